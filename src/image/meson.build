@@ -1,0 +1,27 @@
+# Every library that drover loads is sent to each run's pod, and the shared libarchive brings 35 MB
+# of XML and Unicode libraries with it. The static one gives just the reader.
+libarchive = cc.find_library('archive', static: true, required: false)
+if not libarchive.found()
+  libarchive = dependency('libarchive')
+endif
+
+image_needs = [kube, libarchive, dependency('libzstd'), dependency('zlib')]
+image_library = static_library(
+  'image',
+  'blobs.c',
+  'challenge.c',
+  'contents.c',
+  'exchange.c',
+  'keychain.c',
+  'layer.c',
+  'name.c',
+  'oci.c',
+  'permit.c',
+  'registry.c',
+  'sha256.c',
+  'tags.c',
+  'tar.c',
+  'tool.c',
+  dependencies: image_needs,
+)
+image = declare_dependency(link_with: image_library, dependencies: image_needs)

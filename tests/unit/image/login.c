@@ -1,0 +1,83 @@
+#include "../scratch.h"
+
+#include "base/text.h"
+#include "image/challenge.h"
+#include "image/keychain.h"
+
+TEST(the_best_challenge_is_read_with_commas_in_its_values)
+{
+    static const struct {
+        const char *header;
+        struct challenge expected;
+    } cases[] = {
+        { "Basic realm=\"a\"", { CHALLENGE_BASIC, "a", NULL } },
+        { "Bearer realm=\"https://a/t\",service=\"b,c\",scope=\"repository:d:pull,push\"",
+          { CHALLENGE_BEARER, "https://a/t", "b,c" } },
+        { "basic realm=x, BEARER Service = s , REALM=\"a\\\"b\",Other realm=y",
+          { CHALLENGE_BEARER, "a\"b", "s" } },
+        { "Bearer service=s, Basic", { CHALLENGE_BASIC, NULL, NULL } },
+        { "Bearer realm=\"cut\\", { CHALLENGE_BEARER, "cut\\", NULL } },
+        { "Negotiate abc==", { CHALLENGE_NONE, NULL, NULL } },
+        { "=,=\"", { CHALLENGE_NONE, NULL, NULL } },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(arena_free) struct arena arena = { 0 };
+        struct challenge found = challenge_parse(&arena, cases[i].header);
+        assert_int_equal(found.scheme, cases[i].expected.scheme);
+        assert_true(text_equal(found.realm, cases[i].expected.realm));
+        assert_true(text_equal(found.service, cases[i].expected.service));
+    }
+}
+
+static int find(struct arena *arena, const char *config, const char *host, struct identity *out,
+                struct error *err)
+{
+    setenv("DOCKER_CONFIG", ".", true);
+    put_file("config.json", config);
+    return keychain_find(arena, host, out, err);
+}
+
+TEST(credentials_are_found_for_just_their_host)
+{
+    static const char config[] =
+        "{\"auths\": {\"https://index.docker.io/v1/\": {\"auth\": \"bWU6YTpi\"},"
+        " \"https://old.example/v2\": {\"username\": \"me\", \"password\": \"old\"},"
+        " \"example.com:5000\": {\"username\": \"me\", \"password\": \"port\"},"
+        " \"empty.example\": {}}}";
+    static const char *const cases[][2] = {
+        { "docker.io", "a:b" },  { "old.example", "old" },  { "example.com:5000", "port" },
+        { "example.com", NULL }, { "empty.example", NULL }, { "old.example.org", NULL },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(arena_free) struct arena arena = { 0 };
+        struct identity identity = { 0 };
+        assert_ok(find(&arena, config, cases[i][0], &identity, &err));
+        assert_true(text_equal(identity.password, cases[i][1]));
+        assert_true(text_equal(identity.user, cases[i][1] ? "me" : NULL));
+    }
+}
+
+TEST(a_damaged_config_is_named_but_not_quoted)
+{
+    static const char *const cases[][2] = {
+        { "{\"auths\": hunter}", "config.json:1:16: expected JSON" },
+        { "{\"auths\": {\"a.b\": {\"auth\": \"hunter\"}}}", "not USER:PASSWORD in base64" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(arena_free) struct arena arena = { 0 };
+        struct error err = { 0 };
+        assert_int_equal(find(&arena, cases[i][0], "a.b", &(struct identity){ 0 }, &err), -1);
+        assert_contains(err.message, cases[i][1]);
+        assert_null(strstr(err.message, "hunter"));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_best_challenge_is_read_with_commas_in_its_values),
+        SCRATCH_TEST(credentials_are_found_for_just_their_host),
+        SCRATCH_TEST(a_damaged_config_is_named_but_not_quoted),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
