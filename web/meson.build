@@ -1,0 +1,56 @@
+# The page is these files, joined in this order. src/cli/ui/page.c embeds the two results.
+chart_js = '/usr/share/javascript/chart.js/chart.min.js'
+if not import('fs').is_file(chart_js)
+  error('Chart.js 3 is not at ' + chart_js + '; on Debian, install libjs-chart.js')
+endif
+
+scripts = files(
+  'script/strict.js',
+  chart_js,
+  'script/dom.js',
+  'script/scale.js',
+  'script/format.js',
+  'script/theme.js',
+  'script/source.js',
+  'script/status.js',
+  'script/task.js',
+  'script/run.js',
+  'script/selection.js',
+  'script/plot.js',
+  'script/views/best.js',
+  'script/views/curves.js',
+  'script/views/detail.js',
+  'script/views/filters.js',
+  'script/views/importance.js',
+  'script/views/lanes.js',
+  'script/views/parallel.js',
+  'script/views/summary.js',
+  'script/views/table.js',
+  'script/views/timeline.js',
+  'script/run_page.js',
+  'script/runs_page.js',
+  'script/main.js',
+)
+styles = files(
+  'style/theme.css',
+  'style/base.css',
+  'style/layout.css',
+  'style/charts.css',
+  'style/tables.css',
+  'style/detail.css',
+)
+join = { 'command': ['cat', '@INPUT@'], 'capture': true }
+page_script = custom_target('page.js', input: scripts, output: 'page.js', kwargs: join)
+page_style = custom_target('page.css', input: styles, output: 'page.css', kwargs: join)
+
+# The compiler cannot see what .incbin reads. This header changes with the page, so it rebuilds.
+web_dir_header = custom_target(
+  'web_dir.h',
+  input: [page_script, page_style],
+  output: 'web_dir.h',
+  command: [
+    ['sh', '-c', '''echo "#define WEB_DIR $0$(dirname "$1")$0 /* $(cat "$@" | cksum) */"'''],
+    ['"', '@INPUT@'],
+  ],
+  capture: true,
+)

@@ -1,0 +1,52 @@
+// Values as people read them.
+
+function formatNumber(value, digits = 4) {
+  if (!Number.isFinite(value)) return "–";
+  if (Number.isSafeInteger(value)) return String(value);
+  const size = Math.abs(value);
+  const rounded = Number(value.toPrecision(digits));
+  return size < 1e-4 || size >= 1e6 ? rounded.toExponential() : String(rounded);
+}
+
+// A parameter or a metric, with every digit.
+const formatExactly = (value) => (typeof value === "string" ? value : JSON.stringify(value));
+
+function formatValue(value) {
+  if (value === undefined || Number.isNaN(value)) return "";
+  return typeof value === "number" ? formatNumber(value) : formatExactly(value);
+}
+
+const countFormat = new Intl.NumberFormat("en");
+const formatCount = (count) => countFormat.format(count);
+const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+function formatDuration(seconds) {
+  if (!Number.isFinite(seconds)) return "";
+  if (seconds === 0) return "0s";
+  if (seconds < 0.9995) return `${Math.round(seconds * 1000)}ms`;
+  if (seconds < 59.95) return `${Number(seconds.toFixed(1))}s`;
+  const whole = Math.round(seconds);
+  const units = [[86400, "d"], [3600, "h"], [60, "m"], [1, "s"]];
+  const at = units.findIndex(([size]) => whole >= size);
+  const [[large, largeUnit], [small, smallUnit]] = units.slice(at);
+  const rest = Math.floor((whole % large) / small);
+  return `${Math.floor(whole / large)}${largeUnit}${rest ? ` ${rest}${smallUnit}` : ""}`;
+}
+
+function formatAge(timestamp) {
+  const seconds = (Date.now() - Date.parse(timestamp)) / 1000;
+  return seconds < 60 ? "just now" : `${formatDuration(seconds).split(" ")[0]} ago`;
+}
+
+const formatTime = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+function formatBytes(bytes) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = clamp(Math.floor(Math.log2(bytes) / 10), 0, units.length - 1);
+  return `${formatNumber(bytes / 1024 ** power, 3)} ${units[power]}`;
+}
+
+const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+const dotted = (parts) => parts.filter(Boolean).join(" · ");
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);

@@ -1,0 +1,50 @@
+// The frame around the pages. After the # comes the name of a run, or nothing for the list.
+
+const LOGO = "M4 6l6 6-6 6M13 6l6 6-6 6";
+const MOON = "M20.5 14.5A9 9 0 1 1 9.5 3.5a8 8 0 0 0 11 11z";
+
+const app = {
+  start() {
+    const report = document.getElementById("report");
+    this.source = report ? new ReportSource(JSON.parse(report.textContent)) : new LiveSource();
+    this.place = el("span.place");
+    this.slot = el("div");
+    const home = el(report ? "span.brand" : "a.brand", report ? {} : { href: "#" },
+      icon(LOGO), "drover");
+    const mode = report && `Report of ${formatTime(this.source.dossier.made_ms)}`;
+    const toggle = { id: "theme", title: "Light or dark", "aria-label": "Light or dark" };
+    const bar = el("nav", {}, home, this.place, el("span.hint", {}, mode),
+      el("button.icon", { ...toggle, onclick: () => theme.toggle() }, icon(MOON)));
+    document.body.append(bar, this.slot, tooltip.element);
+    document.head.append(el("link", { rel: "icon", href: favicon() }));
+    theme.onChange = () => this.page?.invalidate("data");
+    theme.start();
+    addEventListener("hashchange", () => this.open());
+    addEventListener("scroll", () => tooltip.hide());
+    this.open();
+  },
+
+  // Leaving a page drops its requests, so that a run that never answers ties nothing up.
+  open() {
+    this.leaving?.abort();
+    this.leaving = new AbortController();
+    const { signal } = this.leaving;
+    const name = this.source.name ?? location.hash.slice(1);
+    this.page = name ? new RunPage(this.source, name, signal, () => this.open())
+      : new RunsPage(this.source, signal);
+    document.title = name ? `${name} · drover` : "drover";
+    const back = this.source.isLive && el("a", { href: "#" }, "Runs");
+    fill(this.place, name && [back, el("b", {}, name)]);
+    fill(this.slot, this.page.element);
+    tooltip.hide();
+  },
+};
+
+function favicon() {
+  const picture = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="-3 -3 30 30">
+    <rect x="-3" y="-3" width="30" height="30" rx="7" fill="#4f46e5"/>
+    <path d="${LOGO}" fill="none" stroke="#fff" stroke-width="3"/></svg>`;
+  return `data:image/svg+xml,${encodeURIComponent(picture)}`;
+}
+
+app.start();

@@ -1,0 +1,229 @@
+// All that is known of one run. After the first sync(), it asks only for what has changed.
+
+// Of tasks, and of events. src/cli/ui/dossier.c stops there too.
+const MOST_ENTRIES = 100000;
+
+// A coordinator does nothing else while it answers, so pages are small.
+const PAGE_TASKS = 1000;
+const NEARBY_TASKS = 50;
+const CURVE_POINTS = 200;
+
+const TOO_OLD = "This run's coordinator is from an older drover, which cannot tell this.";
+
+class Run {
+  status = null;
+  byId = new Map();
+  lastTask = -1; // `prepare` is task 0
+  tasks = []; // in order of id
+  ranked = []; // those with a value, best first
+  paramNames = new Set();
+  metricNames = new Set();
+  lastEvent = 0;
+  ended = []; // attempts, with their times in seconds since the run was made
+  running = [];
+  attemptsByTask = new Map();
+  notices = []; // and the decisions of `autoscale`
+  readings = [];
+  nextReading = 0;
+  curves = new Map();
+  importance = null;
+  unknown = new Set(); // questions that its coordinator is too old for
+
+  constructor(source, name, signal) {
+    this.name = name;
+    this.isLive = source.isLive;
+    this.ask = async (what, details = {}) => {
+      const answer = await source.ask(name, what, details, signal);
+      if (answer.unknown) this.unknown.add(what);
+      return answer;
+    };
+  }
+
+  get noun() {
+    return TASK_NOUNS[this.status.kind];
+  }
+
+  get maximizes() {
+    return this.status.metric?.goal === "maximize";
+  }
+
+  // It has come to rest without a single value, so charts of its metric would stay empty.
+  get isBarren() {
+    return !isGoing(this.status) && this.ranked.length === 0;
+  }
+
+  get isCut() {
+    return this.byId.size >= MOST_ENTRIES || this.lastEvent >= MOST_ENTRIES;
+  }
+
+  label(id) {
+    if (id === 0) return this.status.has_prepare ? "Prepare" : "Listing";
+    return `${capitalised(this.noun)} ${id}`;
+  }
+
+  since(time) {
+    return (time - Date.parse(this.status.created)) / 1000;
+  }
+
+  attemptsOf(id) {
+    const ended = this.attemptsByTask.get(id) ?? [];
+    const current = this.runningByTask.get(id);
+    return current ? [...ended, current] : ended;
+  }
+
+  secondsOf(id) {
+    const attempts = this.attemptsOf(id);
+    return attempts.length ? attempts.reduce((sum, a) => sum + a.end - a.start, 0) : undefined;
+  }
+
+  // The page goes on drawing meanwhile, so nothing is changed until all the answers are in.
+  // Returns false if the name has become another run's.
+  async sync() {
+    const { status, orphaned } = await this.ask("status");
+    if (this.status && this.status.created !== status.created) return false;
+    const history = this.fetchEvents();
+    const news = this.status ? (await history).events : []; // At first, every task is new.
+    const [{ events, now }, { readings, next }, entries] =
+      await Promise.all([history, this.fetchReadings(), this.fetchChangedTasks(status, news)]);
+    this.status = status;
+    this.isOrphaned = orphaned; // its coordinator has died
+    events.forEach((event) => this.addEvent(event));
+    readings.forEach((reading) => this.addReading(reading));
+    this.nextReading = next;
+    this.noteRunning(this.since(now ?? Date.now()));
+    this.addTasks(entries);
+    return true;
+  }
+
+  async fetchEvents() {
+    const events = [];
+    for (let after = this.lastEvent; ; after = events.at(-1).id) {
+      const page = await this.ask("events", { after });
+      if (!page.events?.length || after >= MOST_ENTRIES) return { events, now: page.now_ms };
+      for (const event of page.events) events.push(event);
+    }
+  }
+
+  async fetchReadings() {
+    const readings = [];
+    for (let next = this.nextReading; ; ) {
+      const page = await this.ask("readings", { after: next });
+      if (page.unknown || page.next === next) return { readings, next };
+      for (const reading of page.readings) readings.push(reading);
+      next = page.next;
+    }
+  }
+
+  async fetchTasks(after, last, entries) {
+    while (after < Math.min(last, MOST_ENTRIES)) {
+      const limit = Math.min(PAGE_TASKS, last - after);
+      const { tasks } = await this.ask("tasks", { after, limit });
+      if (tasks.length === 0) return;
+      for (const entry of tasks) entries.set(entry.task, entry);
+      after = tasks.at(-1).task;
+    }
+  }
+
+  async fetchChangedTasks(status, events) {
+    const entries = new Map();
+    const touched = [...events, ...status.running].map((each) => each.task);
+    const open = this.tasks.filter((task) => task.state === "running").map((task) => task.id);
+    const stale = [...touched, ...open].filter((id) => id <= this.lastTask).sort((a, b) => a - b);
+    for (const id of stale) {
+      if (entries.has(id)) continue;
+      await this.fetchTasks(id - 1, stale.findLast((other) => other < id + NEARBY_TASKS), entries);
+    }
+    await this.fetchTasks(this.lastTask, Infinity, entries);
+    if (this.hasMissedChange(status, entries)) await this.fetchTasks(-1, Infinity, entries);
+    return entries;
+  }
+
+  // A retry, an update or a target moves tasks without an event, which shows only in the counts.
+  // The tasks are read after the status, so more of them may have ended than it says.
+  hasMissedChange(status, entries) {
+    if (!this.status || this.isCut) return false;
+    const counts = Object.fromEntries(TASK_STATES.map((state) => [state, 0]));
+    for (const { id, state } of this.tasks) if (id > 0 && !entries.has(id)) counts[state]++;
+    const reopened = TASK_STATES.some((s) => hasEnded(s) && counts[s] > status.tasks[s]);
+    for (const { task, state } of entries.values()) if (task > 0) counts[state]++;
+    return reopened || TASK_STATES.some((s) => hasEnded(s) && counts[s] < status.tasks[s]);
+  }
+
+  addEvent({ id, at_ms, started_ms, task, attempt, worker, state, text, from, to }) {
+    this.lastEvent = id;
+    const at = this.since(at_ms);
+    if (task === undefined) {
+      this.notices.push({ at, text, from, to });
+      return;
+    }
+    const outcome = outcomeOf(state, text);
+    const ended = { task, attempt, worker, start: this.since(started_ms), end: at, outcome, text };
+    this.ended.push(ended);
+    if (!this.attemptsByTask.has(task)) this.attemptsByTask.set(task, []);
+    this.attemptsByTask.get(task).push(ended);
+  }
+
+  addReading({ at_ms, every_ms, workers }) {
+    const usage = new Map(workers.map(([id, gpu, cores]) => [id, { gpu, cores }]));
+    this.readings.push({ at: this.since(at_ms), every: every_ms / 1000, usage });
+  }
+
+  noteRunning(now) {
+    const isOpen = ({ task, attempt }) => this.attemptsByTask.get(task)?.at(-1).attempt !== attempt;
+    this.running = this.status.running.filter(isOpen).map(({ task, attempt, worker, ...rest }) => (
+      { task, attempt, worker, start: now - rest.elapsed_seconds, end: now, outcome: "running" }
+    ));
+    this.runningByTask = new Map(this.running.map((attempt) => [attempt.task, attempt]));
+  }
+
+  addTasks(entries) {
+    for (const entry of entries.values()) {
+      const task = new Task(entry, Boolean(this.status.metric));
+      this.byId.set(task.id, task);
+      this.lastTask = Math.max(this.lastTask, task.id);
+      for (const name of task.params.keys()) this.paramNames.add(name);
+      for (const name of task.metrics.keys()) this.metricNames.add(name);
+    }
+    const sign = this.maximizes ? -1 : 1;
+    this.tasks = [...this.byId.values()].sort((a, b) => a.id - b.id);
+    this.ranked = this.tasks.filter((t) => t.hasValue).sort((a, b) => sign * (a.value - b.value));
+    this.ranked.forEach((task, i, all) => {
+      const isTie = task.value === all[i - 1]?.value;
+      task.merit = isTie ? all[i - 1].merit : 1 - i / Math.max(all.length - 1, 1);
+    });
+  }
+
+  // A task is made anew whenever it may have changed, and then so is its curve.
+  // This fetches one page of those, and returns whether there was any.
+  async fetchCurves(tasks) {
+    const missing = tasks.filter((task) => this.curves.get(task.id)?.of !== task);
+    if (missing.length === 0 || this.unknown.has("curves")) return false;
+    const details = { tasks: missing.map((task) => task.id), points: CURVE_POINTS };
+    const { curves = [] } = await this.ask("curves", details);
+    curves.forEach(({ steps, values }, i) => {
+      const points = steps.map((x, j) => ({ x, y: values[j] ?? NaN }));
+      this.curves.set(missing[i].id, { of: missing[i], points });
+    });
+    return curves.length > 0;
+  }
+
+  // It takes every task to measure, so that waits until a tenth more have ended.
+  // Returns whether it was fetched.
+  async fetchImportance() {
+    const { kind, metric } = this.status;
+    const { done } = progressOf(this.status);
+    const growth = isGoing(this.status) ? 1.1 : 1;
+    const isFresh = this.importance && done >= this.measuredAt && done <= this.measuredAt * growth;
+    if (kind !== "sweep" || !metric || isFresh) return false;
+    this.importance = await this.ask("importance");
+    this.measuredAt = done;
+    return true;
+  }
+}
+
+// An event holds the state that its task went on in. Only the reason tells why one is to run again.
+function outcomeOf(state, reason) {
+  if (reason?.startsWith("interrupted")) return "interrupted";
+  if (reason === "stopped") return "stopped";
+  return state === "pending" ? "failed" : state;
+}

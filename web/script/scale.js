@@ -1,0 +1,127 @@
+// Where values go along an axis, and which of them get a label.
+
+// A parameter with at most so many values has them evenly spaced.
+const MOST_LEVELS = 8;
+
+const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+function extent(numbers) {
+  let [min, max] = [Infinity, -Infinity];
+  for (const number of numbers) {
+    if (number < min) min = number;
+    if (number > max) max = number;
+  }
+  return { min, max };
+}
+
+// True if most of the numbers would crowd into the first tenth of an even scale.
+function wantsLogScale(numbers) {
+  const { min, max } = extent(numbers);
+  const low = numbers.filter((number) => number < min + (max - min) / 10);
+  return min > 0 && max / min >= 30 && low.length >= numbers.length * 0.4;
+}
+
+function multiples(min, max, step) {
+  const first = Math.ceil(min / step);
+  const count = clamp(Math.floor(max / step) - first + 1, 0, 50);
+  return Array.from({ length: count }, (_, i) => Number(((first + i) * step).toPrecision(12)));
+}
+
+function linearTicks(min, max, count) {
+  const least = (max - min) / count;
+  const power = 10 ** Math.floor(Math.log10(least));
+  return multiples(min, max, power * [1, 2, 5, 10].find((factor) => factor * power >= least));
+}
+
+function logTicks(min, max, count) {
+  const [from, to] = [Math.log10(min), Math.log10(max)];
+  if (to - from < 1) return linearTicks(min, max, count);
+  const stride = Math.ceil((to - from) / count);
+  const factors = to - from < count / 3 ? [1, 2, 5] : to - from < count / 2 ? [1, 3] : [1];
+  return multiples(from - 1, to, stride)
+    .flatMap((power) => factors.map((factor) => Number(`${factor}e${power}`)))
+    .filter((tick) => tick >= min && tick <= max);
+}
+
+function durationTicks(min, max, count) {
+  const steps = [0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
+  const least = (max - min) / count;
+  const step = [...steps, 7200, 10800, 21600, 43200].find((each) => each >= least);
+  return multiples(min, max, step ?? 86400 * Math.ceil(least / 86400));
+}
+
+// Both kinds of scale have `place`, from a value to between 0 and 1, and `ticks`, which are pairs
+// of a place and a label. `between` turns two places into a brush: a set of values that keeps its
+// meaning as the scale grows. `span` turns one back.
+function scaleFor(values) {
+  const isNumeric = values.every((value) => typeof value === "number");
+  const distinct = new Map();
+  for (const value of values) {
+    distinct.set(isNumeric ? value : formatExactly(value), value);
+    if (isNumeric && distinct.size > MOST_LEVELS) return new RangeScale(values);
+  }
+  return new LevelScale([...distinct.values()], isNumeric);
+}
+
+class RangeScale {
+  constructor(numbers) {
+    const { min, max } = extent(numbers);
+    const isLog = wantsLogScale(numbers);
+    this.isConstant = min === max;
+    [this.warp, this.unwarp] = isLog ? [Math.log, Math.exp] : [Number, Number];
+
+    // The axis stretches a little to take in a round number just beyond either end.
+    const reach = (this.warp(max) - this.warp(min)) * 0.06;
+    const ends = [this.warp(min) - reach, this.warp(max) + reach].map(this.unwarp);
+    const ticks = this.isConstant ? [min] : (isLog ? logTicks : linearTicks)(...ends, 8);
+    this.from = this.warp(Math.min(min, ...ticks));
+    this.length = this.warp(Math.max(max, ...ticks)) - this.from;
+    this.ticks = ticks.map((tick) => [this.place(tick), formatNumber(tick, 6)]);
+  }
+
+  place(value) {
+    return this.isConstant ? 0.5 : (this.warp(value) - this.from) / this.length;
+  }
+
+  // A brush that reaches an end takes in whatever comes beyond it later.
+  between(low, high) {
+    const least = low <= 0 ? -Infinity : this.unwarp(this.from + low * this.length);
+    const most = high >= 1 ? Infinity : this.unwarp(this.from + high * this.length);
+    return { least, most, has: (value) => value >= least && value <= most };
+  }
+
+  span({ least = -Infinity, most = Infinity }) {
+    return [least, most].map((end) => clamp(Number.isFinite(end) ? this.place(end) : end, 0, 1));
+  }
+}
+
+class LevelScale {
+  constructor(levels, isNumeric) {
+    const byName = (a, b) => textOrder(formatExactly(a), formatExactly(b));
+    this.levels = levels.sort(isNumeric ? (a, b) => a - b : byName);
+    this.isConstant = levels.length < 2;
+    this.places = new Map(levels.map((v, i) => [formatExactly(v), (i + 0.5) / levels.length]));
+    const stride = Math.ceil(levels.length / 12);
+    const labelled = levels.filter((_, i) => i % stride === 0);
+    this.ticks = labelled.map((level) => [this.place(level), formatValue(level)]);
+  }
+
+  place(value) {
+    return this.places.get(formatExactly(value));
+  }
+
+  between(low, high) {
+    const chosen = this.levels.filter((v) => this.place(v) >= low && this.place(v) <= high);
+    const names = new Set(chosen.map(formatExactly));
+    const [least, most] = [chosen[0], chosen.at(-1)];
+    return { least, most, low, high, has: (value) => names.has(formatExactly(value)) };
+  }
+
+  span(brush) {
+    const { min, max } = extent(this.levels.filter(brush.has).map((level) => this.place(level)));
+    const margin = 0.3 / this.levels.length;
+    return min <= max ? [min - margin, max + margin] : [brush.low ?? 0, brush.high ?? 0];
+  }
+}
+
+const textOrder = new Intl.Collator("en", { numeric: true }).compare;

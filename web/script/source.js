@@ -1,0 +1,62 @@
+// Where answers come from. src/cli/ui/question.h has the questions.
+
+// The server of `drover ui`.
+class LiveSource {
+  isLive = true;
+
+  async get(path, fields, signal) {
+    const token = new URLSearchParams(location.search).get("token");
+    const response = await fetch(`${path}?${new URLSearchParams({ token, ...fields })}`, { signal })
+      .catch(() => Promise.reject(new Error("`drover ui` does not answer; is it still running?")));
+    if (!response.ok) throw new Error(await response.text());
+    return response.json();
+  }
+
+  runs(signal) {
+    return this.get("runs", {}, signal);
+  }
+
+  async ask(run, what, details, signal) {
+    const answer = await this.get("ask", { run, what, with: JSON.stringify(details) }, signal);
+    if (answer.error) throw new Error(answer.error);
+    return answer;
+  }
+}
+
+// What `drover report` has put into the page; see src/cli/ui/dossier.c.
+class ReportSource {
+  isLive = false;
+
+  constructor(dossier) {
+    this.dossier = dossier;
+    this.name = dossier.status.status.name;
+    this.curves = new Map(dossier.curves.curves?.map((curve) => [curve.task, curve]));
+  }
+
+  async ask(run, what, details) {
+    const whole = this.dossier[what];
+    if (whole?.unknown) return whole;
+    switch (what) {
+      case "tasks":
+        return { tasks: whole.tasks.filter((task) => task.task > details.after) };
+      case "events":
+        return { ...whole, events: whole.events.filter((event) => event.id > details.after) };
+      case "readings":
+        return details.after ? { ...whole, readings: [] } : whole;
+      case "curves": {
+        const curve = (task) => this.curves.get(task) ?? { task, steps: [], values: [] };
+        return { curves: details.tasks.map(curve) };
+      }
+      case "log":
+        return this.log(run, details);
+      default:
+        return whole;
+    }
+  }
+
+  log(run, { task, attempt }) {
+    const log = this.dossier.logs.find((each) => each.task === task && each.attempt === attempt);
+    if (!log) throw new Error(`This report lacks that log; \`drover logs ${run} ${task}\` has it.`);
+    return log;
+  }
+}

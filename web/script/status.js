@@ -1,0 +1,38 @@
+// What a run's status says; docs/json.md has its fields.
+
+const TASK_STATES =
+  ["succeeded", "pruned", "diverged", "failed", "cancelled", "running", "pending"];
+const TASK_NOUNS = { sweep: "trial", service: "replica", queue: "task", job: "task" };
+
+const isGoing = (status) => status.state === "running" || status.state === "starting";
+const hasEnded = (state) => state !== "running" && state !== "pending";
+
+// A queue counts its items, since batches split, and a service the replicas that are ready.
+// `parts` are pairs of a state and a count. `total` is null for a run with no set end.
+function progressOf({ kind, tasks, total, items, service }) {
+  if (kind === "service") {
+    const { ready, replicas } = service;
+    return { title: "Ready", done: ready, total: replicas, parts: [["succeeded", ready]] };
+  }
+  if (kind === "queue") {
+    const parts = [["succeeded", items.done], ["failed", items.failed]];
+    return { title: "Items", done: items.done + items.failed, total: items.total, parts };
+  }
+  const parts = TASK_STATES.filter((state) => state !== "pending").map((s) => [s, tasks[s]]);
+  const done = parts.reduce((sum, [state, count]) => sum + (hasEnded(state) ? count : 0), 0);
+  return { title: `${capitalised(TASK_NOUNS[kind])}s`, done, total, parts };
+}
+
+const formatProgress = ({ done, total }) =>
+  total ? `${formatCount(done)} / ${formatCount(total)}` : formatCount(done);
+
+function progressBar({ total, parts }) {
+  const whole = Math.max(total ?? 0, parts.reduce((sum, [, count]) => sum + count, 0));
+  const segment = ([state, count]) =>
+    count > 0 && el("i", { "data-state": state, style: { width: `${(100 * count) / whole}%` } });
+  return el("div.bar", {}, parts.map(segment));
+}
+
+// This changes whenever a run at rest has been set going again, or made anew.
+const signatureOf = (status) =>
+  JSON.stringify([status.created, status.state, status.revision, status.elapsed_seconds]);

@@ -1,0 +1,47 @@
+// One task, as the coordinator lists it. Names are keys of maps, since they may be any text.
+
+function flatten(params, prefix = "", flat = new Map()) {
+  for (const [key, value] of Object.entries(params ?? {})) {
+    const isGroup = value instanceof Object && !Array.isArray(value);
+    if (isGroup && Object.keys(value).length > 0) flatten(value, `${prefix}${key}.`, flat);
+    else flat.set(prefix + key, value);
+  }
+  return flat;
+}
+
+class Task {
+  merit = NaN; // from 0 for the worst value in the run to 1 for the best
+
+  constructor(entry, hasMetric) {
+    this.id = entry.task;
+    this.state = entry.state;
+    this.attempts = entry.attempts;
+    this.value = hasMetric ? (entry.value ?? NaN) : NaN;
+    this.reason = entry.reason ?? undefined;
+    this.params = flatten(entry.params);
+    this.metrics = new Map(Object.entries(entry.metrics ?? {}));
+    this.items = entry.items ?? (entry.item === null ? [] : [entry.item]);
+    this.itemCount = entry.item_count ?? this.items.length;
+  }
+
+  get hasValue() {
+    return !Number.isNaN(this.value);
+  }
+
+  get knownValue() {
+    return this.hasValue ? this.value : undefined;
+  }
+
+  get itemLabel() {
+    const more = this.itemCount > 1 ? ` and ${formatCount(this.itemCount - 1)} more` : "";
+    return this.itemCount ? this.items[0] + more : undefined;
+  }
+
+  mentions(word) {
+    this.text ??= [this.id, this.state, this.reason, ...this.items]
+      .concat([...this.params].map(([name, value]) => `${name}=${formatExactly(value)}`))
+      .join("\n")
+      .toLowerCase();
+    return this.text.includes(word);
+  }
+}

@@ -1,0 +1,82 @@
+// Each task's value in the order of their making, under a line of the best so far.
+
+// Beyond so many, dots are small squares, which are much quicker to draw.
+const MOST_ROUND_DOTS = 1000;
+const MOST_DIMMED_DOTS = 2000;
+
+class BestView {
+  constructor(page) {
+    this.page = page;
+    this.plot = new Plot(page, "Each task's value", (...all) => this.paint(...all));
+    this.switches = new AxisSwitches(page.run, () => this.render({ data: true }));
+    this.card = new Card("best", "Best so far", this.plot.element);
+    this.card.tools.append(...this.switches.elements);
+    this.element = this.card.element;
+    makePickable(this.plot.canvas, page, (event) => {
+      const chosen = page.run.ranked.filter((task) => task.isChosen);
+      const task = this.plot.nearest(event, chosen, ({ id, value }) => ({ x: id, y: value }));
+      return task && { task };
+    });
+  }
+
+  render({ data }) {
+    const { run } = this.page;
+    const { kind, metric } = run.status;
+    this.element.hidden = !metric || kind === "job" || kind === "service" || run.isBarren;
+    if (this.element.hidden) return;
+    this.card.explain(run.ranked.length === 0 && `No ${run.noun} has reported ${metric.name}.`);
+    if (run.ranked.length === 0) return;
+    if (!data) return this.plot.repaint();
+
+    refill(this.card.hint, `${metric.name} of each ${run.noun}`);
+    const x = { min: 0, max: run.lastTask + 1, title: run.noun, ticks: wholeTicks, isBare: true };
+    const y = this.switches.axisFor(run.ranked.map((task) => task.value));
+    const borderColor = run.ranked.length > MOST_ROUND_DOTS ? theme.get("text") : theme.ramp(1);
+    this.plot.show(x, y, [{ data: this.records(), stepped: true, borderWidth: 1.5, borderColor }]);
+  }
+
+  records() {
+    const { run } = this.page;
+    const records = [];
+    let merit = -1;
+    for (const task of run.tasks) {
+      if (!hasEnded(task.state) || !(task.merit > merit)) continue;
+      merit = task.merit;
+      records.push({ x: task.id, y: task.value });
+    }
+    return records.length ? [...records, { x: run.lastTask, y: records.at(-1).y }] : [];
+  }
+
+  paint(context, x, y) {
+    const { run, selection } = this.page;
+    const isCrowded = run.ranked.length > MOST_ROUND_DOTS;
+    const radius = run.ranked.length > 150 ? 2.5 : 4;
+    const at = (task) => [x.getPixelForValue(task.id), y.getPixelForValue(task.value)];
+    const circle = (task, size) => {
+      context.beginPath();
+      context.arc(...at(task), size, 0, 2 * Math.PI);
+    };
+    const [others, chosen] = [new Palette(), new Palette()];
+    const inSight = run.ranked.filter(({ value }) => value >= y.min && value <= y.max);
+    const dimmed = inSight.filter((task) => !task.isChosen);
+    for (const task of sampleOf(dimmed, MOST_DIMMED_DOTS)) others.add(theme.get("dimmed"), task);
+    for (const task of inSight) if (task.isChosen) chosen.add(colourOf(task), task);
+    for (const palette of [others, chosen]) {
+      palette.paint(context, (task) => {
+        if (!isCrowded) {
+          circle(task, radius);
+          return context.fill();
+        }
+        const [left, top] = at(task);
+        context.fillRect(Math.round(left) - 1, Math.round(top) - 1, 2, 2);
+      });
+    }
+    context.strokeStyle = theme.get("text");
+    context.lineWidth = 1.5;
+    for (const task of [selection.opened, selection.hovered].map((id) => run.byId.get(id))) {
+      if (!task?.hasValue) continue;
+      circle(task, radius + 3);
+      context.stroke();
+    }
+  }
+}

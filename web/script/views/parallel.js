@@ -1,0 +1,261 @@
+// Parallel coordinates: an axis for each parameter that varies, and a line for each task. Dragging
+// along an axis brushes it. A brush chooses among all tasks, however few of them are drawn.
+
+const MOST_AXES = 24;
+const LEAST_AXIS_GAP = 80;
+const AXIS_REACH = 16;
+const PARALLEL_MARGIN = { top: 40, right: 64, bottom: 14, left: 64 };
+
+// More lines than these would be a smear, and slow. The best tenth of them are the very best.
+const MOST_LINES = { chosen: 1000, dragging: 200, dimmed: 150 };
+
+// Where a task goes that lacks a value, below the axis.
+const MISSING = -0.09;
+
+class ParallelView {
+  axes = [];
+  lines = [];
+
+  constructor(page) {
+    this.page = page;
+    const description = { role: "img", "aria-label": "Parallel coordinates" };
+    [this.back, this.middle, this.front] = [{}, {}, description].map((p) => el("canvas", p));
+    this.stack = el("div.stack", {}, this.back, this.middle, this.front);
+    this.card = new Card("parallel", "Parameters", this.stack);
+    this.card.tools.append(el("span.ramp", {}, "worse", el("i"), "better"));
+    this.element = this.card.element;
+    makePickable(this.front, page, (event) => this.pick(event));
+    this.front.addEventListener("pointerdown", (event) => this.startBrush(event));
+    this.front.addEventListener("pointermove", (event) =>
+      this.front.classList.toggle("brushing", Boolean(this.axisNear(event))));
+    const observer = new ResizeObserver(() =>
+      this.axes.length > 1 && this.stack.clientWidth !== this.width && this.draw({ data: true }));
+    observer.observe(this.stack);
+    page.signal.addEventListener("abort", () => observer.disconnect());
+  }
+
+  render(changes) {
+    const { run } = this.page;
+    if (changes.data) this.axes = this.makeAxes();
+    this.element.hidden = run.paramNames.size === 0 || (this.axes.length < 2 && run.isBarren);
+    this.card.explain(this.axes.length < 2 && "Too few parameters vary so far.");
+    this.card.tools.hidden ||= run.ranked.length === 0;
+    const { left, right } = PARALLEL_MARGIN;
+    this.stack.style.minWidth = `${left + (this.axes.length - 1) * LEAST_AXIS_GAP + right}px`;
+    if (this.axes.length > 1) this.draw(changes);
+  }
+
+  makeAxes() {
+    const { run } = this.page;
+    const tasks = run.tasks.filter((task) => task.id > 0);
+    const make = (key, name, read, makeScale) => {
+      const values = tasks.map(read).filter((value) => value !== undefined);
+      return { key, name, read, scale: makeScale(values), hasGaps: values.length < tasks.length };
+    };
+    const axes = [];
+    for (const name of run.paramNames) {
+      if (axes.length === MOST_AXES) break;
+      const axis = make(`param ${name}`, name, (task) => task.params.get(name), scaleFor);
+      if (!axis.scale.isConstant || axis.hasGaps) axes.push(axis);
+    }
+    if (run.ranked.length === 0 || axes.length === 0) return axes;
+    const read = (task) => task.knownValue;
+    return [...axes, make("value", run.status.metric.name, read, (all) => new RangeScale(all))];
+  }
+
+  layOut() {
+    const { top, right, bottom, left } = PARALLEL_MARGIN;
+    [this.width, this.height] = [this.stack.clientWidth, this.stack.clientHeight];
+    this.gap = (this.width - left - right) / (this.axes.length - 1);
+    this.axes.forEach((axis, i) => (axis.x = Math.round(left + i * this.gap) + 0.5));
+    const lowest = this.axes.some((axis) => axis.hasGaps) ? MISSING : 0;
+    this.length = (this.height - top - bottom) / (1 - lowest);
+  }
+
+  yOf(place) {
+    return PARALLEL_MARGIN.top + (1 - place) * this.length;
+  }
+
+  placeAt(y) {
+    return clamp(1 - (y - PARALLEL_MARGIN.top) / this.length, 0, 1);
+  }
+
+  lineOf(task) {
+    const yOn = ({ read, scale }) =>
+      this.yOf(read(task) === undefined ? MISSING : scale.place(read(task)));
+    return { task, ys: this.axes.map(yOn) };
+  }
+
+  wipe(canvas) {
+    const size = [this.width, this.height].map((side) => Math.round(side * devicePixelRatio));
+    if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
+    const context = canvas.getContext("2d");
+    context.reset();
+    context.scale(devicePixelRatio, devicePixelRatio);
+    return context;
+  }
+
+  stroke(context, { ys }, colour) {
+    context.strokeStyle = colour;
+    context.beginPath();
+    context.moveTo(this.axes[0].x, ys[0]);
+    for (let i = 1; i < ys.length; i++) {
+      const middle = this.axes[i].x - this.gap / 2;
+      context.bezierCurveTo(middle, ys[i - 1], middle, ys[i], this.axes[i].x, ys[i]);
+    }
+    context.stroke();
+  }
+
+  draw({ data, filter }) {
+    const { isFiltered } = this.page.selection;
+    if (data) this.layOut();
+    if (data || isFiltered !== this.wasFiltered) this.drawDimmed(isFiltered);
+    this.wasFiltered = isFiltered;
+    if (data || filter) this.drawChosen();
+    const context = this.wipe(this.front);
+    this.drawFocused(context);
+    for (const axis of this.axes) this.drawAxis(context, axis);
+  }
+
+  drawDimmed(isFiltered) {
+    const context = this.wipe(this.back);
+    const tasks = isFiltered ? this.page.run.tasks.filter((task) => task.id > 0) : [];
+    context.globalAlpha = 0.6;
+    for (const task of sampleOf(tasks, MOST_LINES.dimmed)) {
+      this.stroke(context, this.lineOf(task), theme.get("dimmed"));
+    }
+  }
+
+  drawChosen() {
+    const { run, selection } = this.page;
+    const most = selection.isDragging ? MOST_LINES.dragging : MOST_LINES.chosen;
+    const unvalued = run.tasks.filter((task) => task.id > 0 && !task.hasValue);
+    const chosen = [...run.ranked, ...unvalued].filter((task) => task.isChosen);
+    const drawn = [...chosen.slice(0, most / 10), ...sampleOf(chosen.slice(most / 10), most * 0.9)];
+    this.lines = drawn.reverse().map((task) => this.lineOf(task));
+
+    const context = this.wipe(this.middle);
+    const alpha = clamp(6 / Math.sqrt(drawn.length), 0.2, 0.9);
+    context.lineWidth = drawn.length > 60 ? 1 / devicePixelRatio : 1.5;
+    for (const line of this.lines) {
+      context.globalAlpha = alpha * (line.task.merit > 0.9 ? 1.5 : 0.85);
+      const isPlain = run.ranked.length === 0;
+      this.stroke(context, line, isPlain ? theme.get(line.task.state) : colourOf(line.task));
+    }
+    const share = `${formatCount(drawn.length)} of ${formatCount(chosen.length)} lines drawn. `;
+    refill(this.card.hint, drawn.length < chosen.length && share, "Drag along an axis to filter.");
+  }
+
+  drawFocused(context) {
+    const { run, selection } = this.page;
+    for (const task of [selection.opened, selection.hovered].map((id) => run.byId.get(id))) {
+      if (!(task?.id > 0)) continue;
+      for (const [width, colour] of [[5, "card"], [2, "text"]]) {
+        context.lineWidth = width;
+        this.stroke(context, this.lineOf(task), theme.get(colour));
+      }
+    }
+  }
+
+  drawAxis(context, axis) {
+    const { x, scale } = axis;
+    const isLast = axis === this.axes.at(-1);
+    const isOuter = isLast || axis === this.axes[0];
+    context.fillStyle = theme.get("faint");
+    context.fillRect(x - 0.5, this.yOf(1), 1, this.length);
+    this.drawBrush(context, axis);
+
+    Object.assign(context, { textAlign: "center", textBaseline: "middle" });
+    context.font = `600 12px ${theme.get("font")}`;
+    const room = isOuter ? Math.min(this.gap, 2 * PARALLEL_MARGIN.left) : this.gap;
+    paintLabel(context, clip(axis.name, Math.floor(room / 7.5)), x, 14, 0);
+    context.font = `11px ${theme.get("font")}`;
+    const letters = isOuter ? 8 : Math.floor(Math.min(this.gap / 8, 24));
+    for (const [place, label] of [...scale.ticks, ...(axis.hasGaps ? [[MISSING, "none"]] : [])]) {
+      const y = Math.round(this.yOf(place));
+      context.fillStyle = theme.get("faint");
+      context.fillRect(x - 3, y, 6, 1);
+      paintLabel(context, clip(label, letters), x, y, isLast ? 1 : -1);
+    }
+  }
+
+  spanOf(axis) {
+    const brushed = this.page.selection.brushes.get(axis.key);
+    return brushed && axis.scale.span(brushed.brush);
+  }
+
+  drawBrush(context, axis) {
+    const span = this.dragged?.key === axis.key ? this.dragged.span : this.spanOf(axis);
+    if (!span) return;
+    context.beginPath();
+    context.roundRect(axis.x - 6, this.yOf(span[1]), 12, (span[1] - span[0]) * this.length, 3);
+    context.fillStyle = theme.get("brush");
+    context.strokeStyle = theme.get("accent");
+    context.lineWidth = 1.5;
+    context.fill();
+    context.stroke();
+  }
+
+  axisNear(event) {
+    return this.axes.find((axis) => Math.abs(axis.x - event.offsetX) <= AXIS_REACH);
+  }
+
+  // A drag that starts on a brush moves it, and a click takes it away.
+  startBrush(press) {
+    const axis = this.axisNear(press);
+    if (!axis || press.button !== 0) return;
+    const { selection } = this.page;
+    const from = this.placeAt(press.offsetY);
+    const old = this.spanOf(axis);
+    const isMove = old && from > old[0] && from < old[1];
+    let brush = null;
+    const onMove = (event) => {
+      const to = this.placeAt(event.offsetY);
+      const span = isMove ? old.map((end) => end + clamp(to - from, -old[0], 1 - old[1]))
+        : [Math.min(from, to), Math.max(from, to)];
+      this.dragged = { key: axis.key, span };
+      brush = axis.scale.between(...span);
+      selection.brush(axis, brush, true);
+    };
+    followDrag(press, onMove, () => {
+      this.dragged = null;
+      selection.brush(axis, brush, false);
+    });
+  }
+
+  pick(event) {
+    const at = (event.offsetX - this.axes[0].x) / this.gap;
+    const left = Math.floor(at);
+    if (this.axisNear(event) || left < 0 || left >= this.axes.length - 1) return null;
+    const rise = riseAt(at - left);
+    let [task, least] = [null, 8];
+    for (const { ys, ...line } of this.lines) {
+      const distance = Math.abs(ys[left] + rise * (ys[left + 1] - ys[left]) - event.offsetY);
+      if (distance <= least) [task, least] = [line.task, distance];
+    }
+    return task && { task };
+  }
+}
+
+// It goes on a plate, to be read over the lines. `side` is -1 for left of `x`, 0 or 1.
+function paintLabel(context, text, x, y, side) {
+  const width = context.measureText(text).width + 6;
+  const middle = x + side * (width / 2 + 7);
+  context.beginPath();
+  context.roundRect(middle - width / 2, y - 7, width, 15, 4);
+  context.fillStyle = theme.get("plate");
+  context.fill();
+  context.fillStyle = theme.get("text");
+  context.fillText(text, middle, y + 1);
+}
+
+// How much of its rise a line has made, that far from one axis to the next.
+function riseAt(across) {
+  let [low, high] = [0, 1];
+  while (high - low > 1e-3) {
+    const t = (low + high) / 2;
+    if (1.5 * t * (1 - t) + t ** 3 < across) low = t;
+    else high = t;
+  }
+  return low * low * (3 - 2 * low);
+}

@@ -1,0 +1,103 @@
+// A run's name, what is wrong with it, and its few main figures.
+
+class SummaryView {
+  constructor(page) {
+    this.page = page;
+    this.heading = el("div.run-heading");
+    this.alerts = el("div.alerts");
+    this.tiles = el("div.tiles");
+    this.element = el("section", { id: "summary" }, this.heading, this.alerts, this.tiles);
+  }
+
+  render({ data }) {
+    if (!data) return;
+    const { status } = this.page.run;
+    const about = [
+      capitalised(status.kind),
+      status.profile === "local" ? "on this machine" : `on ${status.profile}`,
+      `started ${formatTime(status.created)}`,
+      status.revision > 1 && `revision ${status.revision}`,
+    ];
+    refill(this.heading, el("h1", {}, status.name), stateLabel(status.state),
+      el("p", { title: status.folder }, dotted(about)));
+    refill(this.alerts, this.listAlerts(status).map(([kind, text]) => alertBox(kind, text)));
+    const tiles = [this.progress, this.best, this.service, this.time, this.workers, this.usage];
+    refill(this.tiles, tiles.map((make) => make.call(this, status)));
+  }
+
+  listAlerts(status) {
+    const { name, state, reason, waiting, warnings = [], usage, service } = status;
+    const canRetry = state === "failed" && !service && status.tasks.failed > 0;
+    const remedy = canRetry ? `\`drover retry ${name}\` runs what failed again.`
+      : state === "stopped" && `\`drover resume ${name}\` sets it going again.`;
+    return [
+      [state === "failed" ? "error" : "info", [reason && capitalised(reason), remedy]],
+      ["warning", [waiting && `Waiting: ${waiting}`]],
+      ["warning", [![waiting, reason].includes(service?.trouble) && service?.trouble]],
+      ...warnings.map((warning) => ["warning", [capitalised(warning)]]),
+      ...(usage?.advice ?? []).map((advice) => ["info", [capitalised(advice)]]),
+      ["info", [this.page.run.isCut &&
+        `This page holds only the first ${formatCount(MOST_ENTRIES)} tasks and attempts.`]],
+    ].map(([kind, texts]) => [kind, texts.filter(Boolean).join("\n")]).filter(([, text]) => text);
+  }
+
+  progress(status) {
+    const progress = progressOf(status);
+    return tile(progress.title, formatProgress(progress), progressBar(progress));
+  }
+
+  best({ kind, metric, best }) {
+    if (!metric || kind === "service") return null;
+    const { run, selection } = this.page;
+    const link = best && el("button.link", { onclick: () => selection.open(best.task) },
+      run.label(best.task));
+    const goal = run.maximizes ? "higher is better" : "lower is better";
+    return tile(`Best ${metric.name}`, formatNumber(best?.value, 5), link && [link, " · "], goal);
+  }
+
+  service({ service }) {
+    if (!service) return null;
+    const rollout = service.rollout && `rollout ${service.rollout}`;
+    return tile("Port", String(service.port), dotted([service.address, rollout]));
+  }
+
+  time({ elapsed_seconds, remaining_seconds, service }) {
+    const { ended, attemptsByTask, noun } = this.page.run;
+    const each = ended.reduce((sum, { start, end }) => sum + end - start, 0) / attemptsByTask.size;
+    const note = remaining_seconds !== null ? `about ${formatDuration(remaining_seconds)} left`
+      : !service && attemptsByTask.size > 1 && `${formatDuration(each)} for each ${noun}`;
+    return tile("Elapsed", formatDuration(elapsed_seconds), note);
+  }
+
+  workers(status) {
+    const { ended, noun } = this.page.run;
+    const { autoscale, workers } = status;
+    const count = isGoing(status) ? workers.length : new Set(ended.map((a) => a.worker)).size;
+    const interruptions = ended.filter((attempt) => attempt.outcome === "interrupted").length;
+    const notes = [
+      autoscale && `scales from ${autoscale.min} to ${autoscale.max}`,
+      interruptions > 0 && counted(interruptions, "interruption"),
+      !autoscale && isGoing(status) && `${counted(status.running.length, noun)} running`,
+    ];
+    if (!count && !isGoing(status)) return null;
+    return tile("Workers", formatCount(count), dotted(notes));
+  }
+
+  usage({ usage }) {
+    const peak = (bytes) => bytes > 0 && `${formatBytes(bytes)} at the peak`;
+    if (usage?.gpu_hours > 0) {
+      const percent = usage.gpu_percent === null ? "–" : `${Math.round(usage.gpu_percent)}%`;
+      const held = `held for ${formatDuration(usage.gpu_hours * 3600)}`;
+      return tile("Mean GPU use", percent, dotted([held, peak(usage.peak_gpu_memory_bytes)]));
+    }
+    if (usage?.cpu == null) return null;
+    return tile("Cores per worker", usage.cpu.toFixed(2), peak(usage.peak_memory_bytes));
+  }
+}
+
+const tile = (title, figure, ...note) =>
+  el("div.tile", {}, el("h2", { title }, title), el("strong", {}, figure), el("div", {}, note));
+
+// Messages put commands between backquotes.
+const withCode = (text) => text.split(/`([^`]+)`/).map((s, i) => (i % 2 ? el("code", {}, s) : s));
+const alertBox = (kind, text) => el(`p.alert.${kind}`, {}, withCode(text));

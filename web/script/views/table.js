@@ -1,0 +1,180 @@
+// The tasks, sorted by any column. Only the rows in sight exist.
+
+const ROW_HEIGHT = 32;
+const ROWS_IN_SIGHT = 12;
+const SPARE_ROWS = 4;
+
+// Of parameters, and of metrics. A task's details have them all.
+const MOST_COLUMNS = 30;
+
+class TableView {
+  columns = [];
+  sorted = [];
+  chosen = [];
+  rows = new Map(); // by the task's id
+
+  constructor(page) {
+    this.page = page;
+    this.head = el("div.row.head", { role: "row" });
+    this.space = el("div.rows", { role: "rowgroup" });
+    this.scroller = el("div.scroller", { role: "table" }, this.head, this.space);
+    this.scroller.style.maxHeight = `${(ROWS_IN_SIGHT + 1.5) * ROW_HEIGHT}px`;
+    this.scroller.onscroll = () => this.showRows();
+    this.none = el("p.note", {}, "Nothing matches the filters.");
+    this.scroller.onpointerleave = () => page.selection.hover(null);
+    this.card = new Card("tasks", "", this.scroller, this.none);
+    this.element = this.card.element;
+  }
+
+  render({ data, filter }) {
+    const { run } = this.page;
+    this.element.hidden = run.status.kind === "job" && run.tasks.length < 2;
+    refill(this.card.title, `${capitalised(run.noun)}s`);
+    this.card.explain(run.tasks.length === 0 && `No ${run.noun} has been made.`);
+    if (data) {
+      this.makeColumns();
+      this.sort();
+    }
+    if (data || filter) this.choose();
+    this.showRows(data);
+  }
+
+  // A column has a `key`, a `name`, and `read`, which gives undefined for an empty cell.
+  makeColumns() {
+    const { run } = this.page;
+    const { kind, metric } = run.status;
+    const any = (test) => run.tasks.some(test);
+    const some = (names) => [...names].slice(0, MOST_COLUMNS);
+    const others = some(run.metricNames).filter((name) => name !== metric?.name);
+    const showId = (id) => (id === 0 ? run.label(0).toLowerCase() : String(id));
+    this.columns = [
+      { key: "task", name: "#", read: (task) => task.id, show: showId, width: 76 },
+      { key: "state", name: "state", read: (task) => task.state, show: stateLabel, width: 116 },
+      metric && { key: "value", name: metric.name, read: (task) => task.knownValue },
+      kind === "queue" && { key: "item", name: "item", read: (t) => t.itemLabel, width: 260 },
+      ...some(run.paramNames).map((name) =>
+        ({ key: `param ${name}`, name, read: (task) => task.params.get(name) })),
+      ...others.map((name) =>
+        ({ key: `metric ${name}`, name, read: (task) => task.metrics.get(name) ?? undefined })),
+      ...(kind === "service" && isGoing(run.status) ? this.replicaColumns() : []),
+      !run.unknown.has("events") &&
+        { key: "time", name: "time", read: (task) => run.secondsOf(task.id), show: formatDuration },
+      any((task) => task.attempts > 1) &&
+        { key: "attempts", name: "attempts", read: (task) => task.attempts },
+      any((task) => task.reason) &&
+        { key: "reason", name: "reason", read: (task) => task.reason, width: 300 },
+    ].filter(Boolean);
+    const compares = metric && run.paramNames.size > 0;
+    this.order ??= compares ? this.naturalOrder("value") : this.naturalOrder("task");
+
+    const widthOf = ({ name, width }) => width ?? clamp(name.length * 7.5 + 44, 100, 220);
+    const widths = this.columns.map(widthOf);
+    const tracks = widths.map((w, i) => (i < 2 ? `${w}px` : `minmax(${w}px, ${w}fr)`));
+    this.scroller.style.setProperty("--columns", tracks.join(" "));
+    this.scroller.style.setProperty("--width", `${widths.reduce((sum, each) => sum + each)}px`);
+  }
+
+  replicaColumns() {
+    const workers = new Map(this.page.run.status.workers.map((worker) => [worker.task, worker]));
+    return [
+      ["ready", (worker) => (worker.ready ? "yes" : "no")],
+      ["worker", (worker) => worker.id],
+      ["node", (worker) => worker.node],
+      ["revision", (worker) => worker.revision],
+      ["connections", (worker) => worker.usage.connections],
+      ["GPU", (worker) => worker.usage.gpu_percent, (percent) => `${percent}%`],
+      ["cores", (worker) => worker.usage.cpu, (cores) => cores.toFixed(2)],
+      ["memory", (worker) => worker.usage.memory_bytes, formatBytes],
+    ]
+      .filter(([, get]) => [...workers.values()].some((worker) => get(worker) != null))
+      .map(([name, get, show]) => {
+        const read = ({ id }) => (workers.has(id) ? get(workers.get(id)) : null) ?? undefined;
+        return { key: `replica ${name}`, name, read, show };
+      });
+  }
+
+  naturalOrder(key) {
+    const isDescending = key === "value" && this.page.run.maximizes;
+    return { key, sign: isDescending ? -1 : 1 };
+  }
+
+  sortBy(key) {
+    const { order } = this;
+    this.order = key === order.key ? { key, sign: -order.sign } : this.naturalOrder(key);
+    this.sort();
+    this.choose();
+    this.scroller.scrollTop = 0;
+    this.showRows();
+    this.head.querySelector("[aria-sort$=ending] button").focus({ preventScroll: true });
+  }
+
+  // Empty cells come last in either direction, and numbers before text.
+  sort() {
+    const { key, sign } = this.order;
+    const { read } = this.columns.find((column) => column.key === key) ?? this.columns[0];
+    const [numbers, texts, empty] = [[], [], []];
+    for (const task of this.page.run.tasks) {
+      const value = read(task);
+      if (value === undefined) empty.push({ task });
+      else if (typeof value === "number") numbers.push({ task, value });
+      else texts.push({ task, value: formatExactly(value) });
+    }
+    numbers.sort((a, b) => sign * (a.value - b.value));
+    texts.sort((a, b) => (a.value === b.value ? 0 : sign * textOrder(a.value, b.value)));
+    this.sorted = [...numbers, ...texts, ...empty].map(({ task }) => task);
+
+    const direction = sign > 0 ? "ascending" : "descending";
+    refill(this.head, this.columns.map((column) => {
+      const sorting = { "aria-sort": column.key === key ? direction : "none" };
+      const button = { title: column.name, onclick: () => this.sortBy(column.key) };
+      return el("div", { role: "columnheader", ...sorting, "data-kind": column.key.split(" ")[0] },
+        el("button", button, column.name));
+    }));
+  }
+
+  choose() {
+    this.chosen = this.sorted.filter((task) => task.isChosen);
+    this.space.style.height = `${this.chosen.length * ROW_HEIGHT}px`;
+    this.scroller.setAttribute("aria-rowcount", this.chosen.length + 1);
+    this.none.hidden = this.chosen.length > 0;
+  }
+
+  showRows(areStale) {
+    const count = ROWS_IN_SIGHT + 2 * SPARE_ROWS;
+    const top = Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - SPARE_ROWS;
+    const first = clamp(top, 0, Math.max(this.chosen.length - count, 0));
+    const tasks = this.chosen.slice(first, first + count);
+    for (const [id, row] of this.rows) {
+      if (!tasks.some((task) => task.id === id) && this.rows.delete(id)) row.remove();
+    }
+    tasks.forEach((task, i) => {
+      const isNew = !this.rows.has(task.id);
+      if (isNew) this.rows.set(task.id, this.makeRow(task.id));
+      const row = this.rows.get(task.id);
+      if (isNew || areStale) refill(row, this.columns.map((column) => this.makeCell(column, task)));
+      row.classList.toggle("focused", this.page.selection.isFocused(task.id));
+      row.style.top = `${(first + i) * ROW_HEIGHT}px`;
+      if (this.space.children[i] !== row) this.space.insertBefore(row, this.space.children[i]);
+    });
+  }
+
+  makeRow(id) {
+    const { selection } = this.page;
+    return el("div.row", {
+      role: "row",
+      tabIndex: 0,
+      onclick: () => selection.open(id),
+      onkeydown: (event) => event.key === "Enter" && selection.open(id),
+      onpointermove: () => selection.hover(id),
+    });
+  }
+
+  makeCell({ key, read, show = formatValue }, task) {
+    const value = read(task);
+    if (value === undefined) return el("div", { role: "cell" });
+    const shown = show(value);
+    const swatch = key === "value" && el("i.swatch", { style: { background: colourOf(task) } });
+    return el("div", { role: "cell", title: clip(formatExactly(value), 500), "data-kind": key },
+      swatch, typeof shown === "string" ? clip(shown, 200) : shown);
+  }
+}

@@ -1,0 +1,162 @@
+// What the workers did and used over time, and what befell them. Dragging across it zooms in.
+
+const TIMELINE_LABEL_WIDTH = 76;
+const MOST_HAPPENINGS = 200;
+
+class TimelineView {
+  zoom = null; // {min, max}, in seconds
+
+  constructor(page) {
+    this.page = page;
+    this.usage = new Plot(page, "Use over time", (...all) => this.paintMarks(...all, false));
+    this.plot = new Plot(page, "Attempts on each worker", (...all) => this.paint(...all));
+    this.usage.element.classList.add("usage");
+    this.band = el("div.band", { hidden: true });
+    this.plot.element.append(this.band);
+    this.legend = el("div.legend");
+    this.happenings = el("ol.happenings");
+    this.reset = el("button.chip", { onclick: () => this.zoomTo(null) }, "Reset zoom");
+    this.card = new Card("timeline", "Workers", this.usage.element, this.plot.element, this.legend,
+      this.happenings);
+    this.card.hint.append("Drag across to zoom.");
+    this.card.tools.append(this.reset);
+    this.element = this.card.element;
+    makePickable(this.plot.canvas, page, (event) => this.pick(event));
+    makePickable(this.usage.canvas, page, (event) => this.pickUsage(event));
+    this.plot.canvas.addEventListener("pointerdown", (event) => this.startZoom(event));
+  }
+
+  render({ data }) {
+    const { run, selection } = this.page;
+    if (!data) return selection.isDragging || this.card.body.hidden || this.plot.repaint();
+    this.lanes = new Lanes(run);
+    const attempts = [...run.ended, ...run.running];
+    this.card.explain(run.unknown.has("events") ? TOO_OLD
+      : attempts.length === 0 && `No ${run.noun} has started.`);
+    if (this.card.body.hidden) return;
+
+    const times = [...attempts.map(({ end }) => end), ...run.notices.map(({ at }) => at), 0.1];
+    const range = this.zoom ?? { min: 0, max: extent(times).max * 1.01 };
+    const x = { ...range, ticks: durationTicks, label: formatDuration };
+    this.reset.hidden = !this.zoom;
+    this.plot.element.style.height = `${clamp(this.lanes.height * 20, 26, 400) + 34}px`;
+    this.plot.show(x, { ...this.lanes.axis(), width: TIMELINE_LABEL_WIDTH }, []);
+    this.showUsage(x);
+    this.showLegend(new Set(attempts.map(({ outcome }) => outcome)));
+    this.showHappenings();
+  }
+
+  // The mean of the GPUs, or else the sum of the cores.
+  showUsage(x) {
+    const { hasGpus } = this.lanes;
+    const read = ({ gpu, cores }) => (hasGpus ? gpu : cores);
+    this.points = this.page.run.readings.flatMap(({ at, every, usage }, i, all) => {
+      const known = [...usage.values()].map(read).filter(Number.isFinite);
+      const y = known.reduce((sum, each) => sum + each, 0) / (hasGpus ? known.length : 1);
+      const isAfterGap = at - all[i - 1]?.at > 3 * every;
+      return [...(isAfterGap ? [{ x: at - every, y: NaN }] : []), { x: at, y }];
+    });
+    this.usage.element.hidden = this.points.length < 2;
+    if (this.usage.element.hidden) return;
+    const max = hasGpus ? 100 : Math.ceil(extent([1, ...this.points.map(({ y }) => y)]).max);
+    const label = (value) => (hasGpus ? `GPU ${value}%` : counted(value, "core"));
+    const y = { min: 0, max, label, ticks: () => [0, max], width: TIMELINE_LABEL_WIDTH };
+    const colour = theme.get("gpu");
+    const backgroundColor = Chart.helpers.color(colour).alpha(0.15).rgbString();
+    const line = { data: this.points, fill: true, borderWidth: 1.5, borderColor: colour };
+    this.usage.show({ ...x, label: () => "" }, y, [{ ...line, backgroundColor }]);
+  }
+
+  showLegend(outcomes) {
+    const key = (name, text) => el("span.key", { "data-state": name }, el("i"), text);
+    refill(this.legend,
+      [...TASK_STATES, "interrupted", "stopped"].map((s) => outcomes.has(s) && key(s, s)),
+      !this.usage.element.hidden && key("gpu", this.lanes.hasGpus ? "GPU use" : "CPU use"),
+      this.page.run.notices.some(({ to }) => to) && key("scaled", "scaling"));
+  }
+
+  showHappenings() {
+    const { run } = this.page;
+    const setbacks = run.ended.filter(({ outcome }) => outcome === "interrupted")
+      .map(({ end, task, text }) => [end, "interrupted", `${run.label(task)} was ${text}`]);
+    const notices = run.notices.map((n) => [n.at, n.to ? "scaled" : "notice", describeNotice(n)]);
+    const latest = [...setbacks, ...notices].sort(([a], [b]) => b - a).slice(0, MOST_HAPPENINGS);
+    refill(this.happenings, latest.map(([at, kind, text]) =>
+      el("li", { "data-state": kind }, el("time", {}, formatDuration(at)), el("i"), text)));
+  }
+
+  paint(context, x, y) {
+    context.beginPath();
+    context.rect(x.left, 0, x.width + 6, y.bottom);
+    context.clip();
+    this.lanes.paint(context, x, y, this.page.selection);
+    this.paintMarks(context, x, y, true);
+  }
+
+  paintMarks(context, x, y, hasHeads) {
+    context.strokeStyle = context.fillStyle = theme.get("scaled");
+    context.lineWidth = 1;
+    context.setLineDash([3, 3]);
+    for (const { at, from, to } of this.page.run.notices) {
+      if (!to || at < x.min || at > x.max) continue;
+      const left = Math.round(x.getPixelForValue(at)) + 0.5;
+      context.stroke(new Path2D(`M${left} ${y.top}V${y.bottom}`));
+      const head = to > from ? `M${left} 0l4 7h-8z` : `M${left} 7l4 -7h-8z`;
+      if (hasHeads) context.fill(new Path2D(head));
+    }
+  }
+
+  zoomTo(range) {
+    this.zoom = range;
+    this.render({ data: true });
+  }
+
+  startZoom(press) {
+    const { x } = this.plot.chart.scales;
+    let ends;
+    const onMove = (event) => {
+      ends = extent([press, event].map(({ offsetX }) => clamp(offsetX, x.left, x.right)));
+      Object.assign(this.band.style, { left: `${ends.min}px`, width: `${ends.max - ends.min}px` });
+      this.band.hidden = false;
+    };
+    followDrag(press, onMove, (hasMoved) => {
+      this.band.hidden = true;
+      if (!hasMoved || ends.max - ends.min < 4) return;
+      const min = x.getValueForPixel(ends.min);
+      this.zoomTo({ min, max: Math.max(x.getValueForPixel(ends.max), min + 0.2) });
+    });
+  }
+
+  pick(event) {
+    const { run } = this.page;
+    const { x, y } = this.plot.chart.scales;
+    if (event.offsetX < x.left) return null;
+    const time = x.getValueForPixel(event.offsetX);
+    const slack = (4 * (x.max - x.min)) / x.width;
+    const decision = run.notices.find(({ at, to }) => to && Math.abs(at - time) < slack);
+    if (decision) return { heading: describeNotice(decision), facts: [] };
+    const { worker, attempt } = this.lanes.find(time, -y.getValueForPixel(event.offsetY), slack);
+    const reading = run.readings.find(({ at }) => at >= time);
+    const used = reading?.at - time < 3 * reading?.every && reading.usage.get(worker);
+    const facts = [
+      attempt && ["attempt", `${attempt.attempt}, ${formatDuration(attempt.end - attempt.start)}`],
+      attempt?.text && ["reason", clip(attempt.text, 200)],
+      Number.isFinite(used?.gpu) && ["worker's GPU", `${used.gpu}%`],
+      Number.isFinite(used?.cores) && ["worker's cores", used.cores.toFixed(2)],
+    ].filter(Boolean);
+    if (!attempt) return facts.length ? { heading: `Worker ${worker}`, facts } : null;
+    const heading = [run.label(attempt.task), stateLabel(attempt.outcome)];
+    return { task: run.byId.get(attempt.task), heading, facts };
+  }
+
+  pickUsage(event) {
+    const point = this.usage.nearest(event, this.points, (each) => each);
+    if (!point) return null;
+    const fact = this.lanes.hasGpus ? ["mean GPU use", `${Math.round(point.y)}%`]
+      : ["cores", point.y.toFixed(2)];
+    return { heading: `After ${formatDuration(point.x)}`, facts: [fact] };
+  }
+}
+
+const describeNotice = ({ text, from, to }) =>
+  to ? `Scaled from ${from} to ${to}: ${text}` : capitalised(text);
