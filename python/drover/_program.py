@@ -1,0 +1,156 @@
+"""Calls the drover program, and turns what it says into values and exceptions."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+STDIN = "/dev/stdin"
+ERROR_LABEL = "drover: "
+WARNING_LABEL = "warning: "
+WITHDRAW_SECONDS = 60
+
+# From PREFIX/lib/pythonX.Y/site-packages/drover up to PREFIX.
+PREFIX_DEPTH = 5
+
+# JSON may hold these as they are, but YAML refuses them or takes them for the end of a line.
+UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+
+# A line and a column mean nothing to one who passed a dict.
+PLACE_IN_STDIN = re.compile(rf"{STDIN}(:\d+:\d+)?: ")
+
+
+class Error(Exception):
+    """Something that drover refused or could not do, in the words of its command line."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    out: str
+    complaint: str | None
+
+    def check(self) -> str:
+        if self.status != 0:
+            raise Error(self.complaint or f"drover ended with status {self.status}")
+        return self.out
+
+    def json(self) -> Any:
+        return json.loads(self.check())
+
+
+def find() -> str:
+    """The program that was installed with this package is the one that matches it."""
+    beside = [f"{folder}/bin/drover" for folder in Path(__file__).resolve().parents][:PREFIX_DEPTH]
+    for candidate in [*beside, "drover"]:
+        if found := shutil.which(candidate):
+            return found
+    raise Error("the drover program is not beside this package, nor on the PATH; install the wheel")
+
+
+def encode(value: Any) -> str:
+    """Returns JSON that means the same when it is read as YAML."""
+    text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=_plain)
+    return UNSAFE_IN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"a run's keys hold only what JSON can, not {type(value).__name__}")
+
+
+def options(**given: object) -> list[str]:
+    """Returns `--name=value` for each, a bare flag for True, and nothing for None or False."""
+    return [
+        f"--{name}" if value is True else f"--{name}={value}"
+        for name, value in given.items()
+        if value is not None and value is not False
+    ]
+
+
+def settings(keys: Mapping[str, Any]) -> list[str]:
+    return [f"--set={name}={encode(value)}" for name, value in keys.items()]
+
+
+def call(
+    command: str,
+    flags: Iterable[str],
+    args: Sequence[object],
+    *,
+    stdin: str = "",
+    folder: Path | None = None,
+    echo: bool = False,
+    timeout: float | None = None,
+) -> Answer:
+    """With `echo` its progress goes to sys.stderr, which a notebook shows. Warnings always do."""
+    # After `--` no argument is taken for an option. For `run`, a command would start there.
+    words = [find(), command, *flags, *([] if command == "run" else ["--"]), *map(str, args)]
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out:
+        given.write(stdin.encode())
+        given.seek(0)
+        with (
+            subprocess.Popen(
+                words, cwd=folder, stdin=given, stdout=out, stderr=subprocess.PIPE
+            ) as process,
+            _limit(process, timeout),
+        ):
+            assert process.stderr
+            complaint = _relay(process.stderr, echo)
+            status = process.wait()
+        out.seek(0)
+        return Answer(status, out.read().decode(errors="replace"), complaint)
+
+
+@contextlib.contextmanager
+def _limit(process: subprocess.Popen[bytes], timeout: float | None) -> Iterator[None]:
+    timer = threading.Timer(timeout or 0, process.kill)
+    if timeout is not None:
+        timer.start()
+    try:
+        yield
+    except BaseException:
+        # Interrupted, it takes back a run that it has half made.
+        process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=WITHDRAW_SECONDS)
+        process.kill()
+        raise
+    finally:
+        timer.cancel()
+    if timeout is not None and process.returncode == -signal.SIGKILL:
+        raise TimeoutError
+
+
+def _relay(stream: IO[bytes], echo: bool) -> str | None:
+    """Returns the last line, if that is the program's complaint. It is raised, not shown."""
+    held = ""
+    lines = io.TextIOWrapper(stream, "utf-8", errors="replace", newline="")
+    try:
+        for line in lines:
+            line = PLACE_IN_STDIN.sub("", line)
+            shown, held = (held, line) if line.startswith(ERROR_LABEL) else (held + line, "")
+            if echo or shown.startswith(WARNING_LABEL):
+                print(shown, end="", file=sys.stderr, flush=True)
+    finally:
+        lines.detach()
+    return held.removeprefix(ERROR_LABEL).strip() or None

@@ -1,0 +1,166 @@
+"""A handle on a run. It keeps only the name: each method asks the program afresh."""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from . import _picture
+from ._program import Answer, Error, call, options, settings
+from ._results import Best, Results
+
+POLL_SECONDS = 0.5
+ENDED = ("succeeded", "failed", "stopped")
+
+
+class Failed(Error):
+    """The run that was waited for failed or halted. Its results are there all the same."""
+
+
+class Run:
+    """A run goes on by itself, whatever becomes of this object or this process."""
+
+    def __init__(self, name: str, on: str | None = None) -> None:
+        self.name = name
+        self._on = on
+
+    def __repr__(self) -> str:
+        return f"drover.get({self.name!r}{f', on={self._on!r}' if self._on else ''})"
+
+    def _repr_html_(self) -> str:
+        try:
+            return _picture.draw(self.status(), self.results())
+        except Error as error:
+            return _picture.draw_error(error)
+
+    def status(self) -> dict[str, Any]:
+        """Returns what `drover status --json` prints."""
+        return dict(self._call("status", ["--json"]).json())
+
+    def results(self) -> Results:
+        return Results(self._call("results", ["--json"]).json())
+
+    def best(self) -> Best | None:
+        """Returns the best trial so far, or None if no trial has a score."""
+        best: Best | None = self.status()["best"]
+        return best
+
+    def logs(self, task: int | None = None) -> str:
+        """Returns what one task printed, or what all did, with their numbers before each line."""
+        return self._call("logs", [], *([] if task is None else [task])).check()
+
+    def wait(self, timeout: float | None = None, *, quiet: bool = False) -> Run:
+        """Waits until the run has ended or stopped, or a service is ready in its latest version.
+
+        Raises Failed if it fails, and TimeoutError after `timeout` seconds. Neither that nor
+        Ctrl-C stops the run. Progress goes to stderr unless `quiet`.
+        """
+        try:
+            if self.status()["kind"] == "service":
+                status = self._await_service(timeout, quiet)
+            else:
+                status = self._await_end(timeout, quiet)
+        except TimeoutError:
+            raise TimeoutError(f"{self.name} is still going after {timeout:g} s") from None
+        if why := _explain_failure(status):
+            raise Failed(f"{self.name}: {why}")
+        return self
+
+    def stop(self, *, now: bool = False) -> None:
+        """Stops it so that it can be resumed. With `now`, tasks get no time to save."""
+        answer = self._call("stop", options(json=True, now=now))
+        if answer.status != 0 and answer.out:
+            raise Error(json.loads(answer.out)["reason"])
+        answer.check()
+
+    def resume(self, *, update: bool = False, **keys: Any) -> Run:
+        """Sets it going again, with these keys changed; `update` reads its file and code again."""
+        self._call("resume", options(detach=True, update=update) + settings(keys)).check()
+        return self
+
+    def scale(self, parallel: int) -> int:
+        """Sets how many tasks or replicas run at once, and returns how many it is allowed."""
+        return int(self._call("scale", ["--json"], parallel).json()["parallel"])
+
+    def pull(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        best: bool = False,
+        task: int | None = None,
+        checkpoints: bool = False,
+        merge: bool = False,
+    ) -> dict[int, Path]:
+        """Copies outputs into `folder/TASK/`, or with `merge` into `folder` itself.
+
+        Returns the path of each task that had any. `folder` is the run's name unless given.
+        """
+        flags = options(json=True, best=best, task=task, checkpoints=checkpoints, merge=merge)
+        pulled = self._call("pull", flags, *([] if folder is None else [os.fspath(folder)]))
+        return {entry["task"]: Path(entry["path"]) for entry in pulled.json()}
+
+    def remove(self, *, force: bool = False) -> None:
+        """Ends it and deletes its results, logs, outputs and checkpoints, without asking."""
+        self._call("rm", options(yes=True, force=force)).check()
+
+    def _call(
+        self,
+        command: str,
+        flags: list[str],
+        *args: object,
+        echo: bool = False,
+        timeout: float | None = None,
+    ) -> Answer:
+        flags = flags + options(on=self._on)
+        return call(command, flags, [self.name, *args], echo=echo, timeout=timeout)
+
+    def _await_end(self, timeout: float | None, quiet: bool) -> dict[str, Any]:
+        try:
+            answer = self._call("attach", ["--json"], echo=not quiet, timeout=timeout)
+        except TimeoutError:
+            # The time may have been too short even to ask.
+            if (status := self.status())["state"] in ENDED:
+                return status
+            raise
+        return dict(json.loads(answer.out or answer.check()))
+
+    def _await_service(self, timeout: float | None, quiet: bool) -> dict[str, Any]:
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        told = None
+        while not _is_settled(status := self.status()):
+            if status["waiting"] not in (None, told) and not quiet:
+                told = status["waiting"]
+                print(f"waiting: {told}", file=sys.stderr, flush=True)
+            if time.monotonic() >= deadline:
+                raise TimeoutError
+            time.sleep(POLL_SECONDS)
+        return status
+
+
+def get(name: str, on: str | None = None) -> Run:
+    """Finds a run. `on` is the profile to look on, for one that another machine started."""
+    found = Run(name, on)
+    found.status()
+    return found
+
+
+def _is_settled(status: dict[str, Any]) -> bool:
+    if status["state"] not in ("starting", "running"):
+        return True
+    service = status["service"] or {}
+    rollout = service.get("rollout")
+    return rollout == "failing" or (rollout == "done" and service["updated"] > 0)
+
+
+def _explain_failure(status: dict[str, Any]) -> str | None:
+    if (status["service"] or {}).get("rollout") == "failing":
+        return str(status["service"]["trouble"])
+    if status["state"] not in ("failed", "stopped") or not status["reason"]:
+        return None
+    others = [f for f in status["failures"] if f["reason"] not in status["reason"]]
+    return str(status["reason"]) + "".join(f"; task {f['task']}: {f['reason']}" for f in others[:1])

@@ -1,0 +1,95 @@
+"""Starts runs from files, dicts and functions."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from . import _function
+from ._program import STDIN, Error, call, encode, options, settings
+from ._run import Run
+from ._task import IMPORTING_VARIABLE, UNGUARDED
+
+DEFAULT_NAME = "run"
+
+
+def run(
+    spec: Mapping[str, Any] | str | os.PathLike[str],
+    /,
+    *,
+    on: str | None = None,
+    name: str | None = None,
+    **keys: Any,
+) -> Run:
+    """Starts a run, and returns while it goes on.
+
+    `spec` is the path of a run's file, or a dict of the same keys, in which `command` and `prepare`
+    may be functions. `on` is a profile, `name` is as `--name`, and `keys` are as `--set`.
+    """
+    if IMPORTING_VARIABLE in os.environ:
+        raise Error(UNGUARDED)
+    text, folder = "", None
+    if isinstance(spec, Mapping):
+        functions = {key: keys.pop(key) for key in _function.KEYS if callable(keys.get(key))}
+        text, folder = _write({"name": name, **spec, **functions}, keys, on)
+        path = STDIN
+    elif callable(spec):
+        raise TypeError('to run a function, pass {"command": function}, or use drover.sweep')
+    else:
+        path = os.fspath(spec)
+    flags = options(detach=True, json=True, on=on, name=name) + settings(keys)
+    path = f"./{path}" if path.startswith("-") else path
+    return Run(call("run", flags, [path], stdin=text, folder=folder, echo=True).json()["name"])
+
+
+def sweep(
+    function: Callable[..., Any],
+    parameters: Mapping[str, Any],
+    *,
+    metric: str | Mapping[str, Any] | None = None,
+    on: str | None = None,
+    name: str | None = None,
+    **keys: Any,
+) -> Run:
+    """Starts a sweep in which each trial calls `function` with its parameters as keywords.
+
+    A parameter is a list of values, a dict as in a run's file, or a constant. `metric` is the name
+    of what to minimise, or the file's dict. The function may call `report`, or return that metric
+    or a dict of metrics. `keys` are any others of the file.
+    """
+    spec = {
+        "command": function,
+        "parameters": {key: _parameter(value) for key, value in parameters.items()},
+    }
+    if metric is not None:
+        keys["metric"] = {"name": metric} if isinstance(metric, str) else metric
+    return run({**keys, **spec}, on=on, name=name)
+
+
+def _parameter(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return value
+    is_many = isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
+    return {"values" if is_many else "value": value}
+
+
+def _write(
+    spec: dict[str, Any], keys: Mapping[str, Any], on: str | None
+) -> tuple[str, Path | None]:
+    """Returns the text of the file that `spec` stands for, and the folder that it would be in."""
+    if not spec["name"] and callable(spec.get("command")):
+        spec["name"] = getattr(spec["command"], "__name__", None)
+    is_service = {**spec, **keys}.get("serve") is not None
+    if not spec["name"] and is_service:
+        raise Error("give the service a name, by which it is reached and updated")
+    spec["name"] = spec["name"] or DEFAULT_NAME
+    metric = _metric_name(keys) or _metric_name(spec)
+    folder = _function.turn_into_commands(spec, metric, is_service, on)
+    return encode(spec), folder
+
+
+def _metric_name(keys: Mapping[str, Any]) -> str | None:
+    metric = keys.get("metric")
+    return metric.get("name") if isinstance(metric, Mapping) else None

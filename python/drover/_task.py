@@ -1,0 +1,85 @@
+"""What a task may call. Each also works in a script that is run by hand.
+
+The agent carries a copy of this file into users' images, so it needs only Python 3.7.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+IMPORTING_VARIABLE = "_DROVER_IMPORTING"
+UNGUARDED = 'keep what starts runs under `if __name__ == "__main__":`, since tasks import the file'
+
+
+def params(**defaults: Any) -> dict[str, Any]:
+    """Returns the task's parameters, over `defaults`."""
+    return {**defaults, **json.loads(os.environ.get("DROVER_PARAMS", "{}"))}
+
+
+def report(metrics: Mapping[str, Any] | None = None, **more: Any) -> None:
+    """Prints one report, such as `report(epoch=3, loss=0.2)` or `report({"val/acc": 0.9})`."""
+    line = json.dumps(_numbers({**(metrics or {}), **more}), ensure_ascii=False)
+    # A script may point sys.stdout at a log of its own, where drover would not see this.
+    out = sys.__stdout__ if "DROVER_TASK" in os.environ and sys.__stdout__ else sys.stdout
+    out.write(f"{line}\n")
+    out.flush()
+
+
+def checkpoint_dir() -> Path:
+    """Returns the folder that the task's next attempt gets back; by hand, `./checkpoint`."""
+    return _folder("DROVER_CHECKPOINT_DIR", "checkpoint")
+
+
+def output_dir() -> Path:
+    """Returns the folder that is published if the task succeeds; by hand, `./output`."""
+    return _folder("DROVER_OUTPUT_DIR", "output")
+
+
+def prepared_dir() -> Path:
+    """Returns the folder that `prepare` put out; by hand, `./output`."""
+    if "DROVER_TASK" in os.environ and "DROVER_PREPARED_DIR" not in os.environ:
+        raise LookupError("nothing is prepared: this run has no `prepare`, or this is it")
+    return _folder("DROVER_PREPARED_DIR", "output")
+
+
+def _folder(variable: str, by_hand: str) -> Path:
+    folder = Path(os.environ.get(variable, by_hand)).absolute()
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _numbers(metrics: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: _number(name, value) for name, value in metrics.items()}
+
+
+def _number(name: str, value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return _numbers(value)
+    try:
+        plain = value.item() if hasattr(value, "item") else value
+        return int(plain) if isinstance(plain, int) else float(plain)
+    except (TypeError, ValueError, RuntimeError):
+        raise TypeError(f"{name} must be one number, not {type(value).__name__}") from None
+
+
+def _call() -> None:
+    """Is the whole of a task that runs a function: `MODULE:FUNCTION [KEYWORDS_JSON [METRIC]]`."""
+    target, *rest = sys.argv[1:]
+    module_name, function = target.rsplit(":", 1)
+    del sys.argv[1:]  # The module may parse them as its own.
+    sys.path.insert(0, os.getcwd())
+    os.environ[IMPORTING_VARIABLE] = "1"
+    module = importlib.import_module(module_name)
+    del os.environ[IMPORTING_VARIABLE]
+
+    result = getattr(module, function)(**(json.loads(rest[0]) if rest else {}))
+    if isinstance(result, Mapping):
+        report(result)
+    elif result is not None and rest[1:]:
+        report({rest[1]: result})
