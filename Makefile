@@ -1,10 +1,12 @@
-# A front for Meson. `make` builds build/drover and installs nothing; the other targets first
-# install the Debian packages that they lack.
+# A front for Meson. `make` builds build/drover, and `make install` copies it to PREFIX. The other
+# targets first install the Debian packages that they lack.
 
 BUILD := build
 PAGES := commands.md file.md file.schema.json
 FUZZ_SECONDS ?= 30
 MESON_FLAGS ?=
+PREFIX ?= /usr/local
+DIST ?= dist
 
 # The example and the tests use Debian's Python, which has the packages installed for them.
 PYTHON := /usr/bin/python3
@@ -16,7 +18,7 @@ define build
 	@ninja -C $(BUILD)/$(1)
 endef
 
-.PHONY: all demo test test-slow test-gpu lint format fuzz bench docs clean
+.PHONY: all install deb tarball wheel demo test test-slow test-gpu lint format fuzz bench docs clean
 .NOTPARALLEL:
 
 all:
@@ -24,17 +26,25 @@ all:
 	$(call build,release,)
 	@ln -f $(BUILD)/release/src/cli/drover $(BUILD)/drover
 
+install: all
+	python3 -B packaging/pack.py install "$(DESTDIR)$(PREFIX)"
+
+deb tarball wheel: need-build need-package all
+	python3 -B packaging/pack.py $@ "$(DIST)"
+
 demo: need-build need-example all
 	$(DEBIAN_FIRST) $(BUILD)/drover run examples/digits/sweep.yaml
 
-test: need-build need-example need-test all sanitized
+test: need-build need-example need-package need-test all sanitized
 	KUBECONFIG=/dev/null meson test -C $(BUILD)/sanitized --print-errorlogs
 	-scripts/conda wandb=0.25
-	$(DEBIAN_FIRST) $(PYTHON) -m pytest -m 'not cluster'
+	$(DEBIAN_FIRST) $(PYTHON) -m pytest -m 'not cluster and not slow'
 	$(DEBIAN_FIRST) tests/cluster/run
 
-test-slow: need-build need-example need-test all
-	$(DEBIAN_FIRST) tests/cluster/run -m slow
+test-slow: need-build need-example need-package need-test all
+	scripts/conda-distributed
+	$(DEBIAN_FIRST) $(PYTHON) -m pytest -m 'slow and not cluster'
+	$(DEBIAN_FIRST) tests/cluster/run -m 'slow and cluster'
 
 test-gpu: need-build need-test all
 	$(PYTHON) -m pytest -n0 -s tests/gpu
@@ -56,7 +66,7 @@ docs: all
 	for page in $(PAGES); do $(BUILD)/release/src/cli/write-docs $$page >docs/$$page || exit; done
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) dist
 
 COMMA := ,
 

@@ -25,6 +25,14 @@ if get_option('fuzz')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
 endif
 
+# Compiles and links a small program that runs on any Linux.
+musl_static = [
+  find_program('musl-gcc'),
+  ['-std=gnu11', '-Os', '-static', '-s', '-ffunction-sections', '-Wl,--gc-sections'],
+  common_args,
+  '-I' + meson.project_source_root() / 'src',
+]
+
 headers = declare_dependency(include_directories: 'src')
 hiredis = dependency('hiredis', version: '>= 0.14')
 jansson = dependency('jansson', version: '>= 2.14')
@@ -42,9 +50,9 @@ wslay = cc.find_library('wslay', has_headers: 'wslay/wslay.h')
 # Each folder is a library that uses only those before it.
 subdir('src/base')
 subdir('src/wire')
+subdir('src/modules')
 subdir('src/agent')
 subdir('src/metric')
-subdir('src/wandb')
 subdir('src/spec')
 subdir('src/search')
 subdir('src/source')
@@ -52,10 +60,12 @@ subdir('src/policy')
 subdir('src/store')
 subdir('src/engine')
 subdir('src/kube')
+subdir('src/image')
 subdir('src/redis')
 subdir('src/balancer')
 subdir('src/backend')
 subdir('src/coordinator')
+subdir('web')
 subdir('src/cli')
 
 subdir('bench')

@@ -10,6 +10,7 @@ import agent_part
 import balancer_part
 import checkpoint_part
 import cluster_parts
+import image_part
 import parts
 import queue_part
 import scaling_part
@@ -25,6 +26,7 @@ PARTS = {
     "agent": agent_part.agent,
     "scaling": scaling_part.scaling,
     "balancer": balancer_part.balancer,
+    "image": image_part.image,
     "agents": cluster_parts.agents,
     "cluster": cluster_parts.cluster,
 }

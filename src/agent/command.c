@@ -41,17 +41,13 @@ static bool sets(const struct strlist *list, const char *entry)
 
 /* The variables that only the worker can know the values of. */
 static struct strlist make_own_variables(const struct assignment *assignment, const char *folder,
-                                         const char *modules)
+                                         const char *python_path)
 {
     struct strlist own = { 0 };
     if (!strlist_getenv(&assignment->env, "PWD"))
         strlist_addf(&own, "PWD=%s", folder);
-    if (assignment->modules.len > 0) {
-        const char *given = strlist_getenv(&assignment->env, "PYTHONPATH");
-        const char *rest = given ? given : getenv("PYTHONPATH");
-        strlist_addf(&own, "PYTHONPATH=%s%s%s", modules, rest && *rest ? ":" : "",
-                     rest ? rest : "");
-    }
+    if (python_path)
+        strlist_add(&own, python_path);
     return own;
 }
 
@@ -72,10 +68,10 @@ static char **merge_environment(const struct strlist *changes, const struct strl
     return env;
 }
 
-int command_start(const struct assignment *assignment, const char *folder, const char *modules,
+int command_start(const struct assignment *assignment, const char *folder, const char *python_path,
                   const int streams[STREAM_COUNT], pid_t *pid, struct error *err)
 {
-    AUTO(strlist_free) struct strlist own = make_own_variables(assignment, folder, modules);
+    AUTO(strlist_free) struct strlist own = make_own_variables(assignment, folder, python_path);
     AUTO_FREE char **env = merge_environment(&assignment->env, &own);
 
     /* The last task may have left these non-blocking, as Node.js does. */

@@ -5,7 +5,7 @@
 #include "wire/message.h"
 
 /* Starts the assignment's command as the leader of a new process group, with no signal blocked.
- * `folder` is the current one, and `modules` holds the assignment's, if it has any. */
+ * `folder` is the current one, and `python_path` a PYTHONPATH entry or NULL. */
 MUST_CHECK int command_start(const struct assignment *assignment, const char *folder,
-                             const char *modules, const int streams[STREAM_COUNT], pid_t *pid,
+                             const char *python_path, const int streams[STREAM_COUNT], pid_t *pid,
                              struct error *err);

@@ -84,7 +84,7 @@ static bool ask_kernel(int fd, uint8_t family, uint16_t port, struct connections
                 return reply.header.type == DIAG_DONE && reply.error == 0;
             if (ntohs(reply.socket.port) == port)
                 add(out, reply.state, ntohs(reply.socket.peer_port));
-            at += (size_t)(reply.header.len + DIAG_ALIGNMENT - 1) / DIAG_ALIGNMENT * DIAG_ALIGNMENT;
+            at += ((size_t)reply.header.len + DIAG_ALIGNMENT - 1) / DIAG_ALIGNMENT * DIAG_ALIGNMENT;
         }
     }
     return false;

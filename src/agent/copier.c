@@ -26,6 +26,11 @@ int64_t copier_tend(struct files *files, struct errand *errand, int private_fd)
     if (files->assignment->chained)
         return NEVER_MS;
     bool is_due = clock_steady_ms() >= checkpoint->next_look_ms && checkpoint_is_due(checkpoint);
+    if (files->assignment->rank > 0) {
+        if (is_due)
+            files_warn_of_unkept(files);
+        return files->warned ? NEVER_MS : checkpoint->next_look_ms;
+    }
     if (errand->under_way && (!errand->pid || checkpoint->copy == COPY_SPOILED))
         copier_finish(files, errand);
     if (is_due) {

@@ -221,6 +221,15 @@ int files_commit_checkpoint(const struct files *files, struct error *err)
     return commit(files, NULL, err) < 0 ? error_wrap(err, "could not commit the checkpoint") : 0;
 }
 
+void files_warn_of_unkept(struct files *files)
+{
+    if (!files->warned)
+        dprintf(files->stderr_fd,
+                "drover: this rank wrote to its checkpoint or output folder, but only rank 0's are "
+                "kept; if ranks save different files, have them save to one of the `volumes`\n");
+    files->warned = true;
+}
+
 /* A pattern that names a folder takes all that is in it. */
 static bool is_output(const struct strlist *patterns, const char *path)
 {

@@ -16,6 +16,7 @@ struct files {
     struct checkpoint checkpoint;
     int64_t next_checkpoint_id;
     int stderr_fd; /* the attempt's */
+    bool warned;   /* of files that are not kept */
 };
 
 #define FILES_SNAPSHOT_PREFIX "snapshot-"
@@ -46,6 +47,9 @@ MUST_CHECK int files_commit_copy(const struct files *files, struct error *err);
 
 /* The same for `checkpoint.seen`, once the task has ended. */
 MUST_CHECK int files_commit_checkpoint(const struct files *files, struct error *err);
+
+/* For a rank after the first that has written such files: says so in its log, once. */
+void files_warn_of_unkept(struct files *files);
 
 /* Adds the new and changed files that match `outputs` to the output folder. */
 MUST_CHECK int files_gather_outputs(const struct files *files, struct error *err);

@@ -78,8 +78,22 @@ static void hand_back_files(struct runner *runner)
         dprintf(runner->files.stderr_fd, "drover: %s\n", err.message);
 }
 
+static void look_for_unkept_files(struct runner *runner)
+{
+    struct files *files = &runner->files;
+    struct error unreadable;
+    bool dirty = false;
+    if ((checkpoint_look(&files->checkpoint, &dirty, &unreadable) == 0 && dirty) ||
+        !spare_give_back(runner->post->spare_output, files->workspace.output))
+        files_warn_of_unkept(files);
+}
+
 void handback_run(struct runner *runner)
 {
+    if (runner->files.assignment->rank > 0) {
+        look_for_unkept_files(runner);
+        return;
+    }
     list_items(runner);
     hand_back_files(runner);
 }

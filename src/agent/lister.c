@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "base/wildcard.h"
 
-DEFINE_AUTO(FILE, fclose)
-
 struct lister {
     const struct workspace *workspace;
     bool in_output;

@@ -20,6 +20,7 @@ agent_sources = files(
   'meter.c',
   'oom.c',
   'probe.c',
+  'python.c',
   'reaper.c',
   'replica.c',
   'runner.c',
@@ -32,8 +33,8 @@ agent_sources = files(
   'uplink.c',
 )
 
-agent_library = static_library('agent', agent_sources, dependencies: wire)
-agent = declare_dependency(link_with: agent_library, dependencies: wire)
+agent_library = static_library('agent', agent_sources, dependencies: [wire, modules])
+agent = declare_dependency(link_with: agent_library, dependencies: [wire, modules])
 
 # The agent that is embedded: static against musl, so that it runs anywhere. Sanitizers need glibc.
 if get_option('b_sanitize') != 'none'
@@ -41,16 +42,10 @@ if get_option('b_sanitize') != 'none'
 else
   agent_program = custom_target(
     'drover-agent',
-    input: ['main.c', agent_sources, wire_sources, base_libc_sources],
+    input: ['main.c', agent_sources, modules_sources, wire_sources, base_libc_sources],
     output: 'drover-agent',
     # Meson tracks the headers for these libraries, and so rebuilds this with them.
-    depends: [agent_library, wire_library, base_library],
-    command: [
-      find_program('musl-gcc'),
-      ['-std=gnu11', '-Os', '-static', '-s', '-ffunction-sections', '-Wl,--gc-sections'],
-      common_args,
-      '-I' + meson.project_source_root() / 'src',
-      ['-o', '@OUTPUT@', '@INPUT@'],
-    ],
+    depends: [agent_library, modules_library, wire_library, base_library],
+    command: [musl_static, '-I' + modules_build_dir, '-o', '@OUTPUT@', '@INPUT@'],
   )
 endif

@@ -102,7 +102,7 @@ static void add_root(struct meter *meter, pid_t pid)
         PUSH(meter->members, meter->len, member);
 }
 
-/* To ask for a session costs a hundredth of reading /proc. A descendant is in this one, leads its
+/* To ask for a session is one call, and to read /proc three. A descendant is in this one, leads its
  * own, or is in one that a descendant leads or once led. */
 static bool may_descend(const struct meter *meter, pid_t pid, pid_t own_session)
 {

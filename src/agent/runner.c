@@ -57,23 +57,6 @@ static int write_unless_empty(const char *path, const char *text, struct error *
     return *text ? fs_replace(path, text, strlen(text), err) : 0;
 }
 
-/* They are the same for every task, and writing them would double the cost of a small one. */
-static int write_modules(struct post *post, const struct strlist *modules, struct error *err)
-{
-    if (modules->len == 0 || post->modules)
-        return 0;
-    AUTO_FREE char *folder = xasprintf("%s/modules-%d", post->config->work_dir, (int)getpid());
-    if (fs_make_dirs(folder, 0700, err) < 0)
-        return -1;
-    for (size_t i = 0; i < modules->len; i += 2) {
-        AUTO_FREE char *path = xasprintf("%s/%s", folder, modules->items[i]);
-        if (write_unless_empty(path, modules->items[i + 1], err) < 0)
-            return -1;
-    }
-    post->modules = STEAL(folder);
-    return 0;
-}
-
 static int set_up(struct runner *runner, struct error *err)
 {
     struct files *files = &runner->files;
@@ -83,7 +66,8 @@ static int set_up(struct runner *runner, struct error *err)
         return -1;
     if (write_unless_empty(workspace->params_file, files->assignment->params_text, err) < 0 ||
         write_unless_empty(workspace->items_file, files->assignment->items_text, err) < 0 ||
-        write_modules(runner->post, &files->assignment->modules, err) < 0)
+        python_furnish(&runner->post->python, files->config->work_dir, &files->assignment->env,
+                       err) < 0)
         return -1;
     if (install_is_due(files) && install(runner, err) < 0)
         return -1;
@@ -170,8 +154,9 @@ static int run_command(struct runner *runner, const char *folder, struct error *
 
     int64_t oom_kills = runner->files.config->in_container ? container_count_oom_kills() : 0;
     int64_t shared_bytes = count_shared_bytes(runner);
-    int result = command_start(assignment, folder, runner->post->modules,
-                               runner->post->fds->streams, &runner->group, err);
+    AUTO_FREE char *python_path = python_path_entry(&runner->post->python, &assignment->env);
+    int result = command_start(assignment, folder, python_path, runner->post->fds->streams,
+                               &runner->group, err);
     if (result == 0) {
         runner->childless = false;
         announce_serving(runner, true);
@@ -220,7 +205,7 @@ static void clean_up(struct files *files)
         fs_discard(files->workspace.params_file);
     if (*files->assignment->items_text)
         fs_discard(files->workspace.items_file);
-    if (files->assignment->modules.len > 0)
+    if (python_wants_wandb(&files->assignment->env))
         unlink(files->workspace.module_log);
     checkpoint_free(&files->checkpoint);
     workspace_free(&files->workspace);
@@ -228,7 +213,8 @@ static void clean_up(struct files *files)
 
 static int run_attempt(struct post *post, const struct assignment *assignment, struct error *err)
 {
-    struct workspace workspace = workspace_of(post->config->work_dir, assignment->id.task);
+    struct workspace workspace =
+        workspace_of(post->config->work_dir, assignment->id.task, assignment->berth);
     struct runner runner = {
         .post = post,
         .files = {
@@ -269,7 +255,7 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
             break;
     free(post.spare_checkpoint);
     free(post.spare_output);
-    free(post.modules);
+    python_folders_free(&post.python);
     post.orders.fd = -1;
     channel_close(&post.orders);
     channel_close(&assignments);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/errand.h"
+#include "agent/python.h"
 #include "agent/runner.h"
 #include "wire/channel.h"
 
@@ -12,7 +13,7 @@ struct post {
     struct channel orders;
     char *spare_checkpoint;
     char *spare_output;
-    char *modules; /* their folder, once they have been written */
+    struct python_folders python;
 };
 
 struct runner {

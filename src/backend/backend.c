@@ -68,13 +68,9 @@ static int check_machine(const struct backend_config *config, struct machine *ma
 
 static void warn_of_cap(const struct spec *spec, struct strlist *warnings)
 {
-    if (!spec->max_parallel)
-        return;
-    AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(spec, "parallel", &place);
-    if (spec->parallel > spec->max_parallel)
-        strlist_addf(warnings, "%s: the profile's max_parallel allows only %" PRId64 " at once",
-                     buf_str(&place), spec->max_parallel);
+    if (spec->max_parallel && spec->parallel > spec->max_parallel)
+        spec_warn(spec, "parallel", warnings,
+                  "the profile's max_parallel allows only %" PRId64 " at once", spec->max_parallel);
 }
 
 int backend_check(const struct backend_config *config, struct capacity *capacity,

@@ -16,7 +16,9 @@ enum seen_state {
 
 struct seen {
     enum seen_state state;
-    const char *text; /* valid, like `node`, until the backend's next call */
+    const char *text; /* valid, like the other texts, until the backend's next call */
+    const char
+        *address; /* for one that runs: where others reach it, or NULL if that is not known */
 
     /* For one that is gone; see `struct passing`. */
     const char *node;
@@ -56,7 +58,8 @@ struct backend_ops {
     /* Only requests the end; observe() reports when it has come. */
     void (*kill)(struct backend *backend, int64_t worker);
 
-    /* Called again and again for each worker whose agent is not connected. */
+    /* Called again and again for each worker whose agent is not connected, or whose address is
+     * wanted. */
     struct seen (*observe)(struct backend *backend, int64_t worker);
 
     /* Keeps new workers away from this one's hardware for a while, if there is other hardware. */
@@ -65,15 +68,15 @@ struct backend_ops {
     /* Adds what the backend knows of a worker to its entry in `status`. */
     void (*describe)(struct backend *backend, int64_t worker, json_t *entry);
 
-    /* The next four are called only for a service. This one is called whenever the lineup may have
+    /* For a replica that is about to start, or for a gang to meet at. */
+    int (*choose_port)(struct backend *backend);
+
+    /* The next three are called only for a service. This one is called whenever the lineup may have
      * changed, and after every earlier worker has been adopted. */
     void (*line_up)(struct backend *backend, const struct lineup *lineup);
 
     /* Called every so often. True if it has a worker that has not been adopted, as it then is. */
     bool (*discover)(struct backend *backend, struct newcomer *newcomer);
-
-    /* For a replica that is about to start. */
-    int (*choose_port)(struct backend *backend);
 
     /* Adds `address` and the like to the service's entry in `status`, and `trouble` if something
      * keeps it from making replicas or from being reached. */
@@ -85,7 +88,7 @@ struct backend_ops {
     void (*free)(struct backend *backend);
 };
 
-/* How a run fits the place where it runs, in workers. */
+/* How a run fits the place where it runs, in workers. In the first two a gang counts as one. */
 struct capacity {
     int64_t default_workers;
     int64_t max_workers;
@@ -101,6 +104,7 @@ struct backend {
     int64_t slots;         /* in each new worker, unless its tasks share a GPU */
     bool makes_replicas;   /* it starts, replaces and rolls a service's workers, as lined up */
     int64_t settle_ms;     /* for how long a replica may get connections after it lost its seat */
+    int64_t gather_ms;     /* how long a gang may wait for room for its last worker */
     int64_t storage_bytes; /* that the run may keep; 0 for as much as there is */
     struct capacity capacity;
 };

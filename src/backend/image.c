@@ -1,7 +1,6 @@
 #include "backend/image.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "agent_path.h"
 #include "base/fs.h"
@@ -21,9 +20,9 @@ struct bytes image_bytes(void)
 
 int image_open(int *out, struct error *err)
 {
-    AUTO_FD int fd = memfd_create("drover-agent", MFD_CLOEXEC);
-    if (fd < 0 || !fd_write_all(fd, image_bytes().data, image_bytes().len))
+    int fd = fd_holding("drover-agent", image_bytes().data, image_bytes().len);
+    if (fd < 0)
         return error_errno(err, errno, "unpack the agent");
-    *out = fd_steal(&fd);
+    *out = fd;
     return 0;
 }

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/proc.h"
+#include "base/self.h"
 #include "base/socket.h"
 #include "base/spawn.h"
 #include "base/text.h"
@@ -106,8 +107,9 @@ static int start_balancer(struct keeper *keeper, struct error *err)
     strlist_putenv(&env, keeper->run_marker);
     strlist_putenv(&env, keeper->port_marker);
     const int fds[] = { clients, keepers, file };
-    struct spawn spawn = { "/proc/self/exe",          &argv, &env, -1, STDERR_FILENO, fds,
-                           .pass_len = ARRAY_LEN(fds) };
+    struct spawn spawn = {
+        self_command(), &argv, &env, -1, STDERR_FILENO, fds, .pass_len = ARRAY_LEN(fds)
+    };
     pid_t pid;
     if (spawn_start(&spawn, &pid, err) < 0)
         return -1;

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 
+#define SECOND_NS INT64_C(1000000000)
 #define SECOND_MS INT64_C(1000)
 #define MINUTE_MS (60 * SECOND_MS)
 #define HOUR_MS (60 * MINUTE_MS)

@@ -7,7 +7,6 @@
 
 #include "base/buf.h"
 
-/* The arguments may point into `err`, so the message is built apart from it. */
 __attribute__((format(printf, 3, 0))) static void compose(struct error *err, const char *suffix,
                                                           const char *format, va_list args)
 {

@@ -22,6 +22,7 @@ struct error {
     char message[2048]; /* may quote users' text: clean it before it reaches a terminal */
 };
 
+/* The arguments may point into `err`, as to quote its present message. */
 PRINTF(3) void error_record(struct error *err, enum error_kind kind, const char *format, ...);
 PRINTF(3) void error_record_errno(struct error *err, int errnum, const char *format, ...);
 PRINTF(2) void error_prefix(struct error *err, const char *format, ...);

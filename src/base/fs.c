@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -39,6 +40,14 @@ bool fd_write_all(int fd, const void *data, size_t len)
         done += (size_t)MAX(written, 0);
     }
     return true;
+}
+
+int fd_holding(const char *name, const void *data, size_t len)
+{
+    AUTO_FD int fd = memfd_create(name, MFD_CLOEXEC);
+    if (fd < 0 || !fd_write_all(fd, data, len) || lseek(fd, 0, SEEK_SET) < 0)
+        return -1;
+    return fd_steal(&fd);
 }
 
 int fs_read(const char *path, size_t limit, struct buf *out, struct error *err)
@@ -86,11 +95,6 @@ int fs_make_dirs(const char *path, mode_t mode, struct error *err)
     return error_errno(err, errno, "create the folder %s", path);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* False, with errno set, on failure. */
 static bool read_names(DIR *dir, struct strlist *names)
 {
@@ -111,8 +115,7 @@ int fs_list(const char *path, struct strlist *names, struct error *err)
         return error_errno(err, errno, "open the folder %s", path);
     if (!read_names(dir, names))
         return error_errno(err, errno, "read the folder %s", path);
-    if (names->len > 1)
-        qsort(names->items, names->len, sizeof(char *), compare_names);
+    strlist_sort(names);
     return 0;
 }
 
@@ -163,6 +166,21 @@ int fs_sync(const char *path, struct error *err)
     if (fd < 0 || (fsync(fd) < 0 && errno != EINVAL && errno != ENOTSUP))
         return error_errno(err, errno, "write %s to the disk", path);
     return 0;
+}
+
+bool fs_finds_program(const char *name, const char *search_path, const char *folder)
+{
+    const char *dir = strchr(name, '/') ? "" : search_path;
+    while (dir) {
+        int len = (int)strcspn(dir, ":");
+        const char *root = dir[0] == '/' || name[0] == '/' ? "" : folder;
+        AUTO_FREE char *path = xasprintf("%s/%.*s/%s", root, len, dir, name);
+        struct stat info;
+        if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0)
+            return true;
+        dir = dir[len] ? dir + len + 1 : NULL;
+    }
+    return false;
 }
 
 bool fs_is_full(const char *path)

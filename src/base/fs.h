@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "base/buf.h"
@@ -20,7 +21,12 @@ int fd_steal(int *fd);
 /* Blocks until all of it is written. False, with errno set, if it could not be. */
 MUST_CHECK bool fd_write_all(int fd, const void *data, size_t len);
 
+/* Makes a file in memory that holds `data`, to be read from its start. -1, with errno set, if it
+ * could not. /proc shows `name`. */
+MUST_CHECK int fd_holding(const char *name, const void *data, size_t len);
+
 DEFINE_AUTO(DIR, closedir)
+DEFINE_AUTO(FILE, fclose)
 
 /* Appends the file to `out`. ERR_INVALID, as soon as that is known, if it exceeds `limit` bytes. */
 MUST_CHECK int fs_read(const char *path, size_t limit, struct buf *out, struct error *err);
@@ -43,6 +49,10 @@ void fs_discard(const char *path);
 
 /* Waits until a file's contents, or a folder's entries, are on the disk. */
 MUST_CHECK int fs_sync(const char *path, struct error *err);
+
+/* True if a shell in `folder`, with this PATH, would find a file called `name` that it can run.
+ * `search_path` may be NULL. */
+bool fs_finds_program(const char *name, const char *search_path, const char *folder);
 
 /* True if the disk that holds `path` has next to no room left. */
 bool fs_is_full(const char *path);

@@ -149,11 +149,6 @@ static void search_free(struct search *search)
 }
 DEFINE_AUTO_STRUCT(struct search, search_free)
 
-static int compare_paths(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 int listing_glob(const char *folder, const char *pattern, listing_fn *visit, void *context,
                  struct error *err)
 {
@@ -166,8 +161,8 @@ int listing_glob(const char *folder, const char *pattern, listing_fn *visit, voi
         return error_set(err, ERR_INVALID, "nothing matches %s; check the pattern%s", pattern,
                          *pattern == '/' ? "" : ", which starts from the file's folder");
 
+    strlist_sort(&search.matches);
     char **paths = search.matches.items;
-    qsort((void *)paths, search.matches.len, sizeof(*paths), compare_paths);
     /* A pattern with `**` in two places can reach a path in two ways. */
     for (size_t i = 0; i < search.matches.len; i++)
         if ((i == 0 || !text_equal(paths[i - 1], paths[i])) && visit(context, paths[i], err) < 0)

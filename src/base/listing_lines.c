@@ -7,12 +7,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/fs.h"
 #include "base/text.h"
 
 #define BYTE_ORDER_MARK 0xfeff
 #define LONGEST_LINE (2 * ITEM_MAX_BYTES) /* before it is trimmed */
-
-DEFINE_AUTO(FILE, fclose)
 
 enum encoding {
     UTF_8,
@@ -52,7 +51,6 @@ static int read_unit(const struct reader *reader)
 /* Adds the character that starts with `unit` as UTF-8. A stray surrogate comes out invalid. */
 static void add_character(const struct reader *reader, int unit, struct buf *line)
 {
-    static const unsigned char leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
     uint32_t code = (uint32_t)unit;
     if (reader->encoding == UTF_8) {
         buf_addc(line, (char)code);
@@ -63,10 +61,8 @@ static void add_character(const struct reader *reader, int unit, struct buf *lin
         if (low >= 0xdc00 && low < 0xe000)
             code = 0x10000 + ((code - 0xd800) << 10) + ((uint32_t)low - 0xdc00);
     }
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    buf_addc(line, (char)(leads[more] | code >> 6 * more));
-    while (more-- > 0)
-        buf_addc(line, (char)(0x80 | (code >> 6 * more & 0x3f)));
+    char text[TEXT_LONGEST_CHARACTER];
+    buf_add(line, text, text_encode(code, text));
 }
 
 /* False at the end of the file. It stops early in a line that is too long to be an item. */

@@ -24,7 +24,9 @@ base_library = static_library(
   'base64.c',
   'json.c',
   'knob.c',
+  'self.c',
   'spawn.c',
+  'trust.c',
   dependencies: [headers, jansson],
   implicit_include_directories: false, # or these headers would hide libc's of the same names
 )

@@ -38,7 +38,7 @@ int spawn_start(const struct spawn *spawn, pid_t *pid, struct error *err)
     redirect(&actions, spawn->stdout_fd, STDOUT_FILENO);
     redirect(&actions, spawn->stderr_fd, STDERR_FILENO);
     if (!spawn->keeps_stdin)
-        redirect(&actions, -1, STDIN_FILENO);
+        redirect(&actions, spawn->stdin_fd ? spawn->stdin_fd : -1, STDIN_FILENO);
     pass_descriptors(&actions, spawn->pass_fds, (int)spawn->pass_len);
 
     sigset_t all;

@@ -20,6 +20,7 @@ struct spawn {
     size_t pass_len;
     bool keeps_terminal; /* it stays in this process's session and group */
     bool keeps_stdin;
+    int stdin_fd; /* otherwise; 0 for /dev/null */
 };
 
 /* The caller reaps the child. ERR_NOT_FOUND if there is no such program. */

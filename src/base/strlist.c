@@ -1,6 +1,7 @@
 #include "base/strlist.h"
 
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -43,6 +44,17 @@ void strlist_drop(struct strlist *list, size_t count)
         free(list->items[i]);
     list->len -= count;
     memmove(list->items, list->items + count, (list->len + 1) * sizeof(*list->items));
+}
+
+static int compare_items(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strlist_sort(struct strlist *list)
+{
+    if (list->len > 1)
+        qsort((void *)list->items, list->len, sizeof(char *), compare_items);
 }
 
 bool strlist_has(const struct strlist *list, const char *text)

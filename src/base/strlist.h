@@ -22,6 +22,9 @@ void strlist_push(struct strlist *list, char *text);
 /* Removes the first `count` items. */
 void strlist_drop(struct strlist *list, size_t count);
 
+/* By bytes, whatever the locale. */
+void strlist_sort(struct strlist *list);
+
 bool strlist_has(const struct strlist *list, const char *text);
 
 /* For lists of NAME=VALUE: the value of `name`, or NULL. */

@@ -46,6 +46,17 @@ size_t text_decode(const char *text, size_t len, uint32_t *code_point)
     return size;
 }
 
+size_t text_encode(uint32_t code_point, char text[static TEXT_LONGEST_CHARACTER])
+{
+    static const unsigned char leads[] = { 0x00, 0xc0, 0xe0, 0xf0 };
+    int more = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    size_t len = 0;
+    text[len++] = (char)(leads[more] | code_point >> 6 * more);
+    while (more-- > 0)
+        text[len++] = (char)(0x80 | (code_point >> 6 * more & 0x3f));
+    return len;
+}
+
 bool text_is_utf8(const char *text, size_t len)
 {
     uint32_t code_point;

@@ -7,6 +7,9 @@
 
 #include "base/buf.h"
 
+#define TEXT_BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define TEXT_LONGEST_CHARACTER 4
+
 bool text_equal(const char *a, const char *b);
 
 /* Returns what follows `prefix` in `text`, or NULL if `text` does not start with it. */
@@ -17,6 +20,9 @@ const char *text_plural(int64_t count);
 
 /* Returns the length of the UTF-8 character that starts `text`, or 0 if it is invalid or cut. */
 size_t text_decode(const char *text, size_t len, uint32_t *code_point);
+
+/* Writes a character as UTF-8, and returns its length. */
+size_t text_encode(uint32_t code_point, char text[static TEXT_LONGEST_CHARACTER]);
 
 bool text_is_utf8(const char *text, size_t len);
 

@@ -8,10 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
-
-#define SECOND_NS INT64_C(1000000000)
 
 static int64_t nanoseconds(struct timespec time)
 {

@@ -4,11 +4,12 @@
 
 #include "base/text.h"
 
-static const struct command *const commands[] = {
-    &run_command,    &plan_command,  &ls_command,     &status_command,  &results_command,
-    &logs_command,   &top_command,   &pull_command,   &attach_command,  &stop_command,
-    &resume_command, &retry_command, &scale_command,  &rm_command,      &profile_command,
-    &doctor_command, &setup_command, &volume_command, &forward_command, &convert_command,
+const struct command *const commands[] = {
+    &run_command,    &plan_command,   &ls_command,     &status_command,  &results_command,
+    &logs_command,   &top_command,    &pull_command,   &attach_command,  &stop_command,
+    &resume_command, &retry_command,  &scale_command,  &rm_command,      &profile_command,
+    &doctor_command, &setup_command,  &volume_command, &forward_command, &convert_command,
+    &image_command,  &render_command, &ui_command,     &report_command,  NULL,
 };
 
 static const char exit_statuses[] =
@@ -19,7 +20,7 @@ static const char exit_statuses[] =
 int commands_find(const char *name, const struct command **out, struct error *err)
 {
     struct suggestion suggestion = { .typed = name };
-    for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         if (text_equal(commands[i]->name, name)) {
             *out = commands[i];
             return 0;
@@ -36,7 +37,7 @@ void commands_add_overview(struct buf *out)
 {
     buf_adds(out, "drover runs your training command as a parallel sweep that survives crashes.\n\n"
                   "usage: drover COMMAND [ARGUMENTS] [OPTIONS]\n\n");
-    for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         buf_addf(out, "  %-8s %-11s %s\n", commands[i]->name, commands[i]->args,
                  commands[i]->summary);
     buf_addf(out,
@@ -81,7 +82,7 @@ void commands_add_markdown(struct buf *out)
              "<!-- `make docs` writes this page from the tables in src/cli. -->\n"
              "# Commands\n\n%s",
              exit_statuses);
-    for (size_t i = 0; i < ARRAY_LEN(commands); i++) {
+    for (size_t i = 0; commands[i]; i++) {
         const struct command *command = commands[i];
         buf_addf(out, "\n## %s\n\n", command->name);
         add_usage(command, "    ", out);

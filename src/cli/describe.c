@@ -77,7 +77,8 @@ struct progress status_progress(const json_t *status)
     return (struct progress){ json_get_int(items, "done") + failed, failed, total_of(items) };
 }
 
-void describe_task(struct buf *out, const json_t *status, int64_t task)
+/* "task 7", "replica 7", "prepare" or "listing". */
+static void describe_task(struct buf *out, const json_t *status, int64_t task)
 {
     if (task == PREPARE_TASK)
         buf_adds(out, json_get_bool(status, "has_prepare") ? "prepare" : "listing");

@@ -20,9 +20,6 @@ struct progress {
 };
 struct progress status_progress(const json_t *status);
 
-/* "task 7", "replica 7", "prepare" or "listing". */
-void describe_task(struct buf *out, const json_t *status, int64_t task);
-
 /* A task's item as "a.csv", or its batch as "a.csv and 499 more"; or nothing. */
 void describe_items(struct buf *out, const json_t *task);
 

@@ -12,6 +12,7 @@
 #include "cli/profiles.h"
 #include "cli/snapshot.h"
 #include "cli/warm_start.h"
+#include "source/extent.h"
 #include "spec/inline.h"
 
 static void keep_text(struct draft *draft, const struct buf *text)
@@ -98,15 +99,10 @@ static void add_settings(struct strlist *settings, const struct options *options
     }
 }
 
-static int parse(struct draft *draft, struct error *err)
+const char *draft_file_name(const struct draft *draft)
 {
-    const struct submission *submission = &draft->submission;
-    struct spec_input input = { submission->label,
-                                submission->text.data,
-                                submission->text.len,
-                                &submission->settings,
-                                { submission->profile, submission->profile_text } };
-    return spec_parse(&input, &draft->spec, err);
+    const char *slash = strrchr(draft->submission.path, '/');
+    return slash ? slash + 1 : NULL;
 }
 
 /* The file itself is compared key by key, so that an edit to `parallel` replaces no replica. */
@@ -116,12 +112,11 @@ static int gather_code(struct draft *draft, struct error *err)
     if (submission->snapshot)
         return 0;
     AUTO(buf_free) struct buf digest = { 0 };
-    const char *slash = strrchr(submission->path, '/');
     draft->needs_snapshot = spec_needs_snapshot(draft->spec);
     if (draft->needs_snapshot &&
         (snapshot_list(submission->folder, draft->spec, &draft->snapshot, err) < 0 ||
          (draft->spec->kind == SPEC_SERVICE &&
-          digest_add_tree(&digest, submission->folder, &draft->snapshot, slash ? slash + 1 : NULL,
+          digest_add_tree(&digest, submission->folder, &draft->snapshot, draft_file_name(draft),
                           err) < 0)))
         return -1;
     submission->code_digest = arena_strdup(&draft->arena, buf_str(&digest));
@@ -148,8 +143,10 @@ static int finish(struct draft *draft, const struct options *options, const stru
                   struct error *err)
 {
     add_settings(&draft->submission.settings, options);
-    if (parse(draft, err) < 0 || gather_code(draft, err) < 0)
+    if (spec_parse_submission(&draft->submission, &draft->spec, err) < 0 ||
+        gather_code(draft, err) < 0)
         return -1;
+    extent_warn(draft->spec);
     return gather_warm_start(draft, before, err);
 }
 
@@ -198,7 +195,7 @@ int draft_recall(struct client *client, struct draft *draft, struct error *err)
     if (codec.failed)
         return error_set(err, ERR_SYSTEM, "the run's file is damaged");
     draft->revision = json_get_int(client->answer, "revision");
-    return parse(draft, err);
+    return spec_parse_submission(&draft->submission, &draft->spec, err);
 }
 
 int draft_revise(const struct options *options, const struct draft *current, struct draft *draft,
@@ -209,6 +206,10 @@ int draft_revise(const struct options *options, const struct draft *current, str
     strlist_add_all(&draft->submission.settings, &current->submission.settings);
     if (options->update) {
         draft->submission.snapshot = 0;
+        if (!*draft->submission.folder)
+            return error_set(err, ERR_INVALID,
+                             "this run was started from manifests; change it with --set, or "
+                             "render and apply it again");
         if (access(draft->submission.folder, F_OK) < 0)
             return error_set(err, ERR_INVALID,
                              "--update reads %s, which this machine lacks; change the run with "
@@ -232,6 +233,11 @@ static const char *stem_of(struct arena *arena, const char *path)
     const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     const char *dot = strrchr(name, '.');
     return arena_strndup(arena, name, dot && dot != name ? (size_t)(dot - name) : strlen(name));
+}
+
+const char *draft_file_title(struct draft *draft)
+{
+    return draft->spec->name ? draft->spec->name : stem_of(&draft->arena, draft->submission.path);
 }
 
 /* Of "python3 train.py", the script says more than its interpreter. */
@@ -265,7 +271,7 @@ int draft_hand_in(struct draft *draft, struct client *client, int64_t revision, 
 
 void draft_free(struct draft *draft)
 {
-    strlist_free(&draft->submission.settings);
+    submission_free(&draft->submission);
     spec_free(draft->spec);
     tree_free(&draft->snapshot);
     arena_free(&draft->arena);

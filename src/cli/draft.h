@@ -48,6 +48,12 @@ bool draft_is_wanted(const struct options *options);
 /* The text that a run is named after when it is given no --name. */
 const char *draft_title(const struct options *options, struct draft *draft);
 
+/* The same without the options, so "" for a command or a pipe that has no `name`. */
+const char *draft_file_title(struct draft *draft);
+
+/* The file's own name within its folder, or NULL. */
+const char *draft_file_name(const struct draft *draft);
+
 /* Sends the snapshot, if one is needed, and encodes the submission for `revision`. */
 MUST_CHECK int draft_hand_in(struct draft *draft, struct client *client, int64_t revision,
                              struct buf *encoded, struct error *err);

@@ -116,8 +116,30 @@ static bool examine_rights(const struct exam *exam)
     if (rights_load(exam->kube, &rights, &err) < 0 || rights_check(&rights, &err) < 0)
         return checklist_fail(exam->checks, "rights", &err);
     checklist_add(exam->checks, HEALTH_OK, "rights", "all that a run needs");
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    int result = rights_check_extras(&rights, &warnings, &err);
+    checklist_is_clean(exam->checks, "rights", result, &warnings, &err);
     examine_account(exam, &rights);
     return true;
+}
+
+/* One that has a class may be waiting for its first pod. */
+static void warn_of_unbound_claims(const struct exam *exam, struct strlist *warnings)
+{
+    for (size_t i = 0; i < exam->spec->volume_count; i++) {
+        const struct spec_volume *volume = &exam->spec->volumes[i];
+        AUTO_JSON json_t *claim = NULL;
+        struct error told_already;
+        if (volume->claim &&
+            kube_get(exam->kube, &kube_claims, volume->claim, &claim, &told_already) == 0 &&
+            clue_is(claim, "status.phase", "Pending") &&
+            clue_is(claim, "spec.storageClassName", ""))
+            strlist_addf(warnings,
+                         "the claim \"%s\" is not bound, so no pod that mounts it can start; have "
+                         "an administrator %s",
+                         volume->claim,
+                         volume->nfs_server ? "run `drover setup`" : "make its PersistentVolume");
+    }
 }
 
 static void examine_storage(const struct exam *exam)
@@ -129,6 +151,7 @@ static void examine_storage(const struct exam *exam)
         storage_check_claim(exam->kube, &preflight_run, exam->spec, &class, &warnings, &err);
     if (result == 0)
         result = storage_check_volumes(exam->kube, exam->spec, &err);
+    warn_of_unbound_claims(exam, &warnings);
     if (!checklist_is_clean(exam->checks, "storage", result, &warnings, &err))
         return;
     AUTO(buf_free) struct buf text = { 0 };

@@ -3,9 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/describe.h"
 #include "source/source.h"
+#include "spec/guidance.h"
 
 static int tell_source(void *source, json_t *task, struct error *err)
 {
@@ -16,6 +18,31 @@ static int tell_source(void *source, json_t *task, struct error *err)
                                          .state = cancelled ? TRIAL_WITHDRAWN : TRIAL_UNSCORED,
                                          .value = NAN,
                                          .inherited = true });
+    return 0;
+}
+
+static int check_other_ends(const json_t *status, const struct spec *spec, struct error *err)
+{
+    const char *name = json_get_text(status, "name");
+    const struct spec_budget used = {
+        .time_ms = llround(json_get_real(status, "elapsed_seconds") * SECOND_MS),
+        .gpu_hours = json_number_value(json_at(status, "usage.gpu_hours")),
+        .failures = status_count(status, "failed"),
+    };
+    const char *spent = guidance_spent_budget(&spec->budget, used);
+    if (spent)
+        return error_set(err, ERR_INVALID,
+                         "--trials: %s has used up its budget.%s; raise that too, or remove it "
+                         "with --set budget.%s=null",
+                         name, spent, spent);
+
+    const struct spec_metric *metric = &spec->metric;
+    double best = json_get_real(json_object_get(status, "best"), "value");
+    if (metric->has_target && !value_is_better(metric->target, best, metric->maximize))
+        return error_set(err, ERR_INVALID,
+                         "--trials: %s has reached its metric.target; move that too, or remove it "
+                         "with --set metric.target=null",
+                         name);
     return 0;
 }
 
@@ -32,6 +59,9 @@ int extension_check(struct client *client, const json_t *status, const struct sp
                          "for %" PRId64 " more, give --trials %" PRId64,
                          client->name, made, text_plural(made), spec->run_cap,
                          made + spec->run_cap);
+
+    if (check_other_ends(status, spec, err) < 0)
+        return -1;
 
     AUTO(source_free) struct source *source = source_new(spec, json_get_int(status, "seed"));
     if (client_each_task(client, PREPARE_TASK, tell_source, source, err) < 0)

@@ -285,13 +285,25 @@ int follow_run(struct client *client, const struct follow *follow, struct error 
     return status;
 }
 
+/* A service that is run again with no change may have been serving without a coordinator. */
+static int ensure_driven(struct client *client, struct error *err)
+{
+    if (client_call(client, "status", NULL, err) < 0)
+        return -1;
+    if (!json_get_bool(client->answer, "orphaned") || !status_is_service(client_status(client)))
+        return 0;
+    if (client_call_to_start(client, "recover", NULL, NULL, err) < 0)
+        return -1;
+    return client_call(client, "status", NULL, err);
+}
+
 int follow_started(struct client *client, const struct options *options, struct follow follow,
                    struct error *err)
 {
     AUTO(strlist_free) struct strlist warnings = { 0 };
     json_get_texts(client->answer, "warnings", &warnings);
     terminal_warn_all(&warnings);
-    if (client_call(client, "status", NULL, err) < 0)
+    if (ensure_driven(client, err) < 0)
         return -1;
     if (options->detach || !follow.ends_with_rollout)
         summary_announce(client_status(client), options->detach);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/commands.h"
+#include "cli/describe.h"
 #include "cli/site/gateway.h"
 #include "cli/splice.h"
 #include "cli/terminal.h"
@@ -104,10 +105,8 @@ static int listen_on(int *port, int *out, struct error *err)
     AUTO_FREE char *text = xasprintf(LOOPBACK ":%d", *port);
     struct sockaddr_in address = { 0 };
     socklen_t len = sizeof(address);
-    if (socket_listen(text, out, err) < 0) {
-        const struct error cause = *err;
-        return error_set(err, ERR_INVALID, "%s; give another PORT, or 0 for any", cause.message);
-    }
+    if (socket_listen(text, out, err) < 0)
+        return error_set(err, ERR_INVALID, "%s; give another PORT, or 0 for any", err->message);
     if (getsockname(*out, (struct sockaddr *)&address, &len) < 0)
         return error_errno(err, errno, "find the port");
     *port = ntohs(address.sin_port);
@@ -126,12 +125,11 @@ static int find_service(struct client *client, struct forwarder *forwarder, stru
     if (client_call(client, "status", NULL, err) < 0)
         return -1;
     const json_t *status = client_status(client);
-    const char *state = json_get_text(status, "state");
-    if (!text_equal(json_get_text(status, "kind"), spec_kind_name(SPEC_SERVICE)))
+    if (!status_is_service(status))
         return error_set(err, ERR_INVALID, "%s is no service, since its file has no `serve`",
                          client->name);
     forwarder->port = (int)json_get_int(json_object_get(status, "service"), "port");
-    if (!forwarder->port || !(text_equal(state, "running") || text_equal(state, "starting")))
+    if (!forwarder->port || !status_is_active(status))
         return error_set(err, ERR_CONFLICT, "%s is not running; `drover resume %s` starts it",
                          client->name, client->name);
     client_hang_up(client);

@@ -6,8 +6,6 @@
 #include "base/glob.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct ignore_rule {
     char *base;
     char *pattern;
@@ -35,8 +33,8 @@ static void add_rule(struct ignore *ignore, const char *base, const char *line, 
 
 void ignore_add(struct ignore *ignore, const char *base, const char *text)
 {
-    if (text_after(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
+    if (text_after(text, TEXT_BYTE_ORDER_MARK))
+        text += strlen(TEXT_BYTE_ORDER_MARK);
     while (*text) {
         size_t len = strcspn(text, "\n");
         add_rule(ignore, base, text, len);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/describe.h"
 #include "cli/forest.h"
+#include "cli/rank.h"
 #include "spec/domain.h"
 
 /* A fair sample of this many gives each share to about a point. */
@@ -66,18 +67,6 @@ void importance_add(struct importance *importance, const json_t *task)
         (struct outcome){ params_flatten(json_object_get(task, "params")), score };
 }
 
-struct keyed {
-    double key;
-    size_t row;
-};
-
-static int compare_keys(const void *a, const void *b)
-{
-    const struct keyed *first = a;
-    const struct keyed *second = b;
-    return (first->key > second->key) - (first->key < second->key);
-}
-
 /* Where a number stands among others. Equal numbers stand together. */
 struct standing {
     double quantile; /* above 0 and below 1 */
@@ -87,13 +76,13 @@ struct standing {
 /* Returns how many different numbers there are. */
 static size_t rank(const double *numbers, size_t len, struct standing *standings)
 {
-    AUTO_FREE struct keyed *sorted = xcalloc(len, sizeof(*sorted));
+    AUTO_FREE struct rank *sorted = xcalloc(len, sizeof(*sorted));
     for (size_t row = 0; row < len; row++)
-        sorted[row] = (struct keyed){ numbers[row], row };
-    qsort(sorted, len, sizeof(*sorted), compare_keys);
+        sorted[row] = (struct rank){ numbers[row], row };
+    rank_sort(sorted, len);
     size_t levels = 0;
     for (size_t first = 0, end = 0; first < len; first = end, levels++) {
-        while (end < len && sorted[end].key == sorted[first].key)
+        while (end < len && sorted[end].score == sorted[first].score)
             end++;
         for (size_t i = first; i < end; i++)
             standings[sorted[i].row] =
@@ -210,16 +199,16 @@ static json_t *rounded(double share)
 
 static json_t *list_shares(const struct survey *survey)
 {
-    AUTO_FREE struct keyed *order = xcalloc(survey->len, sizeof(*order));
+    AUTO_FREE struct rank *order = xcalloc(survey->len, sizeof(*order));
     double total = 0;
     for (size_t i = 0; i < survey->len; i++) {
-        order[i] = (struct keyed){ -survey->features[i].harm, i };
+        order[i] = (struct rank){ -survey->features[i].harm, i };
         total += fmax(survey->features[i].harm, 0);
     }
-    qsort(order, survey->len, sizeof(*order), compare_keys);
+    rank_sort(order, survey->len);
     json_t *shares = json_array();
     for (size_t i = 0; i < survey->len; i++) {
-        double harm = -order[i].key;
+        double harm = -order[i].score;
         json_array_append_new(shares,
                               json_pack("{ss so}", "name", survey->names.items[order[i].row],
                                         "share", rounded(harm > 0 ? harm / total : 0)));

@@ -8,9 +8,11 @@
 
 #include "backend/kubernetes/residence.h"
 #include "balancer/balancer.h"
+#include "base/self.h"
 #include "base/spawn.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/site/local.h"
 #include "cli/terminal.h"
 #include "coordinator/coordinator.h"
@@ -48,6 +50,8 @@ static int dispatch(char **argv, struct error *err)
         return puts("drover " DROVER_VERSION) < 0;
     if (text_equal(argv[0], LOCAL_COORDINATOR_MODE) && argv[1])
         return run_coordinator(argv[1], err);
+    if (text_equal(argv[0], COMPLETION_MODE) && argv[1])
+        return completion_print(argv + 1);
     if (text_equal(argv[0], BALANCER_MODE))
         return balancer_run(err);
     if (text_equal(argv[0], RESIDENCE_MODE) && argv[1] && argv[2] && argv[3])
@@ -92,6 +96,7 @@ int main(int argc, char **argv)
 {
     /* A port-forward's thread may still be closing its connection when this returns. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+    self_settle();
     fill_standard_streams();
     setlocale(LC_CTYPE, "");
     struct error err;

@@ -1,11 +1,19 @@
+subdir('bake')
+subdir('ui')
+
+cli_dependencies = [coordinator, image, policy]
 cli_library = static_library(
   'cli',
+  bake_sources,
+  ui_sources,
   'attach.c',
   'census.c',
   'changes.c',
   'checklist.c',
   'client.c',
+  'columns.c',
   'commands.c',
+  'completion.c',
   'convert.c',
   'csv.c',
   'describe.c',
@@ -16,6 +24,7 @@ cli_library = static_library(
   'examine_machine.c',
   'extension.c',
   'fetch.c',
+  'fixed.c',
   'follow.c',
   'forest.c',
   'forward.c',
@@ -27,6 +36,7 @@ cli_library = static_library(
   'live.c',
   'logs.c',
   'ls.c',
+  'man_page.c',
   'merge.c',
   'meter.c',
   'namesake.c',
@@ -37,7 +47,10 @@ cli_library = static_library(
   'profiles.c',
   'pruned.c',
   'pull.c',
+  'rank.c',
+  'ranking.c',
   'relay.c',
+  'render.c',
   'results.c',
   'resume.c',
   'rm.c',
@@ -75,9 +88,18 @@ cli_library = static_library(
   'warm_start.c',
   'workers.c',
   'yaml_writer.c',
-  dependencies: [coordinator, policy],
+  dependencies: cli_dependencies,
 )
-cli = declare_dependency(link_with: cli_library, dependencies: [coordinator, policy])
+cli = declare_dependency(link_with: cli_library, dependencies: cli_dependencies)
 
-executable('drover', 'main.c', dependencies: cli)
-executable('write-docs', 'write_docs.c', dependencies: cli)
+drover = executable('drover', 'main.c', dependencies: cli)
+write_docs = executable('write-docs', 'write_docs.c', dependencies: cli)
+
+custom_target(
+  'launcher',
+  input: ['launcher.c', base_libc_sources],
+  output: 'launcher',
+  depends: [base_library, wire_library],
+  command: [musl_static, '-o', '@OUTPUT@', '@INPUT@'],
+  build_by_default: get_option('b_sanitize') == 'none',
+)

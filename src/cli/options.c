@@ -104,9 +104,11 @@ static int check_args(const struct command *command, const struct options *optio
 int options_parse(const struct command *command, char **argv, struct options *options,
                   struct error *err)
 {
-    *options = (struct options){
-        .parallel = NOT_GIVEN, .trials = NOT_GIVEN, .show = NOT_GIVEN, .task = NOT_GIVEN
-    };
+    *options = (struct options){ .parallel = NOT_GIVEN,
+                                 .trials = NOT_GIVEN,
+                                 .show = NOT_GIVEN,
+                                 .task = NOT_GIVEN,
+                                 .port = NOT_GIVEN };
     while (*argv && !text_equal(*argv, "--")) {
         const char *word = *argv;
         if (word[0] != '-' || word[1] == '\0' || isdigit((unsigned char)word[1]))

@@ -30,6 +30,7 @@ struct options {
     int64_t trials;
     int64_t show;
     int64_t task;
+    int64_t port;
     bool help;
     bool json;
     bool csv;

@@ -2,14 +2,16 @@
 #include <math.h>
 
 #include "backend/backend.h"
-#include "base/number.h"
 #include "base/text.h"
+#include "cli/bake/bake.h"
 #include "cli/census.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
 #include "cli/plan_facts.h"
 #include "cli/snapshot.h"
+#include "coordinator/revision.h"
 #include "source/source.h"
+#include "spec/keys.h"
 #include "spec/launch.h"
 
 #define USUALLY_SHOWN 10
@@ -38,27 +40,13 @@ static json_t *describe_planned(const struct spec *spec, json_t *params,
                      json_texts(&launch->argv));
 }
 
-/* Returns how many trials there were. */
-static int64_t tell_earlier_trials(struct source *source, const char *text)
-{
-    AUTO_JSON json_t *trials = json_loads(text ? text : "", 0, NULL);
-    for (size_t i = 0; i < json_array_size(trials); i++) {
-        const json_t *trial = json_array_get(trials, i);
-        source_tell(source, &(struct trial){ .id = -1 - (int64_t)i,
-                                             .params = json_object_get(trial, "params"),
-                                             .state = TRIAL_SCORED,
-                                             .value = json_get_real(trial, "value") });
-    }
-    return (int64_t)json_array_size(trials);
-}
-
 static int add_tasks(const struct draft *draft, const struct census *census,
                      struct launch_context context, int64_t shown, json_t *plan, struct error *err)
 {
     const struct spec *spec = draft->spec;
     AUTO(source_free)
     struct source *source = source_new(spec, spec->has_seed ? spec->seed : SAMPLE_SEED);
-    int64_t earlier = tell_earlier_trials(source, draft->submission.warm_start);
+    int64_t earlier = revision_tell_warm_start(&draft->submission, source);
     int64_t foreseeable = source_foreseeable(source);
     int64_t points = source_remaining(source, 0);
     int64_t total = count_tasks(spec, census, points);
@@ -91,24 +79,10 @@ static int add_tasks(const struct draft *draft, const struct census *census,
     return 0;
 }
 
-static void add_cluster_facts(struct buf *out, const struct spec *spec, const json_t *plan)
+static const char *method_name(const struct spec *spec)
 {
-    const json_t *fit = json_object_get(plan, "workers_fit");
-    int64_t count = json_integer_value(fit);
-    buf_adds(out, "It sends ");
-    number_add_bytes(out, json_get_int(plan, "sent_bytes"));
-    buf_adds(out, " of its folder.\n");
-    terminal_add(out, STYLE_PLAIN, "On %s, its pods pass a dry run. ", spec->profile);
-    if (json_is_integer(fit))
-        buf_addf(out, "There is room for %" PRId64 " worker%s now.\n", count, text_plural(count));
-    else
-        buf_adds(out, "No limit on its workers can be seen from here.\n");
+    return keys_find("method")->choices[spec->method].word;
 }
-
-static const char *const method_names[] = {
-    [METHOD_GRID] = "grid", [METHOD_RANDOM] = "random", [METHOD_SOBOL] = "sobol",
-    [METHOD_TPE] = "tpe",   [METHOD_BAYES] = "bayes",
-};
 
 static void add_kind(struct buf *out, const struct spec *spec, int64_t items, int64_t tasks)
 {
@@ -117,7 +91,7 @@ static void add_kind(struct buf *out, const struct spec *spec, int64_t items, in
         buf_adds(out, "A single job");
         break;
     case SPEC_SWEEP:
-        buf_addf(out, "A %s sweep ", method_names[spec->method]);
+        buf_addf(out, "A %s sweep ", method_name(spec));
         if (tasks > 0)
             buf_addf(out, "of %" PRId64 " task%s", tasks, text_plural(tasks));
         else
@@ -181,7 +155,7 @@ static void add_heading(struct buf *out, const struct spec *spec, const struct c
                      spec->metric.maximize ? "maximize" : "minimize", spec->metric.name);
     buf_adds(out, spec->has_prepare ? ", after prepare.\n" : ".\n");
     if (spec->on_cluster)
-        add_cluster_facts(out, spec, plan);
+        plan_facts_add_cluster(out, spec, plan);
     plan_facts_add(out, spec);
     if (spec->kind == SPEC_SWEEP)
         add_search_facts(out, spec, plan);
@@ -265,7 +239,9 @@ static int plan(const struct options *options, struct error *err)
     AUTO(census_free) struct census census = { 0 };
     strlist_add_environ(&environment);
     int64_t shown = options->show == NOT_GIVEN ? USUALLY_SHOWN : options->show;
-    if (draft_read(options, &draft, err) < 0 || census_take(&draft, shown, &census, err) < 0)
+    AUTO_JSON json_t *build = NULL;
+    if (draft_read(options, &draft, err) < 0 || census_take(&draft, shown, &census, err) < 0 ||
+        bake_foresee(&draft, &build, err) < 0)
         return -1;
     struct spec *spec = draft.spec;
     struct backend_config config = { .spec = spec,
@@ -281,11 +257,12 @@ static int plan(const struct options *options, struct error *err)
         capacity.fits_now < 0 ? NULL : json_integer(capacity.fits_now), "parallel",
         parallel ? json_integer(parallel) : NULL, "warnings", json_texts(&spec->warnings));
     json_object_set_new(result, "method",
-                        json_text(spec->kind == SPEC_SWEEP ? method_names[spec->method] : NULL));
+                        json_text(spec->kind == SPEC_SWEEP ? method_name(spec) : NULL));
     plan_facts_put(spec, result);
+    int64_t sent_bytes = draft.needs_snapshot ? snapshot_bytes(&draft.snapshot) : 0;
     json_object_set_new(result, "sent_bytes",
-                        spec->on_cluster ? json_integer(snapshot_bytes(&draft.snapshot))
-                                         : json_null());
+                        spec->on_cluster ? json_integer(sent_bytes) : json_null());
+    json_object_set(result, "build", build);
     json_object_set_new(result, "item_count",
                         census.count ? json_integer(census.count) : json_null());
     struct launch_context context =

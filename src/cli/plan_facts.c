@@ -36,6 +36,7 @@ static json_t *describe_stopping(const struct spec *spec)
 void plan_facts_put(const struct spec *spec, json_t *plan)
 {
     const struct spec_autoscale *autoscale = &spec->autoscale;
+    json_object_set_new(plan, "nodes", json_integer(MAX(spec->nodes, 1)));
     json_object_set_new(plan, "early_terminate", describe_stopping(spec));
     json_object_set_new(plan, "autoscale",
                         autoscale->max ? json_pack("{sI sI}", "min", (json_int_t)autoscale->min,
@@ -143,11 +144,49 @@ static void add_serving(struct buf *out, const struct spec *spec)
     buf_addc(out, '\n');
 }
 
+static void add_gang(struct buf *out, const struct spec *spec)
+{
+    if (spec->launcher == LAUNCHER_RAY)
+        buf_addf(out, "Each task gets a Ray cluster of %" PRId64 " node%s, and runs on its head.\n",
+                 spec->nodes, text_plural(spec->nodes));
+    else if (spec->nodes > 1)
+        buf_addf(out, "Each task runs on %" PRId64 " workers that start together.\n", spec->nodes);
+}
+
 void plan_facts_add(struct buf *out, const struct spec *spec)
 {
+    add_gang(out, spec);
     add_serving(out, spec);
     add_autoscale(out, &spec->autoscale);
     add_sharing(out, &spec->resources);
     add_stopping(out, spec);
     add_budget(out, &spec->budget);
+}
+
+static void add_build(struct buf *out, const json_t *build)
+{
+    if (json_is_null(build))
+        return;
+    const char *dockerfile = json_get_text(build, "dockerfile");
+    const char *requirements = json_get_text(build, "requirements");
+    terminal_add(out, STYLE_PLAIN, "It builds %s from %s, with %s%sits folder and drover.",
+                 json_get_text(build, "repository"),
+                 dockerfile ? dockerfile : json_get_text(build, "base"),
+                 requirements ? requirements : "", requirements ? ", " : "");
+    buf_addc(out, '\n');
+}
+
+void plan_facts_add_cluster(struct buf *out, const struct spec *spec, const json_t *plan)
+{
+    const json_t *fit = json_object_get(plan, "workers_fit");
+    int64_t count = json_integer_value(fit);
+    add_build(out, json_object_get(plan, "build"));
+    buf_adds(out, "It sends ");
+    number_add_bytes(out, json_get_int(plan, "sent_bytes"));
+    buf_adds(out, " of its folder.\n");
+    terminal_add(out, STYLE_PLAIN, "On %s, its pods pass a dry run. ", spec->profile);
+    if (json_is_integer(fit))
+        buf_addf(out, "There is room for %" PRId64 " worker%s now.\n", count, text_plural(count));
+    else
+        buf_adds(out, "No limit on its workers can be seen from here.\n");
 }

@@ -1,6 +1,20 @@
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/follow.h"
+#include "cli/terminal.h"
 #include "cli/update.h"
+
+/* Otherwise its summary would read as if it had run again. */
+static int say_if_finished(struct client *client, const struct spec *spec, struct error *err)
+{
+    if (client_call(client, "status", NULL, err) < 0)
+        return -1;
+    bool succeeded = text_equal(json_get_text(client_status(client), "state"), "succeeded");
+    if (succeeded && spec->items.from != ITEMS_REDIS)
+        terminal_say(STYLE_PLAIN, "", "%s has already succeeded, so nothing runs%s.", client->name,
+                     spec->kind == SPEC_SWEEP ? "; --trials N or --update can give it more" : "");
+    return 0;
+}
 
 static int go_on(const struct options *options, enum update_cause cause, struct error *err)
 {
@@ -8,7 +22,8 @@ static int go_on(const struct options *options, enum update_cause cause, struct 
     AUTO(draft_free) struct draft current = { 0 };
     AUTO(draft_free) struct draft draft = { 0 };
     if (client_open(options, &client, err) < 0 || draft_recall(client, &current, err) < 0 ||
-        draft_revise(options, &current, &draft, err) < 0)
+        draft_revise(options, &current, &draft, err) < 0 ||
+        (!draft_is_wanted(options) && say_if_finished(client, current.spec, err) < 0))
         return -1;
     return update_run(&(struct update){ cause, options, client, &current, &draft }, err);
 }

@@ -1,5 +1,6 @@
 #include <signal.h>
 
+#include "cli/bake/bake.h"
 #include "cli/census.h"
 #include "cli/commands.h"
 #include "cli/draft.h"
@@ -44,7 +45,7 @@ static int start(const struct options *options, struct draft *draft, struct erro
 {
     AUTO(census_free) struct census census = { 0 };
     struct site *site;
-    if (census_take(draft, 0, &census, err) < 0 ||
+    if (census_take(draft, 0, &census, err) < 0 || bake_draft(draft, err) < 0 ||
         site_claim(draft->spec, options->name, draft_title(options, draft), &site, err) < 0)
         return -1;
     AUTO(client_close) struct client *client = client_new(site);

@@ -28,15 +28,7 @@ static int print_objects(const struct options *options, const struct spec *spec,
         return error_wrap(err, "find a namespace, since the profile sets no `namespace`");
     AUTO_JSON json_t *objects =
         groundwork_objects(spec, kube ? kube_place(kube)->namespace : spec->cluster.namespace);
-    if (options->json) {
-        AUTO_JSON json_t *list =
-            json_pack("{ss ss sO}", "apiVersion", "v1", "kind", "List", "items", objects);
-        terminal_print_json(list);
-        return 0;
-    }
-    AUTO(buf_free) struct buf text = { 0 };
-    yaml_writer_add_documents(&text, objects);
-    terminal_write(stdout, &text);
+    yaml_writer_print_objects(objects, options->json);
     return 0;
 }
 

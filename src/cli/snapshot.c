@@ -8,6 +8,7 @@
 #include "base/glob.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/bake/cache.h"
 #include "cli/home.h"
 #include "cli/ignore.h"
 
@@ -205,6 +206,9 @@ int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, stru
         return -1;
     struct chooser chooser = { folder, .spec = spec };
     leave_out(&chooser, runs_dir);
+    AUTO_FREE char *cache = cache_locate();
+    if (cache)
+        leave_out(&chooser, cache);
     for (size_t i = 0; i < spec->volume_count && spec->on_cluster; i++)
         if (spec->volumes[i].local)
             leave_out(&chooser, spec->volumes[i].local);

@@ -148,10 +148,11 @@ static void add_best(struct buf *out, const json_t *status)
     buf_addc(out, '\n');
     if (command) {
         AUTO_FREE char *here = realpath(".", NULL);
+        const char *folder = json_get_text(status, "folder"); /* empty for a rendered run */
         buf_adds(out, "Reproduce it with:\n    ");
-        if (!text_equal(here, json_get_text(status, "folder"))) {
+        if (folder && *folder && !text_equal(here, folder)) {
             buf_adds(out, "cd ");
-            text_add_shell_word(out, json_get_text(status, "folder"));
+            text_add_shell_word(out, folder);
             buf_adds(out, " && ");
         }
         terminal_add(out, STYLE_PLAIN, "%s", command);

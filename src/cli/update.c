@@ -3,9 +3,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "cli/bake/bake.h"
 #include "cli/changes.h"
 #include "cli/describe.h"
 #include "cli/extension.h"
+#include "cli/fixed.h"
 #include "cli/follow.h"
 
 static bool sets_parallel(const struct options *options)
@@ -47,6 +49,8 @@ static bool tell_changes(const struct update *update, const json_t *status)
     }
     if (!update->draft->spec->on_cluster && !text_equal(from->folder, to->folder))
         changes_add_one(&keys, "its folder", from->folder, to->folder);
+    if (update->draft->spec->build.wanted && !text_equal(from->image, to->image))
+        buf_adds(&keys, "  The built image changed.\n");
     bool changed = keys.len > 0 || !has_same_code(update);
 
     AUTO(buf_free) struct buf text = { 0 };
@@ -68,6 +72,7 @@ static bool tell_changes(const struct update *update, const json_t *status)
 static int hand_in(const struct update *update, struct buf *submission, struct error *err)
 {
     struct draft *draft = update->draft;
+    fixed_warn(update->current->spec, draft->spec);
     terminal_warn_all(&draft->spec->warnings);
     if (*draft->submission.code_digest && has_same_code(update)) {
         draft->submission.snapshot = update->current->submission.snapshot;
@@ -84,16 +89,25 @@ static int send_update(const struct update *update, bool changed, struct error *
         follow_catch_interrupts(client, err) < 0)
         return -1;
     json_t *request =
-        json_pack("{sb sb sb}", "retry", update->cause == UPDATE_RETRY, "unscale",
+        json_pack("{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
+                  update->cause == UPDATE_RESUME && !draft_is_wanted(update->options), "unscale",
                   sets_parallel(update->options), "replace", client->site->changed_secrets.len > 0);
     return client_call_to_start(client, "resume", request, &submission, err);
+}
+
+/* A run keeps its image unless its code is read again, or it is told to build another. */
+static int renew_image(const struct update *update, struct error *err)
+{
+    bool is_due = update->cause == UPDATE_RERUN || update->options->update ||
+                  bake_differs(update->current->spec, update->draft->spec);
+    return is_due ? bake_draft(update->draft, err) : 0;
 }
 
 int update_run(const struct update *update, struct error *err)
 {
     struct client *client = update->client;
     const struct options *options = update->options;
-    if (client_call(client, "status", NULL, err) < 0)
+    if (renew_image(update, err) < 0 || client_call(client, "status", NULL, err) < 0)
         return -1;
     AUTO_JSON json_t *status = json_incref((json_t *)client_status(client));
     bool retries = update->cause == UPDATE_RETRY;

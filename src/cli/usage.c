@@ -60,7 +60,7 @@ void usage_add_host(struct buf *out, const json_t *status)
     usage_add_memory(out, peak, NAN);
 }
 
-void usage_add_scaling(struct buf *out, const json_t *status)
+static void usage_add_scaling(struct buf *out, const json_t *status)
 {
     const json_t *autoscale = json_object_get(status, "autoscale");
     if (!json_is_object(autoscale))

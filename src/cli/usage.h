@@ -11,9 +11,6 @@ void usage_add_memory(struct buf *out, double bytes, double total_bytes);
 void usage_add_gpus(struct buf *out, const json_t *status); /* "1.5 GPU-hours held, ..." */
 void usage_add_host(struct buf *out, const json_t *status); /* "0.9 cores ..." */
 
-/* "3 workers, between 1 and 8" */
-void usage_add_scaling(struct buf *out, const json_t *status);
-
 /* "2 -> 3: gpu_percent is 94 against a target of 70" */
 void usage_add_decision(struct buf *out, const json_t *decision);
 

@@ -1,14 +1,13 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/grid.h"
 #include "cli/meter.h"
 #include "cli/trip.h"
-
-#define SECOND_NS INT64_C(1000000000)
 
 struct copy {
     struct mirror_source source; /* for one to the volume */
@@ -54,11 +53,10 @@ static void report(const struct mirror_tally *tally, bool as_json)
 
 static int explain_cut(struct error *err)
 {
-    const struct error cause = *err;
-    if (cause.kind != ERR_INTERRUPTED && cause.kind != ERR_TRANSIENT && cause.kind != ERR_NO_SPACE)
-        return error_set(err, ERR_SYSTEM, "%s", cause.message);
-    return error_set(err, cause.kind, "%s; %sthe same command goes on from here", cause.message,
-                     cause.kind == ERR_NO_SPACE ? "once there is room, " : "");
+    if (err->kind != ERR_INTERRUPTED && err->kind != ERR_TRANSIENT && err->kind != ERR_NO_SPACE)
+        return error_set(err, ERR_SYSTEM, "%s", err->message);
+    return error_set(err, err->kind, "%s; %sthe same command goes on from here", err->message,
+                     err->kind == ERR_NO_SPACE ? "once there is room, " : "");
 }
 
 static int cp(const char *from, const char *to, const struct options *options, struct error *err)

@@ -2,22 +2,9 @@
 
 #include "base/text.h"
 #include "cli/client.h"
+#include "cli/rank.h"
 
 #define KEY "warm_start"
-
-struct rank {
-    double score; /* lower is better */
-    size_t index;
-};
-
-static int compare_ranks(const void *a, const void *b)
-{
-    const struct rank *first = a;
-    const struct rank *second = b;
-    if (first->score != second->score)
-        return first->score < second->score ? -1 : 1;
-    return first->index < second->index ? -1 : 1;
-}
 
 json_t *warm_start_select(const json_t *trials, bool maximize, size_t limit)
 {
@@ -27,14 +14,14 @@ json_t *warm_start_select(const json_t *trials, bool maximize, size_t limit)
         double value = json_get_real(json_array_get(trials, i), "value");
         ranks[i] = (struct rank){ maximize ? -value : value, i };
     }
-    qsort(ranks, count, sizeof(struct rank), compare_ranks);
+    rank_sort(ranks, count);
 
     size_t kept = MIN(count, limit);
     size_t best = (kept + 1) / 2;
     json_t *chosen = json_array();
     for (size_t i = 0; i < kept; i++) {
         size_t at = i < best ? i : best + (i - best + 1) * (count - best) / (kept - best) - 1;
-        json_array_append(chosen, json_array_get(trials, ranks[at].index));
+        json_array_append(chosen, json_array_get(trials, ranks[at].row));
     }
     return chosen;
 }

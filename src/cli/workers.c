@@ -107,6 +107,8 @@ static void add_place(struct grid *grid, const json_t *worker)
     AUTO(strlist_free) struct strlist gpus = { 0 };
     struct buf cell = { 0 };
     json_get_texts(worker, "gpus", &gpus);
+    if (json_is_integer(json_object_get(worker, "rank")))
+        buf_addf(&cell, "rank %" PRId64 ", ", json_get_int(worker, "rank"));
     if (json_get_int(worker, "pid"))
         buf_addf(&cell, "pid %" PRId64, json_get_int(worker, "pid"));
     if (json_get_text(worker, "pod"))

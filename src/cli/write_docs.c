@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/man_page.h"
 #include "spec/reference.h"
 
 int main(int argc, char **argv)
@@ -12,6 +13,7 @@ int main(int argc, char **argv)
         void (*add)(struct buf *out);
     } pages[] = {
         { "commands.md", commands_add_markdown },
+        { "drover.1", man_page_add },
         { "file.md", reference_add_markdown },
         { "file.schema.json", reference_add_json_schema },
     };

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/terminal.h"
+
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define STEP 2
 
@@ -41,6 +43,26 @@ static void start_line(struct buf *out, int indent)
     buf_addf(out, "\n%*s", indent, "");
 }
 
+/* True for whole lines of plain ASCII, which a block needs no indicator or escape to hold. */
+static bool fits_a_block(const char *text, size_t len)
+{
+    for (size_t i = 0; i < len; i++)
+        if (text[i] != '\n' && (text[i] < ' ' || text[i] > '~'))
+            return false;
+    return len > 1 && text[0] != ' ' && text[0] != '\n' && text[len - 1] == '\n' &&
+           text[len - 2] != '\n' && text[len - 2] != ' ';
+}
+
+static void add_block(struct buf *out, const char *text, int indent)
+{
+    buf_adds(out, " |");
+    for (size_t len; *text; text += len + 1) {
+        len = strcspn(text, "\n");
+        start_line(out, len > 0 ? indent : 0);
+        buf_add(out, text, len);
+    }
+}
+
 static void add_value(struct buf *out, const json_t *value, int indent);
 
 static void add_member(struct buf *out, const char *key, const json_t *value, int indent)
@@ -48,6 +70,10 @@ static void add_member(struct buf *out, const char *key, const json_t *value, in
     AUTO_JSON json_t *name = json_text(key);
     add_scalar(out, name);
     buf_addc(out, ':');
+    if (fits_a_block(json_string_value(value), json_string_length(value))) {
+        add_block(out, json_string_value(value), indent + STEP);
+        return;
+    }
     int inner = json_is_object(value) ? indent + STEP : indent;
     if (json_object_size(value) > 0 || json_array_size(value) > 0)
         start_line(out, inner);
@@ -89,4 +115,17 @@ void yaml_writer_add_documents(struct buf *out, const json_t *values)
         buf_adds(out, i > 0 ? "---\n" : "");
         yaml_writer_add(out, json_array_get(values, i));
     }
+}
+
+void yaml_writer_print_objects(json_t *objects, bool as_json)
+{
+    if (as_json) {
+        AUTO_JSON json_t *list =
+            json_pack("{ss ss sO}", "apiVersion", "v1", "kind", "List", "items", objects);
+        terminal_print_json(list);
+        return;
+    }
+    AUTO(buf_free) struct buf text = { 0 };
+    yaml_writer_add_documents(&text, objects);
+    terminal_write(stdout, &text);
 }

@@ -8,3 +8,6 @@ void yaml_writer_add(struct buf *out, const json_t *value);
 
 /* Adds each item of an array as a document of its own. */
 void yaml_writer_add_documents(struct buf *out, const json_t *values);
+
+/* Prints an array of Kubernetes objects as such documents, or as one List in JSON. */
+void yaml_writer_print_objects(json_t *objects, bool as_json);

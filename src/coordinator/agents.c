@@ -1,5 +1,6 @@
 #include "coordinator/agents.h"
 
+#include <openssl/crypto.h>
 #include <string.h>
 
 #include "coordinator/dispatch.h"
@@ -33,12 +34,7 @@ static void on_hello(struct peer *peer, struct hello hello)
 static bool is_token(const char *shown, const char *token)
 {
     size_t len = strlen(token);
-    if (strlen(shown) != len)
-        return false;
-    volatile int difference = 0;
-    for (size_t i = 0; i < len; i++)
-        difference |= shown[i] ^ token[i];
-    return difference == 0;
+    return strlen(shown) == len && CRYPTO_memcmp(shown, token, len) == 0;
 }
 
 /* Only a hello or a transfer can open a connection. */

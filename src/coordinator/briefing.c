@@ -1,10 +1,17 @@
 #include "coordinator/briefing.h"
 
 #include "base/knob.h"
-#include "wandb/bridge.h"
+#include "modules/modules.h"
 #include "wire/workspace.h"
 
 #define SAMPLE_MS (2 * SECOND_MS)
+
+/* What a task's launch takes from the worker that it goes to. */
+struct placing {
+    struct serving serving;
+    const struct launch_rank *rank;
+    int64_t berth;
+};
 
 static struct serving describe_serving(struct backend *backend, const struct spec *spec)
 {
@@ -25,12 +32,12 @@ static int64_t sample_every_ms(const struct spec *spec)
 }
 
 static int fill_in(const struct coordinator *coordinator, const struct spec *spec,
-                   const struct task_record *task, int port, struct briefing *briefing,
-                   struct error *err)
+                   const struct task_record *task, const struct placing *placing,
+                   struct briefing *briefing, struct error *err)
 {
     const struct run_record *run = &coordinator->ledger.run;
     AUTO(workspace_free)
-    struct workspace paths = workspace_of(coordinator->backend->work_dir, task->id);
+    struct workspace paths = workspace_of(coordinator->backend->work_dir, task->id, placing->berth);
     AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task->items)
@@ -39,7 +46,8 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         .run = run->name,
         .task = task->id,
         .attempt = task->attempts,
-        .port = port,
+        .port = (int)placing->serving.port,
+        .rank = placing->rank,
         .prepare = task->id == PREPARE_TASK,
         .restored = task->restored != 0,
         .params = params,
@@ -56,8 +64,7 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         launch_build(spec, &context, &briefing->launch, err) < 0)
         return -1;
     if (spec->wandb && !context.prepare) {
-        bridge_add_modules(&briefing->modules);
-        strlist_addf(&briefing->launch.env, BRIDGE_LOG_VARIABLE "=%s", paths.module_log);
+        strlist_addf(&briefing->launch.env, MODULES_LOG_VARIABLE "=%s", paths.module_log);
         if (!briefing->launch.metric_file)
             briefing->launch.metric_file = xstrdup(paths.module_log);
     }
@@ -69,19 +76,27 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
 }
 
 int briefing_build(const struct coordinator *coordinator, const struct task *task,
-                   struct briefing *briefing, struct error *err)
+                   const struct worker *worker, struct briefing *briefing, struct error *err)
 {
     const struct run_record *run = &coordinator->ledger.run;
     if (task->row.attempt_revision != run->revision &&
         revision_load(coordinator->store, task->row.attempt_revision, &briefing->earlier, err) < 0)
         return -1;
     const struct revision *revision = briefing->earlier ? briefing->earlier : coordinator->revision;
-    const struct worker *worker = ledger_worker(&coordinator->ledger, task->row.worker);
     const struct spec *spec = revision->spec;
     const struct launch *launch = &briefing->launch;
-    struct serving serving = describe_serving(coordinator->backend, spec);
-    if (fill_in(coordinator, spec, &task->row, (int)serving.port, briefing, err) < 0)
+    const struct worker *leader = ledger_worker(&coordinator->ledger, task->row.worker);
+    if (!leader)
+        return error_set(err, ERR_NOT_FOUND, "the worker of rank 0 is gone");
+    struct launch_rank rank = { worker->rank, worker->address, leader->address,
+                                (int)leader->row.port };
+    struct placing placing = { describe_serving(coordinator->backend, spec),
+                               task->ranks ? &rank : NULL, spec->on_cluster ? 0 : worker->rank };
+    if (fill_in(coordinator, spec, &task->row, &placing, briefing, err) < 0)
         return -1;
+    /* Its agent may be of a release that does not carry them. */
+    if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))
+        modules_add(MODULES_WANDB, &briefing->modules);
     bool only_lists = launch->argv.len == 0;
     briefing->assignment = (struct assignment){
         .id = task_attempt(task),
@@ -95,7 +110,7 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
         .checkpoint = task->row.restored,
         .checkpoint_complete = spec->checkpoint_complete,
         .outputs = spec->outputs,
-        .metric_file = launch->metric_file,
+        .metric_file = worker->rank == 0 ? launch->metric_file : NULL,
         .params_text = launch->params_text,
         .timeout_ms = spec->timeout_ms,
         .items_text = launch->items_text,
@@ -103,10 +118,12 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
         .list_is_glob = spec->items.from == ITEMS_GLOB,
         .chained = spec->chain && task->row.id != PREPARE_TASK,
         .chain_task = run->chain_task,
-        .serving = serving,
+        .serving = placing.serving,
         .sample_ms = sample_every_ms(spec),
         .sample_gpus = worker->row.gpus > 0,
         .modules = briefing->modules,
+        .rank = worker->rank,
+        .berth = placing.berth,
     };
     return 0;
 }

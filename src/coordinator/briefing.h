@@ -15,7 +15,8 @@ struct briefing {
 
 /* For the task's current attempt. */
 MUST_CHECK int briefing_build(const struct coordinator *coordinator, const struct task *task,
-                              struct briefing *briefing, struct error *err);
+                              const struct worker *worker, struct briefing *briefing,
+                              struct error *err);
 
 void briefing_free(struct briefing *briefing);
 DEFINE_AUTO_STRUCT(struct briefing, briefing_free)

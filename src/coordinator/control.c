@@ -4,7 +4,9 @@
 #include "base/text.h"
 #include "coordinator/durable.h"
 #include "coordinator/folders.h"
+#include "coordinator/history.h"
 #include "coordinator/look.h"
+#include "coordinator/readings.h"
 #include "coordinator/steer.h"
 
 /* A watcher hears of changes no more often than this. */
@@ -18,12 +20,14 @@ struct route {
 };
 
 static const struct route routes[] = {
-    { "submit", steer_submit, false, true },  { "resume", steer_resume, true, true },
-    { "recover", steer_recover, true, true }, { "stop", steer_stop, true, false },
-    { "scale", steer_scale, true, true },     { "quit", steer_quit, false, false },
-    { "status", look_status, true, false },   { "tasks", look_tasks, true, false },
-    { "log", look_log, true, false },         { "revision", look_revision, true, false },
-    { "greet", look_greet, false, false },    { "decisions", look_decisions, true, false },
+    { "submit", steer_submit, false, true },    { "resume", steer_resume, true, true },
+    { "recover", steer_recover, true, true },   { "stop", steer_stop, true, false },
+    { "scale", steer_scale, true, true },       { "quit", steer_quit, false, false },
+    { "status", look_status, true, false },     { "tasks", look_tasks, true, false },
+    { "log", look_log, true, false },           { "revision", look_revision, true, false },
+    { "greet", look_greet, false, false },      { "decisions", look_decisions, true, false },
+    { "events", history_events, true, false },  { "curves", history_curves, true, false },
+    { "readings", readings_look, true, false },
 };
 
 struct held_answer {

@@ -1,4 +1,5 @@
-/* The control API: one call at a time on each connection. steer.h and look.h have the calls.
+/* The control API: one call at a time on each connection. steer.h, look.h, history.h and
+ * readings.h have the calls.
  *
  * There is one more, {"call": "watch", "version", "wait_ms", "after_event"}. It is "status", held
  * back until the version differs, the wait is over, or the run has come to rest. An `after_event`

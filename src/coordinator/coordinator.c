@@ -11,11 +11,13 @@
 #include "base/fs.h"
 #include "base/knob.h"
 #include "base/proc.h"
+#include "coordinator/applied.h"
 #include "coordinator/control.h"
 #include "coordinator/drive.h"
 #include "coordinator/durable.h"
 #include "coordinator/folders.h"
 #include "coordinator/offload.h"
+#include "coordinator/readings.h"
 #include "coordinator/steer.h"
 #include "coordinator/storage.h"
 #include "coordinator/summary.h"
@@ -106,10 +108,12 @@ static void wait_for_events(struct coordinator *coordinator, struct event *timer
 static int64_t step(struct coordinator *coordinator)
 {
     int64_t now_ms = coordinator_now_ms(coordinator);
+    applied_tend(coordinator);
     int64_t drive_ms = drive_step(coordinator, now_ms);
     int64_t durable_ms = durable_tend(coordinator, now_ms);
     int64_t control_ms = control_tend(coordinator, now_ms);
     int64_t summary_ms = summary_tend(coordinator, now_ms);
+    readings_tend(coordinator, now_ms);
     peers_flush(coordinator);
 
     /* Carrying out an action can itself bring news. */
@@ -234,7 +238,7 @@ static void pick_up_the_run(struct coordinator *coordinator)
         return;
     int64_t now_ms = coordinator_now_ms(coordinator);
     int64_t away_ms = MAX(now_ms - coordinator->ledger.run.touched_ms, 0);
-    while (steer_recover_unasked(coordinator, &err) < 0) {
+    while (steer_unasked(coordinator, steer_recover, NULL, &err) < 0) {
         fprintf(stderr, "drover: %s\n", err.message);
         if (err.kind != ERR_TRANSIENT)
             break;
@@ -264,8 +268,10 @@ int coordinator_reside(const struct cluster_run *run, struct error *err)
     int result = open_run(&coordinator, address, err);
     if (result == 0) {
         pick_up_the_run(&coordinator);
-        serve(&coordinator);
+        result = applied_take_up(&coordinator, err);
     }
+    if (result == 0)
+        serve(&coordinator);
     bool stays_wanted = coordinator.quitting;
     take_down(&coordinator);
     if (result < 0 || stays_wanted)

@@ -3,7 +3,7 @@
 #include "coordinator/briefing.h"
 #include "coordinator/folders.h"
 #include "coordinator/peer.h"
-#include "engine/attempt.h"
+#include "engine/gang.h"
 #include "engine/news.h"
 
 #define LONGEST_OBSERVE_PAUSE_MS 250
@@ -11,10 +11,11 @@
 /* More than the kernel lets a program be given. */
 #define MAX_ASSIGNMENT_BYTES (WIRE_MAX_FRAME_BYTES / 2)
 
-static int send_assignment(struct peer *peer, const struct task *task, struct error *err)
+static int send_assignment(struct peer *peer, const struct task *task, const struct worker *worker,
+                           struct error *err)
 {
     AUTO(briefing_free) struct briefing briefing = { 0 };
-    if (briefing_build(peer->coordinator, task, &briefing, err) < 0)
+    if (briefing_build(peer->coordinator, task, worker, &briefing, err) < 0)
         return -1;
     size_t queued = peer->link.out.len;
     link_send(&peer->link,
@@ -25,14 +26,31 @@ static int send_assignment(struct peer *peer, const struct task *task, struct er
     return error_set(err, ERR_INVALID, "its arguments and variables are too long");
 }
 
-static void assign(struct coordinator *coordinator, struct peer *peer, struct attempt_id id)
+static void assign(struct coordinator *coordinator, struct peer *peer, const struct worker *worker,
+                   struct attempt_id id)
 {
-    struct task *task = ledger_current(&coordinator->ledger, peer->worker, id);
+    const struct task *task = news_task(&coordinator->ledger, worker, id);
     struct error err;
-    if (task && send_assignment(peer, task, &err) < 0)
-        attempt_end(&coordinator->ledger, task,
-                    &(struct ending){ id, OUTCOME_BROKEN, .detail = err.message },
-                    coordinator_now_ms(coordinator));
+    if (!task || send_assignment(peer, task, worker, &err) == 0)
+        return;
+    struct message broken = { .type = MESSAGE_ENDING,
+                              .ending = { id, OUTCOME_BROKEN, .detail = err.message } };
+    news_message(&coordinator->ledger, peer->worker, &broken, coordinator_now_ms(coordinator));
+}
+
+static bool lacks_address(const struct ledger *ledger, const struct worker *worker)
+{
+    return gang_has(ledger, worker) && !worker->address;
+}
+
+static void locate(struct coordinator *coordinator, struct worker *worker, const char *address)
+{
+    struct backend *backend = coordinator->backend;
+    worker->address = xstrdup(address);
+    if (worker->rank > 0 || worker->row.port)
+        return;
+    worker->row.port = backend->ops->choose_port(backend);
+    ledger_set_worker_state(&coordinator->ledger, worker, worker->row.state);
 }
 
 static void observe(struct coordinator *coordinator, struct worker *worker)
@@ -49,6 +67,8 @@ static void observe(struct coordinator *coordinator, struct worker *worker)
         break;
     case SEEN_RUNNING:
         news_worker_running(ledger, worker, seen.text, now_ms);
+        if (seen.address && lacks_address(ledger, worker))
+            locate(coordinator, worker, seen.address);
         break;
     case SEEN_GONE:
         news_worker_gone(ledger, worker,
@@ -88,7 +108,7 @@ void dispatch_action(struct coordinator *coordinator, const struct action *actio
         break;
     case ACTION_ASSIGN:
         if (peer)
-            assign(coordinator, peer, action->assign);
+            assign(coordinator, peer, worker, action->assign);
         break;
     case ACTION_CANCEL:
         send_to(peer, &(struct message){ .type = MESSAGE_CANCEL, .cancel = action->cancel });
@@ -119,7 +139,7 @@ int64_t dispatch_observe(struct coordinator *coordinator, int64_t now_ms)
     coordinator->observe_at_ms = NEVER_MS;
     for (size_t i = 0; i < ledger->worker_count;) {
         size_t count = ledger->worker_count;
-        if (!ledger->workers[i]->connected) {
+        if (!ledger->workers[i]->connected || lacks_address(ledger, ledger->workers[i])) {
             coordinator->observe_at_ms = now_ms + coordinator->observe_pause_ms;
             observe(coordinator, ledger->workers[i]);
         }

@@ -65,10 +65,13 @@ static void take_up_backend(struct coordinator *coordinator)
     rules->gpu_idle_ms = knob_int("GPU_IDLE_MS", GPU_IDLE_MS);
     rules->measure_ms = knob_int("MEASURE_MS", MEASURE_MS);
     rules->rollout_ms = knob_int("ROLLOUT_MS", ROLLOUT_MS);
+    rules->gather_ms = knob_int("GATHER_MS", backend->gather_ms);
     if (ledger->worker_count == 0)
         backend->ops->tidy(backend);
-    for (size_t i = 0; i < ledger->worker_count; i++)
+    for (size_t i = 0; i < ledger->worker_count; i++) {
+        ledger->workers[i]->adopted = true;
         backend->ops->adopt(backend, &ledger->workers[i]->row);
+    }
     dispatch_observe_soon(coordinator);
 }
 

@@ -4,6 +4,7 @@
 
 #include "coordinator/shown.h"
 #include "engine/advice.h"
+#include "engine/gang.h"
 #include "engine/replica.h"
 #include "engine/rollout.h"
 #include "engine/usage.h"
@@ -51,6 +52,8 @@ static json_t *describe_workers(const struct coordinator *coordinator, int64_t n
                                   "task", replica ? json_integer(replica->row.id) : NULL, "ready",
                                   serves ? json_boolean(replica_is_ready(worker)) : NULL, "usage",
                                   describe_readings(usage_of(worker, now_ms)));
+        json_object_set_new(entry, "rank",
+                            gang_has(ledger, worker) ? json_integer(worker->rank) : json_null());
         backend->ops->describe(backend, worker->row.id, entry);
         json_array_append_new(list, entry);
     }

@@ -1,7 +1,8 @@
-coordinator_needs = [engine, backend, redis, wandb, libevent, libevent_http, threads]
+coordinator_needs = [engine, backend, redis, modules, libevent, libevent_http, threads]
 coordinator_library = static_library(
   'coordinator',
   'agents.c',
+  'applied.c',
   'briefing.c',
   'control.c',
   'coordinator.c',
@@ -12,6 +13,8 @@ coordinator_library = static_library(
   'feed.c',
   'fleet.c',
   'folders.c',
+  'history.c',
+  'httpd.c',
   'lineup.c',
   'list_feed.c',
   'look.c',
@@ -19,6 +22,7 @@ coordinator_library = static_library(
   'peer.c',
   'ponder.c',
   'prometheus.c',
+  'readings.c',
   'redis_feed.c',
   'redis_line.c',
   'redis_talk.c',

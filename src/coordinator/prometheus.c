@@ -5,10 +5,8 @@
 
 #include "base/socket.h"
 #include "coordinator/exposition.h"
+#include "coordinator/httpd.h"
 #include "coordinator/status.h"
-
-#define MAX_HEADERS_BYTES (16 * KIB)
-#define TIMEOUT_SECONDS 10
 
 struct prometheus {
     struct evhttp *http;
@@ -38,13 +36,7 @@ static int open_server(struct coordinator *coordinator, int port, struct evhttp 
     int fd;
     if (socket_listen(address, &fd, err) < 0)
         return error_wrap(err, "serve `prometheus`");
-    struct evhttp *http = evhttp_new(coordinator->events);
-    if (!http || evhttp_accept_socket(http, fd) < 0)
-        abort(); /* Only memory can be lacking. */
-    evhttp_set_allowed_methods(http, EVHTTP_REQ_GET);
-    evhttp_set_max_headers_size(http, MAX_HEADERS_BYTES);
-    evhttp_set_max_body_size(http, 0);
-    evhttp_set_timeout(http, TIMEOUT_SECONDS);
+    struct evhttp *http = httpd_new(coordinator->events, fd);
     evhttp_set_cb(http, "/metrics", on_scrape, coordinator);
     *out = http;
     return 0;

@@ -19,12 +19,7 @@ int revision_open(struct revision_record *record, struct revision **out, struct 
     submission_code(&codec, submission);
     if (codec.failed)
         return error_set(err, ERR_SYSTEM, "the run's file is damaged");
-    struct spec_input input = { submission->label,
-                                submission->text.data,
-                                submission->text.len,
-                                &submission->settings,
-                                { submission->profile, submission->profile_text } };
-    if (spec_parse(&input, &revision->spec, err) < 0)
+    if (spec_parse_submission(submission, &revision->spec, err) < 0)
         return -1;
     const struct spec_metric *metric = &revision->spec->metric;
     if (metric_rules_new(metric->name, metric->step, metric->pattern, &revision->metric, err) < 0)
@@ -49,7 +44,7 @@ void revision_free(struct revision *revision)
     source_free(revision->source);
     metric_rules_free(revision->metric);
     spec_free(revision->spec);
-    strlist_free(&revision->submission.settings);
+    submission_free(&revision->submission);
     revision_record_free(&revision->record);
     free(revision);
 }
@@ -59,16 +54,17 @@ static bool is_grid(const struct spec *spec)
     return spec->kind == SPEC_SWEEP && spec->method == METHOD_GRID;
 }
 
-static void tell_warm_start(const struct revision *revision)
+int64_t revision_tell_warm_start(const struct submission *submission, struct source *source)
 {
-    AUTO_JSON json_t *trials = json_loads(revision->submission.warm_start, 0, NULL);
-    for (size_t i = 0; i < json_array_size(trials) && source_needs_trials(revision->source); i++) {
+    AUTO_JSON json_t *trials = json_loads(submission->warm_start, 0, NULL);
+    for (size_t i = 0; i < json_array_size(trials) && source_needs_trials(source); i++) {
         const json_t *entry = json_array_get(trials, i);
         struct trial trial = { -1 - (int64_t)i, json_object_get(entry, "params"), TRIAL_SCORED,
                                .value = json_get_real(entry, "value") };
         if (json_is_object(trial.params) && isfinite(trial.value))
-            source_tell(revision->source, &trial);
+            source_tell(source, &trial);
     }
+    return (int64_t)json_array_size(trials);
 }
 
 int revision_apply(struct revision *revision, struct ledger *ledger, struct store *store,
@@ -80,7 +76,7 @@ int revision_apply(struct revision *revision, struct ledger *ledger, struct stor
     ledger->rules.metric = revision->metric;
     ledger->rules.source = revision->source;
     ledger->rules.stopper = revision->stopper;
-    tell_warm_start(revision);
+    revision_tell_warm_start(&revision->submission, revision->source);
     return persist_replay_trials(ledger, store, err);
 }
 
@@ -101,7 +97,8 @@ static bool has_all_keys_of(const struct spec *spec, const struct spec *other)
 
 bool revision_changes_replicas(const struct revision *current, const struct revision *next)
 {
-    return !text_equal(current->submission.code_digest, next->submission.code_digest) ||
+    return !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
+           !text_equal(current->submission.code_digest, next->submission.code_digest) ||
            !text_equal(current->submission.folder, next->submission.folder) ||
            !has_all_keys_of(current->spec, next->spec) ||
            !has_all_keys_of(next->spec, current->spec);

@@ -24,6 +24,9 @@ MUST_CHECK int revision_load(struct store *store, int64_t id, struct revision **
 void revision_free(struct revision *revision);
 DEFINE_AUTO(struct revision, revision_free)
 
+/* Tells the source of the earlier run's trials, and returns how many there are. */
+int64_t revision_tell_warm_start(const struct submission *submission, struct source *source);
+
 /* Makes this the revision that the ledger goes by, which it must outlive. */
 MUST_CHECK int revision_apply(struct revision *revision, struct ledger *ledger, struct store *store,
                               struct error *err);

@@ -35,6 +35,7 @@ struct coordinator {
     int64_t clock_offset_ms;
     int lock_fd;
     bool quitting;
+    bool awaits_rest; /* to take changed manifests; see applied.h */
 
     struct store *store;       /* NULL until a run has been submitted */
     struct revision *revision; /* the current one */
@@ -54,6 +55,7 @@ struct coordinator {
     int64_t discover_at_ms;
     struct prometheus *prometheus; /* or NULL */
     bool pondering;
+    int64_t next_reading_ms;
 
     int64_t saved_ms;
     int64_t synced_ms;

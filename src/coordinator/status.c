@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "backend/kubernetes/residence.h"
+#include "balancer/keeper.h"
 #include "base/fs.h"
 #include "coordinator/drive.h"
 #include "coordinator/fleet.h"
@@ -177,23 +178,52 @@ static json_t *describe_self(const struct coordinator *coordinator)
     return json_pack("{so?}", "pid", driving ? json_integer(getpid()) : NULL);
 }
 
+/* A service outlives its coordinator, though not its machine. */
+static bool serves_unattended(const struct coordinator *coordinator)
+{
+    const struct spec *spec = coordinator->ledger.rules.spec;
+    return spec->kind == SPEC_SERVICE && drive_is_orphaned(coordinator) &&
+           keeper_finds_balancer(coordinator->run_dir, spec->serve.port);
+}
+
+static json_t *describe_orphan(const struct coordinator *coordinator)
+{
+    if (fs_is_full(coordinator->run_dir))
+        return json_string("the disk is full");
+    return json_string(coordinator->ledger.rules.spec->kind == SPEC_SERVICE
+                           ? "its coordinator died"
+                           : "its coordinator died; running tasks outlive one by up to 30 minutes");
+}
+
 static json_t *describe_reason(const struct coordinator *coordinator)
 {
     const struct ledger *ledger = &coordinator->ledger;
-    if (drive_is_orphaned(coordinator) && !ledger->run.reason)
-        return json_string(
-            fs_is_full(coordinator->run_dir) ? "the disk is full"
-            : ledger->rules.spec->kind == SPEC_SERVICE
-                ? "its coordinator died; replicas that run go on serving"
-                : "its coordinator died; running tasks outlive one by up to 30 minutes");
+    const char *reason = ledger->run.reason;
+    if (drive_is_orphaned(coordinator) && !reason)
+        return describe_orphan(coordinator);
     if (ledger->run.state == RUN_SUCCEEDED && ledger_reached_target(ledger))
         return json_string("the target was reached");
-    if (ledger->run.state == RUN_SUCCEEDED && ledger_spent_budget(ledger))
-        return json_sprintf("budget.%s was used up", ledger_spent_budget(ledger));
-    if (ledger->run.state == RUN_FAILED && ledger->run.reason && ledger_spent_budget(ledger))
-        return json_sprintf("%s, and budget.%s was used up", ledger->run.reason,
-                            ledger_spent_budget(ledger));
-    return json_text(ledger->run.reason);
+    bool has_ended = ledger->run.state == RUN_SUCCEEDED || ledger->run.state == RUN_FAILED;
+    const char *spent = has_ended ? ledger_spent_budget(ledger) : NULL;
+    if (!spent)
+        return json_text(reason);
+    AUTO_FREE char *both =
+        xasprintf("%s%sbudget.%s was used up", reason ? reason : "", reason ? ", and " : "", spent);
+    return json_text(both);
+}
+
+/* Its replicas are as the last coordinator left them. */
+static void describe_unattended(const struct coordinator *coordinator, json_t *status)
+{
+    json_t *service = json_object_get(status, "service");
+    json_object_set_new(status, "state", json_string(run_state_name(RUN_RUNNING)));
+    json_object_set_new(service, "address", json_string("127.0.0.1"));
+    json_object_set(service, "replicas", json_object_get(service, "ready"));
+    json_object_set_new(service, "trouble",
+                        json_sprintf("its coordinator died, so nothing scales or replaces its "
+                                     "replicas; `drover resume %s` starts another",
+                                     coordinator->ledger.run.name));
+    json_object_set_new(status, "reason", json_null());
 }
 
 int status_describe(struct coordinator *coordinator, json_t **out, struct error *err)
@@ -248,6 +278,8 @@ int status_describe(struct coordinator *coordinator, json_t **out, struct error 
         store_query(coordinator->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
                     json_object_get(status, "failures"), err) < 0)
         return -1;
+    if (serves_unattended(coordinator))
+        describe_unattended(coordinator, status);
     *out = STEAL(status);
     return 0;
 }

@@ -6,12 +6,14 @@
 #include <sys/random.h>
 
 #include "backend/kubernetes/residence.h"
+#include "coordinator/applied.h"
 #include "coordinator/drive.h"
 #include "coordinator/prometheus.h"
 #include "coordinator/shelf.h"
 #include "engine/capture.h"
 #include "engine/probation.h"
 #include "engine/rollout.h"
+#include "engine/schedule.h"
 #include "store/layout.h"
 
 /* How long a worker gets to kill its tasks before it is killed itself. */
@@ -22,6 +24,7 @@ struct start {
     struct strlist environment;
     struct revision *revision; /* NULL to go on with the current one */
     bool keeps_replicas;       /* a service's may stay as they are under that revision */
+    int64_t falls_back_to;     /* the earlier revision that it repeats, or 0 */
     struct backend *backend;
 };
 
@@ -32,6 +35,17 @@ static void start_free(struct start *start)
     backend_free(start->backend);
 }
 DEFINE_AUTO_STRUCT(struct start, start_free)
+
+/* Takes the submission's contents. */
+static int open_next_revision(const struct coordinator *coordinator, struct buf *submission,
+                              struct start *start, struct error *err)
+{
+    struct revision_record record = { .id = coordinator->ledger.run.revision + 1,
+                                      .created_ms = coordinator_now_ms(coordinator),
+                                      .submission = *submission };
+    *submission = (struct buf){ 0 };
+    return revision_open(&record, &start->revision, err);
+}
 
 static int read_start(const struct coordinator *coordinator, const struct exchange *exchange,
                       struct start *start, struct error *err)
@@ -44,10 +58,9 @@ static int read_start(const struct coordinator *coordinator, const struct exchan
         residence_share_variables(coordinator->residence, &start->environment);
     if (codec.in.len == 0)
         return 0;
-    struct revision_record record = { .id = coordinator->ledger.run.revision + 1,
-                                      .created_ms = coordinator_now_ms(coordinator) };
-    buf_add(&record.submission, codec.in.data, codec.in.len);
-    if (revision_open(&record, &start->revision, err) < 0)
+    struct buf submission = { 0 };
+    buf_add(&submission, codec.in.data, codec.in.len);
+    if (open_next_revision(coordinator, &submission, start, err) < 0)
         return -1;
     start->keeps_replicas = coordinator->revision && !json_get_bool(exchange->request, "replace") &&
                             !revision_changes_replicas(coordinator->revision, start->revision);
@@ -71,6 +84,12 @@ static int open_backend(const struct coordinator *coordinator, const char *run_i
     AUTO(strlist_free) struct strlist warnings = { 0 };
     if (backend_open(&config, &warnings, &start->backend, err) < 0)
         return -1;
+    if (start->falls_back_to)
+        strlist_addf(&warnings,
+                     "revision %" PRId64 " was failing, so this goes back to revision %" PRId64
+                     ", as revision %" PRId64,
+                     coordinator->ledger.run.replica_revision, start->falls_back_to,
+                     revision->record.id);
     json_object_set_new(exchange->answer, "warnings", json_texts(&warnings));
     return 0;
 }
@@ -111,8 +130,11 @@ int steer_submit(struct coordinator *coordinator, struct exchange *exchange, str
     if (getrandom(&random, sizeof(random), 0) != sizeof(random))
         return error_errno(err, errno, "draw a random number");
     AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_STORE);
-    AUTO_FREE char *id = coordinator->residence ? xstrdup(coordinator->residence->run.id)
-                                                : xasprintf("%016" PRIx64, random.id);
+
+    /* Rendered runs of one name have one id there, but must not share a place on a volume. */
+    AUTO_FREE char *id = coordinator->residence && !coordinator->residence->root
+                             ? xstrdup(coordinator->residence->run.id)
+                             : xasprintf("%016" PRIx64, random.id);
     if (open_backend(coordinator, id, exchange, &start, err) < 0 ||
         (!coordinator->store && store_open(path, true, &coordinator->store, err) < 0))
         return -1;
@@ -164,6 +186,22 @@ static int refuse_while_settling(const struct coordinator *coordinator, struct e
     return coordinator->settling ? error_set(err, ERR_TRANSIENT, "the run is just ending") : 0;
 }
 
+/* A service that was stopped in a failing rollout gets the file and code that last served. */
+static int fall_back(const struct coordinator *coordinator, const struct exchange *exchange,
+                     struct start *start, struct error *err)
+{
+    const struct ledger *ledger = &coordinator->ledger;
+    AUTO(revision_record_free) struct revision_record served = { 0 };
+    if (!json_get_bool(exchange->request, "fall_back") || start->revision ||
+        ledger_is_active(ledger) || !ledger->run.served_revision)
+        return 0;
+    if (store_get(coordinator->store, QUERY_REVISION, ledger->run.served_revision, &served, err) <
+        0)
+        return -1;
+    start->falls_back_to = served.id;
+    return open_next_revision(coordinator, &served.submission, start, err);
+}
+
 int steer_resume(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
 {
     struct ledger *ledger = &coordinator->ledger;
@@ -171,7 +209,8 @@ int steer_resume(struct coordinator *coordinator, struct exchange *exchange, str
     AUTO(start_free) struct start start = { 0 };
     bool serves = ledger->rules.spec->kind == SPEC_SERVICE;
     if (refuse_while_settling(coordinator, err) < 0 ||
-        read_start(coordinator, exchange, &start, err) < 0)
+        read_start(coordinator, exchange, &start, err) < 0 ||
+        fall_back(coordinator, exchange, &start, err) < 0)
         return -1;
     if (coordinator->backend && ledger_is_halting(ledger))
         return error_set(err, ERR_CONFLICT, "%s is still stopping; try again when it has stopped",
@@ -189,6 +228,7 @@ int steer_resume(struct coordinator *coordinator, struct exchange *exchange, str
         if (probation_holds(ledger))
             probation_restart(ledger, run->last_task + 1);
         run->state = RUN_STARTING;
+        run->served_revision = 0;
     }
     xstrset(&run->reason, NULL);
     if (json_get_bool(exchange->request, "unscale"))
@@ -235,14 +275,29 @@ int steer_recover(struct coordinator *coordinator, struct exchange *exchange, st
     return drive_start(coordinator, STEAL(start.backend), &start.environment, err);
 }
 
-int steer_recover_unasked(struct coordinator *coordinator, struct error *err)
+int steer_revise(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
 {
-    AUTO(buf_free) struct buf no_variables = { 0 };
+    AUTO(start_free) struct start start = { 0 };
+    struct ledger *ledger = &coordinator->ledger;
+    if (read_start(coordinator, exchange, &start, err) < 0 || update(coordinator, &start, err) < 0)
+        return -1;
+    if (ledger->run.state != RUN_SUCCEEDED || schedule_is_spent(ledger))
+        return 0;
+    ledger->run.state = RUN_STOPPED; /* The revision gives it more to do. */
+    return persist_save(ledger, coordinator->store, NULL, err);
+}
+
+int steer_unasked(struct coordinator *coordinator, call_fn *call, const struct buf *submission,
+                  struct error *err)
+{
+    AUTO(buf_free) struct buf attachment = { 0 };
+    AUTO_JSON json_t *request = json_pack("{ss}", "name", coordinator->residence->run.name);
     AUTO_JSON json_t *answer = json_object();
-    codec_texts(&(struct codec){ .out = &no_variables }, &(struct strlist){ 0 });
-    struct exchange exchange = { .attachment = { no_variables.data, no_variables.len },
-                                 .answer = answer };
-    return steer_recover(coordinator, &exchange, err);
+    codec_texts(&(struct codec){ .out = &attachment }, &(struct strlist){ 0 });
+    if (submission)
+        buf_add(&attachment, submission->data, submission->len);
+    struct exchange exchange = { request, { attachment.data, attachment.len }, .answer = answer };
+    return call(coordinator, &exchange, err);
 }
 
 int steer_stop(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
@@ -255,6 +310,7 @@ int steer_stop(struct coordinator *coordinator, struct exchange *exchange, struc
     if (ledger->run.in_redis && !coordinator->backend && !ledger_is_active(ledger))
         ledger->run.state = RUN_RUNNING; /* Its last halt left items behind. */
     ledger_halt(ledger, RUN_STOPPED, NULL, grace_ms);
+    applied_stay_stopped(coordinator);
     if (drive_is_orphaned(coordinator) && drive_to_a_halt(coordinator, &start, err) < 0)
         return -1;
     if (grace_ms == 0)
@@ -266,8 +322,9 @@ int steer_stop(struct coordinator *coordinator, struct exchange *exchange, struc
 int steer_scale(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
 {
     int64_t parallel = json_get_int(exchange->request, "parallel");
-    if (parallel < 1 || parallel > SPEC_MAX_PARALLEL)
-        return error_set(err, ERR_INVALID, "parallel must be from 1 to %d", SPEC_MAX_PARALLEL);
+    int64_t most = SPEC_MAX_PARALLEL / MAX(coordinator->revision->spec->nodes, 1);
+    if (parallel < 1 || parallel > most)
+        return error_set(err, ERR_INVALID, "parallel must be from 1 to %" PRId64, most);
     if (coordinator->revision->spec->autoscale.max)
         return error_set(
             err, ERR_INVALID,

@@ -43,7 +43,7 @@ static void advise_on_gpus(const struct spec *spec, const struct tally *tally, s
 static void advise_on_cpus(const struct spec_resources *asked, const struct tally *tally,
                            struct strlist *out)
 {
-    double used = usage_mean_cpus(tally) / (double)MAX(asked->sharers, 1);
+    double used = usage_mean_cpus(tally) / (double)asked->sharers;
     double enough = fmax(ceil(2 * used), 1);
     double held = (double)asked->millicpus / 1000;
     if (held >= WASTE_FACTOR * used && held >= 2 * enough)
@@ -54,7 +54,7 @@ static void advise_on_cpus(const struct spec_resources *asked, const struct tall
 static void advise_on_memory(const struct spec_resources *asked, const struct tally *tally,
                              struct strlist *out)
 {
-    int64_t peak = tally->peak_memory_bytes / MAX(asked->sharers, 1);
+    int64_t peak = tally->peak_memory_bytes / asked->sharers;
     int64_t enough = (2 * peak / MEMORY_STEP + 1) * MEMORY_STEP;
     if (peak == 0 || asked->memory_bytes < WASTE_FACTOR * peak ||
         asked->memory_bytes - enough < 4 * MEMORY_STEP)

@@ -1,13 +1,16 @@
 #include "engine/attempt.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "engine/blame.h"
 #include "engine/capture.h"
 #include "engine/chain.h"
 #include "engine/commits.h"
+#include "engine/gang.h"
 #include "engine/intake.h"
 #include "engine/probation.h"
+#include "engine/ranks.h"
 #include "engine/replica.h"
 #include "engine/sharing.h"
 #include "engine/trials.h"
@@ -45,7 +48,11 @@ void attempt_begin(struct ledger *ledger, struct task *task, struct worker *work
     ledger_set_task_state(ledger, task, TASK_RUNNING);
     trials_tell(ledger, task);
     ledger->run.state = RUN_RUNNING;
-    ledger_act(ledger, (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
+    if (gang_has(ledger, worker))
+        ranks_begin(ledger, task);
+    else
+        ledger_act(ledger,
+                   (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
 }
 
 static void keep_result(struct ledger *ledger, struct task *task, const struct ending *ending)
@@ -148,6 +155,12 @@ static bool should_split(const struct ledger *ledger, const struct task *task,
            (next == TASK_FAILED || (judgement == JUDGED_FAILURE && !can_resume));
 }
 
+static void name_the_rank(const struct task *task, struct buf *reason)
+{
+    AUTO_FREE char *cause = buf_steal(reason);
+    buf_addf(reason, "rank %" PRId64 ": %s", task->failed_rank, cause);
+}
+
 /* The verdict, unless the task lacked room or a whole checkpoint. */
 static enum judgement judge_fairly(struct ledger *ledger, struct task *task, struct ending ending,
                                    int64_t now_ms, struct buf *reason)
@@ -158,6 +171,8 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
         ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
     else
         judgement = verdict_judge(spec, task, &ending, reason);
+    if (judgement == JUDGED_FAILURE && task->rank_count > 1)
+        name_the_rank(task, reason);
     if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)
         buf_addf(reason, "; %s", ending.commit_failure);
 
@@ -194,8 +209,7 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
     if (has_result)
         keep_result(ledger, task, ending);
     else
-        ledger_act(ledger, (struct action){ .kind = ACTION_DISCARD,
-                                            .discard = { FOLDER_OUTPUT, row->id, row->attempts } });
+        ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
     trials_tell(ledger, task);
     if (ran_well)
         commits_settle(ledger, task);

@@ -18,7 +18,7 @@ static struct gauge read_gauge(const struct ledger *ledger, const struct worker 
 {
     const struct spec *spec = ledger->rules.spec;
     struct usage usage = usage_of(worker, now_ms);
-    int64_t millicpus = spec->resources.millicpus * MAX(spec->resources.sharers, 1);
+    int64_t millicpus = spec->resources.millicpus * spec->resources.sharers;
     return (struct gauge){
         .warm = worker->working_ms && now_ms - worker->working_ms >= spec->autoscale.warm_up_ms,
         .values = {
@@ -51,11 +51,6 @@ bool autoscale_is_idler(const struct ledger *ledger, const struct worker *a, con
     return first != second ? first < second : a->row.id > b->row.id;
 }
 
-static bool counts(const struct ledger *ledger, const struct worker *worker)
-{
-    return pool_is_usable(ledger, worker) && !worker->surplus;
-}
-
 /* How many workers there is both work and room for. */
 static int64_t find_ceiling(const struct ledger *ledger)
 {
@@ -76,8 +71,8 @@ static void drain_the_idlest(struct ledger *ledger, int64_t keep, int64_t now_ms
         int64_t count = 0;
         for (size_t i = 0; i < ledger->worker_count; i++) {
             struct worker *worker = ledger->workers[i];
-            count += counts(ledger, worker);
-            if (counts(ledger, worker) &&
+            count += pool_is_staying(ledger, worker);
+            if (pool_is_staying(ledger, worker) &&
                 (!idlest || autoscale_is_idler(ledger, worker, idlest, now_ms)))
                 idlest = worker;
         }
@@ -112,7 +107,7 @@ static void decide(struct ledger *ledger, int64_t ceiling, int64_t now_ms)
 
     /* A rollout has a worker too many, which is the newest. */
     for (size_t i = 0; i < ledger->worker_count && (int64_t)input.gauge_count < input.wanted; i++)
-        if (counts(ledger, ledger->workers[i]))
+        if (pool_is_staying(ledger, ledger->workers[i]))
             gauges[input.gauge_count++] = read_gauge(ledger, ledger->workers[i], now_ms);
 
     AUTO(buf_free) struct buf reason = { 0 };

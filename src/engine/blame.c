@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "engine/gang.h"
 #include "engine/probation.h"
 
 #define SUSPECT_STRIKES 3
@@ -56,7 +57,10 @@ static void convict_if_proven(struct ledger *ledger, struct worker *worker, int6
     for (size_t i = 0; i < worker->strike_count; i++)
         refund(ledger, &worker->strikes[i]);
     worker->strike_count = 0;
-    ledger_act(ledger, (struct action){ .kind = ACTION_AVOID_WORKER, .worker = worker->row.id });
+    for (size_t i = 0; i < ledger->worker_count; i++)
+        if (gang_is_shared(ledger->workers[i], worker))
+            ledger_act(ledger, (struct action){ .kind = ACTION_AVOID_WORKER,
+                                                .worker = ledger->workers[i]->row.id });
     if (worker->row.state == WORKER_ACTIVE)
         ledger_set_worker_state(ledger, worker, WORKER_DRAINING);
 }
@@ -109,7 +113,8 @@ bool blame_is_sidelined(const struct ledger *ledger, const struct worker *worker
         return false;
     for (size_t i = 0; i < ledger->worker_count; i++) {
         const struct worker *other = ledger->workers[i];
-        if (other->row.state == WORKER_ACTIVE && other->strike_count < SUSPECT_STRIKES)
+        if (other->row.state == WORKER_ACTIVE && other->strike_count < SUSPECT_STRIKES &&
+            other->rank == 0 && gang_is_complete(ledger, other))
             return true;
     }
     return false;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "engine/trials.h"
 
-#define LAST_WORDS_BYTES ((size_t)4096)
+#define LAST_WORDS_BYTES ((size_t)8192)
 #define QUOTED_BYTES 300
 #define LOG_PIECE_BYTES (64 * KIB)
 
@@ -161,9 +161,25 @@ static void trim_logs(struct ledger *ledger)
     ledger->untrimmed_bytes = 0;
 }
 
-static void keep_last_words(struct task *task, struct bytes data)
+void capture_log(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data)
 {
-    struct buf *words = &task->row.last_words;
+    add_to_log(ledger, task, stream, data);
+    ledger_touch(ledger, task);
+    if (ledger->untrimmed_bytes >= MIB)
+        trim_logs(ledger);
+}
+
+struct bytes capture_take_new(int64_t *offset, const struct output *output)
+{
+    int64_t end = output->offset + (int64_t)output->data.len;
+    size_t len = (size_t)MAX(MIN(end - *offset, (int64_t)output->data.len), 0);
+    if (len > 0)
+        *offset = end;
+    return (struct bytes){ output->data.data + output->data.len - len, len };
+}
+
+void capture_keep_last_words(struct buf *words, struct bytes data)
+{
     size_t len = MIN(data.len, LAST_WORDS_BYTES);
     buf_add(words, data.data + data.len - len, len);
     buf_drop(words, words->len - MIN(words->len, LAST_WORDS_BYTES));
@@ -172,23 +188,19 @@ static void keep_last_words(struct task *task, struct bytes data)
 void capture_output(struct ledger *ledger, struct task *task, const struct output *output)
 {
     int64_t *offset = &task->row.offsets[output->stream];
-    int64_t repeated = MAX(*offset - output->offset, 0);
     int64_t lost = MAX(output->offset - *offset, 0);
-    if (repeated >= (int64_t)output->data.len)
+    struct bytes data = capture_take_new(offset, output);
+    if (data.len == 0)
         return;
-    struct bytes data = { output->data.data + repeated, output->data.len - (size_t)repeated };
-    *offset += lost + (int64_t)data.len;
     task->unreceipted_bytes += (int64_t)data.len;
     ledger_touch(ledger, task);
 
     if (output->stream != STREAM_METRIC_FILE) {
         task->row.log_bytes += lost; /* which leaves a gap in the log to show for it */
-        add_to_log(ledger, task, output->stream, data);
-        if (ledger->untrimmed_bytes >= MIB)
-            trim_logs(ledger);
+        capture_log(ledger, task, output->stream, data);
     }
     if (output->stream == STREAM_STDERR)
-        keep_last_words(task, data);
+        capture_keep_last_words(&task->row.last_words, data);
 
     open_readers(ledger, task);
     if (has_logged(ledger->rules.spec, task))
@@ -231,19 +243,38 @@ double capture_latest(const struct ledger *ledger, struct task *task)
     return listener.peeked;
 }
 
-bool capture_has_said(const struct task *task, const char *const *phrases, size_t count)
+bool capture_has_said(const struct buf *words, const char *const *phrases, size_t count)
 {
-    const struct buf *words = &task->row.last_words;
     for (size_t i = 0; i < count; i++)
         if (memmem(buf_str(words), words->len, phrases[i], strlen(phrases[i])))
             return true;
     return false;
 }
 
+/* torchrun follows a script's error with a page of its own, which starts with one of these. */
+static size_t length_before_torchrun(const struct buf *words)
+{
+    static const char *const verdict[] = { "ChildFailedError" };
+    static const char *const openings[] = {
+        "elastic/multiprocessing/api.py:",
+        "elastic.multiprocessing.api",
+        "destroy_process_group() was not called",
+    };
+    const char *text = buf_str(words);
+    size_t len = words->len;
+    for (size_t i = 0; i < ARRAY_LEN(openings) && capture_has_said(words, verdict, 1); i++) {
+        const char *found = memmem(text, len, openings[i], strlen(openings[i]));
+        const char *newline = found ? memrchr(text, '\n', (size_t)(found - text)) : NULL;
+        if (found)
+            len = newline ? (size_t)(newline - text) : 0;
+    }
+    return len;
+}
+
 void capture_add_last_words(const struct task *task, struct buf *out)
 {
     const char *text = buf_str(&task->row.last_words);
-    size_t end = task->row.last_words.len;
+    size_t end = length_before_torchrun(&task->row.last_words);
     while (end > 0 && isspace((unsigned char)text[end - 1]))
         end--;
     size_t start = end;

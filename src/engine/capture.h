@@ -11,6 +11,12 @@ void capture_begin(struct task *task, double step);
 /* Takes output of the current attempt. A part that came before is ignored. */
 void capture_output(struct ledger *ledger, struct task *task, const struct output *output);
 
+/* Three steps of that. The first gives the part that lies past `offset`, and moves that on. The
+ * last keeps the end of stderr. */
+struct bytes capture_take_new(int64_t *offset, const struct output *output);
+void capture_log(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data);
+void capture_keep_last_words(struct buf *words, struct bytes data);
+
 /* The attempt has ended. A last line without a newline counts only if the output is `whole`. */
 void capture_end(struct ledger *ledger, struct task *task, bool whole);
 
@@ -20,8 +26,8 @@ double capture_value(const struct ledger *ledger, const struct task *task);
 /* The metric's newest value, even from a progress bar that is still being drawn; or NaN. */
 double capture_latest(const struct ledger *ledger, struct task *task);
 
-/* True if one of the phrases is near the end of the attempt's stderr. */
-bool capture_has_said(const struct task *task, const char *const *phrases, size_t count);
+/* True if one of the phrases is among an attempt's last words. */
+bool capture_has_said(const struct buf *words, const char *const *phrases, size_t count);
 
 /* Adds the last line of the attempt's stderr that says anything, after ": ". */
 void capture_add_last_words(const struct task *task, struct buf *out);

@@ -14,24 +14,19 @@ bool chain_holds_back(const struct ledger *ledger, const struct task *task)
     return false;
 }
 
-static void discard(struct ledger *ledger, int64_t task, int64_t commit)
-{
-    if (commit)
-        ledger_act(ledger, (struct action){ .kind = ACTION_DISCARD,
-                                            .discard = { FOLDER_CHECKPOINT, task, commit } });
-}
-
 void chain_on_ending(struct ledger *ledger, const struct task *task, int64_t now_ms)
 {
     struct run_record *run = &ledger->run;
     bool succeeded = task->row.state == TASK_SUCCEEDED;
     if (succeeded && commits_made_by_attempt(task)) {
-        discard(ledger, run->chain_task, run->chain_commit);
+        ledger_discard(ledger,
+                       (struct folder_id){ FOLDER_CHECKPOINT, run->chain_task, run->chain_commit });
         run->chain_task = task->row.id;
         run->chain_commit = task->row.latest.id;
         return;
     }
-    discard(ledger, task->row.id, task->row.latest.id);
+    ledger_discard(ledger,
+                   (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, task->row.latest.id });
     if (succeeded && !run->chain_commit && run->counts[TASK_SUCCEEDED] == 1)
         ledger_notice(ledger, now_ms,
                       "the first item left no checkpoint, so the next starts from nothing; save "

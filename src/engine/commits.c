@@ -5,11 +5,7 @@
 
 static void discard(struct ledger *ledger, const struct task *task, struct commit *commit)
 {
-    if (commit->id)
-        ledger_act(ledger, (struct action){
-                               .kind = ACTION_DISCARD,
-                               .discard = { FOLDER_CHECKPOINT, task->row.id, commit->id },
-                           });
+    ledger_discard(ledger, (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, commit->id });
     *commit = (struct commit){ .step = NAN };
 }
 
@@ -79,9 +75,11 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
     if (ending->committed_at_exit && commits_made_by_attempt(task))
         row->latest.step = curve_last(&task->curve).step; /* The copy may overtake the output. */
 
+    /* Rank 0 does the saving, and another's exit cuts it short. */
+    enum outcome savers = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
     if (!failed_to_resume(task, ending)) {
         if (commits_made_by_attempt(task) || (row->reported && !row->falling_back))
-            row->suspect = commits_made_by_attempt(task) && ending->outcome != OUTCOME_EXITED;
+            row->suspect = commits_made_by_attempt(task) && savers != OUTCOME_EXITED;
         return false;
     }
     if (row->falling_back) {

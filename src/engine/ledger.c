@@ -6,9 +6,25 @@
 
 #include "engine/custody.h"
 #include "engine/intake.h"
+#include "spec/guidance.h"
+
+void task_drop_ranks(struct task *task)
+{
+    for (size_t i = 0; i < task->rank_count; i++) {
+        struct rank *rank = &task->ranks[i];
+        free(rank->detail);
+        free(rank->commit_failure);
+        buf_free(&rank->last_words);
+        for (int stream = 0; stream < STREAM_COUNT; stream++)
+            buf_free(&rank->lines[stream]);
+    }
+    free(STEAL(task->ranks));
+    task->rank_count = 0;
+}
 
 static void task_free(struct task *task)
 {
+    task_drop_ranks(task);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         metric_reader_free(task->readers[stream]);
     task_record_free(&task->row);
@@ -23,6 +39,7 @@ static void worker_free(struct worker *worker)
     free(worker->waiting);
     free(worker->gpu_trouble);
     free(worker->unready);
+    free(worker->address);
     free(worker);
 }
 
@@ -51,6 +68,7 @@ void ledger_free(struct ledger *ledger)
     free(ledger->intake.waiting);
     scaling_memory_free(&ledger->autoscaler.memory);
     free(ledger->autoscaler.held);
+    free(ledger->gathering.cause);
     *ledger = (struct ledger){ 0 };
 }
 
@@ -184,14 +202,14 @@ void ledger_set_task_state(struct ledger *ledger, struct task *task, enum task_s
     task->row.state = state;
     count_items(ledger, &task->row, 1);
     ledger_touch(ledger, task);
-    struct worker *worker = ledger_worker(ledger, task->row.worker);
-    if (worker)
-        ledger_recount(ledger, worker);
+    for (size_t i = 0; i < ledger->worker_count; i++)
+        if (worker_leader(ledger->workers[i]) == task->row.worker)
+            ledger_recount(ledger, ledger->workers[i]);
 }
 
 static bool runs_on(const struct task *task, const struct worker *worker)
 {
-    return task->row.state == TASK_RUNNING && task->row.worker == worker->row.id;
+    return task->row.state == TASK_RUNNING && task->row.worker == worker_leader(worker);
 }
 
 void ledger_recount(struct ledger *ledger, struct worker *worker)
@@ -221,6 +239,12 @@ void ledger_set_worker_state(struct ledger *ledger, struct worker *worker, enum 
 void ledger_act(struct ledger *ledger, struct action action)
 {
     PUSH(ledger->actions.items, ledger->actions.len, action);
+}
+
+void ledger_discard(struct ledger *ledger, struct folder_id folder)
+{
+    if (folder.number)
+        ledger_act(ledger, (struct action){ .kind = ACTION_DISCARD, .discard = folder });
 }
 
 void ledger_record(struct ledger *ledger, struct event_record event)
@@ -303,13 +327,10 @@ bool ledger_is_eligible(const struct ledger *ledger, const struct task *task)
 
 const char *ledger_spent_budget(const struct ledger *ledger)
 {
-    const struct spec_budget *budget = &ledger->rules.spec->budget;
     const struct run_record *run = &ledger->run;
-    if (budget->time_ms && run->elapsed_ms >= budget->time_ms)
-        return "time";
-    if (budget->gpu_hours > 0 && (double)run->gpu_ms >= budget->gpu_hours * HOUR_MS)
-        return "gpu_hours";
-    return budget->failures && run->counts[TASK_FAILED] >= budget->failures ? "failures" : NULL;
+    const struct spec_budget used = { run->elapsed_ms, (double)run->gpu_ms / HOUR_MS,
+                                      run->counts[TASK_FAILED] };
+    return guidance_spent_budget(&ledger->rules.spec->budget, used);
 }
 
 int64_t ledger_sharers(const struct ledger *ledger)

@@ -25,6 +25,24 @@
 #define UNHEARD_POD                                                                                \
     "could not reach the coordinator; a NetworkPolicy must let the run's pods talk to each other"
 
+/* One worker's part in an attempt on a gang. See ranks.h. */
+struct rank {
+    bool briefed; /* its agent holds the attempt, or has been sent it on this connection */
+    bool leaving;
+    int64_t cancel_grace_ms;
+
+    int64_t ended_ms; /* 0 while it runs */
+    struct ending ending;
+    char *detail; /* these are the ending's texts */
+    char *commit_failure;
+
+    /* Not for rank 0, whose output is the task's own. See chorus.h. */
+    int64_t offsets[STREAM_COUNT];
+    struct buf lines[STREAM_COUNT]; /* that have begun */
+    struct buf last_words;
+    bool owed_receipt;
+};
+
 struct task {
     struct task_record row;
     bool dirty;
@@ -37,6 +55,12 @@ struct task {
     struct commit arriving;
     int64_t most_crowded;    /* the most tasks that its worker has had meanwhile */
     int64_t cancel_grace_ms; /* as last sent on this connection; NEVER_MS if it was not */
+
+    struct rank *ranks; /* NULL unless it is running on a gang */
+    size_t rank_count;
+    bool stopped_first;  /* the ranks were to stop before any had failed */
+    int64_t failed_rank; /* whose ending stands for the attempt's */
+    int64_t next_receipts_ms;
 };
 
 /* A task that failed on a worker. */
@@ -50,6 +74,7 @@ struct worker {
     struct worker_record row;
     bool dirty;
     bool connected;
+    bool adopted;  /* an earlier coordinator started it */
     bool unheard;  /* it went silent before its first hello */
     bool launched; /* its process runs, so silence counts against it */
     int64_t heard_ms;
@@ -77,6 +102,11 @@ struct worker {
 
     char *unready; /* why its replica is not ready, or NULL */
     bool surplus;  /* the backend is to remove it */
+
+    /* In a gang. See gang.h. */
+    int64_t rank;
+    char *address;        /* at which the others reach it; NULL until that is known */
+    int64_t gathering_ms; /* a leader's: since when some have waited for the rest, or 0 */
 };
 
 /* The loss of a worker or of a coordinator. */
@@ -119,7 +149,7 @@ struct rules {
     const struct metric_rules *metric;
     struct source *source;
     struct stopper *stopper; /* or NULL */
-    int64_t default_workers;
+    int64_t default_workers; /* in these two, a gang counts as one */
     int64_t max_workers;
     int64_t slots;        /* in a new worker whose tasks share no GPU */
     int64_t memory_bytes; /* that a worker can have if the file sets none; 0 if unknown */
@@ -128,6 +158,15 @@ struct rules {
     int64_t gpu_idle_ms; /* before a warning */
     int64_t measure_ms;  /* for which a first task's GPU memory must have stopped growing */
     int64_t rollout_ms;  /* for a new revision's next replica to get ready */
+    int64_t gather_ms;   /* for a gang's last worker to find room, once its first has */
+};
+
+/* Gangs that were released because they stayed incomplete. */
+struct gathering {
+    int64_t failures; /* in a row */
+    int64_t resume_ms;
+    int64_t complete; /* how many gangs the run had then; the pause does not keep it from those */
+    char *cause;      /* of the last */
 };
 
 /* What `gpu: auto` has seen of tasks that had a GPU to themselves. */
@@ -178,6 +217,7 @@ struct ledger {
     struct custody custody;
     struct measurement measurement;
     struct autoscaler autoscaler;
+    struct gathering gathering;
     bool told_of_gpu_trouble;
     bool told_of_missing_step;
     bool metric_is_logged; /* some task has given it to wandb.log */
@@ -186,6 +226,7 @@ struct ledger {
     int64_t backlog_cursor;   /* the pending tasks up to this id have been loaded */
     int64_t failed_starts;    /* workers in a row that died before they said hello */
     int64_t disrupted_starts; /* and those, counted apart, that their surroundings ended */
+    int64_t failed_leader;    /* of the last of those; its gang counts once */
     int64_t next_start_ms;
     struct setback setbacks[MAX_SETBACKS]; /* the latest, oldest first; they are never saved */
     size_t setback_count;
@@ -236,6 +277,9 @@ void ledger_recount(struct ledger *ledger, struct worker *worker);
 
 void ledger_act(struct ledger *ledger, struct action action);
 
+/* Has the folder deleted. The number 0 stands for none. */
+void ledger_discard(struct ledger *ledger, struct folder_id folder);
+
 /* Takes the event's text. */
 void ledger_record(struct ledger *ledger, struct event_record event);
 
@@ -277,3 +321,10 @@ int64_t ledger_unmade(const struct ledger *ledger);
 
 struct attempt_id task_attempt(const struct task *task);
 bool task_is_finished(const struct task *task);
+void task_drop_ranks(struct task *task);
+
+/* The id under which a worker's tasks are on record: its own, or in a gang that of rank 0. */
+static inline int64_t worker_leader(const struct worker *worker)
+{
+    return worker->row.id - worker->rank;
+}

@@ -6,8 +6,11 @@
 #include "base/text.h"
 #include "engine/attempt.h"
 #include "engine/capture.h"
+#include "engine/chorus.h"
 #include "engine/commits.h"
+#include "engine/gang.h"
 #include "engine/pool.h"
+#include "engine/ranks.h"
 #include "engine/replica.h"
 #include "engine/sharing.h"
 #include "engine/usage.h"
@@ -34,31 +37,20 @@ static void disown(struct ledger *ledger, struct worker *worker, struct attempt_
         ledger_set_worker_state(ledger, worker, WORKER_DRAINING);
 }
 
-bool news_hello(struct ledger *ledger, const struct hello *hello, int64_t now_ms)
+struct task *news_task(const struct ledger *ledger, const struct worker *worker,
+                       struct attempt_id id)
 {
-    int64_t id = hello->worker;
-    struct worker *worker = ledger_worker(ledger, id);
-    if (!worker || worker->row.state == WORKER_DOOMED)
-        return false;
-    worker->connected = true;
-    worker->launched = true;
-    worker->heard_ms = now_ms;
-    ledger->run.gpu_ms += worker->row.gpus * worker->unwatched_ms;
-    worker->unwatched_ms = 0;
-    news_worker_waiting(ledger, worker, NULL, false);
-    if (worker->row.state == WORKER_STARTING) {
-        ledger_set_worker_state(ledger, worker, WORKER_ACTIVE);
-        ledger->failed_starts = 0;
-        ledger->disrupted_starts = 0;
-    } else if (worker->row.state == WORKER_RETIRED) {
-        ledger_act(ledger, (struct action){ .kind = ACTION_RETIRE_WORKER, .worker = id });
-    }
+    struct task *task = ranks_task(ledger, worker);
+    if (!task)
+        return ledger_current(ledger, worker->row.id, id);
+    return attempt_id_equal(task_attempt(task), id) ? task : NULL;
+}
 
-    for (size_t i = 0; i < hello->held_len; i++)
-        if (!ledger_current(ledger, id, hello->held[i]))
-            disown(ledger, worker, hello->held[i]);
-
-    /* Whatever was sent on the last connection may have been lost with it. */
+/* Whatever was sent on the last connection may have been lost with it. */
+static void brief_again(struct ledger *ledger, struct worker *worker, const struct hello *hello,
+                        int64_t now_ms)
+{
+    int64_t id = worker->row.id;
     for (size_t i = 0; i < ledger->task_count; i++) {
         struct task *task = ledger->tasks[i];
         if (task->row.state != TASK_RUNNING || task->row.worker != id)
@@ -73,15 +65,68 @@ bool news_hello(struct ledger *ledger, const struct hello *hello, int64_t now_ms
         else if (!ledger_is_halting(ledger))
             ledger_act(ledger, (struct action){ ACTION_ASSIGN, id, .assign = task_attempt(task) });
     }
+}
+
+bool news_hello(struct ledger *ledger, const struct hello *hello, int64_t now_ms)
+{
+    int64_t id = hello->worker;
+    struct worker *worker = ledger_worker(ledger, id);
+    if (!worker || worker->row.state == WORKER_DOOMED)
+        return false;
+    worker->connected = true;
+    worker->launched = true;
+    worker->heard_ms = now_ms;
+    ledger->run.gpu_ms += worker->row.gpus * worker->unwatched_ms;
+    worker->unwatched_ms = 0;
+    news_worker_waiting(ledger, worker, NULL, false);
+    if (worker->row.state == WORKER_STARTING) {
+        ledger_set_worker_state(ledger, worker, WORKER_ACTIVE);
+        if (gang_is_complete(ledger, worker))
+            ledger->failed_starts = ledger->disrupted_starts = 0;
+    } else if (worker->row.state == WORKER_RETIRED) {
+        ledger_act(ledger, (struct action){ .kind = ACTION_RETIRE_WORKER, .worker = id });
+    }
+
+    for (size_t i = 0; i < hello->held_len; i++)
+        if (!news_task(ledger, worker, hello->held[i]))
+            disown(ledger, worker, hello->held[i]);
+    struct task *shared = ranks_task(ledger, worker);
+    if (shared)
+        ranks_on_hello(shared, worker, is_held(hello, task_attempt(shared)));
+    else
+        brief_again(ledger, worker, hello, now_ms);
     return true;
+}
+
+static void on_output(struct ledger *ledger, const struct worker *worker,
+                      const struct output *output)
+{
+    struct task *task = news_task(ledger, worker, output->id);
+    if (task && worker->rank > 0)
+        chorus_output(ledger, task, worker->rank, output);
+    else if (task)
+        capture_output(ledger, task, output);
+}
+
+static void on_leaving(struct ledger *ledger, struct worker *worker)
+{
+    struct task *shared = ranks_task(ledger, worker);
+    if (shared)
+        ranks_on_leaving(shared, worker);
+    if (worker->row.state == WORKER_ACTIVE)
+        ledger_set_worker_state(ledger, worker, WORKER_DRAINING);
 }
 
 static void on_ending(struct ledger *ledger, struct worker *worker, const struct ending *ending,
                       int64_t now_ms)
 {
-    struct task *task = ledger_current(ledger, worker->row.id, ending->id);
+    struct task *task = news_task(ledger, worker, ending->id);
     if (task && ending->outcome == OUTCOME_INTERRUPTED)
         worker->interrupted_task = task->row.id;
+    if (task && task->ranks) {
+        ranks_on_ending(ledger, task, worker->rank, ending, now_ms);
+        return;
+    }
     if (task)
         attempt_end(ledger, task, ending, now_ms);
     ledger_act(ledger, (struct action){ ACTION_RECEIPT, worker->row.id,
@@ -96,9 +141,7 @@ void news_message(struct ledger *ledger, int64_t worker, const struct message *m
         return;
     sender->heard_ms = now_ms;
     if (message->type == MESSAGE_OUTPUT) {
-        struct task *task = ledger_current(ledger, worker, message->output.id);
-        if (task)
-            capture_output(ledger, task, &message->output);
+        on_output(ledger, sender, &message->output);
     } else if (message->type == MESSAGE_ENDING) {
         on_ending(ledger, sender, &message->ending, now_ms);
     } else if (message->type == MESSAGE_SAMPLE) {
@@ -109,8 +152,8 @@ void news_message(struct ledger *ledger, int64_t worker, const struct message *m
             replica_note(ledger, sender, &message->readiness, now_ms);
     } else if (message->type == MESSAGE_DELAY) {
         news_worker_waiting(ledger, sender, *message->delay ? message->delay : NULL, false);
-    } else if (message->type == MESSAGE_LEAVING && sender->row.state == WORKER_ACTIVE) {
-        ledger_set_worker_state(ledger, sender, WORKER_DRAINING);
+    } else if (message->type == MESSAGE_LEAVING) {
+        on_leaving(ledger, sender);
     }
 }
 
@@ -201,8 +244,11 @@ void news_worker_gone(struct ledger *ledger, struct worker *worker, struct passi
         if (worker->busy == 0)
             ledger_notice(ledger, now_ms, "%s", detail.data); /* Otherwise its tasks tell of it. */
     }
-    if (!is_replaced && (worker->row.state == WORKER_STARTING || worker->unheard))
+    if (!is_replaced && (worker->row.state == WORKER_STARTING || worker->unheard) &&
+        ledger->failed_leader != worker_leader(worker)) {
+        ledger->failed_leader = worker_leader(worker);
         count_failed_start(ledger, buf_str(&detail), passing.disrupted, now_ms);
+    }
 
     enum outcome outcome = passing.overran ? OUTCOME_OVERRAN : OUTCOME_LOST;
     if (passing.out_of_memory && sharing_has_more_room(ledger, worker))
@@ -210,7 +256,11 @@ void news_worker_gone(struct ledger *ledger, struct worker *worker, struct passi
     for (size_t i = 0; i < ledger->task_count; i++) {
         struct task *task = ledger->tasks[i];
         struct ending ending = { task_attempt(task), outcome, .detail = buf_str(&detail) };
-        if (task->row.state == TASK_RUNNING && task->row.worker == worker->row.id)
+        if (task->row.state != TASK_RUNNING || task->row.worker != worker_leader(worker))
+            continue;
+        if (task->ranks)
+            ranks_on_ending(ledger, task, worker->rank, &ending, now_ms);
+        else
             attempt_end(ledger, task, &ending, now_ms);
     }
     if (passing.overran && worker->interrupted_task)
@@ -238,6 +288,8 @@ void news_takeover(struct ledger *ledger, int64_t now_ms)
         worker->heard_ms = now_ms;
         worker->unwatched_ms = worker->row.state == WORKER_STARTING ? 0 : away_ms;
     }
+    gang_restore(ledger);
+    ranks_restore(ledger, now_ms);
     news_backend_swapped(ledger);
 }
 

@@ -6,6 +6,10 @@
 /* False if the agent has no place in this run, and should exit. */
 bool news_hello(struct ledger *ledger, const struct hello *hello, int64_t now_ms);
 
+/* The task, if this is its running attempt and the worker has a part in it; else NULL. */
+struct task *news_task(const struct ledger *ledger, const struct worker *worker,
+                       struct attempt_id id);
+
 /* Takes any other message from a worker's agent. */
 void news_message(struct ledger *ledger, int64_t worker, const struct message *message,
                   int64_t now_ms);

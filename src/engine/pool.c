@@ -1,5 +1,6 @@
 #include "engine/pool.h"
 
+#include "engine/gang.h"
 #include "engine/sharing.h"
 
 static void order(struct ledger *ledger, struct worker *worker, enum worker_state state,
@@ -33,18 +34,24 @@ bool pool_is_usable(const struct ledger *ledger, const struct worker *worker)
            worker->row.for_prepare == ledger_needs_prepare(ledger);
 }
 
+bool pool_is_staying(const struct ledger *ledger, const struct worker *worker)
+{
+    return pool_is_usable(ledger, worker) && !worker->surplus;
+}
+
 int64_t pool_free_slots(const struct ledger *ledger, const struct worker *worker)
 {
     if (!worker->connected || !pool_is_usable(ledger, worker))
         return 0;
     int64_t slots = sharing_slots(ledger, worker);
-    return MAX((worker->crowd ? MIN(slots, worker->crowd) : slots) - worker->busy, 0);
+    int64_t spare = (worker->crowd ? MIN(slots, worker->crowd) : slots) - worker->busy;
+    return spare > 0 && gang_is_ready(ledger, worker) ? spare : 0;
 }
 
 struct worker *pool_add(struct ledger *ledger)
 {
     const struct spec_resources *resources = &ledger->rules.spec->resources;
-    int64_t sharers = MAX(resources->sharers, 1);
+    int64_t sharers = resources->sharers;
     struct worker_record row = {
         .id = ++ledger->run.last_worker,
         .for_prepare = ledger_needs_prepare(ledger),
@@ -62,15 +69,20 @@ struct worker *pool_add(struct ledger *ledger)
 
 struct worker *pool_start(struct ledger *ledger)
 {
-    struct worker *worker = pool_add(ledger);
-    order(ledger, worker, WORKER_STARTING, ACTION_START_WORKER);
+    size_t first = ledger->worker_count;
+    bool is_gang = ledger->rules.spec->nodes && !ledger_needs_prepare(ledger);
+    struct worker *worker = is_gang ? gang_add(ledger) : pool_add(ledger);
+    for (size_t i = first; i < ledger->worker_count; i++)
+        order(ledger, ledger->workers[i], WORKER_STARTING, ACTION_START_WORKER);
     return worker;
 }
 
 /* One that has not started goes first, and then the one with the worst record. */
-static size_t dispensability(const struct worker *worker)
+static size_t dispensability(const struct ledger *ledger, const struct worker *worker)
 {
-    return worker->row.state == WORKER_STARTING ? MAX_STRIKES + 1 : worker->strike_count;
+    return worker->row.state == WORKER_STARTING || !gang_is_complete(ledger, worker)
+               ? MAX_STRIKES + 1
+               : worker->strike_count;
 }
 
 static struct worker *find_spare(const struct ledger *ledger, int64_t surplus_slots)
@@ -79,8 +91,8 @@ static struct worker *find_spare(const struct ledger *ledger, int64_t surplus_sl
     for (size_t i = 0; i < ledger->worker_count; i++) {
         struct worker *worker = ledger->workers[i];
         if (pool_is_usable(ledger, worker) && worker->busy == 0 && worker->claims == 0 &&
-            sharing_slots(ledger, worker) <= surplus_slots &&
-            (!spare || dispensability(worker) >= dispensability(spare)))
+            worker->rank == 0 && sharing_slots(ledger, worker) <= surplus_slots &&
+            (!spare || dispensability(ledger, worker) >= dispensability(ledger, spare)))
             spare = worker;
     }
     return spare;
@@ -109,6 +121,7 @@ void pool_release(struct ledger *ledger)
             worker->busy == 0)
             retire(ledger, worker);
     }
+    gang_release_remnants(ledger);
 }
 
 static void claim_a_slot(struct ledger *ledger, int64_t memory_bytes, bool may_start)
@@ -162,10 +175,11 @@ int64_t pool_resize(struct ledger *ledger, int64_t demand, int64_t now_ms)
         slots -= sharing_slots(ledger, spare);
         retire(ledger, spare);
     }
+    gang_release_remnants(ledger);
 
     if (slots < demand && now_ms < ledger->next_start_ms)
         return ledger->next_start_ms;
-    while (slots < demand)
+    while (slots < demand && gang_may_start(ledger, now_ms))
         slots += sharing_slots(ledger, pool_start(ledger));
     return NEVER_MS;
 }

@@ -13,11 +13,14 @@ int64_t pool_resize(struct ledger *ledger, int64_t demand, int64_t now_ms);
 /* True if it takes tasks, or will once it has started. */
 bool pool_is_usable(const struct ledger *ledger, const struct worker *worker);
 
+/* Usable, and not marked as one too many. */
+bool pool_is_staying(const struct ledger *ledger, const struct worker *worker);
+
 /* How many more tasks it can start now. */
 int64_t pool_free_slots(const struct ledger *ledger, const struct worker *worker);
 
 /* Adds a worker as the file describes it. Only the second asks the backend to start it, which
- * leaves time to change its record. */
+ * leaves time to change its record. With `nodes` that starts a whole gang, and gives its leader. */
 struct worker *pool_add(struct ledger *ledger);
 struct worker *pool_start(struct ledger *ledger);
 

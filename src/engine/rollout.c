@@ -12,17 +12,12 @@ static bool is_fresh(const struct ledger *ledger, const struct worker *worker)
     return worker->row.revision == ledger->run.replica_revision;
 }
 
-static bool is_staying(const struct ledger *ledger, const struct worker *worker)
-{
-    return pool_is_usable(ledger, worker) && !worker->surplus;
-}
-
 struct roll_call rollout_call_roll(const struct ledger *ledger)
 {
     struct roll_call roll = { 0 };
     for (size_t i = 0; i < ledger->worker_count; i++) {
         const struct worker *worker = ledger->workers[i];
-        if (!is_staying(ledger, worker)) {
+        if (!pool_is_staying(ledger, worker)) {
             roll.draining = true;
             roll.lingering = roll.lingering || !is_fresh(ledger, worker);
         } else if (is_fresh(ledger, worker)) {
@@ -50,7 +45,7 @@ static void dismiss_the_idlest(struct ledger *ledger, bool fresh, int64_t count,
         struct worker *idlest = NULL;
         for (size_t i = 0; i < ledger->worker_count; i++) {
             struct worker *worker = ledger->workers[i];
-            if (is_staying(ledger, worker) && is_fresh(ledger, worker) == fresh &&
+            if (pool_is_staying(ledger, worker) && is_fresh(ledger, worker) == fresh &&
                 (!idlest || autoscale_is_idler(ledger, worker, idlest, now_ms)))
                 idlest = worker;
         }
@@ -64,8 +59,8 @@ static void dismiss_the_abandoned(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->worker_count; i++) {
         struct worker *worker = ledger->workers[i];
-        if (is_staying(ledger, worker) && !is_fresh(ledger, worker) && !replica_is_ready(worker) &&
-            worker->row.revision != ledger->run.served_revision)
+        if (pool_is_staying(ledger, worker) && !is_fresh(ledger, worker) &&
+            !replica_is_ready(worker) && worker->row.revision != ledger->run.served_revision)
             dismiss(ledger, worker);
     }
 }
@@ -214,12 +209,12 @@ bool rollout_explain(const struct ledger *ledger, struct buf *out)
     if (roll.held_up && roll.old == 1 && roll.fresh_ready == 0 && ledger->rules.max_workers == 1) {
         buf_addf(out,
                  "the new replica needs the GPU that the old one holds; `drover stop %s` and then "
-                 "`drover resume %s` swap them, with a gap",
+                 "`drover retry %s` swap them, with a gap",
                  run->name, run->name);
         return true;
     }
     for (size_t i = 0; i < ledger->worker_count && out->len == 0; i++)
-        if (is_staying(ledger, ledger->workers[i]) && !replica_is_ready(ledger->workers[i]))
+        if (pool_is_staying(ledger, ledger->workers[i]) && !replica_is_ready(ledger->workers[i]))
             explain_replica(ledger, ledger->workers[i], out);
     return out->len > 0;
 }

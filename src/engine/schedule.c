@@ -7,9 +7,11 @@
 #include "engine/autoscale.h"
 #include "engine/blame.h"
 #include "engine/chain.h"
+#include "engine/gang.h"
 #include "engine/intake.h"
 #include "engine/pool.h"
 #include "engine/probation.h"
+#include "engine/ranks.h"
 #include "engine/replica.h"
 #include "engine/rollout.h"
 #include "engine/sharing.h"
@@ -145,13 +147,26 @@ static void cancel_running_tasks(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->task_count; i++) {
         struct task *task = ledger->tasks[i];
-        if (task->row.state != TASK_RUNNING || task->cancel_grace_ms <= grace_of(ledger, task))
+        if (task->row.state != TASK_RUNNING || task->ranks ||
+            task->cancel_grace_ms <= grace_of(ledger, task))
             continue;
         task->cancel_grace_ms = grace_of(ledger, task);
         ledger_act(ledger, (struct action){ ACTION_CANCEL, task->row.worker,
                                             .cancel = { task_attempt(task), task->cancel_grace_ms,
                                                         task->row.pruning } });
     }
+}
+
+static int64_t direct_gangs(struct ledger *ledger, int64_t now_ms)
+{
+    int64_t wake_ms = gang_expire(ledger, now_ms);
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        struct task *task = ledger->tasks[i];
+        int64_t due_ms =
+            task->ranks ? ranks_direct(ledger, task, grace_of(ledger, task), now_ms) : NEVER_MS;
+        wake_ms = MIN(wake_ms, due_ms);
+    }
+    return wake_ms;
 }
 
 static void cancel_pending_tasks(struct ledger *ledger)
@@ -238,13 +253,17 @@ static void finish(struct ledger *ledger)
         run->reason = explain_failure(run);
         run->state = run->reason ? RUN_FAILED : RUN_SUCCEEDED;
     }
-    if (run->rollout_failure && !run->reason)
-        run->reason =
-            xasprintf("revision %" PRId64 " was failing, and is what a resume starts; run "
-                      "an earlier or a corrected file instead",
-                      run->replica_revision);
+    if (!run->rollout_failure)
+        run->served_revision = 0;
+    else if (!run->reason && run->served_revision)
+        run->reason = xasprintf("revision %" PRId64 " was failing, so a resume goes back to "
+                                "revision %" PRId64 "; a retry starts the failing one",
+                                run->replica_revision, run->served_revision);
+    else if (!run->reason)
+        run->reason = xasprintf("revision %" PRId64 " was failing, and is what a resume starts; "
+                                "run a corrected file instead",
+                                run->replica_revision);
     run->halt_as = RUN_RUNNING;
-    run->served_revision = 0;
     xstrset(&run->rollout_failure, NULL);
     ledger->dirty = true;
 }
@@ -268,6 +287,7 @@ static int64_t run_tasks(struct ledger *ledger, int64_t now_ms)
     pool_enlarge(ledger, now_ms);
     cancel_running_tasks(ledger);
     int64_t retry_ms = ledger_is_halting(ledger) ? NEVER_MS : assign_tasks(ledger, now_ms);
+    int64_t gangs_ms = direct_gangs(ledger, now_ms);
 
     int64_t demand = count_demand(ledger);
     int64_t start_ms = pool_resize(ledger, demand, now_ms);
@@ -275,7 +295,7 @@ static int64_t run_tasks(struct ledger *ledger, int64_t now_ms)
         ledger->intake.busy || (has_more_to_make(ledger) && !ledger_is_halting(ledger));
     if (demand == 0 && ledger->worker_count == 0 && !awaits_items)
         finish(ledger);
-    return MIN(retry_ms, start_ms);
+    return MIN(MIN(retry_ms, gangs_ms), start_ms);
 }
 
 int64_t schedule_run(struct ledger *ledger, int64_t now_ms)

@@ -23,15 +23,14 @@ int64_t sharing_slots(const struct ledger *ledger, const struct worker *worker)
 static int64_t most_memory(const struct ledger *ledger)
 {
     const struct spec *spec = ledger->rules.spec;
-    return spec->on_cluster ? spec->resources.max_memory_bytes * MAX(spec->resources.sharers, 1)
-                            : 0;
+    return spec->on_cluster ? spec->resources.max_memory_bytes * spec->resources.sharers : 0;
 }
 
 int64_t sharing_memory_needed(const struct ledger *ledger, const struct task *task)
 {
     const struct spec_resources *asked = &ledger->rules.spec->resources;
     int64_t needed = MIN(task->row.memory_bytes, most_memory(ledger));
-    return needed > asked->memory_bytes * MAX(asked->sharers, 1) ? needed : 0;
+    return needed > asked->memory_bytes * asked->sharers ? needed : 0;
 }
 
 bool sharing_admits(const struct ledger *ledger, const struct worker *worker,
@@ -80,7 +79,7 @@ static bool ran_out_of_gpu_memory(const struct task *task, const struct ending *
     };
     bool failed = ending->outcome == OUTCOME_SIGNALLED ||
                   (ending->outcome == OUTCOME_EXITED && ending->code != 0);
-    return failed && capture_has_said(task, phrases, ARRAY_LEN(phrases));
+    return failed && capture_has_said(&task->row.last_words, phrases, ARRAY_LEN(phrases));
 }
 
 static void thin_out(struct ledger *ledger, struct task *task, int64_t now_ms, struct buf *reason)

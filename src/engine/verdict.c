@@ -42,7 +42,7 @@ static bool complains_of_a_full_disk(const struct task *task)
     static const char *const complaints[] = { "No space left on device", "Disk quota exceeded" };
     if (task->row.failures > 0 || (task->row.reason && text_after(task->row.reason, DISK_FULL)))
         return false;
-    return capture_has_said(task, complaints, ARRAY_LEN(complaints));
+    return capture_has_said(&task->row.last_words, complaints, ARRAY_LEN(complaints));
 }
 
 static enum judgement judge_exit(const struct spec *spec, const struct task *task,
@@ -94,7 +94,7 @@ static void explain_lack_of_memory(const struct spec_resources *resources, int64
     number_add_bytes(reason, limit);
     buf_addf(reason, "; try --set resources.%s=%" PRId64 "Mi",
              resources->max_memory_bytes ? "max_memory" : "memory",
-             2 * (limit / MIB) / MAX(resources->sharers, 1));
+             2 * (limit / MIB) / resources->sharers);
 }
 
 enum judgement verdict_judge(const struct spec *spec, const struct task *task,

@@ -4,7 +4,9 @@
 
 #include "base/number.h"
 #include "engine/blame.h"
+#include "engine/gang.h"
 #include "engine/probation.h"
+#include "engine/ranks.h"
 #include "engine/rollout.h"
 
 static void explain_shortfall(const struct ledger *ledger, struct buf *out)
@@ -100,7 +102,8 @@ bool waiting_explain(const struct ledger *ledger, int64_t now_ms, struct buf *ou
     const struct spec *spec = ledger->rules.spec;
     bool serves = spec->kind == SPEC_SERVICE && !ledger_is_halting(ledger);
     if (!ledger_is_active(ledger) || (serves && rollout_explain(ledger, out)) ||
-        explain_workers(ledger, now_ms, out))
+        gang_explain(ledger, now_ms, out) || explain_workers(ledger, now_ms, out) ||
+        ranks_explain(ledger, now_ms, out))
         return out->len > 0;
     if (ledger->intake.waiting && running < wanted) {
         buf_adds(out, ledger->intake.waiting);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/knob.h"
 #include "base/text.h"
+#include "base/trust.h"
 
 #define CONNECT_LIMIT_MS (5 * SECOND_MS)
 
@@ -66,6 +67,8 @@ static void set_tls(CURL *easy, const struct access_cluster *cluster,
     if (cluster->authority || cluster->insecure) {
         curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    } else {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, trust_file());
     }
     if (cluster->authority)
         set_pem(easy, CURLOPT_CAINFO_BLOB, cluster->authority);

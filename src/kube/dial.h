@@ -31,4 +31,3 @@ void dial_explain(const struct dial *dial, CURLcode code, struct error *err);
 CURL *dial_steal(struct dial *dial);
 
 void dial_free(struct dial *dial);
-DEFINE_AUTO_STRUCT(struct dial, dial_free)

@@ -19,6 +19,7 @@ extern const struct kube_kind kube_events;
 extern const struct kube_kind kube_jobs;
 extern const struct kube_kind kube_limit_ranges;
 extern const struct kube_kind kube_namespaces;
+extern const struct kube_kind kube_network_policies;
 extern const struct kube_kind kube_nodes;
 extern const struct kube_kind kube_pods;
 extern const struct kube_kind kube_quotas;

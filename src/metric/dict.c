@@ -1,5 +1,6 @@
 #include "metric/dict.h"
 
+#include "base/text.h"
 #include "metric/numeral.h"
 
 #define DEEPEST_DICT 16
@@ -19,17 +20,10 @@ static void path_add(struct key_path *path, char c)
 
 static void path_add_code_point(struct key_path *path, unsigned code_point)
 {
-    if (code_point < 0x80) {
-        path_add(path, (char)code_point);
-        return;
-    }
-    if (code_point < 0x800) {
-        path_add(path, (char)(0xc0 | code_point >> 6));
-    } else {
-        path_add(path, (char)(0xe0 | code_point >> 12));
-        path_add(path, (char)(0x80 | (code_point >> 6 & 0x3f)));
-    }
-    path_add(path, (char)(0x80 | (code_point & 0x3f)));
+    char text[TEXT_LONGEST_CHARACTER];
+    size_t len = text_encode(code_point, text);
+    for (size_t i = 0; i < len; i++)
+        path_add(path, text[i]);
 }
 
 /* Consumes what follows a backslash. An escape that has no place in a name yields NUL, which makes

@@ -1,13 +1,12 @@
 #include "metric/records.h"
 
+#include "base/text.h"
 #include "metric/dict.h"
 #include "metric/numeral.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static struct span without_mark(struct span record)
 {
-    span_take_text(&record, BYTE_ORDER_MARK);
+    span_take_text(&record, TEXT_BYTE_ORDER_MARK);
     return record;
 }
 

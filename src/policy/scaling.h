@@ -36,7 +36,6 @@ int64_t scaling_decide(struct scaling_memory *memory, const struct scaling_input
 double scaling_load(const struct spec_autoscale *spec, const struct gauge *gauge);
 
 void scaling_memory_free(struct scaling_memory *memory);
-DEFINE_AUTO_STRUCT(struct scaling_memory, scaling_memory_free)
 
 /* Its key in `autoscale`. */
 const char *scaling_signal_name(enum signal_kind signal);

@@ -4,9 +4,8 @@
 
 #include "source/sample.h"
 
-#define LARGEST_MULTIPLE                                                                           \
-    0x1p48 /* beyond it, neighbouring multiples of q may round to one value                        \
-            */
+/* Beyond it, neighbouring multiples of q may round to one value. */
+#define LARGEST_MULTIPLE 0x1p48
 
 static void list_values(struct axis *axis)
 {
@@ -93,11 +92,4 @@ int64_t axis_level(const struct axis *axis, const json_t *value)
     double level = axis->is_stepped ? round((number - domain->min) / domain->q)
                                     : round(number / domain->q) - axis->first_multiple;
     return level >= 0 && level < (double)axis->size ? (int64_t)level : AXIS_NO_LEVEL;
-}
-
-void params_put(json_t *params, const struct parameter *parameter, json_t *value)
-{
-    if (parameter->group && !parameter_get(parameter->group, params))
-        params_put(params, parameter->group, json_object());
-    parameter_put(parameter, params, value);
 }

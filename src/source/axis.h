@@ -25,6 +25,3 @@ json_t *axis_value(const struct axis *axis, int64_t level);
 /* The only level at which the axis can have `value`, or AXIS_NO_LEVEL. Unless the values are
  * listed, the one there may be merely the nearest. */
 int64_t axis_level(const struct axis *axis, const json_t *value);
-
-/* parameter_put(), after making the groups that are missing. */
-void params_put(json_t *params, const struct parameter *parameter, json_t *value);

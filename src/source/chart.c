@@ -164,6 +164,7 @@ json_t *chart_read(const struct chart *chart, const double *point)
     json_t *params = json_object();
     for (size_t d = 0; d < chart->shape.len; d++)
         if (!isnan(point[d]))
-            params_put(params, chart->legends[d].axis->parameter, read_value(chart, d, point[d]));
+            parameter_put(chart->legends[d].axis->parameter, params,
+                          read_value(chart, d, point[d]));
     return params;
 }

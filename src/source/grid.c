@@ -1,5 +1,5 @@
-/* Every combination, in order. The cursor goes through the favourites and then the lattice. The
- * taken holds only the tasks of earlier revisions, which it passes over. */
+/* Every combination, in order. The cursor goes through the entries of `try_first`, and then through
+ * the lattice. It passes over the points that those entries or an earlier revision have run. */
 #include <assert.h>
 
 #include "source/ops.h"

@@ -28,7 +28,7 @@ static char *new_marks(const struct lattice *lattice, char mark)
     return memset(xcalloc(lattice->len + 1, 1), mark, lattice->len);
 }
 
-bool link_admits(const struct link *link, int64_t level)
+static bool link_admits(const struct link *link, int64_t level)
 {
     for (size_t i = 0; i < link->len; i++)
         if (link->levels[i] == level)
@@ -204,7 +204,7 @@ static void link_condition(struct lattice *lattice, size_t child, const struct c
         if (level == AXIS_NO_LEVEL)
             continue;
         AUTO_JSON json_t *params = json_object();
-        params_put(params, axis->parameter, axis_value(axis, level));
+        parameter_put(axis->parameter, params, axis_value(axis, level));
         if (condition_holds(when, params))
             PUSH(link.levels, link.len, level);
     }

@@ -29,5 +29,3 @@ json_t *lattice_point(struct lattice *lattice, int64_t index);
 
 /* The index of a configuration. For one that has none, a hash of it that is below 0. */
 int64_t lattice_key(struct lattice *lattice, const json_t *params);
-
-bool link_admits(const struct link *link, int64_t level);

@@ -4,6 +4,7 @@ source_sources = files(
   'chart.c',
   'draw.c',
   'drawn.c',
+  'extent.c',
   'grid.c',
   'lattice.c',
   'puzzle.c',

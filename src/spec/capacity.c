@@ -77,7 +77,7 @@ static int settle_max_memory(struct spec *spec, struct error *err)
     const struct node *most = node_find(spec->document, "resources.max_memory");
     const struct node *memory = node_find(spec->document, "resources.memory");
     bool fits = memory && resources->memory_bytes <= resources->max_memory_bytes;
-    if (!most || (fits && spec->kind != SPEC_SERVICE))
+    if (!most || spec->nodes || (fits && spec->kind != SPEC_SERVICE))
         return 0;
     resources->max_memory_bytes = 0;
     if (layers_is_from_profile(spec, most))

@@ -12,14 +12,6 @@ struct entry {
     const struct parameter *overruled; /* one that --set has taken its value from; or NULL */
 };
 
-static void make_groups(const struct parameter *group, json_t *params)
-{
-    if (!group || parameter_get(group, params))
-        return;
-    make_groups(group->group, params);
-    parameter_put(group, params, json_object());
-}
-
 static int read_members(struct entry *entry, const struct node *map, const char *prefix,
                         struct error *err);
 
@@ -41,7 +33,6 @@ static int read_member(struct entry *entry, const struct node *node, const char 
         entry->overruled = parameter;
         return parameter_was_set(parameter) && node->place.line > 0 ? 0 : -1;
     }
-    make_groups(parameter->group, entry->params);
     parameter_put(parameter, entry->params, value);
     return 0;
 }
@@ -186,8 +177,7 @@ static int check_needs(const struct spec *spec, const char *key, const char *use
         return node_key_error(err, node, "works only in a sweep, and this run is a %s; remove it",
                               spec_kind_name(spec->kind));
     if (node && use && !spec->metric.name)
-        return node_key_error(err, node, "needs a metric to %s; add metric.name (--metric NAME)",
-                              use);
+        return node_key_error(err, node, "needs a metric to %s; " GUIDANCE_ADD_METRIC, use);
     return 0;
 }
 
@@ -200,4 +190,13 @@ int guidance_settle(struct spec *spec, struct error *err)
         return -1;
     const struct node *stopping = node_find(spec->document, "early_terminate");
     return stopping ? settle_stopping(spec, stopping, err) : 0;
+}
+
+const char *guidance_spent_budget(const struct spec_budget *budget, struct spec_budget used)
+{
+    if (budget->time_ms && used.time_ms >= budget->time_ms)
+        return "time";
+    if (budget->gpu_hours > 0 && used.gpu_hours >= budget->gpu_hours)
+        return "gpu_hours";
+    return budget->failures && used.failures >= budget->failures ? "failures" : NULL;
 }

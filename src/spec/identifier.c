@@ -19,7 +19,7 @@ static bool is_word(const char *text, const char *characters, size_t longest)
            isalnum((unsigned char)text[0]) && isalnum((unsigned char)text[len - 1]);
 }
 
-bool identifier_is_dns_label(const char *text)
+static bool identifier_is_dns_label(const char *text)
 {
     return is_word(text, DNS_CHARACTERS, LONGEST_LABEL);
 }

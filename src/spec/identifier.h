@@ -3,9 +3,6 @@
 
 #include "spec/form.h"
 
-/* At most 63 lower-case letters, digits and dashes. */
-bool identifier_is_dns_label(const char *text);
-
 /* NAME or DOMAIN/NAME, as a resource has. */
 bool identifier_is_qualified(const char *text);
 

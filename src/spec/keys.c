@@ -25,6 +25,11 @@ static const struct choice methods[] = {
     { 0 },
 };
 static const struct choice stoppers[] = { { .word = "hyperband" }, { .word = "median" }, { 0 } };
+static const struct choice launchers[] = {
+    { .word = "ray" },
+    { "torchrun", "remove this key, and put torchrun in `command`" },
+    { 0 },
+};
 static const struct choice goals[] = { { .word = "minimize" }, { .word = "maximize" }, { 0 } };
 static const struct choice summaries[] = { { .word = "best" }, { .word = "last" }, { 0 } };
 static const struct choice service_types[] = {
@@ -66,6 +71,13 @@ const struct key keys[] = {
     { "parallel", &form_whole,
       "tasks at once, or a service's replicas; by default 1, or as many tasks as `resources` fit",
       FIELD(parallel), .min = 1, .max = SPEC_MAX_PARALLEL },
+    { "nodes", &form_whole,
+      "workers that run each task together, each with the `resources`; see [Several "
+      "nodes](distributed.md)",
+      FIELD(nodes), .min = 1, .max = SPEC_MAX_NODES, .scope = SCOPE_RUN },
+    { "launcher", &form_choice,
+      "makes those workers a Ray cluster, and runs the command on its head", FIELD(launcher),
+      .min = LAUNCHER_RAY, .choices = launchers, .scope = SCOPE_RUN },
     { "retries", &form_whole, "more tries after a task's own failure; 2 by default", FIELD(retries),
       .min = 0, .max = 1000000 },
     { "timeout", &form_duration,
@@ -229,6 +241,13 @@ const struct key keys[] = {
       FIELD(autoscale.warm_up_ms) },
 
     { "image", &form_image, "the container image that tasks run in", CLUSTER(cluster.image) },
+    { "build", &form_section,
+      .help = "bakes the code and drover into [an image](images.md); `{}` adds nothing else" },
+    { "build.requirements", &form_text, "pip's requirements file, to install over `image`",
+      CLUSTER(build.requirements) },
+    { "build.dockerfile", &form_text,
+      "in place of `image` and `requirements`: docker, podman or buildah makes the base from this",
+      CLUSTER(build.dockerfile) },
     { "install", &form_text, "runs once in each worker's pod, under `sh -e`",
       CLUSTER(cluster.install) },
     { "workdir", &form_text,
@@ -265,6 +284,9 @@ const struct key keys[] = {
       FIELD(cluster.context), .scope = SCOPE_CLUSTER },
     { "namespace", &form_namespace, "by default the context's", FIELD(cluster.namespace),
       .scope = SCOPE_CLUSTER },
+    { "registry", &form_text,
+      "where `build` pushes, as in `ghcr.io/team`; plain HTTP needs `http://` before it",
+      FIELD(cluster.registry), .scope = SCOPE_CLUSTER },
     { "max_parallel", &form_whole, "a cap on any run's `parallel`", FIELD(max_parallel), .min = 1,
       .max = SPEC_MAX_PARALLEL, .scope = SCOPE_PROFILE },
     { "service_account", &form_object_name, "an existing ServiceAccount for the coordinator",
@@ -289,10 +311,6 @@ const struct key keys[] = {
     { "metric.impute_while_running", &form_label, .help = "from W&B; unused" },
     { "$schema", &form_label, .help = "for editors; unused" },
 
-    { "nodes", .help = "remove it to run each task on one machine" },
-    { "launcher", .help = "remove it, and start the launcher in `command`" },
-    { "build", .help = "name an `image`, and add packages to it with `install`" },
-    { "registry", .help = "remove it, and put the registry in the name of the `image`" },
     { "metrics", .help = "name one `metric`; the others are recorded all the same" },
     { "scheduler", .help = "use `method` and `parameters`" },
     { "job", .help = "use `command`" },

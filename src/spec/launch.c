@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "spec/build.h"
 #include "spec/fill.h"
+#include "spec/gang.h"
 #include "spec/python.h"
 
 static int add_secrets(struct filling from, struct strlist *env, struct error *err)
@@ -43,6 +45,7 @@ static int build_env(struct filler *filler, struct strlist *env, struct error *e
 {
     if (fill_env(filler, env, err) < 0)
         return -1;
+    build_extend_env(filler->from.spec, env);
     if (!filler->from.spec->on_cluster && add_secrets(filler->from, env, err) < 0)
         return -1;
     if (!strlist_getenv(env, "PYTHONUNBUFFERED") && !is_inherited(filler->from, "PYTHONUNBUFFERED"))
@@ -117,6 +120,8 @@ int launch_build(const struct spec *spec, const struct launch_context *context, 
                                   : build_task(&filler, &launch, err);
     if (result < 0 || build_env(&filler, &launch.env, err) < 0)
         return -1;
+    if (context->rank)
+        gang_extend_launch(spec, context->rank, &launch);
     *out = launch;
     launch = (struct launch){ 0 };
     return 0;

@@ -6,16 +6,25 @@
 
 #define LAUNCH_MAX_BYTES (2 * MIB) /* of the command and `env` together, filled in */
 
+/* One worker's place among those that run a task together. */
+struct launch_rank {
+    int64_t number;
+    const char *address;
+    const char *leader_address; /* with `port`, where they meet */
+    int port;
+};
+
 struct launch_context {
     const char *run;
     int64_t task;
     int64_t attempt;
-    int port;                    /* a replica's; otherwise 0 */
-    bool prepare;                /* run `prepare` in place of the command */
-    bool restored;               /* a checkpoint was restored, so `resume_args` apply */
-    const json_t *params;        /* an object; empty for a job and for `prepare` */
-    const struct strlist *items; /* a queue's task has one or more; otherwise NULL */
-    const char *items_file;      /* the path that ${items_file} stands for */
+    int port;                       /* a replica's; otherwise 0 */
+    const struct launch_rank *rank; /* NULL without `nodes` */
+    bool prepare;                   /* run `prepare` in place of the command */
+    bool restored;                  /* a checkpoint was restored, so `resume_args` apply */
+    const json_t *params;           /* an object; empty for a job and for `prepare` */
+    const struct strlist *items;    /* a queue's task has one or more; otherwise NULL */
+    const char *items_file;         /* the path that ${items_file} stands for */
     const char *checkpoint_dir;
     const char *output_dir;
     const char *prepared_dir; /* NULL without `prepare`, and for `prepare` itself */

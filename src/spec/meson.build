@@ -1,5 +1,6 @@
 spec_sources = files(
   'amounts.c',
+  'build.c',
   'capacity.c',
   'command.c',
   'condition.c',
@@ -11,6 +12,7 @@ spec_sources = files(
   'expect.c',
   'fill.c',
   'form.c',
+  'gang.c',
   'guidance.c',
   'identifier.c',
   'inline.c',

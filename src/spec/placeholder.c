@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/fs.h"
 #include "base/text.h"
 #include "spec/python.h"
 
@@ -68,22 +68,10 @@ static void add_env(struct buf *out, struct filling from)
     buf_adds(out, "/usr/bin/env");
 }
 
-static bool path_has_python(const char *path)
-{
-    while (path && *path) {
-        size_t len = strcspn(path, ":");
-        AUTO_FREE char *file = xasprintf("%.*s/python", (int)len, path);
-        if (access(file, X_OK) == 0)
-            return true;
-        path += len + (path[len] == ':');
-    }
-    return false;
-}
-
 static void add_interpreter(struct buf *out, struct filling from)
 {
     const char *path = from.spec->on_cluster ? NULL : placeholder_getenv(from.context, "PATH");
-    buf_adds(out, path_has_python(path) ? "python" : "python3");
+    buf_adds(out, fs_finds_program("python", path, ".") ? "python" : "python3");
 }
 
 static void add_program(struct buf *out, struct filling from)

@@ -197,9 +197,11 @@ static void add_variables(struct buf *out)
     buf_adds(out, "\n## Variables that a task sees\n\n| Variable | Holds |\n|---|---|\n");
     for (const struct placeholder *row = placeholder_variables; row->name; row++)
         buf_addf(out, "| `%s` | %s |\n", row->name, row->help);
-    buf_adds(out,
-             "| `" SPACE_VARIABLE_PREFIX "_<NAME>` | one parameter; `model.lr` is `MODEL_LR` |\n"
-             "| `PYTHONUNBUFFERED` | 1, unless you set it |\n");
+    buf_adds(
+        out,
+        "| `" SPACE_VARIABLE_PREFIX "_<NAME>` | one parameter; `model.lr` is `MODEL_LR` |\n"
+        "| `PYTHONUNBUFFERED` | 1, unless you set it |\n"
+        "| `PYTHONPATH` | gains a last folder, from which [`import drover`](python.md) works |\n");
 }
 
 static void add_command_line(struct buf *out)

@@ -205,6 +205,8 @@ json_t *parameter_get(const struct parameter *parameter, const json_t *params)
 
 void parameter_put(const struct parameter *parameter, json_t *params, json_t *value)
 {
+    if (parameter->group && !parameter_get(parameter->group, params))
+        parameter_put(parameter->group, params, json_object());
     json_t *holder = parameter->group ? parameter_get(parameter->group, params) : params;
     json_object_set_new(holder, parameter->node->key, value);
 }

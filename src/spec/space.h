@@ -60,7 +60,7 @@ bool parameter_is_active(const struct parameter *parameter, const json_t *params
 /* A parameter's value in a task's `params`; NULL if it has none. */
 json_t *parameter_get(const struct parameter *parameter, const json_t *params);
 
-/* Takes `value`. The parameter's group must have been put already. */
+/* Takes `value`, and makes the groups that are missing. */
 void parameter_put(const struct parameter *parameter, json_t *params, json_t *value);
 
 /* Follows a dotted name, whose keys may hold dots too. NULL if it leads nowhere. */

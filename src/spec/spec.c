@@ -4,8 +4,10 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "spec/build.h"
 #include "spec/capacity.h"
 #include "spec/command.h"
+#include "spec/gang.h"
 #include "spec/keys.h"
 #include "spec/layers.h"
 #include "spec/queue.h"
@@ -13,6 +15,7 @@
 #include "spec/sweep.h"
 #include "spec/template.h"
 #include "spec/traps.h"
+#include "wire/submission.h"
 
 #define DEFAULT_RETRIES 2
 #define DEFAULT_GPU_RESOURCE "nvidia.com/gpu"
@@ -93,13 +96,26 @@ int spec_parse(const struct spec_input *input, struct spec **out, struct error *
     AUTO(spec_free) struct spec *spec = spec_new(input->profile.name);
     if (layers_load(spec, input, err) < 0 || service_clear_keys(spec, err) < 0 ||
         keys_read(spec, err) < 0 || derive_fields(spec, err) < 0 || command_settle(spec, err) < 0 ||
-        service_settle(spec, err) < 0 || capacity_settle(spec, err) < 0 ||
-        queue_settle(spec, err) < 0 || sweep_settle(spec, err) < 0 || check_workdir(spec, err) < 0)
+        service_settle(spec, err) < 0 || gang_settle(spec, err) < 0 ||
+        capacity_settle(spec, err) < 0 || queue_settle(spec, err) < 0 ||
+        sweep_settle(spec, err) < 0 || check_workdir(spec, err) < 0 ||
+        build_settle(spec, input->built_image, err) < 0)
         return -1;
     traps_warn(spec);
     warn_of_unused_gpu_type(spec);
     *out = STEAL(spec);
     return 0;
+}
+
+int spec_parse_submission(const struct submission *submission, struct spec **out, struct error *err)
+{
+    struct spec_input input = { submission->label,
+                                submission->text.data,
+                                submission->text.len,
+                                &submission->settings,
+                                { submission->profile, submission->profile_text },
+                                submission->image };
+    return spec_parse(&input, out, err);
 }
 
 int spec_parse_profile(struct spec_profile profile, struct spec **out, struct error *err)
@@ -159,15 +175,31 @@ void spec_add_place(const struct spec *spec, const char *key, struct buf *out)
         buf_addf(out, "%s: %s", spec->document->place.origin, key);
 }
 
+__attribute__((format(printf, 3, 0))) static char *
+remark_on(const struct spec *spec, const char *key, const char *format, va_list args)
+{
+    struct buf message = { 0 };
+    spec_add_place(spec, key, &message);
+    buf_adds(&message, ": ");
+    buf_vaddf(&message, format, args);
+    return buf_steal(&message);
+}
+
 void spec_record_refusal(const struct spec *spec, const char *key, struct error *err,
                          const char *format, ...)
 {
-    AUTO(buf_free) struct buf message = { 0 };
-    spec_add_place(spec, key, &message);
-    buf_adds(&message, ": ");
     va_list args;
     va_start(args, format);
-    buf_vaddf(&message, format, args);
+    AUTO_FREE char *message = remark_on(spec, key, format, args);
     va_end(args);
-    error_record(err, ERR_INVALID, "%s", message.data);
+    error_record(err, ERR_INVALID, "%s", message);
+}
+
+void spec_warn(const struct spec *spec, const char *key, struct strlist *warnings,
+               const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    strlist_push(warnings, remark_on(spec, key, format, args));
+    va_end(args);
 }

@@ -16,6 +16,7 @@
 #define SPEC_MAX_BYTES (1 * MIB)
 #define SPEC_MAX_PARALLEL 4096
 #define SPEC_MAX_SHARERS 16
+#define SPEC_MAX_NODES 256
 #define SPEC_MAX_BATCH 100000
 #define SPEC_MAX_NAME 63
 #define SPEC_MAX_SECRET_NAME 200 /* on a cluster; it leaves room for a prefix in a Secret's key */
@@ -35,6 +36,7 @@ struct spec_input {
     size_t text_len;
     const struct strlist *settings; /* KEY=VALUE as --set takes it, in order; may be NULL */
     struct spec_profile profile;
+    const char *built_image; /* what `build` gave, which pods then run; NULL or "" for none */
 };
 
 enum spec_kind {
@@ -50,6 +52,11 @@ enum spec_method {
     METHOD_SOBOL,
     METHOD_TPE,
     METHOD_BAYES,
+};
+
+enum spec_launcher {
+    LAUNCHER_NONE,
+    LAUNCHER_RAY,
 };
 
 enum stopping_kind {
@@ -184,11 +191,20 @@ struct spec_storage {
     const char *path;                 /* relative, with no ".."; it has a default */
 };
 
+/* Its paths are as written: absolute, or from the file's folder. At most one is not NULL. */
+struct spec_build {
+    bool wanted; /* the file has `build`, and is for a cluster */
+    const char *requirements;
+    const char *dockerfile;
+    const char *base; /* `image` as written; NULL only with a dockerfile */
+};
+
 /* What only a cluster uses. Text that is unset is NULL. */
 struct spec_cluster {
     const char *context;
     const char *namespace;
     const char *image;
+    const char *registry; /* HOST[:PORT][/PATH], perhaps after http:// */
     const char *coordinator_image;
     const char *install;
     const char *workdir;         /* in the image, absolute or from its own working folder */
@@ -216,6 +232,8 @@ struct spec {
     const char *checkpoint_complete; /* the same kind of glob, or NULL */
     struct strlist secrets;          /* variable names */
     int64_t parallel;                /* 0 if unset */
+    int64_t nodes; /* workers to a task; 0 if it has one, and no gang's variables */
+    enum spec_launcher launcher;
     struct spec_autoscale autoscale;
     struct spec_serve serve; /* for a service */
     int prometheus_port;     /* 0 for none */
@@ -228,6 +246,7 @@ struct spec {
 
     int64_t max_parallel; /* 0 if unset */
     struct spec_cluster cluster;
+    struct spec_build build;
     struct strlist variables; /* the names in ${envvar:NAME}; on a cluster, none is a secret */
 
     struct space space;      /* the parameters */
@@ -238,7 +257,7 @@ struct spec {
     int64_t seed;
     json_t *try_first;      /* an array of `params`, each perhaps partial; or NULL */
     const char *warm_start; /* an earlier run's name, or NULL */
-    bool wandb;             /* tasks get the modules of wandb/bridge.h */
+    bool wandb;             /* tasks get MODULES_WANDB */
     struct spec_stopping stopping;
     struct spec_budget budget;
 
@@ -260,6 +279,10 @@ struct spec {
 
 /* ERR_INVALID for a bad input, as "label:line:column: key: what is wrong; the remedy". */
 MUST_CHECK int spec_parse(const struct spec_input *input, struct spec **out, struct error *err);
+
+struct submission;
+MUST_CHECK int spec_parse_submission(const struct submission *submission, struct spec **out,
+                                     struct error *err);
 
 /* The spec of a profile with no file. It has no command, so launch.h is not for it, and on a
  * cluster it leaves out a volume that has neither a claim nor an export. */
@@ -298,3 +321,8 @@ PRINTF(4)
 void spec_record_refusal(const struct spec *spec, const char *key, struct error *err,
                          const char *format, ...);
 #define spec_refuse(...) (spec_record_refusal(__VA_ARGS__), -1)
+
+/* Adds such a message to `warnings`. */
+PRINTF(4)
+void spec_warn(const struct spec *spec, const char *key, struct strlist *warnings,
+               const char *format, ...);

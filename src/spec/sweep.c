@@ -12,8 +12,7 @@ static int check_metric(struct spec *spec, struct error *err)
         const struct node *node = node_find(spec->document, need_name[i]);
         if (node && !metric->name)
             return node_key_error(err, node,
-                                  "there is no metric to apply it to; add metric.name "
-                                  "(--metric NAME)");
+                                  "there is no metric to apply it to; " GUIDANCE_ADD_METRIC);
     }
     const struct node *pattern = node_find(spec->document, "metric.pattern");
     AUTO(metric_rules_free) struct metric_rules *rules = NULL;
@@ -92,8 +91,8 @@ int sweep_settle(struct spec *spec, struct error *err)
     if (spec->method == METHOD_GRID)
         return settle_grid(spec, err);
     if ((spec->method == METHOD_TPE || spec->method == METHOD_BAYES) && !spec->metric.name)
-        return spec_refuse(
-            spec, "method", err,
-            "needs a metric to learn from; add metric.name (--metric NAME), or use method: sobol");
+        return spec_refuse(spec, "method", err,
+                           "needs a metric to learn from; " GUIDANCE_ADD_METRIC
+                           ", or use method: sobol");
     return 0;
 }

@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/text.h"
 
+#define NEARBY_LINES 3
 #define ESCAPE_LEN ((size_t)6) /* of \ud83d */
 
 struct place syntax_place(const struct document_input *input, yaml_mark_t mark)
@@ -32,6 +34,19 @@ static void add_line(struct buf *out, const struct document_input *input, size_t
         else if (current == line && input->text[at] != '\0')
             buf_addc(out, input->text[at]);
     }
+}
+
+/* As editors allow in JSON. YAML takes it for text, and stumbles only further on. */
+static bool has_c_comment(const struct document_input *input, size_t last_line)
+{
+    for (size_t number = last_line - MIN(last_line, NEARBY_LINES); number <= last_line; number++) {
+        AUTO(buf_free) struct buf line = { 0 };
+        add_line(&line, input, number);
+        const char *start = buf_str(&line) + strspn(buf_str(&line), " \t");
+        if (text_after(start, "//") || text_after(start, "/* "))
+            return true;
+    }
+    return false;
 }
 
 static const char *guess_remedy(const yaml_parser_t *parser, const char *line)
@@ -82,7 +97,10 @@ void syntax_explain(const yaml_parser_t *parser, const struct document_input *in
             buf_addf(&message,
                      "; line %zu has a no-break space, which YAML does not take for a space",
                      odd_line + 1);
-        buf_addf(&message, "; %s", guess_remedy(parser, buf_str(&line)));
+        buf_addf(&message, "; %s",
+                 has_c_comment(input, parser->problem_mark.line)
+                     ? "start a comment with #, not with // or /*"
+                     : guess_remedy(parser, buf_str(&line)));
     }
     error_record(err, ERR_INVALID, "%s", buf_str(&message));
 }

@@ -1,7 +1,5 @@
 #include "spec/traps.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -98,44 +96,6 @@ static void warn_of_coarse_rounding(struct spec *spec, const struct parameter *p
                   "q is 1 unless given, so this is rounded to a whole number; add a smaller q");
 }
 
-/* How many different trials random search can draw, or infinity. Rounding reaches both bounds, so
- * a q_uniform has one more than its grid. */
-static double count_outcomes(const struct space *space)
-{
-    double count = 1;
-    for (size_t i = 0; i < space->len; i++) {
-        const struct domain *domain = &space->parameters[i]->domain;
-        if (space->parameters[i]->is_group)
-            continue;
-        int64_t size =
-            domain->values ? (int64_t)json_array_size(domain->values) : domain_grid_size(domain);
-        count *= size > 0 ? (double)size + domain->distribution->quantised : INFINITY;
-    }
-    return count;
-}
-
-static void warn_of_no_end(struct spec *spec)
-{
-    const struct node *method = node_find(spec->document, "method");
-    bool runs_out = spec->method != METHOD_RANDOM && isfinite(count_outcomes(&spec->space));
-    if (!runs_out && spec->run_cap == 0 && !spec->metric.has_target && !spec->budget.time_ms &&
-        spec->budget.gpu_hours == 0)
-        node_warn(&spec->warnings, method ? method : node_find(spec->document, "parameters"),
-                  "%s search never ends by itself; set run_cap (--trials N), metric.target or "
-                  "budget.time, or stop it when you have seen enough",
-                  method ? method->text : "random");
-}
-
-static void warn_of_repeats(struct spec *spec)
-{
-    double outcomes = count_outcomes(&spec->space);
-    if ((double)spec->run_cap > outcomes)
-        node_warn(&spec->warnings, node_find(spec->document, "run_cap"),
-                  "%" PRId64 " random trials from only %.0f combination%s will repeat some; "
-                  "method: grid runs each once",
-                  spec->run_cap, outcomes, text_plural((int64_t)outcomes));
-}
-
 void traps_warn(struct spec *spec)
 {
     if (spec->kind != SPEC_SWEEP && spec->kind != SPEC_QUEUE)
@@ -150,8 +110,4 @@ void traps_warn(struct spec *spec)
         node_warn(&spec->warnings, node_find(spec->document, "warm_start"),
                   "has no effect, since only tpe and bayes learn from results; use one of them");
     warn_of_shared_metric_file(spec);
-    if (spec->method != METHOD_GRID)
-        warn_of_no_end(spec);
-    if (spec->method == METHOD_RANDOM)
-        warn_of_repeats(spec);
 }

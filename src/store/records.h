@@ -92,7 +92,8 @@ struct run_record {
 
     /* Of a service. */
     int64_t replica_revision; /* the last that changed more than the number of replicas */
-    int64_t served_revision;  /* the last that took over all traffic since the start; or 0 */
+    int64_t served_revision;  /* the last that took over all traffic since the start, or 0; at
+                               * rest, the one that a failing rollout left serving */
     int64_t rollout_ms;       /* when the rollout began, or last got further */
     char *rollout_failure;    /* why it is failing, or NULL */
 };
@@ -176,7 +177,7 @@ struct worker_record {
     int64_t revision;     /* under which it was made */
     int64_t gpus;         /* that it holds */
     int64_t memory_bytes; /* that it holds in all; 0 if the file does not say */
-    int64_t port;         /* of its replica, while that is ready; otherwise 0 */
+    int64_t port;         /* of its replica while that is ready, or where the gang it leads meets */
     char *handle;         /* by which the backend finds it again */
 };
 

@@ -84,6 +84,11 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     code_count(codec, &assign->sample_ms);
     codec_bool(codec, &assign->sample_gpus);
     codec_texts(codec, &assign->modules);
+    if (codec->out ? assign->rank > 0 : codec->in.len > 0) {
+        code_count(codec, &assign->rank);
+        code_count(codec, &assign->berth);
+        codec->failed = codec->failed || assign->rank == 0;
+    }
     if (!codec->out && ((assign->argv.len == 0 && !*assign->list_path) || assign->modules.len % 2))
         codec->failed = true;
 }

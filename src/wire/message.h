@@ -1,6 +1,7 @@
 /* Everything that the CLI, the coordinator and the agent say to each other. A frame is four bytes
  * of length, a byte of type, and the fields. Any change to a message or an enum here, other than a
- * new last value, takes a new WIRE_VERSION. Text fields are "" where there is nothing to say. */
+ * new last value or last fields that no earlier release can be sent, takes a new WIRE_VERSION. Text
+ * fields are "" where there is nothing to say. */
 #pragma once
 
 #include "base/error.h"
@@ -78,7 +79,11 @@ struct assignment {
     int64_t sample_ms; /* how often the agent is to send its usage from now on; 0 for never */
     bool sample_gpus;
 
-    struct strlist modules; /* for the head of PYTHONPATH: a file's name, its text, and so on */
+    struct strlist modules; /* for an agent that carries none: a file's name, its text, and so on */
+
+    /* In a gang, a rank after the first hands back no files. These two are left out if it is 0. */
+    int64_t rank;
+    int64_t berth; /* see workspace.h */
 };
 
 /* SIGTERM now, and SIGKILL after the grace. A repeat can only shorten it. A replica drains first,

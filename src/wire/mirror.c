@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
 
 #define MICROSECOND_NS 1000
-#define SECOND_NS INT64_C(1000000000)
 #define MOST_LISTING_BYTES (512 * MIB)
 
 static const char *last_name(const char *path)

@@ -12,4 +12,11 @@ void submission_code(struct codec *codec, struct submission *submission)
     codec_text(codec, &submission->profile_text);
     codec_text(codec, &submission->code_digest);
     codec_text(codec, &submission->warm_start);
+    if (codec->out ? submission->image && *submission->image : codec->in.len > 0)
+        codec_text(codec, &submission->image);
+}
+
+void submission_free(struct submission *submission)
+{
+    strlist_free(&submission->settings);
 }

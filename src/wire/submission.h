@@ -15,8 +15,13 @@ struct submission {
     const char *profile_text;
     const char *code_digest; /* of a service's snapshot, to tell whether an update changes it */
     const char *warm_start;  /* a JSON array of an earlier run's `params` and `value`, or "" */
+    const char *image;       /* that its `build` gave, by digest; NULL or "" for none */
 };
 
 /* Encodes or decodes. The store keeps revisions in this form, so it can only gain fields at its
  * end. A decoded submission points into the input, but for its settings, which the caller frees. */
 void submission_code(struct codec *codec, struct submission *submission);
+
+/* It owns only its settings. */
+void submission_free(struct submission *submission);
+DEFINE_AUTO_STRUCT(struct submission, submission_free)

@@ -4,15 +4,17 @@
 
 #include "base/alloc.h"
 
-struct workspace workspace_of(const char *work_dir, int64_t task)
+struct workspace workspace_of(const char *work_dir, int64_t task, int64_t berth)
 {
+    AUTO_FREE char *id =
+        berth ? xasprintf("%" PRId64 "-%" PRId64, task, berth) : xasprintf("%" PRId64, task);
     return (struct workspace){
-        .checkpoint = xasprintf("%s/checkpoint-%" PRId64, work_dir, task),
-        .output = xasprintf("%s/output-%" PRId64, work_dir, task),
-        .code = xasprintf("%s/code-%" PRId64, work_dir, task),
-        .params_file = xasprintf("%s/params-%" PRId64 ".json", work_dir, task),
-        .items_file = xasprintf("%s/items-%" PRId64 ".txt", work_dir, task),
-        .module_log = xasprintf("%s/log-%" PRId64 ".jsonl", work_dir, task),
+        .checkpoint = xasprintf("%s/checkpoint-%s", work_dir, id),
+        .output = xasprintf("%s/output-%s", work_dir, id),
+        .code = xasprintf("%s/code-%s", work_dir, id),
+        .params_file = xasprintf("%s/params-%s.json", work_dir, id),
+        .items_file = xasprintf("%s/items-%s.txt", work_dir, id),
+        .module_log = xasprintf("%s/log-%s.jsonl", work_dir, id),
         .prepared = xasprintf("%s/prepared", work_dir),
     };
 }

@@ -13,11 +13,12 @@ struct workspace {
     char *code; /* the private copy, under `isolate` */
     char *params_file;
     char *items_file;
-    char *module_log; /* what the assignment's modules may write */
+    char *module_log; /* what the W&B modules write */
     char *prepared;   /* shared by all tasks */
 };
 
-struct workspace workspace_of(const char *work_dir, int64_t task);
+/* `berth` keeps apart the ranks of a task where they share a work folder, and is otherwise 0. */
+struct workspace workspace_of(const char *work_dir, int64_t task, int64_t berth);
 
 void workspace_free(struct workspace *workspace);
 DEFINE_AUTO_STRUCT(struct workspace, workspace_free)

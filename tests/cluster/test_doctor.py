@@ -3,7 +3,7 @@
 import json
 
 from harness import manifest
-from harness.waiting import until_empty
+from harness.waiting import until, until_empty
 
 
 def doctor(project, code=0, **options):
@@ -47,6 +47,23 @@ def test_a_viewer_is_told_exactly_the_missing_rights(new_namespace, new_project)
     assert "no rights in it" in said(doctor(project, 1), "rights", "problem")
 
 
+def test_the_rights_that_only_some_uses_need_draw_a_warning(new_namespace, new_project):
+    project = new_project(new_namespace("view"))
+    kubectl = project.namespace.kubectl
+    rules = [
+        {"apiGroups": ["", "apps"], "resources": ["*"], "verbs": ["*"]},
+        {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "delete"]},
+    ]
+    kubectl.create(manifest("rbac.authorization.k8s.io/v1", "Role", "most", rules=rules))
+    user = f"--serviceaccount={project.namespace.name}:user"
+    kubectl.text("create", "rolebinding", "most", "--role=most", user)
+    project.configure(service_account="default")
+    until(lambda: project.namespace.user.attempt("get", "secrets").returncode == 0, "the role")
+    warnings = said(doctor(project), "rights", "warning")
+    assert "may not patch jobs, so `drover volume`" in warnings
+    assert "networkpolicies, so `launcher: ray` will fail" in warnings
+
+
 def test_a_login_that_is_refused_is_the_last_check_and_is_not_shown(project):
     token = project.namespace.kubectl.text("create", "token", "user", "--audience=other").strip()
     config = json.loads(project.namespace.kubeconfig.read_text())
@@ -72,7 +89,8 @@ def test_what_a_profile_names_is_looked_for(project):
         manifest("v1", "PersistentVolumeClaim", "corpus", spec=claim | {"storageClassName": ""}),
     )
     project.configure(image="busybox")
-    assert {check["state"] for check in doctor(project)} == {"ok"}
+    (amiss,) = [check for check in doctor(project) if check["state"] != "ok"]
+    assert 'the claim "corpus" is not bound' in said([amiss], "storage", "warning")
 
 
 def test_a_quota_that_can_never_hold_a_run_is_a_problem(new_namespace, new_project):

@@ -186,3 +186,17 @@ def test_load_takes_the_example_to_four_gpus_and_back_across_an_update(project, 
     status = await_service(run, replicas=1, updated=1, rollout="done")
     assert all("gpu_percent" in choice["reason"] for choice in status["autoscale"]["decisions"])
     assert status["setbacks"] == []
+
+
+@pytest.mark.slow
+def test_a_resume_after_a_failing_rollout_goes_back_to_what_served(project):
+    project.env["WORD"] = "word"
+    run = project.start(site("one") | {"parallel": 1}, name="web")
+    await_service(run, ready=1, rollout="done")
+    crashing = {"script": "exit 3", "parallel": 1, "retries": 0}
+    project.finish(site("two", port=9090) | crashing, name="web", code=1)
+    run.do("stop")
+    assert "goes back to revision 1" in run.do("resume", "--detach").err
+    await_service(run, ready=1, rollout="done")
+    (pod,) = ready_pods(run, 1)
+    await_pages(run.forward(), {f"one word {pod}"})

@@ -76,7 +76,8 @@ def test_a_full_storage_stops_the_run_and_a_larger_one_lets_it_go_on(project):
     assert "storage of 8 MiB has no room for a file of 9.5" in status["reason"]
     assert "--set storage.size=" in run.client.err
 
-    run.do("resume", "--set", "storage.size=16Mi")
+    resumed = run.do("resume", "--set", "storage.size=16Mi", "--set", "storage.class=marble")
+    assert "storage.class: has no effect, since a run keeps its volume" in resumed.err
     pulled = run.pull()
     assert (pulled["1/count"], len(pulled["1/model"])) == ("saved\nsaved\n", 10_000_000)
 

@@ -23,7 +23,7 @@ LAUGHS = "command: note ran\nx-0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(
         ("command: note ran\nmetric: {name: a, pattern: '('}\n", r"2:\d+", ["metric.pattern"]),
         ("command: note ran\nresources: {cpu: 4000}\n", r"2:\d+", ["--set resources.cpu"]),
         ("command: note ran\nresources: {memory: 900Ti}\n", r"2:\d+", ["resources.memory"]),
-        ("command: note ran\nnodes: 2\n", r"2:\d+", ["nodes", "not supported"]),
+        ("command: note ran\nscheduler: a\n", r"2:\d+", ["scheduler", "not supported"]),
         ("command: [note\nretries: 1\n", r"\d:\d+", []),
         ("command: note ran\n\tretries: 1\n", r"2:\d+", ["tab"]),
     ],

@@ -308,3 +308,10 @@ def test_rm_needs_consent_and_then_ends_everything(project, gates):
         assert project.names() == left
     project.wait_until_idle()
     project.finish({"command": "true"})
+
+
+def test_going_on_with_a_run_that_has_succeeded_says_that_nothing_runs(project):
+    run = project.finish(sweep(2, "true"))
+    for command in ("resume", "retry"):
+        assert "already succeeded, so nothing runs; --trials" in run.do(command).err
+    assert run.outcomes() == [("succeeded", 1)] * 2

@@ -78,6 +78,25 @@ def test_a_budget_of_failures_says_that_it_ended_the_search(project):
     )
 
 
+@pytest.mark.parametrize(
+    ("key", "value", "script", "code"),
+    [
+        ("budget.time", "1ms", "sleep 0.1; echo loss=1", 0),
+        ("budget.failures", 1, "[ $DROVER_TASK != 1 ] && echo loss=1", 1),
+        ("metric.target", 1, "echo loss=1", 0),
+    ],
+)
+def test_more_trials_are_refused_by_the_key_that_ended_the_search(
+    project, key, value, script, code
+):
+    spec = search("sobol", script=script, retries=0, parallel=1, run_cap=2)
+    run = project.finish(spec, "--set", f"{key}={value}", code=code)
+    assert f"--set {key}=null" in run.do("resume", "--trials", 3, code=2).err
+    assert run.status()["revision"] == 1
+    run.do("resume", "--trials", 3, "--set", f"{key}=null", code=code)
+    assert len(run.results()) == 3
+
+
 def test_a_step_that_never_comes_is_told_of(project):
     spec = search("sobol", script="echo loss=2; echo loss=1", run_cap=2)
     spec |= {"metric": {"name": "loss", "step": "epcoh"}, "early_terminate": {"type": "median"}}

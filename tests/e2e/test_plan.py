@@ -58,3 +58,23 @@ def test_a_service_is_counted_in_replicas(project):
     assert "A service of 1 to 4 replicas." in text
     assert "connections near 20" in text
     assert "GET /up" in text
+
+
+SGD = {"opt": {"values": ["adam", "sgd"]}, "m": {"values": [1, 2, 3], "when": {"opt": "sgd"}}}
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ({"method": "random"}, "random search never ends"),
+        ({"method": "random", "budget": {"time": "1h"}}, None),
+        ({"method": "random", "run_cap": 4}, None),
+        ({"method": "random", "run_cap": 5}, "run_cap: 5 random trials from only 4 combinations"),
+        ({"method": "sobol"}, None),
+        ({"method": "sobol", "parameters": {"x": {"min": 0.0, "max": 1.0}}}, "never ends"),
+    ],
+)
+def test_a_search_is_measured_against_the_combinations_that_it_has(project, keys, warning):
+    spec = {"command": "echo ${args}", "parameters": SGD, **keys}
+    warnings = plan(project, spec, "--json").json["warnings"]
+    assert [warning in text for text in warnings] == ([True] if warning else [])

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -205,6 +206,24 @@ def test_a_version_that_never_gets_ready_leaves_the_old_one_serving(project, por
     assert ask(port).version == "three"
 
 
+@pytest.mark.parametrize(("command", "version"), [("resume", "one"), ("retry", "two")])
+def test_after_a_stop_in_a_failing_rollout_resume_goes_back(project, port, gates, command, version):
+    run = project.start(service(project, port))
+    settle(run, 1)
+    start = f"test -e $E2E_GATES/mended; exec {sys.executable} -S server.py $DROVER_PORT"
+    failing = service(project, port, "two", script=start, retries=0) | {"command": None}
+    project.finish(failing, code=1)
+    run.do("stop")
+    assert "a resume goes back to revision 1" in run.status()["reason"]
+
+    (gates.folder / "mended").touch()
+    assert ("goes back" in run.do(command, "--detach").err) == (command == "resume")
+    settle(run, 1)
+    assert ask(port).version == version
+    run.do("stop")
+    assert run.status()["reason"] is None
+
+
 def test_an_update_moves_the_port_and_lets_open_connections_finish(project, port, new_port):
     run = project.start(service(project, port))
     moved = new_port()
@@ -234,6 +253,27 @@ def test_it_serves_without_a_coordinator_and_the_next_one_mends_the_balancer(pro
     balancer.signal(signal.SIGKILL)
     balancer.wait()
     assert until(lambda: try_to_ask(port)) in replicas
+
+
+def test_without_a_coordinator_it_shows_as_running_for_as_long_as_it_serves(project, port):
+    spec = service(project, port)
+    run = project.start(spec)
+    settle(run, 1)
+    run.kill("coordinator")
+    assert re.search(r"running +1/1 ready", project.drover("ls").out)
+    assert "coordinator died" in run.status()["service"]["trouble"]
+    assert run.do("forward").out == f"127.0.0.1:{port}\n"
+
+    project.start(spec)
+    assert run.is_coordinator_named_in(settle(run, 1))
+    assert run.status()["service"]["trouble"] is None
+
+    run.kill("coordinator")
+    (balancer,) = balancers(project)
+    balancer.signal(signal.SIGKILL)
+    balancer.wait()
+    status = run.status()
+    assert (status["state"], status["reason"]) == ("stopped", "its coordinator died")
 
 
 def test_connections_scale_it_up_and_the_idlest_replica_is_drained_first(project, port):

@@ -1,5 +1,32 @@
-fuzz_targets = {'metric': metric, 'spec': source, 'wire': wire}
+# Each target's libraries, and the functions for which it has stand-ins.
+fuzz_targets = {
+  'cluster': [backend, []],
+  'files': [cli, ['fs_read', 'tool_run']],
+  'image': [image, []],
+  'kube': [
+    kube,
+    [
+      'RAND_bytes',
+      'curl_easy_perform',
+      'curl_easy_recv',
+      'curl_easy_send',
+      'fs_read',
+      'http_send',
+      'thread_wait',
+    ],
+  ],
+  'machine': [[agent, backend, redis], ['fopen64', 'fs_read', 'open64', 'recv', 'socket_dial']],
+  'metric': [metric, []],
+  'spec': [source, []],
+  'text': [cli, []],
+  'transfer': [wire, ['tree_create', 'tree_share']],
+  'wire': [wire, []],
+}
 
-foreach name, library : fuzz_targets
-  executable('fuzz_' + name, name + '.c', dependencies: library, link_args: '-fsanitize=fuzzer')
+foreach name, target : fuzz_targets
+  link_args = ['-fsanitize=fuzzer']
+  foreach function : target[1]
+    link_args += '-Wl,--wrap=' + function
+  endforeach
+  executable('fuzz_' + name, name + '.c', dependencies: target[0], link_args: link_args)
 endforeach

@@ -83,7 +83,7 @@ static void exercise_profiles(const char *profiles, const char *text, size_t tex
         if (spec_parse_profile(profile, &alone, &err) < 0 ||
             profile_to_json(profile, &keys, &err) < 0)
             abort();
-        exercise(&(struct spec_input){ "file", text, text_len, NULL, profile });
+        exercise(&(struct spec_input){ "file", text, text_len, .profile = profile });
     }
 }
 
@@ -96,16 +96,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         len = strnlen(text + at, size - at);
         strlist_push(&words, xstrndup(text + at, len));
     }
-    exercise(&(struct spec_input){ "file", text, text_len, &words, { 0 } });
+    exercise(&(struct spec_input){ "file", text, text_len, .settings = &words });
     exercise_profiles(words.len > 0 ? words.items[0] : "", text, text_len);
     if (text_len == size)
         return 0;
 
     /* UTF-16 is full of NULs. */
-    exercise(&(struct spec_input){ "file", text, size, NULL, { 0 } });
+    exercise(&(struct spec_input){ "file", text, .text_len = size });
     AUTO(buf_free) struct buf file = { 0 };
     struct error err;
     if (inline_spec_write(&words, &words, &file, &err) == 0)
-        exercise(&(struct spec_input){ INLINE_LABEL, file.data, file.len, NULL, { 0 } });
+        exercise(&(struct spec_input){ INLINE_LABEL, file.data, .text_len = file.len });
     return 0;
 }

@@ -10,7 +10,7 @@ RBAC = "rbac.authorization.k8s.io"
 USER = "user"
 RESTRICTED = {"pod-security.kubernetes.io/enforce": "restricted"}
 KINDS = "pods,jobs,deployments,replicasets,services,configmaps,secrets,persistentvolumeclaims"
-KINDS += ",serviceaccounts,roles,rolebindings"
+KINDS += ",serviceaccounts,roles,rolebindings,networkpolicies"
 
 
 class Namespace:

@@ -29,26 +29,25 @@ static const struct disruption {
  * file's key is for one of the tasks that share the pod. */
 static enum demise outgrew(const struct evidence *evidence, enum demise demise, struct buf *out)
 {
-    static const struct spec_resources unknown;
+    static const struct spec_resources unknown = { .sharers = 1 };
     const struct spec_resources *asked = evidence->spec ? &evidence->spec->resources : &unknown;
     bool is_memory = demise == DEMISE_OUT_OF_MEMORY;
     const char *what = is_memory ? "memory" : "disk";
     const json_t *limits = json_at(clue_container(evidence->pod), "resources.limits");
     double in_force = amount_read(clue_text(limits, is_memory ? "memory" : "ephemeral-storage"));
-    int64_t shares = MAX(asked->sharers, 1);
     int64_t limit = in_force > 0 && in_force < LARGEST_LIMIT
                         ? (int64_t)in_force
-                        : shares * (is_memory ? asked->memory_bytes : asked->disk_bytes);
+                        : asked->sharers * (is_memory ? asked->memory_bytes : asked->disk_bytes);
     if (limit == 0) {
         buf_addf(out, "ran out of %s; ask for what a task needs in `resources.%s`", what, what);
         return demise;
     }
     AUTO_FREE char *had = amount_of_bytes(limit);
-    AUTO_FREE char *more = amount_of_bytes(2 * limit / shares);
+    AUTO_FREE char *more = amount_of_bytes(2 * limit / asked->sharers);
     buf_addf(out, "ran out of %s at its limit of %s", what, had);
     if (!is_memory || !asked->max_memory_bytes)
         buf_addf(out, "; try `resources.%s: %s`", what, more);
-    else if (limit >= shares * asked->max_memory_bytes)
+    else if (limit >= asked->sharers * asked->max_memory_bytes)
         buf_addf(out, "; try `resources.max_memory: %s`", more);
     return demise;
 }

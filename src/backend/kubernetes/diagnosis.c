@@ -5,6 +5,7 @@
 
 #include "backend/kubernetes/clues.h"
 #include "backend/kubernetes/manifest.h"
+#include "backend/kubernetes/names.h"
 #include "backend/kubernetes/pulling.h"
 #include "backend/kubernetes/refusal.h"
 #include "backend/kubernetes/scheduling.h"
@@ -126,16 +127,18 @@ static enum outlook explain_crash(const struct evidence *evidence, const json_t 
                          evidence->is_coordinator ? "; Kubernetes will start it again" : "");
 }
 
-static enum outlook explain_bad_config(const char *message, struct buf *out)
+static enum outlook explain_bad_config(const char *message, bool is_coordinator, struct buf *out)
 {
     if (strstr(message, "runAsNonRoot"))
         return clue_conclude(out, OUTLOOK_HOPELESS,
                              "it may not run as the image's user; set "
                              "`pod.spec.securityContext.runAsUser`");
     bool final = clue_mentions(message, "not found|couldn't find key");
+    bool is_given = final && is_coordinator && strstr(message, GIVEN_SUFFIX);
     return clue_conclude(out, final ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED,
-                         "its container cannot be set up: %.*s; check `secrets` and `pod`",
-                         QUOTED(message));
+                         "its container cannot be set up: %.*s; %s", QUOTED(message),
+                         is_given ? "`drover render` prints the command that makes it"
+                                  : "check `secrets` and `pod`");
 }
 
 static enum outlook explain_container(const struct evidence *evidence, const json_t *container,
@@ -155,7 +158,7 @@ static enum outlook explain_container(const struct evidence *evidence, const jso
                              "imagePullPolicy in `pod`",
                              clue_text(container, "image"));
     if (text_equal(reason, "CreateContainerConfigError"))
-        return explain_bad_config(message, out);
+        return explain_bad_config(message, evidence->is_coordinator, out);
     if (strstr(message, "invalid UTF-8"))
         return clue_conclude(out, OUTLOOK_HOPELESS,
                              "a variable in `secrets` is not UTF-8 text; pass it in base64");

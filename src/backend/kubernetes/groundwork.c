@@ -7,6 +7,7 @@
 #include "backend/kubernetes/manifest.h"
 #include "backend/kubernetes/merge.h"
 #include "backend/kubernetes/refusal.h"
+#include "backend/kubernetes/survey.h"
 #include "base/text.h"
 
 /* Kubernetes demands a size, and an export ignores it. A small one spares the quota. */
@@ -46,19 +47,11 @@ static json_t *core_object(const struct kube_kind *kind, const char *name, json_
                      "metadata", "name", json_text(name), "spec", spec);
 }
 
-static bool has_object(const json_t *objects, const char *name)
-{
-    for (size_t i = 0; i < json_array_size(objects); i++)
-        if (clue_is(json_array_get(objects, i), "metadata.name", name))
-            return true;
-    return false;
-}
-
 /* Each names the other, and the empty class keeps the default provisioner out of it. */
 static void add_export(json_t *objects, const struct spec_volume *volume, const char *namespace)
 {
     AUTO_FREE char *name = xasprintf("drover.%s.%s", namespace, volume->claim);
-    if (has_object(objects, name))
+    if (survey_find(objects, name))
         return;
     json_t *export = json_pack(
         "{s:{s:s}, s:[s], s:s, s:s, s:{s:s, s:s}, s:{s:o, s:s}}", "capacity", "storage",
@@ -132,12 +125,11 @@ static json_t *contents_of(json_t *object)
 
 static int explain(struct error *err)
 {
-    const struct error refusal = *err;
-    if (refusal.kind == ERR_DENIED && strstr(refusal.message, "\" cannot "))
+    if (err->kind == ERR_DENIED && strstr(err->message, "\" cannot "))
         return error_set(err, ERR_DENIED, "you may not create or change it");
-    if (strstr(refusal.message, "attempting to grant RBAC permissions"))
+    if (strstr(err->message, "attempting to grant RBAC permissions"))
         return error_set(err, ERR_DENIED, "it grants rights that you lack");
-    return error_set(err, refusal.kind, "%s", refusal_reason(refusal.message));
+    return error_set(err, err->kind, "%s", refusal_reason(err->message));
 }
 
 /* A volume whose claim was deleted takes no other, even of that name, until it forgets the uid. */

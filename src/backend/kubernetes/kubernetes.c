@@ -10,6 +10,11 @@
 #include "backend/kubernetes/steward.h"
 #include "base/knob.h"
 
+/* An autoscaler adds a node within this, and keeps those that a gang has released for longer. */
+#define GATHER_MS (5 * MINUTE_MS)
+
+#define MEETING_PORT 29500
+
 struct kubernetes {
     struct backend backend;
     const struct spec *spec;
@@ -20,8 +25,9 @@ struct kubernetes {
     struct spot_market market;
     struct roster roster;
     struct steward *steward; /* NULL until every earlier worker has been adopted */
-    struct buf text;         /* these two for `struct seen` */
+    struct buf text;         /* these three for `struct seen` */
     char *node;
+    char *pod_address;
 };
 
 int kubernetes_connect(const struct spec *spec, struct kube **out, struct error *err)
@@ -161,7 +167,7 @@ static struct seen take_leave(struct kubernetes *self, struct member *member)
     let_go(self, member);
     return (struct seen){ SEEN_GONE,
                           buf_str(&self->text),
-                          self->node,
+                          .node = self->node,
                           .disrupted = demise == DEMISE_DISRUPTED,
                           .overran = demise == DEMISE_OUT_OF_MEMORY || demise == DEMISE_OUT_OF_DISK,
                           .out_of_memory = demise == DEMISE_OUT_OF_MEMORY };
@@ -181,7 +187,8 @@ static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
         return observe_wait(self, member);
     case MEMBER_RUNNING:
         buf_adds(&self->text, json_text_at(member->pod.object, "metadata.name"));
-        return (struct seen){ SEEN_RUNNING, .text = self->text.data };
+        xstrset(&self->pod_address, json_text_at(member->pod.object, "status.podIP"));
+        return (struct seen){ SEEN_RUNNING, self->text.data, .address = self->pod_address };
     case MEMBER_ENDED:
         break;
     }
@@ -232,7 +239,8 @@ static bool kubernetes_discover(struct backend *backend, struct newcomer *newcom
 /* An old replica's is in its own revision's file. */
 static int kubernetes_choose_port(struct backend *backend)
 {
-    return ((struct kubernetes *)backend)->spec->serve.port;
+    const struct spec *spec = ((struct kubernetes *)backend)->spec;
+    return spec->nodes ? MEETING_PORT : spec->serve.port;
 }
 
 static void kubernetes_describe_service(struct backend *backend, json_t *entry)
@@ -258,6 +266,7 @@ static void kubernetes_free(struct backend *backend)
     free(self->address);
     free(self->agent_address);
     free(self->node);
+    free(self->pod_address);
     free(self);
 }
 
@@ -301,6 +310,7 @@ struct backend *kubernetes_backend_new(const struct backend_config *config)
         .slots = knob_int("SLOTS", 1),
         .makes_replicas = serves,
         .settle_ms = knob_int("SETTLE_MS", REPLICA_SETTLE_MS),
+        .gather_ms = GATHER_MS,
         .storage_bytes = config->spec->cluster.storage_bytes,
         .capacity = { 1, SPEC_MAX_PARALLEL, -1 },
     };

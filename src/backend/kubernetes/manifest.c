@@ -6,8 +6,8 @@
 #include "backend/kubernetes/amount.h"
 #include "backend/kubernetes/pod.h"
 #include "base/base64.h"
-#include "kube/kinds.h"
 
+#define LABEL_APP "app.kubernetes.io/name"
 #define LABEL_KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
 
 #define PORTER_KEPT_S 10 /* for its client to see why it failed */
@@ -95,6 +95,13 @@ json_t *manifest_agent(const struct cluster_run *run, struct bytes program)
                            encoded(program.data, program.len)));
 }
 
+json_t *manifest_papers(const struct cluster_run *run, json_t *data)
+{
+    AUTO_FREE char *name = names_papers(run);
+    return owned(run, &kube_config_maps, name, run_labels(run, NULL),
+                 json_pack("{s:o}", "data", data));
+}
+
 json_t *manifest_secret(const struct cluster_run *run, const struct strlist *data)
 {
     json_t *values = json_object();
@@ -124,9 +131,25 @@ json_t *manifest_service(const struct cluster_run *run)
                           POD_AGENT_PORT));
 }
 
+json_t *manifest_fence(const struct cluster_run *run)
+{
+    AUTO_JSON json_t *workers = json_pack("{s:o}", "matchLabels", selector_of(run, PART_WORKER));
+    return only(run, &kube_network_policies,
+                json_pack("{s:{s:O, s:[s], s:[{s:[{s:O}]}]}}", "spec", "podSelector", workers,
+                          "policyTypes", "Ingress", "ingress", "from", "podSelector", workers));
+}
+
 static char *front_name(const struct cluster_run *run)
 {
     return xstrdup(run->name);
+}
+
+static json_t *rule(const char *group, const char *resource, const char *name,
+                    const char *const verbs[4])
+{
+    return json_pack("{s:[s], s:[s], s:o*, s:[s, s*, s*, s*]}", "apiGroups", group, "resources",
+                     resource, "resourceNames", name ? json_pack("[s]", name) : NULL, "verbs",
+                     verbs[0], verbs[1], verbs[2], verbs[3]);
 }
 
 /* Without a run, they are for the objects of any. Creating can be granted by name only because the
@@ -154,13 +177,9 @@ static json_t *coordinator_rules(const struct cluster_run *run, bool for_service
     for (size_t i = 0; i < ARRAY_LEN(rights); i++) {
         if (rights[i].for_service && !for_service)
             continue;
-        const char *const *verbs = rights[i].verbs;
         AUTO_FREE char *name = run && rights[i].name ? rights[i].name(run) : NULL;
-        json_t *names = name ? json_pack("[s]", name) : NULL;
-        json_array_append_new(rules, json_pack("{s:[s], s:[s], s:o*, s:[s, s*, s*, s*]}",
-                                               "apiGroups", rights[i].group, "resources",
-                                               rights[i].resource, "resourceNames", names, "verbs",
-                                               verbs[0], verbs[1], verbs[2], verbs[3]));
+        json_array_append_new(rules,
+                              rule(rights[i].group, rights[i].resource, name, rights[i].verbs));
     }
     return rules;
 }
@@ -174,6 +193,20 @@ json_t *manifest_account(const struct cluster_run *run, bool for_service)
                                 "kind", kube_service_accounts.name, "name", name);
     return json_pack("[o, o, o]", only(run, &kube_service_accounts, json_object()),
                      only(run, &kube_roles, role), only(run, &kube_role_bindings, binding));
+}
+
+json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char *const verbs[3])
+{
+    return rule(kind->group, kind->plural, name,
+                (const char *[]){ verbs[0], verbs[1], verbs[2], NULL });
+}
+
+json_t *manifest_adoption(const struct cluster_run *run)
+{
+    AUTO_FREE char *root = names_base(run);
+    json_t *patch = json_pack("{s:{}}", "metadata");
+    set_owner(patch, &kube_config_maps, root, run->root_uid);
+    return patch;
 }
 
 json_t *manifest_deployment(const struct pod_plan *plan)
@@ -203,15 +236,30 @@ json_t *manifest_job(const struct pod_plan *plan)
     return owned(plan->run, &kube_jobs, name, labels, body);
 }
 
+/* These two consume `selector`. */
+static json_t *replicas_body(const struct pod_plan *plan, int64_t count, json_t *selector,
+                             const json_t *template_labels)
+{
+    return json_pack("{s:{s:I, s:{s:s, s:{s:i, s:i}}, s:{s:o}, s:o}}", "spec", "replicas",
+                     (json_int_t)count, "strategy", "type", "RollingUpdate", "rollingUpdate",
+                     "maxSurge", 1, "maxUnavailable", 0, "selector", "matchLabels", selector,
+                     "template", pod_template(plan, template_labels));
+}
+
+static json_t *front_body(const struct spec_serve *serve, json_t *selector)
+{
+    return json_pack("{s:{s:s, s:o, s:[{s:s, s:i, s:s}]}}", "spec", "type", serve->type, "selector",
+                     selector, "ports", "name", "tcp", "port", serve->service_port, "targetPort",
+                     POD_SERVING_PORT);
+}
+
 json_t *manifest_replicas(const struct pod_plan *plan, int64_t count)
 {
     AUTO_FREE char *name = names_replicas(plan->run);
     AUTO_JSON json_t *template_labels = pod_labels(plan);
-    json_t *body = json_pack(
-        "{s:{s:I, s:i, s:{s:s, s:{s:i, s:i}}, s:{s:o}, s:o}}", "spec", "replicas",
-        (json_int_t)count, "revisionHistoryLimit", 0, "strategy", "type", "RollingUpdate",
-        "rollingUpdate", "maxSurge", 1, "maxUnavailable", 0, "selector", "matchLabels",
-        selector_of(plan->run, PART_REPLICA), "template", pod_template(plan, template_labels));
+    json_t *body =
+        replicas_body(plan, count, selector_of(plan->run, PART_REPLICA), template_labels);
+    json_object_set_new(json_object_get(body, "spec"), "revisionHistoryLimit", json_integer(0));
     json_t *labels = run_labels(plan->run, PART_REPLICA);
     join_queue(labels, plan->spec);
     return owned(plan->run, &kube_deployments, name, labels, body);
@@ -220,9 +268,20 @@ json_t *manifest_replicas(const struct pod_plan *plan, int64_t count)
 json_t *manifest_front(const struct cluster_run *run, const struct spec *spec)
 {
     return owned(run, &kube_services, run->name, run_labels(run, PART_REPLICA),
-                 json_pack("{s:{s:s, s:o, s:[{s:s, s:i, s:s}]}}", "spec", "type", spec->serve.type,
-                           "selector", selector_of(run, PART_REPLICA), "ports", "name", "tcp",
-                           "port", spec->serve.service_port, "targetPort", POD_SERVING_PORT));
+                 front_body(&spec->serve, selector_of(run, PART_REPLICA)));
+}
+
+json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count)
+{
+    const char *name = plan->run->name;
+    AUTO_JSON json_t *selector = json_pack("{s:s}", LABEL_APP, name);
+    json_t *labels = json_copy(selector);
+    join_queue(labels, plan->spec);
+    return json_pack("[o, o]",
+                     unowned(&kube_deployments, name, labels,
+                             replicas_body(plan, count, json_copy(selector), selector)),
+                     unowned(&kube_services, name, json_copy(selector),
+                             front_body(&plan->spec->serve, json_copy(selector))));
 }
 
 json_t *manifest_porter(const struct pod_plan *plan)

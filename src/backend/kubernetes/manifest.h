@@ -4,6 +4,7 @@
 
 #include "backend/kubernetes/names.h"
 #include "base/json.h"
+#include "kube/kinds.h"
 #include "spec/spec.h"
 #include "wire/codec.h"
 
@@ -55,6 +56,11 @@ struct pod_plan {
     int64_t revision; /* these two for a replica */
     int64_t edition;  /* see EDITION_VARIABLE */
 
+    /* For `drover render`. The pod takes drover from its image, if at all, and each of the
+     * variables named here from the user's own Secret. */
+    const struct strlist *given;
+    const struct strlist *env; /* NAME=VALUE, taken word for word; only with `given` */
+
     /* Makes it a porter of this volume, which is placed and sized as a coordinator is. */
     const struct spec_volume *porter_of;
 };
@@ -62,15 +68,27 @@ struct pod_plan {
 json_t *manifest_root(const struct cluster_run *run);
 json_t *manifest_agent(const struct cluster_run *run, struct bytes program);
 
+/* Consumes `data`. */
+json_t *manifest_papers(const struct cluster_run *run, json_t *data);
+
 /* `data` is a list of KEY=VALUE, not yet in base64. */
 json_t *manifest_secret(const struct cluster_run *run, const struct strlist *data);
 
 json_t *manifest_claim(const struct cluster_run *run, const struct spec *spec);
 json_t *manifest_service(const struct cluster_run *run);
 
+/* A NetworkPolicy under which only the run's workers can connect to its workers. */
+json_t *manifest_fence(const struct cluster_run *run);
+
 /* An array of a ServiceAccount, Role and RoleBinding with all that a coordinator needs. For NULL
  * they are SHARED_ACCOUNT, which serves every run in the namespace. */
 json_t *manifest_account(const struct cluster_run *run, bool for_service);
+
+/* A Role's rule for one object. */
+json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char *const verbs[3]);
+
+/* The patch that makes the root an object's owner. */
+json_t *manifest_adoption(const struct cluster_run *run);
 
 json_t *manifest_deployment(const struct pod_plan *plan);
 json_t *manifest_job(const struct pod_plan *plan);
@@ -78,6 +96,9 @@ json_t *manifest_job(const struct pod_plan *plan);
 /* A service's Deployment, and the Service in front of its pods. */
 json_t *manifest_replicas(const struct pod_plan *plan, int64_t count);
 json_t *manifest_front(const struct cluster_run *run, const struct spec *spec);
+
+/* The same two for a service that does without drover: they are of no run, and have its name. */
+json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count);
 
 #define PORTER_START_S 1800 /* a large image may have to be pulled */
 

@@ -26,6 +26,12 @@ char *names_agent(const struct cluster_run *run)
     return xasprintf("%s-agent", base);
 }
 
+char *names_papers(const struct cluster_run *run)
+{
+    AUTO_FREE char *base = names_base(run);
+    return xasprintf("%s-file", base);
+}
+
 char *names_worker(const struct cluster_run *run, int64_t worker)
 {
     AUTO_FREE char *base = names_base(run);
@@ -36,6 +42,11 @@ char *names_replicas(const struct cluster_run *run)
 {
     AUTO_FREE char *base = names_base(run);
     return xasprintf("%s-serve", base);
+}
+
+char *names_given(const struct cluster_run *run)
+{
+    return xasprintf("%s" GIVEN_SUFFIX, run->name);
 }
 
 char *names_secret_key(int64_t edition, const char *variable)

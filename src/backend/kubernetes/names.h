@@ -26,7 +26,23 @@
 #define ROOT_ID "id"
 #define ROOT_DEPLOYMENT "deployment.json" /* to make it again, should a clean-up remove it */
 #define ROOT_SUMMARY "status.json"        /* only while the run is at rest */
-#define ROOT_SHELF "shelf.json" /* a profile that reaches its `storage.volume`, if it has one */
+#define ROOT_SHELF "shelf.json"  /* a profile that reaches its `storage.volume`, if it has one */
+#define ROOT_SHELF_ID "shelf-id" /* that names its folder there, if the run's own id does not */
+
+/* A rendered run's papers are its submission, in a form for people to read, and any ROOT_SHELF.
+ * They are not in the root, since Pulumi deletes a ConfigMap to change it, and all would go with
+ * that. */
+#define PAPERS_FILE "file"
+#define PAPERS_FILE_NAME "file-name"
+#define PAPERS_SETTINGS "settings.json"
+#define PAPERS_PROFILE "profile"
+#define PAPERS_PROFILE_NAME "profile-name"
+#define PAPERS_IMAGE "image"
+#define PAPERS_WARM_START "warm-start.json"
+#define PAPERS_STAMP "stamp" /* a digest of the rest */
+
+/* A rendered coordinator's pod has the PAPERS_STAMP that goes with its image in this. */
+#define STAMP_VARIABLE "DROVER_STAMP"
 
 /* The Secret's keys. */
 #define SECRET_TOKEN "token"
@@ -40,6 +56,10 @@
 /* The coordinator's pod gets SECRET_VARIABLES in this, and every pod the token in
  * AGENT_TOKEN_VARIABLE. */
 #define VARIABLES_VARIABLE "DROVER_VARIABLES"
+
+/* A rendered coordinator gets each value of the user's own Secret in a variable that starts so. */
+#define GIVEN_PREFIX "DROVER_GIVEN_"
+#define GIVEN_SUFFIX "-secrets" /* after the run's name, in that Secret's */
 
 #define POD_CONTAINER "drover"
 #define POD_AGENT_DIR "/drover/agent" /* the agent's ConfigMap */
@@ -56,22 +76,28 @@
 /* What `drover setup` makes, for users who may not make roles. */
 #define SHARED_ACCOUNT "drover"
 
+#define RUN_ID_DIGITS 16
+
 struct cluster_run {
     const char *name;
-    const char *id;       /* 16 hexadecimal digits */
+    const char *id;       /* in hexadecimal */
     const char *root_uid; /* owns every other object; NULL while there is none */
 };
 
 /* Each returns a string for the caller to free. */
 
 /* A DNS label such as drover-digits-3fa94c1e. It names the root and every other object of which a
- * run has one, but for the agent's ConfigMap. */
+ * run has one, but for its further ConfigMaps. */
 NEVER_NULL char *names_base(const struct cluster_run *run);
 NEVER_NULL char *names_agent(const struct cluster_run *run);
+NEVER_NULL char *names_papers(const struct cluster_run *run);
 NEVER_NULL char *names_worker(const struct cluster_run *run, int64_t worker);
 
 /* A service's Deployment. Its Service has the run's own name. */
 NEVER_NULL char *names_replicas(const struct cluster_run *run);
+
+/* The Secret that the user makes for a rendered run. */
+NEVER_NULL char *names_given(const struct cluster_run *run);
 
 /* The Secret's key for one of the file's `secrets`. */
 NEVER_NULL char *names_secret_key(int64_t edition, const char *variable);

@@ -1,5 +1,7 @@
 #include "backend/kubernetes/pod.h"
 
+#include <string.h>
+
 #include "backend/kubernetes/merge.h"
 #include "backend/kubernetes/placement.h"
 #include "backend/kubernetes/resources.h"
@@ -31,28 +33,54 @@ static void append(json_t *object, const char *list, json_t *item)
 }
 
 /* The kubelet expands $(NAME) and turns $$ into $. */
-static json_t *verbatim(const struct strlist *words)
+static json_t *verbatim(const char *text)
+{
+    AUTO(buf_free) struct buf escaped = { 0 };
+    for (const char *c = text; *c; c++) {
+        if (*c == '$')
+            buf_addc(&escaped, '$');
+        buf_addc(&escaped, *c);
+    }
+    return json_text(buf_str(&escaped));
+}
+
+static json_t *verbatim_words(const struct strlist *words)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < words->len; i++) {
-        AUTO(buf_free) struct buf word = { 0 };
-        for (const char *c = words->items[i]; *c; c++) {
-            if (*c == '$')
-                buf_addc(&word, '$');
-            buf_addc(&word, *c);
-        }
-        json_array_append_new(array, json_text(buf_str(&word)));
-    }
+    for (size_t i = 0; i < words->len; i++)
+        json_array_append_new(array, verbatim(words->items[i]));
     return array;
+}
+
+static void add_variable_from(const struct parts *pod, const char *secret, const char *name,
+                              const char *key)
+{
+    append(pod->container, "env",
+           json_pack("{s:s, s:{s:{s:s, s:s}}}", "name", name, "valueFrom", "secretKeyRef", "name",
+                     secret, "key", key));
 }
 
 static void add_secret_variable(const struct parts *pod, const struct cluster_run *run,
                                 const char *name, const char *key)
 {
     AUTO_FREE char *secret = names_base(run);
-    append(pod->container, "env",
-           json_pack("{s:s, s:{s:{s:s, s:s}}}", "name", name, "valueFrom", "secretKeyRef", "name",
-                     secret, "key", key));
+    add_variable_from(pod, secret, name, key);
+}
+
+static void add_rendered_variables(const struct parts *pod, const struct pod_plan *plan)
+{
+    AUTO_FREE char *secret = names_given(plan->run);
+    for (size_t i = 0; i < plan->env->len; i++) {
+        const char *entry = plan->env->items[i];
+        size_t len = strcspn(entry, "=");
+        append(pod->container, "env",
+               json_pack("{s:s%, s:o}", "name", entry, len, "value", verbatim(entry + len + 1)));
+    }
+    for (size_t i = 0; i < plan->given->len; i++) {
+        const char *key = plan->given->items[i];
+        AUTO_FREE char *name = xasprintf("%s%s", plan->worker ? "" : GIVEN_PREFIX, key);
+        add_variable_from(pod, secret, name, key);
+    }
 }
 
 static void add_mount(const struct parts *pod, const char *volume, const char *path)
@@ -111,26 +139,36 @@ static void restrict_rights(const struct parts *pod)
                                   "capabilities", "drop", "ALL"));
 }
 
+static void add_agent(const struct parts *pod, const struct pod_plan *plan)
+{
+    AUTO_FREE char *agent = names_agent(plan->run);
+    add_volume(pod, "drover-agent", POD_AGENT_DIR,
+               json_pack("{s:{s:s, s:i}}", "configMap", "name", agent, "defaultMode", 0555));
+    if (!plan->porter_of)
+        add_secret_variable(pod, plan->run, AGENT_TOKEN_VARIABLE, SECRET_TOKEN);
+}
+
 static struct parts common_parts(const struct pod_plan *plan)
 {
     const struct spec_cluster *cluster = &plan->spec->cluster;
-    const char *image =
-        !plan->worker && cluster->coordinator_image ? cluster->coordinator_image : cluster->image;
+    const char *image = !plan->worker && !plan->given && cluster->coordinator_image
+                            ? cluster->coordinator_image
+                            : cluster->image;
     struct parts pod;
-    pod.container = json_pack("{s:s, s:s*, s:o, s:o, s:s}", "name", POD_CONTAINER, "image", image,
-                              "command", verbatim(plan->argv), "resources", resources_of(plan),
-                              "terminationMessagePolicy", "FallbackToLogsOnError");
+    pod.container =
+        json_pack("{s:s, s:s*, s:o, s:o*, s:s}", "name", POD_CONTAINER, "image", image, "command",
+                  verbatim_words(plan->argv), "resources", resources_of(plan),
+                  "terminationMessagePolicy", "FallbackToLogsOnError");
     pod.spec = json_pack("{s:[o], s:b}", "containers", pod.container, "enableServiceLinks", false);
     pod.annotations = json_pack("{s:s}", "linkerd.io/inject", "disabled");
     pod.whole =
         json_pack("{s:{s:{s:s}, s:o}, s:o}", "metadata", "labels", "sidecar.istio.io/inject",
                   "false", "annotations", pod.annotations, "spec", pod.spec);
 
-    AUTO_FREE char *agent = names_agent(plan->run);
-    add_volume(&pod, "drover-agent", POD_AGENT_DIR,
-               json_pack("{s:{s:s, s:i}}", "configMap", "name", agent, "defaultMode", 0555));
-    if (!plan->porter_of)
-        add_secret_variable(&pod, plan->run, AGENT_TOKEN_VARIABLE, SECRET_TOKEN);
+    if (plan->given)
+        add_rendered_variables(&pod, plan);
+    else
+        add_agent(&pod, plan);
     for (size_t i = 0; i < cluster->pull_secrets.len; i++)
         append(pod.spec, "imagePullSecrets",
                json_pack("{s:s}", "name", cluster->pull_secrets.items[i]));
@@ -168,7 +206,8 @@ static void make_coordinator(const struct parts *pod, const struct pod_plan *pla
     add_volume(pod, "drover-state", POD_STATE_DIR, claim_source(claim));
     if (plan->spec->storage.volume)
         add_volume(pod, "drover-volume", POD_VOLUME_DIR, shared_source(plan->spec->storage.volume));
-    add_secret_variable(pod, plan->run, VARIABLES_VARIABLE, SECRET_VARIABLES);
+    if (!plan->given)
+        add_secret_variable(pod, plan->run, VARIABLES_VARIABLE, SECRET_VARIABLES);
     json_object_set_new(pod->annotations, SAFE_TO_EVICT, json_string("true"));
     if (plan->spec->prometheus_port)
         invite_scraping(pod, plan->spec->prometheus_port);
@@ -197,7 +236,7 @@ static void make_worker(const struct parts *pod, const struct pod_plan *plan)
     add_volume(pod, "drover-shm", "/dev/shm",
                json_pack("{s:{s:s}}", "emptyDir", "medium", "Memory"));
     add_file_volumes(pod, spec);
-    for (size_t i = 0; i < spec->secrets.len; i++) {
+    for (size_t i = 0; i < spec->secrets.len && !plan->given; i++) {
         AUTO_FREE char *key = names_secret_key(plan->edition, spec->secrets.items[i]);
         add_secret_variable(pod, plan->run, spec->secrets.items[i], key);
     }
@@ -214,10 +253,16 @@ static json_t *readiness_probe(const struct spec_serve *serve)
 }
 
 /* It has no liveness probe, since the agent restarts a server that has crashed. */
-static void make_replica(const struct parts *pod, const struct spec_serve *serve)
+static void make_replica(const struct parts *pod, const struct pod_plan *plan)
 {
+    const struct spec_serve *serve = &plan->spec->serve;
+    const char *workdir = plan->spec->cluster.workdir;
     add_port(pod, POD_SERVING_PORT, serve->port);
     json_object_set_new(pod->container, "readinessProbe", readiness_probe(serve));
+    if (plan->given && workdir && *workdir == '/')
+        json_object_set_new(pod->container, "workingDir", json_text(workdir));
+    if (plan->given)
+        return;
     append(pod->container, "env",
            json_pack("{s:s, s:{s:{s:s}}}", "name", AGENT_HANDLE_VARIABLE, "valueFrom", "fieldRef",
                      "fieldPath", "metadata.name"));
@@ -244,7 +289,7 @@ json_t *pod_template(const struct pod_plan *plan, const json_t *labels)
     if (plan->worker) {
         make_worker(&pod, plan);
         if (plan->worker == PLAN_REPLICA)
-            make_replica(&pod, &plan->spec->serve);
+            make_replica(&pod, plan);
         merge_over(pod.whole, plan->spec->cluster.pod);
     } else if (plan->porter_of) {
         make_porter(&pod, plan);

@@ -11,20 +11,6 @@
 
 const struct cluster_run preflight_run = { .name = "check", .id = "0000000000000000" };
 
-PRINTF(4)
-static void warn_at(struct strlist *warnings, const struct spec *spec, const char *key,
-                    const char *format, ...)
-{
-    struct buf text = { 0 };
-    spec_add_place(spec, key, &text);
-    buf_adds(&text, ": ");
-    va_list args;
-    va_start(args, format);
-    buf_vaddf(&text, format, args);
-    va_end(args);
-    strlist_push(warnings, buf_steal(&text));
-}
-
 static int require_image(const struct spec *spec, struct error *err)
 {
     if (spec->cluster.image)
@@ -53,10 +39,10 @@ int preflight_check_pull_secrets(struct kube *kube, const struct spec *spec,
             continue;
         if (err->kind != ERR_NOT_FOUND)
             return -1;
-        warn_at(warnings, spec, "pull_secrets",
-                "the namespace \"%s\" has no secret \"%s\", so a private image cannot be pulled; "
-                "make it with `kubectl create secret docker-registry`",
-                kube_place(kube)->namespace, name);
+        spec_warn(spec, "pull_secrets", warnings,
+                  "the namespace \"%s\" has no secret \"%s\", so a private image cannot be pulled; "
+                  "make it with `kubectl create secret docker-registry`",
+                  kube_place(kube)->namespace, name);
     }
     return 0;
 }
@@ -97,14 +83,14 @@ static int rehearse(struct kube *kube, struct pod_plan *plan, json_t **pod, stru
 
 static int64_t workers_for(const struct spec *spec, int64_t tasks)
 {
-    int64_t slots = spec->resources.gpu_auto ? SPEC_MAX_SHARERS : MAX(spec->resources.sharers, 1);
-    return (tasks + slots - 1) / slots;
+    int64_t slots = spec->resources.gpu_auto ? SPEC_MAX_SHARERS : spec->resources.sharers;
+    return (tasks + slots - 1) / slots * MAX(spec->nodes, 1);
 }
 
 static int64_t workers_wanted(const struct spec *spec)
 {
     if (spec->kind == SPEC_JOB || spec->chain)
-        return 1;
+        return workers_for(spec, 1);
     int64_t wanted =
         spec->autoscale.max ? spec->autoscale.max : workers_for(spec, MAX(spec->parallel, 1));
     wanted = spec->max_parallel ? MIN(wanted, workers_for(spec, spec->max_parallel)) : wanted;
@@ -121,11 +107,16 @@ static void warn_of_shortage(const struct spec *spec, struct room room, struct s
                                        : xstrdup("the nodes have");
     if (room.workers == 0)
         strlist_addf(warnings, "%s no room for a worker now; the run waits until there is", bound);
+    else if (room.workers < spec->nodes)
+        spec_warn(spec, "nodes", warnings,
+                  "%s room for only %" PRId64
+                  " of a task's workers now; the run waits until there is more",
+                  bound, room.workers);
     else
-        warn_at(warnings, spec, spec->autoscale.max ? "autoscale.max" : "parallel",
-                "%s room for %" PRId64 " of %" PRId64
-                " workers now; the run goes on with the workers it can get",
-                bound, room.workers, wanted);
+        spec_warn(spec, spec->autoscale.max ? "autoscale.max" : "parallel", warnings,
+                  "%s room for %" PRId64 " of %" PRId64
+                  " workers now; the run goes on with the workers it can get",
+                  bound, room.workers, wanted);
 }
 
 /* A task whose worker could not be made at its grown size would wait for ever. */
@@ -135,7 +126,7 @@ static int check_growth(struct kube *kube, struct pod_plan plan, const struct su
     const struct spec *spec = plan.spec;
     AUTO(buf_free) struct buf passing_cause = { 0 };
     AUTO_JSON json_t *grown = NULL;
-    plan.memory_bytes = spec->resources.max_memory_bytes * MAX(spec->resources.sharers, 1);
+    plan.memory_bytes = spec->resources.max_memory_bytes * spec->resources.sharers;
     int result = rehearse(kube, &plan, &grown, &passing_cause, err);
     if (result < 0 && err->kind != ERR_INVALID)
         return -1;
@@ -144,9 +135,9 @@ static int check_growth(struct kube *kube, struct pod_plan plan, const struct su
                            "the namespace's quota or LimitRange allows no worker with this much; "
                            "lower it, or ask an administrator");
     if (survey->nodes && !room_ever_on_nodes(survey, grown))
-        warn_at(warnings, spec, "resources.max_memory",
-                "none of the cluster's nodes could hold a worker with this much, so a task that "
-                "needs it waits unless an autoscaler adds one");
+        spec_warn(spec, "resources.max_memory", warnings,
+                  "none of the cluster's nodes could hold a worker with this much, so a task that "
+                  "needs it waits unless an autoscaler adds one");
     return 0;
 }
 
@@ -180,6 +171,12 @@ static int check_workers(struct kube *kube, const struct spec *spec, const struc
             "the namespace's quota \"%s\" has too little of %s for a worker beside the "
             "coordinator; ask for less in `resources`, or ask an administrator to raise the quota",
             most.quota, most.resource);
+    if (most.workers != ROOM_UNKNOWN && most.workers < spec->nodes)
+        return spec_refuse(
+            spec, "nodes", err,
+            "the namespace's quota \"%s\" has enough of %s for only %" PRId64
+            " of a task's workers; lower this, or ask an administrator to raise the quota",
+            most.quota, most.resource, most.workers);
     if (spec->resources.max_memory_bytes && !serves &&
         check_growth(kube, plan, survey, coordinator, warnings, err) < 0)
         return -1;
@@ -191,8 +188,8 @@ static int check_workers(struct kube *kube, const struct spec *spec, const struc
     if (why.len && counts)
         strlist_addf(warnings, "no worker can start yet: %s", why.data);
     else if (survey->nodes && !room_ever_on_nodes(survey, worker))
-        warn_at(
-            warnings, spec, "resources",
+        spec_warn(
+            spec, "resources", warnings,
             "none of the cluster's nodes could ever hold a worker, so the run waits unless an "
             "autoscaler adds one; ask for less, or for a type of GPU that `drover doctor` lists");
     else if (counts)

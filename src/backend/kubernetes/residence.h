@@ -5,15 +5,18 @@
 #include "kube/kube.h"
 
 /* The first argument with which this program becomes a coordinator in a pod. The run's name, its id
- * and its root's uid follow. */
+ * and its root's uid follow, or in place of that RESIDENCE_RENDERED. */
 #define RESIDENCE_MODE "resident"
+#define RESIDENCE_RENDERED "rendered"
 
 #define RESIDENCE_RUN_DIR POD_STATE_DIR "/run"
 
 struct residence {
     struct kube *kube;
     struct cluster_run run;
-    const char *token;
+    json_t *root; /* these two as they were at the start, if the run was rendered; otherwise NULL */
+    json_t *papers;
+    char *token;
     char *pod;
     char *agent_address;      /* the Service's, which agents dial */
     struct strlist variables; /* as the run's Secret has them */
@@ -21,6 +24,7 @@ struct residence {
 
 /* The command of a coordinator's pod. */
 void residence_add_command(const struct cluster_run *run, struct strlist *argv);
+void residence_add_rendered_command(const struct cluster_run *run, struct strlist *argv);
 
 /* Borrows the run's strings. */
 MUST_CHECK int residence_open(const struct cluster_run *run, struct residence **out,

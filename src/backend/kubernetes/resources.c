@@ -32,10 +32,19 @@ static json_t *amounts_if_demanded(const struct demands *demands, const char *cp
                      demands->memory ? memory : NULL, DISK, demands->disk ? disk : NULL);
 }
 
+/* Consumes both. An empty part is left out, and so is the whole. */
+static json_t *requirements(json_t *requests, json_t *limits)
+{
+    AUTO_JSON json_t *whole = json_pack("{s:o, s:o}", "requests", requests, "limits", limits);
+    if (json_object_size(limits) == 0)
+        json_object_del(whole, "limits");
+    return json_object_size(requests) > 0 ? json_incref(whole) : NULL;
+}
+
 static json_t *worker_resources(const struct pod_plan *plan)
 {
     const struct spec_resources *asked = &plan->spec->resources;
-    int64_t shares = plan->for_prepare ? 1 : MAX(asked->sharers, 1);
+    int64_t shares = plan->for_prepare ? 1 : asked->sharers;
     int64_t memory_bytes = plan->memory_bytes ? plan->memory_bytes : shares * asked->memory_bytes;
     json_t *limits = amounts_if_demanded(&plan->demands, "1", "2Gi", "4Gi");
     if (asked->millicpus > 0)
@@ -54,7 +63,7 @@ static json_t *worker_resources(const struct pod_plan *plan)
         if (amount_read(amount) > 0 && !(plan->for_prepare && is_gpu(plan, resource)))
             json_object_set_new(limits, resource, json_text(amount));
     }
-    return json_pack("{s:o, s:o}", "requests", json_copy(limits), "limits", limits);
+    return requirements(json_copy(limits), limits);
 }
 
 /* It has no limits unless it must, since the page cache of a transfer counts against them. */
@@ -64,7 +73,7 @@ static json_t *coordinator_resources(const struct demands *demands)
     json_t *requests = json_copy(limits);
     if (!demands->default_size)
         json_object_update_new(requests, json_pack("{s:s, s:s}", "cpu", "50m", "memory", "128Mi"));
-    return json_pack("{s:o, s:o}", "requests", requests, "limits", limits);
+    return requirements(requests, limits);
 }
 
 json_t *resources_of(const struct pod_plan *plan)

@@ -3,7 +3,7 @@
 
 #include "backend/kubernetes/manifest.h"
 
-/* A new object of `requests` and `limits`. */
+/* A new object of `requests` and `limits`, or NULL if it asks for nothing. */
 json_t *resources_of(const struct pod_plan *plan);
 
 /* Whether these limits hold a GPU of any make, or a part of one. */

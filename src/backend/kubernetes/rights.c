@@ -10,6 +10,9 @@
 
 enum purpose {
     FOR_EVERY_RUN,
+    FOR_SERVICES,
+    FOR_VOLUMES,
+    FOR_RAY,
     FOR_OWN_ACCOUNT, /* which also takes all that the coordinator's Role grants */
 };
 
@@ -30,6 +33,10 @@ static const struct need {
     { FOR_EVERY_RUN, "", "pods", { "create", "list", "delete" } },
     { FOR_EVERY_RUN, "", "pods/portforward", { "get", "create" } },
     { FOR_EVERY_RUN, "", "events", { "list" } },
+    { FOR_SERVICES, "", "services", { "patch" } },
+    { FOR_SERVICES, "", "pods", { "watch" } },
+    { FOR_VOLUMES, "batch", "jobs", { "create", "patch" } },
+    { FOR_RAY, "networking.k8s.io", "networkpolicies", { "create", "list", "delete" } },
     { FOR_OWN_ACCOUNT, RBAC, "roles", { "create", "list", "delete" } },
     { FOR_OWN_ACCOUNT, RBAC, "rolebindings", { "create", "list", "delete" } },
     { FOR_OWN_ACCOUNT, "", "serviceaccounts", { "create", "list", "delete" } },
@@ -116,18 +123,46 @@ static int find_missing(const struct rights *rights, const struct need *need, st
     return 0;
 }
 
+/* Adds them as in "get/list pods, patch jobs". */
+static int list_missing(const struct rights *rights, enum purpose purpose, struct buf *missing,
+                        bool *has_any, struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_LEN(needs); i++) {
+        AUTO(buf_free) struct buf verbs = { 0 };
+        if (needs[i].purpose == purpose &&
+            find_missing(rights, &needs[i], &verbs, has_any, err) < 0)
+            return -1;
+        if (verbs.len)
+            buf_addf(missing, "%s%s %s", missing->len ? ", " : "", verbs.data, needs[i].resource);
+    }
+    return 0;
+}
+
+int rights_check_extras(const struct rights *rights, struct strlist *warnings, struct error *err)
+{
+    static const char *const uses[] = {
+        [FOR_SERVICES] = "updating a service, or `drover forward`,",
+        [FOR_VOLUMES] = "`drover volume`, or `rm` with `storage.volume`,",
+        [FOR_RAY] = "`launcher: ray`",
+    };
+    for (enum purpose purpose = FOR_SERVICES; purpose <= FOR_RAY; purpose++) {
+        AUTO(buf_free) struct buf missing = { 0 };
+        if (list_missing(rights, purpose, &missing, &(bool){ false }, err) < 0)
+            return -1;
+        if (missing.len)
+            strlist_addf(warnings,
+                         "you may not %s, so %s will fail; ask an administrator for the admin role",
+                         missing.data, uses[purpose]);
+    }
+    return 0;
+}
+
 int rights_check(const struct rights *rights, struct error *err)
 {
     AUTO(buf_free) struct buf missing = { 0 };
     bool has_any = false;
-    for (size_t i = 0; i < ARRAY_LEN(needs); i++) {
-        AUTO(buf_free) struct buf verbs = { 0 };
-        if (needs[i].purpose == FOR_EVERY_RUN &&
-            find_missing(rights, &needs[i], &verbs, &has_any, err) < 0)
-            return -1;
-        if (verbs.len)
-            buf_addf(&missing, "%s%s %s", missing.len ? ", " : "", verbs.data, needs[i].resource);
-    }
+    if (list_missing(rights, FOR_EVERY_RUN, &missing, &has_any, err) < 0)
+        return -1;
     const char *namespace = kube_place(rights->kube)->namespace;
     if (!has_any)
         return error_set(err, ERR_DENIED,

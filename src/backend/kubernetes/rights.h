@@ -19,6 +19,10 @@ DEFINE_AUTO_STRUCT(struct rights, rights_free)
 /* ERR_DENIED, naming each one, if the user lacks rights that every run needs. */
 MUST_CHECK int rights_check(const struct rights *rights, struct error *err);
 
+/* Appends a warning for each command that takes further rights which the user lacks. */
+MUST_CHECK int rights_check_extras(const struct rights *rights, struct strlist *warnings,
+                                   struct error *err);
+
 /* Gives the name of an existing account, which lives as long as the spec, or NULL if the user may
  * make one for each run. */
 MUST_CHECK int rights_choose_account(const struct rights *rights, const struct spec *spec,

@@ -9,6 +9,7 @@
 #include "backend/kubernetes/lookouts.h"
 #include "backend/kubernetes/rollout.h"
 #include "base/knob.h"
+#include "kube/thread.h"
 
 #define FIRST_RETRY_MS 250
 #define LONGEST_RETRY_MS (15 * SECOND_MS)
@@ -251,10 +252,9 @@ int steward_start(struct roster *roster, struct kube *kube, const struct pod_pla
     *steward = (struct steward){ roster, kube, *model, .agent_address = agent_address };
     if (lookouts_post(roster, kube, model->run, &steward->lookouts, err) < 0)
         return -1;
-    int cause = pthread_create(&steward->thread, NULL, serve, steward);
-    if (cause != 0) {
+    if (thread_start(&steward->thread, serve, steward, err) < 0) {
         lookouts_recall(steward->lookouts);
-        return error_errno(err, cause, "start a thread");
+        return -1;
     }
     *out = STEAL(steward);
     return 0;

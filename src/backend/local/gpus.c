@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "agent/gpu_report.h"
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/spawn.h"
@@ -71,7 +72,7 @@ void gpus_select(const char *listing, const char *visible, struct strlist *uuids
         strlist_add_all(uuids, &devices.uuids);
     while (visible && *visible) {
         AUTO_FREE char *entry = next_field(&visible);
-        const char *uuid = resolve(&devices, entry);
+        const char *uuid = *entry ? resolve(&devices, entry) : NULL;
         if (!uuid)
             break;
         if (!strlist_has(uuids, uuid))
@@ -104,8 +105,8 @@ int gpus_find(const char *visible, struct strlist *uuids, struct error *err)
     AUTO_FD int write_end = ends[1];
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "nvidia-smi");
-    strlist_add(&argv, "--query-gpu=index,uuid,name,memory.total,memory.used,utilization.gpu");
-    strlist_add(&argv, "--format=csv,noheader,nounits");
+    strlist_add(&argv, GPU_REPORT_QUERY);
+    strlist_add(&argv, GPU_REPORT_FORMAT);
     struct spawn spawn = { argv.items[0], &argv, .stdout_fd = write_end, .stderr_fd = write_end };
     pid_t pid;
     if (spawn_start(&spawn, &pid, err) < 0)

@@ -8,6 +8,7 @@
 
 #include "backend/image.h"
 #include "backend/local/gpu_pool.h"
+#include "backend/local/ports.h"
 #include "backend/local/service.h"
 #include "base/clock.h"
 #include "base/fs.h"
@@ -17,6 +18,9 @@
 #include "base/text.h"
 #include "store/layout.h"
 #include "wire/token.h"
+
+/* A worker here starts at once, if it can at all. */
+#define GATHER_MS (30 * SECOND_MS)
 
 struct process {
     int64_t worker;
@@ -40,6 +44,8 @@ struct local {
     bool names_gpus; /* the file does, if only to ask for none */
     struct gpu_pool gpus;
     struct service *service; /* NULL unless the run is one */
+    struct ports ports;
+    int service_port;
     struct process *processes;
     size_t process_count;
     struct buf text; /* for `struct seen` */
@@ -202,7 +208,7 @@ static struct seen local_observe(struct backend *backend, int64_t worker)
     buf_set_len(text, 0);
     if (!process->ending && process->pid) {
         buf_addf(text, "%d %s", (int)process->pid, process->gpus);
-        return (struct seen){ SEEN_RUNNING, .text = text->data };
+        return (struct seen){ SEEN_RUNNING, text->data, .address = "127.0.0.1" };
     }
     if (!process->ending)
         return (struct seen){ SEEN_WAITING, .text = explain_wait(local, process) };
@@ -257,7 +263,9 @@ static bool local_discover(struct backend *backend, struct newcomer *newcomer)
 
 static int local_choose_port(struct backend *backend)
 {
-    return service_choose_port(service_of(backend));
+    struct local *local = (struct local *)backend;
+    int port = ports_choose(&local->ports, clock_steady_ms());
+    return port == local->service_port ? ports_choose(&local->ports, clock_steady_ms()) : port;
 }
 
 static void local_describe_service(struct backend *backend, json_t *entry)
@@ -285,6 +293,7 @@ static void local_free(struct backend *backend)
     strlist_free(&local->environment);
     gpu_pool_free(&local->gpus);
     service_free(local->service);
+    ports_free(&local->ports);
     buf_free(&local->text);
     fd_close(&local->image_fd);
     free(local);
@@ -336,6 +345,8 @@ int local_backend_new(const struct backend_config *config, const struct machine 
         .names_gpus = config->spec->resources.gpus >= 0,
         .gpus = gpu_pool_new(&machine->gpus),
         .service = config->spec->kind == SPEC_SERVICE ? service_new(config) : NULL,
+        .ports = ports_new(),
+        .service_port = config->spec->serve.port,
     };
     if (config->environment)
         inherit_environment(local, config);
@@ -347,6 +358,7 @@ int local_backend_new(const struct backend_config *config, const struct machine 
         .token = local->run_id,
         .slots = knob_int("SLOTS", 1),
         .settle_ms = SERVICE_SETTLE_MS,
+        .gather_ms = GATHER_MS,
         .capacity = machine->capacity,
     };
     *out = &local->backend;

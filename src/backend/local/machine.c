@@ -8,22 +8,9 @@
 
 #include "backend/local/gpus.h"
 #include "backend/local/service.h"
+#include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
-
-static bool is_program(const char *name, const char *folder, const char *search_path)
-{
-    for (const char *dir = strchr(name, '/') ? "" : search_path;; dir++) {
-        int len = (int)strcspn(dir, ":");
-        const char *root = dir[0] == '/' || name[0] == '/' ? "" : folder;
-        AUTO_FREE char *path = xasprintf("%s/%.*s/%s", root, len, dir, name);
-        if (access(path, X_OK) == 0)
-            return true;
-        dir += len;
-        if (!*dir)
-            return false;
-    }
-}
 
 /* A missing program is only a warning, since `prepare` or the user may yet make it. One that
  * is named by an item is not known yet. */
@@ -34,18 +21,17 @@ static void check_program(const struct backend_config *config, const struct laun
     search_path = search_path ? search_path : strlist_getenv(config->environment, "PATH");
     if (config->spec->has_prepare || !search_path || first->argv.len == 0 ||
         strstr(first->argv.items[0], "$DROVER_") ||
-        is_program(first->argv.items[0], config->folder, search_path))
+        fs_finds_program(first->argv.items[0], search_path, config->folder))
         return;
-    AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(config->spec, "command", &place);
-    strlist_addf(warnings, "%s: there is no program %s that can be run", buf_str(&place),
-                 first->argv.items[0]);
+    spec_warn(config->spec, "command", warnings, "there is no program %s that can be run",
+              first->argv.items[0]);
 }
 
 static int find_gpus(const struct spec *spec, const struct strlist *environment,
                      struct strlist *uuids, struct error *err)
 {
-    int64_t wanted = spec->resources.gpus;
+    int64_t nodes = MAX(spec->nodes, 1);
+    int64_t wanted = spec->resources.gpus * nodes;
     const char *visible = strlist_getenv(environment, "CUDA_VISIBLE_DEVICES");
     bool listed = gpus_find(visible, uuids, err) == 0;
     if (listed && (int64_t)uuids->len >= wanted)
@@ -61,7 +47,7 @@ static int find_gpus(const struct spec *spec, const struct strlist *environment,
         buf_addf(&what, "CUDA_VISIBLE_DEVICES=%s allows %zu", visible, uuids->len);
     else
         buf_addf(&what, "this machine has %zu", uuids->len);
-    buf_addf(&what, "; try --set resources.gpu=%zu", uuids->len);
+    buf_addf(&what, "; try --set resources.gpu=%" PRId64, (int64_t)uuids->len / nodes);
     return spec_refuse(spec, "resources.gpu", err, "%s", what.data);
 }
 
@@ -122,21 +108,16 @@ void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
     const struct spec_resources *wanted = &spec->resources;
     struct capacity capacity = machine_capacity(wanted, room);
     bool scales = spec->autoscale.max > 0;
-    AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(spec,
-                   scales           ? "autoscale.max"
-                   : spec->parallel ? "parallel"
-                                    : "resources.gpu",
-                   &place);
+    const char *key = scales ? "autoscale.max" : spec->parallel ? "parallel" : "resources.gpu";
 
     /* `autoscale` counts workers, and `parallel` counts tasks. */
     int64_t slots = wanted->gpu_auto ? SPEC_MAX_SHARERS : wanted->sharers;
     int64_t most = capacity.max_workers * (scales ? 1 : slots);
     const char *unit = spec->kind == SPEC_SERVICE ? "replica" : "task";
     if ((scales ? spec->autoscale.max : spec->parallel) > most) {
-        strlist_addf(
-            warnings, "%s: there are GPUs for only %" PRId64 " %s%s at once, so no more will run",
-            buf_str(&place), most, scales && slots > 1 ? "worker" : unit, text_plural(most));
+        spec_warn(spec, key, warnings,
+                  "there are GPUs for only %" PRId64 " %s%s at once, so no more will run", most,
+                  scales && slots > 1 ? "worker" : unit, text_plural(most));
         return;
     }
 
@@ -145,9 +126,20 @@ void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
     if (spec->parallel)
         at_once = wanted->gpu_auto ? MIN(spec->parallel, capacity.max_workers) : spec->parallel;
     if (at_once > room.fits)
-        strlist_addf(warnings,
-                     "%s: %" PRId64 " %ss will share CPUs and memory that are enough for %" PRId64,
-                     buf_str(&place), at_once, wanted->gpu_auto ? "worker" : unit, room.fits);
+        spec_warn(spec, key, warnings,
+                  "%" PRId64 " %ss will share CPUs and memory that are enough for %" PRId64,
+                  at_once, wanted->gpu_auto ? "worker" : unit, room.fits);
+}
+
+/* From here on a gang counts as one worker. */
+static void fit_gangs(const struct spec *spec, struct machine_room *room, struct strlist *warnings)
+{
+    if (room->fits < spec->nodes)
+        spec_warn(spec, "nodes", warnings,
+                  "%" PRId64 " workers will share CPUs and memory that are enough for %" PRId64,
+                  spec->nodes, room->fits);
+    room->fits = MAX(room->fits / spec->nodes, 1);
+    room->gpus /= spec->nodes;
 }
 
 int machine_check(const struct backend_config *config, const struct launch *first,
@@ -167,6 +159,8 @@ int machine_check(const struct backend_config *config, const struct launch *firs
     if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)
         return -1;
     room.gpus = (int64_t)machine->gpus.len;
+    if (spec->nodes)
+        fit_gangs(spec, &room, warnings);
     machine->capacity = machine_capacity(wanted, room);
     machine_warn_of_crowding(spec, room, warnings);
     return 0;

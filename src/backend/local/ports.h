@@ -1,5 +1,5 @@
-/* Ports for replicas. A server may load for minutes before it listens, so each port is claimed
- * against other runs, and lies outside the range from which the kernel serves outgoing
+/* Ports for replicas and gangs. A server may load for minutes before it listens, so each port is
+ * claimed against other runs, and lies outside the range from which the kernel serves outgoing
  * connections. */
 #pragma once
 

@@ -3,14 +3,12 @@
 #include <errno.h>
 #include <string.h>
 
-#include "backend/local/ports.h"
 #include "balancer/keeper.h"
 #include "balancer/loopback.h"
 
 struct service {
     int port;
     struct keeper *keeper;
-    struct ports ports;
 };
 
 /* `plan` has no run, and so cannot tell whether the service that has the port is this one. */
@@ -34,10 +32,8 @@ int service_check_port(const struct backend_config *config, struct strlist *warn
                            "another service has 127.0.0.1:%d; find it with `drover ls` and stop "
                            "it, or %s",
                            port, remedy);
-    AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(spec, "serve.port", &place);
-    strlist_addf(warnings, "%s: a service has 127.0.0.1:%d, so this can run only as its update",
-                 buf_str(&place), port);
+    spec_warn(spec, "serve.port", warnings,
+              "a service has 127.0.0.1:%d, so this can run only as its update", port);
     return 0;
 }
 
@@ -45,8 +41,7 @@ struct service *service_new(const struct backend_config *config)
 {
     int port = config->spec->serve.port;
     struct service *service = xmalloc(sizeof(*service));
-    *service =
-        (struct service){ port, keeper_new(config->run_dir, config->run_id, port), ports_new() };
+    *service = (struct service){ port, keeper_new(config->run_dir, config->run_id, port) };
     return service;
 }
 
@@ -63,12 +58,6 @@ void service_line_up(struct service *service, const struct lineup *lineup)
         keeper_serve(service->keeper, ready, ready_count);
     else
         keeper_close(service->keeper);
-}
-
-int service_choose_port(struct service *service)
-{
-    int port = ports_choose(&service->ports, clock_steady_ms());
-    return port == service->port ? ports_choose(&service->ports, clock_steady_ms()) : port;
 }
 
 void service_describe(const struct service *service, json_t *entry)
@@ -95,6 +84,5 @@ void service_free(struct service *service)
     if (!service)
         return;
     keeper_free(service->keeper);
-    ports_free(&service->ports);
     free(service);
 }

@@ -17,7 +17,6 @@ NEVER_NULL struct service *service_new(const struct backend_config *config);
 
 /* These are the backend's calls of the same names. */
 void service_line_up(struct service *service, const struct lineup *lineup);
-int service_choose_port(struct service *service);
 void service_describe(const struct service *service, json_t *entry);
 void service_tidy(struct service *service);
 

@@ -22,8 +22,6 @@
 /* A dead node's pod looks alive for most of a minute. */
 #define RETRY_MS (2 * MINUTE_MS)
 
-#define ID_DIGITS 16
-
 static int check_format(const json_t *root, struct error *err)
 {
     if (text_equal(json_text_at(root, "data." ROOT_FORMAT), CLUSTER_FORMAT))
@@ -145,12 +143,16 @@ static const char *name_of(const json_t *root)
     return json_text_at(root, "data." ROOT_NAME);
 }
 
+bool cluster_is_id(const char *text)
+{
+    return text && strlen(text) == RUN_ID_DIGITS &&
+           strspn(text, "0123456789abcdef") == RUN_ID_DIGITS;
+}
+
 /* Anyone in the namespace can label a ConfigMap, and its id goes into selectors. */
 static bool is_root(const json_t *object)
 {
-    const char *id = json_text_at(object, "data." ROOT_ID);
-    return name_of(object) && id && strlen(id) == ID_DIGITS &&
-           strspn(id, "0123456789abcdef") == ID_DIGITS;
+    return name_of(object) && cluster_is_id(json_text_at(object, "data." ROOT_ID));
 }
 
 static int list_roots(struct kube *kube, json_t **out, struct error *err)
@@ -195,7 +197,7 @@ int cluster_site_claim(const struct spec *spec, const char *name, const char *ti
         list_names(kube, &taken, err) < 0 || home_claim(name, title, &taken, &claim, err) < 0)
         return -1;
 
-    AUTO_FREE char *id = xasprintf("%0*" PRIx64, ID_DIGITS, random);
+    AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
     if (front_check_name(kube, spec, claim.name, err) < 0 ||
         pointer_write(claim.dir, kube_place(kube), id, err) < 0) {
         fs_discard(claim.dir);

@@ -31,3 +31,6 @@ MUST_CHECK int cluster_site_recall(const char *name, const char *dir, struct sit
 /* ERR_NOT_FOUND if the run has been removed, and ERR_CONFLICT if a newer drover made it. */
 MUST_CHECK int cluster_get_root(const struct cluster_site *cluster, json_t **out,
                                 struct error *err);
+
+/* True if it has the form of a run's id. */
+bool cluster_is_id(const char *text);

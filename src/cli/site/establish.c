@@ -59,13 +59,26 @@ static json_t *plan_coordinator(const struct cluster_site *cluster, const struct
     });
 }
 
+static int fence_in(const struct cluster_site *cluster, const struct spec *spec, struct error *err)
+{
+    AUTO_JSON json_t *fence = spec->launcher == LAUNCHER_RAY ? manifest_fence(&cluster->run) : NULL;
+    if (!fence || kube_create(cluster->kube, fence, NULL, err) == 0 || err->kind == ERR_CONFLICT)
+        return 0;
+    if (err->kind != ERR_DENIED)
+        return -1;
+    return spec_refuse(spec, "launcher", err,
+                       "Ray is started only behind a NetworkPolicy, and you may not create one in "
+                       "the namespace \"%s\"; ask an administrator for that right",
+                       kube_place(cluster->kube)->namespace);
+}
+
 /* The claim comes first, since it takes longest, and the Deployment after all that its pod needs.
  */
 static int create_objects(struct cluster_site *cluster, const struct spec *spec, struct error *err)
 {
     const struct cluster_run *run = &cluster->run;
     if (create_root(cluster, err) < 0 || front_set_up(cluster->kube, run, spec, err) < 0 ||
-        secret_create(cluster, spec, err) < 0)
+        fence_in(cluster, spec, err) < 0 || secret_create(cluster, spec, err) < 0)
         return -1;
     AUTO_JSON json_t *deployment = plan_coordinator(cluster, spec, manifest_deployment);
     AUTO_JSON json_t *objects =
@@ -160,7 +173,7 @@ int establish_again(struct cluster_site *cluster, const struct spec *spec, struc
     cluster->run.root_uid = arena_strdup(&cluster->arena, clue_text(root, "metadata.uid"));
     terminal_warn_all(&warnings);
     if (restore_service(cluster, err) == 0 && secret_update(cluster, spec, err) == 0 &&
-        grow_claim(cluster, spec, err) == 0 &&
+        grow_claim(cluster, spec, err) == 0 && fence_in(cluster, spec, err) == 0 &&
         front_set_up(cluster->kube, &cluster->run, spec, err) == 0)
         return 0;
     diagnose_refusal(err);

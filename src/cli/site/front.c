@@ -8,7 +8,7 @@
 
 #define LONGEST_NAME 63
 
-static bool is_dns_label(const char *name)
+bool front_is_dns_label(const char *name)
 {
     size_t len = strlen(name);
     return islower((unsigned char)name[0]) && len <= LONGEST_NAME && name[len - 1] != '-' &&
@@ -37,7 +37,7 @@ int front_check_name(struct kube *kube, const struct spec *spec, const char *nam
 {
     if (spec->kind != SPEC_SERVICE)
         return 0;
-    if (!is_dns_label(name))
+    if (!front_is_dns_label(name))
         return error_set(err, ERR_INVALID,
                          "\"%s\" cannot be a service's name on a cluster, where that is its DNS "
                          "name too; give --name one of lower-case letters, digits and hyphens, "

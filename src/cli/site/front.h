@@ -6,6 +6,9 @@
 #include "kube/kube.h"
 #include "spec/spec.h"
 
+/* True if a Service can have this name. */
+bool front_is_dns_label(const char *name);
+
 /* These two do nothing unless the spec is a service's. */
 
 /* ERR_INVALID if no Service can have the name, and ERR_CONFLICT if one has. */

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
+#include "base/self.h"
 #include "base/socket.h"
 #include "base/spawn.h"
 #include "cli/home.h"
@@ -49,9 +50,8 @@ static int start_coordinator(const struct site *site, struct channel *channel, s
 
     signal(SIGCHLD, SIG_IGN); /* so that a coordinator that dies leaves no zombie */
     pid_t pid;
-    if (spawn_start(
-            &(struct spawn){ "/proc/self/exe", &argv, NULL, -1, log, &theirs, .pass_len = 1 }, &pid,
-            err) < 0)
+    if (spawn_start(&(struct spawn){ self_command(), &argv, NULL, -1, log, &theirs, .pass_len = 1 },
+                    &pid, err) < 0)
         return -1;
     fd_close(&theirs);
     socket_set_blocking(channel->fd, START_MS);

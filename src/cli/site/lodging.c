@@ -32,11 +32,16 @@ static json_t *describe_profile(const struct spec *spec)
                      spec->storage.path);
 }
 
+char *lodging_note(const struct spec *spec)
+{
+    AUTO_JSON json_t *profile = describe_profile(spec);
+    return json_format(profile);
+}
+
 int lodging_move_in(const struct cluster_site *cluster, const struct spec *spec, struct error *err)
 {
     AUTO_FREE char *name = names_base(&cluster->run);
-    AUTO_JSON json_t *profile = describe_profile(spec);
-    AUTO_FREE char *text = json_format(profile);
+    AUTO_FREE char *text = lodging_note(spec);
     AUTO_JSON json_t *patch = json_pack("{s{ss}}", "data", ROOT_SHELF, text);
     if (kube_patch(cluster->kube, &kube_config_maps, name, patch, NULL, err) < 0)
         return -1;
@@ -62,7 +67,9 @@ void lodging_clear(const struct cluster_site *cluster, const json_t *root)
                      "the run's note of its shared volume is damaged, so its folder there is left");
         return;
     }
-    AUTO_FREE char *path = volume_run_folder(profile, cluster->run.name, cluster->run.id);
+    const char *id = json_text_at(root, "data." ROOT_SHELF_ID);
+    AUTO_FREE char *path =
+        volume_run_folder(profile, cluster->run.name, cluster_is_id(id) ? id : cluster->run.id);
     struct visit visit = {
         .volume = profile->storage.volume,
         .kube = cluster->kube,

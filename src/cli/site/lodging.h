@@ -3,6 +3,9 @@
 
 #include "cli/site/cluster.h"
 
+/* The text of ROOT_SHELF. */
+NEVER_NULL char *lodging_note(const struct spec *spec);
+
 /* For a new run with such a volume, once its forerunner has the program: notes in the root how to
  * reach the folder, and deletes that pod. The next call brings up the coordinator proper. */
 MUST_CHECK int lodging_move_in(const struct cluster_site *cluster, const struct spec *spec,

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/self.h"
 #include "wire/transfer.h"
 
 struct loaded {
@@ -33,12 +34,22 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
-int program_send(struct channel *channel, struct error *err)
+int program_each(program_fn *visit, void *context, struct error *err)
 {
     AUTO(loaded_free) struct loaded loaded = { 0 };
     dl_iterate_phdr(note_object, &loaded);
     for (size_t i = 0; i < loaded.paths.len; i++)
-        if (transfer_send_program(channel, loaded.paths.items[i], loaded.names.items[i], err) < 0)
+        if (visit(context, loaded.paths.items[i], loaded.names.items[i], err) < 0)
             return -1;
-    return transfer_send_program(channel, "/proc/self/exe", PROGRAM_MAIN, err);
+    return visit(context, self_executable(), PROGRAM_MAIN, err);
+}
+
+static int send_one(void *channel, const char *path, const char *name, struct error *err)
+{
+    return transfer_send_program(channel, path, name, err);
+}
+
+int program_send(struct channel *channel, struct error *err)
+{
+    return program_each(send_one, channel, err);
 }

@@ -84,7 +84,8 @@ static int recreate_deployment(const struct cluster_site *cluster, struct error 
     if (!text_equal(json_get_text(deployment, "kind"), kube_deployments.name) ||
         !text_equal(json_text_at(deployment, "metadata.name"), name))
         return error_set(err, ERR_NOT_FOUND,
-                         "%s has no coordinator: its start was cut short, or it is being removed; "
+                         "%s has no coordinator: its start was cut short, it is being removed, or "
+                         "its manifests need applying again; "
                          "`drover rm %s` clears it away",
                          cluster->run.name, cluster->run.name);
     return kube_create(cluster->kube, deployment, NULL, err) == 0 || err->kind == ERR_CONFLICT ? 0

@@ -14,10 +14,18 @@ static const struct {
     const struct kube_kind *kind;
     bool may_be_denied; /* to a user who cannot have made one either */
 } order[] = {
-    { &kube_deployments, false }, { &kube_replica_sets, false }, { &kube_role_bindings, true },
-    { &kube_pods, false },        { &kube_jobs, false },         { &kube_claims, false },
-    { &kube_services, false },    { &kube_secrets, false },      { &kube_service_accounts, true },
-    { &kube_roles, true },        { &kube_config_maps, false },
+    { &kube_deployments, false },
+    { &kube_replica_sets, false },
+    { &kube_role_bindings, true },
+    { &kube_pods, false },
+    { &kube_jobs, false },
+    { &kube_claims, false },
+    { &kube_services, false },
+    { &kube_secrets, false },
+    { &kube_service_accounts, true },
+    { &kube_roles, true },
+    { &kube_network_policies, true },
+    { &kube_config_maps, false },
 };
 
 static bool needs_deleting(const struct kube_kind *kind, const json_t *object)

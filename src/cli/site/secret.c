@@ -1,64 +1,28 @@
 #include "cli/site/secret.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "backend/backend.h"
+#include "backend/kubernetes/secret_data.h"
 #include "base/base64.h"
-#include "base/knob.h"
 #include "base/text.h"
-
-#define TOKEN_BYTES 24
-
-static void add_variable(struct cluster_site *cluster, const char *name)
-{
-    const char *value = getenv(name);
-    AUTO_FREE char *entry = value ? xasprintf("%s=%s", name, value) : NULL;
-    if (entry)
-        strlist_putenv(&cluster->variables, entry);
-}
 
 static void add_entries(struct cluster_site *cluster, const struct spec *spec, struct strlist *data)
 {
-    for (size_t i = 0; i < spec->secrets.len; i++) {
-        const char *value = getenv(spec->secrets.items[i]);
-        AUTO_FREE char *key =
-            names_secret_key(names_edition(&cluster->variables), spec->secrets.items[i]);
-        if (value)
-            strlist_addf(data, "%s=%s", key, value);
-    }
-    for (size_t i = 0; i < spec->variables.len; i++)
-        add_variable(cluster, spec->variables.items[i]);
-    if (spec->items.redis.password)
-        add_variable(cluster, spec->items.redis.password);
-    knob_export(&cluster->variables);
-    AUTO_JSON json_t *variables = json_texts(&cluster->variables);
-    AUTO_FREE char *text = json_format(variables);
-    strlist_addf(data, SECRET_VARIABLES "=%s", text);
+    AUTO(strlist_free) struct strlist environment = { 0 };
+    strlist_add_environ(&environment);
+    secret_data_add_values(spec, &environment, &cluster->variables, data);
 }
 
 int secret_create(struct cluster_site *cluster, const struct spec *spec, struct error *err)
 {
-    unsigned char random[TOKEN_BYTES];
-    if (getrandom(random, sizeof(random), 0) != sizeof(random))
-        return error_errno(err, errno, "draw a token");
-    AUTO(buf_free) struct buf token = { 0 };
     AUTO(strlist_free) struct strlist data = { 0 };
-    base64_add(&token, random, sizeof(random));
-    strlist_addf(&data, SECRET_TOKEN "=%s", token.data);
+    if (secret_data_add_token(&data, err) < 0)
+        return -1;
     add_entries(cluster, spec, &data);
     AUTO_JSON json_t *secret = manifest_secret(&cluster->run, &data);
     return kube_create(cluster->kube, secret, NULL, err);
-}
-
-static void read_variables(const json_t *stored, struct strlist *variables)
-{
-    AUTO(buf_free) struct buf text = { 0 };
-    const char *value = json_get_text(stored, SECRET_VARIABLES);
-    if (value && base64_read(value, &text))
-        json_read_texts(buf_str(&text), variables);
 }
 
 /* Gives NAME=VALUE for each of an edition's secrets. */
@@ -128,7 +92,7 @@ int secret_update(struct cluster_site *cluster, const struct spec *spec, struct 
         return -1;
     json_t *stored = json_object_get(found, "data");
     strlist_free(&cluster->variables);
-    read_variables(stored, &cluster->variables);
+    secret_data_read_variables(stored, &cluster->variables);
     int64_t edition = names_edition(&cluster->variables);
     AUTO(strlist_free) struct strlist secrets = { 0 };
     AUTO(strlist_free) struct strlist known = { 0 };

@@ -17,6 +17,10 @@ layer_busybox() {
     ln -s /bin/busybox usr/bin/env
 }
 
+layer_libc() { # for programs that come on a volume
+    dpkg -L libc6 | grep -E '/(ld-|lib)[^/]*\.so\.[0-9]+$' | xargs cp -L --parents -t .
+}
+
 layer_python() {
     add_folders /usr/lib/python3.*
     cp -L --parents /usr/bin/python3 .
@@ -101,9 +105,9 @@ image() (
     case ${name%-nonroot} in
     busybox) ;;
     pause) command='"sh", "-c", "trap exit TERM; sleep inf & wait"' ;;
-    python | redis) layers+=("${name%-nonroot}") ;;
+    libc | python | redis) layers+=("${name%-nonroot}") ;;
     pip | sklearn) layers+=(python "${name%-nonroot}") ;;
-    *) die "no image '$name'; the images are busybox, python, pip, sklearn and redis, or NAME-nonroot" ;;
+    *) die "no image '$name'; the images are busybox, libc, python, pip, sklearn and redis, or NAME-nonroot" ;;
     esac
     exec 9>"$state/layers/${layers[-1]}.lock"
     flock 9

@@ -159,8 +159,8 @@ TEST(workers_ask_for_what_the_file_or_the_namespace_does)
         const char *limits;
         bool hides_gpus;
     } cases[] = {
-        { NULL, { .worker = 1 }, "{}", true },
-        { "resources: {gpu: 0}", { .worker = 1 }, "{}", true },
+        { NULL, { .worker = 1 }, "null", true },
+        { "resources: {gpu: 0}", { .worker = 1 }, "null", true },
         { "resources: {gpu: 2, cpu: 0.5, memory: 2G, disk: 50Gi}",
           { .worker = 1 },
           "{'nvidia.com/gpu': '2', 'cpu': '500m', 'memory': '2G', 'ephemeral-storage': '50Gi'}",

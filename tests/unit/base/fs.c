@@ -35,12 +35,44 @@ TEST(removal_takes_read_only_parts_and_follows_no_link)
     assert_file("kept/file", "here");
 }
 
+TEST(a_file_in_memory_is_read_from_its_start)
+{
+    char text[8] = "";
+    AUTO_FD int fd = fd_holding("test", "abc", 3);
+    assert_int_equal(read(fd, text, sizeof(text) - 1), 3);
+    assert_string_equal(text, "abc");
+}
+
+TEST(a_program_is_a_file_that_can_be_run)
+{
+    put_file("work/bin/tool", "");
+    put_file("work/bin/plain", "");
+    put_file("work/bin/python/module", "");
+    put_file("work/own", "");
+    assert_int_equal(chmod("work/bin/tool", 0700) | chmod("work/own", 0700), 0);
+    const struct {
+        const char *name;
+        const char *search_path;
+        bool found;
+    } cases[] = {
+        { "tool", "/nowhere:bin", true }, { "tool", "/nowhere", false }, { "tool", NULL, false },
+        { "plain", "bin", false },        { "python", "bin", false },    { "own", "bin", false },
+        { "own", "bin:", true },          { "./own", "/nowhere", true }, { "bin/tool", NULL, true },
+        { "/bin/sh", "bin", true },       { "sh", "bin:/bin", true },    { "./bin", "bin", false },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+        assert_int_equal(fs_finds_program(cases[i].name, cases[i].search_path, "work"),
+                         cases[i].found);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_file_may_fill_its_limit_but_not_pass_it),
         SCRATCH_TEST(replacing_leaves_no_draft_even_when_it_fails),
         SCRATCH_TEST(removal_takes_read_only_parts_and_follows_no_link),
+        SCRATCH_TEST(a_file_in_memory_is_read_from_its_start),
+        SCRATCH_TEST(a_program_is_a_file_that_can_be_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,6 +14,18 @@ TEST(only_shortest_forms_of_real_characters_are_utf8)
     assert_int_equal(code_point, 0x10ffff);
 }
 
+TEST(a_character_is_written_in_the_form_that_is_read)
+{
+    static const uint32_t edges[] = { 1, 0x7f, 0x80, 0x7ff, 0x800, 0xffff, 0x10000, 0x10ffff };
+    for (size_t i = 0; i < ARRAY_LEN(edges); i++) {
+        char text[TEXT_LONGEST_CHARACTER];
+        uint32_t read = 0;
+        assert_int_equal(text_encode(edges[i], text), i / 2 + 1);
+        assert_int_equal(text_decode(text, i / 2 + 1, &read), i / 2 + 1);
+        assert_int_equal(read, edges[i]);
+    }
+}
+
 TEST(printable_text_cannot_steer_a_terminal)
 {
     static const char *const cases[][2] = {
@@ -63,6 +75,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_shortest_forms_of_real_characters_are_utf8),
+        cmocka_unit_test(a_character_is_written_in_the_form_that_is_read),
         cmocka_unit_test(printable_text_cannot_steer_a_terminal),
         cmocka_unit_test(a_shell_word_is_quoted_no_more_than_it_needs),
         cmocka_unit_test(a_suggestion_is_the_closest_word_if_that_is_close),

@@ -19,6 +19,7 @@ unit_tests += {
   'engine_capture': [files('capture.c'), rig],
   'engine_commits': [files('commits.c'), rig],
   'engine_custody': [files('custody.c'), rig],
+  'engine_gang': [files('gang.c'), rig],
   'engine_intake': [files('intake.c'), rig],
   'engine_news': [files('news.c'), rig],
   'engine_rollout': [files('rollout.c'), rig],

@@ -2,6 +2,13 @@
 
 #include "engine/news.h"
 
+bool play_greet(struct rig *rig, int64_t worker, struct attempt_id *held)
+{
+    struct hello hello = { .worker = worker, .held = held, .held_len = held != NULL };
+    xstrset(&ledger_worker(&rig->ledger, worker)->address, "127.0.0.1");
+    return news_hello(&rig->ledger, &hello, rig->now_ms);
+}
+
 static bool move_workers(struct rig *rig)
 {
     struct ledger *ledger = &rig->ledger;
@@ -13,11 +20,9 @@ static bool move_workers(struct rig *rig)
         }
     }
     bool moved = false;
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        struct hello hello = { .worker = ledger->workers[i]->row.id };
+    for (size_t i = 0; i < ledger->worker_count; i++)
         if (ledger->workers[i]->row.state == WORKER_STARTING)
-            moved = news_hello(ledger, &hello, rig->now_ms);
-    }
+            moved = play_greet(rig, ledger->workers[i]->row.id, NULL);
     return moved;
 }
 

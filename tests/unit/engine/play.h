@@ -9,6 +9,9 @@
  * actions pile up, for play_count(). */
 void play_settle(struct rig *rig);
 
+/* The worker is located, and says hello. `held` is its one attempt, or NULL. */
+bool play_greet(struct rig *rig, int64_t worker, struct attempt_id *held);
+
 /* rig_new() and play_settle(). */
 struct rig *play_start(int64_t tasks, int64_t slots, const char *keys);
 

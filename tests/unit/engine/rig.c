@@ -23,6 +23,7 @@ static void set_rules(struct rig *rig)
         .gpu_idle_ms = RIG_PATIENCE_MS,
         .measure_ms = RIG_PATIENCE_MS,
         .rollout_ms = RIG_PATIENCE_MS,
+        .gather_ms = RIG_PATIENCE_MS,
     };
 }
 
@@ -37,7 +38,7 @@ struct rig *rig_new(int64_t tasks, int64_t slots, const char *keys)
 struct rig *rig_from_file(const char *text, int64_t slots)
 {
     struct rig *rig = xcalloc(1, sizeof(*rig));
-    struct spec_input input = { "f.yaml", text, strlen(text), NULL, { 0 } };
+    struct spec_input input = { "f.yaml", text, strlen(text), NULL, { 0 }, NULL };
     assert_ok(spec_parse(&input, &rig->spec, &err));
     const struct spec_metric *metric = &rig->spec->metric;
     assert_ok(metric_rules_new(metric->name, metric->step, metric->pattern, &rig->metric, &err));

@@ -85,7 +85,7 @@ TEST(a_stop_during_a_failing_rollout_says_what_a_resume_would_start)
     play_settle(rig);
     for (int64_t task = 1; task <= 3; task++)
         obey(rig, task);
-    assert_contains(rig->ledger.run.reason, "revision 2 was failing");
+    assert_contains(rig->ledger.run.reason, "revision 2 was failing, so a resume goes back");
 }
 
 TEST(a_replica_that_has_served_is_started_again_for_ever_with_a_growing_pause)

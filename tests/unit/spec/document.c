@@ -71,6 +71,8 @@ TEST(malformed_text_is_refused_with_its_place_and_a_remedy)
         { "command: a\n---\ncommand: b", "f.yaml:3:1: a second document" },
         { "env:\n\tA: 1", "f.yaml:2:1: not valid YAML" },
         { "```yaml\ncommand: a\n```", "remove the Markdown fences" },
+        { "// mine\n{\n  \"command\": \"a\"\n}", "start a comment with #" },
+        { "{\n  /* mine */\n  \"command\": \"a\"\n}", "start a comment with #" },
         { "name:\xc2\xa0x\ncommand: a", "a no-break space follows the colon" },
         { "env:\n\xc2\xa0X: 1\n  Y: 2", "line 2 has a no-break space" },
         { "command: a\nseed: '1'", "got \"1\"; write it in decimal, without quotes" },

@@ -113,15 +113,6 @@ TEST(of_two_ways_to_place_rungs_one_is_kept)
     }
 }
 
-TEST(only_a_search_that_can_go_on_for_ever_is_said_to)
-{
-    AUTO(spec_free) struct spec *endless = parse(ENDLESS "method: bayes");
-    assert_contains(endless->warnings.items[0], "bayes search never ends");
-    AUTO(spec_free)
-    struct spec *finite = parse_with(ENDLESS "method: bayes", "parameters.lr=[1,2]");
-    assert_int_equal(finite->warnings.len, 0);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,7 +123,6 @@ int main(void)
         cmocka_unit_test(learning_and_judging_need_a_sweep_with_a_metric),
         cmocka_unit_test(a_profiles_budget_applies_where_it_can),
         cmocka_unit_test(of_two_ways_to_place_rungs_one_is_kept),
-        cmocka_unit_test(only_a_search_that_can_go_on_for_ever_is_said_to),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

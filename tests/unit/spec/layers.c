@@ -91,7 +91,7 @@ TEST(a_bad_profile_is_named_as_the_place)
         { "profiles: {}", "works only at the top of a run's file" },
         { "namspace: a", "did you mean \"namespace\"?" },
         { "namespace: a.b", "profile kube: namespace: expected a namespace" },
-        { "registry: a", "registry: not supported by this version" },
+        { "scheduler: a", "scheduler: not supported by this version" },
         { "max_parallel: 0", "from 1 to 4096" },
         { "quota: {gpu: 0.5}", "expected a whole number of GPUs" },
         { "quota: {memory: 64GB}", "did you mean 64Gi?" },

@@ -197,8 +197,6 @@ TEST(the_method_is_grid_if_every_parameter_allows_it)
 TEST(a_likely_mistake_gets_one_warning)
 {
     const struct example examples[] = {
-        { SWEEP "{min: 0.0, max: 1.0}", "never ends" },
-        { SWEEP "{values: [1, 2]}\nmethod: random\nrun_cap: 3", "f.yaml:5:10: run_cap: 3 random" },
         { SWEEP "{distribution: log_uniform, min: 1e-4, max: 0.1}\nrun_cap: 1", "are exponents" },
         { SWEEP "{distribution: normal, min: 0}\nrun_cap: 1", "has no effect on normal" },
         { SWEEP "{values: [no, fp16]}", "no is passed as text" },

@@ -19,12 +19,9 @@ TEST(a_trap_draws_one_warning_and_its_near_miss_none)
         { ARGS "{layers: {min: 1, max: 4}}", NULL },
         { ARGS "{lr: {min: 1e-5, max: 0.1, distribution: log_uniform}}", "are exponents" },
         { ARGS "{lr: {min: -9, max: -2, distribution: log_uniform}}", NULL },
-        { TWO "command: t ${args}\nmethod: random", "never ends by itself" },
-        { TWO "command: t ${args}\nmethod: sobol", NULL },
         { TWO "command: t ${args}\nmetric: {name: m}\nwarm_start: old", "has no effect" },
         { ARGS "{p: {min: 1e-5, max: 0.1, distribution: q_log_uniform_values}}",
           "add a smaller q" },
-        { TWO "command: t ${args}\nmethod: random\nbudget: {time: 1h}", NULL },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++) {
         AUTO(spec_free) struct spec *spec = parse(examples[i].input);

@@ -149,8 +149,8 @@ TEST(first_words_of_another_version_are_refused_as_such)
 TEST(a_submission_keeps_bytes_that_are_not_text)
 {
     AUTO(buf_free) struct buf bytes = { 0 };
-    struct submission sent = { "f.yaml", NULL,  "/\xff", { "a\0b", 3 }, { words, 3 },
-                               4,        "gke", "{}",    "digest",      "[]" };
+    struct submission sent = { "f.yaml", NULL, "/\xff",  { "a\0b", 3 }, { words, 3 }, 4,
+                               "gke",    "{}", "digest", "[]",          "image" };
     struct submission got = { 0 };
     submission_code(&(struct codec){ .out = &bytes }, &sent);
     struct codec codec = { .in = { bytes.data, bytes.len } };

@@ -11,10 +11,13 @@ void agent_start(struct world *world, const struct worker_record *worker)
 {
     if (world_agent(world, worker->id))
         return;
+    for (size_t i = 0; i < world->job_count; i++)
+        if (world->jobs[i]->worker == worker->id)
+            world->jobs[i]->rank = NO_RANK;
     struct agent *agent = xmalloc(sizeof(*agent));
     *agent = (struct agent){
         .worker = worker->id,
-        .slots = worker->slots,
+        .slots = MAX(worker->slots, 1),
         .bad = worker->id == world->bad_worker,
         .starts_ms = world->rig->now_ms + world_pick(world, 2 * SECOND_MS),
         .dies_ms = NEVER_MS,
@@ -77,6 +80,7 @@ static void on_assign(struct world *world, struct agent *agent, const struct ass
         return;
     check_room(agent, assign->id.task);
     struct job *job = job_new(world, agent->worker, assign->id, assign->checkpoint);
+    job->rank = assign->rank;
     PUSH(agent->held, agent->held_count, job);
     if (agent->leaving)
         job_stop(job, OUTCOME_CANCELLED, 0);
@@ -136,12 +140,22 @@ static void send_news(struct world *world, struct agent *agent, struct job *job)
     job->ending_sent = job->ended;
 }
 
+static bool find_room(const struct world *world, struct agent *agent)
+{
+    int64_t taken = 0;
+    for (size_t i = 0; i < world->agent_count && !agent->placed; i++)
+        taken += world->agents[i]->placed && !world->agents[i]->dead;
+    agent->placed = taken < world->room;
+    return agent->placed;
+}
+
 void agent_tick(struct world *world, struct agent *agent)
 {
     int64_t now_ms = world->rig->now_ms;
     if (now_ms >= agent->dies_ms || (agent->leaving && agent->held_count == 0))
         agent_die(world, agent);
-    if (agent->dead || now_ms < agent->starts_ms || now_ms < agent->silent_until_ms)
+    if (agent->dead || !find_room(world, agent) || now_ms < agent->starts_ms ||
+        now_ms < agent->silent_until_ms)
         return;
     if (!agent->connected && !world->down)
         say_hello(agent);

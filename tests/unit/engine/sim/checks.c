@@ -1,10 +1,19 @@
 #include "checks.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "engine/attempt.h"
 #include "folders.h"
 #include "job.h"
+
+static bool has_worker(const struct ledger *ledger, const struct task_record *row)
+{
+    for (size_t i = 0; i < ledger->worker_count; i++)
+        if (worker_leader(ledger->workers[i]) == row->worker)
+            return true;
+    return false;
+}
 
 void check_ledger(const struct world *world)
 {
@@ -13,7 +22,7 @@ void check_ledger(const struct world *world)
     for (size_t i = 0; i < ledger->task_count; i++) {
         const struct task_record *row = &ledger->tasks[i]->row;
         assert_ptr_equal(ledger_task(ledger, row->id), ledger->tasks[i]);
-        assert_true(row->state != TASK_RUNNING || ledger_worker(ledger, row->worker));
+        assert_true(row->state != TASK_RUNNING || has_worker(ledger, row));
         running += row->state == TASK_RUNNING && row->id != PREPARE_TASK;
     }
     assert_int_equal(running, ledger->run.counts[TASK_RUNNING]);
@@ -23,10 +32,10 @@ void check_ledger(const struct world *world)
         int64_t busy = 0;
         for (size_t j = 0; j < ledger->task_count; j++) {
             const struct task_record *row = &ledger->tasks[j]->row;
-            busy += row->state == TASK_RUNNING && row->worker == worker->row.id;
+            busy += row->state == TASK_RUNNING && row->worker == worker_leader(worker);
         }
         assert_int_equal(worker->busy, busy);
-        assert_true(busy <= worker->row.slots);
+        assert_true(busy <= MAX(worker->row.slots, 1));
     }
 
     int64_t current[MAX_TASKS + 1] = { 0 };
@@ -83,6 +92,16 @@ static bool audit_event(void *context, void *record)
     return true;
 }
 
+static void read_rank_0s_log(struct rig *rig, struct attempt_id id, struct buf *out)
+{
+    AUTO(buf_free) struct buf log = { 0 };
+    rig_read_log(rig, id, &log);
+    const char *rest = buf_str(&log);
+    for (const char *mark; (mark = strstr(rest, "[rank ")); rest = strchr(mark, '\n') + 1)
+        buf_add(out, rest, (size_t)(mark - rest));
+    buf_adds(out, rest);
+}
+
 /* The output folder names the job, and all the rest must be that job's too. */
 static void audit_success(struct audit *audit, const struct task_record *row)
 {
@@ -90,16 +109,20 @@ static void audit_success(struct audit *audit, const struct task_record *row)
     struct folder_id output = { FOLDER_OUTPUT, row->id, row->output };
     assert_non_null(folders_find(world, output));
     const struct job *job = world->jobs[folders_find(world, output)->serial];
-    assert_true(job->ending.outcome == OUTCOME_EXITED && job->ending.code == 0);
+    assert_true(job_has_succeeded(job));
     assert_int_equal(job->ending.id.number, row->attempts);
     assert_int_equal(job->worker, row->worker);
 
     AUTO(buf_free) struct buf log = { 0 };
-    rig_read_log(world->rig, job->ending.id, &log);
+    read_rank_0s_log(world->rig, job->ending.id, &log);
     assert_string_equal(buf_str(&log), buf_str(&job->printed));
     if (row->id == PREPARE_TASK) {
         assert_int_equal(audit->run.prepared, row->attempts);
         return;
+    }
+    for (int64_t rank = 1; rank < world->nodes; rank++) {
+        const struct job *peer = job_of_rank(world, job, rank);
+        assert_true(peer && job_has_succeeded(peer));
     }
     assert_true(row->value == (double)job->serial);
     audit->best_value = fmax(audit->best_value, row->value);

@@ -62,6 +62,8 @@ void coordinator_crash(struct world *world)
         agent_hang_up(world, world->agents[i]);
         buf_free(&world->agents[i]->said);
     }
+    for (size_t i = 0; i < world->job_count; i++)
+        world->jobs[i]->orphaned = true;
     if (world->disk) {
         store_close(world->rig->store);
         world->rig->store = STEAL(world->disk);
@@ -103,22 +105,30 @@ static void listen_to(struct world *world, struct agent *agent)
     }
 }
 
+/* A pod's address may show only after its agent has said hello. */
+static void see_running(struct world *world, struct worker *worker)
+{
+    news_worker_running(&world->rig->ledger, worker, "handle", world->rig->now_ms);
+    if (world->nodes && world_one_in(world, 2))
+        xstrset(&worker->address, "address");
+}
+
 static void observe(struct world *world)
 {
     struct rig *rig = world->rig;
     for (size_t i = rig->ledger.worker_count; i-- > 0;) {
         struct worker *worker = rig->ledger.workers[i];
         const struct agent *agent = world_agent(world, worker->row.id);
-        if (worker->connected)
+        if (worker->connected && (worker->address || !world->nodes))
             continue;
         world->has_news = true;
         if (!agent)
             news_worker_gone(&rig->ledger, worker, (struct passing){ .how = "has ended" },
                              rig->now_ms);
-        else if (rig->now_ms < agent->starts_ms)
-            news_worker_waiting(&rig->ledger, worker, "it is starting", false);
+        else if (!agent->placed || rig->now_ms < agent->starts_ms)
+            news_worker_waiting(&rig->ledger, worker, "it is starting", !agent->placed);
         else
-            news_worker_running(&rig->ledger, worker, "handle", rig->now_ms);
+            see_running(world, worker);
     }
 }
 
@@ -130,7 +140,9 @@ static void tell(struct agent *agent, struct message message)
 
 static void assign(struct world *world, struct agent *agent, const struct action *action)
 {
-    const struct task *task = ledger_current(&world->rig->ledger, action->worker, action->assign);
+    const struct worker *worker = ledger_worker(&world->rig->ledger, action->worker);
+    const struct task *task =
+        worker ? news_task(&world->rig->ledger, worker, action->assign) : NULL;
     if (!task)
         return;
     check_assignment(world, task);
@@ -138,6 +150,7 @@ static void assign(struct world *world, struct agent *agent, const struct action
         .id = action->assign,
         .argv = { (char *[]){ "train", NULL }, 1 },
         .checkpoint = task->row.restored,
+        .rank = worker->rank,
     };
     world_note(world, "attempt %" PRId64 ".%" PRId64 " goes to worker %" PRId64, assignment.id.task,
                assignment.id.number, action->worker);

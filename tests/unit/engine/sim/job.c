@@ -12,6 +12,7 @@ struct job *job_new(struct world *world, int64_t worker, struct attempt_id id, i
     *job = (struct job){
         .serial = (int64_t)world->job_count,
         .worker = worker,
+        .rank = NO_RANK,
         .ending = { id, OUTCOME_LOST },
         .epoch = restored ? 1 : 0,
     };
@@ -46,7 +47,7 @@ static void exit_with(struct job *job, int64_t code)
     job->exited = true;
     job->ending.outcome = OUTCOME_EXITED;
     job->ending.code = code;
-    if (code == 0)
+    if (code == 0 && job->rank == 0)
         start_upload(job, FOLDER_OUTPUT);
 }
 
@@ -54,7 +55,7 @@ static void run_epoch(struct world *world, struct job *job, enum script script)
 {
     if (++job->epoch < EPOCHS) {
         buf_addf(&job->printed, "epoch=%" PRId64 " score=-1\n", job->epoch);
-        if (script == SCRIPT_CHECKPOINTS || script == SCRIPT_IS_FLAKY)
+        if (job->rank == 0 && (script == SCRIPT_CHECKPOINTS || script == SCRIPT_IS_FLAKY))
             start_upload(job, FOLDER_CHECKPOINT);
     } else if (script == SCRIPT_DIVERGES) {
         buf_addf(&job->printed, "epoch=%d score=nan\n", EPOCHS);
@@ -66,6 +67,39 @@ static void run_epoch(struct world *world, struct job *job, enum script script)
     }
 }
 
+const struct job *job_of_rank(const struct world *world, const struct job *job, int64_t rank)
+{
+    for (size_t i = world->job_count; i-- > 0;)
+        if (world->jobs[i]->worker == job->worker - job->rank + rank &&
+            world->jobs[i]->rank == rank &&
+            attempt_id_equal(world->jobs[i]->ending.id, job->ending.id))
+            return world->jobs[i];
+    return NULL;
+}
+
+bool job_has_succeeded(const struct job *job)
+{
+    return job->ending.outcome == OUTCOME_EXITED && job->ending.code == 0;
+}
+
+/* A rank waits for all the others to start. Once one has gone it hangs, or it crashes. */
+static bool meets_its_peers(struct world *world, struct job *job)
+{
+    for (int64_t rank = 0; rank < world->nodes && job->ending.id.task != PREPARE_TASK; rank++) {
+        const struct job *peer = job_of_rank(world, job, rank);
+        if (!peer)
+            return false;
+        bool has_gone = peer->exited || peer->ended || !world_agent(world, peer->worker);
+        if (!has_gone || job_has_succeeded(peer))
+            continue;
+        job->echoes = job->serial % 2 == 0;
+        if (job->echoes)
+            exit_with(job, 1);
+        return false;
+    }
+    return true;
+}
+
 void job_tick(struct world *world, struct job *job, bool on_bad_worker)
 {
     enum script script = world->scripts[job->ending.id.task];
@@ -75,11 +109,11 @@ void job_tick(struct world *world, struct job *job, bool on_bad_worker)
         job->ended = true;
     } else if (job->stopping) {
         job->exited = true;
-        if (script == SCRIPT_CHECKPOINTS)
+        if (job->rank == 0 && script == SCRIPT_CHECKPOINTS)
             start_upload(job, FOLDER_CHECKPOINT);
     } else if (on_bad_worker || (script == SCRIPT_IS_FLAKY && world_one_in(world, 4))) {
         exit_with(job, 1);
-    } else {
+    } else if (meets_its_peers(world, job)) {
         run_epoch(world, job, script);
     }
 }
@@ -100,5 +134,6 @@ void job_stop(struct job *job, enum outcome outcome, int64_t grace_ms)
 
 bool job_failed_by_itself(const struct job *job)
 {
-    return job->ending.outcome == OUTCOME_EXITED && job->ending.code != 0;
+    return job->ending.outcome == OUTCOME_EXITED && job->ending.code != 0 &&
+           (!job->echoes || job->orphaned);
 }

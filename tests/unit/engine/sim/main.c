@@ -60,10 +60,10 @@ static void check_no_worker_is_left(const struct world *world)
 }
 
 /* Returns the history, for the caller to free. */
-static char *simulate(struct scenario *scenario, int64_t seed)
+static char *simulate(struct scenario *scenario, int64_t seed, bool in_gangs)
 {
     scenario->seed = seed;
-    scenario->world = world_new(seed);
+    scenario->world = world_new(seed, in_gangs);
     run_to_the_end(scenario->world);
     check_outcome(scenario->world);
     check_no_worker_is_left(scenario->world);
@@ -87,15 +87,22 @@ static void every_task_ends_with_one_result_whatever_happens(void **state)
 {
     struct scenario *scenario = *state;
     for (int64_t i = 0; i < scenario->count; i++)
-        free(simulate(scenario, scenario->first_seed + i));
+        free(simulate(scenario, scenario->first_seed + i, false));
+}
+
+static void so_does_every_task_that_runs_on_a_gang(void **state)
+{
+    struct scenario *scenario = *state;
+    for (int64_t i = 0; i < scenario->count; i++)
+        free(simulate(scenario, scenario->first_seed + i, true));
 }
 
 static void the_same_seed_gives_the_same_history(void **state)
 {
     struct scenario *scenario = *state;
     for (int64_t i = 0; i < MIN(scenario->count, 10); i++) {
-        AUTO_FREE char *first = simulate(scenario, scenario->first_seed + i);
-        AUTO_FREE char *second = simulate(scenario, scenario->first_seed + i);
+        AUTO_FREE char *first = simulate(scenario, scenario->first_seed + i, i % 2 == 1);
+        AUTO_FREE char *second = simulate(scenario, scenario->first_seed + i, i % 2 == 1);
         assert_string_equal(first, second);
     }
 }
@@ -111,6 +118,8 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate_setup_teardown(every_task_ends_with_one_result_whatever_happens,
                                                  NULL, explain_failure, &scenario),
+        cmocka_unit_test_prestate_setup_teardown(so_does_every_task_that_runs_on_a_gang, NULL,
+                                                 explain_failure, &scenario),
         cmocka_unit_test_prestate_setup_teardown(the_same_seed_gives_the_same_history, NULL,
                                                  explain_failure, &scenario),
     };

@@ -23,13 +23,16 @@ static struct rig *draw_rig(struct world *world)
              world_one_in(world, 8) ? ", target: 8" : "");
     if (world_one_in(world, 4))
         buf_adds(&keys, "prepare: clean\n");
+    if (world->nodes)
+        buf_addf(&keys, "nodes: %" PRId64 " # with room for %" PRId64 "\n", world->nodes,
+                 world->room);
     int64_t slots = 1 + world_pick(world, 3);
     buf_addf(&world->history, "%" PRId64 " tasks, %" PRId64 " slots\n%s", world->tasks, slots,
              buf_str(&keys));
     return rig_new(world->tasks, slots, buf_str(&keys));
 }
 
-struct world *world_new(int64_t seed)
+struct world *world_new(int64_t seed, bool in_gangs)
 {
     static const enum script mix[] = {
         SCRIPT_SUCCEEDS, SCRIPT_SUCCEEDS, SCRIPT_CHECKPOINTS, SCRIPT_CHECKPOINTS,
@@ -43,6 +46,8 @@ struct world *world_new(int64_t seed)
     for (int64_t task = 1; task <= world->tasks; task++)
         world->scripts[task] = hopeless ? SCRIPT_FAILS : mix[world_pick(world, ARRAY_LEN(mix))];
     world->bad_worker = world_one_in(world, 4) ? 1 + world_pick(world, 3) : 0;
+    world->nodes = in_gangs ? 1 + world_pick(world, 3) : 0;
+    world->room = in_gangs ? world->nodes + world_pick(world, 10) : INT64_MAX;
     world->rig = draw_rig(world);
     world->calm_from_ms = world->rig->now_ms + world_pick(world, 2 * MINUTE_MS);
     world->mishap_odds = 2 + world_pick(world, 10);

@@ -8,6 +8,7 @@
 
 #define TICK_MS 500
 #define MAX_TASKS 16
+#define NO_RANK (-1)
 
 /* What a task's command does, on a worker that is sound. */
 enum script {
@@ -23,12 +24,15 @@ enum script {
 struct job {
     int64_t serial; /* its last report and its folders carry this */
     int64_t worker;
+    int64_t rank;         /* NO_RANK if it never began, or its worker's id has gone to another */
     struct ending ending; /* its id is set from the start */
     int64_t epoch;
     int64_t commits;
     bool exited; /* the command has, but its files may still be on their way */
     bool ended;
     bool stopping;
+    bool echoes;   /* it crashed because another rank had gone */
+    bool orphaned; /* a coordinator has died since it began */
     bool uploading;
     struct folder_id upload;
 
@@ -42,7 +46,8 @@ struct job {
 struct agent {
     int64_t worker;
     int64_t slots;
-    bool bad; /* every command fails on it */
+    bool bad;    /* every command fails on it */
+    bool placed; /* it has found room */
     bool dead;
     bool leaving;
     int64_t starts_ms;
@@ -82,6 +87,8 @@ struct world {
     struct rig *rig;
     int64_t tasks;
     enum script scripts[MAX_TASKS + 1];
+    int64_t nodes;      /* or 0 */
+    int64_t room;       /* for this many workers at once */
     int64_t bad_worker; /* or 0 */
     int64_t calm_from_ms;
     int64_t mishap_odds; /* one tick in this many has one, until then */
@@ -104,7 +111,7 @@ struct world {
     struct store *disk; /* while the disk stalls, all that will outlast the power */
 };
 
-struct world *world_new(int64_t seed);
+struct world *world_new(int64_t seed, bool in_gangs);
 void world_free(struct world *world);
 DEFINE_AUTO(struct world, world_free)
 

@@ -1,0 +1,5 @@
+name: pi
+command: python3 pi.py
+launcher: ray
+nodes: 2
+resources: {cpu: 1}

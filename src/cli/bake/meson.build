@@ -1,0 +1,12 @@
+bake_sources = files(
+  'bake.c',
+  'bakery.c',
+  'base.c',
+  'cache.c',
+  'command.c',
+  'dockerfile.c',
+  'packages.c',
+  'pip.c',
+  'requirements.c',
+  'veil.c',
+)

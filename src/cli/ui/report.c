@@ -1,0 +1,50 @@
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "cli/ui/dossier.h"
+#include "cli/ui/page.h"
+
+static int save(const char *path, const struct buf *page, struct error *err)
+{
+    AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0 || !fd_write_all(fd, page->data, page->len))
+        return error_errno(err, errno, "write %s", path);
+    AUTO(buf_free) struct buf line = { 0 };
+    terminal_add(&line, STYLE_PLAIN, "%s", path);
+    buf_addc(&line, '\n');
+    terminal_write(stdout, &line);
+    return 0;
+}
+
+static int report(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    AUTO_JSON json_t *dossier = NULL;
+    AUTO(buf_free) struct buf page = { 0 };
+    if (client_open(options, &client, err) < 0 || dossier_gather(client, &dossier, err) < 0)
+        return -1;
+    page_add(&page, dossier);
+    AUTO_FREE char *usual = xasprintf("%s.html", client->name);
+    const char *path = options->args.len > 1 ? options->args.items[1] : usual;
+    if (!text_equal(path, "-"))
+        return save(path, &page, err);
+    fwrite(page.data, 1, page.len, stdout);
+    return 0;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .args = "RUN [FILE]",
+    .least_args = 1,
+    .most_args = 2,
+    .summary = "write a run's page as one HTML file",
+    .details = "Writes what `ui` shows of a run into FILE, by default RUN.html, and prints that\n"
+               "path. A FILE of - is stdout. The page needs no server and no network. It holds\n"
+               "the ends of up to 200 tasks' logs, so look at those before you pass it on.\n",
+    .options = (const struct option[]){ CLI_ON, CLI_END },
+    .run = report,
+};

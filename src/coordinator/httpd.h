@@ -1,0 +1,7 @@
+/* An HTTP server that takes only GET, with limits on what a client may send and how slowly. */
+#pragma once
+
+#include <event2/http.h>
+
+/* Takes over the listening socket. The caller sets the handlers, and ends it by evhttp_free(). */
+struct evhttp *httpd_new(struct event_base *events, int listener);

@@ -1,0 +1,24 @@
+# The compiler cannot see what .incbin reads. This header changes with the modules, so it rebuilds.
+modules_dir_header = custom_target(
+  'modules_dir.h',
+  input: files(
+    'drover.py',
+    'wandb.py',
+    '_drover_log.py',
+    '_drover_ray.py',
+    '_drover_stand_in.py',
+    '_drover_tap.py',
+    '../../python/drover/_task.py',
+  ),
+  output: 'modules_dir.h',
+  command: [
+    ['sh', '-c', '''echo "#define MODULES_DIR $0$(dirname "$1")$0 /* $(cat "$@" | cksum) */"'''],
+    ['"', '@INPUT@'],
+  ],
+  capture: true,
+)
+
+modules_sources = files('modules.c')
+modules_build_dir = meson.current_build_dir()
+modules_library = static_library('modules', modules_sources, modules_dir_header, dependencies: base)
+modules = declare_dependency(link_with: modules_library, dependencies: base)

@@ -1,0 +1,36 @@
+#include "modules/modules.h"
+
+#include "base/embed.h"
+#include "modules_dir.h"
+
+EMBED_TEXT(module_drover, MODULES_DIR "/drover.py");
+EMBED_TEXT(module_task, MODULES_DIR "/../../python/drover/_task.py");
+EMBED_TEXT(module_ray, MODULES_DIR "/_drover_ray.py");
+EMBED_TEXT(module_wandb, MODULES_DIR "/wandb.py");
+EMBED_TEXT(module_log, MODULES_DIR "/_drover_log.py");
+EMBED_TEXT(module_stand_in, MODULES_DIR "/_drover_stand_in.py");
+EMBED_TEXT(module_tap, MODULES_DIR "/_drover_tap.py");
+
+static const struct {
+    enum module_set set;
+    const char *name;
+    const char *text;
+} modules[] = {
+    { MODULES_DROVER, "drover.py", module_drover },
+    { MODULES_DROVER, "_drover_task.py", module_task },
+    { MODULES_DROVER, "_drover_ray.py", module_ray },
+    { MODULES_WANDB, "wandb.py", module_wandb },
+    { MODULES_WANDB, "_drover_log.py", module_log },
+    { MODULES_WANDB, "_drover_stand_in.py", module_stand_in },
+    { MODULES_WANDB, "_drover_tap.py", module_tap },
+};
+
+void modules_add(enum module_set set, struct strlist *out)
+{
+    for (size_t i = 0; i < ARRAY_LEN(modules); i++) {
+        if (modules[i].set != set)
+            continue;
+        strlist_add(out, modules[i].name);
+        strlist_add(out, modules[i].text);
+    }
+}

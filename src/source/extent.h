@@ -1,0 +1,7 @@
+/* Warns of a search that has no end, or that is longer than its space is large. */
+#pragma once
+
+#include "spec/spec.h"
+
+/* Adds to the spec's warnings. */
+void extent_warn(struct spec *spec);

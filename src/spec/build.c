@@ -1,0 +1,36 @@
+#include "spec/build.h"
+
+#include "spec/node.h"
+#include "wire/baked.h"
+
+int build_settle(struct spec *spec, const char *built_image, struct error *err)
+{
+    struct spec_build *build = &spec->build;
+    if (build->requirements && build->dockerfile)
+        return spec_refuse(spec, "build.requirements", err,
+                           "cannot stand beside `dockerfile`; install them there");
+    build->wanted = spec->on_cluster && node_find(spec->document, "build");
+    if (!build->wanted)
+        return 0;
+    build->base = spec->cluster.image;
+    if (built_image && *built_image)
+        spec->cluster.image = arena_strdup(&spec->arena, built_image);
+    return 0;
+}
+
+static void put_last(struct strlist *env, const char *name, const char *folder)
+{
+    const char *given = strlist_getenv(env, name);
+    if (!given)
+        return;
+    AUTO_FREE char *entry = xasprintf("%s=%s%s%s", name, given, *given ? ":" : "", folder);
+    strlist_putenv(env, entry);
+}
+
+void build_extend_env(const struct spec *spec, struct strlist *env)
+{
+    if (!spec->build.wanted || !spec->build.requirements)
+        return;
+    put_last(env, "PYTHONPATH", BAKED_PACKAGES_DIR);
+    put_last(env, "PATH", BAKED_SCRIPTS_DIR);
+}

@@ -1,0 +1,225 @@
+"""Manifests that drover prints, applied by kubectl."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+from harness import manifest, sweep, until
+from harness.registry import use_lab_registry
+from harness.waiting import until_empty
+
+SECRET = "not-for-the-manifests"
+SERVER = "echo $WORD $TOKEN >/drover/work/index.html; exec httpd -f -p 8080 -h /drover/work"
+
+
+def render(project, spec, *args):
+    project.write("trial.yaml", spec)
+    return project.drover("render", "trial.yaml", "--on", "kube", *args, env={"TOKEN": SECRET})
+
+
+def apply(project, spec, kubectl=None):
+    path = project.root / "rendered.yaml"
+    path.write_text(render(project, spec).out)
+    (kubectl or project.namespace.user).text("apply", "-f", path)
+    return path
+
+
+def find(project):
+    project.drover("status", "trial", "--on", "kube")
+    return project.run("trial")
+
+
+def give_token(project):
+    command = ("create", "secret", "generic", "trial-secrets", f"--from-literal=TOKEN={SECRET}")
+    project.namespace.user.text(*command)
+
+
+def page_of(project, pod):
+    words = ("exec", pod, "--", "wget", "-qO-", "http://127.0.0.1:8080")
+    return project.namespace.user.attempt(*words).stdout.strip()
+
+
+def test_a_rendered_sweep_runs_without_the_cli_and_goes_with_its_root(new_namespace, new_project):
+    project = new_project(new_namespace(restricted=True, quota={"limits.memory": "8Gi"}))
+    use_lab_registry(project)
+    project.write("score.sh", 'echo "loss=$DROVER_PARAM_N.${#TOKEN}"\n')
+    spec = sweep(2, "sh score.sh", metric={"name": "loss"}, secrets=["TOKEN"])
+    spec["resources"] = {"memory": "64Mi"}
+    first = render(project, spec)
+    assert "--from-literal=TOKEN=" in first.err
+    assert SECRET not in first.out + first.err
+    assert "replicas:" not in first.out
+    assert str(project.folder) not in first.out
+    give_token(project)
+    assert apply(project, spec).read_text() == first.out
+
+    user = project.namespace.user
+    (root,) = user.items("configmaps", "drover/part=root")
+    root = f"configmap/{root['metadata']['name']}"
+    summary = until(lambda: user("get", root)["data"].get("status.json"), "the run to end")
+    assert json.loads(summary)["state"] == "succeeded"
+    run = find(project)
+    assert run.column("value") == [float(f"{n}.{len(SECRET)}") for n in (1, 2)]
+    assert "started from manifests" in run.do("resume", "--update", code=2).err
+
+    assert user.attempt("diff", "-f", project.root / "rendered.yaml").stdout == ""
+    user.text("delete", root)
+    until_empty(project.namespace.run_objects, "the rest to follow the root")
+
+
+@pytest.mark.slow
+def test_changed_manifests_become_a_revision_of_a_sweep(project, gates):
+    use_lab_registry(project)
+    project.write("score.sh", "hold; echo loss=1\n")
+    spec = sweep(2, "sh score.sh", metric={"name": "loss"})
+    apply(project, spec)
+    gates.wait("1.1")
+    project.write("score.sh", "echo loss=2\n")
+    papers = "--selector=drover/run=trial,!drover/part"
+    (file,) = [
+        n
+        for n in project.namespace.user.text("get", "cm", papers, "-oname").split()
+        if n.endswith("-file")
+    ]
+    project.namespace.user.text("delete", file)  # as Pulumi does to change a ConfigMap
+    apply(project, spec)
+    run = find(project)
+    run.until(lambda status: status["state"] == "succeeded")
+    assert run.column("value") == [2, 2]
+
+    apply(project, spec | {"metric": {"name": "other"}})
+    until(lambda: any("were not taken" in text for text in run.setbacks()), "the refusal")
+
+    apply(project, sweep(3, "sh score.sh", metric={"name": "loss"}))
+    assert run.until(lambda status: status["revision"] == 3)["state"] == "stopped"
+    assert len(run.results()) == 2
+    assert "render and apply it again" in run.do("resume", "--set", "image=other", code=2).err
+    assert "cd ''" not in run.do("resume").out
+    assert run.column("value") == [2, 2, 2]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("then", ["withdrawn", "refused", "stopped"])
+def test_a_run_that_is_stopping_for_a_change_heeds_what_comes_next(project, gates, then):
+    use_lab_registry(project)
+    spec = {"script": "trap '' TERM; hold $DROVER_ATTEMPT"}
+    apply(project, spec)
+    gates.wait("1")
+    apply(project, spec | {"retries": 5})
+    run = find(project)
+    changing = run.until(lambda status: "manifests have changed" in (status["reason"] or ""))
+    if then == "stopped":
+        run.do("stop", "--now")
+        assert run.until(lambda status: status["revision"] == 2)["state"] == "stopped"
+        return
+    apply(project, spec if then == "withdrawn" else sweep(2, "true"))
+    run.until(lambda status: status["coordinator"] != changing["coordinator"])
+    gates.open("all")
+    assert run.until(lambda status: status["state"] == "succeeded")["revision"] == 1
+
+
+@pytest.mark.slow
+def test_half_of_a_change_is_not_taken_with_the_old_code(project):
+    use_lab_registry(project)
+    user = project.namespace.user
+    project.write("score.sh", "echo loss=1\n")
+    apply(project, sweep(1, "sh score.sh", metric={"name": "loss"}))
+    run = find(project).wait()
+
+    project.write("score.sh", "echo loss=2\n")
+    longer = sweep(2, "sh score.sh", metric={"name": "loss"})
+    papers = render(project, longer, "--json").json["items"][0]
+    user.text("apply", "-f", project.write("../papers.json", json.dumps(papers)))
+    user.text("delete", "pod", "--selector=drover/part=coordinator")
+    until(lambda: any("different renderings" in text for text in run.setbacks()), "the refusal")
+
+    apply(project, longer)
+    run.until(lambda status: status["revision"] == 2)
+    run.do("resume")
+    assert run.column("value") == [1, 2]
+
+
+@pytest.mark.slow
+def test_a_rendered_queue_can_be_deleted_as_it_runs_and_applied_afresh(project, gates):
+    use_lab_registry(project)
+    project.write("data/a.csv", "")
+    spec = {"script": "note $RANK; hold $RANK", "items": {"glob": "data/*.csv"}, "nodes": 2}
+    path = project.root / "rendered.yaml"
+    path.write_text(render(project, spec | {"secrets": ["TOKEN"]}).out)
+    user = project.namespace.user
+    user.text("apply", "--server-side", "-f", path)
+    complaint = project.drover("status", "trial", "--on", "kube", code=2).err
+    assert "`drover render` prints the command that makes it" in complaint
+    give_token(project)
+    gates.wait("0", "1")
+
+    user.text("delete", "-f", path)
+    user.text("apply", "--server-side", "-f", path)
+    until(lambda: len(gates.notes()) >= 4, "both ranks to start afresh")
+    gates.open("all")
+    assert find(project).wait().column("item") == ["data/a.csv"]
+
+
+@pytest.mark.slow
+def test_a_rendered_service_that_scales_itself_rolls_over_when_applied_again(project):
+    use_lab_registry(project)
+    give_token(project)
+    spec = {"script": SERVER, "serve": {"port": 8080}, "secrets": ["TOKEN"]}
+    spec["autoscale"] = {"max": 2, "connections": 5}
+    for word in ("old", "new"):
+        apply(project, spec | {"env": {"WORD": word}})
+        run = find(project)
+        until(
+            lambda run=run, word=word: (
+                [page_of(project, pod["metadata"]["name"]) for pod in run.pods("replica")]
+                == [f"{word} {SECRET}"]
+            ),
+            f"the {word} replica alone",
+        )
+    assert run.status()["revision"] == 2
+
+
+@pytest.mark.slow
+def test_a_service_with_fixed_replicas_is_three_plain_objects(project, gpu_nodes):
+    use_lab_registry(project)
+    give_token(project)
+    spec = {"script": SERVER, "serve": {"port": 8080, "service_port": 80}, "parallel": 2}
+    spec |= {"resources": {"gpu": 1}, "secrets": ["TOKEN"], "env": {"WORD": "$(TOKEN)"}}
+    path = apply(project, spec, project.namespace.kubectl)
+    namespace, deployment, service = yaml.safe_load_all(path.read_text())
+    assert (namespace["kind"], namespace["metadata"]) == (
+        "Namespace",
+        {"name": project.namespace.name},
+    )
+    (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    assert container["resources"]["limits"] == {"nvidia.com/gpu": "1"}
+    assert service["spec"]["ports"][0]["port"] == 80
+
+    user = project.namespace.user
+    user.text("wait", "--for=condition=Available", "deployment/trial", "--timeout=120s")
+    assert user("get", "deployment/trial")["spec"]["replicas"] == 2
+    assert page_of(project, "service/trial") == f"$(TOKEN) {SECRET}"
+    user.text("delete", "deployment/trial", "--cascade=background")
+    user.text("delete", "pods", "--all", "--force")
+
+
+@pytest.mark.slow
+def test_a_rendered_run_keeps_its_outputs_on_a_shared_volume_until_rm(project):
+    use_lab_registry(project)
+    size = {"requests": {"storage": "1Gi"}}
+    claim = manifest(
+        "v1",
+        "PersistentVolumeClaim",
+        "data",
+        spec={"accessModes": ["ReadWriteMany"], "resources": size},
+    )
+    project.namespace.user.create(claim)
+    spec = {"script": 'echo kept >"$DROVER_OUTPUT_DIR/model"', "storage": {"volume": "data"}}
+    apply(project, spec | {"volumes": {"data": {"claim": "data", "mount": "/data"}}})
+    run = find(project).wait()
+    name = project.namespace.user("get", "pvc/data")["spec"]["volumeName"]
+    folder = Path(project.cluster.kubectl("get", "pv", name)["spec"]["hostPath"]["path"])
+    assert [path.read_text() for path in folder.rglob("model")] == ["kept\n"]
+    run.do("rm", "--yes")
+    assert not [*folder.rglob("model")]

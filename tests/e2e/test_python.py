@@ -1,0 +1,221 @@
+"""The Python package, called in this process."""
+
+import importlib
+import os
+import signal
+import sys
+import xml.etree.ElementTree as ET
+from contextlib import closing
+
+import pytest
+from harness import REPOSITORY, sweep
+from harness.client import Client
+
+pytestmark = pytest.mark.local_only
+
+FUNCTIONS = """
+import argparse, drover
+
+argparse.ArgumentParser().parse_known_args()
+
+def prepare():
+    (drover.output_dir() / "centre").write_text("2")
+
+def bowl(x, scale, words):
+    assert drover.params() == {"x": x, "scale": scale, "words": words}
+    (drover.output_dir() / "words").write_text(words)
+    return scale * (x - int((drover.prepared_dir() / "centre").read_text())) ** 2
+
+def web(port):
+    from http.server import HTTPServer, SimpleHTTPRequestHandler
+    HTTPServer(("127.0.0.1", port), SimpleHTTPRequestHandler).serve_forever()
+
+async def later():
+    pass
+
+def several(model):
+    return {"acc": model["width"] / 100, "val": {"loss": 0.5}}
+"""
+HARD_TEXT = "<b>\"'$x$ é 😀 \x7f\x85\u2028\n-- no"
+
+
+@pytest.fixture
+def drover(project, monkeypatch):
+    for name in os.environ.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in (project.env | {"DROVER_HOME": str(project.home)}).items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.chdir(project.folder)
+    monkeypatch.syspath_prepend(REPOSITORY / "python")
+    return importlib.import_module("drover")
+
+
+@pytest.fixture
+def load(project, monkeypatch):
+    """Imports a module from a folder that is not the current one."""
+
+    def load(name, text):
+        project.write(f"code/{name.replace('.', '/')}.py", text)
+        monkeypatch.syspath_prepend(project.folder / "code")
+        return importlib.import_module(name)
+
+    before = {*sys.modules}
+    yield load
+    for name in {*sys.modules} - before:
+        if name.startswith(("functions", "kit")):
+            del sys.modules[name]
+
+
+def test_a_run_is_steered_from_start_to_removal(project, gates, drover, capsys):
+    script = "hold; echo loss=$DROVER_PARAM_N; echo $DROVER_TASK >$DROVER_OUTPUT_DIR/model"
+    project.write("-odd.yaml", sweep(3, script, metric={"name": "loss"}, name="steered"))
+    run = drover.run("-odd.yaml", metric={"goal": "maximize"})
+    gates.wait("1.1")
+    assert (run.name, run.best()) == ("steered", None)
+    with pytest.raises(TimeoutError, match=r"steered is still going after 0\.1 s"):
+        run.wait(0.1)
+    assert run.scale(2) == 2
+    gates.wait("2.1")
+
+    run.stop(now=True)
+    assert run.wait().status()["state"] == "stopped"
+    gates.open("all")
+    capsys.readouterr()
+    assert drover.get("steered").resume(parallel=3).wait().status()["revision"] == 2
+    assert "steered succeeded" in capsys.readouterr().err
+
+    assert run.wait(0).results() == project.run("steered").results()
+    assert run.best().keys() == drover.Best.__annotations__.keys()
+    assert run.results()[0].keys() == drover.Result.__annotations__.keys()
+    assert (run.best()["task"], run.logs(3)) == (3, "loss=3\n")
+    assert "loss=1" in run.logs()
+    assert {task: (path / "model").read_text() for task, path in run.pull(best=True).items()} == {
+        3: "3\n"
+    }
+    assert [*run.pull(project.root / "-all")] == [1, 2, 3]
+
+    run.remove()
+    with pytest.raises(drover.Error, match='there is no run "steered"'):
+        run.wait()
+    assert "there is no run &quot;steered" in run._repr_html_()
+
+
+def test_errors_are_the_command_lines_own(project, drover, load, capsys):
+    project.write("bad.yaml", "comand: x\n")
+    with pytest.raises(drover.Error) as raised:
+        drover.run(project.folder / "bad.yaml")
+    assert project.drover("run", project.folder / "bad.yaml", code=2).err == (
+        f"drover: {raised.value}\n"
+    )
+    for start, message in [
+        (lambda: drover.run({"comand": "x"}), '^comand: unknown key; did you mean "command"'),
+        (lambda: drover.run({"command": "true"}, on="nowhere"), "nowhere"),
+        (lambda: drover.run({"command": "x", "serve": {"port": 1}}), "give the service a name"),
+        (lambda: drover.get("--help"), 'there is no run "--help"'),
+        (lambda: drover.sweep(lambda: 1, {}), "with `def` at the top of a file"),
+        (lambda: drover.sweep(len, {}), "in no .py file"),
+        (lambda: drover.sweep(load("functions", FUNCTIONS).later, {}), "would not run it"),
+        (lambda: drover.run({"command": "x"}, serve={"port": 1}), "give the service a name"),
+    ]:
+        with pytest.raises(drover.Error, match=message):
+            start()
+    with pytest.raises(TypeError, match="only what JSON can, not set"):
+        drover.run({"command": {"true"}})
+    with pytest.raises(TypeError, match="to run a function, pass"):
+        drover.run(len)
+    assert capsys.readouterr().err == ""
+    assert project.names() == []
+
+    run = drover.run(sweep(2, "test $DROVER_TASK = 1", retries=0))
+    capsys.readouterr()
+    with pytest.raises(drover.Failed, match="1 of 2 tasks failed; task 2: exit status 1"):
+        run.wait(quiet=True)
+    assert capsys.readouterr().err == ""
+
+
+def test_a_function_is_swept_and_its_run_is_tabled_and_drawn(project, drover, load):
+    numpy = pytest.importorskip("numpy")
+    functions = load("functions", FUNCTIONS)
+    space = {"x": numpy.arange(1, 4), "scale": 1e-7, "words": HARD_TEXT}
+    run = drover.sweep(functions.bowl, space, metric="loss", prepare=functions.prepare, parallel=3)
+    assert run.wait().name == "bowl"
+    assert run.best()["params"] == {"x": 2, "scale": 1e-7, "words": HARD_TEXT}
+    assert (run.pull(best=True)[2] / "words").read_bytes() == HARD_TEXT.encode()
+
+    frame = run.results().to_pandas()
+    assert frame["value"].to_dict() == frame["metrics.loss"].to_dict() == {1: 1e-7, 2: 0, 3: 1e-7}
+    assert frame["params.x"].tolist() == [1, 2, 3]
+    assert drover.Results().to_pandas().empty
+
+    page = ET.fromstring(run._repr_html_())
+    assert len(page.findall(".//circle")) == 3
+    rows = [["".join(cell.itertext()) for cell in row] for row in page.iter("tr")]
+    assert rows[:2] == [
+        ["task", "state", "loss", "x", "scale", "words"],
+        ["2", "succeeded", "0", "2", "1e-07", HARD_TEXT],
+    ]
+
+
+def test_a_function_of_a_package_returns_several_metrics(project, drover, load):
+    project.write("code/kit/__init__.py", "")
+    model = {"parameters": {"width": {"values": [10, 20]}}}
+    metric = {"name": "acc", "goal": "maximize"}
+    run = drover.sweep(load("kit.tune", FUNCTIONS).several, {"model": model}, metric=metric).wait()
+    assert run.results()[1]["metrics"] == {"acc": 0.2, "val.loss": 0.5}
+
+
+def test_a_large_run_is_drawn_small(drover):
+    status = {"name": "n", "state": "running", "kind": "sweep", "profile": "local"}
+    status |= {"metric": {"name": "<m>"}, "service": None, "tasks": {}}
+    status |= {"reason": None, "waiting": None}
+    results = [
+        {
+            "task": n,
+            "state": "succeeded",
+            "item": None,
+            "params": {},
+            "value": 1e308 / n * (-1) ** n,
+        }
+        for n in range(1, 20001)
+    ]
+    drawn = drover._picture.draw(status, results)
+    assert len(drawn) < 100_000
+    assert "nan" not in drawn
+    assert "log scale" not in drawn
+    assert "log scale" in drover._picture.draw(status, results[1::2])
+    assert "19,990 more" in "".join(ET.fromstring(drawn).itertext())
+
+
+def test_waiting_for_a_service_ends_when_it_serves_or_cannot(drover, load, port):
+    spec = {"serve": {"port": port}, "name": "web", "retries": 0}
+    run = drover.run({}, command=load("functions", FUNCTIONS).web, **spec).wait()
+    assert run.status()["service"]["ready"] == 1
+    assert f"1 of 1 ready at 127.0.0.1:{port}" in run._repr_html_()
+    with pytest.raises(drover.Failed, match="keeps crashing"):
+        drover.run(spec | {"command": "false"}).wait()
+
+
+@pytest.mark.parametrize("installed", [True, False])
+def test_a_script_without_a_guard_does_not_start_runs_from_its_tasks(project, installed):
+    start = f"import sys\nif __name__ == '__main__': sys.path.append('{REPOSITORY}/python')\n"
+    start += "import drover\n"
+    project.write(
+        "loose.py", f"{start}def f(n): pass\ndrover.sweep(f, {{'n': 1}}, retries=0).wait()"
+    )
+    variable = f"PYTHONPATH={REPOSITORY}/python" * installed
+    error = project.shell(f"{variable} {sys.executable} loose.py || true").err
+    assert 'under `if __name__ == "__main__":`' in error.splitlines()[-1]
+    assert project.names() == ["f"]
+
+
+def test_ctrl_c_while_waiting_leaves_the_run_going(project, gates):
+    project.start({"script": "echo begun; hold"})
+    gates.wait("1.1")
+    env = project.env | {"DROVER_HOME": str(project.home), "PYTHONPATH": f"{REPOSITORY}/python"}
+    argv = [sys.executable, "-c", "import drover; drover.get('trial').wait()"]
+    with closing(Client(argv, project.folder, env)) as client:
+        client.expect("begun")
+        client.process.send_signal(signal.SIGINT)
+        assert "KeyboardInterrupt" in client.wait(None).err
+    gates.open("all")
+    assert project.run("trial").wait().outcomes() == [("succeeded", 1)]

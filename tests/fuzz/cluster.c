@@ -1,0 +1,124 @@
+/* What is read out of a cluster's objects: the words of the scheduler, the kubelet and admission,
+ * quantities, labels and rules. */
+#include "fuzz.h"
+
+#include <math.h>
+
+#include "backend/kubernetes/amount.h"
+#include "backend/kubernetes/diagnosis.h"
+#include "backend/kubernetes/inventory.h"
+#include "backend/kubernetes/merge.h"
+#include "backend/kubernetes/refusal.h"
+#include "backend/kubernetes/rights.h"
+#include "backend/kubernetes/room.h"
+#include "backend/kubernetes/scheduling.h"
+#include "base/clock.h"
+
+static const struct spec *usual_spec(void)
+{
+    static const char text[] =
+        "{command: a, image: a, resources: {gpu: 1, gpu_type: l4, spot: true,"
+        " memory: 1Gi, max_memory: 4Gi}}";
+    static struct spec *spec;
+    const struct spec_input input = { "file", text, strlen(text), .profile.name = "kube" };
+    struct error err;
+    if (!spec && spec_parse(&input, &spec, &err) < 0)
+        abort();
+    return spec;
+}
+
+/* Each "$1" in the objects stands for that part, which spares a message the rules of JSON. */
+static void fill_in(json_t *value, const struct parts *parts)
+{
+    const char *text = json_string_value(value);
+    if (text && text[0] == '$' && text[1] > '0' && text[1] < '0' + MOST_PARTS)
+        json_string_set(value, parts->at[text[1] - '0'].text);
+    const char *key;
+    json_t *member;
+    json_object_foreach (value, key, member)
+        fill_in(member, parts);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        fill_in(json_array_get(value, i), parts);
+}
+
+static json_t *read_objects(const struct parts *parts)
+{
+    json_t *objects = json_loads(parts->at[0].text, 0, NULL);
+    fill_in(objects, parts);
+    return objects;
+}
+
+/* The objects are as in tests/fixtures/pods. */
+static void feed_diagnosis(const struct parts *parts)
+{
+    AUTO_JSON json_t *seen = read_objects(parts);
+    for (int variant = 0; seen && variant < 8; variant++) {
+        const struct evidence evidence = {
+            .spec = variant & 1 ? usual_spec() : NULL,
+            .is_coordinator = variant & 2,
+            .waited_ms = variant & 4 ? HOUR_MS : 0,
+            .owner = json_at(seen, "owner"),
+            .pod = json_at(seen, "pod"),
+            .claim = json_at(seen, "claim"),
+            .events = json_at(seen, "events"),
+        };
+        AUTO(buf_free) struct buf text = { 0 };
+        diagnose_wait(&evidence, &text);
+        assert(text.len > 0);
+        diagnose_end(&evidence, &text);
+        check_harmless(text.data, text.len, "");
+        scheduling_is_crowded_out(&evidence);
+    }
+}
+
+static void feed_refusal(const struct parts *parts)
+{
+    struct error err;
+    error_record(&err, ERR_DENIED, "%s", parts->at[0].text);
+    AUTO(buf_free) struct buf text = { 0 };
+    refusal_explain_quota(refusal_reason(err.message), false, &text);
+    check_harmless(text.data, text.len, "");
+    diagnose_refusal(&err);
+    assert(err.kind == ERR_DENIED);
+}
+
+static void feed_amount(const struct parts *parts)
+{
+    double amount = amount_read(parts->at[0].text);
+    if (amount >= 1 && amount <= 0x1p50) {
+        AUTO_FREE char *spelled = amount_of_bytes((int64_t)amount);
+        assert(amount_read(spelled) == floor(amount));
+    }
+}
+
+static void feed_survey(const struct parts *parts)
+{
+    AUTO_JSON json_t *seen = read_objects(parts);
+    const struct survey survey = { json_at(seen, "quotas"), json_at(seen, "limit_ranges"),
+                                   json_at(seen, "nodes"), json_at(seen, "pods") };
+    json_t *worker = json_at(seen, "worker");
+    if (!json_is_object(worker))
+        return;
+    const json_t *coordinator = json_at(seen, "coordinator");
+    assert(room_for_workers(&survey, coordinator, worker).workers >= ROOM_UNKNOWN);
+    assert(room_ever_in_quotas(&survey, coordinator, worker).workers >= ROOM_UNKNOWN);
+    room_ever_on_nodes(&survey, worker);
+    AUTO(strlist_free) struct strlist lines = { 0 };
+    inventory_describe_gpus(&survey, &lines);
+    inventory_describe_quotas(&survey, &lines);
+    assert(lines.len >= 2);
+    rights_in_rules(json_at(seen, "rules"), "apps", "deployments/scale", "patch");
+    if (json_is_object(coordinator))
+        merge_over(worker, coordinator);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct parser parsers[] = {
+        { "diagnosis", feed_diagnosis },
+        { "refusal", feed_refusal },
+        { "amount", feed_amount },
+        { "survey", feed_survey },
+    };
+    return feed_parser(parsers, ARRAY_LEN(parsers), data, size);
+}

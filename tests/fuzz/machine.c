@@ -1,0 +1,205 @@
+/* What a machine and the servers on it say: nvidia-smi, /proc, netlink, cgroups, a replica, a
+ * balancer's keeper and Redis. Files and connections are replaced by the input. */
+#include "fuzz.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "agent/container.h"
+#include "agent/gpu_report.h"
+#include "agent/meter.h"
+#include "agent/probe.h"
+#include "backend/local/gpus.h"
+#include "balancer/replicas.h"
+#include "base/fs.h"
+#include "base/proc.h"
+#include "base/socket.h"
+#include "redis/trouble.h"
+
+/* Counts come from the kernel, which gives none so large that a sum of them overflows. */
+#define LONGEST_COUNT 9
+
+static const struct parts *input;   /* NULL while the fuzzer itself opens files */
+static const struct part *datagram; /* netlink's next, while that is what is fed */
+
+STAND_IN(fs_read);
+STAND_IN(open64), __real_open64;
+STAND_IN(fopen64), __real_fopen64;
+STAND_IN(socket_dial);
+STAND_IN(recv), __real_recv;
+
+/* The parts are a process's stat and statm, the load average, and every other file. */
+static void add_kernel_file(const char *path, struct buf *out)
+{
+    static const char *const names[] = { "stat", "statm", "loadavg" };
+    size_t number = 0;
+    while (number < ARRAY_LEN(names) && !text_equal(strrchr(path, '/') + 1, names[number]))
+        number++;
+    const struct part *part = &input->at[number];
+    size_t longest = number == 2 ? 2 : LONGEST_COUNT; /* every id up to the last is looked at */
+    for (size_t at = 0, digits = 0; at < part->len; at++) {
+        digits = isdigit((unsigned char)part->text[at]) ? digits + 1 : 0;
+        if (digits <= longest)
+            buf_addc(out, part->text[at]);
+    }
+}
+
+int __wrap_fs_read(const char *path, size_t limit, struct buf *out, struct error *err)
+{
+    (void)limit;
+    (void)err;
+    add_kernel_file(path, out);
+    return 0;
+}
+
+static int open_kernel_file(const char *path)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    add_kernel_file(path, &text);
+    int fd = memfd_create("file", 0);
+    if (pwrite(fd, buf_str(&text), text.len, 0) < 0)
+        abort();
+    return fd;
+}
+
+int __wrap_open64(const char *path, int flags, ...)
+{
+    return input ? open_kernel_file(path) : __real_open64(path, flags, 0600);
+}
+
+FILE *__wrap_fopen64(const char *path, const char *mode)
+{
+    return input ? fdopen(open_kernel_file(path), "r") : __real_fopen64(path, mode);
+}
+
+/* The server has said the first part, and hung up. */
+int __wrap_socket_dial(const char *address, int *out, struct error *err)
+{
+    (void)address;
+    (void)err;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) < 0 ||
+        write(ends[1], input->at[0].text, input->at[0].len) < 0)
+        abort();
+    close(ends[1]);
+    *out = ends[0];
+    return 0;
+}
+
+ssize_t __wrap_recv(int fd, void *block, size_t size, int flags)
+{
+    if (!datagram)
+        return __real_recv(fd, block, size, flags);
+    if (datagram == input->at + input->count)
+        return -1;
+    size_t len = MIN(size, datagram->len);
+    memcpy(block, (datagram++)->text, len);
+    return (ssize_t)len;
+}
+
+/* A report, and perhaps CUDA_VISIBLE_DEVICES. */
+static void feed_gpus(const struct parts *parts)
+{
+    const char *visible = parts->count > 1 ? parts->at[1].text : NULL;
+    AUTO(buf_free) struct buf trouble = { 0 };
+    struct usage usage = { 0 };
+    gpu_report_read(parts->at[0].text, visible, &usage, &trouble);
+    assert(usage.gpu_percent == USAGE_UNKNOWN ? trouble.len > 0
+                                              : usage.gpu_percent >= 0 && usage.gpu_percent <= 100);
+    check_harmless(trouble.data, trouble.len, "");
+
+    AUTO(strlist_free) struct strlist uuids = { 0 };
+    gpus_select(parts->at[0].text, visible, &uuids);
+    for (size_t i = 0; i < uuids.len; i++)
+        assert(!strpbrk(uuids.items[i], ",\n"));
+}
+
+static void feed_processes(const struct parts *parts)
+{
+    input = parts;
+    struct meter meter = { .newest_pid = 1, .older_pid = 1 };
+    meter_read(&meter, &(pid_t){ 1 }, 1);
+    meter_free(&meter);
+    AUTO(proc_table_free) struct proc_table table = proc_table_read();
+    proc_table_mark_descendants(&table);
+    proc_has_variable(1, "A=b");
+}
+
+static void feed_cgroup(const struct parts *parts)
+{
+    input = parts;
+    container_count_oom_kills();
+    container_memory_limit();
+    container_memory_in_use();
+}
+
+static void feed_sockets(const struct parts *parts)
+{
+    input = parts;
+    AUTO(connections_free) struct connections connections = { 0 };
+    assert(connections_list_from_proc(0x1f90, &connections));
+}
+
+static void feed_netlink(const struct parts *parts)
+{
+    input = parts;
+    datagram = parts->at;
+    AUTO(connections_free) struct connections connections = { 0 };
+    assert(connections_list(0x1f90, &connections));
+    datagram = NULL;
+}
+
+static void feed_probe(const struct parts *parts)
+{
+    input = parts;
+    struct probe probe;
+    probe_init(&probe, 8080, "/ready", &(struct strlist){ 0 });
+    while (!probe_advance(&probe))
+        continue;
+    assert(probe.why.len > 0 || text_after(parts->at[0].text, "HTTP/"));
+    check_harmless(probe.why.data, probe.why.len, "");
+    probe_free(&probe);
+}
+
+/* Each part is an order, and a client connects after each. */
+static void feed_balancer(const struct parts *parts)
+{
+    struct replicas replicas = { 0 };
+    int ports[MOST_PARTS];
+    for (size_t i = 0; i < MOST_PARTS; i++) {
+        replicas_set(&replicas, parts->at[i].text);
+        ports[i] = replicas_take(&replicas, 0).port;
+        assert(ports[i] >= 0 && ports[i] <= UINT16_MAX);
+    }
+    for (size_t i = 0; i < MOST_PARTS; i++)
+        if (ports[i])
+            replicas_release(&replicas, ports[i]);
+    replicas_set(&replicas, "");
+    assert(replicas.len == 0);
+    replicas_free(&replicas);
+}
+
+static void feed_redis(const struct parts *parts)
+{
+    AUTO_FREE char *reply = xasprintf("%s hunter2", parts->at[0].text);
+    struct error err;
+    trouble_from_reply(reply, false, &err);
+    trouble_from_reply(reply, true, &err);
+    assert(!strstr(err.message, "hunter2"));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const struct parser parsers[] = {
+        { "gpus", feed_gpus },       { "processes", feed_processes }, { "cgroup", feed_cgroup },
+        { "sockets", feed_sockets }, { "probe", feed_probe },         { "balancer", feed_balancer },
+        { "redis", feed_redis },     { "netlink", feed_netlink },
+    };
+    feed_parser(parsers, ARRAY_LEN(parsers), data, size);
+    input = NULL;
+    return 0;
+}
