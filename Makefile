@@ -72,7 +72,7 @@ COMMA := ,
 
 .PHONY: sanitized
 sanitized:
-	$(call build,sanitized,-Dtests=true -Db_sanitize=address$(COMMA)undefined -Doptimization=1)
+	$(call build,sanitized,-Dtests=true -Db_sanitize=address$(COMMA)undefined -Doptimization=0)
 
 need-%:
 	@scripts/packages $*

@@ -24,7 +24,18 @@ CLUSTER_DEADLINE_SECONDS = 150
 
 # What these test depends little on the backend, so on a cluster they wait for `make test-slow`.
 SLOW_ON_CLUSTER = {
-    f"test_{name}" for name in ("commands", "folders", "launch", "metrics", "output", "view")
+    "test_chain",
+    "test_commands",
+    "test_folders",
+    "test_guided",
+    "test_items",
+    "test_katib",
+    "test_launch",
+    "test_metrics",
+    "test_output",
+    "test_search",
+    "test_stopping",
+    "test_view",
 }
 
 NAMESPACES = pytest.StashKey[list]()

@@ -16,6 +16,7 @@ def weights(path):
     return model.coef_.tolist(), model.intercept_.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.local_only
 def test_the_chain_ends_with_the_weights_of_the_script_run_by_hand(project, monkeypatch, capsys):
     shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True)

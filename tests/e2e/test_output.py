@@ -11,6 +11,7 @@ def scored(script):
     return {"script": script, "parameters": {"n": {"value": 1}}, "metric": {"name": "loss"}}
 
 
+@pytest.mark.slow
 def test_a_gigabyte_with_no_newline_harms_nothing(project, gates):
     script = """
         echo first
