@@ -204,6 +204,8 @@ int draft_revise(const struct options *options, const struct draft *current, str
     draft->submission = current->submission;
     draft->submission.settings = (struct strlist){ 0 };
     strlist_add_all(&draft->submission.settings, &current->submission.settings);
+    draft->submission.linked = (struct strlist){ 0 };
+    strlist_add_all(&draft->submission.linked, &current->submission.linked);
     if (options->update) {
         draft->submission.snapshot = 0;
         if (!*draft->submission.folder)

@@ -8,8 +8,8 @@
 #include "coordinator/drive.h"
 #include "coordinator/shown.h"
 #include "coordinator/status.h"
-#include "engine/capture.h"
 #include "engine/chain.h"
+#include "engine/reports.h"
 #include "wire/log_piece.h"
 
 /* What an entry takes beyond its texts. */
@@ -94,7 +94,7 @@ static bool add_task(void *context, void *record)
         json_pack("{sI ss sI so sn so so so sI sI}", "task", (json_int_t)task->id, "state",
                   task_state_name(task->state), "attempts", (json_int_t)task->attempts, "params",
                   json_loads(task->params, 0, NULL), "item", "value",
-                  json_finite(live ? capture_value(ledger, live) : task->value), "metrics",
+                  json_finite(live ? reports_value(ledger, live) : task->value), "metrics",
                   json_loads(task->metrics, 0, NULL), "reason", json_text(task->reason), "output",
                   (json_int_t)task->output, "checkpoint",
                   (json_int_t)(chain_has_passed(ledger, task) ? 0 : task->latest.id));

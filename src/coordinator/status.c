@@ -13,8 +13,8 @@
 #include "coordinator/redis_feed.h"
 #include "coordinator/shelf.h"
 #include "coordinator/shown.h"
-#include "engine/capture.h"
 #include "engine/intake.h"
+#include "engine/reports.h"
 #include "engine/waiting.h"
 #include "spec/launch.h"
 
@@ -86,7 +86,7 @@ static json_t *describe_running(const struct ledger *ledger, int64_t now_ms)
             json_pack("{sI sI sI so? so so so so?}", "task", (json_int_t)row->id, "attempt",
                       (json_int_t)row->attempts, "worker", (json_int_t)row->worker, "params",
                       params_bytes < MAX_PARAMS_BYTES ? json_loads(row->params, 0, NULL) : NULL,
-                      "latest", json_finite(capture_latest(ledger, task)), "step",
+                      "latest", json_finite(reports_latest(ledger, task)), "step",
                       json_finite(row->last_step), "elapsed_seconds",
                       seconds(now_ms - row->started_ms), "checkpoint_age_seconds",
                       row->latest.id ? seconds(now_ms - row->latest.at_ms) : NULL));

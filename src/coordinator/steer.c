@@ -10,8 +10,8 @@
 #include "coordinator/drive.h"
 #include "coordinator/prometheus.h"
 #include "coordinator/shelf.h"
-#include "engine/capture.h"
 #include "engine/probation.h"
+#include "engine/reports.h"
 #include "engine/rollout.h"
 #include "engine/schedule.h"
 #include "store/layout.h"
@@ -101,7 +101,7 @@ static int adopt_revision(struct coordinator *coordinator, struct start *start, 
     struct ledger *ledger = &coordinator->ledger;
     bool serves = coordinator->revision->spec->kind == SPEC_SERVICE;
     ledger->measurement = (struct measurement){ 0 };
-    capture_shelve(ledger);
+    reports_shelve(ledger);
     if (!start->keeps_replicas)
         rollout_begin(ledger, coordinator_now_ms(coordinator));
     if (revision_apply(coordinator->revision, ledger, coordinator->store, err) == 0 &&

@@ -12,6 +12,7 @@
 #include "engine/probation.h"
 #include "engine/ranks.h"
 #include "engine/replica.h"
+#include "engine/reports.h"
 #include "engine/sharing.h"
 #include "engine/trials.h"
 #include "engine/verdict.h"
@@ -44,7 +45,8 @@ void attempt_begin(struct ledger *ledger, struct task *task, struct worker *work
     row->restored = start.id;
     task->cancel_grace_ms = NEVER_MS;
     task->most_crowded = 1;
-    capture_begin(task, start.step);
+    capture_begin(task);
+    reports_begin(task, start.step);
     ledger_set_task_state(ledger, task, TASK_RUNNING);
     trials_tell(ledger, task);
     ledger->run.state = RUN_RUNNING;
@@ -66,7 +68,7 @@ static void keep_result(struct ledger *ledger, struct task *task, const struct e
         return;
     }
     bool maximize = ledger->rules.spec->metric.maximize;
-    row->value = capture_value(ledger, task);
+    row->value = reports_value(ledger, task);
     if (row->state == TASK_PRUNED && ledger->rules.spec->metric.use_last)
         return; /* It never got to the report that counts. */
     bool earlier_tie = row->value == run->best_value && row->id < run->best_task;
@@ -189,7 +191,7 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
 {
     const struct spec *spec = ledger->rules.spec;
     struct task_record *row = &task->row;
-    capture_end(ledger, task, ending->outcome == OUTCOME_EXITED);
+    reports_end(ledger, task, ending->outcome == OUTCOME_EXITED);
     if (spec->kind == SPEC_SERVICE) {
         replica_end(ledger, task, ending, now_ms);
         return;

@@ -19,6 +19,7 @@ engine_library = static_library(
   'probation.c',
   'ranks.c',
   'replica.c',
+  'reports.c',
   'rollout.c',
   'schedule.c',
   'sharing.c',

@@ -1,9 +1,9 @@
 #include "engine/persist.h"
 
 #include "engine/blame.h"
-#include "engine/capture.h"
 #include "engine/custody.h"
 #include "engine/probation.h"
+#include "engine/reports.h"
 #include "engine/trials.h"
 
 #define READY_TASKS 64
@@ -126,7 +126,7 @@ int persist_load_holders(struct ledger *ledger, struct store *store, struct erro
 
 static void put_task(struct store *store, struct task *task)
 {
-    capture_encode(task);
+    reports_encode(task);
     store_put_task(store, &task->row);
     int64_t tail_from = task->row.log_bytes - LOG_TAIL_BYTES;
     if (tail_from > LOG_HEAD_BYTES)

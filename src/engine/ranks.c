@@ -97,6 +97,7 @@ static enum weight weigh(const struct task *task, size_t rank)
     case OUTCOME_TIMED_OUT:
     case OUTCOME_BROKEN:
     case OUTCOME_NO_FOLDER:
+    case OUTCOME_BAD_FOLDER:
     case OUTCOME_NO_ITEMS:
         return WEIGHT_FAILURE;
     case OUTCOME_NO_SPACE:

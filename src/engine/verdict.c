@@ -127,6 +127,9 @@ enum judgement verdict_judge(const struct spec *spec, const struct task *task,
         buf_addf(reason, "the run's folder cannot be entered: %s; %s", ending->detail,
                  spec->on_cluster && spec->cluster.workdir ? "correct `workdir`" : "put it back");
         return JUDGED_BLOCKED;
+    case OUTCOME_BAD_FOLDER:
+        buf_adds(reason, ending->detail);
+        return JUDGED_BLOCKED;
     case OUTCOME_CANCELLED:
         buf_adds(reason, "stopped");
         return JUDGED_SET_ASIDE;

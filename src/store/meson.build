@@ -1,6 +1,7 @@
 store_library = static_library(
   'store',
   'layout.c',
+  'migration.c',
   'records.c',
   'store.c',
   'table.c',

@@ -2,7 +2,9 @@
 
 #include "store/table.h"
 
-/* These lists are the stored format. A change to one takes a new STORE_FORMAT and a migration. */
+/* These lists are the stored format. A store that lacks a column gains it when it is opened, and
+ * its rows read as zero, NULL or NaN there. Any change to a released format takes a new
+ * STORE_FORMAT, and one other than a new column takes a step in migration.c too. */
 
 /* clang-format off */
 #define TYPE_OF(field) _Generic((field),                                                           \

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "store/table.h"
+#include "store/migration.h"
 
 #define USER_VERSION_OFFSET 60
 
@@ -171,6 +171,18 @@ static int create_schema(struct store *store, struct error *err)
     return execute(store, buf_str(&sql), err);
 }
 
+static int migrate(struct store *store, int64_t format, struct error *err)
+{
+    AUTO(buf_free) struct buf steps = { 0 };
+    for (size_t i = 0; i < TABLE_COUNT; i++)
+        migration_add(store->db, tables[i], &steps);
+    if (steps.len == 0 && format == STORE_FORMAT)
+        return 0;
+    AUTO_FREE char *sql =
+        xasprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT;", buf_str(&steps), STORE_FORMAT);
+    return execute(store, sql, err);
+}
+
 int store_open(const char *path, bool create, struct store **out, struct error *err)
 {
     if (strlen(path) > MAX_PATH_BYTES)
@@ -198,7 +210,7 @@ int store_open(const char *path, bool create, struct store **out, struct error *
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     if (format == 0 && !create)
         return error_set(err, ERR_NOT_FOUND, "%s holds no run", path);
-    if (format == 0 && create_schema(store, err) < 0)
+    if ((format == 0 ? create_schema(store, err) : migrate(store, format, err)) < 0)
         return -1;
     *out = STEAL(store);
     return 0;
@@ -338,8 +350,13 @@ int store_query(struct store *store, enum query query, struct query_args args,
                 store_visit_fn *visit, void *context, struct error *err)
 {
     const struct table *table = queries[query].table;
-    AUTO_FREE char *sql = xasprintf("SELECT * FROM %s %s", table->name, queries[query].clauses);
-    sqlite3_stmt *statement = prepare(store, &store->queries[query], sql);
+    if (!store->queries[query]) {
+        AUTO(buf_free) struct buf sql = { 0 };
+        table_add_select(table, &sql);
+        buf_adds(&sql, queries[query].clauses);
+        prepare(store, &store->queries[query], sql.data);
+    }
+    sqlite3_stmt *statement = store->queries[query];
     if (!statement)
         return report(store, "read", err);
     bind_ints(statement, args.values);

@@ -7,7 +7,7 @@
 
 #include "store/records.h"
 
-#define STORE_FORMAT 1
+#define STORE_FORMAT 2
 
 struct store;
 

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-static const char *sql_type(enum column_type type)
+const char *table_sql_type(enum column_type type)
 {
     switch (type) {
     case COLUMN_REAL:
@@ -26,17 +26,29 @@ void table_add_create(const struct table *table, struct buf *sql)
     buf_addf(sql, "CREATE TABLE %s (", table->name);
     for (size_t i = 0; i < table->column_count; i++)
         buf_addf(sql, "%s%s %s", i ? ", " : "", table->columns[i].name,
-                 sql_type(table->columns[i].type));
+                 table_sql_type(table->columns[i].type));
     if (table->key)
         buf_addf(sql, ", PRIMARY KEY (%s)", table->key);
     buf_adds(sql, ");");
 }
 
+static void add_names(const struct table *table, struct buf *sql)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        buf_addf(sql, "%s%s", i ? ", " : "", table->columns[i].name);
+}
+
+void table_add_select(const struct table *table, struct buf *sql)
+{
+    buf_adds(sql, "SELECT ");
+    add_names(table, sql);
+    buf_addf(sql, " FROM %s ", table->name);
+}
+
 void table_add_put(const struct table *table, struct buf *sql)
 {
     buf_addf(sql, "INSERT OR REPLACE INTO %s (%s", table->name, table->key ? "" : "rowid, ");
-    for (size_t i = 0; i < table->column_count; i++)
-        buf_addf(sql, "%s%s", i ? ", " : "", table->columns[i].name);
+    add_names(table, sql);
     buf_addf(sql, ") VALUES (%s?", table->key ? "" : "1, ");
     for (size_t i = 1; i < table->column_count; i++)
         buf_adds(sql, ", ?");

@@ -39,7 +39,12 @@ extern const struct table event_table;
 extern const struct table log_table;
 extern const struct table revision_table;
 
+const char *table_sql_type(enum column_type type);
+
 void table_add_create(const struct table *table, struct buf *sql);
+
+/* The start of a query for table_read(), up to its clauses. */
+void table_add_select(const struct table *table, struct buf *sql);
 
 /* A statement that writes a whole row, for table_bind(). */
 void table_add_put(const struct table *table, struct buf *sql);
@@ -47,7 +52,7 @@ void table_add_put(const struct table *table, struct buf *sql);
 /* The record must stay as it is until the statement has been reset. */
 void table_bind(const struct table *table, sqlite3_stmt *statement, const void *record);
 
-/* Fills a zeroed record from a row of "SELECT *". False if a value is out of range. */
+/* Fills a zeroed record from a row. False if a value is out of range. */
 bool table_read(const struct table *table, sqlite3_stmt *statement, void *record);
 
 void table_free_record(const struct table *table, void *record);

@@ -20,6 +20,13 @@ struct codec {
     bool failed;
 };
 
+/* For fields that may be left out at the end: whether to code them. They are encoded if `wanted`.
+ */
+static inline bool codec_has_more(const struct codec *codec, bool wanted)
+{
+    return codec->out ? wanted : codec->in.len > 0;
+}
+
 void codec_int(struct codec *codec, int64_t *value);
 void codec_real(struct codec *codec, double *value);
 void codec_bool(struct codec *codec, bool *value);

@@ -34,6 +34,15 @@ static void code_port(struct codec *codec, int64_t *port)
     codec->failed = codec->failed || *port > UINT16_MAX;
 }
 
+/* A last field, which is there only if it is true. */
+static void code_last_flag(struct codec *codec, bool *flag)
+{
+    if (!codec_has_more(codec, *flag))
+        return;
+    codec_bool(codec, flag);
+    codec->failed = codec->failed || !*flag;
+}
+
 static void code_attempt_id(struct codec *codec, struct attempt_id *id)
 {
     code_count(codec, &id->task);
@@ -84,10 +93,18 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     code_count(codec, &assign->sample_ms);
     codec_bool(codec, &assign->sample_gpus);
     codec_texts(codec, &assign->modules);
-    if (codec->out ? assign->rank > 0 : codec->in.len > 0) {
+    bool has_view = assign->view_prefix && *assign->view_prefix;
+    if (codec_has_more(codec, assign->rank > 0 || has_view)) {
         code_count(codec, &assign->rank);
         code_count(codec, &assign->berth);
-        codec->failed = codec->failed || assign->rank == 0;
+        codec->failed = codec->failed || (!codec->out && assign->rank == 0 && codec->in.len == 0);
+    }
+    if (codec_has_more(codec, has_view)) {
+        codec_text(codec, &assign->view_prefix);
+        codec_texts(codec, &assign->linked);
+        codec->failed = codec->failed || !*assign->view_prefix;
+    } else {
+        assign->view_prefix = "";
     }
     if (!codec->out && ((assign->argv.len == 0 && !*assign->list_path) || assign->modules.len % 2))
         codec->failed = true;
@@ -110,6 +127,7 @@ static void code_ending(struct codec *codec, struct ending *ending)
     codec_bool(codec, &ending->committed_at_exit);
     codec_bool(codec, &ending->has_output);
     codec_text(codec, &ending->commit_failure);
+    code_last_flag(codec, &ending->started_over);
 }
 
 static void code_receipt(struct codec *codec, struct receipt *receipt)
@@ -132,6 +150,7 @@ static void code_transfer(struct codec *codec, struct transfer *transfer)
     codec_text(codec, &transfer->token);
     codec_bool(codec, &transfer->names_only);
     codec_bool(codec, &transfer->more);
+    code_last_flag(codec, &transfer->announced);
 }
 
 static void code_entry(struct codec *codec, struct entry_header *entry)
@@ -166,6 +185,14 @@ static void code_readiness(struct codec *codec, struct readiness *readiness)
     code_port(codec, &readiness->port);
     codec_bool(codec, &readiness->ready);
     codec_text(codec, &readiness->why);
+}
+
+static void code_commit(struct codec *codec, struct commit_notice *notice)
+{
+    code_attempt_id(codec, &notice->id);
+    code_count(codec, &notice->commit);
+    codec_bool(codec, &notice->working_only);
+    codec_bool(codec, &notice->at_exit);
 }
 
 static void code_fields(struct codec *codec, struct message *message)
@@ -221,6 +248,9 @@ static void code_fields(struct codec *codec, struct message *message)
         break;
     case MESSAGE_READINESS:
         code_readiness(codec, &message->readiness);
+        break;
+    case MESSAGE_COMMIT:
+        code_commit(codec, &message->commit);
         break;
     case MESSAGE_LEAVING:
     case MESSAGE_HEARTBEAT:
@@ -286,6 +316,7 @@ void message_free(struct message *message)
         strlist_free(&message->assign.env);
         strlist_free(&message->assign.outputs);
         strlist_free(&message->assign.modules);
+        strlist_free(&message->assign.linked);
     }
     memset(message, 0, sizeof(*message));
 }

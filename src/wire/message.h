@@ -81,9 +81,14 @@ struct assignment {
 
     struct strlist modules; /* for an agent that carries none: a file's name, its text, and so on */
 
-    /* In a gang, a rank after the first hands back no files. These two are left out if it is 0. */
-    int64_t rank;
+    /* The rest is left out of a frame as far as it is empty. */
+
+    int64_t rank;  /* in a gang, one after the first hands back no files */
     int64_t berth; /* see workspace.h */
+
+    /* These are for a snapshot of a `folder` that is on the worker's own machine. */
+    const char *view_prefix; /* starts the name of a private copy, which lies beside `folder` */
+    struct strlist linked;   /* as in the submission */
 };
 
 /* SIGTERM now, and SIGKILL after the grace. A repeat can only shorten it. A replica drains first,
@@ -139,8 +144,9 @@ enum outcome {
     OUTCOME_NO_MEMORY,   /* the kernel killed one of its processes; `code` is the limit, or 0 */
     OUTCOME_OVERRAN,     /* its worker's limits, and so took the worker down */
     OUTCOME_NO_ITEMS,    /* they could not be listed */
+    OUTCOME_BAD_FOLDER,  /* the submitted folder would spoil every trial, as it has this one */
 };
-#define OUTCOME_COUNT (OUTCOME_NO_ITEMS + 1)
+#define OUTCOME_COUNT (OUTCOME_BAD_FOLDER + 1)
 
 /* Follows all of the attempt's output. By now its processes are gone. */
 struct ending {
@@ -151,6 +157,22 @@ struct ending {
     bool committed_at_exit;
     bool has_output;            /* an output folder was delivered */
     const char *commit_failure; /* why the commit at exit failed */
+    bool started_over;          /* it read none of the files that were restored, and made its own */
+};
+
+/* A commit holds the checkpoint folder's contents at its top. The output folder, and what the task
+ * wrote to a private working folder, are under these names. `prepare` delivers what it wrote to its
+ * working folder under the second name, in its output. */
+#define COMMIT_OUTPUT_PART ".drover-output"
+#define COMMIT_WORKING_PART ".drover-working"
+
+/* Announces a commit. A runner sends it once it has listed the files, and its agent passes it on
+ * after all the output that was printed until then. */
+struct commit_notice {
+    struct attempt_id id;
+    int64_t commit;
+    bool working_only; /* the checkpoint folder is empty */
+    bool at_exit;
 };
 
 /* The coordinator has this much on its disk, so the agent may forget it. */
@@ -193,6 +215,7 @@ struct transfer {
     const char *token; /* from an agent, as in its hello */
     bool names_only;   /* of a download: entries come without their data */
     bool more;         /* another download follows on this connection */
+    bool announced;    /* a commit_notice tells of this upload, and may yet be on its way */
 };
 
 struct entry_header {
@@ -250,8 +273,9 @@ enum message_type {
     MESSAGE_CHORE,
     MESSAGE_SAMPLE, /* agent to coordinator */
     MESSAGE_READINESS,
+    MESSAGE_COMMIT,
 };
-#define MESSAGE_TYPE_COUNT (MESSAGE_READINESS + 1)
+#define MESSAGE_TYPE_COUNT (MESSAGE_COMMIT + 1)
 
 struct message {
     enum message_type type;
@@ -271,6 +295,7 @@ struct message {
         struct chore chore;
         struct sample sample;
         struct readiness readiness;
+        struct commit_notice commit;
     };
 };
 

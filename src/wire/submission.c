@@ -12,11 +12,19 @@ void submission_code(struct codec *codec, struct submission *submission)
     codec_text(codec, &submission->profile_text);
     codec_text(codec, &submission->code_digest);
     codec_text(codec, &submission->warm_start);
-    if (codec->out ? submission->image && *submission->image : codec->in.len > 0)
+    if (codec_has_more(codec, true))
         codec_text(codec, &submission->image);
+    if (!codec_has_more(codec, true)) {
+        submission->in_place_by_default = true;
+        return;
+    }
+    codec_bool(codec, &submission->in_place_by_default);
+    codec_texts(codec, &submission->linked);
+    codec_text(codec, &submission->provenance);
 }
 
 void submission_free(struct submission *submission)
 {
     strlist_free(&submission->settings);
+    strlist_free(&submission->linked);
 }

@@ -16,12 +16,17 @@ struct submission {
     const char *code_digest; /* of a service's snapshot, to tell whether an update changes it */
     const char *warm_start;  /* a JSON array of an earlier run's `params` and `value`, or "" */
     const char *image;       /* that its `build` gave, by digest; NULL or "" for none */
+
+    /* A sweep of format 1 works in place unless its file says otherwise, and goes on that way. */
+    bool in_place_by_default;
+    struct strlist linked;  /* the files that its snapshot links to, each as "SIZE MTIME_NS PATH" */
+    const char *provenance; /* a JSON object that says what made its results; NULL or "" for none */
 };
 
 /* Encodes or decodes. The store keeps revisions in this form, so it can only gain fields at its
- * end. A decoded submission points into the input, but for its settings, which the caller frees. */
+ * end. A decoded submission points into the input, but for its lists, which the caller frees. */
 void submission_code(struct codec *codec, struct submission *submission);
 
-/* It owns only its settings. */
+/* It owns only its lists. */
 void submission_free(struct submission *submission);
 DEFINE_AUTO_STRUCT(struct submission, submission_free)

@@ -36,12 +36,13 @@ static void read_submission(struct bytes input)
     struct codec codec = { .in = input };
     struct submission submission = { 0 };
     submission_code(&codec, &submission);
-    if (!codec.failed) {
+    /* One of format 1 gains fields when it is encoded. */
+    if (!codec.failed && !submission.in_place_by_default) {
         AUTO(buf_free) struct buf encoded = { 0 };
         submission_code(&(struct codec){ .out = &encoded }, &submission);
         check_same(&encoded, input.data, input.len - codec.in.len);
     }
-    strlist_free(&submission.settings);
+    submission_free(&submission);
 }
 
 static void read_log_pieces(struct bytes input)

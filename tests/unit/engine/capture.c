@@ -1,6 +1,6 @@
 #include "play.h"
 
-#include "engine/capture.h"
+#include "engine/reports.h"
 
 static void assert_log(struct rig *rig, const char *expected)
 {
@@ -52,7 +52,7 @@ TEST(each_stream_has_lines_of_its_own)
     play_print(rig, 1, "loss=1");
     play_output(rig, 1, STREAM_STDERR, 0, "9 warnings\n");
     play_print(rig, 1, "5\n");
-    assert_true(capture_value(&rig->ledger, play_task(rig, 1)) == 15);
+    assert_true(reports_value(&rig->ledger, play_task(rig, 1)) == 15);
     assert_log(rig, "loss=19 warnings\n5\n");
 }
 
@@ -73,26 +73,26 @@ TEST(a_step_keeps_only_its_last_report)
     struct rig *rig = play_start(1, 1, "metric: {name: loss, goal: minimize, step: epoch}");
     play_print(rig, 1, "epoch=1 loss=1\nloss=5\nepoch=2\nloss=4\n");
     assert_int_equal(play_task(rig, 1)->curve.len, 2);
-    assert_true(capture_value(&rig->ledger, play_task(rig, 1)) == 4);
+    assert_true(reports_value(&rig->ledger, play_task(rig, 1)) == 4);
 }
 
 TEST(a_line_being_drawn_is_shown_but_is_no_report)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
     play_print(rig, 1, "loss=3\nloss=1 acc=2\r");
-    assert_true(capture_latest(&rig->ledger, play_task(rig, 1)) == 1);
-    assert_true(capture_value(&rig->ledger, play_task(rig, 1)) == 3);
+    assert_true(reports_latest(&rig->ledger, play_task(rig, 1)) == 1);
+    assert_true(reports_value(&rig->ledger, play_task(rig, 1)) == 3);
 }
 
 TEST(a_flood_of_names_does_not_crowd_out_the_metric)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    for (int i = 0; i < 2 * CAPTURE_MAX_NAMES; i++) {
+    for (int i = 0; i < 2 * REPORTS_MAX_NAMES; i++) {
         AUTO_FREE char *line = xasprintf("name%d=1\n", i);
         play_print(rig, 1, line);
     }
     play_print(rig, 1, "loss=2\n");
-    assert_int_equal(json_object_size(play_task(rig, 1)->metrics), CAPTURE_MAX_NAMES + 1);
+    assert_int_equal(json_object_size(play_task(rig, 1)->metrics), REPORTS_MAX_NAMES + 1);
     assert_true(json_get_real(play_task(rig, 1)->metrics, "loss") == 2);
 }
 

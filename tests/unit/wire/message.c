@@ -53,6 +53,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_CHORE, .chore = { CHORE_REMOVE, "runs" } },
     { MESSAGE_SAMPLE, .sample = { { 1, 2, 3, USAGE_UNKNOWN, 5, 6 }, "hangs" } },
     { MESSAGE_READINESS, .readiness = { { 1, 2 }, 8080, true, "why" } },
+    { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true } },
 };
 
 static void assert_encodes_alike(const struct message *a, const struct message *b)
@@ -96,8 +97,8 @@ TEST(each_message_arrives_whole_a_byte_at_a_time)
 /* The sizes show a field that is left out, and a change of form that needs a new version. */
 TEST(each_message_has_the_size_of_this_version)
 {
-    static const size_t sizes[] = { 69, 37, 45, 5,  5,  248, 30, 46, 5,
-                                    56, 45, 11, 16, 18, 20,  15, 63, 38 };
+    static const size_t sizes[] = { 69, 37, 45, 5,  5,  248, 30, 46, 5, 56,
+                                    45, 11, 16, 18, 20, 15,  63, 38, 31 };
     assert_int_equal(WIRE_VERSION, 1);
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         AUTO(buf_free) struct buf frame = { 0 };
@@ -149,8 +150,8 @@ TEST(first_words_of_another_version_are_refused_as_such)
 TEST(a_submission_keeps_bytes_that_are_not_text)
 {
     AUTO(buf_free) struct buf bytes = { 0 };
-    struct submission sent = { "f.yaml", NULL, "/\xff",  { "a\0b", 3 }, { words, 3 }, 4,
-                               "gke",    "{}", "digest", "[]",          "image" };
+    struct submission sent = { "f.yaml", NULL, "/\xff",  { "a\0b", 3 }, { words, 3 },    4,
+                               "gke",    "{}", "digest", "[]",          .image = "image" };
     struct submission got = { 0 };
     submission_code(&(struct codec){ .out = &bytes }, &sent);
     struct codec codec = { .in = { bytes.data, bytes.len } };

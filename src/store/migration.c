@@ -1,0 +1,12 @@
+#include "store/migration.h"
+
+void migration_add(sqlite3 *db, const struct table *table, struct buf *sql)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        if (sqlite3_table_column_metadata(db, NULL, table->name, column->name, NULL, NULL, NULL,
+                                          NULL, NULL) != SQLITE_OK)
+            buf_addf(sql, "ALTER TABLE %s ADD COLUMN %s %s;", table->name, column->name,
+                     table_sql_type(column->type));
+    }
+}
