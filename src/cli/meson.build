@@ -15,6 +15,7 @@ cli_library = static_library(
   'commands.c',
   'completion.c',
   'convert.c',
+  'credentials.c',
   'csv.c',
   'describe.c',
   'digest.c',
