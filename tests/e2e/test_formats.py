@@ -2,6 +2,7 @@
 
 import shutil
 import sqlite3
+import struct
 from contextlib import closing
 from pathlib import Path
 
@@ -9,16 +10,39 @@ import pytest
 
 pytestmark = pytest.mark.local_only
 
-FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/format-1"
+STORED_PROJECT = Path("/var/tmp/project.Fx1")
 
 
-def restore(project, name):
-    run = project.run(name)
-    shutil.copytree(FIXTURES / "format-1" / name, run.folder)
+def as_stored(path):
+    """A text in a revision's blob, as it appears in the dump."""
+    text = bytes(path) + b"\0"
+    return (struct.pack("<I", len(text)) + text).hex().upper()
+
+
+def stored_format(run):
     with closing(sqlite3.connect(run.folder / "state.db")) as database:
-        database.executescript((run.folder / "state.sql").read_text())
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def restore(project, name, state="stopped"):
+    """If the run comes with its project's folder, the test's own takes that one's place."""
+    run = project.run(name)
+    shutil.copytree(FIXTURES / name, run.folder, symlinks=True)
+    dump = (run.folder / "state.sql").read_text()
+    if (FIXTURES / "projects" / name).exists():
+        shutil.copytree(FIXTURES / "projects" / name, project.folder, dirs_exist_ok=True)
+        for path in (".", "s.yaml"):
+            dump = dump.replace(as_stored(STORED_PROJECT / path), as_stored(project.folder / path))
+        for link in [path for path in run.folder.rglob("*") if path.is_symlink()]:
+            target = project.folder / link.readlink().relative_to(STORED_PROJECT)
+            link.unlink()
+            link.symlink_to(target)
+    with closing(sqlite3.connect(run.folder / "state.db")) as database:
+        database.executescript(dump)
+    assert stored_format(run) == 1
     assert project.names() == [name]
-    assert run.status()["state"] == "stopped"
+    assert run.status()["state"] == state
     return run
 
 
@@ -59,3 +83,47 @@ def test_a_chain_of_format_1_goes_on_from_its_item_and_checkpoint(project):
     run.do("resume")
     assert run.column("item") == ["a", "b", "c"]
     assert run.pull("--checkpoints") == {"3/checkpoint/seen": "a\nb\nc\n"}
+
+
+def test_a_finished_sweep_of_format_1_opens_whole_and_takes_more_trials(project):
+    run = restore(project, "finished", "succeeded")
+    assert run.column("value") == [0.55, 0.75, 0.2]
+    assert run.log(2) == "epoch=1 acc=0.5\nepoch=2 acc=0.75\n"
+    assert run.pull("--checkpoints") == {
+        f"{task}/{path}": f"{text} {n}\n"
+        for task, n in [(1, 1), (2, 5), (3, 2)]
+        for path, text in [("model", "weights"), ("checkpoint/state", "saved")]
+    }
+    assert list(run.pull("--best").values()) == ["weights 5\n"]
+
+    run.do("resume", "--set", "parameters.n=[1, 5, 2, 7]")
+    assert run.outcomes() == [("succeeded", 1)] * 4
+    assert run.column("value") == [0.55, 0.75, 0.2, 0.85]
+    assert list(run.pull("--best").values()) == ["weights 7\n"]
+    assert stored_format(run) == 2
+
+
+def test_trials_of_format_1_that_worked_in_place_go_on_from_their_own_files(project):
+    run = restore(project, "in-place")
+    assert run.outcomes() == [("succeeded", 1), ("pending", 1)]
+
+    run.do("resume")
+    assert run.outcomes() == [("succeeded", 1), ("succeeded", 2), ("succeeded", 1)]
+    assert run.column("value") == [0.11, 0.12, 0.13]
+    assert "from 2\nepoch=3 loss=0.12\n" in run.log(2)
+    assert [(project.folder / f"last-{n}").read_text() for n in (1, 2, 3)] == ["4\n"] * 3
+    assert stored_format(run) == 2
+
+
+def test_an_isolated_run_of_format_1_keeps_its_code_links_and_outputs(project):
+    run = restore(project, "isolated")
+    assert run.pull() == {"1/ckpt/best.pt": "1 from samples\n"}
+
+    project.write("train.sh", "exit 3")
+    run.do("resume")
+    assert run.outcomes() == [("succeeded", 1), ("succeeded", 2), ("succeeded", 1)]
+    # The best report of task 2 was made before the stop.
+    assert run.column("value") == [0.11, 0.12, 0.13]
+    assert run.pull() == {f"{n}/ckpt/best.pt": f"{n} from samples\n" for n in (1, 2, 3)}
+    assert not (project.folder / "ckpt").exists()
+    assert stored_format(run) == 2
