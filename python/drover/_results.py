@@ -18,6 +18,8 @@ class Result(TypedDict):
     value: float | None
     metrics: dict[str, float | None]
     reason: str | None
+    revision: int | None
+    reached: float | None
 
 
 class Best(TypedDict):

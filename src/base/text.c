@@ -83,14 +83,11 @@ static size_t printable_size(const char *text, size_t len)
     return size > 0 && !text_is_control(code_point) ? size : 0;
 }
 
-/* Escapes as $'...' does, with a backslash before each of `special` too. */
-static void add_escaped(struct buf *out, const char *text, size_t len, const char *special)
+void text_add_printable(struct buf *out, const char *text, size_t len)
 {
     for (size_t at = 0, size; at < len; at += MAX(size, 1)) {
         size = printable_size(text + at, len - at);
-        if (size == 1 && strchr(special, text[at]))
-            buf_addf(out, "\\%c", text[at]);
-        else if (size > 0)
+        if (size > 0)
             buf_add(out, text + at, size);
         else if (text[at] == '\n')
             buf_adds(out, "\\n");
@@ -101,9 +98,29 @@ static void add_escaped(struct buf *out, const char *text, size_t len, const cha
     }
 }
 
-void text_add_printable(struct buf *out, const char *text, size_t len)
+/* Not every shell knows $'...'. A command substitution drops the line breaks that end its output,
+ * so those are taken from IFS, which every shell starts as a space, a tab and a line break. */
+static void add_printf_word(struct buf *out, const char *word)
 {
-    add_escaped(out, text, len, "");
+    size_t len = strlen(word);
+    while (len > 0 && word[len - 1] == '\n')
+        len--;
+    buf_adds(out, "\"$(printf '");
+    for (size_t at = 0, size; at < len; at += MAX(size, 1)) {
+        size = printable_size(word + at, len - at);
+        if (word[at] == '%' || word[at] == '\\')
+            buf_addf(out, "%c%c", word[at], word[at]);
+        else if (word[at] == '\n' || word[at] == '\t')
+            buf_adds(out, word[at] == '\n' ? "\\n" : "\\t");
+        else if (size == 0 || strchr(at == 0 ? "'!-" : "'!", word[at]))
+            buf_addf(out, "\\%03o", (unsigned char)word[at]);
+        else
+            buf_add(out, word + at, size);
+    }
+    buf_adds(out, "')");
+    for (; word[len]; len++)
+        buf_adds(out, "${IFS#??}");
+    buf_addc(out, '"');
 }
 
 void text_add_shell_word(struct buf *out, const char *word)
@@ -113,9 +130,7 @@ void text_add_shell_word(struct buf *out, const char *word)
     for (size_t at = 0, size; at < len; at += size) {
         size = printable_size(word + at, len - at);
         if (size == 0) {
-            buf_adds(out, "$'");
-            add_escaped(out, word, len, "\\'");
-            buf_addc(out, '\'');
+            add_printf_word(out, word);
             return;
         }
         bare = bare && (isalnum((unsigned char)word[at]) || strchr("%+,-./:=@_", word[at]));

@@ -32,7 +32,7 @@ bool text_is_control(uint32_t code_point);
 /* Adds `text` as one harmless line of UTF-8: controls and invalid bytes become \n or \x1b. */
 void text_add_printable(struct buf *out, const char *text, size_t len);
 
-/* Adds `word` so that a shell reads it back as one word. It holds no raw control character. */
+/* Adds `word` so that any POSIX shell reads it back as one word, with no raw control character. */
 void text_add_shell_word(struct buf *out, const char *word);
 
 /* Finds the likeliest intended word. Set `typed`, offer each candidate, then read `best`, which

@@ -3,7 +3,8 @@
 
 #include "cli/client.h"
 
-/* The names of a run's parameters and metrics, as keys, in the order in which they first came. */
+/* The names of a run's parameters and metrics, as keys, in the order in which they first came.
+ * Each one's value is its place in that order. */
 struct columns {
     json_t *params;
     json_t *metrics;

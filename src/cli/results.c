@@ -96,6 +96,7 @@ struct table {
     const struct columns *columns;
     const json_t *metric;
     struct importance *importance; /* or NULL */
+    bool has_revisions;
     struct grid grid;
     struct rank *ranks;
     size_t len;
@@ -107,6 +108,18 @@ static void add_value_cell(struct grid *grid, const json_t *value)
     if (value)
         describe_value(&cell, value);
     grid_take(grid, &cell);
+}
+
+static void add_score_cell(struct grid *grid, const json_t *task)
+{
+    AUTO(buf_free) struct buf reached = { 0 };
+    if (isnan(json_get_real(task, "reached"))) {
+        add_value_cell(grid,
+                       isnan(json_get_real(task, "value")) ? NULL : json_object_get(task, "value"));
+        return;
+    }
+    describe_value(&reached, json_object_get(task, "reached"));
+    grid_add(grid, STYLE_DIM, "(reached %s)", buf_str(&reached));
 }
 
 static void add_value_cells(struct grid *grid, json_t *names, const json_t *values)
@@ -124,7 +137,6 @@ static int add_table_task(void *context, json_t *task, struct error *err)
     struct grid *grid = &table->grid;
     const char *state = json_get_text(task, "state");
     const char *reason = json_get_text(task, "reason");
-    double value = json_get_real(task, "value");
     AUTO_JSON json_t *params = params_flatten(json_object_get(task, "params"));
     PUSH(table->ranks, table->len, ranking_place(table->metric, task, grid->row_count));
     if (table->importance)
@@ -134,7 +146,7 @@ static int add_table_task(void *context, json_t *task, struct error *err)
     grid_add(grid, STYLE_PLAIN, "%" PRId64, json_get_int(task, "task"));
     grid_add(grid, describe_style(state), "%s", state);
     if (json_is_object(table->metric))
-        add_value_cell(grid, isnan(value) ? NULL : json_object_get(task, "value"));
+        add_score_cell(grid, task);
     else
         add_value_cells(grid, table->columns->metrics, json_object_get(task, "metrics"));
     if (table->columns->has_items) {
@@ -143,6 +155,9 @@ static int add_table_task(void *context, json_t *task, struct error *err)
         grid_take(grid, &cell);
     }
     add_value_cells(grid, table->columns->params, params);
+    if (table->has_revisions)
+        add_value_cell(grid,
+                       json_get_int(task, "revision") ? json_object_get(task, "revision") : NULL);
     grid_add(grid, STYLE_DIM, "%s", reason ? reason : "");
     return 0;
 }
@@ -174,6 +189,7 @@ static int print_table(struct client *client, const struct columns *columns, str
     AUTO(importance_free) struct importance *importance = ranking_importance(client_status(client));
     bool is_service = status_is_service(client_status(client));
     struct table table = { .columns = columns, .metric = metric, .importance = importance };
+    table.has_revisions = json_get_int(client_status(client), "revision") > 1;
     grid_start_row(&table.grid);
     grid_add(&table.grid, STYLE_DIM, "task");
     grid_add(&table.grid, STYLE_DIM, "state");
@@ -184,6 +200,8 @@ static int print_table(struct client *client, const struct columns *columns, str
     if (columns->has_items)
         grid_add(&table.grid, STYLE_DIM, "item");
     add_name_cells(&table.grid, columns->params);
+    if (table.has_revisions)
+        grid_add(&table.grid, STYLE_DIM, "revision");
     add_value_cell(&table.grid, NULL);
 
     int result = client_each_task(client, PREPARE_TASK, add_table_task, &table, err);

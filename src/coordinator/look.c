@@ -84,6 +84,18 @@ int look_status(struct coordinator *coordinator, struct exchange *exchange, stru
     return store_query(coordinator->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
 }
 
+/* The best report of a task that ended without a score. */
+static double find_reached(const struct ledger *ledger, const struct task_record *task)
+{
+    if ((task->state != TASK_FAILED && task->state != TASK_DIVERGED) ||
+        task->attempt_revision < ledger->run.metric_revision)
+        return NAN;
+    struct curve curve = curve_decode(&task->curve);
+    double best = curve_best(&curve, ledger->rules.spec->metric.maximize);
+    curve_free(&curve);
+    return best;
+}
+
 static bool add_task(void *context, void *record)
 {
     struct page *page = context;
@@ -98,6 +110,10 @@ static bool add_task(void *context, void *record)
                   json_loads(task->metrics, 0, NULL), "reason", json_text(task->reason), "output",
                   (json_int_t)task->output, "checkpoint",
                   (json_int_t)(chain_has_passed(ledger, task) ? 0 : task->latest.id));
+    json_object_set_new(entry, "revision",
+                        task->attempt_revision ? json_integer(task->attempt_revision)
+                                               : json_null());
+    json_object_set_new(entry, "reached", json_finite(find_reached(ledger, task)));
     shown_add_items(ledger, task, entry);
     return add_to_page(page, entry, task);
 }
@@ -154,8 +170,14 @@ int look_log(struct coordinator *coordinator, struct exchange *exchange, struct 
 
 int look_revision(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
 {
-    (void)err;
     const struct revision_record *record = &coordinator->revision->record;
+    AUTO(revision_record_free) struct revision_record earlier = { 0 };
+    int64_t id = json_get_int(exchange->request, "revision");
+    if (id && id != record->id) {
+        if (store_get(coordinator->store, QUERY_REVISION, id, &earlier, err) < 0)
+            return -1;
+        record = &earlier;
+    }
     json_object_set_new(exchange->answer, "revision", json_integer(record->id));
     buf_add(&exchange->answer_attachment, record->submission.data, record->submission.len);
     return 0;

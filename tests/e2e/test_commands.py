@@ -97,6 +97,8 @@ def test_results_come_as_json_csv_and_a_table(project):
         "value": 0.1,
         "metrics": {"loss": 0.1, "acc": 1},
         "reason": None,
+        "revision": 1,
+        "reached": None,
     }
     rows = list(csv.DictReader(io.StringIO(run.do("results", "--csv").out)))
     assert [(row["task"], row["x"], row["value"]) for row in rows] == [

@@ -17,6 +17,8 @@ class Task {
     this.state = entry.state;
     this.attempts = entry.attempts;
     this.value = hasMetric ? (entry.value ?? NaN) : NaN;
+    this.reached = entry.reached ?? undefined;
+    this.revision = entry.revision ?? undefined;
     this.reason = entry.reason ?? undefined;
     this.params = flatten(entry.params);
     this.metrics = new Map(Object.entries(entry.metrics ?? {}));

@@ -47,7 +47,7 @@ TEST(a_shell_word_is_quoted_no_more_than_it_needs)
     static const char *const cases[][2] = {
         { "--lr=1e-4", "--lr=1e-4" }, { "", "''" },
         { "a b", "'a b'" },           { "$x*", "'$x*'" },
-        { "it's", "'it'\\''s'" },     { "'\\\n", "$'\\'\\\\\\n'" },
+        { "it's", "'it'\\''s'" },     { "'\\\n", "\"$(printf '\\047\\\\')${IFS#??}\"" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(buf_free) struct buf text = { 0 };

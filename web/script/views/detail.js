@@ -46,11 +46,15 @@ class DetailView {
     refill(this.facts,
       task.reason && alertBox(task.state === "failed" ? "error" : "info", task.reason),
       task.hasValue && part(metric.name, el("strong", {}, formatExactly(task.value))),
+      task.reached !== undefined &&
+        part(`Best ${metric.name} before it ${task.state}`, el("p", {}, formatExactly(task.reached))),
       task.params.size > 0 && part("Parameters", factList(exactly(task.params))),
       task.itemCount > 0 && part(task.itemCount > 1 ? "Items" : "Item", el("pre", {},
         task.items.join("\n"), unlisted > 0 && `\nand ${formatCount(unlisted)} more`)),
       task.metrics.size > 0 &&
         part("Latest metrics", factList(exactly(task.metrics, "not finite"))),
+      task.revision !== undefined && run.status.revision > 1 &&
+        part("Revision", el("p", {}, `${task.revision} of ${run.status.revision}`)),
       isBest && best.command && part("To run it again", el("pre", {}, best.command)),
       task.attempts > 0 && part("Attempts", el("div.attempts", {}, this.attemptRows())));
   }
