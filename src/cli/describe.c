@@ -330,6 +330,12 @@ void describe_remedy(struct buf *out, const json_t *status)
     bool has_failures = json_array_size(json_object_get(status, "failures")) > 0;
     bool work_remains =
         status_count(status, "pending") > 0 || json_is_null(json_object_get(status, "total"));
+    int64_t kept = json_get_int(status, "kept_items");
+    if (kept > 0)
+        terminal_add(out, STYLE_PLAIN,
+                     "The run keeps %" PRId64 " partly done item%s in the Redis hash %s, until it "
+                     "goes on or is removed.\n",
+                     kept, text_plural(kept), json_get_text(status, "holding"));
     if (status_is_service(status) && (failed || text_equal(state, "stopped")))
         terminal_add(out, STYLE_PLAIN, "%s`drover resume %s`%s.",
                      failed ? "Fix it and run its file again, or try again with " : "", name,

@@ -5,21 +5,32 @@
 
 #define WAIT_MS (5 * SECOND_MS)
 
-int halt_ask(struct client *client, bool now, struct error *err)
+static int ask_to_stop(struct client *client, bool now, bool return_all, struct error *err)
 {
-    return client_call_to_start(client, "stop", json_pack("{sb}", "now", now), NULL, err);
+    json_t *request = json_pack("{sb sb}", "now", now, "return_all", return_all);
+    return client_call_to_start(client, "stop", request, NULL, err);
 }
 
-int halt_and_wait(struct client *client, bool now, struct error *err)
+int halt_ask(struct client *client, bool now, struct error *err)
+{
+    return ask_to_stop(client, now, false, err);
+}
+
+static int stop_and_wait(struct client *client, bool now, bool return_all, struct error *err)
 {
     int64_t version = 0;
     for (bool ask = true;; ask = json_get_bool(client->answer, "orphaned")) {
-        if ((ask && halt_ask(client, now, err) < 0) ||
+        if ((ask && ask_to_stop(client, now, return_all, err) < 0) ||
             client_watch(client, &version, WAIT_MS, -1, err) < 0)
             return -1;
         if (!status_is_active(client_status(client)) && !json_get_bool(client->answer, "orphaned"))
             return 0;
     }
+}
+
+int halt_and_wait(struct client *client, bool now, struct error *err)
+{
+    return stop_and_wait(client, now, false, err);
 }
 
 static int offer_to_forget(const struct site *site, struct error *err)
@@ -43,7 +54,7 @@ static int read_holding(struct site *site, char **key, struct error *err)
 /* Gives the key under which Redis may still hold items, and in `err` why. */
 static int bring_to_rest(struct client *client, char **key, struct error *err)
 {
-    if (halt_and_wait(client, true, err) < 0)
+    if (stop_and_wait(client, true, true, err) < 0)
         return -1;
     const char *reason = json_get_text(client_status(client), "reason");
     xstrset(key, json_get_text(client_status(client), "holding"));

@@ -9,7 +9,7 @@ static int stop(const struct options *options, struct error *err)
     if (client_open(options, &client, err) < 0 || halt_and_wait(client, options->now, err) < 0)
         return -1;
     const json_t *status = client_status(client);
-    bool left_items = json_get_text(status, "holding");
+    bool left_items = json_get_text(status, "holding") && !json_get_int(status, "kept_items");
     if (options->json) {
         terminal_print_json(status);
         return left_items ? EXIT_FAILED : 0;
@@ -35,7 +35,8 @@ const struct command stop_command = {
     .summary = "stop a run so that it can be resumed",
     .details = "Sends running tasks SIGTERM, gives them 30 s to save, commits their checkpoints,\n"
                "and returns when every worker is gone. No retry is charged. Unfinished items from\n"
-               "Redis go back to their list; if they cannot, the exit status is 1.\n"
+               "Redis go back to their list; if they cannot, the exit status is 1. One that has a\n"
+               "result at some point of a grid stays with the run, for `resume` to finish.\n"
                "A service's replicas first finish their connections, within `serve.drain`.\n",
     .options =
         (const struct option[]){

@@ -127,7 +127,8 @@ static void decide(struct redis_feed *self, int64_t now_ms)
         durable_halt(coordinator, &err);
         return;
     }
-    custody_give_back(ledger);
+    bool may_resume = !ledger->custody.returns_all && !schedule_is_spent(ledger);
+    self->talk.kept = custody_give_back(ledger, may_resume);
     count_items(self, now_ms);
 }
 
@@ -213,8 +214,11 @@ static int64_t leave_if_done(struct redis_feed *self, int64_t now_ms)
         ledger_notice(ledger, now_ms,
                       "the list %s is empty; fill it with RPUSH, or set items.follow to wait",
                       self->talk.target.key);
-    ledger->dirty = ledger->dirty || (has_left && run->in_redis);
-    run->in_redis = run->in_redis && !has_left;
+    int64_t kept = has_left ? self->talk.kept : 0;
+    bool in_redis = run->in_redis && (!has_left || kept > 0);
+    ledger->dirty = ledger->dirty || in_redis != run->in_redis || kept != run->items_kept;
+    run->in_redis = in_redis;
+    run->items_kept = kept;
     return is_hurried ? self->give_up_at_ms : NEVER_MS;
 }
 
@@ -255,6 +259,7 @@ static void redis_feed_free(struct feed *feed)
 {
     struct redis_feed *self = (struct redis_feed *)feed;
     xstrset(&ledger_of(self)->intake.waiting, NULL);
+    ledger_of(self)->custody.returns_all = false;
     redis_line_free(self->line);
     talk_free(&self->talk);
     free(self->trouble);

@@ -237,7 +237,8 @@ bool talk_knows_all(const struct talk *talk)
 
 bool talk_has_left(const struct talk *talk)
 {
+    const struct ledger *ledger = &talk->coordinator->ledger;
+    int64_t last_serial = talk->kept > 0 ? ledger->run.last_serial : REDIS_NO_SERIAL;
     return talk->surveyed && talk->step == TALK_NOTHING &&
-           talk->target.last_serial == REDIS_NO_SERIAL &&
-           custody_count_unsettled(&talk->coordinator->ledger) == 0;
+           talk->target.last_serial == last_serial && custody_count_unsettled(ledger) == talk->kept;
 }

@@ -24,6 +24,7 @@ struct talk {
     bool surveyed;
     bool opened;     /* the run's hash has been seen, so its absence is a loss */
     int64_t backlog; /* the list's length, or UNCOUNTED */
+    int64_t kept;    /* how many items are to stay in the hash when the run leaves */
 
     enum talk_step step; /* the one that awaits its answer */
     int64_t due_serial;  /* what that should give as the last, if it takes nothing */
@@ -54,5 +55,5 @@ void talk_break_off(struct talk *talk);
 /* True if the ledger knows of every item that Redis holds for the run. */
 bool talk_knows_all(const struct talk *talk);
 
-/* True if Redis is known to have nothing of the run. */
+/* True if Redis is known to have nothing of the run but the items that it keeps. */
 bool talk_has_left(const struct talk *talk);

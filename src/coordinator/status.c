@@ -253,6 +253,7 @@ int status_describe(struct coordinator *coordinator, json_t **out, struct error 
         { "total", total < 0 ? json_null() : json_integer(total) },
         { "items", describe_items(ledger) },
         { "holding", json_text(holding) },
+        { "kept_items", json_integer(run->items_kept) },
         { "has_prepare", json_boolean(spec->has_prepare) },
         { "parallel", driving ? json_integer(ledger_parallel(ledger)) : json_null() },
         { "created", shown_time(run->created_ms) },

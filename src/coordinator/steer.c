@@ -307,12 +307,18 @@ int steer_stop(struct coordinator *coordinator, struct exchange *exchange, struc
     AUTO(start_free) struct start start = { 0 };
     if (read_start(coordinator, exchange, &start, err) < 0)
         return -1;
-    if (ledger->run.in_redis && !coordinator->backend && !ledger_is_active(ledger))
+    bool returns_all = json_get_bool(exchange->request, "return_all");
+    if (returns_all && refuse_while_settling(coordinator, err) < 0)
+        return -1;
+    bool owes_items = ledger->run.in_redis && (returns_all || !ledger->run.items_kept);
+    if (owes_items && !coordinator->backend && !ledger_is_active(ledger))
         ledger->run.state = RUN_RUNNING; /* Its last halt left items behind. */
     ledger_halt(ledger, RUN_STOPPED, NULL, grace_ms);
     applied_stay_stopped(coordinator);
     if (drive_is_orphaned(coordinator) && drive_to_a_halt(coordinator, &start, err) < 0)
         return -1;
+    if (returns_all && coordinator->feed)
+        ledger->custody.returns_all = true;
     if (grace_ms == 0)
         coordinator->force_at_ms =
             MIN(coordinator->force_at_ms, coordinator_now_ms(coordinator) + OBEY_MS);

@@ -170,30 +170,109 @@ bool custody_is_open(const struct ledger *ledger, const struct task_record *task
     return false;
 }
 
-void custody_give_back(struct ledger *ledger)
+static bool is_unfinished(const struct item *item)
 {
-    struct run_record *run = &ledger->run;
+    return item->row.fate == FATE_OPEN && item->row.open > 0;
+}
+
+static bool has_a_result(const struct ledger *ledger, const struct item *item)
+{
+    return item->row.open < intake_points(ledger);
+}
+
+static bool is_kept(const struct ledger *ledger, const struct item *item)
+{
+    (void)ledger;
+    return item->kept;
+}
+
+typedef bool item_test_fn(const struct ledger *ledger, const struct item *item);
+
+static bool has_open_item_that(const struct ledger *ledger, const struct task_record *task,
+                               item_test_fn *test)
+{
+    for (size_t i = 0; i < ledger->custody.len; i++) {
+        const struct item *item = &ledger->custody.items[i];
+        if (is_unfinished(item) && belongs_to(item, task) && test(ledger, item))
+            return true;
+    }
+    return false;
+}
+
+static void keep_if_begun(struct ledger *ledger, const struct task_record *task)
+{
+    if (!has_open_item_that(ledger, task, has_a_result))
+        return;
+    for (size_t i = 0; i < ledger->custody.len; i++) {
+        struct item *item = &ledger->custody.items[i];
+        item->kept = item->kept || (is_unfinished(item) && belongs_to(item, task));
+    }
+}
+
+/* Stands for the tasks that the current batch has yet to get. */
+static struct task_record unmade_tasks(const struct run_record *run)
+{
+    return (struct task_record){ .first_item = run->items_used + 1, .item_count = run->batch_len };
+}
+
+/* Batches are only ever halved, so of two tasks that share an item, one has all of the other's
+ * items. One pass therefore keeps each task's items either all or not at all. */
+static void choose_kept_items(struct ledger *ledger, bool keep_begun)
+{
+    for (size_t i = 0; i < ledger->custody.len; i++)
+        ledger->custody.items[i].kept = false;
+    if (!keep_begun)
+        return;
+    for (size_t i = 0; i < ledger->task_count; i++)
+        if (ledger->tasks[i]->row.state == TASK_PENDING)
+            keep_if_begun(ledger, &ledger->tasks[i]->row);
+    struct task_record unmade = unmade_tasks(&ledger->run);
+    keep_if_begun(ledger, &unmade);
+}
+
+static void cancel_tasks_of_returning_items(struct ledger *ledger)
+{
     for (size_t i = 0; i < ledger->task_count; i++) {
         struct task *task = ledger->tasks[i];
-        if (task->row.state != TASK_PENDING || !custody_is_open(ledger, &task->row))
+        if (task->row.state != TASK_PENDING || !custody_is_open(ledger, &task->row) ||
+            has_open_item_that(ledger, &task->row, is_kept))
             continue;
         AUTO_FREE char *reason = xasprintf("its item%s went back to the list in Redis",
                                            text_plural(task->row.item_count));
         xstrset(&task->row.reason, reason);
         ledger_set_task_state(ledger, task, TASK_CANCELLED);
-        probation_restart(ledger, run->last_task + 1);
+        probation_restart(ledger, ledger->run.last_task + 1);
     }
+}
+
+int64_t custody_give_back(struct ledger *ledger, bool keep_begun)
+{
+    struct run_record *run = &ledger->run;
+    struct strlist *ready = &ledger->intake.ready;
+    choose_kept_items(ledger, keep_begun);
+    cancel_tasks_of_returning_items(ledger);
+    struct task_record unmade = unmade_tasks(run);
+    if (!has_open_item_that(ledger, &unmade, is_kept)) {
+        run->items_used += (int64_t)ready->len;
+        run->batch_len = 0;
+        run->cursor = 0;
+    }
+    strlist_free(ready);
+
+    int64_t kept = 0;
     for (size_t i = 0; i < ledger->custody.len; i++) {
         struct item *item = &ledger->custody.items[i];
-        if (item->row.fate == FATE_OPEN && item->row.open > 0) {
+        kept += item->kept;
+        if (!is_unfinished(item) || item->kept)
+            continue;
+        if (item->row.number > run->items_used)
+            item->row.number = 0; /* It waited behind a kept batch, and its number is used again. */
+        else
             run->items_returned += item->row.open;
-            set_fate(ledger, item, FATE_RETURNED);
-        }
+        set_fate(ledger, item, FATE_RETURNED);
     }
-    run->items_used += (int64_t)ledger->intake.ready.len;
-    run->batch_len = 0;
-    run->cursor = 0;
-    strlist_free(&ledger->intake.ready);
+    custody_take_over(ledger);
+    return kept;
 }
 
 bool custody_is_due(const struct ledger *ledger, const struct item *item)

@@ -31,8 +31,10 @@ void custody_decide(struct ledger *ledger);
 /* True if one of the task's items has no fate yet. */
 bool custody_is_open(const struct ledger *ledger, const struct task_record *task);
 
-/* Returns every open item, and cancels their tasks, which must be pending and in the ledger. */
-void custody_give_back(struct ledger *ledger);
+/* Returns the open items to the list, and cancels their tasks, which must be pending and in the
+ * ledger. With `keep_begun`, an item that has a result at some point of the grid stays open, as do
+ * those that share a task with it, since it would be run at that point again. Gives their count. */
+int64_t custody_give_back(struct ledger *ledger, bool keep_begun);
 
 /* True if the item's fate is on the disk, and still to be carried out. */
 bool custody_is_due(const struct ledger *ledger, const struct item *item);

@@ -192,6 +192,7 @@ struct intake {
 
 struct item {
     struct item_record row;
+    bool kept; /* it stays with the run at a halt */
     bool dirty;
     int64_t round; /* in which it got its fate, or was settled */
 };
@@ -203,6 +204,7 @@ struct custody {
     int64_t changed_round; /* the last of any item */
     int64_t ended_round;
     int64_t synced_round;
+    bool returns_all; /* at this halt, since the run is being removed */
 };
 
 struct ledger {

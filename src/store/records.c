@@ -57,6 +57,7 @@ static const struct column run_columns[] = {
     FIELD(last_serial),
     FIELD(items_returned),
     FIELD(in_redis),
+    FIELD(items_kept),
     FIELD(gpu_ms),
     NAMED("gpu_percent_sum", tally.gpu_percent_sum),
     NAMED("gpu_samples", tally.gpu_samples),

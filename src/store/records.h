@@ -83,6 +83,7 @@ struct run_record {
     /* Of a queue in Redis. */
     int64_t last_serial;
     int64_t items_returned; /* given back, and counted as `items_done` is */
+    int64_t items_kept;     /* left in its hash on purpose, by a halt that gave all others back */
     bool in_redis;          /* Redis may have a hash of this run's */
 
     int64_t gpu_ms; /* for how long GPUs were held, summed over them */
@@ -161,7 +162,7 @@ enum item_fate {
 /* An entry that was taken from Redis. */
 struct item_record {
     int64_t serial; /* counts from 1, in the order of taking */
-    int64_t number; /* as tasks know it; 0 if it was refused */
+    int64_t number; /* as tasks know it; 0 if it was refused or gave its number up */
     char *text;     /* NULL if it was refused */
     int64_t open;   /* at how many points of the grid it has yet to end */
     int64_t failed; /* and at how many it has failed */

@@ -170,6 +170,70 @@ def test_items_go_back_even_after_the_coordinator_has_died(project, gates, redis
     assert redis.contents() == {"work": [*"abc"]}
 
 
+def start_half_done_grid(project, gates, redis, batch=1):
+    """The first batch has a result at n=1 and is running at n=2; n=3 has no task yet."""
+    redis.push(*"abcd")
+    gates.open("1")
+    items = 'echo "$DROVER_ITEM"' if batch == 1 else 'cat "$DROVER_ITEMS_FILE"'
+    script = f"""
+        hold "$DROVER_PARAM_N"
+        for item in $({items}); do note "$item$DROVER_PARAM_N"; done
+    """
+    grid = {"n": {"values": [1, 2, 3]}}
+    run = project.start(queue(redis, script, {"batch": batch}, parameters=grid))
+    gates.wait("2")
+    return run
+
+
+@pytest.mark.parametrize(
+    ("batch", "flags", "victim"),
+    [(1, [], None), (2, ["--now"], None), (1, [], "coordinator"), (1, [], "hash")],
+)
+def test_each_item_and_point_has_one_result_across_a_stop(
+    project, gates, redis, batch, flags, victim
+):
+    run = start_half_done_grid(project, gates, redis, batch)
+    if victim == "coordinator":
+        run.kill(victim)
+    for _ in range(2):
+        assert f"keeps {batch} partly done item" in run.do("stop", *flags).err
+        assert redis.contents() == {"held": [*"abcd"[:batch]], "work": [*"abcd"[batch:]]}
+    if victim == "hash":
+        redis("DEL", run.status()["holding"])
+    gates.open("all")
+    run.do("resume")
+    assert gates.notes() == [
+        item + n for start in range(0, 4, batch) for n in "123" for item in "abcd"[start:][:batch]
+    ]
+    assert run.column("state") == ["succeeded"] * (12 // batch)
+    status = run.status()
+    assert (status["items"], status["kept_items"]) == ({"total": 12, "done": 12, "failed": 0}, 0)
+    assert redis.contents() == {}
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_rm_gives_back_a_partly_done_item(project, gates, redis, stopped):
+    run = start_half_done_grid(project, gates, redis)
+    if stopped:
+        run.do("stop")
+    run.do("rm", "--yes")
+    assert redis.contents() == {"work": [*"abcd"]}
+
+
+def test_retry_after_a_halt_runs_each_point_of_a_kept_item_once(project, gates, redis):
+    redis.push(*"abcd")
+    script = '[ -e "$E2E_GATES/mended.open" ] && note "$DROVER_ITEM$DROVER_PARAM_N"'
+    spec = queue(redis, script, parameters={"n": {"values": [1, 2]}}, retries=0)
+    run = project.finish(spec, code=1)
+    run.do("stop")
+    assert run.status()["state"] == "failed"
+    assert redis.contents() == {"work:dead": [*"ab"], "held": ["c"], "work": ["d"]}
+    gates.open("mended")
+    run.do("retry")
+    assert sorted(gates.notes()) == [item + n for item in "abcd" for n in "12"]
+    assert redis.contents() == {}
+
+
 def test_a_halt_gives_back_what_has_not_failed(project, redis):
     redis.push(*"abcdefgh")
     run = project.finish(queue(redis, "false", retries=0), code=1)

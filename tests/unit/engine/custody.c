@@ -138,11 +138,33 @@ TEST(what_is_unfinished_goes_back_and_leaves_the_intake)
     custody_take_over(ledger);
     assert_int_equal(ledger->intake.ready.len, 2);
     assert_ok(persist_load_holders(ledger, rig->store, &err));
-    custody_give_back(ledger);
+    assert_int_equal(custody_give_back(ledger, true), 0);
     assert_fates(rig, "+<<");
     assert_int_equal(rig_row(rig, 3)->state, TASK_CANCELLED);
     assert_int_equal(ledger->run.items_returned, 4);
     assert_int_equal(ledger_unmade(ledger), 0);
+}
+
+TEST(an_item_with_a_result_keeps_its_batch_and_its_place)
+{
+    AUTO(rig_free) struct rig *rig = start(2, "parameters: {x: {values: [1, 2, 3]}}", "abc");
+    struct ledger *ledger = &rig->ledger;
+    play_exit(rig, 1, 1); /* Its halves are tasks 2 and 3. */
+    play_exit(rig, 2, 0);
+    ledger->intake.busy = true;
+    ledger_halt(ledger, RUN_STOPPED, NULL, 0);
+    play_end(rig, 3, (struct ending){ .outcome = OUTCOME_CANCELLED });
+    for (int round = 0; round < 2; round++) {
+        assert_int_equal(custody_give_back(ledger, true), 2);
+        assert_fates(rig, "..<");
+        assert_int_equal(rig_row(rig, 3)->state, TASK_PENDING);
+        assert_int_equal(ledger->intake.ready.len, 2);
+        assert_int_equal(ledger->run.cursor, 1);
+        assert_int_equal(ledger->run.items_returned, 0);
+    }
+    assert_int_equal(custody_give_back(ledger, false), 0);
+    assert_fates(rig, "<<<");
+    assert_int_equal(rig_row(rig, 3)->state, TASK_CANCELLED);
 }
 
 TEST(an_unfit_entry_takes_no_place_among_the_items)
