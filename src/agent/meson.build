@@ -17,6 +17,7 @@ agent_sources = files(
   'install.c',
   'job.c',
   'lister.c',
+  'masker.c',
   'meter.c',
   'oom.c',
   'probe.c',

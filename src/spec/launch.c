@@ -6,6 +6,7 @@
 #include "spec/fill.h"
 #include "spec/gang.h"
 #include "spec/python.h"
+#include "wire/mask.h"
 
 static int add_secrets(struct filling from, struct strlist *env, struct error *err)
 {
@@ -19,6 +20,22 @@ static int add_secrets(struct filling from, struct strlist *env, struct error *e
             strlist_addf(env, "%s=%s", names->items[i], value);
     }
     return 0;
+}
+
+/* Tells the agent what to mask. On a cluster only it has the values of the secrets. */
+static void add_mask_variables(struct filling from, struct strlist *env)
+{
+    const struct spec *spec = from.spec;
+    struct buf names = { 0 };
+    for (size_t i = 0; i < spec->secrets.len; i++)
+        buf_addf(&names, "%s%s", i ? " " : MASK_SECRETS_VARIABLE "=", spec->secrets.items[i]);
+    if (names.len > 0)
+        strlist_push(env, buf_steal(&names));
+    for (size_t i = 0; i < spec->variables.len; i++) {
+        const char *value = placeholder_getenv(from.context, spec->variables.items[i]);
+        if (value && !strlist_has(&spec->secrets, spec->variables.items[i]))
+            strlist_addf(env, MASK_ENVVAR_PREFIX "%s=%s", spec->variables.items[i], value);
+    }
 }
 
 /* The submitter's environment reaches a local task, but no pod. */
@@ -48,6 +65,8 @@ static int build_env(struct filler *filler, struct strlist *env, struct error *e
     build_extend_env(filler->from.spec, env);
     if (!filler->from.spec->on_cluster && add_secrets(filler->from, env, err) < 0)
         return -1;
+    if (!filler->from.context->for_display)
+        add_mask_variables(filler->from, env);
     if (!strlist_getenv(env, "PYTHONUNBUFFERED") && !is_inherited(filler->from, "PYTHONUNBUFFERED"))
         strlist_add(env, "PYTHONUNBUFFERED=1");
     for (const struct placeholder *variable = placeholder_variables; variable->name; variable++)

@@ -2,6 +2,7 @@ wire_sources = files(
   'channel.c',
   'codec.c',
   'link.c',
+  'mask.c',
   'message.c',
   'mirror.c',
   'porter.c',

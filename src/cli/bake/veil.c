@@ -5,19 +5,7 @@
 
 #include "cli/terminal.h"
 #include "kube/path.h"
-
-/* Of https://USER:PASSWORD@HOST the password, and of https://TOKEN@HOST the token. */
-static void add_passwords(struct strlist *out, const char *value)
-{
-    for (const char *at = value; (at = strstr(at, "://"));) {
-        at += strlen("://");
-        const char *end = memrchr(at, '@', strcspn(at, "/ "));
-        const char *colon = end ? memchr(at, ':', (size_t)(end - at)) : NULL;
-        const char *start = colon && colon + 1 < end ? colon + 1 : at;
-        if (end)
-            strlist_push(out, xstrndup(start, (size_t)(end - start)));
-    }
-}
+#include "wire/mask.h"
 
 /* A program may print a value as a URL has it, or the other way round. */
 static void add_spellings(struct strlist *out, const char *name)
@@ -27,7 +15,7 @@ static void add_spellings(struct strlist *out, const char *name)
         return;
     AUTO(strlist_free) struct strlist parts = { 0 };
     strlist_add(&parts, value);
-    add_passwords(&parts, value);
+    mask_list_passwords(&parts, value);
     for (size_t i = 0; i < parts.len; i++) {
         struct buf escaped = { 0 };
         char *unescaped = curl_easy_unescape(NULL, parts.items[i], 0, NULL);
@@ -74,7 +62,7 @@ void veil_add(struct buf *out, const struct strlist *names, const char *line)
         if (!hidden[i])
             buf_addc(out, line[i]);
         else if (!hidden[i + 1])
-            buf_adds(out, "****");
+            buf_adds(out, MASK_TEXT);
     }
 }
 
