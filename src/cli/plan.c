@@ -232,6 +232,14 @@ static int64_t count_parallel(const struct spec *spec, const struct capacity *ca
     return MIN(parallel, spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL);
 }
 
+static void show_by_name(const struct strlist *names, struct strlist *environment)
+{
+    for (size_t i = 0; i < names->len; i++) {
+        AUTO_FREE char *entry = xasprintf("%s=${envvar:%s}", names->items[i], names->items[i]);
+        strlist_putenv(environment, entry);
+    }
+}
+
 static int plan(const struct options *options, struct error *err)
 {
     AUTO(draft_free) struct draft draft = { 0 };
@@ -265,6 +273,7 @@ static int plan(const struct options *options, struct error *err)
     json_object_set(result, "build", build);
     json_object_set_new(result, "item_count",
                         census.count ? json_integer(census.count) : json_null());
+    show_by_name(&spec->variables, &environment);
     struct launch_context context =
         launch_preview(spec, draft_title(options, &draft), 0, NULL, &environment);
     if (add_tasks(&draft, &census, context, shown, result, err) < 0)
