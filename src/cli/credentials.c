@@ -10,6 +10,7 @@
 
 #define MAX_READ_BYTES (64 * KIB)
 #define FILES_TO_NAME 10
+#define WARNING_START "credentials are left out of "
 
 /* A service account's key may have any name, but its size is that of the RSA key in it. */
 #define KEY_JSON_MIN_BYTES 1500
@@ -150,15 +151,20 @@ void credentials_warn(const struct credentials *credentials, const char *what,
     if (excluded->len == 0)
         return;
     AUTO(buf_free) struct buf line = { 0 };
-    buf_addf(&line, "credentials are left out of %s:", what);
+    buf_addf(&line, WARNING_START "%s:", what);
     for (size_t i = 0; i < MIN(excluded->len, FILES_TO_NAME); i++)
         buf_addf(&line, "%s %s", i ? "," : "", excluded->items[i]);
     if (excluded->len > FILES_TO_NAME)
         buf_addf(&line, " and %zu more", excluded->len - FILES_TO_NAME);
     buf_addf(&line, "; to include one, add a line such as `!%s` to .droverignore",
              excluded->items[0]);
-    if (!strlist_has(warnings, line.data))
-        strlist_add(warnings, line.data);
+    for (size_t i = 0; i < warnings->len; i++) {
+        if (text_after(warnings->items[i], WARNING_START)) {
+            xstrset(&warnings->items[i], line.data);
+            return;
+        }
+    }
+    strlist_add(warnings, line.data);
 }
 
 void credentials_free(struct credentials *credentials)

@@ -17,8 +17,8 @@ struct credentials {
  * Only small files with plausible names are read. */
 bool credentials_exclude(struct credentials *credentials, const struct tree_entry *entry);
 
-/* Adds one line that names those excluded and says how to include one; nothing if there are none,
- * or if the list has that line. `what` ends the words "credentials are left out of ". */
+/* Adds one line that names those excluded and says how to include one, in place of any earlier
+ * such line; nothing if there are none. `what` ends the words "credentials are left out of ". */
 void credentials_warn(const struct credentials *credentials, const char *what,
                       struct strlist *warnings);
 

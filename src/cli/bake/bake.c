@@ -7,7 +7,6 @@
 
 #include "backend/image.h"
 #include "base/fs.h"
-#include "base/listing.h"
 #include "base/text.h"
 #include "cli/bake/base.h"
 #include "cli/bake/dockerfile.h"
@@ -24,7 +23,14 @@ struct names {
     struct image_name target;
     struct image_name base; /* unless a dockerfile makes it */
     const char *repository; /* the target, with its host */
+    struct dockerfile dockerfile;
 };
+
+static void names_free(struct names *names)
+{
+    dockerfile_free(&names->dockerfile);
+}
+DEFINE_AUTO_STRUCT(struct names, names_free)
 
 /* Puts the key's place before the error's message. */
 static int blame(const struct spec *spec, const char *key, struct error *err)
@@ -58,15 +64,6 @@ static int find_names(struct draft *draft, struct names *out, struct error *err)
     return 0;
 }
 
-static int check_dockerfile(const struct spec *spec, const char *folder, struct error *err)
-{
-    AUTO_FREE char *path = listing_locate(folder, spec->build.dockerfile);
-    const char *builder;
-    if (access(path, R_OK) < 0)
-        return spec_refuse(spec, "build.dockerfile", err, "read %s: %s", path, strerror(errno));
-    return dockerfile_find_builder(spec, &builder, err);
-}
-
 /* With `workdir`, or for a run that is only given other settings, the code is not listed yet. */
 static int prepare(struct draft *draft, struct names *names, struct error *err)
 {
@@ -85,9 +82,11 @@ static int prepare(struct draft *draft, struct names *names, struct error *err)
                            "run was started",
                            folder);
     if ((spec->build.requirements && requirements_hash(spec, folder, &unused, err) < 0) ||
-        (spec->build.dockerfile && check_dockerfile(spec, folder, err) < 0))
+        (draft->snapshot.len == 0 && snapshot_list(folder, spec, &draft->snapshot, err) < 0))
         return -1;
-    return draft->snapshot.len > 0 ? 0 : snapshot_list(folder, spec, &draft->snapshot, err);
+    return spec->build.dockerfile
+               ? dockerfile_prepare(spec, folder, &draft->snapshot, &names->dockerfile, err)
+               : 0;
 }
 
 static int add_program_file(void *writer, const char *path, const char *name, struct error *err)
@@ -135,7 +134,7 @@ static int take_base(struct bakery *bakery, const struct names *names, struct er
     if (!spec->build.dockerfile)
         return base_pull(bakery, names->base, err) < 0 ? blame(spec, "image", err) : 0;
     AUTO_FREE char *tag = NULL;
-    if (dockerfile_build(bakery, &tag, err) < 0)
+    if (dockerfile_build(bakery, &names->dockerfile, &tag, err) < 0)
         return -1;
     struct image_name name = names->target;
     name.version = arena_strdup(&bakery->spec->arena, tag);
@@ -180,7 +179,7 @@ static json_t *report(const struct bakery *bakery, const struct names *names,
 int bake_and_report(struct draft *draft, json_t **out, struct error *err)
 {
     struct spec *spec = draft->spec;
-    struct names names;
+    AUTO(names_free) struct names names = { 0 };
     if (prepare(draft, &names, err) < 0)
         return -1;
     terminal_say(STYLE_PLAIN, "", "Building %s from %s", names.repository,
@@ -213,7 +212,7 @@ int bake_foresee(struct draft *draft, json_t **out, struct error *err)
 {
     struct spec *spec = draft->spec;
     const struct spec_build *build = &spec->build;
-    struct names names;
+    AUTO(names_free) struct names names = { 0 };
     *out = json_null();
     if (!build->wanted)
         return 0;

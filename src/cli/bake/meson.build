@@ -4,6 +4,7 @@ bake_sources = files(
   'base.c',
   'cache.c',
   'command.c',
+  'context.c',
   'dockerfile.c',
   'packages.c',
   'pip.c',

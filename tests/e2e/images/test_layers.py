@@ -146,9 +146,9 @@ def test_a_bad_file_or_call_is_refused_before_any_request(builder, registry, pro
 
 def test_code_that_holds_a_secret_is_refused(builder, registry, project):
     builder.aim(registry, f"{registry.host}/plain")
-    project.write("settings.env", "x" * (256 * 1024 - 5) + "hf_0123456789abcdef")
+    project.write("settings.py", "x" * (256 * 1024 - 5) + "hf_0123456789abcdef")
     message = builder.refuse(secrets=["HF_TOKEN"], env={"HF_TOKEN": "hf_0123456789abcdef"})
-    assert "settings.env holds the value of the secret HF_TOKEN" in message
+    assert "settings.py holds the value of the secret HF_TOKEN" in message
     assert "hf_0123" not in message
     assert not registry.store.exists()
 

@@ -202,3 +202,31 @@ def test_a_dockerfile_makes_the_base(builder, new_registry, project, program):
     assert "token-1234" not in client.err
     assert pull(client.json["image"]).files["n"].data == b"21\n"
     assert builder.build(**keys)["image"] == client.json["image"]
+
+    project.write(".gitignore", ".env\n")
+    project.write(".dockerignore", "notes\n")
+    for name in [".env", "a b[1]/id_rsa", "notes", "kept"]:
+        project.write(name, "text")
+    project.write("Dockerfile", "FROM scratch\nCOPY . /app\n")
+    files = pull(builder.build(**keys)["image"]).files
+    assert "app/kept" in files
+    assert not {"app/.env", "app/a b[1]/id_rsa", "app/notes"} & set(files)
+
+
+def test_docker_is_told_to_leave_credentials_out_of_the_context(builder, registry, project):
+    builder.aim(registry, f"{registry.host}/plain")
+    (tools := project.root / "bin").mkdir()
+    (tools / "docker").write_text(
+        '#!/bin/sh\n[ "$1" = build ] || exit 0\nfile=${3#--file=}\n'
+        'note "$DOCKER_BUILDKIT" "$(cat "$file" "$file.dockerignore")"; exit 1\n'
+    )
+    (tools / "docker").chmod(0o755)
+    project.env["PATH"] = f"{tools}:{project.env['PATH']}"
+    project.write("Dockerfile", "FROM scratch\n")
+    project.write(".gitignore", ".env\nvenv\n")
+    project.write(".dockerignore", "venv\n!.env\nvenv")
+    project.write(".droverignore", "!test.env\n")
+    for name in [".env", ".aws/config", "test.env", "venv/id_rsa"]:
+        project.write(name, "text")
+    assert "`docker build` failed" in builder.refuse(build={"dockerfile": "Dockerfile"})
+    assert project.gates.notes() == ["1 FROM scratch", "venv", "!.env", "venv", ".aws", ".env"]
