@@ -1,6 +1,7 @@
 agent_sources = files(
   'agent.c',
   'boot.c',
+  'chain_save.c',
   'checkpoint.c',
   'command.c',
   'connections.c',
@@ -32,6 +33,7 @@ agent_sources = files(
   'spare.c',
   'spool.c',
   'uplink.c',
+  'watchdog.c',
 )
 
 agent_library = static_library('agent', agent_sources, dependencies: [wire, modules])

@@ -1,6 +1,7 @@
 #include "base/proc.h"
 
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -87,6 +88,66 @@ bool proc_has_variable(pid_t pid, const char *entry)
         if (text_equal(variables.data + at, entry))
             return true;
     return false;
+}
+
+void proc_read_arguments(pid_t pid, struct strlist *arguments)
+{
+    AUTO(buf_free) struct buf line = { 0 };
+    if (!read_proc_file(pid, "cmdline", &line))
+        return;
+    for (size_t at = 0; at < line.len; at += strlen(line.data + at) + 1)
+        strlist_add(arguments, line.data + at);
+}
+
+pid_t *proc_list_children(pid_t pid, size_t *count)
+{
+    AUTO_FREE char *name = xasprintf("task/%d/children", (int)pid);
+    AUTO(buf_free) struct buf text = { 0 };
+    pid_t *children = NULL;
+    *count = 0;
+    if (!read_proc_file(pid, name, &text) || text.len == 0)
+        return NULL;
+    char *rest = text.data;
+    for (long child; (child = strtol(rest, &rest, 10)) > 0;)
+        PUSH(children, *count, (pid_t)child);
+    return children;
+}
+
+static const char *find_field(const struct buf *status, const char *label)
+{
+    const char *found = strstr(buf_str(status), label);
+    return found ? found + strlen(label) : "";
+}
+
+static enum proc_state state_for(char letter)
+{
+    switch (letter) {
+    case 'R':
+        return PROC_RUNNING;
+    case 'S':
+        return PROC_SLEEPING;
+    case 'D':
+        return PROC_BLOCKED;
+    case 'T':
+    case 't':
+        return PROC_STOPPED;
+    default:
+        return PROC_GONE;
+    }
+}
+
+struct proc_activity proc_read_activity(pid_t pid)
+{
+    struct proc_activity activity = { .state = PROC_GONE };
+    AUTO(buf_free) struct buf status = { 0 };
+    if (!read_proc_file(pid, "status", &status))
+        return activity;
+    const char *name = find_field(&status, "Name:\t");
+    snprintf(activity.name, sizeof(activity.name), "%.*s", (int)strcspn(name, "\n"), name);
+    activity.state = state_for(*find_field(&status, "\nState:\t"));
+    activity.switches = strtoll(find_field(&status, "\nvoluntary_ctxt_switches:"), NULL, 10) +
+                        strtoll(find_field(&status, "\nnonvoluntary_ctxt_switches:"), NULL, 10);
+    return activity;
 }
 
 const char *proc_signal_name(int signal)

@@ -3,9 +3,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 #include "base/macros.h"
+#include "base/strlist.h"
 
 struct proc {
     pid_t pid;
@@ -34,6 +36,29 @@ DEFINE_AUTO_STRUCT(struct proc_table, proc_table_free)
 
 /* True if the process is alive and was started with exactly this NAME=VALUE. */
 bool proc_has_variable(pid_t pid, const char *entry);
+
+/* Appends the arguments that the process was started with. */
+void proc_read_arguments(pid_t pid, struct strlist *arguments);
+
+/* The children of a process that has one thread. The caller frees them. */
+pid_t *proc_list_children(pid_t pid, size_t *count);
+
+enum proc_state {
+    PROC_GONE,
+    PROC_RUNNING, /* or waiting for a processor */
+    PROC_SLEEPING,
+    PROC_BLOCKED, /* as by a disk, where no signal reaches it */
+    PROC_STOPPED, /* by a signal or a debugger */
+};
+
+/* Of a process's main thread. */
+struct proc_activity {
+    char name[16];
+    enum proc_state state;
+    int64_t switches; /* grows whenever it has run */
+};
+
+struct proc_activity proc_read_activity(pid_t pid);
 
 /* Has SIGTERM end this process at once, as it does unasked for all but a container's first. */
 void proc_exit_when_told(void);
