@@ -52,3 +52,12 @@ bool glob_leads_through(const char *pattern, const char *path)
             return false;
     return true;
 }
+
+bool glob_match_name(const char *const *patterns, size_t count, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], slash ? slash + 1 : path, 0) == 0)
+            return true;
+    return false;
+}

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +12,12 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/text.h"
+
+/* Makes a reflink. musl comes without the kernel's headers. */
+#ifndef FICLONE
+#define FICLONE _IOW(0x94, 9, int)
+#endif
+#define SMALLEST_CLONE_BYTES (64 * KIB)
 
 static int64_t nanoseconds(struct timespec time)
 {
@@ -170,6 +177,25 @@ void tree_relate_links(struct tree *tree, const char *root)
     }
 }
 
+void tree_add(struct tree *tree, const char *prefix, const struct tree_entry *entry)
+{
+    struct tree_entry copy = *entry;
+    copy.path = xasprintf("%s%s", prefix, entry->path);
+    copy.target = entry->target ? xstrdup(entry->target) : NULL;
+    PUSH(tree->entries, tree->len, copy);
+}
+
+static int compare_entries(const void *a, const void *b)
+{
+    return compare_to_entry(((const struct tree_entry *)a)->path, b);
+}
+
+void tree_sort(struct tree *tree)
+{
+    if (tree->len > 0)
+        qsort(tree->entries, tree->len, sizeof(struct tree_entry), compare_entries);
+}
+
 void tree_move(struct tree *to, struct tree *from)
 {
     tree_free(to);
@@ -180,12 +206,8 @@ void tree_move(struct tree *to, struct tree *from)
 void tree_clone(struct tree *to, const struct tree *from)
 {
     tree_free(to);
-    for (size_t i = 0; i < from->len; i++) {
-        struct tree_entry entry = from->entries[i];
-        entry.path = xstrdup(entry.path);
-        entry.target = entry.target ? xstrdup(entry.target) : NULL;
-        PUSH(to->entries, to->len, entry);
-    }
+    for (size_t i = 0; i < from->len; i++)
+        tree_add(to, "", &from->entries[i]);
 }
 
 void tree_free(struct tree *tree)
@@ -235,6 +257,8 @@ int tree_copy(const char *from, const char *to, const struct tree_entry *entry, 
     AUTO_FREE char *path = xasprintf("%s/%s", from, entry->path);
     AUTO_FD int in = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t copied = in < 0 ? -1 : 1;
+    if (in >= 0 && entry->size >= SMALLEST_CLONE_BYTES && ioctl(out, FICLONE, in) == 0)
+        copied = 0;
     while (copied > 0)
         copied = sendfile(out, in, NULL, GIB);
     if (copied < 0)

@@ -70,6 +70,12 @@ bool tree_equal(const struct tree *a, const struct tree *b);
  * there once the tree has moved. */
 void tree_relate_links(struct tree *tree, const char *root);
 
+/* Appends a copy of the entry, under `prefix`, which is "" or ends in a slash. */
+void tree_add(struct tree *tree, const char *prefix, const struct tree_entry *entry);
+
+/* Puts entries that were appended into the tree's order. */
+void tree_sort(struct tree *tree);
+
 /* Replaces the contents of `to`, and leaves `from` empty. */
 void tree_move(struct tree *to, struct tree *from);
 

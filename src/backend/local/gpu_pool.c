@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
-#include "backend/local/claim.h"
+#include "base/claim.h"
 
 struct gpu_pool gpu_pool_new(const struct strlist *uuids)
 {

@@ -8,11 +8,11 @@
 
 #include "backend/image.h"
 #include "backend/local/gpu_pool.h"
-#include "backend/local/ports.h"
 #include "backend/local/service.h"
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/knob.h"
+#include "base/ports.h"
 #include "base/proc.h"
 #include "base/spawn.h"
 #include "base/text.h"

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "backend/local/claim.h"
 #include "backend/local/gpus.h"
+#include "base/claim.h"
 #include "base/fs.h"
 
 TEST(visible_devices_are_read_as_cuda_reads_them)

@@ -1,7 +1,7 @@
 #include "../spec/fixture.h"
 
 #include "backend/local/machine.h"
-#include "backend/local/ports.h"
+#include "base/ports.h"
 
 #define SWEEP "command: t ${x}\nparameters: {x: {values: [1, 2]}}\n"
 #define SERVICE "command: t ${port}\nserve: {port: 8080}\n"

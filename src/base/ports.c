@@ -1,11 +1,11 @@
-#include "backend/local/ports.h"
+#include "base/ports.h"
 
 #include <netinet/in.h>
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "backend/local/claim.h"
+#include "base/claim.h"
 #include "base/fs.h"
 
 /* Above the ports that people choose, and below Kubernetes's node ports. */
@@ -86,6 +86,14 @@ int ports_choose(struct ports *ports, int64_t now_ms)
         close(ports->claims[--ports->claim_count].fd);
     }
     return ports->range.first;
+}
+
+int ports_renew(struct ports *ports)
+{
+    if (ports->claim_count > 0 && is_unused(ports->claims[0].port))
+        return ports->claims[0].port;
+    drop_claims_that_end_by(ports, NEVER_MS);
+    return ports_choose(ports, 0);
 }
 
 void ports_free(struct ports *ports)

@@ -1,6 +1,6 @@
-/* Ports for replicas and gangs. A server may load for minutes before it listens, so each port is
- * claimed against other runs, and lies outside the range from which the kernel serves outgoing
- * connections. */
+/* Ports for replicas, gangs and tasks. A server may load for minutes before it listens, so each
+ * port is claimed against other runs, and lies outside the range from which the kernel serves
+ * outgoing connections. */
 #pragma once
 
 #include <stddef.h>
@@ -36,5 +36,9 @@ struct ports ports_new(void);
 /* Claims a port that nothing uses. If the range has none, it gives one that the replica will fail
  * on, in words of its own. */
 int ports_choose(struct ports *ports, int64_t now_ms);
+
+/* For one task after another: holds a single claim, and keeps its port for as long as it is unused
+ * between them. */
+int ports_renew(struct ports *ports);
 
 void ports_free(struct ports *ports);

@@ -1,4 +1,4 @@
-#include "backend/local/claim.h"
+#include "base/claim.h"
 
 #include <stddef.h>
 #include <stdio.h>

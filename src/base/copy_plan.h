@@ -1,0 +1,30 @@
+/* Decides what a private copy of a folder holds, so that making it stays cheap. Large files,
+ * folders of very many files, and environments are links to the originals. Source files are always
+ * copied. */
+#pragma once
+
+#include "base/strlist.h"
+#include "base/tree.h"
+
+/* A zeroed plan is empty. */
+struct copy_plan {
+    struct tree tree;       /* a link to an original has its full path as the target */
+    struct strlist files;   /* those linked for their size, largest first: "SIZE MTIME_NS PATH" */
+    struct strlist folders; /* those linked for the number of their files */
+};
+
+/* The largest files are linked until the rest come to `max_bytes`. The filter has the first say. */
+MUST_CHECK int copy_plan_make(const char *root, struct tree_filter filter, int64_t max_bytes,
+                              struct copy_plan *plan, struct error *err);
+
+void copy_plan_free(struct copy_plan *plan);
+DEFINE_AUTO_STRUCT(struct copy_plan, copy_plan_free)
+
+/* The path in one of `files`, which it points into. */
+const char *copy_plan_path(const char *file);
+
+/* The path of the first of `files` that is no longer as it was, or NULL. Logs may change. */
+const char *copy_plan_find_change(const char *root, const struct strlist *files);
+
+/* True for code and configuration, by the path's last name. */
+bool copy_plan_is_source(const char *path);
