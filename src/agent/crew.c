@@ -5,7 +5,7 @@
 #include "agent/reaper.h"
 #include "base/clock.h"
 
-/* With this much unsent, a task waits for a connected coordinator, so that no metric is lost. */
+/* With this much unsent, a task waits for a connected coordinator. */
 #define BACKLOG_BYTES (256 * KIB)
 
 enum {
@@ -82,7 +82,7 @@ static int find_idle_slot(struct crew *crew, struct slot **out, struct error *er
 static void end_unstarted(struct crew *crew, struct attempt_id id, enum outcome outcome,
                           const char *detail)
 {
-    struct job *job = job_new(id);
+    struct job *job = job_new(id, NULL);
     job_end(job, &(struct ending){ .outcome = outcome, .detail = detail });
     PUSH(crew->ended, crew->ended_count, job);
 }
@@ -99,7 +99,8 @@ static void on_assign(struct crew *crew, const struct message *message)
     } else if (find_idle_slot(crew, &slot, &err) < 0) {
         end_unstarted(crew, id, OUTCOME_BROKEN, err.message);
     } else {
-        slot->job = job_new(id);
+        bool has_reports = !message->assign.serving.port && message->assign.rank == 0;
+        slot->job = job_new(id, has_reports ? crew->config->work_dir : NULL);
         if (message->assign.serving.port) {
             slot->job->replica = replica_new(message, crew->config->in_container);
             crew->serves = true;
@@ -225,13 +226,20 @@ void crew_queue_news(struct crew *crew)
     }
 }
 
+static bool must_wait(const struct crew *crew, const struct job *job)
+{
+    if (!job || job->replica)
+        return false;
+    return spool_is_full(&job->spool) ||
+           (crew->uplink->answered && spool_end(&job->spool) - job->spool.unsent > BACKLOG_BYTES);
+}
+
 void crew_fill_polls(const struct crew *crew, struct pollfd *polls)
 {
     for (size_t i = 0; i < crew->slot_count; i++) {
         const struct slot *slot = &crew->slots[i];
         struct pollfd *own = &polls[i * CREW_POLLS_PER_SLOT];
-        bool paused =
-            crew->uplink->answered && slot->job && slot->job->spool.unsent_bytes > BACKLOG_BYTES;
+        bool paused = must_wait(crew, slot->job);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             own[stream] = (struct pollfd){ paused ? -1 : slot->stream_fds[stream], POLLIN, 0 };
         own[POLL_CONTROL] = (struct pollfd){ slot->control.fd, POLLIN, 0 };
@@ -259,7 +267,7 @@ static void on_slot_news(struct crew *crew, struct slot *slot, pid_t spared)
         replica_set_running(replica_in(slot), said->readiness.ready);
     else if (news == SLOT_SPOKE)
         link_send(&crew->uplink->link, said);
-    else if (slot->job)
+    else if (news != SLOT_ANNOUNCED && slot->job)
         PUSH(crew->ended, crew->ended_count, STEAL(slot->job));
     if (news == SLOT_DIED)
         bury(crew, slot, spared);

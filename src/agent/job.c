@@ -1,10 +1,18 @@
 #include "agent/job.h"
 
-struct job *job_new(struct attempt_id id)
+struct job *job_new(struct attempt_id id, const char *spool_folder)
 {
     struct job *job = xmalloc(sizeof(*job));
-    *job = (struct job){ .id = id };
+    *job = (struct job){ .id = id, .spool = spool_new(spool_folder) };
     return job;
+}
+
+void job_announce(struct job *job, const struct commit_notice *notice)
+{
+    job->notice = *notice;
+    job->notice.id = job->id;
+    job->notice_position = spool_end(&job->spool);
+    job->notice_sent = false;
 }
 
 void job_end(struct job *job, const struct ending *ending)
@@ -32,6 +40,11 @@ bool job_next_message(struct job *job, struct message *message)
 {
     if (job->replica && replica_next_message(job->replica, message))
         return true;
+    if (job->notice.commit && !job->notice_sent && job->spool.unsent >= job->notice_position) {
+        *message = (struct message){ .type = MESSAGE_COMMIT, .commit = job->notice };
+        job->notice_sent = true;
+        return true;
+    }
     *message = (struct message){ .type = MESSAGE_OUTPUT, .output.id = job->id };
     if (spool_next(&job->spool, &message->output))
         return true;
@@ -47,6 +60,7 @@ void job_rewind(struct job *job)
     if (job->replica)
         replica_rewind(job->replica);
     spool_rewind(&job->spool);
+    job->notice_sent = false;
     job->ending_sent = false;
 }
 

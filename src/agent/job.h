@@ -8,13 +8,20 @@ struct job {
     struct attempt_id id;
     struct replica *replica; /* NULL for any other task */
     struct spool spool;
+    struct commit_notice notice; /* the latest; its `commit` is 0 until there is one */
+    int64_t notice_position;     /* in the spool */
+    bool notice_sent;
     struct ending ending;
     char *detail; /* these are the ending's texts; `detail` is NULL until there is one */
     char *commit_failure;
     bool ending_sent;
 };
 
-struct job *job_new(struct attempt_id id);
+/* `spool_folder` is as for spool_new(). */
+struct job *job_new(struct attempt_id id, const char *spool_folder);
+
+/* The notice follows the output so far, and takes the place of any earlier one. */
+void job_announce(struct job *job, const struct commit_notice *notice);
 
 /* Copies the ending, all but its id. */
 void job_end(struct job *job, const struct ending *ending);

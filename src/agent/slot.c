@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,9 +11,6 @@
 #include "base/fs.h"
 
 #define READ_BYTES (64 * KIB)
-
-/* A pipe holds 1 MiB at most. The bound is for a writer that has outlived its runner. */
-#define MOST_LAST_READS 32
 
 static void close_all(int *control, int streams[STREAM_COUNT])
 {
@@ -88,13 +86,21 @@ void slot_send(struct slot *slot, const struct message *message)
         return;
 }
 
-bool slot_read_stream(struct slot *slot, enum stream stream)
+/* Reads no more than the pipe holds now, however fast it is filled again. */
+void slot_read_stream(struct slot *slot, enum stream stream)
 {
     char block[READ_BYTES];
-    ssize_t got = read(slot->stream_fds[stream], block, sizeof(block));
-    if (got > 0 && slot->job)
-        spool_add(&slot->job->spool, stream, (struct bytes){ block, (size_t)got });
-    return got > 0;
+    int left;
+    if (ioctl(slot->stream_fds[stream], FIONREAD, &left) < 0)
+        return;
+    while (left > 0) {
+        ssize_t got = read(slot->stream_fds[stream], block, MIN((size_t)left, sizeof(block)));
+        if (got <= 0)
+            return;
+        if (slot->job)
+            spool_add(&slot->job->spool, stream, (struct bytes){ block, (size_t)got });
+        left -= (int)got;
+    }
 }
 
 enum slot_news slot_read_news(struct slot *slot)
@@ -103,15 +109,19 @@ enum slot_news slot_read_news(struct slot *slot)
     struct ending lost = { .outcome = OUTCOME_LOST,
                            .detail = "the process that watched over it was killed" };
     bool alive = channel_receive(&slot->control, &err) == 0;
-    if (alive && slot->control.message.type != MESSAGE_ENDING)
+    const struct message *said = &slot->control.message;
+    if (alive && said->type != MESSAGE_ENDING && said->type != MESSAGE_COMMIT)
         return SLOT_SPOKE;
     if (!alive)
         waitpid(slot->runner, NULL, 0); /* Its children change parents only as it ends. */
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-        for (int i = 0; i < MOST_LAST_READS && slot_read_stream(slot, stream); i++)
-            continue;
+        slot_read_stream(slot, stream);
+    if (alive && said->type == MESSAGE_COMMIT) {
+        job_announce(slot->job, &said->commit);
+        return SLOT_ANNOUNCED;
+    }
     if (slot->job)
-        job_end(slot->job, alive ? &slot->control.message.ending : &lost);
+        job_end(slot->job, alive ? &said->ending : &lost);
     return alive ? SLOT_ENDED : SLOT_DIED;
 }
 

@@ -22,13 +22,14 @@ MUST_CHECK int slot_open(const struct agent_config *config, int signal_fd, struc
 /* Passes on an assignment, a cancellation, or the agent's leaving. */
 void slot_send(struct slot *slot, const struct message *message);
 
-/* Moves what is waiting in one pipe to the job's spool. False if there was nothing. */
-bool slot_read_stream(struct slot *slot, enum stream stream);
+/* Moves what is waiting in one pipe to the job's spool. */
+void slot_read_stream(struct slot *slot, enum stream stream);
 
 enum slot_news {
-    SLOT_SPOKE, /* `control` holds a message other than an ending */
-    SLOT_ENDED, /* its job has its ending */
-    SLOT_DIED,  /* so has any job, and the runner's processes are now this one's to kill */
+    SLOT_SPOKE,     /* `control` holds a message other than these two */
+    SLOT_ANNOUNCED, /* its job has a commit's notice */
+    SLOT_ENDED,     /* its job has its ending */
+    SLOT_DIED,      /* so has any job, and the runner's processes are now this one's to kill */
 };
 
 /* Call when `control` is readable. */

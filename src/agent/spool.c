@@ -1,106 +1,184 @@
 #include "agent/spool.h"
 
-#include <assert.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
-struct chunk {
-    struct chunk *next;
-    enum stream stream;
-    bool sent;
+#include "base/fs.h"
+
+/* Memory moves to the file when it holds this much. */
+#define SPILL_BYTES MIB
+
+/* The file leaves this much of its disk to the task. */
+#define DISK_RESERVE_BYTES (64 * MIB)
+
+struct header {
     int64_t offset;
-    size_t len;
-    char data[];
+    uint32_t len;
+    enum stream stream;
 };
 
-static int64_t weight(const struct chunk *chunk)
+struct spool spool_new(const char *folder)
 {
-    return (int64_t)(sizeof(*chunk) + chunk->len);
+    return (struct spool){ .folder = folder, .fd = -1 };
 }
 
-static void remove_after(struct spool *spool, struct chunk *previous)
+int64_t spool_end(const struct spool *spool)
 {
-    struct chunk **link = previous ? &previous->next : &spool->first;
-    struct chunk *chunk = *link;
-    assert(chunk); /* Only what the spool holds can put it over its limit. */
-    *link = chunk->next;
-    if (spool->last == chunk)
-        spool->last = previous;
-    if (spool->unsent == chunk)
-        spool->unsent = chunk->next;
-    if (!chunk->sent)
-        spool->unsent_bytes -= weight(chunk);
-    spool->held_bytes[chunk->stream] -= weight(chunk);
-    free(chunk);
+    return spool->in_memory + (int64_t)spool->memory.len;
 }
 
-static void trim(struct spool *spool)
+bool spool_is_full(const struct spool *spool)
 {
-    for (;;) {
-        int64_t total = 0;
-        enum stream noisiest = STREAM_STDOUT;
-        for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-            total += spool->held_bytes[stream];
-            if (spool->held_bytes[stream] > spool->held_bytes[noisiest])
-                noisiest = stream;
-        }
-        if (total <= SPOOL_MAX_BYTES)
-            return;
-        /* What was sent has most likely arrived, so it goes before anything that has not. */
-        struct chunk *previous = NULL;
-        for (struct chunk *chunk = spool->first; chunk && !chunk->sent && chunk->stream != noisiest;
-             chunk = chunk->next)
-            previous = chunk;
-        remove_after(spool, previous);
+    return spool->folder && spool->memory.len >= SPOOL_MEMORY_BYTES;
+}
+
+static bool open_file(struct spool *spool)
+{
+    AUTO_FREE char *path = xasprintf("%s/spool-XXXXXX", spool->folder);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) < 0)
+        return false;
+    spool->fd = mkostemp(path, O_CLOEXEC);
+    if (spool->fd < 0)
+        return false;
+    unlink(path);
+    spool->file_bytes = (int64_t)MIN(limit.rlim_cur, (rlim_t)SPOOL_FILE_BYTES);
+    spool->file_origin = spool->in_memory;
+    return true;
+}
+
+static bool copy_with_file(const struct spool *spool, int64_t position, char *data, size_t len,
+                           bool writing)
+{
+    while (len > 0) {
+        int64_t at = (position - spool->file_origin) % spool->file_bytes;
+        size_t most = MIN(len, (size_t)(spool->file_bytes - at));
+        ssize_t done =
+            writing ? pwrite(spool->fd, data, most, at) : pread(spool->fd, data, most, at);
+        if (done <= 0)
+            return false;
+        position += done;
+        data += done;
+        len -= (size_t)done;
     }
+    return true;
+}
+
+static void spill(struct spool *spool)
+{
+    struct buf *memory = &spool->memory;
+    struct statvfs disk;
+    if (memory->len < SPILL_BYTES || statvfs(spool->folder, &disk) < 0 ||
+        disk.f_bavail * disk.f_frsize < memory->len + DISK_RESERVE_BYTES ||
+        (spool->fd < 0 && !open_file(spool)) ||
+        spool_end(spool) - spool->first > spool->file_bytes ||
+        !copy_with_file(spool, spool->in_memory, memory->data, memory->len, true))
+        return;
+    spool->in_memory = spool_end(spool);
+    buf_set_len(memory, 0);
+}
+
+static void forget_before(struct spool *spool, int64_t position)
+{
+    spool->first = position;
+    spool->unsent = MAX(spool->unsent, position);
+    if (position < spool->in_memory)
+        return;
+    buf_drop(&spool->memory, (size_t)(position - spool->in_memory));
+    spool->in_memory = position;
+    fd_close(&spool->fd);
+}
+
+/* NULL if the file cannot be read. */
+static const char *read_at(struct spool *spool, int64_t position, size_t len)
+{
+    if (position >= spool->in_memory)
+        return buf_str(&spool->memory) + (position - spool->in_memory);
+    char *room = buf_reserve(&spool->chunk, len);
+    return copy_with_file(spool, position, room, len, false) ? room : NULL;
+}
+
+/* False at the end, or if the file cannot be read. */
+static bool read_header(struct spool *spool, int64_t position, struct header *header)
+{
+    const char *bytes =
+        position < spool_end(spool) ? read_at(spool, position, sizeof(*header)) : NULL;
+    if (bytes)
+        memcpy(header, bytes, sizeof(*header));
+    return bytes != NULL;
+}
+
+static int64_t chunk_bytes(const struct header *header)
+{
+    return (int64_t)sizeof(*header) + header->len;
+}
+
+/* Drops a quarter at once, since the rest has to be moved. */
+static void drop_oldest(struct spool *spool)
+{
+    int64_t position = spool->first;
+    struct header header;
+    while (spool_end(spool) - position > SPOOL_MEMORY_BYTES / 4 * 3 &&
+           read_header(spool, position, &header))
+        position += chunk_bytes(&header);
+    forget_before(spool, position);
 }
 
 void spool_add(struct spool *spool, enum stream stream, struct bytes data)
 {
-    struct chunk *chunk = xmalloc(sizeof(*chunk) + data.len);
-    *chunk = (struct chunk){ .stream = stream, .offset = spool->offsets[stream], .len = data.len };
-    memcpy(chunk->data, data.data, data.len);
-    *(spool->last ? &spool->last->next : &spool->first) = chunk;
-    spool->last = chunk;
-    if (!spool->unsent)
-        spool->unsent = chunk;
+    struct header header = { spool->offsets[stream], (uint32_t)data.len, stream };
+    buf_add(&spool->memory, &header, sizeof(header));
+    buf_add(&spool->memory, data.data, data.len);
     spool->offsets[stream] += (int64_t)data.len;
-    spool->held_bytes[stream] += weight(chunk);
-    spool->unsent_bytes += weight(chunk);
-    trim(spool);
+    if (spool->folder)
+        spill(spool);
+    else if (spool->memory.len > SPOOL_MEMORY_BYTES)
+        drop_oldest(spool);
 }
 
 bool spool_next(struct spool *spool, struct output *output)
 {
-    struct chunk *chunk = spool->unsent;
-    if (!chunk)
-        return false;
-    output->stream = chunk->stream;
-    output->offset = chunk->offset;
-    output->data = (struct bytes){ chunk->data, chunk->len };
-    chunk->sent = true;
-    spool->unsent = chunk->next;
-    spool->unsent_bytes -= weight(chunk);
-    return true;
+    while (spool->unsent < spool_end(spool)) {
+        struct header header;
+        const char *data = read_header(spool, spool->unsent, &header)
+                               ? read_at(spool, spool->unsent + (int64_t)sizeof(header), header.len)
+                               : NULL;
+        if (!data) {
+            forget_before(spool, spool->in_memory); /* The offsets show the gap. */
+            continue;
+        }
+        output->stream = header.stream;
+        output->offset = header.offset;
+        output->data = (struct bytes){ data, header.len };
+        spool->unsent += chunk_bytes(&header);
+        return true;
+    }
+    return false;
 }
 
 void spool_rewind(struct spool *spool)
 {
-    for (struct chunk *chunk = spool->first; chunk != spool->unsent; chunk = chunk->next) {
-        chunk->sent = false;
-        spool->unsent_bytes += weight(chunk);
-    }
     spool->unsent = spool->first;
 }
 
 void spool_release(struct spool *spool, const int64_t offsets[STREAM_COUNT])
 {
-    while (spool->first && spool->first->sent &&
-           spool->first->offset + (int64_t)spool->first->len <= offsets[spool->first->stream])
-        remove_after(spool, NULL);
+    int64_t position = spool->first;
+    struct header header;
+    while (read_header(spool, position, &header) &&
+           header.offset + header.len <= offsets[header.stream])
+        position += chunk_bytes(&header);
+    forget_before(spool, position);
+    if (spool->folder)
+        spill(spool);
 }
 
 void spool_free(struct spool *spool)
 {
-    while (spool->first)
-        remove_after(spool, NULL);
+    fd_close(&spool->fd);
+    buf_free(&spool->memory);
+    buf_free(&spool->chunk);
 }

@@ -110,6 +110,7 @@ static int64_t step(struct coordinator *coordinator)
     int64_t now_ms = coordinator_now_ms(coordinator);
     applied_tend(coordinator);
     int64_t drive_ms = drive_step(coordinator, now_ms);
+    folders_tend(coordinator);
     int64_t durable_ms = durable_tend(coordinator, now_ms);
     int64_t control_ms = control_tend(coordinator, now_ms);
     int64_t summary_ms = summary_tend(coordinator, now_ms);

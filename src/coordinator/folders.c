@@ -10,6 +10,7 @@
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/socket.h"
+#include "base/text.h"
 #include "coordinator/durable.h"
 #include "coordinator/offload.h"
 #include "coordinator/shelf.h"
@@ -30,6 +31,7 @@ struct shipment {
     char *base;  /* or NULL */
     char *draft; /* for an upload */
     bool empty;  /* send a folder with nothing in it */
+    bool held;   /* it has arrived, but its notice has not */
     bool failed;
     struct error failure;
 };
@@ -46,10 +48,21 @@ void folders_discard(struct coordinator *coordinator, struct folder_id folder)
         offload_run(coordinator->offload, remove_in_thread, free, STEAL(path));
 }
 
+/* The other parts of a commit are only for the task to resume from. */
+static enum tree_choice choose_for_the_cli(void *context, const struct tree_entry *entry)
+{
+    (void)context;
+    return text_equal(entry->path, COMMIT_OUTPUT_PART) ||
+                   text_equal(entry->path, COMMIT_WORKING_PART)
+               ? TREE_SKIP
+               : TREE_KEEP;
+}
+
 static int send_folder(struct shipment *shipment, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
-    if (!shipment->empty && tree_scan(shipment->path, (struct tree_filter){ 0 }, &tree, err) < 0)
+    struct tree_filter filter = { .choose = shipment->request.worker ? NULL : choose_for_the_cli };
+    if (!shipment->empty && tree_scan(shipment->path, filter, &tree, err) < 0)
         return -1;
     return transfer_send(&shipment->channel, shipment->path, &tree,
                          shipment->request.names_only ? &tree : NULL, err);
@@ -169,7 +182,8 @@ static bool is_kept(struct coordinator *coordinator, struct folder_id folder)
                !chain_has_passed(&coordinator->ledger, &task);
     if (folder.kind == FOLDER_ITEMS)
         return folder.number == coordinator->ledger.run.listed;
-    return folder.number == (task.state == TASK_RUNNING ? task.attempts : task.output);
+    return folder.number == task.output ||
+           (task.state == TASK_RUNNING && folder.number == task.attempts);
 }
 
 static int refuse_stale(struct error *err)
@@ -177,24 +191,17 @@ static int refuse_stale(struct error *err)
     return error_set(err, ERR_CONFLICT, "the attempt is no longer the current one");
 }
 
-static void on_moved(void *context)
+static void accept_or_refuse(struct shipment *shipment)
 {
-    struct shipment *shipment = context;
     struct coordinator *coordinator = shipment->coordinator;
     const struct transfer *request = &shipment->request;
-    bool from_attempt = request->upload && request->folder.kind != FOLDER_SNAPSHOT;
-    if (from_attempt && shipment->failed && shipment->failure.kind == ERR_NO_SPACE)
-        shelf_halt(coordinator, request->folder.kind, &shipment->failure);
-    if (!from_attempt || shipment->failed) {
-        conclude(coordinator, shipment, NULL);
+    bool is_commit = request->folder.kind == FOLDER_CHECKPOINT;
+    shipment->held =
+        is_commit && coordinator->backend && news_awaits_notice(&coordinator->ledger, request);
+    if (shipment->held)
         return;
-    }
-
-    bool accepted =
-        request->folder.kind == FOLDER_CHECKPOINT
-            ? news_checkpoint(&coordinator->ledger, request, coordinator_now_ms(coordinator))
-            : is_current(coordinator, request);
-    if (accepted) {
+    if (is_commit ? news_checkpoint(&coordinator->ledger, request, coordinator_now_ms(coordinator))
+                  : is_current(coordinator, request)) {
         durable_after(coordinator, conclude, shipment);
         return;
     }
@@ -202,6 +209,26 @@ static void on_moved(void *context)
         folders_discard(coordinator, request->folder);
     shipment->failed = refuse_stale(&shipment->failure) < 0;
     conclude(coordinator, shipment, NULL);
+}
+
+static void on_moved(void *context)
+{
+    struct shipment *shipment = context;
+    const struct transfer *request = &shipment->request;
+    bool from_attempt = request->upload && request->folder.kind != FOLDER_SNAPSHOT;
+    if (from_attempt && shipment->failed && shipment->failure.kind == ERR_NO_SPACE)
+        shelf_halt(shipment->coordinator, request->folder.kind, &shipment->failure);
+    if (from_attempt && !shipment->failed)
+        accept_or_refuse(shipment);
+    else
+        conclude(shipment->coordinator, shipment, NULL);
+}
+
+void folders_tend(struct coordinator *coordinator)
+{
+    for (size_t i = 0; i < coordinator->shipment_count; i++)
+        if (coordinator->shipments[i]->held)
+            accept_or_refuse(coordinator->shipments[i]);
 }
 
 static int check_request(const struct coordinator *coordinator, const struct transfer *request,

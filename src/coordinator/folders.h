@@ -7,6 +7,9 @@
 /* Takes over the connection of a peer that has asked for a transfer, or refuses it. */
 void folders_serve(struct peer *peer, const struct transfer *request);
 
+/* Answers the commits that were held for their notices, once those have come or never will. */
+void folders_tend(struct coordinator *coordinator);
+
 /* Removes a folder in the background, if it exists. */
 void folders_discard(struct coordinator *coordinator, struct folder_id folder);
 

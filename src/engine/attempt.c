@@ -13,6 +13,7 @@
 #include "engine/ranks.h"
 #include "engine/replica.h"
 #include "engine/reports.h"
+#include "engine/resume.h"
 #include "engine/sharing.h"
 #include "engine/trials.h"
 #include "engine/verdict.h"
@@ -30,10 +31,8 @@ static bool is_chained(const struct ledger *ledger, const struct task *task)
 void attempt_begin(struct ledger *ledger, struct task *task, struct worker *worker, int64_t now_ms)
 {
     struct task_record *row = &task->row;
-    if (row->attempt_revision < ledger->run.metric_revision) {
-        curve_free(&task->curve); /* Those were reports of something else. */
-        buf_free(&row->latest_curve);
-    }
+    if (row->attempt_revision < ledger->run.metric_revision || is_chained(ledger, task))
+        resume_forget(task); /* Those were reports of something else, or of work that is lost. */
     struct commit start = is_chained(ledger, task)
                               ? (struct commit){ ledger->run.chain_commit, .step = NAN }
                               : commits_on_beginning(task);
@@ -43,10 +42,12 @@ void attempt_begin(struct ledger *ledger, struct task *task, struct worker *work
         ledger->rules.spec->kind == SPEC_SERVICE ? worker->row.revision : ledger->run.revision;
     row->started_ms = now_ms;
     row->restored = start.id;
+    row->restored_working_only = start.working_only;
+    row->unscored = false;
     task->cancel_grace_ms = NEVER_MS;
     task->most_crowded = 1;
+    reports_begin(task, &start);
     capture_begin(task);
-    reports_begin(task, start.step);
     ledger_set_task_state(ledger, task, TASK_RUNNING);
     trials_tell(ledger, task);
     ledger->run.state = RUN_RUNNING;
@@ -57,11 +58,31 @@ void attempt_begin(struct ledger *ledger, struct task *task, struct worker *work
                    (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
 }
 
-static void keep_result(struct ledger *ledger, struct task *task, const struct ending *ending)
+static void set_output(struct ledger *ledger, struct task *task, int64_t attempt)
+{
+    struct task_record *row = &task->row;
+    ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->output });
+    row->output = attempt;
+}
+
+/* What an attempt trained stays until a later one has something to put in its place. */
+static void keep_output(struct ledger *ledger, struct task *task, const struct ending *ending)
+{
+    struct task_record *row = &task->row;
+    bool has_result = row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED;
+    bool is_void = row->state == TASK_CANCELLED || ending->outcome == OUTCOME_BAD_FOLDER;
+    if (ending->has_output && !is_void)
+        set_output(ledger, task, row->attempts);
+    else if (has_result || row->unscored || row->state == TASK_CANCELLED)
+        set_output(ledger, task, 0);
+    if (!has_result && row->output != row->attempts)
+        ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
+}
+
+static void keep_result(struct ledger *ledger, struct task *task)
 {
     struct run_record *run = &ledger->run;
     struct task_record *row = &task->row;
-    row->output = ending->has_output ? row->attempts : 0;
     if (row->id == PREPARE_TASK) {
         run->prepared = ledger->rules.spec->has_prepare ? row->attempts : 0;
         run->listed = ledger_needs_listing(ledger) ? row->attempts : run->listed;
@@ -134,6 +155,7 @@ static enum task_state next_state(struct ledger *ledger, struct task *task,
         attempt_back_off(task, now_ms);
         return task->row.failures > ledger->rules.spec->retries ? TASK_FAILED : TASK_PENDING;
     case JUDGED_FINAL:
+    case JUDGED_UNSCORED:
         return TASK_FAILED;
     case JUDGED_INTERRUPTION:
         if (task->row.failures <= ledger->rules.spec->retries || !ledger->rules.spec->on_cluster)
@@ -152,8 +174,9 @@ static enum task_state next_state(struct ledger *ledger, struct task *task,
 static bool should_split(const struct ledger *ledger, const struct task *task,
                          enum judgement judgement, enum task_state next)
 {
-    bool can_resume = task->row.latest.id && !ledger->rules.spec->chain;
-    return task->row.item_count > 1 &&
+    bool can_resume =
+        task->row.latest.id && !task->row.latest.working_only && !ledger->rules.spec->chain;
+    return task->row.item_count > 1 && judgement != JUDGED_UNSCORED &&
            (next == TASK_FAILED || (judgement == JUDGED_FAILURE && !can_resume));
 }
 
@@ -180,10 +203,30 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
 
     bool excused = !is_chained(ledger, task) &&
                    commits_on_ending(task, &ending, task->row.failures >= spec->retries);
+    task->row.may_resume = judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
+                           judgement == JUDGED_BLOCKED;
     if (!excused || judgement != JUDGED_FAILURE)
         return judgement;
-    buf_adds(reason, "; its checkpoint may have been cut short, so this is not charged");
+    buf_adds(reason,
+             task->row.restored_working_only
+                 ? "; it could not go on from its earlier files, so it starts again without "
+                   "them, and this is not charged"
+                 : "; its checkpoint may have been cut short, so this is not charged");
     return JUDGED_SET_ASIDE;
+}
+
+/* Nothing that the attempt made can be trusted. */
+static void drop_spoiled_work(struct ledger *ledger, struct task *task)
+{
+    struct task_record *row = &task->row;
+    row->may_resume = false;
+    commits_drop_attempts(ledger, task);
+    if (row->latest.id && row->reported)
+        curve_cut(&task->curve, (row->falling_back ? row->previous : row->latest).step);
+    if (!row->latest.id)
+        resume_forget(task);
+    if (!row->latest.id || row->reported)
+        json_object_clear(task->metrics);
 }
 
 void attempt_end(struct ledger *ledger, struct task *task, const struct ending *ending,
@@ -191,7 +234,7 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
 {
     const struct spec *spec = ledger->rules.spec;
     struct task_record *row = &task->row;
-    reports_end(ledger, task, ending->outcome == OUTCOME_EXITED);
+    reports_end(ledger, task, ending);
     if (spec->kind == SPEC_SERVICE) {
         replica_end(ledger, task, ending, now_ms);
         return;
@@ -208,13 +251,18 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
 
     bool has_result = state == TASK_SUCCEEDED || state == TASK_PRUNED;
     bool ran_well = has_result || state == TASK_DIVERGED;
+    row->unscored = judgement == JUDGED_UNSCORED;
+    keep_output(ledger, task, ending);
     if (has_result)
-        keep_result(ledger, task, ending);
-    else
-        ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
+        keep_result(ledger, task);
+    if (ending->outcome == OUTCOME_BAD_FOLDER)
+        drop_spoiled_work(ledger, task);
     trials_tell(ledger, task);
-    if (ran_well)
+    if (ran_well || row->unscored)
         commits_settle(ledger, task);
+    if ((state != TASK_PENDING || !row->may_resume) && !is_chained(ledger, task) &&
+        ending->outcome != OUTCOME_BAD_FOLDER)
+        commits_drop_working_only(ledger, task);
     if (has_result && row->id != PREPARE_TASK)
         ledger->measurement.finished = true;
     if (is_chained(ledger, task))

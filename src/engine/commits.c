@@ -3,6 +3,8 @@
 #include <math.h>
 #include <signal.h>
 
+#include "engine/resume.h"
+
 static void discard(struct ledger *ledger, const struct task *task, struct commit *commit)
 {
     ledger_discard(ledger, (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, commit->id });
@@ -28,30 +30,70 @@ bool commits_made_by_attempt(const struct task *task)
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
 
-void commits_expect(struct task *task, int64_t id, int64_t now_ms)
+/* True if the commit's save was followed by no report up to `step`. */
+static bool is_unreported(const struct commit *commit, double step)
 {
-    if (task->arriving.id != id)
-        task->arriving = (struct commit){ id, now_ms, curve_last(&task->curve).step };
+    return commit->owes_report && (isnan(step) || step <= commit->step);
 }
 
-bool commits_add(struct ledger *ledger, struct task *task, int64_t id, int64_t now_ms)
+void commits_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms)
+{
+    struct task_record *row = &task->row;
+    if (notice->commit <= row->announced.id || checkpoint_attempt(notice->commit) != row->attempts)
+        return;
+    struct commit commit = {
+        .id = notice->commit,
+        .at_ms = now_ms,
+        .step = resume_reached_step(task),
+        .working_only = notice->working_only,
+        .same_save = notice->same_save && !notice->working_only,
+    };
+    if (commit.same_save)
+        commit.owes_report =
+            is_unreported(row->falling_back ? &row->previous : &row->latest, commit.step);
+    else if (!commit.working_only)
+        commit.owes_report = !notice->at_exit || notice->before_stop;
+    row->announced = commit;
+}
+
+/* True if the latest commit would be worth falling back to from the announced one. */
+static bool latest_is_a_fallback(const struct task_record *row)
+{
+    return row->latest.id && !row->latest.working_only && !row->announced.same_save;
+}
+
+/* Such a script has saved just once by its first report. One that only puts its settings there as
+ * it starts is told apart by the long wait that follows. */
+void commits_on_first_report(struct task *task, int64_t now_ms)
+{
+    struct task_record *row = &task->row;
+    const struct commit *save = &row->announced;
+    bool is_only_save =
+        !row->previous.id && (save->id == row->latest.id || !latest_is_a_fallback(row));
+    if (checkpoint_attempt(save->id) == row->attempts && !row->restored)
+        row->saves_first = save->owes_report && is_only_save &&
+                           now_ms - save->at_ms < MAX(save->at_ms - row->started_ms, MINUTE_MS);
+}
+
+bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
 {
     struct task_record *row = &task->row;
     if (checkpoint_attempt(id) != row->attempts || id <= row->latest.id)
         return id == row->latest.id;
+    if (id != row->announced.id)
+        return false; /* The runner has given it up for a later one. */
 
     /* A script that chokes on a torn save may still touch the folder, as by writing a log. Until it
      * shows that it got going, its copy is as doubtful as the one it started from, and must not
      * push out the good one before that. */
     bool doubtful = row->suspect && !row->reported && !commits_made_by_attempt(task);
-    if (doubtful || (row->falling_back && row->previous.id)) {
+    if (doubtful || !latest_is_a_fallback(row) || (row->falling_back && row->previous.id)) {
         discard(ledger, task, &row->latest);
     } else {
         discard(ledger, task, &row->previous);
         row->previous = row->latest;
     }
-    commits_expect(task, id, now_ms);
-    row->latest = task->arriving;
+    row->latest = row->announced;
     row->suspect = doubtful;
     row->falling_back = false;
     buf_free(&row->latest_curve);
@@ -59,27 +101,75 @@ bool commits_add(struct ledger *ledger, struct task *task, int64_t id, int64_t n
     return true;
 }
 
+static void swap(struct task_record *row)
+{
+    struct commit latest = row->latest;
+    row->latest = row->previous;
+    row->previous = latest;
+}
+
+/* Makes `previous` the commit to start from, for good. */
+static void drop_latest(struct ledger *ledger, struct task *task)
+{
+    struct task_record *row = &task->row;
+    discard(ledger, task, &row->latest);
+    swap(row);
+    row->suspect = row->falling_back = false;
+    buf_free(&row->latest_curve);
+}
+
+void commits_drop_working_only(struct ledger *ledger, struct task *task)
+{
+    if (task->row.latest.working_only)
+        drop_latest(ledger, task);
+}
+
+void commits_drop_attempts(struct ledger *ledger, struct task *task)
+{
+    while (commits_made_by_attempt(task))
+        drop_latest(ledger, task);
+}
+
 /* A kill or a timeout says nothing about the checkpoint, and nor does a failure after real work. */
-static bool failed_to_resume(const struct task *task, const struct ending *ending)
+static bool crashed_at_start(const struct task *task, const struct ending *ending)
 {
     bool crashed = (ending->outcome == OUTCOME_EXITED && ending->code != 0) ||
                    ending->outcome == OUTCOME_BROKEN ||
                    (ending->outcome == OUTCOME_SIGNALLED && ending->code != SIGKILL &&
                     ending->code != SIGTERM);
-    return crashed && !task->row.reported && (task->row.suspect || !commits_made_by_attempt(task));
+    return crashed && !task->row.reported;
+}
+
+/* A script that resumed from the latest would go on to the next epoch, and never give this one's
+ * score. */
+static bool ended_between_save_and_report(const struct task *task)
+{
+    const struct task_record *row = &task->row;
+    double step = resume_reached_step(task);
+    return row->saves_first && commits_made_by_attempt(task) && is_unreported(&row->latest, step) &&
+           row->previous.id && !is_unreported(&row->previous, step);
 }
 
 bool commits_on_ending(struct task *task, const struct ending *ending, bool out_of_retries)
 {
     struct task_record *row = &task->row;
     if (ending->committed_at_exit && commits_made_by_attempt(task))
-        row->latest.step = curve_last(&task->curve).step; /* The copy may overtake the output. */
+        row->latest.step = resume_reached_step(task); /* One without a notice may be early. */
+
+    bool crashed = crashed_at_start(task, ending);
+    if (crashed && row->restored_working_only && row->latest.working_only)
+        return true;
 
     /* Rank 0 does the saving, and another's exit cuts it short. */
     enum outcome savers = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
-    if (!failed_to_resume(task, ending)) {
+    if (!crashed || (!row->suspect && commits_made_by_attempt(task))) {
         if (commits_made_by_attempt(task) || (row->reported && !row->falling_back))
             row->suspect = commits_made_by_attempt(task) && savers != OUTCOME_EXITED;
+        if (ending->outcome != OUTCOME_EXITED && !row->pruning &&
+            ended_between_save_and_report(task)) {
+            row->falling_back = true;
+            row->suspect = false;
+        }
         return false;
     }
     if (row->falling_back) {
@@ -96,12 +186,9 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
 void commits_settle(struct ledger *ledger, struct task *task)
 {
     struct task_record *row = &task->row;
-    if (row->falling_back) {
-        struct commit bad = row->latest;
-        row->latest = row->previous;
-        row->previous = bad;
-        row->falling_back = false;
-    }
+    if (row->falling_back)
+        swap(row);
+    row->falling_back = false;
     buf_free(&row->latest_curve);
     discard(ledger, task, &row->previous);
 }

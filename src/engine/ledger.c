@@ -29,6 +29,7 @@ static void task_free(struct task *task)
         metric_reader_free(task->readers[stream]);
     task_record_free(&task->row);
     curve_free(&task->curve);
+    curve_free(&task->marks);
     json_decref(task->metrics);
     free(task);
 }
@@ -111,6 +112,7 @@ struct task *ledger_add_task(struct ledger *ledger, struct task_record *row)
     *task = (struct task){
         .row = *row,
         .curve = curve_decode(&row->curve),
+        .marks = curve_decode(&row->marks),
         .metrics = row->metrics ? json_loads(row->metrics, 0, NULL) : NULL,
         .cancel_grace_ms = NEVER_MS,
     };

@@ -46,13 +46,13 @@ struct rank {
 struct task {
     struct task_record row;
     bool dirty;
-    struct curve curve; /* these two stand in for the row's encoded forms */
+    struct curve curve; /* these three stand in for the row's encoded forms */
+    struct curve marks;
     json_t *metrics;
 
     /* The current attempt. */
     struct metric_reader *readers[STREAM_COUNT];
     int64_t unreceipted_bytes;
-    struct commit arriving;
     int64_t most_crowded;    /* the most tasks that its worker has had meanwhile */
     int64_t cancel_grace_ms; /* as last sent on this connection; NEVER_MS if it was not */
 

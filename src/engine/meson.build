@@ -20,6 +20,7 @@ engine_library = static_library(
   'ranks.c',
   'replica.c',
   'reports.c',
+  'resume.c',
   'rollout.c',
   'schedule.c',
   'sharing.c',

@@ -46,6 +46,15 @@ struct task *news_task(const struct ledger *ledger, const struct worker *worker,
     return attempt_id_equal(task_attempt(task), id) ? task : NULL;
 }
 
+/* A task whose agent can hold no more prints nothing until a receipt comes. */
+static void ask_for_receipt(struct ledger *ledger, struct task *task)
+{
+    task->unreceipted_bytes = 0;
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        task->unreceipted_bytes += task->row.offsets[stream];
+    ledger_touch(ledger, task);
+}
+
 /* Whatever was sent on the last connection may have been lost with it. */
 static void brief_again(struct ledger *ledger, struct worker *worker, const struct hello *hello,
                         int64_t now_ms)
@@ -56,8 +65,10 @@ static void brief_again(struct ledger *ledger, struct worker *worker, const stru
         if (task->row.state != TASK_RUNNING || task->row.worker != id)
             continue;
         task->cancel_grace_ms = NEVER_MS;
-        if (is_held(hello, task_attempt(task)))
+        if (is_held(hello, task_attempt(task))) {
+            ask_for_receipt(ledger, task);
             continue;
+        }
         if (ledger->rules.makes_replicas && (task->row.log_bytes > 0 || worker->row.port))
             attempt_end(ledger, task,
                         &(struct ending){ task_attempt(task), OUTCOME_BROKEN, .detail = RESTARTED },
@@ -108,6 +119,16 @@ static void on_output(struct ledger *ledger, const struct worker *worker,
         capture_output(ledger, task, output);
 }
 
+static void on_commit(struct ledger *ledger, int64_t worker, const struct commit_notice *notice,
+                      int64_t now_ms)
+{
+    struct task *task = ledger_current(ledger, worker, notice->id);
+    if (!task)
+        return;
+    commits_announce(task, notice, now_ms);
+    ledger_touch(ledger, task);
+}
+
 static void on_leaving(struct ledger *ledger, struct worker *worker)
 {
     struct task *shared = ranks_task(ledger, worker);
@@ -144,6 +165,8 @@ void news_message(struct ledger *ledger, int64_t worker, const struct message *m
         on_output(ledger, sender, &message->output);
     } else if (message->type == MESSAGE_ENDING) {
         on_ending(ledger, sender, &message->ending, now_ms);
+    } else if (message->type == MESSAGE_COMMIT) {
+        on_commit(ledger, worker, &message->commit, now_ms);
     } else if (message->type == MESSAGE_SAMPLE) {
         usage_note(ledger, sender, &message->sample, now_ms);
         sharing_measure(ledger, sender, now_ms);
@@ -164,19 +187,31 @@ void news_disconnected(struct ledger *ledger, int64_t worker)
         sender->connected = false;
 }
 
-void news_checkpoint_begun(struct ledger *ledger, const struct transfer *transfer, int64_t now_ms)
+static struct task *find_uploader(const struct ledger *ledger, const struct transfer *transfer)
 {
     struct attempt_id id = { transfer->folder.task, transfer->attempt };
-    struct task *task = ledger_current(ledger, transfer->worker, id);
-    if (task)
-        commits_expect(task, transfer->folder.number, now_ms);
+    return ledger_current(ledger, transfer->worker, id);
+}
+
+void news_checkpoint_begun(struct ledger *ledger, const struct transfer *transfer, int64_t now_ms)
+{
+    struct commit_notice notice = { { transfer->folder.task, transfer->attempt },
+                                    .commit = transfer->folder.number };
+    if (!transfer->announced)
+        on_commit(ledger, transfer->worker, &notice, now_ms);
+}
+
+bool news_awaits_notice(const struct ledger *ledger, const struct transfer *transfer)
+{
+    const struct task *task = find_uploader(ledger, transfer);
+    return task && transfer->announced && task->row.announced.id < transfer->folder.number;
 }
 
 bool news_checkpoint(struct ledger *ledger, const struct transfer *transfer, int64_t now_ms)
 {
-    struct attempt_id id = { transfer->folder.task, transfer->attempt };
-    struct task *task = ledger_current(ledger, transfer->worker, id);
-    return task && commits_add(ledger, task, transfer->folder.number, now_ms);
+    struct task *task = find_uploader(ledger, transfer);
+    news_checkpoint_begun(ledger, transfer, now_ms);
+    return task && commits_add(ledger, task, transfer->folder.number);
 }
 
 void news_worker_waiting(struct ledger *ledger, struct worker *worker, const char *why,

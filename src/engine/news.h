@@ -16,7 +16,12 @@ void news_message(struct ledger *ledger, int64_t worker, const struct message *m
 
 void news_disconnected(struct ledger *ledger, int64_t worker);
 
+/* The start of an upload stands in for the notice of a worker that sends none. */
 void news_checkpoint_begun(struct ledger *ledger, const struct transfer *transfer, int64_t now_ms);
+
+/* True while a checkpoint can be neither accepted nor refused: reports that were printed before it
+ * may still be on their way. */
+bool news_awaits_notice(const struct ledger *ledger, const struct transfer *transfer);
 
 /* A checkpoint has arrived whole. False if it is refused. */
 bool news_checkpoint(struct ledger *ledger, const struct transfer *transfer, int64_t now_ms);

@@ -3,9 +3,12 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "engine/commits.h"
+#include "engine/resume.h"
 #include "engine/trials.h"
 
 struct listener {
+    const struct ledger *ledger;
     const struct spec_metric *metric;
     struct task *task;
     double peeked;
@@ -36,17 +39,19 @@ static void on_line(void *context, const struct metric_value *values, size_t cou
             task->row.last_report = values[i].value;
         if (text_equal(values[i].name, listener->metric->step) && isfinite(values[i].value))
             task->row.last_step = values[i].value;
+        if (!listener->metric->step)
+            resume_note_value(task, &values[i]);
         reported = reported || wanted;
     }
     if (!reported)
         return;
-    double step = task->row.last_step;
-    if (isnan(step))
-        step = task->curve.len > 0 ? curve_last(&task->curve).step + 1 : 1;
+    if (task->curve.len == 0)
+        commits_on_first_report(task, listener->ledger->run.touched_ms);
+    double step = resume_place_report(listener->metric, task);
     curve_put(&task->curve, (struct point){ step, task->row.last_report },
               listener->metric->maximize);
     task->row.reported = true;
-    if (listener->judge)
+    if (listener->judge && !resume_is_unsure(task))
         trials_on_report(listener->judge, task);
 }
 
@@ -62,7 +67,7 @@ static void on_peek(void *context, const struct metric_value *values, size_t cou
 static bool has_logged(const struct spec *spec, const struct task *task)
 {
     return !spec->metric.from_file && spec->metric.name &&
-           task->row.offsets[STREAM_METRIC_FILE] > 0;
+           (task->row.logged || task->row.offsets[STREAM_METRIC_FILE] > 0);
 }
 
 /* A script that logs its metric often prints it too, or something else by the same name. */
@@ -74,9 +79,8 @@ static void forget_the_printed(struct ledger *ledger, struct task *task)
         return;
     metric_reader_free(STEAL(task->readers[STREAM_STDOUT]));
     metric_reader_free(STEAL(task->readers[STREAM_STDERR]));
-    const struct commit *start = row->restored == row->latest.id ? &row->latest : &row->previous;
-    curve_cut(&task->curve, row->restored && row->restored == start->id ? start->step : NAN);
-    row->last_step = NAN;
+    resume_forget(task);
+    row->last_step = row->printed_epoch = row->printed_step = NAN;
 }
 
 /* Makes the attempt's readers on first use, from their saved state if there is any. Those for the
@@ -102,12 +106,10 @@ static void open_readers(const struct ledger *ledger, struct task *task)
     }
 }
 
-void reports_begin(struct task *task, double step)
+void reports_begin(struct task *task, const struct commit *start)
 {
     struct task_record *row = &task->row;
-    curve_cut(&task->curve, step);
-    if (!row->restored)
-        json_object_clear(task->metrics);
+    resume_begin(task, start);
     row->reported = false;
     row->last_report = curve_last(&task->curve).value;
     row->last_step = NAN;
@@ -126,14 +128,15 @@ void reports_read(struct ledger *ledger, struct task *task, enum stream stream, 
     if (after_gap)
         metric_reader_skip(reader);
     bool may_be_forgotten = ledger->metric_is_logged && stream != STREAM_METRIC_FILE;
-    struct listener listener = { &ledger->rules.spec->metric, task, NAN,
+    struct listener listener = { ledger, &ledger->rules.spec->metric, task, NAN,
                                  may_be_forgotten ? NULL : ledger };
     metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &listener });
 }
 
-void reports_end(struct ledger *ledger, struct task *task, bool whole)
+void reports_end(struct ledger *ledger, struct task *task, const struct ending *ending)
 {
-    struct listener listener = { &ledger->rules.spec->metric, task, NAN, NULL };
+    bool whole = ending->outcome == OUTCOME_EXITED;
+    struct listener listener = { ledger, &ledger->rules.spec->metric, task, NAN, NULL };
     open_readers(ledger, task);
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         if (task->readers[stream] && whole)
@@ -141,6 +144,10 @@ void reports_end(struct ledger *ledger, struct task *task, bool whole)
         metric_reader_free(STEAL(task->readers[stream]));
     }
     buf_free(&task->row.readers);
+
+    /* One that ended before it got going may not have come to read its files yet. */
+    if (ending->started_over && (task->row.reported || (whole && ending->code == 0)))
+        resume_on_starting_over(task);
 }
 
 double reports_value(const struct ledger *ledger, const struct task *task)
@@ -151,7 +158,8 @@ double reports_value(const struct ledger *ledger, const struct task *task)
 
 double reports_latest(const struct ledger *ledger, struct task *task)
 {
-    struct listener listener = { &ledger->rules.spec->metric, task, task->row.last_report, NULL };
+    struct listener listener = { ledger, &ledger->rules.spec->metric, task, task->row.last_report,
+                                 NULL };
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         if (task->readers[stream])
             metric_reader_peek(task->readers[stream], (struct metric_sink){ on_peek, &listener });
@@ -162,6 +170,7 @@ void reports_encode(struct task *task)
 {
     struct task_record *row = &task->row;
     curve_encode(&task->curve, &row->curve);
+    curve_encode(&task->marks, &row->marks);
     free(row->metrics);
     row->metrics = json_format(task->metrics);
     if (!task->readers[STREAM_STDOUT] && !task->readers[STREAM_METRIC_FILE])

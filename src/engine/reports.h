@@ -5,15 +5,16 @@
 
 #define REPORTS_MAX_NAMES 64
 
-/* Readies a task for a new attempt, keeping the reports up to `step`: none, if that is NaN. */
-void reports_begin(struct task *task, double step);
+/* Readies a task for an attempt that is given `start`. Call it while the row still has the last
+ * attempt's offsets. */
+void reports_begin(struct task *task, const struct commit *start);
 
 /* Reads new output of the current attempt. `after_gap` says that some before it was lost. */
 void reports_read(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data,
                   bool after_gap);
 
-/* The attempt has ended. A last line without a newline counts only if the output is `whole`. */
-void reports_end(struct ledger *ledger, struct task *task, bool whole);
+/* The attempt has ended. A last line without a newline counts only if it exited by itself. */
+void reports_end(struct ledger *ledger, struct task *task, const struct ending *ending);
 
 /* The task's value so far, by `metric.summary`; NaN if it has none. */
 double reports_value(const struct ledger *ledger, const struct task *task);

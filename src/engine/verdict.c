@@ -76,6 +76,7 @@ static enum judgement judge_exit(const struct spec *spec, const struct task *tas
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
     } else if (scored && task->curve.len == 0) {
         explain_missing_metric(&spec->metric, task, reason);
+        return JUDGED_UNSCORED;
     } else {
         return JUDGED_SUCCESS;
     }
@@ -100,11 +101,12 @@ static void explain_lack_of_memory(const struct spec_resources *resources, int64
 enum judgement verdict_judge(const struct spec *spec, const struct task *task,
                              const struct ending *ending, struct buf *reason)
 {
-    if (task->row.pruning && isfinite(task->row.last_report)) {
+    bool pruning = task->row.pruning && ending->outcome != OUTCOME_BAD_FOLDER;
+    if (pruning && isfinite(task->row.last_report)) {
         buf_adds(reason, task->row.reason);
         return JUDGED_PRUNED;
     }
-    switch (task->row.pruning ? OUTCOME_EXITED : ending->outcome) {
+    switch (pruning ? OUTCOME_EXITED : ending->outcome) {
     case OUTCOME_EXITED:
     case OUTCOME_SIGNALLED:
     case OUTCOME_TIMED_OUT:

@@ -9,6 +9,7 @@ enum judgement {
     JUDGED_DIVERGED,
     JUDGED_FAILURE,      /* the task's own */
     JUDGED_FINAL,        /* a failure that another try would only repeat */
+    JUDGED_UNSCORED,     /* it did its work, but never gave the metric */
     JUDGED_INTERRUPTION, /* free, but counted */
     JUDGED_SET_ASIDE,    /* free */
     JUDGED_BLOCKED,      /* free, and no other task could do better, so the run stops */

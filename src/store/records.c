@@ -13,6 +13,9 @@
 #define NAMED(name, field) { name, TYPE_OF(((RECORD *)0)->field), 0, offsetof(RECORD, field) }
 #define FIELD(field) NAMED(#field, field)
 #define ENUM(field, last) { #field, COLUMN_ENUM, last, offsetof(RECORD, field) }
+#define PART(field, part) NAMED(#field "_" #part, field.part) /* NOLINT(*-macro-parentheses) */
+#define COMMIT(field) PART(field, id), PART(field, at_ms), PART(field, working_only),              \
+    PART(field, same_save), PART(field, owes_report), PART(field, step)
 #define TABLE(name, key, columns) { name, key, columns, ARRAY_LEN(columns), sizeof(RECORD) }
 /* clang-format on */
 
@@ -56,8 +59,8 @@ static const struct column run_columns[] = {
     FIELD(chain_commit),
     FIELD(last_serial),
     FIELD(items_returned),
-    FIELD(in_redis),
     FIELD(items_kept),
+    FIELD(in_redis),
     FIELD(gpu_ms),
     NAMED("gpu_percent_sum", tally.gpu_percent_sum),
     NAMED("gpu_samples", tally.gpu_samples),
@@ -90,20 +93,27 @@ static const struct column task_columns[] = {
     FIELD(value),
     FIELD(metrics),
     FIELD(output),
-    NAMED("latest_id", latest.id),
-    NAMED("latest_at_ms", latest.at_ms),
-    NAMED("latest_step", latest.step),
-    NAMED("previous_id", previous.id),
-    NAMED("previous_at_ms", previous.at_ms),
-    NAMED("previous_step", previous.step),
+    FIELD(unscored),
+    COMMIT(latest),
+    COMMIT(previous),
+    COMMIT(announced),
     FIELD(suspect),
     FIELD(falling_back),
     FIELD(latest_curve),
+    FIELD(may_resume),
+    FIELD(saves_first),
+    FIELD(logged),
+    FIELD(marks),
     FIELD(worker),
     FIELD(attempt_revision),
     FIELD(started_ms),
     FIELD(restored),
+    FIELD(restored_working_only),
+    FIELD(resuming),
+    FIELD(kept_step),
     FIELD(reported),
+    FIELD(printed_epoch),
+    FIELD(printed_step),
     FIELD(last_report),
     FIELD(last_step),
     NAMED("stdout_offset", offsets[STREAM_STDOUT]),

@@ -104,7 +104,10 @@ struct run_record {
 struct commit {
     int64_t id; /* 0 for none */
     int64_t at_ms;
-    double step; /* the reports up to this one belong to the work that it holds */
+    bool working_only; /* its checkpoint folder is empty */
+    bool same_save;    /* its checkpoint folder is that of the commit before */
+    bool owes_report;  /* no report had followed its save, which was not made for a stop */
+    double step;       /* the reports up to this one belong to the work that it holds */
 };
 
 struct task_record {
@@ -120,19 +123,32 @@ struct task_record {
     double value;
     char *metrics;  /* a JSON object of each name's latest value */
     int64_t output; /* the attempt whose output folder is kept, or 0 */
+    bool unscored;  /* it failed only in that it never gave the metric */
 
     struct commit latest;
     struct commit previous;
+    struct commit announced; /* the last whose notice has come; its files may not have */
     bool suspect;      /* `latest` was left by a process that was killed, perhaps in mid-save */
     bool falling_back; /* start from `previous`, which may be none */
     struct buf latest_curve; /* `curve` as it was before falling back cut it short */
+
+    /* Of its reports, across attempts. See engine/resume.h. */
+    bool may_resume;  /* its last attempt was ended from outside */
+    bool saves_first; /* it was seen to save before it reports */
+    bool logged;      /* an earlier attempt gave the metric to wandb.log */
+    struct buf marks; /* a curve from how far it said that it was to the number of that report */
 
     /* The current or last attempt. */
     int64_t worker;
     int64_t attempt_revision;
     int64_t started_ms;
     int64_t restored; /* the checkpoint that it was given, or 0 */
-    bool reported;    /* it has reported the metric */
+    bool restored_working_only;
+    bool resuming;        /* it has yet to show which reports of earlier attempts stay */
+    double kept_step;     /* those up to here stay unless it turns out to have started over */
+    bool reported;        /* it has reported the metric */
+    double printed_epoch; /* these two are read only without `metric.step` */
+    double printed_step;
     double last_report;
     double last_step;
     int64_t offsets[STREAM_COUNT];

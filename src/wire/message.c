@@ -193,6 +193,8 @@ static void code_commit(struct codec *codec, struct commit_notice *notice)
     code_count(codec, &notice->commit);
     codec_bool(codec, &notice->working_only);
     codec_bool(codec, &notice->at_exit);
+    codec_bool(codec, &notice->same_save);
+    codec_bool(codec, &notice->before_stop);
 }
 
 static void code_fields(struct codec *codec, struct message *message)

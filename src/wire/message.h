@@ -173,6 +173,8 @@ struct commit_notice {
     int64_t commit;
     bool working_only; /* the checkpoint folder is empty */
     bool at_exit;
+    bool same_save;   /* it is as in the last commit, or as restored: only other files are new */
+    bool before_stop; /* with `at_exit`: it has not changed since the task was told to end */
 };
 
 /* The coordinator has this much on its disk, so the agent may forget it. */

@@ -1,6 +1,8 @@
 """Tasks that print too much, or what is not text."""
 
 import json
+import resource
+import time
 
 import pytest
 
@@ -41,17 +43,35 @@ def test_no_report_is_lost_in_a_flood(project):
     assert run.column("value") == [1]
 
 
-def test_a_flood_is_buffered_within_a_bound_while_the_coordinator_is_away(project, gates):
-    script = "hold; head -c $((400 << 20)) /dev/zero; echo; echo loss=0.5; hold flooded"
-    run = project.start(scored(script), env={"ASAN_OPTIONS": "quarantine_size_mb=1"})
+def test_a_flood_loses_no_report_while_the_coordinator_is_away(project, gates):
+    script = "hold; echo loss=0.1; head -c $((40 << 20)) /dev/zero; echo; echo loss=1; hold flooded"
+    run = project.start(scored(script))
     gates.wait("1.1")
     run.kill("coordinator")
     gates.open("1.1")
     gates.wait("flooded")
-    assert run.find("agent").peak_bytes() < 200 * MIB
+    assert run.find("agent").peak_bytes() < 30 * MIB
     gates.open("all")
     assert run.wait().outcomes() == [("succeeded", 1)]
-    assert run.column("value") == [0.5]
+    assert run.column("value") == [0.1]
+
+
+def test_a_task_waits_when_its_agent_can_hold_no_more(project, gates):
+    script = """
+        hold; echo loss=0.1; head -c $((10 << 20)) /dev/zero; hold filling
+        head -c $((10 << 20)) /dev/zero; echo; echo loss=1; note flooded
+    """
+    run = project.start(scored(script))
+    gates.wait("1.1")
+    resource.prlimit(run.find("agent").pid, resource.RLIMIT_FSIZE, (4 * MIB, 4 * MIB))
+    run.kill("coordinator")
+    gates.open("1.1")
+    gates.wait("filling")
+    gates.open("filling")
+    time.sleep(0.3)
+    assert gates.notes() == []
+    assert run.wait().outcomes() == [("succeeded", 1)]
+    assert run.column("value") == [0.1]
 
 
 @pytest.mark.parametrize("stream", [pytest.param(1, marks=pytest.mark.both), 2])

@@ -27,6 +27,9 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
         { "", OUTCOME_SIGNALLED, SIGKILL, TASK_FAILED, 1, 0,
           "killed by SIGKILL (signal 9), which often means that memory ran out" },
         { "loss=1\n", OUTCOME_TIMED_OUT, 0, TASK_FAILED, 1, 0, "timed out after 2h00m" },
+        { "los=1\n", OUTCOME_EXITED, 0, TASK_FAILED, 0, 0,
+          "the metric loss never appeared; these did: los (did you mean los?)" },
+        { "loss=1\n", OUTCOME_BAD_FOLDER, 0, TASK_PENDING, 0, 0, "why" },
         { "", OUTCOME_BROKEN, 0, TASK_FAILED, 1, 0, "why" },
         { "", OUTCOME_NO_SPACE, 1, TASK_PENDING, 0, 0, "the disk is full: why" },
         { "", OUTCOME_NO_FOLDER, 0, TASK_PENDING, 0, 0,
@@ -49,12 +52,14 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
         assert_int_equal(row->state, cases[i].state);
         assert_int_equal(row->failures, cases[i].failures);
         assert_int_equal(row->interruptions, cases[i].interruptions);
-        assert_int_equal(row->output, succeeded);
+        bool spoiled = cases[i].outcome == OUTCOME_BAD_FOLDER;
+        assert_int_equal(row->output, !spoiled);
+        assert_int_equal(row->unscored, strstr(cases[i].reason, "never appeared") != NULL);
         assert_int_equal(rig->ledger.run.best_task, succeeded);
         assert_int_equal(play_has_discarded(rig, (struct folder_id){ FOLDER_OUTPUT, 1, 1 }),
-                         !succeeded);
+                         spoiled);
         assert_int_equal(ledger_is_halting(&rig->ledger),
-                         cases[i].outcome == OUTCOME_NO_SPACE ||
+                         spoiled || cases[i].outcome == OUTCOME_NO_SPACE ||
                              cases[i].outcome == OUTCOME_NO_FOLDER);
     }
 }
@@ -167,12 +172,53 @@ TEST(a_retry_from_the_beginning_forgets_the_earlier_reports)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
     play_print(rig, 1, "loss=1 old=1\n");
-    play_end(rig, 1, lost);
-    play_settle(rig);
+    play_exit(rig, 1, 1);
+    play_wait(rig, MINUTE_MS);
     play_print(rig, 1, "loss=5\n");
     play_exit(rig, 1, 0);
     assert_true(rig_row(rig, 1)->value == 5);
     assert_string_equal(rig_row(rig, 1)->metrics, "{\"loss\": 5.0}");
+}
+
+TEST(an_output_stays_until_a_later_attempt_replaces_it_or_succeeds)
+{
+    static const struct {
+        struct ending ending;
+        int64_t output;
+    } attempts[] = {
+        { { .outcome = OUTCOME_EXITED, .code = 1, .has_output = true }, 1 },
+        { { .outcome = OUTCOME_INTERRUPTED }, 1 },
+        { { .outcome = OUTCOME_TIMED_OUT, .has_output = true }, 3 },
+        { { .outcome = OUTCOME_EXITED, .code = 1 }, 3 },
+        { { .outcome = OUTCOME_EXITED }, 0 },
+    };
+    AUTO(rig_free) struct rig *rig = play_start(1, 1, "retries: 3");
+    for (int64_t i = 0; i < (int64_t)ARRAY_LEN(attempts); i++) {
+        play_end(rig, 1, attempts[i].ending);
+        play_wait(rig, MINUTE_MS);
+        assert_int_equal(rig_row(rig, 1)->output, attempts[i].output);
+        for (int64_t attempt = 1; attempt <= MIN(i + 1, 4); attempt++)
+            assert_int_equal(
+                play_has_discarded(rig, (struct folder_id){ FOLDER_OUTPUT, 1, attempt }),
+                attempt != attempts[i].output);
+    }
+}
+
+TEST(a_batch_that_never_gives_the_metric_is_neither_split_nor_tried_again)
+{
+    AUTO(rig_free)
+    struct rig *rig =
+        rig_from_file("command: train ${items}\nitems: {list: [a, b], batch: 2}\n" LOSS, 1);
+    strlist_add(&rig->ledger.intake.ready, "a");
+    strlist_add(&rig->ledger.intake.ready, "b");
+    rig->ledger.run.items_known = 2;
+    play_settle(rig);
+    assert_int_equal(play_task(rig, 1)->row.item_count, 2);
+    play_exit(rig, 1, 0);
+    play_wait(rig, MINUTE_MS);
+    assert_true(rig_row(rig, 1)->unscored);
+    assert_int_equal(rig_row(rig, 1)->attempts, 1);
+    assert_int_equal(rig->ledger.run.last_task, 1);
 }
 
 int main(void)
@@ -186,6 +232,8 @@ int main(void)
         cmocka_unit_test(a_value_is_the_best_report_or_the_last),
         cmocka_unit_test(a_tie_goes_to_the_earlier_task_whichever_ends_first),
         cmocka_unit_test(a_retry_from_the_beginning_forgets_the_earlier_reports),
+        cmocka_unit_test(an_output_stays_until_a_later_attempt_replaces_it_or_succeeds),
+        cmocka_unit_test(a_batch_that_never_gives_the_metric_is_neither_split_nor_tried_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

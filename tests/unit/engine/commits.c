@@ -126,6 +126,7 @@ TEST(reports_after_the_last_commit_are_dropped_unless_it_was_made_at_exit)
         play_end(rig, 1,
                  (struct ending){ .outcome = OUTCOME_INTERRUPTED, .committed_at_exit = at_exit });
         play_settle(rig);
+        play_print(rig, 1, "loss=3\n");
         play_exit(rig, 1, 0);
         assert_true(rig_row(rig, 1)->value == (at_exit ? 1 : 2));
     }

@@ -162,7 +162,10 @@ static bool audit_task(void *context, void *record)
     if (row->state == TASK_SUCCEEDED)
         audit_success(audit, row);
     else
-        assert_true(row->output == 0 && isnan(row->value));
+        assert_true(isnan(row->value));
+    assert_true(
+        !row->output ||
+        folders_find(audit->world, (struct folder_id){ FOLDER_OUTPUT, row->id, row->output }));
     return true;
 }
 
