@@ -167,7 +167,8 @@ const struct table log_table = TABLE("log", "task, attempt, position", log_colum
 #undef RECORD
 
 #define RECORD struct revision_record
-static const struct column revision_columns[] = { FIELD(id), FIELD(created_ms), FIELD(submission) };
+static const struct column revision_columns[] = { FIELD(id), FIELD(created_ms), FIELD(submission),
+                                                  FIELD(images) };
 const struct table revision_table = TABLE("revision", "id", revision_columns);
 #undef RECORD
 

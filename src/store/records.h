@@ -228,6 +228,7 @@ struct revision_record {
     int64_t id;
     int64_t created_ms;
     struct buf submission; /* see wire/submission.h */
+    char *images;          /* a JSON array of those that its pods ran, by digest; or NULL */
 };
 
 /* Each leaves the record zeroed. */
