@@ -101,6 +101,7 @@ static void on_assign(struct crew *crew, const struct message *message)
     } else {
         bool has_reports = !message->assign.serving.port && message->assign.rank == 0;
         slot->job = job_new(id, has_reports ? crew->config->work_dir : NULL);
+        slot->job->masker = masker_new(&message->assign.env);
         if (message->assign.serving.port) {
             slot->job->replica = replica_new(message, crew->config->in_container);
             crew->serves = true;
@@ -194,10 +195,12 @@ int64_t crew_tend(struct crew *crew)
     int64_t wake_ms = NEVER_MS;
     restart_unheard_replica(crew);
     for (size_t i = 0; i < crew->slot_count; i++) {
+        int64_t due_ms = crew->slots[i].job ? job_tend(crew->slots[i].job) : NEVER_MS;
+        wake_ms = MIN(wake_ms, due_ms);
         struct replica *replica = replica_in(&crew->slots[i]);
         if (!replica)
             continue;
-        int64_t due_ms = replica_tend(replica);
+        due_ms = replica_tend(replica);
         wake_ms = MIN(wake_ms, due_ms);
         for (struct message order; replica_next_order(replica, &order);)
             slot_send(&crew->slots[i], &order);

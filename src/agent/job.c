@@ -1,10 +1,33 @@
 #include "agent/job.h"
 
+#include "base/clock.h"
+
 struct job *job_new(struct attempt_id id, const char *spool_folder)
 {
     struct job *job = xmalloc(sizeof(*job));
     *job = (struct job){ .id = id, .spool = spool_new(spool_folder) };
     return job;
+}
+
+static void add_to_spool(struct job *job, enum stream stream, struct bytes data)
+{
+    if (data.len > 0)
+        spool_add(&job->spool, stream, data);
+}
+
+void job_add_output(struct job *job, enum stream stream, struct bytes data)
+{
+    if (job->masker)
+        data = masker_feed(job->masker, stream, data, clock_steady_ms());
+    add_to_spool(job, stream, data);
+}
+
+int64_t job_tend(struct job *job)
+{
+    int64_t wake_ms = NEVER_MS;
+    for (enum stream stream = 0; stream < STREAM_COUNT && job->masker; stream++)
+        add_to_spool(job, stream, masker_release(job->masker, stream, clock_steady_ms(), &wake_ms));
+    return wake_ms;
 }
 
 void job_announce(struct job *job, const struct commit_notice *notice)
@@ -17,11 +40,16 @@ void job_announce(struct job *job, const struct commit_notice *notice)
 
 void job_end(struct job *job, const struct ending *ending)
 {
-    job->detail = xstrdup(ending->detail);
+    bool cut = ending->outcome != OUTCOME_EXITED;
+    for (enum stream stream = 0; stream < STREAM_COUNT && job->masker; stream++)
+        add_to_spool(job, stream, masker_finish(job->masker, stream, cut));
+    job->detail = masker_copy(job->masker, ending->detail);
     job->ending = *ending;
     job->ending.id = job->id;
     job->ending.detail = job->detail;
-    xstrset(&job->commit_failure, ending->commit_failure);
+    free(job->commit_failure);
+    job->commit_failure =
+        ending->commit_failure ? masker_copy(job->masker, ending->commit_failure) : NULL;
     job->ending.commit_failure = job->commit_failure;
     if (job->replica)
         replica_end(job->replica, &job->ending);
@@ -38,6 +66,12 @@ void job_reopen(struct job *job)
 
 bool job_next_message(struct job *job, struct message *message)
 {
+    if (job->masker && masker_printed(job->masker)->len > job->masks_sent) {
+        *message = (struct message){ .type = MESSAGE_MASKS,
+                                     .masks = { job->id, *masker_printed(job->masker) } };
+        job->masks_sent = message->masks.list.len;
+        return true;
+    }
     if (job->replica && replica_next_message(job->replica, message))
         return true;
     if (job->notice.commit && !job->notice_sent && job->spool.unsent >= job->notice_position) {
@@ -60,6 +94,7 @@ void job_rewind(struct job *job)
     if (job->replica)
         replica_rewind(job->replica);
     spool_rewind(&job->spool);
+    job->masks_sent = 0;
     job->notice_sent = false;
     job->ending_sent = false;
 }
@@ -69,6 +104,7 @@ void job_free(struct job *job)
     if (!job)
         return;
     replica_free(job->replica);
+    masker_free(job->masker);
     spool_free(&job->spool);
     free(job->detail);
     free(job->commit_failure);

@@ -1,12 +1,15 @@
 /* An attempt's output and ending, held until the coordinator has both on its disk. */
 #pragma once
 
+#include "agent/masker.h"
 #include "agent/replica.h"
 #include "agent/spool.h"
 
 struct job {
     struct attempt_id id;
     struct replica *replica; /* NULL for any other task */
+    struct masker *masker;   /* NULL if it has nothing to mask */
+    size_t masks_sent;
     struct spool spool;
     struct commit_notice notice; /* the latest; its `commit` is 0 until there is one */
     int64_t notice_position;     /* in the spool */
@@ -20,10 +23,16 @@ struct job {
 /* `spool_folder` is as for spool_new(). */
 struct job *job_new(struct attempt_id id, const char *spool_folder);
 
+/* Takes what the task has printed. */
+void job_add_output(struct job *job, enum stream stream, struct bytes data);
+
+/* Passes on output that has been held back for long enough. Returns when it next wants a call. */
+int64_t job_tend(struct job *job);
+
 /* The notice follows the output so far, and takes the place of any earlier one. */
 void job_announce(struct job *job, const struct commit_notice *notice);
 
-/* Copies the ending, all but its id. */
+/* Copies the ending, all but its id, with its texts masked. */
 void job_end(struct job *job, const struct ending *ending);
 
 /* Takes back the ending of a replica that is to run again, and says so in its log. */

@@ -98,7 +98,7 @@ void slot_read_stream(struct slot *slot, enum stream stream)
         if (got <= 0)
             return;
         if (slot->job)
-            spool_add(&slot->job->spool, stream, (struct bytes){ block, (size_t)got });
+            job_add_output(slot->job, stream, (struct bytes){ block, (size_t)got });
         left -= (int)got;
     }
 }

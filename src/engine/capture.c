@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/reports.h"
+#include "wire/mask.h"
 
 #define LAST_WORDS_BYTES ((size_t)8192)
 #define QUOTED_BYTES 300
@@ -15,6 +16,7 @@ void capture_begin(struct task *task)
     task->row.log_bytes = 0;
     memset(task->row.offsets, 0, sizeof(task->row.offsets));
     task->unreceipted_bytes = 0;
+    strlist_free(&task->masks);
 }
 
 static void add_to_log(struct ledger *ledger, struct task *task, enum stream stream,
@@ -72,6 +74,14 @@ struct bytes capture_take_new(int64_t *offset, const struct output *output)
     return (struct bytes){ output->data.data + output->data.len - len, len };
 }
 
+struct bytes capture_mask(const struct strlist *masks, struct bytes data, struct buf *room)
+{
+    if (masks->len == 0)
+        return data;
+    mask_apply(masks, data.data, data.len, room);
+    return (struct bytes){ buf_str(room), room->len };
+}
+
 void capture_keep_last_words(struct buf *words, struct bytes data)
 {
     size_t len = MIN(data.len, LAST_WORDS_BYTES);
@@ -90,11 +100,13 @@ void capture_output(struct ledger *ledger, struct task *task, const struct outpu
     ledger_touch(ledger, task);
 
     if (output->stream != STREAM_METRIC_FILE) {
+        AUTO(buf_free) struct buf room = { 0 };
+        struct bytes masked = capture_mask(&task->masks, data, &room);
         task->row.log_bytes += lost; /* which leaves a gap in the log to show for it */
-        capture_log(ledger, task, output->stream, data);
+        capture_log(ledger, task, output->stream, masked);
+        if (output->stream == STREAM_STDERR)
+            capture_keep_last_words(&task->row.last_words, masked);
     }
-    if (output->stream == STREAM_STDERR)
-        capture_keep_last_words(&task->row.last_words, data);
     reports_read(ledger, task, output->stream, data, lost > 0);
 }
 

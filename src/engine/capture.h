@@ -1,4 +1,4 @@
-/* Turns an attempt's output into its log, and passes it on to reports.h. */
+/* Turns an attempt's output into its log, with secrets masked, and passes it on to reports.h. */
 #pragma once
 
 #include "engine/ledger.h"
@@ -9,9 +9,10 @@ void capture_begin(struct task *task);
 /* Takes output of the current attempt. A part that came before is ignored. */
 void capture_output(struct ledger *ledger, struct task *task, const struct output *output);
 
-/* Three steps of that. The first gives the part that lies past `offset`, and moves that on. The
- * last keeps the end of stderr. */
+/* Four steps of that. The first gives the part that lies past `offset`, and moves that on. The
+ * second gives `data` itself, or a masked copy in `room`. The last keeps the end of stderr. */
 struct bytes capture_take_new(int64_t *offset, const struct output *output);
+struct bytes capture_mask(const struct strlist *masks, struct bytes data, struct buf *room);
 void capture_log(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data);
 void capture_keep_last_words(struct buf *words, struct bytes data);
 

@@ -34,7 +34,9 @@ void chorus_output(struct ledger *ledger, struct task *task, int64_t rank,
     struct rank *own = &task->ranks[rank];
     if (output->stream == STREAM_METRIC_FILE)
         return;
+    AUTO(buf_free) struct buf masked = { 0 };
     struct bytes data = capture_take_new(&own->offsets[output->stream], output);
+    data = capture_mask(&own->masks, data, &masked);
     if (output->stream == STREAM_STDERR)
         capture_keep_last_words(&own->last_words, data);
     struct buf *line = &own->lines[output->stream];
@@ -42,6 +44,8 @@ void chorus_output(struct ledger *ledger, struct task *task, int64_t rank,
         size_t room = MIN(data.len, LONGEST_LINE_BYTES - line->len);
         const char *newline = memchr(data.data, '\n', room);
         size_t len = newline ? (size_t)(newline - data.data) + 1 : room;
+        if (line->len == 0)
+            own->line_offsets[output->stream] = output->offset;
         buf_add(line, data.data, len);
         data = (struct bytes){ data.data + len, data.len - len };
         if (newline || line->len == LONGEST_LINE_BYTES)
@@ -69,7 +73,7 @@ int64_t chorus_acknowledge(struct ledger *ledger, struct task *task, int64_t now
                                  .receipt.id = task_attempt(task) };
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             action.receipt.offsets[stream] =
-                rank->offsets[stream] - (int64_t)rank->lines[stream].len;
+                rank->lines[stream].len > 0 ? rank->line_offsets[stream] : rank->offsets[stream];
         ledger_act(ledger, action);
         rank->owed_receipt = false;
         task->next_receipts_ms = now_ms + RECEIPT_EVERY_MS;

@@ -15,6 +15,7 @@ void task_drop_ranks(struct task *task)
         free(rank->detail);
         free(rank->commit_failure);
         buf_free(&rank->last_words);
+        strlist_free(&rank->masks);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             buf_free(&rank->lines[stream]);
     }
@@ -27,6 +28,7 @@ static void task_free(struct task *task)
     task_drop_ranks(task);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         metric_reader_free(task->readers[stream]);
+    strlist_free(&task->masks);
     task_record_free(&task->row);
     curve_free(&task->curve);
     curve_free(&task->marks);

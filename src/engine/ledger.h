@@ -38,8 +38,10 @@ struct rank {
 
     /* Not for rank 0, whose output is the task's own. See chorus.h. */
     int64_t offsets[STREAM_COUNT];
-    struct buf lines[STREAM_COUNT]; /* that have begun */
+    struct buf lines[STREAM_COUNT];     /* that have begun */
+    int64_t line_offsets[STREAM_COUNT]; /* of the pieces of output in which those did */
     struct buf last_words;
+    struct strlist masks;
     bool owed_receipt;
 };
 
@@ -52,6 +54,7 @@ struct task {
 
     /* The current attempt. */
     struct metric_reader *readers[STREAM_COUNT];
+    struct strlist masks; /* of the secrets that it has printed; never stored */
     int64_t unreceipted_bytes;
     int64_t most_crowded;    /* the most tasks that its worker has had meanwhile */
     int64_t cancel_grace_ms; /* as last sent on this connection; NEVER_MS if it was not */

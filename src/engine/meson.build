@@ -23,6 +23,7 @@ engine_library = static_library(
   'resume.c',
   'rollout.c',
   'schedule.c',
+  'secrets.c',
   'sharing.c',
   'trials.c',
   'usage.c',

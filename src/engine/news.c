@@ -129,6 +129,16 @@ static void on_commit(struct ledger *ledger, int64_t worker, const struct commit
     ledger_touch(ledger, task);
 }
 
+static void on_masks(struct ledger *ledger, const struct worker *worker, const struct masks *masks)
+{
+    struct task *task = news_task(ledger, worker, masks->id);
+    if (!task)
+        return;
+    struct strlist *own = worker->rank > 0 ? &task->ranks[worker->rank].masks : &task->masks;
+    strlist_free(own);
+    strlist_add_all(own, &masks->list);
+}
+
 static void on_leaving(struct ledger *ledger, struct worker *worker)
 {
     struct task *shared = ranks_task(ledger, worker);
@@ -165,6 +175,8 @@ void news_message(struct ledger *ledger, int64_t worker, const struct message *m
         on_output(ledger, sender, &message->output);
     } else if (message->type == MESSAGE_ENDING) {
         on_ending(ledger, sender, &message->ending, now_ms);
+    } else if (message->type == MESSAGE_MASKS) {
+        on_masks(ledger, sender, &message->masks);
     } else if (message->type == MESSAGE_COMMIT) {
         on_commit(ledger, worker, &message->commit, now_ms);
     } else if (message->type == MESSAGE_SAMPLE) {

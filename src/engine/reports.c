@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/commits.h"
 #include "engine/resume.h"
+#include "engine/secrets.h"
 #include "engine/trials.h"
 
 struct listener {
@@ -18,11 +19,17 @@ struct listener {
 static void keep_latest(struct listener *listener, const struct metric_value *value, bool wanted)
 {
     json_t *metrics = listener->task->metrics;
-    json_t *known = json_object_get(metrics, value->name);
+    const struct strlist *masks = &listener->task->masks;
+    bool as_printed = masks->len == 0 || wanted || text_equal(value->name, listener->metric->step);
+    AUTO_FREE char *masked = as_printed ? NULL : secrets_metric_name(masks, value);
+    const char *name = as_printed ? value->name : masked;
+    if (!name)
+        return;
+    json_t *known = json_object_get(metrics, name);
     if (json_is_real(known) && isfinite(value->value))
         json_real_set(known, value->value);
     else if (known || wanted || json_object_size(metrics) < REPORTS_MAX_NAMES)
-        json_object_set_new(metrics, value->name, json_finite(value->value));
+        json_object_set_new(metrics, name, json_finite(value->value));
 }
 
 static void on_line(void *context, const struct metric_value *values, size_t count)
@@ -102,7 +109,7 @@ static void open_readers(const struct ledger *ledger, struct task *task)
         task->readers[stream] =
             metric_reader_new(ledger->rules.metric, has_rows ? METRIC_FILE : METRIC_OUTPUT);
         if (state.len > 0)
-            metric_reader_restore(task->readers[stream], state.data, state.len);
+            secrets_restore_reader(&task->masks, task->readers[stream], state);
     }
 }
 
@@ -179,7 +186,7 @@ void reports_encode(struct task *task)
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buf_free) struct buf state = { 0 };
         if (task->readers[stream])
-            metric_reader_save(task->readers[stream], &state);
+            secrets_save_reader(&task->masks, task->readers[stream], &state);
         codec_bytes(&(struct codec){ .out = &row->readers },
                     &(struct bytes){ state.data, state.len });
     }

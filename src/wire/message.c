@@ -197,6 +197,16 @@ static void code_commit(struct codec *codec, struct commit_notice *notice)
     codec_bool(codec, &notice->before_stop);
 }
 
+static void code_masks(struct codec *codec, struct masks *masks)
+{
+    code_attempt_id(codec, &masks->id);
+    codec_texts(codec, &masks->list);
+    for (size_t i = 0; i < masks->list.len; i++) {
+        const char *equals = strchr(masks->list.items[i], '=');
+        codec->failed = codec->failed || !equals || !equals[1];
+    }
+}
+
 static void code_fields(struct codec *codec, struct message *message)
 {
     switch (message->type) {
@@ -253,6 +263,9 @@ static void code_fields(struct codec *codec, struct message *message)
         break;
     case MESSAGE_COMMIT:
         code_commit(codec, &message->commit);
+        break;
+    case MESSAGE_MASKS:
+        code_masks(codec, &message->masks);
         break;
     case MESSAGE_LEAVING:
     case MESSAGE_HEARTBEAT:
@@ -313,6 +326,8 @@ void message_free(struct message *message)
 {
     if (message->type == MESSAGE_HELLO) {
         free(message->hello.held);
+    } else if (message->type == MESSAGE_MASKS) {
+        strlist_free(&message->masks.list);
     } else if (message->type == MESSAGE_ASSIGN) {
         strlist_free(&message->assign.argv);
         strlist_free(&message->assign.env);

@@ -131,6 +131,13 @@ struct output {
     struct bytes data;
 };
 
+/* The secrets that an attempt has printed, as in mask.h. They come before the output that holds
+ * them, and again after each hello. The list only grows at its end, and is never stored. */
+struct masks {
+    struct attempt_id id;
+    struct strlist list;
+};
+
 enum outcome {
     OUTCOME_EXITED,    /* `code` is the exit status */
     OUTCOME_SIGNALLED, /* `code` is the signal */
@@ -276,8 +283,9 @@ enum message_type {
     MESSAGE_SAMPLE, /* agent to coordinator */
     MESSAGE_READINESS,
     MESSAGE_COMMIT,
+    MESSAGE_MASKS,
 };
-#define MESSAGE_TYPE_COUNT (MESSAGE_COMMIT + 1)
+#define MESSAGE_TYPE_COUNT (MESSAGE_MASKS + 1)
 
 struct message {
     enum message_type type;
@@ -298,6 +306,7 @@ struct message {
         struct sample sample;
         struct readiness readiness;
         struct commit_notice commit;
+        struct masks masks;
     };
 };
 
