@@ -1,7 +1,5 @@
 #include "agent/crew.h"
 
-#include <sys/wait.h>
-
 #include "agent/reaper.h"
 #include "base/clock.h"
 
@@ -197,13 +195,16 @@ int64_t crew_tend(struct crew *crew)
     for (size_t i = 0; i < crew->slot_count; i++) {
         int64_t due_ms = crew->slots[i].job ? job_tend(crew->slots[i].job) : NEVER_MS;
         wake_ms = MIN(wake_ms, due_ms);
-        struct replica *replica = replica_in(&crew->slots[i]);
+        struct slot *slot = &crew->slots[i];
+        int64_t look_ms = slot->job ? watchdog_tend(&slot->watchdog, slot->runner) : NEVER_MS;
+        wake_ms = MIN(wake_ms, look_ms);
+        struct replica *replica = replica_in(slot);
         if (!replica)
             continue;
         due_ms = replica_tend(replica);
         wake_ms = MIN(wake_ms, due_ms);
         for (struct message order; replica_next_order(replica, &order);)
-            slot_send(&crew->slots[i], &order);
+            slot_send(slot, &order);
     }
     return wake_ms;
 }
@@ -295,7 +296,7 @@ void crew_dismiss(struct crew *crew, pid_t spared)
     for (size_t i = 0; i < crew->slot_count; i++)
         slot_close(&crew->slots[i]);
     for (size_t i = 0; i < crew->slot_count; i++)
-        waitpid(crew->slots[i].runner, NULL, 0);
+        watchdog_await_exit(crew->slots[i].runner);
     for (size_t i = 0; i < crew->ended_count; i++)
         job_free(crew->ended[i]);
     free(crew->slots);

@@ -33,7 +33,7 @@ void crew_leave(struct crew *crew);
 /* Starts over for a new connection, and queues the hello. */
 void crew_say_hello(struct crew *crew);
 
-/* Does what is due for replicas, and returns when it next needs a call. */
+/* Does what is due for runners and replicas, and returns when it next needs a call. */
 int64_t crew_tend(struct crew *crew);
 
 /* Queues as much output and as many endings as the uplink has room for. */

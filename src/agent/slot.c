@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -82,6 +83,10 @@ int slot_open(const struct agent_config *config, int signal_fd, struct slot *slo
 void slot_send(struct slot *slot, const struct message *message)
 {
     struct error dead; /* slot_read_news() finds that out. */
+    if (message->type == MESSAGE_ASSIGN) {
+        slot->watchdog = (struct watchdog){ 0 };
+        kill(slot->runner, SIGCONT); /* One that was stopped while idle would block the sending. */
+    }
     if (channel_send(&slot->control, message, &dead) < 0)
         return;
 }
@@ -106,8 +111,13 @@ void slot_read_stream(struct slot *slot, enum stream stream)
 enum slot_news slot_read_news(struct slot *slot)
 {
     struct error err;
-    struct ending lost = { .outcome = OUTCOME_LOST,
-                           .detail = "the process that watched over it was killed" };
+    struct ending lost = {
+        .outcome = OUTCOME_LOST,
+        .detail =
+            slot->watchdog.has_killed
+                ? "the process that watched over it was frozen, as by SIGSTOP, so it was killed"
+                : "the process that watched over it was killed"
+    };
     bool alive = channel_receive(&slot->control, &err) == 0;
     const struct message *said = &slot->control.message;
     if (alive && said->type != MESSAGE_ENDING && said->type != MESSAGE_COMMIT)

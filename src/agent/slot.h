@@ -6,10 +6,12 @@
 
 #include "agent/config.h"
 #include "agent/job.h"
+#include "agent/watchdog.h"
 #include "wire/channel.h"
 
 struct slot {
     pid_t runner;
+    struct watchdog watchdog;
     struct channel control;
     int stream_fds[STREAM_COUNT];
     struct job *job; /* NULL while it is idle */
