@@ -68,9 +68,10 @@ void commits_on_first_report(struct task *task, int64_t now_ms)
 {
     struct task_record *row = &task->row;
     const struct commit *save = &row->announced;
-    bool is_only_save =
-        !row->previous.id && (save->id == row->latest.id || !latest_is_a_fallback(row));
-    if (checkpoint_attempt(save->id) == row->attempts && !row->restored)
+    const struct commit *before =
+        save->id == row->latest.id || !latest_is_a_fallback(row) ? &row->previous : &row->latest;
+    bool is_only_save = checkpoint_attempt(before->id) != row->attempts;
+    if (checkpoint_attempt(save->id) == row->attempts)
         row->saves_first = save->owes_report && is_only_save &&
                            now_ms - save->at_ms < MAX(save->at_ms - row->started_ms, MINUTE_MS);
 }
@@ -85,8 +86,9 @@ bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
 
     /* A script that chokes on a torn save may still touch the folder, as by writing a log. Until it
      * shows that it got going, its copy is as doubtful as the one it started from, and must not
-     * push out the good one before that. */
-    bool doubtful = row->suspect && !row->reported && !commits_made_by_attempt(task);
+     * push out the good one before that. One that saves first shows it by saving. */
+    bool doubtful =
+        row->suspect && !row->reported && !row->saves_first && !commits_made_by_attempt(task);
     if (doubtful || !latest_is_a_fallback(row) || (row->falling_back && row->previous.id)) {
         discard(ledger, task, &row->latest);
     } else {
@@ -165,15 +167,17 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
     if (!crashed || (!row->suspect && commits_made_by_attempt(task))) {
         if (commits_made_by_attempt(task) || (row->reported && !row->falling_back))
             row->suspect = commits_made_by_attempt(task) && savers != OUTCOME_EXITED;
-        if (ending->outcome != OUTCOME_EXITED && !row->pruning &&
-            ended_between_save_and_report(task)) {
+        bool finished = (ending->outcome == OUTCOME_EXITED && ending->code == 0) || row->pruning;
+        if (!finished && ended_between_save_and_report(task)) {
             row->falling_back = true;
             row->suspect = false;
         }
         return false;
     }
     if (row->falling_back) {
-        row->falling_back = false; /* It fails from both, so the newer is not the cause. */
+        /* It fails from both, so the newer is not the cause; unless that was never tried. */
+        row->falling_back = row->saves_first && row->previous.id && !out_of_retries &&
+                            is_unreported(&row->latest, curve_last(&task->curve).step);
         return false;
     }
     /* Starting over throws away all the work so far, so that is only the last resort. */

@@ -22,6 +22,7 @@ unit_tests += {
   'engine_gang': [files('gang.c'), rig],
   'engine_intake': [files('intake.c'), rig],
   'engine_news': [files('news.c'), rig],
+  'engine_resume': [files('resume.c'), rig],
   'engine_rollout': [files('rollout.c'), rig],
   'engine_schedule': [files('schedule.c'), rig],
   'engine_sharing': [files('sharing.c'), rig],

@@ -45,7 +45,7 @@ static void say_hello(struct agent *agent)
     for (size_t i = 0; i < agent->held_count; i++) {
         struct job *job = agent->held[i];
         job->sent = job->released;
-        job->ending_sent = false;
+        job->notice_sent = job->ending_sent = false;
         PUSH(hello.held, hello.held_len, job->ending.id);
     }
     agent->connected = true;
@@ -125,16 +125,24 @@ static void take_orders(struct world *world, struct agent *agent)
     buf_drop(&agent->down, at);
 }
 
-static void send_news(struct world *world, struct agent *agent, struct job *job)
+static void send_output(struct world *world, struct agent *agent, struct job *job, size_t end)
 {
-    while (job->sent < job->printed.len) {
+    while (job->sent < end) {
         size_t most = 1 + (size_t)world_pick(world, LONGEST_CHUNK);
-        struct bytes data = { job->printed.data + job->sent,
-                              MIN(most, job->printed.len - job->sent) };
+        struct bytes data = { job->printed.data + job->sent, MIN(most, end - job->sent) };
         struct output output = { job->ending.id, STREAM_STDOUT, (int64_t)job->sent, data };
         say(agent, (struct message){ MESSAGE_OUTPUT, .output = output });
         job->sent += data.len;
     }
+}
+
+static void send_news(struct world *world, struct agent *agent, struct job *job)
+{
+    send_output(world, agent, job, job->notice_at);
+    if (job->notice.commit && !job->notice_sent)
+        say(agent, (struct message){ MESSAGE_COMMIT, .commit = job->notice });
+    job->notice_sent = true;
+    send_output(world, agent, job, job->printed.len);
     if (job->ended && !job->ending_sent)
         say(agent, (struct message){ MESSAGE_ENDING, .ending = job->ending });
     job->ending_sent = job->ended;

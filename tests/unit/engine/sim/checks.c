@@ -102,6 +102,23 @@ static void read_rank_0s_log(struct rig *rig, struct attempt_id id, struct buf *
     buf_adds(out, rest);
 }
 
+/* The curve is that of an undisturbed task. A script that saves first can lose reports only while
+ * none has come to show that. */
+static void audit_curve(struct world *world, const struct task_record *row)
+{
+    struct curve curve = curve_decode(&row->curve);
+    for (size_t i = 0; i < curve.len; i++)
+        world_note(world, "task %d has %g at step %g", (int)row->id, curve.points[i].value,
+                   curve.points[i].step);
+    size_t lost = world->scripts[row->id] == SCRIPT_SAVES_FIRST ? EPOCHS - curve.len : 0;
+    assert_int_equal(curve.len + lost, EPOCHS);
+    for (size_t i = 0; i + 1 < curve.len; i++) {
+        assert_true(curve.points[i].value == -(double)(lost + i + 1));
+        assert_true(lost > 0 || curve.points[i].step == (double)(i + 1));
+    }
+    curve_free(&curve);
+}
+
 /* The output folder names the job, and all the rest must be that job's too. */
 static void audit_success(struct audit *audit, const struct task_record *row)
 {
@@ -125,6 +142,7 @@ static void audit_success(struct audit *audit, const struct task_record *row)
         assert_true(peer && job_has_succeeded(peer));
     }
     assert_true(row->value == (double)job->serial);
+    audit_curve(audit->world, row);
     audit->best_value = fmax(audit->best_value, row->value);
 }
 
@@ -155,6 +173,7 @@ static bool audit_task(void *context, void *record)
     check_checkpoint_exists(audit->world, row->id, row->latest.id);
     check_checkpoint_exists(audit->world, row->id, row->previous.id);
     audit_charges(audit->world, row);
+    assert_true(!row->latest.working_only || row->state == TASK_CANCELLED);
 
     if (has_result)
         assert_int_equal(row->state == TASK_DIVERGED,

@@ -152,8 +152,9 @@ static void assign(struct world *world, struct agent *agent, const struct action
         .checkpoint = task->row.restored,
         .rank = worker->rank,
     };
-    world_note(world, "attempt %" PRId64 ".%" PRId64 " goes to worker %" PRId64, assignment.id.task,
-               assignment.id.number, action->worker);
+    world_note(world,
+               "attempt %" PRId64 ".%" PRId64 " goes to worker %" PRId64 " with commit %" PRId64,
+               assignment.id.task, assignment.id.number, action->worker, assignment.checkpoint);
     tell(agent, (struct message){ MESSAGE_ASSIGN, .assign = assignment });
 }
 

@@ -1,5 +1,7 @@
 #include "folders.h"
 
+#include <inttypes.h>
+
 #include "engine/news.h"
 
 static bool is_current(const struct world *world, const struct transfer *request)
@@ -17,11 +19,13 @@ enum upload_state folders_upload(struct world *world, const struct job *job)
     }
     if (world->down)
         return UPLOAD_MOVING;
-    struct transfer request = { true, job->upload, job->worker, job->ending.id.number,
-                                .token = "" };
+    struct transfer request = { true,        job->upload,
+                                job->worker, job->ending.id.number,
+                                .token = "", .announced = job->upload.kind == FOLDER_CHECKPOINT };
     if (!is_current(world, &request))
         return UPLOAD_REFUSED;
-    PUSH(world->uploads, world->upload_count, ((struct upload){ job, request, UPLOAD_MOVING }));
+    PUSH(world->uploads, world->upload_count,
+         ((struct upload){ job, job->epoch, request, UPLOAD_MOVING }));
     return UPLOAD_MOVING;
 }
 
@@ -67,7 +71,7 @@ static bool is_accepted(struct world *world, const struct transfer *request)
 
 static void arrive(struct world *world, struct upload *upload)
 {
-    struct folder arrived = { upload->request.folder, upload->job->serial };
+    struct folder arrived = { upload->request.folder, upload->job->serial, upload->epoch };
     struct folder *earlier = folders_find(world, arrived.id);
     if (earlier)
         *earlier = arrived;
@@ -76,6 +80,9 @@ static void arrive(struct world *world, struct upload *upload)
 
     world->has_news = true;
     upload->state = is_accepted(world, &upload->request) ? UPLOAD_SYNCING : UPLOAD_REFUSED;
+    if (arrived.id.kind == FOLDER_CHECKPOINT)
+        world_note(world, "commit %" PRId64 " of task %" PRId64 " holds epoch %" PRId64,
+                   arrived.id.number, arrived.id.task, arrived.epoch);
     if (upload->state == UPLOAD_SYNCING)
         return;
     rig_save(world->rig);
@@ -86,7 +93,8 @@ static void arrive(struct world *world, struct upload *upload)
 void folders_tick(struct world *world)
 {
     for (size_t i = 0; i < world->upload_count; i++)
-        if (world->uploads[i].state == UPLOAD_MOVING && !world_one_in(world, 3))
+        if (world->uploads[i].state == UPLOAD_MOVING && !world_one_in(world, 3) &&
+            !news_awaits_notice(&world->rig->ledger, &world->uploads[i].request))
             arrive(world, &world->uploads[i]);
 }
 

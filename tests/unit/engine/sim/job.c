@@ -1,10 +1,9 @@
 #include "job.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "folders.h"
-
-#define EPOCHS 3
 
 struct job *job_new(struct world *world, int64_t worker, struct attempt_id id, int64_t restored)
 {
@@ -14,8 +13,11 @@ struct job *job_new(struct world *world, int64_t worker, struct attempt_id id, i
         .worker = worker,
         .rank = NO_RANK,
         .ending = { id, OUTCOME_LOST },
-        .epoch = restored ? 1 : 0,
     };
+    const struct folder *commit =
+        folders_find(world, (struct folder_id){ FOLDER_CHECKPOINT, id.task, restored });
+    job->ending.started_over = commit && world->scripts[id.task] == SCRIPT_STARTS_OVER;
+    job->epoch = commit && !job->ending.started_over ? commit->epoch : 0;
     PUSH(world->jobs, world->job_count, job);
     return job;
 }
@@ -28,6 +30,21 @@ static void start_upload(struct job *job, enum folder_kind kind)
     job->uploading = true;
 }
 
+static void commit(struct job *job, enum script script)
+{
+    if (job->rank != 0)
+        return;
+    start_upload(job, FOLDER_CHECKPOINT);
+    job->notice = (struct commit_notice){
+        .id = job->ending.id,
+        .commit = job->upload.number,
+        .working_only = script == SCRIPT_RESUMES_ITSELF || script == SCRIPT_STARTS_OVER,
+        .at_exit = job->exited,
+    };
+    job->notice_at = job->printed.len;
+    job->notice_sent = false;
+}
+
 static void await_upload(struct world *world, struct job *job)
 {
     enum upload_state state = folders_upload(world, job);
@@ -38,7 +55,7 @@ static void await_upload(struct world *world, struct job *job)
         job->ending.committed_at_exit = job->exited && state == UPLOAD_KEPT;
     else if (state == UPLOAD_KEPT)
         job->ending.has_output = true;
-    else
+    else if (job_has_succeeded(job))
         job->ending.outcome = OUTCOME_BROKEN;
 }
 
@@ -47,22 +64,33 @@ static void exit_with(struct job *job, int64_t code)
     job->exited = true;
     job->ending.outcome = OUTCOME_EXITED;
     job->ending.code = code;
-    if (code == 0 && job->rank == 0)
+    if (job->rank == 0)
         start_upload(job, FOLDER_OUTPUT);
+}
+
+static void report(const struct world *world, struct job *job, double score, const char *end)
+{
+    if (world->prints_epoch)
+        buf_addf(&job->printed, "epoch=%" PRId64 " ", job->epoch);
+    buf_addf(&job->printed, "score=%g%s", score, end);
 }
 
 static void run_epoch(struct world *world, struct job *job, enum script script)
 {
-    if (++job->epoch < EPOCHS) {
-        buf_addf(&job->printed, "epoch=%" PRId64 " score=-1\n", job->epoch);
-        if (job->rank == 0 && (script == SCRIPT_CHECKPOINTS || script == SCRIPT_IS_FLAKY))
-            start_upload(job, FOLDER_CHECKPOINT);
+    if (job->owes_report) {
+        job->owes_report = false;
+        report(world, job, (double)-job->epoch, "\n");
+    } else if (++job->epoch < EPOCHS) {
+        job->owes_report = script == SCRIPT_SAVES_FIRST;
+        if (!job->owes_report)
+            report(world, job, (double)-job->epoch, "\n");
+        if (script != SCRIPT_SUCCEEDS && script != SCRIPT_FAILS && script != SCRIPT_DIVERGES)
+            commit(job, script);
     } else if (script == SCRIPT_DIVERGES) {
-        buf_addf(&job->printed, "epoch=%d score=nan\n", EPOCHS);
+        report(world, job, NAN, "\n");
         exit_with(job, world_pick(world, 2));
     } else {
-        buf_addf(&job->printed, "epoch=%d score=%" PRId64 "%s", EPOCHS, job->serial,
-                 world_one_in(world, 2) ? "\n" : "");
+        report(world, job, (double)job->serial, world_one_in(world, 2) ? "\n" : "");
         exit_with(job, script == SCRIPT_FAILS);
     }
 }
@@ -109,8 +137,8 @@ void job_tick(struct world *world, struct job *job, bool on_bad_worker)
         job->ended = true;
     } else if (job->stopping) {
         job->exited = true;
-        if (job->rank == 0 && script == SCRIPT_CHECKPOINTS)
-            start_upload(job, FOLDER_CHECKPOINT);
+        if (script == SCRIPT_CHECKPOINTS)
+            commit(job, script);
     } else if (on_bad_worker || (script == SCRIPT_IS_FLAKY && world_one_in(world, 4))) {
         exit_with(job, 1);
     } else if (meets_its_peers(world, job)) {
@@ -127,7 +155,7 @@ void job_stop(struct job *job, enum outcome outcome, int64_t grace_ms)
     job->stopping = true;
     if (grace_ms > 0)
         return;
-    if (job->uploading && job->upload.kind == FOLDER_OUTPUT)
+    if (job->uploading && job->upload.kind == FOLDER_OUTPUT && job_has_succeeded(job))
         job->ending.outcome = OUTCOME_CANCELLED;
     job->ended = true;
 }

@@ -19,7 +19,9 @@ static struct rig *draw_rig(struct world *world)
     AUTO(buf_free) struct buf keys = { 0 };
     buf_addf(&keys, "parallel: %" PRId64 "\n", 1 + world_pick(world, 6));
     buf_addf(&keys, "retries: %" PRId64 "\n", world_pick(world, 3));
-    buf_addf(&keys, "metric: {name: score, goal: maximize, summary: last, step: epoch%s}\n",
+    world->prints_epoch = !world_one_in(world, 3);
+    buf_addf(&keys, "metric: {name: score, goal: maximize, summary: last%s%s}\n",
+             world->prints_epoch && world_one_in(world, 2) ? ", step: epoch" : "",
              world_one_in(world, 8) ? ", target: 8" : "");
     if (world_one_in(world, 4))
         buf_adds(&keys, "prepare: clean\n");
@@ -35,8 +37,9 @@ static struct rig *draw_rig(struct world *world)
 struct world *world_new(int64_t seed, bool in_gangs)
 {
     static const enum script mix[] = {
-        SCRIPT_SUCCEEDS, SCRIPT_SUCCEEDS, SCRIPT_CHECKPOINTS, SCRIPT_CHECKPOINTS,
-        SCRIPT_IS_FLAKY, SCRIPT_FAILS,    SCRIPT_DIVERGES,
+        SCRIPT_SUCCEEDS,    SCRIPT_SUCCEEDS,       SCRIPT_CHECKPOINTS, SCRIPT_CHECKPOINTS,
+        SCRIPT_IS_FLAKY,    SCRIPT_FAILS,          SCRIPT_DIVERGES,    SCRIPT_SAVES_FIRST,
+        SCRIPT_SAVES_FIRST, SCRIPT_RESUMES_ITSELF, SCRIPT_STARTS_OVER,
     };
     struct world *world = xcalloc(1, sizeof(*world));
     world->rng = rng_for(seed, 0, "world");

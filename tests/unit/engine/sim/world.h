@@ -9,11 +9,15 @@
 #define TICK_MS 500
 #define MAX_TASKS 16
 #define NO_RANK (-1)
+#define EPOCHS 4
 
 /* What a task's command does, on a worker that is sound. */
 enum script {
     SCRIPT_SUCCEEDS,
-    SCRIPT_CHECKPOINTS,
+    SCRIPT_CHECKPOINTS,    /* after each report, and when it is stopped */
+    SCRIPT_SAVES_FIRST,    /* and then reports */
+    SCRIPT_RESUMES_ITSELF, /* from its working folder */
+    SCRIPT_STARTS_OVER,    /* though it writes there too */
     SCRIPT_IS_FLAKY,
     SCRIPT_FAILS,
     SCRIPT_DIVERGES,
@@ -27,6 +31,7 @@ struct job {
     int64_t rank;         /* NO_RANK if it never began, or its worker's id has gone to another */
     struct ending ending; /* its id is set from the start */
     int64_t epoch;
+    bool owes_report; /* for that epoch */
     int64_t commits;
     bool exited; /* the command has, but its files may still be on their way */
     bool ended;
@@ -39,6 +44,9 @@ struct job {
     struct buf printed;
     size_t sent; /* of `printed`, on this connection */
     size_t released;
+    struct commit_notice notice;
+    size_t notice_at; /* in `printed` */
+    bool notice_sent;
     bool ending_sent;
 };
 
@@ -67,6 +75,7 @@ struct agent {
 struct folder {
     struct folder_id id;
     int64_t serial;
+    int64_t epoch;
 };
 
 enum upload_state {
@@ -78,6 +87,7 @@ enum upload_state {
 
 struct upload {
     const struct job *job;
+    int64_t epoch;
     struct transfer request;
     enum upload_state state;
 };
@@ -87,6 +97,7 @@ struct world {
     struct rig *rig;
     int64_t tasks;
     enum script scripts[MAX_TASKS + 1];
+    bool prints_epoch;
     int64_t nodes;      /* or 0 */
     int64_t room;       /* for this many workers at once */
     int64_t bad_worker; /* or 0 */
