@@ -11,9 +11,8 @@
 #include "source/source.h"
 #include "spec/launch.h"
 
-/* Building the first task's launch finds any variable that is missing. */
-static int preview_first_task(const struct spec *spec, const struct strlist *environment,
-                              struct launch *launch, struct error *err)
+int backend_preview_first_task(const struct spec *spec, const struct strlist *environment,
+                               struct launch *launch, struct error *err)
 {
     for (size_t i = 0; i < spec->secrets.len; i++)
         if (!strlist_getenv(environment, spec->secrets.items[i]))
@@ -54,14 +53,14 @@ int backend_check_environment(const struct spec *spec, const struct strlist *env
     if (require_utf8(spec, "secrets", &spec->secrets, environment, err) < 0 ||
         require_utf8(spec, "${envvar:NAME}", &spec->variables, environment, err) < 0)
         return -1;
-    return preview_first_task(spec, environment, &first, err);
+    return backend_preview_first_task(spec, environment, &first, err);
 }
 
 static int check_machine(const struct backend_config *config, struct machine *machine,
                          struct strlist *warnings, struct error *err)
 {
     AUTO(launch_free) struct launch first = { 0 };
-    if (preview_first_task(config->spec, config->environment, &first, err) < 0)
+    if (backend_preview_first_task(config->spec, config->environment, &first, err) < 0)
         return -1;
     return machine_check(config, &first, machine, warnings, err);
 }

@@ -68,6 +68,10 @@ struct backend_ops {
     /* Adds what the backend knows of a worker to its entry in `status`. */
     void (*describe)(struct backend *backend, int64_t worker, json_t *entry);
 
+    /* Appends those that the list lacks of the images, by digest, that workers of its revision have
+     * been seen to run. NULL where workers have no image. */
+    void (*add_images)(struct backend *backend, struct strlist *images);
+
     /* For a replica that is about to start, or for a gang to meet at. */
     int (*choose_port)(struct backend *backend);
 
@@ -117,6 +121,7 @@ struct backend_config {
     const char *run_id;
     int64_t revision;
     struct residence *residence; /* NULL unless the coordinator is in a pod; outlives the backend */
+    const char *image; /* by digest, that workers of this revision have run before; or NULL */
 };
 
 /* How long an agent goes on without a coordinator. */
@@ -124,6 +129,12 @@ struct backend_config {
 
 /* How long avoid() lasts. */
 #define BACKEND_AVOID_MS (30 * MINUTE_MS)
+
+/* Builds the first task's launch for display, which finds any variable that is missing. */
+struct launch;
+MUST_CHECK int backend_preview_first_task(const struct spec *spec,
+                                          const struct strlist *environment, struct launch *launch,
+                                          struct error *err);
 
 /* ERR_INVALID, with its place in the file, if `environment` lacks a secret or a variable. */
 MUST_CHECK int backend_check_environment(const struct spec *spec, const struct strlist *environment,

@@ -29,6 +29,7 @@ backend_library = static_library(
   'kubernetes/merge.c',
   'kubernetes/names.c',
   'kubernetes/nodes.c',
+  'kubernetes/pinning.c',
   'kubernetes/placement.c',
   'kubernetes/pod.c',
   'kubernetes/preflight.c',

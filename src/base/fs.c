@@ -168,19 +168,28 @@ int fs_sync(const char *path, struct error *err)
     return 0;
 }
 
-bool fs_finds_program(const char *name, const char *search_path, const char *folder)
+char *fs_find_program(const char *name, const char *search_path, const char *folder)
 {
     const char *dir = strchr(name, '/') ? "" : search_path;
     while (dir) {
         int len = (int)strcspn(dir, ":");
-        const char *root = dir[0] == '/' || name[0] == '/' ? "" : folder;
-        AUTO_FREE char *path = xasprintf("%s/%.*s/%s", root, len, dir, name);
+        bool is_absolute = dir[0] == '/' || name[0] == '/';
+        AUTO_FREE char *path =
+            xasprintf("%s%s%.*s%s%s", is_absolute ? "" : folder, is_absolute ? "" : "/", len, dir,
+                      len > 0 && dir[len - 1] != '/' ? "/" : "",
+                      text_after(name, "./") ? text_after(name, "./") : name);
         struct stat info;
         if (stat(path, &info) == 0 && S_ISREG(info.st_mode) && access(path, X_OK) == 0)
-            return true;
+            return STEAL(path);
         dir = dir[len] ? dir + len + 1 : NULL;
     }
-    return false;
+    return NULL;
+}
+
+bool fs_finds_program(const char *name, const char *search_path, const char *folder)
+{
+    AUTO_FREE char *path = fs_find_program(name, search_path, folder);
+    return path != NULL;
 }
 
 bool fs_is_full(const char *path)

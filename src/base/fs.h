@@ -54,5 +54,8 @@ MUST_CHECK int fs_sync(const char *path, struct error *err);
  * `search_path` may be NULL. */
 bool fs_finds_program(const char *name, const char *search_path, const char *folder);
 
+/* The path of that file, which the caller frees; or NULL. */
+char *fs_find_program(const char *name, const char *search_path, const char *folder);
+
 /* True if the disk that holds `path` has next to no room left. */
 bool fs_is_full(const char *path);

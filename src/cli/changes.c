@@ -125,21 +125,59 @@ void changes_add_one(struct buf *out, const char *key, const char *from, const c
         buf_addf(out, "\n    - %s\n    + %s\n", old, new);
 }
 
-void changes_add(struct buf *out, const struct spec *from, const struct spec *to)
+json_t *changes_flatten(const struct node *document)
 {
-    AUTO_JSON json_t *before = json_object();
-    AUTO_JSON json_t *after = json_object();
-    flatten_into(before, "", from->document);
-    flatten_into(after, "", to->document);
-    AUTO_JSON json_t *either = json_copy(after);
-    json_object_update_missing(either, before);
+    json_t *values = json_object();
+    flatten_into(values, "", document);
+    return values;
+}
 
+json_t *changes_find(json_t *before, json_t *after)
+{
+    json_t *either = json_copy(after);
+    json_object_update_missing(either, before);
     const char *key;
     json_t *unused;
-    json_object_foreach (either, key, unused) {
-        const char *old = json_get_text(before, key);
-        const char *new = json_get_text(after, key);
-        if (!text_equal(old, new))
-            changes_add_one(out, key, conceal(from, to, key, old), conceal(from, to, key, new));
+    json_object_foreach (before, key, unused)
+        if (json_equal(json_object_get(before, key), json_object_get(after, key)))
+            json_object_del(either, key);
+    return either;
+}
+
+static bool affects_results(const char *path)
+{
+    static const char *const paths[] = {
+        "command",  "script",         "program",     "prepare",     "resume_args", "env",
+        "image",    "build",          "install",     "workdir",     "volumes",     "nodes",
+        "launcher", "metric.pattern", "metric.file", "metric.step",
+    };
+    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+        const char *rest = text_after(path, paths[i]);
+        if (rest && (!*rest || *rest == '.'))
+            return true;
     }
+    return false;
+}
+
+static void add_changes(struct buf *out, const struct spec *from, const struct spec *to, bool all)
+{
+    AUTO_JSON json_t *before = changes_flatten(from->document);
+    AUTO_JSON json_t *after = changes_flatten(to->document);
+    AUTO_JSON json_t *paths = changes_find(before, after);
+    const char *key;
+    json_t *unused;
+    json_object_foreach (paths, key, unused)
+        if (all || affects_results(key))
+            changes_add_one(out, key, conceal(from, to, key, json_get_text(before, key)),
+                            conceal(from, to, key, json_get_text(after, key)));
+}
+
+void changes_add(struct buf *out, const struct spec *from, const struct spec *to)
+{
+    add_changes(out, from, to, true);
+}
+
+void changes_add_affecting_results(struct buf *out, const struct spec *from, const struct spec *to)
+{
+    add_changes(out, from, to, false);
 }

@@ -24,6 +24,7 @@ static int note_columns(void *context, json_t *task, struct error *err)
     AUTO_JSON json_t *params = params_flatten(json_object_get(task, "params"));
     columns->has_items |=
         json_get_text(task, "item") || json_is_array(json_object_get(task, "items"));
+    mixture_note(&columns->mixture, task);
     note_names(columns->params, params);
     note_names(columns->metrics, json_object_get(task, "metrics"));
     return 0;
@@ -136,4 +137,5 @@ void columns_free(struct columns *columns)
 {
     json_decref(columns->params);
     json_decref(columns->metrics);
+    mixture_free(&columns->mixture);
 }

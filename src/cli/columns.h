@@ -1,7 +1,7 @@
 /* The columns of a run's results, and those results as CSV. */
 #pragma once
 
-#include "cli/client.h"
+#include "cli/mixture.h"
 
 /* The names of a run's parameters and metrics, as keys, in the order in which they first came.
  * Each one's value is its place in that order. */
@@ -9,6 +9,7 @@ struct columns {
     json_t *params;
     json_t *metrics;
     bool has_items;
+    struct mixture mixture;
 };
 
 /* Fills zeroed columns, which need freeing even after an error. */

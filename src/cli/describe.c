@@ -322,6 +322,14 @@ void describe_event(struct buf *out, const json_t *status, const json_t *event)
     }
 }
 
+static void add_rescoring(struct buf *out, const char *run, const char *metric)
+{
+    AUTO_FREE char *setting = xasprintf("metric.name=%s", metric);
+    terminal_add(out, STYLE_PLAIN, "`drover resume %s --set ", run);
+    text_add_shell_word(out, setting);
+    buf_adds(out, "` scores what has trained from its log, without training it again.");
+}
+
 void describe_remedy(struct buf *out, const json_t *status)
 {
     const char *name = json_get_text(status, "name");
@@ -330,6 +338,8 @@ void describe_remedy(struct buf *out, const json_t *status)
     bool has_failures = json_array_size(json_object_get(status, "failures")) > 0;
     bool work_remains =
         status_count(status, "pending") > 0 || json_is_null(json_object_get(status, "total"));
+    const char *metric =
+        json_get_text(json_array_get(json_object_get(status, "failures"), 0), "likely_metric");
     int64_t kept = json_get_int(status, "kept_items");
     if (kept > 0)
         terminal_add(out, STYLE_PLAIN,
@@ -342,6 +352,8 @@ void describe_remedy(struct buf *out, const json_t *status)
                      failed ? "" : " starts it again");
     else if (text_equal(state, "stopped") || (failed && !has_failures && work_remains))
         terminal_add(out, STYLE_PLAIN, "`drover resume %s` goes on from here.", name);
+    else if (failed && metric)
+        add_rescoring(out, name, metric);
     else if (failed && has_failures)
         terminal_add(out, STYLE_PLAIN,
                      "`drover retry %s` runs what failed again; add --update if you edit the file.",

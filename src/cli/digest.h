@@ -1,10 +1,17 @@
-/* Tells one version of a service's code from another. */
+/* Tells one version of a run's code from another. */
 #pragma once
 
-#include "base/buf.h"
+#include "base/json.h"
 #include "base/tree.h"
 
 /* Adds a SHA-256, in hex, of the names, modes, contents and link targets that `tree` lists under
- * `root`. Times make no difference, and nor does the entry at the path `but`, which may be NULL. */
+ * `root`. A file that is listed as a link to itself is not read: its size and time stand for it.
+ * Other times make no difference, nor do folders, ignored files, Python's caches and the entry at
+ * the path `but`, which may be NULL. Unless `files` is NULL, that object gets a short digest under
+ * each path. */
 MUST_CHECK int digest_add_tree(struct buf *out, const char *root, const struct tree *tree,
-                               const char *but, struct error *err);
+                               const char *but, json_t *files, struct error *err);
+
+/* The same of only the scripts under `root`, for a folder that tasks write to as well. It looks at
+ * a bounded number of entries. */
+MUST_CHECK int digest_add_scripts(struct buf *out, const char *root, struct error *err);

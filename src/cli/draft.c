@@ -8,10 +8,12 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "cli/digest.h"
+#include "cli/overrides.h"
 #include "cli/profiles.h"
+#include "cli/provenance.h"
 #include "cli/snapshot.h"
 #include "cli/warm_start.h"
+#include "coordinator/revision.h"
 #include "source/extent.h"
 #include "spec/inline.h"
 
@@ -105,22 +107,16 @@ const char *draft_file_name(const struct draft *draft)
     return slash ? slash + 1 : NULL;
 }
 
-/* The file itself is compared key by key, so that an edit to `parallel` replaces no replica. */
-static int gather_code(struct draft *draft, struct error *err)
+/* With `workdir`, only a built image holds the code. */
+static int gather_code(struct draft *draft, bool reads_all, struct error *err)
 {
     struct submission *submission = &draft->submission;
     if (submission->snapshot)
         return 0;
-    AUTO(buf_free) struct buf digest = { 0 };
     draft->needs_snapshot = spec_needs_snapshot(draft->spec);
-    if (draft->needs_snapshot &&
-        (snapshot_list(submission->folder, draft->spec, &draft->snapshot, err) < 0 ||
-         (draft->spec->kind == SPEC_SERVICE &&
-          digest_add_tree(&digest, submission->folder, &draft->snapshot, draft_file_name(draft),
-                          err) < 0)))
-        return -1;
-    submission->code_digest = arena_strdup(&draft->arena, buf_str(&digest));
-    return 0;
+    if (!draft->needs_snapshot && !(draft->spec->build.wanted && reads_all))
+        return 0;
+    return snapshot_list(submission->folder, draft->spec, &draft->snapshot, err);
 }
 
 /* The earlier run may have gone on since, or be gone, and neither should change this one. */
@@ -138,16 +134,21 @@ static int gather_warm_start(struct draft *draft, const struct spec *before, str
     return 0;
 }
 
-/* `before` is the spec that this one replaces, or NULL. */
-static int finish(struct draft *draft, const struct options *options, const struct spec *before,
+/* `current` is the draft that this one revises, or NULL. */
+static int finish(struct draft *draft, const struct options *options, const struct draft *current,
                   struct error *err)
 {
+    bool reads_all = !current || options->update;
+    size_t earlier_settings = draft->submission.settings.len;
     add_settings(&draft->submission.settings, options);
+    if (!reads_all)
+        overrides_note_file(draft, earlier_settings);
     if (spec_parse_submission(&draft->submission, &draft->spec, err) < 0 ||
-        gather_code(draft, err) < 0)
+        gather_code(draft, reads_all, err) < 0 ||
+        provenance_record(draft, current, options, err) < 0)
         return -1;
     extent_warn(draft->spec);
-    return gather_warm_start(draft, before, err);
+    return gather_warm_start(draft, current ? current->spec : NULL, err);
 }
 
 int draft_read(const struct options *options, struct draft *draft, struct error *err)
@@ -155,6 +156,7 @@ int draft_read(const struct options *options, struct draft *draft, struct error 
     struct spec_profile profile;
     if (profiles_find(options->on, &draft->arena, &profile, err) < 0)
         return -1;
+    draft->provenance = json_object();
     draft->submission.profile = profile.name;
     draft->submission.profile_text = profile.text;
     if (options->maximize && options->minimize)
@@ -186,7 +188,14 @@ static int reread_profile(struct draft *draft, struct error *err)
 
 int draft_recall(struct client *client, struct draft *draft, struct error *err)
 {
-    if (client_call(client, "revision", NULL, err) < 0)
+    return draft_recall_revision(client, 0, draft, err);
+}
+
+int draft_recall_revision(struct client *client, int64_t revision, struct draft *draft,
+                          struct error *err)
+{
+    json_t *request = json_pack("{sI}", "revision", (json_int_t)revision);
+    if (client_call(client, "revision", request, err) < 0)
         return -1;
     struct bytes stored = client->attachment;
     struct codec codec = { .in = { arena_strndup(&draft->arena, stored.data, stored.len),
@@ -195,6 +204,8 @@ int draft_recall(struct client *client, struct draft *draft, struct error *err)
     if (codec.failed)
         return error_set(err, ERR_SYSTEM, "the run's file is damaged");
     draft->revision = json_get_int(client->answer, "revision");
+    draft->provenance = revision_parse_provenance(&draft->submission);
+    draft->images = json_incref(json_at(client->answer, "provenance.images"));
     return spec_parse_submission(&draft->submission, &draft->spec, err);
 }
 
@@ -206,6 +217,7 @@ int draft_revise(const struct options *options, const struct draft *current, str
     strlist_add_all(&draft->submission.settings, &current->submission.settings);
     draft->submission.linked = (struct strlist){ 0 };
     strlist_add_all(&draft->submission.linked, &current->submission.linked);
+    draft->provenance = json_deep_copy(current->provenance);
     if (options->update) {
         draft->submission.snapshot = 0;
         if (!*draft->submission.folder)
@@ -220,8 +232,9 @@ int draft_revise(const struct options *options, const struct draft *current, str
         if (reread_profile(draft, err) < 0 ||
             (*draft->submission.path && read_text(draft, draft->submission.path, err) < 0))
             return -1;
+        overrides_drop_outdated(draft, current);
     }
-    return finish(draft, options, current->spec, err);
+    return finish(draft, options, current, err);
 }
 
 bool draft_is_wanted(const struct options *options)
@@ -275,6 +288,9 @@ void draft_free(struct draft *draft)
 {
     submission_free(&draft->submission);
     spec_free(draft->spec);
+    json_decref(draft->provenance);
+    json_decref(draft->images);
+    strlist_free(&draft->dropped_settings);
     tree_free(&draft->snapshot);
     arena_free(&draft->arena);
 }

@@ -25,7 +25,10 @@
 struct draft {
     struct submission submission;
     struct spec *spec;
-    int64_t revision; /* that it is already, if it was recalled */
+    int64_t revision;   /* that it is already, if it was recalled */
+    json_t *provenance; /* the submission's, parsed; an object */
+    json_t *images;     /* of one that was recalled: an array of those that its pods ran, or NULL */
+    struct strlist dropped_settings; /* earlier ones that gave way to an edit of the file */
     bool needs_snapshot;
     struct tree snapshot;
     struct arena arena;
@@ -36,6 +39,10 @@ MUST_CHECK int draft_read(const struct options *options, struct draft *draft, st
 
 /* From a run's current revision, as it is. */
 MUST_CHECK int draft_recall(struct client *client, struct draft *draft, struct error *err);
+
+/* The same from any of its revisions. */
+MUST_CHECK int draft_recall_revision(struct client *client, int64_t revision, struct draft *draft,
+                                     struct error *err);
 
 /* From a recalled draft, which must outlive this one, changed as the options say. With --update its
  * file and code are read again. */

@@ -1,8 +1,10 @@
 #include "cli/ignore.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/fs.h"
 #include "base/glob.h"
 #include "base/text.h"
 
@@ -39,6 +41,39 @@ void ignore_add(struct ignore *ignore, const char *base, const char *text)
         size_t len = strcspn(text, "\n");
         add_rule(ignore, base, text, len);
         text += len + (text[len] == '\n');
+    }
+}
+
+void ignore_read_folder(struct ignore *ignore, const char *folder)
+{
+    static const char *const names[] = { ".gitignore", ".droverignore" };
+    AUTO_FREE char *base = xasprintf("%s/", folder);
+    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
+        AUTO_FREE char *path = xasprintf("%s%s", base, names[i]);
+        AUTO(buf_free) struct buf text = { 0 };
+        struct error absent;
+        if (fs_read(path, MIB, &text, &absent) == 0)
+            ignore_add(ignore, base, buf_str(&text));
+    }
+}
+
+/* The length of the path of the repository that holds the folder; the folder's own if none does. */
+static size_t find_repository(const char *folder)
+{
+    for (size_t len = strlen(folder); len > 0; len--) {
+        AUTO_FREE char *marker = xasprintf("%.*s/.git", (int)len, folder);
+        if ((folder[len] == '/' || folder[len] == '\0') && access(marker, F_OK) == 0)
+            return len;
+    }
+    return strlen(folder);
+}
+
+void ignore_read_repository(struct ignore *ignore, const char *folder)
+{
+    for (size_t len = find_repository(folder); len <= strlen(folder); len++) {
+        AUTO_FREE char *above = xstrndup(folder, len);
+        if (folder[len] == '/' || folder[len] == '\0')
+            ignore_read_folder(ignore, above);
     }
 }
 

@@ -15,6 +15,12 @@ struct ignore {
  * closing slash; "" for the top. */
 void ignore_add(struct ignore *ignore, const char *base, const char *text);
 
+/* Adds the .gitignore and .droverignore of a folder, whose path is then their base. */
+void ignore_read_folder(struct ignore *ignore, const char *folder);
+
+/* The same for the folder, after those above it in its repository. */
+void ignore_read_repository(struct ignore *ignore, const char *folder);
+
 /* Judges the path alone: as in git, the caller does not look inside an ignored folder. */
 bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder);
 

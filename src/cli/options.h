@@ -46,6 +46,7 @@ struct options {
     bool print;
     bool importance;
     bool decisions;
+    bool revisions;
 };
 
 enum option_type {

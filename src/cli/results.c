@@ -5,30 +5,40 @@
 #include "cli/columns.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
+#include "cli/mixture.h"
 #include "cli/ranking.h"
 
 /* The footer names only the parameters that stand out. */
 #define FOOTER_NAMES 5
 #define FOOTER_LEAST_SHARE 0.05
 
+/* No one task has more names than this. */
+#define MOST_METRIC_COLUMNS 64
+
+struct json_rows {
+    const char *separator;
+    struct mixture *mixture;
+};
+
 static int print_json_task(void *context, json_t *task, struct error *err)
 {
     (void)err;
-    const char **separator = context;
+    struct json_rows *rows = context;
+    mixture_note(rows->mixture, task);
     json_object_del(task, "output");
     json_object_del(task, "checkpoint");
     AUTO_FREE char *text = json_format(task);
-    printf("%s%s", *separator, text);
-    *separator = ",\n ";
+    printf("%s%s", rows->separator, text);
+    rows->separator = ",\n ";
     return 0;
 }
 
-static int print_json(struct client *client, struct error *err)
+static int print_json(struct client *client, struct mixture *mixture, struct error *err)
 {
-    const char *separator = "[";
-    if (client_each_task(client, PREPARE_TASK, print_json_task, &separator, err) < 0)
+    struct json_rows rows = { "[", mixture };
+    if (client_each_task(client, PREPARE_TASK, print_json_task, &rows, err) < 0)
         return -1;
-    puts(*separator == '[' ? "[]" : "]");
+    puts(*rows.separator == '[' ? "[]" : "]");
     return 0;
 }
 
@@ -181,7 +191,22 @@ static void print_ranked(const struct table *table)
     terminal_write(stdout, &text);
 }
 
-static int print_table(struct client *client, const struct columns *columns, struct error *err)
+/* Returns how many it leaves out. */
+static size_t limit_metrics(struct columns *columns)
+{
+    size_t count = json_object_size(columns->metrics);
+    const char *name;
+    json_t *place;
+    void *next;
+    json_object_foreach_safe(columns->metrics, next, name, place)
+    {
+        if (json_integer_value(place) >= MOST_METRIC_COLUMNS)
+            json_object_del(columns->metrics, name);
+    }
+    return count - json_object_size(columns->metrics);
+}
+
+static int print_table(struct client *client, struct columns *columns, struct error *err)
 {
     if (client_call(client, "status", NULL, err) < 0)
         return -1;
@@ -190,6 +215,7 @@ static int print_table(struct client *client, const struct columns *columns, str
     bool is_service = status_is_service(client_status(client));
     struct table table = { .columns = columns, .metric = metric, .importance = importance };
     table.has_revisions = json_get_int(client_status(client), "revision") > 1;
+    size_t unshown = json_is_object(metric) ? 0 : limit_metrics(columns);
     grid_start_row(&table.grid);
     grid_add(&table.grid, STYLE_DIM, "task");
     grid_add(&table.grid, STYLE_DIM, "state");
@@ -210,6 +236,8 @@ static int print_table(struct client *client, const struct columns *columns, str
         rank_sort(table.ranks, table.len);
     if (result == 0)
         print_ranked(&table);
+    if (result == 0 && unshown > 0)
+        printf("\n--json and --csv have %zu more metric%s.\n", unshown, unshown == 1 ? "" : "s");
     if (result == 0 && importance)
         print_footer(importance);
     grid_free(&table.grid);
@@ -228,13 +256,21 @@ static int results(const struct options *options, struct error *err)
         return -1;
     if (options->importance)
         return print_importance(client, options->json, err);
-    if (options->json)
-        return print_json(client, err);
     AUTO(columns_free) struct columns columns = { 0 };
-    if (columns_find(client, &columns, err) < 0)
+    if (options->json ? print_json(client, &columns.mixture, err) < 0
+                      : columns_find(client, &columns, err) < 0)
         return -1;
-    return options->csv ? columns_print_csv(client, &columns, err)
-                        : print_table(client, &columns, err);
+    bool is_table = !options->json && !options->csv;
+    AUTO(buf_free) struct buf note = { 0 };
+    if ((options->csv && columns_print_csv(client, &columns, err) < 0) ||
+        (is_table && print_table(client, &columns, err) < 0) ||
+        mixture_explain(&columns.mixture, client, &note, err) < 0)
+        return -1;
+    if (is_table && note.len > 0)
+        putchar('\n');
+    fflush(stdout);
+    terminal_write(is_table ? stdout : stderr, &note);
+    return 0;
 }
 
 const struct command results_command = {
@@ -247,7 +283,10 @@ const struct command results_command = {
                "keep every digit, and add each metric's latest value. In CSV, text that a\n"
                "spreadsheet would take for a formula gets an apostrophe in front, and a batch's\n"
                "items are a JSON array.\n"
-               "Under a sweep's table comes which parameters mattered, once its trials tell.\n",
+               "Under a sweep's table comes which parameters mattered, once its trials tell.\n"
+               "Once a run has been updated, each row shows its revision, and a note says what\n"
+               "differs if the results come from different code or commands. A task that failed\n"
+               "or diverged shows the best value that it reached, which never ranks.\n",
     .options =
         (const struct option[]){
             CLI_JSON,

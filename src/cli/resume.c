@@ -53,12 +53,14 @@ const struct command resume_command = {
     .most_args = 1,
     .summary = "go on with a stopped run, or extend a finished one",
     .details = "Goes on with a run that was stopped, halted, or lost its coordinator. Unfinished\n"
-               "tasks start from their checkpoints, with this shell's variables and secrets.\n"
+               "tasks start from their checkpoints, with this shell's variables and secrets, but\n"
+               "with the run's own interpreter and PATH. `--update` takes this shell's.\n"
                "\n"
                "Any change makes a new revision, and needs the run to be stopped. Results are\n"
                "kept, an edited grid runs only the points that are new, and unfinished or failed\n"
                "tasks whose values are no longer in the file are cancelled. Earlier `--set`\n"
-               "options still apply. `--trials N` extends a finished sweep to N trials in all.\n"
+               "options still apply, unless `--update` finds their key edited in the file.\n"
+               "`--trials N` extends a finished sweep to N trials in all.\n"
                "\n"
                "A service can change while it runs: it is then updated as `run` does it.\n",
     .options = go_on_options,

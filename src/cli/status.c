@@ -5,6 +5,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
+#include "cli/provenance.h"
 #include "cli/pruned.h"
 #include "cli/service.h"
 #include "cli/summary.h"
@@ -86,6 +87,7 @@ static void add_facts(struct grid *grid, const json_t *status)
         terminal_add(&cell, STYLE_PLAIN, "%s:%s", json_text_at(status, "storage.volume"),
                      json_text_at(status, "storage.path"));
     add_fact(grid, "storage", &cell);
+    provenance_add_facts(grid, json_object_get(status, "provenance"));
 }
 
 static void add_mishaps(struct grid *grid, const json_t *status, const json_t *pruned)
@@ -184,11 +186,53 @@ static int print_decisions(struct client *client, bool json, struct error *err)
     return 0;
 }
 
+static int fetch_revisions(struct client *client, json_t *revisions, struct error *err)
+{
+    if (client_call(client, "revision", NULL, err) < 0)
+        return -1;
+    for (json_int_t id = 1, last = json_get_int(client->answer, "revision"); id <= last; id++) {
+        if (client_call(client, "revision", json_pack("{sI}", "revision", id), err) < 0)
+            return -1;
+        if (!json_object_get(client->answer, "provenance"))
+            return error_set(err, ERR_INVALID,
+                             "%s was started by an earlier drover, which kept no such record",
+                             client->name);
+        json_array_append(revisions, client->answer);
+    }
+    return 0;
+}
+
+static int print_revisions(struct client *client, bool json, struct error *err)
+{
+    AUTO_JSON json_t *revisions = json_array();
+    AUTO(buf_free) struct buf text = { 0 };
+    if (fetch_revisions(client, revisions, err) < 0)
+        return -1;
+    if (json) {
+        terminal_print_json(revisions);
+        return 0;
+    }
+    for (size_t i = 0; i < json_array_size(revisions); i++) {
+        const json_t *revision = json_array_get(revisions, i);
+        AUTO(grid_free) struct grid facts = { 0 };
+        terminal_add(&text, STYLE_BOLD, "revision %" PRId64 ", ",
+                     json_get_int(revision, "revision"));
+        describe_age(&text, json_get_text(revision, "created"));
+        buf_addc(&text, '\n');
+        provenance_add_facts(&facts, json_object_get(revision, "provenance"));
+        grid_render(&facts, 2, 0, &text);
+    }
+    terminal_write(stdout, &text);
+    return 0;
+}
+
 static int status(const struct options *options, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
     if (client_open(options, &client, err) < 0)
         return -1;
+    if (options->revisions)
+        return print_revisions(client, options->json, err);
     if (options->decisions)
         return print_decisions(client, options->json, err);
     if (client_call(client, "status", NULL, err) < 0)
@@ -213,6 +257,7 @@ const struct command status_command = {
     .options =
         (const struct option[]){
             CLI_FLAG(0, decisions, "only list every decision of `autoscale`, with its reason"),
+            CLI_FLAG(0, revisions, "only list each revision's code, commit, interpreter and image"),
             CLI_JSON,
             CLI_ON,
             CLI_END,

@@ -1,6 +1,7 @@
 #include "cli/update.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "cli/bake/bake.h"
@@ -9,6 +10,8 @@
 #include "cli/extension.h"
 #include "cli/fixed.h"
 #include "cli/follow.h"
+#include "cli/provenance.h"
+#include "coordinator/interpreter.h"
 
 static bool sets_parallel(const struct options *options)
 {
@@ -51,6 +54,9 @@ static bool tell_changes(const struct update *update, const json_t *status)
         changes_add_one(&keys, "its folder", from->folder, to->folder);
     if (update->draft->spec->build.wanted && !text_equal(from->image, to->image))
         buf_adds(&keys, "  The built image changed.\n");
+    interpreter_differs(json_object_get(update->current->provenance, "interpreter"),
+                        json_object_get(update->draft->provenance, "interpreter"), changes_add_one,
+                        &keys);
     bool changed = keys.len > 0 || !has_same_code(update);
 
     AUTO(buf_free) struct buf text = { 0 };
@@ -74,7 +80,10 @@ static int hand_in(const struct update *update, struct buf *submission, struct e
     struct draft *draft = update->draft;
     fixed_warn(update->current->spec, draft->spec);
     terminal_warn_all(&draft->spec->warnings);
-    if (*draft->submission.code_digest && has_same_code(update)) {
+
+    /* Ignored files are not compared, so only a service keeps its copy of them. */
+    if (draft->spec->kind == SPEC_SERVICE && *draft->submission.code_digest &&
+        has_same_code(update)) {
         draft->submission.snapshot = update->current->submission.snapshot;
         draft->needs_snapshot = false;
     }
@@ -93,6 +102,20 @@ static int send_update(const struct update *update, bool changed, struct error *
                   update->cause == UPDATE_RESUME && !draft_is_wanted(update->options), "unscale",
                   sets_parallel(update->options), "replace", client->site->changed_secrets.len > 0);
     return client_call_to_start(client, "resume", request, &submission, err);
+}
+
+/* A value may be long or private, so only keys are shown. */
+static void tell_dropped_settings(const struct draft *draft)
+{
+    AUTO(strlist_free) struct strlist told = { 0 };
+    for (size_t i = 0; i < draft->dropped_settings.len; i++) {
+        const char *setting = draft->dropped_settings.items[i];
+        AUTO_FREE char *key = xstrndup(setting, strcspn(setting, "="));
+        if (!strlist_has(&told, key))
+            terminal_say(STYLE_PLAIN, "",
+                         "The file has changed %s, so its earlier --set is dropped.", key);
+        strlist_add(&told, key);
+    }
 }
 
 /* A run keeps its image unless its code is read again, or it is told to build another. */
@@ -121,6 +144,9 @@ int update_run(const struct update *update, struct error *err)
     bool offered = update->cause == UPDATE_RERUN || draft_is_wanted(options) ||
                    client->site->changed_secrets.len > 0;
     bool serving = status_is_service(status) && status_is_active(status);
+    tell_dropped_settings(update->draft);
+    if (!offered || !status_is_service(status))
+        provenance_tell_interpreter(update->current, update->draft, client->name);
     bool changed = offered && (!status_is_service(status) || tell_changes(update, status));
     bool is_settled = serving && offered && !changed && !retries;
     if ((is_settled ? follow_catch_interrupts(client, err) : send_update(update, changed, err)) < 0)

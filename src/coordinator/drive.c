@@ -12,6 +12,7 @@
 #include "coordinator/durable.h"
 #include "coordinator/feed.h"
 #include "coordinator/folders.h"
+#include "coordinator/images.h"
 #include "coordinator/lineup.h"
 #include "coordinator/ponder.h"
 #include "coordinator/prometheus.h"
@@ -176,7 +177,8 @@ int64_t drive_step(struct coordinator *coordinator, int64_t now_ms)
     int64_t force_ms = enforce_stop(coordinator, now_ms);
     int64_t discover_ms = lineup_discover(coordinator, now_ms);
     int64_t observe_ms = MIN(dispatch_observe(coordinator, now_ms), discover_ms);
-    if (persist_refill(ledger, coordinator->store, now_ms, &err) < 0)
+    if (images_record(coordinator, &err) < 0 ||
+        persist_refill(ledger, coordinator->store, now_ms, &err) < 0)
         durable_halt(coordinator, &err);
     int64_t feed_ms = feed_tend(coordinator->feed, now_ms);
     int64_t schedule_ms = schedule_run(ledger, now_ms);

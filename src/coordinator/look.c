@@ -170,15 +170,17 @@ int look_log(struct coordinator *coordinator, struct exchange *exchange, struct 
 
 int look_revision(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
 {
-    const struct revision_record *record = &coordinator->revision->record;
-    AUTO(revision_record_free) struct revision_record earlier = { 0 };
     int64_t id = json_get_int(exchange->request, "revision");
-    if (id && id != record->id) {
-        if (store_get(coordinator->store, QUERY_REVISION, id, &earlier, err) < 0)
-            return -1;
-        record = &earlier;
-    }
-    json_object_set_new(exchange->answer, "revision", json_integer(record->id));
+    AUTO(revision_free) struct revision *earlier = NULL;
+    if (id && id != coordinator->revision->record.id &&
+        revision_load(coordinator->store, id, &earlier, err) < 0)
+        return -1;
+    struct revision *revision = earlier ? earlier : coordinator->revision;
+    const struct revision_record *record = &revision->record;
+    json_object_update_new(exchange->answer,
+                           json_pack("{sI so so}", "revision", (json_int_t)record->id, "created",
+                                     shown_time(record->created_ms), "provenance",
+                                     revision_describe(revision)));
     buf_add(&exchange->answer_attachment, record->submission.data, record->submission.len);
     return 0;
 }

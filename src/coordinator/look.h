@@ -15,8 +15,8 @@ call_fn look_tasks;
  * log_piece_code(). Answers {"finished"}, and the {"attempt", "position"} where the log ends. */
 call_fn look_log;
 
-/* {"revision"}, by default the current one: answers {"revision"}, and attaches its submission. A
- * coordinator of format 1 always gives the current one. */
+/* {"revision"}, by default the current one: answers {"revision", "created", "provenance"}, and
+ * attaches its submission. A coordinator of format 1 always gives the current one. */
 call_fn look_revision;
 
 /* Answers {}, even before there is a run. */

@@ -15,6 +15,8 @@ coordinator_library = static_library(
   'folders.c',
   'history.c',
   'httpd.c',
+  'images.c',
+  'interpreter.c',
   'lineup.c',
   'list_feed.c',
   'look.c',

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "coordinator/interpreter.h"
 #include "engine/persist.h"
 #include "spec/launch.h"
 #include "spec/node.h"
@@ -21,6 +22,8 @@ int revision_open(struct revision_record *record, struct revision **out, struct 
         return error_set(err, ERR_SYSTEM, "the run's file is damaged");
     if (spec_parse_submission(submission, &revision->spec, err) < 0)
         return -1;
+    if (revision->record.images)
+        json_read_texts(revision->record.images, &revision->images);
     const struct spec_metric *metric = &revision->spec->metric;
     if (metric_rules_new(metric->name, metric->step, metric->pattern, &revision->metric, err) < 0)
         return -1;
@@ -44,9 +47,34 @@ void revision_free(struct revision *revision)
     source_free(revision->source);
     metric_rules_free(revision->metric);
     spec_free(revision->spec);
+    json_decref(revision->provenance);
+    strlist_free(&revision->images);
     submission_free(&revision->submission);
     revision_record_free(&revision->record);
     free(revision);
+}
+
+json_t *revision_parse_provenance(const struct submission *submission)
+{
+    AUTO_JSON json_t *parsed = json_loads(submission->provenance, 0, NULL);
+    return json_is_object(parsed) ? STEAL(parsed) : json_object();
+}
+
+const json_t *revision_provenance(struct revision *revision)
+{
+    if (!revision->provenance)
+        revision->provenance = revision_parse_provenance(&revision->submission);
+    return revision->provenance;
+}
+
+json_t *revision_describe(struct revision *revision)
+{
+    const json_t *provenance = revision_provenance(revision);
+    const char *code = revision->submission.code_digest;
+    return json_pack("{so sO? sO? so}", "code", json_text(*code ? code : NULL), "git",
+                     json_object_get(provenance, "git"), "interpreter",
+                     json_at(provenance, "interpreter.path"), "images",
+                     json_texts(&revision->images));
 }
 
 static bool is_grid(const struct spec *spec)
@@ -95,19 +123,33 @@ static bool has_all_keys_of(const struct spec *spec, const struct spec *other)
     return true;
 }
 
-bool revision_changes_replicas(const struct revision *current, const struct revision *next)
+bool revision_changes_replicas(struct revision *current, struct revision *next)
 {
     return !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
            !text_equal(current->submission.code_digest, next->submission.code_digest) ||
            !text_equal(current->submission.folder, next->submission.folder) ||
+           interpreter_differs(json_object_get(revision_provenance(current), "interpreter"),
+                               json_object_get(revision_provenance(next), "interpreter"), NULL,
+                               NULL) ||
            !has_all_keys_of(current->spec, next->spec) ||
            !has_all_keys_of(next->spec, current->spec);
+}
+
+/* No value matters to a comparison of two commands, but each must be set. */
+static void add_stand_ins(const struct spec *spec, struct strlist *environment)
+{
+    for (size_t i = 0; i < spec->secrets.len; i++)
+        strlist_addf(environment, "%s=$%s", spec->secrets.items[i], spec->secrets.items[i]);
+    for (size_t i = 0; i < spec->variables.len; i++)
+        strlist_addf(environment, "%s=$%s", spec->variables.items[i], spec->variables.items[i]);
 }
 
 static bool same_prepare(const struct spec *a, const struct spec *b)
 {
     AUTO_JSON json_t *params = json_object();
-    struct strlist environment = { 0 };
+    AUTO(strlist_free) struct strlist environment = { 0 };
+    add_stand_ins(a, &environment);
+    add_stand_ins(b, &environment);
     struct launch_context context = launch_preview(a, "", PREPARE_TASK, params, &environment);
     context.prepare = true;
     AUTO(launch_free) struct launch first = { 0 };
@@ -120,6 +162,14 @@ static bool same_prepare(const struct spec *a, const struct spec *b)
         if (!text_equal(first.argv.items[i], second.argv.items[i]))
             return false;
     return true;
+}
+
+static bool same_code(struct revision *a, struct revision *b)
+{
+    const char *first = json_get_text(revision_provenance(a), "scripts");
+    const char *second = json_get_text(revision_provenance(b), "scripts");
+    return text_equal(a->submission.code_digest, b->submission.code_digest) &&
+           (!first || !second || text_equal(first, second));
 }
 
 /* A queue's place is a count of items and of points, which would mean something else. */
@@ -142,8 +192,8 @@ static const char *key_of_kind(enum spec_kind kind)
     return kind == SPEC_SERVICE ? "serve" : kind == SPEC_QUEUE ? "items" : "parameters";
 }
 
-int revision_migrate(const struct revision *current, const struct revision *next,
-                     struct run_record *run, struct error *err)
+int revision_migrate(struct revision *current, struct revision *next, struct run_record *run,
+                     struct error *err)
 {
     const struct spec *from = current->spec;
     const struct spec *to = next->spec;
@@ -183,7 +233,7 @@ int revision_migrate(const struct revision *current, const struct revision *next
     if (!node_equal(node_find(from->document, "resources"), node_find(to->document, "resources")))
         run->tally = (struct tally){ 0 }; /* The advice would be about another request. */
     run->packing = 0;
-    if (!same_prepare(from, to))
+    if (!same_prepare(from, to) || !same_code(current, next))
         run->prepared = 0;
     return 0;
 }

@@ -15,6 +15,7 @@
 #include "coordinator/shown.h"
 #include "engine/intake.h"
 #include "engine/reports.h"
+#include "engine/rescore.h"
 #include "engine/waiting.h"
 #include "spec/launch.h"
 
@@ -138,15 +139,21 @@ static int describe_best(const struct coordinator *coordinator, json_t *status, 
     return 0;
 }
 
+struct failures {
+    const struct ledger *ledger;
+    json_t *list;
+};
+
 static bool add_failure(void *context, void *record)
 {
-    json_t *list = context;
+    const struct failures *failures = context;
     const struct task_record *task = record;
-    json_array_append_new(list,
-                          json_pack("{sI sI so}", "task", (json_int_t)task->id, "attempts",
-                                    (json_int_t)task->attempts, "reason", json_text(task->reason)));
-    shown_add_first_item(task, json_array_get(list, json_array_size(list) - 1));
-    return json_array_size(list) < MAX_FAILURES;
+    json_t *entry = json_pack("{sI sI so so}", "task", (json_int_t)task->id, "attempts",
+                              (json_int_t)task->attempts, "reason", json_text(task->reason),
+                              "likely_metric", rescore_suggest_name(failures->ledger, task));
+    shown_add_first_item(task, entry);
+    json_array_append_new(failures->list, entry);
+    return json_array_size(failures->list) < MAX_FAILURES;
 }
 
 static json_t *describe_items(const struct ledger *ledger)
@@ -260,6 +267,7 @@ int status_describe(struct coordinator *coordinator, json_t **out, struct error 
         { "elapsed_seconds", seconds(run->elapsed_ms) },
         { "remaining_seconds", estimate_time_left(coordinator, now_ms) },
         { "revision", json_integer(run->revision) },
+        { "provenance", revision_describe(coordinator->revision) },
         { "seed", json_integer(run->seed) },
         { "profile", json_text(spec->profile) },
         { "folder", json_text(coordinator->revision->submission.folder) },
@@ -277,7 +285,7 @@ int status_describe(struct coordinator *coordinator, json_t **out, struct error 
     if (fleet_describe(coordinator, status, err) < 0 ||
         describe_best(coordinator, status, err) < 0 ||
         store_query(coordinator->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
-                    json_object_get(status, "failures"), err) < 0)
+                    &(struct failures){ ledger, json_object_get(status, "failures") }, err) < 0)
         return -1;
     if (serves_unattended(coordinator))
         describe_unattended(coordinator, status);

@@ -8,10 +8,13 @@
 #include "backend/kubernetes/residence.h"
 #include "coordinator/applied.h"
 #include "coordinator/drive.h"
+#include "coordinator/images.h"
+#include "coordinator/interpreter.h"
 #include "coordinator/prometheus.h"
 #include "coordinator/shelf.h"
 #include "engine/probation.h"
 #include "engine/reports.h"
+#include "engine/rescore.h"
 #include "engine/rollout.h"
 #include "engine/schedule.h"
 #include "store/layout.h"
@@ -62,6 +65,8 @@ static int read_start(const struct coordinator *coordinator, const struct exchan
     buf_add(&submission, codec.in.data, codec.in.len);
     if (open_next_revision(coordinator, &submission, start, err) < 0)
         return -1;
+    if (coordinator->revision)
+        images_inherit(coordinator->revision, start->revision);
     start->keeps_replicas = coordinator->revision && !json_get_bool(exchange->request, "replace") &&
                             !revision_changes_replicas(coordinator->revision, start->revision);
     return 0;
@@ -70,7 +75,12 @@ static int read_start(const struct coordinator *coordinator, const struct exchan
 static int open_backend(const struct coordinator *coordinator, const char *run_id,
                         struct exchange *exchange, struct start *start, struct error *err)
 {
-    const struct revision *revision = start->revision ? start->revision : coordinator->revision;
+    struct revision *revision = start->revision ? start->revision : coordinator->revision;
+    const json_t *interpreter = json_object_get(revision_provenance(revision), "interpreter");
+    interpreter_restore(interpreter, revision->spec, &start->environment);
+    if (coordinator->revision &&
+        interpreter_check(interpreter, coordinator->ledger.run.name, err) < 0)
+        return -1;
     int64_t replica_revision = start->revision && !start->keeps_replicas
                                    ? revision->record.id
                                    : coordinator->ledger.run.replica_revision;
@@ -80,7 +90,8 @@ static int open_backend(const struct coordinator *coordinator, const char *run_i
                                      coordinator->run_dir,
                                      run_id,
                                      replica_revision,
-                                     coordinator->residence };
+                                     coordinator->residence,
+                                     revision->images.len ? revision->images.items[0] : NULL };
     AUTO(strlist_free) struct strlist warnings = { 0 };
     if (backend_open(&config, &warnings, &start->backend, err) < 0)
         return -1;
@@ -106,6 +117,7 @@ static int adopt_revision(struct coordinator *coordinator, struct start *start, 
         rollout_begin(ledger, coordinator_now_ms(coordinator));
     if (revision_apply(coordinator->revision, ledger, coordinator->store, err) == 0 &&
         (serves || persist_cancel_outdated(ledger, coordinator->store, err) == 0) &&
+        rescore_from_logs(ledger, coordinator->store, coordinator_now_ms(coordinator), err) == 0 &&
         persist_save(ledger, coordinator->store, &coordinator->revision->record, err) == 0)
         return 0;
     coordinator->quitting = true; /* The ledger is now ahead of the store. */
@@ -253,7 +265,8 @@ static int drive_to_a_halt(struct coordinator *coordinator, const struct start *
                                      coordinator->run_dir,
                                      coordinator->ledger.run.id,
                                      coordinator->ledger.run.replica_revision,
-                                     coordinator->residence };
+                                     coordinator->residence,
+                                     NULL };
     AUTO(strlist_free) struct strlist unheeded = { 0 };
     struct backend *backend;
     if (backend_open(&config, &unheeded, &backend, err) < 0)

@@ -20,6 +20,7 @@ engine_library = static_library(
   'ranks.c',
   'replica.c',
   'reports.c',
+  'rescore.c',
   'resume.c',
   'rollout.c',
   'schedule.c',

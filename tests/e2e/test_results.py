@@ -64,3 +64,53 @@ def test_a_task_without_a_score_shows_what_it_reached_and_does_not_rank(project)
     assert best.split()[0] == "3"
     assert "(reached 0.1)" in failed
     assert "(reached 0.2)" in diverged
+
+
+TRAIN = "note trained; echo model >$DROVER_OUTPUT_DIR/model; "
+
+
+@pytest.mark.both
+def test_a_corrected_metric_scores_what_has_trained_from_its_log(project, gates):
+    script = TRAIN + "echo val_acc=0.$DROVER_PARAM_N >&2; sleep 0.05; printf 'val_acc=0.05 t=3'"
+    metric = {"name": "val_accuracy", "goal": "maximize"}
+    run = project.finish(sweep(2, script, metric=metric), code=1)
+    assert "`drover resume trial --set metric.name=val_acc`" in run.client.err
+
+    told = run.do("retry", "--set", "metric.name=val_acc").err
+    assert "scored 2 tasks from the log" in told
+    assert gates.notes() == ["trained"] * 2
+    assert run.outcomes() == [("succeeded", 1)] * 2
+    assert run.column("value") == [0.1, 0.2]
+    assert run.pull() == {"1/model": "model\n", "2/model": "model\n"}
+    assert run.status()["best"]["task"] == 2
+
+
+@pytest.mark.local_only
+def test_only_a_whole_log_that_has_the_new_metric_is_scored(project):
+    script = """
+        case $DROVER_PARAM_N in
+        1) echo cost=0.3;;
+        2) echo other=1;;
+        3) echo cost=0.1; head -c 30000000 /dev/zero; echo; echo cost=0.2;;
+        4) echo cost=0.1; echo cost=nan;;
+        esac
+    """
+    run = project.finish(sweep(4, script, metric=LOSS), code=1)
+    run.do("resume", "--set", "metric.name=cost", code=1)
+    assert run.outcomes() == [("succeeded", 1), ("failed", 1), ("failed", 1), ("diverged", 1)]
+    assert run.column("value") == [0.3, None, None, None]
+
+
+@pytest.mark.local_only
+def test_a_task_that_was_resumed_is_scored_from_all_its_attempts(project, gates):
+    script = """
+        cd $DROVER_CHECKPOINT_DIR
+        test -e saved && exec echo cost=0.4
+        echo cost=0.1; echo 1 >saved; hold
+    """
+    run = project.start(sweep(1, script, metric=LOSS))
+    run.wait_for_commit("saved", "1")
+    run.do("stop")
+    run.do("resume", code=1)
+    run.do("resume", "--set", "metric.name=cost")
+    assert (run.outcomes(), run.column("value")) == ([("succeeded", 2)], [0.1])

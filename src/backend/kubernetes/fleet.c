@@ -61,6 +61,8 @@ static void note_pod(struct roster *roster, const json_t *pod, bool deleted, int
         member->replica.marked = text_equal(annotation(pod, ANNOTATION_COST), SURPLUS_COST);
     member->replica.revision = revision;
     member->replica.is_current = fleet_is_current(&roster->fleet, pod);
+    if (member->replica.is_current)
+        roster_note_image(roster, pod);
     roster_sight(&member->pod, pod, deleted);
     if (deleted)
         roster->fleet.next_nudge_ms = now_ms + RECOUNT_MS;

@@ -215,6 +215,15 @@ static void kubernetes_describe(struct backend *backend, int64_t worker, json_t 
     json_object_set_new(entry, "node", json_text(node_of(member)));
 }
 
+static void kubernetes_add_images(struct backend *backend, struct strlist *images)
+{
+    struct roster *roster = &((struct kubernetes *)backend)->roster;
+    WITH_ROSTER(roster);
+    for (size_t i = 0; i < roster->images.len; i++)
+        if (!strlist_has(images, roster->images.items[i]))
+            strlist_add(images, roster->images.items[i]);
+}
+
 static void kubernetes_line_up(struct backend *backend, const struct lineup *lineup)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
@@ -277,6 +286,7 @@ static const struct backend_ops kubernetes_ops = {
     .observe = kubernetes_observe,
     .avoid = kubernetes_avoid,
     .describe = kubernetes_describe,
+    .add_images = kubernetes_add_images,
     .line_up = kubernetes_line_up,
     .discover = kubernetes_discover,
     .choose_port = kubernetes_choose_port,
@@ -299,6 +309,8 @@ struct backend *kubernetes_backend_new(const struct backend_config *config)
         (struct pod_plan){ &config->residence->run, config->spec, .revision = config->revision,
                            .edition = names_edition(&config->residence->variables) };
     roster_init(&self->roster);
+    if (config->image)
+        strlist_add(&self->roster.images, config->image);
     bool serves = config->spec->kind == SPEC_SERVICE;
     if (serves)
         fleet_init(&self->roster.fleet, &self->model, self->agent_address);

@@ -51,6 +51,7 @@ struct pod_plan {
     int64_t memory_bytes;              /* a worker's in all; 0 for what the file gives it */
     bool insists_on_spot;              /* under `spot: prefer` */
     const struct strlist *avoid_nodes; /* for a worker; may be NULL */
+    const char *image;                 /* a worker's, in place of the file's; or NULL */
     const char *account;               /* for the coordinator */
 
     int64_t revision; /* these two for a replica */

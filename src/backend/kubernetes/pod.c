@@ -153,7 +153,8 @@ static struct parts common_parts(const struct pod_plan *plan)
     const struct spec_cluster *cluster = &plan->spec->cluster;
     const char *image = !plan->worker && !plan->given && cluster->coordinator_image
                             ? cluster->coordinator_image
-                            : cluster->image;
+                        : plan->image ? plan->image
+                                      : cluster->image;
     struct parts pod;
     pod.container =
         json_pack("{s:s, s:s*, s:o, s:o*, s:s}", "name", POD_CONTAINER, "image", image, "command",

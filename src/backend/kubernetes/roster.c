@@ -4,6 +4,7 @@
 
 #include "backend/kubernetes/clues.h"
 #include "backend/kubernetes/names.h"
+#include "backend/kubernetes/pinning.h"
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
@@ -41,6 +42,7 @@ void roster_free(struct roster *roster)
     json_decref(roster->fleet.deployment.object);
     json_decref(roster->fleet.service.object);
     strlist_free(&roster->avoid_nodes);
+    strlist_free(&roster->images);
 }
 
 struct roster *roster_lock(struct roster *roster)
@@ -139,6 +141,13 @@ void roster_sight(struct sighting *sighting, const json_t *object, bool deleted)
     *sighting = (struct sighting){ kept, deleted };
 }
 
+void roster_note_image(struct roster *roster, const json_t *pod)
+{
+    const char *image = pinning_find_image(pod);
+    if (image && !strlist_has(&roster->images, image))
+        strlist_add(&roster->images, image);
+}
+
 void roster_note(struct roster *roster, const struct kube_kind *kind, json_t *object, bool deleted)
 {
     struct member *member = find_owner(roster, object);
@@ -146,6 +155,8 @@ void roster_note(struct roster *roster, const struct kube_kind *kind, json_t *ob
     bool is_second =
         sighting && sighting->object &&
         !json_equal(json_at(sighting->object, "metadata.uid"), json_at(object, "metadata.uid"));
+    if (sighting && !is_second && kind == &kube_pods)
+        roster_note_image(roster, object);
     if (sighting && !is_second)
         roster_sight(sighting, object, deleted);
     else if (!deleted)

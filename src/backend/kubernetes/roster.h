@@ -73,6 +73,8 @@ struct roster {
     struct fleet fleet;
     struct stray *strays;
     size_t stray_count;
+    struct strlist
+        images; /* by digest, that pods of this revision have run; the first is kept to */
     struct strlist avoid_nodes;
     int64_t avoid_until_ms;
     char *trouble; /* why the cluster cannot be watched, or NULL */
@@ -99,6 +101,9 @@ void roster_add_stray(struct roster *roster, const struct kube_kind *kind, const
 
 /* Keeps what is ever read of a Job or a pod. */
 void roster_sight(struct sighting *sighting, const json_t *object, bool deleted);
+
+/* Adds the image of a pod of this revision to `images`, once it has started. */
+void roster_note_image(struct roster *roster, const json_t *pod);
 
 /* What a watch of the workers' Jobs or pods tells. */
 void roster_note(struct roster *roster, const struct kube_kind *kind, json_t *object, bool deleted);

@@ -7,6 +7,7 @@
 #include "backend/kubernetes/diagnosis.h"
 #include "backend/kubernetes/events.h"
 #include "backend/kubernetes/lookouts.h"
+#include "backend/kubernetes/pinning.h"
 #include "backend/kubernetes/rollout.h"
 #include "base/knob.h"
 #include "kube/thread.h"
@@ -93,6 +94,9 @@ static int create_job(struct steward *steward, struct member *member, struct err
     plan.memory_bytes = member->memory_bytes;
     plan.insists_on_spot = member->insists_on_spot;
     plan.avoid_nodes = &avoid_nodes;
+    AUTO_FREE char *image =
+        pinning_name_image(plan.spec, roster->images.len ? roster->images.items[0] : NULL);
+    plan.image = image;
     roster_unlock(roster);
     int result = submit_job(steward, &plan, err);
     roster_lock(roster);

@@ -1,0 +1,37 @@
+#include "backend/kubernetes/pinning.h"
+
+#include <string.h>
+
+#include "backend/kubernetes/clues.h"
+#include "backend/kubernetes/merge.h"
+#include "backend/kubernetes/names.h"
+#include "base/text.h"
+
+const char *pinning_find_image(const json_t *pod)
+{
+    const char *id = json_get_text(clue_container(pod), "imageID");
+    const char *scheme = id ? strstr(id, "://") : NULL;
+    return scheme ? scheme + strlen("://") : id && *id ? id : NULL;
+}
+
+static const char *skip_docker_hub(const char *name)
+{
+    const char *rest = text_after(name, "docker.io/");
+    rest = rest ? rest : name;
+    return text_after(rest, "library/") ? text_after(rest, "library/") : rest;
+}
+
+char *pinning_name_image(const struct spec *spec, const char *ran)
+{
+    const char *image = spec->cluster.image;
+    const json_t *own =
+        merge_find(json_at(spec->cluster.pod, "spec.containers"), "name", POD_CONTAINER);
+    if (!ran || !image || strchr(image, '@') ||
+        text_equal(json_get_text(own, "imagePullPolicy"), "Never"))
+        return NULL;
+    const char *colon = strrchr(image, ':');
+    size_t len = colon && !strchr(colon, '/') ? (size_t)(colon - image) : strlen(image);
+    AUTO_FREE char *repository = xstrndup(image, len);
+    const char *digest = text_after(skip_docker_hub(ran), skip_docker_hub(repository));
+    return digest && *digest == '@' ? xasprintf("%s%s", repository, digest) : NULL;
+}

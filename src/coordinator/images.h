@@ -1,0 +1,10 @@
+/* Stores the images that a revision's pods are seen to run. */
+#pragma once
+
+#include "coordinator/state.h"
+
+/* Adds to the current revision those that the backend has seen since. */
+MUST_CHECK int images_record(struct coordinator *coordinator, struct error *err);
+
+/* Has `next` start with the image of `current`, unless it reads the file again or names another. */
+void images_inherit(const struct revision *current, struct revision *next);
