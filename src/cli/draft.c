@@ -16,6 +16,7 @@
 #include "coordinator/revision.h"
 #include "source/extent.h"
 #include "spec/inline.h"
+#include "wire/mask.h"
 
 static void keep_text(struct draft *draft, const struct buf *text)
 {
@@ -119,6 +120,22 @@ static int gather_code(struct draft *draft, bool reads_all, struct error *err)
     return snapshot_list(submission->folder, draft->spec, &draft->snapshot, err);
 }
 
+static void warn_of_short_secrets(struct spec *spec)
+{
+    for (size_t i = 0; i < spec->secrets.len; i++) {
+        const char *value = getenv(spec->secrets.items[i]);
+        AUTO(strlist_free) struct strlist masks = { 0 };
+        if (!value || !*value)
+            continue;
+        mask_add_secret(&masks, value);
+        if (masks.len == 0)
+            spec_warn(spec, "secrets", &spec->warnings,
+                      "%s has under %d bytes, so it is not masked if a task prints it; use a "
+                      "longer value",
+                      spec->secrets.items[i], MASK_MIN_BYTES);
+    }
+}
+
 /* The earlier run may have gone on since, or be gone, and neither should change this one. */
 static int gather_warm_start(struct draft *draft, const struct spec *before, struct error *err)
 {
@@ -148,6 +165,7 @@ static int finish(struct draft *draft, const struct options *options, const stru
         provenance_record(draft, current, options, err) < 0)
         return -1;
     extent_warn(draft->spec);
+    warn_of_short_secrets(draft->spec);
     return gather_warm_start(draft, current ? current->spec : NULL, err);
 }
 

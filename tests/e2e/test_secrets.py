@@ -109,6 +109,16 @@ def test_an_error_and_a_plan_name_the_variable(project):
     env = {"TOOL": "xyzzy-program"}
     run = project.finish({"command": "${envvar:TOOL}", "retries": 0}, env=env, code=1)
     assert "could not start ${envvar:TOOL}" in run.results()[0]["reason"]
-    assert not any(b"xyzzy" in data for data in run.stored().values())
+    assert "${envvar:TOOL} leads to no program" in run.client.err
+    assert_nowhere(run, "xyzzy")
     plan = project.drover("plan", "trial.yaml", "--json", env=env).json
     assert plan["tasks"][0]["argv"] == ["${envvar:TOOL}"]
+
+
+@pytest.mark.local_only
+def test_a_short_value_is_not_masked_and_run_says_so(project):
+    spec = {"script": "echo $PIN $KEY", "secrets": ["PIN", "KEY"]}
+    run = project.finish(spec, env={"PIN": "1234567", "KEY": "abcdefgh"})
+    assert run.client.out == "1234567 ****\n"
+    assert run.client.err.count("not masked") == 1
+    assert "PIN has under 8 bytes, so it is not masked" in run.client.err

@@ -11,6 +11,7 @@
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "spec/template.h"
 
 /* A missing program is only a warning, since `prepare` or the user may yet make it. One that
  * is named by an item is not known yet. */
@@ -23,8 +24,15 @@ static void check_program(const struct backend_config *config, const struct laun
         strstr(first->argv.items[0], "$DROVER_") ||
         fs_finds_program(first->argv.items[0], search_path, config->folder))
         return;
-    spec_warn(config->spec, "command", warnings, "there is no program %s that can be run",
-              first->argv.items[0]);
+    const struct part *part = config->spec->command->parts;
+    while (part && part->kind != PART_ENVVAR)
+        part = part->next;
+    if (part)
+        spec_warn(config->spec, "command", warnings,
+                  "${envvar:%s} leads to no program that can be run", part->text);
+    else
+        spec_warn(config->spec, "command", warnings, "there is no program %s that can be run",
+                  first->argv.items[0]);
 }
 
 static int find_gpus(const struct spec *spec, const struct strlist *environment,
