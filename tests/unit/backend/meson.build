@@ -3,6 +3,7 @@ unit_tests += {'backend_diagnosis': [files('diagnosis.c'), backend]}
 unit_tests += {'backend_gpus': [files('gpus.c'), backend]}
 unit_tests += {'backend_machine': [files('machine.c'), backend]}
 unit_tests += {'backend_manifest': [files('manifest.c'), backend]}
+unit_tests += {'backend_pinning': [files('pinning.c'), backend]}
 unit_tests += {'backend_placement': [files('placement.c'), backend]}
 unit_tests += {'backend_rights': [files('rights.c'), backend]}
 unit_tests += {'backend_rollout': [files('rollout.c'), backend]}
