@@ -15,7 +15,7 @@ tuning = drover.sweep(
     prepare=model.preprocess,
     method="bayes", run_cap=12, parallel=3, retries=2, image=image, on=on,
 ).wait()  # fmt: skip
-tuning.pull(model.BEST, best=True, merge=True)
+tuning.pull(model.BEST, best=True, merge=True, overwrite=True)
 
 spec = {"command": model.serve, "serve": {"port": 8080}, "resources": {"gpu": 1}, "image": image}
 service = drover.run(spec, autoscale={"max": 4, "gpu_percent": 70}, name="ring", on=on).wait()

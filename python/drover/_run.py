@@ -95,14 +95,29 @@ class Run:
         task: int | None = None,
         checkpoints: bool = False,
         merge: bool = False,
+        overwrite: bool = False,
     ) -> dict[int, Path]:
         """Copies outputs into `folder/TASK/`, or with `merge` into `folder` itself.
 
-        Returns the path of each task that had any. `folder` is the run's name unless given.
+        Returns the path of each task that had any. `folder` is the run's name unless given. Files
+        of another run there, or any that would be replaced, are an Error unless `overwrite`.
         """
-        flags = options(json=True, best=best, task=task, checkpoints=checkpoints, merge=merge)
-        pulled = self._call("pull", flags, *([] if folder is None else [os.fspath(folder)]))
-        return {entry["task"]: Path(entry["path"]) for entry in pulled.json()}
+        flags = options(
+            best=best, task=task, checkpoints=checkpoints, merge=merge, overwrite=overwrite
+        )
+        return {entry["task"]: Path(entry["path"]) for entry in self._pull(folder, flags)}
+
+    def pull_code(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        best: bool = False,
+        task: int | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Copies the current code, or that of a task, into `folder/code/`, which it returns."""
+        flags = options(code=True, best=best, task=task, overwrite=overwrite)
+        return Path(self._pull(folder, flags)[0]["path"])
 
     def remove(self, *, force: bool = False) -> None:
         """Ends it and deletes its results, logs, outputs and checkpoints, without asking."""
@@ -118,6 +133,10 @@ class Run:
     ) -> Answer:
         flags = flags + options(on=self._on)
         return call(command, flags, [self.name, *args], echo=echo, timeout=timeout)
+
+    def _pull(self, folder: str | os.PathLike[str] | None, flags: list[str]) -> Any:
+        args = [] if folder is None else [os.fspath(folder)]
+        return self._call("pull", ["--json", *flags], *args, echo=True).json()
 
     def _await_end(self, timeout: float | None, quiet: bool) -> dict[str, Any]:
         try:
@@ -143,10 +162,11 @@ class Run:
 
 
 def get(name: str, on: str | None = None) -> Run:
-    """Finds a run. `on` is the profile to look on, for one that another machine started."""
-    found = Run(name, on)
-    found.status()
-    return found
+    """Finds a run. `on` is the profile to look on, for one that another machine started.
+
+    A name that several runs share means the newest now, and the handle stays with that run.
+    """
+    return Run(Run(name, on).status()["name"], on)
 
 
 def _is_settled(status: dict[str, Any]) -> bool:

@@ -14,8 +14,7 @@ static int attach(const struct options *options, struct error *err)
 
 const struct command attach_command = {
     .name = "attach",
-    .args = "RUN",
-    .least_args = 1,
+    .args = "[RUN]",
     .most_args = 1,
     .summary = "follow a run until it ends",
     .details = "Follows a run as `run` does, with the same exit status, and restarts its\n"

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/socket.h>
 
+#include "base/number.h"
 #include "base/socket.h"
 #include "base/text.h"
 
@@ -24,13 +26,47 @@ struct client *client_new(struct site *site)
     return client;
 }
 
-int client_open(const struct options *options, struct client **out, struct error *err)
+int client_open_named(const char *name, const char *on, struct client **out, struct error *err)
 {
     struct site *site;
-    if (site_find(options->args.items[0], options->on, &site, err) < 0)
+    if (site_resolve(&(struct run_query){ name, on, .match = MATCH_NEWEST }, &site, err) < 0)
         return -1;
     *out = client_new(site);
     return 0;
+}
+
+int client_open(const struct options *options, struct client **out, struct error *err)
+{
+    return client_open_named(options->args.len ? options->args.items[0] : NULL, options->on, out,
+                             err);
+}
+
+static bool names_a_run(const char *word)
+{
+    AUTO(strlist_free) struct strlist names = { 0 };
+    struct error unread; /* Opening the run will tell of that. */
+    return site_list_names(true, &names, &unread) == 0 && strlist_has(&names, word);
+}
+
+struct run_and_arg client_split_args(const struct options *options,
+                                     bool (*is_arg)(const char *word))
+{
+    const struct strlist *args = &options->args;
+    if (args->len == 0)
+        return (struct run_and_arg){ 0 };
+    if (args->len == 1 && is_arg(args->items[0]) && !names_a_run(args->items[0]))
+        return (struct run_and_arg){ .arg = args->items[0] };
+    return (struct run_and_arg){ args->items[0], args->items[1] };
+}
+
+bool client_is_number(const char *word)
+{
+    return number_parse_int(word, &(int64_t){ 0 });
+}
+
+bool client_is_path(const char *word)
+{
+    return *word == '.' || strchr(word, '/');
 }
 
 static int ensure_connected(struct client *client, struct error *err)
@@ -69,10 +105,13 @@ static int try_call(struct client *client, const json_t *fields, struct bytes at
         channel_close(channel);
         return answered;
     }
-    if (channel_expect(channel, MESSAGE_CALL, err) < 0)
+    if (channel_expect(channel, MESSAGE_CALL, err) < 0) {
+        site_rename_in_error(client->site, err);
         return -1;
+    }
     json_error_t problem;
     client->answer = json_loads(channel->message.call.json, 0, &problem);
+    site_rename_in_status(client->site, json_object_get(client->answer, "status"));
     client->attachment = channel->message.call.attachment;
     return client->answer ? 0
                           : error_set(err, ERR_SYSTEM, "a bad answer arrived: %s", problem.text);

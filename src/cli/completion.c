@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/home.h"
 #include "cli/profiles.h"
+#include "cli/site/site.h"
 #include "spec/keys.h"
 
 struct typing {
@@ -30,6 +30,11 @@ static void offer_names(struct typing typing, int (*list)(struct strlist *, stru
             offer(typing, names.items[i], NULL);
 }
 
+static int list_runs(struct strlist *names, struct error *err)
+{
+    return site_list_names(true, names, err);
+}
+
 static void offer_commands(struct typing typing)
 {
     for (size_t i = 0; commands[i]; i++)
@@ -49,7 +54,7 @@ static void offer_options(struct typing typing, const struct command *command)
 static int offer_values(struct typing typing, const char *form)
 {
     if (text_equal(form, "RUN")) {
-        offer_names(typing, home_list);
+        offer_names(typing, list_runs);
     } else if (text_equal(form, "PROFILE")) {
         offer_names(typing, profiles_list);
     } else if (text_equal(form, "METHOD")) {

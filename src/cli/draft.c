@@ -145,7 +145,7 @@ static int gather_warm_start(struct draft *draft, const struct spec *before, str
         before->metric.maximize == spec->metric.maximize)
         return 0;
     AUTO(buf_free) struct buf trials = { 0 };
-    if (spec->warm_start && warm_start_fetch(spec, &trials, err) < 0)
+    if (spec->warm_start && warm_start_fetch(spec, draft->run, &trials, err) < 0)
         return -1;
     draft->submission.warm_start = arena_strdup(&draft->arena, buf_str(&trials));
     return 0;
@@ -221,6 +221,7 @@ int draft_recall_revision(struct client *client, int64_t revision, struct draft 
     submission_code(&codec, &draft->submission);
     if (codec.failed)
         return error_set(err, ERR_SYSTEM, "the run's file is damaged");
+    draft->run = arena_strdup(&draft->arena, client->name);
     draft->revision = json_get_int(client->answer, "revision");
     draft->provenance = revision_parse_provenance(&draft->submission);
     draft->images = json_incref(json_at(client->answer, "provenance.images"));
@@ -230,6 +231,7 @@ int draft_recall_revision(struct client *client, int64_t revision, struct draft 
 int draft_revise(const struct options *options, const struct draft *current, struct draft *draft,
                  struct error *err)
 {
+    draft->run = current->run;
     draft->submission = current->submission;
     draft->submission.settings = (struct strlist){ 0 };
     strlist_add_all(&draft->submission.settings, &current->submission.settings);

@@ -25,7 +25,8 @@
 struct draft {
     struct submission submission;
     struct spec *spec;
-    int64_t revision;   /* that it is already, if it was recalled */
+    const char *run;  /* the fixed name of the run that it was recalled from or revises, or NULL */
+    int64_t revision; /* that it is already, if it was recalled */
     json_t *provenance; /* the submission's, parsed; an object */
     json_t *images;     /* of one that was recalled: an array of those that its pods ran, or NULL */
     struct strlist dropped_settings; /* earlier ones that gave way to an edit of the file */

@@ -3,10 +3,34 @@
 
 #include "cli/client.h"
 
-/* Takes one folder's entries and verdict from the channel. */
-typedef int fetch_fn(void *context, struct folder_id folder, struct channel *channel,
-                     struct error *err);
+struct download {
+    struct folder_id folder;
+    char *root;       /* its place within the destination; "" for the destination itself */
+    struct tree tree; /* its listing */
 
-/* Calls `receive` for each folder, in order. With `names_only`, entries come without their data. */
-MUST_CHECK int fetch_each(struct client *client, const struct folder_id *folders, size_t count,
-                          bool names_only, fetch_fn *receive, void *context, struct error *err);
+    /* What the destination has already. */
+    bool is_whole;
+    size_t present; /* how many of the first entries */
+};
+
+/* A zeroed list is empty. */
+struct downloads {
+    struct download *items;
+    size_t len;
+};
+
+/* Fills in each one's listing. No path in it leads out of its folder by name. */
+MUST_CHECK int fetch_listings(struct client *client, struct downloads *downloads,
+                              struct error *err);
+
+/* Fetches what `dir` lacks. Each file takes its name only once it is whole. */
+MUST_CHECK int fetch_files(struct client *client, struct downloads *downloads, const char *dir,
+                           struct error *err);
+
+/* The path of one of its entries within the destination, for the caller to free. */
+NEVER_NULL char *download_path(const struct download *download, const char *entry);
+
+void download_free(struct download *download);
+
+void downloads_free(struct downloads *downloads);
+DEFINE_AUTO_STRUCT(struct downloads, downloads_free)

@@ -151,9 +151,10 @@ static int forward(const struct options *options, struct error *err)
     AUTO(client_close) struct client *client = NULL;
     struct forwarder forwarder = { .lock = PTHREAD_MUTEX_INITIALIZER };
     int64_t asked = NOT_GIVEN;
-    if ((options->args.len > 1 &&
-         options_read_number("PORT", options->args.items[1], 0, UINT16_MAX, &asked, err) < 0) ||
-        client_open(options, &client, err) < 0 || find_service(client, &forwarder, err) < 0)
+    struct run_and_arg args = client_split_args(options, client_is_number);
+    if ((args.arg && options_read_number("PORT", args.arg, 0, UINT16_MAX, &asked, err) < 0) ||
+        client_open_named(args.run, options->on, &client, err) < 0 ||
+        find_service(client, &forwarder, err) < 0)
         return -1;
     AUTO(gateway_close) struct gateway *gateway = forwarder.gateway;
     int port = asked == NOT_GIVEN ? forwarder.port : (int)asked;
@@ -175,8 +176,7 @@ static int forward(const struct options *options, struct error *err)
 
 const struct command forward_command = {
     .name = "forward",
-    .args = "RUN [PORT]",
-    .least_args = 1,
+    .args = "[RUN] [PORT]",
     .most_args = 2,
     .summary = "reach a service from this machine",
     .details = "Listens on 127.0.0.1, prints the address, and spreads connections over the\n"

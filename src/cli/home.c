@@ -1,6 +1,7 @@
 #include "cli/home.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,13 +9,14 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
-#include "base/text.h"
+#include "base/number.h"
 #include "spec/spec.h"
 #include "store/layout.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define NAME_CHARACTERS LETTERS_AND_DIGITS "._-"
 #define SUFFIX_ROOM 8
+#define REMOVED_FOLDER "removed" /* a file for each stem, with the highest number removed */
 #define LOCK_WAIT_MS (30 * SECOND_MS)
 
 static const char *variable(const char *name)
@@ -23,15 +25,15 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-int home_runs_dir(char **out, struct error *err)
+int home_path(const char *name, char **out, struct error *err)
 {
     AUTO_FREE char *path = NULL;
     if (variable("DROVER_HOME"))
-        path = xasprintf("%s/runs", variable("DROVER_HOME"));
+        path = xasprintf("%s/%s", variable("DROVER_HOME"), name);
     else if (variable("XDG_STATE_HOME"))
-        path = xasprintf("%s/drover/runs", variable("XDG_STATE_HOME"));
+        path = xasprintf("%s/drover/%s", variable("XDG_STATE_HOME"), name);
     else if (variable("HOME"))
-        path = xasprintf("%s/.local/state/drover/runs", variable("HOME"));
+        path = xasprintf("%s/.local/state/drover/%s", variable("HOME"), name);
     else
         return error_set(err, ERR_INVALID,
                          "HOME is not set; set DROVER_HOME to a folder for state");
@@ -42,11 +44,16 @@ int home_runs_dir(char **out, struct error *err)
     return 0;
 }
 
-static bool is_valid(const char *name)
+int home_runs_dir(char **out, struct error *err)
 {
-    size_t len = strlen(name);
-    return len <= SPEC_MAX_NAME && strspn(name, LETTERS_AND_DIGITS) > 0 &&
-           strspn(name, NAME_CHARACTERS) == len;
+    return home_path("runs", out, err);
+}
+
+bool home_is_name(const char *text)
+{
+    size_t len = strlen(text);
+    return len <= SPEC_MAX_NAME && strspn(text, LETTERS_AND_DIGITS) > 0 &&
+           strspn(text, NAME_CHARACTERS) == len;
 }
 
 int home_list(struct strlist *names, struct error *err)
@@ -57,40 +64,33 @@ int home_list(struct strlist *names, struct error *err)
         (fs_list(runs, &entries, err) < 0 && err->kind != ERR_NOT_FOUND))
         return -1;
     for (size_t i = 0; i < entries.len; i++)
-        if (is_valid(entries.items[i]))
+        if (home_is_name(entries.items[i]))
             strlist_add(names, entries.items[i]);
     return 0;
 }
 
-int home_find(const char *name, char **dir, struct error *err)
+int home_run_dir(const char *name, char **dir, struct error *err)
 {
     AUTO_FREE char *runs = NULL;
     if (home_runs_dir(&runs, err) < 0)
         return -1;
-    AUTO_FREE char *path = layout_path(runs, name);
-    if (is_valid(name) && access(path, F_OK) == 0) {
-        *dir = STEAL(path);
-        return 0;
-    }
-    AUTO(strlist_free) struct strlist names = { 0 };
-    if (home_list(&names, err) < 0)
-        return -1;
-    struct suggestion suggestion = { .typed = name };
-    for (size_t i = 0; i < names.len; i++)
-        suggestion_offer(&suggestion, names.items[i]);
-    if (suggestion.best)
-        return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\"; did you mean %s?", name,
-                         suggestion.best);
-    return error_set(err, ERR_NOT_FOUND,
-                     "there is no run \"%s\"; `drover ls` lists them, and --on PROFILE finds one "
-                     "that another machine started",
-                     name);
+    *dir = layout_path(runs, name);
+    return 0;
 }
 
-static int claim_exactly(const char *name, const struct strlist *taken, struct claim *claim,
-                         struct error *err)
+char *home_split_number(const char *name, int64_t *number)
 {
-    if (!is_valid(name))
+    const char *dash = strrchr(name, '-');
+    if (dash && dash[1] >= '0' && dash[1] <= '9' && (dash[1] != '0' || !dash[2]) &&
+        strlen(dash) <= SUFFIX_ROOM && number_parse_int(dash + 1, number))
+        return xstrndup(name, (size_t)(dash - name));
+    *number = 0;
+    return xstrdup(name);
+}
+
+int home_claim(const char *name, struct claim *claim, struct error *err)
+{
+    if (!home_is_name(name))
         return error_set(err, ERR_INVALID,
                          "--name: \"%s\" cannot name a run; use up to %d letters, digits, dots, "
                          "hyphens and underscores, and start with a letter or digit",
@@ -99,11 +99,6 @@ static int claim_exactly(const char *name, const struct strlist *taken, struct c
     if (home_runs_dir(&runs, err) < 0 || fs_make_dirs(runs, 0700, err) < 0)
         return -1;
     AUTO_FREE char *path = layout_path(runs, name);
-    if (strlist_has(taken, name))
-        return error_set(err, ERR_CONFLICT,
-                         "a run named %s already exists in that namespace; choose another name, or "
-                         "see `drover ls --on PROFILE`",
-                         name);
     if (mkdir(path, 0700) == 0) {
         *claim = (struct claim){ xstrdup(name), STEAL(path) };
         return 0;
@@ -130,21 +125,6 @@ char *home_slug(const char *title)
     return buf_steal(&slug);
 }
 
-int home_claim(const char *name, const char *title, const struct strlist *taken,
-               struct claim *claim, struct error *err)
-{
-    if (name)
-        return claim_exactly(name, taken, claim, err);
-    AUTO_FREE char *slug = home_slug(title);
-    for (int count = 1;; count++) {
-        AUTO_FREE char *candidate = count == 1 ? xstrdup(slug) : xasprintf("%s-%d", slug, count);
-        if (claim_exactly(candidate, taken, claim, err) == 0)
-            return 0;
-        if (err->kind != ERR_CONFLICT)
-            return -1;
-    }
-}
-
 void claim_free(struct claim *claim)
 {
     free(claim->name);
@@ -167,4 +147,34 @@ int home_remove(const char *dir, struct error *err)
     bool moved = rename(dir, doomed) == 0;
     fd_close(&lock);
     return fs_remove(moved ? doomed : dir, err);
+}
+
+int64_t home_highest_removed(const char *stem)
+{
+    AUTO_FREE char *name = layout_path(REMOVED_FOLDER, stem);
+    AUTO_FREE char *path = NULL;
+    AUTO(buf_free) struct buf text = { 0 };
+    struct error none;
+    int64_t number;
+    if (home_path(name, &path, &none) < 0 || fs_read(path, SUFFIX_ROOM, &text, &none) < 0 ||
+        !number_parse_int(buf_str(&text), &number))
+        return 0;
+    return number;
+}
+
+/* A failure only lets the number be used again. */
+void home_note_removed(const char *name)
+{
+    int64_t number;
+    AUTO_FREE char *stem = home_split_number(name, &number);
+    AUTO_FREE char *folder = NULL;
+    struct error ignored;
+    if (!home_is_name(stem) || number <= home_highest_removed(stem) ||
+        home_path(REMOVED_FOLDER, &folder, &ignored) < 0 ||
+        fs_make_dirs(folder, 0700, &ignored) < 0)
+        return;
+    AUTO_FREE char *path = layout_path(folder, stem);
+    AUTO_FREE char *text = xasprintf("%" PRId64, number);
+    if (fs_replace(path, text, strlen(text), &ignored) < 0)
+        return;
 }

@@ -58,19 +58,26 @@ static int choose_task(struct client *client, const char *text, struct open_logs
     return 0;
 }
 
+static bool is_task(const char *word)
+{
+    return client_is_number(word) || text_equal(word, "prepare");
+}
+
 static int logs(const struct options *options, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
     AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
     AUTO(relay_free) struct relay relay = relay_new(stdout, NULL);
-    bool all = options->args.len == 1;
-    if (client_open(options, &client, err) < 0 || client_call(client, "status", NULL, err) < 0)
+    struct run_and_arg args = client_split_args(options, is_task);
+    bool all = !args.arg;
+    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+        client_call(client, "status", NULL, err) < 0)
         return -1;
     bool active = status_is_active(client_status(client));
     relay.labelled = all && !status_is_job(client_status(client));
     relay.marks_attempts = true;
     relay.as_json = options->json;
-    if (!all && choose_task(client, options->args.items[1], &open, err) < 0)
+    if (!all && choose_task(client, args.arg, &open, err) < 0)
         return -1;
 
     for (int64_t version = 0;; active = status_is_active(client_status(client))) {
@@ -86,8 +93,7 @@ static int logs(const struct options *options, struct error *err)
 
 const struct command logs_command = {
     .name = "logs",
-    .args = "RUN [TASK]",
-    .least_args = 1,
+    .args = "[RUN] [TASK]",
     .most_args = 2,
     .summary = "print what tasks printed",
     .details = "Prints the stdout and stderr of every attempt of one task, or of all tasks with\n"

@@ -2,17 +2,13 @@
 
 #include <inttypes.h>
 
-#include "cli/fetch.h"
-
 /* Each maps a path to the first task that has it. */
 struct owners {
     json_t *folders;
     json_t *files;
-    bool collided;
-    struct error collision;
 };
 
-static int claim(struct owners *owners, const struct entry_header *entry, int64_t task,
+static int claim(struct owners *owners, const struct tree_entry *entry, int64_t task,
                  struct error *err)
 {
     bool is_folder = entry->kind == TREE_FOLDER;
@@ -31,31 +27,16 @@ static int claim(struct owners *owners, const struct entry_header *entry, int64_
                      entry->path, is_folder || folder_owner ? " (a file and a folder)" : "");
 }
 
-static int read_names(void *context, struct folder_id folder, struct channel *channel,
-                      struct error *err)
-{
-    struct owners *owners = context;
-    while (channel_receive(channel, err) == 0) {
-        if (channel->message.type == MESSAGE_VERDICT)
-            return 0;
-        if (channel->message.type != MESSAGE_ENTRY)
-            return error_set(err, ERR_SYSTEM, "a message arrived out of turn");
-        if (!owners->collided)
-            owners->collided =
-                claim(owners, &channel->message.entry, folder.task, &owners->collision) < 0;
-    }
-    return -1;
-}
-
-int merge_check(struct client *client, const struct folder_id *outputs, size_t count,
-                struct error *err)
+int merge_check(const struct downloads *outputs, struct error *err)
 {
     AUTO_JSON json_t *folders = json_object();
     AUTO_JSON json_t *files = json_object();
-    struct owners owners = { .folders = folders, .files = files };
-    if (fetch_each(client, outputs, count, true, read_names, &owners, err) < 0)
-        return -1;
-    if (owners.collided)
-        *err = owners.collision;
-    return owners.collided ? -1 : 0;
+    struct owners owners = { folders, files };
+    for (size_t i = 0; i < outputs->len; i++) {
+        const struct download *output = &outputs->items[i];
+        for (size_t j = 0; j < output->tree.len; j++)
+            if (claim(&owners, &output->tree.entries[j], output->folder.task, err) < 0)
+                return -1;
+    }
+    return 0;
 }

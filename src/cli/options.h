@@ -42,7 +42,9 @@ struct options {
     bool force;
     bool best;
     bool checkpoints;
+    bool code;
     bool merge;
+    bool overwrite;
     bool print;
     bool importance;
     bool decisions;

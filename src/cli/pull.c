@@ -1,38 +1,50 @@
 #include <inttypes.h>
 
+#include "base/fs.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
-#include "cli/fetch.h"
+#include "cli/destination.h"
 #include "cli/merge.h"
+#include "cli/pull_code.h"
 #include "cli/terminal.h"
+
+#define CHECKPOINT_NAME "checkpoint"
 
 struct pull {
     const struct options *options;
+    struct client *client;
     const char *dir;
-    struct folder_id *folders; /* to fetch */
-    size_t count;
-    json_t *pulled; /* {"task", "path"} for each task that has any */
+    char *created; /* of the run */
+    struct downloads downloads;
+    json_t *task;     /* that --best or --task chose, or NULL */
+    int64_t revision; /* of the code, with --code */
+    int64_t left_out; /* tasks that have an output but did not succeed */
+    int64_t first_left_out;
 };
 
 static void pull_free(struct pull *pull)
 {
-    free(pull->folders);
-    json_decref(pull->pulled);
+    client_close(pull->client);
+    free(pull->created);
+    downloads_free(&pull->downloads);
+    json_decref(pull->task);
 }
 DEFINE_AUTO_STRUCT(struct pull, pull_free)
 
-static char *path_of(const struct pull *pull, struct folder_id folder)
+/* Takes `root`. */
+static void add_download(struct pull *pull, struct folder_id folder, char *root)
 {
     if (pull->options->merge)
-        return xstrdup(pull->dir);
-    return xasprintf("%s/%" PRId64 "%s", pull->dir, folder.task,
-                     folder.kind == FOLDER_CHECKPOINT ? "/checkpoint" : "");
+        *root = '\0';
+    struct download download = { folder, .root = root };
+    PUSH(pull->downloads.items, pull->downloads.len, download);
 }
 
-static int receive(void *pull, struct folder_id folder, struct channel *channel, struct error *err)
+static bool has_result(const json_t *task)
 {
-    AUTO_FREE char *path = path_of(pull, folder);
-    return transfer_receive(channel, &(struct transfer_target){ .root = path }, err);
+    const char *state = json_get_text(task, "state");
+    return text_equal(state, "succeeded") || text_equal(state, "pruned");
 }
 
 static int choose_task(void *context, json_t *task, struct error *err)
@@ -41,17 +53,13 @@ static int choose_task(void *context, json_t *task, struct error *err)
     struct pull *pull = context;
     int64_t id = json_get_int(task, "task");
     struct folder_id output = { FOLDER_OUTPUT, id, json_get_int(task, "output") };
-    struct folder_id checkpoint = { FOLDER_CHECKPOINT, id,
-                                    pull->options->checkpoints ? json_get_int(task, "checkpoint")
-                                                               : 0 };
-    if (output.number)
-        PUSH(pull->folders, pull->count, output);
-    if (checkpoint.number)
-        PUSH(pull->folders, pull->count, checkpoint);
-    AUTO_FREE char *path = path_of(pull, output);
-    if (output.number || checkpoint.number)
-        json_array_append_new(
-            pull->pulled, json_pack("{sI so}", "task", (json_int_t)id, "path", json_text(path)));
+    struct folder_id checkpoint = { FOLDER_CHECKPOINT, id, json_get_int(task, "checkpoint") };
+    if (output.number && (pull->task || has_result(task)))
+        add_download(pull, output, xasprintf("%" PRId64, id));
+    else if (output.number && pull->left_out++ == 0)
+        pull->first_left_out = id;
+    if (checkpoint.number && pull->options->checkpoints)
+        add_download(pull, checkpoint, xasprintf("%" PRId64 "/" CHECKPOINT_NAME, id));
     return 0;
 }
 
@@ -67,80 +75,208 @@ static int find_best(const struct client *client, int64_t *id, struct error *err
                                                                      : "none has succeeded");
 }
 
-static int choose(struct client *client, struct pull *pull, struct error *err)
+static int choose(struct pull *pull, struct error *err)
 {
-    int64_t id = pull->options->task;
-    AUTO_JSON json_t *task = NULL;
+    const struct options *options = pull->options;
+    struct client *client = pull->client;
+    int64_t id = options->task;
     if (client_call(client, "status", NULL, err) < 0)
         return -1;
-    if (status_is_service(client_status(client)))
+    xstrset(&pull->created, json_get_text(client_status(client), "created"));
+    if (status_is_service(client_status(client)) && !options->code)
         return error_set(err, ERR_INVALID,
                          "%s is a service, and replicas publish no files; `drover logs %s` shows "
                          "what they printed",
                          client->name, client->name);
-    if (!pull->options->best && id == NOT_GIVEN)
-        return client_each_task(client, PREPARE_TASK, choose_task, pull, err);
-    if ((pull->options->best && find_best(client, &id, err) < 0) ||
-        client_get_task(client, id, &task, err) < 0)
+    if ((options->best && find_best(client, &id, err) < 0) ||
+        (id != NOT_GIVEN && client_get_task(client, id, &pull->task, err) < 0))
         return -1;
-    return choose_task(pull, task, err);
+    if (!options->code)
+        return pull->task ? choose_task(pull, pull->task, err)
+                          : client_each_task(client, PREPARE_TASK, choose_task, pull, err);
+    struct folder_id code;
+    if (pull_code_choose(client, pull->task, &pull->revision, &code, err) < 0)
+        return -1;
+    add_download(pull, code, xstrdup("code"));
+    return 0;
 }
 
-static void print_paths(const struct pull *pull)
+/* A task's checkpoint follows its output in the list. */
+static void keep_checkpoints_apart(struct pull *pull)
 {
-    size_t count = json_array_size(pull->pulled);
+    AUTO_FREE char *example = NULL;
+    for (size_t i = 1; i < pull->downloads.len; i++) {
+        const struct download *output = &pull->downloads.items[i - 1];
+        struct download *checkpoint = &pull->downloads.items[i];
+        if (output->folder.task != checkpoint->folder.task ||
+            !tree_find(&output->tree, CHECKPOINT_NAME))
+            continue;
+        AUTO_FREE char *name = NULL;
+        for (int number = 2; !name || tree_find(&output->tree, name); number++) {
+            free(name);
+            name = xasprintf(CHECKPOINT_NAME ".%d", number);
+        }
+        free(checkpoint->root);
+        checkpoint->root = download_path(output, name);
+        example = example ? example : xasprintf("%s/%s", pull->dir, checkpoint->root);
+    }
+    if (example)
+        terminal_say(STYLE_PLAIN, "",
+                     "Where an output has its own " CHECKPOINT_NAME
+                     ", the task's last checkpoint is beside it: %s",
+                     example);
+}
+
+static int fetch(struct pull *pull, struct error *err)
+{
+    struct destination destination = { pull->dir, pull->client->name, pull->created,
+                                       pull->options->overwrite };
+    AUTO_FD int lock = -1;
+    if (fetch_listings(pull->client, &pull->downloads, err) < 0 ||
+        (pull->options->merge && merge_check(&pull->downloads, err) < 0))
+        return -1;
+    keep_checkpoints_apart(pull);
+    if (destination_prepare(&destination, &pull->downloads, &lock, err) < 0)
+        return -1;
+    return fetch_files(pull->client, &pull->downloads, pull->dir, err);
+}
+
+static json_t *path_of(const struct pull *pull, const char *root)
+{
+    AUTO_FREE char *path = xasprintf("%s%s%s", pull->dir, *root ? "/" : "", root);
+    return json_text(path);
+}
+
+/* One entry for each task, or one for the code. */
+static json_t *describe_pulled(const struct pull *pull)
+{
+    if (pull->options->code)
+        return json_pack("[{sO? sI so}]", "task", json_object_get(pull->task, "task"), "revision",
+                         (json_int_t)pull->revision, "path",
+                         path_of(pull, pull->downloads.items[0].root));
+    json_t *pulled = json_array();
+    json_t *entry = NULL;
+    for (size_t i = 0; i < pull->downloads.len; i++) {
+        const struct download *download = &pull->downloads.items[i];
+        int64_t task = download->folder.task;
+        if (!entry || json_get_int(entry, "task") != task) {
+            AUTO_FREE char *root = xasprintf("%" PRId64, task);
+            entry = json_pack("{sI so}", "task", (json_int_t)task, "path",
+                              path_of(pull, pull->options->merge ? "" : root));
+            json_array_append_new(pulled, entry);
+        }
+        if (download->folder.kind == FOLDER_CHECKPOINT)
+            json_object_set_new(entry, "checkpoint", path_of(pull, download->root));
+    }
+    return pulled;
+}
+
+static void print_pulled(const struct pull *pull)
+{
+    AUTO_JSON json_t *pulled = describe_pulled(pull);
+    if (pull->options->json) {
+        terminal_print_json(pulled);
+        return;
+    }
+    size_t count = json_array_size(pulled);
     AUTO(buf_free) struct buf paths = { 0 };
     for (size_t i = 0; i < (pull->options->merge ? MIN(count, 1) : count); i++) {
-        terminal_add(&paths, STYLE_PLAIN, "%s",
-                     json_get_text(json_array_get(pull->pulled, i), "path"));
+        terminal_add(&paths, STYLE_PLAIN, "%s", json_get_text(json_array_get(pulled, i), "path"));
         buf_addc(&paths, '\n');
     }
     terminal_write(stdout, &paths);
-    if (paths.len == 0)
-        fputs("There is nothing to pull. A task that succeeds publishes what it wrote to\n"
-              "${output_dir}, and what matches `outputs`.\n",
+}
+
+static void warn_of_no_result(const json_t *task)
+{
+    const char *state = json_get_text(task, "state");
+    const char *reason = json_get_text(task, "reason");
+    bool is_unfinished = text_equal(state, "pending") || text_equal(state, "running");
+    terminal_say(STYLE_YELLOW, "warning: ",
+                 "these files are from attempt %" PRId64 " of task %" PRId64
+                 ", which did not succeed (%s%s)%s%s",
+                 json_get_int(task, "output"), json_get_int(task, "task"),
+                 is_unfinished ? "the task is now " : "", state, reason ? ": " : "",
+                 reason ? reason : "");
+}
+
+static void explain(const struct pull *pull)
+{
+    if (pull->options->code)
+        pull_code_warn_of_links(&pull->downloads.items[0].tree);
+    else if (json_get_int(pull->task, "output") && !has_result(pull->task))
+        warn_of_no_result(pull->task);
+    else if (pull->left_out > 0)
+        terminal_say(STYLE_PLAIN, "",
+                     "%" PRId64 " task%s that did not succeed %s files, which were left out; "
+                     "`drover pull %s --task %" PRId64 "` fetches %s.",
+                     pull->left_out, text_plural(pull->left_out),
+                     pull->left_out == 1 ? "has" : "have", pull->client->name, pull->first_left_out,
+                     pull->left_out == 1 ? "them" : "the first one's");
+    else if (pull->downloads.len == 0 && !pull->options->json)
+        fputs("There is nothing to pull. Once a task has ended, its output is what it wrote to\n"
+              "${output_dir}, what a trial wrote in its working folder, and what matches "
+              "`outputs`.\n",
               stderr);
 }
 
-static int pull(const struct options *options, struct error *err)
+static int check_options(const struct options *options, const char *dir, struct error *err)
 {
-    AUTO(client_close) struct client *client = NULL;
-    const char *dir = options->args.items[options->args.len - 1];
-    AUTO(pull_free) struct pull pull = { options, dir, .pulled = json_array() };
     if (options->best && options->task != NOT_GIVEN)
         return error_set(err, ERR_INVALID, "give either --best or --task, not both");
     if (options->merge && options->checkpoints)
         return error_set(err, ERR_INVALID, "--merge is for outputs; pull --checkpoints without it");
-    if (!*dir)
+    if (options->code && (options->checkpoints || options->merge))
+        return error_set(err, ERR_INVALID, "--code fetches only the code; leave out --%s",
+                         options->merge ? "merge" : "checkpoints");
+    if (dir && !*dir)
         return error_set(err, ERR_INVALID, "DIR is empty; use . for the current folder");
-    if (client_open(options, &client, err) < 0 || choose(client, &pull, err) < 0 ||
-        (options->merge && merge_check(client, pull.folders, pull.count, err) < 0) ||
-        fetch_each(client, pull.folders, pull.count, false, receive, &pull, err) < 0)
+    return 0;
+}
+
+static int pull(const struct options *options, struct error *err)
+{
+    AUTO(pull_free) struct pull pull = { .options = options };
+    struct run_and_arg args = client_split_args(options, client_is_path);
+    if (check_options(options, args.arg, err) < 0 ||
+        client_open_named(args.run, options->on, &pull.client, err) < 0)
         return -1;
-    if (options->json)
-        terminal_print_json(pull.pulled);
-    else
-        print_paths(&pull);
+    pull.dir = args.arg ? args.arg : pull.client->name;
+    if (choose(&pull, err) < 0 || (pull.downloads.len > 0 && fetch(&pull, err) < 0))
+        return -1;
+    print_pulled(&pull);
+    explain(&pull);
     return 0;
 }
 
 const struct command pull_command = {
     .name = "pull",
-    .args = "RUN [DIR]",
-    .least_args = 1,
+    .args = "[RUN] [DIR]",
     .most_args = 2,
-    .summary = "fetch the tasks' outputs",
-    .details = "Copies each task's output into `DIR/TASK/`, and prints those paths. DIR is the\n"
-               "run's name unless given. Files of the same names are replaced; others stay.\n"
+    .summary = "fetch the tasks' outputs, or the code",
+    .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`, and\n"
+               "prints those paths. --task also fetches what a failed task left. DIR is the\n"
+               "run's fixed name unless given; without RUN, write it as a path: ./out.\n"
+               "\n"
+               "A pull that is cut off leaves only whole files, and goes on when it is repeated.\n"
+               "It changes nothing if DIR holds files of another run, attempt or checkpoint, or\n"
+               "if it would replace a file. --overwrite deletes just those files first.\n"
                "\n"
                "With --merge, all outputs go into DIR itself. If two tasks have the same path,\n"
-               "other than as a folder, it names them and changes nothing.\n",
+               "other than as a folder, it names them and changes nothing.\n"
+               "\n"
+               "If an output has its own `checkpoint`, --checkpoints uses `checkpoint.2`.\n"
+               "\n"
+               "--code fetches the current revision's code instead, or with --best or --task the\n"
+               "code that this task ran. What a local run only linked to comes as a link.\n",
     .options =
         (const struct option[]){
             CLI_FLAG(0, best, "only the best task"),
             CLI_NUMBER(task, 0, INT64_MAX, "only this task; 0 is prepare"),
             CLI_FLAG(0, checkpoints, "also the last checkpoint, into DIR/TASK/checkpoint/"),
+            CLI_FLAG(0, code, "the stored code, into DIR/code/"),
             CLI_FLAG(0, merge, "make one tree of all the outputs"),
+            CLI_FLAG(0, overwrite, "delete the files that are in the way"),
             CLI_JSON,
             CLI_ON,
             CLI_END,

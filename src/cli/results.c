@@ -275,8 +275,7 @@ static int results(const struct options *options, struct error *err)
 
 const struct command results_command = {
     .name = "results",
-    .args = "RUN",
-    .least_args = 1,
+    .args = "[RUN]",
     .most_args = 1,
     .summary = "list each task's parameters and value",
     .details = "Lists every task that has been made, best first. JSON and CSV are in task order,\n"

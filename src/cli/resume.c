@@ -48,8 +48,7 @@ static const struct option go_on_options[] = {
 
 const struct command resume_command = {
     .name = "resume",
-    .args = "RUN",
-    .least_args = 1,
+    .args = "[RUN]",
     .most_args = 1,
     .summary = "go on with a stopped run, or extend a finished one",
     .details = "Goes on with a run that was stopped, halted, or lost its coordinator. Unfinished\n"
@@ -69,8 +68,7 @@ const struct command resume_command = {
 
 const struct command retry_command = {
     .name = "retry",
-    .args = "RUN",
-    .least_args = 1,
+    .args = "[RUN]",
     .most_args = 1,
     .summary = "run the failed tasks again",
     .details = "Gives every failed task its retries back, and then goes on as `resume` does.\n"

@@ -11,6 +11,7 @@ int roll_call_read_rested(struct roll_call *roll_call, struct site *site, json_t
             strlist_add(&roll_call->shut_gates, site->gate);
         return -1;
     }
+    site_rename_in_status(site, summary);
     bool usable = json_get_text(summary, "created") && json_get_text(summary, "state");
     *out = usable ? STEAL(summary) : NULL;
     return 0;

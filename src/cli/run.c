@@ -44,9 +44,11 @@ static void mask_hang_up(int how)
 static int start(const struct options *options, struct draft *draft, struct error *err)
 {
     AUTO(census_free) struct census census = { 0 };
+    struct new_run run = { options->name, draft_title(options, draft), draft->submission.folder,
+                           draft->spec->kind == SPEC_SERVICE };
     struct site *site;
     if (census_take(draft, 0, &census, err) < 0 || bake_draft(draft, err) < 0 ||
-        site_claim(draft->spec, options->name, draft_title(options, draft), &site, err) < 0)
+        site_claim(draft->spec, &run, &site, err) < 0)
         return -1;
     AUTO(client_close) struct client *client = client_new(site);
     mask_hang_up(SIG_BLOCK);
@@ -91,6 +93,10 @@ const struct command run_command = {
         "        --trials 20 --minimize loss -- python3 train.py --lr '${lr}' ...\n"
         "\n"
         "A command that names no parameter gets each one as `--NAME=VALUE`.\n"
+        "\n"
+        "Runs of digits.yaml are named digits-1, digits-2 and so on. To other commands\n"
+        "`digits` means the newest of them, this folder's first, and no RUN at all means\n"
+        "this folder's latest run.\n"
         "\n"
         "Running a service's file again, under the same name and profile, updates it. That\n"
         "shows each key that changes and whether the code does, and follows the rollout:\n"

@@ -10,9 +10,11 @@ static int scale(const struct options *options, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
     int64_t wanted;
-    if (options_read_number("scale", options->args.items[1], 1, SPEC_MAX_PARALLEL, &wanted, err) <
-            0 ||
-        client_open(options, &client, err) < 0 || client_call(client, "status", NULL, err) < 0)
+    const struct strlist *args = &options->args;
+    if (options_read_number("scale", args->items[args->len - 1], 1, SPEC_MAX_PARALLEL, &wanted,
+                            err) < 0 ||
+        client_open_named(args->len > 1 ? args->items[0] : NULL, options->on, &client, err) < 0 ||
+        client_call(client, "status", NULL, err) < 0)
         return -1;
     bool is_service = status_is_service(client_status(client));
     if (client_call(client, "scale", json_pack("{sI}", "parallel", (json_int_t)wanted), err) < 0)
@@ -31,8 +33,8 @@ static int scale(const struct options *options, struct error *err)
 
 const struct command scale_command = {
     .name = "scale",
-    .args = "RUN N",
-    .least_args = 2,
+    .args = "[RUN] N",
+    .least_args = 1,
     .most_args = 2,
     .summary = "change how many tasks or replicas run at once",
     .details = "Sets how many tasks or replicas run at once, from now on and after a resume.\n"

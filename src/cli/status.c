@@ -246,8 +246,7 @@ static int status(const struct options *options, struct error *err)
 
 const struct command status_command = {
     .name = "status",
-    .args = "RUN",
-    .least_args = 1,
+    .args = "[RUN]",
     .most_args = 1,
     .summary = "show how a run is doing, and why it waits",
     .details = "Shows a run's state, why it waits or failed, its best trial, how it scales, what\n"

@@ -29,8 +29,7 @@ static int stop(const struct options *options, struct error *err)
 
 const struct command stop_command = {
     .name = "stop",
-    .args = "RUN",
-    .least_args = 1,
+    .args = "[RUN]",
     .most_args = 1,
     .summary = "stop a run so that it can be resumed",
     .details = "Sends running tasks SIGTERM, gives them 30 s to save, commits their checkpoints,\n"

@@ -15,6 +15,7 @@
 /* The runs that are going. Each keeps its connection from one refresh to the next. */
 struct board {
     const struct options *options;
+    char *only; /* the fixed name of the one run to show, or NULL */
     struct client **clients;
     size_t count;
     struct roll_call roll_call;
@@ -26,6 +27,7 @@ static void board_free(struct board *board)
     for (size_t i = 0; i < board->count; i++)
         client_close(board->clients[i]);
     free(board->clients);
+    free(board->only);
     roll_call_free(&board->roll_call);
     strlist_free(&board->troubles);
 }
@@ -56,8 +58,11 @@ static int scan(struct board *board, struct error *err)
     if (options->args.len == 0)
         return site_each(options->on, add_if_going, board, err);
     struct site *site;
-    if (site_find(options->args.items[0], options->on, &site, err) < 0)
+    struct run_query query = { board->only ? board->only : options->args.items[0], options->on,
+                               .match = board->only ? MATCH_EXACT : MATCH_NEWEST };
+    if (site_resolve(&query, &site, err) < 0)
         return -1;
+    xstrset(&board->only, site->name);
     add_if_going(board, site);
     return 0;
 }
@@ -143,11 +148,10 @@ static void add_table(struct buf *out, const json_t *statuses, size_t width)
 
 static void add_idleness(struct buf *out, const struct board *board)
 {
-    const struct strlist *args = &board->options->args;
     if (board->count > 0 || board->troubles.len > 0)
         return;
-    terminal_add(out, STYLE_PLAIN, "%s is %sgoing.", args->len ? args->items[0] : "No run",
-                 args->len ? "not " : "");
+    terminal_add(out, STYLE_PLAIN, "%s is %sgoing.", board->only ? board->only : "No run",
+                 board->only ? "not " : "");
     buf_addc(out, '\n');
 }
 

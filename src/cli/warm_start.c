@@ -26,13 +26,16 @@ json_t *warm_start_select(const json_t *trials, bool maximize, size_t limit)
     return chosen;
 }
 
-static int find_run(const struct spec *spec, struct site **site, struct error *err)
+static int find_run(const struct spec *spec, const char *own_name, struct site **site,
+                    struct error *err)
 {
-    if (site_find(spec->warm_start, NULL, site, err) == 0)
+    struct run_query query = { spec->warm_start, .match = MATCH_NEWEST, .except = own_name };
+    if (site_resolve(&query, site, err) == 0)
         return 0;
     if (err->kind != ERR_NOT_FOUND || !spec->on_cluster)
         return -1;
-    return site_find(spec->warm_start, spec->profile, site, err);
+    query.on = spec->profile;
+    return site_resolve(&query, site, err);
 }
 
 static int check_metric(const struct spec *spec, const json_t *status, struct error *err)
@@ -63,10 +66,11 @@ static int keep_if_scored(void *trials, json_t *task, struct error *err)
     return 0;
 }
 
-static int read_trials(const struct spec *spec, json_t *trials, struct error *err)
+static int read_trials(const struct spec *spec, const char *own_name, json_t *trials,
+                       struct error *err)
 {
     struct site *site;
-    if (find_run(spec, &site, err) < 0)
+    if (find_run(spec, own_name, &site, err) < 0)
         return -1;
     AUTO(client_close) struct client *client = client_new(site);
     if (client_call(client, "status", NULL, err) < 0 ||
@@ -75,12 +79,12 @@ static int read_trials(const struct spec *spec, json_t *trials, struct error *er
     return client_each_task(client, PREPARE_TASK, keep_if_scored, trials, err);
 }
 
-int warm_start_fetch(struct spec *spec, struct buf *out, struct error *err)
+int warm_start_fetch(struct spec *spec, const char *own_name, struct buf *out, struct error *err)
 {
     AUTO(buf_free) struct buf place = { 0 };
     AUTO_JSON json_t *trials = json_array();
     spec_add_place(spec, KEY, &place);
-    if (read_trials(spec, trials, err) < 0) {
+    if (read_trials(spec, own_name, trials, err) < 0) {
         err->kind = err->kind == ERR_NOT_FOUND ? ERR_INVALID : err->kind;
         return error_wrap(err, "%s", place.data);
     }

@@ -66,19 +66,14 @@ int mirror_send_listing(struct channel *channel, const struct mirror_source *sou
     return transfer_send_listing(channel, &source->tree, err);
 }
 
-int mirror_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
-                           struct error *err)
+/* The first of them has been received already. */
+static int read_entries(struct channel *channel, struct tree *tree, size_t most, struct error *err)
 {
     const struct entry_header *header = &channel->message.entry;
-    if (channel_expect(channel, MESSAGE_ENTRY, err) < 0)
-        return -1;
-    *is_folder = !*header->path;
-    if (*is_folder && channel_receive(channel, err) < 0)
-        return -1;
     for (size_t total = 0; channel->message.type != MESSAGE_VERDICT;) {
         total += channel->frame.len;
         if (channel->message.type != MESSAGE_ENTRY || total > MOST_LISTING_BYTES ||
-            tree->len == (*is_folder ? TREE_MAX_ENTRIES : 1))
+            tree->len == most)
             return error_set(err, ERR_INVALID, "a malformed listing arrived");
         struct tree_entry entry = {
             .path = xstrdup(header->path),
@@ -92,6 +87,23 @@ int mirror_receive_listing(struct channel *channel, struct tree *tree, bool *is_
             return -1;
     }
     return 0;
+}
+
+int mirror_receive_entries(struct channel *channel, struct tree *tree, struct error *err)
+{
+    if (channel_receive(channel, err) < 0)
+        return -1;
+    return read_entries(channel, tree, TREE_MAX_ENTRIES, err);
+}
+
+int mirror_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
+                           struct error *err)
+{
+    if (channel_expect(channel, MESSAGE_ENTRY, err) < 0)
+        return -1;
+    *is_folder = !*channel->message.entry.path;
+    return *is_folder ? mirror_receive_entries(channel, tree, err)
+                      : read_entries(channel, tree, 1, err);
 }
 
 static void count(struct channel *channel, const struct tree *tree, const char *wanted,
@@ -140,16 +152,18 @@ static bool is_same_time(int64_t kept_ns, int64_t given_ns)
     return kept_ns / unit_ns == given_ns / unit_ns;
 }
 
+bool mirror_is_copy(const struct tree_entry *kept, const struct tree_entry *entry)
+{
+    return kept->kind == entry->kind && kept->size == entry->size &&
+           is_same_time(kept->modified_ns, entry->modified_ns) &&
+           text_equal(kept->target, entry->target);
+}
+
 static bool has_already(const char *root, const char *path, const struct tree_entry *entry)
 {
     AUTO(tree_free) struct tree found = { 0 };
     struct error absent;
-    if (tree_scan_one(root, path, &found, &absent) < 0)
-        return false;
-    const struct tree_entry *kept = &found.entries[0];
-    return kept->kind == entry->kind && kept->size == entry->size &&
-           is_same_time(kept->modified_ns, entry->modified_ns) &&
-           text_equal(kept->target, entry->target);
+    return tree_scan_one(root, path, &found, &absent) == 0 && mirror_is_copy(found.entries, entry);
 }
 
 /* Every folder is wanted, since an entry is taken only after those above it. One that is not there

@@ -42,6 +42,13 @@ MUST_CHECK int mirror_send_listing(struct channel *channel, const struct mirror_
 MUST_CHECK int mirror_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
                                       struct error *err);
 
+/* The same for a folder's listing as transfer.h sends it, with no entry for the folder itself. */
+MUST_CHECK int mirror_receive_entries(struct channel *channel, struct tree *tree,
+                                      struct error *err);
+
+/* True if `kept` has the kind, size, time and target that a copy of `entry` gets. */
+bool mirror_is_copy(const struct tree_entry *kept, const struct tree_entry *entry);
+
 MUST_CHECK int mirror_send(struct channel *channel, const struct mirror_source *source,
                            struct mirror_tally *tally, struct error *err);
 

@@ -24,7 +24,7 @@ def test_the_digits_sweep_outlives_its_spot_node(project, gpu_nodes):
     shutil.copytree(REPOSITORY / "examples/digits", project.folder, dirs_exist_ok=True)
     # At two GPUs each, two workers fill the node `gpu` and the third fills `spot`.
     project.configure(pod={"spec": {"tolerations": [SPOT]}}, resources={"gpu": 2})
-    run = project.run("digits", project.spawn("run", "sweep.yaml", "--parallel", 3))
+    run = project.run("digits-1", project.spawn("run", "sweep.yaml", "--parallel", 3))
 
     def wait_for_trials(count):
         """Each has a deadline of its own, since they are slow on a busy machine."""

@@ -193,3 +193,19 @@ def test_a_run_that_a_quota_holds_back_goes_on_and_says_so(new_namespace, new_pr
     run.client.wait()
     assert run.outcomes() == [("succeeded", 1)] * 6
     until(lambda: not run.objects("jobs,pods", "worker"), "the workers to go")
+
+
+def test_a_name_means_the_newest_run_of_a_namespace_this_folders_first(project):
+    project.write("job.yaml", {"command": "true", "image": project.profile["image"]})
+    assert project.drover("run", "job.yaml", "--detach").out == "job-1\n"
+    assert project.elsewhere("run", "job.yaml", "--detach").out == "job-2\n"
+
+    def meant(*name, **options):
+        return project.elsewhere("status", *name, "--json", machine="third", **options).json["name"]
+
+    assert project.drover("status", "job", "--on", "kube", "--json").json["name"] == "job-1"
+    assert project.drover("status", "--on", "kube", "--json").json["name"] == "job-1"
+    assert [meant("job"), meant("job-1"), meant("job", on=None)] == ["job-2", "job-1", "job-2"]
+    assert "was started from this folder" in project.elsewhere("status", machine="4", code=2).err
+    assert "2 runs are called job" in project.elsewhere("rm", "--yes", "job", code=2).err
+    project.elsewhere("rm", "--yes", "job-2")

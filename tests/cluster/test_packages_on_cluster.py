@@ -55,7 +55,7 @@ def test_the_wheel_alone_runs_the_example(project, gates, gpu_nodes):
     replace(project.folder / "main.py", '"gpu_percent": 70', '"gpu_percent": 2, "warm_up": "1s"')
     assert "serving" in project.shell(f"{prefix}/bin/python main.py").out
 
-    tuning, service = project.run("train"), project.run("ring")
+    tuning, service = project.run("train-1"), project.run("ring")
     assert tuning.column("state") == ["succeeded"] * 12
     assert tuning.column("attempts")[1] == 2
     epochs = [json.loads(line)["epoch"] for line in tuning.log(2).splitlines() if "loss" in line]

@@ -40,6 +40,6 @@ def test_the_chain_ends_with_the_weights_of_the_script_run_by_hand(project, monk
     assert [result["value"] for result in results] == [float(r.split("=")[1]) for r in reports]
     assert results[-1]["value"] > 0.9
     run.do("pull", "--checkpoints")
-    last = project.folder / f"days/{len(shards)}"
+    last = project.folder / f"days-1/{len(shards)}"
     assert (last / "report.txt").read_text() == f"{reports[-1]}\n"
     assert weights(last / "checkpoint/model.pkl") == weights(days / "model.pkl")

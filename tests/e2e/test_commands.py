@@ -53,7 +53,7 @@ def test_a_name_from_the_file_gets_a_suffix_and_ls_lists_the_newest_first(projec
     project.write("s.yaml", {"name": "digits", "command": "true"})
     for _ in range(3):
         project.drover("run", "s.yaml")
-    assert project.names() == ["digits-3", "digits-2", "digits"]
+    assert project.names() == ["digits-3", "digits-2", "digits-1"]
     rows = [line.split()[:3] for line in project.drover("ls").out.splitlines()[1:]]
     assert rows == [[name, "job", "succeeded"] for name in project.names()]
 
@@ -61,7 +61,7 @@ def test_a_name_from_the_file_gets_a_suffix_and_ls_lists_the_newest_first(projec
 def test_runs_that_start_together_get_different_names(project):
     project.write("s.yaml", {"name": "same", "command": "true"})
     clients = [project.spawn("run", "s.yaml", "--detach") for _ in range(4)]
-    assert sorted(c.wait().out.strip() for c in clients) == ["same", "same-2", "same-3", "same-4"]
+    assert sorted(c.wait().out.strip() for c in clients) == [f"same-{n}" for n in range(1, 5)]
 
 
 def test_a_name_that_is_given_must_be_free(project):

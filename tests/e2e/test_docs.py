@@ -55,7 +55,7 @@ def test_the_schema_takes_the_example_and_refuses_a_typo():
 def test_the_example_reaches_97_percent_though_its_coordinator_is_killed_halfway(project):
     shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True)
     client = project.spawn("run", "sweep.yaml")
-    run = project.run("digits")
+    run = project.run("digits-1")
     for task in range(1, 17):
         client.expect(f"task {task} succeeded")
         if task == 8:
@@ -65,4 +65,4 @@ def test_the_example_reaches_97_percent_though_its_coordinator_is_killed_halfway
     best = run.status()["best"]
     assert best["value"] >= 0.97
     run.do("pull", "--best")
-    assert (project.folder / f"digits/{best['task']}/model.pkl").exists()
+    assert (project.folder / f"digits-1/{best['task']}/model.pkl").exists()

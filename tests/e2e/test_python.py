@@ -71,8 +71,8 @@ def test_a_run_is_steered_from_start_to_removal(project, gates, drover, capsys):
     project.write("-odd.yaml", sweep(3, script, metric={"name": "loss"}, name="steered"))
     run = drover.run("-odd.yaml", metric={"goal": "maximize"})
     gates.wait("1.1")
-    assert (run.name, run.best()) == ("steered", None)
-    with pytest.raises(TimeoutError, match=r"steered is still going after 0\.1 s"):
+    assert (run.name, run.best()) == ("steered-1", None)
+    with pytest.raises(TimeoutError, match=r"steered-1 is still going after 0\.1 s"):
         run.wait(0.1)
     assert run.scale(2) == 2
     gates.wait("2.1")
@@ -82,7 +82,7 @@ def test_a_run_is_steered_from_start_to_removal(project, gates, drover, capsys):
     gates.open("all")
     capsys.readouterr()
     assert drover.get("steered").resume(parallel=3).wait().status()["revision"] == 2
-    assert "steered succeeded" in capsys.readouterr().err
+    assert "steered-1 succeeded" in capsys.readouterr().err
 
     assert run.wait(0).results() == project.run("steered").results()
     assert run.best().keys() == drover.Best.__annotations__.keys()
@@ -95,7 +95,7 @@ def test_a_run_is_steered_from_start_to_removal(project, gates, drover, capsys):
     assert [*run.pull(project.root / "-all")] == [1, 2, 3]
 
     run.remove()
-    with pytest.raises(drover.Error, match='there is no run "steered"'):
+    with pytest.raises(drover.Error, match='there is no run "steered-1"'):
         run.wait()
     assert "there is no run &quot;steered" in run._repr_html_()
 
@@ -138,7 +138,7 @@ def test_a_function_is_swept_and_its_run_is_tabled_and_drawn(project, drover, lo
     functions = load("functions", FUNCTIONS)
     space = {"x": numpy.arange(1, 4), "scale": 1e-7, "words": HARD_TEXT}
     run = drover.sweep(functions.bowl, space, metric="loss", prepare=functions.prepare, parallel=3)
-    assert run.wait().name == "bowl"
+    assert run.wait().name == "bowl-1"
     assert run.best()["params"] == {"x": 2, "scale": 1e-7, "words": HARD_TEXT}
     assert (run.pull(best=True)[2] / "words").read_bytes() == HARD_TEXT.encode()
 
@@ -205,7 +205,7 @@ def test_a_script_without_a_guard_does_not_start_runs_from_its_tasks(project, in
     variable = f"PYTHONPATH={REPOSITORY}/python" * installed
     error = project.shell(f"{variable} {sys.executable} loose.py || true").err
     assert 'under `if __name__ == "__main__":`' in error.splitlines()[-1]
-    assert project.names() == ["f"]
+    assert project.names() == ["f-1"]
 
 
 def test_ctrl_c_while_waiting_leaves_the_run_going(project, gates):

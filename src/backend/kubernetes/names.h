@@ -24,6 +24,8 @@
 #define ROOT_FORMAT "format"
 #define ROOT_NAME "name"
 #define ROOT_ID "id"
+#define ROOT_TITLE                                                                                 \
+    "title" /* that it is numbered under, or ""; drover 0.1 and `render` write none */
 #define ROOT_DEPLOYMENT "deployment.json" /* to make it again, should a clean-up remove it */
 #define ROOT_SUMMARY "status.json"        /* only while the run is at rest */
 #define ROOT_SHELF "shelf.json"  /* a profile that reaches its `storage.volume`, if it has one */

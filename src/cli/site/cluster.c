@@ -18,6 +18,7 @@
 #include "cli/site/reach.h"
 #include "cli/site/removal.h"
 #include "cli/terminal.h"
+#include "image/sha256.h"
 
 /* A dead node's pod looks alive for most of a minute. */
 #define RETRY_MS (2 * MINUTE_MS)
@@ -40,7 +41,7 @@ int cluster_get_root(const struct cluster_site *cluster, json_t **out, struct er
             error_record(
                 err, ERR_NOT_FOUND,
                 "the run has been removed from its cluster; `drover rm %s` forgets it here",
-                cluster->run.name);
+                cluster->site.name);
         return -1;
     }
     if (check_format(root, err) < 0)
@@ -128,7 +129,7 @@ static struct cluster_site *cluster_new(struct kube *kube, const char *name, con
     struct cluster_site *cluster = xmalloc(sizeof(*cluster));
     *cluster = (struct cluster_site){ site_new(&cluster_ops, name, dir), .kube = kube };
     cluster->run =
-        (struct cluster_run){ cluster->site.name, arena_strdup(&cluster->arena, id), NULL };
+        (struct cluster_run){ cluster->site.stored_name, arena_strdup(&cluster->arena, id), NULL };
     AUTO_FREE char *base = names_base(&cluster->run);
     const struct kube_place *place = kube_place(kube);
     cluster->site.log =
@@ -168,22 +169,66 @@ static int list_roots(struct kube *kube, json_t **out, struct error *err)
     return 0;
 }
 
-static int list_names(struct kube *kube, struct strlist *names, struct error *err)
+static const char *id_of(const json_t *root)
 {
-    AUTO_JSON json_t *roots = NULL;
-    if (list_roots(kube, &roots, err) < 0)
+    return json_text_at(root, "data." ROOT_ID);
+}
+
+/* The folder of this machine that points to the run, or NULL. */
+static char *find_pointer(const json_t *root)
+{
+    AUTO(pointer_free) struct pointer known = { 0 };
+    AUTO_FREE char *dir = NULL;
+    struct error err;
+    if (!home_is_name(name_of(root)) || home_run_dir(name_of(root), &dir, &err) < 0 ||
+        pointer_read(dir, &known, &err) < 0 || !text_equal(known.id, id_of(root)))
+        return NULL;
+    return STEAL(dir);
+}
+
+/* Its id is a digest of its name, and its root has no title since that must never change. */
+static bool is_rendered(const json_t *root)
+{
+    struct digest digest = sha256_of(name_of(root), strlen(name_of(root)));
+    return text_after(digest_hex(&digest), id_of(root)) != NULL;
+}
+
+/* Only the machine that started a run knows its folder. */
+static struct origin origin_of(struct arena *arena, const json_t *root)
+{
+    AUTO_FREE char *dir = find_pointer(root);
+    struct origin origin = dir ? origin_read(arena, dir) : (struct origin){ 0 };
+    const char *title = json_text_at(root, "data." ROOT_TITLE);
+    const char *created = json_text_at(root, "metadata.creationTimestamp");
+    origin.title = title && *title ? title : NULL;
+    origin.is_legacy = !title && !is_rendered(root);
+    if (!origin.started_in)
+        origin.created = created ? created : "";
+    return origin;
+}
+
+/* The catalog has the roots' order, and points into them. */
+static int read_catalog(struct kube *kube, json_t **roots, struct catalog *catalog,
+                        struct error *err)
+{
+    if (list_roots(kube, roots, err) < 0)
         return -1;
-    for (size_t i = 0; i < json_array_size(roots); i++)
-        strlist_add(names, name_of(json_array_get(roots, i)));
+    for (size_t i = 0; i < json_array_size(*roots); i++) {
+        const json_t *root = json_array_get(*roots, i);
+        struct catalog_run run = { name_of(root), .origin = origin_of(&catalog->arena, root) };
+        PUSH(catalog->runs, catalog->len, run);
+    }
+    catalog_assign_names(catalog);
     return 0;
 }
 
-int cluster_site_claim(const struct spec *spec, const char *name, const char *title,
-                       struct site **out, struct error *err)
+int cluster_site_claim(const struct spec *spec, const struct new_run *run, struct site **out,
+                       struct error *err)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    AUTO(strlist_free) struct strlist taken = { 0 };
+    AUTO_JSON json_t *roots = NULL;
+    AUTO(catalog_free) struct catalog catalog = { 0 };
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO(claim_free) struct claim claim = { 0 };
     struct preflight preflight = { 0 };
@@ -194,7 +239,8 @@ int cluster_site_claim(const struct spec *spec, const char *name, const char *ti
     if (backend_check_environment(spec, &environment, err) < 0 ||
         kubernetes_connect(spec, &kube, err) < 0 ||
         preflight_check(kube, spec, &preflight, &warnings, err) < 0 ||
-        list_names(kube, &taken, err) < 0 || home_claim(name, title, &taken, &claim, err) < 0)
+        read_catalog(kube, &roots, &catalog, err) < 0 ||
+        catalog_claim(run, &catalog, &claim, err) < 0)
         return -1;
 
     AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
@@ -206,6 +252,7 @@ int cluster_site_claim(const struct spec *spec, const char *name, const char *ti
     terminal_warn_all(&warnings);
     struct cluster_site *cluster = cluster_new(STEAL(kube), claim.name, id, claim.dir);
     cluster->preflight = preflight;
+    cluster->title = origin_read(&cluster->arena, claim.dir).title;
     cluster->is_new = true;
     *out = &cluster->site;
     return 0;
@@ -223,46 +270,63 @@ int cluster_site_recall(const char *name, const char *dir, struct site **out, st
 
 /* Gives the folder that points to the run from now on, or NULL if its name means another run here.
  */
-static char *remember(const struct kube *kube, const char *name, const char *id)
+static char *remember(const struct kube *kube, const json_t *root, const struct origin *origin)
 {
-    AUTO(claim_free) struct claim claim = { 0 };
-    AUTO(pointer_free) struct pointer known = { 0 };
+    AUTO(claim_free) struct claim claim = { .dir = find_pointer(root) };
     struct error err;
-    bool is_new = home_claim(name, NULL, &(struct strlist){ 0 }, &claim, &err) == 0;
-    if (!is_new && (home_find(name, &claim.dir, &err) < 0 ||
-                    pointer_read(claim.dir, &known, &err) < 0 || !text_equal(known.id, id)))
+    bool is_new = !claim.dir;
+    if (is_new && catalog_claim_exactly(name_of(root), &claim, &err) < 0)
         return NULL;
-    if (pointer_write(claim.dir, kube_place(kube), id, &err) == 0 || !is_new)
+    bool is_written = (!is_new || origin_write(claim.dir, origin, &err) == 0) &&
+                      pointer_write(claim.dir, kube_place(kube), id_of(root), &err) == 0;
+    if (is_written || !is_new)
         return STEAL(claim.dir);
     fs_discard(claim.dir);
     return NULL;
 }
 
-int cluster_site_find(const struct spec *profile, const char *name, struct site **out,
+/* Takes the client. */
+static struct site *open_listed(struct kube *kube, const json_t *root,
+                                const struct catalog_run *run, const char *dir)
+{
+    struct site *site = &cluster_new(kube, run->stored_name, id_of(root), dir)->site;
+    xstrset(&site->name, run->name);
+    return site;
+}
+
+static int refuse_unknown(const struct spec *profile, const char *namespace,
+                          const struct catalog *catalog, const char *name, struct error *err)
+{
+    const char *guess = name ? catalog_suggest(catalog, name) : NULL;
+    AUTO_FREE char *remedy = guess ? xasprintf("did you mean %s?", guess)
+                                   : xasprintf("`drover ls --on %s` lists them", profile->profile);
+    if (!name)
+        return error_set(err, ERR_NOT_FOUND,
+                         "no run in the namespace %s was started from this folder; %s", namespace,
+                         remedy);
+    return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\" in the namespace %s; %s", name,
+                     namespace, remedy);
+}
+
+int cluster_site_find(const struct spec *profile, const struct run_query *query, struct site **out,
                       struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;
-    if (kubernetes_connect(profile, &kube, err) < 0 || list_roots(kube, &roots, err) < 0)
+    AUTO(catalog_free) struct catalog catalog = { 0 };
+    const struct catalog_run *run;
+    if (kubernetes_connect(profile, &kube, err) < 0 ||
+        read_catalog(kube, &roots, &catalog, err) < 0 ||
+        catalog_choose(&catalog, query, &run, err) < 0)
         return -1;
-    struct suggestion suggestion = { .typed = name };
-    for (size_t i = 0; i < json_array_size(roots); i++) {
-        const json_t *root = json_array_get(roots, i);
-        suggestion_offer(&suggestion, name_of(root));
-        if (!text_equal(name_of(root), name))
-            continue;
-        if (check_format(root, err) < 0)
-            return -1;
-        const char *id = json_text_at(root, "data." ROOT_ID);
-        AUTO_FREE char *dir = remember(kube, name, id);
-        *out = &cluster_new(STEAL(kube), name, id, dir)->site;
-        return 0;
-    }
-    AUTO_FREE char *remedy = suggestion.best
-                                 ? xasprintf("did you mean %s?", suggestion.best)
-                                 : xasprintf("`drover ls --on %s` lists them", profile->profile);
-    return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\" in the namespace %s; %s", name,
-                     kube_place(kube)->namespace, remedy);
+    if (!run)
+        return refuse_unknown(profile, kube_place(kube)->namespace, &catalog, query->name, err);
+    const json_t *root = json_array_get(roots, (size_t)(run - catalog.runs));
+    if (check_format(root, err) < 0)
+        return -1;
+    AUTO_FREE char *dir = remember(kube, root, &run->origin);
+    *out = open_listed(STEAL(kube), root, run, dir);
+    return 0;
 }
 
 int cluster_site_each(const struct spec *profile, site_visit_fn *visit, void *context,
@@ -270,13 +334,12 @@ int cluster_site_each(const struct spec *profile, site_visit_fn *visit, void *co
 {
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;
-    if (kubernetes_connect(profile, &kube, err) < 0 || list_roots(kube, &roots, err) < 0)
+    AUTO(catalog_free) struct catalog catalog = { 0 };
+    if (kubernetes_connect(profile, &kube, err) < 0 ||
+        read_catalog(kube, &roots, &catalog, err) < 0)
         return -1;
-    for (size_t i = 0; i < json_array_size(roots); i++) {
-        const json_t *root = json_array_get(roots, i);
-        visit(context, &cluster_new(kube_share(kube), name_of(root),
-                                    json_text_at(root, "data." ROOT_ID), NULL)
-                            ->site);
-    }
+    for (size_t i = 0; i < catalog.len; i++)
+        visit(context,
+              open_listed(kube_share(kube), json_array_get(roots, i), &catalog.runs[i], NULL));
     return 0;
 }

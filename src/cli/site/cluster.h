@@ -9,7 +9,8 @@ struct cluster_site {
     struct site site;
     struct kube *kube;
     struct cluster_run run;
-    bool is_new; /* and its coordinator has not been reached yet */
+    const char *title; /* of a new run, or NULL */
+    bool is_new;       /* and its coordinator has not been reached yet */
     struct preflight preflight;
     struct strlist variables; /* for ${envvar:NAME}, once the Secret has them */
     char *said;               /* the last cause of a wait that was told */
@@ -17,10 +18,10 @@ struct cluster_site {
 };
 
 /* As site.h has them. A `profile` is the spec of a profile alone. */
-MUST_CHECK int cluster_site_claim(const struct spec *spec, const char *name, const char *title,
+MUST_CHECK int cluster_site_claim(const struct spec *spec, const struct new_run *run,
                                   struct site **out, struct error *err);
-MUST_CHECK int cluster_site_find(const struct spec *profile, const char *name, struct site **out,
-                                 struct error *err);
+MUST_CHECK int cluster_site_find(const struct spec *profile, const struct run_query *query,
+                                 struct site **out, struct error *err);
 MUST_CHECK int cluster_site_each(const struct spec *profile, site_visit_fn *visit, void *context,
                                  struct error *err);
 

@@ -27,6 +27,8 @@ static int create_root(struct cluster_site *cluster, struct error *err)
     AUTO_FREE char *label = names_label(cluster->run.name);
     AUTO_FREE char *others = xasprintf(
         LABEL_PART "=" PART_ROOT "," LABEL_RUN "=%s," LABEL_ID "!=%s", label, cluster->run.id);
+    json_object_set_new(json_object_get(wanted, "data"), ROOT_TITLE,
+                        json_string(cluster->title ? cluster->title : ""));
     if (kube_create(cluster->kube, wanted, &root, err) < 0 ||
         kube_list(cluster->kube, &kube_config_maps, (struct kube_filter){ .labels = others },
                   &alike, err) < 0)

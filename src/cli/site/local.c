@@ -126,10 +126,10 @@ struct site *local_site_new(const char *name, const char *dir)
     return site;
 }
 
-int local_site_claim(const char *name, const char *title, struct site **out, struct error *err)
+int local_site_claim(const struct new_run *run, struct site **out, struct error *err)
 {
     AUTO(claim_free) struct claim claim = { 0 };
-    if (home_claim(name, title, &(struct strlist){ 0 }, &claim, err) < 0)
+    if (catalog_claim(run, &(struct catalog){ 0 }, &claim, err) < 0)
         return -1;
     *out = local_site_new(claim.name, claim.dir);
     return 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "cli/site/catalog.h"
 #include "spec/spec.h"
 #include "wire/channel.h"
 
@@ -41,11 +42,12 @@ struct site_ops {
 
 struct site {
     const struct site_ops *ops;
-    char *name;
-    char *dir;        /* under DROVER_HOME; NULL if this machine keeps nothing of the run */
-    char *log;        /* where the coordinator's own errors go, for messages */
-    char *gate;       /* the same for runs that are reached by one login; NULL for a local one */
-    int64_t retry_ms; /* how long a coordinator that does not answer may yet be replaced */
+    char *name;        /* the fixed one; see catalog.h */
+    char *stored_name; /* as its coordinator has it */
+    char *dir;         /* under DROVER_HOME; NULL if this machine keeps nothing of the run */
+    char *log;         /* where the coordinator's own errors go, for messages */
+    char *gate;        /* the same for runs that are reached by one login; NULL for a local one */
+    int64_t retry_ms;  /* how long a coordinator that does not answer may yet be replaced */
     bool is_near; /* the coordinator holds files on this machine, so it must end before they go */
 
     /* The names of a service's `secrets` to which refresh() has given new values. */
@@ -59,18 +61,30 @@ struct site {
     void *context;
 };
 
-/* Claims a name for a new run: exactly `name`, or if that is NULL one after `title`. It checks that
- * the run can go, as far as that can be told from here, and prints any warnings. */
-MUST_CHECK int site_claim(const struct spec *spec, const char *name, const char *title,
-                          struct site **out, struct error *err);
+/* Claims a name for a new run. It checks that the run can go, as far as that can be told from here,
+ * and prints any warnings. */
+MUST_CHECK int site_claim(const struct spec *spec, const struct new_run *run, struct site **out,
+                          struct error *err);
 
-/* Finds a run on the profile `on`, or for NULL wherever this machine remembers it to be. */
+/* Finds the run that a user means. */
+MUST_CHECK int site_resolve(const struct run_query *query, struct site **out, struct error *err);
+
+/* Finds a run by its fixed or its stored name, on the profile `on`, or for NULL wherever this
+ * machine remembers it to be. */
 MUST_CHECK int site_find(const char *name, const char *on, struct site **out, struct error *err);
+
+/* Appends the fixed names of the runs that this machine knows, and with `titles` their titles. */
+MUST_CHECK int site_list_names(bool titles, struct strlist *names, struct error *err);
 
 /* Calls `visit` with each run that site_find() would find, which it takes. Runs that cannot be
  * opened draw a warning. */
 typedef void site_visit_fn(void *context, struct site *site);
 MUST_CHECK int site_each(const char *on, site_visit_fn *visit, void *context, struct error *err);
+
+/* These put the fixed name where a coordinator has written the stored one: in a status, which may
+ * be NULL, and in the commands that an error suggests. */
+void site_rename_in_status(const struct site *site, json_t *status);
+void site_rename_in_error(const struct site *site, struct error *err);
 
 /* Waits a while. ERR_INTERRUPTED after Ctrl-C. */
 MUST_CHECK int site_pause(const struct site *site, int64_t duration_ms, struct error *err);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/describe.h"
-#include "cli/home.h"
 
 #define FRESH_MS SECOND_MS
 
@@ -113,7 +112,7 @@ static void scan_for_runs(void *context)
 {
     struct scan *scan = &((struct directory *)context)->scan;
     scan->result = scan->on ? site_each(scan->on, keep_site, scan, &scan->failure)
-                            : home_list(&scan->names, &scan->failure);
+                            : site_list_names(false, &scan->names, &scan->failure);
 }
 
 static void on_scanned(void *context)

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 
 #include "base/fs.h"
 #include "base/text.h"
@@ -20,16 +21,23 @@ static int save(const char *path, const struct buf *page, struct error *err)
     return 0;
 }
 
+static bool is_file(const char *word)
+{
+    return client_is_path(word) || text_equal(word, "-") || text_equal(strrchr(word, '.'), ".html");
+}
+
 static int report(const struct options *options, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
     AUTO_JSON json_t *dossier = NULL;
     AUTO(buf_free) struct buf page = { 0 };
-    if (client_open(options, &client, err) < 0 || dossier_gather(client, &dossier, err) < 0)
+    struct run_and_arg args = client_split_args(options, is_file);
+    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+        dossier_gather(client, &dossier, err) < 0)
         return -1;
     page_add(&page, dossier);
     AUTO_FREE char *usual = xasprintf("%s.html", client->name);
-    const char *path = options->args.len > 1 ? options->args.items[1] : usual;
+    const char *path = args.arg ? args.arg : usual;
     if (!text_equal(path, "-"))
         return save(path, &page, err);
     fwrite(page.data, 1, page.len, stdout);
@@ -38,8 +46,7 @@ static int report(const struct options *options, struct error *err)
 
 const struct command report_command = {
     .name = "report",
-    .args = "RUN [FILE]",
-    .least_args = 1,
+    .args = "[RUN] [FILE]",
     .most_args = 2,
     .summary = "write a run's page as one HTML file",
     .details = "Writes what `ui` shows of a run into FILE, by default RUN.html, and prints that\n"

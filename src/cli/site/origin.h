@@ -1,0 +1,28 @@
+/* Where and when a run was started, and after what it was named. It lies beside the run's state, so
+ * that a name can be looked up without asking any coordinator. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* Text that is not known is NULL. */
+struct origin {
+    const char *title;  /* the name that it shares with other runs; NULL if it got an exact one */
+    const char *folder; /* of its file */
+    const char *started_in; /* the current folder of `drover run` */
+    const char *created;    /* in RFC 3339, so that it sorts as text */
+    bool is_legacy;         /* from drover 0.1, which recorded no title */
+};
+
+/* The origin of a run that starts now, from a file in `folder`. */
+struct origin origin_new(struct arena *arena, const char *title, const char *folder);
+
+/* The current folder as an origin spells it, or NULL if it has been deleted. */
+const char *origin_current_folder(struct arena *arena);
+
+MUST_CHECK int origin_write(const char *run_dir, const struct origin *origin, struct error *err);
+
+/* Where none was written, it gives a legacy one with what the run's other files tell. */
+struct origin origin_read(struct arena *arena, const char *run_dir);
