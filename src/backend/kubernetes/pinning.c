@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "backend/kubernetes/clues.h"
-#include "backend/kubernetes/merge.h"
-#include "backend/kubernetes/names.h"
 #include "base/text.h"
 
 const char *pinning_find_image(const json_t *pod)
@@ -21,13 +19,19 @@ static const char *skip_docker_hub(const char *name)
     return text_after(rest, "library/") ? text_after(rest, "library/") : rest;
 }
 
+static bool forbids_pulls(const json_t *pod)
+{
+    const json_t *containers = json_at(pod, "spec.containers");
+    for (size_t i = 0; i < json_array_size(containers); i++)
+        if (text_equal(json_get_text(json_array_get(containers, i), "imagePullPolicy"), "Never"))
+            return true;
+    return false;
+}
+
 char *pinning_name_image(const struct spec *spec, const char *ran)
 {
     const char *image = spec->cluster.image;
-    const json_t *own =
-        merge_find(json_at(spec->cluster.pod, "spec.containers"), "name", POD_CONTAINER);
-    if (!ran || !image || strchr(image, '@') ||
-        text_equal(json_get_text(own, "imagePullPolicy"), "Never"))
+    if (!ran || !image || strchr(image, '@') || forbids_pulls(spec->cluster.pod))
         return NULL;
     const char *colon = strrchr(image, ':');
     size_t len = colon && !strchr(colon, '/') ? (size_t)(colon - image) : strlen(image);
