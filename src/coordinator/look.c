@@ -102,14 +102,14 @@ static bool add_task(void *context, void *record)
     const struct task_record *task = record;
     const struct ledger *ledger = &page->coordinator->ledger;
     const struct task *live = task->state == TASK_RUNNING ? ledger_task(ledger, task->id) : NULL;
-    json_t *entry =
-        json_pack("{sI ss sI so sn so so so sI sI}", "task", (json_int_t)task->id, "state",
-                  task_state_name(task->state), "attempts", (json_int_t)task->attempts, "params",
-                  json_loads(task->params, 0, NULL), "item", "value",
-                  json_finite(live ? reports_value(ledger, live) : task->value), "metrics",
-                  json_loads(task->metrics, 0, NULL), "reason", json_text(task->reason), "output",
-                  (json_int_t)task->output, "checkpoint",
-                  (json_int_t)(chain_has_passed(ledger, task) ? 0 : task->latest.id));
+    bool has_checkpoint = !task->latest.working_only && !chain_has_passed(ledger, task);
+    json_t *entry = json_pack(
+        "{sI ss sI so sn so so so sI sI}", "task", (json_int_t)task->id, "state",
+        task_state_name(task->state), "attempts", (json_int_t)task->attempts, "params",
+        json_loads(task->params, 0, NULL), "item", "value",
+        json_finite(live ? reports_value(ledger, live) : task->value), "metrics",
+        json_loads(task->metrics, 0, NULL), "reason", json_text(task->reason), "output",
+        (json_int_t)task->output, "checkpoint", (json_int_t)(has_checkpoint ? task->latest.id : 0));
     json_object_set_new(entry, "revision",
                         task->attempt_revision ? json_integer(task->attempt_revision)
                                                : json_null());
