@@ -53,7 +53,7 @@ static int check_markers(const char *folder, const char *complete, const struct 
                          const struct tree *finished, struct error *err)
 {
     AUTO(tree_free) struct tree all = { 0 };
-    if (saves_list(folder, "", &all, err) < 0)
+    if (saves_list(&(struct save_source){ folder, .complete = "" }, &all, err) < 0)
         return -1;
     int64_t saved_ns = newest_marker_ns(complete, restored, finished);
     const char *unfinished = find_unfinished_file(&all, finished, saved_ns);
@@ -76,7 +76,7 @@ int chain_save_check(const char *folder, const char *complete, const struct tree
                      struct error *err)
 {
     AUTO(tree_free) struct tree finished = { 0 };
-    if (saves_list(folder, complete, &finished, err) < 0 ||
+    if (saves_list(&(struct save_source){ folder, .complete = complete }, &finished, err) < 0 ||
         (*complete && check_markers(folder, complete, restored, &finished, err) < 0))
         return -1;
     if (judge_contents(&finished) < judge_contents(restored))

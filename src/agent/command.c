@@ -39,18 +39,6 @@ static bool sets(const struct strlist *list, const char *entry)
     return false;
 }
 
-/* The variables that only the worker can know the values of. */
-static struct strlist make_own_variables(const struct assignment *assignment, const char *folder,
-                                         const char *python_path)
-{
-    struct strlist own = { 0 };
-    if (!strlist_getenv(&assignment->env, "PWD"))
-        strlist_addf(&own, "PWD=%s", folder);
-    if (python_path)
-        strlist_add(&own, python_path);
-    return own;
-}
-
 /* The array borrows its strings. */
 static char **merge_environment(const struct strlist *changes, const struct strlist *own)
 {
@@ -68,10 +56,14 @@ static char **merge_environment(const struct strlist *changes, const struct strl
     return env;
 }
 
-int command_start(const struct assignment *assignment, const char *folder, const char *python_path,
-                  const int streams[STREAM_COUNT], pid_t *pid, struct error *err)
+int command_start(const struct assignment *assignment, const char *folder,
+                  const struct strlist *variables, const int streams[STREAM_COUNT], pid_t *pid,
+                  struct error *err)
 {
-    AUTO(strlist_free) struct strlist own = make_own_variables(assignment, folder, python_path);
+    AUTO(strlist_free) struct strlist own = { 0 };
+    strlist_add_all(&own, variables);
+    if (!strlist_getenv(&assignment->env, "PWD"))
+        strlist_addf(&own, "PWD=%s", folder);
     AUTO_FREE char **env = merge_environment(&assignment->env, &own);
 
     /* The last task may have left these non-blocking, as Node.js does. */

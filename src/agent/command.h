@@ -5,7 +5,7 @@
 #include "wire/message.h"
 
 /* Starts the assignment's command as the leader of a new process group, with no signal blocked.
- * `folder` is the current one, and `python_path` a PYTHONPATH entry or NULL. */
+ * `folder` is the current one, and `variables` are set over all others. */
 MUST_CHECK int command_start(const struct assignment *assignment, const char *folder,
-                             const char *python_path, const int streams[STREAM_COUNT], pid_t *pid,
-                             struct error *err);
+                             const struct strlist *variables, const int streams[STREAM_COUNT],
+                             pid_t *pid, struct error *err);

@@ -19,7 +19,27 @@ void copier_finish(struct files *files, struct errand *errand)
         dprintf(files->stderr_fd, "drover: %s\n", err.message);
 }
 
-int64_t copier_tend(struct files *files, struct errand *errand, int private_fd)
+int copier_announce(struct files *files, struct channel *agent, bool at_exit, bool before_stop,
+                    struct error *err)
+{
+    struct checkpoint *checkpoint = &files->checkpoint;
+    checkpoint_begin_copy(checkpoint);
+    if (files->follower.pattern)
+        follower_poll(&files->follower);
+    bool has_checkpoint = saves_hold_a_checkpoint(&checkpoint->copied);
+    struct commit_notice notice = {
+        .id = files->assignment->id,
+        .commit = files->next_checkpoint_id,
+        .working_only = !has_checkpoint,
+        .at_exit = at_exit,
+        .same_save = has_checkpoint && saves_match(&checkpoint->committed, &checkpoint->copied) &&
+                     saves_hold_more_than_logs(&checkpoint->copied),
+        .before_stop = before_stop,
+    };
+    return channel_send(agent, &(struct message){ MESSAGE_COMMIT, .commit = notice }, err);
+}
+
+int64_t copier_tend(struct files *files, struct errand *errand, struct channel *agent)
 {
     struct checkpoint *checkpoint = &files->checkpoint;
     struct error err;
@@ -33,10 +53,10 @@ int64_t copier_tend(struct files *files, struct errand *errand, int private_fd)
     }
     if (errand->under_way && (!errand->pid || checkpoint->copy == COPY_SPOILED))
         copier_finish(files, errand);
-    if (is_due) {
-        checkpoint_begin_copy(checkpoint);
-        if (errand_start(errand, files_commit_copy, files, private_fd, &err) < 0)
-            checkpoint_copied(checkpoint, 0, clock_steady_ms());
+    if (is_due && (copier_announce(files, agent, false, false, &err) < 0 ||
+                   errand_start(errand, files_commit_copy, files, agent->fd, &err) < 0)) {
+        checkpoint_copied(checkpoint, 0, clock_steady_ms());
+        files->next_checkpoint_id++;
     }
     if (errand->pid && checkpoint->copy == COPY_WHOLE)
         kill(errand->pid, FILES_WHOLE_SIGNAL);

@@ -9,9 +9,8 @@
 #include <unistd.h>
 
 #include "agent/hold.h"
-#include "agent/saves.h"
+#include "agent/outputs.h"
 #include "base/fs.h"
-#include "base/glob.h"
 #include "base/socket.h"
 #include "base/text.h"
 #include "wire/transfer.h"
@@ -22,8 +21,9 @@ struct move {
     const struct files *files;
     struct transfer request;
     const char *root;
-    const struct tree *tree; /* what to upload */
-    const struct hold *hold; /* or this, from under a running task */
+    const struct tree *tree;           /* what to upload */
+    const struct hold *hold;           /* or this */
+    const struct output_list *outputs; /* or this */
 };
 
 static int check_whole(const struct checkpoint *checkpoint, struct error *err)
@@ -32,7 +32,7 @@ static int check_whole(const struct checkpoint *checkpoint, struct error *err)
     if (sigpending(&pending) == 0 && sigismember(&pending, FILES_WHOLE_SIGNAL))
         return 0;
     AUTO(tree_free) struct tree after = { 0 };
-    if (checkpoint_list(checkpoint, &after, err) < 0)
+    if (saves_list(&checkpoint->source, &after, err) < 0)
         return -1;
     if (!saves_match(&checkpoint->copied, &after))
         return error_set(err, ERR_CONFLICT, "it changed while it was being copied");
@@ -44,12 +44,11 @@ static int upload(struct channel *channel, const struct move *move, bool has_bas
 {
     const struct checkpoint *checkpoint = &move->files->checkpoint;
     const struct tree *base = has_base ? &checkpoint->committed : NULL;
-    if (move->hold) {
-        if (hold_send(move->hold, channel, base, err) < 0 || check_whole(checkpoint, err) < 0)
-            return -1;
-    } else if (transfer_send(channel, move->root, move->tree, base, err) < 0) {
+    int result = move->hold      ? hold_send(move->hold, channel, base, err)
+                 : move->outputs ? outputs_send(move->outputs, base, channel, err)
+                                 : transfer_send(channel, move->root, move->tree, base, err);
+    if (result < 0 || (move->hold && check_whole(checkpoint, err) < 0))
         return -1;
-    }
     return transfer_commit(channel, err);
 }
 
@@ -97,6 +96,17 @@ int files_lock(const char *path, int *fd, struct error *err)
     return 0;
 }
 
+static int set_working_files_apart(const struct files *files, const char *prepared,
+                                   struct error *err)
+{
+    AUTO_FREE char *part = xasprintf("%s/" COMMIT_WORKING_PART, prepared);
+    const char *place = files->workspace.prepared_working;
+    if (fs_remove(place, err) < 0)
+        return -1;
+    return rename(part, place) < 0 && errno != ENOENT ? error_errno(err, errno, "create %s", place)
+                                                      : 0;
+}
+
 /* Fetches a folder that tasks share, once for all who use this work folder. */
 static int download_once(const struct files *files, struct folder_id folder, const char *root,
                          struct error *err)
@@ -107,7 +117,8 @@ static int download_once(const struct files *files, struct folder_id folder, con
     if (access(root, F_OK) == 0)
         return 0;
     AUTO_FREE char *draft = xasprintf("%s.part", root);
-    if (fs_remove(draft, err) < 0 || download(files, folder, draft, err) < 0)
+    if (fs_remove(draft, err) < 0 || download(files, folder, draft, err) < 0 ||
+        (folder.kind == FOLDER_OUTPUT && set_working_files_apart(files, draft, err) < 0))
         return -1;
     return rename(draft, root) < 0 ? error_errno(err, errno, "create %s", root) : 0;
 }
@@ -131,9 +142,7 @@ char *files_code_folder(const struct files *files)
 
 char *files_working_folder(const struct files *files)
 {
-    if (files->assignment->isolate)
-        return xstrdup(files->workspace.code);
-    return files_code_folder(files);
+    return files->view ? xstrdup(files->view->path) : files_code_folder(files);
 }
 
 int files_fetch_snapshot(const struct files *files, struct error *err)
@@ -145,18 +154,48 @@ int files_fetch_snapshot(const struct files *files, struct error *err)
     return 0;
 }
 
-static int copy_code(const struct files *files, struct error *err)
+int files_overlay(const char *from, const char *to, const struct tree *tree, struct error *err)
+{
+    for (size_t i = 0; i < tree->len; i++) {
+        const struct tree_entry *entry = &tree->entries[i];
+        AUTO_FREE char *source = xasprintf("%s/%s", from, entry->path);
+        AUTO_FREE char *place = xasprintf("%s/%s", to, entry->path);
+        if ((entry->kind != TREE_FOLDER && fs_remove(place, err) < 0) ||
+            tree_share_file(source, to, entry, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* Exists once the snapshot has what `prepare` wrote to its working folder. */
+static char *prepared_marker_path(const struct files *files)
 {
     AUTO_FREE char *snapshot = files_snapshot_path(files);
+    return xasprintf("%s.prepared", snapshot);
+}
+
+static bool lacks_prepared_code(const struct files *files)
+{
+    if (!files->assignment->prepared || !files->assignment->snapshot)
+        return false;
+    AUTO_FREE char *marker = prepared_marker_path(files);
+    return access(marker, F_OK) < 0;
+}
+
+static int add_prepared_code(const struct files *files, struct error *err)
+{
+    const char *from = files->workspace.prepared_working;
+    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *marker = prepared_marker_path(files);
     AUTO(tree_free) struct tree tree = { 0 };
-    if (tree_scan(snapshot, (struct tree_filter){ 0 }, &tree, err) < 0 ||
-        fs_remove(files->workspace.code, err) < 0 ||
-        fs_make_dirs(files->workspace.code, 0777, err) < 0)
+    AUTO_FD int lock = -1;
+    if (files_lock(marker, &lock, err) < 0)
         return -1;
-    for (size_t i = 0; i < tree.len; i++)
-        if (tree_copy(snapshot, files->workspace.code, &tree.entries[i], err) < 0)
-            return -1;
-    return 0;
+    if (!lacks_prepared_code(files))
+        return 0;
+    if (tree_scan(from, (struct tree_filter){ 0 }, &tree, err) < 0 && err->kind != ERR_NOT_FOUND)
+        return -1;
+    return files_overlay(from, snapshot, &tree, err) < 0 ? -1 : fs_replace(marker, "", 0, err);
 }
 
 static bool lacks_prepared(const struct files *files)
@@ -172,8 +211,8 @@ static bool lacks_snapshot(const struct files *files)
 
 bool files_need_fetching(const struct files *files)
 {
-    return files->assignment->checkpoint || files->assignment->isolate || lacks_snapshot(files) ||
-           lacks_prepared(files);
+    return files->assignment->checkpoint || lacks_snapshot(files) || lacks_prepared(files) ||
+           lacks_prepared_code(files);
 }
 
 int files_fetch(const struct files *files, struct error *err)
@@ -190,8 +229,8 @@ int files_fetch(const struct files *files, struct error *err)
         return error_wrap(err, "could not fetch what prepare put out");
     if (lacks_snapshot(files) && files_fetch_snapshot(files, err) < 0)
         return -1;
-    if (assignment->isolate && copy_code(files, err) < 0)
-        return error_wrap(err, "could not copy the code");
+    if (lacks_prepared_code(files) && add_prepared_code(files, err) < 0)
+        return error_wrap(err, "could not add what prepare left in the folder");
     return 0;
 }
 
@@ -201,15 +240,15 @@ static int commit(const struct files *files, const struct hold *hold, struct err
         .upload = true,
         .folder = { FOLDER_CHECKPOINT, files->assignment->id.task, files->next_checkpoint_id },
         .base = files->assignment->chained ? 0 : files->checkpoint.committed_id,
+        .announced = true,
     };
-    struct move move = { files, request, files->checkpoint.folder, &files->checkpoint.seen, hold };
-    return run_move(&move, err);
+    return run_move(&(struct move){ files, request, .hold = hold }, err);
 }
 
 int files_commit_copy(const struct files *files, struct error *err)
 {
     const struct checkpoint *checkpoint = &files->checkpoint;
-    AUTO(hold_free) struct hold hold = hold_new(checkpoint->folder, &checkpoint->copied);
+    AUTO(hold_free) struct hold hold = hold_new(&checkpoint->source, &checkpoint->copied);
     if (hold_take(&hold, checkpoint, files->config->work_dir, err) < 0 ||
         commit(files, &hold, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
@@ -218,72 +257,49 @@ int files_commit_copy(const struct files *files, struct error *err)
 
 int files_commit_checkpoint(const struct files *files, struct error *err)
 {
-    return commit(files, NULL, err) < 0 ? error_wrap(err, "could not commit the checkpoint") : 0;
+    const struct checkpoint *checkpoint = &files->checkpoint;
+    AUTO(hold_free) struct hold hold = hold_new(&checkpoint->source, &checkpoint->copied);
+    return commit(files, &hold, err) < 0 ? error_wrap(err, "could not commit the checkpoint") : 0;
+}
+
+struct save_source files_source_of_all(const struct files *files)
+{
+    return (struct save_source){ files->workspace.checkpoint, "", files->workspace.output,
+                                 files->view, .lists_lone_output = true };
+}
+
+bool files_are_being_saved(const struct files *files)
+{
+    struct save_source source = files_source_of_all(files);
+    AUTO(tree_free) struct tree now = { 0 };
+    struct error unreadable;
+    return saves_list(&source, &now, &unreadable) == 0 &&
+           saves_are_open(&source, &files->checkpoint.committed, &now);
 }
 
 void files_warn_of_unkept(struct files *files)
 {
     if (!files->warned)
         dprintf(files->stderr_fd,
-                "drover: this rank wrote to its checkpoint or output folder, but only rank 0's are "
+                "drover: this rank wrote to its checkpoint, output or private folder, but only "
+                "rank 0's are "
                 "kept; if ranks save different files, have them save to one of the `volumes`\n");
     files->warned = true;
-}
-
-/* A pattern that names a folder takes all that is in it. */
-static bool is_output(const struct strlist *patterns, const char *path)
-{
-    for (size_t i = 0; i < patterns->len; i++) {
-        AUTO_FREE char *inside = xasprintf("%s/**", patterns->items[i]);
-        if (glob_match(patterns->items[i], path) || glob_match(inside, path))
-            return true;
-    }
-    return false;
-}
-
-/* A copy keeps its size and time, though not its inode. */
-static bool came_with_the_code(const struct tree *snapshot, const struct tree_entry *entry)
-{
-    const struct tree_entry *original = tree_find(snapshot, entry->path);
-    return original && original->kind == entry->kind && original->size == entry->size &&
-           original->modified_ns == entry->modified_ns;
-}
-
-int files_gather_outputs(const struct files *files, struct error *err)
-{
-    const struct workspace *workspace = &files->workspace;
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
-    AUTO(tree_free) struct tree before = { 0 };
-    AUTO(tree_free) struct tree after = { 0 };
-    if (tree_scan(snapshot, (struct tree_filter){ 0 }, &before, err) < 0 ||
-        tree_scan(workspace->code, (struct tree_filter){ 0 }, &after, err) < 0)
-        return error_wrap(err, "could not gather the outputs");
-
-    for (size_t i = 0; i < after.len; i++) {
-        const struct tree_entry *entry = &after.entries[i];
-        if (entry->kind == TREE_FOLDER || came_with_the_code(&before, entry) ||
-            !is_output(&files->assignment->outputs, entry->path))
-            continue;
-        AUTO_FREE char *parent = xasprintf("%s/%s", workspace->output, entry->path);
-        *strrchr(parent, '/') = '\0';
-        if (fs_make_dirs(parent, 0777, err) < 0 ||
-            tree_share(workspace->code, workspace->output, entry, err) < 0)
-            return error_wrap(err, "could not gather the outputs");
-    }
-    return 0;
 }
 
 int files_deliver_output(const struct files *files, struct error *err)
 {
     struct attempt_id id = files->assignment->id;
-    struct transfer request = { .upload = true, .folder = { FOLDER_OUTPUT, id.task, id.number } };
-    AUTO(tree_free) struct tree tree = { 0 };
-    if (tree_scan(files->workspace.output, (struct tree_filter){ 0 }, &tree, err) < 0)
+    struct transfer request = { .upload = true,
+                                .folder = { FOLDER_OUTPUT, id.task, id.number },
+                                .base = files->assignment->chained
+                                            ? 0
+                                            : files->checkpoint.committed_id };
+    AUTO(output_list_free) struct output_list list = { 0 };
+    if (outputs_list(files, &list, err) < 0 ||
+        run_move(&(struct move){ files, request, .outputs = &list }, err) < 0)
         return error_wrap(err, "could not publish the output");
-    tree_relate_links(&tree, files->workspace.output);
-    tree_relate_links(&tree, files->workspace.code);
-    struct move move = { files, request, files->workspace.output, .tree = &tree };
-    return run_move(&move, err) < 0 ? error_wrap(err, "could not publish the output") : 0;
+    return 0;
 }
 
 int files_deliver_items(const struct files *files, const char *folder, struct error *err)

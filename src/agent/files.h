@@ -6,17 +6,33 @@
 
 #include "agent/checkpoint.h"
 #include "agent/config.h"
+#include "agent/follower.h"
+#include "agent/reads.h"
 #include "wire/message.h"
 #include "wire/workspace.h"
+
+/* A file of the view that may be a leftover; see folder_check.h. */
+struct candidate {
+    const struct tree_entry *entry;
+    size_t watch;
+};
 
 struct files {
     const struct agent_config *config;
     const struct assignment *assignment;
     struct workspace workspace;
     struct checkpoint checkpoint;
+    struct follower follower; /* of the metric file, if it has a pattern */
     int64_t next_checkpoint_id;
     int stderr_fd; /* the attempt's */
     bool warned;   /* of files that are not kept */
+
+    struct view *view; /* NULL unless the attempt has a private working folder */
+    struct reads *reads;
+    struct candidate *candidates;
+    size_t candidate_count;
+    struct tree restored; /* see restore.h */
+    size_t first_restored_watch;
 };
 
 #define FILES_SNAPSHOT_PREFIX "snapshot-"
@@ -28,6 +44,11 @@ NEVER_NULL char *files_code_folder(const struct files *files);
 NEVER_NULL char *files_working_folder(const struct files *files);
 
 MUST_CHECK int files_fetch_snapshot(const struct files *files, struct error *err);
+
+/* Puts the entries of one folder into another, in place of what is there. Files share their
+ * contents where they can. */
+MUST_CHECK int files_overlay(const char *from, const char *to, const struct tree *tree,
+                             struct error *err);
 
 /* Waits for the sole right to make `path`, which lasts until `*fd` is closed. */
 MUST_CHECK int files_lock(const char *path, int *fd, struct error *err);
@@ -45,14 +66,17 @@ MUST_CHECK int files_fetch(const struct files *files, struct error *err);
  * spoiled the copy, or if the attempt is no longer the current one. */
 MUST_CHECK int files_commit_copy(const struct files *files, struct error *err);
 
-/* The same for `checkpoint.seen`, once the task has ended. */
+/* The same once the task has ended, when no file needs holding. */
 MUST_CHECK int files_commit_checkpoint(const struct files *files, struct error *err);
+
+/* The checkpoint folder, the output folder and the view, with nothing left out. */
+struct save_source files_source_of_all(const struct files *files);
+
+/* True if a file in any of them that is no log is open for writing. */
+bool files_are_being_saved(const struct files *files);
 
 /* For a rank after the first that has written such files: says so in its log, once. */
 void files_warn_of_unkept(struct files *files);
-
-/* Adds the new and changed files that match `outputs` to the output folder. */
-MUST_CHECK int files_gather_outputs(const struct files *files, struct error *err);
 
 MUST_CHECK int files_deliver_output(const struct files *files, struct error *err);
 

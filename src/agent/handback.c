@@ -3,32 +3,87 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "agent/chain_save.h"
+#include "agent/copier.h"
 #include "agent/lister.h"
+#include "agent/restore.h"
 #include "agent/spare.h"
+#include "base/clock.h"
 #include "base/fs.h"
+
+/* True if the task will not run again, unless it is retried after a failure. */
+static bool has_result(const struct runner *runner)
+{
+    return runner_has_succeeded(runner) || runner->keeps_output;
+}
+
+/* After a stop or an interruption its files wait in the commit. */
+static bool has_ended_by_itself(const struct runner *runner)
+{
+    enum outcome outcome = runner->ending.outcome;
+    return outcome == OUTCOME_EXITED || outcome == OUTCOME_SIGNALLED ||
+           outcome == OUTCOME_TIMED_OUT || outcome == OUTCOME_NO_MEMORY;
+}
+
+/* With no checkpoint, a commit serves only a task that was ended from outside. */
+static bool is_worth_a_commit(const struct runner *runner)
+{
+    const struct checkpoint *checkpoint = &runner->files.checkpoint;
+    if (!saves_hold_a_checkpoint(&checkpoint->seen) &&
+        (runner->keeps_output || runner->ending.outcome == OUTCOME_EXITED))
+        return false;
+    return !torn_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
+}
 
 static int commit_at_exit(struct runner *runner, struct error *err)
 {
-    struct checkpoint *checkpoint = &runner->files.checkpoint;
+    struct files *files = &runner->files;
+    struct checkpoint *checkpoint = &files->checkpoint;
     bool dirty = false;
-    if (runner->files.assignment->chained && !runner_has_succeeded(runner))
+    if (files->assignment->chained && !runner_has_succeeded(runner))
         return 0;
-    if (!spare_give_back(runner->post->spare_checkpoint, checkpoint->folder) &&
+    if (files->assignment->chained &&
+        chain_save_check(checkpoint->source.folder, checkpoint->source.complete,
+                         &checkpoint->committed, err) < 0)
+        return -1;
+    if (has_result(runner))
+        checkpoint->source.only = &files->assignment->outputs;
+    bool has_checkpoint =
+        !spare_give_back(runner->post->spare_checkpoint, checkpoint->source.folder);
+    if ((has_checkpoint || (files->view && !runner->view_untouched)) &&
         checkpoint_look(checkpoint, &dirty, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
-    dirty = dirty && !(runner->cut_short && checkpoint_is_mid_save(checkpoint));
-    if (dirty && runner_run_errand(runner, files_commit_checkpoint, &runner->abandoned, err) < 0)
+    if (!dirty || !is_worth_a_commit(runner))
+        return 0;
+    bool before_stop =
+        runner->at_signal.known && saves_match(&runner->at_signal.seen, &checkpoint->seen);
+    if (copier_announce(files, &runner->post->orders, true, before_stop, err) < 0 ||
+        runner_run_errand(runner, files_commit_checkpoint, &runner->abandoned, err) < 0)
         return -1;
-    runner->ending.committed_at_exit = dirty;
+    checkpoint_copied(checkpoint, files->next_checkpoint_id, clock_steady_ms());
+    runner->ending.committed_at_exit = true;
     return 0;
+}
+
+static bool has_working_files(const struct runner *runner, const struct strlist *only)
+{
+    AUTO(tree_free) struct tree changes = { 0 };
+    AUTO(tree_free) struct tree kept = { 0 };
+    struct error unreadable; /* The delivery reports it. */
+    if (!runner->files.view || runner->view_untouched)
+        return false;
+    if (view_list_changes(runner->files.view, &changes, &unreadable) < 0)
+        return true;
+    saves_select(&changes, only, "", &kept);
+    return runner->files.assignment->rank > 0 ? saves_hold_more_than_logs(&kept) : kept.len > 0;
 }
 
 static int deliver_output(struct runner *runner, struct error *err)
 {
-    if (runner->files.assignment->outputs.len > 0 &&
-        runner_run_errand(runner, files_gather_outputs, &runner->abandoned, err) < 0)
-        return -1;
-    if (spare_give_back(runner->post->spare_output, runner->files.workspace.output))
+    const struct assignment *assignment = runner->files.assignment;
+    if (spare_give_back(runner->post->spare_output, runner->files.workspace.output) &&
+        !has_working_files(runner,
+                           assignment->id.task == PREPARE_TASK ? NULL : &assignment->outputs))
         return 0;
     if (runner_run_errand(runner, files_deliver_output, &runner->abandoned, err) < 0)
         return -1;
@@ -62,6 +117,8 @@ static void hand_back_files(struct runner *runner)
         return;
     }
 
+    ending->started_over = has_result(runner) && restore_drop_if_ignored(&runner->files);
+
     /* A success must be whole. Any other ending stands, with the checkpoint it had before. */
     int result = runner->abandoned ? -1 : commit_at_exit(runner, &err);
     if (succeeded && result == 0)
@@ -73,7 +130,7 @@ static void hand_back_files(struct runner *runner)
     else if (result < 0 && !runner->abandoned)
         ending->commit_failure = runner_keep_text(runner, &err);
 
-    if (!succeeded && runner->keeps_output && !runner->abandoned &&
+    if (!succeeded && (runner->keeps_output || has_ended_by_itself(runner)) && !runner->abandoned &&
         deliver_output(runner, &err) < 0)
         dprintf(runner->files.stderr_fd, "drover: %s\n", err.message);
 }
@@ -84,12 +141,14 @@ static void look_for_unkept_files(struct runner *runner)
     struct error unreadable;
     bool dirty = false;
     if ((checkpoint_look(&files->checkpoint, &dirty, &unreadable) == 0 && dirty) ||
-        !spare_give_back(runner->post->spare_output, files->workspace.output))
+        !spare_give_back(runner->post->spare_output, files->workspace.output) ||
+        has_working_files(runner, &files->assignment->outputs))
         files_warn_of_unkept(files);
 }
 
 void handback_run(struct runner *runner)
 {
+    runner->view_untouched = runner->files.view && view_is_untouched(runner->files.view);
     if (runner->files.assignment->rank > 0) {
         look_for_unkept_files(runner);
         return;

@@ -7,29 +7,46 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "agent/saves.h"
 #include "base/fs.h"
 #include "wire/transfer.h"
 
 /* For the connection, a copy in the making, and what the process has open already. */
 #define SPARE_FDS 64
 
-struct hold hold_new(const char *folder, const struct tree *tree)
+/* Text of a side part is copied at once up to this size, since it may change at any time. */
+#define LARGEST_TEXT_BYTES (16 * MIB)
+
+struct hold hold_new(const struct save_source *source, const struct tree *tree)
 {
-    struct hold hold = { folder, tree, xcalloc(tree->len, sizeof(*hold.files)) };
+    struct hold hold = { source, tree, xcalloc(tree->len, sizeof(*hold.files)) };
     for (size_t i = 0; i < tree->len; i++)
         hold.files[i].fd = -1;
     return hold;
 }
 
+static bool is_intact(const struct hold *hold, const struct tree_entry *entry, int fd)
+{
+    AUTO_FREE char *path = saves_locate(hold->source, entry->path);
+    return saves_file_is_intact(path, entry, fd);
+}
+
+/* Text of a side part may have grown since it was listed, if it is copied at once. */
+static bool can_be_held(const struct hold *hold, const struct tree_entry *entry, int fd)
+{
+    struct stat info;
+    return is_intact(hold, entry, fd) ||
+           (fstat(fd, &info) == 0 && info.st_ino == entry->inode && info.st_size > entry->size &&
+            saves_may_be_log(entry, fd));
+}
+
 static int open_listed(const struct hold *hold, const struct tree_entry *entry, int *out,
                        struct error *err)
 {
-    AUTO_FREE char *path = xasprintf("%s/%s", hold->folder, entry->path);
+    AUTO_FREE char *path = saves_locate(hold->source, entry->path);
     AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 && errno != ENOENT)
         return error_errno(err, errno, "read %s", path);
-    if (!saves_file_is_intact(hold->folder, entry, fd))
+    if (!can_be_held(hold, entry, fd))
         return transfer_refuse_change(entry, err);
     *out = fd_steal(&fd);
     return 0;
@@ -92,10 +109,12 @@ int hold_take(struct hold *hold, const struct checkpoint *checkpoint, const char
     for (size_t i = 0; i < hold->tree->len; i++) {
         const struct tree_entry *entry = &hold->tree->entries[i];
         struct held_file *file = &hold->files[i];
-        if (file->fd < 0 || !may_be_written_over(checkpoint, entry))
+        if (file->fd < 0 ||
+            !(may_be_written_over(checkpoint, entry) ||
+              (entry->size <= LARGEST_TEXT_BYTES && saves_may_be_log(entry, file->fd))))
             continue;
         AUTO_FD int copy = make_copy(file->fd, entry->size, work_dir);
-        if (!saves_file_is_intact(hold->folder, entry, file->fd))
+        if (!can_be_held(hold, entry, file->fd))
             return transfer_refuse_change(entry, err);
         if (copy >= 0) {
             fd_close(&file->fd);
@@ -114,7 +133,7 @@ static int send_file(const struct hold *hold, const struct tree_entry *entry, st
     int fd = file.fd < 0 ? opened : file.fd;
     if (transfer_send_entry(channel, entry, fd, err) < 0)
         return -1;
-    if (!file.is_copy && !saves_file_is_intact(hold->folder, entry, fd))
+    if (!file.is_copy && !is_intact(hold, entry, fd))
         return transfer_refuse_change(entry, err);
     return 0;
 }

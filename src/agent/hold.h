@@ -13,13 +13,13 @@ struct held_file {
 };
 
 struct hold {
-    const char *folder;
+    const struct save_source *source;
     const struct tree *tree;
     struct held_file *files; /* one for each entry */
 };
 
 /* Borrows both, and holds no file yet. */
-struct hold hold_new(const char *folder, const struct tree *tree);
+struct hold hold_new(const struct save_source *source, const struct tree *tree);
 
 /* Holds the files that `checkpoint` has not committed, as far as descriptors and the disk under
  * `work_dir` allow. ERR_CONFLICT if one has changed since it was listed. */

@@ -12,6 +12,7 @@
 #include "base/fs.h"
 #include "base/proc.h"
 #include "base/text.h"
+#include "wire/mask.h"
 
 #define SHOWN_BYTES (32 * KIB)
 #define QUOTED_BYTES 200
@@ -48,9 +49,16 @@ void install_forget(const char *work_dir)
 static void show_log(const struct files *files, int log, struct buf *last_line)
 {
     AUTO_FREE char *tail = xcalloc(1, SHOWN_BYTES + 1);
-    if (pread(log, tail, SHOWN_BYTES, MAX(lseek(log, 0, SEEK_END) - SHOWN_BYTES, 0)) < 0)
+    off_t start = MAX(lseek(log, 0, SEEK_END) - SHOWN_BYTES, 0);
+    if (pread(log, tail, SHOWN_BYTES, start) < 0)
         return;
-    char *rest = tail;
+    /* A secret that is cut could not be masked later. */
+    const char *whole = tail + (start > 0 ? strcspn(tail, "\r\n") : 0);
+    AUTO(strlist_free) struct strlist masks = { 0 };
+    AUTO(buf_free) struct buf text = { 0 };
+    mask_add_from_env(&masks, &files->assignment->env);
+    mask_apply(&masks, whole, strlen(whole), &text);
+    char *rest = text.data;
     for (const char *line; (line = strsep(&rest, "\r\n"));) {
         if (!*line)
             continue;
@@ -91,7 +99,8 @@ static int run_script(const struct files *files, const char *folder, struct erro
     pid_t pid;
     int status;
     int64_t oom_kills = container_count_oom_kills();
-    if (command_start(&script, folder, NULL, (int[STREAM_COUNT]){ log, log }, &pid, err) < 0)
+    if (command_start(&script, folder, &(struct strlist){ 0 }, (int[STREAM_COUNT]){ log, log },
+                      &pid, err) < 0)
         return error_wrap(err, "install");
     if (waitpid(pid, &status, 0) < 0)
         return error_errno(err, errno, "wait for install");

@@ -29,21 +29,28 @@ static int write_once(struct python_folders *folders, enum module_set set, const
     return 0;
 }
 
-int python_furnish(struct python_folders *folders, const char *work_dir, const struct strlist *env,
-                   struct error *err)
+int python_furnish(struct python_folders *folders, const char *work_dir,
+                   const struct assignment *assignment, struct error *err)
 {
-    if (python_wants_wandb(env) && write_once(folders, MODULES_WANDB, work_dir, err) < 0)
+    if (assignment->isolate && write_once(folders, MODULES_VIEW, work_dir, err) < 0)
+        return -1;
+    if (python_wants_wandb(&assignment->env) &&
+        write_once(folders, MODULES_WANDB, work_dir, err) < 0)
         return -1;
     return write_once(folders, MODULES_DROVER, work_dir, err);
 }
 
-/* `wandb` must be found before the real one, while `drover` gives way to any other. */
-char *python_path_entry(const struct python_folders *folders, const struct strlist *env)
+/* `wandb` and `sitecustomize` must be found before the real ones, while `drover` gives way to any
+ * other. */
+char *python_path_entry(const struct python_folders *folders, const struct assignment *assignment)
 {
+    const struct strlist *env = &assignment->env;
     const char *given = strlist_getenv(env, "PYTHONPATH");
     const char *own = given ? given : getenv("PYTHONPATH");
     AUTO(buf_free) struct buf entry = { 0 };
     buf_addf(&entry, "PYTHONPATH=");
+    if (assignment->isolate)
+        buf_addf(&entry, "%s:", folders->of[MODULES_VIEW]);
     if (python_wants_wandb(env))
         buf_addf(&entry, "%s:", folders->of[MODULES_WANDB]);
     if (own && *own)

@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "base/error.h"
 #include "modules/modules.h"
+#include "wire/message.h"
 
 /* A zeroed one has none yet. Each runner has its own, since a W&B task writes there. */
 struct python_folders {
@@ -15,9 +16,10 @@ bool python_wants_wandb(const struct strlist *env);
 
 /* Writes the modules that the task needs, unless an earlier one needed them too. */
 MUST_CHECK int python_furnish(struct python_folders *folders, const char *work_dir,
-                              const struct strlist *env, struct error *err);
+                              const struct assignment *assignment, struct error *err);
 
 /* Returns the task's PYTHONPATH entry, which keeps the path that it would have had. */
-NEVER_NULL char *python_path_entry(const struct python_folders *folders, const struct strlist *env);
+NEVER_NULL char *python_path_entry(const struct python_folders *folders,
+                                   const struct assignment *assignment);
 
 void python_folders_free(struct python_folders *folders);

@@ -1,24 +1,25 @@
 #include "agent/runner.h"
 
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "agent/command.h"
 #include "agent/container.h"
 #include "agent/copier.h"
+#include "agent/folder_check.h"
 #include "agent/follower.h"
 #include "agent/handback.h"
-#include "agent/install.h"
 #include "agent/oom.h"
 #include "agent/reaper.h"
-#include "agent/spare.h"
+#include "agent/set_up.h"
+#include "agent/writers.h"
 #include "base/clock.h"
 #include "base/fs.h"
 
 #define TIMEOUT_GRACE_MS (10 * SECOND_MS)
 #define LEFTOVER_GRACE_MS SECOND_MS
 #define FOLLOW_EVERY_MS 250
+#define TERMINATE_RETRY_MS 50
 #define SHARED_LITTER_BYTES MIB
 
 /* A process that outlives its killed wrapper by this long is saving, rather than dying with it. */
@@ -37,46 +38,6 @@ static void announce_serving(struct runner *runner, bool serving)
         return;
 }
 
-static int announce_delay(struct runner *runner, const char *why, struct error *err)
-{
-    return channel_send(&runner->post->orders,
-                        &(struct message){ .type = MESSAGE_DELAY, .delay = why }, err);
-}
-
-static int install(struct runner *runner, struct error *err)
-{
-    if (announce_delay(runner, "a worker is running `install`", err) < 0)
-        return -1;
-    int result = runner_run_errand(runner, install_run, &runner->stopping, err);
-    reaper_kill(NULL, 0);
-    return announce_delay(runner, "", err) < 0 ? -1 : result;
-}
-
-static int write_unless_empty(const char *path, const char *text, struct error *err)
-{
-    return *text ? fs_replace(path, text, strlen(text), err) : 0;
-}
-
-static int set_up(struct runner *runner, struct error *err)
-{
-    struct files *files = &runner->files;
-    const struct workspace *workspace = &files->workspace;
-    if (spare_take(runner->post->spare_checkpoint, workspace->checkpoint, err) < 0 ||
-        spare_take(runner->post->spare_output, workspace->output, err) < 0)
-        return -1;
-    if (write_unless_empty(workspace->params_file, files->assignment->params_text, err) < 0 ||
-        write_unless_empty(workspace->items_file, files->assignment->items_text, err) < 0 ||
-        python_furnish(&runner->post->python, files->config->work_dir, &files->assignment->env,
-                       err) < 0)
-        return -1;
-    if (install_is_due(files) && install(runner, err) < 0)
-        return -1;
-    if (files_need_fetching(files) &&
-        runner_run_errand(runner, files_fetch, &runner->stopping, err) < 0)
-        return -1;
-    return checkpoint_start(&files->checkpoint, files->assignment->checkpoint, err);
-}
-
 /* A stopped task's machine may have seconds left, too few to begin a large copy again. */
 static void end_background_commit(struct runner *runner)
 {
@@ -87,14 +48,38 @@ static void end_background_commit(struct runner *runner)
     runner_reap(runner);
 }
 
-static void supervise(struct runner *runner, struct follower *follower)
+/* The attempt and its files are of no use after this, however it would have ended. */
+static void check_folder(struct runner *runner)
 {
+    struct error err;
+    if (runner->abandoned || folder_check_run(&runner->files, &err) == 0)
+        return;
+    runner->abandoned = true;
+    runner_stop(runner, OUTCOME_BAD_FOLDER, 0);
+    runner->ending.outcome = OUTCOME_BAD_FOLDER;
+    runner->ending.detail = runner_keep_text(runner, &err);
+}
+
+static int64_t tend_files(struct runner *runner)
+{
+    if (is_replica(runner))
+        return NEVER_MS;
+    if (clock_steady_ms() >= runner->files.checkpoint.next_look_ms)
+        check_folder(runner);
+    return runner->abandoned ? NEVER_MS
+                             : copier_tend(&runner->files, &runner->errand, &runner->post->orders);
+}
+
+static void supervise(struct runner *runner)
+{
+    struct follower *follower = &runner->files.follower;
     int64_t timeout_ms = runner->files.assignment->timeout_ms;
     int64_t time_out_at_ms = timeout_ms ? clock_steady_ms() + timeout_ms : NEVER_MS;
     while (!runner->exited && clock_steady_ms() < runner->kill_at_ms) {
-        int64_t wake_ms = is_replica(runner) ? NEVER_MS
-                                             : copier_tend(&runner->files, &runner->errand,
-                                                           runner->post->fds->control);
+        int64_t wake_ms = tend_files(runner);
+        runner_terminate(runner);
+        if (runner->terminate_by_ms)
+            wake_ms = MIN(wake_ms, clock_steady_ms() + TERMINATE_RETRY_MS);
         if (follower->pattern) {
             follower_poll(follower);
             wake_ms = MIN(wake_ms, clock_steady_ms() + FOLLOW_EVERY_MS);
@@ -113,6 +98,10 @@ static void end_process_tree(struct runner *runner)
 {
     if (runner->childless)
         return;
+    if (!runner->stopping && !is_replica(runner))
+        writers_await(runner);
+    runner->terminate_by_ms = MIN(runner->terminate_by_ms, 1);
+    runner_terminate(runner);
     int64_t began_ms = clock_steady_ms();
     if (!runner->stopping)
         runner->kill_at_ms = MIN(runner->kill_at_ms, began_ms + LEFTOVER_GRACE_MS);
@@ -122,6 +111,8 @@ static void end_process_tree(struct runner *runner)
         runner_wait(runner, runner->kill_at_ms);
     if (runner->stopping && (!runner->childless || clock_steady_ms() - began_ms >= LINGER_MS))
         runner->cut_short = !runner->childless;
+    if (!runner->childless && runner->stopping)
+        runner_freeze(runner);
     if (!runner->childless)
         reaper_kill(NULL, 0);
 }
@@ -145,44 +136,47 @@ static int64_t count_shared_bytes(const struct runner *runner)
 static int run_command(struct runner *runner, const char *folder, struct error *err)
 {
     const struct assignment *assignment = runner->files.assignment;
-    struct follower follower = { 0 };
+    struct follower *follower = &runner->files.follower;
     if (assignment->argv.len == 0)
         return 0;
     if (*assignment->metric_file)
-        follower_start(&follower, assignment->metric_file,
+        follower_start(follower, assignment->metric_file,
                        runner->post->fds->streams[STREAM_METRIC_FILE]);
 
     int64_t oom_kills = runner->files.config->in_container ? container_count_oom_kills() : 0;
     int64_t shared_bytes = count_shared_bytes(runner);
-    AUTO_FREE char *python_path = python_path_entry(&runner->post->python, &assignment->env);
-    int result = command_start(assignment, folder, python_path, runner->post->fds->streams,
+    AUTO(strlist_free) struct strlist variables = { 0 };
+    set_up_variables(runner, &variables);
+    int result = command_start(assignment, folder, &variables, runner->post->fds->streams,
                                &runner->group, err);
     if (result == 0) {
         runner->childless = false;
         announce_serving(runner, true);
-        supervise(runner, &follower);
+        supervise(runner);
         announce_serving(runner, false);
         end_process_tree(runner);
-        if (follower.pattern)
-            follower_poll(&follower);
+        if (follower->pattern)
+            follower_poll(follower);
         check_for_oom(runner, oom_kills);
+        check_folder(runner);
         /* A success may leave data there on purpose. After a failure, a new worker is cleaner. */
         if (!runner_has_succeeded(runner) &&
             count_shared_bytes(runner) > shared_bytes + SHARED_LITTER_BYTES)
             result = channel_send(&runner->post->orders,
                                   &(struct message){ .type = MESSAGE_LEAVING }, err);
     }
-    follower_free(&follower);
     return result;
 }
 
 static void see_through(struct runner *runner)
 {
-    AUTO_FREE char *folder = files_working_folder(&runner->files);
     struct error err;
-    bool ready = set_up(runner, &err) == 0;
+    bool ready = set_up_files(runner, &err) == 0;
+    if (ready)
+        check_folder(runner);
     if (runner->stopping)
         return;
+    AUTO_FREE char *folder = files_working_folder(&runner->files);
     if (ready && chdir(folder) < 0) {
         error_record_errno(&err, errno, "%s", folder);
         runner->ending.outcome = OUTCOME_NO_FOLDER;
@@ -195,22 +189,6 @@ static void see_through(struct runner *runner)
     }
 }
 
-static void clean_up(struct files *files)
-{
-    fs_discard(files->workspace.checkpoint);
-    fs_discard(files->workspace.output);
-    if (files->assignment->isolate)
-        fs_discard(files->workspace.code);
-    if (*files->assignment->params_text)
-        fs_discard(files->workspace.params_file);
-    if (*files->assignment->items_text)
-        fs_discard(files->workspace.items_file);
-    if (python_wants_wandb(&files->assignment->env))
-        unlink(files->workspace.module_log);
-    checkpoint_free(&files->checkpoint);
-    workspace_free(&files->workspace);
-}
-
 static int run_attempt(struct post *post, const struct assignment *assignment, struct error *err)
 {
     struct workspace workspace =
@@ -221,15 +199,16 @@ static int run_attempt(struct post *post, const struct assignment *assignment, s
             .config = post->config,
             .assignment = assignment,
             .workspace = workspace,
-            .checkpoint = { workspace.checkpoint, .complete = assignment->checkpoint_complete },
+            .checkpoint = { .source = { workspace.checkpoint, assignment->checkpoint_complete } },
             .next_checkpoint_id = checkpoint_id(assignment->id.number, 1),
             .stderr_fd = post->fds->streams[STREAM_STDERR],
+            .reads = &post->reads,
         },
         .kill_at_ms = NEVER_MS,
     };
 
     see_through(&runner);
-    clean_up(&runner.files);
+    set_up_undo(&runner);
     return channel_send(&post->orders,
                         &(struct message){ .type = MESSAGE_ENDING, .ending = runner.ending }, err);
 }
@@ -247,6 +226,7 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
         .orders.fd = fds->control,
         .spare_checkpoint = xasprintf("%s/spare-%d-checkpoint", config->work_dir, (int)getpid()),
         .spare_output = xasprintf("%s/spare-%d-output", config->work_dir, (int)getpid()),
+        .ports = ports_new(),
     };
     struct error gone;
     while (channel_receive(&assignments, &gone) == 0)
@@ -256,6 +236,11 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
     free(post.spare_checkpoint);
     free(post.spare_output);
     python_folders_free(&post.python);
+    view_free(&post.view);
+    free(post.view_prefix);
+    free(post.spare_view);
+    reads_free(&post.reads);
+    ports_free(&post.ports);
     post.orders.fd = -1;
     channel_close(&post.orders);
     channel_close(&assignments);

@@ -19,10 +19,30 @@ void runner_stop(struct runner *runner, enum outcome outcome, int64_t grace_ms)
         return;
     runner->stopping = true;
     runner->ending.outcome = outcome;
-    if (runner->group) {
+
+    /* Its files are final, so a save that is under way gets some time to end. */
+    bool is_final = runner->keeps_output || outcome == OUTCOME_TIMED_OUT;
+    runner->terminate_by_ms = clock_steady_ms() + (is_final ? grace_ms / 2 : 0);
+    runner_terminate(runner);
+}
+
+void runner_freeze(struct runner *runner)
+{
+    kill(-runner->group, SIGSTOP);
+    if (!runner->abandoned && !runner->files.assignment->serving.port)
+        torn_note_signal(&runner->at_signal, &runner->files.checkpoint);
+}
+
+void runner_terminate(struct runner *runner)
+{
+    if (!runner->terminate_by_ms || !runner->group)
+        return;
+    runner_freeze(runner);
+    if (clock_steady_ms() >= runner->terminate_by_ms || !files_are_being_saved(&runner->files)) {
         kill(-runner->group, SIGTERM);
-        kill(-runner->group, SIGCONT);
+        runner->terminate_by_ms = 0;
     }
+    kill(-runner->group, SIGCONT);
 }
 
 const char *runner_keep_text(struct runner *runner, const struct error *err)

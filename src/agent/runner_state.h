@@ -4,6 +4,8 @@
 #include "agent/errand.h"
 #include "agent/python.h"
 #include "agent/runner.h"
+#include "agent/torn.h"
+#include "base/ports.h"
 #include "wire/channel.h"
 
 /* What lasts from one attempt to the next. */
@@ -14,6 +16,11 @@ struct post {
     char *spare_checkpoint;
     char *spare_output;
     struct python_folders python;
+    struct view view;
+    char *view_prefix; /* see view_place.h; NULL until a view is needed */
+    char *spare_view;
+    struct reads reads;
+    struct ports ports;
 };
 
 struct runner {
@@ -26,16 +33,25 @@ struct runner {
     pid_t group; /* the command's; 0 until it starts */
     bool exited; /* the command itself has, whatever it left behind */
     bool childless;
-    bool cut_short;    /* it was killed, so it may have left half a save */
-    bool stopping;     /* the outcome is settled, whatever the command does next */
-    bool abandoned;    /* nobody wants the files either */
-    bool keeps_output; /* it is delivered even if the command does not succeed */
+    bool cut_short;          /* it was killed, so it may have left half a save */
+    bool stopping;           /* the outcome is settled, whatever the command does next */
+    bool abandoned;          /* nobody wants the files either */
+    bool keeps_output;       /* it is delivered even if the command does not succeed */
+    bool view_untouched;     /* known only once the command is gone */
+    int64_t terminate_by_ms; /* while SIGTERM waits for a save to end; otherwise 0 */
     int64_t kill_at_ms;
+    struct at_signal at_signal;
 };
 
 /* Sends SIGTERM and settles the outcome, unless that is too late. A repeat can shorten the grace.
  */
 void runner_stop(struct runner *runner, enum outcome outcome, int64_t grace_ms);
+
+/* Sends the SIGTERM that a stop has put off, if it is due. */
+void runner_terminate(struct runner *runner);
+
+/* Freezes the command, and notes whether it is in the middle of a save. */
+void runner_freeze(struct runner *runner);
 
 /* Returns the error's text, which lasts until the next call. */
 const char *runner_keep_text(struct runner *runner, const struct error *err);

@@ -3,110 +3,80 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/fs.h"
 #include "base/glob.h"
 
-struct marking {
-    const char *folder;
-    const char *complete;
-};
-
-static bool lacks_marker(const struct marking *marking, const char *path)
-{
-    AUTO_FREE char *folder = xasprintf("%s/%s", marking->folder, path);
-    AUTO(tree_free) struct tree inside = { 0 };
-    struct error unreadable;
-    if (tree_scan(folder, (struct tree_filter){ 0 }, &inside, &unreadable) < 0)
-        return true;
-    for (size_t i = 0; i < inside.len; i++) {
-        AUTO_FREE char *full = xasprintf("%s%s%s", path, *path ? "/" : "", inside.entries[i].path);
-        if (glob_match(marking->complete, full))
-            return false;
-    }
-    return true;
-}
-
-/* True if a folder above this one has the marker directly in it. */
-static bool lies_in_a_finished_folder(const struct marking *marking, const char *path)
-{
-    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-        AUTO_FREE char *folder = xasprintf("%s/%.*s", marking->folder, (int)(slash - path), path);
-        AUTO(strlist_free) struct strlist names = { 0 };
-        struct error unreadable;
-        if (fs_list(folder, &names, &unreadable) < 0)
-            return false;
-        for (size_t i = 0; i < names.len; i++) {
-            AUTO_FREE char *full = xasprintf("%.*s/%s", (int)(slash - path), path, names.items[i]);
-            if (glob_match(marking->complete, full))
-                return true;
-        }
-    }
-    return false;
-}
-
-/* The folders that the marker's path leads through need one somewhere below them. */
-static enum tree_choice skip_unfinished(void *context, const struct tree_entry *entry)
-{
-    const struct marking *marking = context;
-    if (entry->kind != TREE_FOLDER)
-        return TREE_KEEP;
-    const char *slash = strrchr(marking->complete, '/');
-    AUTO_FREE char *folders = xstrndup(marking->complete, (size_t)(slash - marking->complete));
-    bool needs_marker =
-        glob_leads_through(folders, entry->path) || glob_match(folders, entry->path);
-    bool unfinished = needs_marker && lacks_marker(marking, entry->path) &&
-                      !lies_in_a_finished_folder(marking, entry->path);
-    return unfinished ? TREE_SKIP : TREE_KEEP;
-}
-
-int saves_list(const char *folder, const char *complete, struct tree *tree, struct error *err)
-{
-    struct marking marking = { folder, complete };
-    struct tree_filter filter = { 0 };
-    if (strchr(complete, '/'))
-        filter = (struct tree_filter){ skip_unfinished, &marking };
-    else if (*complete && lacks_marker(&marking, ""))
-        return 0;
-    if (tree_scan(folder, filter, tree, err) < 0 && err->kind != ERR_NOT_FOUND)
-        return -1;
-    return 0;
-}
-
-static bool is_log(const struct tree_entry *entry)
+bool saves_is_log(const struct tree_entry *entry)
 {
     static const char *const names[] = { "*.log", "*.out",   "*.err",      "*log*.txt",
                                          "*.csv", "*.jsonl", "*tfevents*", "*.wandb" };
-    const char *slash = strrchr(entry->path, '/');
-    for (size_t i = 0; i < ARRAY_LEN(names) && entry->kind == TREE_FILE; i++)
-        if (glob_match(names[i], slash ? slash + 1 : entry->path))
+    return entry->kind == TREE_FILE && glob_match_name(names, ARRAY_LEN(names), entry->path);
+}
+
+bool saves_may_be_log(const struct tree_entry *entry, int fd)
+{
+    char start[KIB];
+    ssize_t got = saves_is_side(entry->path) ? pread(fd, start, sizeof(start), 0) : -1;
+    return got >= 0 && !memchr(start, '\0', (size_t)got);
+}
+
+static bool holds_a_file(const struct tree *tree, bool with_sides)
+{
+    for (size_t i = 0; i < tree->len; i++)
+        if (tree->entries[i].kind != TREE_FOLDER &&
+            (with_sides || !saves_is_side(tree->entries[i].path)))
             return true;
     return false;
 }
 
+bool saves_hold_a_file(const struct tree *tree)
+{
+    return holds_a_file(tree, true);
+}
+
+bool saves_hold_a_checkpoint(const struct tree *tree)
+{
+    return holds_a_file(tree, false);
+}
+
 static bool is_grown_log(const struct tree_entry *old, const struct tree_entry *now)
 {
-    return old->inode == now->inode && old->size < now->size && is_log(old);
+    return old->inode == now->inode && old->size < now->size && saves_is_log(old);
+}
+
+static bool match(const struct tree *before, const struct tree *after, bool with_sides)
+{
+    size_t unmatched = 0;
+    for (size_t i = 0; i < before->len; i++)
+        unmatched += with_sides || !saves_is_side(before->entries[i].path);
+    for (size_t i = 0; i < after->len; i++) {
+        const struct tree_entry *entry = &after->entries[i];
+        if (!with_sides && saves_is_side(entry->path))
+            continue;
+        const struct tree_entry *old = tree_find(before, entry->path);
+        if (!tree_has_same(before, entry) && !(old && is_grown_log(old, entry)))
+            return false;
+        unmatched--;
+    }
+    return unmatched == 0;
 }
 
 bool saves_match(const struct tree *before, const struct tree *after)
 {
-    if (before->len != after->len)
-        return false;
-    for (size_t i = 0; i < after->len; i++) {
-        const struct tree_entry *entry = &after->entries[i];
-        const struct tree_entry *old = tree_find(before, entry->path);
-        if (!tree_has_same(before, entry) && !(old && is_grown_log(old, entry)))
-            return false;
-    }
-    return true;
+    return match(before, after, !saves_hold_a_checkpoint(after));
+}
+
+bool saves_match_fully(const struct tree *before, const struct tree *after)
+{
+    return match(before, after, true);
 }
 
 /* A writer can set the time of writing back, but not the time of the last change. That also moves
  * when a file is renamed or deleted, so it counts only for one that is still in its place. */
-bool saves_file_is_intact(const char *folder, const struct tree_entry *listed, int fd)
+bool saves_file_is_intact(const char *path, const struct tree_entry *listed, int fd)
 {
-    AUTO_FREE char *path = xasprintf("%s/%s", folder, listed->path);
     struct tree_entry now = { 0 };
     struct stat info;
     if (fstat(fd, &info) < 0)
@@ -121,25 +91,61 @@ bool saves_file_is_intact(const char *folder, const struct tree_entry *listed, i
 bool saves_hold_more_than_logs(const struct tree *tree)
 {
     for (size_t i = 0; i < tree->len; i++)
-        if (tree->entries[i].kind == TREE_FILE && !is_log(&tree->entries[i]))
+        if (tree->entries[i].kind == TREE_FILE && !saves_is_log(&tree->entries[i]))
             return true;
     return false;
 }
 
 static bool is_new_save_file(const struct tree *committed, const struct tree_entry *entry)
 {
-    return entry->kind == TREE_FILE && !tree_has_same(committed, entry) && !is_log(entry);
+    return entry->kind == TREE_FILE && !tree_has_same(committed, entry) && !saves_is_log(entry);
+}
+
+struct save_size saves_measure(const struct tree *committed, const struct tree *now)
+{
+    struct save_size size = { 0 };
+    bool with_sides = !saves_hold_a_checkpoint(now);
+    for (size_t i = 0; i < now->len; i++) {
+        const struct tree_entry *entry = &now->entries[i];
+        if (is_new_save_file(committed, entry) && (with_sides || !saves_is_side(entry->path))) {
+            size.files++;
+            size.bytes += entry->size;
+        }
+    }
+    return size;
+}
+
+static int open_entry(const struct save_source *source, const struct tree_entry *entry)
+{
+    AUTO_FREE char *path = saves_locate(source, entry->path);
+    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
 /* The kernel refuses a read lease on a file that anyone has open for writing. */
-bool saves_are_open(const char *folder, const struct tree *committed, const struct tree *now)
+bool saves_file_is_open(const struct save_source *source, const struct tree_entry *entry)
+{
+    AUTO_FD int fd = open_entry(source, entry);
+    return fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+}
+
+/* Text that has only grown, unlike a save that is written over the last. */
+static bool is_appended_to(const struct save_source *source, const struct tree *committed,
+                           const struct tree_entry *entry)
+{
+    const struct tree_entry *old = tree_find(committed, entry->path);
+    if (old && (old->inode != entry->inode || old->size > entry->size))
+        return false;
+    AUTO_FD int fd = open_entry(source, entry);
+    return saves_may_be_log(entry, fd);
+}
+
+bool saves_are_open(const struct save_source *source, const struct tree *committed,
+                    const struct tree *now)
 {
     for (size_t i = 0; i < now->len; i++) {
-        if (!is_new_save_file(committed, &now->entries[i]))
-            continue;
-        AUTO_FREE char *path = xasprintf("%s/%s", folder, now->entries[i].path);
-        AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-        if (fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN)
+        const struct tree_entry *entry = &now->entries[i];
+        if (is_new_save_file(committed, entry) && saves_file_is_open(source, entry) &&
+            !is_appended_to(source, committed, entry))
             return true;
     }
     return false;
@@ -158,11 +164,12 @@ bool saves_have_stale_marker(const char *complete, const struct tree *committed,
                              const struct tree *now)
 {
     for (size_t i = 0; i < now->len && *complete; i++) {
-        if (!glob_match(complete, now->entries[i].path))
+        if (saves_is_side(now->entries[i].path) || !glob_match(complete, now->entries[i].path))
             continue;
         for (size_t j = 0; j < now->len; j++) {
             const struct tree_entry *entry = &now->entries[j];
-            if (!vouches_for(committed, &now->entries[i], entry->path) &&
+            if (!saves_is_side(entry->path) &&
+                !vouches_for(committed, &now->entries[i], entry->path) &&
                 is_new_save_file(committed, entry) && tree_find(committed, entry->path))
                 return true;
         }

@@ -194,6 +194,19 @@ const char *copy_plan_path(const char *file)
     return file;
 }
 
+void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct strlist *files)
+{
+    const size_t planned = plan->tree.len;
+    for (size_t i = 0; i < files->len; i++) {
+        const char *path = copy_plan_path(files->items[i]);
+        if (!tree_find(&(struct tree){ plan->tree.entries, planned }, path))
+            PUSH(plan->tree.entries, plan->tree.len,
+                 ((struct tree_entry){ xstrdup(path), xasprintf("%s/%s", root, path),
+                                       .kind = TREE_LINK }));
+    }
+    tree_sort(&plan->tree);
+}
+
 const char *copy_plan_find_change(const char *root, const struct strlist *files)
 {
     static const char *const logs[] = { "*.log", "*.out", "*.err", "*tfevents*", "*.wandb" };
@@ -206,6 +219,7 @@ const char *copy_plan_find_change(const char *root, const struct strlist *files)
             tree_describe_file(&info, &now);
         AUTO_FREE char *description = describe_file(&now, path);
         if (!text_equal(description, files->items[i]) &&
+            !text_after(files->items[i], COPY_PLAN_MAY_CHANGE) &&
             !glob_match_name(logs, ARRAY_LEN(logs), path))
             return path;
     }

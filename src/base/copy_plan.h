@@ -13,12 +13,18 @@ struct copy_plan {
     struct strlist folders; /* those linked for the number of their files */
 };
 
+/* In place of the size and time of a file that is linked for another reason. */
+#define COPY_PLAN_MAY_CHANGE "- - "
+
 /* The largest files are linked until the rest come to `max_bytes`. The filter has the first say. */
 MUST_CHECK int copy_plan_make(const char *root, struct tree_filter filter, int64_t max_bytes,
                               struct copy_plan *plan, struct error *err);
 
 void copy_plan_free(struct copy_plan *plan);
 DEFINE_AUTO_STRUCT(struct copy_plan, copy_plan_free)
+
+/* Adds a link into `root` for each of `files` that the plan lacks. */
+void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct strlist *files);
 
 /* The path in one of `files`, which it points into. */
 const char *copy_plan_path(const char *file);

@@ -247,14 +247,14 @@ void tree_finish_file(int fd, const struct tree_entry *entry)
     futimens(fd, (struct timespec[]){ time, time });
 }
 
-int tree_copy(const char *from, const char *to, const struct tree_entry *entry, struct error *err)
+static int copy_from(const char *path, const char *to, const struct tree_entry *entry,
+                     struct error *err)
 {
     AUTO_FD int out = -1;
     if (tree_create(to, entry, &out, err) < 0)
         return -1;
     if (out < 0)
         return 0;
-    AUTO_FREE char *path = xasprintf("%s/%s", from, entry->path);
     AUTO_FD int in = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t copied = in < 0 ? -1 : 1;
     if (in >= 0 && entry->size >= SMALLEST_CLONE_BYTES && ioctl(out, FICLONE, in) == 0)
@@ -267,11 +267,17 @@ int tree_copy(const char *from, const char *to, const struct tree_entry *entry, 
     return 0;
 }
 
-int tree_share(const char *from, const char *to, const struct tree_entry *entry, struct error *err)
+int tree_copy(const char *from, const char *to, const struct tree_entry *entry, struct error *err)
 {
-    AUTO_FREE char *old_path = xasprintf("%s/%s", from, entry->path);
+    AUTO_FREE char *path = xasprintf("%s/%s", from, entry->path);
+    return copy_from(path, to, entry, err);
+}
+
+int tree_share_file(const char *path, const char *to, const struct tree_entry *entry,
+                    struct error *err)
+{
     AUTO_FREE char *new_path = xasprintf("%s/%s", to, entry->path);
-    if (entry->kind == TREE_FILE && link(old_path, new_path) == 0)
+    if (entry->kind == TREE_FILE && link(path, new_path) == 0)
         return 0;
-    return tree_copy(from, to, entry, err);
+    return copy_from(path, to, entry, err);
 }

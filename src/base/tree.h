@@ -98,7 +98,7 @@ void tree_finish_file(int fd, const struct tree_entry *entry);
 MUST_CHECK int tree_copy(const char *from, const char *to, const struct tree_entry *entry,
                          struct error *err);
 
-/* As tree_copy(), but a file shares its contents where the file system allows: so only for one
- * that will not change again. */
-MUST_CHECK int tree_share(const char *from, const char *to, const struct tree_entry *entry,
-                          struct error *err);
+/* As tree_copy(), but from the entry's own full path, and a file shares its contents where the file
+ * system allows: so only for one that will not change there again. */
+MUST_CHECK int tree_share_file(const char *path, const char *to, const struct tree_entry *entry,
+                               struct error *err);

@@ -117,7 +117,8 @@ static int gather_code(struct draft *draft, bool reads_all, struct error *err)
     draft->needs_snapshot = spec_needs_snapshot(draft->spec);
     if (!draft->needs_snapshot && !(draft->spec->build.wanted && reads_all))
         return 0;
-    return snapshot_list(submission->folder, draft->spec, &draft->snapshot, err);
+    return snapshot_list(submission->folder, draft->spec, &draft->snapshot, &submission->linked,
+                         err);
 }
 
 static void warn_of_short_secrets(struct spec *spec)

@@ -4,66 +4,35 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/copy_plan.h"
 #include "base/fs.h"
 #include "base/glob.h"
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/bake/cache.h"
+#include "cli/credentials.h"
 #include "cli/home.h"
 #include "cli/ignore.h"
+#include "wire/workspace.h"
 
 #define FILES_TO_NAME 3
+
+/* Of data, this much is copied on this machine: little enough to start at once. */
+#define LOCAL_COPIED_BYTES (64 * MIB)
+
+/* Their list goes to the worker with every task. */
+#define MAX_LINKED_FILES 20000
 
 struct chooser {
     const char *folder;
     struct spec *spec;
-    struct strlist left_out; /* absolute: drover's own state, and what a volume stands for */
+    struct strlist
+        left_out; /* absolute: drover's own state, and on a cluster what a volume stands for */
+    struct strlist volumes; /* absolute: the `local` folders of a local run's volumes */
     struct ignore ignore;
-    char *opened; /* the latest ignored folder that `outputs` leads through, with a slash */
+    struct credentials credentials;
+    char *ignored; /* the latest ignored folder, with a slash */
 };
-
-/* Rules are kept by absolute path, so those of the folders above apply as they stand. */
-static void read_rules(struct ignore *ignore, const char *dir, size_t len)
-{
-    static const char *const names[] = { ".gitignore", ".droverignore" };
-    AUTO_FREE char *base = xasprintf("%.*s/", (int)len, dir);
-    for (size_t i = 0; i < ARRAY_LEN(names); i++) {
-        AUTO_FREE char *path = xasprintf("%s%s", base, names[i]);
-        AUTO(buf_free) struct buf text = { 0 };
-        struct error absent;
-        if (fs_read(path, MIB, &text, &absent) == 0)
-            ignore_add(ignore, base, buf_str(&text));
-    }
-}
-
-/* The length of the path of the repository that holds the folder; the folder's own if none does. */
-static size_t find_repository(const char *folder)
-{
-    for (size_t len = strlen(folder); len > 0; len--) {
-        AUTO_FREE char *marker = xasprintf("%.*s/.git", (int)len, folder);
-        if ((folder[len] == '/' || folder[len] == '\0') && access(marker, F_OK) == 0)
-            return len;
-    }
-    return strlen(folder);
-}
-
-static enum tree_choice choose_ignored(struct chooser *chooser, const struct tree_entry *entry)
-{
-    /* Linking a place where outputs go would have every attempt write to the same one. */
-    enum tree_choice choice = TREE_AS_LINK;
-    for (size_t i = 0; i < chooser->spec->outputs.len; i++) {
-        const char *pattern = chooser->spec->outputs.items[i];
-        if (glob_match(pattern, entry->path))
-            return TREE_SKIP;
-        if (entry->kind == TREE_FOLDER && glob_leads_through(pattern, entry->path))
-            choice = TREE_KEEP;
-    }
-    if (choice == TREE_KEEP && !(chooser->opened && text_after(entry->path, chooser->opened))) {
-        free(chooser->opened);
-        chooser->opened = xasprintf("%s/", entry->path);
-    }
-    return choice;
-}
 
 /* The folder and the link's own path hold no links, so its target can be followed by its text. */
 static bool leads_outside(const struct tree_entry *link)
@@ -82,53 +51,105 @@ static bool leads_outside(const struct tree_entry *link)
     return depth < 0 || link->target[0] == '/';
 }
 
+static void add_names(struct buf *out, const struct strlist *names)
+{
+    for (size_t i = 0; i < MIN(names->len, FILES_TO_NAME); i++)
+        buf_addf(out, "%s%s", i ? ", " : "", names->items[i]);
+    if (names->len > FILES_TO_NAME)
+        buf_addf(out, " and %zu more", names->len - FILES_TO_NAME);
+}
+
 static void warn_of_links(const struct tree *tree, struct strlist *warnings)
 {
+    AUTO(strlist_free) struct strlist links = { 0 };
     AUTO(buf_free) struct buf names = { 0 };
-    size_t count = 0;
-    for (size_t i = 0; i < tree->len; i++) {
-        const struct tree_entry *entry = &tree->entries[i];
-        if (entry->target && leads_outside(entry) && count++ < FILES_TO_NAME)
-            buf_addf(&names, "%s%s", names.len ? ", " : "", entry->path);
-    }
-    if (count > FILES_TO_NAME)
-        buf_addf(&names, " and %zu more", count - FILES_TO_NAME);
-    if (count > 0)
+    for (size_t i = 0; i < tree->len; i++)
+        if (tree->entries[i].target && leads_outside(&tree->entries[i]))
+            strlist_add(&links, tree->entries[i].path);
+    add_names(&names, &links);
+    if (links.len > 0)
         strlist_addf(warnings,
                      "a link that leads out of the folder may lead nowhere on the cluster: %s; "
                      "copy code in, and put data on one of the `volumes`",
                      names.data);
 }
 
+static void tell_of_shared(const struct copy_plan *plan, struct strlist *warnings)
+{
+    AUTO(strlist_free) struct strlist files = { 0 };
+    AUTO(buf_free) struct buf names = { 0 };
+    for (size_t i = 0; i < plan->files.len; i++)
+        strlist_add(&files, copy_plan_path(plan->files.items[i]));
+    add_names(&names, &files);
+    if (files.len > 0)
+        strlist_addf(warnings,
+                     "large files are linked into each task's folder, not copied, and the run "
+                     "stops if one changes: %s",
+                     names.data);
+    buf_set_len(&names, 0);
+    add_names(&names, &plan->folders);
+    if (plan->folders.len > 0)
+        strlist_addf(warnings,
+                     "folders of very many files are linked into each task's folder, not copied, "
+                     "so tasks share what they write there: %s",
+                     names.data);
+}
+
+static bool is_ignored(struct chooser *chooser, const struct tree_entry *entry, const char *path)
+{
+    if (chooser->ignored && text_after(entry->path, chooser->ignored))
+        return true;
+    if (!ignore_matches(&chooser->ignore, path, entry->kind == TREE_FOLDER))
+        return false;
+    if (entry->kind == TREE_FOLDER) {
+        free(chooser->ignored);
+        chooser->ignored = xasprintf("%s/", entry->path);
+    }
+    return true;
+}
+
 static enum tree_choice choose_to_ship(struct chooser *chooser, const struct tree_entry *entry,
                                        const char *path)
 {
-    bool unwanted = text_equal(strrchr(path, '/'), "/.git") ||
-                    ignore_matches(&chooser->ignore, path, entry->kind == TREE_FOLDER);
+    bool unwanted = text_equal(strrchr(path, '/'), "/.git") || is_ignored(chooser, entry, path) ||
+                    credentials_exclude(&chooser->credentials, entry);
     return unwanted ? TREE_SKIP : TREE_KEEP;
 }
 
+static bool is_output(const struct spec *spec, const struct tree_entry *entry)
+{
+    for (size_t i = 0; i < spec->outputs.len; i++)
+        if (glob_match(spec->outputs.items[i], entry->path))
+            return true;
+    return false;
+}
+
+/* A replica publishes nothing, so what it writes to an ignored path must reach the real one. */
 static enum tree_choice choose_to_isolate(struct chooser *chooser, const struct tree_entry *entry,
                                           const char *path)
 {
-    if (text_equal(strrchr(path, '/'), "/.git") || (entry->target && strstr(entry->target, "..")))
-        return TREE_AS_LINK;
-    if ((chooser->opened && text_after(entry->path, chooser->opened)) ||
-        ignore_matches(&chooser->ignore, path, entry->kind == TREE_FOLDER))
-        return choose_ignored(chooser, entry);
-    return TREE_KEEP;
+    const char *name = strrchr(path, '/') + 1;
+    bool ignored = is_ignored(chooser, entry, path);
+    if (text_equal(name, "__pycache__") || (ignored && is_output(chooser->spec, entry)))
+        return TREE_SKIP;
+    bool shared = text_equal(name, ".git") || strlist_has(&chooser->volumes, path) ||
+                  (ignored && chooser->spec->kind == SPEC_SERVICE);
+    if (!shared && credentials_exclude(&chooser->credentials, entry))
+        return TREE_SKIP;
+    return shared ? TREE_AS_LINK : TREE_KEEP;
 }
 
 static enum tree_choice choose(void *context, const struct tree_entry *entry)
 {
     struct chooser *chooser = context;
     AUTO_FREE char *path = xasprintf("%s/%s", chooser->folder, entry->path);
-    if (strlist_has(&chooser->left_out, path))
+    if (strlist_has(&chooser->left_out, path) ||
+        text_after(strrchr(path, '/') + 1, WORKSPACE_VIEW_PREFIX))
         return TREE_SKIP;
     enum tree_choice choice = chooser->spec->on_cluster ? choose_to_ship(chooser, entry, path)
                                                         : choose_to_isolate(chooser, entry, path);
     if (choice == TREE_KEEP && entry->kind == TREE_FOLDER)
-        read_rules(&chooser->ignore, path, strlen(path));
+        ignore_read_folder(&chooser->ignore, path);
     return choice;
 }
 
@@ -156,7 +177,7 @@ static int check_size(const char *folder, bool shipped, struct tree *tree, struc
     if (shipped)
         buf_addf(&text, "%s is sent to the cluster, but it holds ", folder);
     else
-        buf_addf(&text, "isolate copies %s for each attempt, but it holds ", folder);
+        buf_addf(&text, "each task gets a copy of %s, but it holds ", folder);
     number_add_bytes(&text, total);
     buf_adds(&text, " and the limit is ");
     number_add_bytes(&text, SNAPSHOT_MAX_BYTES);
@@ -172,17 +193,17 @@ static int check_size(const char *folder, bool shipped, struct tree *tree, struc
 }
 
 /* Both what the path leads to and, should it be a link, that link. */
-static void leave_out(struct chooser *chooser, const char *path)
+static void add_place(const struct chooser *chooser, const char *path, struct strlist *places)
 {
     AUTO_FREE char *absolute =
         path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", chooser->folder, path);
     char *real = realpath(absolute, NULL);
     if (real)
-        strlist_push(&chooser->left_out, real);
+        strlist_push(places, real);
     AUTO_FREE char *copy = xstrdup(absolute);
     AUTO_FREE char *parent = realpath(dirname(copy), NULL);
     if (parent)
-        strlist_addf(&chooser->left_out, "%s/%s", parent, basename(absolute));
+        strlist_addf(places, "%s/%s", parent, basename(absolute));
 }
 
 /* Others in the namespace can read what is sent, and a home folder holds keys. */
@@ -199,33 +220,75 @@ static int refuse_home(const char *folder, struct error *err)
                      folder);
 }
 
-int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, struct error *err)
+static int start_chooser(struct chooser *chooser, struct error *err)
 {
+    const struct spec *spec = chooser->spec;
     AUTO_FREE char *runs_dir = NULL;
-    if (home_runs_dir(&runs_dir, err) < 0 || (spec->on_cluster && refuse_home(folder, err) < 0))
+    if (home_runs_dir(&runs_dir, err) < 0)
         return -1;
-    struct chooser chooser = { folder, .spec = spec };
-    leave_out(&chooser, runs_dir);
+    add_place(chooser, runs_dir, &chooser->left_out);
     AUTO_FREE char *cache = cache_locate();
     if (cache)
-        leave_out(&chooser, cache);
-    for (size_t i = 0; i < spec->volume_count && spec->on_cluster; i++)
+        add_place(chooser, cache, &chooser->left_out);
+    for (size_t i = 0; i < spec->volume_count; i++)
         if (spec->volumes[i].local)
-            leave_out(&chooser, spec->volumes[i].local);
+            add_place(chooser, spec->volumes[i].local,
+                      spec->on_cluster ? &chooser->left_out : &chooser->volumes);
     if (spec->storage.volume && !spec->on_cluster) {
         AUTO_FREE char *stored =
             xasprintf("%s/%s", spec->storage.volume->local, spec->storage.path);
-        leave_out(&chooser, stored);
+        add_place(chooser, stored, &chooser->left_out);
     }
-    for (size_t len = find_repository(folder); len <= strlen(folder); len++)
-        if (folder[len] == '/' || folder[len] == '\0')
-            read_rules(&chooser.ignore, folder, len);
-    int result = tree_scan(folder, (struct tree_filter){ choose, &chooser }, tree, err);
-    ignore_free(&chooser.ignore);
-    strlist_free(&chooser.left_out);
-    free(chooser.opened);
-    if (result < 0)
-        return error_wrap(err, spec->on_cluster ? "copy the code" : "isolate");
+    ignore_read_repository(&chooser->ignore, chooser->folder);
+    return 0;
+}
+
+static void chooser_free(struct chooser *chooser)
+{
+    ignore_free(&chooser->ignore);
+    credentials_free(&chooser->credentials);
+    strlist_free(&chooser->left_out);
+    strlist_free(&chooser->volumes);
+    free(chooser->ignored);
+}
+DEFINE_AUTO_STRUCT(struct chooser, chooser_free)
+
+static int list_with_links(struct chooser *chooser, struct tree *tree, struct strlist *linked,
+                           struct error *err)
+{
+    AUTO(copy_plan_free) struct copy_plan plan = { 0 };
+    if (copy_plan_make(chooser->folder, (struct tree_filter){ choose, chooser }, LOCAL_COPIED_BYTES,
+                       &plan, err) < 0)
+        return -1;
+    if (plan.files.len > MAX_LINKED_FILES)
+        return error_set(
+            err, ERR_INVALID,
+            "%s holds over %d large files; move the data into a subfolder, or set isolate: false",
+            chooser->folder, MAX_LINKED_FILES);
+    tell_of_shared(&plan, &chooser->spec->warnings);
+    tree_move(tree, &plan.tree);
+    strlist_add_all(linked, &plan.files);
+    return 0;
+}
+
+int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, struct strlist *linked,
+                  struct error *err)
+{
+    AUTO(chooser_free) struct chooser chooser = { folder, spec, .credentials.folder = folder };
+    strlist_free(linked);
+    if ((spec->on_cluster && refuse_home(folder, err) < 0) || start_chooser(&chooser, err) < 0)
+        return -1;
+    bool copies_all = spec->on_cluster || spec->kind == SPEC_SERVICE;
+    if ((copies_all ? tree_scan(folder, (struct tree_filter){ choose, &chooser }, tree, err)
+                    : list_with_links(&chooser, tree, linked, err)) < 0)
+        return error_wrap(err, "copy the code");
+    credentials_warn(&chooser.credentials,
+                     spec->build.wanted ? "the image"
+                     : spec->on_cluster ? "what is sent to the cluster"
+                                        : "the stored code",
+                     &spec->warnings);
+    for (size_t i = 0; i < chooser.credentials.excluded.len && !spec->on_cluster; i++)
+        strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", chooser.credentials.excluded.items[i]);
     if (spec->on_cluster) {
         tree_relate_links(tree, folder);
         warn_of_links(tree, &spec->warnings);

@@ -7,11 +7,12 @@
 
 #define SNAPSHOT_MAX_BYTES (256 * MIB)
 
-/* Lists what to copy. What .gitignore or .droverignore names, and .git, is left out on a cluster,
- * as is a volume's `local` folder. Locally it is listed as a link to the original, unless `outputs`
- * leads there. ERR_INVALID, naming the largest files, past the limit, and for sending a whole home
- * folder. Warnings go to the spec's. */
+/* Lists what to copy, which is never credentials. On a cluster it leaves out what .gitignore or
+ * .droverignore names, .git, and a volume's `local` folder. Locally the last two are links to the
+ * originals, and so is what base/copy_plan.h finds too large. `linked` is replaced by that plan's
+ * `files`, and the credentials for a worker to link to. ERR_INVALID, naming the largest files, past
+ * the limit, and for sending a whole home folder. Warnings go to the spec's. */
 MUST_CHECK int snapshot_list(const char *folder, struct spec *spec, struct tree *tree,
-                             struct error *err);
+                             struct strlist *linked, struct error *err);
 
 int64_t snapshot_bytes(const struct tree *tree);

@@ -98,13 +98,20 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
     if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))
         modules_add(MODULES_WANDB, &briefing->modules);
     bool only_lists = launch->argv.len == 0;
+    int64_t snapshot = spec->isolate || spec->on_cluster ? revision->submission.snapshot : 0;
+
+    /* What `prepare` writes reaches other workers only from a private folder. */
+    bool isolate = spec->isolate || (snapshot && task->row.id == PREPARE_TASK && !only_lists);
+    /* An agent of format 1 that outlived its coordinator knows of no prefix. */
+    if (isolate && !(worker->adopted && revision->submission.in_place_by_default))
+        briefing->view_prefix = xasprintf(WORKSPACE_VIEW_PREFIX "%.8s-", run->id);
     briefing->assignment = (struct assignment){
         .id = task_attempt(task),
         .argv = launch->argv,
         .env = launch->env,
         .folder = spec->on_cluster ? spec->cluster.workdir : coordinator->backend->folder,
-        .snapshot = spec->isolate || spec->on_cluster ? revision->submission.snapshot : 0,
-        .isolate = spec->isolate,
+        .snapshot = snapshot,
+        .isolate = isolate,
         .install = spec->on_cluster && !only_lists ? spec->cluster.install : NULL,
         .prepared = run->prepared,
         .checkpoint = task->row.restored,
@@ -124,6 +131,9 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
         .modules = briefing->modules,
         .rank = worker->rank,
         .berth = placing.berth,
+        .view_prefix = briefing->view_prefix,
+        .linked = revision->submission.linked,
+        .is_trial = spec->space.len > 0 && task->row.id != PREPARE_TASK,
     };
     return 0;
 }
@@ -133,5 +143,6 @@ void briefing_free(struct briefing *briefing)
     launch_free(&briefing->launch);
     buf_free(&briefing->list_path);
     strlist_free(&briefing->modules);
+    free(briefing->view_prefix);
     revision_free(briefing->earlier);
 }

@@ -11,6 +11,7 @@ struct briefing {
     struct launch launch;
     struct buf list_path;
     struct strlist modules;
+    char *view_prefix;
 };
 
 /* For the task's current attempt. */

@@ -1,6 +1,7 @@
 #include "coordinator/folders.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +14,7 @@
 #include "base/text.h"
 #include "coordinator/durable.h"
 #include "coordinator/offload.h"
+#include "coordinator/repeated_output.h"
 #include "coordinator/shelf.h"
 #include "coordinator/storage.h"
 #include "engine/chain.h"
@@ -32,6 +34,8 @@ struct shipment {
     char *draft; /* for an upload */
     bool empty;  /* send a folder with nothing in it */
     bool held;   /* it has arrived, but its notice has not */
+    bool is_trial_output;
+    char *repetition; /* what to tell the user of it, or NULL */
     bool failed;
     struct error failure;
 };
@@ -58,12 +62,26 @@ static enum tree_choice choose_for_the_cli(void *context, const struct tree_entr
                : TREE_KEEP;
 }
 
+/* Folders stay, since a receiver takes a file only after its folder. */
+static void drop_first_files(struct tree *tree, int64_t entries)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < tree->len; i++) {
+        if ((int64_t)i < entries && tree->entries[i].kind == TREE_FILE)
+            free(tree->entries[i].path);
+        else
+            tree->entries[kept++] = tree->entries[i];
+    }
+    tree->len = kept;
+}
+
 static int send_folder(struct shipment *shipment, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     struct tree_filter filter = { .choose = shipment->request.worker ? NULL : choose_for_the_cli };
     if (!shipment->empty && tree_scan(shipment->path, filter, &tree, err) < 0)
         return -1;
+    drop_first_files(&tree, shipment->request.base);
     return transfer_send(&shipment->channel, shipment->path, &tree,
                          shipment->request.names_only ? &tree : NULL, err);
 }
@@ -84,6 +102,9 @@ static int receive_folder(struct shipment *shipment, struct error *err)
     if (transfer_receive(&shipment->channel, &target, err) < 0 ||
         fs_make_dirs(parent, 0777, err) < 0)
         return -1;
+    if (shipment->is_trial_output)
+        shipment->repetition =
+            repeated_output_share(shipment->draft, parent, shipment->request.folder.task);
     if (shipment->request.folder.kind == FOLDER_SNAPSHOT && fs_remove(shipment->path, err) < 0)
         return -1;
     if (rename(shipment->draft, shipment->path) < 0 && errno != ENOTEMPTY && errno != EEXIST)
@@ -151,6 +172,7 @@ static void shipment_free(void *context)
     free(shipment->shelf);
     free(shipment->base);
     free(shipment->draft);
+    free(shipment->repetition);
     free(shipment);
 }
 
@@ -211,11 +233,21 @@ static void accept_or_refuse(struct shipment *shipment)
     conclude(coordinator, shipment, NULL);
 }
 
+static void tell_of_repetition(struct coordinator *coordinator, const char *text)
+{
+    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_TOLD_OF_REPETITION);
+    AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        ledger_notice(&coordinator->ledger, coordinator_now_ms(coordinator), "%s", text);
+}
+
 static void on_moved(void *context)
 {
     struct shipment *shipment = context;
     const struct transfer *request = &shipment->request;
     bool from_attempt = request->upload && request->folder.kind != FOLDER_SNAPSHOT;
+    if (shipment->repetition)
+        tell_of_repetition(shipment->coordinator, shipment->repetition);
     if (from_attempt && shipment->failed && shipment->failure.kind == ERR_NO_SPACE)
         shelf_halt(shipment->coordinator, request->folder.kind, &shipment->failure);
     if (from_attempt && !shipment->failed)
@@ -255,6 +287,9 @@ static void plan_upload(struct shipment *shipment)
     if (request->folder.kind == FOLDER_CHECKPOINT)
         news_checkpoint_begun(&coordinator->ledger, request, coordinator_now_ms(coordinator));
     const struct task *task = ledger_task(&coordinator->ledger, request->folder.task);
+    shipment->is_trial_output = task && task->row.id != PREPARE_TASK &&
+                                request->folder.kind == FOLDER_OUTPUT &&
+                                coordinator->revision->spec->isolate;
     if (task && request->base &&
         (request->base == task->row.latest.id || request->base == task->row.previous.id))
         shipment->base = layout_folder(

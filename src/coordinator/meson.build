@@ -28,6 +28,7 @@ coordinator_library = static_library(
   'redis_feed.c',
   'redis_line.c',
   'redis_talk.c',
+  'repeated_output.c',
   'revision.c',
   'shelf.c',
   'shown.c',

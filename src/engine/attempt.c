@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <signal.h>
 
 #include "engine/blame.h"
 #include "engine/capture.h"
@@ -186,6 +187,13 @@ static void name_the_rank(const struct task *task, struct buf *reason)
     buf_addf(reason, "rank %" PRId64 ": %s", task->failed_rank, cause);
 }
 
+static bool was_ended_from_outside(const struct ending *ending)
+{
+    return ending->outcome == OUTCOME_TIMED_OUT || ending->outcome == OUTCOME_NO_MEMORY ||
+           (ending->outcome == OUTCOME_SIGNALLED &&
+            (ending->code == SIGKILL || ending->code == SIGTERM));
+}
+
 /* The verdict, unless the task lacked room or a whole checkpoint. */
 static enum judgement judge_fairly(struct ledger *ledger, struct task *task, struct ending ending,
                                    int64_t now_ms, struct buf *reason)
@@ -204,7 +212,8 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
     bool excused = !is_chained(ledger, task) &&
                    commits_on_ending(task, &ending, task->row.failures >= spec->retries);
     task->row.may_resume = judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
-                           judgement == JUDGED_BLOCKED;
+                           judgement == JUDGED_BLOCKED ||
+                           (task->row.latest.working_only && was_ended_from_outside(&ending));
     if (!excused || judgement != JUDGED_FAILURE)
         return judgement;
     buf_adds(reason,
@@ -253,6 +262,8 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
     bool ran_well = has_result || state == TASK_DIVERGED;
     row->unscored = judgement == JUDGED_UNSCORED;
     keep_output(ledger, task, ending);
+    if (ending->outcome == OUTCOME_EXITED && ending->detail && *ending->detail)
+        ledger_notice(ledger, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
     if (has_result)
         keep_result(ledger, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)

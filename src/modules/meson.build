@@ -3,6 +3,7 @@ modules_dir_header = custom_target(
   'modules_dir.h',
   input: files(
     'drover.py',
+    'sitecustomize.py',
     'wandb.py',
     '_drover_log.py',
     '_drover_ray.py',

@@ -10,6 +10,7 @@ EMBED_TEXT(module_wandb, MODULES_DIR "/wandb.py");
 EMBED_TEXT(module_log, MODULES_DIR "/_drover_log.py");
 EMBED_TEXT(module_stand_in, MODULES_DIR "/_drover_stand_in.py");
 EMBED_TEXT(module_tap, MODULES_DIR "/_drover_tap.py");
+EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
 static const struct {
     enum module_set set;
@@ -23,6 +24,7 @@ static const struct {
     { MODULES_WANDB, "_drover_log.py", module_log },
     { MODULES_WANDB, "_drover_stand_in.py", module_stand_in },
     { MODULES_WANDB, "_drover_tap.py", module_tap },
+    { MODULES_VIEW, "sitecustomize.py", module_site },
 };
 
 void modules_add(enum module_set set, struct strlist *out)

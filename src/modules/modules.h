@@ -6,6 +6,7 @@
 enum module_set {
     MODULES_DROVER, /* `import drover` and Ray's launcher, for every task */
     MODULES_WANDB,  /* through which a script's `wandb.config` and `wandb.log` reach drover */
+    MODULES_VIEW,   /* which has a task import the project from its private folder */
     MODULE_SET_COUNT,
 };
 

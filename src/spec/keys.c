@@ -38,7 +38,7 @@ static const struct choice service_types[] = {
 static const struct choice kinds[] = { { .word = "sweep" }, { 0 } };
 
 const struct key keys[] = {
-    { "name", &form_text, "the run's name; a name in use gets a suffix", FIELD(name),
+    { "name", &form_text, "what its runs are called, each with a number: digits-1", FIELD(name),
       .scope = SCOPE_RUN },
     { "command", &form_command, "what each task runs, without a shell", FIELD(command),
       .scope = SCOPE_RUN },
@@ -61,8 +61,10 @@ const struct key keys[] = {
     { "secrets", &form_secrets,
       "variables taken from your environment, and kept only in memory or a Secret",
       FIELD(secrets) },
-    { "isolate", &form_flag, "give each attempt a private copy of the code", FIELD(isolate) },
-    { "outputs", &form_globs, "files to publish from that copy; implies `isolate`",
+    { "isolate", &form_flag,
+      "give each attempt a private copy of the folder; the default with `parameters`",
+      FIELD(isolate) },
+    { "outputs", &form_globs, "keep only these of the files written there; implies `isolate`",
       FIELD(outputs) },
     { "checkpoint", &form_section, .help = "how checkpoints are judged" },
     { "checkpoint.complete", &form_glob,

@@ -197,11 +197,13 @@ static void add_variables(struct buf *out)
     buf_adds(out, "\n## Variables that a task sees\n\n| Variable | Holds |\n|---|---|\n");
     for (const struct placeholder *row = placeholder_variables; row->name; row++)
         buf_addf(out, "| `%s` | %s |\n", row->name, row->help);
-    buf_adds(
-        out,
-        "| `" SPACE_VARIABLE_PREFIX "_<NAME>` | one parameter; `model.lr` is `MODEL_LR` |\n"
-        "| `PYTHONUNBUFFERED` | 1, unless you set it |\n"
-        "| `PYTHONPATH` | gains a last folder, from which [`import drover`](python.md) works |\n");
+    buf_adds(out,
+             "| `" SPACE_VARIABLE_PREFIX "_<NAME>` | one parameter; `model.lr` is `MODEL_LR` |\n"
+             "| `PYTHONUNBUFFERED` | 1, unless you set it |\n"
+             "| `PYTHONPATH` | gains a last folder, from which [`import drover`](python.md) works, "
+             "and in a [private folder](folders.md) a first |\n"
+             "| `MASTER_PORT` | a free port, unless `env` sets it, or your shell does for a task "
+             "that works in place |\n");
 }
 
 static void add_command_line(struct buf *out)

@@ -44,13 +44,16 @@ static struct spec *spec_new(const char *profile)
     return spec;
 }
 
-static int derive_fields(struct spec *spec, struct error *err)
+static int derive_fields(struct spec *spec, const struct spec_input *input, struct error *err)
 {
     const struct node *isolate = node_find(spec->document, "isolate");
     if (isolate && !spec->isolate && spec->outputs.len > 0)
         return node_error(err, isolate,
                           "`outputs` are taken from a private copy; remove one of the two");
-    spec->isolate = spec->isolate || spec->outputs.len > 0;
+    bool has_folder = !spec->on_cluster || !spec->cluster.workdir;
+    if (!isolate)
+        spec->isolate = spec->outputs.len > 0 ||
+                        (spec->space.len > 0 && has_folder && !input->in_place_by_default);
     spec->kind = spec->space.len > 0 ? SPEC_SWEEP : SPEC_JOB;
     if (node_find(spec->document, "items"))
         spec->kind = SPEC_QUEUE;
@@ -95,11 +98,11 @@ int spec_parse(const struct spec_input *input, struct spec **out, struct error *
 {
     AUTO(spec_free) struct spec *spec = spec_new(input->profile.name);
     if (layers_load(spec, input, err) < 0 || service_clear_keys(spec, err) < 0 ||
-        keys_read(spec, err) < 0 || derive_fields(spec, err) < 0 || command_settle(spec, err) < 0 ||
-        service_settle(spec, err) < 0 || gang_settle(spec, err) < 0 ||
-        capacity_settle(spec, err) < 0 || queue_settle(spec, err) < 0 ||
-        sweep_settle(spec, err) < 0 || check_workdir(spec, err) < 0 ||
-        build_settle(spec, input->built_image, err) < 0)
+        keys_read(spec, err) < 0 || derive_fields(spec, input, err) < 0 ||
+        command_settle(spec, err) < 0 || service_settle(spec, err) < 0 ||
+        gang_settle(spec, err) < 0 || capacity_settle(spec, err) < 0 ||
+        queue_settle(spec, err) < 0 || sweep_settle(spec, err) < 0 ||
+        check_workdir(spec, err) < 0 || build_settle(spec, input->built_image, err) < 0)
         return -1;
     traps_warn(spec);
     warn_of_unused_gpu_type(spec);
@@ -114,7 +117,8 @@ int spec_parse_submission(const struct submission *submission, struct spec **out
                                 submission->text.len,
                                 &submission->settings,
                                 { submission->profile, submission->profile_text },
-                                submission->image };
+                                submission->image,
+                                submission->in_place_by_default };
     return spec_parse(&input, out, err);
 }
 

@@ -36,7 +36,8 @@ struct spec_input {
     size_t text_len;
     const struct strlist *settings; /* KEY=VALUE as --set takes it, in order; may be NULL */
     struct spec_profile profile;
-    const char *built_image; /* what `build` gave, which pods then run; NULL or "" for none */
+    const char *built_image;  /* what `build` gave, which pods then run; NULL or "" for none */
+    bool in_place_by_default; /* as in a submission */
 };
 
 enum spec_kind {
@@ -227,7 +228,7 @@ struct spec {
     struct spec_items items;
     bool has_prepare;
     bool chain;                      /* only with items, and without parameters */
-    bool isolate;                    /* true too if there are outputs */
+    bool isolate;                    /* by default with parameters, outputs or `serve` */
     struct strlist outputs;          /* relative globs that stay inside the folder */
     const char *checkpoint_complete; /* the same kind of glob, or NULL */
     struct strlist secrets;          /* variable names */

@@ -17,7 +17,8 @@
 #define LAYOUT_SHELF "shelf"          /* links to where a shared volume has those three */
 #define LAYOUT_POINTER "cluster.json" /* all that a client keeps of a run on a cluster */
 #define LAYOUT_APPLIED "applied" /* the submission last taken from a rendered run's manifests */
-#define LAYOUT_WORK "work"       /* local agents' work folder */
+#define LAYOUT_TOLD_OF_REPETITION "told-of-repetition" /* empty; the user has had that notice */
+#define LAYOUT_WORK "work"                             /* local agents' work folder */
 
 /* Each returns a path for the caller to free. */
 NEVER_NULL char *layout_path(const char *run_dir, const char *name);

@@ -102,6 +102,7 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     if (codec_has_more(codec, has_view)) {
         codec_text(codec, &assign->view_prefix);
         codec_texts(codec, &assign->linked);
+        codec_bool(codec, &assign->is_trial);
         codec->failed = codec->failed || !*assign->view_prefix;
     } else {
         assign->view_prefix = "";

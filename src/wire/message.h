@@ -86,9 +86,10 @@ struct assignment {
     int64_t rank;  /* in a gang, one after the first hands back no files */
     int64_t berth; /* see workspace.h */
 
-    /* These are for a snapshot of a `folder` that is on the worker's own machine. */
-    const char *view_prefix; /* starts the name of a private copy, which lies beside `folder` */
+    /* With `isolate`. Locally `folder` is the one that the snapshot was taken of. */
+    const char *view_prefix; /* starts the names of the run's private copies */
     struct strlist linked;   /* as in the submission */
+    bool is_trial; /* it has parameters, so it must not go on from an earlier run's files */
 };
 
 /* SIGTERM now, and SIGKILL after the grace. A repeat can only shorten it. A replica drains first,
@@ -220,7 +221,8 @@ struct transfer {
     struct folder_id folder;
     int64_t worker; /* with `attempt`, who uploads; 0 for the CLI */
     int64_t attempt;
-    int64_t base;      /* a checkpoint whose files may be reused; 0 for none */
+    int64_t base; /* a checkpoint whose files an upload may reuse, or how many of the first entries
+                     a download can skip; 0 for none */
     const char *token; /* from an agent, as in its hello */
     bool names_only;   /* of a download: entries come without their data */
     bool more;         /* another download follows on this connection */
@@ -234,7 +236,7 @@ struct entry_header {
     int64_t mode;
     int64_t size;
     int64_t modified_ns;
-    bool in_base; /* no data follows: the base has this file */
+    bool in_base; /* no data follows: the base has this file, at `target` unless that is "" */
 };
 
 struct verdict {

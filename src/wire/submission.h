@@ -19,7 +19,7 @@ struct submission {
 
     /* A sweep of format 1 works in place unless its file says otherwise, and goes on that way. */
     bool in_place_by_default;
-    struct strlist linked;  /* the files that its snapshot links to, each as "SIZE MTIME_NS PATH" */
+    struct strlist linked;  /* files for private folders to link to, as base/copy_plan.h has them */
     const char *provenance; /* a JSON object that says what made its results; NULL or "" for none */
 };
 

@@ -81,8 +81,8 @@ int transfer_send_listing(struct channel *channel, const struct tree *tree, stru
     return channel_send(channel, &whole, err);
 }
 
-static int send_path(struct channel *channel, const char *path, const struct tree_entry *entry,
-                     struct error *err)
+int transfer_send_file(struct channel *channel, const char *path, const struct tree_entry *entry,
+                       struct error *err)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
@@ -98,7 +98,7 @@ int transfer_send(struct channel *channel, const char *root, const struct tree *
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
         AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
-        if ((transfer_needs_data(entry, base) ? send_path(channel, path, entry, err)
+        if ((transfer_needs_data(entry, base) ? transfer_send_file(channel, path, entry, err)
                                               : transfer_send_entry(channel, entry, -1, err)) < 0)
             return -1;
     }
@@ -114,7 +114,7 @@ int transfer_send_program(struct channel *channel, const char *path, const char 
         return error_errno(err, errno, "read %s", path);
     AUTO_FREE char *own_name = xstrdup(name);
     struct tree_entry entry = { own_name, .kind = TREE_FILE, .mode = 0755, .size = info.st_size };
-    return send_path(channel, real, &entry, err);
+    return transfer_send_file(channel, real, &entry, err);
 }
 
 int transfer_commit(struct channel *channel, struct error *err)
@@ -177,13 +177,26 @@ static int receive_contents(struct receiver *receiver, int fd, const struct tree
     return 0;
 }
 
+/* False if the path is none within the base, or leads through a link. */
+static bool lies_in_base(const char *base, const char *path)
+{
+    AUTO_FREE char *root = realpath(base, NULL);
+    AUTO_FREE char *plain = root ? xasprintf("%s/%s", root, path) : NULL;
+    AUTO_FREE char *real = plain ? realpath(plain, NULL) : NULL;
+    return real && text_equal(real, plain);
+}
+
 /* Where hard links are refused, as on some shared volumes, the file is a new copy. */
 static int take_from_base(const struct transfer_target *target, const struct tree_entry *entry,
                           struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", target->root, entry->path);
     struct stat info;
-    if (tree_share(target->base, target->root, entry, err) < 0)
+    AUTO_FREE char *source =
+        xasprintf("%s/%s", target->base, *entry->target ? entry->target : entry->path);
+    if (*entry->target && !lies_in_base(target->base, entry->target))
+        return error_set(err, ERR_INVALID, "%s lies outside its folder", entry->target);
+    if (tree_share_file(source, target->root, entry, err) < 0)
         return -1;
     bool is_linked = lstat(path, &info) == 0 && info.st_nlink > 1;
     return target->durable && !is_linked ? fs_sync(path, err) : 0;

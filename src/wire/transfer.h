@@ -27,9 +27,11 @@ MUST_CHECK int transfer_send(struct channel *channel, const char *root, const st
                              const struct tree *base, struct error *err);
 
 /* For a sender that opens the files itself: sends one entry, with its data from `fd`. That is -1
- * just if the entry needs no data. */
+ * just if the entry needs no data. The second takes the data from the file at `path`. */
 MUST_CHECK int transfer_send_entry(struct channel *channel, const struct tree_entry *entry, int fd,
                                    struct error *err);
+MUST_CHECK int transfer_send_file(struct channel *channel, const char *path,
+                                  const struct tree_entry *entry, struct error *err);
 bool transfer_needs_data(const struct tree_entry *entry, const struct tree *base);
 
 /* Fails with the ERR_CONFLICT for a file that is no longer as it was listed. */

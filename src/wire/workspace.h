@@ -5,16 +5,20 @@
 
 #include <stdint.h>
 
-#include "base/macros.h"
+#include "base/error.h"
+
+/* Starts the name of every private working folder that lies among the user's own. */
+#define WORKSPACE_VIEW_PREFIX ".drover-task-"
 
 struct workspace {
     char *checkpoint;
     char *output;
-    char *code; /* the private copy, under `isolate` */
     char *params_file;
     char *items_file;
-    char *module_log; /* what the W&B modules write */
-    char *prepared;   /* shared by all tasks */
+    char *module_log;       /* what the W&B modules write */
+    char *prepared;         /* shared by all tasks */
+    char *prepared_working; /* what `prepare` wrote to its working folder */
+    char *name;             /* ends the name of each of the task's own */
 };
 
 /* `berth` keeps apart the ranks of a task where they share a work folder, and is otherwise 0. */
@@ -22,3 +26,11 @@ struct workspace workspace_of(const char *work_dir, int64_t task, int64_t berth)
 
 void workspace_free(struct workspace *workspace);
 DEFINE_AUTO_STRUCT(struct workspace, workspace_free)
+
+/* Records that private working folders lie in `folder`, which ends in a slash, under names that
+ * start with `prefix`. */
+MUST_CHECK int workspace_note_views(const char *work_dir, const char *folder, const char *prefix,
+                                    struct error *err);
+
+/* Deletes a work folder that no agent uses, and those private folders. */
+void workspace_discard(const char *work_dir);

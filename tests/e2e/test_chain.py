@@ -71,6 +71,54 @@ def test_an_item_that_saves_nothing_passes_the_checkpoint_on(project):
     assert project.finish(spec).pull()["4/model"] == "acd"
 
 
+def marked_chain(complete, second):
+    """The second item runs `second` in place of `save`, until the gate `mended` is open."""
+    script = f"""
+        cd "$DROVER_CHECKPOINT_DIR"
+        model=$(find . -name model -exec cat {{}} +)$DROVER_ITEM
+        place={"step-$DROVER_TASK" if "/" in complete else "."}
+        write() {{ mkdir -p $place; printf %s $model >$place/model; }}
+        save() {{ rm -rf ./*; write; touch $place/done; }}
+        note $model
+        if [ $DROVER_ITEM != b ] || [ -e "$E2E_GATES/mended.open" ]; then save; else {second}; fi
+    """
+    keys = {"checkpoint": {"complete": complete}} if complete else {}
+    return {"script": script, "items": {"list": [*"abc"]}, "chain": True, "retries": 0, **keys}
+
+
+@pytest.mark.parametrize(
+    ("complete", "second", "cause"),
+    [
+        ("done", "rm done; write", "model has no marker done"),
+        ("done", "write", "rewritten, but not their marker done"),
+        ("*/done", "write", "step-2/model has no marker */done"),
+        ("*/done", "save; mkdir last; touch last/weights", "last/weights has no marker"),
+        ("done", "rm model", "it removed model"),
+        ("", "rm ./*", "it emptied"),
+        ("", "rm ./*; echo done >train.log", "it emptied"),
+    ],
+)
+def test_an_item_that_leaves_no_whole_checkpoint_halts_the_chain(
+    project, gates, complete, second, cause
+):
+    run = project.finish(marked_chain(complete, second), code=1)
+    assert run.column("state") == ["succeeded", "failed"]
+    assert cause in run.client.err
+    assert "drover retry" in run.client.err
+    gates.open("mended")
+    run.do("retry")
+    assert gates.notes() == ["a", "ab", "ab", "abc"]
+
+
+@pytest.mark.parametrize(
+    ("complete", "second", "last"),
+    [("done", "true", "ac"), ("*/done", "save; mkdir logs; echo >logs/train.log", "abc")],
+)
+def test_a_marker_is_not_needed_where_nothing_is_lost(project, gates, complete, second, last):
+    project.finish(marked_chain(complete, second))
+    assert gates.notes()[-1] == last
+
+
 def test_resume_args_come_from_the_second_item_on(project, gates):
     project.finish(chain('note "$model" "$@"', ["a", "b"], resume_args="--resume"))
     assert gates.notes() == ["a", "ab --resume"]

@@ -194,7 +194,7 @@ def test_retry_runs_only_what_failed(project, gates):
     run = project.finish(sweep(3, script, retries=0), code=1)
     run.wait(code=1)
     project.write("fixed", "")
-    run.do("retry")
+    run.do("retry", "--update")
     assert gates.notes() == ["1", "2", "3", "2"]
 
 

@@ -135,7 +135,7 @@ def test_the_run_halts_when_the_first_tasks_all_fail(project):
     assert "the first 5 tasks all failed" in run.client.err
     assert "missing.csv: No such file" in run.client.err
     project.write("missing.csv", "")
-    run.do("retry")
+    run.do("retry", "--update")
     assert run.column("state") == ["succeeded"] * 100
 
 
@@ -159,6 +159,7 @@ def test_a_worker_that_fails_what_others_can_run_is_retired_free_of_charge(proje
     # which it can afford only if its first failure was refunded.
     script = f"""
         note "$CUDA_VISIBLE_DEVICES"
+        cd {project.folder}
         if [ "$CUDA_VISIBLE_DEVICES" = {bad} ]; then touch "struck-$DROVER_TASK"; exit 1; fi
         hold good
         if rm "struck-$DROVER_TASK" && ! mkdir first && mkdir second; then exit 1; fi

@@ -56,7 +56,7 @@ def test_a_failed_prepare_starts_no_task_and_can_be_retried(project, gates):
     assert "input.csv" in run.client.err
     assert gates.notes() == []
     project.write("input.csv", "")
-    run.do("retry")
+    run.do("retry", "--update")
     assert gates.notes() == ["ran", "ran"]
 
 
@@ -109,18 +109,9 @@ def test_isolated_tasks_keep_the_code_of_the_start_until_an_update(project, gate
     assert [run.log(task) for task in (1, 2, 3)] == ["old", "old", "new"]
 
 
-@pytest.mark.local_only
-def test_ignored_data_is_linked_rather_than_copied(project):
-    project.write(".gitignore", "data/\n")
-    project.write("data/labels", "cat")
-    os.truncate(project.write("data/huge", ""), 2**40)
-    run = project.finish({"script": "test -L data; cat data/labels", "isolate": True})
-    assert run.client.out == "cat"
-
-
-def test_code_that_is_too_large_to_isolate_is_refused(project):
+def test_a_service_s_code_that_is_too_large_to_copy_is_refused(project):
     os.truncate(project.write("weights.bin", ""), 2**30)
-    message = project.refuse({"command": "true", "isolate": True})
+    message = project.refuse({"command": "true", "serve": {"port": 8080}})
     assert "weights.bin" in message
     assert ".droverignore" in message
 

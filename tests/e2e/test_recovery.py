@@ -197,7 +197,7 @@ def test_random_kills_leave_each_task_exactly_one_result(project, gates, seed, s
     count, stride = 200, 5
     script = f"""
         echo $DROVER_TASK >"$DROVER_CHECKPOINT_DIR/state"
-        echo "$DROVER_TASK $DROVER_ATTEMPT" >"$DROVER_OUTPUT_DIR/from-$DROVER_ATTEMPT"
+        echo "$DROVER_TASK $DROVER_ATTEMPT" >"$DROVER_OUTPUT_DIR/from"
         note $DROVER_TASK
         test $((DROVER_TASK % {stride})) != 0 || hold $DROVER_TASK
         echo loss=$DROVER_TASK attempt=$DROVER_ATTEMPT
@@ -222,8 +222,6 @@ def test_random_kills_leave_each_task_exactly_one_result(project, gates, seed, s
         (task, "succeeded", task, task) for task in range(1, count + 1)
     ]
     assert [r["metrics"]["attempt"] for r in results] == [r["attempts"] for r in results]
-    assert run.pull() == {
-        f"{r['task']}/from-{r['attempts']}": f"{r['task']} {r['attempts']}\n" for r in results
-    }
+    assert run.pull() == {f"{r['task']}/from": f"{r['task']} {r['attempts']}\n" for r in results}
     assert all(gates.notes().count(str(r["task"])) <= r["attempts"] for r in results)
     assert run.status()["tasks"]["succeeded"] == count

@@ -43,7 +43,7 @@ def test_a_run_in_which_every_task_diverged_has_failed(project):
 
 @pytest.mark.local_only
 def test_a_folder_that_was_moved_stops_the_run_and_charges_nothing(project, gates):
-    project.write("code/sweep.yaml", sweep(4, "hold", retries=0))
+    project.write("code/sweep.yaml", sweep(4, "hold", retries=0, isolate=False))
     project.drover("run", "code/sweep.yaml", "--name", "moved", "--detach")
     run = project.run("moved")
     gates.wait("1.1")

@@ -78,7 +78,8 @@ def test_a_script_needs_no_wandb_package(project):
 @pytest.mark.usefixtures("real_wandb")
 def test_the_real_package_needs_no_account_and_keeps_its_own_log(project):
     check_training(project)
-    logs = [path.read_bytes() for path in project.folder.glob("wandb/offline-run-*/*.wandb")]
+    project.run("trial").do("pull", "got")
+    logs = [path.read_bytes() for path in project.folder.glob("got/*/wandb/offline-run-*/*.wandb")]
     assert len(logs) == 2
     assert all(log.count(b"val/loss") >= 3 for log in logs)
 

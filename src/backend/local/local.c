@@ -18,6 +18,7 @@
 #include "base/text.h"
 #include "store/layout.h"
 #include "wire/token.h"
+#include "wire/workspace.h"
 
 /* A worker here starts at once, if it can at all. */
 #define GATHER_MS (30 * SECOND_MS)
@@ -277,7 +278,7 @@ static void local_tidy(struct backend *backend)
 {
     if (service_of(backend))
         service_tidy(service_of(backend));
-    fs_discard(backend->work_dir);
+    workspace_discard(backend->work_dir);
 }
 
 static void local_free(struct backend *backend)

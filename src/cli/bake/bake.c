@@ -82,7 +82,8 @@ static int prepare(struct draft *draft, struct names *names, struct error *err)
                            "run was started",
                            folder);
     if ((spec->build.requirements && requirements_hash(spec, folder, &unused, err) < 0) ||
-        (draft->snapshot.len == 0 && snapshot_list(folder, spec, &draft->snapshot, err) < 0))
+        (draft->snapshot.len == 0 &&
+         snapshot_list(folder, spec, &draft->snapshot, &draft->submission.linked, err) < 0))
         return -1;
     return spec->build.dockerfile
                ? dockerfile_prepare(spec, folder, &draft->snapshot, &names->dockerfile, err)

@@ -16,6 +16,7 @@
 #include "cli/home.h"
 #include "cli/terminal.h"
 #include "store/layout.h"
+#include "wire/workspace.h"
 
 #define START_MS MINUTE_MS
 #define RETRY_MS (20 * SECOND_MS)
@@ -93,6 +94,8 @@ static int local_remove(struct site *site, struct error *err)
     AUTO_FREE char *link = layout_path(site->dir, LAYOUT_SHELF);
     char shelf[PATH_MAX] = "";
     bool has_shelf = readlink(link, shelf, sizeof(shelf) - 1) > 0 && shelf[0] == '/';
+    AUTO_FREE char *work_dir = layout_path(site->dir, LAYOUT_WORK);
+    workspace_discard(work_dir);
     if (home_remove(site->dir, err) < 0)
         return -1;
     if (has_shelf && remove_shelf(shelf, err) < 0)

@@ -23,8 +23,8 @@ TEST(a_folder_without_its_marker_is_left_out)
     put_file("x/y", "");
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(tree_free) struct tree tree = { 0 };
-        struct checkpoint checkpoint = { .folder = ".", .complete = cases[i][0] };
-        assert_ok(checkpoint_list(&checkpoint, &tree, &err));
+        struct checkpoint checkpoint = { .source = { ".", cases[i][0] } };
+        assert_ok(saves_list(&checkpoint.source, &tree, &err));
         assert_paths(&tree, cases[i][1]);
     }
 }
@@ -36,8 +36,8 @@ TEST(a_finished_folder_is_taken_with_all_its_subfolders)
     put_file("step-1/shards/0", "");
     for (size_t i = 0; i < ARRAY_LEN(markers); i++) {
         AUTO(tree_free) struct tree tree = { 0 };
-        struct checkpoint checkpoint = { .folder = ".", .complete = markers[i] };
-        assert_ok(checkpoint_list(&checkpoint, &tree, &err));
+        struct checkpoint checkpoint = { .source = { ".", markers[i] } };
+        assert_ok(saves_list(&checkpoint.source, &tree, &err));
         assert_paths(&tree, "step-1 step-1/done step-1/shards step-1/shards/0");
     }
 }
@@ -51,7 +51,7 @@ static bool is_dirty(struct checkpoint *checkpoint)
 
 TEST(only_files_that_are_not_committed_are_worth_a_copy)
 {
-    struct checkpoint checkpoint = { .folder = "saves", .complete = "" };
+    struct checkpoint checkpoint = { .source = { "saves", "" } };
     put_file("saves/model", "1");
     assert_ok(checkpoint_start(&checkpoint, 1, &err));
     assert_false(is_dirty(&checkpoint));
@@ -82,7 +82,7 @@ static void pause_for(struct checkpoint *checkpoint, int64_t pause_ms)
 
 TEST(a_pause_far_shorter_than_the_longest_does_not_end_a_save)
 {
-    struct checkpoint checkpoint = { .folder = "saves", .complete = "" };
+    struct checkpoint checkpoint = { .source = { "saves", "" } };
     assert_ok(checkpoint_start(&checkpoint, 0, &err));
     put_file("saves/1/model", "1");
     pause_for(&checkpoint, MINUTE_MS);
@@ -109,7 +109,7 @@ TEST(a_pause_far_shorter_than_the_longest_does_not_end_a_save)
 
 TEST(a_marker_needs_no_pause)
 {
-    struct checkpoint checkpoint = { "saves", "*/done", .longest_pause_ms = MINUTE_MS };
+    struct checkpoint checkpoint = { { "saves", "*/done" }, .longest_pause_ms = MINUTE_MS };
     put_file("saves/1/done", "");
     assert_true(is_dirty(&checkpoint));
     checkpoint_begin_copy(&checkpoint);
@@ -121,16 +121,16 @@ TEST(an_open_file_survives_all_but_being_written_over)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     put_file("model", "1");
-    assert_ok(saves_list(".", "", &tree, &err));
+    assert_ok(saves_list(&(struct save_source){ ".", .complete = "" }, &tree, &err));
     AUTO_FD int fd = open("model", O_RDWR | O_APPEND | O_CLOEXEC);
-    assert_true(saves_file_is_intact(".", tree.entries, fd));
+    assert_true(saves_file_is_intact("model", tree.entries, fd));
     assert_int_equal(rename("model", "model.old"), 0);
     put_file("model", "2");
-    assert_true(saves_file_is_intact(".", tree.entries, fd));
+    assert_true(saves_file_is_intact("model", tree.entries, fd));
     fs_discard("model.old");
-    assert_true(saves_file_is_intact(".", tree.entries, fd));
+    assert_true(saves_file_is_intact("model", tree.entries, fd));
     assert_true(fd_write_all(fd, "2", 1));
-    assert_false(saves_file_is_intact(".", tree.entries, fd));
+    assert_false(saves_file_is_intact("model", tree.entries, fd));
 }
 
 int main(void)

@@ -58,7 +58,7 @@ TEST(a_copy_keeps_the_time_and_a_share_the_file_itself)
     AUTO(tree_free) struct tree from = scan("from", (struct tree_filter){ 0 });
     const struct tree_entry *file = tree_find(&from, "file");
     assert_ok(tree_copy("from", "copy", file, &err));
-    assert_ok(tree_share("from", "share", file, &err));
+    assert_ok(tree_share_file("from/file", "share", file, &err));
     AUTO(tree_free) struct tree all = scan(".", (struct tree_filter){ 0 });
     assert_file("copy/file", "text");
     assert_int_equal(tree_find(&all, "copy/file")->modified_ns, file->modified_ns);

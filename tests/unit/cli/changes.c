@@ -9,7 +9,7 @@
 static struct spec *parse(const char *text, const char *profile)
 {
     struct spec *spec = NULL;
-    struct spec_input input = { "s.yaml", text, strlen(text), NULL, { NULL, profile }, NULL };
+    struct spec_input input = { "s.yaml", text, strlen(text), .profile.text = profile };
     assert_ok(spec_parse(&input, &spec, &err));
     return spec;
 }

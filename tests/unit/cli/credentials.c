@@ -14,7 +14,7 @@ static enum tree_choice choose(void *credentials, const struct tree_entry *entry
 
 static void assert_excluded(const char *folder, const char *expected)
 {
-    AUTO(credentials_free) struct credentials credentials = { folder };
+    AUTO(credentials_free) struct credentials credentials = { .folder = folder };
     AUTO(tree_free) struct tree tree = { 0 };
     assert_ok(tree_scan(folder, (struct tree_filter){ choose, &credentials }, &tree, &err));
     AUTO(buf_free) struct buf names = { 0 };
@@ -79,7 +79,7 @@ static void only_a_name_in_droverignore_includes_one(void **state)
 
 TEST(one_line_names_them_and_the_remedy)
 {
-    AUTO(credentials_free) struct credentials credentials = { "/" };
+    AUTO(credentials_free) struct credentials credentials = { .folder = "/" };
     AUTO(strlist_free) struct strlist warnings = { 0 };
     credentials_warn(&credentials, "the image", &warnings);
     assert_int_equal(warnings.len, 0);

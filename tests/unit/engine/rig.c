@@ -38,7 +38,7 @@ struct rig *rig_new(int64_t tasks, int64_t slots, const char *keys)
 struct rig *rig_from_file(const char *text, int64_t slots)
 {
     struct rig *rig = xcalloc(1, sizeof(*rig));
-    struct spec_input input = { "f.yaml", text, strlen(text), NULL, { 0 }, NULL };
+    struct spec_input input = { "f.yaml", text, .text_len = strlen(text) };
     assert_ok(spec_parse(&input, &rig->spec, &err));
     const struct spec_metric *metric = &rig->spec->metric;
     assert_ok(metric_rules_new(metric->name, metric->step, metric->pattern, &rig->metric, &err));

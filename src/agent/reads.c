@@ -1,0 +1,60 @@
+#include "agent/reads.h"
+
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+/* A file that is mapped into memory shows only by being closed. */
+#define READING (IN_ACCESS | IN_CLOSE_NOWRITE)
+
+struct watched_file {
+    int watch;
+    enum first_use use;
+};
+
+/* The descriptor stays, since closing it takes longer than a small task does. */
+void reads_clear(struct reads *reads)
+{
+    for (size_t i = 0; i < reads->len; i++)
+        if (reads->files[i].use == USE_NONE)
+            inotify_rm_watch(reads->fd, reads->files[i].watch);
+    free(STEAL(reads->files));
+    reads->len = 0;
+}
+
+size_t reads_watch(struct reads *reads, const char *path)
+{
+    if (!reads->is_open) {
+        reads->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+        reads->is_open = reads->fd >= 0;
+    }
+    if (reads->len == 0)
+        reads_update(reads);
+    int watch = inotify_add_watch(reads->fd, path, READING | IN_MODIFY | IN_ONESHOT);
+    struct watched_file file = { watch, watch < 0 ? USE_UNKNOWN : USE_NONE };
+    PUSH(reads->files, reads->len, file);
+    return reads->len - 1;
+}
+
+void reads_update(struct reads *reads)
+{
+    /* An event about a file that is watched by itself has no name after it. */
+    struct inotify_event event;
+    while (reads->is_open && read(reads->fd, &event, sizeof(event)) == sizeof(event))
+        for (size_t i = 0; i < reads->len; i++)
+            if (reads->files[i].watch == event.wd && reads->files[i].use == USE_NONE)
+                reads->files[i].use = event.mask & READING ? USE_READ : USE_WRITE;
+}
+
+enum first_use reads_first_use(const struct reads *reads, size_t file)
+{
+    return file < reads->len ? reads->files[file].use : USE_UNKNOWN;
+}
+
+void reads_free(struct reads *reads)
+{
+    if (reads->is_open)
+        close(reads->fd);
+    free(reads->files);
+}

@@ -1,0 +1,137 @@
+#include "agent/set_up.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/folder_check.h"
+#include "agent/install.h"
+#include "agent/reaper.h"
+#include "agent/restore.h"
+#include "agent/spare.h"
+#include "agent/view_place.h"
+#include "base/fs.h"
+
+static int announce_delay(struct runner *runner, const char *why, struct error *err)
+{
+    return channel_send(&runner->post->orders,
+                        &(struct message){ .type = MESSAGE_DELAY, .delay = why }, err);
+}
+
+static int install(struct runner *runner, struct error *err)
+{
+    if (announce_delay(runner, "a worker is running `install`", err) < 0)
+        return -1;
+    int result = runner_run_errand(runner, install_run, &runner->stopping, err);
+    reaper_kill(NULL, 0);
+    return announce_delay(runner, "", err) < 0 ? -1 : result;
+}
+
+static int write_unless_empty(const char *path, const char *text, struct error *err)
+{
+    return *text ? fs_replace(path, text, strlen(text), err) : 0;
+}
+
+static int open_view(struct runner *runner, struct error *err)
+{
+    struct post *post = runner->post;
+    struct files *files = &runner->files;
+    if (!post->view_prefix) {
+        if (view_place_choose(files->config, files->assignment, &post->view_prefix, err) < 0)
+            return -1;
+        post->spare_view = xasprintf("%sspare-%d", post->view_prefix, (int)getpid());
+    }
+    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *path = xasprintf("%s%s", post->view_prefix, files->workspace.name);
+    if (view_open(&post->view, snapshot, files->assignment, path, err) < 0)
+        return -1;
+    files->view = &post->view;
+    return 0;
+}
+
+/* In a chain the next item gets the checkpoint alone, and other ranks commit nothing. */
+static int watch_files(struct files *files, struct error *err)
+{
+    const struct assignment *assignment = files->assignment;
+    struct save_source *source = &files->checkpoint.source;
+    if (!assignment->chained && assignment->rank == 0) {
+        source->output = files->workspace.output;
+        source->view = files->view;
+    }
+    if (checkpoint_start(&files->checkpoint, assignment->checkpoint, err) < 0)
+        return -1;
+    restore_watch(files);
+    folder_check_start(files);
+    return 0;
+}
+
+int set_up_files(struct runner *runner, struct error *err)
+{
+    struct files *files = &runner->files;
+    const struct assignment *assignment = files->assignment;
+    const struct workspace *workspace = &files->workspace;
+    if (spare_take(runner->post->spare_checkpoint, workspace->checkpoint, err) < 0 ||
+        spare_take(runner->post->spare_output, workspace->output, err) < 0)
+        return -1;
+    if (write_unless_empty(workspace->params_file, assignment->params_text, err) < 0 ||
+        write_unless_empty(workspace->items_file, assignment->items_text, err) < 0 ||
+        python_furnish(&runner->post->python, files->config->work_dir, assignment, err) < 0)
+        return -1;
+    if (install_is_due(files) && install(runner, err) < 0)
+        return -1;
+    if (files_need_fetching(files) &&
+        runner_run_errand(runner, files_fetch, &runner->stopping, err) < 0)
+        return -1;
+    if (assignment->isolate && open_view(runner, err) < 0)
+        return -1;
+    if (assignment->checkpoint &&
+        runner_run_errand(runner, restore_unpack, &runner->stopping, err) < 0)
+        return -1;
+    return watch_files(files, err);
+}
+
+/* The shell's own port is left to a task that works in place, which another launcher may be waiting
+ * for. torchrun reads only the second name. */
+static void add_master_port(struct runner *runner, struct strlist *variables)
+{
+    const struct assignment *assignment = runner->files.assignment;
+    if (assignment->serving.port || strlist_getenv(&assignment->env, "MASTER_PORT") ||
+        (!assignment->isolate && getenv("MASTER_PORT")))
+        return;
+    int port = ports_renew(&runner->post->ports);
+    strlist_addf(variables, "MASTER_PORT=%d", port);
+    if (!strlist_getenv(&assignment->env, "PET_MASTER_PORT"))
+        strlist_addf(variables, "PET_MASTER_PORT=%d", port);
+}
+
+void set_up_variables(struct runner *runner, struct strlist *variables)
+{
+    const struct files *files = &runner->files;
+    const char *folder = files->assignment->folder;
+    strlist_push(variables, python_path_entry(&runner->post->python, files->assignment));
+    add_master_port(runner, variables);
+    if (!files->view)
+        return;
+    strlist_addf(variables, "_DROVER_ORIGINAL=%s", *folder ? folder : files->view->source);
+    strlist_addf(variables, "_DROVER_PRIVATE=%s", files->view->path);
+}
+
+void set_up_undo(struct runner *runner)
+{
+    struct files *files = &runner->files;
+    fs_discard(files->workspace.checkpoint);
+    fs_discard(files->workspace.output);
+    reads_clear(files->reads);
+    view_close(&runner->post->view, runner->view_untouched, runner->post->spare_view);
+    if (*files->assignment->params_text)
+        fs_discard(files->workspace.params_file);
+    if (*files->assignment->items_text)
+        fs_discard(files->workspace.items_file);
+    if (python_wants_wandb(&files->assignment->env))
+        unlink(files->workspace.module_log);
+    follower_free(&files->follower);
+    free(files->candidates);
+    tree_free(&files->restored);
+    tree_free(&runner->at_signal.seen);
+    checkpoint_free(&files->checkpoint);
+    workspace_free(&files->workspace);
+}

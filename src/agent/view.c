@@ -1,0 +1,173 @@
+#include "agent/view.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/fs.h"
+#include "base/glob.h"
+#include "base/text.h"
+
+/* No less than is ever submitted, so that only what `install` and `prepare` add is linked here. */
+#define MAX_COPIED_BYTES (256 * MIB)
+
+/* Bytecode stays from one attempt to the next, which spares each of them the compiling. */
+static enum tree_choice skip_bytecode(void *context, const struct tree_entry *entry)
+{
+    (void)context;
+    return entry->kind == TREE_FOLDER && text_equal(basename(entry->path), "__pycache__")
+               ? TREE_SKIP
+               : TREE_KEEP;
+}
+
+static const struct tree_filter WITHOUT_BYTECODE = { .choose = skip_bytecode };
+
+static bool is_original(const struct view *view, const struct tree_entry *entry)
+{
+    return tree_has_same(&view->baseline, entry) &&
+           tree_find(&view->baseline, entry->path)->mode == entry->mode;
+}
+
+/* Copies in what is missing, and takes the result as the baseline. */
+static int fill(struct view *view, struct error *err)
+{
+    if (fs_make_dirs(view->path, 0700, err) < 0)
+        return -1;
+    for (size_t i = 0; i < view->plan.tree.len; i++) {
+        const struct tree_entry *entry = &view->plan.tree.entries[i];
+        AUTO_FREE char *path = xasprintf("%s/%s", view->path, entry->path);
+        struct stat info;
+        if (lstat(path, &info) < 0 && tree_copy(view->source, view->path, entry, err) < 0)
+            return -1;
+    }
+    tree_free(&view->baseline);
+    return tree_scan(view->path, WITHOUT_BYTECODE, &view->baseline, err);
+}
+
+static bool take_spare(struct view *view, struct error *err)
+{
+    AUTO_FREE char *spare = STEAL(view->spare);
+    if (!spare)
+        return false;
+    /* An attempt that was lost with its worker may have left its copy behind. */
+    if (rename(spare, view->path) == 0 ||
+        (fs_remove(view->path, err) == 0 && rename(spare, view->path) == 0))
+        return true;
+    fs_discard(spare);
+    return false;
+}
+
+static int make_copy(struct view *view, const struct assignment *assignment, struct error *err)
+{
+    copy_plan_free(&view->plan);
+    if (fs_remove(view->path, err) < 0 ||
+        copy_plan_make(view->source, WITHOUT_BYTECODE, MAX_COPIED_BYTES, &view->plan, err) < 0)
+        return -1;
+    copy_plan_add_links(&view->plan, assignment->folder, &assignment->linked);
+    return fill(view, err);
+}
+
+int view_open(struct view *view, const char *source, const struct assignment *assignment,
+              const char *path, struct error *err)
+{
+    if (!text_equal(view->source, source) || view->prepared != assignment->prepared) {
+        view_free(view);
+        view->source = xstrdup(source);
+        view->prepared = assignment->prepared;
+    }
+    view->path = xstrdup(path);
+    if (take_spare(view, err) || make_copy(view, assignment, err) == 0)
+        return 0;
+    fs_discard(path);
+    xstrset(&view->path, NULL);
+    return error_wrap(err, "could not copy the code");
+}
+
+static bool lies_in(const struct tree_entry *entry, const struct tree_entry *folder)
+{
+    const char *rest = text_after(entry->path, folder->path);
+    return rest && *rest == '/';
+}
+
+int view_list_changes(const struct view *view, struct tree *changes, struct error *err)
+{
+    AUTO(tree_free) struct tree now = { 0 };
+    if (tree_scan(view->path, WITHOUT_BYTECODE, &now, err) < 0 && err->kind != ERR_NOT_FOUND)
+        return -1;
+    /* Going backwards, a folder comes right after the first of its contents. */
+    for (size_t i = now.len; i-- > 0;) {
+        const struct tree_entry *entry = &now.entries[i];
+        if (!tree_has_same(&view->baseline, entry) ||
+            (changes->len > 0 && lies_in(&changes->entries[changes->len - 1], entry)))
+            tree_add(changes, "", entry);
+    }
+    tree_sort(changes);
+    return 0;
+}
+
+bool view_has_rewritten(const struct view *view, const struct tree_entry *original)
+{
+    AUTO(tree_free) struct tree now = { 0 };
+    struct error gone;
+    return tree_scan_one(view->path, original->path, &now, &gone) == 0 &&
+           (now.entries->kind != original->kind || now.entries->size != original->size ||
+            now.entries->modified_ns != original->modified_ns);
+}
+
+bool view_is_untouched(const struct view *view)
+{
+    AUTO(tree_free) struct tree now = { 0 };
+    struct error unreadable;
+    bool same = tree_scan(view->path, WITHOUT_BYTECODE, &now, &unreadable) == 0 &&
+                now.len == view->baseline.len;
+    for (size_t i = 0; i < now.len && same; i++)
+        same = is_original(view, &now.entries[i]);
+    return same;
+}
+
+static int undo_changes(struct view *view, struct error *err)
+{
+    AUTO(tree_free) struct tree now = { 0 };
+    if (tree_scan(view->path, WITHOUT_BYTECODE, &now, err) < 0)
+        return -1;
+    size_t originals = 0;
+    const struct tree_entry *removed = NULL;
+    for (size_t i = 0; i < now.len; i++) {
+        const struct tree_entry *entry = &now.entries[i];
+        if (glob_match("**/*.py", entry->path) && !is_original(view, entry))
+            return error_set(err, ERR_CONFLICT, "the bytecode of %s is outdated", entry->path);
+        if (removed && lies_in(entry, removed))
+            continue;
+        if (is_original(view, entry)) {
+            originals++;
+            continue;
+        }
+        AUTO_FREE char *path = xasprintf("%s/%s", view->path, entry->path);
+        if (fs_remove(path, err) < 0)
+            return -1;
+        removed = entry;
+    }
+    return originals == view->baseline.len ? 0 : fill(view, err);
+}
+
+void view_close(struct view *view, bool untouched, const char *spare)
+{
+    struct error beyond_repair;
+    if (!view->path)
+        return;
+    if ((untouched || undo_changes(view, &beyond_repair) == 0) && rename(view->path, spare) == 0)
+        view->spare = xstrdup(spare);
+    else
+        fs_discard(view->path);
+    xstrset(&view->path, NULL);
+}
+
+void view_free(struct view *view)
+{
+    if (view->spare)
+        fs_discard(view->spare);
+    free(view->source);
+    free(view->spare);
+    copy_plan_free(&view->plan);
+    tree_free(&view->baseline);
+    *view = (struct view){ 0 };
+}

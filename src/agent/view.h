@@ -1,0 +1,40 @@
+/* An attempt's private working folder: a copy of the submitted code, with what `prepare` left.
+ *
+ * A runner keeps its copy from one attempt to the next, and undoes only what the attempt changed.
+ */
+#pragma once
+
+#include "base/copy_plan.h"
+#include "wire/message.h"
+
+/* A zeroed view has no copy yet. */
+struct view {
+    char *source; /* the folder that it is a copy of */
+    int64_t prepared;
+    struct copy_plan plan;
+    struct tree baseline; /* the copy, as every attempt finds it */
+    char *path;           /* NULL between attempts */
+    char *spare;          /* where the copy lies between attempts; NULL if there is none */
+};
+
+/* Leaves a clean copy of `source`, the assignment's snapshot, at `path`, in place of whatever is
+ * there. */
+MUST_CHECK int view_open(struct view *view, const char *source, const struct assignment *assignment,
+                         const char *path, struct error *err);
+
+/* Lists what is new or changed, and the folders above that, into the empty `changes`. Python's
+ * bytecode is left out. */
+MUST_CHECK int view_list_changes(const struct view *view, struct tree *changes, struct error *err);
+
+/* Whether this file of the baseline is still there, but changed. */
+bool view_has_rewritten(const struct view *view, const struct tree_entry *original);
+
+/* True if the copy is just as the attempt found it. */
+bool view_is_untouched(const struct view *view);
+
+/* Undoes the attempt's changes, unless it is known to be `untouched`, and moves the copy to
+ * `spare`. A copy that cannot be put back in order is deleted. */
+void view_close(struct view *view, bool untouched, const char *spare);
+
+/* Deletes the copy too. */
+void view_free(struct view *view);

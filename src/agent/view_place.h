@@ -1,0 +1,15 @@
+/* Chooses where private working folders lie, so that a path with `..` leads where it does from the
+ * submitted folder.
+ *
+ * That is beside the submitted folder. If its parent cannot be written to, they lie in a stand-in
+ * for the parent that links to all its entries, and that lies in the nearest folder above that can.
+ */
+#pragma once
+
+#include "agent/config.h"
+#include "wire/message.h"
+
+/* Gives the text that starts the path of each such folder, for the caller to free. */
+MUST_CHECK int view_place_choose(const struct agent_config *config,
+                                 const struct assignment *assignment, char **prefix,
+                                 struct error *err);

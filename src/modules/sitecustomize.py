@@ -1,0 +1,77 @@
+"""Has a task import the project's code from its private folder, also where PYTHONPATH or an
+editable install names the original. Python runs this as it starts, after the .pth files."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # Importing typing would take longer than all the rest.
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+ORIGINAL = os.environ.get("_DROVER_ORIGINAL", "")
+PRIVATE = os.environ.get("_DROVER_PRIVATE", "")
+
+
+def redirect(path: str) -> str | None:
+    """The private copy of `path`. An environment in the project has none: it is a link."""
+    real = os.path.realpath(path)
+    if not (real + os.sep).startswith(ORIGINAL + os.sep):
+        return None
+    copy = PRIVATE + real[len(ORIGINAL) :]
+    return copy if os.path.exists(copy) and os.path.realpath(copy) != real else None
+
+
+def find_in_copy(path: str) -> Any:
+    copy = redirect(path)
+    for hook in sys.path_hooks if copy else []:
+        try:
+            return hook(copy or path)
+        except ImportError:
+            continue
+    raise ImportError("it is not in the project")
+
+
+def redirect_finder(finder: Any) -> None:
+    find: Callable[..., ModuleSpec | None] = finder.find_spec
+
+    def find_spec(name: str, *args: Any, **options: Any) -> ModuleSpec | None:
+        spec = find(name, *args, **options)
+        copy = redirect(spec.origin) if spec and spec.origin and spec.has_location else None
+        if not copy:
+            return spec
+        from importlib.util import spec_from_file_location
+
+        return spec_from_file_location(name, copy)
+
+    finder.find_spec = find_spec
+
+
+def install() -> None:
+    sys.path_hooks.insert(0, find_in_copy)
+    sys.path_importer_cache.clear()
+    for finder in sys.meta_path:
+        if "editable" in getattr(finder, "__module__", "") and hasattr(finder, "find_spec"):
+            redirect_finder(finder)
+
+
+def run_the_next() -> None:
+    """This module has taken the name of any that the system or the user has."""
+    here = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
+    own = sys.modules.pop(__name__)
+    try:
+        __import__(__name__)
+    except ImportError as error:
+        if error.name != __name__:
+            raise
+    finally:
+        sys.modules.setdefault(__name__, own)
+
+
+if ORIGINAL and PRIVATE:
+    install()
+run_the_next()

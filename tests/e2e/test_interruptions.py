@@ -1,0 +1,144 @@
+"""A task that is interrupted ends with the files of one that was not."""
+
+import pytest
+from harness import sweep, until
+
+SCORE = {"metric": {"name": "acc", "goal": "maximize"}}
+
+# It holds after the epoch that the first argument names, in its first attempt.
+EPOCHS = """
+    state=$1/last; best=$2/best.pt
+    epoch=$(cat $state 2>/dev/null || echo 0)
+    note from $epoch
+    for acc in 5 9 8 7; do
+        n=$((n + 1)); test $n -gt $epoch || continue
+        echo epoch=$n acc=$acc
+        test $n -gt 2 || echo $n >$best
+        echo $n >$state.new; mv $state.new $state
+        test $n.$DROVER_ATTEMPT != 3.1 || hold
+    done
+"""
+
+
+def interrupt(run, how):
+    if how == "stop":
+        run.do("stop")
+        run.do("resume")
+        return
+    until(lambda: run.status()["running"][0]["checkpoint_age_seconds"] is not None, "a commit")
+    run.kill(how)
+    run.wait()
+
+
+@pytest.mark.parametrize("how", [pytest.param("stop", marks=pytest.mark.both), "agent", "task"])
+@pytest.mark.parametrize("places", [". .", "$DROVER_CHECKPOINT_DIR $DROVER_OUTPUT_DIR"])
+def test_a_resumed_trial_keeps_its_best_model_and_score(project, gates, places, how):
+    project.write("train.sh", EPOCHS)
+    run = project.start(sweep(1, f"exec sh train.sh {places}", **SCORE))
+    gates.wait("1.1")
+    interrupt(run, how)
+    assert gates.notes() == ["from 0", "from 3"]
+    assert run.column("value") == [9]
+    last = "1/last" if places == ". ." else "1/checkpoint/last"
+    assert run.pull("--checkpoints") == {"1/best.pt": "2\n", last: "4\n"}
+
+
+def test_a_trial_that_starts_over_keeps_nothing_of_the_first_try(project, gates):
+    script = """
+        n=0; while [ -e logs/version_$n ]; do n=$((n + 1)); done
+        mkdir -p logs/version_$n data/raw; test -e data/raw/set || echo rows >data/raw/set
+        cat data/raw/set >/dev/null
+        acc=$((10 - DROVER_ATTEMPT)); echo $acc >logs/version_$n/model.ckpt; echo acc=$acc
+        test $DROVER_ATTEMPT = 2 || hold
+    """
+    run = project.start(sweep(1, script, **SCORE))
+    gates.wait("1.1")
+    interrupt(run, "stop")
+    assert run.column("value") == [8]
+    assert run.pull() == {"1/logs/version_1/model.ckpt": "8\n", "1/data/raw/set": "rows\n"}
+
+
+def test_work_that_a_trial_skips_by_its_name_is_kept(project, gates):
+    script = """
+        for fold in 0 1; do
+            test ! -e done-$fold || continue
+            test $fold.$DROVER_ATTEMPT != 1.1 || hold
+            mkdir -p version_$fold; echo $fold >version_$fold/model; echo >done-$fold
+        done
+    """
+    run = project.start(sweep(1, script))
+    gates.wait("1.1")
+    interrupt(run, "stop")
+    assert {"1/version_0/model", "1/version_1/model"} <= run.pull().keys()
+
+
+def test_a_trial_that_trips_over_its_old_files_starts_afresh_uncharged(project, gates):
+    script = "mkdir out || exit 1; echo $DROVER_ATTEMPT >out/n; test $DROVER_ATTEMPT != 1 || hold"
+    run = project.start(sweep(1, script, retries=0))
+    gates.wait("1.1")
+    interrupt(run, "stop")
+    assert run.pull() == {"1/out/n": "3\n"}
+
+
+@pytest.mark.parametrize("place", ["$DROVER_CHECKPOINT_DIR", "."])
+@pytest.mark.parametrize("on_term", ["", "trap 'exit 0' TERM"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        "{ echo 2; hold torn & wait; } >model",
+        "echo 2 2 >model; hold torn & wait",
+    ],
+    ids=["within a file", "between two"],
+)
+def test_a_save_that_a_stop_cuts_short_replaces_nothing(project, gates, place, on_term, save):
+    script = f"""
+        cd {place}; {on_term}
+        if [ $DROVER_ATTEMPT = 2 ]; then note $(cat model optimizer); exit; fi
+        echo 1 1 >model; echo 1 >optimizer; hold saved
+        {save}
+    """
+    run = project.start(sweep(1, script))
+    run.until(lambda status: any(task["checkpoint_age_seconds"] for task in status["running"]))
+    stop = f"until [ -e $E2E_GATES/torn.reached ]; do sleep .01; done; drover stop {run.name}"
+    project.shell(f"touch $E2E_GATES/saved.open; {stop}")
+    run.do("resume")
+    assert gates.notes() == ["1 1 1"]
+
+
+def test_a_smaller_save_that_answers_the_stop_is_committed(project, gates):
+    script = """
+        cd $DROVER_CHECKPOINT_DIR; echo 1 >config; echo 1 >model
+        trap 'echo 2 >model; exit 143' TERM; hold & wait
+    """
+    run = project.start({"script": script})
+    run.wait_for_commit("model", "1")
+    run.do("stop")
+    assert run.pull("--checkpoints")["1/checkpoint/model"] == "2\n"
+
+
+def test_a_timeout_lets_a_save_that_is_under_way_end(project, gates):
+    script = "{ head -c 1 /dev/zero; sleep 1.5; echo whole; } >model; hold"
+    run = project.finish(sweep(1, script, timeout="0.5s", retries=0), code=1)
+    assert run.pull("--task", 1) == {"1/model": "\0whole\n"}
+
+
+def test_a_writer_that_the_command_left_behind_may_finish(project):
+    writer = "(echo 1; touch $E2E_GATES/began; sleep 1.5; echo 2) >$DROVER_OUTPUT_DIR/model &"
+    run = project.finish({"script": f"{writer} until [ -e $E2E_GATES/began ]; do sleep .1; done"})
+    assert run.pull() == {"1/model": "1\n2\n"}
+
+
+def test_a_writer_that_never_finishes_is_named(project):
+    writer = "(echo 1; touch $E2E_GATES/began; hold) >model &"
+    run = project.finish(sweep(1, f"{writer} until [ -e $E2E_GATES/began ]; do sleep .1; done"))
+    assert "model may be cut short" in run.client.err
+
+
+@pytest.mark.both
+def test_a_link_from_the_output_into_the_checkpoint_brings_the_file(project):
+    script = """
+        cd $DROVER_CHECKPOINT_DIR; echo model >e3.pt; mkdir shards; echo part >shards/0
+        ln -s $PWD/e3.pt $DROVER_OUTPUT_DIR/best.pt; ln -s $PWD/shards $DROVER_OUTPUT_DIR/all
+    """
+    run = project.finish({"script": script})
+    assert run.pull() == {"1/best.pt": "model\n", "1/all/0": "part\n"}
