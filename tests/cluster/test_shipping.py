@@ -133,6 +133,14 @@ def test_an_install_that_fails_shows_its_output_and_one_that_hangs_can_be_stoppe
     project.wait_until_idle()
 
 
+def test_a_secret_that_install_prints_is_masked_before_the_line_is_cut(project):
+    install = "printf '%0190d %s\\n' 0 $TOKEN; exit 3"
+    spec = {"command": "true", "install": install, "retries": 0, "secrets": ["TOKEN"]}
+    run = project.finish(spec, env={"TOKEN": "xyzzy-0123456789"}, code=1)
+    assert run.results()[0]["reason"].endswith("0 ****")
+    assert not any(b"xyzzy" in data for data in [run.client.err.encode(), *run.stored().values()])
+
+
 def test_secrets_travel_only_as_a_secret_and_outlast_the_shell(project, gates):
     old, new = "xyzzy-$(X)-$$-é", "xyzzy\ntwo lines"
     script = 'note $(printf %s "$KEY" | base64) $PLACE; hold'

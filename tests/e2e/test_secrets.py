@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from harness import sweep, until
+from harness.project import Project
 
 TOKEN = {"TOKEN": "hf_xyzzy0123456789"}
 
@@ -122,3 +123,19 @@ def test_a_short_value_is_not_masked_and_run_says_so(project):
     assert run.client.out == "1234567 ****\n"
     assert run.client.err.count("not masked") == 1
     assert "PIN has under 8 bytes, so it is not masked" in run.client.err
+
+
+@pytest.mark.both
+def test_credential_files_are_named_once_and_not_stored(project):
+    project.write(".env", "KEY=xyzzy")
+    project.write(".aws/credentials", "xyzzy")
+    project.write("wanted.env", "A=b ")
+    project.write(".droverignore", "!wanted.env\n")
+    project.write(".gitignore", "!.env\n")
+    run = project.finish(sweep(1, "cat wanted.env; [ ! -e .env ] || head -c 3 .env"))
+    for client in [run.client, project.drover("plan", "trial.yaml")]:
+        (line,) = [line for line in client.err.splitlines() if "credentials" in line]
+        assert ": .aws, .env; to include one" in line
+    assert run.log().strip() == ("A=b KEY" if type(project) is Project else "A=b")
+    holders = [path for path, data in run.stored().items() if b"xyzzy" in data]
+    assert [path for path in holders if not (run.folder / path).is_symlink()] == []

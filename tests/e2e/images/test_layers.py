@@ -153,6 +153,19 @@ def test_code_that_holds_a_secret_is_refused(builder, registry, project):
     assert not registry.store.exists()
 
 
+def test_credential_files_are_left_out_and_named_once(builder, registry, project):
+    builder.aim(registry, push_base(registry, "bases/plain"))
+    for name in [".env", ".env.example", ".kube/config", "test.env"]:
+        project.write(name, "text")
+    project.write(".droverignore", "!test.env\n")
+    client = builder.call()
+    code = {name.removeprefix("drover/code/") for name in pull(client.json["image"]).layers[-1]}
+    assert {".env.example", "test.env"} <= code
+    assert not {".env", ".kube", ".kube/config"} & code
+    for call in [client, project.drover("render", "train.yaml", "--on", "kube")]:
+        assert call.err.count("credentials are left out of the image: .env, .kube;") == 1
+
+
 def test_a_local_run_builds_nothing(project):
     run = project.finish({"command": "echo here", "build": {"requirements": "absent.txt"}})
     assert run.client.out == "here\n"
