@@ -109,7 +109,8 @@ TEST(a_pause_far_shorter_than_the_longest_does_not_end_a_save)
 
 TEST(a_marker_needs_no_pause)
 {
-    struct checkpoint checkpoint = { { "saves", "*/done" }, .longest_pause_ms = MINUTE_MS };
+    struct checkpoint checkpoint = { .source = { "saves", .complete = "*/done" },
+                                     .longest_pause_ms = MINUTE_MS };
     put_file("saves/1/done", "");
     assert_true(is_dirty(&checkpoint));
     checkpoint_begin_copy(&checkpoint);

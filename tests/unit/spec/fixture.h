@@ -15,8 +15,8 @@ static inline int try_parse_on(struct spec_profile profile, const char *text, si
     AUTO(strlist_free) struct strlist settings = { 0 };
     if (setting)
         strlist_add(&settings, setting);
-    return spec_parse(&(struct spec_input){ "f.yaml", text, len, &settings, profile, NULL }, out,
-                      err);
+    return spec_parse(&(struct spec_input){ "f.yaml", text, len, &settings, .profile = profile },
+                      out, err);
 }
 
 static inline int try_parse(const char *text, size_t len, const char *setting, struct spec **out,

@@ -73,8 +73,8 @@ TEST(an_error_in_the_command_has_no_line)
     struct spec *spec = NULL;
     struct error err;
     assert_int_equal(
-        spec_parse(&(struct spec_input){ INLINE_LABEL, text.data, text.len, NULL, { 0 }, NULL },
-                   &spec, &err),
+        spec_parse(&(struct spec_input){ INLINE_LABEL, text.data, .text_len = text.len }, &spec,
+                   &err),
         -1);
     assert_contains(err.message, "command line: command[1]: unknown placeholder ${HOME}");
     assert_contains(err.message, "$${");
