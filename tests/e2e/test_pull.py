@@ -1,5 +1,6 @@
 """`pull` mixes nothing, replaces nothing unasked, and goes on where it was cut off."""
 
+import os
 import shutil
 
 import pytest
@@ -164,8 +165,8 @@ def test_code_is_the_current_revisions_or_that_which_a_task_ran(project, out):
 
 
 def test_code_names_what_is_only_linked(project, out):
-    project.write(".droverignore", "data\n")
-    data = project.write("data/train.csv", "1,2\n").parent
+    data = project.write("data", "")
+    os.truncate(data, 1 << 30)
     told = project.finish(sweep(1, "true", isolate=True)).do("pull", out, "--code").err
     assert told.endswith("links to the originals as they are now: data\n")
     assert (out / "code/data").readlink() == data
