@@ -30,7 +30,8 @@ struct agent {
     struct sampler sampler;
     int64_t leaving_since_ms;
     bool retired;
-    char *refusal; /* why the coordinator has turned it away */
+    bool lacks_descriptors; /* its limit is below the number that it polls */
+    char *refusal;          /* why the coordinator has turned it away */
 };
 
 static void on_message(struct agent *agent, const struct message *message)
@@ -81,7 +82,9 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
     polls[POLL_GAUGE] = (struct pollfd){ gauge->fd, POLLIN, 0 };
     crew_fill_polls(&agent->crew, polls + POLL_FIRST_SLOT);
     wake_ms = MIN(wake_ms, MIN(uplink->wake_ms, agent->sampler.due_ms));
-    if (poll(polls, count, clock_timeout_ms(wake_ms)) <= 0)
+    int ready = poll(polls, count, clock_timeout_ms(wake_ms));
+    agent->lacks_descriptors = ready < 0 && errno == EINVAL;
+    if (ready <= 0)
         return;
 
     if (polls[POLL_SIGNALS].revents)
@@ -151,7 +154,7 @@ int agent_run(const struct agent_config *config, struct error *err)
     agent.crew = (struct crew){ config, &agent.uplink, .signal_fd = signal_fd };
     uplink_init(&agent.uplink, config->address);
     sampler_init(&agent.sampler);
-    while (!is_done(&agent) && !agent.refusal && !is_forsaken(&agent)) {
+    while (!is_done(&agent) && !agent.refusal && !agent.lacks_descriptors && !is_forsaken(&agent)) {
         int64_t wake_ms = crew_tend(&agent.crew);
         if (uplink_tend(&agent.uplink))
             crew_say_hello(&agent.crew);
@@ -167,6 +170,8 @@ int agent_run(const struct agent_config *config, struct error *err)
     AUTO_FREE char *refusal = agent.refusal;
     if (refusal)
         return error_set(err, ERR_DENIED, "turned away: %s", refusal);
+    if (agent.lacks_descriptors)
+        return error_errno(err, EMFILE, "watch its tasks");
     if (agent.crew.leaving && config->in_container) /* A pod that succeeds loses its reason. */
         return error_set(err, ERR_INTERRUPTED, "was told to end");
     return done ? 0 : error_set(err, ERR_TRANSIENT, "gave up waiting for the coordinator");

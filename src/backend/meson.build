@@ -48,6 +48,7 @@ backend_library = static_library(
   'kubernetes/steward.c',
   'kubernetes/storage.c',
   'kubernetes/survey.c',
+  'local/descriptors.c',
   'local/gpu_pool.c',
   'local/gpus.c',
   'local/local.c',

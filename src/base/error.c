@@ -7,6 +7,8 @@
 
 #include "base/buf.h"
 
+#define TOO_MANY_FILES "too many open files; raise the limit with `ulimit -n`, or lower `parallel`"
+
 __attribute__((format(printf, 3, 0))) static void compose(struct error *err, const char *suffix,
                                                           const char *format, va_list args)
 {
@@ -52,7 +54,7 @@ void error_record_errno(struct error *err, int errnum, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(err, strerror(errnum), format, args);
+    compose(err, errnum == EMFILE ? TOO_MANY_FILES : strerror(errnum), format, args);
     va_end(args);
     err->kind = kind_of(errnum);
 }

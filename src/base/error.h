@@ -9,13 +9,15 @@ enum error_kind {
     ERR_SYSTEM = 0,
     ERR_INVALID = 1, /* a bad file or call */
     ERR_NOT_FOUND = 2,
-    ERR_CONFLICT = 3,    /* the state of things does not allow it */
-    ERR_TRANSIENT = 4,   /* trying again may work */
-    ERR_NO_SPACE = 5,    /* a full disk or quota */
-    ERR_DENIED = 6,      /* a server refuses */
-    ERR_INTERRUPTED = 7, /* by Ctrl-C */
+    ERR_CONFLICT = 3,     /* the state of things does not allow it */
+    ERR_TRANSIENT = 4,    /* trying again may work */
+    ERR_NO_SPACE = 5,     /* a full disk or quota */
+    ERR_DENIED = 6,       /* a server refuses */
+    ERR_INTERRUPTED = 7,  /* by Ctrl-C */
+    ERR_DAMAGED = 8,      /* a run's state */
+    ERR_UNRESPONSIVE = 9, /* a run's coordinator is there, and does not answer */
 };
-#define ERROR_KIND_COUNT (ERR_INTERRUPTED + 1)
+#define ERROR_KIND_COUNT (ERR_UNRESPONSIVE + 1)
 
 struct error {
     enum error_kind kind;

@@ -1,14 +1,13 @@
 #include "cli/client.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "base/number.h"
-#include "base/socket.h"
 #include "base/text.h"
+#include "cli/liveness.h"
 
 #define ANSWER_MS MINUTE_MS
 #define LONGEST_PAUSE_MS 500
@@ -69,25 +68,39 @@ bool client_is_path(const char *word)
     return *word == '.' || strchr(word, '/');
 }
 
+static int await_call(void *context, int fd, short events, struct error *err)
+{
+    const struct client *client = context;
+    struct liveness_wait wait = { .limit_ms = ANSWER_MS, .may_block = client->is_starting };
+    return liveness_await(client->site, wait, fd, events, err);
+}
+
+static int await_transfer(void *context, int fd, short events, struct error *err)
+{
+    struct client *client = context;
+    struct liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS };
+    if (liveness_await(client->site, wait, fd, events, err) == 0)
+        return 0;
+    channel_close(&client->channel); /* so that hanging up does not wait for it again */
+    return -1;
+}
+
 static int ensure_connected(struct client *client, struct error *err)
 {
     if (client->channel.fd >= 0)
         return 0;
-    if (client->site->ops->connect(client->site, &client->channel, err) < 0)
-        return -1;
-    socket_set_blocking(client->channel.fd, ANSWER_MS);
-    return 0;
+    client->channel.wait = await_call;
+    client->channel.wait_context = client;
+    return client->site->ops->connect(client->site, &client->channel, err);
 }
 
 /* Returns 1 once the answer is arriving, and 0 after an interruption. */
 static int await_watch(const struct client *client, int64_t wait_ms, struct error *err)
 {
-    struct pollfd fds[] = { { client->site->interrupt_fd, POLLIN, 0 },
-                            { client->channel.fd, POLLIN, 0 } };
-    int ready;
-    while ((ready = poll(fds, ARRAY_LEN(fds), (int)(wait_ms + LATE_MS))) < 0 && errno == EINTR)
-        continue;
-    return ready == 0 ? error_set(err, ERR_TRANSIENT, "the connection timed out") : !fds[0].revents;
+    struct liveness_wait wait = { wait_ms, LATE_MS, .interruptible = true };
+    if (liveness_await(client->site, wait, client->channel.fd, POLLIN, err) == 0)
+        return 1;
+    return err->kind == ERR_INTERRUPTED ? 0 : -1;
 }
 
 static int try_call(struct client *client, const json_t *fields, struct bytes attachment,
@@ -125,7 +138,7 @@ static bool has_run_out(const struct site *site, int64_t spent_ms)
 static int call_with(struct client *client, const char *name, json_t *request,
                      struct bytes attachment, struct error *err)
 {
-    const struct site *site = client->site;
+    struct site *site = client->site;
     AUTO_JSON json_t *fields = request ? request : json_object();
     json_object_set_new(fields, "call", json_string(name));
     json_decref(STEAL(client->answer));
@@ -137,9 +150,13 @@ static int call_with(struct client *client, const char *name, json_t *request,
         int64_t began_ms = clock_steady_ms();
         if (connected && try_call(client, fields, attachment, err) == 0)
             return 0;
+        if (!connected || err->kind == ERR_TRANSIENT || err->kind == ERR_UNRESPONSIVE ||
+            err->kind == ERR_INTERRUPTED)
+            channel_close(&client->channel);
         if (err->kind != ERR_TRANSIENT)
             return -1;
-        channel_close(&client->channel);
+        if (!connected && spent_ms >= MOMENT_MS && liveness_check_absent(site, err) < 0)
+            return -1;
         if (has_run_out(site, spent_ms))
             return error_wrap(err, "the coordinator of %s cannot be reached (see %s)", client->name,
                               site->log);
@@ -147,7 +164,8 @@ static int call_with(struct client *client, const char *name, json_t *request,
             clock_sleep_ms(pause_ms); /* Ctrl-C keeps, for the coordinator to hear of. */
         else if (site_pause(site, pause_ms, err) < 0)
             return -1;
-        spent_ms += clock_steady_ms() - began_ms;
+        spent_ms = site->was_frozen ? 0 : spent_ms + clock_steady_ms() - began_ms;
+        site->was_frozen = false;
     }
 }
 
@@ -165,7 +183,16 @@ int client_call_to_start(struct client *client, const char *call, json_t *reques
     codec_texts(&(struct codec){ .out = &attachment }, &environment);
     if (submission)
         buf_add(&attachment, submission->data, submission->len);
-    return call_with(client, call, request, (struct bytes){ attachment.data, attachment.len }, err);
+
+    /* A frozen coordinator would carry the call out once thawed, long after it had failed here. */
+    AUTO_JSON json_t *fields = request;
+    if (client->channel.fd < 0 && client_call(client, "greet", NULL, err) < 0)
+        return -1;
+    client->is_starting = true;
+    int result = call_with(client, call, STEAL(fields),
+                           (struct bytes){ attachment.data, attachment.len }, err);
+    client->is_starting = false;
+    return result;
 }
 
 int client_watch(struct client *client, int64_t *version, int64_t wait_ms, int64_t after_event,
@@ -231,6 +258,8 @@ int client_transfer(struct client *client, struct transfer request, struct chann
     /* An answer shows that a coordinator is up, and that connection then keeps it so. */
     if (client->channel.fd < 0 && client_call(client, "greet", NULL, err) < 0)
         return -1;
+    channel->wait = await_transfer;
+    channel->wait_context = client;
     if (client->site->ops->connect(client->site, channel, err) < 0)
         return -1;
     return transfer_open(channel, &request, err);
@@ -239,10 +268,15 @@ int client_transfer(struct client *client, struct transfer request, struct chann
 void client_hang_up(struct client *client)
 {
     char ignored[256];
+    struct error frozen; /* The next command will tell of that. */
+    enum patience patience = client->site->patience;
+    client->site->patience = PATIENCE_NONE;
     if (client->channel.fd >= 0 && client->site->is_near &&
         shutdown(client->channel.fd, SHUT_WR) == 0)
-        while (recv(client->channel.fd, ignored, sizeof(ignored), 0) > 0)
+        while (await_call(client, client->channel.fd, POLLIN, &frozen) == 0 &&
+               recv(client->channel.fd, ignored, sizeof(ignored), 0) > 0)
             continue;
+    client->site->patience = patience;
     channel_close(&client->channel);
 }
 

@@ -11,6 +11,7 @@ struct client {
     struct channel channel;
     json_t *answer; /* these two are the last call's, and last until the next */
     struct bytes attachment;
+    bool is_starting; /* the call under way sets the run going, which may take a while */
 };
 
 /* Takes the site. It does not connect yet. */

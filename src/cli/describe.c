@@ -341,11 +341,13 @@ void describe_remedy(struct buf *out, const json_t *status)
     const char *metric =
         json_get_text(json_array_get(json_object_get(status, "failures"), 0), "likely_metric");
     int64_t kept = json_get_int(status, "kept_items");
-    if (kept > 0)
+    if (kept > 0) {
         terminal_add(out, STYLE_PLAIN,
                      "The run keeps %" PRId64 " partly done item%s in the Redis hash %s, until it "
-                     "goes on or is removed.\n",
+                     "goes on or is removed.",
                      kept, text_plural(kept), json_get_text(status, "holding"));
+        buf_addc(out, '\n');
+    }
     if (status_is_service(status) && (failed || text_equal(state, "stopped")))
         terminal_add(out, STYLE_PLAIN, "%s`drover resume %s`%s.",
                      failed ? "Fix it and run its file again, or try again with " : "", name,

@@ -8,6 +8,7 @@
 static int ask_to_stop(struct client *client, bool now, bool return_all, struct error *err)
 {
     json_t *request = json_pack("{sb sb}", "now", now, "return_all", return_all);
+    client->site->kills_frozen = now;
     return client_call_to_start(client, "stop", request, NULL, err);
 }
 

@@ -11,6 +11,7 @@
 #include "base/fs.h"
 #include "base/number.h"
 #include "spec/spec.h"
+#include "store/damage.h"
 #include "store/layout.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
@@ -105,6 +106,10 @@ int home_claim(const char *name, struct claim *claim, struct error *err)
     }
     if (errno != EEXIST)
         return error_errno(err, errno, "create the folder %s", path);
+    if (damage_check(path, err) < 0)
+        return error_set(err, ERR_CONFLICT,
+                         "a run named %s already exists, so choose another name; %s", name,
+                         err->message);
     return error_set(err, ERR_CONFLICT,
                      "a run named %s already exists; choose another name, `drover resume %s`, or "
                      "`drover rm %s`",

@@ -5,6 +5,7 @@
 #include "cli/describe.h"
 #include "cli/roll_call.h"
 #include "cli/service.h"
+#include "cli/site/origin.h"
 
 struct listing {
     json_t **statuses;
@@ -23,6 +24,16 @@ static int read_status(struct listing *listing, struct client *client, json_t **
     return 0;
 }
 
+/* Stands for the status of a run that cannot give one. */
+static json_t *describe_trouble(const struct site *site, const struct error *trouble)
+{
+    AUTO(arena_free) struct arena arena = { 0 };
+    const char *created = site->dir ? origin_read(&arena, site->dir).created : NULL;
+    return json_pack("{ss ss so ss?}", "name", site->name, "state",
+                     trouble->kind == ERR_DAMAGED ? "damaged" : "frozen", "reason",
+                     json_text(trouble->message), "created", created);
+}
+
 static void add_run(void *context, struct site *site)
 {
     struct listing *listing = context;
@@ -34,25 +45,32 @@ static void add_run(void *context, struct site *site)
         PUSH(listing->statuses, listing->count, status);
         return;
     }
+    if (err.kind == ERR_DAMAGED || err.kind == ERR_UNRESPONSIVE)
+        PUSH(listing->statuses, listing->count, describe_trouble(site, &err));
     listing->unread++;
     terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", client->name, err.message);
 }
 
+static const char *created_of(const json_t *run)
+{
+    return json_get_text(run, "created") ? json_get_text(run, "created") : "";
+}
+
 static int newest_first(const void *a, const void *b)
 {
-    return strcmp(json_get_text(*(json_t *const *)b, "created"),
-                  json_get_text(*(json_t *const *)a, "created"));
+    return strcmp(created_of(*(json_t *const *)b), created_of(*(json_t *const *)a));
 }
 
 static void add_progress_cells(struct grid *grid, const json_t *run)
 {
     struct buf cell = { 0 };
-    if (!status_is_service(run))
+    bool counts_tasks = json_get_text(run, "kind") && !status_is_service(run);
+    if (counts_tasks)
         describe_progress(&cell, run);
     else if (status_is_active(run))
         service_add_readiness(&cell, run);
     grid_take(grid, &cell);
-    if (!status_is_service(run))
+    if (counts_tasks)
         buf_addf(&cell, "%ld", (long)status_progress(run).failed);
     grid_take(grid, &cell);
 }
@@ -69,17 +87,18 @@ static void print_runs(const json_t *runs)
         const json_t *run = json_array_get(runs, i);
         const char *state = json_get_text(run, "state");
         const char *profile = json_get_text(run, "profile");
+        const char *kind = json_get_text(run, "kind");
         struct buf cell = { 0 };
         grid_start_row(&grid);
         grid_add(&grid, STYLE_BOLD, "%s", json_get_text(run, "name"));
-        grid_add(&grid, STYLE_PLAIN, "%s", json_get_text(run, "kind"));
-        grid_add(&grid, describe_style(state), "%s", state);
+        grid_add(&grid, STYLE_PLAIN, "%s", kind ? kind : "");
+        grid_add(&grid, kind ? describe_style(state) : STYLE_RED, "%s", state);
         add_progress_cells(&grid, run);
         describe_score(&cell, run, json_object_get(json_object_get(run, "best"), "value"));
         grid_take(&grid, &cell);
-        describe_age(&cell, json_get_text(run, "created"));
+        describe_age(&cell, created_of(run));
         grid_take(&grid, &cell);
-        grid_add(&grid, STYLE_PLAIN, "%s", profile ? profile : SPEC_LOCAL);
+        grid_add(&grid, STYLE_PLAIN, "%s", profile ? profile : kind ? SPEC_LOCAL : "");
     }
     AUTO(buf_free) struct buf text = { 0 };
     grid_render(&grid, 0, 0, &text);
@@ -113,8 +132,10 @@ const struct command ls_command = {
     .name = "ls",
     .args = "",
     .summary = "list the runs, newest first",
-    .details = "Lists the runs that this machine knows of, newest first. As JSON, each is what\n"
-               "`status` gives.\n",
+    .details =
+        "Lists the runs that this machine knows of, newest first. As JSON, each is what\n"
+        "`status` gives. A run whose coordinator does not answer is listed as `frozen`, and\n"
+        "one whose state cannot be read as `damaged`, each with a warning.\n",
     .options = (const struct option[]){ CLI_TEXT(on, "PROFILE",
                                                  "list the runs there, whoever started them"),
                                         CLI_JSON, CLI_END },

@@ -87,6 +87,8 @@ static int exit_status_for(enum error_kind kind)
     case ERR_SYSTEM:
     case ERR_TRANSIENT:
     case ERR_NO_SPACE:
+    case ERR_DAMAGED:
+    case ERR_UNRESPONSIVE:
         break;
     }
     return EXIT_FAILED;

@@ -58,7 +58,8 @@ const struct command rm_command = {
     .summary = "delete a run and all that it stored",
     .details = "Kills whatever still runs, and deletes the run's results, logs, outputs and\n"
                "checkpoints. It asks first; without a terminal it needs `--yes`.\n"
-               "Unfinished items from Redis go back to their list first.\n"
+               "Unfinished items from Redis go back to their list first. It works even if the\n"
+               "run's coordinator is frozen or its state is damaged.\n"
                "\n"
                "A name that several runs share, such as `digits` for digits-1 and digits-2,\n"
                "removes nothing: they are listed for you to choose from.\n",

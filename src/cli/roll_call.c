@@ -12,6 +12,8 @@ int roll_call_read_rested(struct roll_call *roll_call, struct site *site, json_t
         return -1;
     }
     site_rename_in_status(site, summary);
+    if (json_get_text(summary, "damage"))
+        return error_set(err, ERR_DAMAGED, "%s", json_get_text(summary, "damage"));
     bool usable = json_get_text(summary, "created") && json_get_text(summary, "state");
     *out = usable ? STEAL(summary) : NULL;
     return 0;

@@ -20,7 +20,11 @@ static int scale(const struct options *options, struct error *err)
     if (client_call(client, "scale", json_pack("{sI}", "parallel", (json_int_t)wanted), err) < 0)
         return -1;
     int64_t parallel = json_get_int(client->answer, "parallel");
-    const char *limit = parallel < wanted ? ", since its GPUs or its profile allow no more" : "";
+    const char *warning = json_get_text(client->answer, "warning");
+    const char *limit =
+        parallel < wanted && !warning ? ", since its GPUs or its profile allow no more" : "";
+    if (warning)
+        terminal_say(STYLE_YELLOW, "warning: ", "%s", warning);
     if (options->json)
         terminal_print_json(client->answer);
     else if (is_service)

@@ -39,7 +39,7 @@ const struct command stop_command = {
                "A service's replicas first finish their connections, within `serve.drain`.\n",
     .options =
         (const struct option[]){
-            CLI_FLAG(0, now, "kill the tasks at once, and keep their last commits"),
+            CLI_FLAG(0, now, "kill the tasks, and a frozen coordinator; keep the last commits"),
             CLI_JSON,
             CLI_ON,
             CLI_END,

@@ -56,6 +56,8 @@ static void on_durable(struct coordinator *coordinator, void *context, const str
 static int find_route(const struct coordinator *coordinator, const char *name,
                       const struct route **out, struct error *err)
 {
+    if (coordinator->damage)
+        return error_set(err, ERR_DAMAGED, "%s", coordinator->damage);
     for (size_t i = 0; i < ARRAY_LEN(routes); i++) {
         if (!text_equal(routes[i].name, name))
             continue;

@@ -3,11 +3,11 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "backend/kubernetes/residence.h"
+#include "backend/local/descriptors.h"
 #include "base/fs.h"
 #include "base/knob.h"
 #include "base/proc.h"
@@ -21,10 +21,8 @@
 #include "coordinator/steer.h"
 #include "coordinator/storage.h"
 #include "coordinator/summary.h"
+#include "store/damage.h"
 #include "store/layout.h"
-
-/* Each worker has a link, and may have a transfer with a file open. */
-#define WANTED_DESCRIPTORS ((rlim_t)4 * SPEC_MAX_PARALLEL)
 
 #define LOCK_RETRY_MS 100
 
@@ -41,11 +39,7 @@
 
 static void prepare_process(void)
 {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < WANTED_DESCRIPTORS) {
-        limit.rlim_cur = MIN(limit.rlim_max, WANTED_DESCRIPTORS);
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    descriptors_raise_limit();
     /* Each commit frees a buffer at the top of the heap, which would be given back and faulted in
      * again for every trial. Threads are brief, and need no heaps of their own. */
     mallopt(M_TRIM_THRESHOLD, 4 * MIB);
@@ -60,9 +54,15 @@ static int load_run(struct coordinator *coordinator, struct error *err)
     struct ledger *ledger = &coordinator->ledger;
     AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_STORE);
     ledger->rules = (struct rules){ .default_workers = 1, .max_workers = SPEC_MAX_PARALLEL };
+    if (damage_check(coordinator->run_dir, err) < 0)
+        return -1;
     if (store_open(path, false, &coordinator->store, err) < 0 ||
-        persist_load(ledger, coordinator->store, err) < 0)
-        return err->kind == ERR_NOT_FOUND ? 0 : -1;
+        persist_load(ledger, coordinator->store, err) < 0) {
+        if (err->kind != ERR_NOT_FOUND)
+            return -1;
+        return damage_run_has_begun(coordinator->run_dir) ? damage_report(path, "holds no run", err)
+                                                          : 0;
+    }
     if (revision_load(coordinator->store, ledger->run.revision, &coordinator->revision, err) < 0)
         return -1;
     return revision_apply(coordinator->revision, ledger, coordinator->store, err);
@@ -79,9 +79,27 @@ static int take_lock(struct coordinator *coordinator, struct error *err)
     return 0;
 }
 
+/* A pod stays up, to tell its clients of the damage and so that its files can be copied. */
+static int stay_if_damaged(struct coordinator *coordinator, struct error *err)
+{
+    if (err->kind != ERR_DAMAGED)
+        return -1;
+    if (!coordinator->residence) {
+        summary_withdraw_unloaded(coordinator);
+        return -1;
+    }
+    AUTO_FREE char *name = names_base(&coordinator->residence->run);
+    coordinator->damage = xasprintf("in the pod of deployment/%s, %s", name, err->message);
+    fprintf(stderr, "drover: %s\n", coordinator->damage);
+    if (residence_publish_damage(coordinator->residence, coordinator->damage, err) < 0)
+        fprintf(stderr, "drover: %s\n", err->message);
+    return 0;
+}
+
 static int open_run(struct coordinator *coordinator, const char *control_address, struct error *err)
 {
-    if (take_lock(coordinator, err) < 0 || load_run(coordinator, err) < 0 ||
+    if (take_lock(coordinator, err) < 0 ||
+        (load_run(coordinator, err) < 0 && stay_if_damaged(coordinator, err) < 0) ||
         offload_new(coordinator->events, &coordinator->offload, err) < 0)
         return -1;
     AUTO_FREE char *incoming = layout_path(coordinator->run_dir, LAYOUT_INCOMING);
@@ -207,6 +225,7 @@ static void take_down(struct coordinator *coordinator)
     storage_free(coordinator->storage);
     free(coordinator->shipments);
     free(coordinator->summary);
+    free(coordinator->damage);
 
     fd_close(&coordinator->lock_fd);
     for (size_t i = 0; i < coordinator->peer_count; i++)
@@ -267,7 +286,7 @@ int coordinator_reside(const struct cluster_run *run, struct error *err)
     coordinator.wanted_ms += WAKER_MS;
     AUTO_FREE char *address = xasprintf("127.0.0.1:%d", POD_CONTROL_PORT);
     int result = open_run(&coordinator, address, err);
-    if (result == 0) {
+    if (result == 0 && !coordinator.damage) {
         pick_up_the_run(&coordinator);
         result = applied_take_up(&coordinator, err);
     }

@@ -12,6 +12,8 @@
 #define SAVE_FLOOD_EVERY_MS SECOND_MS
 #define SAVE_LOG_BYTES (20 * MIB)
 
+#define CHECK_EVERY_MS SECOND_MS
+
 struct sync {
     struct coordinator *coordinator;
     struct store *store;
@@ -141,8 +143,19 @@ static int64_t next_save_ms(const struct coordinator *coordinator)
            (ledger->log_bytes >= FLOOD_BYTES ? SAVE_FLOOD_EVERY_MS : SAVE_EVERY_MS);
 }
 
+static void halt_if_damaged(struct coordinator *coordinator, int64_t now_ms)
+{
+    struct error err;
+    if (!coordinator->backend || now_ms - coordinator->checked_ms < CHECK_EVERY_MS)
+        return;
+    coordinator->checked_ms = now_ms;
+    if (store_check_file(coordinator->store, &err) < 0)
+        durable_halt(coordinator, &err);
+}
+
 int64_t durable_tend(struct coordinator *coordinator, int64_t now_ms)
 {
+    halt_if_damaged(coordinator, now_ms);
     if (now_ms >= next_save_ms(coordinator))
         durable_save(coordinator);
     if (now_ms >= next_sync_ms(coordinator))

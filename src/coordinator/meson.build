@@ -19,6 +19,7 @@ coordinator_library = static_library(
   'interpreter.c',
   'lineup.c',
   'list_feed.c',
+  'listener.c',
   'look.c',
   'offload.c',
   'peer.c',

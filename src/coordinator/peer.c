@@ -1,21 +1,12 @@
 #include "coordinator/peer.h"
 
-#include <event2/listener.h>
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/socket.h"
 
 /* Room for a hello that lists WIRE_MAX_HELD attempts. */
 #define STRANGER_BYTES ((size_t)(128 * KIB))
 #define STRANGER_MS (30 * SECOND_MS)
-
-struct listener {
-    struct coordinator *coordinator;
-    const struct peer_handler *handler;
-    struct evconnlistener *accepter;
-    char *address;
-};
 
 static bool is_stranger(const struct peer *peer)
 {
@@ -131,39 +122,4 @@ void peers_flush(struct coordinator *coordinator)
         if (peer->link.out.len > 0)
             event_add(peer->writable, NULL);
     }
-}
-
-static void on_accept(struct evconnlistener *accepter, evutil_socket_t fd, struct sockaddr *address,
-                      int address_len, void *argument)
-{
-    (void)accepter;
-    (void)address;
-    (void)address_len;
-    struct listener *listener = argument;
-    peer_new(listener->coordinator, listener->handler, fd);
-}
-
-int listener_new(struct coordinator *coordinator, const char *address,
-                 const struct peer_handler *handler, struct listener **out, struct error *err)
-{
-    int fd;
-    if (socket_listen(address, &fd, err) < 0)
-        return -1;
-    struct listener *listener = xmalloc(sizeof(*listener));
-    *listener = (struct listener){ coordinator, handler, .address = xstrdup(address) };
-    listener->accepter = evconnlistener_new(coordinator->events, on_accept, listener,
-                                            LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd);
-    *out = listener;
-    return 0;
-}
-
-void listener_free(struct listener *listener)
-{
-    if (!listener)
-        return;
-    if (listener->address[0] == '/')
-        unlink(listener->address);
-    evconnlistener_free(listener->accepter);
-    free(listener->address);
-    free(listener);
 }

@@ -39,6 +39,7 @@ struct coordinator {
 
     struct store *store;       /* NULL until a run has been submitted */
     struct revision *revision; /* the current one */
+    char *damage;              /* why the store cannot be read; otherwise NULL */
     struct ledger ledger;
     int64_t version; /* changes whenever `status` may have */
 
@@ -59,6 +60,7 @@ struct coordinator {
 
     int64_t saved_ms;
     int64_t synced_ms;
+    int64_t checked_ms; /* when the store's file was last seen to be whole */
     bool syncing;
     struct durable_batch next_sync;
 

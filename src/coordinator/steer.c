@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "backend/kubernetes/residence.h"
+#include "backend/local/descriptors.h"
 #include "coordinator/applied.h"
 #include "coordinator/drive.h"
 #include "coordinator/images.h"
@@ -72,6 +73,31 @@ static int read_start(const struct coordinator *coordinator, const struct exchan
     return 0;
 }
 
+/* NULL unless the limit on open files keeps the run below what `scale` has set. */
+static char *explain_lack_of_descriptors(const struct coordinator *coordinator)
+{
+    const struct ledger *ledger = &coordinator->ledger;
+    if (coordinator->residence || !ledger->run.scale)
+        return NULL;
+    int64_t sharers = ledger_sharers(ledger);
+    int64_t workers =
+        (ledger->run.scale + sharers - 1) / sharers * MAX(ledger->rules.spec->nodes, 1);
+    return workers > descriptors_max_workers() ? descriptors_explain(workers) : NULL;
+}
+
+/* Workers that have outlived their coordinator must all be able to reach the next one. */
+static int check_room_for_workers(const struct coordinator *coordinator, struct error *err)
+{
+    int64_t workers = (int64_t)coordinator->ledger.worker_count;
+    if (coordinator->backend || coordinator->residence ||
+        MIN(workers, SPEC_MAX_PARALLEL) <= descriptors_max_workers())
+        return 0;
+    AUTO_FREE char *text = descriptors_explain(workers);
+    return error_set(err, ERR_INVALID,
+                     "%s still has its workers, but %s; or `drover stop %s` first",
+                     coordinator->ledger.run.name, text, coordinator->ledger.run.name);
+}
+
 static int open_backend(const struct coordinator *coordinator, const char *run_id,
                         struct exchange *exchange, struct start *start, struct error *err)
 {
@@ -93,8 +119,12 @@ static int open_backend(const struct coordinator *coordinator, const char *run_i
                                      coordinator->residence,
                                      revision->images.len ? revision->images.items[0] : NULL };
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    if (backend_open(&config, &warnings, &start->backend, err) < 0)
+    if (check_room_for_workers(coordinator, err) < 0 ||
+        backend_open(&config, &warnings, &start->backend, err) < 0)
         return -1;
+    char *lack = explain_lack_of_descriptors(coordinator);
+    if (lack)
+        strlist_push(&warnings, lack);
     if (start->falls_back_to)
         strlist_addf(&warnings,
                      "revision %" PRId64 " was failing, so this goes back to revision %" PRId64
@@ -353,6 +383,9 @@ int steer_scale(struct coordinator *coordinator, struct exchange *exchange, stru
     coordinator->ledger.dirty = true;
     json_object_set_new(exchange->answer, "parallel",
                         json_integer(ledger_parallel(&coordinator->ledger)));
+    AUTO_FREE char *warning = explain_lack_of_descriptors(coordinator);
+    if (warning)
+        json_object_set_new(exchange->answer, "warning", json_text(warning));
     return 0;
 }
 

@@ -61,6 +61,16 @@ void summary_withdraw(struct coordinator *coordinator)
     set(coordinator, text);
 }
 
+/* The file stays, as a sign that the folder has held a run. */
+void summary_withdraw_unloaded(struct coordinator *coordinator)
+{
+    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_SUMMARY);
+    AUTO_JSON json_t *old = json_load_file(path, 0, NULL);
+    AUTO_JSON json_t *mark = json_pack("{ss?}", "holding", json_get_text(old, "holding"));
+    AUTO_FREE char *text = json_format(mark);
+    set(coordinator, text);
+}
+
 bool summary_is_out(const struct coordinator *coordinator)
 {
     return !coordinator->publishing && coordinator->publish_at_ms == NEVER_MS;

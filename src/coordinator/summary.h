@@ -10,6 +10,9 @@ void summary_leave(struct coordinator *coordinator);
 /* Of a run that takes items from Redis this leaves "holding", for `rm`. */
 void summary_withdraw(struct coordinator *coordinator);
 
+/* The same for a local run whose store cannot be read. */
+void summary_withdraw_unloaded(struct coordinator *coordinator);
+
 /* True unless the cluster's copy has yet to be brought up to date. */
 bool summary_is_out(const struct coordinator *coordinator);
 

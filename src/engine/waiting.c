@@ -88,10 +88,12 @@ static void explain_limit(const struct ledger *ledger, struct buf *out)
         buf_adds(out, "the first task has a GPU to itself, to measure how many fit on one");
         return;
     }
+    const char *limit = spec->resources.gpus > 0 ? "there are GPUs for"
+                                                 : "the limit on open files (`ulimit -n`) allows";
     buf_addf(out, "%s is %" PRId64 ", but %s only %" PRId64 " at once",
              spec->autoscale.max ? "the number wanted" : "parallel", ledger_wanted_parallel(ledger),
              ledger_parallel(ledger) == spec->max_parallel ? "the profile's max_parallel allows"
-                                                           : "there are GPUs for",
+                                                           : limit,
              ledger_parallel(ledger));
 }
 

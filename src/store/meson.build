@@ -1,5 +1,7 @@
 store_library = static_library(
   'store',
+  'damage.c',
+  'header.c',
   'layout.c',
   'migration.c',
   'records.c',

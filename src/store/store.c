@@ -1,15 +1,15 @@
 #include "store/store.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "base/fs.h"
+#include "base/text.h"
+#include "store/damage.h"
+#include "store/header.h"
 #include "store/migration.h"
-
-#define USER_VERSION_OFFSET 60
 
 /* SQLite's 512, less the suffix of its journal. */
 #define MAX_PATH_BYTES 504
@@ -83,6 +83,7 @@ static const char *const changes[CHANGE_COUNT] = {
 struct store {
     sqlite3 *db;
     char *path;
+    int64_t file_bytes; /* at the last store_check_file() */
     bool folder_synced; /* only store_sync() touches this */
 
     /* Each is prepared when it is first used. */
@@ -100,6 +101,8 @@ static int report(const struct store *store, const char *doing, struct error *er
         sqlite3_errcode(store->db) == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(store->db);
     if (cause == ENOSPC || cause == EDQUOT)
         return error_errno(err, cause, "%s %s", doing, store->path);
+    if (sqlite3_errcode(store->db) == SQLITE_CORRUPT || sqlite3_errcode(store->db) == SQLITE_NOTADB)
+        return damage_report(store->path, "is damaged", err);
     return error_set(err, ERR_SYSTEM, "%s %s: %s", doing, store->path, sqlite3_errmsg(store->db));
 }
 
@@ -118,24 +121,6 @@ static int refuse_newer(const char *path, int64_t format, struct error *err)
                      "%s has format version %ld, from a newer drover; this one reads up to version "
                      "%d, so upgrade it. Nothing was changed",
                      path, (long)format, STORE_FORMAT);
-}
-
-/* SQLite creates files beside a database as soon as it reads it, so the header is read first. */
-static int check_header(const char *path, struct error *err)
-{
-    unsigned char bytes[4];
-    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return error_errno(err, errno, "open %s", path);
-    char magic[sizeof("SQLite format 3")];
-    if (read(fd, magic, sizeof(magic)) != sizeof(magic) ||
-        memcmp(magic, "SQLite format 3", sizeof(magic)) != 0 ||
-        pread(fd, bytes, sizeof(bytes), USER_VERSION_OFFSET) != sizeof(bytes))
-        return 0;
-    int64_t format = 0;
-    for (size_t i = 0; i < sizeof(bytes); i++)
-        format = format << 8 | bytes[i];
-    return refuse_newer(path, format, err);
 }
 
 static int read_format(struct store *store, int64_t *format, struct error *err)
@@ -183,13 +168,29 @@ static int migrate(struct store *store, int64_t format, struct error *err)
     return execute(store, sql, err);
 }
 
+/* For a short file, whose log may or may not have the missing pages. */
+static int check_pages(struct store *store, struct error *err)
+{
+    sqlite3_stmt *statement = NULL;
+    int result = 0;
+    if (!prepare(store, &statement, "PRAGMA quick_check(1)") ||
+        sqlite3_step(statement) != SQLITE_ROW)
+        result = report(store, "read", err);
+    else if (!text_equal((const char *)sqlite3_column_text(statement, 0), "ok"))
+        result = damage_report(store->path, "is cut short", err);
+    sqlite3_finalize(statement);
+    return result;
+}
+
 int store_open(const char *path, bool create, struct store **out, struct error *err)
 {
     if (strlen(path) > MAX_PATH_BYTES)
         return error_set(err, ERR_INVALID,
                          "the path to the run's state is over %d bytes; use a shorter DROVER_HOME",
                          MAX_PATH_BYTES);
-    if (check_header(path, err) < 0 && !(create && err->kind == ERR_NOT_FOUND))
+    struct store_header header = { 0 };
+    if ((header_read(path, &header, err) < 0 && !(create && err->kind == ERR_NOT_FOUND)) ||
+        refuse_newer(path, header.format, err) < 0)
         return -1;
     AUTO(store_close) struct store *store = xcalloc(1, sizeof(*store));
     store->path = xstrdup(path);
@@ -205,7 +206,8 @@ int store_open(const char *path, bool create, struct store **out, struct error *
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = NORMAL; PRAGMA temp_store = "
                 "MEMORY",
                 err) < 0 ||
-        read_format(store, &format, err) < 0 || refuse_newer(path, format, err) < 0)
+        read_format(store, &format, err) < 0 || refuse_newer(path, format, err) < 0 ||
+        (header.file_bytes < header.stated_bytes && check_pages(store, err) < 0))
         return -1;
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
     if (format == 0 && !create)
@@ -225,6 +227,18 @@ void store_close(struct store *store)
     sqlite3_close(store->db);
     free(store->path);
     free(store);
+}
+
+/* Nothing here ever shrinks the file. */
+int store_check_file(struct store *store, struct error *err)
+{
+    struct stat info;
+    if (stat(store->path, &info) < 0)
+        return errno == ENOENT ? damage_report(store->path, "is missing", err) : 0;
+    if (info.st_size == 0 || info.st_size < store->file_bytes)
+        return damage_report(store->path, info.st_size ? "is cut short" : "is empty", err);
+    store->file_bytes = info.st_size;
+    return 0;
 }
 
 /* SQLite itself syncs the main file whenever it moves the log into it, and their folder when it

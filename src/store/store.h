@@ -18,6 +18,9 @@ MUST_CHECK int store_open(const char *path, bool create, struct store **out, str
 void store_close(struct store *store);
 DEFINE_AUTO(struct store, store_close)
 
+/* ERR_DAMAGED if the file has been deleted or cut short while it was open. */
+MUST_CHECK int store_check_file(struct store *store, struct error *err);
+
 /* Waits until every commit so far is on the disk. This alone may be called from another thread. */
 MUST_CHECK int store_sync(struct store *store, struct error *err);
 

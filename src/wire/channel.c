@@ -1,13 +1,24 @@
 #include "wire/channel.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include "base/fs.h"
 
-static int broken(struct error *err, ssize_t result)
+static int flags_of(const struct channel *channel)
+{
+    return channel->wait ? MSG_DONTWAIT : 0;
+}
+
+/* After a send or a receive that moved nothing. Returns 0 if it is worth another try. */
+static int recover(const struct channel *channel, ssize_t result, short events, struct error *err)
 {
     bool silent = result < 0 && errno == EAGAIN;
+    if (result < 0 && errno == EINTR)
+        return 0;
+    if (silent && channel->wait)
+        return channel->wait(channel->wait_context, channel->fd, events, err);
     return error_set(err, ERR_TRANSIENT, "the connection %s", silent ? "timed out" : "was lost");
 }
 
@@ -22,9 +33,10 @@ int channel_send(struct channel *channel, const struct message *message, struct 
     AUTO(buf_free) struct buf frame = { 0 };
     message_encode(message, &frame);
     for (size_t done = 0; done < frame.len;) {
-        ssize_t sent = send(channel->fd, frame.data + done, frame.len - done, MSG_NOSIGNAL);
-        if (sent < 0 && errno != EINTR)
-            return broken(err, sent);
+        ssize_t sent = send(channel->fd, frame.data + done, frame.len - done,
+                            MSG_NOSIGNAL | flags_of(channel));
+        if (sent < 0 && recover(channel, sent, POLLOUT, err) < 0)
+            return -1;
         done += (size_t)MAX(sent, 0);
     }
     count_data(channel, message);
@@ -36,9 +48,9 @@ static int fill_frame(struct channel *channel, size_t size, struct error *err)
     struct buf *frame = &channel->frame;
     while (frame->len < size) {
         size_t wanted = size - frame->len;
-        ssize_t got = recv(channel->fd, buf_reserve(frame, wanted), wanted, 0);
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return broken(err, got);
+        ssize_t got = recv(channel->fd, buf_reserve(frame, wanted), wanted, flags_of(channel));
+        if (got <= 0 && recover(channel, got, POLLIN, err) < 0)
+            return -1;
         buf_set_len(frame, frame->len + (size_t)MAX(got, 0));
     }
     return 0;

@@ -3,12 +3,17 @@
 
 #include "wire/message.h"
 
+/* Returns once `fd` is ready for the poll() `events`, or fails. */
+typedef int channel_wait_fn(void *context, int fd, short events, struct error *err);
+
 /* Start one as CHANNEL_CLOSED, and give it a socket to own. */
 struct channel {
     int fd;
     struct buf frame;
     struct message message;      /* the last one received; valid until the next */
     _Atomic int64_t *data_bytes; /* counts the DATA that passes, for another thread; or NULL */
+    channel_wait_fn *wait;       /* takes the place of the socket's own timeouts; or NULL */
+    void *wait_context;
 };
 #define CHANNEL_CLOSED ((struct channel){ .fd = -1 })
 
@@ -21,6 +26,6 @@ MUST_CHECK int channel_receive(struct channel *channel, struct error *err);
 /* channel_receive(), where any other type is an error. */
 MUST_CHECK int channel_expect(struct channel *channel, enum message_type type, struct error *err);
 
-/* Leaves it as CHANNEL_CLOSED. */
+/* It can then be given another socket. */
 void channel_close(struct channel *channel);
 DEFINE_AUTO_STRUCT(struct channel, channel_close)

@@ -144,3 +144,14 @@ def test_a_node_is_lost_with_workers_and_coordinators_on_it(project, gates, all_
         assert_one_result_each(run, 3, interrupted)
     project.remove_runs()
     assert project.namespace.run_objects() == []
+
+
+def test_emptied_state_is_named_and_the_outputs_stay(project):
+    project.tune(idle_ms=500)
+    run = project.finish({"script": 'echo model >"$DROVER_OUTPUT_DIR/m"'})
+    run.wait_until_asleep()
+    (run.folder / "state.db").write_bytes(b"")
+    for command in ("results", "resume"):
+        assert "state.db is empty" in run.do(command, code=1).err
+    assert [entry["state"] for entry in project.drover("ls", "--json").json] == ["damaged"]
+    assert (run.folder / "outputs/1-1/m").read_text() == "model\n"

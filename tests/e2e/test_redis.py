@@ -196,7 +196,9 @@ def test_each_item_and_point_has_one_result_across_a_stop(
     if victim == "coordinator":
         run.kill(victim)
     for _ in range(2):
-        assert f"keeps {batch} partly done item" in run.do("stop", *flags).err
+        message = run.do("stop", *flags).err
+        assert f"keeps {batch} partly done item" in message
+        assert "is removed.\n`drover resume" in message
         assert redis.contents() == {"held": [*"abcd"[:batch]], "work": [*"abcd"[batch:]]}
     if victim == "hash":
         redis("DEL", run.status()["holding"])

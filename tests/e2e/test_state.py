@@ -1,5 +1,8 @@
 """The state folder: where it is, what is in it, and a disk that fills up."""
 
+import os
+from pathlib import Path
+
 import pytest
 from harness import sweep
 from harness.disk import SmallDisk
@@ -101,6 +104,61 @@ def test_damaged_state_is_reported_and_can_be_removed(project):
     assert "state.db" in run.do("results", code=1).err
     run.do("rm", "--yes")
     assert project.names() == []
+
+
+def cut_short(path):
+    os.truncate(path, path.stat().st_size - 100)
+
+
+def zero_all_but_the_first_page(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:4096].ljust(len(data), b"\0"))
+
+
+DAMAGES = {
+    "is empty": lambda path: os.truncate(path, 0),
+    "is missing": Path.unlink,
+    "is cut short": cut_short,
+    "is cut short or overwritten": lambda path: os.truncate(path, 10),
+    "is damaged": zero_all_but_the_first_page,
+}
+SAVE = 'echo model >"$DROVER_OUTPUT_DIR/m"; echo weights >"$DROVER_CHECKPOINT_DIR/w"'
+
+
+@pytest.mark.parametrize("flaw", DAMAGES)
+def test_lost_state_is_named_and_only_rm_deletes_the_files(project, flaw):
+    run = project.finish({"script": SAVE})
+    project.wait_until_idle()
+    DAMAGES[flaw](run.folder / "state.db")
+    before = run.stored()
+    assert {b"model\n", b"weights\n"} <= {*before.values()}
+    calls = [[name] for name in ("status", "results", "logs", "attach", "stop", "resume", "retry")]
+    for call in [*calls, ["pull"], ["scale", 2]]:
+        message = run.do(*call, code=1).err
+        assert f"state.db {flaw}," in message
+        assert f"still in {run.folder}," in message
+    listing = project.drover("ls", "--json")
+    assert [entry["state"] for entry in listing.json] == ["damaged"]
+    assert f"state.db {flaw}," in listing.err
+    refusal = project.finish({"script": SAVE}, code=2).client.err
+    assert f"state.db {flaw}," in refusal or flaw == "is damaged"  # which takes SQLite to see
+    assert run.stored() | {"status.json": None} == before | {"status.json": None}
+    run.do("rm", "--yes")
+    assert project.names() == []
+
+
+@pytest.mark.parametrize("coordinator_lives", [True, False])
+def test_state_that_is_emptied_under_a_run_leaves_its_outputs(project, gates, coordinator_lives):
+    launch = project.follow if coordinator_lives else project.start
+    run = launch(sweep(2, f"{SAVE}; hold", parallel=1))
+    gates.open("1.1")
+    gates.wait("2.1")
+    if not coordinator_lives:
+        run.kill("coordinator")
+    os.truncate(run.folder / "state.db", 0)
+    client = run.client if coordinator_lives else project.spawn("resume", run.name)
+    assert "state.db is empty" in client.wait(code=1).err
+    assert (run.folder / "outputs/1-1/m").read_text() == "model\n"
 
 
 @pytest.mark.parametrize("coordinator_lives", [True, False])

@@ -89,7 +89,16 @@ def test_listing_wakes_no_run_and_a_question_keeps_none_awake(project):
     until(lambda: "rested" not in listed(url), "the run to go")
 
 
+def test_the_page_is_told_of_a_frozen_coordinator(project):
+    project.tune(frozen_ms=250)
+    run = project.start(sweep(1, "hold"))
+    url = serve(project)
+    run.signal("coordinator", signal.SIGSTOP)
+    assert "kill -CONT" in ask(url, "status")["error"]
+
+
 def test_a_run_that_does_not_answer_holds_up_no_other(project):
+    project.tune(frozen_ms=60_000)
     stuck = project.start(sweep(1, "hold"), name="stuck")
     project.finish({"command": "true"})
     url = serve(project)

@@ -28,6 +28,7 @@
     "title" /* that it is numbered under, or ""; drover 0.1 and `render` write none */
 #define ROOT_DEPLOYMENT "deployment.json" /* to make it again, should a clean-up remove it */
 #define ROOT_SUMMARY "status.json"        /* only while the run is at rest */
+#define ROOT_DAMAGE "damage"              /* why its state cannot be read, if so */
 #define ROOT_SHELF "shelf.json"  /* a profile that reaches its `storage.volume`, if it has one */
 #define ROOT_SHELF_ID "shelf-id" /* that names its folder there, if the run's own id does not */
 

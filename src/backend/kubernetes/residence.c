@@ -105,11 +105,22 @@ void residence_share_variables(struct residence *residence, struct strlist *vari
     strlist_add_all(variables, &residence->variables);
 }
 
-int residence_publish(const struct residence *residence, const char *summary, struct error *err)
+/* Takes `data`. */
+static int patch_root(const struct residence *residence, json_t *data, struct error *err)
 {
     AUTO_FREE char *name = names_base(&residence->run);
-    AUTO_JSON json_t *patch = json_pack("{s{ss?}}", "data", ROOT_SUMMARY, summary);
+    AUTO_JSON json_t *patch = json_pack("{so}", "data", data);
     return kube_patch(residence->kube, &kube_config_maps, name, patch, NULL, err);
+}
+
+int residence_publish(const struct residence *residence, const char *summary, struct error *err)
+{
+    return patch_root(residence, json_pack("{ss? sn}", ROOT_SUMMARY, summary, ROOT_DAMAGE), err);
+}
+
+int residence_publish_damage(const struct residence *residence, const char *text, struct error *err)
+{
+    return patch_root(residence, json_pack("{so}", ROOT_DAMAGE, json_text(text)), err);
 }
 
 int residence_scale(struct kube *kube, const struct cluster_run *run, int replicas,

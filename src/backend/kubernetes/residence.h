@@ -40,6 +40,10 @@ MUST_CHECK int residence_find_service(struct residence *residence, struct error 
 MUST_CHECK int residence_publish(const struct residence *residence, const char *summary,
                                  struct error *err);
 
+/* Leaves there why the run's state cannot be read, until the next residence_publish(). */
+MUST_CHECK int residence_publish_damage(const struct residence *residence, const char *text,
+                                        struct error *err);
+
 void residence_free(struct residence *residence);
 DEFINE_AUTO(struct residence, residence_free)
 

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "backend/local/descriptors.h"
 #include "backend/local/gpus.h"
 #include "backend/local/service.h"
 #include "base/fs.h"
@@ -161,6 +162,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
                          "the run's folder cannot be entered: %s: %s; put it back", config->folder,
                          strerror(errno));
     if (fit_cpu_and_memory(spec, &room.fits, err) < 0 ||
+        descriptors_check(spec, warnings, err) < 0 ||
         (spec->kind == SPEC_SERVICE && service_check_port(config, warnings, err) < 0))
         return -1;
     check_program(config, first, warnings);
@@ -170,6 +172,8 @@ int machine_check(const struct backend_config *config, const struct launch *firs
     if (spec->nodes)
         fit_gangs(spec, &room, warnings);
     machine->capacity = machine_capacity(wanted, room);
+    machine->capacity.max_workers =
+        MIN(machine->capacity.max_workers, descriptors_max_workers() / MAX(spec->nodes, 1));
     machine_warn_of_crowding(spec, room, warnings);
     return 0;
 }

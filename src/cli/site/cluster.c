@@ -70,13 +70,40 @@ static int cluster_connect(struct site *site, struct channel *channel, struct er
     return reach_coordinator((struct cluster_site *)site, NULL, &channel->fd, err);
 }
 
+static pid_t cluster_find_coordinator(struct site *site)
+{
+    (void)site;
+    return 0;
+}
+
+/* Its node has just taken a connection, so it will kill the process. The next one waits for the
+ * run's lock until then. */
+static int cluster_kill_coordinator(struct site *site, struct error *err)
+{
+    const struct cluster_site *cluster = (struct cluster_site *)site;
+    return kube_delete(cluster->kube, &kube_pods, cluster->pod, true, err);
+}
+
+static void cluster_add_replacement_advice(const struct site *site, pid_t pid, struct buf *out)
+{
+    (void)pid;
+    const struct cluster_site *cluster = (const struct cluster_site *)site;
+    buf_addf(out, "`kubectl delete pod %s --now -n %s` puts a new one in its place", cluster->pod,
+             kube_place(cluster->kube)->namespace);
+}
+
 static int cluster_read_summary(struct site *site, json_t **out, struct error *err)
 {
     AUTO_JSON json_t *root = NULL;
     if (cluster_get_root((struct cluster_site *)site, &root, err) < 0)
         return -1;
     const char *text = json_get_text(json_object_get(root, "data"), ROOT_SUMMARY);
+    const char *damage = json_get_text(json_object_get(root, "data"), ROOT_DAMAGE);
     *out = text ? json_loads(text, 0, NULL) : NULL;
+    if (damage) {
+        *out = *out ? *out : json_object();
+        json_object_set_new(*out, "damage", json_text(damage));
+    }
     return 0;
 }
 
@@ -107,6 +134,7 @@ static void cluster_free(struct site *site)
     kube_close(cluster->kube);
     strlist_free(&cluster->variables);
     free(cluster->said);
+    free(cluster->pod);
     arena_free(&cluster->arena);
     free(cluster);
 }
@@ -116,6 +144,9 @@ static const struct site_ops cluster_ops = {
     .refresh = cluster_refresh,
     .add_environment = cluster_add_environment,
     .connect = cluster_connect,
+    .find_coordinator = cluster_find_coordinator,
+    .kill_coordinator = cluster_kill_coordinator,
+    .add_replacement_advice = cluster_add_replacement_advice,
     .read_summary = cluster_read_summary,
     .open_gateway = cluster_open_gateway,
     .remove = cluster_remove,

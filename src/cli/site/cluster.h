@@ -14,6 +14,7 @@ struct cluster_site {
     struct preflight preflight;
     struct strlist variables; /* for ${envvar:NAME}, once the Secret has them */
     char *said;               /* the last cause of a wait that was told */
+    char *pod;                /* the coordinator's, as last connected to */
     struct arena arena;
 };
 

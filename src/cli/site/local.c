@@ -14,7 +14,9 @@
 #include "base/socket.h"
 #include "base/spawn.h"
 #include "cli/home.h"
+#include "cli/site/local_process.h"
 #include "cli/terminal.h"
+#include "store/damage.h"
 #include "store/layout.h"
 #include "wire/workspace.h"
 
@@ -76,7 +78,10 @@ static int local_read_summary(struct site *site, json_t **out, struct error *err
 {
     (void)err;
     AUTO_FREE char *path = layout_path(site->dir, LAYOUT_SUMMARY);
+    struct error damage;
     *out = json_load_file(path, 0, NULL);
+    if (*out && damage_check(site->dir, &damage) < 0)
+        json_object_set_new(*out, "damage", json_text(damage.message));
     return 0;
 }
 
@@ -114,6 +119,9 @@ static const struct site_ops local_ops = {
     .refresh = need_nothing,
     .add_environment = local_add_environment,
     .connect = local_connect,
+    .find_coordinator = local_find_coordinator,
+    .kill_coordinator = local_kill_coordinator,
+    .add_replacement_advice = local_add_replacement_advice,
     .read_summary = local_read_summary,
     .remove = local_remove,
     .free = local_free,

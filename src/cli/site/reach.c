@@ -211,6 +211,7 @@ int reach_coordinator(struct cluster_site *cluster, const struct spec *spec, int
         buf_set_len(&search.why, 0);
         int result = look(&search, fd, err);
         if (result > 0) {
+            xstrset(&cluster->pod, json_text_at(search.pod, "metadata.name"));
             end_wait(&search);
             return 0;
         }

@@ -2,6 +2,8 @@
  * cluster. Commands never ask which. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/json.h"
 #include "cli/site/catalog.h"
 #include "spec/spec.h"
@@ -30,7 +32,14 @@ struct site_ops {
     /* Connects to the coordinator, starting one if there is none. */
     int (*connect)(struct site *site, struct channel *channel, struct error *err);
 
-    /* Gives the status that a run at rest has left behind, or NULL. */
+    /* These three are for a coordinator that does not answer. The first gives its process, or 0
+     * unless that is on this machine. The last appends how a user has it replaced. */
+    pid_t (*find_coordinator)(struct site *site);
+    int (*kill_coordinator)(struct site *site, struct error *err);
+    void (*add_replacement_advice)(const struct site *site, pid_t pid, struct buf *out);
+
+    /* Gives the status that a run at rest has left behind, or NULL. It has "damage" too, or only
+     * that, if the run's state is known to be unreadable. */
     int (*read_summary)(struct site *site, json_t **out, struct error *err);
 
     /* Opens a way to a service's replicas. NULL where a service listens on this machine itself. */
@@ -53,7 +62,10 @@ struct site {
     /* The names of a service's `secrets` to which refresh() has given new values. */
     struct strlist changed_secrets;
 
+    bool was_frozen; /* its coordinator, since the caller last cleared this */
+
     /* The caller sets these. */
+    bool kills_frozen; /* a frozen coordinator is killed, for a new one to take over */
     enum patience patience;
     bool lets_rest;   /* connecting starts no coordinator where there is none, and fails instead */
     int interrupt_fd; /* -1, or a descriptor that cuts a wait short when it is readable; owned */

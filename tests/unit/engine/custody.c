@@ -187,6 +187,7 @@ int main(void)
         cmocka_unit_test(a_failure_that_may_be_refunded_is_not_final),
         cmocka_unit_test(a_dead_item_is_revived_only_by_a_success_after_its_burial),
         cmocka_unit_test(what_is_unfinished_goes_back_and_leaves_the_intake),
+        cmocka_unit_test(an_item_with_a_result_keeps_its_batch_and_its_place),
         cmocka_unit_test(an_unfit_entry_takes_no_place_among_the_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

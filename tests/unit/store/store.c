@@ -206,8 +206,7 @@ TEST(a_file_of_another_kind_is_named_and_left_alone)
     const char *text = "These are somebody's notes.";
     struct store *store = NULL;
     put_file("state.db", text);
-    assert_fails(store_open("state.db", true, &store, &err), ERR_SYSTEM,
-                 "state.db: file is not a database");
+    assert_fails(store_open("state.db", true, &store, &err), ERR_DAMAGED, "state.db is damaged");
     assert_file("state.db", text);
 }
 

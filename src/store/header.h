@@ -1,0 +1,17 @@
+/* The start of a SQLite file, read without SQLite, which makes files beside whatever it opens. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct store_header {
+    int64_t file_bytes;
+    bool is_sqlite;       /* otherwise the rest is 0 */
+    int64_t stated_bytes; /* more than the file has if it is cut short, or its log has the rest */
+    int64_t format;
+};
+
+/* A process that has the store open must not call this, since closing the file drops its locks. */
+MUST_CHECK int header_read(const char *path, struct store_header *out, struct error *err);
