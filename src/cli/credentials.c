@@ -7,6 +7,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "cli/ignore.h"
+#include "wire/mask.h"
 
 #define MAX_READ_BYTES (64 * KIB)
 #define FILES_TO_NAME 10
@@ -97,6 +98,24 @@ static bool is_credential(const char *path, const struct tree_entry *entry)
     return false;
 }
 
+/* Such as a script that exports them. */
+static bool holds_secret(const struct strlist *names, const char *path,
+                         const struct tree_entry *entry)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    struct error unreadable;
+    if (!names || names->len == 0 || entry->size == 0 || entry->size > MAX_READ_BYTES ||
+        fs_read(path, MAX_READ_BYTES, &text, &unreadable) < 0)
+        return false;
+    for (size_t i = 0; i < names->len; i++) {
+        const char *value = getenv(names->items[i]);
+        if (value && strlen(value) >= MASK_MIN_BYTES &&
+            memmem(buf_str(&text), text.len, value, strlen(value)))
+            return true;
+    }
+    return false;
+}
+
 /* A line such as `!*.json` is about other files, so only one that spells out a name counts. */
 static void add_inclusions(struct ignore *rules, const char *base)
 {
@@ -131,7 +150,7 @@ bool credentials_exclude(struct credentials *credentials, const struct tree_entr
     if (credentials->included && text_after(entry->path, credentials->included))
         return false;
     AUTO_FREE char *path = xasprintf("%s/%s", credentials->folder, entry->path);
-    if (!is_credential(path, entry))
+    if (!is_credential(path, entry) && !holds_secret(credentials->secrets, path, entry))
         return false;
     if (!is_included(path, entry->kind == TREE_FOLDER)) {
         strlist_add(&credentials->excluded, entry->path);

@@ -5,16 +5,17 @@
 #include "base/strlist.h"
 #include "base/tree.h"
 
-/* Set `folder`, the project's absolute path, and leave the rest zeroed. */
+/* Set `folder`, the project's absolute path, and perhaps `secrets`. Leave the rest zeroed. */
 struct credentials {
     const char *folder;
-    struct strlist excluded; /* from `folder`, in the order found */
+    const struct strlist *secrets; /* variables of this process whose values no file may hold */
+    struct strlist excluded;       /* from `folder`, in the order found */
     char *included; /* the latest credentials folder that the user included, with a slash */
 };
 
 /* True, and noted in `excluded`, if the entry is a credential that no `!NAME` line of a
  * .droverignore includes. Entries come in a tree's order, with none from inside an excluded folder.
- * Only small files with plausible names are read. */
+ * Only small files are read, and without secrets only those with plausible names. */
 bool credentials_exclude(struct credentials *credentials, const struct tree_entry *entry);
 
 /* Adds one line that names those excluded and says how to include one, in place of any earlier

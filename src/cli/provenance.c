@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/changes.h"
 #include "cli/digest.h"
+#include "cli/snapshot.h"
 #include "coordinator/interpreter.h"
 #include "image/tool.h"
 
@@ -165,6 +166,24 @@ void provenance_tell_interpreter(const struct draft *current, const struct draft
             STYLE_PLAIN, "",
             "%s keeps the interpreter that it had. With --update, this shell would change:", run);
     terminal_write(stderr, &lines);
+}
+
+void provenance_tell_of_edits(const struct draft *current, const char *run)
+{
+    const struct submission *submission = &current->submission;
+    AUTO(tree_free) struct tree tree = { 0 };
+    AUTO(strlist_free) struct strlist linked = { 0 };
+    AUTO(buf_free) struct buf digest = { 0 };
+    struct error elsewhere;
+    if (submission->snapshot && *submission->code_digest && *submission->folder &&
+        snapshot_list(submission->folder, current->spec, &tree, &linked, &elsewhere) == 0 &&
+        digest_add_tree(&digest, submission->folder, &tree, draft_file_name(current), NULL,
+                        &elsewhere) == 0 &&
+        !text_equal(digest.data, submission->code_digest))
+        terminal_say(STYLE_PLAIN, "",
+                     "The folder has changed, but %s keeps it as it was submitted; --update takes "
+                     "the changes.",
+                     run);
 }
 
 void provenance_add_facts(struct grid *grid, const json_t *shown)

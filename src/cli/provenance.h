@@ -17,5 +17,8 @@ MUST_CHECK int provenance_record(struct draft *draft, const struct draft *curren
 void provenance_tell_interpreter(const struct draft *current, const struct draft *draft,
                                  const char *run);
 
+/* Says so if the code in the run's folder is no longer that which its tasks get. */
+void provenance_tell_of_edits(const struct draft *current, const char *run);
+
 /* Adds rows for "provenance" as a status has it, which may be NULL. */
 void provenance_add_facts(struct grid *grid, const json_t *shown);

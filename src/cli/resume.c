@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/follow.h"
+#include "cli/provenance.h"
 #include "cli/terminal.h"
 #include "cli/update.h"
 
@@ -25,6 +26,8 @@ static int go_on(const struct options *options, enum update_cause cause, struct 
         draft_revise(options, &current, &draft, err) < 0 ||
         (!draft_is_wanted(options) && say_if_finished(client, current.spec, err) < 0))
         return -1;
+    if (!options->update)
+        provenance_tell_of_edits(&current, client->name);
     return update_run(&(struct update){ cause, options, client, &current, &draft }, err);
 }
 

@@ -74,6 +74,20 @@ static void warn_of_links(const struct tree *tree, struct strlist *warnings)
                      names.data);
 }
 
+/* Such as `checkpoints`, where that leads to a larger disk. */
+static void add_links_to_folders(const char *folder, const struct tree *tree, struct strlist *names)
+{
+    for (size_t i = 0; i < tree->len; i++) {
+        const struct tree_entry *entry = &tree->entries[i];
+        AUTO_FREE char *path =
+            entry->target && leads_outside(entry) ? xasprintf("%s/%s", folder, entry->path) : NULL;
+        struct stat info;
+        if (path && !text_equal(path, entry->target) && stat(path, &info) == 0 &&
+            S_ISDIR(info.st_mode))
+            strlist_add(names, entry->path);
+    }
+}
+
 static void tell_of_shared(const struct copy_plan *plan, struct strlist *warnings)
 {
     AUTO(strlist_free) struct strlist files = { 0 };
@@ -90,8 +104,8 @@ static void tell_of_shared(const struct copy_plan *plan, struct strlist *warning
     add_names(&names, &plan->folders);
     if (plan->folders.len > 0)
         strlist_addf(warnings,
-                     "folders of very many files are linked into each task's folder, not copied, "
-                     "so tasks share what they write there: %s",
+                     "tasks share what they write in these folders, which are links or too large "
+                     "to copy: %s",
                      names.data);
 }
 
@@ -265,6 +279,7 @@ static int list_with_links(struct chooser *chooser, struct tree *tree, struct st
             err, ERR_INVALID,
             "%s holds over %d large files; move the data into a subfolder, or set isolate: false",
             chooser->folder, MAX_LINKED_FILES);
+    add_links_to_folders(chooser->folder, &plan.tree, &plan.folders);
     tell_of_shared(&plan, &chooser->spec->warnings);
     tree_move(tree, &plan.tree);
     strlist_add_all(linked, &plan.files);
@@ -274,7 +289,8 @@ static int list_with_links(struct chooser *chooser, struct tree *tree, struct st
 int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, struct strlist *linked,
                   struct error *err)
 {
-    AUTO(chooser_free) struct chooser chooser = { folder, spec, .credentials.folder = folder };
+    AUTO(chooser_free)
+    struct chooser chooser = { folder, spec, .credentials = { folder, .secrets = &spec->secrets } };
     strlist_free(linked);
     if ((spec->on_cluster && refuse_home(folder, err) < 0) || start_chooser(&chooser, err) < 0)
         return -1;

@@ -260,3 +260,31 @@ def test_a_trial_that_deletes_its_folder_harms_no_other(project):
     run = project.finish(sweep(2, 'cat code.txt; rm -r "$PWD"'))
     assert run.log(2) == "here\n"
     assert (project.folder / "code.txt").exists()
+
+
+@pytest.mark.local_only
+def test_a_file_that_holds_a_secret_is_read_but_not_stored(project):
+    project.write("env.sh", "export TOKEN=hf_0123456789\n")
+    spec = sweep(1, "wc -l <env.sh", secrets=["TOKEN"])
+    run = project.finish(spec, env={"TOKEN": "hf_0123456789"})
+    assert run.log().strip() == "1"
+    assert "env.sh" in run.client.err
+    assert not any(b"hf_0123456789" in data for data in run.stored().values())
+
+
+def test_a_retry_says_that_an_edit_does_not_reach_it(project):
+    project.write("train.sh", "exit 1")
+    run = project.finish(sweep(1, "sh train.sh", retries=0), code=1)
+    assert "has changed" not in run.do("retry", code=1).err
+    project.write("train.sh", "exit 0")
+    assert "has changed" in run.do("retry", code=1).err
+    assert "has changed" not in run.do("retry", "--update").err
+
+
+@pytest.mark.local_only
+def test_a_link_to_a_folder_elsewhere_is_named_as_shared(project):
+    (project.root / "scratch").mkdir()
+    (project.folder / "ckpt").symlink_to("../scratch")
+    run = project.finish(sweep(1, "touch ckpt/best.pt"))
+    assert "share what they write" in run.client.err
+    assert (project.root / "scratch/best.pt").exists()

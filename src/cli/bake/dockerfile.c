@@ -61,7 +61,7 @@ int dockerfile_prepare(struct spec *spec, const char *folder, const struct tree 
     if (find_builder(spec, &out->builder, err) < 0)
         return -1;
     AUTO_FREE char *rules = context_find_rules(folder, out->path, text_equal(out->builder, DOCKER));
-    AUTO(credentials_free) struct credentials credentials = { .folder = folder };
+    AUTO(credentials_free) struct credentials credentials = { folder, .secrets = &spec->secrets };
     if (context_exclude(&credentials, code, rules, &out->rules, err) < 0)
         return -1;
     if (credentials.excluded.len == 0)
