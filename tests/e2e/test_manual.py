@@ -103,7 +103,7 @@ def furnish(project, text):
             project.write(fill_in_glob(path), "one\ntwo\n")
     metric_file = metric.get("file", "").replace("${output_dir}", "$DROVER_OUTPUT_DIR")
     variables = [*keys.get("secrets", []), *re.findall(r"\$\{envvar:(\w+)", text)]
-    project.env |= dict.fromkeys([*variables, items.get("password", "E2E_UNUSED")], "value")
+    project.env |= dict.fromkeys([*variables, items.get("password", "E2E_UNUSED")], "long-value")
     project.env |= {
         "PATH": f"{project.folder}/bin:{project.env['PATH']}",
         "E2E_SERVER": str(project.write("server.py", SERVER)),
