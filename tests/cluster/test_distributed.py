@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import REPOSITORY, until
+from harness import REPOSITORY, conda, until
 from harness.project import Project
 
 EXAMPLE = REPOSITORY / "examples/distributed"
@@ -13,26 +13,12 @@ OFFLINE = {"http_proxy": "http://127.0.0.1:9", "https_proxy": "http://127.0.0.1:
 OFFLINE |= {"no_grpc_proxy": "*", "RAY_USAGE_STATS_ENABLED": "0"}
 
 
-def tools_for(program, cluster):
-    cluster.need_lab("a network with no route out, and this machine's files")
-    folder = (REPOSITORY / "build" / program).resolve()
-    assert (folder / "bin" / program).exists(), "run scripts/conda-distributed"
-    return folder
-
-
 def set_up(project, program):
-    """Pods get the program's folder as a volume, which spares the lab an image of a gigabyte."""
-    folder = tools_for(program, project.cluster)
     shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True)
-    volume = {"name": "tools", "hostPath": {"path": str(folder)}}
-    container = {"volumeMounts": [{"name": "tools", "mountPath": str(folder), "readOnly": True}]}
     apart = {"topologyKey": "kubernetes.io/hostname"}
     apart["labelSelector"] = {"matchLabels": {"drover/part": "worker"}}
     affinity = {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}}
-    project.configure(
-        env={"PATH": f"{folder}/bin:/bin", "USER": "root", "OMP_NUM_THREADS": 1, **OFFLINE},
-        pod={"spec": {"volumes": [volume], "containers": [container], "affinity": affinity}},
-    )
+    conda.activate(project, program, OFFLINE, affinity=affinity)
 
 
 @pytest.mark.slow
@@ -108,10 +94,10 @@ def test_a_ray_program_runs_tasks_on_two_gpu_nodes_behind_a_fence(project, gpu_n
 @pytest.mark.slow
 @pytest.mark.parametrize(("program", "file"), [("torchrun", "torch.yaml"), ("ray", "ray.yaml")])
 def test_the_examples_run_as_local_processes(cluster, tmp_path, program, file):
+    cluster.need_lab("a network with no route out")
     project = Project(tmp_path)
     try:
-        project.env["PATH"] = f"{tools_for(program, cluster)}/bin:{project.env['PATH']}"
-        project.env |= OFFLINE | {"OMP_NUM_THREADS": "1"}
+        conda.activate(project, program, OFFLINE)
         shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True)
         run = project.finish((EXAMPLE / file).read_text(), "--set", "retries=0")
         (metrics,) = run.column("metrics")
