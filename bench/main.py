@@ -10,6 +10,7 @@ import agent_part
 import balancer_part
 import checkpoint_part
 import cluster_parts
+import folder_part
 import image_part
 import parts
 import queue_part
@@ -19,6 +20,7 @@ from workload import BUILD, SCRATCH, BenchError
 PARTS = {
     "rate": parts.rate,
     "start": parts.start,
+    "folders": folder_part.folders,
     "scale": parts.scale,
     "idle": parts.idle,
     "checkpoint": checkpoint_part.checkpoint,

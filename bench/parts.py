@@ -15,6 +15,7 @@ from workload import PARALLEL, BenchError, Contender, Outcome, Workload, note
 
 DROVER = "drover"
 ECHO = ("/bin/echo", "loss=0.5")
+CLOCK = ("/bin/date", "+loss=%s.%N")  # reports the time at which it ran
 ROUNDS = 3
 POLL_S = 0.25
 IDLE_S = 10
@@ -78,16 +79,19 @@ def rate(settings: Settings) -> Iterator[Figure]:
         measure = f"Rate on {trials:,} trials: {name}"
         result = f"{per_second:,.0f}/s, {ratio:.2f} of xargs"
         if name == DROVER:
-            yield Figure(measure, result, "at least 0.6 of xargs", ratio >= 0.6)
+            yield Figure(measure, result, "at least 0.7 of xargs", ratio >= 0.7)
         else:
             yield Figure(measure, result)
 
 
+def first_trial_ms(outcomes: Sequence[Outcome]) -> float:
+    """For trials of CLOCK."""
+    return 1000 * median(min(outcome.values) - outcome.started_at for outcome in outcomes)
+
+
 def start(settings: Settings) -> Iterator[Figure]:
-    """Each trial reports the time at which it ran."""
-    clock = Workload(("/bin/date", "+loss=%s.%N"), PARALLEL)
-    for name, outcomes in race(settings, clock).items():
-        delay_ms = 1000 * median(min(outcome.values) - outcome.started_at for outcome in outcomes)
+    for name, outcomes in race(settings, Workload(CLOCK, PARALLEL)).items():
+        delay_ms = first_trial_ms(outcomes)
         measure = f"Time to the first trial: {name}"
         if name == DROVER:
             yield under(measure, delay_ms, 50, "ms")

@@ -15,6 +15,7 @@ from workload import REDIS_KEY, SCRATCH, BenchError, Outcome, Workload
 
 NAME = "bench"
 COMMAND_TIMEOUT_S = 120
+SOURCE_FILE_BYTES = 10_000
 
 
 def sweep_file(workload: Workload) -> str:
@@ -51,6 +52,20 @@ def queue_file(workload: Workload, folder: Path) -> str:
     return json.dumps(queue)
 
 
+def fill_project(workload: Workload, folder: Path) -> None:
+    """The files are flushed, so that writing them is not timed as part of the run."""
+    for number in range(workload.source_files):
+        path = folder / f"package{number // 200}/part{number // 20}/module{number}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"VALUE = {number:>11}\n" * (SOURCE_FILE_BYTES // 20))
+    if workload.data_mib:
+        block = os.urandom(2**20)
+        with (folder / "data.bin").open("wb") as data:
+            data.writelines(block for _ in range(workload.data_mib))
+    if workload.source_files or workload.data_mib:
+        os.sync()
+
+
 class Run:
     """A `drover run` that stays attached, with its file, state and output in `folder`."""
 
@@ -63,6 +78,7 @@ class Run:
         self.log = folder / "run.log"
         file = folder / "sweep" / "sweep.json"
         file.parent.mkdir()
+        fill_project(workload, file.parent)
         is_queue = workload.from_lines or workload.redis_port
         file.write_text(queue_file(workload, file.parent) if is_queue else sweep_file(workload))
         with self.log.open("wb") as log:

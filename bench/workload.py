@@ -38,6 +38,8 @@ class Workload:
     place: Place = HERE
     from_lines: bool = False  # as a queue, with a line of a file for each trial
     redis_port: int = 0  # as a queue, from the list that a Redis on this port has
+    source_files: int = 0  # so many files of code lie in the project's folder
+    data_mib: int = 0  # and a data file of this size
 
 
 @dataclass(frozen=True)
