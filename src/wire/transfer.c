@@ -128,8 +128,9 @@ int transfer_commit(struct channel *channel, struct error *err)
 struct receiver {
     struct channel *channel;
     const struct transfer_target *target;
-    struct strlist folders; /* those made so far */
-    bool sender_done;       /* nothing more will arrive */
+    struct strlist folders;  /* those made so far */
+    struct strlist unsynced; /* files on their way to the disk */
+    bool sender_done;        /* nothing more will arrive */
 };
 
 static int receive_next(struct receiver *receiver, struct error *err)
@@ -172,9 +173,18 @@ static int receive_contents(struct receiver *receiver, int fd, const struct tree
             return error_errno(err, errno, "write %s/%s", root, entry->path);
     }
     tree_finish_file(fd, entry);
-    if (receiver->target->durable && fsync(fd) < 0)
-        return error_errno(err, errno, "write %s/%s", root, entry->path);
     return 0;
+}
+
+/* Waiting for many small files together takes a quarter of the time that it does one by one. NFS
+ * tells of a full disk at the close. */
+static int begin_sync(struct receiver *receiver, int *fd, const char *path, struct error *err)
+{
+    sync_file_range(*fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    strlist_add(&receiver->unsynced, path);
+    return close(fd_steal(fd)) < 0
+               ? error_errno(err, errno, "write %s/%s", receiver->target->root, path)
+               : 0;
 }
 
 /* False if the path is none within the base, or leads through a link. */
@@ -227,6 +237,8 @@ static int receive_by_draft(struct receiver *receiver, const struct tree_entry *
     if (tree_create(root, &draft, &fd, err) < 0)
         return -1;
     int result = receive_contents(receiver, fd, entry, err);
+    if (result == 0 && receiver->target->durable && fsync(fd) < 0)
+        result = error_errno(err, errno, "write %s", path);
     if (!still_has_name(fd, draft_path))
         return error_set(err, ERR_CONFLICT, "another copy is writing %s too", path);
     if (result == 0 && rename(draft_path, path) < 0)
@@ -279,7 +291,9 @@ static int receive_entry(struct receiver *receiver, struct error *err)
         return -1;
     if (entry.kind == TREE_FOLDER)
         strlist_add(&receiver->folders, path);
-    return fd < 0 ? 0 : receive_contents(receiver, fd, &entry, err);
+    if (fd >= 0 && receive_contents(receiver, fd, &entry, err) < 0)
+        return -1;
+    return fd >= 0 && target->durable ? begin_sync(receiver, &fd, path, err) : 0;
 }
 
 static int receive_all(struct receiver *receiver, struct error *err)
@@ -292,9 +306,10 @@ static int receive_all(struct receiver *receiver, struct error *err)
             return -1;
     if (!target->durable)
         return 0;
-    for (size_t i = 0; i < receiver->folders.len; i++) {
-        AUTO_FREE char *folder = xasprintf("%s/%s", target->root, receiver->folders.items[i]);
-        if (fs_sync(folder, err) < 0)
+    strlist_add_all(&receiver->unsynced, &receiver->folders);
+    for (size_t i = 0; i < receiver->unsynced.len; i++) {
+        AUTO_FREE char *path = xasprintf("%s/%s", target->root, receiver->unsynced.items[i]);
+        if (fs_sync(path, err) < 0)
             return -1;
     }
     return fs_sync(target->root, err);
@@ -306,6 +321,7 @@ int transfer_receive(struct channel *channel, const struct transfer_target *targ
     struct receiver receiver = { .channel = channel, .target = target };
     int result = receive_all(&receiver, err);
     strlist_free(&receiver.folders);
+    strlist_free(&receiver.unsynced);
 
     /* A sender listens only once it has finished, so hear it out before it is told why. */
     struct error ignored;
