@@ -96,13 +96,13 @@ def test_a_reclaim_lets_the_copy_go_on_while_the_worker_lives(project, gates, in
 
 def test_reports_flow_during_a_copy_but_are_no_part_of_it(project, gates):
     script = """
-        test $DROVER_ATTEMPT = 1 || exit 0
+        test $DROVER_ATTEMPT = 1 || exec echo loss=7
         cd "$DROVER_CHECKPOINT_DIR"
         save() { echo $1 >model; echo $1 >optimizer; }
-        echo epoch=1 loss=5; hold save-1; save 1; hold save-2; save 2; hold save-3
-        echo epoch=2 loss=1; hold end
+        echo loss=5; hold save-1; save 1; hold save-2; save 2; hold save-3
+        echo loss=1; hold end
     """
-    run = project.start({"script": script, "metric": {"name": "loss", "step": "epoch"}})
+    run = project.start({"script": script, "metric": {"name": "loss"}})
     run.until(lambda status: [task["latest"] for task in status["running"]] == [5])
     coordinator, sender = stall_second_save(run, gates)
     sender.signal(signal.SIGSTOP)
