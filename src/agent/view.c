@@ -10,6 +10,8 @@
 /* No less than is ever submitted, so that only what `install` and `prepare` add is linked here. */
 #define MAX_COPIED_BYTES (256 * MIB)
 
+#define MAX_OLD_MODEL_BYTES GIB
+
 /* Bytecode stays from one attempt to the next, which spares each of them the compiling. */
 static enum tree_choice skip_bytecode(void *context, const struct tree_entry *entry)
 {
@@ -56,12 +58,41 @@ static bool take_spare(struct view *view, struct error *err)
     return false;
 }
 
+static bool looks_like_a_saved_model(const char *path)
+{
+    static const char *const models[] = { "*.pt",    "*.pth", "*.pth.tar", "*.ckpt", "*.h5",
+                                          "*.keras", "best*", "last*",     "model.*" };
+    static const char *const data[] = { "*data*", "train*", "val*", "test*" };
+    return glob_match_name(models, ARRAY_LEN(models), path) &&
+           !glob_match_name(data, ARRAY_LEN(data), path) && !glob_match("**/data*/*/**", path);
+}
+
+/* A trial is likely to save over the model of a run by hand, and through a link that would be the
+ * user's own. The snapshot's link leads to the contents. The smallest are last in `linked`. */
+static void copy_old_models(struct view *view, const struct strlist *linked)
+{
+    int64_t left = MAX_OLD_MODEL_BYTES;
+    for (size_t i = linked->len; i-- > 0;) {
+        struct tree_entry *entry =
+            (struct tree_entry *)tree_find(&view->plan.tree, copy_plan_path(linked->items[i]));
+        struct stat info;
+        if (!entry || !entry->target || !looks_like_a_saved_model(entry->path) ||
+            stat(entry->target, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size > left)
+            continue;
+        left -= info.st_size;
+        xstrset(&entry->target, NULL);
+        tree_describe_file(&info, entry);
+        entry->mode = info.st_mode & 0777;
+    }
+}
+
 static int make_copy(struct view *view, const struct assignment *assignment, struct error *err)
 {
     copy_plan_free(&view->plan);
     if (fs_remove(view->path, err) < 0 ||
         copy_plan_make(view->source, WITHOUT_BYTECODE, MAX_COPIED_BYTES, &view->plan, err) < 0)
         return -1;
+    copy_old_models(view, &assignment->linked);
     copy_plan_add_links(&view->plan, assignment->folder, &assignment->linked);
     return fill(view, err);
 }

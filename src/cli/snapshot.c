@@ -97,7 +97,7 @@ static void tell_of_shared(const struct copy_plan *plan, struct strlist *warning
     add_names(&names, &files);
     if (files.len > 0)
         strlist_addf(warnings,
-                     "large files are linked into each task's folder, not copied, and the run "
+                     "large files are linked, not stored with the code, and the run "
                      "stops if one changes: %s",
                      names.data);
     buf_set_len(&names, 0);

@@ -80,7 +80,7 @@ static void keep_output(struct ledger *ledger, struct task *task, const struct e
         ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
 }
 
-static void keep_result(struct ledger *ledger, struct task *task)
+void attempt_keep_result(struct ledger *ledger, struct task *task)
 {
     struct run_record *run = &ledger->run;
     struct task_record *row = &task->row;
@@ -265,7 +265,7 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
     if (ending->outcome == OUTCOME_EXITED && ending->detail && *ending->detail)
         ledger_notice(ledger, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
     if (has_result)
-        keep_result(ledger, task);
+        attempt_keep_result(ledger, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)
         drop_spoiled_work(ledger, task);
     trials_tell(ledger, task);

@@ -17,6 +17,10 @@ void attempt_back_off(struct task *task, int64_t now_ms);
 void attempt_conclude(struct ledger *ledger, struct task *task, enum task_state state,
                       const char *reason, int64_t now_ms);
 
+/* A third, for a task that has succeeded or is pruned: gives it its value, which may be the best.
+ */
+void attempt_keep_result(struct ledger *ledger, struct task *task);
+
 /* What passed for an interruption has turned out to be the task's own doing. It may be running
  * again by now, so if that uses up its retries, it fails at its next interruption. */
 void attempt_charge_late(struct ledger *ledger, int64_t task);

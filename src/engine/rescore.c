@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "engine/attempt.h"
 #include "engine/probation.h"
 #include "engine/reports.h"
 #include "engine/trials.h"
@@ -67,12 +68,7 @@ static void take_score(struct ledger *ledger, struct task_record *row, struct ta
     if (isfinite(task->row.last_report)) {
         xstrset(&task->row.reason, NULL);
         ledger_set_task_state(ledger, task, TASK_SUCCEEDED);
-        task->row.value = reports_value(ledger, task);
-        if (value_is_better(task->row.value, ledger->run.best_value,
-                            ledger->rules.spec->metric.maximize)) {
-            ledger->run.best_task = task->row.id;
-            ledger->run.best_value = task->row.value;
-        }
+        attempt_keep_result(ledger, task);
     } else {
         free(task->row.reason);
         task->row.reason = xasprintf("its last %s was not finite", ledger->rules.spec->metric.name);

@@ -288,3 +288,12 @@ def test_a_link_to_a_folder_elsewhere_is_named_as_shared(project):
     run = project.finish(sweep(1, "touch ckpt/best.pt"))
     assert "share what they write" in run.client.err
     assert (project.root / "scratch/best.pt").exists()
+
+
+@pytest.mark.local_only
+def test_trials_may_save_over_a_large_model_of_a_run_by_hand(project):
+    model = make_large(project, "ckpt/best.pt", 65 * MIB)
+    run = project.finish(sweep(2, "stat -Lc %s ckpt/best.pt; echo $DROVER_TASK >ckpt/best.pt"))
+    assert run.log(2) == f"{65 * MIB}\n"
+    assert run.pull() == {"1/ckpt/best.pt": "1\n", "2/ckpt/best.pt": "2\n"}
+    assert model.stat().st_size == 65 * MIB
