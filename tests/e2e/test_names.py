@@ -122,6 +122,22 @@ def test_runs_of_the_release_get_a_fixed_name_too(project):
     assert project.remembered() == ["resnet", "resnet-50"]
 
 
+def test_rm_does_not_guess_the_title_of_a_run_of_the_release(project):
+    store_as_the_release_did(project, "gpt-2")
+    assert "did you mean gpt-2?" in project.drover("rm", "--yes", "gpt", code=2).err
+    assert project.remembered() == ["gpt-2"]
+
+
+def test_a_run_of_the_release_that_tells_no_folder_does_not_hide_a_newer_one(project):
+    project.start({"command": "hold"}, name="job")
+    (project.home / "runs/job/origin.json").unlink()
+    project.write("job.yaml", {"command": "true"})
+    project.write("elsewhere/notes.txt", "")
+    newest = start(project, "job.yaml")
+    assert name_of(project, "job", folder="elsewhere") == name_of(project, "job") == newest
+    project.drover("rm", "--yes", "job-1")
+
+
 def test_hints_about_a_run_of_the_release_have_its_fixed_name(project, gates):
     project.start({"command": "hold"}, name="job")
     (project.home / "runs/job/origin.json").unlink()

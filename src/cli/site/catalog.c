@@ -114,8 +114,8 @@ static bool is_from(const struct catalog_run *run, const char *folder)
            (text_equal(run->origin.folder, folder) || text_equal(run->origin.started_in, folder));
 }
 
-/* A legacy run that is going, or on a cluster, does not tell its folder, and may be this one's. */
-static bool is_preferred(const struct catalog_run *run, const char *folder)
+/* A legacy run that is going, or on a cluster, does not tell its folder. */
+static bool may_be_from(const struct catalog_run *run, const char *folder)
 {
     return is_from(run, folder) || (run->origin.is_legacy && !run->origin.folder);
 }
@@ -131,13 +131,15 @@ static bool is_candidate(const struct catalog_run *run, const struct run_query *
 static const struct catalog_run *find_newest(const struct catalog *catalog,
                                              const struct run_query *query, const char *folder)
 {
+    bool has_own = false;
+    for (size_t i = 0; i < catalog->len; i++)
+        has_own |=
+            is_candidate(&catalog->runs[i], query, folder) && is_from(&catalog->runs[i], folder);
     const struct catalog_run *best = NULL;
     for (size_t i = 0; i < catalog->len; i++) {
         const struct catalog_run *run = &catalog->runs[i];
-        if (!is_candidate(run, query, folder))
-            continue;
-        int rank = best ? is_preferred(run, folder) - is_preferred(best, folder) : 1;
-        if (rank > 0 || (rank == 0 && is_newer(run, best)))
+        if (is_candidate(run, query, folder) && (!has_own || may_be_from(run, folder)) &&
+            (!best || is_newer(run, best)))
             best = run;
     }
     return best;
@@ -156,6 +158,10 @@ static int check_certain(const struct catalog *catalog, const struct run_query *
     for (size_t i = 0; i < catalog->len; i++)
         if (is_candidate(&catalog->runs[i], query, NULL))
             PUSH(runs, count, catalog->runs[i]);
+    /* A legacy run's title is a guess: gpt-2 may be the first run of gpt-2.yaml. */
+    if (count == 1 && runs->origin.is_legacy && !text_equal(runs->stored_name, query->name))
+        return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\"; did you mean %s?",
+                         query->name, runs->name);
     if (count < 2)
         return 0;
     qsort(runs, count, sizeof(*runs), compare_newest_first);
