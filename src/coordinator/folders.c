@@ -52,10 +52,14 @@ void folders_discard(struct coordinator *coordinator, struct folder_id folder)
         offload_run(coordinator->offload, remove_in_thread, free, STEAL(path));
 }
 
-/* The other parts of a commit are only for the task to resume from. */
+/* The other parts of a commit are only for the task to resume from. Through a link to the
+ * project's .git, a git command in the pulled code would change the project's repository. */
 static enum tree_choice choose_for_the_cli(void *context, const struct tree_entry *entry)
 {
-    (void)context;
+    const struct folder_id *folder = context;
+    if (folder->kind == FOLDER_SNAPSHOT && entry->target &&
+        text_equal(strrchr(entry->target, '/'), "/.git"))
+        return TREE_SKIP;
     return text_equal(entry->path, COMMIT_OUTPUT_PART) ||
                    text_equal(entry->path, COMMIT_WORKING_PART)
                ? TREE_SKIP
@@ -78,7 +82,8 @@ static void drop_first_files(struct tree *tree, int64_t entries)
 static int send_folder(struct shipment *shipment, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
-    struct tree_filter filter = { .choose = shipment->request.worker ? NULL : choose_for_the_cli };
+    struct tree_filter filter = { shipment->request.worker ? NULL : choose_for_the_cli,
+                                  &shipment->request.folder };
     if (!shipment->empty && tree_scan(shipment->path, filter, &tree, err) < 0)
         return -1;
     drop_first_files(&tree, shipment->request.base);

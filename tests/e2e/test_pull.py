@@ -172,6 +172,14 @@ def test_code_names_what_is_only_linked(project, out):
     assert (out / "code/data").readlink() == data
 
 
+def test_code_has_no_link_to_the_projects_repository(project, out):
+    project.write(".git/HEAD", "ref: refs/heads/main\n")
+    project.write("vendor/.git", "gitdir: ../.git/modules/vendor\n")
+    told = project.finish(sweep(1, "cat .git/HEAD")).do("pull", out, "--code").err
+    assert (out / "code/vendor").is_dir()
+    assert (list(out.rglob(".git")), told) == ([], "")
+
+
 @pytest.mark.parametrize("spec", [{"command": "true"}, sweep(1, "true", isolate=False)])
 def test_a_run_that_worked_in_place_has_no_code(project, out, spec):
     told = project.finish(spec).do("pull", out, "--code", code=2).err
