@@ -19,13 +19,14 @@
 
 /* Each list holds patterns for the last names of a path, with a space after each. */
 #define FOLDERS ".aws .azure .gnupg .kube .oci .ssh .config/gcloud .config/gh .config/rclone "
-#define ENV_FILES ".env .env.* *.env .envrc "
-#define ENV_TEMPLATES "*.example *.sample *.template *.dist example.env sample.env template.env "
+#define ENV_FILES ".env .env[-._~]* *.env .envrc "
+#define ENV_TEMPLATES                                                                              \
+    "*[-._]example *[-._]sample *[-._]template *.dist example.env sample.env template.env "
 #define LOGIN_FILES                                                                                \
     ".netrc _netrc .git-credentials .pypirc .pgpass .s3cfg .boto .dockercfg .vault-token "         \
     ".docker/config.json huggingface/token huggingface/stored_tokens kaggle.json rclone.conf "     \
     "kubeconfig *.kubeconfig id_rsa id_dsa id_ecdsa id_ed25519 *.p12 *.pfx *.ppk "
-#define KEY_FILES "*.pem *.key *.p8 *.asc *.priv id_* "
+#define KEY_FILES "*.pem *.key *.p8 *.asc *.priv id_* *.bak *.old *.orig *~ "
 #define SETTINGS_FILES "*.yaml *.yml *.conf *.config *.ini *.cfg "
 #define DATA_FILES "*.json *.txt *.csv "
 #define TELLING_NAMES "*key* *cred* *secret* *token* *account* *auth* *kube* *gcp* *aws* sa[-_.]* "
@@ -50,7 +51,8 @@ static bool is_worth_reading(const char *path, int64_t size)
 {
     if (size == 0 || size > MAX_READ_BYTES)
         return false;
-    if (!strchr(strrchr(path, '/'), '.') || matches_any(KEY_FILES SETTINGS_FILES, path))
+    bool has_extension = strchr(strrchr(path, '/') + 2, '.');
+    if (!has_extension || matches_any(KEY_FILES SETTINGS_FILES, path))
         return true;
     if (size >= KEY_JSON_MIN_BYTES && size <= KEY_JSON_MAX_BYTES && matches_any("*.json ", path))
         return true;
@@ -69,6 +71,7 @@ static bool holds_credential(const char *path)
         { "\nclusters:", "\nusers:" },
         { "\"current-context\"", "\"users\"" },
         { "\naws_secret_access_key", "\n[" },
+        { "\nAWS_SECRET_ACCESS_KEY", "\n[" },
         { "Access key ID,", "Secret access key" },
     };
     AUTO(buf_free) struct buf text = { 0 };
