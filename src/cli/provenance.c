@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/changes.h"
 #include "cli/digest.h"
+#include "cli/pull_record.h"
 #include "cli/snapshot.h"
 #include "coordinator/interpreter.h"
 #include "image/tool.h"
@@ -39,6 +40,22 @@ static json_t *ask_git(const char *folder)
     return is_known && json_get_text(git, "commit") ? STEAL(git) : json_null();
 }
 
+/* The run's own file is compared key by key, so an edit to `parallel` is no other code. Nor are
+ * pulled results, but to a service, which gets a new copy of the folder only if this digest
+ * changes. */
+static int digest_code(const struct draft *draft, const struct tree *tree, struct buf *out,
+                       json_t *files, struct error *err)
+{
+    const char *folder = draft->submission.folder;
+    AUTO_JSON json_t *but = json_object();
+    if (draft_file_name(draft))
+        json_object_set_new_nocheck(but, draft_file_name(draft), json_true());
+    for (size_t i = 0; i < tree->len && draft->spec->kind != SPEC_SERVICE; i++)
+        if (tree->entries[i].kind == TREE_FOLDER && !strchr(tree->entries[i].path, '/'))
+            pull_record_list_default(folder, tree->entries[i].path, but);
+    return digest_add_tree(out, folder, tree, but, files, err);
+}
+
 static int record_code(struct draft *draft, struct error *err)
 {
     struct submission *submission = &draft->submission;
@@ -47,10 +64,7 @@ static int record_code(struct draft *draft, struct error *err)
     AUTO(buf_free) struct buf digest = { 0 };
     AUTO(buf_free) struct buf scripts = { 0 };
     AUTO_JSON json_t *files = json_object();
-
-    /* The run's own file is compared key by key, so an edit to `parallel` is no other code. */
-    if (is_copied && digest_add_tree(&digest, submission->folder, &draft->snapshot,
-                                     draft_file_name(draft), files, err) < 0)
+    if (is_copied && digest_code(draft, &draft->snapshot, &digest, files, err) < 0)
         return -1;
     if (!is_copied && !spec->on_cluster && spec->has_prepare &&
         digest_add_scripts(&scripts, submission->folder, err) < 0)
@@ -177,8 +191,7 @@ void provenance_tell_of_edits(const struct draft *current, const char *run)
     struct error elsewhere;
     if (submission->snapshot && *submission->code_digest && *submission->folder &&
         snapshot_list(submission->folder, current->spec, &tree, &linked, &elsewhere) == 0 &&
-        digest_add_tree(&digest, submission->folder, &tree, draft_file_name(current), NULL,
-                        &elsewhere) == 0 &&
+        digest_code(current, &tree, &digest, NULL, &elsewhere) == 0 &&
         !text_equal(digest.data, submission->code_digest))
         terminal_say(STYLE_PLAIN, "",
                      "The folder has changed, but %s keeps it as it was submitted; --update takes "

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/home.h"
 #include "image/sha256.h"
+#include "wire/mirror.h"
 
 /* Each record is named by a digest of its folder's path, beside a link to that folder. */
 #define RECORDS_FOLDER "pulls"
@@ -75,6 +76,28 @@ void pull_record_read(const char *dir, struct pull_record *record)
     }
     if (codec.failed)
         pull_record_free(record);
+}
+
+void pull_record_list_default(const char *root, const char *name, json_t *paths)
+{
+    AUTO_FREE char *dir = xasprintf("%s/%s", root, name);
+    AUTO(pull_record_free) struct pull_record record = { 0 };
+    pull_record_read(dir, &record);
+    if (!text_equal(record.run, name))
+        return;
+    for (size_t i = 0; i < record.downloads.len; i++) {
+        const struct download *download = &record.downloads.items[i];
+        for (size_t j = 0; j < download->tree.len; j++) {
+            const struct tree_entry *entry = &download->tree.entries[j];
+            AUTO_FREE char *inside = download_path(download, entry->path);
+            AUTO_FREE char *path = xasprintf("%s/%s", name, inside);
+            AUTO(tree_free) struct tree found = { 0 };
+            struct error absent;
+            if (entry->kind != TREE_FOLDER && tree_scan_one(root, path, &found, &absent) == 0 &&
+                mirror_is_copy(found.entries, entry))
+                json_object_set_new_nocheck(paths, path, json_true());
+        }
+    }
 }
 
 static int drop_records_of_missing_folders(const char *records, struct error *err)

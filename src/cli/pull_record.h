@@ -18,5 +18,9 @@ void pull_record_read(const char *dir, struct pull_record *record);
 MUST_CHECK int pull_record_write(const char *dir, const char *run, const char *created,
                                  const struct downloads lists[static 2], struct error *err);
 
+/* Adds the path of each unchanged file that was pulled into `root`/`name` from the run of that
+ * name, as `pull` does without a DIR, to the keys of `paths`. Each starts with `name`. */
+void pull_record_list_default(const char *root, const char *name, json_t *paths);
+
 void pull_record_free(struct pull_record *record);
 DEFINE_AUTO_STRUCT(struct pull_record, pull_record_free)

@@ -98,6 +98,23 @@ def test_results_say_when_they_mix_code_or_commands(project):
         assert (client.err, MIXED in client.out) == (note, False)
 
 
+def test_pulled_results_are_no_other_code(project):
+    def spec(count):
+        return scored(count, "echo 1 >best.pt; echo loss=1", prepare="echo prepared")
+
+    run = project.finish(spec(1))
+    run.do("pull")
+    run.do("pull", "--code")
+    assert "has changed" not in run.do("resume").err
+    update(run, spec(2))
+    assert MIXED not in run.do("results").out
+    assert run.log(0).count("prepared") == 1
+
+    project.write(f"{run.name}/1/best.pt", "edited")
+    update(run, spec(3))
+    assert f"the code: {run.name}/1/best.pt (new)\n" in run.do("results").out
+
+
 @local_only
 @pytest.mark.parametrize(
     "keys", [{"command": "python"}, {"script": "nice python"}, {"command": "sh train.sh"}]

@@ -11,7 +11,8 @@ static char *digest(void)
     AUTO(tree_free) struct tree tree = { 0 };
     struct buf text = { 0 };
     assert_ok(tree_scan(".", (struct tree_filter){ 0 }, &tree, &err));
-    assert_ok(digest_add_tree(&text, ".", &tree, "web.yaml", NULL, &err));
+    AUTO_JSON json_t *but = json_pack("{sb}", "web.yaml", true);
+    assert_ok(digest_add_tree(&text, ".", &tree, but, NULL, &err));
     return buf_steal(&text);
 }
 
