@@ -101,6 +101,12 @@ static bool is_credential(const char *path, const struct tree_entry *entry)
     return false;
 }
 
+/* Code may hold a value such as "postgres" by chance. */
+static bool is_no_word(const char *value)
+{
+    return strlen(value) >= (strpbrk(value, "0123456789") ? MASK_MIN_BYTES : 2 * MASK_MIN_BYTES);
+}
+
 /* Such as a script that exports them. */
 static bool holds_secret(const struct strlist *names, const char *path,
                          const struct tree_entry *entry)
@@ -112,8 +118,7 @@ static bool holds_secret(const struct strlist *names, const char *path,
         return false;
     for (size_t i = 0; i < names->len; i++) {
         const char *value = getenv(names->items[i]);
-        if (value && strlen(value) >= MASK_MIN_BYTES &&
-            memmem(buf_str(&text), text.len, value, strlen(value)))
+        if (value && is_no_word(value) && memmem(buf_str(&text), text.len, value, strlen(value)))
             return true;
     }
     return false;

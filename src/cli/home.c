@@ -17,7 +17,6 @@
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define NAME_CHARACTERS LETTERS_AND_DIGITS "._-"
 #define SUFFIX_ROOM 8
-#define REMOVED_FOLDER "removed" /* a file for each stem, with the highest number removed */
 #define LOCK_WAIT_MS (30 * SECOND_MS)
 
 static const char *variable(const char *name)
@@ -47,7 +46,7 @@ int home_path(const char *name, char **out, struct error *err)
 
 int home_runs_dir(char **out, struct error *err)
 {
-    return home_path("runs", out, err);
+    return home_path(HOME_RUNS, out, err);
 }
 
 bool home_is_name(const char *text)
@@ -156,7 +155,7 @@ int home_remove(const char *dir, struct error *err)
 
 int64_t home_highest_removed(const char *stem)
 {
-    AUTO_FREE char *name = layout_path(REMOVED_FOLDER, stem);
+    AUTO_FREE char *name = layout_path(HOME_REMOVED, stem);
     AUTO_FREE char *path = NULL;
     AUTO(buf_free) struct buf text = { 0 };
     struct error none;
@@ -175,8 +174,7 @@ void home_note_removed(const char *name)
     AUTO_FREE char *folder = NULL;
     struct error ignored;
     if (!home_is_name(stem) || number <= home_highest_removed(stem) ||
-        home_path(REMOVED_FOLDER, &folder, &ignored) < 0 ||
-        fs_make_dirs(folder, 0700, &ignored) < 0)
+        home_path(HOME_REMOVED, &folder, &ignored) < 0 || fs_make_dirs(folder, 0700, &ignored) < 0)
         return;
     AUTO_FREE char *path = layout_path(folder, stem);
     AUTO_FREE char *text = xasprintf("%" PRId64, number);

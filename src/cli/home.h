@@ -7,6 +7,10 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
+#define HOME_RUNS "runs"
+#define HOME_PULLS "pulls"     /* see pull_record.h */
+#define HOME_REMOVED "removed" /* a file for each stem, with the highest number removed */
+
 /* Gives the absolute path of an entry of that folder, which may not exist yet. The caller frees it.
  */
 MUST_CHECK int home_path(const char *name, char **out, struct error *err);

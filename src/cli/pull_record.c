@@ -11,7 +11,6 @@
 #include "wire/mirror.h"
 
 /* Each record is named by a digest of its folder's path, beside a link to that folder. */
-#define RECORDS_FOLDER "pulls"
 #define LINK_SUFFIX ".folder"
 #define MOST_RECORD_BYTES GIB
 
@@ -61,7 +60,7 @@ void pull_record_read(const char *dir, struct pull_record *record)
     AUTO_FREE char *records = NULL;
     AUTO(buf_free) struct buf stored = { 0 };
     struct error none;
-    if (!real_dir || home_path(RECORDS_FOLDER, &records, &none) < 0)
+    if (!real_dir || home_path(HOME_PULLS, &records, &none) < 0)
         return;
     AUTO_FREE char *path = record_path(records, real_dir);
     if (fs_read(path, MOST_RECORD_BYTES, &stored, &none) < 0)
@@ -124,7 +123,7 @@ int pull_record_write(const char *dir, const char *run, const char *created,
     AUTO_FREE char *records = NULL;
     if (!real_dir)
         return error_errno(err, errno, "find %s", dir);
-    if (home_path(RECORDS_FOLDER, &records, err) < 0 || fs_make_dirs(records, 0700, err) < 0 ||
+    if (home_path(HOME_PULLS, &records, err) < 0 || fs_make_dirs(records, 0700, err) < 0 ||
         drop_records_of_missing_folders(records, err) < 0)
         return -1;
 

@@ -13,6 +13,7 @@
 #include "cli/credentials.h"
 #include "cli/home.h"
 #include "cli/ignore.h"
+#include "cli/pull_record.h"
 #include "wire/workspace.h"
 
 #define FILES_TO_NAME 3
@@ -138,6 +139,15 @@ static bool is_output(const struct spec *spec, const struct tree_entry *entry)
     return false;
 }
 
+/* The folder that `pull` makes without a DIR. Results are no code, and come and go. */
+static bool was_pulled(const struct tree_entry *entry, const char *path)
+{
+    AUTO(pull_record_free) struct pull_record record = { 0 };
+    if (entry->kind == TREE_FOLDER && !strchr(entry->path, '/'))
+        pull_record_read(path, &record);
+    return text_equal(record.run, entry->path);
+}
+
 /* A replica publishes nothing, so what it writes to an ignored path must reach the real one. */
 static enum tree_choice choose_to_isolate(struct chooser *chooser, const struct tree_entry *entry,
                                           const char *path)
@@ -147,7 +157,7 @@ static enum tree_choice choose_to_isolate(struct chooser *chooser, const struct 
     if (text_equal(name, "__pycache__") || (ignored && is_output(chooser->spec, entry)))
         return TREE_SKIP;
     bool shared = text_equal(name, ".git") || strlist_has(&chooser->volumes, path) ||
-                  (ignored && chooser->spec->kind == SPEC_SERVICE);
+                  (chooser->spec->kind == SPEC_SERVICE ? ignored : was_pulled(entry, path));
     if (!shared && credentials_exclude(&chooser->credentials, entry))
         return TREE_SKIP;
     return shared ? TREE_AS_LINK : TREE_KEEP;
@@ -237,10 +247,13 @@ static int refuse_home(const char *folder, struct error *err)
 static int start_chooser(struct chooser *chooser, struct error *err)
 {
     const struct spec *spec = chooser->spec;
-    AUTO_FREE char *runs_dir = NULL;
-    if (home_runs_dir(&runs_dir, err) < 0)
-        return -1;
-    add_place(chooser, runs_dir, &chooser->left_out);
+    static const char *const own[] = { HOME_RUNS, HOME_PULLS, HOME_REMOVED };
+    for (size_t i = 0; i < ARRAY_LEN(own); i++) {
+        AUTO_FREE char *path = NULL;
+        if (home_path(own[i], &path, err) < 0)
+            return -1;
+        add_place(chooser, path, &chooser->left_out);
+    }
     AUTO_FREE char *cache = cache_locate();
     if (cache)
         add_place(chooser, cache, &chooser->left_out);

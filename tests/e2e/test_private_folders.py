@@ -1,6 +1,7 @@
 """Each trial works in a private copy of the folder as it was submitted."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -297,3 +298,14 @@ def test_trials_may_save_over_a_large_model_of_a_run_by_hand(project):
     assert run.log(2) == f"{65 * MIB}\n"
     assert run.pull() == {"1/ckpt/best.pt": "1\n", "2/ckpt/best.pt": "2\n"}
     assert model.stat().st_size == 65 * MIB
+
+
+@pytest.mark.local_only
+def test_results_that_were_pulled_can_be_read_and_deleted_during_a_later_run(project, gates):
+    project.finish(sweep(1, "echo weights >model"), name="first").do("pull")
+    run = project.start(sweep(1, "cat first/1/model; hold"))
+    gates.wait("1.1")
+    assert (run.folder / "snapshots/1/first").is_symlink()
+    shutil.rmtree(project.folder / "first")
+    gates.open("all")
+    assert run.wait().log() == "weights\n"
