@@ -26,11 +26,15 @@ static bool has_ended_by_itself(const struct runner *runner)
 }
 
 /* With no checkpoint, a commit serves only a task that was ended from outside. */
+static bool needs_working_files_again(const struct runner *runner)
+{
+    return !runner->keeps_output && runner->ending.outcome != OUTCOME_EXITED;
+}
+
 static bool is_worth_a_commit(const struct runner *runner)
 {
     const struct checkpoint *checkpoint = &runner->files.checkpoint;
-    if (!saves_hold_a_checkpoint(&checkpoint->seen) &&
-        (runner->keeps_output || runner->ending.outcome == OUTCOME_EXITED))
+    if (!saves_hold_a_checkpoint(&checkpoint->seen) && !needs_working_files_again(runner))
         return false;
     return !torn_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
 }
@@ -50,7 +54,8 @@ static int commit_at_exit(struct runner *runner, struct error *err)
         checkpoint->source.only = &files->assignment->outputs;
     bool has_checkpoint =
         !spare_give_back(runner->post->spare_checkpoint, checkpoint->source.folder);
-    if ((has_checkpoint || (files->view && !runner->view_untouched)) &&
+    bool has_written = files->view && !runner->view_untouched;
+    if ((has_checkpoint || (has_written && needs_working_files_again(runner))) &&
         checkpoint_look(checkpoint, &dirty, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
     if (!dirty || !is_worth_a_commit(runner))

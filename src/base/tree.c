@@ -42,10 +42,10 @@ void tree_describe_file(const struct stat *info, struct tree_entry *entry)
 }
 
 /* False, with errno set, on failure: ENOENT also for a kind of file that trees do not list. */
-static bool describe(const char *full_path, struct tree_entry *entry)
+static bool describe(int folder_fd, const char *name, struct tree_entry *entry)
 {
     struct stat info;
-    if (lstat(full_path, &info) < 0)
+    if (fstatat(folder_fd, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     entry->mode = info.st_mode & 0777;
     if (S_ISDIR(info.st_mode)) {
@@ -54,7 +54,7 @@ static bool describe(const char *full_path, struct tree_entry *entry)
         tree_describe_file(&info, entry);
     } else if (S_ISLNK(info.st_mode)) {
         char target[PATH_MAX];
-        ssize_t len = readlink(full_path, target, sizeof(target));
+        ssize_t len = readlinkat(folder_fd, name, target, sizeof(target));
         if (len < 0)
             return false;
         entry->kind = TREE_LINK;
@@ -66,7 +66,17 @@ static bool describe(const char *full_path, struct tree_entry *entry)
     return true;
 }
 
-/* `prefix` is empty, or a folder's path with a closing slash. */
+static char *join(const char *first, const char *second)
+{
+    size_t first_len = strlen(first);
+    size_t second_size = strlen(second) + 1;
+    char *joined = xmalloc(first_len + second_size);
+    memcpy(mempcpy(joined, first, first_len), second, second_size);
+    return joined;
+}
+
+/* `prefix` is empty, or a folder's path with a closing slash. A private folder is scanned several
+ * times for each attempt, so no whole path is formatted or looked up for an entry. */
 static int scan_folder(const char *root, const char *prefix, struct tree_filter filter,
                        struct tree *tree, struct error *err)
 {
@@ -75,14 +85,16 @@ static int scan_folder(const char *root, const char *prefix, struct tree_filter 
     if (fs_list(folder, &names, err) < 0)
         return err->kind == ERR_NOT_FOUND && *prefix ? 0 : -1;
 
+    AUTO_FD int fd = -1;
     for (size_t i = 0; i < names.len; i++) {
-        AUTO(entry_free)
-        struct tree_entry entry = { .path = xasprintf("%s%s", prefix, names.items[i]) };
-        AUTO_FREE char *full_path = xasprintf("%s/%s", root, entry.path);
-        if (!describe(full_path, &entry)) {
+        const char *name = names.items[i];
+        AUTO(entry_free) struct tree_entry entry = { .path = join(prefix, name) };
+        if (fd < 0)
+            fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        if (fd < 0 || !describe(fd, name, &entry)) {
             if (errno == ENOENT)
                 continue;
-            return error_errno(err, errno, "read %s", full_path);
+            return error_errno(err, errno, "read %s%s", folder, name);
         }
         enum tree_choice choice = filter.choose ? filter.choose(filter.context, &entry) : TREE_KEEP;
         if (choice == TREE_SKIP)
@@ -92,13 +104,17 @@ static int scan_folder(const char *root, const char *prefix, struct tree_filter 
                              TREE_MAX_ENTRIES);
         if (choice == TREE_AS_LINK) {
             free(entry.target);
-            entry = (struct tree_entry){ entry.path, STEAL(full_path), .kind = TREE_LINK };
+            entry = (struct tree_entry){ entry.path, join(folder, name), .kind = TREE_LINK };
         }
         bool opens = entry.kind == TREE_FOLDER && choice != TREE_CLOSED;
         AUTO_FREE char *inner = opens ? xasprintf("%s/", entry.path) : NULL;
         PUSH(tree->entries, tree->len, entry);
         entry = (struct tree_entry){ 0 };
-        if (inner && scan_folder(root, inner, filter, tree, err) < 0)
+        if (!inner)
+            continue;
+        close(fd); /* A deep tree would use up the descriptors. */
+        fd = -1;
+        if (scan_folder(root, inner, filter, tree, err) < 0)
             return -1;
     }
     return 0;
@@ -113,7 +129,7 @@ int tree_scan_one(const char *root, const char *path, struct tree *tree, struct 
 {
     AUTO_FREE char *full_path = xasprintf("%s/%s", root, path);
     struct tree_entry entry = { 0 };
-    if (!describe(full_path, &entry))
+    if (!describe(AT_FDCWD, full_path, &entry))
         return error_errno(err, errno, "read %s", full_path);
     entry.path = xstrdup(path);
     PUSH(tree->entries, tree->len, entry);
