@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -275,6 +276,16 @@ bool files_are_being_saved(const struct files *files)
     struct error unreadable;
     return saves_list(&source, &now, &unreadable) == 0 &&
            saves_are_open(&source, &files->checkpoint.committed, &now);
+}
+
+bool files_is_followed(const struct files *files, const char *path)
+{
+    const char *pattern = files->assignment->metric_file;
+    const char *inside =
+        files->view && *pattern != '/' ? text_after(path, files->view->path) : NULL;
+    const char *plain = text_after(pattern, "./") ? pattern + strlen("./") : pattern;
+    const char *name = inside && *inside ? inside + 1 : path;
+    return *pattern && (text_equal(plain, name) || fnmatch(plain, name, FNM_PATHNAME) == 0);
 }
 
 void files_warn_of_unkept(struct files *files)

@@ -26,6 +26,7 @@ struct files {
     int64_t next_checkpoint_id;
     int stderr_fd; /* the attempt's */
     bool warned;   /* of files that are not kept */
+    bool is_torn;  /* the attempt was ended in the middle of a save */
 
     struct view *view; /* NULL unless the attempt has a private working folder */
     struct reads *reads;
@@ -74,6 +75,9 @@ struct save_source files_source_of_all(const struct files *files);
 
 /* True if a file in any of them that is no log is open for writing. */
 bool files_are_being_saved(const struct files *files);
+
+/* True if this full path may be the metric file, which the runner itself reads. */
+bool files_is_followed(const struct files *files, const char *path);
 
 /* For a rank after the first that has written such files: says so in its log, once. */
 void files_warn_of_unkept(struct files *files);

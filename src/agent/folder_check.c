@@ -1,5 +1,6 @@
 #include "agent/folder_check.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "base/glob.h"
@@ -12,6 +13,10 @@ static bool may_be_leftover(const struct files *files, const struct tree_entry *
     if (entry->kind == TREE_FOLDER || (entry->kind == TREE_FILE && entry->size == 0) ||
         copy_plan_is_source(entry->path) ||
         glob_match_name(harmless, ARRAY_LEN(harmless), entry->path))
+        return false;
+    AUTO_FREE char *path = xasprintf("%s/%s", files->view->path, entry->path);
+    bool is_restored = files->assignment->checkpoint && view_has_rewritten(files->view, entry);
+    if (is_restored || files_is_followed(files, path))
         return false;
     AUTO_FREE char *prepared = xasprintf("%s/%s", files->workspace.prepared_working, entry->path);
     return !files->assignment->prepared || access(prepared, F_OK) < 0;
@@ -46,6 +51,16 @@ void folder_check_start(struct files *files)
     }
 }
 
+/* Scripts that keep their last few checkpoints delete the one that they began with. */
+static bool was_rotated_out(const struct view *view, const struct tree_entry *entry)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", view->path, entry->path);
+    static const char *const models[] = { "*.pt", "*.pth", "last*" };
+    return (strstr(entry->path, "ckpt") || strstr(entry->path, "checkpoint") ||
+            glob_match_name(models, ARRAY_LEN(models), path)) &&
+           access(path, F_OK) < 0;
+}
+
 static const char *find_leftover(struct files *files)
 {
     if (files->candidate_count > 0)
@@ -53,7 +68,8 @@ static const char *find_leftover(struct files *files)
     for (size_t i = 0; i < files->candidate_count; i++) {
         const struct candidate *candidate = &files->candidates[i];
         if (reads_first_use(files->reads, candidate->watch) == USE_READ &&
-            view_has_rewritten(files->view, candidate->entry))
+            (view_has_rewritten(files->view, candidate->entry) ||
+             was_rotated_out(files->view, candidate->entry)))
             return candidate->entry->path;
     }
     return NULL;
@@ -66,8 +82,8 @@ int folder_check_run(struct files *files, struct error *err)
         return 0;
     const char *path = find_leftover(files);
     if (path)
-        return error_set(err, ERR_CONFLICT,
-                         "a trial read %s from the folder and then wrote over it, so every trial "
+        return error_set(err, ERR_INVALID,
+                         "a trial read %s from the folder and then replaced it, so every trial "
                          "would go on from that earlier run. Move it out of the folder, or have "
                          "`prepare` put it there if that is meant, and resume with --update",
                          path);

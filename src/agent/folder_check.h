@@ -7,5 +7,5 @@
 /* Starts to watch the files that could be such leftovers. */
 void folder_check_start(struct files *files);
 
-/* ERR_CONFLICT, with the file and the remedy. */
+/* Fails with the file and the remedy: ERR_INVALID for a leftover, and otherwise ERR_CONFLICT. */
 MUST_CHECK int folder_check_run(struct files *files, struct error *err);

@@ -17,26 +17,19 @@ static bool has_result(const struct runner *runner)
     return runner_has_succeeded(runner) || runner->keeps_output;
 }
 
-/* After a stop or an interruption its files wait in the commit. */
-static bool has_ended_by_itself(const struct runner *runner)
+/* After an interruption there may be no time for more than the commit. */
+static bool has_time_for_output(const struct runner *runner)
 {
     enum outcome outcome = runner->ending.outcome;
     return outcome == OUTCOME_EXITED || outcome == OUTCOME_SIGNALLED ||
-           outcome == OUTCOME_TIMED_OUT || outcome == OUTCOME_NO_MEMORY;
+           outcome == OUTCOME_TIMED_OUT || outcome == OUTCOME_NO_MEMORY ||
+           outcome == OUTCOME_CANCELLED;
 }
 
 /* With no checkpoint, a commit serves only a task that was ended from outside. */
 static bool needs_working_files_again(const struct runner *runner)
 {
     return !runner->keeps_output && runner->ending.outcome != OUTCOME_EXITED;
-}
-
-static bool is_worth_a_commit(const struct runner *runner)
-{
-    const struct checkpoint *checkpoint = &runner->files.checkpoint;
-    if (!saves_hold_a_checkpoint(&checkpoint->seen) && !needs_working_files_again(runner))
-        return false;
-    return !torn_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
 }
 
 static int commit_at_exit(struct runner *runner, struct error *err)
@@ -55,10 +48,12 @@ static int commit_at_exit(struct runner *runner, struct error *err)
     bool has_checkpoint =
         !spare_give_back(runner->post->spare_checkpoint, checkpoint->source.folder);
     bool has_written = files->view && !runner->view_untouched;
-    if ((has_checkpoint || (has_written && needs_working_files_again(runner))) &&
+    if ((has_checkpoint || (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
         checkpoint_look(checkpoint, &dirty, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
-    if (!dirty || !is_worth_a_commit(runner))
+    files->is_torn = dirty && torn_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
+    if (!dirty || files->is_torn ||
+        !(saves_hold_a_checkpoint(&checkpoint->seen) || needs_working_files_again(runner)))
         return 0;
     bool before_stop =
         runner->at_signal.known && saves_match(&runner->at_signal.seen, &checkpoint->seen);
@@ -122,7 +117,7 @@ static void hand_back_files(struct runner *runner)
         return;
     }
 
-    ending->started_over = has_result(runner) && restore_drop_if_ignored(&runner->files);
+    ending->started_over = has_result(runner) && restore_set_aside_if_ignored(&runner->files);
 
     /* A success must be whole. Any other ending stands, with the checkpoint it had before. */
     int result = runner->abandoned ? -1 : commit_at_exit(runner, &err);
@@ -135,7 +130,7 @@ static void hand_back_files(struct runner *runner)
     else if (result < 0 && !runner->abandoned)
         ending->commit_failure = runner_keep_text(runner, &err);
 
-    if (!succeeded && (runner->keeps_output || has_ended_by_itself(runner)) && !runner->abandoned &&
+    if (!succeeded && (runner->keeps_output || has_time_for_output(runner)) && !runner->abandoned &&
         deliver_output(runner, &err) < 0)
         dprintf(runner->files.stderr_fd, "drover: %s\n", err.message);
 }

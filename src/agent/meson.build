@@ -8,6 +8,7 @@ agent_sources = files(
   'container.c',
   'copier.c',
   'crew.c',
+  'editable.c',
   'errand.c',
   'files.c',
   'folder_check.c',

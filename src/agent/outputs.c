@@ -149,6 +149,7 @@ int outputs_list(const struct files *files, struct output_list *list, struct err
     if (tree_scan(output.root, (struct tree_filter){ 0 }, &output.tree, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;
+    list->is_torn = files->is_torn;
     if (add_part(files, list, &output, err) < 0)
         return -1;
     return files->view ? add_working_folder(files, &output.tree, list, err) : 0;
@@ -161,6 +162,12 @@ int outputs_send(const struct output_list *list, const struct tree *base, struct
         struct tree_entry entry = list->tree.entries[i];
         struct tree_entry committed = entry;
         committed.path = list->commits.items[i];
+        const struct tree_entry *whole =
+            base && list->is_torn ? tree_find(base, committed.path) : NULL;
+        if (whole && whole->size > entry.size && entry.kind == TREE_FILE && !saves_is_log(whole)) {
+            entry.size = whole->size;
+            committed = *whole;
+        }
         bool needs_data = transfer_needs_data(&committed, base);
         if (!needs_data && entry.size > 0)
             entry.target = committed.path;

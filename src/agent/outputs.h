@@ -10,6 +10,7 @@ struct output_list {
     struct tree tree;       /* as it is delivered: each folder comes right before its contents */
     struct strlist sources; /* for each entry, its full path here */
     struct strlist commits; /* and its path in a commit */
+    bool is_torn; /* a file that is shorter than in the last commit is delivered as it is there */
 };
 
 /* What cannot be kept as it is, is said in the attempt's log. */

@@ -1,6 +1,7 @@
 #include "agent/reads.h"
 
 #include <sys/inotify.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/alloc.h"
@@ -31,20 +32,36 @@ size_t reads_watch(struct reads *reads, const char *path)
     }
     if (reads->len == 0)
         reads_update(reads);
-    int watch = inotify_add_watch(reads->fd, path, READING | IN_MODIFY | IN_ONESHOT);
+    struct stat info;
+    bool can_watch = reads->is_open && stat(path, &info) == 0 && S_ISREG(info.st_mode);
+    int watch =
+        can_watch ? inotify_add_watch(reads->fd, path, READING | IN_MODIFY | IN_ONESHOT) : -1;
     struct watched_file file = { watch, watch < 0 ? USE_UNKNOWN : USE_NONE };
     PUSH(reads->files, reads->len, file);
     return reads->len - 1;
 }
 
+static void take_event(struct reads *reads, const struct inotify_event *event)
+{
+    for (size_t i = 0; i < reads->len; i++) {
+        struct watched_file *file = &reads->files[i];
+        if (file->use == USE_NONE && (event->mask & IN_Q_OVERFLOW))
+            file->use = USE_UNKNOWN;
+        else if (file->use == USE_NONE && file->watch == event->wd)
+            file->use = event->mask & READING ? USE_READ : USE_WRITE;
+    }
+}
+
 void reads_update(struct reads *reads)
 {
-    /* An event about a file that is watched by itself has no name after it. */
-    struct inotify_event event;
-    while (reads->is_open && read(reads->fd, &event, sizeof(event)) == sizeof(event))
-        for (size_t i = 0; i < reads->len; i++)
-            if (reads->files[i].watch == event.wd && reads->files[i].use == USE_NONE)
-                reads->files[i].use = event.mask & READING ? USE_READ : USE_WRITE;
+    _Alignas(struct inotify_event) char events[4 * KIB];
+    for (ssize_t got; reads->is_open && (got = read(reads->fd, events, sizeof(events))) > 0;) {
+        for (const char *at = events; at < events + got;) {
+            const struct inotify_event *event = (const struct inotify_event *)at;
+            take_event(reads, event);
+            at += sizeof(*event) + event->len;
+        }
+    }
 }
 
 enum first_use reads_first_use(const struct reads *reads, size_t file)

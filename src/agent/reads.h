@@ -25,7 +25,7 @@ struct reads {
 /* Stops watching, for the next attempt. */
 void reads_clear(struct reads *reads);
 
-/* Follows a link. Returns a number for reads_first_use(). */
+/* Follows a link, and watches only a regular file. Returns a number for reads_first_use(). */
 size_t reads_watch(struct reads *reads, const char *path);
 
 /* Takes in what has happened since the last call. */

@@ -1,9 +1,12 @@
 #include "agent/restore.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/fs.h"
 #include "base/glob.h"
+
+#define INTERRUPTED_FOLDER "interrupted"
 
 /* The two may be on different file systems. */
 static int move_entries(const char *from, const char *to, struct error *err)
@@ -25,13 +28,14 @@ int restore_unpack(const struct files *files, struct error *err)
 }
 
 /* Data that the task downloaded is read whether or not it resumes. */
-static bool may_hold_progress(const struct tree_entry *entry)
+static bool may_hold_progress(const struct files *files, const struct tree_entry *entry)
 {
     static const char *const data[] = { "**/data/*/**", "**/dataset*/*/**", "**/*cache*/*/**" };
     for (size_t i = 0; i < ARRAY_LEN(data); i++)
         if (glob_match(data[i], entry->path))
             return false;
-    return entry->kind == TREE_FILE;
+    AUTO_FREE char *path = saves_locate(&files->checkpoint.source, entry->path);
+    return entry->kind == TREE_FILE && !files_is_followed(files, path);
 }
 
 void restore_watch(struct files *files)
@@ -40,7 +44,7 @@ void restore_watch(struct files *files)
     if (saves_hold_a_checkpoint(committed))
         return;
     for (size_t i = 0; i < committed->len; i++)
-        if (may_hold_progress(&committed->entries[i]))
+        if (may_hold_progress(files, &committed->entries[i]))
             tree_add(&files->restored, "", &committed->entries[i]);
     if (files->restored.len > READS_MAX_FILES)
         tree_free(&files->restored);
@@ -103,18 +107,35 @@ static bool has_started_over(const struct files *files, const struct tree *now,
     return redone;
 }
 
-static bool has_new_start_folder(const struct files *files, const struct tree *now)
+static bool has_new_start_folder(const struct files *files, const struct tree *now,
+                                 const struct strlist *abandoned)
 {
     for (size_t i = 0; i < now->len; i++) {
         AUTO_FREE char *folder = find_start_folder(now->entries[i].path);
         if (folder && now->entries[i].kind == TREE_FILE &&
-            !tree_find(&files->restored, now->entries[i].path))
+            !tree_find(&files->restored, now->entries[i].path) && !strlist_has(abandoned, folder))
             return true;
     }
     return false;
 }
 
-bool restore_drop_if_ignored(struct files *files)
+/* The script may have resumed from a place that is not watched, so nothing is deleted. */
+static void set_aside(const struct files *files, const char *folder)
+{
+    const char *own = saves_own_path(folder);
+    AUTO_FREE char *from = saves_locate(&files->checkpoint.source, folder);
+    AUTO_FREE char *to =
+        xasprintf("%.*s" INTERRUPTED_FOLDER "/%s", (int)(strlen(from) - strlen(own)), from, own);
+    AUTO_FREE char *parent = xstrndup(to, (size_t)(strrchr(to, '/') - to));
+    struct error stays;
+    if (fs_make_dirs(parent, 0777, &stays) == 0 && rename(from, to) == 0)
+        dprintf(files->stderr_fd,
+                "drover: %s is of an interrupted attempt, and is kept under " INTERRUPTED_FOLDER
+                "/\n",
+                own);
+}
+
+bool restore_set_aside_if_ignored(struct files *files)
 {
     AUTO(tree_free) struct tree now = { 0 };
     AUTO(strlist_free) struct strlist abandoned = { 0 };
@@ -124,11 +145,9 @@ bool restore_drop_if_ignored(struct files *files)
     reads_update(files->reads);
     if (saves_list(&files->checkpoint.source, &now, &unreadable) < 0 ||
         !has_started_over(files, &now, &abandoned) ||
-        (abandoned.len > 0 && !has_new_start_folder(files, &now)))
+        (abandoned.len > 0 && !has_new_start_folder(files, &now, &abandoned)))
         return false;
-    for (size_t i = 0; i < abandoned.len; i++) {
-        AUTO_FREE char *path = saves_locate(&files->checkpoint.source, abandoned.items[i]);
-        fs_discard(path);
-    }
+    for (size_t i = 0; i < abandoned.len; i++)
+        set_aside(files, abandoned.items[i]);
     return true;
 }

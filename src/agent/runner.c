@@ -6,6 +6,7 @@
 #include "agent/command.h"
 #include "agent/container.h"
 #include "agent/copier.h"
+#include "agent/editable.h"
 #include "agent/folder_check.h"
 #include "agent/follower.h"
 #include "agent/handback.h"
@@ -20,6 +21,8 @@
 #define LEFTOVER_GRACE_MS SECOND_MS
 #define FOLLOW_EVERY_MS 250
 #define TERMINATE_RETRY_MS 50
+#define CHECK_COST_SHARE 20 /* checking many linked files takes one part in so many of the time */
+#define SHORTEST_INSTALL_MS 100
 #define SHARED_LITTER_BYTES MIB
 
 /* A process that outlives its killed wrapper by this long is saving, rather than dying with it. */
@@ -57,6 +60,7 @@ static void check_folder(struct runner *runner)
     runner->abandoned = true;
     runner_stop(runner, OUTCOME_BAD_FOLDER, 0);
     runner->ending.outcome = OUTCOME_BAD_FOLDER;
+    runner->ending.code = err.kind == ERR_INVALID;
     runner->ending.detail = runner_keep_text(runner, &err);
 }
 
@@ -64,8 +68,11 @@ static int64_t tend_files(struct runner *runner)
 {
     if (is_replica(runner))
         return NEVER_MS;
-    if (clock_steady_ms() >= runner->files.checkpoint.next_look_ms)
+    int64_t began_ms = clock_steady_ms();
+    if (began_ms >= MAX(runner->files.checkpoint.next_look_ms, runner->next_check_ms)) {
         check_folder(runner);
+        runner->next_check_ms = began_ms + (clock_steady_ms() - began_ms) * CHECK_COST_SHARE;
+    }
     return runner->abandoned ? NEVER_MS
                              : copier_tend(&runner->files, &runner->errand, &runner->post->orders);
 }
@@ -150,6 +157,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     int result = command_start(assignment, folder, &variables, runner->post->fds->streams,
                                &runner->group, err);
     if (result == 0) {
+        int64_t began_ms = clock_steady_ms();
         runner->childless = false;
         announce_serving(runner, true);
         supervise(runner);
@@ -157,6 +165,9 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         end_process_tree(runner);
         if (follower->pattern)
             follower_poll(follower);
+        if (clock_steady_ms() - began_ms >= SHORTEST_INSTALL_MS ||
+            assignment->id.task == PREPARE_TASK)
+            editable_point_back(&runner->files);
         check_for_oom(runner, oom_kills);
         check_folder(runner);
         /* A success may leave data there on purpose. After a failure, a new worker is cleaner. */

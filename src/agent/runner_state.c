@@ -68,7 +68,8 @@ void runner_reap(struct runner *runner)
         } else if (pid == runner->group && !runner->exited) {
             runner->exited = true;
             runner->cut_short = !WIFEXITED(status) || WEXITSTATUS(status) > SHELL_SIGNAL_BASE;
-            runner->ending.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+            if (runner->ending.outcome != OUTCOME_BAD_FOLDER)
+                runner->ending.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
             if (!runner->stopping)
                 runner->ending.outcome = WIFEXITED(status) ? OUTCOME_EXITED : OUTCOME_SIGNALLED;
         }

@@ -19,6 +19,7 @@ struct post {
     struct view view;
     char *view_prefix; /* see view_place.h; NULL until a view is needed */
     char *spare_view;
+    bool links_prepared;
     struct reads reads;
     struct ports ports;
 };
@@ -40,6 +41,7 @@ struct runner {
     bool view_untouched;     /* known only once the command is gone */
     int64_t terminate_by_ms; /* while SIGTERM waits for a save to end; otherwise 0 */
     int64_t kill_at_ms;
+    int64_t next_check_ms;
     struct at_signal at_signal;
 };
 

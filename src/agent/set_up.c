@@ -1,5 +1,6 @@
 #include "agent/set_up.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,15 +32,29 @@ static int write_unless_empty(const char *path, const char *text, struct error *
     return *text ? fs_replace(path, text, strlen(text), err) : 0;
 }
 
-static int open_view(struct runner *runner, struct error *err)
+/* What `prepare` wrote may name its working folder, so that path goes on leading to those files. */
+static int find_view_place(struct runner *runner, struct error *err)
 {
     struct post *post = runner->post;
-    struct files *files = &runner->files;
+    const struct files *files = &runner->files;
     if (!post->view_prefix) {
         if (view_place_choose(files->config, files->assignment, &post->view_prefix, err) < 0)
             return -1;
         post->spare_view = xasprintf("%sspare-%d", post->view_prefix, (int)getpid());
     }
+    if (!files->assignment->prepared || files->assignment->id.task == PREPARE_TASK ||
+        post->links_prepared)
+        return 0;
+    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *path = xasprintf("%s%d", post->view_prefix, PREPARE_TASK);
+    post->links_prepared = symlink(snapshot, path) == 0 || errno == EEXIST;
+    return post->links_prepared ? 0 : error_errno(err, errno, "create %s", path);
+}
+
+static int open_view(struct runner *runner, struct error *err)
+{
+    struct post *post = runner->post;
+    struct files *files = &runner->files;
     AUTO_FREE char *snapshot = files_snapshot_path(files);
     AUTO_FREE char *path = xasprintf("%s%s", post->view_prefix, files->workspace.name);
     if (view_open(&post->view, snapshot, files->assignment, path, err) < 0)
@@ -81,7 +96,8 @@ int set_up_files(struct runner *runner, struct error *err)
     if (files_need_fetching(files) &&
         runner_run_errand(runner, files_fetch, &runner->stopping, err) < 0)
         return -1;
-    if (assignment->isolate && open_view(runner, err) < 0)
+    if ((assignment->snapshot && find_view_place(runner, err) < 0) ||
+        (assignment->isolate && open_view(runner, err) < 0))
         return -1;
     if (assignment->checkpoint &&
         runner_run_errand(runner, restore_unpack, &runner->stopping, err) < 0)
@@ -103,6 +119,29 @@ static void add_master_port(struct runner *runner, struct strlist *variables)
         strlist_addf(variables, "PET_MASTER_PORT=%d", port);
 }
 
+static bool is_set(const struct assignment *assignment, const char *name)
+{
+    return strlist_getenv(&assignment->env, name) || getenv(name);
+}
+
+/* uv would install the project from each task's folder into the one environment. git would read
+ * every file of a copy to see whether it has changed, which looks like the use of a leftover. */
+static void add_variables_for_links(const struct files *files, struct strlist *variables)
+{
+    const struct tree_entry *environment = tree_find(&files->view->baseline, ".venv");
+    if (environment && environment->target && !is_set(files->assignment, "UV_NO_SYNC"))
+        strlist_add(variables, "UV_NO_SYNC=1");
+    if (!tree_find(&files->view->baseline, ".git") || is_set(files->assignment, "GIT_CONFIG_COUNT"))
+        return;
+    static const char *const git[] = {
+        "GIT_CONFIG_COUNT=2",         "GIT_CONFIG_KEY_0=core.checkStat",
+        "GIT_CONFIG_VALUE_0=minimal", "GIT_CONFIG_KEY_1=core.trustCtime",
+        "GIT_CONFIG_VALUE_1=false",   "GIT_OPTIONAL_LOCKS=0",
+    };
+    for (size_t i = 0; i < ARRAY_LEN(git); i++)
+        strlist_add(variables, git[i]);
+}
+
 void set_up_variables(struct runner *runner, struct strlist *variables)
 {
     const struct files *files = &runner->files;
@@ -113,6 +152,8 @@ void set_up_variables(struct runner *runner, struct strlist *variables)
         return;
     strlist_addf(variables, "_DROVER_ORIGINAL=%s", *folder ? folder : files->view->source);
     strlist_addf(variables, "_DROVER_PRIVATE=%s", files->view->path);
+    strlist_addf(variables, "_DROVER_SIBLINGS=%s", runner->post->view_prefix);
+    add_variables_for_links(files, variables);
 }
 
 void set_up_undo(struct runner *runner)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/fs.h"
 #include "base/glob.h"
@@ -29,6 +30,23 @@ static bool is_original(const struct view *view, const struct tree_entry *entry)
            tree_find(&view->baseline, entry->path)->mode == entry->mode;
 }
 
+static bool lies_in_a_repository(const char *path)
+{
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        AUTO_FREE char *marker = xasprintf("%.*s/.git", (int)(slash - path), path);
+        if (access(marker, F_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Otherwise the user's `git add -A` would take the copy. */
+static int hide_from_git(const struct view *view, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("%s/.gitignore", view->path);
+    return fs_replace(path, "*\n", strlen("*\n"), err);
+}
+
 /* Copies in what is missing, and takes the result as the baseline. */
 static int fill(struct view *view, struct error *err)
 {
@@ -41,6 +59,8 @@ static int fill(struct view *view, struct error *err)
         if (lstat(path, &info) < 0 && tree_copy(view->source, view->path, entry, err) < 0)
             return -1;
     }
+    if (lies_in_a_repository(view->path) && hide_from_git(view, err) < 0)
+        return -1;
     tree_free(&view->baseline);
     return tree_scan(view->path, WITHOUT_BYTECODE, &view->baseline, err);
 }
@@ -90,7 +110,8 @@ static int make_copy(struct view *view, const struct assignment *assignment, str
 {
     copy_plan_free(&view->plan);
     if (fs_remove(view->path, err) < 0 ||
-        copy_plan_make(view->source, WITHOUT_BYTECODE, MAX_COPIED_BYTES, &view->plan, err) < 0)
+        copy_plan_make(view->source, WITHOUT_BYTECODE,
+                       (struct copy_limits){ .max_bytes = MAX_COPIED_BYTES }, &view->plan, err) < 0)
         return -1;
     copy_old_models(view, &assignment->linked);
     copy_plan_add_links(&view->plan, assignment->folder, &assignment->linked);
@@ -106,6 +127,7 @@ int view_open(struct view *view, const char *source, const struct assignment *as
         view->prepared = assignment->prepared;
     }
     view->path = xstrdup(path);
+    view->is_for_prepare = assignment->id.task == PREPARE_TASK;
     if (take_spare(view, err) || make_copy(view, assignment, err) == 0)
         return 0;
     fs_discard(path);
@@ -119,10 +141,23 @@ static bool lies_in(const struct tree_entry *entry, const struct tree_entry *fol
     return rest && *rest == '/';
 }
 
+/* A trial's own environment, as `uv run` makes one, is no result. That of `prepare` is. */
+static enum tree_choice choose_written(void *context, const struct tree_entry *entry)
+{
+    const struct view *view = context;
+    if (entry->kind != TREE_FOLDER || view->is_for_prepare ||
+        tree_find(&view->baseline, entry->path))
+        return skip_bytecode(NULL, entry);
+    AUTO_FREE char *marker = xasprintf("%s/%s/pyvenv.cfg", view->path, entry->path);
+    return access(marker, F_OK) == 0 ? TREE_SKIP : skip_bytecode(NULL, entry);
+}
+
 int view_list_changes(const struct view *view, struct tree *changes, struct error *err)
 {
     AUTO(tree_free) struct tree now = { 0 };
-    if (tree_scan(view->path, WITHOUT_BYTECODE, &now, err) < 0 && err->kind != ERR_NOT_FOUND)
+    if (tree_scan(view->path, (struct tree_filter){ choose_written, (void *)view }, &now, err) <
+            0 &&
+        err->kind != ERR_NOT_FOUND)
         return -1;
     /* Going backwards, a folder comes right after the first of its contents. */
     for (size_t i = now.len; i-- > 0;) {
@@ -144,11 +179,35 @@ bool view_has_rewritten(const struct view *view, const struct tree_entry *origin
             now.entries->modified_ns != original->modified_ns);
 }
 
+/* Python would take it for that of the next attempt's module of the same name, size and second. */
+static enum tree_choice drop_stray_bytecode(void *context, const struct tree_entry *entry)
+{
+    const struct view *view = context;
+    if (skip_bytecode(NULL, entry) == TREE_KEEP)
+        return TREE_KEEP;
+    AUTO_FREE char *folder = xasprintf("%s/%s", view->path, entry->path);
+    AUTO(strlist_free) struct strlist names = { 0 };
+    struct error gone;
+    if (fs_list(folder, &names, &gone) < 0)
+        return TREE_SKIP;
+    for (size_t i = 0; i < names.len; i++) {
+        const char *name = names.items[i];
+        AUTO_FREE char *module =
+            xasprintf("%.*s%.*s.py", (int)(basename(entry->path) - entry->path), entry->path,
+                      (int)strcspn(name, "."), name);
+        AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+        if (glob_match("*.pyc", name) && !tree_find(&view->baseline, module))
+            unlink(path);
+    }
+    return TREE_SKIP;
+}
+
 bool view_is_untouched(const struct view *view)
 {
     AUTO(tree_free) struct tree now = { 0 };
     struct error unreadable;
-    bool same = tree_scan(view->path, WITHOUT_BYTECODE, &now, &unreadable) == 0 &&
+    bool same = tree_scan(view->path, (struct tree_filter){ drop_stray_bytecode, (void *)view },
+                          &now, &unreadable) == 0 &&
                 now.len == view->baseline.len;
     for (size_t i = 0; i < now.len && same; i++)
         same = is_original(view, &now.entries[i]);

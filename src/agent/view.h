@@ -11,6 +11,7 @@
 struct view {
     char *source; /* the folder that it is a copy of */
     int64_t prepared;
+    bool is_for_prepare;
     struct copy_plan plan;
     struct tree baseline; /* the copy, as every attempt finds it */
     char *path;           /* NULL between attempts */
@@ -29,7 +30,8 @@ MUST_CHECK int view_list_changes(const struct view *view, struct tree *changes, 
 /* Whether this file of the baseline is still there, but changed. */
 bool view_has_rewritten(const struct view *view, const struct tree_entry *original);
 
-/* True if the copy is just as the attempt found it. */
+/* True if the copy is just as the attempt found it, once the bytecode of its own modules is gone.
+ */
 bool view_is_untouched(const struct view *view);
 
 /* Undoes the attempt's changes, unless it is known to be `untouched`, and moves the copy to

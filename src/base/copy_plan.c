@@ -13,11 +13,15 @@
 #define TOTAL_ENTRIES 20000
 #define SMALL_FOLDER_ENTRIES 100
 
+/* A folder of data may have a script or two in it. */
+#define FEWEST_MODULES 3
+
 #define LARGEST_SOURCE_BYTES MIB
 
 struct planner {
     const char *root;
     struct tree_filter filter;
+    bool links_folders;
     struct copy_plan *plan;
     int64_t entries;
     char *counted;           /* the latest folder that was counted and is copied, with a slash */
@@ -26,17 +30,17 @@ struct planner {
 
 struct count {
     int64_t left;
-    bool has_python;
+    int64_t python_files;
     struct strlist queue;
 };
 
 bool copy_plan_is_source(const char *path)
 {
     static const char *const names[] = {
-        "*.py",   "*.pyi",  "*.pyx", "*.ipynb",     "*.sh",     "*.r",   "*.R",
-        "*.jl",   "*.lua",  "*.c",   "*.cc",        "*.cpp",    "*.cu",  "*.cuh",
-        "*.h",    "*.hpp",  "*.md",  "*.yaml",      "*.yml",    "*.ini", "*.cfg",
-        "*.conf", "*.toml", "*.gin", "*conf*.json", "Makefile",
+        "*.py",   "*.pyi", "*.pyx",       "*.ipynb",  "*.sh",  "*.r",   "*.R",
+        "*.jl",   "*.lua", "*.c",         "*.cc",     "*.cpp", "*.cu",  "*.cuh",
+        "*.h",    "*.hpp", "*.yaml",      "*.yml",    "*.ini", "*.cfg", "*.conf",
+        "*.toml", "*.gin", "*conf*.json", "Makefile",
     };
     return glob_match_name(names, ARRAY_LEN(names), path);
 }
@@ -52,10 +56,11 @@ static bool is_environment(const char *folder)
 
 static bool is_named_for_results(const char *path)
 {
-    static const char *const names[] = { "*logs",    "log",          "out",     "*output*",
-                                         "*runs",    "multirun",     "wandb",   "exp*",
-                                         "*ckpt*",   "*checkpoint*", "result*", "save*",
-                                         "work_dirs" };
+    static const char *const names[] = { "logs",         "*_logs",   "log",         "out",
+                                         "output",       "outputs",  "runs",        "*_runs",
+                                         "mlruns",       "multirun", "wandb",       "exp",
+                                         "experiments",  "ckpt*",    "checkpoint*", "results",
+                                         "saved_models", "work_dirs" };
     return glob_match_name(names, ARRAY_LEN(names), path);
 }
 
@@ -79,7 +84,7 @@ static bool count_folder(struct count *count, const char *folder)
         const char *name = entry->d_name;
         if (text_equal(name, ".") || text_equal(name, "..") || text_equal(name, "__pycache__"))
             continue;
-        count->has_python = count->has_python || glob_match("*.py", name);
+        count->python_files += glob_match("*.py", name);
         if (!copy_plan_is_source(name) && ++entries > count->left)
             return false;
         if (is_folder(entry, folder))
@@ -105,7 +110,9 @@ static enum tree_choice choose_uncounted(struct planner *planner, const char *fo
     strlist_free(&count.queue);
 
     if (planner->overflow.len > 0 && !is_named_for_results(folder))
-        return count.has_python ? TREE_KEEP : TREE_AS_LINK;
+        return count.python_files >= FEWEST_MODULES && !glob_match("*data*", basename(folder))
+                   ? TREE_KEEP
+                   : TREE_AS_LINK;
     planner->entries += budget - count.left;
     free(planner->counted);
     planner->counted = xasprintf("%s/", folder);
@@ -126,6 +133,8 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
         return TREE_KEEP;
     if (is_environment(path))
         return TREE_AS_LINK;
+    if (!planner->links_folders)
+        return TREE_KEEP;
     if (planner->counted && text_after(path, planner->counted))
         choice = strlist_has(&planner->overflow, path) ? TREE_AS_LINK : TREE_KEEP;
     else
@@ -168,15 +177,15 @@ static void link_largest(const char *root, int64_t max_bytes, struct copy_plan *
     }
 }
 
-int copy_plan_make(const char *root, struct tree_filter filter, int64_t max_bytes,
+int copy_plan_make(const char *root, struct tree_filter filter, struct copy_limits limits,
                    struct copy_plan *plan, struct error *err)
 {
-    struct planner planner = { root, filter, .plan = plan };
+    struct planner planner = { root, filter, limits.links_folders, .plan = plan };
     int result = tree_scan(root, (struct tree_filter){ choose, &planner }, &plan->tree, err);
     free(planner.counted);
     strlist_free(&planner.overflow);
     if (result == 0)
-        link_largest(root, max_bytes, plan);
+        link_largest(root, limits.max_bytes, plan);
     return result;
 }
 

@@ -16,9 +16,14 @@ struct copy_plan {
 /* In place of the size and time of a file that is linked for another reason. */
 #define COPY_PLAN_MAY_CHANGE "- - "
 
-/* The largest files are linked until the rest come to `max_bytes`. The filter has the first say. */
-MUST_CHECK int copy_plan_make(const char *root, struct tree_filter filter, int64_t max_bytes,
-                              struct copy_plan *plan, struct error *err);
+struct copy_limits {
+    int64_t max_bytes;  /* the largest files are linked until the rest come to this */
+    bool links_folders; /* of very many files; what is written there is then shared */
+};
+
+/* The filter has the first say. */
+MUST_CHECK int copy_plan_make(const char *root, struct tree_filter filter,
+                              struct copy_limits limits, struct copy_plan *plan, struct error *err);
 
 void copy_plan_free(struct copy_plan *plan);
 DEFINE_AUTO_STRUCT(struct copy_plan, copy_plan_free)

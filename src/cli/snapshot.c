@@ -75,17 +75,17 @@ static void warn_of_links(const struct tree *tree, struct strlist *warnings)
                      names.data);
 }
 
-/* Such as `checkpoints`, where that leads to a larger disk. */
-static void add_links_to_folders(const char *folder, const struct tree *tree, struct strlist *names)
+/* Makes the user's links into the folder relative, and names those that lead out of it. */
+static void sort_out_links(const char *folder, struct tree *tree, struct strlist *outside)
 {
     for (size_t i = 0; i < tree->len; i++) {
-        const struct tree_entry *entry = &tree->entries[i];
-        AUTO_FREE char *path =
-            entry->target && leads_outside(entry) ? xasprintf("%s/%s", folder, entry->path) : NULL;
-        struct stat info;
-        if (path && !text_equal(path, entry->target) && stat(path, &info) == 0 &&
-            S_ISDIR(info.st_mode))
-            strlist_add(names, entry->path);
+        struct tree_entry *entry = &tree->entries[i];
+        AUTO_FREE char *path = entry->target ? xasprintf("%s/%s", folder, entry->path) : NULL;
+        if (!path || text_equal(path, entry->target))
+            continue;
+        tree_relate_links(&(struct tree){ entry, 1 }, folder);
+        if (leads_outside(entry))
+            strlist_add(outside, entry->path);
     }
 }
 
@@ -105,8 +105,8 @@ static void tell_of_shared(const struct copy_plan *plan, struct strlist *warning
     add_names(&names, &plan->folders);
     if (plan->folders.len > 0)
         strlist_addf(warnings,
-                     "tasks share what they write in these folders, which are links or too large "
-                     "to copy: %s",
+                     "each task's folder only links to these, so tasks share what they write "
+                     "there, and a walk from above, such as os.walk, skips them: %s",
                      names.data);
 }
 
@@ -201,7 +201,7 @@ static int check_size(const char *folder, bool shipped, struct tree *tree, struc
     if (shipped)
         buf_addf(&text, "%s is sent to the cluster, but it holds ", folder);
     else
-        buf_addf(&text, "each task gets a copy of %s, but it holds ", folder);
+        buf_addf(&text, "each replica gets a copy of %s, but it holds ", folder);
     number_add_bytes(&text, total);
     buf_adds(&text, " and the limit is ");
     number_add_bytes(&text, SNAPSHOT_MAX_BYTES);
@@ -284,15 +284,15 @@ static int list_with_links(struct chooser *chooser, struct tree *tree, struct st
                            struct error *err)
 {
     AUTO(copy_plan_free) struct copy_plan plan = { 0 };
-    if (copy_plan_make(chooser->folder, (struct tree_filter){ choose, chooser }, LOCAL_COPIED_BYTES,
-                       &plan, err) < 0)
+    if (copy_plan_make(chooser->folder, (struct tree_filter){ choose, chooser },
+                       (struct copy_limits){ LOCAL_COPIED_BYTES, true }, &plan, err) < 0)
         return -1;
     if (plan.files.len > MAX_LINKED_FILES)
         return error_set(
             err, ERR_INVALID,
             "%s holds over %d large files; move the data into a subfolder, or set isolate: false",
             chooser->folder, MAX_LINKED_FILES);
-    add_links_to_folders(chooser->folder, &plan.tree, &plan.folders);
+    sort_out_links(chooser->folder, &plan.tree, &plan.folders);
     tell_of_shared(&plan, &chooser->spec->warnings);
     tree_move(tree, &plan.tree);
     strlist_add_all(linked, &plan.files);
@@ -322,5 +322,5 @@ int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, stru
         tree_relate_links(tree, folder);
         warn_of_links(tree, &spec->warnings);
     }
-    return check_size(folder, spec->on_cluster, tree, err);
+    return !copies_all ? 0 : check_size(folder, spec->on_cluster, tree, err);
 }

@@ -72,10 +72,14 @@ static void keep_output(struct ledger *ledger, struct task *task, const struct e
     struct task_record *row = &task->row;
     bool has_result = row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED;
     bool is_void = row->state == TASK_CANCELLED || ending->outcome == OUTCOME_BAD_FOLDER;
-    if (ending->has_output && !is_void)
+    bool is_final = has_result || row->unscored;
+    bool is_poorer = row->output && row->output_reported && !row->reported && !is_final;
+    if (ending->has_output && !is_void && !is_poorer) {
         set_output(ledger, task, row->attempts);
-    else if (has_result || row->unscored || row->state == TASK_CANCELLED)
+        row->output_reported = row->reported;
+    } else if (is_final || row->state == TASK_CANCELLED) {
         set_output(ledger, task, 0);
+    }
     if (!has_result && row->output != row->attempts)
         ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
 }
@@ -211,9 +215,11 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
 
     bool excused = !is_chained(ledger, task) &&
                    commits_on_ending(task, &ending, task->row.failures >= spec->retries);
-    task->row.may_resume = judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
-                           judgement == JUDGED_BLOCKED ||
-                           (task->row.latest.working_only && was_ended_from_outside(&ending));
+    task->row.may_resume =
+        judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
+        judgement == JUDGED_BLOCKED ||
+        (task->row.latest.working_only &&
+         (was_ended_from_outside(&ending) || commits_outlast_crash(task, &ending)));
     if (!excused || judgement != JUDGED_FAILURE)
         return judgement;
     buf_adds(reason,
@@ -224,12 +230,13 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
     return JUDGED_SET_ASIDE;
 }
 
-/* Nothing that the attempt made can be trusted. */
-static void drop_spoiled_work(struct ledger *ledger, struct task *task)
+/* What the attempt made since its last commit cannot be trusted, or else nothing that it made. */
+static void drop_spoiled_work(struct ledger *ledger, struct task *task, bool from_its_start)
 {
     struct task_record *row = &task->row;
     row->may_resume = false;
-    commits_drop_attempts(ledger, task);
+    if (from_its_start)
+        commits_drop_attempts(ledger, task);
     if (row->latest.id && row->reported)
         curve_cut(&task->curve, (row->falling_back ? row->previous : row->latest).step);
     if (!row->latest.id)
@@ -267,12 +274,12 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
     if (has_result)
         attempt_keep_result(ledger, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)
-        drop_spoiled_work(ledger, task);
+        drop_spoiled_work(ledger, task, ending->code == 1);
     trials_tell(ledger, task);
     if (ran_well || row->unscored)
         commits_settle(ledger, task);
-    if ((state != TASK_PENDING || !row->may_resume) && !is_chained(ledger, task) &&
-        ending->outcome != OUTCOME_BAD_FOLDER)
+    bool may_go_on = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
+    if (!may_go_on && !is_chained(ledger, task) && ending->outcome != OUTCOME_BAD_FOLDER)
         commits_drop_working_only(ledger, task);
     if (has_result && row->id != PREPARE_TASK)
         ledger->measurement.finished = true;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <signal.h>
 
+#include "engine/capture.h"
 #include "engine/resume.h"
 
 static void discard(struct ledger *ledger, const struct task *task, struct commit *commit)
@@ -84,6 +85,11 @@ bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
     if (id != row->announced.id)
         return false; /* The runner has given it up for a later one. */
 
+    /* One that is tried without its working files must get going before it replaces them. */
+    if (row->falling_back && row->latest.working_only && row->announced.working_only &&
+        !row->reported && row->announced.at_ms - row->started_ms < MINUTE_MS)
+        return false;
+
     /* A script that chokes on a torn save may still touch the folder, as by writing a log. Until it
      * shows that it got going, its copy is as doubtful as the one it started from, and must not
      * push out the good one before that. One that saves first shows it by saving. */
@@ -142,6 +148,13 @@ static bool crashed_at_start(const struct task *task, const struct ending *endin
     return crashed && !task->row.reported;
 }
 
+bool commits_outlast_crash(const struct task *task, const struct ending *ending)
+{
+    const struct task_record *row = &task->row;
+    return crashed_at_start(task, ending) &&
+           (row->restored_working_only || !commits_made_by_attempt(task));
+}
+
 /* A script that resumed from the latest would go on to the next epoch, and never give this one's
  * score. */
 static bool ended_between_save_and_report(const struct task *task)
@@ -159,8 +172,14 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
         row->latest.step = resume_reached_step(task); /* One without a notice may be early. */
 
     bool crashed = crashed_at_start(task, ending);
-    if (crashed && row->restored_working_only && row->latest.working_only)
-        return true;
+    if (row->latest.working_only && commits_outlast_crash(task, ending)) {
+        static const char *const tripped[] = { "ExistsError", "File exists", "already exists",
+                                               "not empty" };
+        row->falling_back =
+            !row->falling_back &&
+            (out_of_retries || capture_has_said(&row->last_words, tripped, ARRAY_LEN(tripped)));
+        return row->falling_back;
+    }
 
     /* Rank 0 does the saving, and another's exit cuts it short. */
     enum outcome savers = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;

@@ -30,5 +30,9 @@ void commits_drop_working_only(struct ledger *ledger, struct task *task);
 /* Drops the commits that the last attempt made. */
 void commits_drop_attempts(struct ledger *ledger, struct task *task);
 
+/* True if it crashed before it got going, so that working files from before are still worth having.
+ * It is tried without them if it tripped over them, or as the last resort. */
+bool commits_outlast_crash(const struct task *task, const struct ending *ending);
+
 /* The task has a result, so only the checkpoint that led to it stays. */
 void commits_settle(struct ledger *ledger, struct task *task);

@@ -14,14 +14,18 @@ if TYPE_CHECKING:
 
 ORIGINAL = os.environ.get("_DROVER_ORIGINAL", "")
 PRIVATE = os.environ.get("_DROVER_PRIVATE", "")
+SIBLINGS = os.environ.get("_DROVER_SIBLINGS", "")  # starts the path of every task's copy
 
 
 def redirect(path: str) -> str | None:
     """The private copy of `path`. An environment in the project has none: it is a link."""
     real = os.path.realpath(path)
-    if not (real + os.sep).startswith(ORIGINAL + os.sep):
+    if SIBLINGS and path.startswith(SIBLINGS):
+        copy = PRIVATE + "".join(path[len(SIBLINGS) :].partition(os.sep)[1:])
+    elif (real + os.sep).startswith(ORIGINAL + os.sep):
+        copy = PRIVATE + real[len(ORIGINAL) :]
+    else:
         return None
-    copy = PRIVATE + real[len(ORIGINAL) :]
     return copy if os.path.exists(copy) and os.path.realpath(copy) != real else None
 
 

@@ -100,6 +100,7 @@ static const struct column task_columns[] = {
     FIELD(suspect),
     FIELD(falling_back),
     FIELD(latest_curve),
+    FIELD(output_reported),
     FIELD(may_resume),
     FIELD(saves_first),
     FIELD(logged),

@@ -133,9 +133,10 @@ struct task_record {
     struct buf latest_curve; /* `curve` as it was before falling back cut it short */
 
     /* Of its reports, across attempts. See engine/resume.h. */
-    bool may_resume;  /* its last attempt was ended from outside */
-    bool saves_first; /* it was seen to save before it reports */
-    bool logged;      /* an earlier attempt gave the metric to wandb.log */
+    bool output_reported; /* the attempt of `output` reported the metric */
+    bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
+    bool saves_first;     /* it was seen to save before it reports */
+    bool logged;          /* an earlier attempt gave the metric to wandb.log */
     struct buf marks; /* a curve from how far it said that it was to the number of that report */
 
     /* The current or last attempt. */

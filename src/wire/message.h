@@ -152,7 +152,7 @@ enum outcome {
     OUTCOME_NO_MEMORY,   /* the kernel killed one of its processes; `code` is the limit, or 0 */
     OUTCOME_OVERRAN,     /* its worker's limits, and so took the worker down */
     OUTCOME_NO_ITEMS,    /* they could not be listed */
-    OUTCOME_BAD_FOLDER,  /* the submitted folder would spoil every trial, as it has this one */
+    OUTCOME_BAD_FOLDER,  /* the submitted folder has spoiled it: from its start if `code` is 1 */
 };
 #define OUTCOME_COUNT (OUTCOME_BAD_FOLDER + 1)
 

@@ -43,7 +43,7 @@ def test_a_resumed_trial_keeps_its_best_model_and_score(project, gates, places, 
     assert run.pull("--checkpoints") == {"1/best.pt": "2\n", last: "4\n"}
 
 
-def test_a_trial_that_starts_over_keeps_nothing_of_the_first_try(project, gates):
+def test_a_trial_that_starts_over_has_the_first_try_set_aside(project, gates):
     script = """
         n=0; while [ -e logs/version_$n ]; do n=$((n + 1)); done
         mkdir -p logs/version_$n data/raw; test -e data/raw/set || echo rows >data/raw/set
@@ -55,7 +55,11 @@ def test_a_trial_that_starts_over_keeps_nothing_of_the_first_try(project, gates)
     gates.wait("1.1")
     interrupt(run, "stop")
     assert run.column("value") == [8]
-    assert run.pull() == {"1/logs/version_1/model.ckpt": "8\n", "1/data/raw/set": "rows\n"}
+    assert run.pull() == {
+        "1/logs/version_1/model.ckpt": "8\n",
+        "1/interrupted/logs/version_0/model.ckpt": "9\n",
+        "1/data/raw/set": "rows\n",
+    }
 
 
 def test_work_that_a_trial_skips_by_its_name_is_kept(project, gates):
@@ -142,3 +146,47 @@ def test_a_link_from_the_output_into_the_checkpoint_brings_the_file(project):
     """
     run = project.finish({"script": script})
     assert run.pull() == {"1/best.pt": "model\n", "1/all/0": "part\n"}
+
+
+@pytest.mark.local_only
+def test_a_resumed_trial_may_read_through_a_link_and_its_own_model(project, gates):
+    (project.root / "big").mkdir()
+    (project.root / "big/rows").write_text("1\n")
+    (project.folder / "data").symlink_to("../big")
+    project.write("best.pt", "by hand\n")
+    project.write("train.sh", f"cat data/rows; {EPOCHS} cat best.pt")
+    run = project.start(sweep(1, "exec sh train.sh . .", **SCORE))
+    gates.wait("1.1")
+    interrupt(run, "stop")
+    assert run.column("value") == [9]
+    assert run.pull()["1/best.pt"] == "2\n"
+
+
+def test_crashes_at_a_resume_lose_neither_progress_nor_files(project, gates):
+    broken = (
+        "test -e $E2E_GATES/mended.open || test $DROVER_ATTEMPT = 1 || { echo >x.log; exit 1; }"
+    )
+    project.write("train.sh", broken + EPOCHS)
+    run = project.start(sweep(1, "exec sh train.sh . .", retries=0, **SCORE))
+    gates.wait("1.1")
+    run.do("stop")
+    assert run.pull("--task", 1)["1/last"] == "3\n"
+    run.do("resume", code=1)
+    assert run.pull("--task", 1)["1/last"] == "3\n"
+    gates.open("mended")
+    run.do("retry")
+    assert gates.notes() == ["from 0", "from 3"]
+    assert run.column("value") == [9]
+
+
+def test_an_end_in_the_middle_of_a_save_delivers_the_last_whole_one(project, gates):
+    script = """
+        head -c 9 /dev/zero >model; hold saved
+        { head -c 2 /dev/zero; touch $E2E_GATES/torn.reached; hold never; } >model
+    """
+    run = project.start(sweep(1, script, retries=0))
+    run.until(lambda status: any(task["checkpoint_age_seconds"] for task in status["running"]))
+    gates.open("saved")
+    gates.wait("torn")
+    run.do("stop")
+    assert run.pull("--task", 1) == {"1/model": "\0" * 9}

@@ -102,8 +102,9 @@ def test_the_user_s_own_sitecustomize_still_runs(project):
 
 
 @pytest.mark.image("python")
-def test_code_that_a_trial_writes_leaves_no_bytecode_for_the_next(project):
-    script = 'echo "N = $DROVER_TASK" >made.py; python3 -c "import made; print(made.N)"'
+@pytest.mark.parametrize("end", ["true", "rm made.py"])
+def test_code_that_a_trial_writes_leaves_no_bytecode_for_the_next(project, end):
+    script = f'echo "N = $DROVER_TASK" >made.py; python3 -c "import made; print(made.N)"; {end}'
     run = project.finish(sweep(3, script))
     assert [run.log(task) for task in (1, 2, 3)] == ["1\n", "2\n", "3\n"]
 
@@ -309,3 +310,78 @@ def test_results_that_were_pulled_can_be_read_and_deleted_during_a_later_run(pro
     shutil.rmtree(project.folder / "first")
     gates.open("all")
     assert run.wait().log() == "weights\n"
+
+
+@pytest.mark.local_only
+def test_a_changed_linked_file_leaves_the_checkpoints_from_before(project):
+    data = make_large(project, "unused.bin")
+    run = project.start(sweep(1, "echo 1 >$DROVER_CHECKPOINT_DIR/state; hold"))
+    run.wait_for_commit("state", "1")
+    data.unlink()
+    run.until(lambda status: status["state"] == "stopped")
+    assert run.pull("--checkpoints") == {"1/checkpoint/state": "1\n"}
+
+
+def test_a_leftover_that_is_rotated_out_stops_the_run(project):
+    project.write("checkpoint-100/state", "100\n")
+    script = "mkdir checkpoint-101; cat checkpoint-100/state >checkpoint-101/state; rm -r *-100"
+    assert "read checkpoint-100/state" in project.finish(sweep(1, script), code=1).client.err
+
+
+def test_an_old_metric_file_is_no_leftover(project):
+    project.write("metrics.jsonl", '{"acc": 100}\n')
+    script = """echo '{"acc": '$DROVER_TASK'}' >metrics.jsonl"""
+    run = project.finish(sweep(2, script, metric={"name": "acc", "file": "metrics.jsonl"}))
+    assert run.column("value") == [1, 2]
+
+
+COMMIT = "git init -q && git add -A && git -c user.name=a -c user.email=a@b commit -qm first"
+
+
+@pytest.mark.local_only
+def test_git_in_a_trial_makes_no_tracked_file_a_leftover(project):
+    os.utime(project.write("results.json", "old\n"), (1e9, 1e9))
+    project.shell(COMMIT)
+    run = project.finish(sweep(1, "git describe --always --dirty; echo new >results.json"))
+    assert "dirty" not in run.log()
+
+
+@pytest.mark.local_only
+def test_git_does_not_see_the_copies_of_a_subfolder(project, gates):
+    project.write("exp/s.yaml", sweep(1, "touch mine; hold"))
+    project.shell(COMMIT)
+    project.drover("run", "exp/s.yaml", "--detach")
+    gates.wait("1.1")
+    assert project.shell("git status --porcelain").out == ""
+
+
+@pytest.mark.local_only
+def test_an_editable_install_by_prepare_serves_the_trials_and_outlasts_them(project):
+    project.write("src/model.py", "print('imported')")
+    subprocess.run(["python3", "-m", "venv", "--without-pip", project.folder / ".venv"], check=True)
+    install = "cd src; echo $PWD >$(echo ../.venv/lib/*/site-packages)/model.pth"
+    use = ".venv/bin/python -c 'import model'"
+    run = project.finish(sweep(1, f"{use}; echo $UV_NO_SYNC", prepare=["sh", "-c", install]))
+    assert run.log() == "imported\n1\n"
+    assert project.shell(use).out == "imported\n"
+
+
+def test_what_prepare_made_keeps_its_path_and_is_private_however_large(project):
+    make = "mkdir data; cd data; seq 5100 | xargs touch; echo rows >1; echo $PWD/1 >../manifest"
+    script = "cat $(cat manifest); test ! -e data/cache; touch data/cache"
+    run = project.finish(sweep(2, script, prepare=["sh", "-c", make], retries=0))
+    assert run.log(2) == "rows\n"
+
+
+@pytest.mark.local_only
+def test_a_dataset_with_a_script_in_it_is_walked_whole(project):
+    project.write("data/download.py", "")
+    for n in range(5100):
+        project.write(f"data/train/{n}", "")
+    run = project.finish(sweep(1, "find data/ -type f | wc -l"))
+    assert run.log() == "5101\n"
+
+
+def test_an_environment_that_a_trial_makes_is_not_its_output(project):
+    run = project.finish(sweep(1, "mkdir .venv; touch .venv/pyvenv.cfg model"))
+    assert run.pull() == {"1/model": ""}

@@ -98,7 +98,8 @@ def test_results_say_when_they_mix_code_or_commands(project):
         assert (client.err, MIXED in client.out) == (note, False)
 
 
-def test_pulled_results_are_no_other_code(project):
+@pytest.mark.both
+def test_pulled_results_are_no_other_code(project, backend):
     def spec(count):
         return scored(count, "echo 1 >best.pt; echo loss=1", prepare="echo prepared")
 
@@ -112,7 +113,9 @@ def test_pulled_results_are_no_other_code(project):
 
     project.write(f"{run.name}/1/best.pt", "edited")
     update(run, spec(3))
-    assert f"the code: {run.name}/1/best.pt (new)\n" in run.do("results").out
+    # Locally the pulled folder is a link, whatever it holds.
+    is_code = f"the code: {run.name}/1/best.pt (new)\n" in run.do("results").out
+    assert is_code == (backend == "kube")
 
 
 @local_only

@@ -32,7 +32,8 @@ static void act(struct rig *rig, const char *script, bool prints_epoch)
         ['S'] = { .outcome = OUTCOME_EXITED },
         ['F'] = { .outcome = OUTCOME_EXITED, .code = 1 },
         ['I'] = { .outcome = OUTCOME_INTERRUPTED },
-        ['B'] = { .outcome = OUTCOME_BAD_FOLDER, .detail = "spoiled" },
+        ['B'] = { .outcome = OUTCOME_BAD_FOLDER, .code = 1, .detail = "a leftover" },
+        ['L'] = { .outcome = OUTCOME_BAD_FOLDER, .detail = "a linked file" },
         ['N'] = { .outcome = OUTCOME_EXITED, .started_over = true },
         ['J'] = { .outcome = OUTCOME_INTERRUPTED, .started_over = true },
     };
@@ -55,7 +56,7 @@ static void act(struct rig *rig, const char *script, bool prints_epoch)
         } else if (*script != ' ') {
             play_end(rig, 1, endings[(int)*script]);
             play_wait(rig, MINUTE_MS);
-            if (*script == 'B')
+            if (*script == 'B' || *script == 'L')
                 rig_resume(rig, false);
             play_settle(rig);
             commits = 0;
@@ -114,6 +115,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         /* A spoiled attempt leaves nothing. */
         { BY_ANY, "1c2cB S", "" },
         { BY_ANY, "1cI 2c3B S", "11" },
+        { BY_ANY, "1c2c3L S", "11 12" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         for (int by = BY_STEP; by <= BY_NONE; by *= 2) {
@@ -158,10 +160,13 @@ TEST(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used)
         /* Working files serve only after an interruption. */
         { "1w2wI", 2, 0 },
         { "1w2wF", 0, 1 },
-        { "1wI F", 0, 0 },
-        { "1wI F F", 0, 1 },
+        /* A crash at the start keeps them, and the last resort is a free try without them. */
+        { "1wI F", 1, 1 },
+        { "1wI F F", 1, 2 },
+        { "1wI F F F", 0, 2 },
         { "1wI 2F", 0, 1 },
         { "1c2cB", 0, 0 },
+        { "1c2cL", 2, 0 },
         { "1wI 2B", 1, 0 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

@@ -173,7 +173,7 @@ static bool audit_task(void *context, void *record)
     check_checkpoint_exists(audit->world, row->id, row->latest.id);
     check_checkpoint_exists(audit->world, row->id, row->previous.id);
     audit_charges(audit->world, row);
-    assert_true(!row->latest.working_only || row->state == TASK_CANCELLED);
+    assert_true(!row->latest.working_only || !has_result);
 
     if (has_result)
         assert_int_equal(row->state == TASK_DIVERGED,
