@@ -64,6 +64,10 @@ void editable_point_back(const struct files *files)
             mend_environments(files, baseline->entries[i].target, ".");
     mend_environments(files, variable(files, "HOME"), ".local");
     mend_environments(files, variable(files, "PYENV_ROOT"), "versions/*");
+    const char *program = files->assignment->argv.items[0];
+    AUTO_FREE char *beside =
+        *program == '/' ? xstrndup(program, (size_t)(strrchr(program, '/') - program)) : NULL;
+    mend_environments(files, beside, "..");
     const char *search_path = variable(files, "PATH");
     AUTO_FREE char *folders = xstrdup(search_path ? search_path : "");
     char *rest = folders;

@@ -5,5 +5,5 @@
 #include "agent/files.h"
 
 /* Has such installs name the submitted folder instead. It looks in the environments of that folder,
- * in those on the task's PATH, and in the user's own packages. */
+ * in that of the task's program, in those on its PATH, and in the user's own packages. */
 void editable_point_back(const struct files *files);

@@ -47,7 +47,7 @@ static int commit_at_exit(struct runner *runner, struct error *err)
         checkpoint->source.only = &files->assignment->outputs;
     bool has_checkpoint =
         !spare_give_back(runner->post->spare_checkpoint, checkpoint->source.folder);
-    bool has_written = files->view && !runner->view_untouched;
+    bool has_written = files->view && !files->view->is_untouched;
     if ((has_checkpoint || (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
         checkpoint_look(checkpoint, &dirty, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
@@ -70,7 +70,7 @@ static bool has_working_files(const struct runner *runner, const struct strlist 
     AUTO(tree_free) struct tree changes = { 0 };
     AUTO(tree_free) struct tree kept = { 0 };
     struct error unreadable; /* The delivery reports it. */
-    if (!runner->files.view || runner->view_untouched)
+    if (!runner->files.view || runner->files.view->is_untouched)
         return false;
     if (view_list_changes(runner->files.view, &changes, &unreadable) < 0)
         return true;
@@ -117,8 +117,6 @@ static void hand_back_files(struct runner *runner)
         return;
     }
 
-    ending->started_over = has_result(runner) && restore_set_aside_if_ignored(&runner->files);
-
     /* A success must be whole. Any other ending stands, with the checkpoint it had before. */
     int result = runner->abandoned ? -1 : commit_at_exit(runner, &err);
     if (succeeded && result == 0)
@@ -148,7 +146,10 @@ static void look_for_unkept_files(struct runner *runner)
 
 void handback_run(struct runner *runner)
 {
-    runner->view_untouched = runner->files.view && view_is_untouched(runner->files.view);
+    runner->ending.started_over =
+        has_result(runner) && restore_set_aside_if_ignored(&runner->files);
+    if (runner->files.view)
+        view_settle(runner->files.view);
     if (runner->files.assignment->rank > 0) {
         look_for_unkept_files(runner);
         return;

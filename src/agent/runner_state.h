@@ -38,7 +38,6 @@ struct runner {
     bool stopping;           /* the outcome is settled, whatever the command does next */
     bool abandoned;          /* nobody wants the files either */
     bool keeps_output;       /* it is delivered even if the command does not succeed */
-    bool view_untouched;     /* known only once the command is gone */
     int64_t terminate_by_ms; /* while SIGTERM waits for a save to end; otherwise 0 */
     int64_t kill_at_ms;
     int64_t next_check_ms;

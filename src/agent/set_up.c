@@ -162,7 +162,7 @@ void set_up_undo(struct runner *runner)
     fs_discard(files->workspace.checkpoint);
     fs_discard(files->workspace.output);
     reads_clear(files->reads);
-    view_close(&runner->post->view, runner->view_untouched, runner->post->spare_view);
+    view_close(&runner->post->view, runner->post->spare_view);
     if (*files->assignment->params_text)
         fs_discard(files->workspace.params_file);
     if (*files->assignment->items_text)

@@ -142,31 +142,40 @@ static bool lies_in(const struct tree_entry *entry, const struct tree_entry *fol
 }
 
 /* A trial's own environment, as `uv run` makes one, is no result. That of `prepare` is. */
-static enum tree_choice choose_written(void *context, const struct tree_entry *entry)
+static bool is_unkept(const struct view *view, const struct tree *now,
+                      const struct tree_entry *entry)
 {
-    const struct view *view = context;
     if (entry->kind != TREE_FOLDER || view->is_for_prepare ||
         tree_find(&view->baseline, entry->path))
-        return skip_bytecode(NULL, entry);
-    AUTO_FREE char *marker = xasprintf("%s/%s/pyvenv.cfg", view->path, entry->path);
-    return access(marker, F_OK) == 0 ? TREE_SKIP : skip_bytecode(NULL, entry);
+        return false;
+    AUTO_FREE char *marker = xasprintf("%s/pyvenv.cfg", entry->path);
+    return tree_find(now, marker) != NULL;
+}
+
+static void add_changes(const struct view *view, const struct tree *now, struct tree *changes)
+{
+    /* Going backwards, a folder comes right after the first of its contents. */
+    for (size_t i = now->len; i-- > 0;) {
+        const struct tree_entry *entry = &now->entries[i];
+        size_t inside = 0;
+        while (inside < changes->len &&
+               lies_in(&changes->entries[changes->len - 1 - inside], entry))
+            inside++;
+        if (is_unkept(view, now, entry))
+            tree_truncate(changes, changes->len - inside);
+        else if (inside > 0 || !tree_has_same(&view->baseline, entry))
+            tree_add(changes, "", entry);
+    }
+    tree_sort(changes);
 }
 
 int view_list_changes(const struct view *view, struct tree *changes, struct error *err)
 {
     AUTO(tree_free) struct tree now = { 0 };
-    if (tree_scan(view->path, (struct tree_filter){ choose_written, (void *)view }, &now, err) <
-            0 &&
+    if (!view->is_settled && tree_scan(view->path, WITHOUT_BYTECODE, &now, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;
-    /* Going backwards, a folder comes right after the first of its contents. */
-    for (size_t i = now.len; i-- > 0;) {
-        const struct tree_entry *entry = &now.entries[i];
-        if (!tree_has_same(&view->baseline, entry) ||
-            (changes->len > 0 && lies_in(&changes->entries[changes->len - 1], entry)))
-            tree_add(changes, "", entry);
-    }
-    tree_sort(changes);
+    add_changes(view, view->is_settled ? &view->last : &now, changes);
     return 0;
 }
 
@@ -202,28 +211,25 @@ static enum tree_choice drop_stray_bytecode(void *context, const struct tree_ent
     return TREE_SKIP;
 }
 
-bool view_is_untouched(const struct view *view)
+void view_settle(struct view *view)
 {
-    AUTO(tree_free) struct tree now = { 0 };
-    struct error unreadable;
-    bool same = tree_scan(view->path, (struct tree_filter){ drop_stray_bytecode, (void *)view },
-                          &now, &unreadable) == 0 &&
-                now.len == view->baseline.len;
-    for (size_t i = 0; i < now.len && same; i++)
-        same = is_original(view, &now.entries[i]);
-    return same;
+    struct error unreadable; /* The next listing reports it. */
+    tree_free(&view->last);
+    view->is_settled = tree_scan(view->path, (struct tree_filter){ drop_stray_bytecode, view },
+                                 &view->last, &unreadable) == 0;
+    view->is_untouched = view->is_settled && view->last.len == view->baseline.len;
+    for (size_t i = 0; i < view->last.len && view->is_untouched; i++)
+        view->is_untouched = is_original(view, &view->last.entries[i]);
 }
 
 static int undo_changes(struct view *view, struct error *err)
 {
-    AUTO(tree_free) struct tree now = { 0 };
-    if (tree_scan(view->path, WITHOUT_BYTECODE, &now, err) < 0)
-        return -1;
     size_t originals = 0;
     const struct tree_entry *removed = NULL;
-    for (size_t i = 0; i < now.len; i++) {
-        const struct tree_entry *entry = &now.entries[i];
-        if (glob_match("**/*.py", entry->path) && !is_original(view, entry))
+    for (size_t i = 0; i < view->last.len; i++) {
+        const struct tree_entry *entry = &view->last.entries[i];
+        if (!is_original(view, entry) && tree_find(&view->baseline, entry->path) &&
+            glob_match("**/*.py", entry->path))
             return error_set(err, ERR_CONFLICT, "the bytecode of %s is outdated", entry->path);
         if (removed && lies_in(entry, removed))
             continue;
@@ -239,16 +245,21 @@ static int undo_changes(struct view *view, struct error *err)
     return originals == view->baseline.len ? 0 : fill(view, err);
 }
 
-void view_close(struct view *view, bool untouched, const char *spare)
+void view_close(struct view *view, const char *spare)
 {
     struct error beyond_repair;
     if (!view->path)
         return;
-    if ((untouched || undo_changes(view, &beyond_repair) == 0) && rename(view->path, spare) == 0)
+    if (!view->is_settled)
+        view_settle(view);
+    if (view->is_settled && (view->is_untouched || undo_changes(view, &beyond_repair) == 0) &&
+        rename(view->path, spare) == 0)
         view->spare = xstrdup(spare);
     else
         fs_discard(view->path);
     xstrset(&view->path, NULL);
+    tree_free(&view->last);
+    view->is_settled = view->is_untouched = false;
 }
 
 void view_free(struct view *view)

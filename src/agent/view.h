@@ -16,6 +16,10 @@ struct view {
     struct tree baseline; /* the copy, as every attempt finds it */
     char *path;           /* NULL between attempts */
     char *spare;          /* where the copy lies between attempts; NULL if there is none */
+
+    bool is_settled; /* see view_settle(); the next two hold only then */
+    bool is_untouched;
+    struct tree last;
 };
 
 /* Leaves a clean copy of `source`, the assignment's snapshot, at `path`, in place of whatever is
@@ -30,13 +34,13 @@ MUST_CHECK int view_list_changes(const struct view *view, struct tree *changes, 
 /* Whether this file of the baseline is still there, but changed. */
 bool view_has_rewritten(const struct view *view, const struct tree_entry *original);
 
-/* True if the copy is just as the attempt found it, once the bytecode of its own modules is gone.
- */
-bool view_is_untouched(const struct view *view);
+/* Once nothing writes there any more, lists the copy for all later calls. It deletes the bytecode
+ * of modules that the attempt made. */
+void view_settle(struct view *view);
 
-/* Undoes the attempt's changes, unless it is known to be `untouched`, and moves the copy to
- * `spare`. A copy that cannot be put back in order is deleted. */
-void view_close(struct view *view, bool untouched, const char *spare);
+/* Undoes the attempt's changes, and moves the copy to `spare`. A copy that cannot be put back in
+ * order is deleted. */
+void view_close(struct view *view, const char *spare);
 
 /* Deletes the copy too. */
 void view_free(struct view *view);

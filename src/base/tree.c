@@ -201,6 +201,12 @@ void tree_add(struct tree *tree, const char *prefix, const struct tree_entry *en
     PUSH(tree->entries, tree->len, copy);
 }
 
+void tree_truncate(struct tree *tree, size_t len)
+{
+    while (tree->len > len)
+        entry_free(&tree->entries[--tree->len]);
+}
+
 static int compare_entries(const void *a, const void *b)
 {
     return compare_to_entry(((const struct tree_entry *)a)->path, b);

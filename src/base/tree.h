@@ -73,6 +73,9 @@ void tree_relate_links(struct tree *tree, const char *root);
 /* Appends a copy of the entry, under `prefix`, which is "" or ends in a slash. */
 void tree_add(struct tree *tree, const char *prefix, const struct tree_entry *entry);
 
+/* Keeps only the first `len` entries. */
+void tree_truncate(struct tree *tree, size_t len);
+
 /* Puts entries that were appended into the tree's order. */
 void tree_sort(struct tree *tree);
 
