@@ -189,12 +189,11 @@ TEST(a_task_sees_its_variables_and_files)
               "parameters: {m: {parameters: {drop-out: {value: 0.5}}}}",
               fresh);
     assert_items(&launch.argv, "a|/params");
-    assert_items(&launch.env,
-                 "A=007|B=0.5|TOKEN=hunter2|_DROVER_SECRETS=TOKEN|"
-                 "PYTHONUNBUFFERED=1|DROVER_RUN=r|DROVER_TASK=7|"
-                 "DROVER_ATTEMPT=2|DROVER_CHECKPOINT_DIR=/c|DROVER_OUTPUT_DIR=/o|"
-                 "DROVER_PREPARED_DIR=/p|DROVER_PARAMS={\"m\": {\"drop-out\": 0.5}}|"
-                 "DROVER_PARAM_M={'drop-out': 0.5}|DROVER_PARAM_M_DROP_OUT=0.5");
+    assert_items(&launch.env, "A=007|B=0.5|TOKEN=hunter2|_DROVER_SECRETS=TOKEN|"
+                              "PYTHONUNBUFFERED=1|DROVER_RUN=r|DROVER_TASK=7|"
+                              "DROVER_ATTEMPT=2|DROVER_CHECKPOINT_DIR=/c|DROVER_OUTPUT_DIR=/o|"
+                              "DROVER_PREPARED_DIR=/p|DROVER_PARAMS={\"m\": {\"drop-out\": 0.5}}|"
+                              "DROVER_PARAM_M={'drop-out': 0.5}|DROVER_PARAM_M_DROP_OUT=0.5");
     assert_string_equal(launch.metric_file, "/o/m.csv");
     assert_string_equal(launch.params_text, "{\"m\": {\"drop-out\": 0.5}}");
 }
