@@ -65,6 +65,27 @@ static int commit_at_exit(struct runner *runner, struct error *err)
     return 0;
 }
 
+/* A checkpoint alone is better than no commit at all, though not than an earlier whole one. */
+static int commit_what_fits(struct runner *runner, struct error *err)
+{
+    struct files *files = &runner->files;
+    struct checkpoint *checkpoint = &files->checkpoint;
+    if (commit_at_exit(runner, err) == 0)
+        return 0;
+    if (err->kind != ERR_NO_SPACE || checkpoint->committed_id ||
+        !saves_hold_a_checkpoint(&checkpoint->seen))
+        return -1;
+    struct error again;
+    checkpoint_copied(checkpoint, 0, clock_steady_ms());
+    files->next_checkpoint_id++;
+    checkpoint->source =
+        (struct save_source){ checkpoint->source.folder, .complete = checkpoint->source.complete };
+    if (commit_at_exit(runner, &again) == 0 && runner->ending.committed_at_exit)
+        dprintf(files->stderr_fd,
+                "drover: there was room for the checkpoint, but not for the other files\n");
+    return -1;
+}
+
 static bool has_working_files(const struct runner *runner, const struct strlist *only)
 {
     AUTO(tree_free) struct tree changes = { 0 };
@@ -118,7 +139,7 @@ static void hand_back_files(struct runner *runner)
     }
 
     /* A success must be whole. Any other ending stands, with the checkpoint it had before. */
-    int result = runner->abandoned ? -1 : commit_at_exit(runner, &err);
+    int result = runner->abandoned ? -1 : commit_what_fits(runner, &err);
     if (succeeded && result == 0)
         result = deliver_output(runner, &err);
     if (result < 0 && succeeded && runner->abandoned)

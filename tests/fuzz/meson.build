@@ -19,7 +19,7 @@ fuzz_targets = {
   'metric': [metric, []],
   'spec': [source, []],
   'text': [cli, []],
-  'transfer': [wire, ['tree_create', 'tree_share']],
+  'transfer': [wire, ['tree_create', 'tree_share_file']],
   'wire': [wire, []],
 }
 

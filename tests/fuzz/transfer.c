@@ -15,7 +15,7 @@
 static char *own_root;
 
 STAND_IN(tree_create), __real_tree_create;
-STAND_IN(tree_share), __real_tree_share;
+STAND_IN(tree_share_file), __real_tree_share_file;
 
 static void check_inside(const char *root, const struct tree_entry *entry)
 {
@@ -32,18 +32,19 @@ int __wrap_tree_create(const char *root, const struct tree_entry *entry, int *fd
     return __real_tree_create(root, entry, fd, err);
 }
 
-int __wrap_tree_share(const char *from, const char *to, const struct tree_entry *entry,
-                      struct error *err)
+int __wrap_tree_share_file(const char *from, const char *to, const struct tree_entry *entry,
+                           struct error *err)
 {
     check_inside(to, entry);
-    return __real_tree_share(from, to, entry, err);
+    return __real_tree_share_file(from, to, entry, err);
 }
 
-/* d: a folder. l: a link that leads out. b: a file of the base. s: a file whose data is short.
- * Otherwise a file. */
+/* d: a folder. l: a link that leads out. b: a file of the base, and o: one outside it. s: a file
+ * whose data is short. Otherwise a file. */
 static void send_part(struct channel *channel, const char *part)
 {
-    struct entry_header entry = { part + 1, "..", TREE_FILE, 0700, .in_base = *part == 'b' };
+    struct entry_header entry = { part + 1, *part == 'b' ? "" : "..", TREE_FILE, 0700,
+                                  .in_base = *part == 'b' || *part == 'o' };
     if (*part == 'd' || *part == 'l')
         entry.kind = *part == 'd' ? TREE_FOLDER : TREE_LINK;
     else
