@@ -210,7 +210,7 @@ static int run_attempt(struct post *post, const struct assignment *assignment, s
             .config = post->config,
             .assignment = assignment,
             .workspace = workspace,
-            .checkpoint = { .source = { workspace.checkpoint, assignment->checkpoint_complete } },
+            .checkpoint = { .source = { workspace.checkpoint, .complete = assignment->checkpoint_complete } },
             .next_checkpoint_id = checkpoint_id(assignment->id.number, 1),
             .stderr_fd = post->fds->streams[STREAM_STDERR],
             .reads = &post->reads,
