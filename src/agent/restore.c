@@ -6,8 +6,6 @@
 #include "base/fs.h"
 #include "base/glob.h"
 
-#define INTERRUPTED_FOLDER "interrupted"
-
 /* The two may be on different file systems. */
 static int move_entries(const char *from, const char *to, struct error *err)
 {
@@ -119,20 +117,18 @@ static bool has_new_start_folder(const struct files *files, const struct tree *n
     return false;
 }
 
-/* The script may have resumed from a place that is not watched, so nothing is deleted. */
+/* The script may have resumed from a place that is not watched, so only the coordinator, which
+ * knows its epochs, deletes anything. */
 static void set_aside(const struct files *files, const char *folder)
 {
     const char *own = saves_own_path(folder);
     AUTO_FREE char *from = saves_locate(&files->checkpoint.source, folder);
     AUTO_FREE char *to =
-        xasprintf("%.*s" INTERRUPTED_FOLDER "/%s", (int)(strlen(from) - strlen(own)), from, own);
+        xasprintf("%.*s" OUTPUT_SET_ASIDE "/%s", (int)(strlen(from) - strlen(own)), from, own);
     AUTO_FREE char *parent = xstrndup(to, (size_t)(strrchr(to, '/') - to));
     struct error stays;
-    if (fs_make_dirs(parent, 0777, &stays) == 0 && rename(from, to) == 0)
-        dprintf(files->stderr_fd,
-                "drover: %s is of an interrupted attempt, and is kept under " INTERRUPTED_FOLDER
-                "/\n",
-                own);
+    if (fs_make_dirs(parent, 0777, &stays) == 0)
+        rename(from, to);
 }
 
 bool restore_set_aside_if_ignored(struct files *files)

@@ -11,6 +11,6 @@ MUST_CHECK int restore_unpack(const struct files *files, struct error *err);
 void restore_watch(struct files *files);
 
 /* For an attempt that has its result: true if it ignored the restored files and made its own. Then
- * the folders that frameworks make anew at each start move under `interrupted/`, as far as it left
- * them alone. */
+ * the folders that frameworks make anew at each start move under OUTPUT_SET_ASIDE, as far as it
+ * left them alone. */
 bool restore_set_aside_if_ignored(struct files *files);

@@ -19,6 +19,7 @@
 #include "coordinator/storage.h"
 #include "engine/chain.h"
 #include "engine/news.h"
+#include "engine/resume.h"
 #include "store/layout.h"
 #include "wire/transfer.h"
 
@@ -35,6 +36,7 @@ struct shipment {
     bool empty;  /* send a folder with nothing in it */
     bool held;   /* it has arrived, but its notice has not */
     bool is_trial_output;
+    bool redid_all;   /* so what it set aside is of no use */
     char *repetition; /* what to tell the user of it, or NULL */
     bool failed;
     struct error failure;
@@ -107,6 +109,9 @@ static int receive_folder(struct shipment *shipment, struct error *err)
     if (transfer_receive(&shipment->channel, &target, err) < 0 ||
         fs_make_dirs(parent, 0777, err) < 0)
         return -1;
+    AUTO_FREE char *set_aside = layout_path(shipment->draft, OUTPUT_SET_ASIDE);
+    if (shipment->redid_all)
+        fs_discard(set_aside);
     if (shipment->is_trial_output)
         shipment->repetition =
             repeated_output_share(shipment->draft, parent, shipment->request.folder.task);
@@ -295,6 +300,7 @@ static void plan_upload(struct shipment *shipment)
     shipment->is_trial_output = task && task->row.id != PREPARE_TASK &&
                                 request->folder.kind == FOLDER_OUTPUT &&
                                 coordinator->revision->spec->isolate;
+    shipment->redid_all = task && request->folder.kind == FOLDER_OUTPUT && resume_redid_all(task);
     if (task && request->base &&
         (request->base == task->row.latest.id || request->base == task->row.previous.id))
         shipment->base = layout_folder(

@@ -46,6 +46,7 @@ static void on_line(void *context, const struct metric_value *values, size_t cou
             task->row.last_report = values[i].value;
         if (text_equal(values[i].name, listener->metric->step) && isfinite(values[i].value))
             task->row.last_step = values[i].value;
+        resume_note_epoch(task, &values[i]);
         if (!listener->metric->step)
             resume_note_value(task, &values[i]);
         reported = reported || wanted;

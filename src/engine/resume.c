@@ -37,6 +37,9 @@ void resume_begin(struct task *task, const struct commit *start)
     if (row->saves_first && start->owes_report)
         row->kept_step = step_after(&task->curve, row->kept_step);
     row->printed_epoch = row->printed_step = NAN;
+    struct epochs *epochs = &row->epochs;
+    epochs->earliest = row->attempts > 1 ? fmin(epochs->earliest, epochs->first) : NAN;
+    epochs->first = epochs->latest = NAN;
 }
 
 void resume_forget(struct task *task)
@@ -58,6 +61,23 @@ void resume_note_value(struct task *task, const struct metric_value *value)
     for (size_t i = 0; i < ARRAY_LEN(steps); i++)
         if (strcasecmp(value->name, steps[i]) == 0)
             task->row.printed_step = value->value;
+}
+
+void resume_note_epoch(struct task *task, const struct metric_value *value)
+{
+    struct epochs *epochs = &task->row.epochs;
+    if (strcasecmp(value->name, "epoch") != 0 || !isfinite(value->value))
+        return;
+    task->row.epochs_go_back = task->row.epochs_go_back || value->value < epochs->latest;
+    epochs->first = isnan(epochs->first) ? value->value : epochs->first;
+    epochs->latest = value->value;
+}
+
+bool resume_redid_all(const struct task *task)
+{
+    const struct epochs *epochs = &task->row.epochs;
+    return task->row.restored_working_only && !task->row.epochs_go_back &&
+           epochs->first <= epochs->earliest;
 }
 
 /* How far the script says that it is; NaN if it has not said. */

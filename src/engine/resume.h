@@ -16,6 +16,12 @@ void resume_forget(struct task *task);
 /* Call with each value that the attempt prints, if there is no `metric.step`. */
 void resume_note_value(struct task *task, const struct metric_value *value);
 
+/* Call with each value that it prints. */
+void resume_note_epoch(struct task *task, const struct metric_value *value);
+
+/* True if the attempt was given working files, and its epochs show that it began at the start. */
+bool resume_redid_all(const struct task *task);
+
 /* Call at each report. Drops the points that are being made again, and returns the report's step.
  */
 double resume_place_report(const struct spec_metric *metric, struct task *task);

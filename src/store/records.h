@@ -110,6 +110,13 @@ struct commit {
     double step;       /* the reports up to this one belong to the work that it holds */
 };
 
+/* The epochs that a task has printed. Each is NaN until there is one. */
+struct epochs {
+    double earliest; /* with which any earlier attempt began */
+    double first;    /* these two are of the current or last attempt */
+    double latest;
+};
+
 struct task_record {
     int64_t id;
     enum task_state state;
@@ -133,6 +140,8 @@ struct task_record {
     struct buf latest_curve; /* `curve` as it was before falling back cut it short */
 
     /* Of its reports, across attempts. See engine/resume.h. */
+    struct epochs epochs;
+    bool epochs_go_back;  /* within an attempt, as for each fold */
     bool output_reported; /* the attempt of `output` reported the metric */
     bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
     bool saves_first;     /* it was seen to save before it reports */

@@ -174,6 +174,9 @@ struct ending {
 #define COMMIT_OUTPUT_PART ".drover-output"
 #define COMMIT_WORKING_PART ".drover-working"
 
+/* In an output: the folders of earlier attempts that one which started over left alone. */
+#define OUTPUT_SET_ASIDE "interrupted-attempts"
+
 /* Announces a commit. A runner sends it once it has listed the files, and its agent passes it on
  * after all the output that was printed until then. */
 struct commit_notice {

@@ -43,8 +43,14 @@ def test_a_resumed_trial_keeps_its_best_model_and_score(project, gates, places, 
     assert run.pull("--checkpoints") == {"1/best.pt": "2\n", last: "4\n"}
 
 
-def test_a_trial_that_starts_over_has_the_first_try_set_aside(project, gates):
-    script = """
+@pytest.mark.parametrize(
+    ("epochs", "is_kept"),
+    [("", True), ("1 2", False), ("$DROVER_ATTEMPT", True), ("1 2 1 2", True)],
+    ids=["none", "from the start", "further on", "in folds"],
+)
+def test_the_folder_of_a_first_try_goes_only_if_it_was_redone(project, gates, epochs, is_kept):
+    script = f"""
+        for epoch in {epochs}; do echo epoch=$epoch; done
         n=0; while [ -e logs/version_$n ]; do n=$((n + 1)); done
         mkdir -p logs/version_$n data/raw; test -e data/raw/set || echo rows >data/raw/set
         cat data/raw/set >/dev/null
@@ -54,12 +60,10 @@ def test_a_trial_that_starts_over_has_the_first_try_set_aside(project, gates):
     run = project.start(sweep(1, script, **SCORE))
     gates.wait("1.1")
     interrupt(run, "stop")
-    assert run.column("value") == [8]
-    assert run.pull() == {
-        "1/logs/version_1/model.ckpt": "8\n",
-        "1/interrupted/logs/version_0/model.ckpt": "9\n",
-        "1/data/raw/set": "rows\n",
-    }
+    assert run.column("value") == [9 if "$" in epochs else 8]
+    first_try = {"1/interrupted-attempts/logs/version_0/model.ckpt": "9\n"} if is_kept else {}
+    own = {"1/logs/version_1/model.ckpt": "8\n", "1/data/raw/set": "rows\n"}
+    assert run.pull() == own | first_try
 
 
 def test_work_that_a_trial_skips_by_its_name_is_kept(project, gates):
