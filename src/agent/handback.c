@@ -45,8 +45,7 @@ static int commit_at_exit(struct runner *runner, struct error *err)
         return -1;
     if (has_result(runner))
         checkpoint->source.only = &files->assignment->outputs;
-    bool has_checkpoint =
-        !spare_give_back(runner->post->spare_checkpoint, checkpoint->source.folder);
+    bool has_checkpoint = !spare_is_empty(checkpoint->source.folder);
     bool has_written = files->view && !files->view->is_untouched;
     if ((has_checkpoint || (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
         checkpoint_look(checkpoint, &dirty, err) < 0)
@@ -102,7 +101,7 @@ static bool has_working_files(const struct runner *runner, const struct strlist 
 static int deliver_output(struct runner *runner, struct error *err)
 {
     const struct assignment *assignment = runner->files.assignment;
-    if (spare_give_back(runner->post->spare_output, runner->files.workspace.output) &&
+    if (spare_is_empty(runner->files.workspace.output) &&
         !has_working_files(runner,
                            assignment->id.task == PREPARE_TASK ? NULL : &assignment->outputs))
         return 0;
@@ -160,7 +159,7 @@ static void look_for_unkept_files(struct runner *runner)
     struct error unreadable;
     bool dirty = false;
     if ((checkpoint_look(&files->checkpoint, &dirty, &unreadable) == 0 && dirty) ||
-        !spare_give_back(runner->post->spare_output, files->workspace.output) ||
+        !spare_is_empty(files->workspace.output) ||
         has_working_files(runner, &files->assignment->outputs))
         files_warn_of_unkept(files);
 }

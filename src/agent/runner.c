@@ -219,9 +219,19 @@ static int run_attempt(struct post *post, const struct assignment *assignment, s
     };
 
     see_through(&runner);
-    set_up_undo(&runner);
-    return channel_send(&post->orders,
-                        &(struct message){ .type = MESSAGE_ENDING, .ending = runner.ending }, err);
+
+    /* Another attempt at the task would use the same paths. One that has succeeded on its own has
+     * none, so its folders are cleared away while the coordinator picks the next task. */
+    struct message ending = { .type = MESSAGE_ENDING, .ending = runner.ending };
+    bool is_last = runner_has_succeeded(&runner) && !runner.ending.has_output &&
+                   !runner.ending.committed_at_exit && assignment->id.task != PREPARE_TASK &&
+                   !strlist_getenv(&assignment->env, "NODE_RANK") && !is_replica(&runner);
+    if (!is_last)
+        set_up_undo(&runner);
+    int result = channel_send(&post->orders, &ending, err);
+    if (is_last)
+        set_up_undo(&runner);
+    return result;
 }
 
 void runner_serve(const struct agent_config *config, const struct runner_fds *fds)

@@ -159,8 +159,8 @@ void set_up_variables(struct runner *runner, struct strlist *variables)
 void set_up_undo(struct runner *runner)
 {
     struct files *files = &runner->files;
-    fs_discard(files->workspace.checkpoint);
-    fs_discard(files->workspace.output);
+    spare_give_back(runner->post->spare_checkpoint, files->workspace.checkpoint);
+    spare_give_back(runner->post->spare_output, files->workspace.output);
     reads_clear(files->reads);
     view_close(&runner->post->view, runner->post->spare_view);
     if (*files->assignment->params_text)

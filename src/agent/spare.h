@@ -9,5 +9,8 @@
 /* Leaves an empty folder at `path`, whatever was there. It is `spare`, if that exists. */
 MUST_CHECK int spare_take(const char *spare, const char *path, struct error *err);
 
-/* If the folder at `path` is empty, it becomes `spare`. True if nothing is at `path` now. */
-bool spare_give_back(const char *spare, const char *path);
+/* True if there is an empty folder at `path`, or nothing. */
+bool spare_is_empty(const char *path);
+
+/* An empty folder at `path` becomes `spare`, and anything else is deleted. */
+void spare_give_back(const char *spare, const char *path);
