@@ -113,7 +113,7 @@ static void add_master_port(struct runner *runner, struct strlist *variables)
     if (assignment->serving.port || strlist_getenv(&assignment->env, "MASTER_PORT") ||
         (!assignment->isolate && getenv("MASTER_PORT")))
         return;
-    int port = ports_renew(&runner->post->ports);
+    int port = ports_renew(&runner->post->ports, clock_steady_ms());
     strlist_addf(variables, "MASTER_PORT=%d", port);
     if (!strlist_getenv(&assignment->env, "PET_MASTER_PORT"))
         strlist_addf(variables, "PET_MASTER_PORT=%d", port);

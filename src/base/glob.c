@@ -56,8 +56,13 @@ bool glob_leads_through(const char *pattern, const char *path)
 bool glob_match_name(const char *const *patterns, size_t count, const char *path)
 {
     const char *slash = strrchr(path, '/');
-    for (size_t i = 0; i < count; i++)
-        if (fnmatch(patterns[i], slash ? slash + 1 : path, 0) == 0)
+    const char *name = slash ? slash + 1 : path;
+    size_t len = strlen(name);
+    for (size_t i = 0; i < count && len > 0; i++) {
+        /* Most patterns end in a letter that the name does not. */
+        char last = patterns[i][strlen(patterns[i]) - 1];
+        if ((last == name[len - 1] || strchr("*?]", last)) && fnmatch(patterns[i], name, 0) == 0)
             return true;
+    }
     return false;
 }

@@ -14,6 +14,9 @@ static const struct port_range USUAL = { 20000, 10000 };
 #define FIRST_UNPRIVILEGED 1024
 #define FEWEST_PORTS 500
 
+/* A task that ends sooner than this has served nobody, and is not worth a new try of its port. */
+#define FRESH_MS 10
+
 struct port_range ports_range_beside(struct port_range ephemeral)
 {
     int end = ephemeral.first + ephemeral.count;
@@ -88,12 +91,16 @@ int ports_choose(struct ports *ports, int64_t now_ms)
     return ports->range.first;
 }
 
-int ports_renew(struct ports *ports)
+int ports_renew(struct ports *ports, int64_t now_ms)
 {
+    bool is_fresh = now_ms - ports->renewed_ms < FRESH_MS;
+    if (ports->claim_count > 0 && is_fresh)
+        return ports->claims[0].port;
+    ports->renewed_ms = now_ms;
     if (ports->claim_count > 0 && is_unused(ports->claims[0].port))
         return ports->claims[0].port;
     drop_claims_that_end_by(ports, NEVER_MS);
-    return ports_choose(ports, 0);
+    return ports_choose(ports, now_ms);
 }
 
 void ports_free(struct ports *ports)

@@ -26,6 +26,7 @@ struct ports {
     struct port_range range;
     struct port_claim *claims;
     size_t claim_count;
+    int64_t renewed_ms;
 };
 
 /* The range to use, given the kernel's. They overlap only where that leaves next to nothing. */
@@ -39,6 +40,6 @@ int ports_choose(struct ports *ports, int64_t now_ms);
 
 /* For one task after another: holds a single claim, and keeps its port for as long as it is unused
  * between them. */
-int ports_renew(struct ports *ports);
+int ports_renew(struct ports *ports, int64_t now_ms);
 
 void ports_free(struct ports *ports);
