@@ -28,7 +28,7 @@ endif
 # Compiles and links a small program that runs on any Linux.
 musl_static = [
   find_program('musl-gcc'),
-  ['-std=gnu11', '-Os', '-static', '-s', '-ffunction-sections', '-Wl,--gc-sections'],
+  ['-std=gnu11', '-O2', '-static', '-s', '-ffunction-sections', '-Wl,--gc-sections'],
   common_args,
   '-I' + meson.project_source_root() / 'src',
 ]

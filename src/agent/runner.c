@@ -1,6 +1,7 @@
 #include "agent/runner.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include "agent/command.h"
@@ -23,6 +24,7 @@
 #define TERMINATE_RETRY_MS 50
 #define CHECK_COST_SHARE 20 /* checking many linked files takes one part in so many of the time */
 #define SHORTEST_INSTALL_MS 100
+#define PARK_AFTER_MS 5
 #define SHARED_LITTER_BYTES MIB
 
 /* A process that outlives its killed wrapper by this long is saving, rather than dying with it. */
@@ -226,12 +228,26 @@ static int run_attempt(struct post *post, const struct assignment *assignment, s
     bool is_last = runner_has_succeeded(&runner) && !runner.ending.has_output &&
                    !runner.ending.committed_at_exit && assignment->id.task != PREPARE_TASK &&
                    !strlist_getenv(&assignment->env, "NODE_RANK") && !is_replica(&runner);
-    if (!is_last)
+    if (!is_last) {
         set_up_undo(&runner);
+        set_up_park(post);
+        return channel_send(&post->orders, &ending, err);
+    }
     int result = channel_send(&post->orders, &ending, err);
-    if (is_last)
-        set_up_undo(&runner);
+    set_up_undo(&runner);
+    post->must_park = true;
     return result;
+}
+
+/* A next task that comes at once takes the folders over as they lie, which halves the renaming. */
+static int receive_order(struct post *post, struct channel *channel, struct error *err)
+{
+    struct pollfd order = { channel->fd, POLLIN, 0 };
+    if (post->must_park && poll(&order, 1, PARK_AFTER_MS) <= 0) {
+        set_up_park(post);
+        post->must_park = false;
+    }
+    return channel_receive(channel, err);
 }
 
 void runner_serve(const struct agent_config *config, const struct runner_fds *fds)
@@ -245,21 +261,18 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
         .config = config,
         .fds = fds,
         .orders.fd = fds->control,
-        .spare_checkpoint = xasprintf("%s/spare-%d-checkpoint", config->work_dir, (int)getpid()),
-        .spare_output = xasprintf("%s/spare-%d-output", config->work_dir, (int)getpid()),
         .ports = ports_new(),
     };
     struct error gone;
-    while (channel_receive(&assignments, &gone) == 0)
+    while (receive_order(&post, &assignments, &gone) == 0)
         if (assignments.message.type == MESSAGE_ASSIGN &&
             run_attempt(&post, &assignments.message.assign, &gone) < 0)
             break;
-    free(post.spare_checkpoint);
-    free(post.spare_output);
+    free(post.spare_checkpoint.path);
+    free(post.spare_output.path);
     python_folders_free(&post.python);
     view_free(&post.view);
     free(post.view_prefix);
-    free(post.spare_view);
     reads_free(&post.reads);
     ports_free(&post.ports);
     post.orders.fd = -1;

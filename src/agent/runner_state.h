@@ -13,12 +13,12 @@ struct post {
     const struct agent_config *config;
     const struct runner_fds *fds;
     struct channel orders;
-    char *spare_checkpoint;
-    char *spare_output;
+    struct spare spare_checkpoint;
+    struct spare spare_output;
+    bool must_park; /* they and the view still lie under the last task's names */
     struct python_folders python;
     struct view view;
     char *view_prefix; /* see view_place.h; NULL until a view is needed */
-    char *spare_view;
     bool links_prepared;
     struct reads reads;
     struct ports ports;

@@ -37,11 +37,9 @@ static int find_view_place(struct runner *runner, struct error *err)
 {
     struct post *post = runner->post;
     const struct files *files = &runner->files;
-    if (!post->view_prefix) {
-        if (view_place_choose(files->config, files->assignment, &post->view_prefix, err) < 0)
-            return -1;
-        post->spare_view = xasprintf("%sspare-%d", post->view_prefix, (int)getpid());
-    }
+    if (!post->view_prefix &&
+        view_place_choose(files->config, files->assignment, &post->view_prefix, err) < 0)
+        return -1;
     if (!files->assignment->prepared || files->assignment->id.task == PREPARE_TASK ||
         post->links_prepared)
         return 0;
@@ -84,8 +82,8 @@ int set_up_files(struct runner *runner, struct error *err)
     struct files *files = &runner->files;
     const struct assignment *assignment = files->assignment;
     const struct workspace *workspace = &files->workspace;
-    if (spare_take(runner->post->spare_checkpoint, workspace->checkpoint, err) < 0 ||
-        spare_take(runner->post->spare_output, workspace->output, err) < 0)
+    if (spare_take(&runner->post->spare_checkpoint, workspace->checkpoint, err) < 0 ||
+        spare_take(&runner->post->spare_output, workspace->output, err) < 0)
         return -1;
     if (write_unless_empty(workspace->params_file, assignment->params_text, err) < 0 ||
         write_unless_empty(workspace->items_file, assignment->items_text, err) < 0 ||
@@ -159,10 +157,10 @@ void set_up_variables(struct runner *runner, struct strlist *variables)
 void set_up_undo(struct runner *runner)
 {
     struct files *files = &runner->files;
-    spare_give_back(runner->post->spare_checkpoint, files->workspace.checkpoint);
-    spare_give_back(runner->post->spare_output, files->workspace.output);
+    spare_give_back(&runner->post->spare_checkpoint, files->workspace.checkpoint);
+    spare_give_back(&runner->post->spare_output, files->workspace.output);
     reads_clear(files->reads);
-    view_close(&runner->post->view, runner->post->spare_view);
+    view_close(&runner->post->view);
     if (*files->assignment->params_text)
         fs_discard(files->workspace.params_file);
     if (*files->assignment->items_text)
@@ -175,4 +173,13 @@ void set_up_undo(struct runner *runner)
     tree_free(&runner->at_signal.seen);
     checkpoint_free(&files->checkpoint);
     workspace_free(&files->workspace);
+}
+
+void set_up_park(struct post *post)
+{
+    AUTO_FREE char *checkpoint = xasprintf("%s/checkpoint-", post->config->work_dir);
+    AUTO_FREE char *output = xasprintf("%s/output-", post->config->work_dir);
+    spare_park(&post->spare_checkpoint, checkpoint);
+    spare_park(&post->spare_output, output);
+    spare_park(&post->view.spare, post->view_prefix);
 }

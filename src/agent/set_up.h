@@ -10,3 +10,6 @@ void set_up_variables(struct runner *runner, struct strlist *variables);
 
 /* Follows set_up_files(), whatever its result. */
 void set_up_undo(struct runner *runner);
+
+/* Frees the paths of the last attempt's folders, for another runner that may get the same task. */
+void set_up_park(struct post *post);

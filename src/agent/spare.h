@@ -6,11 +6,20 @@
 
 #include "base/error.h"
 
-/* Leaves an empty folder at `path`, whatever was there. It is `spare`, if that exists. */
-MUST_CHECK int spare_take(const char *spare, const char *path, struct error *err);
+/* A zeroed one has no folder. */
+struct spare {
+    char *path;
+};
+
+/* Leaves an empty folder at `path`, whatever was there. It is the spare, if there is one. */
+MUST_CHECK int spare_take(struct spare *spare, const char *path, struct error *err);
 
 /* True if there is an empty folder at `path`, or nothing. */
 bool spare_is_empty(const char *path);
 
-/* An empty folder at `path` becomes `spare`, and anything else is deleted. */
-void spare_give_back(const char *spare, const char *path);
+/* An empty folder at `path` becomes the spare where it is, and anything else is deleted. */
+void spare_give_back(struct spare *spare, const char *path);
+
+/* Moves the spare out of the way, to a name that starts with `prefix` and is this process's own. It
+ * need not be empty. */
+void spare_park(struct spare *spare, const char *prefix);

@@ -67,7 +67,7 @@ static int fill(struct view *view, struct error *err)
 
 static bool take_spare(struct view *view, struct error *err)
 {
-    AUTO_FREE char *spare = STEAL(view->spare);
+    AUTO_FREE char *spare = STEAL(view->spare.path);
     if (!spare)
         return false;
     /* An attempt that was lost with its worker may have left its copy behind. */
@@ -245,16 +245,15 @@ static int undo_changes(struct view *view, struct error *err)
     return originals == view->baseline.len ? 0 : fill(view, err);
 }
 
-void view_close(struct view *view, const char *spare)
+void view_close(struct view *view)
 {
     struct error beyond_repair;
     if (!view->path)
         return;
     if (!view->is_settled)
         view_settle(view);
-    if (view->is_settled && (view->is_untouched || undo_changes(view, &beyond_repair) == 0) &&
-        rename(view->path, spare) == 0)
-        view->spare = xstrdup(spare);
+    if (view->is_settled && (view->is_untouched || undo_changes(view, &beyond_repair) == 0))
+        view->spare.path = STEAL(view->path);
     else
         fs_discard(view->path);
     xstrset(&view->path, NULL);
@@ -264,10 +263,10 @@ void view_close(struct view *view, const char *spare)
 
 void view_free(struct view *view)
 {
-    if (view->spare)
-        fs_discard(view->spare);
+    if (view->spare.path)
+        fs_discard(view->spare.path);
     free(view->source);
-    free(view->spare);
+    free(view->spare.path);
     copy_plan_free(&view->plan);
     tree_free(&view->baseline);
     *view = (struct view){ 0 };

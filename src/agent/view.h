@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "agent/spare.h"
 #include "base/copy_plan.h"
 #include "wire/message.h"
 
@@ -15,7 +16,7 @@ struct view {
     struct copy_plan plan;
     struct tree baseline; /* the copy, as every attempt finds it */
     char *path;           /* NULL between attempts */
-    char *spare;          /* where the copy lies between attempts; NULL if there is none */
+    struct spare spare;   /* the copy, between attempts */
 
     bool is_settled; /* see view_settle(); the next two hold only then */
     bool is_untouched;
@@ -38,9 +39,9 @@ bool view_has_rewritten(const struct view *view, const struct tree_entry *origin
  * of modules that the attempt made. */
 void view_settle(struct view *view);
 
-/* Undoes the attempt's changes, and moves the copy to `spare`. A copy that cannot be put back in
+/* Undoes the attempt's changes, and makes the copy the spare. A copy that cannot be put back in
  * order is deleted. */
-void view_close(struct view *view, const char *spare);
+void view_close(struct view *view);
 
 /* Deletes the copy too. */
 void view_free(struct view *view);
