@@ -235,32 +235,30 @@ int files_fetch(const struct files *files, struct error *err)
     return 0;
 }
 
-static int commit(const struct files *files, const struct hold *hold, struct error *err)
+static int commit(const struct files *files, bool is_running, struct error *err)
 {
+    const struct checkpoint *checkpoint = &files->checkpoint;
     struct transfer request = {
         .upload = true,
         .folder = { FOLDER_CHECKPOINT, files->assignment->id.task, files->next_checkpoint_id },
-        .base = files->assignment->chained ? 0 : files->checkpoint.committed_id,
+        .base = files->assignment->chained ? 0 : checkpoint->committed_id,
         .announced = true,
     };
-    return run_move(&(struct move){ files, request, .hold = hold }, err);
-}
-
-int files_commit_copy(const struct files *files, struct error *err)
-{
-    const struct checkpoint *checkpoint = &files->checkpoint;
     AUTO(hold_free) struct hold hold = hold_new(&checkpoint->source, &checkpoint->copied);
-    if (hold_take(&hold, checkpoint, files->config->work_dir, err) < 0 ||
-        commit(files, &hold, err) < 0)
+    if ((is_running && hold_take(&hold, checkpoint, files->config->work_dir, err) < 0) ||
+        run_move(&(struct move){ files, request, .hold = &hold }, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
     return 0;
 }
 
+int files_commit_copy(const struct files *files, struct error *err)
+{
+    return commit(files, true, err);
+}
+
 int files_commit_checkpoint(const struct files *files, struct error *err)
 {
-    const struct checkpoint *checkpoint = &files->checkpoint;
-    AUTO(hold_free) struct hold hold = hold_new(&checkpoint->source, &checkpoint->copied);
-    return commit(files, &hold, err) < 0 ? error_wrap(err, "could not commit the checkpoint") : 0;
+    return commit(files, false, err);
 }
 
 struct save_source files_source_of_all(const struct files *files)

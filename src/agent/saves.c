@@ -10,9 +10,9 @@
 
 bool saves_is_log(const struct tree_entry *entry)
 {
-    static const char *const names[] = { "*.log", "*.out",   "*.err",      "*log*.txt",
-                                         "*.csv", "*.jsonl", "*tfevents*", "*.wandb" };
-    return entry->kind == TREE_FILE && glob_match_name(names, ARRAY_LEN(names), entry->path);
+    static const char *const tables[] = { "*log*.txt", "*.csv", "*.jsonl" };
+    return entry->kind == TREE_FILE && (copy_plan_is_log(entry->path) ||
+                                        glob_match_name(tables, ARRAY_LEN(tables), entry->path));
 }
 
 bool saves_may_be_log(const struct tree_entry *entry, int fd)

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/glob.h"
 
 #define LOOK_EVERY_MS 100
 #define LONGEST_REST_MS (3 * SECOND_MS)
@@ -15,7 +14,6 @@
 /* The first file that is open for writing, or NULL. Adds up the sizes of all. */
 static char *find_open_file(const struct files *files, int64_t *bytes)
 {
-    static const char *const logs[] = { "*.log", "*.out", "*.err", "*tfevents*", "*.wandb" };
     const struct save_source source = files_source_of_all(files);
     AUTO(tree_free) struct tree tree = { 0 };
     struct error unreadable;
@@ -25,8 +23,7 @@ static char *find_open_file(const struct files *files, int64_t *bytes)
     for (size_t i = 0; i < tree.len; i++) {
         const struct tree_entry *entry = &tree.entries[i];
         *bytes += entry->size;
-        if (!found && entry->kind == TREE_FILE &&
-            !glob_match_name(logs, ARRAY_LEN(logs), entry->path) &&
+        if (!found && entry->kind == TREE_FILE && !copy_plan_is_log(entry->path) &&
             saves_file_is_open(&source, entry))
             found = xstrdup(saves_own_path(entry->path));
     }

@@ -45,6 +45,12 @@ bool copy_plan_is_source(const char *path)
     return glob_match_name(names, ARRAY_LEN(names), path);
 }
 
+bool copy_plan_is_log(const char *path)
+{
+    static const char *const logs[] = { "*.log", "*.out", "*.err", "*tfevents*", "*.wandb" };
+    return glob_match_name(logs, ARRAY_LEN(logs), path);
+}
+
 static bool is_environment(const char *folder)
 {
     static const char *const names[] = { ".git", "node_modules", "site-packages" };
@@ -218,7 +224,6 @@ void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct 
 
 const char *copy_plan_find_change(const char *root, const struct strlist *files)
 {
-    static const char *const logs[] = { "*.log", "*.out", "*.err", "*tfevents*", "*.wandb" };
     for (size_t i = 0; i < files->len; i++) {
         const char *path = copy_plan_path(files->items[i]);
         AUTO_FREE char *full_path = xasprintf("%s/%s", root, path);
@@ -228,8 +233,7 @@ const char *copy_plan_find_change(const char *root, const struct strlist *files)
             tree_describe_file(&info, &now);
         AUTO_FREE char *description = describe_file(&now, path);
         if (!text_equal(description, files->items[i]) &&
-            !text_after(files->items[i], COPY_PLAN_MAY_CHANGE) &&
-            !glob_match_name(logs, ARRAY_LEN(logs), path))
+            !text_after(files->items[i], COPY_PLAN_MAY_CHANGE) && !copy_plan_is_log(path))
             return path;
     }
     return NULL;

@@ -39,3 +39,6 @@ const char *copy_plan_find_change(const char *root, const struct strlist *files)
 
 /* True for code and configuration, by the path's last name. */
 bool copy_plan_is_source(const char *path);
+
+/* The same for logs that are never data, as a CSV file may be. */
+bool copy_plan_is_log(const char *path);
