@@ -61,13 +61,24 @@ static void set_header(struct records *records, struct span record)
 static void end_record(struct records *records, struct line_sink sink)
 {
     struct span record = span_of_buf(&records->record);
-    if (records->header.len > 0 || is_json(record))
+    if (records->switching)
+        buf_add(&records->path, record.at, span_len(record));
+    else if (records->header.len > 0 || is_json(record))
         sink.take(sink.context, record);
     else if (span_len(span_trim(without_mark(record))) > 0)
         set_header(records, record);
     buf_set_len(&records->record, 0);
     records->quoted = false;
+    records->switching = false;
     records->dropping = false;
+}
+
+static void restart(struct records *records)
+{
+    struct buf path = records->path;
+    records->path = (struct buf){ 0 };
+    records_free(records);
+    records->path = path;
 }
 
 static void extend_record(struct records *records, struct span text)
@@ -80,7 +91,7 @@ static void extend_record(struct records *records, struct span text)
 
 static bool is_ordinary(char c)
 {
-    return c != '\n' && c != '\r' && c != '"' && c != METRIC_FILE_RESTART;
+    return c != '\n' && c != '\r' && c != '"' && c != METRIC_FILE_RESTART && c != RECORDS_SWITCH;
 }
 
 void records_feed(struct records *records, struct span data, struct line_sink sink)
@@ -93,12 +104,15 @@ void records_feed(struct records *records, struct span data, struct line_sink si
 
         bool newline = *text.at == '\n' || *text.at == '\r';
         if (*text.at == METRIC_FILE_RESTART) {
+            restart(records);
+        } else if (*text.at == RECORDS_SWITCH) {
             records_free(records);
+            records->switching = true;
         } else if (newline && (!records->quoted || is_json(span_of_buf(&records->record)))) {
             end_record(records, sink);
         } else {
             extend_record(records, text);
-            if (*text.at == '"' && !records->dropping)
+            if (*text.at == '"' && !records->dropping && !records->switching)
                 records->quoted = !records->quoted;
         }
     }
@@ -141,6 +155,12 @@ void records_scan(const struct records *records, struct span record, struct find
 
 void records_save(const struct records *records, struct buf *out)
 {
+    if (records->path.len > 0 || records->switching)
+        buf_addc(out, RECORDS_SWITCH);
+    if (records->path.len > 0) {
+        buf_add(out, records->path.data, records->path.len);
+        buf_addc(out, '\n');
+    }
     if (records->header.len > 0) {
         buf_add(out, records->header.data, records->header.len);
         buf_addc(out, '\n');
@@ -150,6 +170,7 @@ void records_save(const struct records *records, struct buf *out)
 
 void records_free(struct records *records)
 {
+    buf_free(&records->path);
     buf_free(&records->header);
     strlist_free(&records->columns);
     buf_free(&records->record);

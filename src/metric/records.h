@@ -6,13 +6,18 @@
 #include "metric/findings.h"
 #include "metric/span.h"
 
+/* Starts a line that holds a path: the rows that follow come from that found file. */
+#define RECORDS_SWITCH '\v'
+
 /* A zeroed one is at the start of a file. */
 struct records {
+    struct buf path;        /* of the found file; empty for the module's log or `metric.file` */
     struct buf header;      /* empty until a CSV's first record has ended */
     struct strlist columns; /* its names */
     char delimiter;
     struct buf record; /* so far */
     bool quoted;       /* `record` has an odd number of quotes */
+    bool switching;    /* `record` is a path */
     bool dropping;     /* until the next newline */
 };
 
