@@ -120,6 +120,7 @@ struct spec_metric {
     bool has_target;
     double target;
     const char *step;    /* or NULL */
+    const char *line;    /* words that pick the kind of line to read; or NULL */
     const char *pattern; /* or NULL */
     bool from_file;      /* launch_build() gives the path */
     bool file_is_log;    /* that file is read as output is, and not as CSV or JSON Lines */
