@@ -17,6 +17,7 @@
 #include "coordinator/repeated_output.h"
 #include "coordinator/shelf.h"
 #include "coordinator/storage.h"
+#include "engine/appended.h"
 #include "engine/chain.h"
 #include "engine/news.h"
 #include "engine/resume.h"
@@ -301,6 +302,8 @@ static void plan_upload(struct shipment *shipment)
                                 request->folder.kind == FOLDER_OUTPUT &&
                                 coordinator->revision->spec->isolate;
     shipment->redid_all = task && request->folder.kind == FOLDER_OUTPUT && resume_redid_all(task);
+    if (!task || !appended_is_redone(task, request->appended))
+        request->appended = APPENDED_NONE;
     if (task && request->base &&
         (request->base == task->row.latest.id || request->base == task->row.previous.id))
         shipment->base = layout_folder(

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <signal.h>
 
+#include "engine/appended.h"
 #include "engine/blame.h"
 #include "engine/capture.h"
 #include "engine/chain.h"
@@ -245,6 +246,20 @@ static void drop_spoiled_work(struct ledger *ledger, struct task *task, bool fro
         json_object_clear(task->metrics);
 }
 
+/* It read a file that also had the lines of an earlier attempt, so nothing that it made counts. */
+static void start_again(struct ledger *ledger, struct task *task, int64_t now_ms)
+{
+    attempt_conclude(ledger, task, TASK_PENDING,
+                     "it began anew, but appended to a file of its last attempt and read that; it "
+                     "starts again without those files, and this is not charged",
+                     now_ms);
+    keep_output(ledger, task, &(struct ending){ 0 });
+    commits_drop_attempts(ledger, task);
+    commits_drop_working_only(ledger, task);
+    drop_spoiled_work(ledger, task, true);
+    trials_tell(ledger, task);
+}
+
 void attempt_end(struct ledger *ledger, struct task *task, const struct ending *ending,
                  int64_t now_ms)
 {
@@ -253,6 +268,10 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
     reports_end(ledger, task, ending);
     if (spec->kind == SPEC_SERVICE) {
         replica_end(ledger, task, ending, now_ms);
+        return;
+    }
+    if (appended_is_redone(task, ending->read_appended)) {
+        start_again(ledger, task, now_ms);
         return;
     }
 

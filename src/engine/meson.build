@@ -2,6 +2,7 @@ engine_needs = [store, source, policy, metric]
 engine_library = static_library(
   'engine',
   'advice.c',
+  'appended.c',
   'attempt.c',
   'autoscale.c',
   'blame.c',

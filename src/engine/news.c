@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/appended.h"
 #include "engine/attempt.h"
 #include "engine/capture.h"
 #include "engine/chorus.h"
@@ -126,6 +127,7 @@ static void on_commit(struct ledger *ledger, int64_t worker, const struct commit
     if (!task)
         return;
     commits_announce(task, notice, now_ms);
+    appended_on_commit(ledger, task, notice);
     ledger_touch(ledger, task);
 }
 

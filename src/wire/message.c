@@ -43,6 +43,18 @@ static void code_last_flag(struct codec *codec, bool *flag)
     codec->failed = codec->failed || !*flag;
 }
 
+/* Two last fields, each left out as far as both are empty. */
+static void code_flag_and_appended(struct codec *codec, bool *flag, enum appended *appended)
+{
+    if (codec->out ? *appended == APPENDED_NONE : codec->in.len <= 1) {
+        code_last_flag(codec, flag);
+        return;
+    }
+    codec_bool(codec, flag);
+    *appended = codec_choice(codec, *appended, APPENDED_COUNT);
+    codec->failed = codec->failed || *appended == APPENDED_NONE;
+}
+
 static void code_attempt_id(struct codec *codec, struct attempt_id *id)
 {
     code_count(codec, &id->task);
@@ -128,7 +140,7 @@ static void code_ending(struct codec *codec, struct ending *ending)
     codec_bool(codec, &ending->committed_at_exit);
     codec_bool(codec, &ending->has_output);
     codec_text(codec, &ending->commit_failure);
-    code_last_flag(codec, &ending->started_over);
+    code_flag_and_appended(codec, &ending->started_over, &ending->read_appended);
 }
 
 static void code_receipt(struct codec *codec, struct receipt *receipt)
@@ -151,7 +163,7 @@ static void code_transfer(struct codec *codec, struct transfer *transfer)
     codec_text(codec, &transfer->token);
     codec_bool(codec, &transfer->names_only);
     codec_bool(codec, &transfer->more);
-    code_last_flag(codec, &transfer->announced);
+    code_flag_and_appended(codec, &transfer->announced, &transfer->appended);
 }
 
 static void code_entry(struct codec *codec, struct entry_header *entry)
@@ -196,6 +208,7 @@ static void code_commit(struct codec *codec, struct commit_notice *notice)
     codec_bool(codec, &notice->at_exit);
     codec_bool(codec, &notice->same_save);
     codec_bool(codec, &notice->before_stop);
+    notice->read_appended = codec_choice(codec, notice->read_appended, APPENDED_COUNT);
 }
 
 static void code_masks(struct codec *codec, struct masks *masks)

@@ -156,6 +156,14 @@ enum outcome {
 };
 #define OUTCOME_COUNT (OUTCOME_BAD_FOLDER + 1)
 
+/* Whether an attempt that ignored its restored working files has appended to one of them. */
+enum appended {
+    APPENDED_NONE,    /* or its lines go on from the earlier ones */
+    APPENDED_UNCLEAR, /* its lines do not show where it began */
+    APPENDED_REPEATS, /* its lines begin as the earlier ones did */
+};
+#define APPENDED_COUNT (APPENDED_REPEATS + 1)
+
 /* Follows all of the attempt's output. By now its processes are gone. */
 struct ending {
     struct attempt_id id;
@@ -166,6 +174,7 @@ struct ending {
     bool has_output;            /* an output folder was delivered */
     const char *commit_failure; /* why the commit at exit failed */
     bool started_over;          /* it read none of the files that were restored, and made its own */
+    enum appended read_appended; /* NONE unless it also read such a file */
 };
 
 /* A commit holds the checkpoint folder's contents at its top. The output folder, and what the task
@@ -186,6 +195,7 @@ struct commit_notice {
     bool at_exit;
     bool same_save;   /* it is as in the last commit, or as restored: only other files are new */
     bool before_stop; /* with `at_exit`: it has not changed since the task was told to end */
+    enum appended read_appended; /* as in an ending */
 };
 
 /* The coordinator has this much on its disk, so the agent may forget it. */
@@ -226,10 +236,11 @@ struct transfer {
     int64_t attempt;
     int64_t base; /* a checkpoint whose files an upload may reuse, or how many of the first entries
                      a download can skip; 0 for none */
-    const char *token; /* from an agent, as in its hello */
-    bool names_only;   /* of a download: entries come without their data */
-    bool more;         /* another download follows on this connection */
-    bool announced;    /* a commit_notice tells of this upload, and may yet be on its way */
+    const char *token;      /* from an agent, as in its hello */
+    bool names_only;        /* of a download: entries come without their data */
+    bool more;              /* another download follows on this connection */
+    bool announced;         /* a commit_notice tells of this upload, and may yet be on its way */
+    enum appended appended; /* of an output; the answer keeps it if the earlier lines are to go */
 };
 
 struct entry_header {

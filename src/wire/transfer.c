@@ -24,6 +24,7 @@ int transfer_open(struct channel *channel, struct transfer *request, struct erro
         channel_expect(channel, MESSAGE_TRANSFER, err) < 0)
         return -1;
     request->base = channel->message.transfer.base;
+    request->appended = channel->message.transfer.appended;
     return 0;
 }
 

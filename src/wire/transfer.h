@@ -18,7 +18,8 @@
 /* Ends the name of a file that a target `by_drafts` has not finished. */
 #define TRANSFER_DRAFT_SUFFIX ".drover-part"
 
-/* Opens the exchange on a new connection, and takes the coordinator's `base` into `request`. */
+/* Opens the exchange on a new connection, and takes the coordinator's `base` and `appended` into
+ * `request`. */
 MUST_CHECK int transfer_open(struct channel *channel, struct transfer *request, struct error *err);
 
 /* Sends the entries, but not the verdict. Files that `base` lists unchanged go without their data.

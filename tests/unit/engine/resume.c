@@ -35,6 +35,8 @@ static void act(struct rig *rig, const char *script, bool prints_epoch)
         ['B'] = { .outcome = OUTCOME_BAD_FOLDER, .code = 1, .detail = "a leftover" },
         ['L'] = { .outcome = OUTCOME_BAD_FOLDER, .detail = "a linked file" },
         ['N'] = { .outcome = OUTCOME_EXITED, .started_over = true },
+        ['A'] = { .outcome = OUTCOME_EXITED, .read_appended = APPENDED_REPEATS },
+        ['U'] = { .outcome = OUTCOME_EXITED, .read_appended = APPENDED_UNCLEAR },
         ['J'] = { .outcome = OUTCOME_INTERRUPTED, .started_over = true },
     };
     for (int64_t commits = 0; *script; script++) {
@@ -112,6 +114,11 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_STEP | BY_EPOCH, "1w2wI 3N", "11 12 23" },
         /* Its epochs start again for each fold. */
         { BY_EPOCH, "1c2c1cI 2S", "11 12 11 22" },
+        /* It read a file that it appended to, which spoils it only if it began anew. */
+        { BY_ANY, "1w2wI 1w2cA 1S", "31" },
+        { BY_STEP | BY_EPOCH, "1w2wI 12U 1S", "31" },
+        { BY_STEP | BY_EPOCH, "1w2wI 3A", "11 12 23" },
+        { BY_ANY, "1w2wI 3U", "11 12 23" },
         /* A spoiled attempt leaves nothing. */
         { BY_ANY, "1c2cB S", "" },
         { BY_ANY, "1cI 2c3B S", "11" },

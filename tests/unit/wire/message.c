@@ -53,7 +53,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_CHORE, .chore = { CHORE_REMOVE, "runs" } },
     { MESSAGE_SAMPLE, .sample = { { 1, 2, 3, USAGE_UNKNOWN, 5, 6 }, "hangs" } },
     { MESSAGE_READINESS, .readiness = { { 1, 2 }, 8080, true, "why" } },
-    { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true, true, true } },
+    { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true, true, true, APPENDED_REPEATS } },
     { MESSAGE_MASKS, .masks = { { 1, 2 }, { (char *[]){ "=12345678", NULL }, 1 } } },
 };
 
@@ -99,7 +99,7 @@ TEST(each_message_arrives_whole_a_byte_at_a_time)
 TEST(each_message_has_the_size_of_this_version)
 {
     static const size_t sizes[] = { 69, 37, 45, 5,  5,  248, 30, 46, 5,  56,
-                                    45, 11, 16, 18, 20, 15,  63, 38, 33, 39 };
+                                    45, 11, 16, 18, 20, 15,  63, 38, 34, 39 };
     assert_int_equal(WIRE_VERSION, 1);
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         AUTO(buf_free) struct buf frame = { 0 };
