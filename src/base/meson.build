@@ -6,6 +6,7 @@ base_libc_sources = files(
   'claim.c',
   'clock.c',
   'copy_plan.c',
+  'csv.c',
   'error.c',
   'fs.c',
   'glob.c',

@@ -1,5 +1,6 @@
 #include "metric/records.h"
 
+#include "base/csv.h"
 #include "base/text.h"
 #include "metric/dict.h"
 #include "metric/numeral.h"
@@ -13,20 +14,6 @@ static struct span without_mark(struct span record)
 static bool is_json(struct span record)
 {
     return span_peek(without_mark(record), 0) == '{';
-}
-
-/* Consumes a cell, up to the first of `delimiters` that is not in quotes. */
-static struct span take_cell(struct span *row, const char *delimiters)
-{
-    struct span cell = { .at = row->at };
-    bool quoted = false;
-    for (; row->at < row->end && (quoted || !is_one_of(*row->at, delimiters)); row->at++)
-        quoted ^= *row->at == '"';
-    cell.end = row->at;
-    cell = span_trim(cell);
-    if (span_len(cell) >= 2 && *cell.at == '"' && cell.end[-1] == '"')
-        return (struct span){ cell.at + 1, cell.end - 1 };
-    return cell;
 }
 
 /* Returns a new string, with each doubled quote made single. One that is too long is cut, but
@@ -48,13 +35,9 @@ static void set_header(struct records *records, struct span record)
     buf_add(&records->header, record.at, span_len(record));
     record = without_mark(record);
 
-    struct span after_first = record;
-    take_cell(&after_first, ",;\t");
-    records->delimiter = span_len(after_first) > 0 ? *after_first.at : ',';
-
-    const char delimiters[] = { records->delimiter, '\0' };
+    records->delimiter = csv_find_delimiter(record);
     do {
-        strlist_push(&records->columns, column_name(take_cell(&record, delimiters)));
+        strlist_push(&records->columns, column_name(csv_take_cell(&record, records->delimiter)));
     } while (span_take(&record, records->delimiter));
 }
 
@@ -134,10 +117,9 @@ void records_drop(struct records *records)
 
 static void scan_row(const struct records *records, struct span row, struct findings *findings)
 {
-    const char delimiters[] = { records->delimiter, '\0' };
     for (size_t i = 0; i < records->columns.len; i++) {
         double value;
-        if (numeral_parse(take_cell(&row, delimiters), &value))
+        if (numeral_parse(csv_take_cell(&row, records->delimiter), &value))
             findings_add(findings, span_of(records->columns.items[i]), value);
         if (!span_take(&row, records->delimiter))
             break;
