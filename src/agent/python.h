@@ -22,4 +22,10 @@ MUST_CHECK int python_furnish(struct python_folders *folders, const char *work_d
 NEVER_NULL char *python_path_entry(const struct python_folders *folders,
                                    const struct assignment *assignment);
 
+/* What the trial's last W&B run gave to `finish`, or 0. */
+int python_wandb_exit_code(const struct assignment *assignment);
+
+/* Deletes what the W&B modules wrote in an attempt of this task. */
+void python_discard_log(const struct assignment *assignment);
+
 void python_folders_free(struct python_folders *folders);

@@ -136,6 +136,17 @@ static void check_for_oom(struct runner *runner, int64_t kills_before)
     }
 }
 
+/* W&B counts a run as failed by what it gave to `finish`, whatever its process exits with. */
+static void check_wandb_run(struct runner *runner)
+{
+    int code = runner_has_succeeded(runner) ? python_wandb_exit_code(runner->files.assignment) : 0;
+    if (code == 0)
+        return;
+    dprintf(runner->files.stderr_fd, "drover: the script ended its W&B run with exit_code=%d\n",
+            code);
+    runner->ending.code = 1;
+}
+
 /* A replica's pod is not its agent's to give up. */
 static int64_t count_shared_bytes(const struct runner *runner)
 {
@@ -170,6 +181,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         if (clock_steady_ms() - began_ms >= SHORTEST_INSTALL_MS ||
             assignment->id.task == PREPARE_TASK)
             editable_point_back(&runner->files);
+        check_wandb_run(runner);
         check_for_oom(runner, oom_kills);
         check_folder(runner);
         /* A success may leave data there on purpose. After a failure, a new worker is cleaner. */

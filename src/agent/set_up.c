@@ -85,6 +85,7 @@ int set_up_files(struct runner *runner, struct error *err)
     if (spare_take(&runner->post->spare_checkpoint, workspace->checkpoint, err) < 0 ||
         spare_take(&runner->post->spare_output, workspace->output, err) < 0)
         return -1;
+    python_discard_log(assignment);
     if (write_unless_empty(workspace->params_file, assignment->params_text, err) < 0 ||
         write_unless_empty(workspace->items_file, assignment->items_text, err) < 0 ||
         python_furnish(&runner->post->python, files->config->work_dir, assignment, err) < 0)
@@ -165,8 +166,7 @@ void set_up_undo(struct runner *runner)
         fs_discard(files->workspace.params_file);
     if (*files->assignment->items_text)
         fs_discard(files->workspace.items_file);
-    if (python_wants_wandb(&files->assignment->env))
-        unlink(files->workspace.module_log);
+    python_discard_log(files->assignment);
     follower_free(&files->follower);
     free(files->candidates);
     tree_free(&files->restored);

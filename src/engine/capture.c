@@ -9,6 +9,8 @@
 
 #define LAST_WORDS_BYTES ((size_t)8192)
 #define QUOTED_BYTES 300
+#define QUOTED_HINTS 2
+#define HINT "drover: hint: " /* starts a line from modules/_drover_log.py */
 #define LOG_PIECE_BYTES (64 * KIB)
 
 void capture_begin(struct task *task)
@@ -138,21 +140,39 @@ static size_t length_before_torchrun(const struct buf *words)
     return len;
 }
 
+static void add_quote(struct buf *out, const char *separator, const char *text, size_t len)
+{
+    buf_adds(out, separator);
+    text_add_printable(out, text, MIN(len, QUOTED_BYTES));
+    if (len > QUOTED_BYTES)
+        buf_adds(out, "...");
+}
+
+void capture_add_hints(const struct task *task, struct buf *out)
+{
+    const char *text = buf_str(&task->row.last_words);
+    for (int count = 0; count < QUOTED_HINTS && (text = strstr(text, HINT)); count++) {
+        text += strlen(HINT);
+        add_quote(out, "; ", text, strcspn(text, "\r\n"));
+    }
+}
+
 void capture_add_last_words(const struct task *task, struct buf *out)
 {
     const char *text = buf_str(&task->row.last_words);
-    size_t end = length_before_torchrun(&task->row.last_words);
-    while (end > 0 && isspace((unsigned char)text[end - 1]))
-        end--;
-    size_t start = end;
-    while (start > 0 && text[start - 1] != '\n' && text[start - 1] != '\r')
-        start--;
+    size_t start = length_before_torchrun(&task->row.last_words);
+    size_t end;
+    do {
+        end = start;
+        while (end > 0 && isspace((unsigned char)text[end - 1]))
+            end--;
+        start = end;
+        while (start > 0 && text[start - 1] != '\n' && text[start - 1] != '\r')
+            start--;
+    } while (start < end && text_after(text + start, HINT));
     while (start < end && isspace((unsigned char)text[start]))
         start++;
-    if (start == end)
-        return;
-    buf_adds(out, ": ");
-    text_add_printable(out, text + start, MIN(end - start, QUOTED_BYTES));
-    if (end - start > QUOTED_BYTES)
-        buf_adds(out, "...");
+    if (start < end)
+        add_quote(out, ": ", text + start, end - start);
+    capture_add_hints(task, out);
 }

@@ -19,5 +19,8 @@ void capture_keep_last_words(struct buf *words, struct bytes data);
 /* True if one of the phrases is among an attempt's last words. */
 bool capture_has_said(const struct buf *words, const char *const *phrases, size_t count);
 
-/* Adds the last line of the attempt's stderr that says anything, after ": ". */
+/* Adds the last line of the attempt's stderr that says anything, after ": ", and its hints. */
 void capture_add_last_words(const struct task *task, struct buf *out);
+
+/* Adds the possible causes of a failure that drover's modules printed at exit, each after "; ". */
+void capture_add_hints(const struct task *task, struct buf *out);

@@ -76,6 +76,7 @@ static enum judgement judge_exit(const struct spec *spec, const struct task *tas
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
     } else if (scored && task->curve.len == 0) {
         explain_missing_metric(&spec->metric, task, reason);
+        capture_add_hints(task, reason);
         return JUDGED_UNSCORED;
     } else {
         return JUDGED_SUCCESS;

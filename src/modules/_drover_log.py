@@ -9,12 +9,14 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import _drover_runs as runs
+
 PATH = os.environ.get("_DROVER_LOG", os.devnull)
-PARAMS: dict[str, Any] = json.loads(os.environ.get("DROVER_PARAMS", "{}"))
 METRIC = os.environ.get("_DROVER_METRIC", "")
 STEP = os.environ.get("_DROVER_STEP", "")
-SWEEP_ID = os.environ.get("DROVER_RUN", "drover")
 MOST_NAMES = 200
+
+OPEN_LOGS: list[Log] = []
 
 
 def numbers(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
@@ -28,15 +30,27 @@ def numbers(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, fl
                 continue
 
 
-class Log:
-    """Nothing is written until the metric has come, so a script that only prints that is read."""
+def write(row: dict[str, float]) -> None:
+    with open(PATH, "a") as file:
+        file.write(f"{json.dumps(row)}\n")
 
-    def __init__(self) -> None:
+
+def hint(text: str) -> None:
+    """Call it at exit. If the task fails, drover adds the text to its reason."""
+    print(f"drover: hint: {text}", file=sys.stderr)
+
+
+class Log:
+    """What one W&B run logs. Nothing is written until the metric has come, so a script that only
+    prints that is read."""
+
+    def __init__(self, run_id: str, options: Mapping[str, Any]) -> None:
+        self.record = runs.start(run_id, options)
+        self.step = self.record.next_step
         self.row: dict[str, float] = {}
-        self.step = 0
-        self.best: float | None = None
+        self.best = self.record.last.get(METRIC)
         self.has_metric = not METRIC
-        atexit.register(self.close)
+        OPEN_LOGS.append(self)
 
     def add(self, data: object, step: int | None = None, commit: bool | None = None) -> None:
         """Calls for one `step` make one row, which waits only while it lacks drover's own step."""
@@ -67,30 +81,35 @@ class Log:
 
     def flush(self) -> None:
         self.has_metric = self.has_metric or METRIC in self.row
-        if self.has_metric and self.row:
-            if STEP == "_step":
-                self.row[STEP] = int(self.step)
-            line, self.row = json.dumps(self.row), {}
-            with open(PATH, "a") as file:
-                file.write(f"{line}\n")
+        if not self.has_metric or not self.row:
+            return
+        row, self.row = self.row, {}
+        self.record.add(row, int(self.step))
+        if not self.record.is_fold:
+            write({**row, STEP: int(self.step)} if STEP == "_step" else row)
 
-    def close(self) -> None:
+    def finish(self, exit_code: Any = None) -> None:
+        if self not in OPEN_LOGS:
+            return
+        OPEN_LOGS.remove(self)
         self.flush()
+        self.record.finish(exit_code)
         if self.row:
             names = ", ".join(list(self.row)[:20])
             print(f"drover: wandb.log was never given {METRIC}, only {names}", file=sys.stderr)
 
+    def leave(self, error: BaseException | None) -> None:
+        """Ends the run's `with` block."""
+        self.finish(error.code if isinstance(error, SystemExit) else error is not None)
 
-LOG = Log()
+
+def close() -> None:
+    for log in [log for log in OPEN_LOGS if log.record.pid == os.getpid()]:
+        log.finish()
+    means = runs.fold_means() if runs.is_first_process() else {}
+    if METRIC in means:
+        print(f"drover: {METRIC} is the mean of the folds' last values", file=sys.stderr)
+        write(means)
 
 
-def join_sweep(wandb: Any) -> None:
-    """Scripts look for a sweep's id before they trust the config, and some start its agent."""
-
-    def agent(sweep_id: str, function: Any = None, *_args: Any, **_options: Any) -> None:
-        if function:
-            function()
-
-    os.environ["WANDB_SWEEP_ID"] = SWEEP_ID
-    wandb.sweep = lambda *_args, **_options: SWEEP_ID
-    wandb.agent = agent
+atexit.register(close)

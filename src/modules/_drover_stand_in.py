@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import atexit
 import copy
 import importlib.machinery
 import os
+import re
 import sys
 import time
 import types
@@ -12,7 +14,13 @@ import uuid
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from _drover_log import LOG, PARAMS, SWEEP_ID, join_sweep
+import _drover_runs as runs
+from _drover_log import Log, hint
+from _drover_metadata import VERSION
+from _drover_sweep import PARAMS, SWEEP_ID, join_sweep, start_log
+
+KERAS_MODULES = ("wandb.keras", "wandb.integration.keras")
+INTEGRATION = re.compile(r"wandb\.(integration\.\w+|xgboost|lightgbm|catboost|fastai)")
 
 
 def inert(name: str) -> Any:
@@ -20,11 +28,20 @@ def inert(name: str) -> Any:
         raise AttributeError(name)
     if name == "generate_id":
         return lambda length=8: uuid.uuid4().hex[:length]
-    return WandbError if name.endswith("Error") else InertType(name, (Inert,), {})
+    if name in ("download", "checkout", "use_model", "restore"):
+        return refuse_download
+    return Error if name.endswith("Error") else InertType(name, (Inert,), {})
 
 
-class WandbError(Exception):
-    pass
+class Error(Exception):
+    __module__ = "wandb"
+
+
+def refuse_download(*_args: Any, **_options: Any) -> None:
+    raise Error(
+        "what use_artifact and restore fetch is on W&B's servers, which takes the real wandb "
+        "package and an account; install it and set WANDB_API_KEY, or read the files from a folder"
+    )
 
 
 class InertType(type):
@@ -51,6 +68,12 @@ class Inert(metaclass=InertType):
         return iter(())
 
 
+class RemoteArtifact(Inert):
+    """A script may name one only to record that it was used."""
+
+    file = files = get = get_entry = get_path = __getitem__ = refuse_download
+
+
 class Submodules:
     """Lets any `import wandb.something` succeed."""
 
@@ -64,6 +87,12 @@ class Submodules:
 
     def exec_module(self, module: types.ModuleType) -> None:
         vars(module)["__getattr__"] = inert
+        if module.__name__.startswith(KERAS_MODULES):
+            import _drover_keras
+
+            vars(module).update(_drover_keras.CALLBACKS)
+        elif INTEGRATION.fullmatch(module.__name__):
+            atexit.register(hint, f"{module.__name__} does nothing until wandb is installed")
 
 
 def read_settings(given: Any) -> dict[str, Any]:
@@ -124,22 +153,30 @@ class Config(Record):
 
 
 class Summary(Record):
+    def __init__(self, log: Log) -> None:
+        dict.__init__(self, log.record.last)
+        vars(self)["_log"] = log
+
     def update(self, d: Any) -> None:  # type: ignore[override]
         dict.update(self, d)
-        LOG.summarise(d)
+        self._log.summarise(d)
 
 
 class Run(Inert):
-    def __init__(self, wandb: Any, options: dict[str, Any]) -> None:
+    _attach_id = None  # Lightning pickles this.
+
+    def __init__(self, options: dict[str, Any]) -> None:
         own_name = f"{SWEEP_ID}-{os.environ.get('DROVER_TASK')}"
-        self._wandb = wandb
-        self.config, self.summary = wandb.config, wandb.summary
-        self.id = options.get("id") or own_name
+        is_first = runs.is_first_process() and not runs.read_all()
+        self.id = options.get("id") or (own_name if is_first else uuid.uuid4().hex[:8])
+        self._log = start_log(str(self.id), options)
+        self.config, self.summary = sys.modules["wandb"].config, Summary(self._log)
         self.name = options.get("name") or own_name
         self.project = options.get("project") or os.environ.get("WANDB_PROJECT", "")
         self.entity = options.get("entity") or os.environ.get("WANDB_ENTITY", "")
         self.tags = tuple(options.get("tags") or ())
         self.group, self.notes = options.get("group"), options.get("notes")
+        self.job_type = options.get("job_type")
         self.sweep_id = SWEEP_ID
         self.path = f"{self.entity}/{self.project}/{self.id}"
         self.start_time = time.time()
@@ -148,23 +185,37 @@ class Run(Inert):
 
     @property
     def step(self) -> int:
-        return LOG.step
+        return self._log.step
 
     def project_name(self) -> Any:
         return self.project
 
+    def get_url(self) -> str:
+        return ""
+
+    get_project_url = get_sweep_url = get_url
+
+    def use_artifact(self, *_args: Any, **_options: Any) -> RemoteArtifact:
+        return RemoteArtifact()
+
     def log(self, data: Any, step: int | None = None, commit: bool | None = None, **_: Any) -> None:
         dict.update(self.summary, data)
-        LOG.add(data, step, commit)
+        self._log.add(data, step, commit)
 
-    def finish(self, *_args: Any, **_options: Any) -> None:
-        LOG.flush()
-        self._wandb.run = None
+    def finish(self, exit_code: Any = None, *_args: Any, **_options: Any) -> None:
+        self._log.finish(exit_code)
+        wandb: Any = sys.modules["wandb"]
+        if wandb.run is self:
+            wandb.run = None
 
-    __exit__ = finish
+    join = finish
 
     def __enter__(self) -> Run:
         return self
+
+    def __exit__(self, _kind: Any, error: BaseException | None, _traceback: Any) -> None:
+        self._log.leave(error)
+        self.finish()
 
 
 def install(wandb: Any) -> None:
@@ -172,18 +223,32 @@ def install(wandb: Any) -> None:
         if os.path.exists("config-defaults.yaml"):
             wandb.config.setdefaults("config-defaults.yaml")
         wandb.config.update(options.get("config"))
-        run = wandb.run = Run(wandb, options)
-        wandb.log, wandb.finish, wandb.join = run.log, run.finish, run.finish
+        reinit = options.get("reinit")
+        current = wandb.run if wandb.run and wandb.run._log.record.pid == os.getpid() else None
+        if current and reinit in (True, "finish_previous"):
+            current.finish()
+        elif current and reinit != "create_new":
+            return current
+        run = Run(options)
+        if reinit != "create_new":
+            wandb.run, wandb.summary, wandb.log = run, run.summary, run.log
+            wandb.finish = wandb.join = run.finish
         return run
 
-    join_sweep(wandb)
     wandb.init = init
     wandb.run = None
-    wandb.config = Config(copy.deepcopy(PARAMS))
-    wandb.summary = Summary()
-    wandb.log = Run(wandb, {}).log
-    wandb.__version__ = "0.25.0+drover"
+    wandb.config = Config()
+    wandb.log = lambda *args, **options: init().log(*args, **options)
+    wandb.use_artifact = RemoteArtifact
+    wandb.__version__ = VERSION
     wandb.__path__ = []
-    wandb.__getattr__ = inert
+    wandb.__getattr__ = lambda name: find_attribute(wandb, name)
+    join_sweep(wandb, lambda: wandb.config.setdefaults(PARAMS))
     finder: Any = Submodules()
     sys.meta_path.append(finder)
+
+
+def find_attribute(wandb: Any, name: str) -> Any:
+    if name == "summary":
+        return wandb.init().summary
+    return importlib.import_module("wandb.keras") if name == "keras" else inert(name)

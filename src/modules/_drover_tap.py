@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
-from _drover_log import LOG, PARAMS, SWEEP_ID, join_sweep
+from _drover_log import Log
+from _drover_sweep import PARAMS, SWEEP_ID, join_sweep, start_log
 
 
 def has_account() -> bool:
@@ -38,6 +40,7 @@ class Tap:
         self.wandb = wandb
         self.is_logging = False  # In disabled mode, log() itself updates the summary.
         self.has_key = False
+        self.summaries: list[tuple[Any, Log]] = []
 
     def login(self, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
         self.has_key = self.has_key or bool(options.get("key") or any(args))
@@ -45,22 +48,39 @@ class Tap:
 
     def init(self, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
         mode = options.get("mode") or os.environ.get("WANDB_MODE") or "online"
-        if mode == "online" and not self.has_key and not has_account():
+        lacks_account = mode == "online" and not self.has_key and not has_account()
+        if lacks_account:
             options["mode"] = "offline"
         elif mode == "online":
             with contextlib.suppress(Exception):  # It may have read the variable already.
                 self.wandb.setup().settings.sweep_id = None
+        run = outside_sweep(real, *args, **options)
+        if lacks_account:
+            run.use_artifact = run.use_model = refuse_download
+        return self.watch_run(run, options)
+
+    def attach(self, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        """This is how a spawned process, such as one of Lightning's, joins its parent's run."""
         run = real(*args, **options)
+        return run and self.watch_run(run, {})
+
+    def watch_run(self, run: Any, options: dict[str, Any]) -> Any:
         type(run).sweep_id = SWEEP_ID
         if getattr(run.log, "func", None) != self.log:
-            run.log = wrap(self.log, run.log)
+            log = start_log(run.id, options)
+            self.summaries.append((run.summary, log))
+            run.log = wrap(self.log, run.log, log)
+            run.finish = wrap(finish, run.finish, log)
+            if hasattr(run, "_finish"):
+                run._finish = wrap(leave, run._finish, log)
         if self.wandb.run is run:
             self.wandb.log = run.log
+            self.wandb.use_artifact, self.wandb.use_model = run.use_artifact, run.use_model
         return run
 
-    def log(self, real: Callable[..., Any], data: Any, *args: Any, **options: Any) -> Any:
+    def log(self, real: Callable[..., Any], log: Log, data: Any, *args: Any, **options: Any) -> Any:
         given = {**dict(zip(("step", "commit"), args)), **options}  # noqa: B905
-        LOG.add(data, given.get("step"), given.get("commit"))
+        log.add(data, given.get("step"), given.get("commit"))
         self.is_logging = True
         try:
             return real(data, *args, **options)
@@ -72,15 +92,34 @@ class Tap:
         real = kind.update
 
         def update(summary: Any, d: Any) -> Any:
-            if not self.is_logging:
-                LOG.summarise(d)
+            for known, log in self.summaries:
+                if known is summary and not self.is_logging:
+                    log.summarise(d)
             return real(summary, d)
 
         kind.update = update
 
 
-def wrap(tap: Callable[..., Any], real: Callable[..., Any]) -> Callable[..., Any]:
-    return functools.update_wrapper(functools.partial(tap, real), real)
+def finish(real: Callable[..., Any], log: Log, *args: Any, **options: Any) -> Any:
+    log.finish(args[0] if args else options.get("exit_code"))
+    return real(*args, **options)
+
+
+def leave(real: Callable[..., Any], log: Log, *args: Any, **options: Any) -> Any:
+    """A `with` block ends the run without a call to its finish()."""
+    log.leave(sys.exc_info()[1] if options.get("exit_code") else None)
+    return real(*args, **options)
+
+
+def refuse_download(*_args: Any, **_options: Any) -> None:
+    raise sys.modules["wandb"].Error(
+        "an artifact comes from W&B's servers, and this run is offline for lack of an account; "
+        "set WANDB_API_KEY, and on a cluster name it in `secrets`"
+    )
+
+
+def wrap(tap: Callable[..., Any], real: Callable[..., Any], *more: Any) -> Callable[..., Any]:
+    return functools.update_wrapper(functools.partial(tap, real, *more), real)
 
 
 def outside_sweep(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -94,11 +133,12 @@ def outside_sweep(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
 
 
 def install(wandb: Any) -> None:
-    offer_parameters()
     tap = Tap(wandb)
-    join_sweep(wandb)
+    join_sweep(wandb, offer_parameters)
     wandb.setup = wrap(outside_sweep, wandb.setup)
     wandb.login = wrap(outside_sweep, wrap(tap.login, wandb.login))
-    wandb.init = wrap(outside_sweep, wrap(tap.init, wandb.init))
+    wandb.init = wrap(tap.init, wandb.init)
+    with contextlib.suppress(AttributeError):
+        wandb._attach = wrap(tap.attach, wandb._attach)
     with contextlib.suppress(AttributeError):
         tap.watch_summary(wandb.sdk.wandb_summary.Summary)

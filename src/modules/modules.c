@@ -10,6 +10,10 @@ EMBED_TEXT(module_wandb, MODULES_DIR "/wandb.py");
 EMBED_TEXT(module_log, MODULES_DIR "/_drover_log.py");
 EMBED_TEXT(module_stand_in, MODULES_DIR "/_drover_stand_in.py");
 EMBED_TEXT(module_tap, MODULES_DIR "/_drover_tap.py");
+EMBED_TEXT(module_keras, MODULES_DIR "/_drover_keras.py");
+EMBED_TEXT(module_metadata, MODULES_DIR "/_drover_metadata.py");
+EMBED_TEXT(module_runs, MODULES_DIR "/_drover_runs.py");
+EMBED_TEXT(module_sweep, MODULES_DIR "/_drover_sweep.py");
 EMBED_TEXT(module_site, MODULES_DIR "/sitecustomize.py");
 
 static const struct {
@@ -24,7 +28,11 @@ static const struct {
     { MODULES_WANDB, "_drover_log.py", module_log },
     { MODULES_WANDB, "_drover_stand_in.py", module_stand_in },
     { MODULES_WANDB, "_drover_tap.py", module_tap },
-    { MODULES_VIEW, "sitecustomize.py", module_site },
+    { MODULES_WANDB, "_drover_keras.py", module_keras },
+    { MODULES_WANDB, "_drover_metadata.py", module_metadata },
+    { MODULES_WANDB, "_drover_runs.py", module_runs },
+    { MODULES_WANDB, "_drover_sweep.py", module_sweep },
+    { MODULES_STARTUP, "sitecustomize.py", module_site },
 };
 
 void modules_add(enum module_set set, struct strlist *out)

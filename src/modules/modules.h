@@ -4,9 +4,9 @@
 #include "base/strlist.h"
 
 enum module_set {
-    MODULES_DROVER, /* `import drover` and Ray's launcher, for every task */
-    MODULES_WANDB,  /* through which a script's `wandb.config` and `wandb.log` reach drover */
-    MODULES_VIEW,   /* which has a task import the project from its private folder */
+    MODULES_DROVER,  /* `import drover` and Ray's launcher, for every task */
+    MODULES_WANDB,   /* through which a script's `wandb.config` and `wandb.log` reach drover */
+    MODULES_STARTUP, /* hooks for imports from a private folder, and for the metadata of `wandb` */
     MODULE_SET_COUNT,
 };
 

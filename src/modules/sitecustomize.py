@@ -1,5 +1,6 @@
 """Has a task import the project's code from its private folder, also where PYTHONPATH or an
-editable install names the original. Python runs this as it starts, after the .pth files."""
+editable install names the original, and lets it find the metadata of the stand-in for wandb. Python
+runs this as it starts, after the .pth files."""
 
 from __future__ import annotations
 
@@ -62,6 +63,20 @@ def install() -> None:
             redirect_finder(finder)
 
 
+class WandbMetadata:
+    """It answers only to that name, so pip does not take the package for installed."""
+
+    def find_spec(self, *_args: Any) -> None:
+        pass
+
+    def find_distributions(self, context: Any = None) -> list[Any]:
+        if getattr(context, "name", None) != "wandb":
+            return []
+        from _drover_metadata import find_stand_in
+
+        return find_stand_in(context, self)
+
+
 def run_the_next() -> None:
     """This module has taken the name of any that the system or the user has."""
     here = os.path.dirname(os.path.abspath(__file__))
@@ -78,4 +93,6 @@ def run_the_next() -> None:
 
 if ORIGINAL and PRIVATE:
     install()
+if "_DROVER_LOG" in os.environ:
+    sys.meta_path.append(WandbMetadata())
 run_the_next()

@@ -1,11 +1,10 @@
 """W&B's scripts, with drover's stand-in for the package and with the real one."""
 
-import shutil
-import subprocess
 import sys
 
 import pytest
 from harness import REPOSITORY
+from harness.offline import activate_offline
 
 REAL = REPOSITORY / "build/wandb/bin"
 
@@ -42,21 +41,22 @@ with wandb.init(config=defaults) as run:
 """
 
 
-def is_offline_possible():
-    return subprocess.run(["unshare", "-rn", "true"], check=False).returncode == 0
-
-
 @pytest.fixture
 def real_wandb(project):
-    """Its Python runs in an empty network namespace, so nothing can reach W&B."""
-    if not (REAL / "wandb").exists() or not is_offline_possible():
-        pytest.skip("needs `unshare -rn`, and W&B from `scripts/conda wandb`")
-    python = project.root / "bin/python"
-    python.parent.mkdir()
-    python.write_text(f'#!/bin/sh\nexec {shutil.which("unshare")} -rn {REAL}/python "$@"\n')
-    python.chmod(0o755)
-    project.env["PATH"] = f"{python.parent}:{project.env['PATH']}"
-    project.env["WANDB_ERROR_REPORTING"] = "false"
+    if not (REAL / "wandb").exists():
+        pytest.skip("needs W&B from `scripts/conda wandb`")
+    activate_offline(project, REAL)
+
+
+@pytest.fixture(
+    params=[
+        pytest.param("stand-in", marks=pytest.mark.image("python")),
+        pytest.param("real", marks=[pytest.mark.local_only, pytest.mark.slow]),
+    ]
+)
+def either_wandb(request):
+    if request.param == "real":
+        request.getfixturevalue("real_wandb")
 
 
 def check_training(project, **options):
@@ -159,3 +159,172 @@ def test_only_a_file_that_asks_gets_the_bridge_and_keeps_its_own_path(project, k
     project.write("look.py", "import importlib.util as u, mine; print(bool(u.find_spec('wandb')))")
     spec = keys | {"parameters": {"n": {"value": 1}}}
     assert project.finish(spec, env={"PYTHONPATH": "lib"}).log() == f"{has_bridge}\n"
+
+
+def sweep_of(*values, metric="score", **keys):
+    return {
+        "program": "train.py",
+        "retries": 0,
+        "parallel": 2,
+        "metric": {"name": metric, "goal": "maximize"},
+        "parameters": {"a": {"values": values}},
+        **keys,
+    }
+
+
+FOLDS = """
+import multiprocessing, os, sys, wandb
+
+def leave_sweep():
+    for name in [name for name in os.environ if name.startswith("WANDB_")]:
+        if name != "WANDB_ERROR_REPORTING":
+            del os.environ[name]
+
+def fold(score, exit_code=0, **options):
+    run = wandb.init(**options)
+    run.log({"score": score / 2})
+    run.log({"score": score})
+    run.finish(exit_code)
+
+def fold_outside(*args):
+    leave_sweep()
+    fold(*args, job_type="fold")
+
+def in_children(method):
+    for number, score in enumerate(scores):
+        context = multiprocessing.get_context(method)
+        child = context.Process(target=fold_outside, args=(score, number))
+        child.start()
+        child.join()
+
+if __name__ == "__main__":
+    scores = {"--a=1": [0.25, 1.0, 0.25], "--a=2": [0.75, 0.75, 0.75]}[sys.argv[1]]
+"""
+
+
+@pytest.mark.usefixtures("either_wandb")
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("run = wandb.init(); in_children('fork'); run.log({'score': min(scores)})", 0.25),
+        ("run = wandb.init(); in_children('spawn'); run.summary['score'] = min(scores)", 0.25),
+        (
+            "own = wandb.init().id; wandb.finish(); [fold_outside(score) for score in scores]; "
+            "wandb.init(id=own, resume='must').log({'score': min(scores)})",
+            0.25,
+        ),
+        ("wandb.init(); wandb.finish(); [fold_outside(score) for score in scores]", 0.5),
+    ],
+    ids=["fork", "spawn", "back-by-id", "no-total"],
+)
+def test_no_fold_stands_for_its_trial(project, body, expected):
+    project.write("train.py", f"{FOLDS}    {body}")
+    assert project.finish(sweep_of(1, 2)).column("value") == [expected, 0.75]
+
+
+@pytest.mark.both
+@pytest.mark.usefixtures("either_wandb")
+def test_a_run_that_ends_as_failed_fails_its_task(project):
+    script = """
+import contextlib, sys, wandb
+with contextlib.suppress(ValueError), wandb.init() as run:
+    run.log({"score": 1 / run.config.a})
+    if run.config.a == 1:
+        wandb.finish(exit_code=3)
+    elif run.config.a == 2:
+        raise ValueError
+    elif run.config.a == 3:
+        sys.exit(0)
+    else:
+        run.finish(1)
+        wandb.init()
+"""
+    project.write("train.py", script)
+    run = project.finish(sweep_of(1, 2, 3, 4), code=1)
+    assert run.column("state") == ["failed", "failed", "succeeded", "succeeded"]
+    assert run.column("reason")[0].endswith("the script ended its W&B run with exit_code=3")
+    assert run.status()["best"]["task"] == 3
+
+
+OWN_SWEEP = """
+import wandb
+def train():
+    run = wandb.init(config={"width": 1})
+    run.log({"score": run.config.width * run.config.depth})
+parameters = {"width": {"values": [8, 16, 32]}, "depth": {"value": 2}}
+wandb.agent(wandb.sweep({"method": "grid", "parameters": parameters}), function=train)
+"""
+
+
+@pytest.mark.usefixtures("either_wandb")
+def test_a_sweep_in_the_script_is_refused_with_keys_that_run_it(project):
+    project.write("train.py", OWN_SWEEP)
+    spec = "program: train.py\nwandb: true\nretries: 0\nmetric: {name: score}\n"
+    (reason,) = project.finish(spec, code=1).column("reason")
+    assert "the script defines its own sweep" in reason
+    spec += "\n".join(reason.split("`")[1::2])
+    assert project.finish(spec, name="mended").column("value") == [16, 32, 64]
+
+
+@pytest.mark.usefixtures("either_wandb")
+def test_the_constants_of_the_scripts_sweep_complete_the_files_parameters(project):
+    project.write("train.py", OWN_SWEEP)
+    assert project.finish(sweep_of(parameters={"width": {"value": 5}})).column("value") == [10]
+
+
+@pytest.mark.usefixtures("either_wandb")
+def test_a_download_fails_with_its_cause(project):
+    project.write("train.py", "import wandb; wandb.init().use_artifact('data:v0').download()")
+    (reason,) = project.finish(sweep_of(1), code=1).column("reason")
+    assert "W&B's servers" in reason
+    assert "WANDB_API_KEY" in reason
+
+
+@pytest.mark.image("python")
+def test_what_the_stand_in_lacks_is_in_the_reason(project):
+    script = """
+import wandb
+from wandb.integration.xgboost import WandbCallback
+wandb.init(sync_tensorboard=wandb.config.a == 1).use_artifact("lineage:v0")
+assert wandb.config.a == 1, "not a callback"
+"""
+    project.write("train.py", script)
+    silent, crashed = project.finish(sweep_of(1, 2), code=1).column("reason")
+    lack = "; wandb.integration.xgboost does nothing until wandb is installed"
+    assert crashed == f"exit status 1: AssertionError: not a callback{lack}"
+    assert lack in silent
+    assert "; sync_tensorboard found no event file" in silent
+
+
+@pytest.mark.image("python")
+@pytest.mark.parametrize(
+    ("module", "callback", "metric"),
+    [
+        ("integration.keras", "WandbMetricsLogger", "epoch/val_acc"),
+        ("keras", "WandbCallback", "val_acc"),
+    ],
+)
+def test_the_stand_in_has_callbacks_for_keras(project, module, callback, metric):
+    script = f"""
+import wandb
+from wandb.{module} import {callback}
+wandb.init()
+{callback}().on_epoch_end(0, {{"val_acc": 0.7}})
+"""
+    project.write("train.py", script)
+    assert project.finish(sweep_of(1, metric=metric)).column("value") == [0.7]
+
+
+@pytest.mark.usefixtures("either_wandb")
+@pytest.mark.parametrize("isolate", [True, False])
+def test_the_package_metadata_is_that_of_the_module(project, isolate):
+    script = """
+from importlib import metadata
+version = metadata.version("wandb")
+listed = "wandb" in [package.name for package in metadata.distributions()]
+import wandb
+assert version == wandb.__version__ and listed == ("drover" not in version)
+print("score=1")
+"""
+    project.write("train.py", script)
+    assert project.finish(sweep_of(1, isolate=isolate)).column("value") == [1]
