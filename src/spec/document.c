@@ -32,11 +32,7 @@ DEFINE_AUTO_STRUCT(struct loader, loader_free)
 
 static int advance(struct loader *loader, struct error *err)
 {
-    yaml_event_delete(&loader->event);
-    if (yaml_parser_parse(&loader->parser, &loader->event))
-        return 0;
-    syntax_explain(&loader->parser, loader->input, err);
-    return -1;
+    return syntax_next_event(&loader->parser, loader->input, &loader->event, err);
 }
 
 static struct place here(const struct loader *loader)
@@ -308,29 +304,15 @@ static int load_stream(struct loader *loader, struct node *root, struct error *e
     return -1;
 }
 
-/* libyaml compares each %TAG with all before it, so a file full of them would take minutes. */
-static bool has_too_many_directives(const char *text)
-{
-    size_t count = 0;
-    for (const char *at = text; (at = strchr(at, '%')); at++)
-        count += text_after(at, "%TAG") != NULL;
-    return count > DOCUMENT_MAX_KEYS;
-}
-
 int document_parse(struct arena *arena, const struct document_input *input, struct node **out,
                    struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
     syntax_adapt_json(&text, input->text, input->len);
-    if (has_too_many_directives(buf_str(&text)))
-        return error_set(err, ERR_INVALID, "%s: over the limit of %d %%TAG directives; remove them",
-                         input->origin, DOCUMENT_MAX_KEYS);
-
     AUTO(loader_free)
     struct loader loader = { .input = input, .arena = arena, .anchors = json_object() };
-    if (!yaml_parser_initialize(&loader.parser))
-        return error_set(err, ERR_SYSTEM, "start the YAML parser");
-    yaml_parser_set_input_string(&loader.parser, (const unsigned char *)buf_str(&text), text.len);
+    if (syntax_start(&loader.parser, buf_str(&text), text.len, input->origin, err) < 0)
+        return -1;
 
     struct node *root = node_new(arena, NODE_NULL, here(&loader));
     if (load_stream(&loader, root, err) < 0)

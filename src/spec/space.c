@@ -211,6 +211,28 @@ void parameter_put(const struct parameter *parameter, json_t *params, json_t *va
     json_object_set_new(holder, parameter->node->key, value);
 }
 
+static void flatten_group(const struct space *space, const char *prefix, const json_t *members,
+                          json_t *flat)
+{
+    const char *key;
+    json_t *member;
+    json_object_foreach ((json_t *)members, key, member) {
+        AUTO_FREE char *name = xasprintf("%s%s%s", prefix, *prefix ? "." : "", key);
+        const struct parameter *parameter = json_is_object(member) ? space_find(space, name) : NULL;
+        if (parameter && parameter->is_group)
+            flatten_group(space, name, member, flat);
+        else
+            json_object_set(flat, name, member);
+    }
+}
+
+json_t *space_flatten(const struct space *space, const json_t *params)
+{
+    json_t *flat = json_object();
+    flatten_group(space, "", params, flat);
+    return flat;
+}
+
 const json_t *params_lookup(const json_t *params, const char *name)
 {
     if (!json_is_object(params))

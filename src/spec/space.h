@@ -63,5 +63,9 @@ json_t *parameter_get(const struct parameter *parameter, const json_t *params);
 /* Takes `value`, and makes the groups that are missing. */
 void parameter_put(const struct parameter *parameter, json_t *params, json_t *value);
 
+/* A new object with the members of each group under their dotted names. A map that is a parameter's
+ * value stays whole. */
+NEVER_NULL json_t *space_flatten(const struct space *space, const json_t *params);
+
 /* Follows a dotted name, whose keys may hold dots too. NULL if it leads nowhere. */
 const json_t *params_lookup(const json_t *params, const char *name);

@@ -69,7 +69,7 @@ static const char *guess_remedy(const yaml_parser_t *parser, const char *line)
     return "check the indentation, and quote text that starts with punctuation";
 }
 
-void syntax_explain(const yaml_parser_t *parser, const struct document_input *input,
+static void explain(const yaml_parser_t *parser, const struct document_input *input,
                     struct error *err)
 {
     if (!parser->problem) {
@@ -103,6 +103,37 @@ void syntax_explain(const yaml_parser_t *parser, const struct document_input *in
                      : guess_remedy(parser, buf_str(&line)));
     }
     error_record(err, ERR_INVALID, "%s", buf_str(&message));
+}
+
+/* libyaml compares each %TAG with all before it, so a file full of them would take minutes. */
+static bool has_too_many_directives(const char *text)
+{
+    size_t count = 0;
+    for (const char *at = text; (at = strchr(at, '%')); at++)
+        count += text_after(at, "%TAG") != NULL;
+    return count > DOCUMENT_MAX_KEYS;
+}
+
+int syntax_start(yaml_parser_t *parser, const char *text, size_t len, const char *origin,
+                 struct error *err)
+{
+    if (has_too_many_directives(text))
+        return error_set(err, ERR_INVALID, "%s: over the limit of %d %%TAG directives; remove them",
+                         origin, DOCUMENT_MAX_KEYS);
+    if (!yaml_parser_initialize(parser))
+        return error_set(err, ERR_SYSTEM, "start the YAML parser");
+    yaml_parser_set_input_string(parser, (const unsigned char *)text, len);
+    return 0;
+}
+
+int syntax_next_event(yaml_parser_t *parser, const struct document_input *input,
+                      yaml_event_t *event, struct error *err)
+{
+    yaml_event_delete(event);
+    if (yaml_parser_parse(parser, event))
+        return 0;
+    explain(parser, input, err);
+    return -1;
 }
 
 static unsigned long escaped_unit(const char *escape)

@@ -75,6 +75,8 @@ static const struct column run_columns[] = {
     FIELD(served_revision),
     FIELD(rollout_ms),
     FIELD(rollout_failure),
+    FIELD(omitted_flags),
+    FIELD(omitted_revision),
 };
 const struct table run_table = TABLE("run", NULL, run_columns);
 #undef RECORD
@@ -133,6 +135,7 @@ static const struct column task_columns[] = {
     FIELD(item_count),
     FIELD(pruning),
     FIELD(crowd),
+    FIELD(omitted_flags),
     FIELD(memory_bytes),
 };
 const struct table task_table = TABLE("task", "id", task_columns);

@@ -97,6 +97,9 @@ struct run_record {
                                * rest, the one that a failing rollout left serving */
     int64_t rollout_ms;       /* when the rollout began, or last got further */
     char *rollout_failure;    /* why it is failing, or NULL */
+
+    char *omitted_flags; /* a JSON array of those that reject None, or NULL; see null_flags.h */
+    int64_t omitted_revision; /* whose script they are of */
 };
 
 #define UNCOUNTED (-1)
@@ -174,6 +177,7 @@ struct task_record {
     bool pruning;         /* it has been told to stop early, for the `reason` */
     int64_t crowd;        /* at most this many tasks may be on its worker; 0 for any number */
     int64_t memory_bytes; /* that its worker must hold; 0 for what the file says */
+    char *omitted_flags;  /* the run's, when the current or last attempt began */
 };
 
 enum item_fate {

@@ -90,6 +90,9 @@ struct assignment {
     const char *view_prefix; /* starts the names of the run's private copies */
     struct strlist linked;   /* as in the submission */
     bool is_trial; /* it has parameters, so it must not go on from an earlier run's files */
+
+    const char *config_path; /* where to write the next, until the attempt has ended */
+    const char *config_text;
 };
 
 /* SIGTERM now, and SIGKILL after the grace. A repeat can only shorten it. A replica drains first,

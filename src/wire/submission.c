@@ -15,12 +15,18 @@ void submission_code(struct codec *codec, struct submission *submission)
     if (codec_has_more(codec, true))
         codec_text(codec, &submission->image);
     if (!codec_has_more(codec, true)) {
-        submission->in_place_by_default = true;
+        submission->in_place_by_default = submission->python_spelling = true;
         return;
     }
     codec_bool(codec, &submission->in_place_by_default);
     codec_texts(codec, &submission->linked);
     codec_text(codec, &submission->provenance);
+    if (!codec_has_more(codec, true)) {
+        submission->python_spelling = true;
+        return;
+    }
+    codec_bool(codec, &submission->python_spelling);
+    codec_text(codec, &submission->config);
 }
 
 void submission_free(struct submission *submission)

@@ -21,6 +21,10 @@ struct submission {
     bool in_place_by_default;
     struct strlist linked;  /* files for private folders to link to, as base/copy_plan.h has them */
     const char *provenance; /* a JSON object that says what made its results; NULL or "" for none */
+
+    /* An older run goes on passing every value as Python prints it, to Hydra too. */
+    bool python_spelling;
+    const char *config; /* the text of the file that `config` names; NULL until it has been read */
 };
 
 /* Encodes or decodes. The store keeps revisions in this form, so it can only gain fields at its
