@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "agent/restore.h"
 #include "base/clock.h"
 
 /* One failed copy is usually a file that was written over meanwhile. */
@@ -27,6 +28,7 @@ int copier_announce(struct files *files, struct channel *agent, bool at_exit, bo
     if (files->follower.pattern)
         follower_poll(&files->follower);
     bool has_checkpoint = saves_hold_a_checkpoint(&checkpoint->copied);
+    struct appends_finding finding = restore_find_appends(files);
     struct commit_notice notice = {
         .id = files->assignment->id,
         .commit = files->next_checkpoint_id,
@@ -35,6 +37,7 @@ int copier_announce(struct files *files, struct channel *agent, bool at_exit, bo
         .same_save = has_checkpoint && saves_match(&checkpoint->committed, &checkpoint->copied) &&
                      saves_hold_more_than_logs(&checkpoint->copied),
         .before_stop = before_stop,
+        .read_appended = finding.was_read ? finding.appended : APPENDED_NONE,
     };
     return channel_send(agent, &(struct message){ MESSAGE_COMMIT, .commit = notice }, err);
 }

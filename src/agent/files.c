@@ -40,13 +40,14 @@ static int check_whole(const struct checkpoint *checkpoint, struct error *err)
     return 0;
 }
 
-static int upload(struct channel *channel, const struct move *move, bool has_base,
+static int upload(struct channel *channel, const struct move *move, const struct transfer *granted,
                   struct error *err)
 {
     const struct checkpoint *checkpoint = &move->files->checkpoint;
-    const struct tree *base = has_base ? &checkpoint->committed : NULL;
+    const struct tree *base = granted->base ? &checkpoint->committed : NULL;
+    const struct files *to_cut = granted->appended == APPENDED_NONE ? NULL : move->files;
     int result = move->hold      ? hold_send(move->hold, channel, base, err)
-                 : move->outputs ? outputs_send(move->outputs, base, channel, err)
+                 : move->outputs ? outputs_send(move->outputs, base, to_cut, channel, err)
                                  : transfer_send(channel, move->root, move->tree, base, err);
     if (result < 0 || (move->hold && check_whole(checkpoint, err) < 0))
         return -1;
@@ -67,7 +68,7 @@ static int try_move(const struct move *move, struct error *err)
     if (transfer_open(&channel, &request, err) < 0)
         return -1;
     if (request.upload)
-        return upload(&channel, move, request.base != 0, err);
+        return upload(&channel, move, &request, err);
     return transfer_receive(&channel, &(struct transfer_target){ .root = move->root }, err);
 }
 
@@ -263,8 +264,9 @@ int files_commit_checkpoint(const struct files *files, struct error *err)
 
 struct save_source files_source_of_all(const struct files *files)
 {
-    return (struct save_source){ files->workspace.checkpoint, "", files->workspace.output,
-                                 files->view, .lists_lone_output = true };
+    return (struct save_source){ files->workspace.checkpoint, "",
+                                 files->workspace.output,     files->view,
+                                 .lists_lone_output = true,   .appends = &files->appends };
 }
 
 bool files_are_being_saved(const struct files *files)
@@ -301,9 +303,9 @@ int files_deliver_output(const struct files *files, struct error *err)
     struct attempt_id id = files->assignment->id;
     struct transfer request = { .upload = true,
                                 .folder = { FOLDER_OUTPUT, id.task, id.number },
-                                .base = files->assignment->chained
-                                            ? 0
-                                            : files->checkpoint.committed_id };
+                                .base =
+                                    files->assignment->chained ? 0 : files->checkpoint.committed_id,
+                                .appended = files->appended };
     AUTO(output_list_free) struct output_list list = { 0 };
     if (outputs_list(files, &list, err) < 0 ||
         run_move(&(struct move){ files, request, .outputs = &list }, err) < 0)

@@ -34,6 +34,8 @@ struct files {
     size_t candidate_count;
     struct tree restored; /* see restore.h */
     size_t first_restored_watch;
+    struct appends appends;
+    enum appended appended; /* once the attempt has ended */
 };
 
 #define FILES_SNAPSHOT_PREFIX "snapshot-"

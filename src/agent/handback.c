@@ -166,8 +166,12 @@ static void look_for_unkept_files(struct runner *runner)
 
 void handback_run(struct runner *runner)
 {
+    struct appends_finding finding = restore_find_appends(&runner->files);
+    runner->files.appended = finding.appended;
+    runner->ending.read_appended = finding.was_read ? finding.appended : APPENDED_NONE;
     runner->ending.started_over =
-        has_result(runner) && restore_set_aside_if_ignored(&runner->files);
+        has_result(runner) &&
+        (restore_set_aside_if_ignored(&runner->files) || finding.appended == APPENDED_REPEATS);
     if (runner->files.view)
         view_settle(runner->files.view);
     if (runner->files.assignment->rank > 0) {

@@ -43,7 +43,7 @@ static int open_listed(const struct hold *hold, const struct tree_entry *entry, 
                        struct error *err)
 {
     AUTO_FREE char *path = saves_locate(hold->source, entry->path);
-    AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    AUTO_FD int fd = appends_open(hold->source->appends, path);
     if (fd < 0 && errno != ENOENT)
         return error_errno(err, errno, "read %s", path);
     if (!can_be_held(hold, entry, fd))

@@ -1,5 +1,6 @@
 agent_sources = files(
   'agent.c',
+  'appends.c',
   'boot.c',
   'chain_save.c',
   'checkpoint.c',
@@ -20,6 +21,7 @@ agent_sources = files(
   'install.c',
   'job.c',
   'lister.c',
+  'log_lines.c',
   'masker.c',
   'meter.c',
   'oom.c',

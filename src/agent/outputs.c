@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/fs.h"
 #include "base/text.h"
 #include "wire/transfer.h"
 
@@ -155,11 +156,18 @@ int outputs_list(const struct files *files, struct output_list *list, struct err
     return files->view ? add_working_folder(files, &output.tree, list, err) : 0;
 }
 
-int outputs_send(const struct output_list *list, const struct tree *base, struct channel *channel,
-                 struct error *err)
+int outputs_send(const struct output_list *list, const struct tree *base,
+                 const struct files *to_cut, struct channel *channel, struct error *err)
 {
     for (size_t i = 0; i < list->tree.len; i++) {
         struct tree_entry entry = list->tree.entries[i];
+        AUTO_FD int cut = -1;
+        if (to_cut && (appends_cut(&to_cut->appends, list->sources.items[i],
+                                   to_cut->config->work_dir, &cut, &entry.size, err) < 0 ||
+                       (cut >= 0 && transfer_send_entry(channel, &entry, cut, err) < 0)))
+            return -1;
+        if (cut >= 0)
+            continue;
         struct tree_entry committed = entry;
         committed.path = list->commits.items[i];
         const struct tree_entry *whole =

@@ -24,7 +24,7 @@ void reads_clear(struct reads *reads)
     reads->len = 0;
 }
 
-size_t reads_watch(struct reads *reads, const char *path)
+static size_t watch_for(struct reads *reads, const char *path, uint32_t events)
 {
     if (!reads->is_open) {
         reads->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
@@ -34,11 +34,20 @@ size_t reads_watch(struct reads *reads, const char *path)
         reads_update(reads);
     struct stat info;
     bool can_watch = reads->is_open && stat(path, &info) == 0 && S_ISREG(info.st_mode);
-    int watch =
-        can_watch ? inotify_add_watch(reads->fd, path, READING | IN_MODIFY | IN_ONESHOT) : -1;
+    int watch = can_watch ? inotify_add_watch(reads->fd, path, events | IN_ONESHOT) : -1;
     struct watched_file file = { watch, watch < 0 ? USE_UNKNOWN : USE_NONE };
     PUSH(reads->files, reads->len, file);
     return reads->len - 1;
+}
+
+size_t reads_watch(struct reads *reads, const char *path)
+{
+    return watch_for(reads, path, READING | IN_MODIFY);
+}
+
+size_t reads_watch_closing(struct reads *reads, const char *path)
+{
+    return watch_for(reads, path, IN_CLOSE_NOWRITE);
 }
 
 static void take_event(struct reads *reads, const struct inotify_event *event)

@@ -28,6 +28,10 @@ void reads_clear(struct reads *reads);
 /* Follows a link, and watches only a regular file. Returns a number for reads_first_use(). */
 size_t reads_watch(struct reads *reads, const char *path);
 
+/* The same, but its first use is USE_READ once it has been opened only to read, and closed. Writes
+ * do not count, and nor does reading through a descriptor that stays open. */
+size_t reads_watch_closing(struct reads *reads, const char *path);
+
 /* Takes in what has happened since the last call. */
 void reads_update(struct reads *reads);
 

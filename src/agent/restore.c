@@ -5,6 +5,7 @@
 
 #include "base/fs.h"
 #include "base/glob.h"
+#include "base/text.h"
 
 /* The two may be on different file systems. */
 static int move_entries(const char *from, const char *to, struct error *err)
@@ -26,32 +27,45 @@ int restore_unpack(const struct files *files, struct error *err)
 }
 
 /* Data that the task downloaded is read whether or not it resumes. */
-static bool may_hold_progress(const struct files *files, const struct tree_entry *entry)
+static bool may_hold_progress(const struct tree_entry *entry)
 {
     static const char *const data[] = { "**/data/*/**", "**/dataset*/*/**", "**/*cache*/*/**" };
     for (size_t i = 0; i < ARRAY_LEN(data); i++)
         if (glob_match(data[i], entry->path))
             return false;
-    AUTO_FREE char *path = saves_locate(&files->checkpoint.source, entry->path);
-    return entry->kind == TREE_FILE && !files_is_followed(files, path);
+    return entry->kind == TREE_FILE;
+}
+
+static void watch_for_appends(struct files *files, const struct tree_entry *entry, const char *path)
+{
+    const char *own = saves_own_path(entry->path);
+    bool is_submitted =
+        text_after(entry->path, COMMIT_WORKING_PART) && tree_find(&files->view->baseline, own);
+    AUTO_FREE char *original = is_submitted ? xasprintf("%s/%s", files->view->source, own) : NULL;
+    if (!copy_plan_is_source(own))
+        appends_watch(&files->appends, path, original, files_is_followed(files, path));
 }
 
 void restore_watch(struct files *files)
 {
     const struct tree *committed = &files->checkpoint.committed;
-    if (saves_hold_a_checkpoint(committed))
-        return;
+    size_t count = 0;
     for (size_t i = 0; i < committed->len; i++)
-        if (may_hold_progress(files, &committed->entries[i]))
-            tree_add(&files->restored, "", &committed->entries[i]);
-    if (files->restored.len > READS_MAX_FILES)
-        tree_free(&files->restored);
-    for (size_t i = 0; i < files->restored.len; i++) {
-        AUTO_FREE char *path =
-            saves_locate(&files->checkpoint.source, files->restored.entries[i].path);
+        count += may_hold_progress(&committed->entries[i]);
+    if (saves_hold_a_checkpoint(committed) || count > READS_MAX_FILES)
+        return;
+    for (size_t i = 0; i < committed->len; i++) {
+        const struct tree_entry *entry = &committed->entries[i];
+        if (!may_hold_progress(entry))
+            continue;
+        AUTO_FREE char *path = saves_locate(&files->checkpoint.source, entry->path);
+        watch_for_appends(files, entry, path);
+        if (files_is_followed(files, path))
+            continue;
         size_t watch = reads_watch(files->reads, path);
-        if (i == 0)
+        if (files->restored.len == 0)
             files->first_restored_watch = watch;
+        tree_add(&files->restored, "", entry);
     }
 }
 
@@ -85,20 +99,44 @@ static bool has_news_in(const struct files *files, const struct tree *now, const
     return false;
 }
 
-/* A file that lies untouched anywhere else may have been found by its name, and so skipped. */
-static bool has_started_over(const struct files *files, const struct tree *now,
+/* Lists the files into `now`. One that lies untouched, and is neither a log nor in a folder of one
+ * start, may have been found by its name, and so skipped. */
+static bool has_ignored_restored(struct files *files, struct tree *now)
+{
+    struct error unreadable;
+    reads_update(files->reads);
+    for (size_t i = 0; i < files->restored.len; i++) {
+        enum first_use use = reads_first_use(files->reads, files->first_restored_watch + i);
+        if (use == USE_READ || use == USE_UNKNOWN)
+            return false;
+    }
+    if (saves_list(&files->checkpoint.source, now, &unreadable) < 0)
+        return false;
+    for (size_t i = 0; i < files->restored.len; i++) {
+        const struct tree_entry *entry = &files->restored.entries[i];
+        AUTO_FREE char *folder = find_start_folder(entry->path);
+        if (!folder && !saves_is_log(entry) && tree_has_same(now, entry))
+            return false;
+    }
+    return true;
+}
+
+struct appends_finding restore_find_appends(struct files *files)
+{
+    AUTO(tree_free) struct tree now = { 0 };
+    if (files->appends.len == 0 || !has_ignored_restored(files, &now))
+        return (struct appends_finding){ APPENDED_NONE };
+    return appends_examine(&files->appends);
+}
+
+static bool has_made_its_own(const struct files *files, const struct tree *now,
                              struct strlist *abandoned)
 {
     bool redone = false;
     for (size_t i = 0; i < files->restored.len; i++) {
         const struct tree_entry *entry = &files->restored.entries[i];
-        enum first_use use = reads_first_use(files->reads, files->first_restored_watch + i);
         AUTO_FREE char *folder = find_start_folder(entry->path);
-        bool is_log = saves_is_log(entry);
-        if (use == USE_READ || use == USE_UNKNOWN ||
-            (!folder && !is_log && tree_has_same(now, entry)))
-            return false;
-        redone = redone || folder || !is_log;
+        redone = redone || folder || !saves_is_log(entry);
         if (folder && !strlist_has(abandoned, folder) && !has_news_in(files, now, folder))
             strlist_add(abandoned, folder);
     }
@@ -135,12 +173,8 @@ bool restore_set_aside_if_ignored(struct files *files)
 {
     AUTO(tree_free) struct tree now = { 0 };
     AUTO(strlist_free) struct strlist abandoned = { 0 };
-    struct error unreadable;
-    if (files->restored.len == 0)
-        return false;
-    reads_update(files->reads);
-    if (saves_list(&files->checkpoint.source, &now, &unreadable) < 0 ||
-        !has_started_over(files, &now, &abandoned) ||
+    if (files->restored.len == 0 || !has_ignored_restored(files, &now) ||
+        !has_made_its_own(files, &now, &abandoned) ||
         (abandoned.len > 0 && !has_new_start_folder(files, &now, &abandoned)))
         return false;
     for (size_t i = 0; i < abandoned.len; i++)

@@ -118,14 +118,19 @@ struct save_size saves_measure(const struct tree *committed, const struct tree *
 static int open_entry(const struct save_source *source, const struct tree_entry *entry)
 {
     AUTO_FREE char *path = saves_locate(source, entry->path);
-    return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return appends_open(source->appends, path);
 }
 
 /* The kernel refuses a read lease on a file that anyone has open for writing. */
 bool saves_file_is_open(const struct save_source *source, const struct tree_entry *entry)
 {
     AUTO_FD int fd = open_entry(source, entry);
-    return fd >= 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 && errno == EAGAIN;
+    if (fd < 0)
+        return false;
+    if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
+        return errno == EAGAIN;
+    fcntl(fd, F_SETLEASE, F_UNLCK); /* Closing a duplicate would not end it. */
+    return false;
 }
 
 /* Text that has only grown, unlike a save that is written over the last. */

@@ -4,6 +4,7 @@
  * are copied as far as they have got, but never hold a commit up. */
 #pragma once
 
+#include "agent/appends.h"
 #include "agent/view.h"
 #include "base/alloc.h"
 
@@ -16,6 +17,7 @@ struct save_source {
     const struct view *view;    /* or NULL */
     const struct strlist *only; /* globs that limit what is taken of the view; or NULL */
     bool lists_lone_output;     /* else the output is listed only beside files of the other two */
+    const struct appends *appends; /* to open files with; or NULL */
 };
 
 /* How much a save wrote, apart from logs. */

@@ -70,6 +70,7 @@ static int watch_files(struct files *files, struct error *err)
         source->output = files->workspace.output;
         source->view = files->view;
     }
+    source->appends = &files->appends;
     if (checkpoint_start(&files->checkpoint, assignment->checkpoint, err) < 0)
         return -1;
     restore_watch(files);
@@ -158,6 +159,7 @@ void set_up_variables(struct runner *runner, struct strlist *variables)
 void set_up_undo(struct runner *runner)
 {
     struct files *files = &runner->files;
+    appends_free(&files->appends);
     spare_give_back(&runner->post->spare_checkpoint, files->workspace.checkpoint);
     spare_give_back(&runner->post->spare_output, files->workspace.output);
     reads_clear(files->reads);

@@ -1,0 +1,200 @@
+#include "agent/appends.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "agent/log_lines.h"
+#include "base/fs.h"
+#include "base/text.h"
+
+/* Each takes a descriptor for as long as the attempt runs. */
+#define MAX_FILES 128
+
+/* So much of the old lines, and of the new, is compared. */
+#define COMPARED_BYTES (256 * KIB)
+
+#define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
+
+/* A script that empties a file and writes the same lines again leaves the very bytes of one that
+ * appends, and inotify reports both alike. But truncating a file drops even the private copies of
+ * its pages, so this is written to one, and is there until then. */
+static const char MARK[] = "\0not truncated";
+
+struct restored_text {
+    char *path;
+    int fd;
+    char *page;           /* a private mapping that holds MARK */
+    struct stat restored; /* as the attempt got it */
+    off_t submitted;      /* how much of its start every attempt gets */
+    bool followed;
+    size_t watch;
+};
+
+static struct bytes read_range(int fd, off_t from, off_t to, struct buf *out)
+{
+    size_t len = (size_t)MIN(to - from, COMPARED_BYTES);
+    ssize_t got = pread(fd, buf_reserve(out, len), len, from);
+    buf_set_len(out, (size_t)MAX(got, 0));
+    return (struct bytes){ buf_str(out), out->len };
+}
+
+static off_t measure_submitted(const char *original, struct bytes start, off_t size)
+{
+    AUTO_FD int fd = original ? open(original, READ_FLAGS) : -1;
+    AUTO(buf_free) struct buf storage = { 0 };
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0 || info.st_size > size)
+        return 0;
+    struct bytes text = read_range(fd, 0, info.st_size, &storage);
+    return text.len <= start.len && memcmp(text.data, start.data, text.len) == 0 ? info.st_size : 0;
+}
+
+void appends_watch(struct appends *appends, const char *path, const char *original, bool followed)
+{
+    AUTO_FD int fd = appends->len < MAX_FILES ? open(path, READ_FLAGS | O_NOATIME) : -1;
+    AUTO(buf_free) struct buf storage = { 0 };
+    struct restored_text file = { .followed = followed };
+    if (fd < 0 || fstat(fd, &file.restored) < 0)
+        return;
+    struct bytes start = read_range(fd, 0, file.restored.st_size, &storage);
+    if (start.len == 0 || memchr(start.data, '\0', start.len))
+        return;
+    file.page = mmap(NULL, sizeof(MARK), PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
+    if (file.page == MAP_FAILED)
+        return;
+    memcpy(file.page, MARK, sizeof(MARK));
+    file.submitted = measure_submitted(original, start, file.restored.st_size);
+    file.watch = reads_watch_closing(&appends->reads, path);
+    file.path = xstrdup(path);
+    file.fd = fd_steal(&fd);
+    PUSH(appends->files, appends->len, file);
+}
+
+/* NULL unless it is watched, and still has that name. */
+static const struct restored_text *find(const struct appends *appends, const char *path,
+                                        struct stat *now)
+{
+    for (size_t i = 0; appends && i < appends->len; i++) {
+        const struct restored_text *file = &appends->files[i];
+        if (text_equal(file->path, path))
+            return lstat(path, now) == 0 && now->st_ino == file->restored.st_ino ? file : NULL;
+    }
+    return NULL;
+}
+
+int appends_open(const struct appends *appends, const char *path)
+{
+    struct stat now;
+    const struct restored_text *file = find(appends, path, &now);
+    return file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open(path, READ_FLAGS);
+}
+
+/* The kernel reads the page, since touching it while the file is empty would raise SIGBUS. */
+static bool was_truncated(const struct restored_text *file)
+{
+    char seen[sizeof(MARK)];
+    AUTO_FD int copy = fd_holding("mark", file->page, sizeof(MARK));
+    return copy < 0 || read(copy, seen, sizeof(seen)) != sizeof(seen) ||
+           memcmp(seen, MARK, sizeof(MARK)) != 0;
+}
+
+static const struct restored_text *find_appended(const struct appends *appends, const char *path,
+                                                 struct stat *now)
+{
+    const struct restored_text *file = find(appends, path, now);
+    return file && now->st_size > file->restored.st_size && !was_truncated(file) ? file : NULL;
+}
+
+/* Reading through a descriptor that also writes shows only in the time of access. */
+static bool was_read(const struct appends *appends, const struct restored_text *file,
+                     const struct stat *now)
+{
+    return !file->followed && (reads_first_use(&appends->reads, file->watch) == USE_READ ||
+                               now->st_atim.tv_sec != file->restored.st_atim.tv_sec ||
+                               now->st_atim.tv_nsec != file->restored.st_atim.tv_nsec);
+}
+
+struct halves {
+    struct buf storage[2];
+    struct bytes old;
+    struct bytes added;
+};
+
+static void halves_free(struct halves *halves)
+{
+    buf_free(&halves->storage[0]);
+    buf_free(&halves->storage[1]);
+}
+DEFINE_AUTO_STRUCT(struct halves, halves_free)
+
+static void read_halves(const struct restored_text *file, off_t size, struct halves *halves)
+{
+    off_t middle = file->restored.st_size;
+    halves->old = read_range(file->fd, file->submitted, middle, &halves->storage[0]);
+    halves->added = read_range(file->fd, middle, size, &halves->storage[1]);
+}
+
+struct appends_finding appends_examine(struct appends *appends)
+{
+    struct appends_finding finding = { APPENDED_NONE };
+    reads_update(&appends->reads);
+    for (size_t i = 0; i < appends->len; i++) {
+        struct stat now;
+        const struct restored_text *file = find_appended(appends, appends->files[i].path, &now);
+        if (!file)
+            continue;
+        AUTO(halves_free) struct halves halves = { 0 };
+        read_halves(file, now.st_size, &halves);
+        enum log_relation relation = log_lines_relate(halves.old, halves.added);
+        if (relation == LOG_CONTINUES)
+            return (struct appends_finding){ APPENDED_NONE };
+        if (finding.appended != APPENDED_REPEATS)
+            finding.appended = relation == LOG_REPEATS ? APPENDED_REPEATS : APPENDED_UNCLEAR;
+        finding.was_read = finding.was_read || was_read(appends, file, &now);
+    }
+    return finding;
+}
+
+static bool copy_range(int from_fd, off_t from, off_t to, int to_fd)
+{
+    while (from < to)
+        if (sendfile(to_fd, from_fd, &from, (size_t)(to - from)) <= 0)
+            return false;
+    return true;
+}
+
+int appends_cut(const struct appends *appends, const char *path, const char *work_dir, int *fd,
+                int64_t *size, struct error *err)
+{
+    struct stat now;
+    const struct restored_text *file = find_appended(appends, path, &now);
+    if (!file)
+        return 0;
+    AUTO(halves_free) struct halves halves = { 0 };
+    read_halves(file, now.st_size, &halves);
+    off_t kept = file->submitted + (off_t)log_lines_header(halves.old, halves.added);
+
+    AUTO_FREE char *name = xasprintf("%s/copy-XXXXXX", work_dir);
+    AUTO_FD int copy = mkostemp(name, O_CLOEXEC);
+    if (copy < 0 || unlink(name) < 0 || !copy_range(file->fd, 0, kept, copy) ||
+        !copy_range(file->fd, file->restored.st_size, now.st_size, copy))
+        return error_errno(err, errno, "copy %s", path);
+    *size = kept + now.st_size - file->restored.st_size;
+    *fd = fd_steal(&copy);
+    return 0;
+}
+
+void appends_free(struct appends *appends)
+{
+    for (size_t i = 0; i < appends->len; i++) {
+        munmap(appends->files[i].page, sizeof(MARK));
+        close(appends->files[i].fd);
+        free(appends->files[i].path);
+    }
+    free(appends->files);
+    reads_free(&appends->reads);
+}
