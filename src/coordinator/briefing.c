@@ -31,6 +31,14 @@ static int64_t sample_every_ms(const struct spec *spec)
                         : SAMPLE_MS);
 }
 
+static enum metric_reading choose_metric_reading(const struct spec *spec, const struct task *task,
+                                                 const struct worker *worker)
+{
+    if (spec->metric.pattern || worker->rank > 0 || task->row.id == PREPARE_TASK)
+        return METRIC_READ_TEXT;
+    return spec->metric.from_file ? METRIC_READ_ROWS : METRIC_READ_TEXT;
+}
+
 static int fill_in(const struct coordinator *coordinator, const struct spec *spec,
                    const struct task_record *task, const struct placing *placing,
                    struct briefing *briefing, struct error *err)
@@ -102,8 +110,9 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
 
     /* What `prepare` writes reaches other workers only from a private folder. */
     bool isolate = spec->isolate || (snapshot && task->row.id == PREPARE_TASK && !only_lists);
-    /* An agent of format 1 that outlived its coordinator knows of no prefix. */
-    if (isolate && !(worker->adopted && revision->submission.in_place_by_default))
+    /* An agent of format 1 that outlived its coordinator knows of no prefix, and of no rows. */
+    bool may_be_old = worker->adopted && revision->submission.in_place_by_default;
+    if (isolate && !may_be_old)
         briefing->view_prefix = xasprintf(WORKSPACE_VIEW_PREFIX "%.8s-", run->id);
     briefing->assignment = (struct assignment){
         .id = task_attempt(task),
@@ -118,6 +127,8 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
         .checkpoint_complete = spec->checkpoint_complete,
         .outputs = spec->outputs,
         .metric_file = worker->rank == 0 ? launch->metric_file : NULL,
+        .metric_reading = may_be_old ? METRIC_READ_TEXT : choose_metric_reading(spec, task, worker),
+        .metric_name = spec->metric.name,
         .params_text = launch->params_text,
         .timeout_ms = spec->timeout_ms,
         .items_text = launch->items_text,

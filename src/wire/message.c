@@ -105,14 +105,15 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     code_count(codec, &assign->sample_ms);
     codec_bool(codec, &assign->sample_gpus);
     codec_texts(codec, &assign->modules);
-    bool has_config = assign->config_text && *assign->config_text;
+    bool has_last =
+        (assign->config_text && *assign->config_text) || assign->metric_reading != METRIC_READ_TEXT;
     bool has_view = assign->view_prefix && *assign->view_prefix;
-    if (codec_has_more(codec, assign->rank > 0 || has_view || has_config)) {
+    if (codec_has_more(codec, assign->rank > 0 || has_view || has_last)) {
         code_count(codec, &assign->rank);
         code_count(codec, &assign->berth);
         codec->failed = codec->failed || (!codec->out && assign->rank == 0 && codec->in.len == 0);
     }
-    if (codec_has_more(codec, has_view || has_config)) {
+    if (codec_has_more(codec, has_view || has_last)) {
         codec_text(codec, &assign->view_prefix);
         codec_texts(codec, &assign->linked);
         codec_bool(codec, &assign->is_trial);
@@ -121,12 +122,15 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     } else {
         assign->view_prefix = "";
     }
-    if (codec_has_more(codec, has_config)) {
+    if (codec_has_more(codec, has_last)) {
         codec_text(codec, &assign->config_path);
         codec_text(codec, &assign->config_text);
-        codec->failed = codec->failed || !*assign->config_text;
+        assign->metric_reading = codec_choice(codec, assign->metric_reading, METRIC_READ_FOUND + 1);
+        codec_text(codec, &assign->metric_name);
+        codec->failed = codec->failed || (!codec->out && !*assign->config_text &&
+                                          assign->metric_reading == METRIC_READ_TEXT);
     } else {
-        assign->config_path = assign->config_text = "";
+        assign->config_path = assign->config_text = assign->metric_name = "";
     }
     if (!codec->out && ((assign->argv.len == 0 && !*assign->list_path) || assign->modules.len % 2))
         codec->failed = true;

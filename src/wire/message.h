@@ -51,6 +51,13 @@ struct serving {
     int64_t drain_ms;
 };
 
+/* What the agent sends in STREAM_METRIC_FILE, besides the log of the Python modules. */
+enum metric_reading {
+    METRIC_READ_TEXT,  /* `metric_file` as it is */
+    METRIC_READ_ROWS,  /* the rows of `metric_file` */
+    METRIC_READ_FOUND, /* those of the files that it finds in the attempt's own folders */
+};
+
 struct assignment {
     struct attempt_id id;
     struct strlist argv; /* empty if there are only items to list */
@@ -93,6 +100,9 @@ struct assignment {
 
     const char *config_path; /* where to write the next, until the attempt has ended */
     const char *config_text;
+
+    enum metric_reading metric_reading;
+    const char *metric_name; /* to look for, with METRIC_READ_FOUND */
 };
 
 /* SIGTERM now, and SIGKILL after the grace. A repeat can only shorten it. A replica drains first,
