@@ -7,7 +7,7 @@ Inside a task, `params`, `report` and the folders work with nothing installed.
 """
 
 from ._program import Error
-from ._results import Best, Result, Results
+from ._results import Best, Curves, Point, Result, Results
 from ._run import Failed, Run, get
 from ._start import run, sweep
 from ._task import _call as _call
@@ -15,8 +15,10 @@ from ._task import checkpoint_dir, output_dir, params, prepared_dir, report
 
 __all__ = [
     "Best",
+    "Curves",
     "Error",
     "Failed",
+    "Point",
     "Result",
     "Results",
     "Run",

@@ -20,6 +20,18 @@ class Result(TypedDict):
     reason: str | None
     revision: int | None
     reached: float | None
+    best_step: float | None
+    at_best: dict[str, float | None]
+    last_step: float | None
+    last_value: float | None
+
+
+class Point(TypedDict):
+    task: int
+    step: float
+    value: float
+    time: str | None
+    source: str | None
 
 
 class Best(TypedDict):
@@ -33,13 +45,24 @@ class Best(TypedDict):
 
 
 class Results(list[Result]):
-    """One result for each task that has been made, in task order."""
+    """One result for each task that has been made, in task order unless they are ranked."""
 
     def to_pandas(self) -> pandas.DataFrame:
-        """Returns a frame by task, with columns such as `value`, `params.lr` and `metrics.loss`."""
+        """Returns a frame by task, with columns such as `value`, `params.lr` and `at_best.loss`."""
         import pandas
 
         if not self:
             return pandas.DataFrame(columns=["task", "state", "value"]).set_index("task")
         frame = pandas.json_normalize([dict(result) for result in self])
         return frame.set_index("task").astype({"value": float})
+
+
+class Curves(list[Point]):
+    """The points of one metric, by task and then in the order in which they were reported."""
+
+    def to_pandas(self) -> pandas.DataFrame:
+        """Returns a frame with a row for each point."""
+        import pandas
+
+        frame = pandas.DataFrame(list(self), columns=list(Point.__annotations__))
+        return frame.assign(time=pandas.to_datetime(frame["time"], utc=True))

@@ -12,7 +12,7 @@ from typing import Any
 
 from . import _picture
 from ._program import Answer, Error, call, options, settings
-from ._results import Best, Results
+from ._results import Best, Curves, Results
 
 POLL_SECONDS = 0.5
 ENDED = ("succeeded", "failed", "stopped")
@@ -42,8 +42,39 @@ class Run:
         """Returns what `drover status --json` prints."""
         return dict(self._call("status", ["--json"]).json())
 
-    def results(self) -> Results:
-        return Results(self._call("results", ["--json"]).json())
+    def results(
+        self, *, maximize: str | None = None, minimize: str | None = None, line: str | None = None
+    ) -> Results:
+        """With `maximize` or `minimize`, each task's value and best step are by that metric.
+
+        `line` picks among the kinds of line that give it, as `metric.line` does.
+        """
+        flags = options(json=True, maximize=maximize, minimize=minimize, line=line)
+        return Results(self._call("results", flags).json())
+
+    def ranking(
+        self, *, maximize: str | None = None, minimize: str | None = None, line: str | None = None
+    ) -> Results:
+        """Returns those of the same results that have a value, best first."""
+        results = self.results(maximize=maximize, minimize=minimize, line=line)
+        descending = maximize is not None
+        if maximize is None and minimize is None:
+            descending = (self.status()["metric"] or {}).get("goal") == "maximize"
+        scored = [result for result in results if result["value"] is not None]
+        return Results(sorted(scored, key=lambda r: r["value"] or 0, reverse=descending))
+
+    def curves(
+        self, task: int | None = None, *, metric: str | None = None, line: str | None = None
+    ) -> Curves:
+        """Returns the points of the run's metric, or of `metric`, for one task or for all.
+
+        A value may be NaN or infinite.
+        """
+        flags = options(json=True, metric=metric, line=line)
+        points = self._call("curves", flags, *([] if task is None else [task])).json()
+        for point in points:
+            point["value"] = float(point.pop("text", point["value"]))
+        return Curves(points)
 
     def best(self) -> Best | None:
         """Returns the best trial so far, or None if no trial has a score."""

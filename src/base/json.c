@@ -125,6 +125,12 @@ json_t *json_finite(double value)
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_whole_or_finite(double value)
+{
+    bool is_whole = fabs(value) < 0x1p53 && value == floor(value);
+    return is_whole ? json_integer((json_int_t)value) : json_finite(value);
+}
+
 json_t *json_texts(const struct strlist *list)
 {
     json_t *array = json_array();

@@ -33,6 +33,9 @@ json_t *json_text(const char *text);
 /* A new real; null for NaN and the infinities. */
 json_t *json_finite(double value);
 
+/* The same, but an integer if the value is whole. */
+json_t *json_whole_or_finite(double value);
+
 /* A new array of json_text(). */
 json_t *json_texts(const struct strlist *list);
 

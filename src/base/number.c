@@ -40,12 +40,41 @@ static int shortest_digits(double value, char text[32])
     return digits;
 }
 
+/* Most numbers were printed with a few decimals, and need no search for their digits. Both sides of
+ * the division are exact, so it rounds just as reading the text would. */
+static bool add_short_decimal(struct buf *out, double value)
+{
+    double size = fabs(value);
+    int decimals = 1;
+    int64_t scale = 10;
+    for (;; decimals++, scale *= 10) {
+        if (size < 1e-4 || decimals > 15 || size * (double)scale >= 1e15)
+            return false;
+        if (rint(size * (double)scale) / (double)scale == size)
+            break;
+    }
+    char text[32];
+    char *start = text + sizeof(text);
+    int64_t digits = llrint(size * (double)scale);
+    for (int place = 0; digits > 0 || place <= decimals; place++, digits /= 10) {
+        if (place == decimals)
+            *--start = '.';
+        *--start = (char)('0' + digits % 10);
+    }
+    if (value < 0)
+        *--start = '-';
+    buf_add(out, start, (size_t)(text + sizeof(text) - start));
+    return true;
+}
+
 void number_add_real(struct buf *out, double value)
 {
     if (!isfinite(value)) {
         buf_adds(out, isnan(value) ? "nan" : value < 0 ? "-inf" : "inf");
         return;
     }
+    if (add_short_decimal(out, value))
+        return;
     char text[32];
     int digits = shortest_digits(value, text);
     int exponent = (int)strtol(strchr(text, 'e') + 1, NULL, 10);

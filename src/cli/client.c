@@ -211,22 +211,40 @@ const json_t *client_status(const struct client *client)
     return json_object_get(client->answer, "status");
 }
 
-static int get_tasks(struct client *client, int64_t after, int limit, json_t **out,
+int client_fail_too_old(const struct client *client, const char *lack, struct error *err)
+{
+    return error_set(err, ERR_INVALID,
+                     "%s keeps the earlier drover that started it, which %s; `drover logs %s` has "
+                     "what its tasks printed",
+                     client->name, lack, client->name);
+}
+
+int client_check_metric(const struct client *client, const json_t *request, struct error *err)
+{
+    const char *asked = json_get_text(request, "metric");
+    if (!asked || text_equal(asked, json_get_text(client->answer, "metric")))
+        return 0;
+    return client_fail_too_old(client, "keeps only the curve of the run's own metric", err);
+}
+
+static int get_tasks(struct client *client, json_t *metric, int64_t after, int limit, json_t **out,
                      struct error *err)
 {
     json_t *request = json_pack("{sI si}", "after", (json_int_t)after, "limit", limit);
-    if (client_call(client, "tasks", request, err) < 0)
+    json_object_update(request, metric);
+    if (client_call(client, "tasks", request, err) < 0 ||
+        client_check_metric(client, metric, err) < 0)
         return -1;
     *out = json_incref(json_object_get(client->answer, "tasks"));
     return 0;
 }
 
-int client_each_task(struct client *client, int64_t after, client_task_fn *visit, void *context,
-                     struct error *err)
+int client_each_task_by(struct client *client, json_t *metric, int64_t after, client_task_fn *visit,
+                        void *context, struct error *err)
 {
     for (;;) {
         AUTO_JSON json_t *page = NULL;
-        if (get_tasks(client, after, 0, &page, err) < 0)
+        if (get_tasks(client, metric, after, 0, &page, err) < 0)
             return -1;
         if (json_array_size(page) == 0)
             return 0;
@@ -238,10 +256,17 @@ int client_each_task(struct client *client, int64_t after, client_task_fn *visit
     }
 }
 
-int client_get_task(struct client *client, int64_t id, json_t **out, struct error *err)
+int client_each_task(struct client *client, int64_t after, client_task_fn *visit, void *context,
+                     struct error *err)
+{
+    return client_each_task_by(client, NULL, after, visit, context, err);
+}
+
+int client_get_task_by(struct client *client, json_t *metric, int64_t id, json_t **out,
+                       struct error *err)
 {
     AUTO_JSON json_t *page = NULL;
-    if (get_tasks(client, id - 1, 1, &page, err) < 0)
+    if (get_tasks(client, metric, id - 1, 1, &page, err) < 0)
         return -1;
     json_t *task = json_array_get(page, 0);
     if (!task || json_get_int(task, "task") != id)
@@ -250,6 +275,11 @@ int client_get_task(struct client *client, int64_t id, json_t **out, struct erro
                          id, client->name);
     *out = json_incref(task);
     return 0;
+}
+
+int client_get_task(struct client *client, int64_t id, json_t **out, struct error *err)
+{
+    return client_get_task_by(client, NULL, id, out, err);
 }
 
 int client_transfer(struct client *client, struct transfer request, struct channel *channel,

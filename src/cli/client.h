@@ -65,6 +65,21 @@ MUST_CHECK int client_each_task(struct client *client, int64_t after, client_tas
 /* Gives a new reference to one task, or ERR_NOT_FOUND. */
 MUST_CHECK int client_get_task(struct client *client, int64_t id, json_t **out, struct error *err);
 
+/* The same two, with values by another metric. `metric` holds the fields that ask for it. */
+MUST_CHECK int client_each_task_by(struct client *client, json_t *metric, int64_t after,
+                                   client_task_fn *visit, void *context, struct error *err);
+MUST_CHECK int client_get_task_by(struct client *client, json_t *metric, int64_t id, json_t **out,
+                                  struct error *err);
+
+/* Fails if `request` named a "metric" and the last answer does not. An earlier drover's coordinator
+ * ignores the name, and answers with the run's own metric. */
+MUST_CHECK int client_check_metric(const struct client *client, const json_t *request,
+                                   struct error *err);
+
+/* Returns -1. `lack` follows "which", as in "cannot give curves". */
+MUST_CHECK int client_fail_too_old(const struct client *client, const char *lack,
+                                   struct error *err);
+
 /* Opens a transfer on a connection of its own. */
 MUST_CHECK int client_transfer(struct client *client, struct transfer request,
                                struct channel *channel, struct error *err);

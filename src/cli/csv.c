@@ -16,6 +16,10 @@ void csv_add_field(struct buf *out, const json_t *value)
 {
     if (!value || json_is_null(value))
         return;
+    if (json_is_number(value)) {
+        json_add(out, value);
+        return;
+    }
     AUTO(buf_free) struct buf raw = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
     if (json_is_string(value))

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "cli/metric_source.h"
 #include "spec/launch.h"
 #include "wire/message.h"
 
@@ -88,12 +89,13 @@ static void describe_task(struct buf *out, const json_t *status, int64_t task)
 
 void describe_value(struct buf *out, const json_t *value)
 {
-    AUTO(buf_free) struct buf text = { 0 };
     double real = json_real_value(value);
-    if (json_is_real(value))
-        buf_addf(&text, "%.*g", fabs(real) >= 1e3 ? 8 : fabs(real) >= 0.1 ? 5 : 4, real);
-    else
-        launch_add_value(&text, value);
+    if (json_is_real(value)) {
+        buf_addf(out, "%.*g", fabs(real) >= 1e3 ? 8 : fabs(real) >= 0.1 ? 5 : 4, real);
+        return;
+    }
+    AUTO(buf_free) struct buf text = { 0 };
+    launch_add_value(&text, value);
     AUTO(buf_free) struct buf printable = { 0 };
     text_add_printable(&printable, text.data, text.len);
     terminal_add_clipped(out, buf_str(&printable), WIDEST_VALUE);
@@ -348,6 +350,8 @@ void describe_remedy(struct buf *out, const json_t *status)
                      kept, text_plural(kept), json_get_text(status, "holding"));
         buf_addc(out, '\n');
     }
+    if (metric_source_add_candidates(out, status))
+        return;
     if (status_is_service(status) && (failed || text_equal(state, "stopped")))
         terminal_add(out, STYLE_PLAIN, "%s`drover resume %s`%s.",
                      failed ? "Fix it and run its file again, or try again with " : "", name,

@@ -59,6 +59,15 @@ static size_t *measure_columns(const struct grid *grid)
     return widths;
 }
 
+size_t grid_width(const struct grid *grid)
+{
+    AUTO_FREE size_t *widths = measure_columns(grid);
+    size_t width = 0;
+    for (size_t column = 0; grid->row_count > 0 && column < grid->rows[0].len; column++)
+        width += widths[column] ? widths[column] + (width ? GAP : 0) : 0;
+    return width;
+}
+
 void grid_render(const struct grid *grid, size_t indent, size_t columns, struct buf *out)
 {
     AUTO_FREE size_t *widths = measure_columns(grid);

@@ -20,6 +20,9 @@ PRINTF(3) void grid_add(struct grid *grid, enum style style, const char *format,
 void grid_take_note(struct grid *grid, enum style style, const char *label, struct buf *remark);
 void grid_add_note(struct grid *grid, enum style style, const char *label, const char *remark);
 
+/* The columns that its rows take up to their last cells, which are left out. */
+size_t grid_width(const struct grid *grid);
+
 /* Adds one line for each row, indented, and cut at `columns` unless that is 0. */
 void grid_render(const struct grid *grid, size_t indent, size_t columns, struct buf *out);
 

@@ -45,9 +45,10 @@ static double score_of(const json_t *task, bool maximize)
 {
     const char *state = json_get_text(task, "state");
     double value = json_get_real(task, "value");
-    if (text_equal(state, "failed") || text_equal(state, "diverged"))
+    bool went_wrong = text_equal(state, "failed") || text_equal(state, "diverged");
+    if (went_wrong && isnan(value))
         return INFINITY;
-    if (text_equal(state, "succeeded") || text_equal(state, "pruned"))
+    if (went_wrong || text_equal(state, "succeeded") || text_equal(state, "pruned"))
         return maximize ? -value : value;
     return NAN;
 }

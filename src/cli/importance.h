@@ -14,7 +14,8 @@ void importance_free(struct importance *importance);
 DEFINE_AUTO(struct importance, importance_free)
 
 /* Takes note of a task as `results` lists it. A pruned one counts with the value that it reached,
- * and one that failed or diverged as the worst. One that has not ended is passed over. */
+ * and one that failed or diverged as the worst, unless it has a value by another metric than the
+ * run's. One that has not ended is passed over. */
 void importance_add(struct importance *importance, const json_t *task);
 
 /* Gives a new object, as `results --importance --json` prints it. The same tasks give the same

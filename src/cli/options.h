@@ -26,6 +26,8 @@ struct options {
     const char *method;
     const char *maximize;
     const char *minimize;
+    const char *metric;
+    const char *line;
     int64_t parallel;
     int64_t trials;
     int64_t show;
@@ -79,6 +81,10 @@ struct option {
     { .name = (flag), .type = TAKES_LIST, .offset = offsetof(struct options, field), .value_name = (value), .help = (text) }
 #define CLI_JSON CLI_FLAG(0, json, "print JSON")
 #define CLI_ON CLI_TEXT(on, "PROFILE", "look there, for a run that another machine started")
+#define CLI_RANKING \
+    CLI_TEXT(maximize, "NAME", "rank by this metric, highest first"), \
+    CLI_TEXT(minimize, "NAME", "rank by this metric, lowest first"), \
+    CLI_TEXT(line, "TEXT", "read the metric from the lines that hold this text")
 #define CLI_END { 0 }
 /* clang-format on */
 

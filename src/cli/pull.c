@@ -1,4 +1,5 @@
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/fs.h"
 #include "base/text.h"
@@ -6,7 +7,9 @@
 #include "cli/describe.h"
 #include "cli/destination.h"
 #include "cli/merge.h"
+#include "cli/metric_source.h"
 #include "cli/pull_code.h"
+#include "cli/ranking.h"
 #include "cli/terminal.h"
 
 #define CHECKPOINT_NAME "checkpoint"
@@ -220,6 +223,31 @@ static void explain(const struct pull *pull)
               stderr);
 }
 
+static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
+{
+    const json_t *task = pull->task;
+    double best_step = json_get_real(task, "best_step");
+    double last_step = json_get_real(task, "last_step");
+    if (pull->options->code || !has_result(task) || !islessgreater(best_step, last_step))
+        return 0;
+    AUTO(ranking_free) struct ranking ranking = { 0 };
+    AUTO_JSON json_t *source = NULL;
+    if (ranking_open(pull->client, NULL, &ranking, err) < 0 ||
+        ranking_ask_source(&ranking, &source, err) < 0)
+        return -1;
+    const char *step = metric_source_step(source, ranking.status);
+    AUTO(buf_free) struct buf best = { 0 };
+    AUTO(buf_free) struct buf last = { 0 };
+    describe_score(&best, ranking.status, json_object_get(task, "value"));
+    describe_score(&last, ranking.status, json_object_get(task, "last_value"));
+    terminal_say(STYLE_YELLOW, "warning: ",
+                 "task %" PRId64 " was best at %s %.10g (%s), and not at its last, %s %.10g (%s). "
+                 "Unless the script keeps its best model, the saved one is the last.",
+                 json_get_int(task, "task"), step, best_step, buf_str(&best), step, last_step,
+                 last.len ? last.data : "not finite");
+    return 0;
+}
+
 static int check_options(const struct options *options, const char *dir, struct error *err)
 {
     if (options->best && options->task != NOT_GIVEN)
@@ -246,7 +274,7 @@ static int pull(const struct options *options, struct error *err)
         return -1;
     print_pulled(&pull);
     explain(&pull);
-    return 0;
+    return warn_of_an_earlier_best(&pull, err);
 }
 
 const struct command pull_command = {
@@ -257,6 +285,8 @@ const struct command pull_command = {
     .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`, and\n"
                "prints those paths. --task also fetches what a failed task left. DIR is the\n"
                "run's fixed name unless given; without RUN, write it as a path: ./out.\n"
+               "With --best or --task, it warns if the task's best step was not its last, since\n"
+               "the saved model may be the last one.\n"
                "\n"
                "A pull that is cut off leaves only whole files, and goes on when it is repeated.\n"
                "It changes nothing if DIR holds files of another run, attempt or checkpoint, or\n"

@@ -5,6 +5,7 @@
 #include "cli/client.h"
 #include "cli/commands.h"
 #include "cli/describe.h"
+#include "cli/metric_source.h"
 #include "cli/provenance.h"
 #include "cli/pruned.h"
 #include "cli/service.h"
@@ -56,6 +57,19 @@ static void add_usage_facts(struct grid *grid, const json_t *status)
     add_text_fact(grid, "metrics", port ? place : NULL);
 }
 
+static void add_metric_fact(struct grid *grid, const json_t *metric)
+{
+    struct buf cell = { 0 };
+    if (json_is_object(metric))
+        terminal_add(&cell, STYLE_PLAIN, "%s %s", json_get_text(metric, "goal"),
+                     json_get_text(metric, "name"));
+    if (json_is_object(json_object_get(metric, "source"))) {
+        buf_adds(&cell, ", read from ");
+        metric_source_add(&cell, json_object_get(metric, "source"));
+    }
+    add_fact(grid, "goal", &cell);
+}
+
 static void add_facts(struct grid *grid, const json_t *status)
 {
     struct buf cell = { 0 };
@@ -76,6 +90,7 @@ static void add_facts(struct grid *grid, const json_t *status)
         buf_adds(&cell, " left");
     }
     add_fact(grid, "time", &cell);
+    add_metric_fact(grid, json_object_get(status, "metric"));
     if (json_is_object(json_object_get(status, "best")))
         describe_best(&cell, status);
     add_fact(grid, "best", &cell);
@@ -249,10 +264,10 @@ const struct command status_command = {
     .args = "[RUN]",
     .most_args = 1,
     .summary = "show how a run is doing, and why it waits",
-    .details = "Shows a run's state, why it waits or failed, its best trial, how it scales, what\n"
-               "its workers use (CPU in cores), and each running task with the age of its last\n"
-               "checkpoint. For a service it shows the address and the rollout. It changes\n"
-               "nothing.\n",
+    .details = "Shows a run's state, why it waits or failed, where its metric is read, its best\n"
+               "trial, how it scales, what its workers use (CPU in cores), and each running task\n"
+               "with the age of its last checkpoint. For a service it shows the address and the\n"
+               "rollout. It changes nothing.\n",
     .options =
         (const struct option[]){
             CLI_FLAG(0, decisions, "only list every decision of `autoscale`, with its reason"),

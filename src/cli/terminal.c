@@ -40,10 +40,15 @@ static size_t style_length(const char *text)
     return text[len] == 'm' ? len + 1 : 0;
 }
 
-void terminal_write(FILE *stream, const struct buf *text)
+bool terminal_has_color(FILE *stream)
 {
     const char *no_color = getenv("NO_COLOR");
-    bool colored = terminal_is_live(stream) && !(no_color && *no_color);
+    return terminal_is_live(stream) && !(no_color && *no_color);
+}
+
+void terminal_write(FILE *stream, const struct buf *text)
+{
+    bool colored = terminal_has_color(stream);
     AUTO(buf_free) struct buf plain = { 0 };
     for (const char *rest = buf_str(text); *rest && !colored;) {
         size_t skipped = style_length(rest);

@@ -15,6 +15,8 @@ enum style {
     STYLE_RED = 31,
     STYLE_GREEN = 32,
     STYLE_YELLOW = 33,
+    STYLE_BLUE = 34,
+    STYLE_MAGENTA = 35,
     STYLE_CYAN = 36,
 };
 
@@ -34,6 +36,7 @@ void terminal_print_json(const json_t *value);
 /* True for a terminal on which the cursor can be moved. */
 bool terminal_is_live(FILE *stream);
 
+bool terminal_has_color(FILE *stream);
 bool terminal_has_unicode(void);
 
 struct terminal_size {

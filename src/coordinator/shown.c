@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#include "engine/ledger.h"
+
 static json_t *load_items(const struct task_record *task)
 {
     return task->items ? json_loads(task->items, 0, NULL) : NULL;

@@ -1,7 +1,10 @@
 /* How records appear in answers. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "base/json.h"
+#include "store/records.h"
+
+struct ledger;
 
 /* Sets "item" if it has just one, and "items" if it is a batch, even of one; else each is null. */
 void shown_add_items(const struct ledger *ledger, const struct task_record *task, json_t *entry);

@@ -18,6 +18,8 @@ class Run {
   ranked = []; // those with a value, best first
   paramNames = new Set();
   metricNames = new Set();
+  atBestNames = new Set();
+  stepName = "report"; // what the steps of the run's metric count
   lastEvent = 0;
   ended = []; // attempts, with their times in seconds since the run was made
   running = [];
@@ -25,7 +27,8 @@ class Run {
   notices = []; // and the decisions of `autoscale`
   readings = [];
   nextReading = 0;
-  curves = new Map();
+  curves = new Map(); // of one metric
+  curvesOf = {}; // its `metric`, which is undefined for the run's own, and its `step`
   importance = null;
   unknown = new Set(); // questions that its coordinator is too old for
 
@@ -83,9 +86,15 @@ class Run {
     if (this.status && this.status.created !== status.created) return false;
     const history = this.fetchEvents();
     const news = this.status ? (await history).events : []; // At first, every task is new.
-    const [{ events, now }, { readings, next }, entries] =
-      await Promise.all([history, this.fetchReadings(), this.fetchChangedTasks(status, news)]);
+    const [{ events, now }, { readings, next }, entries, stepName] = await Promise.all([
+      history,
+      this.fetchReadings(),
+      this.fetchChangedTasks(status, news),
+      this.fetchStepName(status),
+    ]);
+    if (this.isScoredAnew(status)) this.importance = null;
     this.status = status;
+    this.stepName = stepName;
     this.isOrphaned = orphaned; // its coordinator has died
     events.forEach((event) => this.addEvent(event));
     readings.forEach((reading) => this.addReading(reading));
@@ -93,6 +102,19 @@ class Run {
     this.noteRunning(this.since(now ?? Date.now()));
     this.addTasks(entries);
     return true;
+  }
+
+  // Another metric or choice of lines changes the value of every task, with no event for any.
+  isScoredAnew({ metric }) {
+    const scoring = (of) =>
+      JSON.stringify([of?.name, of?.goal, of?.step, { ...of?.source, sample: 0 }]);
+    return !this.status || scoring(metric) !== scoring(this.status.metric);
+  }
+
+  async fetchStepName(status) {
+    if (!status.metric || !this.isScoredAnew(status)) return this.stepName;
+    const { step } = await this.ask("curves", { tasks: [] });
+    return step ?? status.metric.step ?? "report";
   }
 
   async fetchEvents() {
@@ -134,14 +156,16 @@ class Run {
       await this.fetchTasks(id - 1, stale.findLast((other) => other < id + NEARBY_TASKS), entries);
     }
     await this.fetchTasks(this.lastTask, Infinity, entries);
-    if (this.hasMissedChange(status, entries)) await this.fetchTasks(-1, Infinity, entries);
+    const isStale =
+      this.status && (this.isScoredAnew(status) || this.hasMissedChange(status, entries));
+    if (isStale) await this.fetchTasks(-1, Infinity, entries);
     return entries;
   }
 
   // A retry, an update or a target moves tasks without an event, which shows only in the counts.
   // The tasks are read after the status, so more of them may have ended than it says.
   hasMissedChange(status, entries) {
-    if (!this.status || this.isCut) return false;
+    if (this.isCut) return false;
     const counts = Object.fromEntries(TASK_STATES.map((state) => [state, 0]));
     for (const { id, state } of this.tasks) if (id > 0 && !entries.has(id)) counts[state]++;
     const reopened = TASK_STATES.some((s) => hasEnded(s) && counts[s] > status.tasks[s]);
@@ -183,6 +207,7 @@ class Run {
       this.lastTask = Math.max(this.lastTask, task.id);
       for (const name of task.params.keys()) this.paramNames.add(name);
       for (const name of task.metrics.keys()) this.metricNames.add(name);
+      for (const name of task.atBest.keys()) this.atBestNames.add(name);
     }
     const sign = this.maximizes ? -1 : 1;
     this.tasks = [...this.byId.values()].sort((a, b) => a.id - b.id);
@@ -194,12 +219,18 @@ class Run {
   }
 
   // A task is made anew whenever it may have changed, and then so is its curve.
-  // This fetches one page of those, and returns whether there was any.
-  async fetchCurves(tasks) {
+  // This fetches one page of those, and returns whether there was any. Without `metric`, they are
+  // of the run's own.
+  async fetchCurves(tasks, metric) {
+    if (metric !== this.curvesOf.metric) {
+      this.curves.clear();
+      this.curvesOf = { metric };
+    }
     const missing = tasks.filter((task) => this.curves.get(task.id)?.of !== task);
     if (missing.length === 0 || this.unknown.has("curves")) return false;
-    const details = { tasks: missing.map((task) => task.id), points: CURVE_POINTS };
-    const { curves = [] } = await this.ask("curves", details);
+    const details = { tasks: missing.map((task) => task.id), points: CURVE_POINTS, metric };
+    const { curves = [], step } = await this.ask("curves", details);
+    this.curvesOf.step = step;
     curves.forEach(({ steps, values }, i) => {
       const points = steps.map((x, j) => ({ x, y: values[j] ?? NaN }));
       this.curves.set(missing[i].id, { of: missing[i], points });

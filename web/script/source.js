@@ -45,7 +45,7 @@ class ReportSource {
         return details.after ? { ...whole, readings: [] } : whole;
       case "curves": {
         const curve = (task) => this.curves.get(task) ?? { task, steps: [], values: [] };
-        return { curves: details.tasks.map(curve) };
+        return { step: whole.step, curves: details.tasks.map(curve) };
       }
       case "log":
         return this.log(run, details);

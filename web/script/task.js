@@ -22,6 +22,10 @@ class Task {
     this.reason = entry.reason ?? undefined;
     this.params = flatten(entry.params);
     this.metrics = new Map(Object.entries(entry.metrics ?? {}));
+    this.atBest = new Map(Object.entries(entry.at_best ?? {}));
+    this.bestStep = entry.best_step ?? undefined;
+    this.lastStep = entry.last_step ?? undefined;
+    this.lastValue = entry.last_value ?? undefined;
     this.items = entry.items ?? (entry.item === null ? [] : [entry.item]);
     this.itemCount = entry.item_count ?? this.items.length;
   }
@@ -32,6 +36,10 @@ class Task {
 
   get knownValue() {
     return this.hasValue ? this.value : undefined;
+  }
+
+  get hasEarlierBest() {
+    return this.bestStep !== undefined && this.bestStep !== this.lastStep;
   }
 
   get itemLabel() {

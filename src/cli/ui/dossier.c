@@ -57,9 +57,9 @@ static json_t *rank_tasks(const json_t *dossier)
     const json_t *tasks = json_at(dossier, "tasks.tasks");
     size_t len = json_array_size(tasks);
     AUTO_FREE struct rank *ranks = xcalloc(len + 1, sizeof(*ranks));
+    bool maximize = ranking_maximizes(json_at(dossier, "status.status.metric"));
     for (size_t i = 0; i < len; i++)
-        ranks[i] =
-            ranking_place(json_at(dossier, "status.status.metric"), json_array_get(tasks, i), i);
+        ranks[i] = ranking_place(maximize, json_array_get(tasks, i), i);
     rank_sort(ranks, len);
     json_t *ranked = json_array();
     for (size_t i = 0; i < len; i++)
@@ -90,6 +90,7 @@ static int gather_curves(struct client *client, const json_t *ranked, json_t *do
             return 0;
         }
         json_array_extend(all, json_object_get(answer, "curves"));
+        json_object_update_missing(json_object_get(dossier, "curves"), answer);
     }
     return 0;
 }

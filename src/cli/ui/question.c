@@ -29,13 +29,14 @@ static int pass_on(const struct question *question, struct client *client, const
     return 0;
 }
 
-/* These calls find no fault with a request, so a coordinator that does has not heard of them. */
+/* These calls find fault only with a "metric", so a coordinator that refuses any other request has
+ * not heard of them. */
 static int pass_on_if_known(const struct question *question, struct client *client,
                             const json_t *details, json_t **out, struct error *err)
 {
     if (pass_on(question, client, details, out, err) == 0)
         return 0;
-    if (err->kind != ERR_INVALID || client->channel.fd < 0)
+    if (err->kind != ERR_INVALID || client->channel.fd < 0 || json_object_get(details, "metric"))
         return -1;
     *out = json_pack("{sb}", "unknown", true);
     return 0;
@@ -101,7 +102,9 @@ static int ask_importance(const struct question *question, struct client *client
 {
     (void)question;
     (void)details;
-    if (ranking_ask_importance(client, out, err) < 0)
+    AUTO(ranking_free) struct ranking ranking = { 0 };
+    if (ranking_open(client, NULL, &ranking, err) < 0 ||
+        ranking_ask_importance(&ranking, out, err) < 0)
         return -1;
     *out = *out ? *out : json_object();
     return 0;

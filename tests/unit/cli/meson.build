@@ -1,3 +1,3 @@
-foreach name : ['changes', 'credentials', 'csv', 'digest', 'ignore', 'importance', 'sieve', 'usage', 'warm_start', 'yaml_writer']
+foreach name : ['changes', 'chart', 'credentials', 'csv', 'digest', 'ignore', 'importance', 'sieve', 'usage', 'warm_start', 'yaml_writer']
   unit_tests += {'cli_' + name: [files(name + '.c'), cli]}
 endforeach

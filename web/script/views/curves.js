@@ -3,6 +3,7 @@
 const SERIES_COLOURS = 8;
 const MOST_RUNNING_CURVES = 4;
 const MOST_BACKGROUND_CURVES = 40;
+const MOST_OFFERED_METRICS = 500;
 
 class CurvesView {
   colours = new Map(); // by task, so that a curve keeps its colour while it stays in view
@@ -14,6 +15,8 @@ class CurvesView {
     this.legend = el("div.legend");
     this.switches = new AxisSwitches(page.run, () => this.draw());
     this.card = new Card("curves", "Learning curves", this.plot.element, this.legend);
+    this.picker = el("select.chip", { "aria-label": "Metric", onchange: () => this.load() });
+    this.card.title.after(this.picker);
     this.card.tools.append(...this.switches.elements);
     this.element = this.card.element;
     makePickable(this.plot.canvas, page, (event) => this.pick(event));
@@ -25,11 +28,34 @@ class CurvesView {
     if (!run.status.metric || selection.isDragging) return;
     if (data || filter || selection.opened !== this.opened) {
       this.opened = selection.opened;
+      this.offerMetrics();
       this.choose();
       this.load();
     } else if (this.plot.chart && !this.card.body.hidden) {
       this.plot.showLines(this.lines());
     }
+  }
+
+  // A report holds no curves of other metrics, and nor does an earlier drover's coordinator, whose
+  // status has no `source`.
+  offerMetrics() {
+    const { run } = this.page;
+    const { name, source } = run.status.metric;
+    const others = run.isLive && source !== undefined ? [...run.metricNames] : [];
+    const isOther = (each) => each !== name && each !== run.stepName;
+    const picked = this.picker.value;
+    const names = others.filter(isOther).slice(0, MOST_OFFERED_METRICS);
+    refill(this.picker, el("option", { value: "" }, name),
+      names.map((each) => el("option", { value: each }, each)));
+    this.picker.value = names.includes(picked) ? picked : "";
+    this.picker.hidden = names.length === 0;
+  }
+
+  // Of the curves that have been fetched.
+  get names() {
+    const { run } = this.page;
+    const { metric, step } = run.curvesOf;
+    return { name: metric ?? run.status.metric.name, step: step ?? run.stepName };
   }
 
   choose() {
@@ -49,7 +75,7 @@ class CurvesView {
     if (this.isLoading) return;
     this.isLoading = true;
     try {
-      while (await this.page.run.fetchCurves(this.wanted));
+      while (await this.page.run.fetchCurves(this.wanted, this.picker.value || undefined));
       if (!this.page.signal.aborted) this.draw();
     } catch (error) {
       this.card.explain(withCode(error.message));
@@ -64,7 +90,7 @@ class CurvesView {
 
   draw() {
     const { run } = this.page;
-    const { name, step } = run.status.metric;
+    const { name, step } = this.names;
     this.shown = this.wanted.filter((task) => this.pointsOf(task).some(({ y }) => !isNaN(y)));
     const none = this.page.selection.isFiltered ? "No chosen" : "No";
     this.card.explain(run.unknown.has("curves") ? TOO_OLD
@@ -76,15 +102,16 @@ class CurvesView {
     this.legend.hidden = run.status.kind === "job";
     this.assignColours();
     const share = this.wanted.length < this.total &&
-      `, ${this.shown.length} of ${counted(this.total, run.noun)}`;
-    refill(this.card.hint, name, share);
+      `${this.shown.length} of ${counted(this.total, run.noun)}`;
+    refill(this.card.hint, [this.picker.hidden && name, share].filter(Boolean).join(", "));
+    this.switches.zoom.hidden = run.curvesOf.metric !== undefined; // Its goal is unknown.
     refill(this.legend, this.leading.filter((t) => this.shown.includes(t)).map(this.key, this));
     const points = this.shown.flatMap((task) => this.pointsOf(task));
     const steps = extent(points.map(({ x }) => x));
     const x = steps.min < steps.max ? steps : { min: steps.min - 1, max: steps.max + 1 };
     const ticks = points.every((point) => Number.isInteger(point.x)) ? wholeTicks : linearTicks;
     const y = this.switches.axisFor(points.map((point) => point.y).filter(Number.isFinite));
-    this.plot.show({ ...x, ticks, title: step ?? "report", isBare: true }, y, this.lines());
+    this.plot.show({ ...x, ticks, title: step, isBare: true }, y, this.lines());
   }
 
   assignColours() {
@@ -133,8 +160,8 @@ class CurvesView {
     const marks = this.shown.flatMap((task) => this.pointsOf(task).map((at) => ({ task, at })));
     const mark = this.plot.nearest(event, marks, ({ at }) => at);
     if (!mark) return null;
-    const { name, step } = run.status.metric;
-    const here = [[step ?? "report", formatNumber(mark.at.x)], [name, formatNumber(mark.at.y, 6)]];
+    const { name, step } = this.names;
+    const here = [[step, formatNumber(mark.at.x)], [name, formatNumber(mark.at.y, 6)]];
     const others = factsOf(run, mark.task).slice(mark.task.hasValue ? 1 : 0);
     return { task: mark.task, facts: [...here, ...others] };
   }

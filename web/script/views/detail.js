@@ -40,6 +40,8 @@ class DetailView {
     const exactly = (map, absent = null) =>
       [...map].map(([name, value]) => [name, formatExactly(value ?? absent)]);
     const part = (title, content) => el("section", {}, el("h3", {}, title), content);
+    const at = (step) => `${run.stepName} ${formatExactly(step)}`;
+    const atBest = new Map([[metric?.name, task.knownValue ?? task.reached], ...task.atBest]);
     const unlisted = task.itemCount - task.items.length;
     refill(this.card.title, run.label(task.id), stateLabel(task.state),
       isBest && el("em", {}, "best"));
@@ -51,8 +53,11 @@ class DetailView {
       task.params.size > 0 && part("Parameters", factList(exactly(task.params))),
       task.itemCount > 0 && part(task.itemCount > 1 ? "Items" : "Item", el("pre", {},
         task.items.join("\n"), unlisted > 0 && `\nand ${formatCount(unlisted)} more`)),
+      task.bestStep !== undefined &&
+        part(`At the best, ${at(task.bestStep)}`, factList(exactly(atBest, "not finite"))),
       task.metrics.size > 0 &&
-        part("Latest metrics", factList(exactly(task.metrics, "not finite"))),
+        part(`Last values${task.lastStep === undefined ? "" : `, at ${at(task.lastStep)}`}`,
+          factList(exactly(task.metrics, "not finite"))),
       task.revision !== undefined && run.status.revision > 1 &&
         part("Revision", el("p", {}, `${task.revision} of ${run.status.revision}`)),
       isBest && best.command && part("To run it again", el("pre", {}, best.command)),

@@ -6,7 +6,10 @@ class SummaryView {
     this.heading = el("div.run-heading");
     this.alerts = el("div.alerts");
     this.tiles = el("div.tiles");
-    this.element = el("section", { id: "summary" }, this.heading, this.alerts, this.tiles);
+    this.candidates = el("div.card", { id: "candidates" });
+    this.source = el("p.hint", { id: "source" });
+    this.element = el("section", { id: "summary" },
+      this.heading, this.alerts, this.candidates, this.tiles, this.source);
   }
 
   render({ data }) {
@@ -23,11 +26,34 @@ class SummaryView {
     refill(this.alerts, this.listAlerts(status).map(([kind, text]) => alertBox(kind, text)));
     const tiles = [this.progress, this.best, this.service, this.time, this.workers, this.usage];
     refill(this.tiles, tiles.map((make) => make.call(this, status)));
+    this.showSource(status.metric ?? {});
+    this.showCandidates(status);
+  }
+
+  showSource({ name, source }) {
+    this.source.hidden = !source;
+    if (!source) return;
+    const { from, file, sample } = source;
+    const place = from === "printed" ? "lines like " : from === "logged" ? "what the script logs"
+      : ["the file ", el("code", {}, file ?? "metric.file")];
+    refill(this.source, `${name} is read from `, place,
+      sample ? [from !== "printed" && ", as in ", el("code", {}, clip(sample, 300))] : null);
+  }
+
+  showCandidates({ name, metric }) {
+    const candidates = metric?.candidates ?? [];
+    this.candidates.hidden = candidates.length === 0;
+    if (this.candidates.hidden) return;
+    refill(this.candidates, el("h2", {}, `Pick the lines that give ${metric.name}`),
+      el("p.hint", {}, "What has trained is then scored, and the run goes on."),
+      candidates.map(({ sample, setting }) => el("div", {}, el("samp", {}, sample),
+        setting && el("pre", {}, `drover resume ${name} --set ${shellWord(setting)}`))));
   }
 
   listAlerts(status) {
     const { name, state, reason, waiting, warnings = [], usage, service } = status;
-    const canRetry = state === "failed" && !service && status.tasks.failed > 0;
+    const needsChoice = status.metric?.candidates?.length > 0;
+    const canRetry = state === "failed" && !service && !needsChoice && status.tasks.failed > 0;
     const remedy = canRetry ? `\`drover retry ${name}\` runs what failed again.`
       : state === "stopped" && `\`drover resume ${name}\` sets it going again.`;
     return [
@@ -97,6 +123,9 @@ class SummaryView {
 
 const tile = (title, figure, ...note) =>
   el("div.tile", {}, el("h2", { title }, title), el("strong", {}, figure), el("div", {}, note));
+
+const shellWord = (text) =>
+  /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 
 // Messages put commands between backquotes.
 const withCode = (text) => text.split(/`([^`]+)`/).map((s, i) => (i % 2 ? el("code", {}, s) : s));

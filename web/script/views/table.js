@@ -45,17 +45,16 @@ class TableView {
     const { kind, metric } = run.status;
     const any = (test) => run.tasks.some(test);
     const some = (names) => [...names].slice(0, MOST_COLUMNS);
-    const others = some(run.metricNames).filter((name) => name !== metric?.name);
     const showId = (id) => (id === 0 ? run.label(0).toLowerCase() : String(id));
     this.columns = [
       { key: "task", name: "#", read: (task) => task.id, show: showId, width: 76 },
       { key: "state", name: "state", read: (task) => task.state, show: stateLabel, width: 116 },
       metric && { key: "value", name: metric.name, read: (task) => task.knownValue },
+      ...(metric && any((task) => task.hasEarlierBest) ? this.stepColumns() : []),
       kind === "queue" && { key: "item", name: "item", read: (t) => t.itemLabel, width: 260 },
       ...some(run.paramNames).map((name) =>
         ({ key: `param ${name}`, name, read: (task) => task.params.get(name) })),
-      ...others.map((name) =>
-        ({ key: `metric ${name}`, name, read: (task) => task.metrics.get(name) ?? undefined })),
+      ...this.metricColumns(),
       ...(kind === "service" && isGoing(run.status) ? this.replicaColumns() : []),
       !run.unknown.has("events") &&
         { key: "time", name: "time", read: (task) => run.secondsOf(task.id), show: formatDuration },
@@ -72,6 +71,35 @@ class TableView {
     const tracks = widths.map((w, i) => (i < 2 ? `${w}px` : `minmax(${w}px, ${w}fr)`));
     this.scroller.style.setProperty("--columns", tracks.join(" "));
     this.scroller.style.setProperty("--width", `${widths.reduce((sum, each) => sum + each)}px`);
+  }
+
+  stepColumns() {
+    const { status, stepName } = this.page.run;
+    return [
+      { key: "metric bestStep", name: `best ${stepName}`, read: (task) => task.bestStep },
+      { key: "metric lastValue", name: `last ${status.metric.name}`, read: (t) => t.lastValue },
+      { key: "metric lastStep", name: `last ${stepName}`, read: (task) => task.lastStep },
+    ];
+  }
+
+  // A metric that is the same at the best step as at the last needs only one column.
+  metricColumns() {
+    const { status, tasks, metricNames, atBestNames, stepName } = this.page.run;
+    const hasSteps = tasks.some((task) => task.hasEarlierBest);
+    const isShown = (name) => name === status.metric?.name || (hasSteps && name === stepName);
+    const names = [...metricNames].slice(0, MOST_COLUMNS).filter((name) => !isShown(name));
+    const hasChanged = (name) => tasks.some((t) => t.atBest.get(name) !== t.metrics.get(name));
+    const atBest = names.filter((name) => hasSteps && atBestNames.has(name));
+    const last = names.filter((name) => !atBest.includes(name) || hasChanged(name));
+    const needsLabel = (name) => status.metric && hasChanged(name);
+    const column = (field, name, label) => {
+      const read = (task) => task[field].get(name) ?? undefined;
+      return { key: `metric ${field} ${name}`, name: label, read };
+    };
+    return [
+      ...atBest.map((name) => column("atBest", name, `${name} at best`)),
+      ...last.map((name) => column("metrics", name, needsLabel(name) ? `last ${name}` : name)),
+    ];
   }
 
   replicaColumns() {
