@@ -20,6 +20,7 @@ agent_sources = files(
   'hold.c',
   'install.c',
   'job.c',
+  'latest_checkpoint.c',
   'lister.c',
   'log_lines.c',
   'masker.c',

@@ -11,6 +11,7 @@
 #include "agent/folder_check.h"
 #include "agent/follower.h"
 #include "agent/handback.h"
+#include "agent/latest_checkpoint.h"
 #include "agent/oom.h"
 #include "agent/reaper.h"
 #include "agent/set_up.h"
@@ -167,8 +168,12 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     int64_t shared_bytes = count_shared_bytes(runner);
     AUTO(strlist_free) struct strlist variables = { 0 };
     set_up_variables(runner, &variables);
-    int result = command_start(assignment, folder, &variables, runner->post->fds->streams,
-                               &runner->group, err);
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    latest_checkpoint_fill(assignment, runner->files.workspace.checkpoint, &argv);
+    struct assignment filled = *assignment;
+    filled.argv = argv;
+    int result =
+        command_start(&filled, folder, &variables, runner->post->fds->streams, &runner->group, err);
     if (result == 0) {
         int64_t began_ms = clock_steady_ms();
         runner->childless = false;

@@ -16,7 +16,7 @@ def find_stand_in(context: Any, asked: Any) -> list[Any]:
             return []
 
     # The question comes from importlib.metadata or from its backport.
-    class StandIn(sys.modules[type(context).__module__].Distribution):  # type: ignore[name-defined,misc]
+    class StandIn(sys.modules[type(context).__module__].Distribution):  # type: ignore[misc]
         def read_text(self, filename: str) -> str | None:
             text = f"Metadata-Version: 2.1\nName: wandb\nVersion: {VERSION}\n"
             return text if filename == "METADATA" else None

@@ -224,7 +224,9 @@ def install(wandb: Any) -> None:
             wandb.config.setdefaults("config-defaults.yaml")
         wandb.config.update(options.get("config"))
         reinit = options.get("reinit")
-        current = wandb.run if wandb.run and wandb.run._log.record.pid == os.getpid() else None
+        current: Run | None = wandb.run
+        if current and current._log.record.pid != os.getpid():
+            current = None  # It is the run of the process that forked this one.
         if current and reinit in (True, "finish_previous"):
             current.finish()
         elif current and reinit != "create_new":
@@ -238,7 +240,7 @@ def install(wandb: Any) -> None:
     wandb.init = init
     wandb.run = None
     wandb.config = Config()
-    wandb.log = lambda *args, **options: init().log(*args, **options)
+    wandb.log = lambda *args, **options: wandb.init().log(*args, **options)
     wandb.use_artifact = RemoteArtifact
     wandb.__version__ = VERSION
     wandb.__path__ = []

@@ -280,7 +280,7 @@ static int read_prepare(const struct reading *reading, struct error *err)
 
 static int read_arguments(const struct reading *reading, struct error *err)
 {
-    return command_read(reading->spec, reading->node, 0, reading->field, err);
+    return command_read(reading->spec, reading->node, TEMPLATE_RESUME, reading->field, err);
 }
 
 static int read_parameters(const struct reading *reading, struct error *err)

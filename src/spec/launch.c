@@ -7,6 +7,7 @@
 #include "spec/gang.h"
 #include "spec/python.h"
 #include "wire/mask.h"
+#include "wire/workspace.h"
 
 static int add_secrets(struct filling from, struct strlist *env, struct error *err)
 {
@@ -112,6 +113,8 @@ static int build_task(struct filler *filler, struct launch *launch, struct error
     /* After `sh -c SCRIPT`, the next word is $0 and the rest are "$@". */
     if (resume_args && spec->script)
         strlist_add(&launch->argv, "sh");
+    if (template_uses(resume_args) & USE_LATEST_CHECKPOINT)
+        strlist_addf(&launch->env, WORKSPACE_RESUME_ARGS_VARIABLE "=%zu", launch->argv.len);
     if (fill_words(filler, resume_args, &launch->argv, err) < 0)
         return -1;
     if (launch->argv.len == 0)

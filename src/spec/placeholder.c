@@ -6,6 +6,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "spec/python.h"
+#include "wire/workspace.h"
 
 static void add_run(struct buf *out, struct filling from)
 {
@@ -35,6 +36,12 @@ static void add_params_file(struct buf *out, struct filling from)
 static void add_checkpoint_dir(struct buf *out, struct filling from)
 {
     buf_adds(out, from.context->checkpoint_dir);
+}
+
+static void add_latest_checkpoint(struct buf *out, struct filling from)
+{
+    (void)from;
+    buf_adds(out, WORKSPACE_LATEST_MARK);
 }
 
 static void add_output_dir(struct buf *out, struct filling from)
@@ -84,6 +91,9 @@ const struct placeholder placeholders[] = {
     { "task", "the task's number, from 1", .add = add_task },
     { "checkpoint_dir", "a folder that the task's next attempt gets back", USE_CHECKPOINT_DIR,
       .add = add_checkpoint_dir },
+    { "latest_checkpoint",
+      "only in `resume_args`: [the newest whole save](faults.md#checkpoints) there",
+      USE_LATEST_CHECKPOINT, .add = add_latest_checkpoint },
     { "output_dir", "a folder that is published if this attempt succeeds", USE_OUTPUT_DIR,
       .add = add_output_dir },
     { "prepared_dir", "what `prepare` put in its output folder", USE_PREPARED_DIR,

@@ -115,6 +115,14 @@ static int add_builtin(struct parser *parser, const struct placeholder *placehol
                           name,
                           placeholder->uses & USE_ITEMS ? "${item} or ${items_file}"
                                                         : "${args_json} or single parameters");
+    if ((placeholder->uses & USE_LATEST_CHECKPOINT) && !(parser->flags & TEMPLATE_RESUME))
+        return node_error(err, node, "a first attempt has no ${%s}; move it to `resume_args`",
+                          name);
+    if ((placeholder->uses & USE_LATEST_CHECKPOINT) && !parser->spec->checkpoint_complete)
+        return node_error(err, node,
+                          "${%s} is the newest match of checkpoint.complete; add that, as in "
+                          "checkpoint: {complete: \"*.ckpt\"}",
+                          name);
     if ((placeholder->uses & USE_PORT) && !node_find(parser->spec->document, "serve"))
         return node_error(err, node, "${%s} has no value; add `serve`", name);
     if ((placeholder->uses & USE_PROGRAM) && !parser->spec->program)

@@ -10,6 +10,11 @@
 /* Starts the name of every private working folder that lies among the user's own. */
 #define WORKSPACE_VIEW_PREFIX ".drover-task-"
 
+/* What the coordinator puts for ${latest_checkpoint}, and the agent replaces. The variable then
+ * holds the index in the command at which `resume_args` start. */
+#define WORKSPACE_LATEST_MARK "${latest_checkpoint}"
+#define WORKSPACE_RESUME_ARGS_VARIABLE "_DROVER_RESUME_ARGS"
+
 struct workspace {
     char *checkpoint;
     char *output;

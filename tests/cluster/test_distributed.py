@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from harness import REPOSITORY, conda, until
+from harness.manual import recipe
 from harness.project import Project
 
 EXAMPLE = REPOSITORY / "examples/distributed"
@@ -92,14 +93,20 @@ def test_a_ray_program_runs_tasks_on_two_gpu_nodes_behind_a_fence(project, gpu_n
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("source", ["example", "manual"])
 @pytest.mark.parametrize(("program", "file"), [("torchrun", "torch.yaml"), ("ray", "ray.yaml")])
-def test_the_examples_run_as_local_processes(cluster, tmp_path, program, file):
+def test_the_files_run_as_local_processes(cluster, tmp_path, program, file, source):
     cluster.need_lab("a network with no route out")
     project = Project(tmp_path)
     try:
         conda.activate(project, program, OFFLINE)
         shutil.copytree(EXAMPLE, project.folder, dirs_exist_ok=True)
-        run = project.finish((EXAMPLE / file).read_text(), "--set", "retries=0")
+        text, settings = (EXAMPLE / file).read_text(), ["--set=retries=0"]
+        if source == "manual":
+            shutil.copy(EXAMPLE / "pi.py", project.folder / "tune.py")
+            text = recipe("distributed.md", program)
+            settings += ["--set=nodes=2", "--set=resources=null", "--set=resources.cpu=1"]
+        run = project.finish(text, *settings)
         (metrics,) = run.column("metrics")
         assert metrics["nodes"] == 2 if program == "ray" else metrics["epoch"] == 20
     finally:

@@ -39,6 +39,40 @@ def test_resume_args_come_only_with_a_checkpoint(project, gates, as_script):
     assert gates.notes() == ["args", "args", "args --resume 1"]
 
 
+@pytest.mark.parametrize(
+    ("marker", "latest"),
+    [
+        pytest.param("step-*/done", "step-10", marks=pytest.mark.both),
+        ("step-*/d*", "step-10/done"),
+        ("step-9/done", "step-9/done"),
+    ],
+)
+def test_resume_args_can_name_the_latest_whole_save(project, gates, marker, latest):
+    script = """
+    note args "${1#--from=$DROVER_CHECKPOINT_DIR/}"; cd "$DROVER_CHECKPOINT_DIR"
+    case $DROVER_ATTEMPT in
+    1) touch config.json ;;
+    2) mkdir step-9 step-10 step-11; touch step-9/done step-10/done step-11/half ;;
+    esac
+    hold
+    """
+    keys = {"resume_args": "--from=${latest_checkpoint}", "checkpoint": {"complete": marker}}
+    run = project.start({"script": ENTER + script + '# "$@"', **keys})
+    for attempt in (1, 2):
+        gates.wait(f"1.{attempt}")
+        run.do("stop")
+        run.do("resume", "--detach")
+    gates.wait("1.3")
+    assert [note.split() for note in gates.notes()] == [["args"], ["args"], ["args", latest]]
+
+
+def test_the_latest_checkpoint_needs_a_marker_and_an_earlier_attempt(project):
+    refusal = project.refuse({"command": "a ${latest_checkpoint}"})
+    assert "move it to `resume_args`" in refusal
+    refusal = project.refuse({"command": "a", "resume_args": "${latest_checkpoint}"})
+    assert "checkpoint.complete" in refusal
+
+
 def test_a_stop_lets_a_trainer_under_a_wrapper_save(project, gates):
     project.write(
         "train.sh", ENTER + "trap 'hold saving; echo last >state; exit' TERM; hold & wait"

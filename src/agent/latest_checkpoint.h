@@ -1,0 +1,9 @@
+/* Fills in ${latest_checkpoint}, which is known only once the checkpoint has been restored. */
+#pragma once
+
+#include "wire/message.h"
+
+/* Appends the assignment's command to `argv`. If `folder` holds no whole save, `resume_args` that
+ * name the latest one are left out. */
+void latest_checkpoint_fill(const struct assignment *assignment, const char *folder,
+                            struct strlist *argv);

@@ -1,0 +1,79 @@
+"""The real frameworks' own W&B loggers, with the stand-in and with the real package."""
+
+import pytest
+from harness.recipes import furnish, recorded
+
+pytestmark = [pytest.mark.slow, pytest.mark.local_only]
+
+LIGHTNING = """
+import lightning, module
+from lightning.pytorch.loggers import WandbLogger
+if __name__ == "__main__":
+    trainer = lightning.Trainer(logger=WandbLogger(), **module.TRAINER, enable_progress_bar=False)
+    trainer.fit(module.Line())
+"""
+
+ACCELERATE = """
+import accelerate, wandb, witness
+accelerator = accelerate.Accelerator(log_with="wandb", cpu=True)
+accelerator.init_trackers("pets", config={"lr": 9})
+for epoch, factor in enumerate([3, 2, 1, 2]):
+    accelerator.log({"loss": wandb.config.lr * factor}, step=epoch)
+    witness.record(epoch, 0.05 * factor)
+accelerator.end_training()
+"""
+
+TRAINER = "import sys; sys.argv[1:] = ['--output_dir=out', '--report_to=wandb']; import trainer"
+
+TENSORBOARD = """
+import wandb, witness
+from torch.utils.tensorboard import SummaryWriter
+run = wandb.init(sync_tensorboard=True)
+writer = SummaryWriter(f"runs/{run.id}")
+for epoch, factor in enumerate([3, 2, 1, 2]):
+    writer.add_scalar("losses/value", run.config.lr * factor, 100 * epoch)
+    witness.record(epoch, 0.05 * factor)
+writer.close()
+"""
+
+KERAS = """
+import network, wandb
+from wandb.integration.keras import WandbMetricsLogger, WandbModelCheckpoint
+wandb.init()
+network.fit(WandbMetricsLogger(log_freq=2), WandbModelCheckpoint("model.keras"), verbose=0)
+"""
+
+
+def check(project, metric):
+    spec = {"program": "train.py", "metric": {"name": metric, "goal": "minimize"}, "retries": 0}
+    run = project.finish(spec | {"parameters": {"lr": {"value": 0.05}}})
+    epochs, values = zip(*recorded(project), strict=True)
+    assert epochs == (0, 1, 2, 3)
+    assert run.column("value") == pytest.approx([min(values)], rel=1e-6)
+    return run
+
+
+@pytest.mark.parametrize("environment", ["frameworks", "loggers"], ids=["stand-in", "real"])
+@pytest.mark.parametrize(
+    ("script", "metric"),
+    [
+        pytest.param(LIGHTNING, "val_loss", id="lightning"),
+        pytest.param(
+            LIGHTNING.replace("logger=", "strategy='ddp_spawn', logger="), "val_loss", id="spawn"
+        ),
+        pytest.param(ACCELERATE, "loss", id="accelerate"),
+        pytest.param(TRAINER, "eval/loss", id="trainer"),
+        pytest.param(TENSORBOARD, "losses/value", id="tensorboard"),
+    ],
+)
+def test_what_a_framework_logs_is_the_score(project, environment, script, metric):
+    furnish(project, environment, script)
+    check(project, metric)
+
+
+def test_the_stand_ins_callbacks_log_and_save_under_keras(project):
+    furnish(project, "keras", KERAS)
+    run = check(project, "epoch/val_loss")
+    assert run.results()[0]["metrics"]["epoch/learning_rate"] == pytest.approx(0.02)
+    run.do("pull", project.root / "got")
+    assert (project.root / "got/1/model.keras").exists()
