@@ -11,6 +11,7 @@
 #include "agent/container.h"
 #include "base/fs.h"
 #include "base/proc.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "wire/mask.h"
 
@@ -80,8 +81,11 @@ static int report_failure(const struct files *files, int log, int status, bool l
     if (WIFSIGNALED(status))
         return error_set(err, ERR_INVALID, "install was killed by %s",
                          proc_signal_name(WTERMSIG(status)));
-    return error_set(err, ERR_INVALID, "install failed with exit status %d%s%s",
-                     WEXITSTATUS(status), last_line.len ? ": " : "", buf_str(&last_line));
+    AUTO(buf_free) struct buf why = { 0 };
+    shell_explain_status(&why, files->assignment->install, WEXITSTATUS(status));
+    return error_set(err, ERR_INVALID, "install failed with exit status %d%s%s%s",
+                     WEXITSTATUS(status), buf_str(&why), last_line.len ? ": " : "",
+                     buf_str(&last_line));
 }
 
 static int run_script(const struct files *files, const char *folder, struct error *err)
@@ -91,9 +95,7 @@ static int run_script(const struct files *files, const char *folder, struct erro
     if (log < 0 || chdir(folder) < 0)
         return error_errno(err, errno, "could not start install");
     AUTO(strlist_free) struct strlist argv = { 0 };
-    strlist_add(&argv, "sh");
-    strlist_add(&argv, "-ec");
-    strlist_add(&argv, files->assignment->install);
+    shell_add_words(&argv, files->assignment->install);
     struct assignment script = { .argv = argv, .env = files->assignment->env };
 
     pid_t pid;

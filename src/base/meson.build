@@ -15,6 +15,7 @@ base_libc_sources = files(
   'number.c',
   'ports.c',
   'proc.c',
+  'shell.c',
   'socket.c',
   'strlist.c',
   'text.c',

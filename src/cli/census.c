@@ -11,7 +11,7 @@
 #define AFTER_PREPARE "Its items are listed after prepare."
 #define ON_THE_CLUSTER "Its items can be listed only on the cluster."
 #define NOT_SENT                                                                                   \
-    "would not be sent to the cluster, being outside the file's folder, in a volume's `local`, "   \
+    "would not be sent to the cluster, being outside the run's folder, in a volume's `local`, "    \
     "or ignored by .gitignore or .droverignore; put data on one of the `volumes`, and start the "  \
     "path with ${volume.NAME}"
 
@@ -47,7 +47,7 @@ static char *tidy(const char *path)
 }
 
 /* What lies beyond a link is given the benefit of the doubt. */
-static bool is_sent(const struct tree *snapshot, const char *path)
+bool census_is_sent(const struct tree *snapshot, const char *path)
 {
     AUTO_FREE char *own = tidy(path);
     if (tree_find(snapshot, own))
@@ -64,7 +64,7 @@ static bool is_sent(const struct tree *snapshot, const char *path)
 static int count_match(void *context, const char *path, struct error *err)
 {
     struct counter *counter = context;
-    if (!counter->snapshot || is_sent(counter->snapshot, path))
+    if (!counter->snapshot || census_is_sent(counter->snapshot, path))
         return count_item(context, path, err);
     counter->unsent++;
     return 0;
@@ -102,7 +102,7 @@ static int list_lines(const struct spec *spec, const char *folder, const char *p
 {
     if (listing_lines(folder, path, count_item, counter, err) < 0)
         return spec_refuse(spec, "items.lines", err, "%s", err->message);
-    if (counter->snapshot && !is_sent(counter->snapshot, path))
+    if (counter->snapshot && !census_is_sent(counter->snapshot, path))
         return spec_refuse(spec, "items.lines", err, "%s " NOT_SENT, path);
     return 0;
 }

@@ -18,5 +18,8 @@ MUST_CHECK int census_take(const struct draft *draft, int64_t batches, struct ce
 /* The items of a batch, counted from 0, as a view into the census. */
 struct strlist census_batch(const struct census *census, const struct spec *spec, int64_t batch);
 
+/* True if a cluster gets this relative path with the snapshot. */
+bool census_is_sent(const struct tree *snapshot, const char *path);
+
 void census_free(struct census *census);
 DEFINE_AUTO_STRUCT(struct census, census_free)

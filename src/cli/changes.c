@@ -147,9 +147,9 @@ json_t *changes_find(json_t *before, json_t *after)
 static bool affects_results(const char *path)
 {
     static const char *const paths[] = {
-        "command",  "script",         "program",     "prepare",     "resume_args", "env",
-        "image",    "build",          "install",     "workdir",     "volumes",     "nodes",
-        "launcher", "metric.pattern", "metric.file", "metric.step",
+        "command",  "script",   "program",        "prepare",     "resume_args", "env",
+        "image",    "build",    "install",        "workdir",     "volumes",     "nodes",
+        "launcher", "run_from", "metric.pattern", "metric.file", "metric.step",
     };
     for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
         const char *rest = text_after(path, paths[i]);

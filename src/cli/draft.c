@@ -8,9 +8,12 @@
 
 #include "base/fs.h"
 #include "base/text.h"
+#include "cli/default_goal.h"
 #include "cli/overrides.h"
 #include "cli/profiles.h"
+#include "cli/program_check.h"
 #include "cli/provenance.h"
+#include "cli/run_from.h"
 #include "cli/snapshot.h"
 #include "cli/warm_start.h"
 #include "coordinator/revision.h"
@@ -104,8 +107,9 @@ static void add_settings(struct strlist *settings, const struct options *options
 
 const char *draft_file_name(const struct draft *draft)
 {
-    const char *slash = strrchr(draft->submission.path, '/');
-    return slash ? slash + 1 : NULL;
+    const char *folder = draft->submission.folder;
+    const char *rest = text_after(draft->submission.path, text_equal(folder, "/") ? "" : folder);
+    return rest ? text_after(rest, "/") : NULL;
 }
 
 /* With `workdir`, only a built image holds the code. */
@@ -162,9 +166,14 @@ static int finish(struct draft *draft, const struct options *options, const stru
     if (!reads_all)
         overrides_note_file(draft, earlier_settings);
     if (spec_parse_submission(&draft->submission, &draft->spec, err) < 0 ||
+        default_goal_apply(draft, current, err) < 0 ||
+        (current ? run_from_revise(draft, current, reads_all, err) : run_from_choose(draft, err)) <
+            0 ||
         gather_code(draft, reads_all, err) < 0 ||
         provenance_record(draft, current, options, err) < 0)
         return -1;
+    if (reads_all)
+        program_check_warn(draft);
     extent_warn(draft->spec);
     warn_of_short_secrets(draft->spec);
     return gather_warm_start(draft, current ? current->spec : NULL, err);
@@ -236,6 +245,7 @@ int draft_revise(const struct options *options, const struct draft *current, str
     draft->submission = current->submission;
     draft->submission.settings = (struct strlist){ 0 };
     strlist_add_all(&draft->submission.settings, &current->submission.settings);
+    default_goal_remove(draft);
     draft->submission.linked = (struct strlist){ 0 };
     strlist_add_all(&draft->submission.linked, &current->submission.linked);
     draft->provenance = json_deep_copy(current->provenance);

@@ -59,7 +59,7 @@ const char *draft_title(const struct options *options, struct draft *draft);
 /* The same without the options, so "" for a command or a pipe that has no `name`. */
 const char *draft_file_title(struct draft *draft);
 
-/* The file's own name within its folder, or NULL. */
+/* The file's path within the run's folder; NULL if there is no file, or it lies outside. */
 const char *draft_file_name(const struct draft *draft);
 
 /* Sends the snapshot, if one is needed, and encodes the submission for `revision`. */

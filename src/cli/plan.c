@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "backend/backend.h"
 #include "base/text.h"
@@ -84,6 +85,20 @@ static const char *method_name(const struct spec *spec)
     return keys_find("method")->choices[spec->method].word;
 }
 
+static const char *goal_name(const struct spec *spec)
+{
+    return keys_find("metric.goal")->choices[spec->metric.maximize].word;
+}
+
+/* The run's folder; NULL if it is simply the file's. */
+static const char *find_other_folder(const struct draft *draft)
+{
+    const char *path = draft->submission.path;
+    bool is_other =
+        draft->spec->run_from || (*path && !text_equal(draft_file_name(draft), basename(path)));
+    return is_other ? draft->submission.folder : NULL;
+}
+
 static void add_kind(struct buf *out, const struct spec *spec, int64_t items, int64_t tasks)
 {
     switch (spec->kind) {
@@ -151,9 +166,12 @@ static void add_heading(struct buf *out, const struct spec *spec, const struct c
     if (spec->kind != SPEC_JOB)
         add_pace(out, spec, plan);
     if (spec->metric.name)
-        terminal_add(out, STYLE_PLAIN, ", to %s %s",
-                     spec->metric.maximize ? "maximize" : "minimize", spec->metric.name);
+        terminal_add(out, STYLE_PLAIN, ", to %s %s", goal_name(spec), spec->metric.name);
     buf_adds(out, spec->has_prepare ? ", after prepare.\n" : ".\n");
+    if (json_get_text(plan, "run_from")) {
+        terminal_add(out, STYLE_PLAIN, "It runs from %s.", json_get_text(plan, "run_from"));
+        buf_addc(out, '\n');
+    }
     if (spec->on_cluster)
         plan_facts_add_cluster(out, spec, plan);
     plan_facts_add(out, spec);
@@ -266,6 +284,11 @@ static int plan(const struct options *options, struct error *err)
         parallel ? json_integer(parallel) : NULL, "warnings", json_texts(&spec->warnings));
     json_object_set_new(result, "method",
                         json_text(spec->kind == SPEC_SWEEP ? method_name(spec) : NULL));
+    json_object_set_new(result, "run_from", json_text(find_other_folder(&draft)));
+    json_object_set_new(
+        result, "metric",
+        spec->metric.name ? json_pack("{ss ss}", "name", spec->metric.name, "goal", goal_name(spec))
+                          : json_null());
     plan_facts_put(spec, result);
     int64_t sent_bytes = draft.needs_snapshot ? snapshot_bytes(&draft.snapshot) : 0;
     json_object_set_new(result, "sent_bytes",

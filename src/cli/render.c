@@ -72,7 +72,7 @@ static int render_run(const struct cluster_run *run, const struct draft *draft, 
                       struct error *err)
 {
     struct submission submission = draft->submission;
-    submission.label = draft_file_name(draft) ? draft_file_name(draft) : run->name;
+    submission.label = *submission.path ? basename(submission.path) : run->name;
     submission.path = submission.folder = "";
     AUTO(buf_free) struct buf encoded = { 0 };
     submission_code(&(struct codec){ .out = &encoded }, &submission);

@@ -47,6 +47,9 @@ void summary_announce(const json_t *status, bool detached)
         buf_adds(&text, "a single job");
     else
         add_extent(&text, status);
+    if (json_text_at(status, "metric.name"))
+        terminal_add(&text, STYLE_PLAIN, ", to %s %s", json_text_at(status, "metric.goal"),
+                     json_text_at(status, "metric.name"));
     if (!text_equal(json_get_text(status, "profile"), SPEC_LOCAL))
         terminal_add(&text, STYLE_PLAIN, ", on %s", json_get_text(status, "profile"));
     if (detached)

@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 #include "base/proc.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "engine/capture.h"
 
@@ -71,6 +72,9 @@ static enum judgement judge_exit(const struct spec *spec, const struct task *tas
         return JUDGED_BLOCKED;
     } else if (ending->code != 0) {
         buf_addf(reason, "exit status %" PRId64, ending->code);
+        shell_explain_status(reason,
+                             task->row.id == PREPARE_TASK ? spec->prepare_script : spec->script,
+                             (int)ending->code);
         capture_add_last_words(task, reason);
     } else if (spec->kind == SPEC_SERVICE) {
         buf_adds(reason, "exited with status 0, but a service's command must keep running");

@@ -2,8 +2,25 @@
 
 #include <string.h>
 
+#include "base/shell.h"
+#include "base/text.h"
 #include "spec/expect.h"
 #include "spec/words.h"
+
+/* Puts the words of a `program` such as `-m package.module` in place of ${program}. */
+static int split_program(struct spec *spec, struct template ***end, struct error *err)
+{
+    const struct node *node = node_find(spec->document, "program");
+    AUTO(strlist_free) struct strlist words = { 0 };
+    if (words_split(node, &words, &spec->warnings, err) < 0)
+        return -1;
+    if (text_equal(words.items[words.len - 1], "-m"))
+        return node_error(err, node, "names no module; write it as -m package.module");
+    for (size_t i = 0; i < words.len; i++, *end = &(**end)->next)
+        if (template_parse(spec, node, words.items[i], TEMPLATE_LITERAL, *end, err) < 0)
+            return -1;
+    return 0;
+}
 
 /* Adds a word at `*end`, the list's last link, and moves that on. */
 static int append(struct spec *spec, const struct node *node, const char *word, unsigned flags,
@@ -17,6 +34,8 @@ static int append(struct spec *spec, const struct node *node, const char *word, 
         return node_error(err, node, "the first word is empty; start with a program");
     if (template_parse(spec, node, word, flags | TEMPLATE_WORD, *end, err) < 0)
         return -1;
+    if (((**end)->uses & USE_PROGRAM) && !(**end)->parts->next && *spec->program == '-')
+        return split_program(spec, end, err);
     *end = &(**end)->next;
     return 0;
 }
@@ -64,6 +83,27 @@ int command_read(struct spec *spec, const struct node *node, unsigned flags, str
     return 0;
 }
 
+static int read_script(struct spec *spec, const struct node *node, struct template **out,
+                       struct error *err)
+{
+    AUTO(strlist_free) struct strlist words = { 0 };
+    shell_add_words(&words, node->text);
+    return append_all(spec, node, (const char *const *)words.items, words.len, TEMPLATE_LITERAL,
+                      out, err);
+}
+
+int command_read_prepare(struct spec *spec, const struct node *node, struct error *err)
+{
+    if (node->kind != NODE_MAP)
+        return command_read(spec, node, TEMPLATE_FIRST | TEMPLATE_PREPARE, &spec->prepare, err);
+    const struct node *script = node_find(node, "script");
+    if (!script || node->len > 1)
+        return expected(err, node, "a command (in quotes, if it has \": \"), or {script: ...}");
+    if (expect_text(script, &spec->prepare_script, err) < 0)
+        return -1;
+    return read_script(spec, script, &spec->prepare, err);
+}
+
 /* The shell would read ${name} as a variable, and unless the script sets it, find it empty. */
 static void warn_of_placeholder(struct spec *spec, const struct node *node, const char *name,
                                 const char *variable)
@@ -103,10 +143,8 @@ int command_settle(struct spec *spec, struct error *err)
     if (spec->command)
         return 0;
     if (script) {
-        const char *const words[] = { "sh", "-e", "-c", spec->script };
         check_script(spec, script);
-        return append_all(spec, script, words, ARRAY_LEN(words), TEMPLATE_LITERAL, &spec->command,
-                          err);
+        return read_script(spec, script, &spec->command, err);
     }
     if (spec->program) {
         const char *const words[] = { "${env}", "${interpreter}", "${program}", "${args}" };

@@ -8,5 +8,8 @@
 MUST_CHECK int command_read(struct spec *spec, const struct node *node, unsigned flags,
                             struct template **out, struct error *err);
 
+/* Sets the spec's `prepare`, from a command or from a map with a `script`. */
+MUST_CHECK int command_read_prepare(struct spec *spec, const struct node *node, struct error *err);
+
 /* Sets the spec's command from whichever of `command`, `script` and `program` it has. */
 MUST_CHECK int command_settle(struct spec *spec, struct error *err);

@@ -14,6 +14,8 @@
     "{\"type\": [\"boolean\", \"string\", \"null\"], "                                             \
     "\"pattern\": \"^([Yy]es|YES|[Nn]o|NO|[Oo]n|ON|[Oo]ff|OFF)$\"}"
 #define SPOT_SCHEMA "{\"anyOf\": [" FLAG_SCHEMA ", {\"const\": \"prefer\"}]}"
+#define PREPARE_SCHEMA                                                                             \
+    "{\"anyOf\": [" WORDS_SCHEMA ", " KEYS_SCHEMA("\"script\": " TEXT_SCHEMA) "]}"
 #define WHOLE_SCHEMA "{\"type\": [\"integer\", \"null\"]}"
 #define NUMBER_SCHEMA "{\"$ref\": \"#/$defs/number\"}"
 
@@ -274,8 +276,7 @@ static int read_command(const struct reading *reading, struct error *err)
 
 static int read_prepare(const struct reading *reading, struct error *err)
 {
-    return command_read(reading->spec, reading->node, TEMPLATE_FIRST | TEMPLATE_PREPARE,
-                        reading->field, err);
+    return command_read_prepare(reading->spec, reading->node, err);
 }
 
 static int read_arguments(const struct reading *reading, struct error *err)
@@ -314,7 +315,7 @@ const struct form form_path = { "path or glob", TEXT_SCHEMA, .is_text = true, .i
                                 .read = read_path };
 const struct form form_command = { "text or list", WORDS_SCHEMA, .is_late = true,
                                    .read = read_command };
-const struct form form_prepare = { "text or list", WORDS_SCHEMA, .is_late = true,
+const struct form form_prepare = { "text, list or map", PREPARE_SCHEMA, .is_late = true,
                                    .read = read_prepare };
 const struct form form_arguments = { "text or list", WORDS_SCHEMA, .is_late = true,
                                      .read = read_arguments };

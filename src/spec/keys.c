@@ -43,16 +43,23 @@ const struct key keys[] = {
     { "command", &form_command, "what each task runs, without a shell", FIELD(command),
       .scope = SCOPE_RUN },
     { "script", &form_text,
-      "in place of `command`: runs under `sh -e`, and gets values only as variables", FIELD(script),
-      .scope = SCOPE_RUN },
+      "in place of `command`: a [shell script](tasks.md#scripts), which gets values only as "
+      "variables",
+      FIELD(script), .scope = SCOPE_RUN },
     { "program", &form_text,
-      "the value of `${program}`; by itself it means `${env} ${interpreter} ${program} ${args}`",
+      "the value of `${program}`, a file or `-m package.module`; by itself it means `${env} "
+      "${interpreter} ${program} ${args}`",
       FIELD(program), .scope = SCOPE_RUN },
+    { "run_from", &form_text,
+      "the [folder that tasks run in](tasks.md#the-runs-folder), such as `..`; by default the "
+      "file's",
+      FIELD(run_from), .scope = SCOPE_RUN },
     { "resume_args", &form_arguments,
       "appended when a checkpoint was restored; a script gets them as `\"$@\"`",
       FIELD(resume_args) },
     { "prepare", &form_prepare,
-      "a command that runs once first, with no GPU; every task gets its output folder",
+      "a command, or `{script: ...}`, that runs once first, with no GPU; every task gets its "
+      "output folder",
       FIELD(prepare) },
     { "env", &form_env,
       "variables for each task; `prepare` gets those that need no parameter, item or prepared "
@@ -165,9 +172,11 @@ const struct key keys[] = {
       .min = 1, .max = INT64_MAX },
     { "metric", &form_section, .help = "the number that ranks trials" },
     { "metric.name", &form_text, "as the task prints it", FIELD(metric.name) },
-    { "metric.goal", &form_either, "`minimize` by default", FIELD(metric.maximize),
-      .choices = goals },
-    { "metric.target", &form_number, "once a trial reaches this, no more start",
+    { "metric.goal", &form_either,
+      "by default `maximize` for a name such as accuracy, AUC, F1, BLEU or reward, and `minimize` "
+      "for any other",
+      FIELD(metric.maximize), .choices = goals },
+    { "metric.target", &form_number, "once a trial reaches this, no more start; it needs a `goal`",
       FIELD(metric.target) },
     { "metric.summary", &form_either, "which report is a trial's value; `best` by default",
       FIELD(metric.use_last), .choices = summaries },
@@ -253,7 +262,7 @@ const struct key keys[] = {
     { "build.dockerfile", &form_text,
       "in place of `image` and `requirements`: docker, podman or buildah makes the base from this",
       CLUSTER(build.dockerfile) },
-    { "install", &form_text, "runs once in each worker's pod, under `sh -e`",
+    { "install", &form_text, "a shell script that runs once in each worker's pod",
       CLUSTER(cluster.install) },
     { "workdir", &form_text,
       "for code that is in the image: tasks run in this folder of it, and yours is not sent; `.` "

@@ -265,7 +265,8 @@ void reference_add_markdown(struct buf *out)
              "# The file\n\n"
              "A run is one YAML or JSON file, which needs only `command`. The keys of a W&B "
              "sweep file mean the\nsame here, and a [Katib Experiment](coming-from.md#katib) is "
-             "translated into them. Relative paths\nstart from the file's folder.\n\n"
+             "translated into them. Relative paths\nstart from the file's folder, or from "
+             "`run_from`.\n\n"
              "Scalars follow YAML 1.2: `1e-4` is a number, and `yes`, `no`, `on` and `off` are "
              "text except where\nonly true or false would do. Where text is wanted, a number "
              "keeps its spelling. Anchors and merge\nkeys work; a duplicate key is an error.\n");

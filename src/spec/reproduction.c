@@ -4,10 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/shell.h"
 #include "base/text.h"
 #include "spec/fill.h"
-
-#define SCRIPT_WORD 3 /* in "sh -e -c SCRIPT" */
 
 static bool mentions(const struct spec *spec, const char *variable)
 {
@@ -100,6 +99,10 @@ static void add_set_up(struct buf *out, const struct launch_context *context, co
 static char *quote_script(const char *script)
 {
     struct buf word = { 0 };
+    if (!strchr(script, '\n')) {
+        text_add_shell_word(&word, script);
+        return buf_steal(&word);
+    }
     buf_adds(&word, "\"$(printf '%s\\n'");
     while (*script) {
         AUTO_FREE char *line = xstrndup(script, strcspn(script, "\n"));
@@ -144,12 +147,11 @@ int launch_add_reproduction(const struct spec *spec, const char *run, int64_t ta
     if (fill_env(&filler, &words, err) < 0)
         return -1;
     unsigned uses = add_variables(&filler, &words);
-    size_t script_index = words.len + SCRIPT_WORD;
-    if (fill_words(&filler, spec->command, &words, err) < 0)
+    if (spec->script) {
+        shell_add_typed_words(&words, spec->script);
+        strlist_push(&words, quote_script(spec->script));
+    } else if (fill_words(&filler, spec->command, &words, err) < 0) {
         return -1;
-    if (spec->script && strchr(spec->script, '\n')) {
-        free(words.items[script_index]);
-        words.items[script_index] = quote_script(spec->script);
     }
 
     add_set_up(out, &context, folder,

@@ -115,8 +115,8 @@ struct spec_serve {
 
 struct spec_metric {
     const char *name; /* NULL if the file names no metric */
-    bool maximize;
-    bool use_last; /* summary: last */
+    bool maximize;    /* false without a `goal`; the CLI sets one where the name calls for it */
+    bool use_last;    /* summary: last */
     bool has_target;
     double target;
     const char *step;    /* or NULL */
@@ -225,7 +225,8 @@ struct spec {
     const char *profile; /* its name; never NULL */
     bool on_cluster;
     enum spec_kind kind;
-    const char *name; /* as written, so any text; or NULL */
+    const char *name;     /* as written, so any text; or NULL */
+    const char *run_from; /* as written: absolute, or from the file's folder; or NULL */
     struct spec_items items;
     bool has_prepare;
     bool chain;                      /* only with items, and without parameters */
@@ -273,6 +274,7 @@ struct spec {
     struct template *metric_file;
     struct template *items_path;
     const char *script;
+    const char *prepare_script;
     const char *program;
     const struct node *document;
     bool lacks_file; /* a profile alone, so what a key refers to may be missing */

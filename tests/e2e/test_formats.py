@@ -25,11 +25,13 @@ def stored_format(run):
         return database.execute("PRAGMA user_version").fetchone()[0]
 
 
-def restore(project, name, state="stopped"):
-    """If the run comes with its project's folder, the test's own takes that one's place."""
+def restore(project, name, state="stopped", edit=(b"", b"")):
+    """If the run comes with its project's folder, the test's own takes that one's place.
+    `edit` is a text of the stored file, and another of the same length to put in its place."""
     run = project.run(name)
     shutil.copytree(FIXTURES / name, run.folder, symlinks=True)
     dump = (run.folder / "state.sql").read_text()
+    dump = dump.replace(*(text.hex().upper() for text in edit))
     if (FIXTURES / "projects" / name).exists():
         shutil.copytree(FIXTURES / "projects" / name, project.folder, dirs_exist_ok=True)
         for path in (".", "s.yaml"):
@@ -101,6 +103,17 @@ def test_a_finished_sweep_of_format_1_opens_whole_and_takes_more_trials(project)
     assert run.column("value") == [0.55, 0.75, 0.2, 0.85]
     assert list(run.pull("--best").values()) == ["weights 7\n"]
     assert stored_format(run) == 2
+
+
+def test_a_run_of_format_1_with_a_target_and_no_goal_goes_on_minimizing_its_accuracy(project):
+    run = restore(project, "finished", "succeeded", edit=(b"goal: maximize", b"target: 0.0001"))
+    run.do("resume", "--set", "retries=1")
+    project.write(
+        "s.yaml",
+        (project.folder / "s.yaml").read_text().replace("goal: maximize", "target: 0.0001"),
+    )
+    run.do("resume", "--update")
+    assert (run.status()["revision"], run.status()["metric"]["goal"]) == (3, "minimize")
 
 
 def test_trials_of_format_1_that_worked_in_place_go_on_from_their_own_files(project):

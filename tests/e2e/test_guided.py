@@ -90,7 +90,7 @@ def test_more_trials_are_refused_by_the_key_that_ended_the_search(
     project, key, value, script, code
 ):
     spec = search("sobol", script=script, retries=0, parallel=1, run_cap=2)
-    run = project.finish(spec, "--set", f"{key}={value}", code=code)
+    run = project.finish(spec, "--minimize", "loss", "--set", f"{key}={value}", code=code)
     assert f"--set {key}=null" in run.do("resume", "--trials", 3, code=2).err
     assert run.status()["revision"] == 1
     run.do("resume", "--trials", 3, "--set", f"{key}=null", code=code)

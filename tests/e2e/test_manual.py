@@ -96,6 +96,8 @@ def furnish(project, text):
     program = (shlex.split(command) if isinstance(command, str) else command)[0]
     for name in {"python", "python3", program}:
         project.write(name if "/" in name else f"bin/{name}", STAND_IN).chmod(0o755)
+    for script in re.findall(r"\s(\w[\w/]*\.py)\b", text):
+        project.write(script, "")
 
     items, metric = keys.get("items", {}), keys.get("metric", {})
     for path in [items.get("glob"), items.get("lines"), *(keys.get("build") or {}).values()]:

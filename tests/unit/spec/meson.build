@@ -3,6 +3,7 @@ unit_tests += {
   'spec_cluster': [files('cluster.c'), spec],
   'spec_condition': [files('condition.c'), spec],
   'spec_document': [files('document.c'), spec],
+  'spec_goal': [files('goal.c'), spec],
   'spec_guidance': [files('guidance.c'), spec],
   'spec_inline': [files('inline.c'), spec],
   'spec_katib': [files('katib.c'), source],
