@@ -68,6 +68,23 @@ def test_a_rendered_sweep_runs_without_the_cli_and_goes_with_its_root(new_namesp
     until_empty(project.namespace.run_objects, "the rest to follow the root")
 
 
+def test_a_rendered_run_has_the_folder_and_the_goal_that_its_file_implies(project):
+    use_lab_registry(project)
+    project.write("score.sh", "echo acc=0.$DROVER_PARAM_N\n")
+    project.write(
+        "configs/trial.yaml", sweep(2, "sh score.sh", metric={"name": "acc"}, run_from="..")
+    )
+    path = project.root / "rendered.yaml"
+    path.write_text(project.drover("render", "configs/trial.yaml", "--on", "kube").out)
+    project.namespace.user.text("apply", "-f", path)
+    until(
+        lambda: project.namespace.user.items("configmaps", "drover/part=root")[0]["data"].get(
+            "status.json"
+        )
+    )
+    assert find(project).status()["best"]["value"] == 0.2
+
+
 @pytest.mark.slow
 def test_changed_manifests_become_a_revision_of_a_sweep(project, gates):
     use_lab_registry(project)

@@ -80,3 +80,11 @@ def test_the_line_that_repeats_a_trial_fails_as_the_trial_would(project):
     assert project.shell(line).out == "loss=1\nwanted\n"
     wanted.unlink()
     assert project.shell(f"{line} || echo failed").out == "loss=1\nfailed\n"
+
+
+@pytest.mark.both
+def test_a_crash_before_a_pipe_fails_install(project, backend):
+    if backend == "local":
+        pytest.skip("only pods run `install`")
+    run = project.finish({"install": CRASH, "command": "true", "retries": 0}, code=1)
+    assert run.column("reason")[0].startswith("install failed with exit status 7")
