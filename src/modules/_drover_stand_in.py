@@ -237,10 +237,13 @@ def install(wandb: Any) -> None:
             wandb.finish = wandb.join = run.finish
         return run
 
+    def log(*args: Any, **options: Any) -> None:
+        init().log(*args, **options)
+
     wandb.init = init
     wandb.run = None
     wandb.config = Config()
-    wandb.log = lambda *args, **options: wandb.init().log(*args, **options)
+    wandb.log = log
     wandb.use_artifact = RemoteArtifact
     wandb.__version__ = VERSION
     wandb.__path__ = []

@@ -7,6 +7,7 @@ from harness import REPOSITORY
 from harness.offline import activate_offline
 
 REAL = REPOSITORY / "build/wandb/bin"
+REAL_PACKAGE = pytest.param("real", marks=[pytest.mark.local_only, pytest.mark.slow])
 
 SWEEP = """
 program: train.py
@@ -48,12 +49,7 @@ def real_wandb(project):
     activate_offline(project, REAL)
 
 
-@pytest.fixture(
-    params=[
-        pytest.param("stand-in", marks=pytest.mark.image("python")),
-        pytest.param("real", marks=[pytest.mark.local_only, pytest.mark.slow]),
-    ]
-)
+@pytest.fixture(params=[pytest.param("stand-in", marks=pytest.mark.image("python")), REAL_PACKAGE])
 def either_wandb(request):
     if request.param == "real":
         request.getfixturevalue("real_wandb")
@@ -222,7 +218,11 @@ def test_no_fold_stands_for_its_trial(project, body, expected):
     assert project.finish(sweep_of(1, 2)).column("value") == [expected, 0.75]
 
 
-@pytest.mark.both
+@pytest.mark.parametrize(
+    "either_wandb",
+    [pytest.param("stand-in", marks=[pytest.mark.both, pytest.mark.image("python")]), REAL_PACKAGE],
+    indirect=True,
+)
 @pytest.mark.usefixtures("either_wandb")
 def test_a_run_that_ends_as_failed_fails_its_task(project):
     script = """
