@@ -17,7 +17,7 @@ struct ignore_rule {
 
 static void add_rule(struct ignore *ignore, const char *base, const char *line, size_t len)
 {
-    while (len > 0 && strchr(" \r", line[len - 1]) && !(len > 1 && line[len - 2] == '\\'))
+    while (len > 0 && line[len - 1] == ' ' && !(len > 1 && line[len - 2] == '\\'))
         len--;
     if (len == 0 || line[0] == '#')
         return;
@@ -38,9 +38,11 @@ void ignore_add(struct ignore *ignore, const char *base, const char *text)
     if (text_after(text, TEXT_BYTE_ORDER_MARK))
         text += strlen(TEXT_BYTE_ORDER_MARK);
     while (*text) {
-        size_t len = strcspn(text, "\n");
+        size_t len = strcspn(text, "\r\n");
+        while (text_after(text + len, "\r]")) /* as in Icon[\r], which names a file of macOS */
+            len += 1 + strcspn(text + len + 1, "\r\n");
         add_rule(ignore, base, text, len);
-        text += len + (text[len] == '\n');
+        text += len + (text[len] != '\0');
     }
 }
 

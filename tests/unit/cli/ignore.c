@@ -21,6 +21,8 @@ TEST(rules_match_as_they_do_in_git)
         { "*.csv\n!keep.csv", "keep.csv", false, false },
         { "!keep.csv\n*.csv", "keep.csv", false, true },
         { "# data\n\n!\n/", "data", true, false },
+        { "# old\rdata\rruns\r", "data", true, true },
+        { "Icon[\r]\r\nruns", "Icon\r", false, true },
         { "\\#x", "#x", false, true },
         { "\xef\xbb\xbfruns  \r\n", "runs", true, true },
     };
