@@ -6,6 +6,7 @@
 #include "agent/chain_save.h"
 #include "agent/copier.h"
 #include "agent/lister.h"
+#include "agent/readable.h"
 #include "agent/restore.h"
 #include "agent/spare.h"
 #include "base/clock.h"
@@ -164,6 +165,19 @@ static void look_for_unkept_files(struct runner *runner)
         files_warn_of_unkept(files);
 }
 
+static void settle_folders(const struct files *files)
+{
+    const char *folders[] = { files->workspace.checkpoint, files->workspace.output };
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++)
+        if (!spare_is_empty(folders[i]))
+            readable_ensure(folders[i], files->stderr_fd);
+    if (!files->view)
+        return;
+    view_settle(files->view);
+    if (!files->view->is_untouched && readable_ensure(files->view->path, files->stderr_fd))
+        view_settle(files->view);
+}
+
 void handback_run(struct runner *runner)
 {
     struct appends_finding finding = restore_find_appends(&runner->files);
@@ -172,12 +186,11 @@ void handback_run(struct runner *runner)
     runner->ending.started_over =
         has_result(runner) &&
         (restore_set_aside_if_ignored(&runner->files) || finding.appended == APPENDED_REPEATS);
-    if (runner->files.view)
-        view_settle(runner->files.view);
+    settle_folders(&runner->files);
     if (runner->files.assignment->rank > 0) {
         look_for_unkept_files(runner);
-        return;
+    } else {
+        list_items(runner);
+        hand_back_files(runner);
     }
-    list_items(runner);
-    hand_back_files(runner);
 }

@@ -29,6 +29,7 @@ agent_sources = files(
   'outputs.c',
   'probe.c',
   'python.c',
+  'readable.c',
   'reads.c',
   'reaper.c',
   'replica.c',
