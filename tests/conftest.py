@@ -1,6 +1,7 @@
 """The fixtures and markers of every pytest suite. cluster/README.md describes them."""
 
 import os
+import shutil
 import signal
 import socket
 from contextlib import ExitStack
@@ -10,7 +11,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import BINARY, Project, waiting  # noqa: E402
+from harness import BINARY, Project, manifest, waiting  # noqa: E402
 from harness.cluster import Cluster  # noqa: E402
 from harness.cluster_project import ClusterProject  # noqa: E402
 from harness.driver import Driver  # noqa: E402
@@ -190,6 +191,29 @@ def new_project(new_namespace, tmp_path_factory):
             return project
 
         yield make
+
+
+@pytest.fixture
+def share(project, cluster):
+    """The folder behind the claim `files`, which is the profile's volume `data`."""
+    if not cluster.folder:
+        pytest.skip("needs a folder that every node sees")
+    name = project.namespace.name
+    folder = cluster.folder / name
+    folder.mkdir()
+    folder.chmod(0o777)
+    shared = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
+    size = {"storage": "1Gi"}
+    volume = shared | {"capacity": size, "hostPath": {"path": str(folder)}}
+    claim = shared | {"resources": {"requests": size}, "volumeName": name}
+    project.namespace.kubectl.create(
+        manifest("v1", "PersistentVolume", name, spec=volume),
+        manifest("v1", "PersistentVolumeClaim", "files", spec=claim),
+    )
+    project.configure(volumes={"data": {"mount": "/mnt/data", "claim": "files"}})
+    yield folder
+    cluster.kubectl.text("delete", "pv", name, "--wait=false")
+    shutil.rmtree(folder)
 
 
 @pytest.fixture

@@ -197,4 +197,5 @@ void appends_free(struct appends *appends)
     }
     free(appends->files);
     reads_free(&appends->reads);
+    *appends = (struct appends){ 0 };
 }

@@ -1,6 +1,8 @@
 #include "agent/container.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fs.h"
@@ -61,6 +63,26 @@ int64_t container_count_oom_kills(void)
 {
     AUTO(buf_free) struct buf events = read_cgroup_file("memory.events", "memory.oom_control");
     return number_after(&events, "\noom_kill ");
+}
+
+/* A volume can be a folder of the very disk that holds the image, so devices do not tell. */
+static long find_mount_id(const char *folder)
+{
+    AUTO_FD int fd = open(folder, O_PATH | O_CLOEXEC);
+    AUTO_FREE char *path = xasprintf("/proc/self/fdinfo/%d", fd);
+    AUTO(buf_free) struct buf text = { 0 };
+    struct error unknown;
+    const char *field =
+        fs_read(path, 4 * KIB, &text, &unknown) == 0 ? strstr(buf_str(&text), "mnt_id:") : NULL;
+    return field ? strtol(field + strlen("mnt_id:"), NULL, 10) : -1;
+}
+
+bool container_is_same_mount(const char *a, const char *b)
+{
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           find_mount_id(a) == find_mount_id(b);
 }
 
 int64_t container_memory_limit(void)

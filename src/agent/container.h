@@ -1,6 +1,7 @@
 /* What an agent can do only in a container of its own. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -9,6 +10,9 @@
  * can be written, so that `pip install` and the caches of ML libraries work. What pip installs in
  * the home comes onto the PATH. */
 MUST_CHECK int container_furnish(const char *work_dir, struct error *err);
+
+/* True if no mount point lies between two folders. Against "/", false means a volume. */
+bool container_is_same_mount(const char *a, const char *b);
 
 /* In bytes; 0 if there is none, or it is unknown. */
 int64_t container_memory_limit(void);

@@ -178,7 +178,8 @@ static char *prepared_marker_path(const struct files *files)
 
 static bool lacks_prepared_code(const struct files *files)
 {
-    if (!files->assignment->prepared || !files->assignment->snapshot)
+    if (!files->assignment->prepared ||
+        !(files->assignment->snapshot || files->assignment->isolate))
         return false;
     AUTO_FREE char *marker = prepared_marker_path(files);
     return access(marker, F_OK) < 0;

@@ -193,4 +193,9 @@ void handback_run(struct runner *runner)
         list_items(runner);
         hand_back_files(runner);
     }
+    /* The pod may be deleted as soon as the ending is known. */
+    if (runner->files.view && runner->files.view->is_on_volume) {
+        appends_free(&runner->files.appends);
+        view_close(runner->files.view);
+    }
 }

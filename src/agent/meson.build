@@ -48,6 +48,7 @@ agent_sources = files(
   'view.c',
   'view_place.c',
   'watchdog.c',
+  'workdir.c',
   'writers.c',
 )
 

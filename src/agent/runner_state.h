@@ -5,6 +5,7 @@
 #include "agent/python.h"
 #include "agent/runner.h"
 #include "agent/torn.h"
+#include "agent/workdir.h"
 #include "base/ports.h"
 #include "wire/channel.h"
 
@@ -19,6 +20,7 @@ struct post {
     struct python_folders python;
     struct view view;
     char *view_prefix; /* see view_place.h; NULL until a view is needed */
+    bool views_are_on_volume;
     bool links_prepared;
     struct reads reads;
     struct ports ports;
@@ -27,6 +29,7 @@ struct post {
 struct runner {
     struct post *post;
     struct files files;
+    struct workdir workdir;
     struct errand errand;
     struct ending ending;
     struct error failure; /* holds the ending's text */

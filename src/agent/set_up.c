@@ -1,6 +1,7 @@
 #include "agent/set_up.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -38,10 +39,11 @@ static int find_view_place(struct runner *runner, struct error *err)
     struct post *post = runner->post;
     const struct files *files = &runner->files;
     if (!post->view_prefix &&
-        view_place_choose(files->config, files->assignment, &post->view_prefix, err) < 0)
+        view_place_choose(files->config, files->assignment, &post->view_prefix,
+                          &post->views_are_on_volume, err) < 0)
         return -1;
     if (!files->assignment->prepared || files->assignment->id.task == PREPARE_TASK ||
-        post->links_prepared)
+        post->links_prepared || post->views_are_on_volume)
         return 0;
     AUTO_FREE char *snapshot = files_snapshot_path(files);
     AUTO_FREE char *path = xasprintf("%s%d", post->view_prefix, PREPARE_TASK);
@@ -54,11 +56,27 @@ static int open_view(struct runner *runner, struct error *err)
     struct post *post = runner->post;
     struct files *files = &runner->files;
     AUTO_FREE char *snapshot = files_snapshot_path(files);
-    AUTO_FREE char *path = xasprintf("%s%s", post->view_prefix, files->workspace.name);
+    int64_t rank = post->views_are_on_volume ? files->assignment->rank : 0;
+    AUTO_FREE char *path =
+        rank ? xasprintf("%s%s-%" PRId64, post->view_prefix, files->workspace.name, rank)
+             : xasprintf("%s%s", post->view_prefix, files->workspace.name);
     if (view_open(&post->view, snapshot, files->assignment, path, err) < 0)
         return -1;
+    if (post->views_are_on_volume)
+        view_mark_on_volume(&post->view);
     files->view = &post->view;
     return 0;
+}
+
+static int copy_workdir(struct runner *runner, struct error *err)
+{
+    struct files *files = &runner->files;
+    if (!workdir_adopt(&runner->workdir, files))
+        return 0;
+    if (workdir_lacks_snapshot(files) &&
+        runner_run_errand(runner, workdir_take_snapshot, &runner->stopping, err) < 0)
+        return -1;
+    return workdir_read_linked(&runner->workdir, files, err);
 }
 
 /* In a chain the next item gets the checkpoint alone, and other ranks commit nothing. */
@@ -93,10 +111,13 @@ int set_up_files(struct runner *runner, struct error *err)
         return -1;
     if (install_is_due(files) && install(runner, err) < 0)
         return -1;
+    if (copy_workdir(runner, err) < 0)
+        return -1;
+    assignment = files->assignment;
     if (files_need_fetching(files) &&
         runner_run_errand(runner, files_fetch, &runner->stopping, err) < 0)
         return -1;
-    if ((assignment->snapshot && find_view_place(runner, err) < 0) ||
+    if (((assignment->snapshot || assignment->isolate) && find_view_place(runner, err) < 0) ||
         (assignment->isolate && open_view(runner, err) < 0))
         return -1;
     if (assignment->checkpoint &&
@@ -175,6 +196,7 @@ void set_up_undo(struct runner *runner)
     tree_free(&runner->at_signal.seen);
     checkpoint_free(&files->checkpoint);
     workspace_free(&files->workspace);
+    workdir_free(&runner->workdir);
 }
 
 void set_up_park(struct post *post)

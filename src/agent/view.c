@@ -1,5 +1,6 @@
 #include "agent/view.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -135,6 +136,21 @@ int view_open(struct view *view, const char *source, const struct assignment *as
     return error_wrap(err, "could not copy the code");
 }
 
+void view_mark_on_volume(struct view *view)
+{
+    view->is_on_volume = true;
+    view->fd = open(view->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void remove_from_volume(struct view *view)
+{
+    struct stat info;
+    if (fstat(view->fd, &info) == 0 && info.st_nlink > 0)
+        fs_discard(view->path);
+    fd_close(&view->fd);
+    view->is_on_volume = false;
+}
+
 static bool lies_in(const struct tree_entry *entry, const struct tree_entry *folder)
 {
     const char *rest = text_after(entry->path, folder->path);
@@ -250,9 +266,11 @@ void view_close(struct view *view)
     struct error beyond_repair;
     if (!view->path)
         return;
-    if (!view->is_settled)
+    if (!view->is_settled && !view->is_on_volume)
         view_settle(view);
-    if (view->is_settled && (view->is_untouched || undo_changes(view, &beyond_repair) == 0))
+    if (view->is_on_volume)
+        remove_from_volume(view);
+    else if (view->is_settled && (view->is_untouched || undo_changes(view, &beyond_repair) == 0))
         view->spare.path = STEAL(view->path);
     else
         fs_discard(view->path);

@@ -18,6 +18,9 @@ struct view {
     char *path;           /* NULL between attempts */
     struct spare spare;   /* the copy, between attempts */
 
+    bool is_on_volume; /* see view_mark_on_volume() */
+    int fd;            /* of the copy, if so */
+
     bool is_settled; /* see view_settle(); the next two hold only then */
     bool is_untouched;
     struct tree last;
@@ -27,6 +30,10 @@ struct view {
  * there. */
 MUST_CHECK int view_open(struct view *view, const char *source, const struct assignment *assignment,
                          const char *path, struct error *err);
+
+/* Other pods see the open copy, and nothing clears it away with this one. So view_close() deletes
+ * it, unless a later attempt elsewhere has taken its path. */
+void view_mark_on_volume(struct view *view);
 
 /* Lists what is new or changed, and the folders above that, into the empty `changes`. Python's
  * bytecode is left out. */

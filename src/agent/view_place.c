@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/container.h"
 #include "base/fs.h"
 #include "base/text.h"
 #include "wire/workspace.h"
@@ -36,32 +37,34 @@ static int link_entries(const char *folder, const char *stand_in, struct error *
 /* Gives a folder to write in that has the entries of `folder`, and the same folders above it. The
  * stand-in for a folder lies beside the link to the real one. */
 static int find_place(const struct agent_config *config, const char *folder, const char *name,
-                      char **place, struct error *err)
+                      bool may_write, char **place, struct error *err)
 {
-    if (access(folder, W_OK | X_OK) == 0) {
+    if (may_write && access(folder, W_OK | X_OK) == 0) {
         *place = xstrdup(folder);
         return workspace_note_views(config->work_dir, folder, name, err);
     }
     AUTO_FREE char *parent = parent_of(folder);
     AUTO_FREE char *above = text_equal(folder, "/") ? xasprintf("%s/", config->work_dir) : NULL;
-    if (!above && find_place(config, parent, name, &above, err) < 0)
+    if (!above && find_place(config, parent, name, !config->in_container, &above, err) < 0)
         return -1;
     *place = xasprintf("%s%sparent/", above, name);
     return link_entries(folder, *place, err);
 }
 
 int view_place_choose(const struct agent_config *config, const struct assignment *assignment,
-                      char **prefix, struct error *err)
+                      char **prefix, bool *on_volume, struct error *err)
 {
-    if (config->in_container || !*assignment->view_prefix) {
+    if ((config->in_container && assignment->snapshot) || !*assignment->view_prefix) {
         *prefix = xasprintf("%s/code-", config->work_dir);
         return 0;
     }
     AUTO_FREE char *folder = xasprintf("%s/", assignment->folder);
     AUTO_FREE char *parent = parent_of(folder);
     AUTO_FREE char *place = NULL;
-    if (find_place(config, parent, assignment->view_prefix, &place, err) < 0)
+    if (find_place(config, parent, assignment->view_prefix, true, &place, err) < 0)
         return error_wrap(err, "could not make a private folder");
+    *on_volume =
+        config->in_container && text_equal(place, parent) && !container_is_same_mount(place, "/");
     *prefix = xasprintf("%s%s", place, assignment->view_prefix);
     return 0;
 }

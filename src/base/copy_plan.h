@@ -16,6 +16,9 @@ struct copy_plan {
 /* In place of the size and time of a file that is linked for another reason. */
 #define COPY_PLAN_MAY_CHANGE "- - "
 
+/* How much data a snapshot that can link to its original holds. */
+#define COPY_PLAN_COPIED_BYTES (64 * MIB)
+
 struct copy_limits {
     int64_t max_bytes;  /* the largest files are linked until the rest come to this */
     bool links_folders; /* of very many files; what is written there is then shared */

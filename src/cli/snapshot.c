@@ -19,7 +19,6 @@
 #define FILES_TO_NAME 3
 
 /* Of data, this much is copied on this machine: little enough to start at once. */
-#define LOCAL_COPIED_BYTES (64 * MIB)
 
 /* Their list goes to the worker with every task. */
 #define MAX_LINKED_FILES 20000
@@ -285,7 +284,7 @@ static int list_with_links(struct chooser *chooser, struct tree *tree, struct st
 {
     AUTO(copy_plan_free) struct copy_plan plan = { 0 };
     if (copy_plan_make(chooser->folder, (struct tree_filter){ choose, chooser },
-                       (struct copy_limits){ LOCAL_COPIED_BYTES, true }, &plan, err) < 0)
+                       (struct copy_limits){ COPY_PLAN_COPIED_BYTES, true }, &plan, err) < 0)
         return -1;
     if (plan.files.len > MAX_LINKED_FILES)
         return error_set(

@@ -50,10 +50,9 @@ static int derive_fields(struct spec *spec, const struct spec_input *input, stru
     if (isolate && !spec->isolate && spec->outputs.len > 0)
         return node_error(err, isolate,
                           "`outputs` are taken from a private copy; remove one of the two");
-    bool has_folder = !spec->on_cluster || !spec->cluster.workdir;
     if (!isolate)
-        spec->isolate = spec->outputs.len > 0 ||
-                        (spec->space.len > 0 && has_folder && !input->in_place_by_default);
+        spec->isolate =
+            spec->outputs.len > 0 || (spec->space.len > 0 && !input->in_place_by_default);
     spec->kind = spec->space.len > 0 ? SPEC_SWEEP : SPEC_JOB;
     if (node_find(spec->document, "items"))
         spec->kind = SPEC_QUEUE;
@@ -69,16 +68,11 @@ static int derive_fields(struct spec *spec, const struct spec_input *input, stru
 
 static int check_workdir(const struct spec *spec, struct error *err)
 {
-    const char *other = spec->isolate ? (spec->outputs.len > 0 ? "outputs" : "isolate") : NULL;
     if (!spec->on_cluster || !spec->cluster.workdir)
         return 0;
     if (strstr(spec->cluster.workdir, "${"))
         return spec_refuse(spec, "workdir", err,
                            "placeholders are not filled in here; write the path out");
-    if (other)
-        return spec_refuse(spec, other, err,
-                           "needs a copy of your folder, and with `workdir` there is none; remove "
-                           "it, and write to ${output_dir}");
     if (spec->items_path && spec->items_path->parts->kind == PART_TEXT &&
         *spec->items_path->parts->text != '/')
         return spec_refuse(spec, "items", err,

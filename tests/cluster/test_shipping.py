@@ -172,7 +172,7 @@ def test_secrets_travel_only_as_a_secret_and_outlast_the_shell(project, gates):
 def test_with_workdir_tasks_and_install_run_in_the_image_and_no_code_is_sent(project):
     project.write("mine.txt", "")
     script = "pwd; cat /tmp/installed; ls; find / -name mine.txt -path '*snapshot*' 2>&- || true"
-    spec = sweep(2, script, workdir="usr", install="pwd >/tmp/installed")
+    spec = sweep(2, script, workdir="usr", isolate=False, install="pwd >/tmp/installed")
     log = project.finish(spec).log(2)
     assert log.startswith("/usr\n/usr\n")
     assert "mine.txt" not in log

@@ -1,11 +1,10 @@
 """Shared volumes. A folder that every node sees stands in for an NFS export."""
 
 import os
-import shutil
 import signal
 
 import pytest
-from harness import manifest, sweep, until
+from harness import sweep, until
 from harness.run import read_tree
 from harness.waiting import until_empty
 
@@ -13,29 +12,6 @@ from harness.waiting import until_empty
 @pytest.fixture
 def project(new_namespace, new_project):
     return new_project(new_namespace(restricted=True))
-
-
-@pytest.fixture
-def share(project, cluster):
-    """The folder behind the claim `files`, which is the profile's volume `data`."""
-    if not cluster.folder:
-        pytest.skip("needs a folder that every node sees")
-    name = project.namespace.name
-    folder = cluster.folder / name
-    folder.mkdir()
-    folder.chmod(0o777)
-    shared = {"accessModes": ["ReadWriteMany"], "storageClassName": ""}
-    size = {"storage": "1Gi"}
-    volume = shared | {"capacity": size, "hostPath": {"path": str(folder)}}
-    claim = shared | {"resources": {"requests": size}, "volumeName": name}
-    project.namespace.kubectl.create(
-        manifest("v1", "PersistentVolume", name, spec=volume),
-        manifest("v1", "PersistentVolumeClaim", "files", spec=claim),
-    )
-    project.configure(volumes={"data": {"mount": "/mnt/data", "claim": "files"}})
-    yield folder
-    cluster.kubectl.text("delete", "pv", name, "--wait=false")
-    shutil.rmtree(folder)
 
 
 def test_a_run_reads_what_was_copied_and_publishes_on_the_volume(project, share):

@@ -14,7 +14,7 @@ bool rendered_is_plain(const struct spec *spec)
     const char *workdir = spec->cluster.workdir;
     return spec->kind == SPEC_SERVICE && !spec->autoscale.max && !spec->has_prepare &&
            !spec->cluster.install && !spec->prometheus_port && spec->variables.len == 0 &&
-           (!workdir || *workdir == '/' || text_equal(workdir, "."));
+           (!workdir || (!spec->isolate && (*workdir == '/' || text_equal(workdir, "."))));
 }
 
 void rendered_list_given(const struct spec *spec, struct strlist *keys)

@@ -248,7 +248,8 @@ TEST(code_that_is_in_the_image_needs_no_snapshot)
     assert_string_equal(remote->cluster.workdir, "/app");
     assert_false(spec_needs_snapshot(remote));
     assert_true(spec_needs_snapshot(sent) && spec_needs_snapshot(local));
-    assert_refused_on(KUBE(NULL), text, "outputs=a", "outputs: needs a copy of your folder");
+    AUTO(spec_free) struct spec *isolated = parse_on(KUBE(NULL), text, "outputs=a");
+    assert_true(isolated->isolate && !remote->isolate && !spec_needs_snapshot(isolated));
     assert_refused_on(KUBE(NULL), text, "items={list: null, glob: a}", "your folder is not sent");
     assert_refused_on(KUBE(NULL), text, "workdir=${task}", "write the path out");
 }
