@@ -24,6 +24,8 @@ def is_constant(parameter: Any) -> bool:
 
 def refuse(sweep: Mapping[str, Any], count: int | None) -> None:
     keys = {key: sweep[key] for key in SWEEP_KEYS if key in sweep}
+    if METRIC:
+        keys.pop("metric", None)
     if count:
         keys["run_cap"] = count
     entries = [f"{key}: {json.dumps(value, default=plain)}" for key, value in keys.items()]
@@ -45,7 +47,7 @@ def plain(value: Any) -> Any:
 class Sweep:
     """`wandb.sweep` and `wandb.agent`. drover has chosen the parameters, so one trial is run."""
 
-    def __init__(self, offer_parameters: Callable[[], None]) -> None:
+    def __init__(self, offer_parameters: Callable[[], object]) -> None:
         self.definition: Mapping[str, Any] = {}
         self.offer_parameters = offer_parameters
 
@@ -104,7 +106,7 @@ def start_log(run_id: str, options: Mapping[str, Any]) -> Log:
     return log
 
 
-def join_sweep(wandb: Any, offer_parameters: Callable[[], None]) -> None:
+def join_sweep(wandb: Any, offer_parameters: Callable[[], object]) -> None:
     """Scripts look for a sweep's id before they trust the config, and some start its agent."""
     if runs.is_first_process():  # Its children inherit the id, unless the script has unset it.
         os.environ["WANDB_SWEEP_ID"] = SWEEP_ID

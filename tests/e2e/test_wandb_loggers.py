@@ -71,8 +71,15 @@ def test_what_a_framework_logs_is_the_score(project, environment, script, metric
     check(project, metric)
 
 
-def test_the_stand_ins_callbacks_log_and_save_under_keras(project):
-    furnish(project, "keras", KERAS)
+@pytest.mark.parametrize(
+    ("environment", "engine"),
+    [("keras", "torch"), ("tensorflow", "tensorflow")],
+    ids=["stand-in", "real"],
+)
+def test_the_callbacks_for_keras_log_and_save(project, environment, engine):
+    """The real ones need TensorFlow."""
+    furnish(project, environment, KERAS)
+    project.env["KERAS_BACKEND"] = engine
     run = check(project, "epoch/val_loss")
     assert run.results()[0]["metrics"]["epoch/learning_rate"] == pytest.approx(0.02)
     run.do("pull", project.root / "got")
