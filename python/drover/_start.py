@@ -55,10 +55,10 @@ def sweep(
 ) -> Run:
     """Starts a sweep in which each trial calls `function` with its parameters as keywords.
 
-    A parameter is a list of values, a dict as in a run's file, or a constant. `metric` is the file's
-    dict, or just a name: one such as "val_acc" or "reward" is maximised, and any other minimised.
-    The function may call `report`, or return that metric or a dict of metrics. `keys` are any
-    others of the file.
+    A parameter is a list of values, a dict as in a run's file, or a constant. `metric` is the
+    file's dict, or just a name: one such as "val_acc" or "reward" is maximised, and any other
+    minimised. The function may call `report`, or return that metric or a dict of metrics. `keys`
+    are any others of the file.
     """
     spec = {
         "command": function,

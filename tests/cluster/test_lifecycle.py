@@ -125,7 +125,7 @@ def test_another_machine_needs_only_the_kubeconfig(project, gates, tmp_path):
 
 def test_only_the_runs_own_agents_have_its_token(project, gates):
     script = """
-    cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr '\\0' '\\n'
+    { cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline || true; } | tr '\\0' '\\n'
     [ ! -e /var/run/secrets/kubernetes.io ]
     hold
     """

@@ -38,7 +38,7 @@ def test_a_gigabyte_with_no_newline_harms_nothing(project, gates):
 
 
 def test_no_report_is_lost_in_a_flood(project):
-    flood = "yes chatter | head -c $((12 << 20))"
+    flood = "{ yes chatter || test $? = 141; } | head -c $((12 << 20))"
     run = project.finish(scored(f"{flood}; echo loss=1; {flood}; echo loss=2"))
     assert run.column("value") == [1]
 

@@ -159,8 +159,8 @@ def test_a_function_is_swept_and_its_run_is_tabled_and_drawn(project, drover, lo
 def test_a_function_of_a_package_returns_several_metrics(project, drover, load):
     project.write("code/kit/__init__.py", "")
     model = {"parameters": {"width": {"values": [10, 20]}}}
-    metric = {"name": "acc", "goal": "maximize"}
-    run = drover.sweep(load("kit.tune", FUNCTIONS).several, {"model": model}, metric=metric).wait()
+    run = drover.sweep(load("kit.tune", FUNCTIONS).several, {"model": model}, metric="acc").wait()
+    assert run.status()["best"]["value"] == 0.2
     assert run.results()[1]["metrics"] == {"acc": 0.2, "val.loss": 0.5}
 
 
