@@ -21,6 +21,7 @@ struct files {
     const struct agent_config *config;
     const struct assignment *assignment;
     struct workspace workspace;
+    char *config_file; /* where config_file.h has written it, or NULL */
     struct checkpoint checkpoint;
     struct follower follower; /* of the metric file, if it has a pattern */
     int64_t next_checkpoint_id;

@@ -5,6 +5,7 @@ agent_sources = files(
   'chain_save.c',
   'checkpoint.c',
   'command.c',
+  'config_file.c',
   'connections.c',
   'container.c',
   'copier.c',

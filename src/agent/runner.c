@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "agent/command.h"
+#include "agent/config_file.h"
 #include "agent/container.h"
 #include "agent/copier.h"
 #include "agent/editable.h"
@@ -171,7 +172,12 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     AUTO(strlist_free) struct strlist argv = { 0 };
     latest_checkpoint_fill(assignment, runner->files.workspace.checkpoint, &argv);
     struct assignment filled = *assignment;
+    AUTO(strlist_free) struct strlist env = { 0 };
+    strlist_add_all(&env, &assignment->env);
+    config_file_fill_in(&runner->files, &argv);
+    config_file_fill_in(&runner->files, &env);
     filled.argv = argv;
+    filled.env = env;
     int result =
         command_start(&filled, folder, &variables, runner->post->fds->streams, &runner->group, err);
     if (result == 0) {

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/config_file.h"
 #include "agent/folder_check.h"
 #include "agent/install.h"
 #include "agent/reaper.h"
@@ -123,7 +124,7 @@ int set_up_files(struct runner *runner, struct error *err)
     if (assignment->checkpoint &&
         runner_run_errand(runner, restore_unpack, &runner->stopping, err) < 0)
         return -1;
-    return watch_files(files, err);
+    return config_file_write(files, err) < 0 ? -1 : watch_files(files, err);
 }
 
 /* The shell's own port is left to a task that works in place, which another launcher may be waiting
@@ -185,6 +186,7 @@ void set_up_undo(struct runner *runner)
     spare_give_back(&runner->post->spare_output, files->workspace.output);
     reads_clear(files->reads);
     view_close(&runner->post->view);
+    config_file_discard(files);
     if (*files->assignment->params_text)
         fs_discard(files->workspace.params_file);
     if (*files->assignment->items_text)

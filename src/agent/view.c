@@ -173,6 +173,8 @@ static void add_changes(const struct view *view, const struct tree *now, struct 
     /* Going backwards, a folder comes right after the first of its contents. */
     for (size_t i = now->len; i-- > 0;) {
         const struct tree_entry *entry = &now->entries[i];
+        if (text_equal(entry->path, view->config_file))
+            continue;
         size_t inside = 0;
         while (inside < changes->len &&
                lies_in(&changes->entries[changes->len - 1 - inside], entry))
@@ -275,6 +277,7 @@ void view_close(struct view *view)
     else
         fs_discard(view->path);
     xstrset(&view->path, NULL);
+    xstrset(&view->config_file, NULL);
     tree_free(&view->last);
     view->is_settled = view->is_untouched = false;
 }
@@ -284,6 +287,7 @@ void view_free(struct view *view)
     if (view->spare.path)
         fs_discard(view->spare.path);
     free(view->source);
+    free(view->config_file);
     free(view->spare.path);
     copy_plan_free(&view->plan);
     tree_free(&view->baseline);

@@ -17,6 +17,7 @@ struct view {
     struct tree baseline; /* the copy, as every attempt finds it */
     char *path;           /* NULL between attempts */
     struct spare spare;   /* the copy, between attempts */
+    char *config_file;    /* the attempt's, from `path`, which is no change of its own; or NULL */
 
     bool is_on_volume; /* see view_mark_on_volume() */
     int fd;            /* of the copy, if so */

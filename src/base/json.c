@@ -73,7 +73,7 @@ void json_add_as(struct buf *out, const json_t *value, const struct notation *no
         buf_addf(out, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
         break;
     case JSON_REAL:
-        number_add_real(out, json_real_value(value));
+        notation->add_real(out, json_real_value(value));
         break;
     case JSON_TRUE:
         buf_adds(out, notation->yes);
@@ -89,7 +89,7 @@ void json_add_as(struct buf *out, const json_t *value, const struct notation *no
 
 void json_add(struct buf *out, const json_t *value)
 {
-    static const struct notation json = { add_string, "true", "false", "null" };
+    static const struct notation json = { add_string, "true", "false", "null", number_add_real };
     json_add_as(out, value, &json);
 }
 
@@ -97,6 +97,24 @@ char *json_format(const json_t *value)
 {
     struct buf text = { 0 };
     json_add(&text, value);
+    return buf_steal(&text);
+}
+
+static void add_real_with_point(struct buf *out, double value)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    number_add_real(&text, value);
+    int digits = (int)strcspn(text.data, "e");
+    buf_addf(out, "%.*s%s%s", digits, text.data, strchr(text.data, '.') ? "" : ".0",
+             text.data + digits);
+}
+
+char *json_format_for_yaml(const json_t *value)
+{
+    static const struct notation json = { add_string, "true", "false", "null",
+                                          add_real_with_point };
+    struct buf text = { 0 };
+    json_add_as(&text, value, &json);
     return buf_steal(&text);
 }
 

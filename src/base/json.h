@@ -20,12 +20,16 @@ struct notation {
     const char *yes;
     const char *no;
     const char *nothing;
+    void (*add_real)(struct buf *out, double value);
 };
 
 void json_add_as(struct buf *out, const json_t *value, const struct notation *notation);
 
 /* json_add() into a new string, which the caller frees. */
 NEVER_NULL char *json_format(const json_t *value);
+
+/* The same with a point in every real, as in 1.0e-05, without which PyYAML reads text. */
+NEVER_NULL char *json_format_for_yaml(const json_t *value);
 
 /* A new string, with U+FFFD for each byte that is not UTF-8; null for NULL. */
 json_t *json_text(const char *text);

@@ -149,7 +149,7 @@ static bool affects_results(const char *path)
     static const char *const paths[] = {
         "command",  "script",   "program",        "prepare",     "resume_args", "env",
         "image",    "build",    "install",        "workdir",     "volumes",     "nodes",
-        "launcher", "run_from", "metric.pattern", "metric.file", "metric.step",
+        "launcher", "run_from", "metric.pattern", "metric.file", "metric.step", "config",
     };
     for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
         const char *rest = text_after(path, paths[i]);
@@ -170,6 +170,11 @@ static void add_changes(struct buf *out, const struct spec *from, const struct s
         if (all || affects_results(key))
             changes_add_one(out, key, conceal(from, to, key, json_get_text(before, key)),
                             conceal(from, to, key, json_get_text(after, key)));
+    if (to->config.path && text_equal(from->config.path, to->config.path) &&
+        !text_equal(from->config.text, to->config.text)) {
+        terminal_add(out, STYLE_PLAIN, "  %s changed.", to->config.path);
+        buf_addc(out, '\n');
+    }
 }
 
 void changes_add(struct buf *out, const struct spec *from, const struct spec *to)

@@ -5,19 +5,15 @@
 #include "base/text.h"
 
 const struct command *const commands[] = {
-    &run_command,     &plan_command,
-    &ls_command,      &status_command,
-    &results_command, &curves_command,
-    &logs_command,    &top_command,
-    &pull_command,    &attach_command,
-    &stop_command,    &resume_command,
-    &retry_command,   &scale_command,
-    &rm_command,      &profile_command,
-    &doctor_command,  &setup_command,
-    &volume_command,  &forward_command,
-    &convert_command, &image_command,
-    &render_command,  &ui_command,
-    &report_command,  NULL,
+    &run_command,     &plan_command,    &ls_command,
+    &status_command,  &results_command, &curves_command,
+    &logs_command,    &top_command,     &pull_command,
+    &config_command,  &attach_command,  &stop_command,
+    &resume_command,  &retry_command,   &scale_command,
+    &rm_command,      &profile_command, &doctor_command,
+    &setup_command,   &volume_command,  &forward_command,
+    &convert_command, &image_command,   &render_command,
+    &ui_command,      &report_command,  NULL,
 };
 
 static const char exit_statuses[] =

@@ -18,6 +18,7 @@
 #include "cli/warm_start.h"
 #include "coordinator/revision.h"
 #include "source/extent.h"
+#include "spec/config/config.h"
 #include "spec/inline.h"
 #include "wire/mask.h"
 
@@ -156,6 +157,38 @@ static int gather_warm_start(struct draft *draft, const struct spec *before, str
     return 0;
 }
 
+static int read_config(struct draft *draft, struct error *err)
+{
+    const char *given = draft->spec->config.path;
+    if (!*draft->submission.folder)
+        return spec_refuse(draft->spec, "config", err,
+                           "this run was started from manifests; render and apply it again");
+    AUTO_FREE char *path =
+        *given == '/' ? xstrdup(given) : xasprintf("%s/%s", draft->submission.folder, given);
+    AUTO(buf_free) struct buf text = { 0 };
+    if (fs_read(path, SPEC_MAX_BYTES, &text, err) < 0)
+        return spec_refuse(draft->spec, "config", err,
+                           "%s; name a file of up to %ld MiB by its path from the run's folder",
+                           err->message, SPEC_MAX_BYTES / MIB);
+    if (strlen(buf_str(&text)) != text.len || !text_is_utf8(buf_str(&text), text.len))
+        return spec_refuse(draft->spec, "config", err, "%s is not UTF-8; save it as that", given);
+    draft->submission.config = arena_strdup(&draft->arena, buf_str(&text));
+    return 0;
+}
+
+/* A run keeps its copy of that file unless its code is read again, or `config` names another. */
+static int gather_config(struct draft *draft, const struct draft *kept, struct error *err)
+{
+    const char *path = draft->spec->config.path;
+    if (!path)
+        return 0;
+    if (kept && text_equal(path, kept->spec->config.path))
+        draft->submission.config = kept->submission.config;
+    else if (read_config(draft, err) < 0)
+        return -1;
+    return config_load(draft->spec, draft->submission.config, err);
+}
+
 /* `current` is the draft that this one revises, or NULL. */
 static int finish(struct draft *draft, const struct options *options, const struct draft *current,
                   struct error *err)
@@ -163,12 +196,14 @@ static int finish(struct draft *draft, const struct options *options, const stru
     bool reads_all = !current || options->update;
     size_t earlier_settings = draft->submission.settings.len;
     add_settings(&draft->submission.settings, options);
+    draft->submission.config = NULL;
     if (!reads_all)
         overrides_note_file(draft, earlier_settings);
     if (spec_parse_submission(&draft->submission, &draft->spec, err) < 0 ||
         default_goal_apply(draft, current, err) < 0 ||
         (current ? run_from_revise(draft, current, reads_all, err) : run_from_choose(draft, err)) <
             0 ||
+        gather_config(draft, reads_all ? NULL : current, err) < 0 ||
         gather_code(draft, reads_all, err) < 0 ||
         provenance_record(draft, current, options, err) < 0)
         return -1;

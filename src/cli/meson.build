@@ -14,6 +14,7 @@ cli_library = static_library(
   'client.c',
   'commands.c',
   'completion.c',
+  'config.c',
   'convert.c',
   'credentials.c',
   'csv.c',

@@ -35,10 +35,10 @@ static int64_t count_tasks(const struct spec *spec, const struct census *census,
 static json_t *describe_planned(const struct spec *spec, json_t *params,
                                 const struct strlist *items, const struct launch *launch)
 {
-    return json_pack("{sO so? so? so}", "params", params, "item",
+    return json_pack("{sO so? so? so ss*}", "params", params, "item",
                      items->len == 1 ? json_text(items->items[0]) : NULL, "items",
                      items->len > 0 && spec->items.batch > 1 ? json_texts(items) : NULL, "argv",
-                     json_texts(&launch->argv));
+                     json_texts(&launch->argv), "config", launch->config_text);
 }
 
 static int add_tasks(const struct draft *draft, const struct census *census,
@@ -197,6 +197,11 @@ static void add_command(struct buf *out, const struct spec *spec, const json_t *
     }
     if (json_array_size(json_object_get(task, "items")) == 0) {
         buf_adds(out, buf_str(&line));
+        if (spec->config.path && spec->space.len > 0) {
+            buf_adds(out, "  (");
+            describe_inputs(out, task);
+            buf_addc(out, ')');
+        }
         return;
     }
     terminal_add_clipped(out, buf_str(&line), WIDEST_BATCH);

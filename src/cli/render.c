@@ -77,10 +77,11 @@ static int render_run(const struct cluster_run *run, const struct draft *draft, 
     AUTO(buf_free) struct buf encoded = { 0 };
     submission_code(&(struct codec){ .out = &encoded }, &submission);
     if (encoded.len > LARGEST_PAPERS_BYTES)
-        return error_set(err, ERR_INVALID,
-                         "%s, its profile and any `warm_start` are over %ld KiB, which a manifest "
-                         "cannot hold; move a long list of items to a file, with `items.lines`",
-                         draft->submission.label, LARGEST_PAPERS_BYTES / KIB);
+        return error_set(
+            err, ERR_INVALID,
+            "%s, its profile and any `config` or `warm_start` are over %ld KiB, which a manifest "
+            "cannot hold; move a long list of items to a file, with `items.lines`",
+            draft->submission.label, LARGEST_PAPERS_BYTES / KIB);
     struct digest digest = sha256_of(encoded.data, encoded.len);
     AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
     *out = rendered_objects(run, draft->spec, &submission, stamp);

@@ -2,6 +2,7 @@
 
 #include "base/knob.h"
 #include "modules/modules.h"
+#include "spec/config/config.h"
 #include "wire/workspace.h"
 
 #define SAMPLE_MS (2 * SECOND_MS)
@@ -50,6 +51,15 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task->items)
         json_read_texts(task->items, &items);
+    AUTO(strlist_free) struct strlist omitted_flags = { 0 };
+    if (task->omitted_flags)
+        json_read_texts(task->omitted_flags, &omitted_flags);
+    AUTO_FREE char *config_file = NULL;
+    if (spec->config.path) {
+        AUTO_FREE char *label = xasprintf("drover-%.8s-%s", run->id, paths.name);
+        briefing->config_path = config_name_copy(spec, label);
+        config_file = workspace_config_file(coordinator->backend->work_dir, briefing->config_path);
+    }
     struct launch_context context = {
         .run = run->name,
         .task = task->id,
@@ -65,6 +75,8 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         .output_dir = paths.output,
         .prepared_dir = run->prepared && task->id != PREPARE_TASK ? paths.prepared : NULL,
         .params_file = paths.params_file,
+        .config_file = config_file,
+        .omitted_flags = &omitted_flags,
         .folder = coordinator->backend->folder,
         .environment = &coordinator->environment,
     };
@@ -130,6 +142,8 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
         .metric_reading = may_be_old ? METRIC_READ_TEXT : choose_metric_reading(spec, task, worker),
         .metric_name = spec->metric.name,
         .params_text = launch->params_text,
+        .config_path = briefing->config_path,
+        .config_text = launch->config_text,
         .timeout_ms = spec->timeout_ms,
         .items_text = launch->items_text,
         .list_path = briefing->list_path.data,
@@ -155,5 +169,6 @@ void briefing_free(struct briefing *briefing)
     buf_free(&briefing->list_path);
     strlist_free(&briefing->modules);
     free(briefing->view_prefix);
+    free(briefing->config_path);
     revision_free(briefing->earlier);
 }

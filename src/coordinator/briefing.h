@@ -12,6 +12,7 @@ struct briefing {
     struct buf list_path;
     struct strlist modules;
     char *view_prefix;
+    char *config_path;
 };
 
 /* For the task's current attempt. */

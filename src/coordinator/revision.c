@@ -127,6 +127,7 @@ bool revision_changes_replicas(struct revision *current, struct revision *next)
 {
     return !text_equal(current->spec->cluster.image, next->spec->cluster.image) ||
            !text_equal(current->submission.code_digest, next->submission.code_digest) ||
+           !text_equal(current->spec->config.text, next->spec->config.text) ||
            !text_equal(current->submission.folder, next->submission.folder) ||
            interpreter_differs(json_object_get(revision_provenance(current), "interpreter"),
                                json_object_get(revision_provenance(next), "interpreter"), NULL,

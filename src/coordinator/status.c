@@ -127,9 +127,13 @@ static int describe_best(const struct coordinator *coordinator, json_t *status, 
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task.items && task.item_count <= MAX_REPEATED_ITEMS)
         json_read_texts(task.items, &items);
+    AUTO(strlist_free) struct strlist omitted_flags = { 0 };
+    if (task.omitted_flags)
+        json_read_texts(task.omitted_flags, &omitted_flags);
     struct error unfit;
-    bool repeatable = launch_add_reproduction(spec, run->name, task.id, params,
-                                              items.len ? &items : NULL, &command, &unfit) == 0;
+    bool repeatable =
+        launch_add_reproduction(spec, run->name, task.id, params, items.len ? &items : NULL,
+                                &omitted_flags, &command, &unfit) == 0;
     json_object_set_new(status, "best",
                         json_pack("{sI so so so sb}", "task", (json_int_t)task.id, "value",
                                   json_finite(run->best_value), "params", params, "command",

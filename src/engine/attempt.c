@@ -11,6 +11,7 @@
 #include "engine/commits.h"
 #include "engine/gang.h"
 #include "engine/intake.h"
+#include "engine/null_flags.h"
 #include "engine/probation.h"
 #include "engine/ranks.h"
 #include "engine/replica.h"
@@ -50,6 +51,7 @@ void attempt_begin(struct ledger *ledger, struct task *task, struct worker *work
     task->most_crowded = 1;
     reports_begin(task, &start);
     capture_begin(task);
+    null_flags_begin(ledger, task);
     ledger_set_task_state(ledger, task, TASK_RUNNING);
     trials_tell(ledger, task);
     ledger->run.state = RUN_RUNNING;
@@ -209,6 +211,8 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
         ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
     else
         judgement = verdict_judge(spec, task, &ending, reason);
+    if (judgement == JUDGED_FAILURE && null_flags_excuse(ledger, task, now_ms, reason))
+        judgement = JUDGED_SET_ASIDE;
     if (judgement == JUDGED_FAILURE && task->rank_count > 1)
         name_the_rank(task, reason);
     if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)

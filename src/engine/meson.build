@@ -15,6 +15,7 @@ engine_library = static_library(
   'intake.c',
   'ledger.c',
   'news.c',
+  'null_flags.c',
   'persist.c',
   'pool.c',
   'probation.c',

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/wildcard.h"
 #include "spec/python.h"
+#include "spec/spelling.h"
 
 static void add_word(const struct filler *filler, struct buf *out, const char *text)
 {
@@ -73,7 +74,7 @@ static int add_part(const struct filler *filler, const struct template *template
                               "this task was made before the file had the parameter %s; start a "
                               "new run to use it",
                               part->text);
-        python_add_str(out, value);
+        spelling_add(out, from.spec, part->text, value);
         break;
     case PART_PLACEHOLDER:
         assert(part->placeholder);
@@ -131,7 +132,7 @@ static int fill_args(struct filler *filler, const struct template *template, str
     if (template->uses & USE_ITEM_WORDS)
         strlist_add_all(&args, context->items);
     else
-        placeholder_add_args(&args, template->parts->placeholder->style, context->params);
+        placeholder_add_args(&args, template->parts->placeholder->style, filler->from);
     for (size_t i = 0; i < args.len; i++) {
         struct buf word = { 0 };
         add_word(filler, &word, args.items[i]);
@@ -169,10 +170,14 @@ static bool is_assignment(const struct part *part)
            strchr(part->text, '=');
 }
 
+static bool is_flag(const char *word)
+{
+    return *word == '-' && !strchr(word, '=') && !text_equal(word, "--");
+}
+
 static bool is_option(const struct part *part)
 {
-    return part->kind == PART_TEXT && !part->next && *part->text == '-' &&
-           !strchr(part->text, '=') && !text_equal(part->text, "--");
+    return part->kind == PART_TEXT && !part->next && is_flag(part->text);
 }
 
 /* True if the word is there only to pass a parameter that is left out. */
@@ -186,12 +191,42 @@ static bool has_no_purpose(const struct filler *filler, const struct template *w
     return is_left_out(filler, is_assignment(first) ? first->next : first);
 }
 
+/* The flag of --flag=None, or of None after --flag; or else NULL. */
+static char *find_null_flag(const char *before, const char *word)
+{
+    size_t len = strcspn(word, "=");
+    if (*word == '-' && text_equal(word + len, "=None"))
+        return xstrndup(word, len);
+    return text_equal(word, "None") && before && is_flag(before) ? xstrdup(before) : NULL;
+}
+
+static void add_parameter_word(const struct filler *filler, const char *word, struct strlist *out)
+{
+    const struct strlist *omitted = filler->from.context->omitted_flags;
+    AUTO_FREE char *flag = find_null_flag(out->len > 0 ? out->items[out->len - 1] : NULL, word);
+    if (flag && omitted && strlist_has(omitted, flag)) {
+        if (*word != '-') {
+            out->len--;
+            free(STEAL(out->items[out->len]));
+        }
+        return;
+    }
+    if (flag && filler->null_flags)
+        strlist_add(filler->null_flags, flag);
+    strlist_add(out, word);
+}
+
 int fill_words(struct filler *filler, const struct template *list, struct strlist *out,
                struct error *err)
 {
-    for (; list; list = list->next)
-        if (!has_no_purpose(filler, list) && fill_word(filler, list, out, err) < 0)
+    for (; list; list = list->next) {
+        AUTO(strlist_free) struct strlist words = { 0 };
+        if (!has_no_purpose(filler, list) &&
+            fill_word(filler, list, list->uses & USE_PARAMS ? &words : out, err) < 0)
             return -1;
+        for (size_t i = 0; i < words.len; i++)
+            add_parameter_word(filler, words.items[i], out);
+    }
     return 0;
 }
 
@@ -227,6 +262,7 @@ void fill_variable(const struct filler *filler, const struct placeholder *variab
     const struct launch_context *context = filler->from.context;
     if (((variable->uses & USE_PREPARED_DIR) && !context->prepared_dir) ||
         ((variable->uses & USE_ITEMS) && !context->items) ||
+        ((variable->uses & USE_CONFIG_FILE) && context->prepare) ||
         !placeholder_applies(filler->from.spec, variable))
         return;
     AUTO(buf_free) struct buf value = { 0 };
@@ -251,12 +287,24 @@ static void name_members(json_t *variables, struct buf *name, const json_t *obje
     }
 }
 
+static void respell_variables(struct filling from, json_t *variables)
+{
+    for (size_t i = 0; i < from.spec->space.len; i++) {
+        const struct parameter *parameter = from.spec->space.parameters[i];
+        const json_t *value = json_object_get(variables, parameter->variable);
+        json_t *typed = spelling_find(from.spec, parameter->name, value);
+        if (typed)
+            json_object_set(variables, parameter->variable, typed);
+    }
+}
+
 void fill_param_variables(const struct filler *filler, struct strlist *out)
 {
     AUTO_JSON json_t *variables = json_object();
     AUTO(buf_free) struct buf prefix = { 0 };
     buf_adds(&prefix, SPACE_VARIABLE_PREFIX);
     name_members(variables, &prefix, filler->from.context->params);
+    respell_variables(filler->from, variables);
 
     const char *name;
     json_t *value;

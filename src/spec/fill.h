@@ -6,16 +6,18 @@
 
 struct filler {
     struct filling from;
-    bool for_shell; /* results are quoted, and ${envvar:X} is left to the shell */
-    bool for_glob;  /* values are escaped, so that they match only themselves */
-    size_t bytes;   /* made so far */
+    bool for_shell;             /* results are quoted, and ${envvar:X} is left to the shell */
+    bool for_glob;              /* values are escaped, so that they match only themselves */
+    size_t bytes;               /* made so far */
+    struct strlist *null_flags; /* if not NULL, gains each flag that the words pass None with */
 };
 
 /* Adds one template's text. */
 MUST_CHECK int fill_text(struct filler *filler, const struct template *template, struct buf *out,
                          struct error *err);
 
-/* Appends the words of a command, but for those that pass a parameter that `when` leaves out. */
+/* Appends the words of a command, but for those that pass a parameter that `when` leaves out,
+ * or that pass None with one of the context's `omitted_flags`. */
 MUST_CHECK int fill_words(struct filler *filler, const struct template *list, struct strlist *out,
                           struct error *err);
 

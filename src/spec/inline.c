@@ -41,27 +41,13 @@ static bool is_number(const struct node *scalar)
     return scalar->kind == NODE_INT || scalar->kind == NODE_REAL;
 }
 
-static json_t *to_json(const struct node *scalar)
+static json_t *to_number(const struct node *scalar)
 {
-    switch (scalar->kind) {
-    case NODE_NULL:
-        return json_null();
-    case NODE_BOOL:
-        return json_boolean(scalar->integer);
-    case NODE_INT:
-        return json_integer(scalar->integer);
-    case NODE_REAL:
-        return json_real(scalar->real);
-    case NODE_HUGE:
-    case NODE_TEXT:
-    case NODE_LIST:
-    case NODE_MAP:
-        break;
-    }
-    return json_string(scalar->text);
+    return scalar->kind == NODE_INT ? json_integer(scalar->integer) : json_real(scalar->real);
 }
 
-/* Each reader fills `parameter` and returns NULL, or returns what is wrong. */
+/* Each reader fills `parameter` and returns NULL, or returns what is wrong. Listed values stay
+ * text until add_parameter() writes them. */
 
 static const char *read_range(const char *text, bool logarithmic, json_t *parameter)
 {
@@ -80,8 +66,8 @@ static const char *read_range(const char *text, bool logarithmic, json_t *parame
         return "a log scale must start above 0";
     if (logarithmic)
         json_object_set_new(parameter, "distribution", json_string("log_uniform_values"));
-    json_object_set_new(parameter, "min", to_json(&min));
-    json_object_set_new(parameter, "max", to_json(&max));
+    json_object_set_new(parameter, "min", to_number(&min));
+    json_object_set_new(parameter, "max", to_number(&max));
     return NULL;
 }
 
@@ -95,7 +81,7 @@ static const char *read_list(const char *text, json_t *parameter)
         struct node scalar = resolve(item + strspn(item, " "));
         if (!*scalar.text)
             return "a value is missing";
-        json_array_append_new(values, to_json(&scalar));
+        json_array_append_new(values, json_string(scalar.text));
     }
     return NULL;
 }
@@ -146,6 +132,31 @@ static bool word_passes_parameters(const char *word, const json_t *parameters)
     return strstr(word, SPACE_VARIABLE_PREFIX) != NULL;
 }
 
+static void add_quoted(struct buf *out, const char *text)
+{
+    AUTO_JSON json_t *string = json_string(text);
+    json_add(out, string);
+}
+
+/* A listed value that is not text is written as it was typed, which YAML allows. */
+static void add_parameter(struct buf *out, const char *name, const json_t *parameter)
+{
+    AUTO(strlist_free) struct strlist values = { 0 };
+    json_get_texts(parameter, "values", &values);
+    add_quoted(out, name);
+    buf_adds(out, ": ");
+    if (values.len == 0) {
+        json_add(out, parameter);
+        return;
+    }
+    for (size_t i = 0; i < values.len; i++) {
+        enum node_kind kind = resolve(values.items[i]).kind;
+        buf_adds(out, i > 0 ? ", " : "{\"values\": [");
+        (kind == NODE_TEXT || kind == NODE_HUGE ? add_quoted : buf_adds)(out, values.items[i]);
+    }
+    buf_adds(out, "]}");
+}
+
 int inline_spec_write(const struct strlist *command, const struct strlist *params, struct buf *out,
                       struct error *err)
 {
@@ -166,13 +177,19 @@ int inline_spec_write(const struct strlist *command, const struct strlist *param
         passed = passed || word_passes_parameters(word, parameters);
     }
 
-    json_t *words = json_texts(command);
-    AUTO_JSON json_t *file = json_pack("{so}", "command", words);
-    if (params->len > 0)
-        json_object_set(file, "parameters", parameters);
+    AUTO_JSON json_t *words = json_texts(command);
     if (params->len > 0 && !passed)
         json_array_append_new(words, json_string("${args}"));
-    json_add(out, file);
-    buf_addc(out, '\n');
+    buf_adds(out, "{\"command\": ");
+    json_add(out, words);
+    const char *separator = ", \"parameters\": {";
+    const char *name;
+    json_t *parameter;
+    json_object_foreach (parameters, name, parameter) {
+        buf_adds(out, separator);
+        add_parameter(out, name, parameter);
+        separator = ", ";
+    }
+    buf_adds(out, params->len > 0 ? "}}\n" : "}\n");
     return 0;
 }

@@ -54,6 +54,10 @@ const struct key keys[] = {
       "the [folder that tasks run in](tasks.md#the-runs-folder), such as `..`; by default the "
       "file's",
       FIELD(run_from), .scope = SCOPE_RUN },
+    { "config", &form_text,
+      "a YAML, JSON or TOML file that each task gets as `${config_file}`, with its parameters "
+      "merged in; see [Passing parameters](parameters.md)",
+      FIELD(config.path), .scope = SCOPE_RUN },
     { "resume_args", &form_arguments,
       "appended when a checkpoint was restored; a script gets them as `\"$@\"`",
       FIELD(resume_args) },

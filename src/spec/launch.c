@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "spec/build.h"
+#include "spec/config/config.h"
 #include "spec/fill.h"
 #include "spec/gang.h"
 #include "spec/python.h"
@@ -129,7 +130,9 @@ static int build_task(struct filler *filler, struct launch *launch, struct error
     unsigned uses =
         template_uses(spec->command) | template_uses(resume_args) | template_uses(spec->env);
     if (uses & USE_PARAMS_FILE)
-        launch->params_text = json_format(context->params);
+        launch->params_text = json_format_for_yaml(context->params);
+    if (spec->config.path && config_render(spec, context->params, &launch->config_text, err) < 0)
+        return -1;
     return spec->kind == SPEC_QUEUE ? build_items(filler->from, uses, launch, err) : 0;
 }
 
@@ -147,6 +150,23 @@ int launch_build(const struct spec *spec, const struct launch_context *context, 
     *out = launch;
     launch = (struct launch){ 0 };
     return 0;
+}
+
+void launch_list_null_flags(const struct spec *spec, const json_t *params,
+                            const char *omitted_flags, struct strlist *out)
+{
+    AUTO(strlist_free) struct strlist omitted = { 0 };
+    AUTO(strlist_free) struct strlist words = { 0 };
+    if (omitted_flags)
+        json_read_texts(omitted_flags, &omitted);
+    struct launch_context context = launch_preview(spec, "", 0, params, NULL);
+    context.omitted_flags = &omitted;
+    context.prepared_dir = "";
+    /* Words for a shell need no variable's value. */
+    struct filler filler = { .from = { spec, &context }, .for_shell = true, .null_flags = out };
+    struct error never_started;
+    if (fill_words(&filler, spec->command, &words, &never_started) < 0)
+        strlist_free(out);
 }
 
 int launch_add_items_path(const struct spec *spec, const struct launch_context *context,
@@ -179,6 +199,7 @@ struct launch_context launch_preview(const struct spec *spec, const char *run, i
         .output_dir = "$DROVER_OUTPUT_DIR",
         .prepared_dir = spec->has_prepare ? "$DROVER_PREPARED_DIR" : NULL,
         .params_file = "params.json",
+        .config_file = "$" CONFIG_FILE_VARIABLE,
         .environment = environment,
         .for_display = true,
     };
@@ -191,6 +212,7 @@ void launch_free(struct launch *launch)
     free(launch->metric_file);
     free(launch->params_text);
     free(launch->items_text);
+    free(launch->config_text);
     *launch = (struct launch){ 0 };
 }
 

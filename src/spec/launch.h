@@ -27,8 +27,10 @@ struct launch_context {
     const char *items_file;         /* the path that ${items_file} stands for */
     const char *checkpoint_dir;
     const char *output_dir;
-    const char *prepared_dir; /* NULL without `prepare`, and for `prepare` itself */
-    const char *params_file;  /* the path that ${args_json_file} stands for */
+    const char *prepared_dir;            /* NULL without `prepare`, and for `prepare` itself */
+    const char *params_file;             /* the path that ${args_json_file} stands for */
+    const char *config_file;             /* and ${config_file} */
+    const struct strlist *omitted_flags; /* left out where they would pass None; or NULL */
     const char *folder; /* the file's, to resolve a volume's `local`; NULL leaves that relative */
     const struct strlist *environment; /* the submitter's, as NAME=VALUE */
     bool for_display; /* secrets are left out, and their ${envvar:NAME} as written */
@@ -40,6 +42,7 @@ struct launch {
     char *metric_file;  /* a path or glob, absolute or from the working folder; or NULL */
     char *params_text;  /* what to write to `params_file` first; NULL if nothing reads it */
     char *items_text;   /* the same for `items_file` */
+    char *config_text;  /* and for `config_file` */
 };
 
 /* `out` starts zeroed. ERR_INVALID if a placeholder names a parameter that `params` lacks, as in a
@@ -47,6 +50,11 @@ struct launch {
  * Secrets go in `env`, but on a cluster they are neither needed nor given: pods have them. */
 MUST_CHECK int launch_build(const struct spec *spec, const struct launch_context *context,
                             struct launch *out, struct error *err);
+
+/* Appends the flags with which a task's command passes a parameter as None. `omitted_flags` is a
+ * JSON array of those that it left out, or NULL. */
+void launch_list_null_flags(const struct spec *spec, const json_t *params,
+                            const char *omitted_flags, struct strlist *out);
 
 /* Adds the pattern of `items.glob` or the path of `items.lines`. The context is a task's, with no
  * parameters or items. In a pattern, what a placeholder gave is escaped as wildcard.h does it. */
@@ -65,10 +73,11 @@ void launch_free(struct launch *launch);
 DEFINE_AUTO_STRUCT(struct launch, launch_free)
 
 /* Adds one line of shell that repeats a task by hand from the file's folder. It holds no secret.
- * `items` is NULL unless the run is a queue. */
+ * `items` is NULL unless the run is a queue, and `omitted_flags` is as in a context. */
 MUST_CHECK int launch_add_reproduction(const struct spec *spec, const char *run, int64_t task,
                                        const json_t *params, const struct strlist *items,
-                                       struct buf *out, struct error *err);
+                                       const struct strlist *omitted_flags, struct buf *out,
+                                       struct error *err);
 
 /* Adds a parameter's value as a command receives it: as Python's str() prints it. */
 void launch_add_value(struct buf *out, const json_t *value);

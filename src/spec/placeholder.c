@@ -5,7 +5,8 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "spec/python.h"
+#include "spec/hydra.h"
+#include "spec/spelling.h"
 #include "wire/workspace.h"
 
 static void add_run(struct buf *out, struct filling from)
@@ -31,6 +32,11 @@ static void add_params(struct buf *out, struct filling from)
 static void add_params_file(struct buf *out, struct filling from)
 {
     buf_adds(out, from.context->params_file);
+}
+
+static void add_config_file(struct buf *out, struct filling from)
+{
+    buf_adds(out, from.context->config_file);
 }
 
 static void add_checkpoint_dir(struct buf *out, struct filling from)
@@ -108,12 +114,17 @@ const struct placeholder placeholders[] = {
       .style = { .prefix = "--", .apart = true } },
     { "args_no_boolean_flags", "as `${args}`, but `--name` for true and nothing for false",
       USE_ALL_PARAMS, .style = { .prefix = "--", .switches = true } },
-    { "args_append_hydra", "`+name=value` for each", USE_ALL_PARAMS, .style = { .prefix = "+" } },
-    { "args_override_hydra", "`++name=value` for each", USE_ALL_PARAMS,
-      .style = { .prefix = "++" } },
+    { "args_hydra", "`name=value` for each, in [Hydra's grammar](parameters.md#hydra)",
+      USE_ALL_PARAMS, .style = { .prefix = "", .hydra = true } },
+    { "args_append_hydra", "the same with `+name=value`", USE_ALL_PARAMS,
+      .style = { .prefix = "+", .hydra = true } },
+    { "args_override_hydra", "the same with `++name=value`", USE_ALL_PARAMS,
+      .style = { .prefix = "++", .hydra = true } },
     { "args_json", "all parameters as one JSON object", USE_ALL_PARAMS, .add = add_params },
     { "args_json_file", "the path of a file that holds that object",
       USE_ALL_PARAMS | USE_PARAMS_FILE, .add = add_params_file },
+    { "config_file", "the path of a copy of `config` that has the parameters merged in",
+      USE_ALL_PARAMS | USE_CONFIG_FILE, .add = add_config_file },
     { "item", "a queue's item, unless it has a `batch`", USE_ITEM, .add = add_item },
     { "items", "a word for each item of the task", USE_ITEM_WORDS, .add = NULL },
     { "items_file", "the path of a file with one of them on each line", USE_ITEMS_FILE,
@@ -136,6 +147,8 @@ const struct placeholder placeholder_variables[] = {
     { "DROVER_ITEMS_FILE", "as `${items_file}`; set only with a `batch`",
       USE_ITEM_WORDS | USE_ITEMS_FILE, .add = add_items_file },
     { "DROVER_PORT", "as `${port}`; set only in a service", USE_PORT, .add = add_port },
+    { CONFIG_FILE_VARIABLE, "as `${config_file}`; set only with `config`", USE_CONFIG_FILE,
+      .add = add_config_file },
     { "DROVER_PARAMS", "all parameters as one JSON object", USE_ALL_PARAMS, .add = add_params },
     { 0 },
 };
@@ -150,17 +163,22 @@ const struct placeholder *placeholder_find(const struct placeholder *table, cons
 
 bool placeholder_applies(const struct spec *spec, const struct placeholder *variable)
 {
+    if (variable->uses & USE_CONFIG_FILE)
+        return spec->config.path != NULL;
     if (variable->uses & USE_PORT)
         return spec->kind == SPEC_SERVICE;
     unsigned given = spec->items.batch > 1 ? USE_ITEMS_FILE : USE_ITEM;
     return !(variable->uses & USE_ITEMS) || (spec->kind == SPEC_QUEUE && (variable->uses & given));
 }
 
-void placeholder_add_args(struct strlist *out, struct args_style style, const json_t *params)
+void placeholder_add_args(struct strlist *out, struct args_style style, struct filling from)
 {
+    bool hydra = style.hydra && !from.spec->python_spelling;
+    AUTO_JSON json_t *flat = hydra ? space_flatten(&from.spec->space, from.context->params) : NULL;
+    json_t *params = hydra ? flat : (json_t *)from.context->params;
     const char *name;
     json_t *value;
-    json_object_foreach ((json_t *)params, name, value) {
+    json_object_foreach (params, name, value) {
         bool is_switch = style.switches && json_is_boolean(value);
         if (is_switch && json_is_false(value))
             continue;
@@ -170,8 +188,10 @@ void placeholder_add_args(struct strlist *out, struct args_style style, const js
             strlist_push(out, buf_steal(&word));
         else if (!is_switch)
             buf_addc(&word, '=');
-        if (!is_switch)
-            python_add_str(&word, value);
+        if (hydra)
+            hydra_add_value(&word, value);
+        else if (!is_switch)
+            spelling_add(&word, from.spec, name, value);
         strlist_push(out, buf_steal(&word));
     }
 }

@@ -16,10 +16,13 @@ enum use {
     USE_ITEM_WORDS = 1 << 8,
     USE_ITEMS_FILE = 1 << 9,
     USE_PORT = 1 << 10,
+    USE_CONFIG_FILE = 1 << 12,
     USE_LATEST_CHECKPOINT = 1 << 11,
 };
 #define USE_ITEMS (USE_ITEM | USE_ITEM_WORDS | USE_ITEMS_FILE)
 #define USE_PARAMS (USE_SOME_PARAMS | USE_ALL_PARAMS)
+
+#define CONFIG_FILE_VARIABLE "DROVER_CONFIG_FILE"
 
 struct filling {
     const struct spec *spec;
@@ -31,6 +34,7 @@ struct args_style {
     const char *prefix;
     bool apart;    /* the value is a word of its own */
     bool switches; /* true is the bare name, and false is nothing */
+    bool hydra;    /* values are in Hydra's grammar, and a group's members have a word each */
 };
 
 struct placeholder {
@@ -51,7 +55,7 @@ const struct placeholder *placeholder_find(const struct placeholder *table, cons
 /* False for a row of placeholder_variables that no task of this spec gets. */
 bool placeholder_applies(const struct spec *spec, const struct placeholder *variable);
 
-void placeholder_add_args(struct strlist *out, struct args_style style, const json_t *params);
+void placeholder_add_args(struct strlist *out, struct args_style style, struct filling from);
 
 /* A variable of the submitter's, or NULL. */
 const char *placeholder_getenv(const struct launch_context *context, const char *name);

@@ -6,6 +6,7 @@
 
 #include "base/shell.h"
 #include "base/text.h"
+#include "spec/config/config.h"
 #include "spec/fill.h"
 
 static bool mentions(const struct spec *spec, const char *variable)
@@ -33,7 +34,7 @@ static bool needs_variable(const struct spec *spec, const struct placeholder *va
         return needs_param_variables(spec);
     return mentions(spec, variable->name) ||
            ((variable->uses & USE_ITEMS) && !(passed & USE_ITEMS)) ||
-           (variable->uses & USE_PORT & ~passed);
+           (variable->uses & (USE_PORT | USE_CONFIG_FILE) & ~passed);
 }
 
 /* Returns what the variables that it appends use. */
@@ -78,11 +79,18 @@ static void add_set_up(struct buf *out, const struct launch_context *context, co
         buf_adds(out, "--task 0 && ");
     }
     if (uses & USE_PARAMS_FILE) {
-        AUTO_FREE char *json = json_format(context->params);
+        AUTO_FREE char *json = json_format_for_yaml(context->params);
         buf_adds(out, "printf %s ");
         add_word(out, json);
         buf_adds(out, "> ");
         add_word(out, context->params_file);
+        buf_adds(out, "&& ");
+    }
+    if (uses & USE_CONFIG_FILE) {
+        buf_adds(out, "drover config ");
+        add_word(out, context->run);
+        buf_addf(out, "%" PRId64 " > ", context->task);
+        add_word(out, context->config_file);
         buf_adds(out, "&& ");
     }
     if ((uses & USE_ITEMS_FILE) && context->items) {
@@ -115,8 +123,8 @@ static char *quote_script(const char *script)
 }
 
 int launch_add_reproduction(const struct spec *spec, const char *run, int64_t task,
-                            const json_t *params, const struct strlist *items, struct buf *out,
-                            struct error *err)
+                            const json_t *params, const struct strlist *items,
+                            const struct strlist *omitted_flags, struct buf *out, struct error *err)
 {
     if (spec->kind == SPEC_QUEUE && !items)
         return spec_refuse(spec, "items", err, "this task has none");
@@ -128,6 +136,7 @@ int launch_add_reproduction(const struct spec *spec, const char *run, int64_t ta
     AUTO_FREE char *prepared_dir = xasprintf("%s/0", folder);
     AUTO_FREE char *params_file = xasprintf("%s/params.json", folder);
     AUTO_FREE char *items_file = xasprintf("%s/items.txt", folder);
+    AUTO_FREE char *config_file = spec->config.path ? config_name_copy(spec, folder) : NULL;
     const struct launch_context context = {
         .run = run,
         .task = task,
@@ -140,6 +149,8 @@ int launch_add_reproduction(const struct spec *spec, const char *run, int64_t ta
         .output_dir = output_dir,
         .prepared_dir = spec->has_prepare ? prepared_dir : NULL,
         .params_file = params_file,
+        .config_file = config_file,
+        .omitted_flags = omitted_flags,
     };
     struct filler filler = { .from = { spec, &context }, .for_shell = true };
 

@@ -7,11 +7,13 @@
 #include "spec/build.h"
 #include "spec/capacity.h"
 #include "spec/command.h"
+#include "spec/config/config.h"
 #include "spec/gang.h"
 #include "spec/keys.h"
 #include "spec/layers.h"
 #include "spec/queue.h"
 #include "spec/service.h"
+#include "spec/spelling.h"
 #include "spec/sweep.h"
 #include "spec/template.h"
 #include "spec/traps.h"
@@ -91,12 +93,16 @@ static void warn_of_unused_gpu_type(struct spec *spec)
 int spec_parse(const struct spec_input *input, struct spec **out, struct error *err)
 {
     AUTO(spec_free) struct spec *spec = spec_new(input->profile.name);
-    if (layers_load(spec, input, err) < 0 || service_clear_keys(spec, err) < 0 ||
-        keys_read(spec, err) < 0 || derive_fields(spec, input, err) < 0 ||
+    if (layers_load(spec, input, err) < 0 || service_clear_keys(spec, err) < 0)
+        return -1;
+    spec->python_spelling = input->python_spelling;
+    spelling_settle(spec);
+    if (keys_read(spec, err) < 0 || derive_fields(spec, input, err) < 0 ||
         command_settle(spec, err) < 0 || service_settle(spec, err) < 0 ||
         gang_settle(spec, err) < 0 || capacity_settle(spec, err) < 0 ||
         queue_settle(spec, err) < 0 || sweep_settle(spec, err) < 0 ||
-        check_workdir(spec, err) < 0 || build_settle(spec, input->built_image, err) < 0)
+        check_workdir(spec, err) < 0 || build_settle(spec, input->built_image, err) < 0 ||
+        config_settle(spec, input->config, err) < 0)
         return -1;
     traps_warn(spec);
     warn_of_unused_gpu_type(spec);
@@ -112,7 +118,9 @@ int spec_parse_submission(const struct submission *submission, struct spec **out
                                 &submission->settings,
                                 { submission->profile, submission->profile_text },
                                 submission->image,
-                                submission->in_place_by_default };
+                                submission->in_place_by_default,
+                                submission->python_spelling,
+                                submission->config };
     return spec_parse(&input, out, err);
 }
 
@@ -149,6 +157,7 @@ void spec_free(struct spec *spec)
     strlist_free(&spec->cluster.default_limits);
     json_decref(spec->cluster.pod);
     json_decref(spec->try_first);
+    json_decref(spec->spellings);
     strlist_free(&spec->variables);
     strlist_free(&spec->warnings);
     arena_free(&spec->arena);

@@ -37,7 +37,9 @@ struct spec_input {
     const struct strlist *settings; /* KEY=VALUE as --set takes it, in order; may be NULL */
     struct spec_profile profile;
     const char *built_image;  /* what `build` gave, which pods then run; NULL or "" for none */
-    bool in_place_by_default; /* as in a submission */
+    bool in_place_by_default; /* these three are as in a submission */
+    bool python_spelling;
+    const char *config;
 };
 
 enum spec_kind {
@@ -201,6 +203,13 @@ struct spec_build {
     const char *base; /* `image` as written; NULL only with a dockerfile */
 };
 
+/* The script's own configuration file; see config/config.h. */
+struct spec_config {
+    const char *path; /* as written: absolute, or from the run's folder; NULL without `config` */
+    const char *text; /* NULL if the input lacked it */
+    struct config_base *base;
+};
+
 /* What only a cluster uses. Text that is unset is NULL. */
 struct spec_cluster {
     const char *context;
@@ -243,6 +252,7 @@ struct spec {
     int64_t retries;
     int64_t timeout_ms; /* 0 for none */
     struct spec_resources resources;
+    struct spec_config config;
     struct spec_volume *volumes;
     size_t volume_count;
     struct spec_storage storage;
@@ -276,6 +286,8 @@ struct spec {
     const char *script;
     const char *prepare_script;
     const char *program;
+    bool python_spelling;
+    json_t *spellings; /* see spelling.h */
     const struct node *document;
     bool lacks_file; /* a profile alone, so what a key refers to may be missing */
     struct arena arena;

@@ -125,6 +125,8 @@ static int add_builtin(struct parser *parser, const struct placeholder *placehol
                           name);
     if ((placeholder->uses & USE_PORT) && !node_find(parser->spec->document, "serve"))
         return node_error(err, node, "${%s} has no value; add `serve`", name);
+    if ((placeholder->uses & USE_CONFIG_FILE) && !parser->spec->config.path)
+        return node_error(err, node, "${%s} has no value; add `config`", name);
     if ((placeholder->uses & USE_PROGRAM) && !parser->spec->program)
         return node_error(err, node, "${%s} has no value; add `program`", name);
     if ((placeholder->uses & USE_PREPARED_DIR) && !node_find(parser->spec->document, "prepare"))
@@ -145,7 +147,7 @@ static int add_placeholder(struct parser *parser, const char *name, bool alone, 
     /* W&B commands start with ${env}, even in sweeps over a parameter named env. */
     bool is_env_macro = alone && (parser->flags & TEMPLATE_FIRST) && text_equal(name, "env");
     if (parameter && !is_env_macro && !(parser->flags & TEMPLATE_MACROS)) {
-        if (builtin)
+        if (builtin && (parser->spec->config.path || !(builtin->uses & USE_CONFIG_FILE)))
             node_warn(&parser->spec->warnings, node,
                       "${%s} is your parameter, which hides the built-in placeholder of that "
                       "name; rename the parameter if you need both",

@@ -98,7 +98,7 @@ struct assignment {
     struct strlist linked;   /* as in the submission */
     bool is_trial; /* it has parameters, so it must not go on from an earlier run's files */
 
-    const char *config_path; /* where to write the next, until the attempt has ended */
+    const char *config_path; /* for the next; absolute, or from the working folder */
     const char *config_text;
 
     enum metric_reading metric_reading;

@@ -40,6 +40,11 @@ void workspace_free(struct workspace *workspace)
     free(workspace->name);
 }
 
+char *workspace_config_file(const char *work_dir, const char *config_path)
+{
+    return xasprintf("%s/%s", work_dir, basename(config_path));
+}
+
 int workspace_note_views(const char *work_dir, const char *folder, const char *prefix,
                          struct error *err)
 {

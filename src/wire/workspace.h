@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "base/alloc.h"
 #include "base/error.h"
 
 /* Starts the name of every private working folder that lies among the user's own. */
@@ -31,6 +32,9 @@ struct workspace workspace_of(const char *work_dir, int64_t task, int64_t berth)
 
 void workspace_free(struct workspace *workspace);
 DEFINE_AUTO_STRUCT(struct workspace, workspace_free)
+
+/* Where a task's configuration file lies if it cannot lie at the assignment's `config_path`. */
+NEVER_NULL char *workspace_config_file(const char *work_dir, const char *config_path);
 
 /* Records that private working folders lie in `folder`, which ends in a slash, under names that
  * start with `prefix`. */

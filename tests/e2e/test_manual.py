@@ -99,6 +99,8 @@ def furnish(project, text):
     for script in re.findall(r"\s(\w[\w/]*\.py)\b", text):
         project.write(script, "")
 
+    if "config" in keys:
+        project.write(keys["config"], dict.fromkeys(keys["parameters"], 0))
     items, metric = keys.get("items", {}), keys.get("metric", {})
     for path in [items.get("glob"), items.get("lines"), *(keys.get("build") or {}).values()]:
         if isinstance(path, str):

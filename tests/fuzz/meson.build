@@ -1,6 +1,7 @@
 # Each target's libraries, and the functions for which it has stand-ins.
 fuzz_targets = {
   'cluster': [backend, []],
+  'config': [spec, []],
   'files': [cli, ['fs_read', 'tool_run']],
   'image': [image, []],
   'kube': [

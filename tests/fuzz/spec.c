@@ -28,6 +28,7 @@ static void launch(const struct spec *spec, const json_t *params, bool prepare)
         .output_dir = "output",
         .prepared_dir = spec->has_prepare && !prepare ? "prepared" : NULL,
         .params_file = "params.json",
+        .config_file = "config.yaml",
         .folder = "/folder",
     };
     AUTO(launch_free) struct launch built = { 0 };
@@ -40,7 +41,7 @@ static void launch(const struct spec *spec, const json_t *params, bool prepare)
         launch_add_items_path(spec, &context, &path, &err) < 0)
         assert(err.kind == ERR_INVALID);
     if (!prepare &&
-        launch_add_reproduction(spec, "run", 1, params, context.items, &line, &err) == 0)
+        launch_add_reproduction(spec, "run", 1, params, context.items, NULL, &line, &err) == 0)
         assert(!strchr(buf_str(&line), '\n'));
 }
 

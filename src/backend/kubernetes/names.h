@@ -41,6 +41,7 @@
 #define PAPERS_PROFILE "profile"
 #define PAPERS_PROFILE_NAME "profile-name"
 #define PAPERS_IMAGE "image"
+#define PAPERS_CONFIG "config"
 #define PAPERS_WARM_START "warm-start.json"
 #define PAPERS_STAMP "stamp" /* a digest of the rest */
 

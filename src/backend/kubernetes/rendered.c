@@ -14,6 +14,7 @@ bool rendered_is_plain(const struct spec *spec)
     const char *workdir = spec->cluster.workdir;
     return spec->kind == SPEC_SERVICE && !spec->autoscale.max && !spec->has_prepare &&
            !spec->cluster.install && !spec->prometheus_port && spec->variables.len == 0 &&
+           !spec->config.path &&
            (!workdir || (!spec->isolate && (*workdir == '/' || text_equal(workdir, "."))));
 }
 
@@ -74,6 +75,7 @@ static json_t *papers_of(const struct cluster_run *run, const struct submission 
     put_unless_empty(data, PAPERS_PROFILE_NAME, submission->profile);
     put_unless_empty(data, PAPERS_PROFILE, submission->profile_text);
     put_unless_empty(data, PAPERS_WARM_START, submission->warm_start);
+    put_unless_empty(data, PAPERS_CONFIG, submission->config);
     put_unless_empty(data, PAPERS_STAMP, stamp);
     return manifest_papers(run, data);
 }
@@ -95,6 +97,7 @@ int rendered_read_papers(const json_t *papers, struct submission *out, struct er
         .profile_text = json_get_text(data, PAPERS_PROFILE),
         .warm_start = json_get_text(data, PAPERS_WARM_START),
         .image = json_get_text(data, PAPERS_IMAGE),
+        .config = json_get_text(data, PAPERS_CONFIG),
     };
     if (!file || !out->label || !out->profile || !out->image)
         return error_set(err, ERR_INVALID, "the run's ConfigMap lacks a key; render it again");
