@@ -1,5 +1,6 @@
 #include "../unit.h"
 
+#include "base/alloc.h"
 #include "spec/goal.h"
 
 static void assert_all(const char *names, bool maximizes)
