@@ -25,8 +25,7 @@ int copier_announce(struct files *files, struct channel *agent, bool at_exit, bo
 {
     struct checkpoint *checkpoint = &files->checkpoint;
     checkpoint_begin_copy(checkpoint);
-    if (files->follower.pattern)
-        follower_poll(&files->follower);
+    metric_files_poll(&files->metrics, FOLLOW_COMMIT);
     bool has_checkpoint = saves_hold_a_checkpoint(&checkpoint->copied);
     struct appends_finding finding = restore_find_appends(files);
     struct commit_notice notice = {

@@ -6,7 +6,7 @@
 
 #include "agent/checkpoint.h"
 #include "agent/config.h"
-#include "agent/follower.h"
+#include "agent/metric_files.h"
 #include "agent/reads.h"
 #include "wire/message.h"
 #include "wire/workspace.h"
@@ -23,7 +23,7 @@ struct files {
     struct workspace workspace;
     char *config_file; /* where config_file.h has written it, or NULL */
     struct checkpoint checkpoint;
-    struct follower follower; /* of the metric file, if it has a pattern */
+    struct metric_files metrics;
     int64_t next_checkpoint_id;
     int stderr_fd; /* the attempt's */
     bool warned;   /* of files that are not kept */

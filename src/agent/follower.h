@@ -1,25 +1,60 @@
-/* Follows a task's metric file into a pipe. A form feed in the stream says that the file starts
- * again. A file that cannot be read is simply not there yet. */
+/* Follows one file, and gives each of its rows once, even if the file is rewritten. A file that
+ * cannot be read is simply not there yet. It is opened only when it has changed. */
 #pragma once
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
-#include "base/buf.h"
+#include "agent/appends.h"
+#include "agent/repeats.h"
+#include "agent/rows.h"
 
-struct follower {
-    const char *pattern; /* a path or a glob, of which the newest match counts */
-    int out_fd;
-    ino_t inode;
-    struct timespec modified;
-    off_t offset;
-    struct buf head; /* the first bytes, and */
-    struct buf tail; /* those just before `offset`: they differ in a rewritten file */
+enum follow_as {
+    FOLLOW_ROWS,  /* see rows.h */
+    FOLLOW_LINES, /* a log that only grows */
+    FOLLOW_BYTES, /* in pieces of any length, with a form feed where the file starts again */
 };
 
-/* Call before the task starts: the rows that are there already belong to another. */
-void follower_start(struct follower *follower, const char *pattern, int out_fd);
+/* What is held back in case more belongs to it: the latest step of an event file, and a last line
+ * that has no newline. */
+enum follow_time {
+    FOLLOW_RUNNING, /* the step is given once the file has been quiet for a moment */
+    FOLLOW_COMMIT,  /* the step is given now */
+    FOLLOW_KILLED,  /* the same, whatever it lacks */
+    FOLLOW_EXITED,  /* and the line too */
+};
 
-/* Passes on whatever is new. */
-void follower_poll(struct follower *follower);
+struct follower {
+    char *path;
+    enum follow_as as;
+    const struct appends *appends;
+    struct rows rows;
+    struct repeats repeats;
+    struct stat seen;
+    int64_t changed_ms; /* 0 until it has seen a change */
+    bool is_restored;
+    struct buf head; /* the first bytes, and */
+    struct buf tail; /* those just before the offset: they differ in a rewritten file */
+};
+
+/* It opens the file through `appends`, which may be NULL, so that its reads are not the task's. */
+NEVER_NULL struct follower *follower_new(const char *path, enum follow_as as,
+                                         const struct appends *appends);
+
+/* Passes over what the file holds before the attempt starts. If the file is then rewritten, all its
+ * rows count, unless it `is_restored` and has only gained rows. */
+void follower_skip(struct follower *follower, bool is_restored);
+
+/* The same, later on, for a file that began as a copy of `original` with this inode. */
+void follower_skip_copy(struct follower *follower, const char *original, ino_t inode);
+
+/* Gives whatever is new. The header of a CSV row is then in `rows.header`. */
+void follower_poll(struct follower *follower, enum follow_time time, struct line_sink sink);
 
 void follower_free(struct follower *follower);
+DEFINE_AUTO(struct follower, follower_free)
+
+/* True if the two describe one file, with nothing written in between. */
+bool follower_sees_same(const struct stat *a, const struct stat *b);
+
+/* Opens the file, if it is a regular one, and describes it; or returns -1. */
+int follower_open(const struct follower *follower, struct stat *info);

@@ -187,6 +187,7 @@ void handback_run(struct runner *runner)
         has_result(runner) &&
         (restore_set_aside_if_ignored(&runner->files) || finding.appended == APPENDED_REPEATS);
     settle_folders(&runner->files);
+    metric_files_poll(&runner->files.metrics, runner->cut_short ? FOLLOW_KILLED : FOLLOW_EXITED);
     if (runner->files.assignment->rank > 0) {
         look_for_unkept_files(runner);
     } else {

@@ -10,7 +10,6 @@
 #include "agent/copier.h"
 #include "agent/editable.h"
 #include "agent/folder_check.h"
-#include "agent/follower.h"
 #include "agent/handback.h"
 #include "agent/latest_checkpoint.h"
 #include "agent/oom.h"
@@ -22,7 +21,6 @@
 
 #define TIMEOUT_GRACE_MS (10 * SECOND_MS)
 #define LEFTOVER_GRACE_MS SECOND_MS
-#define FOLLOW_EVERY_MS 250
 #define TERMINATE_RETRY_MS 50
 #define CHECK_COST_SHARE 20 /* checking many linked files takes one part in so many of the time */
 #define SHORTEST_INSTALL_MS 100
@@ -83,7 +81,6 @@ static int64_t tend_files(struct runner *runner)
 
 static void supervise(struct runner *runner)
 {
-    struct follower *follower = &runner->files.follower;
     int64_t timeout_ms = runner->files.assignment->timeout_ms;
     int64_t time_out_at_ms = timeout_ms ? clock_steady_ms() + timeout_ms : NEVER_MS;
     while (!runner->exited && clock_steady_ms() < runner->kill_at_ms) {
@@ -91,10 +88,8 @@ static void supervise(struct runner *runner)
         runner_terminate(runner);
         if (runner->terminate_by_ms)
             wake_ms = MIN(wake_ms, clock_steady_ms() + TERMINATE_RETRY_MS);
-        if (follower->pattern) {
-            follower_poll(follower);
-            wake_ms = MIN(wake_ms, clock_steady_ms() + FOLLOW_EVERY_MS);
-        }
+        int64_t follow_ms = metric_files_poll(&runner->files.metrics, FOLLOW_RUNNING);
+        wake_ms = MIN(wake_ms, follow_ms);
         runner_wait(runner, MIN(wake_ms, runner->stopping ? runner->kill_at_ms : time_out_at_ms));
         if (!runner->stopping && clock_steady_ms() >= time_out_at_ms)
             runner_stop(runner, OUTCOME_TIMED_OUT, TIMEOUT_GRACE_MS);
@@ -158,12 +153,9 @@ static int64_t count_shared_bytes(const struct runner *runner)
 static int run_command(struct runner *runner, const char *folder, struct error *err)
 {
     const struct assignment *assignment = runner->files.assignment;
-    struct follower *follower = &runner->files.follower;
     if (assignment->argv.len == 0)
         return 0;
-    if (*assignment->metric_file)
-        follower_start(follower, assignment->metric_file,
-                       runner->post->fds->streams[STREAM_METRIC_FILE]);
+    metric_files_start(&runner->files);
 
     int64_t oom_kills = runner->files.config->in_container ? container_count_oom_kills() : 0;
     int64_t shared_bytes = count_shared_bytes(runner);
@@ -187,8 +179,6 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         supervise(runner);
         announce_serving(runner, false);
         end_process_tree(runner);
-        if (follower->pattern)
-            follower_poll(follower);
         if (clock_steady_ms() - began_ms >= SHORTEST_INSTALL_MS ||
             assignment->id.task == PREPARE_TASK)
             editable_point_back(&runner->files);

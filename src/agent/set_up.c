@@ -125,6 +125,8 @@ int set_up_files(struct runner *runner, struct error *err)
         runner_run_errand(runner, restore_unpack, &runner->stopping, err) < 0)
         return -1;
     return config_file_write(files, err) < 0 ? -1 : watch_files(files, err);
+    metric_files_prepare(files, runner->post->fds->streams[STREAM_METRIC_FILE]);
+    return watch_files(files, err);
 }
 
 /* The shell's own port is left to a task that works in place, which another launcher may be waiting
@@ -192,7 +194,7 @@ void set_up_undo(struct runner *runner)
     if (*files->assignment->items_text)
         fs_discard(files->workspace.items_file);
     python_discard_log(files->assignment);
-    follower_free(&files->follower);
+    metric_files_free(&files->metrics);
     free(files->candidates);
     tree_free(&files->restored);
     tree_free(&runner->at_signal.seen);

@@ -18,6 +18,7 @@ fuzz_targets = {
   ],
   'machine': [[agent, backend, redis], ['fopen64', 'fs_read', 'open64', 'recv', 'socket_dial']],
   'metric': [metric, []],
+  'rows': [agent, []],
   'spec': [source, []],
   'text': [cli, []],
   'transfer': [wire, ['tree_create', 'tree_share_file']],

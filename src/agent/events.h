@@ -1,0 +1,35 @@
+/* Turns the scalars of a TensorBoard event file into JSON lines. Consecutive values of one step
+ * make one row, as in {"step": 11, "val_loss": 0.25, "epoch": 0}. */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/span.h"
+
+/* A zeroed one is at the start of a file. */
+struct events {
+    struct buf row; /* the latest, which more values may join; it lacks its closing brace */
+    int64_t step;
+    size_t values;
+    bool has_epoch;
+    bool had_epoch; /* the row before it */
+};
+
+/* The masked CRC-32C that the format has. */
+uint32_t events_checksum(struct span bytes);
+
+/* True if these first bytes of a file are the header of a record. */
+bool events_starts(struct span start);
+
+/* Reads the whole records from `offset` up to `size`, and returns the offset after the last. */
+off_t events_read(struct events *events, int fd, off_t offset, off_t size, struct line_sink sink);
+
+/* True if the latest row has no `epoch` yet, though the row before it had one. */
+bool events_await_epoch(const struct events *events);
+
+/* Gives the latest row, if there is one. */
+void events_flush(struct events *events, struct line_sink sink);
+
+/* Leaves it as if zeroed. */
+void events_free(struct events *events);
