@@ -5,6 +5,8 @@
 #include "metric/dict.h"
 #include "metric/numeral.h"
 
+#define LONGEST_WITH_COMMA 64
+
 static struct span without_mark(struct span record)
 {
     span_take_text(&record, TEXT_BYTE_ORDER_MARK);
@@ -115,12 +117,54 @@ void records_drop(struct records *records)
     records->dropping = true;
 }
 
+enum comma {
+    COMMA_NONE,     /* the cell is no number with one comma */
+    COMMA_DOUBTFUL, /* as in 1,234, it could mark thousands */
+    COMMA_DECIMAL,
+};
+
+static enum comma read_with_comma(struct span cell, double *value)
+{
+    char copy[LONGEST_WITH_COMMA];
+    struct span rest = cell;
+    if (!span_take(&rest, '-'))
+        span_take(&rest, '+');
+    bool has_leading_zero = span_peek(rest, 0) == '0';
+    size_t whole = span_skip(&rest, is_digit);
+    if (span_len(cell) > sizeof(copy) || !span_take(&rest, ','))
+        return COMMA_NONE;
+    memcpy(copy, cell.at, span_len(cell));
+    copy[rest.at - 1 - cell.at] = '.';
+    size_t fraction = span_skip(&rest, is_digit);
+    if (fraction == 0 || is_one_of(span_peek(rest, 0), ",.") ||
+        !numeral_parse((struct span){ copy, copy + span_len(cell) }, value))
+        return COMMA_NONE;
+    bool may_be_thousands =
+        whole >= 1 && whole <= 3 && !has_leading_zero && fraction == 3 && span_len(rest) == 0;
+    return may_be_thousands ? COMMA_DOUBTFUL : COMMA_DECIMAL;
+}
+
+static bool has_decimal_comma(struct span row, char delimiter)
+{
+    double value;
+    do {
+        if (read_with_comma(csv_take_cell(&row, delimiter), &value) == COMMA_DECIMAL)
+            return true;
+    } while (span_take(&row, delimiter));
+    return false;
+}
+
 static void scan_row(const struct records *records, struct span row, struct findings *findings)
 {
+    /* One cell whose comma can only be decimal settles those of the whole row. */
+    bool has_commas = records->delimiter != ',' && has_decimal_comma(row, records->delimiter);
     for (size_t i = 0; i < records->columns.len; i++) {
+        struct span name = span_of(records->columns.items[i]);
+        struct span cell = csv_take_cell(&row, records->delimiter);
         double value;
-        if (numeral_parse(csv_take_cell(&row, records->delimiter), &value))
-            findings_add(findings, span_of(records->columns.items[i]), value);
+        enum comma comma = read_with_comma(cell, &value);
+        if (comma == COMMA_NONE ? numeral_parse(cell, &value) : has_commas)
+            findings_add(findings, name, value);
         if (!span_take(&row, records->delimiter))
             break;
     }
