@@ -124,7 +124,8 @@ int set_up_files(struct runner *runner, struct error *err)
     if (assignment->checkpoint &&
         runner_run_errand(runner, restore_unpack, &runner->stopping, err) < 0)
         return -1;
-    return config_file_write(files, err) < 0 ? -1 : watch_files(files, err);
+    if (config_file_write(files, err) < 0)
+        return -1;
     metric_files_prepare(files, runner->post->fds->streams[STREAM_METRIC_FILE]);
     return watch_files(files, err);
 }
