@@ -113,7 +113,10 @@ TEST(placeholders_and_macros_are_filled_in)
         { "command: a ${task}\nparameters: {task: {value: mnli}}", "a|mnli" },
         { "command: ${env} a ${env}\nparameters: {env: {value: Pong}}", "/usr/bin/env|a|Pong" },
         { "program: t.py\nparameters: {args: {value: 1}}", "/usr/bin/env|python3|t.py|--args=1" },
-        { "script: a ${task} $${x} | b", "sh|-e|-c|a ${task} $${x} | b" },
+        { "program: -u  -m a.b", "/usr/bin/env|python3|-u|-m|a.b" },
+        { "program: -m a.b\ncommand: torchrun ${program} c", "torchrun|-m|a.b|c" },
+        { "program: my script.py", "/usr/bin/env|python3|my script.py" },
+        { "script: a ${task} $${x} || b", "sh|-e|-c|a ${task} $${x} || b" },
     };
     assert_argvs(examples, ARRAY_LEN(examples), fresh);
 }
