@@ -40,6 +40,14 @@ def page_of(project, pod):
     return project.namespace.user.attempt(*words).stdout.strip()
 
 
+def test_a_rendered_sweep_carries_its_configuration_file(project):
+    use_lab_registry(project)
+    project.write("base.toml", "n = 0\nday = 2024-01-31\n")
+    apply(project, sweep(1, 'cat "$DROVER_CONFIG_FILE"', config="base.toml"))
+    until(lambda: project.drover("status", "trial", "--on", "kube", code=None).out, "the run")
+    assert find(project).wait().log(1) == "n = 1\nday = 2024-01-31\n"
+
+
 def test_a_rendered_sweep_runs_without_the_cli_and_goes_with_its_root(new_namespace, new_project):
     project = new_project(new_namespace(restricted=True, quota={"limits.memory": "8Gi"}))
     use_lab_registry(project)

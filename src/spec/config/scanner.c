@@ -12,10 +12,14 @@ void scanner_record_error(const struct scanner *scanner, const char *problem, st
         line += *c == '\n';
         column = *c == '\n' ? 1 : column + ((*c & 0xc0) != 0x80);
     }
+    if (text_after(scanner->at, "\u00a0"))
+        problem = "found a no-break space; retype the space";
+    else if (text_after(scanner->at, "```"))
+        problem = "remove the Markdown fences around the file";
+    else if (!*scanner->at)
+        problem = "the file ends too soon; complete it";
     error_record(err, ERR_INVALID, "%s:%zu:%zu: not valid %s: %s", scanner->source->label, line,
-                 column, scanner->syntax->name,
-                 text_after(scanner->at, "\u00a0") ? "found a no-break space; retype the space"
-                                                   : problem);
+                 column, scanner->syntax->name, problem);
 }
 
 void scanner_skip_blanks(struct scanner *scanner)

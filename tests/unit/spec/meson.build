@@ -14,6 +14,7 @@ unit_tests += {
   'spec_reference': [files('reference.c'), spec],
   'spec_service': [files('service.c'), spec],
   'spec_setting': [files('setting.c'), spec],
+  'spec_stored_spelling': [files('stored_spelling.c'), [spec, wire]],
   'spec_traps': [files('traps.c'), spec],
   'spec': [files('spec.c'), spec],
 }
