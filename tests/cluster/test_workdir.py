@@ -66,3 +66,27 @@ def test_a_volume_inside_the_folder_stays_shared(project, share):
 def test_a_folder_that_the_image_lacks_stops_the_run(project):
     run = project.start(sweep(1, "true", workdir="/absent"))
     until(lambda: "correct `workdir`" in (run.status()["reason"] or ""), "the run to stop")
+
+
+@pytest.mark.slow
+def test_ranks_on_one_volume_have_a_folder_each(project, share, gates):
+    (share / "code").mkdir()
+    script = "echo $NODE_RANK >rank; hold $NODE_RANK; note $(cat rank)"
+    run = project.start(sweep(1, script, workdir="/mnt/data/code", nodes=2, retries=0))
+    gates.wait("0", "1")
+    gates.open("all")
+    run.wait()
+    assert sorted(gates.notes()) == ["0", "1"]
+    assert os.listdir(share) == ["code"]
+
+
+@pytest.mark.slow
+def test_a_trial_whose_pod_was_killed_finds_its_files_and_leaves_none(project, share, gates):
+    (share / "code").mkdir()
+    script = "if [ ! -e last ]; then echo $DROVER_ATTEMPT >last; hold; fi"
+    run = project.start(sweep(1, script, workdir="/mnt/data/code"))
+    run.until(lambda status: any(task["checkpoint_age_seconds"] for task in status["running"]))
+    run.kill("agent")
+    run.wait()
+    assert run.pull() == {"1/last": "1\n"}
+    assert os.listdir(share) == ["code"]

@@ -38,6 +38,7 @@ def test_a_score_from_an_appended_file_is_that_of_an_undisturbed_run(project, ga
     assert run.column("attempts") == [3]
 
 
+@pytest.mark.local_only
 def test_reading_through_the_descriptor_that_appends_counts(project, gates):
     read = "f = open('log.txt', 'a+'); f.seek(0); print('acc=%d' % len(f.readlines()))"
     project.write("probe", "x")
@@ -78,6 +79,7 @@ def test_a_file_that_is_never_read_loses_the_old_lines_without_another_attempt(
     assert run.column("attempts") == [2]
 
 
+@pytest.mark.local_only
 def test_a_commit_does_not_count_as_reading(project, gates):
     body = "echo $n >>scores; echo acc=$n; test $n.$DROVER_ATTEMPT != 3.2 || hold again"
     run = project.start(sweep(1, loop(body), **SCORE))
