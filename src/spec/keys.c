@@ -269,8 +269,8 @@ const struct key keys[] = {
     { "install", &form_text, "a shell script that runs once in each worker's pod",
       CLUSTER(cluster.install) },
     { "workdir", &form_text,
-      "for code that is in the image: tasks run in this folder of it, and yours is not sent; `.` "
-      "is the image's own working folder",
+      "for code that is in the image or on a volume: tasks run in this folder, trials in a copy of "
+      "it, and yours is not sent; `.` is the image's own working folder",
       CLUSTER(cluster.workdir) },
     { "resources.disk", &form_memory, "room for the files that a task writes, as in `50Gi`",
       CLUSTER(resources.disk_bytes) },
