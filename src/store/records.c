@@ -135,8 +135,8 @@ static const struct column task_columns[] = {
     FIELD(item_count),
     FIELD(pruning),
     FIELD(crowd),
-    FIELD(omitted_flags),
     FIELD(memory_bytes),
+    FIELD(omitted_flags),
 };
 const struct table task_table = TABLE("task", "id", task_columns);
 #undef RECORD
