@@ -57,7 +57,7 @@ static void list_folder(const char *root, const char *prefix, int depth, struct 
         struct strlist *names = hint == HINT_EVENTS ? &events
                                 : hint == HINT_NAME ? &by_name
                                                     : &by_format;
-        if (hint != HINT_NEVER && names->len <= FINDER_MAX_BY_NAME)
+        if (hint != HINT_NEVER && names->len < FINDER_MAX_FILES)
             strlist_add(names, entry->d_name);
         if (type == DT_DIR && depth < DEEPEST_FOLDER && relevance_of_folder(entry->d_name))
             strlist_addf(&inner, "%s%s/", prefix, entry->d_name);

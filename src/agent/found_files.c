@@ -150,7 +150,8 @@ static void search_folder(struct found_files *found, const struct folder *folder
     if (folder->view ? !folder->view->is_untouched : !spare_is_empty(folder->path))
         finder_list(folder->path, &paths);
     for (size_t i = 0; i < paths.len; i++)
-        consider(found, folder, paths.items[i], is_restored);
+        if (!folder->view || !text_equal(folder->view->config_file, paths.items[i]))
+            consider(found, folder, paths.items[i], is_restored);
 }
 
 static void search(struct found_files *found, bool is_restored)

@@ -5,7 +5,7 @@
 #include "agent/row_stream.h"
 
 /* Of those that hold the named metric, with all event files; and of the rest. */
-#define FOUND_MAX_FILES 256
+#define FOUND_MAX_FILES 1000
 #define FOUND_MAX_OTHERS 16
 
 /* Beyond this, only those rows of the rest are sent that hold the named metric. */
