@@ -9,7 +9,6 @@
 
 #include "agent/log_lines.h"
 #include "base/fs.h"
-#include "base/text.h"
 
 /* Each takes a descriptor for as long as the attempt runs. */
 #define MAX_FILES 128
@@ -25,12 +24,10 @@
 static const char MARK[] = "\0not truncated";
 
 struct restored_text {
-    char *path;
     int fd;
     char *page;           /* a private mapping that holds MARK */
     struct stat restored; /* as the attempt got it */
     off_t submitted;      /* how much of its start every attempt gets */
-    bool followed;
     size_t watch;
 };
 
@@ -53,11 +50,11 @@ static off_t measure_submitted(const char *original, struct bytes start, off_t s
     return text.len <= start.len && memcmp(text.data, start.data, text.len) == 0 ? info.st_size : 0;
 }
 
-void appends_watch(struct appends *appends, const char *path, const char *original, bool followed)
+void appends_watch(struct appends *appends, const char *path, const char *original)
 {
     AUTO_FD int fd = appends->len < MAX_FILES ? open(path, READ_FLAGS | O_NOATIME) : -1;
     AUTO(buf_free) struct buf storage = { 0 };
-    struct restored_text file = { .followed = followed };
+    struct restored_text file = { 0 };
     if (fd < 0 || fstat(fd, &file.restored) < 0)
         return;
     struct bytes start = read_range(fd, 0, file.restored.st_size, &storage);
@@ -69,27 +66,27 @@ void appends_watch(struct appends *appends, const char *path, const char *origin
     memcpy(file.page, MARK, sizeof(MARK));
     file.submitted = measure_submitted(original, start, file.restored.st_size);
     file.watch = reads_watch_closing(&appends->reads, path);
-    file.path = xstrdup(path);
     file.fd = fd_steal(&fd);
     PUSH(appends->files, appends->len, file);
 }
 
-/* NULL unless it is watched, and still has that name. */
-static const struct restored_text *find(const struct appends *appends, const char *path,
-                                        struct stat *now)
+/* NULL unless it is watched, under this name or another. */
+static const struct restored_text *find(const struct appends *appends, const char *path)
 {
-    for (size_t i = 0; appends && i < appends->len; i++) {
+    struct stat info;
+    if (!appends || appends->len == 0 || lstat(path, &info) < 0)
+        return NULL;
+    for (size_t i = 0; i < appends->len; i++) {
         const struct restored_text *file = &appends->files[i];
-        if (text_equal(file->path, path))
-            return lstat(path, now) == 0 && now->st_ino == file->restored.st_ino ? file : NULL;
+        if (info.st_ino == file->restored.st_ino && info.st_dev == file->restored.st_dev)
+            return file;
     }
     return NULL;
 }
 
 int appends_open(const struct appends *appends, const char *path)
 {
-    struct stat now;
-    const struct restored_text *file = find(appends, path, &now);
+    const struct restored_text *file = find(appends, path);
     return file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open(path, READ_FLAGS);
 }
 
@@ -102,20 +99,19 @@ static bool was_truncated(const struct restored_text *file)
            memcmp(seen, MARK, sizeof(MARK)) != 0;
 }
 
-static const struct restored_text *find_appended(const struct appends *appends, const char *path,
-                                                 struct stat *now)
+static bool was_appended_to(const struct restored_text *file, struct stat *now)
 {
-    const struct restored_text *file = find(appends, path, now);
-    return file && now->st_size > file->restored.st_size && !was_truncated(file) ? file : NULL;
+    return fstat(file->fd, now) == 0 && now->st_size > file->restored.st_size &&
+           !was_truncated(file);
 }
 
 /* Reading through a descriptor that also writes shows only in the time of access. */
 static bool was_read(const struct appends *appends, const struct restored_text *file,
                      const struct stat *now)
 {
-    return !file->followed && (reads_first_use(&appends->reads, file->watch) == USE_READ ||
-                               now->st_atim.tv_sec != file->restored.st_atim.tv_sec ||
-                               now->st_atim.tv_nsec != file->restored.st_atim.tv_nsec);
+    return reads_first_use(&appends->reads, file->watch) == USE_READ ||
+           now->st_atim.tv_sec != file->restored.st_atim.tv_sec ||
+           now->st_atim.tv_nsec != file->restored.st_atim.tv_nsec;
 }
 
 struct halves {
@@ -144,8 +140,8 @@ struct appends_finding appends_examine(struct appends *appends)
     reads_update(&appends->reads);
     for (size_t i = 0; i < appends->len; i++) {
         struct stat now;
-        const struct restored_text *file = find_appended(appends, appends->files[i].path, &now);
-        if (!file)
+        const struct restored_text *file = &appends->files[i];
+        if (!was_appended_to(file, &now))
             continue;
         AUTO(halves_free) struct halves halves = { 0 };
         read_halves(file, now.st_size, &halves);
@@ -171,8 +167,8 @@ int appends_cut(const struct appends *appends, const char *path, const char *wor
                 int64_t *size, struct error *err)
 {
     struct stat now;
-    const struct restored_text *file = find_appended(appends, path, &now);
-    if (!file)
+    const struct restored_text *file = find(appends, path);
+    if (!file || !was_appended_to(file, &now))
         return 0;
     AUTO(halves_free) struct halves halves = { 0 };
     read_halves(file, now.st_size, &halves);
@@ -193,7 +189,6 @@ void appends_free(struct appends *appends)
     for (size_t i = 0; i < appends->len; i++) {
         munmap(appends->files[i].page, sizeof(MARK));
         close(appends->files[i].fd);
-        free(appends->files[i].path);
     }
     free(appends->files);
     reads_free(&appends->reads);

@@ -13,9 +13,8 @@ struct appends {
 };
 
 /* Call before the file is watched for its first use. `original` is the path of the submitted file
- * of that name, or NULL. A file that is `followed` is read by the runner too, so it never counts
- * as read. */
-void appends_watch(struct appends *appends, const char *path, const char *original, bool followed);
+ * of that name, or NULL. From then on the runner must open it with appends_open(). */
+void appends_watch(struct appends *appends, const char *path, const char *original);
 
 /* Opens any file for reading, so that it does not count as read by the task. Descriptors of one
  * file may share their offset. `appends` may be NULL. -1, with errno set, on failure. */

@@ -43,7 +43,7 @@ static void watch_for_appends(struct files *files, const struct tree_entry *entr
         text_after(entry->path, COMMIT_WORKING_PART) && tree_find(&files->view->baseline, own);
     AUTO_FREE char *original = is_submitted ? xasprintf("%s/%s", files->view->source, own) : NULL;
     if (!copy_plan_is_source(own))
-        appends_watch(&files->appends, path, original, files_is_followed(files, path));
+        appends_watch(&files->appends, path, original);
 }
 
 void restore_watch(struct files *files)

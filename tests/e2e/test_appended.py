@@ -95,10 +95,15 @@ def test_a_commit_does_not_count_as_reading(project, gates):
     assert run.column("attempts") == [2]
 
 
-def test_the_metric_file_loses_the_old_rows(project, gates):
-    script = "test -e m.csv || echo epoch,acc >m.csv\n" + loop("echo $n,$n >>m.csv")
-    run = stop_and_resume(project, gates, script, metric=SCORE["metric"] | {"file": "m.csv"})
-    assert run.pull() == {"1/m.csv": "epoch,acc\n1,1\n2,2\n3,3\n4,4\n"}
+@pytest.mark.parametrize("named", [{"file": "m.csv"}, {}], ids=["named", "found"])
+@pytest.mark.parametrize(("score", "attempts"), [("$n", 2), ("$(grep -vc acc m.csv)", 3)])
+def test_a_file_of_metrics_loses_the_old_rows(project, gates, named, score, attempts):
+    script = "test -e m.csv || echo epoch,acc >m.csv\n" + loop("echo $n,$n >>m.csv; echo acc=$n")
+    run = stop_and_resume(
+        project, gates, script + f"echo 5,{score} >>m.csv", metric=SCORE["metric"] | named
+    )
+    assert run.pull() == {"1/m.csv": "epoch,acc\n1,1\n2,2\n3,3\n4,4\n5,4\n"}
+    assert run.column("attempts") == [attempts]
 
 
 @pytest.mark.parametrize(
