@@ -50,16 +50,37 @@ static void give(struct line_sink sink, struct span row)
         sink.take(sink.context, row);
 }
 
-/* NumPy writes its header as a comment, and Stable Baselines puts a comment above its own. */
-static void offer_header(struct rows *rows, struct span line)
+/* 0 if a cell starts as a number does. */
+static size_t count_names(struct span line, char delimiter)
+{
+    size_t count = 0;
+    do {
+        struct span cell = csv_take_cell(&line, delimiter);
+        if (is_one_of(span_peek(cell, 0), "0123456789+-."))
+            return 0;
+        count += span_len(cell) > 0;
+    } while (span_take(&line, delimiter));
+    return count;
+}
+
+/* The header is the first line, or a later one with more names that no row comes before. NumPy
+ * writes it as a comment, and others put their settings in comments above it. */
+static bool take_header(struct rows *rows, struct span line)
 {
     bool is_comment = span_take(&line, '#');
     char delimiter = csv_find_delimiter(line);
+    size_t names = count_names(line, delimiter);
     if (span_len(span_trim(line)) == 0 || span_len(line) > ROWS_MAX_ROW ||
-        (is_comment && (span_peek(line, 0) == '{' || !memchr(line.at, delimiter, span_len(line)))))
-        return;
+        (is_comment && (names < 2 || memchr(line.at, '=', span_len(line)) ||
+                        memchr(line.at, ':', span_len(line)))))
+        return true;
+    if (rows->header.len > 0 &&
+        names <= MAX(count_names(span_of_buf(&rows->header), rows->delimiter), 1))
+        return false;
+    buf_set_len(&rows->header, 0);
     buf_add(&rows->header, line.at, span_len(line));
     rows->delimiter = delimiter;
+    return true;
 }
 
 static bool take_csv_row(struct rows *rows, struct block *block, struct line_sink sink)
@@ -67,9 +88,8 @@ static bool take_csv_row(struct rows *rows, struct block *block, struct line_sin
     struct span line;
     if (!take_line(block, true, &line))
         return false;
-    if (rows->header.len == 0)
-        offer_header(rows, line);
-    else
+    rows->has_rows = rows->has_rows || !take_header(rows, line);
+    if (rows->has_rows)
         give(sink, line);
     return true;
 }

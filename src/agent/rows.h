@@ -24,6 +24,7 @@ struct rows {
     bool was_document;
     struct buf header; /* of a CSV; empty until its first row has ended */
     char delimiter;
+    bool has_rows;
     struct events events;
 };
 

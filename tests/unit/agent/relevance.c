@@ -24,6 +24,7 @@ TEST(metrics_are_told_from_data_and_settings)
         { "predict_results.json", "{\"id\": 7, \"val_loss\": 1}", RELEVANCE_METRIC },
         { "history.csv", "epoch,label,val_loss\n1,a,1\n", RELEVANCE_METRIC },
         { "training.log", "epoch,val_loss\n0,1\n", RELEVANCE_METRIC },
+        { "a.csv", "sep=;\nx;val_loss\n1;2\n", RELEVANCE_METRIC },
         { "log.txt", "{\"val_loss\": 1}\n", RELEVANCE_METRIC },
 
         { "metrics.csv", "acc\n1\n", RELEVANCE_OTHER },
