@@ -5,11 +5,29 @@
 
 #include "base/text.h"
 #include "spec/config/merge.h"
+#include "spec/scalar.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* What is written must be read again, unless it has grown past a limit, and then be written alike.
- */
+/* libyaml quotes plain text that cannot stand in its new place, which must not change its type. */
+static void check_same_yaml(const struct config_value *a, const struct config_value *b)
+{
+    assert(a->kind == b->kind && a->count == b->count && text_equal(a->tag, b->tag));
+    if (a->kind == CONFIG_SCALAR) {
+        struct node resolved = { .text = a->text };
+        scalar_resolve(&resolved);
+        assert(a->len == b->len && memcmp(a->text, b->text, a->len) == 0);
+        assert(a->is_quoted == b->is_quoted ||
+               (b->is_quoted && (a->tag || resolved.kind == NODE_TEXT)));
+    }
+    for (const struct config_member *x = a->first, *y = b->first; x; x = x->next, y = y->next) {
+        if (x->key)
+            check_same_yaml(x->key, y->key);
+        check_same_yaml(x->value, y->value);
+    }
+}
+
+/* What is written must be read again as the same, unless it has grown past a limit. */
 static void check_written(const struct config_format *format,
                           const struct config_document *document, bool was_merged)
 {
@@ -22,6 +40,8 @@ static void check_written(const struct config_format *format,
         return;
     if (format->read(&(struct config_source){ &arena, "file", buf_str(&first) }, &again, &err) < 0)
         assert(was_merged && strstr(err.message, " too "));
+    else if (format == &config_yaml)
+        check_same_yaml(document->root, again.root);
     else if (format->write(&again, &second))
         assert(text_equal(buf_str(&first), buf_str(&second)));
 }

@@ -117,6 +117,10 @@ static int read_members(struct reader *reader, struct config_value *holder, int 
         if ((holder->kind == CONFIG_MAP && read_child(reader, holder, depth, &key, err) < 0) ||
             read_child(reader, holder, depth, &member.value, err) < 0)
             return -1;
+        if (key && key->is_null && key->len == 0) {
+            key->text = "null"; /* libyaml would write '', which is text. */
+            key->len = strlen(key->text);
+        }
         member.key = key;
         member.is_merge = key && !key->is_quoted && text_equal(key->text, "<<");
         member.name = key && !member.is_merge ? key->text : NULL;
