@@ -161,21 +161,30 @@ def test_a_run_keeps_its_base_until_an_update(project):
     run.do("resume", "--trials", 3, "--update")
     run.do("resume", "--trials", 4, "--set", "config=other.json")
     got = [run.log(task) for task in (1, 2, 3, 4)]
-    assert [tuple(yaml.safe_load(text).values()) for text in got] == [(1, 1), (2, 1), (3, 2), (4, 3)]
+    assert [tuple(yaml.safe_load(text).values()) for text in got] == [
+        (1, 1),
+        (2, 1),
+        (3, 2),
+        (4, 3),
+    ]
     assert [run.do("config", task).out for task in (1, 2, 3, 4)] == got
 
 
 @pytest.mark.local_only
 def test_the_line_that_repeats_a_trial_writes_its_file(project):
     parameters = {"loss": {"values": [2, 1]}}
-    run = project.finish(with_config(project, "yaml", parameters, "loss: 0\n", metric={"name": "loss"}))
+    run = project.finish(
+        with_config(project, "yaml", parameters, "loss: 0\n", metric={"name": "loss"})
+    )
     assert project.shell(run.status()["best"]["command"]).out == "loss: 1\n"
 
 
 def test_pyyaml_reads_a_number_from_the_json_file(project):
     parameters = {"lr": {"value": 1e-5}, "more": {"value": [1e16, "1e-5"]}}
     run = project.finish({"command": "cat ${args_json_file}", "parameters": parameters})
-    assert yaml.safe_load(run.log()) == json.loads(run.log()) == {"lr": 1e-5, "more": [1e16, "1e-5"]}
+    assert (
+        yaml.safe_load(run.log()) == json.loads(run.log()) == {"lr": 1e-5, "more": [1e16, "1e-5"]}
+    )
 
 
 @pytest.mark.local_only
@@ -224,7 +233,9 @@ def test_real_hydra_reads_each_value_as_it_was_meant(project, macro):
 @pytest.mark.local_only
 def test_real_omegaconf_reads_the_file_as_it_read_the_base(project):
     base = (BASES / "base.yaml").read_text().replace("!!python/tuple", "")
-    spec = with_config(project, "yaml", {"opt.lr": {"value": 1e-5}, "data": {"value": "1e-3"}}, base)
+    spec = with_config(
+        project, "yaml", {"opt.lr": {"value": 1e-5}, "data": {"value": "1e-3"}}, base
+    )
     project.write("merged.yaml", planned(project, spec, "config")[0])
     check = """
 from omegaconf import OmegaConf
