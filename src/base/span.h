@@ -83,6 +83,15 @@ static inline bool span_equals(struct span span, const char *text)
     return text && strlen(text) == span_len(span) && memcmp(span.at, text, span_len(span)) == 0;
 }
 
+static inline bool span_equals_any_case(struct span a, struct span b)
+{
+    if (span_len(a) != span_len(b))
+        return false;
+    while (a.at < a.end && lower_case(*a.at) == lower_case(*b.at))
+        a.at++, b.at++;
+    return a.at == a.end;
+}
+
 /* Consumes `c` if it comes next. */
 static inline bool span_take(struct span *span, char c)
 {
@@ -113,10 +122,15 @@ static inline size_t span_skip(struct span *span, bool (*test)(char))
     return (size_t)(span->at - start);
 }
 
-static inline struct span span_trim(struct span span)
+static inline struct span span_trim_end(struct span span)
 {
-    span_skip(&span, is_blank);
     while (span.end > span.at && is_blank(span.end[-1]))
         span.end--;
     return span;
+}
+
+static inline struct span span_trim(struct span span)
+{
+    span_skip(&span, is_blank);
+    return span_trim_end(span);
 }

@@ -21,6 +21,7 @@
 #include "coordinator/steer.h"
 #include "coordinator/storage.h"
 #include "coordinator/summary.h"
+#include "engine/rescore.h"
 #include "store/damage.h"
 #include "store/layout.h"
 
@@ -65,7 +66,9 @@ static int load_run(struct coordinator *coordinator, struct error *err)
     }
     if (revision_load(coordinator->store, ledger->run.revision, &coordinator->revision, err) < 0)
         return -1;
-    return revision_apply(coordinator->revision, ledger, coordinator->store, err);
+    if (revision_apply(coordinator->revision, ledger, coordinator->store, err) < 0)
+        return -1;
+    return rescore_if_due(ledger, coordinator->store, err);
 }
 
 /* A pod's predecessor may hold the lock for a while yet. Locally, its holder serves the client. */

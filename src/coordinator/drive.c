@@ -20,6 +20,7 @@
 #include "coordinator/storage.h"
 #include "coordinator/summary.h"
 #include "engine/news.h"
+#include "engine/rescore.h"
 #include "engine/schedule.h"
 #include "store/layout.h"
 
@@ -178,6 +179,7 @@ int64_t drive_step(struct coordinator *coordinator, int64_t now_ms)
     int64_t discover_ms = lineup_discover(coordinator, now_ms);
     int64_t observe_ms = MIN(dispatch_observe(coordinator, now_ms), discover_ms);
     if (images_record(coordinator, &err) < 0 ||
+        rescore_if_due(ledger, coordinator->store, &err) < 0 ||
         persist_refill(ledger, coordinator->store, now_ms, &err) < 0)
         durable_halt(coordinator, &err);
     int64_t feed_ms = feed_tend(coordinator->feed, now_ms);

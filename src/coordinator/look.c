@@ -6,10 +6,10 @@
 
 #include "base/text.h"
 #include "coordinator/drive.h"
+#include "coordinator/inquiry.h"
 #include "coordinator/shown.h"
 #include "coordinator/status.h"
 #include "engine/chain.h"
-#include "engine/reports.h"
 #include "wire/log_piece.h"
 
 /* What an entry takes beyond its texts. */
@@ -31,7 +31,8 @@ static bool add_to_page(struct page *page, json_t *entry, const struct task_reco
 {
     json_array_append_new(page->entries, entry);
     page->bytes += ENTRY_BYTES + length_of(task->params) + length_of(task->metrics) +
-                   length_of(task->reason) + length_of(task->items);
+                   length_of(task->assessment.at_best) + length_of(task->reason) +
+                   length_of(task->items);
     return page->bytes < CALL_PAGE_BYTES && json_array_size(page->entries) != page->limit;
 }
 
@@ -84,47 +85,100 @@ int look_status(struct coordinator *coordinator, struct exchange *exchange, stru
     return store_query(coordinator->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
 }
 
-/* The best report of a task that ended without a score. */
-static double find_reached(const struct ledger *ledger, const struct task_record *task)
+struct listing {
+    struct page page;
+    struct inquiry inquiry;
+    struct error *err;
+    int result;
+};
+
+/* A task that is going on has its value so far, and one that failed only its best report. */
+static double value_of(const struct task_record *task, bool is_own)
 {
-    if ((task->state != TASK_FAILED && task->state != TASK_DIVERGED) ||
-        task->attempt_revision < ledger->run.metric_revision)
-        return NAN;
-    struct curve curve = curve_decode(&task->curve);
-    double best = curve_best(&curve, ledger->rules.spec->metric.maximize);
-    curve_free(&curve);
-    return best;
+    switch (task->state) {
+    case TASK_RUNNING:
+    case TASK_SUCCEEDED:
+    case TASK_PRUNED:
+        return task->assessment.score;
+    case TASK_FAILED:
+        return task->unscored && !is_own && isfinite(task->assessment.last_value)
+                   ? task->assessment.score
+                   : NAN;
+    case TASK_PENDING:
+    case TASK_DIVERGED:
+    case TASK_CANCELLED:
+        break;
+    }
+    return NAN;
 }
 
-static bool add_task(void *context, void *record)
+static json_t *describe_task(const struct ledger *ledger, const struct task_record *task,
+                             double value)
 {
-    struct page *page = context;
-    const struct task_record *task = record;
-    const struct ledger *ledger = &page->coordinator->ledger;
-    const struct task *live = task->state == TASK_RUNNING ? ledger_task(ledger, task->id) : NULL;
+    const struct assessment *assessment = &task->assessment;
     bool has_checkpoint = !task->latest.working_only && !chain_has_passed(ledger, task);
+    bool has_no_score =
+        isnan(value) && (task->state == TASK_FAILED || task->state == TASK_DIVERGED);
     json_t *entry = json_pack(
         "{sI ss sI so sn so so so sI sI}", "task", (json_int_t)task->id, "state",
         task_state_name(task->state), "attempts", (json_int_t)task->attempts, "params",
-        json_loads(task->params, 0, NULL), "item", "value",
-        json_finite(live ? reports_value(ledger, live) : task->value), "metrics",
+        json_loads(task->params, 0, NULL), "item", "value", json_finite(value), "metrics",
         json_loads(task->metrics, 0, NULL), "reason", json_text(task->reason), "output",
         (json_int_t)task->output, "checkpoint", (json_int_t)(has_checkpoint ? task->latest.id : 0));
-    json_object_set_new(entry, "revision",
-                        task->attempt_revision ? json_integer(task->attempt_revision)
-                                               : json_null());
-    json_object_set_new(entry, "reached", json_finite(find_reached(ledger, task)));
+    json_object_update_new(
+        entry, json_pack("{so? so so so so so?}", "revision",
+                         task->attempt_revision ? json_integer(task->attempt_revision) : NULL,
+                         "reached", json_finite(has_no_score ? assessment->reached : NAN),
+                         "best_step", json_whole_or_finite(assessment->best_step), "last_step",
+                         json_whole_or_finite(assessment->last_step), "last_value",
+                         json_finite(assessment->last_value), "at_best",
+                         assessment->at_best ? json_loads(assessment->at_best, 0, NULL) : NULL));
     shown_add_items(ledger, task, entry);
-    return add_to_page(page, entry, task);
+    return entry;
+}
+
+/* The stored assessment serves unless the task is running, or the question is another. Format 1 has
+ * none, but it has the last values of all names. */
+static bool add_task(void *context, void *record)
+{
+    struct listing *listing = context;
+    struct inquiry *inquiry = &listing->inquiry;
+    struct task_record shown = *(const struct task_record *)record;
+    bool is_stored = inquiry->is_own && shown.state != TASK_RUNNING;
+    bool has_journal = shown.has_journal;
+    AUTO_FREE char *metrics = NULL;
+    AUTO_FREE char *at_best = NULL;
+    if (!is_stored || !has_journal) {
+        struct task *task;
+        listing->result = inquiry_load(inquiry, record, &task, listing->err);
+        if (listing->result < 0)
+            return false;
+        shown = task->row;
+        shown.assessment = (struct assessment){ 0 };
+        scoring_assess(&inquiry->scoring, task, &shown.assessment, &metrics);
+        at_best = shown.assessment.at_best;
+        shown.metrics = has_journal ? metrics : shown.metrics;
+    }
+    double value = is_stored ? shown.value : value_of(&shown, inquiry->is_own);
+    json_t *entry = describe_task(&inquiry->coordinator->ledger, &shown, value);
+    return add_to_page(&listing->page, entry, &shown);
 }
 
 int look_tasks(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
 {
-    struct page page = { coordinator, json_array(), 0,
-                         (size_t)json_get_int(exchange->request, "limit") };
-    struct query_args after = { { json_get_int(exchange->request, "after") } };
-    json_object_set_new(exchange->answer, "tasks", page.entries);
-    return store_query(coordinator->store, QUERY_TASKS_AFTER, after, add_task, &page, err);
+    const json_t *request = exchange->request;
+    struct listing listing = {
+        .page = { coordinator, json_array(), 0, (size_t)json_get_int(request, "limit") },
+        .err = err,
+    };
+    struct query_args after = { { json_get_int(request, "after") } };
+    json_object_set_new(exchange->answer, "tasks", listing.page.entries);
+    json_object_set(exchange->answer, "metric", json_object_get(request, "metric"));
+    bool failed =
+        inquiry_open(&listing.inquiry, coordinator, request, err) < 0 ||
+        store_query(coordinator->store, QUERY_TASKS_AFTER, after, add_task, &listing, err) < 0;
+    inquiry_free(&listing.inquiry);
+    return failed ? -1 : listing.result;
 }
 
 static bool add_decision(void *context, void *record)

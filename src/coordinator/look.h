@@ -8,7 +8,8 @@
 call_fn look_status;
 
 /* {"after", "limit"}: answers {"tasks"}, a page of those with greater ids. Each is as `results
- * --json` shows it, with the numbers of its "output" and "checkpoint" folders. */
+ * --json` shows it, with the numbers of its "output" and "checkpoint" folders. With the fields of
+ * inquiry_open() the values are by that metric, whose name the answer has as "metric". */
 call_fn look_tasks;
 
 /* {"task", "attempt", "position"}: attaches a page of the log from that point on, as pieces for

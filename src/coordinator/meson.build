@@ -16,6 +16,7 @@ coordinator_library = static_library(
   'history.c',
   'httpd.c',
   'images.c',
+  'inquiry.c',
   'interpreter.c',
   'lineup.c',
   'list_feed.c',

@@ -136,6 +136,21 @@ bool revision_changes_replicas(struct revision *current, struct revision *next)
            !has_all_keys_of(next->spec, current->spec);
 }
 
+bool revision_changes_scores(const struct revision *current, const struct revision *next)
+{
+    const struct spec *from = current->spec;
+    const struct spec *to = next->spec;
+    return !text_equal(from->metric.name, to->metric.name) ||
+           !text_equal(from->metric.step, to->metric.step) ||
+           !text_equal(from->metric.pattern, to->metric.pattern) ||
+           !text_equal(from->metric.line, to->metric.line) ||
+           from->metric.maximize != to->metric.maximize ||
+           from->metric.use_last != to->metric.use_last ||
+           from->metric.from_file != to->metric.from_file ||
+           !node_equal(node_find(from->document, "early_terminate"),
+                       node_find(to->document, "early_terminate"));
+}
+
 /* No value matters to a comparison of two commands, but each must be set. */
 static void add_stand_ins(const struct spec *spec, struct strlist *environment)
 {
@@ -205,18 +220,10 @@ int revision_migrate(struct revision *current, struct revision *next, struct run
     bool has_begun = run->last_task > 0 || run->last_serial > 0 || run->in_redis;
     if (to->kind == SPEC_QUEUE && has_begun && check_same_queue(from, to, err) < 0)
         return -1;
-    bool same_metric = text_equal(from->metric.name, to->metric.name) &&
-                       from->metric.maximize == to->metric.maximize &&
-                       from->metric.use_last == to->metric.use_last;
-    if (!same_metric && run->best_task)
-        return spec_refuse(
-            to, "metric", err,
-            "it cannot change once tasks have been scored by it; start a new run for that");
-
     if (!text_equal(from->metric.name, to->metric.name) ||
         !text_equal(from->metric.step, to->metric.step) ||
         !text_equal(from->metric.pattern, to->metric.pattern) ||
-        from->metric.from_file != to->metric.from_file || from->wandb != to->wandb)
+        from->metric.from_file != to->metric.from_file)
         run->metric_revision = next->record.id;
 
     /* A grid is walked again from its start, leaving out the points that exist. */

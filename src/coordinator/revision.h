@@ -54,3 +54,6 @@ bool revision_changes_replicas(struct revision *current, struct revision *next);
  */
 MUST_CHECK int revision_migrate(struct revision *current, struct revision *next,
                                 struct run_record *run, struct error *err);
+
+/* True if the tasks that have run must be scored anew under the next revision. */
+bool revision_changes_scores(const struct revision *current, const struct revision *next);

@@ -14,6 +14,7 @@
 #include "coordinator/shelf.h"
 #include "coordinator/shown.h"
 #include "engine/intake.h"
+#include "engine/lines.h"
 #include "engine/reports.h"
 #include "engine/rescore.h"
 #include "engine/waiting.h"
@@ -88,7 +89,7 @@ static json_t *describe_running(const struct ledger *ledger, int64_t now_ms)
                       (json_int_t)row->attempts, "worker", (json_int_t)row->worker, "params",
                       params_bytes < MAX_PARAMS_BYTES ? json_loads(row->params, 0, NULL) : NULL,
                       "latest", json_finite(reports_latest(ledger, task)), "step",
-                      json_finite(row->last_step), "elapsed_seconds",
+                      json_finite(reports_step(ledger, task)), "elapsed_seconds",
                       seconds(now_ms - row->started_ms), "checkpoint_age_seconds",
                       row->latest.id ? seconds(now_ms - row->latest.at_ms) : NULL));
         shown_add_first_item(row, json_array_get(list, json_array_size(list) - 1));
@@ -173,12 +174,17 @@ static json_t *describe_items(const struct ledger *ledger)
                      (json_int_t)run->items_done, "failed", (json_int_t)run->items_failed);
 }
 
-static json_t *describe_metric(const struct spec_metric *metric)
+static json_t *describe_metric(const struct ledger *ledger)
 {
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const char *rivals = ledger->run.lines.rivals;
     if (!metric->name)
         return json_null();
-    return json_pack("{ss ss ss?}", "name", metric->name, "goal",
-                     metric->maximize ? "maximize" : "minimize", "step", metric->step);
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_SCORE);
+    return json_pack("{ss ss ss? so so?}", "name", metric->name, "goal",
+                     metric->maximize ? "maximize" : "minimize", "step", metric->step, "source",
+                     rivals ? json_null() : lines_describe(&choice), "candidates",
+                     rivals ? json_loads(rivals, 0, NULL) : NULL);
 }
 
 static json_t *describe_self(const struct coordinator *coordinator)
@@ -276,7 +282,7 @@ int status_describe(struct coordinator *coordinator, json_t **out, struct error 
         { "profile", json_text(spec->profile) },
         { "folder", json_text(coordinator->revision->submission.folder) },
         { "storage", shelf_describe(coordinator) },
-        { "metric", describe_metric(&spec->metric) },
+        { "metric", describe_metric(ledger) },
         { "running", describe_running(ledger, now_ms) },
         { "failures", json_array() },
         { "setbacks", describe_setbacks(ledger) },

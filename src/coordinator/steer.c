@@ -13,6 +13,7 @@
 #include "coordinator/interpreter.h"
 #include "coordinator/prometheus.h"
 #include "coordinator/shelf.h"
+#include "engine/lines.h"
 #include "engine/probation.h"
 #include "engine/reports.h"
 #include "engine/rescore.h"
@@ -147,8 +148,9 @@ static int adopt_revision(struct coordinator *coordinator, struct start *start, 
         rollout_begin(ledger, coordinator_now_ms(coordinator));
     if (revision_apply(coordinator->revision, ledger, coordinator->store, err) == 0 &&
         (serves || persist_cancel_outdated(ledger, coordinator->store, err) == 0) &&
-        rescore_from_logs(ledger, coordinator->store, coordinator_now_ms(coordinator), err) == 0 &&
-        persist_save(ledger, coordinator->store, &coordinator->revision->record, err) == 0)
+        persist_save(ledger, coordinator->store, &coordinator->revision->record, err) == 0 &&
+        rescore_if_due(ledger, coordinator->store, err) == 0 &&
+        persist_save(ledger, coordinator->store, NULL, err) == 0)
         return 0;
     coordinator->quitting = true; /* The ledger is now ahead of the store. */
     return -1;
@@ -190,6 +192,8 @@ int steer_submit(struct coordinator *coordinator, struct exchange *exchange, str
         .revision = start.revision->record.id,
         .seed = spec->has_seed ? spec->seed : random.seed,
         .best_value = NAN,
+        .first_counter = NAN,
+        .last_counter = NAN,
         .probation_from = 1,
         .items_known = UNCOUNTED,
         .created_ms = coordinator_now_ms(coordinator),
@@ -216,6 +220,8 @@ static int update(struct coordinator *coordinator, struct start *start, struct e
     if (!coordinator->revision->spec->autoscale.max)
         run.autoscaled = coordinator->backend ? ledger_parallel(ledger) : 0;
     ledger->run = run;
+    if (!serves && revision_changes_scores(coordinator->revision, start->revision))
+        lines_reset(&ledger->run);
 
     /* The old backend borrows the old spec. */
     if (coordinator->backend)

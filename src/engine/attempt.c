@@ -16,7 +16,6 @@
 #include "engine/ranks.h"
 #include "engine/replica.h"
 #include "engine/reports.h"
-#include "engine/resume.h"
 #include "engine/sharing.h"
 #include "engine/trials.h"
 #include "engine/verdict.h"
@@ -34,10 +33,14 @@ static bool is_chained(const struct ledger *ledger, const struct task *task)
 void attempt_begin(struct ledger *ledger, struct task *task, struct worker *worker, int64_t now_ms)
 {
     struct task_record *row = &task->row;
-    if (row->attempt_revision < ledger->run.metric_revision || is_chained(ledger, task))
-        resume_forget(task); /* Those were reports of something else, or of work that is lost. */
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    bool was_read_otherwise =
+        row->attempt_revision < ledger->run.metric_revision && metric->from_file;
+    reports_open(ledger, task);
+    if (was_read_otherwise || is_chained(ledger, task))
+        reports_cut(ledger, task, 0, 0); /* They are of something else, or of work that is lost. */
     struct commit start = is_chained(ledger, task)
-                              ? (struct commit){ ledger->run.chain_commit, .step = NAN }
+                              ? (struct commit){ .id = ledger->run.chain_commit }
                               : commits_on_beginning(task);
     row->attempts++;
     row->worker = worker->row.id;
@@ -49,7 +52,7 @@ void attempt_begin(struct ledger *ledger, struct task *task, struct worker *work
     row->unscored = false;
     task->cancel_grace_ms = NEVER_MS;
     task->most_crowded = 1;
-    reports_begin(task, &start);
+    reports_begin(ledger, task, &start);
     capture_begin(task);
     null_flags_begin(ledger, task);
     ledger_set_task_state(ledger, task, TASK_RUNNING);
@@ -97,7 +100,7 @@ void attempt_keep_result(struct ledger *ledger, struct task *task)
         return;
     }
     bool maximize = ledger->rules.spec->metric.maximize;
-    row->value = reports_value(ledger, task);
+    row->value = row->assessment.score;
     if (row->state == TASK_PRUNED && ledger->rules.spec->metric.use_last)
         return; /* It never got to the report that counts. */
     bool earlier_tie = row->value == run->best_value && row->id < run->best_task;
@@ -120,7 +123,8 @@ void attempt_conclude(struct ledger *ledger, struct task *task, enum task_state 
 {
     struct task_record *row = &task->row;
     buf_free(&row->last_words);
-    row->pruning = false;
+    row->pruning = row->rewinding = false;
+    row->spent_ms += now_ms - row->started_ms;
     ledger_set_task_state(ledger, task, state);
     xstrset(&row->reason, reason);
     ledger->run.attempts_ms += row->id == PREPARE_TASK ? 0 : now_ms - row->started_ms;
@@ -210,7 +214,7 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
     if (!task->row.pruning && sharing_give_room(ledger, task, &ending, now_ms, reason))
         ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
     else
-        judgement = verdict_judge(spec, task, &ending, reason);
+        judgement = verdict_judge(ledger, task, &ending, reason);
     if (judgement == JUDGED_FAILURE && null_flags_excuse(ledger, task, now_ms, reason))
         judgement = JUDGED_SET_ASIDE;
     if (judgement == JUDGED_FAILURE && task->rank_count > 1)
@@ -242,12 +246,22 @@ static void drop_spoiled_work(struct ledger *ledger, struct task *task, bool fro
     row->may_resume = false;
     if (from_its_start)
         commits_drop_attempts(ledger, task);
-    if (row->latest.id && row->reported)
-        curve_cut(&task->curve, (row->falling_back ? row->previous : row->latest).step);
-    if (!row->latest.id)
-        resume_forget(task);
     if (!row->latest.id || row->reported)
-        json_object_clear(task->metrics);
+        reports_cut(ledger, task, (row->falling_back ? row->previous : row->latest).row, INT64_MAX);
+}
+
+static void start_earlier(struct ledger *ledger, struct task *task, int64_t now_ms)
+{
+    attempt_conclude(ledger, task, TASK_PENDING,
+                     "it had been interrupted between a save and its report, and skipped that; it "
+                     "starts again from the save before, and this is not charged",
+                     now_ms);
+    keep_output(ledger, task, &(struct ending){ 0 });
+    commits_rewind(ledger, task);
+    task->row.may_resume = task->row.latest.id;
+    task->row.ended_well = false;
+    reports_cut(ledger, task, INT64_MAX, task->row.attempts);
+    trials_tell(ledger, task);
 }
 
 /* It read a file that also had the lines of an earlier attempt, so nothing that it made counts. */
@@ -276,6 +290,10 @@ void attempt_end(struct ledger *ledger, struct task *task, const struct ending *
     }
     if (appended_is_redone(task, ending->read_appended)) {
         start_again(ledger, task, now_ms);
+        return;
+    }
+    if (row->rewinding) {
+        start_earlier(ledger, task, now_ms);
         return;
     }
 

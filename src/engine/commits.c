@@ -1,29 +1,30 @@
 #include "engine/commits.h"
 
-#include <math.h>
 #include <signal.h>
 
 #include "engine/capture.h"
-#include "engine/resume.h"
 
 static void discard(struct ledger *ledger, const struct task *task, struct commit *commit)
 {
     ledger_discard(ledger, (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, commit->id });
-    *commit = (struct commit){ .step = NAN };
+    *commit = (struct commit){ 0 };
 }
 
-/* Falling back drops the reports that led to the latest commit, which may yet be returned to. */
+static bool has_report_after(const struct task_record *row, const struct commit *commit)
+{
+    return row->last_report_row > commit->row;
+}
+
+/* Earlier working files serve only to make up for a skipped report. */
 struct commit commits_on_beginning(struct task *task)
 {
     struct task_record *row = &task->row;
-    if (row->falling_back && row->latest_curve.len == 0) {
-        curve_encode(&task->curve, &row->latest_curve);
-    } else if (!row->falling_back && row->latest_curve.len > 0) {
-        curve_free(&task->curve);
-        task->curve = curve_decode(&row->latest_curve);
-        buf_free(&row->latest_curve);
-    }
-    return row->falling_back ? row->previous : row->latest;
+    struct commit none = { 0 };
+    struct commit start = !row->falling_back           ? row->latest
+                          : row->previous.working_only ? none
+                                                       : row->previous;
+    row->given_unreported = start.id && !has_report_after(row, &start);
+    return start;
 }
 
 bool commits_made_by_attempt(const struct task *task)
@@ -31,10 +32,10 @@ bool commits_made_by_attempt(const struct task *task)
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
 
-/* True if the commit's save was followed by no report up to `step`. */
-static bool is_unreported(const struct commit *commit, double step)
+/* True if the commit's save was followed by no report. */
+static bool is_unreported(const struct task_record *row, const struct commit *commit)
 {
-    return commit->owes_report && (isnan(step) || step <= commit->step);
+    return commit->owes_report && !has_report_after(row, commit);
 }
 
 void commits_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms)
@@ -45,13 +46,12 @@ void commits_announce(struct task *task, const struct commit_notice *notice, int
     struct commit commit = {
         .id = notice->commit,
         .at_ms = now_ms,
-        .step = resume_reached_step(task),
+        .row = task->journal.end.number,
         .working_only = notice->working_only,
         .same_save = notice->same_save && !notice->working_only,
     };
     if (commit.same_save)
-        commit.owes_report =
-            is_unreported(row->falling_back ? &row->previous : &row->latest, commit.step);
+        commit.owes_report = is_unreported(row, row->falling_back ? &row->previous : &row->latest);
     else if (!commit.working_only)
         commit.owes_report = !notice->at_exit || notice->before_stop;
     row->announced = commit;
@@ -77,12 +77,24 @@ void commits_on_first_report(struct task *task, int64_t now_ms)
                            now_ms - save->at_ms < MAX(save->at_ms - row->started_ms, MINUTE_MS);
 }
 
+/* True if the latest commit is to become the previous, which is the one to rewind to. */
+static bool should_keep_latest(const struct task *task)
+{
+    const struct task_record *row = &task->row;
+    if (row->latest.working_only)
+        return row->announced.working_only && !row->falling_back &&
+               has_report_after(row, &row->latest);
+    bool may_rewind = row->given_unreported && !row->reported && row->last_report_row > 0;
+    bool needs_previous = row->falling_back || (may_rewind && commits_can_rewind(task));
+    return latest_is_a_fallback(row) && !(needs_previous && row->previous.id);
+}
+
 bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
 {
     struct task_record *row = &task->row;
     if (checkpoint_attempt(id) != row->attempts || id <= row->latest.id)
         return id == row->latest.id;
-    if (id != row->announced.id)
+    if (id != row->announced.id || row->rewinding)
         return false; /* The runner has given it up for a later one. */
 
     /* One that is tried without its working files must get going before it replaces them. */
@@ -95,16 +107,18 @@ bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
      * push out the good one before that. One that saves first shows it by saving. */
     bool doubtful =
         row->suspect && !row->reported && !row->saves_first && !commits_made_by_attempt(task);
-    if (doubtful || !latest_is_a_fallback(row) || (row->falling_back && row->previous.id)) {
+    if (doubtful || !should_keep_latest(task)) {
         discard(ledger, task, &row->latest);
     } else {
         discard(ledger, task, &row->previous);
         row->previous = row->latest;
     }
+    if (row->previous.working_only && (!row->announced.working_only || row->falling_back))
+        discard(ledger, task, &row->previous);
     row->latest = row->announced;
     row->suspect = doubtful;
     row->falling_back = false;
-    buf_free(&row->latest_curve);
+    row->fallback_attempt = 0;
     ledger_touch(ledger, task);
     return true;
 }
@@ -123,12 +137,23 @@ static void drop_latest(struct ledger *ledger, struct task *task)
     discard(ledger, task, &row->latest);
     swap(row);
     row->suspect = row->falling_back = false;
-    buf_free(&row->latest_curve);
+    row->fallback_attempt = 0;
 }
 
 void commits_drop_working_only(struct ledger *ledger, struct task *task)
 {
-    if (task->row.latest.working_only)
+    while (task->row.latest.working_only)
+        drop_latest(ledger, task);
+}
+
+bool commits_can_rewind(const struct task *task)
+{
+    return task->row.previous.id && task->row.previous.id < task->row.restored;
+}
+
+void commits_rewind(struct ledger *ledger, struct task *task)
+{
+    while (task->row.latest.id >= task->row.restored)
         drop_latest(ledger, task);
 }
 
@@ -160,16 +185,15 @@ bool commits_outlast_crash(const struct task *task, const struct ending *ending)
 static bool ended_between_save_and_report(const struct task *task)
 {
     const struct task_record *row = &task->row;
-    double step = resume_reached_step(task);
-    return row->saves_first && commits_made_by_attempt(task) && is_unreported(&row->latest, step) &&
-           row->previous.id && !is_unreported(&row->previous, step);
+    return row->saves_first && commits_made_by_attempt(task) && is_unreported(row, &row->latest) &&
+           row->previous.id && !is_unreported(row, &row->previous);
 }
 
 bool commits_on_ending(struct task *task, const struct ending *ending, bool out_of_retries)
 {
     struct task_record *row = &task->row;
     if (ending->committed_at_exit && commits_made_by_attempt(task))
-        row->latest.step = resume_reached_step(task); /* One without a notice may be early. */
+        row->latest.row = task->journal.end.number; /* One without a notice may be early. */
 
     bool crashed = crashed_at_start(task, ending);
     if (row->latest.working_only && commits_outlast_crash(task, ending)) {
@@ -196,7 +220,7 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
     if (row->falling_back) {
         /* It fails from both, so the newer is not the cause; unless that was never tried. */
         row->falling_back = row->saves_first && row->previous.id && !out_of_retries &&
-                            is_unreported(&row->latest, curve_last(&task->curve).step);
+                            is_unreported(row, &row->latest);
         return false;
     }
     /* Starting over throws away all the work so far, so that is only the last resort. */
@@ -209,9 +233,11 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
 void commits_settle(struct ledger *ledger, struct task *task)
 {
     struct task_record *row = &task->row;
+    if (row->falling_back && row->previous.working_only)
+        discard(ledger, task, &row->previous);
     if (row->falling_back)
         swap(row);
     row->falling_back = false;
-    buf_free(&row->latest_curve);
+    row->fallback_attempt = 0;
     discard(ledger, task, &row->previous);
 }

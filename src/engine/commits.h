@@ -27,6 +27,11 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
 /* Working files serve only to go on after a stop or an interruption. */
 void commits_drop_working_only(struct ledger *ledger, struct task *task);
 
+/* Whether there is a commit from before the one that the attempt was given. The second drops all
+ * others. */
+bool commits_can_rewind(const struct task *task);
+void commits_rewind(struct ledger *ledger, struct task *task);
+
 /* Drops the commits that the last attempt made. */
 void commits_drop_attempts(struct ledger *ledger, struct task *task);
 

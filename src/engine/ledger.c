@@ -23,16 +23,19 @@ void task_drop_ranks(struct task *task)
     task->rank_count = 0;
 }
 
-static void task_free(struct task *task)
+void task_free(struct task *task)
 {
+    if (!task)
+        return;
     task_drop_ranks(task);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         metric_reader_free(task->readers[stream]);
     strlist_free(&task->masks);
     task_record_free(&task->row);
-    curve_free(&task->curve);
-    curve_free(&task->marks);
-    json_decref(task->metrics);
+    journal_free(&task->journal);
+    series_free(&task->series);
+    trial_words_free(&task->words);
+    free(task->unread);
     free(task);
 }
 
@@ -108,19 +111,17 @@ struct task *ledger_replica(const struct ledger *ledger, const struct worker *wo
     return NULL;
 }
 
-struct task *ledger_add_task(struct ledger *ledger, struct task_record *row)
+struct task *task_new(struct task_record *row)
 {
     struct task *task = xmalloc(sizeof(*task));
-    *task = (struct task){
-        .row = *row,
-        .curve = curve_decode(&row->curve),
-        .marks = curve_decode(&row->marks),
-        .metrics = row->metrics ? json_loads(row->metrics, 0, NULL) : NULL,
-        .cancel_grace_ms = NEVER_MS,
-    };
-    if (!task->metrics)
-        task->metrics = json_object();
+    *task = (struct task){ .row = *row, .cancel_grace_ms = NEVER_MS };
     *row = (struct task_record){ 0 };
+    return task;
+}
+
+struct task *ledger_add_task(struct ledger *ledger, struct task_record *row)
+{
+    struct task *task = task_new(row);
     PUSH(ledger->tasks, ledger->task_count, task);
     return task;
 }
@@ -142,8 +143,13 @@ struct task *ledger_create_task(struct ledger *ledger, int64_t id, json_t *param
         .revision = ledger->run.revision,
         .params = json_format(params),
         .value = NAN,
-        .latest.step = NAN,
-        .previous.step = NAN,
+        .metrics = xstrdup("{}"),
+        .assessment = { .score = NAN,
+                        .reached = NAN,
+                        .best_step = NAN,
+                        .last_value = NAN,
+                        .last_step = NAN },
+        .has_journal = true,
     };
     json_decref(params);
     struct task *task = ledger_add_task(ledger, &row);

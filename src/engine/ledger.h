@@ -1,14 +1,13 @@
 /* A run's state in memory: its workers, and only those of its tasks that are in play.
  *
- * Everything in this folder but persist.c is pure: it does no I/O, and reads no clock or random
- * source. It changes the ledger, and leaves in `actions` what should happen outside. The caller
- * saves the ledger before it carries any of them out. */
+ * Everything in this folder but persist.c and rescore.c is pure: it does no I/O, and reads no clock
+ * or random source. It changes the ledger, and leaves in `actions` what should happen outside. The
+ * caller saves the ledger before it carries any of them out. */
 #pragma once
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "metric/curve.h"
-#include "metric/reader.h"
+#include "metric/series.h"
 #include "policy/scaling.h"
 #include "policy/stopper.h"
 #include "source/source.h"
@@ -48,13 +47,18 @@ struct rank {
 struct task {
     struct task_record row;
     bool dirty;
-    struct curve curve; /* these three stand in for the row's encoded forms */
-    struct curve marks;
-    json_t *metrics;
+
+    /* See reports.h. */
+    bool is_open;
+    struct journal journal; /* once it is open, it has the row's bytes */
+    struct series series;   /* the reports that the rungs count */
+    bool has_words;
+    struct trial_words words;
 
     /* The current attempt. */
     struct metric_reader *readers[STREAM_COUNT];
     struct strlist masks; /* of the secrets that it has printed; never stored */
+    char *unread;         /* says what first stood for the metric but was no number; or NULL */
     int64_t unreceipted_bytes;
     int64_t most_crowded;    /* the most tasks that its worker has had meanwhile */
     int64_t cancel_grace_ms; /* as last sent on this connection; NEVER_MS if it was not */
@@ -225,7 +229,7 @@ struct ledger {
     struct gathering gathering;
     bool told_of_gpu_trouble;
     bool told_of_missing_step;
-    bool metric_is_logged; /* some task has given it to wandb.log */
+    bool told_of_unread;
 
     int64_t stop_grace_ms;
     int64_t backlog_cursor;   /* the pending tasks up to this id have been loaded */
@@ -323,6 +327,10 @@ int64_t ledger_parallel(const struct ledger *ledger);
 
 /* How many more tasks are to be made, or SOURCE_ENDLESS. For a queue, of the items known so far. */
 int64_t ledger_unmade(const struct ledger *ledger);
+
+/* A task outside any ledger. It takes the record's contents, and zeroes it. */
+struct task *task_new(struct task_record *row);
+void task_free(struct task *task);
 
 struct attempt_id task_attempt(const struct task *task);
 bool task_is_finished(const struct task *task);

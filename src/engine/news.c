@@ -13,6 +13,7 @@
 #include "engine/pool.h"
 #include "engine/ranks.h"
 #include "engine/replica.h"
+#include "engine/reports.h"
 #include "engine/sharing.h"
 #include "engine/usage.h"
 
@@ -126,6 +127,7 @@ static void on_commit(struct ledger *ledger, int64_t worker, const struct commit
     struct task *task = ledger_current(ledger, worker, notice->id);
     if (!task)
         return;
+    reports_open(ledger, task);
     commits_announce(task, notice, now_ms);
     appended_on_commit(ledger, task, notice);
     ledger_touch(ledger, task);

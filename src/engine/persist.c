@@ -11,6 +11,51 @@
 /* An agent is told that it may forget output once there is this much of it. */
 #define RECEIPT_BYTES (64 * KIB)
 
+/* A journal's newest bytes are rewritten with the task's row, until there are this many. */
+#define JOURNAL_PIECE_BYTES ((size_t)(8 * KIB))
+
+static bool add_journal_piece(void *out, void *record)
+{
+    const struct journal_record *piece = record;
+    buf_add(out, piece->data.data, piece->data.len);
+    return true;
+}
+
+int persist_load_journal(struct store *store, struct task_record *row, struct error *err)
+{
+    AUTO(buf_free) struct buf whole = { 0 };
+    if (row->journal_stored == 0)
+        return 0;
+    if (store_query(store, QUERY_JOURNAL, (struct query_args){ { row->id } }, add_journal_piece,
+                    &whole, err) < 0)
+        return -1;
+    buf_add(&whole, buf_str(&row->journal), row->journal.len);
+    struct buf rest = row->journal;
+    row->journal = whole;
+    whole = rest;
+    return 0;
+}
+
+/* Tasks come from the store without the stored pieces of their journals. This adds those, for the
+ * tasks from `first` on. */
+static int load_journals(struct ledger *ledger, size_t first, struct store *store,
+                         struct error *err)
+{
+    for (size_t i = first; i < ledger->task_count; i++)
+        if (persist_load_journal(store, &ledger->tasks[i]->row, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* For a query whose visitor adds tasks to the ledger. */
+static int load_tasks(struct ledger *ledger, struct store *store, enum query query, int64_t after,
+                      store_visit_fn *visit, void *context, struct error *err)
+{
+    size_t first = ledger->task_count;
+    int result = store_query(store, query, (struct query_args){ { after } }, visit, context, err);
+    return load_journals(ledger, first, store, err) < 0 ? -1 : result;
+}
+
 static bool load_worker(void *context, void *record)
 {
     ledger_add_worker(context, record);
@@ -39,7 +84,7 @@ int persist_load(struct ledger *ledger, struct store *store, struct error *err)
     struct event_record last = { 0 };
     if (store_get(store, QUERY_RUN, 0, &ledger->run, err) < 0 ||
         store_query(store, QUERY_WORKERS, none, load_worker, ledger, err) < 0 ||
-        store_query(store, QUERY_RUNNING, none, load_running_task, ledger, err) < 0 ||
+        load_tasks(ledger, store, QUERY_RUNNING, 0, load_running_task, ledger, err) < 0 ||
         store_query(store, QUERY_ITEMS_IN_PLAY, none, load_item, ledger, err) < 0 ||
         (store_get(store, QUERY_LAST_EVENT, 0, &last, err) < 0 && err->kind != ERR_NOT_FOUND))
         return -1;
@@ -64,7 +109,7 @@ static int load_prepare(struct ledger *ledger, struct store *store, struct error
         task->row.failures = task->row.interruptions = task->row.not_before_ms = 0;
         ledger_set_task_state(ledger, task, TASK_PENDING);
     }
-    return 0;
+    return persist_load_journal(store, &task->row, err);
 }
 
 struct refill {
@@ -105,8 +150,8 @@ int persist_refill(struct ledger *ledger, struct store *store, int64_t now_ms, s
     if (pending >= ledger->run.counts[TASK_PENDING] || ready >= enough)
         return 0;
     struct refill refill = { ledger, MAX(enough, READY_TASKS) };
-    struct query_args after = { { ledger->backlog_cursor } };
-    return store_query(store, QUERY_PENDING_AFTER, after, load_pending_task, &refill, err);
+    return load_tasks(ledger, store, QUERY_PENDING_AFTER, ledger->backlog_cursor, load_pending_task,
+                      &refill, err);
 }
 
 static bool load_holder(void *context, void *record)
@@ -120,14 +165,43 @@ static bool load_holder(void *context, void *record)
 
 int persist_load_holders(struct ledger *ledger, struct store *store, struct error *err)
 {
-    struct query_args after = { { ledger->backlog_cursor } };
-    return store_query(store, QUERY_PENDING_AFTER, after, load_holder, ledger, err);
+    return load_tasks(ledger, store, QUERY_PENDING_AFTER, ledger->backlog_cursor, load_holder,
+                      ledger, err);
 }
 
-static void put_task(struct store *store, struct task *task)
+static struct buf borrow_from(const struct buf *bytes, size_t start)
 {
-    reports_encode(task);
-    store_put_task(store, &task->row);
+    return bytes->len > start ? (struct buf){ bytes->data + start, .len = bytes->len - start }
+                              : (struct buf){ 0 };
+}
+
+static const struct buf *journal_of(const struct task *task)
+{
+    return task->is_open ? &task->journal.bytes : &task->row.journal;
+}
+
+/* How much of the journal is in pieces: before a save, as far as those still hold, and after it. */
+static size_t count_stored(const struct task *task, bool after_save)
+{
+    size_t stored = (size_t)task->row.journal_stored;
+    size_t len = journal_of(task)->len;
+    stored = task->is_open && task->journal.unchanged < stored ? 0 : stored;
+    return after_save && len >= stored + JOURNAL_PIECE_BYTES ? len : stored;
+}
+
+static void put_task(const struct ledger *ledger, struct store *store, struct task *task)
+{
+    reports_encode(ledger, task);
+    struct task_record row = task->row;
+    size_t stored = count_stored(task, false);
+    if (stored < (size_t)row.journal_stored)
+        store_delete_journal(store, row.id);
+    row.journal_stored = (int64_t)count_stored(task, true);
+    row.journal = borrow_from(journal_of(task), (size_t)row.journal_stored);
+    if ((size_t)row.journal_stored > stored)
+        store_put_journal(store, &(struct journal_record){ row.id, (int64_t)stored,
+                                                           borrow_from(journal_of(task), stored) });
+    store_put_task(store, &row);
     int64_t tail_from = task->row.log_bytes - LOG_TAIL_BYTES;
     if (tail_from > LOG_HEAD_BYTES)
         store_trim_log(store, task_attempt(task), LOG_HEAD_BYTES, tail_from);
@@ -140,7 +214,7 @@ static void put_changes(struct ledger *ledger, struct store *store)
         store_put_log(store, &ledger->logs[i]);
     for (size_t i = 0; i < ledger->task_count; i++)
         if (ledger->tasks[i]->dirty)
-            put_task(store, ledger->tasks[i]);
+            put_task(ledger, store, ledger->tasks[i]);
     for (size_t i = 0; i < ledger->custody.len; i++)
         if (ledger->custody.items[i].dirty)
             store_put_item(store, &ledger->custody.items[i].row);
@@ -166,6 +240,10 @@ static void mark_saved(struct ledger *ledger)
 {
     for (size_t i = ledger->task_count; i-- > 0;) {
         struct task *task = ledger->tasks[i];
+        if (task->dirty) {
+            task->row.journal_stored = (int64_t)count_stored(task, true);
+            task->journal.unchanged = task->journal.bytes.len;
+        }
         task->dirty = false;
         if (task->row.state == TASK_RUNNING && task->unreceipted_bytes >= RECEIPT_BYTES)
             acknowledge_output(ledger, task);
@@ -217,24 +295,21 @@ int persist_cancel_outdated(struct ledger *ledger, struct store *store, struct e
     while (ledger->task_count > 0)
         ledger_drop_task(ledger, ledger->task_count - 1);
     ledger->backlog_cursor = 0;
-    struct query_args all = { 0 };
-    if (store_query(store, QUERY_PENDING_AFTER, all, cancel_if_outdated, ledger, err) < 0)
+    if (load_tasks(ledger, store, QUERY_PENDING_AFTER, 0, cancel_if_outdated, ledger, err) < 0)
         return -1;
-    return store_query(store, QUERY_FAILED, all, cancel_if_outdated, ledger, err);
+    return load_tasks(ledger, store, QUERY_FAILED, 0, cancel_if_outdated, ledger, err);
 }
 
 static bool replay_trial(void *context, void *record)
 {
     const struct ledger *ledger = context;
     const struct spec *spec = ledger->rules.spec;
-    struct task task = { .row = *(const struct task_record *)record };
-    task.curve = curve_decode(&task.row.curve);
-    trials_tell(ledger, &task);
-    curve_free(&task.curve);
+    const struct task_record *row = record;
+    trials_replay(ledger, row);
 
     /* A plain grid's cursor stands for the tasks of its own revision, which come last. */
-    return task.row.revision < ledger->run.revision || spec->method != METHOD_GRID ||
-           spec->try_first || ledger->rules.stopper;
+    return row->revision < ledger->run.revision || spec->method != METHOD_GRID || spec->try_first ||
+           ledger->rules.stopper;
 }
 
 int persist_replay_trials(struct ledger *ledger, struct store *store, struct error *err)
@@ -263,6 +338,7 @@ int persist_retry_failed(struct ledger *ledger, struct store *store, struct erro
             0)
         return -1;
 
+    xstrset(&ledger->run.lines.rivals, NULL);
     struct run_record run = ledger->run;
     run.counts[TASK_PENDING] += run.counts[TASK_FAILED];
     run.counts[TASK_FAILED] = 0;

@@ -29,3 +29,7 @@ MUST_CHECK int persist_replay_trials(struct ledger *ledger, struct store *store,
 
 /* Makes every failed task pending again, with its retries restored. */
 MUST_CHECK int persist_retry_failed(struct ledger *ledger, struct store *store, struct error *err);
+
+/* Puts the stored pieces of its journal before the rest, in a row that a query has given. */
+MUST_CHECK int persist_load_journal(struct store *store, struct task_record *row,
+                                    struct error *err);

@@ -90,7 +90,7 @@ void replica_end(struct ledger *ledger, struct task *task, const struct ending *
 {
     struct worker *worker = ledger_worker(ledger, task->row.worker);
     AUTO(buf_free) struct buf reason = { 0 };
-    enum judgement judgement = verdict_judge(ledger->rules.spec, task, ending, &reason);
+    enum judgement judgement = verdict_judge(ledger, task, ending, &reason);
     bool was_ended = judgement == JUDGED_SET_ASIDE || judgement == JUDGED_INTERRUPTION;
     if (worker->working_ms && now_ms - worker->working_ms >= HEALTHY_MS)
         task->row.failures = 0;

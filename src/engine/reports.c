@@ -1,203 +1,282 @@
 #include "engine/reports.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
 #include "engine/commits.h"
+#include "engine/lines.h"
+#include "engine/recording.h"
 #include "engine/resume.h"
+#include "engine/scoring.h"
 #include "engine/secrets.h"
 #include "engine/trials.h"
+#include "metric/thinning.h"
+
+/* The choice of lines is told when it is settled, or sooner if that takes this long. */
+#define ANNOUNCE_AFTER_MS (10 * SECOND_MS)
 
 struct listener {
-    const struct ledger *ledger;
-    const struct spec_metric *metric;
+    struct ledger *ledger;
     struct task *task;
-    double peeked;
-    struct ledger *judge; /* NULL where the reports are no ground to stop the task early */
+    enum stream stream;
+    bool may_judge;
 };
 
-static void keep_latest(struct listener *listener, const struct metric_value *value, bool wanted)
+static bool is_scored(const struct ledger *ledger, const struct task *task)
 {
-    json_t *metrics = listener->task->metrics;
-    const struct strlist *masks = &listener->task->masks;
-    bool as_printed = masks->len == 0 || wanted || text_equal(value->name, listener->metric->step);
-    AUTO_FREE char *masked = as_printed ? NULL : secrets_metric_name(masks, value);
-    const char *name = as_printed ? value->name : masked;
-    if (!name)
-        return;
-    json_t *known = json_object_get(metrics, name);
-    if (json_is_real(known) && isfinite(value->value))
-        json_real_set(known, value->value);
-    else if (known || wanted || json_object_size(metrics) < REPORTS_MAX_NAMES)
-        json_object_set_new(metrics, name, json_finite(value->value));
+    return ledger->rules.spec->metric.name && task->row.id != PREPARE_TASK;
 }
 
-static void on_line(void *context, const struct metric_value *values, size_t count)
+static void note_last_report(struct task *task)
 {
-    struct listener *listener = context;
+    size_t len = task->series.curve.len;
+    task->row.last_report_row = len > 0 ? task->series.reports[len - 1].row : 0;
+}
+
+static void build_series(const struct ledger *ledger, struct task *task)
+{
+    if (!is_scored(ledger, task))
+        return;
+    struct metric_query query = lines_query(ledger, FOR_RUNGS);
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    series_build(&task->series, &task->journal, &choice, &query);
+    note_last_report(task);
+}
+
+void reports_open(const struct ledger *ledger, struct task *task)
+{
+    if (task->is_open)
+        return;
+    recording_open(ledger, task);
+    if (task->journal.kind_count > 0)
+        build_series(ledger, task);
+}
+
+void reports_refresh(struct ledger *ledger, struct task *task)
+{
+    recording_open(ledger, task);
+    build_series(ledger, task);
+    trials_start_afresh(ledger, task);
+    ledger_touch(ledger, task);
+}
+
+static void refresh_the_others(struct ledger *ledger, const struct task *task)
+{
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        struct task *other = ledger->tasks[i];
+        if (other != task && other->row.attempts > 0 && !task_is_finished(other))
+            reports_refresh(ledger, other);
+    }
+}
+
+/* Whether a kind is a batch's, a fold's or another's twin shows in its first few rows. */
+static bool may_change_the_choice(const struct ledger *ledger, const struct task *task,
+                                  size_t index)
+{
+    const struct journal_kind *kind = &task->journal.kinds[index];
+    return (kind->count & (kind->count - 1)) == 0 &&
+           naming_is_in(&kind->kind, ledger->rules.spec->metric.name);
+}
+
+/* True if other fields give the series now, which then has been built with all of the journal. */
+static bool reconsider(struct ledger *ledger, struct task *task, bool has_ended_well)
+{
+    if (lines_consider(ledger, task, has_ended_well))
+        refresh_the_others(ledger, task);
+    struct metric_query query = lines_query(ledger, FOR_RUNGS);
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    struct chosen_fields *known = &task->series.fields;
+    struct chosen_fields fields = { 0 };
+    choice_apply(&choice, &task->journal, &query, &fields);
+    bool differs = false;
+    for (size_t i = 0; i < fields.len; i++) {
+        bool is_new = !has_ended_well && task->journal.kinds[i].count == 1 &&
+                      task->journal.kinds[i].last_row == task->journal.end.number;
+        differs =
+            differs || (!is_new && fields.items[i] != (i < known->len ? known->items[i] : -1));
+    }
+    free(known->items);
+    *known = fields;
+    if (differs)
+        reports_refresh(ledger, task);
+    return differs;
+}
+
+static void on_report(const struct listener *listener, const struct journal_row *row)
+{
+    struct ledger *ledger = listener->ledger;
     struct task *task = listener->task;
-    bool reported = false;
+    if (task->row.last_report_row == 0)
+        commits_on_first_report(task, ledger->run.touched_ms);
+    note_last_report(task);
+    task->row.reported = true;
+    resume_on_report(ledger, task);
+    bool is_slow = ledger->run.touched_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
+    if (is_slow && task->series.curve.len > 1 && !ledger->run.lines.is_announced &&
+        !lines_are_doubtful(ledger, task))
+        lines_announce(ledger);
+    trials_on_report(ledger, task, row, listener->may_judge && !task->row.rewinding);
+}
+
+static void note_unread(struct ledger *ledger, struct task *task, const struct metric_line *line,
+                        enum stream stream)
+{
+    if (task->unread)
+        return;
+    struct buf text = { 0 };
+    buf_addc(&text, '"');
+    secrets_add_printable(&task->masks, line->unread, &text);
+    buf_addf(&text, "\" stands for %s but is no number", ledger->rules.spec->metric.name);
+    task->unread = buf_steal(&text);
+    if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) || ledger->told_of_unread)
+        return;
+    ledger->told_of_unread = true;
+    ledger_notice(ledger, ledger->run.touched_ms, "task %" PRId64 ": %s, so it is left out",
+                  task->row.id, task->unread);
+}
+
+static void on_line(void *context, const struct metric_line *line)
+{
+    const struct listener *listener = context;
+    struct ledger *ledger = listener->ledger;
+    struct task *task = listener->task;
+    struct journal_entry entry;
     if (task->row.pruning)
         return; /* Its result must not depend on how soon it obeys. */
-    for (size_t i = 0; i < count; i++) {
-        bool wanted = text_equal(values[i].name, listener->metric->name);
-        keep_latest(listener, &values[i], wanted);
-        if (wanted)
-            task->row.last_report = values[i].value;
-        if (text_equal(values[i].name, listener->metric->step) && isfinite(values[i].value))
-            task->row.last_step = values[i].value;
-        resume_note_epoch(task, &values[i]);
-        if (!listener->metric->step)
-            resume_note_value(task, &values[i]);
-        reported = reported || wanted;
+    if (span_len(line->unread) > 0)
+        note_unread(ledger, task, line, listener->stream);
+    if (!recording_add(ledger, task, listener->stream, line, &entry))
+        return;
+    resume_note_epoch(task, &entry.row);
+    if (is_scored(ledger, task)) {
+        bool is_taken =
+            may_change_the_choice(ledger, task, entry.row.kind) && reconsider(ledger, task, false);
+        if (is_taken ? task->row.last_report_row == entry.row.number
+                     : series_take(&task->series, &task->journal, &entry))
+            on_report(listener, &entry.row);
     }
-    if (!reported)
+    if (thinning_apply(&task->journal, entry.row.kind, ledger->rules.spec->metric.name))
+        build_series(ledger, task);
+}
+
+void reports_cut(struct ledger *ledger, struct task *task, int64_t row, int64_t attempt)
+{
+    struct task_record *own = &task->row;
+    recording_open(ledger, task);
+    if (task->journal.bytes.len == 0)
         return;
-    if (task->curve.len == 0)
-        commits_on_first_report(task, listener->ledger->run.touched_ms);
-    double step = resume_place_report(listener->metric, task);
-    curve_put(&task->curve, (struct point){ step, task->row.last_report },
-              listener->metric->maximize);
-    task->row.reported = true;
-    if (listener->judge && !resume_is_unsure(task))
-        trials_on_report(listener->judge, task);
+    journal_cut(&task->journal, row, row > 0 ? attempt : 0);
+    if (row == 0)
+        own->latest.row = own->previous.row = own->announced.row = own->fallback_attempt = 0;
+    reports_refresh(ledger, task);
+    reports_sum_up(ledger, task);
 }
 
-static void on_peek(void *context, const struct metric_value *values, size_t count)
+void reports_begin(struct ledger *ledger, struct task *task, const struct commit *start)
 {
-    struct listener *listener = context;
-    for (size_t i = 0; i < count; i++)
-        if (text_equal(values[i].name, listener->metric->name))
-            listener->peeked = values[i].value;
-}
-
-/* True once wandb.log has been given the metric. From then on what is printed does not count. */
-static bool has_logged(const struct spec *spec, const struct task *task)
-{
-    return !spec->metric.from_file && spec->metric.name &&
-           (task->row.logged || task->row.offsets[STREAM_METRIC_FILE] > 0);
-}
-
-/* A script that logs its metric often prints it too, or something else by the same name. */
-static void forget_the_printed(struct ledger *ledger, struct task *task)
-{
-    struct task_record *row = &task->row;
-    ledger->metric_is_logged = true;
-    if (!task->readers[STREAM_STDOUT] || row->pruning)
-        return;
-    metric_reader_free(STEAL(task->readers[STREAM_STDOUT]));
-    metric_reader_free(STEAL(task->readers[STREAM_STDERR]));
-    resume_forget(task);
-    row->last_step = row->printed_epoch = row->printed_step = NAN;
-}
-
-/* Makes the attempt's readers on first use, from their saved state if there is any. Those for the
- * streams that carry no metrics stay NULL. */
-static void open_readers(const struct ledger *ledger, struct task *task)
-{
-    if (task->readers[STREAM_STDOUT] || task->readers[STREAM_METRIC_FILE])
-        return;
-    const struct spec *spec = ledger->rules.spec;
-    struct codec saved = { .in = { task->row.readers.data, task->row.readers.len } };
-    for (enum stream stream = 0; stream < STREAM_COUNT; stream++) {
-        struct bytes state = { 0 };
-        codec_bytes(&saved, &state);
-        bool from_file = stream == STREAM_METRIC_FILE;
-        if (from_file ? !spec->metric.from_file && !spec->wandb
-                      : spec->metric.from_file || has_logged(spec, task))
-            continue;
-        bool has_rows = from_file && !spec->metric.file_is_log;
-        task->readers[stream] =
-            metric_reader_new(ledger->rules.metric, has_rows ? METRIC_FILE : METRIC_OUTPUT);
-        if (state.len > 0)
-            secrets_restore_reader(&task->masks, task->readers[stream], state);
-    }
-}
-
-void reports_begin(struct task *task, const struct commit *start)
-{
-    struct task_record *row = &task->row;
-    resume_begin(task, start);
-    row->reported = false;
-    row->last_report = curve_last(&task->curve).value;
-    row->last_step = NAN;
-    buf_free(&row->readers);
+    reports_open(ledger, task);
+    resume_begin(ledger, task, start);
+    task->row.reported = task->row.ended_well = false;
+    xstrset(&task->unread, NULL);
+    recording_drop_readers(task);
 }
 
 void reports_read(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data,
                   bool after_gap)
 {
-    open_readers(ledger, task);
-    if (has_logged(ledger->rules.spec, task))
-        forget_the_printed(ledger, task);
-    struct metric_reader *reader = task->readers[stream];
-    if (!reader)
-        return;
+    reports_open(ledger, task);
+    struct metric_reader *reader = recording_reader(ledger, task, stream);
+    struct listener listener = { ledger, task, stream, .may_judge = true };
     if (after_gap)
         metric_reader_skip(reader);
-    bool may_be_forgotten = ledger->metric_is_logged && stream != STREAM_METRIC_FILE;
-    struct listener listener = { ledger, &ledger->rules.spec->metric, task, NAN,
-                                 may_be_forgotten ? NULL : ledger };
     metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &listener });
+}
+
+void reports_sum_up(const struct ledger *ledger, struct task *task)
+{
+    AUTO(scoring_free)
+    struct scoring scoring =
+        is_scored(ledger, task) ? scoring_of_run(ledger) : (struct scoring){ 0 };
+    scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
+    curve_encode(&task->series.curve, &task->row.curve);
 }
 
 void reports_end(struct ledger *ledger, struct task *task, const struct ending *ending)
 {
-    bool whole = ending->outcome == OUTCOME_EXITED;
-    struct listener listener = { ledger, &ledger->rules.spec->metric, task, NAN, NULL };
-    open_readers(ledger, task);
-    for (int stream = 0; stream < STREAM_COUNT; stream++) {
-        if (task->readers[stream] && whole)
-            metric_reader_finish(task->readers[stream], (struct metric_sink){ on_line, &listener });
-        metric_reader_free(STEAL(task->readers[stream]));
+    struct task_record *row = &task->row;
+    bool is_whole = ending->outcome == OUTCOME_EXITED;
+    reports_open(ledger, task);
+    for (enum stream stream = 0; stream < STREAM_COUNT && is_whole; stream++) {
+        struct listener listener = { ledger, task, stream, .may_judge = false };
+        if (task->readers[stream] || row->readers.len > 0)
+            metric_reader_finish(recording_reader(ledger, task, stream),
+                                 (struct metric_sink){ on_line, &listener });
     }
-    buf_free(&task->row.readers);
+    recording_drop_readers(task);
+    row->ended_well = is_whole && ending->code == 0 && !row->pruning;
 
     /* One that ended before it got going may not have come to read its files yet. */
-    if (ending->started_over && (task->row.reported || (whole && ending->code == 0)))
-        resume_on_starting_over(task);
+    if (ending->started_over && (row->reported || row->ended_well)) {
+        journal_add_mark(&task->journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
+        reports_refresh(ledger, task);
+    }
+    if (row->ended_well && is_scored(ledger, task)) {
+        reconsider(ledger, task, true);
+        lines_announce(ledger);
+    }
+    if (row->ended_well && !ending->started_over)
+        resume_on_ending_well(ledger, task);
+    reports_sum_up(ledger, task);
 }
 
-double reports_value(const struct ledger *ledger, const struct task *task)
+struct peek {
+    const char *name;
+    double value;
+};
+
+static void on_peek(void *context, const struct metric_line *line)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
-    return metric->use_last ? task->row.last_report : curve_best(&task->curve, metric->maximize);
+    struct peek *peek = context;
+    for (size_t i = 0; i < line->count; i++)
+        if (text_equal(line->values[i].name, peek->name))
+            peek->value = line->values[i].value;
 }
 
 double reports_latest(const struct ledger *ledger, struct task *task)
 {
-    struct listener listener = { ledger, &ledger->rules.spec->metric, task, task->row.last_report,
-                                 NULL };
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    reports_open(ledger, task);
+    struct peek peek = { metric->name, curve_last(&task->series.curve).value };
+    for (int stream = 0; stream < STREAM_COUNT && !metric->from_file; stream++)
         if (task->readers[stream])
-            metric_reader_peek(task->readers[stream], (struct metric_sink){ on_peek, &listener });
-    return listener.peeked;
+            metric_reader_peek(task->readers[stream], (struct metric_sink){ on_peek, &peek });
+    return peek.value;
 }
 
-void reports_encode(struct task *task)
+double reports_step(const struct ledger *ledger, struct task *task)
 {
-    struct task_record *row = &task->row;
-    curve_encode(&task->curve, &row->curve);
-    curve_encode(&task->marks, &row->marks);
-    free(row->metrics);
-    row->metrics = json_format(task->metrics);
-    if (!task->readers[STREAM_STDOUT] && !task->readers[STREAM_METRIC_FILE])
-        return;
-    buf_set_len(&row->readers, 0);
-    for (int stream = 0; stream < STREAM_COUNT; stream++) {
-        AUTO(buf_free) struct buf state = { 0 };
-        if (task->readers[stream])
-            secrets_save_reader(&task->masks, task->readers[stream], &state);
-        codec_bytes(&(struct codec){ .out = &row->readers },
-                    &(struct bytes){ state.data, state.len });
-    }
+    reports_open(ledger, task);
+    const struct journal_cursor *end = &task->journal.end;
+    double step = NAN;
+    for (size_t stream = 0; stream < JOURNAL_STREAMS; stream++)
+        step = end->begun >> stream & 1 ? fmax(step, end->progress[stream].named) : step;
+    return step;
+}
+
+void reports_encode(const struct ledger *ledger, struct task *task)
+{
+    recording_save_readers(task);
+    if (task->is_open && ledger->rules.stopper)
+        stopper_save(ledger->rules.stopper, task->row.id, &task->row.rungs);
 }
 
 void reports_shelve(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->task_count; i++) {
-        reports_encode(ledger->tasks[i]);
+        struct task *task = ledger->tasks[i];
+        recording_save_readers(task);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
-            metric_reader_free(STEAL(ledger->tasks[i]->readers[stream]));
+            metric_reader_free(STEAL(task->readers[stream]));
     }
 }

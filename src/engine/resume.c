@@ -1,76 +1,60 @@
 #include "engine/resume.h"
 
+#include <inttypes.h>
 #include <math.h>
-#include <strings.h>
 
-/* An epoch and a step make one number, in which the epoch counts for more. */
-#define STEPS_PER_EPOCH 1e9
+#include "engine/commits.h"
+#include "engine/reports.h"
+#include "engine/trials.h"
+#include "metric/words.h"
 
-static void drop_after(struct task *task, double step)
-{
-    struct curve *marks = &task->marks;
-    curve_cut(&task->curve, step);
-    while (marks->len > 0 && !(curve_last(marks).value <= step))
-        marks->len--;
-}
+/* With no earlier commit, a skipped report is worth doing this much work again. */
+#define MOST_REDONE_MS (10 * MINUTE_MS)
 
-/* The step of the point that follows `step`, or `step` itself if there is none. */
-static double step_after(const struct curve *curve, double step)
-{
-    for (size_t i = 0; i < curve->len; i++)
-        if (!(curve->points[i].step <= step))
-            return curve->points[i].step;
-    return step;
-}
-
-void resume_begin(struct task *task, const struct commit *start)
+/* Falling back drops the reports that led to the latest commit, which may yet be returned to. */
+static void note_falling_back(struct ledger *ledger, struct task *task)
 {
     struct task_record *row = &task->row;
-    row->logged = row->logged || row->offsets[STREAM_METRIC_FILE] > 0;
-    if (!start->id && (!row->may_resume || row->falling_back)) {
-        drop_after(task, NAN);
-        json_object_clear(task->metrics);
+    if (row->falling_back && !row->fallback_attempt) {
+        row->fallback_attempt = row->attempts;
+    } else if (!row->falling_back && row->fallback_attempt) {
+        reports_cut(ledger, task, INT64_MAX, row->fallback_attempt);
+        row->fallback_attempt = 0;
     }
-    row->logged = row->logged && task->curve.len > 0;
-    row->resuming = task->curve.len > 0;
-    row->kept_step = row->resuming && start->id ? start->step : NAN;
-    if (row->saves_first && start->owes_report)
-        row->kept_step = step_after(&task->curve, row->kept_step);
-    row->printed_epoch = row->printed_step = NAN;
+}
+
+void resume_begin(struct ledger *ledger, struct task *task, const struct commit *start)
+{
+    struct task_record *row = &task->row;
+    struct journal_entry mark = {
+        ENTRY_RESTART,
+        .restart = { .attempt = row->attempts,
+                     .kept_row = start->row,
+                     .is_afresh = !start->id && (!row->may_resume || row->falling_back),
+                     .may_ignore = start->working_only,
+                     .owes_report = row->saves_first && start->owes_report },
+    };
+    note_falling_back(ledger, task);
+    if (mark.restart.is_afresh && !row->latest.id)
+        reports_cut(ledger, task, 0, 0);
+    if (task->journal.bytes.len > 0) {
+        mark = journal_add_mark(&task->journal, mark);
+        series_take(&task->series, &task->journal, &mark);
+    }
     struct epochs *epochs = &row->epochs;
     epochs->earliest = row->attempts > 1 ? fmin(epochs->earliest, epochs->first) : NAN;
     epochs->first = epochs->latest = NAN;
 }
 
-void resume_forget(struct task *task)
-{
-    struct task_record *row = &task->row;
-    drop_after(task, NAN);
-    buf_free(&row->latest_curve);
-    row->latest.step = row->previous.step = row->announced.step = row->kept_step = NAN;
-    row->resuming = false;
-}
-
-void resume_note_value(struct task *task, const struct metric_value *value)
-{
-    static const char *const steps[] = { "step", "global_step", "iter", "iteration" };
-    if (!isfinite(value->value))
-        return;
-    if (strcasecmp(value->name, "epoch") == 0)
-        task->row.printed_epoch = value->value;
-    for (size_t i = 0; i < ARRAY_LEN(steps); i++)
-        if (strcasecmp(value->name, steps[i]) == 0)
-            task->row.printed_step = value->value;
-}
-
-void resume_note_epoch(struct task *task, const struct metric_value *value)
+void resume_note_epoch(struct task *task, const struct journal_row *row)
 {
     struct epochs *epochs = &task->row.epochs;
-    if (strcasecmp(value->name, "epoch") != 0 || !isfinite(value->value))
+    double epoch = row->progress.epoch;
+    if (isnan(epoch) || task->journal.kinds[row->kind].kind.origin == FROM_FOUND_FILE)
         return;
-    task->row.epochs_go_back = task->row.epochs_go_back || value->value < epochs->latest;
-    epochs->first = isnan(epochs->first) ? value->value : epochs->first;
-    epochs->latest = value->value;
+    task->row.epochs_go_back = task->row.epochs_go_back || epoch < epochs->latest;
+    epochs->first = isnan(epochs->first) ? epoch : epochs->first;
+    epochs->latest = epoch;
 }
 
 bool resume_redid_all(const struct task *task)
@@ -80,94 +64,90 @@ bool resume_redid_all(const struct task *task)
            epochs->first <= epochs->earliest;
 }
 
-/* How far the script says that it is; NaN if it has not said. */
-static double printed_progress(const struct task_record *row)
+/* The epoch or step of a report; NaN if it has none. */
+static double counter_of(const struct series *series, size_t index)
 {
-    if (isnan(row->printed_epoch))
-        return row->printed_step;
-    return row->printed_epoch * STEPS_PER_EPOCH + fmax(row->printed_step, 0);
+    const struct script_progress *progress = &series->reports[index].progress;
+    return !isnan(progress->named)   ? progress->named
+           : !isnan(progress->epoch) ? progress->epoch
+                                     : progress->step;
 }
 
-/* Counters can start again within a run, as they do for each fold. So they never take away what a
- * commit holds, unless the script may well have ignored that. */
-static void resume_by_progress(struct task *task, double progress)
+/* How far apart the reports before this one are; NaN unless they are regular. */
+static double find_stride(const struct series *series, size_t index)
+{
+    if (index < 2)
+        return counter_of(series, 0) <= 1 ? 1 : counter_of(series, 0);
+    double stride = counter_of(series, index - 1) - counter_of(series, index - 2);
+    bool is_regular =
+        index < 3 || counter_of(series, index - 2) - counter_of(series, index - 3) == stride;
+    return is_regular && stride > 0 ? stride : NAN;
+}
+
+/* If no trial has shown whether epochs count from 0, a 1 may be the second. */
+static bool skipped_the_first(const struct run_record *run, const struct task *task)
+{
+    double counter = counter_of(&task->series, 0);
+    double first = isnan(run->first_counter) ? task->row.epochs.earliest : run->first_counter;
+    if (isnan(first))
+        return counter == 2 || (counter == 1 && !task->row.restored_working_only);
+    return counter == first + (first <= 1 ? 1 : first);
+}
+
+/* A script that reports only now and then would look the same the second time. */
+static void rewind_for(struct ledger *ledger, struct task *task, double counter)
 {
     struct task_record *row = &task->row;
-    const struct curve *marks = &task->marks;
-    size_t done = 0;
-    while (done < marks->len && marks->points[done].step < progress)
-        done++;
-    double kept = done < marks->len ? marks->points[done].value - 1 : curve_last(&task->curve).step;
-    if (done > 0 || !row->restored_working_only)
-        kept = fmax(kept, row->kept_step);
-    drop_after(task, kept);
-    row->kept_step = done > 0 ? NAN : curve_last(&task->curve).step;
-}
-
-static void drop_what_is_redone(const struct spec_metric *metric, struct task *task)
-{
-    struct task_record *row = &task->row;
-    double progress = printed_progress(row);
-    if (!isnan(row->last_step)) {
-        drop_after(task, nextafter(row->last_step, -INFINITY));
-        row->kept_step = NAN;
-    } else if (task->marks.len > 0 && !isnan(progress)) {
-        resume_by_progress(task, progress);
-    } else if (task->marks.len > 0 ||
-               (metric->step && json_object_get(task->metrics, metric->step))) {
-        return; /* This one comes before the script's loop, or after it. */
-    } else {
-        drop_after(task, row->kept_step);
-    }
-    row->resuming = false;
-}
-
-double resume_place_report(const struct spec_metric *metric, struct task *task)
-{
-    struct task_record *row = &task->row;
-    if (row->resuming)
-        drop_what_is_redone(metric, task);
-    if (!isnan(row->last_step))
-        return row->last_step;
-    double number = task->curve.len > 0 ? curve_last(&task->curve).step + 1 : 1;
-    double progress = printed_progress(row);
-    if (isfinite(progress) && !(progress <= curve_last(&task->marks).step))
-        curve_put(&task->marks, (struct point){ progress, number }, false);
-    return number;
-}
-
-double resume_reached_step(const struct task *task)
-{
-    return task->row.resuming ? task->row.kept_step : curve_last(&task->curve).step;
-}
-
-bool resume_is_unsure(const struct task *task)
-{
-    const struct task_record *row = &task->row;
-    return row->resuming || (row->restored_working_only && !isnan(row->kept_step));
-}
-
-static void renumber(struct commit *commit, double dropped)
-{
-    commit->step = commit->step > dropped ? commit->step - dropped : NAN;
-}
-
-void resume_on_starting_over(struct task *task)
-{
-    struct task_record *row = &task->row;
-    struct curve *curve = &task->curve;
-    double dropped = row->kept_step;
-    if (!row->reported)
-        resume_forget(task);
-    if (!row->reported || row->resuming || isnan(dropped))
+    if (!row->restored || ledger->rules.spec->chain ||
+        (row->has_rewound && row->rewound_at == counter))
         return;
-    size_t kept = 0;
-    for (size_t i = 0; i < curve->len; i++)
-        if (curve->points[i].step > dropped)
-            curve->points[kept++] =
-                (struct point){ curve->points[i].step - dropped, curve->points[i].value };
-    curve->len = kept;
-    curve_free(&task->marks);
-    renumber(&row->latest, dropped);
-    renumber(&row->previous, dropped);
+    row->has_rewound = true;
+    row->rewound_at = counter;
+    int64_t spent_ms = row->spent_ms + ledger->run.touched_ms - row->started_ms;
+    row->rewinding = commits_can_rewind(task) || spent_ms <= MOST_REDONE_MS;
+    if (!row->rewinding)
+        ledger_notice(ledger, ledger->run.touched_ms,
+                      "task %" PRId64
+                      " was interrupted between a save and its report, and no earlier "
+                      "save is left, so one report is missing",
+                      row->id);
+}
+
+void resume_on_report(struct ledger *ledger, struct task *task)
+{
+    const struct series *series = &task->series;
+    size_t index = series->curve.len - 1;
+    if (task->row.attempts == 1 && index == 0 && isnan(ledger->run.first_counter))
+        ledger->run.first_counter = counter_of(series, 0);
+    if (task->row.attempts == 1 || series->is_resuming || index != series->resumed_at)
+        return;
+    double counter = counter_of(series, index);
+    if (index == 0 ? task->row.given_unreported && skipped_the_first(&ledger->run, task)
+                   : counter - counter_of(series, index - 1) == 2 * find_stride(series, index))
+        rewind_for(ledger, task, counter);
+}
+
+/* The last report's counter in a whole trial, as far as that is known. */
+static double find_end(const struct run_record *run, const struct series *series)
+{
+    const struct script_progress *last = &series->reports[series->curve.len - 1].progress;
+    double first = series->reports[0].progress.epoch;
+    bool counts_epochs = counter_of(series, series->curve.len - 1) == last->epoch;
+    return counts_epochs && first <= 1 && !isnan(last->epoch_total) ? first + last->epoch_total - 1
+                                                                    : run->last_counter;
+}
+
+void resume_on_ending_well(struct ledger *ledger, struct task *task)
+{
+    const struct series *series = &task->series;
+    size_t len = series->curve.len;
+    double last = len > 0 ? counter_of(series, len - 1) : NAN;
+    if (task->row.attempts == 1)
+        ledger->run.last_counter = fmax(ledger->run.last_counter, last);
+    if (task->row.reported || !task->row.given_unreported)
+        return;
+    double end = len > 0 ? find_end(&ledger->run, series) : NAN;
+    bool may_lack_one = last < end || (!isnan(last) && isnan(end) && commits_can_rewind(task));
+    if (len == 0 ? ledger->run.lines.is_settled : may_lack_one)
+        rewind_for(ledger, task, len > 0 ? -last - 1 : -1);
 }

@@ -28,7 +28,7 @@ static bool may_make_task(const struct ledger *ledger)
         waiting += ledger_is_eligible(ledger, ledger->tasks[i]);
     return !ledger_needs_prepare(ledger) && waiting == ledger->run.counts[TASK_PENDING] &&
            waiting < MAX_WAITING_TASKS && ledger_unmade(ledger) > 0 && !probation_holds(ledger) &&
-           !chain_holds_back(ledger, NULL);
+           !ledger->run.lines.rivals && !chain_holds_back(ledger, NULL);
 }
 
 /* Tasks on the workers that `autoscale` has let go. Those that stay must not idle for them. */
@@ -137,6 +137,8 @@ static int64_t grace_of(const struct ledger *ledger, const struct task *task)
 {
     if (ledger_is_halting(ledger))
         return ledger->stop_grace_ms;
+    if (task->row.rewinding)
+        return 0;
     const struct worker *host =
         ledger->rules.spec->kind == SPEC_SERVICE ? ledger_worker(ledger, task->row.worker) : NULL;
     return task->row.pruning || (host && host->row.state == WORKER_DRAINING) ? STOP_GRACE_MS
@@ -215,6 +217,21 @@ static void halt_if_hopeless(struct ledger *ledger)
     ledger_halt(ledger, RUN_FAILED, reason, STOP_GRACE_MS);
 }
 
+static char *explain_rivals(const struct ledger *ledger)
+{
+    return xasprintf("%s is on several kinds of line, and it is not clear which is meant",
+                     ledger->rules.spec->metric.name);
+}
+
+/* The tasks that are running go on to their end, since any choice of lines can score them. */
+static void halt_if_ambiguous(struct ledger *ledger)
+{
+    if (!ledger->run.lines.rivals || ledger->run.counts[TASK_RUNNING] > 0)
+        return;
+    AUTO_FREE char *reason = explain_rivals(ledger);
+    ledger_halt(ledger, RUN_FAILED, reason, STOP_GRACE_MS);
+}
+
 /* How many tasks could run at once now. */
 static int64_t count_demand(const struct ledger *ledger)
 {
@@ -222,6 +239,8 @@ static int64_t count_demand(const struct ledger *ledger)
         return 0;
     if (ledger_needs_prepare(ledger))
         return 1;
+    if (ledger->run.lines.rivals)
+        return ledger->run.counts[TASK_RUNNING];
     int64_t parallel = ledger_parallel(ledger);
     int64_t unmade = probation_holds(ledger) ? 0 : MIN(ledger_unmade(ledger), parallel);
     return MIN(count_open(ledger) - count_stragglers(ledger) + unmade, parallel);
@@ -250,7 +269,7 @@ static void finish(struct ledger *ledger)
         run->state = run->halt_as;
     } else {
         free(run->reason);
-        run->reason = explain_failure(run);
+        run->reason = run->lines.rivals ? explain_rivals(ledger) : explain_failure(run);
         run->state = run->reason ? RUN_FAILED : RUN_SUCCEEDED;
     }
     if (!run->rollout_failure)
@@ -283,10 +302,12 @@ static int64_t run_tasks(struct ledger *ledger, int64_t now_ms)
     if (ledger_reached_target(ledger))
         cancel_pending_tasks(ledger);
     chain_halt_if_broken(ledger);
+    halt_if_ambiguous(ledger);
     halt_if_hopeless(ledger);
     pool_enlarge(ledger, now_ms);
     cancel_running_tasks(ledger);
-    int64_t retry_ms = ledger_is_halting(ledger) ? NEVER_MS : assign_tasks(ledger, now_ms);
+    bool starts_none = ledger_is_halting(ledger) || ledger->run.lines.rivals;
+    int64_t retry_ms = starts_none ? NEVER_MS : assign_tasks(ledger, now_ms);
     int64_t gangs_ms = direct_gangs(ledger, now_ms);
 
     int64_t demand = count_demand(ledger);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "engine/lines.h"
+
 static bool source_heeds(const struct ledger *ledger)
 {
     return ledger->rules.spec->kind == SPEC_SWEEP && source_needs_trials(ledger->rules.source);
@@ -31,32 +33,59 @@ static enum trial_state trial_state_of(const struct task_record *row)
     return TRIAL_OPEN;
 }
 
-void trials_tell(const struct ledger *ledger, const struct task *task)
+static void tell(const struct ledger *ledger, const struct task_record *row)
 {
-    const struct task_record *row = &task->row;
-    if (row->id == PREPARE_TASK)
-        return;
-    bool same_metric = row->attempt_revision >= ledger->run.metric_revision;
-    if (ledger->rules.stopper && same_metric)
-        stopper_tell(ledger->rules.stopper, row->id, &task->curve);
+    if (ledger->rules.stopper && row->state == TASK_SUCCEEDED)
+        stopper_finish(ledger->rules.stopper, row->id);
     if (!source_heeds(ledger))
         return;
+    bool has_ended = row->state != TASK_PENDING && row->state != TASK_RUNNING;
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
+    AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
     struct trial trial = {
         .id = row->id,
         .params = params,
         .state = trial_state_of(row),
         .value = row->value,
-        .curve = task_is_finished(task) && same_metric ? &task->curve : NULL,
+        .curve = has_ended ? &curve : NULL,
         .inherited = row->revision < ledger->run.revision,
     };
     source_tell(ledger->rules.source, &trial);
 }
 
-static void tell_of_missing_step(struct ledger *ledger, const struct task *task)
+void trials_tell(const struct ledger *ledger, const struct task *task)
+{
+    if (task->row.id != PREPARE_TASK)
+        tell(ledger, &task->row);
+}
+
+/* Format 1 kept only the curve. */
+void trials_replay(const struct ledger *ledger, const struct task_record *row)
+{
+    struct stopper *stopper = ledger->rules.stopper;
+    if (stopper && row->rungs.len > 0) {
+        stopper_restore(stopper, row->id, &row->rungs);
+    } else if (stopper) {
+        AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
+        stopper_tell(stopper, row->id, &curve, false);
+    }
+    tell(ledger, row);
+}
+
+void trials_start_afresh(const struct ledger *ledger, struct task *task)
+{
+    buf_free(&task->row.rungs);
+    if (!ledger->rules.stopper || task->row.id == PREPARE_TASK)
+        return;
+    stopper_tell(ledger->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
+    stopper_tell(ledger->rules.stopper, task->row.id, &task->series.curve, false);
+}
+
+static void tell_of_missing_step(struct ledger *ledger, const struct task *task,
+                                 const struct journal_row *row)
 {
     const struct spec_metric *metric = &ledger->rules.spec->metric;
-    if (!metric->step || !isnan(task->row.last_step) || task->curve.len < 2 ||
+    if (!metric->step || !isnan(row->progress.named) || task->series.curve.len < 2 ||
         ledger->told_of_missing_step)
         return;
     ledger->told_of_missing_step = true;
@@ -65,13 +94,33 @@ static void tell_of_missing_step(struct ledger *ledger, const struct task *task)
                   metric->name, metric->step);
 }
 
-void trials_on_report(struct ledger *ledger, struct task *task)
+/* As in "Epoch 10/10", "Epoch 9/10" where the first was 0, and "step 500/500". */
+static bool says_it_is_the_last(const struct task *task, const struct journal_row *row)
+{
+    const struct series *series = &task->series;
+    const struct script_progress *progress = &row->progress;
+    size_t len = series->curve.len;
+    double position = journal_value_of_form(&task->journal, row, VALUE_POSITION);
+    if (isnan(progress->epoch))
+        return position == progress->step && position == task->journal.kinds[row->kind].kind.total;
+    bool starts_epoch = len < 2 || series->reports[len - 2].progress.epoch != progress->epoch;
+    return starts_epoch &&
+           progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
+}
+
+void trials_on_report(struct ledger *ledger, struct task *task, const struct journal_row *row,
+                      bool may_judge)
 {
     AUTO(buf_free) struct buf reason = { 0 };
-    if (!ledger->rules.stopper || task->row.id == PREPARE_TASK)
+    struct stopper *stopper = ledger->rules.stopper;
+    const struct series *series = &task->series;
+    if (!stopper)
         return;
-    tell_of_missing_step(ledger, task);
-    if (!stopper_judge(ledger->rules.stopper, task->row.id, &task->curve, &reason))
+    stopper_tell(stopper, task->row.id, &series->curve, series->is_thinned);
+    if (!may_judge || series_is_unsure(series) || lines_are_doubtful(ledger, task))
+        return;
+    tell_of_missing_step(ledger, task, row);
+    if (says_it_is_the_last(task, row) || !stopper_judge(stopper, task->row.id, &reason))
         return;
     task->row.pruning = true;
     xstrset(&task->row.reason, buf_str(&reason));

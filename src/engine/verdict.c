@@ -9,32 +9,10 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "engine/capture.h"
+#include "engine/lines.h"
+#include "engine/scoring.h"
 
 #define DISK_FULL "the disk is full: "
-
-static void explain_missing_metric(const struct spec_metric *metric, const struct task *task,
-                                   struct buf *reason)
-{
-    buf_addf(reason, "the metric %s never appeared", metric->name);
-    struct suggestion suggestion = { .typed = metric->name };
-    const char *separator = "; these did: ";
-    const char *name;
-    json_t *value;
-    json_object_foreach (task->metrics, name, value) {
-        buf_addf(reason, "%s%s", separator, name);
-        suggestion_offer(&suggestion, name);
-        separator = ", ";
-    }
-    if (suggestion.best)
-        buf_addf(reason, " (did you mean %s?)", suggestion.best);
-    else if (json_object_size(task->metrics) > 0)
-        return;
-    else if (metric->from_file)
-        buf_adds(reason, ", nor any other; check the path in metric.file");
-    else
-        buf_addf(reason, ", nor any other; print a line such as %s=0.5, or set metric.pattern",
-                 metric->name);
-}
 
 /* A script that removes its partial file leaves no full disk to be seen. One that says so again
  * right after a resume is charged, or it could hold up its sweep for good. */
@@ -46,13 +24,18 @@ static bool complains_of_a_full_disk(const struct task *task)
     return capture_has_said(&task->row.last_words, complaints, ARRAY_LEN(complaints));
 }
 
-static enum judgement judge_exit(const struct spec *spec, const struct task *task,
+static enum judgement judge_exit(const struct ledger *ledger, const struct task *task,
                                  const struct ending *ending, struct buf *reason)
 {
+    const struct spec *spec = ledger->rules.spec;
     bool scored = spec->metric.name && task->row.id != PREPARE_TASK;
-    if (scored && task->curve.len > 0 && !isfinite(task->row.last_report)) {
+    if (task->row.ended_well && lines_are_ambiguous(ledger, task)) {
+        buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
+        return JUDGED_UNSCORED;
+    }
+    if (scored && task->row.assessment.reports > 0 && !isfinite(task->row.assessment.last_value)) {
         buf_addf(reason, "its last %s was ", spec->metric.name);
-        number_add_real(reason, task->row.last_report);
+        number_add_real(reason, task->row.assessment.last_value);
         /* That is a verdict on a setting. Where none is tried, or in a batch, items are undone. */
         return task->row.item_count > (spec->space.len > 0) ? JUDGED_FINAL : JUDGED_DIVERGED;
     }
@@ -78,8 +61,8 @@ static enum judgement judge_exit(const struct spec *spec, const struct task *tas
         capture_add_last_words(task, reason);
     } else if (spec->kind == SPEC_SERVICE) {
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
-    } else if (scored && task->curve.len == 0) {
-        explain_missing_metric(&spec->metric, task, reason);
+    } else if (scored && task->row.assessment.reports == 0) {
+        scoring_explain_lack(ledger, task, reason);
         capture_add_hints(task, reason);
         return JUDGED_UNSCORED;
     } else {
@@ -103,11 +86,12 @@ static void explain_lack_of_memory(const struct spec_resources *resources, int64
              2 * (limit / MIB) / resources->sharers);
 }
 
-enum judgement verdict_judge(const struct spec *spec, const struct task *task,
+enum judgement verdict_judge(const struct ledger *ledger, const struct task *task,
                              const struct ending *ending, struct buf *reason)
 {
+    const struct spec *spec = ledger->rules.spec;
     bool pruning = task->row.pruning && ending->outcome != OUTCOME_BAD_FOLDER;
-    if (pruning && isfinite(task->row.last_report)) {
+    if (pruning && isfinite(task->row.assessment.last_value)) {
         buf_adds(reason, task->row.reason);
         return JUDGED_PRUNED;
     }
@@ -147,5 +131,5 @@ enum judgement verdict_judge(const struct spec *spec, const struct task *task,
         buf_addf(reason, "interrupted: %s", ending->detail);
         return JUDGED_INTERRUPTION;
     }
-    return judge_exit(spec, task, ending, reason);
+    return judge_exit(ledger, task, ending, reason);
 }

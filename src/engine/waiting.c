@@ -123,6 +123,8 @@ bool waiting_explain(const struct ledger *ledger, int64_t now_ms, struct buf *ou
     } else if (ledger_needs_prepare(ledger)) {
         buf_adds(out, ledger->rules.spec->has_prepare ? "the tasks start when prepare has finished"
                                                       : "the items are being listed");
+    } else if (ledger->run.lines.rivals) {
+        buf_adds(out, "it is not clear which lines give the metric, so no more tasks start");
     } else if (probation_holds(ledger) && ledger_unmade(ledger) > 0) {
         buf_adds(out, "the first tasks have all failed, so no more start until one succeeds");
     } else if (!explain_crowding(ledger, out) && running >= ledger_parallel(ledger) &&

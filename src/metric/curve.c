@@ -1,7 +1,6 @@
 #include "metric/curve.h"
 
 #include <math.h>
-#include <string.h>
 
 bool value_is_better(double value, double other, bool maximize)
 {
@@ -10,38 +9,42 @@ bool value_is_better(double value, double other, bool maximize)
     return maximize ? value > other : value < other;
 }
 
-/* The last point is left out of the pairs, since a later report may yet replace it. */
-static void thin(struct curve *curve, bool maximize)
+static size_t count_not_finite(const struct curve *curve)
 {
-    struct point *points = curve->points;
-    size_t kept = 0;
-    size_t i = 0;
-    for (; i + 2 < curve->len; i += 2)
-        points[kept++] =
-            points[i + value_is_better(points[i + 1].value, points[i].value, maximize)];
-    for (; i < curve->len; i++)
-        points[kept++] = points[i];
-    curve->len = kept;
+    size_t count = 0;
+    for (size_t i = 0; i < curve->len; i++)
+        count += !isfinite(curve->points[i].value);
+    return count;
 }
 
-void curve_put(struct curve *curve, struct point point, bool maximize)
+/* Marks the least and the greatest of these points, and the first that is not finite. */
+static void select_extremes(const struct point *points, size_t len, bool *stays)
 {
-    if (curve->len >= CURVE_MAX_POINTS)
-        thin(curve, maximize);
-    size_t at = curve->len;
-    while (at > 0 && curve->points[at - 1].step >= point.step)
-        at--;
-    if (at == curve->len || curve->points[at].step != point.step) {
-        PUSH(curve->points, curve->len, point);
-        memmove(&curve->points[at + 1], &curve->points[at], (curve->len - 1 - at) * sizeof(point));
+    size_t least = 0;
+    size_t greatest = 0;
+    bool has_odd = false;
+    for (size_t i = 0; i < len; i++) {
+        least = value_is_better(points[i].value, points[least].value, false) ? i : least;
+        greatest = value_is_better(points[i].value, points[greatest].value, true) ? i : greatest;
+        stays[i] |= !has_odd && !isfinite(points[i].value);
+        has_odd |= !isfinite(points[i].value);
     }
-    curve->points[at] = point;
+    stays[least] = stays[greatest] = true;
 }
 
-void curve_cut(struct curve *curve, double step)
+bool *curve_select(const struct curve *curve, size_t most)
 {
-    while (curve->len > 0 && (isnan(step) || curve->points[curve->len - 1].step > step))
-        curve->len--;
+    size_t len = curve->len;
+    size_t stretches = len <= most ? len : MAX(most / 2, 1);
+    bool keeps_all_odd = count_not_finite(curve) <= most;
+    bool *stays = xcalloc(len, sizeof(*stays));
+    for (size_t i = 0; i < len; i++)
+        stays[i] = i == 0 || i + 1 == len || (keeps_all_odd && !isfinite(curve->points[i].value));
+    for (size_t i = 0; i < stretches; i++) {
+        size_t start = i * len / stretches;
+        select_extremes(curve->points + start, (i + 1) * len / stretches - start, stays + start);
+    }
+    return stays;
 }
 
 double curve_best(const struct curve *curve, bool maximize)
@@ -66,9 +69,11 @@ static void code_point(struct codec *codec, struct point *point)
 
 void curve_encode(const struct curve *curve, struct buf *out)
 {
+    AUTO_FREE bool *stays = curve_select(curve, CURVE_STORED_POINTS);
     buf_set_len(out, 0);
     for (size_t i = 0; i < curve->len; i++)
-        code_point(&(struct codec){ .out = out }, &curve->points[i]);
+        if (stays[i])
+            code_point(&(struct codec){ .out = out }, &curve->points[i]);
 }
 
 struct curve curve_decode(const struct buf *bytes)

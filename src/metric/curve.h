@@ -3,8 +3,7 @@
 
 #include "wire/codec.h"
 
-/* A longer curve is thinned by half. Its best and its last point always stay. */
-#define CURVE_MAX_POINTS 2048
+#define CURVE_STORED_POINTS 2048
 
 struct point {
     double step;
@@ -20,11 +19,10 @@ struct curve {
 /* False for a `value` that is not finite, and otherwise true if `other` is not. */
 bool value_is_better(double value, double other, bool maximize);
 
-/* Replaces any point at the same step, which must be finite. */
-void curve_put(struct curve *curve, struct point point, bool maximize);
-
-/* Drops the points after `step`: all of them, if that is NaN. */
-void curve_cut(struct curve *curve, double step);
+/* Thins it evenly to about `most` points: returns for each whether it stays, in a new array. The
+ * first and the last stay, the least and the greatest of each stretch, and those that are not
+ * finite, unless there are over `most` of them. */
+NEVER_NULL bool *curve_select(const struct curve *curve, size_t most);
 
 /* NaN if there is no finite value. */
 double curve_best(const struct curve *curve, bool maximize);
@@ -32,8 +30,9 @@ double curve_best(const struct curve *curve, bool maximize);
 /* A point of NaNs for an empty curve. */
 struct point curve_last(const struct curve *curve);
 
-/* Replaces the contents of `out`. */
+/* Replaces the contents of `out`, with about CURVE_STORED_POINTS at most. */
 void curve_encode(const struct curve *curve, struct buf *out);
 struct curve curve_decode(const struct buf *bytes);
 
 void curve_free(struct curve *curve);
+DEFINE_AUTO_STRUCT(struct curve, curve_free)

@@ -106,7 +106,8 @@ static void skip_value(struct span *text)
     }
 }
 
-static void scan_number(struct span *text, const struct key_path *path, struct findings *findings)
+static void scan_number(const char *member, struct span *text, const struct key_path *path,
+                        struct findings *findings)
 {
     /* In a dict a comma always ends the number, even before a digit. */
     struct span value = { .at = text->at };
@@ -115,8 +116,12 @@ static void scan_number(struct span *text, const struct key_path *path, struct f
 
     /* A number with nothing after it may have been cut short. */
     double number;
-    if (ends_member(*text) && path->len <= sizeof path->text && numeral_parse(value, &number))
+    if (!ends_member(*text) || path->len > sizeof path->text || !numeral_parse(value, &number))
+        return;
+    struct metric_value *added =
         findings_add(findings, (struct span){ path->text, path->text + path->len }, number);
+    if (added)
+        added->text = (struct span){ member, text->at };
 }
 
 static bool scan_members(struct span *text, struct key_path *path, int depth,
@@ -126,6 +131,7 @@ static bool scan_members(struct span *text, struct key_path *path, int depth,
     do {
         struct span key;
         span_skip(text, is_blank);
+        const char *member = text->at;
         if (!take_key(text, &key))
             break;
         span_skip(text, is_blank);
@@ -136,7 +142,7 @@ static bool scan_members(struct span *text, struct key_path *path, int depth,
         path->len = parent_len;
         path_add_key(path, key);
         if (depth == DEEPEST_DICT || !span_take(text, '{'))
-            scan_number(text, path, findings);
+            scan_number(member, text, path, findings);
         else if (!scan_members(text, path, depth + 1, findings))
             return false;
         span_skip(text, is_blank);

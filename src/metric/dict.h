@@ -1,8 +1,8 @@
 /* JSON objects and printed Python dicts, which differ too little to need two parsers. */
 #pragma once
 
+#include "base/span.h"
 #include "metric/findings.h"
-#include "metric/span.h"
 
 /* True if `text` starts with a brace and a quoted key. */
 bool dict_starts(struct span text);

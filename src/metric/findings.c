@@ -5,6 +5,7 @@
 void findings_init(struct findings *findings, struct wanted wanted)
 {
     findings->wanted = wanted;
+    findings->unread = span_of("");
     findings->count = 0;
 }
 
@@ -35,16 +36,23 @@ static bool make_room(struct findings *findings, struct span name)
     return true;
 }
 
-void findings_add(struct findings *findings, struct span name, double value)
+struct metric_value *findings_add(struct findings *findings, struct span name, double value)
 {
     if (!is_fit_name(name))
-        return;
+        return NULL;
     if (findings->count == METRIC_MAX_PER_LINE && !make_room(findings, name))
-        return;
+        return NULL;
     char *copy = findings->names[findings->count];
     memcpy(copy, name.at, span_len(name));
     copy[span_len(name)] = '\0';
-    findings->values[findings->count++] = (struct metric_value){ .name = copy, .value = value };
+    findings->values[findings->count] = (struct metric_value){ .name = copy, .value = value };
+    return &findings->values[findings->count++];
+}
+
+void findings_add_unread(struct findings *findings, struct span name, struct span text)
+{
+    if (span_equals(name, findings->wanted.metric))
+        findings->unread = text;
 }
 
 void findings_remove(struct findings *findings, size_t index)
@@ -52,6 +60,7 @@ void findings_remove(struct findings *findings, size_t index)
     findings->count--;
     for (size_t i = index; i < findings->count; i++) {
         memcpy(findings->names[i], findings->names[i + 1], strlen(findings->names[i + 1]) + 1);
-        findings->values[i].value = findings->values[i + 1].value;
+        findings->values[i] = findings->values[i + 1];
+        findings->values[i].name = findings->names[i];
     }
 }

@@ -6,6 +6,7 @@
 #define LONGEST_NUMERAL 400
 /* Enough for a tensor's device, type and gradient function. */
 #define LONGEST_WRAPPER_TAIL 200
+#define DEEPEST_LIST 8
 
 static bool take_sign(struct span *text)
 {
@@ -70,9 +71,25 @@ static bool ends_token(struct span rest)
     }
 }
 
+/* Consumes the rest of 97/100 or of 0.21+0.01, if there is one. */
+static void take_second_part(struct span *text, struct numeral *out)
+{
+    struct span rest = *text;
+    struct numeral second;
+    if (!span_take(&rest, out->integer ? '/' : '+') || !is_digit(span_peek(rest, 0)) ||
+        !take_literal(&rest, &second) || (out->integer && (!second.integer || second.value == 0)))
+        return;
+    if (out->integer)
+        *out = (struct numeral){ .value = out->value / second.value };
+    *text = rest;
+}
+
 static bool take_bare(struct span *text, struct numeral *out)
 {
-    if (!take_literal(text, out) || !ends_token(*text))
+    if (!take_literal(text, out))
+        return false;
+    take_second_part(text, out);
+    if (!ends_token(*text))
         return false;
     span_take(text, '%');
     return true;
@@ -82,6 +99,26 @@ static bool take_quoted(struct span *text, struct numeral *out)
 {
     char quote = *text->at++;
     return take_bare(text, out) && span_take(text, quote);
+}
+
+static bool take_listed(struct span *text, struct numeral *out)
+{
+    size_t brackets = 0;
+    while (brackets < DEEPEST_LIST && span_take(text, '['))
+        brackets++;
+    span_skip(text, is_blank);
+    if (!(is_quote(span_peek(*text, 0)) ? take_quoted(text, out) : take_bare(text, out)))
+        return false;
+    while (brackets > 0 && span_take(text, ']'))
+        brackets--;
+    return brackets == 0;
+}
+
+/* [3/10] is how far something has got. */
+static bool take_list_of_one(struct span *text, struct numeral *out)
+{
+    const char *start = text->at;
+    return take_listed(text, out) && !memchr(start, '/', (size_t)(text->at - start));
 }
 
 /* Consumes a name such as np.float64 or tensor, and its opening parenthesis. */
@@ -123,16 +160,7 @@ static bool take_wrapper_tail(struct span *text)
 
 static bool take_wrapped(struct span *text, struct numeral *out)
 {
-    if (!take_wrapper_name(text))
-        return false;
-    size_t brackets = 0;
-    while (span_take(text, '['))
-        brackets++;
-    if (!(is_quote(span_peek(*text, 0)) ? take_quoted(text, out) : take_bare(text, out)))
-        return false;
-    while (brackets > 0 && span_take(text, ']'))
-        brackets--;
-    return brackets == 0 && take_wrapper_tail(text);
+    return take_wrapper_name(text) && take_listed(text, out) && take_wrapper_tail(text);
 }
 
 /* Runs `take`, and consumes nothing unless it succeeds. */
@@ -153,18 +181,27 @@ bool numeral_take(struct span *text, struct numeral *out)
     char first = span_peek(*text, 0);
     if (is_quote(first))
         return attempt(take_quoted, text, out);
+    if (first == '[')
+        return attempt(take_list_of_one, text, out);
     return attempt(take_bare, text, out) || (is_alpha(first) && attempt(take_wrapped, text, out));
 }
 
 static bool take_count(struct span *text, struct numeral *out)
 {
-    if (span_take(text, '['))
+    if (span_take(text, '[') || span_take(text, '(') || span_take(text, '#'))
         span_skip(text, is_blank);
     if (!take_literal(text, out) || !out->integer)
         return false;
-    if (span_take(text, '/'))
-        span_skip(text, is_digit);
-    return ends_token(*text);
+    struct span rest = *text;
+    struct numeral total;
+    span_skip(&rest, is_blank);
+    bool has_sign = span_take(&rest, '/') || span_take_text(&rest, "of ");
+    span_skip(&rest, is_blank);
+    if (has_sign && take_literal(&rest, &total) && total.integer) {
+        out->total = total.value;
+        *text = rest;
+    }
+    return ends_token(*text) || span_peek(*text, 0) == ',';
 }
 
 bool numeral_take_count(struct span *text, struct numeral *out)

@@ -3,18 +3,20 @@
 
 #include <stdbool.h>
 
-#include "metric/span.h"
+#include "base/span.h"
 
 struct numeral {
     double value;
     bool integer; /* written with digits alone */
+    double total; /* of a counter that has one; or else 0 */
 };
 
-/* Consumes a number that is a whole token: bare (-7.5e-05, 91.2%, nan), in quotes, or in a wrapper
- * such as tensor(...). False, with `text` unchanged, if none starts it. */
+/* Consumes a number that is a whole token: bare (-7.5e-05, 91.2%, nan), in quotes, as a list of
+ * one, or in a wrapper such as tensor(...). 97/100 is 0.97, and 0.21+0.01 is a mean of 0.21. False,
+ * with `text` unchanged, if none starts it. */
 MUST_CHECK bool numeral_take(struct span *text, struct numeral *out);
 
-/* numeral_take() for a counter, which may also be written 3/10 or [3/10]. */
+/* numeral_take() for a counter, which may also be written 3/10, [3/10] or 3 of 10. */
 MUST_CHECK bool numeral_take_count(struct span *text, struct numeral *out);
 
 /* True if `text` is one number and nothing else but blanks. */

@@ -4,11 +4,14 @@
 
 #include <limits.h>
 
-#include "base/text.h"
 #include "metric/dict.h"
+#include "metric/label.h"
 #include "metric/numeral.h"
+#include "metric/passes.h"
+#include "metric/words.h"
 
 enum gap {
+    GAP_NONE,        /* Epoch[3], fold3 */
     GAP_BLANK,       /* loss 0.3 */
     GAP_TIGHT_COLON, /* loss:0.3, but also cuda:0 and train.py:12 */
     GAP_CLEAR,       /* loss=0.3 or loss: 0.3 */
@@ -16,170 +19,223 @@ enum gap {
 
 static enum gap take_gap(struct span *text)
 {
-    span_skip(text, is_blank);
+    size_t blanks = span_skip(text, is_blank);
     bool colon = span_take(text, ':');
     if (!colon && !span_take(text, '='))
-        return GAP_BLANK;
+        return blanks > 0 ? GAP_BLANK : GAP_NONE;
     return span_skip(text, is_blank) == 0 && colon ? GAP_TIGHT_COLON : GAP_CLEAR;
 }
 
-/* Roughly, the alphabets and ideographs, without the symbols that bars are drawn with. */
-static bool is_foreign_letter(uint32_t code_point)
+/* The name under which to report a counter that is written `name`; empty if it is none. */
+static struct span counter_name(struct span before, struct span name, struct wanted wanted)
 {
-    return (code_point >= 0xc0 && code_point < 0x2000) ||
-           (code_point >= 0x3040 && code_point < 0xd800);
+    if (label_is(before, wanted.step, true))
+        return span_of(wanted.step);
+    if (span_equals_any_case(name, span_of("epoch")) && !span_equals(name, wanted.metric))
+        return span_of("epoch");
+    return words_counter(name) ? name : span_of("");
 }
 
-/* The size of the character that ends `text` if it can be part of a name, or else 0. */
-static size_t last_name_char(struct span text)
+/* Only the total of epochs and of folds belongs to its counter. Any other is that of a pass. */
+static void add_counter(struct findings *findings, struct span name, struct span text,
+                        struct numeral numeral, unsigned form)
 {
-    if (span_len(text) == 0)
-        return 0;
-    char last = text.end[-1];
-    if (last == '.')
-        return span_len(text) > 1 && is_word(text.end[-2]); /* not an ellipsis */
-    if ((unsigned char)last < 0x80)
-        return is_word(last) || last == '/' || last == '-' || last == '@';
-    for (size_t size = 2; size <= MIN(span_len(text), 3); size++) {
-        uint32_t code_point;
-        if (text_decode(text.end - size, size, &code_point) == size)
-            return is_foreign_letter(code_point) ? size : 0;
-    }
-    return 0;
+    struct metric_value *added = findings_add(findings, name, numeral.value);
+    if (!added)
+        return;
+    added->form = form;
+    added->text = text;
+    const char *slash = memrchr(text.at, '/', span_len(text));
+    if (numeral.total > 0 && (words_counter(name) & (WORD_EPOCH | WORD_FOLD)))
+        passes_add_total(findings, numeral.total);
+    else if (numeral.total > 0 && slash)
+        added->text.end = slash;
 }
 
-/* True if `text` ends with `name`, which is not the tail of a longer name. */
-static bool ends_with_name(struct span text, const char *name, bool any_case)
+/* Consumes the number that starts `rest` if `before` ends in a counter's name. */
+static bool scan_counter(struct span before, enum gap gap, struct span *rest,
+                         struct findings *findings)
 {
-    size_t len = name ? strlen(name) : 0;
-    if (len == 0 || len > span_len(text) || lower_case(text.end[-1]) != lower_case(name[len - 1]))
+    struct span written = label_word(before);
+    if (span_len(written) == 0 && span_len(before) > 0 && before.end[-1] == ')')
+        written = label_head(before); /* Epoch(val) [3] */
+    struct span name = counter_name(before, written, findings->wanted);
+    struct numeral numeral;
+    if (span_len(name) == 0 || !numeral_take_count(rest, &numeral))
         return false;
-    struct span tail = { text.end - len, text.end };
-    text.end = tail.at;
-    bool equal = any_case ? span_take_text(&tail, name) : span_equals(tail, name);
-    return equal && last_name_char(text) == 0;
+    bool is_sure = gap == GAP_CLEAR || name.at != written.at;
+    const char *start =
+        span_len(written) > 0 && written.end == before.end ? written.at : before.end;
+    add_counter(findings, name, (struct span){ start, rest->at }, numeral,
+                is_sure ? 0 : VALUE_LOOSE);
+    return true;
 }
 
-/* The key of a dict that is printed over several lines. Empty if the quote has no partner. */
-static struct span quoted_name(struct span before)
+/* True if brackets in the name hold a counter, so that the name would differ from line to line. */
+static bool holds_counter(struct span name, const struct findings *findings)
 {
-    const char *close = before.end - 1;
-    size_t reach = MIN(span_len(before) - 1, METRIC_MAX_NAME + 1);
-    const char *open = memrchr(close - reach, *close, reach);
-    return (struct span){ open ? open + 1 : close, close };
+    const struct metric_value *last = findings->values + findings->count;
+    for (; last > findings->values && (last[-1].form & VALUE_TOTAL); last--)
+        continue;
+    return last > findings->values && last[-1].text.at > name.at &&
+           words_counter(span_of(last[-1].name));
 }
 
-/* The name that ends `before`. Empty if it is rather a time, a path, an option or part of a URL. */
-static struct span bare_name(struct span before)
+static struct span find_name(struct span before, enum gap gap, struct span head,
+                             const struct findings *findings)
 {
-    struct span none = { before.end, before.end };
-    struct span name = none;
-    for (size_t size; (size = last_name_char(before)) > 0; before.end -= size)
-        name.at -= size;
-    if (span_len(name) == 0 || is_digit(*name.at) || is_one_of(*name.at, "/-@"))
-        return none;
-    if (span_len(before) > 0 && is_one_of(before.end[-1], "?&\\"))
-        return none;
-    return is_one_of(name.end[-1], "./-@") ? none : name;
+    struct wanted wanted = findings->wanted;
+    if (wanted.metric_is_odd && label_is(before, wanted.metric, false))
+        return (struct span){ before.end - strlen(wanted.metric), before.end };
+    struct span name =
+        gap == GAP_BLANK && span_len(head) == 0 ? label_word(before) : label_name(before);
+    unsigned role = words_role(name);
+    if (role & WORD_FILLER)
+        return label_name(span_trim_end((struct span){ before.at, name.at }));
+    if (gap == GAP_BLANK && (role & WORD_NOISE) && !span_equals(name, wanted.metric))
+        return span_of("");
+    bool is_nameless = span_len(name) == 0 && gap == GAP_CLEAR; /* loss after epoch 3: 0.5 */
+    return is_nameless || holds_counter(name, findings) ? head : name;
 }
 
-/* The name under which to report the counter that ends `before`, or NULL if none does. */
-static const char *counter_name(struct span before, struct wanted wanted)
+static bool is_inside_token(char c)
 {
-    if (ends_with_name(before, wanted.step, true))
-        return wanted.step;
-    return ends_with_name(before, "epoch", true) ? "epoch" : NULL;
+    return !is_blank(c);
 }
 
-/* Consumes the number that starts `rest` if it has a name at the end of `before`. The looser the
- * gap between them, the more it takes to be believed. */
+static bool starts_with_a_decimal(struct span text)
+{
+    struct numeral numeral;
+    span_skip(&text, is_blank);
+    const char *start = text.at;
+    return is_digit(span_peek(text, 0)) && numeral_take(&text, &numeral) &&
+           memchr(start, '.', (size_t)(text.at - start));
+}
+
+/* Consumes the number that starts `rest` if it has a name at the end of `before`. */
 static void scan_pair(struct span before, enum gap gap, struct span *rest,
                       struct findings *findings)
 {
+    if (scan_counter(before, gap, rest, findings) || gap == GAP_NONE)
+        return;
+    struct span after = *rest;
     struct numeral numeral;
-    if (ends_with_name(before, findings->wanted.metric, false)) {
-        if (numeral_take(rest, &numeral) && (gap != GAP_BLANK || !numeral.integer))
-            findings_add(findings, span_of(findings->wanted.metric), numeral.value);
+    if (gap == GAP_TIGHT_COLON && span_peek(*rest, 0) == '.')
+        return; /* mAP@.5:.95 */
+    bool is_number = numeral_take(&after, &numeral);
+    if (!is_number && !is_digit(span_peek(*rest, 0)))
+        return;
+    if (gap == GAP_BLANK && is_number && starts_with_a_decimal(after))
+        return; /* It is the first of a row of numbers. */
+    bool follows_brackets = span_len(before) > 0 && before.end[-1] == ')';
+    bool has_sign =
+        gap != GAP_BLANK || follows_brackets || (words_role(label_word(before)) & WORD_FILLER);
+    struct span head = has_sign ? label_head(before) : span_of("");
+    struct span name = find_name(before, gap, head, findings);
+    if (!is_number) {
+        after.end = after.at + MIN(span_len(after), METRIC_MAX_NAME);
+        span_skip(&after, is_inside_token);
+        findings_add_unread(findings, name, (struct span){ rest->at, after.at });
         return;
     }
-    const char *counter = counter_name(before, findings->wanted);
-    if (counter) {
-        if (numeral_take_count(rest, &numeral))
-            findings_add(findings, span_of(counter), numeral.value);
+    bool is_fraction = is_digit(*rest->at) && memchr(rest->at, '/', (size_t)(after.at - rest->at));
+    if (is_fraction && (words_role(name) & WORD_SPLIT) &&
+        !span_equals(name, findings->wanted.metric))
+        return; /* Validation: 10/100 */
+    struct metric_value *added = findings_add(findings, name, numeral.value);
+    if (!added)
         return;
-    }
-    if (gap == GAP_BLANK || span_len(before) == 0)
-        return;
-    struct span name = is_quote(before.end[-1]) ? quoted_name(before) : bare_name(before);
-    if (span_len(name) > 0 && numeral_take(rest, &numeral) &&
-        (gap == GAP_CLEAR || !numeral.integer))
-        findings_add(findings, name, numeral.value);
+    bool is_apart = name.at == head.at && name.end == head.end;
+    added->form = gap == GAP_BLANK || (gap == GAP_TIGHT_COLON && numeral.integer) ? VALUE_LOOSE : 0;
+    added->text = (struct span){ is_apart ? before.end : name.at, after.at };
+    added->head = head;
+    *rest = after;
 }
 
-static bool take_cell_border(struct span *text)
+/* Boosting libraries start a line with [12] or 12: for the iteration. */
+static void scan_leading_counter(struct span *rest, struct findings *findings)
 {
-    return span_take(text, '|') || span_take_text(text, "│");
-}
-
-/* Consumes a table's cell and the border after it. */
-static bool take_cell(struct span *text, struct span *cell)
-{
-    for (cell->at = text->at; text->at < text->end; text->at++) {
-        cell->end = text->at;
-        if (take_cell_border(text))
-            return true;
-    }
-    return false;
-}
-
-/* A row of a table with two columns: | name | number | */
-static bool scan_table_row(struct span line, struct findings *findings)
-{
-    struct span name;
-    struct span number;
+    struct span text = *rest;
+    bool bracket = span_take(&text, '[');
+    struct span digits = { text.at, text.at };
+    digits.end += span_skip(&text, is_digit);
     double value;
-    line = span_trim(line);
-    if (!take_cell_border(&line) || !take_cell(&line, &name) || !take_cell(&line, &number) ||
-        span_len(line) > 0 || !numeral_parse(number, &value))
-        return false;
-    name = span_trim(name);
-    if (!is_digit(span_peek(name, 0)))
-        findings_add(findings, name, value);
-    return true;
+    if (!span_take(&text, bracket ? ']' : ':') || !is_blank(span_peek(text, 0)) ||
+        !numeral_parse(digits, &value))
+        return;
+    add_counter(findings, span_of("iteration"), (struct span){ rest->at, text.at },
+                (struct numeral){ .value = value }, VALUE_LOOSE);
+    *rest = text;
+}
+
+/* A sentence may start with its number: "0.93 accuracy on the test set". */
+static void scan_leading_value(struct span *rest, struct findings *findings)
+{
+    struct span text = *rest;
+    struct numeral numeral;
+    if (!starts_with_a_decimal(text) || !numeral_take(&text, &numeral) || !span_take(&text, ' '))
+        return;
+    struct span name = { text.at, text.at };
+    name.end += span_skip(&text, is_word);
+    span_skip(&text, is_blank);
+    if (!is_alpha(span_peek(name, 0)) || words_role(name) ||
+        (text.at < text.end && !is_alpha(*text.at)))
+        return;
+    struct metric_value *added = findings_add(findings, name, numeral.value);
+    if (!added)
+        return;
+    added->form = VALUE_LOOSE;
+    added->text = (struct span){ rest->at, name.end };
+    rest->at = name.end;
+}
+
+/* Consumes fold3, fold_3 or Epoch-3 if that is the word which starts `rest`. */
+static void scan_joined_counter(struct span *rest, struct findings *findings)
+{
+    struct span text = *rest;
+    if (!span_take_text(&text, "fold") && !span_take_text(&text, "epoch"))
+        return;
+    struct span before = { rest->at, text.at };
+    text.at += is_one_of(span_peek(text, 0), "_-#");
+    if (is_digit(span_peek(text, 0)) && scan_counter(before, GAP_NONE, &text, findings))
+        *rest = text;
 }
 
 static bool is_inside_word(char c)
 {
     static const bool stops[UCHAR_MAX + 1] = {
-        [' '] = true, ['\t'] = true, [':'] = true, ['='] = true, ['{'] = true,
+        [' '] = true, ['\t'] = true, [':'] = true, ['='] = true, ['{'] = true, ['['] = true,
     };
     return !stops[(unsigned char)c];
 }
 
 /* A quick test that spares most gaps in prose the search for a name. */
-static bool may_start_number(char c)
+static bool may_start_number(struct span text)
 {
-    static const bool starts[UCHAR_MAX + 1] = {
-        ['-'] = true,  ['+'] = true, ['.'] = true, ['['] = true, ['"'] = true,
-        ['\''] = true, ['a'] = true, ['d'] = true, ['f'] = true, ['i'] = true,
-        ['n'] = true,  ['t'] = true, ['u'] = true,
-    };
-    return is_digit(c) || starts[(unsigned char)lower_case(c)];
+    char first = span_peek(text, 0);
+    struct numeral unused;
+    if (is_alpha(first))
+        return is_one_of(lower_case(first), "adfintu") && numeral_take(&text, &unused);
+    return is_digit(first) || is_one_of(first, "-+.[(#\"'");
 }
 
 void pairs_scan(struct span line, struct findings *findings)
 {
-    if (scan_table_row(line, findings))
-        return;
     struct span rest = line;
-    for (span_skip(&rest, is_inside_word); rest.at < rest.end; span_skip(&rest, is_inside_word)) {
+    scan_leading_counter(&rest, findings);
+    scan_leading_value(&rest, findings);
+    while (rest.at < rest.end) {
+        scan_joined_counter(&rest, findings);
+        span_skip(&rest, is_inside_word);
+        const char *stop = rest.at;
         if (dict_starts(rest)) {
             dict_scan(&rest, findings);
-        } else if (!span_take(&rest, '{')) {
-            struct span before = { line.at, rest.at };
+        } else {
             enum gap gap = take_gap(&rest);
-            if (may_start_number(span_peek(rest, 0)))
-                scan_pair(before, gap, &rest, findings);
+            if (may_start_number(rest))
+                scan_pair((struct span){ line.at, stop }, gap, &rest, findings);
         }
+        rest.at += rest.at == stop && rest.at < rest.end;
     }
+    passes_scan(line, findings);
 }

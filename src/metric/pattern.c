@@ -88,7 +88,8 @@ static struct span group_text(struct match match, size_t number)
                           match.subject + match.offsets[2 * number + 1] };
 }
 
-static bool owns_name(const struct metric_pattern *pattern, const char *name, struct wanted wanted)
+bool metric_pattern_gives(const struct metric_pattern *pattern, const char *name,
+                          struct wanted wanted)
 {
     for (size_t i = 0; i < pattern->name_count; i++) {
         if (text_equal(name, group_name(pattern, i)))
@@ -177,8 +178,11 @@ void metric_pattern_scan(const struct metric_pattern *pattern, struct span line,
                          struct findings *findings)
 {
     for (size_t i = findings->count; i-- > 0;) {
-        if (owns_name(pattern, findings->names[i], findings->wanted))
+        if (metric_pattern_gives(pattern, findings->names[i], findings->wanted))
             findings_remove(findings, i);
     }
+    size_t first = findings->count;
     add_matches(pattern, line, findings);
+    for (size_t i = first; i < findings->count; i++)
+        findings->values[i].form = VALUE_PATTERN;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/span.h"
 #include "metric/findings.h"
-#include "metric/span.h"
 
 struct metric_pattern;
 
@@ -13,8 +13,11 @@ MUST_CHECK int metric_pattern_new(const char *source, struct metric_pattern **ou
 
 void metric_pattern_free(struct metric_pattern *pattern);
 
-/* Removes from `findings` the names that are the pattern's to give, which are those of its groups,
- * or the wanted metric if it has no named group. Then adds what it matches on `line`. It gives up
- * on a line after work in proportion to the line's length. */
+/* True for the names of its groups, or for the wanted metric if it has no named group. */
+bool metric_pattern_gives(const struct metric_pattern *pattern, const char *name,
+                          struct wanted wanted);
+
+/* Removes from `findings` the names that are the pattern's to give. Then adds what it matches on
+ * `line`. It gives up on a line after work in proportion to the line's length. */
 void metric_pattern_scan(const struct metric_pattern *pattern, struct span line,
                          struct findings *findings);

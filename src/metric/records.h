@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/span.h"
 #include "base/strlist.h"
 #include "metric/findings.h"
-#include "metric/span.h"
 
 /* Starts a line that holds a path: the rows that follow come from that found file. */
 #define RECORDS_SWITCH '\v'

@@ -7,6 +7,7 @@
 
 #define ESC '\x1b'
 #define LONGEST_BAR_LABEL 64
+#define LONGEST_PASSED 1024
 
 /* False for the bytes that move the cursor or start an escape sequence. */
 static bool is_drawn(char c)
@@ -49,14 +50,34 @@ static bool starts_new_epoch(const struct redraw *redraw)
 
 static void give_drawn(struct redraw *redraw, struct line_sink sink)
 {
-    if (redraw->drawn.len > 0)
-        sink.take(sink.context, span_of_buf(&redraw->drawn));
+    sink.take(sink.context, span_of_buf(&redraw->drawn));
     buf_set_len(&redraw->drawn, 0);
     redraw->below = false;
 }
 
+/* Moves the last character of one buffer to the end of the other, or drops it for NULL. */
+static void move_character(struct buf *from, struct buf *to)
+{
+    size_t len = from->len;
+    while (len > 0 && (from->data[--len] & 0xc0) == 0x80)
+        continue;
+    if (to)
+        buf_add(to, buf_str(from) + len, from->len - len);
+    buf_set_len(from, len);
+}
+
+/* A blank keeps the rest of a longer number from joining the one that was drawn over it. */
+static void move_to_the_end(struct redraw *redraw)
+{
+    if (redraw->passed.len > 0 && redraw->drawing.len > 0)
+        buf_addc(&redraw->drawing, ' ');
+    while (redraw->passed.len > 0)
+        move_character(&redraw->passed, &redraw->drawing);
+}
+
 static void return_to_margin(struct redraw *redraw, struct line_sink sink)
 {
+    move_to_the_end(redraw);
     if (has_ink(&redraw->drawing)) {
         if (redraw->below || starts_new_epoch(redraw))
             give_drawn(redraw, sink);
@@ -80,15 +101,17 @@ static void move_down(struct redraw *redraw, struct line_sink sink)
 static void move_up(struct redraw *redraw)
 {
     buf_set_len(&redraw->drawing, 0);
+    buf_set_len(&redraw->passed, 0);
     redraw->below = false;
 }
 
-static void erase_character(struct buf *drawing)
+/* Going back all the way starts a new drawing. */
+static void move_back(struct redraw *redraw, struct line_sink sink)
 {
-    size_t len = drawing->len;
-    while (len > 0 && (drawing->data[--len] & 0xc0) == 0x80)
-        continue;
-    buf_set_len(drawing, len);
+    bool has_room = redraw->passed.len < LONGEST_PASSED;
+    move_character(&redraw->drawing, has_room ? &redraw->passed : NULL);
+    if (redraw->drawing.len == 0)
+        return_to_margin(redraw, sink);
 }
 
 /* The word that is cut goes too, lest val_loss be read as loss. */
@@ -101,10 +124,15 @@ static void drop_older_half(struct buf *drawing)
     buf_drop(drawing, cut);
 }
 
-static void draw(struct buf *drawing, struct span text)
+static void draw(struct redraw *redraw, struct span text)
 {
+    struct buf *drawing = &redraw->drawing;
+    for (const char *at = text.at; at < text.end && redraw->passed.len > 0; at++) {
+        if ((*at & 0xc0) != 0x80)
+            move_character(&redraw->passed, NULL);
+    }
     while (text.at < text.end) {
-        if (drawing->len == METRIC_MAX_LINE)
+        if (drawing->len >= METRIC_MAX_LINE)
             drop_older_half(drawing);
         size_t len = MIN(span_len(text), METRIC_MAX_LINE - drawing->len);
         buf_add(drawing, text.at, len);
@@ -116,6 +144,8 @@ static void end_sequence(struct redraw *redraw, char command, struct line_sink s
 {
     if (command == 'A' || command == 'F')
         move_up(redraw);
+    else if (command == 'K')
+        buf_set_len(&redraw->passed, 0);
     else if (command == 'D' || command == 'G')
         return_to_margin(redraw, sink);
 }
@@ -150,13 +180,15 @@ static void steer(struct redraw *redraw, char c, struct line_sink sink)
     else if (c == '\r')
         return_to_margin(redraw, sink);
     else if (c == '\b')
-        erase_character(&redraw->drawing);
+        move_back(redraw, sink);
 }
 
 /* Passes over whole lines that hold no number, at far less cost than taking them one by one. */
 static void skip_idle_lines(struct span *data)
 {
-    const char *newline = memrchr(data->at, '\n', (size_t)(numeral_find_hint(*data) - data->at));
+    const char *newline = numeral_find_hint(*data);
+    for (int kept = 0; newline && kept <= REDRAW_WORDY_LINES; kept++)
+        newline = memrchr(data->at, '\n', (size_t)(newline - data->at));
     if (newline)
         data->at = newline + 1;
 }
@@ -179,7 +211,7 @@ void redraw_feed(struct redraw *redraw, struct span data, struct line_sink sink)
             redraw->escape = read_escape(redraw, c, sink);
         } else {
             size_t len = span_skip(&data, is_drawn);
-            draw(&redraw->drawing, (struct span){ data.at - len, data.at });
+            draw(redraw, (struct span){ data.at - len, data.at });
         }
     }
 }
@@ -215,12 +247,20 @@ void redraw_save(const struct redraw *redraw, struct buf *out)
         buf_addc(out, redraw->below ? '\n' : '\r');
     }
     buf_add(out, redraw->drawing.data, redraw->drawing.len);
+    AUTO(buf_free) struct buf passed = { 0 };
+    buf_add(&passed, buf_str(&redraw->passed), redraw->passed.len);
+    size_t count = 0;
+    for (; passed.len > 0; count++)
+        move_character(&passed, out);
+    while (count-- > 0)
+        buf_addc(out, '\b');
     buf_adds(out, escapes[redraw->escape]);
 }
 
 void redraw_free(struct redraw *redraw)
 {
     buf_free(&redraw->drawing);
+    buf_free(&redraw->passed);
     buf_free(&redraw->drawn);
     *redraw = (struct redraw){ 0 };
 }

@@ -7,7 +7,9 @@
 #pragma once
 
 #include "base/buf.h"
-#include "metric/span.h"
+#include "base/span.h"
+
+#define REDRAW_WORDY_LINES 4
 
 enum escape_state {
     ESCAPE_NONE,
@@ -19,13 +21,15 @@ enum escape_state {
 /* A zeroed one is at the start of a line. */
 struct redraw {
     struct buf drawing; /* since the cursor was last at the margin; the end of it, if too long */
+    struct buf passed;  /* what backspaces have passed over and nothing has replaced, backwards */
     struct buf drawn;   /* the line's last drawing before that which was not blank */
     bool below;         /* `drawn` is an epoch bar, and the cursor is on the line below it */
     bool dropping;      /* until the next newline or carriage return */
     enum escape_state escape;
 };
 
-/* Lines that cannot hold a number may be left out. */
+/* Of a run of lines that cannot hold a number, all but the last REDRAW_WORDY_LINES may be left out.
+ */
 void redraw_feed(struct redraw *redraw, struct span data, struct line_sink sink);
 
 /* Gives whatever is left, and starts afresh. */

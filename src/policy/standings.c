@@ -19,6 +19,12 @@ static size_t count_below(const struct standings *standings, double score)
     return low;
 }
 
+bool standings_has(const struct standings *standings, double score)
+{
+    size_t at = count_below(standings, score);
+    return at < standings->len && standings->scores[at] == score;
+}
+
 void standings_add(struct standings *standings, double score)
 {
     size_t at = count_below(standings, score);

@@ -7,17 +7,27 @@
 #include "policy/rungs.h"
 #include "policy/standings.h"
 
-/* In a thinned curve, a point that is further than this beyond a rung cannot stand for it. */
-#define THINNED_REACH 1.1
+/* Of the points before a curve's last, which no later report replaces. */
+struct settled {
+    double step; /* of the last of them */
+    double best;
+    double sum;
+    int64_t count;
+    int64_t rungs; /* that they have reached */
+};
+
+static const struct settled nothing_settled = { .step = -INFINITY, .best = INFINITY };
 
 /* A score is a value turned so that lower is better. One that is not finite becomes infinity. */
 struct entrant {
     int64_t task;
     double best;
-    double *scores; /* one for each rung that it has reached; NaN where thinning lost it */
+    double *scores; /* one for each rung that it has reached */
     size_t len;
+    struct settled settled;
     struct point last;
     double revised_step; /* the latest at which it reported another value; or NaN */
+    bool has_finished;
 };
 
 struct stopper {
@@ -26,7 +36,8 @@ struct stopper {
     struct standings standings[RUNGS_MAX];
     struct entrant *entrants; /* in order of task */
     size_t entrant_count;
-    bool steps_are_long; /* the command reports many times in each */
+    struct standings ends; /* the last steps of the trials that have finished */
+    bool steps_are_long;   /* the command reports many times in each */
 };
 
 struct stopper *stopper_new(const struct spec *spec)
@@ -47,6 +58,7 @@ void stopper_free(struct stopper *stopper)
         free(stopper->entrants[i].scores);
     for (size_t rung = 0; rung < stopper->rungs.len; rung++)
         standings_free(&stopper->standings[rung]);
+    standings_free(&stopper->ends);
     free(stopper->entrants);
     free(stopper);
 }
@@ -76,7 +88,11 @@ static struct entrant *enter(struct stopper *stopper, int64_t task)
         else
             high = middle;
     }
-    struct entrant fresh = { .task = task, .last = { NAN, NAN }, .revised_step = NAN };
+    struct entrant fresh = { .task = task,
+                             .best = INFINITY,
+                             .settled = nothing_settled,
+                             .last = { NAN, NAN },
+                             .revised_step = NAN };
     PUSH(stopper->entrants, stopper->entrant_count, fresh);
     struct entrant *entrant = &stopper->entrants[low];
     memmove(entrant + 1, entrant, (stopper->entrant_count - 1 - low) * sizeof(fresh));
@@ -98,14 +114,10 @@ static void set_score(struct stopper *stopper, struct entrant *entrant, size_t r
     entrant->scores[rung] = score;
 }
 
-/* Thinning keeps a curve's better points, which would flatter it at the rungs long past. So a score
- * that was taken earlier stays. */
-static double score_if_thinned(const struct entrant *entrant, size_t rung, double overshoot,
-                               double score)
+static void drop_scores_from(struct stopper *stopper, struct entrant *entrant, size_t rung)
 {
-    if (rung < entrant->len)
-        return entrant->scores[rung];
-    return overshoot <= THINNED_REACH ? score : NAN;
+    for (; entrant->len > rung; entrant->len--)
+        set_score(stopper, entrant, entrant->len - 1, NAN);
 }
 
 /* A resume can repeat one step, but a command that revises one after another always will. */
@@ -119,40 +131,96 @@ static void note_last(struct stopper *stopper, struct entrant *entrant, struct p
 }
 
 /* A rung's point is the first at or beyond it. The median rule scores the mean up to there. */
-static struct entrant *record(struct stopper *stopper, int64_t task, const struct curve *curve)
+static void take_point(struct stopper *stopper, struct entrant *entrant, struct settled *sums,
+                       struct point point)
 {
     const struct rungs *rungs = &stopper->rungs;
-    struct entrant *entrant = enter(stopper, task);
-    bool averages = stopper->spec->stopping.kind == STOPPING_MEDIAN;
-    bool may_be_thinned = curve->len > CURVE_MAX_POINTS / 2;
-    double sum = 0;
-    size_t count = 0;
-    size_t rung = 0;
-    entrant->best = INFINITY;
-    note_last(stopper, entrant, curve_last(curve));
-    for (size_t i = 0; i < curve->len; i++) {
-        double step = curve->points[i].step;
-        double score = score_of(stopper, curve->points[i].value);
-        entrant->best = MIN(entrant->best, score);
-        if (isfinite(score)) {
-            sum += score;
-            count++;
-        }
-        for (; rung < rungs->len && step >= (double)rungs->at[rung]; rung++) {
-            double taken = averages && count > 0 ? sum / (double)count : score;
-            if (may_be_thinned)
-                taken = score_if_thinned(entrant, rung, step / (double)rungs->at[rung], taken);
-            set_score(stopper, entrant, rung, taken);
-        }
+    double score = score_of(stopper, point.value);
+    sums->step = point.step;
+    sums->best = MIN(sums->best, score);
+    if (isfinite(score)) {
+        sums->sum += score;
+        sums->count++;
     }
-    for (; entrant->len > rung; entrant->len--)
-        set_score(stopper, entrant, entrant->len - 1, NAN);
-    return entrant;
+    if (stopper->spec->stopping.kind == STOPPING_MEDIAN && sums->count > 0)
+        score = sums->sum / (double)sums->count;
+    while ((size_t)sums->rungs < rungs->len && point.step >= (double)rungs->at[sums->rungs])
+        set_score(stopper, entrant, (size_t)sums->rungs++, score);
 }
 
-void stopper_tell(struct stopper *stopper, int64_t task, const struct curve *curve)
+static void set_finished(struct stopper *stopper, struct entrant *entrant, bool has_finished)
 {
-    record(stopper, task, curve);
+    has_finished = has_finished && !isnan(entrant->last.step);
+    if (has_finished && !entrant->has_finished)
+        standings_add(&stopper->ends, entrant->last.step);
+    else if (!has_finished && entrant->has_finished)
+        standings_remove(&stopper->ends, entrant->last.step);
+    entrant->has_finished = has_finished;
+}
+
+void stopper_tell(struct stopper *stopper, int64_t task, const struct curve *curve, bool is_thinned)
+{
+    struct entrant *entrant = enter(stopper, task);
+    set_finished(stopper, entrant, false);
+    note_last(stopper, entrant, curve_last(curve));
+    bool was_cut = !(entrant->last.step > entrant->settled.step);
+    if (was_cut && is_thinned && curve->len > 0)
+        return;
+    if (was_cut)
+        entrant->settled = nothing_settled;
+    size_t next = curve->len;
+    while (next > 0 && curve->points[next - 1].step > entrant->settled.step)
+        next--;
+    for (; next + 1 < curve->len; next++)
+        take_point(stopper, entrant, &entrant->settled, curve->points[next]);
+    struct settled all = entrant->settled;
+    if (curve->len > 0)
+        take_point(stopper, entrant, &all, entrant->last);
+    entrant->best = all.best;
+    drop_scores_from(stopper, entrant, (size_t)all.rungs);
+}
+
+void stopper_finish(struct stopper *stopper, int64_t task)
+{
+    set_finished(stopper, enter(stopper, task), true);
+}
+
+static void code_entrant(struct codec *codec, struct stopper *stopper, struct entrant *entrant)
+{
+    double *reals[] = { &entrant->best,        &entrant->settled.step, &entrant->settled.best,
+                        &entrant->settled.sum, &entrant->last.step,    &entrant->last.value,
+                        &entrant->revised_step };
+    bool steps_are_long = stopper->steps_are_long;
+    for (size_t i = 0; i < ARRAY_LEN(reals); i++)
+        codec_real(codec, reals[i]);
+    codec_int(codec, &entrant->settled.count);
+    codec_int(codec, &entrant->settled.rungs);
+    codec_bool(codec, &steps_are_long);
+    stopper->steps_are_long |= steps_are_long;
+}
+
+void stopper_save(struct stopper *stopper, int64_t task, struct buf *out)
+{
+    struct entrant *entrant = enter(stopper, task);
+    struct codec codec = { .out = out };
+    buf_set_len(out, 0);
+    code_entrant(&codec, stopper, entrant);
+    for (size_t rung = 0; rung < entrant->len; rung++)
+        codec_real(&codec, &entrant->scores[rung]);
+}
+
+void stopper_restore(struct stopper *stopper, int64_t task, const struct buf *saved)
+{
+    struct entrant *entrant = enter(stopper, task);
+    struct codec codec = { .in = { saved->data, saved->len } };
+    set_finished(stopper, entrant, false);
+    drop_scores_from(stopper, entrant, 0);
+    code_entrant(&codec, stopper, entrant);
+    for (double score; codec.in.len > 0 && entrant->len < stopper->rungs.len;) {
+        codec_real(&codec, &score);
+        set_score(stopper, entrant, entrant->len, isnan(score) ? INFINITY : score);
+    }
+    entrant->settled.rungs = MIN(MAX(entrant->settled.rungs, 0), (int64_t)entrant->len);
 }
 
 static bool leads(const struct stopper *stopper, const struct entrant *entrant)
@@ -209,16 +277,16 @@ static void explain(const struct stopper *stopper, size_t rung, struct bar bar, 
         buf_addf(reason, "not among the best %zu of %zu", bar.places, trials);
 }
 
-bool stopper_judge(struct stopper *stopper, int64_t task, const struct curve *curve,
-                   struct buf *reason)
+bool stopper_judge(struct stopper *stopper, int64_t task, struct buf *reason)
 {
     const struct spec_stopping *rule = &stopper->spec->stopping;
-    const struct entrant *entrant = record(stopper, task, curve);
-    if (entrant->len == 0 || isnan(entrant->scores[entrant->len - 1]))
+    const struct entrant *entrant = enter(stopper, task);
+    double step = entrant->last.step;
+    bool is_last = step == (double)rule->max_iter || standings_has(&stopper->ends, step);
+    if (entrant->len == 0 || step <= entrant->settled.step || is_last)
         return false;
     size_t rung = entrant->len - 1;
-    bool is_on_rung =
-        curve->len < 2 || curve->points[curve->len - 2].step < (double)stopper->rungs.at[rung];
+    bool is_on_rung = (int64_t)rung >= entrant->settled.rungs;
     if (is_on_rung && stopper->steps_are_long)
         return false;
     const struct standings *standings = &stopper->standings[rung];

@@ -2,6 +2,11 @@
 
 void migration_add(sqlite3 *db, const struct table *table, struct buf *sql)
 {
+    if (sqlite3_table_column_metadata(db, NULL, table->name, NULL, NULL, NULL, NULL, NULL, NULL) !=
+        SQLITE_OK) {
+        table_add_create(table, sql);
+        return;
+    }
     for (size_t i = 0; i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         if (sqlite3_table_column_metadata(db, NULL, table->name, column->name, NULL, NULL, NULL,

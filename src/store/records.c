@@ -6,6 +6,8 @@
  * its rows read as zero, NULL or NaN there. Any change to a released format takes a new
  * STORE_FORMAT, and one other than a new column takes a step in migration.c too. */
 
+/* In format 1 a commit's column `step` held a step, which engine/recording.c turns into a row. */
+
 /* clang-format off */
 #define TYPE_OF(field) _Generic((field),                                                           \
     int64_t: COLUMN_INT, bool: COLUMN_BOOL, double: COLUMN_REAL, char *: COLUMN_TEXT,              \
@@ -15,7 +17,7 @@
 #define ENUM(field, last) { #field, COLUMN_ENUM, last, offsetof(RECORD, field) }
 #define PART(field, part) NAMED(#field "_" #part, field.part) /* NOLINT(*-macro-parentheses) */
 #define COMMIT(field) PART(field, id), PART(field, at_ms), PART(field, working_only),              \
-    PART(field, same_save), PART(field, owes_report), PART(field, step)
+    PART(field, same_save), PART(field, owes_report), NAMED(#field "_step", field.row)
 #define TABLE(name, key, columns) { name, key, columns, ARRAY_LEN(columns), sizeof(RECORD) }
 /* clang-format on */
 
@@ -43,6 +45,16 @@ static const struct column run_columns[] = {
     FIELD(prepared),
     FIELD(best_task),
     FIELD(best_value),
+    PART(lines, for_score),
+    PART(lines, for_rungs),
+    PART(lines, task),
+    PART(lines, is_settled),
+    PART(lines, is_announced),
+    PART(lines, rivals),
+    PART(lines, needs_choosing),
+    PART(lines, needs_scoring),
+    FIELD(first_counter),
+    FIELD(last_counter),
     FIELD(probation_from),
     FIELD(probation_failed),
     FIELD(created_ms),
@@ -96,12 +108,19 @@ static const struct column task_columns[] = {
     FIELD(metrics),
     FIELD(output),
     FIELD(unscored),
+    NAMED("reports", assessment.reports),
+    NAMED("score", assessment.score),
+    NAMED("reached", assessment.reached),
+    NAMED("best_step", assessment.best_step),
+    NAMED("last_report", assessment.last_value),
+    NAMED("last_step", assessment.last_step),
+    NAMED("at_best", assessment.at_best),
     COMMIT(latest),
     COMMIT(previous),
     COMMIT(announced),
     FIELD(suspect),
     FIELD(falling_back),
-    FIELD(latest_curve),
+    FIELD(fallback_attempt),
     NAMED("earliest_epoch", epochs.earliest),
     NAMED("first_epoch", epochs.first),
     NAMED("latest_epoch", epochs.latest),
@@ -109,27 +128,30 @@ static const struct column task_columns[] = {
     FIELD(output_reported),
     FIELD(may_resume),
     FIELD(saves_first),
-    FIELD(logged),
-    FIELD(marks),
+    FIELD(has_rewound),
+    FIELD(rewound_at),
+    FIELD(spent_ms),
+    FIELD(has_journal),
+    FIELD(journal_stored),
+    FIELD(journal),
+    FIELD(last_report_row),
+    FIELD(curve),
+    FIELD(rungs),
     FIELD(worker),
     FIELD(attempt_revision),
     FIELD(started_ms),
     FIELD(restored),
     FIELD(restored_working_only),
-    FIELD(resuming),
-    FIELD(kept_step),
+    FIELD(given_unreported),
     FIELD(reported),
-    FIELD(printed_epoch),
-    FIELD(printed_step),
-    FIELD(last_report),
-    FIELD(last_step),
+    FIELD(rewinding),
+    FIELD(ended_well),
     NAMED("stdout_offset", offsets[STREAM_STDOUT]),
     NAMED("stderr_offset", offsets[STREAM_STDERR]),
     NAMED("file_offset", offsets[STREAM_METRIC_FILE]),
     FIELD(log_bytes),
     FIELD(last_words),
     FIELD(readers),
-    FIELD(curve),
     FIELD(items),
     FIELD(first_item),
     FIELD(item_count),
@@ -172,6 +194,11 @@ static const struct column log_columns[] = {
     FIELD(task), FIELD(attempt), FIELD(position), ENUM(stream, STREAM_STDERR), FIELD(data),
 };
 const struct table log_table = TABLE("log", "task, attempt, position", log_columns);
+#undef RECORD
+
+#define RECORD struct journal_record
+static const struct column journal_columns[] = { FIELD(task), FIELD(position), FIELD(data) };
+const struct table journal_table = TABLE("journal", "task, position", journal_columns);
 #undef RECORD
 
 #define RECORD struct revision_record

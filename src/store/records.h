@@ -46,6 +46,18 @@ struct tally {
     int64_t peak_memory_bytes;
 };
 
+/* Which lines give the metric. See engine/lines.h. */
+struct run_choice {
+    struct buf for_score; /* each is a coded struct line_choice, or empty */
+    struct buf for_rungs;
+    int64_t task; /* whose lines they were chosen from */
+    bool is_settled;
+    bool is_announced;
+    char *rivals;        /* a JSON array of the lines that the user must choose between; or NULL */
+    bool needs_choosing; /* these two are owed to the tasks that have run; see engine/rescore.h */
+    bool needs_scoring;
+};
+
 struct run_record {
     char *name;
     char *id; /* random: tells this run's processes from those of an earlier one of its name */
@@ -63,6 +75,9 @@ struct run_record {
     int64_t prepared;                 /* the attempt of `prepare` that succeeded, or 0 */
     int64_t best_task;                /* or 0 */
     double best_value;
+    struct run_choice lines;
+    double first_counter; /* the epoch or step of an undisturbed task's first report, and last */
+    double last_counter;
     int64_t probation_from; /* the first of the tasks that halt the run if they all fail */
     int64_t probation_failed;
     int64_t created_ms;
@@ -110,7 +125,7 @@ struct commit {
     bool working_only; /* its checkpoint folder is empty */
     bool same_save;    /* its checkpoint folder is that of the commit before */
     bool owes_report;  /* no report had followed its save, which was not made for a stop */
-    double step;       /* the reports up to this one belong to the work that it holds */
+    int64_t row;       /* the journal's rows up to this one belong to the work that it holds */
 };
 
 /* The epochs that a task has printed. Each is NaN until there is one. */
@@ -118,6 +133,17 @@ struct epochs {
     double earliest; /* with which any earlier attempt began */
     double first;    /* these two are of the current or last attempt */
     double latest;
+};
+
+/* What a task's reports came to when its last attempt ended. */
+struct assessment {
+    int64_t reports;
+    double score;   /* by `metric.summary` */
+    double reached; /* the best report */
+    double best_step;
+    double last_value;
+    double last_step;
+    char *at_best; /* a JSON object of the metrics at `best_step`; or NULL */
 };
 
 struct task_record {
@@ -134,13 +160,14 @@ struct task_record {
     char *metrics;  /* a JSON object of each name's latest value */
     int64_t output; /* the attempt whose output folder is kept, or 0 */
     bool unscored;  /* it failed only in that it never gave the metric */
+    struct assessment assessment;
 
     struct commit latest;
     struct commit previous;
     struct commit announced; /* the last whose notice has come; its files may not have */
     bool suspect;      /* `latest` was left by a process that was killed, perhaps in mid-save */
     bool falling_back; /* start from `previous`, which may be none */
-    struct buf latest_curve; /* `curve` as it was before falling back cut it short */
+    int64_t fallback_attempt; /* the first that did; or 0 */
 
     /* Of its reports, across attempts. See engine/resume.h. */
     struct epochs epochs;
@@ -148,8 +175,19 @@ struct task_record {
     bool output_reported; /* the attempt of `output` reported the metric */
     bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
     bool saves_first;     /* it was seen to save before it reports */
-    bool logged;          /* an earlier attempt gave the metric to wandb.log */
-    struct buf marks; /* a curve from how far it said that it was to the number of that report */
+    bool has_rewound;
+    double rewound_at; /* the epoch or step that showed the last skipped report */
+    int64_t spent_ms;  /* in the attempts that have ended */
+
+    /* See metric/journal.h. The store has the first `journal_stored` bytes as pieces, and the rest
+     * here. persist_load_journal() puts them together. */
+    bool has_journal; /* false in format 1, which kept only `curve` */
+    int64_t journal_stored;
+    struct buf journal;
+    int64_t last_report_row;
+    struct buf
+        curve; /* what the rungs counted, thinned: step and value, as little-endian doubles */
+    struct buf rungs; /* see stopper_save() */
 
     /* The current or last attempt. */
     int64_t worker;
@@ -157,18 +195,14 @@ struct task_record {
     int64_t started_ms;
     int64_t restored; /* the checkpoint that it was given, or 0 */
     bool restored_working_only;
-    bool resuming;        /* it has yet to show which reports of earlier attempts stay */
-    double kept_step;     /* those up to here stay unless it turns out to have started over */
-    bool reported;        /* it has reported the metric */
-    double printed_epoch; /* these two are read only without `metric.step` */
-    double printed_step;
-    double last_report;
-    double last_step;
+    bool given_unreported; /* no report had followed that */
+    bool reported;         /* it has reported the metric */
+    bool rewinding;  /* it has skipped a report, and is to start again from an earlier commit */
+    bool ended_well; /* by itself, with status 0 */
     int64_t offsets[STREAM_COUNT];
     int64_t log_bytes;
     struct buf last_words; /* the end of its stderr, while it runs */
     struct buf readers;    /* the metric readers' state at `offsets` */
-    struct buf curve;      /* the reports: step and value, as little-endian doubles */
 
     char *items;        /* a JSON array of texts; NULL unless the run is a queue */
     int64_t first_item; /* the number of the first; the rest follow it */
@@ -235,6 +269,13 @@ struct log_record {
     int64_t attempt;
     int64_t position;
     enum stream stream;
+    struct buf data;
+};
+
+/* A piece of a task's journal. */
+struct journal_record {
+    int64_t task;
+    int64_t position;
     struct buf data;
 };
 

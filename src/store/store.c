@@ -26,11 +26,13 @@ enum table_index {
     WORKERS,
     EVENTS,
     LOGS,
+    JOURNALS,
     REVISIONS,
     TABLE_COUNT
 };
 static const struct table *const tables[TABLE_COUNT] = {
-    &run_table, &task_table, &item_table, &worker_table, &event_table, &log_table, &revision_table,
+    &run_table,   &task_table, &item_table,    &worker_table,
+    &event_table, &log_table,  &journal_table, &revision_table,
 };
 
 static const struct {
@@ -57,6 +59,7 @@ static const struct {
                                "INDEXED BY decision WHERE " DECISIONS " ORDER BY id DESC" },
     [QUERY_LOG_FROM] = { &log_table, "WHERE task = ?1 AND (attempt, position) >= (?2, ?3) "
                                      "ORDER BY attempt, position" },
+    [QUERY_JOURNAL] = { &journal_table, "WHERE task = ? ORDER BY position" },
 };
 
 enum change {
@@ -64,6 +67,7 @@ enum change {
     COMMIT,
     DELETE_WORKER,
     TRIM_LOG,
+    DELETE_JOURNAL,
     MOVE_TASKS,
     REOPEN_ITEMS,
     CHANGE_COUNT
@@ -74,6 +78,7 @@ static const char *const changes[CHANGE_COUNT] = {
     [DELETE_WORKER] = "DELETE FROM worker WHERE id = ?",
     [TRIM_LOG] =
         "DELETE FROM log WHERE task = ? AND attempt = ? AND position >= ? AND position < ?",
+    [DELETE_JOURNAL] = "DELETE FROM journal WHERE task = ?",
     [MOVE_TASKS] =
         ("UPDATE task SET state = ?2, failures = 0, interruptions = 0, not_before_ms = 0 "
          "WHERE state = ?1 AND id > 0"),
@@ -333,6 +338,16 @@ void store_put_event(struct store *store, const struct event_record *record)
 void store_put_log(struct store *store, const struct log_record *record)
 {
     put(store, LOGS, record);
+}
+
+void store_put_journal(struct store *store, const struct journal_record *record)
+{
+    put(store, JOURNALS, record);
+}
+
+void store_delete_journal(struct store *store, int64_t task)
+{
+    change(store, DELETE_JOURNAL, (int64_t[4]){ task });
 }
 
 void store_put_revision(struct store *store, const struct revision_record *record)

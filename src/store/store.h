@@ -33,8 +33,10 @@ void store_put_item(struct store *store, const struct item_record *record);
 void store_put_worker(struct store *store, const struct worker_record *record);
 void store_put_event(struct store *store, const struct event_record *record);
 void store_put_log(struct store *store, const struct log_record *record);
+void store_put_journal(struct store *store, const struct journal_record *record);
 void store_put_revision(struct store *store, const struct revision_record *record);
 void store_delete_worker(struct store *store, int64_t id);
+void store_delete_journal(struct store *store, int64_t task);
 
 /* Deletes the pieces of an attempt's log that start at `from` or later, and before `to`. */
 void store_trim_log(struct store *store, struct attempt_id id, int64_t from, int64_t to);
@@ -63,6 +65,7 @@ enum query {
     QUERY_DECISIONS_AFTER, /* id: the events in which `autoscale` decided */
     QUERY_LAST_DECISIONS,  /* newest first */
     QUERY_LOG_FROM,        /* task, attempt, position: from the piece that starts there or next */
+    QUERY_JOURNAL,         /* task */
 };
 
 struct query_args {

@@ -37,6 +37,7 @@ extern const struct table item_table;
 extern const struct table worker_table;
 extern const struct table event_table;
 extern const struct table log_table;
+extern const struct table journal_table;
 extern const struct table revision_table;
 
 const char *table_sql_type(enum column_type type);

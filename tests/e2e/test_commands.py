@@ -265,7 +265,7 @@ def test_a_warm_start_needs_a_run_that_was_scored_alike_and_then_outlives_it(pro
     assert "no run" in run.do("resume", "--set", "warm_start=other", code=2).err
 
 
-@pytest.mark.parametrize("edit", [{"comand": "x"}, {"metric": {"name": "acc"}}])
+@pytest.mark.parametrize("edit", [{"comand": "x"}, {"items": {"list": ["a"]}}])
 def test_a_bad_update_changes_nothing(project, edit):
     run = project.finish(LOSSES)
     project.write("trial.yaml", LOSSES | edit)

@@ -70,14 +70,14 @@ TRAIN = "note trained; echo model >$DROVER_OUTPUT_DIR/model; "
 
 
 @pytest.mark.both
-def test_a_corrected_metric_scores_what_has_trained_from_its_log(project, gates):
-    script = TRAIN + "echo val_acc=0.$DROVER_PARAM_N >&2; sleep 0.05; printf 'val_acc=0.05 t=3'"
+def test_a_corrected_metric_scores_what_has_trained(project, gates):
+    script = TRAIN + "echo val_acc=0.$DROVER_PARAM_N >&2; sleep 0.05; printf 'val_acc=0.05'"
     metric = {"name": "val_accuracy", "goal": "maximize"}
     run = project.finish(sweep(2, script, metric=metric), code=1)
     assert "`drover resume trial --set metric.name=val_acc`" in run.client.err
 
     told = run.do("retry", "--set", "metric.name=val_acc").err
-    assert "scored 2 tasks from the log" in told
+    assert "scored 2 tasks without training again" in told
     assert gates.notes() == ["trained"] * 2
     assert run.outcomes() == [("succeeded", 1)] * 2
     assert run.column("value") == [0.1, 0.2]
@@ -86,7 +86,7 @@ def test_a_corrected_metric_scores_what_has_trained_from_its_log(project, gates)
 
 
 @pytest.mark.local_only
-def test_only_a_whole_log_that_has_the_new_metric_is_scored(project):
+def test_each_task_that_has_the_new_metric_is_scored_however_long_its_log(project):
     script = """
         case $DROVER_PARAM_N in
         1) echo cost=0.3;;
@@ -97,8 +97,8 @@ def test_only_a_whole_log_that_has_the_new_metric_is_scored(project):
     """
     run = project.finish(sweep(4, script, metric=LOSS), code=1)
     run.do("resume", "--set", "metric.name=cost", code=1)
-    assert run.outcomes() == [("succeeded", 1), ("failed", 1), ("failed", 1), ("diverged", 1)]
-    assert run.column("value") == [0.3, None, None, None]
+    assert run.outcomes() == [("succeeded", 1), ("failed", 1), ("succeeded", 1), ("diverged", 1)]
+    assert run.column("value") == [0.3, None, 0.1, None]
 
 
 @pytest.mark.local_only

@@ -14,6 +14,7 @@ TRAIN = """
     echo "$DROVER_TASK" >"$DROVER_OUTPUT_DIR/model"
     for epoch in 1 2; do echo "epoch=$epoch loss=$DROVER_PARAM_N"; done
     test "$DROVER_TASK" = 1 || hold forever
+    echo "epoch=3 loss=$DROVER_PARAM_N"
 """
 SECOND_OF_TWO = "at epoch 2, its loss of 2 was not the best of 2"
 
@@ -65,7 +66,7 @@ def test_reports_repeated_after_a_resume_count_once(project, gates):
     """Were the second report counted twice, the trial would be judged on a loss of 7."""
     script = """
         cd "$DROVER_CHECKPOINT_DIR"
-        if [ "$DROVER_TASK" = 1 ]; then printf 'loss=5\\nloss=5\\nloss=5\\n'; exit; fi
+        if [ "$DROVER_TASK" = 1 ]; then printf 'loss=%s\\n' 5 5 5 5; exit; fi
         if [ ! -e state ]; then
             echo loss=8; echo 1 >state; hold saved
             echo loss=7; hold reported
@@ -85,7 +86,8 @@ def test_reports_repeated_after_a_resume_count_once(project, gates):
 
 @pytest.mark.local_only
 def test_the_median_rule_waits_for_enough_trials(project):
-    script = 'echo "acc=$((10 - DROVER_PARAM_N))"; test "$DROVER_TASK" -lt 4 || hold forever'
+    report = 'echo "acc=$((10 - DROVER_PARAM_N))"'
+    script = f'{report}; test "$DROVER_TASK" -lt 4 || hold forever; {report}'
     metric = {"name": "acc", "goal": "maximize"}
     run = project.finish(
         sweep(4, script, metric=metric, early_terminate={"type": "median"}, parallel=1)

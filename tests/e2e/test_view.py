@@ -99,7 +99,7 @@ def test_a_small_terminal_is_redrawn_in_place(project, gates, columns):
         gates.open(f"{task}.1")
         screen = run.client.expect(f"{task}/9")
     assert screen.count("/9") == 1
-    assert screen.startswith("trial: a sweep") or columns == 20
+    assert screen.startswith("loss is read from") or columns == 20
 
 
 def test_escapes_from_tasks_and_parameters_are_harmless(project, gates):

@@ -30,10 +30,15 @@ static void require(bool condition)
         abort();
 }
 
-static void record_line(void *context, const struct metric_value *values, size_t count)
+static void record_line(void *context, const struct metric_line *line)
 {
-    require(count > 0 && count <= METRIC_MAX_PER_LINE);
-    for (size_t i = 0; i < count; i++) {
+    const struct metric_value *values = line->values;
+    require(line->count <= METRIC_MAX_PER_LINE);
+    if (span_len(line->heading) > 0)
+        buf_add(context, line->heading.at, span_len(line->heading));
+    for (size_t i = 0; i < line->count; i++) {
+        struct span text = values[i].text;
+        require(span_len(text) == 0 || (text.at >= line->text.at && text.end <= line->text.end));
         size_t len = strlen(values[i].name);
         require(len > 0 && len <= METRIC_MAX_NAME && text_is_utf8(values[i].name, len));
         buf_add(context, values[i].name, len + 1);
@@ -50,7 +55,7 @@ static struct metric_reader *restart(struct metric_reader *reader, const struct 
     AUTO(buf_free) struct buf saved = { 0 };
     metric_reader_peek(reader, (struct metric_sink){ record_line, &peeked });
     metric_reader_save(reader, &saved);
-    require(saved.len <= 2 * METRIC_MAX_LINE + 8);
+    require(saved.len <= 3 * METRIC_MAX_LINE);
     metric_reader_free(reader);
     reader = metric_reader_new(rules, input);
     metric_reader_restore(reader, saved.data, saved.len);

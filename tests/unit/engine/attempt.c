@@ -28,7 +28,7 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
           "killed by SIGKILL (signal 9), which often means that memory ran out" },
         { "loss=1\n", OUTCOME_TIMED_OUT, 0, TASK_FAILED, 1, 0, "timed out after 2h00m" },
         { "los=1\n", OUTCOME_EXITED, 0, TASK_FAILED, 0, 0,
-          "the metric loss never appeared; these did: los (did you mean los?)" },
+          "the metric loss never appeared; these did: los; did you mean los in \"los=1\"?" },
         { "loss=1\n", OUTCOME_BAD_FOLDER, 0, TASK_PENDING, 0, 0, "why" },
         { "", OUTCOME_BROKEN, 0, TASK_FAILED, 1, 0, "why" },
         { "", OUTCOME_NO_SPACE, 1, TASK_PENDING, 0, 0, "the disk is full: why" },
@@ -80,8 +80,8 @@ TEST(a_failure_quotes_the_last_line_of_stderr_even_after_a_restart)
 TEST(a_missing_metric_shows_the_names_that_did_appear)
 {
     static const char *const cases[][2] = {
-        { "los=1 acc=2\n",
-          "the metric loss never appeared; these did: los, acc (did you mean los?)" },
+        { "los=1 acc=2\n", "the metric loss never appeared; these did: los, acc; did you mean los "
+                           "in \"los=1 acc=2\"?" },
         { "acc=2\n", "the metric loss never appeared; these did: acc" },
         { "hello\n", "the metric loss never appeared, nor any other; print a line such as "
                      "loss=0.5, or set metric.pattern" },

@@ -1,6 +1,8 @@
 #include "play.h"
 
 #include "engine/reports.h"
+#include "metric/summary.h"
+#include "metric/thinning.h"
 
 static void assert_log(struct rig *rig, const char *expected)
 {
@@ -10,13 +12,18 @@ static void assert_log(struct rig *rig, const char *expected)
     assert_string_equal(buf_str(&log), expected);
 }
 
+static double best_so_far(struct rig *rig)
+{
+    return curve_best(&play_task(rig, 1)->series.curve, false);
+}
+
 TEST(output_that_came_before_counts_once)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
     play_output(rig, 1, STREAM_STDOUT, 0, "loss=3\nlo");
     play_output(rig, 1, STREAM_STDOUT, 0, "loss=3\n");
     play_output(rig, 1, STREAM_STDOUT, 7, "loss=2\n");
-    assert_int_equal(play_task(rig, 1)->curve.len, 2);
+    assert_int_equal(play_task(rig, 1)->series.curve.len, 2);
     assert_log(rig, "loss=3\nloss=2\n");
 }
 
@@ -32,7 +39,7 @@ TEST(a_gap_joins_no_two_lines_and_shows_in_the_log)
 
 TEST(a_restart_at_any_byte_changes_nothing)
 {
-    const char *text = "loss=3\n 50%\rloss=0.25 acc=1\n";
+    const char *text = "loss=3 acc=2\n 50%\rloss=0.25 acc=1\n";
     for (size_t cut = 0; cut <= strlen(text); cut++) {
         AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
         AUTO_FREE char *start = xstrndup(text, cut);
@@ -52,7 +59,7 @@ TEST(each_stream_has_lines_of_its_own)
     play_print(rig, 1, "loss=1");
     play_output(rig, 1, STREAM_STDERR, 0, "9 warnings\n");
     play_print(rig, 1, "5\n");
-    assert_true(reports_value(&rig->ledger, play_task(rig, 1)) == 15);
+    assert_true(best_so_far(rig) == 15);
     assert_log(rig, "loss=19 warnings\n5\n");
 }
 
@@ -71,9 +78,9 @@ TEST(a_step_keeps_only_its_last_report)
 {
     AUTO(rig_free)
     struct rig *rig = play_start(1, 1, "metric: {name: loss, goal: minimize, step: epoch}");
-    play_print(rig, 1, "epoch=1 loss=1\nloss=5\nepoch=2\nloss=4\n");
-    assert_int_equal(play_task(rig, 1)->curve.len, 2);
-    assert_true(reports_value(&rig->ledger, play_task(rig, 1)) == 4);
+    play_print(rig, 1, "epoch=1\nloss=1\nloss=5\nepoch=2\nloss=4\n");
+    assert_int_equal(play_task(rig, 1)->series.curve.len, 2);
+    assert_true(best_so_far(rig) == 4);
 }
 
 TEST(a_line_being_drawn_is_shown_but_is_no_report)
@@ -81,19 +88,22 @@ TEST(a_line_being_drawn_is_shown_but_is_no_report)
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
     play_print(rig, 1, "loss=3\nloss=1 acc=2\r");
     assert_true(reports_latest(&rig->ledger, play_task(rig, 1)) == 1);
-    assert_true(reports_value(&rig->ledger, play_task(rig, 1)) == 3);
+    assert_true(best_so_far(rig) == 3);
 }
 
 TEST(a_flood_of_names_does_not_crowd_out_the_metric)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    for (int i = 0; i < 2 * REPORTS_MAX_NAMES; i++) {
+    for (int i = 0; i < 3 * THINNING_MAX_KINDS; i++) {
         AUTO_FREE char *line = xasprintf("name%d=1\n", i);
-        play_print(rig, 1, line);
+        play_print(rig, 1, i == 5 ? "loss=2\n" : line);
     }
-    play_print(rig, 1, "loss=2\n");
-    assert_int_equal(json_object_size(play_task(rig, 1)->metrics), REPORTS_MAX_NAMES + 1);
-    assert_true(json_get_real(play_task(rig, 1)->metrics, "loss") == 2);
+    assert_true(play_task(rig, 1)->journal.kind_count <= THINNING_MAX_KINDS);
+    play_print(rig, 1, "acc=3\n");
+    play_exit(rig, 1, 0);
+    AUTO_JSON json_t *metrics = json_loads(rig_row(rig, 1)->metrics, 0, NULL);
+    assert_in_range(json_object_size(metrics), SUMMARY_MAX_NAMES, SUMMARY_MAX_NAMES + 1);
+    assert_true(json_get_real(metrics, "loss") == 2 && json_get_real(metrics, "acc") == 3);
 }
 
 TEST(a_long_log_keeps_its_head_and_its_tail)

@@ -98,9 +98,13 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_ANY, "1cc2I S", "11 12" },
         /* It resumes by itself, with no commit. */
         { BY_STEP | BY_EPOCH, "123I 34S", "11 12 23 24" },
-        { BY_STEP, "12I r3S", "11 12 23" },
-        { BY_EPOCH, "12I r3S", "11 12 20 23" },
-        { BY_STEP | BY_EPOCH, "12I rS", "11 12 20" },
+        { BY_STEP | BY_EPOCH, "12I r3S", "11 12 23" },
+        { BY_STEP, "12I rS", "11 12" },
+        /* It skips the report of its last save, and is taken back to the save before. */
+        { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
+        { BY_STEP | BY_EPOCH, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
+        { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
+        { BY_STEP | BY_EPOCH, "1c2cI S 2c3S", "11 32 33" },
         { BY_ANY, "123I 12S", "21 22" },
         { BY_ANY, "123F S", "" },
         /* Its working files come back. */
@@ -121,8 +125,8 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_ANY, "1w2wI 3U", "11 12 23" },
         /* A spoiled attempt leaves nothing. */
         { BY_ANY, "1c2cB S", "" },
-        { BY_ANY, "1cI 2c3B S", "11" },
-        { BY_ANY, "1c2c3L S", "11 12" },
+        { BY_ANY, "1cI 2c3B 2S", "11 32" },
+        { BY_ANY, "1c2c3L 3S", "11 12 23" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         for (int by = BY_STEP; by <= BY_NONE; by *= 2) {
@@ -218,7 +222,7 @@ TEST(an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_
     news_message(&rig->ledger, upload.worker, &notice, rig->now_ms);
     assert_false(news_awaits_notice(&rig->ledger, &upload));
     assert_true(news_checkpoint(&rig->ledger, &upload, rig->now_ms));
-    assert_true(play_task(rig, 1)->row.latest.step == 1);
+    assert_true(play_task(rig, 1)->row.latest.row == 1);
 }
 
 TEST(what_a_resumed_task_prints_does_not_displace_what_it_logged)

@@ -6,6 +6,7 @@
 #include "engine/intake.h"
 #include "engine/news.h"
 #include "engine/probation.h"
+#include "engine/rescore.h"
 #include "engine/schedule.h"
 
 static void set_rules(struct rig *rig)
@@ -51,6 +52,8 @@ struct rig *rig_from_file(const char *text, int64_t slots)
         .revision = 1,
         .replica_revision = 1,
         .best_value = NAN,
+        .first_counter = NAN,
+        .last_counter = NAN,
         .probation_from = 1,
         .items_known = UNCOUNTED,
     };
@@ -89,6 +92,7 @@ static void feed_listed_items(struct rig *rig)
 
 int64_t rig_schedule(struct rig *rig)
 {
+    assert_ok(rescore_if_due(&rig->ledger, rig->store, &err));
     assert_ok(persist_refill(&rig->ledger, rig->store, rig->now_ms, &err));
     if (rig->spec->items.from == ITEMS_LIST)
         feed_listed_items(rig);

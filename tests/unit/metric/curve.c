@@ -19,39 +19,29 @@ TEST(what_is_not_finite_is_never_better)
                          cases[i].better);
 }
 
-TEST(points_stay_in_order_with_one_for_each_step)
+TEST(thinning_is_even_and_keeps_the_ends_the_extremes_and_what_is_not_finite)
 {
-    static const struct point given[] = { { 2, 20 }, { 3, 30 }, { 1, 10 }, { 2, 21 } };
-    static const struct point kept[] = { { 1, 10 }, { 2, 21 }, { 3, 30 } };
-    struct curve curve = { 0 };
-    for (size_t i = 0; i < ARRAY_LEN(given); i++)
-        curve_put(&curve, given[i], false);
-    assert_int_equal(curve.len, ARRAY_LEN(kept));
-    assert_memory_equal(curve.points, kept, sizeof(kept));
+    const size_t len = 10000;
+    const size_t most = 100;
+    AUTO(curve_free) struct curve curve = { xcalloc(len, sizeof(struct point)), len };
+    for (size_t i = 0; i < len; i++)
+        curve.points[i] = (struct point){ (double)i, (double)(i % 7) };
+    static const struct point marked[] = { { 0, 3 },      { 17, -5 },         { 4321, 50 },
+                                           { 5000, NAN }, { 5001, INFINITY }, { 8765, 20 },
+                                           { 9999, 3 } };
+    for (size_t i = 0; i < ARRAY_LEN(marked); i++)
+        curve.points[(size_t)marked[i].step] = marked[i];
 
-    curve_cut(&curve, 2);
-    assert_true(curve_last(&curve).value == 21);
-    curve_cut(&curve, NAN);
-    assert_true(isnan(curve_last(&curve).step) && isnan(curve_best(&curve, false)));
-    curve_free(&curve);
-}
-
-TEST(thinning_keeps_the_best_and_the_last)
-{
-    static const int best_steps[] = { 1, 2, CURVE_MAX_POINTS - 1, CURVE_MAX_POINTS, 5001 };
-    const int steps = 5 * CURVE_MAX_POINTS;
-    for (size_t i = 0; i < 2 * ARRAY_LEN(best_steps); i++) {
-        bool maximize = i % 2;
-        double best = maximize ? 100 : -100;
-        struct curve curve = { 0 };
-        for (int step = 1; step <= steps; step++) {
-            curve_put(&curve, (struct point){ step, step == best_steps[i / 2] ? best : step % 7 },
-                      maximize);
-            assert_true(curve.len <= CURVE_MAX_POINTS && curve_last(&curve).step == step);
-        }
-        assert_true(curve_best(&curve, maximize) == best);
-        curve_free(&curve);
+    AUTO_FREE bool *stays = curve_select(&curve, most);
+    for (size_t i = 0; i < ARRAY_LEN(marked); i++)
+        assert_true(stays[(size_t)marked[i].step]);
+    size_t count = 0;
+    for (size_t i = 0, last = 0; i < len; i++) {
+        assert_true(i - last <= 4 * len / most);
+        last = stays[i] ? i : last;
+        count += stays[i];
     }
+    assert_in_range(count, most, most + 4);
 }
 
 TEST(a_curve_is_stored_exactly)
@@ -69,8 +59,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_is_not_finite_is_never_better),
-        cmocka_unit_test(points_stay_in_order_with_one_for_each_step),
-        cmocka_unit_test(thinning_keeps_the_best_and_the_last),
+        cmocka_unit_test(thinning_is_even_and_keeps_the_ends_the_extremes_and_what_is_not_finite),
         cmocka_unit_test(a_curve_is_stored_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

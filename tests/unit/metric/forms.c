@@ -20,8 +20,8 @@ TEST(pairs_are_found_in_order)
         { "INFO:root:loss=0.3", "loss=0.3\n" },
         { "[2025-01-02 12:30:01,123][train][INFO] - loss: 0.3", "loss=0.3\n" },
         { "\xff\xfe loss=0.3", "loss=0.3\n" },
-        { " 50%|#  | 1/2 [00:01<00:01, 1.2it/s, loss=0.3, lr=1e-3]", "loss=0.3 lr=0.001\n" },
-        { "1/2 [==>..] - ETA: 1:23 - 3s 2ms/step - loss: 0.3", "loss=0.3\n" },
+        { " 50%|#  | 1/2 [00:01<00:01, 1.2it/s, loss=0.3, lr=1e-3]", "loss=0.3 lr=0.001 @1 /2\n" },
+        { "1/2 [==>..] - ETA: 1:23 - 3s 2ms/step - loss: 0.3", "loss=0.3 @1 /2\n" },
     };
     assert_examples(unnamed, examples);
     assert_examples(loss, examples);
@@ -48,9 +48,9 @@ TEST(a_number_is_read_whole)
 TEST(part_of_a_token_is_no_number)
 {
     static const char *const tokens[] = {
-        "12:30:01", "1.2.3",  "3rd",    "nano",  "info", "1,234", "0,5",      "2025-01-02",
-        "3/4",      "0x1f",   "1_000",  "1e",    "5µs",  "-",     "0.3.ckpt", ".",
-        "'0.3",     "50%|#|", "(3, 3)", "[0.3]", "None", "",      "=1",       "Adam(0.001)",
+        "12:30:01", "1.2.3",  "3rd",    "nano",     "info", "1,234", "0,5",      "2025-01-02",
+        "3/4/5",    "0x1f",   "1_000",  "1e",       "5µs",  "-",     "0.3.ckpt", ".",
+        "'0.3",     "50%|#|", "(3, 3)", "[0.3, 1]", "None", "",      "=1",       "Adam(0.001)",
     };
     for (size_t i = 0; i < ARRAY_LEN(tokens); i++) {
         AUTO_FREE char *line = xasprintf("loss=%s", tokens[i]);
@@ -79,10 +79,10 @@ TEST(times_paths_and_tracebacks_give_no_names)
 {
     const struct example examples[] = {
         { "2025-01-02T12:30:01.5Z started at 12:30", "" },
-        { "  File \"x.py\", line 3, in <module>", "" },
+        { "  File \"x.py\", line 3, in <module>", "line~3\n" },
         { "/lib/train.py:12: UserWarning: careful", "" },
         { "see http://localhost:6006/?run=1&loss2=3", "" },
-        { "using cuda:0", "" },
+        { "using cuda:0", "cuda~0\n" },
         { "python train.py --lr=0.1 -n=3", "" },
         { "saved runs/lr=0.1/epoch=2-step=12.ckpt", "" },
         { "/data/shard: 12", "" },
@@ -126,50 +126,76 @@ TEST(a_table_of_two_columns_gives_its_rows)
     assert_examples(unnamed, examples);
 }
 
-TEST(the_named_metric_settles_where_its_name_starts)
+TEST(only_a_name_with_odd_characters_changes_what_is_found)
 {
-    const struct example spaced[] = {
-        { "Train Loss: 0.5 Val Loss: 0.3", "Loss=0.5 Val Loss=0.3\n" },
-        { "PreVal Loss: 0.3", "Loss=0.3\n" },
-    };
+    const struct example spaced[] = { { "Train Loss: 0.5 Val Loss: 0.3", "Loss=0.5 Loss=0.3\n" } };
     assert_examples((struct setup){ .name = "Val Loss" }, spaced);
 
-    const struct example odd[] = { { "mAP50(B)=0.7", "mAP50(B)=0.7\n" } };
-    assert_examples((struct setup){ .name = "mAP50(B)" }, odd);
-
-    const struct example longer[] = {
-        { "val_loss=1 val/loss=2 val.loss=3 Loss=4", "val_loss=1 val/loss=2 val.loss=3 Loss=4\n" },
-    };
-    assert_examples(loss, longer);
+    const struct example odd[] = { { "mAP@[.5:.95]%=0.7", "mAP@[.5:.95]%=0.7\n" } };
+    assert_examples((struct setup){ .name = "mAP@[.5:.95]%" }, odd);
 }
 
-TEST(the_named_metric_may_be_written_loosely)
+TEST(what_people_read_as_a_value_is_one)
 {
     const struct example examples[] = {
-        { "loss:3 acc:4", "loss=3\n" },
-        { "iter 10: loss 3.25, time 1.5", "loss=3.25\n" },
-        { "      loss        nan", "loss=nan\n" },
-        { "computing the loss 10 times", "" },
+        { "loss:3 acc:4", "loss~3 acc~4\n" },
+        { "| bleu 24 | wps 9000", "bleu~24 wps~9000\n" },
+        { "      loss        nan", "loss~nan\n" },
+        { "Accuracy: 97/100 (97%)", "Accuracy=0.97\n" },
+        { "a:0.21+0.01 b=0.5 +/- 0.1", "a=0.21 b=0.5\n" },
+        { "reward: [17.] x=[[2]]", "reward=17 x=2\n" },
+        { "the loss is 0.3", "loss~0.3\n" },
+        { "loss after epoch 3: 0.5", "epoch=3 loss=0.5\n" },
+        { "mAP50(B)=0.7 acc (top 1): 3", "mAP50(B)=0.7 top~1 acc (top 1)=3\n" },
+        { "f1 (micro)  0.8", "f1 (micro)~0.8\n" },
+        { "0.93 accuracy in all", "accuracy~0.93\n" },
+        { "[ 7/78] Acc: 75.0 (40.0)", "Acc=40 @7 /78\n" },
+        { "Acc: 0.95 (0.02)", "Acc=0.95\n" },
+        { "Acc: 84.3% (843/1000)", "Acc=84.3\n" },
+        { "12/31 10:22:33 loss=1", "loss=1\n" },
+        { "RMSE 0.93 0.92 0.94", "" },
+        { "mAP@.5 mAP@.5:.95", "" },
+        { "a=1 b=2\b\b\b\b\b5", "a=5 b=2\n" },
+        { "a=0.55\b\b4", "a=0.4\n" },
     };
+    assert_examples(unnamed, examples);
     assert_examples(loss, examples);
+}
+
+TEST(rows_are_read_by_the_header_above_them)
+{
+    const struct example examples[] = {
+        { "epoch  loss  time\n0  0.5  00:12\nsaved\n1  0.25  00:11\n",
+          "epoch=0 loss=0.5\nepoch=1 loss=0.25\n" },
+        { "a\nb\nc\nd\ne\nf\n| val loss | n |\n|---|---|\n| 0.5 | 3 |\n", "val loss=0.5 n=3\n" },
+        { "     p    r\n\nmacro avg   0.5   0.25\n", "p=0.5 r=0.25\n" },
+        { "Class  P  m@.5 m@.9: 100%|##| 4/4\nall  0.1  0.2  0.3\n", "P=0.1 m@.5=0.2 m@.9=0.3\n" },
+        { "Epoch  box\n1/9  0.5: 100%|##| 8/8\n", "Epoch=1 /9 box=0.5\n" },
+        { "a  b\nmore words here\n1  2\n", "" },
+        { "a  b\n\n\n\n\n\n\n1  2\n", "" },
+    };
+    assert_examples(unnamed, examples);
 }
 
 TEST(counters_need_no_sign)
 {
     const struct example epochs[] = {
-        { "Epoch 3/10", "epoch=3\n" },
-        { "Epoch 3: 100%|##| 4/4", "epoch=3\n" },
+        { "Epoch 3/10", "epoch=3 /10\n" },
+        { "Epoch 3: 100%|##| 4/4", "epoch=3 @4 /4\n" },
         { "epoch 3", "epoch=3\n" },
         { "[EPOCH 003] loss=1", "epoch=3 loss=1\n" },
-        { "Epoch [3/10], Step [100/600]", "epoch=3\n" },
-        { "Epoch: [ 3][10/500]", "epoch=3\n" },
+        { "Epoch [3/10], Step [100/600]", "epoch=3 /10 Step~100 @100 /600\n" },
+        { "Epoch: [ 3][10/500]", "epoch=3 @10 /500\n" },
         { "epoch=2.5", "epoch=2.5\n" },
-        { "best_epoch 3, 2s/epoch 4, epochs 5", "" },
+        { "best_epoch 3, 2s/epoch 4, epochs 5", "best_epoch~3 epochs~5\n" },
+        { "Epoch[2] fold_1 Epoch(val) [4]", "epoch=2 fold~1 epoch=4\n" },
+        { "epoch 2 of 9", "epoch=2 /9\n" },
+        { "[12]\tauc: 1\n13: auc: 2", "iteration~12 auc=1\niteration~13 auc=2\n" },
     };
     assert_examples(unnamed, epochs);
 
     const struct example steps[] = {
-        { "Epoch [3/10], Step [100/600]", "epoch=3 step=100\n" },
+        { "Epoch [3/10], Step [100/600]", "epoch=3 /10 step=100 @100 /600\n" },
         { "step 7: loss=1", "step=7 loss=1\n" },
     };
     assert_examples((struct setup){ .step = "step" }, steps);
@@ -212,8 +238,9 @@ int main(void)
         cmocka_unit_test(times_paths_and_tracebacks_give_no_names),
         cmocka_unit_test(json_and_python_dicts_give_their_numbers),
         cmocka_unit_test(a_table_of_two_columns_gives_its_rows),
-        cmocka_unit_test(the_named_metric_settles_where_its_name_starts),
-        cmocka_unit_test(the_named_metric_may_be_written_loosely),
+        cmocka_unit_test(only_a_name_with_odd_characters_changes_what_is_found),
+        cmocka_unit_test(what_people_read_as_a_value_is_one),
+        cmocka_unit_test(rows_are_read_by_the_header_above_them),
         cmocka_unit_test(counters_need_no_sign),
         cmocka_unit_test(names_have_a_longest_length),
         cmocka_unit_test(a_crowded_line_keeps_the_metric_and_the_step),

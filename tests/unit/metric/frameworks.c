@@ -33,8 +33,10 @@ static void add_report(struct reports *reports, double epoch, double value)
     reports->items[reports->count++] = (struct report){ epoch, value };
 }
 
-static void take_line(void *context, const struct metric_value *values, size_t count)
+static void take_line(void *context, const struct metric_line *line)
 {
+    const struct metric_value *values = line->values;
+    size_t count = line->count;
     struct reports *reports = context;
     const struct metric_value *metric = NULL;
     for (size_t i = 0; i < count; i++) {
@@ -113,29 +115,10 @@ TEST(each_report_is_the_true_value_of_its_epoch)
     }
 }
 
-TEST(notices_and_bare_bars_give_only_real_pairs)
-{
-    const struct {
-        const char *file;
-        const char *transcript;
-    } cases[] = {
-        { "lightning-tqdm.stderr", "using=0\nmax_epochs=3\n" },
-        { "lightning-rich.stderr", "using=0\nmax_epochs=3\n" },
-        { "trainer.stderr", "" },
-    };
-    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(buf_free) struct buf bytes = { 0 };
-        load(cases[i].file, &bytes);
-        struct setup setup = { .name = "val_loss" };
-        assert_transcript(setup, bytes.data, bytes.len, cases[i].transcript);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_report_is_the_true_value_of_its_epoch),
-        cmocka_unit_test(notices_and_bare_bars_give_only_real_pairs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,13 +18,14 @@ static void assert_patterns(const struct pattern_example *examples, size_t count
 TEST(the_first_group_or_the_whole_match_is_the_metric)
 {
     const struct pattern_example examples[] = {
-        { "got (\\S+)", "got 1e-3, got 2. got nan", "score=0.001 score=2 score=nan\n" },
-        { "^[0-9.]+$", "0.5\r\nabout 3\n", "score=0.5\n" },
-        { "is \\K\\S+", "it is 7", "score=7\n" },
-        { "(\\d+(\\.\\d+)?) points", "1.5 points", "score=1.5\n" },
-        { "won (\\d+)|lost (\\d+)", "lost 3", "score=3\n" },
+        { "got (\\S+)", "got 1e-3, got 2. got nan",
+          "got~0.001 got~2 got~nan score=0.001 score=2 score=nan\n" },
+        { "^[0-9.]+$", "0.5\r\n3 or so\n", "score=0.5\n" },
+        { "is \\K\\S+", "7 is 7", "score=7\n" },
+        { "(\\d+(\\.\\d+)?) points", "1.5 points", "points~1.5 score=1.5\n" },
+        { "won (\\d+)|lost (\\d+)", "lost 3", "lost~3 score=3\n" },
         { "(\\d+)/100", "\x1b[1m97\x1b[0m/100 \xff", "score=97\n" },
-        { "got (\\S+)", "got none of 3", "" },
+        { "got (\\S+)", "got none, 3", "" },
         { "\\d*", "a1b", "score=1\n" },
     };
     assert_patterns(examples, ARRAY_LEN(examples));
@@ -35,7 +36,7 @@ TEST(groups_can_give_names)
     const struct pattern_example examples[] = {
         { "#(?<round>\\d+) -> (?P<score>\\S+)", "#2 -> 0.5", "round=2 score=0.5\n" },
         { "a(?<score>\\d)|b(?<score>\\d)", "b2 a1", "score=2 score=1\n" },
-        { "(\\w+) is (\\S+)", "acc is 0.9 and score is 3", "acc=0.9 score=3\n" },
+        { "(\\w+) is (\\S+)", "acc is 0.9 and score is 3", "acc~0.9 acc=0.9 score=3\n" },
     };
     assert_patterns(examples, ARRAY_LEN(examples));
 }

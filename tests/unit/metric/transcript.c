@@ -9,11 +9,14 @@ struct metric_rules *setup_rules(struct setup setup)
     return rules;
 }
 
-static void add_line(void *context, const struct metric_value *values, size_t count)
+static void add_line(void *context, const struct metric_line *line)
 {
-    for (size_t i = 0; i < count; i++)
-        buf_addf(context, "%s=%.12g%c", values[i].name, values[i].value,
-                 i + 1 < count ? ' ' : '\n');
+    for (size_t i = 0; i < line->count; i++) {
+        const struct metric_value *value = &line->values[i];
+        const char *sign = value->form & VALUE_LOOSE ? "~" : value->form & VALUE_UNNAMED ? "" : "=";
+        buf_addf(context, "%s%s%.12g%c", value->form & VALUE_POSITION ? "@" : value->name, sign,
+                 value->value, i + 1 < line->count ? ' ' : '\n');
+    }
 }
 
 struct metric_sink transcript_sink(struct buf *transcript)

@@ -1,4 +1,5 @@
-/* What a reader finds, as text that is easy to compare: "a=1 b=2\n" for each line with values. */
+/* What a reader finds, as text that is easy to compare: "a=1 b=2\n" for each line with values. A
+ * loose value is a~1, a position @3 and a total /10. */
 #pragma once
 
 #include "metric/reader.h"

@@ -34,11 +34,20 @@ DEFINE_AUTO_STRUCT(struct sweep, sweep_free)
 
 #define assert_reason(expected) assert_string_equal(buf_str(&sweep.reason), expected)
 
+static void cut(struct curve *curve, double step)
+{
+    while (curve_last(curve).step > step)
+        curve->len--;
+}
+
 static bool report(struct sweep *sweep, int64_t task, double step, double value)
 {
     buf_free(&sweep->reason);
-    curve_put(&sweep->curves[task], (struct point){ step, value }, sweep->spec.metric.maximize);
-    bool stops = stopper_judge(sweep->stopper, task, &sweep->curves[task], &sweep->reason);
+    struct curve *curve = &sweep->curves[task];
+    cut(curve, step - 0.5);
+    PUSH(curve->points, curve->len, ((struct point){ step, value }));
+    stopper_tell(sweep->stopper, task, curve, false);
+    bool stops = stopper_judge(sweep->stopper, task, &sweep->reason);
     assert_int_equal(stops, sweep->reason.len > 0);
     return stops;
 }
@@ -171,13 +180,13 @@ TEST(repeats_after_a_resume_count_once)
 {
     SWEEP(HYPERBAND(.min_iter = 3));
     for (int attempt = 0; attempt < 5; attempt++) {
-        curve_cut(&sweep.curves[1], attempt % 2 ? NAN : 2);
+        cut(&sweep.curves[1], attempt % 2 ? 0 : 2);
         assert_int_equal(run(&sweep, 1, 2, 4, 0.1 + attempt), -1);
     }
     assert_int_equal(run(&sweep, 2, 1, 3, 9), 3);
     assert_reason("at epoch 3, its loss of 9 was not the best of 2");
-    curve_cut(&sweep.curves[1], 2);
-    stopper_tell(sweep.stopper, 1, &sweep.curves[1]);
+    cut(&sweep.curves[1], 2);
+    stopper_tell(sweep.stopper, 1, &sweep.curves[1], false);
     assert_false(report(&sweep, 2, 4, 9));
 }
 
@@ -193,18 +202,33 @@ TEST(a_step_with_many_reports_is_judged_by_its_last)
     assert_int_equal(run(&sweep, 3, 1, 9, 99), 4);
 }
 
-TEST(thinning_does_not_flatter_a_long_trial)
+TEST(thinning_and_a_restart_change_no_decision)
+{
+    const struct spec_stopping rules[] = { HYPERBAND(.min_iter = 729), MEDIAN(.min_iter = 729) };
+    for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
+        SWEEP(rules[i]);
+        AUTO(buf_free) struct buf saved = { 0 };
+        for (int step = 1; step <= 1000; step++) {
+            struct point last_two[] = { { step - 1, step - 1 }, { step, step } };
+            stopper_tell(sweep.stopper, 1,
+                         &(struct curve){ last_two + (step == 1), 1 + (step > 1) }, true);
+            stopper_save(sweep.stopper, 1, &saved);
+            stopper_free(sweep.stopper);
+            sweep.stopper = stopper_new(&sweep.spec);
+            stopper_restore(sweep.stopper, 1, &saved);
+        }
+        assert_int_equal(run(&sweep, 2, 1, 1000, 730), 729);
+        assert_contains(buf_str(&sweep.reason), i == 0 ? "not the best of 2" : "worse than 365,");
+    }
+}
+
+TEST(a_trial_is_not_stopped_where_trials_end)
 {
     SWEEP(HYPERBAND(.min_iter = 3));
-    for (int step = 1; step <= 4 * CURVE_MAX_POINTS; step++)
-        assert_false(report(&sweep, 1, step, 1.0 / step));
-    assert_int_equal(run(&sweep, 2, 1, 9, 0.3), 9);
-    assert_reason("at epoch 9, its loss of 0.3 was not the best of 2");
-
-    stopper_free(sweep.stopper);
-    sweep.stopper = stopper_new(&sweep.spec);
-    stopper_tell(sweep.stopper, 1, &sweep.curves[1]);
-    assert_int_equal(run(&sweep, 3, 1, 8, 0.3), -1);
+    assert_int_equal(run(&sweep, 1, 1, 3, 1), -1);
+    assert_int_equal(run(&sweep, 2, 1, 3, 2), 3);
+    stopper_finish(sweep.stopper, 1);
+    assert_int_equal(run(&sweep, 3, 1, 9, 3), 4);
 }
 
 TEST(the_median_rule_waits_for_enough_others)
@@ -239,14 +263,14 @@ TEST(a_new_stopper_that_is_told_the_curves_decides_the_same)
             int64_t task = nrand48(random) % (int64_t)ARRAY_LEN(sweep.curves);
             struct curve *curve = &sweep.curves[task];
             if (erand48(random) < 0.1)
-                curve_cut(curve, (double)curve->len / 2);
+                cut(curve, (double)curve->len / 2);
             stops += report(&sweep, task, (double)curve->len + 1, (double)task + erand48(random));
 
             AUTO(stopper_free) struct stopper *heir = stopper_new(&sweep.spec);
             AUTO(buf_free) struct buf reason = { 0 };
             for (int64_t other = ARRAY_LEN(sweep.curves) - 1; other >= 0; other--)
-                stopper_tell(heir, other, &sweep.curves[other]);
-            stopper_judge(heir, task, curve, &reason);
+                stopper_tell(heir, other, &sweep.curves[other], false);
+            stopper_judge(heir, task, &reason);
             assert_reason(buf_str(&reason));
         }
         assert_in_range(stops, 200, 900);
@@ -263,9 +287,11 @@ TEST(of_ten_thousand_trials_a_third_pass_each_rung)
         struct curve curve = { 0 };
         double value = erand48(random);
         do {
-            curve_put(&curve, (struct point){ (double)curve.len + 1, value }, false);
+            struct point point = { (double)curve.len + 1, value };
+            PUSH(curve.points, curve.len, point);
+            stopper_tell(sweep.stopper, task, &curve, false);
             reports++;
-        } while (curve.len < 27 && !stopper_judge(sweep.stopper, task, &curve, &reason));
+        } while (curve.len < 27 && !stopper_judge(sweep.stopper, task, &reason));
         curve_free(&curve);
     }
     assert_in_range(reports, 28000, 32000); /* 10,000 times 1 + 2/3 + 6/9 + 18/27 */
@@ -287,7 +313,8 @@ int main(void)
         cmocka_unit_test(a_step_that_skips_a_rung_stands_for_it),
         cmocka_unit_test(repeats_after_a_resume_count_once),
         cmocka_unit_test(a_step_with_many_reports_is_judged_by_its_last),
-        cmocka_unit_test(thinning_does_not_flatter_a_long_trial),
+        cmocka_unit_test(thinning_and_a_restart_change_no_decision),
+        cmocka_unit_test(a_trial_is_not_stopped_where_trials_end),
         cmocka_unit_test(the_median_rule_waits_for_enough_others),
         cmocka_unit_test(the_median_is_of_the_others_means),
         cmocka_unit_test(a_new_stopper_that_is_told_the_curves_decides_the_same),

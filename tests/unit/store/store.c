@@ -141,11 +141,12 @@ TEST(what_is_unknown_or_infinite_stays_so)
 {
     AUTO(store_close) struct store *store = open_store(true);
     store_begin(store);
-    store_put_task(store, &(struct task_record){ .id = 1, .value = NAN, .last_report = -INFINITY });
+    store_put_task(
+        store, &(struct task_record){ .id = 1, .value = NAN, .assessment.last_value = -INFINITY });
     assert_ok(store_commit(store, &err));
     AUTO(task_record_free) struct task_record task = { 0 };
     assert_ok(store_get(store, QUERY_TASK, 1, &task, &err));
-    assert_true(isnan(task.value) && task.last_report == -INFINITY);
+    assert_true(isnan(task.value) && task.assessment.last_value == -INFINITY);
     assert_null(task.reason);
     assert_int_equal(task.curve.len, 0);
 }

@@ -1,0 +1,131 @@
+#include "engine/scoring.h"
+
+#include <math.h>
+
+#include "engine/lines.h"
+#include "engine/recording.h"
+#include "metric/summary.h"
+
+#define NEAREST_NAMES 3
+#define LISTED_NAMES 24
+
+struct scoring scoring_of_run(const struct ledger *ledger)
+{
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    if (!metric->name)
+        return (struct scoring){ 0 };
+    return (struct scoring){ lines_query(ledger, FOR_SCORE), lines_choice(ledger, FOR_SCORE),
+                             lines_choice(ledger, FOR_RUNGS), metric->maximize, metric->use_last };
+}
+
+void scoring_free(struct scoring *scoring)
+{
+    choice_free(&scoring->choice);
+    choice_free(&scoring->fallback);
+}
+
+/* A script that is ended from outside leaves in its buffers what it has already printed. */
+void scoring_find_series(const struct scoring *scoring, const struct task *task, struct series *out)
+{
+    const struct task_record *row = &task->row;
+    if (!scoring->query.name)
+        return;
+    series_build(out, &task->journal, &scoring->choice, &scoring->query);
+    bool may_lack_rows = !row->ended_well || (row->attempts > 1 && scoring->choice.counters);
+    if (scoring->fallback.name && scoring->fallback.origin != scoring->choice.origin &&
+        may_lack_rows) {
+        struct series printed = { 0 };
+        series_build(&printed, &task->journal, &scoring->fallback, &scoring->query);
+        bool is_fuller = printed.curve.len > out->curve.len;
+        series_free(is_fuller ? out : &printed);
+        *out = is_fuller ? printed : *out;
+    }
+    if (!row->ended_well)
+        series_drop_partial(out);
+}
+
+void scoring_assess(const struct scoring *scoring, const struct task *task, struct assessment *out,
+                    char **metrics)
+{
+    AUTO(series_free) struct series series = { 0 };
+    AUTO_JSON json_t *last = summary_last(&task->journal);
+    if (recording_is_imported(task))
+        json_object_update_missing_new(last, json_loads(task->row.metrics, 0, NULL));
+    scoring_find_series(scoring, task, &series);
+    struct score score = series_score(&series, scoring->maximize, scoring->use_last);
+    size_t len = series.curve.len;
+    enum step_unit unit = series_unit(&series);
+    free(out->at_best);
+    *out = (struct assessment){
+        .reports = (int64_t)len,
+        .score = score.value,
+        .reached = curve_best(&series.curve, scoring->maximize),
+        .last_value = curve_last(&series.curve).value,
+        .last_step = len > 0 ? series_step(&series, len - 1, unit) : NAN,
+        .best_step = NAN,
+    };
+    if (len > 0)
+        json_object_set_new(last, scoring->query.name, json_finite(out->last_value));
+    size_t best =
+        isnan(score.value) ? series_score(&series, scoring->maximize, false).index : score.index;
+    if (!isnan(out->reached)) {
+        AUTO_JSON json_t *at_best = summary_at(&task->journal, &series, best);
+        json_object_set_new(at_best, scoring->query.name,
+                            json_finite(series.curve.points[best].value));
+        out->best_step = series_step(&series, best, unit);
+        out->at_best = json_format(at_best);
+    }
+    free(*metrics);
+    *metrics = json_format(last);
+}
+
+static bool add_names(const struct task *task, struct buf *out)
+{
+    AUTO_JSON json_t *last = summary_last(&task->journal);
+    size_t count = 0;
+    const char *name;
+    json_t *unused;
+    json_object_foreach (last, name, unused) {
+        if (count++ < LISTED_NAMES)
+            buf_addf(out, "%s%s", count == 1 ? "; these did: " : ", ", name);
+    }
+    if (count > LISTED_NAMES)
+        buf_addf(out, " and %zu more", count - LISTED_NAMES);
+    return count > 0;
+}
+
+static bool has_other_lines(const struct ledger *ledger, const struct task *task)
+{
+    struct metric_query query = lines_query(ledger, FOR_SCORE);
+    AUTO(choice_free) struct line_choice unused = { 0 };
+    query.line = NULL;
+    return choice_make(&task->journal, &query, &unused, NULL);
+}
+
+void scoring_explain_lack(const struct ledger *ledger, const struct task *task, struct buf *out)
+{
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_SCORE);
+    AUTO(buf_free) struct buf nearest = { 0 };
+    bool has_nearest = summary_add_nearest(&task->journal, metric->name, NEAREST_NAMES, &nearest);
+    if (has_other_lines(ledger, task)) {
+        if (choice.name)
+            buf_addf(out, "it never gave %s as the run reads it, from %s%slines like \"%s\"",
+                     metric->name, choice.file, *choice.file ? ", in " : "", choice.sample);
+        else
+            buf_addf(out, "no line with %s has the words of metric.line", metric->name);
+        buf_addf(out, "; it gave only %s", buf_str(&nearest));
+        return;
+    }
+    buf_addf(out, "the metric %s never appeared", metric->name);
+    bool has_names = add_names(task, out);
+    if (task->unread)
+        buf_addf(out, "; %s, so set metric.pattern", task->unread);
+    else if (has_nearest)
+        buf_addf(out, "; did you mean %s?", buf_str(&nearest));
+    else if (!has_names && metric->from_file)
+        buf_adds(out, ", nor any other; check the path in metric.file");
+    else if (!has_names)
+        buf_addf(out, ", nor any other; print a line such as %s=0.5, or set metric.pattern",
+                 metric->name);
+}

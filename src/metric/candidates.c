@@ -1,0 +1,218 @@
+#include "metric/candidates.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "metric/words.h"
+
+/* Settings that are printed one to a line make a block of about this many. */
+#define NEAR_KINDS 40
+
+static int compare_known(double a, double b)
+{
+    return (a > b) - (a < b);
+}
+
+int progress_compare(const struct script_progress *a, const struct script_progress *b)
+{
+    int order = compare_known(a->fold, b->fold);
+    if (!order && !isnan(a->named) && !isnan(b->named))
+        return compare_known(a->named, b->named);
+    order = order ? order : compare_known(a->epoch, b->epoch);
+    return order ? order : compare_known(a->step, b->step);
+}
+
+static bool is_known(const struct script_progress *progress)
+{
+    return !isnan(progress->epoch) || !isnan(progress->step) || !isnan(progress->named);
+}
+
+bool candidates_are_related(const struct line_candidate *a, const struct line_candidate *b)
+{
+    unsigned telling = WORD_SPLIT | WORD_BATCH | WORD_INITIAL;
+    return a->kind->origin == b->kind->origin && text_equal(a->kind->file, b->kind->file) &&
+           text_equal(a->field->name, b->field->name) &&
+           (a->field->roles & telling) == (b->field->roles & telling) &&
+           (a->kind->origin != FROM_OUTPUT || a->counters == b->counters);
+}
+
+bool candidates_are_one(const struct candidates *all, size_t a, size_t b)
+{
+    return a == b || (candidates_are_related(&all->items[a], &all->items[b]) &&
+                      !(all->items[a].overlaps >> b & 1));
+}
+
+static bool is_eligible(const struct line_kind *kind, const struct line_field *field,
+                        const struct metric_query *query)
+{
+    if (query->in_named_file && kind->origin != FROM_NAMED_FILE)
+        return false;
+    return !query->by_pattern ||
+           ((field->form & VALUE_PATTERN) && text_equal(field->name, query->name));
+}
+
+static bool is_near_parameter(const struct journal *journal, size_t kind)
+{
+    for (size_t i = kind - MIN(kind, NEAR_KINDS); i < MIN(kind + NEAR_KINDS, journal->kind_count);
+         i++) {
+        if (journal->kinds[i].kind.has_parameter && journal->kinds[i].count == 1)
+            return true;
+    }
+    return false;
+}
+
+/* The user has said which lines count if there is a pattern or a file, and W&B makes one chart of a
+ * name. */
+static bool has_same_shape(const struct line_candidate *a, const struct line_candidate *b)
+{
+    if (a->field->form & b->field->form & VALUE_PATTERN)
+        return true;
+    if (a->kind->origin == FROM_LOGGER && b->kind->origin == FROM_LOGGER)
+        return text_equal(a->field->name, b->field->name);
+    if (a->kind->origin == FROM_NAMED_FILE && b->kind->origin == FROM_NAMED_FILE)
+        return text_equal(a->field->name, b->field->name) &&
+               (a->field->roles & WORD_SPLIT) == (b->field->roles & WORD_SPLIT);
+    bool is_printed = a->kind->origin == FROM_OUTPUT;
+    return a->kind->origin == b->kind->origin && text_equal(a->kind->file, b->kind->file) &&
+           text_equal(a->kind->shape, b->kind->shape) &&
+           text_equal(a->field->name, b->field->name) &&
+           (!is_printed ||
+            ((a->field->roles == b->field->roles) &&
+             (a->kind != b->kind ? a->field - a->kind->fields == b->field - b->kind->fields
+                                 : text_equal(a->field->label, b->field->label))));
+}
+
+/* Past the limit, a new shape can only join a related one. Returns CANDIDATES_MAX if it cannot. */
+static size_t enter(struct candidates *all, const struct line_candidate *new)
+{
+    for (size_t i = 0; i < all->len; i++) {
+        if (has_same_shape(&all->items[i], new))
+            return i;
+    }
+    if (all->len < CANDIDATES_MAX) {
+        all->items[all->len] = *new;
+        return all->len++;
+    }
+    size_t related = 0;
+    while (related < all->len && !candidates_are_related(&all->items[related], new))
+        related++;
+    return related;
+}
+
+static void gather(const struct journal *journal, size_t index, const struct metric_query *query,
+                   struct candidates *all)
+{
+    const struct line_kind *kind = &journal->kinds[index].kind;
+    for (size_t i = 0; i < kind->field_count; i++) {
+        const struct line_field *field = &kind->fields[i];
+        enum naming match = naming_match(kind, field, query->name);
+        if (match == NAME_DIFFERS || !is_eligible(kind, field, query))
+            continue;
+        struct line_candidate new = {
+            kind,
+            field,
+            match,
+            .has_step = journal->kinds[index].step_field >= 0,
+            .least = INFINITY,
+            .greatest = -INFINITY,
+            .is_near_parameter = is_near_parameter(journal, index),
+        };
+        for (size_t k = 0; k < kind->field_count; k++)
+            new.counters |= kind->fields[k].counter;
+        struct candidate_field member = { index, i, enter(all, &new) };
+        struct candidate_field *last =
+            all->member_count ? &all->members[all->member_count - 1] : NULL;
+        if (last && last->kind == index && last->candidate == member.candidate)
+            last->field = i; /* Of several on a line, the last counts. */
+        else if (member.candidate < CANDIDATES_MAX)
+            PUSH(all->members, all->member_count, member);
+    }
+}
+
+struct survey {
+    struct candidates *all;
+    struct script_progress progress[CANDIDATES_MAX]; /* of each one's last row */
+    double positions[CANDIDATES_MAX];
+    uint64_t in_attempt; /* a bit for each that has a row in this one */
+    size_t previous;     /* the candidate of the last row */
+};
+
+static void note_overlaps(struct survey *survey, size_t index,
+                          const struct script_progress *progress)
+{
+    struct candidates *all = survey->all;
+    for (size_t i = 0; i < all->len; i++) {
+        if (i != index && (survey->in_attempt >> i & 1) &&
+            progress_compare(progress, &survey->progress[i]) <= 0) {
+            all->items[i].overlaps |= 1ULL << index;
+            all->items[index].overlaps |= 1ULL << i;
+        }
+    }
+}
+
+static void note_row(struct survey *survey, size_t index, const struct journal_row *row,
+                     double value, double position)
+{
+    struct line_candidate *candidate = &survey->all->items[index];
+    const struct line_candidate *previous = &survey->all->items[survey->previous];
+    const struct script_progress *before = &survey->progress[index];
+    if (candidate->count == 0) {
+        candidate->first_row = row->number;
+        candidate->is_before_loop = !is_known(&row->progress);
+        candidate->follows_pass = previous->count > 0 && previous->is_inside_pass &&
+                                  (previous->field->roles & WORD_EVALUATION);
+    } else {
+        candidate->is_per_fold |= islessgreater(row->progress.fold, before->fold);
+    }
+    if (survey->in_attempt >> index & 1) {
+        bool is_same_fold = !islessgreater(row->progress.fold, before->fold);
+        candidate->repeats_in_epoch |= is_same_fold && row->progress.epoch == before->epoch;
+        candidate->starts_again |= is_same_fold && progress_compare(&row->progress, before) < 0;
+        candidate->is_unbroken |= survey->previous == index && position > survey->positions[index];
+    }
+    note_overlaps(survey, index, &row->progress);
+    candidate->count += 1 + row->dropped;
+    candidate->last_row = row->number;
+    candidate->least = fmin(candidate->least, value);
+    candidate->greatest = fmax(candidate->greatest, value);
+    candidate->last = value;
+    candidate->has_fraction |= value != rint(value);
+    candidate->has_epochs |= !isnan(row->progress.epoch);
+    candidate->is_inside_pass |= position + 1 < candidate->kind->total;
+    survey->progress[index] = row->progress;
+    survey->positions[index] = position;
+    survey->in_attempt |= 1ULL << index;
+    survey->previous = index;
+}
+
+void candidates_find(const struct journal *journal, const struct metric_query *query,
+                     struct candidates *out)
+{
+    AUTO_FREE size_t *first_member = xcalloc(journal->kind_count + 1, sizeof(size_t));
+    out->len = out->member_count = 0;
+    out->members = NULL;
+    for (size_t i = 0; i < journal->kind_count; i++) {
+        if (journal->kinds[i].kind.origin != FROM_FORMAT_1)
+            gather(journal, i, query, out);
+        first_member[i + 1] = out->member_count;
+    }
+    struct survey survey;
+    survey.all = out;
+    survey.in_attempt = survey.previous = 0;
+    struct journal_cursor cursor = { 0 };
+    for (struct journal_entry entry; out->members && journal_next(journal, &cursor, &entry);) {
+        if (entry.type != ENTRY_ROW) {
+            survey.in_attempt = 0;
+            continue;
+        }
+        const struct journal_row *row = &entry.row;
+        for (size_t i = first_member[row->kind]; i < first_member[row->kind + 1]; i++)
+            note_row(&survey, out->members[i].candidate, row, row->values[out->members[i].field],
+                     journal_value_of_form(journal, row, VALUE_POSITION));
+    }
+}
+
+void candidates_free(struct candidates *candidates)
+{
+    free(candidates->members);
+}

@@ -1,0 +1,296 @@
+#include "metric/choice.h"
+
+#include "base/text.h"
+#include "metric/packing.h"
+#include "metric/words.h"
+
+#define MOST_RIVALS 8
+#define NONE CANDIDATES_MAX
+
+/* A set of candidates has a bit for each. */
+static bool has(uint64_t set, size_t index)
+{
+    return set >> index & 1;
+}
+
+static void add_description(const struct line_candidate *candidate, struct buf *out)
+{
+    const struct line_kind *kind = candidate->kind;
+    buf_addf(out, "%s%s%s", kind->file, *kind->file && *kind->shape ? " " : "", kind->shape);
+}
+
+/* Those that `metric.line` picks: by their whole text, or else by the words just before the name,
+ * or else by any of their words. */
+static uint64_t pick_by_line(const struct candidates *all, const char *line)
+{
+    uint64_t sets[3] = { 0 };
+    for (size_t i = 0; i < all->len; i++) {
+        const struct line_candidate *candidate = &all->items[i];
+        AUTO(buf_free) struct buf text = { 0 };
+        AUTO_FREE char *named = xasprintf("%s %s", candidate->field->label, candidate->field->name);
+        add_description(candidate, &text);
+        sets[0] |= (uint64_t)text_equal(buf_str(&text), line) << i;
+        sets[1] |= (uint64_t)words_are_in(span_of(line), span_of(named)) << i;
+        buf_addf(&text, " %s", candidate->kind->words);
+        sets[2] |= (uint64_t)words_are_in(span_of(line), span_of_buf(&text)) << i;
+    }
+    return sets[0] ? sets[0] : sets[1] ? sets[1] : sets[2];
+}
+
+static uint64_t find_allowed(const struct candidates *all, const struct metric_query *query)
+{
+    uint64_t allowed = query->line ? pick_by_line(all, query->line) : UINT64_MAX;
+    for (size_t i = 0; i < CANDIDATES_MAX; i++) {
+        if (i >= all->len || !preference_is_a_report(&all->items[i]))
+            allowed &= ~(1ULL << i);
+    }
+    return allowed;
+}
+
+static bool beats(const struct candidates *all, size_t a, size_t b,
+                  const struct metric_query *query)
+{
+    const struct line_candidate *first = &all->items[a];
+    const struct line_candidate *second = &all->items[b];
+    if (candidates_are_one(all, a, b))
+        return first->count > second->count || (first->count == second->count && a < b);
+    return preference_break_tie(first, second, query) > 0;
+}
+
+/* Those that no other beats. */
+static uint64_t find_best(const struct candidates *all, uint64_t among,
+                          const struct metric_query *query)
+{
+    uint64_t top = 0;
+    struct standing best = { 0 };
+    for (size_t i = 0; i < all->len; i++) {
+        if (!has(among, i))
+            continue;
+        struct standing standing = preference_standing(all, i, query);
+        int order = top ? preference_compare(standing, best) : 1;
+        best = order > 0 ? standing : best;
+        top = order > 0 ? 1ULL << i : top | (uint64_t)(order == 0) << i;
+    }
+    uint64_t unbeaten = top;
+    for (size_t i = 0; i < all->len; i++) {
+        for (size_t k = 0; k < all->len && has(unbeaten, i); k++)
+            unbeaten &= ~((uint64_t)(has(top, k) && beats(all, k, i, query)) << i);
+    }
+    return unbeaten ? unbeaten : top;
+}
+
+static size_t first_of(uint64_t set)
+{
+    return set ? (size_t)__builtin_ctzll(set) : NONE;
+}
+
+static bool all_agree(const struct candidates *all, uint64_t set)
+{
+    for (size_t i = 0; i < all->len; i++) {
+        if (has(set, i) && !preference_agree(&all->items[first_of(set)], &all->items[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool picks(const struct candidates *all, const char *line, size_t index,
+                  const struct metric_query *query)
+{
+    return *line && find_best(all, pick_by_line(all, line), query) == 1ULL << index;
+}
+
+/* The shortest text that picks it. */
+static char *find_setting(const struct candidates *all, size_t index,
+                          const struct metric_query *query)
+{
+    const struct line_candidate *candidate = &all->items[index];
+    struct buf text = { 0 };
+    if (picks(all, candidate->field->label, index, query))
+        return xstrdup(candidate->field->label);
+    add_description(candidate, &text);
+    for (struct span rest = span_of_buf(&text), part; words_take_part(&rest, &part);) {
+        AUTO_FREE char *word = xstrndup(part.at, span_len(part));
+        if (!is_digit(*word) && picks(all, word, index, query)) {
+            buf_free(&text);
+            return STEAL(word);
+        }
+    }
+    return buf_steal(&text);
+}
+
+static void list_rivals(const struct candidates *all, uint64_t set,
+                        const struct metric_query *query, struct rivals *out)
+{
+    for (size_t i = 0; i < all->len && out->samples.len < MOST_RIVALS; i++) {
+        const struct line_kind *kind = all->items[i].kind;
+        if (!has(set, i))
+            continue;
+        strlist_addf(&out->samples, "%s%s%s", kind->file, *kind->file ? ": " : "", kind->sample);
+        strlist_push(&out->settings, find_setting(all, i, query));
+    }
+}
+
+static bool has_related_rival(const struct candidates *all, size_t index)
+{
+    for (size_t i = 0; i < all->len; i++) {
+        if (candidates_are_related(&all->items[index], &all->items[i]) &&
+            !candidates_are_one(all, index, i))
+            return true;
+    }
+    return false;
+}
+
+bool choice_make(const struct journal *journal, const struct metric_query *query,
+                 struct line_choice *out, struct rivals *rivals)
+{
+    AUTO(candidates_free) struct candidates all;
+    candidates_find(journal, query, &all);
+    uint64_t best = find_best(&all, find_allowed(&all, query), query);
+    if (!best)
+        return false;
+    size_t index = first_of(best);
+    const struct line_candidate *chosen = &all.items[index];
+    struct standing standing = preference_standing(&all, index, query);
+    *out = (struct line_choice){
+        .name = xstrdup(chosen->field->name),
+        .label = xstrdup(chosen->field->label),
+        .origin = chosen->kind->origin,
+        .file = xstrdup(chosen->kind->file),
+        .shape = xstrdup(chosen->kind->shape),
+        .sample = xstrdup(chosen->kind->sample),
+        .roles = chosen->field->roles,
+        .counters = chosen->counters,
+        .standing = standing,
+        .is_poor = preference_is_poor(chosen, standing),
+        .is_per_fold = chosen->is_per_fold,
+        .has_step = chosen->has_step,
+        .needs_shape = has_related_rival(&all, index),
+        .is_by_chance = best != 1ULL << index,
+    };
+    if (rivals && !all_agree(&all, best))
+        list_rivals(&all, best, query, rivals);
+    return true;
+}
+
+static bool is_the_same_line(const struct line_choice *choice,
+                             const struct line_candidate *candidate)
+{
+    const struct line_kind *kind = candidate->kind;
+    if (kind->origin != choice->origin || !text_equal(candidate->field->name, choice->name))
+        return false;
+    if (kind->origin == FROM_LOGGER || (candidate->field->form & VALUE_PATTERN))
+        return true;
+    if (kind->origin == FROM_NAMED_FILE)
+        return (candidate->field->roles & WORD_SPLIT) == (choice->roles & WORD_SPLIT);
+    return text_equal(kind->file, choice->file) && text_equal(kind->shape, choice->shape) &&
+           (kind->origin != FROM_OUTPUT || candidate->field->roles == choice->roles);
+}
+
+static const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* A trial's lines may have words of its own that are none of its values, such as a model's class.
+ */
+static bool is_the_same_figure(const struct line_choice *choice,
+                               const struct line_candidate *candidate, struct standing standing)
+{
+    unsigned telling = WORD_SPLIT | WORD_MEAN | WORD_INITIAL;
+    bool both_are_curves = choice->counters & candidate->counters & (WORD_EPOCH | WORD_STEP);
+    return !choice->needs_shape && candidate->kind->origin == choice->origin &&
+           text_equal(base_name(candidate->kind->file), base_name(choice->file)) &&
+           (candidate->field->roles & telling) == (choice->roles & telling) &&
+           standing.level == choice->standing.level &&
+           (candidate->is_per_fold == choice->is_per_fold || both_are_curves);
+}
+
+static size_t find_chosen(const struct line_choice *choice, const struct candidates *all,
+                          const struct metric_query *query)
+{
+    uint64_t allowed = find_allowed(all, query);
+    uint64_t lines = 0;
+    uint64_t labelled = 0;
+    uint64_t figures = 0;
+    for (size_t i = 0; i < all->len; i++) {
+        const struct line_candidate *candidate = &all->items[i];
+        lines |= (uint64_t)is_the_same_line(choice, candidate) << i;
+        labelled |= (uint64_t)text_equal(candidate->field->label, choice->label) << i;
+        figures |=
+            (uint64_t)is_the_same_figure(choice, candidate, preference_standing(all, i, query))
+            << i;
+    }
+    if (lines)
+        return first_of(lines & labelled ? lines & labelled : lines);
+    uint64_t best = find_best(all, figures & allowed, query);
+    return all_agree(all, best) ? first_of(best) : NONE;
+}
+
+void choice_apply(const struct line_choice *choice, const struct journal *journal,
+                  const struct metric_query *query, struct chosen_fields *out)
+{
+    free(out->items);
+    *out = (struct chosen_fields){ xcalloc(journal->kind_count, sizeof(int)), journal->kind_count };
+    for (size_t i = 0; i < out->len; i++) {
+        const struct line_kind *kind = &journal->kinds[i].kind;
+        bool is_stored = kind->origin == FROM_FORMAT_1 && kind->field_count > 0 &&
+                         text_equal(kind->fields[0].name, query->name);
+        out->items[i] = is_stored ? 0 : -1;
+    }
+    if (!choice->name)
+        return;
+    AUTO(candidates_free) struct candidates all;
+    candidates_find(journal, query, &all);
+    size_t chosen = find_chosen(choice, &all, query);
+    for (size_t i = 0; i < all.member_count && chosen != NONE; i++) {
+        const struct candidate_field *member = &all.members[i];
+        if (candidates_are_one(&all, chosen, member->candidate))
+            out->items[member->kind] = (int)member->field;
+    }
+}
+
+bool choice_is_same(const struct line_choice *a, const struct line_choice *b)
+{
+    if (!a->name || !b->name)
+        return !a->name && !b->name;
+    return text_equal(a->name, b->name) && a->origin == b->origin && text_equal(a->file, b->file) &&
+           text_equal(a->shape, b->shape) && text_equal(a->label, b->label) && a->roles == b->roles;
+}
+
+void choice_code(struct codec *codec, struct line_choice *choice)
+{
+    if (!codec_has_more(codec, choice->name))
+        return;
+    char **texts[] = { &choice->name, &choice->label, &choice->file, &choice->shape,
+                       &choice->sample };
+    int *numbers[] = { &choice->standing.source, &choice->standing.level, &choice->standing.rank };
+    bool *flags[] = { &choice->is_poor, &choice->is_per_fold, &choice->has_step,
+                      &choice->needs_shape, &choice->is_by_chance };
+    for (size_t i = 0; i < ARRAY_LEN(texts); i++)
+        packing_text(codec, texts[i]);
+    for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
+        *numbers[i] = (int)packing_count(codec, *numbers[i]);
+    for (size_t i = 0; i < ARRAY_LEN(flags); i++)
+        codec_bool(codec, flags[i]);
+    choice->origin =
+        (enum metric_origin)codec_choice(codec, (int)choice->origin, METRIC_ORIGIN_COUNT);
+    choice->roles = (unsigned)packing_count(codec, choice->roles);
+    choice->counters = (unsigned)packing_count(codec, choice->counters);
+}
+
+void choice_free(struct line_choice *choice)
+{
+    free(choice->name);
+    free(choice->label);
+    free(choice->file);
+    free(choice->shape);
+    free(choice->sample);
+    *choice = (struct line_choice){ 0 };
+}
+
+void rivals_free(struct rivals *rivals)
+{
+    strlist_free(&rivals->samples);
+    strlist_free(&rivals->settings);
+}

@@ -1,0 +1,72 @@
+#include "metric/heading.h"
+
+#include "base/text.h"
+#include "metric/redraw.h"
+#include "metric/words.h"
+
+#define LONGEST_HEADING 120
+#define MOST_WORDS 6
+
+static bool is_decoration(char c)
+{
+    return is_blank(c) || c == '|';
+}
+
+/* It ends in a colon, opens a section or has a border. "Validating..." is no heading. */
+static bool is_heading(struct span line)
+{
+    struct span rest = line;
+    size_t words = 0;
+    for (struct span part; words <= MOST_WORDS && words_take_part(&rest, &part);)
+        words += !is_digit(*part.at);
+    span_skip(&line, is_decoration);
+    while (line.end > line.at && is_decoration(line.end[-1]))
+        line.end--;
+    return words > 0 && words <= MOST_WORDS && is_one_of(line.end[-1], ":/{*=-#");
+}
+
+static const char *first_metric(const struct findings *findings, bool *has_counter)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct metric_value *value = &findings->values[i];
+        if (words_counter(span_of(value->name)) & (WORD_EPOCH | WORD_STEP))
+            *has_counter = true;
+        else if (!first && !(value->form & VALUE_UNNAMED))
+            first = value->name;
+    }
+    return first;
+}
+
+struct span heading_note(struct heading *heading, struct span line, const struct findings *findings)
+{
+    if (heading->text.len == 0 && findings->count > 2)
+        return span_of("");
+    struct span rest = line;
+    struct span part;
+    if (!words_take_part(&rest, &part) && heading->rules + 1 < REDRAW_WORDY_LINES) {
+        heading->rules++;
+        return span_of("");
+    }
+    heading->rules = 0;
+    bool has_counter = false;
+    const char *name = first_metric(findings, &has_counter);
+    if (!name || has_counter || text_equal(name, buf_str(&heading->first_name))) {
+        buf_set_len(&heading->text, 0);
+        buf_set_len(&heading->first_name, 0);
+    } else if (heading->text.len > 0 && heading->first_name.len == 0) {
+        buf_adds(&heading->first_name, name);
+    }
+    if (name)
+        return span_of_buf(&heading->text);
+    if (span_len(line) <= LONGEST_HEADING && is_heading(line))
+        buf_add(&heading->text, line.at, span_len(line));
+    return span_of("");
+}
+
+void heading_free(struct heading *heading)
+{
+    buf_free(&heading->text);
+    buf_free(&heading->first_name);
+    *heading = (struct heading){ 0 };
+}

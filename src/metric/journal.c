@@ -1,0 +1,328 @@
+#include "metric/journal.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "metric/packing.h"
+#include "metric/words.h"
+
+/* An entry starts with one of these, or with TAG_ROW and the index of its kind added. */
+enum tag {
+    TAG_KIND,
+    TAG_RESTART,
+    TAG_STARTED_OVER,
+    TAG_ROW,
+};
+
+static void code_restart(struct codec *codec, struct journal_restart *restart)
+{
+    restart->attempt = packing_count(codec, restart->attempt);
+    restart->kept_row = packing_count(codec, restart->kept_row);
+    codec_bool(codec, &restart->is_afresh);
+    codec_bool(codec, &restart->may_ignore);
+    codec_bool(codec, &restart->owes_report);
+}
+
+/* A row's number and time are coded as what they add to the row before. */
+static void code_row(struct codec *codec, const struct journal_cursor *before,
+                     struct journal_row *row, double *values, size_t count)
+{
+    row->number = before->number + packing_count(codec, row->number - before->number);
+    row->dropped = packing_count(codec, row->dropped);
+    row->at_ms = before->at_ms + packing_count(codec, row->at_ms - before->at_ms);
+    for (size_t i = 0; i < count; i++)
+        packing_real(codec, &values[i]);
+}
+
+static bool differ(double a, double b)
+{
+    return !isnan(a) && !isnan(b) && a != b;
+}
+
+/* The first counter of each sort counts. A new fold or epoch voids the finer counters. */
+static void move_on(struct script_progress *progress, const struct journal_kind *kind,
+                    const double *values)
+{
+    struct script_progress own = { NAN, NAN, NAN, NAN, NAN };
+    const struct line_field *fields = kind->kind.fields;
+    for (size_t i = kind->kind.field_count; i-- > 0;) {
+        bool has_total = i + 1 < kind->kind.field_count && (fields[i + 1].form & VALUE_TOTAL);
+        if (!fields[i].counter || !isfinite(values[i]))
+            continue;
+        if (fields[i].counter == WORD_EPOCH) {
+            own.epoch = values[i];
+            own.epoch_total = has_total ? values[i + 1] : NAN;
+        } else if (values[i] == rint(values[i]) && fields[i].counter != WORD_BATCH) {
+            *(fields[i].counter == WORD_FOLD ? &own.fold : &own.step) = values[i];
+        }
+    }
+    if (kind->step_field >= 0 && isfinite(values[kind->step_field]))
+        own.named = values[kind->step_field];
+    if (differ(own.fold, progress->fold))
+        progress->epoch = progress->step = NAN;
+    if (differ(own.epoch, progress->epoch))
+        progress->step = NAN;
+    *progress = (struct script_progress){
+        .fold = isnan(own.fold) ? progress->fold : own.fold,
+        .epoch = isnan(own.epoch) ? progress->epoch : own.epoch,
+        .epoch_total = isnan(own.epoch_total) ? progress->epoch_total : own.epoch_total,
+        .step = isnan(own.step) ? progress->step : own.step,
+        .named = isnan(own.named) ? progress->named : own.named,
+    };
+}
+
+static void read_row(const struct journal_kind *kind, struct codec *codec,
+                     struct journal_cursor *cursor, struct journal_row *row)
+{
+    struct script_progress *progress = &cursor->progress[kind->stream];
+    code_row(codec, cursor, row, cursor->values, kind->kind.field_count);
+    if (codec->failed)
+        return;
+    if (!(cursor->begun & 1U << kind->stream))
+        *progress = (struct script_progress){ NAN, NAN, NAN, NAN, NAN };
+    cursor->begun |= 1U << kind->stream;
+    move_on(progress, kind, cursor->values);
+    cursor->number = row->number;
+    cursor->at_ms = row->at_ms;
+    row->values = cursor->values;
+    row->progress = *progress;
+}
+
+static struct codec codec_at(const struct journal *journal, size_t offset)
+{
+    return (
+        struct codec){ .in = { buf_str(&journal->bytes) + offset, journal->bytes.len - offset } };
+}
+
+bool journal_next(const struct journal *journal, struct journal_cursor *cursor,
+                  struct journal_entry *out)
+{
+    struct codec codec = codec_at(journal, cursor->offset);
+    int64_t tag = TAG_KIND;
+    while (!codec.failed && (tag = packing_count(&codec, 0)) == TAG_KIND)
+        codec_bytes(&codec, &(struct bytes){ 0 });
+    if (codec.failed || tag >= TAG_ROW + (int64_t)journal->kind_count)
+        return false;
+    if (tag >= TAG_ROW) {
+        *out = (struct journal_entry){ ENTRY_ROW, .row.kind = (size_t)(tag - TAG_ROW) };
+        read_row(&journal->kinds[out->row.kind], &codec, cursor, &out->row);
+    } else if (tag == TAG_RESTART) {
+        *out = (struct journal_entry){ .type = ENTRY_RESTART };
+        code_restart(&codec, &out->restart);
+        cursor->begun = 0;
+    } else {
+        *out = (struct journal_entry){ .type = ENTRY_STARTED_OVER };
+    }
+    if (!codec.failed)
+        cursor->offset = journal->bytes.len - codec.in.len;
+    return !codec.failed;
+}
+
+static size_t find_stream(const struct journal *journal, const struct line_kind *kind)
+{
+    size_t unused = 1;
+    if (kind->origin == FROM_OUTPUT)
+        return 0;
+    for (size_t i = 0; i < journal->kind_count; i++) {
+        const struct journal_kind *other = &journal->kinds[i];
+        if (other->kind.origin == kind->origin && text_equal(other->kind.file, kind->file))
+            return other->stream;
+        unused = MAX(unused, other->stream + 1);
+    }
+    return MIN(unused, JOURNAL_STREAMS - 1);
+}
+
+/* Takes in the kinds that come next at the end. */
+static void take_kinds(struct journal *journal)
+{
+    struct codec codec = codec_at(journal, journal->end.offset);
+    while (codec.in.len > 0 && packing_count(&codec, 0) == TAG_KIND) {
+        struct codec body = { 0 };
+        struct journal_kind new = { .step_field = -1 };
+        codec_bytes(&codec, &body.in);
+        kind_code(&body, &new.kind);
+        if (body.failed) {
+            kind_free(&new.kind);
+            return;
+        }
+        for (size_t i = new.kind.field_count; i-- > 0 && journal->step;) {
+            const struct line_field *field = &new.kind.fields[i];
+            if (!field->is_echo &&
+                span_equals_any_case(span_of(field->name), span_of(journal->step)))
+                new.step_field = (int)i;
+        }
+        new.stream = find_stream(journal, &new.kind);
+        new.last_values = xcalloc(new.kind.field_count, sizeof(double));
+        PUSH(journal->kinds, journal->kind_count, new);
+        journal->field_count += new.kind.field_count;
+        journal->end.offset = journal->bytes.len - codec.in.len;
+    }
+}
+
+/* Takes in the next entry at the end. All that the journal knows comes through here, so one that is
+ * opened from its bytes is the same as the one that wrote them. */
+static bool take_entry(struct journal *journal, struct journal_entry *entry)
+{
+    take_kinds(journal);
+    size_t start = journal->end.offset;
+    if (!journal_next(journal, &journal->end, entry))
+        return false;
+    if (entry->type == ENTRY_ROW) {
+        struct journal_kind *kind = &journal->kinds[entry->row.kind];
+        kind->count += 1 + entry->row.dropped;
+        kind->kept++;
+        kind->bytes += journal->end.offset - start;
+        kind->last_row = entry->row.number;
+        memcpy(kind->last_values, entry->row.values, kind->kind.field_count * sizeof(double));
+    }
+    return true;
+}
+
+void journal_open(struct journal *journal, struct buf *bytes, const char *step)
+{
+    *journal = (struct journal){ .bytes = *bytes };
+    *bytes = (struct buf){ 0 };
+    xstrset(&journal->step, step);
+    for (struct journal_entry entry; take_entry(journal, &entry);)
+        continue;
+    buf_set_len(&journal->bytes, journal->end.offset);
+    journal->unchanged = journal->bytes.len;
+}
+
+void journal_free(struct journal *journal)
+{
+    for (size_t i = 0; i < journal->kind_count; i++) {
+        kind_free(&journal->kinds[i].kind);
+        free(journal->kinds[i].last_values);
+    }
+    free(journal->kinds);
+    free(journal->step);
+    buf_free(&journal->bytes);
+    *journal = (struct journal){ 0 };
+}
+
+static size_t add_kind(struct journal *journal, struct line_kind *kind)
+{
+    AUTO(buf_free) struct buf body = { 0 };
+    struct codec codec = { .out = &journal->bytes };
+    kind_code(&(struct codec){ .out = &body }, kind);
+    packing_count(&codec, TAG_KIND);
+    codec_bytes(&codec, &(struct bytes){ body.data, body.len });
+    take_kinds(journal);
+    return journal->kind_count - 1;
+}
+
+static struct journal_entry add_row(struct journal *journal, struct journal_row row, double *values)
+{
+    struct codec codec = { .out = &journal->bytes };
+    struct journal_entry entry;
+    packing_count(&codec, TAG_ROW + (int64_t)row.kind);
+    code_row(&codec, &journal->end, &row, values, journal->kinds[row.kind].kind.field_count);
+    take_entry(journal, &entry);
+    return entry;
+}
+
+/* A training pass and the evaluation after it may be drawn alike, but for their length. */
+static size_t find_kind(struct journal *journal, const struct sourced_line *line)
+{
+    uint64_t hash = kind_hash(line);
+    double total = kind_total(line->line);
+    int64_t pass = 0;
+    for (size_t i = 0; i < journal->kind_count; i++) {
+        const struct line_kind *kind = &journal->kinds[i].kind;
+        if (kind->hash != hash || kind->field_count != line->line->count)
+            continue;
+        if (kind->total == total || kind->pass > 0)
+            return i;
+        pass = 1;
+    }
+    struct line_kind kind;
+    kind_init(&kind, line, pass);
+    size_t index = add_kind(journal, &kind);
+    kind_free(&kind);
+    return index;
+}
+
+struct journal_entry journal_add_line(struct journal *journal, const struct sourced_line *line,
+                                      int64_t at_ms)
+{
+    double values[METRIC_MAX_PER_LINE];
+    for (size_t i = 0; i < line->line->count; i++)
+        values[i] = line->line->values[i].value;
+    struct journal_row row = { find_kind(journal, line), journal->end.number + 1, .at_ms = at_ms };
+    return add_row(journal, row, values);
+}
+
+struct journal_entry journal_add_mark(struct journal *journal, struct journal_entry mark)
+{
+    struct codec codec = { .out = &journal->bytes };
+    packing_count(&codec, mark.type == ENTRY_RESTART ? TAG_RESTART : TAG_STARTED_OVER);
+    if (mark.type == ENTRY_RESTART)
+        code_restart(&codec, &mark.restart);
+    take_entry(journal, &mark);
+    return mark;
+}
+
+void journal_filter(struct journal *journal,
+                    bool (*keep)(void *context, const struct journal_entry *entry), void *context)
+{
+    struct copied {
+        size_t index; /* in the new journal, from 1 */
+        int64_t dropped;
+    };
+    AUTO_FREE struct copied *kinds = xcalloc(journal->kind_count, sizeof(*kinds));
+    struct journal new;
+    struct journal_cursor cursor = { 0 };
+    journal_open(&new, &(struct buf){ 0 }, journal->step);
+    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
+        bool is_kept = keep(context, &entry);
+        if (entry.type != ENTRY_ROW) {
+            if (is_kept)
+                journal_add_mark(&new, entry);
+            continue;
+        }
+        struct journal_row row = entry.row;
+        struct copied *kind = &kinds[row.kind];
+        kind->dropped += row.dropped + !is_kept;
+        if (!is_kept)
+            continue;
+        if (!kind->index)
+            kind->index = 1 + add_kind(&new, &journal->kinds[row.kind].kind);
+        row.kind = kind->index - 1;
+        row.dropped = kind->dropped;
+        kind->dropped = 0;
+        add_row(&new, row, cursor.values);
+    }
+    journal_free(journal);
+    *journal = new;
+}
+
+struct cut {
+    int64_t row;
+    int64_t attempt;
+    bool is_reached;
+};
+
+static bool precedes_cut(void *context, const struct journal_entry *entry)
+{
+    struct cut *cut = context;
+    cut->is_reached |= entry->type == ENTRY_ROW && entry->row.number > cut->row;
+    cut->is_reached |= entry->type == ENTRY_RESTART && entry->restart.attempt >= cut->attempt;
+    return !cut->is_reached;
+}
+
+void journal_cut(struct journal *journal, int64_t row, int64_t attempt)
+{
+    journal_filter(journal, precedes_cut, &(struct cut){ .row = row, .attempt = attempt });
+}
+
+double journal_value_of_form(const struct journal *journal, const struct journal_row *row,
+                             unsigned form)
+{
+    const struct line_kind *kind = &journal->kinds[row->kind].kind;
+    for (size_t i = 0; i < kind->field_count; i++) {
+        if (kind->fields[i].form & form)
+            return row->values[i];
+    }
+    return NAN;
+}

@@ -1,0 +1,291 @@
+#include "metric/kind.h"
+
+#include "base/text.h"
+#include "metric/packing.h"
+#include "metric/roles.h"
+#include "metric/tokens.h"
+#include "metric/words.h"
+
+#define LONGEST_TEXT 400
+#define LONGEST_SAMPLE 200
+#define MOST_TRIAL_WORDS 256
+#define EVENT_FILE "events.out.tfevents."
+
+#define FNV_BASIS 0xcbf29ce484222325ULL
+#define FNV_PRIME 0x100000001b3ULL
+
+static void add_trial_word(struct trial_words *words, struct span word)
+{
+    if (words->values.len < MOST_TRIAL_WORDS && span_len(word) <= METRIC_MAX_NAME)
+        strlist_push(&words->values, xstrndup(word.at, span_len(word)));
+}
+
+/* A script may print a path's last part, or that without its extension. */
+void trial_words_add_value(struct trial_words *words, const char *text)
+{
+    const char *slash = strrchr(text, '/');
+    struct metric_line line = { .text = span_of(text) };
+    struct tokens tokens = { .line = &line, .at = text };
+    for (struct token token; tokens_next(&tokens, &token);)
+        add_trial_word(words, token.word);
+    const char *stem = slash ? slash + 1 : text;
+    if (slash || strchr(stem, '.'))
+        add_trial_word(words, (struct span){ stem, stem + strcspn(stem, ".") });
+}
+
+void trial_words_free(struct trial_words *words)
+{
+    strlist_free(&words->names);
+    strlist_free(&words->values);
+}
+
+static bool is_listed(const struct strlist *list, struct span word)
+{
+    for (size_t i = 0; i < list->len; i++) {
+        if (span_equals_any_case(word, span_of(list->items[i])))
+            return true;
+    }
+    return false;
+}
+
+/* With `split=val` among its parameters, a trial's "val" lines are still those. */
+static bool is_masked(const struct trial_words *trial, struct span word)
+{
+    unsigned role = words_role(word);
+    return role ? role & WORD_NOISE : is_listed(&trial->values, word);
+}
+
+static void add_word(struct buf *text, struct span word)
+{
+    if (text->len > LONGEST_TEXT || span_len(word) == 0)
+        return;
+    if (text->len > 0)
+        buf_addc(text, ' ');
+    text_add_printable(text, word.at, MIN(span_len(word), METRIC_MAX_NAME));
+}
+
+static const char *sign_of(const struct metric_value *value)
+{
+    size_t len = span_len(value->text);
+    if (len == 0 || memchr(value->text.at, '=', len))
+        return "=";
+    return memchr(value->text.at, ':', len) ? ": " : " ";
+}
+
+static bool is_an_index(const struct metric_value *value)
+{
+    return (value->form & VALUE_LOOSE) && (words_role(span_of(value->name)) & WORD_INDEX);
+}
+
+static void add_masked_path(struct buf *out, struct span path, const struct trial_words *trial)
+{
+    while (path.at < path.end) {
+        const char *slash = memchr(path.at, '/', span_len(path));
+        struct span name = { path.at, slash ? slash : path.end };
+        const char *dot = slash ? NULL : memrchr(name.at, '.', span_len(name));
+        struct span stem = { name.at, dot ? dot : name.end };
+        bool varies = false;
+        for (struct span rest = stem, part; words_take_part(&rest, &part);)
+            varies = varies || is_digit(*part.at) || is_masked(trial, part);
+        path.at = name.end + (slash != NULL);
+        if (span_take_text(&name, EVENT_FILE)) {
+            buf_adds(out, EVENT_FILE "*");
+            return;
+        }
+        name.at = varies ? stem.end : name.at;
+        buf_adds(out, varies ? "*" : "");
+        text_add_printable(out, name.at, (size_t)(path.at - name.at));
+    }
+}
+
+static void mix(uint64_t *hash, struct span bytes, unsigned mark)
+{
+    for (; bytes.at < bytes.end; bytes.at++)
+        *hash = (*hash ^ (unsigned char)*bytes.at) * FNV_PRIME;
+    *hash = (*hash ^ mark) * FNV_PRIME;
+}
+
+uint64_t kind_hash(const struct sourced_line *sourced)
+{
+    const struct metric_line *line = sourced->line;
+    uint64_t hash = FNV_BASIS;
+    AUTO(buf_free) struct buf file = { 0 };
+    add_masked_path(&file, line->file, sourced->trial);
+    mix(&hash, span_of_buf(&file), sourced->origin);
+    mix(&hash, span_of(""), words_roles(line->heading) & WORD_EVALUATION);
+    struct tokens tokens = { .line = line, .at = line->text.at };
+    for (struct token token; tokens_next(&tokens, &token);) {
+        const struct metric_value *value = token.value;
+        if (value)
+            mix(&hash, span_of(value->name), value->form << 8 | (unsigned char)*sign_of(value));
+        else if (!is_masked(sourced->trial, token.word))
+            mix(&hash, token.word, 0);
+        if (value && is_an_index(value))
+            mix(&hash, value->text, 0);
+    }
+    return hash;
+}
+
+double kind_total(const struct metric_line *line)
+{
+    const struct metric_value *last = line->values + line->count;
+    return line->count >= 2 && (last[-2].form & VALUE_POSITION) ? last[-1].value : 0;
+}
+
+/* The columns of a file come and go, so only its other text tells its rows apart. */
+static void describe(struct line_kind *kind, const struct sourced_line *sourced)
+{
+    const struct metric_line *line = sourced->line;
+    struct buf shape = { 0 };
+    struct buf words = { 0 };
+    bool has_metric = false;
+    bool is_remark = false;
+    add_word(&words, line->heading);
+    if (words_roles(line->heading) & WORD_EVALUATION)
+        add_word(&shape, span_trim(line->heading));
+    for (size_t i = 0; i < shape.len; i++)
+        shape.data[i] = is_digit(shape.data[i]) ? '#' : shape.data[i];
+    struct tokens tokens = { .line = line, .at = line->text.at };
+    for (struct token token; tokens_next(&tokens, &token);) {
+        const struct metric_value *value = token.value;
+        struct span word = value ? span_of(value->name) : token.word;
+        const char *dot = memrchr(word.at, '.', span_len(word));
+        kind->has_parameter |=
+            is_listed(&sourced->trial->names, (struct span){ dot ? dot + 1 : word.at, word.end });
+        if (value ? (value->form & VALUE_UNNAMED) : is_masked(sourced->trial, word))
+            continue;
+        word = value && is_an_index(value) ? value->text : word;
+        is_remark = is_remark || (has_metric && (words_roles(word) & WORD_REMARK));
+        if (!value || is_an_index(value)) {
+            kind->has_own_words = true;
+            add_word(&words, word);
+            add_word(&shape, is_remark ? span_of("") : word);
+        } else if (!is_remark && kind->origin == FROM_OUTPUT && shape.len <= LONGEST_TEXT) {
+            add_word(&shape, word);
+            buf_addf(&shape, "%s#", sign_of(value));
+        }
+        has_metric = has_metric || (value && !words_counter(word));
+    }
+    if (kind->pass > 0)
+        add_word(&shape, span_of("second pass"));
+    kind->shape = buf_steal(&shape);
+    kind->words = buf_steal(&words);
+}
+
+/* Each run of blanks becomes one. A long line is cut, to show the metric. */
+static char *take_sample(const struct sourced_line *sourced)
+{
+    struct span text = span_trim(sourced->line->text);
+    const char *name =
+        sourced->metric ? memmem(text.at, span_len(text), sourced->metric, strlen(sourced->metric))
+                        : NULL;
+    struct buf sample = { 0 };
+    if (name && name - text.at > LONGEST_SAMPLE * 3 / 4) {
+        text.at = name;
+        buf_adds(&sample, "...");
+    }
+    while (text.at < text.end && sample.len < LONGEST_SAMPLE) {
+        uint32_t unused;
+        size_t size = MAX(text_decode(text.at, span_len(text), &unused), 1);
+        if (span_skip(&text, is_blank) > 0) {
+            buf_addc(&sample, ' ');
+        } else {
+            text_add_printable(&sample, text.at, size);
+            text.at += size;
+        }
+    }
+    buf_adds(&sample, text.at < text.end ? "..." : "");
+    return buf_steal(&sample);
+}
+
+static char *printable(struct span text)
+{
+    struct buf copy = { 0 };
+    add_word(&copy, text);
+    return buf_steal(&copy);
+}
+
+void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64_t pass)
+{
+    const struct metric_line *line = sourced->line;
+    struct buf file = { 0 };
+    add_masked_path(&file, line->file, sourced->trial);
+    *kind = (struct line_kind){
+        .hash = kind_hash(sourced),
+        .origin = sourced->origin,
+        .file = buf_steal(&file),
+        .sample = take_sample(sourced),
+        .pass = pass,
+        .total = kind_total(line),
+        .fields = xcalloc(line->count, sizeof(*kind->fields)),
+        .field_count = line->count,
+    };
+    describe(kind, sourced);
+    struct value_roles roles[METRIC_MAX_PER_LINE];
+    roles_find(line, roles);
+    for (size_t i = 0; i < line->count; i++) {
+        const struct metric_value *value = &line->values[i];
+        struct line_field *field = &kind->fields[i];
+        bool counts = !roles[i].is_echo && !(roles[i].roles & WORD_BEST);
+        *field = (struct line_field){
+            .name = xstrdup(value->name),
+            .label = printable(roles[i].label),
+            .head = printable(value->head),
+            .form = value->form,
+            .roles = roles[i].roles,
+            .counter = counts ? words_counter(span_of(value->name)) : 0,
+            .is_echo = roles[i].is_echo,
+            .is_in_prose = roles[i].is_in_prose,
+        };
+        for (struct span rest = roles[i].label, part; words_take_part(&rest, &part);)
+            field->is_qualified |= !words_role(part) && !is_masked(sourced->trial, part);
+    }
+}
+
+static void code_field(struct codec *codec, struct line_field *field)
+{
+    packing_text(codec, &field->name);
+    packing_text(codec, &field->label);
+    packing_text(codec, &field->head);
+    field->form = (unsigned)packing_count(codec, field->form);
+    field->roles = (unsigned)packing_count(codec, field->roles);
+    field->counter = (unsigned)packing_count(codec, field->counter);
+    codec_bool(codec, &field->is_echo);
+    codec_bool(codec, &field->is_in_prose);
+    codec_bool(codec, &field->is_qualified);
+}
+
+void kind_code(struct codec *codec, struct line_kind *kind)
+{
+    packing_unsigned(codec, &kind->hash);
+    kind->origin = (enum metric_origin)codec_choice(codec, (int)kind->origin, METRIC_ORIGIN_COUNT);
+    packing_text(codec, &kind->file);
+    packing_text(codec, &kind->shape);
+    packing_text(codec, &kind->words);
+    packing_text(codec, &kind->sample);
+    codec_bool(codec, &kind->has_own_words);
+    codec_bool(codec, &kind->has_parameter);
+    kind->pass = packing_count(codec, kind->pass);
+    packing_real(codec, &kind->total);
+    int64_t count = packing_count(codec, (int64_t)kind->field_count);
+    kind->field_count = (size_t)MIN(count, METRIC_MAX_PER_LINE);
+    if (!codec->out)
+        kind->fields = xcalloc(kind->field_count, sizeof(*kind->fields));
+    for (size_t i = 0; i < kind->field_count; i++)
+        code_field(codec, &kind->fields[i]);
+}
+
+void kind_free(struct line_kind *kind)
+{
+    for (size_t i = 0; i < kind->field_count; i++) {
+        free(kind->fields[i].name);
+        free(kind->fields[i].label);
+        free(kind->fields[i].head);
+    }
+    free(kind->fields);
+    free(kind->file);
+    free(kind->shape);
+    free(kind->words);
+    free(kind->sample);
+    *kind = (struct line_kind){ 0 };
+}

@@ -1,0 +1,242 @@
+#include "metric/preference.h"
+
+#include <math.h>
+
+#include "metric/words.h"
+
+/* Lines that come this many times as often as others are those of batches. */
+#define MUCH_MORE_OFTEN 3
+
+/* Two printings of one number differ by no more than this share of it. */
+#define ROUNDING 1e-3
+
+enum level {
+    LEVEL_PROSE = 10,
+    LEVEL_INITIAL = 15,
+    LEVEL_BATCH = 20,
+    LEVEL_RUNNING_MEAN = 30,
+    LEVEL_TRAINING = 40,
+    LEVEL_EVALUATION_BATCH = 50,
+    LEVEL_SINGLE_TEST = 60, /* where a curve is wanted */
+    LEVEL_PLAIN = 70,
+    LEVEL_EVALUATION_RUNNING_MEAN = 80,
+    LEVEL_AFTER_EVALUATION = 90,
+    LEVEL_TEST = 100,
+    LEVEL_VALIDATION = 110,
+    LEVEL_MEAN_OF_FOLDS = 120,
+};
+
+enum source {
+    SOURCE_FILE_FOR_RUNGS,
+    SOURCE_POOR_OUTPUT,
+    SOURCE_POOR_FILE,
+    SOURCE_OUTPUT,
+    SOURCE_FILE,
+    SOURCE_LOGGER,
+};
+
+/* Evaluations may come several times in an epoch, so it takes more to tell their batches. */
+static bool is_per_batch(const struct line_candidate *candidate)
+{
+    const struct line_field *field = candidate->field;
+    bool counts_batches = (candidate->counters & WORD_BATCH) && !candidate->kind->has_parameter;
+    if ((field->form & VALUE_RUNNING_MEAN) || (field->roles & WORD_BATCH))
+        return true;
+    if (field->roles & WORD_EVALUATION)
+        return candidate->is_unbroken && candidate->is_inside_pass;
+    return counts_batches || candidate->is_inside_pass ||
+           (candidate->repeats_in_epoch && candidate->count > 1);
+}
+
+static bool has_folds(const struct candidates *all)
+{
+    for (size_t i = 0; i < all->len; i++) {
+        if (all->items[i].is_per_fold || all->items[i].starts_again)
+            return true;
+    }
+    return false;
+}
+
+static bool is_prose(const struct line_candidate *candidate)
+{
+    const struct line_field *field = candidate->field;
+    return (field->form & VALUE_LOOSE) && field->is_in_prose && !candidate->has_fraction;
+}
+
+bool preference_is_a_report(const struct line_candidate *candidate)
+{
+    return candidate->count > (is_prose(candidate) && !candidate->counters);
+}
+
+static enum level find_level(const struct candidates *all, const struct line_candidate *candidate,
+                             const struct metric_query *query)
+{
+    unsigned roles = candidate->field->roles;
+    bool is_running_mean = candidate->field->form & VALUE_RUNNING_MEAN;
+    bool has_epoch_or_step = candidate->counters & (WORD_EPOCH | WORD_STEP);
+    if (is_prose(candidate) && !candidate->counters)
+        return LEVEL_PROSE;
+    if (roles & WORD_INITIAL)
+        return LEVEL_INITIAL;
+    if (is_per_batch(candidate) && (roles & WORD_EVALUATION))
+        return is_running_mean ? LEVEL_EVALUATION_RUNNING_MEAN : LEVEL_EVALUATION_BATCH;
+    if (is_per_batch(candidate))
+        return is_running_mean ? LEVEL_RUNNING_MEAN : LEVEL_BATCH;
+    if (roles & WORD_TRAIN)
+        return LEVEL_TRAINING;
+    if ((roles & WORD_MEAN) && !(roles & WORD_TEST) && candidate->count == 1 && has_folds(all))
+        return LEVEL_MEAN_OF_FOLDS;
+    if (roles & WORD_VALIDATION)
+        return LEVEL_VALIDATION;
+    if (roles & WORD_TEST)
+        return query->wants_curve && candidate->count == 1 && !has_epoch_or_step ? LEVEL_SINGLE_TEST
+                                                                                 : LEVEL_TEST;
+    return candidate->follows_pass && !has_epoch_or_step ? LEVEL_AFTER_EVALUATION : LEVEL_PLAIN;
+}
+
+bool preference_is_poor(const struct line_candidate *candidate, struct standing standing)
+{
+    return standing.level <= LEVEL_EVALUATION_BATCH || candidate->is_per_fold;
+}
+
+/* True if the output has one figure for each epoch, and the file has many. */
+static bool is_finer_than_output(const struct candidates *all, const struct line_candidate *file)
+{
+    for (size_t i = 0; i < all->len && !file->has_epochs; i++) {
+        const struct line_candidate *printed = &all->items[i];
+        if (printed->kind->origin == FROM_OUTPUT && printed->has_epochs && !is_per_batch(printed) &&
+            file->count >= MUCH_MORE_OFTEN * printed->count && printed->count > 1)
+            return true;
+    }
+    return false;
+}
+
+static bool has_printed_curve(const struct candidates *all)
+{
+    for (size_t i = 0; i < all->len; i++) {
+        if (all->items[i].kind->origin == FROM_OUTPUT && all->items[i].count > 1)
+            return true;
+    }
+    return false;
+}
+
+/* Rows that count nothing may be those of samples, and counters that go back those of folds. */
+static enum source find_source(const struct candidates *all, const struct line_candidate *candidate,
+                               const struct metric_query *query, bool is_poor)
+{
+    if (candidate->kind->origin == FROM_LOGGER || candidate->kind->origin == FROM_NAMED_FILE)
+        return SOURCE_LOGGER;
+    if (candidate->kind->origin != FROM_FOUND_FILE)
+        return is_poor ? SOURCE_POOR_OUTPUT : SOURCE_OUTPUT;
+    if (query->is_for_rungs && (!candidate->has_step || has_printed_curve(all)))
+        return SOURCE_FILE_FOR_RUNGS;
+    bool is_doubtful = (candidate->count > 1 && !candidate->counters && !candidate->has_step) ||
+                       candidate->starts_again || is_finer_than_output(all, candidate);
+    return is_poor || is_doubtful ? SOURCE_POOR_FILE : SOURCE_FILE;
+}
+
+struct standing preference_standing(const struct candidates *all, size_t index,
+                                    const struct metric_query *query)
+{
+    const struct line_candidate *candidate = &all->items[index];
+    unsigned roles = candidate->field->roles;
+    struct standing standing = { .level = (int)find_level(all, candidate, query) };
+    standing.rank = standing.level - (roles & WORD_BEST ? 2 : 0) -
+                    (candidate->is_per_fold ? 4 : 0) -
+                    (standing.level != LEVEL_TEST && (roles & WORD_TEST) ? 1 : 0);
+    bool is_poor = standing.level <= LEVEL_EVALUATION_BATCH ||
+                   (candidate->is_per_fold && candidate->kind->origin == FROM_FOUND_FILE);
+    standing.source = (int)find_source(all, candidate, query, is_poor);
+    return standing;
+}
+
+int preference_compare(struct standing a, struct standing b)
+{
+    return a.source != b.source ? a.source - b.source : a.rank - b.rank;
+}
+
+static bool is_close(double a, double b)
+{
+    return a == b || fabs(a - b) <= ROUNDING * fmax(fabs(a), fabs(b));
+}
+
+bool preference_agree(const struct line_candidate *a, const struct line_candidate *b)
+{
+    return is_close(a->least, b->least) && is_close(a->greatest, b->greatest);
+}
+
+/* It stands among the trial's parameters, before anything else has been reported. */
+static bool is_like_an_echo(const struct line_candidate *one, const struct line_candidate *other)
+{
+    bool is_bare = one->kind->field_count == 1 && !*one->kind->words && one->is_near_parameter;
+    return one->is_before_loop && !one->counters && one->first_row < other->first_row &&
+           one->last_row <= one->first_row * one->count && one->count <= other->count &&
+           (one->kind->has_parameter ? !other->kind->has_parameter || other->counters : is_bare) &&
+           one->least == one->greatest;
+}
+
+/* A figure at the end is the result, unless it only repeats a point of the curve. */
+static bool sums_up(const struct line_candidate *single, const struct line_candidate *curve,
+                    const struct metric_query *query)
+{
+    bool is_repeat = is_close(single->last, curve->last) || is_close(single->last, curve->least) ||
+                     is_close(single->last, curve->greatest);
+    return single->kind->origin == FROM_OUTPUT && single->last_row > curve->last_row &&
+           !is_repeat && !query->wants_curve;
+}
+
+static int prefer(bool a, bool b)
+{
+    return (int)a - (int)b;
+}
+
+static int compare_frequency(const struct line_candidate *a, const struct line_candidate *b,
+                             const struct metric_query *query)
+{
+    if ((a->count == 1) != (b->count == 1)) {
+        const struct line_candidate *single = a->count == 1 ? a : b;
+        return (single == a) == sums_up(single, single == a ? b : a, query) ? 1 : -1;
+    }
+    int order = a->count == 1 && !query->wants_curve
+                    ? prefer(a->field->roles & WORD_FINAL, b->field->roles & WORD_FINAL)
+                    : 0;
+    order = order ? order : prefer(a->has_step, b->has_step);
+    order = order ? order : prefer(a->counters & WORD_EPOCH, b->counters & WORD_EPOCH);
+    return order ? order
+                 : prefer(b->count >= MUCH_MORE_OFTEN * a->count,
+                          a->count >= MUCH_MORE_OFTEN * b->count);
+}
+
+/* Evaluation follows training, on less data. */
+static bool is_the_shorter_second_pass(const struct line_candidate *a,
+                                       const struct line_candidate *b)
+{
+    return a->kind->hash == b->kind->hash && a->kind->pass > b->kind->pass &&
+           a->kind->total < b->kind->total;
+}
+
+/* A table's row for all classes says so, or has no label. */
+static bool is_the_whole(const struct line_candidate *row)
+{
+    return (row->field->roles & WORD_MEAN) || !row->kind->has_own_words;
+}
+
+int preference_break_tie(const struct line_candidate *a, const struct line_candidate *b,
+                         const struct metric_query *query)
+{
+    bool is_table = a->field->form & b->field->form & VALUE_CELL;
+    const int orders[] = {
+        prefer(is_like_an_echo(b, a), is_like_an_echo(a, b)),
+        prefer(a->match == NAME_AS_WRITTEN, b->match == NAME_AS_WRITTEN),
+        prefer(is_the_shorter_second_pass(a, b), is_the_shorter_second_pass(b, a)),
+        is_table ? prefer(is_the_whole(a), is_the_whole(b)) : 0,
+        compare_frequency(a, b, query),
+        prefer(a->field->roles & WORD_MEAN, b->field->roles & WORD_MEAN),
+        prefer(!a->field->is_qualified, !b->field->is_qualified),
+    };
+    for (size_t i = 0; i < ARRAY_LEN(orders); i++) {
+        if (orders[i])
+            return orders[i];
+    }
+    return 0;
+}

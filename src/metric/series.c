@@ -1,0 +1,247 @@
+#include "metric/series.h"
+
+#include <math.h>
+
+static bool is_known(const struct script_progress *progress)
+{
+    return !isnan(progress->named) || !isnan(progress->epoch) || !isnan(progress->step);
+}
+
+static size_t count_up_to(const struct series *series, int64_t row)
+{
+    size_t count = series->curve.len;
+    while (count > 0 && series->reports[count - 1].row > row)
+        count--;
+    return count;
+}
+
+/* The reports of the work that the attempt was given. */
+static size_t count_given(const struct series *series)
+{
+    size_t count = count_up_to(series, series->restart.kept_row);
+    return MIN(count + series->restart.owes_report, series->curve.len);
+}
+
+static void restart(struct series *series, const struct journal_restart *next)
+{
+    struct journal_restart before = series->restart;
+    series->restart = *next;
+    if (series->is_resuming && next->kept_row > before.kept_row) {
+        series->restart.kept_row = before.kept_row; /* The attempt between added no work. */
+        series->restart.owes_report = before.owes_report;
+    }
+    if (next->is_afresh)
+        series->curve.len = 0;
+    series->has_reported = false;
+    series->is_resuming = series->curve.len > 0;
+    series->unproven = series->resumed_at = 0;
+}
+
+static bool has_started_again(const struct series *series)
+{
+    for (size_t i = 1; i < series->curve.len; i++) {
+        if (progress_compare(&series->reports[i].progress, &series->reports[i - 1].progress) < 0)
+            return true;
+    }
+    return false;
+}
+
+/* Counters other than `metric.step` can start again unnoticed. So they never take away what a
+ * commit holds, unless the script may well have ignored that. */
+static void drop_what_is_redone(struct series *series, const struct script_progress *progress)
+{
+    size_t len = series->curve.len;
+    size_t given = count_given(series);
+    if (len > 0 && is_known(&series->reports[len - 1].progress) && !is_known(progress))
+        return; /* This one comes before the script's loop, or after it. */
+    size_t done = 0;
+    bool is_proven = len > 0 && is_known(&series->reports[len - 1].progress);
+    for (; is_proven && done < len; done++) {
+        const struct script_progress *earlier = &series->reports[done].progress;
+        if (is_known(earlier) && progress_compare(earlier, progress) >= 0)
+            break;
+    }
+    bool is_certain = !isnan(progress->named) && !has_started_again(series);
+    bool is_ignored = done == 0 && series->restart.may_ignore;
+    series->curve.len = is_proven && (is_certain || is_ignored) ? done : MAX(done, given);
+    series->unproven = done == 0 ? series->curve.len : 0;
+    series->resumed_at = series->curve.len;
+    series->is_resuming = false;
+}
+
+static void start_over(struct series *series)
+{
+    struct curve *curve = &series->curve;
+    size_t dropped = series->has_reported ? series->unproven : curve->len;
+    if (dropped == 0)
+        return;
+    double steps = curve->points[dropped - 1].step;
+    curve->len -= dropped;
+    for (size_t i = 0; i < curve->len; i++) {
+        curve->points[i] = curve->points[dropped + i];
+        curve->points[i].step -= steps;
+        series->reports[i] = series->reports[dropped + i];
+    }
+    series->unproven = series->resumed_at = 0;
+    series->is_resuming = false;
+}
+
+static bool is_same_fold(const struct report *a, const struct report *b)
+{
+    return !islessgreater(a->progress.fold, b->progress.fold);
+}
+
+static bool replaces(const struct report *new, const struct report *last)
+{
+    if (!is_same_fold(new, last))
+        return false;
+    if (!isnan(new->progress.named))
+        return new->progress.named == last->progress.named;
+    return new->position > last->position &&
+           !islessgreater(new->progress.epoch, last->progress.epoch);
+}
+
+static double next_step(const struct series *series, const struct report *new, int64_t dropped)
+{
+    size_t len = series->curve.len;
+    double named = new->progress.named;
+    if (len == 0)
+        return isnan(named) ? (double)(1 + dropped) : named;
+    double last = series->curve.points[len - 1].step;
+    double last_named = series->reports[len - 1].progress.named;
+    if (isnan(named))
+        return last + 1 + (isnan(new->position) ? (double)dropped : 0);
+    if (isnan(last_named) || named <= last_named)
+        return fmax(named, last + 1);
+    return last == last_named ? named : last + (named - last_named);
+}
+
+static void add_report(struct series *series, const struct journal *journal,
+                       const struct journal_row *row, size_t field)
+{
+    const struct line_kind *kind = &journal->kinds[row->kind].kind;
+    struct report new = { row->number, row->at_ms, row->progress, .position = NAN };
+    if (kind->fields[field].form & VALUE_RUNNING_MEAN) {
+        new.position = journal_value_of_form(journal, row, VALUE_POSITION);
+        new.is_partial = new.position + 1 < kind->total;
+    }
+    if (series->is_resuming)
+        drop_what_is_redone(series, &row->progress);
+    series->has_reported = true;
+    series->is_thinned |= row->dropped > 0;
+
+    /* Reports from before the first step have numbers, which the steps take over. */
+    struct curve *curve = &series->curve;
+    while (curve->len > 0 && isnan(series->reports[curve->len - 1].progress.named) &&
+           curve->points[curve->len - 1].step >= new.progress.named)
+        curve->len--;
+    if (curve->len == 0 || !replaces(&new, &series->reports[curve->len - 1])) {
+        double step = next_step(series, &new, row->dropped);
+        series->reports = xgrow(series->reports, curve->len, sizeof(new));
+        PUSH(curve->points, curve->len, ((struct point){ .step = step }));
+    }
+    curve->points[curve->len - 1].value = row->values[field];
+    series->reports[curve->len - 1] = new;
+    series->unproven = MIN(series->unproven, curve->len);
+}
+
+bool series_take(struct series *series, const struct journal *journal,
+                 const struct journal_entry *entry)
+{
+    switch (entry->type) {
+    case ENTRY_RESTART:
+        restart(series, &entry->restart);
+        break;
+    case ENTRY_STARTED_OVER:
+        start_over(series);
+        break;
+    case ENTRY_ROW:
+        if (entry->row.kind >= series->fields.len || series->fields.items[entry->row.kind] < 0)
+            break;
+        add_report(series, journal, &entry->row, (size_t)series->fields.items[entry->row.kind]);
+        return true;
+    }
+    return false;
+}
+
+void series_build(struct series *series, const struct journal *journal,
+                  const struct line_choice *choice, const struct metric_query *query)
+{
+    series_free(series);
+    choice_apply(choice, journal, query, &series->fields);
+    struct journal_cursor cursor = { 0 };
+    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);)
+        series_take(series, journal, &entry);
+}
+
+bool series_is_unsure(const struct series *series)
+{
+    return series->is_resuming || (series->restart.may_ignore && series->unproven > 0);
+}
+
+struct score series_score(const struct series *series, bool maximize, bool use_last)
+{
+    const struct point *points = series->curve.points;
+    size_t len = series->curve.len;
+    struct score score = { NAN, 0 };
+    double sum = 0;
+    size_t folds = 0;
+    size_t own = 0;
+    for (size_t i = 0; i < len; i++) {
+        if (use_last || value_is_better(points[i].value, points[own].value, maximize))
+            own = i;
+        if (i + 1 < len && is_same_fold(&series->reports[i], &series->reports[i + 1]))
+            continue;
+        sum += points[own].value;
+        if (folds++ == 0 || use_last ||
+            value_is_better(points[own].value, points[score.index].value, maximize))
+            score.index = own;
+        own = i + 1;
+    }
+    score.value = folds > 0 && isfinite(sum) ? sum / (double)folds : NAN;
+    return score;
+}
+
+void series_drop_partial(struct series *series)
+{
+    if (series->curve.len > 1 && series->reports[series->curve.len - 1].is_partial)
+        series->curve.len--;
+}
+
+double series_step(const struct series *series, size_t index, enum step_unit unit)
+{
+    const struct script_progress *progress = &series->reports[index].progress;
+    return unit == UNIT_EPOCH  ? progress->epoch
+           : unit == UNIT_STEP ? progress->step
+                               : series->curve.points[index].step;
+}
+
+static bool rises(const struct series *series, enum step_unit unit)
+{
+    double last = -INFINITY;
+    for (size_t i = 0; i < series->curve.len; i++) {
+        double step = series_step(series, i, unit);
+        if (!(step > last))
+            return false;
+        last = step;
+    }
+    return true;
+}
+
+enum step_unit series_unit(const struct series *series)
+{
+    size_t len = series->curve.len;
+    if (len > 0 && !isnan(series->reports[len - 1].progress.named))
+        return UNIT_NAMED;
+    if (len > 0 && rises(series, UNIT_EPOCH))
+        return UNIT_EPOCH;
+    return len > 0 && rises(series, UNIT_STEP) ? UNIT_STEP : UNIT_REPORT;
+}
+
+void series_free(struct series *series)
+{
+    free(series->fields.items);
+    free(series->reports);
+    curve_free(&series->curve);
+    *series = (struct series){ 0 };
+}

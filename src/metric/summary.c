@@ -1,0 +1,223 @@
+#include "metric/summary.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "metric/words.h"
+
+/* A line with so many other words is a sentence. */
+#define WORDS_OF_A_NOTICE 3
+
+/* As in "TPU available: False, using: 0 TPU cores". */
+static bool is_part_of_a_notice(const struct journal_kind *kind, const struct line_field *field)
+{
+    double value = kind->last_values[field - kind->kind.fields];
+    size_t words = 0;
+    for (struct span rest = span_of(kind->kind.words), part; words_take_part(&rest, &part);)
+        words++;
+    return kind->count == 1 && kind->kind.field_count == 1 && words >= WORDS_OF_A_NOTICE &&
+           field->is_in_prose && value == rint(value);
+}
+
+/* A word and a number with only a blank between them are a metric where such pairs abound. */
+static bool is_shown(const struct journal_kind *kind, const struct line_field *field)
+{
+    if (field->is_echo || (field->form & VALUE_UNNAMED))
+        return false;
+    if (!(field->form & VALUE_LOOSE))
+        return !is_part_of_a_notice(kind, field);
+    return !field->is_in_prose && !field->counter && !field->is_qualified &&
+           !words_role(span_of(field->name)) && (kind->count > 1 || kind->kind.field_count > 1);
+}
+
+/* For each name, a bit for each split that it has. */
+static json_t *list_splits(const struct journal *journal)
+{
+    json_t *splits = json_object();
+    for (size_t i = 0; i < journal->kind_count; i++) {
+        const struct line_kind *kind = &journal->kinds[i].kind;
+        for (size_t k = 0; k < kind->field_count; k++) {
+            const struct line_field *field = &kind->fields[k];
+            json_int_t split = field->roles & WORD_SPLIT;
+            if (split && !field->counter && is_shown(&journal->kinds[i], field))
+                json_object_set_new(splits, field->name,
+                                    json_integer(json_get_int(splits, field->name) | split));
+        }
+    }
+    return splits;
+}
+
+static void set(json_t *object, const char *name, double value)
+{
+    if (json_object_size(object) < SUMMARY_MAX_NAMES || json_object_get(object, name))
+        json_object_set_new(object, name, json_finite(value));
+}
+
+static void add_values(json_t *object, const struct journal_kind *kind, const double *values,
+                       const json_t *splits, bool keeps_bare_name)
+{
+    for (size_t i = 0; i < kind->kind.field_count; i++) {
+        const struct line_field *field = &kind->kind.fields[i];
+        if (!is_shown(kind, field))
+            continue;
+        bool is_shared = __builtin_popcountll((uint64_t)json_get_int(splits, field->name)) > 1;
+        AUTO(buf_free) struct buf name = { 0 };
+        if (keeps_bare_name || !is_shared)
+            set(object, field->name, values[i]);
+        if (is_shared) {
+            naming_add_full_name(&kind->kind, field, &name);
+            set(object, buf_str(&name), values[i]);
+        }
+    }
+}
+
+struct ordered_kind {
+    int64_t key;
+    size_t index;
+};
+
+static int compare_kinds(const void *first, const void *second)
+{
+    const struct ordered_kind *a = first;
+    const struct ordered_kind *b = second;
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->index > b->index ? 1 : -1;
+}
+
+json_t *summary_last(const struct journal *journal)
+{
+    AUTO_JSON json_t *splits = list_splits(journal);
+    AUTO_FREE struct ordered_kind *kinds = xcalloc(journal->kind_count, sizeof(*kinds));
+    size_t count = 0;
+    size_t fields = journal->field_count;
+    json_t *last = json_object();
+    for (size_t i = 0; i < journal->kind_count; i++) {
+        const struct journal_kind *kind = &journal->kinds[i];
+        if (fields > SUMMARY_MAX_NAMES && kind->count == 1 && i + 1 < journal->kind_count) {
+            fields -= kind->kind.field_count;
+            continue;
+        }
+        kinds[count++] = (struct ordered_kind){ kind->last_row, i };
+        add_values(last, kind, kind->last_values, splits, true); /* This sets the names' order. */
+    }
+    qsort(kinds, count, sizeof(*kinds), compare_kinds);
+    for (size_t i = 0; i < count && count > 1; i++) {
+        const struct journal_kind *kind = &journal->kinds[kinds[i].index];
+        add_values(last, kind, kind->last_values, splits, true);
+    }
+    return last;
+}
+
+/* One report, and what tells the rows that belong with it. */
+struct moment {
+    const struct report *report;
+    int64_t after_row;  /* that of the report before */
+    int64_t next_row;   /* and of the one after */
+    bool is_the_epochs; /* no other report has its epoch or step */
+    size_t kind;
+    int64_t ordinal; /* among the rows of the series' kinds */
+    int64_t count;
+};
+
+static struct moment find_moment(const struct journal *journal, const struct series *series,
+                                 size_t index)
+{
+    const struct report *report = &series->reports[index];
+    bool has_next = index + 1 < series->curve.len;
+    struct moment moment = {
+        .report = report,
+        .after_row = index > 0 ? report[-1].row : 0,
+        .next_row = has_next ? report[1].row : INT64_MAX,
+        .is_the_epochs =
+            (index > 0 || has_next) &&
+            (index == 0 || progress_compare(&report[-1].progress, &report->progress)) &&
+            (!has_next || progress_compare(&report[1].progress, &report->progress)),
+    };
+    struct journal_cursor cursor = { 0 };
+    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
+        if (entry.type != ENTRY_ROW || series->fields.items[entry.row.kind] < 0)
+            continue;
+        moment.count += 1 + entry.row.dropped;
+        if (entry.row.number == report->row) {
+            moment.kind = entry.row.kind;
+            moment.ordinal = moment.count;
+        }
+    }
+    return moment;
+}
+
+static bool has_own_counter(const struct journal_kind *kind)
+{
+    for (size_t i = 0; i < kind->kind.field_count; i++) {
+        if (kind->kind.fields[i].counter & (WORD_EPOCH | WORD_STEP))
+            return true;
+    }
+    return kind->step_field >= 0;
+}
+
+static bool belongs(const struct journal *journal, const struct moment *moment,
+                    const struct journal_row *row, int64_t ordinal)
+{
+    const struct journal_kind *kind = &journal->kinds[row->kind];
+    const struct report *report = moment->report;
+    if (kind->count == moment->count && (kind->kept == kind->count || row->kind == moment->kind))
+        return ordinal == moment->ordinal;
+    if (kind->stream != journal->kinds[moment->kind].stream || row->number <= moment->after_row ||
+        row->number >= moment->next_row)
+        return false;
+    if (moment->is_the_epochs && has_own_counter(kind))
+        return progress_compare(&row->progress, &report->progress) == 0;
+    return row->number <= report->row && (kind->count > 1 || moment->after_row > 0);
+}
+
+json_t *summary_at(const struct journal *journal, const struct series *series, size_t index)
+{
+    AUTO_JSON json_t *splits = list_splits(journal);
+    AUTO_FREE int64_t *ordinals = xcalloc(journal->kind_count, sizeof(*ordinals));
+    struct moment moment = find_moment(journal, series, index);
+    json_t *values = json_object();
+    AUTO_JSON json_t *own = json_object();
+    struct journal_cursor cursor = { 0 };
+    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
+        if (entry.type != ENTRY_ROW)
+            continue;
+        const struct journal_row *row = &entry.row;
+        ordinals[row->kind] += 1 + row->dropped;
+        if (row->number == moment.report->row)
+            add_values(own, &journal->kinds[row->kind], row->values, splits, false);
+        else if (series->fields.items[row->kind] < 0 &&
+                 belongs(journal, &moment, row, ordinals[row->kind]))
+            add_values(values, &journal->kinds[row->kind], row->values, splits, false);
+    }
+    json_object_update(values, own);
+    return values;
+}
+
+bool summary_add_nearest(const struct journal *journal, const char *name, size_t most,
+                         struct buf *out)
+{
+    AUTO(strlist_free) struct strlist given = { 0 };
+    for (int least = 1; given.len < most;) {
+        AUTO_FREE char *nearest = NULL;
+        const char *sample = NULL;
+        int best = least - 1;
+        for (size_t i = 0; i < journal->kind_count; i++) {
+            const struct line_kind *kind = &journal->kinds[i].kind;
+            for (size_t k = 0; k < kind->field_count; k++) {
+                AUTO(buf_free) struct buf full = { 0 };
+                naming_add_full_name(kind, &kind->fields[k], &full);
+                int likeness = kind->fields[k].is_echo ? 0 : naming_likeness(name, buf_str(&full));
+                if (likeness <= best || strlist_has(&given, buf_str(&full)))
+                    continue;
+                best = likeness;
+                sample = kind->sample;
+                xstrset(&nearest, buf_str(&full));
+            }
+        }
+        if (!nearest)
+            break;
+        buf_addf(out, "%s%s in \"%s\"", given.len ? ", or " : "", nearest, sample);
+        strlist_add(&given, nearest);
+        least = MAX(least, best - 1);
+    }
+    return given.len > 0;
+}

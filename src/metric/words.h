@@ -1,0 +1,50 @@
+/* The words around a number that say what it measures, and how names are made of words. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/span.h"
+
+/* A word may have several roles. They are stored, so add and never renumber. */
+enum word_role {
+    WORD_TRAIN = 1 << 0,
+    WORD_VALIDATION = 1 << 1,
+    WORD_TEST = 1 << 2,
+    WORD_EPOCH = 1 << 3,
+    WORD_STEP = 1 << 4,
+    WORD_FOLD = 1 << 5,
+    WORD_BATCH = 1 << 6,
+    WORD_MEAN = 1 << 7,
+    WORD_BEST = 1 << 8,
+    WORD_FINAL = 1 << 9,
+    WORD_INITIAL = 1 << 10,
+    WORD_REMARK = 1 << 11,      /* starts text that only some lines of a kind have: "saved" */
+    WORD_NOISE = 1 << 12,       /* changes with the clock, or is on every line of a log */
+    WORD_ARGUMENTS = 1 << 13,   /* starts an echo of the script's settings */
+    WORD_PREPOSITION = 1 << 14, /* follows the name in "accuracy on the test set" */
+    WORD_FILLER = 1 << 15,      /* stands for the sign in "loss is 0.3" */
+    WORD_INDEX = 1 << 16,       /* its number is part of a name: "top 5" */
+};
+
+#define WORD_EVALUATION (WORD_VALIDATION | WORD_TEST)
+#define WORD_SPLIT (WORD_TRAIN | WORD_EVALUATION)
+#define WORD_COUNTER (WORD_EPOCH | WORD_STEP | WORD_FOLD | WORD_BATCH)
+
+/* In any case of letters. 0 for an ordinary word. */
+unsigned words_role(struct span word);
+
+/* The roles of all the parts of a name such as best_val_loss. */
+unsigned words_roles(struct span name);
+
+/* What a value of this name counts, as one of WORD_COUNTER; or 0. */
+unsigned words_counter(struct span name);
+
+/* The size of the letter that starts or ends `text`, in any alphabet; or 0. */
+size_t words_first_letter(struct span text);
+size_t words_last_letter(struct span text);
+
+/* Consumes up to the end of the next run of letters, or of digits. False if there is none. */
+bool words_take_part(struct span *text, struct span *part);
+
+/* True if each part of `name` is a part of `text`, in any case of letters. */
+bool words_are_in(struct span name, struct span text);
