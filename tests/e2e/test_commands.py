@@ -99,10 +99,10 @@ def test_results_come_as_json_csv_and_a_table(project):
         "reason": None,
         "revision": 1,
         "reached": None,
-        "best_step": None,
-        "at_best": {},
-        "last_step": None,
-        "last_value": None,
+        "best_step": 1,
+        "at_best": {"acc": 1, "loss": 0.1},
+        "last_step": 1,
+        "last_value": 0.1,
     }
     rows = list(csv.DictReader(io.StringIO(run.do("results", "--csv").out)))
     assert [(row["task"], row["x"], row["value"]) for row in rows] == [

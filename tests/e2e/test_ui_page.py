@@ -182,7 +182,7 @@ def test_what_users_wrote_stays_text(project, browser, kind):
     assert browser.column("item") == [HOSTILE] * 3
     assert browser.column("__proto__") == [HOSTILE, "[1]", "null"]
     assert browser.column("seed") == [str(seed)] * 3
-    assert browser.column("last constructor") == ["-1e+308"] * 3
+    assert browser.column("constructor") == ["-1e+308"] * 3
     assert HOSTILE in browser.column("reason")[1]
     browser.click("#tasks .rows .row")
     browser.expect("#detail .log", f"{HOSTILE}\nred ?\n100%\n")
