@@ -107,7 +107,7 @@ static void on_report(const struct listener *listener, const struct journal_row 
 {
     struct ledger *ledger = listener->ledger;
     struct task *task = listener->task;
-    if (task->row.last_report_row == 0)
+    if (!task->row.reported && !task->series.has_earlier)
         commits_on_first_report(task, ledger->run.touched_ms);
     note_last_report(task);
     task->row.reported = true;

@@ -122,7 +122,7 @@ void resume_on_report(struct ledger *ledger, struct task *task)
     if (task->row.attempts == 1 || series->is_resuming || index != series->resumed_at)
         return;
     double counter = counter_of(series, index);
-    if (index == 0 ? task->row.given_unreported && skipped_the_first(&ledger->run, task)
+    if (index == 0 ? !series->has_earlier && skipped_the_first(&ledger->run, task)
                    : counter - counter_of(series, index - 1) == 2 * find_stride(series, index))
         rewind_for(ledger, task, counter);
 }

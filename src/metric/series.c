@@ -33,7 +33,7 @@ static void restart(struct series *series, const struct journal_restart *next)
     if (next->is_afresh)
         series->curve.len = 0;
     series->has_reported = false;
-    series->is_resuming = series->curve.len > 0;
+    series->is_resuming = series->has_earlier = series->curve.len > 0;
     series->unproven = series->resumed_at = 0;
 }
 

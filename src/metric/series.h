@@ -27,6 +27,7 @@ struct series {
 
     /* Of the current attempt. */
     struct journal_restart restart;
+    bool has_earlier; /* it began with reports of earlier ones */
     bool has_reported;
     bool is_resuming;  /* it has yet to show which reports stay */
     size_t unproven;   /* so many stay unless it turns out to have started over */
