@@ -159,7 +159,7 @@ static void add_legend_row(struct grid *grid, const struct drawing *drawing,
     grid_take(grid, &cell);
     add_extremes(grid, drawing, chart, curve);
     buf_adds(&cell, "last ");
-    add_value(&cell, curve->points[curve->len - 1].value);
+    add_value(&cell, curve->len ? curve->points[curve->len - 1].value : NAN);
     grid_take(grid, &cell);
     describe_inputs(&cell, task);
     grid_take(grid, &cell);

@@ -1,6 +1,7 @@
 #include "cli/grid.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #define GAP 2
 
@@ -77,7 +78,9 @@ void grid_render(const struct grid *grid, size_t indent, size_t columns, struct 
         for (size_t column = 0; column < grid->rows[row].len; column++) {
             const char *cell = grid->rows[row].items[column];
             if (*cell) {
-                buf_addf(&line, "%*s%s", (int)padding, "", cell);
+                memset(buf_reserve(&line, padding), ' ', padding);
+                buf_set_len(&line, line.len + padding);
+                buf_adds(&line, cell);
                 padding = 0;
             }
             if (widths[column] > 0)

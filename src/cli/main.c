@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
+#include <malloc.h>
 #include <openssl/crypto.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -59,6 +60,9 @@ static int dispatch(char **argv, struct error *err)
     if (text_equal(argv[0], "help") || text_equal(argv[0], "--help") || text_equal(argv[0], "-h"))
         return argv[1] && commands_find(argv[1], &command, err) < 0 ? -1 : print_help(command);
 
+    /* Each page of an answer is many small objects, which are freed together. Merging them back out
+     * of the fast bins would take a tenth of a long listing's time. */
+    mallopt(M_MXFAST, 0);
     AUTO(options_free) struct options options = { 0 };
     if (commands_find(argv[0], &command, err) < 0 ||
         options_parse(command, argv + 1, &options, err) < 0)

@@ -108,6 +108,11 @@ static size_t measure(const char *line, size_t columns, size_t *width)
     size_t len = strlen(line);
     size_t at = 0;
     for (*width = 0; at < len;) {
+        if (line[at] >= ' ' && line[at] <= '~' && *width < columns) {
+            ++*width;
+            at++;
+            continue;
+        }
         uint32_t c = 0;
         size_t styled = style_length(line + at);
         size_t size = styled ? styled : MAX(text_decode(line + at, len - at, &c), 1);
