@@ -95,14 +95,6 @@ static struct found_file *find_or_add(struct found_files *found, const char *pat
     return &found->known[found->known_count - 1];
 }
 
-/* The rest of an event file's name is a time, a host and a process, which no two trials share. */
-static char *make_label(const struct folder *folder, const char *path)
-{
-    const char *name = basename(path);
-    return xasprintf("%s%.*s%s", folder->label, (int)(name - path), path,
-                     relevance_of_name(name) == HINT_EVENTS ? "events.out.tfevents" : name);
-}
-
 /* False if the limits leave no room for it. */
 static bool count_in(struct found_files *found, enum relevance relevance)
 {
@@ -134,7 +126,7 @@ static void consider(struct found_files *found, const struct folder *folder, con
             warn_of_limit(found, path);
         return;
     }
-    file->label = make_label(folder, path);
+    file->label = xasprintf("%s%s", folder->label, path);
     file->follower = follower_new(full_path, FOLLOW_ROWS, &found->files->appends);
     if (is_restored) {
         follower_skip(file->follower, true);

@@ -37,7 +37,9 @@ static enum metric_reading choose_metric_reading(const struct spec *spec, const 
 {
     if (spec->metric.pattern || worker->rank > 0 || task->row.id == PREPARE_TASK)
         return METRIC_READ_TEXT;
-    return spec->metric.from_file ? METRIC_READ_ROWS : METRIC_READ_TEXT;
+    if (spec->metric.from_file)
+        return METRIC_READ_ROWS;
+    return spec->metric.name && spec->kind != SPEC_SERVICE ? METRIC_READ_FOUND : METRIC_READ_TEXT;
 }
 
 static int fill_in(const struct coordinator *coordinator, const struct spec *spec,

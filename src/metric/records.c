@@ -154,6 +154,13 @@ static bool has_decimal_comma(struct span row, char delimiter)
     return false;
 }
 
+static bool has_digit(struct span text)
+{
+    while (text.at < text.end && !is_digit(*text.at))
+        text.at++;
+    return text.at < text.end;
+}
+
 static void scan_row(const struct records *records, struct span row, struct findings *findings)
 {
     /* One cell whose comma can only be decimal settles those of the whole row. */
@@ -165,6 +172,8 @@ static void scan_row(const struct records *records, struct span row, struct find
         enum comma comma = read_with_comma(cell, &value);
         if (comma == COMMA_NONE ? numeral_parse(cell, &value) : has_commas)
             findings_add(findings, name, value);
+        else if (has_digit(cell))
+            findings_add_unread(findings, name, cell);
         if (!span_take(&row, records->delimiter))
             break;
     }

@@ -192,7 +192,7 @@ const struct key keys[] = {
     { "metric.pattern", &form_text, "a regular expression, for output in no usual form",
       FIELD(metric.pattern) },
     { "metric.file", &form_path,
-      "a CSV or JSON Lines file to follow in place of the output; with `pattern`, any text",
+      "the one [file](metric-files.md) to read the metric from; with `pattern`, any text",
       FIELD(metric_file) },
 
     { "items", &form_section, .help = "what a queue works through", .scope = SCOPE_RUN },

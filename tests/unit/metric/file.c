@@ -23,6 +23,39 @@ TEST(a_csv_is_read_by_its_header)
     assert_examples(file, examples);
 }
 
+TEST(a_comma_is_decimal_where_it_can_be_nothing_else)
+{
+    const struct example examples[] = {
+        { "a;b;c\n0,250;-1,5e-3;1234,567\n", "a=0.25 b=-0.0015 c=1234.567\n" },
+        { "a;b\n1,234;0,5\n1,234;2\n", "a=1.234 b=0.5\nb=2\n" },
+        { "a\tb\n0,5\t1,2,3\n", "a=0.5\n" },
+        { "a,b\n\"0,5\",1\n", "b=1\n" },
+    };
+    assert_examples(file, examples);
+}
+
+static void add_source(void *context, const struct metric_line *line)
+{
+    buf_addf(context, "%.*s:%.*s ", (int)span_len(line->file), line->file.at,
+             (int)span_len(line->unread), line->unread.at);
+}
+
+TEST(a_row_tells_its_file_and_its_unread_cell_across_restarts)
+{
+    const char *text = "{\"a\": 1}\n\vx/\"m.csv\nloss;t\n1;1:2\n1,234;x\nn/a;1\n\v\n{\"a\": 1}\n";
+    AUTO(metric_rules_free) struct metric_rules *rules = setup_rules(file);
+    AUTO(metric_reader_free) struct metric_reader *reader = metric_reader_new(rules, METRIC_FILE);
+    AUTO(buf_free) struct buf found = { 0 };
+    for (; *text; text++) {
+        AUTO(buf_free) struct buf saved = { 0 };
+        metric_reader_feed(reader, text, 1,
+                           (struct metric_sink){ .on_line = add_source, .context = &found });
+        metric_reader_save(reader, &saved);
+        metric_reader_restore(reader, saved.data, saved.len);
+    }
+    assert_string_equal(buf_str(&found), ": x/\"m.csv: x/\"m.csv:1,234 x/\"m.csv: : ");
+}
+
 TEST(json_lines_need_no_header)
 {
     const struct example examples[] = {
@@ -73,6 +106,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_csv_is_read_by_its_header),
+        cmocka_unit_test(a_comma_is_decimal_where_it_can_be_nothing_else),
+        cmocka_unit_test(a_row_tells_its_file_and_its_unread_cell_across_restarts),
         cmocka_unit_test(json_lines_need_no_header),
         cmocka_unit_test(a_restart_drops_the_cut_line_and_the_header),
         cmocka_unit_test(a_row_that_is_too_long_is_dropped),
