@@ -6,6 +6,7 @@
 #include "cli/chart.h"
 #include "cli/commands.h"
 #include "cli/curves_print.h"
+#include "cli/metric_source.h"
 
 #define MOST_POINTS 20000
 #define TASKS_AT_ONCE 200
@@ -256,7 +257,13 @@ static int curves(const struct options *options, struct error *err)
         (args.arg ? list_named_tasks(&query, args.arg, err)
                   : list_all_tasks(&query, !as_rows, err)) < 0)
         return -1;
-    return as_rows ? print_rows(&query, options->json, err) : draw(&query, args.arg, err);
+    if ((as_rows ? print_rows(&query, options->json, err) : draw(&query, args.arg, err)) < 0)
+        return -1;
+    AUTO(buf_free) struct buf note = { 0 };
+    if (!json_object_get(query.request, "metric"))
+        metric_source_add_candidates(&note, query.ranking.status);
+    terminal_write(stderr, &note);
+    return 0;
 }
 
 const struct command curves_command = {

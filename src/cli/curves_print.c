@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/number.h"
 #include "base/text.h"
@@ -17,8 +18,8 @@
 #define MOST_ROWS 16
 #define MOST_COLUMNS 160
 
-/* The title, the row for NaNs, the axis, the notes and the next prompt. */
-#define ROWS_AROUND 8
+/* The title, the row for NaNs, the axis, a last note and the next prompt. */
+#define ROWS_AROUND 7
 
 static size_t curve_len(const json_t *curve)
 {
@@ -185,6 +186,16 @@ static void add_legend(const struct drawing *drawing, const struct chart *chart,
     }
 }
 
+/* The rows that lines take once the terminal has wrapped them. */
+static size_t count_rows(const struct buf *lines, size_t columns)
+{
+    AUTO_FREE char *copy = xstrdup(buf_str(lines));
+    size_t rows = 0;
+    for (char *rest = copy; rest;)
+        rows += (terminal_width(strsep(&rest, "\n")) + columns - 1) / columns;
+    return rows;
+}
+
 void curves_draw(const struct drawing *drawing, struct buf *out)
 {
     struct terminal_size size = terminal_size(stdout);
@@ -194,7 +205,6 @@ void curves_draw(const struct drawing *drawing, struct buf *out)
         .title = drawing->metric,
         .step = metric_source_step(drawing->answer, drawing->ranking->status),
         .columns = MIN(size.columns, MOST_COLUMNS),
-        .rows = MIN(MAX(size.rows, LEAST_ROWS + ROWS_AROUND + len) - ROWS_AROUND - len, MOST_ROWS),
         .has_unicode = terminal_has_unicode(),
         .has_color = terminal_has_color(stdout),
     };
@@ -208,8 +218,12 @@ void curves_draw(const struct drawing *drawing, struct buf *out)
         if (drawing->is_ranked && json_get_int(task, "task") == drawing->best_task)
             chart.best = find_score(&chart.curves[i], task);
     }
+    AUTO(buf_free) struct buf legend = { 0 };
+    add_legend(drawing, &chart, &legend);
+    size_t taken = ROWS_AROUND + count_rows(&legend, size.columns);
+    chart.rows = MIN(MAX(size.rows, taken + LEAST_ROWS) - taken, MOST_ROWS);
     chart_draw(&chart, out);
-    add_legend(drawing, &chart, out);
+    buf_adds(out, buf_str(&legend));
     for (size_t i = 0; i < len; i++)
         free(chart.curves[i].points);
 }

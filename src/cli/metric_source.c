@@ -39,6 +39,11 @@ const char *metric_source_step(const json_t *answer, const json_t *status)
     return step ? step : "report";
 }
 
+const char *metric_source_step_label(const char *step)
+{
+    return text_equal(step, "report") ? "step" : step;
+}
+
 bool metric_source_add_candidates(struct buf *out, const json_t *status)
 {
     const json_t *candidates = json_at(status, "metric.candidates");

@@ -235,7 +235,7 @@ static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
     if (ranking_open(pull->client, NULL, &ranking, err) < 0 ||
         ranking_ask_source(&ranking, &source, err) < 0)
         return -1;
-    const char *step = metric_source_step(source, ranking.status);
+    const char *step = metric_source_step_label(metric_source_step(source, ranking.status));
     AUTO(buf_free) struct buf best = { 0 };
     AUTO(buf_free) struct buf last = { 0 };
     describe_score(&best, ranking.status, json_object_get(task, "value"));

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/describe.h"
+#include "cli/metric_source.h"
 #include "cli/results_csv.h"
 #include "cli/results_table.h"
 
@@ -119,6 +120,8 @@ static int results(const struct options *options, struct error *err)
         (is_table && print_table(&ranking, err) < 0) ||
         mixture_explain(&ranking.mixture, client, &note, err) < 0)
         return -1;
+    if (!ranking.is_custom)
+        metric_source_add_candidates(&note, ranking.status);
     if (is_table && note.len > 0)
         putchar('\n');
     fflush(stdout);

@@ -211,12 +211,13 @@ static void add_score_columns(struct table *table, const char *step)
     const char *name = table->ranking->name;
     add_column(table, field(table, "value"), xstrdup(name));
     table->columns[table->column_count - 1].style = STYLE_BOLD;
-    bool counts_reports = text_equal(step, "report");
-    if (field(table, "best_step") != SHEET_NO_COLUMN &&
-        (table->has_earlier_best || !counts_reports))
-        add_column(table, field(table, "best_step"), xasprintf("best %s", step));
-    if (!table->has_earlier_best)
+    if (!table->has_earlier_best) {
+        if (field(table, "best_step") != SHEET_NO_COLUMN && !text_equal(step, "report"))
+            add_column(table, field(table, "best_step"), xstrdup(step));
         return;
+    }
+    step = metric_source_step_label(step);
+    add_column(table, field(table, "best_step"), xasprintf("best %s", step));
     add_column(table, field(table, "last_value"), xasprintf("last %s", name));
     add_column(table, field(table, "last_step"), xasprintf("last %s", step));
 }

@@ -219,3 +219,17 @@ def test_ctrl_c_while_waiting_leaves_the_run_going(project, gates):
         assert "KeyboardInterrupt" in client.wait(None).err
     gates.open("all")
     assert project.run("trial").wait().outcomes() == [("succeeded", 1)]
+
+
+def test_curves_and_rankings_are_by_any_metric(drover):
+    script = "echo loss=0.$DROVER_PARAM_N acc=nan; echo loss=0.9 acc=0.$DROVER_PARAM_N"
+    run = drover.run(sweep(2, script, metric={"name": "loss"})).wait(quiet=True)
+    ranked = [(r["task"], r["best_step"], r["last_value"]) for r in run.ranking()]
+    assert ranked == [(1, 1, 0.9), (2, 1, 0.9)]
+    ranked = [(r["task"], r["value"], r["at_best"]["loss"]) for r in run.ranking(maximize="acc")]
+    assert ranked == [(2, 0.2, 0.9), (1, 0.1, 0.9)]
+    assert [point["value"] for point in run.curves()] == [0.1, 0.9, 0.2, 0.9]
+    points = run.curves(2, metric="acc")
+    assert [str(point["value"]) for point in points] == ["nan", "0.2"]
+    assert points[0].keys() == drover.Point.__annotations__.keys()
+    assert points.to_pandas()["step"].tolist() == [1, 2]

@@ -1,14 +1,12 @@
 """The page of `drover ui` and `drover report`, in a real browser."""
 
 import contextlib
-import select
-import socket
-import socketserver
-import threading
 
 import pytest
 from harness import sweep, until
 from harness.browser import Browser, serve
+from harness.older import older_coordinator
+from selenium.webdriver.support.select import Select
 
 pytestmark = pytest.mark.local_only
 
@@ -242,38 +240,40 @@ def test_the_timeline_keeps_gpu_use_interruptions_and_decisions(project, gates, 
     assert pixels(browser, lanes) != whole
 
 
-class OlderCoordinator(socketserver.BaseRequestHandler):
-    """Passes calls on to the real one, but garbles the names of those that the page brought."""
+def test_the_page_offers_the_lines_and_then_shows_the_choice_and_the_best_step(project, browser):
+    script = """
+        printf '1 0.5 0.9\\n2 0.8 0.3\\n3 0.6 0.7\\n' | while read e acc loss; do
+            echo "<b>teacher</b> epoch=$e acc=0.99"; echo "student epoch=$e acc=$acc loss=$loss"
+        done
+    """
+    run = project.finish(sweep(1, script, metric={"name": "acc", "step": "epoch"}), code=1)
+    browser.open(serve(project, "trial"))
+    browser.expect("#candidates", "<b>teacher</b> epoch=", "student epoch=")
+    command = browser.texts("#candidates pre")[1]
+    assert command in run.client.err
+    project.shell(command)
 
-    def handle(self):
-        with socket.socket(socket.AF_UNIX) as real, contextlib.suppress(OSError):
-            real.connect(self.server.real)
-            while True:
-                (ready, *_), _, _ = select.select([self.request, real], [], [])
-                if not (data := ready.recv(65536)):
-                    return
-                for call in (b"events", b"curves", b"readings"):
-                    data = data.replace(b'"call": "%s"' % call, b'"call": "%s"' % call.upper())
-                (self.request if ready is real else real).sendall(data)
+    browser.expect("#source", "acc is read from lines like student epoch=")
+    until(lambda: browser.column("acc") == ["0.8"], "the score")
+    assert browser.texts("#candidates") == []
+    names = ["best epoch", "loss at best", "last acc", "last loss"]
+    assert [first(browser, name) for name in names] == ["2", "0.3", "0.6", "0.7"]
+    browser.expect("#curves .legend", "#1")
+    Select(browser.find("#curves select")).select_by_value("loss")
+    until(lambda: lines_of(browser, "#curves") == [[0.9, 0.3, 0.7]], "the other metric's curve")
+    browser.click("#tasks .rows .row")
+    browser.expect("#detail", "At the best, epoch 2", "Last values, at epoch 3")
 
 
 def test_an_older_coordinator_costs_only_the_curves_and_the_timeline(project, gates, browser):
     run = project.start(sweep(3, 'echo "loss=$DROVER_TASK"; hold', metric=LOSS, parallel=1))
-    with contextlib.chdir(run.folder):  # A socket's path must be short.
-        (run.folder / "control.sock").rename("real.sock")
-        with socketserver.ThreadingUnixStreamServer("control.sock", OlderCoordinator) as older:
-            older.real, older.daemon_threads = "real.sock", True
-            threading.Thread(target=older.serve_forever, args=[0.05]).start()
-            try:
-                browser.open(serve(project, "trial"))
-                browser.expect("#curves", "older drover")
-                browser.expect("#timeline", "older drover")
-                gates.open("1.1", "2.1")
-                until(lambda: browser.column("loss") == ["1", "2", "3"], "the later tasks")
-                assert '"curves": {"unknown": true}' in run.do("report", "-").out
-            finally:
-                older.shutdown()
-                (run.folder / "real.sock").rename("control.sock")
+    with older_coordinator(run, calls=["events", "curves", "readings"]):
+        browser.open(serve(project, "trial"))
+        browser.expect("#curves", "older drover")
+        browser.expect("#timeline", "older drover")
+        gates.open("1.1", "2.1")
+        until(lambda: browser.column("loss") == ["1", "2", "3"], "the later tasks")
+        assert '"curves": {"unknown": true}' in run.do("report", "-").out
 
 
 @pytest.mark.slow

@@ -50,6 +50,15 @@ class Run {
     return this.status.metric?.goal === "maximize";
   }
 
+  // Several kinds of line could be its metric, so there is no telling which curves are meant.
+  get needsChoice() {
+    return this.status.metric?.candidates?.length > 0;
+  }
+
+  get stepLabel() {
+    return this.stepName === "report" ? "step" : this.stepName;
+  }
+
   // It has come to rest without a single value, so charts of its metric would stay empty.
   get isBarren() {
     return !isGoing(this.status) && this.ranked.length === 0;

@@ -24,8 +24,9 @@ class CurvesView {
 
   render({ data, filter }) {
     const { run, selection } = this.page;
-    this.element.hidden = !run.status.metric || (run.isBarren && !this.hasShown);
-    if (!run.status.metric || selection.isDragging) return;
+    const hasMetric = run.status.metric && !run.needsChoice;
+    this.element.hidden = !hasMetric || (run.isBarren && !this.hasShown);
+    if (!hasMetric || selection.isDragging) return;
     if (data || filter || selection.opened !== this.opened) {
       this.opened = selection.opened;
       this.offerMetrics();

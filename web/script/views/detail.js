@@ -40,7 +40,7 @@ class DetailView {
     const exactly = (map, absent = null) =>
       [...map].map(([name, value]) => [name, formatExactly(value ?? absent)]);
     const part = (title, content) => el("section", {}, el("h3", {}, title), content);
-    const at = (step) => `${run.stepName} ${formatExactly(step)}`;
+    const at = (step) => `${run.stepLabel} ${formatExactly(step)}`;
     const atBest = new Map([[metric?.name, task.knownValue ?? task.reached], ...task.atBest]);
     const unlisted = task.itemCount - task.items.length;
     refill(this.card.title, run.label(task.id), stateLabel(task.state),

@@ -52,12 +52,13 @@ class SummaryView {
 
   listAlerts(status) {
     const { name, state, reason, waiting, warnings = [], usage, service } = status;
-    const needsChoice = status.metric?.candidates?.length > 0;
+    const asSentence = (text) => (text.startsWith(status.metric?.name) ? text : capitalised(text));
+    const { needsChoice } = this.page.run;
     const canRetry = state === "failed" && !service && !needsChoice && status.tasks.failed > 0;
     const remedy = canRetry ? `\`drover retry ${name}\` runs what failed again.`
       : state === "stopped" && `\`drover resume ${name}\` sets it going again.`;
     return [
-      [state === "failed" ? "error" : "info", [reason && capitalised(reason), remedy]],
+      [state === "failed" ? "error" : "info", [reason && asSentence(reason), remedy]],
       ["warning", [waiting && `Waiting: ${waiting}`]],
       ["warning", [![waiting, reason].includes(service?.trouble) && service?.trouble]],
       ...warnings.map((warning) => ["warning", [capitalised(warning)]]),

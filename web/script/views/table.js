@@ -74,11 +74,11 @@ class TableView {
   }
 
   stepColumns() {
-    const { status, stepName } = this.page.run;
+    const { status, stepLabel } = this.page.run;
     return [
-      { key: "metric bestStep", name: `best ${stepName}`, read: (task) => task.bestStep },
+      { key: "metric bestStep", name: `best ${stepLabel}`, read: (task) => task.bestStep },
       { key: "metric lastValue", name: `last ${status.metric.name}`, read: (t) => t.lastValue },
-      { key: "metric lastStep", name: `last ${stepName}`, read: (task) => task.lastStep },
+      { key: "metric lastStep", name: `last ${stepLabel}`, read: (task) => task.lastStep },
     ];
   }
 
