@@ -12,6 +12,7 @@ import checkpoint_part
 import cluster_parts
 import folder_part
 import image_part
+import metric_part
 import parts
 import queue_part
 import scaling_part
@@ -22,6 +23,7 @@ PARTS = {
     "start": parts.start,
     "folders": folder_part.folders,
     "scale": parts.scale,
+    "metrics": metric_part.metrics,
     "idle": parts.idle,
     "checkpoint": checkpoint_part.checkpoint,
     "queue": queue_part.queue,
@@ -56,6 +58,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--checkpoint-mb", type=int, default=5_000, help="for checkpoint (default: 5000)"
     )
+    parser.add_argument(
+        "--metric-trials", type=int, default=10_000, help="for metrics (default: 10000)"
+    )
     parser.add_argument("--no-optuna", action="store_true", help="leave out the slowest peer")
     arguments = parser.parse_args()
     for name in arguments.parts:
@@ -84,7 +89,12 @@ def main() -> None:
         raise BenchError(f"{binary} is no program; run make, or set DROVER")
     prepare_scratch()
     settings = parts.Settings(
-        binary, arguments.trials, arguments.scale, not arguments.no_optuna, arguments.checkpoint_mb
+        binary,
+        arguments.trials,
+        arguments.scale,
+        not arguments.no_optuna,
+        arguments.checkpoint_mb,
+        arguments.metric_trials,
     )
     figures = [figure for name in arguments.parts or PARTS for figure in PARTS[name](settings)]
     print("| Measure | Result | Target | Verdict |")

@@ -28,6 +28,7 @@ class Settings:
     scale_trials: int
     with_optuna: bool
     checkpoint_mb: int
+    metric_trials: int
 
 
 @dataclass(frozen=True)

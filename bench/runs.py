@@ -71,8 +71,9 @@ class Run:
 
     def __init__(self, binary: Path, folder: Path, workload: Workload) -> None:
         self.drover: list[str | Path] = [*workload.place.prefix, binary]
+        self.home = folder / "home"
         self.environment = os.environ | {
-            "DROVER_HOME": str(folder / "home"),
+            "DROVER_HOME": str(self.home),
             "DROVER_PROFILES": str(folder / "none"),
         }
         self.log = folder / "run.log"
