@@ -24,10 +24,12 @@ def params(**defaults: Any) -> dict[str, Any]:
 
 def report(metrics: Mapping[str, Any] | None = None, **more: Any) -> None:
     """Prints one report, such as `report(epoch=3, loss=0.2)` or `report({"val/acc": 0.9})`."""
-    line = json.dumps(_numbers({**(metrics or {}), **more}), ensure_ascii=False)
-    # A script may point sys.stdout at a log of its own, where drover would not see this.
-    out = sys.__stdout__ if "DROVER_TASK" in os.environ and sys.__stdout__ else sys.stdout
-    out.write(f"{line}\n")
+    row = _numbers({**(metrics or {}), **more})
+    out = sys.stdout
+    if "DROVER_TASK" in os.environ:
+        row["_report"] = 1  # drover prefers such lines to all else that is printed.
+        out = sys.__stdout__ or out  # A script may point sys.stdout at a log of its own.
+    out.write(f"{json.dumps(row, ensure_ascii=False)}\n")
     out.flush()
 
 

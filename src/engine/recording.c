@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "engine/secrets.h"
 
 static void add_values(struct trial_words *words, json_t *value)
@@ -93,7 +94,8 @@ static enum metric_origin origin_of(const struct spec_metric *metric, enum strea
                                     const struct metric_line *line)
 {
     if (stream != STREAM_METRIC_FILE)
-        return FROM_OUTPUT;
+        return text_equal(line->values[line->count - 1].name, FIELD_REPORT) ? FROM_LOGGER
+                                                                            : FROM_OUTPUT;
     if (span_len(line->file) > 0)
         return FROM_FOUND_FILE;
     return metric->from_file ? FROM_NAMED_FILE : FROM_LOGGER;

@@ -121,11 +121,12 @@ bool journal_next(const struct journal *journal, struct journal_cursor *cursor,
 static size_t find_stream(const struct journal *journal, const struct line_kind *kind)
 {
     size_t unused = 1;
-    if (kind->origin == FROM_OUTPUT)
+    if (kind->origin == FROM_OUTPUT || kind_find_field(kind, FIELD_REPORT) >= 0)
         return 0;
     for (size_t i = 0; i < journal->kind_count; i++) {
         const struct journal_kind *other = &journal->kinds[i];
-        if (other->kind.origin == kind->origin && text_equal(other->kind.file, kind->file))
+        if (other->stream > 0 && other->kind.origin == kind->origin &&
+            text_equal(other->kind.file, kind->file))
             return other->stream;
         unused = MAX(unused, other->stream + 1);
     }

@@ -242,6 +242,15 @@ void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64
     }
 }
 
+int kind_find_field(const struct line_kind *kind, const char *name)
+{
+    for (size_t i = 0; i < kind->field_count; i++) {
+        if (text_equal(kind->fields[i].name, name))
+            return (int)i;
+    }
+    return -1;
+}
+
 static void code_field(struct codec *codec, struct line_field *field)
 {
     packing_text(codec, &field->name);

@@ -16,6 +16,12 @@ enum metric_origin {
 };
 #define METRIC_ORIGIN_COUNT (FROM_FORMAT_1 + 1)
 
+/* Fields that drover's own Python adds to a row. They are no metrics. */
+#define FIELD_WANDB_STEP "_step"
+#define FIELD_WANDB_RUN                                                                            \
+    "_run" /* from 1, where a trial has a run for each fold; 0 for their total */
+#define FIELD_REPORT "_report" /* marks a line that drover.report printed */
+
 /* What differs from one task to the next. */
 struct trial_words {
     struct strlist names;  /* of its parameters */
@@ -66,6 +72,9 @@ uint64_t kind_hash(const struct sourced_line *line);
 double kind_total(const struct metric_line *line);
 
 void kind_init(struct line_kind *kind, const struct sourced_line *line, int64_t pass);
+
+/* The index of the field of that name, or -1. */
+int kind_find_field(const struct line_kind *kind, const char *name);
 
 /* Decodes into a zeroed kind, which must be freed whatever the result. */
 void kind_code(struct codec *codec, struct line_kind *kind);

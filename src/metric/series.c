@@ -2,6 +2,10 @@
 
 #include <math.h>
 
+#include "metric/words.h"
+
+#define MOST_WANDB_RUNS 10000
+
 static bool is_known(const struct script_progress *progress)
 {
     return !isnan(progress->named) || !isnan(progress->epoch) || !isnan(progress->step);
@@ -88,7 +92,7 @@ static void start_over(struct series *series)
 
 static bool is_same_fold(const struct report *a, const struct report *b)
 {
-    return !islessgreater(a->progress.fold, b->progress.fold);
+    return a->wandb_run == b->wandb_run && !islessgreater(a->progress.fold, b->progress.fold);
 }
 
 static bool replaces(const struct report *new, const struct report *last)
@@ -116,6 +120,28 @@ static double next_step(const struct series *series, const struct report *new, i
     return last == last_named ? named : last + (named - last_named);
 }
 
+static void read_folds(struct report *report, const struct line_kind *kind, const double *values)
+{
+    int field = kind->origin == FROM_LOGGER ? kind_find_field(kind, FIELD_WANDB_RUN) : -1;
+    report->wandb_run = field < 0 ? 1 : (int)fmin(fmax(values[field], 0), MOST_WANDB_RUNS);
+    for (size_t i = 0; i < kind->field_count; i++)
+        report->names_fold |= kind->fields[i].counter == WORD_FOLD;
+}
+
+/* A logger has one curve for a name, so the total over the folds comes in the same one as they. */
+static bool is_total_of_folds(const struct series *series, const struct report *new)
+{
+    bool is_own_run = new->wandb_run == 0;
+    bool has_folds = false;
+    for (size_t i = series->curve.len; i-- > 0;) {
+        const struct report *earlier = &series->reports[i];
+        if (is_own_run ? earlier->wandb_run == 0 : new->names_fold || !earlier->names_fold)
+            return false;
+        has_folds |= !is_same_fold(earlier, &series->reports[0]);
+    }
+    return has_folds;
+}
+
 static void add_report(struct series *series, const struct journal *journal,
                        const struct journal_row *row, size_t field)
 {
@@ -125,8 +151,11 @@ static void add_report(struct series *series, const struct journal *journal,
         new.position = journal_value_of_form(journal, row, VALUE_POSITION);
         new.is_partial = new.position + 1 < kind->total;
     }
+    read_folds(&new, kind, row->values);
     if (series->is_resuming)
         drop_what_is_redone(series, &row->progress);
+    if (kind->origin == FROM_LOGGER && is_total_of_folds(series, &new))
+        series->curve.len = series->unproven = series->resumed_at = 0;
     series->has_reported = true;
     series->is_thinned |= row->dropped > 0;
 
@@ -179,26 +208,43 @@ bool series_is_unsure(const struct series *series)
     return series->is_resuming || (series->restart.may_ignore && series->unproven > 0);
 }
 
+struct fold {
+    const struct report *last;
+    size_t own; /* the index of the point that counts */
+};
+
+/* W&B runs may go at once, and mix their reports. Other folds follow each other. */
+static struct fold *find_fold(struct fold *folds, size_t count, const struct report *report)
+{
+    while (count > 0 && folds[count - 1].last->wandb_run != report->wandb_run)
+        count--;
+    return count > 0 && is_same_fold(folds[count - 1].last, report) ? &folds[count - 1] : NULL;
+}
+
 struct score series_score(const struct series *series, bool maximize, bool use_last)
 {
     const struct point *points = series->curve.points;
-    size_t len = series->curve.len;
+    AUTO_FREE struct fold *folds = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < series->curve.len; i++) {
+        struct fold *fold = find_fold(folds, count, &series->reports[i]);
+        if (!fold) {
+            PUSH(folds, count, ((struct fold){ &series->reports[i], i }));
+            continue;
+        }
+        fold->last = &series->reports[i];
+        if (use_last || value_is_better(points[i].value, points[fold->own].value, maximize))
+            fold->own = i;
+    }
     struct score score = { NAN, 0 };
     double sum = 0;
-    size_t folds = 0;
-    size_t own = 0;
-    for (size_t i = 0; i < len; i++) {
-        if (use_last || value_is_better(points[i].value, points[own].value, maximize))
-            own = i;
-        if (i + 1 < len && is_same_fold(&series->reports[i], &series->reports[i + 1]))
-            continue;
-        sum += points[own].value;
-        if (folds++ == 0 || use_last ||
-            value_is_better(points[own].value, points[score.index].value, maximize))
-            score.index = own;
-        own = i + 1;
+    for (size_t i = 0; i < count; i++) {
+        double value = points[folds[i].own].value;
+        sum += value;
+        if (i == 0 || use_last || value_is_better(value, points[score.index].value, maximize))
+            score.index = folds[i].own;
     }
-    score.value = folds > 0 && isfinite(sum) ? sum / (double)folds : NAN;
+    score.value = count > 0 && isfinite(sum) ? sum / (double)count : NAN;
     return score;
 }
 

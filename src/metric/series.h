@@ -15,6 +15,8 @@ struct report {
     struct script_progress progress;
     double position; /* in its pass, if it is a running mean; or NaN */
     bool is_partial; /* and that pass was not through */
+    bool names_fold; /* its own line does */
+    int wandb_run;   /* FIELD_WANDB_RUN, or 1 */
 };
 
 /* A zeroed one is empty. A point's step is its `metric.step`, or else its number. Where that starts

@@ -19,10 +19,16 @@ static bool is_part_of_a_notice(const struct journal_kind *kind, const struct li
            field->is_in_prose && value == rint(value);
 }
 
+static bool is_drovers_own(const char *name)
+{
+    return text_equal(name, FIELD_WANDB_STEP) || text_equal(name, FIELD_WANDB_RUN) ||
+           text_equal(name, FIELD_REPORT);
+}
+
 /* A word and a number with only a blank between them are a metric where such pairs abound. */
 static bool is_shown(const struct journal_kind *kind, const struct line_field *field)
 {
-    if (field->is_echo || (field->form & VALUE_UNNAMED))
+    if (field->is_echo || (field->form & VALUE_UNNAMED) || is_drovers_own(field->name))
         return false;
     if (!(field->form & VALUE_LOOSE))
         return !is_part_of_a_notice(kind, field);
@@ -205,7 +211,8 @@ bool summary_add_nearest(const struct journal *journal, const char *name, size_t
             for (size_t k = 0; k < kind->field_count; k++) {
                 AUTO(buf_free) struct buf full = { 0 };
                 naming_add_full_name(kind, &kind->fields[k], &full);
-                int likeness = kind->fields[k].is_echo ? 0 : naming_likeness(name, buf_str(&full));
+                bool is_metric = !kind->fields[k].is_echo && !is_drovers_own(kind->fields[k].name);
+                int likeness = !is_metric ? 0 : naming_likeness(name, buf_str(&full));
                 if (likeness <= best || strlist_has(&given, buf_str(&full)))
                     continue;
                 best = likeness;

@@ -14,7 +14,7 @@ import _drover_runs as runs
 PATH = os.environ.get("_DROVER_LOG", os.devnull)
 METRIC = os.environ.get("_DROVER_METRIC", "")
 STEP = os.environ.get("_DROVER_STEP", "")
-MOST_NAMES = 200
+NAMES_PER_LINE = 200  # drover reads no more than 256.
 
 OPEN_LOGS: list[Log] = []
 
@@ -30,9 +30,18 @@ def numbers(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, fl
                 continue
 
 
-def write(row: dict[str, float]) -> None:
-    with open(PATH, "a") as file:
-        file.write(f"{json.dumps(row)}\n")
+def write(row: dict[str, float], counters: dict[str, int]) -> None:
+    """A long row takes several lines. The metric is on the first, and `metric.step` on each."""
+    names = list(row)
+    if len(names) > NAMES_PER_LINE:
+        names.sort(key=lambda name: name != METRIC)
+    shared = {**({STEP: row[STEP]} if STEP in row else {}), **counters}
+    lines = [
+        json.dumps({**{name: row[name] for name in names[at : at + NAMES_PER_LINE]}, **shared})
+        for at in range(0, len(names), NAMES_PER_LINE)
+    ]
+    with open(PATH, "ab", buffering=0) as file:  # One write, since other processes append too.
+        file.write("".join(f"{line}\n" for line in lines).encode())
 
 
 def hint(text: str) -> None:
@@ -41,19 +50,19 @@ def hint(text: str) -> None:
 
 
 class Log:
-    """What one W&B run logs. Nothing is written until the metric has come, so a script that only
-    prints that is read."""
+    """What one W&B run logs."""
 
     def __init__(self, run_id: str, options: Mapping[str, Any]) -> None:
         self.record = runs.start(run_id, options)
         self.step = self.record.next_step
         self.row: dict[str, float] = {}
         self.best = self.record.last.get(METRIC)
-        self.has_metric = not METRIC
+        self.is_step_given = False  # A count of calls says nothing of how far a resumed script is.
         OPEN_LOGS.append(self)
 
     def add(self, data: object, step: int | None = None, commit: bool | None = None) -> None:
         """Calls for one `step` make one row, which waits only while it lacks drover's own step."""
+        self.is_step_given = self.is_step_given or step is not None
         if step is not None and step != self.step:
             self.flush()
             self.step = step
@@ -70,8 +79,7 @@ class Log:
 
     def gather(self, data: object) -> None:
         for name, value in numbers(data) if isinstance(data, Mapping) else ():
-            if name in (METRIC, STEP) or name in self.row or len(self.row) < MOST_NAMES:
-                self.row[name] = value
+            self.row[name] = value
 
             # This is what define_metric(name, summary="min") calls its summary.
             if METRIC in (f"{name}.min", f"{name}.max"):
@@ -80,13 +88,17 @@ class Log:
                 self.row[METRIC] = self.best
 
     def flush(self) -> None:
-        self.has_metric = self.has_metric or METRIC in self.row
-        if not self.has_metric or not self.row:
+        if not self.row:
             return
         row, self.row = self.row, {}
         self.record.add(row, int(self.step))
-        if not self.record.is_fold:
-            write({**row, STEP: int(self.step)} if STEP == "_step" else row)
+        counters = {"_step": int(self.step)}
+        if self.is_step_given and "step" not in row:
+            counters["step"] = int(self.step)
+        if runs.has_repeats():
+            counters["_run"] = self.record.repeat
+        if self.record.is_in_sweep:
+            write(row, counters)
 
     def finish(self, exit_code: Any = None) -> None:
         if self not in OPEN_LOGS:
@@ -94,9 +106,6 @@ class Log:
         OPEN_LOGS.remove(self)
         self.flush()
         self.record.finish(exit_code)
-        if self.row:
-            names = ", ".join(list(self.row)[:20])
-            print(f"drover: wandb.log was never given {METRIC}, only {names}", file=sys.stderr)
 
     def leave(self, error: BaseException | None) -> None:
         """Ends the run's `with` block."""
@@ -106,10 +115,11 @@ class Log:
 def close() -> None:
     for log in [log for log in OPEN_LOGS if log.record.pid == os.getpid()]:
         log.finish()
-    means = runs.fold_means() if runs.is_first_process() else {}
+    means = runs.outside_means() if runs.is_first_process() else {}
     if METRIC in means:
         print(f"drover: {METRIC} is the mean of the folds' last values", file=sys.stderr)
-        write(means)
+    if means:
+        write(means, {"_step": max(record.next_step for record in runs.read_all())})
 
 
 atexit.register(close)

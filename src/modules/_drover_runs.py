@@ -6,16 +6,21 @@ the attempt. The agent also reads the file `exit-code` there: see agent/python.h
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import fcntl
 import hashlib
 import json
 import os
+import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Set
 from pathlib import Path
 from typing import Any
 
 FOLDER = Path(os.environ["_DROVER_LOG"] + ".runs") if "_DROVER_LOG" in os.environ else None
 FIRST_PROCESS = os.environ.setdefault("_DROVER_FIRST_PROCESS", str(os.getpid()))
+MOST_NAMES = 2000
 
 
 def is_first_process() -> bool:
@@ -31,53 +36,94 @@ def put(name: str, text: str) -> None:
         draft.replace(FOLDER / name)
 
 
+@contextlib.contextmanager
+def locked() -> Iterator[None]:
+    with open(FOLDER / "lock" if FOLDER else os.devnull, "w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+@dataclasses.dataclass
 class Record:
-    def __init__(self, stored: Mapping[str, Any]) -> None:
-        self.id: str = stored["id"]
-        self.is_fold: bool = stored["is_fold"]
-        self.pid: int = stored.get("pid", os.getpid())
-        self.started: float = stored.get("started", time.time())
-        self.next_step: int = stored.get("next_step", 0)
-        self.last: dict[str, float] = stored.get("last", {})
-        self.has_failed: bool = stored.get("has_failed", False)
+    id: str
+    kind: str  # its name and job type, with the digits masked
+    is_in_sweep: bool
+    pid: int = 0
+    parent_pid: int = 0
+    started: float = dataclasses.field(default_factory=time.time)
+    repeat: int = 1  # counts the runs of one kind, such as folds; 0 for a run that sums them up
+    next_step: int = 0
+    last: dict[str, float] = dataclasses.field(default_factory=dict)
+    has_ended: bool = False
+    has_failed: bool = False
 
     def save(self) -> None:
         put(f"{hashlib.sha256(self.id.encode()).hexdigest()}.json", json.dumps(vars(self)))
 
+    def encloses(self, other: Record) -> bool:
+        """A run that is numbered is itself a fold, beside others that go at once."""
+        is_inside = self.pid == other.parent_pid or (self.pid == other.pid and other.has_ended)
+        return self.started < other.started and is_inside and "#" not in self.kind
+
+    def find_repeat(self, names: Set[str]) -> int:
+        others = [other for other in read_all() if other.id != self.id and other.is_in_sweep]
+        alike = [other for other in others if other.kind == self.kind and not self.encloses(other)]
+        earlier = [o.repeat for o in alike if names <= o.last.keys() and not o.has_failed]
+        if earlier and not self.last:
+            put("repeats", "")
+            return max(earlier) + 1
+        return 0 if any(other.repeat > 1 and other not in alike for other in others) else 1
+
     def add(self, row: Mapping[str, float], step: int) -> None:
-        self.last.update(row)
+        """A fold's process may end with no call to finish(), so its values are saved at once."""
         self.next_step = step + 1
-        self.save()
+        is_full = len(self.last) >= MOST_NAMES
+        kept = {name: value for name, value in row.items() if not is_full or name in self.last}
+        if self.is_in_sweep and kept.keys() <= self.last.keys():
+            self.last.update(kept)
+            return
+        with locked():
+            if self.is_in_sweep and self.repeat == 1:
+                self.repeat = self.find_repeat(kept.keys())
+            self.last.update(kept)
+            self.save()
 
     def finish(self, exit_code: Any) -> None:
-        self.has_failed = bool(exit_code)
+        self.has_ended, self.has_failed = True, bool(exit_code)
         self.save()
-        if not self.is_fold:
+        if self.is_in_sweep:
             put("exit-code", str(int(exit_code if isinstance(exit_code, int) else self.has_failed)))
+
+
+def has_repeats() -> bool:
+    return FOLDER is not None and (FOLDER / "repeats").exists()
 
 
 def read_all() -> list[Record]:
     paths = FOLDER.glob("*.json") if FOLDER else ()
-    return [Record(json.loads(path.read_text())) for path in paths]
+    return [Record(**json.loads(path.read_text())) for path in paths]
 
 
 def start(run_id: str, options: Mapping[str, Any]) -> Record:
     """As W&B's own example shows, a script takes a fold's run out of the sweep by unsetting the
-    sweep's variables, and goes back to the trial's run by its id."""
+    sweep's variables, and goes back to the trial's run by its id. The ranks of distributed training
+    are no repeats of each other."""
     known = {record.id: record for record in read_all()}
-    is_fold = bool(known) and "WANDB_SWEEP_ID" not in os.environ
-    record = known.get(run_id) or Record({"id": run_id, "is_fold": is_fold})
-    record.pid = os.getpid()
+    label = re.sub(r"\d+", "#", f"{options.get('name')} {options.get('job_type')}")
+    kind = f"{label} {os.environ.get('RANK') or os.environ.get('LOCAL_RANK') or 0}"
+    record = known.get(run_id) or Record(run_id, kind, not known or "WANDB_SWEEP_ID" in os.environ)
+    record.pid, record.parent_pid = os.getpid(), os.getppid()
     record.save()
     return record
 
 
-def fold_means() -> dict[str, float]:
-    """For each name that only folds have logged, the mean of their last values."""
-    records = read_all()
-    own = {name for record in records if not record.is_fold for name in record.last}
+def outside_means() -> dict[str, float]:
+    """For each name that only runs outside the sweep have logged, the mean of their last values."""
+    records = sorted(read_all(), key=lambda record: record.started)
+    own = {name for record in records if record.is_in_sweep for name in record.last}
     values: dict[str, list[float]] = {}
-    for record in sorted(records, key=lambda record: record.started):
-        for name in record.last.keys() - own:
-            values.setdefault(name, []).append(record.last[name])
+    for record in records:
+        for name, value in record.last.items():
+            if name not in own:
+                values.setdefault(name, []).append(value)
     return {name: sum(each) / len(each) for name, each in values.items()}

@@ -36,6 +36,21 @@ def test_the_helpers_need_nothing_installed(project):
     assert run.pull() == {"1/seen": "{'lr': 0.5, 'unswept': 2}"}
 
 
+@pytest.mark.image("python")
+def test_a_report_counts_before_printed_lines_and_shares_their_step(project):
+    script = """
+import drover
+for epoch, loss in [(10, 3), (20, 2), (30, 4)]:
+    print(f"epoch {epoch} validation loss=0.5")
+    drover.report(loss=loss)
+"""
+    project.write("train.py", script)
+    run = project.finish(
+        {"command": "python3 train.py", "metric": {"name": "loss", "step": "epoch"}}
+    )
+    assert (run.column("value"), run.column("best_step")) == ([2], [20])
+
+
 @pytest.mark.local_only
 def test_the_helpers_work_by_hand(project):
     project.write("train.py", TRAIN + "drover.report(loss=float('nan')); drover.report(x=[1])")

@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from harness import REPOSITORY
+from harness import REPOSITORY, until
 from harness.offline import activate_offline
 
 REAL = REPOSITORY / "build/wandb/bin"
@@ -96,7 +96,23 @@ def test_a_metric_that_is_only_printed_still_counts(project):
     )
     run = project.finish(SWEEP)
     assert run.column("value") == [2, 2]
-    assert "wandb.log was never given val/loss, only a\n" in run.log()
+    assert run.results()[0]["metrics"] == {"a": 1, "val/loss": 2}
+
+
+@pytest.mark.image("python")
+def test_a_wrong_name_costs_no_training(project):
+    script = """
+import wandb
+wandb.init()
+for epoch, factor in enumerate([2, 1, 3]):
+    many = {f"layer/{n}": n for n in range(300)}
+    wandb.log({**many, "loss": wandb.config.a * factor}, step=10 * epoch)
+"""
+    project.write("train.py", script)
+    run = project.finish(sweep_of(1, 2), code=1)
+    run.do("resume", "--set=metric={name: loss, goal: minimize, step: _step}")
+    assert run.outcomes() == [("succeeded", 1)] * 2
+    assert (run.column("value"), run.column("best_step")) == ([1, 2], [10, 10])
 
 
 @pytest.mark.image("python")
@@ -123,6 +139,28 @@ wandb.agent(wandb.sweep({{}}), function=main)
     spec = SWEEP.replace("{name: val/loss, goal: minimize}", metric)
     run = project.finish(spec + "early_terminate: {type: hyperband, max_iter: 9, s: 1}")
     assert run.column("reason")[1].startswith(f"at {reason} ")
+
+
+@pytest.mark.image("python")
+def test_a_resumed_script_keeps_its_reports_though_wandbs_step_starts_again(project):
+    script = """
+import os, time, wandb
+wandb.init()
+if os.path.exists("last.ckpt"):
+    wandb.log({"score": float(open("last.ckpt").read())})
+else:
+    wandb.log({"score": 0.9})
+    with open("last.ckpt", "w") as file:
+        file.write("0.5")
+    print("saved")
+    time.sleep(600)
+"""
+    project.write("train.py", script)
+    run = project.start(sweep_of(1))
+    until(lambda: "saved" in run.do("logs", code=None).out, "the save")
+    run.do("stop")
+    run.do("resume")
+    assert (run.column("value"), run.column("metrics")) == ([0.9], [{"score": 0.5}])
 
 
 @pytest.mark.image("python")
@@ -182,6 +220,9 @@ def fold(score, exit_code=0, **options):
     run.log({"score": score})
     run.finish(exit_code)
 
+def total(**options):
+    wandb.init(**options).log({"score": min(scores)})
+
 def fold_outside(*args):
     leave_sweep()
     fold(*args, job_type="fold")
@@ -210,12 +251,61 @@ if __name__ == "__main__":
             0.25,
         ),
         ("wandb.init(); wandb.finish(); [fold_outside(score) for score in scores]", 0.5),
+        ("[fold(score) for score in scores]", 0.5),
+        ("[fold(s, name=f'fold-{k}') for k, s in enumerate(scores)]; total(name='all')", 0.25),
+        (
+            "run = wandb.init(); [fold(score, reinit='create_new') for score in scores]; "
+            "run.log({'score': min(scores)})",
+            0.25,
+        ),
+        (
+            "runs = [wandb.init(reinit='create_new') for _ in scores]; "
+            "[run.log({'score': s * f}) for f in (0.5, 1) for run, s in zip(runs[::-1], scores)]",
+            0.5,
+        ),
+        ("wandb.init(); [wandb.log({'fold': k, 'score': s}) for k, s in enumerate(scores)]", 0.5),
+        (
+            "wandb.init(); [wandb.log({'fold': k, 'score': s}) for k, s in enumerate(scores)]; "
+            "wandb.summary['score'] = min(scores)",
+            0.25,
+        ),
     ],
-    ids=["fork", "spawn", "back-by-id", "no-total"],
+    ids=[
+        "fork",
+        "spawn",
+        "by-id",
+        "outside",
+        "reinit",
+        "named",
+        "nested",
+        "mixed",
+        "one-run",
+        "one-run-total",
+    ],
 )
 def test_no_fold_stands_for_its_trial(project, body, expected):
     project.write("train.py", f"{FOLDS}    {body}")
     assert project.finish(sweep_of(1, 2)).column("value") == [expected, 0.75]
+
+
+@pytest.mark.image("python")
+def test_each_process_of_a_script_may_be_a_fold(project):
+    project.write("train.py", "import sys, wandb; wandb.init().log({'score': float(sys.argv[1])})")
+    spec = {"script": "for s in 0.25 1 0.25; do python3 train.py $s; done", "wandb": True}
+    assert project.finish(spec | {"metric": {"name": "score"}}).column("value") == [0.5]
+
+
+@pytest.mark.image("python")
+def test_runs_for_two_stages_are_no_folds(project):
+    script = """
+import wandb
+for stage, scores in [("pretrain", [0.1, 0.2]), ("finetune", [0.9, 0.8])]:
+    with wandb.init(job_type=stage) as run:
+        for score in scores:
+            run.log({"score": score})
+"""
+    project.write("train.py", script)
+    assert project.finish(sweep_of(1)).column("value") == [0.9]
 
 
 @pytest.mark.parametrize(
