@@ -5,10 +5,10 @@
 
 /* Of the files in one folder: with more of a kind than this, they are a script's data. */
 #define FINDER_MAX_BY_FORMAT 32
-#define FINDER_MAX_BY_NAME 256
+#define FINDER_MAX_BY_NAME 2000
 
 /* In all, of each of the two kinds. */
-#define FINDER_MAX_FILES 1024
+#define FINDER_MAX_FILES 4000
 
 /* Appends their paths from `root`: those with telling names first, and numbers in their order. It
  * follows no link. */

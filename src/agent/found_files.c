@@ -16,7 +16,7 @@
 /* Searching a folder of many files may take one part in this many of the time. */
 #define SEARCH_COST_SHARE 100
 
-#define MOST_KNOWN 4096
+#define MOST_KNOWN 8192
 #define CLOCK_SLACK_MS (2 * SECOND_MS)
 
 struct found_file {

@@ -24,10 +24,19 @@ struct survey {
     bool has_samples;
 };
 
+static bool has_ending(const char *name, const char *const *endings, size_t count)
+{
+    const char *dot = strrchr(name, '.');
+    for (size_t i = 0; dot && i < count; i++)
+        if (span_equals_any_case(span_of(dot + 1), span_of(endings[i])))
+            return true;
+    return false;
+}
+
 static bool is_free_text(const char *name)
 {
-    static const char *const endings[] = { "*.log", "*.txt" };
-    return glob_match_name(endings, ARRAY_LEN(endings), name);
+    static const char *const endings[] = { "log", "txt" };
+    return has_ending(name, endings, ARRAY_LEN(endings));
 }
 
 bool relevance_of_folder(const char *name)
@@ -41,13 +50,17 @@ bool relevance_of_folder(const char *name)
 
 enum relevance_hint relevance_of_name(const char *name)
 {
-    static const char *const endings[] = { "*.csv", "*.tsv", "*.json", "*.jsonl", "*.ndjson" };
+    static const char *const endings[] = { "csv", "tsv", "json", "jsonl", "ndjson" };
     if (*name != '.' && strstr(name, "tfevents"))
         return HINT_EVENTS;
-    if (*name == '.' || !(glob_match_name(endings, ARRAY_LEN(endings), name) || is_free_text(name)))
+    if (*name == '.' || !(has_ending(name, endings, ARRAY_LEN(endings)) || is_free_text(name)))
         return HINT_NEVER;
-    enum name_kind kind = vocabulary_classify((struct span){ name, strrchr(name, '.') });
-    return kind == NAME_METRICS ? HINT_NAME : kind == NAME_UNKNOWN ? HINT_FORMAT : HINT_NEVER;
+    struct span stem = { name, strrchr(name, '.') };
+    enum name_kind kind = vocabulary_classify(stem);
+    if (kind == NAME_UNKNOWN)
+        return vocabulary_holds(stem, "epoch") || vocabulary_is_step(stem) ? HINT_NAME
+                                                                           : HINT_FORMAT;
+    return kind == NAME_METRICS ? HINT_NAME : HINT_NEVER;
 }
 
 static void survey_cell(void *context, struct span name, struct span value)

@@ -7,7 +7,7 @@
 enum relevance_hint {
     HINT_NEVER,
     HINT_FORMAT, /* only its ending fits */
-    HINT_NAME,   /* as in metrics.csv and results.json */
+    HINT_NAME,   /* as in metrics.csv, results.json and epoch_3.json */
     HINT_EVENTS,
 };
 

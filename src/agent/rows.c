@@ -50,6 +50,11 @@ static void give(struct line_sink sink, struct span row)
         sink.take(sink.context, row);
 }
 
+static bool is_between_cells(char c)
+{
+    return is_one_of(c, ",;\t ");
+}
+
 /* 0 if a cell starts as a number does. */
 static size_t count_names(struct span line, char delimiter)
 {
@@ -70,7 +75,8 @@ static bool take_header(struct rows *rows, struct span line)
     bool is_comment = span_take(&line, '#');
     char delimiter = csv_find_delimiter(line);
     size_t names = count_names(line, delimiter);
-    if (span_len(span_trim(line)) == 0 || span_len(line) > ROWS_MAX_ROW ||
+    struct span rest = line;
+    if (span_skip(&rest, is_between_cells) == span_len(line) || span_len(line) > ROWS_MAX_ROW ||
         (is_comment && (names < 2 || memchr(line.at, '=', span_len(line)) ||
                         memchr(line.at, ':', span_len(line)))))
         return true;

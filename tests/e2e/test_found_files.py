@@ -105,6 +105,19 @@ def test_data_and_settings_do_not_pass_for_metrics(project):
     assert curve(finish(project, script)) == [5]
 
 
+def test_a_file_for_each_epoch_is_read_in_order_up_to_a_limit_that_is_told(project):
+    script = """
+        mkdir .hidden
+        for n in $(seq 1001); do
+            printf 'epoch,val_loss\\n%d,-%d\\n' $n $n >.hidden/epoch_$n.csv
+        done
+        mv .hidden epochs
+    """
+    run = finish(project, script, LOSS | {"summary": "last"})
+    assert run.column("value") == [-1000]
+    assert "epochs/epoch_1001.csv" in run.log()
+
+
 def test_a_wrong_name_still_finds_the_usual_files(project):
     run = finish(project, """echo '{"valid_ce": 0.25}' >results.json""", code=1)
     assert "valid_ce" in run.client.err

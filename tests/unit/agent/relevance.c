@@ -28,6 +28,7 @@ TEST(metrics_are_told_from_data_and_settings)
         { "log.txt", "{\"val_loss\": 1}\n", RELEVANCE_METRIC },
 
         { "metrics.csv", "acc\n1\n", RELEVANCE_OTHER },
+        { "epoch_3.JSON", "{\"acc\": 1}", RELEVANCE_OTHER },
         { "results.json", "{\"acc\": 1}", RELEVANCE_OTHER },
         { "a.tsv", "train/global_step\tacc\n1\t2\n", RELEVANCE_OTHER },
 

@@ -83,7 +83,7 @@ TEST(a_csv_gives_whole_rows_after_its_header)
         { "a,b\n\"x\ny\",2\n", "\"x\ny\",2\n" },
         { "a,b\n5\",2\n3,4\n", "3,4\n" },
         { "#{\"t_start\": 1, \"env\": 2}\nr,l\n1,2\n", "1,2\n" },
-        { "# lr=0.1, n=2\nA run\n\na,b\nnan,x\n1,2\n", "nan,x\n1,2\n" },
+        { "# lr=0.1, n=2\nA run,\n,\na,b\nnan,x\n1,2\n", "nan,x\n1,2\n" },
         { "# a run\n# a,b\n1,2\n", "1,2\n" },
     };
     assert_rows(examples, ARRAY_LEN(examples));
