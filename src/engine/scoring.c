@@ -4,6 +4,7 @@
 
 #include "engine/lines.h"
 #include "engine/recording.h"
+#include "metric/score.h"
 #include "metric/summary.h"
 
 #define NEAREST_NAMES 3

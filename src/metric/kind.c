@@ -226,7 +226,7 @@ void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64
     for (size_t i = 0; i < line->count; i++) {
         const struct metric_value *value = &line->values[i];
         struct line_field *field = &kind->fields[i];
-        bool counts = !roles[i].is_echo && !(roles[i].roles & WORD_BEST);
+        bool counts = !roles[i].is_echo && !roles[i].looks_back;
         *field = (struct line_field){
             .name = xstrdup(value->name),
             .label = printable(roles[i].label),

@@ -18,8 +18,7 @@ enum metric_origin {
 
 /* Fields that drover's own Python adds to a row. They are no metrics. */
 #define FIELD_WANDB_STEP "_step"
-#define FIELD_WANDB_RUN                                                                            \
-    "_run" /* from 1, where a trial has a run for each fold; 0 for their total */
+#define FIELD_WANDB_RUN "_run" /* from 1, with a run for each fold; 0 for their total */
 #define FIELD_REPORT "_report" /* marks a line that drover.report printed */
 
 /* What differs from one task to the next. */

@@ -21,6 +21,7 @@ metric = declare_dependency(
     'records.c',
     'redraw.c',
     'roles.c',
+    'score.c',
     'series.c',
     'summary.c',
     'table.c',

@@ -49,6 +49,7 @@ struct reading {
     struct value_roles *out;
     unsigned roles;    /* of the words so far that hold for the next value */
     struct span label; /* the latest run of words */
+    bool has_best;     /* a metric that is the best so far has come */
     const char *echo_end;
     size_t labelled; /* the values before this one had their chance of a split that follows */
 };
@@ -121,8 +122,11 @@ static void read_value(struct reading *reading, const struct metric_value *value
 
     if (words_role(name) & WORD_SPLIT) /* Train: 3 [50/100] */
         reading->roles = (reading->roles & ~(unsigned)WORD_SPLIT) | own;
-    if (!words_counter(name) && !(value->form & VALUE_UNNAMED))
+    out->looks_back = reading->has_best || (words_roles(out->label) & WORD_BEST);
+    if (!words_counter(name) && !(value->form & VALUE_UNNAMED)) {
+        reading->has_best |= (out->roles & WORD_BEST) != 0;
         reading->roles &= LASTING;
+    }
 }
 
 /* True if the line also has this value for validation or test, as with loss and val_loss. */

@@ -9,6 +9,7 @@ struct value_roles {
     struct span label;
     bool is_echo;
     bool is_in_prose;
+    bool looks_back; /* as the epoch does in "best loss 0.3 at epoch 7" */
 };
 
 /* Fills in one for each value. */

@@ -90,14 +90,14 @@ static void start_over(struct series *series)
     series->is_resuming = false;
 }
 
-static bool is_same_fold(const struct report *a, const struct report *b)
+bool reports_share_fold(const struct report *a, const struct report *b)
 {
     return a->wandb_run == b->wandb_run && !islessgreater(a->progress.fold, b->progress.fold);
 }
 
 static bool replaces(const struct report *new, const struct report *last)
 {
-    if (!is_same_fold(new, last))
+    if (!reports_share_fold(new, last))
         return false;
     if (!isnan(new->progress.named))
         return new->progress.named == last->progress.named;
@@ -137,7 +137,7 @@ static bool is_total_of_folds(const struct series *series, const struct report *
         const struct report *earlier = &series->reports[i];
         if (is_own_run ? earlier->wandb_run == 0 : new->names_fold || !earlier->names_fold)
             return false;
-        has_folds |= !is_same_fold(earlier, &series->reports[0]);
+        has_folds |= !reports_share_fold(earlier, &series->reports[0]);
     }
     return has_folds;
 }
@@ -146,7 +146,11 @@ static void add_report(struct series *series, const struct journal *journal,
                        const struct journal_row *row, size_t field)
 {
     const struct line_kind *kind = &journal->kinds[row->kind].kind;
-    struct report new = { row->number, row->at_ms, row->progress, .position = NAN };
+    struct report new = { row->number, row->at_ms, row->progress, .best_so_far = NAN,
+                          .position = NAN };
+    if (field + 1 < kind->field_count &&
+        (words_role(span_of(kind->fields[field + 1].name)) & WORD_BEST))
+        new.best_so_far = row->values[field + 1];
     if (kind->fields[field].form & VALUE_RUNNING_MEAN) {
         new.position = journal_value_of_form(journal, row, VALUE_POSITION);
         new.is_partial = new.position + 1 < kind->total;
@@ -206,46 +210,6 @@ void series_build(struct series *series, const struct journal *journal,
 bool series_is_unsure(const struct series *series)
 {
     return series->is_resuming || (series->restart.may_ignore && series->unproven > 0);
-}
-
-struct fold {
-    const struct report *last;
-    size_t own; /* the index of the point that counts */
-};
-
-/* W&B runs may go at once, and mix their reports. Other folds follow each other. */
-static struct fold *find_fold(struct fold *folds, size_t count, const struct report *report)
-{
-    while (count > 0 && folds[count - 1].last->wandb_run != report->wandb_run)
-        count--;
-    return count > 0 && is_same_fold(folds[count - 1].last, report) ? &folds[count - 1] : NULL;
-}
-
-struct score series_score(const struct series *series, bool maximize, bool use_last)
-{
-    const struct point *points = series->curve.points;
-    AUTO_FREE struct fold *folds = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < series->curve.len; i++) {
-        struct fold *fold = find_fold(folds, count, &series->reports[i]);
-        if (!fold) {
-            PUSH(folds, count, ((struct fold){ &series->reports[i], i }));
-            continue;
-        }
-        fold->last = &series->reports[i];
-        if (use_last || value_is_better(points[i].value, points[fold->own].value, maximize))
-            fold->own = i;
-    }
-    struct score score = { NAN, 0 };
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        double value = points[folds[i].own].value;
-        sum += value;
-        if (i == 0 || use_last || value_is_better(value, points[score.index].value, maximize))
-            score.index = folds[i].own;
-    }
-    score.value = count > 0 && isfinite(sum) ? sum / (double)count : NAN;
-    return score;
 }
 
 void series_drop_partial(struct series *series)

@@ -13,10 +13,11 @@ struct report {
     int64_t row;
     int64_t at_ms;
     struct script_progress progress;
-    double position; /* in its pass, if it is a running mean; or NaN */
-    bool is_partial; /* and that pass was not through */
-    bool names_fold; /* its own line does */
-    int wandb_run;   /* FIELD_WANDB_RUN, or 1 */
+    double best_so_far; /* as the script has it beside the value, as in "best: 0.3"; or NaN */
+    double position;    /* in its pass, if it is a running mean; or NaN */
+    bool is_partial;    /* and that pass was not through */
+    bool names_fold;    /* its own line does */
+    int wandb_run;      /* FIELD_WANDB_RUN, or 1 */
 };
 
 /* A zeroed one is empty. A point's step is its `metric.step`, or else its number. Where that starts
@@ -47,13 +48,7 @@ bool series_take(struct series *series, const struct journal *journal,
 /* True while the curve may yet turn out to hold the same epochs twice. */
 bool series_is_unsure(const struct series *series);
 
-struct score {
-    double value; /* NaN if there is none */
-    size_t index; /* of the point that gave it; of the best fold's, for a mean over folds */
-};
-
-/* Its best report, or its last. With several folds, the mean of that over the folds. */
-struct score series_score(const struct series *series, bool maximize, bool use_last);
+bool reports_share_fold(const struct report *a, const struct report *b);
 
 /* Drops a last report that is the mean of only a part of its pass. */
 void series_drop_partial(struct series *series);

@@ -6,23 +6,21 @@
 #include "metric/words.h"
 
 /* A line with so many other words is a sentence. */
-#define WORDS_OF_A_NOTICE 3
+#define WORDS_OF_A_NOTICE 4U
 
-/* As in "TPU available: False, using: 0 TPU cores". */
+/* As in "TPU available: False, using: 0 TPU cores", or the 4.5 of "Trainable params: 4.5 K". */
 static bool is_part_of_a_notice(const struct journal_kind *kind, const struct line_field *field)
 {
-    double value = kind->last_values[field - kind->kind.fields];
+    if (kind->count > 1 || kind->kind.field_count > 1)
+        return false;
+    double value = kind->last_values[0];
     size_t words = 0;
-    for (struct span rest = span_of(kind->kind.words), part; words_take_part(&rest, &part);)
-        words++;
-    return kind->count == 1 && kind->kind.field_count == 1 && words >= WORDS_OF_A_NOTICE &&
-           field->is_in_prose && value == rint(value);
-}
-
-static bool is_drovers_own(const char *name)
-{
-    return text_equal(name, FIELD_WANDB_STEP) || text_equal(name, FIELD_WANDB_RUN) ||
-           text_equal(name, FIELD_REPORT);
+    struct span last = span_of("");
+    for (struct span rest = span_of(kind->kind.words), part; words_take_part(&rest, &part); words++)
+        last = part;
+    if (field->is_in_prose && span_len(last) == 1)
+        return true;
+    return value == rint(value) && words >= WORDS_OF_A_NOTICE - field->is_in_prose;
 }
 
 /* A word and a number with only a blank between them are a metric where such pairs abound. */

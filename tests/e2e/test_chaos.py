@@ -24,7 +24,7 @@ TRAIN = """
 set -e
 habit=$1 n=$2
 case $habit in
-own-folder | no-resume) state=./last models=. ;;
+own-folder | save-own-first | no-resume) state=./last models=. ;;
 two-folders) state=$DROVER_CHECKPOINT_DIR/last models=$DROVER_OUTPUT_DIR ;;
 *) state=$DROVER_CHECKPOINT_DIR/last models=$DROVER_CHECKPOINT_DIR ;;
 esac
@@ -43,18 +43,17 @@ while [ $epoch -lt 4 ]; do
     report="epoch=$epoch loss=0.$((epoch == best ? 1 : 9 - epoch))$n attempt=$DROVER_ATTEMPT"
     epochs="$epochs$report\\n"
     if [ $epoch -le $best ]; then seq -f "$habit $n $epoch %g" 2000 | save "$models/best"; fi
-    if [ $habit != save-first ]; then echo "$report"; fi
+    if [ "${habit#save-}" = $habit ]; then echo "$report"; fi
     printf "$epochs" | save "$state"
-    if [ $habit = save-first ]; then
+    if [ "${habit#save-}" != $habit ]; then
         # A long first evaluation lets drover see that the script saves first.
         if [ $epoch$n = 11 ]; then work 1.3; else work 0.1; fi
         echo "$report"
     fi
 done
-if [ $habit = save-first ]; then echo "epoch=5 loss=0.99"; fi
 cp "$models/best" "$DROVER_OUTPUT_DIR/final"
 """
-HABITS = ["print-first", "save-first", "two-folders", "own-folder", "no-resume"]
+HABITS = ["print-first", "save-first", "two-folders", "own-folder", "save-own-first", "no-resume"]
 
 LEARN = """
 set -e
@@ -160,35 +159,19 @@ def undisturbed(folder, kind, step):
     return outcome
 
 
-def scores_of_a_script_that_saves_first(run, row):
-    """Cut off between a save and its report, it resumes past a report that never reached drover.
-    Every other report of the saves that it ended with must count."""
-    log = run.log(row["task"])
-    saves = row["files"]["checkpoint/last"].splitlines()
-    for save, following in itertools.pairwise(saves):
-        was_cut_off = save.split()[-1] != following.split()[-1]
-        assert f"{save}\n" in log or was_cut_off, f"task {row['task']} lost {save!r}:\n{log}"
-    must_count = "".join(f"{save}\n" for save in saves if f"{save}\n" in log) + "loss=0.99"
-    least, most = (min(map(float, re.findall(r"loss=(\S+)", text))) for text in (log, must_count))
-    return {loss for loss in map(float, re.findall(r"loss=(\S+)", log)) if least <= loss <= most}
-
-
 def compare(run, expected):
     outcome = outcome_of(run)
     assert outcome.keys() == expected.keys()
     for key, row in outcome.items():
         right = expected[key]
-        scores = {right["value"]}
-        if key[0] == "save-first":
-            scores = scores_of_a_script_that_saves_first(run, row)
         found, wanted = (
             (one["metrics"].get("loss"), {path: brief(text) for path, text in one["files"].items()})
             for one in (row, right)
         )
-        if row["value"] not in scores or found != wanted:
+        if row["value"] != right["value"] or found != wanted:
             raise AssertionError(
                 f"task {row['task']} {key} ended with\n  {row['value']}, {found}\nand not\n  "
-                f"{scores}, {wanted}\nIts log:\n{run.log(row['task'])}"
+                f"{right['value']}, {wanted}\nIts log:\n{run.log(row['task'])}"
             )
     assert run.status()["best"]["value"] == min(row["value"] for row in outcome.values())
 

@@ -4,6 +4,7 @@ fuzz_targets = {
   'config': [spec, []],
   'files': [cli, ['fs_read', 'tool_run']],
   'image': [image, []],
+  'journal': [metric, []],
   'kube': [
     kube,
     [

@@ -1,0 +1,54 @@
+#include "metric/score.h"
+
+#include <math.h>
+
+struct fold {
+    const struct report *last;
+    struct score score;
+};
+
+/* W&B runs may go at once, and mix their reports. Other folds follow each other. */
+static struct fold *find_fold(struct fold *folds, size_t count, const struct report *report)
+{
+    while (count > 0 && folds[count - 1].last->wandb_run != report->wandb_run)
+        count--;
+    return count > 0 && reports_share_fold(folds[count - 1].last, report) ? &folds[count - 1]
+                                                                          : NULL;
+}
+
+/* A script that prints only some steps may give the best of them all. That it is the metric's best,
+ * and not its epoch, shows in the first report. */
+static double best_at(const struct series *series, size_t index, bool maximize)
+{
+    double value = series->curve.points[index].value;
+    double so_far = series->reports[index].best_so_far;
+    bool is_the_metrics = series->reports[0].best_so_far == series->curve.points[0].value;
+    return is_the_metrics && value_is_better(so_far, value, maximize) ? so_far : value;
+}
+
+struct score series_score(const struct series *series, bool maximize, bool use_last)
+{
+    AUTO_FREE struct fold *folds = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < series->curve.len; i++) {
+        struct score own = { use_last ? series->curve.points[i].value
+                                      : best_at(series, i, maximize),
+                             i };
+        struct fold *fold = find_fold(folds, count, &series->reports[i]);
+        if (!fold) {
+            PUSH(folds, count, ((struct fold){ &series->reports[i], own }));
+            continue;
+        }
+        fold->last = &series->reports[i];
+        if (use_last || value_is_better(own.value, fold->score.value, maximize))
+            fold->score = own;
+    }
+    struct score best = { NAN, 0 };
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += folds[i].score.value;
+        if (use_last || value_is_better(folds[i].score.value, best.value, maximize))
+            best = folds[i].score;
+    }
+    return (struct score){ count > 0 && isfinite(sum) ? sum / (double)count : NAN, best.index };
+}
