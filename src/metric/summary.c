@@ -23,6 +23,12 @@ static bool is_part_of_a_notice(const struct journal_kind *kind, const struct li
     return value == rint(value) && words >= WORDS_OF_A_NOTICE - field->is_in_prose;
 }
 
+static bool is_drovers_own(const char *name)
+{
+    return text_equal(name, FIELD_WANDB_STEP) || text_equal(name, FIELD_WANDB_RUN) ||
+           text_equal(name, FIELD_REPORT);
+}
+
 /* A word and a number with only a blank between them are a metric where such pairs abound. */
 static bool is_shown(const struct journal_kind *kind, const struct line_field *field)
 {
