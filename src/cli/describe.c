@@ -329,7 +329,7 @@ static void add_rescoring(struct buf *out, const char *run, const char *metric)
     AUTO_FREE char *setting = xasprintf("metric.name=%s", metric);
     terminal_add(out, STYLE_PLAIN, "`drover resume %s --set ", run);
     text_add_shell_word(out, setting);
-    buf_adds(out, "` scores what has trained from its log, without training it again.");
+    buf_adds(out, "` scores what has trained, without training it again.");
 }
 
 void describe_remedy(struct buf *out, const json_t *status)
