@@ -14,10 +14,10 @@ NAMES = 10
 FULL_TRIALS = 10_000
 FULL_STATE_MB = 300
 
-# The cost of names is measured on fewer trials, with enough names to outweigh the fixed costs.
-FEW_NAMES, MANY_NAMES = 100, 1_000
+# The cost of names is measured on fewer trials, and within the 256 names that a result lists.
+FEW_NAMES, MANY_NAMES = 20, 200
 NAME_EPOCHS = 20
-TRIALS_FOR_EACH_NAME_TRIAL = 50
+TRIALS_FOR_EACH_NAME_TRIAL = 10
 MOST_GROWTH = 15
 
 QUESTIONS = (
