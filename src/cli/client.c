@@ -18,6 +18,9 @@
 /* A "watch" that is this late has been lost with its node or the network. */
 #define LATE_MS (15 * SECOND_MS)
 
+/* Pages of fewer tasks are the last one, or of tasks whose sizes cannot be foreseen. */
+#define LEAST_TASKS_AHEAD 64
+
 struct client *client_new(struct site *site)
 {
     struct client *client = xmalloc(sizeof(*client));
@@ -89,6 +92,7 @@ static int ensure_connected(struct client *client, struct error *err)
 {
     if (client->channel.fd >= 0)
         return 0;
+    xstrset(&client->sent_ahead, NULL);
     client->channel.wait = await_call;
     client->channel.wait_context = client;
     return client->site->ops->connect(client->site, &client->channel, err);
@@ -103,14 +107,39 @@ static int await_watch(const struct client *client, int64_t wait_ms, struct erro
     return err->kind == ERR_INTERRUPTED ? 0 : -1;
 }
 
+static bool breaks_the_channel(const struct error *err)
+{
+    return err->kind == ERR_TRANSIENT || err->kind == ERR_UNRESPONSIVE ||
+           err->kind == ERR_INTERRUPTED;
+}
+
+/* Drops the answer to a call that was sent ahead, unless it is this one. */
+static int send_call(struct client *client, const char *text, struct bytes attachment,
+                     struct error *err)
+{
+    AUTO_FREE char *ahead = STEAL(client->sent_ahead);
+    if (text_equal(ahead, text))
+        return 0;
+    if (ahead && channel_receive(&client->channel, err) < 0 && breaks_the_channel(err))
+        return -1;
+    struct message call = { .type = MESSAGE_CALL, .call = { text, attachment } };
+    return channel_send(&client->channel, &call, err);
+}
+
+static void send_ahead(struct client *client)
+{
+    struct error broken; /* The call itself will tell of that. */
+    if (client->likely_next &&
+        send_call(client, client->likely_next, (struct bytes){ 0 }, &broken) == 0)
+        client->sent_ahead = STEAL(client->likely_next);
+}
+
 static int try_call(struct client *client, const json_t *fields, struct bytes attachment,
                     struct error *err)
 {
     struct channel *channel = &client->channel;
     AUTO_FREE char *text = json_format(fields);
-    if (channel_send(channel,
-                     &(struct message){ .type = MESSAGE_CALL, .call = { text, attachment } },
-                     err) < 0)
+    if (send_call(client, text, attachment, err) < 0)
         return -1;
     bool is_watch = text_equal(json_get_text(fields, "call"), "watch");
     int answered = is_watch ? await_watch(client, json_get_int(fields, "wait_ms"), err) : 1;
@@ -122,6 +151,7 @@ static int try_call(struct client *client, const json_t *fields, struct bytes at
         site_rename_in_error(client->site, err);
         return -1;
     }
+    send_ahead(client);
     json_error_t problem;
     client->answer = json_loads(channel->message.call.json, 0, &problem);
     site_rename_in_status(client->site, json_object_get(client->answer, "status"));
@@ -150,8 +180,7 @@ static int call_with(struct client *client, const char *name, json_t *request,
         int64_t began_ms = clock_steady_ms();
         if (connected && try_call(client, fields, attachment, err) == 0)
             return 0;
-        if (!connected || err->kind == ERR_TRANSIENT || err->kind == ERR_UNRESPONSIVE ||
-            err->kind == ERR_INTERRUPTED)
+        if (!connected || breaks_the_channel(err))
             channel_close(&client->channel);
         if (err->kind != ERR_TRANSIENT)
             return -1;
@@ -227,25 +256,43 @@ int client_check_metric(const struct client *client, const json_t *request, stru
     return client_fail_too_old(client, "keeps only the curve of the run's own metric", err);
 }
 
+static json_t *request_tasks(json_t *metric, int64_t after, int limit)
+{
+    json_t *request =
+        json_pack("{ss sI si}", "call", "tasks", "after", (json_int_t)after, "limit", limit);
+    json_object_update(request, metric);
+    return request;
+}
+
 static int get_tasks(struct client *client, json_t *metric, int64_t after, int limit, json_t **out,
                      struct error *err)
 {
-    json_t *request = json_pack("{sI si}", "after", (json_int_t)after, "limit", limit);
-    json_object_update(request, metric);
-    if (client_call(client, "tasks", request, err) < 0 ||
-        client_check_metric(client, metric, err) < 0)
+    if (limit > 1) {
+        AUTO_JSON json_t *next = request_tasks(metric, after + limit, limit);
+        client->likely_next = json_format(next);
+    }
+    int result = client_call(client, "tasks", request_tasks(metric, after, limit), err);
+    xstrset(&client->likely_next, NULL);
+    if (result < 0 || client_check_metric(client, metric, err) < 0)
         return -1;
     *out = json_incref(json_object_get(client->answer, "tasks"));
     return 0;
 }
 
+/* Ids have no gaps, so with a limit that a page has room for, the next page's start is known. */
+static int choose_limit(int limit, int given)
+{
+    return given == limit ? limit : given < LEAST_TASKS_AHEAD ? 0 : given * 3 / 4;
+}
+
 int client_each_task_by(struct client *client, json_t *metric, int64_t after, client_task_fn *visit,
                         void *context, struct error *err)
 {
-    for (;;) {
+    for (int limit = 0;;) {
         AUTO_JSON json_t *page = NULL;
-        if (get_tasks(client, metric, after, 0, &page, err) < 0)
+        if (get_tasks(client, metric, after, limit, &page, err) < 0)
             return -1;
+        limit = choose_limit(limit, (int)json_array_size(page));
         if (json_array_size(page) == 0)
             return 0;
         for (size_t i = 0; i < json_array_size(page); i++) {
@@ -316,6 +363,7 @@ void client_close(struct client *client)
         return;
     client_hang_up(client);
     json_decref(client->answer);
+    free(client->sent_ahead);
     site_free(client->site);
     free(client);
 }

@@ -12,6 +12,11 @@ struct client {
     json_t *answer; /* these two are the last call's, and last until the next */
     struct bytes attachment;
     bool is_starting; /* the call under way sets the run going, which may take a while */
+
+    /* A call that only reads may be sent before it is made, so that the coordinator works on it
+     * while the last answer is parsed. Each is the text of a call, or NULL. */
+    char *likely_next;
+    char *sent_ahead;
 };
 
 /* Takes the site. It does not connect yet. */

@@ -66,6 +66,13 @@ def test_a_task_without_a_score_shows_what_it_reached_and_does_not_rank(project)
     assert "(reached 0.2)" in diverged
 
 
+@pytest.mark.local_only
+def test_pages_of_changing_length_give_each_task_once(project):
+    parameters = {"v": {"values": ["x" * 2500, "y" * 7000]}, "n": {"values": [*range(300)]}}
+    run = project.finish({"command": ["true"], "parallel": 2, "parameters": parameters})
+    assert run.column("task") == [int(row["task"]) for row in csv_rows(run)] == [*range(1, 601)]
+
+
 TRAIN = "note trained; echo model >$DROVER_OUTPUT_DIR/model; "
 
 
