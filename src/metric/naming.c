@@ -32,15 +32,17 @@ static bool labels_another(const struct line_kind *kind, const struct line_field
     return false;
 }
 
-/* True if each part of the name is one of the field's, or a word of its line that applies to it. */
+/* True if each part of the name is one of the field's, or a word of its line or its file's path
+ * that applies to it. */
 static bool covers(const struct line_kind *kind, const struct line_field *field, struct span name)
 {
     for (struct span part; words_take_part(&name, &part);) {
         if (words_are_in(part, span_of(field->name)) || words_are_in(part, span_of(field->label)))
             continue;
         unsigned split = words_role(part) & WORD_SPLIT;
-        if ((split && !(split & field->roles)) || !words_are_in(part, span_of(kind->words)) ||
-            labels_another(kind, field, part))
+        bool is_near =
+            words_are_in(part, span_of(kind->words)) || words_are_in(part, span_of(kind->file));
+        if ((split && !(split & field->roles)) || !is_near || labels_another(kind, field, part))
             return false;
     }
     return true;
@@ -85,7 +87,8 @@ bool naming_is_in(const struct line_kind *kind, const char *name)
 void naming_add_full_name(const struct line_kind *kind, const struct line_field *field,
                           struct buf *out)
 {
-    struct span rest = span_of(kind->words);
+    AUTO_FREE char *words = xasprintf("%s %s", kind->words, kind->file);
+    struct span rest = span_of(words);
     unsigned split = words_roles(span_of(field->name)) & WORD_SPLIT ? 0 : field->roles & WORD_SPLIT;
     for (struct span part; split && words_take_part(&rest, &part);) {
         if (words_role(part) & split) {

@@ -56,7 +56,8 @@ class Tap:
                 self.wandb.setup().settings.sweep_id = None
         run = outside_sweep(real, *args, **options)
         if lacks_account:
-            run.use_artifact = run.use_model = refuse_download
+            for owner in (run, self.wandb):
+                owner.use_artifact = owner.use_model = refuse_download
         return self.watch_run(run, options)
 
     def attach(self, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -75,7 +76,6 @@ class Tap:
                 run._finish = wrap(leave, run._finish, log)
         if self.wandb.run is run:
             self.wandb.log = run.log
-            self.wandb.use_artifact, self.wandb.use_model = run.use_artifact, run.use_model
         return run
 
     def log(self, real: Callable[..., Any], log: Log, data: Any, *args: Any, **options: Any) -> Any:

@@ -40,3 +40,65 @@ def test_a_stopped_trial_resumes_to_the_score_of_an_undisturbed_one(
     assert recorded(project, 1) == recorded(project, 2)
     best = min(value for _, value in recorded(project))
     assert run.column("value") == pytest.approx([best, best], rel=0.005)
+
+
+LIGHTNING = """
+import os, lightning, module
+from lightning.pytorch.callbacks import TQDMProgressBar
+from lightning.pytorch.loggers import CSVLogger
+trainer = lightning.Trainer(**module.TRAINER, {})
+trainer.fit(module.Line())
+"""
+
+
+@pytest.mark.parametrize(
+    ("environment", "script", "metric", "precision"),
+    [
+        ("keras", "import network; network.fit(verbose=1)", "val_loss", 1e-3),
+        ("keras", "import network; network.fit(verbose=2)", "val_loss", 1e-3),
+        ("frameworks", LIGHTNING.format(""), "val_loss", 1e-6),
+        (
+            "frameworks",
+            LIGHTNING.format("logger=False, callbacks=TQDMProgressBar()"),
+            "val_loss",
+            5e-3,
+        ),
+        ("frameworks", "import trainer", "eval_loss", 1e-3),
+    ],
+    ids=["keras-1", "keras-2", "lightning", "lightning-bar", "trainer"],
+)
+def test_the_metrics_name_gives_its_curve(project, environment, script, metric, precision):
+    furnish(project, environment, script)
+    spec = {"command": "python3 train.py", "isolate": True, "metric": {"name": metric}}
+    check_curve(project, project.finish(spec), precision)
+
+
+def test_lightnings_test_gives_one_report(project):
+    furnish(
+        project, "frameworks", LIGHTNING.format("logger=False") + "trainer.test(ckpt_path='best')"
+    )
+    run = project.finish({"command": "python3 train.py", "metric": {"name": "test_loss"}})
+    values = [row["value"] for row in run.do("curves", "--json").json]
+    assert values == pytest.approx([recorded(project)[-1][1]])
+
+
+def check_curve(project, run, precision):
+    values = [row["value"] for row in run.do("curves", "--json").json]
+    assert len(values) == 4
+    assert values == pytest.approx([value for _, value in recorded(project)], rel=precision)
+
+
+def test_lightnings_csv_file_can_be_named(project):
+    furnish(
+        project, "frameworks", LIGHTNING.format("logger=CSVLogger(os.environ['DROVER_OUTPUT_DIR'])")
+    )
+    spec = "command: python3 train.py\n" + recipe("metric-files.md", "lightning_logs")
+    check_curve(project, project.finish(spec), 1e-6)
+
+
+def test_outputs_can_keep_just_lightnings_checkpoints(project):
+    furnish(project, "frameworks", LIGHTNING.format(""))
+    spec = "command: python3 train.py\nisolate: true\n" + recipe("folders.md", "lightning_logs")
+    project.finish(spec).do("pull", project.root / "got")
+    kept = [path.name for path in project.root.glob("got/1/**/*") if path.is_file()]
+    assert kept == ["epoch=3-step=8.ckpt"]

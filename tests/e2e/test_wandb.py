@@ -418,3 +418,15 @@ print("score=1")
 """
     project.write("train.py", script)
     assert project.finish(sweep_of(1, isolate=isolate)).column("value") == [1]
+
+
+def test_a_files_folder_may_start_a_metrics_name(project):
+    """W&B names the values of Keras's two event files so."""
+    script = """
+    mkdir -p logs/train logs/validation
+    printf 'step,epoch_loss\\n1,0.2\\n2,0.1\\n' >logs/train/metrics.csv
+    printf 'step,epoch_loss\\n1,0.4\\n2,0.5\\n' >logs/validation/metrics.csv
+    """
+    for split, value in [("validation", 0.4), ("train", 0.1)]:
+        spec = {"script": script, "isolate": True, "metric": {"name": f"{split}/epoch_loss"}}
+        assert project.finish(spec, name=split).column("value") == [value]

@@ -44,12 +44,14 @@ network.fit(WandbMetricsLogger(log_freq=2), WandbModelCheckpoint("model.keras"),
 """
 
 
-def check(project, metric):
+def check(project, metric, is_logged=True):
     spec = {"program": "train.py", "metric": {"name": metric, "goal": "minimize"}, "retries": 0}
     run = project.finish(spec | {"parameters": {"lr": {"value": 0.05}}})
     epochs, values = zip(*recorded(project), strict=True)
     assert epochs == (0, 1, 2, 3)
     assert run.column("value") == pytest.approx([min(values)], rel=1e-6)
+    sources = {row["source"] for row in run.do("curves", "--json").json}
+    assert (sources == {"logged"}) == is_logged
     return run
 
 
@@ -68,7 +70,7 @@ def check(project, metric):
 )
 def test_what_a_framework_logs_is_the_score(project, environment, script, metric):
     furnish(project, environment, script)
-    check(project, metric)
+    check(project, metric, is_logged=script != TENSORBOARD)
 
 
 @pytest.mark.parametrize(
@@ -84,3 +86,10 @@ def test_the_callbacks_for_keras_log_and_save(project, environment, engine):
     assert run.results()[0]["metrics"]["epoch/learning_rate"] == pytest.approx(0.02)
     run.do("pull", project.root / "got")
     assert (project.root / "got/1/model.keras").exists()
+
+
+def test_an_event_files_folder_is_part_of_a_name_as_in_wandb(project):
+    script = "import keras, network, wandb; wandb.init(sync_tensorboard=True)\n"
+    furnish(project, "tensorflow", script + "network.fit(keras.callbacks.TensorBoard(), verbose=0)")
+    project.env["KERAS_BACKEND"] = "tensorflow"
+    check(project, "validation/epoch_loss", is_logged=False)
