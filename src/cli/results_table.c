@@ -222,6 +222,12 @@ static void add_score_columns(struct table *table, const char *step)
     add_column(table, field(table, "last_step"), xasprintf("last %s", step));
 }
 
+/* It was printed outside the epochs, and is the same in every task. */
+static bool is_a_setting(const struct table *table, const struct metric *metric)
+{
+    return metric->at_best == SHEET_NO_COLUMN && !metric->varies && table->sheet.row_count > 1;
+}
+
 /* A metric that is the same at the best step as at the last needs one column, and no label. */
 static void add_metric_columns(struct table *table, const struct metric *metrics, size_t count)
 {
@@ -231,7 +237,7 @@ static void add_metric_columns(struct table *table, const struct metric *metrics
                        xasprintf("%s%s", metric->name,
                                  metric->has_changed || table->has_earlier_best ? " at best" : ""));
     for (const struct metric *metric = metrics; metric < metrics + count; metric++)
-        if (metric->has_changed)
+        if (metric->has_changed && !is_a_setting(table, metric))
             add_column(table, metric->last, xasprintf("last %s", metric->name));
 }
 

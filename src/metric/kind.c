@@ -9,7 +9,6 @@
 #define LONGEST_TEXT 400
 #define LONGEST_SAMPLE 200
 #define MOST_TRIAL_WORDS 256
-#define EVENT_FILE "events.out.tfevents."
 
 #define FNV_BASIS 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
@@ -77,25 +76,41 @@ static bool is_an_index(const struct metric_value *value)
     return (value->form & VALUE_LOOSE) && (words_role(span_of(value->name)) & WORD_INDEX);
 }
 
+/* A folder's name may hold anything of its trial's, such as a host, so only its split stays. */
+static void add_masked_name(struct buf *out, struct span name, bool is_folder,
+                            const struct trial_words *trial)
+{
+    bool varies = false;
+    for (struct span rest = name, part; words_take_part(&rest, &part);)
+        varies = varies || is_digit(*part.at) || is_masked(trial, part);
+    if (!varies) {
+        text_add_printable(out, name.at, span_len(name));
+        return;
+    }
+    bool has_star = false;
+    for (struct span rest = name, part; words_take_part(&rest, &part);) {
+        bool stays = is_folder ? words_role(part) & WORD_SPLIT
+                               : !is_digit(*part.at) && !is_masked(trial, part);
+        if (stays)
+            buf_addf(out, "%s%.*s", has_star || part.at == name.at ? "" : "*", (int)span_len(part),
+                     part.at);
+        else if (!has_star)
+            buf_addc(out, '*');
+        has_star = !stays;
+    }
+}
+
 static void add_masked_path(struct buf *out, struct span path, const struct trial_words *trial)
 {
-    while (path.at < path.end) {
-        const char *slash = memchr(path.at, '/', span_len(path));
-        struct span name = { path.at, slash ? slash : path.end };
-        const char *dot = slash ? NULL : memrchr(name.at, '.', span_len(name));
-        struct span stem = { name.at, dot ? dot : name.end };
-        bool varies = false;
-        for (struct span rest = stem, part; words_take_part(&rest, &part);)
-            varies = varies || is_digit(*part.at) || is_masked(trial, part);
-        path.at = name.end + (slash != NULL);
-        if (span_take_text(&name, EVENT_FILE)) {
-            buf_adds(out, EVENT_FILE "*");
-            return;
-        }
-        name.at = varies ? stem.end : name.at;
-        buf_adds(out, varies ? "*" : "");
-        text_add_printable(out, name.at, (size_t)(path.at - name.at));
+    for (const char *slash; span_len(path) > 0 && (slash = memchr(path.at, '/', span_len(path)));) {
+        add_masked_name(out, (struct span){ path.at, slash }, true, trial);
+        buf_addc(out, '/');
+        path.at = slash + 1;
     }
+    const char *dot = span_len(path) > 0 ? memrchr(path.at, '.', span_len(path)) : NULL;
+    add_masked_name(out, (struct span){ path.at, dot ? dot : path.end }, false, trial);
+    if (dot)
+        text_add_printable(out, dot, (size_t)(path.end - dot));
 }
 
 static void mix(uint64_t *hash, struct span bytes, unsigned mark)
@@ -172,10 +187,21 @@ static void describe(struct line_kind *kind, const struct sourced_line *sourced)
     kind->words = buf_steal(&words);
 }
 
-/* Each run of blanks becomes one. A long line is cut, to show the metric. */
-static char *take_sample(const struct sourced_line *sourced)
+/* A row gets the names of its columns. Each run of blanks becomes one. A long line is cut, to show
+ * the metric. */
+static char *take_sample(const struct line_kind *kind, const struct sourced_line *sourced)
 {
-    struct span text = span_trim(sourced->line->text);
+    const struct metric_line *line = sourced->line;
+    AUTO(buf_free) struct buf pairs = { 0 };
+    bool is_bare_row = sourced->origin != FROM_OUTPUT;
+    for (size_t i = 0; i < line->count && is_bare_row; i++) {
+        const struct metric_value *value = &line->values[i];
+        if (!(value->form & VALUE_UNNAMED) && *value->name != '_')
+            buf_addf(&pairs, "%s=%g ", value->name, value->value);
+    }
+    if (is_bare_row && *kind->words)
+        buf_addf(&pairs, "(%s)", kind->words);
+    struct span text = span_trim(is_bare_row ? span_of_buf(&pairs) : line->text);
     const char *name =
         sourced->metric ? memmem(text.at, span_len(text), sourced->metric, strlen(sourced->metric))
                         : NULL;
@@ -214,13 +240,13 @@ void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64
         .hash = kind_hash(sourced),
         .origin = sourced->origin,
         .file = buf_steal(&file),
-        .sample = take_sample(sourced),
         .pass = pass,
         .total = kind_total(line),
         .fields = xcalloc(line->count, sizeof(*kind->fields)),
         .field_count = line->count,
     };
     describe(kind, sourced);
+    kind->sample = take_sample(kind, sourced);
     struct value_roles roles[METRIC_MAX_PER_LINE];
     roles_find(line, roles);
     for (size_t i = 0; i < line->count; i++) {

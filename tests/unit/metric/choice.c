@@ -162,6 +162,10 @@ TEST(the_logger_comes_first_then_found_files_then_the_output)
         { FROM_LOGGER, "{\"a\": 5}\n{\"b\": 1, \"a\": 6}", "5 6 = 5", "5 6 = 5" },
         { FROM_FOUND_FILE, "\vm.csv\nepoch,a\n1,3.1\n2,2.1", "3.1 2.1 = 2.1", "3 2 = 2" },
         { FROM_FOUND_FILE, "\vresults.json\n{\"a\": 9}", "9 = 9", "3 2 = 2" },
+        { FROM_FOUND_FILE,
+          "\vtrain_1/m.csv\nepoch,a\n1,0\n\vval_1/m.csv\nepoch,a\n1,8\n\vval_1/"
+          "m_2.csv\nepoch,b\n1,0",
+          "8 = 8", "3 2 = 2" },
         /* These are of samples, of batches and of folds. */
         { FROM_FOUND_FILE, "\vm.csv\nid,a\n1,0\n2,0", "3 2 = 2", "3 2 = 2" },
         { FROM_FOUND_FILE, "\vm.csv\nepoch,a\n1,0\n1,0\n2,0", "3 2 = 2", "3 2 = 2" },
