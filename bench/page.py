@@ -25,7 +25,7 @@ LOADS = 5
 
 # Twenty epochs of a loss that depends on four of the five parameters.
 TRIAL = """BEGIN {
-    srand(ENVIRON["DROVER_TASK"])
+    srand(ENVIRON["DROVER_TASK"] + 0)
     floor = 0.08 * (log(lr) / log(10) + 2.7) ^ 2 + (drop - 0.2) ^ 2 + 1 / depth + (kind == "sgd")
     for (e = 1; e <= 20; e++) printf "epoch=%d loss=%f\\n", e, floor + exp(-e / 4) + rand() / 25
 }"""

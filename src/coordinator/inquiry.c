@@ -18,7 +18,8 @@ int inquiry_load(struct inquiry *inquiry, struct task_record *row, struct task *
 {
     struct coordinator *coordinator = inquiry->coordinator;
     const struct ledger *ledger = &coordinator->ledger;
-    bool is_other = !text_equal(inquiry->scoring.query.name, ledger->rules.spec->metric.name);
+    bool is_other = inquiry->scoring.query.line != ledger->rules.spec->metric.line ||
+                    !text_equal(inquiry->scoring.query.name, ledger->rules.spec->metric.name);
     bool had_journal = row->has_journal;
     *out = is_other && !had_journal ? NULL : ledger_task(ledger, row->id);
     if (*out) {
@@ -44,6 +45,15 @@ struct search {
     struct rivals rivals;
     struct buf nearest;
 };
+
+static void find_fallback(struct scoring *scoring, const struct task *task)
+{
+    struct metric_query query = scoring->query;
+    query.is_for_rungs = true;
+    choice_free(&scoring->fallback);
+    if (scoring->choice.origin == FROM_FOUND_FILE)
+        choice_make(&task->journal, &query, &scoring->fallback, NULL);
+}
 
 static bool consider(void *context, void *record)
 {
@@ -71,6 +81,7 @@ static bool consider(void *context, void *record)
         scoring->choice = own;
         search->rivals = rivals;
         search->has_ended_well = ended_well;
+        find_fallback(scoring, task);
         search->inquiry->task = task->row.id;
         own = (struct line_choice){ 0 };
         rivals = (struct rivals){ 0 };
@@ -81,11 +92,13 @@ static bool consider(void *context, void *record)
 static int explain(const struct search *search, struct error *err)
 {
     const struct metric_query *query = &search->inquiry->scoring.query;
+    const char *nearest = buf_str(&search->nearest);
+    if (search->found == 0 && query->line)
+        return error_set(err, ERR_NOT_FOUND, "no line with %s has the words of --line%s%s",
+                         query->name, *nearest ? "; there is " : "", nearest);
     if (search->found == 0)
-        return error_set(err, ERR_NOT_FOUND, "no task has given %s%s%s%s%s", query->name,
-                         query->line ? " on such a line" : "",
-                         search->nearest.len ? "; did you mean " : "", buf_str(&search->nearest),
-                         search->nearest.len ? "?" : "");
+        return error_set(err, ERR_NOT_FOUND, "no task has given %s%s%s%s", query->name,
+                         *nearest ? "; did you mean " : "", nearest, *nearest ? "?" : "");
     AUTO(buf_free) struct buf text = { 0 };
     for (size_t i = 0; i < search->rivals.samples.len; i++) {
         buf_adds(&text, i ? ", or --line " : "--line ");

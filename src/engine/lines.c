@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "metric/words.h"
 
 struct metric_query lines_query(const struct ledger *ledger, enum purpose purpose)
@@ -32,8 +33,11 @@ bool lines_are_clearly_better(const struct line_choice *a, const struct line_cho
 {
     bool is_held_out = (a->roles & WORD_EVALUATION) && !(b->roles & WORD_EVALUATION) &&
                        !(a->roles & WORD_BEST) && a->origin == b->origin;
-    return preference_compare(a->standing, b->standing) > 0 && !a->is_poor &&
-           (b->is_poor || (is_held_out && a->standing.level > b->standing.level));
+    int order = preference_compare(a->standing, b->standing);
+    if (order == 0)
+        return a->is_single && b->is_repeated;
+    return order > 0 && (a->origin != FROM_OUTPUT || !text_equal(a->shape, b->shape)) &&
+           !a->is_poor && (b->is_poor || (is_held_out && a->standing.level > b->standing.level));
 }
 
 static bool should_replace(const struct run_choice *chosen, const struct line_choice *current,
@@ -93,8 +97,8 @@ bool lines_consider(struct ledger *ledger, const struct task *task, bool has_end
     if (!choice_make(&task->journal, &query, &own, &rivals))
         return false;
     bool replaces = should_replace(chosen, &current, &own, task, has_ended_well);
-    bool is_ambiguous =
-        has_ended_well && rivals.samples.len > 0 && (replaces || current.is_by_chance);
+    bool is_ambiguous = has_ended_well && rivals.samples.len > 0 &&
+                        (replaces || current.is_by_chance || current.is_repeated);
     if (is_ambiguous && !chosen->rivals)
         store_rivals(ledger, &rivals);
     if (!replaces)
@@ -108,12 +112,13 @@ bool lines_consider(struct ledger *ledger, const struct task *task, bool has_end
     has_changed |= store(ledger, FOR_RUNGS, differs ? &for_rungs : &own);
     chosen->task = task->row.id;
     chosen->is_settled = has_ended_well;
-    chosen->needs_scoring |= has_changed && current.name && has_finished_tasks(&ledger->run);
+    chosen->needs_scoring |= has_changed && has_finished_tasks(&ledger->run);
     ledger->dirty = true;
     return has_changed;
 }
 
-/* Whatever a script prints once in each epoch has come by the start of the third. */
+/* An epoch's figure has come by the start of the third epoch, but validation may come at any time.
+ */
 bool lines_are_doubtful(const struct ledger *ledger, const struct task *task)
 {
     const struct series *series = &task->series;
@@ -124,7 +129,10 @@ bool lines_are_doubtful(const struct ledger *ledger, const struct task *task)
         series->reports[series->curve.len - 1].progress.epoch - series->reports[0].progress.epoch;
     if (choice.origin == FROM_FOUND_FILE && !choice.has_step)
         return true;
-    bool awaits_better = isnan(epochs) ? choice.roles & (WORD_TRAIN | WORD_BATCH) : epochs < 2;
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    bool is_asked_for = metric->line || (words_roles(span_of(metric->name)) & WORD_TRAIN);
+    bool awaits_better =
+        !is_asked_for && ((choice.roles & (WORD_TRAIN | WORD_BATCH)) || epochs < 2);
     return choice.origin == FROM_OUTPUT &&
            (choice.is_by_chance || (choice.is_poor && awaits_better));
 }
@@ -155,9 +163,10 @@ void lines_announce(struct ledger *ledger)
         [FROM_FORMAT_1] = "",
     };
     chosen->is_announced = true;
-    ledger_notice(ledger, ledger->run.touched_ms, "%s is read from %s%s like: %s",
-                  ledger->rules.spec->metric.name, choice.file, places[choice.origin],
-                  choice.sample);
+    ledger_notice(ledger, ledger->run.touched_ms, "%s is %sread from %s%s like: %s",
+                  ledger->rules.spec->metric.name,
+                  choice.is_per_fold ? "the mean over the folds, " : "", choice.file,
+                  places[choice.origin], choice.sample);
 }
 
 void lines_reset(struct run_record *run)

@@ -195,9 +195,9 @@ void reports_read(struct ledger *ledger, struct task *task, enum stream stream, 
 
 void reports_sum_up(const struct ledger *ledger, struct task *task)
 {
+    bool has_score = is_scored(ledger, task) && !lines_are_ambiguous(ledger, task);
     AUTO(scoring_free)
-    struct scoring scoring =
-        is_scored(ledger, task) ? scoring_of_run(ledger) : (struct scoring){ 0 };
+    struct scoring scoring = has_score ? scoring_of_run(ledger) : (struct scoring){ 0 };
     scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
     curve_encode(&task->series.curve, &task->row.curve);
 }
@@ -228,6 +228,8 @@ void reports_end(struct ledger *ledger, struct task *task, const struct ending *
     if (row->ended_well && !ending->started_over)
         resume_on_ending_well(ledger, task);
     reports_sum_up(ledger, task);
+    trials_on_ending(ledger, task);
+    ledger->run.lines.needs_scoring |= row->ended_well && recording_is_imported(task);
 }
 
 struct peek {

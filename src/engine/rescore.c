@@ -151,12 +151,24 @@ static void judge_again(struct rescoring *rescoring, struct task *task)
     ledger_set_task_state(ledger, task, state);
 }
 
+/* Format 1 took every printed line that had the name. */
+static bool has_unchosen_reports(const struct ledger *ledger, const struct task *task)
+{
+    const struct task_record *row = &task->row;
+    return recording_is_imported(task) && (row->ended_well || row->state == TASK_PRUNED) &&
+           !ledger->rules.spec->metric.from_file &&
+           !(ledger->rules.spec->wandb && row->offsets[STREAM_METRIC_FILE] > 0);
+}
+
 static int score(struct rescoring *rescoring, struct task *task, struct error *err)
 {
-    (void)err;
     struct ledger *ledger = rescoring->ledger;
     struct task_record *row = &task->row;
     row->ended_well |= row->state == TASK_SUCCEEDED;
+    recording_open(ledger, task);
+    if (has_unchosen_reports(ledger, task) &&
+        rescore_read_log(ledger, rescoring->store, task, err) < 0)
+        return -1;
     reports_refresh(ledger, task);
     reports_sum_up(ledger, task);
     if (may_change_state(ledger->rules.spec, row))

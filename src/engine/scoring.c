@@ -45,6 +45,7 @@ void scoring_find_series(const struct scoring *scoring, const struct task *task,
         series_drop_partial(out);
 }
 
+/* The mean over only some folds is no score. */
 void scoring_assess(const struct scoring *scoring, const struct task *task, struct assessment *out,
                     char **metrics)
 {
@@ -59,7 +60,7 @@ void scoring_assess(const struct scoring *scoring, const struct task *task, stru
     free(out->at_best);
     *out = (struct assessment){
         .reports = (int64_t)len,
-        .score = score.value,
+        .score = scoring->choice.is_per_fold && !task->row.ended_well ? NAN : score.value,
         .reached = curve_best(&series.curve, scoring->maximize),
         .last_value = curve_last(&series.curve).value,
         .last_step = len > 0 ? series_step(&series, len - 1, unit) : NAN,
@@ -103,6 +104,18 @@ static bool has_other_lines(const struct ledger *ledger, const struct task *task
     return choice_make(&task->journal, &query, &unused, NULL);
 }
 
+/* The sample of such a line, or NULL. */
+static const char *find_echo(const struct journal *journal, const char *name)
+{
+    for (size_t i = 0; i < journal->kind_count; i++) {
+        const struct line_kind *kind = &journal->kinds[i].kind;
+        int field = kind_find_field(kind, name);
+        if (field >= 0 && kind->fields[field].is_echo)
+            return kind->sample;
+    }
+    return NULL;
+}
+
 void scoring_explain_lack(const struct ledger *ledger, const struct task *task, struct buf *out)
 {
     const struct spec_metric *metric = &ledger->rules.spec->metric;
@@ -116,6 +129,14 @@ void scoring_explain_lack(const struct ledger *ledger, const struct task *task, 
         else
             buf_addf(out, "no line with %s has the words of metric.line", metric->name);
         buf_addf(out, "; it gave only %s", buf_str(&nearest));
+        return;
+    }
+    const char *echo = find_echo(&task->journal, metric->name);
+    if (echo) {
+        buf_addf(out,
+                 "%s stands only in an echo of the arguments, \"%s\"; to read it there, set "
+                 "metric.pattern",
+                 metric->name, echo);
         return;
     }
     buf_addf(out, "the metric %s never appeared", metric->name);

@@ -126,3 +126,16 @@ void trials_on_report(struct ledger *ledger, struct task *task, const struct jou
     xstrset(&task->row.reason, buf_str(&reason));
     task->cancel_grace_ms = NEVER_MS; /* A cancellation so far did not ask for its output. */
 }
+
+void trials_on_ending(struct ledger *ledger, const struct task *task)
+{
+    if (!ledger->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
+        task->row.assessment.reports < 2 || ledger->told_of_missing_step)
+        return;
+    ledger->told_of_missing_step = true;
+    ledger_notice(
+        ledger, ledger->run.touched_ms,
+        "%s is printed only once, so no trial reaches a rung; to count the rows of its file, "
+        "set metric.step to their column of epochs",
+        ledger->rules.spec->metric.name);
+}

@@ -18,3 +18,6 @@ void trials_start_afresh(const struct ledger *ledger, struct task *task);
 /* A running task has reported the metric, in this row. This may mark it for pruning. */
 void trials_on_report(struct ledger *ledger, struct task *task, const struct journal_row *row,
                       bool may_judge);
+
+/* Tells the user, once, if the rungs saw only a last figure while a file had the curve. */
+void trials_on_ending(struct ledger *ledger, const struct task *task);

@@ -8,38 +8,60 @@
 /* Settings that are printed one to a line make a block of about this many. */
 #define NEAR_KINDS 40
 
-static int compare_known(double a, double b)
-{
-    return (a > b) - (a < b);
-}
+#define FEWEST_NEW_ENDINGS 3
 
-int progress_compare(const struct script_progress *a, const struct script_progress *b)
-{
-    int order = compare_known(a->fold, b->fold);
-    if (!order && !isnan(a->named) && !isnan(b->named))
-        return compare_known(a->named, b->named);
-    order = order ? order : compare_known(a->epoch, b->epoch);
-    return order ? order : compare_known(a->step, b->step);
-}
-
-static bool is_known(const struct script_progress *progress)
-{
-    return !isnan(progress->epoch) || !isnan(progress->step) || !isnan(progress->named);
-}
+/* A printed mean is within this share of the mean of its printed parts. */
+#define ROUNDING_OF_A_MEAN 0.01
 
 bool candidates_are_related(const struct line_candidate *a, const struct line_candidate *b)
 {
-    unsigned telling = WORD_SPLIT | WORD_BATCH | WORD_INITIAL;
+    unsigned telling = WORD_SPLIT | WORD_BATCH | WORD_ASIDE;
     return a->kind->origin == b->kind->origin && text_equal(a->kind->file, b->kind->file) &&
            text_equal(a->field->name, b->field->name) &&
            (a->field->roles & telling) == (b->field->roles & telling) &&
-           (a->kind->origin != FROM_OUTPUT || a->counters == b->counters);
+           (a->kind->origin != FROM_OUTPUT || a->counters == b->counters ||
+            (a->counters & b->counters & WORD_EPOCH));
+}
+
+/* The length of the shape up to its last value. */
+static size_t length_of_values(const struct line_candidate *candidate)
+{
+    const char *shape = candidate->kind->shape;
+    const char *last = strrchr(shape, '#');
+    return last ? (size_t)(last + 1 - shape) : 0;
+}
+
+static bool differ_only_at_the_end(const struct line_candidate *a, const struct line_candidate *b)
+{
+    size_t len = length_of_values(a);
+    return a->kind != b->kind && len > 0 && len == length_of_values(b) &&
+           memcmp(a->kind->shape, b->kind->shape, len) == 0;
+}
+
+/* Words at the end are a remark if only some lines have any, or if they are new each time. They
+ * are not in "acc=1 (teacher)" and "acc=2 (student)". */
+static bool differ_by_a_remark(const struct candidates *all, const struct line_candidate *a,
+                               const struct line_candidate *b)
+{
+    if (!differ_only_at_the_end(a, b))
+        return false;
+    size_t len = length_of_values(a);
+    if (!a->kind->shape[len] || !b->kind->shape[len])
+        return a->count != b->count && !(a->counters & (WORD_EPOCH | WORD_STEP));
+    size_t singles = 0;
+    for (size_t i = 0; i < all->len; i++) {
+        const struct line_candidate *other = &all->items[i];
+        singles += other->count == 1 && (other == a || differ_only_at_the_end(a, other));
+    }
+    return singles >= FEWEST_NEW_ENDINGS;
 }
 
 bool candidates_are_one(const struct candidates *all, size_t a, size_t b)
 {
-    return a == b || (candidates_are_related(&all->items[a], &all->items[b]) &&
-                      !(all->items[a].overlaps >> b & 1));
+    const struct line_candidate *first = &all->items[a];
+    const struct line_candidate *second = &all->items[b];
+    return a == b || (candidates_are_related(first, second) &&
+                      (!(first->overlaps >> b & 1) || differ_by_a_remark(all, first, second)));
 }
 
 static bool is_eligible(const struct line_kind *kind, const struct line_field *field,
@@ -158,15 +180,20 @@ static void note_row(struct survey *survey, size_t index, const struct journal_r
     const struct script_progress *before = &survey->progress[index];
     if (candidate->count == 0) {
         candidate->first_row = row->number;
-        candidate->is_before_loop = !is_known(&row->progress);
+        candidate->is_before_loop = !progress_is_known(&row->progress);
         candidate->follows_pass = previous->count > 0 && previous->is_inside_pass &&
                                   (previous->field->roles & WORD_EVALUATION);
     } else {
-        candidate->is_per_fold |= islessgreater(row->progress.fold, before->fold);
+        candidate->is_per_fold |= progress_changes_fold(before, &row->progress);
     }
-    if (survey->in_attempt >> index & 1) {
+    bool is_a_copy = value == candidate->last; /* as each process of a distributed job prints */
+    if ((survey->in_attempt >> index & 1) && !is_a_copy) {
         bool is_same_fold = !islessgreater(row->progress.fold, before->fold);
         candidate->repeats_in_epoch |= is_same_fold && row->progress.epoch == before->epoch;
+        candidate->repeats_in_epoch |= is_same_fold && isnan(before->epoch) &&
+                                       (candidate->counters & WORD_STEP) &&
+                                       row->progress.step == before->step;
+        candidate->has_passes |= position < survey->positions[index];
         candidate->starts_again |= is_same_fold && progress_compare(&row->progress, before) < 0;
         candidate->is_unbroken |= survey->previous == index && position > survey->positions[index];
     }
@@ -176,6 +203,7 @@ static void note_row(struct survey *survey, size_t index, const struct journal_r
     candidate->least = fmin(candidate->least, value);
     candidate->greatest = fmax(candidate->greatest, value);
     candidate->last = value;
+    candidate->sum += value * (double)(1 + row->dropped);
     candidate->has_fraction |= value != rint(value);
     candidate->has_epochs |= !isnan(row->progress.epoch);
     candidate->is_inside_pass |= position + 1 < candidate->kind->total;
@@ -185,16 +213,47 @@ static void note_row(struct survey *survey, size_t index, const struct journal_r
     survey->previous = index;
 }
 
-void candidates_find(const struct journal *journal, const struct metric_query *query,
+void candidates_list(const struct journal *journal, const struct metric_query *query,
                      struct candidates *out)
 {
-    AUTO_FREE size_t *first_member = xcalloc(journal->kind_count + 1, sizeof(size_t));
     out->len = out->member_count = 0;
     out->members = NULL;
     for (size_t i = 0; i < journal->kind_count; i++) {
         if (journal->kinds[i].kind.origin != FROM_FORMAT_1)
             gather(journal, i, query, out);
-        first_member[i + 1] = out->member_count;
+    }
+}
+
+static bool is_the_mean_of(const struct line_candidate *mean, const struct line_candidate *parts)
+{
+    double own = mean->sum / (double)mean->count;
+    bool is_the_same_split = !(mean->field->roles & WORD_SPLIT) ||
+                             (mean->field->roles & parts->field->roles & WORD_SPLIT);
+    bool is_a_curve = parts->has_epochs && !parts->repeats_in_epoch;
+    return (mean->field->roles & WORD_MEAN) && is_the_same_split && !is_a_curve &&
+           parts->count >= 2 * mean->count && parts->first_row < mean->first_row &&
+           fabs(parts->sum / (double)parts->count - own) <= ROUNDING_OF_A_MEAN * fabs(own);
+}
+
+static void note_means(struct candidates *all)
+{
+    for (struct line_candidate *mean = all->items; mean < all->items + all->len; mean++) {
+        for (struct line_candidate *parts = all->items; parts < all->items + all->len; parts++) {
+            if (mean->count > 0 && is_the_mean_of(mean, parts)) {
+                parts->is_averaged = true;
+                mean->averaged_split |= parts->field->roles & WORD_SPLIT;
+            }
+        }
+    }
+}
+
+void candidates_survey(const struct journal *journal, struct candidates *out)
+{
+    AUTO_FREE size_t *first_member = xcalloc(journal->kind_count + 1, sizeof(size_t));
+    for (size_t i = 0, member = 0; i < journal->kind_count; i++) {
+        while (member < out->member_count && out->members[member].kind == i)
+            member++;
+        first_member[i + 1] = member;
     }
     struct survey survey;
     survey.all = out;
@@ -210,6 +269,7 @@ void candidates_find(const struct journal *journal, const struct metric_query *q
             note_row(&survey, out->members[i].candidate, row, row->values[out->members[i].field],
                      journal_value_of_form(journal, row, VALUE_POSITION));
     }
+    note_means(out);
 }
 
 void candidates_free(struct candidates *candidates)

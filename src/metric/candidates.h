@@ -30,6 +30,7 @@ struct line_candidate {
     double least;
     double greatest;
     double last;
+    double sum;
     bool has_fraction;      /* some value was not whole */
     bool is_before_loop;    /* no epoch or step had come before its first row */
     bool is_near_parameter; /* and a line near that had one */
@@ -37,7 +38,10 @@ struct line_candidate {
     bool repeats_in_epoch;
     bool is_inside_pass; /* some row came before its pass was through */
     bool is_unbroken;    /* and another of that pass followed, with no other candidate between */
-    bool follows_pass;   /* it came right after the last batch of an evaluation */
+    bool has_passes;     /* more than one */
+    bool is_averaged;    /* another candidate is the mean of its rows */
+    unsigned averaged_split; /* of the rows that it is the mean of */
+    bool follows_pass;       /* it came right after the last batch of an evaluation */
     bool is_per_fold;
     bool starts_again; /* its counters went back, with no fold to say why */
     uint64_t
@@ -58,8 +62,10 @@ struct candidates {
     size_t member_count;
 };
 
-void candidates_find(const struct journal *journal, const struct metric_query *query,
+/* The first goes by the kinds alone. The second adds what the rows show, from `count` on. */
+void candidates_list(const struct journal *journal, const struct metric_query *query,
                      struct candidates *out);
+void candidates_survey(const struct journal *journal, struct candidates *out);
 
 /* True if they differ in no more than their text. */
 bool candidates_are_related(const struct line_candidate *a, const struct line_candidate *b);
@@ -70,6 +76,3 @@ bool candidates_are_one(const struct candidates *all, size_t a, size_t b);
 
 void candidates_free(struct candidates *candidates);
 DEFINE_AUTO_STRUCT(struct candidates, candidates_free)
-
-/* Which is further on: negative if `a` is behind, and 0 also if that cannot be told. */
-int progress_compare(const struct script_progress *a, const struct script_progress *b);

@@ -140,11 +140,24 @@ static bool has_related_rival(const struct candidates *all, size_t index)
     return false;
 }
 
+/* True if a line at the end would have been chosen, had it not repeated a point of these. */
+static bool is_repeated_at_the_end(const struct candidates *all, size_t index)
+{
+    const struct line_candidate *curve = &all->items[index];
+    for (const struct line_candidate *other = all->items; other < all->items + all->len; other++) {
+        if (other->count == 1 && other->last_row > curve->last_row &&
+            preference_repeats(other, curve))
+            return true;
+    }
+    return false;
+}
+
 bool choice_make(const struct journal *journal, const struct metric_query *query,
                  struct line_choice *out, struct rivals *rivals)
 {
     AUTO(candidates_free) struct candidates all;
-    candidates_find(journal, query, &all);
+    candidates_list(journal, query, &all);
+    candidates_survey(journal, &all);
     uint64_t best = find_best(&all, find_allowed(&all, query), query);
     if (!best)
         return false;
@@ -164,6 +177,8 @@ bool choice_make(const struct journal *journal, const struct metric_query *query
         .is_poor = preference_is_poor(chosen, standing),
         .is_per_fold = chosen->is_per_fold,
         .has_step = chosen->has_step,
+        .is_single = chosen->count == 1 && !(chosen->counters & WORD_EPOCH),
+        .is_repeated = is_repeated_at_the_end(&all, index),
         .needs_shape = has_related_rival(&all, index),
         .is_by_chance = best != 1ULL << index,
     };
@@ -183,7 +198,8 @@ static bool is_the_same_line(const struct line_choice *choice,
     if (kind->origin == FROM_NAMED_FILE)
         return (candidate->field->roles & WORD_SPLIT) == (choice->roles & WORD_SPLIT);
     return text_equal(kind->file, choice->file) && text_equal(kind->shape, choice->shape) &&
-           (kind->origin != FROM_OUTPUT || candidate->field->roles == choice->roles);
+           (kind->origin != FROM_OUTPUT || candidate->field->roles == choice->roles ||
+            strchr(kind->shape, KIND_OWN_WORD));
 }
 
 static const char *base_name(const char *path)
@@ -197,7 +213,7 @@ static const char *base_name(const char *path)
 static bool is_the_same_figure(const struct line_choice *choice,
                                const struct line_candidate *candidate, struct standing standing)
 {
-    unsigned telling = WORD_SPLIT | WORD_MEAN | WORD_INITIAL;
+    unsigned telling = WORD_SPLIT | WORD_MEAN | WORD_ASIDE;
     bool both_are_curves = choice->counters & candidate->counters & (WORD_EPOCH | WORD_STEP);
     return !choice->needs_shape && candidate->kind->origin == choice->origin &&
            text_equal(base_name(candidate->kind->file), base_name(choice->file)) &&
@@ -241,8 +257,11 @@ void choice_apply(const struct line_choice *choice, const struct journal *journa
     if (!choice->name)
         return;
     AUTO(candidates_free) struct candidates all;
-    candidates_find(journal, query, &all);
-    size_t chosen = find_chosen(choice, &all, query);
+    candidates_list(journal, query, &all);
+    bool is_plain = all.len == 1 && is_the_same_line(choice, &all.items[0]);
+    if (!is_plain)
+        candidates_survey(journal, &all);
+    size_t chosen = is_plain ? 0 : find_chosen(choice, &all, query);
     for (size_t i = 0; i < all.member_count && chosen != NONE; i++) {
         const struct candidate_field *member = &all.members[i];
         if (candidates_are_one(&all, chosen, member->candidate))
@@ -255,7 +274,8 @@ bool choice_is_same(const struct line_choice *a, const struct line_choice *b)
     if (!a->name || !b->name)
         return !a->name && !b->name;
     return text_equal(a->name, b->name) && a->origin == b->origin && text_equal(a->file, b->file) &&
-           text_equal(a->shape, b->shape) && text_equal(a->label, b->label) && a->roles == b->roles;
+           text_equal(a->shape, b->shape) && text_equal(a->label, b->label) &&
+           a->roles == b->roles && a->is_per_fold == b->is_per_fold;
 }
 
 void choice_code(struct codec *codec, struct line_choice *choice)
@@ -265,8 +285,9 @@ void choice_code(struct codec *codec, struct line_choice *choice)
     char **texts[] = { &choice->name, &choice->label, &choice->file, &choice->shape,
                        &choice->sample };
     int *numbers[] = { &choice->standing.source, &choice->standing.level, &choice->standing.rank };
-    bool *flags[] = { &choice->is_poor, &choice->is_per_fold, &choice->has_step,
-                      &choice->needs_shape, &choice->is_by_chance };
+    bool *flags[] = { &choice->is_poor,     &choice->is_per_fold,  &choice->has_step,
+                      &choice->needs_shape, &choice->is_by_chance, &choice->is_single,
+                      &choice->is_repeated };
     for (size_t i = 0; i < ARRAY_LEN(texts); i++)
         packing_text(codec, texts[i]);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)

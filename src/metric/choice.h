@@ -18,6 +18,8 @@ struct line_choice {
     bool is_poor;
     bool is_per_fold;
     bool has_step;
+    bool is_single;    /* it comes once, outside the epochs */
+    bool is_repeated;  /* such a line has so far only repeated a point of these */
     bool needs_shape;  /* other lines differ from these in no more than their text */
     bool is_by_chance; /* other lines are as likely, and so far gave the same numbers */
 };

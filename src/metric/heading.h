@@ -7,8 +7,9 @@
 /* A zeroed one has none. */
 struct heading {
     struct buf text;
-    struct buf first_name; /* of the block; it ends where this comes again */
-    int rules;             /* the blank lines and borders since the last line with words */
+    struct buf first_name;    /* of the block; it ends where this comes again */
+    struct buf training_name; /* the first of the last block that was about training */
+    int rules;                /* the blank lines and borders since the last line with words */
 };
 
 /* Call with each line. Returns the heading that it stands under, valid until the next call. */

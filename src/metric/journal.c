@@ -6,6 +6,9 @@
 #include "metric/packing.h"
 #include "metric/words.h"
 
+/* Lines that differ in a word, such as a name or an id, make no more kinds than this. */
+#define MOST_KINDS_ALIKE 32
+
 /* An entry starts with one of these, or with TAG_ROW and the index of its kind added. */
 enum tag {
     TAG_KIND,
@@ -39,12 +42,14 @@ static bool differ(double a, double b)
     return !isnan(a) && !isnan(b) && a != b;
 }
 
-/* The first counter of each sort counts. A new fold or epoch voids the finer counters. */
-static void move_on(struct script_progress *progress, const struct journal_kind *kind,
-                    const double *values)
+/* The first counter of each sort counts. A new fold or epoch voids the finer counters. Returns
+ * the row's fold. */
+static double move_on(struct script_progress *progress, const struct journal_kind *kind,
+                      const double *values)
 {
     struct script_progress own = { NAN, NAN, NAN, NAN, NAN };
     const struct line_field *fields = kind->kind.fields;
+    double repeat = NAN;
     for (size_t i = kind->kind.field_count; i-- > 0;) {
         bool has_total = i + 1 < kind->kind.field_count && (fields[i + 1].form & VALUE_TOTAL);
         if (!fields[i].counter || !isfinite(values[i]))
@@ -52,6 +57,8 @@ static void move_on(struct script_progress *progress, const struct journal_kind 
         if (fields[i].counter == WORD_EPOCH) {
             own.epoch = values[i];
             own.epoch_total = has_total ? values[i + 1] : NAN;
+        } else if (fields[i].roles & WORD_REPEAT) {
+            repeat = values[i];
         } else if (values[i] == rint(values[i]) && fields[i].counter != WORD_BATCH) {
             *(fields[i].counter == WORD_FOLD ? &own.fold : &own.step) = values[i];
         }
@@ -69,6 +76,7 @@ static void move_on(struct script_progress *progress, const struct journal_kind 
         .step = isnan(own.step) ? progress->step : own.step,
         .named = isnan(own.named) ? progress->named : own.named,
     };
+    return isnan(progress->fold) && isnan(own.step) ? repeat : progress->fold;
 }
 
 static void read_row(const struct journal_kind *kind, struct codec *codec,
@@ -81,11 +89,12 @@ static void read_row(const struct journal_kind *kind, struct codec *codec,
     if (!(cursor->begun & 1U << kind->stream))
         *progress = (struct script_progress){ NAN, NAN, NAN, NAN, NAN };
     cursor->begun |= 1U << kind->stream;
-    move_on(progress, kind, cursor->values);
+    double fold = move_on(progress, kind, cursor->values);
     cursor->number = row->number;
     cursor->at_ms = row->at_ms;
     row->values = cursor->values;
     row->progress = *progress;
+    row->progress.fold = fold;
 }
 
 static struct codec codec_at(const struct journal *journal, size_t offset)
@@ -223,10 +232,18 @@ static struct journal_entry add_row(struct journal *journal, struct journal_row 
     return entry;
 }
 
-/* A training pass and the evaluation after it may be drawn alike, but for their length. */
-static size_t find_kind(struct journal *journal, const struct sourced_line *line)
+static size_t count_alike(const struct journal *journal, uint64_t outline)
 {
-    uint64_t hash = kind_hash(line);
+    size_t count = 0;
+    for (size_t i = 0; i < journal->kind_count; i++)
+        count += journal->kinds[i].kind.outline == outline;
+    return count;
+}
+
+/* A training pass and the evaluation after it may be drawn alike, but for their length. */
+static size_t find_kind(struct journal *journal, const struct sourced_line *line, bool is_mixed)
+{
+    uint64_t hash = kind_hash(line, is_mixed);
     double total = kind_total(line->line);
     int64_t pass = 0;
     for (size_t i = 0; i < journal->kind_count; i++) {
@@ -237,8 +254,10 @@ static size_t find_kind(struct journal *journal, const struct sourced_line *line
             return i;
         pass = 1;
     }
+    if (!is_mixed && count_alike(journal, kind_hash(line, true)) >= MOST_KINDS_ALIKE)
+        return find_kind(journal, line, true);
     struct line_kind kind;
-    kind_init(&kind, line, pass);
+    kind_init(&kind, line, pass, is_mixed);
     size_t index = add_kind(journal, &kind);
     kind_free(&kind);
     return index;
@@ -250,7 +269,8 @@ struct journal_entry journal_add_line(struct journal *journal, const struct sour
     double values[METRIC_MAX_PER_LINE];
     for (size_t i = 0; i < line->line->count; i++)
         values[i] = line->line->values[i].value;
-    struct journal_row row = { find_kind(journal, line), journal->end.number + 1, .at_ms = at_ms };
+    struct journal_row row = { find_kind(journal, line, false), journal->end.number + 1,
+                               .at_ms = at_ms };
     return add_row(journal, row, values);
 }
 

@@ -6,18 +6,10 @@
 #pragma once
 
 #include "metric/kind.h"
+#include "metric/progress.h"
 
 /* The places that have counters of their own: the output, the logger, and each file. */
 #define JOURNAL_STREAMS 8
-
-/* How far the script has said that it is. Each is NaN until it has. */
-struct script_progress {
-    double fold;
-    double epoch;
-    double epoch_total;
-    double step;
-    double named; /* the value of `metric.step` */
-};
 
 struct journal_row {
     size_t kind;

@@ -47,11 +47,21 @@ static bool is_listed(const struct strlist *list, struct span word)
     return false;
 }
 
-/* With `split=val` among its parameters, a trial's "val" lines are still those. */
 static bool is_masked(const struct trial_words *trial, struct span word)
 {
     unsigned role = words_role(word);
-    return role ? role & WORD_NOISE : is_listed(&trial->values, word);
+    return (role & WORD_NOISE) || (!(role & WORD_SPLIT) && is_listed(&trial->values, word));
+}
+
+/* What stands for a word in a kind's text. The trial's own word keeps its place and its role, so
+ * that with `split=val` its "val" lines are still those. */
+static struct span mask_word(const struct sourced_line *sourced, struct span word, bool is_mixed)
+{
+    static const char own[] = { KIND_OWN_WORD, '\0' };
+    unsigned role = words_role(word);
+    if (role & WORD_NOISE)
+        return span_of("");
+    return is_listed(&sourced->trial->values, word) || (is_mixed && !role) ? span_of(own) : word;
 }
 
 static void add_word(struct buf *text, struct span word)
@@ -107,6 +117,10 @@ static void add_masked_path(struct buf *out, struct span path, const struct tria
         buf_addc(out, '/');
         path.at = slash + 1;
     }
+    if (span_take_text(&path, "events.out.tfevents.")) {
+        buf_adds(out, "events.out.tfevents.*"); /* The rest is the time, host and process. */
+        return;
+    }
     const char *dot = span_len(path) > 0 ? memrchr(path.at, '.', span_len(path)) : NULL;
     add_masked_name(out, (struct span){ path.at, dot ? dot : path.end }, false, trial);
     if (dot)
@@ -120,22 +134,22 @@ static void mix(uint64_t *hash, struct span bytes, unsigned mark)
     *hash = (*hash ^ mark) * FNV_PRIME;
 }
 
-uint64_t kind_hash(const struct sourced_line *sourced)
+uint64_t kind_hash(const struct sourced_line *sourced, bool is_mixed)
 {
     const struct metric_line *line = sourced->line;
     uint64_t hash = FNV_BASIS;
     AUTO(buf_free) struct buf file = { 0 };
     add_masked_path(&file, line->file, sourced->trial);
     mix(&hash, span_of_buf(&file), sourced->origin);
-    mix(&hash, span_of(""), words_roles(line->heading) & WORD_EVALUATION);
+    mix(&hash, span_of(""), words_last_split(line->heading) & WORD_EVALUATION);
     struct tokens tokens = { .line = line, .at = line->text.at };
     for (struct token token; tokens_next(&tokens, &token);) {
         const struct metric_value *value = token.value;
         if (value)
             mix(&hash, span_of(value->name), value->form << 8 | (unsigned char)*sign_of(value));
-        else if (!is_masked(sourced->trial, token.word))
+        else if (span_len(token.word = mask_word(sourced, token.word, is_mixed)) > 0)
             mix(&hash, token.word, 0);
-        if (value && is_an_index(value))
+        if (value && is_an_index(value) && !is_mixed)
             mix(&hash, value->text, 0);
     }
     return hash;
@@ -156,7 +170,7 @@ static void describe(struct line_kind *kind, const struct sourced_line *sourced)
     bool has_metric = false;
     bool is_remark = false;
     add_word(&words, line->heading);
-    if (words_roles(line->heading) & WORD_EVALUATION)
+    if (words_last_split(line->heading) & WORD_EVALUATION)
         add_word(&shape, span_trim(line->heading));
     for (size_t i = 0; i < shape.len; i++)
         shape.data[i] = is_digit(shape.data[i]) ? '#' : shape.data[i];
@@ -167,14 +181,19 @@ static void describe(struct line_kind *kind, const struct sourced_line *sourced)
         const char *dot = memrchr(word.at, '.', span_len(word));
         kind->has_parameter |=
             is_listed(&sourced->trial->names, (struct span){ dot ? dot + 1 : word.at, word.end });
-        if (value ? (value->form & VALUE_UNNAMED) : is_masked(sourced->trial, word))
+        bool is_index = value && is_an_index(value) && !kind->is_mixed;
+        struct span shown = is_index ? value->text
+                            : value  ? word
+                                     : mask_word(sourced, word, kind->is_mixed);
+        if (span_len(shown) == 0 || (value && (value->form & VALUE_UNNAMED)))
             continue;
-        word = value && is_an_index(value) ? value->text : word;
-        is_remark = is_remark || (has_metric && (words_roles(word) & WORD_REMARK));
-        if (!value || is_an_index(value)) {
-            kind->has_own_words = true;
-            add_word(&words, word);
-            add_word(&shape, is_remark ? span_of("") : word);
+        is_remark = is_remark || (has_metric && (words_roles(shown) & WORD_REMARK));
+        kind->has_index |= is_index;
+        if (!value || is_index) {
+            kind->has_unknown_words |=
+                !is_remark && *shown.at != KIND_OWN_WORD && !words_roles(shown);
+            add_word(&words, is_index ? shown : word);
+            add_word(&shape, is_remark ? span_of("") : shown);
         } else if (!is_remark && kind->origin == FROM_OUTPUT && shape.len <= LONGEST_TEXT) {
             add_word(&shape, word);
             buf_addf(&shape, "%s#", sign_of(value));
@@ -231,13 +250,16 @@ static char *printable(struct span text)
     return buf_steal(&copy);
 }
 
-void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64_t pass)
+void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64_t pass,
+               bool is_mixed)
 {
     const struct metric_line *line = sourced->line;
     struct buf file = { 0 };
     add_masked_path(&file, line->file, sourced->trial);
     *kind = (struct line_kind){
-        .hash = kind_hash(sourced),
+        .hash = kind_hash(sourced, is_mixed),
+        .outline = kind_hash(sourced, true),
+        .is_mixed = is_mixed,
         .origin = sourced->origin,
         .file = buf_steal(&file),
         .pass = pass,
@@ -298,7 +320,10 @@ void kind_code(struct codec *codec, struct line_kind *kind)
     packing_text(codec, &kind->shape);
     packing_text(codec, &kind->words);
     packing_text(codec, &kind->sample);
-    codec_bool(codec, &kind->has_own_words);
+    packing_unsigned(codec, &kind->outline);
+    codec_bool(codec, &kind->is_mixed);
+    codec_bool(codec, &kind->has_index);
+    codec_bool(codec, &kind->has_unknown_words);
     codec_bool(codec, &kind->has_parameter);
     kind->pass = packing_count(codec, kind->pass);
     packing_real(codec, &kind->total);

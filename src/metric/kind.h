@@ -21,6 +21,9 @@ enum metric_origin {
 #define FIELD_WANDB_RUN "_run" /* from 1, with a run for each fold; 0 for their total */
 #define FIELD_REPORT "_report" /* marks a line that drover.report printed */
 
+/* In a shape, for a word that differs from one task to the next. */
+#define KIND_OWN_WORD '*'
+
 /* What differs from one task to the next. */
 struct trial_words {
     struct strlist names;  /* of its parameters */
@@ -44,12 +47,16 @@ struct line_field {
 
 struct line_kind {
     uint64_t hash;
+    uint64_t outline; /* the hash with every word masked that has no role */
+    bool
+        is_mixed; /* it stands for all further lines of its outline, which has had too many kinds */
     enum metric_origin origin;
-    char *file;         /* a found file's path, with * for the parts that differ between trials */
-    char *shape;        /* the masked text, without a remark at its end */
-    char *words;        /* those that name no value, with its heading's */
-    char *sample;       /* its first line, or a part of that; printable */
-    bool has_own_words; /* other than its heading's */
+    char *file;   /* a found file's path, with * for the parts that differ between trials */
+    char *shape;  /* the masked text, without a remark at its end */
+    char *words;  /* those that name no value, with its heading's */
+    char *sample; /* its first line, or a part of that; printable */
+    bool has_unknown_words;
+    bool has_index; /* as in "class 3" */
     bool has_parameter;
     int64_t pass; /* 1 if an earlier kind differs from it only in its `total` */
     double total; /* of the pass that it is printed in; or 0 */
@@ -66,11 +73,12 @@ struct sourced_line {
 };
 
 /* Equal for lines of one kind. */
-uint64_t kind_hash(const struct sourced_line *line);
+uint64_t kind_hash(const struct sourced_line *sourced, bool is_mixed);
 
 double kind_total(const struct metric_line *line);
 
-void kind_init(struct line_kind *kind, const struct sourced_line *line, int64_t pass);
+void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64_t pass,
+               bool is_mixed);
 
 /* The index of the field of that name, or -1. */
 int kind_find_field(const struct line_kind *kind, const char *name);

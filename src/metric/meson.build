@@ -17,6 +17,7 @@ metric = declare_dependency(
     'passes.c',
     'pattern.c',
     'preference.c',
+    'progress.c',
     'reader.c',
     'records.c',
     'redraw.c',

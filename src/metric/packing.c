@@ -7,6 +7,7 @@
 #define SCALE_BITS 4
 #define NOT_DECIMAL ((1U << SCALE_BITS) - 1)
 #define LARGEST_DIGITS 1e14
+#define LONGEST_UNSIGNED ((size_t)10)
 
 static const double powers[NOT_DECIMAL] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                             1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14 };
@@ -17,25 +18,31 @@ static void fail(struct codec *codec)
     codec->in.len = 0;
 }
 
+static inline uint64_t take_unsigned(struct codec *codec)
+{
+    const unsigned char *bytes = (const unsigned char *)codec->in.data;
+    uint64_t value = 0;
+    for (size_t i = 0; i < MIN(codec->in.len, LONGEST_UNSIGNED); i++) {
+        value |= (uint64_t)(bytes[i] & 0x7f) << 7 * i;
+        if (bytes[i] < 0x80) {
+            codec->in = (struct bytes){ codec->in.data + i + 1, codec->in.len - i - 1 };
+            return value;
+        }
+    }
+    fail(codec);
+    return 0;
+}
+
 void packing_unsigned(struct codec *codec, uint64_t *value)
 {
-    if (codec->out) {
-        uint64_t rest = *value;
-        for (; rest >= 0x80; rest >>= 7)
-            buf_addc(codec->out, (char)(rest | 0x80));
-        buf_addc(codec->out, (char)rest);
+    if (!codec->out) {
+        *value = take_unsigned(codec);
         return;
     }
-    *value = 0;
-    for (int shift = 0; shift < 64 && codec->in.len > 0; shift += 7) {
-        unsigned char byte = (unsigned char)*codec->in.data++;
-        codec->in.len--;
-        *value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return;
-    }
-    *value = 0;
-    fail(codec);
+    uint64_t rest = *value;
+    for (; rest >= 0x80; rest >>= 7)
+        buf_addc(codec->out, (char)(rest | 0x80));
+    buf_addc(codec->out, (char)rest);
 }
 
 int64_t packing_count(struct codec *codec, int64_t value)
@@ -60,13 +67,14 @@ static uint64_t as_decimal(double value)
 
 void packing_real(struct codec *codec, double *value)
 {
-    uint64_t decimal = codec->out ? as_decimal(*value) : 0;
-    packing_unsigned(codec, &decimal);
+    uint64_t decimal = codec->out ? as_decimal(*value) : take_unsigned(codec);
+    if (codec->out)
+        packing_unsigned(codec, &decimal);
     unsigned scale = decimal & NOT_DECIMAL;
     if (scale == NOT_DECIMAL) {
         codec_real(codec, value);
     } else if (!codec->out) {
-        double size = (double)(decimal >> (SCALE_BITS + 1)) / powers[scale];
+        double size = (double)(int64_t)(decimal >> (SCALE_BITS + 1)) / powers[scale];
         *value = decimal >> SCALE_BITS & 1 ? -size : size;
     }
 }

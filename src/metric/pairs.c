@@ -123,6 +123,13 @@ static void scan_pair(struct span before, enum gap gap, struct span *rest,
     if (gap == GAP_TIGHT_COLON && span_peek(*rest, 0) == '.')
         return; /* mAP@.5:.95 */
     bool is_number = numeral_take(&after, &numeral);
+    struct span second = after;
+    span_skip(&second, is_blank);
+    if (is_number && starts_with_a_decimal(*rest) && span_take(&second, '/') &&
+        starts_with_a_decimal(second)) {
+        is_number = false; /* loss (train/val): 0.5 / 0.6 */
+        after = *rest;
+    }
     if (!is_number && !is_digit(span_peek(*rest, 0)))
         return;
     if (gap == GAP_BLANK && is_number && starts_with_a_decimal(after))

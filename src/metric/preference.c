@@ -12,7 +12,7 @@
 
 enum level {
     LEVEL_PROSE = 10,
-    LEVEL_INITIAL = 15,
+    LEVEL_ASIDE = 15,
     LEVEL_BATCH = 20,
     LEVEL_RUNNING_MEAN = 30,
     LEVEL_TRAINING = 40,
@@ -40,8 +40,11 @@ static bool is_per_batch(const struct line_candidate *candidate)
 {
     const struct line_field *field = candidate->field;
     bool counts_batches = (candidate->counters & WORD_BATCH) && !candidate->kind->has_parameter;
-    if ((field->form & VALUE_RUNNING_MEAN) || (field->roles & WORD_BATCH))
+    if ((field->form & VALUE_RUNNING_MEAN) || (field->roles & WORD_BATCH) || candidate->is_averaged)
         return true;
+    if (candidate->is_inside_pass && !(field->roles & WORD_TEST) && !counts_batches &&
+        !candidate->has_epochs && !candidate->has_passes)
+        return false; /* step 100/300 val loss */
     if (field->roles & WORD_EVALUATION)
         return candidate->is_unbroken && candidate->is_inside_pass;
     return counts_batches || candidate->is_inside_pass ||
@@ -60,7 +63,8 @@ static bool has_folds(const struct candidates *all)
 static bool is_prose(const struct line_candidate *candidate)
 {
     const struct line_field *field = candidate->field;
-    return (field->form & VALUE_LOOSE) && field->is_in_prose && !candidate->has_fraction;
+    return (field->form & VALUE_LOOSE) && field->is_in_prose && field->is_qualified &&
+           !candidate->has_fraction;
 }
 
 bool preference_is_a_report(const struct line_candidate *candidate)
@@ -71,13 +75,13 @@ bool preference_is_a_report(const struct line_candidate *candidate)
 static enum level find_level(const struct candidates *all, const struct line_candidate *candidate,
                              const struct metric_query *query)
 {
-    unsigned roles = candidate->field->roles;
+    unsigned roles = candidate->field->roles | candidate->averaged_split;
     bool is_running_mean = candidate->field->form & VALUE_RUNNING_MEAN;
     bool has_epoch_or_step = candidate->counters & (WORD_EPOCH | WORD_STEP);
     if (is_prose(candidate) && !candidate->counters)
         return LEVEL_PROSE;
-    if (roles & WORD_INITIAL)
-        return LEVEL_INITIAL;
+    if (roles & WORD_ASIDE)
+        return LEVEL_ASIDE;
     if (is_per_batch(candidate) && (roles & WORD_EVALUATION))
         return is_running_mean ? LEVEL_EVALUATION_RUNNING_MEAN : LEVEL_EVALUATION_BATCH;
     if (is_per_batch(candidate))
@@ -89,8 +93,10 @@ static enum level find_level(const struct candidates *all, const struct line_can
     if (roles & WORD_VALIDATION)
         return LEVEL_VALIDATION;
     if (roles & WORD_TEST)
-        return query->wants_curve && candidate->count == 1 && !has_epoch_or_step ? LEVEL_SINGLE_TEST
-                                                                                 : LEVEL_TEST;
+        return !candidate->averaged_split && query->wants_curve && candidate->count == 1 &&
+                       !has_epoch_or_step
+                   ? LEVEL_SINGLE_TEST
+                   : LEVEL_TEST;
     return candidate->follows_pass && !has_epoch_or_step ? LEVEL_AFTER_EVALUATION : LEVEL_PLAIN;
 }
 
@@ -175,14 +181,13 @@ static bool is_like_an_echo(const struct line_candidate *one, const struct line_
            one->least == one->greatest;
 }
 
-/* A figure at the end is the result, unless it only repeats a point of the curve. */
-static bool sums_up(const struct line_candidate *single, const struct line_candidate *curve,
-                    const struct metric_query *query)
+static int first_order(const int *orders, size_t count)
 {
-    bool is_repeat = is_close(single->last, curve->last) || is_close(single->last, curve->least) ||
-                     is_close(single->last, curve->greatest);
-    return single->kind->origin == FROM_OUTPUT && single->last_row > curve->last_row &&
-           !is_repeat && !query->wants_curve;
+    for (size_t i = 0; i < count; i++) {
+        if (orders[i])
+            return orders[i];
+    }
+    return 0;
 }
 
 static int prefer(bool a, bool b)
@@ -190,21 +195,49 @@ static int prefer(bool a, bool b)
     return (int)a - (int)b;
 }
 
+bool preference_repeats(const struct line_candidate *single, const struct line_candidate *curve)
+{
+    return is_close(single->last, curve->last) || is_close(single->last, curve->least) ||
+           is_close(single->last, curve->greatest);
+}
+
+/* Positive if a figure that comes once is the result. One that says so is, unless it only repeats a
+ * point of the curve. One with words that are not known may be anything. */
+static int compare_single(const struct line_candidate *single, const struct line_candidate *curve,
+                          const struct metric_query *query)
+{
+    const struct line_kind *kind = single->kind;
+    if (curve->kind->is_mixed)
+        return single->field->roles & WORD_MEAN ? 1 : 0;
+    if (kind->origin != FROM_OUTPUT || single->last_row < curve->last_row || query->wants_curve ||
+        kind->has_index)
+        return -1;
+    if ((single->field->roles & WORD_MEAN) && !curve->has_epochs)
+        return 1;
+    if (preference_repeats(single, curve))
+        return -1;
+    return (single->field->roles & (WORD_FINAL | WORD_MEAN)) || !kind->has_unknown_words;
+}
+
 static int compare_frequency(const struct line_candidate *a, const struct line_candidate *b,
                              const struct metric_query *query)
 {
-    if ((a->count == 1) != (b->count == 1)) {
-        const struct line_candidate *single = a->count == 1 ? a : b;
-        return (single == a) == sums_up(single, single == a ? b : a, query) ? 1 : -1;
-    }
-    int order = a->count == 1 && !query->wants_curve
-                    ? prefer(a->field->roles & WORD_FINAL, b->field->roles & WORD_FINAL)
-                    : 0;
-    order = order ? order : prefer(a->has_step, b->has_step);
-    order = order ? order : prefer(a->counters & WORD_EPOCH, b->counters & WORD_EPOCH);
-    return order ? order
-                 : prefer(b->count >= MUCH_MORE_OFTEN * a->count,
-                          a->count >= MUCH_MORE_OFTEN * b->count);
+    bool has_epoch = a->counters & WORD_EPOCH;
+    if (a->count == 1 && (b->count > 1 || (!has_epoch && (b->counters & WORD_EPOCH))))
+        return compare_single(a, b, query);
+    if (b->count == 1 && (a->count > 1 || (has_epoch && !(b->counters & WORD_EPOCH))))
+        return -compare_single(b, a, query);
+    bool take_turns = a->first_row < b->last_row && b->first_row < a->last_row;
+    bool is_a_rarer = b->count >= MUCH_MORE_OFTEN * a->count;
+    bool is_b_rarer = a->count >= MUCH_MORE_OFTEN * b->count;
+    const int orders[] = {
+        a->count == 1 ? prefer(a->field->roles & WORD_FINAL, b->field->roles & WORD_FINAL) : 0,
+        prefer(a->has_step, b->has_step),
+        prefer(has_epoch, b->counters & WORD_EPOCH),
+        has_epoch ? prefer(!(a->counters & WORD_STEP), !(b->counters & WORD_STEP)) : 0,
+        take_turns ? prefer(is_a_rarer, is_b_rarer) : 0,
+    };
+    return first_order(orders, ARRAY_LEN(orders));
 }
 
 /* Evaluation follows training, on less data. */
@@ -218,25 +251,35 @@ static bool is_the_shorter_second_pass(const struct line_candidate *a,
 /* A table's row for all classes says so, or has no label. */
 static bool is_the_whole(const struct line_candidate *row)
 {
-    return (row->field->roles & WORD_MEAN) || !row->kind->has_own_words;
+    return (row->field->roles & WORD_MEAN) || !row->kind->has_unknown_words;
+}
+
+static bool is_of_a_later_rank(const struct line_candidate *candidate)
+{
+    struct span rest = span_of(candidate->kind->words);
+    for (struct span part; words_take_part(&rest, &part);) {
+        if (span_equals_any_case(part, span_of("rank")))
+            return words_take_part(&rest, &part) && is_digit(*part.at) && *part.at != '0';
+    }
+    return false;
 }
 
 int preference_break_tie(const struct line_candidate *a, const struct line_candidate *b,
                          const struct metric_query *query)
 {
     bool is_table = a->field->form & b->field->form & VALUE_CELL;
+    bool are_alike = (a->count == 1) == (b->count == 1);
     const int orders[] = {
         prefer(is_like_an_echo(b, a), is_like_an_echo(a, b)),
         prefer(a->match == NAME_AS_WRITTEN, b->match == NAME_AS_WRITTEN),
         prefer(is_the_shorter_second_pass(a, b), is_the_shorter_second_pass(b, a)),
         is_table ? prefer(is_the_whole(a), is_the_whole(b)) : 0,
+        prefer(is_of_a_later_rank(b), is_of_a_later_rank(a)),
         compare_frequency(a, b, query),
         prefer(a->field->roles & WORD_MEAN, b->field->roles & WORD_MEAN),
-        prefer(!a->field->is_qualified, !b->field->is_qualified),
+        are_alike ? prefer(!a->field->is_qualified, !b->field->is_qualified) : 0,
+        are_alike && a->counters ? prefer(!a->kind->has_unknown_words, !b->kind->has_unknown_words)
+                                 : 0,
     };
-    for (size_t i = 0; i < ARRAY_LEN(orders); i++) {
-        if (orders[i])
-            return orders[i];
-    }
-    return 0;
+    return first_order(orders, ARRAY_LEN(orders));
 }

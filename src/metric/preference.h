@@ -26,5 +26,8 @@ bool preference_is_a_report(const struct line_candidate *candidate);
 int preference_break_tie(const struct line_candidate *a, const struct line_candidate *b,
                          const struct metric_query *query);
 
+/* True if a figure that comes once is the last, the least or the greatest of the curve. */
+bool preference_repeats(const struct line_candidate *single, const struct line_candidate *curve);
+
 /* True if either would give the same score. */
 bool preference_agree(const struct line_candidate *a, const struct line_candidate *b);

@@ -14,7 +14,7 @@
 #define SAVED_READING '+'
 #define SAVED_DROPPING '-'
 
-/* Before that, this mark and five lines give what earlier lines mean for later ones. */
+/* Before that, this mark and six lines give what earlier lines mean for later ones. */
 #define SAVED_CONTEXT '^'
 
 struct metric_rules {
@@ -184,8 +184,9 @@ void metric_reader_skip(struct metric_reader *reader)
 static void save_context(const struct metric_reader *reader, struct buf *out)
 {
     const struct buf *lines[] = { &reader->table.header, &reader->table.candidate,
-                                  &reader->heading.text, &reader->heading.first_name };
-    if (lines[0]->len + lines[1]->len + lines[2]->len == 0)
+                                  &reader->heading.text, &reader->heading.first_name,
+                                  &reader->heading.training_name };
+    if (lines[0]->len + lines[1]->len + lines[2]->len + lines[4]->len == 0)
         return;
     buf_addf(out, "%c%d%d\n", SAVED_CONTEXT, reader->table.rules, reader->heading.rules);
     for (size_t i = 0; i < ARRAY_LEN(lines); i++) {
@@ -202,7 +203,7 @@ static bool is_inside_line(char c)
 static void restore_context(struct metric_reader *reader, struct span *saved)
 {
     struct buf *lines[] = { &reader->table.header, &reader->table.candidate, &reader->heading.text,
-                            &reader->heading.first_name };
+                            &reader->heading.first_name, &reader->heading.training_name };
     if (!span_take(saved, SAVED_CONTEXT))
         return;
     reader->table.rules = span_peek(*saved, 0) - '0';

@@ -4,7 +4,7 @@
 #include "metric/words.h"
 
 /* These hold for the rest of a line, and the others only for the next metric. */
-#define LASTING (WORD_SPLIT | WORD_MEAN | WORD_FINAL | WORD_INITIAL)
+#define LASTING (WORD_SPLIT | WORD_MEAN | WORD_FINAL | WORD_ASIDE)
 
 static unsigned one_split(unsigned roles)
 {
@@ -117,7 +117,7 @@ static void read_value(struct reading *reading, const struct metric_value *value
     unsigned around = reading->roles;
     if ((around & WORD_FINAL) && !(words_roles(out->label) & WORD_TRAIN))
         around &= ~(unsigned)WORD_TRAIN;
-    out->roles = (around & ~(unsigned)WORD_SPLIT) | (own & (WORD_MEAN | WORD_BEST)) |
+    out->roles = (around & ~(unsigned)WORD_SPLIT) | (own & (WORD_MEAN | WORD_BEST | WORD_REPEAT)) |
                  one_split(own & WORD_SPLIT ? own : around);
 
     if (words_role(name) & WORD_SPLIT) /* Train: 3 [50/100] */
@@ -141,14 +141,6 @@ static bool has_evaluated_twin(const struct metric_line *line, const struct valu
     return false;
 }
 
-static unsigned last_split_in(struct span text)
-{
-    unsigned split = 0;
-    for (struct span part; words_take_part(&text, &part);)
-        split = words_role(part) & WORD_SPLIT ? one_split(words_role(part)) : split;
-    return split;
-}
-
 void roles_find(const struct metric_line *line, struct value_roles *out)
 {
     struct reading reading = { .line = line, .out = out, .echo_end = line->text.at };
@@ -163,7 +155,8 @@ void roles_find(const struct metric_line *line, struct value_roles *out)
         if (!(out[i].roles & WORD_SPLIT) && has_evaluated_twin(line, out, i))
             out[i].roles |= WORD_TRAIN;
     }
-    unsigned outer = (last_split_in(line->heading) & WORD_EVALUATION) | last_split_in(line->file);
+    unsigned outer =
+        (words_last_split(line->heading) & WORD_EVALUATION) | words_last_split(line->file);
     for (size_t i = 0; i < line->count; i++)
         out[i].roles |= out[i].roles & WORD_SPLIT ? 0 : outer;
 }

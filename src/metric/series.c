@@ -6,11 +6,6 @@
 
 #define MOST_WANDB_RUNS 10000
 
-static bool is_known(const struct script_progress *progress)
-{
-    return !isnan(progress->named) || !isnan(progress->epoch) || !isnan(progress->step);
-}
-
 static size_t count_up_to(const struct series *series, int64_t row)
 {
     size_t count = series->curve.len;
@@ -56,13 +51,14 @@ static void drop_what_is_redone(struct series *series, const struct script_progr
 {
     size_t len = series->curve.len;
     size_t given = count_given(series);
-    if (len > 0 && is_known(&series->reports[len - 1].progress) && !is_known(progress))
+    if (len > 0 && progress_is_known(&series->reports[len - 1].progress) &&
+        !progress_is_known(progress))
         return; /* This one comes before the script's loop, or after it. */
     size_t done = 0;
-    bool is_proven = len > 0 && is_known(&series->reports[len - 1].progress);
+    bool is_proven = len > 0 && progress_is_known(&series->reports[len - 1].progress);
     for (; is_proven && done < len; done++) {
         const struct script_progress *earlier = &series->reports[done].progress;
-        if (is_known(earlier) && progress_compare(earlier, progress) >= 0)
+        if (progress_is_known(earlier) && progress_compare(earlier, progress) >= 0)
             break;
     }
     bool is_certain = !isnan(progress->named) && !has_started_again(series);
@@ -92,12 +88,12 @@ static void start_over(struct series *series)
 
 bool reports_share_fold(const struct report *a, const struct report *b)
 {
-    return a->wandb_run == b->wandb_run && !islessgreater(a->progress.fold, b->progress.fold);
+    return a->wandb_run == b->wandb_run && !progress_changes_fold(&a->progress, &b->progress);
 }
 
 static bool replaces(const struct report *new, const struct report *last)
 {
-    if (!reports_share_fold(new, last))
+    if (!reports_share_fold(last, new))
         return false;
     if (!isnan(new->progress.named))
         return new->progress.named == last->progress.named;
@@ -137,7 +133,7 @@ static bool is_total_of_folds(const struct series *series, const struct report *
         const struct report *earlier = &series->reports[i];
         if (is_own_run ? earlier->wandb_run == 0 : new->names_fold || !earlier->names_fold)
             return false;
-        has_folds |= !reports_share_fold(earlier, &series->reports[0]);
+        has_folds |= !reports_share_fold(&series->reports[0], earlier);
     }
     return has_folds;
 }
@@ -146,8 +142,9 @@ static void add_report(struct series *series, const struct journal *journal,
                        const struct journal_row *row, size_t field)
 {
     const struct line_kind *kind = &journal->kinds[row->kind].kind;
-    struct report new = { row->number, row->at_ms, row->progress, .best_so_far = NAN,
-                          .position = NAN };
+    series->row_count += 1 + row->dropped;
+    struct report new = { row->number,   series->row_count,  row->kind,      row->at_ms,
+                          row->progress, .best_so_far = NAN, .position = NAN };
     if (field + 1 < kind->field_count &&
         (words_role(span_of(kind->fields[field + 1].name)) & WORD_BEST))
         new.best_so_far = row->values[field + 1];

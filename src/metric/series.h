@@ -11,6 +11,8 @@
 /* Where a point of the curve came from. */
 struct report {
     int64_t row;
+    int64_t ordinal; /* among the rows of its fields, from 1, with those that are no points */
+    size_t kind;
     int64_t at_ms;
     struct script_progress progress;
     double best_so_far; /* as the script has it beside the value, as in "best: 0.3"; or NaN */
@@ -26,7 +28,8 @@ struct series {
     struct chosen_fields fields;
     struct curve curve;
     struct report *reports; /* one for each point */
-    bool is_thinned;        /* the journal has dropped some of its reports */
+    int64_t row_count;
+    bool is_thinned; /* the journal has dropped some of its reports */
 
     /* Of the current attempt. */
     struct journal_restart restart;
@@ -48,6 +51,7 @@ bool series_take(struct series *series, const struct journal *journal,
 /* True while the curve may yet turn out to hold the same epochs twice. */
 bool series_is_unsure(const struct series *series);
 
+/* `a` is the earlier. */
 bool reports_share_fold(const struct report *a, const struct report *b);
 
 /* Drops a last report that is the mean of only a part of its pass. */

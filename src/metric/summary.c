@@ -106,7 +106,9 @@ json_t *summary_last(const struct journal *journal)
             fields -= kind->kind.field_count;
             continue;
         }
-        kinds[count++] = (struct ordered_kind){ kind->last_row, i };
+        kinds[count++] =
+            (struct ordered_kind){ kind->last_row - (kind->stream == 0 ? journal->end.number : 0),
+                                   i };
         add_values(last, kind, kind->last_values, splits, true); /* This sets the names' order. */
     }
     qsort(kinds, count, sizeof(*kinds), compare_kinds);
@@ -123,17 +125,15 @@ struct moment {
     int64_t after_row;  /* that of the report before */
     int64_t next_row;   /* and of the one after */
     bool is_the_epochs; /* no other report has its epoch or step */
-    size_t kind;
-    int64_t ordinal; /* among the rows of the series' kinds */
-    int64_t count;
+    int64_t count;      /* of the rows that the series has had */
 };
 
-static struct moment find_moment(const struct journal *journal, const struct series *series,
-                                 size_t index)
+static struct moment find_moment(const struct series *series, size_t index)
 {
     const struct report *report = &series->reports[index];
     bool has_next = index + 1 < series->curve.len;
-    struct moment moment = {
+    return (struct moment){
+        .count = series->row_count,
         .report = report,
         .after_row = index > 0 ? report[-1].row : 0,
         .next_row = has_next ? report[1].row : INT64_MAX,
@@ -142,17 +142,6 @@ static struct moment find_moment(const struct journal *journal, const struct ser
             (index == 0 || progress_compare(&report[-1].progress, &report->progress)) &&
             (!has_next || progress_compare(&report[1].progress, &report->progress)),
     };
-    struct journal_cursor cursor = { 0 };
-    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
-        if (entry.type != ENTRY_ROW || series->fields.items[entry.row.kind] < 0)
-            continue;
-        moment.count += 1 + entry.row.dropped;
-        if (entry.row.number == report->row) {
-            moment.kind = entry.row.kind;
-            moment.ordinal = moment.count;
-        }
-    }
-    return moment;
 }
 
 static bool has_own_counter(const struct journal_kind *kind)
@@ -169,9 +158,9 @@ static bool belongs(const struct journal *journal, const struct moment *moment,
 {
     const struct journal_kind *kind = &journal->kinds[row->kind];
     const struct report *report = moment->report;
-    if (kind->count == moment->count && (kind->kept == kind->count || row->kind == moment->kind))
-        return ordinal == moment->ordinal;
-    if (kind->stream != journal->kinds[moment->kind].stream || row->number <= moment->after_row ||
+    if (kind->count == moment->count && (kind->kept == kind->count || row->kind == report->kind))
+        return ordinal == report->ordinal;
+    if (kind->stream != journal->kinds[report->kind].stream || row->number <= moment->after_row ||
         row->number >= moment->next_row)
         return false;
     if (moment->is_the_epochs && has_own_counter(kind))
@@ -183,7 +172,8 @@ json_t *summary_at(const struct journal *journal, const struct series *series, s
 {
     AUTO_JSON json_t *splits = list_splits(journal);
     AUTO_FREE int64_t *ordinals = xcalloc(journal->kind_count, sizeof(*ordinals));
-    struct moment moment = find_moment(journal, series, index);
+    struct moment moment = find_moment(series, index);
+    bool has_one_stream = __builtin_popcount(journal->end.begun) == 1;
     json_t *values = json_object();
     AUTO_JSON json_t *own = json_object();
     struct journal_cursor cursor = { 0 };
@@ -191,6 +181,8 @@ json_t *summary_at(const struct journal *journal, const struct series *series, s
         if (entry.type != ENTRY_ROW)
             continue;
         const struct journal_row *row = &entry.row;
+        if (row->number >= moment.next_row && has_one_stream)
+            break;
         ordinals[row->kind] += 1 + row->dropped;
         if (row->number == moment.report->row)
             add_values(own, &journal->kinds[row->kind], row->values, splits, false);

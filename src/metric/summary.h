@@ -8,7 +8,8 @@
 
 #define SUMMARY_MAX_NAMES 256
 
-/* The latest value of each name. Of too many, those that came just once and earliest are left out.
+/* The latest value of each name, from a file or the logger if one has it. Of too many, those that
+ * came just once and earliest are left out.
  */
 json_t *summary_last(const struct journal *journal);
 

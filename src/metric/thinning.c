@@ -81,6 +81,25 @@ static void visit(struct pass *pass, const struct journal_row *row, double posit
     pass->last_position = position;
 }
 
+/* A row that the next of its `metric.step` replaces would count again if only that one went. */
+static void drop_replaced(const struct journal *journal, size_t kind, bool *stays)
+{
+    struct journal_cursor cursor = { 0 };
+    struct script_progress before = { .named = NAN };
+    size_t index = 0;
+    size_t last = 0;
+    for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
+        if (entry.type == ENTRY_ROW && entry.row.kind == kind) {
+            if (entry.row.progress.named == before.named &&
+                !progress_changes_fold(&before, &entry.row.progress))
+                stays[last] = false;
+            before = entry.row.progress;
+            last = index;
+        }
+        index += entry.type == ENTRY_ROW;
+    }
+}
+
 static void select_rows(const struct journal *journal, size_t kind, int64_t most, bool *stays)
 {
     const struct journal_kind *own = &journal->kinds[kind];
@@ -94,10 +113,16 @@ static void select_rows(const struct journal *journal, size_t kind, int64_t most
     };
     struct journal_cursor cursor = { 0 };
     size_t index = 0;
+    int64_t replaced = 0;
+    drop_replaced(journal, kind, stays);
     for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
-        if (entry.type == ENTRY_ROW && entry.row.kind == kind)
-            visit(&pass, &entry.row, journal_value_of_form(journal, &entry.row, VALUE_POSITION),
-                  index);
+        if (entry.type == ENTRY_ROW && entry.row.kind == kind) {
+            entry.row.dropped += replaced;
+            replaced = stays[index] ? 0 : entry.row.dropped + 1;
+            if (stays[index])
+                visit(&pass, &entry.row, journal_value_of_form(journal, &entry.row, VALUE_POSITION),
+                      index);
+        }
         index += entry.type == ENTRY_ROW;
     }
     end_wide_stretch(&pass);

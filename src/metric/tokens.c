@@ -29,7 +29,7 @@ static struct span word_of(struct span token)
     size_t digits = 0;
     for (struct span part; words_take_part(&token, &part); word.end = part.end) {
         if (is_one_of(part.at[-1], "./\\"))
-            return none;
+            return span_equals(part, "py") && (words_role(word) & WORD_EVALUATION) ? word : none;
         if (is_digit(*part.at))
             digits += digits ? MOST_DIGITS_IN_A_WORD : span_len(part);
     }

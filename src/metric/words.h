@@ -17,13 +17,14 @@ enum word_role {
     WORD_MEAN = 1 << 7,
     WORD_BEST = 1 << 8,
     WORD_FINAL = 1 << 9,
-    WORD_INITIAL = 1 << 10,
+    WORD_ASIDE = 1 << 10,       /* the figure is not the trained model's: "baseline", "std" */
     WORD_REMARK = 1 << 11,      /* starts text that only some lines of a kind have: "saved" */
     WORD_NOISE = 1 << 12,       /* changes with the clock, or is on every line of a log */
     WORD_ARGUMENTS = 1 << 13,   /* starts an echo of the script's settings */
     WORD_PREPOSITION = 1 << 14, /* follows the name in "accuracy on the test set" */
     WORD_FILLER = 1 << 15,      /* stands for the sign in "loss is 0.3" */
     WORD_INDEX = 1 << 16,       /* its number is part of a name: "top 5" */
+    WORD_REPEAT = 1 << 17,      /* it counts folds only on a metric's own line: "seed" */
 };
 
 #define WORD_EVALUATION (WORD_VALIDATION | WORD_TEST)
@@ -35,6 +36,9 @@ unsigned words_role(struct span word);
 
 /* The roles of all the parts of a name such as best_val_loss. */
 unsigned words_roles(struct span name);
+
+/* The role of the last word in the text that names a split; or 0. */
+unsigned words_last_split(struct span text);
 
 /* What a value of this name counts, as one of WORD_COUNTER; or 0. */
 unsigned words_counter(struct span name);

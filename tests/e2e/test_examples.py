@@ -27,6 +27,8 @@ cat $trial/stdout
 [ -e lightning_logs ] || cp -R $trial/files/. .
 """
 
+HOSTS = ["laptop", "spiral-2-xkqzb", "gpu07.example.com"]
+
 pytestmark = pytest.mark.parametrize("name", RECORDINGS)
 
 
@@ -40,6 +42,10 @@ def copy_example(project, name):
 def use_recording(project, name):
     """Returns the truth of each trial."""
     shutil.copytree(FIXTURES / name, project.folder / "recording")
+    # An event file is named after its host, and on a cluster each worker is another.
+    for trial, host in enumerate(HOSTS, 1):
+        for path in [*project.folder.glob(f"recording/{trial}/**/*.host.*")]:
+            path.rename(path.with_name(path.name.replace("host", host)))
     project.write("bin/python3", REPLAY).chmod(0o755)
     project.env["PATH"] = f"{project.folder}/bin:{project.env['PATH']}"
     return [*map(json.loads, (FIXTURES / name / "truth.jsonl").read_text().splitlines())]
@@ -109,7 +115,7 @@ def test_a_recorded_trial_that_is_behind_is_pruned_with_its_score(project, name)
 @pytest.mark.image("libc")
 def test_an_example_gives_the_frameworks_own_scores(project, name):
     conda.activate(project, RECORDINGS[name].environment, VARIABLES)
-    run = project.start(copy_example(project, name))
+    run = project.start(copy_example(project, name), "--parallel=2")
     wait_for_each_trial(run)
     assert_agrees(run, name, pull_truth(run, name))
 

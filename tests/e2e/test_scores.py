@@ -174,3 +174,31 @@ def test_a_long_curve_is_thinned_and_decides_the_same_after_a_stop(project, gate
     steps = sorted(points)
     assert steps[-1] == 30000
     assert max(after - before for before, after in itertools.pairwise(steps)) <= 64
+
+
+@pytest.mark.parametrize("order", ["1 2", "2 1"])
+def test_the_order_of_the_trials_does_not_decide_between_a_curve_and_its_last_line(project, order):
+    script = """
+        echo "epoch 1 acc=0.5"; echo "epoch 2 acc=0.$((7 + DROVER_PARAM_N))"
+        echo "Final acc=0.$((9 - DROVER_PARAM_N))"
+    """
+    parameters = {"n": {"values": [int(n) for n in order.split()]}}
+    run = project.finish({"script": script, "parameters": parameters, "metric": ACC, "parallel": 1})
+    assert {row["params"]["n"]: row["value"] for row in run.results()} == {1: 0.8, 2: 0.7}
+
+
+def test_a_trial_that_was_pruned_in_an_easy_fold_does_not_win(project, gates):
+    script = """
+        echo "Fold 1 val acc=0.$((10 - DROVER_PARAM_N))"; test $DROVER_TASK = 1 || hold forever
+        echo "Fold 2 val acc=0.1"
+    """
+    rule = {"type": "hyperband", "min_iter": 1}
+    run = project.finish(sweep(2, script, metric=ACC, early_terminate=rule, parallel=1))
+    assert "acc is the mean over the folds" in run.client.err
+    assert (run.column("state"), run.column("value")) == (["succeeded", "pruned"], [0.5, None])
+
+
+def test_a_trials_own_words_may_be_those_that_tell_lines_apart(project):
+    parameters = {"word": {"values": ["train", "dev", "mean", "baseline", "batch", "other"]}}
+    spec = {"command": "echo ${word} acc=0.5", "parameters": parameters, "metric": ACC}
+    assert project.finish(spec | {"parallel": 1}).column("value") == [0.5] * 6

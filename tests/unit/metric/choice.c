@@ -44,6 +44,10 @@ TEST(an_epochs_figure_beats_a_batchs)
         { "a", "epoch 1 step 5/99 val a=3\nepoch 1 a=1\nepoch 1 step 9/99 val a=2", "3 2 = 2" },
         { "a", "Epoch 0\na: 1 391/391\na: 5 100/100\nEpoch 1\na: 1 391/391\na: 4 100/100",
           "5 4 = 4" },
+        { "a", "step 1/3 val a=3\nstep 2/3 val a=2\nstep 3/3 val a=4\ntest a=1", "3 2 4 = 2" },
+        { "a", "epoch 1 a=3\nepoch 1 a=3\ntraining a=1", "3 3 = 3" },
+        { "a", "epoch 1 step 9 a=1\nepoch 1 a=2\nepoch 2 step 9 a=1\nepoch 2 a=3", "2 3 = 2" },
+        { "a", "round 1 client 1 a=1\nround 1 client 2 a=2\nround 1 global a=7", "7 = 7" },
     };
     assert_examples(examples, NULL);
 }
@@ -63,6 +67,16 @@ TEST(validation_beats_test_which_beats_training)
         { "a", "initial val a=0\nepoch 1 a=3", "3 = 3" },
         { "a", "epoch 1 val a=3\nepoch 2 val a=4\nBest val a=3", "3 4 = 3" },
         { "a", "reading /data/val/x.csv a=1\nval_dir=x a=1\ntest a=2", "2 = 2" },
+        { "a",
+          "Training...\n a: 1\nRunning Validation...\n a: 3\nTraining...\n a: 0\nRunning "
+          "Validation...\n a: 2",
+          "3 2 = 2" },
+        { "a", "Evaluating on train set:\na=1\nEvaluating on test set:\na=2", "2 = 2" },
+        { "a", "Training...\na=1\nValidating...\nb=5\na=2\nValidating...\nb=6\na=3", "1 2 3 = 1" },
+        { "a", "INFO train.py a=1\nINFO eval.py a=2", "2 = 2" },
+        { "a", "Warmup epoch 1 a=1\nWarmup epoch 2 a=1\nepoch 1 a=3\nepoch 2 a=2", "3 2 = 2" },
+        { "a", "epoch 1 a=3\nepoch 2 a=2\nstd a: 0.1\nClass 0 a: 1", "3 2 = 2" },
+        { "a", "[rank1] epoch 1 a=1\n[rank0] epoch 1 a=2", "2 = 2" },
     };
     assert_examples(examples, NULL);
 }
@@ -76,6 +90,11 @@ TEST(the_mean_beats_a_fold_and_is_taken_if_none_is_printed)
         { "a", "[CV 1/2] END a=1\n[CV 2/2] END a=2", "1 2 = 1.5" },
         { "a", "     Fold 1  Fold 2  Mean\na    1.0     2.0     1.5", "1.5 = 1.5" },
         { "f1", "class  p  f1\ncat  0.5  0.1\nall  0.5  0.4", "0.4 = 0.4" },
+        { "a", "Validation a: 1\nValidation a: 5\nValidation a: 3\nMean a: 3", "3 = 3" },
+        { "a", "Test episode 1 a=1\nTest episode 2 a=5\nAverage a: 3", "3 = 3" },
+        { "a", "seed 1 a=1\nseed 2 a=2", "1 2 = 1.5" },
+        { "a", "seed 7\nepoch 1 a=1\nseed 8\nepoch 2 a=2", "1 2 = 1" },
+        { "a", "episode 1 seed 7 a=1\nepisode 2 seed 8 a=2", "1 2 = 1" },
     };
     assert_examples(examples, NULL);
 }
@@ -109,6 +128,9 @@ TEST(lines_that_take_turns_make_one_curve)
         { "a", "epoch 1 a=3\nepoch 2 a=2\nfinal a=7", "7 = 7" },
         { "test", "0: test: 5 best: 5\n9: test: 3 best: 2", "5 3 = 2" },
         { "test", "0: test: 5 best: 0\n9: test: 3 best: 1", "5 3 = 3" },
+        { "a", "a 3.0\na 1.0 lr reduced\na 2.0", "3 1 2 = 1" },
+        { "a", "a=3 id qx\na=1 id zy\na=2 id wv", "3 1 2 = 1" },
+        { "a", "epoch 1 a=3\nepoch 2 step 9 a=1\nepoch 3 a=2", "3 1 2 = 1" },
     };
     assert_examples(examples, NULL);
 }
@@ -138,6 +160,8 @@ TEST(where_a_person_could_not_tell_each_line_has_its_setting)
         { "a", "a=1 (cifar10)\na=2 (cifar100)", "? a=# cifar10, a=# cifar100" },
         { "a", "one: a=1\ntwo: a=1", "1 = 1" },
         { "a", "epoch 1 a=2\nepoch 1 ema a=1", "2 = 2" },
+        { "a", "epoch 1 a=3\nepoch 2 a=2\nensemble a=1", "? epoch, ensemble" },
+        { "a", "one epoch 1 a=3\none epoch 2 a=2\ntwo epoch 1 a=5\ntwo epoch 2 a=4", "? one, two" },
     };
     assert_examples(examples, NULL);
 }
@@ -168,7 +192,7 @@ TEST(the_logger_comes_first_then_found_files_then_the_output)
           "8 = 8", "3 2 = 2" },
         /* These are of samples, of batches and of folds. */
         { FROM_FOUND_FILE, "\vm.csv\nid,a\n1,0\n2,0", "3 2 = 2", "3 2 = 2" },
-        { FROM_FOUND_FILE, "\vm.csv\nepoch,a\n1,0\n1,0\n2,0", "3 2 = 2", "3 2 = 2" },
+        { FROM_FOUND_FILE, "\vm.csv\nepoch,a\n1,0\n1,1\n2,0", "3 2 = 2", "3 2 = 2" },
         { FROM_FOUND_FILE, "\vm.csv\nstep,a\n1,0\n2,0\n3,0\n4,0\n5,0\n6,0", "3 2 = 2", "3 2 = 2" },
         { FROM_FOUND_FILE, "\vv0/m.csv\nepoch,a\n1,0\n2,0\n\vv1/m.csv\nepoch,a\n1,0", "3 2 = 2",
           "3 2 = 2" },

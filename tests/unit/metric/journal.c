@@ -81,6 +81,32 @@ TEST(thinning_is_even_and_keeps_what_decides_a_score)
     assert_int_equal(recorded.journal.kinds[1].kept, steps / 1000);
 }
 
+TEST(thinning_brings_back_no_report_that_was_replaced)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    for (int step = 1; step <= THINNING_MAX_ROWS; step++)
+        buf_addf(&text, "step=%d loss=1\nstep=%d loss=%d\n", step, step, 5 + step % 3);
+    AUTO(recorded_free) struct recorded recorded;
+    recorded_open(&recorded, "loss", "step");
+    recorded_add(&recorded, text.data);
+    AUTO(series_free) struct series series = find_series(&recorded);
+    assert_true(series.is_thinned && series_score(&series, false, false).value == 5);
+}
+
+TEST(lines_that_each_have_a_new_word_make_one_curve)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    for (int step = 1; step <= 2 * THINNING_MAX_KINDS; step++)
+        buf_addf(&text, "step %d id z%c%c%c loss=%d\n", step, 'a' + step % 26, 'a' + step / 26 % 26,
+                 'a' + step / 676, step == 20 ? 1 : 5);
+    AUTO(recorded_free) struct recorded recorded;
+    recorded_open(&recorded, "loss", NULL);
+    recorded_add(&recorded, text.data);
+    AUTO(series_free) struct series series = find_series(&recorded);
+    assert_int_equal(series.curve.len, 2 * THINNING_MAX_KINDS);
+    assert_int_equal(series_score(&series, false, false).index, 19);
+}
+
 TEST(wide_rows_stay_within_the_limit)
 {
     AUTO(buf_free) struct buf text = { 0 };
@@ -123,10 +149,10 @@ TEST(notices_and_arguments_are_not_among_the_metrics)
 {
     AUTO(recorded_free) struct recorded recorded;
     recorded_open(&recorded, "a", NULL);
-    recorded_add(&recorded,
-                 "Namespace(x=1)\nSeed set to 0\nTrainable params: 4.5 K\nTPU available: False, using: 0 TPU cores\n"
-                 "`Trainer.fit` stopped: `max_epochs=3` reached. Bye now\n"
-                 "/lib/x.py:21: careful\nrows: 7 written\nbleu 2 wps 9");
+    recorded_add(&recorded, "Namespace(x=1)\nSeed set to 0\nTrainable params: 4.5 K\nTPU "
+                            "available: False, using: 0 TPU cores\n"
+                            "`Trainer.fit` stopped: `max_epochs=3` reached. Bye now\n"
+                            "/lib/x.py:21: careful\nrows: 7 written\nbleu 2 wps 9");
     AUTO_JSON json_t *values = summary_last(&recorded.journal);
     AUTO_FREE char *text = json_format(values);
     assert_string_equal(text, "{\"rows\": 7.0, \"bleu\": 2.0, \"wps\": 9.0}");
@@ -138,6 +164,8 @@ int main(void)
         cmocka_unit_test(a_number_is_packed_exactly_and_a_printed_one_in_few_bytes),
         cmocka_unit_test(a_journal_that_is_cut_anywhere_opens_with_its_whole_rows),
         cmocka_unit_test(thinning_is_even_and_keeps_what_decides_a_score),
+        cmocka_unit_test(thinning_brings_back_no_report_that_was_replaced),
+        cmocka_unit_test(lines_that_each_have_a_new_word_make_one_curve),
         cmocka_unit_test(wide_rows_stay_within_the_limit),
         cmocka_unit_test(the_other_metrics_at_a_report_are_those_of_its_epoch),
         cmocka_unit_test(notices_and_arguments_are_not_among_the_metrics),
