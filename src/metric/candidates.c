@@ -187,10 +187,11 @@ static void note_row(struct survey *survey, size_t index, const struct journal_r
         candidate->is_per_fold |= progress_changes_fold(before, &row->progress);
     }
     bool is_a_copy = value == candidate->last; /* as each process of a distributed job prints */
-    if ((survey->in_attempt >> index & 1) && !is_a_copy) {
+    if (survey->in_attempt >> index & 1) {
         bool is_same_fold = !islessgreater(row->progress.fold, before->fold);
-        candidate->repeats_in_epoch |= is_same_fold && row->progress.epoch == before->epoch;
-        candidate->repeats_in_epoch |= is_same_fold && isnan(before->epoch) &&
+        candidate->repeats_in_epoch |=
+            is_same_fold && !is_a_copy && row->progress.epoch == before->epoch;
+        candidate->repeats_in_epoch |= is_same_fold && !is_a_copy && isnan(before->epoch) &&
                                        (candidate->counters & WORD_STEP) &&
                                        row->progress.step == before->step;
         candidate->has_passes |= position < survey->positions[index];
