@@ -253,7 +253,7 @@ static void drop_spoiled_work(struct ledger *ledger, struct task *task, bool fro
 static void start_earlier(struct ledger *ledger, struct task *task, int64_t now_ms)
 {
     attempt_conclude(ledger, task, TASK_PENDING,
-                     "it had been interrupted between a save and its report, and skipped that; it "
+                     "it seems to have been interrupted between a save and its report, so it "
                      "starts again from the save before, and this is not charged",
                      now_ms);
     keep_output(ledger, task, &(struct ending){ 0 });

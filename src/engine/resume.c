@@ -94,23 +94,35 @@ static bool skipped_the_first(const struct run_record *run, const struct task *t
     return counter == first + (first <= 1 ? 1 : first);
 }
 
-/* A script that reports only now and then would look the same the second time. */
-static void rewind_for(struct ledger *ledger, struct task *task, double counter)
+/* Each time uses up a commit, so a script that only seems to skip is not sent back for ever. */
+static void rewind_attempt(struct ledger *ledger, struct task *task)
 {
     struct task_record *row = &task->row;
-    if (!row->restored || ledger->rules.spec->chain ||
-        (row->has_rewound && row->rewound_at == counter))
+    if (!row->restored || row->rewinding || ledger->rules.spec->chain)
         return;
-    row->has_rewound = true;
-    row->rewound_at = counter;
     int64_t spent_ms = row->spent_ms + ledger->run.touched_ms - row->started_ms;
     row->rewinding = commits_can_rewind(task) || spent_ms <= MOST_REDONE_MS;
     if (!row->rewinding)
-        ledger_notice(ledger, ledger->run.touched_ms,
-                      "task %" PRId64
-                      " was interrupted between a save and its report, and no earlier "
-                      "save is left, so one report is missing",
-                      row->id);
+        ledger_notice(
+            ledger, ledger->run.touched_ms,
+            "task %" PRId64
+            " seems to have been interrupted between a save and its report, and no earlier "
+            "save is left, so one report is missing",
+            row->id);
+}
+
+/* With no earlier report to go by, steps such as 200 and 300 show at the second that one came
+ * before. */
+static bool has_skipped(const struct run_record *run, const struct task *task)
+{
+    const struct series *series = &task->series;
+    size_t index = series->curve.len - 1;
+    if (index == 0)
+        return !series->has_earlier && skipped_the_first(run, task);
+    double stride = counter_of(series, index) - counter_of(series, index - 1);
+    if (index == 1 && !series->has_earlier)
+        return isnan(run->first_counter) && stride > 1 && counter_of(series, 0) == 2 * stride;
+    return index == series->resumed_at && stride == 2 * find_stride(series, index);
 }
 
 void resume_on_report(struct ledger *ledger, struct task *task)
@@ -119,12 +131,8 @@ void resume_on_report(struct ledger *ledger, struct task *task)
     size_t index = series->curve.len - 1;
     if (task->row.attempts == 1 && index == 0 && isnan(ledger->run.first_counter))
         ledger->run.first_counter = counter_of(series, 0);
-    if (task->row.attempts == 1 || series->is_resuming || index != series->resumed_at)
-        return;
-    double counter = counter_of(series, index);
-    if (index == 0 ? !series->has_earlier && skipped_the_first(&ledger->run, task)
-                   : counter - counter_of(series, index - 1) == 2 * find_stride(series, index))
-        rewind_for(ledger, task, counter);
+    if (task->row.attempts > 1 && !series->is_resuming && has_skipped(&ledger->run, task))
+        rewind_attempt(ledger, task);
 }
 
 /* The last report's counter in a whole trial, as far as that is known. */
@@ -149,5 +157,5 @@ void resume_on_ending_well(struct ledger *ledger, struct task *task)
     double end = len > 0 ? find_end(&ledger->run, series) : NAN;
     bool may_lack_one = last < end || (!isnan(last) && isnan(end) && commits_can_rewind(task));
     if (len == 0 ? ledger->run.lines.is_settled : may_lack_one)
-        rewind_for(ledger, task, len > 0 ? -last - 1 : -1);
+        rewind_attempt(ledger, task);
 }

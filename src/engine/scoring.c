@@ -10,6 +10,9 @@
 #define NEAREST_NAMES 3
 #define LISTED_NAMES 24
 
+/* Printed figures are rounded, by less than this share as a rule. */
+#define ROUNDING 0.01
+
 struct scoring scoring_of_run(const struct ledger *ledger)
 {
     const struct spec_metric *metric = &ledger->rules.spec->metric;
@@ -25,21 +28,33 @@ void scoring_free(struct scoring *scoring)
     choice_free(&scoring->fallback);
 }
 
-/* A script that is ended from outside leaves in its buffers what it has already printed. */
+/* A script that is ended from outside leaves in its buffers what it has already printed, and a file
+ * that is overwritten may lose a row before it is read. */
+static bool lacks_rows(const struct scoring *scoring, const struct task_record *row,
+                       const struct series *file, const struct series *printed)
+{
+    if (printed->curve.len <= file->curve.len)
+        return false;
+    if (!row->ended_well)
+        return true;
+    double own = series_score(file, scoring->maximize, scoring->use_last).value;
+    double other = series_score(printed, scoring->maximize, scoring->use_last).value;
+    return scoring->choice.counters && !scoring->fallback.is_poor &&
+           (row->attempts > 1 || !(fabs(own - other) <= ROUNDING * fabs(other)));
+}
+
 void scoring_find_series(const struct scoring *scoring, const struct task *task, struct series *out)
 {
     const struct task_record *row = &task->row;
     if (!scoring->query.name)
         return;
     series_build(out, &task->journal, &scoring->choice, &scoring->query);
-    bool may_lack_rows = !row->ended_well || (row->attempts > 1 && scoring->choice.counters);
-    if (scoring->fallback.name && scoring->fallback.origin != scoring->choice.origin &&
-        may_lack_rows) {
+    if (scoring->fallback.name && scoring->fallback.origin != scoring->choice.origin) {
         struct series printed = { 0 };
         series_build(&printed, &task->journal, &scoring->fallback, &scoring->query);
-        bool is_fuller = printed.curve.len > out->curve.len;
-        series_free(is_fuller ? out : &printed);
-        *out = is_fuller ? printed : *out;
+        bool takes_printed = lacks_rows(scoring, row, out, &printed);
+        series_free(takes_printed ? out : &printed);
+        *out = takes_printed ? printed : *out;
     }
     if (!row->ended_well)
         series_drop_partial(out);
@@ -70,7 +85,7 @@ void scoring_assess(const struct scoring *scoring, const struct task *task, stru
         json_object_set_new(last, scoring->query.name, json_finite(out->last_value));
     size_t best =
         isnan(score.value) ? series_score(&series, scoring->maximize, false).index : score.index;
-    if (!isnan(out->reached)) {
+    if (len > 0 && !isnan(out->reached)) {
         AUTO_JSON json_t *at_best = summary_at(&task->journal, &series, best);
         json_object_set_new(at_best, scoring->query.name,
                             json_finite(series.curve.points[best].value));

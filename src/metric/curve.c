@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define STRIDES_IN_A_STRETCH 2
+
 bool value_is_better(double value, double other, bool maximize)
 {
     if (!isfinite(value) || !isfinite(other))
@@ -32,18 +34,20 @@ static void select_extremes(const struct point *points, size_t len, bool *stays)
     stays[least] = stays[greatest] = true;
 }
 
+/* A stretch includes the first point of the next, so a steady curve adds nothing to the even ones.
+ */
 bool *curve_select(const struct curve *curve, size_t most)
 {
     size_t len = curve->len;
-    size_t stretches = len <= most ? len : MAX(most / 2, 1);
+    size_t stride = (len + most - 1) / most;
+    size_t width = stride * STRIDES_IN_A_STRETCH;
     bool keeps_all_odd = count_not_finite(curve) <= most;
     bool *stays = xcalloc(len, sizeof(*stays));
     for (size_t i = 0; i < len; i++)
-        stays[i] = i == 0 || i + 1 == len || (keeps_all_odd && !isfinite(curve->points[i].value));
-    for (size_t i = 0; i < stretches; i++) {
-        size_t start = i * len / stretches;
-        select_extremes(curve->points + start, (i + 1) * len / stretches - start, stays + start);
-    }
+        stays[i] =
+            i % stride == 0 || i + 1 == len || (keeps_all_odd && !isfinite(curve->points[i].value));
+    for (size_t start = 0; start < len && stride > 1; start += width)
+        select_extremes(curve->points + start, MIN(width + 1, len - start), stays + start);
     return stays;
 }
 

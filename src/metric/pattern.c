@@ -181,6 +181,8 @@ void metric_pattern_scan(const struct metric_pattern *pattern, struct span line,
         if (metric_pattern_gives(pattern, findings->names[i], findings->wanted))
             findings_remove(findings, i);
     }
+    if (metric_pattern_gives(pattern, findings->wanted.metric, findings->wanted))
+        findings->unread = span_of("");
     size_t first = findings->count;
     add_matches(pattern, line, findings);
     for (size_t i = first; i < findings->count; i++)

@@ -105,13 +105,42 @@ bool preference_is_poor(const struct line_candidate *candidate, struct standing 
     return standing.level <= LEVEL_EVALUATION_BATCH || candidate->is_per_fold;
 }
 
-/* True if the output has one figure for each epoch, and the file has many. */
-static bool is_finer_than_output(const struct candidates *all, const struct line_candidate *file)
+static bool is_close(double a, double b)
 {
-    for (size_t i = 0; i < all->len && !file->has_epochs; i++) {
-        const struct line_candidate *printed = &all->items[i];
-        if (printed->kind->origin == FROM_OUTPUT && printed->has_epochs && !is_per_batch(printed) &&
-            file->count >= MUCH_MORE_OFTEN * printed->count && printed->count > 1)
+    return a == b || fabs(a - b) <= ROUNDING * fmax(fabs(a), fabs(b));
+}
+
+/* True if the printed lines say that they are an evaluation's and the file does not, if they have
+ * one figure for each epoch and the file has many, or if the file has only a part of them. */
+static bool tells_more(const struct line_candidate *printed, const struct line_candidate *file)
+{
+    bool is_a_part = file->counters ? !preference_agree(printed, file)
+                                    : file->count == 1 && preference_repeats(file, printed);
+    if ((printed->field->roles & WORD_EVALUATION) && !(file->field->roles & WORD_EVALUATION) &&
+        file->count > 1)
+        return !preference_agree(printed, file);
+    if ((file->field->roles & WORD_EVALUATION) && !(printed->field->roles & WORD_EVALUATION))
+        return false;
+    if (printed->count > file->count)
+        return is_a_part;
+    return printed->has_epochs && !file->has_epochs && printed->count > 1 &&
+           file->count >= MUCH_MORE_OFTEN * printed->count;
+}
+
+/* Rows that count nothing may be those of samples or classes, and counters that go back those of
+ * folds. */
+static bool is_doubtful(const struct candidates *all, const struct line_candidate *file,
+                        const struct metric_query *query)
+{
+    bool counts = file->counters || file->has_step;
+    if ((file->count > 1 && !counts) || file->starts_again)
+        return true;
+    for (const struct line_candidate *other = all->items; other < all->items + all->len; other++) {
+        if (other != file && !counts && candidates_are_related(file, other) &&
+            file->kind->has_unknown_words)
+            return true;
+        if (other->kind->origin == FROM_OUTPUT &&
+            find_level(all, other, query) > LEVEL_EVALUATION_BATCH && tells_more(other, file))
             return true;
     }
     return false;
@@ -126,7 +155,6 @@ static bool has_printed_curve(const struct candidates *all)
     return false;
 }
 
-/* Rows that count nothing may be those of samples, and counters that go back those of folds. */
 static enum source find_source(const struct candidates *all, const struct line_candidate *candidate,
                                const struct metric_query *query, bool is_poor)
 {
@@ -136,9 +164,7 @@ static enum source find_source(const struct candidates *all, const struct line_c
         return is_poor ? SOURCE_POOR_OUTPUT : SOURCE_OUTPUT;
     if (query->is_for_rungs && (!candidate->has_step || has_printed_curve(all)))
         return SOURCE_FILE_FOR_RUNGS;
-    bool is_doubtful = (candidate->count > 1 && !candidate->counters && !candidate->has_step) ||
-                       candidate->starts_again || is_finer_than_output(all, candidate);
-    return is_poor || is_doubtful ? SOURCE_POOR_FILE : SOURCE_FILE;
+    return is_poor || is_doubtful(all, candidate, query) ? SOURCE_POOR_FILE : SOURCE_FILE;
 }
 
 struct standing preference_standing(const struct candidates *all, size_t index,
@@ -159,11 +185,6 @@ struct standing preference_standing(const struct candidates *all, size_t index,
 int preference_compare(struct standing a, struct standing b)
 {
     return a.source != b.source ? a.source - b.source : a.rank - b.rank;
-}
-
-static bool is_close(double a, double b)
-{
-    return a == b || fabs(a - b) <= ROUNDING * fmax(fabs(a), fabs(b));
 }
 
 bool preference_agree(const struct line_candidate *a, const struct line_candidate *b)

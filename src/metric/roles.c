@@ -157,6 +157,7 @@ void roles_find(const struct metric_line *line, struct value_roles *out)
     }
     unsigned outer =
         (words_last_split(line->heading) & WORD_EVALUATION) | words_last_split(line->file);
+    unsigned aside = words_roles(line->file) & WORD_ASIDE;
     for (size_t i = 0; i < line->count; i++)
-        out[i].roles |= out[i].roles & WORD_SPLIT ? 0 : outer;
+        out[i].roles |= aside | (out[i].roles & WORD_SPLIT ? 0 : outer);
 }

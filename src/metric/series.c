@@ -45,7 +45,7 @@ static bool has_started_again(const struct series *series)
     return false;
 }
 
-/* Counters other than `metric.step` can start again unnoticed. So they never take away what a
+/* Counters that are back at their start may be those of a new fold. They never take away what a
  * commit holds, unless the script may well have ignored that. */
 static void drop_what_is_redone(struct series *series, const struct script_progress *progress)
 {
@@ -61,7 +61,7 @@ static void drop_what_is_redone(struct series *series, const struct script_progr
         if (progress_is_known(earlier) && progress_compare(earlier, progress) >= 0)
             break;
     }
-    bool is_certain = !isnan(progress->named) && !has_started_again(series);
+    bool is_certain = (done > 0 || !isnan(progress->named)) && !has_started_again(series);
     bool is_ignored = done == 0 && series->restart.may_ignore;
     series->curve.len = is_proven && (is_certain || is_ignored) ? done : MAX(done, given);
     series->unproven = done == 0 ? series->curve.len : 0;
@@ -121,7 +121,7 @@ static void read_folds(struct report *report, const struct line_kind *kind, cons
     int field = kind->origin == FROM_LOGGER ? kind_find_field(kind, FIELD_WANDB_RUN) : -1;
     report->wandb_run = field < 0 ? 1 : (int)fmin(fmax(values[field], 0), MOST_WANDB_RUNS);
     for (size_t i = 0; i < kind->field_count; i++)
-        report->names_fold |= kind->fields[i].counter == WORD_FOLD;
+        report->counters |= kind->fields[i].counter;
 }
 
 /* A logger has one curve for a name, so the total over the folds comes in the same one as they. */
@@ -129,9 +129,13 @@ static bool is_total_of_folds(const struct series *series, const struct report *
 {
     bool is_own_run = new->wandb_run == 0;
     bool has_folds = false;
+    size_t len = series->curve.len;
+    if (len > 0 && !new->counters && series->reports[len - 1].counters &&has_started_again(series))
+        return true;
     for (size_t i = series->curve.len; i-- > 0;) {
         const struct report *earlier = &series->reports[i];
-        if (is_own_run ? earlier->wandb_run == 0 : new->names_fold || !earlier->names_fold)
+        if (is_own_run ? earlier->wandb_run == 0
+                       : (new->counters &WORD_FOLD) || !(earlier->counters & WORD_FOLD))
             return false;
         has_folds |= !reports_share_fold(&series->reports[0], earlier);
     }

@@ -18,7 +18,7 @@ struct report {
     double best_so_far; /* as the script has it beside the value, as in "best: 0.3"; or NaN */
     double position;    /* in its pass, if it is a running mean; or NaN */
     bool is_partial;    /* and that pass was not through */
-    bool names_fold;    /* its own line does */
+    unsigned counters;  /* those on its own line, as in WORD_COUNTER */
     int wandb_run;      /* FIELD_WANDB_RUN, or 1 */
 };
 

@@ -17,7 +17,7 @@
 #define ENUM(field, last) { #field, COLUMN_ENUM, last, offsetof(RECORD, field) }
 #define PART(field, part) NAMED(#field "_" #part, field.part) /* NOLINT(*-macro-parentheses) */
 #define COMMIT(field) PART(field, id), PART(field, at_ms), PART(field, working_only),              \
-    PART(field, same_save), PART(field, owes_report), NAMED(#field "_step", field.row)
+    PART(field, same_save), PART(field, owes_report), NAMED(#field "_step", field.row) /* NOLINT(*-macro-parentheses) */
 #define TABLE(name, key, columns) { name, key, columns, ARRAY_LEN(columns), sizeof(RECORD) }
 /* clang-format on */
 
@@ -128,8 +128,6 @@ static const struct column task_columns[] = {
     FIELD(output_reported),
     FIELD(may_resume),
     FIELD(saves_first),
-    FIELD(has_rewound),
-    FIELD(rewound_at),
     FIELD(spent_ms),
     FIELD(has_journal),
     FIELD(journal_stored),

@@ -175,9 +175,7 @@ struct task_record {
     bool output_reported; /* the attempt of `output` reported the metric */
     bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
     bool saves_first;     /* it was seen to save before it reports */
-    bool has_rewound;
-    double rewound_at; /* the epoch or step that showed the last skipped report */
-    int64_t spent_ms;  /* in the attempts that have ended */
+    int64_t spent_ms;     /* in the attempts that have ended */
 
     /* See metric/journal.h. The store has the first `journal_stored` bytes as pieces, and the rest
      * here. persist_load_journal() puts them together. */

@@ -142,7 +142,9 @@ def test_lost_state_is_named_and_only_rm_deletes_the_files(project, flaw):
     assert f"state.db {flaw}," in listing.err
     refusal = project.finish({"script": SAVE}, code=2).client.err
     assert f"state.db {flaw}," in refusal or flaw == "is damaged"  # which takes SQLite to see
-    assert run.stored() | {"status.json": None} == before | {"status.json": None}
+    assert not run.stored().get("state.db-wal")  # SQLite leaves an empty one if it lacks the schema
+    unchecked = {"status.json": None, "state.db-wal": None}
+    assert run.stored() | unchecked == before | unchecked
     run.do("rm", "--yes")
     assert project.names() == []
 

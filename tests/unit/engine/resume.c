@@ -90,6 +90,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
     } cases[] = {
         { BY_ANY, "1c2c3I 34S", "11 12 23 24" },
         { BY_ANY, "1c2RI R2R3S", "11 22 23" },
+        { BY_STEP | BY_EPOCH, "1c2cI 2S", "11 22" },
         /* It saves, and then reports. */
         { BY_ANY, "c1c2I 3S", "11 12 23" },
         { BY_ANY, "c1c2I I c3I 4S", "11 12 33 44" },
@@ -103,6 +104,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         /* It skips the report of its last save, and is taken back to the save before. */
         { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
         { BY_STEP | BY_EPOCH, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
+        { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3cI 5I 3c4S", "11 12 53 54" },
         { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
         { BY_STEP | BY_EPOCH, "1c2cI S 2c3S", "11 32 33" },
         { BY_ANY, "123I 12S", "21 22" },

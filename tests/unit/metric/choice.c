@@ -190,6 +190,15 @@ TEST(the_logger_comes_first_then_found_files_then_the_output)
           "\vtrain_1/m.csv\nepoch,a\n1,0\n\vval_1/m.csv\nepoch,a\n1,8\n\vval_1/"
           "m_2.csv\nepoch,b\n1,0",
           "8 = 8", "3 2 = 2" },
+        { FROM_LOGGER,
+          "{\"epoch\": 1, \"a\": 1}\n{\"epoch\": 2, \"a\": 2}\n{\"epoch\": 1, \"a\": 7}\n{\"a\": "
+          "4}",
+          "4 = 4", "4 = 4" },
+        /* These have a part of the curve, or another model's figure. */
+        { FROM_FOUND_FILE, "\vlatest.json\n{\"a\": 2}", "3 2 = 2", "3 2 = 2" },
+        { FROM_FOUND_FILE, "\vm.csv\nepoch,a\n1,3", "3 2 = 2", "3 2 = 2" },
+        { FROM_FOUND_FILE, "\vreference/results.json\n{\"a\": 9}", "3 2 = 2", "3 2 = 2" },
+        { FROM_FOUND_FILE, "\vm.csv\nclass,a\ncat,0\ndog,1", "3 2 = 2", "3 2 = 2" },
         /* These are of samples, of batches and of folds. */
         { FROM_FOUND_FILE, "\vm.csv\nid,a\n1,0\n2,0", "3 2 = 2", "3 2 = 2" },
         { FROM_FOUND_FILE, "\vm.csv\nepoch,a\n1,0\n1,1\n2,0", "3 2 = 2", "3 2 = 2" },

@@ -37,11 +37,11 @@ TEST(thinning_is_even_and_keeps_the_ends_the_extremes_and_what_is_not_finite)
         assert_true(stays[(size_t)marked[i].step]);
     size_t count = 0;
     for (size_t i = 0, last = 0; i < len; i++) {
-        assert_true(i - last <= 4 * len / most);
+        assert_true(i - last <= len / most);
         last = stays[i] ? i : last;
         count += stays[i];
     }
-    assert_in_range(count, most, most + 4);
+    assert_in_range(count, most, 2 * most + 4);
 }
 
 TEST(a_curve_is_stored_exactly)
