@@ -176,6 +176,27 @@ static int read_config(struct draft *draft, struct error *err)
     return 0;
 }
 
+/* The file is stored with the run, and `config` and `plan` print it. */
+static int refuse_secrets_in_config(const struct spec *spec, const char *text, struct error *err)
+{
+    for (size_t i = 0; i < spec->secrets.len; i++) {
+        const char *name = spec->secrets.items[i];
+        const char *value = getenv(name);
+        AUTO(strlist_free) struct strlist masks = { 0 };
+        mask_add_secret(&masks, value ? value : "");
+        size_t count;
+        AUTO_FREE struct mask_match *matches = mask_find(&masks, text, strlen(text), &count);
+        if (matches)
+            return spec_refuse(
+                spec, "config", err,
+                "%s holds the value of the secret %s, and would be stored with the run; "
+                "take the value out, and have the script read the variable, as OmegaConf does for "
+                "${oc.env:%s}",
+                spec->config.path, name, name);
+    }
+    return 0;
+}
+
 /* A run keeps its copy of that file unless its code is read again, or `config` names another. */
 static int gather_config(struct draft *draft, const struct draft *kept, struct error *err)
 {
@@ -185,6 +206,8 @@ static int gather_config(struct draft *draft, const struct draft *kept, struct e
     if (kept && text_equal(path, kept->spec->config.path))
         draft->submission.config = kept->submission.config;
     else if (read_config(draft, err) < 0)
+        return -1;
+    if (refuse_secrets_in_config(draft->spec, draft->submission.config, err) < 0)
         return -1;
     return config_load(draft->spec, draft->submission.config, err);
 }

@@ -40,6 +40,16 @@ def test_printed_values_are_masked_everywhere(project):
     assert_nowhere(run, "xyzzy")
 
 
+@pytest.mark.local_only
+@pytest.mark.parametrize("call", [("run",), ("plan", "--json"), ("render",)], ids=lambda c: c[0])
+def test_a_configuration_file_that_holds_a_secret_is_refused(project, call):
+    project.write("base.yaml", f"lr: 0.1\ntoken: {TOKEN['TOKEN']}\n")
+    project.write("s.yaml", "command: cat ${config_file}\nconfig: base.yaml\nsecrets: [TOKEN]\n")
+    client = project.drover(*call, "s.yaml", env=TOKEN, code=2)
+    assert "base.yaml holds the value of the secret TOKEN" in client.out + client.err
+    assert "xyzzy" not in client.out + client.err
+
+
 @pytest.mark.both
 def test_a_value_and_a_score_that_a_new_coordinator_gets_the_rest_of(project, gates):
     script = """printf 'pin=%s acc=0.%s' $PIN $PIN; printf 'key %.5s' $PIN >&2; hold
