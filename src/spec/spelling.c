@@ -9,17 +9,43 @@
 
 #define DIGITS "0123456789"
 
-/* True for 007, for a version such as 3.10, and for a hash such as 1234e5. */
+/* So 10e6 is a number. */
+#define SHORTEST_HASH 6
+
+/* True for 007, and for a hash such as 1234e5. */
 static bool is_identifier(const char *text)
 {
     size_t whole = strspn(text, DIGITS);
     const char *rest = text + whole;
-    if (whole > 1 && (*text == '0' || (*rest == 'e' && strspn(rest + 1, DIGITS) > 0)))
-        return true;
-    if (whole == 0 || *text == '0' || *rest != '.')
-        return false;
-    size_t decimals = strspn(rest + 1, DIGITS);
-    return decimals > 1 && rest[1] != '0' && rest[decimals] == '0' && !rest[decimals + 1];
+    bool is_hash = *rest == 'e' && strspn(rest + 1, DIGITS) > 0 && strlen(text) >= SHORTEST_HASH;
+    return whole > 1 && (*text == '0' || is_hash);
+}
+
+/* The length of the "3." of 3.10; 0 if the text does not end in ".10" or starts with a zero. */
+static size_t measure_major(const char *text)
+{
+    size_t whole = strspn(text, DIGITS);
+    return whole > 0 && *text != '0' && text_equal(text + whole, ".10") ? whole + 1 : 0;
+}
+
+/* True for 3.10 in a list with 3.1 or with a version near it, unless one such as 3.08 shows that
+ * they are decimals. */
+static bool is_version(const char *text, const struct node *list)
+{
+    static const char *const minors[] = { "1", "6", "7", "8", "9", "11", "12", "13", "14" };
+    size_t major = measure_major(text);
+    bool has_neighbour = false;
+    for (const struct node *other = major && list ? list->first : NULL; other;
+         other = other->next) {
+        if (other->kind != NODE_REAL || strncmp(other->text, text, major) != 0)
+            continue;
+        const char *minor = other->text + major;
+        if (minor[0] == '0' && minor[1])
+            return false;
+        for (size_t i = 0; i < ARRAY_LEN(minors); i++)
+            has_neighbour = has_neighbour || text_equal(minor, minors[i]);
+    }
+    return has_neighbour;
 }
 
 static char *make_key(const char *name, const json_t *value)
@@ -35,14 +61,17 @@ static bool has_spelling(const struct node *node)
            (node->kind == NODE_BOOL && text_equal(node->place.origin, INLINE_LABEL));
 }
 
-/* `name` is NULL for a part of a list or a map, which is printed with the rest of it. */
-static void settle_value(struct spec *spec, const char *name, struct node *node)
+/* `name` is NULL for a part of a list or a map, which is printed with the rest of it. `list`
+ * holds the node, or is NULL. */
+static void settle_value(struct spec *spec, const char *name, const struct node *list,
+                         struct node *node)
 {
     for (struct node *child = node->first; child; child = child->next)
-        settle_value(spec, NULL, child);
+        settle_value(spec, NULL, node->kind == NODE_MAP ? NULL : node, child);
     AUTO_JSON json_t *value = NULL;
     struct error never;
-    if (!has_spelling(node) || (node->place.line > 0 && !is_identifier(node->text)) ||
+    if (!has_spelling(node) ||
+        (node->place.line > 0 && !is_identifier(node->text) && !measure_major(node->text)) ||
         expect_json(node, &spec->warnings, &value, &never) < 0)
         return;
     if (node->place.line > 0) {
@@ -55,7 +84,8 @@ static void settle_value(struct spec *spec, const char *name, struct node *node)
     }
     AUTO_FREE char *key = name ? make_key(name, value) : NULL;
     const char *earlier = key ? json_get_text(spec->spellings, key) : NULL;
-    if (is_identifier(node->text) || (earlier && !text_equal(earlier, node->text)))
+    if (is_identifier(node->text) || is_version(node->text, list) ||
+        (earlier && !text_equal(earlier, node->text)))
         node->kind = NODE_TEXT;
     else if (key)
         json_object_set_new(spec->spellings, key, json_string(node->text));
@@ -71,9 +101,9 @@ static void settle_group(struct spec *spec, const char *prefix, const struct nod
             xasprintf("%s%s%.*s", prefix, *prefix ? "." : "", SPACE_MAX_NAME, parameter->key);
         const struct node *values = node_member(parameter, "values");
         for (struct node *value = values ? values->first : NULL; value; value = value->next)
-            settle_value(spec, name, value);
+            settle_value(spec, name, values, value);
         if (node_member(parameter, "value"))
-            settle_value(spec, name, node_member(parameter, "value"));
+            settle_value(spec, name, NULL, node_member(parameter, "value"));
         settle_group(spec, name, parameter);
     }
 }

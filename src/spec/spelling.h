@@ -4,8 +4,8 @@
 #include "spec/spec.h"
 
 /* Before `parameters` is read. It makes text of a typed number whose spelling tells it from others,
- * as that of 007 or 3.10 does, and notes how the rest were typed. Such a number in a file draws a
- * warning. */
+ * as that of 007 does, or of 3.10 beside 3.9, and notes how the rest were typed. Such a number in a
+ * file draws a warning. */
 void spelling_settle(struct spec *spec);
 
 /* How this value of the parameter with that dotted name was typed, or NULL. The result is a
