@@ -43,10 +43,30 @@ def locked() -> Iterator[None]:
         yield
 
 
+def are_ids(first: str, second: str) -> bool:
+    """True for two words such as 9f3ac01b, or two that wandb.util.generate_id() may give."""
+    words = (first, second)
+    are_hex = [bool(re.fullmatch(r"[0-9a-f]{4,}", word)) for word in words]
+    if any(are_hex):
+        return all(are_hex)
+    return len(first) == len(second) >= 6 and any(re.search(r"\d[a-z]", word) for word in words)
+
+
+def words_match(first: str, second: str) -> bool:
+    return re.sub(r"\d+", "#", first) == re.sub(r"\d+", "#", second) or are_ids(first, second)
+
+
+def are_alike(first: str, second: str) -> bool:
+    """True if two labels differ at most in digits and random ids."""
+    ours, theirs = (re.findall(r"[^\W_]+", label.lower()) for label in (first, second))
+    return len(ours) == len(theirs) and all(map(words_match, ours, theirs))
+
+
 @dataclasses.dataclass
 class Record:
     id: str
-    kind: str  # its name and job type, with the digits masked
+    label: str  # its name and job type
+    rank: str
     is_in_sweep: bool
     pid: int = 0
     parent_pid: int = 0
@@ -63,11 +83,14 @@ class Record:
     def encloses(self, other: Record) -> bool:
         """A run that is numbered is itself a fold, beside others that go at once."""
         is_inside = self.pid == other.parent_pid or (self.pid == other.pid and other.has_ended)
-        return self.started < other.started and is_inside and "#" not in self.kind
+        return self.started < other.started and is_inside and not re.search(r"\d", self.label)
+
+    def is_like(self, other: Record) -> bool:
+        return self.rank == other.rank and are_alike(self.label, other.label)
 
     def find_repeat(self, names: Set[str]) -> int:
         others = [other for other in read_all() if other.id != self.id and other.is_in_sweep]
-        alike = [other for other in others if other.kind == self.kind and not self.encloses(other)]
+        alike = [other for other in others if self.is_like(other) and not self.encloses(other)]
         earlier = [o.repeat for o in alike if names <= o.last.keys() and not o.has_failed]
         if earlier and not self.last:
             put("repeats", "")
@@ -109,9 +132,10 @@ def start(run_id: str, options: Mapping[str, Any]) -> Record:
     sweep's variables, and goes back to the trial's run by its id. The ranks of distributed training
     are no repeats of each other."""
     known = {record.id: record for record in read_all()}
-    label = re.sub(r"\d+", "#", f"{options.get('name')} {options.get('job_type')}")
-    kind = f"{label} {os.environ.get('RANK') or os.environ.get('LOCAL_RANK') or 0}"
-    record = known.get(run_id) or Record(run_id, kind, not known or "WANDB_SWEEP_ID" in os.environ)
+    label = f"{options.get('name')} {options.get('job_type')}"
+    rank = os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or "0"
+    is_in_sweep = not known or "WANDB_SWEEP_ID" in os.environ
+    record = known.get(run_id) or Record(run_id, label, rank, is_in_sweep)
     record.pid, record.parent_pid = os.getpid(), os.getppid()
     record.save()
     return record

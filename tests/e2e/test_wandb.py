@@ -254,6 +254,16 @@ if __name__ == "__main__":
         ("[fold(score) for score in scores]", 0.5),
         ("[fold(s, name=f'fold-{k}') for k, s in enumerate(scores)]; total(name='all')", 0.25),
         (
+            "ids = ['9f3a', 'ceab', '1207']; "
+            "[fold(s, group='cv', name=f'run-{i}') for s, i in zip(scores, ids)]",
+            0.5,
+        ),
+        (
+            "ids = ['x7k2mq9z', 'pqrswxyz', '3gh1t0ab']; "
+            "[fold(s, name=f'cv_{i}') for s, i in zip(scores, ids)]; total(name='cv_mean')",
+            0.25,
+        ),
+        (
             "run = wandb.init(); [fold(score, reinit='create_new') for score in scores]; "
             "run.log({'score': min(scores)})",
             0.25,
@@ -277,6 +287,8 @@ if __name__ == "__main__":
         "outside",
         "reinit",
         "named",
+        "hex-names",
+        "id-names",
         "nested",
         "mixed",
         "one-run",
