@@ -14,7 +14,7 @@ static const char higher_words[] =
     "f1 fscore fbeta fmeasure precision prec recall sensitivity specificity "
     "iou miou dice jaccard psnr ssim msssim "
     "bleu sacrebleu rouge rougel rougelsum meteor chrf cider bertscore "
-    "pass1 pass5 pass10 passk passat passrate ndcg mrr hits hitrate "
+    "pass1 pass5 pass10 passk passat passrate ndcg mrr hit hits hitrate hr1 hr5 hr10 hr20 "
     "r2 rsquared explainedvariance mcc matthews kappa pearson pearsonr spearman spearmanr "
     "corr correlation silhouette likelihood sharpe throughput "
     "reward rewards rew return returns success winrate ";

@@ -21,6 +21,7 @@ TEST(usual_names_of_what_should_rise_are_maximized)
                "precision,recall@10,ndcg@10,MRR,hits@1,bleu,BLEU4,sacrebleu,CodeBLEU,eval/rougeL,"
                "rouge1,rougeLsum,exact_match,drop_f1,pass@1,psnr,r2,val_R2,R^2,R²,r_squared,"
                "eval_matthews_correlation,spearmanr,reward,episode_reward_mean,rollout/ep_rew_mean,"
+               "hit@10,hits@10,val/Hit@5,hit_ratio,HR@10,"
                "charts/episodic_return,success_rate,win_rate,time_series_accuracy",
                true);
 }
@@ -37,7 +38,7 @@ TEST(names_that_only_look_alike_are_minimized)
     assert_all(",_,grad_accum,grad_acc_steps,racc,accel,inaccuracy,rmse_score,score,value,mape,"
                "val_MAPE,heatmap,layer2,r22,f10,conf1,top_k,top100,gap,mem,previous,ppl,wer,fid,"
                "reward_std,std_reward,accuracy_drop,reward_model_mse,return_code,time_to_accuracy,"
-               "1-auc,1 - acc,-reward,one_minus_f1,température",
+               "white,hit_latency,hr,1-auc,1 - acc,-reward,one_minus_f1,température",
                false);
 }
 
