@@ -43,7 +43,7 @@ static const char *find_unfinished_file(const struct tree *all, const struct tre
         if (entry->kind == TREE_FOLDER || tree_find(finished, entry->path))
             continue;
         if (saved_ns == 0 || (entry->changed_ns >= saved_ns &&
-                              saves_hold_more_than_logs(&(struct tree){ entry, 1 })))
+                              saves_hold_more_than_logs(&(struct tree){ entry, .len = 1 })))
             return entry->path;
     }
     return NULL;

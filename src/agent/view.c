@@ -272,7 +272,8 @@ void view_close(struct view *view)
         view_settle(view);
     if (view->is_on_volume)
         remove_from_volume(view);
-    else if (view->is_settled && (view->is_untouched || undo_changes(view, &beyond_repair) == 0))
+    else if (view->is_settled && !view->last.is_partial &&
+             (view->is_untouched || undo_changes(view, &beyond_repair) == 0))
         view->spare.path = STEAL(view->path);
     else
         fs_discard(view->path);

@@ -214,7 +214,7 @@ void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct 
     const size_t planned = plan->tree.len;
     for (size_t i = 0; i < files->len; i++) {
         const char *path = copy_plan_path(files->items[i]);
-        if (!tree_find(&(struct tree){ plan->tree.entries, planned }, path))
+        if (!tree_find(&(struct tree){ plan->tree.entries, .len = planned }, path))
             PUSH(plan->tree.entries, plan->tree.len,
                  ((struct tree_entry){ xstrdup(path), xasprintf("%s/%s", root, path),
                                        .kind = TREE_LINK }));

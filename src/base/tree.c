@@ -92,9 +92,10 @@ static int scan_folder(const char *root, const char *prefix, struct tree_filter 
         if (fd < 0)
             fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (fd < 0 || !describe(fd, name, &entry)) {
-            if (errno == ENOENT)
-                continue;
-            return error_errno(err, errno, "read %s%s", folder, name);
+            if (errno != ENOENT)
+                return error_errno(err, errno, "read %s%s", folder, name);
+            tree->is_partial = true;
+            continue;
         }
         enum tree_choice choice = filter.choose ? filter.choose(filter.context, &entry) : TREE_KEEP;
         if (choice == TREE_SKIP)

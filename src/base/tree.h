@@ -32,6 +32,7 @@ struct tree_entry {
 struct tree {
     struct tree_entry *entries;
     size_t len;
+    bool is_partial; /* a scan left out a FIFO, a socket or the like, or an entry that vanished */
 };
 
 enum tree_choice {

@@ -82,7 +82,7 @@ static void sort_out_links(const char *folder, struct tree *tree, struct strlist
         AUTO_FREE char *path = entry->target ? xasprintf("%s/%s", folder, entry->path) : NULL;
         if (!path || text_equal(path, entry->target))
             continue;
-        tree_relate_links(&(struct tree){ entry, 1 }, folder);
+        tree_relate_links(&(struct tree){ entry, .len = 1 }, folder);
         if (leads_outside(entry))
             strlist_add(outside, entry->path);
     }

@@ -58,7 +58,7 @@ int mirror_send_listing(struct channel *channel, const struct mirror_source *sou
     if (!source->is_folder) {
         struct tree_entry file = source->tree.entries[0];
         file.path = source->name;
-        return transfer_send_listing(channel, &(struct tree){ &file, 1 }, err);
+        return transfer_send_listing(channel, &(struct tree){ &file, .len = 1 }, err);
     }
     struct message top = { .type = MESSAGE_ENTRY, .entry = { .kind = TREE_FOLDER } };
     if (channel_send(channel, &top, err) < 0)
@@ -138,7 +138,7 @@ int mirror_send(struct channel *channel, const struct mirror_source *source,
         return error_set(err, ERR_INVALID, "a malformed answer arrived");
     count(channel, tree, wanted->data, tally);
     for (size_t i = 0; i < tree->len && !has_spoken(channel); i++) {
-        const struct tree one = { &tree->entries[i], 1 };
+        const struct tree one = { &tree->entries[i], .len = 1 };
         if (wanted->data[i] && transfer_send(channel, source->root, &one, NULL, err) < 0)
             return -1;
     }

@@ -52,6 +52,11 @@ def test_the_next_trial_on_a_worker_finds_the_folder_as_it_was_submitted(project
     assert run.log(1) == run.log(2) == run.log(3)
 
 
+def test_a_fifo_that_a_trial_leaves_does_not_reach_the_next(project):
+    run = project.finish(sweep(2, "mkfifo pipe && echo made", parallel=1, retries=0))
+    assert [run.log(1), run.log(2)] == ["made\n"] * 2
+
+
 def test_a_job_a_plain_queue_and_an_opted_out_sweep_work_in_place(project):
     project.finish({"script": "touch job"}, name="a")
     project.finish({"script": "touch $DROVER_ITEM", "items": {"list": ["queue"]}}, name="b")
