@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
 #include "agent/log_lines.h"
+#include "agent/truncation.h"
 #include "base/fs.h"
 
 /* Each takes a descriptor for as long as the attempt runs. */
@@ -18,14 +18,9 @@
 
 #define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
 
-/* A script that empties a file and writes the same lines again leaves the very bytes of one that
- * appends, and inotify reports both alike. But truncating a file drops even the private copies of
- * its pages, so this is written to one, and is there until then. */
-static const char MARK[] = "\0not truncated";
-
 struct restored_text {
     int fd;
-    char *page;           /* a private mapping that holds MARK */
+    char *mark;           /* see truncation.h */
     struct stat restored; /* as the attempt got it */
     off_t submitted;      /* how much of its start every attempt gets */
     size_t watch;
@@ -60,10 +55,9 @@ void appends_watch(struct appends *appends, const char *path, const char *origin
     struct bytes start = read_range(fd, 0, file.restored.st_size, &storage);
     if (start.len == 0 || memchr(start.data, '\0', start.len))
         return;
-    file.page = mmap(NULL, sizeof(MARK), PROT_READ | PROT_WRITE, MAP_PRIVATE, fd, 0);
-    if (file.page == MAP_FAILED)
+    file.mark = truncation_mark(fd);
+    if (!file.mark)
         return;
-    memcpy(file.page, MARK, sizeof(MARK));
     file.submitted = measure_submitted(original, start, file.restored.st_size);
     file.watch = reads_watch_closing(&appends->reads, path);
     file.fd = fd_steal(&fd);
@@ -90,19 +84,10 @@ int appends_open(const struct appends *appends, const char *path)
     return file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open(path, READ_FLAGS);
 }
 
-/* The kernel reads the page, since touching it while the file is empty would raise SIGBUS. */
-static bool was_truncated(const struct restored_text *file)
-{
-    char seen[sizeof(MARK)];
-    AUTO_FD int copy = fd_holding("mark", file->page, sizeof(MARK));
-    return copy < 0 || read(copy, seen, sizeof(seen)) != sizeof(seen) ||
-           memcmp(seen, MARK, sizeof(MARK)) != 0;
-}
-
 static bool was_appended_to(const struct restored_text *file, struct stat *now)
 {
     return fstat(file->fd, now) == 0 && now->st_size > file->restored.st_size &&
-           !was_truncated(file);
+           !truncation_has_happened(file->mark);
 }
 
 /* Reading through a descriptor that also writes shows only in the time of access. */
@@ -187,7 +172,7 @@ int appends_cut(const struct appends *appends, const char *path, const char *wor
 void appends_free(struct appends *appends)
 {
     for (size_t i = 0; i < appends->len; i++) {
-        munmap(appends->files[i].page, sizeof(MARK));
+        truncation_unmark(appends->files[i].mark);
         close(appends->files[i].fd);
     }
     free(appends->files);

@@ -35,6 +35,7 @@ struct files {
     size_t candidate_count;
     struct tree restored; /* see restore.h */
     size_t first_restored_watch;
+    struct old_files old_files;
     struct appends appends;
     enum appended appended; /* once the attempt has ended */
 };

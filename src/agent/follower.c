@@ -62,6 +62,8 @@ static bool was_rewritten(const struct follower *follower, int fd, const struct 
 {
     if (follower->rows.offset == 0 || follower->as == FOLLOW_LINES)
         return false;
+    if (!follower->changed_ms && old_files_is_new(follower->old_files, info))
+        return true;
     bool has_new_time =
         info->st_size == follower->seen.st_size && !follower_sees_same(info, &follower->seen);
     return info->st_ino != follower->seen.st_ino || has_new_time ||

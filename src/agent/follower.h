@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "agent/appends.h"
+#include "agent/old_files.h"
 #include "agent/repeats.h"
 #include "agent/rows.h"
 
@@ -27,6 +28,7 @@ struct follower {
     char *path;
     enum follow_as as;
     const struct appends *appends;
+    const struct old_files *old_files; /* the caller may set it */
     struct rows rows;
     struct repeats repeats;
     struct stat seen;

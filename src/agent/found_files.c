@@ -133,6 +133,7 @@ static void consider(struct found_files *found, const struct folder *folder, con
     } else if (original && original->kind == TREE_FILE) {
         AUTO_FREE char *submitted = xasprintf("%s/%s", folder->view->source, path);
         follower_skip_copy(file->follower, submitted, original->inode);
+        file->follower->old_files = &found->files->old_files;
     }
 }
 

@@ -101,15 +101,16 @@ static void poll_one(struct follower *follower, enum follow_time time, struct ro
                   (struct line_sink){ deliver, &(struct delivery){ follower, stream } });
 }
 
-void named_file_start(struct named_file *file, bool is_restored)
+struct follower *named_file_start(struct named_file *file, bool is_restored)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
     choose(file, &paths);
     if (paths.len == 0)
-        return;
+        return NULL;
     struct follower *newest = use_follower(file, paths.items[paths.len - 1]);
     follower_skip(newest, is_restored);
     file->newest_at_start = newest->seen.st_mtim;
+    return newest;
 }
 
 void named_file_poll(struct named_file *file, enum follow_time time, struct row_stream *stream)

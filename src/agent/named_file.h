@@ -16,8 +16,9 @@ struct named_file {
     size_t count;
 };
 
-/* Call before the task starts: the rows that are there already belong to another. */
-void named_file_start(struct named_file *file, bool is_restored);
+/* Call before the task starts: the rows that are there already belong to another. Returns the
+ * follower of the file that has them, or NULL. */
+struct follower *named_file_start(struct named_file *file, bool is_restored);
 
 void named_file_poll(struct named_file *file, enum follow_time time, struct row_stream *stream);
 

@@ -188,6 +188,7 @@ void set_up_undo(struct runner *runner)
     spare_give_back(&runner->post->spare_checkpoint, files->workspace.checkpoint);
     spare_give_back(&runner->post->spare_output, files->workspace.output);
     reads_clear(files->reads);
+    old_files_free(&files->old_files);
     view_close(&runner->post->view);
     config_file_discard(files);
     if (*files->assignment->params_text)

@@ -94,6 +94,21 @@ def test_the_rows_of_a_run_by_hand_do_not_count(project, script, values):
     assert curve(run) == values
 
 
+@pytest.mark.parametrize("named", [{}, {"file": "history.csv"}], ids=["found", "named"])
+def test_a_file_written_anew_counts_whole_though_it_starts_as_the_old_one(project, named):
+    project.write("history.csv", "val_loss\n1\n")
+    script = "printf 'val_loss\\n1\\n5\\n' >history.csv"
+    run = finish(project, script, LOSS | named, count=2, parallel=1)
+    assert run.column("value") == [1, 1]
+    assert curve(run) == [1, 5]
+
+
+def test_old_rows_that_a_trial_reads_and_writes_back_do_not_count(project):
+    project.write("history.csv", "val_loss\n1\n")
+    script = """old=$(cat history.csv); printf '%s\\n5\\n' "$old" >history.csv"""
+    assert curve(finish(project, script, LOSS | {"file": "history.csv"})) == [5]
+
+
 def test_data_and_settings_do_not_pass_for_metrics(project):
     script = """
         mkdir checkpoint-5 wandb samples
