@@ -88,6 +88,11 @@ struct span label_name(struct span before)
 struct span label_head(struct span before)
 {
     struct span head = word_before_brackets(before);
+    if (label_is(before, "value", true) || label_is(before, "score", true)) {
+        struct span word =
+            label_word(span_trim_end((struct span){ before.at, label_word(before).at }));
+        head = words_role(word) ? head : word;
+    }
     struct span rest = span_len(head) > 0 ? (struct span){ before.at, head.end } : before;
     const char *limit = last_bytes(before, LONGEST_CLAUSE).at;
     const char *word_end = rest.end;

@@ -14,7 +14,7 @@ struct span label_word(struct span before);
 struct span label_name(struct span before);
 
 /* The word that the last clause is about, where that is not its last: "loss" in "mean loss on the
- * test set" and in "loss (test)". */
+ * test set" and in "loss (test)" and "loss value". */
 struct span label_head(struct span before);
 
 /* True if label_word() finds each word of the name. */

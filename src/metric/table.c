@@ -88,7 +88,8 @@ static bool scan_aligned(struct span header, struct span line, size_t extra,
 {
     struct cells names;
     struct cells row;
-    for (enum separator separator = BY_BORDER; separator <= BY_BLANK; separator++) {
+    for (enum separator separator = BY_BORDER; separator <= (extra ? BY_WIDE_GAP : BY_BLANK);
+         separator++) {
         split(header, separator, &names);
         if (names.len < 2 || count_numbers(&names) > 0)
             continue;
@@ -133,7 +134,8 @@ static bool may_be_a_row(struct span line)
     size_t numbers = 0;
     bool in_token = false;
     for (const char *at = line.at; at < line.end; at++) {
-        if (*at == '=' || (*at == ':' && at > line.at && is_alpha(at[-1])))
+        if (*at == '=' || (*at == ':' && !(at > line.at && is_digit(at[-1]) && at + 1 < line.end &&
+                                           is_digit(at[1]))))
             return false;
         words += !in_token && is_alpha(*at);
         numbers += !in_token && is_digit(*at);

@@ -171,6 +171,7 @@ TEST(rows_are_read_by_the_header_above_them)
         { "     p    r\n\nmacro avg   0.5   0.25\n", "p=0.5 r=0.25\n" },
         { "Class  P  m@.5 m@.9: 100%|##| 4/4\nall  0.1  0.2  0.3\n", "P=0.1 m@.5=0.2 m@.9=0.3\n" },
         { "Epoch  box\n1/9  0.5: 100%|##| 8/8\n", "Epoch=1 /9 box=0.5\n" },
+        { "CMC curve\nRank-1  : 83.9%\n", "Rank-1=83.9\n" },
         { "a  b\nmore words here\n1  2\n", "" },
         { "a  b\n\n\n\n\n\n\n1  2\n", "" },
     };
