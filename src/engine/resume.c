@@ -91,7 +91,7 @@ static bool skipped_the_first(const struct run_record *run, const struct task *t
     double first = isnan(run->first_counter) ? task->row.epochs.earliest : run->first_counter;
     if (isnan(first))
         return counter == 2 || (counter == 1 && !task->row.restored_working_only);
-    return counter == first + (first <= 1 ? 1 : first);
+    return counter >= first + (first <= 1 ? 1 : first);
 }
 
 /* Each time uses up a commit, so a script that only seems to skip is not sent back for ever. */
@@ -121,15 +121,16 @@ static bool has_skipped(const struct run_record *run, const struct task *task)
         return !series->has_earlier && skipped_the_first(run, task);
     double stride = counter_of(series, index) - counter_of(series, index - 1);
     if (index == 1 && !series->has_earlier)
-        return isnan(run->first_counter) && stride > 1 && counter_of(series, 0) == 2 * stride;
-    return index == series->resumed_at && stride == 2 * find_stride(series, index);
+        return isnan(run->first_counter) && stride > 0 && counter_of(series, 0) >= 2 * stride;
+    return index == series->resumed_at && stride >= 2 * find_stride(series, index);
 }
 
 void resume_on_report(struct ledger *ledger, struct task *task)
 {
     const struct series *series = &task->series;
     size_t index = series->curve.len - 1;
-    if (task->row.attempts == 1 && index == 0 && isnan(ledger->run.first_counter))
+    if (!task->row.restored && !series->has_earlier && index == 0 &&
+        isnan(ledger->run.first_counter))
         ledger->run.first_counter = counter_of(series, 0);
     if (task->row.attempts > 1 && !series->is_resuming && has_skipped(&ledger->run, task))
         rewind_attempt(ledger, task);
@@ -152,6 +153,11 @@ void resume_on_ending_well(struct ledger *ledger, struct task *task)
     double last = len > 0 ? counter_of(series, len - 1) : NAN;
     if (task->row.attempts == 1)
         ledger->run.last_counter = fmax(ledger->run.last_counter, last);
+    bool has_only_a_late_one = len == 1 && !series->has_earlier && last > 1 &&
+                               !isnan(series->reports[0].progress.epoch) &&
+                               last > ledger->run.first_counter;
+    if (has_only_a_late_one)
+        rewind_attempt(ledger, task);
     if (task->row.reported || !task->row.given_unreported)
         return;
     double end = len > 0 ? find_end(&ledger->run, series) : NAN;
