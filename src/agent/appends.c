@@ -121,7 +121,7 @@ static void read_halves(const struct restored_text *file, off_t size, struct hal
 
 struct appends_finding appends_examine(struct appends *appends)
 {
-    struct appends_finding finding = { APPENDED_NONE };
+    struct appends_finding finding = { .appended = APPENDED_NONE };
     reads_update(&appends->reads);
     for (size_t i = 0; i < appends->len; i++) {
         struct stat now;
@@ -132,7 +132,7 @@ struct appends_finding appends_examine(struct appends *appends)
         read_halves(file, now.st_size, &halves);
         enum log_relation relation = log_lines_relate(halves.old, halves.added);
         if (relation == LOG_CONTINUES)
-            return (struct appends_finding){ APPENDED_NONE };
+            return (struct appends_finding){ .appended = APPENDED_NONE };
         if (finding.appended != APPENDED_REPEATS)
             finding.appended = relation == LOG_REPEATS ? APPENDED_REPEATS : APPENDED_UNCLEAR;
         finding.was_read = finding.was_read || was_read(appends, file, &now);

@@ -125,7 +125,7 @@ struct appends_finding restore_find_appends(struct files *files)
 {
     AUTO(tree_free) struct tree now = { 0 };
     if (files->appends.len == 0 || !has_ignored_restored(files, &now))
-        return (struct appends_finding){ APPENDED_NONE };
+        return (struct appends_finding){ .appended = APPENDED_NONE };
     return appends_examine(&files->appends);
 }
 

@@ -258,9 +258,9 @@ static void start_earlier(struct ledger *ledger, struct task *task, int64_t now_
                      now_ms);
     keep_output(ledger, task, &(struct ending){ 0 });
     commits_rewind(ledger, task);
-    task->row.may_resume = task->row.latest.id;
+    task->row.may_resume =
+        true; /* It may resume from elsewhere, so its reports stay until redone. */
     task->row.ended_well = false;
-    reports_cut(ledger, task, INT64_MAX, task->row.attempts);
     trials_tell(ledger, task);
 }
 

@@ -91,7 +91,7 @@ static bool skipped_the_first(const struct run_record *run, const struct task *t
     double first = isnan(run->first_counter) ? task->row.epochs.earliest : run->first_counter;
     if (isnan(first))
         return counter == 2 || (counter == 1 && !task->row.restored_working_only);
-    return counter >= first + (first <= 1 ? 1 : first);
+    return run->first_counter <= 1 ? counter > first : counter == first + fmax(first, 1);
 }
 
 /* Each time uses up a commit, so a script that only seems to skip is not sent back for ever. */
@@ -155,7 +155,7 @@ void resume_on_ending_well(struct ledger *ledger, struct task *task)
         ledger->run.last_counter = fmax(ledger->run.last_counter, last);
     bool has_only_a_late_one = len == 1 && !series->has_earlier && last > 1 &&
                                !isnan(series->reports[0].progress.epoch) &&
-                               last > ledger->run.first_counter;
+                               ledger->run.first_counter <= 1;
     if (has_only_a_late_one)
         rewind_attempt(ledger, task);
     if (task->row.reported || !task->row.given_unreported)
