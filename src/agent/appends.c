@@ -50,7 +50,12 @@ void appends_watch(struct appends *appends, const char *path, const char *origin
     AUTO_FD int fd = appends->len < MAX_FILES ? open(path, READ_FLAGS | O_NOATIME) : -1;
     AUTO(buf_free) struct buf storage = { 0 };
     struct restored_text file = { 0 };
-    if (fd < 0 || fstat(fd, &file.restored) < 0)
+    if (fd < 0)
+        return;
+
+    /* A read within the clock tick of the last one would not change the time of access. */
+    futimens(fd, (struct timespec[]){ { .tv_sec = 1 }, { .tv_nsec = UTIME_OMIT } });
+    if (fstat(fd, &file.restored) < 0)
         return;
     struct bytes start = read_range(fd, 0, file.restored.st_size, &storage);
     if (start.len == 0 || memchr(start.data, '\0', start.len))

@@ -77,7 +77,7 @@ static double counter_of(const struct series *series, size_t index)
 static double find_stride(const struct series *series, size_t index)
 {
     if (index < 2)
-        return counter_of(series, 0) <= 1 ? 1 : counter_of(series, 0);
+        return counter_of(series, 0) <= 2 ? 1 : counter_of(series, 0);
     double stride = counter_of(series, index - 1) - counter_of(series, index - 2);
     bool is_regular =
         index < 3 || counter_of(series, index - 2) - counter_of(series, index - 3) == stride;
@@ -118,7 +118,7 @@ static bool has_skipped(const struct run_record *run, const struct task *task)
     const struct series *series = &task->series;
     size_t index = series->curve.len - 1;
     if (index == 0)
-        return !series->has_earlier && skipped_the_first(run, task);
+        return (!series->has_earlier || counter_of(series, 0) > 1) && skipped_the_first(run, task);
     double stride = counter_of(series, index) - counter_of(series, index - 1);
     if (index == 1 && !series->has_earlier)
         return isnan(run->first_counter) && stride > 0 && counter_of(series, 0) >= 2 * stride;
