@@ -4,13 +4,16 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/sendfile.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent/log_lines.h"
 #include "agent/truncation.h"
+#include "base/clock.h"
 #include "base/fs.h"
 
 /* Each takes a descriptor for as long as the attempt runs. */
+#define LONGEST_TICK_MS 11
 #define MAX_FILES 128
 
 /* So much of the old lines, and of the new, is compared. */
@@ -50,13 +53,12 @@ void appends_watch(struct appends *appends, const char *path, const char *origin
     AUTO_FD int fd = appends->len < MAX_FILES ? open(path, READ_FLAGS | O_NOATIME) : -1;
     AUTO(buf_free) struct buf storage = { 0 };
     struct restored_text file = { 0 };
-    if (fd < 0)
+    if (fd < 0 || fstat(fd, &file.restored) < 0)
         return;
 
     /* A read within the clock tick of the last one would not change the time of access. */
-    futimens(fd, (struct timespec[]){ { .tv_sec = 1 }, { .tv_nsec = UTIME_OMIT } });
-    if (fstat(fd, &file.restored) < 0)
-        return;
+    if (appends->len == 0 && time(NULL) - file.restored.st_atim.tv_sec <= 1)
+        clock_sleep_ms(LONGEST_TICK_MS);
     struct bytes start = read_range(fd, 0, file.restored.st_size, &storage);
     if (start.len == 0 || memchr(start.data, '\0', start.len))
         return;
