@@ -13,8 +13,9 @@
 #include "base/fs.h"
 
 /* Each takes a descriptor for as long as the attempt runs. */
-#define LONGEST_TICK_MS 11
 #define MAX_FILES 128
+
+#define LONGEST_TICK_MS 11
 
 /* So much of the old lines, and of the new, is compared. */
 #define COMPARED_BYTES (256 * KIB)
