@@ -12,7 +12,7 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "source/source.h"
+#include "search/source.h"
 
 struct driver {
     struct source *source;

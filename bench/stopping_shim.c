@@ -1,7 +1,7 @@
 /* The real stopper, for stopping.py to load. */
 #include <string.h>
 
-#include "policy/stopper.h"
+#include "stopping/stopper.h"
 
 struct replay {
     struct spec *spec;

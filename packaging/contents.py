@@ -30,7 +30,7 @@ def add_program(prefix: Path) -> None:
 
 
 def add_bundle(prefix: Path) -> None:
-    """The program brings all that it loads, laid out as src/base/self.h says."""
+    """The program brings all that it loads, laid out as src/base/self_exe.h says."""
     libraries = _libraries()
     _copy(BUILT / "launcher", prefix / "bin/drover", 0o755)
     _add_stripped(prefix / "libexec/drover/drover")

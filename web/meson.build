@@ -1,4 +1,4 @@
-# The page is these files, joined in this order. src/cli/ui/page.c embeds the two results.
+# The page is these files, joined in this order. src/ui/page.c embeds the two results.
 chart_js = '/usr/share/javascript/chart.js/chart.min.js'
 if not import('fs').is_file(chart_js)
   error('Chart.js 3 is not at ' + chart_js + '; on Debian, install libjs-chart.js')

@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/crew.h"
-#include "agent/files.h"
-#include "agent/reaper.h"
-#include "agent/sampler.h"
+#include "agent/attempts.h"
+#include "agent/runner/artifact_client.h"
+#include "agent/runner/reaper.h"
+#include "agent/usage/usage_sampler.h"
 #include "base/clock.h"
 #include "base/fs.h"
 

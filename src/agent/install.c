@@ -7,13 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/command.h"
 #include "agent/container.h"
+#include "agent/runner/task_command.h"
 #include "base/fs.h"
-#include "base/proc.h"
+#include "base/procfs.h"
 #include "base/shell.h"
 #include "base/text.h"
-#include "wire/mask.h"
+#include "wire/secret_mask.h"
 
 #define SHOWN_BYTES (32 * KIB)
 #define QUOTED_BYTES 200

@@ -1,7 +1,7 @@
 /* The file's `install` script. */
 #pragma once
 
-#include "agent/files.h"
+#include "agent/runner/artifact_client.h"
 
 /* True if there is one, and it has not yet succeeded in this work folder. */
 bool install_is_due(const struct files *files);

@@ -4,15 +4,15 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
-#include "agent/boot.h"
 #include "agent/container.h"
+#include "agent/coordinator_boot.h"
 #include "agent/install.h"
-#include "agent/oom.h"
+#include "agent/usage/oom.h"
 #include "base/number.h"
 #include "base/spawn.h"
 #include "base/text.h"
-#include "wire/porter.h"
-#include "wire/token.h"
+#include "wire/agent_token.h"
+#include "wire/volume_helper.h"
 
 /* The local backend starts the agent from this descriptor. Tasks inherit any that follow it. */
 #define AGENT_IMAGE_FD SPAWN_FIRST_FD

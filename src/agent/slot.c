@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/runner.h"
+#include "agent/runner/runner.h"
 #include "base/fs.h"
 
 #define READ_BYTES (64 * KIB)

@@ -4,8 +4,8 @@
 
 #include <sys/types.h>
 
+#include "agent/attempt_result.h"
 #include "agent/config.h"
-#include "agent/job.h"
 #include "agent/watchdog.h"
 #include "wire/channel.h"
 

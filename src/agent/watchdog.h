@@ -2,7 +2,7 @@
  * rest of the attempt's processes, as after any runner's death. */
 #pragma once
 
-#include "base/proc.h"
+#include "base/procfs.h"
 
 /* One for each runner. Zero it for each new attempt. */
 struct watchdog {

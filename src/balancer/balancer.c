@@ -10,11 +10,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "balancer/relay.h"
+#include "balancer/tcp_proxy.h"
 #include "base/alloc.h"
 #include "base/clock.h"
-#include "base/knob.h"
 #include "base/spawn.h"
+#include "base/test_override.h"
 
 #define CLIENTS_FD SPAWN_FIRST_FD
 #define KEEPERS_FD (SPAWN_FIRST_FD + 1)

@@ -3,8 +3,8 @@
  * copied. */
 #pragma once
 
+#include "base/file_tree.h"
 #include "base/strlist.h"
-#include "base/tree.h"
 
 /* A zeroed plan is empty. */
 struct copy_plan {

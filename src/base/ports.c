@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/claim.h"
 #include "base/fs.h"
+#include "base/host_lock.h"
 
 /* Above the ports that people choose, and below Kubernetes's node ports. */
 static const struct port_range USUAL = { 20000, 10000 };

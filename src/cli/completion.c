@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/profiles.h"
-#include "cli/site/site.h"
+#include "home/profiles.h"
+#include "platform/run_handle.h"
 #include "spec/keys.h"
 
 struct typing {

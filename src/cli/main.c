@@ -7,16 +7,16 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "backend/kubernetes/residence.h"
 #include "balancer/balancer.h"
-#include "base/self.h"
+#include "base/self_exe.h"
 #include "base/spawn.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
-#include "cli/site/local.h"
-#include "cli/terminal.h"
 #include "coordinator/coordinator.h"
+#include "platform/kubernetes/in_cluster.h"
+#include "platform/local/run_handle.h"
+#include "term/terminal.h"
 
 static int run_coordinator(const char *run_dir, struct error *err)
 {

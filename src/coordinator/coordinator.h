@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/kubernetes/names.h"
 #include "base/error.h"
+#include "platform/kubernetes/names.h"
 
 /* Owns the run in `run_dir` until it is at rest and no client is left. `client_fd` is a connection
  * to the first client, which is sent a verdict on the start: ERR_TRANSIENT if another coordinator

@@ -1,10 +1,10 @@
 #include "coordinator/dispatch.h"
 
-#include "coordinator/briefing.h"
-#include "coordinator/folders.h"
+#include "coordinator/artifacts/artifact_transfer.h"
+#include "coordinator/assignment.h"
 #include "coordinator/peer.h"
-#include "engine/gang.h"
-#include "engine/news.h"
+#include "engine/gang/gang.h"
+#include "engine/worker_events.h"
 
 #define LONGEST_OBSERVE_PAUSE_MS 250
 

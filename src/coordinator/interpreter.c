@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backend/backend.h"
 #include "base/fs.h"
 #include "base/text.h"
-#include "spec/launch.h"
+#include "platform/backend.h"
+#include "spec/launch/launch.h"
 
 #define SHEBANG_BYTES 256
 

@@ -5,9 +5,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "backend/local/descriptors.h"
 #include "base/fs.h"
 #include "base/socket.h"
+#include "platform/local/fd_budget.h"
 
 #define PAUSE_MS 20
 

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "coordinator/interpreter.h"
 #include "engine/persist.h"
-#include "spec/launch.h"
-#include "spec/node.h"
+#include "spec/launch/launch.h"
+#include "yaml/node.h"
 
 int revision_open(struct revision_record *record, struct revision **out, struct error *err)
 {

@@ -1,7 +1,7 @@
 /* A revision of a run's file, opened: parsed, with its metric rules and its source of tasks. */
 #pragma once
 
-#include "engine/ledger.h"
+#include "engine/state.h"
 #include "store/store.h"
 #include "wire/submission.h"
 

@@ -4,9 +4,9 @@
 
 #include <event2/event.h>
 
-#include "backend/backend.h"
 #include "coordinator/revision.h"
 #include "engine/persist.h"
+#include "platform/backend.h"
 
 struct coordinator;
 

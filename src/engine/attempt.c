@@ -4,21 +4,21 @@
 #include <math.h>
 #include <signal.h>
 
-#include "engine/appended.h"
-#include "engine/blame.h"
-#include "engine/capture.h"
-#include "engine/chain.h"
-#include "engine/commits.h"
-#include "engine/gang.h"
-#include "engine/intake.h"
-#include "engine/null_flags.h"
-#include "engine/probation.h"
-#include "engine/ranks.h"
-#include "engine/replica.h"
-#include "engine/reports.h"
-#include "engine/sharing.h"
-#include "engine/trials.h"
-#include "engine/verdict.h"
+#include "engine/batch/batching.h"
+#include "engine/batch/chain.h"
+#include "engine/batch/fail_fast.h"
+#include "engine/batch/null_flags.h"
+#include "engine/batch/trials.h"
+#include "engine/checkpoints.h"
+#include "engine/classify_exit.h"
+#include "engine/gang/gang.h"
+#include "engine/gang/ranks.h"
+#include "engine/log_capture.h"
+#include "engine/metrics/appended_files.h"
+#include "engine/metrics/reports.h"
+#include "engine/resources/gpu_packing.h"
+#include "engine/service/replica.h"
+#include "engine/worker_health.h"
 
 #define LONGEST_BACKOFF_MS MINUTE_MS
 

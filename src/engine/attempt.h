@@ -1,7 +1,7 @@
 /* How an attempt begins, and what its ending means for the task. */
 #pragma once
 
-#include "engine/ledger.h"
+#include "engine/state.h"
 
 #define MAX_INTERRUPTIONS 20
 

@@ -1,10 +1,10 @@
 #include "engine/persist.h"
 
-#include "engine/blame.h"
-#include "engine/custody.h"
-#include "engine/probation.h"
-#include "engine/reports.h"
-#include "engine/trials.h"
+#include "engine/batch/fail_fast.h"
+#include "engine/batch/redis_items.h"
+#include "engine/batch/trials.h"
+#include "engine/metrics/reports.h"
+#include "engine/worker_health.h"
 
 #define READY_TASKS 64
 

@@ -1,7 +1,7 @@
 /* Moves the ledger to and from the store. */
 #pragma once
 
-#include "engine/ledger.h"
+#include "engine/state.h"
 #include "store/store.h"
 
 /* Fills a zeroed ledger with the run, its workers and its running tasks, but not the rules. */

@@ -1,7 +1,7 @@
 /* Decides what should happen next, from the ledger and the time alone. */
 #pragma once
 
-#include "engine/ledger.h"
+#include "engine/state.h"
 
 /* Calling it again changes nothing. Returns when it next needs a call, if no news comes first. */
 int64_t schedule_run(struct ledger *ledger, int64_t now_ms);

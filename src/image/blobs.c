@@ -10,7 +10,7 @@
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "kube/path.h"
+#include "platform/kubernetes/api/path.h"
 
 #define UPLOADS "blobs/uploads/"
 #define RAW_BYTES "application/octet-stream"

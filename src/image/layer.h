@@ -2,10 +2,10 @@
  * files give the same bytes anywhere. All belongs to root, and anyone may read it. */
 #pragma once
 
+#include "base/file_tree.h"
 #include "base/strlist.h"
-#include "base/tree.h"
-#include "image/exchange.h"
 #include "image/oci.h"
+#include "image/registry_http.h"
 
 struct layer_writer;
 

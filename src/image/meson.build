@@ -8,20 +8,18 @@ endif
 image_needs = [kube, libarchive, dependency('libzstd'), dependency('zlib')]
 image_library = static_library(
   'image',
+  'auth_challenge.c',
   'blobs.c',
-  'challenge.c',
-  'contents.c',
-  'exchange.c',
-  'keychain.c',
+  'docker_credentials.c',
+  'image_name.c',
   'layer.c',
-  'name.c',
+  'layer_scan.c',
+  'manifests.c',
   'oci.c',
-  'permit.c',
   'registry.c',
-  'sha256.c',
-  'tags.c',
+  'registry_auth.c',
+  'registry_http.c',
   'tar.c',
-  'tool.c',
   dependencies: image_needs,
 )
 image = declare_dependency(link_with: image_library, dependencies: image_needs)

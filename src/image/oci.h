@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "image/sha256.h"
+#include "base/sha256.h"
 
 /* For an Accept header. */
 extern const char oci_manifest_types[];

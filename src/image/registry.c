@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/knob.h"
 #include "base/number.h"
+#include "base/test_override.h"
 #include "base/text.h"
-#include "image/permit.h"
+#include "image/registry_auth.h"
 
 #define MAX_FAILURES 6
 #define FIRST_PAUSE_MS 250

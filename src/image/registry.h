@@ -2,10 +2,10 @@
  * failure. */
 #pragma once
 
-#include "image/challenge.h"
-#include "image/exchange.h"
-#include "image/keychain.h"
-#include "image/name.h"
+#include "image/auth_challenge.h"
+#include "image/docker_credentials.h"
+#include "image/image_name.h"
+#include "image/registry_http.h"
 
 struct registry {
     struct image_name name;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "base/tree.h"
+#include "base/file_tree.h"
 
 #define TAR_BLOCK_BYTES 512
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "metric/words.h"
+#include "metric/parse/words.h"
 
 /* Settings that are printed one to a line make a block of about this many. */
 #define NEAR_KINDS 40

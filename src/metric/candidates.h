@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metric/journal.h"
-#include "metric/naming.h"
+#include "metric/name_match.h"
 
 #define CANDIDATES_MAX 64
 

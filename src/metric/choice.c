@@ -1,8 +1,8 @@
 #include "metric/choice.h"
 
 #include "base/text.h"
-#include "metric/packing.h"
-#include "metric/words.h"
+#include "metric/number_codec.h"
+#include "metric/parse/words.h"
 
 #define MOST_RIVALS 8
 #define NONE CANDIDATES_MAX

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "metric/packing.h"
-#include "metric/words.h"
+#include "metric/number_codec.h"
+#include "metric/parse/words.h"
 
 /* Lines that differ in a word, such as a name or an id, make no more kinds than this. */
 #define MOST_KINDS_ALIKE 32

@@ -5,8 +5,8 @@
  * calls that say otherwise. */
 #pragma once
 
-#include "metric/kind.h"
-#include "metric/progress.h"
+#include "metric/line_kind.h"
+#include "metric/parse/counters.h"
 
 /* The places that have counters of their own: the output, the logger, and each file. */
 #define JOURNAL_STREAMS 8

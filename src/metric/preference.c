@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "metric/words.h"
+#include "metric/parse/words.h"
 
 /* Lines that come this many times as often as others are those of batches. */
 #define MUCH_MORE_OFTEN 3

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "metric/words.h"
+#include "metric/parse/words.h"
 
 #define MOST_WANDB_RUNS 10000
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "metric/words.h"
+#include "metric/parse/words.h"
 
 /* A line with so many other words is a sentence. */
 #define WORDS_OF_A_NOTICE 4U

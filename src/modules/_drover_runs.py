@@ -1,7 +1,7 @@
 """Tells a trial's own W&B runs from those of its folds.
 
 The runs may be in several processes, so each has a file in a folder that the agent deletes after
-the attempt. The agent also reads the file `exit-code` there: see agent/python.h.
+the attempt. The agent also reads the file `exit-code` there: see agent/python_path.h.
 """
 
 from __future__ import annotations

@@ -5,7 +5,7 @@
 #include <netdb.h>
 #include <string.h>
 
-#include "redis/trouble.h"
+#include "redis/errors.h"
 
 struct redis {
     redisAsyncContext *context; /* NULL once hiredis has freed it */

@@ -2,8 +2,8 @@ redis_needs = [spec, hiredis, libevent]
 redis_library = static_library(
   'redis',
   'connection.c',
-  'script.c',
-  'trouble.c',
+  'errors.c',
+  'queue_scripts.c',
   dependencies: redis_needs,
 )
 redis = declare_dependency(link_with: redis_library, dependencies: redis_needs)

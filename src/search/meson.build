@@ -1,25 +1,43 @@
-search_sources = files(
-  'acquisition.c',
-  'bayes.c',
-  'descent.c',
-  'forecast.c',
-  'gp.c',
-  'kernel.c',
-  'linear.c',
-  'quantile.c',
-  'rng.c',
-  'shape.c',
-  'shortlist.c',
-  'sobol.c',
-  'study.c',
-  'tpe.c',
-  'warp.c',
-)
-
 # Vectorising halves the time of a fit, and changes no result.
-search_args = exact_math_args + ['-O3', '-fno-math-errno', '-fno-trapping-math']
-
-search = declare_dependency(
-  link_with: static_library('search', search_sources, c_args: search_args, dependencies: [metric, libm]),
+search_model_library = static_library(
+  'search_model',
+  'model/acquisition.c',
+  'model/bayes.c',
+  'model/encoded_space.c',
+  'model/extrapolate.c',
+  'model/gp.c',
+  'model/kernel.c',
+  'model/lbfgs.c',
+  'model/linalg.c',
+  'model/quantile.c',
+  'model/random_forest.c',
+  'model/rng.c',
+  'model/sobol.c',
+  'model/study.c',
+  'model/top_k.c',
+  'model/tpe.c',
+  'model/warp.c',
+  c_args: exact_math_args + ['-O3', '-fno-math-errno', '-fno-trapping-math'],
   dependencies: [metric, libm],
 )
+search_model = declare_dependency(link_with: search_model_library, dependencies: [metric, libm])
+
+search_needs = [spec, search_model]
+search_library = static_library(
+  'search',
+  'encoding.c',
+  'grid.c',
+  'grid_index.c',
+  'model_sampler.c',
+  'param_levels.c',
+  'random_config.c',
+  'sample.c',
+  'sampled.c',
+  'seen_configs.c',
+  'size_warnings.c',
+  'source.c',
+  'suggest_job.c',
+  c_args: exact_math_args,
+  dependencies: search_needs,
+)
+search = declare_dependency(link_with: search_library, dependencies: search_needs)

@@ -1,7 +1,7 @@
 #include "spec/build.h"
 
-#include "spec/node.h"
-#include "wire/baked.h"
+#include "wire/image_paths.h"
+#include "yaml/node.h"
 
 int build_settle(struct spec *spec, const char *built_image, struct error *err)
 {

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "spec/expect.h"
 #include "spec/layers.h"
+#include "yaml/expect.h"
 
 #define ROUNDING_SLACK 1e-9
 

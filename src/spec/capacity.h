@@ -1,7 +1,7 @@
 /* How much a run holds: shares of a GPU, memory that may grow, and `autoscale`. */
 #pragma once
 
-#include "spec/form.h"
+#include "spec/value_type.h"
 
 extern const struct form form_gpus; /* int64_t; it sets `sharers` and `gpu_auto` too */
 

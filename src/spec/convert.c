@@ -1,8 +1,8 @@
 #include "spec/convert.h"
 
-#include "spec/document.h"
-#include "spec/emit.h"
 #include "spec/katib/katib.h"
+#include "yaml/document.h"
+#include "yaml/emit.h"
 
 int convert_file(const struct spec_input *input, struct buf *out, bool *translated,
                  struct strlist *warnings, struct error *err)

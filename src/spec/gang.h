@@ -1,7 +1,7 @@
 /* The keys `nodes` and `launcher`, and what they add to a task's launch. */
 #pragma once
 
-#include "spec/launch.h"
+#include "spec/launch/launch.h"
 
 /* Checks them against the other keys. */
 MUST_CHECK int gang_settle(struct spec *spec, struct error *err);

@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "spec/expect.h"
+#include "yaml/expect.h"
 
 #define DNS_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
 #define LABEL_CHARACTERS DNS_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ_."

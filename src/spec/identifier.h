@@ -1,7 +1,7 @@
 /* Names that Kubernetes has rules for. They are checked here, where an error can give its line. */
 #pragma once
 
-#include "spec/form.h"
+#include "spec/value_type.h"
 
 /* NAME or DOMAIN/NAME, as a resource has. */
 bool identifier_is_qualified(const char *text);

@@ -1,13 +1,13 @@
 #include "spec/keys.h"
 
 #include "base/text.h"
-#include "spec/amounts.h"
 #include "spec/capacity.h"
-#include "spec/guidance.h"
 #include "spec/identifier.h"
 #include "spec/pod.h"
 #include "spec/queue.h"
+#include "spec/resource_amounts.h"
 #include "spec/service.h"
+#include "spec/sweep/sweep_controls.h"
 #include "spec/volume.h"
 
 #define FIELD(member) .offset = offsetof(struct spec, member)

@@ -1,7 +1,7 @@
 /* The one table of the file's keys. It drives parsing, the reference page and the JSON Schema. */
 #pragma once
 
-#include "spec/form.h"
+#include "spec/value_type.h"
 
 /* Top-level keys that start with this are ignored, which gives anchors a home. */
 #define KEYS_IGNORED_PREFIX "x-"

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
-#include "spec/document.h"
-#include "spec/expect.h"
-#include "spec/inline.h"
+#include "spec/inline_file.h"
 #include "spec/katib/katib.h"
 #include "spec/keys.h"
 #include "spec/overlay.h"
-#include "spec/setting.h"
+#include "spec/set_option.h"
+#include "yaml/document.h"
+#include "yaml/expect.h"
 
 #define PROFILE_ORIGIN "profile "
 

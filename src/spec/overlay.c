@@ -1,7 +1,7 @@
 #include "spec/overlay.h"
 
 #include "base/text.h"
-#include "spec/distribution.h"
+#include "spec/sweep/distribution.h"
 
 enum level overlay_level_below(enum level level, const char *key)
 {

@@ -1,7 +1,7 @@
 /* Lays one map of keys over another: maps merge, a null removes, and anything else replaces. */
 #pragma once
 
-#include "spec/node.h"
+#include "yaml/node.h"
 
 /* What the keys of a map are. */
 enum level {

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "spec/expect.h"
+#include "yaml/expect.h"
 
 bool pod_is_map_of_text(const char *key)
 {

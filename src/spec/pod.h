@@ -1,7 +1,7 @@
 /* The `pod` key: part of a Kubernetes pod, which only the API server can check in full. */
 #pragma once
 
-#include "spec/form.h"
+#include "spec/value_type.h"
 
 /* True for the keys of a pod, such as `labels`, whose value maps names to text. */
 bool pod_is_map_of_text(const char *key);

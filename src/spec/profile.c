@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "spec/document.h"
-#include "spec/emit.h"
-#include "spec/expect.h"
 #include "spec/keys.h"
+#include "yaml/document.h"
+#include "yaml/emit.h"
+#include "yaml/expect.h"
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "spec/expect.h"
+#include "yaml/expect.h"
 
 /* Leaves room to add an amount to a time, or to multiply it by a count of tasks. */
 #define LARGEST_AMOUNT 0x1p50

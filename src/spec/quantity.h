@@ -1,7 +1,7 @@
 /* Amounts with units. Each that is read is above zero, and errors are ERR_INVALID. */
 #pragma once
 
-#include "spec/node.h"
+#include "yaml/node.h"
 
 /* Seconds, or parts such as 1h30m in ms, s, m, h and d. */
 MUST_CHECK int quantity_read_duration(const struct node *node, int64_t *out_ms, struct error *err);

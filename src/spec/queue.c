@@ -3,11 +3,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/listing.h"
+#include "base/item_list.h"
 #include "base/number.h"
-#include "spec/expect.h"
+#include "spec/launch/template.h"
 #include "spec/layers.h"
-#include "spec/template.h"
+#include "yaml/expect.h"
 
 #define REDIS_PORT 6379
 #define REDIS_FORM "redis://[USER@]HOST[:PORT][/DB]"

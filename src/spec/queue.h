@@ -1,7 +1,7 @@
 /* The keys that make a run a queue. Errors are ERR_INVALID. */
 #pragma once
 
-#include "spec/form.h"
+#include "spec/value_type.h"
 
 extern const struct form form_item_list;  /* struct strlist */
 extern const struct form form_items_path; /* struct template * */

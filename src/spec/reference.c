@@ -1,10 +1,10 @@
 #include "spec/reference.h"
 
-#include "base/listing.h"
-#include "spec/document.h"
-#include "spec/inline.h"
+#include "base/item_list.h"
+#include "spec/inline_file.h"
 #include "spec/keys.h"
-#include "spec/placeholder.h"
+#include "spec/launch/placeholder.h"
+#include "yaml/document.h"
 
 static void add_form(struct buf *out, const struct key *key)
 {

@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "spec/expect.h"
+#include "spec/launch/template.h"
 #include "spec/layers.h"
-#include "spec/template.h"
+#include "yaml/expect.h"
 
 #define LONGEST_PATH 1024
 

@@ -1,7 +1,7 @@
 /* The keys of `serve`, and the rules that join them to the rest. Errors are ERR_INVALID. */
 #pragma once
 
-#include "spec/form.h"
+#include "spec/value_type.h"
 
 extern const struct form form_port;      /* int */
 extern const struct form form_http_path; /* const char * */

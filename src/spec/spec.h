@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/strlist.h"
-#include "spec/space.h"
+#include "spec/sweep/space.h"
 
 #define SPEC_MAX_BYTES (1 * MIB)
 #define SPEC_MAX_PARALLEL 4096

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "spec/expect.h"
 #include "spec/identifier.h"
+#include "yaml/expect.h"
 
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
 #define NAME_CHARACTERS LOWER_AND_DIGITS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_"

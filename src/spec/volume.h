@@ -2,7 +2,7 @@
  * the keys of `storage` that put a run's files there. */
 #pragma once
 
-#include "spec/form.h"
+#include "spec/value_type.h"
 
 /* NULL if there is none. */
 const struct spec_volume *volume_named(const struct spec *spec, const char *name);

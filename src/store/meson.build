@@ -1,12 +1,12 @@
 store_library = static_library(
   'store',
-  'damage.c',
-  'header.c',
-  'layout.c',
+  'corruption.c',
   'migration.c',
   'records.c',
+  'run_paths.c',
+  'sql_table.c',
+  'sqlite_header.c',
   'store.c',
-  'table.c',
   dependencies: [wire, sqlite],
 )
 store = declare_dependency(link_with: store_library, dependencies: wire)

@@ -1,7 +1,7 @@
 /* Brings the tables of an earlier format up to date. */
 #pragma once
 
-#include "store/table.h"
+#include "store/sql_table.h"
 
 /* Adds the SQL that `table` needs in `db`; nothing if it is up to date. */
 void migration_add(sqlite3 *db, const struct table *table, struct buf *sql);

@@ -1,12 +1,13 @@
 #include "store/records.h"
 
-#include "store/table.h"
+#include "store/sql_table.h"
 
 /* These lists are the stored format. A store that lacks a column gains it when it is opened, and
  * its rows read as zero, NULL or NaN there. Any change to a released format takes a new
  * STORE_FORMAT, and one other than a new column takes a step in migration.c too. */
 
-/* In format 1 a commit's column `step` held a step, which engine/recording.c turns into a row. */
+/* In format 1 a commit's column `step` held a step, which engine/metrics/journal_writer.c turns
+ * into a row. */
 
 /* clang-format off */
 #define TYPE_OF(field) _Generic((field),                                                           \

@@ -46,7 +46,7 @@ struct tally {
     int64_t peak_memory_bytes;
 };
 
-/* Which lines give the metric. See engine/lines.h. */
+/* Which lines give the metric. See engine/metrics/metric_choice.h. */
 struct run_choice {
     struct buf for_score; /* each is a coded struct line_choice, or empty */
     struct buf for_rungs;
@@ -54,7 +54,8 @@ struct run_choice {
     bool is_settled;
     bool is_announced;
     char *rivals;        /* a JSON array of the lines that the user must choose between; or NULL */
-    bool needs_choosing; /* these two are owed to the tasks that have run; see engine/rescore.h */
+    bool needs_choosing; /* these two are owed to the tasks that have run; see
+                            engine/metrics/rescore.h */
     bool needs_scoring;
 };
 
@@ -169,7 +170,7 @@ struct task_record {
     bool falling_back; /* start from `previous`, which may be none */
     int64_t fallback_attempt; /* the first that did; or 0 */
 
-    /* Of its reports, across attempts. See engine/resume.h. */
+    /* Of its reports, across attempts. See engine/metrics/resume_check.h. */
     struct epochs epochs;
     bool epochs_go_back;  /* within an attempt, as for each fold */
     bool output_reported; /* the attempt of `output` reported the metric */

@@ -7,9 +7,9 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "store/damage.h"
-#include "store/header.h"
+#include "store/corruption.h"
 #include "store/migration.h"
+#include "store/sqlite_header.h"
 
 /* SQLite's 512, less the suffix of its journal. */
 #define MAX_PATH_BYTES 504

@@ -1,14 +1,14 @@
 wire_sources = files(
+  'agent_paths.c',
   'channel.c',
   'codec.c',
+  'dir_sync.c',
   'link.c',
-  'mask.c',
   'message.c',
-  'mirror.c',
-  'porter.c',
+  'secret_mask.c',
   'transfer.c',
-  'workspace.c',
+  'volume_helper.c',
 )
 
-wire_library = static_library('wire', wire_sources, 'log_piece.c', 'submission.c', dependencies: base)
+wire_library = static_library('wire', wire_sources, 'log_chunk.c', 'submission.c', dependencies: base)
 wire = declare_dependency(link_with: wire_library, dependencies: base)

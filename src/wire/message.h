@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/tree.h"
+#include "base/file_tree.h"
 #include "wire/codec.h"
 
 #define WIRE_VERSION 1

@@ -4,15 +4,15 @@
 
 #include <math.h>
 
-#include "backend/kubernetes/amount.h"
-#include "backend/kubernetes/diagnosis.h"
-#include "backend/kubernetes/inventory.h"
-#include "backend/kubernetes/merge.h"
-#include "backend/kubernetes/refusal.h"
-#include "backend/kubernetes/rights.h"
-#include "backend/kubernetes/room.h"
-#include "backend/kubernetes/scheduling.h"
 #include "base/clock.h"
+#include "platform/kubernetes/diagnose/api_errors.h"
+#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/scheduling.h"
+#include "platform/kubernetes/manifest/pod_merge.h"
+#include "platform/kubernetes/preflight/capacity.h"
+#include "platform/kubernetes/preflight/rbac.h"
+#include "platform/kubernetes/preflight/scan_report.h"
+#include "platform/kubernetes/quantity.h"
 
 static const struct spec *usual_spec(void)
 {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "spec/config/merge.h"
-#include "spec/scalar.h"
+#include "yaml/scalar.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

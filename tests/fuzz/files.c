@@ -2,11 +2,11 @@
  * and the secrets that it hides in what pip prints. No file is read and no credential helper is
  * run. */
 #include "base/fs.h"
-#include "cli/bake/requirements.h"
-#include "cli/bake/veil.h"
+#include "base/run_tool.h"
+#include "client/image_build/redact.h"
+#include "client/image_build/requirements.h"
 #include "fuzz.h"
-#include "image/keychain.h"
-#include "image/tool.h"
+#include "image/docker_credentials.h"
 
 #define SECRET "FUZZED_SECRET"
 

@@ -5,9 +5,9 @@
 
 #include "base/fs.h"
 #include "fuzz.h"
-#include "image/challenge.h"
-#include "image/contents.h"
-#include "image/name.h"
+#include "image/auth_challenge.h"
+#include "image/image_name.h"
+#include "image/layer_scan.h"
 #include "image/oci.h"
 #include "image/tar.h"
 

@@ -3,9 +3,9 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "metric/downsample.h"
 #include "metric/score.h"
 #include "metric/summary.h"
-#include "metric/thinning.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "kube/api.h"
-#include "kube/forward.h"
-#include "kube/proxy.h"
-#include "kube/watch.h"
+#include "http/proxy.h"
+#include "platform/kubernetes/api/api.h"
+#include "platform/kubernetes/api/port_forward.h"
+#include "platform/kubernetes/api/watch.h"
 
 #define PLUGIN_VERSION "client.authentication.k8s.io/v1"
 #define KUBECONFIG                                                                                 \

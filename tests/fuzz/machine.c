@@ -10,15 +10,15 @@
 #include <unistd.h>
 
 #include "agent/container.h"
-#include "agent/gpu_report.h"
-#include "agent/meter.h"
-#include "agent/probe.h"
-#include "backend/local/gpus.h"
-#include "balancer/replicas.h"
+#include "agent/readiness_probe.h"
+#include "agent/usage/nvidia_smi.h"
+#include "agent/usage/proc_usage.h"
+#include "balancer/replica_pool.h"
 #include "base/fs.h"
-#include "base/proc.h"
+#include "base/procfs.h"
 #include "base/socket.h"
-#include "redis/trouble.h"
+#include "platform/local/gpu_discovery.h"
+#include "redis/errors.h"
 
 /* Counts come from the kernel, which gives none so large that a sum of them overflows. */
 #define LONGEST_COUNT 9

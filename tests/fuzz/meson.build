@@ -1,6 +1,6 @@
 # Each target's libraries, and the functions for which it has stand-ins.
 fuzz_targets = {
-  'cluster': [backend, []],
+  'cluster': [platform, []],
   'config': [spec, []],
   'files': [cli, ['fs_read', 'tool_run']],
   'image': [image, []],
@@ -17,10 +17,10 @@ fuzz_targets = {
       'thread_wait',
     ],
   ],
-  'machine': [[agent, backend, redis], ['fopen64', 'fs_read', 'open64', 'recv', 'socket_dial']],
+  'machine': [[agent, platform, redis], ['fopen64', 'fs_read', 'open64', 'recv', 'socket_dial']],
   'metric': [metric, []],
   'rows': [agent, []],
-  'spec': [source, []],
+  'spec': [search, []],
   'text': [cli, []],
   'transfer': [wire, ['tree_create', 'tree_share_file']],
   'wire': [wire, []],

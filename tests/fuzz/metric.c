@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "metric/reader.h"
+#include "metric/parse/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

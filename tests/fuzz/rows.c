@@ -3,10 +3,10 @@
 #include <stdint.h>
 #include <unistd.h>
 
-#include "agent/json_text.h"
-#include "agent/repeats.h"
-#include "agent/rows.h"
-#include "agent/vocabulary.h"
+#include "agent/metrics/file_rows.h"
+#include "agent/metrics/json_text.h"
+#include "agent/metrics/name_hints.h"
+#include "agent/metrics/seen_rows.h"
 #include "base/fs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

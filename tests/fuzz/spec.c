@@ -3,9 +3,9 @@
 #include <assert.h>
 #include <string.h>
 
-#include "source/source.h"
-#include "spec/inline.h"
-#include "spec/launch.h"
+#include "search/source.h"
+#include "spec/inline_file.h"
+#include "spec/launch/launch.h"
 #include "spec/profile.h"
 
 #define TASKS 3

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <string.h>
 
-#include "wire/log_piece.h"
+#include "wire/log_chunk.h"
 #include "wire/submission.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

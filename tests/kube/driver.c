@@ -10,8 +10,8 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "kube/forward.h"
-#include "kube/watch.h"
+#include "platform/kubernetes/api/port_forward.h"
+#include "platform/kubernetes/api/watch.h"
 
 #define MOST_THREADS 16
 

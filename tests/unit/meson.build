@@ -3,21 +3,22 @@ cmocka = dependency('cmocka')
 # Each folder adds 'name': [its sources, the libraries under test].
 unit_tests = {}
 subdir('base')
-subdir('cli')
+subdir('term')
+subdir('http')
 subdir('wire')
 subdir('agent')
 subdir('metric')
 subdir('spec')
 subdir('search')
-subdir('source')
-subdir('policy')
+subdir('stopping')
 subdir('store')
 subdir('engine')
-subdir('kube')
 subdir('image')
 subdir('balancer')
-subdir('backend')
+subdir('platform')
 subdir('coordinator')
+subdir('client')
+subdir('cli')
 
 foreach name, parts : unit_tests
   program = executable(

@@ -1,6 +1,6 @@
 // All that is known of one run. After the first sync(), it asks only for what has changed.
 
-// Of tasks, and of events. src/cli/ui/dossier.c stops there too.
+// Of tasks, and of events. src/ui/report_data.c stops there too.
 const MOST_ENTRIES = 100000;
 
 // A coordinator does nothing else while it answers, so pages are small.

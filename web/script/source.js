@@ -1,4 +1,4 @@
-// Where answers come from. src/cli/ui/question.h has the questions.
+// Where answers come from. src/ui/query.h has the questions.
 
 // The server of `drover ui`.
 class LiveSource {
@@ -23,7 +23,7 @@ class LiveSource {
   }
 }
 
-// What `drover report` has put into the page; see src/cli/ui/dossier.c.
+// What `drover report` has put into the page; see src/ui/report_data.c.
 class ReportSource {
   isLive = false;
 

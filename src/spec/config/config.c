@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "spec/config/merge.h"
-#include "spec/template.h"
+#include "spec/launch/template.h"
 
 struct config_base {
     const struct config_format *format;

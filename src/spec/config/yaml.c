@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "spec/config/value.h"
-#include "spec/emit.h"
-#include "spec/scalar.h"
-#include "spec/syntax.h"
+#include "yaml/emit.h"
+#include "yaml/scalar.h"
+#include "yaml/syntax.h"
 
 #define MOST_VALUES 1000000 /* with aliases expanded */
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"

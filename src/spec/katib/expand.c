@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "spec/document.h"
-#include "spec/words.h"
+#include "spec/launch/shell_words.h"
+#include "yaml/document.h"
 
 #define PLACEHOLDER "${trialParameters."
 

@@ -2,7 +2,7 @@
  * came from, so later errors point into the user's own file. */
 #pragma once
 
-#include "spec/node.h"
+#include "yaml/node.h"
 
 struct katib_input {
     const struct node *experiment;

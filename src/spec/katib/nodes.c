@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "spec/document.h"
-#include "spec/scalar.h"
+#include "yaml/document.h"
+#include "yaml/scalar.h"
 
 const struct node *katib_find_named(const struct node *list, const char *name)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "spec/scalar.h"
+#include "yaml/scalar.h"
 
 #define MOST_STEPS 10000   /* that one parameter may list */
 #define MOST_VALUES 100000 /* that all of them may */

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "spec/scalar.h"
+#include "yaml/scalar.h"
 
 #define DEFAULT_PARALLEL "3"
 #define DEFAULT_START_STEP "4"

@@ -1,8 +1,8 @@
 /* What the parts of a translation share. Errors are ERR_INVALID. */
 #pragma once
 
-#include "spec/expect.h"
 #include "spec/katib/katib.h"
+#include "yaml/expect.h"
 
 /* A member of `trialParameters`. */
 struct binding {

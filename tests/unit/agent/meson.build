@@ -1,14 +1,16 @@
-unit_tests += {
-  'agent_checkpoint': [files('checkpoint.c'), agent],
-  'agent_crew': [files('crew.c'), agent],
-  'agent_follower': [files('follower.c'), agent],
-  'agent_gauge': [files('gauge.c'), agent],
-  'agent_log_lines': [files('log_lines.c'), agent],
-  'agent_masker': [files('masker.c'), agent],
-  'agent_probe': [files('probe.c'), agent],
-  'agent_relevance': [files('relevance.c'), agent],
-  'agent_replica': [files('replica.c'), agent],
-  'agent_rows': [files('rows.c'), agent],
-  'agent_sampler': [files('sampler.c'), [agent, threads]],
-  'agent_spool': [files('spool.c'), agent],
-}
+foreach name : [
+  'appended_lines',
+  'attempts',
+  'checkpoint_watch',
+  'file_classifier',
+  'file_rows',
+  'gpu_sampler',
+  'metric_tail',
+  'output_spool',
+  'readiness_probe',
+  'secret_masker',
+  'serving_task',
+  'usage_sampler',
+]
+  unit_tests += {'agent_' + name: [files(name + '.c'), agent]}
+endforeach

@@ -11,7 +11,7 @@
 #include <sys/wait.h>
 
 #include "agent/agent.h"
-#include "agent/oom.h"
+#include "agent/usage/oom.h"
 #include "base/clock.h"
 #include "base/socket.h"
 #include "wire/channel.h"

@@ -1,2 +1,6 @@
-unit_tests += {'balancer_process': [files('process.c'), balancer]}
-unit_tests += {'balancer_replicas': [files('replicas.c'), balancer]}
+foreach name : [
+  'process',
+  'replica_pool',
+]
+  unit_tests += {'balancer_' + name: [files(name + '.c'), balancer]}
+endforeach

@@ -10,12 +10,12 @@
 #include <sys/socket.h>
 
 #include "balancer/balancer.h"
-#include "balancer/keeper.h"
 #include "balancer/loopback.h"
+#include "balancer/supervisor.h"
 #include "base/clock.h"
-#include "base/knob.h"
-#include "base/proc.h"
+#include "base/procfs.h"
 #include "base/socket.h"
+#include "base/test_override.h"
 #include "base/text.h"
 
 #define DEADLINE_MS (30 * SECOND_MS)

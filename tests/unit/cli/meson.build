@@ -1,3 +1,5 @@
-foreach name : ['changes', 'chart', 'credentials', 'csv', 'digest', 'ignore', 'importance', 'sieve', 'usage', 'warm_start', 'yaml_writer']
+foreach name : [
+  'usage',
+]
   unit_tests += {'cli_' + name: [files(name + '.c'), cli]}
 endforeach

@@ -1,7 +1,7 @@
-#include "plain.h"
+#include "../plain.h"
 
-#include "cli/usage.h"
-#include "cli/workers.h"
+#include "cli/view/usage.h"
+#include "cli/view/workers.h"
 
 /* Its quotes are single. */
 static json_t *load(const char *text)

@@ -1,1 +1,5 @@
-unit_tests += {'coordinator_storage': [files('storage.c'), coordinator]}
+foreach name : [
+  'storage_limit',
+]
+  unit_tests += {'coordinator_' + name: [files(name + '.c'), coordinator]}
+endforeach

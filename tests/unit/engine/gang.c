@@ -1,7 +1,7 @@
 #include "play.h"
 
-#include "engine/news.h"
-#include "engine/waiting.h"
+#include "engine/wait_reason.h"
+#include "engine/worker_events.h"
 
 #define SUCCESS ((struct ending){ .outcome = OUTCOME_EXITED })
 #define FAILURE ((struct ending){ .outcome = OUTCOME_EXITED, .code = 1 })

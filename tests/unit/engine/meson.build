@@ -12,20 +12,24 @@ simulation = files(
   'sim/world.c',
 )
 
-unit_tests += {
-  'engine_attempt': [files('attempt.c'), rig],
-  'engine_autoscale': [files('autoscale.c'), rig],
-  'engine_blame': [files('blame.c'), rig],
-  'engine_capture': [files('capture.c'), rig],
-  'engine_commits': [files('commits.c'), rig],
-  'engine_custody': [files('custody.c'), rig],
-  'engine_gang': [files('gang.c'), rig],
-  'engine_intake': [files('intake.c'), rig],
-  'engine_news': [files('news.c'), rig],
-  'engine_resume': [files('resume.c'), rig],
-  'engine_rollout': [files('rollout.c'), rig],
-  'engine_schedule': [files('schedule.c'), rig],
-  'engine_sharing': [files('sharing.c'), rig],
-  'engine_simulation': [simulation, rig],
-  'engine_usage': [files('usage.c'), rig],
-}
+unit_tests += {'engine_simulation': [simulation, rig]}
+
+foreach name : [
+  'attempt',
+  'autoscale',
+  'batching',
+  'checkpoints',
+  'gang',
+  'gpu_packing',
+  'log_capture',
+  'redis_items',
+  'resume_check',
+  'rollout',
+  'scaling_rule',
+  'schedule',
+  'worker_events',
+  'worker_health',
+  'worker_usage',
+]
+  unit_tests += {'engine_' + name: [files(name + '.c'), rig]}
+endforeach

@@ -1,6 +1,6 @@
 #include "play.h"
 
-#include "engine/news.h"
+#include "engine/worker_events.h"
 
 bool play_greet(struct rig *rig, int64_t worker, struct attempt_id *held)
 {

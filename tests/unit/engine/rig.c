@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "engine/intake.h"
-#include "engine/news.h"
-#include "engine/probation.h"
-#include "engine/rescore.h"
+#include "engine/batch/batching.h"
+#include "engine/batch/fail_fast.h"
+#include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
+#include "engine/worker_events.h"
 
 static void set_rules(struct rig *rig)
 {

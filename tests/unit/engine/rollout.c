@@ -1,7 +1,7 @@
 #include "play.h"
 
-#include "engine/news.h"
-#include "engine/rollout.h"
+#include "engine/service/rollout.h"
+#include "engine/worker_events.h"
 
 static struct rig *start_service(void)
 {

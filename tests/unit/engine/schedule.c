@@ -1,8 +1,8 @@
 #include "play.h"
 
-#include "engine/news.h"
 #include "engine/schedule.h"
-#include "engine/waiting.h"
+#include "engine/wait_reason.h"
+#include "engine/worker_events.h"
 
 static void assert_waits_for(struct rig *rig, const char *part)
 {

@@ -1,8 +1,8 @@
 #include "../scratch.h"
 
 #include "base/text.h"
-#include "image/challenge.h"
-#include "image/keychain.h"
+#include "image/auth_challenge.h"
+#include "image/docker_credentials.h"
 
 TEST(the_best_challenge_is_read_with_commas_in_its_values)
 {

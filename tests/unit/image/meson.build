@@ -1,6 +1,8 @@
-unit_tests += {
-  'image_contents': [files('contents.c'), image],
-  'image_login': [files('login.c'), image],
-  'image_name': [files('name.c'), image],
-  'image_oci': [files('oci.c'), image],
-}
+foreach name : [
+  'image_name',
+  'layer_scan',
+  'login',
+  'oci',
+]
+  unit_tests += {'image_' + name: [files(name + '.c'), image]}
+endforeach

@@ -3,9 +3,9 @@
 
 #include <math.h>
 
-#include "metric/packing.h"
+#include "metric/downsample.h"
+#include "metric/number_codec.h"
 #include "metric/summary.h"
-#include "metric/thinning.h"
 
 static struct series find_series(const struct recorded *recorded)
 {

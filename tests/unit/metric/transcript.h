@@ -2,7 +2,7 @@
  * loose value is a~1, a position @3 and a total /10. */
 #pragma once
 
-#include "metric/reader.h"
+#include "metric/parse/reader.h"
 
 struct setup {
     const char *name;

@@ -1,1 +1,8 @@
-unit_tests += {'search_numerics': [files('numerics.c'), search]}
+foreach name : [
+  'grid',
+  'numerics',
+  'random',
+  'search',
+]
+  unit_tests += {'search_' + name: [files(name + '.c'), search]}
+endforeach

@@ -1,11 +1,11 @@
 #include "../unit.h"
 
-#include "search/acquisition.h"
-#include "search/descent.h"
-#include "search/forecast.h"
-#include "search/linear.h"
-#include "search/quantile.h"
-#include "search/sobol.h"
+#include "search/model/acquisition.h"
+#include "search/model/extrapolate.h"
+#include "search/model/lbfgs.h"
+#include "search/model/linalg.h"
+#include "search/model/quantile.h"
+#include "search/model/sobol.h"
 
 #define STEP 1e-5
 

@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "spec/launch.h"
+#include "spec/launch/launch.h"
 
 #define JOB "command: a\n"
 #define DATA "volumes: {data: {mount: /mnt/data/, claim: c, local: ./data}}\n"

@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "spec/launch.h"
+#include "spec/launch/launch.h"
 
 #define HEAD "command: a ${args}\nparameters:\n"
 #define OPTIMIZER "  opt: {values: [sgd, adam, rms]}\n"

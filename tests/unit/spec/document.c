@@ -1,7 +1,7 @@
 #include "fixture.h"
 
-#include "spec/document.h"
-#include "spec/expect.h"
+#include "yaml/document.h"
+#include "yaml/expect.h"
 
 static void assert_reads_as(const char *text, size_t len, const char *json)
 {

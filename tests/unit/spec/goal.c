@@ -1,7 +1,7 @@
 #include "../unit.h"
 
 #include "base/alloc.h"
-#include "spec/goal.h"
+#include "spec/sweep/goal.h"
 
 static void assert_all(const char *names, bool maximizes)
 {

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "source/source.h"
-#include "spec/launch.h"
+#include "search/source.h"
+#include "spec/launch/launch.h"
 
 #define PARAMS "\nparameters: {lr: {value: 1e-5}, fast: {value: true}, slow: {value: false}}"
 

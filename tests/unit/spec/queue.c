@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "spec/launch.h"
+#include "spec/launch/launch.h"
 
 #define REDIS "script: a\nitems:\n  key: k\n  redis: "
 

@@ -1,7 +1,7 @@
 #include "fixture.h"
 
 #include "base/clock.h"
-#include "spec/launch.h"
+#include "spec/launch/launch.h"
 
 #define SERVICE "command: a ${port}\nserve: {port: 8080}\n"
 

@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "spec/launch.h"
+#include "spec/launch/launch.h"
 #include "wire/submission.h"
 
 #define FILE_TEXT "command: a ${args_override_hydra} ${n}\nparameters: {v: {value: '[1,2]'}}"

@@ -1,1 +1,5 @@
-unit_tests += {'store': [files('store.c'), [store, sqlite]]}
+foreach name : [
+  'store',
+]
+  unit_tests += {'store_' + name: [files(name + '.c'), [store, sqlite]]}
+endforeach

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <sys/time.h>
 
-#include "base/tree.h"
-#include "store/layout.h"
+#include "base/file_tree.h"
+#include "store/run_paths.h"
+#include "store/sql_table.h"
 #include "store/store.h"
-#include "store/table.h"
 
 static struct store *open_store(bool create)
 {

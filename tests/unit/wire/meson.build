@@ -1,4 +1,6 @@
-unit_tests += {
-  'wire_message': [files('message.c'), wire],
-  'wire_transfer': [files('transfer.c'), [wire, threads]],
-}
+foreach name : [
+  'message',
+  'transfer',
+]
+  unit_tests += {'wire_' + name: [files(name + '.c'), wire]}
+endforeach

@@ -5,7 +5,7 @@
 
 #include "base/fs.h"
 #include "wire/link.h"
-#include "wire/log_piece.h"
+#include "wire/log_chunk.h"
 #include "wire/submission.h"
 
 static struct attempt_id held[] = { { 1, 2 }, { 3, 4 } };

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "engine/news.h"
+#include "engine/worker_events.h"
 #include "job.h"
 
 #define LONGEST_CHUNK 40

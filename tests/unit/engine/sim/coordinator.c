@@ -4,8 +4,8 @@
 
 #include "agent.h"
 #include "checks.h"
-#include "engine/news.h"
 #include "engine/schedule.h"
+#include "engine/worker_events.h"
 #include "folders.h"
 
 static bool copy_log(void *disk, void *record)

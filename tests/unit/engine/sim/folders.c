@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "engine/news.h"
+#include "engine/worker_events.h"
 
 static bool is_current(const struct world *world, const struct transfer *request)
 {

@@ -1,4 +1,5 @@
-/* The checkpoints and outputs that the coordinator keeps, as src/coordinator/folders.c does. */
+/* The checkpoints and outputs that the coordinator keeps, as
+ * src/coordinator/artifacts/artifact_transfer.c does. */
 #pragma once
 
 #include "world.h"

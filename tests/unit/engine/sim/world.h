@@ -4,7 +4,7 @@
 
 #include "../rig.h"
 
-#include "search/rng.h"
+#include "search/model/rng.h"
 
 #define TICK_MS 500
 #define MAX_TASKS 16

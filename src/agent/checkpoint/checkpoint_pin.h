@@ -1,0 +1,34 @@
+/* Keeps a save readable as it was listed, while the task goes on to the next.
+ *
+ * An open file survives being renamed over or deleted. One that is written over in place does not,
+ * so that is held as a copy. A copy has no name, and goes with the process however that ends. */
+#pragma once
+
+#include "agent/checkpoint/checkpoint_watch.h"
+#include "wire/channel.h"
+
+struct held_file {
+    int fd; /* -1 if it is not held, and must be opened when its turn comes */
+    bool is_copy;
+};
+
+struct hold {
+    const struct save_source *source;
+    const struct tree *tree;
+    struct held_file *files; /* one for each entry */
+};
+
+/* Borrows both, and holds no file yet. */
+struct hold hold_new(const struct save_source *source, const struct tree *tree);
+
+/* Holds the files that `checkpoint` has not committed, as far as descriptors and the disk under
+ * `work_dir` allow. ERR_CONFLICT if one has changed since it was listed. */
+MUST_CHECK int hold_take(struct hold *hold, const struct checkpoint *checkpoint,
+                         const char *work_dir, struct error *err);
+
+/* As transfer_send(), but what arrives is just what was listed, or it is ERR_CONFLICT. */
+MUST_CHECK int hold_send(const struct hold *hold, struct channel *channel, const struct tree *base,
+                         struct error *err);
+
+void hold_free(struct hold *hold);
+DEFINE_AUTO_STRUCT(struct hold, hold_free)

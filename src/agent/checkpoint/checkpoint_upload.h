@@ -1,0 +1,20 @@
+/* Commits a running task's checkpoint in the background, one copy at a time, each in an errand. */
+#pragma once
+
+#include "agent/runner/subprocess.h"
+#include "wire/channel.h"
+
+/* Takes the folders as last seen for the next commit, and sends its notice to the agent. It is
+ * `before_stop` as in that notice. */
+MUST_CHECK int copier_announce(struct files *files, struct channel *agent, bool at_exit,
+                               bool before_stop, struct error *err);
+
+/* Begins and ends copies, and returns when it next needs a call; call it too once the errand has
+ * been reaped. A copy that fails is tried again later. */
+int64_t copier_tend(struct files *files, struct errand *errand, struct channel *agent);
+
+/* Looks again, and says whether the copy that is under way can still be committed. */
+bool copier_has_hope(struct files *files);
+
+/* Ends the copy that is under way, whether it is done or not. */
+void copier_finish(struct files *files, struct errand *errand);

@@ -1,0 +1,89 @@
+#include "agent/coordinator_boot.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/procfs.h"
+#include "base/socket.h"
+#include "base/text.h"
+#include "wire/transfer.h"
+
+/* It serves one client at a time, so a silent one must not hold it for long. */
+#define CLIENT_SILENCE_MS (30 * SECOND_MS)
+
+static int receive_program(struct channel *channel, const char *program_dir, struct error *err)
+{
+    const struct message *request = &channel->message;
+    if (channel_receive(channel, err) < 0)
+        return -1;
+    if (request->type != MESSAGE_TRANSFER || request->transfer.folder.kind != FOLDER_PROGRAM)
+        return error_set(
+            err, ERR_NOT_FOUND,
+            "the run is still being handed in; if that was cut short, `drover rm` clears it away");
+
+    AUTO_FREE char *draft = xasprintf("%s.part", program_dir);
+    AUTO_FREE char *parent = xasprintf("%s/..", program_dir);
+    if (fs_remove(draft, err) < 0 || channel_send(channel, request, err) < 0 ||
+        transfer_receive(channel, &(struct transfer_target){ draft, .durable = true }, err) < 0)
+        return -1;
+    if (rename(draft, program_dir) < 0)
+        return error_errno(err, errno, "create %s", program_dir);
+    return fs_sync(parent, err);
+}
+
+/* Whatever goes wrong with an upload is for its client to report. */
+static void serve_one(int listener, const char *program_dir)
+{
+    poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, -1);
+    AUTO(channel_close)
+    struct channel channel = { .fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
+    if (channel.fd < 0)
+        return;
+    socket_set_blocking(channel.fd, CLIENT_SILENCE_MS);
+    struct error failure;
+    struct error client_left;
+    bool failed = receive_program(&channel, program_dir, &failure) < 0;
+    struct message verdict = message_verdict(failed ? &failure : NULL);
+    if (channel_send(&channel, &verdict, &client_left) < 0)
+        return;
+}
+
+/* The image's variables and settings are meant for the image's own libraries. */
+static void add_own_variables(struct strlist *env)
+{
+    for (char **entry = environ; *entry; entry++)
+        if (text_after(*entry, "DROVER_") || text_after(*entry, "KUBERNETES_"))
+            strlist_add(env, *entry);
+    strlist_add(env, "OPENSSL_CONF=/dev/null");
+}
+
+int boot_run(const char *address, const char *program_dir, char *const *arguments,
+             struct error *err)
+{
+    proc_exit_when_told();
+    AUTO_FD int listener = -1;
+    while (access(program_dir, F_OK) < 0) {
+        if (listener < 0 && socket_listen(address, &listener, err) < 0)
+            return -1;
+        serve_one(listener, program_dir);
+    }
+
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    AUTO(strlist_free) struct strlist env = { 0 };
+    strlist_addf(&argv, "%s/" PROGRAM_LOADER, program_dir);
+    strlist_add(&argv, "--library-path");
+    strlist_add(&argv, program_dir);
+    strlist_addf(&argv, "%s/" PROGRAM_MAIN, program_dir);
+    for (; *arguments; arguments++)
+        strlist_add(&argv, *arguments);
+    add_own_variables(&env);
+    execve(argv.items[0], argv.items, env.items);
+    return error_set(err, ERR_SYSTEM,
+                     "start %s: %s; if the volume is mounted noexec, choose another storage.class",
+                     argv.items[0], strerror(errno));
+}

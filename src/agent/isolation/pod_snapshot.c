@@ -1,0 +1,140 @@
+#include "agent/isolation/pod_snapshot.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/container.h"
+#include "base/fs.h"
+#include "base/glob.h"
+#include "base/text.h"
+
+#define MAX_LIST_BYTES (256 * MIB)
+#define MAX_NAMED 8
+
+bool workdir_adopt(struct workdir *workdir, struct files *files)
+{
+    if (!files->assignment->isolate || files->assignment->snapshot)
+        return false;
+    AUTO_FREE char *given = files_code_folder(files);
+    workdir->folder = realpath(given, NULL);
+    workdir->assignment = *files->assignment;
+    files->assignment = &workdir->assignment;
+
+    /* Without a view, the runner reports a folder that it cannot enter. What `prepare` leaves on a
+     * volume reaches every task as it is, however large. */
+    if (!workdir->folder || access(workdir->folder, X_OK) < 0 ||
+        (workdir->assignment.id.task == PREPARE_TASK && access(workdir->folder, W_OK) == 0 &&
+         !container_is_same_mount(workdir->folder, "/")))
+        workdir->assignment.isolate = false;
+    else
+        workdir->assignment.folder = workdir->folder;
+    return workdir->assignment.isolate;
+}
+
+static char *list_path(const struct files *files)
+{
+    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    return xasprintf("%s.linked", snapshot);
+}
+
+bool workdir_lacks_snapshot(const struct files *files)
+{
+    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    return access(snapshot, F_OK) < 0;
+}
+
+static bool is_system_folder(const char *path)
+{
+    static const char *const names[] = {
+        "bin", "boot", "dev",  "drover", "etc",  "home", "lib", "lib32", "lib64", "media", "mnt",
+        "opt", "proc", "root", "run",    "sbin", "srv",  "sys", "tmp",   "usr",   "var"
+    };
+    return !strchr(path, '/') && glob_match_name(names, ARRAY_LEN(names), path);
+}
+
+/* `context` is the folder, which is "" for the root. */
+static enum tree_choice choose(void *context, const struct tree_entry *entry)
+{
+    const char *root = context;
+    const char *name = basename(entry->path);
+    if (text_after(name, WORKSPACE_VIEW_PREFIX) || text_equal(name, "__pycache__"))
+        return TREE_SKIP;
+    if (entry->kind != TREE_FOLDER)
+        return TREE_KEEP;
+    AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
+    AUTO_FREE char *parent = xstrndup(path, strlen(path) - strlen(name));
+    bool is_system = !*root && is_system_folder(entry->path);
+    return is_system || !container_is_same_mount(path, parent) ? TREE_AS_LINK : TREE_KEEP;
+}
+
+static void name_linked_folders(const struct files *files, const struct strlist *folders)
+{
+    AUTO(buf_free) struct buf names = { 0 };
+    for (size_t i = 0; i < MIN(folders->len, MAX_NAMED); i++) {
+        buf_adds(&names, i > 0 ? ", " : "");
+        text_add_printable(&names, folders->items[i], strlen(folders->items[i]));
+    }
+    if (folders->len > 0)
+        dprintf(files->stderr_fd,
+                "drover: each task's folder only links to these, so what tasks write there is "
+                "shared and not kept: %s%s\n",
+                names.data, folders->len > MAX_NAMED ? " and more" : "");
+}
+
+static int copy_folder(const struct files *files, const char *draft, struct error *err)
+{
+    const char *folder = files->assignment->folder;
+    const char *root = text_equal(folder, "/") ? "" : folder;
+    AUTO(copy_plan_free) struct copy_plan plan = { 0 };
+    if (copy_plan_make(root, (struct tree_filter){ choose, (void *)root },
+                       (struct copy_limits){ COPY_PLAN_COPIED_BYTES, true }, &plan, err) < 0 ||
+        fs_remove(draft, err) < 0 || fs_make_dirs(draft, 0700, err) < 0)
+        return -1;
+    for (size_t i = 0; i < plan.tree.len; i++) {
+        if (tree_copy(root, draft, &plan.tree.entries[i], err) == 0)
+            continue;
+        /* On a volume, others may delete a file meanwhile. */
+        AUTO_FREE char *empty = xasprintf("%s/%s", draft, plan.tree.entries[i].path);
+        if (err->kind != ERR_NOT_FOUND || fs_remove(empty, err) < 0)
+            return -1;
+    }
+    name_linked_folders(files, &plan.folders);
+
+    AUTO_FREE char *path = list_path(files);
+    AUTO(buf_free) struct buf list = { 0 };
+    codec_texts(&(struct codec){ .out = &list }, &plan.files);
+    return fs_replace(path, list.data, list.len, err);
+}
+
+int workdir_take_snapshot(const struct files *files, struct error *err)
+{
+    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *draft = xasprintf("%s.part", snapshot);
+    AUTO_FD int lock = -1;
+    if (files_lock(snapshot, &lock, err) < 0)
+        return -1;
+    if (!workdir_lacks_snapshot(files))
+        return 0;
+    if (copy_folder(files, draft, err) < 0)
+        return error_wrap(err, "could not copy `workdir` (with isolate: false, tasks work in it)");
+    return rename(draft, snapshot) < 0 ? error_errno(err, errno, "create %s", snapshot) : 0;
+}
+
+int workdir_read_linked(struct workdir *workdir, const struct files *files, struct error *err)
+{
+    AUTO_FREE char *path = list_path(files);
+    AUTO(buf_free) struct buf list = { 0 };
+    if (fs_read(path, MAX_LIST_BYTES, &list, err) < 0)
+        return -1;
+    codec_texts(&(struct codec){ .in = { list.data, list.len } }, &workdir->linked);
+    workdir->assignment.linked = workdir->linked;
+    return 0;
+}
+
+void workdir_free(struct workdir *workdir)
+{
+    free(workdir->folder);
+    strlist_free(&workdir->linked);
+}

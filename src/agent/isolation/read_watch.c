@@ -1,0 +1,86 @@
+#include "agent/isolation/read_watch.h"
+
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/alloc.h"
+
+/* A file that is mapped into memory shows only by being closed. */
+#define READING (IN_ACCESS | IN_CLOSE_NOWRITE)
+
+struct watched_file {
+    int watch;
+    enum first_use use;
+};
+
+/* The descriptor stays, since closing it takes longer than a small task does. */
+void reads_clear(struct reads *reads)
+{
+    for (size_t i = 0; i < reads->len; i++)
+        if (reads->files[i].use == USE_NONE)
+            inotify_rm_watch(reads->fd, reads->files[i].watch);
+    free(STEAL(reads->files));
+    reads->len = 0;
+}
+
+static size_t watch_for(struct reads *reads, const char *path, uint32_t events)
+{
+    if (!reads->is_open) {
+        reads->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+        reads->is_open = reads->fd >= 0;
+    }
+    if (reads->len == 0)
+        reads_update(reads);
+    struct stat info;
+    bool can_watch = reads->is_open && stat(path, &info) == 0 && S_ISREG(info.st_mode);
+    int watch = can_watch ? inotify_add_watch(reads->fd, path, events | IN_ONESHOT) : -1;
+    struct watched_file file = { watch, watch < 0 ? USE_UNKNOWN : USE_NONE };
+    PUSH(reads->files, reads->len, file);
+    return reads->len - 1;
+}
+
+size_t reads_watch(struct reads *reads, const char *path)
+{
+    return watch_for(reads, path, READING | IN_MODIFY);
+}
+
+size_t reads_watch_closing(struct reads *reads, const char *path)
+{
+    return watch_for(reads, path, IN_CLOSE_NOWRITE);
+}
+
+static void take_event(struct reads *reads, const struct inotify_event *event)
+{
+    for (size_t i = 0; i < reads->len; i++) {
+        struct watched_file *file = &reads->files[i];
+        if (file->use == USE_NONE && (event->mask & IN_Q_OVERFLOW))
+            file->use = USE_UNKNOWN;
+        else if (file->use == USE_NONE && file->watch == event->wd)
+            file->use = event->mask & READING ? USE_READ : USE_WRITE;
+    }
+}
+
+void reads_update(struct reads *reads)
+{
+    _Alignas(struct inotify_event) char events[4 * KIB];
+    for (ssize_t got; reads->is_open && (got = read(reads->fd, events, sizeof(events))) > 0;) {
+        for (const char *at = events; at < events + got;) {
+            const struct inotify_event *event = (const struct inotify_event *)at;
+            take_event(reads, event);
+            at += sizeof(*event) + event->len;
+        }
+    }
+}
+
+enum first_use reads_first_use(const struct reads *reads, size_t file)
+{
+    return file < reads->len ? reads->files[file].use : USE_UNKNOWN;
+}
+
+void reads_free(struct reads *reads)
+{
+    if (reads->is_open)
+        close(reads->fd);
+    free(reads->files);
+}

@@ -1,0 +1,227 @@
+#include "agent/metrics/found_files.h"
+
+#include <stdio.h>
+
+#include "agent/isolation/dir_pool.h"
+#include "agent/metrics/file_classifier.h"
+#include "agent/metrics/file_scan.h"
+#include "agent/metrics/name_hints.h"
+#include "agent/runner/artifact_client.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define SEARCH_EVERY_MS 200
+#define SEARCH_AT_LEAST_EVERY_MS SECOND_MS
+
+/* Searching a folder of many files may take one part in this many of the time. */
+#define SEARCH_COST_SHARE 100
+
+#define MOST_KNOWN 8192
+#define CLOCK_SLACK_MS (2 * SECOND_MS)
+
+struct found_file {
+    char *path;
+    struct stat judged;
+    struct follower *follower; /* NULL unless it is followed, as are the next two */
+    char *label;
+    enum relevance relevance;
+};
+
+struct folder {
+    const char *path;
+    const char *label;
+    const struct view *view; /* or NULL */
+};
+
+struct delivery {
+    struct found_files *found;
+    const struct found_file *file;
+    struct row_stream *stream;
+    bool has_metric;
+};
+
+static void warn_of_limit(struct found_files *found, const char *path)
+{
+    AUTO(buf_free) struct buf name = { 0 };
+    text_add_printable(&name, path, strlen(path));
+    if (!found->has_warned)
+        dprintf(found->files->stderr_fd,
+                "drover: the task writes more files of metrics than are read, such as %s; to read "
+                "that one, set metric.file\n",
+                buf_str(&name));
+    found->has_warned = true;
+}
+
+static int64_t milliseconds(struct timespec time)
+{
+    return (int64_t)time.tv_sec * SECOND_MS + time.tv_nsec / (SECOND_NS / SECOND_MS);
+}
+
+/* True for a file that was moved, unpacked or copied here with its time. Both times are the file
+ * system's, whose clock may not be this machine's. */
+static bool is_from_before(const struct found_files *found, const struct stat *info)
+{
+    return milliseconds(info->st_ctim) - milliseconds(info->st_mtim) >
+           clock_wall_ms() - found->began_wall_ms + CLOCK_SLACK_MS;
+}
+
+/* A file of the submitted folder is opened only once the task has written it, so that the first use
+ * which files->reads sees is the task's. */
+static bool is_unwritten(const struct files *files, const struct tree_entry *original,
+                         const struct stat *info)
+{
+    struct tree_entry now = *original;
+    tree_describe_file(info, &now);
+    if (now.inode != original->inode || now.size != original->size)
+        return false;
+    if (now.modified_ns == original->modified_ns)
+        return true;
+    reads_update(files->reads);
+    for (size_t i = 0; i < files->candidate_count; i++)
+        if (files->candidates[i].entry == original)
+            return reads_first_use(files->reads, files->candidates[i].watch) == USE_NONE;
+    return false;
+}
+
+/* NULL if there is no room for another. */
+static struct found_file *find_or_add(struct found_files *found, const char *path)
+{
+    for (size_t i = 0; i < found->known_count; i++)
+        if (text_equal(found->known[i].path, path))
+            return &found->known[i];
+    if (found->known_count == MOST_KNOWN)
+        return NULL;
+    PUSH(found->known, found->known_count, (struct found_file){ .path = xstrdup(path) });
+    return &found->known[found->known_count - 1];
+}
+
+/* False if the limits leave no room for it. */
+static bool count_in(struct found_files *found, enum relevance relevance)
+{
+    size_t *count = relevance == RELEVANCE_METRIC ? &found->followed_count : &found->other_count;
+    if (*count == (relevance == RELEVANCE_METRIC ? FOUND_MAX_FILES : FOUND_MAX_OTHERS))
+        return false;
+    ++*count;
+    return true;
+}
+
+static void consider(struct found_files *found, const struct folder *folder, const char *path,
+                     bool is_restored)
+{
+    const struct tree_entry *original =
+        folder->view ? tree_find(&folder->view->baseline, path) : NULL;
+    AUTO_FREE char *full_path = xasprintf("%s/%s", folder->path, path);
+    struct stat info;
+    if (lstat(full_path, &info) < 0 || (original && is_unwritten(found->files, original, &info)) ||
+        (!is_restored && is_from_before(found, &info)))
+        return;
+    struct found_file *file = find_or_add(found, full_path);
+    if (!file || file->follower || follower_sees_same(&file->judged, &info))
+        return;
+    file->judged = info;
+    file->relevance =
+        relevance_of_file(full_path, found->files->assignment->metric_name, &found->files->appends);
+    if (file->relevance == RELEVANCE_NONE || !count_in(found, file->relevance)) {
+        if (file->relevance == RELEVANCE_METRIC)
+            warn_of_limit(found, path);
+        return;
+    }
+    file->label = xasprintf("%s%s", folder->label, path);
+    file->follower = follower_new(full_path, FOLLOW_ROWS, &found->files->appends);
+    if (is_restored) {
+        follower_skip(file->follower, true);
+    } else if (original && original->kind == TREE_FILE) {
+        AUTO_FREE char *submitted = xasprintf("%s/%s", folder->view->source, path);
+        follower_skip_copy(file->follower, submitted, original->inode);
+        file->follower->old_files = &found->files->old_files;
+    }
+}
+
+static void search_folder(struct found_files *found, const struct folder *folder, bool is_restored)
+{
+    AUTO(strlist_free) struct strlist paths = { 0 };
+    if (folder->view ? !folder->view->is_untouched : !spare_is_empty(folder->path))
+        finder_list(folder->path, &paths);
+    for (size_t i = 0; i < paths.len; i++)
+        if (!folder->view || !text_equal(folder->view->config_file, paths.items[i]))
+            consider(found, folder, paths.items[i], is_restored);
+}
+
+static void search(struct found_files *found, bool is_restored)
+{
+    const struct files *files = found->files;
+    const struct folder folders[] = {
+        { files->view ? files->view->path : NULL, "", files->view },
+        { files->workspace.output, "${output_dir}/", NULL },
+        { files->workspace.checkpoint, "${checkpoint_dir}/", NULL },
+    };
+    int64_t began_ms = clock_steady_ms();
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++)
+        if (folders[i].path)
+            search_folder(found, &folders[i], is_restored);
+
+    /* Most files appear early, so the pause grows with the attempt's age. */
+    int64_t now_ms = clock_steady_ms();
+    int64_t pause_ms = MIN((now_ms - found->began_ms) / 16, SEARCH_AT_LEAST_EVERY_MS);
+    found->next_search_ms =
+        now_ms + MAX(MAX(pause_ms, SEARCH_EVERY_MS), (now_ms - began_ms) * SEARCH_COST_SHARE);
+}
+
+static void look_for_metric(void *context, struct span name, struct span value)
+{
+    struct delivery *delivery = context;
+    if (span_len(value) > 0 &&
+        vocabulary_holds(name, delivery->found->files->assignment->metric_name))
+        delivery->has_metric = true;
+}
+
+static void deliver(void *context, struct span row)
+{
+    struct delivery *delivery = context;
+    struct found_files *found = delivery->found;
+    const struct found_file *file = delivery->file;
+    const struct rows *rows = &file->follower->rows;
+    if (file->relevance == RELEVANCE_OTHER &&
+        (found->other_bytes += (int64_t)span_len(row)) > FOUND_MAX_OTHER_BYTES) {
+        delivery->has_metric = false;
+        rows_split(rows, row, (struct cell_sink){ look_for_metric, delivery });
+        if (!delivery->has_metric) {
+            warn_of_limit(found, file->label);
+            return;
+        }
+    }
+    row_stream_add(delivery->stream, file->label, span_of_buf(&rows->header), row);
+}
+
+void found_files_start(struct found_files *found, const struct files *files)
+{
+    *found = (struct found_files){ .files = files,
+                                   .began_wall_ms = clock_wall_ms(),
+                                   .began_ms = clock_steady_ms() };
+    found->next_search_ms = found->began_ms + SEARCH_EVERY_MS;
+    if (files->assignment->checkpoint)
+        search(found, true);
+}
+
+void found_files_poll(struct found_files *found, enum follow_time time, struct row_stream *stream)
+{
+    if (found->files && (time != FOLLOW_RUNNING || clock_steady_ms() >= found->next_search_ms))
+        search(found, false);
+    for (size_t i = 0; i < found->known_count; i++) {
+        const struct found_file *file = &found->known[i];
+        struct delivery delivery = { .found = found, .file = file, .stream = stream };
+        if (file->follower)
+            follower_poll(file->follower, time, (struct line_sink){ deliver, &delivery });
+    }
+}
+
+void found_files_free(struct found_files *found)
+{
+    for (size_t i = 0; i < found->known_count; i++) {
+        free(found->known[i].path);
+        free(found->known[i].label);
+        follower_free(found->known[i].follower);
+    }
+    free(found->known);
+    *found = (struct found_files){ 0 };
+}

@@ -1,0 +1,71 @@
+#include "agent/metrics/metric_files.h"
+
+#include <string.h>
+
+#include "agent/metrics/file_classifier.h"
+#include "agent/runner/artifact_client.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define POLL_EVERY_MS 250
+
+static void watch_submitted(struct files *files, enum relevance_hint hint)
+{
+    const struct view *view = files->view;
+    for (size_t i = 0; view && i < view->baseline.len; i++) {
+        const struct tree_entry *entry = &view->baseline.entries[i];
+        if (entry->size == 0 || relevance_of_name(basename(entry->path)) != hint ||
+            (files->assignment->checkpoint && view_has_rewritten(view, entry)))
+            continue;
+        AUTO_FREE char *path = xasprintf("%s/%s", view->path, entry->path);
+        old_files_watch(&files->old_files, files->reads, path);
+    }
+}
+
+void metric_files_prepare(struct files *files, int stream_fd)
+{
+    files->metrics.stream.fd = stream_fd;
+    if (files->assignment->metric_reading != METRIC_READ_FOUND)
+        return;
+    found_files_start(&files->metrics.found, files);
+    watch_submitted(files, HINT_NAME);
+    watch_submitted(files, HINT_FORMAT);
+}
+
+void metric_files_start(struct files *files)
+{
+    const struct assignment *assignment = files->assignment;
+    if (!*assignment->metric_file)
+        return;
+    enum follow_as as = text_equal(assignment->metric_file, files->workspace.module_log)
+                            ? FOLLOW_LINES
+                        : assignment->metric_reading == METRIC_READ_TEXT ? FOLLOW_BYTES
+                                                                         : FOLLOW_ROWS;
+    files->metrics.named = (struct named_file){ .pattern = assignment->metric_file,
+                                                .as = as,
+                                                .appends = &files->appends };
+    struct follower *old = named_file_start(&files->metrics.named, assignment->checkpoint != 0);
+    if (!old || assignment->checkpoint)
+        return;
+    old_files_watch(&files->old_files, files->reads, old->path);
+    old->old_files = &files->old_files;
+}
+
+int64_t metric_files_poll(struct metric_files *metrics, enum follow_time time)
+{
+    if (!metrics->named.pattern && !metrics->found.files)
+        return NEVER_MS;
+    named_file_poll(&metrics->named, time, &metrics->stream);
+    found_files_poll(&metrics->found, time, &metrics->stream);
+    row_stream_flush(&metrics->stream);
+    if (time >= FOLLOW_KILLED)
+        metric_files_free(metrics);
+    return clock_steady_ms() + POLL_EVERY_MS;
+}
+
+void metric_files_free(struct metric_files *metrics)
+{
+    named_file_free(&metrics->named);
+    found_files_free(&metrics->found);
+    row_stream_free(&metrics->stream);
+}

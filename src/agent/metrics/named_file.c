@@ -1,0 +1,137 @@
+#include "agent/metrics/named_file.h"
+
+#include <glob.h>
+
+#include "agent/metrics/file_classifier.h"
+#include "base/strlist.h"
+#include "base/text.h"
+
+/* A file that is the newest again goes on where it was, if it is among the last so many. */
+#define MOST_FOLLOWERS 64
+
+struct delivery {
+    const struct follower *follower;
+    struct row_stream *stream;
+};
+
+static bool is_later(struct timespec a, struct timespec b)
+{
+    return a.tv_sec != b.tv_sec ? a.tv_sec > b.tv_sec : a.tv_nsec > b.tv_nsec;
+}
+
+static bool read_time(const char *path, struct timespec *time)
+{
+    struct stat info;
+    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return false;
+    *time = info.st_mtim;
+    return true;
+}
+
+static bool are_of_one_run(const char *a, const char *b)
+{
+    size_t len = (size_t)(basename(a) - a);
+    return strncmp(a, b, len) == 0 && basename(b) == b + len &&
+           relevance_of_name(a + len) == HINT_EVENTS && relevance_of_name(b + len) == HINT_EVENTS;
+}
+
+/* Appends the files to read now, with the newest last. */
+static void choose(const struct named_file *file, struct strlist *paths)
+{
+    struct timespec time;
+    glob_t matches;
+    if (read_time(file->pattern, &time))
+        strlist_add(paths, file->pattern);
+    if (paths->len > 0 || glob(file->pattern, 0, NULL, &matches) != 0)
+        return;
+    const char *newest = NULL;
+    struct timespec newest_time = { 0 };
+    for (char **path = matches.gl_pathv; *path; path++) {
+        if (read_time(*path, &time) && (!newest || !is_later(newest_time, time))) {
+            newest = *path;
+            newest_time = time;
+        }
+    }
+    for (char **path = matches.gl_pathv; newest && *path && paths->len < MOST_FOLLOWERS - 1; path++)
+        if (*path != newest && are_of_one_run(*path, newest) && read_time(*path, &time) &&
+            is_later(time, file->newest_at_start))
+            strlist_add(paths, *path);
+    if (newest)
+        strlist_add(paths, newest);
+    globfree(&matches);
+}
+
+static void remove_follower(struct named_file *file, size_t index)
+{
+    file->count--;
+    for (size_t i = index; i < file->count; i++)
+        file->followers[i] = file->followers[i + 1];
+}
+
+/* Finds or makes the file's follower, and puts it at the end. */
+static struct follower *use_follower(struct named_file *file, const char *path)
+{
+    size_t index = 0;
+    while (index < file->count && !text_equal(file->followers[index]->path, path))
+        index++;
+    struct follower *follower =
+        index < file->count ? file->followers[index] : follower_new(path, file->as, file->appends);
+    if (index == MOST_FOLLOWERS) {
+        index = 0;
+        follower_free(file->followers[index]);
+    }
+    if (index < file->count)
+        remove_follower(file, index);
+    PUSH(file->followers, file->count, follower);
+    return follower;
+}
+
+static void deliver(void *context, struct span row)
+{
+    const struct delivery *delivery = context;
+    if (delivery->follower->as == FOLLOW_BYTES)
+        row_stream_add_bytes(delivery->stream, row);
+    else
+        row_stream_add(delivery->stream, "", span_of_buf(&delivery->follower->rows.header), row);
+}
+
+static void poll_one(struct follower *follower, enum follow_time time, struct row_stream *stream)
+{
+    follower_poll(follower, time,
+                  (struct line_sink){ deliver, &(struct delivery){ follower, stream } });
+}
+
+struct follower *named_file_start(struct named_file *file, bool is_restored)
+{
+    AUTO(strlist_free) struct strlist paths = { 0 };
+    choose(file, &paths);
+    if (paths.len == 0)
+        return NULL;
+    struct follower *newest = use_follower(file, paths.items[paths.len - 1]);
+    follower_skip(newest, is_restored);
+    file->newest_at_start = newest->seen.st_mtim;
+    return newest;
+}
+
+void named_file_poll(struct named_file *file, enum follow_time time, struct row_stream *stream)
+{
+    AUTO(strlist_free) struct strlist paths = { 0 };
+    if (file->pattern)
+        choose(file, &paths);
+    struct follower *last = file->count > 0 ? file->followers[file->count - 1] : NULL;
+    if (last && last->changed_ms && !strlist_has(&paths, last->path)) {
+        poll_one(last, paths.len > 0 ? MAX(time, FOLLOW_KILLED) : time, stream);
+        if (file->as == FOLLOW_BYTES && paths.len > 0)
+            row_stream_add_bytes(stream, span_of("\f"));
+    }
+    for (size_t i = 0; i < paths.len; i++)
+        poll_one(use_follower(file, paths.items[i]), time, stream);
+}
+
+void named_file_free(struct named_file *file)
+{
+    for (size_t i = 0; i < file->count; i++)
+        follower_free(file->followers[i]);
+    free((void *)file->followers);
+    *file = (struct named_file){ 0 };
+}

@@ -1,0 +1,70 @@
+#include "agent/metrics/preexisting_files.h"
+
+#include <fcntl.h>
+#include <sys/vfs.h>
+
+#include "agent/metrics/truncation.h"
+#include "base/alloc.h"
+#include "base/fs.h"
+
+#define MAX_FILES 128
+
+/* As statfs() gives them. musl comes without the kernel's headers. */
+#define TYPE_NFS 0x6969U
+#define TYPE_FUSE 0x65735546U
+#define TYPE_CIFS 0xff534d42U
+#define TYPE_SMB2 0xfe534d42U
+
+struct old_file {
+    dev_t device;
+    ino_t inode;
+    char *mark;
+    size_t watch;
+};
+
+/* On these a deleted file stays while it is open, so a script could not remove its folder. */
+static bool keeps_open_files(const char *path)
+{
+    struct statfs system;
+    if (statfs(path, &system) < 0)
+        return true;
+    unsigned type = (unsigned)system.f_type;
+    return type == TYPE_NFS || type == TYPE_FUSE || type == TYPE_CIFS || type == TYPE_SMB2;
+}
+
+void old_files_watch(struct old_files *old, struct reads *reads, const char *path)
+{
+    if (old->len == MAX_FILES || keeps_open_files(path))
+        return;
+    AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size == 0)
+        return;
+    struct old_file file = { info.st_dev, info.st_ino, .mark = truncation_mark(fd) };
+    if (!file.mark)
+        return;
+    old->reads = reads;
+    file.watch = reads_watch(reads, path);
+    PUSH(old->files, old->len, file);
+}
+
+bool old_files_is_new(const struct old_files *old, const struct stat *info)
+{
+    for (size_t i = 0; old && i < old->len; i++) {
+        const struct old_file *file = &old->files[i];
+        if (file->device != info->st_dev || file->inode != info->st_ino)
+            continue;
+        reads_update(old->reads);
+        return reads_first_use(old->reads, file->watch) != USE_READ &&
+               truncation_has_happened(file->mark);
+    }
+    return false;
+}
+
+void old_files_free(struct old_files *old)
+{
+    for (size_t i = 0; i < old->len; i++)
+        truncation_unmark(old->files[i].mark);
+    free(old->files);
+    *old = (struct old_files){ 0 };
+}

@@ -1,0 +1,24 @@
+/* Watches the files of metrics that were there before the attempt, to tell one that the task writes
+ * anew from one that it adds to, even where the first rows come out the same. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "agent/isolation/read_watch.h"
+
+/* A zeroed one watches nothing. */
+struct old_files {
+    struct reads *reads;
+    struct old_file *files;
+    size_t len;
+};
+
+/* Call before `reads` watches the file for any other purpose. It passes over an empty file, one on
+ * a network file system, and all beyond a limit. */
+void old_files_watch(struct old_files *old, struct reads *reads, const char *path);
+
+/* True if the task has truncated this file without reading it first. `old` may be NULL. */
+bool old_files_is_new(const struct old_files *old, const struct stat *info);
+
+/* This closes the files, so call it once `reads` is of no more use. */
+void old_files_free(struct old_files *old);

@@ -1,0 +1,100 @@
+#include "agent/metrics/seen_rows.h"
+
+#define ROUNDED_BITS 12
+
+struct earlier_row {
+    uint64_t hash;
+    size_t count;
+};
+
+/* FNV-1a. */
+static uint64_t hash_bytes(uint64_t hash, const void *data, size_t len)
+{
+    for (size_t i = 0; i < len; i++)
+        hash = (hash ^ ((const uint8_t *)data)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+uint64_t repeats_hash(struct span name, struct span value)
+{
+    char text[64] = "";
+    char *end = text;
+    if (span_len(value) == 0 || span_equals(value, "null"))
+        return 0;
+    if (span_len(value) < sizeof(text))
+        memcpy(text, value.at, span_len(value));
+
+    /* The last bits are rounded off, since pandas may change those of a number that it reads. */
+    union {
+        double real;
+        uint64_t bits;
+    } number = { strtod(text, &end) };
+    uint64_t rounded = (number.bits + (1 << (ROUNDED_BITS - 1))) >> ROUNDED_BITS;
+    uint64_t hash = hash_bytes(UINT64_C(0xcbf29ce484222325), name.at, span_len(name));
+    hash = end > text && !*end ? hash_bytes(hash, &rounded, sizeof(rounded))
+                               : hash_bytes(hash, value.at, span_len(value));
+
+    /* Without this, different rows would too often have the same sum. */
+    hash = (hash ^ hash >> 32) * UINT64_C(0xbf58476d1ce4e5b9);
+    return hash ^ hash >> 29;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    uint64_t first = ((const struct earlier_row *)a)->hash;
+    uint64_t second = ((const struct earlier_row *)b)->hash;
+    return (first > second) - (first < second);
+}
+
+bool repeats_add(struct repeats *repeats, uint64_t hash)
+{
+    if (repeats->row_count < REPEATS_MAX_ROWS)
+        PUSH(repeats->rows, repeats->row_count, hash);
+    struct earlier_row key = { .hash = hash };
+    struct earlier_row *found =
+        repeats->earlier_count == 0
+            ? NULL
+            : bsearch(&key, repeats->earlier, repeats->earlier_count, sizeof(key), compare_rows);
+    if (found && found->count > 0) {
+        found->count--;
+        return true;
+    }
+    repeats->has_new_row = true;
+    return false;
+}
+
+void repeats_restart(struct repeats *repeats)
+{
+    /* A file with nothing new may have been read half written, so its missing rows are kept. */
+    size_t len = repeats->has_new_row ? 0 : repeats->earlier_count;
+    struct earlier_row *all =
+        xrealloc(repeats->earlier, (len + repeats->row_count + 1) * sizeof(*all));
+    for (size_t i = 0; i < repeats->row_count; i++)
+        all[len++] = (struct earlier_row){ repeats->rows[i], 1 };
+    qsort(all, len, sizeof(*all), compare_rows);
+
+    size_t kept = 0;
+    for (size_t i = 0; i < len; i++) {
+        if (kept > 0 && all[kept - 1].hash == all[i].hash)
+            all[kept - 1].count += all[i].count;
+        else
+            all[kept++] = all[i];
+    }
+    free(repeats->rows);
+    *repeats = (struct repeats){ .earlier = all, .earlier_count = kept };
+}
+
+size_t repeats_count_missing(const struct repeats *repeats)
+{
+    size_t missing = 0;
+    for (size_t i = 0; i < repeats->earlier_count; i++)
+        missing += repeats->earlier[i].count;
+    return missing;
+}
+
+void repeats_free(struct repeats *repeats)
+{
+    free(repeats->rows);
+    free(repeats->earlier);
+    *repeats = (struct repeats){ 0 };
+}

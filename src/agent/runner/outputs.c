@@ -1,0 +1,194 @@
+#include "agent/runner/outputs.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "wire/transfer.h"
+
+/* Where the working folder's files go if one has the name of a file in the output folder. */
+#define WORKING_FOLDER "working-folder"
+
+/* One of the two folders. */
+struct part {
+    const char *root;
+    const char *in_commit; /* these two are "", or end in a slash */
+    const char *in_output;
+    struct tree tree;
+};
+
+static void part_free(struct part *part)
+{
+    tree_free(&part->tree);
+}
+DEFINE_AUTO_STRUCT(struct part, part_free)
+
+static void add(struct output_list *list, const struct part *part, const struct tree_entry *entry)
+{
+    tree_add(&list->tree, part->in_output, entry);
+    strlist_addf(&list->sources, "%s/%s", part->root, entry->path);
+    strlist_addf(&list->commits, "%s%s", part->in_commit, entry->path);
+}
+
+/* What follows the folder in `path`; NULL unless it is that folder or lies in it. */
+static const char *find_inside(const char *path, const char *folder)
+{
+    AUTO_FREE char *real = folder ? realpath(folder, NULL) : NULL;
+    const char *rest = real ? text_after(path, real) : NULL;
+    return rest && (*rest == '/' || !*rest) ? rest + (*rest == '/') : NULL;
+}
+
+/* Adds the file or folder at `target` under the link's name. */
+static int add_target(struct output_list *list, const struct part *part,
+                      const struct tree_entry *link, const char *target, struct error *err)
+{
+    AUTO(tree_free) struct tree top = { 0 };
+    if (tree_scan_one("", target + 1, &top, err) < 0)
+        return -1;
+    xstrset(&top.entries->path, link->path);
+    tree_add(&list->tree, part->in_output, top.entries);
+    strlist_add(&list->sources, target);
+    strlist_add(&list->commits, "");
+    if (top.entries->kind != TREE_FOLDER)
+        return 0;
+    AUTO_FREE char *place = xasprintf("%s%s/", part->in_output, link->path);
+    AUTO(part_free) struct part inside = { target, "/", .in_output = place };
+    if (tree_scan(target, (struct tree_filter){ 0 }, &inside.tree, err) < 0)
+        return -1;
+    tree_relate_links(&inside.tree, target);
+    for (size_t i = 0; i < inside.tree.len; i++)
+        add(list, &inside, &inside.tree.entries[i]);
+    return 0;
+}
+
+/* The attempt's folders are about to be deleted, so a link into them becomes what it leads to,
+ * unless that is delivered beside it. */
+static int add_link(const struct files *files, struct output_list *list, const struct part *part,
+                    const struct tree_entry *link, struct error *err)
+{
+    const struct workspace *workspace = &files->workspace;
+    AUTO_FREE char *path = xasprintf("%s/%s", part->root, link->path);
+    AUTO_FREE char *target = realpath(path, NULL);
+    const char *beside = target ? find_inside(target, part->root) : NULL;
+    bool stays =
+        !target || (beside && *link->target != '/' && (!*beside || tree_find(&part->tree, beside)));
+    if (!stays &&
+        (find_inside(target, workspace->checkpoint) || find_inside(target, workspace->output) ||
+         find_inside(target, files->view ? files->view->path : NULL)))
+        return add_target(list, part, link, target, err);
+    if (!stays && find_inside(target, files->config->work_dir))
+        dprintf(
+            files->stderr_fd,
+            "drover: the output %s is a link to files that tasks share, and will lead nowhere\n",
+            link->path);
+    add(list, part, link);
+    return 0;
+}
+
+static int add_part(const struct files *files, struct output_list *list, struct part *part,
+                    struct error *err)
+{
+    if (*part->in_output && part->tree.len > 0) {
+        AUTO_FREE char *name = xstrndup(part->in_output, strlen(part->in_output) - 1);
+        tree_add(&list->tree, "", &(struct tree_entry){ name, .kind = TREE_FOLDER, .mode = 0755 });
+        strlist_add(&list->sources, "");
+        strlist_add(&list->commits, "");
+    }
+    tree_relate_links(&part->tree, part->root);
+    for (size_t i = 0; i < part->tree.len; i++) {
+        const struct tree_entry *entry = &part->tree.entries[i];
+        if (entry->kind != TREE_LINK)
+            add(list, part, entry);
+        else if (add_link(files, list, part, entry, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static const char *find_clash(const struct tree *output, const struct tree *working)
+{
+    for (size_t i = 0; i < working->len; i++) {
+        const struct tree_entry *other = tree_find(output, working->entries[i].path);
+        if (other && (other->kind != TREE_FOLDER || working->entries[i].kind != TREE_FOLDER))
+            return other->path;
+    }
+    return NULL;
+}
+
+/* What `prepare` wrote is for the tasks' working folders, but for what `outputs` names. */
+static int add_working_folder(const struct files *files, const struct tree *output,
+                              struct output_list *list, struct error *err)
+{
+    const struct strlist *only = &files->assignment->outputs;
+    AUTO(part_free)
+    struct part all = { files->view->path, COMMIT_WORKING_PART "/",
+                        .in_output = COMMIT_WORKING_PART "/" };
+    AUTO(part_free) struct part kept = { all.root, all.in_commit, .in_output = "" };
+    bool is_prepare = files->assignment->id.task == PREPARE_TASK;
+    if (view_list_changes(files->view, &all.tree, err) < 0)
+        return -1;
+    if (only->len > 0 || !is_prepare)
+        saves_select(&all.tree, only, "", &kept.tree);
+    const char *clash = find_clash(output, &kept.tree);
+    if (clash) {
+        dprintf(files->stderr_fd,
+                "drover: %s is in both the output folder and the working folder, so the files of "
+                "the second are kept under " WORKING_FOLDER "/\n",
+                clash);
+        kept.in_output = WORKING_FOLDER "/";
+    }
+    if (add_part(files, list, &kept, err) < 0)
+        return -1;
+    return is_prepare ? add_part(files, list, &all, err) : 0;
+}
+
+int outputs_list(const struct files *files, struct output_list *list, struct error *err)
+{
+    AUTO(part_free)
+    struct part output = { files->workspace.output, COMMIT_OUTPUT_PART "/", .in_output = "" };
+    if (tree_scan(output.root, (struct tree_filter){ 0 }, &output.tree, err) < 0 &&
+        err->kind != ERR_NOT_FOUND)
+        return -1;
+    list->is_torn = files->is_torn;
+    if (add_part(files, list, &output, err) < 0)
+        return -1;
+    return files->view ? add_working_folder(files, &output.tree, list, err) : 0;
+}
+
+int outputs_send(const struct output_list *list, const struct tree *base,
+                 const struct files *to_cut, struct channel *channel, struct error *err)
+{
+    for (size_t i = 0; i < list->tree.len; i++) {
+        struct tree_entry entry = list->tree.entries[i];
+        AUTO_FD int cut = -1;
+        if (to_cut && (appends_cut(&to_cut->appends, list->sources.items[i],
+                                   to_cut->config->work_dir, &cut, &entry.size, err) < 0 ||
+                       (cut >= 0 && transfer_send_entry(channel, &entry, cut, err) < 0)))
+            return -1;
+        if (cut >= 0)
+            continue;
+        struct tree_entry committed = entry;
+        committed.path = list->commits.items[i];
+        const struct tree_entry *whole =
+            base && list->is_torn ? tree_find(base, committed.path) : NULL;
+        if (whole && whole->size > entry.size && entry.kind == TREE_FILE && !saves_is_log(whole)) {
+            entry.size = whole->size;
+            committed = *whole;
+        }
+        bool needs_data = transfer_needs_data(&committed, base);
+        if (!needs_data && entry.size > 0)
+            entry.target = committed.path;
+        if ((needs_data ? transfer_send_file(channel, list->sources.items[i], &entry, err)
+                        : transfer_send_entry(channel, &entry, -1, err)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+void output_list_free(struct output_list *list)
+{
+    tree_free(&list->tree);
+    strlist_free(&list->sources);
+    strlist_free(&list->commits);
+}

@@ -1,0 +1,294 @@
+#include "agent/runner/runner.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "agent/checkpoint/checkpoint_upload.h"
+#include "agent/checkpoint/latest_checkpoint.h"
+#include "agent/container.h"
+#include "agent/isolation/editable_install.h"
+#include "agent/isolation/snapshot_check.h"
+#include "agent/runner/attempt_setup.h"
+#include "agent/runner/config_file.h"
+#include "agent/runner/leftover_writers.h"
+#include "agent/runner/reaper.h"
+#include "agent/runner/task_command.h"
+#include "agent/runner/upload_results.h"
+#include "agent/usage/oom.h"
+#include "base/clock.h"
+#include "base/fs.h"
+
+#define TIMEOUT_GRACE_MS (10 * SECOND_MS)
+#define LEFTOVER_GRACE_MS SECOND_MS
+#define TERMINATE_RETRY_MS 50
+#define CHECK_COST_SHARE 20 /* checking many linked files takes one part in so many of the time */
+#define SHORTEST_INSTALL_MS 100
+#define PARK_AFTER_MS 5
+#define SHARED_LITTER_BYTES MIB
+
+/* A process that outlives its killed wrapper by this long is saving, rather than dying with it. */
+#define LINGER_MS 100
+
+static bool is_replica(const struct runner *runner)
+{
+    return runner->files.assignment->serving.port != 0;
+}
+
+static void announce_serving(struct runner *runner, bool serving)
+{
+    struct message notice = { .type = MESSAGE_READINESS, .readiness.ready = serving };
+    struct error gone; /* runner_wait() finds that out. */
+    if (is_replica(runner) && channel_send(&runner->post->orders, &notice, &gone) < 0)
+        return;
+}
+
+/* A stopped task's machine may have seconds left, too few to begin a large copy again. */
+static void end_background_commit(struct runner *runner)
+{
+    bool worth_waiting = runner->stopping && copier_has_hope(&runner->files);
+    while (worth_waiting && runner->errand.pid && clock_steady_ms() < runner->kill_at_ms)
+        runner_wait(runner, runner->kill_at_ms);
+    copier_finish(&runner->files, &runner->errand);
+    runner_reap(runner);
+}
+
+/* The attempt and its files are of no use after this, however it would have ended. */
+static void check_folder(struct runner *runner)
+{
+    struct error err;
+    if (runner->abandoned || folder_check_run(&runner->files, &err) == 0)
+        return;
+    runner->abandoned = true;
+    runner_stop(runner, OUTCOME_BAD_FOLDER, 0);
+    runner->ending.outcome = OUTCOME_BAD_FOLDER;
+    runner->ending.code = err.kind == ERR_INVALID;
+    runner->ending.detail = runner_keep_text(runner, &err);
+}
+
+static int64_t tend_files(struct runner *runner)
+{
+    if (is_replica(runner))
+        return NEVER_MS;
+    int64_t began_ms = clock_steady_ms();
+    if (began_ms >= MAX(runner->files.checkpoint.next_look_ms, runner->next_check_ms)) {
+        check_folder(runner);
+        runner->next_check_ms = began_ms + (clock_steady_ms() - began_ms) * CHECK_COST_SHARE;
+    }
+    return runner->abandoned ? NEVER_MS
+                             : copier_tend(&runner->files, &runner->errand, &runner->post->orders);
+}
+
+static void supervise(struct runner *runner)
+{
+    int64_t timeout_ms = runner->files.assignment->timeout_ms;
+    int64_t time_out_at_ms = timeout_ms ? clock_steady_ms() + timeout_ms : NEVER_MS;
+    while (!runner->exited && clock_steady_ms() < runner->kill_at_ms) {
+        int64_t wake_ms = tend_files(runner);
+        runner_terminate(runner);
+        if (runner->terminate_by_ms)
+            wake_ms = MIN(wake_ms, clock_steady_ms() + TERMINATE_RETRY_MS);
+        int64_t follow_ms = metric_files_poll(&runner->files.metrics, FOLLOW_RUNNING);
+        wake_ms = MIN(wake_ms, follow_ms);
+        runner_wait(runner, MIN(wake_ms, runner->stopping ? runner->kill_at_ms : time_out_at_ms));
+        if (!runner->stopping && clock_steady_ms() >= time_out_at_ms)
+            runner_stop(runner, OUTCOME_TIMED_OUT, TIMEOUT_GRACE_MS);
+    }
+    if (runner->errand.under_way)
+        end_background_commit(runner);
+}
+
+/* A wrapper such as sh dies at SIGTERM while the trainer under it is still saving, so a stopped
+ * task keeps its whole grace. What a finished one leaves behind gets a moment to flush. */
+static void end_process_tree(struct runner *runner)
+{
+    if (runner->childless)
+        return;
+    if (!runner->stopping && !is_replica(runner))
+        writers_await(runner);
+    runner->terminate_by_ms = MIN(runner->terminate_by_ms, 1);
+    runner_terminate(runner);
+    int64_t began_ms = clock_steady_ms();
+    if (!runner->stopping)
+        runner->kill_at_ms = MIN(runner->kill_at_ms, began_ms + LEFTOVER_GRACE_MS);
+    if (clock_steady_ms() < runner->kill_at_ms)
+        reaper_terminate(runner->stopping ? runner->group : 0);
+    while (!runner->childless && clock_steady_ms() < runner->kill_at_ms)
+        runner_wait(runner, runner->kill_at_ms);
+    if (runner->stopping && (!runner->childless || clock_steady_ms() - began_ms >= LINGER_MS))
+        runner->cut_short = !runner->childless;
+    if (!runner->childless && runner->stopping)
+        runner_freeze(runner);
+    if (!runner->childless)
+        reaper_kill(NULL, 0);
+}
+
+static void check_for_oom(struct runner *runner, int64_t kills_before)
+{
+    struct ending *ending = &runner->ending;
+    if (runner->files.config->in_container &&
+        oom_claim(runner->files.config->oom, ending, kills_before, container_count_oom_kills())) {
+        ending->outcome = OUTCOME_NO_MEMORY;
+        ending->code = container_memory_limit();
+    }
+}
+
+/* W&B counts a run as failed by what it gave to `finish`, whatever its process exits with. */
+static void check_wandb_run(struct runner *runner)
+{
+    int code = runner_has_succeeded(runner) ? python_wandb_exit_code(runner->files.assignment) : 0;
+    if (code == 0)
+        return;
+    dprintf(runner->files.stderr_fd, "drover: the script ended its W&B run with exit_code=%d\n",
+            code);
+    runner->ending.code = 1;
+}
+
+/* A replica's pod is not its agent's to give up. */
+static int64_t count_shared_bytes(const struct runner *runner)
+{
+    return runner->files.config->in_container && !is_replica(runner) ? container_shared_bytes() : 0;
+}
+
+static int run_command(struct runner *runner, const char *folder, struct error *err)
+{
+    const struct assignment *assignment = runner->files.assignment;
+    if (assignment->argv.len == 0)
+        return 0;
+    metric_files_start(&runner->files);
+
+    int64_t oom_kills = runner->files.config->in_container ? container_count_oom_kills() : 0;
+    int64_t shared_bytes = count_shared_bytes(runner);
+    AUTO(strlist_free) struct strlist variables = { 0 };
+    set_up_variables(runner, &variables);
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    latest_checkpoint_fill(assignment, runner->files.workspace.checkpoint, &argv);
+    struct assignment filled = *assignment;
+    AUTO(strlist_free) struct strlist env = { 0 };
+    strlist_add_all(&env, &assignment->env);
+    config_file_fill_in(&runner->files, &argv);
+    config_file_fill_in(&runner->files, &env);
+    filled.argv = argv;
+    filled.env = env;
+    int result =
+        command_start(&filled, folder, &variables, runner->post->fds->streams, &runner->group, err);
+    if (result == 0) {
+        int64_t began_ms = clock_steady_ms();
+        runner->childless = false;
+        announce_serving(runner, true);
+        supervise(runner);
+        announce_serving(runner, false);
+        end_process_tree(runner);
+        if (clock_steady_ms() - began_ms >= SHORTEST_INSTALL_MS ||
+            assignment->id.task == PREPARE_TASK)
+            editable_point_back(&runner->files);
+        check_wandb_run(runner);
+        check_for_oom(runner, oom_kills);
+        check_folder(runner);
+        /* A success may leave data there on purpose. After a failure, a new worker is cleaner. */
+        if (!runner_has_succeeded(runner) &&
+            count_shared_bytes(runner) > shared_bytes + SHARED_LITTER_BYTES)
+            result = channel_send(&runner->post->orders,
+                                  &(struct message){ .type = MESSAGE_LEAVING }, err);
+    }
+    return result;
+}
+
+static void see_through(struct runner *runner)
+{
+    struct error err;
+    bool ready = set_up_files(runner, &err) == 0;
+    if (ready)
+        check_folder(runner);
+    if (runner->stopping)
+        return;
+    AUTO_FREE char *folder = files_working_folder(&runner->files);
+    if (ready && chdir(folder) < 0) {
+        error_record_errno(&err, errno, "%s", folder);
+        runner->ending.outcome = OUTCOME_NO_FOLDER;
+        runner->ending.detail = runner_keep_text(runner, &err);
+    } else if (ready && run_command(runner, folder, &err) == 0) {
+        if (!is_replica(runner))
+            handback_run(runner);
+    } else {
+        runner_fail(runner, &err);
+    }
+}
+
+static int run_attempt(struct post *post, const struct assignment *assignment, struct error *err)
+{
+    struct workspace workspace =
+        workspace_of(post->config->work_dir, assignment->id.task, assignment->berth);
+    struct runner runner = {
+        .post = post,
+        .files = {
+            .config = post->config,
+            .assignment = assignment,
+            .workspace = workspace,
+            .checkpoint = { .source = { workspace.checkpoint, .complete = assignment->checkpoint_complete } },
+            .next_checkpoint_id = checkpoint_id(assignment->id.number, 1),
+            .stderr_fd = post->fds->streams[STREAM_STDERR],
+            .reads = &post->reads,
+        },
+        .kill_at_ms = NEVER_MS,
+    };
+
+    see_through(&runner);
+
+    /* Another attempt at the task would use the same paths. One that has succeeded on its own has
+     * none, so its folders are cleared away while the coordinator picks the next task. */
+    struct message ending = { .type = MESSAGE_ENDING, .ending = runner.ending };
+    bool is_last = runner_has_succeeded(&runner) && !runner.ending.has_output &&
+                   !runner.ending.committed_at_exit && assignment->id.task != PREPARE_TASK &&
+                   !strlist_getenv(&assignment->env, "NODE_RANK") && !is_replica(&runner);
+    if (!is_last) {
+        set_up_undo(&runner);
+        set_up_park(post);
+        return channel_send(&post->orders, &ending, err);
+    }
+    int result = channel_send(&post->orders, &ending, err);
+    set_up_undo(&runner);
+    post->must_park = true;
+    return result;
+}
+
+/* A next task that comes at once takes the folders over as they lie, which halves the renaming. */
+static int receive_order(struct post *post, struct channel *channel, struct error *err)
+{
+    struct pollfd order = { channel->fd, POLLIN, 0 };
+    if (post->must_park && poll(&order, 1, PARK_AFTER_MS) <= 0) {
+        set_up_park(post);
+        post->must_park = false;
+    }
+    return channel_receive(channel, err);
+}
+
+void runner_serve(const struct agent_config *config, const struct runner_fds *fds)
+{
+    reaper_adopt_orphans();
+
+    /* Two readers of one socket, so that an order does not overwrite the assignment. An order that
+     * comes between attempts was meant for the last one. */
+    struct channel assignments = { .fd = fds->control };
+    struct post post = {
+        .config = config,
+        .fds = fds,
+        .orders.fd = fds->control,
+        .ports = ports_new(),
+    };
+    struct error gone;
+    while (receive_order(&post, &assignments, &gone) == 0)
+        if (assignments.message.type == MESSAGE_ASSIGN &&
+            run_attempt(&post, &assignments.message.assign, &gone) < 0)
+            break;
+    free(post.spare_checkpoint.path);
+    free(post.spare_output.path);
+    python_folders_free(&post.python);
+    view_free(&post.view);
+    free(post.view_prefix);
+    reads_free(&post.reads);
+    ports_free(&post.ports);
+    post.orders.fd = -1;
+    channel_close(&post.orders);
+    channel_close(&assignments);
+}

@@ -1,0 +1,139 @@
+#include "agent/runner/runner_state.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* Below Kubernetes' usual 30 s, to leave time for the commit. */
+#define INTERRUPT_GRACE_MS (25 * SECOND_MS)
+#define SHELL_SIGNAL_BASE 128
+
+void runner_stop(struct runner *runner, enum outcome outcome, int64_t grace_ms)
+{
+    runner->kill_at_ms = MIN(runner->kill_at_ms, clock_steady_ms() + grace_ms);
+    if (runner->stopping || runner->exited)
+        return;
+    runner->stopping = true;
+    runner->ending.outcome = outcome;
+
+    /* Its files are final, so a save that is under way gets some time to end. */
+    bool is_final = runner->keeps_output || outcome == OUTCOME_TIMED_OUT;
+    runner->terminate_by_ms = clock_steady_ms() + (is_final ? grace_ms / 2 : 0);
+    runner_terminate(runner);
+}
+
+void runner_freeze(struct runner *runner)
+{
+    kill(-runner->group, SIGSTOP);
+    if (!runner->abandoned && !runner->files.assignment->serving.port)
+        torn_note_signal(&runner->at_signal, &runner->files.checkpoint);
+}
+
+void runner_terminate(struct runner *runner)
+{
+    if (!runner->terminate_by_ms || !runner->group)
+        return;
+    runner_freeze(runner);
+    if (clock_steady_ms() >= runner->terminate_by_ms || !files_are_being_saved(&runner->files)) {
+        kill(-runner->group, SIGTERM);
+        runner->terminate_by_ms = 0;
+    }
+    kill(-runner->group, SIGCONT);
+}
+
+const char *runner_keep_text(struct runner *runner, const struct error *err)
+{
+    runner->failure = *err;
+    return runner->failure.message;
+}
+
+void runner_fail(struct runner *runner, const struct error *err)
+{
+    runner->ending.outcome = err->kind == ERR_NO_SPACE ? OUTCOME_NO_SPACE : OUTCOME_BROKEN;
+    runner->ending.detail = runner_keep_text(runner, err);
+}
+
+void runner_reap(struct runner *runner)
+{
+    int status;
+    pid_t pid;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid == runner->errand.pid) {
+            runner->errand.pid = 0;
+            runner->errand.status = status;
+        } else if (pid == runner->group && !runner->exited) {
+            runner->exited = true;
+            runner->cut_short = !WIFEXITED(status) || WEXITSTATUS(status) > SHELL_SIGNAL_BASE;
+            if (runner->ending.outcome != OUTCOME_BAD_FOLDER)
+                runner->ending.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+            if (!runner->stopping)
+                runner->ending.outcome = WIFEXITED(status) ? OUTCOME_EXITED : OUTCOME_SIGNALLED;
+        }
+    }
+    runner->childless = pid < 0;
+}
+
+/* A grace of 0 gives up on the files too, unless they are asked for. */
+static void take_cancellation(struct runner *runner, const struct cancellation *cancel)
+{
+    if (cancel->keep_output) {
+        runner->keeps_output = true;
+        runner_reap(runner); /* The report that pruned it may have been its last act. */
+    } else if (cancel->grace_ms == 0) {
+        runner->abandoned = true;
+    }
+    runner_stop(runner, OUTCOME_CANCELLED, cancel->grace_ms);
+}
+
+static void take_order(struct runner *runner)
+{
+    struct error gone;
+    const struct message *order = &runner->post->orders.message;
+    if (channel_receive(&runner->post->orders, &gone) < 0) {
+        runner->abandoned = true;
+        runner_stop(runner, OUTCOME_LOST, 0);
+    } else if (order->type == MESSAGE_CANCEL) {
+        take_cancellation(runner, &order->cancel);
+    } else {
+        runner_stop(runner, OUTCOME_INTERRUPTED, INTERRUPT_GRACE_MS);
+    }
+}
+
+void runner_wait(struct runner *runner, int64_t deadline_ms)
+{
+    struct pollfd fds[] = {
+        { runner->abandoned ? -1 : runner->post->fds->control, POLLIN, 0 },
+        { runner->post->fds->signals, POLLIN, 0 },
+    };
+    if (poll(fds, ARRAY_LEN(fds), clock_timeout_ms(deadline_ms)) <= 0)
+        return;
+    if (fds[0].revents)
+        take_order(runner);
+    if (fds[1].revents) {
+        struct signalfd_siginfo signals[8];
+        ssize_t got = read(fds[1].fd, signals, sizeof(signals));
+        for (ssize_t i = 0; i < got / (ssize_t)sizeof(signals[0]); i++)
+            if (signals[i].ssi_signo != SIGCHLD)
+                runner_stop(runner, OUTCOME_INTERRUPTED, INTERRUPT_GRACE_MS);
+        runner_reap(runner);
+    }
+}
+
+int runner_run_errand(struct runner *runner, errand_fn *job, const bool *give_up, struct error *err)
+{
+    /* Its copy of the control socket would hide the runner's death from the agent. */
+    if (errand_start(&runner->errand, job, &runner->files, runner->post->fds->control, err) < 0)
+        return -1;
+    while (runner->errand.pid && !*give_up)
+        runner_wait(runner, NEVER_MS);
+    return errand_finish(&runner->errand, err);
+}
+
+bool runner_has_succeeded(const struct runner *runner)
+{
+    return runner->ending.outcome == OUTCOME_EXITED && runner->ending.code == 0;
+}

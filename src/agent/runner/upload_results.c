@@ -1,0 +1,202 @@
+#include "agent/runner/upload_results.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "agent/checkpoint/chain_checkpoint.h"
+#include "agent/checkpoint/checkpoint_restore.h"
+#include "agent/checkpoint/checkpoint_upload.h"
+#include "agent/isolation/dir_pool.h"
+#include "agent/runner/item_lister.h"
+#include "agent/runner/unreadable_files.h"
+#include "base/clock.h"
+#include "base/fs.h"
+
+/* True if the task will not run again, unless it is retried after a failure. */
+static bool has_result(const struct runner *runner)
+{
+    return runner_has_succeeded(runner) || runner->keeps_output;
+}
+
+/* After an interruption there may be no time for more than the commit. */
+static bool has_time_for_output(const struct runner *runner)
+{
+    enum outcome outcome = runner->ending.outcome;
+    return outcome == OUTCOME_EXITED || outcome == OUTCOME_SIGNALLED ||
+           outcome == OUTCOME_TIMED_OUT || outcome == OUTCOME_NO_MEMORY ||
+           outcome == OUTCOME_CANCELLED;
+}
+
+/* With no checkpoint, a commit serves only a task that was ended from outside. */
+static bool needs_working_files_again(const struct runner *runner)
+{
+    return !runner->keeps_output && runner->ending.outcome != OUTCOME_EXITED;
+}
+
+static int commit_at_exit(struct runner *runner, struct error *err)
+{
+    struct files *files = &runner->files;
+    struct checkpoint *checkpoint = &files->checkpoint;
+    bool dirty = false;
+    if (files->assignment->chained && !runner_has_succeeded(runner))
+        return 0;
+    if (files->assignment->chained &&
+        chain_save_check(checkpoint->source.folder, checkpoint->source.complete,
+                         &checkpoint->committed, err) < 0)
+        return -1;
+    if (has_result(runner))
+        checkpoint->source.only = &files->assignment->outputs;
+    bool has_checkpoint = !spare_is_empty(checkpoint->source.folder);
+    bool has_written = files->view && !files->view->is_untouched;
+    if ((has_checkpoint || (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
+        checkpoint_look(checkpoint, &dirty, err) < 0)
+        return error_wrap(err, "could not commit the checkpoint");
+    files->is_torn = dirty && torn_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
+    if (!dirty || files->is_torn ||
+        !(saves_hold_a_checkpoint(&checkpoint->seen) || needs_working_files_again(runner)))
+        return 0;
+    bool before_stop =
+        runner->at_signal.known && saves_match(&runner->at_signal.seen, &checkpoint->seen);
+    if (copier_announce(files, &runner->post->orders, true, before_stop, err) < 0 ||
+        runner_run_errand(runner, files_commit_checkpoint, &runner->abandoned, err) < 0)
+        return -1;
+    checkpoint_copied(checkpoint, files->next_checkpoint_id, clock_steady_ms());
+    runner->ending.committed_at_exit = true;
+    return 0;
+}
+
+/* A checkpoint alone is better than no commit at all, though not than an earlier whole one. */
+static int commit_what_fits(struct runner *runner, struct error *err)
+{
+    struct files *files = &runner->files;
+    struct checkpoint *checkpoint = &files->checkpoint;
+    if (commit_at_exit(runner, err) == 0)
+        return 0;
+    if (err->kind != ERR_NO_SPACE || checkpoint->committed_id ||
+        !saves_hold_a_checkpoint(&checkpoint->seen))
+        return -1;
+    struct error again;
+    checkpoint_copied(checkpoint, 0, clock_steady_ms());
+    files->next_checkpoint_id++;
+    checkpoint->source =
+        (struct save_source){ checkpoint->source.folder, .complete = checkpoint->source.complete };
+    if (commit_at_exit(runner, &again) == 0 && runner->ending.committed_at_exit)
+        dprintf(files->stderr_fd,
+                "drover: there was room for the checkpoint, but not for the other files\n");
+    return -1;
+}
+
+static bool has_working_files(const struct runner *runner, const struct strlist *only)
+{
+    AUTO(tree_free) struct tree changes = { 0 };
+    AUTO(tree_free) struct tree kept = { 0 };
+    struct error unreadable; /* The delivery reports it. */
+    if (!runner->files.view || runner->files.view->is_untouched)
+        return false;
+    if (view_list_changes(runner->files.view, &changes, &unreadable) < 0)
+        return true;
+    saves_select(&changes, only, "", &kept);
+    return runner->files.assignment->rank > 0 ? saves_hold_more_than_logs(&kept) : kept.len > 0;
+}
+
+static int deliver_output(struct runner *runner, struct error *err)
+{
+    const struct assignment *assignment = runner->files.assignment;
+    if (spare_is_empty(runner->files.workspace.output) &&
+        !has_working_files(runner,
+                           assignment->id.task == PREPARE_TASK ? NULL : &assignment->outputs))
+        return 0;
+    if (runner_run_errand(runner, files_deliver_output, &runner->abandoned, err) < 0)
+        return -1;
+    runner->ending.has_output = true;
+    return 0;
+}
+
+static void list_items(struct runner *runner)
+{
+    struct error err;
+    if (!runner_has_succeeded(runner) || !*runner->files.assignment->list_path ||
+        runner_run_errand(runner, lister_run, &runner->abandoned, &err) == 0)
+        return;
+    runner_fail(runner, &err);
+    if (runner->abandoned)
+        runner->ending.outcome = OUTCOME_CANCELLED;
+    else if (err.kind == ERR_INVALID)
+        runner->ending.outcome = OUTCOME_NO_ITEMS;
+}
+
+static void hand_back_files(struct runner *runner)
+{
+    struct ending *ending = &runner->ending;
+    const char *work_dir = runner->files.config->work_dir;
+    struct error err;
+    bool succeeded = runner_has_succeeded(runner);
+    if (!succeeded && !runner->stopping && fs_is_full(work_dir)) {
+        /* The failure is not the task's own, and its last save is likely cut short. */
+        error_record_errno(&err, ENOSPC, "write to %s", work_dir);
+        runner_fail(runner, &err);
+        return;
+    }
+
+    /* A success must be whole. Any other ending stands, with the checkpoint it had before. */
+    int result = runner->abandoned ? -1 : commit_what_fits(runner, &err);
+    if (succeeded && result == 0)
+        result = deliver_output(runner, &err);
+    if (result < 0 && succeeded && runner->abandoned)
+        ending->outcome = OUTCOME_CANCELLED;
+    else if (result < 0 && succeeded)
+        runner_fail(runner, &err);
+    else if (result < 0 && !runner->abandoned)
+        ending->commit_failure = runner_keep_text(runner, &err);
+
+    if (!succeeded && (runner->keeps_output || has_time_for_output(runner)) && !runner->abandoned &&
+        deliver_output(runner, &err) < 0)
+        dprintf(runner->files.stderr_fd, "drover: %s\n", err.message);
+}
+
+static void look_for_unkept_files(struct runner *runner)
+{
+    struct files *files = &runner->files;
+    struct error unreadable;
+    bool dirty = false;
+    if ((checkpoint_look(&files->checkpoint, &dirty, &unreadable) == 0 && dirty) ||
+        !spare_is_empty(files->workspace.output) ||
+        has_working_files(runner, &files->assignment->outputs))
+        files_warn_of_unkept(files);
+}
+
+static void settle_folders(const struct files *files)
+{
+    const char *folders[] = { files->workspace.checkpoint, files->workspace.output };
+    for (size_t i = 0; i < ARRAY_LEN(folders); i++)
+        if (!spare_is_empty(folders[i]))
+            readable_ensure(folders[i], files->stderr_fd);
+    if (!files->view)
+        return;
+    view_settle(files->view);
+    if (!files->view->is_untouched && readable_ensure(files->view->path, files->stderr_fd))
+        view_settle(files->view);
+}
+
+void handback_run(struct runner *runner)
+{
+    struct appends_finding finding = restore_find_appends(&runner->files);
+    runner->files.appended = finding.appended;
+    runner->ending.read_appended = finding.was_read ? finding.appended : APPENDED_NONE;
+    runner->ending.started_over =
+        has_result(runner) &&
+        (restore_set_aside_if_ignored(&runner->files) || finding.appended == APPENDED_REPEATS);
+    settle_folders(&runner->files);
+    metric_files_poll(&runner->files.metrics, runner->cut_short ? FOLLOW_KILLED : FOLLOW_EXITED);
+    if (runner->files.assignment->rank > 0) {
+        look_for_unkept_files(runner);
+    } else {
+        list_items(runner);
+        hand_back_files(runner);
+    }
+    /* The pod may be deleted as soon as the ending is known. */
+    if (runner->files.view && runner->files.view->is_on_volume) {
+        appends_free(&runner->files.appends);
+        view_close(runner->files.view);
+    }
+}

@@ -1,0 +1,139 @@
+#include "agent/secret_masker.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "wire/secret_mask.h"
+
+#define RELEASE_AFTER_MS 500
+#define RELEASE_MAX_BYTES 3
+
+/* The end of a stream that may be the start of a value. */
+struct tail {
+    struct buf text;
+    size_t released; /* of its bytes */
+    int64_t since_ms;
+};
+
+struct masker {
+    struct strlist masks;
+    struct strlist printed;
+    struct tail tails[STREAM_COUNT];
+    struct buf result;
+};
+
+struct masker *masker_new(const struct strlist *env)
+{
+    struct strlist masks = { 0 };
+    mask_add_from_env(&masks, env);
+    if (masks.len == 0)
+        return NULL;
+    struct masker *masker = xmalloc(sizeof(*masker));
+    *masker = (struct masker){ .masks = masks };
+    return masker;
+}
+
+void masker_free(struct masker *masker)
+{
+    if (!masker)
+        return;
+    strlist_free(&masker->masks);
+    strlist_free(&masker->printed);
+    for (int stream = 0; stream < STREAM_COUNT; stream++)
+        buf_free(&masker->tails[stream].text);
+    buf_free(&masker->result);
+    free(masker);
+}
+
+static void note_printed(struct masker *masker, const char *mask)
+{
+    if (!strlist_has(&masker->printed, mask))
+        strlist_add(&masker->printed, mask);
+}
+
+static void note_part(struct masker *masker, const struct tail *tail, size_t end)
+{
+    AUTO_FREE char *mask =
+        xasprintf("=%.*s", (int)(end - tail->released), tail->text.data + tail->released);
+    note_printed(masker, mask);
+}
+
+/* Notes the values that start before `end`, and returns where the last of them ends. */
+static size_t note_values(struct masker *masker, const struct tail *tail, size_t end)
+{
+    size_t count;
+    size_t last = 0;
+    AUTO_FREE struct mask_match *matches =
+        mask_find(&masker->masks, tail->text.data, tail->text.len, &count);
+    for (size_t i = 0; i < count && matches[i].start < MAX(end, last); i++) {
+        if (matches[i].start < tail->released)
+            note_part(masker, tail, matches[i].end);
+        else
+            note_printed(masker, masker->masks.items[matches[i].index]);
+        last = matches[i].end;
+    }
+    return last;
+}
+
+/* Returns what has not been released of the first `len` bytes. */
+static struct bytes release(struct masker *masker, struct tail *tail, size_t len)
+{
+    buf_set_len(&masker->result, 0);
+    if (len > tail->released)
+        buf_add(&masker->result, tail->text.data + tail->released, len - tail->released);
+    tail->released = MAX(tail->released, len);
+    return (struct bytes){ masker->result.data, masker->result.len };
+}
+
+static struct bytes take(struct masker *masker, struct tail *tail, size_t len)
+{
+    struct bytes result = release(masker, tail, len);
+    buf_drop(&tail->text, len);
+    tail->released -= len;
+    return result;
+}
+
+struct bytes masker_feed(struct masker *masker, enum stream stream, struct bytes data,
+                         int64_t now_ms)
+{
+    struct tail *tail = &masker->tails[stream];
+    buf_add(&tail->text, data.data, data.len);
+    tail->since_ms = now_ms;
+    size_t end = tail->text.len - mask_undecided(&masker->masks, tail->text.data, tail->text.len);
+    size_t last = note_values(masker, tail, end);
+    return take(masker, tail, MAX(end, last));
+}
+
+struct bytes masker_release(struct masker *masker, enum stream stream, int64_t now_ms,
+                            int64_t *wake_ms)
+{
+    struct tail *tail = &masker->tails[stream];
+    int64_t due_ms = tail->since_ms + RELEASE_AFTER_MS;
+    if (tail->text.len == tail->released || tail->text.len > RELEASE_MAX_BYTES)
+        return (struct bytes){ 0 };
+    if (now_ms >= due_ms)
+        return release(masker, tail, tail->text.len);
+    *wake_ms = MIN(*wake_ms, due_ms);
+    return (struct bytes){ 0 };
+}
+
+struct bytes masker_finish(struct masker *masker, enum stream stream, bool cut)
+{
+    struct tail *tail = &masker->tails[stream];
+    note_values(masker, tail, tail->text.len);
+    if (cut && tail->text.len >= MASK_MIN_BYTES)
+        note_part(masker, tail, tail->text.len);
+    return take(masker, tail, tail->text.len);
+}
+
+const struct strlist *masker_printed(const struct masker *masker)
+{
+    return &masker->printed;
+}
+
+char *masker_copy(const struct masker *masker, const char *text)
+{
+    struct buf copy = { 0 };
+    mask_apply(masker ? &masker->masks : &(struct strlist){ 0 }, text, strlen(text), &copy);
+    return buf_steal(&copy);
+}

@@ -1,0 +1,90 @@
+#include "agent/usage/usage_sampler.h"
+
+#include "agent/container.h"
+#include "base/clock.h"
+
+#define FIRST_SAMPLE_MS 250
+#define MILLICPUS_PER_CORE 1000
+
+/* Sleeping tasks are looked at seldom, unless a quick pace says that readings decide something. */
+#define DOZE_MS (8 * SECOND_MS)
+#define DOZING_MILLICPUS 10
+
+void sampler_init(struct sampler *sampler)
+{
+    *sampler = (struct sampler){ .due_ms = NEVER_MS };
+    meter_init(&sampler->meter);
+    gauge_init(&sampler->gauge);
+}
+
+void sampler_follow(struct sampler *sampler, const struct assignment *assignment)
+{
+    sampler->with_gpus = assignment->sample_gpus;
+    if (assignment->sample_ms == sampler->every_ms)
+        return;
+    int64_t now_ms = clock_steady_ms();
+    sampler->every_ms = assignment->sample_ms;
+    sampler->due_ms =
+        sampler->every_ms ? now_ms + MIN(sampler->every_ms, FIRST_SAMPLE_MS) : NEVER_MS;
+    if (!sampler->measured_ms)
+        sampler->measured_ms = now_ms;
+}
+
+/* CPU time comes from the processes even in a container, whose own count includes nvidia-smi. */
+static void measure(struct sampler *sampler, const struct crew *crew, int64_t now_ms)
+{
+    struct usage *usage = &sampler->usage;
+    AUTO_FREE pid_t *runners = xcalloc(crew->slot_count + 1, sizeof(pid_t));
+    usage->connections = USAGE_UNKNOWN;
+    for (size_t i = 0; i < crew->slot_count; i++) {
+        const struct slot *slot = &crew->slots[i];
+        runners[i] = slot->runner;
+        if (slot->job && slot->job->replica)
+            usage->connections = replica_count_connections(slot->job->replica);
+    }
+
+    struct meter_reading reading = meter_read(&sampler->meter, runners, crew->slot_count);
+    int64_t used_ms = reading.cpu_ms - sampler->cpu_ms;
+    /* The time of a process that nobody waits for is lost, and with it this one reading. */
+    usage->millicpus = used_ms < 0
+                           ? USAGE_UNKNOWN
+                           : used_ms * MILLICPUS_PER_CORE / MAX(now_ms - sampler->measured_ms, 1);
+    sampler->cpu_ms = reading.cpu_ms;
+    sampler->measured_ms = now_ms;
+
+    int64_t contained_bytes = crew->config->in_container ? container_memory_in_use() : 0;
+    usage->memory_bytes = contained_bytes ? contained_bytes : reading.memory_bytes;
+}
+
+/* An old sample is worth nothing, so none is kept for a coordinator that is away or behind. */
+static void send_sample(struct sampler *sampler, struct uplink *uplink)
+{
+    struct message message = { .type = MESSAGE_SAMPLE, .sample.usage = sampler->usage };
+    gauge_fill(&sampler->gauge, &message.sample);
+    if (uplink->answered && uplink->link.out.len < WIRE_MAX_FRAME_BYTES)
+        link_send(&uplink->link, &message);
+    sampler->unsent = false;
+}
+
+void sampler_tend(struct sampler *sampler, const struct crew *crew)
+{
+    int64_t now_ms = clock_steady_ms();
+    bool due = now_ms >= sampler->due_ms;
+    if (sampler->unsent && (due || sampler->gauge.fd < 0))
+        send_sample(sampler, crew->uplink);
+    if (!due)
+        return;
+    measure(sampler, crew, now_ms);
+    bool may_doze = sampler->usage.millicpus < DOZING_MILLICPUS && !sampler->with_gpus &&
+                    sampler->every_ms > SECOND_MS;
+    sampler->due_ms = now_ms + (may_doze ? MAX(sampler->every_ms, DOZE_MS) : sampler->every_ms);
+    sampler->unsent = sampler->with_gpus && crew->uplink->answered && gauge_start(&sampler->gauge);
+    if (!sampler->unsent)
+        send_sample(sampler, crew->uplink);
+}
+
+void sampler_free(struct sampler *sampler)
+{
+    meter_free(&sampler->meter);
+    gauge_free(&sampler->gauge);
+}

@@ -1,8 +1,0 @@
-/* Which nodes a pod may have. It names the labels and taints of every known kind of cluster at
- * once, so nobody has to list the nodes. */
-#pragma once
-
-#include "backend/kubernetes/manifest.h"
-
-/* Sets `nodeSelector`, `affinity` and `tolerations` for a pod whose container has these limits. */
-void placement_set(json_t *pod_spec, const struct pod_plan *plan, const json_t *limits);

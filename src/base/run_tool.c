@@ -1,0 +1,70 @@
+#include "base/run_tool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/spawn.h"
+
+#define MAX_LINE_BYTES MIB
+#define SIGNAL_STATUS 128
+
+/* A line is never given in pieces, which could part a secret that its reader wants to hide. */
+static void read_lines(const struct tool *tool, int fd)
+{
+    AUTO(buf_free) struct buf line = { 0 };
+    char block[4 * KIB];
+    for (ssize_t got; (got = read(fd, block, sizeof(block))) > 0 || (got < 0 && errno == EINTR);) {
+        for (ssize_t i = 0; i < got; i++) {
+            bool ends = block[i] == '\n' || block[i] == '\r';
+            if (ends && line.len > 0 && line.len < MAX_LINE_BYTES)
+                tool->on_line(tool->context, line.data);
+            if (ends)
+                buf_free(&line);
+            else if (line.len < MAX_LINE_BYTES)
+                buf_addc(&line, block[i]);
+        }
+    }
+    if (line.len > 0 && line.len < MAX_LINE_BYTES)
+        tool->on_line(tool->context, line.data);
+}
+
+int tool_run(const struct tool *tool, int *status, struct error *err)
+{
+    const char *text = tool->input ? tool->input : "";
+    AUTO_FD int input = fd_holding("input", text, strlen(text));
+    if (input < 0)
+        return error_errno(err, errno, "hold a program's input");
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_errno(err, errno, "make a pipe");
+    AUTO_FD int read_end = ends[0];
+    AUTO_FD int write_end = ends[1];
+    const struct spawn spawn = {
+        .program = tool->argv->items[0],
+        .argv = tool->argv,
+        .env = tool->env,
+        .stdin_fd = input,
+        .stdout_fd = write_end,
+        .stderr_fd = tool->leaves_stderr ? STDERR_FILENO : write_end,
+        .keeps_terminal = true,
+    };
+
+    /* Where SIGCHLD is ignored, the status would be lost. */
+    sighandler_t before = signal(SIGCHLD, SIG_DFL);
+    pid_t pid;
+    int ending = 0;
+    int result = spawn_start(&spawn, &pid, err);
+    if (result == 0) {
+        fd_close(&write_end);
+        read_lines(tool, read_end);
+        TEMP_FAILURE_RETRY(waitpid(pid, &ending, 0));
+        *status = WIFSIGNALED(ending) ? SIGNAL_STATUS + WTERMSIG(ending) : WEXITSTATUS(ending);
+    }
+    signal(SIGCHLD, before);
+    return result;
+}

@@ -1,0 +1,49 @@
+#include "base/self_exe.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <nss.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+
+#define OWN_FILE "/proc/self/exe"
+
+/* The kernel tells where it put the loader, unless that is what it was asked to run. */
+static bool is_bundle(void)
+{
+    return getauxval(AT_BASE) == 0;
+}
+
+void self_settle(void)
+{
+    if (!is_bundle())
+        return;
+    prctl(PR_SET_NAME, "drover");
+
+    /* These two are in libc itself. nsswitch.conf may name modules that need another libc. */
+    __nss_configure_lookup("hosts", "files dns");
+
+    const char *preload = getenv(SELF_PRELOAD_VARIABLE);
+    if (preload)
+        setenv("LD_PRELOAD", preload, 1);
+    unsetenv(SELF_PRELOAD_VARIABLE);
+}
+
+const char *self_executable(void)
+{
+    return is_bundle() ? program_invocation_name : OWN_FILE;
+}
+
+const char *self_command(void)
+{
+    static _Thread_local char launcher[PATH_MAX];
+    if (!is_bundle())
+        return OWN_FILE;
+    snprintf(launcher, sizeof(launcher), "%.*s" SELF_LAUNCHER,
+             (int)(program_invocation_short_name - program_invocation_name),
+             program_invocation_name);
+    return launcher;
+}

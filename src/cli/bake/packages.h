@@ -1,8 +1,0 @@
-/* The layer of the file's `build.requirements`. */
-#pragma once
-
-#include "cli/bake/bakery.h"
-
-/* Gets it into the target, and adds it to the image, with the variables that lead to it. The image
- * must still be the base. */
-MUST_CHECK int packages_add(struct bakery *bakery, struct error *err);

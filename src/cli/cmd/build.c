@@ -1,0 +1,57 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "client/image_build/image_build.h"
+#include "term/terminal.h"
+
+static int check_wanted(const struct spec *spec, struct error *err)
+{
+    if (!spec->on_cluster)
+        return error_set(err, ERR_INVALID,
+                         "an image is built for a cluster; add --on PROFILE, for a profile that "
+                         "has a `registry`");
+    if (!spec->build.wanted)
+        return spec_refuse(spec, "build", err,
+                           "missing; add `build: {requirements: requirements.txt}`, or `build: {}` "
+                           "for the code alone");
+    return 0;
+}
+
+static int image(const struct options *options, struct error *err)
+{
+    if (options->args.len != 2 || !text_equal(options->args.items[0], "build"))
+        return error_set(err, ERR_INVALID, "expected: drover image build FILE --on PROFILE");
+    struct options of_file = *options;
+    of_file.args = (struct strlist){ options->args.items + 1, 1 };
+    AUTO(draft_free) struct draft draft = { 0 };
+    AUTO_JSON json_t *report = NULL;
+    if (draft_read(&of_file, &draft, err) < 0 || check_wanted(draft.spec, err) < 0 ||
+        bake_and_report(&draft, &report, err) < 0)
+        return -1;
+    terminal_warn_all(&draft.spec->warnings);
+    if (options->json)
+        terminal_print_json(report);
+    else
+        puts(draft.submission.image);
+    return 0;
+}
+
+const struct command image_command = {
+    .name = "image",
+    .args = "build FILE",
+    .most_args = SIZE_MAX,
+    .summary = "build a file's image and push it",
+    .details = "Adds the file's `build.requirements`, its folder and drover to its `image`,\n"
+               "pushes that to the profile's `registry`, and prints its name with the digest.\n"
+               "That needs no Docker and no root. `run` does the same for a file with `build`.\n"
+               "\n"
+               "    drover image build sweep.yaml --on gpu\n",
+    .options =
+        (const struct option[]){
+            CLI_TEXT(on, "PROFILE", "the profile that has the `registry`"),
+            CLI_LIST("set", settings, "KEY=VALUE",
+                     "override a key of the file, as in image=python"),
+            CLI_JSON,
+            CLI_END,
+        },
+    .run = image,
+};

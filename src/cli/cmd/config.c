@@ -1,0 +1,79 @@
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "client/submit/run_request.h"
+#include "spec/config/config.h"
+#include "term/terminal.h"
+
+static int choose_task(struct client *client, const char *text, int64_t *id, struct error *err)
+{
+    if (text)
+        return options_read_number("TASK", text, 1, INT64_MAX, id, err);
+    if (client_call(client, "status", NULL, err) < 0)
+        return -1;
+    const json_t *status = client_status(client);
+    *id = status_is_job(status) ? 1 : json_get_int(json_object_get(status, "best"), "task");
+    if (*id)
+        return 0;
+    return error_set(err, ERR_NOT_FOUND, "%s has no best task; give a task's number", client->name);
+}
+
+/* A terminal gets no control character that the file holds. */
+static void print_file(char *text)
+{
+    if (!isatty(STDOUT_FILENO)) {
+        fputs(text, stdout);
+        return;
+    }
+    AUTO(buf_free) struct buf shown = { 0 };
+    for (const char *line; (line = strsep(&text, "\n"));) {
+        terminal_add(&shown, STYLE_PLAIN, "%s", line);
+        buf_adds(&shown, text ? "\n" : "");
+    }
+    terminal_write(stdout, &shown);
+}
+
+static int config(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    AUTO_JSON json_t *task = NULL;
+    AUTO(draft_free) struct draft draft = { 0 };
+    struct run_and_arg args = client_split_args(options, client_is_number);
+    int64_t id;
+    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+        choose_task(client, args.arg, &id, err) < 0 ||
+        client_get_task(client, id, &task, err) < 0 ||
+        draft_recall_revision(client, json_get_int(task, "revision"), &draft, err) < 0)
+        return -1;
+    if (!draft.spec->config.path)
+        return error_set(err, ERR_NOT_FOUND,
+                         "task %" PRId64 " of %s has no configuration file, since the run's file "
+                         "has no `config`; `drover results` gives its parameters",
+                         id, client->name);
+    AUTO_FREE char *text = NULL;
+    if (config_render(draft.spec, json_object_get(task, "params"), &text, err) < 0)
+        return -1;
+    if (options->json) {
+        AUTO_JSON json_t *result =
+            json_pack("{sI so}", "task", (json_int_t)id, "config", json_text(text));
+        terminal_print_json(result);
+    } else {
+        print_file(text);
+    }
+    return 0;
+}
+
+const struct command config_command = {
+    .name = "config",
+    .args = "[RUN] [TASK]",
+    .most_args = 2,
+    .summary = "print a task's configuration file",
+    .details =
+        "Prints what ${config_file} held for a task, by default the best one: the file that\n"
+        "`config` names, as it was then, with the task's parameters merged in.\n",
+    .options = (const struct option[]){ CLI_JSON, CLI_ON, CLI_END },
+    .run = config,
+};

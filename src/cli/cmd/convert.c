@@ -1,0 +1,42 @@
+#include <stdio.h>
+
+#include "base/fs.h"
+#include "cli/commands.h"
+#include "spec/convert.h"
+#include "term/terminal.h"
+
+static int convert(const struct options *options, struct error *err)
+{
+    const char *path = options->args.items[0];
+    AUTO(buf_free) struct buf text = { 0 };
+    if (fs_read(path, SPEC_MAX_BYTES, &text, err) < 0) {
+        err->kind = ERR_INVALID;
+        return -1;
+    }
+    const struct spec_input input = { .label = path, .text = buf_str(&text), .text_len = text.len };
+    AUTO(buf_free) struct buf native = { 0 };
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    bool translated;
+    if (convert_file(&input, &native, &translated, &warnings, err) < 0)
+        return -1;
+    terminal_warn_all(&warnings);
+    if (!translated)
+        fputs("This file needs no translation, so here it is unchanged.\n", stderr);
+    terminal_write(stdout, &native);
+    return 0;
+}
+
+const struct command convert_command = {
+    .name = "convert",
+    .args = "FILE",
+    .least_args = 1,
+    .most_args = 1,
+    .summary = "print a Katib Experiment as a drover file",
+    .details = "Prints the file that drover makes of a Katib Experiment, so that you can add\n"
+               "what Katib has no keys for. `drover run` takes the Experiment as it is, too.\n"
+               "A W&B sweep file is a drover file already, and is printed unchanged.\n"
+               "\n"
+               "    drover convert experiment.yaml > sweep.yaml\n",
+    .options = (const struct option[]){ CLI_END },
+    .run = convert,
+};

@@ -1,0 +1,292 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/view/curves_print.h"
+#include "cli/view/metric_source.h"
+#include "term/line_chart.h"
+
+#define MOST_POINTS 20000
+#define TASKS_AT_ONCE 200
+
+struct query {
+    struct ranking ranking;
+    const char *metric;
+    json_t *request;   /* the fields of "curves" that name the metric */
+    json_t *ids;       /* of the tasks, in the order in which they are shown */
+    size_t done;       /* how many of those have been fetched */
+    int64_t best_task; /* or 0 */
+};
+
+static void query_free(struct query *query)
+{
+    ranking_free(&query->ranking);
+    json_decref(query->request);
+    json_decref(query->ids);
+}
+DEFINE_AUTO_STRUCT(struct query, query_free)
+
+/* A --metric that is not the ranking's leaves the order of the tasks as it is. */
+static int choose_metric(struct client *client, const struct options *options, struct query *query,
+                         struct error *err)
+{
+    struct options ranked = *options;
+    ranked.line = options->metric ? NULL : options->line;
+    if (options->metric && !*options->metric)
+        return error_set(err, ERR_INVALID, "--metric needs the name of a metric");
+    if (ranking_open(client, &ranked, &query->ranking, err) < 0)
+        return -1;
+    struct ranking *ranking = &query->ranking;
+    query->metric = options->metric ? options->metric : ranking->name;
+    if (!query->metric)
+        return error_set(err, ERR_INVALID,
+                         "%s has no metric of its own, so give --metric NAME; `drover results %s` "
+                         "shows the names",
+                         client->name, client->name);
+    if (text_equal(query->metric, ranking->name)) {
+        ranking->line = options->line;
+        ranking->is_custom |= options->line != NULL;
+        query->request = ranking_request(ranking);
+    } else {
+        query->request = json_pack("{so so*}", "metric", json_text(query->metric), "line",
+                                   options->line ? json_text(options->line) : NULL);
+    }
+    return 0;
+}
+
+struct listing {
+    bool maximize;
+    struct rank *ranks; /* each with the task's id as its row */
+    size_t len;
+};
+
+static int list_task(void *context, json_t *task, struct error *err)
+{
+    (void)err;
+    struct listing *listing = context;
+    struct rank rank = ranking_place(listing->maximize, task, (size_t)json_get_int(task, "task"));
+    if (json_get_int(task, "attempts") > 0)
+        PUSH(listing->ranks, listing->len, rank);
+    return 0;
+}
+
+static int list_all_tasks(struct query *query, bool best_first, struct error *err)
+{
+    struct listing listing = { .maximize = query->ranking.maximize };
+    int result = ranking_each_task(&query->ranking, list_task, &listing, err);
+    if (best_first)
+        rank_sort(listing.ranks, listing.len);
+    if (best_first && listing.len > 1 && isfinite(listing.ranks[0].score))
+        query->best_task = (int64_t)listing.ranks[0].row;
+    for (size_t i = 0; i < listing.len; i++)
+        json_array_append_new(query->ids, json_integer((json_int_t)listing.ranks[i].row));
+    free(listing.ranks);
+    return result;
+}
+
+static int list_named_tasks(struct query *query, const char *list, struct error *err)
+{
+    AUTO_FREE char *copy = xstrdup(list);
+    for (char *rest = copy; rest;) {
+        int64_t id;
+        AUTO_JSON json_t *task = NULL;
+        if (options_read_number("TASK", strsep(&rest, ","), 1, INT64_MAX, &id, err) < 0 ||
+            client_get_task(query->ranking.client, id, &task, err) < 0)
+            return -1;
+        json_array_append_new(query->ids, json_integer(id));
+    }
+    return 0;
+}
+
+/* A coordinator that knows "events" knows "curves" too, so its refusal was of the request. */
+static int explain_refusal(struct client *client, struct error *err)
+{
+    struct error refusal = *err;
+    if (err->kind != ERR_INVALID ||
+        client_call(client, "events", json_pack("{sI}", "after", (json_int_t)INT64_MAX), err) ==
+            0) {
+        *err = refusal;
+        return -1;
+    }
+    return err->kind == ERR_INVALID ? client_fail_too_old(client, "cannot give curves", err) : -1;
+}
+
+/* Gives the answer for the next few tasks, which has at least one curve. */
+static int fetch_next(struct query *query, size_t most, json_t **out, struct error *err)
+{
+    struct client *client = query->ranking.client;
+    json_t *ids = json_array();
+    for (size_t i = query->done; i < MIN(query->done + most, json_array_size(query->ids)); i++)
+        json_array_append(ids, json_array_get(query->ids, i));
+    json_t *request = json_pack("{so si sb}", "tasks", ids, "points", MOST_POINTS, "detail", true);
+    json_object_update(request, query->request);
+    if (client_call(client, "curves", request, err) < 0)
+        return explain_refusal(client, err);
+    if (client_check_metric(client, query->request, err) < 0)
+        return -1;
+    size_t count = json_array_size(json_object_get(client->answer, "curves"));
+    if (count == 0)
+        return error_set(err, ERR_SYSTEM, "a bad answer arrived: it has no curve");
+    query->done += count;
+    *out = STEAL(client->answer);
+    return 0;
+}
+
+static bool has_more(const struct query *query)
+{
+    return query->done < json_array_size(query->ids);
+}
+
+static size_t count_points(const json_t *curve)
+{
+    return json_array_size(json_object_get(curve, "values"));
+}
+
+static int print_rows(struct query *query, bool as_json, struct error *err)
+{
+    struct curve_rows rows = { .as_json = as_json };
+    int64_t thinned = 0;
+    while (has_more(query)) {
+        AUTO_JSON json_t *answer = NULL;
+        if (fetch_next(query, TASKS_AT_ONCE, &answer, err) < 0)
+            return -1;
+        const json_t *curves = json_object_get(answer, "curves");
+        for (size_t i = 0; i < json_array_size(curves); i++) {
+            const json_t *curve = json_array_get(curves, i);
+            curve_rows_add(&rows, curve, json_object_get(answer, "source"));
+            thinned += json_get_int(curve, "reports") > (int64_t)count_points(curve);
+        }
+    }
+    curve_rows_end(&rows);
+    fflush(stdout);
+    if (thinned > 0)
+        terminal_say(STYLE_PLAIN, "",
+                     "%" PRId64 " long curve%s thinned, keeping the first, last, best and extreme "
+                     "points and the NaNs.",
+                     thinned, thinned == 1 ? " is" : "s are");
+    return 0;
+}
+
+/* Takes the first tasks that have a curve. */
+static int gather(struct query *query, struct drawing *drawing, struct error *err)
+{
+    while (has_more(query) && json_array_size(drawing->curves) < CHART_MOST_CURVES) {
+        size_t most = query->done < CHART_MOST_CURVES ? CHART_MOST_CURVES : TASKS_AT_ONCE;
+        json_decref(STEAL(drawing->answer));
+        if (fetch_next(query, most, &drawing->answer, err) < 0)
+            return -1;
+        const json_t *curves = json_object_get(drawing->answer, "curves");
+        for (size_t i = 0; i < json_array_size(curves); i++) {
+            json_t *curve = json_array_get(curves, i);
+            if (count_points(curve) == 0)
+                continue;
+            if (json_array_size(drawing->curves) == CHART_MOST_CURVES) {
+                query->done -= json_array_size(curves) - i;
+                break;
+            }
+            json_array_append(drawing->curves, curve);
+        }
+    }
+    AUTO_JSON json_t *request = ranking_request(&query->ranking);
+    for (size_t i = 0; i < json_array_size(drawing->curves); i++) {
+        json_t *task;
+        int64_t id = json_get_int(json_array_get(drawing->curves, i), "task");
+        if (client_get_task_by(query->ranking.client, request, id, &task, err) < 0)
+            return -1;
+        json_array_append_new(drawing->tasks, task);
+        drawing->best_task = id == query->best_task ? id : drawing->best_task;
+    }
+    return 0;
+}
+
+static void drawing_free(struct drawing *drawing)
+{
+    json_decref(drawing->answer);
+    json_decref(drawing->curves);
+    json_decref(drawing->tasks);
+}
+DEFINE_AUTO_STRUCT(struct drawing, drawing_free)
+
+static int draw(struct query *query, const char *named, struct error *err)
+{
+    const char *run = query->ranking.client->name;
+    if (named && json_array_size(query->ids) > CHART_MOST_CURVES)
+        return error_set(err, ERR_INVALID,
+                         "a chart holds %d tasks at most; --csv and --json hold any number",
+                         CHART_MOST_CURVES);
+    if (named && !query->ranking.is_custom)
+        query->best_task = json_integer_value(json_at(query->ranking.status, "best.task"));
+    AUTO(drawing_free)
+    struct drawing drawing = { &query->ranking, query->metric,
+                               .is_ranked = text_equal(query->metric, query->ranking.name),
+                               .curves = json_array(), .tasks = json_array() };
+    if (gather(query, &drawing, err) < 0)
+        return -1;
+    if (json_array_size(drawing.curves) == 0 && named)
+        return error_set(err, ERR_NOT_FOUND, "task %s of %s has not reported %s", named, run,
+                         query->metric);
+    if (json_array_size(drawing.curves) == 0)
+        return error_set(err, ERR_NOT_FOUND, "no task of %s has reported %s", run, query->metric);
+    AUTO(buf_free) struct buf text = { 0 };
+    curves_draw(&drawing, &text);
+    if (has_more(query))
+        buf_addf(&text, "These are the %s %d of %zu tasks; `drover curves %s N,N` draws others.\n",
+                 query->best_task ? "best" : "first", CHART_MOST_CURVES,
+                 json_array_size(query->ids), run);
+    terminal_write(stdout, &text);
+    return 0;
+}
+
+static bool is_task_list(const char *word)
+{
+    return *word && word[strspn(word, "0123456789,")] == '\0';
+}
+
+static int curves(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    AUTO(query_free) struct query query = { .ids = json_array() };
+    struct run_and_arg args = client_split_args(options, is_task_list);
+    bool as_rows = options->json || options->csv;
+    if (options->json && options->csv)
+        return error_set(err, ERR_INVALID, "give either --json or --csv, not both");
+    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+        choose_metric(client, options, &query, err) < 0 ||
+        (args.arg ? list_named_tasks(&query, args.arg, err)
+                  : list_all_tasks(&query, !as_rows, err)) < 0)
+        return -1;
+    if ((as_rows ? print_rows(&query, options->json, err) : draw(&query, args.arg, err)) < 0)
+        return -1;
+    AUTO(buf_free) struct buf note = { 0 };
+    if (!json_object_get(query.request, "metric"))
+        metric_source_add_candidates(&note, query.ranking.status);
+    terminal_write(stderr, &note);
+    return 0;
+}
+
+const struct command curves_command = {
+    .name = "curves",
+    .args = "[RUN] [TASK]",
+    .most_args = 2,
+    .summary = "draw a metric at each step",
+    .details = "Draws the run's metric, or any other that its tasks gave, for the six best tasks.\n"
+               "TASK is one task instead, or several, as in 3,7,12. A NaN or an infinity breaks\n"
+               "the line, and is marked below it. The scale is logarithmic where a few large\n"
+               "values would flatten the rest.\n"
+               "\n"
+               "--json and --csv give a row for each point of every task: task, step, value,\n"
+               "time and source. A very long curve is thinned evenly, and keeps its first, last,\n"
+               "best and extreme points and its NaNs.\n",
+    .options =
+        (const struct option[]){
+            CLI_TEXT(metric, "NAME", "the metric to draw (default: the one that ranks the tasks)"),
+            CLI_RANKING,
+            CLI_JSON,
+            CLI_FLAG(0, csv, "print CSV"),
+            CLI_ON,
+            CLI_END,
+        },
+    .run = curves,
+};

@@ -1,0 +1,66 @@
+#include "platform/doctor.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "home/profiles.h"
+#include "platform/doctor_checks.h"
+#include "term/terminal.h"
+
+static void print_report(const struct options *options, const json_t *checks)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    checklist_render(checks, &text);
+    size_t problems = checklist_count(checks, HEALTH_PROBLEM);
+    size_t warnings = checklist_count(checks, HEALTH_WARNING);
+    if (problems > 0)
+        buf_addf(&text, "\nNot ready: %zu problem%s.", problems, text_plural((int64_t)problems));
+    else if (warnings > 0)
+        buf_addf(&text, "\nReady, with %zu warning%s.", warnings, text_plural((int64_t)warnings));
+    else
+        buf_adds(&text, "\nReady.");
+    if (!options->on)
+        buf_adds(&text, " That is this machine; `drover doctor --on kube` examines a cluster.");
+    buf_addc(&text, '\n');
+    terminal_write(stdout, &text);
+}
+
+static int doctor(const struct options *options, struct error *err)
+{
+    AUTO(spec_free) struct spec *spec = NULL;
+    if (profiles_load(options->on, &spec, err) < 0)
+        return -1;
+    AUTO_JSON json_t *checks = json_array();
+    if (spec->on_cluster)
+        examine_cluster(spec, checks);
+    else
+        examine_machine(spec, checks);
+
+    bool ready = checklist_count(checks, HEALTH_PROBLEM) == 0;
+    AUTO_JSON json_t *report = json_pack("{so sb sO}", "profile", json_text(spec->profile), "ready",
+                                         ready, "checks", checks);
+    if (options->json)
+        terminal_print_json(report);
+    else
+        print_report(options, checks);
+    return ready ? 0 : EXIT_FAILED;
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .args = "",
+    .summary = "check that this machine or a cluster is ready for runs",
+    .details = "Examines where a profile's runs would go, and gives a remedy for whatever is\n"
+               "amiss. It creates nothing. The exit status is 1 if there is a problem, which is\n"
+               "something that would keep a run from starting.\n"
+               "\n"
+               "On this machine it checks the state folder, CPUs, memory and GPUs. On a cluster\n"
+               "it checks the kubeconfig, the server, your login and rights, the namespace,\n"
+               "storage, GPUs and quota, and makes a dry run of the profile's pods. It stops at a\n"
+               "problem that later checks would only repeat.\n",
+    .options =
+        (const struct option[]){
+            CLI_TEXT(on, "PROFILE", "what to examine; local unless given"),
+            CLI_JSON,
+            CLI_END,
+        },
+    .run = doctor,
+};

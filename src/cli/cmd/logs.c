@@ -1,0 +1,110 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "cli/view/log_printer.h"
+
+#define WAIT_MS (30 * SECOND_MS)
+
+/* The logs that may still grow. */
+struct open_logs {
+    struct log_cursor *cursors;
+    size_t len;
+    int64_t last_task; /* the highest that has had a cursor */
+};
+
+static void open_logs_free(struct open_logs *logs)
+{
+    free(logs->cursors);
+}
+DEFINE_AUTO_STRUCT(struct open_logs, open_logs_free)
+
+static int open_log(void *context, json_t *task, struct error *err)
+{
+    (void)err;
+    struct open_logs *logs = context;
+    logs->last_task = json_get_int(task, "task");
+    PUSH(logs->cursors, logs->len, (struct log_cursor){ .task = logs->last_task });
+    return 0;
+}
+
+static int drain_all(struct relay *relay, struct client *client, struct open_logs *logs,
+                     struct error *err)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < logs->len; i++) {
+        if (relay_drain(relay, client, &logs->cursors[i], err) < 0)
+            return -1;
+        if (!logs->cursors[i].finished)
+            logs->cursors[kept++] = logs->cursors[i];
+    }
+    logs->len = kept;
+    return 0;
+}
+
+/* A task that has not been made yet has an empty log, which can be followed. */
+static int choose_task(struct client *client, const char *text, struct open_logs *logs,
+                       struct error *err)
+{
+    const json_t *status = client_status(client);
+    int64_t total =
+        json_is_null(json_object_get(status, "total")) ? INT64_MAX : json_get_int(status, "total");
+    int64_t id = PREPARE_TASK;
+    AUTO_JSON json_t *task = NULL;
+    if ((!text_equal(text, "prepare") &&
+         options_read_number("TASK", text, 0, INT64_MAX, &id, err) < 0) ||
+        ((id == PREPARE_TASK || id > total) && client_get_task(client, id, &task, err) < 0))
+        return -1;
+    PUSH(logs->cursors, logs->len, (struct log_cursor){ .task = id });
+    return 0;
+}
+
+static bool is_task(const char *word)
+{
+    return client_is_number(word) || text_equal(word, "prepare");
+}
+
+static int logs(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
+    AUTO(relay_free) struct relay relay = relay_new(stdout, NULL);
+    struct run_and_arg args = client_split_args(options, is_task);
+    bool all = !args.arg;
+    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+        client_call(client, "status", NULL, err) < 0)
+        return -1;
+    bool active = status_is_active(client_status(client));
+    relay.labelled = all && !status_is_job(client_status(client));
+    relay.marks_attempts = true;
+    relay.as_json = options->json;
+    if (!all && choose_task(client, args.arg, &open, err) < 0)
+        return -1;
+
+    for (int64_t version = 0;; active = status_is_active(client_status(client))) {
+        if ((all && client_each_task(client, open.last_task, open_log, &open, err) < 0) ||
+            drain_all(&relay, client, &open, err) < 0)
+            return -1;
+        if (!options->follow || !active || (!all && open.len == 0))
+            return 0;
+        if (client_watch(client, &version, WAIT_MS, -1, err) < 0)
+            return -1;
+    }
+}
+
+const struct command logs_command = {
+    .name = "logs",
+    .args = "[RUN] [TASK]",
+    .most_args = 2,
+    .summary = "print what tasks printed",
+    .details = "Prints the stdout and stderr of every attempt of one task, or of all tasks with\n"
+               "their numbers before each line. `prepare` is task 0, and a service's tasks are\n"
+               "its replicas. Of each attempt, the first 2 MiB and the last 8 MiB are kept.\n",
+    .options =
+        (const struct option[]){
+            CLI_FLAG('f', follow, "keep printing until the task or the run ends"),
+            CLI_FLAG(0, json, "print JSON Lines: task, attempt, stream, text"),
+            CLI_ON,
+            CLI_END,
+        },
+    .run = logs,
+};

@@ -1,0 +1,337 @@
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "cli/view/plan_facts.h"
+#include "client/image_build/image_build.h"
+#include "client/submit/item_count.h"
+#include "client/submit/snapshot.h"
+#include "coordinator/revision.h"
+#include "platform/backend.h"
+#include "search/source.h"
+#include "spec/keys.h"
+#include "spec/launch/launch.h"
+
+#define USUALLY_SHOWN 10
+#define MOST_SHOWN 100000
+#define WIDEST_BATCH 200
+
+/* Any seed gives a fair sample, and a fixed one keeps the plan steady between edits. */
+#define SAMPLE_SEED 0
+
+/* A queue whose items are not known shows one batch, with a stand-in. */
+static int64_t count_tasks(const struct spec *spec, const struct census *census, int64_t points)
+{
+    int64_t batches = (MAX(census->count, 1) + spec->items.batch - 1) / spec->items.batch;
+    int64_t total;
+    if (__builtin_mul_overflow(batches, points, &total))
+        total = SOURCE_ENDLESS;
+    return MIN(total, spec->run_cap ? spec->run_cap : SOURCE_ENDLESS);
+}
+
+static json_t *describe_planned(const struct spec *spec, json_t *params,
+                                const struct strlist *items, const struct launch *launch)
+{
+    return json_pack("{sO so? so? so ss*}", "params", params, "item",
+                     items->len == 1 ? json_text(items->items[0]) : NULL, "items",
+                     items->len > 0 && spec->items.batch > 1 ? json_texts(items) : NULL, "argv",
+                     json_texts(&launch->argv), "config", launch->config_text);
+}
+
+static int add_tasks(const struct draft *draft, const struct census *census,
+                     struct launch_context context, int64_t shown, json_t *plan, struct error *err)
+{
+    const struct spec *spec = draft->spec;
+    AUTO(source_free)
+    struct source *source = source_new(spec, spec->has_seed ? spec->seed : SAMPLE_SEED);
+    int64_t earlier = revision_tell_warm_start(&draft->submission, source);
+    int64_t foreseeable = source_foreseeable(source);
+    int64_t points = source_remaining(source, 0);
+    int64_t total = count_tasks(spec, census, points);
+    bool is_known = total != SOURCE_ENDLESS && (spec->kind != SPEC_QUEUE || census->count > 0);
+    json_t *tasks = json_array();
+    json_object_set_new(plan, "total", is_known ? json_integer(total) : json_null());
+    json_object_set_new(plan, "foreseeable",
+                        foreseeable < total ? json_integer(foreseeable) : json_null());
+    json_object_set_new(plan, "warm_start_trials",
+                        spec->warm_start ? json_integer(earlier) : json_null());
+    json_object_set_new(plan, "tasks", tasks);
+    shown = MIN(shown, MIN(total, foreseeable));
+    for (int64_t index = 0, cursor = 0; index < shown; index++) {
+        cursor = index % points == 0 ? 0 : cursor;
+        if (source_remaining(source, cursor) == 0)
+            break;
+        AUTO_JSON json_t *params = source_next(source, &cursor);
+        if (source_needs_trials(source))
+            source_tell(source, &(struct trial){ .id = index + 1, .params = params, .value = NAN });
+        struct strlist items = census_batch(census, spec, index / points);
+        struct launch_context own = context;
+        own.task = index + 1;
+        own.params = params;
+        own.items = items.len > 0 ? &items : context.items;
+        AUTO(launch_free) struct launch launch = { 0 };
+        if (launch_build(spec, &own, &launch, err) < 0)
+            return -1;
+        json_array_append_new(tasks, describe_planned(spec, params, &items, &launch));
+    }
+    return 0;
+}
+
+static const char *method_name(const struct spec *spec)
+{
+    return keys_find("method")->choices[spec->method].word;
+}
+
+static const char *goal_name(const struct spec *spec)
+{
+    return keys_find("metric.goal")->choices[spec->metric.maximize].word;
+}
+
+/* The run's folder; NULL if it is simply the file's. */
+static const char *find_other_folder(const struct draft *draft)
+{
+    const char *path = draft->submission.path;
+    bool is_other =
+        draft->spec->run_from || (*path && !text_equal(draft_file_name(draft), basename(path)));
+    return is_other ? draft->submission.folder : NULL;
+}
+
+static void add_kind(struct buf *out, const struct spec *spec, int64_t items, int64_t tasks)
+{
+    switch (spec->kind) {
+    case SPEC_JOB:
+        buf_adds(out, "A single job");
+        break;
+    case SPEC_SWEEP:
+        buf_addf(out, "A %s sweep ", method_name(spec));
+        if (tasks > 0)
+            buf_addf(out, "of %" PRId64 " task%s", tasks, text_plural(tasks));
+        else
+            buf_adds(out, "with no set end");
+        break;
+    case SPEC_SERVICE:
+        buf_adds(out, "A service");
+        break;
+    case SPEC_QUEUE:
+        buf_adds(out, spec->chain ? "A chain" : "A queue");
+        if (items > 0)
+            buf_addf(out, " of %" PRId64 " item%s", items, text_plural(items));
+        if (tasks > 0 && (tasks != items || spec->items.batch > 1))
+            buf_addf(out, " in %" PRId64 " task%s", tasks, text_plural(tasks));
+        break;
+    }
+}
+
+static void add_pace(struct buf *out, const struct spec *spec, const json_t *plan)
+{
+    bool is_service = spec->kind == SPEC_SERVICE;
+    int64_t parallel = json_get_int(plan, "parallel");
+    if (spec->autoscale.max)
+        buf_addf(out, "%s %" PRId64 " to %" PRId64 " %s", is_service ? " of" : ", on",
+                 spec->autoscale.min, spec->autoscale.max, is_service ? "replicas" : "workers");
+    else if (is_service)
+        buf_addf(out, " of %" PRId64 " replica%s", parallel, text_plural(parallel));
+    else if (parallel == 0)
+        buf_adds(out, ", as many at a time as fit");
+    else
+        buf_addf(out, ", %s%" PRId64 " at a time", spec->resources.gpu_auto ? "at most " : "",
+                 parallel);
+}
+
+static void add_search_facts(struct buf *out, const struct spec *spec, const json_t *plan)
+{
+    int64_t given = (int64_t)json_array_size(spec->try_first);
+    int64_t earlier = json_get_int(plan, "warm_start_trials");
+    if (spec->warm_start) {
+        terminal_add(out, STYLE_PLAIN,
+                     "It learns from those of the %" PRId64
+                     " trial%s of %s that lie near its ranges.",
+                     earlier, text_plural(earlier), spec->warm_start);
+        buf_addc(out, '\n');
+    }
+    if (given > 0)
+        buf_addf(out, "It begins with the %" PRId64 " configuration%s in try_first.\n", given,
+                 text_plural(given));
+    if (spec->method != METHOD_GRID && !spec->has_seed)
+        buf_adds(out, "It has no seed, so a run draws other values than these.\n");
+}
+
+static void add_heading(struct buf *out, const struct spec *spec, const struct census *census,
+                        const json_t *plan)
+{
+    add_kind(out, spec, census->count, json_get_int(plan, "total"));
+    if (spec->kind != SPEC_JOB)
+        add_pace(out, spec, plan);
+    if (spec->metric.name)
+        terminal_add(out, STYLE_PLAIN, ", to %s %s", goal_name(spec), spec->metric.name);
+    buf_adds(out, spec->has_prepare ? ", after prepare.\n" : ".\n");
+    if (json_get_text(plan, "run_from")) {
+        terminal_add(out, STYLE_PLAIN, "It runs from %s.", json_get_text(plan, "run_from"));
+        buf_addc(out, '\n');
+    }
+    if (spec->on_cluster)
+        plan_facts_add_cluster(out, spec, plan);
+    plan_facts_add(out, spec);
+    if (spec->kind == SPEC_SWEEP)
+        add_search_facts(out, spec, plan);
+    if (census->note)
+        buf_addf(out, "%s\n", census->note);
+}
+
+static void add_command(struct buf *out, const struct spec *spec, const json_t *task)
+{
+    if (spec->script) {
+        buf_adds(out, "the script  ");
+        describe_inputs(out, task);
+        return;
+    }
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    AUTO(buf_free) struct buf line = { 0 };
+    json_get_texts(task, "argv", &argv);
+    for (size_t word = 0; word < argv.len; word++) {
+        buf_adds(&line, word ? " " : "");
+        text_add_shell_word(&line, argv.items[word]);
+    }
+    if (json_array_size(json_object_get(task, "items")) == 0) {
+        buf_adds(out, buf_str(&line));
+        if (spec->config.path && spec->space.len > 0) {
+            buf_adds(out, "  (");
+            describe_inputs(out, task);
+            buf_addc(out, ')');
+        }
+        return;
+    }
+    terminal_add_clipped(out, buf_str(&line), WIDEST_BATCH);
+    buf_adds(out, "  (");
+    describe_items(out, task);
+    buf_addc(out, ')');
+}
+
+static void add_rest(struct buf *out, const json_t *plan)
+{
+    const json_t *foreseeable = json_object_get(plan, "foreseeable");
+    int64_t shown = (int64_t)json_array_size(json_object_get(plan, "tasks"));
+    int64_t listable = json_is_integer(foreseeable) ? json_integer_value(foreseeable)
+                                                    : json_get_int(plan, "total");
+    if (listable > shown)
+        buf_addf(out, "  and %" PRId64 " more; --show N lists more of them\n", listable - shown);
+    if (json_is_integer(foreseeable))
+        buf_adds(out, "Later trials depend on the results, so they cannot be shown.\n");
+}
+
+static void print_plan(const struct spec *spec, const struct census *census, const json_t *plan)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    AUTO(grid_free) struct grid grid = { 0 };
+    const json_t *tasks = json_object_get(plan, "tasks");
+    add_heading(&text, spec, census, plan);
+    for (size_t i = 0; i < json_array_size(tasks); i++) {
+        struct buf cell = { 0 };
+        add_command(&cell, spec, json_array_get(tasks, i));
+        grid_start_row(&grid);
+        grid_add(&grid, STYLE_DIM, "%zu", i + 1);
+        grid_take(&grid, &cell);
+    }
+    grid_render(&grid, 2, 0, &text);
+    add_rest(&text, plan);
+    terminal_write(stdout, &text);
+}
+
+/* How many tasks run at once to begin with; 0 if only measuring them can tell. */
+static int64_t count_parallel(const struct spec *spec, const struct capacity *capacity)
+{
+    const struct spec_resources *resources = &spec->resources;
+    if (resources->gpu_auto && !spec->parallel)
+        return spec->max_parallel;
+    int64_t sharers = resources->gpu_auto ? SPEC_MAX_SHARERS : resources->sharers;
+    int64_t workers = spec->kind == SPEC_SERVICE ? 1 : capacity->default_workers;
+    if (spec->autoscale.max)
+        workers = spec->autoscale.min;
+    int64_t parallel = spec->parallel ? spec->parallel : workers * sharers;
+    parallel = MIN(parallel, MIN(capacity->max_workers, SPEC_MAX_PARALLEL) * sharers);
+    return MIN(parallel, spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL);
+}
+
+static void show_by_name(const struct strlist *names, struct strlist *environment)
+{
+    for (size_t i = 0; i < names->len; i++) {
+        AUTO_FREE char *entry = xasprintf("%s=${envvar:%s}", names->items[i], names->items[i]);
+        strlist_putenv(environment, entry);
+    }
+}
+
+static int plan(const struct options *options, struct error *err)
+{
+    AUTO(draft_free) struct draft draft = { 0 };
+    AUTO(strlist_free) struct strlist environment = { 0 };
+    AUTO(census_free) struct census census = { 0 };
+    strlist_add_environ(&environment);
+    int64_t shown = options->show == NOT_GIVEN ? USUALLY_SHOWN : options->show;
+    AUTO_JSON json_t *build = NULL;
+    if (draft_read(options, &draft, err) < 0 || census_take(&draft, shown, &census, err) < 0 ||
+        bake_foresee(&draft, &build, err) < 0)
+        return -1;
+    struct spec *spec = draft.spec;
+    struct backend_config config = { .spec = spec,
+                                     .folder = draft.submission.folder,
+                                     .environment = &environment };
+    struct capacity capacity;
+    if (backend_check(&config, &capacity, &spec->warnings, err) < 0)
+        return -1;
+
+    int64_t parallel = count_parallel(spec, &capacity);
+    AUTO_JSON json_t *result = json_pack(
+        "{ss so? so? so}", "kind", spec_kind_name(spec->kind), "workers_fit",
+        capacity.fits_now < 0 ? NULL : json_integer(capacity.fits_now), "parallel",
+        parallel ? json_integer(parallel) : NULL, "warnings", json_texts(&spec->warnings));
+    json_object_set_new(result, "method",
+                        json_text(spec->kind == SPEC_SWEEP ? method_name(spec) : NULL));
+    json_object_set_new(result, "run_from", json_text(find_other_folder(&draft)));
+    json_object_set_new(
+        result, "metric",
+        spec->metric.name ? json_pack("{ss ss}", "name", spec->metric.name, "goal", goal_name(spec))
+                          : json_null());
+    plan_facts_put(spec, result);
+    int64_t sent_bytes = draft.needs_snapshot ? snapshot_bytes(&draft.snapshot) : 0;
+    json_object_set_new(result, "sent_bytes",
+                        spec->on_cluster ? json_integer(sent_bytes) : json_null());
+    json_object_set(result, "build", build);
+    json_object_set_new(result, "item_count",
+                        census.count ? json_integer(census.count) : json_null());
+    show_by_name(&spec->variables, &environment);
+    struct launch_context context =
+        launch_preview(spec, draft_title(options, &draft), 0, NULL, &environment);
+    if (add_tasks(&draft, &census, context, shown, result, err) < 0)
+        return -1;
+    if (options->json) {
+        terminal_print_json(result);
+        return 0;
+    }
+    terminal_warn_all(&spec->warnings);
+    print_plan(spec, &census, result);
+    return 0;
+}
+
+const struct command plan_command = {
+    .name = "plan",
+    .args = "FILE",
+    .least_args = 1,
+    .most_args = 1,
+    .takes_words = true,
+    .summary = "check a file and show its first tasks",
+    .details = "Checks all that `run` would check, and shows the first tasks. It starts nothing.\n"
+               "On a cluster that includes a dry run of its pods, and how many workers fit.\n"
+               "The folders that each attempt gets are shown by their variables' names.\n"
+               "A queue's items are listed if this machine can read them.\n",
+    .options =
+        (const struct option[]){
+            CLI_NUMBER(show, 0, MOST_SHOWN, "show this many tasks; 10 unless given"),
+            DRAFT_OPTIONS,
+            CLI_JSON,
+            CLI_END,
+        },
+    .run = plan,
+};

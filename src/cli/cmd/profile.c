@@ -1,0 +1,135 @@
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "home/profiles.h"
+#include "spec/profile.h"
+#include "term/text_table.h"
+
+/* A profile that cannot be used has an `error` in place of its `keys`. */
+static json_t *describe(const char *name)
+{
+    AUTO(arena_free) struct arena arena = { 0 };
+    struct spec_profile profile;
+    json_t *keys = NULL;
+    struct error err;
+    bool usable = profiles_find(name, &arena, &profile, &err) == 0 &&
+                  profile_to_json(profile, &keys, &err) == 0;
+    return json_pack("{so sb so? so}", "name", json_text(name), "cluster",
+                     !text_equal(name, SPEC_LOCAL), "keys", keys, "error",
+                     json_text(usable ? NULL : err.message));
+}
+
+static void add_cell(struct grid *grid, const char *value, const char *otherwise)
+{
+    grid_add(grid, value ? STYLE_PLAIN : STYLE_DIM, "%s", value ? value : otherwise);
+}
+
+static void add_row(struct grid *grid, const char *name)
+{
+    grid_start_row(grid);
+    grid_add(grid, STYLE_BOLD, "%s", name);
+    AUTO(spec_free) struct spec *spec = NULL;
+    struct error err;
+    if (profiles_load(name, &spec, &err) < 0) {
+        terminal_say(STYLE_YELLOW, "warning: ", "%s", err.message);
+        grid_add(grid, STYLE_RED, "(broken)");
+    } else if (spec->on_cluster) {
+        add_cell(grid, spec->cluster.context, "(current)");
+        add_cell(grid, spec->cluster.namespace, "(the context's)");
+        add_cell(grid, spec->cluster.image, "-");
+    } else {
+        grid_add(grid, STYLE_DIM, "(this machine)");
+    }
+}
+
+static void print_table(const struct strlist *names)
+{
+    static const char *const headings[] = { "NAME", "CONTEXT", "NAMESPACE", "IMAGE" };
+    AUTO(grid_free) struct grid grid = { 0 };
+    grid_start_row(&grid);
+    for (size_t i = 0; i < ARRAY_LEN(headings); i++)
+        grid_add(&grid, STYLE_DIM, "%s", headings[i]);
+    for (size_t i = 0; i < names->len; i++)
+        add_row(&grid, names->items[i]);
+    AUTO(buf_free) struct buf text = { 0 };
+    grid_render(&grid, 0, 0, &text);
+    terminal_write(stdout, &text);
+}
+
+static int list(const struct options *options, struct error *err)
+{
+    AUTO(strlist_free) struct strlist names = { 0 };
+    if (profiles_list(&names, err) < 0)
+        return -1;
+    if (!options->json) {
+        print_table(&names);
+        return 0;
+    }
+    AUTO_JSON json_t *profiles = json_array();
+    for (size_t i = 0; i < names.len; i++)
+        json_array_append_new(profiles, describe(names.items[i]));
+    terminal_print_json(profiles);
+    return 0;
+}
+
+/* As YAML that could be pasted into the file. */
+static void print_profile(struct spec_profile profile)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    terminal_add(&text, STYLE_BOLD, "%s:", profile.name);
+    buf_adds(&text, *profile.text ? "\n" : " {}\n");
+    for (const char *line = profile.text; *line;) {
+        int len = (int)strcspn(line, "\n");
+        terminal_add(&text, STYLE_PLAIN, "  %.*s", len, line);
+        buf_addc(&text, '\n');
+        line += len + (line[len] == '\n');
+    }
+    terminal_write(stdout, &text);
+}
+
+static int show(const struct options *options, const char *name, struct error *err)
+{
+    AUTO(arena_free) struct arena arena = { 0 };
+    struct spec_profile profile;
+    if (profiles_find(name, &arena, &profile, err) < 0)
+        return -1;
+    if (!options->json) {
+        print_profile(profile);
+        return 0;
+    }
+    AUTO_JSON json_t *description = describe(name);
+    terminal_print_json(description);
+    return 0;
+}
+
+static int profile(const struct options *options, struct error *err)
+{
+    const struct strlist *args = &options->args;
+    if (args->len == 0 || (args->len == 1 && text_equal(args->items[0], "ls")))
+        return list(options, err);
+    if (args->len == 2 && text_equal(args->items[0], "show"))
+        return show(options, args->items[1], err);
+    return error_set(err, ERR_INVALID, "use `drover profile ls` or `drover profile show NAME`");
+}
+
+const struct command profile_command = {
+    .name = "profile",
+    .args = "[show NAME]",
+    .most_args = 2,
+    .summary = "list the profiles, or show one",
+    .details = "Lists the profiles, as `drover profile ls` does too, or shows one. It contacts\n"
+               "no cluster. A profile says where `--on NAME` runs a file, and gives defaults\n"
+               "that the file overrides. Two always exist: `local` is this machine, and `kube`\n"
+               "is the current context of your kubeconfig. Write others in $DROVER_PROFILES,\n"
+               "by default $XDG_CONFIG_HOME/drover/profiles.yaml or, without that variable,\n"
+               "~/.config/drover/profiles.yaml:\n"
+               "\n"
+               "    gpu:\n"
+               "      context: my-cluster\n"
+               "      namespace: research\n"
+               "      image: pytorch/pytorch\n"
+               "      resources: {gpu: 1, memory: 15Gi}\n",
+    .options = (const struct option[]){ CLI_JSON, CLI_END },
+    .run = profile,
+};

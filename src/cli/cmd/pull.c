@@ -1,0 +1,315 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "cli/view/metric_source.h"
+#include "client/pull/destination.h"
+#include "client/pull/output_merge.h"
+#include "client/pull/pull_code.h"
+#include "client/results/ranking.h"
+#include "term/terminal.h"
+
+#define CHECKPOINT_NAME "checkpoint"
+
+struct pull {
+    const struct options *options;
+    struct client *client;
+    const char *dir;
+    char *created; /* of the run */
+    struct downloads downloads;
+    json_t *task;     /* that --best or --task chose, or NULL */
+    int64_t revision; /* of the code, with --code */
+    int64_t left_out; /* tasks that have an output but did not succeed */
+    int64_t first_left_out;
+};
+
+static void pull_free(struct pull *pull)
+{
+    client_close(pull->client);
+    free(pull->created);
+    downloads_free(&pull->downloads);
+    json_decref(pull->task);
+}
+DEFINE_AUTO_STRUCT(struct pull, pull_free)
+
+/* Takes `root`. */
+static void add_download(struct pull *pull, struct folder_id folder, char *root)
+{
+    if (pull->options->merge)
+        *root = '\0';
+    struct download download = { folder, .root = root };
+    PUSH(pull->downloads.items, pull->downloads.len, download);
+}
+
+static bool has_result(const json_t *task)
+{
+    const char *state = json_get_text(task, "state");
+    return text_equal(state, "succeeded") || text_equal(state, "pruned");
+}
+
+static int choose_task(void *context, json_t *task, struct error *err)
+{
+    (void)err;
+    struct pull *pull = context;
+    int64_t id = json_get_int(task, "task");
+    struct folder_id output = { FOLDER_OUTPUT, id, json_get_int(task, "output") };
+    struct folder_id checkpoint = { FOLDER_CHECKPOINT, id, json_get_int(task, "checkpoint") };
+    if (output.number && (pull->task || has_result(task)))
+        add_download(pull, output, xasprintf("%" PRId64, id));
+    else if (output.number && pull->left_out++ == 0)
+        pull->first_left_out = id;
+    if (checkpoint.number && pull->options->checkpoints)
+        add_download(pull, checkpoint, xasprintf("%" PRId64 "/" CHECKPOINT_NAME, id));
+    return 0;
+}
+
+static int find_best(const struct client *client, int64_t *id, struct error *err)
+{
+    const json_t *status = client_status(client);
+    *id = json_get_int(json_object_get(status, "best"), "task");
+    if (*id)
+        return 0;
+    return error_set(err, ERR_NOT_FOUND, "%s has no best task, since %s; use --task N",
+                     client->name,
+                     json_is_null(json_object_get(status, "metric")) ? "its file names no metric"
+                                                                     : "none has succeeded");
+}
+
+static int choose(struct pull *pull, struct error *err)
+{
+    const struct options *options = pull->options;
+    struct client *client = pull->client;
+    int64_t id = options->task;
+    if (client_call(client, "status", NULL, err) < 0)
+        return -1;
+    xstrset(&pull->created, json_get_text(client_status(client), "created"));
+    if (status_is_service(client_status(client)) && !options->code)
+        return error_set(err, ERR_INVALID,
+                         "%s is a service, and replicas publish no files; `drover logs %s` shows "
+                         "what they printed",
+                         client->name, client->name);
+    if ((options->best && find_best(client, &id, err) < 0) ||
+        (id != NOT_GIVEN && client_get_task(client, id, &pull->task, err) < 0))
+        return -1;
+    if (!options->code)
+        return pull->task ? choose_task(pull, pull->task, err)
+                          : client_each_task(client, PREPARE_TASK, choose_task, pull, err);
+    struct folder_id code;
+    if (pull_code_choose(client, pull->task, &pull->revision, &code, err) < 0)
+        return -1;
+    add_download(pull, code, xstrdup("code"));
+    return 0;
+}
+
+/* A task's checkpoint follows its output in the list. */
+static void keep_checkpoints_apart(struct pull *pull)
+{
+    AUTO_FREE char *example = NULL;
+    for (size_t i = 1; i < pull->downloads.len; i++) {
+        const struct download *output = &pull->downloads.items[i - 1];
+        struct download *checkpoint = &pull->downloads.items[i];
+        if (output->folder.task != checkpoint->folder.task ||
+            !tree_find(&output->tree, CHECKPOINT_NAME))
+            continue;
+        AUTO_FREE char *name = NULL;
+        for (int number = 2; !name || tree_find(&output->tree, name); number++) {
+            free(name);
+            name = xasprintf(CHECKPOINT_NAME ".%d", number);
+        }
+        free(checkpoint->root);
+        checkpoint->root = download_path(output, name);
+        example = example ? example : xasprintf("%s/%s", pull->dir, checkpoint->root);
+    }
+    if (example)
+        terminal_say(STYLE_PLAIN, "",
+                     "Where an output has its own " CHECKPOINT_NAME
+                     ", the task's last checkpoint is beside it: %s",
+                     example);
+}
+
+static int fetch(struct pull *pull, struct error *err)
+{
+    struct destination destination = { pull->dir, pull->client->name, pull->created,
+                                       pull->options->overwrite };
+    AUTO_FD int lock = -1;
+    if (fetch_listings(pull->client, &pull->downloads, err) < 0 ||
+        (pull->options->merge && merge_check(&pull->downloads, err) < 0))
+        return -1;
+    keep_checkpoints_apart(pull);
+    if (destination_prepare(&destination, &pull->downloads, &lock, err) < 0)
+        return -1;
+    return fetch_files(pull->client, &pull->downloads, pull->dir, err);
+}
+
+static json_t *path_of(const struct pull *pull, const char *root)
+{
+    AUTO_FREE char *path = xasprintf("%s%s%s", pull->dir, *root ? "/" : "", root);
+    return json_text(path);
+}
+
+/* One entry for each task, or one for the code. */
+static json_t *describe_pulled(const struct pull *pull)
+{
+    if (pull->options->code)
+        return json_pack("[{sO? sI so}]", "task", json_object_get(pull->task, "task"), "revision",
+                         (json_int_t)pull->revision, "path",
+                         path_of(pull, pull->downloads.items[0].root));
+    json_t *pulled = json_array();
+    json_t *entry = NULL;
+    for (size_t i = 0; i < pull->downloads.len; i++) {
+        const struct download *download = &pull->downloads.items[i];
+        int64_t task = download->folder.task;
+        if (!entry || json_get_int(entry, "task") != task) {
+            AUTO_FREE char *root = xasprintf("%" PRId64, task);
+            entry = json_pack("{sI so}", "task", (json_int_t)task, "path",
+                              path_of(pull, pull->options->merge ? "" : root));
+            json_array_append_new(pulled, entry);
+        }
+        if (download->folder.kind == FOLDER_CHECKPOINT)
+            json_object_set_new(entry, "checkpoint", path_of(pull, download->root));
+    }
+    return pulled;
+}
+
+static void print_pulled(const struct pull *pull)
+{
+    AUTO_JSON json_t *pulled = describe_pulled(pull);
+    if (pull->options->json) {
+        terminal_print_json(pulled);
+        return;
+    }
+    size_t count = json_array_size(pulled);
+    AUTO(buf_free) struct buf paths = { 0 };
+    for (size_t i = 0; i < (pull->options->merge ? MIN(count, 1) : count); i++) {
+        terminal_add(&paths, STYLE_PLAIN, "%s", json_get_text(json_array_get(pulled, i), "path"));
+        buf_addc(&paths, '\n');
+    }
+    terminal_write(stdout, &paths);
+}
+
+static void warn_of_no_result(const json_t *task)
+{
+    const char *state = json_get_text(task, "state");
+    const char *reason = json_get_text(task, "reason");
+    bool is_unfinished = text_equal(state, "pending") || text_equal(state, "running");
+    terminal_say(STYLE_YELLOW, "warning: ",
+                 "these files are from attempt %" PRId64 " of task %" PRId64
+                 ", which did not succeed (%s%s)%s%s",
+                 json_get_int(task, "output"), json_get_int(task, "task"),
+                 is_unfinished ? "the task is now " : "", state, reason ? ": " : "",
+                 reason ? reason : "");
+}
+
+static void explain(const struct pull *pull)
+{
+    if (pull->options->code)
+        pull_code_warn_of_links(&pull->downloads.items[0].tree);
+    else if (json_get_int(pull->task, "output") && !has_result(pull->task))
+        warn_of_no_result(pull->task);
+    else if (pull->left_out > 0)
+        terminal_say(STYLE_PLAIN, "",
+                     "%" PRId64 " task%s that did not succeed %s files, which were left out; "
+                     "`drover pull %s --task %" PRId64 "` fetches %s.",
+                     pull->left_out, text_plural(pull->left_out),
+                     pull->left_out == 1 ? "has" : "have", pull->client->name, pull->first_left_out,
+                     pull->left_out == 1 ? "them" : "the first one's");
+    else if (pull->downloads.len == 0 && !pull->options->json)
+        fputs("There is nothing to pull. Once a task has ended, its output is what it wrote to\n"
+              "${output_dir}, what a trial wrote in its working folder, and what matches "
+              "`outputs`.\n",
+              stderr);
+}
+
+static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
+{
+    const json_t *task = pull->task;
+    double best_step = json_get_real(task, "best_step");
+    double last_step = json_get_real(task, "last_step");
+    if (pull->options->code || !has_result(task) || !islessgreater(best_step, last_step))
+        return 0;
+    AUTO(ranking_free) struct ranking ranking = { 0 };
+    AUTO_JSON json_t *source = NULL;
+    if (ranking_open(pull->client, NULL, &ranking, err) < 0 ||
+        ranking_ask_source(&ranking, &source, err) < 0)
+        return -1;
+    const char *step = metric_source_step_label(metric_source_step(source, ranking.status));
+    AUTO(buf_free) struct buf best = { 0 };
+    AUTO(buf_free) struct buf last = { 0 };
+    describe_score(&best, ranking.status, json_object_get(task, "value"));
+    describe_score(&last, ranking.status, json_object_get(task, "last_value"));
+    terminal_say(STYLE_YELLOW, "warning: ",
+                 "task %" PRId64 " was best at %s %.10g (%s), and not at its last, %s %.10g (%s). "
+                 "Unless the script keeps its best model, the saved one is the last.",
+                 json_get_int(task, "task"), step, best_step, buf_str(&best), step, last_step,
+                 last.len ? last.data : "not finite");
+    return 0;
+}
+
+static int check_options(const struct options *options, const char *dir, struct error *err)
+{
+    if (options->best && options->task != NOT_GIVEN)
+        return error_set(err, ERR_INVALID, "give either --best or --task, not both");
+    if (options->merge && options->checkpoints)
+        return error_set(err, ERR_INVALID, "--merge is for outputs; pull --checkpoints without it");
+    if (options->code && (options->checkpoints || options->merge))
+        return error_set(err, ERR_INVALID, "--code fetches only the code; leave out --%s",
+                         options->merge ? "merge" : "checkpoints");
+    if (dir && !*dir)
+        return error_set(err, ERR_INVALID, "DIR is empty; use . for the current folder");
+    return 0;
+}
+
+static int pull(const struct options *options, struct error *err)
+{
+    AUTO(pull_free) struct pull pull = { .options = options };
+    struct run_and_arg args = client_split_args(options, client_is_path);
+    if (check_options(options, args.arg, err) < 0 ||
+        client_open_named(args.run, options->on, &pull.client, err) < 0)
+        return -1;
+    pull.dir = args.arg ? args.arg : pull.client->name;
+    if (choose(&pull, err) < 0 || (pull.downloads.len > 0 && fetch(&pull, err) < 0))
+        return -1;
+    print_pulled(&pull);
+    explain(&pull);
+    return warn_of_an_earlier_best(&pull, err);
+}
+
+const struct command pull_command = {
+    .name = "pull",
+    .args = "[RUN] [DIR]",
+    .most_args = 2,
+    .summary = "fetch the tasks' outputs, or the code",
+    .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`, and\n"
+               "prints those paths. --task also fetches what a failed task left. DIR is the\n"
+               "run's fixed name unless given; without RUN, write it as a path: ./out.\n"
+               "With --best or --task, it warns if the task's best step was not its last, since\n"
+               "the saved model may be the last one.\n"
+               "\n"
+               "A pull that is cut off leaves only whole files, and goes on when it is repeated.\n"
+               "It changes nothing if DIR holds files of another run, attempt or checkpoint, or\n"
+               "if it would replace a file. --overwrite deletes just those files first.\n"
+               "\n"
+               "With --merge, all outputs go into DIR itself. If two tasks have the same path,\n"
+               "other than as a folder, it names them and changes nothing.\n"
+               "\n"
+               "If an output has its own `checkpoint`, --checkpoints uses `checkpoint.2`.\n"
+               "\n"
+               "--code fetches the current revision's code instead, or with --best or --task the\n"
+               "code that this task ran. What a local run only linked to comes as a link.\n",
+    .options =
+        (const struct option[]){
+            CLI_FLAG(0, best, "only the best task"),
+            CLI_NUMBER(task, 0, INT64_MAX, "only this task; 0 is prepare"),
+            CLI_FLAG(0, checkpoints, "also the last checkpoint, into DIR/TASK/checkpoint/"),
+            CLI_FLAG(0, code, "the stored code, into DIR/code/"),
+            CLI_FLAG(0, merge, "make one tree of all the outputs"),
+            CLI_FLAG(0, overwrite, "delete the files that are in the way"),
+            CLI_JSON,
+            CLI_ON,
+            CLI_END,
+        },
+    .run = pull,
+};

@@ -1,0 +1,57 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "term/terminal.h"
+#include "ui/page.h"
+#include "ui/report_data.h"
+
+static int save(const char *path, const struct buf *page, struct error *err)
+{
+    AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0 || !fd_write_all(fd, page->data, page->len))
+        return error_errno(err, errno, "write %s", path);
+    AUTO(buf_free) struct buf line = { 0 };
+    terminal_add(&line, STYLE_PLAIN, "%s", path);
+    buf_addc(&line, '\n');
+    terminal_write(stdout, &line);
+    return 0;
+}
+
+static bool is_file(const char *word)
+{
+    return client_is_path(word) || text_equal(word, "-") || text_equal(strrchr(word, '.'), ".html");
+}
+
+static int report(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    AUTO_JSON json_t *dossier = NULL;
+    AUTO(buf_free) struct buf page = { 0 };
+    struct run_and_arg args = client_split_args(options, is_file);
+    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+        dossier_gather(client, &dossier, err) < 0)
+        return -1;
+    page_add(&page, dossier);
+    AUTO_FREE char *usual = xasprintf("%s.html", client->name);
+    const char *path = args.arg ? args.arg : usual;
+    if (!text_equal(path, "-"))
+        return save(path, &page, err);
+    fwrite(page.data, 1, page.len, stdout);
+    return 0;
+}
+
+const struct command report_command = {
+    .name = "report",
+    .args = "[RUN] [FILE]",
+    .most_args = 2,
+    .summary = "write a run's page as one HTML file",
+    .details = "Writes what `ui` shows of a run into FILE, by default RUN.html, and prints that\n"
+               "path. A FILE of - is stdout. The page needs no server and no network. It holds\n"
+               "the ends of up to 200 tasks' logs, so look at those before you pass it on.\n",
+    .options = (const struct option[]){ CLI_ON, CLI_END },
+    .run = report,
+};

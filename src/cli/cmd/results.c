@@ -1,0 +1,162 @@
+#include <inttypes.h>
+
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "cli/view/metric_source.h"
+#include "cli/view/results_csv.h"
+#include "cli/view/results_table.h"
+
+/* The footer names only the parameters that stand out. */
+#define FOOTER_NAMES 5
+#define FOOTER_LEAST_SHARE 0.05
+
+static int print_json_task(void *context, json_t *task, struct error *err)
+{
+    (void)err;
+    const char **separator = context;
+    json_object_del(task, "output");
+    json_object_del(task, "checkpoint");
+    AUTO_FREE char *text = json_format(task);
+    printf("%s%s", *separator, text);
+    *separator = ",\n ";
+    return 0;
+}
+
+static int print_json(struct ranking *ranking, struct error *err)
+{
+    const char *separator = "[";
+    if (ranking_each_task(ranking, print_json_task, (void *)&separator, err) < 0)
+        return -1;
+    puts(*separator == '[' ? "[]" : "]");
+    return 0;
+}
+
+static void add_shares(struct buf *out, const json_t *measured)
+{
+    const json_t *parameters = json_object_get(measured, "parameters");
+    AUTO(grid_free) struct grid grid = { 0 };
+    grid_start_row(&grid);
+    grid_add(&grid, STYLE_DIM, "parameter");
+    grid_add(&grid, STYLE_DIM, "share");
+    for (size_t i = 0; i < json_array_size(parameters); i++) {
+        const json_t *parameter = json_array_get(parameters, i);
+        grid_start_row(&grid);
+        grid_add(&grid, STYLE_PLAIN, "%s", json_get_text(parameter, "name"));
+        grid_add(&grid, STYLE_PLAIN, "%4.0f%%", 100 * json_get_real(parameter, "share"));
+    }
+    grid_render(&grid, 0, 0, out);
+    buf_addf(out, "\nTogether they explain %.0f%% of how the %" PRId64 " trials rank.\n",
+             100 * json_get_real(measured, "explained"), json_get_int(measured, "trials"));
+}
+
+static int print_importance(struct ranking *ranking, bool as_json, struct error *err)
+{
+    AUTO_JSON json_t *measured = NULL;
+    if (ranking_ask_importance(ranking, &measured, err) < 0)
+        return -1;
+    if (!measured)
+        return error_set(err, ERR_INVALID,
+                         "--importance is for a sweep that has a `metric`, which %s is not",
+                         ranking->client->name);
+    if (as_json) {
+        terminal_print_json(measured);
+        return 0;
+    }
+    AUTO(buf_free) struct buf text = { 0 };
+    const char *reason = json_get_text(measured, "reason");
+    if (reason)
+        buf_addf(&text, "There is no telling which parameters mattered: %s.\n", reason);
+    else
+        add_shares(&text, measured);
+    terminal_write(stdout, &text);
+    return 0;
+}
+
+static void print_footer(const struct importance *importance)
+{
+    AUTO_JSON json_t *measured = importance_measure(importance);
+    AUTO(buf_free) struct buf text = { 0 };
+    const json_t *parameters = json_object_get(measured, "parameters");
+    for (size_t i = 0; i < MIN(json_array_size(parameters), FOOTER_NAMES); i++) {
+        const json_t *parameter = json_array_get(parameters, i);
+        double share = json_get_real(parameter, "share");
+        if (share < FOOTER_LEAST_SHARE)
+            break;
+        buf_adds(&text, i == 0 ? "\nWhat mattered: " : ", ");
+        terminal_add(&text, STYLE_PLAIN, "%s %.0f%%", json_get_text(parameter, "name"),
+                     100 * share);
+    }
+    if (text.len > 0)
+        buf_addc(&text, '\n');
+    terminal_write(stdout, &text);
+}
+
+static int print_table(struct ranking *ranking, struct error *err)
+{
+    AUTO(importance_free) struct importance *importance = ranking_importance(ranking);
+    if (results_print_table(ranking, importance, err) < 0)
+        return -1;
+    if (importance)
+        print_footer(importance);
+    return 0;
+}
+
+static int results(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    AUTO(ranking_free) struct ranking ranking = { 0 };
+    if (options->json && options->csv)
+        return error_set(err, ERR_INVALID, "give either --json or --csv, not both");
+    if (options->importance && options->csv)
+        return error_set(err, ERR_INVALID, "--importance has no CSV; use --json");
+    if (client_open(options, &client, err) < 0 || ranking_open(client, options, &ranking, err) < 0)
+        return -1;
+    if (options->importance)
+        return print_importance(&ranking, options->json, err);
+    bool is_table = !options->json && !options->csv;
+    AUTO(buf_free) struct buf note = { 0 };
+    if ((options->json && print_json(&ranking, err) < 0) ||
+        (options->csv && results_print_csv(&ranking, err) < 0) ||
+        (is_table && print_table(&ranking, err) < 0) ||
+        mixture_explain(&ranking.mixture, client, &note, err) < 0)
+        return -1;
+    if (!ranking.is_custom)
+        metric_source_add_candidates(&note, ranking.status);
+    if (is_table && note.len > 0)
+        putchar('\n');
+    fflush(stdout);
+    terminal_write(is_table ? stdout : stderr, &note);
+    return 0;
+}
+
+const struct command results_command = {
+    .name = "results",
+    .args = "[RUN]",
+    .most_args = 1,
+    .summary = "list each task's parameters and value",
+    .details = "Lists every task that has been made, best first, with its best step, the other\n"
+               "metrics at that step, and the last values. The table has a few of the metrics,\n"
+               "as far as they fit. A task that failed or diverged shows the best value that it\n"
+               "reached, which never ranks. Under a sweep's table comes which parameters\n"
+               "mattered, once its trials tell.\n"
+               "\n"
+               "--maximize and --minimize rank by any metric that the tasks gave, even those that\n"
+               "failed for lack of the run's own. They change nothing in the run.\n"
+               "\n"
+               "JSON and CSV are in task order, and keep every metric and every digit. In CSV,\n"
+               "text that a spreadsheet would take for a formula gets an apostrophe in front,\n"
+               "and a batch's items are a JSON array.\n"
+               "\n"
+               "Once a run has been updated, each row shows its revision, and a note says what\n"
+               "differs if the results come from different code or commands.\n",
+    .options =
+        (const struct option[]){
+            CLI_RANKING,
+            CLI_JSON,
+            CLI_FLAG(0, csv, "print CSV"),
+            CLI_FLAG(0, importance, "show only how much each parameter mattered"),
+            CLI_ON,
+            CLI_END,
+        },
+    .run = results,
+};

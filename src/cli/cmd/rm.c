@@ -1,0 +1,74 @@
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "client/stop_run.h"
+
+static bool user_agrees(const char *name)
+{
+    char answer[16];
+    fprintf(stderr, "Remove %s, with its results, logs, outputs and checkpoints? [y/N] ", name);
+    return fgets(answer, sizeof(answer), stdin) &&
+           (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
+}
+
+static int remove_run(const char *name, const struct options *options, struct error *err)
+{
+    struct site *site;
+    if (site_find(name, options->on, &site, err) < 0)
+        return -1;
+    AUTO(client_close) struct client *client = client_new(site);
+    if (halt_and_remove(client, options->force, err) < 0)
+        return -1;
+    home_note_removed(name);
+    return 0;
+}
+
+static int rm(const struct options *options, struct error *err)
+{
+    AUTO(strlist_free) struct strlist names = { 0 };
+    for (size_t i = 0; i < options->args.len; i++) {
+        AUTO(site_free) struct site *site = NULL;
+        struct run_query query = { options->args.items[i], options->on, .match = MATCH_CERTAIN };
+        if (site_resolve(&query, &site, err) < 0)
+            return -1;
+        if (!strlist_has(&names, site->name))
+            strlist_add(&names, site->name);
+    }
+    if (!options->yes && !isatty(STDIN_FILENO))
+        return error_set(err, ERR_INVALID,
+                         "rm deletes a run's results for good; add --yes to confirm that");
+    int status = 0;
+    for (size_t i = 0; i < names.len; i++) {
+        bool agreed = options->yes || user_agrees(names.items[i]);
+        if (agreed && remove_run(names.items[i], options, err) < 0)
+            return -1;
+        fprintf(stderr, "%s %s.\n", agreed ? "Removed" : "Kept", names.items[i]);
+        status = agreed ? status : EXIT_FAILED;
+    }
+    return status;
+}
+
+const struct command rm_command = {
+    .name = "rm",
+    .args = "RUN...",
+    .least_args = 1,
+    .most_args = SIZE_MAX,
+    .summary = "delete a run and all that it stored",
+    .details = "Kills whatever still runs, and deletes the run's results, logs, outputs and\n"
+               "checkpoints. It asks first; without a terminal it needs `--yes`.\n"
+               "Unfinished items from Redis go back to their list first. It works even if the\n"
+               "run's coordinator is frozen or its state is damaged.\n"
+               "\n"
+               "A name that several runs share, such as `digits` for digits-1 and digits-2,\n"
+               "removes nothing: they are listed for you to choose from.\n",
+    .options =
+        (const struct option[]){
+            CLI_FLAG('y', yes, "do not ask"),
+            CLI_FLAG(0, force, "go on even if items cannot be given back to Redis"),
+            CLI_ON,
+            CLI_END,
+        },
+    .run = rm,
+};

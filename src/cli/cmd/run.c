@@ -1,0 +1,114 @@
+#include <signal.h>
+
+#include "cli/commands.h"
+#include "cli/view/follow.h"
+#include "client/find_service.h"
+#include "client/image_build/image_build.h"
+#include "client/stop_run.h"
+#include "client/submit/item_count.h"
+#include "client/submit/run_request.h"
+#include "client/submit/update.h"
+#include "term/terminal.h"
+
+static int submit(struct client *client, struct draft *draft, struct error *err)
+{
+    struct site *site = client->site;
+    AUTO(buf_free) struct buf submission = { 0 };
+    site->patience = PATIENCE_ENDLESS;
+    if (follow_catch_interrupts(client, err) < 0 ||
+        site->ops->establish(site, draft->spec, err) < 0 ||
+        draft_hand_in(draft, client, 1, &submission, err) < 0)
+        return -1;
+    return client_call_to_start(client, "submit", json_pack("{ss}", "name", client->name),
+                                &submission, err);
+}
+
+/* A run that could not start leaves nothing behind. The first error is the one to report. */
+static void withdraw(struct client *client)
+{
+    struct error second;
+    if (halt_and_remove(client, true, &second) < 0)
+        terminal_say(STYLE_YELLOW, "warning: ", "%s is left half made, for `drover rm`: %s",
+                     client->name, second.message);
+}
+
+/* A terminal that closes while a run is being handed in must not leave it half made. */
+static void mask_hang_up(int how)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    sigprocmask(how, &set, NULL);
+}
+
+static int start(const struct options *options, struct draft *draft, struct error *err)
+{
+    AUTO(census_free) struct census census = { 0 };
+    struct new_run run = { options->name, draft_title(options, draft), draft->submission.folder,
+                           draft->spec->kind == SPEC_SERVICE };
+    struct site *site;
+    if (census_take(draft, 0, &census, err) < 0 || bake_draft(draft, err) < 0 ||
+        site_claim(draft->spec, &run, &site, err) < 0)
+        return -1;
+    AUTO(client_close) struct client *client = client_new(site);
+    mask_hang_up(SIG_BLOCK);
+    if (submit(client, draft, err) < 0) {
+        withdraw(client);
+        return -1;
+    }
+    mask_hang_up(SIG_UNBLOCK);
+    terminal_warn_all(&draft->spec->warnings);
+    return follow_started(client, options, (struct follow){ 0 }, err);
+}
+
+static int run(const struct options *options, struct error *err)
+{
+    AUTO(draft_free) struct draft draft = { 0 };
+    AUTO(draft_free) struct draft current = { 0 };
+    AUTO(client_close) struct client *client = NULL;
+    if (draft_read(options, &draft, err) < 0 ||
+        namesake_find(options, &draft, &client, &current, err) < 0)
+        return -1;
+    return client ? update_run(&(struct update){ UPDATE_RERUN, options, client, &current, &draft },
+                               err)
+                  : start(options, &draft, err);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .args = "FILE",
+    .least_args = 1,
+    .most_args = 1,
+    .takes_words = true,
+    .summary = "start a run and follow it",
+    .details =
+        "Starts a run and follows it. A file with `parameters` is a sweep, one with\n"
+        "`items` a queue, one with `serve` a service, and any other a single job, which\n"
+        "shows its own output. Ctrl-C stops the run so that it can be resumed; closing\n"
+        "the terminal leaves it going.\n"
+        "\n"
+        "    drover run sweep.yaml --parallel 4\n"
+        "    drover run sweep.yaml --on kube --set image=python:3.12\n"
+        "    drover run --param lr=log:1e-5..1e-1 --param layers=1..3 --param opt=adam,sgd \\\n"
+        "        --trials 20 --minimize loss -- python3 train.py --lr '${lr}' ...\n"
+        "\n"
+        "A command that names no parameter gets each one as `--NAME=VALUE`.\n"
+        "\n"
+        "Runs of digits.yaml are named digits-1, digits-2 and so on. To other commands\n"
+        "`digits` means the newest of them, this folder's first, and no RUN at all means\n"
+        "this folder's latest run.\n"
+        "\n"
+        "Running a service's file again, under the same name and profile, updates it. That\n"
+        "shows each key that changes and whether the code does, and follows the rollout:\n"
+        "the exit status is 0 once it is done and 1 if it is failing, and Ctrl-C only\n"
+        "detaches. If nothing changed it does nothing, but to resume a stopped service.\n"
+        "Ignored files and your variables are not compared, nor local runs' secrets.\n",
+    .options =
+        (const struct option[]){
+            CLI_TEXT(name, "NAME", "name the run; if taken, an error or a service's update"),
+            DRAFT_OPTIONS,
+            FOLLOW_OPTIONS,
+            CLI_END,
+        },
+    .run = run,
+};

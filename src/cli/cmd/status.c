@@ -1,0 +1,280 @@
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "cli/view/metric_source.h"
+#include "cli/view/pruned.h"
+#include "cli/view/service.h"
+#include "cli/view/summary.h"
+#include "cli/view/usage.h"
+#include "cli/view/workers.h"
+#include "client/client.h"
+#include "client/submit/provenance.h"
+
+#define MOST_ROWS 50
+#define MOST_PRUNED 3
+
+static void add_fact(struct grid *grid, const char *label, struct buf *text)
+{
+    grid_take_note(grid, STYLE_DIM, label, text);
+}
+
+static void add_text_fact(struct grid *grid, const char *label, const char *text)
+{
+    grid_add_note(grid, STYLE_DIM, label, text);
+}
+
+static void add_service_facts(struct grid *grid, const json_t *status)
+{
+    struct buf cell = { 0 };
+    if (!status_is_active(status))
+        return;
+    service_add_address(&cell, status);
+    add_fact(grid, "address", &cell);
+    add_text_fact(grid, "outside", json_text_at(status, "service.external"));
+    service_add_readiness(&cell, status);
+    add_fact(grid, "replicas", &cell);
+    service_add_notes(grid, status);
+}
+
+static void add_usage_facts(struct grid *grid, const json_t *status)
+{
+    struct buf cell = { 0 };
+    usage_add_notes(grid, status, SIZE_MAX);
+    usage_add_gpus(&cell, status);
+    add_fact(grid, "GPUs", &cell);
+    usage_add_host(&cell, status);
+    add_fact(grid, "a worker", &cell);
+    const json_t *advice = json_at(status, "usage.advice");
+    for (size_t i = 0; i < json_array_size(advice); i++)
+        add_text_fact(grid, "advice", json_string_value(json_array_get(advice, i)));
+    long port = json_get_int(status, "prometheus_port");
+    const char *pod = json_string_value(json_at(status, "coordinator.pod"));
+    AUTO_FREE char *place = pod ? xasprintf("/metrics on port %ld of the pod %s", port, pod)
+                                : xasprintf("http://127.0.0.1:%ld/metrics", port);
+    add_text_fact(grid, "metrics", port ? place : NULL);
+}
+
+static void add_metric_fact(struct grid *grid, const json_t *metric)
+{
+    struct buf cell = { 0 };
+    if (json_is_object(metric))
+        terminal_add(&cell, STYLE_PLAIN, "%s %s", json_get_text(metric, "goal"),
+                     json_get_text(metric, "name"));
+    if (json_is_object(json_object_get(metric, "source"))) {
+        buf_adds(&cell, ", read from ");
+        metric_source_add(&cell, json_object_get(metric, "source"));
+    }
+    add_fact(grid, "goal", &cell);
+}
+
+static void add_facts(struct grid *grid, const json_t *status)
+{
+    struct buf cell = { 0 };
+    add_text_fact(grid, "because", json_get_text(status, "reason"));
+    add_text_fact(grid, "waiting", json_get_text(status, "waiting"));
+    if (status_is_queue(status))
+        describe_item_counts(&cell, status);
+    add_fact(grid, "items", &cell);
+    if (status_is_service(status))
+        add_service_facts(grid, status);
+    else
+        describe_counts(&cell, status);
+    add_fact(grid, "tasks", &cell);
+    describe_duration(&cell, json_get_real(status, "elapsed_seconds"));
+    if (!isnan(json_get_real(status, "remaining_seconds"))) {
+        buf_adds(&cell, ", with about ");
+        describe_duration(&cell, ceil(json_get_real(status, "remaining_seconds")));
+        buf_adds(&cell, " left");
+    }
+    add_fact(grid, "time", &cell);
+    add_metric_fact(grid, json_object_get(status, "metric"));
+    if (json_is_object(json_object_get(status, "best")))
+        describe_best(&cell, status);
+    add_fact(grid, "best", &cell);
+    add_text_fact(grid, "repeat", json_get_text(json_object_get(status, "best"), "command"));
+    if (!text_equal(json_get_text(status, "profile"), SPEC_LOCAL))
+        add_text_fact(grid, "on", json_get_text(status, "profile"));
+    add_text_fact(grid, "folder", json_get_text(status, "folder"));
+    if (json_text_at(status, "storage.volume"))
+        terminal_add(&cell, STYLE_PLAIN, "%s:%s", json_text_at(status, "storage.volume"),
+                     json_text_at(status, "storage.path"));
+    add_fact(grid, "storage", &cell);
+    provenance_add_facts(grid, json_object_get(status, "provenance"));
+}
+
+static void add_mishaps(struct grid *grid, const json_t *status, const json_t *pruned)
+{
+    struct buf cell = { 0 };
+    for (size_t i = 0; i < json_array_size(pruned); i++) {
+        pruned_add(&cell, json_array_get(pruned, i));
+        add_fact(grid, "pruned", &cell);
+    }
+    const json_t *failures = json_object_get(status, "failures");
+    for (size_t i = 0; i < json_array_size(failures); i++) {
+        describe_task_and_items(&cell, status, json_array_get(failures, i));
+        terminal_add(&cell, STYLE_PLAIN, ": %s",
+                     json_get_text(json_array_get(failures, i), "reason"));
+        add_fact(grid, "failed", &cell);
+    }
+    const json_t *setbacks = json_object_get(status, "setbacks");
+    for (size_t i = 0; i < json_array_size(setbacks); i++) {
+        describe_age(&cell, json_get_text(json_array_get(setbacks, i), "at"));
+        terminal_add(&cell, STYLE_PLAIN, ": %s",
+                     json_get_text(json_array_get(setbacks, i), "text"));
+        add_fact(grid, "setback", &cell);
+    }
+}
+
+static void add_section(struct buf *out, const char *title, const struct grid *grid)
+{
+    if (grid->row_count > 0)
+        buf_addf(out, "%s:\n", title);
+    grid_render(grid, 2, 0, out);
+}
+
+static int print_status(struct client *client, const json_t *status, struct error *err)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    const char *state = json_get_text(status, "state");
+    terminal_add(&text, STYLE_BOLD, "%s", json_get_text(status, "name"));
+    terminal_add(&text, STYLE_PLAIN, ": %s, revision %" PRId64 ", ", json_get_text(status, "kind"),
+                 json_get_int(status, "revision"));
+    terminal_add(&text, describe_style(state), "%s", state);
+    buf_addc(&text, '\n');
+
+    AUTO(grid_free) struct grid facts = { 0 };
+    AUTO(grid_free) struct grid running = { 0 };
+    AUTO(grid_free) struct grid workers = { 0 };
+    AUTO_JSON json_t *pruned = NULL;
+    if (pruned_fetch_latest(client, status, MOST_PRUNED, &pruned, err) < 0)
+        return -1;
+    add_facts(&facts, status);
+    add_usage_facts(&facts, status);
+    add_mishaps(&facts, status, pruned);
+    grid_render(&facts, 2, 0, &text);
+    workers_add_table(&workers, status, MOST_ROWS, true);
+    add_section(&text, status_is_service(status) ? "Replicas" : "Workers", &workers);
+    if (!status_is_service(status))
+        describe_running(&running, status, MOST_ROWS);
+    add_section(&text, "Running", &running);
+    if (summary_add_first_failure(client, status, &text, err) < 0)
+        return -1;
+    describe_remedy(&text, status);
+    terminal_write(stdout, &text);
+    return 0;
+}
+
+static int fetch_decisions(struct client *client, json_t *decisions, struct error *err)
+{
+    for (json_int_t after = 0;;) {
+        if (client_call(client, "decisions", json_pack("{sI}", "after", after), err) < 0)
+            return -1;
+        json_t *page = json_object_get(client->answer, "decisions");
+        if (json_array_size(page) == 0)
+            return 0;
+        json_array_extend(decisions, page);
+        after = json_get_int(json_array_get(page, json_array_size(page) - 1), "id");
+    }
+}
+
+static int print_decisions(struct client *client, bool json, struct error *err)
+{
+    AUTO_JSON json_t *decisions = json_array();
+    AUTO(buf_free) struct buf text = { 0 };
+    if (fetch_decisions(client, decisions, err) < 0)
+        return -1;
+    if (json) {
+        terminal_print_json(decisions);
+        return 0;
+    }
+    for (size_t i = 0; i < json_array_size(decisions); i++) {
+        terminal_add(&text, STYLE_DIM, "%s  ", json_get_text(json_array_get(decisions, i), "at"));
+        usage_add_decision(&text, json_array_get(decisions, i));
+        buf_addc(&text, '\n');
+    }
+    terminal_write(stdout, &text);
+    if (text.len == 0)
+        fprintf(stderr, "`autoscale` has made no decision for %s.\n", client->name);
+    return 0;
+}
+
+static int fetch_revisions(struct client *client, json_t *revisions, struct error *err)
+{
+    if (client_call(client, "revision", NULL, err) < 0)
+        return -1;
+    for (json_int_t id = 1, last = json_get_int(client->answer, "revision"); id <= last; id++) {
+        if (client_call(client, "revision", json_pack("{sI}", "revision", id), err) < 0)
+            return -1;
+        if (!json_object_get(client->answer, "provenance"))
+            return error_set(err, ERR_INVALID,
+                             "%s was started by an earlier drover, which kept no such record",
+                             client->name);
+        json_array_append(revisions, client->answer);
+    }
+    return 0;
+}
+
+static int print_revisions(struct client *client, bool json, struct error *err)
+{
+    AUTO_JSON json_t *revisions = json_array();
+    AUTO(buf_free) struct buf text = { 0 };
+    if (fetch_revisions(client, revisions, err) < 0)
+        return -1;
+    if (json) {
+        terminal_print_json(revisions);
+        return 0;
+    }
+    for (size_t i = 0; i < json_array_size(revisions); i++) {
+        const json_t *revision = json_array_get(revisions, i);
+        AUTO(grid_free) struct grid facts = { 0 };
+        terminal_add(&text, STYLE_BOLD, "revision %" PRId64 ", ",
+                     json_get_int(revision, "revision"));
+        describe_age(&text, json_get_text(revision, "created"));
+        buf_addc(&text, '\n');
+        provenance_add_facts(&facts, json_object_get(revision, "provenance"));
+        grid_render(&facts, 2, 0, &text);
+    }
+    terminal_write(stdout, &text);
+    return 0;
+}
+
+static int status(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    if (client_open(options, &client, err) < 0)
+        return -1;
+    if (options->revisions)
+        return print_revisions(client, options->json, err);
+    if (options->decisions)
+        return print_decisions(client, options->json, err);
+    if (client_call(client, "status", NULL, err) < 0)
+        return -1;
+    AUTO_JSON json_t *answer = json_incref(client->answer);
+    if (!options->json)
+        return print_status(client, json_object_get(answer, "status"), err);
+    terminal_print_json(json_object_get(answer, "status"));
+    return 0;
+}
+
+const struct command status_command = {
+    .name = "status",
+    .args = "[RUN]",
+    .most_args = 1,
+    .summary = "show how a run is doing, and why it waits",
+    .details = "Shows a run's state, why it waits or failed, where its metric is read, its best\n"
+               "trial, how it scales, what its workers use (CPU in cores), and each running task\n"
+               "with the age of its last checkpoint. For a service it shows the address and the\n"
+               "rollout. It changes nothing.\n",
+    .options =
+        (const struct option[]){
+            CLI_FLAG(0, decisions, "only list every decision of `autoscale`, with its reason"),
+            CLI_FLAG(0, revisions, "only list each revision's code, commit, interpreter and image"),
+            CLI_JSON,
+            CLI_ON,
+            CLI_END,
+        },
+    .run = status,
+};

@@ -1,0 +1,48 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "client/stop_run.h"
+
+static int stop(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *client = NULL;
+    if (client_open(options, &client, err) < 0 || halt_and_wait(client, options->now, err) < 0)
+        return -1;
+    const json_t *status = client_status(client);
+    bool left_items = json_get_text(status, "holding") && !json_get_int(status, "kept_items");
+    if (options->json) {
+        terminal_print_json(status);
+        return left_items ? EXIT_FAILED : 0;
+    }
+    AUTO(buf_free) struct buf text = { 0 };
+    const char *state = json_get_text(status, "state");
+    buf_addf(&text, "%s has %s%s.\n", client->name, text_equal(state, "stopped") ? "" : "already ",
+             state);
+    if (left_items) {
+        terminal_add(&text, STYLE_YELLOW, "%s.", json_get_text(status, "reason"));
+        buf_addc(&text, '\n');
+    }
+    describe_remedy(&text, status);
+    terminal_write(stderr, &text);
+    return left_items ? EXIT_FAILED : 0;
+}
+
+const struct command stop_command = {
+    .name = "stop",
+    .args = "[RUN]",
+    .most_args = 1,
+    .summary = "stop a run so that it can be resumed",
+    .details = "Sends running tasks SIGTERM, gives them 30 s to save, commits their checkpoints,\n"
+               "and returns when every worker is gone. No retry is charged. Unfinished items from\n"
+               "Redis go back to their list; if they cannot, the exit status is 1. One that has a\n"
+               "result at some point of a grid stays with the run, for `resume` to finish.\n"
+               "A service's replicas first finish their connections, within `serve.drain`.\n",
+    .options =
+        (const struct option[]){
+            CLI_FLAG(0, now, "kill the tasks, and a frozen coordinator; keep the last commits"),
+            CLI_JSON,
+            CLI_ON,
+            CLI_END,
+        },
+    .run = stop,
+};

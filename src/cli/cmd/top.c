@@ -1,0 +1,225 @@
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/view/describe.h"
+#include "cli/view/live.h"
+#include "cli/view/workers.h"
+#include "client/client.h"
+#include "client/summary_cache.h"
+
+#define REFRESH_MS SECOND_MS
+
+/* Looking for runs can cost a login for each, so it gets at most this share of the time. */
+#define SCAN_SHARE 10
+
+/* The runs that are going. Each keeps its connection from one refresh to the next. */
+struct board {
+    const struct options *options;
+    char *only; /* the fixed name of the one run to show, or NULL */
+    struct client **clients;
+    size_t count;
+    struct roll_call roll_call;
+    struct strlist troubles; /* since the last scan */
+};
+
+static void board_free(struct board *board)
+{
+    for (size_t i = 0; i < board->count; i++)
+        client_close(board->clients[i]);
+    free(board->clients);
+    free(board->only);
+    roll_call_free(&board->roll_call);
+    strlist_free(&board->troubles);
+}
+DEFINE_AUTO_STRUCT(struct board, board_free)
+
+static void add_if_going(void *context, struct site *site)
+{
+    struct board *board = context;
+    AUTO(client_close) struct client *client = client_new(site);
+    AUTO_JSON json_t *rested = NULL;
+    struct error err;
+    for (size_t i = 0; i < board->count; i++)
+        if (text_equal(board->clients[i]->name, client->name))
+            return;
+    site->patience = PATIENCE_NONE;
+    site->lets_rest = true;
+    if (roll_call_read_rested(&board->roll_call, site, &rested, &err) < 0)
+        strlist_addf(&board->troubles, "%s: %s", client->name, err.message);
+    else if (!rested)
+        PUSH(board->clients, board->count, STEAL(client));
+}
+
+static int scan(struct board *board, struct error *err)
+{
+    const struct options *options = board->options;
+    roll_call_free(&board->roll_call);
+    strlist_free(&board->troubles);
+    if (options->args.len == 0)
+        return site_each(options->on, add_if_going, board, err);
+    struct site *site;
+    struct run_query query = { board->only ? board->only : options->args.items[0], options->on,
+                               .match = board->only ? MATCH_EXACT : MATCH_NEWEST };
+    if (site_resolve(&query, &site, err) < 0)
+        return -1;
+    xstrset(&board->only, site->name);
+    add_if_going(board, site);
+    return 0;
+}
+
+/* Gives a new array of statuses, and lets go of the runs that are no longer going. */
+static json_t *ask_all(struct board *board)
+{
+    json_t *statuses = json_array();
+    size_t kept = 0;
+    for (size_t i = 0; i < board->count; i++) {
+        AUTO(client_close) struct client *client = board->clients[i];
+        struct error err;
+        if (client_call(client, "status", NULL, &err) < 0) {
+            strlist_addf(&board->troubles, "%s: %s", client->name, err.message);
+        } else if (status_is_active(client_status(client))) {
+            json_array_append(statuses, (json_t *)client_status(client));
+            board->clients[kept++] = STEAL(client);
+        }
+    }
+    board->count = kept;
+    return statuses;
+}
+
+static void print_json(const json_t *statuses)
+{
+    AUTO_JSON json_t *all = json_array();
+    for (size_t i = 0; i < json_array_size(statuses); i++) {
+        const json_t *status = json_array_get(statuses, i);
+        const json_t *workers = json_object_get(status, "workers");
+        for (size_t j = 0; j < json_array_size(workers); j++) {
+            json_t *entry = json_pack("{sO sO}", "run", json_object_get(status, "name"), "profile",
+                                      json_object_get(status, "profile"));
+            json_object_update(entry, json_array_get(workers, j));
+            json_array_append_new(all, entry);
+        }
+    }
+    terminal_print_json(all);
+}
+
+static void add_rows(struct grid *grid, struct worker_columns columns, const json_t *status)
+{
+    const json_t *workers = json_object_get(status, "workers");
+    const char *profile = json_get_text(status, "profile");
+    for (size_t i = 0; i < json_array_size(workers); i++) {
+        grid_start_row(grid);
+        grid_add(grid, STYLE_BOLD, "%s", json_get_text(status, "name"));
+        workers_add_cells(grid, columns, status, json_array_get(workers, i));
+        grid_add(grid, STYLE_PLAIN, "%s", profile);
+    }
+}
+
+static void add_notes(struct grid *grid, const json_t *status)
+{
+    const char *name = json_get_text(status, "name");
+    const char *waiting = json_get_text(status, "waiting");
+    const json_t *warnings = json_object_get(status, "warnings");
+    if (json_array_size(json_object_get(status, "workers")) == 0)
+        grid_add_note(grid, STYLE_BOLD, name, waiting ? waiting : "it has no workers just now");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        grid_add_note(grid, STYLE_YELLOW, name, json_string_value(json_array_get(warnings, i)));
+}
+
+/* `width` is as for grid_render(). */
+static void add_table(struct buf *out, const json_t *statuses, size_t width)
+{
+    AUTO(grid_free) struct grid table = { 0 };
+    AUTO(grid_free) struct grid notes = { 0 };
+    struct worker_columns columns = { 0 };
+    for (size_t i = 0; i < json_array_size(statuses); i++)
+        workers_widen(&columns, json_array_get(statuses, i));
+    grid_start_row(&table);
+    grid_add(&table, STYLE_DIM, "RUN");
+    workers_add_headings(&table, columns);
+    grid_add(&table, STYLE_DIM, "ON");
+    for (size_t i = 0; i < json_array_size(statuses); i++) {
+        add_rows(&table, columns, json_array_get(statuses, i));
+        add_notes(&notes, json_array_get(statuses, i));
+    }
+    if (table.row_count > 1)
+        grid_render(&table, 0, width, out);
+    grid_render(&notes, 0, width, out);
+}
+
+static void add_idleness(struct buf *out, const struct board *board)
+{
+    if (board->count > 0 || board->troubles.len > 0)
+        return;
+    terminal_add(out, STYLE_PLAIN, "%s is %sgoing.", board->only ? board->only : "No run",
+                 board->only ? "not " : "");
+    buf_addc(out, '\n');
+}
+
+static int print_once(struct board *board, struct error *err)
+{
+    if (scan(board, err) < 0)
+        return -1;
+    AUTO_JSON json_t *statuses = ask_all(board);
+    AUTO(buf_free) struct buf table = { 0 };
+    AUTO(buf_free) struct buf remark = { 0 };
+    terminal_warn_all(&board->troubles);
+    if (board->options->json) {
+        print_json(statuses);
+    } else {
+        add_table(&table, statuses, 0);
+        add_idleness(&remark, board);
+    }
+    terminal_write(stdout, &table);
+    terminal_write(stderr, &remark);
+    return board->roll_call.shut_gates.len > 0 ? EXIT_FAILED : 0;
+}
+
+static void draw(struct board *board, struct live *live)
+{
+    AUTO_JSON json_t *statuses = ask_all(board);
+    AUTO(buf_free) struct buf block = { 0 };
+    AUTO(grid_free) struct grid troubles = { 0 };
+    size_t width = terminal_size(stdout).columns - 1;
+    add_table(&block, statuses, width);
+    add_idleness(&block, board);
+    for (size_t i = 0; i < board->troubles.len; i++)
+        grid_add_note(&troubles, STYLE_YELLOW, "warning", board->troubles.items[i]);
+    grid_render(&troubles, 0, width, &block);
+    live_replace(live, stdout, &(struct buf){ 0 }, &block);
+}
+
+/* It changes nothing on the terminal or in a run, so Ctrl-C can simply end it. */
+static int refresh_for_ever(struct board *board, struct error *err)
+{
+    struct live live = { 0 };
+    for (int64_t scan_at_ms = 0;; clock_sleep_ms(REFRESH_MS)) {
+        int64_t began_ms = clock_steady_ms();
+        if (began_ms >= scan_at_ms) {
+            if (scan(board, err) < 0)
+                return -1;
+            scan_at_ms = began_ms + SCAN_SHARE * (clock_steady_ms() - began_ms);
+        }
+        draw(board, &live);
+    }
+}
+
+static int top(const struct options *options, struct error *err)
+{
+    AUTO(board_free) struct board board = { .options = options };
+    return options->json || !terminal_is_live(stdout) ? print_once(&board, err)
+                                                      : refresh_for_ever(&board, err);
+}
+
+const struct command top_command = {
+    .name = "top",
+    .args = "[RUN]",
+    .most_args = 1,
+    .summary = "show what each worker is using",
+    .details = "Shows the GPU use, GPU memory, CPU (in cores) and memory of every worker of every\n"
+               "run that is going, here and on clusters. On a terminal it refreshes until Ctrl-C;\n"
+               "otherwise it prints once. It wakes no run that is at rest.\n",
+    .options = (const struct option[]){ CLI_TEXT(on, "PROFILE",
+                                                 "show the runs there, whoever started them"),
+                                        CLI_JSON, CLI_END },
+    .run = top,
+};

@@ -1,0 +1,46 @@
+#include <signal.h>
+
+#include "cli/commands.h"
+#include "term/terminal.h"
+#include "ui/server.h"
+
+DEFINE_AUTO(struct event_base, event_base_free)
+
+/* It changes nothing, so Ctrl-C can simply end it. */
+static int ui(const struct options *options, struct error *err)
+{
+    AUTO(client_close) struct client *chosen = NULL;
+    AUTO(event_base_free) struct event_base *events = event_base_new();
+    AUTO(server_close) struct server *server = NULL;
+    struct directory *directory;
+    if (!events)
+        return error_set(err, ERR_SYSTEM, "could not make an event loop");
+    if ((options->args.len > 0 && client_open(options, &chosen, err) < 0) ||
+        server_open((int)MAX(options->port, 0), &server, err) < 0 ||
+        directory_open(events, options->on, &directory, err) < 0)
+        return -1;
+    server_start(server, events, directory);
+    signal(SIGPIPE, SIG_IGN);
+    printf("%s%s%s\n", server_url(server), chosen ? "#" : "", chosen ? chosen->name : "");
+    fflush(stdout);
+    terminal_say(STYLE_PLAIN, "", "Open that in a browser. It is served until Ctrl-C.");
+    event_base_dispatch(events);
+    return error_set(err, ERR_SYSTEM, "the page's event loop failed");
+}
+
+const struct command ui_command = {
+    .name = "ui",
+    .args = "[RUN]",
+    .most_args = 1,
+    .summary = "serve a live page of the runs",
+    .details = "Serves a page of the runs that this machine knows of, until Ctrl-C, and prints\n"
+               "its address, which with RUN leads to that run. The page changes nothing. It\n"
+               "listens only on 127.0.0.1, and needs the token that is part of the address.\n",
+    .options =
+        (const struct option[]){
+            CLI_NUMBER(port, 0, UINT16_MAX, "listen on this port, and not on any free one"),
+            CLI_TEXT(on, "PROFILE", "show the runs there, whoever started them"),
+            CLI_END,
+        },
+    .run = ui,
+};

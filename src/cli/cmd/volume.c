@@ -1,0 +1,190 @@
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "platform/volume_path.h"
+#include "term/progress_bar.h"
+#include "term/text_table.h"
+
+struct copy {
+    struct mirror_source source; /* for one to the volume */
+    const char *target;          /* for one from it */
+    struct meter meter;
+};
+
+static int put(void *context, struct channel *channel, struct error *err)
+{
+    struct copy *copy = context;
+    return mirror_send(channel, &copy->source, &copy->meter.tally, err);
+}
+
+static int get(void *context, struct channel *channel, struct error *err)
+{
+    struct copy *copy = context;
+    return mirror_receive(channel, copy->target, &copy->meter.tally, err);
+}
+
+static void show_progress(void *context)
+{
+    meter_show(&((struct copy *)context)->meter);
+}
+
+static void report(const struct mirror_tally *tally, bool as_json)
+{
+    int64_t files = tally->files;
+    int64_t skipped = tally->skipped;
+    if (as_json) {
+        AUTO_JSON json_t *figures =
+            json_pack("{sI sI sI}", "files", (json_int_t)files, "bytes", (json_int_t)tally->bytes,
+                      "skipped", (json_int_t)skipped);
+        terminal_print_json(figures);
+        return;
+    }
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_addf(&text, "Copied %" PRId64 " file%s, ", files, text_plural(files));
+    number_add_bytes(&text, tally->bytes);
+    if (skipped > 0)
+        buf_addf(&text, "; %" PRId64 " %s there already", skipped, skipped == 1 ? "was" : "were");
+    terminal_say(STYLE_PLAIN, "", "%s.", text.data);
+}
+
+static int explain_cut(struct error *err)
+{
+    if (err->kind != ERR_INTERRUPTED && err->kind != ERR_TRANSIENT && err->kind != ERR_NO_SPACE)
+        return error_set(err, ERR_SYSTEM, "%s", err->message);
+    return error_set(err, err->kind, "%s; %sthe same command goes on from here", err->message,
+                     err->kind == ERR_NO_SPACE ? "once there is room, " : "");
+}
+
+static int cp(const char *from, const char *to, const struct options *options, struct error *err)
+{
+    bool upward = trip_is_on_volume(to);
+    if (upward == trip_is_on_volume(from) || !*from || !*to)
+        return error_set(err, ERR_INVALID,
+                         "one side must be VOLUME:PATH, and the other a path on this machine; "
+                         "start that with ./ if it has a colon");
+    struct copy copy = { .target = to };
+    struct visit visit = { .chore.kind = upward ? CHORE_PUT : CHORE_GET,
+                           .work = upward ? put : get,
+                           .tick = show_progress,
+                           .context = &copy };
+    int result = upward && mirror_scan(from, true, &copy.source, err) < 0
+                     ? -1
+                     : trip_run(upward ? to : from, options->on, visit, err);
+    mirror_source_free(&copy.source);
+    meter_erase(&copy.meter);
+    if (result < 0)
+        return copy.meter.tally.counted ? explain_cut(err) : -1;
+    report(&copy.meter.tally, options->json);
+    return 0;
+}
+
+static int fetch_listing(void *tree, struct channel *channel, struct error *err)
+{
+    bool is_folder;
+    return mirror_receive_listing(channel, tree, &is_folder, err);
+}
+
+/* Only a file has a time. */
+static json_t *describe_time(const struct tree_entry *entry)
+{
+    time_t time = entry->modified_ns / SECOND_NS;
+    struct tm parts;
+    char text[64];
+    if (entry->kind != TREE_FILE || !gmtime_r(&time, &parts))
+        return json_null();
+    return json_stringn(text, strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%SZ", &parts));
+}
+
+static void print_json_listing(const struct tree *tree)
+{
+    static const char *const kinds[] = {
+        [TREE_FOLDER] = "folder", [TREE_FILE] = "file", [TREE_LINK] = "link"
+    };
+    AUTO_JSON json_t *list = json_array();
+    for (size_t i = 0; i < tree->len; i++) {
+        const struct tree_entry *entry = &tree->entries[i];
+        json_array_append_new(
+            list, json_pack("{so ss so? so so}", "name", json_text(entry->path), "kind",
+                            kinds[entry->kind], "bytes",
+                            entry->kind == TREE_FILE ? json_integer(entry->size) : NULL, "modified",
+                            describe_time(entry), "target", json_text(entry->target)));
+    }
+    terminal_print_json(list);
+}
+
+static void print_listing(const struct tree *tree)
+{
+    AUTO(grid_free) struct grid grid = { 0 };
+    for (size_t i = 0; i < tree->len; i++) {
+        const struct tree_entry *entry = &tree->entries[i];
+        AUTO_JSON json_t *time = describe_time(entry);
+        struct buf size = { 0 };
+        grid_start_row(&grid);
+        if (entry->target)
+            grid_add(&grid, STYLE_CYAN, "%s -> %s", entry->path, entry->target);
+        else
+            grid_add(&grid, STYLE_PLAIN, "%s%s", entry->path,
+                     entry->kind == TREE_FOLDER ? "/" : "");
+        if (!json_is_string(time))
+            continue;
+        number_add_bytes(&size, entry->size);
+        grid_take(&grid, &size);
+        grid_add(&grid, STYLE_DIM, "%s", json_string_value(time));
+    }
+    AUTO(buf_free) struct buf text = { 0 };
+    grid_render(&grid, 0, 0, &text);
+    terminal_write(stdout, &text);
+}
+
+static int ls(const char *place, const struct options *options, struct error *err)
+{
+    AUTO(tree_free) struct tree tree = { 0 };
+    struct visit visit = { .chore.kind = CHORE_LIST, .work = fetch_listing, .context = &tree };
+    if (trip_run(place, options->on, visit, err) < 0)
+        return -1;
+    if (options->json)
+        print_json_listing(&tree);
+    else
+        print_listing(&tree);
+    return 0;
+}
+
+static int volume(const struct options *options, struct error *err)
+{
+    char *const *words = options->args.items;
+    if (options->args.len == 3 && text_equal(words[0], "cp"))
+        return cp(words[1], words[2], options, err);
+    if (options->args.len == 2 && text_equal(words[0], "ls"))
+        return ls(words[1], options, err);
+    return error_set(err, ERR_INVALID,
+                     "use `drover volume cp SRC DST` or `drover volume ls VOLUME[:PATH]`");
+}
+
+const struct command volume_command = {
+    .name = "volume",
+    .args = "cp|ls ...",
+    .most_args = SIZE_MAX,
+    .summary = "copy files to or from a shared volume, or list it",
+    .details =
+        "`cp SRC DST` copies a file, or a folder's contents, where one side is VOLUME:PATH.\n"
+        "It skips files that are there with the same size and time, so a copy that was\n"
+        "cut short goes on when it is repeated. `ls VOLUME[:PATH]` lists one folder.\n"
+        "\n"
+        "    drover volume cp ./shards data:shards --on gpu\n"
+        "    drover volume ls data:shards --on gpu\n"
+        "    drover volume cp data:models/best.pt . --on gpu\n"
+        "\n"
+        "VOLUME is one of the profile's `volumes`, or else the name of a claim. On a\n"
+        "cluster a short-lived pod serves it; locally it is the volume's `local` folder.\n",
+    .options =
+        (const struct option[]){
+            CLI_TEXT(on, "PROFILE", "where the volume is; local by default"),
+            CLI_JSON,
+            CLI_END,
+        },
+    .run = volume,
+};

@@ -1,8 +1,0 @@
-/* Finds out whether tasks' outputs can share one tree. */
-#pragma once
-
-#include "cli/fetch.h"
-
-/* ERR_CONFLICT, naming the path and both tasks, if two of the listed outputs have a path that is
- * not a folder in both. */
-MUST_CHECK int merge_check(const struct downloads *outputs, struct error *err);

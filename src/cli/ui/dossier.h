@@ -1,6 +1,0 @@
-/* All that the page would ask about a run, gathered for a report. web/source.js reads it. */
-#pragma once
-
-#include "cli/client.h"
-
-MUST_CHECK int dossier_gather(struct client *client, json_t **out, struct error *err);

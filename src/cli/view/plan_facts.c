@@ -1,0 +1,192 @@
+#include "cli/view/plan_facts.h"
+
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "engine/resources/scaling_rule.h"
+#include "stopping/rungs.h"
+#include "term/terminal.h"
+
+/* Of rungs that have no end. */
+#define RUNGS_SHOWN 6
+
+static struct rungs rungs_to_show(const struct spec_stopping *stopping)
+{
+    struct rungs rungs = rungs_of(stopping);
+    if (rungs_are_endless(stopping))
+        rungs.len = MIN(rungs.len, RUNGS_SHOWN);
+    return rungs;
+}
+
+static json_t *describe_stopping(const struct spec *spec)
+{
+    const struct spec_stopping *stopping = &spec->stopping;
+    if (stopping->kind == STOPPING_NONE)
+        return json_null();
+    struct rungs rungs = rungs_to_show(stopping);
+    json_t *list = json_array();
+    for (size_t i = 0; i < rungs.len; i++)
+        json_array_append_new(list, json_integer(rungs.at[i]));
+    return json_pack(
+        "{ss so so sb}", "type", stopping->kind == STOPPING_MEDIAN ? "median" : "hyperband", "step",
+        json_text(spec->metric.step), "rungs", list, "more_rungs", rungs_are_endless(stopping));
+}
+
+void plan_facts_put(const struct spec *spec, json_t *plan)
+{
+    const struct spec_autoscale *autoscale = &spec->autoscale;
+    json_object_set_new(plan, "nodes", json_integer(MAX(spec->nodes, 1)));
+    json_object_set_new(plan, "early_terminate", describe_stopping(spec));
+    json_object_set_new(plan, "autoscale",
+                        autoscale->max ? json_pack("{sI sI}", "min", (json_int_t)autoscale->min,
+                                                   "max", (json_int_t)autoscale->max)
+                                       : json_null());
+}
+
+static void add_rungs(struct buf *out, const struct spec *spec, const struct rungs *rungs)
+{
+    bool endless = rungs_are_endless(&spec->stopping);
+    terminal_add(out, STYLE_PLAIN, "%s ", rungs_unit(&spec->metric));
+    for (size_t i = 0; i < rungs->len; i++) {
+        const char *joint = i + 1 == rungs->len && !endless ? " and " : ", ";
+        buf_addf(out, "%s%" PRId64, i ? joint : "", rungs->at[i]);
+    }
+    buf_adds(out, endless ? " and so on" : "");
+}
+
+static void add_stopping(struct buf *out, const struct spec *spec)
+{
+    const struct spec_stopping *stopping = &spec->stopping;
+    if (stopping->kind == STOPPING_NONE)
+        return;
+    struct rungs rungs = rungs_to_show(stopping);
+    if (rungs.len == 0) {
+        buf_adds(out, "Its early_terminate leaves no rung, so no trial is stopped early.\n");
+        return;
+    }
+    if (stopping->kind == STOPPING_MEDIAN)
+        buf_adds(out, "Trials worse than the median stop at ");
+    else
+        buf_addf(out, "Hyperband lets the best 1 in %g go on at ", stopping->eta);
+    add_rungs(out, spec, &rungs);
+    buf_adds(out, ".\n");
+}
+
+static void add_budget(struct buf *out, const struct spec_budget *budget)
+{
+    const char *const lead = "No trial starts after ";
+    const char *joint = lead;
+    if (budget->time_ms) {
+        buf_adds(out, joint);
+        number_add_duration(out, budget->time_ms);
+        joint = " or ";
+    }
+    if (budget->gpu_hours > 0) {
+        buf_addf(out, "%s%g GPU-hour%s", joint, budget->gpu_hours,
+                 budget->gpu_hours == 1 ? "" : "s");
+        joint = " or ";
+    }
+    if (budget->failures) {
+        buf_addf(out, "%s%" PRId64 " failure%s", joint, budget->failures,
+                 text_plural(budget->failures));
+        joint = " or ";
+    }
+    buf_adds(out, joint == lead ? "" : ".\n");
+}
+
+static void add_autoscale(struct buf *out, const struct spec_autoscale *autoscale)
+{
+    if (!autoscale->max)
+        return;
+    const char *joint = "It scales to keep each worker's ";
+    for (enum signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+        if (autoscale->targets[signal] <= 0)
+            continue;
+        buf_addf(out, "%s%s near %g", joint, scaling_signal_name(signal),
+                 autoscale->targets[signal]);
+        joint = " or ";
+    }
+    buf_adds(out, ": up after ");
+    number_add_duration(out, autoscale->up_after_ms);
+    buf_adds(out, ", down after ");
+    number_add_duration(out, autoscale->down_after_ms);
+    buf_adds(out, ".\n");
+}
+
+static void add_sharing(struct buf *out, const struct spec_resources *resources)
+{
+    if (resources->gpu_auto)
+        buf_addf(out, "It measures its first tasks, then packs up to %d on each GPU",
+                 SPEC_MAX_SHARERS);
+    else if (resources->sharers > 1)
+        buf_addf(out, "%" PRId64 " tasks share each GPU", resources->sharers);
+    else
+        return;
+    buf_adds(out, ", with nothing to isolate them.\n");
+}
+
+static void add_serving(struct buf *out, const struct spec *spec)
+{
+    const struct spec_serve *serve = &spec->serve;
+    if (spec->kind != SPEC_SERVICE)
+        return;
+    if (spec->on_cluster)
+        buf_addf(out, "A %s Service takes port %d to the replicas' port %d.\n", serve->type,
+                 serve->service_port, serve->port);
+    else
+        buf_addf(out, "A balancer on loopback takes port %d to each replica's own port.\n",
+                 serve->port);
+    if (serve->ready)
+        terminal_add(out, STYLE_PLAIN, "A replica is ready once it answers GET %s.", serve->ready);
+    else
+        buf_adds(out, "A replica is ready once its port takes connections.");
+    buf_addc(out, '\n');
+}
+
+static void add_gang(struct buf *out, const struct spec *spec)
+{
+    if (spec->launcher == LAUNCHER_RAY)
+        buf_addf(out, "Each task gets a Ray cluster of %" PRId64 " node%s, and runs on its head.\n",
+                 spec->nodes, text_plural(spec->nodes));
+    else if (spec->nodes > 1)
+        buf_addf(out, "Each task runs on %" PRId64 " workers that start together.\n", spec->nodes);
+}
+
+void plan_facts_add(struct buf *out, const struct spec *spec)
+{
+    add_gang(out, spec);
+    add_serving(out, spec);
+    add_autoscale(out, &spec->autoscale);
+    add_sharing(out, &spec->resources);
+    add_stopping(out, spec);
+    add_budget(out, &spec->budget);
+}
+
+static void add_build(struct buf *out, const json_t *build)
+{
+    if (json_is_null(build))
+        return;
+    const char *dockerfile = json_get_text(build, "dockerfile");
+    const char *requirements = json_get_text(build, "requirements");
+    terminal_add(out, STYLE_PLAIN, "It builds %s from %s, with %s%sits folder and drover.",
+                 json_get_text(build, "repository"),
+                 dockerfile ? dockerfile : json_get_text(build, "base"),
+                 requirements ? requirements : "", requirements ? ", " : "");
+    buf_addc(out, '\n');
+}
+
+void plan_facts_add_cluster(struct buf *out, const struct spec *spec, const json_t *plan)
+{
+    const json_t *fit = json_object_get(plan, "workers_fit");
+    int64_t count = json_integer_value(fit);
+    add_build(out, json_object_get(plan, "build"));
+    buf_adds(out, "It sends ");
+    number_add_bytes(out, json_get_int(plan, "sent_bytes"));
+    buf_adds(out, " of its folder.\n");
+    terminal_add(out, STYLE_PLAIN, "On %s, its pods pass a dry run. ", spec->profile);
+    if (json_is_integer(fit))
+        buf_addf(out, "There is room for %" PRId64 " worker%s now.\n", count, text_plural(count));
+    else
+        buf_adds(out, "No limit on its workers can be seen from here.\n");
+}

@@ -1,0 +1,15 @@
+/* The image that a build starts from. */
+#pragma once
+
+#include "client/image_build/build_state.h"
+
+/* Opens the bakery's source, and fills its image from there. */
+MUST_CHECK int base_pull(struct bakery *bakery, struct image_name name, struct error *err);
+
+/* Gets its layers into the target: by mounts within one registry, and else by way of the cache. */
+MUST_CHECK int base_push(struct bakery *bakery, struct error *err);
+
+/* Gives what contents.h finds in its layers, which are fetched only the first time. With
+ * `libc_is_enough` it stops at the layer that has the C library. */
+MUST_CHECK int base_examine(struct bakery *bakery, bool libc_is_enough, json_t **out,
+                            struct error *err);

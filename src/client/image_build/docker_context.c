@@ -1,0 +1,86 @@
+#include "client/image_build/docker_context.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/glob.h"
+#include "base/text.h"
+
+struct search {
+    struct credentials *credentials;
+    const struct tree *code;
+    struct strlist ignored; /* patterns of folders that hold nothing of the context */
+};
+
+char *context_find_rules(const char *folder, const char *dockerfile, bool for_docker)
+{
+    AUTO(strlist_free) struct strlist paths = { 0 };
+    if (!for_docker)
+        strlist_addf(&paths, "%s.containerignore", dockerfile);
+    strlist_addf(&paths, "%s.dockerignore", dockerfile);
+    if (!for_docker)
+        strlist_addf(&paths, "%s/.containerignore", folder);
+    strlist_addf(&paths, "%s/.dockerignore", folder);
+    for (size_t i = 0; i < paths.len; i++)
+        if (access(paths.items[i], F_OK) == 0)
+            return xstrdup(paths.items[i]);
+    return NULL;
+}
+
+/* A `!` line can reach into a folder that an earlier line has named. */
+static void list_ignored(const char *rules, struct strlist *patterns)
+{
+    AUTO_FREE char *copy = xstrdup(rules);
+    char *rest = copy;
+    for (const char *line; (line = strsep(&rest, "\r\n"));) {
+        if (line[strspn(line, " \t")] == '!')
+            strlist_free(patterns);
+        else if (*line && *line != '#')
+            strlist_add(patterns, line + strspn(line, "/"));
+    }
+}
+
+static bool is_ignored(const struct search *search, const char *path)
+{
+    for (size_t i = 0; i < search->ignored.len; i++)
+        if (glob_match(search->ignored.items[i], path))
+            return !tree_find(search->code, path);
+    return false;
+}
+
+/* Only folders are listed, so that the scan goes into them. */
+static enum tree_choice choose(void *context, const struct tree_entry *entry)
+{
+    struct search *search = context;
+    if (credentials_exclude(search->credentials, entry) || entry->kind != TREE_FOLDER ||
+        text_equal(entry->path, ".git") || is_ignored(search, entry->path))
+        return TREE_SKIP;
+    AUTO_FREE char *path = xasprintf("%s/%s", search->credentials->folder, entry->path);
+    return access(path, R_OK | X_OK) == 0 ? TREE_KEEP : TREE_SKIP;
+}
+
+/* Builders differ in how they escape, and all take ? for any one character. */
+static void add_rule(struct buf *out, const char *path)
+{
+    buf_addc(out, '\n');
+    for (; *path; path++)
+        buf_addc(out, strchr("*[]\\!#^ \t\r\n", *path) ? '?' : *path);
+}
+
+int context_exclude(struct credentials *credentials, const struct tree *code, const char *rules,
+                    struct buf *out, struct error *err)
+{
+    if (rules && fs_read(rules, MIB, out, err) < 0)
+        return -1;
+    struct search search = { credentials, code, { 0 } };
+    list_ignored(buf_str(out), &search.ignored);
+    AUTO(tree_free) struct tree folders = { 0 };
+    int result =
+        tree_scan(credentials->folder, (struct tree_filter){ choose, &search }, &folders, err);
+    strlist_free(&search.ignored);
+    for (size_t i = 0; i < credentials->excluded.len; i++)
+        add_rule(out, credentials->excluded.items[i]);
+    buf_addc(out, '\n');
+    return result;
+}

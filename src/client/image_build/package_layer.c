@@ -1,0 +1,164 @@
+#include "client/image_build/package_layer.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/glob.h"
+#include "base/text.h"
+#include "client/image_build/base_image.h"
+#include "client/image_build/pip.h"
+#include "client/image_build/requirements.h"
+#include "platform/kubernetes/manifest/manifest.h"
+#include "term/terminal.h"
+#include "wire/image_paths.h"
+
+#define PART "packages"
+#define DIGITS "0123456789"
+#define NAMES_TO_SHOW 5
+
+/* What a runtime gives an image that sets none. */
+#define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+static void target_free(struct pip_target *target)
+{
+    free(target->interpreter);
+}
+DEFINE_AUTO_STRUCT(struct pip_target, target_free)
+
+static const char *path_of(const struct oci_image *image)
+{
+    return oci_getenv(image, "PATH") ? oci_getenv(image, "PATH") : USUAL_PATH;
+}
+
+/* Takes the numbers of 3.12, 3.12.4 or 3.14.0rc1. */
+static bool read_version(const char *text, struct pip_target *target)
+{
+    const char *minor = text ? text_after(text, "3.") : NULL;
+    if (!minor || !isdigit((unsigned char)*minor))
+        return false;
+    const char *end = minor + strspn(minor, DIGITS);
+    if (end[0] == '.' && isdigit((unsigned char)end[1]))
+        end += 1 + strspn(end + 1, DIGITS);
+    return snprintf(target->version, sizeof(target->version), "%.*s", (int)(end - text), text) <
+           (int)sizeof(target->version);
+}
+
+static int find_target(struct bakery *bakery, struct pip_target *target, json_t **contents,
+                       struct error *err)
+{
+    bool is_declared = read_version(oci_getenv(&bakery->image, "PYTHON_VERSION"), target);
+    if (base_examine(bakery, is_declared, contents, err) < 0)
+        return -1;
+    target->libc = contents_libc(*contents);
+    if (is_declared) {
+        target->interpreter = xstrdup("/usr/bin/env python3");
+        return 0;
+    }
+    int minor;
+    target->interpreter = contents_find_python(*contents, path_of(&bakery->image), &minor);
+    if (!target->interpreter)
+        return spec_refuse(bakery->spec, "build.requirements", err,
+                           "%s has no Python 3 on its PATH; use an image that has, such as "
+                           "pytorch/pytorch, or install it with `build.dockerfile`",
+                           bakery->spec->build.base);
+    snprintf(target->version, sizeof(target->version), "3.%d", minor);
+    return 0;
+}
+
+/* Of Foo.Bar-1.0.dist-info, foo_bar. */
+static char *project_of(const char *folder)
+{
+    char *name = xstrndup(folder, strcspn(folder, "-"));
+    for (char *at = name; *at; at++)
+        *at = (char)(*at == '.' ? '_' : tolower((unsigned char)*at));
+    return name;
+}
+
+static void warn_of_shadows(const json_t *contents, const struct tree *installed)
+{
+    AUTO(strlist_free) struct strlist folders = { 0 };
+    AUTO(strlist_free) struct strlist in_base = { 0 };
+    contents_list_packages(contents, &folders);
+    for (size_t i = 0; i < folders.len; i++)
+        strlist_push(&in_base, project_of(folders.items[i]));
+
+    AUTO(buf_free) struct buf names = { 0 };
+    size_t count = 0;
+    for (size_t i = 0; i < installed->len; i++) {
+        AUTO_FREE char *name = project_of(installed->entries[i].path);
+        if (glob_match("*.dist-info", installed->entries[i].path) && strlist_has(&in_base, name) &&
+            (count++ < NAMES_TO_SHOW || text_equal(name, "torch")))
+            buf_addf(&names, "%s%s", names.len ? ", " : "", name);
+    }
+    if (count > 0)
+        terminal_say(STYLE_YELLOW, "warning: ",
+                     "the requirements bring %zu package%s that the base has too, and hide its "
+                     "own: %s%s; to keep those, list just what it lacks and set PIP_NO_DEPS=1",
+                     count, text_plural((int64_t)count), names.data,
+                     count > NAMES_TO_SHOW ? " and others" : "");
+}
+
+struct installation {
+    const char *root;
+    const struct tree *tree;
+};
+
+static int fill(void *context, struct layer_writer *writer, struct error *err)
+{
+    const struct installation *installation = context;
+    return layer_add_tree(writer, BAKED_PACKAGES_DIR, installation->root, installation->tree, NULL,
+                          err);
+}
+
+static int install(struct bakery *bakery, const struct pip_target *target, const json_t *contents,
+                   struct digest key, struct layer *out, struct error *err)
+{
+    AUTO(cache_drop_scratch) char *scratch = NULL;
+    if (cache_make_scratch(&bakery->cache, &scratch, err) < 0)
+        return -1;
+    terminal_say(STYLE_PLAIN, "  ", "Installing %s for Python %s.",
+                 bakery->spec->build.requirements, target->version);
+    AUTO_FREE char *root = xasprintf("%s/" PART, scratch);
+    AUTO(tree_free) struct tree tree = { 0 };
+    if (pip_install(bakery->spec, bakery->folder, target, scratch, root, err) < 0 ||
+        tree_scan(root, (struct tree_filter){ 0 }, &tree, err) < 0)
+        return -1;
+    warn_of_shadows(contents, &tree);
+    struct installation installation = { root, &tree };
+    return bakery_make(bakery, PART, key, &(struct layer_source){ fill, &installation, NULL }, out,
+                       err);
+}
+
+static void put_first(struct oci_image *image, const char *name, const char *folder,
+                      const char *rest)
+{
+    AUTO_FREE char *value = rest && *rest ? xasprintf("%s:%s", folder, rest) : xstrdup(folder);
+    oci_setenv(image, name, value);
+}
+
+int packages_add(struct bakery *bakery, struct error *err)
+{
+    AUTO(target_free) struct pip_target target = { 0 };
+    AUTO_JSON json_t *contents = NULL;
+    AUTO(sha256_free) struct sha256 hash = { 0 };
+    if (find_target(bakery, &target, &contents, err) < 0 ||
+        requirements_hash(bakery->spec, bakery->folder, &hash, err) < 0)
+        return -1;
+    AUTO_FREE char *platform =
+        xasprintf(PART " " DROVER_VERSION " " POD_ARCHITECTURE " %s %d %d %s", target.version,
+                  target.libc.is_musl, target.libc.minor, target.interpreter);
+    sha256_add_text(&hash, platform);
+    struct digest key = sha256_finish(&hash);
+
+    struct layer layer;
+    bool found;
+    if (bakery_reuse(bakery, PART, key, &layer, &found, err) < 0 ||
+        (!found && install(bakery, &target, contents, key, &layer, err) < 0))
+        return -1;
+    struct oci_image *image = &bakery->image;
+    oci_add_layer(image, &layer, "drover: " PART);
+    put_first(image, "PYTHONPATH", BAKED_PACKAGES_DIR, oci_getenv(image, "PYTHONPATH"));
+    put_first(image, "PATH", BAKED_SCRIPTS_DIR, path_of(image));
+    return 0;
+}

@@ -1,0 +1,74 @@
+#include "client/image_build/redact.h"
+
+#include <curl/curl.h>
+#include <string.h>
+
+#include "platform/kubernetes/api/path.h"
+#include "term/terminal.h"
+#include "wire/secret_mask.h"
+
+/* A program may print a value as a URL has it, or the other way round. */
+static void add_spellings(struct strlist *out, const char *name)
+{
+    const char *value = getenv(name);
+    if (!value)
+        return;
+    AUTO(strlist_free) struct strlist parts = { 0 };
+    strlist_add(&parts, value);
+    mask_list_passwords(&parts, value);
+    for (size_t i = 0; i < parts.len; i++) {
+        struct buf escaped = { 0 };
+        char *unescaped = curl_easy_unescape(NULL, parts.items[i], 0, NULL);
+        path_add_escaped(&escaped, parts.items[i]);
+        strlist_add(out, parts.items[i]);
+        strlist_push(out, buf_steal(&escaped));
+        strlist_add(out, unescaped ? unescaped : "");
+        curl_free(unescaped);
+    }
+}
+
+void veil_list(const struct spec *spec, struct strlist *out)
+{
+    for (size_t i = 0; i < spec->secrets.len; i++) {
+        AUTO(strlist_free) struct strlist spellings = { 0 };
+        add_spellings(&spellings, spec->secrets.items[i]);
+        for (size_t j = 0; j < spellings.len; j++) {
+            AUTO_FREE char *entry = xasprintf("%s=%s", spec->secrets.items[i], spellings.items[j]);
+            if (strlen(spellings.items[j]) >= VEIL_LEAST_BYTES && !strlist_has(out, entry))
+                strlist_add(out, entry);
+        }
+    }
+}
+
+/* A value of several lines is looked for line by line. */
+static void mark(bool *hidden, const char *line, const char *secret)
+{
+    AUTO_FREE char *copy = xstrdup(secret);
+    char *rest = copy;
+    for (const char *part; (part = strsep(&rest, "\r\n"));)
+        for (const char *at = line; *part && (at = strstr(at, part)); at++)
+            memset(hidden + (at - line), true, strlen(part));
+}
+
+void veil_add(struct buf *out, const struct strlist *names, const char *line)
+{
+    AUTO(strlist_free) struct strlist spellings = { 0 };
+    AUTO_FREE bool *hidden = xcalloc(strlen(line) + 1, sizeof(bool));
+    for (size_t i = 0; i < names->len; i++)
+        add_spellings(&spellings, names->items[i]);
+    for (size_t i = 0; i < spellings.len; i++)
+        mark(hidden, line, spellings.items[i]);
+    for (size_t i = 0; line[i]; i++) {
+        if (!hidden[i])
+            buf_addc(out, line[i]);
+        else if (!hidden[i + 1])
+            buf_adds(out, MASK_TEXT);
+    }
+}
+
+void veil_echo(void *spec, const char *line)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    veil_add(&text, &((const struct spec *)spec)->secrets, line);
+    terminal_say(STYLE_DIM, "  | ", "%s", buf_str(&text));
+}

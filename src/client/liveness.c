@@ -1,0 +1,188 @@
+#include "client/liveness.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+
+#include "base/clock.h"
+#include "base/procfs.h"
+#include "base/test_override.h"
+
+#define TICK_MS 250
+#define PROBE_EVERY_MS SECOND_MS
+
+/* How long a greeting may go unanswered: by a process that is stopped, by one that cannot be seen,
+ * by one that is seen to wait for something, and by any. */
+#define STOPPED_MS (2 * SECOND_MS)
+#define UNSEEN_MS (8 * SECOND_MS)
+#define WAITING_MS (15 * SECOND_MS)
+#define BUSY_MS MINUTE_MS
+
+/* Time is counted in ticks, so that none passes while this process is itself suspended. */
+struct monitor {
+    struct site *site;
+    struct liveness_wait wait;
+    int64_t late_ms; /* below 0 until the answer is due */
+    int64_t probe_at_ms;
+    struct channel probe;
+    int64_t unanswered_ms;
+    pid_t pid; /* 0 if it is not on this machine */
+    struct proc_activity activity;
+    int64_t idle_ms; /* for how long that process has not run */
+    bool has_told;
+};
+
+static void monitor_free(struct monitor *monitor)
+{
+    channel_close(&monitor->probe);
+}
+DEFINE_AUTO_STRUCT(struct monitor, monitor_free)
+
+static void send_probe(struct monitor *monitor)
+{
+    struct site *site = monitor->site;
+    struct site before = *site;
+    struct message greeting = { .type = MESSAGE_CALL, .call.json = "{\"call\": \"greet\"}" };
+    struct error absent; /* The wait's own limit deals with that. */
+    channel_close(&monitor->probe);
+    site->patience = PATIENCE_NONE;
+    site->lets_rest = true;
+    if (site->ops->connect(site, &monitor->probe, &absent) < 0 ||
+        channel_send(&monitor->probe, &greeting, &absent) < 0)
+        channel_close(&monitor->probe);
+    site->patience = before.patience;
+    site->lets_rest = before.lets_rest;
+    monitor->pid = site->ops->find_coordinator(site);
+    monitor->probe_at_ms = monitor->late_ms + UNSEEN_MS;
+}
+
+static void hear_probe(struct monitor *monitor)
+{
+    channel_close(&monitor->probe);
+    monitor->pid = 0;
+    monitor->unanswered_ms = monitor->idle_ms = 0;
+    monitor->probe_at_ms = monitor->late_ms + MAX(PROBE_EVERY_MS, monitor->late_ms / 4);
+}
+
+/* A process that is starting or exiting takes no connection. */
+static bool awaits_probe(const struct monitor *monitor)
+{
+    return monitor->probe.fd >= 0 || monitor->pid;
+}
+
+static void tick(struct monitor *monitor)
+{
+    monitor->late_ms += TICK_MS;
+    monitor->unanswered_ms = awaits_probe(monitor) ? monitor->unanswered_ms + TICK_MS : 0;
+    if (monitor->late_ms >= monitor->probe_at_ms)
+        send_probe(monitor);
+    if (!monitor->pid)
+        return;
+    struct proc_activity now = proc_read_activity(monitor->pid);
+    bool has_run = now.state == PROC_RUNNING || now.switches != monitor->activity.switches;
+    monitor->idle_ms = has_run ? 0 : monitor->idle_ms + TICK_MS;
+    monitor->activity = now;
+}
+
+static bool is_stopped(const struct monitor *monitor)
+{
+    return monitor->pid && monitor->activity.state == PROC_STOPPED;
+}
+
+static bool is_frozen(const struct monitor *monitor)
+{
+    if (!awaits_probe(monitor))
+        return false;
+    if (is_stopped(monitor))
+        return monitor->idle_ms >= knob_int("FROZEN_MS", STOPPED_MS);
+    if (monitor->unanswered_ms >= BUSY_MS)
+        return true;
+    if (monitor->wait.may_block)
+        return false;
+    return monitor->pid ? monitor->idle_ms >= knob_int("STUCK_MS", WAITING_MS)
+                        : monitor->unanswered_ms >= knob_int("FROZEN_MS", UNSEEN_MS);
+}
+
+static int describe_frozen(const struct monitor *monitor, struct error *err)
+{
+    const struct site *site = monitor->site;
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_addf(&text, "the coordinator of %s ", site->name);
+    if (is_stopped(monitor))
+        buf_addf(&text,
+                 "is frozen: its process %d was stopped by a signal or a debugger. "
+                 "`kill -CONT %d` lets it go on. ",
+                 (int)monitor->pid, (int)monitor->pid);
+    else
+        buf_addf(&text, "is frozen or stuck: it has not answered for %" PRId64 " s (see %s). ",
+                 monitor->unanswered_ms / SECOND_MS, site->log);
+    site->ops->add_replacement_advice(site, monitor->pid, &text);
+    buf_addf(&text, ", and nothing is lost. `drover stop %s --now` stops the run", site->name);
+    return error_set(err, ERR_UNRESPONSIVE, "%s", text.data);
+}
+
+/* Returns 0 to go on waiting. */
+static int deal_with_frozen(struct monitor *monitor, struct error *err)
+{
+    struct site *site = monitor->site;
+    if (site->kills_frozen) {
+        if (site->ops->kill_coordinator(site, err) < 0)
+            return error_wrap(err, "kill the frozen coordinator of %s", site->name);
+        site->was_frozen = true;
+        site->say(site->context, "The coordinator was frozen, so it has been killed.");
+        return error_set(err, ERR_TRANSIENT, "it was frozen");
+    }
+    describe_frozen(monitor, err);
+    if (site->patience != PATIENCE_ENDLESS)
+        return -1;
+    AUTO_FREE char *line = xasprintf("waiting: %s", err->message);
+    if (!monitor->has_told)
+        site->say(site->context, line);
+    monitor->has_told = site->was_frozen = true;
+    return 0;
+}
+
+int liveness_await(struct site *site, struct liveness_wait wait, int fd, short events,
+                   struct error *err)
+{
+    AUTO(monitor_free)
+    struct monitor monitor = { site, wait, -wait.due_ms, PROBE_EVERY_MS, .probe = CHANNEL_CLOSED };
+    for (;;) {
+        struct pollfd fds[] = {
+            { wait.interruptible || monitor.has_told ? site->interrupt_fd : -1, POLLIN, 0 },
+            { fd, events, 0 },
+            { monitor.probe.fd, POLLIN, 0 },
+        };
+        int ready = poll(fds, ARRAY_LEN(fds), TICK_MS);
+        if (ready < 0 && errno != EINTR)
+            return error_errno(err, errno, "wait for the coordinator");
+        if (fds[0].revents)
+            return site_pause(site, 0, err);
+        if (fds[1].revents) {
+            if (monitor.has_told)
+                site->say(site->context, "the coordinator is no longer frozen");
+            return 0;
+        }
+        if (fds[2].revents)
+            hear_probe(&monitor);
+        if (ready != 0)
+            continue;
+        bool was_answered = !awaits_probe(&monitor);
+        if (was_answered && monitor.late_ms >= wait.limit_ms)
+            return error_set(err, ERR_TRANSIENT, "the connection timed out");
+        tick(&monitor);
+        if (is_frozen(&monitor) && deal_with_frozen(&monitor, err) < 0)
+            return -1;
+    }
+}
+
+int liveness_check_absent(struct site *site, struct error *err)
+{
+    struct monitor monitor = { site, .pid = site->ops->find_coordinator(site) };
+    if (monitor.pid)
+        monitor.activity = proc_read_activity(monitor.pid);
+    if (!is_stopped(&monitor))
+        return 0;
+    return site->kills_frozen ? site->ops->kill_coordinator(site, err)
+                              : describe_frozen(&monitor, err);
+}

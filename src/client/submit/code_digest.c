@@ -1,0 +1,135 @@
+#include "client/submit/code_digest.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/sha256.h"
+#include "base/text.h"
+#include "client/submit/gitignore.h"
+
+#define SHORT_DIGITS 12
+#define MAX_SCRIPT_DEPTH 4
+#define MAX_SCRIPT_BYTES MIB
+#define MAX_SCRIPT_ENTRIES 20000
+
+static const char *name_of(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Reads the rules of a folder that is not left out, so entries must come in a tree's order. */
+static bool is_left_out(struct ignore *ignore, const char *path, bool is_folder)
+{
+    if (text_equal(name_of(path), ".git") || text_equal(name_of(path), "__pycache__") ||
+        ignore_matches(ignore, path, is_folder))
+        return true;
+    if (is_folder)
+        ignore_read_folder(ignore, path);
+    return false;
+}
+
+/* `linked` describes the file that the entry only links to, and is otherwise zeroed. */
+static int hash_entry(const char *path, const struct tree_entry *entry, const struct stat *linked,
+                      struct digest *out, struct error *err)
+{
+    AUTO(sha256_free) struct sha256 hash = { 0 };
+    AUTO_FREE char *header =
+        S_ISREG(linked->st_mode)
+            ? xasprintf("linked %" PRId64 " %" PRId64 " %ld", (int64_t)linked->st_size,
+                        (int64_t)linked->st_mtim.tv_sec, linked->st_mtim.tv_nsec)
+            : xasprintf("%d %d %s", entry->kind, (entry->mode & S_IXUSR) != 0,
+                        entry->target ? entry->target : "");
+    sha256_add_text(&hash, header);
+    if (entry->kind == TREE_FILE && sha256_add_file(&hash, path, err) < 0)
+        return -1;
+    *out = sha256_finish(&hash);
+    return 0;
+}
+
+int digest_add_tree(struct buf *out, const char *root, const struct tree *tree, const json_t *but,
+                    json_t *files, struct error *err)
+{
+    AUTO(sha256_free) struct sha256 hash = { 0 };
+    AUTO(ignore_free) struct ignore ignore = { 0 };
+    AUTO_FREE char *skipped = NULL;
+    ignore_read_repository(&ignore, root);
+    for (size_t i = 0; i < tree->len; i++) {
+        const struct tree_entry *entry = &tree->entries[i];
+        if (json_object_get(but, entry->path) || (skipped && text_after(entry->path, skipped)))
+            continue;
+        AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
+        struct stat linked = { 0 };
+        if (entry->kind == TREE_LINK && lstat(path, &linked) < 0)
+            continue;
+        bool is_folder = entry->kind == TREE_FOLDER || S_ISDIR(linked.st_mode);
+        if (is_left_out(&ignore, path, is_folder)) {
+            free(skipped);
+            skipped = xasprintf("%s/", entry->path);
+            continue;
+        }
+        if (is_folder)
+            continue;
+        struct digest own;
+        if (hash_entry(path, entry, &linked, &own, err) < 0)
+            return -1;
+        sha256_add_text(&hash, entry->path);
+        sha256_add_text(&hash, own.text);
+        AUTO_JSON json_t *key = json_text(entry->path);
+        if (files)
+            json_object_set_new(files, json_string_value(key),
+                                json_stringn(digest_hex(&own), SHORT_DIGITS));
+    }
+    struct digest digest = sha256_finish(&hash);
+    buf_adds(out, digest_hex(&digest));
+    return 0;
+}
+
+struct script_search {
+    const char *root;
+    struct ignore ignore;
+    size_t seen;
+};
+
+static bool is_script(const struct tree_entry *entry)
+{
+    static const char *const endings[] = { ".py", ".sh", ".R", ".r", ".jl", ".sql" };
+    const char *ending = strrchr(name_of(entry->path), '.');
+    bool fits = !ending && (entry->mode & S_IXUSR);
+    for (size_t i = 0; i < ARRAY_LEN(endings); i++)
+        fits = fits || text_equal(ending, endings[i]);
+    return fits && entry->kind == TREE_FILE && entry->size <= MAX_SCRIPT_BYTES;
+}
+
+static bool may_hold_scripts(const char *path, const struct tree_entry *folder)
+{
+    size_t depth = 1;
+    for (const char *c = folder->path; *c; c++)
+        depth += *c == '/';
+    AUTO_FREE char *marker = xasprintf("%s/pyvenv.cfg", path);
+    return depth <= MAX_SCRIPT_DEPTH && *name_of(path) != '.' && access(marker, F_OK) < 0;
+}
+
+static enum tree_choice choose_script(void *context, const struct tree_entry *entry)
+{
+    struct script_search *search = context;
+    AUTO_FREE char *path = xasprintf("%s/%s", search->root, entry->path);
+    bool is_folder = entry->kind == TREE_FOLDER;
+    search->seen++;
+    bool is_wanted = is_folder ? search->seen < MAX_SCRIPT_ENTRIES && may_hold_scripts(path, entry)
+                               : is_script(entry);
+    return is_wanted && access(path, R_OK) == 0 && !is_left_out(&search->ignore, path, is_folder)
+               ? TREE_KEEP
+               : TREE_SKIP;
+}
+
+int digest_add_scripts(struct buf *out, const char *root, struct error *err)
+{
+    struct script_search search = { .root = root };
+    AUTO(tree_free) struct tree tree = { 0 };
+    ignore_read_repository(&search.ignore, root);
+    int result = tree_scan(root, (struct tree_filter){ choose_script, &search }, &tree, err);
+    ignore_free(&search.ignore);
+    return result < 0 ? -1 : digest_add_tree(out, root, &tree, NULL, NULL, err);
+}

@@ -1,0 +1,27 @@
+/* Recognises the credentials among a project's files: .env files, private keys, kubeconfigs and the
+ * logins of clouds and other tools. They are not sent to a cluster, put in an image or stored. */
+#pragma once
+
+#include "base/file_tree.h"
+#include "base/strlist.h"
+
+/* Set `folder`, the project's absolute path, and perhaps `secrets`. Leave the rest zeroed. */
+struct credentials {
+    const char *folder;
+    const struct strlist *secrets; /* variables of this process whose values no file may hold */
+    struct strlist excluded;       /* from `folder`, in the order found */
+    char *included; /* the latest credentials folder that the user included, with a slash */
+};
+
+/* True, and noted in `excluded`, if the entry is a credential that no `!NAME` line of a
+ * .droverignore includes. Entries come in a tree's order, with none from inside an excluded folder.
+ * Only small files are read, and without secrets only those with plausible names. */
+bool credentials_exclude(struct credentials *credentials, const struct tree_entry *entry);
+
+/* Adds one line that names those excluded and says how to include one, in place of any earlier
+ * such line; nothing if there are none. `what` ends the words "credentials are left out of ". */
+void credentials_warn(const struct credentials *credentials, const char *what,
+                      struct strlist *warnings);
+
+void credentials_free(struct credentials *credentials);
+DEFINE_AUTO_STRUCT(struct credentials, credentials_free)

@@ -1,0 +1,45 @@
+#include "client/submit/default_goal.h"
+
+#include "base/text.h"
+#include "spec/sweep/goal.h"
+#include "yaml/node.h"
+
+/* It is stored with runs. Its YAML comment tells it from a setting that the user gave. */
+#define SETTING "metric.goal=\"maximize\" # by its name"
+
+void default_goal_remove(struct draft *draft)
+{
+    struct strlist *settings = &draft->submission.settings;
+    struct strlist kept = { 0 };
+    for (size_t i = 0; i < settings->len; i++)
+        if (!text_equal(settings->items[i], SETTING))
+            strlist_add(&kept, settings->items[i]);
+    strlist_free(settings);
+    *settings = kept;
+}
+
+static bool states_goal(const struct draft *draft)
+{
+    return node_find(draft->spec->document, "metric.goal") &&
+           !strlist_has(&draft->submission.settings, SETTING);
+}
+
+int default_goal_apply(struct draft *draft, const struct draft *current, struct error *err)
+{
+    const struct spec_metric *metric = &draft->spec->metric;
+    if (!metric->name || states_goal(draft))
+        return 0;
+    bool is_decided =
+        current && !states_goal(current) && text_equal(current->spec->metric.name, metric->name);
+    bool maximize = is_decided ? current->spec->metric.maximize : goal_maximizes(metric->name);
+    if (metric->has_target && !(is_decided && current->spec->metric.has_target))
+        return spec_refuse(draft->spec, "metric.target", err,
+                           "needs a goal, to tell on which side of it to stop; add one, as with "
+                           "--set metric.goal=%s",
+                           maximize ? "maximize" : "minimize");
+    if (!maximize)
+        return 0;
+    strlist_add(&draft->submission.settings, SETTING);
+    spec_free(STEAL(draft->spec));
+    return spec_parse_submission(&draft->submission, &draft->spec, err);
+}

@@ -1,0 +1,75 @@
+#include "client/submit/extra_trials.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/view/describe.h"
+#include "search/source.h"
+#include "spec/sweep/sweep_controls.h"
+
+static int tell_source(void *source, json_t *task, struct error *err)
+{
+    (void)err;
+    bool cancelled = text_equal(json_get_text(task, "state"), "cancelled");
+    source_tell(source, &(struct trial){ .id = json_get_int(task, "task"),
+                                         .params = json_object_get(task, "params"),
+                                         .state = cancelled ? TRIAL_WITHDRAWN : TRIAL_UNSCORED,
+                                         .value = NAN,
+                                         .inherited = true });
+    return 0;
+}
+
+static int check_other_ends(const json_t *status, const struct spec *spec, struct error *err)
+{
+    const char *name = json_get_text(status, "name");
+    const struct spec_budget used = {
+        .time_ms = llround(json_get_real(status, "elapsed_seconds") * SECOND_MS),
+        .gpu_hours = json_number_value(json_at(status, "usage.gpu_hours")),
+        .failures = status_count(status, "failed"),
+    };
+    const char *spent = guidance_spent_budget(&spec->budget, used);
+    if (spent)
+        return error_set(err, ERR_INVALID,
+                         "--trials: %s has used up its budget.%s; raise that too, or remove it "
+                         "with --set budget.%s=null",
+                         name, spent, spent);
+
+    const struct spec_metric *metric = &spec->metric;
+    double best = json_get_real(json_object_get(status, "best"), "value");
+    if (metric->has_target && !value_is_better(metric->target, best, metric->maximize))
+        return error_set(err, ERR_INVALID,
+                         "--trials: %s has reached its metric.target; move that too, or remove it "
+                         "with --set metric.target=null",
+                         name);
+    return 0;
+}
+
+int extension_check(struct client *client, const json_t *status, const struct spec *spec,
+                    struct error *err)
+{
+    if (spec->kind != SPEC_SWEEP || status_is_active(status) ||
+        status_count(status, "pending") + status_count(status, "running") > 0)
+        return 0;
+    int64_t made = status_progress(status).ended;
+    if (spec->run_cap <= made)
+        return error_set(err, ERR_INVALID,
+                         "--trials: %s has %" PRId64 " trial%s already, and this is the new total; "
+                         "for %" PRId64 " more, give --trials %" PRId64,
+                         client->name, made, text_plural(made), spec->run_cap,
+                         made + spec->run_cap);
+
+    if (check_other_ends(status, spec, err) < 0)
+        return -1;
+
+    AUTO(source_free) struct source *source = source_new(spec, json_get_int(status, "seed"));
+    if (client_each_task(client, PREPARE_TASK, tell_source, source, err) < 0)
+        return -1;
+    if (source_remaining(source, spec->method == METHOD_GRID ? 0 : made) > 0)
+        return 0;
+    return error_set(err, ERR_INVALID,
+                     "--trials: %s has tried every combination of its parameters; add values to "
+                     "its file, and give --update too",
+                     client->name);
+}

@@ -1,0 +1,24 @@
+#include "client/submit/immutable_keys.h"
+
+#include "yaml/node.h"
+
+void fixed_warn(const struct spec *from, struct spec *to)
+{
+    static const struct {
+        const char *key;
+        const char *kept;
+    } fixed[] = {
+        { "context", "cluster" },
+        { "namespace", "namespace" },
+        { "storage.class", "volume" },
+        { "coordinator_image", "coordinator" },
+        { "service_account", "coordinator" },
+    };
+    for (size_t i = 0; to->on_cluster && i < ARRAY_LEN(fixed); i++) {
+        const struct node *given = node_find(to->document, fixed[i].key);
+        if (given && !node_equal(given, node_find(from->document, fixed[i].key)))
+            node_warn(&to->warnings, given,
+                      "has no effect, since a run keeps its %s; start a new run for that",
+                      fixed[i].kept);
+    }
+}

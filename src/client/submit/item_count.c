@@ -1,0 +1,168 @@
+#include "client/submit/item_count.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/glob.h"
+#include "base/item_list.h"
+#include "base/text.h"
+#include "spec/launch/launch.h"
+
+#define AFTER_PREPARE "Its items are listed after prepare."
+#define ON_THE_CLUSTER "Its items can be listed only on the cluster."
+#define NOT_SENT                                                                                   \
+    "would not be sent to the cluster, being outside the run's folder, in a volume's `local`, "    \
+    "or ignored by .gitignore or .droverignore; put data on one of the `volumes`, and start the "  \
+    "path with ${volume.NAME}"
+
+struct counter {
+    struct census *census;
+    int64_t wanted;
+    const struct tree *snapshot; /* that a path must be in, or NULL */
+    int64_t unsent;
+};
+
+static int count_item(void *context, const char *item, struct error *err)
+{
+    (void)err;
+    struct counter *counter = context;
+    if (counter->census->count++ < counter->wanted)
+        strlist_add(&counter->census->first, item);
+    return 0;
+}
+
+/* Spells a relative path or pattern as a tree does, with no "." or ".." within it. */
+static char *tidy(const char *path)
+{
+    struct buf out = { 0 };
+    for (size_t len; (len = strcspn(path, "/")) > 0; path += len + strspn(path + len, "/")) {
+        const char *slash = strrchr(buf_str(&out), '/');
+        const char *last = slash ? slash + 1 : buf_str(&out);
+        if (len == 2 && text_after(path, "..") && *last && !text_equal(last, ".."))
+            buf_set_len(&out, slash ? (size_t)(slash - out.data) : 0);
+        else if (len != 1 || *path != '.')
+            buf_addf(&out, "%s%.*s", out.len > 0 ? "/" : "", (int)len, path);
+    }
+    return buf_steal(&out);
+}
+
+/* What lies beyond a link is given the benefit of the doubt. */
+bool census_is_sent(const struct tree *snapshot, const char *path)
+{
+    AUTO_FREE char *own = tidy(path);
+    if (tree_find(snapshot, own))
+        return true;
+    for (char *slash; (slash = strrchr(own, '/'));) {
+        *slash = '\0';
+        const struct tree_entry *above = tree_find(snapshot, own);
+        if (above)
+            return above->kind == TREE_LINK;
+    }
+    return false;
+}
+
+static int count_match(void *context, const char *path, struct error *err)
+{
+    struct counter *counter = context;
+    if (!counter->snapshot || census_is_sent(counter->snapshot, path))
+        return count_item(context, path, err);
+    counter->unsent++;
+    return 0;
+}
+
+/* A link that is sent may lead to something else there, such as a volume. */
+static bool is_beyond_sight(const struct tree *snapshot, const char *path)
+{
+    AUTO_FREE char *pattern = tidy(path);
+    for (size_t i = 0; i < snapshot->len; i++) {
+        const struct tree_entry *entry = &snapshot->entries[i];
+        if (entry->target && *entry->target == '/' && glob_leads_through(pattern, entry->path))
+            return true;
+    }
+    return *path == '/';
+}
+
+static int list_glob(struct spec *spec, const char *folder, const char *pattern,
+                     struct counter *counter, struct error *err)
+{
+    if (listing_glob(folder, pattern, count_match, counter, err) < 0)
+        return spec_refuse(spec, "items.glob", err, "%s", err->message);
+    if (counter->census->count == 0)
+        return spec_refuse(spec, "items.glob", err, "its matches " NOT_SENT);
+    AUTO(buf_free) struct buf place = { 0 };
+    spec_add_place(spec, "items.glob", &place);
+    if (counter->unsent > 0 && !spec->has_prepare)
+        strlist_addf(&spec->warnings, "%s: %" PRId64 " of its matches " NOT_SENT, place.data,
+                     counter->unsent);
+    return 0;
+}
+
+static int list_lines(const struct spec *spec, const char *folder, const char *path,
+                      struct counter *counter, struct error *err)
+{
+    if (listing_lines(folder, path, count_item, counter, err) < 0)
+        return spec_refuse(spec, "items.lines", err, "%s", err->message);
+    if (counter->snapshot && !census_is_sent(counter->snapshot, path))
+        return spec_refuse(spec, "items.lines", err, "%s " NOT_SENT, path);
+    return 0;
+}
+
+static int list_files(const struct draft *draft, struct counter *counter, struct error *err)
+{
+    struct spec *spec = draft->spec;
+    struct census *census = counter->census;
+    const char *folder = draft->submission.folder;
+    AUTO(strlist_free) struct strlist environment = { 0 };
+    AUTO(buf_free) struct buf path = { 0 };
+    strlist_add_environ(&environment);
+    struct launch_context context = launch_preview(spec, "", 0, NULL, &environment);
+    context.folder = folder;
+    context.for_display = false;
+    if (launch_add_items_path(spec, &context, &path, err) < 0)
+        return -1;
+    if (launch_lists_prepared(spec) ||
+        (spec->on_cluster && is_beyond_sight(&draft->snapshot, buf_str(&path)))) {
+        census->note = launch_lists_prepared(spec) ? AFTER_PREPARE : ON_THE_CLUSTER;
+        return 0;
+    }
+
+    counter->snapshot = spec->on_cluster ? &draft->snapshot : NULL;
+    int result = spec->items.from == ITEMS_GLOB
+                     ? list_glob(spec, folder, buf_str(&path), counter, err)
+                     : list_lines(spec, folder, buf_str(&path), counter, err);
+    if (!spec->has_prepare)
+        return result;
+    if (result < 0)
+        census_free(census);
+    census->note =
+        result < 0 ? AFTER_PREPARE : "Its items are listed after prepare; these are there now.";
+    return 0;
+}
+
+int census_take(const struct draft *draft, int64_t batches, struct census *census,
+                struct error *err)
+{
+    const struct spec_items *items = &draft->spec->items;
+    struct counter counter = { census, .wanted = batches * items->batch };
+    if (items->from == ITEMS_REDIS)
+        census->note = "Its items are taken from Redis as it runs.";
+    for (size_t i = 0; i < items->list.len; i++)
+        if (count_item(&counter, items->list.items[i], err) < 0)
+            return -1;
+    return spec_needs_listing(draft->spec) ? list_files(draft, &counter, err) : 0;
+}
+
+struct strlist census_batch(const struct census *census, const struct spec *spec, int64_t batch)
+{
+    size_t start = (size_t)(batch * spec->items.batch);
+    if (start >= census->first.len)
+        return (struct strlist){ 0 };
+    return (struct strlist){ census->first.items + start,
+                             MIN(census->first.len - start, (size_t)spec->items.batch) };
+}
+
+void census_free(struct census *census)
+{
+    strlist_free(&census->first);
+    *census = (struct census){ 0 };
+}

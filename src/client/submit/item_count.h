@@ -1,0 +1,25 @@
+/* What this machine can tell of a queue's items before anything runs. */
+#pragma once
+
+#include "client/submit/run_request.h"
+
+/* A zeroed census is empty. */
+struct census {
+    int64_t count;        /* 0 if they cannot be listed from here */
+    struct strlist first; /* the items of the first batches */
+    const char *note;     /* a sentence, if the run may find other items than these; or NULL */
+};
+
+/* Keeps the items of up to `batches` batches. ERR_INVALID, with its place in the file, if the run
+ * is sure to find no item or a bad one. It may add to the spec's warnings. */
+MUST_CHECK int census_take(const struct draft *draft, int64_t batches, struct census *census,
+                           struct error *err);
+
+/* The items of a batch, counted from 0, as a view into the census. */
+struct strlist census_batch(const struct census *census, const struct spec *spec, int64_t batch);
+
+/* True if a cluster gets this relative path with the snapshot. */
+bool census_is_sent(const struct tree *snapshot, const char *path);
+
+void census_free(struct census *census);
+DEFINE_AUTO_STRUCT(struct census, census_free)

@@ -1,0 +1,177 @@
+#include "client/submit/program_check.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/run_tool.h"
+#include "base/text.h"
+#include "client/submit/item_count.h"
+#include "platform/backend.h"
+#include "spec/launch/launch.h"
+#include "yaml/node.h"
+
+#define LEVELS_SEARCHED 3
+
+#define NOT_FOUND_STATUS 3
+#define FIND_MODULE                                                                                \
+    "cd \"$1\" && exec \"$0\" -Bc 'import importlib.util, sys; "                                   \
+    "sys.exit(0 if importlib.util.find_spec(sys.argv[1]) else 3)' \"${2%%.*}\""
+
+static bool exists(const char *folder, const char *path)
+{
+    AUTO_FREE char *whole = *path == '/' ? xstrdup(path) : xasprintf("%s/%s", folder, path);
+    return access(whole, F_OK) == 0;
+}
+
+/* The path that the command gives; NULL for a module, or a name that the PATH resolves. */
+static const char *given_path(const struct program *program)
+{
+    if (program->script || program->module)
+        return program->script;
+    return program->executable && strchr(program->executable, '/') ? program->executable : NULL;
+}
+
+/* The program's file as a path from the folder, which the caller frees; NULL if it is not there. */
+static char *find_file(const struct program *program, const char *folder)
+{
+    const char *given = given_path(program);
+    if (!program->module)
+        return given && exists(folder, given) ? xstrdup(given) : NULL;
+    AUTO_FREE char *stem = xstrdup(program->module);
+    for (char *dot = stem; (dot = strchr(dot, '.'));)
+        *dot = '/';
+    AUTO_FREE char *file = xasprintf("%s.py", stem);
+    AUTO_FREE char *package = xasprintf("%s/__main__.py", stem);
+    return exists(folder, file) ? STEAL(file) : exists(folder, package) ? STEAL(package) : NULL;
+}
+
+bool program_check_folder(const struct program *program, const char *folder)
+{
+    AUTO_FREE char *path = find_file(program, folder);
+    return path && *path != '/' && !text_after(path, "../");
+}
+
+/* Names the `run_from` under which the program would be found, if there is one nearby. */
+static void add_remedy(struct buf *out, const struct draft *draft, const struct program *program)
+{
+    const char *path = draft->submission.path;
+    AUTO(buf_free) struct buf relative = { 0 };
+    for (int level = 0; *path && level <= LEVELS_SEARCHED; level++) {
+        const char *from = level == 0 ? "." : buf_str(&relative);
+        AUTO_FREE char *folder = xasprintf("%.*s/%s", (int)(strrchr(path, '/') - path), path, from);
+        if (program_check_folder(program, folder)) {
+            buf_addf(out, "set `run_from: %s` to run from the folder that has it", from);
+            return;
+        }
+        buf_adds(&relative, level == 0 ? ".." : "/..");
+    }
+    buf_adds(out, "correct the name, or set `run_from` to the folder that has it");
+}
+
+static void warn_of_absence(struct draft *draft, const struct program *program)
+{
+    const char *folder = draft->submission.folder;
+    const char *path = given_path(program);
+    AUTO(buf_free) struct buf remedy = { 0 };
+    add_remedy(&remedy, draft, program);
+    if (!path)
+        node_warn(&draft->spec->warnings, program->node, "there is no module %s in %s; %s",
+                  program->module, folder, remedy.data);
+    else if (*path == '/')
+        node_warn(&draft->spec->warnings, program->node, "there is no %s; correct the path", path);
+    else
+        node_warn(&draft->spec->warnings, program->node, "there is no %s/%s; %s", folder, path,
+                  remedy.data);
+}
+
+/* True if the folder has the module's top package, so that no installed one is meant. */
+static bool has_own_package(const struct program *program, const char *folder)
+{
+    AUTO_FREE char *marker =
+        xasprintf("%.*s/__init__.py", (int)strcspn(program->module, "."), program->module);
+    return exists(folder, marker);
+}
+
+static void ignore_line(void *context, const char *line)
+{
+    (void)context;
+    (void)line;
+}
+
+/* Asks the run's Python for the top package, which imports none of it. */
+static bool is_not_installed(const struct draft *draft, const struct program *program,
+                             const struct strlist *environment)
+{
+    const char *python = json_text_at(draft->provenance, "interpreter.path");
+    if (!program->is_python || !python)
+        return false;
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    strlist_add(&argv, "/bin/sh");
+    strlist_add(&argv, "-c");
+    strlist_add(&argv, FIND_MODULE);
+    strlist_add(&argv, python);
+    strlist_add(&argv, draft->submission.folder);
+    strlist_add(&argv, program->module);
+    int status;
+    struct error broken;
+    return tool_run(&(struct tool){ &argv, environment, .on_line = ignore_line }, &status,
+                    &broken) == 0 &&
+           status == NOT_FOUND_STATUS;
+}
+
+static void check_here(struct draft *draft, const struct program *program)
+{
+    const char *folder = draft->submission.folder;
+    AUTO(strlist_free) struct strlist environment = { 0 };
+    AUTO(launch_free) struct launch first = { 0 };
+    struct error refused_later;
+    strlist_add_environ(&environment);
+    if (backend_preview_first_task(draft->spec, &environment, &first, &refused_later) < 0)
+        return;
+    for (size_t i = 0; i < first.env.len; i++)
+        strlist_putenv(&environment, first.env.items[i]);
+    for (size_t i = 1; i < first.argv.len && strchr(first.argv.items[i], '='); i++)
+        strlist_putenv(&environment, first.argv.items[i]); /* as `env` takes them */
+
+    const char *name = program->executable;
+    const char *search_path = strlist_getenv(&environment, "PATH");
+    AUTO_FREE char *file = find_file(program, folder);
+    if (name && !strchr(name, '/') && search_path && !fs_finds_program(name, search_path, folder))
+        node_warn(&draft->spec->warnings, program->node, "%s is not on the PATH; %s", name,
+                  exists(folder, name) ? "put ./ or an interpreter such as python3 before it"
+                                       : "install it, or activate its environment");
+    else if (!file && (program->module ? has_own_package(program, folder) ||
+                                             is_not_installed(draft, program, &environment)
+                                       : given_path(program) != NULL))
+        warn_of_absence(draft, program);
+}
+
+/* An absolute path and a module from outside the folder are the image's. */
+static void check_sent(struct draft *draft, const struct program *program)
+{
+    const char *folder = draft->submission.folder;
+    const char *given = given_path(program);
+    AUTO_FREE char *file = find_file(program, folder);
+    if (given && *given == '/')
+        return;
+    if (!file && (given || (program->module && has_own_package(program, folder))))
+        warn_of_absence(draft, program);
+    else if (file && !census_is_sent(&draft->snapshot, file))
+        node_warn(&draft->spec->warnings, program->node, "%s is not sent to the cluster; %s", file,
+                  text_after(file, "../")
+                      ? "set `run_from` to a folder that holds it, and give its path from there"
+                      : "take it out of .gitignore, or put it after a ! in .droverignore");
+}
+
+void program_check_warn(struct draft *draft)
+{
+    const struct spec *spec = draft->spec;
+    struct program program = program_of(spec);
+    if (spec->has_prepare || !program.node)
+        return;
+    if (!spec->on_cluster)
+        check_here(draft, &program);
+    else if (spec_needs_snapshot(spec) && !spec->cluster.install)
+        check_sent(draft, &program);
+}

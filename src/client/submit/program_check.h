@@ -1,0 +1,12 @@
+/* Looks for the program that a command starts, before any task does. */
+#pragma once
+
+#include "client/submit/run_request.h"
+#include "spec/launch/program.h"
+
+/* True if the command names its program by a path or a module that lies inside the folder. */
+bool program_check_folder(const struct program *program, const char *folder);
+
+/* Adds a warning to the spec's if tasks will not find their program. It says nothing where
+ * `prepare`, `install` or the image may supply it. */
+void program_check_warn(struct draft *draft);

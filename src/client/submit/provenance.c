@@ -1,0 +1,218 @@
+#include "client/submit/provenance.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/run_tool.h"
+#include "base/text.h"
+#include "client/pull/pull_record.h"
+#include "client/submit/code_digest.h"
+#include "client/submit/snapshot.h"
+#include "client/submit/spec_diff.h"
+#include "coordinator/interpreter.h"
+
+/* Past this, a revision has only the digest of all its files together. */
+#define MAX_LISTED_FILES 5000
+
+static void on_git_line(void *context, const char *line)
+{
+    json_t *git = context;
+    const char *commit = text_after(line, "# branch.oid ");
+    if (commit && *commit != '(')
+        json_object_set_new(git, "commit", json_text(commit));
+    else if (line[0] != '\0' && strchr("12u?", line[0]) && line[1] == ' ')
+        json_object_set_new(git, "dirty", json_true());
+}
+
+/* Null without git, a repository or a commit. */
+static json_t *ask_git(const char *folder)
+{
+    const char *const words[] = { "git",    "--no-optional-locks", "-C",      folder,
+                                  "status", "--porcelain=v2",      "--branch" };
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    for (size_t i = 0; i < ARRAY_LEN(words); i++)
+        strlist_add(&argv, words[i]);
+    AUTO_JSON json_t *git = json_pack("{sn sb}", "commit", "dirty", false);
+    struct tool tool = { .argv = &argv, .on_line = on_git_line, .context = git };
+    int status;
+    struct error absent;
+    bool is_known = tool_run(&tool, &status, &absent) == 0 && status == 0;
+    return is_known && json_get_text(git, "commit") ? STEAL(git) : json_null();
+}
+
+/* The run's own file is compared key by key, so an edit to `parallel` is no other code. Nor are
+ * pulled results, but to a service, which gets a new copy of the folder only if this digest
+ * changes. */
+static int digest_code(const struct draft *draft, const struct tree *tree, struct buf *out,
+                       json_t *files, struct error *err)
+{
+    const char *folder = draft->submission.folder;
+    AUTO_JSON json_t *but = json_object();
+    if (draft_file_name(draft))
+        json_object_set_new_nocheck(but, draft_file_name(draft), json_true());
+    for (size_t i = 0; i < tree->len && draft->spec->kind != SPEC_SERVICE; i++)
+        if (tree->entries[i].kind == TREE_FOLDER && !strchr(tree->entries[i].path, '/'))
+            pull_record_list_default(folder, tree->entries[i].path, but);
+    return digest_add_tree(out, folder, tree, but, files, err);
+}
+
+static int record_code(struct draft *draft, struct error *err)
+{
+    struct submission *submission = &draft->submission;
+    const struct spec *spec = draft->spec;
+    bool is_copied = draft->needs_snapshot || spec->build.wanted;
+    AUTO(buf_free) struct buf digest = { 0 };
+    AUTO(buf_free) struct buf scripts = { 0 };
+    AUTO_JSON json_t *files = json_object();
+    if (is_copied && digest_code(draft, &draft->snapshot, &digest, files, err) < 0)
+        return -1;
+    if (!is_copied && !spec->on_cluster && spec->has_prepare &&
+        digest_add_scripts(&scripts, submission->folder, err) < 0)
+        return -1;
+    submission->code_digest = arena_strdup(&draft->arena, buf_str(&digest));
+    bool is_listed = is_copied && json_object_size(files) <= MAX_LISTED_FILES;
+    json_object_update_new(
+        draft->provenance,
+        json_pack("{sO? ss? so?}", "files", is_listed ? files : NULL, "scripts", scripts.data,
+                  "git", is_copied || !spec->on_cluster ? ask_git(submission->folder) : NULL));
+    return 0;
+}
+
+static void on_python_line(void *context, const char *line)
+{
+    if (*line == '/' && access(line, X_OK) == 0)
+        xstrset(context, line);
+}
+
+/* A shim of pyenv, asdf or mise picks a Python each time that it runs, so it is asked which. */
+static void resolve_shim(json_t *record, const char *folder, const struct strlist *environment)
+{
+    const char *shim = json_get_text(record, "path");
+    if (!shim || !strstr(shim, "/shims/python"))
+        return;
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    strlist_add(&argv, "/bin/sh");
+    strlist_add(&argv, "-c");
+    strlist_add(&argv, "cd \"$1\" && exec \"$0\" -IS -c 'import sys; print(sys.executable)'");
+    strlist_add(&argv, shim);
+    strlist_add(&argv, folder);
+    AUTO_FREE char *path = NULL;
+    struct tool tool = { &argv, environment, .on_line = on_python_line, .context = &path };
+    int status;
+    struct error broken;
+    if (tool_run(&tool, &status, &broken) < 0 || status != 0 || !path)
+        return;
+
+    /* So that a later `pyenv global` does not reach the run. */
+    AUTO_FREE char *versions =
+        xasprintf("%.*s/versions/", (int)(strstr(shim, "/shims/python") - shim), shim);
+    const char *version = text_after(path, versions);
+    json_t *variables = json_object_get(record, "variables");
+    if (version && json_is_null(json_object_get(variables, "PYENV_VERSION")))
+        json_object_set_new(variables, "PYENV_VERSION",
+                            json_stringn(version, strcspn(version, "/")));
+    json_array_append_new(json_object_get(record, "needs"), json_text(path));
+    json_object_set_new(record, "path", json_text(path));
+}
+
+/* With this shell's variables, but for those that `kept` has. */
+static json_t *find_interpreter(const struct draft *draft, const json_t *kept)
+{
+    AUTO(strlist_free) struct strlist environment = { 0 };
+    strlist_add_environ(&environment);
+    interpreter_restore(kept, draft->spec, &environment);
+    json_t *record = interpreter_find(draft->spec, draft->submission.folder, &environment);
+    resolve_shim(record, draft->submission.folder, &environment);
+    return record;
+}
+
+static const json_t *interpreter_of(const struct draft *draft)
+{
+    return json_object_get(draft->provenance, "interpreter");
+}
+
+/* Without --update, one that is gone must not give way to the next on the PATH. */
+static void record_interpreter(struct draft *draft, bool takes_shell)
+{
+    const json_t *kept = interpreter_of(draft);
+    struct error gone;
+    json_t *found = takes_shell ? find_interpreter(draft, NULL) : NULL;
+    if (!found && interpreter_check(kept, "", &gone) < 0)
+        return;
+    found = found ? found : find_interpreter(draft, kept);
+    found = found ? found : find_interpreter(draft, NULL);
+    if (found)
+        json_object_set_new(draft->provenance, "interpreter", found);
+}
+
+int provenance_record(struct draft *draft, const struct draft *current,
+                      const struct options *options, struct error *err)
+{
+    bool reads_all = !current || options->update;
+    if (!reads_all && !draft_is_wanted(options))
+        return 0;
+    bool works_in_place = !draft->spec->on_cluster && !spec_needs_snapshot(draft->spec);
+    if ((reads_all || draft->needs_snapshot || (works_in_place && !draft->submission.snapshot)) &&
+        record_code(draft, err) < 0)
+        return -1;
+    if (draft->spec->on_cluster)
+        json_object_set_new(draft->provenance, "keeps_image", json_boolean(!reads_all));
+    else
+        record_interpreter(draft, reads_all);
+    AUTO_FREE char *text = json_format(draft->provenance);
+    draft->submission.provenance = arena_strdup(&draft->arena, text);
+    return 0;
+}
+
+void provenance_tell_interpreter(const struct draft *current, const struct draft *draft,
+                                 const char *run)
+{
+    const json_t *next = interpreter_of(draft);
+    struct error gone;
+    if (!next || interpreter_check(next, run, &gone) < 0)
+        return;
+    AUTO_JSON json_t *here = find_interpreter(draft, NULL);
+    AUTO(buf_free) struct buf lines = { 0 };
+    if (interpreter_differs(interpreter_of(current), next, changes_add_one, &lines))
+        terminal_say(STYLE_PLAIN, "", "What runs the tasks of %s changes:", run);
+    else if (interpreter_differs(next, here, changes_add_one, &lines))
+        terminal_say(
+            STYLE_PLAIN, "",
+            "%s keeps the interpreter that it had. With --update, this shell would change:", run);
+    terminal_write(stderr, &lines);
+}
+
+void provenance_tell_of_edits(const struct draft *current, const char *run)
+{
+    const struct submission *submission = &current->submission;
+    AUTO(tree_free) struct tree tree = { 0 };
+    AUTO(strlist_free) struct strlist linked = { 0 };
+    AUTO(buf_free) struct buf digest = { 0 };
+    struct error elsewhere;
+    if (submission->snapshot && *submission->code_digest && *submission->folder &&
+        snapshot_list(submission->folder, current->spec, &tree, &linked, &elsewhere) == 0 &&
+        digest_code(current, &tree, &digest, NULL, &elsewhere) == 0 &&
+        !text_equal(digest.data, submission->code_digest))
+        terminal_say(STYLE_PLAIN, "",
+                     "The folder has changed, but %s keeps it as it was submitted; --update takes "
+                     "the changes.",
+                     run);
+}
+
+void provenance_add_facts(struct grid *grid, const json_t *shown)
+{
+    struct buf cell = { 0 };
+    const char *code = json_get_text(shown, "code");
+    const char *commit = json_text_at(shown, "git.commit");
+    if (code)
+        terminal_add(&cell, STYLE_PLAIN, "%.*s", PROVENANCE_DIGITS, code);
+    grid_take_note(grid, STYLE_DIM, "code", &cell);
+    if (commit)
+        terminal_add(&cell, STYLE_PLAIN, "%.*s%s", PROVENANCE_DIGITS, commit,
+                     json_is_true(json_at(shown, "git.dirty")) ? ", dirty" : "");
+    grid_take_note(grid, STYLE_DIM, "commit", &cell);
+    grid_add_note(grid, STYLE_DIM, "interpreter", json_get_text(shown, "interpreter"));
+    const json_t *images = json_object_get(shown, "images");
+    for (size_t i = 0; i < json_array_size(images); i++)
+        grid_add_note(grid, STYLE_DIM, "image", json_string_value(json_array_get(images, i)));
+}

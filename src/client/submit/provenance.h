@@ -1,0 +1,24 @@
+/* What a revision records of where its code came from and what runs it; coordinator/revision.h
+ * lists the fields. */
+#pragma once
+
+#include "client/submit/run_request.h"
+#include "term/text_table.h"
+
+/* How much of a digest or a commit is shown. */
+#define PROVENANCE_DIGITS 12
+
+/* Fills in the draft's `code_digest` and `provenance`. `current` is the draft that it revises, or
+ * NULL. What the options do not read again stays as that has it. */
+MUST_CHECK int provenance_record(struct draft *draft, const struct draft *current,
+                                 const struct options *options, struct error *err);
+
+/* Says so if a run goes on with another interpreter than it had, or than this shell has. */
+void provenance_tell_interpreter(const struct draft *current, const struct draft *draft,
+                                 const char *run);
+
+/* Says so if the code in the run's folder is no longer that which its tasks get. */
+void provenance_tell_of_edits(const struct draft *current, const char *run);
+
+/* Adds rows for "provenance" as a status has it, which may be NULL. */
+void provenance_add_facts(struct grid *grid, const json_t *shown);

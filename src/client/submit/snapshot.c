@@ -1,0 +1,325 @@
+#include "client/submit/snapshot.h"
+
+#include <libgen.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/copy_plan.h"
+#include "base/fs.h"
+#include "base/glob.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "client/pull/pull_record.h"
+#include "client/submit/credentials.h"
+#include "client/submit/gitignore.h"
+#include "home/build_cache.h"
+#include "home/home.h"
+#include "wire/agent_paths.h"
+
+#define FILES_TO_NAME 3
+
+/* Of data, this much is copied on this machine: little enough to start at once. */
+
+/* Their list goes to the worker with every task. */
+#define MAX_LINKED_FILES 20000
+
+struct chooser {
+    const char *folder;
+    struct spec *spec;
+    struct strlist
+        left_out; /* absolute: drover's own state, and on a cluster what a volume stands for */
+    struct strlist volumes; /* absolute: the `local` folders of a local run's volumes */
+    struct ignore ignore;
+    struct credentials credentials;
+    char *ignored; /* the latest ignored folder, with a slash */
+};
+
+/* The folder and the link's own path hold no links, so its target can be followed by its text. */
+static bool leads_outside(const struct tree_entry *link)
+{
+    int depth = 0;
+    for (const char *slash = strchr(link->path, '/'); slash; slash = strchr(slash + 1, '/'))
+        depth++;
+    for (const char *part = link->target; *part && depth >= 0; part += strspn(part, "/")) {
+        size_t len = strcspn(part, "/");
+        if (len > 2 || strspn(part, ".") < len)
+            depth++;
+        else if (len == 2)
+            depth--;
+        part += len;
+    }
+    return depth < 0 || link->target[0] == '/';
+}
+
+static void add_names(struct buf *out, const struct strlist *names)
+{
+    for (size_t i = 0; i < MIN(names->len, FILES_TO_NAME); i++)
+        buf_addf(out, "%s%s", i ? ", " : "", names->items[i]);
+    if (names->len > FILES_TO_NAME)
+        buf_addf(out, " and %zu more", names->len - FILES_TO_NAME);
+}
+
+static void warn_of_links(const struct tree *tree, struct strlist *warnings)
+{
+    AUTO(strlist_free) struct strlist links = { 0 };
+    AUTO(buf_free) struct buf names = { 0 };
+    for (size_t i = 0; i < tree->len; i++)
+        if (tree->entries[i].target && leads_outside(&tree->entries[i]))
+            strlist_add(&links, tree->entries[i].path);
+    add_names(&names, &links);
+    if (links.len > 0)
+        strlist_addf(warnings,
+                     "a link that leads out of the folder may lead nowhere on the cluster: %s; "
+                     "copy code in, and put data on one of the `volumes`",
+                     names.data);
+}
+
+/* Makes the user's links into the folder relative, and names those that lead out of it. */
+static void sort_out_links(const char *folder, struct tree *tree, struct strlist *outside)
+{
+    for (size_t i = 0; i < tree->len; i++) {
+        struct tree_entry *entry = &tree->entries[i];
+        AUTO_FREE char *path = entry->target ? xasprintf("%s/%s", folder, entry->path) : NULL;
+        if (!path || text_equal(path, entry->target))
+            continue;
+        tree_relate_links(&(struct tree){ entry, .len = 1 }, folder);
+        if (leads_outside(entry))
+            strlist_add(outside, entry->path);
+    }
+}
+
+static void tell_of_shared(const struct copy_plan *plan, struct strlist *warnings)
+{
+    AUTO(strlist_free) struct strlist files = { 0 };
+    AUTO(buf_free) struct buf names = { 0 };
+    for (size_t i = 0; i < plan->files.len; i++)
+        strlist_add(&files, copy_plan_path(plan->files.items[i]));
+    add_names(&names, &files);
+    if (files.len > 0)
+        strlist_addf(warnings,
+                     "large files are linked, not stored with the code, and the run "
+                     "stops if one changes: %s",
+                     names.data);
+    buf_set_len(&names, 0);
+    add_names(&names, &plan->folders);
+    if (plan->folders.len > 0)
+        strlist_addf(warnings,
+                     "each task's folder only links to these, so tasks share what they write "
+                     "there, and a walk from above, such as os.walk, skips them: %s",
+                     names.data);
+}
+
+static bool is_ignored(struct chooser *chooser, const struct tree_entry *entry, const char *path)
+{
+    if (chooser->ignored && text_after(entry->path, chooser->ignored))
+        return true;
+    if (!ignore_matches(&chooser->ignore, path, entry->kind == TREE_FOLDER))
+        return false;
+    if (entry->kind == TREE_FOLDER) {
+        free(chooser->ignored);
+        chooser->ignored = xasprintf("%s/", entry->path);
+    }
+    return true;
+}
+
+static enum tree_choice choose_to_ship(struct chooser *chooser, const struct tree_entry *entry,
+                                       const char *path)
+{
+    bool unwanted = text_equal(strrchr(path, '/'), "/.git") || is_ignored(chooser, entry, path) ||
+                    credentials_exclude(&chooser->credentials, entry);
+    return unwanted ? TREE_SKIP : TREE_KEEP;
+}
+
+static bool is_output(const struct spec *spec, const struct tree_entry *entry)
+{
+    for (size_t i = 0; i < spec->outputs.len; i++)
+        if (glob_match(spec->outputs.items[i], entry->path))
+            return true;
+    return false;
+}
+
+/* The folder that `pull` makes without a DIR. Results are no code, and come and go. */
+static bool was_pulled(const struct tree_entry *entry, const char *path)
+{
+    AUTO(pull_record_free) struct pull_record record = { 0 };
+    if (entry->kind == TREE_FOLDER && !strchr(entry->path, '/'))
+        pull_record_read(path, &record);
+    return text_equal(record.run, entry->path);
+}
+
+/* A replica publishes nothing, so what it writes to an ignored path must reach the real one. */
+static enum tree_choice choose_to_isolate(struct chooser *chooser, const struct tree_entry *entry,
+                                          const char *path)
+{
+    const char *name = strrchr(path, '/') + 1;
+    bool ignored = is_ignored(chooser, entry, path);
+    if (text_equal(name, "__pycache__") || (ignored && is_output(chooser->spec, entry)))
+        return TREE_SKIP;
+    bool shared = text_equal(name, ".git") || strlist_has(&chooser->volumes, path) ||
+                  (chooser->spec->kind == SPEC_SERVICE ? ignored : was_pulled(entry, path));
+    if (!shared && credentials_exclude(&chooser->credentials, entry))
+        return TREE_SKIP;
+    return shared ? TREE_AS_LINK : TREE_KEEP;
+}
+
+static enum tree_choice choose(void *context, const struct tree_entry *entry)
+{
+    struct chooser *chooser = context;
+    AUTO_FREE char *path = xasprintf("%s/%s", chooser->folder, entry->path);
+    if (strlist_has(&chooser->left_out, path) ||
+        text_after(strrchr(path, '/') + 1, WORKSPACE_VIEW_PREFIX))
+        return TREE_SKIP;
+    enum tree_choice choice = chooser->spec->on_cluster ? choose_to_ship(chooser, entry, path)
+                                                        : choose_to_isolate(chooser, entry, path);
+    if (choice == TREE_KEEP && entry->kind == TREE_FOLDER)
+        ignore_read_folder(&chooser->ignore, path);
+    return choice;
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    int64_t first = ((const struct tree_entry *)a)->size;
+    int64_t second = ((const struct tree_entry *)b)->size;
+    return (first < second) - (first > second);
+}
+
+int64_t snapshot_bytes(const struct tree *tree)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < tree->len; i++)
+        total += MIN(tree->entries[i].size, INT64_MAX / TREE_MAX_ENTRIES);
+    return total;
+}
+
+static int check_size(const char *folder, bool shipped, struct tree *tree, struct error *err)
+{
+    int64_t total = snapshot_bytes(tree);
+    if (total <= SNAPSHOT_MAX_BYTES)
+        return 0;
+    AUTO(buf_free) struct buf text = { 0 };
+    if (shipped)
+        buf_addf(&text, "%s is sent to the cluster, but it holds ", folder);
+    else
+        buf_addf(&text, "each replica gets a copy of %s, but it holds ", folder);
+    number_add_bytes(&text, total);
+    buf_adds(&text, " and the limit is ");
+    number_add_bytes(&text, SNAPSHOT_MAX_BYTES);
+    buf_addf(&text, "; name data in .droverignore%s. The largest:",
+             shipped ? ", and put it on one of the `volumes`" : " to have it linked instead");
+    qsort(tree->entries, tree->len, sizeof(struct tree_entry), compare_sizes);
+    for (size_t i = 0; i < MIN(tree->len, FILES_TO_NAME); i++) {
+        buf_addf(&text, "%s %s (", i ? "," : "", tree->entries[i].path);
+        number_add_bytes(&text, tree->entries[i].size);
+        buf_addc(&text, ')');
+    }
+    return error_set(err, ERR_INVALID, "%s", text.data);
+}
+
+/* Both what the path leads to and, should it be a link, that link. */
+static void add_place(const struct chooser *chooser, const char *path, struct strlist *places)
+{
+    AUTO_FREE char *absolute =
+        path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", chooser->folder, path);
+    char *real = realpath(absolute, NULL);
+    if (real)
+        strlist_push(places, real);
+    AUTO_FREE char *copy = xstrdup(absolute);
+    AUTO_FREE char *parent = realpath(dirname(copy), NULL);
+    if (parent)
+        strlist_addf(places, "%s/%s", parent, basename(absolute));
+}
+
+/* Others in the namespace can read what is sent, and a home folder holds keys. */
+static int refuse_home(const char *folder, struct error *err)
+{
+    const char *given = getenv("HOME");
+    AUTO_FREE char *home = given ? realpath(given, NULL) : NULL;
+    AUTO_FREE char *rules = xasprintf("%s/.droverignore", folder);
+    if (!text_equal(folder, home) || access(rules, F_OK) == 0)
+        return 0;
+    return error_set(err, ERR_INVALID,
+                     "%s would be sent to the cluster, but it is your home folder, which may hold "
+                     "keys; work in a folder of its own, or list what stays in .droverignore",
+                     folder);
+}
+
+static int start_chooser(struct chooser *chooser, struct error *err)
+{
+    const struct spec *spec = chooser->spec;
+    static const char *const own[] = { HOME_RUNS, HOME_PULLS, HOME_REMOVED };
+    for (size_t i = 0; i < ARRAY_LEN(own); i++) {
+        AUTO_FREE char *path = NULL;
+        if (home_path(own[i], &path, err) < 0)
+            return -1;
+        add_place(chooser, path, &chooser->left_out);
+    }
+    AUTO_FREE char *cache = cache_locate();
+    if (cache)
+        add_place(chooser, cache, &chooser->left_out);
+    for (size_t i = 0; i < spec->volume_count; i++)
+        if (spec->volumes[i].local)
+            add_place(chooser, spec->volumes[i].local,
+                      spec->on_cluster ? &chooser->left_out : &chooser->volumes);
+    if (spec->storage.volume && !spec->on_cluster) {
+        AUTO_FREE char *stored =
+            xasprintf("%s/%s", spec->storage.volume->local, spec->storage.path);
+        add_place(chooser, stored, &chooser->left_out);
+    }
+    ignore_read_repository(&chooser->ignore, chooser->folder);
+    return 0;
+}
+
+static void chooser_free(struct chooser *chooser)
+{
+    ignore_free(&chooser->ignore);
+    credentials_free(&chooser->credentials);
+    strlist_free(&chooser->left_out);
+    strlist_free(&chooser->volumes);
+    free(chooser->ignored);
+}
+DEFINE_AUTO_STRUCT(struct chooser, chooser_free)
+
+static int list_with_links(struct chooser *chooser, struct tree *tree, struct strlist *linked,
+                           struct error *err)
+{
+    AUTO(copy_plan_free) struct copy_plan plan = { 0 };
+    if (copy_plan_make(chooser->folder, (struct tree_filter){ choose, chooser },
+                       (struct copy_limits){ COPY_PLAN_COPIED_BYTES, true }, &plan, err) < 0)
+        return -1;
+    if (plan.files.len > MAX_LINKED_FILES)
+        return error_set(
+            err, ERR_INVALID,
+            "%s holds over %d large files; move the data into a subfolder, or set isolate: false",
+            chooser->folder, MAX_LINKED_FILES);
+    sort_out_links(chooser->folder, &plan.tree, &plan.folders);
+    tell_of_shared(&plan, &chooser->spec->warnings);
+    tree_move(tree, &plan.tree);
+    strlist_add_all(linked, &plan.files);
+    return 0;
+}
+
+int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, struct strlist *linked,
+                  struct error *err)
+{
+    AUTO(chooser_free)
+    struct chooser chooser = { folder, spec, .credentials = { folder, .secrets = &spec->secrets } };
+    strlist_free(linked);
+    if ((spec->on_cluster && refuse_home(folder, err) < 0) || start_chooser(&chooser, err) < 0)
+        return -1;
+    bool copies_all = spec->on_cluster || spec->kind == SPEC_SERVICE;
+    if ((copies_all ? tree_scan(folder, (struct tree_filter){ choose, &chooser }, tree, err)
+                    : list_with_links(&chooser, tree, linked, err)) < 0)
+        return error_wrap(err, "copy the code");
+    credentials_warn(&chooser.credentials,
+                     spec->build.wanted ? "the image"
+                     : spec->on_cluster ? "what is sent to the cluster"
+                                        : "the stored code",
+                     &spec->warnings);
+    for (size_t i = 0; i < chooser.credentials.excluded.len && !spec->on_cluster; i++)
+        strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", chooser.credentials.excluded.items[i]);
+    if (spec->on_cluster) {
+        tree_relate_links(tree, folder);
+        warn_of_links(tree, &spec->warnings);
+    }
+    return !copies_all ? 0 : check_size(folder, spec->on_cluster, tree, err);
+}

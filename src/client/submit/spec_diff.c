@@ -1,0 +1,188 @@
+#include "client/submit/spec_diff.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "spec/keys.h"
+#include "term/terminal.h"
+#include "yaml/scalar.h"
+
+#define LINE_COLUMNS 79
+#define WIDEST_VALUE 300
+#define LEAD_IN 40
+
+static void add_quoted(struct buf *out, const char *text)
+{
+    AUTO_JSON json_t *string = json_text(text);
+    json_add(out, string);
+}
+
+static bool reads_as_text(const char *text)
+{
+    struct node bare = { .text = text };
+    scalar_resolve(&bare);
+    return bare.kind == NODE_TEXT && !strchr("[{\"", text[0]);
+}
+
+/* Values that differ are spelled differently. */
+static void spell(struct buf *out, const struct node *node, bool nested)
+{
+    if (node->kind == NODE_LIST || node->kind == NODE_MAP) {
+        buf_addc(out, node->kind == NODE_LIST ? '[' : '{');
+        for (const struct node *child = node->first; child; child = child->next) {
+            if (child->key)
+                buf_addf(out, "%s: ", child->key);
+            spell(out, child, true);
+            buf_adds(out, child->next ? ", " : "");
+        }
+        buf_addc(out, node->kind == NODE_LIST ? ']' : '}');
+    } else if (node->kind == NODE_NULL) {
+        buf_adds(out, "null");
+    } else if (node->kind == NODE_TEXT &&
+               (!reads_as_text(node->text) || (nested && strpbrk(node->text, ",]}")))) {
+        add_quoted(out, node->text);
+    } else {
+        buf_adds(out, node->text);
+    }
+}
+
+/* A run keeps its name, and only in `pod` does a null say more than a missing key. */
+static bool counts(const char *path, const struct node *node)
+{
+    const struct key *key = keys_find(path);
+    if (text_equal(path, "name") || text_after(path, KEYS_IGNORED_PREFIX))
+        return false;
+    return (!key || keys_has_effect(key)) && (node->kind != NODE_NULL || text_after(path, "pod."));
+}
+
+static void flatten_into(json_t *values, const char *prefix, const struct node *map)
+{
+    for (const struct node *node = map->first; node; node = node->next) {
+        AUTO_FREE char *path = xasprintf("%s%s%s", prefix, *prefix ? "." : "", node->key);
+        AUTO(buf_free) struct buf text = { 0 };
+        if (!counts(path, node))
+            continue;
+        if (node->kind == NODE_MAP && (node->len > 0 || keys_find(path))) {
+            flatten_into(values, path, node);
+        } else {
+            spell(&text, node, false);
+            json_object_set_new(values, path, json_text(buf_str(&text)));
+        }
+    }
+}
+
+static bool holds_secret(const struct spec *spec, const char *key, const char *value)
+{
+    for (size_t i = 0; i < spec->secrets.len; i++) {
+        const char *secret = getenv(spec->secrets.items[i]);
+        if (text_equal(text_after(key, "env."), spec->secrets.items[i]) ||
+            (secret && *secret && strstr(value, secret)))
+            return true;
+    }
+    return false;
+}
+
+static const char *conceal(const struct spec *from, const struct spec *to, const char *key,
+                           const char *value)
+{
+    return value && (holds_secret(from, key, value) || holds_secret(to, key, value)) ? "(secret)"
+                                                                                     : value;
+}
+
+/* How much of two long values to leave out, so that their first difference shows. */
+static size_t skippable(const char *from, const char *to)
+{
+    size_t same = 0;
+    while (from && to && from[same] && from[same] == to[same])
+        same++;
+    size_t skipped = same > WIDEST_VALUE / 2 ? same - LEAD_IN : 0;
+    while (skipped > 0 && (from[skipped] & 0xc0) == 0x80)
+        skipped--;
+    return skipped;
+}
+
+static char *show(const char *value, size_t skipped, enum style style)
+{
+    AUTO(buf_free) struct buf whole = { 0 };
+    struct buf clipped = { 0 };
+    terminal_add(&whole, value ? style : STYLE_DIM, "%s%s", skipped ? "..." : "",
+                 value ? value + skipped : "(unset)");
+    terminal_add_clipped(&clipped, whole.data, WIDEST_VALUE);
+    return buf_steal(&clipped);
+}
+
+void changes_add_one(struct buf *out, const char *key, const char *from, const char *to)
+{
+    size_t skipped = skippable(from, to);
+    AUTO_FREE char *old = show(from, skipped, STYLE_RED);
+    AUTO_FREE char *new = show(to, skipped, STYLE_GREEN);
+    AUTO_FREE char *both = xasprintf(" %s -> %s", old, new);
+    size_t start = out->len;
+    terminal_add(out, STYLE_PLAIN, "  %s:", key);
+    if (terminal_width(out->data + start) + terminal_width(both) <= LINE_COLUMNS)
+        buf_addf(out, "%s\n", both);
+    else
+        buf_addf(out, "\n    - %s\n    + %s\n", old, new);
+}
+
+json_t *changes_flatten(const struct node *document)
+{
+    json_t *values = json_object();
+    flatten_into(values, "", document);
+    return values;
+}
+
+json_t *changes_find(json_t *before, json_t *after)
+{
+    json_t *either = json_copy(after);
+    json_object_update_missing(either, before);
+    const char *key;
+    json_t *unused;
+    json_object_foreach (before, key, unused)
+        if (json_equal(json_object_get(before, key), json_object_get(after, key)))
+            json_object_del(either, key);
+    return either;
+}
+
+static bool affects_results(const char *path)
+{
+    static const char *const paths[] = {
+        "command",  "script",   "program",        "prepare",     "resume_args", "env",
+        "image",    "build",    "install",        "workdir",     "volumes",     "nodes",
+        "launcher", "run_from", "metric.pattern", "metric.file", "metric.step", "config",
+    };
+    for (size_t i = 0; i < ARRAY_LEN(paths); i++) {
+        const char *rest = text_after(path, paths[i]);
+        if (rest && (!*rest || *rest == '.'))
+            return true;
+    }
+    return false;
+}
+
+static void add_changes(struct buf *out, const struct spec *from, const struct spec *to, bool all)
+{
+    AUTO_JSON json_t *before = changes_flatten(from->document);
+    AUTO_JSON json_t *after = changes_flatten(to->document);
+    AUTO_JSON json_t *paths = changes_find(before, after);
+    const char *key;
+    json_t *unused;
+    json_object_foreach (paths, key, unused)
+        if (all || affects_results(key))
+            changes_add_one(out, key, conceal(from, to, key, json_get_text(before, key)),
+                            conceal(from, to, key, json_get_text(after, key)));
+    if (to->config.path && text_equal(from->config.path, to->config.path) &&
+        !text_equal(from->config.text, to->config.text)) {
+        terminal_add(out, STYLE_PLAIN, "  %s changed.", to->config.path);
+        buf_addc(out, '\n');
+    }
+}
+
+void changes_add(struct buf *out, const struct spec *from, const struct spec *to)
+{
+    add_changes(out, from, to, true);
+}
+
+void changes_add_affecting_results(struct buf *out, const struct spec *from, const struct spec *to)
+{
+    add_changes(out, from, to, false);
+}

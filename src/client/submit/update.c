@@ -1,0 +1,156 @@
+#include "client/submit/update.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/view/describe.h"
+#include "cli/view/follow.h"
+#include "client/image_build/image_build.h"
+#include "client/submit/extra_trials.h"
+#include "client/submit/immutable_keys.h"
+#include "client/submit/provenance.h"
+#include "client/submit/spec_diff.h"
+#include "coordinator/interpreter.h"
+
+static bool sets_parallel(const struct options *options)
+{
+    return options->parallel != NOT_GIVEN || strlist_getenv(&options->settings, "parallel");
+}
+
+static bool has_same_code(const struct update *update)
+{
+    return text_equal(update->current->submission.code_digest,
+                      update->draft->submission.code_digest);
+}
+
+/* `scale` outlasts an update, unless that gives `parallel` itself. */
+static void add_unscaling(struct buf *out, const struct update *update, const json_t *status)
+{
+    int64_t scaled = json_get_int(json_object_get(status, "service"), "replicas");
+    int64_t parallel = update->draft->spec->parallel;
+    if (!sets_parallel(update->options) || !status_is_active(status) || scaled == parallel ||
+        parallel != update->current->spec->parallel)
+        return;
+    AUTO_FREE char *from = xasprintf("%" PRId64, scaled);
+    AUTO_FREE char *to = xasprintf("%" PRId64, parallel);
+    changes_add_one(out, "parallel", from, to);
+}
+
+/* True if anything changes. */
+static bool tell_changes(const struct update *update, const json_t *status)
+{
+    const struct submission *from = &update->current->submission;
+    const struct submission *to = &update->draft->submission;
+    AUTO(buf_free) struct buf keys = { 0 };
+    changes_add(&keys, update->current->spec, update->draft->spec);
+    add_unscaling(&keys, update, status);
+    const struct strlist *secrets = &update->client->site->changed_secrets;
+    for (size_t i = 0; i < secrets->len; i++) {
+        terminal_add(&keys, STYLE_PLAIN, "  The secret %s has a new value.", secrets->items[i]);
+        buf_addc(&keys, '\n');
+    }
+    if (!update->draft->spec->on_cluster && !text_equal(from->folder, to->folder))
+        changes_add_one(&keys, "its folder", from->folder, to->folder);
+    if (update->draft->spec->build.wanted && !text_equal(from->image, to->image))
+        buf_adds(&keys, "  The built image changed.\n");
+    interpreter_differs(json_object_get(update->current->provenance, "interpreter"),
+                        json_object_get(update->draft->provenance, "interpreter"), changes_add_one,
+                        &keys);
+    bool changed = keys.len > 0 || !has_same_code(update);
+
+    AUTO(buf_free) struct buf text = { 0 };
+    terminal_add(&text, STYLE_BOLD, "%s", update->client->name);
+    if (changed)
+        buf_addf(&text, ": updating to revision %" PRId64 "\n%s", update->current->revision + 1,
+                 buf_str(&keys));
+    else
+        buf_addf(&text, ": nothing changed%s.\n",
+                 status_is_active(status) ? "" : ", so it is resumed as it was");
+    if (!*to->code_digest && !update->draft->spec->on_cluster)
+        buf_adds(&text, "  The code is not compared, since `isolate` is off.\n");
+    else if (*to->code_digest && changed)
+        buf_addf(&text, "  The code %s.\n", has_same_code(update) ? "is the same" : "changed");
+    terminal_write(stderr, &text);
+    return changed;
+}
+
+static int hand_in(const struct update *update, struct buf *submission, struct error *err)
+{
+    struct draft *draft = update->draft;
+    fixed_warn(update->current->spec, draft->spec);
+    terminal_warn_all(&draft->spec->warnings);
+
+    /* Ignored files are not compared, so only a service keeps its copy of them. */
+    if (draft->spec->kind == SPEC_SERVICE && *draft->submission.code_digest &&
+        has_same_code(update)) {
+        draft->submission.snapshot = update->current->submission.snapshot;
+        draft->needs_snapshot = false;
+    }
+    return draft_hand_in(draft, update->client, update->current->revision + 1, submission, err);
+}
+
+static int send_update(const struct update *update, bool changed, struct error *err)
+{
+    struct client *client = update->client;
+    AUTO(buf_free) struct buf submission = { 0 };
+    if ((changed && hand_in(update, &submission, err) < 0) ||
+        follow_catch_interrupts(client, err) < 0)
+        return -1;
+    json_t *request =
+        json_pack("{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
+                  update->cause == UPDATE_RESUME && !draft_is_wanted(update->options), "unscale",
+                  sets_parallel(update->options), "replace", client->site->changed_secrets.len > 0);
+    return client_call_to_start(client, "resume", request, &submission, err);
+}
+
+/* A value may be long or private, so only keys are shown. */
+static void tell_dropped_settings(const struct draft *draft)
+{
+    AUTO(strlist_free) struct strlist told = { 0 };
+    for (size_t i = 0; i < draft->dropped_settings.len; i++) {
+        const char *setting = draft->dropped_settings.items[i];
+        AUTO_FREE char *key = xstrndup(setting, strcspn(setting, "="));
+        if (!strlist_has(&told, key))
+            terminal_say(STYLE_PLAIN, "",
+                         "The file has changed %s, so its earlier --set is dropped.", key);
+        strlist_add(&told, key);
+    }
+}
+
+/* A run keeps its image unless its code is read again, or it is told to build another. */
+static int renew_image(const struct update *update, struct error *err)
+{
+    bool is_due = update->cause == UPDATE_RERUN || update->options->update ||
+                  bake_differs(update->current->spec, update->draft->spec);
+    return is_due ? bake_draft(update->draft, err) : 0;
+}
+
+int update_run(const struct update *update, struct error *err)
+{
+    struct client *client = update->client;
+    const struct options *options = update->options;
+    if (renew_image(update, err) < 0 || client_call(client, "status", NULL, err) < 0)
+        return -1;
+    AUTO_JSON json_t *status = json_incref((json_t *)client_status(client));
+    bool retries = update->cause == UPDATE_RETRY;
+    struct follow follow;
+    if ((options->trials != NOT_GIVEN && !retries &&
+         extension_check(client, status, update->draft->spec, err) < 0) ||
+        follow_from_now(client, &follow, err) < 0 ||
+        client->site->ops->refresh(client->site, update->draft->spec, err) < 0)
+        return -1;
+
+    bool offered = update->cause == UPDATE_RERUN || draft_is_wanted(options) ||
+                   client->site->changed_secrets.len > 0;
+    bool serving = status_is_service(status) && status_is_active(status);
+    tell_dropped_settings(update->draft);
+    if (!offered || !status_is_service(status))
+        provenance_tell_interpreter(update->current, update->draft, client->name);
+    bool changed = offered && (!status_is_service(status) || tell_changes(update, status));
+    bool is_settled = serving && offered && !changed && !retries;
+    if ((is_settled ? follow_catch_interrupts(client, err) : send_update(update, changed, err)) < 0)
+        return -1;
+    follow.ends_with_rollout = update->cause == UPDATE_RERUN || (serving && (offered || retries));
+    return follow_started(client, options, follow, err);
+}

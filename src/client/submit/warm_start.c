@@ -1,0 +1,103 @@
+#include "client/submit/warm_start.h"
+
+#include "base/text.h"
+#include "client/client.h"
+#include "client/results/sort_rows.h"
+
+#define KEY "warm_start"
+
+json_t *warm_start_select(const json_t *trials, bool maximize, size_t limit)
+{
+    size_t count = json_array_size(trials);
+    AUTO_FREE struct rank *ranks = xcalloc(count + 1, sizeof(struct rank));
+    for (size_t i = 0; i < count; i++) {
+        double value = json_get_real(json_array_get(trials, i), "value");
+        ranks[i] = (struct rank){ maximize ? -value : value, i };
+    }
+    rank_sort(ranks, count);
+
+    size_t kept = MIN(count, limit);
+    size_t best = (kept + 1) / 2;
+    json_t *chosen = json_array();
+    for (size_t i = 0; i < kept; i++) {
+        size_t at = i < best ? i : best + (i - best + 1) * (count - best) / (kept - best) - 1;
+        json_array_append(chosen, json_array_get(trials, ranks[at].row));
+    }
+    return chosen;
+}
+
+static int find_run(const struct spec *spec, const char *own_name, struct site **site,
+                    struct error *err)
+{
+    struct run_query query = { spec->warm_start, .match = MATCH_NEWEST, .except = own_name };
+    if (site_resolve(&query, site, err) == 0)
+        return 0;
+    if (err->kind != ERR_NOT_FOUND || !spec->on_cluster)
+        return -1;
+    query.on = spec->profile;
+    return site_resolve(&query, site, err);
+}
+
+static int check_metric(const struct spec *spec, const json_t *status, struct error *err)
+{
+    const char *name = json_text_at(status, "metric.name");
+    const char *goal = json_text_at(status, "metric.goal");
+    const char *our_goal = spec->metric.maximize ? "maximize" : "minimize";
+    if (!name)
+        return error_set(err, ERR_INVALID, "%s has no metric; name a sweep that has one",
+                         spec->warm_start);
+    if (!text_equal(name, spec->metric.name) || !text_equal(goal, our_goal))
+        return error_set(err, ERR_INVALID,
+                         "%s was to %s %s, but this run is to %s %s; name a run with the same "
+                         "metric and goal",
+                         spec->warm_start, goal, name, our_goal,
+                         spec->metric.name ? spec->metric.name : "no metric");
+    return 0;
+}
+
+static int keep_if_scored(void *trials, json_t *task, struct error *err)
+{
+    (void)err;
+    json_t *params = json_object_get(task, "params");
+    json_t *value = json_object_get(task, "value");
+    if (text_equal(json_get_text(task, "state"), "succeeded") && json_is_number(value) &&
+        json_object_size(params) > 0)
+        json_array_append_new(trials, json_pack("{sO sO}", "params", params, "value", value));
+    return 0;
+}
+
+static int read_trials(const struct spec *spec, const char *own_name, json_t *trials,
+                       struct error *err)
+{
+    struct site *site;
+    if (find_run(spec, own_name, &site, err) < 0)
+        return -1;
+    AUTO(client_close) struct client *client = client_new(site);
+    if (client_call(client, "status", NULL, err) < 0 ||
+        check_metric(spec, client_status(client), err) < 0)
+        return -1;
+    return client_each_task(client, PREPARE_TASK, keep_if_scored, trials, err);
+}
+
+int warm_start_fetch(struct spec *spec, const char *own_name, struct buf *out, struct error *err)
+{
+    AUTO(buf_free) struct buf place = { 0 };
+    AUTO_JSON json_t *trials = json_array();
+    spec_add_place(spec, KEY, &place);
+    if (read_trials(spec, own_name, trials, err) < 0) {
+        err->kind = err->kind == ERR_NOT_FOUND ? ERR_INVALID : err->kind;
+        return error_wrap(err, "%s", place.data);
+    }
+    if (json_array_size(trials) == 0)
+        strlist_addf(&spec->warnings, "%s: no trial of %s has succeeded, so the search starts cold",
+                     place.data, spec->warm_start);
+
+    size_t start = out->len;
+    for (size_t limit = WARM_START_MAX_TRIALS;; limit /= 2) {
+        AUTO_JSON json_t *chosen = warm_start_select(trials, spec->metric.maximize, limit);
+        json_add(out, chosen);
+        if (out->len - start <= WARM_START_MAX_BYTES)
+            return 0;
+        buf_set_len(out, start);
+    }
+}

@@ -1,0 +1,141 @@
+#include "coordinator/api/api_history.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "coordinator/api/api_metrics.h"
+#include "engine/metrics/metric_choice.h"
+
+#define PAGE_EVENTS 1000
+#define PAGE_CURVES 200
+#define PAGE_POINTS 2000
+#define MOST_POINTS 20000
+
+struct page {
+    json_t *events;
+    size_t text_bytes;
+};
+
+static bool add_event(void *context, void *record)
+{
+    struct page *page = context;
+    const struct event_record *event = record;
+    json_t *entry = json_pack("{sI sI so}", "id", (json_int_t)event->id, "at_ms",
+                              (json_int_t)event->at_ms, "text", json_text(event->text));
+    if (event->task != NO_TASK)
+        json_object_update_new(entry, json_pack("{sI sI sI sI ss}", "task", (json_int_t)event->task,
+                                                "attempt", (json_int_t)event->attempt, "worker",
+                                                (json_int_t)event->worker, "started_ms",
+                                                (json_int_t)event->started_ms, "state",
+                                                task_state_name(event->state)));
+    else if (event->scaled_to)
+        json_object_update_new(entry, json_pack("{sI sI}", "from", (json_int_t)event->scaled_from,
+                                                "to", (json_int_t)event->scaled_to));
+    json_array_append_new(page->events, entry);
+    page->text_bytes += event->text ? strlen(event->text) : 0;
+    return json_array_size(page->events) < PAGE_EVENTS && page->text_bytes < CALL_PAGE_BYTES;
+}
+
+int history_events(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    struct page page = { json_array(), 0 };
+    struct query_args after = { { json_get_int(exchange->request, "after") } };
+    json_object_update_new(exchange->answer, json_pack("{sI so}", "now_ms",
+                                                       (json_int_t)coordinator_now_ms(coordinator),
+                                                       "events", page.events));
+    return store_query(coordinator->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
+}
+
+static void add_detail(const struct series *series, size_t index, json_t *curve)
+{
+    json_t *times = json_object_get(curve, "times_ms");
+    double value = series->curve.points[index].value;
+    AUTO_FREE char *place = isfinite(value) ? NULL : xasprintf("%zu", json_array_size(times));
+    if (place)
+        json_object_set_new(json_object_get(curve, "texts"), place,
+                            json_string(isnan(value) ? "nan"
+                                        : value > 0  ? "inf"
+                                                     : "-inf"));
+    json_array_append_new(times, json_integer(series->reports[index].at_ms));
+}
+
+static json_t *describe_curve(int64_t task, const struct series *series, const json_t *request)
+{
+    size_t most = (size_t)MIN(MAX(json_get_int(request, "points"), 1), MOST_POINTS);
+    AUTO_FREE bool *stays = curve_select(&series->curve, most);
+    enum step_unit unit = series_unit(series);
+    bool has_detail = json_get_bool(request, "detail");
+    json_t *steps = json_array();
+    json_t *values = json_array();
+    json_t *curve =
+        json_pack("{sI so so}", "task", (json_int_t)task, "steps", steps, "values", values);
+    if (has_detail)
+        json_object_update_new(curve, json_pack("{s[] s{} sI}", "times_ms", "texts", "reports",
+                                                (json_int_t)series->curve.len));
+    for (size_t i = 0; i < series->curve.len; i++) {
+        if (!stays[i])
+            continue;
+        json_array_append_new(steps, json_finite(series_step(series, i, unit)));
+        json_array_append_new(values, json_finite(series->curve.points[i].value));
+        if (has_detail)
+            add_detail(series, i, curve);
+    }
+    return curve;
+}
+
+/* A task that has not been made yet has an empty series. */
+static int find_series(struct inquiry *inquiry, int64_t id, struct series *out, struct error *err)
+{
+    AUTO(task_record_free) struct task_record row = { 0 };
+    struct task *task;
+    if (store_get(inquiry->coordinator->store, QUERY_TASK, id, &row, err) < 0)
+        return err->kind == ERR_NOT_FOUND ? 0 : -1;
+    if (inquiry_load(inquiry, &row, &task, err) < 0)
+        return -1;
+    scoring_find_series(&inquiry->scoring, task, out);
+    return 0;
+}
+
+/* The task that the lines were chosen from shows what the steps count. */
+static int describe_metric(struct inquiry *inquiry, json_t *answer, struct error *err)
+{
+    const struct ledger *ledger = &inquiry->coordinator->ledger;
+    AUTO(series_free) struct series series = { 0 };
+    if (find_series(inquiry, inquiry->task ? inquiry->task : ledger->run.best_task, &series, err) <
+        0)
+        return -1;
+    const char *named = ledger->rules.spec->metric.step;
+    const char *const units[] = {
+        [UNIT_REPORT] = named && series.curve.len == 0 ? named : "report",
+        [UNIT_NAMED] = named,
+        [UNIT_EPOCH] = "epoch",
+        [UNIT_STEP] = "step",
+    };
+    json_object_update_new(answer,
+                           json_pack("{so so so}", "metric", json_text(inquiry->scoring.query.name),
+                                     "step", json_text(units[series_unit(&series)]), "source",
+                                     lines_describe(&inquiry->scoring.choice)));
+    return 0;
+}
+
+int history_curves(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    const json_t *ids = json_object_get(exchange->request, "tasks");
+    AUTO(inquiry_free) struct inquiry inquiry = { 0 };
+    json_t *curves = json_array();
+    json_object_set_new(exchange->answer, "curves", curves);
+    if (inquiry_open(&inquiry, coordinator, exchange->request, err) < 0 ||
+        describe_metric(&inquiry, exchange->answer, err) < 0)
+        return -1;
+    size_t given = 0;
+    for (size_t i = 0; i < MIN(json_array_size(ids), PAGE_CURVES) && given < PAGE_POINTS; i++) {
+        AUTO(series_free) struct series series = { 0 };
+        int64_t id = json_integer_value(json_array_get(ids, i));
+        if (find_series(&inquiry, id, &series, err) < 0)
+            return -1;
+        json_t *curve = describe_curve(id, &series, exchange->request);
+        given += json_array_size(json_object_get(curve, "steps"));
+        json_array_append_new(curves, curve);
+    }
+    return 0;
+}

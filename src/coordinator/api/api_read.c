@@ -1,0 +1,248 @@
+#include "coordinator/api/api_read.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "coordinator/api/api_json.h"
+#include "coordinator/api/api_metrics.h"
+#include "coordinator/api/status.h"
+#include "coordinator/lifecycle.h"
+#include "engine/batch/chain.h"
+#include "wire/log_chunk.h"
+
+/* What an entry takes beyond its texts. */
+#define ENTRY_BYTES 200
+
+struct page {
+    struct coordinator *coordinator;
+    json_t *entries;
+    size_t bytes;
+    size_t limit; /* of entries; 0 for none */
+};
+
+static size_t length_of(const char *text)
+{
+    return text ? strlen(text) : 0;
+}
+
+static bool add_to_page(struct page *page, json_t *entry, const struct task_record *task)
+{
+    json_array_append_new(page->entries, entry);
+    page->bytes += ENTRY_BYTES + length_of(task->params) + length_of(task->metrics) +
+                   length_of(task->assessment.at_best) + length_of(task->reason) +
+                   length_of(task->items);
+    return page->bytes < CALL_PAGE_BYTES && json_array_size(page->entries) != page->limit;
+}
+
+static char *describe_scaling(const struct coordinator *coordinator,
+                              const struct event_record *event)
+{
+    return xasprintf("scaling from %" PRId64 " to %" PRId64 " %s%s: %s", event->scaled_from,
+                     event->scaled_to,
+                     coordinator->revision->spec->kind == SPEC_SERVICE ? "replica" : "worker",
+                     text_plural(event->scaled_to), event->text);
+}
+
+static bool add_event(void *context, void *record)
+{
+    struct page *page = context;
+    const struct event_record *event = record;
+    AUTO(task_record_free) struct task_record task = { 0 };
+    struct error notice;
+    AUTO_FREE char *scaled = event->scaled_to ? describe_scaling(page->coordinator, event) : NULL;
+    json_t *entry = json_pack("{sI so}", "id", (json_int_t)event->id, "text",
+                              json_text(scaled ? scaled : event->text));
+    bool has_value = event->state == TASK_SUCCEEDED || event->state == TASK_PRUNED;
+    if (store_get(page->coordinator->store, QUERY_TASK, event->task, &task, &notice) == 0)
+        json_object_update_new(entry, json_pack("{sI sI ss sI so so}", "task", (json_int_t)task.id,
+                                                "attempt", (json_int_t)event->attempt, "state",
+                                                task_state_name(event->state), "duration_ms",
+                                                (json_int_t)(event->at_ms - event->started_ms),
+                                                "params", json_loads(task.params, 0, NULL), "value",
+                                                json_finite(has_value ? task.value : NAN)));
+    shown_add_first_item(&task, entry);
+    return add_to_page(page, entry, &task);
+}
+
+int look_status(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    json_t *status;
+    if (status_describe(coordinator, &status, err) < 0)
+        return -1;
+    const struct ledger *ledger = &coordinator->ledger;
+    json_int_t last_saved = ledger->last_event - (int64_t)ledger->event_count;
+    json_object_update_new(exchange->answer,
+                           json_pack("{so sI sI sb}", "status", status, "version",
+                                     (json_int_t)coordinator->version, "last_event", last_saved,
+                                     "orphaned", drive_is_orphaned(coordinator)));
+    if (!json_object_get(exchange->request, "after_event"))
+        return 0;
+    struct page page = { .coordinator = coordinator, .entries = json_array() };
+    struct query_args after = { { json_get_int(exchange->request, "after_event") } };
+    json_object_set_new(exchange->answer, "events", page.entries);
+    return store_query(coordinator->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
+}
+
+struct listing {
+    struct page page;
+    struct inquiry inquiry;
+    struct error *err;
+    int result;
+};
+
+/* A task that is going on has its value so far, and one that failed only its best report. */
+static double value_of(const struct task_record *task, bool is_own)
+{
+    switch (task->state) {
+    case TASK_RUNNING:
+    case TASK_SUCCEEDED:
+    case TASK_PRUNED:
+        return task->assessment.score;
+    case TASK_FAILED:
+        return task->unscored && !is_own && isfinite(task->assessment.last_value)
+                   ? task->assessment.score
+                   : NAN;
+    case TASK_PENDING:
+    case TASK_DIVERGED:
+    case TASK_CANCELLED:
+        break;
+    }
+    return NAN;
+}
+
+static json_t *describe_task(const struct ledger *ledger, const struct task_record *task,
+                             double value)
+{
+    const struct assessment *assessment = &task->assessment;
+    bool has_checkpoint = !task->latest.working_only && !chain_has_passed(ledger, task);
+    bool has_no_score =
+        isnan(value) && (task->state == TASK_FAILED || task->state == TASK_DIVERGED);
+    json_t *entry = json_pack(
+        "{sI ss sI so sn so so so sI sI}", "task", (json_int_t)task->id, "state",
+        task_state_name(task->state), "attempts", (json_int_t)task->attempts, "params",
+        json_loads(task->params, 0, NULL), "item", "value", json_finite(value), "metrics",
+        json_loads(task->metrics, 0, NULL), "reason", json_text(task->reason), "output",
+        (json_int_t)task->output, "checkpoint", (json_int_t)(has_checkpoint ? task->latest.id : 0));
+    json_object_update_new(
+        entry, json_pack("{so? so so so so so?}", "revision",
+                         task->attempt_revision ? json_integer(task->attempt_revision) : NULL,
+                         "reached", json_finite(has_no_score ? assessment->reached : NAN),
+                         "best_step", json_whole_or_finite(assessment->best_step), "last_step",
+                         json_whole_or_finite(assessment->last_step), "last_value",
+                         json_finite(assessment->last_value), "at_best",
+                         assessment->at_best ? json_loads(assessment->at_best, 0, NULL) : NULL));
+    shown_add_items(ledger, task, entry);
+    return entry;
+}
+
+/* The stored assessment serves unless the task is running, or the question is another. Format 1 has
+ * none, but it has the last values of all names. */
+static bool add_task(void *context, void *record)
+{
+    struct listing *listing = context;
+    struct inquiry *inquiry = &listing->inquiry;
+    struct task_record shown = *(const struct task_record *)record;
+    bool is_stored = inquiry->is_own && shown.state != TASK_RUNNING;
+    bool has_journal = shown.has_journal;
+    AUTO_FREE char *metrics = NULL;
+    AUTO_FREE char *at_best = NULL;
+    if (!is_stored || !has_journal) {
+        struct task *task;
+        listing->result = inquiry_load(inquiry, record, &task, listing->err);
+        if (listing->result < 0)
+            return false;
+        shown = task->row;
+        shown.assessment = (struct assessment){ 0 };
+        scoring_assess(&inquiry->scoring, task, &shown.assessment, &metrics);
+        at_best = shown.assessment.at_best;
+        shown.metrics = has_journal ? metrics : shown.metrics;
+    }
+    double value = is_stored ? shown.value : value_of(&shown, inquiry->is_own);
+    json_t *entry = describe_task(&inquiry->coordinator->ledger, &shown, value);
+    return add_to_page(&listing->page, entry, &shown);
+}
+
+int look_tasks(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    const json_t *request = exchange->request;
+    struct listing listing = {
+        .page = { coordinator, json_array(), 0, (size_t)json_get_int(request, "limit") },
+        .err = err,
+    };
+    struct query_args after = { { json_get_int(request, "after") } };
+    json_object_set_new(exchange->answer, "tasks", listing.page.entries);
+    json_object_set(exchange->answer, "metric", json_object_get(request, "metric"));
+    bool failed =
+        inquiry_open(&listing.inquiry, coordinator, request, err) < 0 ||
+        store_query(coordinator->store, QUERY_TASKS_AFTER, after, add_task, &listing, err) < 0;
+    inquiry_free(&listing.inquiry);
+    return failed ? -1 : listing.result;
+}
+
+static bool add_decision(void *context, void *record)
+{
+    return add_to_page(context, shown_decision(record), &(struct task_record){ 0 });
+}
+
+int look_decisions(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    struct page page = { .coordinator = coordinator, .entries = json_array() };
+    struct query_args after = { { json_get_int(exchange->request, "after") } };
+    json_object_set_new(exchange->answer, "decisions", page.entries);
+    return store_query(coordinator->store, QUERY_DECISIONS_AFTER, after, add_decision, &page, err);
+}
+
+static bool add_log_piece(void *context, void *record)
+{
+    struct buf *out = context;
+    const struct log_record *log = record;
+    struct log_piece piece = {
+        log->attempt, log->position, log->stream, { log->data.data, log->data.len }
+    };
+    log_piece_code(&(struct codec){ .out = out }, &piece);
+    return out->len < CALL_PAGE_BYTES;
+}
+
+int look_log(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    const json_t *request = exchange->request;
+    struct query_args from = { { json_get_int(request, "task"), json_get_int(request, "attempt"),
+                                 json_get_int(request, "position") } };
+    AUTO(task_record_free) struct task_record task = { 0 };
+    if (store_get(coordinator->store, QUERY_TASK, from.values[0], &task, err) < 0 &&
+        err->kind != ERR_NOT_FOUND)
+        return -1;
+    bool finished = task.state != TASK_PENDING && task.state != TASK_RUNNING;
+    json_object_update_new(exchange->answer, json_pack("{sb sI sI}", "finished", finished,
+                                                       "attempt", (json_int_t)task.attempts,
+                                                       "position", (json_int_t)task.log_bytes));
+    return store_query(coordinator->store, QUERY_LOG_FROM, from, add_log_piece,
+                       &exchange->answer_attachment, err);
+}
+
+int look_revision(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    int64_t id = json_get_int(exchange->request, "revision");
+    AUTO(revision_free) struct revision *earlier = NULL;
+    if (id && id != coordinator->revision->record.id &&
+        revision_load(coordinator->store, id, &earlier, err) < 0)
+        return -1;
+    struct revision *revision = earlier ? earlier : coordinator->revision;
+    const struct revision_record *record = &revision->record;
+    json_object_update_new(exchange->answer,
+                           json_pack("{sI so so}", "revision", (json_int_t)record->id, "created",
+                                     shown_time(record->created_ms), "provenance",
+                                     revision_describe(revision)));
+    buf_add(&exchange->answer_attachment, record->submission.data, record->submission.len);
+    return 0;
+}
+
+int look_greet(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    (void)coordinator;
+    (void)exchange;
+    (void)err;
+    return 0;
+}

@@ -1,0 +1,97 @@
+#include "coordinator/api/usage_history.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/test_override.h"
+#include "engine/resources/worker_usage.h"
+#include "store/run_paths.h"
+
+/* Readings grow rarer as a run gets older or wider, so a month of them takes a few megabytes. */
+#define LEAST_PAUSE_MS (2 * SECOND_MS)
+#define READINGS_IN_SIGHT 500
+#define WORKERS_AT_FULL_RATE 32
+
+#define PAGE_BYTES ((size_t)(128 * KIB))
+
+static json_t *list_workers(const struct ledger *ledger, int64_t now_ms)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < ledger->worker_count; i++) {
+        const struct worker *worker = ledger->workers[i];
+        struct usage usage = usage_of(worker, now_ms);
+        json_t *gpu = usage.gpu_percent == USAGE_UNKNOWN ? NULL : json_integer(usage.gpu_percent);
+        double cores = usage.millicpus == USAGE_UNKNOWN ? NAN : (double)usage.millicpus / 1000;
+        if (gpu || !isnan(cores))
+            json_array_append_new(
+                list, json_pack("[I o? o]", (json_int_t)worker->row.id, gpu, json_finite(cores)));
+    }
+    return list;
+}
+
+/* The newline comes first, so a line that a full disk cut short spoils no other. */
+static bool append(const char *run_dir, const json_t *reading)
+{
+    AUTO(buf_free) struct buf line = { 0 };
+    buf_addc(&line, '\n');
+    json_add(&line, reading);
+    AUTO_FREE char *path = layout_path(run_dir, LAYOUT_READINGS);
+    AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0660);
+    return fd >= 0 && fd_write_all(fd, line.data, line.len);
+}
+
+void readings_tend(struct coordinator *coordinator, int64_t now_ms)
+{
+    const struct ledger *ledger = &coordinator->ledger;
+    if (!coordinator->backend || now_ms < coordinator->next_reading_ms)
+        return;
+    int64_t every_ms =
+        MAX(knob_int("SAMPLE_MS", LEAST_PAUSE_MS), ledger->run.elapsed_ms / READINGS_IN_SIGHT) *
+        (1 + (int64_t)ledger->worker_count / WORKERS_AT_FULL_RATE);
+    AUTO_JSON json_t *workers = list_workers(ledger, now_ms);
+    coordinator->next_reading_ms = now_ms + every_ms / 8;
+    if (json_array_size(workers) == 0)
+        return;
+    AUTO_JSON json_t *reading = json_pack("{sI sI sO}", "at_ms", (json_int_t)now_ms, "every_ms",
+                                          (json_int_t)every_ms, "workers", workers);
+    if (append(coordinator->run_dir, reading))
+        coordinator->next_reading_ms = now_ms + every_ms;
+}
+
+/* Returns how much of the text it has used. */
+static size_t parse_lines(const struct buf *text, bool is_cut, json_t *readings)
+{
+    size_t used = 0;
+    while (used < text->len) {
+        const char *line = text->data + used;
+        const char *end = memchr(line + 1, '\n', text->len - used - 1);
+        if (!end && is_cut && used > 0)
+            break;
+        size_t len = end ? (size_t)(end - line) : text->len - used;
+        AUTO_JSON json_t *reading = json_loadb(line, len, 0, NULL);
+        if (json_is_array(json_object_get(reading, "workers")))
+            json_array_append(readings, reading);
+        used += len;
+    }
+    return used;
+}
+
+int readings_look(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+{
+    (void)err;
+    int64_t after = MAX(json_get_int(exchange->request, "after"), 0);
+    AUTO(buf_free) struct buf text = { 0 };
+    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_READINGS);
+    AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? -1 : pread(fd, buf_reserve(&text, PAGE_BYTES), PAGE_BYTES, after);
+    if (got > 0)
+        buf_set_len(&text, (size_t)got);
+    json_t *readings = json_array();
+    after += (int64_t)parse_lines(&text, text.len == PAGE_BYTES, readings);
+    json_object_update_new(exchange->answer,
+                           json_pack("{so sI}", "readings", readings, "next", (json_int_t)after));
+    return 0;
+}

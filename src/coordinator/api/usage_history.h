@@ -1,0 +1,12 @@
+/* What the workers used over time, for pictures. It is no part of the store: the lines go to a file
+ * of their own, nothing is decided by them, and a run that lacks them lacks only the picture. */
+#pragma once
+
+#include "coordinator/api/call.h"
+
+/* Notes each worker's latest sample, if that is due. */
+void readings_tend(struct coordinator *coordinator, int64_t now_ms);
+
+/* {"after"}, which is 0 at first: answers {"readings", "next"}, a page and the `after` that follows
+ * it. Each has "at_ms", "every_ms" and "workers", a list of [id, GPU percent, cores]. */
+call_fn readings_look;

@@ -1,0 +1,71 @@
+#include "coordinator/artifacts/storage_limit.h"
+
+#include <fts.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+
+#include "base/number.h"
+
+#define UNMEASURED (-1)
+
+struct storage {
+    const char *run_dir;
+    _Atomic int64_t limit_bytes;
+    pthread_mutex_t lock;
+    int64_t used_bytes; /* it never hears of what is deleted, so it is measured before a refusal */
+};
+
+struct storage *storage_new(const char *run_dir)
+{
+    struct storage *storage = xmalloc(sizeof(*storage));
+    *storage = (struct storage){ run_dir, 0, PTHREAD_MUTEX_INITIALIZER, UNMEASURED };
+    return storage;
+}
+
+void storage_set_limit(struct storage *storage, int64_t limit_bytes)
+{
+    storage->limit_bytes = limit_bytes;
+}
+
+/* Commits share their unchanged files by hard links. */
+static int64_t measure(const char *run_dir)
+{
+    AUTO_FREE char *root = xstrdup(run_dir);
+    FTS *walk = fts_open((char *[]){ root, NULL }, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    int64_t total = 0;
+    if (!walk)
+        return 0;
+    for (const FTSENT *entry; (entry = fts_read(walk));)
+        if (entry->fts_info == FTS_F)
+            total += entry->fts_statp->st_size / (int64_t)MAX(entry->fts_statp->st_nlink, 1);
+    fts_close(walk);
+    return total;
+}
+
+int storage_admit(struct storage *storage, int64_t bytes, struct error *err)
+{
+    int64_t limit_bytes = storage->limit_bytes;
+    if (!limit_bytes || !bytes)
+        return 0;
+    pthread_mutex_lock(&storage->lock);
+    if (storage->used_bytes == UNMEASURED || bytes > limit_bytes - storage->used_bytes)
+        storage->used_bytes = measure(storage->run_dir);
+    bool fits = bytes <= limit_bytes - storage->used_bytes;
+    storage->used_bytes += fits ? bytes : 0;
+    pthread_mutex_unlock(&storage->lock);
+    if (fits)
+        return 0;
+
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_adds(&text, "the run's storage of ");
+    number_add_bytes(&text, limit_bytes);
+    buf_adds(&text, " has no room for a file of ");
+    number_add_bytes(&text, bytes);
+    return error_set(err, ERR_NO_SPACE, "%s", text.data);
+}
+
+void storage_free(struct storage *storage)
+{
+    free(storage);
+}

@@ -1,0 +1,176 @@
+#include "coordinator/assignment.h"
+
+#include "base/test_override.h"
+#include "modules/modules.h"
+#include "spec/config/config.h"
+#include "wire/agent_paths.h"
+
+#define SAMPLE_MS (2 * SECOND_MS)
+
+/* What a task's launch takes from the worker that it goes to. */
+struct placing {
+    struct serving serving;
+    const struct launch_rank *rank;
+    int64_t berth;
+};
+
+static struct serving describe_serving(struct backend *backend, const struct spec *spec)
+{
+    if (spec->kind != SPEC_SERVICE)
+        return (struct serving){ 0 };
+    return (struct serving){ backend->makes_replicas ? spec->serve.port
+                                                     : backend->ops->choose_port(backend),
+                             spec->serve.ready, backend->settle_ms, spec->serve.drain_ms };
+}
+
+/* Readings that decide something come twice as often. */
+static int64_t sample_every_ms(const struct spec *spec)
+{
+    return knob_int("SAMPLE_MS",
+                    spec->autoscale.max || spec->resources.gpu_auto || spec->kind == SPEC_SERVICE
+                        ? SAMPLE_MS / 2
+                        : SAMPLE_MS);
+}
+
+static enum metric_reading choose_metric_reading(const struct spec *spec, const struct task *task,
+                                                 const struct worker *worker)
+{
+    if (spec->metric.pattern || worker->rank > 0 || task->row.id == PREPARE_TASK)
+        return METRIC_READ_TEXT;
+    if (spec->metric.from_file)
+        return METRIC_READ_ROWS;
+    return spec->metric.name && spec->kind != SPEC_SERVICE ? METRIC_READ_FOUND : METRIC_READ_TEXT;
+}
+
+static int fill_in(const struct coordinator *coordinator, const struct spec *spec,
+                   const struct task_record *task, const struct placing *placing,
+                   struct briefing *briefing, struct error *err)
+{
+    const struct run_record *run = &coordinator->ledger.run;
+    AUTO(workspace_free)
+    struct workspace paths = workspace_of(coordinator->backend->work_dir, task->id, placing->berth);
+    AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
+    AUTO(strlist_free) struct strlist items = { 0 };
+    if (task->items)
+        json_read_texts(task->items, &items);
+    AUTO(strlist_free) struct strlist omitted_flags = { 0 };
+    if (task->omitted_flags)
+        json_read_texts(task->omitted_flags, &omitted_flags);
+    AUTO_FREE char *config_file = NULL;
+    if (spec->config.path) {
+        AUTO_FREE char *label = xasprintf("drover-%.8s-%s", run->id, paths.name);
+        briefing->config_path = config_name_copy(spec, label);
+        config_file = workspace_config_file(coordinator->backend->work_dir, briefing->config_path);
+    }
+    struct launch_context context = {
+        .run = run->name,
+        .task = task->id,
+        .attempt = task->attempts,
+        .port = (int)placing->serving.port,
+        .rank = placing->rank,
+        .prepare = task->id == PREPARE_TASK,
+        .restored = task->restored != 0,
+        .params = params,
+        .items = task->items ? &items : NULL,
+        .items_file = paths.items_file,
+        .checkpoint_dir = paths.checkpoint,
+        .output_dir = paths.output,
+        .prepared_dir = run->prepared && task->id != PREPARE_TASK ? paths.prepared : NULL,
+        .params_file = paths.params_file,
+        .config_file = config_file,
+        .omitted_flags = &omitted_flags,
+        .folder = coordinator->backend->folder,
+        .environment = &coordinator->environment,
+    };
+    if ((!context.prepare || spec->has_prepare) &&
+        launch_build(spec, &context, &briefing->launch, err) < 0)
+        return -1;
+    if (spec->wandb && !context.prepare) {
+        strlist_addf(&briefing->launch.env, MODULES_LOG_VARIABLE "=%s", paths.module_log);
+        if (!briefing->launch.metric_file)
+            briefing->launch.metric_file = xstrdup(paths.module_log);
+    }
+    if (!context.prepare || !ledger_needs_listing(&coordinator->ledger))
+        return 0;
+    context.prepare = false;
+    context.prepared_dir = spec->has_prepare ? paths.prepared : NULL;
+    return launch_add_items_path(spec, &context, &briefing->list_path, err);
+}
+
+int briefing_build(const struct coordinator *coordinator, const struct task *task,
+                   const struct worker *worker, struct briefing *briefing, struct error *err)
+{
+    const struct run_record *run = &coordinator->ledger.run;
+    if (task->row.attempt_revision != run->revision &&
+        revision_load(coordinator->store, task->row.attempt_revision, &briefing->earlier, err) < 0)
+        return -1;
+    const struct revision *revision = briefing->earlier ? briefing->earlier : coordinator->revision;
+    const struct spec *spec = revision->spec;
+    const struct launch *launch = &briefing->launch;
+    const struct worker *leader = ledger_worker(&coordinator->ledger, task->row.worker);
+    if (!leader)
+        return error_set(err, ERR_NOT_FOUND, "the worker of rank 0 is gone");
+    struct launch_rank rank = { worker->rank, worker->address, leader->address,
+                                (int)leader->row.port };
+    struct placing placing = { describe_serving(coordinator->backend, spec),
+                               task->ranks ? &rank : NULL, spec->on_cluster ? 0 : worker->rank };
+    if (fill_in(coordinator, spec, &task->row, &placing, briefing, err) < 0)
+        return -1;
+    /* Its agent may be of a release that does not carry them. */
+    if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))
+        modules_add(MODULES_WANDB, &briefing->modules);
+    bool only_lists = launch->argv.len == 0;
+    int64_t snapshot = spec->isolate || spec->on_cluster ? revision->submission.snapshot : 0;
+
+    /* What `prepare` writes reaches other workers only from a private folder. */
+    bool isolate = spec->isolate || (snapshot && task->row.id == PREPARE_TASK && !only_lists);
+    /* An agent of format 1 that outlived its coordinator knows of no prefix, and of no rows. */
+    bool may_be_old = worker->adopted && revision->submission.in_place_by_default;
+    if (isolate && !may_be_old)
+        briefing->view_prefix = xasprintf(WORKSPACE_VIEW_PREFIX "%.8s-", run->id);
+    briefing->assignment = (struct assignment){
+        .id = task_attempt(task),
+        .argv = launch->argv,
+        .env = launch->env,
+        .folder = spec->on_cluster ? spec->cluster.workdir : coordinator->backend->folder,
+        .snapshot = snapshot,
+        .isolate = isolate,
+        .install = spec->on_cluster && !only_lists ? spec->cluster.install : NULL,
+        .prepared = run->prepared,
+        .checkpoint = task->row.restored,
+        .checkpoint_complete = spec->checkpoint_complete,
+        .outputs = spec->outputs,
+        .metric_file = worker->rank == 0 ? launch->metric_file : NULL,
+        .metric_reading = may_be_old ? METRIC_READ_TEXT : choose_metric_reading(spec, task, worker),
+        .metric_name = spec->metric.name,
+        .params_text = launch->params_text,
+        .config_path = briefing->config_path,
+        .config_text = launch->config_text,
+        .timeout_ms = spec->timeout_ms,
+        .items_text = launch->items_text,
+        .list_path = briefing->list_path.data,
+        .list_is_glob = spec->items.from == ITEMS_GLOB,
+        .chained = spec->chain && task->row.id != PREPARE_TASK,
+        .chain_task = run->chain_task,
+        .serving = placing.serving,
+        .sample_ms = sample_every_ms(spec),
+        .sample_gpus = worker->row.gpus > 0,
+        .modules = briefing->modules,
+        .rank = worker->rank,
+        .berth = placing.berth,
+        .view_prefix = briefing->view_prefix,
+        .linked = revision->submission.linked,
+        .is_trial = spec->space.len > 0 && task->row.id != PREPARE_TASK,
+    };
+    return 0;
+}
+
+void briefing_free(struct briefing *briefing)
+{
+    launch_free(&briefing->launch);
+    buf_free(&briefing->list_path);
+    strlist_free(&briefing->modules);
+    free(briefing->view_prefix);
+    free(briefing->config_path);
+    revision_free(briefing->earlier);
+}

@@ -1,0 +1,24 @@
+/* All that an agent is told about an attempt. */
+#pragma once
+
+#include "coordinator/state.h"
+#include "spec/launch/launch.h"
+
+/* A zeroed one is empty. The assignment points into the rest, and into the coordinator. */
+struct briefing {
+    struct revision *earlier; /* a replica's, if that is not the current one */
+    struct assignment assignment;
+    struct launch launch;
+    struct buf list_path;
+    struct strlist modules;
+    char *view_prefix;
+    char *config_path;
+};
+
+/* For the task's current attempt. */
+MUST_CHECK int briefing_build(const struct coordinator *coordinator, const struct task *task,
+                              const struct worker *worker, struct briefing *briefing,
+                              struct error *err);
+
+void briefing_free(struct briefing *briefing);
+DEFINE_AUTO_STRUCT(struct briefing, briefing_free)

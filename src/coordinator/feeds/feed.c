@@ -1,0 +1,34 @@
+#include "coordinator/feeds/feed.h"
+
+#include "coordinator/feeds/list_feed.h"
+#include "coordinator/feeds/redis_feed.h"
+#include "engine/batch/batching.h"
+#include "engine/schedule.h"
+
+struct feed *feed_new(struct coordinator *coordinator)
+{
+    const struct spec *spec = coordinator->revision->spec;
+    if (spec->kind != SPEC_QUEUE)
+        return NULL;
+    return spec->items.from == ITEMS_REDIS ? redis_feed_new(coordinator)
+                                           : list_feed_new(coordinator);
+}
+
+int64_t feed_tend(struct feed *feed, int64_t now_ms)
+{
+    return feed ? feed->ops->tend(feed, now_ms) : NEVER_MS;
+}
+
+void feed_free(struct feed *feed)
+{
+    if (!feed)
+        return;
+    strlist_free(&feed->coordinator->ledger.intake.ready);
+    feed->ops->free(feed);
+}
+
+int64_t feed_lack(const struct feed *feed, int64_t now_ms)
+{
+    const struct ledger *ledger = &feed->coordinator->ledger;
+    return intake_lack(ledger, schedule_count_openings(ledger, now_ms));
+}

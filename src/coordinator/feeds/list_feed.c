@@ -1,0 +1,91 @@
+#include "coordinator/feeds/list_feed.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "coordinator/durability.h"
+#include "store/run_paths.h"
+
+struct list_feed {
+    struct feed feed;
+    FILE *file; /* at the item after the intake's last; NULL until there is a list */
+    char *item;
+    size_t item_cap;
+};
+
+static bool read_item(struct list_feed *self)
+{
+    return getdelim(&self->item, &self->item_cap, '\0', self->file) > 0;
+}
+
+static int open_list(struct list_feed *self, struct error *err)
+{
+    struct coordinator *coordinator = self->feed.coordinator;
+    struct run_record *run = &coordinator->ledger.run;
+    AUTO_FREE char *folder = layout_folder(
+        coordinator->run_dir, (struct folder_id){ FOLDER_ITEMS, PREPARE_TASK, run->listed });
+    AUTO_FREE char *path = layout_path(folder, ITEMS_FILE);
+    self->file = fopen(path, "re");
+    if (!self->file)
+        return error_errno(err, errno, "open %s", path);
+
+    int64_t count = 0;
+    off_t next = 0;
+    while (read_item(self))
+        if (++count == run->items_used)
+            next = ftello(self->file);
+    if (ferror(self->file) || fseeko(self->file, next, SEEK_SET) < 0)
+        return error_errno(err, errno, "read %s", path);
+    if (run->items_known != UNCOUNTED && run->items_known != count)
+        return error_set(err, ERR_SYSTEM, "%s is damaged", path);
+    run->items_known = count;
+    return 0;
+}
+
+static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
+{
+    struct ledger *ledger = &self->feed.coordinator->ledger;
+    const struct spec *spec = ledger->rules.spec;
+    struct strlist *ready = &ledger->intake.ready;
+    if (!spec_needs_listing(spec))
+        ledger->run.items_known = (int64_t)spec->items.list.len;
+    else if (!self->file && open_list(self, err) < 0)
+        return -1;
+
+    int64_t next = ledger->run.items_used + (int64_t)ready->len;
+    int64_t end = MIN(next + feed_lack(&self->feed, now_ms), ledger->run.items_known);
+    for (; next < end; next++) {
+        if (self->file && !read_item(self))
+            return error_errno(err, errno, "read the list of items");
+        strlist_add(ready, self->file ? self->item : spec->items.list.items[next]);
+    }
+    return 0;
+}
+
+static int64_t list_feed_tend(struct feed *feed, int64_t now_ms)
+{
+    const struct ledger *ledger = &feed->coordinator->ledger;
+    struct error err;
+    if (!ledger_needs_listing(ledger) && !ledger_is_halting(ledger) &&
+        top_up((struct list_feed *)feed, now_ms, &err) < 0)
+        durable_halt(feed->coordinator, &err);
+    return NEVER_MS;
+}
+
+static void list_feed_free(struct feed *feed)
+{
+    struct list_feed *self = (struct list_feed *)feed;
+    if (self->file)
+        fclose(self->file);
+    free(self->item);
+    free(self);
+}
+
+static const struct feed_ops list_feed_ops = { .tend = list_feed_tend, .free = list_feed_free };
+
+struct feed *list_feed_new(struct coordinator *coordinator)
+{
+    struct list_feed *self = xmalloc(sizeof(*self));
+    *self = (struct list_feed){ .feed = { &list_feed_ops, coordinator } };
+    return &self->feed;
+}

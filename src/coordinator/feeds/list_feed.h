@@ -1,0 +1,7 @@
+/* Items that are all known at the start: those in the file itself, or in the list that task 0 made,
+ * which is never held in memory. */
+#pragma once
+
+#include "coordinator/feeds/feed.h"
+
+NEVER_NULL struct feed *list_feed_new(struct coordinator *coordinator);

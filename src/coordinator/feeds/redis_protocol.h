@@ -1,0 +1,59 @@
+/* What a run says to Redis next, and what each answer means for the ledger.
+ *
+ * Either side may have lost its last changes. So every connection starts with a survey, and so does
+ * any answer with an unexpected serial. The run then adopts the held items that it does not know,
+ * settles again those that it had settled, and takes again those whose taking Redis has lost. */
+#pragma once
+
+#include "coordinator/state.h"
+#include "redis/queue_scripts.h"
+
+enum talk_step {
+    TALK_NOTHING,
+    TALK_SURVEY,
+    TALK_OPEN,
+    TALK_RETAKE,
+    TALK_SETTLE,
+    TALK_TAKE,
+    TALK_CLOSE,
+};
+
+struct talk {
+    struct coordinator *coordinator;
+    struct script_target target;
+    bool surveyed;
+    bool opened;     /* the run's hash has been seen, so its absence is a loss */
+    int64_t backlog; /* the list's length, or UNCOUNTED */
+    int64_t kept;    /* how many items are to stay in the hash when the run leaves */
+
+    enum talk_step step; /* the one that awaits its answer */
+    int64_t due_serial;  /* what that should give as the last, if it takes nothing */
+    int64_t *settling;
+    size_t settling_count;
+};
+
+/* What the feed would like. */
+struct talk_wish {
+    int64_t lack; /* items to take */
+    bool recount; /* ask for the list's length even if none are lacking */
+    bool leave;   /* take nothing, and delete the run's hash once it holds no item */
+};
+
+struct talk talk_new(struct coordinator *coordinator);
+void talk_free(struct talk *talk);
+
+/* Leaves the command empty if there is nothing to say now. */
+MUST_CHECK int talk_ask(struct talk *talk, struct talk_wish wish, struct strlist *command,
+                        struct error *err);
+
+MUST_CHECK int talk_hear(struct talk *talk, const struct redis_answer *answer, int64_t now_ms,
+                         struct error *err);
+
+/* The connection is gone, and with it the answer. */
+void talk_break_off(struct talk *talk);
+
+/* True if the ledger knows of every item that Redis holds for the run. */
+bool talk_knows_all(const struct talk *talk);
+
+/* True if Redis is known to have nothing of the run but the items that it keeps. */
+bool talk_has_left(const struct talk *talk);

@@ -1,0 +1,174 @@
+#include "coordinator/feeds/redis_reconnect.h"
+
+#include "base/test_override.h"
+#include "coordinator/thread_pool.h"
+#include "redis/errors.h"
+
+#define PATIENCE_MS (10 * SECOND_MS)
+#define FIRST_PAUSE_MS 50
+#define LONGEST_PAUSE_MS SECOND_MS
+
+/* It outlives a line that is freed meanwhile. */
+struct lookup {
+    char *host;
+    struct strlist addresses;
+    int result;
+    struct error failure;
+
+    /* Not for the thread. */
+    bool finished;
+    bool abandoned;
+};
+
+struct redis_line {
+    struct coordinator *coordinator;
+    struct lookup *lookup;
+    struct strlist untried; /* addresses */
+    struct redis *redis;
+    struct strlist command; /* the one that awaits its answer */
+    int64_t deadline_ms;
+    int64_t patience_ms;
+    int64_t answers; /* on this connection */
+    int64_t pause_ms;
+    int64_t free_at_ms;
+};
+
+int64_t redis_line_patience_ms(void)
+{
+    return knob_int("REDIS_PATIENCE_MS", PATIENCE_MS);
+}
+
+static const struct spec_redis *server_of(const struct redis_line *line)
+{
+    return &line->coordinator->revision->spec->items.redis;
+}
+
+static void lookup_free(struct lookup *lookup)
+{
+    strlist_free(&lookup->addresses);
+    free(lookup->host);
+    free(lookup);
+}
+DEFINE_AUTO(struct lookup, lookup_free)
+
+static void look_up_in_thread(void *context)
+{
+    struct lookup *lookup = context;
+    lookup->result = redis_resolve(lookup->host, &lookup->addresses, &lookup->failure);
+}
+
+static void on_looked_up(void *context)
+{
+    struct lookup *lookup = context;
+    lookup->finished = true;
+    if (lookup->abandoned)
+        lookup_free(lookup);
+}
+
+struct redis_line *redis_line_new(struct coordinator *coordinator)
+{
+    struct redis_line *line = xmalloc(sizeof(*line));
+    *line = (struct redis_line){ coordinator, .patience_ms = redis_line_patience_ms() };
+    return line;
+}
+
+void redis_line_free(struct redis_line *line)
+{
+    if (line->lookup && line->lookup->finished)
+        lookup_free(line->lookup);
+    else if (line->lookup)
+        line->lookup->abandoned = true;
+    redis_free(line->redis);
+    strlist_free(&line->untried);
+    strlist_free(&line->command);
+    free(line);
+}
+
+static void transmit(struct redis_line *line, int64_t now_ms)
+{
+    redis_send(line->redis, &line->command);
+    line->deadline_ms = now_ms + line->patience_ms;
+}
+
+static void dial_next(struct redis_line *line, int64_t now_ms)
+{
+    const struct spec_redis *server = server_of(line);
+    const struct strlist *environment = &line->coordinator->environment;
+    redis_free(line->redis);
+    line->redis =
+        redis_connect(line->coordinator->events, line->untried.items[0], server,
+                      server->password ? strlist_getenv(environment, server->password) : NULL);
+    strlist_drop(&line->untried, 1);
+    transmit(line, now_ms);
+}
+
+static int finish_lookup(struct redis_line *line, int64_t now_ms, struct error *err)
+{
+    AUTO(lookup_free) struct lookup *lookup = STEAL(line->lookup);
+    if (lookup->result < 0) {
+        *err = lookup->failure;
+        return -1;
+    }
+    strlist_add_all(&line->untried, &lookup->addresses);
+    dial_next(line, now_ms);
+    return 0;
+}
+
+static int listen_for_answer(struct redis_line *line, int64_t now_ms, struct redis_answer *answer,
+                             struct error *err)
+{
+    for (;; dial_next(line, now_ms)) {
+        int result = redis_poll(line->redis, answer, err);
+        if (result == 0 && line->command.len > 0 && now_ms >= line->deadline_ms)
+            result = trouble_unreached("it does not answer", err);
+        if (result >= 0 || err->kind != ERR_NOT_FOUND || line->untried.len == 0)
+            return result;
+    }
+}
+
+int redis_line_poll(struct redis_line *line, int64_t now_ms, struct redis_answer *answer,
+                    struct error *err)
+{
+    int result = line->lookup && line->lookup->finished ? finish_lookup(line, now_ms, err) : 0;
+    if (line->redis)
+        result = listen_for_answer(line, now_ms, answer, err);
+    if (result == 0)
+        return 0;
+    strlist_free(&line->command);
+    strlist_free(&line->untried);
+    if (result > 0) {
+        /* A server that takes no writes still gives the first answer. */
+        line->pause_ms = ++line->answers > 1 ? 0 : line->pause_ms;
+        return 1;
+    }
+    redis_free(STEAL(line->redis));
+    line->answers = 0;
+    line->pause_ms = MIN(MAX(2 * line->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+    line->free_at_ms = now_ms + line->pause_ms;
+    return -1;
+}
+
+bool redis_line_is_free(const struct redis_line *line, int64_t now_ms)
+{
+    return line->command.len == 0 && now_ms >= line->free_at_ms;
+}
+
+void redis_line_send(struct redis_line *line, struct strlist *command, int64_t now_ms)
+{
+    line->command = *command;
+    *command = (struct strlist){ 0 };
+    if (line->redis) {
+        transmit(line, now_ms);
+        return;
+    }
+    line->lookup = xcalloc(1, sizeof(*line->lookup));
+    line->lookup->host = xstrdup(server_of(line)->host);
+    offload_run(line->coordinator->offload, look_up_in_thread, on_looked_up, line->lookup);
+}
+
+int64_t redis_line_wake_ms(const struct redis_line *line, int64_t now_ms)
+{
+    if (line->command.len > 0)
+        return line->redis ? line->deadline_ms : NEVER_MS;
+    return now_ms < line->free_at_ms ? line->free_at_ms : NEVER_MS;
+}

@@ -1,0 +1,36 @@
+#include "coordinator/image_digests.h"
+
+#include "base/text.h"
+
+static char *format_images(const struct strlist *images)
+{
+    AUTO_JSON json_t *list = json_texts(images);
+    return json_format(list);
+}
+
+int images_record(struct coordinator *coordinator, struct error *err)
+{
+    struct revision *revision = coordinator->revision;
+    size_t known = revision->images.len;
+    if (coordinator->backend->ops->add_images)
+        coordinator->backend->ops->add_images(coordinator->backend, &revision->images);
+    if (revision->images.len == known)
+        return 0;
+    free(revision->record.images);
+    revision->record.images = format_images(&revision->images);
+    coordinator->version++;
+    store_begin(coordinator->store);
+    store_put_revision(coordinator->store, &revision->record);
+    return store_commit(coordinator->store, err);
+}
+
+/* A service's pods are made from the tag, so it learns its image from them alone. */
+void images_inherit(const struct revision *current, struct revision *next)
+{
+    if (current->images.len == 0 || next->spec->kind == SPEC_SERVICE ||
+        !json_get_bool(revision_provenance(next), "keeps_image") ||
+        !text_equal(current->spec->cluster.image, next->spec->cluster.image))
+        return;
+    strlist_add(&next->images, current->images.items[0]);
+    next->record.images = format_images(&next->images);
+}

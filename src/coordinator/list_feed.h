@@ -1,7 +1,0 @@
-/* Items that are all known at the start: those in the file itself, or in the list that task 0 made,
- * which is never held in memory. */
-#pragma once
-
-#include "coordinator/feed.h"
-
-NEVER_NULL struct feed *list_feed_new(struct coordinator *coordinator);

@@ -1,0 +1,112 @@
+#include "coordinator/status_file.h"
+
+#include <string.h>
+
+#include "base/fs.h"
+#include "coordinator/api/status.h"
+#include "coordinator/feeds/redis_feed.h"
+#include "coordinator/thread_pool.h"
+#include "platform/kubernetes/in_cluster.h"
+#include "store/run_paths.h"
+
+#define RETRY_MS (5 * SECOND_MS)
+
+struct publication {
+    struct coordinator *coordinator; /* not for the thread */
+    const struct residence *residence;
+    char *text;
+    bool try_again;
+};
+
+static void set(struct coordinator *coordinator, const char *text)
+{
+    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_SUMMARY);
+    struct error err;
+    if (coordinator->residence) {
+        xstrset(&coordinator->summary, text);
+        coordinator->publish_at_ms = 0;
+    } else if (!text || fs_replace(path, text, strlen(text), &err) < 0) {
+        fs_discard(path);
+    }
+}
+
+/* Reasons quote what tasks printed, and more people may read a ConfigMap than a Secret. */
+static void drop_quotations(json_t *status)
+{
+    json_t *failures = json_object_get(status, "failures");
+    json_object_set_new(status, "reason", json_null());
+    json_object_set_new(status, "setbacks", json_array());
+    json_object_set_new(json_object_get(status, "service"), "trouble", json_null());
+    for (size_t i = 0; i < json_array_size(failures); i++)
+        json_object_set_new(json_array_get(failures, i), "reason", json_null());
+}
+
+void summary_leave(struct coordinator *coordinator)
+{
+    struct error err;
+    AUTO_JSON json_t *status = NULL;
+    if (status_describe(coordinator, &status, &err) < 0)
+        return;
+    if (coordinator->residence && coordinator->revision->spec->secrets.len > 0)
+        drop_quotations(status);
+    AUTO_FREE char *text = json_format(status);
+    set(coordinator, text);
+}
+
+void summary_withdraw(struct coordinator *coordinator)
+{
+    AUTO_FREE char *key = redis_feed_holding(coordinator);
+    AUTO_JSON json_t *mark = json_pack("{ss?}", "holding", key);
+    AUTO_FREE char *text = key ? json_format(mark) : NULL;
+    set(coordinator, text);
+}
+
+/* The file stays, as a sign that the folder has held a run. */
+void summary_withdraw_unloaded(struct coordinator *coordinator)
+{
+    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_SUMMARY);
+    AUTO_JSON json_t *old = json_load_file(path, 0, NULL);
+    AUTO_JSON json_t *mark = json_pack("{ss?}", "holding", json_get_text(old, "holding"));
+    AUTO_FREE char *text = json_format(mark);
+    set(coordinator, text);
+}
+
+bool summary_is_out(const struct coordinator *coordinator)
+{
+    return !coordinator->publishing && coordinator->publish_at_ms == NEVER_MS;
+}
+
+static void publish_in_thread(void *context)
+{
+    struct publication *publication = context;
+    struct error err;
+    publication->try_again =
+        residence_publish(publication->residence, publication->text, &err) < 0 &&
+        err.kind == ERR_TRANSIENT;
+}
+
+static void on_published(void *context)
+{
+    AUTO_FREE struct publication *publication = context;
+    struct coordinator *coordinator = publication->coordinator;
+    coordinator->publishing = false;
+    if (publication->try_again)
+        coordinator->publish_at_ms =
+            MIN(coordinator->publish_at_ms, coordinator_now_ms(coordinator) + RETRY_MS);
+    free(publication->text);
+}
+
+int64_t summary_tend(struct coordinator *coordinator, int64_t now_ms)
+{
+    if (coordinator->publishing)
+        return NEVER_MS;
+    if (now_ms < coordinator->publish_at_ms)
+        return coordinator->publish_at_ms;
+    struct publication *publication = xmalloc(sizeof(*publication));
+    *publication = (struct publication){ coordinator, .residence = coordinator->residence };
+    xstrset(&publication->text, coordinator->summary);
+    coordinator->publishing = true;
+    coordinator->publish_at_ms = NEVER_MS;
+    offload_run(coordinator->offload, publish_in_thread, on_published, publication);
+    return NEVER_MS;
+}

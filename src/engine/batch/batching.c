@@ -1,0 +1,106 @@
+#include "engine/batch/batching.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The feed is asked again at once, so this bounds only its memory. */
+#define ENOUGH_ITEMS 4096
+
+/* A batch ends early at this size, so that it fits one message even as JSON. */
+#define BATCH_BYTES MIB
+
+static int64_t divide_up(int64_t count, int64_t size)
+{
+    return count / size + (count % size > 0);
+}
+
+bool intake_is_open(const struct ledger *ledger)
+{
+    const struct spec *spec = ledger->rules.spec;
+    return spec->kind == SPEC_QUEUE && (ledger->run.items_known == UNCOUNTED || spec->items.follow);
+}
+
+int64_t intake_points(const struct ledger *ledger)
+{
+    return source_remaining(ledger->rules.source, 0);
+}
+
+int64_t intake_unmade(const struct ledger *ledger)
+{
+    const struct run_record *run = &ledger->run;
+    int64_t unbatched = MAX(run->items_known - run->items_used - run->batch_len, 0);
+    int64_t batches = divide_up(unbatched, ledger->rules.spec->items.batch) + (run->batch_len > 0);
+    int64_t tasks;
+    return __builtin_mul_overflow(batches, intake_points(ledger), &tasks) ? SOURCE_ENDLESS
+                                                                          : tasks - run->cursor;
+}
+
+int64_t intake_lack(const struct ledger *ledger, int64_t tasks)
+{
+    const struct run_record *run = &ledger->run;
+    int64_t batch = ledger->rules.spec->items.batch;
+    int64_t batches = divide_up(tasks + run->cursor, intake_points(ledger)) - (run->batch_len > 0);
+    int64_t needed = run->batch_len + MIN(batches, divide_up(ENOUGH_ITEMS, batch)) * batch;
+    return MAX(needed - (int64_t)ledger->intake.ready.len, 0);
+}
+
+/* Takes `params` and `items`. */
+static struct task *create(struct ledger *ledger, json_t *params, json_t *items, int64_t first_item)
+{
+    struct task *task = ledger_create_task(ledger, ++ledger->run.last_task, params);
+    task->row.items = json_format(items);
+    task->row.first_item = first_item;
+    task->row.item_count = (int64_t)json_array_size(items);
+    json_decref(items);
+    return task;
+}
+
+static int64_t count_fitting(const struct strlist *items, int64_t most)
+{
+    int64_t count = 0;
+    for (size_t bytes = 0; count < most && bytes < BATCH_BYTES; count++)
+        bytes += strlen(items->items[count]);
+    return count;
+}
+
+struct task *intake_make_task(struct ledger *ledger)
+{
+    struct run_record *run = &ledger->run;
+    struct strlist *ready = &ledger->intake.ready;
+    int64_t len = run->batch_len
+                      ? run->batch_len
+                      : MIN(ledger->rules.spec->items.batch, run->items_known - run->items_used);
+    if (len <= 0 || (int64_t)ready->len < len)
+        return NULL;
+    len = count_fitting(ready, len);
+    struct task *task =
+        create(ledger, source_next(ledger->rules.source, &run->cursor),
+               json_texts(&(struct strlist){ ready->items, (size_t)len }), run->items_used + 1);
+    run->batch_len = len;
+    if (source_remaining(ledger->rules.source, run->cursor) == 0) {
+        strlist_drop(ready, (size_t)len);
+        run->items_used += len;
+        run->batch_len = 0;
+        run->cursor = 0;
+    }
+    return task;
+}
+
+void intake_split(struct ledger *ledger, const struct task *task, struct buf *reason)
+{
+    AUTO_JSON json_t *items = json_loads(task->row.items, 0, NULL);
+    size_t bounds[] = { 0, (json_array_size(items) + 1) / 2, json_array_size(items) };
+    struct task *halves[2];
+    for (size_t half = 0; half < ARRAY_LEN(halves); half++) {
+        json_t *part = json_array();
+        for (size_t i = bounds[half]; i < bounds[half + 1]; i++)
+            json_array_append(part, json_array_get(items, i));
+        halves[half] = create(ledger, json_loads(task->row.params, 0, NULL), part,
+                              task->row.first_item + (int64_t)bounds[half]);
+    }
+    memmove(ledger->tasks + ARRAY_LEN(halves), ledger->tasks,
+            (ledger->task_count - ARRAY_LEN(halves)) * sizeof(struct task *));
+    memcpy(ledger->tasks, halves, sizeof(halves));
+    buf_addf(reason, "; split into tasks %" PRId64 " and %" PRId64, halves[0]->row.id,
+             halves[1]->row.id);
+}

@@ -1,0 +1,24 @@
+/* Makes a queue's items into tasks: a batch at a time, and of each batch one task for every point
+ * of the grid. A file with no parameters has one point. */
+#pragma once
+
+#include "engine/state.h"
+
+/* True if more items may come than are known of. */
+bool intake_is_open(const struct ledger *ledger);
+
+/* How many tasks each batch makes. */
+int64_t intake_points(const struct ledger *ledger);
+
+/* How many more tasks the known items make. */
+int64_t intake_unmade(const struct ledger *ledger);
+
+/* How many items the feed should add to `ready`, for so many new tasks to be made. */
+int64_t intake_lack(const struct ledger *ledger, int64_t tasks);
+
+/* Makes the next task, or returns NULL if its items are not all ready. */
+struct task *intake_make_task(struct ledger *ledger);
+
+/* Makes a task of each half of a batch that has failed, ahead of all others, so that a bad item
+ * soon stands alone. Adds their numbers to `reason`. */
+void intake_split(struct ledger *ledger, const struct task *task, struct buf *reason);

@@ -1,0 +1,87 @@
+#include "engine/batch/null_flags.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "spec/launch/launch.h"
+
+#define ARGPARSE_ERROR "error: argument "
+
+/* Another revision's script may take None. */
+static const char *known_flags(const struct ledger *ledger)
+{
+    const struct run_record *run = &ledger->run;
+    return run->omitted_revision == run->revision ? run->omitted_flags : NULL;
+}
+
+void null_flags_begin(const struct ledger *ledger, struct task *task)
+{
+    xstrset(&task->row.omitted_flags, known_flags(ledger));
+}
+
+/* What follows the last "error: argument " on its line, as in "-c/--clip: invalid float value:
+ * 'None'"; or NULL. */
+static char *find_complaint(const struct buf *words)
+{
+    const char *end = buf_str(words) + words->len;
+    const char *last = NULL;
+    for (const char *at = buf_str(words);
+         (at = memmem(at, (size_t)(end - at), ARGPARSE_ERROR, strlen(ARGPARSE_ERROR)));)
+        last = at += strlen(ARGPARSE_ERROR);
+    return last ? xstrndup(last, strcspn(last, "\n")) : NULL;
+}
+
+/* argparse names an option in full, though it was given by a prefix. */
+static const char *find_flag(const char *complaint, const struct strlist *passed)
+{
+    AUTO_FREE char *names = xstrndup(complaint, strcspn(complaint, ":"));
+    const char *abbreviated = NULL;
+    char *rest = names;
+    for (const char *name; (name = strsep(&rest, "/"));) {
+        for (size_t i = 0; i < passed->len; i++) {
+            if (text_equal(name, passed->items[i]))
+                return passed->items[i];
+            if (text_after(name, passed->items[i]) && strstr(complaint, "'None'"))
+                abbreviated = passed->items[i];
+        }
+    }
+    return abbreviated;
+}
+
+static void remember(struct ledger *ledger, const char *flag, int64_t now_ms)
+{
+    AUTO(strlist_free) struct strlist known = { 0 };
+    if (known_flags(ledger))
+        json_read_texts(known_flags(ledger), &known);
+    if (strlist_has(&known, flag))
+        return;
+    strlist_add(&known, flag);
+    AUTO_JSON json_t *list = json_texts(&known);
+    free(ledger->run.omitted_flags);
+    ledger->run.omitted_flags = json_format(list);
+    ledger->run.omitted_revision = ledger->run.revision;
+    ledger->dirty = true;
+    ledger_notice(ledger, now_ms,
+                  "the script rejects None for %s, so where that is null it now runs without the "
+                  "flag, and its own default applies",
+                  flag);
+}
+
+bool null_flags_excuse(struct ledger *ledger, const struct task *task, int64_t now_ms,
+                       struct buf *reason)
+{
+    const struct task_record *row = &task->row;
+    AUTO_FREE char *complaint = find_complaint(&row->last_words);
+    if (!complaint)
+        return false;
+    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
+    AUTO(strlist_free) struct strlist passed = { 0 };
+    launch_list_null_flags(ledger->rules.spec, params, row->omitted_flags, &passed);
+    const char *flag = find_flag(complaint, &passed);
+    if (!flag)
+        return false;
+    remember(ledger, flag, now_ms);
+    buf_free(reason);
+    buf_addf(reason, "None was rejected for %s, which is not charged", flag);
+    return true;
+}

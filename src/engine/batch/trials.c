@@ -1,0 +1,141 @@
+#include "engine/batch/trials.h"
+
+#include <math.h>
+
+#include "engine/metrics/metric_choice.h"
+
+static bool source_heeds(const struct ledger *ledger)
+{
+    return ledger->rules.spec->kind == SPEC_SWEEP && source_needs_trials(ledger->rules.source);
+}
+
+bool trials_are_heeded(const struct ledger *ledger)
+{
+    return ledger->rules.stopper || source_heeds(ledger);
+}
+
+static enum trial_state trial_state_of(const struct task_record *row)
+{
+    switch (row->state) {
+    case TASK_PENDING:
+    case TASK_RUNNING:
+        break;
+    case TASK_SUCCEEDED:
+        return isfinite(row->value) ? TRIAL_SCORED : TRIAL_UNSCORED;
+    case TASK_PRUNED:
+        return TRIAL_PRUNED;
+    case TASK_DIVERGED:
+    case TASK_FAILED:
+        return TRIAL_BAD;
+    case TASK_CANCELLED:
+        return TRIAL_WITHDRAWN;
+    }
+    return TRIAL_OPEN;
+}
+
+static void tell(const struct ledger *ledger, const struct task_record *row)
+{
+    if (ledger->rules.stopper && row->state == TASK_SUCCEEDED)
+        stopper_finish(ledger->rules.stopper, row->id);
+    if (!source_heeds(ledger))
+        return;
+    bool has_ended = row->state != TASK_PENDING && row->state != TASK_RUNNING;
+    AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
+    AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
+    struct trial trial = {
+        .id = row->id,
+        .params = params,
+        .state = trial_state_of(row),
+        .value = row->value,
+        .curve = has_ended ? &curve : NULL,
+        .inherited = row->revision < ledger->run.revision,
+    };
+    source_tell(ledger->rules.source, &trial);
+}
+
+void trials_tell(const struct ledger *ledger, const struct task *task)
+{
+    if (task->row.id != PREPARE_TASK)
+        tell(ledger, &task->row);
+}
+
+/* Format 1 kept only the curve. */
+void trials_replay(const struct ledger *ledger, const struct task_record *row)
+{
+    struct stopper *stopper = ledger->rules.stopper;
+    if (stopper && row->rungs.len > 0) {
+        stopper_restore(stopper, row->id, &row->rungs);
+    } else if (stopper) {
+        AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
+        stopper_tell(stopper, row->id, &curve, false);
+    }
+    tell(ledger, row);
+}
+
+void trials_start_afresh(const struct ledger *ledger, struct task *task)
+{
+    buf_free(&task->row.rungs);
+    if (!ledger->rules.stopper || task->row.id == PREPARE_TASK)
+        return;
+    stopper_tell(ledger->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
+    stopper_tell(ledger->rules.stopper, task->row.id, &task->series.curve, false);
+}
+
+static void tell_of_missing_step(struct ledger *ledger, const struct task *task,
+                                 const struct journal_row *row)
+{
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    if (!metric->step || !isnan(row->progress.named) || task->series.curve.len < 2 ||
+        ledger->told_of_missing_step)
+        return;
+    ledger->told_of_missing_step = true;
+    ledger_notice(ledger, ledger->run.touched_ms,
+                  "%s has come without any %s, so the rungs count reports; check metric.step",
+                  metric->name, metric->step);
+}
+
+/* As in "Epoch 10/10", "Epoch 9/10" where the first was 0, and "step 500/500". */
+static bool says_it_is_the_last(const struct task *task, const struct journal_row *row)
+{
+    const struct series *series = &task->series;
+    const struct script_progress *progress = &row->progress;
+    size_t len = series->curve.len;
+    double position = journal_value_of_form(&task->journal, row, VALUE_POSITION);
+    if (isnan(progress->epoch))
+        return position == progress->step && position == task->journal.kinds[row->kind].kind.total;
+    bool starts_epoch = len < 2 || series->reports[len - 2].progress.epoch != progress->epoch;
+    return starts_epoch &&
+           progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
+}
+
+void trials_on_report(struct ledger *ledger, struct task *task, const struct journal_row *row,
+                      bool may_judge)
+{
+    AUTO(buf_free) struct buf reason = { 0 };
+    struct stopper *stopper = ledger->rules.stopper;
+    const struct series *series = &task->series;
+    if (!stopper)
+        return;
+    stopper_tell(stopper, task->row.id, &series->curve, series->is_thinned);
+    if (!may_judge || series_is_unsure(series) || lines_are_doubtful(ledger, task))
+        return;
+    tell_of_missing_step(ledger, task, row);
+    if (says_it_is_the_last(task, row) || !stopper_judge(stopper, task->row.id, &reason))
+        return;
+    task->row.pruning = true;
+    xstrset(&task->row.reason, buf_str(&reason));
+    task->cancel_grace_ms = NEVER_MS; /* A cancellation so far did not ask for its output. */
+}
+
+void trials_on_ending(struct ledger *ledger, const struct task *task)
+{
+    if (!ledger->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
+        task->row.assessment.reports < 2 || ledger->told_of_missing_step)
+        return;
+    ledger->told_of_missing_step = true;
+    ledger_notice(
+        ledger, ledger->run.touched_ms,
+        "%s is printed only once, so no trial reaches a rung; to count the rows of its file, "
+        "set metric.step to their column of epochs",
+        ledger->rules.spec->metric.name);
+}

@@ -1,0 +1,243 @@
+#include "engine/checkpoints.h"
+
+#include <signal.h>
+
+#include "engine/log_capture.h"
+
+static void discard(struct ledger *ledger, const struct task *task, struct commit *commit)
+{
+    ledger_discard(ledger, (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, commit->id });
+    *commit = (struct commit){ 0 };
+}
+
+static bool has_report_after(const struct task_record *row, const struct commit *commit)
+{
+    return row->last_report_row > commit->row;
+}
+
+/* Earlier working files serve only to make up for a skipped report. */
+struct commit commits_on_beginning(struct task *task)
+{
+    struct task_record *row = &task->row;
+    struct commit none = { 0 };
+    struct commit start = !row->falling_back           ? row->latest
+                          : row->previous.working_only ? none
+                                                       : row->previous;
+    row->given_unreported = start.id && !has_report_after(row, &start);
+    return start;
+}
+
+bool commits_made_by_attempt(const struct task *task)
+{
+    return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
+}
+
+/* True if the commit's save was followed by no report. */
+static bool is_unreported(const struct task_record *row, const struct commit *commit)
+{
+    return commit->owes_report && !has_report_after(row, commit);
+}
+
+void commits_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms)
+{
+    struct task_record *row = &task->row;
+    if (notice->commit <= row->announced.id || checkpoint_attempt(notice->commit) != row->attempts)
+        return;
+    struct commit commit = {
+        .id = notice->commit,
+        .at_ms = now_ms,
+        .row = task->journal.end.number,
+        .working_only = notice->working_only,
+        .same_save = notice->same_save && !notice->working_only,
+    };
+    if (commit.same_save)
+        commit.owes_report = is_unreported(row, row->falling_back ? &row->previous : &row->latest);
+    else if (!commit.working_only)
+        commit.owes_report = !notice->at_exit || notice->before_stop;
+    row->announced = commit;
+}
+
+/* True if the latest commit would be worth falling back to from the announced one. */
+static bool latest_is_a_fallback(const struct task_record *row)
+{
+    return row->latest.id && !row->latest.working_only && !row->announced.same_save;
+}
+
+/* Such a script has saved just once by its first report. One that only puts its settings there as
+ * it starts is told apart by the long wait that follows. */
+void commits_on_first_report(struct task *task, int64_t now_ms)
+{
+    struct task_record *row = &task->row;
+    const struct commit *save = &row->announced;
+    const struct commit *before =
+        save->id == row->latest.id || !latest_is_a_fallback(row) ? &row->previous : &row->latest;
+    bool is_only_save = checkpoint_attempt(before->id) != row->attempts;
+    if (checkpoint_attempt(save->id) == row->attempts)
+        row->saves_first = save->owes_report && is_only_save &&
+                           now_ms - save->at_ms < MAX(save->at_ms - row->started_ms, MINUTE_MS);
+}
+
+/* True if the latest commit is to become the previous, which is the one to rewind to. */
+static bool should_keep_latest(const struct task *task)
+{
+    const struct task_record *row = &task->row;
+    if (row->latest.working_only)
+        return row->announced.working_only && !row->falling_back &&
+               has_report_after(row, &row->latest);
+    bool may_rewind = row->given_unreported && !row->reported && row->last_report_row > 0;
+    bool needs_previous = row->falling_back || (may_rewind && commits_can_rewind(task));
+    return latest_is_a_fallback(row) && !(needs_previous && row->previous.id);
+}
+
+bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
+{
+    struct task_record *row = &task->row;
+    if (checkpoint_attempt(id) != row->attempts || id <= row->latest.id)
+        return id == row->latest.id;
+    if (id != row->announced.id || row->rewinding)
+        return false; /* The runner has given it up for a later one. */
+
+    /* One that is tried without its working files must get going before it replaces them. */
+    if (row->falling_back && row->latest.working_only && row->announced.working_only &&
+        !row->reported && row->announced.at_ms - row->started_ms < MINUTE_MS)
+        return false;
+
+    /* A script that chokes on a torn save may still touch the folder, as by writing a log. Until it
+     * shows that it got going, its copy is as doubtful as the one it started from, and must not
+     * push out the good one before that. One that saves first shows it by saving. */
+    bool doubtful =
+        row->suspect && !row->reported && !row->saves_first && !commits_made_by_attempt(task);
+    if (doubtful || !should_keep_latest(task)) {
+        discard(ledger, task, &row->latest);
+    } else {
+        discard(ledger, task, &row->previous);
+        row->previous = row->latest;
+    }
+    if (row->previous.working_only && (!row->announced.working_only || row->falling_back))
+        discard(ledger, task, &row->previous);
+    row->latest = row->announced;
+    row->suspect = doubtful;
+    row->falling_back = false;
+    row->fallback_attempt = 0;
+    ledger_touch(ledger, task);
+    return true;
+}
+
+static void swap(struct task_record *row)
+{
+    struct commit latest = row->latest;
+    row->latest = row->previous;
+    row->previous = latest;
+}
+
+/* Makes `previous` the commit to start from, for good. */
+static void drop_latest(struct ledger *ledger, struct task *task)
+{
+    struct task_record *row = &task->row;
+    discard(ledger, task, &row->latest);
+    swap(row);
+    row->suspect = row->falling_back = false;
+    row->fallback_attempt = 0;
+}
+
+void commits_drop_working_only(struct ledger *ledger, struct task *task)
+{
+    while (task->row.latest.working_only)
+        drop_latest(ledger, task);
+}
+
+bool commits_can_rewind(const struct task *task)
+{
+    return task->row.previous.id && task->row.previous.id < task->row.restored;
+}
+
+void commits_rewind(struct ledger *ledger, struct task *task)
+{
+    while (task->row.latest.id >= task->row.restored)
+        drop_latest(ledger, task);
+}
+
+void commits_drop_attempts(struct ledger *ledger, struct task *task)
+{
+    while (commits_made_by_attempt(task))
+        drop_latest(ledger, task);
+}
+
+/* A kill or a timeout says nothing about the checkpoint, and nor does a failure after real work. */
+static bool crashed_at_start(const struct task *task, const struct ending *ending)
+{
+    bool crashed = (ending->outcome == OUTCOME_EXITED && ending->code != 0) ||
+                   ending->outcome == OUTCOME_BROKEN ||
+                   (ending->outcome == OUTCOME_SIGNALLED && ending->code != SIGKILL &&
+                    ending->code != SIGTERM);
+    return crashed && !task->row.reported;
+}
+
+bool commits_outlast_crash(const struct task *task, const struct ending *ending)
+{
+    const struct task_record *row = &task->row;
+    return crashed_at_start(task, ending) &&
+           (row->restored_working_only || !commits_made_by_attempt(task));
+}
+
+/* A script that resumed from the latest would go on to the next epoch, and never give this one's
+ * score. */
+static bool ended_between_save_and_report(const struct task *task)
+{
+    const struct task_record *row = &task->row;
+    return row->saves_first && commits_made_by_attempt(task) && is_unreported(row, &row->latest) &&
+           row->previous.id && !is_unreported(row, &row->previous);
+}
+
+bool commits_on_ending(struct task *task, const struct ending *ending, bool out_of_retries)
+{
+    struct task_record *row = &task->row;
+    if (ending->committed_at_exit && commits_made_by_attempt(task))
+        row->latest.row = task->journal.end.number; /* One without a notice may be early. */
+
+    bool crashed = crashed_at_start(task, ending);
+    if (row->latest.working_only && commits_outlast_crash(task, ending)) {
+        static const char *const tripped[] = { "ExistsError", "File exists", "already exists",
+                                               "not empty" };
+        row->falling_back =
+            !row->falling_back &&
+            (out_of_retries || capture_has_said(&row->last_words, tripped, ARRAY_LEN(tripped)));
+        return row->falling_back;
+    }
+
+    /* Rank 0 does the saving, and another's exit cuts it short. */
+    enum outcome savers = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
+    if (!crashed || (!row->suspect && commits_made_by_attempt(task))) {
+        if (commits_made_by_attempt(task) || (row->reported && !row->falling_back))
+            row->suspect = commits_made_by_attempt(task) && savers != OUTCOME_EXITED;
+        bool finished = (ending->outcome == OUTCOME_EXITED && ending->code == 0) || row->pruning;
+        if (!finished && ended_between_save_and_report(task)) {
+            row->falling_back = true;
+            row->suspect = false;
+        }
+        return false;
+    }
+    if (row->falling_back) {
+        /* It fails from both, so the newer is not the cause; unless that was never tried. */
+        row->falling_back = row->saves_first && row->previous.id && !out_of_retries &&
+                            is_unreported(row, &row->latest);
+        return false;
+    }
+    /* Starting over throws away all the work so far, so that is only the last resort. */
+    bool excused = row->suspect;
+    row->falling_back = row->restored && (row->previous.id || (excused && out_of_retries));
+    row->suspect = excused && !row->falling_back;
+    return excused && row->falling_back;
+}
+
+void commits_settle(struct ledger *ledger, struct task *task)
+{
+    struct task_record *row = &task->row;
+    if (row->falling_back && row->previous.working_only)
+        discard(ledger, task, &row->previous);
+    if (row->falling_back)
+        swap(row);
+    row->falling_back = false;
+    row->fallback_attempt = 0;
+    discard(ledger, task, &row->previous);
+}

@@ -1,0 +1,135 @@
+#include "engine/classify_exit.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+
+#include "base/number.h"
+#include "base/procfs.h"
+#include "base/shell.h"
+#include "base/text.h"
+#include "engine/log_capture.h"
+#include "engine/metrics/metric_choice.h"
+#include "engine/metrics/scoring.h"
+
+#define DISK_FULL "the disk is full: "
+
+/* A script that removes its partial file leaves no full disk to be seen. One that says so again
+ * right after a resume is charged, or it could hold up its sweep for good. */
+static bool complains_of_a_full_disk(const struct task *task)
+{
+    static const char *const complaints[] = { "No space left on device", "Disk quota exceeded" };
+    if (task->row.failures > 0 || (task->row.reason && text_after(task->row.reason, DISK_FULL)))
+        return false;
+    return capture_has_said(&task->row.last_words, complaints, ARRAY_LEN(complaints));
+}
+
+static enum judgement judge_exit(const struct ledger *ledger, const struct task *task,
+                                 const struct ending *ending, struct buf *reason)
+{
+    const struct spec *spec = ledger->rules.spec;
+    bool scored = spec->metric.name && task->row.id != PREPARE_TASK;
+    if (task->row.ended_well && lines_are_ambiguous(ledger, task)) {
+        buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
+        return JUDGED_UNSCORED;
+    }
+    if (scored && task->row.assessment.reports > 0 && !isfinite(task->row.assessment.last_value)) {
+        buf_addf(reason, "its last %s was ", spec->metric.name);
+        number_add_real(reason, task->row.assessment.last_value);
+        /* That is a verdict on a setting. Where none is tried, or in a batch, items are undone. */
+        return task->row.item_count > (spec->space.len > 0) ? JUDGED_FINAL : JUDGED_DIVERGED;
+    }
+    if (ending->outcome == OUTCOME_TIMED_OUT) {
+        buf_adds(reason, "timed out after ");
+        number_add_duration(reason, spec->timeout_ms);
+    } else if (ending->outcome == OUTCOME_SIGNALLED) {
+        buf_addf(reason, "killed by %s (signal %" PRId64 ")", proc_signal_name((int)ending->code),
+                 ending->code);
+        if (ending->code == SIGKILL)
+            buf_adds(reason, ", which often means that memory ran out");
+        else
+            capture_add_last_words(task, reason);
+    } else if (ending->code != 0 && complains_of_a_full_disk(task)) {
+        buf_addf(reason, DISK_FULL "task %" PRId64 " found no room", task->row.id);
+        capture_add_last_words(task, reason);
+        return JUDGED_BLOCKED;
+    } else if (ending->code != 0) {
+        buf_addf(reason, "exit status %" PRId64, ending->code);
+        shell_explain_status(reason,
+                             task->row.id == PREPARE_TASK ? spec->prepare_script : spec->script,
+                             (int)ending->code);
+        capture_add_last_words(task, reason);
+    } else if (spec->kind == SPEC_SERVICE) {
+        buf_adds(reason, "exited with status 0, but a service's command must keep running");
+    } else if (scored && task->row.assessment.reports == 0) {
+        scoring_explain_lack(ledger, task, reason);
+        capture_add_hints(task, reason);
+        return JUDGED_UNSCORED;
+    } else {
+        return JUDGED_SUCCESS;
+    }
+    return JUDGED_FAILURE;
+}
+
+static void explain_lack_of_memory(const struct spec_resources *resources, int64_t limit,
+                                   struct buf *reason)
+{
+    if (limit <= 0) {
+        buf_adds(reason,
+                 "ran out of memory (OOM); ask for enough with --set resources.memory=SIZE");
+        return;
+    }
+    buf_adds(reason, "ran out of memory (OOM) at its limit of ");
+    number_add_bytes(reason, limit);
+    buf_addf(reason, "; try --set resources.%s=%" PRId64 "Mi",
+             resources->max_memory_bytes ? "max_memory" : "memory",
+             2 * (limit / MIB) / resources->sharers);
+}
+
+enum judgement verdict_judge(const struct ledger *ledger, const struct task *task,
+                             const struct ending *ending, struct buf *reason)
+{
+    const struct spec *spec = ledger->rules.spec;
+    bool pruning = task->row.pruning && ending->outcome != OUTCOME_BAD_FOLDER;
+    if (pruning && isfinite(task->row.assessment.last_value)) {
+        buf_adds(reason, task->row.reason);
+        return JUDGED_PRUNED;
+    }
+    switch (pruning ? OUTCOME_EXITED : ending->outcome) {
+    case OUTCOME_EXITED:
+    case OUTCOME_SIGNALLED:
+    case OUTCOME_TIMED_OUT:
+        break;
+    case OUTCOME_BROKEN:
+    case OUTCOME_OVERRAN:
+        buf_adds(reason, ending->detail);
+        return JUDGED_FAILURE;
+    case OUTCOME_NO_ITEMS:
+        buf_addf(reason, "items: %s", ending->detail);
+        return JUDGED_FINAL;
+    case OUTCOME_NO_MEMORY:
+        explain_lack_of_memory(&spec->resources,
+                               ending->code ? ending->code : spec->resources.memory_bytes, reason);
+        return JUDGED_FAILURE;
+    case OUTCOME_NO_SPACE:
+        buf_addf(reason, DISK_FULL "%s", ending->detail);
+        return JUDGED_BLOCKED;
+    case OUTCOME_NO_FOLDER:
+        buf_addf(reason, "the run's folder cannot be entered: %s; %s", ending->detail,
+                 spec->on_cluster && spec->cluster.workdir ? "correct `workdir`" : "put it back");
+        return JUDGED_BLOCKED;
+    case OUTCOME_BAD_FOLDER:
+        buf_adds(reason, ending->detail);
+        return JUDGED_BLOCKED;
+    case OUTCOME_CANCELLED:
+        buf_adds(reason, "stopped");
+        return JUDGED_SET_ASIDE;
+    case OUTCOME_INTERRUPTED:
+        buf_adds(reason, "interrupted: its worker was told to end");
+        return JUDGED_INTERRUPTION;
+    case OUTCOME_LOST:
+        buf_addf(reason, "interrupted: %s", ending->detail);
+        return JUDGED_INTERRUPTION;
+    }
+    return judge_exit(ledger, task, ending, reason);
+}

@@ -1,0 +1,242 @@
+#include "engine/gang/ranks.h"
+
+#include <inttypes.h>
+
+#include "engine/attempt.h"
+#include "engine/gang/gang.h"
+#include "engine/gang/rank_logs.h"
+#include "engine/log_capture.h"
+
+/* A rank that has only lost touch with another leaves that one this long to tell its own tale. */
+#define ECHO_PATIENCE_MS (3 * SECOND_MS)
+
+/* Ranks never end at quite the same moment. */
+#define USUAL_LAG_MS (5 * SECOND_MS)
+
+/* How well an ending explains an attempt's, from worst to best. */
+enum weight {
+    WEIGHT_SUCCESS,
+    WEIGHT_CANCELLED,
+    WEIGHT_ECHO, /* of another rank's end */
+    WEIGHT_FAILURE,
+    WEIGHT_STOPPED, /* by an order, which may reach some ranks too late to spare them a crash */
+    WEIGHT_WORKER,  /* what befalls a worker makes the other ranks fail */
+};
+
+void ranks_begin(struct ledger *ledger, struct task *task)
+{
+    task->stopped_first = false;
+    task->rank_count = (size_t)ledger->rules.spec->nodes;
+    task->ranks = xcalloc(task->rank_count, sizeof(*task->ranks));
+    for (size_t i = 0; i < task->rank_count; i++)
+        task->ranks[i].cancel_grace_ms = NEVER_MS;
+}
+
+static struct worker *worker_of(const struct ledger *ledger, const struct task *task, size_t rank)
+{
+    return ledger_worker(ledger, task->row.worker + (int64_t)rank);
+}
+
+void ranks_restore(struct ledger *ledger, int64_t now_ms)
+{
+    for (size_t i = 0; i < ledger->task_count && ledger->rules.spec->nodes; i++) {
+        struct task *task = ledger->tasks[i];
+        if (task->row.state != TASK_RUNNING || task->row.id == PREPARE_TASK || task->ranks)
+            continue;
+        ranks_begin(ledger, task);
+        struct ending lost = { task_attempt(task), OUTCOME_LOST,
+                               .detail = "one of its workers was lost" };
+        for (size_t rank = 0; rank < task->rank_count; rank++)
+            if (!worker_of(ledger, task, rank))
+                ranks_on_ending(ledger, task, (int64_t)rank, &lost, now_ms);
+    }
+}
+
+struct task *ranks_task(const struct ledger *ledger, const struct worker *worker)
+{
+    for (size_t i = 0; i < ledger->task_count && gang_has(ledger, worker); i++)
+        if (ledger->tasks[i]->ranks && ledger->tasks[i]->row.worker == worker_leader(worker))
+            return ledger->tasks[i];
+    return NULL;
+}
+
+/* Whatever was sent on the last connection may have been lost with it. */
+void ranks_on_hello(struct task *task, const struct worker *worker, bool holds_attempt)
+{
+    task->ranks[worker->rank].briefed = holds_attempt;
+    task->ranks[worker->rank].cancel_grace_ms = NEVER_MS;
+}
+
+void ranks_on_leaving(struct task *task, const struct worker *worker)
+{
+    task->ranks[worker->rank].leaving = true;
+}
+
+/* As gloo, NCCL and PyTorch's store say it. */
+static bool has_lost_touch(const struct task *task, size_t rank)
+{
+    static const char *const phrases[] = {
+        "Connection closed by peer", "Connection reset by peer", "Broken pipe",
+        "ncclRemoteError",           "DistNetworkError",
+    };
+    return capture_has_said(rank ? &task->ranks[rank].last_words : &task->row.last_words, phrases,
+                            ARRAY_LEN(phrases));
+}
+
+static enum weight weigh(const struct task *task, size_t rank)
+{
+    const struct ending *ending = &task->ranks[rank].ending;
+    switch (ending->outcome) {
+    case OUTCOME_CANCELLED:
+        return task->stopped_first ? WEIGHT_STOPPED : WEIGHT_CANCELLED;
+    case OUTCOME_EXITED:
+    case OUTCOME_SIGNALLED:
+        if (ending->code == 0)
+            return WEIGHT_SUCCESS;
+        return has_lost_touch(task, rank) ? WEIGHT_ECHO : WEIGHT_FAILURE;
+    case OUTCOME_TIMED_OUT:
+    case OUTCOME_BROKEN:
+    case OUTCOME_NO_FOLDER:
+    case OUTCOME_BAD_FOLDER:
+    case OUTCOME_NO_ITEMS:
+        return WEIGHT_FAILURE;
+    case OUTCOME_NO_SPACE:
+    case OUTCOME_INTERRUPTED:
+    case OUTCOME_LOST:
+    case OUTCOME_NO_MEMORY:
+    case OUTCOME_OVERRAN:
+        break;
+    }
+    return WEIGHT_WORKER;
+}
+
+/* Ray's other nodes only serve the program on its head, and end when they are told to. */
+static bool head_has_ended(const struct ledger *ledger, const struct task *task)
+{
+    return ledger->rules.spec->launcher == LAUNCHER_RAY && task->ranks[0].ended_ms;
+}
+
+/* The rank whose ending stands for the attempt's. */
+static size_t find_cause(const struct ledger *ledger, const struct task *task)
+{
+    size_t cause = 0;
+    if (head_has_ended(ledger, task) && weigh(task, 0) == WEIGHT_SUCCESS)
+        return 0;
+    for (size_t rank = 1; rank < task->rank_count; rank++)
+        if (weigh(task, rank) > weigh(task, cause) ||
+            (weigh(task, rank) == weigh(task, cause) && weigh(task, rank) != WEIGHT_SUCCESS &&
+             task->ranks[rank].ended_ms < task->ranks[cause].ended_ms))
+            cause = rank;
+    return cause;
+}
+
+static void conclude(struct ledger *ledger, struct task *task, int64_t now_ms)
+{
+    size_t cause = find_cause(ledger, task);
+    const struct ending *own = &task->ranks[cause].ending;
+    struct ending ending = task->ranks[0].ending;
+    ending.outcome = own->outcome;
+    ending.code = own->code;
+    ending.detail = own->detail;
+    if (cause > 0) {
+        buf_free(&task->row.last_words);
+        task->row.last_words = task->ranks[cause].last_words;
+        task->ranks[cause].last_words = (struct buf){ 0 };
+    }
+    task->failed_rank = (int64_t)cause;
+    attempt_end(ledger, task, &ending, now_ms);
+    for (size_t rank = 0; rank < task->rank_count; rank++)
+        ledger_act(ledger, (struct action){ ACTION_RECEIPT, task->row.worker + (int64_t)rank,
+                                            .receipt = { .id = ending.id, .ended = true } });
+    task_drop_ranks(task);
+}
+
+void ranks_on_ending(struct ledger *ledger, struct task *task, int64_t rank,
+                     const struct ending *ending, int64_t now_ms)
+{
+    struct rank *own = &task->ranks[rank];
+    if (own->ended_ms)
+        return;
+    own->ended_ms = now_ms;
+    xstrset(&own->detail, ending->detail);
+    xstrset(&own->commit_failure, ending->commit_failure);
+    own->ending = *ending;
+    own->ending.detail = own->detail;
+    own->ending.commit_failure = own->commit_failure;
+    chorus_end(ledger, task, rank);
+    ledger->dirty = true;
+    for (size_t other = 0; other < task->rank_count; other++)
+        if (!task->ranks[other].ended_ms)
+            return;
+    conclude(ledger, task, now_ms);
+}
+
+/* From when the ranks that still run are to be stopped; NEVER_MS while all is well. */
+static int64_t find_breakup_ms(const struct ledger *ledger, const struct task *task)
+{
+    int64_t breakup_ms = head_has_ended(ledger, task) ? 0 : NEVER_MS;
+    for (size_t i = 0; i < task->rank_count; i++) {
+        const struct rank *rank = &task->ranks[i];
+        const struct worker *worker = rank->briefed ? NULL : worker_of(ledger, task, i);
+        bool stranded = worker && worker->connected && !worker_of(ledger, task, 0);
+        if (rank->ended_ms ? weigh(task, i) == WEIGHT_SUCCESS : !rank->leaving && !stranded)
+            continue;
+        bool echoes = rank->ended_ms && weigh(task, i) == WEIGHT_ECHO;
+        breakup_ms = MIN(breakup_ms, echoes ? rank->ended_ms + ECHO_PATIENCE_MS : 0);
+    }
+    return breakup_ms;
+}
+
+static bool some_rank_has_failed(const struct task *task)
+{
+    for (size_t i = 0; i < task->rank_count; i++)
+        if (weigh(task, i) == WEIGHT_ECHO || weigh(task, i) == WEIGHT_FAILURE)
+            return true;
+    return false;
+}
+
+int64_t ranks_direct(struct ledger *ledger, struct task *task, int64_t grace_ms, int64_t now_ms)
+{
+    int64_t breakup_ms = find_breakup_ms(ledger, task);
+    if (now_ms >= breakup_ms)
+        grace_ms = MIN(grace_ms, STOP_GRACE_MS);
+    if (grace_ms != NEVER_MS && !some_rank_has_failed(task))
+        task->stopped_first = true;
+    const struct worker *leader = worker_of(ledger, task, 0);
+    for (size_t i = 0; i < task->rank_count; i++) {
+        struct rank *rank = &task->ranks[i];
+        const struct worker *worker = rank->ended_ms ? NULL : worker_of(ledger, task, i);
+        if (!worker || !worker->connected)
+            continue;
+        if (grace_ms < rank->cancel_grace_ms) {
+            rank->cancel_grace_ms = grace_ms;
+            struct cancellation cancel = { task_attempt(task), grace_ms, task->row.pruning };
+            ledger_act(ledger, (struct action){ ACTION_CANCEL, worker->row.id, .cancel = cancel });
+        } else if (grace_ms == NEVER_MS && !rank->briefed && worker->address && leader &&
+                   leader->address) {
+            rank->briefed = true;
+            ledger_act(ledger, (struct action){ ACTION_ASSIGN, worker->row.id,
+                                                .assign = task_attempt(task) });
+        }
+    }
+    int64_t receipt_ms = chorus_acknowledge(ledger, task, now_ms);
+    return MIN(receipt_ms, now_ms < breakup_ms ? breakup_ms : NEVER_MS);
+}
+
+bool ranks_explain(const struct ledger *ledger, int64_t now_ms, struct buf *out)
+{
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        const struct task *task = ledger->tasks[i];
+        if (!task->ranks || !task->ranks[0].ended_ms || head_has_ended(ledger, task) ||
+            now_ms < task->ranks[0].ended_ms + USUAL_LAG_MS ||
+            find_breakup_ms(ledger, task) != NEVER_MS)
+            continue;
+        size_t running = 1;
+        while (task->ranks[running].ended_ms)
+            running++;
+        buf_addf(out, "rank 0 of task %" PRId64 " has finished, but rank %zu has not", task->row.id,
+                 running);
+        return true;
+    }
+    return false;
+}

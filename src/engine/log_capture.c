@@ -1,0 +1,178 @@
+#include "engine/log_capture.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "engine/metrics/reports.h"
+#include "wire/secret_mask.h"
+
+#define LAST_WORDS_BYTES ((size_t)8192)
+#define QUOTED_BYTES 300
+#define QUOTED_HINTS 2
+#define HINT "drover: hint: " /* starts a line from modules/_drover_log.py */
+#define LOG_PIECE_BYTES (64 * KIB)
+
+void capture_begin(struct task *task)
+{
+    task->row.log_bytes = 0;
+    memset(task->row.offsets, 0, sizeof(task->row.offsets));
+    task->unreceipted_bytes = 0;
+    strlist_free(&task->masks);
+}
+
+static void add_to_log(struct ledger *ledger, struct task *task, enum stream stream,
+                       struct bytes data)
+{
+    struct log_record *last = ledger->log_count ? &ledger->logs[ledger->log_count - 1] : NULL;
+    if (!last || last->task != task->row.id || last->attempt != task->row.attempts ||
+        last->position + (int64_t)last->data.len != task->row.log_bytes || last->stream != stream ||
+        last->data.len + data.len > LOG_PIECE_BYTES) {
+        struct log_record piece = {
+            task->row.id, task->row.attempts, task->row.log_bytes, stream, { 0 }
+        };
+        PUSH(ledger->logs, ledger->log_count, piece);
+        last = &ledger->logs[ledger->log_count - 1];
+    }
+    buf_add(&last->data, data.data, data.len);
+    ledger->log_bytes += data.len;
+    ledger->untrimmed_bytes += data.len;
+    task->row.log_bytes += (int64_t)data.len;
+}
+
+/* Most of a flood thus never reaches the disk. */
+static void trim_logs(struct ledger *ledger)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < ledger->log_count; i++) {
+        struct log_record *piece = &ledger->logs[i];
+        const struct task *task = ledger_task(ledger, piece->task);
+        if (task && task->row.attempts == piece->attempt && piece->position >= LOG_HEAD_BYTES &&
+            piece->position < task->row.log_bytes - LOG_TAIL_BYTES) {
+            ledger->log_bytes -= piece->data.len;
+            log_record_free(piece);
+        } else {
+            ledger->logs[kept++] = *piece;
+        }
+    }
+    ledger->log_count = kept;
+    ledger->untrimmed_bytes = 0;
+}
+
+void capture_log(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data)
+{
+    add_to_log(ledger, task, stream, data);
+    ledger_touch(ledger, task);
+    if (ledger->untrimmed_bytes >= MIB)
+        trim_logs(ledger);
+}
+
+struct bytes capture_take_new(int64_t *offset, const struct output *output)
+{
+    int64_t end = output->offset + (int64_t)output->data.len;
+    size_t len = (size_t)MAX(MIN(end - *offset, (int64_t)output->data.len), 0);
+    if (len > 0)
+        *offset = end;
+    return (struct bytes){ output->data.data + output->data.len - len, len };
+}
+
+struct bytes capture_mask(const struct strlist *masks, struct bytes data, struct buf *room)
+{
+    if (masks->len == 0)
+        return data;
+    mask_apply(masks, data.data, data.len, room);
+    return (struct bytes){ buf_str(room), room->len };
+}
+
+void capture_keep_last_words(struct buf *words, struct bytes data)
+{
+    size_t len = MIN(data.len, LAST_WORDS_BYTES);
+    buf_add(words, data.data + data.len - len, len);
+    buf_drop(words, words->len - MIN(words->len, LAST_WORDS_BYTES));
+}
+
+void capture_output(struct ledger *ledger, struct task *task, const struct output *output)
+{
+    int64_t *offset = &task->row.offsets[output->stream];
+    int64_t lost = MAX(output->offset - *offset, 0);
+    struct bytes data = capture_take_new(offset, output);
+    if (data.len == 0)
+        return;
+    task->unreceipted_bytes += (int64_t)data.len;
+    ledger_touch(ledger, task);
+
+    if (output->stream != STREAM_METRIC_FILE) {
+        AUTO(buf_free) struct buf room = { 0 };
+        struct bytes masked = capture_mask(&task->masks, data, &room);
+        task->row.log_bytes += lost; /* which leaves a gap in the log to show for it */
+        capture_log(ledger, task, output->stream, masked);
+        if (output->stream == STREAM_STDERR)
+            capture_keep_last_words(&task->row.last_words, masked);
+    }
+    reports_read(ledger, task, output->stream, data, lost > 0);
+}
+
+bool capture_has_said(const struct buf *words, const char *const *phrases, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (memmem(buf_str(words), words->len, phrases[i], strlen(phrases[i])))
+            return true;
+    return false;
+}
+
+/* torchrun follows a script's error with a page of its own, which starts with one of these. */
+static size_t length_before_torchrun(const struct buf *words)
+{
+    static const char *const verdict[] = { "ChildFailedError" };
+    static const char *const openings[] = {
+        "elastic/multiprocessing/api.py:",
+        "elastic.multiprocessing.api",
+        "destroy_process_group() was not called",
+    };
+    const char *text = buf_str(words);
+    size_t len = words->len;
+    for (size_t i = 0; i < ARRAY_LEN(openings) && capture_has_said(words, verdict, 1); i++) {
+        const char *found = memmem(text, len, openings[i], strlen(openings[i]));
+        const char *newline = found ? memrchr(text, '\n', (size_t)(found - text)) : NULL;
+        if (found)
+            len = newline ? (size_t)(newline - text) : 0;
+    }
+    return len;
+}
+
+static void add_quote(struct buf *out, const char *separator, const char *text, size_t len)
+{
+    buf_adds(out, separator);
+    text_add_printable(out, text, MIN(len, QUOTED_BYTES));
+    if (len > QUOTED_BYTES)
+        buf_adds(out, "...");
+}
+
+void capture_add_hints(const struct task *task, struct buf *out)
+{
+    const char *text = buf_str(&task->row.last_words);
+    for (int count = 0; count < QUOTED_HINTS && (text = strstr(text, HINT)); count++) {
+        text += strlen(HINT);
+        add_quote(out, "; ", text, strcspn(text, "\r\n"));
+    }
+}
+
+void capture_add_last_words(const struct task *task, struct buf *out)
+{
+    const char *text = buf_str(&task->row.last_words);
+    size_t start = length_before_torchrun(&task->row.last_words);
+    size_t end;
+    do {
+        end = start;
+        while (end > 0 && isspace((unsigned char)text[end - 1]))
+            end--;
+        start = end;
+        while (start > 0 && text[start - 1] != '\n' && text[start - 1] != '\r')
+            start--;
+    } while (start < end && text_after(text + start, HINT));
+    while (start < end && isspace((unsigned char)text[start]))
+        start++;
+    if (start < end)
+        add_quote(out, ": ", text + start, end - start);
+    capture_add_hints(task, out);
+}

@@ -1,0 +1,191 @@
+#include "engine/metrics/metric_choice.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "metric/parse/words.h"
+
+struct metric_query lines_query(const struct ledger *ledger, enum purpose purpose)
+{
+    const struct spec *spec = ledger->rules.spec;
+    const struct spec_metric *metric = &spec->metric;
+    return (struct metric_query){
+        .name = metric->name,
+        .line = metric->line,
+        .by_pattern = metric_rules_pattern_gives(ledger->rules.metric, metric->name) &&
+                      (!metric->from_file || metric->file_is_log),
+        .in_named_file = metric->from_file,
+        .wants_curve = metric->step || spec->stopping.kind != STOPPING_NONE,
+        .is_for_rungs = purpose == FOR_RUNGS,
+    };
+}
+
+struct line_choice lines_choice(const struct ledger *ledger, enum purpose purpose)
+{
+    const struct run_choice *chosen = &ledger->run.lines;
+    const struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
+    struct line_choice choice = { 0 };
+    choice_code(&(struct codec){ .in = { stored->data, stored->len } }, &choice);
+    return choice;
+}
+
+bool lines_are_clearly_better(const struct line_choice *a, const struct line_choice *b)
+{
+    bool is_held_out = (a->roles & WORD_EVALUATION) && !(b->roles & WORD_EVALUATION) &&
+                       !(a->roles & WORD_BEST) && a->origin == b->origin;
+    int order = preference_compare(a->standing, b->standing);
+    if (order == 0)
+        return a->is_single && b->is_repeated;
+    return order > 0 && (a->origin != FROM_OUTPUT || !text_equal(a->shape, b->shape)) &&
+           !a->is_poor && (b->is_poor || (is_held_out && a->standing.level > b->standing.level));
+}
+
+static bool should_replace(const struct run_choice *chosen, const struct line_choice *current,
+                           const struct line_choice *own, const struct task *task,
+                           bool has_ended_well)
+{
+    if (!current->name)
+        return true;
+    if (chosen->is_settled)
+        return has_ended_well && lines_are_clearly_better(own, current);
+    int order = preference_compare(own->standing, current->standing);
+    bool is_outdone =
+        lines_are_clearly_better(current, own) || (current->origin == FROM_LOGGER && order < 0);
+    return chosen->task == task->row.id || (has_ended_well ? !is_outdone : order > 0);
+}
+
+static void store_rivals(struct ledger *ledger, const struct rivals *rivals)
+{
+    AUTO_JSON json_t *list = json_array();
+    for (size_t i = 0; i < rivals->samples.len; i++) {
+        AUTO_FREE char *setting = xasprintf("metric.line=%s", rivals->settings.items[i]);
+        json_array_append_new(list,
+                              json_pack("{so so}", "sample", json_text(rivals->samples.items[i]),
+                                        "setting", json_text(setting)));
+    }
+    free(ledger->run.lines.rivals);
+    ledger->run.lines.rivals = json_format(list);
+}
+
+/* True if the stored choice is now of other lines. */
+static bool store(struct ledger *ledger, enum purpose purpose, struct line_choice *choice)
+{
+    struct run_choice *chosen = &ledger->run.lines;
+    struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
+    AUTO(choice_free) struct line_choice earlier = lines_choice(ledger, purpose);
+    buf_set_len(stored, 0);
+    choice_code(&(struct codec){ .out = stored }, choice);
+    return !choice_is_same(&earlier, choice);
+}
+
+static bool has_finished_tasks(const struct run_record *run)
+{
+    return run->last_task > run->counts[TASK_RUNNING] + run->counts[TASK_PENDING];
+}
+
+bool lines_consider(struct ledger *ledger, const struct task *task, bool has_ended_well)
+{
+    struct run_choice *chosen = &ledger->run.lines;
+    if (!ledger->rules.spec->metric.name || task->row.id == PREPARE_TASK ||
+        (chosen->is_settled && !has_ended_well))
+        return false;
+    struct metric_query query = lines_query(ledger, FOR_SCORE);
+    AUTO(choice_free) struct line_choice current = lines_choice(ledger, FOR_SCORE);
+    AUTO(choice_free) struct line_choice own = { 0 };
+    AUTO(choice_free) struct line_choice for_rungs = { 0 };
+    AUTO(rivals_free) struct rivals rivals = { 0 };
+    if (!choice_make(&task->journal, &query, &own, &rivals))
+        return false;
+    bool replaces = should_replace(chosen, &current, &own, task, has_ended_well);
+    bool is_ambiguous = has_ended_well && rivals.samples.len > 0 &&
+                        (replaces || current.is_by_chance || current.is_repeated);
+    if (is_ambiguous && !chosen->rivals)
+        store_rivals(ledger, &rivals);
+    if (!replaces)
+        return false;
+
+    query = lines_query(ledger, FOR_RUNGS);
+    bool differs =
+        own.origin == FROM_FOUND_FILE && choice_make(&task->journal, &query, &for_rungs, NULL);
+    bool has_changed = store(ledger, FOR_SCORE, &own);
+    chosen->is_announced = chosen->is_announced && !has_changed;
+    has_changed |= store(ledger, FOR_RUNGS, differs ? &for_rungs : &own);
+    chosen->task = task->row.id;
+    chosen->is_settled = has_ended_well;
+    chosen->needs_scoring |= has_changed && has_finished_tasks(&ledger->run);
+    ledger->dirty = true;
+    return has_changed;
+}
+
+/* An epoch's figure has come by the start of the third epoch, but validation may come at any time.
+ */
+bool lines_are_doubtful(const struct ledger *ledger, const struct task *task)
+{
+    const struct series *series = &task->series;
+    if (ledger->run.lines.is_settled || series->curve.len == 0)
+        return ledger->run.lines.rivals != NULL;
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    double epochs =
+        series->reports[series->curve.len - 1].progress.epoch - series->reports[0].progress.epoch;
+    if (choice.origin == FROM_FOUND_FILE && !choice.has_step)
+        return true;
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    bool is_asked_for = metric->line || (words_roles(span_of(metric->name)) & WORD_TRAIN);
+    bool awaits_better =
+        !is_asked_for && ((choice.roles & (WORD_TRAIN | WORD_BATCH)) || epochs < 2);
+    return choice.origin == FROM_OUTPUT &&
+           (choice.is_by_chance || (choice.is_poor && awaits_better));
+}
+
+bool lines_are_ambiguous(const struct ledger *ledger, const struct task *task)
+{
+    if (!ledger->run.lines.rivals || task->row.id == PREPARE_TASK)
+        return false;
+    struct metric_query query = lines_query(ledger, FOR_SCORE);
+    AUTO(choice_free) struct line_choice unused = { 0 };
+    AUTO(rivals_free) struct rivals rivals = { 0 };
+    return choice_make(&task->journal, &query, &unused, &rivals) && rivals.samples.len > 0;
+}
+
+void lines_announce(struct ledger *ledger)
+{
+    struct run_choice *chosen = &ledger->run.lines;
+    if (chosen->is_announced || chosen->rivals)
+        return;
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_SCORE);
+    if (!choice.name)
+        return;
+    static const char *const places[METRIC_ORIGIN_COUNT] = {
+        [FROM_OUTPUT] = "printed lines",
+        [FROM_FOUND_FILE] = ", in rows",
+        [FROM_LOGGER] = "what is logged, in rows",
+        [FROM_NAMED_FILE] = "metric.file, in rows",
+        [FROM_FORMAT_1] = "",
+    };
+    chosen->is_announced = true;
+    ledger_notice(ledger, ledger->run.touched_ms, "%s is %sread from %s%s like: %s",
+                  ledger->rules.spec->metric.name,
+                  choice.is_per_fold ? "the mean over the folds, " : "", choice.file,
+                  places[choice.origin], choice.sample);
+}
+
+void lines_reset(struct run_record *run)
+{
+    buf_free(&run->lines.for_score);
+    buf_free(&run->lines.for_rungs);
+    free(run->lines.rivals);
+    run->lines = (struct run_choice){ .needs_choosing = true, .needs_scoring = true };
+    run->first_counter = run->last_counter = NAN;
+}
+
+json_t *lines_describe(const struct line_choice *choice)
+{
+    if (!choice->name)
+        return json_null();
+    const char *from = choice->origin == FROM_OUTPUT   ? "printed"
+                       : choice->origin == FROM_LOGGER ? "logged"
+                                                       : "file";
+    return json_pack("{ss so so so}", "from", from, "file",
+                     json_text(*choice->file ? choice->file : NULL), "line",
+                     json_text(choice->shape), "sample", json_text(choice->sample));
+}

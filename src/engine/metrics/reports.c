@@ -1,0 +1,284 @@
+#include "engine/metrics/reports.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "engine/batch/trials.h"
+#include "engine/checkpoints.h"
+#include "engine/metrics/journal_writer.h"
+#include "engine/metrics/metric_choice.h"
+#include "engine/metrics/resume_check.h"
+#include "engine/metrics/scoring.h"
+#include "engine/secret_masking.h"
+#include "metric/downsample.h"
+
+/* The choice of lines is told when it is settled, or sooner if that takes this long. */
+#define ANNOUNCE_AFTER_MS (10 * SECOND_MS)
+
+struct listener {
+    struct ledger *ledger;
+    struct task *task;
+    enum stream stream;
+    bool may_judge;
+};
+
+static bool is_scored(const struct ledger *ledger, const struct task *task)
+{
+    return ledger->rules.spec->metric.name && task->row.id != PREPARE_TASK;
+}
+
+static void note_last_report(struct task *task)
+{
+    size_t len = task->series.curve.len;
+    task->row.last_report_row = len > 0 ? task->series.reports[len - 1].row : 0;
+}
+
+static void build_series(const struct ledger *ledger, struct task *task)
+{
+    if (!is_scored(ledger, task))
+        return;
+    struct metric_query query = lines_query(ledger, FOR_RUNGS);
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    series_build(&task->series, &task->journal, &choice, &query);
+    note_last_report(task);
+}
+
+void reports_open(const struct ledger *ledger, struct task *task)
+{
+    if (task->is_open)
+        return;
+    recording_open(ledger, task);
+    if (task->journal.kind_count > 0)
+        build_series(ledger, task);
+}
+
+void reports_refresh(struct ledger *ledger, struct task *task)
+{
+    recording_open(ledger, task);
+    build_series(ledger, task);
+    trials_start_afresh(ledger, task);
+    ledger_touch(ledger, task);
+}
+
+static void refresh_the_others(struct ledger *ledger, const struct task *task)
+{
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        struct task *other = ledger->tasks[i];
+        if (other != task && other->row.attempts > 0 && !task_is_finished(other))
+            reports_refresh(ledger, other);
+    }
+}
+
+/* Whether a kind is a batch's, a fold's or another's twin shows in its first few rows. */
+static bool may_change_the_choice(const struct ledger *ledger, const struct task *task,
+                                  size_t index)
+{
+    const struct journal_kind *kind = &task->journal.kinds[index];
+    return (kind->count & (kind->count - 1)) == 0 &&
+           naming_is_in(&kind->kind, ledger->rules.spec->metric.name);
+}
+
+/* True if other fields give the series now, which then has been built with all of the journal. */
+static bool reconsider(struct ledger *ledger, struct task *task, bool has_ended_well)
+{
+    if (lines_consider(ledger, task, has_ended_well))
+        refresh_the_others(ledger, task);
+    struct metric_query query = lines_query(ledger, FOR_RUNGS);
+    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    struct chosen_fields *known = &task->series.fields;
+    struct chosen_fields fields = { 0 };
+    choice_apply(&choice, &task->journal, &query, &fields);
+    bool differs = false;
+    for (size_t i = 0; i < fields.len; i++) {
+        bool is_new = !has_ended_well && task->journal.kinds[i].count == 1 &&
+                      task->journal.kinds[i].last_row == task->journal.end.number;
+        differs =
+            differs || (!is_new && fields.items[i] != (i < known->len ? known->items[i] : -1));
+    }
+    free(known->items);
+    *known = fields;
+    if (differs)
+        reports_refresh(ledger, task);
+    return differs;
+}
+
+static void on_report(const struct listener *listener, const struct journal_row *row)
+{
+    struct ledger *ledger = listener->ledger;
+    struct task *task = listener->task;
+    if (!task->row.reported && !task->series.has_earlier)
+        commits_on_first_report(task, ledger->run.touched_ms);
+    note_last_report(task);
+    task->row.reported = true;
+    resume_on_report(ledger, task);
+    bool is_slow = ledger->run.touched_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
+    if (is_slow && task->series.curve.len > 1 && !ledger->run.lines.is_announced &&
+        !lines_are_doubtful(ledger, task))
+        lines_announce(ledger);
+    trials_on_report(ledger, task, row, listener->may_judge && !task->row.rewinding);
+}
+
+static void note_unread(struct ledger *ledger, struct task *task, const struct metric_line *line,
+                        enum stream stream)
+{
+    if (task->unread)
+        return;
+    struct buf text = { 0 };
+    buf_addc(&text, '"');
+    secrets_add_printable(&task->masks, line->unread, &text);
+    buf_addf(&text, "\" stands for %s but is no number", ledger->rules.spec->metric.name);
+    task->unread = buf_steal(&text);
+    if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) || ledger->told_of_unread)
+        return;
+    ledger->told_of_unread = true;
+    ledger_notice(ledger, ledger->run.touched_ms, "task %" PRId64 ": %s, so it is left out",
+                  task->row.id, task->unread);
+}
+
+static void on_line(void *context, const struct metric_line *line)
+{
+    const struct listener *listener = context;
+    struct ledger *ledger = listener->ledger;
+    struct task *task = listener->task;
+    struct journal_entry entry;
+    if (task->row.pruning)
+        return; /* Its result must not depend on how soon it obeys. */
+    if (span_len(line->unread) > 0)
+        note_unread(ledger, task, line, listener->stream);
+    if (!recording_add(ledger, task, listener->stream, line, &entry))
+        return;
+    resume_note_epoch(task, &entry.row);
+    if (is_scored(ledger, task)) {
+        bool is_taken =
+            may_change_the_choice(ledger, task, entry.row.kind) && reconsider(ledger, task, false);
+        if (is_taken ? task->row.last_report_row == entry.row.number
+                     : series_take(&task->series, &task->journal, &entry))
+            on_report(listener, &entry.row);
+    }
+    if (thinning_apply(&task->journal, entry.row.kind, ledger->rules.spec->metric.name))
+        build_series(ledger, task);
+}
+
+void reports_cut(struct ledger *ledger, struct task *task, int64_t row, int64_t attempt)
+{
+    struct task_record *own = &task->row;
+    recording_open(ledger, task);
+    if (task->journal.bytes.len == 0)
+        return;
+    journal_cut(&task->journal, row, row > 0 ? attempt : 0);
+    if (row == 0)
+        own->latest.row = own->previous.row = own->announced.row = own->fallback_attempt = 0;
+    reports_refresh(ledger, task);
+    reports_sum_up(ledger, task);
+}
+
+void reports_begin(struct ledger *ledger, struct task *task, const struct commit *start)
+{
+    reports_open(ledger, task);
+    resume_begin(ledger, task, start);
+    task->row.reported = task->row.ended_well = false;
+    xstrset(&task->unread, NULL);
+    recording_drop_readers(task);
+}
+
+void reports_read(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data,
+                  bool after_gap)
+{
+    reports_open(ledger, task);
+    struct metric_reader *reader = recording_reader(ledger, task, stream);
+    struct listener listener = { ledger, task, stream, .may_judge = true };
+    if (after_gap)
+        metric_reader_skip(reader);
+    metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &listener });
+}
+
+void reports_sum_up(const struct ledger *ledger, struct task *task)
+{
+    bool has_score = is_scored(ledger, task) && !lines_are_ambiguous(ledger, task);
+    AUTO(scoring_free)
+    struct scoring scoring = has_score ? scoring_of_run(ledger) : (struct scoring){ 0 };
+    scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
+    curve_encode(&task->series.curve, &task->row.curve);
+}
+
+void reports_end(struct ledger *ledger, struct task *task, const struct ending *ending)
+{
+    struct task_record *row = &task->row;
+    bool is_whole = ending->outcome == OUTCOME_EXITED;
+    reports_open(ledger, task);
+    for (enum stream stream = 0; stream < STREAM_COUNT && is_whole; stream++) {
+        struct listener listener = { ledger, task, stream, .may_judge = false };
+        if (task->readers[stream] || row->readers.len > 0)
+            metric_reader_finish(recording_reader(ledger, task, stream),
+                                 (struct metric_sink){ on_line, &listener });
+    }
+    recording_drop_readers(task);
+    row->ended_well = is_whole && ending->code == 0 && !row->pruning;
+
+    /* One that ended before it got going may not have come to read its files yet. */
+    if (ending->started_over && (row->reported || row->ended_well)) {
+        journal_add_mark(&task->journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
+        reports_refresh(ledger, task);
+    }
+    if (row->ended_well && is_scored(ledger, task)) {
+        reconsider(ledger, task, true);
+        lines_announce(ledger);
+    }
+    if (row->ended_well && !ending->started_over)
+        resume_on_ending_well(ledger, task);
+    reports_sum_up(ledger, task);
+    trials_on_ending(ledger, task);
+    ledger->run.lines.needs_scoring |= row->ended_well && recording_is_imported(task);
+}
+
+struct peek {
+    const char *name;
+    double value;
+};
+
+static void on_peek(void *context, const struct metric_line *line)
+{
+    struct peek *peek = context;
+    for (size_t i = 0; i < line->count; i++)
+        if (text_equal(line->values[i].name, peek->name))
+            peek->value = line->values[i].value;
+}
+
+double reports_latest(const struct ledger *ledger, struct task *task)
+{
+    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    reports_open(ledger, task);
+    struct peek peek = { metric->name, curve_last(&task->series.curve).value };
+    for (int stream = 0; stream < STREAM_COUNT && !metric->from_file; stream++)
+        if (task->readers[stream])
+            metric_reader_peek(task->readers[stream], (struct metric_sink){ on_peek, &peek });
+    return peek.value;
+}
+
+double reports_step(const struct ledger *ledger, struct task *task)
+{
+    reports_open(ledger, task);
+    const struct journal_cursor *end = &task->journal.end;
+    double step = NAN;
+    for (size_t stream = 0; stream < JOURNAL_STREAMS; stream++)
+        step = end->begun >> stream & 1 ? fmax(step, end->progress[stream].named) : step;
+    return step;
+}
+
+void reports_encode(const struct ledger *ledger, struct task *task)
+{
+    recording_save_readers(task);
+    if (task->is_open && ledger->rules.stopper)
+        stopper_save(ledger->rules.stopper, task->row.id, &task->row.rungs);
+}
+
+void reports_shelve(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        struct task *task = ledger->tasks[i];
+        recording_save_readers(task);
+        for (int stream = 0; stream < STREAM_COUNT; stream++)
+            metric_reader_free(STEAL(task->readers[stream]));
+    }
+}

@@ -1,0 +1,167 @@
+#include "engine/metrics/resume_check.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "engine/batch/trials.h"
+#include "engine/checkpoints.h"
+#include "engine/metrics/reports.h"
+#include "metric/parse/words.h"
+
+/* With no earlier commit, a skipped report is worth doing this much work again. */
+#define MOST_REDONE_MS (10 * MINUTE_MS)
+
+/* Falling back drops the reports that led to the latest commit, which may yet be returned to. */
+static void note_falling_back(struct ledger *ledger, struct task *task)
+{
+    struct task_record *row = &task->row;
+    if (row->falling_back && !row->fallback_attempt) {
+        row->fallback_attempt = row->attempts;
+    } else if (!row->falling_back && row->fallback_attempt) {
+        reports_cut(ledger, task, INT64_MAX, row->fallback_attempt);
+        row->fallback_attempt = 0;
+    }
+}
+
+void resume_begin(struct ledger *ledger, struct task *task, const struct commit *start)
+{
+    struct task_record *row = &task->row;
+    struct journal_entry mark = {
+        ENTRY_RESTART,
+        .restart = { .attempt = row->attempts,
+                     .kept_row = start->row,
+                     .is_afresh = !start->id && (!row->may_resume || row->falling_back),
+                     .may_ignore = start->working_only,
+                     .owes_report = row->saves_first && start->owes_report },
+    };
+    note_falling_back(ledger, task);
+    if (mark.restart.is_afresh && !row->latest.id)
+        reports_cut(ledger, task, 0, 0);
+    if (task->journal.bytes.len > 0) {
+        mark = journal_add_mark(&task->journal, mark);
+        series_take(&task->series, &task->journal, &mark);
+    }
+    struct epochs *epochs = &row->epochs;
+    epochs->earliest = row->attempts > 1 ? fmin(epochs->earliest, epochs->first) : NAN;
+    epochs->first = epochs->latest = NAN;
+}
+
+void resume_note_epoch(struct task *task, const struct journal_row *row)
+{
+    struct epochs *epochs = &task->row.epochs;
+    double epoch = row->progress.epoch;
+    if (isnan(epoch) || task->journal.kinds[row->kind].kind.origin == FROM_FOUND_FILE)
+        return;
+    task->row.epochs_go_back = task->row.epochs_go_back || epoch < epochs->latest;
+    epochs->first = isnan(epochs->first) ? epoch : epochs->first;
+    epochs->latest = epoch;
+}
+
+bool resume_redid_all(const struct task *task)
+{
+    const struct epochs *epochs = &task->row.epochs;
+    return task->row.restored_working_only && !task->row.epochs_go_back &&
+           epochs->first <= epochs->earliest;
+}
+
+/* The epoch or step of a report; NaN if it has none. */
+static double counter_of(const struct series *series, size_t index)
+{
+    const struct script_progress *progress = &series->reports[index].progress;
+    return !isnan(progress->named)   ? progress->named
+           : !isnan(progress->epoch) ? progress->epoch
+                                     : progress->step;
+}
+
+/* How far apart the reports before this one are; NaN unless they are regular. */
+static double find_stride(const struct series *series, size_t index)
+{
+    if (index < 2)
+        return counter_of(series, 0) <= 2 ? 1 : counter_of(series, 0);
+    double stride = counter_of(series, index - 1) - counter_of(series, index - 2);
+    bool is_regular =
+        index < 3 || counter_of(series, index - 2) - counter_of(series, index - 3) == stride;
+    return is_regular && stride > 0 ? stride : NAN;
+}
+
+/* If no trial has shown whether epochs count from 0, a 1 may be the second. */
+static bool skipped_the_first(const struct run_record *run, const struct task *task)
+{
+    double counter = counter_of(&task->series, 0);
+    double first = isnan(run->first_counter) ? task->row.epochs.earliest : run->first_counter;
+    if (isnan(first))
+        return counter == 2 || (counter == 1 && !task->row.restored_working_only);
+    return run->first_counter <= 1 ? counter > first : counter == first + fmax(first, 1);
+}
+
+/* Each time uses up a commit, so a script that only seems to skip is not sent back for ever. */
+static void rewind_attempt(struct ledger *ledger, struct task *task)
+{
+    struct task_record *row = &task->row;
+    if (!row->restored || row->rewinding || ledger->rules.spec->chain)
+        return;
+    int64_t spent_ms = row->spent_ms + ledger->run.touched_ms - row->started_ms;
+    row->rewinding = commits_can_rewind(task) || spent_ms <= MOST_REDONE_MS;
+    if (!row->rewinding)
+        ledger_notice(
+            ledger, ledger->run.touched_ms,
+            "task %" PRId64
+            " seems to have been interrupted between a save and its report, and no earlier "
+            "save is left, so one report is missing",
+            row->id);
+}
+
+/* With no earlier report to go by, steps such as 200 and 300 show at the second that one came
+ * before. */
+static bool has_skipped(const struct run_record *run, const struct task *task)
+{
+    const struct series *series = &task->series;
+    size_t index = series->curve.len - 1;
+    if (index == 0)
+        return (!series->has_earlier || counter_of(series, 0) > 1) && skipped_the_first(run, task);
+    double stride = counter_of(series, index) - counter_of(series, index - 1);
+    if (index == 1 && !series->has_earlier)
+        return isnan(run->first_counter) && stride > 0 && counter_of(series, 0) >= 2 * stride;
+    return index == series->resumed_at && stride >= 2 * find_stride(series, index);
+}
+
+void resume_on_report(struct ledger *ledger, struct task *task)
+{
+    const struct series *series = &task->series;
+    size_t index = series->curve.len - 1;
+    if (!task->row.restored && !series->has_earlier && index == 0 &&
+        isnan(ledger->run.first_counter))
+        ledger->run.first_counter = counter_of(series, 0);
+    if (task->row.attempts > 1 && !series->is_resuming && has_skipped(&ledger->run, task))
+        rewind_attempt(ledger, task);
+}
+
+/* The last report's counter in a whole trial, as far as that is known. */
+static double find_end(const struct run_record *run, const struct series *series)
+{
+    const struct script_progress *last = &series->reports[series->curve.len - 1].progress;
+    double first = series->reports[0].progress.epoch;
+    bool counts_epochs = counter_of(series, series->curve.len - 1) == last->epoch;
+    return counts_epochs && first <= 1 && !isnan(last->epoch_total) ? first + last->epoch_total - 1
+                                                                    : run->last_counter;
+}
+
+void resume_on_ending_well(struct ledger *ledger, struct task *task)
+{
+    const struct series *series = &task->series;
+    size_t len = series->curve.len;
+    double last = len > 0 ? counter_of(series, len - 1) : NAN;
+    if (task->row.attempts == 1)
+        ledger->run.last_counter = fmax(ledger->run.last_counter, last);
+    bool has_only_a_late_one = len == 1 && !series->has_earlier && last > 1 &&
+                               !isnan(series->reports[0].progress.epoch) &&
+                               ledger->run.first_counter <= 1;
+    if (has_only_a_late_one)
+        rewind_attempt(ledger, task);
+    if (task->row.reported || !task->row.given_unreported)
+        return;
+    double end = len > 0 ? find_end(&ledger->run, series) : NAN;
+    bool may_lack_one = last < end || (!isnan(last) && isnan(end) && commits_can_rewind(task));
+    if (len == 0 ? ledger->run.lines.is_settled : may_lack_one)
+        rewind_attempt(ledger, task);
+}

@@ -1,0 +1,77 @@
+#include "engine/resources/rightsizing.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/number.h"
+#include "engine/resources/worker_usage.h"
+
+#define FEWEST_SAMPLES 5
+
+/* A request is far too large at this many times the use, and the advice leaves twice the use. */
+#define WASTE_FACTOR 4
+
+#define LOW_GPU_PERCENT 40
+#define MEMORY_STEP (128 * MIB)
+
+static void advise_on_gpus(const struct spec *spec, const struct tally *tally, struct strlist *out)
+{
+    const struct spec_resources *asked = &spec->resources;
+    double percent = usage_mean_gpu_percent(tally);
+    if (tally->gpu_samples < FEWEST_SAMPLES || percent >= LOW_GPU_PERCENT || asked->gpus < 1 ||
+        asked->gpu_auto)
+        return;
+    bool is_roomy = tally->gpu_memory_total_bytes > 0 &&
+                    tally->peak_gpu_memory_bytes < tally->gpu_memory_total_bytes / 5 * 2;
+    bool can_share = (spec->kind == SPEC_SWEEP || spec->kind == SPEC_QUEUE) && !spec->chain;
+
+    const char *remedy = "look for what holds it up, such as loading data";
+    if (tally->gpu_percent_sum == 0 &&
+        tally->peak_gpu_memory_bytes < tally->gpu_memory_total_bytes / 200)
+        remedy = "check that the command uses CUDA, or --set resources.gpu=0";
+    else if (asked->gpus > 1)
+        remedy = "check that the command uses them all, or ask for fewer";
+    else if (is_roomy && can_share)
+        remedy = "--set resources.gpu=auto puts more tasks on each";
+    else if (is_roomy)
+        remedy = "a smaller GPU would do";
+    else if (spec->kind == SPEC_SERVICE)
+        remedy = "fewer replicas may do";
+    strlist_addf(out, "GPUs were only %.0f%% busy; %s", percent, remedy);
+}
+
+static void advise_on_cpus(const struct spec_resources *asked, const struct tally *tally,
+                           struct strlist *out)
+{
+    double used = usage_mean_cpus(tally) / (double)asked->sharers;
+    double enough = fmax(ceil(2 * used), 1);
+    double held = (double)asked->millicpus / 1000;
+    if (held >= WASTE_FACTOR * used && held >= 2 * enough)
+        strlist_addf(out, "%.1f of %g CPUs were used on average; try --set resources.cpu=%.0f",
+                     used, held, enough);
+}
+
+static void advise_on_memory(const struct spec_resources *asked, const struct tally *tally,
+                             struct strlist *out)
+{
+    int64_t peak = tally->peak_memory_bytes / asked->sharers;
+    int64_t enough = (2 * peak / MEMORY_STEP + 1) * MEMORY_STEP;
+    if (peak == 0 || asked->memory_bytes < WASTE_FACTOR * peak ||
+        asked->memory_bytes - enough < 4 * MEMORY_STEP)
+        return;
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_adds(&text, "memory peaked at ");
+    number_add_bytes(&text, peak);
+    buf_adds(&text, " of ");
+    number_add_bytes(&text, asked->memory_bytes);
+    strlist_addf(out, "%s; try --set resources.memory=%" PRId64 "Mi", text.data, enough / MIB);
+}
+
+void advice_list(const struct spec *spec, const struct tally *tally, struct strlist *out)
+{
+    advise_on_gpus(spec, tally, out);
+    if (tally->cpu_samples < FEWEST_SAMPLES)
+        return;
+    advise_on_cpus(&spec->resources, tally, out);
+    advise_on_memory(&spec->resources, tally, out);
+}

@@ -1,0 +1,137 @@
+#include "engine/resources/worker_usage.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/number.h"
+#include "base/text.h"
+
+#define STALE_MS (10 * SECOND_MS)
+#define MAX_WARNINGS 5
+
+/* A display or a monitor can keep a GPU a little above 0. */
+#define IDLE_PERCENT 2
+
+/* No worker has these, and sums of them cannot overflow. */
+#define MAX_MILLICPUS INT64_C(100000000)
+
+void usage_pass_time(struct ledger *ledger, int64_t now_ms)
+{
+    struct run_record *run = &ledger->run;
+    int64_t passed_ms = now_ms - run->touched_ms;
+    run->elapsed_ms += passed_ms;
+    run->touched_ms = now_ms;
+    for (size_t i = 0; i < ledger->worker_count; i++)
+        if (ledger->workers[i]->launched)
+            run->gpu_ms += ledger->workers[i]->row.gpus * passed_ms;
+}
+
+static void add_to_tally(struct tally *tally, const struct worker *worker)
+{
+    const struct usage *usage = &worker->usage;
+    if (usage->gpu_percent != USAGE_UNKNOWN) {
+        tally->gpu_percent_sum += usage->gpu_percent;
+        tally->gpu_samples++;
+    }
+    if (usage->millicpus != USAGE_UNKNOWN && worker->busy > 0) {
+        tally->millicpus_sum += usage->millicpus;
+        tally->cpu_samples++;
+    }
+    if (usage->gpu_memory_bytes >= tally->peak_gpu_memory_bytes &&
+        usage->gpu_memory_total_bytes > 0) {
+        tally->peak_gpu_memory_bytes = usage->gpu_memory_bytes;
+        tally->gpu_memory_total_bytes = usage->gpu_memory_total_bytes;
+    }
+    tally->peak_memory_bytes = MAX(tally->peak_memory_bytes, usage->memory_bytes);
+}
+
+static void add_idle_warning(const struct worker *worker, int64_t now_ms, struct buf *out)
+{
+    buf_addf(out, "worker %" PRId64 " has left its GPU%s idle for ", worker->row.id,
+             text_plural(worker->row.gpus));
+    number_add_duration(out, now_ms - worker->gpu_idle_ms);
+    buf_adds(out, ", which shared clusters often forbid; check that the command uses CUDA, or "
+                  "--set resources.gpu=0");
+}
+
+static void add_trouble_warning(const struct worker *worker, struct buf *out)
+{
+    buf_addf(out, "the GPU use of worker %" PRId64 " is unknown: %s", worker->row.id,
+             worker->gpu_trouble);
+}
+
+static void warn(struct ledger *ledger, struct worker *worker, int64_t now_ms)
+{
+    int64_t percent = worker->usage.gpu_percent;
+    if (percent == USAGE_UNKNOWN || percent > IDLE_PERCENT) {
+        worker->gpu_idle_ms = 0;
+        worker->warned = false;
+    } else if (!worker->gpu_idle_ms) {
+        worker->gpu_idle_ms = now_ms;
+    }
+
+    AUTO(buf_free) struct buf text = { 0 };
+    if (worker->gpu_idle_ms && now_ms - worker->gpu_idle_ms >= ledger->rules.gpu_idle_ms &&
+        !worker->warned) {
+        worker->warned = true;
+        add_idle_warning(worker, now_ms, &text);
+    } else if (worker->gpu_trouble && !ledger->told_of_gpu_trouble) {
+        ledger->told_of_gpu_trouble = true;
+        add_trouble_warning(worker, &text);
+    }
+    if (text.len > 0)
+        ledger_notice(ledger, now_ms, "%s", text.data);
+}
+
+void usage_note(struct ledger *ledger, struct worker *worker, const struct sample *sample,
+                int64_t now_ms)
+{
+    worker->usage = sample->usage;
+    worker->usage.gpu_percent = MIN(sample->usage.gpu_percent, 100);
+    worker->usage.millicpus = MIN(sample->usage.millicpus, MAX_MILLICPUS);
+    worker->sampled_ms = now_ms;
+    xstrset(&worker->gpu_trouble,
+            sample->gpu_trouble && *sample->gpu_trouble ? sample->gpu_trouble : NULL);
+    if (!worker->working_ms && worker->busy > 0 && ledger->rules.spec->kind != SPEC_SERVICE)
+        worker->working_ms = now_ms;
+    ledger->dirty = true;
+    if (!worker->row.for_prepare)
+        add_to_tally(&ledger->run.tally, worker);
+    warn(ledger, worker, now_ms);
+}
+
+struct usage usage_of(const struct worker *worker, int64_t now_ms)
+{
+    if (worker->sampled_ms && now_ms - worker->sampled_ms <= STALE_MS)
+        return worker->usage;
+    return (struct usage){ USAGE_UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN,
+                           USAGE_UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN };
+}
+
+void usage_list_warnings(const struct ledger *ledger, int64_t now_ms, struct strlist *out)
+{
+    bool has_trouble = false;
+    for (size_t i = 0; i < ledger->worker_count && out->len < MAX_WARNINGS; i++) {
+        const struct worker *worker = ledger->workers[i];
+        AUTO(buf_free) struct buf text = { 0 };
+        if (worker->warned && usage_of(worker, now_ms).gpu_percent != USAGE_UNKNOWN) {
+            add_idle_warning(worker, now_ms, &text);
+        } else if (worker->gpu_trouble && !has_trouble) {
+            has_trouble = true;
+            add_trouble_warning(worker, &text);
+        }
+        if (text.len > 0)
+            strlist_add(out, text.data);
+    }
+}
+
+double usage_mean_gpu_percent(const struct tally *tally)
+{
+    return tally->gpu_samples ? (double)tally->gpu_percent_sum / (double)tally->gpu_samples : NAN;
+}
+
+double usage_mean_cpus(const struct tally *tally)
+{
+    return tally->cpu_samples ? (double)tally->millicpus_sum / 1000 / (double)tally->cpu_samples
+                              : NAN;
+}

@@ -1,0 +1,119 @@
+#include "engine/service/replica.h"
+
+#include <inttypes.h>
+
+#include "engine/attempt.h"
+#include "engine/classify_exit.h"
+
+/* A replica that was ready for this long starts its back-off afresh. */
+#define HEALTHY_MS MINUTE_MS
+
+static bool keeps_its_replica(const struct ledger *ledger, const struct worker *worker)
+{
+    return worker && worker->row.state == WORKER_ACTIVE && !ledger_is_halting(ledger);
+}
+
+int64_t replicas_run(struct ledger *ledger, int64_t now_ms)
+{
+    for (size_t i = 0; i < ledger->task_count; i++) {
+        struct task *task = ledger->tasks[i];
+        if (task->row.state == TASK_PENDING &&
+            !keeps_its_replica(ledger, ledger_worker(ledger, task->row.worker)))
+            ledger_set_task_state(ledger, task, TASK_CANCELLED);
+    }
+
+    int64_t wake_ms = NEVER_MS;
+    for (size_t i = 0; i < ledger->worker_count; i++) {
+        struct worker *worker = ledger->workers[i];
+        if (!keeps_its_replica(ledger, worker) || !worker->connected || worker->busy > 0)
+            continue;
+        struct task *task = ledger_replica(ledger, worker);
+        if (!task)
+            task = ledger_create_task(ledger, ++ledger->run.last_task, json_object());
+        if (task->row.not_before_ms <= now_ms)
+            attempt_begin(ledger, task, worker, now_ms);
+        else
+            wake_ms = MIN(wake_ms, task->row.not_before_ms);
+    }
+    return wake_ms;
+}
+
+static void set_port(struct ledger *ledger, struct worker *worker, int64_t port, int64_t now_ms)
+{
+    if (!port || !worker->working_ms)
+        worker->working_ms = port ? now_ms : 0;
+    worker->row.port = port;
+    ledger_set_worker_state(ledger, worker, worker->row.state);
+}
+
+void replica_note(struct ledger *ledger, struct worker *worker, const struct readiness *readiness,
+                  int64_t now_ms)
+{
+    struct run_record *run = &ledger->run;
+    if (readiness->ready && !worker->row.port && worker->row.revision == run->replica_revision) {
+        run->rollout_ms = now_ms;
+        xstrset(&run->rollout_failure, NULL);
+    }
+    xstrset(&worker->unready, readiness->ready || !*readiness->why ? NULL : readiness->why);
+    set_port(ledger, worker, readiness->ready ? readiness->port : 0, now_ms);
+}
+
+static bool any_is_ready(const struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->worker_count; i++)
+        if (replica_is_ready(ledger->workers[i]))
+            return true;
+    return false;
+}
+
+/* A revision that has served is tried for ever. So is one that has not, while another serves. */
+static enum task_state count_crash(struct ledger *ledger, struct task *task, const char *reason,
+                                   int64_t now_ms)
+{
+    struct run_record *run = &ledger->run;
+    attempt_back_off(task, now_ms);
+    if (task->row.failures <= ledger->rules.spec->retries ||
+        task->row.attempt_revision != run->replica_revision ||
+        run->served_revision == run->replica_revision)
+        return TASK_PENDING;
+    free(run->rollout_failure);
+    run->rollout_failure =
+        xasprintf("replica %" PRId64 " keeps crashing: %s", task->row.id, reason);
+    if (run->served_revision || any_is_ready(ledger))
+        return TASK_PENDING;
+    ledger_halt(ledger, RUN_FAILED, run->rollout_failure, STOP_GRACE_MS);
+    return TASK_FAILED;
+}
+
+void replica_end(struct ledger *ledger, struct task *task, const struct ending *ending,
+                 int64_t now_ms)
+{
+    struct worker *worker = ledger_worker(ledger, task->row.worker);
+    AUTO(buf_free) struct buf reason = { 0 };
+    enum judgement judgement = verdict_judge(ledger, task, ending, &reason);
+    bool was_ended = judgement == JUDGED_SET_ASIDE || judgement == JUDGED_INTERRUPTION;
+    if (worker->working_ms && now_ms - worker->working_ms >= HEALTHY_MS)
+        task->row.failures = 0;
+    set_port(ledger, worker, 0, now_ms);
+    xstrset(&worker->unready, NULL);
+
+    const char *why = buf_str(&reason);
+    if (was_ended && !ledger_is_halting(ledger) && replica_is_unwanted(ledger, worker))
+        why = worker->surplus && worker->row.revision == ledger->run.replica_revision
+                  ? "no longer needed"
+                  : "replaced by a newer revision";
+    bool is_over = was_ended || !keeps_its_replica(ledger, worker);
+    attempt_conclude(ledger, task,
+                     is_over ? TASK_CANCELLED : count_crash(ledger, task, why, now_ms), why,
+                     now_ms);
+}
+
+bool replica_is_ready(const struct worker *worker)
+{
+    return worker->row.state == WORKER_ACTIVE && worker->row.port;
+}
+
+bool replica_is_unwanted(const struct ledger *ledger, const struct worker *worker)
+{
+    return worker->surplus || worker->row.revision != ledger->run.replica_revision;
+}

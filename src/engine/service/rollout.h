@@ -1,0 +1,33 @@
+/* A service's workers: as many as are wanted, and in the end all of the latest revision. An old one
+ * goes only once a new one is ready in its place. */
+#pragma once
+
+#include "engine/state.h"
+
+struct roll_call {
+    int64_t fresh; /* usable workers of the latest revision */
+    int64_t fresh_ready;
+    int64_t old;
+    int64_t old_ready;
+    bool held_up;   /* a fresh one cannot start */
+    bool draining;  /* some worker is on its way out */
+    bool lingering; /* and is of an old revision */
+};
+
+struct roll_call rollout_call_roll(const struct ledger *ledger);
+
+/* Where the backend makes the replicas, this only marks those that are surplus. Returns when it
+ * next wants a call. */
+int64_t rollout_run(struct ledger *ledger, int64_t now_ms);
+
+/* An update has come that changes the replicas. */
+void rollout_begin(struct ledger *ledger, int64_t now_ms);
+
+/* Forgets the crashes so far, so that each replica is tried again at once. */
+void rollout_retry(struct ledger *ledger, int64_t now_ms);
+
+/* "done", "going" or "failing". */
+const char *rollout_state(const struct ledger *ledger);
+
+/* Adds why replicas that have a worker are not ready. False if there is nothing to say. */
+bool rollout_explain(const struct ledger *ledger, struct buf *out);

@@ -1,0 +1,22 @@
+/* Finds the worker that fails tasks which succeed elsewhere.
+ *
+ * A worker that fails three different tasks in a row is a suspect. While a better one exists, it
+ * rests a second longer after each further one, and leaves one of them for that other to try. Once
+ * one succeeds elsewhere, the suspect is retired and its failures are refunded. The evidence comes
+ * from ordinary retries, so with `retries: 0` there is none. */
+#pragma once
+
+#include "engine/state.h"
+
+void blame_on_failure(struct ledger *ledger, struct worker *worker, const struct task *task,
+                      int64_t now_ms);
+void blame_on_success(struct ledger *ledger, struct worker *worker, const struct task *task,
+                      int64_t now_ms);
+
+bool blame_has_struck(const struct worker *worker, int64_t task);
+
+/* True if the worker is a suspect and some other can take its place. */
+bool blame_is_sidelined(const struct ledger *ledger, const struct worker *worker);
+
+/* True if the task may yet get a refund, and so must stay in the ledger. */
+bool blame_needs(const struct ledger *ledger, int64_t task);

@@ -1,0 +1,101 @@
+#include "home/build_cache.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "base/fs.h"
+
+#define NOTES "notes"
+#define FILES "files"
+#define MAX_NOTE_BYTES (16 * MIB)
+
+char *cache_locate(void)
+{
+    const char *given = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    if (given && given[0] == '/')
+        return xasprintf("%s/drover", given);
+    return home && home[0] == '/' ? xasprintf("%s/.cache/drover", home) : NULL;
+}
+
+static int make_part(const struct cache *cache, const char *name, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", cache->folder, name);
+    return fs_make_dirs(path, 0700, err);
+}
+
+int cache_open(struct cache *cache, struct error *err)
+{
+    *cache = (struct cache){ cache_locate(), -1 };
+    if (!cache->folder)
+        return error_set(err, ERR_INVALID,
+                         "HOME is not set; set XDG_CACHE_HOME to a folder for layers");
+    if (make_part(cache, NOTES, err) < 0)
+        return error_set(err, err->kind, "%s; set XDG_CACHE_HOME to a folder for layers",
+                         err->message);
+    AUTO_FREE char *path = xasprintf("%s/lock", cache->folder);
+    cache->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (cache->lock < 0 || flock(cache->lock, LOCK_SH) < 0)
+        return error_errno(err, errno, "lock %s", path);
+    return make_part(cache, FILES, err);
+}
+
+static char *locate_note(const struct cache *cache, const struct digest *key)
+{
+    return xasprintf("%s/" NOTES "/%s", cache->folder, digest_hex(key));
+}
+
+json_t *cache_recall(const struct cache *cache, struct digest key)
+{
+    AUTO_FREE char *path = locate_note(cache, &key);
+    AUTO(buf_free) struct buf text = { 0 };
+    struct error absent;
+    return fs_read(path, MAX_NOTE_BYTES, &text, &absent) < 0 ? NULL
+                                                             : json_loads(buf_str(&text), 0, NULL);
+}
+
+void cache_remember(const struct cache *cache, struct digest key, json_t *note)
+{
+    AUTO_FREE char *path = locate_note(cache, &key);
+    AUTO_FREE char *text = json_format(note);
+    struct error harmless;
+    json_decref(note);
+    if (fs_replace(path, text, strlen(text), &harmless) < 0)
+        fs_discard(path);
+}
+
+char *cache_file(const struct cache *cache, struct digest digest)
+{
+    return xasprintf("%s/" FILES "/%s", cache->folder, digest_hex(&digest));
+}
+
+int cache_make_scratch(const struct cache *cache, char **out, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("%s/" FILES "/work-XXXXXX", cache->folder);
+    if (!mkdtemp(path))
+        return error_errno(err, errno, "create a folder in %s", cache->folder);
+    *out = STEAL(path);
+    return 0;
+}
+
+void cache_drop_scratch(char *folder)
+{
+    fs_discard(folder);
+    free(folder);
+}
+
+void cache_sweep(struct cache *cache)
+{
+    AUTO_FREE char *path = xasprintf("%s/" FILES, cache->folder);
+    if (flock(cache->lock, LOCK_EX | LOCK_NB) == 0)
+        fs_discard(path);
+}
+
+void cache_close(struct cache *cache)
+{
+    if (cache->folder)
+        fd_close(&cache->lock);
+    free(STEAL(cache->folder));
+}

@@ -1,0 +1,99 @@
+#include "image/registry_auth.h"
+
+#include <string.h>
+
+#include "base/base64.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "platform/kubernetes/api/http.h"
+#include "platform/kubernetes/api/path.h"
+
+static char *spell_basic(const struct identity *identity)
+{
+    if (!identity->user)
+        return NULL;
+    AUTO_FREE char *pair = xasprintf("%s:%s", identity->user, identity->password);
+    struct buf header = { 0 };
+    buf_adds(&header, "Basic ");
+    base64_add(&header, pair, strlen(pair));
+    return buf_steal(&header);
+}
+
+static int send_password(struct session *session, const struct permit_request *request,
+                         struct reply *reply, struct error *err)
+{
+    AUTO(buf_free) struct buf url = { 0 };
+    AUTO_FREE char *basic = spell_basic(request->identity);
+    buf_adds(&url, request->challenge->realm);
+    path_add_query(&url, "service", request->challenge->service);
+    for (size_t i = 0; i < request->scopes->len; i++)
+        path_add_query(&url, "scope", request->scopes->items[i]);
+    const struct exchange exchange = {
+        .method = "GET", .url = buf_str(&url), .authorization = basic, .origin = buf_str(&url)
+    };
+    return exchange_send(session, &exchange, reply, err);
+}
+
+static int send_refresh_token(struct session *session, const struct permit_request *request,
+                              struct reply *reply, struct error *err)
+{
+    AUTO(buf_free) struct buf scopes = { 0 };
+    for (size_t i = 0; i < request->scopes->len; i++)
+        buf_addf(&scopes, "%s%s", i ? " " : "", request->scopes->items[i]);
+    AUTO(buf_free) struct buf query = { 0 };
+    path_add_query(&query, "grant_type", "refresh_token");
+    path_add_query(&query, "refresh_token", request->identity->refresh_token);
+    path_add_query(&query, "service", request->challenge->service);
+    path_add_query(&query, "scope", buf_str(&scopes));
+    path_add_query(&query, "client_id", "drover");
+    const struct exchange exchange = {
+        .method = "POST",
+        .url = request->challenge->realm,
+        .body_type = "application/x-www-form-urlencoded",
+        .body = { query.data + strlen("?"), query.len - strlen("?") },
+        .body_is_secret = true,
+        .origin = request->challenge->realm,
+    };
+    return exchange_send(session, &exchange, reply, err);
+}
+
+static int get_token(struct session *session, const struct permit_request *request, char **out,
+                     struct error *err)
+{
+    if (text_after(request->registry_url, "https:") &&
+        !text_after(request->challenge->realm, "https://"))
+        return error_set(err, ERR_SYSTEM,
+                         "the registry asks for a login without TLS, which is not safe");
+    AUTO(reply_free) struct reply reply = { 0 };
+    if ((request->identity->refresh_token ? send_refresh_token : send_password)(session, request,
+                                                                                &reply, err) < 0)
+        return -1;
+    if (reply.status != 200)
+        return error_set(err,
+                         reply.status >= 500 || reply.status == 429 ? ERR_TRANSIENT : ERR_DENIED,
+                         "its token service answers HTTP %d", reply.status);
+    AUTO_JSON json_t *answer = json_loads(buf_str(&reply.body), 0, NULL);
+    const char *token = json_get_text(answer, "token");
+    token = token && *token ? token : json_get_text(answer, "access_token");
+    if (!token || !*token || !http_fits_header(token))
+        return error_set(err, ERR_DENIED, "its token service gives no token");
+    *out = xasprintf("Bearer %s", token);
+    return 0;
+}
+
+int permit_get(struct session *session, const struct permit_request *request, char **out,
+               struct error *err)
+{
+    switch (request->challenge->scheme) {
+    case CHALLENGE_BEARER:
+        return get_token(session, request, out, err);
+    case CHALLENGE_BASIC:
+        if (!request->identity->user)
+            return error_set(err, ERR_DENIED, "it needs a password");
+        *out = spell_basic(request->identity);
+        return 0;
+    case CHALLENGE_NONE:
+        break;
+    }
+    return error_set(err, ERR_DENIED, "it offers neither Basic nor Bearer authentication");
+}

@@ -1,0 +1,129 @@
+#include "metric/name_match.h"
+
+#include "base/text.h"
+#include "metric/parse/words.h"
+
+/* A shorter word starts another by chance. */
+#define SHORTEST_PREFIX 3
+
+static bool is_as_written(const struct line_field *field, const char *name)
+{
+    struct span rest = span_of(name);
+    struct span label = span_of(field->label);
+    size_t len = strlen(field->name);
+    if (span_len(rest) <= len + 1)
+        return span_equals(rest, field->name);
+    rest.end -= len + 1;
+    label.at = label.end - MIN(span_len(label), span_len(rest));
+    return *rest.end == ' ' && text_equal(rest.end + 1, field->name) &&
+           span_len(label) == span_len(rest) && memcmp(label.at, rest.at, span_len(rest)) == 0 &&
+           (label.at == field->label || label.at[-1] == ' ');
+}
+
+/* In "teacher loss 1 student loss 2" the first word says nothing of the second value. */
+static bool labels_another(const struct line_kind *kind, const struct line_field *field,
+                           struct span word)
+{
+    for (size_t i = 0; i < kind->field_count && *field->label; i++) {
+        if (text_equal(kind->fields[i].name, field->name) &&
+            words_are_in(word, span_of(kind->fields[i].label)))
+            return true;
+    }
+    return false;
+}
+
+/* True if each part of the name is one of the field's, or a word of its line or its file's path
+ * that applies to it. */
+static bool covers(const struct line_kind *kind, const struct line_field *field, struct span name)
+{
+    for (struct span part; words_take_part(&name, &part);) {
+        if (words_are_in(part, span_of(field->name)) || words_are_in(part, span_of(field->label)))
+            continue;
+        unsigned split = words_role(part) & WORD_SPLIT;
+        bool is_near =
+            words_are_in(part, span_of(kind->words)) || words_are_in(part, span_of(kind->file));
+        if ((split && !(split & field->roles)) || !is_near || labels_another(kind, field, part))
+            return false;
+    }
+    return true;
+}
+
+static bool has_parts(struct span text)
+{
+    struct span part;
+    return words_take_part(&text, &part);
+}
+
+enum naming naming_match(const struct line_kind *kind, const struct line_field *field,
+                         const char *name)
+{
+    if (field->is_echo || (field->form & VALUE_UNNAMED))
+        return NAME_DIFFERS;
+    if (is_as_written(field, name))
+        return NAME_AS_WRITTEN;
+    struct span typed = span_of(name);
+    struct span own = span_of(field->name);
+    struct span head = span_of(field->head);
+
+    /* In "accuracy: train 0.9, val 0.8", and under a heading "Mean", the name is among the line's
+     * words. */
+    bool is_named =
+        (has_parts(own) && words_are_in(own, typed)) ||
+        (has_parts(head) && words_are_in(head, typed)) ||
+        ((words_role(own) & (WORD_SPLIT | WORD_MEAN)) && !(words_roles(typed) & WORD_SPLIT));
+    return is_named && has_parts(typed) && covers(kind, field, typed) ? NAME_IN_PARTS
+                                                                      : NAME_DIFFERS;
+}
+
+bool naming_is_in(const struct line_kind *kind, const char *name)
+{
+    for (size_t i = 0; i < kind->field_count; i++) {
+        if (naming_match(kind, &kind->fields[i], name) != NAME_DIFFERS)
+            return true;
+    }
+    return false;
+}
+
+void naming_add_full_name(const struct line_kind *kind, const struct line_field *field,
+                          struct buf *out)
+{
+    AUTO_FREE char *words = xasprintf("%s %s", kind->words, kind->file);
+    struct span rest = span_of(words);
+    unsigned split = words_roles(span_of(field->name)) & WORD_SPLIT ? 0 : field->roles & WORD_SPLIT;
+    for (struct span part; split && words_take_part(&rest, &part);) {
+        if (words_role(part) & split) {
+            buf_addf(out, "%.*s ", (int)span_len(part), part.at);
+            break;
+        }
+    }
+    buf_adds(out, field->name);
+}
+
+static int likeness_of_parts(struct span a, struct span b)
+{
+    size_t len = MIN(span_len(a), span_len(b));
+    bool is_split = words_role(a) & WORD_SPLIT;
+    if (is_split)
+        return (words_role(a) & words_role(b) & WORD_SPLIT) != 0;
+    if (span_equals_any_case(a, b))
+        return 4;
+    a.end = a.at + len;
+    b.end = b.at + len;
+    return len >= SHORTEST_PREFIX && span_equals_any_case(a, b) ? 3 : 0;
+}
+
+int naming_likeness(const char *typed, const char *name)
+{
+    struct suggestion suggestion = { .typed = typed };
+    suggestion_offer(&suggestion, name);
+    int sum = suggestion.best ? 4 : 0;
+    for (struct span rest = span_of(typed), part; words_take_part(&rest, &part);) {
+        int best = 0;
+        for (struct span others = span_of(name), other; words_take_part(&others, &other);) {
+            int likeness = likeness_of_parts(part, other);
+            best = MAX(best, likeness);
+        }
+        sum += best;
+    }
+    return sum;
+}

@@ -1,0 +1,94 @@
+#include "metric/parse/heading.h"
+
+#include "base/text.h"
+#include "metric/parse/terminal_lines.h"
+#include "metric/parse/words.h"
+
+#define LONGEST_HEADING 120
+#define MOST_WORDS 6
+
+static bool is_decoration(char c)
+{
+    return is_blank(c) || c == '|';
+}
+
+static bool is_short(struct span line)
+{
+    size_t words = 0;
+    for (struct span rest = line, part; words <= MOST_WORDS && words_take_part(&rest, &part);)
+        words += !is_digit(*part.at);
+    return words > 0 && words <= MOST_WORDS && span_len(line) <= LONGEST_HEADING;
+}
+
+/* It ends in a colon, opens a section or has a border. */
+static bool is_marked(struct span line)
+{
+    while (line.end > line.at && is_decoration(line.end[-1]))
+        line.end--;
+    return span_len(line) > 0 && is_one_of(line.end[-1], ":/{*=-#");
+}
+
+static void set_text(struct buf *buf, const char *text)
+{
+    buf_set_len(buf, 0);
+    buf_adds(buf, text);
+}
+
+/* A bare "Validating..." may have nothing to do with the next line. It has if that starts as the
+ * block under "Training..." did. */
+static bool starts_block(struct heading *heading, const char *name)
+{
+    struct span text = span_of_buf(&heading->text);
+    if (words_last_split(text) & WORD_TRAIN)
+        set_text(&heading->training_name, name);
+    return is_marked(text) || text_equal(name, buf_str(&heading->training_name));
+}
+
+static const char *first_metric(const struct findings *findings, bool *has_counter)
+{
+    const char *first = NULL;
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct metric_value *value = &findings->values[i];
+        if (words_counter(span_of(value->name)) & (WORD_EPOCH | WORD_STEP))
+            *has_counter = true;
+        else if (!first && !(value->form & VALUE_UNNAMED))
+            first = value->name;
+    }
+    return first;
+}
+
+struct span heading_note(struct heading *heading, struct span line, const struct findings *findings)
+{
+    if (heading->text.len == 0 && findings->count > 2)
+        return span_of("");
+    struct span rest = line;
+    struct span part;
+    if (!words_take_part(&rest, &part) && heading->rules + 1 < REDRAW_WORDY_LINES) {
+        heading->rules++;
+        return span_of("");
+    }
+    heading->rules = 0;
+    bool has_counter = false;
+    const char *name = first_metric(findings, &has_counter);
+    bool is_first = name && heading->text.len > 0 && heading->first_name.len == 0;
+    if (!name || has_counter || text_equal(name, buf_str(&heading->first_name)) ||
+        (is_first && !starts_block(heading, name))) {
+        set_text(&heading->text, "");
+        set_text(&heading->first_name, "");
+    } else if (is_first) {
+        set_text(&heading->first_name, name);
+    }
+    if (name)
+        return span_of_buf(&heading->text);
+    if (is_short(line) && (is_marked(line) || words_last_split(line)))
+        buf_add(&heading->text, line.at, span_len(line));
+    return span_of("");
+}
+
+void heading_free(struct heading *heading)
+{
+    buf_free(&heading->text);
+    buf_free(&heading->first_name);
+    buf_free(&heading->training_name);
+    *heading = (struct heading){ 0 };
+}

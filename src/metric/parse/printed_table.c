@@ -1,0 +1,187 @@
+#include "metric/parse/printed_table.h"
+
+#include "metric/parse/batch_lines.h"
+#include "metric/parse/numeral.h"
+#include "metric/parse/terminal_lines.h"
+#include "metric/parse/words.h"
+
+#define MOST_CELLS 64
+#define LONGEST_HEADER 1024
+
+enum separator {
+    BY_BORDER,
+    BY_WIDE_GAP,
+    BY_BLANK,
+};
+
+struct cells {
+    struct span items[MOST_CELLS];
+    size_t len;
+};
+
+static bool take_border(struct span *text)
+{
+    return span_take(text, '|') || span_take_text(text, "│") || span_take_text(text, "┃");
+}
+
+static bool take_separator(struct span *text, enum separator separator)
+{
+    char first = *text->at;
+    if (separator == BY_BORDER)
+        return (first == '|' || (first & 0x80)) && take_border(text);
+    if (separator == BY_WIDE_GAP && first == ' ' && !is_blank(span_peek(*text, 1)))
+        return false;
+    return span_skip(text, is_blank) > 0;
+}
+
+/* A row may be the label of a progress bar. */
+static struct span without_bar(struct span line)
+{
+    const char *bar = memmem(line.at, span_len(line), "%|", 2);
+    const char *colon = bar ? memrchr(line.at, ':', (size_t)(bar - line.at)) : NULL;
+    return span_trim((struct span){ line.at, colon ? colon : line.end });
+}
+
+/* A line with too many cells has none. */
+static void split(struct span line, enum separator separator, struct cells *cells)
+{
+    line = without_bar(line);
+    if (separator == BY_BORDER)
+        take_border(&line);
+    for (cells->len = 0; line.at < line.end && cells->len < MOST_CELLS;) {
+        struct span cell = { line.at, line.at };
+        while (line.at < line.end && !take_separator(&line, separator))
+            cell.end = ++line.at;
+        cells->items[cells->len++] = span_trim(cell);
+    }
+    cells->len = line.at < line.end ? 0 : cells->len;
+}
+
+static size_t count_numbers(const struct cells *cells)
+{
+    size_t count = 0;
+    double unused;
+    for (size_t i = 0; i < cells->len; i++)
+        count += numeral_parse(cells->items[i], &unused);
+    return count;
+}
+
+static void add_cell(struct span name, struct span cell, struct findings *findings)
+{
+    struct span rest = cell;
+    struct numeral numeral = { 0 };
+    bool is_counter = words_counter(name) || span_equals(name, findings->wanted.step);
+    if (!(is_counter ? numeral_take_count(&rest, &numeral) : numeral_parse(cell, &numeral.value)))
+        return;
+    struct metric_value *added = findings_add(findings, name, numeral.value);
+    if (!added)
+        return;
+    added->form = VALUE_CELL;
+    added->text = cell;
+    if (numeral.total > 0)
+        passes_add_total(findings, numeral.total);
+}
+
+/* `extra` cells at the row's start have no heading. */
+static bool scan_aligned(struct span header, struct span line, size_t extra,
+                         struct findings *findings)
+{
+    struct cells names;
+    struct cells row;
+    for (enum separator separator = BY_BORDER; separator <= (extra ? BY_WIDE_GAP : BY_BLANK);
+         separator++) {
+        split(header, separator, &names);
+        if (names.len < 2 || count_numbers(&names) > 0)
+            continue;
+        split(line, separator, &row);
+        if (row.len != names.len + extra || 2 * count_numbers(&row) < names.len)
+            continue;
+        for (size_t i = 0; i < names.len; i++)
+            add_cell(names.items[i], row.items[extra + i], findings);
+        return true;
+    }
+    return false;
+}
+
+static bool scan_under(struct span header, struct span line, struct findings *findings)
+{
+    return scan_aligned(header, line, 0, findings) || scan_aligned(header, line, 1, findings);
+}
+
+/* | name | number | */
+static bool scan_pair_row(struct span line, struct findings *findings)
+{
+    struct span start = span_trim(line);
+    struct cells row;
+    double value;
+    if (!take_border(&start))
+        return false;
+    split(line, BY_BORDER, &row);
+    if (row.len != 2 || is_digit(span_peek(row.items[0], 0)) ||
+        !numeral_parse(row.items[1], &value))
+        return false;
+    struct metric_value *added = findings_add(findings, row.items[0], value);
+    if (added)
+        added->text = line;
+    return true;
+}
+
+/* A row has no sign between a name and a number, and more numbers than words. */
+static bool may_be_a_row(struct span line)
+{
+    line = without_bar(line);
+    size_t words = 0;
+    size_t numbers = 0;
+    bool in_token = false;
+    for (const char *at = line.at; at < line.end; at++) {
+        if (*at == '=' || (*at == ':' && !(at > line.at && is_digit(at[-1]) && at + 1 < line.end &&
+                                           is_digit(at[1]))))
+            return false;
+        words += !in_token && is_alpha(*at);
+        numbers += !in_token && is_digit(*at);
+        in_token = is_word(*at) || (in_token && !is_blank(*at) && *at != '|');
+    }
+    return numbers > 0 && (words < numbers || !words_first_letter(line) || words <= 2);
+}
+
+bool printed_table_scan(struct printed_table *table, struct span line, struct findings *findings)
+{
+    bool is_row = scan_pair_row(line, findings);
+    if (!is_row && (table->candidate.len > 0 || table->header.len > 0) && may_be_a_row(line)) {
+        is_row = scan_under(span_of_buf(&table->candidate), line, findings);
+        if (is_row) {
+            buf_set_len(&table->header, 0);
+            buf_add(&table->header, table->candidate.data, table->candidate.len);
+        }
+        is_row = is_row || scan_under(span_of_buf(&table->header), line, findings);
+    }
+    if (is_row)
+        buf_set_len(&table->candidate, 0);
+    return is_row;
+}
+
+void printed_table_note(struct printed_table *table, struct span line,
+                        const struct findings *findings)
+{
+    bool has_values = false;
+    for (size_t i = 0; i < findings->count; i++)
+        has_values = has_values || words_counter(span_of(findings->values[i].name)) != WORD_FOLD;
+    struct span rest = without_bar(line);
+    struct span part;
+    bool is_rule = !words_take_part(&rest, &part);
+    if (is_rule && table->rules + 1 < REDRAW_WORDY_LINES) {
+        table->rules++;
+        return;
+    }
+    buf_set_len(&table->candidate, 0);
+    table->rules = 0;
+    if (!is_rule && !has_values && span_len(line) <= LONGEST_HEADER && !is_digit(*part.at))
+        buf_add(&table->candidate, line.at, span_len(line));
+}
+
+void printed_table_free(struct printed_table *table)
+{
+    buf_free(&table->header);
+    buf_free(&table->candidate);
+    *table = (struct printed_table){ 0 };
+}

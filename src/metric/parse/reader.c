@@ -1,0 +1,244 @@
+#include "metric/parse/reader.h"
+
+#include "metric/parse/file_records.h"
+#include "metric/parse/heading.h"
+#include "metric/parse/label.h"
+#include "metric/parse/line_values.h"
+#include "metric/parse/pairs.h"
+#include "metric/parse/pattern.h"
+#include "metric/parse/printed_table.h"
+#include "metric/parse/terminal_lines.h"
+
+/* A saved reader is one of these marks, and then input that takes a new reader to the same state.
+ * That keeps the format apart from how the state is held. */
+#define SAVED_READING '+'
+#define SAVED_DROPPING '-'
+
+/* Before that, this mark and six lines give what earlier lines mean for later ones. */
+#define SAVED_CONTEXT '^'
+
+struct metric_rules {
+    char *name;
+    char *step;
+    bool name_is_odd;
+    struct metric_pattern *pattern;
+};
+
+/* Only the part that suits `input` is used; the other stays zeroed. */
+struct metric_reader {
+    const struct metric_rules *rules;
+    enum metric_input input;
+    struct redraw output;
+    struct printed_table table;
+    struct heading heading;
+    struct records file;
+};
+
+/* Where the values of each line go during one call. */
+struct delivery {
+    struct metric_reader *reader;
+    struct metric_sink sink;
+};
+
+int metric_rules_new(const char *name, const char *step, const char *pattern,
+                     struct metric_rules **out, struct error *err)
+{
+    AUTO(metric_rules_free) struct metric_rules *rules = xcalloc(1, sizeof *rules);
+    xstrset(&rules->name, name);
+    xstrset(&rules->step, step);
+    rules->name_is_odd = name && !label_is_plain(name);
+    if (pattern && metric_pattern_new(pattern, &rules->pattern, err) < 0)
+        return -1;
+    *out = STEAL(rules);
+    return 0;
+}
+
+static struct wanted wanted_by(const struct metric_rules *rules)
+{
+    return (struct wanted){ rules->name, rules->step, rules->name_is_odd };
+}
+
+bool metric_rules_pattern_gives(const struct metric_rules *rules, const char *name)
+{
+    return rules->pattern && metric_pattern_gives(rules->pattern, name, wanted_by(rules));
+}
+
+void metric_rules_free(struct metric_rules *rules)
+{
+    if (!rules)
+        return;
+    metric_pattern_free(rules->pattern);
+    free(rules->name);
+    free(rules->step);
+    free(rules);
+}
+
+struct metric_reader *metric_reader_new(const struct metric_rules *rules, enum metric_input input)
+{
+    struct metric_reader *reader = xmalloc(sizeof *reader);
+    *reader = (struct metric_reader){ .rules = rules, .input = input };
+    return reader;
+}
+
+static void reset(struct metric_reader *reader)
+{
+    redraw_free(&reader->output);
+    printed_table_free(&reader->table);
+    heading_free(&reader->heading);
+    records_free(&reader->file);
+}
+
+void metric_reader_free(struct metric_reader *reader)
+{
+    if (!reader)
+        return;
+    reset(reader);
+    free(reader);
+}
+
+static bool is_drovers_own(struct span line)
+{
+    return span_take_text(&line, "drover: ");
+}
+
+/* Returns the line's heading. */
+static struct span scan_output(struct metric_reader *reader, struct span line,
+                               struct findings *findings)
+{
+    if (!printed_table_scan(&reader->table, line, findings)) {
+        pairs_scan(line, findings);
+        printed_table_note(&reader->table, line, findings);
+    }
+    if (reader->rules->pattern)
+        metric_pattern_scan(reader->rules->pattern, line, findings);
+    return heading_note(&reader->heading, line, findings);
+}
+
+static void deliver_line(void *context, struct span text)
+{
+    const struct delivery *delivery = context;
+    struct metric_reader *reader = delivery->reader;
+    struct findings findings;
+    findings_init(&findings, wanted_by(reader->rules));
+    struct metric_line line = { .text = text, .file = span_of_buf(&reader->file.path) };
+    if (reader->input == METRIC_FILE)
+        records_scan(&reader->file, text, &findings);
+    else
+        line.heading = scan_output(reader, is_drovers_own(text) ? span_of("") : text, &findings);
+    line.unread = findings.unread;
+    line.values = findings.values;
+    line.count = findings.count;
+    if (line.count > 0 || span_len(line.unread) > 0)
+        delivery->sink.on_line(delivery->sink.context, &line);
+}
+
+static void ignore_line(void *context, struct span line)
+{
+    (void)context;
+    (void)line;
+}
+
+static void feed(struct metric_reader *reader, struct span data, struct line_sink lines)
+{
+    if (reader->input == METRIC_FILE)
+        records_feed(&reader->file, data, lines);
+    else
+        redraw_feed(&reader->output, data, lines);
+}
+
+void metric_reader_feed(struct metric_reader *reader, const char *data, size_t len,
+                        struct metric_sink sink)
+{
+    struct delivery delivery = { reader, sink };
+    if (len > 0)
+        feed(reader, (struct span){ data, data + len },
+             (struct line_sink){ deliver_line, &delivery });
+}
+
+void metric_reader_finish(struct metric_reader *reader, struct metric_sink sink)
+{
+    struct delivery delivery = { reader, sink };
+    struct line_sink lines = { deliver_line, &delivery };
+    if (reader->input == METRIC_FILE)
+        records_finish(&reader->file, lines);
+    else
+        redraw_finish(&reader->output, lines);
+}
+
+void metric_reader_peek(struct metric_reader *reader, struct metric_sink sink)
+{
+    struct metric_reader fresh = { .rules = reader->rules, .input = METRIC_OUTPUT };
+    if (reader->input == METRIC_OUTPUT)
+        deliver_line(&(struct delivery){ &fresh, sink }, redraw_current(&reader->output));
+    reset(&fresh);
+}
+
+void metric_reader_skip(struct metric_reader *reader)
+{
+    if (reader->input == METRIC_FILE)
+        records_drop(&reader->file);
+    else
+        redraw_drop(&reader->output);
+}
+
+static void save_context(const struct metric_reader *reader, struct buf *out)
+{
+    const struct buf *lines[] = { &reader->table.header, &reader->table.candidate,
+                                  &reader->heading.text, &reader->heading.first_name,
+                                  &reader->heading.training_name };
+    if (lines[0]->len + lines[1]->len + lines[2]->len + lines[4]->len == 0)
+        return;
+    buf_addf(out, "%c%d%d\n", SAVED_CONTEXT, reader->table.rules, reader->heading.rules);
+    for (size_t i = 0; i < ARRAY_LEN(lines); i++) {
+        buf_add(out, buf_str(lines[i]), lines[i]->len);
+        buf_addc(out, '\n');
+    }
+}
+
+static bool is_inside_line(char c)
+{
+    return c != '\n';
+}
+
+static void restore_context(struct metric_reader *reader, struct span *saved)
+{
+    struct buf *lines[] = { &reader->table.header, &reader->table.candidate, &reader->heading.text,
+                            &reader->heading.first_name, &reader->heading.training_name };
+    if (!span_take(saved, SAVED_CONTEXT))
+        return;
+    reader->table.rules = span_peek(*saved, 0) - '0';
+    reader->heading.rules = span_peek(*saved, 1) - '0';
+    span_skip(saved, is_inside_line);
+    for (size_t i = 0; i < ARRAY_LEN(lines) && span_take(saved, '\n'); i++) {
+        size_t len = span_skip(saved, is_inside_line);
+        buf_add(lines[i], saved->at - len, len);
+    }
+    span_take(saved, '\n');
+}
+
+void metric_reader_save(const struct metric_reader *reader, struct buf *out)
+{
+    save_context(reader, out);
+    AUTO(buf_free) struct buf input = { 0 };
+    redraw_save(&reader->output, &input);
+    records_save(&reader->file, &input);
+    bool dropping = reader->output.dropping || reader->file.dropping;
+    if (input.len == 0 && !dropping)
+        return;
+    buf_addc(out, dropping ? SAVED_DROPPING : SAVED_READING);
+    buf_add(out, input.data, input.len);
+}
+
+void metric_reader_restore(struct metric_reader *reader, const char *data, size_t len)
+{
+    reset(reader);
+    if (len == 0)
+        return;
+    struct span saved = { data, data + len };
+    restore_context(reader, &saved);
+    bool dropping = span_take(&saved, SAVED_DROPPING);
+    span_take(&saved, SAVED_READING);
+    feed(reader, saved, (struct line_sink){ .take = ignore_line });
+    if (dropping)
+        metric_reader_skip(reader);
+}

@@ -1,0 +1,92 @@
+#include "platform/doctor_checks.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "term/text_table.h"
+
+static const struct {
+    const char *word;
+    enum style style;
+} looks[] = {
+    [HEALTH_OK] = { "ok", STYLE_GREEN },
+    [HEALTH_WARNING] = { "warning", STYLE_YELLOW },
+    [HEALTH_PROBLEM] = { "problem", STYLE_RED },
+};
+
+/* Ends `text` after its cause, and returns the remedy or NULL. A cause may quote semicolons. */
+static const char *cut_remedy(char *text)
+{
+    char *last = NULL;
+    for (char *at = text; (at = strstr(at, "; ")); at++)
+        last = at;
+    if (!last)
+        return NULL;
+    *last = '\0';
+    return last + strlen("; ");
+}
+
+void checklist_add(json_t *checks, enum health health, const char *name, const char *format, ...)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    va_list args;
+    va_start(args, format);
+    buf_vaddf(&text, format, args);
+    va_end(args);
+    AUTO_FREE char *message = buf_steal(&text);
+    const char *remedy = health == HEALTH_OK ? NULL : cut_remedy(message);
+    json_array_append_new(checks,
+                          json_pack("{ss ss so so}", "name", name, "state", looks[health].word,
+                                    "message", json_text(message), "remedy", json_text(remedy)));
+}
+
+bool checklist_fail(json_t *checks, const char *name, const struct error *err)
+{
+    checklist_add(checks, HEALTH_PROBLEM, name, "%s", err->message);
+    return false;
+}
+
+bool checklist_is_clean(json_t *checks, const char *name, int result,
+                        const struct strlist *warnings, const struct error *err)
+{
+    for (size_t i = 0; i < warnings->len; i++)
+        checklist_add(checks, HEALTH_WARNING, name, "%s", warnings->items[i]);
+    return result < 0 ? checklist_fail(checks, name, err) : warnings->len == 0;
+}
+
+static enum health health_of(const json_t *check)
+{
+    enum health health = HEALTH_PROBLEM;
+    while (health > HEALTH_OK && !text_equal(looks[health].word, json_get_text(check, "state")))
+        health--;
+    return health;
+}
+
+size_t checklist_count(const json_t *checks, enum health health)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(checks); i++)
+        count += health_of(json_array_get(checks, i)) == health;
+    return count;
+}
+
+void checklist_render(const json_t *checks, struct buf *out)
+{
+    AUTO(grid_free) struct grid grid = { 0 };
+    for (size_t i = 0; i < json_array_size(checks); i++) {
+        const json_t *check = json_array_get(checks, i);
+        enum health health = health_of(check);
+        grid_start_row(&grid);
+        grid_add(&grid, looks[health].style, "%s", looks[health].word);
+        grid_add(&grid, STYLE_BOLD, "%s", json_get_text(check, "name"));
+        grid_add(&grid, STYLE_PLAIN, "%s", json_get_text(check, "message"));
+        const char *remedy = json_get_text(check, "remedy");
+        if (!remedy)
+            continue;
+        grid_start_row(&grid);
+        grid_add(&grid, STYLE_PLAIN, " ");
+        grid_add(&grid, STYLE_PLAIN, " ");
+        grid_add(&grid, STYLE_CYAN, "%s %s", terminal_has_unicode() ? "→" : "->", remedy);
+    }
+    grid_render(&grid, 0, 0, out);
+}

@@ -1,0 +1,121 @@
+#include "platform/kubernetes/api/access.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "platform/kubernetes/api/kubeconfig.h"
+
+static bool is_set(const char *text)
+{
+    return text && *text;
+}
+
+static void describe(struct access *access)
+{
+    const struct address *server = &access->cluster.server;
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_addf(&text, "%s://%s:%s%s", server->scheme, server->host, server->port, server->path);
+    access->place.server = arena_strdup(&access->arena, buf_str(&text));
+
+    buf_set_len(&text, 0);
+    buf_addf(&text, "the cluster at %s", access->place.server);
+    if (is_set(access->place.context))
+        buf_addf(&text, " (context \"%s\")", access->place.context);
+    access->label = arena_strdup(&access->arena, buf_str(&text));
+}
+
+static int read_account_file(struct arena *arena, const char *folder, const char *name,
+                             const char **out, struct error *err)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, name);
+    AUTO(buf_free) struct buf text = { 0 };
+    if (fs_read(path, ACCESS_MAX_FILE_BYTES, &text, err) < 0)
+        return error_set(err, ERR_SYSTEM,
+                         "this pod has no service account: %s; set "
+                         "automountServiceAccountToken to true",
+                         err->message);
+    *out = arena_strdup(arena, buf_str(&text));
+    return 0;
+}
+
+int access_load_account(const char *folder, struct access *access, struct error *err)
+{
+    struct arena *arena = &access->arena;
+    const char *host = getenv("KUBERNETES_SERVICE_HOST");
+    const char *port = getenv("KUBERNETES_SERVICE_PORT");
+    if (!is_set(host) || !is_set(port))
+        return error_set(err, ERR_SYSTEM,
+                         "this is not a pod: KUBERNETES_SERVICE_HOST or _PORT is not set");
+    AUTO_FREE char *url = xasprintf(strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
+    if (!address_parse(arena, url, "https", &access->cluster.server))
+        return error_set(err, ERR_SYSTEM, "KUBERNETES_SERVICE_HOST and _PORT make no address: %s",
+                         url);
+
+    const char *namespace;
+    if (read_account_file(arena, folder, "ca.crt", &access->cluster.authority, err) < 0 ||
+        read_account_file(arena, folder, "namespace", &namespace, err) < 0)
+        return -1;
+    AUTO_FREE char *token_file = xasprintf("%s/token", folder);
+    access->user.token_file = arena_strdup(arena, token_file);
+    access->place = (struct kube_place){
+        .files = "",
+        .context = "",
+        .namespace = arena_strndup(arena, namespace, strcspn(namespace, "\n")),
+    };
+    describe(access);
+    return 0;
+}
+
+static char *choose_files(const struct kube_place *wanted)
+{
+    const char *files = is_set(wanted->files) ? wanted->files : getenv("KUBECONFIG");
+    const char *home = getenv("HOME");
+    return is_set(files) ? xstrdup(files) : xasprintf("%s/.kube/config", home ? home : "");
+}
+
+static bool account_will_do(const struct kube_place *wanted)
+{
+    return !is_set(wanted->files) && !is_set(wanted->context) &&
+           is_set(getenv("KUBERNETES_SERVICE_HOST")) &&
+           access(ACCESS_ACCOUNT_FOLDER "/token", F_OK) == 0;
+}
+
+static int load_kubeconfig_or_account(const struct kube_place *wanted, struct access *access,
+                                      struct error *err)
+{
+    AUTO_FREE char *files = choose_files(wanted);
+    if (kubeconfig_load(files, is_set(wanted->context) ? wanted->context : NULL, access, err) ==
+        0) {
+        describe(access);
+        return 0;
+    }
+    if (err->kind != ERR_NOT_FOUND)
+        return -1;
+    if (account_will_do(wanted))
+        return access_load_account(ACCESS_ACCOUNT_FOLDER, access, err);
+    return error_set(err, ERR_INVALID,
+                     "%s; get one from the cluster's provider or administrator, and set "
+                     "KUBECONFIG to its path",
+                     err->message);
+}
+
+int access_load(const struct kube_place *wanted, struct access *access, struct error *err)
+{
+    if (load_kubeconfig_or_account(wanted, access, err) < 0)
+        return -1;
+    if (is_set(wanted->namespace))
+        access->place.namespace = arena_strdup(&access->arena, wanted->namespace);
+    if (!is_set(access->place.namespace))
+        access->place.namespace = "default";
+    return 0;
+}
+
+void access_free(struct access *access)
+{
+    strlist_free(&access->user.impersonation);
+    strlist_free(&access->user.plugin.argv);
+    strlist_free(&access->user.plugin.env);
+    json_decref(access->user.plugin.cluster_info);
+    arena_free(&access->arena);
+}

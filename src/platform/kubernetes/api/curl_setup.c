@@ -1,0 +1,196 @@
+#include "platform/kubernetes/api/curl_setup.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/crypto.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/ca_bundle.h"
+#include "base/clock.h"
+#include "base/test_override.h"
+#include "base/text.h"
+
+#define CONNECT_LIMIT_MS (5 * SECOND_MS)
+
+/* A peer that has vanished is noticed after half a minute. */
+#define KEEPALIVE_IDLE_SECONDS 15L
+#define KEEPALIVE_INTERVAL_SECONDS 5L
+#define KEEPALIVE_PROBES 3
+
+static void init_libraries(void)
+{
+    /* Otherwise exit() would tear OpenSSL down under the threads that still use it. */
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+}
+
+void dial_init_libraries(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, init_libraries);
+}
+
+static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *peer)
+{
+    (void)context;
+    (void)purpose;
+    int fd = socket(peer->family, peer->socktype | SOCK_CLOEXEC, peer->protocol);
+    if (fd >= 0)
+        setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){ KEEPALIVE_PROBES }, sizeof(int));
+    return fd;
+}
+
+static void set_connection(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a name look-up that hangs */
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
+                     (long)knob_int("KUBE_CONNECT_MS", CONNECT_LIMIT_MS));
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
+}
+
+static void set_pem(CURL *easy, CURLoption option, const char *pem)
+{
+    struct curl_blob blob = { .data = (void *)pem, .len = strlen(pem), .flags = CURL_BLOB_COPY };
+    curl_easy_setopt(easy, option, &blob);
+}
+
+static void set_tls(CURL *easy, const struct access_cluster *cluster,
+                    const struct credential *credential)
+{
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (cluster->authority || cluster->insecure) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    } else {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, trust_file());
+    }
+    if (cluster->authority)
+        set_pem(easy, CURLOPT_CAINFO_BLOB, cluster->authority);
+    if (cluster->insecure) {
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+    }
+    /* libcurl reuses a connection only for the certificate that it was made with. */
+    if (credential->certificate) {
+        set_pem(easy, CURLOPT_SSLCERT_BLOB, credential->certificate);
+        set_pem(easy, CURLOPT_SSLKEY_BLOB, credential->key);
+        curl_easy_setopt(easy, CURLOPT_KEYPASSWD, ""); /* so an encrypted key just fails */
+    }
+}
+
+/* The empty strings keep libcurl from reading the proxy variables in its own way. */
+static void set_proxy(CURL *easy, const struct address *proxy)
+{
+    AUTO(buf_free) struct buf url = { 0 };
+    if (proxy) {
+        buf_addf(&url, "%s://", proxy->scheme);
+        if (proxy->user)
+            buf_addf(&url, "%s:%s@", proxy->user, proxy->password ? proxy->password : "");
+        buf_addf(&url, "%s:%s", proxy->host, proxy->port);
+    }
+    curl_easy_setopt(easy, CURLOPT_PROXY, buf_str(&url));
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+}
+
+/* libcurl checks the certificate against the URL's host, so another name to check goes there, and
+ * the real host becomes the place to connect to. */
+static void set_url(struct dial *dial, const char *path)
+{
+    const struct access_cluster *cluster = &dial->access->cluster;
+    const struct address *server = &cluster->server;
+    const char *host = server->host;
+    if (cluster->server_name && address_is_secure(server)) {
+        AUTO_FREE char *route = xasprintf("::%s:%s", server->host, server->port);
+        dial->route = curl_slist_append(NULL, route);
+        curl_easy_setopt(dial->easy, CURLOPT_CONNECT_TO, dial->route);
+        host = cluster->server_name;
+    }
+    AUTO_FREE char *url =
+        xasprintf("%s://%s:%s%s%s", server->scheme, host, server->port, server->path, path);
+    curl_easy_setopt(dial->easy, CURLOPT_URL, url);
+}
+
+void dial_prepare(struct dial *dial, const struct access *access,
+                  const struct credential *credential, const char *path)
+{
+    *dial = (struct dial){ .easy = curl_easy_init(), .access = access };
+    if (!dial->easy)
+        abort(); /* out of memory */
+    curl_easy_setopt(dial->easy, CURLOPT_ERRORBUFFER, dial->detail);
+    set_connection(dial->easy);
+    set_tls(dial->easy, &access->cluster, credential);
+    set_proxy(dial->easy, access->cluster.proxy);
+    set_url(dial, path);
+}
+
+void dial_add_headers(const struct access *access, const struct credential *credential,
+                      struct strlist *headers)
+{
+    const struct address *server = &access->cluster.server;
+    if (text_equal(server->port, address_is_secure(server) ? "443" : "80"))
+        strlist_addf(headers, "Host: %s", server->host);
+    else
+        strlist_addf(headers, "Host: %s:%s", server->host, server->port);
+    strlist_add(headers, "User-Agent: drover/" DROVER_VERSION);
+    strlist_add(headers, "Accept: application/json, */*"); /* a node refuses JSON alone */
+    if (credential->authorization)
+        strlist_addf(headers, "Authorization: %s", credential->authorization);
+    strlist_add_all(headers, &access->user.impersonation);
+}
+
+/* With TLS 1.3 a server's verdict on our certificate comes as a failed read, which only the text
+ * tells from a broken connection. */
+static bool is_certificate_alert(const char *detail)
+{
+    return strstr(detail, " alert ") && (strstr(detail, "certificate") || strstr(detail, " ca"));
+}
+
+void dial_explain(const struct dial *dial, CURLcode code, struct error *err)
+{
+    const char *detail = *dial->detail ? dial->detail : curl_easy_strerror(code);
+    const struct address *proxy = dial->access->cluster.proxy;
+    AUTO(buf_free) struct buf target = { 0 };
+    buf_adds(&target, dial->access->label);
+    if (proxy)
+        buf_addf(&target, " through the proxy %s:%s", proxy->host, proxy->port);
+    long proxy_status = 0;
+    curl_easy_getinfo(dial->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+        error_record(err, ERR_SYSTEM,
+                     "cannot trust %s: %s; if the cluster was made anew, get a new kubeconfig",
+                     buf_str(&target), detail);
+    else if (code == CURLE_SSL_CERTPROBLEM || is_certificate_alert(detail))
+        error_record(err, ERR_SYSTEM,
+                     "the client certificate for %s has expired or is not valid: %s; log in "
+                     "again, or get a new kubeconfig",
+                     buf_str(&target), detail);
+    else if (proxy_status >= 400 && proxy_status < 500)
+        error_record(err, ERR_SYSTEM,
+                     "cannot reach %s, which refuses with HTTP %ld; check the proxy's URL and its "
+                     "password, or NO_PROXY",
+                     buf_str(&target), proxy_status);
+    else
+        error_record(err, ERR_TRANSIENT,
+                     "cannot reach %s: %s; check the network, and that the cluster is up",
+                     buf_str(&target), detail);
+}
+
+CURL *dial_steal(struct dial *dial)
+{
+    curl_easy_setopt(dial->easy, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(dial->easy, CURLOPT_CONNECT_TO, NULL);
+    return STEAL(dial->easy);
+}
+
+void dial_free(struct dial *dial)
+{
+    curl_easy_cleanup(dial->easy);
+    curl_slist_free_all(dial->route);
+}

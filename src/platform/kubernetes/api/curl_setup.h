@@ -1,0 +1,33 @@
+/* Sets libcurl up to reach one cluster (TLS, the proxy, timeouts), and explains its failures. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "platform/kubernetes/api/access.h"
+#include "platform/kubernetes/api/credential.h"
+
+struct dial {
+    CURL *easy;
+    const struct access *access;
+    struct curl_slist *route;
+    char detail[CURL_ERROR_SIZE];
+};
+
+/* Call it before any other use of libcurl. Any thread may, any number of times. */
+void dial_init_libraries(void);
+
+/* Makes the handle, for a path under the server. `dial` must stay where it is. */
+void dial_prepare(struct dial *dial, const struct access *access,
+                  const struct credential *credential, const char *path);
+
+/* Appends the header lines that every request has. */
+void dial_add_headers(const struct access *access, const struct credential *credential,
+                      struct strlist *headers);
+
+/* Records what `code` means, and what to do about it. */
+void dial_explain(const struct dial *dial, CURLcode code, struct error *err);
+
+/* Hands over the connected handle, which from then on needs neither `dial` nor its `access`. */
+CURL *dial_steal(struct dial *dial);
+
+void dial_free(struct dial *dial);

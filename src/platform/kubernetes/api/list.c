@@ -1,0 +1,109 @@
+#include "platform/kubernetes/api/list.h"
+
+#include "base/test_override.h"
+#include "platform/kubernetes/api/path.h"
+
+#define PAGE_OBJECTS 500
+#define MOST_PAGES 2000
+#define MOST_BYTES (256 * MIB)
+#define MOST_RESTARTS 3
+
+struct listing {
+    struct kube *kube;
+    const struct kube_kind *kind;
+    struct cancel cancel;
+    struct buf first_path;
+    json_t *objects;
+    json_t *page; /* the latest */
+    size_t bytes;
+    bool expired; /* the server has forgotten the state that the pages came from */
+};
+
+static void listing_free(struct listing *listing)
+{
+    buf_free(&listing->first_path);
+    json_decref(listing->objects);
+    json_decref(listing->page);
+}
+DEFINE_AUTO_STRUCT(struct listing, listing_free)
+
+static int fetch_page(struct listing *listing, const char *token, struct error *err)
+{
+    AUTO(buf_free) struct buf path = { 0 };
+    buf_adds(&path, buf_str(&listing->first_path));
+    path_add_query(&path, "continue", token);
+    const struct http_request request = {
+        .method = "GET",
+        .path = buf_str(&path),
+        .cancel = listing->cancel,
+    };
+    AUTO(http_reply_free) struct http_reply reply = { 0 };
+    int result = api_send(listing->kube, http_send, &request, &reply, err);
+    listing->expired = reply.status == HTTP_GONE;
+    listing->bytes += reply.body.len;
+    json_decref(STEAL(listing->page));
+    if (result < 0 || api_parse(&listing->kube->access, buf_str(&reply.body), reply.body.len,
+                                &listing->page, err) < 0)
+        return -1;
+
+    const json_t *items = json_object_get(listing->page, "items");
+    if (!items) {
+        api_explain_stranger(&listing->kube->access, err);
+        return -1;
+    }
+
+    /* Items leave their kind to the list, unlike objects that come in any other way. */
+    size_t i;
+    json_t *object;
+    json_array_foreach (items, i, object) {
+        json_object_set(object, "apiVersion", json_object_get(listing->page, "apiVersion"));
+        json_object_set_new(object, "kind", json_string(listing->kind->name));
+        api_trim(object);
+        json_array_append(listing->objects, object);
+    }
+    return 0;
+}
+
+static int fetch_pages(struct listing *listing, struct error *err)
+{
+    json_array_clear(listing->objects);
+    listing->bytes = 0;
+    const char *token = NULL;
+    for (int pages = 0; pages < MOST_PAGES && listing->bytes <= MOST_BYTES; pages++) {
+        if (fetch_page(listing, token, err) < 0)
+            return -1;
+        token = json_text_at(listing->page, "metadata.continue");
+        if (!token || !*token)
+            return 0;
+    }
+    return error_set(err, ERR_SYSTEM, "%s lists more %s than the limit of %d pages or %ld MiB",
+                     listing->kube->access.label, listing->kind->plural, MOST_PAGES,
+                     MOST_BYTES / MIB);
+}
+
+int list_fetch(struct kube *kube, const struct kube_kind *kind, struct kube_filter filter,
+               struct cancel cancel, json_t **out, struct buf *version, struct error *err)
+{
+    AUTO(listing_free)
+    struct listing listing = {
+        .kube = kube,
+        .kind = kind,
+        .cancel = cancel,
+        .objects = json_array(),
+    };
+    if (path_add_collection(&listing.first_path, kind, kube->access.place.namespace, err) < 0)
+        return -1;
+    path_add_filter(&listing.first_path, filter);
+    AUTO_FREE char *limit = xasprintf("%d", (int)knob_int("KUBE_PAGE_OBJECTS", PAGE_OBJECTS));
+    path_add_query(&listing.first_path, "limit", limit);
+
+    for (int restarts = 0; fetch_pages(&listing, err) < 0; restarts++)
+        if (!listing.expired || restarts == MOST_RESTARTS)
+            return -1;
+    const char *latest = json_text_at(listing.page, "metadata.resourceVersion");
+    if (version && latest)
+        buf_adds(version, latest);
+    if (out)
+        *out = STEAL(listing.objects);
+    return 0;
+}

@@ -1,0 +1,65 @@
+#include "platform/kubernetes/api/path.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/text.h"
+
+void path_add_escaped(struct buf *out, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if ((isascii(*at) && isalnum(*at)) || strchr("-._~", *at))
+            buf_addc(out, (char)*at);
+        else
+            buf_addf(out, "%%%02X", *at);
+    }
+}
+
+static bool add_segment(struct buf *out, const char *segment)
+{
+    buf_addc(out, '/');
+    path_add_escaped(out, segment);
+    return *segment && !text_equal(segment, ".") && !text_equal(segment, "..") &&
+           !strchr(segment, '/');
+}
+
+int path_add_collection(struct buf *out, const struct kube_kind *kind, const char *namespace,
+                        struct error *err)
+{
+    buf_addf(out, "%s%s/%s", *kind->group ? "/apis/" : "/api", kind->group, kind->version);
+    if (kind->namespaced) {
+        buf_adds(out, "/namespaces");
+        if (!add_segment(out, namespace))
+            return error_set(err, ERR_INVALID, "\"%s\" cannot be the name of a namespace",
+                             namespace);
+    }
+    buf_addf(out, "/%s", kind->plural);
+    return 0;
+}
+
+int path_add_object(struct buf *out, const struct kube_kind *kind, const char *namespace,
+                    const char *name, struct error *err)
+{
+    if (path_add_collection(out, kind, namespace, err) < 0)
+        return -1;
+    AUTO_FREE char *segments = xstrdup(name);
+    for (char *rest = segments; rest;)
+        if (!add_segment(out, strsep(&rest, "/")))
+            return error_set(err, ERR_INVALID, "\"%s\" cannot be the name of a %s", name,
+                             kind->name);
+    return 0;
+}
+
+void path_add_query(struct buf *out, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    buf_addf(out, "%c%s=", strchr(buf_str(out), '?') ? '&' : '?', key);
+    path_add_escaped(out, value);
+}
+
+void path_add_filter(struct buf *out, struct kube_filter filter)
+{
+    path_add_query(out, "labelSelector", filter.labels);
+    path_add_query(out, "fieldSelector", filter.fields);
+}

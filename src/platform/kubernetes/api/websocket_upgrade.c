@@ -1,0 +1,205 @@
+#include "platform/kubernetes/api/websocket_upgrade.h"
+
+#include <openssl/rand.h>
+#include <openssl/sha.h>
+#include <poll.h>
+#include <string.h>
+
+#include "base/base64.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "platform/kubernetes/api/curl_setup.h"
+
+#define PROTOCOL "v4.channel.k8s.io"
+#define ACCEPT_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11" /* from RFC 6455 */
+#define MAX_REPLY_BYTES (256 * KIB)
+
+struct handshake {
+    struct dial dial;
+    int64_t deadline_ms;
+    size_t received_bytes;
+    struct buf key;
+    struct strlist head; /* the reply's lines */
+};
+
+static void handshake_free(struct handshake *handshake)
+{
+    dial_free(&handshake->dial);
+    buf_free(&handshake->key);
+    strlist_free(&handshake->head);
+}
+DEFINE_AUTO_STRUCT(struct handshake, handshake_free)
+
+/* Goes on from the result of a read or a write: waits if that would have blocked. */
+static int proceed(struct handshake *handshake, CURLcode code, short events, struct error *err)
+{
+    if (code == CURLE_OK)
+        return 0;
+    if (code != CURLE_AGAIN) {
+        dial_explain(&handshake->dial, code, err);
+        return -1;
+    }
+    struct pollfd socket = { .events = events };
+    curl_easy_getinfo(handshake->dial.easy, CURLINFO_ACTIVESOCKET, &socket.fd);
+    int left_ms = clock_timeout_ms(handshake->deadline_ms);
+    if (left_ms == 0 || poll(&socket, 1, left_ms) == 0) {
+        http_explain_silence(handshake->dial.access, err);
+        return -1;
+    }
+    return 0;
+}
+
+static int send_request(struct handshake *handshake, const char *path,
+                        const struct credential *credential, struct error *err)
+{
+    const struct access *access = handshake->dial.access;
+    unsigned char nonce[16];
+    if (RAND_bytes(nonce, sizeof(nonce)) != 1)
+        return error_set(err, ERR_SYSTEM, "OpenSSL has no random bytes");
+    base64_add(&handshake->key, nonce, sizeof(nonce));
+
+    AUTO(strlist_free) struct strlist lines = { 0 };
+    strlist_addf(&lines, "GET %s%s HTTP/1.1", access->cluster.server.path, path);
+    dial_add_headers(access, credential, &lines);
+    strlist_add(&lines, "Connection: Upgrade");
+    strlist_add(&lines, "Upgrade: websocket");
+    strlist_add(&lines, "Sec-WebSocket-Version: 13");
+    strlist_add(&lines, "Sec-WebSocket-Protocol: " PROTOCOL);
+    strlist_addf(&lines, "Sec-WebSocket-Key: %s", buf_str(&handshake->key));
+    strlist_add(&lines, "");
+    AUTO(buf_free) struct buf text = { 0 };
+    for (size_t i = 0; i < lines.len; i++)
+        buf_addf(&text, "%s\r\n", lines.items[i]);
+
+    for (size_t done = 0; done < text.len;) {
+        size_t sent = 0;
+        CURLcode code =
+            curl_easy_send(handshake->dial.easy, text.data + done, text.len - done, &sent);
+        if (proceed(handshake, code, POLLOUT, err) < 0)
+            return -1;
+        done += sent;
+    }
+    return 0;
+}
+
+static int not_understood(const struct handshake *handshake, struct error *err)
+{
+    return error_set(err, ERR_SYSTEM,
+                     "%s did not open a WebSocket; any proxy on the way must let them through",
+                     handshake->dial.access->label);
+}
+
+/* One byte at a time, so that the first frames stay unread. */
+static int read_byte(struct handshake *handshake, struct buf *out, struct error *err)
+{
+    if (++handshake->received_bytes > MAX_REPLY_BYTES)
+        return not_understood(handshake, err);
+    char byte;
+    for (size_t got = 0; got == 0;) {
+        CURLcode code = curl_easy_recv(handshake->dial.easy, &byte, 1, &got);
+        if (proceed(handshake, code == CURLE_OK && got == 0 ? CURLE_GOT_NOTHING : code, POLLIN,
+                    err) < 0)
+            return -1;
+    }
+    buf_addc(out, byte);
+    return 0;
+}
+
+/* Replaces `line`, and leaves the line's end out. */
+static int read_line(struct handshake *handshake, struct buf *line, struct error *err)
+{
+    buf_free(line);
+    do {
+        if (read_byte(handshake, line, err) < 0)
+            return -1;
+    } while (line->data[line->len - 1] != '\n');
+    buf_set_len(line, strcspn(line->data, "\r\n"));
+    return 0;
+}
+
+static int read_bytes(struct handshake *handshake, uint64_t len, struct buf *out, struct error *err)
+{
+    for (; len > 0; len--)
+        if (read_byte(handshake, out, err) < 0)
+            return -1;
+    return 0;
+}
+
+/* "" if there is none. */
+static const char *header(const struct handshake *handshake, const char *name)
+{
+    size_t len = strlen(name);
+    for (size_t i = 1; i < handshake->head.len; i++) {
+        const char *line = handshake->head.items[i];
+        if (strncasecmp(line, name, len) == 0 && line[len] == ':')
+            return line + len + 1 + strspn(line + len + 1, " \t");
+    }
+    return "";
+}
+
+static int read_head(struct handshake *handshake, struct http_reply *reply, struct error *err)
+{
+    AUTO(buf_free) struct buf line = { 0 };
+    do {
+        if (read_line(handshake, &line, err) < 0)
+            return -1;
+        strlist_add(&handshake->head, buf_str(&line));
+    } while (line.len > 0);
+
+    const char *version = text_after(handshake->head.items[0], "HTTP/");
+    long status = version ? strtol(version + strcspn(version, " "), NULL, 10) : 0;
+    if (status < 100 || status > 599)
+        return not_understood(handshake, err);
+    reply->status = (int)status;
+    http_reply_set_retry_after(reply, header(handshake, "Retry-After"));
+    return 0;
+}
+
+static int read_body(struct handshake *handshake, struct buf *body, struct error *err)
+{
+    if (strcasecmp(header(handshake, "Transfer-Encoding"), "chunked") != 0)
+        return read_bytes(handshake, strtoull(header(handshake, "Content-Length"), NULL, 10), body,
+                          err);
+    AUTO(buf_free) struct buf line = { 0 };
+    while (read_line(handshake, &line, err) == 0) {
+        uint64_t len = strtoull(buf_str(&line), NULL, 16);
+        if (len == 0)
+            return 0;
+        if (read_bytes(handshake, len, body, err) < 0 || read_line(handshake, &line, err) < 0)
+            break;
+    }
+    return -1;
+}
+
+static bool is_accepted(const struct handshake *handshake)
+{
+    AUTO_FREE char *proof = xasprintf("%s" ACCEPT_SUFFIX, buf_str(&handshake->key));
+    unsigned char digest[SHA_DIGEST_LENGTH];
+    SHA1((const unsigned char *)proof, strlen(proof), digest);
+    AUTO(buf_free) struct buf expected = { 0 };
+    base64_add(&expected, digest, sizeof(digest));
+    return text_equal(header(handshake, "Sec-WebSocket-Accept"), buf_str(&expected)) &&
+           text_equal(header(handshake, "Sec-WebSocket-Protocol"), PROTOCOL);
+}
+
+int upgrade_send(struct http *http, const struct http_request *request,
+                 const struct credential *credential, struct http_reply *reply, struct error *err)
+{
+    AUTO(handshake_free)
+    struct handshake handshake = { .deadline_ms = clock_steady_ms() + http_patience_ms() };
+    dial_prepare(&handshake.dial, http->access, credential, request->path);
+    CURL *easy = handshake.dial.easy;
+    curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, 1L);
+    curl_easy_setopt(easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
+    if (proceed(&handshake, curl_easy_perform(easy), 0, err) < 0 ||
+        send_request(&handshake, request->path, credential, err) < 0 ||
+        read_head(&handshake, reply, err) < 0)
+        return -1;
+
+    if (reply->status >= 300)
+        return read_body(&handshake, &reply->body, err);
+    if (reply->status != 101 || !is_accepted(&handshake))
+        return not_understood(&handshake, err);
+    reply->upgraded = dial_steal(&handshake.dial);
+    return 0;
+}

@@ -1,0 +1,330 @@
+#include "platform/kubernetes/backend.h"
+
+#include "base/test_override.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/in_cluster.h"
+#include "platform/kubernetes/preflight/preflight.h"
+#include "platform/kubernetes/reconcile/deployment_patch.h"
+#include "platform/kubernetes/reconcile/reconciler.h"
+#include "platform/kubernetes/reconcile/replica_status.h"
+#include "platform/kubernetes/reconcile/replicas.h"
+#include "platform/kubernetes/reconcile/spot.h"
+
+/* An autoscaler adds a node within this, and keeps those that a gang has released for longer. */
+#define GATHER_MS (5 * MINUTE_MS)
+
+#define MEETING_PORT 29500
+
+struct kubernetes {
+    struct backend backend;
+    const struct spec *spec;
+    const struct residence *residence;
+    char *address;
+    char *agent_address;
+    struct pod_plan model;
+    struct spot_market market;
+    struct roster roster;
+    struct steward *steward; /* NULL until every earlier worker has been adopted */
+    struct buf text;         /* these three for `struct seen` */
+    char *node;
+    char *pod_address;
+};
+
+int kubernetes_connect(const struct spec *spec, struct kube **out, struct error *err)
+{
+    struct kube_place place = { .context = spec->cluster.context,
+                                .namespace = spec->cluster.namespace };
+    return kube_open(&place, out, err);
+}
+
+int kubernetes_check(const struct backend_config *config, struct capacity *capacity,
+                     struct strlist *warnings, struct error *err)
+{
+    AUTO(kube_close) struct kube *kube = NULL;
+    struct preflight preflight = { 0 };
+    if (backend_check_environment(config->spec, config->environment, err) < 0 ||
+        kubernetes_connect(config->spec, &kube, err) < 0 ||
+        preflight_check(kube, config->spec, &preflight, warnings, err) < 0)
+        return -1;
+    *capacity = (struct capacity){ 1, SPEC_MAX_PARALLEL, preflight.workers_fit };
+    return 0;
+}
+
+static void ensure_steward(struct kubernetes *self)
+{
+    struct error err;
+    if (self->steward || steward_start(&self->roster, self->residence->kube, &self->model,
+                                       self->agent_address, &self->steward, &err) == 0)
+        return;
+    WITH_ROSTER(&self->roster);
+    xstrset(&self->roster.trouble, err.message);
+}
+
+static void enrol(struct backend *backend, const struct worker_record *worker, bool adopted)
+{
+    struct kubernetes *self = (struct kubernetes *)backend;
+    WITH_ROSTER(&self->roster);
+    if (backend->makes_replicas && !worker->for_prepare) {
+        fleet_adopt(&self->roster, worker->id, worker->handle, clock_steady_ms());
+        return;
+    }
+    struct member *member = roster_add(&self->roster, worker->id, clock_steady_ms());
+    member->for_prepare = worker->for_prepare;
+    member->memory_bytes = worker->memory_bytes;
+    member->insists_on_spot =
+        !worker->for_prepare && spot_insists(&self->market, self->spec, member->joined_ms);
+    member->adopted = adopted;
+    member->unlisted = adopted;
+    member->wants_job = !adopted;
+}
+
+static void kubernetes_start(struct backend *backend, const struct worker_record *worker)
+{
+    enrol(backend, worker, false);
+}
+
+static void kubernetes_adopt(struct backend *backend, const struct worker_record *worker)
+{
+    enrol(backend, worker, true);
+}
+
+static const char *node_of(const struct member *member)
+{
+    return member ? json_text_at(member->pod.object, "spec.nodeName") : NULL;
+}
+
+static void avoid_node(struct roster *roster, const char *node)
+{
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms > roster->avoid_until_ms)
+        strlist_free(&roster->avoid_nodes);
+    if (node && !strlist_has(&roster->avoid_nodes, node))
+        strlist_add(&roster->avoid_nodes, node);
+    roster->avoid_until_ms = now_ms + BACKEND_AVOID_MS;
+}
+
+/* Its pod is deleted by force, and its agent is turned away, so there is nothing to wait for. If it
+ * has gone silent, the scheduler may not know yet that its node is dead, and would find room there
+ * for the next. */
+static void kubernetes_kill(struct backend *backend, int64_t worker)
+{
+    struct roster *roster = &((struct kubernetes *)backend)->roster;
+    WITH_ROSTER(roster);
+    struct member *member = roster_find(roster, worker);
+    if (!member)
+        return;
+    member->dismissed = true;
+    if (member_stage(member) == MEMBER_RUNNING && !member->replica.name)
+        avoid_node(roster, node_of(member));
+}
+
+static void let_go(struct kubernetes *self, struct member *member)
+{
+    if (member->replica.name) {
+        fleet_let_go(&self->roster, member);
+        return;
+    }
+    /* The watch may not have shown its Job yet. */
+    AUTO_FREE char *job = names_worker(&self->residence->run, member->worker);
+    if (!member->job.object && !member->wants_job)
+        roster_add_stray(&self->roster, &kube_jobs, job);
+    roster_drop(&self->roster, member);
+}
+
+static struct seen observe_wait(struct kubernetes *self, struct member *member)
+{
+    const char *obstacle = member->obstacle ? member->obstacle : self->roster.trouble;
+    struct evidence evidence = member_evidence(member, self->spec, clock_steady_ms());
+    if (member->insists_on_spot && spot_gives_way(&self->market, &evidence, &member->unplaced_ms,
+                                                  clock_steady_ms(), &self->text)) {
+        let_go(self, member);
+        return (struct seen){ SEEN_GONE, buf_str(&self->text), .disrupted = true };
+    }
+
+    AUTO(buf_free) struct buf why = { 0 };
+    enum outlook outlook = obstacle ? OUTLOOK_DELAYED : diagnose_wait(&evidence, &why);
+    bool held_up = outlook != OUTLOOK_STARTING;
+    if (outlook == OUTLOOK_HOPELESS && !member->replica.name)
+        buf_adds(&why, " (to change a key: `drover stop`, then `drover resume --set`)");
+    buf_addf(&self->text, "a worker %s: %s", held_up ? "cannot start" : "is starting",
+             obstacle ? obstacle : buf_str(&why));
+    return (struct seen){ held_up ? SEEN_WAITING : SEEN_STARTING, .text = buf_str(&self->text) };
+}
+
+static struct seen take_leave(struct kubernetes *self, struct member *member)
+{
+    struct evidence evidence = member_evidence(member, self->spec, clock_steady_ms());
+    enum demise demise = DEMISE_ORDINARY;
+    bool is_leaving =
+        member->replica.name && json_at(member->pod.object, "metadata.deletionTimestamp");
+    if (member_stage(member) != MEMBER_ENDED && !is_leaving && !clue_node_lost(member->pod.object))
+        buf_adds(&self->text, "was dismissed");
+    else if (member->pod.object)
+        demise = diagnose_end(&evidence, &self->text);
+    else
+        buf_adds(&self->text, member->replica.name ? "was deleted" : "lost its Job or its pod");
+    xstrset(&self->node, node_of(member));
+    let_go(self, member);
+    return (struct seen){ SEEN_GONE,
+                          buf_str(&self->text),
+                          .node = self->node,
+                          .disrupted = demise == DEMISE_DISRUPTED,
+                          .overran = demise == DEMISE_OUT_OF_MEMORY || demise == DEMISE_OUT_OF_DISK,
+                          .out_of_memory = demise == DEMISE_OUT_OF_MEMORY };
+}
+
+static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
+{
+    struct kubernetes *self = (struct kubernetes *)backend;
+    ensure_steward(self);
+    WITH_ROSTER(&self->roster);
+    struct member *member = roster_find(&self->roster, worker);
+    buf_set_len(&self->text, 0);
+    if (!member)
+        return (struct seen){ SEEN_GONE, .text = "never started" };
+    switch (member->dismissed ? MEMBER_ENDED : member_stage(member)) {
+    case MEMBER_COMING:
+        return observe_wait(self, member);
+    case MEMBER_RUNNING:
+        buf_adds(&self->text, json_text_at(member->pod.object, "metadata.name"));
+        xstrset(&self->pod_address, json_text_at(member->pod.object, "status.podIP"));
+        return (struct seen){ SEEN_RUNNING, self->text.data, .address = self->pod_address };
+    case MEMBER_ENDED:
+        break;
+    }
+    /* The run would end with its last worker, and leave a Deployment that makes more. */
+    if (member->replica.name && rollout_owes_stop(&self->roster.fleet))
+        return (struct seen){ SEEN_STARTING, .text = "the replicas' Deployment is being stopped" };
+    return take_leave(self, member);
+}
+
+static void kubernetes_avoid(struct backend *backend, int64_t worker)
+{
+    struct roster *roster = &((struct kubernetes *)backend)->roster;
+    WITH_ROSTER(roster);
+    avoid_node(roster, node_of(roster_find(roster, worker)));
+}
+
+static void kubernetes_describe(struct backend *backend, int64_t worker, json_t *entry)
+{
+    struct roster *roster = &((struct kubernetes *)backend)->roster;
+    WITH_ROSTER(roster);
+    const struct member *member = roster_find(roster, worker);
+    json_object_set_new(
+        entry, "pod", json_text(member ? json_text_at(member->pod.object, "metadata.name") : NULL));
+    json_object_set_new(entry, "node", json_text(node_of(member)));
+}
+
+static void kubernetes_add_images(struct backend *backend, struct strlist *images)
+{
+    struct roster *roster = &((struct kubernetes *)backend)->roster;
+    WITH_ROSTER(roster);
+    for (size_t i = 0; i < roster->images.len; i++)
+        if (!strlist_has(images, roster->images.items[i]))
+            strlist_add(images, roster->images.items[i]);
+}
+
+static void kubernetes_line_up(struct backend *backend, const struct lineup *lineup)
+{
+    struct kubernetes *self = (struct kubernetes *)backend;
+    ensure_steward(self);
+    WITH_ROSTER(&self->roster);
+    fleet_line_up(&self->roster, lineup);
+}
+
+static bool kubernetes_discover(struct backend *backend, struct newcomer *newcomer)
+{
+    struct kubernetes *self = (struct kubernetes *)backend;
+    WITH_ROSTER(&self->roster);
+    const struct member *member = fleet_find_newcomer(&self->roster);
+    if (!member)
+        return false;
+    buf_set_len(&self->text, 0);
+    buf_adds(&self->text, member->replica.name);
+    *newcomer = (struct newcomer){ self->text.data, member->replica.revision };
+    return true;
+}
+
+/* An old replica's is in its own revision's file. */
+static int kubernetes_choose_port(struct backend *backend)
+{
+    const struct spec *spec = ((struct kubernetes *)backend)->spec;
+    return spec->nodes ? MEETING_PORT : spec->serve.port;
+}
+
+static void kubernetes_describe_service(struct backend *backend, json_t *entry)
+{
+    struct kubernetes *self = (struct kubernetes *)backend;
+    WITH_ROSTER(&self->roster);
+    fleet_report(&self->roster, &self->residence->run, kube_place(self->residence->kube)->namespace,
+                 clock_steady_ms(), entry);
+}
+
+/* The steward deletes whatever no worker owns. */
+static void kubernetes_tidy(struct backend *backend)
+{
+    ensure_steward((struct kubernetes *)backend);
+}
+
+static void kubernetes_free(struct backend *backend)
+{
+    struct kubernetes *self = (struct kubernetes *)backend;
+    steward_stop(self->steward);
+    roster_free(&self->roster);
+    buf_free(&self->text);
+    free(self->address);
+    free(self->agent_address);
+    free(self->node);
+    free(self->pod_address);
+    free(self);
+}
+
+static const struct backend_ops kubernetes_ops = {
+    .start = kubernetes_start,
+    .adopt = kubernetes_adopt,
+    .kill = kubernetes_kill,
+    .observe = kubernetes_observe,
+    .avoid = kubernetes_avoid,
+    .describe = kubernetes_describe,
+    .add_images = kubernetes_add_images,
+    .line_up = kubernetes_line_up,
+    .discover = kubernetes_discover,
+    .choose_port = kubernetes_choose_port,
+    .describe_service = kubernetes_describe_service,
+    .tidy = kubernetes_tidy,
+    .free = kubernetes_free,
+};
+
+struct backend *kubernetes_backend_new(const struct backend_config *config)
+{
+    struct kubernetes *self = xmalloc(sizeof(*self));
+    *self =
+        (struct kubernetes){ .spec = config->spec,
+                             .residence = config->residence,
+                             .market.patience_ms = knob_int("SPOT_PATIENCE_MS", SPOT_PATIENCE_MS),
+                             .address = xasprintf(":%d", POD_AGENT_PORT) };
+    const char *agent_address = config->residence->agent_address;
+    self->agent_address = xstrdup(agent_address ? agent_address : "");
+    self->model =
+        (struct pod_plan){ &config->residence->run, config->spec, .revision = config->revision,
+                           .edition = names_edition(&config->residence->variables) };
+    roster_init(&self->roster);
+    if (config->image)
+        strlist_add(&self->roster.images, config->image);
+    bool serves = config->spec->kind == SPEC_SERVICE;
+    if (serves)
+        fleet_init(&self->roster.fleet, &self->model, self->agent_address);
+    self->backend = (struct backend){
+        .ops = &kubernetes_ops,
+        .work_dir = POD_WORK_DIR,
+        .address = self->address,
+        .token = config->residence->token,
+        .slots = knob_int("SLOTS", 1),
+        .makes_replicas = serves,
+        .settle_ms = knob_int("SETTLE_MS", REPLICA_SETTLE_MS),
+        .gather_ms = GATHER_MS,
+        .storage_bytes = config->spec->cluster.storage_bytes,
+        .capacity = { 1, SPEC_MAX_PARALLEL, -1 },
+    };
+    return &self->backend;
+}

@@ -1,0 +1,99 @@
+#include "platform/kubernetes/diagnose/api_errors.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/manifest/resources.h"
+#include "platform/kubernetes/quantity.h"
+
+const char *refusal_reason(const char *message)
+{
+    static const char *const leads[] = { " is forbidden: ", " is invalid: ",
+                                         "strict decoding error: ",
+                                         " cannot be handled as a Pod: " };
+    for (size_t i = 0; i < ARRAY_LEN(leads); i++) {
+        const char *lead = strstr(message, leads[i]);
+        if (lead)
+            return lead + strlen(leads[i]);
+    }
+    return message;
+}
+
+/* Of a list such as "cpu=2,memory=1Gi" that follows `heading`. */
+static void read_amounts(const char *message, const char *heading, struct strlist *out)
+{
+    AUTO_FREE char *list = clue_between(message, heading, " ");
+    char *rest = list;
+    for (const char *entry; (entry = strsep(&rest, ","));)
+        if (strchr(entry, '='))
+            strlist_add(out, entry);
+}
+
+enum outlook refusal_explain_quota(const char *message, bool is_coordinator, struct buf *out)
+{
+    AUTO_FREE char *quota = clue_between(message, "exceeded quota: ", ",");
+    AUTO(strlist_free) struct strlist requested = { 0 };
+    AUTO(strlist_free) struct strlist limited = { 0 };
+    read_amounts(message, "requested: ", &requested);
+    read_amounts(message, "limited: ", &limited);
+
+    AUTO(buf_free) struct buf used_up = { 0 };
+    for (size_t i = 0; i < limited.len; i++) {
+        AUTO_FREE char *resource = clue_between(limited.items[i], "", "=");
+        const char *limit = strlist_getenv(&limited, resource);
+        const char *need = strlist_getenv(&requested, resource);
+        if (need && amount_read(need) > amount_read(limit)) {
+            const char *key = is_coordinator ? NULL : resources_key(resource);
+            AUTO_FREE char *lower = key ? xasprintf("lower `%s`, or ", key) : xstrdup("");
+            return clue_conclude(out, OUTLOOK_HOPELESS,
+                                 "the namespace's quota \"%s\" allows %s of %s, and %s is needed; "
+                                 "%sask an administrator to raise the quota",
+                                 quota, limit, resource, need, lower);
+        }
+        buf_addf(&used_up, "%s%s=%s", i > 0 ? ", " : "", resource, limit);
+    }
+    return clue_conclude(
+        out, OUTLOOK_DELAYED,
+        "the namespace's quota \"%s\" (%s) is used up; wait for other work to end, "
+        "or ask an administrator to raise the quota",
+        quota, buf_str(&used_up));
+}
+
+/* As in: User "ann" cannot list resource "jobs" in API group "batch" in the namespace "ml". */
+static void explain_missing_right(const char *message, struct buf *out)
+{
+    const char *denial = strstr(message, "\" cannot ");
+    AUTO_FREE char *user = clue_between(message, "User \"", "\"");
+    AUTO_FREE char *verb = clue_between(denial, "cannot ", " ");
+    AUTO_FREE char *resource = clue_between(denial, "resource \"", "\"");
+    AUTO_FREE char *namespace = clue_between(denial, "in the namespace \"", "\"");
+    buf_addf(out, "%s may not %s %s ", user, verb, resource);
+    if (*namespace)
+        buf_addf(out,
+                 "in the namespace \"%s\"; check `namespace`, or ask an administrator for the "
+                 "admin role there (`drover doctor` lists the missing rights)",
+                 namespace);
+    else
+        buf_adds(out, "across the cluster; that takes a cluster administrator");
+}
+
+void diagnose_refusal(struct error *err)
+{
+    if (err->kind != ERR_DENIED)
+        return;
+    const char *message = err->message;
+    AUTO(buf_free) struct buf text = { 0 };
+    if (strstr(message, "\" cannot ") && strstr(message, " resource \""))
+        explain_missing_right(message, &text);
+    else if (strstr(message, "attempting to grant RBAC permissions"))
+        buf_adds(&text, "you lack rights that the coordinator needs, so you may not grant them; "
+                        "have an administrator run `drover setup`, or set `service_account`");
+    else if (strstr(message, "exceeded quota: "))
+        refusal_explain_quota(message, false, &text);
+    else if (strstr(message, "because it is being terminated"))
+        buf_adds(&text, "the namespace is being deleted; set `namespace` to another");
+    else
+        return;
+    error_record(err, ERR_DENIED, "%s", buf_str(&text));
+}

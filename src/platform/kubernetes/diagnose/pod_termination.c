@@ -1,0 +1,130 @@
+/* How a worker's pod came to its end. */
+#include <string.h>
+
+#include "base/text.h"
+#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/manifest/manifest.h"
+#include "platform/kubernetes/manifest/resources.h"
+#include "platform/kubernetes/quantity.h"
+
+#define KILLED_STATUS 137
+#define LARGEST_LIMIT 0x1p50
+
+/* Each text goes around the node's name. */
+static const struct disruption {
+    const char *reason;
+    const char *before;
+    const char *after;
+} disruptions[] = {
+    { "EvictionByEvictionAPI", "was evicted from node", ", which is being drained" },
+    { "PreemptionByScheduler", "was preempted on node", " by a pod of higher priority" },
+    { "DeletionByTaintManager", "was lost with node",
+      ", which stopped answering or was taken out of service" },
+    { "DeletionByPodGC", "was lost with node", ", which has left the cluster" },
+    { "TerminationByKubelet", "was ended by node", "" },
+};
+
+/* The kubelet reports the limit in force, which may have grown, or be the namespace's default. The
+ * file's key is for one of the tasks that share the pod. */
+static enum demise outgrew(const struct evidence *evidence, enum demise demise, struct buf *out)
+{
+    static const struct spec_resources unknown = { .sharers = 1 };
+    const struct spec_resources *asked = evidence->spec ? &evidence->spec->resources : &unknown;
+    bool is_memory = demise == DEMISE_OUT_OF_MEMORY;
+    const char *what = is_memory ? "memory" : "disk";
+    const json_t *limits = json_at(clue_container(evidence->pod), "resources.limits");
+    double in_force = amount_read(clue_text(limits, is_memory ? "memory" : "ephemeral-storage"));
+    int64_t limit = in_force > 0 && in_force < LARGEST_LIMIT
+                        ? (int64_t)in_force
+                        : asked->sharers * (is_memory ? asked->memory_bytes : asked->disk_bytes);
+    if (limit == 0) {
+        buf_addf(out, "ran out of %s; ask for what a task needs in `resources.%s`", what, what);
+        return demise;
+    }
+    AUTO_FREE char *had = amount_of_bytes(limit);
+    AUTO_FREE char *more = amount_of_bytes(2 * limit / asked->sharers);
+    buf_addf(out, "ran out of %s at its limit of %s", what, had);
+    if (!is_memory || !asked->max_memory_bytes)
+        buf_addf(out, "; try `resources.%s: %s`", what, more);
+    else if (limit >= asked->sharers * asked->max_memory_bytes)
+        buf_addf(out, "; try `resources.max_memory: %s`", more);
+    return demise;
+}
+
+/* For a pod that its kubelet has failed, with a reason. */
+static enum demise explain_kubelet(const struct evidence *evidence, const char *node,
+                                   struct buf *out)
+{
+    const char *reason = clue_text(evidence->pod, "status.reason");
+    const char *message = clue_text(evidence->pod, "status.message");
+    AUTO_FREE char *scarce = clue_between(message, "low on resource: ", ". ");
+    if (clue_mentions(message, "storage usage exceeds|storage limit|Usage of EmptyDir"))
+        return outgrew(evidence, DEMISE_OUT_OF_DISK, out);
+    if (*scarce) {
+        const char *key = resources_key(scarce);
+        buf_addf(out, "was evicted from node %s, which ran low on %s", node, scarce);
+        if (key)
+            buf_addf(out, "; `%s` reserves what a task needs", key);
+    } else if (clue_mentions(reason, "Terminated|Shutdown")) {
+        buf_addf(out, "was ended by the shutdown of node %s, as when a spot node is taken back",
+                 node);
+    } else {
+        buf_addf(out, "was %s by node %s (%s): %.*s",
+                 strstr(message, "was rejected") ? "turned away" : "ended", node, reason,
+                 QUOTED(message));
+    }
+    return DEMISE_DISRUPTED;
+}
+
+static enum demise explain_exit(const json_t *end, struct buf *out)
+{
+    const char *words = clue_last_line(clue_text(end, "message"));
+    if (strstr(words, "exec format error"))
+        buf_adds(out, "could not start, since its node cannot run programs for " POD_ARCHITECTURE);
+    else if (clue_is(end, "reason", "StartError"))
+        buf_addf(out, "could not start: %.*s", QUOTED(words));
+    else
+        buf_addf(out, "exited with status %d%s%.*s", (int)json_get_int(end, "exitCode"),
+                 *words ? ": " : "", QUOTED(words));
+    return DEMISE_ORDINARY;
+}
+
+static enum demise explain(const struct evidence *evidence, struct buf *out)
+{
+    const json_t *pod = evidence->pod;
+    const json_t *end = json_at(clue_container(pod), "state.terminated");
+    const char *node = json_text_at(pod, "spec.nodeName");
+    if (node && json_text_at(pod, "status.reason"))
+        return explain_kubelet(evidence, node, out);
+
+    const json_t *target = clue_condition(pod, "DisruptionTarget", "True");
+    for (size_t i = 0; node && i < ARRAY_LEN(disruptions); i++) {
+        if (clue_is(target, "reason", disruptions[i].reason)) {
+            buf_addf(out, "%s %s%s", disruptions[i].before, node, disruptions[i].after);
+            return DEMISE_DISRUPTED;
+        }
+    }
+
+    /* On cgroup v1 the kernel kills one process, and the reason sticks though the agent lives. */
+    if (clue_is(end, "reason", "OOMKilled") && json_get_int(end, "exitCode") == KILLED_STATUS)
+        return outgrew(evidence, DEMISE_OUT_OF_MEMORY, out);
+
+    if (node && clue_node_lost(pod))
+        buf_addf(out, "was lost with node %s, which stopped answering", node);
+    else if (json_is_true(json_at(evidence->owner, "spec.suspend")))
+        buf_adds(out, "was put back in its queue by Kueue");
+    else if (end && !json_at(pod, "metadata.deletionTimestamp"))
+        return explain_exit(end, out);
+    else
+        buf_adds(out, "was deleted");
+    return DEMISE_DISRUPTED;
+}
+
+enum demise diagnose_end(const struct evidence *evidence, struct buf *out)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    enum demise demise = explain(evidence, &text);
+    text_add_printable(out, buf_str(&text), text.len);
+    return demise;
+}

@@ -1,0 +1,332 @@
+#include "platform/kubernetes/manifest/manifest.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/base64.h"
+#include "platform/kubernetes/manifest/pod.h"
+#include "platform/kubernetes/quantity.h"
+
+#define LABEL_APP "app.kubernetes.io/name"
+#define LABEL_KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
+
+#define PORTER_KEPT_S 10 /* for its client to see why it failed */
+
+static json_t *run_labels(const struct cluster_run *run, const char *part)
+{
+    AUTO_FREE char *name = names_label(run->name);
+    return json_pack("{s:s, s:s, s:s*}", LABEL_RUN, name, LABEL_ID, run->id, LABEL_PART, part);
+}
+
+static json_t *pod_labels(const struct pod_plan *plan)
+{
+    if (!plan->worker)
+        return run_labels(plan->run, plan->porter_of ? PART_PORTER : PART_COORDINATOR);
+    bool is_replica = plan->worker == PLAN_REPLICA;
+    json_t *labels = run_labels(plan->run, is_replica ? PART_REPLICA : PART_WORKER);
+    json_object_set_new(labels, is_replica ? LABEL_REVISION : LABEL_WORKER,
+                        json_sprintf("%" PRId64, is_replica ? plan->revision : plan->worker));
+    return labels;
+}
+
+static json_t *selector_of(const struct cluster_run *run, const char *part)
+{
+    return json_pack("{s:s, s:s}", LABEL_ID, run->id, LABEL_PART, part);
+}
+
+/* Consumes `labels`, which may be NULL, and `body`, which has the members that follow metadata. */
+static json_t *unowned(const struct kube_kind *kind, const char *name, json_t *labels, json_t *body)
+{
+    json_t *object =
+        json_pack("{s:s++, s:s, s:{s:s, s:o*}}", "apiVersion", kind->group, *kind->group ? "/" : "",
+                  kind->version, "kind", kind->name, "metadata", "name", name, "labels", labels);
+    json_object_update_new(object, body);
+    return object;
+}
+
+static void set_owner(json_t *object, const struct kube_kind *kind, const char *name,
+                      const char *uid)
+{
+    json_object_set_new(json_object_get(object, "metadata"), "ownerReferences",
+                        json_pack("[{s:s++, s:s, s:s, s:s}]", "apiVersion", kind->group,
+                                  *kind->group ? "/" : "", kind->version, "kind", kind->name,
+                                  "name", name, "uid", uid));
+}
+
+static json_t *owned(const struct cluster_run *run, const struct kube_kind *kind, const char *name,
+                     json_t *labels, json_t *body)
+{
+    json_t *object = unowned(kind, name, labels, body);
+    AUTO_FREE char *root = names_base(run);
+    if (run->root_uid)
+        set_owner(object, &kube_config_maps, root, run->root_uid);
+    return object;
+}
+
+/* The run's one object of a kind; without a run, the namespace's. */
+static json_t *only(const struct cluster_run *run, const struct kube_kind *kind, json_t *body)
+{
+    if (!run)
+        return unowned(kind, SHARED_ACCOUNT, NULL, body);
+    AUTO_FREE char *name = names_base(run);
+    return owned(run, kind, name, run_labels(run, NULL), body);
+}
+
+static json_t *encoded(const char *data, size_t len)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    base64_add(&text, data, len);
+    return json_string(buf_str(&text));
+}
+
+json_t *manifest_root(const struct cluster_run *run)
+{
+    AUTO_FREE char *name = names_base(run);
+    return unowned(&kube_config_maps, name, run_labels(run, PART_ROOT),
+                   json_pack("{s:{s:s, s:s, s:s}}", "data", ROOT_FORMAT, CLUSTER_FORMAT, ROOT_NAME,
+                             run->name, ROOT_ID, run->id));
+}
+
+json_t *manifest_agent(const struct cluster_run *run, struct bytes program)
+{
+    AUTO_FREE char *name = names_agent(run);
+    return owned(run, &kube_config_maps, name, run_labels(run, NULL),
+                 json_pack("{s:b, s:{s:o}}", "immutable", true, "binaryData", POD_AGENT_FILE,
+                           encoded(program.data, program.len)));
+}
+
+json_t *manifest_papers(const struct cluster_run *run, json_t *data)
+{
+    AUTO_FREE char *name = names_papers(run);
+    return owned(run, &kube_config_maps, name, run_labels(run, NULL),
+                 json_pack("{s:o}", "data", data));
+}
+
+json_t *manifest_secret(const struct cluster_run *run, const struct strlist *data)
+{
+    json_t *values = json_object();
+    for (size_t i = 0; i < data->len; i++) {
+        const char *entry = data->items[i];
+        size_t key_len = strcspn(entry, "=");
+        const char *value = entry + key_len + 1;
+        json_object_setn_new(values, entry, key_len, encoded(value, strlen(value)));
+    }
+    return only(run, &kube_secrets, json_pack("{s:o}", "data", values));
+}
+
+json_t *manifest_claim(const struct cluster_run *run, const struct spec *spec)
+{
+    AUTO_FREE char *size = amount_of_bytes(spec->cluster.storage_bytes);
+    return only(run, &kube_claims,
+                json_pack("{s:{s:[s], s:{s:{s:s}}, s:s*}}", "spec", "accessModes", "ReadWriteOnce",
+                          "resources", "requests", "storage", size, "storageClassName",
+                          spec->cluster.storage_class));
+}
+
+json_t *manifest_service(const struct cluster_run *run)
+{
+    return only(run, &kube_services,
+                json_pack("{s:{s:o, s:[{s:s, s:i}]}}", "spec", "selector",
+                          selector_of(run, PART_COORDINATOR), "ports", "name", "tcp-agents", "port",
+                          POD_AGENT_PORT));
+}
+
+json_t *manifest_fence(const struct cluster_run *run)
+{
+    AUTO_JSON json_t *workers = json_pack("{s:o}", "matchLabels", selector_of(run, PART_WORKER));
+    return only(run, &kube_network_policies,
+                json_pack("{s:{s:O, s:[s], s:[{s:[{s:O}]}]}}", "spec", "podSelector", workers,
+                          "policyTypes", "Ingress", "ingress", "from", "podSelector", workers));
+}
+
+static char *front_name(const struct cluster_run *run)
+{
+    return xstrdup(run->name);
+}
+
+static json_t *rule(const char *group, const char *resource, const char *name,
+                    const char *const verbs[4])
+{
+    return json_pack("{s:[s], s:[s], s:o*, s:[s, s*, s*, s*]}", "apiGroups", group, "resources",
+                     resource, "resourceNames", name ? json_pack("[s]", name) : NULL, "verbs",
+                     verbs[0], verbs[1], verbs[2], verbs[3]);
+}
+
+/* Without a run, they are for the objects of any. Creating can be granted by name only because the
+ * replicas' Deployment is made by a server-side apply. */
+static json_t *coordinator_rules(const struct cluster_run *run, bool for_service)
+{
+    static const struct {
+        const char *group;
+        const char *resource;
+        const char *verbs[4];
+        char *(*name)(const struct cluster_run *run); /* NULL for every object */
+        bool for_service;
+    } rights[] = {
+        { "batch", "jobs", { "create", "list", "watch", "delete" }, NULL, false },
+        { "", "pods", { "create", "list", "watch", "delete" }, NULL, false }, /* create: dry runs */
+        { "", "events", { "list" }, NULL, false },
+        { "", "services", { "get" }, names_base, false },
+        { "", "configmaps", { "patch" }, names_base, false },
+        { "apps", "deployments/scale", { "patch" }, names_base, false },
+        { "apps", "deployments", { "create", "list", "watch", "patch" }, names_replicas, true },
+        { "", "services", { "list", "watch" }, front_name, true },
+        { "", "pods", { "patch" }, NULL, true }, /* to mark those that are to go first */
+    };
+    json_t *rules = json_array();
+    for (size_t i = 0; i < ARRAY_LEN(rights); i++) {
+        if (rights[i].for_service && !for_service)
+            continue;
+        AUTO_FREE char *name = run && rights[i].name ? rights[i].name(run) : NULL;
+        json_array_append_new(rules,
+                              rule(rights[i].group, rights[i].resource, name, rights[i].verbs));
+    }
+    return rules;
+}
+
+json_t *manifest_account(const struct cluster_run *run, bool for_service)
+{
+    AUTO_FREE char *name = run ? names_base(run) : xstrdup(SHARED_ACCOUNT);
+    json_t *role = json_pack("{s:o}", "rules", coordinator_rules(run, for_service));
+    json_t *binding = json_pack("{s:{s:s, s:s, s:s}, s:[{s:s, s:s}]}", "roleRef", "apiGroup",
+                                kube_roles.group, "kind", kube_roles.name, "name", name, "subjects",
+                                "kind", kube_service_accounts.name, "name", name);
+    return json_pack("[o, o, o]", only(run, &kube_service_accounts, json_object()),
+                     only(run, &kube_roles, role), only(run, &kube_role_bindings, binding));
+}
+
+json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char *const verbs[3])
+{
+    return rule(kind->group, kind->plural, name,
+                (const char *[]){ verbs[0], verbs[1], verbs[2], NULL });
+}
+
+json_t *manifest_adoption(const struct cluster_run *run)
+{
+    AUTO_FREE char *root = names_base(run);
+    json_t *patch = json_pack("{s:{}}", "metadata");
+    set_owner(patch, &kube_config_maps, root, run->root_uid);
+    return patch;
+}
+
+json_t *manifest_deployment(const struct pod_plan *plan)
+{
+    AUTO_FREE char *name = names_base(plan->run);
+    json_t *labels = pod_labels(plan);
+    json_t *body =
+        json_pack("{s:{s:i, s:{s:s}, s:{s:o}, s:o}}", "spec", "replicas", 1, "strategy", "type",
+                  "Recreate", "selector", "matchLabels", selector_of(plan->run, PART_COORDINATOR),
+                  "template", pod_template(plan, labels));
+    return owned(plan->run, &kube_deployments, name, labels, body);
+}
+
+static void join_queue(json_t *labels, const struct spec *spec)
+{
+    if (spec->cluster.kueue_queue)
+        json_object_set_new(labels, LABEL_KUEUE_QUEUE, json_text(spec->cluster.kueue_queue));
+}
+
+json_t *manifest_job(const struct pod_plan *plan)
+{
+    AUTO_FREE char *name = names_worker(plan->run, plan->worker);
+    json_t *labels = pod_labels(plan);
+    json_t *body = json_pack("{s:{s:i, s:o}}", "spec", "backoffLimit", 0, "template",
+                             pod_template(plan, labels));
+    join_queue(labels, plan->spec);
+    return owned(plan->run, &kube_jobs, name, labels, body);
+}
+
+/* These two consume `selector`. */
+static json_t *replicas_body(const struct pod_plan *plan, int64_t count, json_t *selector,
+                             const json_t *template_labels)
+{
+    return json_pack("{s:{s:I, s:{s:s, s:{s:i, s:i}}, s:{s:o}, s:o}}", "spec", "replicas",
+                     (json_int_t)count, "strategy", "type", "RollingUpdate", "rollingUpdate",
+                     "maxSurge", 1, "maxUnavailable", 0, "selector", "matchLabels", selector,
+                     "template", pod_template(plan, template_labels));
+}
+
+static json_t *front_body(const struct spec_serve *serve, json_t *selector)
+{
+    return json_pack("{s:{s:s, s:o, s:[{s:s, s:i, s:s}]}}", "spec", "type", serve->type, "selector",
+                     selector, "ports", "name", "tcp", "port", serve->service_port, "targetPort",
+                     POD_SERVING_PORT);
+}
+
+json_t *manifest_replicas(const struct pod_plan *plan, int64_t count)
+{
+    AUTO_FREE char *name = names_replicas(plan->run);
+    AUTO_JSON json_t *template_labels = pod_labels(plan);
+    json_t *body =
+        replicas_body(plan, count, selector_of(plan->run, PART_REPLICA), template_labels);
+    json_object_set_new(json_object_get(body, "spec"), "revisionHistoryLimit", json_integer(0));
+    json_t *labels = run_labels(plan->run, PART_REPLICA);
+    join_queue(labels, plan->spec);
+    return owned(plan->run, &kube_deployments, name, labels, body);
+}
+
+json_t *manifest_front(const struct cluster_run *run, const struct spec *spec)
+{
+    return owned(run, &kube_services, run->name, run_labels(run, PART_REPLICA),
+                 front_body(&spec->serve, selector_of(run, PART_REPLICA)));
+}
+
+json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count)
+{
+    const char *name = plan->run->name;
+    AUTO_JSON json_t *selector = json_pack("{s:s}", LABEL_APP, name);
+    json_t *labels = json_copy(selector);
+    join_queue(labels, plan->spec);
+    return json_pack("[o, o]",
+                     unowned(&kube_deployments, name, labels,
+                             replicas_body(plan, count, json_copy(selector), selector)),
+                     unowned(&kube_services, name, json_copy(selector),
+                             front_body(&plan->spec->serve, json_copy(selector))));
+}
+
+json_t *manifest_porter(const struct pod_plan *plan)
+{
+    AUTO_FREE char *name = names_base(plan->run);
+    json_t *labels = pod_labels(plan);
+    json_t *body = json_pack("{s:{s:i, s:i, s:i, s:o}}", "spec", "backoffLimit", 0,
+                             "activeDeadlineSeconds", PORTER_START_S, "ttlSecondsAfterFinished",
+                             PORTER_KEPT_S, "template", pod_template(plan, labels));
+    return unowned(&kube_jobs, name, labels, body);
+}
+
+json_t *manifest_porter_agent(const struct cluster_run *run, const json_t *job,
+                              struct bytes program)
+{
+    json_t *agent = manifest_agent(run, program);
+    set_owner(agent, &kube_jobs, json_text_at(job, "metadata.name"),
+              json_text_at(job, "metadata.uid"));
+    return agent;
+}
+
+json_t *manifest_forerunner(const struct pod_plan *plan)
+{
+    struct spec unshared = *plan->spec;
+    unshared.storage.volume = NULL;
+    struct pod_plan plain = *plan;
+    plain.spec = &unshared;
+    AUTO_JSON json_t *labels = pod_labels(plan);
+    json_t *pod = pod_template(&plain, labels);
+    AUTO_FREE char *name = names_base(plan->run);
+    json_t *metadata = json_object_get(pod, "metadata");
+    AUTO_JSON json_t *head = owned(plan->run, &kube_pods, name, NULL, json_object());
+    json_object_update(json_object_get(head, "metadata"), metadata);
+    json_object_update(pod, head);
+    return pod;
+}
+
+json_t *manifest_pod(const struct pod_plan *plan)
+{
+    struct pod_plan anonymous = *plan;
+    anonymous.account = NULL;
+    AUTO_JSON json_t *labels = pod_labels(plan);
+    json_t *pod = unowned(&kube_pods, "", NULL, pod_template(&anonymous, labels));
+    AUTO_FREE char *base = names_base(plan->run);
+    json_object_set_new(json_object_get(pod, "metadata"), "name",
+                        json_sprintf("%s-rehearsal", base));
+    return pod;
+}

@@ -1,0 +1,306 @@
+#include "platform/kubernetes/manifest/pod.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/test_override.h"
+#include "base/text.h"
+#include "platform/kubernetes/manifest/placement.h"
+#include "platform/kubernetes/manifest/pod_merge.h"
+#include "platform/kubernetes/manifest/resources.h"
+#include "wire/agent_token.h"
+
+#define POD_USER 1000 /* where the image's own may not be kept */
+#define COORDINATOR_GRACE_S 5
+#define REPLICA_GRACE_S 30 /* from the end of its draining */
+#define PROBE_TIMEOUT_S 5  /* a busy server is not a broken one */
+#define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
+#define VISIBLE_GPUS "NVIDIA_VISIBLE_DEVICES"
+
+/* The parts of a pod under construction. `whole` owns them. */
+struct parts {
+    json_t *whole;
+    json_t *annotations;
+    json_t *spec;
+    json_t *container;
+};
+
+static void append(json_t *object, const char *list, json_t *item)
+{
+    if (!json_object_get(object, list))
+        json_object_set_new(object, list, json_array());
+    json_array_append_new(json_object_get(object, list), item);
+}
+
+/* The kubelet expands $(NAME) and turns $$ into $. */
+static json_t *verbatim(const char *text)
+{
+    AUTO(buf_free) struct buf escaped = { 0 };
+    for (const char *c = text; *c; c++) {
+        if (*c == '$')
+            buf_addc(&escaped, '$');
+        buf_addc(&escaped, *c);
+    }
+    return json_text(buf_str(&escaped));
+}
+
+static json_t *verbatim_words(const struct strlist *words)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < words->len; i++)
+        json_array_append_new(array, verbatim(words->items[i]));
+    return array;
+}
+
+static void add_variable_from(const struct parts *pod, const char *secret, const char *name,
+                              const char *key)
+{
+    append(pod->container, "env",
+           json_pack("{s:s, s:{s:{s:s, s:s}}}", "name", name, "valueFrom", "secretKeyRef", "name",
+                     secret, "key", key));
+}
+
+static void add_secret_variable(const struct parts *pod, const struct cluster_run *run,
+                                const char *name, const char *key)
+{
+    AUTO_FREE char *secret = names_base(run);
+    add_variable_from(pod, secret, name, key);
+}
+
+static void add_rendered_variables(const struct parts *pod, const struct pod_plan *plan)
+{
+    AUTO_FREE char *secret = names_given(plan->run);
+    for (size_t i = 0; i < plan->env->len; i++) {
+        const char *entry = plan->env->items[i];
+        size_t len = strcspn(entry, "=");
+        append(pod->container, "env",
+               json_pack("{s:s%, s:o}", "name", entry, len, "value", verbatim(entry + len + 1)));
+    }
+    for (size_t i = 0; i < plan->given->len; i++) {
+        const char *key = plan->given->items[i];
+        AUTO_FREE char *name = xasprintf("%s%s", plan->worker ? "" : GIVEN_PREFIX, key);
+        add_variable_from(pod, secret, name, key);
+    }
+}
+
+static void add_mount(const struct parts *pod, const char *volume, const char *path)
+{
+    append(pod->container, "volumeMounts",
+           json_pack("{s:s, s:s}", "name", volume, "mountPath", path));
+}
+
+/* Consumes `source`, which has one member, such as `emptyDir`. */
+static void add_volume(const struct parts *pod, const char *name, const char *path, json_t *source)
+{
+    json_object_set_new(source, "name", json_string(name));
+    append(pod->spec, "volumes", source);
+    add_mount(pod, name, path);
+}
+
+static json_t *claim_source(const char *claim)
+{
+    return json_pack("{s:{s:s}}", "persistentVolumeClaim", "claimName", claim);
+}
+
+static json_t *shared_source(const struct spec_volume *volume)
+{
+    if (volume->claim)
+        return claim_source(volume->claim);
+    return json_pack("{s:{s:s, s:s}}", "nfs", "server", volume->nfs_server, "path",
+                     volume->nfs_path);
+}
+
+static void add_file_volumes(const struct parts *pod, const struct spec *spec)
+{
+    for (size_t i = 0; i < spec->volume_count; i++) {
+        const struct spec_volume *volume = &spec->volumes[i];
+        /* The kubelet hangs on a claim that is listed twice, so a second mount shares the first's
+         * volume. */
+        size_t first = 0;
+        while (first < i && !(volume->claim && spec->volumes[first].claim &&
+                              text_equal(volume->claim, spec->volumes[first].claim)))
+            first++;
+        AUTO_FREE char *name = xasprintf("volume-%zu", first + 1);
+        if (first < i)
+            add_mount(pod, name, volume->mount);
+        else
+            add_volume(pod, name, volume->mount, shared_source(volume));
+    }
+}
+
+static void restrict_rights(const struct parts *pod)
+{
+    json_object_set_new(pod->spec, "securityContext",
+                        json_pack("{s:b, s:i, s:i, s:{s:s}}", "runAsNonRoot", true, "runAsUser",
+                                  POD_USER, "runAsGroup", POD_USER, "seccompProfile", "type",
+                                  "RuntimeDefault"));
+    json_object_set_new(pod->container, "securityContext",
+                        json_pack("{s:b, s:{s:[s]}}", "allowPrivilegeEscalation", false,
+                                  "capabilities", "drop", "ALL"));
+}
+
+static void add_agent(const struct parts *pod, const struct pod_plan *plan)
+{
+    AUTO_FREE char *agent = names_agent(plan->run);
+    add_volume(pod, "drover-agent", POD_AGENT_DIR,
+               json_pack("{s:{s:s, s:i}}", "configMap", "name", agent, "defaultMode", 0555));
+    if (!plan->porter_of)
+        add_secret_variable(pod, plan->run, AGENT_TOKEN_VARIABLE, SECRET_TOKEN);
+}
+
+static struct parts common_parts(const struct pod_plan *plan)
+{
+    const struct spec_cluster *cluster = &plan->spec->cluster;
+    const char *image = !plan->worker && !plan->given && cluster->coordinator_image
+                            ? cluster->coordinator_image
+                        : plan->image ? plan->image
+                                      : cluster->image;
+    struct parts pod;
+    pod.container =
+        json_pack("{s:s, s:s*, s:o, s:o*, s:s}", "name", POD_CONTAINER, "image", image, "command",
+                  verbatim_words(plan->argv), "resources", resources_of(plan),
+                  "terminationMessagePolicy", "FallbackToLogsOnError");
+    pod.spec = json_pack("{s:[o], s:b}", "containers", pod.container, "enableServiceLinks", false);
+    pod.annotations = json_pack("{s:s}", "linkerd.io/inject", "disabled");
+    pod.whole =
+        json_pack("{s:{s:{s:s}, s:o}, s:o}", "metadata", "labels", "sidecar.istio.io/inject",
+                  "false", "annotations", pod.annotations, "spec", pod.spec);
+
+    if (plan->given)
+        add_rendered_variables(&pod, plan);
+    else
+        add_agent(&pod, plan);
+    for (size_t i = 0; i < cluster->pull_secrets.len; i++)
+        append(pod.spec, "imagePullSecrets",
+               json_pack("{s:s}", "name", cluster->pull_secrets.items[i]));
+    if (plan->demands.restricted)
+        restrict_rights(&pod);
+    placement_set(pod.spec, plan, json_at(pod.container, "resources.limits"));
+    return pod;
+}
+
+/* With a shared volume it only joins the group that manifest_forerunner() has given its claim. */
+static json_t *coordinator_group(const struct spec *spec)
+{
+    if (spec->storage.volume)
+        return json_pack("{s:[i]}", "supplementalGroups", POD_USER);
+    return json_pack("{s:i, s:s}", "fsGroup", POD_USER, "fsGroupChangePolicy", "OnRootMismatch");
+}
+
+static void add_port(const struct parts *pod, const char *name, int port)
+{
+    append(pod->container, "ports", json_pack("{s:s, s:i}", "name", name, "containerPort", port));
+}
+
+static void invite_scraping(const struct parts *pod, int port)
+{
+    add_port(pod, "metrics", port);
+    json_object_update_new(pod->annotations,
+                           json_pack("{s:s, s:o, s:s}", "prometheus.io/scrape", "true",
+                                     "prometheus.io/port", json_sprintf("%d", port),
+                                     "prometheus.io/path", "/metrics"));
+}
+
+static void make_coordinator(const struct parts *pod, const struct pod_plan *plan)
+{
+    AUTO_FREE char *claim = names_base(plan->run);
+    add_volume(pod, "drover-state", POD_STATE_DIR, claim_source(claim));
+    if (plan->spec->storage.volume)
+        add_volume(pod, "drover-volume", POD_VOLUME_DIR, shared_source(plan->spec->storage.volume));
+    if (!plan->given)
+        add_secret_variable(pod, plan->run, VARIABLES_VARIABLE, SECRET_VARIABLES);
+    json_object_set_new(pod->annotations, SAFE_TO_EVICT, json_string("true"));
+    if (plan->spec->prometheus_port)
+        invite_scraping(pod, plan->spec->prometheus_port);
+    AUTO_JSON json_t *more =
+        json_pack("{s:s*, s:b, s:i, s:o}", "serviceAccountName", plan->account,
+                  "automountServiceAccountToken", true, "terminationGracePeriodSeconds",
+                  COORDINATOR_GRACE_S, "securityContext", coordinator_group(plan->spec));
+    merge_over(pod->spec, more);
+
+    /* Some policies demand this, and the file's `pod` cannot give it to the coordinator. */
+    AUTO_JSON json_t *sealed =
+        json_pack("{s:{s:b}}", "securityContext", "readOnlyRootFilesystem", true);
+    merge_over(pod->container, sealed);
+}
+
+static void make_porter(const struct parts *pod, const struct pod_plan *plan)
+{
+    add_volume(pod, "drover-volume", POD_VOLUME_DIR, shared_source(plan->porter_of));
+    json_object_set_new(pod->spec, "automountServiceAccountToken", json_false());
+}
+
+static void make_worker(const struct parts *pod, const struct pod_plan *plan)
+{
+    const struct spec *spec = plan->spec;
+    add_volume(pod, "drover-work", POD_WORK_DIR, json_pack("{s:{}}", "emptyDir"));
+    add_volume(pod, "drover-shm", "/dev/shm",
+               json_pack("{s:{s:s}}", "emptyDir", "medium", "Memory"));
+    add_file_volumes(pod, spec);
+    for (size_t i = 0; i < spec->secrets.len && !plan->given; i++) {
+        AUTO_FREE char *key = names_secret_key(plan->edition, spec->secrets.items[i]);
+        add_secret_variable(pod, plan->run, spec->secrets.items[i], key);
+    }
+    json_object_set_new(pod->annotations, SAFE_TO_EVICT, json_string("false"));
+    json_object_set_new(pod->annotations, "karpenter.sh/do-not-disrupt", json_string("true"));
+    json_object_set_new(pod->spec, "automountServiceAccountToken", json_false());
+}
+
+static json_t *readiness_probe(const struct spec_serve *serve)
+{
+    return json_pack("{s:{s:s, s:s*}, s:i, s:i}", serve->ready ? "httpGet" : "tcpSocket", "port",
+                     POD_SERVING_PORT, "path", serve->ready, "periodSeconds", 1, "timeoutSeconds",
+                     PROBE_TIMEOUT_S);
+}
+
+/* It has no liveness probe, since the agent restarts a server that has crashed. */
+static void make_replica(const struct parts *pod, const struct pod_plan *plan)
+{
+    const struct spec_serve *serve = &plan->spec->serve;
+    const char *workdir = plan->spec->cluster.workdir;
+    add_port(pod, POD_SERVING_PORT, serve->port);
+    json_object_set_new(pod->container, "readinessProbe", readiness_probe(serve));
+    if (plan->given && workdir && *workdir == '/')
+        json_object_set_new(pod->container, "workingDir", json_text(workdir));
+    if (plan->given)
+        return;
+    append(pod->container, "env",
+           json_pack("{s:s, s:{s:{s:s}}}", "name", AGENT_HANDLE_VARIABLE, "valueFrom", "fieldRef",
+                     "fieldPath", "metadata.name"));
+    int64_t leaving_ms = knob_int("SETTLE_MS", REPLICA_SETTLE_MS) + serve->drain_ms;
+    json_object_set_new(pod->spec, "terminationGracePeriodSeconds",
+                        json_integer((leaving_ms + SECOND_MS - 1) / SECOND_MS + REPLICA_GRACE_S));
+}
+
+/* Under NVIDIA's runtime, a CUDA image that asks for no GPU would see them all. This looks at the
+ * finished pod, since the file's `pod` may have asked for one. */
+static void hide_gpus(json_t *pod, const struct pod_plan *plan)
+{
+    json_t *container = merge_find(json_at(pod, "spec.containers"), "name", POD_CONTAINER);
+    if (resources_have_gpu(plan, json_at(container, "resources.limits")) ||
+        json_at(container, "resources.claims") ||
+        merge_find(json_object_get(container, "env"), "name", VISIBLE_GPUS))
+        return;
+    append(container, "env", json_pack("{s:s, s:s}", "name", VISIBLE_GPUS, "value", "void"));
+}
+
+json_t *pod_template(const struct pod_plan *plan, const json_t *labels)
+{
+    struct parts pod = common_parts(plan);
+    if (plan->worker) {
+        make_worker(&pod, plan);
+        if (plan->worker == PLAN_REPLICA)
+            make_replica(&pod, plan);
+        merge_over(pod.whole, plan->spec->cluster.pod);
+    } else if (plan->porter_of) {
+        make_porter(&pod, plan);
+    } else {
+        make_coordinator(&pod, plan);
+    }
+    AUTO_JSON json_t *fixed =
+        json_pack("{s:{s:O}, s:{s:s}}", "metadata", "labels", labels, "spec", "restartPolicy",
+                  plan->worker > 0 || plan->porter_of ? "Never" : "Always");
+    merge_over(pod.whole, fixed);
+    hide_gpus(pod.whole, plan);
+    return pod.whole;
+}

@@ -1,0 +1,176 @@
+#include "platform/kubernetes/manifest/rendered.h"
+
+#include <string.h>
+
+#include "base/test_override.h"
+#include "base/text.h"
+#include "platform/kubernetes/in_cluster.h"
+#include "platform/kubernetes/manifest/manifest.h"
+#include "platform/kubernetes/manifest/pod_merge.h"
+#include "spec/launch/launch.h"
+
+bool rendered_is_plain(const struct spec *spec)
+{
+    const char *workdir = spec->cluster.workdir;
+    return spec->kind == SPEC_SERVICE && !spec->autoscale.max && !spec->has_prepare &&
+           !spec->cluster.install && !spec->prometheus_port && spec->variables.len == 0 &&
+           !spec->config.path &&
+           (!workdir || (!spec->isolate && (*workdir == '/' || text_equal(workdir, "."))));
+}
+
+void rendered_list_given(const struct spec *spec, struct strlist *keys)
+{
+    const char *password = spec->items.redis.password;
+    strlist_add_all(keys, &spec->secrets);
+    strlist_add_all(keys, &spec->variables);
+    if (password && !strlist_has(keys, password))
+        strlist_add(keys, password);
+}
+
+int rendered_plain_service(const struct cluster_run *run, const struct spec *spec, json_t **out,
+                           struct error *err)
+{
+    AUTO_JSON json_t *params = json_object();
+    struct launch_context context = launch_preview(spec, run->name, 1, params, NULL);
+    context.checkpoint_dir = context.output_dir = POD_WORK_DIR;
+    AUTO(launch_free) struct launch launch = { 0 };
+    if (launch_build(spec, &context, &launch, err) < 0)
+        return -1;
+
+    /* Those that tell one task from another would be the same in every replica. */
+    AUTO(strlist_free) struct strlist env = { 0 };
+    for (size_t i = 0; i < launch.env.len; i++) {
+        const char *entry = launch.env.items[i];
+        if (!text_after(entry, "DROVER_TASK=") && !text_after(entry, "DROVER_ATTEMPT=") &&
+            !text_after(entry, "DROVER_PARAMS="))
+            strlist_add(&env, entry);
+    }
+    int64_t count = MAX(spec->parallel, 1);
+    struct pod_plan plan = {
+        run,        spec, .argv = &launch.argv, .worker = PLAN_REPLICA, .given = &spec->secrets,
+        .env = &env
+    };
+    *out =
+        manifest_plain_service(&plan, spec->max_parallel ? MIN(count, spec->max_parallel) : count);
+    return 0;
+}
+
+static void put_unless_empty(json_t *data, const char *key, const char *text)
+{
+    if (text && *text)
+        json_object_set_new(data, key, json_text(text));
+}
+
+static json_t *papers_of(const struct cluster_run *run, const struct submission *submission,
+                         const char *stamp)
+{
+    json_t *data = json_object();
+    AUTO_FREE char *file = xstrndup(submission->text.data, submission->text.len);
+    AUTO_JSON json_t *list = json_texts(&submission->settings);
+    AUTO_FREE char *settings = submission->settings.len ? json_format(list) : NULL;
+    put_unless_empty(data, PAPERS_IMAGE, submission->image);
+    put_unless_empty(data, PAPERS_FILE_NAME, submission->label);
+    put_unless_empty(data, PAPERS_FILE, file);
+    put_unless_empty(data, PAPERS_SETTINGS, settings);
+    put_unless_empty(data, PAPERS_PROFILE_NAME, submission->profile);
+    put_unless_empty(data, PAPERS_PROFILE, submission->profile_text);
+    put_unless_empty(data, PAPERS_WARM_START, submission->warm_start);
+    put_unless_empty(data, PAPERS_CONFIG, submission->config);
+    put_unless_empty(data, PAPERS_STAMP, stamp);
+    return manifest_papers(run, data);
+}
+
+bool rendered_is_for_this_pod(const json_t *papers)
+{
+    return text_equal(json_text_at(papers, "data." PAPERS_STAMP), getenv(STAMP_VARIABLE));
+}
+
+int rendered_read_papers(const json_t *papers, struct submission *out, struct error *err)
+{
+    const json_t *data = json_object_get(papers, "data");
+    const char *file = json_get_text(data, PAPERS_FILE);
+    const char *settings = json_get_text(data, PAPERS_SETTINGS);
+    *out = (struct submission){
+        .label = json_get_text(data, PAPERS_FILE_NAME),
+        .text = { file, file ? strlen(file) : 0 },
+        .profile = json_get_text(data, PAPERS_PROFILE_NAME),
+        .profile_text = json_get_text(data, PAPERS_PROFILE),
+        .warm_start = json_get_text(data, PAPERS_WARM_START),
+        .image = json_get_text(data, PAPERS_IMAGE),
+        .config = json_get_text(data, PAPERS_CONFIG),
+    };
+    if (!file || !out->label || !out->profile || !out->image)
+        return error_set(err, ERR_INVALID, "the run's ConfigMap lacks a key; render it again");
+    if (settings)
+        json_read_texts(settings, &out->settings);
+    return 0;
+}
+
+/* No dry run has shown what the namespace demands, so its pod meets every usual demand. Only beside
+ * a shared volume does it keep the image's user, whose files the workers must be able to read. */
+static json_t *coordinator_of(const struct cluster_run *run, const struct spec *spec,
+                              const char *stamp)
+{
+    AUTO_FREE char *account = names_base(run);
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    AUTO(strlist_free) struct strlist given = { 0 };
+    AUTO(strlist_free) struct strlist env = { 0 };
+    residence_add_rendered_command(run, &argv);
+    rendered_list_given(spec, &given);
+    strlist_addf(&env, STAMP_VARIABLE "=%s", stamp);
+    knob_export(&env);
+    json_t *deployment = manifest_deployment(&(struct pod_plan){
+        .run = run,
+        .spec = spec,
+        .demands = { .restricted = !spec->storage.volume,
+                     .cpu = true,
+                     .memory = true,
+                     .disk = true },
+        .argv = &argv,
+        .account = account,
+        .given = &given,
+        .env = &env,
+    });
+    json_object_del(json_object_get(deployment, "spec"), "replicas");
+    return deployment;
+}
+
+/* For what arrival_settle() does. */
+static void widen_role(const struct cluster_run *run, json_t *objects)
+{
+    json_t *rules = json_object_get(merge_find(objects, "kind", kube_roles.name), "rules");
+    AUTO_FREE char *base = names_base(run);
+    AUTO_FREE char *papers = names_papers(run);
+    AUTO_FREE char *agent = names_agent(run);
+    json_array_append_new(rules,
+                          manifest_rule(&kube_config_maps, base, (const char *[3]){ "get" }));
+    json_array_append_new(rules,
+                          manifest_rule(&kube_config_maps, papers, (const char *[3]){ "get" }));
+    json_array_append_new(
+        rules, manifest_rule(&kube_config_maps, agent, (const char *[3]){ "create", "patch" }));
+    json_array_append_new(
+        rules, manifest_rule(&kube_secrets, base, (const char *[3]){ "get", "create", "patch" }));
+    for (size_t i = 1; i < json_array_size(objects); i++) {
+        const json_t *object = json_array_get(objects, i);
+        json_array_append_new(rules, manifest_rule(kube_kind_named(json_get_text(object, "kind")),
+                                                   json_text_at(object, "metadata.name"),
+                                                   (const char *[3]){ "patch" }));
+    }
+}
+
+json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
+                         const struct submission *submission, const char *stamp)
+{
+    json_t *objects =
+        json_pack("[o, o, o, o]", manifest_root(run), papers_of(run, submission, stamp),
+                  manifest_claim(run, spec), manifest_service(run));
+    AUTO_JSON json_t *account = manifest_account(run, spec->kind == SPEC_SERVICE);
+    json_array_extend(objects, account);
+    if (spec->kind == SPEC_SERVICE)
+        json_array_append_new(objects, manifest_front(run, spec));
+    if (spec->launcher == LAUNCHER_RAY)
+        json_array_append_new(objects, manifest_fence(run));
+    json_array_append_new(objects, coordinator_of(run, spec, stamp));
+    widen_role(run, objects);
+    return objects;
+}

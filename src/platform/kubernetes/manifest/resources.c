@@ -1,0 +1,111 @@
+#include "platform/kubernetes/manifest/resources.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "platform/kubernetes/quantity.h"
+
+#define DISK "ephemeral-storage"
+
+static bool looks_like_gpu(const char *resource)
+{
+    return strstr(resource, "gpu") || text_after(resource, "nvidia.com/mig-");
+}
+
+static bool is_gpu(const struct pod_plan *plan, const char *resource)
+{
+    return looks_like_gpu(resource) || text_equal(resource, plan->spec->resources.gpu_resource);
+}
+
+/* Consumes `amount`. */
+static void set_amount(json_t *amounts, const char *resource, char *amount)
+{
+    json_object_set_new(amounts, resource, json_text(amount));
+    free(amount);
+}
+
+static json_t *amounts_if_demanded(const struct demands *demands, const char *cpu,
+                                   const char *memory, const char *disk)
+{
+    return json_pack("{s:s*, s:s*, s:s*}", "cpu", demands->cpu ? cpu : NULL, "memory",
+                     demands->memory ? memory : NULL, DISK, demands->disk ? disk : NULL);
+}
+
+/* Consumes both. An empty part is left out, and so is the whole. */
+static json_t *requirements(json_t *requests, json_t *limits)
+{
+    AUTO_JSON json_t *whole = json_pack("{s:o, s:o}", "requests", requests, "limits", limits);
+    if (json_object_size(limits) == 0)
+        json_object_del(whole, "limits");
+    return json_object_size(requests) > 0 ? json_incref(whole) : NULL;
+}
+
+static json_t *worker_resources(const struct pod_plan *plan)
+{
+    const struct spec_resources *asked = &plan->spec->resources;
+    int64_t shares = plan->for_prepare ? 1 : asked->sharers;
+    int64_t memory_bytes = plan->memory_bytes ? plan->memory_bytes : shares * asked->memory_bytes;
+    json_t *limits = amounts_if_demanded(&plan->demands, "1", "2Gi", "4Gi");
+    if (asked->millicpus > 0)
+        set_amount(limits, "cpu", amount_of_millicpus(shares * asked->millicpus));
+    if (memory_bytes > 0)
+        set_amount(limits, "memory", amount_of_bytes(memory_bytes));
+    if (asked->disk_bytes > 0)
+        set_amount(limits, DISK, amount_of_bytes(shares * asked->disk_bytes));
+    if (asked->gpus > 0 && !plan->for_prepare)
+        set_amount(limits, asked->gpu_resource, xasprintf("%" PRId64, asked->gpus));
+
+    for (size_t i = 0; i < asked->limits.len; i++) {
+        const char *entry = asked->limits.items[i];
+        AUTO_FREE char *resource = xstrndup(entry, strcspn(entry, "="));
+        const char *amount = entry + strlen(resource) + 1;
+        if (amount_read(amount) > 0 && !(plan->for_prepare && is_gpu(plan, resource)))
+            json_object_set_new(limits, resource, json_text(amount));
+    }
+    return requirements(json_copy(limits), limits);
+}
+
+/* It has no limits unless it must, since the page cache of a transfer counts against them. */
+static json_t *coordinator_resources(const struct demands *demands)
+{
+    json_t *limits = amounts_if_demanded(demands, "500m", "512Mi", "256Mi");
+    json_t *requests = json_copy(limits);
+    if (!demands->default_size)
+        json_object_update_new(requests, json_pack("{s:s, s:s}", "cpu", "50m", "memory", "128Mi"));
+    return requirements(requests, limits);
+}
+
+json_t *resources_of(const struct pod_plan *plan)
+{
+    return plan->worker ? worker_resources(plan) : coordinator_resources(&plan->demands);
+}
+
+bool resources_have_gpu(const struct pod_plan *plan, const json_t *limits)
+{
+    const char *resource;
+    json_t *amount;
+    json_object_foreach ((json_t *)limits, resource, amount) {
+        if (is_gpu(plan, resource))
+            return true;
+    }
+    return false;
+}
+
+const char *resources_key(const char *resource)
+{
+    if (text_after(resource, "requests.") || text_after(resource, "limits."))
+        resource = strchr(resource, '.') + 1;
+    if (text_equal(resource, "cpu"))
+        return "resources.cpu";
+    if (text_equal(resource, "memory"))
+        return "resources.memory";
+    if (text_equal(resource, DISK))
+        return "resources.disk";
+    if (strstr(resource, "storage"))
+        return strstr(resource, "persistentvolumeclaims") ? NULL : "storage.size";
+    if (looks_like_gpu(resource))
+        return "resources.gpu";
+    bool is_extended = strchr(resource, '/') && !text_after(resource, "count/");
+    return is_extended || text_after(resource, "hugepages-") ? "resources.limits" : NULL;
+}

@@ -1,0 +1,61 @@
+#include "platform/kubernetes/manifest/secret_data.h"
+
+#include <errno.h>
+#include <sys/random.h>
+
+#include "base/base64.h"
+#include "base/test_override.h"
+
+#define TOKEN_BYTES 24
+
+int secret_data_add_token(struct strlist *data, struct error *err)
+{
+    unsigned char random[TOKEN_BYTES];
+    if (getrandom(random, sizeof(random), 0) != sizeof(random))
+        return error_errno(err, errno, "draw a token");
+    AUTO(buf_free) struct buf token = { 0 };
+    base64_add(&token, random, sizeof(random));
+    strlist_addf(data, SECRET_TOKEN "=%s", token.data);
+    return 0;
+}
+
+static void put_variable(const struct strlist *environment, const char *name,
+                         struct strlist *variables)
+{
+    const char *value = strlist_getenv(environment, name);
+    AUTO_FREE char *entry = value ? xasprintf("%s=%s", name, value) : NULL;
+    if (entry)
+        strlist_putenv(variables, entry);
+}
+
+void secret_data_add_values(const struct spec *spec, const struct strlist *environment,
+                            struct strlist *variables, struct strlist *data)
+{
+    for (size_t i = 0; i < spec->secrets.len; i++) {
+        const char *value = strlist_getenv(environment, spec->secrets.items[i]);
+        AUTO_FREE char *key = names_secret_key(names_edition(variables), spec->secrets.items[i]);
+        if (value)
+            strlist_addf(data, "%s=%s", key, value);
+    }
+    for (size_t i = 0; i < spec->variables.len; i++)
+        put_variable(environment, spec->variables.items[i], variables);
+    if (spec->items.redis.password)
+        put_variable(environment, spec->items.redis.password, variables);
+    knob_export(variables);
+    AUTO_JSON json_t *list = json_texts(variables);
+    AUTO_FREE char *text = json_format(list);
+    strlist_addf(data, SECRET_VARIABLES "=%s", text);
+}
+
+bool secret_data_read(const json_t *stored, const char *key, struct buf *out)
+{
+    const char *value = json_get_text(stored, key);
+    return value && base64_read(value, out);
+}
+
+void secret_data_read_variables(const json_t *stored, struct strlist *variables)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    if (secret_data_read(stored, SECRET_VARIABLES, &text))
+        json_read_texts(buf_str(&text), variables);
+}

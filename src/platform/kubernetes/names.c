@@ -1,0 +1,77 @@
+#include "platform/kubernetes/names.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/buf.h"
+#include "base/number.h"
+
+/* This leaves a Job's name room for a worker's number within 63 characters. */
+#define LONGEST_SLUG 28
+
+char *names_base(const struct cluster_run *run)
+{
+    struct buf base = { 0 };
+    buf_adds(&base, "drover-");
+    for (size_t i = 0; run->name[i] && i < LONGEST_SLUG; i++)
+        buf_addc(&base, isalnum((unsigned char)run->name[i]) ? (char)tolower(run->name[i]) : '-');
+    buf_addf(&base, "-%.8s", run->id);
+    return buf_steal(&base);
+}
+
+char *names_agent(const struct cluster_run *run)
+{
+    AUTO_FREE char *base = names_base(run);
+    return xasprintf("%s-agent", base);
+}
+
+char *names_papers(const struct cluster_run *run)
+{
+    AUTO_FREE char *base = names_base(run);
+    return xasprintf("%s-file", base);
+}
+
+char *names_worker(const struct cluster_run *run, int64_t worker)
+{
+    AUTO_FREE char *base = names_base(run);
+    return xasprintf("%s-w%" PRId64, base, worker);
+}
+
+char *names_replicas(const struct cluster_run *run)
+{
+    AUTO_FREE char *base = names_base(run);
+    return xasprintf("%s-serve", base);
+}
+
+char *names_given(const struct cluster_run *run)
+{
+    return xasprintf("%s" GIVEN_SUFFIX, run->name);
+}
+
+char *names_secret_key(int64_t edition, const char *variable)
+{
+    return edition ? xasprintf(SECRET_PREFIX "%" PRId64 ".%s", edition, variable)
+                   : xasprintf(SECRET_PREFIX "%s", variable);
+}
+
+int64_t names_edition(const struct strlist *variables)
+{
+    const char *text = strlist_getenv(variables, EDITION_VARIABLE);
+    int64_t edition;
+    return text && number_parse_int(text, &edition) && edition < INT32_MAX ? MAX(edition, 0) : 0;
+}
+
+char *names_label(const char *run_name)
+{
+    size_t len = strlen(run_name);
+    while (len > 0 && !isalnum((unsigned char)run_name[len - 1]))
+        len--;
+    return xstrndup(run_name, len);
+}
+
+char *names_selector(const struct cluster_run *run, const char *part)
+{
+    return part ? xasprintf(LABEL_ID "=%s," LABEL_PART "=%s", run->id, part)
+                : xasprintf(LABEL_ID "=%s", run->id);
+}

@@ -1,0 +1,160 @@
+#include "platform/kubernetes/preflight/admission.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "platform/kubernetes/diagnose/api_errors.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/manifest/resources.h"
+
+#define SETTLING_MS (10 * SECOND_MS)
+#define SETTLING_PAUSE_MS 250
+
+/* A new namespace lacks its default account for a moment, and a new quota its count. */
+#define UNSETTLED "serviceaccount \"default\" not found|status unknown for quota"
+
+/* A LimitRange's own words, and what comes of its default limit being below a request. */
+#define OUT_OF_RANGE " usage per | limit to request ratio per |must be less than or equal to "
+
+static bool is_refusal(const struct error *err)
+{
+    return err->kind == ERR_DENIED || err->kind == ERR_INVALID;
+}
+
+static int rehearse(struct kube *kube, const struct pod_plan *plan, struct error *err)
+{
+    AUTO_JSON json_t *pod = manifest_pod(plan);
+    int64_t deadline_ms = clock_steady_ms() + SETTLING_MS;
+    while (kube_rehearse(kube, pod, NULL, err) < 0) {
+        if (err->kind != ERR_DENIED || !clue_mentions(err->message, UNSETTLED))
+            return -1;
+        if (clock_steady_ms() >= deadline_ms)
+            return error_set(err, ERR_TRANSIENT, "the namespace is not ready for pods yet: %s",
+                             refusal_reason(err->message));
+        clock_sleep_ms(SETTLING_PAUSE_MS);
+    }
+    return 0;
+}
+
+/* False if the refusal asks for nothing new. */
+static bool raise_demands(struct pod_plan *plan, const char *refusal)
+{
+    struct demands *demands = &plan->demands;
+    const struct demands before = *demands;
+    if (strstr(refusal, "violates PodSecurity \"restricted"))
+        demands->restricted = true;
+    if (clue_mentions(refusal, "must specify |no limit is specified|No limit is specified|"
+                               "no request is specified|No request is specified")) {
+        demands->cpu |= clue_mentions(refusal, "cpu for: |cpu usage |cpu max ");
+        demands->memory |= clue_mentions(refusal, "memory for: |memory usage |memory max ");
+        demands->disk |= clue_mentions(refusal, "storage for: |storage usage |storage max ");
+    }
+    if (strstr(refusal, "autogke-node-affinity-selector-limitation"))
+        demands->gke_labels = true;
+    if (!plan->worker && clue_mentions(refusal, OUT_OF_RANGE))
+        demands->default_size = true;
+    return memcmp(&before, demands, sizeof(before)) != 0;
+}
+
+static int negotiate(struct kube *kube, struct pod_plan *plan, struct error *err)
+{
+    while (rehearse(kube, plan, err) < 0)
+        if (!raise_demands(plan, refusal_reason(err->message)))
+            return -1;
+    return 0;
+}
+
+/* Whether the refusal goes away, or at least changes, without the file's `pod`. */
+static bool override_is_to_blame(struct kube *kube, const struct pod_plan *plan,
+                                 const char *refusal)
+{
+    if (!plan->worker || !plan->spec->cluster.pod)
+        return false;
+    struct spec plain_spec = *plan->spec;
+    plain_spec.cluster.pod = NULL;
+    struct pod_plan plain = *plan;
+    plain.spec = &plain_spec;
+    struct error err;
+    return rehearse(kube, &plain, &err) == 0 ||
+           (is_refusal(&err) && !text_equal(err.message, refusal));
+}
+
+/* The resource of one of the complaints, for the caller to free. */
+static char *resource_out_of_range(const char *reason)
+{
+    static const char *const leads[] = { "maximum ", "minimum ", "or equal to " };
+    for (size_t i = 0; i < ARRAY_LEN(leads); i++)
+        if (strstr(reason, leads[i]))
+            return clue_between(reason, leads[i], " ");
+    return clue_between(reason + (*reason == '['), "", " ");
+}
+
+/* The key of the file that a refusal of a worker speaks of, or NULL. */
+static const char *key_to_blame(const char *reason)
+{
+    if (clue_mentions(reason, OUT_OF_RANGE)) {
+        AUTO_FREE char *resource = resource_out_of_range(reason);
+        return resources_key(resource);
+    }
+    if (clue_mentions(reason, "restricted volume types|spec.volumes|.volumeMounts"))
+        return "volumes";
+    return strstr(reason, "].resources") ? "resources" : NULL;
+}
+
+static const char *subject_of(const struct pod_plan *plan)
+{
+    return plan->worker ? "a worker" : plan->porter_of ? "the volume's porter" : "the coordinator";
+}
+
+static int explain(struct kube *kube, const struct pod_plan *plan, struct error *err)
+{
+    const char *reason = refusal_reason(err->message);
+    if (override_is_to_blame(kube, plan, err->message))
+        return spec_refuse(plan->spec, "pod", err, "the cluster refuses a pod with this: %.*s",
+                           QUOTED(reason));
+    if (!plan->worker && strstr(reason, "restricted volume type"))
+        return error_set(err, ERR_INVALID,
+                         "the namespace's Pod Security policy forbids `nfs` in a pod; give that "
+                         "volume a `claim` too, which `drover setup` binds to the export");
+    const char *key = plan->worker ? key_to_blame(reason) : NULL;
+    if (key)
+        return spec_refuse(plan->spec, key, err,
+                           "the cluster refuses this: %.*s; change it, or use another `namespace`",
+                           QUOTED(reason));
+
+    const struct error original = *err;
+    diagnose_refusal(err);
+    if (!text_equal(err->message, original.message))
+        return -1;
+    return error_set(err, err->kind,
+                     "the cluster refuses %s's pod: %.*s; ask an administrator, or use another "
+                     "`namespace`",
+                     subject_of(plan), QUOTED(reason));
+}
+
+int admission_fit(struct kube *kube, struct pod_plan *plan, enum admission *out, struct buf *why,
+                  struct error *err)
+{
+    if (negotiate(kube, plan, err) == 0) {
+        *out = ADMISSION_OPEN;
+        return 0;
+    }
+    if (err->kind == ERR_NOT_FOUND)
+        return error_set(err, ERR_INVALID,
+                         "there is no namespace \"%s\"; check `namespace`, or run `drover setup`",
+                         kube_place(kube)->namespace);
+    if (!is_refusal(err))
+        return -1;
+    if (!strstr(err->message, "exceeded quota: "))
+        return explain(kube, plan, err);
+
+    /* Quota is checked last, so the pod has passed everything else. */
+    AUTO(buf_free) struct buf text = { 0 };
+    if (refusal_explain_quota(err->message, !plan->worker, &text) == OUTLOOK_HOPELESS)
+        return error_set(err, ERR_INVALID, "%s can never start: %s", subject_of(plan),
+                         buf_str(&text));
+    buf_adds(why, buf_str(&text));
+    *out = ADMISSION_LATER;
+    return 0;
+}

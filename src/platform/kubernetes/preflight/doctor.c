@@ -1,0 +1,235 @@
+#include <inttypes.h>
+
+#include "base/number.h"
+#include "base/text.h"
+#include "platform/doctor.h"
+#include "platform/doctor_checks.h"
+#include "platform/kubernetes/backend.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/preflight/preflight.h"
+#include "platform/kubernetes/preflight/rbac.h"
+#include "platform/kubernetes/preflight/scan_report.h"
+#include "platform/kubernetes/preflight/storage_check.h"
+#include "platform/kubernetes/provision/namespace_setup.h"
+
+/* From this one on, every server has strict field validation, and says why it disrupts a pod. */
+#define OLDEST_MINOR 27
+#define ENFORCED_LEVEL "pod-security.kubernetes.io/enforce"
+
+struct exam {
+    const struct spec *spec;
+    struct kube *kube;
+    json_t *checks;
+};
+
+static void examine_kubeconfig(const struct exam *exam)
+{
+    const struct kube_place *place = kube_place(exam->kube);
+    if (*place->context)
+        checklist_add(exam->checks, HEALTH_OK, "kubeconfig", "the context \"%s\" in %s",
+                      place->context, place->files);
+    else
+        checklist_add(exam->checks, HEALTH_OK, "kubeconfig", "none, so this pod's own account");
+}
+
+static bool examine_server(const struct exam *exam)
+{
+    struct error err;
+    AUTO_JSON json_t *version = NULL;
+    if (kube_version(exam->kube, &version, &err) < 0)
+        return checklist_fail(exam->checks, err.kind == ERR_TRANSIENT ? "server" : "login", &err);
+    AUTO_FREE char *found = xasprintf("Kubernetes %s at %s", clue_text(version, "gitVersion"),
+                                      kube_place(exam->kube)->server);
+    long minor = strtol(clue_text(version, "minor"), NULL, 10); /* a cloud's may be "30+" */
+    if (clue_is(version, "major", "1") && minor < OLDEST_MINOR)
+        checklist_add(exam->checks, HEALTH_WARNING, "server",
+                      "%s is older than drover is made for; use a cluster of 1.%d or later", found,
+                      OLDEST_MINOR);
+    else
+        checklist_add(exam->checks, HEALTH_OK, "server", "%s", found);
+    return true;
+}
+
+static bool examine_login(const struct exam *exam)
+{
+    struct error err;
+    AUTO_JSON json_t *answer = NULL;
+    AUTO_JSON json_t *review = json_pack("{ss ss}", "apiVersion", "authentication.k8s.io/v1",
+                                         "kind", kube_self_reviews.name);
+    if (kube_create(exam->kube, review, &answer, &err) < 0) {
+        if (clue_mentions(err.message, "system:anonymous"))
+            error_record(
+                &err, ERR_DENIED,
+                "the server does not know who you are; give the kubeconfig's user a login");
+        else if (err.kind == ERR_NOT_FOUND || err.kind == ERR_DENIED)
+            answer = json_object(); /* Before 1.28, a server does not tell the name. */
+    }
+    if (!answer)
+        return checklist_fail(exam->checks, "login", &err);
+    const char *user = json_text_at(answer, "status.userInfo.username");
+    checklist_add(exam->checks, HEALTH_OK, "login", "%s", user ? user : "accepted");
+    return true;
+}
+
+/* A user who may not read it can still have rights in it, so that is left to the next check. */
+static bool examine_namespace(const struct exam *exam)
+{
+    struct error err;
+    const char *name = kube_place(exam->kube)->namespace;
+    AUTO_JSON json_t *namespace = NULL;
+    if (kube_get(exam->kube, &kube_namespaces, name, &namespace, &err) < 0) {
+        if (err.kind == ERR_NOT_FOUND)
+            groundwork_refuse_namespace(exam->kube, exam->spec, &err);
+        return err.kind == ERR_DENIED || checklist_fail(exam->checks, "namespace", &err);
+    }
+    if (clue_is(namespace, "status.phase", "Terminating")) {
+        checklist_add(exam->checks, HEALTH_PROBLEM, "namespace",
+                      "\"%s\" is being deleted; set `namespace` to another", name);
+        return false;
+    }
+    const char *level = json_get_text(json_at(namespace, "metadata.labels"), ENFORCED_LEVEL);
+    checklist_add(exam->checks, HEALTH_OK, "namespace", "%s", name);
+    checklist_add(exam->checks, HEALTH_OK, "security", "%s%s",
+                  level ? "the Pod Security level is " : "the namespace sets no Pod Security level",
+                  level ? level : "");
+    return true;
+}
+
+static void examine_account(const struct exam *exam, const struct rights *rights)
+{
+    struct error err;
+    const char *account = NULL;
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    int result = rights_choose_account(rights, exam->spec, &account, &warnings, &err);
+    if (!checklist_is_clean(exam->checks, "account", result, &warnings, &err))
+        return;
+    if (account)
+        checklist_add(exam->checks, HEALTH_OK, "account", "coordinators use \"%s\"", account);
+    else
+        checklist_add(exam->checks, HEALTH_OK, "account", "each run's coordinator gets its own");
+}
+
+static bool examine_rights(const struct exam *exam)
+{
+    struct error err;
+    AUTO(rights_free) struct rights rights = { 0 };
+    if (rights_load(exam->kube, &rights, &err) < 0 || rights_check(&rights, &err) < 0)
+        return checklist_fail(exam->checks, "rights", &err);
+    checklist_add(exam->checks, HEALTH_OK, "rights", "all that a run needs");
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    int result = rights_check_extras(&rights, &warnings, &err);
+    checklist_is_clean(exam->checks, "rights", result, &warnings, &err);
+    examine_account(exam, &rights);
+    return true;
+}
+
+/* One that has a class may be waiting for its first pod. */
+static void warn_of_unbound_claims(const struct exam *exam, struct strlist *warnings)
+{
+    for (size_t i = 0; i < exam->spec->volume_count; i++) {
+        const struct spec_volume *volume = &exam->spec->volumes[i];
+        AUTO_JSON json_t *claim = NULL;
+        struct error told_already;
+        if (volume->claim &&
+            kube_get(exam->kube, &kube_claims, volume->claim, &claim, &told_already) == 0 &&
+            clue_is(claim, "status.phase", "Pending") &&
+            clue_is(claim, "spec.storageClassName", ""))
+            strlist_addf(warnings,
+                         "the claim \"%s\" is not bound, so no pod that mounts it can start; have "
+                         "an administrator %s",
+                         volume->claim,
+                         volume->nfs_server ? "run `drover setup`" : "make its PersistentVolume");
+    }
+}
+
+static void examine_storage(const struct exam *exam)
+{
+    struct error err;
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    AUTO(buf_free) struct buf class = { 0 };
+    int result =
+        storage_check_claim(exam->kube, &preflight_run, exam->spec, &class, &warnings, &err);
+    if (result == 0)
+        result = storage_check_volumes(exam->kube, exam->spec, &err);
+    warn_of_unbound_claims(exam, &warnings);
+    if (!checklist_is_clean(exam->checks, "storage", result, &warnings, &err))
+        return;
+    AUTO(buf_free) struct buf text = { 0 };
+    number_add_bytes(&text, exam->spec->cluster.storage_bytes);
+    buf_adds(&text, " for each run");
+    if (class.len)
+        buf_addf(&text, ", of the class \"%s\"", class.data);
+    checklist_add(exam->checks, HEALTH_OK, "storage", "%s", text.data);
+}
+
+static void examine_image(const struct exam *exam)
+{
+    struct error err;
+    const char *image = exam->spec->cluster.image;
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    if (!image)
+        strlist_add(&warnings, "the profile names none; set `image` in it, or in each file");
+    int result = preflight_check_pull_secrets(exam->kube, exam->spec, &warnings, &err);
+    if (checklist_is_clean(exam->checks, "image", result, &warnings, &err))
+        checklist_add(exam->checks, HEALTH_OK, "image", "%s (not pulled to check)", image);
+}
+
+static void add_inventory(const struct exam *exam, const char *name, const struct survey *survey,
+                          void (*describe)(const struct survey *, struct strlist *))
+{
+    AUTO(strlist_free) struct strlist lines = { 0 };
+    describe(survey, &lines);
+    for (size_t i = 0; i < lines.len; i++)
+        checklist_add(exam->checks, HEALTH_OK, name, "%s", lines.items[i]);
+}
+
+static void examine_pods(const struct exam *exam, const struct survey *survey)
+{
+    struct spec spec = *exam->spec;
+    spec.cluster.image = spec.cluster.image ? spec.cluster.image : "busybox"; /* for a dry run */
+    struct error err;
+    struct preflight found = { 0 };
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    int result = preflight_check_pods(exam->kube, &spec, survey, &found, &warnings, &err);
+    if (!checklist_is_clean(exam->checks, "pods", result, &warnings, &err))
+        return;
+    AUTO(buf_free) struct buf text = { 0 };
+    buf_adds(&text, "they pass a dry run");
+    if (found.demands.restricted)
+        buf_adds(&text, ", as a user other than root");
+    if (found.workers_fit >= 0)
+        buf_addf(&text, ", and there is room for %" PRId64 " worker%s now", found.workers_fit,
+                 text_plural(found.workers_fit));
+    checklist_add(exam->checks, HEALTH_OK, "pods", "%s", text.data);
+}
+
+static void examine_room(const struct exam *exam)
+{
+    struct error err;
+    AUTO(survey_free) struct survey survey = { 0 };
+    if (survey_take(exam->kube, &survey, &err) < 0) {
+        checklist_fail(exam->checks, "server", &err);
+        return;
+    }
+    add_inventory(exam, "gpu", &survey, inventory_describe_gpus);
+    add_inventory(exam, "quota", &survey, inventory_describe_quotas);
+    examine_pods(exam, &survey);
+}
+
+void examine_cluster(const struct spec *spec, json_t *checks)
+{
+    struct error err;
+    AUTO(kube_close) struct kube *kube = NULL;
+    if (kubernetes_connect(spec, &kube, &err) < 0) {
+        checklist_fail(checks, "kubeconfig", &err);
+        return;
+    }
+    const struct exam exam = { spec, kube, checks };
+    examine_kubeconfig(&exam);
+    if (!examine_server(&exam) || !examine_login(&exam) || !examine_namespace(&exam) ||
+        !examine_rights(&exam))
+        return;
+    examine_storage(&exam);
+    examine_image(&exam);
+    examine_room(&exam);
+}

@@ -1,0 +1,251 @@
+#include "platform/kubernetes/preflight/preflight.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "platform/kubernetes/preflight/admission.h"
+#include "platform/kubernetes/preflight/capacity.h"
+#include "platform/kubernetes/preflight/node_fit.h"
+#include "platform/kubernetes/preflight/rbac.h"
+#include "platform/kubernetes/preflight/storage_check.h"
+
+const struct cluster_run preflight_run = { .name = "check", .id = "0000000000000000" };
+
+static int require_image(const struct spec *spec, struct error *err)
+{
+    if (spec->cluster.image)
+        return 0;
+    return spec_refuse(spec, "image", err,
+                       "a run on a cluster needs an image that has your program's packages; add "
+                       "one such as `image: pytorch/pytorch` to the file or the profile");
+}
+
+static int check_metrics_port(const struct spec *spec, struct error *err)
+{
+    if (spec->prometheus_port != POD_CONTROL_PORT && spec->prometheus_port != POD_AGENT_PORT)
+        return 0;
+    return spec_refuse(spec, "prometheus", err,
+                       "the coordinator's pod uses the ports %d and %d itself; choose another",
+                       POD_CONTROL_PORT, POD_AGENT_PORT);
+}
+
+/* A missing one is only a warning, since the image may need none. */
+int preflight_check_pull_secrets(struct kube *kube, const struct spec *spec,
+                                 struct strlist *warnings, struct error *err)
+{
+    for (size_t i = 0; i < spec->cluster.pull_secrets.len; i++) {
+        const char *name = spec->cluster.pull_secrets.items[i];
+        if (kube_get(kube, &kube_secrets, name, NULL, err) == 0)
+            continue;
+        if (err->kind != ERR_NOT_FOUND)
+            return -1;
+        spec_warn(spec, "pull_secrets", warnings,
+                  "the namespace \"%s\" has no secret \"%s\", so a private image cannot be pulled; "
+                  "make it with `kubectl create secret docker-registry`",
+                  kube_place(kube)->namespace, name);
+    }
+    return 0;
+}
+
+static int check_architecture(const json_t *nodes, struct error *err)
+{
+    const char *other = NULL;
+    for (size_t i = 0; i < json_array_size(nodes); i++) {
+        other = node_label(json_array_get(nodes, i), "kubernetes.io/arch");
+        if (!other || text_equal(other, POD_ARCHITECTURE))
+            return 0;
+    }
+    if (!other)
+        return 0;
+    return error_set(err, ERR_INVALID,
+                     "the cluster's nodes are %s, and pods run this drover's own programs, which "
+                     "are for " POD_ARCHITECTURE
+                     "; use drover on an %s machine, or add " POD_ARCHITECTURE " nodes",
+                     other, other);
+}
+
+/* Gives the pod as it would be admitted. If that is not yet, it adds the cause to `why`. */
+static int rehearse(struct kube *kube, struct pod_plan *plan, json_t **pod, struct buf *why,
+                    struct error *err)
+{
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    strlist_add(&argv, POD_AGENT_DIR "/" POD_AGENT_FILE);
+    struct pod_plan whole = *plan;
+    whole.run = &preflight_run;
+    whole.argv = &argv;
+    enum admission admission;
+    if (admission_fit(kube, &whole, &admission, why, err) < 0)
+        return -1;
+    plan->demands = whole.demands;
+    *pod = manifest_pod(&whole);
+    return 0;
+}
+
+static int64_t workers_for(const struct spec *spec, int64_t tasks)
+{
+    int64_t slots = spec->resources.gpu_auto ? SPEC_MAX_SHARERS : spec->resources.sharers;
+    return (tasks + slots - 1) / slots * MAX(spec->nodes, 1);
+}
+
+static int64_t workers_wanted(const struct spec *spec)
+{
+    if (spec->kind == SPEC_JOB || spec->chain)
+        return workers_for(spec, 1);
+    int64_t wanted =
+        spec->autoscale.max ? spec->autoscale.max : workers_for(spec, MAX(spec->parallel, 1));
+    wanted = spec->max_parallel ? MIN(wanted, workers_for(spec, spec->max_parallel)) : wanted;
+    return spec->run_cap ? MIN(wanted, workers_for(spec, spec->run_cap)) : wanted;
+}
+
+static void warn_of_shortage(const struct spec *spec, struct room room, struct strlist *warnings)
+{
+    int64_t wanted = workers_wanted(spec);
+    if (room.workers == ROOM_UNKNOWN || room.workers >= wanted)
+        return;
+    AUTO_FREE char *bound = room.quota ? xasprintf("the namespace's quota \"%s\" on %s leaves",
+                                                   room.quota, room.resource)
+                                       : xstrdup("the nodes have");
+    if (room.workers == 0)
+        strlist_addf(warnings, "%s no room for a worker now; the run waits until there is", bound);
+    else if (room.workers < spec->nodes)
+        spec_warn(spec, "nodes", warnings,
+                  "%s room for only %" PRId64
+                  " of a task's workers now; the run waits until there is more",
+                  bound, room.workers);
+    else
+        spec_warn(spec, spec->autoscale.max ? "autoscale.max" : "parallel", warnings,
+                  "%s room for %" PRId64 " of %" PRId64
+                  " workers now; the run goes on with the workers it can get",
+                  bound, room.workers, wanted);
+}
+
+/* A task whose worker could not be made at its grown size would wait for ever. */
+static int check_growth(struct kube *kube, struct pod_plan plan, const struct survey *survey,
+                        const json_t *coordinator, struct strlist *warnings, struct error *err)
+{
+    const struct spec *spec = plan.spec;
+    AUTO(buf_free) struct buf passing_cause = { 0 };
+    AUTO_JSON json_t *grown = NULL;
+    plan.memory_bytes = spec->resources.max_memory_bytes * spec->resources.sharers;
+    int result = rehearse(kube, &plan, &grown, &passing_cause, err);
+    if (result < 0 && err->kind != ERR_INVALID)
+        return -1;
+    if (result < 0 || room_ever_in_quotas(survey, coordinator, grown).workers == 0)
+        return spec_refuse(spec, "resources.max_memory", err,
+                           "the namespace's quota or LimitRange allows no worker with this much; "
+                           "lower it, or ask an administrator");
+    if (survey->nodes && !room_ever_on_nodes(survey, grown))
+        spec_warn(spec, "resources.max_memory", warnings,
+                  "none of the cluster's nodes could hold a worker with this much, so a task that "
+                  "needs it waits unless an autoscaler adds one");
+    return 0;
+}
+
+/* `coordinator` is as for room_for_workers(). What was demanded of it spares a few dry runs. */
+static int check_workers(struct kube *kube, const struct spec *spec, const struct survey *survey,
+                         const json_t *coordinator, struct preflight *out, struct strlist *warnings,
+                         struct error *err)
+{
+    bool serves = spec->kind == SPEC_SERVICE;
+    struct pod_plan plan = { .spec = spec,
+                             .demands = out->demands,
+                             .worker = serves ? PLAN_REPLICA : 1 };
+    AUTO(buf_free) struct buf why = { 0 };
+    AUTO_JSON json_t *worker = NULL;
+    if (rehearse(kube, &plan, &worker, &why, err) < 0)
+        return -1;
+    if (spec->has_prepare || spec_needs_listing(spec)) {
+        AUTO(buf_free) struct buf same_cause = { 0 };
+        AUTO_JSON json_t *preparer = NULL;
+        struct pod_plan preparing = plan;
+        preparing.worker = 1;
+        preparing.for_prepare = true;
+        if (rehearse(kube, &preparing, &preparer, &same_cause, err) < 0)
+            return error_wrap(err, "check the worker for `prepare`");
+    }
+
+    struct room most = room_ever_in_quotas(survey, coordinator, worker);
+    if (most.workers == 0)
+        return error_set(
+            err, ERR_INVALID,
+            "the namespace's quota \"%s\" has too little of %s for a worker beside the "
+            "coordinator; ask for less in `resources`, or ask an administrator to raise the quota",
+            most.quota, most.resource);
+    if (most.workers != ROOM_UNKNOWN && most.workers < spec->nodes)
+        return spec_refuse(
+            spec, "nodes", err,
+            "the namespace's quota \"%s\" has enough of %s for only %" PRId64
+            " of a task's workers; lower this, or ask an administrator to raise the quota",
+            most.quota, most.resource, most.workers);
+    if (spec->resources.max_memory_bytes && !serves &&
+        check_growth(kube, plan, survey, coordinator, warnings, err) < 0)
+        return -1;
+
+    /* What a service that is being updated lacks, its own replicas may hold. */
+    bool counts = coordinator || !serves;
+    struct room room = room_for_workers(survey, coordinator, worker);
+    out->workers_fit = why.len ? 0 : room.workers;
+    if (why.len && counts)
+        strlist_addf(warnings, "no worker can start yet: %s", why.data);
+    else if (survey->nodes && !room_ever_on_nodes(survey, worker))
+        spec_warn(
+            spec, "resources", warnings,
+            "none of the cluster's nodes could ever hold a worker, so the run waits unless an "
+            "autoscaler adds one; ask for less, or for a type of GPU that `drover doctor` lists");
+    else if (counts)
+        warn_of_shortage(spec, room, warnings);
+    return 0;
+}
+
+int preflight_check_pods(struct kube *kube, const struct spec *spec, const struct survey *survey,
+                         struct preflight *out, struct strlist *warnings, struct error *err)
+{
+    struct pod_plan plan = { .spec = spec };
+    AUTO(buf_free) struct buf why = { 0 };
+    AUTO_JSON json_t *coordinator = NULL;
+    if (check_architecture(survey->nodes, err) < 0 ||
+        rehearse(kube, &plan, &coordinator, &why, err) < 0)
+        return -1;
+    if (why.len)
+        strlist_addf(warnings, "the coordinator cannot start yet: %s", why.data);
+    else if (survey->nodes && !room_ever_on_nodes(survey, coordinator))
+        strlist_add(warnings,
+                    "none of the cluster's nodes could ever hold the coordinator, so the run waits "
+                    "unless an autoscaler adds one; add a node that is neither spot nor tainted");
+    out->demands = plan.demands;
+    return check_workers(kube, spec, survey, coordinator, out, warnings, err);
+}
+
+static int check_what_is_named(struct kube *kube, const struct spec *spec, struct strlist *warnings,
+                               struct error *err)
+{
+    if (storage_check_volumes(kube, spec, err) < 0)
+        return -1;
+    return preflight_check_pull_secrets(kube, spec, warnings, err);
+}
+
+int preflight_check(struct kube *kube, const struct spec *spec, struct preflight *out,
+                    struct strlist *warnings, struct error *err)
+{
+    AUTO(rights_free) struct rights rights = { 0 };
+    AUTO(buf_free) struct buf class = { 0 };
+    AUTO(survey_free) struct survey survey = { 0 };
+    if (require_image(spec, err) < 0 || check_metrics_port(spec, err) < 0 ||
+        rights_load(kube, &rights, err) < 0 || rights_check(&rights, err) < 0 ||
+        storage_check_claim(kube, &preflight_run, spec, &class, warnings, err) < 0 ||
+        rights_choose_account(&rights, spec, &out->account, warnings, err) < 0 ||
+        check_what_is_named(kube, spec, warnings, err) < 0 || survey_take(kube, &survey, err) < 0)
+        return -1;
+    return preflight_check_pods(kube, spec, &survey, out, warnings, err);
+}
+
+int preflight_check_again(struct kube *kube, const struct spec *spec, struct preflight *out,
+                          struct strlist *warnings, struct error *err)
+{
+    AUTO(survey_free) struct survey survey = { 0 };
+    *out = (struct preflight){ 0 };
+    if (require_image(spec, err) < 0 || check_metrics_port(spec, err) < 0 ||
+        check_what_is_named(kube, spec, warnings, err) < 0 || survey_take(kube, &survey, err) < 0)
+        return -1;
+    return check_workers(kube, spec, &survey, NULL, out, warnings, err);
+}

@@ -1,0 +1,127 @@
+#include "platform/kubernetes/preflight/scan_report.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/manifest/gpu_types.h"
+#include "platform/kubernetes/manifest/placement.h"
+#include "platform/kubernetes/manifest/resources.h"
+#include "platform/kubernetes/preflight/capacity.h"
+#include "platform/kubernetes/preflight/node_fit.h"
+
+static bool is_gpu(const char *resource)
+{
+    return text_equal(resources_key(resource), "resources.gpu");
+}
+
+/* The value of the first label that `gpu_type` would be matched against. */
+static const char *gpu_type_of(const json_t *node)
+{
+    AUTO_JSON json_t *requirements = gpu_types_requirements(&(struct strlist){ 0 });
+    for (size_t i = 0; i < json_array_size(requirements); i++) {
+        const char *type = node_label(node, clue_text(json_array_get(requirements, i), "key"));
+        if (type)
+            return type;
+    }
+    return "of no stated type";
+}
+
+/* Those are the only nodes that a coordinator's affinity shuns. */
+static bool is_spot(const json_t *node)
+{
+    AUTO_JSON json_t *pod_spec = json_object();
+    placement_set(pod_spec, &(struct pod_plan){ .spec = &(struct spec){ 0 } }, NULL);
+    return !node_meets_affinity(node, pod_spec);
+}
+
+static void add_to(json_t *sums, const char *key, double amount)
+{
+    json_object_set_new(sums, key, json_real(room_amount(sums, key) + amount));
+}
+
+/* Both sums are by the words that describe the GPUs. */
+static void count_gpus(const struct survey *survey, const json_t *node, json_t *total, json_t *left)
+{
+    json_t *allocatable = json_at(node, "status.allocatable");
+    const char *resource;
+    json_t *unused;
+    json_object_foreach (allocatable, resource, unused) {
+        if (!is_gpu(resource) || room_amount(allocatable, resource) <= 0)
+            continue;
+        AUTO_FREE char *sort =
+            xasprintf("%s (%s%s)", gpu_type_of(node), resource, is_spot(node) ? ", spot" : "");
+        add_to(total, sort, room_amount(allocatable, resource));
+        if (node_is_open(node))
+            add_to(left, sort, fmax(0, room_left_on_node(survey, node, resource)));
+    }
+}
+
+static void describe_gpus_of_nodes(const struct survey *survey, struct strlist *lines)
+{
+    AUTO_JSON json_t *total = json_object();
+    AUTO_JSON json_t *left = json_object();
+    for (size_t i = 0; i < json_array_size(survey->nodes); i++)
+        count_gpus(survey, json_array_get(survey->nodes, i), total, left);
+    const char *sort;
+    json_t *count;
+    json_object_foreach (total, sort, count) {
+        if (survey->pods)
+            strlist_addf(lines, "%g %s, %g free", json_real_value(count), sort,
+                         room_amount(left, sort));
+        else
+            strlist_addf(lines, "%g %s", json_real_value(count), sort);
+    }
+    if (json_object_size(total) == 0)
+        strlist_add(lines, "no node has one now");
+}
+
+static void describe_gpus_of_quota(const json_t *quota, struct strlist *lines)
+{
+    json_t *hard = json_at(quota, "spec.hard");
+    const char *name;
+    json_t *unused;
+    json_object_foreach (hard, name, unused) {
+        const char *resource = text_after(name, "requests.");
+        if (resource && is_gpu(resource))
+            strlist_addf(lines, "a quota allows %g (%s), with %g in use", room_amount(hard, name),
+                         resource, room_amount(json_at(quota, "status.used"), name));
+    }
+}
+
+void inventory_describe_gpus(const struct survey *survey, struct strlist *lines)
+{
+    if (survey->nodes) {
+        describe_gpus_of_nodes(survey, lines);
+        return;
+    }
+    size_t before = lines->len;
+    for (size_t i = 0; i < json_array_size(survey->quotas); i++)
+        describe_gpus_of_quota(json_array_get(survey->quotas, i), lines);
+    if (lines->len == before)
+        strlist_add(lines, "not known, since you may not list nodes, which runs do not need");
+}
+
+static char *describe_quota(const json_t *quota)
+{
+    struct buf text = { 0 };
+    buf_addf(&text, "\"%s\"", clue_text(quota, "metadata.name"));
+    const char *separator = " has used ";
+    const char *name;
+    json_t *hard;
+    json_object_foreach (json_at(quota, "spec.hard"), name, hard) {
+        const char *used = json_get_text(json_at(quota, "status.used"), name);
+        buf_addf(&text, "%s%s of %s %s", separator, used ? used : "0",
+                 json_is_string(hard) ? json_string_value(hard) : "?", name);
+        separator = ", ";
+    }
+    return buf_steal(&text);
+}
+
+void inventory_describe_quotas(const struct survey *survey, struct strlist *lines)
+{
+    for (size_t i = 0; i < json_array_size(survey->quotas); i++)
+        strlist_push(lines, describe_quota(json_array_get(survey->quotas, i)));
+    if (json_array_size(survey->quotas) == 0)
+        strlist_add(lines, survey->quotas ? "none" : "not known, since you may not list quotas");
+}

@@ -1,0 +1,10 @@
+/* What a survey shows, for people. Each appends at least one line. */
+#pragma once
+
+#include "platform/kubernetes/preflight/cluster_scan.h"
+
+/* A line for each type of GPU, on spot nodes and on others; without nodes, what quotas allow. */
+void inventory_describe_gpus(const struct survey *survey, struct strlist *lines);
+
+/* A line for each quota. */
+void inventory_describe_quotas(const struct survey *survey, struct strlist *lines);

@@ -1,0 +1,11 @@
+/* Finds the coordinator's pod, or brings one back. */
+#pragma once
+
+#include "platform/kubernetes/run_handle.h"
+
+/* Gives a connection to its control port. A coordinator that has scaled itself to zero is woken,
+ * and a Deployment that has been deleted is made again. It waits as the site's patience says, tells
+ * why, and fails at once if the pod can never start. `spec` only improves what it tells, and may be
+ * NULL. */
+MUST_CHECK int reach_coordinator(struct cluster_site *cluster, const struct spec *spec, int *fd,
+                                 struct error *err);

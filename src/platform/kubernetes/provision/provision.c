@@ -1,0 +1,183 @@
+#include "platform/kubernetes/provision/provision.h"
+
+#include "base/text.h"
+#include "platform/agent_binary.h"
+#include "platform/kubernetes/diagnose/api_errors.h"
+#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/in_cluster.h"
+#include "platform/kubernetes/provision/connect.h"
+#include "platform/kubernetes/provision/run_secret.h"
+#include "platform/kubernetes/provision/service.h"
+#include "platform/kubernetes/provision/volume_dir.h"
+#include "platform/kubernetes/quantity.h"
+#include "platform/self_bundle.h"
+#include "term/terminal.h"
+#include "wire/transfer.h"
+
+#define MOST_UPLOADS 20
+#define UPLOAD_PAUSE_MS 200
+
+/* Two users may claim one name at the same moment. Whoever then sees the other gives way. */
+static int create_root(struct cluster_site *cluster, struct error *err)
+{
+    AUTO_JSON json_t *wanted = manifest_root(&cluster->run);
+    AUTO_JSON json_t *root = NULL;
+    AUTO_JSON json_t *alike = NULL;
+    AUTO_FREE char *label = names_label(cluster->run.name);
+    AUTO_FREE char *others = xasprintf(
+        LABEL_PART "=" PART_ROOT "," LABEL_RUN "=%s," LABEL_ID "!=%s", label, cluster->run.id);
+    json_object_set_new(json_object_get(wanted, "data"), ROOT_TITLE,
+                        json_string(cluster->title ? cluster->title : ""));
+    if (kube_create(cluster->kube, wanted, &root, err) < 0 ||
+        kube_list(cluster->kube, &kube_config_maps, (struct kube_filter){ .labels = others },
+                  &alike, err) < 0)
+        return -1;
+    for (size_t i = 0; i < json_array_size(alike); i++)
+        if (text_equal(json_text_at(json_array_get(alike, i), "data." ROOT_NAME),
+                       cluster->run.name))
+            return error_set(err, ERR_CONFLICT,
+                             "somebody has just started another run named %s; try again",
+                             cluster->run.name);
+    const char *uid = json_text_at(root, "metadata.uid");
+    if (!uid)
+        return error_set(err, ERR_SYSTEM, "the API server gave the run's ConfigMap no uid");
+    cluster->run.root_uid = arena_strdup(&cluster->arena, uid);
+    return 0;
+}
+
+static json_t *plan_coordinator(const struct cluster_site *cluster, const struct spec *spec,
+                                json_t *(*manifest)(const struct pod_plan *))
+{
+    AUTO_FREE char *own_account = names_base(&cluster->run);
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    residence_add_command(&cluster->run, &argv);
+    return manifest(&(struct pod_plan){
+        .run = &cluster->run,
+        .spec = spec,
+        .demands = cluster->preflight.demands,
+        .argv = &argv,
+        .account = cluster->preflight.account ? cluster->preflight.account : own_account,
+    });
+}
+
+static int fence_in(const struct cluster_site *cluster, const struct spec *spec, struct error *err)
+{
+    AUTO_JSON json_t *fence = spec->launcher == LAUNCHER_RAY ? manifest_fence(&cluster->run) : NULL;
+    if (!fence || kube_create(cluster->kube, fence, NULL, err) == 0 || err->kind == ERR_CONFLICT)
+        return 0;
+    if (err->kind != ERR_DENIED)
+        return -1;
+    return spec_refuse(spec, "launcher", err,
+                       "Ray is started only behind a NetworkPolicy, and you may not create one in "
+                       "the namespace \"%s\"; ask an administrator for that right",
+                       kube_place(cluster->kube)->namespace);
+}
+
+/* The claim comes first, since it takes longest, and the Deployment after all that its pod needs.
+ */
+static int create_objects(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+{
+    const struct cluster_run *run = &cluster->run;
+    if (create_root(cluster, err) < 0 || front_set_up(cluster->kube, run, spec, err) < 0 ||
+        fence_in(cluster, spec, err) < 0 || secret_create(cluster, spec, err) < 0)
+        return -1;
+    AUTO_JSON json_t *deployment = plan_coordinator(cluster, spec, manifest_deployment);
+    AUTO_JSON json_t *objects =
+        json_pack("[o o o]", manifest_claim(run, spec), manifest_agent(run, image_bytes()),
+                  manifest_service(run));
+    AUTO_JSON json_t *account = cluster->preflight.account
+                                    ? json_array()
+                                    : manifest_account(run, spec->kind == SPEC_SERVICE);
+    json_array_extend(objects, account);
+    json_array_append_new(objects, spec->storage.volume
+                                       ? plan_coordinator(cluster, spec, manifest_forerunner)
+                                       : json_incref(deployment));
+    for (size_t i = 0; i < json_array_size(objects); i++)
+        if (kube_create(cluster->kube, json_array_get(objects, i), NULL, err) < 0)
+            return -1;
+
+    AUTO_FREE char *name = names_base(run);
+    AUTO_FREE char *text = json_format(deployment);
+    AUTO_JSON json_t *patch = json_pack("{s{ss}}", "data", ROOT_DEPLOYMENT, text);
+    return kube_patch(cluster->kube, &kube_config_maps, name, patch, NULL, err);
+}
+
+static int try_upload(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+{
+    AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
+    struct transfer request = { .upload = true, .folder.kind = FOLDER_PROGRAM };
+    if (reach_coordinator(cluster, spec, &channel.fd, err) < 0)
+        return -1;
+    if (transfer_open(&channel, &request, err) < 0)
+        return err->kind == ERR_CONFLICT ? 0 : -1; /* An earlier try got through. */
+    if (program_send(&channel, err) < 0 || transfer_commit(&channel, err) < 0)
+        return error_wrap(err, "send drover to the coordinator's pod");
+    return 0;
+}
+
+int establish_run(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+{
+    if (create_objects(cluster, spec, err) < 0) {
+        diagnose_refusal(err);
+        return -1;
+    }
+    for (int count = 1; try_upload(cluster, spec, err) < 0; count++)
+        if (err->kind != ERR_TRANSIENT || count == MOST_UPLOADS ||
+            site_pause(&cluster->site, UPLOAD_PAUSE_MS, err) < 0)
+            return -1;
+    return spec->storage.volume ? lodging_move_in(cluster, spec, err) : 0;
+}
+
+/* Provisioners that enforce no size cannot change one either, so a refusal is only a warning. */
+static int grow_claim(const struct cluster_site *cluster, const struct spec *spec,
+                      struct error *err)
+{
+    AUTO_FREE char *name = names_base(&cluster->run);
+    AUTO_JSON json_t *claim = NULL;
+    if (kube_get(cluster->kube, &kube_claims, name, &claim, err) < 0)
+        return -1;
+    const char *size = clue_text(claim, "spec.resources.requests.storage");
+    if (amount_read(size) >= (double)spec->cluster.storage_bytes)
+        return 0;
+    AUTO_JSON json_t *wanted = manifest_claim(&cluster->run, spec);
+    AUTO_JSON json_t *patch =
+        json_pack("{s{sO}}", "spec", "resources", json_at(wanted, "spec.resources"));
+    if (kube_patch(cluster->kube, &kube_claims, name, patch, NULL, err) < 0)
+        terminal_say(STYLE_YELLOW, "warning: ",
+                     "the run's volume stays at %s (%s); `storage.size` helps only if its class "
+                     "enforces no size",
+                     size, refusal_reason(err->message));
+    return 0;
+}
+
+/* A clean-up may have removed it. */
+static int restore_service(const struct cluster_site *cluster, struct error *err)
+{
+    AUTO_FREE char *selector = xasprintf(LABEL_ID "=%s,!" LABEL_PART, cluster->run.id);
+    AUTO_JSON json_t *found = NULL;
+    if (kube_list(cluster->kube, &kube_services, (struct kube_filter){ .labels = selector }, &found,
+                  err) < 0)
+        return -1;
+    if (json_array_size(found) > 0)
+        return 0;
+    AUTO_JSON json_t *service = manifest_service(&cluster->run);
+    return kube_create(cluster->kube, service, NULL, err);
+}
+
+int establish_again(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+{
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    AUTO_JSON json_t *root = NULL;
+    if (preflight_check_again(cluster->kube, spec, &cluster->preflight, &warnings, err) < 0 ||
+        cluster_get_root(cluster, &root, err) < 0)
+        return -1;
+    cluster->run.root_uid = arena_strdup(&cluster->arena, clue_text(root, "metadata.uid"));
+    terminal_warn_all(&warnings);
+    if (restore_service(cluster, err) == 0 && secret_update(cluster, spec, err) == 0 &&
+        grow_claim(cluster, spec, err) == 0 && fence_in(cluster, spec, err) == 0 &&
+        front_set_up(cluster->kube, &cluster->run, spec, err) == 0)
+        return 0;
+    diagnose_refusal(err);
+    return -1;
+}

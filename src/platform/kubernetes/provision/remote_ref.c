@@ -1,0 +1,73 @@
+#include "platform/kubernetes/provision/remote_ref.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "store/run_paths.h"
+
+#define POINTER_FORMAT 1
+
+bool pointer_exists(const char *dir)
+{
+    AUTO_FREE char *path = layout_path(dir, LAYOUT_POINTER);
+    return access(path, F_OK) == 0;
+}
+
+int pointer_write(const char *dir, const struct kube_place *place, const char *id,
+                  struct error *err)
+{
+    AUTO_FREE char *path = layout_path(dir, LAYOUT_POINTER);
+    AUTO_JSON json_t *document =
+        json_pack("{si ss so so so so}", "format", POINTER_FORMAT, "id", id, "kubeconfig",
+                  json_text(place->files), "context", json_text(place->context), "namespace",
+                  json_text(place->namespace), "server", json_text(place->server));
+    AUTO_FREE char *text = json_format(document);
+    return fs_replace(path, text, strlen(text), err);
+}
+
+int pointer_read(const char *dir, struct pointer *pointer, struct error *err)
+{
+    AUTO_FREE char *path = layout_path(dir, LAYOUT_POINTER);
+    struct kube_place *place = &pointer->place;
+    pointer->document = json_load_file(path, 0, NULL);
+    if (json_get_int(pointer->document, "format") > POINTER_FORMAT)
+        return error_set(err, ERR_CONFLICT, "%s was written by a newer drover; use that one", path);
+    if (json_unpack(pointer->document, "{ss ss ss ss ss}", "id", &pointer->id, "kubeconfig",
+                    &place->files, "context", &place->context, "namespace", &place->namespace,
+                    "server", &place->server) < 0)
+        return error_set(
+            err, ERR_SYSTEM,
+            "%s is damaged; delete its folder, and find the run again with --on PROFILE", path);
+    return 0;
+}
+
+static int open_from(const char *files, const struct kube_place *then, struct kube **out,
+                     struct error *err)
+{
+    struct kube_place wanted = { files, *then->context ? then->context : NULL, then->namespace,
+                                 NULL };
+    AUTO(kube_close) struct kube *kube = NULL;
+    if (kube_open(&wanted, &kube, err) < 0)
+        return -1;
+    if (!text_equal(kube_place(kube)->server, then->server))
+        return error_set(err, ERR_CONFLICT,
+                         "the run went to %s, but the context %s now leads to %s; if that is the "
+                         "same cluster, add --on PROFILE",
+                         then->server, then->context, kube_place(kube)->server);
+    *out = STEAL(kube);
+    return 0;
+}
+
+int pointer_follow(const struct pointer *pointer, struct kube **out, struct error *err)
+{
+    if (open_from(NULL, &pointer->place, out, err) == 0)
+        return 0;
+    return *pointer->place.files ? open_from(pointer->place.files, &pointer->place, out, err) : -1;
+}
+
+void pointer_free(struct pointer *pointer)
+{
+    json_decref(pointer->document);
+}

@@ -1,0 +1,151 @@
+#include "platform/kubernetes/provision/service_forward.h"
+
+#include <pthread.h>
+
+#include "base/clock.h"
+#include "base/test_override.h"
+#include "platform/kubernetes/api/port_forward.h"
+#include "platform/kubernetes/api/watch.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/manifest/pod_merge.h"
+#include "platform/kubernetes/provision/service.h"
+
+#define PATIENCE_MS (30 * SECOND_MS)
+#define FIRST_PAUSE_MS 10
+#define LONGEST_PAUSE_MS 250
+
+struct gateway {
+    struct kube *kube;
+    struct kube_watch *watch;
+    int port;
+
+    pthread_mutex_t lock; /* for the rest */
+    json_t *ready;        /* each pod's port, by its name */
+    size_t turns;
+    char *trouble; /* why the pods cannot be watched, or NULL */
+};
+
+/* 0 unless the Service would send it connections. One that is being deleted listens on for some
+ * seconds, which covers the time that the news takes to get here. */
+static int open_port_of(const json_t *pod)
+{
+    if (json_at(pod, "metadata.deletionTimestamp") || !clue_condition(pod, "Ready", "True"))
+        return 0;
+    const json_t *containers = json_at(pod, "spec.containers");
+    const json_t *ports = json_at(merge_find(containers, "name", POD_CONTAINER), "ports");
+    return (int)json_get_int(merge_find(ports, "name", POD_SERVING_PORT), "containerPort");
+}
+
+static void note(struct gateway *gateway, const json_t *pod, bool deleted)
+{
+    const char *name = clue_text(pod, "metadata.name");
+    int port = deleted ? 0 : open_port_of(pod);
+    if (port)
+        json_object_set_new(gateway->ready, name, json_integer(port));
+    else
+        json_object_del(gateway->ready, name);
+}
+
+static void on_list(void *context, json_t *pods)
+{
+    struct gateway *gateway = context;
+    pthread_mutex_lock(&gateway->lock);
+    json_object_clear(gateway->ready);
+    for (size_t i = 0; i < json_array_size(pods); i++)
+        note(gateway, json_array_get(pods, i), false);
+    pthread_mutex_unlock(&gateway->lock);
+}
+
+static void on_change(void *context, json_t *pod, bool deleted)
+{
+    struct gateway *gateway = context;
+    pthread_mutex_lock(&gateway->lock);
+    note(gateway, pod, deleted);
+    pthread_mutex_unlock(&gateway->lock);
+}
+
+static void on_trouble(void *context, const struct error *trouble)
+{
+    struct gateway *gateway = context;
+    struct error explained = trouble ? *trouble : (struct error){ 0 };
+    diagnose_refusal(&explained);
+    pthread_mutex_lock(&gateway->lock);
+    xstrset(&gateway->trouble, trouble ? explained.message : NULL);
+    pthread_mutex_unlock(&gateway->lock);
+}
+
+int gateway_open(struct kube *kube, const struct cluster_run *run, struct gateway **out,
+                 struct error *err)
+{
+    AUTO_JSON json_t *front = NULL;
+    if (front_find(kube, run, &front, err) < 0) {
+        diagnose_refusal(err);
+        return -1;
+    }
+    if (!front)
+        return error_set(err, ERR_INVALID,
+                         "%s has no Service: its file has no `serve`, or the Service was deleted, "
+                         "which `drover resume %s` mends",
+                         run->name, run->name);
+    AUTO(gateway_close) struct gateway *gateway = xmalloc(sizeof(*gateway));
+    *gateway = (struct gateway){
+        .kube = kube,
+        .port = (int)json_get_int(json_array_get(json_at(front, "spec.ports"), 0), "port"),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .ready = json_object(),
+    };
+    AUTO_FREE char *selector = names_selector(run, PART_REPLICA);
+    struct kube_watcher watcher = { on_list, on_change, on_trouble, gateway };
+    if (kube_watch_start(kube, &kube_pods, (struct kube_filter){ .labels = selector }, &watcher,
+                         &gateway->watch, err) < 0)
+        return -1;
+    *out = STEAL(gateway);
+    return 0;
+}
+
+int gateway_port(const struct gateway *gateway)
+{
+    return gateway->port;
+}
+
+static int take_turn(struct gateway *gateway, char **pod, int *port, struct error *err)
+{
+    pthread_mutex_lock(&gateway->lock);
+    size_t count = json_object_size(gateway->ready);
+    void *entry = json_object_iter(gateway->ready);
+    for (size_t skip = count ? gateway->turns++ % count : 0; skip > 0; skip--)
+        entry = json_object_iter_next(gateway->ready, entry);
+    xstrset(pod, json_object_iter_key(entry));
+    *port = (int)json_integer_value(json_object_iter_value(entry));
+    if (!entry)
+        error_record(err, ERR_TRANSIENT, "%s",
+                     gateway->trouble ? gateway->trouble
+                                      : "no replica is ready; `drover status` says why");
+    pthread_mutex_unlock(&gateway->lock);
+    return entry ? 0 : -1;
+}
+
+int gateway_connect(struct gateway *gateway, int *out, struct error *err)
+{
+    int64_t deadline_ms = clock_steady_ms() + knob_int("GATEWAY_MS", PATIENCE_MS);
+    for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
+        AUTO_FREE char *pod = NULL;
+        int port;
+        if (take_turn(gateway, &pod, &port, err) == 0 &&
+            kube_forward(gateway->kube, pod, port, out, err) == 0)
+            return 0;
+        if (err->kind == ERR_DENIED || err->kind == ERR_SYSTEM || clock_steady_ms() > deadline_ms) {
+            diagnose_refusal(err);
+            return -1;
+        }
+        clock_sleep_ms(pause_ms);
+    }
+}
+
+void gateway_close(struct gateway *gateway)
+{
+    kube_watch_stop(gateway->watch);
+    json_decref(gateway->ready);
+    free(gateway->trouble);
+    free(gateway);
+}

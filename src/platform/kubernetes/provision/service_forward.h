@@ -1,0 +1,23 @@
+/* A way from this machine to a service's replicas on a cluster, by the API server's port-forward.
+ * It watches their pods itself, so it needs no coordinator. */
+#pragma once
+
+#include "platform/kubernetes/api/client.h"
+#include "platform/kubernetes/names.h"
+
+struct gateway;
+
+/* The client must outlive it. ERR_INVALID if the run has no Service. */
+MUST_CHECK int gateway_open(struct kube *kube, const struct cluster_run *run, struct gateway **out,
+                            struct error *err);
+
+/* The Service's. */
+int gateway_port(const struct gateway *gateway);
+
+/* Connects to the next replica that is ready, as kube_forward() does. It passes over those that
+ * cannot be reached, and waits a while if that leaves none. Any number of threads may call it. */
+MUST_CHECK int gateway_connect(struct gateway *gateway, int *out, struct error *err);
+
+/* No call may be under way. */
+void gateway_close(struct gateway *gateway);
+DEFINE_AUTO(struct gateway, gateway_close)

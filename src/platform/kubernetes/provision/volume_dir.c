@@ -1,0 +1,86 @@
+#include "platform/kubernetes/provision/volume_dir.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/test_override.h"
+#include "platform/volume_session.h"
+#include "spec/profile.h"
+#include "spec/volume.h"
+#include "term/terminal.h"
+
+#define PATIENCE_MS (2 * MINUTE_MS)
+
+static json_t *describe_source(const struct spec_volume *volume)
+{
+    if (volume->claim)
+        return json_pack("{ss}", "claim", volume->claim);
+    bool is_ipv6 = strchr(volume->nfs_server, ':');
+    return json_pack("{ss++++}", "nfs", is_ipv6 ? "[" : "", volume->nfs_server, is_ipv6 ? "]" : "",
+                     ":", volume->nfs_path);
+}
+
+/* A profile that has all that a porter needs, so that `rm` works from any machine. */
+static json_t *describe_profile(const struct spec *spec)
+{
+    const struct spec_cluster *cluster = &spec->cluster;
+    const struct spec_volume *volume = spec->storage.volume;
+    return json_pack("{ss so s{so} s{ss ss}}", "image",
+                     cluster->coordinator_image ? cluster->coordinator_image : cluster->image,
+                     "pull_secrets", json_texts(&cluster->pull_secrets), "volumes", volume->name,
+                     describe_source(volume), "storage", "volume", volume->name, "path",
+                     spec->storage.path);
+}
+
+char *lodging_note(const struct spec *spec)
+{
+    AUTO_JSON json_t *profile = describe_profile(spec);
+    return json_format(profile);
+}
+
+int lodging_move_in(const struct cluster_site *cluster, const struct spec *spec, struct error *err)
+{
+    AUTO_FREE char *name = names_base(&cluster->run);
+    AUTO_FREE char *text = lodging_note(spec);
+    AUTO_JSON json_t *patch = json_pack("{s{ss}}", "data", ROOT_SHELF, text);
+    if (kube_patch(cluster->kube, &kube_config_maps, name, patch, NULL, err) < 0)
+        return -1;
+    return kube_delete(cluster->kube, &kube_pods, name, false, err);
+}
+
+static int await_verdict(void *context, struct channel *channel, struct error *err)
+{
+    (void)context;
+    return channel_expect(channel, MESSAGE_VERDICT, err);
+}
+
+void lodging_clear(const struct cluster_site *cluster, const json_t *root)
+{
+    const char *text = json_get_text(json_object_get(root, "data"), ROOT_SHELF);
+    AUTO(spec_free) struct spec *profile = NULL;
+    struct error err;
+    if (!text)
+        return;
+    if (spec_parse_profile((struct spec_profile){ PROFILE_KUBE, text }, &profile, &err) < 0 ||
+        !profile->storage.volume) {
+        terminal_say(STYLE_YELLOW, "warning: ",
+                     "the run's note of its shared volume is damaged, so its folder there is left");
+        return;
+    }
+    const char *id = json_text_at(root, "data." ROOT_SHELF_ID);
+    AUTO_FREE char *path =
+        volume_run_folder(profile, cluster->run.name, cluster_is_id(id) ? id : cluster->run.id);
+    struct visit visit = {
+        .volume = profile->storage.volume,
+        .kube = cluster->kube,
+        .profile = profile,
+        .interrupt_fd = cluster->site.interrupt_fd,
+        .deadline_ms = clock_steady_ms() + knob_int("REMOVAL_MS", PATIENCE_MS),
+        .chore = { CHORE_REMOVE, path },
+        .work = await_verdict,
+    };
+    terminal_say(STYLE_PLAIN, "", "Deleting %s:%s.", visit.volume->name, path);
+    if (visit_run(&visit, &err) < 0)
+        terminal_say(STYLE_YELLOW, "warning: ", "%s:%s may be left, for you to delete: %s",
+                     visit.volume->name, path, err.message);
+}

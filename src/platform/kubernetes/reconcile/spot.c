@@ -1,0 +1,40 @@
+#include "platform/kubernetes/reconcile/spot.h"
+
+#include "base/number.h"
+#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/scheduling.h"
+
+bool spot_insists(const struct spot_market *market, const struct spec *spec, int64_t now_ms)
+{
+    return spec->resources.spot == SPOT_PREFERRED && now_ms >= market->short_until_ms;
+}
+
+/* A wait for a quota, a queue or an image would be no shorter on another node. */
+static bool lacks_a_node(const json_t *pod)
+{
+    return clue_is(clue_condition(pod, "PodScheduled", "False"), "reason", "Unschedulable");
+}
+
+bool spot_gives_way(struct spot_market *market, const struct evidence *evidence,
+                    int64_t *unplaced_ms, int64_t now_ms, struct buf *out)
+{
+    if (!lacks_a_node(evidence->pod))
+        return false;
+    *unplaced_ms = MIN(*unplaced_ms, now_ms);
+    if (now_ms < market->short_until_ms) {
+        buf_adds(out, "found no spot node either, and gives way to one that may take any node");
+        return true;
+    }
+
+    bool refused = scheduling_autoscaler_declined(evidence);
+    if (!refused && now_ms - *unplaced_ms < market->patience_ms)
+        return false;
+    market->short_until_ms = now_ms + SPOT_FALLBACK_MS;
+    buf_adds(out, refused ? "found no spot node, and the autoscaler cannot add one"
+                          : "found no spot node in ");
+    if (!refused)
+        number_add_duration(out, market->patience_ms);
+    buf_adds(out, "; new workers may take ordinary nodes too, for the next ");
+    number_add_duration(out, SPOT_FALLBACK_MS);
+    return true;
+}

@@ -1,0 +1,376 @@
+#include "platform/kubernetes/run_handle.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/fs.h"
+#include "base/sha256.h"
+#include "base/text.h"
+#include "home/home.h"
+#include "platform/kubernetes/backend.h"
+#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/provision/connect.h"
+#include "platform/kubernetes/provision/provision.h"
+#include "platform/kubernetes/provision/remote_ref.h"
+#include "platform/kubernetes/provision/removal.h"
+#include "platform/kubernetes/provision/service.h"
+#include "platform/kubernetes/provision/service_forward.h"
+#include "platform/kubernetes/provision/volume_dir.h"
+#include "term/terminal.h"
+
+/* A dead node's pod looks alive for most of a minute. */
+#define RETRY_MS (2 * MINUTE_MS)
+
+static int check_format(const json_t *root, struct error *err)
+{
+    if (text_equal(json_text_at(root, "data." ROOT_FORMAT), CLUSTER_FORMAT))
+        return 0;
+    return error_set(err, ERR_CONFLICT, "%s was started by a newer drover; use that one",
+                     json_text_at(root, "data." ROOT_NAME));
+}
+
+int cluster_get_root(const struct cluster_site *cluster, json_t **out, struct error *err)
+{
+    AUTO_FREE char *name = names_base(&cluster->run);
+    AUTO_JSON json_t *root = NULL;
+    if (kube_get(cluster->kube, &kube_config_maps, name, &root, err) < 0) {
+        diagnose_refusal(err);
+        if (err->kind == ERR_NOT_FOUND)
+            error_record(
+                err, ERR_NOT_FOUND,
+                "the run has been removed from its cluster; `drover rm %s` forgets it here",
+                cluster->site.name);
+        return -1;
+    }
+    if (check_format(root, err) < 0)
+        return -1;
+    *out = STEAL(root);
+    return 0;
+}
+
+static int cluster_establish(struct site *site, const struct spec *spec, struct error *err)
+{
+    return establish_run((struct cluster_site *)site, spec, err);
+}
+
+static int cluster_refresh(struct site *site, const struct spec *spec, struct error *err)
+{
+    return establish_again((struct cluster_site *)site, spec, err);
+}
+
+static void cluster_add_environment(const struct site *site, struct strlist *environment)
+{
+    strlist_add_all(environment, &((const struct cluster_site *)site)->variables);
+}
+
+static int cluster_connect(struct site *site, struct channel *channel, struct error *err)
+{
+    return reach_coordinator((struct cluster_site *)site, NULL, &channel->fd, err);
+}
+
+static pid_t cluster_find_coordinator(struct site *site)
+{
+    (void)site;
+    return 0;
+}
+
+/* Its node has just taken a connection, so it will kill the process. The next one waits for the
+ * run's lock until then. */
+static int cluster_kill_coordinator(struct site *site, struct error *err)
+{
+    const struct cluster_site *cluster = (struct cluster_site *)site;
+    return kube_delete(cluster->kube, &kube_pods, cluster->pod, true, err);
+}
+
+static void cluster_add_replacement_advice(const struct site *site, pid_t pid, struct buf *out)
+{
+    (void)pid;
+    const struct cluster_site *cluster = (const struct cluster_site *)site;
+    buf_addf(out, "`kubectl delete pod %s --now -n %s` puts a new one in its place", cluster->pod,
+             kube_place(cluster->kube)->namespace);
+}
+
+static int cluster_read_summary(struct site *site, json_t **out, struct error *err)
+{
+    AUTO_JSON json_t *root = NULL;
+    if (cluster_get_root((struct cluster_site *)site, &root, err) < 0)
+        return -1;
+    const char *text = json_get_text(json_object_get(root, "data"), ROOT_SUMMARY);
+    const char *damage = json_get_text(json_object_get(root, "data"), ROOT_DAMAGE);
+    *out = text ? json_loads(text, 0, NULL) : NULL;
+    if (damage) {
+        *out = *out ? *out : json_object();
+        json_object_set_new(*out, "damage", json_text(damage));
+    }
+    return 0;
+}
+
+static int cluster_open_gateway(struct site *site, struct gateway **out, struct error *err)
+{
+    const struct cluster_site *cluster = (struct cluster_site *)site;
+    AUTO_JSON json_t *root = NULL;
+    if (cluster_get_root(cluster, &root, err) < 0)
+        return -1;
+    return gateway_open(cluster->kube, &cluster->run, out, err);
+}
+
+static int cluster_remove(struct site *site, struct error *err)
+{
+    const struct cluster_site *cluster = (struct cluster_site *)site;
+    AUTO_JSON json_t *root = NULL;
+    if (cluster_get_root(cluster, &root, err) < 0 && err->kind != ERR_NOT_FOUND)
+        return -1;
+    if (removal_run(cluster->kube, &cluster->run, err) < 0)
+        return -1;
+    lodging_clear(cluster, root);
+    return site->dir ? home_remove(site->dir, err) : 0;
+}
+
+static void cluster_free(struct site *site)
+{
+    struct cluster_site *cluster = (struct cluster_site *)site;
+    kube_close(cluster->kube);
+    strlist_free(&cluster->variables);
+    free(cluster->said);
+    free(cluster->pod);
+    arena_free(&cluster->arena);
+    free(cluster);
+}
+
+static const struct site_ops cluster_ops = {
+    .establish = cluster_establish,
+    .refresh = cluster_refresh,
+    .add_environment = cluster_add_environment,
+    .connect = cluster_connect,
+    .find_coordinator = cluster_find_coordinator,
+    .kill_coordinator = cluster_kill_coordinator,
+    .add_replacement_advice = cluster_add_replacement_advice,
+    .read_summary = cluster_read_summary,
+    .open_gateway = cluster_open_gateway,
+    .remove = cluster_remove,
+    .free = cluster_free,
+};
+
+/* Takes the client. */
+static struct cluster_site *cluster_new(struct kube *kube, const char *name, const char *id,
+                                        const char *dir)
+{
+    struct cluster_site *cluster = xmalloc(sizeof(*cluster));
+    *cluster = (struct cluster_site){ site_new(&cluster_ops, name, dir), .kube = kube };
+    cluster->run =
+        (struct cluster_run){ cluster->site.stored_name, arena_strdup(&cluster->arena, id), NULL };
+    AUTO_FREE char *base = names_base(&cluster->run);
+    const struct kube_place *place = kube_place(kube);
+    cluster->site.log =
+        xasprintf("the log of deployment/%s in the namespace %s", base, place->namespace);
+    cluster->site.gate = xasprintf("%s %s %s", place->server, place->files, place->context);
+    cluster->site.retry_ms = RETRY_MS;
+    return cluster;
+}
+
+static const char *name_of(const json_t *root)
+{
+    return json_text_at(root, "data." ROOT_NAME);
+}
+
+bool cluster_is_id(const char *text)
+{
+    return text && strlen(text) == RUN_ID_DIGITS &&
+           strspn(text, "0123456789abcdef") == RUN_ID_DIGITS;
+}
+
+/* Anyone in the namespace can label a ConfigMap, and its id goes into selectors. */
+static bool is_root(const json_t *object)
+{
+    return name_of(object) && cluster_is_id(json_text_at(object, "data." ROOT_ID));
+}
+
+static int list_roots(struct kube *kube, json_t **out, struct error *err)
+{
+    if (kube_list(kube, &kube_config_maps,
+                  (struct kube_filter){ .labels = LABEL_PART "=" PART_ROOT }, out, err) < 0) {
+        diagnose_refusal(err);
+        return -1;
+    }
+    for (size_t i = json_array_size(*out); i-- > 0;)
+        if (!is_root(json_array_get(*out, i)))
+            json_array_remove(*out, i);
+    return 0;
+}
+
+static const char *id_of(const json_t *root)
+{
+    return json_text_at(root, "data." ROOT_ID);
+}
+
+/* The folder of this machine that points to the run, or NULL. */
+static char *find_pointer(const json_t *root)
+{
+    AUTO(pointer_free) struct pointer known = { 0 };
+    AUTO_FREE char *dir = NULL;
+    struct error err;
+    if (!home_is_name(name_of(root)) || home_run_dir(name_of(root), &dir, &err) < 0 ||
+        pointer_read(dir, &known, &err) < 0 || !text_equal(known.id, id_of(root)))
+        return NULL;
+    return STEAL(dir);
+}
+
+/* Its id is a digest of its name, and its root has no title since that must never change. */
+static bool is_rendered(const json_t *root)
+{
+    struct digest digest = sha256_of(name_of(root), strlen(name_of(root)));
+    return text_after(digest_hex(&digest), id_of(root)) != NULL;
+}
+
+/* Only the machine that started a run knows its folder. */
+static struct origin origin_of(struct arena *arena, const json_t *root)
+{
+    AUTO_FREE char *dir = find_pointer(root);
+    struct origin origin = dir ? origin_read(arena, dir) : (struct origin){ 0 };
+    const char *title = json_text_at(root, "data." ROOT_TITLE);
+    const char *created = json_text_at(root, "metadata.creationTimestamp");
+    origin.title = title && *title ? title : NULL;
+    origin.is_legacy = !title && !is_rendered(root);
+    if (!origin.started_in)
+        origin.created = created ? created : "";
+    return origin;
+}
+
+/* The catalog has the roots' order, and points into them. */
+static int read_catalog(struct kube *kube, json_t **roots, struct catalog *catalog,
+                        struct error *err)
+{
+    if (list_roots(kube, roots, err) < 0)
+        return -1;
+    for (size_t i = 0; i < json_array_size(*roots); i++) {
+        const json_t *root = json_array_get(*roots, i);
+        struct catalog_run run = { name_of(root), .origin = origin_of(&catalog->arena, root) };
+        PUSH(catalog->runs, catalog->len, run);
+    }
+    catalog_assign_names(catalog);
+    return 0;
+}
+
+int cluster_site_claim(const struct spec *spec, const struct new_run *run, struct site **out,
+                       struct error *err)
+{
+    AUTO(strlist_free) struct strlist environment = { 0 };
+    AUTO(strlist_free) struct strlist warnings = { 0 };
+    AUTO_JSON json_t *roots = NULL;
+    AUTO(catalog_free) struct catalog catalog = { 0 };
+    AUTO(kube_close) struct kube *kube = NULL;
+    AUTO(claim_free) struct claim claim = { 0 };
+    struct preflight preflight = { 0 };
+    uint64_t random;
+    if (getrandom(&random, sizeof(random), 0) != sizeof(random))
+        return error_errno(err, errno, "draw a random number");
+    strlist_add_environ(&environment);
+    if (backend_check_environment(spec, &environment, err) < 0 ||
+        kubernetes_connect(spec, &kube, err) < 0 ||
+        preflight_check(kube, spec, &preflight, &warnings, err) < 0 ||
+        read_catalog(kube, &roots, &catalog, err) < 0 ||
+        catalog_claim(run, &catalog, &claim, err) < 0)
+        return -1;
+
+    AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
+    if (front_check_name(kube, spec, claim.name, err) < 0 ||
+        pointer_write(claim.dir, kube_place(kube), id, err) < 0) {
+        fs_discard(claim.dir);
+        return -1;
+    }
+    terminal_warn_all(&warnings);
+    struct cluster_site *cluster = cluster_new(STEAL(kube), claim.name, id, claim.dir);
+    cluster->preflight = preflight;
+    cluster->title = origin_read(&cluster->arena, claim.dir).title;
+    cluster->is_new = true;
+    *out = &cluster->site;
+    return 0;
+}
+
+int cluster_site_recall(const char *name, const char *dir, struct site **out, struct error *err)
+{
+    AUTO(pointer_free) struct pointer pointer = { 0 };
+    struct kube *kube;
+    if (pointer_read(dir, &pointer, err) < 0 || pointer_follow(&pointer, &kube, err) < 0)
+        return -1;
+    *out = &cluster_new(kube, name, pointer.id, dir)->site;
+    return 0;
+}
+
+/* Gives the folder that points to the run from now on, or NULL if its name means another run here.
+ */
+static char *remember(const struct kube *kube, const json_t *root, const struct origin *origin)
+{
+    AUTO(claim_free) struct claim claim = { .dir = find_pointer(root) };
+    struct error err;
+    bool is_new = !claim.dir;
+    if (is_new && catalog_claim_exactly(name_of(root), &claim, &err) < 0)
+        return NULL;
+    bool is_written = (!is_new || origin_write(claim.dir, origin, &err) == 0) &&
+                      pointer_write(claim.dir, kube_place(kube), id_of(root), &err) == 0;
+    if (is_written || !is_new)
+        return STEAL(claim.dir);
+    fs_discard(claim.dir);
+    return NULL;
+}
+
+/* Takes the client. */
+static struct site *open_listed(struct kube *kube, const json_t *root,
+                                const struct catalog_run *run, const char *dir)
+{
+    struct site *site = &cluster_new(kube, run->stored_name, id_of(root), dir)->site;
+    xstrset(&site->name, run->name);
+    return site;
+}
+
+static int refuse_unknown(const struct spec *profile, const char *namespace,
+                          const struct catalog *catalog, const char *name, struct error *err)
+{
+    const char *guess = name ? catalog_suggest(catalog, name) : NULL;
+    AUTO_FREE char *remedy = guess ? xasprintf("did you mean %s?", guess)
+                                   : xasprintf("`drover ls --on %s` lists them", profile->profile);
+    if (!name)
+        return error_set(err, ERR_NOT_FOUND,
+                         "no run in the namespace %s was started from this folder; %s", namespace,
+                         remedy);
+    return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\" in the namespace %s; %s", name,
+                     namespace, remedy);
+}
+
+int cluster_site_find(const struct spec *profile, const struct run_query *query, struct site **out,
+                      struct error *err)
+{
+    AUTO(kube_close) struct kube *kube = NULL;
+    AUTO_JSON json_t *roots = NULL;
+    AUTO(catalog_free) struct catalog catalog = { 0 };
+    const struct catalog_run *run;
+    if (kubernetes_connect(profile, &kube, err) < 0 ||
+        read_catalog(kube, &roots, &catalog, err) < 0 ||
+        catalog_choose(&catalog, query, &run, err) < 0)
+        return -1;
+    if (!run)
+        return refuse_unknown(profile, kube_place(kube)->namespace, &catalog, query->name, err);
+    const json_t *root = json_array_get(roots, (size_t)(run - catalog.runs));
+    if (check_format(root, err) < 0)
+        return -1;
+    AUTO_FREE char *dir = remember(kube, root, &run->origin);
+    *out = open_listed(STEAL(kube), root, run, dir);
+    return 0;
+}
+
+int cluster_site_each(const struct spec *profile, site_visit_fn *visit, void *context,
+                      struct error *err)
+{
+    AUTO(kube_close) struct kube *kube = NULL;
+    AUTO_JSON json_t *roots = NULL;
+    AUTO(catalog_free) struct catalog catalog = { 0 };
+    if (kubernetes_connect(profile, &kube, err) < 0 ||
+        read_catalog(kube, &roots, &catalog, err) < 0)
+        return -1;
+    for (size_t i = 0; i < catalog.len; i++)
+        visit(context,
+              open_listed(kube_share(kube), json_array_get(roots, i), &catalog.runs[i], NULL));
+    return 0;
+}

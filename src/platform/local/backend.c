@@ -1,0 +1,367 @@
+#include "platform/local/backend.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/fs.h"
+#include "base/ports.h"
+#include "base/procfs.h"
+#include "base/spawn.h"
+#include "base/test_override.h"
+#include "base/text.h"
+#include "platform/agent_binary.h"
+#include "platform/local/gpu_pool.h"
+#include "platform/local/service.h"
+#include "store/run_paths.h"
+#include "wire/agent_paths.h"
+#include "wire/agent_token.h"
+
+/* A worker here starts at once, if it can at all. */
+#define GATHER_MS (30 * SECOND_MS)
+
+struct process {
+    int64_t worker;
+    char *marker;      /* a variable that the agent and all below it inherit */
+    int64_t gpu_count; /* -1 leaves the GPUs as the environment has them */
+    char *gpus;        /* their UUIDs, with commas */
+    pid_t pid;         /* 0 until it starts */
+    bool foreign;      /* an earlier coordinator started it, so it is no child of ours */
+    char *ending;      /* how the agent ended, once it has */
+    bool clean;        /* it ended everything below it first */
+};
+
+struct local {
+    struct backend backend;
+    char *address;
+    char *work_dir;
+    char *folder;
+    char *run_id;
+    struct strlist environment;
+    int image_fd;
+    bool names_gpus; /* the file does, if only to ask for none */
+    struct gpu_pool gpus;
+    struct service *service; /* NULL unless the run is one */
+    struct ports ports;
+    int service_port;
+    struct process *processes;
+    size_t process_count;
+    struct buf text; /* for `struct seen` */
+};
+
+static struct process *find(struct local *local, int64_t worker)
+{
+    for (size_t i = 0; i < local->process_count; i++)
+        if (local->processes[i].worker == worker)
+            return &local->processes[i];
+    return NULL;
+}
+
+static struct process *add(struct local *local, const struct worker_record *worker)
+{
+    struct process process = {
+        .worker = worker->id,
+        .marker = xasprintf("_DROVER_WORKER=%s/%" PRId64, local->run_id, worker->id),
+        .gpu_count = worker->gpus || worker->for_prepare || local->names_gpus ? worker->gpus : -1,
+    };
+    PUSH(local->processes, local->process_count, process);
+    return &local->processes[local->process_count - 1];
+}
+
+static void forget(struct local *local, struct process *process)
+{
+    free(process->marker);
+    free(process->gpus);
+    free(process->ending);
+    *process = local->processes[--local->process_count];
+}
+
+static int spawn_agent(struct local *local, struct process *process,
+                       const struct gpu_claims *claims, struct error *err)
+{
+    AUTO(strlist_free) struct strlist env = { 0 };
+    strlist_add_all(&env, &local->environment);
+    strlist_putenv(&env, process->marker);
+    AUTO_FREE char *token = xasprintf(AGENT_TOKEN_VARIABLE "=%s", local->run_id);
+    strlist_putenv(&env, token);
+    AUTO_FREE char *visible = xasprintf("CUDA_VISIBLE_DEVICES=%s", buf_str(&claims->uuids));
+    if (process->gpu_count >= 0)
+        strlist_putenv(&env, visible);
+
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    strlist_add(&argv, "drover-agent");
+    strlist_add(&argv, "local");
+    strlist_add(&argv, local->address);
+    strlist_add(&argv, local->work_dir);
+    strlist_addf(&argv, "%" PRId64, process->worker);
+    strlist_addf(&argv, "%" PRId64, knob_int("PATIENCE_MS", BACKEND_PATIENCE_MS));
+
+    /* The agent and its tasks inherit the claims, which so last until all of them have ended. */
+    AUTO_FREE int *fds = NULL;
+    size_t fd_count = 0;
+    PUSH(fds, fd_count, local->image_fd);
+    for (size_t i = 0; i < claims->len; i++)
+        PUSH(fds, fd_count, claims->fds[i]);
+    AUTO_FREE char *program = xasprintf("/proc/self/fd/%d", SPAWN_FIRST_FD);
+    struct spawn spawn = { program, &argv, &env, -1, STDERR_FILENO, fds, .pass_len = fd_count };
+    return spawn_start(&spawn, &process->pid, err);
+}
+
+static void try_to_launch(struct local *local, struct process *process)
+{
+    AUTO(gpu_claims_free) struct gpu_claims claims = { 0 };
+    struct error err;
+    if (!gpu_pool_claim(&local->gpus, process->gpu_count, &claims))
+        return;
+    xstrset(&process->gpus, buf_str(&claims.uuids));
+    if (spawn_agent(local, process, &claims, &err) < 0)
+        process->ending = xasprintf("could not %s", err.message);
+}
+
+static void check_for_exit(struct process *process)
+{
+    int status;
+    if (process->foreign) {
+        if (!proc_has_variable(process->pid, process->marker))
+            process->ending = xstrdup("ended");
+    } else if (waitpid(process->pid, &status, WNOHANG) == process->pid) {
+        process->clean = status == 0;
+        process->ending = WIFEXITED(status)
+                              ? xasprintf("exited with status %d", WEXITSTATUS(status))
+                              : xasprintf("was killed by %s", proc_signal_name(WTERMSIG(status)));
+    }
+}
+
+/* Kills all that carries the worker's marker, and all below that. Returns how many there were. */
+static size_t kill_marked(const struct process *process)
+{
+    AUTO(proc_table_free) struct proc_table table = proc_table_read();
+    for (size_t i = 0; i < table.len; i++)
+        table.procs[i].marked = proc_has_variable(table.procs[i].pid, process->marker);
+    proc_table_mark_descendants(&table);
+    return proc_table_signal(&table, SIGKILL);
+}
+
+static void local_start(struct backend *backend, const struct worker_record *worker)
+{
+    add((struct local *)backend, worker);
+}
+
+/* An update replaces the backend within one coordinator. */
+static bool is_child(pid_t pid)
+{
+    siginfo_t info;
+    return pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* A handle is the agent's pid, a space, and its GPUs. */
+static void local_adopt(struct backend *backend, const struct worker_record *worker)
+{
+    struct process *process = add((struct local *)backend, worker);
+    char *gpus = NULL;
+    process->pid = (pid_t)strtol(worker->handle ? worker->handle : "", &gpus, 10);
+    process->foreign = !is_child(process->pid);
+    process->gpus = xstrdup(gpus + (*gpus == ' '));
+}
+
+static void local_kill(struct backend *backend, int64_t worker)
+{
+    struct process *process = find((struct local *)backend, worker);
+    if (!process || process->ending)
+        return;
+    if (!process->foreign && !process->pid) {
+        process->ending = xstrdup("was not needed");
+        return;
+    }
+    kill_marked(process);
+    if (!process->foreign)
+        kill(process->pid, SIGKILL); /* An agent shows no marker until its exec is through. */
+}
+
+static const char *explain_wait(const struct local *local, const struct process *waiting)
+{
+    int64_t not_ours = (int64_t)local->gpus.uuids.len;
+    for (size_t i = 0; i < local->process_count; i++)
+        if (local->processes[i].pid)
+            not_ours -= MAX(local->processes[i].gpu_count, 0);
+    if (not_ours < waiting->gpu_count)
+        return "no GPU is free: this run's other workers hold them";
+    return gpu_pool_count_avoided(&local->gpus)
+               ? "a GPU on which tasks kept failing is left out for a while"
+               : "no GPU is free: another drover run holds what this one lacks; see `drover ls`";
+}
+
+static struct seen local_observe(struct backend *backend, int64_t worker)
+{
+    struct local *local = (struct local *)backend;
+    struct process *process = find(local, worker);
+    if (!process)
+        return (struct seen){ SEEN_GONE, .text = "never started" };
+    if (!process->ending && !process->pid && !process->foreign)
+        try_to_launch(local, process);
+    else if (!process->ending)
+        check_for_exit(process);
+
+    struct buf *text = &local->text;
+    buf_set_len(text, 0);
+    if (!process->ending && process->pid) {
+        buf_addf(text, "%d %s", (int)process->pid, process->gpus);
+        return (struct seen){ SEEN_RUNNING, text->data, .address = "127.0.0.1" };
+    }
+    if (!process->ending)
+        return (struct seen){ SEEN_WAITING, .text = explain_wait(local, process) };
+    if (!process->clean && (process->pid || process->foreign) && kill_marked(process) > 0) {
+        buf_addf(text, "the processes of worker %" PRId64 " are being killed", worker);
+        return (struct seen){ SEEN_WAITING, .text = text->data };
+    }
+    buf_adds(text, process->ending);
+    forget(local, process);
+    return (struct seen){ SEEN_GONE, .text = text->data };
+}
+
+static void local_avoid(struct backend *backend, int64_t worker)
+{
+    struct local *local = (struct local *)backend;
+    const struct process *process = find(local, worker);
+    if (process && process->gpus)
+        gpu_pool_avoid(&local->gpus, process->gpus);
+}
+
+static void local_describe(struct backend *backend, int64_t worker, json_t *entry)
+{
+    const struct process *process = find((struct local *)backend, worker);
+    json_t *gpus = json_array();
+    for (const char *uuid = process ? process->gpus : NULL; uuid && *uuid;) {
+        size_t len = strcspn(uuid, ",");
+        json_array_append_new(gpus, json_stringn(uuid, len));
+        uuid += len + (uuid[len] == ',');
+    }
+    json_object_set_new(entry, "pid",
+                        process && process->pid ? json_integer(process->pid) : json_null());
+    json_object_set_new(entry, "gpus", gpus);
+}
+
+static struct service *service_of(struct backend *backend)
+{
+    return ((struct local *)backend)->service;
+}
+
+static void local_line_up(struct backend *backend, const struct lineup *lineup)
+{
+    service_line_up(service_of(backend), lineup);
+}
+
+/* The engine starts every worker here. The call serves to look after the balancer. */
+static bool local_discover(struct backend *backend, struct newcomer *newcomer)
+{
+    (void)newcomer;
+    service_tend(service_of(backend));
+    return false;
+}
+
+static int local_choose_port(struct backend *backend)
+{
+    struct local *local = (struct local *)backend;
+    int port = ports_choose(&local->ports, clock_steady_ms());
+    return port == local->service_port ? ports_choose(&local->ports, clock_steady_ms()) : port;
+}
+
+static void local_describe_service(struct backend *backend, json_t *entry)
+{
+    service_describe(service_of(backend), entry);
+}
+
+static void local_tidy(struct backend *backend)
+{
+    if (service_of(backend))
+        service_tidy(service_of(backend));
+    workspace_discard(backend->work_dir);
+}
+
+static void local_free(struct backend *backend)
+{
+    struct local *local = (struct local *)backend;
+    while (local->process_count > 0)
+        forget(local, &local->processes[0]);
+    free(local->processes);
+    free(local->address);
+    free(local->work_dir);
+    free(local->folder);
+    free(local->run_id);
+    strlist_free(&local->environment);
+    gpu_pool_free(&local->gpus);
+    service_free(local->service);
+    ports_free(&local->ports);
+    buf_free(&local->text);
+    fd_close(&local->image_fd);
+    free(local);
+}
+
+/* Redis's password is for the coordinator, unless the file also lists it for the tasks. */
+static void inherit_environment(struct local *local, const struct backend_config *config)
+{
+    const char *password = config->spec->items.redis.password;
+    bool withheld = password && !strlist_has(&config->spec->secrets, password);
+    for (size_t i = 0; i < config->environment->len; i++) {
+        const char *entry = config->environment->items[i];
+        const char *rest = withheld ? text_after(entry, password) : NULL;
+        if (!rest || *rest != '=')
+            strlist_add(&local->environment, entry);
+    }
+}
+
+static const struct backend_ops local_ops = {
+    .start = local_start,
+    .adopt = local_adopt,
+    .kill = local_kill,
+    .observe = local_observe,
+    .avoid = local_avoid,
+    .describe = local_describe,
+    .line_up = local_line_up,
+    .discover = local_discover,
+    .choose_port = local_choose_port,
+    .describe_service = local_describe_service,
+    .tidy = local_tidy,
+    .free = local_free,
+};
+
+int local_backend_new(const struct backend_config *config, const struct machine *machine,
+                      struct backend **out, struct error *err)
+{
+    int image_fd;
+    if (image_open(&image_fd, err) < 0)
+        return -1;
+    int port = (int)knob_int("PORT", 0);
+    struct local *local = xmalloc(sizeof(*local));
+    *local = (struct local){
+        .address =
+            port ? xasprintf("127.0.0.1:%d", port) : layout_path(config->run_dir, LAYOUT_AGENTS),
+        .work_dir = layout_path(config->run_dir, LAYOUT_WORK),
+        .folder = xstrdup(config->folder),
+        .run_id = xstrdup(config->run_id),
+        .image_fd = image_fd,
+        .names_gpus = config->spec->resources.gpus >= 0,
+        .gpus = gpu_pool_new(&machine->gpus),
+        .service = config->spec->kind == SPEC_SERVICE ? service_new(config) : NULL,
+        .ports = ports_new(),
+        .service_port = config->spec->serve.port,
+    };
+    if (config->environment)
+        inherit_environment(local, config);
+    local->backend = (struct backend){
+        .ops = &local_ops,
+        .work_dir = local->work_dir,
+        .folder = local->folder,
+        .address = local->address,
+        .token = local->run_id,
+        .slots = knob_int("SLOTS", 1),
+        .settle_ms = SERVICE_SETTLE_MS,
+        .gather_ms = GATHER_MS,
+        .capacity = machine->capacity,
+    };
+    *out = &local->backend;
+    return 0;
+}

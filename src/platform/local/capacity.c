@@ -1,0 +1,184 @@
+#include "platform/local/capacity.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "platform/local/fd_budget.h"
+#include "platform/local/gpu_discovery.h"
+#include "platform/local/service.h"
+#include "spec/launch/template.h"
+
+/* A missing program is only a warning, since `prepare` or the user may yet make it. One that
+ * is named by an item is not known yet. */
+static void check_program(const struct backend_config *config, const struct launch *first,
+                          struct strlist *warnings)
+{
+    const char *search_path = strlist_getenv(&first->env, "PATH");
+    search_path = search_path ? search_path : strlist_getenv(config->environment, "PATH");
+    if (config->spec->has_prepare || !search_path || first->argv.len == 0 ||
+        strstr(first->argv.items[0], "$DROVER_") ||
+        fs_finds_program(first->argv.items[0], search_path, config->folder))
+        return;
+    const struct part *part = config->spec->command->parts;
+    while (part && part->kind != PART_ENVVAR)
+        part = part->next;
+    if (part)
+        spec_warn(config->spec, "command", warnings,
+                  "${envvar:%s} leads to no program that can be run", part->text);
+    else
+        spec_warn(config->spec, "command", warnings, "there is no program %s that can be run",
+                  first->argv.items[0]);
+}
+
+static int find_gpus(const struct spec *spec, const struct strlist *environment,
+                     struct strlist *uuids, struct error *err)
+{
+    int64_t nodes = MAX(spec->nodes, 1);
+    int64_t wanted = spec->resources.gpus * nodes;
+    const char *visible = strlist_getenv(environment, "CUDA_VISIBLE_DEVICES");
+    bool listed = gpus_find(visible, uuids, err) == 0;
+    if (listed && (int64_t)uuids->len >= wanted)
+        return 0;
+    AUTO(buf_free) struct buf what = { 0 };
+    if (spec->resources.gpu_auto || spec->resources.sharers > 1)
+        buf_adds(&what, "tasks are to share a GPU, but ");
+    else
+        buf_addf(&what, "a task needs %" PRId64 " GPU%s, but ", wanted, text_plural(wanted));
+    if (!listed)
+        buf_addf(&what, "none was found (%s)", err->message);
+    else if (visible)
+        buf_addf(&what, "CUDA_VISIBLE_DEVICES=%s allows %zu", visible, uuids->len);
+    else
+        buf_addf(&what, "this machine has %zu", uuids->len);
+    buf_addf(&what, "; try --set resources.gpu=%" PRId64, (int64_t)uuids->len / nodes);
+    return spec_refuse(spec, "resources.gpu", err, "%s", what.data);
+}
+
+int64_t machine_millicpus(void)
+{
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+    return 1000 * (known ? CPU_COUNT(&allowed) : sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+int64_t machine_memory_bytes(void)
+{
+    return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+/* Lowers `*fits` to the number of times that the file's processors and memory go into the
+ * machine's. Those are a task's, or with `gpu: auto` a worker's. */
+static int fit_cpu_and_memory(const struct spec *spec, int64_t *fits, struct error *err)
+{
+    const struct spec_resources *wanted = &spec->resources;
+    int64_t millicpus = machine_millicpus();
+    int64_t memory_bytes = machine_memory_bytes();
+    const char *who = wanted->gpu_auto ? "worker" : "task";
+    AUTO(buf_free) struct buf what = { 0 };
+    if (wanted->millicpus > millicpus) {
+        buf_addf(&what,
+                 "a %s needs %g CPUs, but this machine has %" PRId64
+                 "; try --set resources.cpu=%" PRId64,
+                 who, (double)wanted->millicpus / 1000, millicpus / 1000, millicpus / 1000);
+        return spec_refuse(spec, "resources.cpu", err, "%s", what.data);
+    }
+    if (wanted->memory_bytes > memory_bytes) {
+        buf_addf(&what, "a %s needs ", who);
+        number_add_bytes(&what, wanted->memory_bytes);
+        buf_adds(&what, " of memory, but this machine has ");
+        number_add_bytes(&what, memory_bytes);
+        buf_adds(&what, "; ask for less with --set resources.memory=SIZE");
+        return spec_refuse(spec, "resources.memory", err, "%s", what.data);
+    }
+    if (wanted->millicpus)
+        *fits = MIN(*fits, millicpus / wanted->millicpus);
+    if (wanted->memory_bytes)
+        *fits = MIN(*fits, memory_bytes / wanted->memory_bytes);
+    return 0;
+}
+
+struct capacity machine_capacity(const struct spec_resources *wanted, struct machine_room room)
+{
+    int64_t most = wanted->gpus > 0 ? room.gpus / wanted->gpus : SPEC_MAX_PARALLEL;
+    int64_t fit = MAX(room.fits / wanted->sharers, 1);
+    bool asks = wanted->gpus > 0 || wanted->millicpus || wanted->memory_bytes;
+    return (struct capacity){ asks ? MIN(fit, most) : 1, most, -1 };
+}
+
+void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
+                              struct strlist *warnings)
+{
+    const struct spec_resources *wanted = &spec->resources;
+    struct capacity capacity = machine_capacity(wanted, room);
+    bool scales = spec->autoscale.max > 0;
+    const char *key = scales ? "autoscale.max" : spec->parallel ? "parallel" : "resources.gpu";
+
+    /* `autoscale` counts workers, and `parallel` counts tasks. */
+    int64_t slots = wanted->gpu_auto ? SPEC_MAX_SHARERS : wanted->sharers;
+    int64_t most = capacity.max_workers * (scales ? 1 : slots);
+    const char *unit = spec->kind == SPEC_SERVICE ? "replica" : "task";
+    if ((scales ? spec->autoscale.max : spec->parallel) > most) {
+        spec_warn(spec, key, warnings,
+                  "there are GPUs for only %" PRId64 " %s%s at once, so no more will run", most,
+                  scales && slots > 1 ? "worker" : unit, text_plural(most));
+        return;
+    }
+
+    /* This one is counted as `room.fits` is. */
+    int64_t at_once = (scales ? spec->autoscale.max : capacity.default_workers) * wanted->sharers;
+    if (spec->parallel)
+        at_once = wanted->gpu_auto ? MIN(spec->parallel, capacity.max_workers) : spec->parallel;
+    if (at_once > room.fits)
+        spec_warn(spec, key, warnings,
+                  "%" PRId64 " %ss will share CPUs and memory that are enough for %" PRId64,
+                  at_once, wanted->gpu_auto ? "worker" : unit, room.fits);
+}
+
+/* From here on a gang counts as one worker. */
+static void fit_gangs(const struct spec *spec, struct machine_room *room, struct strlist *warnings)
+{
+    if (room->fits < spec->nodes)
+        spec_warn(spec, "nodes", warnings,
+                  "%" PRId64 " workers will share CPUs and memory that are enough for %" PRId64,
+                  spec->nodes, room->fits);
+    room->fits = MAX(room->fits / spec->nodes, 1);
+    room->gpus /= spec->nodes;
+}
+
+int machine_check(const struct backend_config *config, const struct launch *first,
+                  struct machine *machine, struct strlist *warnings, struct error *err)
+{
+    const struct spec *spec = config->spec;
+    const struct spec_resources *wanted = &spec->resources;
+    struct machine_room room = { .fits = INT64_MAX };
+    if (!spec->isolate && access(config->folder, X_OK) < 0)
+        return error_set(err, ERR_INVALID,
+                         "the run's folder cannot be entered: %s: %s; put it back", config->folder,
+                         strerror(errno));
+    if (fit_cpu_and_memory(spec, &room.fits, err) < 0 ||
+        descriptors_check(spec, warnings, err) < 0 ||
+        (spec->kind == SPEC_SERVICE && service_check_port(config, warnings, err) < 0))
+        return -1;
+    check_program(config, first, warnings);
+    if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)
+        return -1;
+    room.gpus = (int64_t)machine->gpus.len;
+    if (spec->nodes)
+        fit_gangs(spec, &room, warnings);
+    machine->capacity = machine_capacity(wanted, room);
+    machine->capacity.max_workers =
+        MIN(machine->capacity.max_workers, descriptors_max_workers() / MAX(spec->nodes, 1));
+    machine_warn_of_crowding(spec, room, warnings);
+    return 0;
+}
+
+void machine_free(struct machine *machine)
+{
+    strlist_free(&machine->gpus);
+}

@@ -1,0 +1,100 @@
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include "base/fs.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "home/home.h"
+#include "platform/doctor.h"
+#include "platform/doctor_checks.h"
+#include "platform/local/capacity.h"
+#include "platform/local/gpu_discovery.h"
+
+#define LITTLE_ROOM_BYTES GIB
+#define MOVE_HOME "set DROVER_HOME to another folder"
+
+/* The folder, or else the one in which it would be made. The caller frees it. */
+static char *nearest_existing(const char *absolute)
+{
+    char *path = xstrdup(absolute);
+    while (access(path, F_OK) < 0 && errno == ENOENT && path[1]) {
+        char *slash = strrchr(path, '/');
+        slash[slash == path] = '\0';
+    }
+    return path;
+}
+
+static void examine_state(json_t *checks)
+{
+    struct error err;
+    AUTO_FREE char *runs = NULL;
+    if (home_runs_dir(&runs, &err) < 0) {
+        checklist_fail(checks, "state", &err);
+        return;
+    }
+    AUTO_FREE char *folder = nearest_existing(runs);
+    struct statvfs disk;
+    if (access(folder, W_OK | X_OK) < 0 || statvfs(folder, &disk) < 0) {
+        checklist_add(checks, HEALTH_PROBLEM, "state", "%s cannot be written: %s; " MOVE_HOME, runs,
+                      strerror(errno));
+        return;
+    }
+    int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
+    AUTO(buf_free) struct buf room = { 0 };
+    number_add_bytes(&room, free_bytes);
+    if (free_bytes >= LITTLE_ROOM_BYTES)
+        checklist_add(checks, HEALTH_OK, "state", "%s, with %s free", runs, room.data);
+    else
+        checklist_add(checks, fs_is_full(folder) ? HEALTH_PROBLEM : HEALTH_WARNING, "state",
+                      "%s has only %s free; `drover rm` old runs, or " MOVE_HOME, runs, room.data);
+}
+
+static void add_amount(json_t *checks, const char *name, bool is_enough, const char *amount)
+{
+    if (is_enough)
+        checklist_add(checks, HEALTH_OK, name, "%s", amount);
+    else
+        checklist_add(checks, HEALTH_PROBLEM, name,
+                      "%s, and the profile asks for more; lower its `resources.%s`", amount, name);
+}
+
+static void examine_cpu_and_memory(const struct spec_resources *asked, json_t *checks)
+{
+    int64_t cores = machine_millicpus() / 1000;
+    AUTO_FREE char *cpu = xasprintf("%" PRId64 " core%s", cores, text_plural(cores));
+    add_amount(checks, "cpu", asked->millicpus <= 1000 * cores, cpu);
+
+    AUTO(buf_free) struct buf memory = { 0 };
+    number_add_bytes(&memory, machine_memory_bytes());
+    add_amount(checks, "memory", asked->memory_bytes <= machine_memory_bytes(), memory.data);
+}
+
+static void examine_gpus(const struct spec_resources *asked, json_t *checks)
+{
+    struct error err;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    AUTO(strlist_free) struct strlist uuids = { 0 };
+    AUTO(buf_free) struct buf text = { 0 };
+    if (gpus_find(visible, &uuids, &err) == 0) {
+        buf_addf(&text, "%zu GPU%s", uuids.len, text_plural((int64_t)uuids.len));
+        if (visible)
+            buf_addf(&text, " under CUDA_VISIBLE_DEVICES=%s", visible);
+    } else if (err.kind == ERR_NOT_FOUND) {
+        buf_addf(&text, "none (%s)", err.message);
+    } else {
+        checklist_add(checks, asked->gpus > 0 ? HEALTH_PROBLEM : HEALTH_WARNING, "gpu",
+                      "%s; check NVIDIA's driver", err.message);
+        return;
+    }
+    add_amount(checks, "gpu", asked->gpus <= (int64_t)uuids.len, text.data);
+}
+
+void examine_machine(const struct spec *spec, json_t *checks)
+{
+    examine_state(checks);
+    examine_cpu_and_memory(&spec->resources, checks);
+    examine_gpus(&spec->resources, checks);
+}

@@ -1,0 +1,57 @@
+#include "platform/local/gpu_pool.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "base/host_lock.h"
+#include "platform/backend.h"
+
+struct gpu_pool gpu_pool_new(const struct strlist *uuids)
+{
+    struct gpu_pool pool = { .avoid_until_ms = xcalloc(uuids->len, sizeof(int64_t)) };
+    strlist_add_all(&pool.uuids, uuids);
+    return pool;
+}
+
+bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claims *claims)
+{
+    bool choosy = (int64_t)pool->uuids.len - gpu_pool_count_avoided(pool) >= count;
+    for (size_t i = 0; i < pool->uuids.len && (int64_t)claims->len < count; i++) {
+        bool avoided = choosy && pool->avoid_until_ms[i] > clock_steady_ms();
+        int fd = avoided ? -1 : claim_take(pool->uuids.items[i]);
+        if (fd < 0)
+            continue;
+        buf_addf(&claims->uuids, "%s%s", claims->len ? "," : "", pool->uuids.items[i]);
+        PUSH(claims->fds, claims->len, fd);
+    }
+    return (int64_t)claims->len >= count;
+}
+
+void gpu_pool_avoid(struct gpu_pool *pool, const char *uuids)
+{
+    for (size_t i = 0; i < pool->uuids.len; i++)
+        if (strstr(uuids, pool->uuids.items[i]))
+            pool->avoid_until_ms[i] = clock_steady_ms() + BACKEND_AVOID_MS;
+}
+
+int64_t gpu_pool_count_avoided(const struct gpu_pool *pool)
+{
+    int64_t count = 0;
+    for (size_t i = 0; i < pool->uuids.len; i++)
+        count += pool->avoid_until_ms[i] > clock_steady_ms();
+    return count;
+}
+
+void gpu_pool_free(struct gpu_pool *pool)
+{
+    strlist_free(&pool->uuids);
+    free(pool->avoid_until_ms);
+}
+
+void gpu_claims_free(struct gpu_claims *claims)
+{
+    for (size_t i = 0; i < claims->len; i++)
+        close(claims->fds[i]);
+    free(claims->fds);
+    buf_free(&claims->uuids);
+}

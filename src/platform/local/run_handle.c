@@ -1,0 +1,147 @@
+#include "platform/local/run_handle.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/fs.h"
+#include "base/self_exe.h"
+#include "base/socket.h"
+#include "base/spawn.h"
+#include "home/home.h"
+#include "platform/local/coordinator_process.h"
+#include "store/corruption.h"
+#include "store/run_paths.h"
+#include "term/terminal.h"
+#include "wire/agent_paths.h"
+
+#define START_MS MINUTE_MS
+#define RETRY_MS (20 * SECOND_MS)
+
+/* The coordinator checks the run against this machine, and gets all that it needs in the call. */
+static int need_nothing(struct site *site, const struct spec *spec, struct error *err)
+{
+    (void)site;
+    (void)spec;
+    (void)err;
+    return 0;
+}
+
+static void local_add_environment(const struct site *site, struct strlist *environment)
+{
+    (void)site;
+    strlist_add_environ(environment);
+}
+
+static int start_coordinator(const struct site *site, struct channel *channel, struct error *err)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return error_errno(err, errno, "make a socket");
+    channel->fd = ends[0];
+    AUTO_FD int theirs = ends[1];
+    AUTO_FD int log = open(site->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    AUTO(strlist_free) struct strlist argv = { 0 };
+    strlist_add(&argv, "drover");
+    strlist_add(&argv, LOCAL_COORDINATOR_MODE);
+    strlist_add(&argv, site->dir);
+
+    signal(SIGCHLD, SIG_IGN); /* so that a coordinator that dies leaves no zombie */
+    pid_t pid;
+    if (spawn_start(&(struct spawn){ self_command(), &argv, NULL, -1, log, &theirs, .pass_len = 1 },
+                    &pid, err) < 0)
+        return -1;
+    fd_close(&theirs);
+    socket_set_blocking(channel->fd, START_MS);
+    return channel_expect(channel, MESSAGE_VERDICT, err);
+}
+
+static int local_connect(struct site *site, struct channel *channel, struct error *err)
+{
+    AUTO_FREE char *path = layout_path(site->dir, LAYOUT_CONTROL);
+    if (socket_connect(path, &channel->fd, err) == 0)
+        return 0;
+    if (access(site->dir, F_OK) < 0)
+        return error_set(err, ERR_NOT_FOUND, "%s has been removed", site->name);
+    if (site->lets_rest)
+        return error_set(err, ERR_SYSTEM, "its coordinator is not running; see `drover status %s`",
+                         site->name);
+    return start_coordinator(site, channel, err);
+}
+
+static int local_read_summary(struct site *site, json_t **out, struct error *err)
+{
+    (void)err;
+    AUTO_FREE char *path = layout_path(site->dir, LAYOUT_SUMMARY);
+    struct error damage;
+    *out = json_load_file(path, 0, NULL);
+    if (*out && damage_check(site->dir, &damage) < 0)
+        json_object_set_new(*out, "damage", json_text(damage.message));
+    return 0;
+}
+
+/* Its volume may not be mounted just now. */
+static int remove_shelf(const char *shelf, struct error *err)
+{
+    AUTO_FREE char *parent = xstrndup(shelf, (size_t)(strrchr(shelf, '/') - shelf));
+    if (access(parent, F_OK) < 0)
+        return error_errno(err, errno, "find %s", parent);
+    return fs_remove(shelf, err);
+}
+
+static int local_remove(struct site *site, struct error *err)
+{
+    AUTO_FREE char *link = layout_path(site->dir, LAYOUT_SHELF);
+    char shelf[PATH_MAX] = "";
+    bool has_shelf = readlink(link, shelf, sizeof(shelf) - 1) > 0 && shelf[0] == '/';
+    AUTO_FREE char *work_dir = layout_path(site->dir, LAYOUT_WORK);
+    workspace_discard(work_dir);
+    if (home_remove(site->dir, err) < 0)
+        return -1;
+    if (has_shelf && remove_shelf(shelf, err) < 0)
+        terminal_say(STYLE_YELLOW, "warning: ", "%s may be left, for you to delete: %s", shelf,
+                     err->message);
+    return 0;
+}
+
+static void local_free(struct site *site)
+{
+    free(site);
+}
+
+static const struct site_ops local_ops = {
+    .establish = need_nothing,
+    .refresh = need_nothing,
+    .add_environment = local_add_environment,
+    .connect = local_connect,
+    .find_coordinator = local_find_coordinator,
+    .kill_coordinator = local_kill_coordinator,
+    .add_replacement_advice = local_add_replacement_advice,
+    .read_summary = local_read_summary,
+    .remove = local_remove,
+    .free = local_free,
+};
+
+struct site *local_site_new(const char *name, const char *dir)
+{
+    struct site *site = xmalloc(sizeof(*site));
+    *site = site_new(&local_ops, name, dir);
+    site->log = layout_path(dir, LAYOUT_LOG);
+    site->retry_ms = RETRY_MS;
+    site->is_near = true;
+    return site;
+}
+
+int local_site_claim(const struct new_run *run, struct site **out, struct error *err)
+{
+    AUTO(claim_free) struct claim claim = { 0 };
+    if (catalog_claim(run, &(struct catalog){ 0 }, &claim, err) < 0)
+        return -1;
+    *out = local_site_new(claim.name, claim.dir);
+    return 0;
+}

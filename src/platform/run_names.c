@@ -1,0 +1,328 @@
+#include "platform/run_names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/fs.h"
+#include "base/text.h"
+#include "platform/kubernetes/provision/remote_ref.h"
+#include "store/run_paths.h"
+#include "term/terminal.h"
+
+#define MOST_CANDIDATES_LISTED 8
+
+/* drover 0.1 counted from 2 and filled gaps, so a higher number than this that follows no other is
+ * part of the name, as in resnet-50. */
+#define HIGHEST_LONE_NUMBER 9
+
+static const char *join_number(struct arena *arena, const char *title, int64_t number)
+{
+    AUTO_FREE char *name = xasprintf("%s-%" PRId64, title, number);
+    return arena_strdup(arena, name);
+}
+
+static const struct catalog_run *find_stored(const struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->len; i++)
+        if (text_equal(catalog->runs[i].stored_name, name))
+            return &catalog->runs[i];
+    return NULL;
+}
+
+static const struct catalog_run *find_fixed(const struct catalog *catalog, const char *name)
+{
+    for (size_t i = 0; i < catalog->len; i++)
+        if (text_equal(catalog->runs[i].name, name) || text_equal(catalog->runs[i].numbered, name))
+            return &catalog->runs[i];
+    return NULL;
+}
+
+static size_t count_titled(const struct catalog *catalog, const char *title)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->len; i++)
+        count += text_equal(catalog->runs[i].origin.title, title);
+    return count;
+}
+
+static void infer_title(struct catalog *catalog, struct catalog_run *run)
+{
+    AUTO_FREE char *stem = home_split_number(run->stored_name, &run->number);
+    bool is_counted =
+        run->number > HIGHEST_LONE_NUMBER
+            ? find_stored(catalog, join_number(&catalog->arena, stem, run->number - 1)) != NULL
+            : run->number > 1;
+    run->origin.title = is_counted ? arena_strdup(&catalog->arena, stem) : run->stored_name;
+    if (is_counted)
+        return;
+    /* TITLE-1 is another run's only if --name gave it that. */
+    for (run->number = 1; run->number >= 0 && !run->numbered; run->number--) {
+        const char *name = join_number(&catalog->arena, run->stored_name, run->number);
+        run->numbered = find_stored(catalog, name) ? NULL : name;
+    }
+    run->number = 1;
+}
+
+void catalog_assign_names(struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->len; i++) {
+        struct catalog_run *run = &catalog->runs[i];
+        if (run->origin.is_legacy)
+            infer_title(catalog, run);
+        else
+            free(home_split_number(run->stored_name, &run->number));
+    }
+    for (size_t i = 0; i < catalog->len; i++) {
+        struct catalog_run *run = &catalog->runs[i];
+        bool has_namesake = run->numbered && count_titled(catalog, run->origin.title) > 1;
+        run->name = has_namesake ? run->numbered : run->stored_name;
+    }
+}
+
+int catalog_read_home(const char *name, struct catalog *catalog, struct error *err)
+{
+    AUTO(strlist_free) struct strlist names = { 0 };
+    AUTO_FREE char *runs_dir = NULL;
+    if (home_runs_dir(&runs_dir, err) < 0 || home_list(&names, err) < 0)
+        return -1;
+    AUTO_FREE char *stem = home_split_number(name ? name : "", &(int64_t){ 0 });
+    for (size_t i = 0; i < names.len; i++) {
+        if (!text_after(names.items[i], stem))
+            continue;
+        AUTO_FREE char *dir = layout_path(runs_dir, names.items[i]);
+        struct catalog_run run = { .stored_name = arena_strdup(&catalog->arena, names.items[i]),
+                                   .origin = origin_read(&catalog->arena, dir),
+                                   .on_cluster = pointer_exists(dir) };
+        PUSH(catalog->runs, catalog->len, run);
+    }
+    catalog_assign_names(catalog);
+    return 0;
+}
+
+/* Numbers only go up, which clocks need not. Those of legacy runs were used again. */
+static bool is_newer(const struct catalog_run *a, const struct catalog_run *b)
+{
+    bool are_counted = a->origin.title && text_equal(a->origin.title, b->origin.title) &&
+                       !(a->origin.is_legacy && b->origin.is_legacy);
+    int order = are_counted ? 0 : strcmp(a->origin.created, b->origin.created);
+    return order ? order > 0 : a->number > b->number;
+}
+
+static bool is_from(const struct catalog_run *run, const char *folder)
+{
+    return folder &&
+           (text_equal(run->origin.folder, folder) || text_equal(run->origin.started_in, folder));
+}
+
+/* A legacy run that is going, or on a cluster, does not tell its folder. */
+static bool may_be_from(const struct catalog_run *run, const char *folder)
+{
+    return is_from(run, folder) || (run->origin.is_legacy && !run->origin.folder);
+}
+
+static bool is_candidate(const struct catalog_run *run, const struct run_query *query,
+                         const char *folder)
+{
+    if (text_equal(run->name, query->except) || (query->on && run->on_cluster))
+        return false;
+    return query->name ? text_equal(run->origin.title, query->name) : is_from(run, folder);
+}
+
+static const struct catalog_run *find_newest(const struct catalog *catalog,
+                                             const struct run_query *query, const char *folder)
+{
+    bool has_own = false;
+    for (size_t i = 0; i < catalog->len; i++)
+        has_own |=
+            is_candidate(&catalog->runs[i], query, folder) && is_from(&catalog->runs[i], folder);
+    const struct catalog_run *best = NULL;
+    for (size_t i = 0; i < catalog->len; i++) {
+        const struct catalog_run *run = &catalog->runs[i];
+        if (is_candidate(run, query, folder) && (!has_own || may_be_from(run, folder)) &&
+            (!best || is_newer(run, best)))
+            best = run;
+    }
+    return best;
+}
+
+static int compare_newest_first(const void *a, const void *b)
+{
+    return is_newer(b, a) - is_newer(a, b);
+}
+
+static int check_certain(const struct catalog *catalog, const struct run_query *query,
+                         struct error *err)
+{
+    AUTO_FREE struct catalog_run *runs = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < catalog->len; i++)
+        if (is_candidate(&catalog->runs[i], query, NULL))
+            PUSH(runs, count, catalog->runs[i]);
+    /* A legacy run's title is a guess: gpt-2 may be the first run of gpt-2.yaml. */
+    if (count == 1 && runs->origin.is_legacy && !text_equal(runs->stored_name, query->name))
+        return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\"; did you mean %s?",
+                         query->name, runs->name);
+    if (count < 2)
+        return 0;
+    qsort(runs, count, sizeof(*runs), compare_newest_first);
+    AUTO(buf_free) struct buf list = { 0 };
+    for (size_t i = 0; i < MIN(count, MOST_CANDIDATES_LISTED); i++) {
+        buf_addf(&list, "%s%s", i ? ", " : "", runs[i].name);
+        if (runs[i].origin.folder)
+            buf_addf(&list, " (from %s)", runs[i].origin.folder);
+    }
+    return error_set(err, ERR_CONFLICT,
+                     "%zu runs are called %s, so name the ones that you mean. Newest first: %s%s",
+                     count, query->name, list.data,
+                     count > MOST_CANDIDATES_LISTED ? ", and more in `drover ls`" : "");
+}
+
+static void say_choice(const struct catalog_run *run, const char *name, const char *folder)
+{
+    if (!name)
+        terminal_say(STYLE_PLAIN, "", "Using %s, this folder's latest run.", run->name);
+    else if (is_from(run, folder))
+        terminal_say(STYLE_PLAIN, "", "Using %s, this folder's newest run called %s.", run->name,
+                     name);
+    else
+        terminal_say(STYLE_PLAIN, "", "Using %s, the newest run called %s%s%s.", run->name, name,
+                     run->origin.folder ? ", from " : "",
+                     run->origin.folder ? run->origin.folder : "");
+}
+
+int catalog_choose(const struct catalog *catalog, const struct run_query *query,
+                   const struct catalog_run **out, struct error *err)
+{
+    const struct catalog_run *fixed = query->name ? find_fixed(catalog, query->name) : NULL;
+    if (query->match == MATCH_EXACT) {
+        *out = fixed ? fixed : find_stored(catalog, query->name);
+        return 0;
+    }
+    if (!fixed && query->match == MATCH_CERTAIN && check_certain(catalog, query, err) < 0)
+        return -1;
+    AUTO(arena_free) struct arena arena = { 0 };
+    const char *folder = origin_current_folder(&arena);
+    const struct catalog_run *newest = find_newest(catalog, query, folder);
+    if (!fixed && newest && query->match == MATCH_NEWEST)
+        say_choice(newest, query->name, folder);
+    else if (fixed && newest && newest != fixed && is_from(newest, folder))
+        terminal_say(STYLE_YELLOW,
+                     "warning: ", "using the run whose fixed name is %s; for this folder's, say %s",
+                     query->name, newest->name);
+    *out = fixed ? fixed : newest;
+    return 0;
+}
+
+void catalog_add_names(const struct catalog *catalog, bool titles, struct strlist *names)
+{
+    for (size_t i = 0; i < catalog->len; i++)
+        strlist_add(names, catalog->runs[i].name);
+    for (size_t i = 0; i < catalog->len && titles; i++) {
+        const char *title = catalog->runs[i].origin.title;
+        if (title && !strlist_has(names, title))
+            strlist_add(names, title);
+    }
+}
+
+const char *catalog_suggest(const struct catalog *catalog, const char *name)
+{
+    struct suggestion suggestion = { .typed = name };
+    for (size_t i = 0; i < catalog->len; i++) {
+        const char *title = catalog->runs[i].origin.title;
+        if (title && !text_equal(title, name))
+            suggestion_offer(&suggestion, title);
+        suggestion_offer(&suggestion, catalog->runs[i].name);
+    }
+    return suggestion.best;
+}
+
+/* The run that a new one would take `name` from, or NULL. An inferred title is no claim to it. */
+static const struct catalog_run *find_holder(const struct catalog *catalog, const char *name)
+{
+    const struct catalog_run *holder = find_fixed(catalog, name);
+    for (size_t i = catalog->len; i-- > 0 && !holder;) {
+        const struct catalog_run *run = &catalog->runs[i];
+        if (text_equal(run->origin.is_legacy ? run->stored_name : run->origin.title, name))
+            holder = run;
+    }
+    return holder;
+}
+
+int catalog_claim_exactly(const char *name, struct claim *claim, struct error *err)
+{
+    AUTO(catalog_free) struct catalog local = { 0 };
+    if (catalog_read_home(name, &local, err) < 0)
+        return -1;
+    const struct catalog_run *holder = find_holder(&local, name);
+    if (holder && !(text_equal(holder->name, name) && text_equal(holder->stored_name, name)))
+        return error_set(err, ERR_CONFLICT,
+                         "a run named %s already exists, as %s; choose another name", name,
+                         holder->name);
+    return home_claim(name, claim, err);
+}
+
+static int claim_if_free(const char *name, const struct catalog *remote, struct claim *claim,
+                         struct error *err)
+{
+    if (find_holder(remote, name))
+        return error_set(err, ERR_CONFLICT,
+                         "a run named %s already exists in that namespace; choose another name, or "
+                         "see `drover ls --on PROFILE`",
+                         name);
+    return catalog_claim_exactly(name, claim, err);
+}
+
+static int64_t highest_number(const struct catalog *catalog, const char *title)
+{
+    int64_t highest = 0;
+    for (size_t i = 0; i < catalog->len; i++) {
+        const struct catalog_run *run = &catalog->runs[i];
+        if (text_equal(run->origin.title, title))
+            highest = MAX(highest, run->number);
+        else if (text_equal(run->stored_name, title))
+            highest = MAX(highest, 1);
+    }
+    return highest;
+}
+
+static int claim_next_number(const char *title, const struct catalog *remote, struct claim *claim,
+                             struct error *err)
+{
+    AUTO(catalog_free) struct catalog local = { 0 };
+    if (catalog_read_home(title, &local, err) < 0)
+        return -1;
+    int64_t number = MAX(highest_number(&local, title), highest_number(remote, title));
+    number = MAX(number, home_highest_removed(title));
+    while (claim_if_free(join_number(&local.arena, title, ++number), remote, claim, err) < 0)
+        if (err->kind != ERR_CONFLICT)
+            return -1;
+    const struct catalog_run *fixed = find_fixed(&local, title);
+    fixed = fixed ? fixed : find_fixed(remote, title);
+    if (fixed && !text_equal(fixed->origin.title, title))
+        terminal_say(STYLE_YELLOW, "warning: ",
+                     "%s is the fixed name of another run, so this one answers only to %s", title,
+                     claim->name);
+    return 0;
+}
+
+int catalog_claim(const struct new_run *run, const struct catalog *remote, struct claim *claim,
+                  struct error *err)
+{
+    AUTO(arena_free) struct arena arena = { 0 };
+    AUTO_FREE char *title = home_slug(run->title);
+    bool is_exact = (run->name || run->is_service) &&
+                    claim_if_free(run->name ? run->name : title, remote, claim, err) == 0;
+    if (!is_exact && (run->name || claim_next_number(title, remote, claim, err) < 0))
+        return -1;
+    struct origin origin = origin_new(&arena, is_exact ? NULL : title, run->folder);
+    if (origin_write(claim->dir, &origin, err) == 0)
+        return 0;
+    fs_discard(claim->dir);
+    return -1;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    free(catalog->runs);
+    arena_free(&catalog->arena);
+}

@@ -1,0 +1,81 @@
+#include "platform/run_origin.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/fs.h"
+#include "base/json.h"
+#include "coordinator/api/api_json.h"
+#include "store/run_paths.h"
+
+#define ORIGIN_FILE "origin.json"
+
+static const char *copy_text(struct arena *arena, const json_t *value)
+{
+    return json_is_string(value) ? arena_strdup(arena, json_string_value(value)) : NULL;
+}
+
+static const char *format_time(struct arena *arena, int64_t wall_ms)
+{
+    AUTO_JSON json_t *text = shown_time(wall_ms);
+    return copy_text(arena, text);
+}
+
+const char *origin_current_folder(struct arena *arena)
+{
+    AUTO_FREE char *path = getcwd(NULL, 0);
+    AUTO_JSON json_t *text = json_text(path);
+    return copy_text(arena, text);
+}
+
+struct origin origin_new(struct arena *arena, const char *title, const char *folder)
+{
+    return (struct origin){ .title = title,
+                            .folder = folder,
+                            .started_in = origin_current_folder(arena),
+                            .created = format_time(arena, clock_wall_ms()) };
+}
+
+int origin_write(const char *run_dir, const struct origin *origin, struct error *err)
+{
+    AUTO_FREE char *path = layout_path(run_dir, ORIGIN_FILE);
+    AUTO_JSON json_t *document =
+        json_pack("{so so so so sb}", "title", json_text(origin->title), "folder",
+                  json_text(origin->folder), "started_in", json_text(origin->started_in), "created",
+                  json_text(origin->created), "legacy", origin->is_legacy);
+    AUTO_FREE char *text = json_format(document);
+    return fs_replace(path, text, strlen(text), err);
+}
+
+static json_t *load(const char *run_dir, const char *name)
+{
+    AUTO_FREE char *path = layout_path(run_dir, name);
+    return json_load_file(path, 0, NULL);
+}
+
+static int64_t folder_created_ms(const char *path)
+{
+    struct statx info;
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME | STATX_MTIME, &info) < 0)
+        return 0;
+    struct statx_timestamp time = info.stx_mask & STATX_BTIME ? info.stx_btime : info.stx_mtime;
+    return time.tv_sec * SECOND_MS + time.tv_nsec / (SECOND_NS / SECOND_MS);
+}
+
+struct origin origin_read(struct arena *arena, const char *run_dir)
+{
+    AUTO_JSON json_t *written = load(run_dir, ORIGIN_FILE);
+    AUTO_JSON json_t *summary = written ? NULL : load(run_dir, LAYOUT_SUMMARY);
+    const json_t *source = written ? written : summary;
+    const char *created = copy_text(arena, json_object_get(source, "created"));
+    return (struct origin){
+        .title = copy_text(arena, json_object_get(written, "title")),
+        .folder = copy_text(arena, json_object_get(source, "folder")),
+        .started_in = copy_text(arena, json_object_get(written, "started_in")),
+        .created = created ? created : format_time(arena, folder_created_ms(run_dir)),
+        .is_legacy = !written || json_get_bool(written, "legacy"),
+    };
+}

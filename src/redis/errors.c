@@ -1,0 +1,63 @@
+#include "redis/errors.h"
+
+#include <string.h>
+
+#define GRANT_RIGHTS "grant the user the rights that docs/redis.md lists"
+
+/* Before version 7, a script wraps the error of a command, so its mark may stand anywhere. */
+static const struct {
+    const char *mark;
+    enum error_kind kind;
+    bool quote;
+    const char *meaning;
+} replies[] = {
+    { "WRONGPASS", ERR_DENIED, false,
+      "it refuses the user or the password; check items.redis, and the variable that "
+      "items.password names" },
+    { "NOAUTH", ERR_DENIED, false,
+      "it wants a password; export it, and name that variable in items.password" },
+    { "without any password configured", ERR_DENIED, false,
+      "it has no password; remove items.password" },
+    { "NOPERM", ERR_DENIED, true, GRANT_RIGHTS },
+    { "user executing the script", ERR_DENIED, true, GRANT_RIGHTS },
+    { "WRONGTYPE", ERR_DENIED, true, "correct items.key, or move that key out of the way" },
+    { "DB index", ERR_DENIED, false, "it has no such database; correct the number in items.redis" },
+    { "CROSSSLOT", ERR_DENIED, false, "Redis Cluster is not supported; use a single server" },
+    { "protected mode", ERR_DENIED, false,
+      "it is in protected mode, which serves only its own machine; give it a password" },
+    { "LOADING", ERR_TRANSIENT, false, "it is loading its data" },
+    { "READONLY", ERR_TRANSIENT, false, "it is a read-only replica" },
+    { "MASTERDOWN", ERR_TRANSIENT, false, "it is a replica that has lost its primary" },
+    { "NOREPLICAS", ERR_TRANSIENT, false, "it has too few replicas to take writes" },
+    { "MISCONF", ERR_TRANSIENT, false, "it cannot write to its disk" },
+    { "BUSY", ERR_TRANSIENT, false, "it is busy with another client's script" },
+    { "OOM", ERR_TRANSIENT, false, "it is out of memory" },
+    { "max number of clients", ERR_TRANSIENT, false, "it has too many clients" },
+};
+
+int trouble_unreached(const char *cause, struct error *err)
+{
+    return error_set(err, ERR_NOT_FOUND, "it cannot be reached (%s)", cause);
+}
+
+int trouble_stranger(struct error *err)
+{
+    return error_set(err, ERR_DENIED,
+                     "what answers there is not Redis; check the port in items.redis");
+}
+
+int trouble_from_reply(const char *reply, bool is_login, struct error *err)
+{
+    for (size_t i = 0; i < ARRAY_LEN(replies); i++) {
+        if (!strstr(reply, replies[i].mark))
+            continue;
+        if (replies[i].quote && !is_login)
+            return error_set(err, replies[i].kind, "it says \"%.400s\"; %s", reply,
+                             replies[i].meaning);
+        return error_set(err, replies[i].kind, "%s", replies[i].meaning);
+    }
+    if (is_login)
+        return error_set(err, ERR_DENIED,
+                         "it refuses the login; check items.redis and items.password");
+    return error_set(err, ERR_DENIED, "it says \"%.400s\"", reply);
+}

@@ -1,0 +1,241 @@
+/* A string has a mark for each parameter: whether it is open, which is to say neither given a level
+ * yet nor ruled out. Open parameters that no links join are counted apart and multiplied, so twenty
+ * switches with a setting each cost twenty sums, not a million. */
+#include "search/grid_index.h"
+
+#include <string.h>
+
+#include "search/model/rng.h"
+#include "spec/sweep/condition.h"
+
+#define OPEN 'o'
+#define SHUT '-'
+
+static int64_t multiply(int64_t a, int64_t b)
+{
+    int64_t product;
+    return __builtin_mul_overflow(a, b, &product) ? AXIS_ENDLESS : product;
+}
+
+static int64_t add(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? AXIS_ENDLESS : sum;
+}
+
+static char *new_marks(const struct lattice *lattice, char mark)
+{
+    return memset(xcalloc(lattice->len + 1, 1), mark, lattice->len);
+}
+
+static bool link_admits(const struct link *link, int64_t level)
+{
+    for (size_t i = 0; i < link->len; i++)
+        if (link->levels[i] == level)
+            return true;
+    return false;
+}
+
+/* Gives a parameter its level, or none, and shuts all that this rules out. */
+static void decide(const struct lattice *lattice, char *marks, size_t index, int64_t level)
+{
+    marks[index] = SHUT;
+    for (size_t i = 0; i < lattice->link_count; i++) {
+        const struct link *link = &lattice->links[i];
+        if (link->parent == index && marks[link->child] == OPEN && !link_admits(link, level))
+            decide(lattice, marks, link->child, AXIS_NO_LEVEL);
+    }
+}
+
+/* How many levels, from this one on, leave the same parameters open. */
+static int64_t measure_run(const struct lattice *lattice, size_t index, int64_t level)
+{
+    int64_t end = lattice->axes[index].size;
+    for (size_t i = 0; i < lattice->link_count; i++) {
+        const struct link *link = &lattice->links[i];
+        for (size_t j = 0; link->parent == index && j < link->len; j++)
+            if (link->levels[j] >= level)
+                end = MIN(end, MAX(link->levels[j], level + 1));
+    }
+    return end - level;
+}
+
+/* Moves the open parameters that links join to the first out of `marks`, into new ones. */
+static char *split_off(const struct lattice *lattice, char *marks, size_t first)
+{
+    char *part = new_marks(lattice, SHUT);
+    part[first] = OPEN;
+    marks[first] = SHUT;
+    for (bool has_grown = true; has_grown;) {
+        has_grown = false;
+        for (size_t i = 0; i < lattice->link_count; i++) {
+            const struct link *link = &lattice->links[i];
+            size_t other = part[link->parent] == OPEN  ? link->child
+                           : part[link->child] == OPEN ? link->parent
+                                                       : first;
+            if (marks[other] == OPEN) {
+                part[other] = OPEN;
+                marks[other] = SHUT;
+                has_grown = true;
+            }
+        }
+    }
+    return part;
+}
+
+static int64_t count_after(struct lattice *lattice, const char *marks, size_t index, int64_t level);
+
+static int64_t count_part(struct lattice *lattice, const char *part, size_t first)
+{
+    int64_t size = lattice->axes[first].size;
+    if (size == AXIS_ENDLESS || !strchr(part + first + 1, OPEN))
+        return size;
+    int64_t count = json_get_int(lattice->counts, part);
+    if (count > 0)
+        return count;
+    for (int64_t level = 0, run; level < size; level += run) {
+        run = measure_run(lattice, first, level);
+        count = add(count, multiply(run, count_after(lattice, part, first, level)));
+    }
+    json_object_set_new(lattice->counts, part, json_integer(count));
+    return count;
+}
+
+/* The ways to finish a configuration. It uses the marks up. */
+static int64_t count_open(struct lattice *lattice, char *marks)
+{
+    int64_t count = 1;
+    for (size_t i = 0; i < lattice->len; i++) {
+        if (marks[i] != OPEN)
+            continue;
+        AUTO_FREE char *part = split_off(lattice, marks, i);
+        count = multiply(count, count_part(lattice, part, i));
+    }
+    return count;
+}
+
+static int64_t count_after(struct lattice *lattice, const char *marks, size_t index, int64_t level)
+{
+    AUTO_FREE char *rest = xstrdup(marks);
+    decide(lattice, rest, index, level);
+    return count_open(lattice, rest);
+}
+
+/* Levels that each begin equally many of the configurations that are left. */
+struct run {
+    int64_t first, len;
+    int64_t each;
+    int64_t before; /* the configurations that earlier levels begin */
+};
+
+/* The run that holds the level `level`, or else the configuration at `offset`. */
+static struct run find_run(struct lattice *lattice, const char *marks, size_t index, int64_t left,
+                           int64_t level, int64_t offset)
+{
+    for (struct run run = { 0 };; run.first += run.len) {
+        run.before += run.len * run.each;
+        run.len = measure_run(lattice, index, run.first);
+        run.each = run.len == lattice->axes[index].size
+                       ? left / run.len
+                       : count_after(lattice, marks, index, run.first);
+        if (level < run.first + run.len || offset < run.before + run.len * run.each)
+            return run;
+    }
+}
+
+json_t *lattice_point(struct lattice *lattice, int64_t index)
+{
+    AUTO_FREE char *marks = new_marks(lattice, OPEN);
+    json_t *params = json_object();
+    int64_t left = lattice->size;
+    for (size_t i = 0; i < lattice->len; i++) {
+        if (marks[i] != OPEN)
+            continue;
+        struct run run = find_run(lattice, marks, i, left, INT64_MAX, index);
+        int64_t level = run.first + (index - run.before) / run.each;
+        index = (index - run.before) % run.each;
+        left = run.each;
+        decide(lattice, marks, i, level);
+        parameter_put(lattice->axes[i].parameter, params, axis_value(&lattice->axes[i], level));
+    }
+    return params;
+}
+
+static int64_t find_index(struct lattice *lattice, const json_t *params)
+{
+    AUTO_FREE char *marks = new_marks(lattice, OPEN);
+    AUTO_JSON json_t *rebuilt = json_object();
+    int64_t index = 0;
+    int64_t left = lattice->size;
+    for (size_t i = 0; i < lattice->len; i++) {
+        const struct axis *axis = &lattice->axes[i];
+        if (marks[i] != OPEN)
+            continue;
+        int64_t level = axis_level(axis, parameter_get(axis->parameter, params));
+        if (level == AXIS_NO_LEVEL)
+            return -1;
+        struct run run = find_run(lattice, marks, i, left, level, INT64_MAX);
+        index += run.before + (level - run.first) * run.each;
+        left = run.each;
+        decide(lattice, marks, i, level);
+        parameter_put(axis->parameter, rebuilt, axis_value(axis, level));
+    }
+    return json_equal(rebuilt, params) ? index : -1;
+}
+
+int64_t lattice_key(struct lattice *lattice, const json_t *params)
+{
+    int64_t index = lattice->size == AXIS_ENDLESS ? -1 : find_index(lattice, params);
+    if (index >= 0)
+        return index;
+    AUTO_FREE char *identity = domain_value_identity(params);
+    struct rng hash = rng_for(0, 0, identity);
+    return -1 - (int64_t)rng_up_to(&hash, INT64_MAX);
+}
+
+static void link_condition(struct lattice *lattice, size_t child, const struct condition *when)
+{
+    struct link link = { .parent = when->parameter->index, .child = child };
+    const struct axis *axis = &lattice->axes[link.parent];
+    /* A condition may name a member of listed values, so all of those are tried. */
+    const json_t *candidates = axis->listed ? axis->listed : when->values;
+    for (size_t i = 0; i < json_array_size(candidates); i++) {
+        int64_t level = axis_level(axis, json_array_get(candidates, i));
+        if (level == AXIS_NO_LEVEL)
+            continue;
+        AUTO_JSON json_t *params = json_object();
+        parameter_put(axis->parameter, params, axis_value(axis, level));
+        if (condition_holds(when, params))
+            PUSH(link.levels, link.len, level);
+    }
+    PUSH(lattice->links, lattice->link_count, link);
+}
+
+struct lattice lattice_make(const struct space *space, bool for_grid)
+{
+    struct lattice lattice = { .counts = json_object() };
+    for (size_t i = 0; i < space->len; i++) {
+        const struct parameter *parameter = space->parameters[i];
+        PUSH(lattice.axes, lattice.len, axis_make(parameter, for_grid));
+        for (const struct condition *when = parameter->when; when; when = when->next)
+            link_condition(&lattice, i, when);
+        if (parameter->group) {
+            struct link link = { parameter->group->index, i, xcalloc(1, sizeof(int64_t)), 1 };
+            PUSH(lattice.links, lattice.link_count, link);
+        }
+    }
+    AUTO_FREE char *marks = new_marks(&lattice, OPEN);
+    lattice.size = count_open(&lattice, marks);
+    return lattice;
+}
+
+void lattice_free(struct lattice *lattice)
+{
+    for (size_t i = 0; i < lattice->len; i++)
+        axis_free(&lattice->axes[i]);
+    for (size_t i = 0; i < lattice->link_count; i++)
+        free(lattice->links[i].levels);
+    free(lattice->axes);
+    free(lattice->links);
+    json_decref(lattice->counts);
+}

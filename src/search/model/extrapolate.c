@@ -1,0 +1,78 @@
+#include "search/model/extrapolate.h"
+
+#include <assert.h>
+#include <float.h>
+
+#include "base/alloc.h"
+#include "search/model/linalg.h"
+
+void forecast_add(struct forecast *forecast, const struct curve *curve, bool maximize,
+                  bool use_last)
+{
+    assert(forecast->len < FORECAST_MAX_EXAMPLES);
+    struct curve *example = &forecast->examples[forecast->len++];
+    example->points = xcalloc(curve->len, sizeof(*example->points));
+    double loss = INFINITY;
+    for (size_t i = 0; i < curve->len; i++) {
+        struct point report = curve->points[i];
+        if (!isfinite(report.value))
+            continue;
+        loss = fmin(maximize ? -report.value : report.value, use_last ? INFINITY : loss);
+        example->points[example->len++] = (struct point){ report.step, loss };
+    }
+    assert(example->len > 0);
+}
+
+/* That of the last point at or before the step, or else of the first. */
+static double value_at(const struct curve *curve, double step)
+{
+    size_t low = 0;
+    size_t high = curve->len - 1;
+    while (low < high) {
+        size_t middle = high - (high - low) / 2;
+        if (curve->points[middle].step > step)
+            high = middle - 1;
+        else
+            low = middle;
+    }
+    return curve->points[low].value;
+}
+
+void forecast_prepare(struct forecast *forecast)
+{
+    if (forecast->len == 0)
+        return;
+    const struct curve *examples = forecast->examples;
+    const struct curve *longest = examples;
+    double finals[FORECAST_MAX_EXAMPLES];
+    for (size_t i = 0; i < forecast->len; i++) {
+        finals[i] = curve_last(&examples[i]).value;
+        if (examples[i].len > longest->len)
+            longest = &examples[i];
+    }
+    forecast->typical = vector_quantile(finals, forecast->len, 0.5);
+    forecast->gains = (struct curve){ xcalloc(longest->len, sizeof(struct point)), longest->len };
+    for (size_t k = 0; k < longest->len; k++) {
+        double step = longest->points[k].step;
+        double gains[FORECAST_MAX_EXAMPLES];
+        for (size_t i = 0; i < forecast->len; i++)
+            gains[i] = value_at(&examples[i], step) - finals[i];
+        forecast->gains.points[k] =
+            (struct point){ step, vector_quantile(gains, forecast->len, 0.5) };
+    }
+}
+
+double forecast_loss(const struct forecast *forecast, struct point stop)
+{
+    if (forecast->len == 0)
+        return stop.value;
+    double gain = isnan(stop.step) ? 0 : value_at(&forecast->gains, stop.step);
+    return clamp(stop.value - gain, forecast->typical, DBL_MAX);
+}
+
+void forecast_free(struct forecast *forecast)
+{
+    for (size_t i = 0; i < forecast->len; i++)
+        curve_free(&forecast->examples[i]);
+    curve_free(&forecast->gains);
+}

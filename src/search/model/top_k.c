@@ -1,0 +1,55 @@
+#include "search/model/top_k.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+#include "search/model/linalg.h"
+
+#define SAME_WITHIN 1e-7
+
+struct shortlist shortlist_make(size_t width)
+{
+    return (struct shortlist){ .width = width, .points = vector_new(SHORTLIST_MAX * width) };
+}
+
+void shortlist_free(struct shortlist *list)
+{
+    free(list->points);
+}
+
+static bool are_same(const double *a, const double *b, size_t width)
+{
+    for (size_t i = 0; i < width; i++)
+        if (fabs(a[i] - b[i]) > SAME_WITHIN || !isnan(a[i]) != !isnan(b[i]))
+            return false;
+    return true;
+}
+
+static bool is_new(const struct shortlist *list, const struct study *study, const double *point)
+{
+    for (size_t i = 0; i < list->len; i++)
+        if (are_same(shortlist_point(list, i), point, list->width))
+            return false;
+    for (size_t i = 0; i < study->len; i++)
+        if (are_same(study->observations[i].point, point, list->width))
+            return false;
+    return true;
+}
+
+void shortlist_offer(struct shortlist *list, const struct study *study, const double *point,
+                     double score)
+{
+    bool is_full = list->len == SHORTLIST_MAX;
+    if (isnan(score) || (is_full && score <= list->scores[list->len - 1]) ||
+        !is_new(list, study, point))
+        return;
+    list->len += !is_full;
+    size_t size = list->width * sizeof(*point);
+    size_t place = list->len - 1;
+    for (; place > 0 && score > list->scores[place - 1]; place--) {
+        list->scores[place] = list->scores[place - 1];
+        memcpy(shortlist_point(list, place), shortlist_point(list, place - 1), size);
+    }
+    list->scores[place] = score;
+    memcpy(shortlist_point(list, place), point, size);
+}

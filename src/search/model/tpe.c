@@ -1,0 +1,173 @@
+#include "search/model/tpe.h"
+
+#include "base/alloc.h"
+#include "search/model/linalg.h"
+
+#define GOOD_SHARE 0.15
+#define MOST_GOOD 25
+#define MOST_OTHERS 1024
+#define CANDIDATES 32
+
+/* A density: a bump for each point, and a flat part as heavy as an average bump. */
+struct mixture {
+    const struct shape *shape;
+    const struct observation **members;
+    double *weights; /* their mean is 1 */
+    size_t len;
+    double *widths; /* for each dimension: a deviation, or the chance that a category is redrawn */
+};
+
+static void mixture_free(struct mixture *mixture)
+{
+    free(mixture->members);
+    free(mixture->weights);
+    free(mixture->widths);
+}
+DEFINE_AUTO_STRUCT(struct mixture, mixture_free)
+
+static struct mixture mixture_make(const struct shape *shape, size_t most)
+{
+    return (struct mixture){ .shape = shape,
+                             .members = xcalloc(most, sizeof(struct observation *)),
+                             .weights = vector_new(most),
+                             .widths = vector_new(shape->len) };
+}
+
+static double measure_spread(const struct mixture *mixture, size_t dimension)
+{
+    double total = 0;
+    double sum = 0;
+    double squares = 0;
+    for (size_t i = 0; i < mixture->len; i++) {
+        double x = mixture->members[i]->point[dimension];
+        if (isnan(x))
+            continue;
+        total += mixture->weights[i];
+        sum += mixture->weights[i] * x;
+        squares += mixture->weights[i] * x * x;
+    }
+    return total > 0 ? sqrt(fmax(squares - sum * sum / total, 0) / total) : 1;
+}
+
+/* Bumps narrow as the members agree, but only as fast as the evidence grows. */
+static void choose_widths(struct mixture *mixture, size_t trials)
+{
+    for (size_t i = 0; i < mixture->shape->len; i++) {
+        const struct dimension *dimension = &mixture->shape->dimensions[i];
+        double least = 3 / (double)(trials + 10);
+        if (dimension->levels)
+            least = fmax(least, 0.4 / (double)dimension->level_count);
+        mixture->widths[i] = dimension->is_category ? fmax(2 / (double)(mixture->len + 3), 0.1)
+                                                    : fmax(0.6 * measure_spread(mixture, i), least);
+    }
+}
+
+static struct mixture gather_good(const struct study *study)
+{
+    size_t with_loss = 0;
+    for (size_t i = 0; i < study->len; i++)
+        with_loss += observation_has_loss(&study->observations[i]);
+    struct mixture good = mixture_make(study->shape, MOST_GOOD);
+    good.len = study_best(study, good.members,
+                          MIN((size_t)ceil(GOOD_SHARE * (double)with_loss), MOST_GOOD));
+    for (size_t i = 0; i < good.len; i++)
+        good.weights[i] = 2 * (double)(good.len - i) / (double)(good.len + 1);
+    choose_widths(&good, with_loss);
+    return good;
+}
+
+static bool is_member(const struct mixture *mixture, const struct observation *observation)
+{
+    for (size_t i = 0; i < mixture->len; i++)
+        if (mixture->members[i] == observation)
+            return true;
+    return false;
+}
+
+/* Takes the latest, which include those still running, and ever fewer of the earlier ones. */
+static struct mixture gather_others(const struct study *study, const struct mixture *good)
+{
+    struct mixture others = mixture_make(study->shape, MOST_OTHERS);
+    size_t stride = 1;
+    for (size_t back = 0; back < study->len && others.len < MOST_OTHERS; back += stride) {
+        const struct observation *observation = &study->observations[study->len - 1 - back];
+        if (is_member(good, observation))
+            continue;
+        others.weights[others.len] = 1;
+        others.members[others.len++] = observation;
+        if (others.len == MOST_OTHERS / 2)
+            stride = (study->len - back) / others.len + 1;
+    }
+    choose_widths(&others, study->len);
+    return others;
+}
+
+static double add_logs(double a, double b)
+{
+    double gap = fabs(a - b);
+    return fmax(a, b) + (gap < 30 ? log1p(exp(-gap)) : 0);
+}
+
+/* The logarithm of the density, against that of a flat one. A bump is flat in any dimension that
+ * its member lacks. */
+static double log_density(const struct mixture *mixture, const double *point)
+{
+    AUTO_FREE double *logs = vector_new(mixture->len);
+    for (size_t d = 0; d < mixture->shape->len; d++) {
+        const struct dimension *dimension = &mixture->shape->dimensions[d];
+        if (isnan(point[d]))
+            continue;
+        double width = mixture->widths[d];
+        double peak = dimension->is_category
+                          ? log((1 - width) * (double)dimension->level_count + width)
+                          : -log(width * sqrt(2 * M_PI));
+        double elsewhere = log(width);
+        for (size_t i = 0; i < mixture->len; i++) {
+            double gap = (point[d] - mixture->members[i]->point[d]) / width;
+            if (dimension->is_category && !isnan(gap))
+                logs[i] += gap == 0 ? peak : elsewhere;
+            else if (!isnan(gap))
+                logs[i] += peak - gap * gap / 2;
+        }
+    }
+    double sum = 0;
+    for (size_t i = 0; i < mixture->len; i++)
+        sum = add_logs(sum, logs[i] + log(mixture->weights[i]));
+    return sum - log((double)mixture->len + 1);
+}
+
+static double draw_near(const struct dimension *dimension, double centre, double width,
+                        struct rng *rng)
+{
+    if (dimension->is_category || isnan(centre))
+        return rng_unit(rng) < width ? NAN : centre;
+    double x;
+    do
+        x = centre + width * rng_normal(rng);
+    while (x < 0 || x > 1);
+    return x;
+}
+
+static void draw(const struct mixture *mixture, struct rng *rng, double *point)
+{
+    size_t chosen = 0;
+    double left = rng_unit(rng) * (double)(mixture->len + 1);
+    for (; chosen < mixture->len && left > mixture->weights[chosen]; chosen++)
+        left -= mixture->weights[chosen];
+    for (size_t d = 0; d < mixture->shape->len; d++) {
+        double centre = chosen < mixture->len ? mixture->members[chosen]->point[d] : NAN;
+        point[d] = draw_near(&mixture->shape->dimensions[d], centre, mixture->widths[d], rng);
+    }
+    shape_settle(mixture->shape, point, rng);
+}
+
+void tpe_suggest(const struct study *study, struct rng *rng, struct shortlist *out)
+{
+    AUTO(mixture_free) struct mixture good = gather_good(study);
+    AUTO(mixture_free) struct mixture others = gather_others(study, &good);
+    AUTO_FREE double *point = vector_new(study->shape->len);
+    for (int i = 0; i < CANDIDATES && good.len > 0; i++) {
+        draw(&good, rng, point);
+        shortlist_offer(out, study, point, log_density(&good, point) - log_density(&others, point));
+    }
+}

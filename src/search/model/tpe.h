@@ -1,0 +1,8 @@
+/* The multivariate tree-structured Parzen estimator: it draws points near the best trials, and
+ * prefers those that are far from the others. Failed and running trials count as others. */
+#pragma once
+
+#include "search/model/top_k.h"
+
+/* Offers nothing unless some trial has a loss. */
+void tpe_suggest(const struct study *study, struct rng *rng, struct shortlist *out);

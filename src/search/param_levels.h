@@ -1,0 +1,27 @@
+/* Numbers the distinct values of one parameter. Those numbers are its levels. */
+#pragma once
+
+#include "spec/sweep/space.h"
+
+#define AXIS_ENDLESS INT64_MAX
+#define AXIS_NO_LEVEL (-1)
+
+struct axis {
+    const struct parameter *parameter;
+    int64_t size;   /* 1 for a group; AXIS_ENDLESS if it is continuous, or too large to count */
+    json_t *listed; /* the values, if the domain lists them */
+
+    json_t *levels;  /* from a listed value's identity to its level */
+    bool is_stepped; /* a grid goes from `min` in steps of q, while draws are multiples of q */
+    double first_multiple;
+};
+
+struct axis axis_make(const struct parameter *parameter, bool for_grid);
+void axis_free(struct axis *axis);
+
+/* Returns a new value; an empty object for a group. */
+json_t *axis_value(const struct axis *axis, int64_t level);
+
+/* The only level at which the axis can have `value`, or AXIS_NO_LEVEL. Unless the values are
+ * listed, the one there may be merely the nearest. */
+int64_t axis_level(const struct axis *axis, const json_t *value);

@@ -1,0 +1,34 @@
+#include "search/size_warnings.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "search/grid_index.h"
+
+static bool has_set_end(const struct spec *spec)
+{
+    return spec->run_cap || spec->metric.has_target || spec->budget.time_ms ||
+           spec->budget.gpu_hours > 0;
+}
+
+void extent_warn(struct spec *spec)
+{
+    if (spec->method == METHOD_GRID)
+        return;
+    struct lattice lattice = lattice_make(&spec->space, false);
+    int64_t size = lattice.size;
+    lattice_free(&lattice);
+
+    bool repeats = spec->method == METHOD_RANDOM;
+    const struct node *method = node_find(spec->document, "method");
+    if ((repeats || size == AXIS_ENDLESS) && !has_set_end(spec))
+        node_warn(&spec->warnings, method ? method : node_find(spec->document, "parameters"),
+                  "%s search never ends by itself; set run_cap (--trials N), metric.target or "
+                  "budget.time, or stop it when you have seen enough",
+                  method ? method->text : "random");
+    if (repeats && spec->run_cap > size)
+        node_warn(&spec->warnings, node_find(spec->document, "run_cap"),
+                  "%" PRId64 " random trials from only %" PRId64 " combination%s will repeat some; "
+                  "method: grid runs each once",
+                  spec->run_cap, size, text_plural(size));
+}

@@ -1,0 +1,15 @@
+/* The three ways to say what a task runs, each as a list of templates. Errors are ERR_INVALID. */
+#pragma once
+
+#include "spec/launch/template.h"
+
+/* Reads a string or a list of words. `flags` are of enum template_flags, and without
+ * TEMPLATE_FIRST the words are only arguments. */
+MUST_CHECK int command_read(struct spec *spec, const struct node *node, unsigned flags,
+                            struct template **out, struct error *err);
+
+/* Sets the spec's `prepare`, from a command or from a map with a `script`. */
+MUST_CHECK int command_read_prepare(struct spec *spec, const struct node *node, struct error *err);
+
+/* Sets the spec's command from whichever of `command`, `script` and `program` it has. */
+MUST_CHECK int command_settle(struct spec *spec, struct error *err);

@@ -1,0 +1,32 @@
+/* Fills in templates, for exec() or for a shell. Errors are ERR_INVALID: a parameter or variable
+ * without a value, or more than LAUNCH_MAX_BYTES in all. */
+#pragma once
+
+#include "spec/launch/template.h"
+
+struct filler {
+    struct filling from;
+    bool for_shell;             /* results are quoted, and ${envvar:X} is left to the shell */
+    bool for_glob;              /* values are escaped, so that they match only themselves */
+    size_t bytes;               /* made so far */
+    struct strlist *null_flags; /* if not NULL, gains each flag that the words pass None with */
+};
+
+/* Adds one template's text. */
+MUST_CHECK int fill_text(struct filler *filler, const struct template *template, struct buf *out,
+                         struct error *err);
+
+/* Appends the words of a command, but for those that pass a parameter that `when` leaves out,
+ * or that pass None with one of the context's `omitted_flags`. */
+MUST_CHECK int fill_words(struct filler *filler, const struct template *list, struct strlist *out,
+                          struct error *err);
+
+/* Appends NAME=VALUE for each entry of the file's `env` that applies. */
+MUST_CHECK int fill_env(struct filler *filler, struct strlist *out, struct error *err);
+
+/* Appends NAME=VALUE for a row of placeholder_variables, if it has a value. */
+void fill_variable(const struct filler *filler, const struct placeholder *variable,
+                   struct strlist *out);
+
+/* Appends DROVER_PARAM_<NAME>=VALUE for each parameter, and for each member of a map. */
+void fill_param_variables(const struct filler *filler, struct strlist *out);

@@ -1,0 +1,106 @@
+#include "spec/resource_amounts.h"
+
+#include <string.h>
+
+#include "spec/identifier.h"
+#include "spec/quantity.h"
+#include "yaml/expect.h"
+
+static bool is_size(const char *name)
+{
+    return text_equal(name, "memory") || text_equal(name, "disk");
+}
+
+/* The names that `resources` has too get its stricter rules, and its better messages. */
+static int check_amount(const struct node *amount, struct error *err)
+{
+    int64_t unused;
+    if (text_equal(amount->key, "gpu") && (amount->kind != NODE_INT || amount->integer < 0))
+        return expected(err, amount, "a whole number of GPUs");
+    if (text_equal(amount->key, "cpu") && quantity_read_cpu(amount, &unused, err) < 0)
+        return -1;
+    if (is_size(amount->key) && quantity_read_memory(amount, &unused, err) < 0)
+        return -1;
+    return quantity_check(amount, err);
+}
+
+static int read_amounts(const struct reading *reading, const char *example,
+                        int (*check_name)(const struct spec *, const struct node *, struct error *),
+                        struct error *err)
+{
+    AUTO_FREE char *map = xasprintf("a map, such as %s", example);
+    if (reading->node->kind != NODE_MAP)
+        return expected(err, reading->node, map);
+    for (const struct node *amount = reading->node->first; amount; amount = amount->next) {
+        /* To YAML, {cpu:1} is a key without a value, and must not pass for a removed one. */
+        if (amount->kind == NODE_NULL && identifier_is_qualified(amount->key))
+            continue;
+        if (check_name(reading->spec, amount, err) < 0 || check_amount(amount, err) < 0)
+            return -1;
+        strlist_addf(reading->field, "%s=%s", amount->key, amount->text);
+    }
+    return 0;
+}
+
+/* The key of `resources` that asks for this resource, or NULL. */
+static const char *own_key(const struct spec *spec, const char *name)
+{
+    if (text_equal(name, "gpu") || text_equal(name, spec->resources.gpu_resource))
+        return "gpu";
+    if (text_equal(name, "ephemeral-storage"))
+        return "disk";
+    return text_equal(name, "cpu") || is_size(name) ? name : NULL;
+}
+
+static int check_limit_name(const struct spec *spec, const struct node *amount, struct error *err)
+{
+    const char *name = amount->key;
+    bool is_full = strchr(name, '/') || text_after(name, "hugepages-");
+    const char *key = own_key(spec, name);
+    if (key)
+        return node_key_error(err, amount, "has a key of its own; set resources.%s instead", key);
+    if (!is_full || !identifier_is_qualified(name))
+        return node_key_error(err, amount,
+                              "not a resource's full name; write it as in {example.com/fpga: 1} or "
+                              "{hugepages-2Mi: 1Gi}");
+    return 0;
+}
+
+static int check_quota_name(const struct spec *spec, const struct node *amount, struct error *err)
+{
+    (void)spec;
+    if (!identifier_is_qualified(amount->key))
+        return node_key_error(err, amount,
+                              "not a resource's name; use gpu, cpu, memory, disk, or a name such "
+                              "as pods or requests.storage");
+    return 0;
+}
+
+static int check_default_name(const struct spec *spec, const struct node *amount, struct error *err)
+{
+    (void)spec;
+    if (!text_equal(amount->key, "cpu") && !is_size(amount->key))
+        return node_key_error(err, amount, "unknown key; use one of cpu, memory, disk");
+    return 0;
+}
+
+static int read_limits(const struct reading *reading, struct error *err)
+{
+    return read_amounts(reading, "{example.com/fpga: 1}", check_limit_name, err);
+}
+
+static int read_quota(const struct reading *reading, struct error *err)
+{
+    return read_amounts(reading, "{gpu: 8, memory: 256Gi}", check_quota_name, err);
+}
+
+static int read_default_limits(const struct reading *reading, struct error *err)
+{
+    return read_amounts(reading, "{cpu: 1, memory: 4Gi}", check_default_name, err);
+}
+
+const struct form form_limits = { "map", MAP_SCHEMA(AMOUNT_SCHEMA), .is_late = true,
+                                  .read = read_limits };
+const struct form form_quota = { "map", MAP_SCHEMA(AMOUNT_SCHEMA), .read = read_quota };
+const struct form form_default_limits = { "map", MAP_SCHEMA(AMOUNT_SCHEMA),
+                                          .read = read_default_limits };

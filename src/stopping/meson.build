@@ -1,0 +1,9 @@
+stopping_needs = [spec, metric]
+stopping_library = static_library(
+  'stopping',
+  'rungs.c',
+  'sorted_scores.c',
+  'stopper.c',
+  dependencies: stopping_needs,
+)
+stopping = declare_dependency(link_with: stopping_library, dependencies: stopping_needs)

@@ -1,0 +1,36 @@
+/* Draws curves as text. */
+#pragma once
+
+#include "term/terminal.h"
+
+/* So many curves can be told apart. */
+#define CHART_MOST_CURVES 6
+
+struct chart_point {
+    double step;  /* finite */
+    double value; /* one that is not finite breaks the line, and is marked below the plot */
+};
+
+struct chart_curve {
+    struct chart_point *points;
+    size_t len;
+};
+
+struct chart {
+    struct chart_curve curves[CHART_MOST_CURVES]; /* an earlier one is drawn over a later one */
+    size_t len;
+    const struct chart_point *best; /* a finite one of those points to mark, or NULL */
+    const char *title;
+    const char *step; /* the name of the horizontal axis */
+    size_t columns;   /* in all */
+    size_t rows;      /* of the plot itself; at least 4 */
+    bool has_unicode;
+    bool has_color;
+};
+
+/* Adds the title, the plot and its axes. The chart has at least one point. */
+void chart_draw(const struct chart *chart, struct buf *out);
+
+/* Each adds a symbol for the legend. */
+void chart_add_key(const struct chart *chart, size_t curve, struct buf *out);
+const char *chart_best_mark(const struct chart *chart);

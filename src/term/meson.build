@@ -1,0 +1,13 @@
+term_needs = [base]
+term_library = static_library(
+  'term',
+  'ansi_filter.c',
+  'csv_writer.c',
+  'line_chart.c',
+  'progress_bar.c',
+  'terminal.c',
+  'text_table.c',
+  'yaml_writer.c',
+  dependencies: term_needs,
+)
+term = declare_dependency(link_with: term_library, dependencies: term_needs)

@@ -1,0 +1,14 @@
+ui_needs = [client]
+ui_library = static_library(
+  'ui',
+  'log_tail.c',
+  'page.c',
+  'query.c',
+  'report_data.c',
+  'run_connection.c',
+  'run_list.c',
+  'server.c',
+  web_dir_header,
+  dependencies: ui_needs,
+)
+ui = declare_dependency(link_with: ui_library, dependencies: ui_needs)

@@ -1,0 +1,220 @@
+#include "wire/dir_sync.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/fs.h"
+#include "base/text.h"
+
+#define MICROSECOND_NS 1000
+#define MOST_LISTING_BYTES (512 * MIB)
+
+static const char *last_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Only root can enter the lost+found at the top of a disk. */
+static enum tree_choice choose(void *deep, const struct tree_entry *entry)
+{
+    const char *suffix = strrchr(entry->path, '.');
+    if (text_equal(suffix, TRANSFER_DRAFT_SUFFIX) || text_equal(entry->path, "lost+found"))
+        return TREE_SKIP;
+    return *(bool *)deep ? TREE_KEEP : TREE_CLOSED;
+}
+
+int mirror_scan(const char *path, bool deep, struct mirror_source *source, struct error *err)
+{
+    struct stat info;
+    source->root = realpath(path, NULL);
+    if (!source->root || stat(source->root, &info) < 0)
+        return error_errno(err, errno, "read %s", path);
+    source->is_folder = S_ISDIR(info.st_mode);
+    if (source->is_folder)
+        return tree_scan(source->root, (struct tree_filter){ choose, &deep }, &source->tree, err);
+    if (!S_ISREG(info.st_mode))
+        return error_set(err, ERR_INVALID, "%s is neither a file nor a folder", path);
+    source->name = xstrdup(last_name(path));
+    char *slash = strrchr(source->root, '/');
+    *slash = '\0';
+    return tree_scan_one(source->root, slash + 1, &source->tree, err);
+}
+
+void mirror_source_free(struct mirror_source *source)
+{
+    free(source->root);
+    free(source->name);
+    tree_free(&source->tree);
+}
+
+int mirror_send_listing(struct channel *channel, const struct mirror_source *source,
+                        struct error *err)
+{
+    if (!source->is_folder) {
+        struct tree_entry file = source->tree.entries[0];
+        file.path = source->name;
+        return transfer_send_listing(channel, &(struct tree){ &file, .len = 1 }, err);
+    }
+    struct message top = { .type = MESSAGE_ENTRY, .entry = { .kind = TREE_FOLDER } };
+    if (channel_send(channel, &top, err) < 0)
+        return -1;
+    return transfer_send_listing(channel, &source->tree, err);
+}
+
+/* The first of them has been received already. */
+static int read_entries(struct channel *channel, struct tree *tree, size_t most, struct error *err)
+{
+    const struct entry_header *header = &channel->message.entry;
+    for (size_t total = 0; channel->message.type != MESSAGE_VERDICT;) {
+        total += channel->frame.len;
+        if (channel->message.type != MESSAGE_ENTRY || total > MOST_LISTING_BYTES ||
+            tree->len == most)
+            return error_set(err, ERR_INVALID, "a malformed listing arrived");
+        struct tree_entry entry = {
+            .path = xstrdup(header->path),
+            .target = header->kind == TREE_LINK ? xstrdup(header->target) : NULL,
+            .kind = header->kind,
+            .size = header->size,
+            .modified_ns = header->modified_ns,
+        };
+        PUSH(tree->entries, tree->len, entry);
+        if (channel_receive(channel, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+int mirror_receive_entries(struct channel *channel, struct tree *tree, struct error *err)
+{
+    if (channel_receive(channel, err) < 0)
+        return -1;
+    return read_entries(channel, tree, TREE_MAX_ENTRIES, err);
+}
+
+int mirror_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
+                           struct error *err)
+{
+    if (channel_expect(channel, MESSAGE_ENTRY, err) < 0)
+        return -1;
+    *is_folder = !*channel->message.entry.path;
+    return *is_folder ? mirror_receive_entries(channel, tree, err)
+                      : read_entries(channel, tree, 1, err);
+}
+
+static void count(struct channel *channel, const struct tree *tree, const char *wanted,
+                  struct mirror_tally *tally)
+{
+    for (size_t i = 0; i < tree->len; i++) {
+        const struct tree_entry *entry = &tree->entries[i];
+        if (entry->kind != TREE_FOLDER)
+            ++*(wanted[i] ? &tally->files : &tally->skipped);
+        if (wanted[i])
+            tally->bytes += MIN(entry->size, INT64_MAX / TREE_MAX_ENTRIES);
+    }
+    channel->data_bytes = &tally->moved_bytes;
+    tally->counted = true;
+}
+
+/* Before the end, a receiver speaks only to say why it has failed. */
+static bool has_spoken(const struct channel *channel)
+{
+    return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, 0) > 0;
+}
+
+int mirror_send(struct channel *channel, const struct mirror_source *source,
+                struct mirror_tally *tally, struct error *err)
+{
+    const struct tree *tree = &source->tree;
+    const struct bytes *wanted = &channel->message.data;
+    if (mirror_send_listing(channel, source, err) < 0 ||
+        channel_expect(channel, MESSAGE_DATA, err) < 0)
+        return -1;
+    if (wanted->len != tree->len)
+        return error_set(err, ERR_INVALID, "a malformed answer arrived");
+    count(channel, tree, wanted->data, tally);
+    for (size_t i = 0; i < tree->len && !has_spoken(channel); i++) {
+        const struct tree one = { &tree->entries[i], .len = 1 };
+        if (wanted->data[i] && transfer_send(channel, source->root, &one, NULL, err) < 0)
+            return -1;
+    }
+    return transfer_commit(channel, err);
+}
+
+/* Some file systems keep only microseconds, or whole seconds. */
+static bool is_same_time(int64_t kept_ns, int64_t given_ns)
+{
+    int64_t unit_ns = kept_ns % SECOND_NS == 0 ? SECOND_NS : MICROSECOND_NS;
+    return kept_ns / unit_ns == given_ns / unit_ns;
+}
+
+bool mirror_is_copy(const struct tree_entry *kept, const struct tree_entry *entry)
+{
+    return kept->kind == entry->kind && kept->size == entry->size &&
+           is_same_time(kept->modified_ns, entry->modified_ns) &&
+           text_equal(kept->target, entry->target);
+}
+
+static bool has_already(const char *root, const char *path, const struct tree_entry *entry)
+{
+    AUTO(tree_free) struct tree found = { 0 };
+    struct error absent;
+    return tree_scan_one(root, path, &found, &absent) == 0 && mirror_is_copy(found.entries, entry);
+}
+
+/* Every folder is wanted, since an entry is taken only after those above it. One that is not there
+ * holds nothing, whatever a link in its place may lead to. */
+static void add_wishes(const struct transfer_target *target, const struct tree *tree,
+                       struct buf *wanted)
+{
+    AUTO_FREE char *missing = NULL;
+    for (size_t i = 0; i < tree->len; i++) {
+        const struct tree_entry *entry = &tree->entries[i];
+        const char *path = target->sole_name ? target->sole_name : entry->path;
+        bool under_missing = missing && text_after(path, missing);
+        bool is_there = !under_missing && has_already(target->root, path, entry);
+        if (entry->kind == TREE_FOLDER && !is_there && !under_missing) {
+            free(missing);
+            missing = xasprintf("%s/", path);
+        }
+        buf_addc(wanted, (char)(entry->kind == TREE_FOLDER || !is_there));
+    }
+}
+
+int mirror_receive(struct channel *channel, const char *path, struct mirror_tally *tally,
+                   struct error *err)
+{
+    AUTO(tree_free) struct tree tree = { 0 };
+    bool is_folder;
+    if (mirror_receive_listing(channel, &tree, &is_folder, err) < 0)
+        return -1;
+    assert(is_folder || tree.len == 1);
+
+    struct stat info;
+    bool exists = stat(path, &info) == 0;
+    if (is_folder && exists && !S_ISDIR(info.st_mode))
+        return error_set(err, ERR_INVALID, "%s is a file, so a folder cannot be copied to it",
+                         path);
+    const char *name = last_name(path);
+    AUTO_FREE char *parent = xasprintf("%.*s.", (int)(name - path), path);
+    struct transfer_target target = { path, .durable = true, .by_drafts = true,
+                                      .gives_up_early = true };
+    if (!is_folder && (!*name || (exists && S_ISDIR(info.st_mode)))) {
+        target.sole_name = tree.entries[0].path;
+    } else if (!is_folder) {
+        target.root = parent;
+        target.sole_name = name;
+    }
+
+    AUTO(buf_free) struct buf wanted = { 0 };
+    add_wishes(&target, &tree, &wanted);
+    struct message wishes = { .type = MESSAGE_DATA, .data = { buf_str(&wanted), wanted.len } };
+    if (fs_make_dirs(target.root, 0777, err) < 0 || channel_send(channel, &wishes, err) < 0)
+        return -1;
+    count(channel, &tree, buf_str(&wanted), tally);
+    return transfer_receive(channel, &target, err);
+}

@@ -1,9 +1,0 @@
-#include "wire/log_piece.h"
-
-void log_piece_code(struct codec *codec, struct log_piece *piece)
-{
-    codec_int(codec, &piece->attempt);
-    codec_int(codec, &piece->position);
-    piece->stream = codec_choice(codec, piece->stream, STREAM_COUNT);
-    codec_bytes(codec, &piece->data);
-}

@@ -1,0 +1,101 @@
+#include "wire/volume_helper.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "base/fs.h"
+#include "base/procfs.h"
+#include "base/socket.h"
+#include "base/text.h"
+#include "wire/dir_sync.h"
+
+#define PATIENCE_MS (2 * MINUTE_MS)
+
+/* The real path of as much of `path`, which is absolute, as exists. */
+static char *resolve_existing(const char *path)
+{
+    AUTO_FREE char *part = xstrdup(path);
+    char *real;
+    while (!(real = realpath(part, NULL)) && strrchr(part, '/') != part)
+        *strrchr(part, '/') = '\0';
+    return real ? real : xstrdup("/");
+}
+
+static int locate(const char *top, const struct chore *chore, char **out, struct error *err)
+{
+    AUTO_FREE char *real_top = realpath(top, NULL);
+    if (!real_top)
+        return error_errno(err, errno, "open %s", top);
+    AUTO_FREE char *path = xasprintf("%s/%s", real_top, chore->path);
+    AUTO_FREE char *framed = xasprintf("/%s/", chore->path);
+    AUTO_FREE char *real = resolve_existing(path);
+    const char *rest = text_after(real, text_equal(real_top, "/") ? "" : real_top);
+    if (strstr(framed, "/../") || !rest || (*rest && *rest != '/'))
+        return error_set(err, ERR_INVALID, "%s leads out of the volume", chore->path);
+    if (chore->kind == CHORE_REMOVE && strspn(framed, "./") == strlen(framed))
+        return error_set(err, ERR_INVALID, "the whole volume cannot be removed");
+    *out = STEAL(path);
+    return 0;
+}
+
+static int do_chore(struct channel *channel, const char *top, struct mirror_tally *tally,
+                    struct error *err)
+{
+    AUTO(mirror_source_free) struct mirror_source source = { 0 };
+    AUTO_FREE char *path = NULL;
+    struct message ready = message_verdict(NULL);
+    if (channel_send(channel, &ready, err) < 0 || channel_expect(channel, MESSAGE_CHORE, err) < 0 ||
+        locate(top, &channel->message.chore, &path, err) < 0)
+        return -1;
+    switch (channel->message.chore.kind) {
+    case CHORE_LIST:
+        return mirror_scan(path, false, &source, err) < 0
+                   ? -1
+                   : mirror_send_listing(channel, &source, err);
+    case CHORE_GET:
+        return mirror_scan(path, true, &source, err) < 0
+                   ? -1
+                   : mirror_send(channel, &source, tally, err);
+    case CHORE_PUT:
+        return mirror_receive(channel, path, tally, err);
+    case CHORE_REMOVE:
+        break;
+    }
+    return fs_remove(path, err);
+}
+
+void porter_serve(struct channel *channel, const char *top)
+{
+    struct mirror_tally tally = { 0 };
+    struct error failure;
+    struct error client_left;
+    bool failed = do_chore(channel, top, &tally, &failure) < 0;
+    channel->data_bytes = NULL;
+    struct message verdict = message_verdict(failed ? &failure : NULL);
+    if (channel_send(channel, &verdict, &client_left) < 0)
+        return;
+
+    /* To close with bytes unread would reset the connection, and lose the verdict. */
+    char unread[4 * KIB];
+    while (recv(channel->fd, unread, sizeof(unread), 0) > 0)
+        continue;
+}
+
+int porter_run(const char *address, const char *top, struct error *err)
+{
+    proc_exit_when_told();
+    AUTO_FD int listener = -1;
+    if (socket_listen(address, &listener, err) < 0)
+        return -1;
+    poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, PATIENCE_MS);
+    AUTO(channel_close)
+    struct channel channel = { .fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
+    if (channel.fd < 0)
+        return error_set(err, ERR_SYSTEM, "no client came");
+    fd_close(&listener);
+    socket_set_blocking(channel.fd, TRANSFER_TIMEOUT_MS);
+    porter_serve(&channel, top);
+    return 0;
+}

@@ -1,0 +1,131 @@
+#include "rig.h"
+
+#include <sys/stat.h>
+
+#include "agent/usage/gpu_sampler.h"
+#include "agent/usage/nvidia_smi.h"
+
+#define TWO "0, GPU-aa, L4, 1000, 100, 10\r\n1, GPU-bb, Name, with comma, 2000, 300, 51\n"
+#define NO USAGE_UNKNOWN
+
+static int64_t in_mib(int64_t bytes)
+{
+    return bytes == NO ? NO : bytes / MIB;
+}
+
+TEST(what_is_not_a_reading_of_its_own_gpus_is_unknown)
+{
+    static const struct {
+        const char *report;
+        const char *visible;
+        int64_t percent, used_mib, total_mib;
+        const char *trouble;
+    } cases[] = {
+        { TWO, NULL, 31, 400, 3000, "" },
+        { TWO, "GPU-bb", 51, 300, 2000, "" },
+        { TWO, "GPU-b,0", 31, 400, 3000, "" },
+        { "Unable to determine the device handle for GPU2\n" TWO, "GPU-aa", 10, 100, 1000, "" },
+        { TWO, "GPU-aa,GPU-cc", NO, NO, NO, "does not list" },
+        { TWO, "", NO, NO, NO, "does not list" },
+        { TWO, "MIG-aa", NO, NO, NO, "MIG instance" },
+        { TWO "2, GPU-cc, L4, 10", NULL, NO, NO, NO, "says: 2, GPU-cc" },
+        { "0, GPU-aa, A100, 4000, 7, [N/A]\n", NULL, NO, 7, 4000, "no utilisation" },
+        { "0, GPU-aa, GB10, [N/A], [Not Supported], 9\n", NULL, 9, NO, NO, "no memory figures" },
+        { TWO "2, GPU-cc, L4, 10, 1, [Unknown Error]", NULL, NO, 401, 3010, "no utilisation" },
+        { "0, GPU-aa, L4, 1000, 100, 101\n", NULL, NO, NO, NO, "says: 0, GPU-aa" },
+        { "0, GPU-aa, L4, 1000, -1, 1\n", NULL, NO, NO, NO, "says" },
+        { "0, GPU-aa, L4, 9223372036854775807, 1, 1\n", NULL, NO, NO, NO, "says" },
+        { "0, GPU-aa, L4, 1000, 100, \n", NULL, NO, NO, NO, "says" },
+        { "\033[2J\377", NULL, NO, NO, NO, "says: \\x1b[2J\\xff" },
+        { "", NULL, NO, NO, NO, "does not list" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct usage usage;
+        AUTO(buf_free) struct buf trouble = { 0 };
+        gpu_report_read(cases[i].report, cases[i].visible, &usage, &trouble);
+        assert_contains(buf_str(&trouble), cases[i].trouble);
+        assert_int_equal(trouble.len > 0, *cases[i].trouble != '\0');
+        assert_int_equal(usage.gpu_percent, cases[i].percent);
+        assert_int_equal(in_mib(usage.gpu_memory_bytes), cases[i].used_mib);
+        assert_int_equal(in_mib(usage.gpu_memory_total_bytes), cases[i].total_mib);
+    }
+}
+
+/* It is all that the PATH holds. */
+static void put_program(const char *script)
+{
+    AUTO_FREE char *text = xasprintf("#!/bin/sh\nPATH=/usr/bin:/bin\n%s\n", script);
+    put_file("nvidia-smi", text);
+    chmod("nvidia-smi", 0700);
+    setenv("PATH", ".", true);
+    unsetenv("CUDA_VISIBLE_DEVICES");
+}
+
+static struct sample finish_reading(struct gauge *gauge)
+{
+    while (gauge->fd >= 0)
+        gauge_read(gauge);
+    gauge_reaped(gauge, waitpid(gauge->pid, NULL, 0));
+    struct sample sample;
+    gauge_fill(gauge, &sample);
+    return sample;
+}
+
+static struct sample take_reading(struct gauge *gauge)
+{
+    assert_true(gauge_start(gauge));
+    return finish_reading(gauge);
+}
+
+TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time)
+{
+    struct gauge gauge;
+    gauge_init(&gauge);
+    put_program("exec yes");
+    assert_string_equal(take_reading(&gauge).gpu_trouble, "nvidia-smi prints without end");
+    chmod("nvidia-smi", 0600);
+    assert_string_equal(take_reading(&gauge).gpu_trouble,
+                        "nvidia-smi cannot be run: Permission denied");
+    put_program("echo '0, GPU-aa, L4, 1000, 100, 10'; exit 15");
+    assert_int_equal(take_reading(&gauge).usage.gpu_percent, 10);
+
+    put_program("sleep 1000");
+    gauge.patience_ms = HOUR_MS;
+    assert_true(gauge_start(&gauge));
+    assert_false(gauge_start(&gauge));
+    assert_int_equal(gauge.usage.gpu_percent, 10);
+    gauge.patience_ms = 0;
+    assert_false(gauge_start(&gauge));
+    assert_false(gauge_start(&gauge)); /* It is killed, but might be stuck in the driver. */
+    struct sample sample = finish_reading(&gauge);
+    assert_string_equal(sample.gpu_trouble, "nvidia-smi hangs");
+    assert_int_equal(sample.usage.gpu_percent, NO);
+
+    put_program("echo '0, GPU-aa, L4, 1000, 100, 20'");
+    sample = take_reading(&gauge);
+    assert_string_equal(sample.gpu_trouble, "");
+    assert_int_equal(sample.usage.gpu_percent, 20);
+    gauge_free(&gauge);
+}
+
+TEST(a_missing_program_is_named)
+{
+    if (access("/usr/local/nvidia/bin", F_OK) == 0)
+        skip();
+    struct gauge gauge;
+    gauge_init(&gauge);
+    setenv("PATH", ".", true);
+    assert_string_equal(take_reading(&gauge).gpu_trouble,
+                        "nvidia-smi cannot be run: it is not on the PATH");
+    gauge_free(&gauge);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(what_is_not_a_reading_of_its_own_gpus_is_unknown),
+        SCRATCH_TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time),
+        SCRATCH_TEST(a_missing_program_is_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

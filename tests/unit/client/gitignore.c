@@ -1,0 +1,53 @@
+#include "../unit.h"
+
+#include "client/submit/gitignore.h"
+
+TEST(rules_match_as_they_do_in_git)
+{
+    static const struct {
+        const char *rules;
+        const char *path;
+        bool is_folder;
+        bool ignored;
+    } cases[] = {
+        { "*.pt", "a/b/model.pt", false, true },
+        { "/data", "data", true, true },
+        { "/data", "a/data", true, false },
+        { "a/data", "b/a/data", true, false },
+        { "runs/", "a/runs", true, true },
+        { "runs/", "runs", false, false },
+        { "a/**/z", "a/z", false, true },
+        { "a/**", "a", true, false },
+        { "*.csv\n!keep.csv", "keep.csv", false, false },
+        { "!keep.csv\n*.csv", "keep.csv", false, true },
+        { "# data\n\n!\n/", "data", true, false },
+        { "# old\rdata\rruns\r", "data", true, true },
+        { "Icon[\r]\r\nruns", "Icon\r", false, true },
+        { "\\#x", "#x", false, true },
+        { "\xef\xbb\xbfruns  \r\n", "runs", true, true },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(ignore_free) struct ignore ignore = { 0 };
+        ignore_add(&ignore, "", cases[i].rules);
+        if (ignore_matches(&ignore, cases[i].path, cases[i].is_folder) != cases[i].ignored)
+            fail_msg("\"%s\" is wrong about %s", cases[i].rules, cases[i].path);
+    }
+}
+
+TEST(an_inner_file_outranks_an_outer_one_within_its_folder)
+{
+    AUTO(ignore_free) struct ignore ignore = { 0 };
+    ignore_add(&ignore, "", "*.csv");
+    ignore_add(&ignore, "a/", "!*.csv");
+    assert_false(ignore_matches(&ignore, "a/x.csv", false));
+    assert_true(ignore_matches(&ignore, "ab/x.csv", false));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(rules_match_as_they_do_in_git),
+        cmocka_unit_test(an_inner_file_outranks_an_outer_one_within_its_folder),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,272 @@
+#include "play.h"
+
+#include <ctype.h>
+
+#include "engine/worker_events.h"
+
+#define STEP "metric: {name: loss, step: epoch}\n"
+
+static void commit(struct rig *rig, char letter, int64_t count)
+{
+    const struct task *task = play_task(rig, 1);
+    struct commit_notice notice = {
+        .id = task_attempt(task),
+        .commit = checkpoint_id(task->row.attempts, count),
+        .working_only = letter == 'w',
+        .at_exit = letter == 't' || letter == 'x',
+        .same_save = letter == 'o',
+        .before_stop = letter == 'x',
+    };
+    news_message(&rig->ledger, task->row.worker,
+                 &(struct message){ MESSAGE_COMMIT, .commit = notice }, rig->now_ms);
+    assert_true(play_commit(rig, 1, count));
+}
+
+/* A digit is that epoch's report, whose loss is the attempt's number and then the epoch's, and r is
+ * a report outside the loop. These commit: c a save, o other files beside the same save, w working
+ * files alone, t a save that answers a stop, and x an earlier one at exit. R restarts the
+ * coordinator, m lets two minutes pass, and the other capitals end the attempt. */
+static void act(struct rig *rig, const char *script, bool prints_epoch)
+{
+    static const struct ending endings[] = {
+        ['S'] = { .outcome = OUTCOME_EXITED },
+        ['F'] = { .outcome = OUTCOME_EXITED, .code = 1 },
+        ['I'] = { .outcome = OUTCOME_INTERRUPTED },
+        ['B'] = { .outcome = OUTCOME_BAD_FOLDER, .code = 1, .detail = "a leftover" },
+        ['L'] = { .outcome = OUTCOME_BAD_FOLDER, .detail = "a linked file" },
+        ['N'] = { .outcome = OUTCOME_EXITED, .started_over = true },
+        ['A'] = { .outcome = OUTCOME_EXITED, .read_appended = APPENDED_REPEATS },
+        ['U'] = { .outcome = OUTCOME_EXITED, .read_appended = APPENDED_UNCLEAR },
+        ['J'] = { .outcome = OUTCOME_INTERRUPTED, .started_over = true },
+    };
+    for (int64_t commits = 0; *script; script++) {
+        if (isdigit(*script) || *script == 'r') {
+            int epoch = *script == 'r' ? 0 : *script - '0';
+            AUTO_FREE char *line =
+                xasprintf("%s=%d loss=%d%d\n", epoch && prints_epoch ? "epoch" : "n", epoch,
+                          (int)play_task(rig, 1)->row.attempts, epoch);
+            play_print(rig, 1, line);
+        } else if (*script == 'm') {
+            play_wait(rig, 2 * MINUTE_MS);
+        } else if (islower(*script)) {
+            commit(rig, *script, ++commits);
+        } else if (*script == 'R') {
+            struct attempt_id held = task_attempt(play_task(rig, 1));
+            rig_save(rig);
+            rig_restart(rig);
+            play_greet(rig, play_task(rig, 1)->row.worker, &held);
+        } else if (*script != ' ') {
+            play_end(rig, 1, endings[(int)*script]);
+            play_wait(rig, MINUTE_MS);
+            if (*script == 'B' || *script == 'L')
+                rig_resume(rig, false);
+            play_settle(rig);
+            commits = 0;
+        }
+    }
+    rig_save(rig);
+}
+
+enum evidence {
+    BY_STEP = 1,  /* metric.step */
+    BY_EPOCH = 2, /* which is only printed */
+    BY_NONE = 4,
+    BY_ANY = 7,
+};
+
+static void add_losses(const struct task_record *row, struct buf *out)
+{
+    struct curve curve = curve_decode(&row->curve);
+    for (size_t i = 0; i < curve.len; i++)
+        buf_addf(out, "%s%g", i ? " " : "", curve.points[i].value);
+    curve_free(&curve);
+}
+
+TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
+{
+    static const struct {
+        int evidence;
+        const char *script, *losses;
+    } cases[] = {
+        { BY_ANY, "1c2c3I 34S", "11 12 23 24" },
+        { BY_ANY, "1c2RI R2R3S", "11 22 23" },
+        { BY_STEP | BY_EPOCH, "1c2cI 2S", "11 22" },
+        /* It saves, and then reports. */
+        { BY_ANY, "c1c2I 3S", "11 12 23" },
+        { BY_ANY, "c1c2I I c3I 4S", "11 12 33 44" },
+        { BY_ANY, "c1c23I 3S", "11 12 23" },
+        /* It had nothing left to do. */
+        { BY_ANY, "1cc2I S", "11 12" },
+        /* It resumes by itself, with no commit. */
+        { BY_STEP | BY_EPOCH, "123I 34S", "11 12 23 24" },
+        { BY_STEP | BY_EPOCH, "12I r3S", "11 12 23" },
+        { BY_STEP, "12I rS", "11 12" },
+        /* It skips the report of its last save, and is taken back to the save before. */
+        { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3c4c5S", "11 12 33 34 35" },
+        { BY_STEP | BY_EPOCH, "1w2w3wI w5I 3w4w5S", "11 12 33 34 35" },
+        { BY_STEP | BY_EPOCH, "1c2c3cI 5I 3cI 5I 3c4S", "11 12 53 54" },
+        { BY_STEP | BY_EPOCH, "cI 45I 12S", "31 32" },
+        { BY_STEP | BY_EPOCH, "1c2c3cI 7I 34S", "11 12 33 34" },
+        { BY_STEP | BY_EPOCH, "cI 2I cI 2I 12S", "51 52" },
+        { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
+        { BY_STEP | BY_EPOCH, "1c2cI S 2c3S", "11 32 33" },
+        { BY_ANY, "123I 12S", "21 22" },
+        { BY_ANY, "123F S", "" },
+        /* Its working files come back. */
+        { BY_ANY, "1w2I 2S", "11 22" },
+        { BY_ANY, "1w2wI 1N", "21" },
+        { BY_ANY, "1w2wI 1wJ 2S", "21 32" },
+        { BY_ANY, "1w2wI J 3S", "11 12 33" },
+        { BY_ANY, "1w2wI N", "" },
+        { BY_ANY, "1c2cI 1N", "21" },
+        /* Its counter shows that it resumed from some other place. */
+        { BY_STEP | BY_EPOCH, "1w2wI 3N", "11 12 23" },
+        /* Its epochs start again for each fold. */
+        { BY_EPOCH, "1c2c1cI 2S", "11 12 11 22" },
+        /* It read a file that it appended to, which spoils it only if it began anew. */
+        { BY_ANY, "1w2wI 1w2cA 1S", "31" },
+        { BY_STEP | BY_EPOCH, "1w2wI 12U 1S", "31" },
+        { BY_STEP | BY_EPOCH, "1w2wI 3A", "11 12 23" },
+        { BY_ANY, "1w2wI 3U", "11 12 23" },
+        /* A spoiled attempt leaves nothing. */
+        { BY_ANY, "1c2cB S", "" },
+        { BY_ANY, "1cI 2c3B 2S", "11 32" },
+        { BY_ANY, "1c2c3L 3S", "11 12 23" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        for (int by = BY_STEP; by <= BY_NONE; by *= 2) {
+            if (!(cases[i].evidence & by))
+                continue;
+            AUTO(rig_free) struct rig *rig = play_start(1, 1, by == BY_STEP ? STEP : LOSS);
+            act(rig, cases[i].script, by != BY_NONE);
+            AUTO(buf_free) struct buf got = { 0 };
+            buf_addf(&got, "%s by %d: ", cases[i].script, by);
+            AUTO_FREE char *wanted = xasprintf("%s%s", got.data, cases[i].losses);
+            add_losses(rig_row(rig, 1), &got);
+            assert_string_equal(got.data, wanted);
+        }
+    }
+}
+
+TEST(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used)
+{
+    static const struct {
+        const char *script;
+        int64_t restored; /* of the first attempt's commits */
+        int64_t failures;
+    } cases[] = {
+        { "1c2cI", 2, 0 },
+        { "c1c2I", 2, 0 },
+        /* The last save has had no report. */
+        { "c1cI", 1, 0 },
+        { "c1RcRI", 1, 0 },
+        { "c1xI", 1, 0 },
+        { "c1cI F", 1, 1 },
+        { "c1I cI", 1, 0 },
+        { "c1coI", 1, 0 },
+        { "wc1cI", 2, 0 },
+        { "c1cF", 1, 1 },
+        /* Nothing says that it is owed one. */
+        { "c1tI", 2, 0 },
+        { "c1oI", 2, 0 },
+        { "cc1cI", 3, 0 },
+        { "cccI", 3, 0 },
+        { "w1cI", 2, 0 },
+        { "cm1cI", 2, 0 },
+        /* Working files serve only after an interruption. */
+        { "1w2wI", 2, 0 },
+        { "1w2wF", 0, 1 },
+        /* A crash at the start keeps them, and the last resort is a free try without them. */
+        { "1wI F", 1, 1 },
+        { "1wI F F", 1, 2 },
+        { "1wI F F F", 0, 2 },
+        { "1wI 2F", 0, 1 },
+        { "1c2cB", 0, 0 },
+        { "1c2cL", 2, 0 },
+        { "1wI 2B", 1, 0 },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO(rig_free) struct rig *rig = play_start(1, 1, STEP "retries: 2");
+        const char *script = cases[i].script;
+        act(rig, script, true);
+        const struct task_record *row = &play_task(rig, 1)->row;
+        int64_t restored = row->restored ? row->restored - checkpoint_id(1, 0) : 0;
+        AUTO_FREE char *got = xasprintf("%s: %d %d", script, (int)restored, (int)row->failures);
+        AUTO_FREE char *wanted =
+            xasprintf("%s: %d %d", script, (int)cases[i].restored, (int)cases[i].failures);
+        assert_string_equal(got, wanted);
+    }
+}
+
+TEST(working_files_are_discarded_once_the_task_is_finished)
+{
+    static const char *const scripts[] = { "1wS", "1wF", "wS" };
+    for (size_t i = 0; i < ARRAY_LEN(scripts); i++) {
+        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS "retries: 0");
+        act(rig, scripts[i], true);
+        assert_int_equal(rig_row(rig, 1)->latest.id, 0);
+        assert_true(play_has_discarded(
+            rig, (struct folder_id){ FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }));
+    }
+}
+
+TEST(an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_that)
+{
+    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
+    const struct task *task = play_task(rig, 1);
+    struct message notice = { MESSAGE_COMMIT,
+                              .commit = { task_attempt(task), .commit = checkpoint_id(1, 1) } };
+    struct transfer upload = {
+        true, { FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }, task->row.worker, 1, .announced = true
+    };
+    news_checkpoint_begun(&rig->ledger, &upload, rig->now_ms);
+    act(rig, "1", false);
+    assert_true(news_awaits_notice(&rig->ledger, &upload));
+    news_message(&rig->ledger, upload.worker, &notice, rig->now_ms);
+    act(rig, "2R", false);
+    news_message(&rig->ledger, upload.worker, &notice, rig->now_ms);
+    assert_false(news_awaits_notice(&rig->ledger, &upload));
+    assert_true(news_checkpoint(&rig->ledger, &upload, rig->now_ms));
+    assert_true(play_task(rig, 1)->row.latest.row == 1);
+}
+
+TEST(what_a_resumed_task_prints_does_not_displace_what_it_logged)
+{
+    AUTO(rig_free) struct rig *rig = play_start(1, 1, STEP "wandb: true");
+    play_output(rig, 1, STREAM_METRIC_FILE, 0, "{\"epoch\": 1, \"loss\": 7}\n");
+    act(rig, "cI 1", true);
+    play_output(rig, 1, STREAM_METRIC_FILE, 0, "{\"epoch\": 2, \"loss\": 8}\n");
+    act(rig, "S", true);
+    AUTO(buf_free) struct buf losses = { 0 };
+    add_losses(rig_row(rig, 1), &losses);
+    assert_string_equal(buf_str(&losses), "7 8");
+}
+
+TEST(a_trial_that_may_have_started_over_is_not_stopped_at_a_rung_it_has_not_reached)
+{
+    for (int prints_epoch = 0; prints_epoch < 2; prints_epoch++) {
+        AUTO(rig_free)
+        struct rig *rig = play_start(
+            2, 2, LOSS "parallel: 2\nearly_terminate: {type: hyperband, min_iter: 3, eta: 3}");
+        play_print(rig, 2, "loss=1\nloss=1\nloss=1\n");
+        act(rig, "12wI 1", prints_epoch);
+        assert_false(play_task(rig, 1)->row.pruning);
+        act(rig, "23", prints_epoch);
+        assert_int_equal(play_task(rig, 1)->row.pruning, prints_epoch);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again),
+        cmocka_unit_test(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used),
+        cmocka_unit_test(working_files_are_discarded_once_the_task_is_finished),
+        cmocka_unit_test(
+            an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_that),
+        cmocka_unit_test(what_a_resumed_task_prints_does_not_displace_what_it_logged),
+        cmocka_unit_test(
+            a_trial_that_may_have_started_over_is_not_stopped_at_a_rung_it_has_not_reached),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

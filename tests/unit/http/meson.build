@@ -1,0 +1,5 @@
+foreach name : [
+  'proxy',
+]
+  unit_tests += {'http_' + name: [files(name + '.c'), http]}
+endforeach

@@ -1,0 +1,282 @@
+/* Each file in fixtures/pods was trimmed from what Kubernetes 1.34 showed. A case with a `change`
+ * was never seen on a real cluster: it lays texts from upstream's sources over such a file.
+ * "no-default-class" comes from a claim that asked for no class. */
+#include "fixture.h"
+
+#include "base/clock.h"
+#include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/manifest/pod_merge.h"
+
+#define STATUS(members) "{'pod': {'status': {" members "}}}"
+#define CONTAINER(members)                                                                         \
+    STATUS("'containerStatuses': [{'name': 'drover', 'image': 'x', " members "}]")
+#define PULL_ERROR(text)                                                                           \
+    CONTAINER("'state': {'waiting': {'reason': 'ErrImagePull', 'message': '" text "'}}")
+#define VERDICT(text)                                                                              \
+    STATUS("'conditions': [{'type': 'PodScheduled', 'status': 'False', 'message': '" text "'}]")
+#define DISRUPTION(reason)                                                                         \
+    STATUS("'conditions': [{'type': 'DisruptionTarget', 'status': 'True', 'reason': '" reason "'}" \
+           "]")
+#define EVENT(reason, text) "{'events': [{'reason': '" reason "', 'message': '" text "'}]}"
+#define NODE_LOST                                                                                  \
+    STATUS("'conditions': [{'type': 'Ready', 'status': 'False'}, {'type': 'ContainersReady', "     \
+           "'status': 'True'}]")
+
+struct example {
+    const char *fixture;
+    int verdict;
+    bool is_coordinator;
+    bool waited_long;
+    const char *text; /* a part of it */
+    const char *keys;
+    const char *change;
+};
+
+static int wait_verdict(const struct evidence *evidence, struct buf *out)
+{
+    return diagnose_wait(evidence, out);
+}
+
+static int end_verdict(const struct evidence *evidence, struct buf *out)
+{
+    return diagnose_end(evidence, out);
+}
+
+static void check(const struct example *example,
+                  int (*diagnose)(const struct evidence *, struct buf *))
+{
+    AUTO_FREE char *path = xasprintf(TESTS_DIR "/fixtures/pods/%s.json", example->fixture);
+    AUTO_JSON json_t *seen = json_load_file(path, 0, NULL);
+    assert_non_null(seen);
+    AUTO_JSON json_t *change = loose_json(example->change ? example->change : "{}");
+    merge_over(seen, change);
+
+    AUTO(spec_free) struct spec *spec = cluster_spec(example->keys);
+    struct evidence evidence = {
+        .spec = spec,
+        .is_coordinator = example->is_coordinator,
+        .owner = json_at(seen, "owner"),
+        .pod = json_at(seen, "pod"),
+        .claim = json_at(seen, "claim"),
+        .events = json_at(seen, "events"),
+        .waited_ms = example->waited_long ? HOUR_MS : 0,
+    };
+    AUTO(buf_free) struct buf text = { 0 };
+    int verdict = diagnose(&evidence, &text);
+    assert_contains(buf_str(&text), example->text);
+    if (verdict != example->verdict || strchr(buf_str(&text), '\n'))
+        fail_msg("%s: %d, \"%s\"", example->fixture, verdict, buf_str(&text));
+
+    evidence.spec = NULL;
+    assert_int_equal(diagnose(&evidence, &text), verdict);
+}
+
+TEST(a_pod_that_is_not_made_is_explained_by_its_owner)
+{
+    static const struct example examples[] = {
+        { "suspended", OUTLOOK_DELAYED, .text = "until Kueue admits it" },
+        { "policy", OUTLOOK_HOPELESS, .text = "Pod Security policy" },
+        { "quota-used", OUTLOOK_DELAYED, .text = "quota \"team\" (pods=1) is used up" },
+        { "quota-small", OUTLOOK_HOPELESS,
+          .text = "allows 1 of requests.nvidia.com/gpu, and 2 is needed; lower `resources.gpu`" },
+        { "quota-coordinator", OUTLOOK_DELAYED, .text = "is used up", .is_coordinator = true },
+        { "quota-used", OUTLOOK_STARTING, .text = "creating",
+          .change = "{'owner': null, 'events': null}" },
+        { "quota-used", OUTLOOK_DELAYED, .text = "failed calling webhook",
+          .change = EVENT("FailedCreate", "Internal error occurred: failed calling webhook") },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(examples); i++)
+        check(&examples[i], wait_verdict);
+}
+
+TEST(a_busy_cluster_is_told_from_one_that_is_too_small)
+{
+    static const struct example examples[] = {
+        { "busy", OUTLOOK_DELAYED, .text = "busy: no node has enough free nvidia.com/gpu;",
+          .waited_long = true },
+        { "too-large", OUTLOOK_DELAYED, .text = "can never fit" },
+        { "too-large", OUTLOOK_HOPELESS, .text = "enough memory; lower `resources.memory`",
+          .waited_long = true },
+        { "too-many-gpus", OUTLOOK_HOPELESS, .text = "lower `resources.gpu`", .waited_long = true },
+        { "gpu-type", OUTLOOK_HOPELESS, .text = "a GPU of type h100 or b200",
+          .keys = "resources: {gpu: 1, gpu_type: [h100, b200]}", .waited_long = true },
+        { "spot", OUTLOOK_DELAYED, .text = "Linux, spot, no taint",
+          .keys = "resources: {spot: true}" },
+        { "preemptor", OUTLOOK_DELAYED, .text = "pods of lower priority", .waited_long = true },
+        { "gated", OUTLOOK_DELAYED, .text = "gate" },
+        { "spot", OUTLOOK_DELAYED, .text = "no node in service", .waited_long = true,
+          .change = VERDICT("0/1 nodes are available: 1 node(s) had untolerated taint "
+                            "{node.kubernetes.io/unreachable: }. preemption: 0/1 nodes are "
+                            "available: 1 Preemption is not helpful for scheduling.") },
+        { "busy", OUTLOOK_DELAYED, .text = "enough free cpu and memory;", .waited_long = true,
+          .change = VERDICT("0/1 nodes are available: 1 Insufficient cpu, 1 Insufficient memory. "
+                            "preemption: not eligible due to preemptionPolicy=Never.") },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(examples); i++)
+        check(&examples[i], wait_verdict);
+}
+
+TEST(an_autoscaler_has_the_last_word)
+{
+    static const char *const cases[][2] = {
+        { EVENT("TriggeredScaleUp", "pod triggered scale-up"), "adding a node" },
+        { EVENT("Nominated", "Pod should schedule on: nodeclaim/gpu-x"), "adding a node" },
+        { EVENT("NotTriggerScaleUp", "1 max node group size reached"), "at its limit" },
+        { EVENT("FailedScheduling", "all available instance types exceed limits for nodepool"),
+          "at its limit" },
+        { EVENT("NotTriggerScaleUp", "1 in backoff after failed scale-up"), "failed to add" },
+        { "{'events': [{'reason': 'FailedScaleUp', 'lastTimestamp': '2026-01-01T10:05:00Z'},"
+          " {'reason': 'TriggeredScaleUp', 'lastTimestamp': '2026-01-01T10:00:00Z'}]}",
+          "failed to add" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++)
+        check(&(struct example){ "too-many-gpus", OUTLOOK_DELAYED, .text = cases[i][1],
+                                 .change = cases[i][0], .waited_long = true },
+              wait_verdict);
+}
+
+TEST(only_a_registrys_final_word_is_hopeless)
+{
+    static const struct example examples[] = {
+        { "no-image", OUTLOOK_HOPELESS, .text = "there is no image 10.77.0.1:5000/nope:1" },
+        { "bad-name", OUTLOOK_HOPELESS, .text = "\"Busy/BOX\" is not the name of an image" },
+        { "registry-down", OUTLOOK_DELAYED, .text = "(connection refused)", .waited_long = true },
+        { "no-image", OUTLOOK_HOPELESS, .text = "there is no image",
+          .change = CONTAINER("'state': {'waiting': {'reason': 'ImagePullBackOff'}}") },
+        { "no-image", OUTLOOK_HOPELESS, .text = "`pull_secrets`",
+          .change = PULL_ERROR("pull access denied") },
+        { "no-image", OUTLOOK_HOPELESS, .text = "is not built for",
+          .change = PULL_ERROR("no match for platform in manifest: not found") },
+        { "no-image", OUTLOOK_DELAYED, .text = "rationed",
+          .change = PULL_ERROR("429 Too Many Requests") },
+        { "no-image", OUTLOOK_DELAYED, .text = "(i/o timeout)",
+          .change = PULL_ERROR("dial tcp: i/o timeout") },
+        { "no-mount", OUTLOOK_STARTING, .text = "pulling the image",
+          .change = EVENT("Pulling", "") },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(examples); i++)
+        check(&examples[i], wait_verdict);
+}
+
+TEST(trouble_with_a_volume_names_its_key)
+{
+    static const struct example examples[] = {
+        { "no-claim", OUTLOOK_HOPELESS, .text = "claim \"datasets\"; check `volumes`" },
+        { "no-claim", OUTLOOK_STARTING, .text = "looking for", .is_coordinator = true },
+        { "no-claim", OUTLOOK_HOPELESS, .text = "is gone", .is_coordinator = true,
+          .waited_long = true },
+        { "unbound-claim", OUTLOOK_DELAYED, .text = "`volumes` is not bound" },
+        { "unbound-claim", OUTLOOK_STARTING, .text = "making the run's volume",
+          .is_coordinator = true },
+        { "no-class", OUTLOOK_HOPELESS, .text = "no storage class \"fast\"",
+          .is_coordinator = true },
+        { "no-default-class", OUTLOOK_HOPELESS, .text = "no default storage class",
+          .is_coordinator = true },
+        { "no-mount", OUTLOOK_DELAYED, .text = "configmap \"absent\" not found; check `volumes`" },
+        { "nfs", OUTLOOK_DELAYED, .text = "no NFS client" },
+        { "nfs", OUTLOOK_DELAYED, .text = "mounted: Connection timed out;",
+          .change = EVENT("FailedMount", "MountVolume.SetUp failed\\nMounting arguments: /pods/1"
+                                         "\\nOutput: mount.nfs: Connection timed out\\n") },
+        { "nfs", OUTLOOK_DELAYED, .text = "still attached to its last node", .is_coordinator = true,
+          .change = EVENT("FailedAttachVolume", "Multi-Attach error for volume") },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(examples); i++)
+        check(&examples[i], wait_verdict);
+}
+
+TEST(a_container_that_does_not_run_says_why)
+{
+    static const struct example examples[] = {
+        { "running", OUTLOOK_STARTING, .text = "connecting" },
+        { "no-secret", OUTLOOK_HOPELESS, .text = "couldn't find key secret.OTHER" },
+        { "binary-secret", OUTLOOK_HOPELESS, .text = "not UTF-8" },
+        { "root-image", OUTLOOK_HOPELESS, .text = "runAsUser" },
+        { "crash-loop", OUTLOOK_DELAYED, .text = "status 1: drover: the store is damaged;",
+          .is_coordinator = true },
+        { "coordinator-arch", OUTLOOK_HOPELESS, .text = "cannot run programs for",
+          .is_coordinator = true },
+        { "running", OUTLOOK_DELAYED, .text = "stopped answering", .change = NODE_LOST },
+        { "running", OUTLOOK_DELAYED, .text = "\\x1b[2J",
+          .change = CONTAINER("'state': {'terminated': {'message': '\\u001b[2J'}}") },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(examples); i++)
+        check(&examples[i], wait_verdict);
+}
+
+TEST(an_end_is_laid_at_the_right_door)
+{
+    static const struct example examples[] = {
+        { "exited", DEMISE_ORDINARY, .text = "exited with status 1: cannot reach the coordinator" },
+        { "wrong-arch", DEMISE_ORDINARY, .text = "cannot run programs for" },
+        { "oom-survived", DEMISE_ORDINARY, .text = "exited with status 0" },
+        { "oom", DEMISE_OUT_OF_MEMORY, .text = "limit of 32Mi; try `resources.memory: 64Mi`" },
+        { "oom", DEMISE_OUT_OF_MEMORY, .text = "limit of 32Mi; try `resources.max_memory: 16Mi`",
+          .keys = "items: {list: [a]}\nresources: {gpu: 0.25, memory: 4Mi, max_memory: 8Mi}" },
+        { "disk", DEMISE_OUT_OF_DISK, .text = "limit of 2Mi; try `resources.disk: 4Mi`" },
+        { "drained", DEMISE_DISRUPTED,
+          .text = "was evicted from node cpu2, which is being drained" },
+        { "preempted", DEMISE_DISRUPTED, .text = "was preempted on node spot" },
+        { "deleted", DEMISE_DISRUPTED, .text = "was deleted" },
+        { "rejected", DEMISE_DISRUPTED, .text = "was turned away by node cpu (OutOfcpu)" },
+        { "suspended", DEMISE_DISRUPTED, .text = "by Kueue" },
+        { "oom", DEMISE_OUT_OF_MEMORY, .text = "try `resources.memory: 32Gi`",
+          .keys = "resources: {memory: 16Gi}",
+          .change =
+              CONTAINER("'state': {'terminated': {'reason': 'OOMKilled', 'exitCode': 137}}") },
+        { "disk", DEMISE_DISRUPTED, .text = "which ran low on memory; `resources.memory`",
+          .change = STATUS("'message': 'The node was low on resource: memory. Threshold: 100Mi'") },
+        { "disk", DEMISE_DISRUPTED, .text = "the shutdown of node cpu2",
+          .change = STATUS("'reason': 'Terminated', 'message': 'imminent node shutdown'") },
+        { "running", DEMISE_DISRUPTED, .text = "which stopped answering", .change = NODE_LOST },
+        { "deleted", DEMISE_DISRUPTED, .text = "was lost with",
+          .change = DISRUPTION("DeletionByTaintManager") },
+        { "deleted", DEMISE_DISRUPTED, .text = "has left the cluster",
+          .change = DISRUPTION("DeletionByPodGC") },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(examples); i++)
+        check(&examples[i], end_verdict);
+}
+
+TEST(a_refusal_gains_a_remedy_once)
+{
+    static const char *const cases[][2] = {
+        { "pods is forbidden: User \"ann\" cannot create resource \"pods\" in API group \"\" in "
+          "the "
+          "namespace \"ml\"",
+          "ann may not create pods in the namespace \"ml\"; check `namespace`" },
+        { "nodes is forbidden: User \"ann\" cannot list resource \"nodes\" in API group \"\" at "
+          "the "
+          "cluster scope",
+          "ann may not list nodes across the cluster" },
+        { "user \"ann\" is attempting to grant RBAC permissions not currently held:",
+          "`drover setup`" },
+        { "persistentvolumeclaims \"x\" is forbidden: exceeded quota: sizes, requested: "
+          "requests.storage=10Gi, used: requests.storage=0, limited: requests.storage=1Gi",
+          "lower `storage.size`" },
+        { "a webhook says no", "a webhook says no" },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        struct error err;
+        error_record(&err, ERR_DENIED, "%s", cases[i][0]);
+        diagnose_refusal(&err);
+        assert_contains(err.message, cases[i][1]);
+        const struct error once = err;
+        diagnose_refusal(&err);
+        assert_string_equal(err.message, once.message);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_pod_that_is_not_made_is_explained_by_its_owner),
+        cmocka_unit_test(a_busy_cluster_is_told_from_one_that_is_too_small),
+        cmocka_unit_test(an_autoscaler_has_the_last_word),
+        cmocka_unit_test(only_a_registrys_final_word_is_hopeless),
+        cmocka_unit_test(trouble_with_a_volume_names_its_key),
+        cmocka_unit_test(a_container_that_does_not_run_says_why),
+        cmocka_unit_test(an_end_is_laid_at_the_right_door),
+        cmocka_unit_test(a_refusal_gains_a_remedy_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

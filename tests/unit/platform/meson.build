@@ -1,0 +1,19 @@
+foreach name : [
+  'access',
+  'admission',
+  'cluster_capacity',
+  'credential',
+  'deployment_patch',
+  'diagnosis',
+  'gpu_discovery',
+  'image_pinning',
+  'local_capacity',
+  'manifest',
+  'path',
+  'placement',
+  'rbac',
+  'spot',
+  'worker_cache',
+]
+  unit_tests += {'platform_' + name: [files(name + '.c'), platform]}
+endforeach

@@ -1,0 +1,149 @@
+/* Plays the scheduler's part against nodes that are labelled as each platform labels them. */
+#include "fixture.h"
+
+#include "platform/kubernetes/diagnose/pod_status.h"
+
+static const struct node_example {
+    const char *name;
+    const char *labels;
+    const char *taints;
+} nodes[] = {
+    { "plain", "{}", "{}" },
+    { "gke-t4", "{'cloud.google.com/gke-accelerator': 'nvidia-tesla-t4'}",
+      "{'nvidia.com/gpu': 'present'}" },
+    { "gke-l4-spot",
+      "{'cloud.google.com/gke-accelerator': 'nvidia-l4', 'cloud.google.com/gke-spot': 'true'}",
+      "{'nvidia.com/gpu': 'present', 'cloud.google.com/gke-spot': 'true'}" },
+    { "eks-t4-spot",
+      "{'node.kubernetes.io/instance-type': 'g4dn.xlarge', 'eks.amazonaws.com/capacityType': "
+      "'SPOT'}",
+      "{}" },
+    { "karpenter-a100",
+      "{'karpenter.k8s.aws/instance-gpu-name': 'a100', 'karpenter.sh/capacity-type': 'on-demand'}",
+      "{'nvidia.com/gpu': ''}" },
+    { "aks-a100-spot",
+      "{'node.kubernetes.io/instance-type': 'Standard_NC24ads_A100_v4',"
+      " 'kubernetes.azure.com/scalesetpriority': 'spot'}",
+      "{'sku': 'gpu', 'kubernetes.azure.com/scalesetpriority': 'spot'}" },
+    { "shared-l4", "{'nvidia.com/gpu.product': 'NVIDIA-L4-SHARED'}", "{'nvidia.com/gpu': ''}" },
+    { "rtx", "{'nvidia.com/gpu.product': 'NVIDIA-RTX-A6000'}", "{'nvidia.com/gpu': ''}" },
+    { "fpga", "{}", "{'example.com/fpga': ''}" },
+};
+
+static bool meets_term(const json_t *labels, const json_t *term)
+{
+    const json_t *requirements = json_object_get(term, "matchExpressions");
+    for (size_t i = 0; i < json_array_size(requirements); i++) {
+        const json_t *requirement = json_array_get(requirements, i);
+        const char *value = json_get_text(labels, json_get_text(requirement, "key"));
+        AUTO(strlist_free) struct strlist values = { 0 };
+        json_get_texts(requirement, "values", &values);
+        if ((value && strlist_has(&values, value)) != clue_is(requirement, "operator", "In"))
+            return false;
+    }
+    return json_array_size(requirements) > 0;
+}
+
+static bool selects(const json_t *pod, const json_t *labels)
+{
+    const json_t *terms =
+        json_at(pod, "spec.affinity.nodeAffinity."
+                     "requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms");
+    for (size_t i = 0; i < json_array_size(terms); i++)
+        if (meets_term(labels, json_array_get(terms, i)))
+            return true;
+    return !terms;
+}
+
+static bool tolerates(const json_t *pod, const json_t *taints)
+{
+    const json_t *tolerations = json_at(pod, "spec.tolerations");
+    size_t tolerated = 0;
+    for (size_t i = 0; i < json_array_size(tolerations); i++) {
+        const json_t *toleration = json_array_get(tolerations, i);
+        const char *value = json_get_text(taints, json_get_text(toleration, "key"));
+        if (value &&
+            (clue_is(toleration, "operator", "Exists") || clue_is(toleration, "value", value)))
+            tolerated++;
+    }
+    return tolerated == json_object_size(taints);
+}
+
+static json_t *pod_for(struct pod_plan plan, const char *resources)
+{
+    AUTO_FREE char *keys = xasprintf("resources: {%s}", resources);
+    AUTO(spec_free) struct spec *spec = cluster_spec(keys);
+    const struct strlist argv = { 0 };
+    plan.run = &digits;
+    plan.spec = spec;
+    plan.argv = &argv;
+    return manifest_pod(&plan);
+}
+
+TEST(pods_may_have_just_the_right_nodes)
+{
+    static const struct {
+        const char *resources;
+        struct pod_plan plan;
+        const char *nodes;
+    } cases[] = {
+        { "", { .worker = 1 }, "plain eks-t4-spot " },
+        { "spot: false", { .worker = 1 }, "plain " },
+        { "gpu: 1, spot: true", { .worker = 0 }, "plain " },
+        { "gpu: 1, spot: true", { .worker = 1 }, "gke-l4-spot eks-t4-spot aks-a100-spot " },
+        { "gpu: 1, gpu_type: [t4, l4], spot: prefer",
+          { .worker = 1, .insists_on_spot = true },
+          "gke-l4-spot eks-t4-spot " },
+        { "gpu: 1, gpu_type: [t4, l4], spot: prefer",
+          { .worker = 1 },
+          "gke-t4 gke-l4-spot eks-t4-spot shared-l4 " },
+        { "spot: prefer", { .worker = 0 }, "plain " },
+        { "gpu: 1, gpu_type: T4", { .worker = 1 }, "gke-t4 eks-t4-spot " },
+        { "gpu: 1, gpu_type: [t4, l4], spot: false", { .worker = 1 }, "gke-t4 shared-l4 " },
+        { "gpu: 1, gpu_type: [t4, l4], spot: true", { .worker = 1 }, "gke-l4-spot eks-t4-spot " },
+        { "gpu: 1, gpu_type: a100", { .worker = 1 }, "karpenter-a100 " },
+        { "gpu: 1, gpu_type: a100-80gb, spot: true", { .worker = 1 }, "aks-a100-spot " },
+        { "gpu: 1, gpu_type: a100-40gb, spot: true", { .worker = 1 }, "" },
+        { "gpu: 1, gpu_type: NVIDIA-RTX-A6000", { .worker = 1 }, "rtx " },
+        { "gpu: 1, gpu_type: a100, gpu_resource: nvidia.com/mig-1g.5gb",
+          { .worker = 1 },
+          "karpenter-a100 " },
+        { "gpu: 1, gpu_type: l4", { .worker = 1, .for_prepare = true }, "plain eks-t4-spot " },
+        { "gpu: 1, spot: true", { .worker = 1, .for_prepare = true }, "plain eks-t4-spot " },
+        { "limits: {example.com/fpga: 1}, spot: false", { .worker = 1 }, "plain fpga " },
+        { "gpu: 1, gpu_type: [t4, l4], spot: true",
+          { .worker = 1, .demands.gke_labels = true },
+          "gke-l4-spot " },
+    };
+    for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
+        AUTO_JSON json_t *pod = pod_for(cases[i].plan, cases[i].resources);
+        AUTO(buf_free) struct buf allowed = { 0 };
+        for (size_t j = 0; j < ARRAY_LEN(nodes); j++) {
+            AUTO_JSON json_t *labels = loose_json(nodes[j].labels);
+            AUTO_JSON json_t *taints = loose_json(nodes[j].taints);
+            if (selects(pod, labels) && tolerates(pod, taints))
+                buf_addf(&allowed, "%s ", nodes[j].name);
+        }
+        assert_string_equal(buf_str(&allowed), cases[i].nodes);
+    }
+}
+
+TEST(a_bad_node_is_avoided_but_not_forbidden)
+{
+    AUTO(strlist_free) struct strlist bad = { 0 };
+    strlist_add(&bad, "gpu-1");
+    AUTO_JSON json_t *pod = pod_for((struct pod_plan){ .worker = 1, .avoid_nodes = &bad }, "");
+    assert_json(json_at(pod, "spec.affinity.nodeAffinity"),
+                "{'preferredDuringSchedulingIgnoredDuringExecution': [{'weight': 100, 'preference':"
+                " {'matchFields': [{'key': 'metadata.name', 'operator': 'NotIn',"
+                " 'values': ['gpu-1']}]}}]}");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pods_may_have_just_the_right_nodes),
+        cmocka_unit_test(a_bad_node_is_avoided_but_not_forbidden),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

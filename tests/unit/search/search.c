@@ -1,0 +1,233 @@
+/* sobol, tpe and bayes, driven as a coordinator drives them. */
+#include "../spec/fixture.h"
+
+#include <math.h>
+
+#include "search/source.h"
+
+#define PLANE "x: {min: 0.0, max: 1.0}, y: {min: 0.0, max: 1.0}"
+#define MIXED                                                                                      \
+    "x: {distribution: log_uniform_values, min: 1e-4, max: 1}, n: {min: 1, max: 9},"               \
+    "opt: {values: [sgd, adam]}, y: {min: 0.0, max: 1.0, when: {opt: sgd}}"
+
+static const char *const methods[] = { "sobol", "tpe", "bayes" };
+
+/* NaN fails the trial. */
+typedef double loss_fn(const json_t *params);
+
+struct sweep {
+    struct spec *spec;
+    struct source *source;
+    int64_t cursor;
+    json_t *trials;
+};
+
+static struct sweep open_sweep(const char *method, const char *parameters, const char *keys)
+{
+    AUTO_FREE char *text =
+        xasprintf("command: a\nmetric: {name: loss}\nmethod: %s\nparameters: {%s}\n%s", method,
+                  parameters, keys);
+    struct spec *spec = parse(text);
+    return (struct sweep){ spec, source_new(spec, 1), 0, json_array() };
+}
+
+static void sweep_close(struct sweep *sweep)
+{
+    json_decref(sweep->trials);
+    source_free(sweep->source);
+    spec_free(sweep->spec);
+}
+DEFINE_AUTO_STRUCT(struct sweep, sweep_close)
+
+static const json_t *ask(struct sweep *sweep)
+{
+    json_t *params = source_next(sweep->source, &sweep->cursor);
+    for (size_t i = 0; i < json_array_size(sweep->trials); i++)
+        assert_false(json_equal(params, json_array_get(sweep->trials, i)));
+    json_array_append_new(sweep->trials, params);
+    source_tell(sweep->source, &(struct trial){ sweep->cursor, params, TRIAL_OPEN, .value = NAN });
+    return params;
+}
+
+static void tell(struct sweep *sweep, int64_t id, const json_t *params, double loss)
+{
+    source_tell(sweep->source, &(struct trial){ id, params, isnan(loss) ? TRIAL_BAD : TRIAL_SCORED,
+                                                .value = loss });
+}
+
+/* Returns the best loss. */
+static double run(struct sweep *sweep, loss_fn *loss, int trials)
+{
+    double best = INFINITY;
+    for (int i = 0; i < trials; i++) {
+        const json_t *params = ask(sweep);
+        tell(sweep, sweep->cursor, params, loss(params));
+        best = fmin(best, loss(params));
+    }
+    return best;
+}
+
+static double bowl(const json_t *params)
+{
+    return pow(json_get_real(params, "x") - 0.3, 2) + pow(json_get_real(params, "y") - 0.8, 2);
+}
+
+static double network(const json_t *params)
+{
+    double y = json_get_real(params, "y");
+    return pow(log10(json_get_real(params, "x")) + 3, 2) + fabs(json_get_real(params, "n") - 4) +
+           (isnan(y) ? 1 : y);
+}
+
+static double bowl_by_a_cliff(const json_t *params)
+{
+    if (json_get_real(params, "x") > 0.5)
+        return NAN;
+    return json_get_real(params, "y") < 0.3 ? 1e300 : bowl(params);
+}
+
+static double flat(const json_t *params)
+{
+    (void)params;
+    return 1;
+}
+
+static double hopeless(const json_t *params)
+{
+    (void)params;
+    return NAN;
+}
+
+TEST(the_models_get_nearer_than_an_even_spread)
+{
+    static const double bounds[] = { 0.05, 1e-3, 1e-5 };
+    for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
+        AUTO(sweep_close) struct sweep sweep = open_sweep(methods[i], PLANE, "");
+        assert_true(run(&sweep, bowl, 40) < bounds[i]);
+    }
+}
+
+TEST(bayes_handles_logs_integers_categories_and_conditions)
+{
+    AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", MIXED, "");
+    assert_true(run(&sweep, network, 50) < 0.05);
+    for (size_t i = 0; i < json_array_size(sweep.trials); i++) {
+        const json_t *params = json_array_get(sweep.trials, i);
+        assert_true(json_is_integer(json_object_get(params, "n")));
+        assert_int_equal(json_object_get(params, "y") != NULL,
+                         *json_get_text(params, "opt") == 's');
+    }
+}
+
+TEST(bayes_keeps_away_from_failures_and_is_not_ruled_by_a_cliff)
+{
+    AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
+    assert_true(run(&sweep, bowl_by_a_cliff, 50) < 1e-3);
+    int failures = 0;
+    for (size_t i = 20; i < json_array_size(sweep.trials); i++)
+        failures += isnan(bowl_by_a_cliff(json_array_get(sweep.trials, i))) != 0;
+    assert_true(failures < 8);
+}
+
+TEST(results_that_teach_nothing_still_give_new_trials)
+{
+    for (size_t i = 0; i < 2 * ARRAY_LEN(methods); i++) {
+        AUTO(sweep_close) struct sweep sweep = open_sweep(methods[i / 2], MIXED, "");
+        run(&sweep, i % 2 ? flat : hopeless, 25);
+        assert_int_equal(json_array_size(sweep.trials), 25);
+    }
+}
+
+TEST(a_finite_space_is_used_up_without_a_repeat)
+{
+    const char *space = "x: {values: [0.1, 0.3, 0.5]}, y: {min: 0, max: 4},"
+                        "z: {values: [a, b], when: {x: 0.5}}";
+    for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
+        AUTO(sweep_close) struct sweep sweep = open_sweep(methods[i], space, "");
+        assert_int_equal(source_remaining(sweep.source, 0), 20);
+        run(&sweep, bowl, 20);
+        assert_int_equal(source_remaining(sweep.source, sweep.cursor), 0);
+    }
+}
+
+TEST(running_trials_keep_the_next_away)
+{
+    AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
+    run(&sweep, bowl, 8);
+    const json_t *first = ask(&sweep);
+    const json_t *second = ask(&sweep);
+    assert_true(hypot(json_get_real(first, "x") - json_get_real(second, "x"),
+                      json_get_real(first, "y") - json_get_real(second, "y")) > 0.01);
+}
+
+TEST(a_new_source_that_is_told_in_any_order_goes_on_alike)
+{
+    for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
+        AUTO(sweep_close) struct sweep sweep = open_sweep(methods[i], MIXED, "");
+        AUTO(sweep_close) struct sweep resumed = open_sweep(methods[i], MIXED, "");
+        run(&sweep, network, 15);
+        for (size_t id = 15; id > 0; id--) {
+            const json_t *params = json_array_get(sweep.trials, id - 1);
+            tell(&resumed, (int64_t)id, params, network(params));
+        }
+        resumed.cursor = sweep.cursor;
+        assert_true(json_equal(ask(&sweep), ask(&resumed)));
+    }
+}
+
+TEST(an_earlier_run_spares_the_start)
+{
+    AUTO(sweep_close) struct sweep earlier = open_sweep("sobol", PLANE, "");
+    AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
+    run(&earlier, bowl, 30);
+    for (size_t i = 0; i < 30; i++) {
+        const json_t *params = json_array_get(earlier.trials, i);
+        tell(&sweep, -1 - (int64_t)i, params, bowl(params));
+    }
+    assert_true(run(&sweep, bowl, 2) < 1e-3);
+}
+
+TEST(favourites_come_first_and_are_completed)
+{
+    static const char *const all[] = { "grid", "random", "sobol", "tpe", "bayes" };
+    for (size_t i = 0; i < ARRAY_LEN(all); i++) {
+        AUTO(sweep_close)
+        struct sweep sweep = open_sweep(all[i], "x: {min: 1, max: 50}, y: {min: 1, max: 50}",
+                                        "try_first: [{x: 7, y: 9}, {x: 3}]");
+        AUTO_JSON json_t *first = source_next(sweep.source, &sweep.cursor);
+        assert_json(first, "{\"x\": 7, \"y\": 9}");
+        tell(&sweep, 1, first, 0);
+        const json_t *second = ask(&sweep);
+        assert_int_equal(json_get_int(second, "x"), 3);
+        assert_in_range(json_get_int(second, "y"), 1, 50);
+    }
+}
+
+TEST(bayes_goes_on_improving_after_hundreds_of_trials)
+{
+    AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
+    AUTO(sweep_close) struct sweep spread = open_sweep("sobol", PLANE, "");
+    double before = run(&spread, bowl, 400);
+    for (size_t i = 0; i < 400; i++) {
+        const json_t *params = json_array_get(spread.trials, i);
+        tell(&sweep, ++sweep.cursor, params, bowl(params));
+    }
+    assert_true(run(&sweep, bowl, 6) < before / 100);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_models_get_nearer_than_an_even_spread),
+        cmocka_unit_test(bayes_handles_logs_integers_categories_and_conditions),
+        cmocka_unit_test(bayes_keeps_away_from_failures_and_is_not_ruled_by_a_cliff),
+        cmocka_unit_test(results_that_teach_nothing_still_give_new_trials),
+        cmocka_unit_test(a_finite_space_is_used_up_without_a_repeat),
+        cmocka_unit_test(running_trials_keep_the_next_away),
+        cmocka_unit_test(a_new_source_that_is_told_in_any_order_goes_on_alike),
+        cmocka_unit_test(an_earlier_run_spares_the_start),
+        cmocka_unit_test(favourites_come_first_and_are_completed),
+        cmocka_unit_test(bayes_goes_on_improving_after_hundreds_of_trials),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

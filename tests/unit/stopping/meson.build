@@ -1,0 +1,5 @@
+foreach name : [
+  'stopper',
+]
+  unit_tests += {'stopping_' + name: [files(name + '.c'), stopping]}
+endforeach
