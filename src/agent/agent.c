@@ -18,16 +18,16 @@
 
 enum {
     POLL_SIGNALS,
-    POLL_UPLINK,
+    POLL_COORDINATOR_LINK,
     POLL_GAUGE,
     POLL_FIRST_SLOT
 };
 
 struct agent {
     const struct agent_config *config;
-    struct uplink uplink;
-    struct crew crew;
-    struct sampler sampler;
+    struct coordinator_link coordinator_link;
+    struct attempts attempts;
+    struct usage_sampler sampler;
     int64_t leaving_since_ms;
     bool retired;
     bool lacks_descriptors; /* its limit is below the number that it polls */
@@ -37,51 +37,52 @@ struct agent {
 static void on_message(struct agent *agent, const struct message *message)
 {
     if (message->type == MESSAGE_ASSIGN)
-        sampler_follow(&agent->sampler, &message->assign);
+        usage_sampler_follow(&agent->sampler, &message->assign);
     if (message->type == MESSAGE_RETIRE)
         agent->retired = true;
     else if (message->type == MESSAGE_VERDICT)
         xstrset(&agent->refusal, message->verdict.message);
     else
-        crew_take_message(&agent->crew, message);
+        attempts_take_message(&agent->attempts, message);
 }
 
 static void on_signals(struct agent *agent)
 {
     struct signalfd_siginfo signals[8];
-    ssize_t got = read(agent->crew.signal_fd, signals, sizeof(signals));
+    ssize_t got = read(agent->attempts.signal_fd, signals, sizeof(signals));
     for (ssize_t i = 0; i < got / (ssize_t)sizeof(signals[0]); i++) {
-        if (signals[i].ssi_signo == SIGCHLD || agent->crew.leaving)
+        if (signals[i].ssi_signo == SIGCHLD || agent->attempts.leaving)
             continue;
         agent->leaving_since_ms = clock_steady_ms();
-        crew_leave(&agent->crew);
+        attempts_leave(&agent->attempts);
     }
     for (pid_t pid; (pid = waitpid(-1, NULL, WNOHANG)) > 0;)
-        gauge_reaped(&agent->sampler.gauge, pid);
+        gpu_sampler_reaped(&agent->sampler.gpu_sampler, pid);
 }
 
 static void send_news(struct agent *agent)
 {
     bool was_full;
     do {
-        crew_queue_news(&agent->crew);
-        was_full = !uplink_has_room(&agent->uplink);
-        link_flush(&agent->uplink.link);
-    } while (was_full && uplink_has_room(&agent->uplink));
+        attempts_queue_news(&agent->attempts);
+        was_full = !coordinator_link_has_room(&agent->coordinator_link);
+        link_flush(&agent->coordinator_link.link);
+    } while (was_full && coordinator_link_has_room(&agent->coordinator_link));
 }
 
 static void wait_and_handle(struct agent *agent, int64_t wake_ms)
 {
-    struct uplink *uplink = &agent->uplink;
-    struct gauge *gauge = &agent->sampler.gauge;
-    const struct link *link = &uplink->link;
-    size_t count = POLL_FIRST_SLOT + agent->crew.slot_count * CREW_POLLS_PER_SLOT;
+    struct coordinator_link *coordinator_link = &agent->coordinator_link;
+    struct gpu_sampler *gpu_sampler = &agent->sampler.gpu_sampler;
+    const struct link *link = &coordinator_link->link;
+    size_t count = POLL_FIRST_SLOT + agent->attempts.slot_count * ATTEMPTS_POLLS_PER_SLOT;
     AUTO_FREE struct pollfd *polls = xcalloc(count, sizeof(*polls));
-    polls[POLL_SIGNALS] = (struct pollfd){ agent->crew.signal_fd, POLLIN, 0 };
-    polls[POLL_UPLINK] = (struct pollfd){ link->fd, POLLIN | (link->out.len ? POLLOUT : 0), 0 };
-    polls[POLL_GAUGE] = (struct pollfd){ gauge->fd, POLLIN, 0 };
-    crew_fill_polls(&agent->crew, polls + POLL_FIRST_SLOT);
-    wake_ms = MIN(wake_ms, MIN(uplink->wake_ms, agent->sampler.due_ms));
+    polls[POLL_SIGNALS] = (struct pollfd){ agent->attempts.signal_fd, POLLIN, 0 };
+    polls[POLL_COORDINATOR_LINK] =
+        (struct pollfd){ link->fd, POLLIN | (link->out.len ? POLLOUT : 0), 0 };
+    polls[POLL_GAUGE] = (struct pollfd){ gpu_sampler->fd, POLLIN, 0 };
+    attempts_fill_polls(&agent->attempts, polls + POLL_FIRST_SLOT);
+    wake_ms = MIN(wake_ms, MIN(coordinator_link->wake_ms, agent->sampler.due_ms));
     int ready = poll(polls, count, clock_timeout_ms(wake_ms));
     agent->lacks_descriptors = ready < 0 && errno == EINVAL;
     if (ready <= 0)
@@ -90,11 +91,12 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
     if (polls[POLL_SIGNALS].revents)
         on_signals(agent);
     if (polls[POLL_GAUGE].revents)
-        gauge_read(gauge);
-    crew_handle_polls(&agent->crew, polls + POLL_FIRST_SLOT, gauge->pid);
-    if (polls[POLL_UPLINK].revents & ~POLLOUT) {
-        uplink_read(uplink);
-        for (struct message message; uplink_next(uplink, &message); message_free(&message))
+        gpu_sampler_read(gpu_sampler);
+    attempts_handle_polls(&agent->attempts, polls + POLL_FIRST_SLOT, gpu_sampler->pid);
+    if (polls[POLL_COORDINATOR_LINK].revents & ~POLLOUT) {
+        coordinator_link_read(coordinator_link);
+        for (struct message message; coordinator_link_next(coordinator_link, &message);
+             message_free(&message))
             on_message(agent, &message);
     }
 }
@@ -102,25 +104,26 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
 /* A service needs no coordinator to go on or to drain, and has no result to wait with. */
 static bool has_lost_patience(const struct agent *agent)
 {
-    const struct crew *crew = &agent->crew;
-    if (crew->serves || agent->config->worker == 0)
-        return crew->leaving && !crew_is_busy(crew);
+    const struct attempts *attempts = &agent->attempts;
+    if (attempts->serves || agent->config->worker == 0)
+        return attempts->leaving && !attempts_is_busy(attempts);
     int64_t now_ms = clock_steady_ms();
-    return now_ms - agent->uplink.heard_ms > agent->config->patience_ms ||
-           (crew->leaving && now_ms - agent->leaving_since_ms > LEAVING_PATIENCE_MS);
+    return now_ms - agent->coordinator_link.heard_ms > agent->config->patience_ms ||
+           (attempts->leaving && now_ms - agent->leaving_since_ms > LEAVING_PATIENCE_MS);
 }
 
 static bool is_forsaken(const struct agent *agent)
 {
-    return !agent->uplink.answered &&
+    return !agent->coordinator_link.answered &&
            (has_lost_patience(agent) ||
             (access(agent->config->work_dir, F_OK) < 0 && errno == ENOENT));
 }
 
 static bool is_done(const struct agent *agent)
 {
-    const struct crew *crew = &agent->crew;
-    return agent->retired || (crew->leaving && !crew_is_busy(crew) && crew->ended_count == 0);
+    const struct attempts *attempts = &agent->attempts;
+    return agent->retired ||
+           (attempts->leaving && !attempts_is_busy(attempts) && attempts->ended_count == 0);
 }
 
 /* SIGIO comes of the leases that the checkpoint watch takes. Blocking rather than ignoring lets a
@@ -136,7 +139,7 @@ static int open_signals(void)
     sigset_t blocked = set;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGIO);
-    sigaddset(&blocked, FILES_WHOLE_SIGNAL);
+    sigaddset(&blocked, ARTIFACT_CLIENT_WHOLE_SIGNAL);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
@@ -151,28 +154,28 @@ int agent_run(const struct agent_config *config, struct error *err)
     reaper_adopt_orphans();
 
     struct agent agent = { .config = config };
-    agent.crew = (struct crew){ config, &agent.uplink, .signal_fd = signal_fd };
-    uplink_init(&agent.uplink, config->address);
-    sampler_init(&agent.sampler);
+    agent.attempts = (struct attempts){ config, &agent.coordinator_link, .signal_fd = signal_fd };
+    coordinator_link_init(&agent.coordinator_link, config->address);
+    usage_sampler_init(&agent.sampler);
     while (!is_done(&agent) && !agent.refusal && !agent.lacks_descriptors && !is_forsaken(&agent)) {
-        int64_t wake_ms = crew_tend(&agent.crew);
-        if (uplink_tend(&agent.uplink))
-            crew_say_hello(&agent.crew);
-        sampler_tend(&agent.sampler, &agent.crew);
+        int64_t wake_ms = attempts_tend(&agent.attempts);
+        if (coordinator_link_tend(&agent.coordinator_link))
+            attempts_say_hello(&agent.attempts);
+        usage_sampler_tend(&agent.sampler, &agent.attempts);
         send_news(&agent);
         wait_and_handle(&agent, wake_ms);
     }
 
     bool done = is_done(&agent);
-    crew_dismiss(&agent.crew, agent.sampler.gauge.pid);
-    sampler_free(&agent.sampler);
-    link_close(&agent.uplink.link);
+    attempts_dismiss(&agent.attempts, agent.sampler.gpu_sampler.pid);
+    usage_sampler_free(&agent.sampler);
+    link_close(&agent.coordinator_link.link);
     AUTO_FREE char *refusal = agent.refusal;
     if (refusal)
         return error_set(err, ERR_DENIED, "turned away: %s", refusal);
     if (agent.lacks_descriptors)
         return error_errno(err, EMFILE, "watch its tasks");
-    if (agent.crew.leaving && config->in_container) /* A pod that succeeds loses its reason. */
+    if (agent.attempts.leaving && config->in_container) /* A pod that succeeds loses its reason. */
         return error_set(err, ERR_INTERRUPTED, "was told to end");
     return done ? 0 : error_set(err, ERR_TRANSIENT, "gave up waiting for the coordinator");
 }

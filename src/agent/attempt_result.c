@@ -2,111 +2,114 @@
 
 #include "base/clock.h"
 
-struct job *job_new(struct attempt_id id, const char *spool_folder)
+struct attempt_result *attempt_result_new(struct attempt_id id, const char *spool_folder)
 {
-    struct job *job = xmalloc(sizeof(*job));
-    *job = (struct job){ .id = id, .spool = spool_new(spool_folder) };
-    return job;
+    struct attempt_result *result = xmalloc(sizeof(*result));
+    *result = (struct attempt_result){ .id = id, .spool = spool_new(spool_folder) };
+    return result;
 }
 
-static void add_to_spool(struct job *job, enum stream stream, struct bytes data)
+static void add_to_spool(struct attempt_result *result, enum stream stream, struct bytes data)
 {
     if (data.len > 0)
-        spool_add(&job->spool, stream, data);
+        spool_add(&result->spool, stream, data);
 }
 
-void job_add_output(struct job *job, enum stream stream, struct bytes data)
+void attempt_result_add_output(struct attempt_result *result, enum stream stream, struct bytes data)
 {
-    if (job->masker)
-        data = masker_feed(job->masker, stream, data, clock_steady_ms());
-    add_to_spool(job, stream, data);
+    if (result->masker)
+        data = secret_masker_feed(result->masker, stream, data, clock_steady_ms());
+    add_to_spool(result, stream, data);
 }
 
-int64_t job_tend(struct job *job)
+int64_t attempt_result_tend(struct attempt_result *result)
 {
     int64_t wake_ms = NEVER_MS;
-    for (enum stream stream = 0; stream < STREAM_COUNT && job->masker; stream++)
-        add_to_spool(job, stream, masker_release(job->masker, stream, clock_steady_ms(), &wake_ms));
+    for (enum stream stream = 0; stream < STREAM_COUNT && result->masker; stream++)
+        add_to_spool(result, stream,
+                     secret_masker_release(result->masker, stream, clock_steady_ms(), &wake_ms));
     return wake_ms;
 }
 
-void job_announce(struct job *job, const struct commit_notice *notice)
+void attempt_result_announce(struct attempt_result *result, const struct commit_notice *notice)
 {
-    job->notice = *notice;
-    job->notice.id = job->id;
-    job->notice_position = spool_end(&job->spool);
-    job->notice_sent = false;
+    result->notice = *notice;
+    result->notice.id = result->id;
+    result->notice_position = spool_end(&result->spool);
+    result->notice_sent = false;
 }
 
-void job_end(struct job *job, const struct ending *ending)
+void attempt_result_end(struct attempt_result *result, const struct ending *ending)
 {
     bool cut = ending->outcome != OUTCOME_EXITED;
-    for (enum stream stream = 0; stream < STREAM_COUNT && job->masker; stream++)
-        add_to_spool(job, stream, masker_finish(job->masker, stream, cut));
-    job->detail = masker_copy(job->masker, ending->detail);
-    job->ending = *ending;
-    job->ending.id = job->id;
-    job->ending.detail = job->detail;
-    free(job->commit_failure);
-    job->commit_failure =
-        ending->commit_failure ? masker_copy(job->masker, ending->commit_failure) : NULL;
-    job->ending.commit_failure = job->commit_failure;
-    if (job->replica)
-        replica_end(job->replica, &job->ending);
+    for (enum stream stream = 0; stream < STREAM_COUNT && result->masker; stream++)
+        add_to_spool(result, stream, secret_masker_finish(result->masker, stream, cut));
+    result->detail = secret_masker_copy(result->masker, ending->detail);
+    result->ending = *ending;
+    result->ending.id = result->id;
+    result->ending.detail = result->detail;
+    free(result->commit_failure);
+    result->commit_failure =
+        ending->commit_failure ? secret_masker_copy(result->masker, ending->commit_failure) : NULL;
+    result->ending.commit_failure = result->commit_failure;
+    if (result->replica)
+        replica_end(result->replica, &result->ending);
 }
 
-void job_reopen(struct job *job)
+void attempt_result_reopen(struct attempt_result *result)
 {
     static const char note[] =
         "drover: it ended while the coordinator was away; starting it again\n";
-    spool_add(&job->spool, STREAM_STDERR, (struct bytes){ note, sizeof(note) - 1 });
-    xstrset(&job->detail, NULL);
-    job->ending_sent = false;
+    spool_add(&result->spool, STREAM_STDERR, (struct bytes){ note, sizeof(note) - 1 });
+    xstrset(&result->detail, NULL);
+    result->ending_sent = false;
 }
 
-bool job_next_message(struct job *job, struct message *message)
+bool attempt_result_next_message(struct attempt_result *result, struct message *message)
 {
-    if (job->masker && masker_printed(job->masker)->len > job->masks_sent) {
-        *message = (struct message){ .type = MESSAGE_MASKS,
-                                     .masks = { job->id, *masker_printed(job->masker) } };
-        job->masks_sent = message->masks.list.len;
+    if (result->masker && secret_masker_printed(result->masker)->len > result->masks_sent) {
+        *message =
+            (struct message){ .type = MESSAGE_MASKS,
+                              .masks = { result->id, *secret_masker_printed(result->masker) } };
+        result->masks_sent = message->masks.list.len;
         return true;
     }
-    if (job->replica && replica_next_message(job->replica, message))
+    if (result->replica && replica_next_message(result->replica, message))
         return true;
-    if (job->notice.commit && !job->notice_sent && job->spool.unsent >= job->notice_position) {
-        *message = (struct message){ .type = MESSAGE_COMMIT, .commit = job->notice };
-        job->notice_sent = true;
+    if (result->notice.commit && !result->notice_sent &&
+        result->spool.unsent >= result->notice_position) {
+        *message = (struct message){ .type = MESSAGE_COMMIT, .commit = result->notice };
+        result->notice_sent = true;
         return true;
     }
-    *message = (struct message){ .type = MESSAGE_OUTPUT, .output.id = job->id };
-    if (spool_next(&job->spool, &message->output))
+    *message = (struct message){ .type = MESSAGE_OUTPUT, .output.id = result->id };
+    if (spool_next(&result->spool, &message->output))
         return true;
-    if (!job->detail || job->ending_sent)
+    if (!result->detail || result->ending_sent)
         return false;
-    *message = (struct message){ .type = MESSAGE_ENDING, .ending = job->ending };
-    job->ending_sent = true;
+    *message = (struct message){ .type = MESSAGE_ENDING, .ending = result->ending };
+    result->ending_sent = true;
     return true;
 }
 
-void job_rewind(struct job *job)
+void attempt_result_rewind(struct attempt_result *result)
 {
-    if (job->replica)
-        replica_rewind(job->replica);
-    spool_rewind(&job->spool);
-    job->masks_sent = 0;
-    job->notice_sent = false;
-    job->ending_sent = false;
+    if (result->replica)
+        replica_rewind(result->replica);
+    spool_rewind(&result->spool);
+    result->masks_sent = 0;
+    result->notice_sent = false;
+    result->ending_sent = false;
 }
 
-void job_free(struct job *job)
+void attempt_result_free(struct attempt_result *result)
 {
-    if (!job)
+    if (!result)
         return;
-    replica_free(job->replica);
-    masker_free(job->masker);
-    spool_free(&job->spool);
-    free(job->detail);
-    free(job->commit_failure);
-    free(job);
+    replica_free(result->replica);
+    secret_masker_free(result->masker);
+    spool_free(&result->spool);
+    free(result->detail);
+    free(result->commit_failure);
+    free(result);
 }

@@ -11,98 +11,99 @@ enum {
     POLL_PROBE,
 };
 
-static struct slot *find_running(const struct crew *crew, struct attempt_id id)
+static struct slot *find_running(const struct attempts *attempts, struct attempt_id id)
 {
-    for (size_t i = 0; i < crew->slot_count; i++)
-        if (crew->slots[i].job && attempt_id_equal(crew->slots[i].job->id, id))
-            return &crew->slots[i];
+    for (size_t i = 0; i < attempts->slot_count; i++)
+        if (attempts->slots[i].result && attempt_id_equal(attempts->slots[i].result->id, id))
+            return &attempts->slots[i];
     return NULL;
 }
 
 /* The job's index, or `ended_count` if it is not there. */
-static size_t find_ended(const struct crew *crew, struct attempt_id id)
+static size_t find_ended(const struct attempts *attempts, struct attempt_id id)
 {
     size_t index = 0;
-    while (index < crew->ended_count && !attempt_id_equal(crew->ended[index]->id, id))
+    while (index < attempts->ended_count && !attempt_id_equal(attempts->ended[index]->id, id))
         index++;
     return index;
 }
 
-static bool holds(const struct crew *crew, struct attempt_id id)
+static bool holds(const struct attempts *attempts, struct attempt_id id)
 {
-    return find_running(crew, id) || find_ended(crew, id) < crew->ended_count;
+    return find_running(attempts, id) || find_ended(attempts, id) < attempts->ended_count;
 }
 
-bool crew_is_busy(const struct crew *crew)
+bool attempts_is_busy(const struct attempts *attempts)
 {
-    for (size_t i = 0; i < crew->slot_count; i++)
-        if (crew->slots[i].job)
+    for (size_t i = 0; i < attempts->slot_count; i++)
+        if (attempts->slots[i].result)
             return true;
     return false;
 }
 
-void crew_say_hello(struct crew *crew)
+void attempts_say_hello(struct attempts *attempts)
 {
     struct message message = { .type = MESSAGE_HELLO,
-                               .hello = { .worker = crew->config->worker,
-                                          .token = crew->config->token,
-                                          .handle = crew->config->handle } };
-    for (size_t i = 0; i < crew->ended_count + crew->slot_count; i++) {
-        struct job *job =
-            i < crew->ended_count ? crew->ended[i] : crew->slots[i - crew->ended_count].job;
-        if (!job)
+                               .hello = { .worker = attempts->config->worker,
+                                          .token = attempts->config->token,
+                                          .handle = attempts->config->handle } };
+    for (size_t i = 0; i < attempts->ended_count + attempts->slot_count; i++) {
+        struct attempt_result *result = i < attempts->ended_count
+                                            ? attempts->ended[i]
+                                            : attempts->slots[i - attempts->ended_count].result;
+        if (!result)
             continue;
-        job_rewind(job);
-        PUSH(message.hello.held, message.hello.held_len, job->id);
+        attempt_result_rewind(result);
+        PUSH(message.hello.held, message.hello.held_len, result->id);
     }
-    crew->reported = 0;
-    link_send(&crew->uplink->link, &message);
+    attempts->reported = 0;
+    link_send(&attempts->coordinator_link->link, &message);
     free(message.hello.held);
-    if (crew->leaving)
-        link_send(&crew->uplink->link, &(struct message){ .type = MESSAGE_LEAVING });
+    if (attempts->leaving)
+        link_send(&attempts->coordinator_link->link, &(struct message){ .type = MESSAGE_LEAVING });
 }
 
-static int find_idle_slot(struct crew *crew, struct slot **out, struct error *err)
+static int find_idle_slot(struct attempts *attempts, struct slot **out, struct error *err)
 {
-    for (size_t i = 0; i < crew->slot_count; i++) {
-        *out = &crew->slots[i];
-        if (!crew->slots[i].job)
+    for (size_t i = 0; i < attempts->slot_count; i++) {
+        *out = &attempts->slots[i];
+        if (!attempts->slots[i].result)
             return 0;
     }
     struct slot slot;
-    if (slot_open(crew->config, crew->signal_fd, &slot, err) < 0)
+    if (slot_open(attempts->config, attempts->signal_fd, &slot, err) < 0)
         return -1;
-    PUSH(crew->slots, crew->slot_count, slot);
-    *out = &crew->slots[crew->slot_count - 1];
+    PUSH(attempts->slots, attempts->slot_count, slot);
+    *out = &attempts->slots[attempts->slot_count - 1];
     return 0;
 }
 
-static void end_unstarted(struct crew *crew, struct attempt_id id, enum outcome outcome,
+static void end_unstarted(struct attempts *attempts, struct attempt_id id, enum outcome outcome,
                           const char *detail)
 {
-    struct job *job = job_new(id, NULL);
-    job_end(job, &(struct ending){ .outcome = outcome, .detail = detail });
-    PUSH(crew->ended, crew->ended_count, job);
+    struct attempt_result *result = attempt_result_new(id, NULL);
+    attempt_result_end(result, &(struct ending){ .outcome = outcome, .detail = detail });
+    PUSH(attempts->ended, attempts->ended_count, result);
 }
 
-static void on_assign(struct crew *crew, const struct message *message)
+static void on_assign(struct attempts *attempts, const struct message *message)
 {
     struct attempt_id id = message->assign.id;
     struct slot *slot;
     struct error err;
-    if (holds(crew, id))
+    if (holds(attempts, id))
         return;
-    if (crew->leaving) {
-        end_unstarted(crew, id, OUTCOME_CANCELLED, "");
-    } else if (find_idle_slot(crew, &slot, &err) < 0) {
-        end_unstarted(crew, id, OUTCOME_BROKEN, err.message);
+    if (attempts->leaving) {
+        end_unstarted(attempts, id, OUTCOME_CANCELLED, "");
+    } else if (find_idle_slot(attempts, &slot, &err) < 0) {
+        end_unstarted(attempts, id, OUTCOME_BROKEN, err.message);
     } else {
         bool has_reports = !message->assign.serving.port && message->assign.rank == 0;
-        slot->job = job_new(id, has_reports ? crew->config->work_dir : NULL);
-        slot->job->masker = masker_new(&message->assign.env);
+        slot->result = attempt_result_new(id, has_reports ? attempts->config->work_dir : NULL);
+        slot->result->masker = secret_masker_new(&message->assign.env);
         if (message->assign.serving.port) {
-            slot->job->replica = replica_new(message, crew->config->in_container);
-            crew->serves = true;
+            slot->result->replica = replica_new(message, attempts->config->in_container);
+            attempts->serves = true;
         }
         slot_send(slot, message);
     }
@@ -110,7 +111,7 @@ static void on_assign(struct crew *crew, const struct message *message)
 
 static struct replica *replica_in(const struct slot *slot)
 {
-    return slot->job ? slot->job->replica : NULL;
+    return slot->result ? slot->result->replica : NULL;
 }
 
 static void order_to_end(struct slot *slot, const struct message *order)
@@ -122,81 +123,83 @@ static void order_to_end(struct slot *slot, const struct message *order)
 }
 
 /* Every cancellation leads to an ending, even if the assignment never came. */
-static void on_cancel(struct crew *crew, const struct message *message)
+static void on_cancel(struct attempts *attempts, const struct message *message)
 {
-    struct slot *slot = find_running(crew, message->cancel.id);
+    struct slot *slot = find_running(attempts, message->cancel.id);
     if (slot)
         order_to_end(slot, message);
-    else if (!holds(crew, message->cancel.id))
-        end_unstarted(crew, message->cancel.id, OUTCOME_CANCELLED, "");
+    else if (!holds(attempts, message->cancel.id))
+        end_unstarted(attempts, message->cancel.id, OUTCOME_CANCELLED, "");
 }
 
-static struct job *take_ended(struct crew *crew, size_t index)
+static struct attempt_result *take_ended(struct attempts *attempts, size_t index)
 {
-    struct job *job = crew->ended[index];
-    crew->reported -= index < crew->reported;
-    for (crew->ended_count--; index < crew->ended_count; index++)
-        crew->ended[index] = crew->ended[index + 1];
-    return job;
+    struct attempt_result *result = attempts->ended[index];
+    attempts->reported -= index < attempts->reported;
+    for (attempts->ended_count--; index < attempts->ended_count; index++)
+        attempts->ended[index] = attempts->ended[index + 1];
+    return result;
 }
 
-static void on_receipt(struct crew *crew, const struct receipt *receipt)
+static void on_ack(struct attempts *attempts, const struct ack *ack)
 {
-    struct slot *slot = find_running(crew, receipt->id);
+    struct slot *slot = find_running(attempts, ack->id);
     if (slot)
-        spool_release(&slot->job->spool, receipt->offsets);
-    size_t index = find_ended(crew, receipt->id);
-    if (receipt->ended && index < crew->ended_count)
-        job_free(take_ended(crew, index));
+        spool_release(&slot->result->spool, ack->offsets);
+    size_t index = find_ended(attempts, ack->id);
+    if (ack->ended && index < attempts->ended_count)
+        attempt_result_free(take_ended(attempts, index));
 }
 
-void crew_take_message(struct crew *crew, const struct message *message)
+void attempts_take_message(struct attempts *attempts, const struct message *message)
 {
     if (message->type == MESSAGE_ASSIGN)
-        on_assign(crew, message);
-    else if (message->type == MESSAGE_RECEIPT)
-        on_receipt(crew, &message->receipt);
+        on_assign(attempts, message);
+    else if (message->type == MESSAGE_ACK)
+        on_ack(attempts, &message->ack);
     else if (message->type == MESSAGE_CANCEL)
-        on_cancel(crew, message);
+        on_cancel(attempts, message);
 }
 
-void crew_leave(struct crew *crew)
+void attempts_leave(struct attempts *attempts)
 {
     const struct message leaving = { .type = MESSAGE_LEAVING };
-    crew->leaving = true;
-    link_send(&crew->uplink->link, &leaving);
-    for (size_t i = 0; i < crew->slot_count; i++)
-        order_to_end(&crew->slots[i], &leaving);
+    attempts->leaving = true;
+    link_send(&attempts->coordinator_link->link, &leaving);
+    for (size_t i = 0; i < attempts->slot_count; i++)
+        order_to_end(&attempts->slots[i], &leaving);
 }
 
 /* A service outlives its coordinator, so a replica whose ending nobody takes runs again as the same
  * attempt. The uplink, which is dialling all the while, wakes the loop for this. */
-static void restart_unheard_replica(struct crew *crew)
+static void restart_unheard_replica(struct attempts *attempts)
 {
-    if (crew->uplink->answered || crew->leaving || crew->ended_count == 0 || crew_is_busy(crew))
+    if (attempts->coordinator_link->answered || attempts->leaving || attempts->ended_count == 0 ||
+        attempts_is_busy(attempts))
         return;
-    size_t last = crew->ended_count - 1;
-    const struct replica *replica = crew->ended[last]->replica;
+    size_t last = attempts->ended_count - 1;
+    const struct replica *replica = attempts->ended[last]->replica;
     struct slot *slot;
     struct error not_yet;
     if (!replica || clock_steady_ms() < replica_restart_ms(replica) ||
-        find_idle_slot(crew, &slot, &not_yet) < 0)
+        find_idle_slot(attempts, &slot, &not_yet) < 0)
         return;
-    uplink_hang_up(crew->uplink); /* The ending may be queued there. */
-    slot->job = take_ended(crew, last);
-    job_reopen(slot->job);
+    coordinator_link_hang_up(attempts->coordinator_link); /* The ending may be queued there. */
+    slot->result = take_ended(attempts, last);
+    attempt_result_reopen(slot->result);
     slot_send(slot, replica_assignment(replica));
 }
 
-int64_t crew_tend(struct crew *crew)
+int64_t attempts_tend(struct attempts *attempts)
 {
     int64_t wake_ms = NEVER_MS;
-    restart_unheard_replica(crew);
-    for (size_t i = 0; i < crew->slot_count; i++) {
-        int64_t due_ms = crew->slots[i].job ? job_tend(crew->slots[i].job) : NEVER_MS;
+    restart_unheard_replica(attempts);
+    for (size_t i = 0; i < attempts->slot_count; i++) {
+        int64_t due_ms =
+            attempts->slots[i].result ? attempt_result_tend(attempts->slots[i].result) : NEVER_MS;
         wake_ms = MIN(wake_ms, due_ms);
-        struct slot *slot = &crew->slots[i];
-        int64_t look_ms = slot->job ? watchdog_tend(&slot->watchdog, slot->runner) : NEVER_MS;
+        struct slot *slot = &attempts->slots[i];
+        int64_t look_ms = slot->result ? watchdog_tend(&slot->watchdog, slot->runner) : NEVER_MS;
         wake_ms = MIN(wake_ms, look_ms);
         struct replica *replica = replica_in(slot);
         if (!replica)
@@ -209,41 +212,43 @@ int64_t crew_tend(struct crew *crew)
     return wake_ms;
 }
 
-static bool queue_next(struct crew *crew, struct job *job)
+static bool queue_next(struct attempts *attempts, struct attempt_result *result)
 {
     struct message message;
-    if (!job || !job_next_message(job, &message))
+    if (!result || !attempt_result_next_message(result, &message))
         return false;
-    link_send(&crew->uplink->link, &message);
+    link_send(&attempts->coordinator_link->link, &message);
     return true;
 }
 
 /* Results go first. Running jobs then take turns, so that a flood starves no other. */
-void crew_queue_news(struct crew *crew)
+void attempts_queue_news(struct attempts *attempts)
 {
-    while (crew->reported < crew->ended_count && uplink_has_room(crew->uplink))
-        crew->reported += !queue_next(crew, crew->ended[crew->reported]);
-    for (bool more = true; more && uplink_has_room(crew->uplink);) {
+    while (attempts->reported < attempts->ended_count &&
+           coordinator_link_has_room(attempts->coordinator_link))
+        attempts->reported += !queue_next(attempts, attempts->ended[attempts->reported]);
+    for (bool more = true; more && coordinator_link_has_room(attempts->coordinator_link);) {
         more = false;
-        for (size_t i = 0; i < crew->slot_count; i++)
-            more = queue_next(crew, crew->slots[i].job) || more;
+        for (size_t i = 0; i < attempts->slot_count; i++)
+            more = queue_next(attempts, attempts->slots[i].result) || more;
     }
 }
 
-static bool must_wait(const struct crew *crew, const struct job *job)
+static bool must_wait(const struct attempts *attempts, const struct attempt_result *result)
 {
-    if (!job || job->replica)
+    if (!result || result->replica)
         return false;
-    return spool_is_full(&job->spool) ||
-           (crew->uplink->answered && spool_end(&job->spool) - job->spool.unsent > BACKLOG_BYTES);
+    return spool_is_full(&result->spool) ||
+           (attempts->coordinator_link->answered &&
+            spool_end(&result->spool) - result->spool.unsent > BACKLOG_BYTES);
 }
 
-void crew_fill_polls(const struct crew *crew, struct pollfd *polls)
+void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls)
 {
-    for (size_t i = 0; i < crew->slot_count; i++) {
-        const struct slot *slot = &crew->slots[i];
-        struct pollfd *own = &polls[i * CREW_POLLS_PER_SLOT];
-        bool paused = must_wait(crew, slot->job);
+    for (size_t i = 0; i < attempts->slot_count; i++) {
+        const struct slot *slot = &attempts->slots[i];
+        struct pollfd *own = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
+        bool paused = must_wait(attempts, slot->result);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             own[stream] = (struct pollfd){ paused ? -1 : slot->stream_fds[stream], POLLIN, 0 };
         own[POLL_CONTROL] = (struct pollfd){ slot->control.fd, POLLIN, 0 };
@@ -252,53 +257,53 @@ void crew_fill_polls(const struct crew *crew, struct pollfd *polls)
     }
 }
 
-static void bury(struct crew *crew, struct slot *slot, pid_t spared)
+static void bury(struct attempts *attempts, struct slot *slot, pid_t spared)
 {
     slot_close(slot);
-    *slot = crew->slots[--crew->slot_count];
-    AUTO_FREE pid_t *living = xcalloc(crew->slot_count + 1, sizeof(pid_t));
-    for (size_t i = 0; i < crew->slot_count; i++)
-        living[i] = crew->slots[i].runner;
-    living[crew->slot_count] = spared;
-    reaper_kill(living, crew->slot_count + 1);
+    *slot = attempts->slots[--attempts->slot_count];
+    AUTO_FREE pid_t *living = xcalloc(attempts->slot_count + 1, sizeof(pid_t));
+    for (size_t i = 0; i < attempts->slot_count; i++)
+        living[i] = attempts->slots[i].runner;
+    living[attempts->slot_count] = spared;
+    reaper_kill(living, attempts->slot_count + 1);
 }
 
-static void on_slot_news(struct crew *crew, struct slot *slot, pid_t spared)
+static void on_slot_news(struct attempts *attempts, struct slot *slot, pid_t spared)
 {
     enum slot_news news = slot_read_news(slot);
     const struct message *said = &slot->control.message;
     if (news == SLOT_SPOKE && said->type == MESSAGE_READINESS)
         replica_set_running(replica_in(slot), said->readiness.ready);
     else if (news == SLOT_SPOKE)
-        link_send(&crew->uplink->link, said);
-    else if (news != SLOT_ANNOUNCED && slot->job)
-        PUSH(crew->ended, crew->ended_count, STEAL(slot->job));
+        link_send(&attempts->coordinator_link->link, said);
+    else if (news != SLOT_ANNOUNCED && slot->result)
+        PUSH(attempts->ended, attempts->ended_count, STEAL(slot->result));
     if (news == SLOT_DIED)
-        bury(crew, slot, spared);
+        bury(attempts, slot, spared);
 }
 
-void crew_handle_polls(struct crew *crew, const struct pollfd *polls, pid_t spared)
+void attempts_handle_polls(struct attempts *attempts, const struct pollfd *polls, pid_t spared)
 {
-    for (size_t i = crew->slot_count; i-- > 0;) {
-        const struct pollfd *own = &polls[i * CREW_POLLS_PER_SLOT];
+    for (size_t i = attempts->slot_count; i-- > 0;) {
+        const struct pollfd *own = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
             if (own[stream].revents)
-                slot_read_stream(&crew->slots[i], stream);
+                slot_read_stream(&attempts->slots[i], stream);
         if (own[POLL_CONTROL].revents)
-            on_slot_news(crew, &crew->slots[i], spared);
+            on_slot_news(attempts, &attempts->slots[i], spared);
     }
 }
 
-void crew_dismiss(struct crew *crew, pid_t spared)
+void attempts_dismiss(struct attempts *attempts, pid_t spared)
 {
-    if (crew_is_busy(crew))
+    if (attempts_is_busy(attempts))
         reaper_kill(&spared, 1);
-    for (size_t i = 0; i < crew->slot_count; i++)
-        slot_close(&crew->slots[i]);
-    for (size_t i = 0; i < crew->slot_count; i++)
-        watchdog_await_exit(crew->slots[i].runner);
-    for (size_t i = 0; i < crew->ended_count; i++)
-        job_free(crew->ended[i]);
-    free(crew->slots);
-    free(crew->ended);
+    for (size_t i = 0; i < attempts->slot_count; i++)
+        slot_close(&attempts->slots[i]);
+    for (size_t i = 0; i < attempts->slot_count; i++)
+        watchdog_await_exit(attempts->slots[i].runner);
+    for (size_t i = 0; i < attempts->ended_count; i++)
+        attempt_result_free(attempts->ended[i]);
+    free(attempts->slots);
+    free(attempts->ended);
 }

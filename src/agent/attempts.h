@@ -7,43 +7,43 @@
 #include "agent/coordinator_link.h"
 #include "agent/slot.h"
 
-#define CREW_POLLS_PER_SLOT (STREAM_COUNT + 2)
+#define ATTEMPTS_POLLS_PER_SLOT (STREAM_COUNT + 2)
 
-struct crew {
+struct attempts {
     const struct agent_config *config;
-    struct uplink *uplink;
+    struct coordinator_link *coordinator_link;
     int signal_fd;
     struct slot *slots;
     size_t slot_count;
-    struct job **ended; /* oldest first */
+    struct attempt_result **ended; /* oldest first */
     size_t ended_count;
     size_t reported; /* this many of `ended` have nothing more to send */
     bool leaving;
     bool serves; /* it has been given a replica */
 };
 
-bool crew_is_busy(const struct crew *crew);
+bool attempts_is_busy(const struct attempts *attempts);
 
 /* Acts on an ASSIGN, a CANCEL or a RECEIPT. */
-void crew_take_message(struct crew *crew, const struct message *message);
+void attempts_take_message(struct attempts *attempts, const struct message *message);
 
 /* Interrupts what runs, and takes no more. */
-void crew_leave(struct crew *crew);
+void attempts_leave(struct attempts *attempts);
 
 /* Starts over for a new connection, and queues the hello. */
-void crew_say_hello(struct crew *crew);
+void attempts_say_hello(struct attempts *attempts);
 
 /* Does what is due for runners and replicas, and returns when it next needs a call. */
-int64_t crew_tend(struct crew *crew);
+int64_t attempts_tend(struct attempts *attempts);
 
 /* Queues as much output and as many endings as the uplink has room for. */
-void crew_queue_news(struct crew *crew);
+void attempts_queue_news(struct attempts *attempts);
 
-/* Fills in CREW_POLLS_PER_SLOT for each slot. */
-void crew_fill_polls(const struct crew *crew, struct pollfd *polls);
+/* Fills in ATTEMPTS_POLLS_PER_SLOT for each slot. */
+void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls);
 
 /* Kills what a dead runner has left: every child but the runners and `spared`, which may be 0. */
-void crew_handle_polls(struct crew *crew, const struct pollfd *polls, pid_t spared);
+void attempts_handle_polls(struct attempts *attempts, const struct pollfd *polls, pid_t spared);
 
 /* Returns once every process below this one has gone, other than `spared` and its own. */
-void crew_dismiss(struct crew *crew, pid_t spared);
+void attempts_dismiss(struct attempts *attempts, pid_t spared);

@@ -62,8 +62,8 @@ static void add_own_variables(struct strlist *env)
     strlist_add(env, "OPENSSL_CONF=/dev/null");
 }
 
-int boot_run(const char *address, const char *program_dir, char *const *arguments,
-             struct error *err)
+int coordinator_boot_run(const char *address, const char *program_dir, char *const *arguments,
+                         struct error *err)
 {
     proc_exit_when_told();
     AUTO_FD int listener = -1;

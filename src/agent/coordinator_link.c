@@ -11,65 +11,66 @@
 #define LONGEST_REDIAL_MS 500
 #define QUEUE_BYTES (128 * KIB)
 
-void uplink_init(struct uplink *uplink, const char *address)
+void coordinator_link_init(struct coordinator_link *coordinator_link, const char *address)
 {
-    *uplink = (struct uplink){ address, LINK_CLOSED, .heard_ms = clock_steady_ms() };
+    *coordinator_link =
+        (struct coordinator_link){ address, LINK_CLOSED, .heard_ms = clock_steady_ms() };
 }
 
-void uplink_hang_up(struct uplink *uplink)
+void coordinator_link_hang_up(struct coordinator_link *coordinator_link)
 {
     int64_t now_ms = clock_steady_ms();
-    int64_t pause_ms = MIN((now_ms - uplink->heard_ms) / 32, LONGEST_REDIAL_MS);
-    uplink->wake_ms = now_ms + MAX(pause_ms, FIRST_REDIAL_MS);
-    uplink->answered = false;
-    link_close(&uplink->link);
+    int64_t pause_ms = MIN((now_ms - coordinator_link->heard_ms) / 32, LONGEST_REDIAL_MS);
+    coordinator_link->wake_ms = now_ms + MAX(pause_ms, FIRST_REDIAL_MS);
+    coordinator_link->answered = false;
+    link_close(&coordinator_link->link);
 }
 
-bool uplink_tend(struct uplink *uplink)
+bool coordinator_link_tend(struct coordinator_link *coordinator_link)
 {
     int64_t now_ms = clock_steady_ms();
-    if (now_ms < uplink->wake_ms)
+    if (now_ms < coordinator_link->wake_ms)
         return false;
-    uplink->wake_ms = now_ms + WIRE_HEARTBEAT_MS;
-    if (uplink->link.fd >= 0) {
-        if (socket_is_connected(uplink->link.fd) &&
-            now_ms - MAX(uplink->heard_ms, uplink->connected_ms) < SILENCE_MS)
-            link_send(&uplink->link, &(struct message){ .type = MESSAGE_HEARTBEAT });
+    coordinator_link->wake_ms = now_ms + WIRE_HEARTBEAT_MS;
+    if (coordinator_link->link.fd >= 0) {
+        if (socket_is_connected(coordinator_link->link.fd) &&
+            now_ms - MAX(coordinator_link->heard_ms, coordinator_link->connected_ms) < SILENCE_MS)
+            link_send(&coordinator_link->link, &(struct message){ .type = MESSAGE_HEARTBEAT });
         else
-            uplink_hang_up(uplink);
+            coordinator_link_hang_up(coordinator_link);
         return false;
     }
     struct error away;
-    if (socket_dial(uplink->address, &uplink->link.fd, &away) < 0) {
-        uplink_hang_up(uplink);
+    if (socket_dial(coordinator_link->address, &coordinator_link->link.fd, &away) < 0) {
+        coordinator_link_hang_up(coordinator_link);
         return false;
     }
-    uplink->connected_ms = now_ms;
+    coordinator_link->connected_ms = now_ms;
     return true;
 }
 
-bool uplink_has_room(const struct uplink *uplink)
+bool coordinator_link_has_room(const struct coordinator_link *coordinator_link)
 {
-    return uplink->link.fd >= 0 && uplink->link.out.len < QUEUE_BYTES;
+    return coordinator_link->link.fd >= 0 && coordinator_link->link.out.len < QUEUE_BYTES;
 }
 
-void uplink_read(struct uplink *uplink)
+void coordinator_link_read(struct coordinator_link *coordinator_link)
 {
-    if (!link_read(&uplink->link))
-        uplink_hang_up(uplink);
+    if (!link_read(&coordinator_link->link))
+        coordinator_link_hang_up(coordinator_link);
 }
 
-bool uplink_next(struct uplink *uplink, struct message *message)
+bool coordinator_link_next(struct coordinator_link *coordinator_link, struct message *message)
 {
     struct error err;
-    int found = link_next(&uplink->link, message, &err);
+    int found = link_next(&coordinator_link->link, message, &err);
     if (found > 0) {
-        uplink->heard_ms = clock_steady_ms();
-        uplink->answered = true;
+        coordinator_link->heard_ms = clock_steady_ms();
+        coordinator_link->answered = true;
     }
     if (found < 0) {
         fprintf(stderr, "drover-agent: %s\n", err.message);
-        uplink_hang_up(uplink);
+        coordinator_link_hang_up(coordinator_link);
     }
     return found > 0;
 }

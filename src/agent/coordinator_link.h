@@ -4,26 +4,26 @@
 
 #include "wire/link.h"
 
-struct uplink {
+struct coordinator_link {
     const char *address;
     struct link link;
     int64_t heard_ms; /* when the coordinator last spoke, on any connection */
     int64_t connected_ms;
     bool answered;   /* on this connection */
-    int64_t wake_ms; /* when to call uplink_tend() next */
+    int64_t wake_ms; /* when to call coordinator_link_tend() next */
 };
 
-void uplink_init(struct uplink *uplink, const char *address);
+void coordinator_link_init(struct coordinator_link *coordinator_link, const char *address);
 
 /* Does what is due. True if that made a new connection, which needs a hello. */
-bool uplink_tend(struct uplink *uplink);
+bool coordinator_link_tend(struct coordinator_link *coordinator_link);
 
 /* Drops the connection and all that is queued for it. The next one follows soon. */
-void uplink_hang_up(struct uplink *uplink);
+void coordinator_link_hang_up(struct coordinator_link *coordinator_link);
 
 /* True if there is a connection, and little is queued for it. */
-bool uplink_has_room(const struct uplink *uplink);
+bool coordinator_link_has_room(const struct coordinator_link *coordinator_link);
 
 /* link_read() and link_next(), hanging up where those fail. */
-void uplink_read(struct uplink *uplink);
-bool uplink_next(struct uplink *uplink, struct message *message);
+void coordinator_link_read(struct coordinator_link *coordinator_link);
+bool coordinator_link_next(struct coordinator_link *coordinator_link, struct message *message);

@@ -20,12 +20,12 @@
 
 #define MARKER "installed"
 
-static char *marker_path(const struct files *files)
+static char *marker_path(const struct artifact_client *files)
 {
     return xasprintf("%s/" MARKER, files->config->work_dir);
 }
 
-bool install_is_due(const struct files *files)
+bool install_is_due(const struct artifact_client *files)
 {
     if (!*files->assignment->install)
         return false;
@@ -41,13 +41,14 @@ void install_forget(const char *work_dir)
         return;
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *path = xasprintf("%s/%s", work_dir, names.items[i]);
-        if (text_equal(names.items[i], MARKER) || text_after(names.items[i], FILES_SNAPSHOT_PREFIX))
+        if (text_equal(names.items[i], MARKER) ||
+            text_after(names.items[i], ARTIFACT_CLIENT_SNAPSHOT_PREFIX))
             fs_discard(path);
     }
 }
 
 /* Copies the end of the log to the attempt's, and keeps its last line. */
-static void show_log(const struct files *files, int log, struct buf *last_line)
+static void show_log(const struct artifact_client *files, int log, struct buf *last_line)
 {
     AUTO_FREE char *tail = xcalloc(1, SHOWN_BYTES + 1);
     off_t start = MAX(lseek(log, 0, SEEK_END) - SHOWN_BYTES, 0);
@@ -69,8 +70,8 @@ static void show_log(const struct files *files, int log, struct buf *last_line)
     }
 }
 
-static int report_failure(const struct files *files, int log, int status, bool lacked_memory,
-                          struct error *err)
+static int report_failure(const struct artifact_client *files, int log, int status,
+                          bool lacked_memory, struct error *err)
 {
     AUTO(buf_free) struct buf last_line = { 0 };
     show_log(files, log, &last_line);
@@ -88,7 +89,7 @@ static int report_failure(const struct files *files, int log, int status, bool l
                      buf_str(&last_line));
 }
 
-static int run_script(const struct files *files, const char *folder, struct error *err)
+static int run_script(const struct artifact_client *files, const char *folder, struct error *err)
 {
     AUTO_FREE char *log_path = xasprintf("%s/install.log", files->config->work_dir);
     AUTO_FD int log = open(log_path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -111,13 +112,13 @@ static int run_script(const struct files *files, const char *folder, struct erro
     return report_failure(files, log, status, container_count_oom_kills() > oom_kills, err);
 }
 
-int install_run(const struct files *files, struct error *err)
+int install_run(const struct artifact_client *files, struct error *err)
 {
     AUTO_FREE char *marker = marker_path(files);
-    AUTO_FREE char *folder = files_code_folder(files);
+    AUTO_FREE char *folder = artifact_client_code_folder(files);
     AUTO_FD int lock = -1;
-    if ((files->assignment->snapshot && files_fetch_snapshot(files, err) < 0) ||
-        files_lock(marker, &lock, err) < 0)
+    if ((files->assignment->snapshot && artifact_client_fetch_snapshot(files, err) < 0) ||
+        artifact_client_lock(marker, &lock, err) < 0)
         return -1;
     if (!install_is_due(files))
         return 0;

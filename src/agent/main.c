@@ -65,9 +65,9 @@ static int work(char **argv, struct error *err)
 static int dispatch(int argc, char **argv, struct error *err)
 {
     if (argc >= 4 && text_equal(argv[1], "boot"))
-        return boot_run(argv[2], argv[3], argv + 4, err);
+        return coordinator_boot_run(argv[2], argv[3], argv + 4, err);
     if (argc == 4 && text_equal(argv[1], "porter"))
-        return porter_run(argv[2], argv[3], err);
+        return volume_helper_run(argv[2], argv[3], err);
     return argc == 6 ? work(argv, err) : refuse_usage(err);
 }
 

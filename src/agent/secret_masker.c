@@ -15,25 +15,25 @@ struct tail {
     int64_t since_ms;
 };
 
-struct masker {
+struct secret_masker {
     struct strlist masks;
     struct strlist printed;
     struct tail tails[STREAM_COUNT];
     struct buf result;
 };
 
-struct masker *masker_new(const struct strlist *env)
+struct secret_masker *secret_masker_new(const struct strlist *env)
 {
     struct strlist masks = { 0 };
     mask_add_from_env(&masks, env);
     if (masks.len == 0)
         return NULL;
-    struct masker *masker = xmalloc(sizeof(*masker));
-    *masker = (struct masker){ .masks = masks };
+    struct secret_masker *masker = xmalloc(sizeof(*masker));
+    *masker = (struct secret_masker){ .masks = masks };
     return masker;
 }
 
-void masker_free(struct masker *masker)
+void secret_masker_free(struct secret_masker *masker)
 {
     if (!masker)
         return;
@@ -45,13 +45,13 @@ void masker_free(struct masker *masker)
     free(masker);
 }
 
-static void note_printed(struct masker *masker, const char *mask)
+static void note_printed(struct secret_masker *masker, const char *mask)
 {
     if (!strlist_has(&masker->printed, mask))
         strlist_add(&masker->printed, mask);
 }
 
-static void note_part(struct masker *masker, const struct tail *tail, size_t end)
+static void note_part(struct secret_masker *masker, const struct tail *tail, size_t end)
 {
     AUTO_FREE char *mask =
         xasprintf("=%.*s", (int)(end - tail->released), tail->text.data + tail->released);
@@ -59,7 +59,7 @@ static void note_part(struct masker *masker, const struct tail *tail, size_t end
 }
 
 /* Notes the values that start before `end`, and returns where the last of them ends. */
-static size_t note_values(struct masker *masker, const struct tail *tail, size_t end)
+static size_t note_values(struct secret_masker *masker, const struct tail *tail, size_t end)
 {
     size_t count;
     size_t last = 0;
@@ -76,7 +76,7 @@ static size_t note_values(struct masker *masker, const struct tail *tail, size_t
 }
 
 /* Returns what has not been released of the first `len` bytes. */
-static struct bytes release(struct masker *masker, struct tail *tail, size_t len)
+static struct bytes release(struct secret_masker *masker, struct tail *tail, size_t len)
 {
     buf_set_len(&masker->result, 0);
     if (len > tail->released)
@@ -85,7 +85,7 @@ static struct bytes release(struct masker *masker, struct tail *tail, size_t len
     return (struct bytes){ masker->result.data, masker->result.len };
 }
 
-static struct bytes take(struct masker *masker, struct tail *tail, size_t len)
+static struct bytes take(struct secret_masker *masker, struct tail *tail, size_t len)
 {
     struct bytes result = release(masker, tail, len);
     buf_drop(&tail->text, len);
@@ -93,8 +93,8 @@ static struct bytes take(struct masker *masker, struct tail *tail, size_t len)
     return result;
 }
 
-struct bytes masker_feed(struct masker *masker, enum stream stream, struct bytes data,
-                         int64_t now_ms)
+struct bytes secret_masker_feed(struct secret_masker *masker, enum stream stream, struct bytes data,
+                                int64_t now_ms)
 {
     struct tail *tail = &masker->tails[stream];
     buf_add(&tail->text, data.data, data.len);
@@ -104,8 +104,8 @@ struct bytes masker_feed(struct masker *masker, enum stream stream, struct bytes
     return take(masker, tail, MAX(end, last));
 }
 
-struct bytes masker_release(struct masker *masker, enum stream stream, int64_t now_ms,
-                            int64_t *wake_ms)
+struct bytes secret_masker_release(struct secret_masker *masker, enum stream stream, int64_t now_ms,
+                                   int64_t *wake_ms)
 {
     struct tail *tail = &masker->tails[stream];
     int64_t due_ms = tail->since_ms + RELEASE_AFTER_MS;
@@ -117,7 +117,7 @@ struct bytes masker_release(struct masker *masker, enum stream stream, int64_t n
     return (struct bytes){ 0 };
 }
 
-struct bytes masker_finish(struct masker *masker, enum stream stream, bool cut)
+struct bytes secret_masker_finish(struct secret_masker *masker, enum stream stream, bool cut)
 {
     struct tail *tail = &masker->tails[stream];
     note_values(masker, tail, tail->text.len);
@@ -126,12 +126,12 @@ struct bytes masker_finish(struct masker *masker, enum stream stream, bool cut)
     return take(masker, tail, tail->text.len);
 }
 
-const struct strlist *masker_printed(const struct masker *masker)
+const struct strlist *secret_masker_printed(const struct secret_masker *masker)
 {
     return &masker->printed;
 }
 
-char *masker_copy(const struct masker *masker, const char *text)
+char *secret_masker_copy(const struct secret_masker *masker, const char *text)
 {
     struct buf copy = { 0 };
     mask_apply(masker ? &masker->masks : &(struct strlist){ 0 }, text, strlen(text), &copy);

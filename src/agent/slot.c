@@ -102,8 +102,8 @@ void slot_read_stream(struct slot *slot, enum stream stream)
         ssize_t got = read(slot->stream_fds[stream], block, MIN((size_t)left, sizeof(block)));
         if (got <= 0)
             return;
-        if (slot->job)
-            job_add_output(slot->job, stream, (struct bytes){ block, (size_t)got });
+        if (slot->result)
+            attempt_result_add_output(slot->result, stream, (struct bytes){ block, (size_t)got });
         left -= (int)got;
     }
 }
@@ -127,11 +127,11 @@ enum slot_news slot_read_news(struct slot *slot)
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         slot_read_stream(slot, stream);
     if (alive && said->type == MESSAGE_COMMIT) {
-        job_announce(slot->job, &said->commit);
+        attempt_result_announce(slot->result, &said->commit);
         return SLOT_ANNOUNCED;
     }
-    if (slot->job)
-        job_end(slot->job, alive ? &said->ending : &lost);
+    if (slot->result)
+        attempt_result_end(slot->result, alive ? &said->ending : &lost);
     return alive ? SLOT_ENDED : SLOT_DIED;
 }
 
@@ -139,5 +139,5 @@ void slot_close(struct slot *slot)
 {
     close_all(&slot->control.fd, slot->stream_fds);
     channel_close(&slot->control);
-    job_free(STEAL(slot->job));
+    attempt_result_free(STEAL(slot->result));
 }

@@ -14,7 +14,7 @@ struct slot {
     struct watchdog watchdog;
     struct channel control;
     int stream_fds[STREAM_COUNT];
-    struct job *job; /* NULL while it is idle */
+    struct attempt_result *result; /* NULL while it is idle */
 };
 
 /* Forks a runner. */

@@ -70,37 +70,37 @@ static void on_paused(evutil_socket_t fd, short what, void *argument)
     event_add(balancer->clients, NULL);
 }
 
-static void on_order(struct bufferevent *keeper, void *argument)
+static void on_order(struct bufferevent *supervisor, void *argument)
 {
     struct balancer *balancer = argument;
-    struct evbuffer *input = bufferevent_get_input(keeper);
+    struct evbuffer *input = bufferevent_get_input(supervisor);
     for (char *line; (line = evbuffer_readln(input, NULL, EVBUFFER_EOL_LF)); free(line))
-        replicas_set(&balancer->relays.replicas, line);
+        replica_pool_set(&balancer->relays.replicas, line);
 }
 
-static void on_keeper_gone(struct bufferevent *keeper, short what, void *argument)
+static void on_supervisor_gone(struct bufferevent *supervisor, short what, void *argument)
 {
     (void)what;
     struct balancer *balancer = argument;
     size_t i = 0;
-    while (balancer->links[i] != keeper)
+    while (balancer->links[i] != supervisor)
         i++;
     balancer->links[i] = balancer->links[--balancer->link_count];
-    bufferevent_free(keeper);
+    bufferevent_free(supervisor);
 }
 
-static void on_keeper(evutil_socket_t listener, short what, void *argument)
+static void on_supervisor(evutil_socket_t listener, short what, void *argument)
 {
     (void)what;
     struct balancer *balancer = argument;
     int fd = accept_from(listener);
     if (fd < 0)
         return;
-    struct bufferevent *keeper =
+    struct bufferevent *supervisor =
         bufferevent_socket_new(balancer->relays.events, fd, BEV_OPT_CLOSE_ON_FREE);
-    bufferevent_setcb(keeper, on_order, NULL, on_keeper_gone, balancer);
-    bufferevent_enable(keeper, EV_READ);
-    PUSH(balancer->links, balancer->link_count, keeper);
+    bufferevent_setcb(supervisor, on_order, NULL, on_supervisor_gone, balancer);
+    bufferevent_enable(supervisor, EV_READ);
+    PUSH(balancer->links, balancer->link_count, supervisor);
 }
 
 static void stop_listening(struct event *listener)
@@ -164,10 +164,10 @@ int balancer_run(struct error *err)
         return error_errno(err, errno, "start the balancer");
     AUTO_FREE struct balancer *balancer = xmalloc(sizeof(*balancer));
     *balancer = (struct balancer){
-        .relays = { events, .wait_ms = knob_int("BALANCER_WAIT_MS", WAIT_MS) },
+        .relays = { events, .wait_ms = test_override_int("BALANCER_WAIT_MS", WAIT_MS) },
         .most_relays = make_room_for_relays(),
         .clients = event_new(events, CLIENTS_FD, EV_READ | EV_PERSIST, on_client, balancer),
-        .keepers = event_new(events, KEEPERS_FD, EV_READ | EV_PERSIST, on_keeper, balancer),
+        .keepers = event_new(events, KEEPERS_FD, EV_READ | EV_PERSIST, on_supervisor, balancer),
         .pause = evtimer_new(events, on_paused, balancer),
         .check = event_new(events, -1, EV_PERSIST, on_check, balancer),
         .terminate = evsignal_new(events, SIGTERM, on_terminate, balancer),
@@ -186,6 +186,6 @@ int balancer_run(struct error *err)
     event_free(balancer->check);
     event_free(balancer->terminate);
     free(balancer->links);
-    replicas_free(&balancer->relays.replicas);
+    replica_pool_free(&balancer->relays.replicas);
     return 0;
 }

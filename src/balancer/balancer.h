@@ -1,5 +1,5 @@
 /* A local service's front door: a process that hands each TCP connection to a replica. It needs no
- * coordinator to go on, and keeper.h is how one starts and steers it.
+ * coordinator to go on, and supervisor.h is how one starts and steers it.
  *
  * It inherits three descriptors: the service's listening socket, a Unix one, and that one's file.
  * Whoever connects to the second sends lines, each with the ports of all the replicas that are

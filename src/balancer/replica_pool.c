@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 
 /* Adds it if it is new. */
-static struct replica *find(struct replicas *replicas, int port)
+static struct replica *find(struct replica_pool *replicas, int port)
 {
     for (size_t i = 0; i < replicas->len; i++)
         if (replicas->all[i].target.port == port)
@@ -12,7 +12,7 @@ static struct replica *find(struct replicas *replicas, int port)
     return &replicas->all[replicas->len - 1];
 }
 
-void replicas_set(struct replicas *replicas, const char *ports)
+void replica_pool_set(struct replica_pool *replicas, const char *ports)
 {
     for (size_t i = 0; i < replicas->len; i++)
         replicas->all[i].ready = false;
@@ -27,7 +27,7 @@ void replicas_set(struct replicas *replicas, const char *ports)
     replicas->len = kept;
 }
 
-struct target replicas_take(struct replicas *replicas, int64_t now_ms)
+struct target replica_pool_take(struct replica_pool *replicas, int64_t now_ms)
 {
     struct replica *best = NULL;
     for (size_t i = 0; i < replicas->len; i++) {
@@ -43,20 +43,20 @@ struct target replicas_take(struct replicas *replicas, int64_t now_ms)
     return best->target;
 }
 
-void replicas_release(struct replicas *replicas, int port)
+void replica_pool_release(struct replica_pool *replicas, int port)
 {
     find(replicas, port)->connections--;
 }
 
-void replicas_shun(struct replicas *replicas, struct target tried, int64_t now_ms)
+void replica_pool_shun(struct replica_pool *replicas, struct target tried, int64_t now_ms)
 {
     struct replica *replica = find(replicas, tried.port);
     replica->target.ipv6 = !tried.ipv6;
-    replica->shunned_until_ms = now_ms + REPLICAS_SHUN_MS;
+    replica->shunned_until_ms = now_ms + REPLICA_POOL_SHUN_MS;
 }
 
-void replicas_free(struct replicas *replicas)
+void replica_pool_free(struct replica_pool *replicas)
 {
     free(replicas->all);
-    *replicas = (struct replicas){ 0 };
+    *replicas = (struct replica_pool){ 0 };
 }

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* How long one that took no connection is passed over. */
-#define REPLICAS_SHUN_MS 50
+#define REPLICA_POOL_SHUN_MS 50
 
 /* Where to dial. A server that is told "localhost" may listen on ::1 alone. */
 struct target {
@@ -22,22 +22,22 @@ struct replica {
 };
 
 /* Zeroed, it is empty. */
-struct replicas {
+struct replica_pool {
     struct replica *all;
     size_t len;
     size_t turn; /* where the next search starts, so that equals take turns */
 };
 
 /* Makes those in `ports`, which is numbers between spaces, the only ones that are ready. */
-void replicas_set(struct replicas *replicas, const char *ports);
+void replica_pool_set(struct replica_pool *replicas, const char *ports);
 
 /* Counts a connection to the ready one that has the fewest, if there is one. */
-struct target replicas_take(struct replicas *replicas, int64_t now_ms);
+struct target replica_pool_take(struct replica_pool *replicas, int64_t now_ms);
 
-/* Undoes one replicas_take(). */
-void replicas_release(struct replicas *replicas, int port);
+/* Undoes one replica_pool_take(). */
+void replica_pool_release(struct replica_pool *replicas, int port);
 
 /* For one that has been taken and not yet released. Its other address is tried next. */
-void replicas_shun(struct replicas *replicas, struct target tried, int64_t now_ms);
+void replica_pool_shun(struct replica_pool *replicas, struct target tried, int64_t now_ms);
 
-void replicas_free(struct replicas *replicas);
+void replica_pool_free(struct replica_pool *replicas);

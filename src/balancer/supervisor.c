@@ -28,7 +28,7 @@
 #define RESTART_MS 250
 #define DEATH_MS SECOND_MS
 
-struct keeper {
+struct supervisor {
     int port;
     char *socket_path;
     char *run_marker;
@@ -42,70 +42,70 @@ struct keeper {
     char *trouble;
 };
 
-struct keeper *keeper_new(const char *run_dir, const char *run_id, int port)
+struct supervisor *supervisor_new(const char *run_dir, const char *run_id, int port)
 {
-    struct keeper *keeper = xmalloc(sizeof(*keeper));
-    *keeper = (struct keeper){
+    struct supervisor *supervisor = xmalloc(sizeof(*supervisor));
+    *supervisor = (struct supervisor){
         .port = port,
         .socket_path = xasprintf(SOCKET_PATH, run_dir, port),
         .run_marker = xasprintf(RUN_MARKER, run_id),
         .port_marker = xasprintf(PORT_MARKER, port),
         .fd = -1,
     };
-    return keeper;
+    return supervisor;
 }
 
-static void reap(struct keeper *keeper)
+static void reap(struct supervisor *supervisor)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < keeper->child_count; i++)
-        if (waitpid(keeper->children[i], NULL, WNOHANG) == 0)
-            keeper->children[kept++] = keeper->children[i];
-    keeper->child_count = kept;
+    for (size_t i = 0; i < supervisor->child_count; i++)
+        if (waitpid(supervisor->children[i], NULL, WNOHANG) == 0)
+            supervisor->children[kept++] = supervisor->children[i];
+    supervisor->child_count = kept;
 }
 
-static void note_child(struct keeper *keeper, pid_t pid)
+static void note_child(struct supervisor *supervisor, pid_t pid)
 {
-    for (size_t i = 0; i < keeper->child_count; i++)
-        if (keeper->children[i] == pid)
+    for (size_t i = 0; i < supervisor->child_count; i++)
+        if (supervisor->children[i] == pid)
             return;
-    PUSH(keeper->children, keeper->child_count, pid);
+    PUSH(supervisor->children, supervisor->child_count, pid);
 }
 
 /* Signals the run's balancers, but for any that has `spared`. Returns how many took it. */
-static size_t signal_balancers(struct keeper *keeper, int number, const char *spared)
+static size_t signal_balancers(struct supervisor *supervisor, int number, const char *spared)
 {
     AUTO(proc_table_free) struct proc_table table = proc_table_read();
     for (size_t i = 0; i < table.len; i++) {
         struct proc *proc = &table.procs[i];
-        if (!proc_has_variable(proc->pid, keeper->run_marker))
+        if (!proc_has_variable(proc->pid, supervisor->run_marker))
             continue;
-        note_child(keeper, proc->pid);
+        note_child(supervisor, proc->pid);
         proc->marked = !spared || !proc_has_variable(proc->pid, spared);
     }
     return proc_table_signal(&table, number);
 }
 
 /* Its sockets are made here, so that a failure shows at once and it need not be waited for. */
-static int start_balancer(struct keeper *keeper, struct error *err)
+static int start_balancer(struct supervisor *supervisor, struct error *err)
 {
-    AUTO_FD int clients = loopback_listen(keeper->port);
+    AUTO_FD int clients = loopback_listen(supervisor->port);
     if (clients < 0)
-        return error_errno(err, errno, "listen on 127.0.0.1:%d", keeper->port);
+        return error_errno(err, errno, "listen on 127.0.0.1:%d", supervisor->port);
     AUTO_FD int keepers = -1;
-    if (socket_listen(keeper->socket_path, &keepers, err) < 0)
+    if (socket_listen(supervisor->socket_path, &keepers, err) < 0)
         return -1;
-    AUTO_FD int file = open(keeper->socket_path, O_PATH | O_CLOEXEC);
+    AUTO_FD int file = open(supervisor->socket_path, O_PATH | O_CLOEXEC);
     if (file < 0)
-        return error_errno(err, errno, "open %s", keeper->socket_path);
+        return error_errno(err, errno, "open %s", supervisor->socket_path);
 
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "drover");
     strlist_add(&argv, BALANCER_MODE);
     AUTO(strlist_free) struct strlist env = { 0 };
     strlist_add_environ(&env);
-    strlist_putenv(&env, keeper->run_marker);
-    strlist_putenv(&env, keeper->port_marker);
+    strlist_putenv(&env, supervisor->run_marker);
+    strlist_putenv(&env, supervisor->port_marker);
     const int fds[] = { clients, keepers, file };
     struct spawn spawn = {
         self_command(), &argv, &env, -1, STDERR_FILENO, fds, .pass_len = ARRAY_LEN(fds)
@@ -113,110 +113,110 @@ static int start_balancer(struct keeper *keeper, struct error *err)
     pid_t pid;
     if (spawn_start(&spawn, &pid, err) < 0)
         return -1;
-    note_child(keeper, pid);
+    note_child(supervisor, pid);
     return 0;
 }
 
 /* The balancer drops half a line, and gets the whole on the next connection. */
-static void send_order(struct keeper *keeper)
+static void send_order(struct supervisor *supervisor)
 {
-    size_t len = strlen(keeper->order);
-    if (send(keeper->fd, keeper->order, len, MSG_NOSIGNAL) != (ssize_t)len)
-        fd_close(&keeper->fd);
+    size_t len = strlen(supervisor->order);
+    if (send(supervisor->fd, supervisor->order, len, MSG_NOSIGNAL) != (ssize_t)len)
+        fd_close(&supervisor->fd);
 }
 
-static void reach_balancer(struct keeper *keeper)
+static void reach_balancer(struct supervisor *supervisor)
 {
     struct error err;
-    keeper->start_after_ms = clock_steady_ms() + RESTART_MS;
-    xstrset(&keeper->trouble, NULL);
-    if (socket_dial(keeper->socket_path, &keeper->fd, &err) < 0 &&
-        (start_balancer(keeper, &err) < 0 ||
-         socket_dial(keeper->socket_path, &keeper->fd, &err) < 0)) {
-        keeper->trouble = xasprintf("the balancer cannot %s", err.message);
+    supervisor->start_after_ms = clock_steady_ms() + RESTART_MS;
+    xstrset(&supervisor->trouble, NULL);
+    if (socket_dial(supervisor->socket_path, &supervisor->fd, &err) < 0 &&
+        (start_balancer(supervisor, &err) < 0 ||
+         socket_dial(supervisor->socket_path, &supervisor->fd, &err) < 0)) {
+        supervisor->trouble = xasprintf("the balancer cannot %s", err.message);
         return;
     }
-    send_order(keeper);
-    signal_balancers(keeper, SIGTERM, keeper->port_marker);
+    send_order(supervisor);
+    signal_balancers(supervisor, SIGTERM, supervisor->port_marker);
 }
 
-void keeper_tend(struct keeper *keeper)
+void supervisor_tend(struct supervisor *supervisor)
 {
-    reap(keeper);
+    reap(supervisor);
     /* A balancer sends nothing, so this is its end. */
-    if (keeper->fd >= 0 && poll(&(struct pollfd){ keeper->fd, POLLIN, 0 }, 1, 0) > 0)
-        fd_close(&keeper->fd);
-    if (keeper->order && keeper->fd < 0 && clock_steady_ms() >= keeper->start_after_ms)
-        reach_balancer(keeper);
+    if (supervisor->fd >= 0 && poll(&(struct pollfd){ supervisor->fd, POLLIN, 0 }, 1, 0) > 0)
+        fd_close(&supervisor->fd);
+    if (supervisor->order && supervisor->fd < 0 && clock_steady_ms() >= supervisor->start_after_ms)
+        reach_balancer(supervisor);
 }
 
-void keeper_serve(struct keeper *keeper, const int *ports, size_t count)
+void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t count)
 {
     AUTO(buf_free) struct buf order = { 0 };
     for (size_t i = 0; i < count; i++)
         buf_addf(&order, "%d ", ports[i]);
     buf_addc(&order, '\n');
-    keeper->closed = false;
-    if (!text_equal(keeper->order, order.data)) {
-        xstrset(&keeper->order, order.data);
-        if (keeper->fd >= 0)
-            send_order(keeper);
+    supervisor->closed = false;
+    if (!text_equal(supervisor->order, order.data)) {
+        xstrset(&supervisor->order, order.data);
+        if (supervisor->fd >= 0)
+            send_order(supervisor);
     }
-    keeper_tend(keeper);
+    supervisor_tend(supervisor);
 }
 
-static void let_go(struct keeper *keeper)
+static void let_go(struct supervisor *supervisor)
 {
-    xstrset(&keeper->order, NULL);
-    xstrset(&keeper->trouble, NULL);
-    fd_close(&keeper->fd);
-    keeper->start_after_ms = 0;
+    xstrset(&supervisor->order, NULL);
+    xstrset(&supervisor->trouble, NULL);
+    fd_close(&supervisor->fd);
+    supervisor->start_after_ms = 0;
 }
 
-void keeper_close(struct keeper *keeper)
+void supervisor_close(struct supervisor *supervisor)
 {
-    if (keeper->closed)
+    if (supervisor->closed)
         return;
-    keeper->closed = true;
-    let_go(keeper);
-    signal_balancers(keeper, SIGTERM, NULL);
+    supervisor->closed = true;
+    let_go(supervisor);
+    signal_balancers(supervisor, SIGTERM, NULL);
 }
 
-const char *keeper_trouble(const struct keeper *keeper)
+const char *supervisor_trouble(const struct supervisor *supervisor)
 {
-    return keeper->trouble;
+    return supervisor->trouble;
 }
 
-void keeper_kill(struct keeper *keeper)
+void supervisor_kill(struct supervisor *supervisor)
 {
-    let_go(keeper);
-    reap(keeper);
-    for (size_t i = 0; i < keeper->child_count; i++)
-        kill(keeper->children[i], SIGKILL); /* It shows no marker until its exec is through. */
-    bool any = signal_balancers(keeper, SIGKILL, NULL) > 0 || keeper->child_count > 0;
+    let_go(supervisor);
+    reap(supervisor);
+    for (size_t i = 0; i < supervisor->child_count; i++)
+        kill(supervisor->children[i], SIGKILL); /* It shows no marker until its exec is through. */
+    bool any = signal_balancers(supervisor, SIGKILL, NULL) > 0 || supervisor->child_count > 0;
     int64_t deadline_ms = clock_steady_ms() + DEATH_MS;
-    while (any && (keeper->child_count > 0 || loopback_probe(keeper->port) == EADDRINUSE) &&
+    while (any && (supervisor->child_count > 0 || loopback_probe(supervisor->port) == EADDRINUSE) &&
            clock_steady_ms() < deadline_ms) {
         clock_sleep_ms(1);
-        reap(keeper);
+        reap(supervisor);
     }
-    unlink(keeper->socket_path);
+    unlink(supervisor->socket_path);
 }
 
-void keeper_free(struct keeper *keeper)
+void supervisor_free(struct supervisor *supervisor)
 {
-    if (!keeper)
+    if (!supervisor)
         return;
-    let_go(keeper);
-    reap(keeper);
-    free(keeper->children);
-    free(keeper->socket_path);
-    free(keeper->run_marker);
-    free(keeper->port_marker);
-    free(keeper);
+    let_go(supervisor);
+    reap(supervisor);
+    free(supervisor->children);
+    free(supervisor->socket_path);
+    free(supervisor->run_marker);
+    free(supervisor->port_marker);
+    free(supervisor);
 }
 
-bool keeper_finds_balancer(const char *run_dir, int port)
+bool supervisor_finds_balancer(const char *run_dir, int port)
 {
     if (run_dir) {
         AUTO_FREE char *path = xasprintf(SOCKET_PATH, run_dir, port);

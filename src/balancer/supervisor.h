@@ -8,28 +8,28 @@
 
 #include "base/alloc.h"
 
-struct keeper;
+struct supervisor;
 
 /* Starts nothing yet. */
-NEVER_NULL struct keeper *keeper_new(const char *run_dir, const char *run_id, int port);
+NEVER_NULL struct supervisor *supervisor_new(const char *run_dir, const char *run_id, int port);
 
 /* From now on there is to be a balancer, with these replicas ready. */
-void keeper_serve(struct keeper *keeper, const int *ports, size_t count);
+void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t count);
 
 /* From now on the port is to refuse. Connections that are open go on. */
-void keeper_close(struct keeper *keeper);
+void supervisor_close(struct supervisor *supervisor);
 
 /* Mends what has gone wrong since the last call. */
-void keeper_tend(struct keeper *keeper);
+void supervisor_tend(struct supervisor *supervisor);
 
 /* Why there is no balancer although one is wanted, or NULL. */
-const char *keeper_trouble(const struct keeper *keeper);
+const char *supervisor_trouble(const struct supervisor *supervisor);
 
 /* Kills the run's balancers, and waits a moment until the port is free. */
-void keeper_kill(struct keeper *keeper);
+void supervisor_kill(struct supervisor *supervisor);
 
 /* Leaves the balancer serving. */
-void keeper_free(struct keeper *keeper);
+void supervisor_free(struct supervisor *supervisor);
 
 /* True if that run's balancer listens on the port; with NULL, if any of this user's has it. */
-bool keeper_finds_balancer(const char *run_dir, int port);
+bool supervisor_finds_balancer(const char *run_dir, int port);

@@ -15,7 +15,7 @@
 #define DIAL_MS 1500
 
 /* How long the last words of a side that takes no more may be on their way to the other. */
-#define LAST_WORDS_MS (2 * SECOND_MS)
+#define STDERR_TAIL_MS (2 * SECOND_MS)
 
 /* One direction. It waits to read, or, while it has bytes left over, to write. */
 struct flow {
@@ -53,7 +53,7 @@ static void cancel(struct event *event)
 static void release_replica(struct relay *relay)
 {
     if (relay->target.port)
-        replicas_release(&relay->relays->replicas, relay->target.port);
+        replica_pool_release(&relay->relays->replicas, relay->target.port);
     relay->target.port = 0;
 }
 
@@ -88,7 +88,7 @@ static void wait_then(struct relay *relay, int fd, int64_t longest_ms, event_cal
     relay_set_timer(&relay->wait, longest_ms);
 }
 
-static void on_last_words_overdue(evutil_socket_t fd, short what, void *relay)
+static void on_stderr_tail_overdue(evutil_socket_t fd, short what, void *relay)
 {
     (void)fd;
     (void)what;
@@ -105,7 +105,7 @@ static void end_flow(struct flow *flow, bool refused)
     if (relay->request.ended && relay->response.ended)
         finish(relay);
     else if (refused)
-        wait_then(relay, -1, LAST_WORDS_MS, on_last_words_overdue);
+        wait_then(relay, -1, STDERR_TAIL_MS, on_stderr_tail_overdue);
     else
         shutdown(flow->to, SHUT_WR);
 }
@@ -185,7 +185,7 @@ static void join(struct relay *relay)
 
 static void pass_over_replica(struct relay *relay)
 {
-    replicas_shun(&relay->relays->replicas, relay->target, clock_steady_ms());
+    replica_pool_shun(&relay->relays->replicas, relay->target, clock_steady_ms());
     release_replica(relay);
     fd_close(&relay->replica_fd);
 }
@@ -199,11 +199,11 @@ static void seek_replica(struct relay *relay)
         break_off(relay);
         return;
     }
-    while ((relay->target = replicas_take(&relay->relays->replicas, now_ms)).port &&
+    while ((relay->target = replica_pool_take(&relay->relays->replicas, now_ms)).port &&
            (relay->replica_fd = loopback_dial(relay->target.port, relay->target.ipv6)) < 0)
         pass_over_replica(relay);
     if (!relay->target.port)
-        wait_then(relay, -1, REPLICAS_SHUN_MS, on_waited);
+        wait_then(relay, -1, REPLICA_POOL_SHUN_MS, on_waited);
     else if (socket_is_connected(relay->replica_fd)) /* as is usual on loopback */
         join(relay);
     else

@@ -11,7 +11,7 @@
 /* What all relays share. */
 struct relays {
     struct event_base *events;
-    struct replicas replicas;
+    struct replica_pool replicas;
     int64_t wait_ms; /* a client that has no replica after this long is reset */
     size_t count;    /* each holds two descriptors at most */
     char chunk[64 * KIB];

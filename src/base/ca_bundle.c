@@ -5,7 +5,7 @@
 
 #include "base/macros.h"
 
-const char *trust_file(void)
+const char *ca_bundle_file(void)
 {
     static const char *const places[] = {
         "/etc/ssl/certs/ca-certificates.crt", /* Debian, Ubuntu, Alpine, Arch */

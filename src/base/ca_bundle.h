@@ -3,4 +3,4 @@
 
 /* The file that holds them: SSL_CERT_FILE, or else wherever this distribution keeps it. A bundled
  * libcurl knows only Debian's place. NULL if there is none. */
-const char *trust_file(void);
+const char *ca_bundle_file(void);

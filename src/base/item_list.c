@@ -1,4 +1,4 @@
-/* listing_glob(): a walk that reads only the folders that the pattern can lead through. */
+/* item_list_glob(): a walk that reads only the folders that the pattern can lead through. */
 #include "base/item_list.h"
 
 #include <errno.h>
@@ -25,7 +25,7 @@ struct ancestor {
     const struct ancestor *parent;
 };
 
-char *listing_locate(const char *folder, const char *path)
+char *item_list_locate(const char *folder, const char *path)
 {
     return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", folder, path);
 }
@@ -43,7 +43,7 @@ static int overlook(const struct search *search, int errnum, struct error *err)
 static int add_match(struct search *search, struct error *err)
 {
     const struct buf *path = &search->path;
-    AUTO_FREE char *location = listing_locate(search->folder, buf_str(path));
+    AUTO_FREE char *location = item_list_locate(search->folder, buf_str(path));
     struct stat status;
     if (lstat(location, &status) < 0)
         return overlook(search, errno, err);
@@ -66,7 +66,7 @@ static int add_match(struct search *search, struct error *err)
 static int list_matching(const struct search *search, const char *wildcard, struct strlist *names,
                          struct error *err)
 {
-    AUTO_FREE char *location = listing_locate(search->folder, buf_str(&search->path));
+    AUTO_FREE char *location = item_list_locate(search->folder, buf_str(&search->path));
     AUTO(closedir) DIR *dir = opendir(location);
     if (!dir)
         return overlook(search, errno, err);
@@ -87,7 +87,7 @@ static int follow(struct search *search, const char *pattern, struct error *err)
 static int descend(struct search *search, const char *rest, const struct ancestor *parent,
                    struct error *err)
 {
-    AUTO_FREE char *location = listing_locate(search->folder, buf_str(&search->path));
+    AUTO_FREE char *location = item_list_locate(search->folder, buf_str(&search->path));
     struct stat status;
     if (stat(location, &status) < 0)
         return overlook(search, errno, err);
@@ -149,8 +149,8 @@ static void search_free(struct search *search)
 }
 DEFINE_AUTO_STRUCT(struct search, search_free)
 
-int listing_glob(const char *folder, const char *pattern, listing_fn *visit, void *context,
-                 struct error *err)
+int item_list_glob(const char *folder, const char *pattern, item_list_fn *visit, void *context,
+                   struct error *err)
 {
     AUTO(search_free) struct search search = { .folder = folder };
     if (strlen(pattern) >= PATH_MAX)

@@ -1,4 +1,4 @@
-/* listing_lines(): a list as any editor, spreadsheet or shell saves it. */
+/* item_list_lines(): a list as any editor, spreadsheet or shell saves it. */
 #include "base/item_list.h"
 
 #include <errno.h>
@@ -120,10 +120,10 @@ static int unreadable(const char *path, const char *cause, struct error *err)
                      *path == '/' ? "" : ", which starts from the file's folder");
 }
 
-int listing_lines(const char *folder, const char *path, listing_fn *visit, void *context,
-                  struct error *err)
+int item_list_lines(const char *folder, const char *path, item_list_fn *visit, void *context,
+                    struct error *err)
 {
-    AUTO_FREE char *location = listing_locate(folder, path);
+    AUTO_FREE char *location = item_list_locate(folder, path);
     struct stat status;
     if (stat(location, &status) == 0 && !S_ISREG(status.st_mode))
         return unreadable(path, "not a regular file", err);

@@ -8,7 +8,7 @@
 
 #define PREFIX "DROVER_TEST_"
 
-int64_t knob_int(const char *name, int64_t usual)
+int64_t test_override_int(const char *name, int64_t usual)
 {
     AUTO_FREE char *variable = xasprintf(PREFIX "%s", name);
     const char *text = getenv(variable);
@@ -16,14 +16,14 @@ int64_t knob_int(const char *name, int64_t usual)
     return text && number_parse_int(text, &value) && value > 0 ? value : usual;
 }
 
-void knob_export(struct strlist *variables)
+void test_override_export(struct strlist *variables)
 {
     for (char **entry = environ; *entry; entry++)
         if (text_after(*entry, PREFIX))
             strlist_putenv(variables, *entry);
 }
 
-void knob_import(const struct strlist *variables)
+void test_override_import(const struct strlist *variables)
 {
     for (size_t i = 0; i < variables->len; i++) {
         AUTO_FREE char *name = xstrndup(variables->items[i], strcspn(variables->items[i], "="));

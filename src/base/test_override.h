@@ -7,8 +7,8 @@
 #include "base/strlist.h"
 
 /* `usual`, unless the variable DROVER_TEST_<name> holds a positive number. */
-int64_t knob_int(const char *name, int64_t usual);
+int64_t test_override_int(const char *name, int64_t usual);
 
 /* These two carry the knobs to another machine, in a list of NAME=VALUE. */
-void knob_export(struct strlist *variables);
-void knob_import(const struct strlist *variables);
+void test_override_export(struct strlist *variables);
+void test_override_import(const struct strlist *variables);

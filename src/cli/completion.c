@@ -32,7 +32,7 @@ static void offer_names(struct typing typing, int (*list)(struct strlist *, stru
 
 static int list_runs(struct strlist *names, struct error *err)
 {
-    return site_list_names(true, names, err);
+    return run_handle_list_names(true, names, err);
 }
 
 static void offer_commands(struct typing typing)

@@ -55,7 +55,7 @@ static int dispatch(char **argv, struct error *err)
         return completion_print(argv + 1);
     if (text_equal(argv[0], BALANCER_MODE))
         return balancer_run(err);
-    if (text_equal(argv[0], RESIDENCE_MODE) && argv[1] && argv[2] && argv[3])
+    if (text_equal(argv[0], IN_CLUSTER_MODE) && argv[1] && argv[2] && argv[3])
         return run_resident(&(struct cluster_run){ argv[1], argv[2], argv[3] }, err);
     if (text_equal(argv[0], "help") || text_equal(argv[0], "--help") || text_equal(argv[0], "-h"))
         return argv[1] && commands_find(argv[1], &command, err) < 0 ? -1 : print_help(command);

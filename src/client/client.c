@@ -21,19 +21,20 @@
 /* Pages of fewer tasks are the last one, or of tasks whose sizes cannot be foreseen. */
 #define LEAST_TASKS_AHEAD 64
 
-struct client *client_new(struct site *site)
+struct client *client_new(struct run_handle *handle)
 {
     struct client *client = xmalloc(sizeof(*client));
-    *client = (struct client){ site->name, site, .channel = CHANNEL_CLOSED };
+    *client = (struct client){ handle->name, handle, .channel = CHANNEL_CLOSED };
     return client;
 }
 
 int client_open_named(const char *name, const char *on, struct client **out, struct error *err)
 {
-    struct site *site;
-    if (site_resolve(&(struct run_query){ name, on, .match = MATCH_NEWEST }, &site, err) < 0)
+    struct run_handle *handle;
+    if (run_handle_resolve(&(struct run_query){ name, on, .match = MATCH_NEWEST }, &handle, err) <
+        0)
         return -1;
-    *out = client_new(site);
+    *out = client_new(handle);
     return 0;
 }
 
@@ -47,7 +48,7 @@ static bool names_a_run(const char *word)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error unread; /* Opening the run will tell of that. */
-    return site_list_names(true, &names, &unread) == 0 && strlist_has(&names, word);
+    return run_handle_list_names(true, &names, &unread) == 0 && strlist_has(&names, word);
 }
 
 struct run_and_arg client_split_args(const struct options *options,
@@ -75,14 +76,14 @@ static int await_call(void *context, int fd, short events, struct error *err)
 {
     const struct client *client = context;
     struct liveness_wait wait = { .limit_ms = ANSWER_MS, .may_block = client->is_starting };
-    return liveness_await(client->site, wait, fd, events, err);
+    return liveness_await(client->handle, wait, fd, events, err);
 }
 
 static int await_transfer(void *context, int fd, short events, struct error *err)
 {
     struct client *client = context;
     struct liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS };
-    if (liveness_await(client->site, wait, fd, events, err) == 0)
+    if (liveness_await(client->handle, wait, fd, events, err) == 0)
         return 0;
     channel_close(&client->channel); /* so that hanging up does not wait for it again */
     return -1;
@@ -95,14 +96,14 @@ static int ensure_connected(struct client *client, struct error *err)
     xstrset(&client->sent_ahead, NULL);
     client->channel.wait = await_call;
     client->channel.wait_context = client;
-    return client->site->ops->connect(client->site, &client->channel, err);
+    return client->handle->ops->connect(client->handle, &client->channel, err);
 }
 
 /* Returns 1 once the answer is arriving, and 0 after an interruption. */
 static int await_watch(const struct client *client, int64_t wait_ms, struct error *err)
 {
     struct liveness_wait wait = { wait_ms, LATE_MS, .interruptible = true };
-    if (liveness_await(client->site, wait, client->channel.fd, POLLIN, err) == 0)
+    if (liveness_await(client->handle, wait, client->channel.fd, POLLIN, err) == 0)
         return 1;
     return err->kind == ERR_INTERRUPTED ? 0 : -1;
 }
@@ -148,27 +149,28 @@ static int try_call(struct client *client, const json_t *fields, struct bytes at
         return answered;
     }
     if (channel_expect(channel, MESSAGE_CALL, err) < 0) {
-        site_rename_in_error(client->site, err);
+        run_handle_rename_in_error(client->handle, err);
         return -1;
     }
     send_ahead(client);
     json_error_t problem;
     client->answer = json_loads(channel->message.call.json, 0, &problem);
-    site_rename_in_status(client->site, json_object_get(client->answer, "status"));
+    run_handle_rename_in_status(client->handle, json_object_get(client->answer, "status"));
     client->attachment = channel->message.call.attachment;
     return client->answer ? 0
                           : error_set(err, ERR_SYSTEM, "a bad answer arrived: %s", problem.text);
 }
 
-static bool has_run_out(const struct site *site, int64_t spent_ms)
+static bool has_run_out(const struct run_handle *handle, int64_t spent_ms)
 {
-    return spent_ms >= site->retry_ms || (site->patience == PATIENCE_NONE && spent_ms >= MOMENT_MS);
+    return spent_ms >= handle->retry_ms ||
+           (handle->patience == PATIENCE_NONE && spent_ms >= MOMENT_MS);
 }
 
 static int call_with(struct client *client, const char *name, json_t *request,
                      struct bytes attachment, struct error *err)
 {
-    struct site *site = client->site;
+    struct run_handle *handle = client->handle;
     AUTO_JSON json_t *fields = request ? request : json_object();
     json_object_set_new(fields, "call", json_string(name));
     json_decref(STEAL(client->answer));
@@ -184,17 +186,17 @@ static int call_with(struct client *client, const char *name, json_t *request,
             channel_close(&client->channel);
         if (err->kind != ERR_TRANSIENT)
             return -1;
-        if (!connected && spent_ms >= MOMENT_MS && liveness_check_absent(site, err) < 0)
+        if (!connected && spent_ms >= MOMENT_MS && liveness_check_absent(handle, err) < 0)
             return -1;
-        if (has_run_out(site, spent_ms))
+        if (has_run_out(handle, spent_ms))
             return error_wrap(err, "the coordinator of %s cannot be reached (see %s)", client->name,
-                              site->log);
+                              handle->log);
         if (spent_ms < MOMENT_MS)
             clock_sleep_ms(pause_ms); /* Ctrl-C keeps, for the coordinator to hear of. */
-        else if (site_pause(site, pause_ms, err) < 0)
+        else if (run_handle_pause(handle, pause_ms, err) < 0)
             return -1;
-        spent_ms = site->was_frozen ? 0 : spent_ms + clock_steady_ms() - began_ms;
-        site->was_frozen = false;
+        spent_ms = handle->was_frozen ? 0 : spent_ms + clock_steady_ms() - began_ms;
+        handle->was_frozen = false;
     }
 }
 
@@ -208,7 +210,7 @@ int client_call_to_start(struct client *client, const char *call, json_t *reques
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(buf_free) struct buf attachment = { 0 };
-    client->site->ops->add_environment(client->site, &environment);
+    client->handle->ops->add_environment(client->handle, &environment);
     codec_texts(&(struct codec){ .out = &attachment }, &environment);
     if (submission)
         buf_add(&attachment, submission->data, submission->len);
@@ -337,7 +339,7 @@ int client_transfer(struct client *client, struct transfer request, struct chann
         return -1;
     channel->wait = await_transfer;
     channel->wait_context = client;
-    if (client->site->ops->connect(client->site, channel, err) < 0)
+    if (client->handle->ops->connect(client->handle, channel, err) < 0)
         return -1;
     return transfer_open(channel, &request, err);
 }
@@ -346,14 +348,14 @@ void client_hang_up(struct client *client)
 {
     char ignored[256];
     struct error frozen; /* The next command will tell of that. */
-    enum patience patience = client->site->patience;
-    client->site->patience = PATIENCE_NONE;
-    if (client->channel.fd >= 0 && client->site->is_near &&
+    enum patience patience = client->handle->patience;
+    client->handle->patience = PATIENCE_NONE;
+    if (client->channel.fd >= 0 && client->handle->is_near &&
         shutdown(client->channel.fd, SHUT_WR) == 0)
         while (await_call(client, client->channel.fd, POLLIN, &frozen) == 0 &&
                recv(client->channel.fd, ignored, sizeof(ignored), 0) > 0)
             continue;
-    client->site->patience = patience;
+    client->handle->patience = patience;
     channel_close(&client->channel);
 }
 
@@ -364,6 +366,6 @@ void client_close(struct client *client)
     client_hang_up(client);
     json_decref(client->answer);
     free(client->sent_ahead);
-    site_free(client->site);
+    run_handle_free(client->handle);
     free(client);
 }

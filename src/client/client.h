@@ -7,7 +7,7 @@
 
 struct client {
     const char *name;
-    struct site *site;
+    struct run_handle *handle;
     struct channel channel;
     json_t *answer; /* these two are the last call's, and last until the next */
     struct bytes attachment;
@@ -20,7 +20,7 @@ struct client {
 };
 
 /* Takes the site. It does not connect yet. */
-NEVER_NULL struct client *client_new(struct site *site);
+NEVER_NULL struct client *client_new(struct run_handle *handle);
 
 /* The same for the run that the first argument and --on mean, or without one this folder's latest.
  */

@@ -20,7 +20,7 @@
 
 /* Time is counted in ticks, so that none passes while this process is itself suspended. */
 struct monitor {
-    struct site *site;
+    struct run_handle *handle;
     struct liveness_wait wait;
     int64_t late_ms; /* below 0 until the answer is due */
     int64_t probe_at_ms;
@@ -40,19 +40,19 @@ DEFINE_AUTO_STRUCT(struct monitor, monitor_free)
 
 static void send_probe(struct monitor *monitor)
 {
-    struct site *site = monitor->site;
-    struct site before = *site;
+    struct run_handle *handle = monitor->handle;
+    struct run_handle before = *handle;
     struct message greeting = { .type = MESSAGE_CALL, .call.json = "{\"call\": \"greet\"}" };
     struct error absent; /* The wait's own limit deals with that. */
     channel_close(&monitor->probe);
-    site->patience = PATIENCE_NONE;
-    site->lets_rest = true;
-    if (site->ops->connect(site, &monitor->probe, &absent) < 0 ||
+    handle->patience = PATIENCE_NONE;
+    handle->lets_rest = true;
+    if (handle->ops->connect(handle, &monitor->probe, &absent) < 0 ||
         channel_send(&monitor->probe, &greeting, &absent) < 0)
         channel_close(&monitor->probe);
-    site->patience = before.patience;
-    site->lets_rest = before.lets_rest;
-    monitor->pid = site->ops->find_coordinator(site);
+    handle->patience = before.patience;
+    handle->lets_rest = before.lets_rest;
+    monitor->pid = handle->ops->find_coordinator(handle);
     monitor->probe_at_ms = monitor->late_ms + UNSEEN_MS;
 }
 
@@ -94,20 +94,20 @@ static bool is_frozen(const struct monitor *monitor)
     if (!awaits_probe(monitor))
         return false;
     if (is_stopped(monitor))
-        return monitor->idle_ms >= knob_int("FROZEN_MS", STOPPED_MS);
+        return monitor->idle_ms >= test_override_int("FROZEN_MS", STOPPED_MS);
     if (monitor->unanswered_ms >= BUSY_MS)
         return true;
     if (monitor->wait.may_block)
         return false;
-    return monitor->pid ? monitor->idle_ms >= knob_int("STUCK_MS", WAITING_MS)
-                        : monitor->unanswered_ms >= knob_int("FROZEN_MS", UNSEEN_MS);
+    return monitor->pid ? monitor->idle_ms >= test_override_int("STUCK_MS", WAITING_MS)
+                        : monitor->unanswered_ms >= test_override_int("FROZEN_MS", UNSEEN_MS);
 }
 
 static int describe_frozen(const struct monitor *monitor, struct error *err)
 {
-    const struct site *site = monitor->site;
+    const struct run_handle *handle = monitor->handle;
     AUTO(buf_free) struct buf text = { 0 };
-    buf_addf(&text, "the coordinator of %s ", site->name);
+    buf_addf(&text, "the coordinator of %s ", handle->name);
     if (is_stopped(monitor))
         buf_addf(&text,
                  "is frozen: its process %d was stopped by a signal or a debugger. "
@@ -115,41 +115,42 @@ static int describe_frozen(const struct monitor *monitor, struct error *err)
                  (int)monitor->pid, (int)monitor->pid);
     else
         buf_addf(&text, "is frozen or stuck: it has not answered for %" PRId64 " s (see %s). ",
-                 monitor->unanswered_ms / SECOND_MS, site->log);
-    site->ops->add_replacement_advice(site, monitor->pid, &text);
-    buf_addf(&text, ", and nothing is lost. `drover stop %s --now` stops the run", site->name);
+                 monitor->unanswered_ms / SECOND_MS, handle->log);
+    handle->ops->add_replacement_advice(handle, monitor->pid, &text);
+    buf_addf(&text, ", and nothing is lost. `drover stop %s --now` stops the run", handle->name);
     return error_set(err, ERR_UNRESPONSIVE, "%s", text.data);
 }
 
 /* Returns 0 to go on waiting. */
 static int deal_with_frozen(struct monitor *monitor, struct error *err)
 {
-    struct site *site = monitor->site;
-    if (site->kills_frozen) {
-        if (site->ops->kill_coordinator(site, err) < 0)
-            return error_wrap(err, "kill the frozen coordinator of %s", site->name);
-        site->was_frozen = true;
-        site->say(site->context, "The coordinator was frozen, so it has been killed.");
+    struct run_handle *handle = monitor->handle;
+    if (handle->kills_frozen) {
+        if (handle->ops->kill_coordinator(handle, err) < 0)
+            return error_wrap(err, "kill the frozen coordinator of %s", handle->name);
+        handle->was_frozen = true;
+        handle->say(handle->context, "The coordinator was frozen, so it has been killed.");
         return error_set(err, ERR_TRANSIENT, "it was frozen");
     }
     describe_frozen(monitor, err);
-    if (site->patience != PATIENCE_ENDLESS)
+    if (handle->patience != PATIENCE_ENDLESS)
         return -1;
     AUTO_FREE char *line = xasprintf("waiting: %s", err->message);
     if (!monitor->has_told)
-        site->say(site->context, line);
-    monitor->has_told = site->was_frozen = true;
+        handle->say(handle->context, line);
+    monitor->has_told = handle->was_frozen = true;
     return 0;
 }
 
-int liveness_await(struct site *site, struct liveness_wait wait, int fd, short events,
+int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd, short events,
                    struct error *err)
 {
     AUTO(monitor_free)
-    struct monitor monitor = { site, wait, -wait.due_ms, PROBE_EVERY_MS, .probe = CHANNEL_CLOSED };
+    struct monitor monitor = { handle, wait, -wait.due_ms, PROBE_EVERY_MS,
+                               .probe = CHANNEL_CLOSED };
     for (;;) {
         struct pollfd fds[] = {
-            { wait.interruptible || monitor.has_told ? site->interrupt_fd : -1, POLLIN, 0 },
+            { wait.interruptible || monitor.has_told ? handle->interrupt_fd : -1, POLLIN, 0 },
             { fd, events, 0 },
             { monitor.probe.fd, POLLIN, 0 },
         };
@@ -157,10 +158,10 @@ int liveness_await(struct site *site, struct liveness_wait wait, int fd, short e
         if (ready < 0 && errno != EINTR)
             return error_errno(err, errno, "wait for the coordinator");
         if (fds[0].revents)
-            return site_pause(site, 0, err);
+            return run_handle_pause(handle, 0, err);
         if (fds[1].revents) {
             if (monitor.has_told)
-                site->say(site->context, "the coordinator is no longer frozen");
+                handle->say(handle->context, "the coordinator is no longer frozen");
             return 0;
         }
         if (fds[2].revents)
@@ -176,13 +177,13 @@ int liveness_await(struct site *site, struct liveness_wait wait, int fd, short e
     }
 }
 
-int liveness_check_absent(struct site *site, struct error *err)
+int liveness_check_absent(struct run_handle *handle, struct error *err)
 {
-    struct monitor monitor = { site, .pid = site->ops->find_coordinator(site) };
+    struct monitor monitor = { handle, .pid = handle->ops->find_coordinator(handle) };
     if (monitor.pid)
         monitor.activity = proc_read_activity(monitor.pid);
     if (!is_stopped(&monitor))
         return 0;
-    return site->kills_frozen ? site->ops->kill_coordinator(site, err)
-                              : describe_frozen(&monitor, err);
+    return handle->kills_frozen ? handle->ops->kill_coordinator(handle, err)
+                                : describe_frozen(&monitor, err);
 }

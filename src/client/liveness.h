@@ -16,9 +16,9 @@ struct liveness_wait {
 /* Returns once `fd` is ready for the poll() `events`. A frozen coordinator is ERR_UNRESPONSIVE,
  * with a remedy. But with the site's `kills_frozen` it is killed, which is ERR_TRANSIENT, and with
  * PATIENCE_ENDLESS the user is told and the wait goes on. */
-MUST_CHECK int liveness_await(struct site *site, struct liveness_wait wait, int fd, short events,
-                              struct error *err);
+MUST_CHECK int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
+                              short events, struct error *err);
 
 /* For a coordinator that has taken no connection for a while: it may be frozen as it starts or
  * exits, and hold the run's lock. Fails with ERR_UNRESPONSIVE if so, or kills it as above. */
-MUST_CHECK int liveness_check_absent(struct site *site, struct error *err);
+MUST_CHECK int liveness_check_absent(struct run_handle *handle, struct error *err);

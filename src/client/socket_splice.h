@@ -9,4 +9,4 @@
  * A client that stops writing may still want its answer. If the server's socket cannot be told so
  * without being closed, `half_closes` is false, and the end comes when the answer has gone quiet.
  */
-void splice_carry(int client, int server, bool half_closes);
+void socket_splice_carry(int client, int server, bool half_closes);

@@ -8,7 +8,7 @@
 static int ask_to_stop(struct client *client, bool now, bool return_all, struct error *err)
 {
     json_t *request = json_pack("{sb sb}", "now", now, "return_all", return_all);
-    client->site->kills_frozen = now;
+    client->handle->kills_frozen = now;
     return client_call_to_start(client, "stop", request, NULL, err);
 }
 
@@ -34,19 +34,19 @@ int halt_and_wait(struct client *client, bool now, struct error *err)
     return stop_and_wait(client, now, false, err);
 }
 
-static int offer_to_forget(const struct site *site, struct error *err)
+static int offer_to_forget(const struct run_handle *handle, struct error *err)
 {
     struct error cause = *err;
     return error_set(
         err, cause.kind,
         "%s. If its cluster or namespace is gone for good, deleting %s forgets the run",
-        cause.message, site->dir);
+        cause.message, handle->dir);
 }
 
-static int read_holding(struct site *site, char **key, struct error *err)
+static int read_holding(struct run_handle *handle, char **key, struct error *err)
 {
     AUTO_JSON json_t *summary = NULL;
-    if (site->ops->read_summary(site, &summary, err) < 0)
+    if (handle->ops->read_summary(handle, &summary, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
     xstrset(key, json_get_text(summary, "holding"));
     return 0;
@@ -66,18 +66,18 @@ static int bring_to_rest(struct client *client, char **key, struct error *err)
 /* A run whose state is damaged or missing can still be removed, but not one of a newer drover. */
 int halt_and_remove(struct client *client, bool force, struct error *err)
 {
-    struct site *site = client->site;
+    struct run_handle *handle = client->handle;
     AUTO_FREE char *key = NULL;
-    if (read_holding(site, &key, err) < 0)
-        return err->kind == ERR_CONFLICT || !site->dir ? -1 : offer_to_forget(site, err);
-    bool failed = (site->is_near || key) && bring_to_rest(client, &key, err) < 0;
+    if (read_holding(handle, &key, err) < 0)
+        return err->kind == ERR_CONFLICT || !handle->dir ? -1 : offer_to_forget(handle, err);
+    bool failed = (handle->is_near || key) && bring_to_rest(client, &key, err) < 0;
     if (key && !force) {
         err->kind = ERR_SYSTEM;
         return error_wrap(
             err, "%s is kept, since it could not give its items back (--force removes it anyway)",
             client->name);
     }
-    if (site->is_near && (failed || client_call(client, "quit", NULL, err) < 0) &&
+    if (handle->is_near && (failed || client_call(client, "quit", NULL, err) < 0) &&
         (err->kind == ERR_CONFLICT || err->kind == ERR_TRANSIENT))
         return -1;
     if (key)
@@ -85,5 +85,5 @@ int halt_and_remove(struct client *client, bool force, struct error *err)
                      "warning: ", "any items that %s held stay in Redis, in the hash %s",
                      client->name, key);
     client_hang_up(client);
-    return site->ops->remove(site, err);
+    return handle->ops->remove(handle, err);
 }

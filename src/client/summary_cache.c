@@ -1,17 +1,17 @@
 #include "client/summary_cache.h"
 
-int roll_call_read_rested(struct roll_call *roll_call, struct site *site, json_t **out,
-                          struct error *err)
+int summary_cache_read_rested(struct summary_cache *summaries, struct run_handle *handle,
+                              json_t **out, struct error *err)
 {
     AUTO_JSON json_t *summary = NULL;
-    if (site->gate && strlist_has(&roll_call->shut_gates, site->gate))
+    if (handle->gate && strlist_has(&summaries->shut_gates, handle->gate))
         return error_set(err, ERR_SYSTEM, "its cluster could not be asked, as above");
-    if (site->ops->read_summary(site, &summary, err) < 0) {
-        if (site->gate && (err->kind == ERR_TRANSIENT || err->kind == ERR_SYSTEM))
-            strlist_add(&roll_call->shut_gates, site->gate);
+    if (handle->ops->read_summary(handle, &summary, err) < 0) {
+        if (handle->gate && (err->kind == ERR_TRANSIENT || err->kind == ERR_SYSTEM))
+            strlist_add(&summaries->shut_gates, handle->gate);
         return -1;
     }
-    site_rename_in_status(site, summary);
+    run_handle_rename_in_status(handle, summary);
     if (json_get_text(summary, "damage"))
         return error_set(err, ERR_DAMAGED, "%s", json_get_text(summary, "damage"));
     bool usable = json_get_text(summary, "created") && json_get_text(summary, "state");
@@ -19,7 +19,7 @@ int roll_call_read_rested(struct roll_call *roll_call, struct site *site, json_t
     return 0;
 }
 
-void roll_call_free(struct roll_call *roll_call)
+void summary_cache_free(struct summary_cache *summaries)
 {
-    strlist_free(&roll_call->shut_gates);
+    strlist_free(&summaries->shut_gates);
 }

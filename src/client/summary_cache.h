@@ -3,13 +3,13 @@
 
 #include "platform/run_handle.h"
 
-struct roll_call {
+struct summary_cache {
     struct strlist shut_gates; /* each has cost a time-out or a failed login already */
 };
 
 /* Gives the status that a run left when it came to rest, or NULL if it must be asked. */
-MUST_CHECK int roll_call_read_rested(struct roll_call *roll_call, struct site *site, json_t **out,
-                                     struct error *err);
+MUST_CHECK int summary_cache_read_rested(struct summary_cache *summaries, struct run_handle *handle,
+                                         json_t **out, struct error *err);
 
-void roll_call_free(struct roll_call *roll_call);
-DEFINE_AUTO_STRUCT(struct roll_call, roll_call_free)
+void summary_cache_free(struct summary_cache *summaries);
+DEFINE_AUTO_STRUCT(struct summary_cache, summary_cache_free)

@@ -12,7 +12,7 @@ static void on_hello(struct peer *peer, struct hello hello)
 {
     struct coordinator *coordinator = peer->coordinator;
     if (!hello.worker && coordinator->backend->makes_replicas) {
-        hello.worker = lineup_identify(coordinator, hello.handle);
+        hello.worker = replica_sync_identify(coordinator, hello.handle);
         if (!hello.worker) {
             peer_close(peer); /* It dials again, and by then the backend may have seen its pod. */
             return;
@@ -21,7 +21,7 @@ static void on_hello(struct peer *peer, struct hello hello)
     struct peer *earlier = hello.worker ? peer_by_worker(coordinator, hello.worker) : NULL;
     if (earlier)
         peer_close(earlier);
-    if (news_hello(&coordinator->ledger, &hello, coordinator_now_ms(coordinator))) {
+    if (worker_events_hello(&coordinator->engine, &hello, coordinator_now_ms(coordinator))) {
         peer->worker = hello.worker;
         link_send(&peer->link, &(struct message){ .type = MESSAGE_HEARTBEAT });
     } else {
@@ -49,7 +49,8 @@ static void on_message(struct peer *peer, const struct message *message)
 {
     struct coordinator *coordinator = peer->coordinator;
     if (peer->worker) {
-        news_message(&coordinator->ledger, peer->worker, message, coordinator_now_ms(coordinator));
+        worker_events_message(&coordinator->engine, peer->worker, message,
+                              coordinator_now_ms(coordinator));
         if (message->type == MESSAGE_HEARTBEAT)
             link_send(&peer->link, message);
     } else if (!is_from_this_run(coordinator, message)) {
@@ -60,7 +61,7 @@ static void on_message(struct peer *peer, const struct message *message)
     } else if (message->type == MESSAGE_HELLO) {
         on_hello(peer, message->hello);
     } else {
-        folders_serve(peer, &message->transfer);
+        artifact_transfer_serve(peer, &message->transfer);
     }
 }
 
@@ -68,7 +69,7 @@ static void on_close(struct peer *peer)
 {
     if (!peer->worker)
         return;
-    news_disconnected(&peer->coordinator->ledger, peer->worker);
+    worker_events_disconnected(&peer->coordinator->engine, peer->worker);
     dispatch_observe_soon(peer->coordinator);
 }
 

@@ -11,7 +11,7 @@
 struct placing {
     struct serving serving;
     const struct launch_rank *rank;
-    int64_t berth;
+    int64_t rank_dir;
 };
 
 static struct serving describe_serving(struct backend *backend, const struct spec *spec)
@@ -26,10 +26,10 @@ static struct serving describe_serving(struct backend *backend, const struct spe
 /* Readings that decide something come twice as often. */
 static int64_t sample_every_ms(const struct spec *spec)
 {
-    return knob_int("SAMPLE_MS",
-                    spec->autoscale.max || spec->resources.gpu_auto || spec->kind == SPEC_SERVICE
-                        ? SAMPLE_MS / 2
-                        : SAMPLE_MS);
+    return test_override_int("SAMPLE_MS", spec->autoscale.max || spec->resources.gpu_auto ||
+                                                  spec->kind == SPEC_SERVICE
+                                              ? SAMPLE_MS / 2
+                                              : SAMPLE_MS);
 }
 
 static enum metric_reading choose_metric_reading(const struct spec *spec, const struct task *task,
@@ -44,11 +44,12 @@ static enum metric_reading choose_metric_reading(const struct spec *spec, const 
 
 static int fill_in(const struct coordinator *coordinator, const struct spec *spec,
                    const struct task_record *task, const struct placing *placing,
-                   struct briefing *briefing, struct error *err)
+                   struct assignment_info *assignment_info, struct error *err)
 {
-    const struct run_record *run = &coordinator->ledger.run;
-    AUTO(workspace_free)
-    struct workspace paths = workspace_of(coordinator->backend->work_dir, task->id, placing->berth);
+    const struct run_record *run = &coordinator->engine.run;
+    AUTO(agent_paths_free)
+    struct agent_paths paths =
+        agent_paths_of(coordinator->backend->work_dir, task->id, placing->rank_dir);
     AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task->items)
@@ -59,8 +60,9 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
     AUTO_FREE char *config_file = NULL;
     if (spec->config.path) {
         AUTO_FREE char *label = xasprintf("drover-%.8s-%s", run->id, paths.name);
-        briefing->config_path = config_name_copy(spec, label);
-        config_file = workspace_config_file(coordinator->backend->work_dir, briefing->config_path);
+        assignment_info->config_path = config_name_copy(spec, label);
+        config_file =
+            agent_paths_config_file(coordinator->backend->work_dir, assignment_info->config_path);
     }
     struct launch_context context = {
         .run = run->name,
@@ -83,42 +85,45 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         .environment = &coordinator->environment,
     };
     if ((!context.prepare || spec->has_prepare) &&
-        launch_build(spec, &context, &briefing->launch, err) < 0)
+        launch_build(spec, &context, &assignment_info->launch, err) < 0)
         return -1;
     if (spec->wandb && !context.prepare) {
-        strlist_addf(&briefing->launch.env, MODULES_LOG_VARIABLE "=%s", paths.module_log);
-        if (!briefing->launch.metric_file)
-            briefing->launch.metric_file = xstrdup(paths.module_log);
+        strlist_addf(&assignment_info->launch.env, MODULES_LOG_VARIABLE "=%s", paths.module_log);
+        if (!assignment_info->launch.metric_file)
+            assignment_info->launch.metric_file = xstrdup(paths.module_log);
     }
-    if (!context.prepare || !ledger_needs_listing(&coordinator->ledger))
+    if (!context.prepare || !engine_needs_listing(&coordinator->engine))
         return 0;
     context.prepare = false;
     context.prepared_dir = spec->has_prepare ? paths.prepared : NULL;
-    return launch_add_items_path(spec, &context, &briefing->list_path, err);
+    return launch_add_items_path(spec, &context, &assignment_info->list_path, err);
 }
 
-int briefing_build(const struct coordinator *coordinator, const struct task *task,
-                   const struct worker *worker, struct briefing *briefing, struct error *err)
+int assignment_build(const struct coordinator *coordinator, const struct task *task,
+                     const struct worker *worker, struct assignment_info *assignment_info,
+                     struct error *err)
 {
-    const struct run_record *run = &coordinator->ledger.run;
+    const struct run_record *run = &coordinator->engine.run;
     if (task->row.attempt_revision != run->revision &&
-        revision_load(coordinator->store, task->row.attempt_revision, &briefing->earlier, err) < 0)
+        revision_load(coordinator->store, task->row.attempt_revision, &assignment_info->earlier,
+                      err) < 0)
         return -1;
-    const struct revision *revision = briefing->earlier ? briefing->earlier : coordinator->revision;
+    const struct revision *revision =
+        assignment_info->earlier ? assignment_info->earlier : coordinator->revision;
     const struct spec *spec = revision->spec;
-    const struct launch *launch = &briefing->launch;
-    const struct worker *leader = ledger_worker(&coordinator->ledger, task->row.worker);
+    const struct launch *launch = &assignment_info->launch;
+    const struct worker *leader = engine_worker(&coordinator->engine, task->row.worker);
     if (!leader)
         return error_set(err, ERR_NOT_FOUND, "the worker of rank 0 is gone");
     struct launch_rank rank = { worker->rank, worker->address, leader->address,
                                 (int)leader->row.port };
     struct placing placing = { describe_serving(coordinator->backend, spec),
                                task->ranks ? &rank : NULL, spec->on_cluster ? 0 : worker->rank };
-    if (fill_in(coordinator, spec, &task->row, &placing, briefing, err) < 0)
+    if (fill_in(coordinator, spec, &task->row, &placing, assignment_info, err) < 0)
         return -1;
     /* Its agent may be of a release that does not carry them. */
     if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))
-        modules_add(MODULES_WANDB, &briefing->modules);
+        modules_add(MODULES_WANDB, &assignment_info->modules);
     bool only_lists = launch->argv.len == 0;
     int64_t snapshot = spec->isolate || spec->on_cluster ? revision->submission.snapshot : 0;
 
@@ -127,8 +132,8 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
     /* An agent of format 1 that outlived its coordinator knows of no prefix, and of no rows. */
     bool may_be_old = worker->adopted && revision->submission.in_place_by_default;
     if (isolate && !may_be_old)
-        briefing->view_prefix = xasprintf(WORKSPACE_VIEW_PREFIX "%.8s-", run->id);
-    briefing->assignment = (struct assignment){
+        assignment_info->view_prefix = xasprintf(AGENT_PATHS_VIEW_PREFIX "%.8s-", run->id);
+    assignment_info->assignment = (struct assignment){
         .id = task_attempt(task),
         .argv = launch->argv,
         .env = launch->env,
@@ -144,33 +149,33 @@ int briefing_build(const struct coordinator *coordinator, const struct task *tas
         .metric_reading = may_be_old ? METRIC_READ_TEXT : choose_metric_reading(spec, task, worker),
         .metric_name = spec->metric.name,
         .params_text = launch->params_text,
-        .config_path = briefing->config_path,
+        .config_path = assignment_info->config_path,
         .config_text = launch->config_text,
         .timeout_ms = spec->timeout_ms,
         .items_text = launch->items_text,
-        .list_path = briefing->list_path.data,
+        .list_path = assignment_info->list_path.data,
         .list_is_glob = spec->items.from == ITEMS_GLOB,
         .chained = spec->chain && task->row.id != PREPARE_TASK,
         .chain_task = run->chain_task,
         .serving = placing.serving,
         .sample_ms = sample_every_ms(spec),
         .sample_gpus = worker->row.gpus > 0,
-        .modules = briefing->modules,
+        .modules = assignment_info->modules,
         .rank = worker->rank,
-        .berth = placing.berth,
-        .view_prefix = briefing->view_prefix,
+        .rank_dir = placing.rank_dir,
+        .view_prefix = assignment_info->view_prefix,
         .linked = revision->submission.linked,
         .is_trial = spec->space.len > 0 && task->row.id != PREPARE_TASK,
     };
     return 0;
 }
 
-void briefing_free(struct briefing *briefing)
+void assignment_free(struct assignment_info *assignment_info)
 {
-    launch_free(&briefing->launch);
-    buf_free(&briefing->list_path);
-    strlist_free(&briefing->modules);
-    free(briefing->view_prefix);
-    free(briefing->config_path);
-    revision_free(briefing->earlier);
+    launch_free(&assignment_info->launch);
+    buf_free(&assignment_info->list_path);
+    strlist_free(&assignment_info->modules);
+    free(assignment_info->view_prefix);
+    free(assignment_info->config_path);
+    revision_free(assignment_info->earlier);
 }

@@ -5,7 +5,7 @@
 #include "spec/launch/launch.h"
 
 /* A zeroed one is empty. The assignment points into the rest, and into the coordinator. */
-struct briefing {
+struct assignment_info {
     struct revision *earlier; /* a replica's, if that is not the current one */
     struct assignment assignment;
     struct launch launch;
@@ -16,9 +16,9 @@ struct briefing {
 };
 
 /* For the task's current attempt. */
-MUST_CHECK int briefing_build(const struct coordinator *coordinator, const struct task *task,
-                              const struct worker *worker, struct briefing *briefing,
-                              struct error *err);
+MUST_CHECK int assignment_build(const struct coordinator *coordinator, const struct task *task,
+                                const struct worker *worker,
+                                struct assignment_info *assignment_info, struct error *err);
 
-void briefing_free(struct briefing *briefing);
-DEFINE_AUTO_STRUCT(struct briefing, briefing_free)
+void assignment_free(struct assignment_info *assignment_info);
+DEFINE_AUTO_STRUCT(struct assignment_info, assignment_free)

@@ -40,7 +40,7 @@
 
 static void prepare_process(void)
 {
-    descriptors_raise_limit();
+    fd_budget_raise_limit();
     /* Each commit frees a buffer at the top of the heap, which would be given back and faulted in
      * again for every trial. Threads are brief, and need no heaps of their own. */
     mallopt(M_TRIM_THRESHOLD, 4 * MIB);
@@ -52,30 +52,31 @@ static void prepare_process(void)
 /* A folder without a run in it is no error: one is about to be submitted. */
 static int load_run(struct coordinator *coordinator, struct error *err)
 {
-    struct ledger *ledger = &coordinator->ledger;
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_STORE);
-    ledger->rules = (struct rules){ .default_workers = 1, .max_workers = SPEC_MAX_PARALLEL };
-    if (damage_check(coordinator->run_dir, err) < 0)
+    struct engine *engine = &coordinator->engine;
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_STORE);
+    engine->rules = (struct rules){ .default_workers = 1, .max_workers = SPEC_MAX_PARALLEL };
+    if (corruption_check(coordinator->run_dir, err) < 0)
         return -1;
     if (store_open(path, false, &coordinator->store, err) < 0 ||
-        persist_load(ledger, coordinator->store, err) < 0) {
+        persist_load(engine, coordinator->store, err) < 0) {
         if (err->kind != ERR_NOT_FOUND)
             return -1;
-        return damage_run_has_begun(coordinator->run_dir) ? damage_report(path, "holds no run", err)
-                                                          : 0;
+        return corruption_run_has_begun(coordinator->run_dir)
+                   ? corruption_report(path, "holds no run", err)
+                   : 0;
     }
-    if (revision_load(coordinator->store, ledger->run.revision, &coordinator->revision, err) < 0)
+    if (revision_load(coordinator->store, engine->run.revision, &coordinator->revision, err) < 0)
         return -1;
-    if (revision_apply(coordinator->revision, ledger, coordinator->store, err) < 0)
+    if (revision_apply(coordinator->revision, engine, coordinator->store, err) < 0)
         return -1;
-    return rescore_if_due(ledger, coordinator->store, err);
+    return rescore_if_due(engine, coordinator->store, err);
 }
 
 /* A pod's predecessor may hold the lock for a while yet. Locally, its holder serves the client. */
 static int take_lock(struct coordinator *coordinator, struct error *err)
 {
-    while (layout_lock(coordinator->run_dir, &coordinator->lock_fd, err) < 0) {
-        if (!coordinator->residence || err->kind != ERR_TRANSIENT)
+    while (run_paths_lock(coordinator->run_dir, &coordinator->lock_fd, err) < 0) {
+        if (!coordinator->in_cluster || err->kind != ERR_TRANSIENT)
             return -1;
         clock_sleep_ms(LOCK_RETRY_MS);
     }
@@ -87,14 +88,14 @@ static int stay_if_damaged(struct coordinator *coordinator, struct error *err)
 {
     if (err->kind != ERR_DAMAGED)
         return -1;
-    if (!coordinator->residence) {
-        summary_withdraw_unloaded(coordinator);
+    if (!coordinator->in_cluster) {
+        status_file_withdraw_unloaded(coordinator);
         return -1;
     }
-    AUTO_FREE char *name = names_base(&coordinator->residence->run);
+    AUTO_FREE char *name = names_base(&coordinator->in_cluster->run);
     coordinator->damage = xasprintf("in the pod of deployment/%s, %s", name, err->message);
     fprintf(stderr, "drover: %s\n", coordinator->damage);
-    if (residence_publish_damage(coordinator->residence, coordinator->damage, err) < 0)
+    if (in_cluster_publish_damage(coordinator->in_cluster, coordinator->damage, err) < 0)
         fprintf(stderr, "drover: %s\n", err->message);
     return 0;
 }
@@ -103,11 +104,11 @@ static int open_run(struct coordinator *coordinator, const char *control_address
 {
     if (take_lock(coordinator, err) < 0 ||
         (load_run(coordinator, err) < 0 && stay_if_damaged(coordinator, err) < 0) ||
-        offload_new(coordinator->events, &coordinator->offload, err) < 0)
+        thread_pool_new(coordinator->events, &coordinator->offload, err) < 0)
         return -1;
-    AUTO_FREE char *incoming = layout_path(coordinator->run_dir, LAYOUT_INCOMING);
+    AUTO_FREE char *incoming = run_paths_path(coordinator->run_dir, RUN_PATHS_INCOMING);
     fs_discard(incoming);
-    return listener_new(coordinator, control_address, &control_handler,
+    return listener_new(coordinator, control_address, &control_api_handler,
                         &coordinator->control_listener, err);
 }
 
@@ -129,26 +130,26 @@ static void wait_for_events(struct coordinator *coordinator, struct event *timer
 static int64_t step(struct coordinator *coordinator)
 {
     int64_t now_ms = coordinator_now_ms(coordinator);
-    applied_tend(coordinator);
-    int64_t drive_ms = drive_step(coordinator, now_ms);
-    folders_tend(coordinator);
-    int64_t durable_ms = durable_tend(coordinator, now_ms);
-    int64_t control_ms = control_tend(coordinator, now_ms);
-    int64_t summary_ms = summary_tend(coordinator, now_ms);
-    readings_tend(coordinator, now_ms);
+    manifest_update_tend(coordinator);
+    int64_t drive_ms = lifecycle_step(coordinator, now_ms);
+    artifact_transfer_tend(coordinator);
+    int64_t durable_ms = durability_tend(coordinator, now_ms);
+    int64_t control_ms = control_api_tend(coordinator, now_ms);
+    int64_t summary_ms = status_file_tend(coordinator, now_ms);
+    usage_history_tend(coordinator, now_ms);
     peers_flush(coordinator);
 
     /* Carrying out an action can itself bring news. */
     if (coordinator->backend && !coordinator->settling)
         drive_ms = MIN(drive_ms, coordinator->observe_at_ms);
-    if (coordinator->ledger.actions.len > 0)
+    if (coordinator->engine.actions.len > 0)
         return now_ms;
     return MIN(MIN(drive_ms, durable_ms), MIN(control_ms, summary_ms));
 }
 
 static bool is_busy(const struct coordinator *coordinator)
 {
-    return !offload_is_idle(coordinator->offload) || !durable_is_idle(coordinator) ||
+    return !thread_pool_is_idle(coordinator->offload) || !durability_is_idle(coordinator) ||
            coordinator->publish_at_ms != NEVER_MS;
 }
 
@@ -159,9 +160,9 @@ static void exit_if_deleted(struct coordinator *coordinator)
     struct stat lock;
     if (!coordinator->backend || fstat(coordinator->lock_fd, &lock) < 0 || lock.st_nlink > 0)
         return;
-    for (size_t i = 0; i < coordinator->ledger.worker_count; i++)
+    for (size_t i = 0; i < coordinator->engine.worker_count; i++)
         coordinator->backend->ops->kill(coordinator->backend,
-                                        coordinator->ledger.workers[i]->row.id);
+                                        coordinator->engine.workers[i]->row.id);
     _exit(1);
 }
 
@@ -172,10 +173,11 @@ static int64_t leave_at_ms(const struct coordinator *coordinator)
         return 0;
     if (coordinator->peer_count > 0)
         return NEVER_MS;
-    if (!coordinator->residence)
+    if (!coordinator->in_cluster)
         return 0;
-    return coordinator->shipment_count > 0 ? NEVER_MS
-                                           : coordinator->wanted_ms + knob_int("IDLE_MS", IDLE_MS);
+    return coordinator->transfer_job_count > 0
+               ? NEVER_MS
+               : coordinator->wanted_ms + test_override_int("IDLE_MS", IDLE_MS);
 }
 
 static void serve(struct coordinator *coordinator)
@@ -189,7 +191,7 @@ static void serve(struct coordinator *coordinator)
         if (!wanted && !is_busy(coordinator))
             break;
         if (!wanted)
-            folders_abort(coordinator);
+            artifact_transfer_abort(coordinator);
         if (coordinator->peer_count > 0)
             fd_close(&coordinator->farewell_fd);
         wait_for_events(coordinator, timer, wanted ? MIN(wake_ms, leave_ms) : wake_ms);
@@ -205,7 +207,7 @@ static int set_up(struct coordinator *coordinator, const char *run_dir, struct e
         return error_set(err, ERR_SYSTEM, "could not make an event loop");
     *coordinator = (struct coordinator){
         .run_dir = run_dir,
-        .storage = storage_new(run_dir),
+        .storage = storage_limit_new(run_dir),
         .lock_fd = -1,
         .events = events,
         .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
@@ -222,10 +224,10 @@ static void take_down(struct coordinator *coordinator)
 {
     listener_free(coordinator->control_listener);
     store_close(coordinator->store);
-    offload_free(coordinator->offload);
-    ledger_free(&coordinator->ledger);
+    thread_pool_free(coordinator->offload);
+    engine_free(&coordinator->engine);
     revision_free(coordinator->revision);
-    storage_free(coordinator->storage);
+    storage_limit_free(coordinator->storage);
     free(coordinator->shipments);
     free(coordinator->summary);
     free(coordinator->damage);
@@ -244,9 +246,10 @@ int coordinator_run(const char *run_dir, int client_fd, struct error *err)
     struct coordinator coordinator;
     if (set_up(&coordinator, run_dir, err) < 0)
         return -1;
-    AUTO_FREE char *address = layout_path(run_dir, LAYOUT_CONTROL);
+    AUTO_FREE char *address = run_paths_path(run_dir, RUN_PATHS_CONTROL);
     int result = open_run(&coordinator, address, err);
-    peer_send_verdict(peer_new(&coordinator, &control_handler, client_fd), result < 0 ? err : NULL);
+    peer_send_verdict(peer_new(&coordinator, &control_api_handler, client_fd),
+                      result < 0 ? err : NULL);
     if (result == 0)
         serve(&coordinator);
     take_down(&coordinator);
@@ -260,38 +263,38 @@ static void pick_up_the_run(struct coordinator *coordinator)
     if (!coordinator->revision)
         return;
     int64_t now_ms = coordinator_now_ms(coordinator);
-    int64_t away_ms = MAX(now_ms - coordinator->ledger.run.touched_ms, 0);
-    while (steer_unasked(coordinator, steer_recover, NULL, &err) < 0) {
+    int64_t away_ms = MAX(now_ms - coordinator->engine.run.touched_ms, 0);
+    while (api_write_unasked(coordinator, steer_recover, NULL, &err) < 0) {
         fprintf(stderr, "drover: %s\n", err.message);
         if (err.kind != ERR_TRANSIENT)
             break;
         clock_sleep_ms(SECOND_MS);
     }
     if (!coordinator->backend) {
-        summary_leave(coordinator);
+        status_file_leave(coordinator);
         return;
     }
-    coordinator->ledger.run.elapsed_ms += MIN(away_ms, BACKEND_PATIENCE_MS); /* Tasks went on. */
-    ledger_add_setback(&coordinator->ledger, now_ms, TAKEOVER);
-    ledger_notice(&coordinator->ledger, now_ms, TAKEOVER);
+    coordinator->engine.run.elapsed_ms += MIN(away_ms, BACKEND_PATIENCE_MS); /* Tasks went on. */
+    engine_add_disruption(&coordinator->engine, now_ms, TAKEOVER);
+    engine_notice(&coordinator->engine, now_ms, TAKEOVER);
 }
 
 int coordinator_reside(const struct cluster_run *run, struct error *err)
 {
     proc_exit_when_told(); /* All is committed before it is acted on, so any moment will do. */
-    AUTO(residence_free) struct residence *residence = NULL;
+    AUTO(in_cluster_free) struct in_cluster *in_cluster = NULL;
     struct coordinator coordinator;
-    if (residence_open(run, &residence, err) < 0 ||
-        fs_make_dirs(RESIDENCE_RUN_DIR, 0770, err) < 0 ||
-        set_up(&coordinator, RESIDENCE_RUN_DIR, err) < 0)
+    if (in_cluster_open(run, &in_cluster, err) < 0 ||
+        fs_make_dirs(IN_CLUSTER_RUN_DIR, 0770, err) < 0 ||
+        set_up(&coordinator, IN_CLUSTER_RUN_DIR, err) < 0)
         return -1;
-    coordinator.residence = residence;
+    coordinator.in_cluster = in_cluster;
     coordinator.wanted_ms += WAKER_MS;
     AUTO_FREE char *address = xasprintf("127.0.0.1:%d", POD_CONTROL_PORT);
     int result = open_run(&coordinator, address, err);
     if (result == 0 && !coordinator.damage) {
         pick_up_the_run(&coordinator);
-        result = applied_take_up(&coordinator, err);
+        result = manifest_update_take_up(&coordinator, err);
     }
     if (result == 0)
         serve(&coordinator);
@@ -301,7 +304,7 @@ int coordinator_reside(const struct cluster_run *run, struct error *err)
         return result;
 
     /* It listens no more, so no client can set the run going under a pod that is about to go. */
-    if (residence_scale(residence->kube, run, 0, err) < 0)
+    if (in_cluster_scale(in_cluster->kube, run, 0, err) < 0)
         return error_wrap(err, "scale the idle coordinator to zero");
     clock_sleep_ms(FAREWELL_MS);
     return 0;

@@ -14,12 +14,12 @@
 static int send_assignment(struct peer *peer, const struct task *task, const struct worker *worker,
                            struct error *err)
 {
-    AUTO(briefing_free) struct briefing briefing = { 0 };
-    if (briefing_build(peer->coordinator, task, worker, &briefing, err) < 0)
+    AUTO(assignment_free) struct assignment_info assignment_info = { 0 };
+    if (assignment_build(peer->coordinator, task, worker, &assignment_info, err) < 0)
         return -1;
     size_t queued = peer->link.out.len;
     link_send(&peer->link,
-              &(struct message){ .type = MESSAGE_ASSIGN, .assign = briefing.assignment });
+              &(struct message){ .type = MESSAGE_ASSIGN, .assign = assignment_info.assignment });
     if (peer->link.out.len - queued <= MAX_ASSIGNMENT_BYTES)
         return 0;
     buf_set_len(&peer->link.out, queued);
@@ -29,18 +29,19 @@ static int send_assignment(struct peer *peer, const struct task *task, const str
 static void assign(struct coordinator *coordinator, struct peer *peer, const struct worker *worker,
                    struct attempt_id id)
 {
-    const struct task *task = news_task(&coordinator->ledger, worker, id);
+    const struct task *task = worker_events_task(&coordinator->engine, worker, id);
     struct error err;
     if (!task || send_assignment(peer, task, worker, &err) == 0)
         return;
     struct message broken = { .type = MESSAGE_ENDING,
                               .ending = { id, OUTCOME_BROKEN, .detail = err.message } };
-    news_message(&coordinator->ledger, peer->worker, &broken, coordinator_now_ms(coordinator));
+    worker_events_message(&coordinator->engine, peer->worker, &broken,
+                          coordinator_now_ms(coordinator));
 }
 
-static bool lacks_address(const struct ledger *ledger, const struct worker *worker)
+static bool lacks_address(const struct engine *engine, const struct worker *worker)
 {
-    return gang_has(ledger, worker) && !worker->address;
+    return gang_has(engine, worker) && !worker->address;
 }
 
 static void locate(struct coordinator *coordinator, struct worker *worker, const char *address)
@@ -50,12 +51,12 @@ static void locate(struct coordinator *coordinator, struct worker *worker, const
     if (worker->rank > 0 || worker->row.port)
         return;
     worker->row.port = backend->ops->choose_port(backend);
-    ledger_set_worker_state(&coordinator->ledger, worker, worker->row.state);
+    engine_set_worker_state(&coordinator->engine, worker, worker->row.state);
 }
 
 static void observe(struct coordinator *coordinator, struct worker *worker)
 {
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     int64_t now_ms = coordinator_now_ms(coordinator);
     struct seen seen = coordinator->backend->ops->observe(coordinator->backend, worker->row.id);
     switch (seen.state) {
@@ -63,18 +64,18 @@ static void observe(struct coordinator *coordinator, struct worker *worker)
     case SEEN_WAITING:
         /* A short task can be over before its pod is seen to run. */
         if (worker->row.state == WORKER_STARTING)
-            news_worker_waiting(ledger, worker, seen.text, seen.state == SEEN_WAITING);
+            worker_events_worker_waiting(engine, worker, seen.text, seen.state == SEEN_WAITING);
         break;
     case SEEN_RUNNING:
-        news_worker_running(ledger, worker, seen.text, now_ms);
-        if (seen.address && lacks_address(ledger, worker))
+        worker_events_worker_running(engine, worker, seen.text, now_ms);
+        if (seen.address && lacks_address(engine, worker))
             locate(coordinator, worker, seen.address);
         break;
     case SEEN_GONE:
-        news_worker_gone(ledger, worker,
-                         (struct passing){ seen.text, seen.node, seen.disrupted, seen.overran,
-                                           seen.out_of_memory },
-                         now_ms);
+        worker_events_worker_gone(engine, worker,
+                                  (struct worker_exit){ seen.text, seen.node, seen.disrupted,
+                                                        seen.overran, seen.out_of_memory },
+                                  now_ms);
         break;
     }
 }
@@ -88,7 +89,7 @@ static void send_to(struct peer *peer, const struct message *message)
 void dispatch_action(struct coordinator *coordinator, const struct action *action)
 {
     struct backend *backend = coordinator->backend;
-    struct worker *worker = ledger_worker(&coordinator->ledger, action->worker);
+    struct worker *worker = engine_worker(&coordinator->engine, action->worker);
     struct peer *peer = worker ? peer_by_worker(coordinator, action->worker) : NULL;
     if (!worker && action->kind != ACTION_DISCARD)
         return;
@@ -113,14 +114,14 @@ void dispatch_action(struct coordinator *coordinator, const struct action *actio
     case ACTION_CANCEL:
         send_to(peer, &(struct message){ .type = MESSAGE_CANCEL, .cancel = action->cancel });
         break;
-    case ACTION_RECEIPT:
-        send_to(peer, &(struct message){ .type = MESSAGE_RECEIPT, .receipt = action->receipt });
+    case ACTION_ACK:
+        send_to(peer, &(struct message){ .type = MESSAGE_ACK, .ack = action->ack });
         break;
     case ACTION_RETIRE_WORKER:
         send_to(peer, &(struct message){ .type = MESSAGE_RETIRE });
         break;
     case ACTION_DISCARD:
-        folders_discard(coordinator, action->discard);
+        artifact_transfer_discard(coordinator, action->discard);
         break;
     }
 }
@@ -133,17 +134,17 @@ void dispatch_observe_soon(struct coordinator *coordinator)
 
 int64_t dispatch_observe(struct coordinator *coordinator, int64_t now_ms)
 {
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     if (now_ms < coordinator->observe_at_ms)
         return coordinator->observe_at_ms;
     coordinator->observe_at_ms = NEVER_MS;
-    for (size_t i = 0; i < ledger->worker_count;) {
-        size_t count = ledger->worker_count;
-        if (!ledger->workers[i]->connected || lacks_address(ledger, ledger->workers[i])) {
+    for (size_t i = 0; i < engine->worker_count;) {
+        size_t count = engine->worker_count;
+        if (!engine->workers[i]->connected || lacks_address(engine, engine->workers[i])) {
             coordinator->observe_at_ms = now_ms + coordinator->observe_pause_ms;
-            observe(coordinator, ledger->workers[i]);
+            observe(coordinator, engine->workers[i]);
         }
-        i += ledger->worker_count == count;
+        i += engine->worker_count == count;
     }
     coordinator->observe_pause_ms =
         MIN(2 * coordinator->observe_pause_ms, LONGEST_OBSERVE_PAUSE_MS);

@@ -22,21 +22,21 @@ struct sync {
     struct error failure;
 };
 
-void durable_halt(struct coordinator *coordinator, const struct error *cause)
+void durability_halt(struct coordinator *coordinator, const struct error *cause)
 {
     bool full = cause->kind == ERR_NO_SPACE;
     AUTO_FREE char *reason = xasprintf(
         "%s: %s%s", full ? "the disk is full" : "the run's state cannot be kept", cause->message,
-        full && coordinator->residence ? "; resume with a larger --set storage.size=SIZE" : "");
-    ledger_halt(&coordinator->ledger, RUN_STOPPED, reason, STOP_GRACE_MS);
-    AUTO_FREE char *reserve = layout_path(coordinator->run_dir, LAYOUT_RESERVE);
+        full && coordinator->in_cluster ? "; resume with a larger --set storage.size=SIZE" : "");
+    engine_halt(&coordinator->engine, RUN_STOPPED, reason, STOP_GRACE_MS);
+    AUTO_FREE char *reserve = run_paths_path(coordinator->run_dir, RUN_PATHS_RESERVE);
     if (full)
         fs_discard(reserve);
 }
 
 static bool needs_sync(enum action_kind kind)
 {
-    return kind == ACTION_RECEIPT || kind == ACTION_RETIRE_WORKER || kind == ACTION_DISCARD;
+    return kind == ACTION_ACK || kind == ACTION_RETIRE_WORKER || kind == ACTION_DISCARD;
 }
 
 /* With the state unsaved, only what winds the run down may go ahead. */
@@ -47,19 +47,19 @@ static bool is_safe_unsaved(enum action_kind kind)
 
 static int save(struct coordinator *coordinator, struct error *err)
 {
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     int result = 0;
-    if (ledger->dirty) {
+    if (engine->dirty) {
         coordinator->version++;
         coordinator->saved_ms = coordinator_now_ms(coordinator);
-        result = persist_save(ledger, coordinator->store, NULL, err);
+        result = persist_save(engine, coordinator->store, NULL, err);
         if (result < 0)
-            durable_halt(coordinator, err);
+            durability_halt(coordinator, err);
     }
 
-    struct action_list actions = ledger->actions;
+    struct action_list actions = engine->actions;
     struct action_list *later = &coordinator->next_sync.actions;
-    ledger->actions = (struct action_list){ 0 };
+    engine->actions = (struct action_list){ 0 };
     for (size_t i = 0; i < actions.len; i++) {
         enum action_kind kind = actions.items[i].kind;
         if (result == 0 && needs_sync(kind))
@@ -71,13 +71,13 @@ static int save(struct coordinator *coordinator, struct error *err)
     return result;
 }
 
-void durable_save(struct coordinator *coordinator)
+void durability_save(struct coordinator *coordinator)
 {
     struct error handled;
     save(coordinator, &handled);
 }
 
-void durable_after(struct coordinator *coordinator, durable_fn *done, void *context)
+void durability_after(struct coordinator *coordinator, durable_fn *done, void *context)
 {
     struct durable_batch *batch = &coordinator->next_sync;
     PUSH(batch->waiters, batch->waiter_count, ((struct durable_waiter){ done, context }));
@@ -97,7 +97,7 @@ static void on_synced(void *context)
     coordinator->syncing = false;
     coordinator->synced_ms = coordinator_now_ms(coordinator);
     if (sync->failed)
-        durable_halt(coordinator, &sync->failure);
+        durability_halt(coordinator, &sync->failure);
     for (size_t i = 0; i < batch->actions.len; i++)
         if (!sync->failed || is_safe_unsaved(batch->actions.items[i].kind))
             dispatch_action(coordinator, &batch->actions.items[i]);
@@ -117,7 +117,7 @@ static void start_sync(struct coordinator *coordinator)
     sync->batch = coordinator->next_sync;
     coordinator->next_sync = (struct durable_batch){ 0 };
     coordinator->syncing = true;
-    offload_run(coordinator->offload, sync_in_thread, on_synced, sync);
+    thread_pool_run(coordinator->offload, sync_in_thread, on_synced, sync);
 }
 
 /* Receipts can wait for company. A caller or an idle worker should not. */
@@ -134,13 +134,13 @@ static int64_t next_sync_ms(const struct coordinator *coordinator)
 
 static int64_t next_save_ms(const struct coordinator *coordinator)
 {
-    const struct ledger *ledger = &coordinator->ledger;
-    if (ledger->actions.len > 0 || ledger->log_bytes >= SAVE_LOG_BYTES)
+    const struct engine *engine = &coordinator->engine;
+    if (engine->actions.len > 0 || engine->log_bytes >= SAVE_LOG_BYTES)
         return 0;
-    if (!ledger->dirty || !coordinator->backend)
+    if (!engine->dirty || !coordinator->backend)
         return NEVER_MS;
     return coordinator->saved_ms +
-           (ledger->log_bytes >= FLOOD_BYTES ? SAVE_FLOOD_EVERY_MS : SAVE_EVERY_MS);
+           (engine->log_bytes >= FLOOD_BYTES ? SAVE_FLOOD_EVERY_MS : SAVE_EVERY_MS);
 }
 
 static void halt_if_damaged(struct coordinator *coordinator, int64_t now_ms)
@@ -150,20 +150,20 @@ static void halt_if_damaged(struct coordinator *coordinator, int64_t now_ms)
         return;
     coordinator->checked_ms = now_ms;
     if (store_check_file(coordinator->store, &err) < 0)
-        durable_halt(coordinator, &err);
+        durability_halt(coordinator, &err);
 }
 
-int64_t durable_tend(struct coordinator *coordinator, int64_t now_ms)
+int64_t durability_tend(struct coordinator *coordinator, int64_t now_ms)
 {
     halt_if_damaged(coordinator, now_ms);
     if (now_ms >= next_save_ms(coordinator))
-        durable_save(coordinator);
+        durability_save(coordinator);
     if (now_ms >= next_sync_ms(coordinator))
         start_sync(coordinator);
     return MIN(next_save_ms(coordinator), next_sync_ms(coordinator));
 }
 
-bool durable_is_idle(const struct coordinator *coordinator)
+bool durability_is_idle(const struct coordinator *coordinator)
 {
     return !coordinator->syncing && next_sync_ms(coordinator) == NEVER_MS;
 }

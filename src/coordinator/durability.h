@@ -11,16 +11,16 @@
 #define SYNC_EVERY_MS 50
 
 /* Does nothing if nothing has changed. A failure halts the run, and needs no more handling. */
-void durable_save(struct coordinator *coordinator);
+void durability_save(struct coordinator *coordinator);
 
 /* Calls `done` exactly once, from the loop, when the ledger as it is now is on the disk, or cannot
  * be. */
-void durable_after(struct coordinator *coordinator, durable_fn *done, void *context);
+void durability_after(struct coordinator *coordinator, durable_fn *done, void *context);
 
 /* Saves and syncs where that is due. Returns when it next needs a call. */
-int64_t durable_tend(struct coordinator *coordinator, int64_t now_ms);
+int64_t durability_tend(struct coordinator *coordinator, int64_t now_ms);
 
-bool durable_is_idle(const struct coordinator *coordinator);
+bool durability_is_idle(const struct coordinator *coordinator);
 
 /* Stops the run, resumably, because its state cannot be read or written. */
-void durable_halt(struct coordinator *coordinator, const struct error *cause);
+void durability_halt(struct coordinator *coordinator, const struct error *cause);

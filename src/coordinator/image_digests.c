@@ -8,7 +8,7 @@ static char *format_images(const struct strlist *images)
     return json_format(list);
 }
 
-int images_record(struct coordinator *coordinator, struct error *err)
+int image_digests_record(struct coordinator *coordinator, struct error *err)
 {
     struct revision *revision = coordinator->revision;
     size_t known = revision->images.len;
@@ -25,7 +25,7 @@ int images_record(struct coordinator *coordinator, struct error *err)
 }
 
 /* A service's pods are made from the tag, so it learns its image from them alone. */
-void images_inherit(const struct revision *current, struct revision *next)
+void image_digests_inherit(const struct revision *current, struct revision *next)
 {
     if (current->images.len == 0 || next->spec->kind == SPEC_SERVICE ||
         !json_get_bool(revision_provenance(next), "keeps_image") ||

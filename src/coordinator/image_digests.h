@@ -4,7 +4,7 @@
 #include "coordinator/state.h"
 
 /* Adds to the current revision those that the backend has seen since. */
-MUST_CHECK int images_record(struct coordinator *coordinator, struct error *err);
+MUST_CHECK int image_digests_record(struct coordinator *coordinator, struct error *err);
 
 /* Has `next` start with the image of `current`, unless it reads the file again or names another. */
-void images_inherit(const struct revision *current, struct revision *next);
+void image_digests_inherit(const struct revision *current, struct revision *next);

@@ -33,16 +33,16 @@
 
 static void discard(const struct coordinator *coordinator, const char *name)
 {
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, name);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, name);
     fs_discard(path);
 }
 
 /* A run that is only winding down goes without, as do file systems that cannot set room aside. */
 static int make_reserve(const struct coordinator *coordinator, struct error *err)
 {
-    if (ledger_is_halting(&coordinator->ledger))
+    if (engine_is_halting(&coordinator->engine))
         return 0;
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_RESERVE);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_RESERVE);
     AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if ((fd >= 0 && fallocate(fd, 0, 0, RESERVE_BYTES) == 0) ||
         (errno != ENOSPC && errno != EDQUOT))
@@ -55,54 +55,55 @@ static int make_reserve(const struct coordinator *coordinator, struct error *err
 static void take_up_backend(struct coordinator *coordinator)
 {
     struct backend *backend = coordinator->backend;
-    struct ledger *ledger = &coordinator->ledger;
-    struct rules *rules = &ledger->rules;
-    storage_set_limit(coordinator->storage, backend->storage_bytes);
+    struct engine *engine = &coordinator->engine;
+    struct rules *rules = &engine->rules;
+    storage_limit_set_limit(coordinator->storage, backend->storage_bytes);
     rules->default_workers = backend->capacity.default_workers;
     rules->max_workers = backend->capacity.max_workers;
     rules->slots = backend->slots;
-    rules->memory_bytes = coordinator->residence ? 0 : machine_memory_bytes() / rules->max_workers;
+    rules->memory_bytes = coordinator->in_cluster ? 0 : machine_memory_bytes() / rules->max_workers;
     rules->makes_replicas = backend->makes_replicas && rules->spec->kind == SPEC_SERVICE;
-    rules->silence_ms = knob_int("SILENCE_MS", SILENCE_MS);
-    rules->gpu_idle_ms = knob_int("GPU_IDLE_MS", GPU_IDLE_MS);
-    rules->measure_ms = knob_int("MEASURE_MS", MEASURE_MS);
-    rules->rollout_ms = knob_int("ROLLOUT_MS", ROLLOUT_MS);
-    rules->gather_ms = knob_int("GATHER_MS", backend->gather_ms);
-    if (ledger->worker_count == 0)
+    rules->silence_ms = test_override_int("SILENCE_MS", SILENCE_MS);
+    rules->gpu_idle_ms = test_override_int("GPU_IDLE_MS", GPU_IDLE_MS);
+    rules->measure_ms = test_override_int("MEASURE_MS", MEASURE_MS);
+    rules->rollout_ms = test_override_int("ROLLOUT_MS", ROLLOUT_MS);
+    rules->gather_ms = test_override_int("GATHER_MS", backend->gather_ms);
+    if (engine->worker_count == 0)
         backend->ops->tidy(backend);
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        ledger->workers[i]->adopted = true;
-        backend->ops->adopt(backend, &ledger->workers[i]->row);
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        engine->workers[i]->adopted = true;
+        backend->ops->adopt(backend, &engine->workers[i]->row);
     }
     dispatch_observe_soon(coordinator);
 }
 
-int drive_start(struct coordinator *coordinator, struct backend *backend,
-                const struct strlist *environment, struct error *err)
+int lifecycle_start(struct coordinator *coordinator, struct backend *backend,
+                    const struct strlist *environment, struct error *err)
 {
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     coordinator->backend = backend;
-    if (shelf_prepare(coordinator, err) < 0 || folders_drop_leftovers(coordinator, err) < 0 ||
+    if (artifact_root_prepare(coordinator, err) < 0 ||
+        artifact_transfer_drop_leftovers(coordinator, err) < 0 ||
         make_reserve(coordinator, err) < 0 ||
-        (!ledger_is_halting(ledger) &&
-         prometheus_listen(coordinator, ledger->rules.spec->prometheus_port, err) < 0) ||
+        (!engine_is_halting(engine) &&
+         prometheus_server_listen(coordinator, engine->rules.spec->prometheus_port, err) < 0) ||
         listener_new(coordinator, backend->address, &agent_handler, &coordinator->agent_listener,
                      err) < 0) {
-        drive_release(coordinator);
+        lifecycle_release(coordinator);
         return -1;
     }
-    summary_withdraw(coordinator);
+    status_file_withdraw(coordinator);
     strlist_add_all(&coordinator->environment, environment);
     take_up_backend(coordinator);
     coordinator->stepped_ms = coordinator_now_ms(coordinator);
     coordinator->force_at_ms = NEVER_MS;
     coordinator->feed = feed_new(coordinator);
-    news_takeover(ledger, coordinator->stepped_ms);
+    worker_events_takeover(engine, coordinator->stepped_ms);
     return 0;
 }
 
-void drive_swap(struct coordinator *coordinator, struct backend *backend,
-                const struct strlist *environment)
+void lifecycle_swap(struct coordinator *coordinator, struct backend *backend,
+                    const struct strlist *environment)
 {
     backend_free(coordinator->backend);
     coordinator->backend = backend;
@@ -110,7 +111,7 @@ void drive_swap(struct coordinator *coordinator, struct backend *backend,
          i++) /* Old replicas may need what the new one lacks. */
         strlist_putenv(&coordinator->environment, environment->items[i]);
     take_up_backend(coordinator);
-    news_backend_swapped(&coordinator->ledger);
+    worker_events_backend_swapped(&coordinator->engine);
 }
 
 static void hang_up_on_agents(struct coordinator *coordinator)
@@ -120,11 +121,11 @@ static void hang_up_on_agents(struct coordinator *coordinator)
             peer_close(coordinator->peers[i]);
 }
 
-void drive_release(struct coordinator *coordinator)
+void lifecycle_release(struct coordinator *coordinator)
 {
     hang_up_on_agents(coordinator);
     listener_free(STEAL(coordinator->agent_listener));
-    prometheus_close(coordinator);
+    prometheus_server_close(coordinator);
     feed_free(STEAL(coordinator->feed));
     strlist_free(&coordinator->environment);
     backend_free(STEAL(coordinator->backend));
@@ -132,28 +133,28 @@ void drive_release(struct coordinator *coordinator)
     coordinator->version++;
 }
 
-bool drive_is_orphaned(const struct coordinator *coordinator)
+bool lifecycle_is_orphaned(const struct coordinator *coordinator)
 {
-    return !coordinator->backend && ledger_is_active(&coordinator->ledger);
+    return !coordinator->backend && engine_is_active(&coordinator->engine);
 }
 
 static void on_settled(struct coordinator *coordinator, void *context, const struct error *failure)
 {
     (void)context;
     coordinator->settling = false;
-    drive_release(coordinator);
+    lifecycle_release(coordinator);
     if (!failure)
-        summary_leave(coordinator);
+        status_file_leave(coordinator);
 }
 
 /* Steps come at least once a heartbeat. A longer gap means that this process was frozen or held up,
  * and the silence of that time is not the workers' own. */
 static int64_t excuse_stall(struct coordinator *coordinator, int64_t now_ms)
 {
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     if (now_ms - coordinator->stepped_ms > STALL_MS)
-        for (size_t i = 0; i < ledger->worker_count; i++)
-            ledger->workers[i]->heard_ms = now_ms;
+        for (size_t i = 0; i < engine->worker_count; i++)
+            engine->workers[i]->heard_ms = now_ms;
     coordinator->stepped_ms = now_ms;
     return now_ms + WIRE_HEARTBEAT_MS;
 }
@@ -168,29 +169,29 @@ static int64_t enforce_stop(struct coordinator *coordinator, int64_t now_ms)
     return coordinator->force_at_ms;
 }
 
-int64_t drive_step(struct coordinator *coordinator, int64_t now_ms)
+int64_t lifecycle_step(struct coordinator *coordinator, int64_t now_ms)
 {
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     if (!coordinator->backend || coordinator->settling)
         return NEVER_MS;
     struct error err;
     int64_t stall_ms = excuse_stall(coordinator, now_ms);
     int64_t force_ms = enforce_stop(coordinator, now_ms);
-    int64_t discover_ms = lineup_discover(coordinator, now_ms);
+    int64_t discover_ms = replica_sync_discover(coordinator, now_ms);
     int64_t observe_ms = MIN(dispatch_observe(coordinator, now_ms), discover_ms);
-    if (images_record(coordinator, &err) < 0 ||
-        rescore_if_due(ledger, coordinator->store, &err) < 0 ||
-        persist_refill(ledger, coordinator->store, now_ms, &err) < 0)
-        durable_halt(coordinator, &err);
+    if (image_digests_record(coordinator, &err) < 0 ||
+        rescore_if_due(engine, coordinator->store, &err) < 0 ||
+        persist_refill(engine, coordinator->store, now_ms, &err) < 0)
+        durability_halt(coordinator, &err);
     int64_t feed_ms = feed_tend(coordinator->feed, now_ms);
-    int64_t schedule_ms = schedule_run(ledger, now_ms);
-    lineup_publish(coordinator);
-    ponder_if_wanted(coordinator, now_ms);
-    if (!ledger_is_active(ledger)) {
+    int64_t schedule_ms = schedule_run(engine, now_ms);
+    replica_sync_publish(coordinator);
+    suggest_async_if_wanted(coordinator, now_ms);
+    if (!engine_is_active(engine)) {
         coordinator->backend->ops->tidy(coordinator->backend);
-        discard(coordinator, LAYOUT_RESERVE);
+        discard(coordinator, RUN_PATHS_RESERVE);
         coordinator->settling = true;
-        durable_after(coordinator, on_settled, NULL);
+        durability_after(coordinator, on_settled, NULL);
     }
     return MIN(MIN(stall_ms, force_ms), MIN(observe_ms, MIN(feed_ms, schedule_ms)));
 }

@@ -30,13 +30,13 @@ static bool has_room(const struct listener *listener)
     const struct coordinator *coordinator = listener->coordinator;
     if (!listener->handler->is_public)
         return true;
-    int64_t needed = (int64_t)(coordinator->shipment_count + 1) * DESCRIPTORS_PER_TRANSFER;
+    int64_t needed = (int64_t)(coordinator->transfer_job_count + 1) * FD_BUDGET_PER_TRANSFER;
     for (size_t i = 0; i < coordinator->peer_count; i++) {
         const struct peer *peer = coordinator->peers[i];
         if (peer->handler->is_public && !peer->closed)
-            needed += peer->worker ? 1 : DESCRIPTORS_PER_TRANSFER;
+            needed += peer->worker ? 1 : FD_BUDGET_PER_TRANSFER;
     }
-    return needed <= MAX(descriptors_for_agents(), DESCRIPTORS_PER_TRANSFER);
+    return needed <= MAX(fd_budget_for_agents(), FD_BUDGET_PER_TRANSFER);
 }
 
 static void pause_accepting(struct listener *listener)
@@ -87,7 +87,7 @@ static void on_accept_error(struct evconnlistener *accepter, void *argument)
     struct error err;
     error_record_errno(&err, cause, "the coordinator cannot take a connection");
     if (coordinator->backend)
-        ledger_halt(&coordinator->ledger, RUN_STOPPED, err.message, STOP_GRACE_MS);
+        engine_halt(&coordinator->engine, RUN_STOPPED, err.message, STOP_GRACE_MS);
 }
 
 int listener_new(struct coordinator *coordinator, const char *address,

@@ -37,12 +37,12 @@ DEFINE_AUTO_STRUCT(struct offer, offer_free)
 static int read_offer(const struct coordinator *coordinator, struct offer *offer, struct error *err)
 {
     AUTO(submission_free) struct submission submission = { 0 };
-    struct revision_record record = { .id = coordinator->ledger.run.revision + 1 };
-    if (!rendered_is_for_this_pod(coordinator->residence->papers))
+    struct revision_record record = { .id = coordinator->engine.run.revision + 1 };
+    if (!rendered_is_for_this_pod(coordinator->in_cluster->papers))
         return error_set(err, ERR_INVALID,
                          "the run's ConfigMap and its Deployment are from different renderings; "
                          "apply all of the manifests again");
-    if (rendered_read_papers(coordinator->residence->papers, &submission, err) < 0)
+    if (rendered_read_papers(coordinator->in_cluster->papers, &submission, err) < 0)
         return -1;
     submission_code(&(struct codec){ .out = &offer->mark }, &submission);
     buf_add(&record.submission, offer->mark.data, offer->mark.len);
@@ -57,7 +57,7 @@ static int read_offer(const struct coordinator *coordinator, struct offer *offer
 /* A revision that the CLI has made since then is no reason to take the same manifests again. */
 static bool is_new(const struct coordinator *coordinator, const struct offer *offer)
 {
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_APPLIED);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_APPLIED);
     AUTO(buf_free) struct buf last = { 0 };
     struct error absent;
     return !coordinator->revision || fs_read(path, offer->mark.len, &last, &absent) < 0 ||
@@ -67,13 +67,13 @@ static bool is_new(const struct coordinator *coordinator, const struct offer *of
 static int import_code(const struct coordinator *coordinator, int64_t revision, struct error *err)
 {
     AUTO_FREE char *folder =
-        layout_folder(coordinator->run_dir, (struct folder_id){ FOLDER_SNAPSHOT, 0, revision });
+        run_paths_folder(coordinator->run_dir, (struct folder_id){ FOLDER_SNAPSHOT, 0, revision });
     AUTO(tree_free) struct tree tree = { 0 };
-    if (tree_scan(BAKED_CODE_DIR, (struct tree_filter){ 0 }, &tree, err) < 0 ||
+    if (tree_scan(IMAGE_PATHS_CODE_DIR, (struct tree_filter){ 0 }, &tree, err) < 0 ||
         fs_remove(folder, err) < 0 || fs_make_dirs(folder, 0777, err) < 0)
         return -1;
     for (size_t i = 0; i < tree.len; i++)
-        if (tree_copy(BAKED_CODE_DIR, folder, &tree.entries[i], err) < 0)
+        if (tree_copy(IMAGE_PATHS_CODE_DIR, folder, &tree.entries[i], err) < 0)
             return -1;
     AUTO_FD int fd = open(folder, O_RDONLY | O_CLOEXEC);
     return fd < 0 || syncfs(fd) < 0 ? error_errno(err, errno, "write %s to the disk", folder) : 0;
@@ -82,11 +82,11 @@ static int import_code(const struct coordinator *coordinator, int64_t revision, 
 static int take(struct coordinator *coordinator, const struct offer *offer, call_fn *call,
                 struct error *err)
 {
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_APPLIED);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_APPLIED);
     if (spec_needs_snapshot(offer->revision->spec) &&
         import_code(coordinator, offer->revision->record.id, err) < 0)
         return error_wrap(err, "copy the code from the image");
-    if (steer_unasked(coordinator, call, &offer->encoded, err) < 0 ||
+    if (api_write_unasked(coordinator, call, &offer->encoded, err) < 0 ||
         store_sync(coordinator->store, err) < 0)
         return -1;
     return fs_replace(path, offer->mark.data, offer->mark.len, err);
@@ -96,34 +96,34 @@ static void refuse(struct coordinator *coordinator, const struct error *err)
 {
     AUTO_FREE char *text = xasprintf("the changed manifests were not taken: %s", err->message);
     fprintf(stderr, "drover: %s\n", text);
-    ledger_add_setback(&coordinator->ledger, coordinator_now_ms(coordinator), text);
-    ledger_notice(&coordinator->ledger, coordinator_now_ms(coordinator), "%s", text);
+    engine_add_disruption(&coordinator->engine, coordinator_now_ms(coordinator), text);
+    engine_notice(&coordinator->engine, coordinator_now_ms(coordinator), "%s", text);
 }
 
 static bool is_changing(const struct coordinator *coordinator)
 {
-    return text_equal(coordinator->ledger.run.reason, CHANGING);
+    return text_equal(coordinator->engine.run.reason, CHANGING);
 }
 
 static int change(struct coordinator *coordinator, const struct offer *offer, struct error *err)
 {
-    struct ledger *ledger = &coordinator->ledger;
-    struct run_record trial = ledger->run;
-    if (shelf_check_update(ledger->rules.spec, offer->revision->spec, err) < 0 ||
+    struct engine *engine = &coordinator->engine;
+    struct run_record trial = engine->run;
+    if (artifact_root_check_update(engine->rules.spec, offer->revision->spec, err) < 0 ||
         revision_migrate(coordinator->revision, offer->revision, &trial, err) < 0)
         return -1;
-    if (ledger->rules.spec->kind == SPEC_SERVICE && coordinator->backend &&
-        !ledger_is_halting(ledger))
+    if (engine->rules.spec->kind == SPEC_SERVICE && coordinator->backend &&
+        !engine_is_halting(engine))
         return take(coordinator, offer, steer_resume, err);
-    ledger_halt(ledger, RUN_STOPPED, CHANGING, STOP_GRACE_MS);
+    engine_halt(engine, RUN_STOPPED, CHANGING, STOP_GRACE_MS);
     coordinator->awaits_rest = true;
     return 0;
 }
 
-int applied_take_up(struct coordinator *coordinator, struct error *err)
+int manifest_update_take_up(struct coordinator *coordinator, struct error *err)
 {
     AUTO(offer_free) struct offer offer = { 0 };
-    if (!coordinator->residence->root)
+    if (!coordinator->in_cluster->root)
         return 0;
     bool has_offer = read_offer(coordinator, &offer, err) == 0;
     if (!coordinator->revision && (!has_offer || take(coordinator, &offer, steer_submit, err) < 0))
@@ -132,12 +132,12 @@ int applied_take_up(struct coordinator *coordinator, struct error *err)
         refuse(coordinator, err);
     coordinator->awaits_rest = coordinator->awaits_rest || is_changing(coordinator);
     if (coordinator->revision->spec->storage.volume &&
-        arrival_note_shelf(coordinator->residence, coordinator->ledger.run.id, err) < 0)
+        bootstrap_note_shelf(coordinator->in_cluster, coordinator->engine.run.id, err) < 0)
         fprintf(stderr, "drover: %s\n", err->message);
     return 0;
 }
 
-void applied_tend(struct coordinator *coordinator)
+void manifest_update_tend(struct coordinator *coordinator)
 {
     if (!coordinator->awaits_rest || coordinator->backend)
         return;
@@ -151,16 +151,16 @@ void applied_tend(struct coordinator *coordinator)
 
     /* The change that it stopped for has been withdrawn or refused. */
     if (is_changing(coordinator) && !coordinator->quitting &&
-        steer_unasked(coordinator, steer_resume, NULL, &err) < 0)
+        api_write_unasked(coordinator, steer_resume, NULL, &err) < 0)
         fprintf(stderr, "drover: %s\n", err.message);
     if (!coordinator->backend)
-        summary_leave(coordinator);
+        status_file_leave(coordinator);
 }
 
-void applied_stay_stopped(struct coordinator *coordinator)
+void manifest_update_stay_stopped(struct coordinator *coordinator)
 {
     if (!is_changing(coordinator))
         return;
-    xstrset(&coordinator->ledger.run.reason, NULL);
-    coordinator->ledger.dirty = true;
+    xstrset(&coordinator->engine.run.reason, NULL);
+    coordinator->engine.dirty = true;
 }

@@ -9,10 +9,10 @@
 /* For any other run these do nothing. */
 
 /* Call at the start, once the run has been taken over. It fails only if there is no run yet. */
-MUST_CHECK int applied_take_up(struct coordinator *coordinator, struct error *err);
+MUST_CHECK int manifest_update_take_up(struct coordinator *coordinator, struct error *err);
 
 /* Goes on with a change that had to wait for the run to stop. */
-void applied_tend(struct coordinator *coordinator);
+void manifest_update_tend(struct coordinator *coordinator);
 
 /* The user has stopped the run, so it does not go on once it has taken changed manifests. */
-void applied_stay_stopped(struct coordinator *coordinator);
+void manifest_update_stay_stopped(struct coordinator *coordinator);

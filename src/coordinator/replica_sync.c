@@ -10,15 +10,15 @@
 static void take_in_newcomers(struct coordinator *coordinator)
 {
     struct backend *backend = coordinator->backend;
-    for (struct newcomer newcomer; backend->ops->discover(backend, &newcomer);) {
-        struct worker *worker =
-            news_worker_found(&coordinator->ledger, newcomer.handle, newcomer.revision);
+    for (struct new_replica new_replica; backend->ops->discover(backend, &new_replica);) {
+        struct worker *worker = worker_events_worker_found(&coordinator->engine, new_replica.handle,
+                                                           new_replica.revision);
         backend->ops->adopt(backend, &worker->row);
         dispatch_observe_soon(coordinator);
     }
 }
 
-int64_t lineup_discover(struct coordinator *coordinator, int64_t now_ms)
+int64_t replica_sync_discover(struct coordinator *coordinator, int64_t now_ms)
 {
     if (coordinator->revision->spec->kind != SPEC_SERVICE)
         return NEVER_MS;
@@ -29,31 +29,33 @@ int64_t lineup_discover(struct coordinator *coordinator, int64_t now_ms)
     return coordinator->discover_at_ms;
 }
 
-int64_t lineup_identify(struct coordinator *coordinator, const char *handle)
+int64_t replica_sync_identify(struct coordinator *coordinator, const char *handle)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     if (coordinator->revision->spec->kind != SPEC_SERVICE || coordinator->settling)
         return 0;
     take_in_newcomers(coordinator);
-    for (size_t i = 0; i < ledger->worker_count; i++)
-        if (text_equal(ledger->workers[i]->row.handle, handle))
-            return ledger->workers[i]->row.id;
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (text_equal(engine->workers[i]->row.handle, handle))
+            return engine->workers[i]->row.id;
     return 0;
 }
 
-void lineup_publish(struct coordinator *coordinator)
+void replica_sync_publish(struct coordinator *coordinator)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     if (coordinator->revision->spec->kind != SPEC_SERVICE)
         return;
-    AUTO_FREE struct seat *seats = xcalloc(ledger->worker_count + 1, sizeof(*seats));
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        const struct worker *worker = ledger->workers[i];
-        seats[i] =
-            (struct seat){ worker->row.id, replica_is_ready(worker) ? (int)worker->row.port : 0,
-                           worker->surplus };
+    AUTO_FREE struct replica_slot *replica_slots =
+        xcalloc(engine->worker_count + 1, sizeof(*replica_slots));
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        const struct worker *worker = engine->workers[i];
+        replica_slots[i] = (struct replica_slot){
+            worker->row.id, replica_is_ready(worker) ? (int)worker->row.port : 0, worker->surplus
+        };
     }
-    bool goes_on = ledger_is_active(ledger) && !ledger_is_halting(ledger);
-    struct lineup lineup = { goes_on ? ledger_parallel(ledger) : 0, seats, ledger->worker_count };
-    coordinator->backend->ops->line_up(coordinator->backend, &lineup);
+    bool goes_on = engine_is_active(engine) && !engine_is_halting(engine);
+    struct desired_replicas desired_replicas = { goes_on ? engine_parallel(engine) : 0,
+                                                 replica_slots, engine->worker_count };
+    coordinator->backend->ops->set_replicas(coordinator->backend, &desired_replicas);
 }

@@ -95,17 +95,17 @@ int64_t revision_tell_warm_start(const struct submission *submission, struct sou
     return (int64_t)json_array_size(trials);
 }
 
-int revision_apply(struct revision *revision, struct ledger *ledger, struct store *store,
+int revision_apply(struct revision *revision, struct engine *engine, struct store *store,
                    struct error *err)
 {
-    revision->source = source_new(revision->spec, ledger->run.seed);
+    revision->source = source_new(revision->spec, engine->run.seed);
     revision->stopper = stopper_new(revision->spec);
-    ledger->rules.spec = revision->spec;
-    ledger->rules.metric = revision->metric;
-    ledger->rules.source = revision->source;
-    ledger->rules.stopper = revision->stopper;
+    engine->rules.spec = revision->spec;
+    engine->rules.metric = revision->metric;
+    engine->rules.source = revision->source;
+    engine->rules.stopper = revision->stopper;
     revision_tell_warm_start(&revision->submission, revision->source);
-    return persist_replay_trials(ledger, store, err);
+    return persist_replay_trials(engine, store, err);
 }
 
 static bool has_all_keys_of(const struct spec *spec, const struct spec *other)
@@ -239,7 +239,7 @@ int revision_migrate(struct revision *current, struct revision *next, struct run
     if (from->parallel != to->parallel || to->autoscale.max)
         run->scale = 0;
     if (!node_equal(node_find(from->document, "resources"), node_find(to->document, "resources")))
-        run->tally = (struct tally){ 0 }; /* The advice would be about another request. */
+        run->tally = (struct usage_totals){ 0 }; /* The advice would be about another request. */
     run->packing = 0;
     if (!same_prepare(from, to) || !same_code(current, next))
         run->prepared = 0;

@@ -44,7 +44,7 @@ json_t *revision_describe(struct revision *revision);
 int64_t revision_tell_warm_start(const struct submission *submission, struct source *source);
 
 /* Makes this the revision that the ledger goes by, which it must outlive. */
-MUST_CHECK int revision_apply(struct revision *revision, struct ledger *ledger, struct store *store,
+MUST_CHECK int revision_apply(struct revision *revision, struct engine *engine, struct store *store,
                               struct error *err);
 
 /* For a service: false if the replicas of one are as good as those of the other. */

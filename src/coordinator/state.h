@@ -28,19 +28,19 @@ struct durable_batch {
 
 struct coordinator {
     const char *run_dir;
-    struct residence *residence; /* NULL unless it is in a pod */
-    struct storage *storage;
+    struct in_cluster *in_cluster; /* NULL unless it is in a pod */
+    struct storage_limit *storage;
     struct event_base *events;
-    struct offload *offload;
+    struct thread_pool *offload;
     int64_t clock_offset_ms;
     int lock_fd;
     bool quitting;
-    bool awaits_rest; /* to take changed manifests; see applied.h */
+    bool awaits_rest; /* to take changed manifests; see manifest_update.h */
 
     struct store *store;       /* NULL until a run has been submitted */
     struct revision *revision; /* the current one */
     char *damage;              /* why the store cannot be read; otherwise NULL */
-    struct ledger ledger;
+    struct engine engine;
     int64_t version; /* changes whenever `status` may have */
 
     /* A coordinator starts at rest, and only answers questions. These are set while it drives. */
@@ -55,7 +55,7 @@ struct coordinator {
     int64_t observe_pause_ms;
     int64_t discover_at_ms;
     struct prometheus *prometheus; /* or NULL */
-    bool pondering;
+    bool suggesting;
     int64_t next_reading_ms;
 
     int64_t saved_ms;
@@ -71,9 +71,9 @@ struct coordinator {
     int64_t wanted_ms; /* when it last drove, or had a client */
     int farewell_fd;   /* the last client's socket, which stays open until the store is closed */
 
-    struct shipment **shipments;
-    size_t shipment_count;
-    int64_t last_shipment;
+    struct transfer_job **shipments;
+    size_t transfer_job_count;
+    int64_t last_transfer_job;
 
     /* What the cluster's copy of the summary should be, and when to make it so. */
     char *summary;

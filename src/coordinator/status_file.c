@@ -13,16 +13,16 @@
 
 struct publication {
     struct coordinator *coordinator; /* not for the thread */
-    const struct residence *residence;
+    const struct in_cluster *in_cluster;
     char *text;
     bool try_again;
 };
 
 static void set(struct coordinator *coordinator, const char *text)
 {
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_SUMMARY);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_SUMMARY);
     struct error err;
-    if (coordinator->residence) {
+    if (coordinator->in_cluster) {
         xstrset(&coordinator->summary, text);
         coordinator->publish_at_ms = 0;
     } else if (!text || fs_replace(path, text, strlen(text), &err) < 0) {
@@ -41,19 +41,19 @@ static void drop_quotations(json_t *status)
         json_object_set_new(json_array_get(failures, i), "reason", json_null());
 }
 
-void summary_leave(struct coordinator *coordinator)
+void status_file_leave(struct coordinator *coordinator)
 {
     struct error err;
     AUTO_JSON json_t *status = NULL;
     if (status_describe(coordinator, &status, &err) < 0)
         return;
-    if (coordinator->residence && coordinator->revision->spec->secrets.len > 0)
+    if (coordinator->in_cluster && coordinator->revision->spec->secrets.len > 0)
         drop_quotations(status);
     AUTO_FREE char *text = json_format(status);
     set(coordinator, text);
 }
 
-void summary_withdraw(struct coordinator *coordinator)
+void status_file_withdraw(struct coordinator *coordinator)
 {
     AUTO_FREE char *key = redis_feed_holding(coordinator);
     AUTO_JSON json_t *mark = json_pack("{ss?}", "holding", key);
@@ -62,16 +62,16 @@ void summary_withdraw(struct coordinator *coordinator)
 }
 
 /* The file stays, as a sign that the folder has held a run. */
-void summary_withdraw_unloaded(struct coordinator *coordinator)
+void status_file_withdraw_unloaded(struct coordinator *coordinator)
 {
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_SUMMARY);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_SUMMARY);
     AUTO_JSON json_t *old = json_load_file(path, 0, NULL);
     AUTO_JSON json_t *mark = json_pack("{ss?}", "holding", json_get_text(old, "holding"));
     AUTO_FREE char *text = json_format(mark);
     set(coordinator, text);
 }
 
-bool summary_is_out(const struct coordinator *coordinator)
+bool status_file_is_out(const struct coordinator *coordinator)
 {
     return !coordinator->publishing && coordinator->publish_at_ms == NEVER_MS;
 }
@@ -81,7 +81,7 @@ static void publish_in_thread(void *context)
     struct publication *publication = context;
     struct error err;
     publication->try_again =
-        residence_publish(publication->residence, publication->text, &err) < 0 &&
+        in_cluster_publish(publication->in_cluster, publication->text, &err) < 0 &&
         err.kind == ERR_TRANSIENT;
 }
 
@@ -96,17 +96,17 @@ static void on_published(void *context)
     free(publication->text);
 }
 
-int64_t summary_tend(struct coordinator *coordinator, int64_t now_ms)
+int64_t status_file_tend(struct coordinator *coordinator, int64_t now_ms)
 {
     if (coordinator->publishing)
         return NEVER_MS;
     if (now_ms < coordinator->publish_at_ms)
         return coordinator->publish_at_ms;
     struct publication *publication = xmalloc(sizeof(*publication));
-    *publication = (struct publication){ coordinator, .residence = coordinator->residence };
+    *publication = (struct publication){ coordinator, .in_cluster = coordinator->in_cluster };
     xstrset(&publication->text, coordinator->summary);
     coordinator->publishing = true;
     coordinator->publish_at_ms = NEVER_MS;
-    offload_run(coordinator->offload, publish_in_thread, on_published, publication);
+    thread_pool_run(coordinator->offload, publish_in_thread, on_published, publication);
     return NEVER_MS;
 }

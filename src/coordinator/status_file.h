@@ -5,16 +5,16 @@
 
 #include "coordinator/state.h"
 
-void summary_leave(struct coordinator *coordinator);
+void status_file_leave(struct coordinator *coordinator);
 
 /* Of a run that takes items from Redis this leaves "holding", for `rm`. */
-void summary_withdraw(struct coordinator *coordinator);
+void status_file_withdraw(struct coordinator *coordinator);
 
 /* The same for a local run whose store cannot be read. */
-void summary_withdraw_unloaded(struct coordinator *coordinator);
+void status_file_withdraw_unloaded(struct coordinator *coordinator);
 
 /* True unless the cluster's copy has yet to be brought up to date. */
-bool summary_is_out(const struct coordinator *coordinator);
+bool status_file_is_out(const struct coordinator *coordinator);
 
 /* Brings the cluster's copy up to date, off the loop. Returns when it next needs a call. */
-int64_t summary_tend(struct coordinator *coordinator, int64_t now_ms);
+int64_t status_file_tend(struct coordinator *coordinator, int64_t now_ms);

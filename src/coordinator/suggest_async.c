@@ -3,37 +3,37 @@
 #include "coordinator/thread_pool.h"
 #include "engine/schedule.h"
 
-struct pondering {
+struct suggesting {
     struct coordinator *coordinator; /* not for the thread */
     int64_t revision;
-    struct puzzle *puzzle;
+    struct suggest_job *suggest_job;
 };
 
 static void solve_in_thread(void *context)
 {
-    puzzle_solve(((struct pondering *)context)->puzzle);
+    suggest_job_solve(((struct suggesting *)context)->suggest_job);
 }
 
 static void on_solved(void *context)
 {
-    AUTO_FREE struct pondering *pondering = context;
-    struct coordinator *coordinator = pondering->coordinator;
-    if (pondering->revision == coordinator->revision->record.id)
-        source_accept(coordinator->revision->source, pondering->puzzle);
-    puzzle_free(pondering->puzzle);
-    coordinator->pondering = false;
+    AUTO_FREE struct suggesting *suggesting = context;
+    struct coordinator *coordinator = suggesting->coordinator;
+    if (suggesting->revision == coordinator->revision->record.id)
+        source_accept(coordinator->revision->source, suggesting->suggest_job);
+    suggest_job_free(suggesting->suggest_job);
+    coordinator->suggesting = false;
 }
 
-void ponder_if_wanted(struct coordinator *coordinator, int64_t now_ms)
+void suggest_async_if_wanted(struct coordinator *coordinator, int64_t now_ms)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     struct revision *revision = coordinator->revision;
-    if (coordinator->pondering || source_is_ready(revision->source, ledger->run.cursor) ||
-        schedule_count_openings(ledger, now_ms) == 0)
+    if (coordinator->suggesting || source_is_ready(revision->source, engine->run.cursor) ||
+        schedule_count_openings(engine, now_ms) == 0)
         return;
-    struct pondering *pondering = xmalloc(sizeof(*pondering));
-    *pondering = (struct pondering){ coordinator, revision->record.id,
-                                     source_pose(revision->source, ledger->run.cursor) };
-    coordinator->pondering = true;
-    offload_run(coordinator->offload, solve_in_thread, on_solved, pondering);
+    struct suggesting *suggesting = xmalloc(sizeof(*suggesting));
+    *suggesting = (struct suggesting){ coordinator, revision->record.id,
+                                       source_pose(revision->source, engine->run.cursor) };
+    coordinator->suggesting = true;
+    thread_pool_run(coordinator->offload, solve_in_thread, on_solved, suggesting);
 }

@@ -5,4 +5,4 @@
 #include "coordinator/state.h"
 
 /* It starts only once a slot is free, so the choice has every result that it could have. */
-void ponder_if_wanted(struct coordinator *coordinator, int64_t now_ms);
+void suggest_async_if_wanted(struct coordinator *coordinator, int64_t now_ms);

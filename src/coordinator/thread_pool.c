@@ -12,15 +12,15 @@
 
 struct job {
     struct job *next;
-    struct offload *offload;
-    offload_fn *work;
-    offload_fn *done;
+    struct thread_pool *offload;
+    thread_pool_fn *work;
+    thread_pool_fn *done;
     void *context;
     pthread_t thread;
     bool threaded;
 };
 
-struct offload {
+struct thread_pool {
     int wake_fd;
     struct event *event;
     size_t pending;
@@ -31,7 +31,7 @@ struct offload {
 static void *run_job(void *argument)
 {
     struct job *job = argument;
-    struct offload *offload = job->offload;
+    struct thread_pool *offload = job->offload;
     job->work(job->context);
     pthread_mutex_lock(&offload->lock);
     job->next = offload->finished;
@@ -44,7 +44,7 @@ static void *run_job(void *argument)
 static void on_finished(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
-    struct offload *offload = argument;
+    struct thread_pool *offload = argument;
     eventfd_t count;
     eventfd_read(fd, &count);
     pthread_mutex_lock(&offload->lock);
@@ -60,20 +60,21 @@ static void on_finished(evutil_socket_t fd, short what, void *argument)
     }
 }
 
-int offload_new(struct event_base *events, struct offload **out, struct error *err)
+int thread_pool_new(struct event_base *events, struct thread_pool **out, struct error *err)
 {
     int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (fd < 0)
         return error_errno(err, errno, "make an eventfd");
-    struct offload *offload = xmalloc(sizeof(*offload));
-    *offload = (struct offload){ .wake_fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER };
+    struct thread_pool *offload = xmalloc(sizeof(*offload));
+    *offload = (struct thread_pool){ .wake_fd = fd, .lock = PTHREAD_MUTEX_INITIALIZER };
     offload->event = event_new(events, fd, EV_READ | EV_PERSIST, on_finished, offload);
     event_add(offload->event, NULL);
     *out = offload;
     return 0;
 }
 
-void offload_run(struct offload *offload, offload_fn *work, offload_fn *done, void *context)
+void thread_pool_run(struct thread_pool *offload, thread_pool_fn *work, thread_pool_fn *done,
+                     void *context)
 {
     struct job *job = xmalloc(sizeof(*job));
     *job = (struct job){ .offload = offload, .work = work, .done = done, .context = context };
@@ -87,16 +88,16 @@ void offload_run(struct offload *offload, offload_fn *work, offload_fn *done, vo
         run_job(job); /* Out of threads, a stalled loop is the lesser harm. */
 }
 
-bool offload_is_idle(const struct offload *offload)
+bool thread_pool_is_idle(const struct thread_pool *offload)
 {
     return offload->pending == 0;
 }
 
-void offload_free(struct offload *offload)
+void thread_pool_free(struct thread_pool *offload)
 {
     if (!offload)
         return;
-    assert(offload_is_idle(offload));
+    assert(thread_pool_is_idle(offload));
     event_free(offload->event);
     close(offload->wake_fd);
     free(offload);

@@ -6,16 +6,18 @@
 
 #include "base/error.h"
 
-struct offload;
+struct thread_pool;
 
-typedef void offload_fn(void *context);
+typedef void thread_pool_fn(void *context);
 
-MUST_CHECK int offload_new(struct event_base *events, struct offload **out, struct error *err);
+MUST_CHECK int thread_pool_new(struct event_base *events, struct thread_pool **out,
+                               struct error *err);
 
 /* Calls `work` in a thread of its own, and then `done` exactly once, from the loop. */
-void offload_run(struct offload *offload, offload_fn *work, offload_fn *done, void *context);
+void thread_pool_run(struct thread_pool *offload, thread_pool_fn *work, thread_pool_fn *done,
+                     void *context);
 
-bool offload_is_idle(const struct offload *offload);
+bool thread_pool_is_idle(const struct thread_pool *offload);
 
 /* It must be idle. */
-void offload_free(struct offload *offload);
+void thread_pool_free(struct thread_pool *offload);

@@ -25,55 +25,55 @@
 /* An attempt this long that commits a checkpoint shows that the task is not what kills workers. */
 #define REAL_PROGRESS_MS (5 * MINUTE_MS)
 
-static bool is_chained(const struct ledger *ledger, const struct task *task)
+static bool is_chained(const struct engine *engine, const struct task *task)
 {
-    return ledger->rules.spec->chain && task->row.id != PREPARE_TASK;
+    return engine->rules.spec->chain && task->row.id != PREPARE_TASK;
 }
 
-void attempt_begin(struct ledger *ledger, struct task *task, struct worker *worker, int64_t now_ms)
+void attempt_begin(struct engine *engine, struct task *task, struct worker *worker, int64_t now_ms)
 {
     struct task_record *row = &task->row;
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     bool was_read_otherwise =
-        row->attempt_revision < ledger->run.metric_revision && metric->from_file;
-    reports_open(ledger, task);
-    if (was_read_otherwise || is_chained(ledger, task))
-        reports_cut(ledger, task, 0, 0); /* They are of something else, or of work that is lost. */
-    struct commit start = is_chained(ledger, task)
-                              ? (struct commit){ .id = ledger->run.chain_commit }
-                              : commits_on_beginning(task);
+        row->attempt_revision < engine->run.metric_revision && metric->from_file;
+    reports_open(engine, task);
+    if (was_read_otherwise || is_chained(engine, task))
+        reports_cut(engine, task, 0, 0); /* They are of something else, or of work that is lost. */
+    struct commit start = is_chained(engine, task)
+                              ? (struct commit){ .id = engine->run.chain_commit }
+                              : checkpoints_on_beginning(task);
     row->attempts++;
     row->worker = worker->row.id;
     row->attempt_revision =
-        ledger->rules.spec->kind == SPEC_SERVICE ? worker->row.revision : ledger->run.revision;
+        engine->rules.spec->kind == SPEC_SERVICE ? worker->row.revision : engine->run.revision;
     row->started_ms = now_ms;
     row->restored = start.id;
     row->restored_working_only = start.working_only;
     row->unscored = false;
     task->cancel_grace_ms = NEVER_MS;
     task->most_crowded = 1;
-    reports_begin(ledger, task, &start);
-    capture_begin(task);
-    null_flags_begin(ledger, task);
-    ledger_set_task_state(ledger, task, TASK_RUNNING);
-    trials_tell(ledger, task);
-    ledger->run.state = RUN_RUNNING;
-    if (gang_has(ledger, worker))
-        ranks_begin(ledger, task);
+    reports_begin(engine, task, &start);
+    log_capture_begin(task);
+    null_flags_begin(engine, task);
+    engine_set_task_state(engine, task, TASK_RUNNING);
+    trials_tell(engine, task);
+    engine->run.state = RUN_RUNNING;
+    if (gang_has(engine, worker))
+        ranks_begin(engine, task);
     else
-        ledger_act(ledger,
+        engine_act(engine,
                    (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
 }
 
-static void set_output(struct ledger *ledger, struct task *task, int64_t attempt)
+static void set_output(struct engine *engine, struct task *task, int64_t attempt)
 {
     struct task_record *row = &task->row;
-    ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->output });
+    engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->output });
     row->output = attempt;
 }
 
 /* What an attempt trained stays until a later one has something to put in its place. */
-static void keep_output(struct ledger *ledger, struct task *task, const struct ending *ending)
+static void keep_output(struct engine *engine, struct task *task, const struct ending *ending)
 {
     struct task_record *row = &task->row;
     bool has_result = row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED;
@@ -81,27 +81,27 @@ static void keep_output(struct ledger *ledger, struct task *task, const struct e
     bool is_final = has_result || row->unscored;
     bool is_poorer = row->output && row->output_reported && !row->reported && !is_final;
     if (ending->has_output && !is_void && !is_poorer) {
-        set_output(ledger, task, row->attempts);
+        set_output(engine, task, row->attempts);
         row->output_reported = row->reported;
     } else if (is_final || row->state == TASK_CANCELLED) {
-        set_output(ledger, task, 0);
+        set_output(engine, task, 0);
     }
     if (!has_result && row->output != row->attempts)
-        ledger_discard(ledger, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
+        engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
 }
 
-void attempt_keep_result(struct ledger *ledger, struct task *task)
+void attempt_keep_result(struct engine *engine, struct task *task)
 {
-    struct run_record *run = &ledger->run;
+    struct run_record *run = &engine->run;
     struct task_record *row = &task->row;
     if (row->id == PREPARE_TASK) {
-        run->prepared = ledger->rules.spec->has_prepare ? row->attempts : 0;
-        run->listed = ledger_needs_listing(ledger) ? row->attempts : run->listed;
+        run->prepared = engine->rules.spec->has_prepare ? row->attempts : 0;
+        run->listed = engine_needs_listing(engine) ? row->attempts : run->listed;
         return;
     }
-    bool maximize = ledger->rules.spec->metric.maximize;
+    bool maximize = engine->rules.spec->metric.maximize;
     row->value = row->assessment.score;
-    if (row->state == TASK_PRUNED && ledger->rules.spec->metric.use_last)
+    if (row->state == TASK_PRUNED && engine->rules.spec->metric.use_last)
         return; /* It never got to the report that counts. */
     bool earlier_tie = row->value == run->best_value && row->id < run->best_task;
     if (value_is_better(row->value, run->best_value, maximize) || earlier_tie) {
@@ -118,17 +118,17 @@ void attempt_back_off(struct task *task, int64_t now_ms)
     row->not_before_ms = now_ms + MIN(backoff_ms, LONGEST_BACKOFF_MS);
 }
 
-void attempt_conclude(struct ledger *ledger, struct task *task, enum task_state state,
+void attempt_conclude(struct engine *engine, struct task *task, enum task_state state,
                       const char *reason, int64_t now_ms)
 {
     struct task_record *row = &task->row;
-    buf_free(&row->last_words);
+    buf_free(&row->stderr_tail);
     row->pruning = row->rewinding = false;
     row->spent_ms += now_ms - row->started_ms;
-    ledger_set_task_state(ledger, task, state);
+    engine_set_task_state(engine, task, state);
     xstrset(&row->reason, reason);
-    ledger->run.attempts_ms += row->id == PREPARE_TASK ? 0 : now_ms - row->started_ms;
-    ledger_record(ledger, (struct event_record){
+    engine->run.attempts_ms += row->id == PREPARE_TASK ? 0 : now_ms - row->started_ms;
+    engine_record(engine, (struct event_record){
                               .at_ms = now_ms,
                               .task = row->id,
                               .attempt = row->attempts,
@@ -142,7 +142,7 @@ void attempt_conclude(struct ledger *ledger, struct task *task, enum task_state 
 static enum task_state count_interruption(struct task *task, int64_t now_ms, struct buf *reason)
 {
     struct task_record *row = &task->row;
-    if (commits_made_by_attempt(task) && now_ms - row->started_ms >= REAL_PROGRESS_MS)
+    if (checkpoints_made_by_attempt(task) && now_ms - row->started_ms >= REAL_PROGRESS_MS)
         row->interruptions = 0;
     if (++row->interruptions < MAX_INTERRUPTIONS)
         return TASK_PENDING;
@@ -153,7 +153,7 @@ static enum task_state count_interruption(struct task *task, int64_t now_ms, str
     return TASK_FAILED;
 }
 
-static enum task_state next_state(struct ledger *ledger, struct task *task,
+static enum task_state next_state(struct engine *engine, struct task *task,
                                   enum judgement judgement, int64_t now_ms, struct buf *reason)
 {
     switch (judgement) {
@@ -165,12 +165,12 @@ static enum task_state next_state(struct ledger *ledger, struct task *task,
         return TASK_DIVERGED;
     case JUDGED_FAILURE:
         attempt_back_off(task, now_ms);
-        return task->row.failures > ledger->rules.spec->retries ? TASK_FAILED : TASK_PENDING;
+        return task->row.failures > engine->rules.spec->retries ? TASK_FAILED : TASK_PENDING;
     case JUDGED_FINAL:
     case JUDGED_UNSCORED:
         return TASK_FAILED;
     case JUDGED_INTERRUPTION:
-        if (task->row.failures <= ledger->rules.spec->retries || !ledger->rules.spec->on_cluster)
+        if (task->row.failures <= engine->rules.spec->retries || !engine->rules.spec->on_cluster)
             return count_interruption(task, now_ms, reason);
         buf_adds(reason, ", and it has used up its retries by outgrowing its workers; raise "
                          "`resources.disk` or `resources.memory`");
@@ -183,11 +183,11 @@ static enum task_state next_state(struct ledger *ledger, struct task *task,
 }
 
 /* Halves start from nothing, so a batch that has saved its progress uses its retries first. */
-static bool should_split(const struct ledger *ledger, const struct task *task,
+static bool should_split(const struct engine *engine, const struct task *task,
                          enum judgement judgement, enum task_state next)
 {
     bool can_resume =
-        task->row.latest.id && !task->row.latest.working_only && !ledger->rules.spec->chain;
+        task->row.latest.id && !task->row.latest.working_only && !engine->rules.spec->chain;
     return task->row.item_count > 1 && judgement != JUDGED_UNSCORED &&
            (next == TASK_FAILED || (judgement == JUDGED_FAILURE && !can_resume));
 }
@@ -206,29 +206,29 @@ static bool was_ended_from_outside(const struct ending *ending)
 }
 
 /* The verdict, unless the task lacked room or a whole checkpoint. */
-static enum judgement judge_fairly(struct ledger *ledger, struct task *task, struct ending ending,
+static enum judgement judge_fairly(struct engine *engine, struct task *task, struct ending ending,
                                    int64_t now_ms, struct buf *reason)
 {
-    const struct spec *spec = ledger->rules.spec;
+    const struct spec *spec = engine->rules.spec;
     enum judgement judgement = JUDGED_SET_ASIDE;
-    if (!task->row.pruning && sharing_give_room(ledger, task, &ending, now_ms, reason))
+    if (!task->row.pruning && gpu_packing_give_room(engine, task, &ending, now_ms, reason))
         ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
     else
-        judgement = verdict_judge(ledger, task, &ending, reason);
-    if (judgement == JUDGED_FAILURE && null_flags_excuse(ledger, task, now_ms, reason))
+        judgement = verdict_judge(engine, task, &ending, reason);
+    if (judgement == JUDGED_FAILURE && null_flags_excuse(engine, task, now_ms, reason))
         judgement = JUDGED_SET_ASIDE;
     if (judgement == JUDGED_FAILURE && task->rank_count > 1)
         name_the_rank(task, reason);
     if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)
         buf_addf(reason, "; %s", ending.commit_failure);
 
-    bool excused = !is_chained(ledger, task) &&
-                   commits_on_ending(task, &ending, task->row.failures >= spec->retries);
+    bool excused = !is_chained(engine, task) &&
+                   checkpoints_on_ending(task, &ending, task->row.failures >= spec->retries);
     task->row.may_resume =
         judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
         judgement == JUDGED_BLOCKED ||
         (task->row.latest.working_only &&
-         (was_ended_from_outside(&ending) || commits_outlast_crash(task, &ending)));
+         (was_ended_from_outside(&ending) || checkpoints_outlast_crash(task, &ending)));
     if (!excused || judgement != JUDGED_FAILURE)
         return judgement;
     buf_adds(reason,
@@ -240,115 +240,115 @@ static enum judgement judge_fairly(struct ledger *ledger, struct task *task, str
 }
 
 /* What the attempt made since its last commit cannot be trusted, or else nothing that it made. */
-static void drop_spoiled_work(struct ledger *ledger, struct task *task, bool from_its_start)
+static void drop_spoiled_work(struct engine *engine, struct task *task, bool from_its_start)
 {
     struct task_record *row = &task->row;
     row->may_resume = false;
     if (from_its_start)
-        commits_drop_attempts(ledger, task);
+        checkpoints_drop_attempts(engine, task);
     if (!row->latest.id || row->reported)
-        reports_cut(ledger, task, (row->falling_back ? row->previous : row->latest).row, INT64_MAX);
+        reports_cut(engine, task, (row->falling_back ? row->previous : row->latest).row, INT64_MAX);
 }
 
-static void start_earlier(struct ledger *ledger, struct task *task, int64_t now_ms)
+static void start_earlier(struct engine *engine, struct task *task, int64_t now_ms)
 {
-    attempt_conclude(ledger, task, TASK_PENDING,
+    attempt_conclude(engine, task, TASK_PENDING,
                      "it seems to have been interrupted between a save and its report, so it "
                      "starts again from the save before, and this is not charged",
                      now_ms);
-    keep_output(ledger, task, &(struct ending){ 0 });
-    commits_rewind(ledger, task);
+    keep_output(engine, task, &(struct ending){ 0 });
+    checkpoints_rewind(engine, task);
     task->row.may_resume =
         true; /* It may resume from elsewhere, so its reports stay until redone. */
     task->row.ended_well = false;
-    trials_tell(ledger, task);
+    trials_tell(engine, task);
 }
 
 /* It read a file that also had the lines of an earlier attempt, so nothing that it made counts. */
-static void start_again(struct ledger *ledger, struct task *task, int64_t now_ms)
+static void start_again(struct engine *engine, struct task *task, int64_t now_ms)
 {
-    attempt_conclude(ledger, task, TASK_PENDING,
+    attempt_conclude(engine, task, TASK_PENDING,
                      "it began anew, but appended to a file of its last attempt and read that; it "
                      "starts again without those files, and this is not charged",
                      now_ms);
-    keep_output(ledger, task, &(struct ending){ 0 });
-    commits_drop_attempts(ledger, task);
-    commits_drop_working_only(ledger, task);
-    drop_spoiled_work(ledger, task, true);
-    trials_tell(ledger, task);
+    keep_output(engine, task, &(struct ending){ 0 });
+    checkpoints_drop_attempts(engine, task);
+    checkpoints_drop_working_only(engine, task);
+    drop_spoiled_work(engine, task, true);
+    trials_tell(engine, task);
 }
 
-void attempt_end(struct ledger *ledger, struct task *task, const struct ending *ending,
+void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
                  int64_t now_ms)
 {
-    const struct spec *spec = ledger->rules.spec;
+    const struct spec *spec = engine->rules.spec;
     struct task_record *row = &task->row;
-    reports_end(ledger, task, ending);
+    reports_end(engine, task, ending);
     if (spec->kind == SPEC_SERVICE) {
-        replica_end(ledger, task, ending, now_ms);
+        replica_end(engine, task, ending, now_ms);
         return;
     }
-    if (appended_is_redone(task, ending->read_appended)) {
-        start_again(ledger, task, now_ms);
+    if (appended_files_is_redone(task, ending->read_appended)) {
+        start_again(engine, task, now_ms);
         return;
     }
     if (row->rewinding) {
-        start_earlier(ledger, task, now_ms);
+        start_earlier(engine, task, now_ms);
         return;
     }
 
     AUTO(buf_free) struct buf reason = { 0 };
-    enum judgement judgement = judge_fairly(ledger, task, *ending, now_ms, &reason);
-    enum task_state state = next_state(ledger, task, judgement, now_ms, &reason);
-    if (should_split(ledger, task, judgement, state)) {
-        intake_split(ledger, task, &reason);
+    enum judgement judgement = judge_fairly(engine, task, *ending, now_ms, &reason);
+    enum task_state state = next_state(engine, task, judgement, now_ms, &reason);
+    if (should_split(engine, task, judgement, state)) {
+        batching_split(engine, task, &reason);
         state = TASK_CANCELLED;
     }
-    attempt_conclude(ledger, task, state, reason.data, now_ms);
+    attempt_conclude(engine, task, state, reason.data, now_ms);
 
     bool has_result = state == TASK_SUCCEEDED || state == TASK_PRUNED;
     bool ran_well = has_result || state == TASK_DIVERGED;
     row->unscored = judgement == JUDGED_UNSCORED;
-    keep_output(ledger, task, ending);
+    keep_output(engine, task, ending);
     if (ending->outcome == OUTCOME_EXITED && ending->detail && *ending->detail)
-        ledger_notice(ledger, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
+        engine_notice(engine, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
     if (has_result)
-        attempt_keep_result(ledger, task);
+        attempt_keep_result(engine, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)
-        drop_spoiled_work(ledger, task, ending->code == 1);
-    trials_tell(ledger, task);
+        drop_spoiled_work(engine, task, ending->code == 1);
+    trials_tell(engine, task);
     if (ran_well || row->unscored)
-        commits_settle(ledger, task);
+        checkpoints_settle(engine, task);
     bool may_go_on = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
-    if (!may_go_on && !is_chained(ledger, task) && ending->outcome != OUTCOME_BAD_FOLDER)
-        commits_drop_working_only(ledger, task);
+    if (!may_go_on && !is_chained(engine, task) && ending->outcome != OUTCOME_BAD_FOLDER)
+        checkpoints_drop_working_only(engine, task);
     if (has_result && row->id != PREPARE_TASK)
-        ledger->measurement.finished = true;
-    if (is_chained(ledger, task))
-        chain_on_ending(ledger, task, now_ms);
+        engine->measurement.finished = true;
+    if (is_chained(engine, task))
+        chain_on_ending(engine, task, now_ms);
     if (state == TASK_FAILED)
-        probation_count_failure(ledger, task, 1);
+        fail_fast_count_failure(engine, task, 1);
     if (state == TASK_FAILED && row->id == PREPARE_TASK) {
         AUTO_FREE char *cause = xasprintf(
             "%s%s", spec->has_prepare && judgement != JUDGED_FINAL ? "prepare failed: " : "",
             row->reason);
-        ledger_halt(ledger, RUN_FAILED, cause, STOP_GRACE_MS);
+        engine_halt(engine, RUN_FAILED, cause, STOP_GRACE_MS);
     }
     if (judgement == JUDGED_BLOCKED)
-        ledger_halt(ledger, RUN_STOPPED, row->reason, STOP_GRACE_MS);
+        engine_halt(engine, RUN_STOPPED, row->reason, STOP_GRACE_MS);
 
-    struct worker *worker = ledger_worker(ledger, row->worker);
+    struct worker *worker = engine_worker(engine, row->worker);
     if (worker && judgement == JUDGED_FAILURE && state != TASK_CANCELLED)
-        blame_on_failure(ledger, worker, task, now_ms);
+        worker_health_on_failure(engine, worker, task, now_ms);
     else if (worker && ran_well)
-        blame_on_success(ledger, worker, task, now_ms);
+        worker_health_on_success(engine, worker, task, now_ms);
 }
 
-void attempt_charge_late(struct ledger *ledger, int64_t task)
+void attempt_charge_late(struct engine *engine, int64_t task)
 {
-    struct task *culprit = ledger_task(ledger, task);
+    struct task *culprit = engine_task(engine, task);
     if (!culprit || task_is_finished(culprit))
         return;
     culprit->row.failures++;
-    ledger_touch(ledger, culprit);
+    engine_touch(engine, culprit);
 }

@@ -4,9 +4,9 @@
 
 #include "engine/log_capture.h"
 
-static void discard(struct ledger *ledger, const struct task *task, struct commit *commit)
+static void discard(struct engine *engine, const struct task *task, struct commit *commit)
 {
-    ledger_discard(ledger, (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, commit->id });
+    engine_discard(engine, (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, commit->id });
     *commit = (struct commit){ 0 };
 }
 
@@ -16,7 +16,7 @@ static bool has_report_after(const struct task_record *row, const struct commit 
 }
 
 /* Earlier working files serve only to make up for a skipped report. */
-struct commit commits_on_beginning(struct task *task)
+struct commit checkpoints_on_beginning(struct task *task)
 {
     struct task_record *row = &task->row;
     struct commit none = { 0 };
@@ -27,7 +27,7 @@ struct commit commits_on_beginning(struct task *task)
     return start;
 }
 
-bool commits_made_by_attempt(const struct task *task)
+bool checkpoints_made_by_attempt(const struct task *task)
 {
     return checkpoint_attempt(task->row.latest.id) == task->row.attempts;
 }
@@ -38,7 +38,7 @@ static bool is_unreported(const struct task_record *row, const struct commit *co
     return commit->owes_report && !has_report_after(row, commit);
 }
 
-void commits_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms)
+void checkpoints_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms)
 {
     struct task_record *row = &task->row;
     if (notice->commit <= row->announced.id || checkpoint_attempt(notice->commit) != row->attempts)
@@ -65,7 +65,7 @@ static bool latest_is_a_fallback(const struct task_record *row)
 
 /* Such a script has saved just once by its first report. One that only puts its settings there as
  * it starts is told apart by the long wait that follows. */
-void commits_on_first_report(struct task *task, int64_t now_ms)
+void checkpoints_on_first_report(struct task *task, int64_t now_ms)
 {
     struct task_record *row = &task->row;
     const struct commit *save = &row->announced;
@@ -85,11 +85,11 @@ static bool should_keep_latest(const struct task *task)
         return row->announced.working_only && !row->falling_back &&
                has_report_after(row, &row->latest);
     bool may_rewind = row->given_unreported && !row->reported && row->last_report_row > 0;
-    bool needs_previous = row->falling_back || (may_rewind && commits_can_rewind(task));
+    bool needs_previous = row->falling_back || (may_rewind && checkpoints_can_rewind(task));
     return latest_is_a_fallback(row) && !(needs_previous && row->previous.id);
 }
 
-bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
+bool checkpoints_add(struct engine *engine, struct task *task, int64_t id)
 {
     struct task_record *row = &task->row;
     if (checkpoint_attempt(id) != row->attempts || id <= row->latest.id)
@@ -106,20 +106,20 @@ bool commits_add(struct ledger *ledger, struct task *task, int64_t id)
      * shows that it got going, its copy is as doubtful as the one it started from, and must not
      * push out the good one before that. One that saves first shows it by saving. */
     bool doubtful =
-        row->suspect && !row->reported && !row->saves_first && !commits_made_by_attempt(task);
+        row->suspect && !row->reported && !row->saves_first && !checkpoints_made_by_attempt(task);
     if (doubtful || !should_keep_latest(task)) {
-        discard(ledger, task, &row->latest);
+        discard(engine, task, &row->latest);
     } else {
-        discard(ledger, task, &row->previous);
+        discard(engine, task, &row->previous);
         row->previous = row->latest;
     }
     if (row->previous.working_only && (!row->announced.working_only || row->falling_back))
-        discard(ledger, task, &row->previous);
+        discard(engine, task, &row->previous);
     row->latest = row->announced;
     row->suspect = doubtful;
     row->falling_back = false;
     row->fallback_attempt = 0;
-    ledger_touch(ledger, task);
+    engine_touch(engine, task);
     return true;
 }
 
@@ -131,36 +131,36 @@ static void swap(struct task_record *row)
 }
 
 /* Makes `previous` the commit to start from, for good. */
-static void drop_latest(struct ledger *ledger, struct task *task)
+static void drop_latest(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
-    discard(ledger, task, &row->latest);
+    discard(engine, task, &row->latest);
     swap(row);
     row->suspect = row->falling_back = false;
     row->fallback_attempt = 0;
 }
 
-void commits_drop_working_only(struct ledger *ledger, struct task *task)
+void checkpoints_drop_working_only(struct engine *engine, struct task *task)
 {
     while (task->row.latest.working_only)
-        drop_latest(ledger, task);
+        drop_latest(engine, task);
 }
 
-bool commits_can_rewind(const struct task *task)
+bool checkpoints_can_rewind(const struct task *task)
 {
     return task->row.previous.id && task->row.previous.id < task->row.restored;
 }
 
-void commits_rewind(struct ledger *ledger, struct task *task)
+void checkpoints_rewind(struct engine *engine, struct task *task)
 {
     while (task->row.latest.id >= task->row.restored)
-        drop_latest(ledger, task);
+        drop_latest(engine, task);
 }
 
-void commits_drop_attempts(struct ledger *ledger, struct task *task)
+void checkpoints_drop_attempts(struct engine *engine, struct task *task)
 {
-    while (commits_made_by_attempt(task))
-        drop_latest(ledger, task);
+    while (checkpoints_made_by_attempt(task))
+        drop_latest(engine, task);
 }
 
 /* A kill or a timeout says nothing about the checkpoint, and nor does a failure after real work. */
@@ -173,11 +173,11 @@ static bool crashed_at_start(const struct task *task, const struct ending *endin
     return crashed && !task->row.reported;
 }
 
-bool commits_outlast_crash(const struct task *task, const struct ending *ending)
+bool checkpoints_outlast_crash(const struct task *task, const struct ending *ending)
 {
     const struct task_record *row = &task->row;
     return crashed_at_start(task, ending) &&
-           (row->restored_working_only || !commits_made_by_attempt(task));
+           (row->restored_working_only || !checkpoints_made_by_attempt(task));
 }
 
 /* A script that resumed from the latest would go on to the next epoch, and never give this one's
@@ -185,31 +185,32 @@ bool commits_outlast_crash(const struct task *task, const struct ending *ending)
 static bool ended_between_save_and_report(const struct task *task)
 {
     const struct task_record *row = &task->row;
-    return row->saves_first && commits_made_by_attempt(task) && is_unreported(row, &row->latest) &&
-           row->previous.id && !is_unreported(row, &row->previous);
+    return row->saves_first && checkpoints_made_by_attempt(task) &&
+           is_unreported(row, &row->latest) && row->previous.id &&
+           !is_unreported(row, &row->previous);
 }
 
-bool commits_on_ending(struct task *task, const struct ending *ending, bool out_of_retries)
+bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool out_of_retries)
 {
     struct task_record *row = &task->row;
-    if (ending->committed_at_exit && commits_made_by_attempt(task))
+    if (ending->committed_at_exit && checkpoints_made_by_attempt(task))
         row->latest.row = task->journal.end.number; /* One without a notice may be early. */
 
     bool crashed = crashed_at_start(task, ending);
-    if (row->latest.working_only && commits_outlast_crash(task, ending)) {
+    if (row->latest.working_only && checkpoints_outlast_crash(task, ending)) {
         static const char *const tripped[] = { "ExistsError", "File exists", "already exists",
                                                "not empty" };
-        row->falling_back =
-            !row->falling_back &&
-            (out_of_retries || capture_has_said(&row->last_words, tripped, ARRAY_LEN(tripped)));
+        row->falling_back = !row->falling_back &&
+                            (out_of_retries ||
+                             log_capture_has_said(&row->stderr_tail, tripped, ARRAY_LEN(tripped)));
         return row->falling_back;
     }
 
     /* Rank 0 does the saving, and another's exit cuts it short. */
     enum outcome savers = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
-    if (!crashed || (!row->suspect && commits_made_by_attempt(task))) {
-        if (commits_made_by_attempt(task) || (row->reported && !row->falling_back))
-            row->suspect = commits_made_by_attempt(task) && savers != OUTCOME_EXITED;
+    if (!crashed || (!row->suspect && checkpoints_made_by_attempt(task))) {
+        if (checkpoints_made_by_attempt(task) || (row->reported && !row->falling_back))
+            row->suspect = checkpoints_made_by_attempt(task) && savers != OUTCOME_EXITED;
         bool finished = (ending->outcome == OUTCOME_EXITED && ending->code == 0) || row->pruning;
         if (!finished && ended_between_save_and_report(task)) {
             row->falling_back = true;
@@ -230,14 +231,14 @@ bool commits_on_ending(struct task *task, const struct ending *ending, bool out_
     return excused && row->falling_back;
 }
 
-void commits_settle(struct ledger *ledger, struct task *task)
+void checkpoints_settle(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
     if (row->falling_back && row->previous.working_only)
-        discard(ledger, task, &row->previous);
+        discard(engine, task, &row->previous);
     if (row->falling_back)
         swap(row);
     row->falling_back = false;
     row->fallback_attempt = 0;
-    discard(ledger, task, &row->previous);
+    discard(engine, task, &row->previous);
 }

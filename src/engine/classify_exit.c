@@ -21,15 +21,15 @@ static bool complains_of_a_full_disk(const struct task *task)
     static const char *const complaints[] = { "No space left on device", "Disk quota exceeded" };
     if (task->row.failures > 0 || (task->row.reason && text_after(task->row.reason, DISK_FULL)))
         return false;
-    return capture_has_said(&task->row.last_words, complaints, ARRAY_LEN(complaints));
+    return log_capture_has_said(&task->row.stderr_tail, complaints, ARRAY_LEN(complaints));
 }
 
-static enum judgement judge_exit(const struct ledger *ledger, const struct task *task,
+static enum judgement judge_exit(const struct engine *engine, const struct task *task,
                                  const struct ending *ending, struct buf *reason)
 {
-    const struct spec *spec = ledger->rules.spec;
+    const struct spec *spec = engine->rules.spec;
     bool scored = spec->metric.name && task->row.id != PREPARE_TASK;
-    if (task->row.ended_well && lines_are_ambiguous(ledger, task)) {
+    if (task->row.ended_well && metric_choice_are_ambiguous(engine, task)) {
         buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
         return JUDGED_UNSCORED;
     }
@@ -48,22 +48,22 @@ static enum judgement judge_exit(const struct ledger *ledger, const struct task 
         if (ending->code == SIGKILL)
             buf_adds(reason, ", which often means that memory ran out");
         else
-            capture_add_last_words(task, reason);
+            log_capture_add_stderr_tail(task, reason);
     } else if (ending->code != 0 && complains_of_a_full_disk(task)) {
         buf_addf(reason, DISK_FULL "task %" PRId64 " found no room", task->row.id);
-        capture_add_last_words(task, reason);
+        log_capture_add_stderr_tail(task, reason);
         return JUDGED_BLOCKED;
     } else if (ending->code != 0) {
         buf_addf(reason, "exit status %" PRId64, ending->code);
         shell_explain_status(reason,
                              task->row.id == PREPARE_TASK ? spec->prepare_script : spec->script,
                              (int)ending->code);
-        capture_add_last_words(task, reason);
+        log_capture_add_stderr_tail(task, reason);
     } else if (spec->kind == SPEC_SERVICE) {
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
     } else if (scored && task->row.assessment.reports == 0) {
-        scoring_explain_lack(ledger, task, reason);
-        capture_add_hints(task, reason);
+        scoring_explain_lack(engine, task, reason);
+        log_capture_add_hints(task, reason);
         return JUDGED_UNSCORED;
     } else {
         return JUDGED_SUCCESS;
@@ -86,10 +86,10 @@ static void explain_lack_of_memory(const struct spec_resources *resources, int64
              2 * (limit / MIB) / resources->sharers);
 }
 
-enum judgement verdict_judge(const struct ledger *ledger, const struct task *task,
+enum judgement verdict_judge(const struct engine *engine, const struct task *task,
                              const struct ending *ending, struct buf *reason)
 {
-    const struct spec *spec = ledger->rules.spec;
+    const struct spec *spec = engine->rules.spec;
     bool pruning = task->row.pruning && ending->outcome != OUTCOME_BAD_FOLDER;
     if (pruning && isfinite(task->row.assessment.last_value)) {
         buf_adds(reason, task->row.reason);
@@ -131,5 +131,5 @@ enum judgement verdict_judge(const struct ledger *ledger, const struct task *tas
         buf_addf(reason, "interrupted: %s", ending->detail);
         return JUDGED_INTERRUPTION;
     }
-    return judge_exit(ledger, task, ending, reason);
+    return judge_exit(engine, task, ending, reason);
 }

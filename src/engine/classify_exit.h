@@ -16,5 +16,5 @@ enum judgement {
 };
 
 /* Adds the reason, unless it is a success. */
-enum judgement verdict_judge(const struct ledger *ledger, const struct task *task,
+enum judgement verdict_judge(const struct engine *engine, const struct task *task,
                              const struct ending *ending, struct buf *reason);

@@ -7,13 +7,13 @@
 #include "engine/metrics/reports.h"
 #include "wire/secret_mask.h"
 
-#define LAST_WORDS_BYTES ((size_t)8192)
+#define STDERR_TAIL_BYTES ((size_t)8192)
 #define QUOTED_BYTES 300
 #define QUOTED_HINTS 2
 #define HINT "drover: hint: " /* starts a line from modules/_drover_log.py */
 #define LOG_PIECE_BYTES (64 * KIB)
 
-void capture_begin(struct task *task)
+void log_capture_begin(struct task *task)
 {
     task->row.log_bytes = 0;
     memset(task->row.offsets, 0, sizeof(task->row.offsets));
@@ -21,53 +21,54 @@ void capture_begin(struct task *task)
     strlist_free(&task->masks);
 }
 
-static void add_to_log(struct ledger *ledger, struct task *task, enum stream stream,
+static void add_to_log(struct engine *engine, struct task *task, enum stream stream,
                        struct bytes data)
 {
-    struct log_record *last = ledger->log_count ? &ledger->logs[ledger->log_count - 1] : NULL;
+    struct log_record *last = engine->log_count ? &engine->logs[engine->log_count - 1] : NULL;
     if (!last || last->task != task->row.id || last->attempt != task->row.attempts ||
         last->position + (int64_t)last->data.len != task->row.log_bytes || last->stream != stream ||
         last->data.len + data.len > LOG_PIECE_BYTES) {
         struct log_record piece = {
             task->row.id, task->row.attempts, task->row.log_bytes, stream, { 0 }
         };
-        PUSH(ledger->logs, ledger->log_count, piece);
-        last = &ledger->logs[ledger->log_count - 1];
+        PUSH(engine->logs, engine->log_count, piece);
+        last = &engine->logs[engine->log_count - 1];
     }
     buf_add(&last->data, data.data, data.len);
-    ledger->log_bytes += data.len;
-    ledger->untrimmed_bytes += data.len;
+    engine->log_bytes += data.len;
+    engine->untrimmed_bytes += data.len;
     task->row.log_bytes += (int64_t)data.len;
 }
 
 /* Most of a flood thus never reaches the disk. */
-static void trim_logs(struct ledger *ledger)
+static void trim_logs(struct engine *engine)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < ledger->log_count; i++) {
-        struct log_record *piece = &ledger->logs[i];
-        const struct task *task = ledger_task(ledger, piece->task);
+    for (size_t i = 0; i < engine->log_count; i++) {
+        struct log_record *piece = &engine->logs[i];
+        const struct task *task = engine_task(engine, piece->task);
         if (task && task->row.attempts == piece->attempt && piece->position >= LOG_HEAD_BYTES &&
             piece->position < task->row.log_bytes - LOG_TAIL_BYTES) {
-            ledger->log_bytes -= piece->data.len;
+            engine->log_bytes -= piece->data.len;
             log_record_free(piece);
         } else {
-            ledger->logs[kept++] = *piece;
+            engine->logs[kept++] = *piece;
         }
     }
-    ledger->log_count = kept;
-    ledger->untrimmed_bytes = 0;
+    engine->log_count = kept;
+    engine->untrimmed_bytes = 0;
 }
 
-void capture_log(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data)
+void log_capture_log(struct engine *engine, struct task *task, enum stream stream,
+                     struct bytes data)
 {
-    add_to_log(ledger, task, stream, data);
-    ledger_touch(ledger, task);
-    if (ledger->untrimmed_bytes >= MIB)
-        trim_logs(ledger);
+    add_to_log(engine, task, stream, data);
+    engine_touch(engine, task);
+    if (engine->untrimmed_bytes >= MIB)
+        trim_logs(engine);
 }
 
-struct bytes capture_take_new(int64_t *offset, const struct output *output)
+struct bytes log_capture_take_new(int64_t *offset, const struct output *output)
 {
     int64_t end = output->offset + (int64_t)output->data.len;
     size_t len = (size_t)MAX(MIN(end - *offset, (int64_t)output->data.len), 0);
@@ -76,7 +77,7 @@ struct bytes capture_take_new(int64_t *offset, const struct output *output)
     return (struct bytes){ output->data.data + output->data.len - len, len };
 }
 
-struct bytes capture_mask(const struct strlist *masks, struct bytes data, struct buf *room)
+struct bytes log_capture_mask(const struct strlist *masks, struct bytes data, struct buf *room)
 {
     if (masks->len == 0)
         return data;
@@ -84,35 +85,35 @@ struct bytes capture_mask(const struct strlist *masks, struct bytes data, struct
     return (struct bytes){ buf_str(room), room->len };
 }
 
-void capture_keep_last_words(struct buf *words, struct bytes data)
+void log_capture_keep_stderr_tail(struct buf *words, struct bytes data)
 {
-    size_t len = MIN(data.len, LAST_WORDS_BYTES);
+    size_t len = MIN(data.len, STDERR_TAIL_BYTES);
     buf_add(words, data.data + data.len - len, len);
-    buf_drop(words, words->len - MIN(words->len, LAST_WORDS_BYTES));
+    buf_drop(words, words->len - MIN(words->len, STDERR_TAIL_BYTES));
 }
 
-void capture_output(struct ledger *ledger, struct task *task, const struct output *output)
+void log_capture_output(struct engine *engine, struct task *task, const struct output *output)
 {
     int64_t *offset = &task->row.offsets[output->stream];
     int64_t lost = MAX(output->offset - *offset, 0);
-    struct bytes data = capture_take_new(offset, output);
+    struct bytes data = log_capture_take_new(offset, output);
     if (data.len == 0)
         return;
     task->unreceipted_bytes += (int64_t)data.len;
-    ledger_touch(ledger, task);
+    engine_touch(engine, task);
 
     if (output->stream != STREAM_METRIC_FILE) {
         AUTO(buf_free) struct buf room = { 0 };
-        struct bytes masked = capture_mask(&task->masks, data, &room);
+        struct bytes masked = log_capture_mask(&task->masks, data, &room);
         task->row.log_bytes += lost; /* which leaves a gap in the log to show for it */
-        capture_log(ledger, task, output->stream, masked);
+        log_capture_log(engine, task, output->stream, masked);
         if (output->stream == STREAM_STDERR)
-            capture_keep_last_words(&task->row.last_words, masked);
+            log_capture_keep_stderr_tail(&task->row.stderr_tail, masked);
     }
-    reports_read(ledger, task, output->stream, data, lost > 0);
+    reports_read(engine, task, output->stream, data, lost > 0);
 }
 
-bool capture_has_said(const struct buf *words, const char *const *phrases, size_t count)
+bool log_capture_has_said(const struct buf *words, const char *const *phrases, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (memmem(buf_str(words), words->len, phrases[i], strlen(phrases[i])))
@@ -131,7 +132,7 @@ static size_t length_before_torchrun(const struct buf *words)
     };
     const char *text = buf_str(words);
     size_t len = words->len;
-    for (size_t i = 0; i < ARRAY_LEN(openings) && capture_has_said(words, verdict, 1); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(openings) && log_capture_has_said(words, verdict, 1); i++) {
         const char *found = memmem(text, len, openings[i], strlen(openings[i]));
         const char *newline = found ? memrchr(text, '\n', (size_t)(found - text)) : NULL;
         if (found)
@@ -148,19 +149,19 @@ static void add_quote(struct buf *out, const char *separator, const char *text, 
         buf_adds(out, "...");
 }
 
-void capture_add_hints(const struct task *task, struct buf *out)
+void log_capture_add_hints(const struct task *task, struct buf *out)
 {
-    const char *text = buf_str(&task->row.last_words);
+    const char *text = buf_str(&task->row.stderr_tail);
     for (int count = 0; count < QUOTED_HINTS && (text = strstr(text, HINT)); count++) {
         text += strlen(HINT);
         add_quote(out, "; ", text, strcspn(text, "\r\n"));
     }
 }
 
-void capture_add_last_words(const struct task *task, struct buf *out)
+void log_capture_add_stderr_tail(const struct task *task, struct buf *out)
 {
-    const char *text = buf_str(&task->row.last_words);
-    size_t start = length_before_torchrun(&task->row.last_words);
+    const char *text = buf_str(&task->row.stderr_tail);
+    size_t start = length_before_torchrun(&task->row.stderr_tail);
     size_t end;
     do {
         end = start;
@@ -174,5 +175,5 @@ void capture_add_last_words(const struct task *task, struct buf *out)
         start++;
     if (start < end)
         add_quote(out, ": ", text + start, end - start);
-    capture_add_hints(task, out);
+    log_capture_add_hints(task, out);
 }

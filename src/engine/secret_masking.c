@@ -51,8 +51,9 @@ static struct span same_place(struct span part, struct span text, struct span co
     return (struct span){ copy.at + (part.at - text.at), copy.at + (part.end - text.at) };
 }
 
-struct masked_line *secrets_mask_line(const struct strlist *masks, const struct spec_metric *metric,
-                                      const struct metric_line *line)
+struct masked_line *secret_masking_mask_line(const struct strlist *masks,
+                                             const struct spec_metric *metric,
+                                             const struct metric_line *line)
 {
     if (masks->len == 0)
         return NULL;
@@ -89,15 +90,15 @@ void masked_line_free(struct masked_line *masked)
     free(masked);
 }
 
-void secrets_add_printable(const struct strlist *masks, struct span text, struct buf *out)
+void secret_masking_add_printable(const struct strlist *masks, struct span text, struct buf *out)
 {
     AUTO(buf_free) struct buf masked = { 0 };
     mask_apply(masks, text.at, span_len(text), &masked);
     text_add_printable(out, buf_str(&masked), MIN(masked.len, METRIC_MAX_NAME));
 }
 
-void secrets_save_reader(const struct strlist *masks, const struct metric_reader *reader,
-                         struct buf *out)
+void secret_masking_save_reader(const struct strlist *masks, const struct metric_reader *reader,
+                                struct buf *out)
 {
     AUTO(buf_free) struct buf state = { 0 };
     metric_reader_save(reader, &state);
@@ -123,8 +124,8 @@ static const char *add_referred(const struct strlist *masks, const char *referen
     return end + (*end == '\a');
 }
 
-void secrets_restore_reader(const struct strlist *masks, struct metric_reader *reader,
-                            struct bytes saved)
+void secret_masking_restore_reader(const struct strlist *masks, struct metric_reader *reader,
+                                   struct bytes saved)
 {
     AUTO(buf_free) struct buf text = { 0 };
     AUTO(buf_free) struct buf state = { 0 };

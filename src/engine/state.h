@@ -1,8 +1,8 @@
 /* A run's state in memory: its workers, and only those of its tasks that are in play.
  *
- * Everything in this folder but persist.c and rescore.c is pure: it does no I/O, and reads no clock
- * or random source. It changes the ledger, and leaves in `actions` what should happen outside. The
- * caller saves the ledger before it carries any of them out. */
+ * Everything in this folder but persist.c and engine/metrics/rescore.c is pure: it does no I/O, and
+ * reads no clock or random source. It changes the ledger, and leaves in `actions` what should
+ * happen outside. The caller saves the ledger before it carries any of them out. */
 #pragma once
 
 #include "base/clock.h"
@@ -14,7 +14,7 @@
 #include "store/records.h"
 
 #define MAX_STRIKES 128
-#define MAX_SETBACKS 5
+#define MAX_DISRUPTIONS 5
 #define STOP_GRACE_MS (30 * SECOND_MS)
 
 /* Of each attempt's log, this much of the start and of the end is kept. */
@@ -24,7 +24,7 @@
 #define UNHEARD_POD                                                                                \
     "could not reach the coordinator; a NetworkPolicy must let the run's pods talk to each other"
 
-/* One worker's part in an attempt on a gang. See ranks.h. */
+/* One worker's part in an attempt on a gang. See engine/gang/ranks.h. */
 struct rank {
     bool briefed; /* its agent holds the attempt, or has been sent it on this connection */
     bool leaving;
@@ -35,20 +35,20 @@ struct rank {
     char *detail; /* these are the ending's texts */
     char *commit_failure;
 
-    /* Not for rank 0, whose output is the task's own. See chorus.h. */
+    /* Not for rank 0, whose output is the task's own. See engine/gang/rank_logs.h. */
     int64_t offsets[STREAM_COUNT];
     struct buf lines[STREAM_COUNT];     /* that have begun */
     int64_t line_offsets[STREAM_COUNT]; /* of the pieces of output in which those did */
-    struct buf last_words;
+    struct buf stderr_tail;
     struct strlist masks;
-    bool owed_receipt;
+    bool owed_ack;
 };
 
 struct task {
     struct task_record row;
     bool dirty;
 
-    /* See reports.h. */
+    /* See engine/metrics/reports.h. */
     bool is_open;
     struct journal journal; /* once it is open, it has the row's bytes */
     struct series series;   /* the reports that the rungs count */
@@ -67,7 +67,7 @@ struct task {
     size_t rank_count;
     bool stopped_first;  /* the ranks were to stop before any had failed */
     int64_t failed_rank; /* whose ending stands for the attempt's */
-    int64_t next_receipts_ms;
+    int64_t next_acks_ms;
 };
 
 /* A task that failed on a worker. */
@@ -110,14 +110,14 @@ struct worker {
     char *unready; /* why its replica is not ready, or NULL */
     bool surplus;  /* the backend is to remove it */
 
-    /* In a gang. See gang.h. */
+    /* In a gang. See engine/gang/gang.h. */
     int64_t rank;
     char *address;        /* at which the others reach it; NULL until that is known */
     int64_t gathering_ms; /* a leader's: since when some have waited for the rest, or 0 */
 };
 
 /* The loss of a worker or of a coordinator. */
-struct setback {
+struct disruption {
     char *text;
     int64_t at_ms;
 };
@@ -129,7 +129,7 @@ enum action_kind {
     ACTION_ASSIGN,
     ACTION_CANCEL,
     /* These destroy something, so they wait until the save is on the disk. */
-    ACTION_RECEIPT,
+    ACTION_ACK,
     ACTION_RETIRE_WORKER,
     ACTION_DISCARD,
 };
@@ -138,7 +138,7 @@ struct action {
     enum action_kind kind;
     int64_t worker;
     union {
-        struct receipt receipt;
+        struct ack ack;
         struct attempt_id assign;
         struct cancellation cancel;
         struct folder_id discard;
@@ -204,8 +204,8 @@ struct item {
     int64_t round; /* in which it got its fate, or was settled */
 };
 
-/* The items from Redis that are in play, in order. See custody.h. */
-struct custody {
+/* The items from Redis that are in play, in order. See engine/batch/redis_items.h. */
+struct redis_items {
     struct item *items;
     size_t len;
     int64_t changed_round; /* the last of any item */
@@ -214,7 +214,7 @@ struct custody {
     bool returns_all; /* at this halt, since the run is being removed */
 };
 
-struct ledger {
+struct engine {
     struct rules rules;
     struct run_record run;
     struct task **tasks;
@@ -223,7 +223,7 @@ struct ledger {
     size_t worker_count;
     struct action_list actions;
     struct intake intake;
-    struct custody custody;
+    struct redis_items redis_items;
     struct measurement measurement;
     struct autoscaler autoscaler;
     struct gathering gathering;
@@ -237,8 +237,9 @@ struct ledger {
     int64_t disrupted_starts; /* and those, counted apart, that their surroundings ended */
     int64_t failed_leader;    /* of the last of those; its gang counts once */
     int64_t next_start_ms;
-    struct setback setbacks[MAX_SETBACKS]; /* the latest, oldest first; they are never saved */
-    size_t setback_count;
+    struct disruption
+        disruptions[MAX_DISRUPTIONS]; /* the latest, oldest first; they are never saved */
+    size_t disruption_count;
 
     /* Not saved yet. */
     bool dirty;
@@ -253,80 +254,80 @@ struct ledger {
     size_t departed_count;
 };
 
-void ledger_free(struct ledger *ledger);
+void engine_free(struct engine *engine);
 
 /* Each returns NULL if the ledger holds no such thing. */
-struct task *ledger_task(const struct ledger *ledger, int64_t id);
-struct worker *ledger_worker(const struct ledger *ledger, int64_t id);
+struct task *engine_task(const struct engine *engine, int64_t id);
+struct worker *engine_worker(const struct engine *engine, int64_t id);
 
 /* The task, if this is its running attempt and the worker's word still counts; else NULL. */
-struct task *ledger_current(const struct ledger *ledger, int64_t worker, struct attempt_id id);
+struct task *engine_current(const struct engine *engine, int64_t worker, struct attempt_id id);
 
 /* The running task on a worker, or else one that is to start again there; or NULL. */
-struct task *ledger_replica(const struct ledger *ledger, const struct worker *worker);
+struct task *engine_replica(const struct engine *engine, const struct worker *worker);
 
 /* Each takes the record's contents, and zeroes it. */
-struct task *ledger_add_task(struct ledger *ledger, struct task_record *row);
-struct worker *ledger_add_worker(struct ledger *ledger, struct worker_record *row);
+struct task *engine_add_task(struct engine *engine, struct task_record *row);
+struct worker *engine_add_worker(struct engine *engine, struct worker_record *row);
 
 /* Makes a pending task, and takes `params`. */
-struct task *ledger_create_task(struct ledger *ledger, int64_t id, json_t *params);
+struct task *engine_create_task(struct engine *engine, int64_t id, json_t *params);
 
-void ledger_drop_task(struct ledger *ledger, size_t index);
-void ledger_drop_worker(struct ledger *ledger, struct worker *worker);
-void ledger_drop_logs(struct ledger *ledger);
+void engine_drop_task(struct engine *engine, size_t index);
+void engine_drop_worker(struct engine *engine, struct worker *worker);
+void engine_drop_logs(struct engine *engine);
 
 /* These keep the counts true, and mark what they change as dirty. */
-void ledger_touch(struct ledger *ledger, struct task *task);
-void ledger_set_task_state(struct ledger *ledger, struct task *task, enum task_state state);
-void ledger_set_worker_state(struct ledger *ledger, struct worker *worker, enum worker_state state);
+void engine_touch(struct engine *engine, struct task *task);
+void engine_set_task_state(struct engine *engine, struct task *task, enum task_state state);
+void engine_set_worker_state(struct engine *engine, struct worker *worker, enum worker_state state);
 
 /* Brings `busy` and `crowd` up to date with the worker's tasks. */
-void ledger_recount(struct ledger *ledger, struct worker *worker);
+void engine_recount(struct engine *engine, struct worker *worker);
 
-void ledger_act(struct ledger *ledger, struct action action);
+void engine_act(struct engine *engine, struct action action);
 
 /* Has the folder deleted. The number 0 stands for none. */
-void ledger_discard(struct ledger *ledger, struct folder_id folder);
+void engine_discard(struct engine *engine, struct folder_id folder);
 
 /* Takes the event's text. */
-void ledger_record(struct ledger *ledger, struct event_record event);
+void engine_record(struct engine *engine, struct event_record event);
 
 /* Records something that the user should hear of. */
-PRINTF(3) void ledger_notice(struct ledger *ledger, int64_t now_ms, const char *format, ...);
+PRINTF(3) void engine_notice(struct engine *engine, int64_t now_ms, const char *format, ...);
 
 /* Keeps a copy of the text for `status`. */
-void ledger_add_setback(struct ledger *ledger, int64_t now_ms, const char *text);
+void engine_add_disruption(struct engine *engine, int64_t now_ms, const char *text);
 
 /* Starts to wind the run down. The first cause stands, but a later call may shorten the grace. */
-void ledger_halt(struct ledger *ledger, enum run_state state, const char *reason, int64_t grace_ms);
+void engine_halt(struct engine *engine, enum run_state state, const char *reason, int64_t grace_ms);
 
-bool ledger_is_active(const struct ledger *ledger);
-bool ledger_is_halting(const struct ledger *ledger);
-bool ledger_reached_target(const struct ledger *ledger);
+bool engine_is_active(const struct engine *engine);
+bool engine_is_halting(const struct engine *engine);
+bool engine_reached_target(const struct engine *engine);
 
 /* Task 0 runs `prepare`, lists the items, or both. */
-bool ledger_needs_listing(const struct ledger *ledger);
-bool ledger_needs_prepare(const struct ledger *ledger);
+bool engine_needs_listing(const struct engine *engine);
+bool engine_needs_prepare(const struct engine *engine);
 
 /* True if the task is pending, and of the kind that runs now: task 0, or any other. */
-bool ledger_is_eligible(const struct ledger *ledger, const struct task *task);
+bool engine_is_eligible(const struct engine *engine, const struct task *task);
 
 /* The key of `budget` that is used up, or NULL. */
-const char *ledger_spent_budget(const struct ledger *ledger);
+const char *engine_spent_budget(const struct engine *engine);
 
 /* How many tasks go on one GPU; 1 if they do not share. */
-int64_t ledger_sharers(const struct ledger *ledger);
+int64_t engine_sharers(const struct engine *engine);
 
 /* How many workers `autoscale` wants. */
-int64_t ledger_autoscaled(const struct ledger *ledger);
+int64_t engine_autoscaled(const struct engine *engine);
 
 /* How many tasks the user or `autoscale` asked to have at once, and how many there is room for. */
-int64_t ledger_wanted_parallel(const struct ledger *ledger);
-int64_t ledger_parallel(const struct ledger *ledger);
+int64_t engine_wanted_parallel(const struct engine *engine);
+int64_t engine_parallel(const struct engine *engine);
 
 /* How many more tasks are to be made, or SOURCE_ENDLESS. For a queue, of the items known so far. */
-int64_t ledger_unmade(const struct ledger *ledger);
+int64_t engine_unmade(const struct engine *engine);
 
 /* A task outside any ledger. It takes the record's contents, and zeroes it. */
 struct task *task_new(struct task_record *row);

@@ -16,7 +16,7 @@ static size_t find_strike(const struct worker *worker, int64_t task)
     return index;
 }
 
-bool blame_has_struck(const struct worker *worker, int64_t task)
+bool worker_health_has_struck(const struct worker *worker, int64_t task)
 {
     return find_strike(worker, task) < worker->strike_count;
 }
@@ -28,21 +28,21 @@ static void forgive(struct worker *worker, int64_t task)
         worker->strikes[index] = worker->strikes[--worker->strike_count];
 }
 
-static void refund(struct ledger *ledger, const struct strike *strike)
+static void refund(struct engine *engine, const struct strike *strike)
 {
-    struct task *task = ledger_task(ledger, strike->task);
+    struct task *task = engine_task(engine, strike->task);
     if (!task)
         return;
     if (task->row.state == TASK_FAILED) {
-        probation_count_failure(ledger, task, -1);
-        ledger_set_task_state(ledger, task, TASK_PENDING);
+        fail_fast_count_failure(engine, task, -1);
+        engine_set_task_state(engine, task, TASK_PENDING);
     }
     task->row.failures = MAX(task->row.failures - strike->charges, 0);
     task->row.not_before_ms = 0;
-    ledger_touch(ledger, task);
+    engine_touch(engine, task);
 }
 
-static void convict_if_proven(struct ledger *ledger, struct worker *worker, int64_t now_ms)
+static void convict_if_proven(struct engine *engine, struct worker *worker, int64_t now_ms)
 {
     bool proven = false;
     for (size_t i = 0; i < worker->strike_count; i++)
@@ -50,31 +50,32 @@ static void convict_if_proven(struct ledger *ledger, struct worker *worker, int6
     if (!proven || worker->strike_count < SUSPECT_STRIKES)
         return;
 
-    ledger_notice(ledger, now_ms,
+    engine_notice(engine, now_ms,
                   "worker %" PRId64 " is retired: it failed %zu tasks in a row, and others can run "
                   "them. Those failures are not charged",
                   worker->row.id, worker->strike_count);
     for (size_t i = 0; i < worker->strike_count; i++)
-        refund(ledger, &worker->strikes[i]);
+        refund(engine, &worker->strikes[i]);
     worker->strike_count = 0;
-    for (size_t i = 0; i < ledger->worker_count; i++)
-        if (gang_is_shared(ledger->workers[i], worker))
-            ledger_act(ledger, (struct action){ .kind = ACTION_AVOID_WORKER,
-                                                .worker = ledger->workers[i]->row.id });
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (gang_is_shared(engine->workers[i], worker))
+            engine_act(engine, (struct action){ .kind = ACTION_AVOID_WORKER,
+                                                .worker = engine->workers[i]->row.id });
     if (worker->row.state == WORKER_ACTIVE)
-        ledger_set_worker_state(ledger, worker, WORKER_DRAINING);
+        engine_set_worker_state(engine, worker, WORKER_DRAINING);
 }
 
-void blame_on_failure(struct ledger *ledger, struct worker *worker, const struct task *task,
-                      int64_t now_ms)
+void worker_health_on_failure(struct engine *engine, struct worker *worker, const struct task *task,
+                              int64_t now_ms)
 {
-    if (ledger->rules.spec->retries == 0 || task->row.id == PREPARE_TASK)
+    if (engine->rules.spec->retries == 0 || task->row.id == PREPARE_TASK)
         return;
     /* A task that fails on two workers tells against neither. */
     bool failed_elsewhere = false;
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        if (ledger->workers[i] != worker && blame_has_struck(ledger->workers[i], task->row.id)) {
-            forgive(ledger->workers[i], task->row.id);
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        if (engine->workers[i] != worker &&
+            worker_health_has_struck(engine->workers[i], task->row.id)) {
+            forgive(engine->workers[i], task->row.id);
             failed_elsewhere = true;
         }
     }
@@ -86,44 +87,44 @@ void blame_on_failure(struct ledger *ledger, struct worker *worker, const struct
         int64_t excess = (int64_t)worker->strike_count - SUSPECT_STRIKES + 1;
         worker->benched_until_ms = now_ms + MIN(excess * SECOND_MS, LONGEST_BENCH_MS);
     }
-    convict_if_proven(ledger, worker, now_ms);
+    convict_if_proven(engine, worker, now_ms);
 }
 
-void blame_on_success(struct ledger *ledger, struct worker *worker, const struct task *task,
-                      int64_t now_ms)
+void worker_health_on_success(struct engine *engine, struct worker *worker, const struct task *task,
+                              int64_t now_ms)
 {
     worker->strike_count = 0;
     worker->vouched = worker->vouched || task->row.failures == 0;
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        struct worker *other = ledger->workers[i];
-        if (!blame_has_struck(other, task->row.id))
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        struct worker *other = engine->workers[i];
+        if (!worker_health_has_struck(other, task->row.id))
             continue;
         /* Where every task needs a second try, success at the second try proves nothing. */
         if (worker->vouched)
             other->strikes[find_strike(other, task->row.id)].proven = true;
         else
             forgive(other, task->row.id);
-        convict_if_proven(ledger, other, now_ms);
+        convict_if_proven(engine, other, now_ms);
     }
 }
 
-bool blame_is_sidelined(const struct ledger *ledger, const struct worker *worker)
+bool worker_health_is_sidelined(const struct engine *engine, const struct worker *worker)
 {
     if (worker->strike_count < SUSPECT_STRIKES)
         return false;
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        const struct worker *other = ledger->workers[i];
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        const struct worker *other = engine->workers[i];
         if (other->row.state == WORKER_ACTIVE && other->strike_count < SUSPECT_STRIKES &&
-            other->rank == 0 && gang_is_complete(ledger, other))
+            other->rank == 0 && gang_is_complete(engine, other))
             return true;
     }
     return false;
 }
 
-bool blame_needs(const struct ledger *ledger, int64_t task)
+bool worker_health_needs(const struct engine *engine, int64_t task)
 {
-    for (size_t i = 0; i < ledger->worker_count; i++)
-        if (blame_has_struck(ledger->workers[i], task))
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (worker_health_has_struck(engine->workers[i], task))
             return true;
     return false;
 }

@@ -11,7 +11,7 @@
 #define FILES "files"
 #define MAX_NOTE_BYTES (16 * MIB)
 
-char *cache_locate(void)
+char *build_cache_locate(void)
 {
     const char *given = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
@@ -20,15 +20,15 @@ char *cache_locate(void)
     return home && home[0] == '/' ? xasprintf("%s/.cache/drover", home) : NULL;
 }
 
-static int make_part(const struct cache *cache, const char *name, struct error *err)
+static int make_part(const struct build_cache *cache, const char *name, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", cache->folder, name);
     return fs_make_dirs(path, 0700, err);
 }
 
-int cache_open(struct cache *cache, struct error *err)
+int build_cache_open(struct build_cache *cache, struct error *err)
 {
-    *cache = (struct cache){ cache_locate(), -1 };
+    *cache = (struct build_cache){ build_cache_locate(), -1 };
     if (!cache->folder)
         return error_set(err, ERR_INVALID,
                          "HOME is not set; set XDG_CACHE_HOME to a folder for layers");
@@ -42,12 +42,12 @@ int cache_open(struct cache *cache, struct error *err)
     return make_part(cache, FILES, err);
 }
 
-static char *locate_note(const struct cache *cache, const struct digest *key)
+static char *locate_note(const struct build_cache *cache, const struct digest *key)
 {
     return xasprintf("%s/" NOTES "/%s", cache->folder, digest_hex(key));
 }
 
-json_t *cache_recall(const struct cache *cache, struct digest key)
+json_t *build_cache_recall(const struct build_cache *cache, struct digest key)
 {
     AUTO_FREE char *path = locate_note(cache, &key);
     AUTO(buf_free) struct buf text = { 0 };
@@ -56,7 +56,7 @@ json_t *cache_recall(const struct cache *cache, struct digest key)
                                                              : json_loads(buf_str(&text), 0, NULL);
 }
 
-void cache_remember(const struct cache *cache, struct digest key, json_t *note)
+void build_cache_remember(const struct build_cache *cache, struct digest key, json_t *note)
 {
     AUTO_FREE char *path = locate_note(cache, &key);
     AUTO_FREE char *text = json_format(note);
@@ -66,12 +66,12 @@ void cache_remember(const struct cache *cache, struct digest key, json_t *note)
         fs_discard(path);
 }
 
-char *cache_file(const struct cache *cache, struct digest digest)
+char *build_cache_file(const struct build_cache *cache, struct digest digest)
 {
     return xasprintf("%s/" FILES "/%s", cache->folder, digest_hex(&digest));
 }
 
-int cache_make_scratch(const struct cache *cache, char **out, struct error *err)
+int build_cache_make_scratch(const struct build_cache *cache, char **out, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/" FILES "/work-XXXXXX", cache->folder);
     if (!mkdtemp(path))
@@ -80,20 +80,20 @@ int cache_make_scratch(const struct cache *cache, char **out, struct error *err)
     return 0;
 }
 
-void cache_drop_scratch(char *folder)
+void build_cache_drop_scratch(char *folder)
 {
     fs_discard(folder);
     free(folder);
 }
 
-void cache_sweep(struct cache *cache)
+void build_cache_sweep(struct build_cache *cache)
 {
     AUTO_FREE char *path = xasprintf("%s/" FILES, cache->folder);
     if (flock(cache->lock, LOCK_EX | LOCK_NB) == 0)
         fs_discard(path);
 }
 
-void cache_close(struct cache *cache)
+void build_cache_close(struct build_cache *cache)
 {
     if (cache->folder)
         fd_close(&cache->lock);

@@ -74,7 +74,7 @@ int home_run_dir(const char *name, char **dir, struct error *err)
     AUTO_FREE char *runs = NULL;
     if (home_runs_dir(&runs, err) < 0)
         return -1;
-    *dir = layout_path(runs, name);
+    *dir = run_paths_path(runs, name);
     return 0;
 }
 
@@ -98,14 +98,14 @@ int home_claim(const char *name, struct claim *claim, struct error *err)
     AUTO_FREE char *runs = NULL;
     if (home_runs_dir(&runs, err) < 0 || fs_make_dirs(runs, 0700, err) < 0)
         return -1;
-    AUTO_FREE char *path = layout_path(runs, name);
+    AUTO_FREE char *path = run_paths_path(runs, name);
     if (mkdir(path, 0700) == 0) {
         *claim = (struct claim){ xstrdup(name), STEAL(path) };
         return 0;
     }
     if (errno != EEXIST)
         return error_errno(err, errno, "create the folder %s", path);
-    if (damage_check(path, err) < 0)
+    if (corruption_check(path, err) < 0)
         return error_set(err, ERR_CONFLICT,
                          "a run named %s already exists, so choose another name; %s", name,
                          err->message);
@@ -139,7 +139,7 @@ int home_remove(const char *dir, struct error *err)
 {
     AUTO_FD int lock = -1;
     int64_t deadline_ms = clock_steady_ms() + LOCK_WAIT_MS;
-    while (layout_lock(dir, &lock, err) < 0 && err->kind != ERR_NO_SPACE) {
+    while (run_paths_lock(dir, &lock, err) < 0 && err->kind != ERR_NO_SPACE) {
         if (err->kind != ERR_TRANSIENT || clock_steady_ms() > deadline_ms)
             return -1;
         clock_sleep_ms(10);
@@ -155,7 +155,7 @@ int home_remove(const char *dir, struct error *err)
 
 int64_t home_highest_removed(const char *stem)
 {
-    AUTO_FREE char *name = layout_path(HOME_REMOVED, stem);
+    AUTO_FREE char *name = run_paths_path(HOME_REMOVED, stem);
     AUTO_FREE char *path = NULL;
     AUTO(buf_free) struct buf text = { 0 };
     struct error none;
@@ -176,7 +176,7 @@ void home_note_removed(const char *name)
     if (!home_is_name(stem) || number <= home_highest_removed(stem) ||
         home_path(HOME_REMOVED, &folder, &ignored) < 0 || fs_make_dirs(folder, 0700, &ignored) < 0)
         return;
-    AUTO_FREE char *path = layout_path(folder, stem);
+    AUTO_FREE char *path = run_paths_path(folder, stem);
     AUTO_FREE char *text = xasprintf("%" PRId64, number);
     if (fs_replace(path, text, strlen(text), &ignored) < 0)
         return;

@@ -8,7 +8,7 @@
 #include "base/strlist.h"
 
 #define HOME_RUNS "runs"
-#define HOME_PULLS "pulls"     /* see pull_record.h */
+#define HOME_PULLS "pulls"     /* see client/pull/pull_record.h */
 #define HOME_REMOVED "removed" /* a file for each stem, with the highest number removed */
 
 /* Gives the absolute path of an entry of that folder, which may not exist yet. The caller frees it.

@@ -46,7 +46,7 @@ static bool is_in_domain(const char *host, const char *domain)
 }
 
 /* Cuts `entry` up. */
-static bool matches(const struct address *server, char *entry)
+static bool matches(const struct url *server, char *entry)
 {
     if (text_equal(entry, "*"))
         return true;
@@ -67,7 +67,7 @@ static bool matches(const struct address *server, char *entry)
                                        : is_in_domain(server->host, entry);
 }
 
-bool proxy_is_bypassed(const struct address *server, const char *no_proxy)
+bool proxy_is_bypassed(const struct url *server, const char *no_proxy)
 {
     if (text_equal(server->host, "localhost") || is_in_block(server->host, "127.0.0.0", 8) ||
         is_in_block(server->host, "::1", 128))
@@ -79,10 +79,10 @@ bool proxy_is_bypassed(const struct address *server, const char *no_proxy)
     return false;
 }
 
-const struct address *proxy_parse(struct arena *arena, const char *text)
+const struct url *proxy_parse(struct arena *arena, const char *text)
 {
-    struct address *proxy = arena_alloc(arena, sizeof(*proxy));
-    if (!address_parse(arena, text, "http", proxy))
+    struct url *proxy = arena_alloc(arena, sizeof(*proxy));
+    if (!url_parse(arena, text, "http", proxy))
         return NULL;
     if (text_equal(proxy->scheme, "socks5"))
         proxy->scheme = "socks5h"; /* the proxy looks names up, as it does for kubectl */
@@ -99,10 +99,10 @@ static const char *either_variable(const char *upper, const char *lower)
     return value ? value : "";
 }
 
-int proxy_from_environment(struct arena *arena, const struct address *server,
-                           const struct address **out, struct error *err)
+int proxy_from_environment(struct arena *arena, const struct url *server, const struct url **out,
+                           struct error *err)
 {
-    bool secure = address_is_secure(server);
+    bool secure = url_is_secure(server);
     const char *upper = secure ? "HTTPS_PROXY" : "HTTP_PROXY";
     const char *lower = secure ? "https_proxy" : "http_proxy";
     const char *url = either_variable(upper, lower);

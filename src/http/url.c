@@ -18,8 +18,7 @@ static char *get_part(struct arena *arena, CURLU *url, CURLUPart part)
     return copy;
 }
 
-bool address_parse(struct arena *arena, const char *text, const char *usual_scheme,
-                   struct address *out)
+bool url_parse(struct arena *arena, const char *text, const char *usual_scheme, struct url *out)
 {
     AUTO_FREE char *whole =
         strstr(text, "://") ? xstrdup(text) : xasprintf("%s://%s", usual_scheme, text);
@@ -36,7 +35,7 @@ bool address_parse(struct arena *arena, const char *text, const char *usual_sche
     for (size_t len = strlen(path); len > 0 && path[len - 1] == '/'; len--)
         path[len - 1] = '\0';
     const char *port = get_part(arena, url, CURLUPART_PORT);
-    *out = (struct address){
+    *out = (struct url){
         .scheme = get_part(arena, url, CURLUPART_SCHEME),
         .host = host,
         .port = port ? port : "1080", /* of the schemes in use, curl lacks only SOCKS's */
@@ -47,7 +46,7 @@ bool address_parse(struct arena *arena, const char *text, const char *usual_sche
     return true;
 }
 
-bool address_is_secure(const struct address *address)
+bool url_is_secure(const struct url *address)
 {
     return text_equal(address->scheme, "https");
 }

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 
-struct address {
+struct url {
     const char *scheme;
     const char *host; /* in lower case; an IPv6 address has its brackets */
     const char *port; /* the scheme's usual one, if none is given */
@@ -15,7 +15,7 @@ struct address {
 };
 
 /* Text without a scheme has `usual_scheme`. False if it is no URL. */
-MUST_CHECK bool address_parse(struct arena *arena, const char *text, const char *usual_scheme,
-                              struct address *out);
+MUST_CHECK bool url_parse(struct arena *arena, const char *text, const char *usual_scheme,
+                          struct url *out);
 
-bool address_is_secure(const struct address *address);
+bool url_is_secure(const struct url *address);

@@ -17,15 +17,16 @@
 #define NO_BODY ((struct bytes){ "", 0 })
 
 static int call_on_blob(struct registry *registry, const char *method, struct blob blob,
-                        struct reply *reply, struct error *err)
+                        struct registry_response *reply, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("blobs/%s", blob.digest.text);
-    return registry_call(registry, (struct exchange){ .method = method, .url = path }, reply, err);
+    return registry_call(registry, (struct registry_request){ .method = method, .url = path },
+                         reply, err);
 }
 
 int blobs_has(struct registry *registry, struct blob blob, bool *out, struct error *err)
 {
-    AUTO(reply_free) struct reply reply = { 0 };
+    AUTO(reply_free) struct registry_response reply = { 0 };
     *out = call_on_blob(registry, "HEAD", blob, &reply, err) == 0;
 
     /* A reply to HEAD cannot say why it refuses. The reply to the upload that follows will. */
@@ -35,21 +36,22 @@ int blobs_has(struct registry *registry, struct blob blob, bool *out, struct err
 /* The registry would clear it away in time. */
 static void cancel_upload(struct registry *registry, const char *place)
 {
-    AUTO(reply_free) struct reply reply = { 0 };
+    AUTO(reply_free) struct registry_response reply = { 0 };
     struct error harmless;
-    if (registry_call_once(registry, (struct exchange){ .method = "DELETE", .url = place }, &reply,
-                           &harmless) < 0)
+    if (registry_call_once(registry, (struct registry_request){ .method = "DELETE", .url = place },
+                           &reply, &harmless) < 0)
         return;
 }
 
 int blobs_mount(struct registry *registry, struct blob blob, const char *from, bool *mounted,
                 struct error *err)
 {
-    AUTO(reply_free) struct reply reply = { 0 };
+    AUTO(reply_free) struct registry_response reply = { 0 };
     AUTO_FREE char *path = xasprintf(UPLOADS "?mount=%s&from=%s", blob.digest.text, from);
     registry_set_source(registry, from);
     int result = registry_call(
-        registry, (struct exchange){ .method = "POST", .url = path, .body = NO_BODY }, &reply, err);
+        registry, (struct registry_request){ .method = "POST", .url = path, .body = NO_BODY },
+        &reply, err);
     *mounted = result == 0 && reply.status == 201;
     if (!*mounted)
         registry_set_source(registry, NULL);
@@ -63,7 +65,7 @@ struct upload {
     struct blob blob;
     struct file_part rest; /* what the registry does not have */
     char *place;           /* the URL for the next request; NULL before the first */
-    struct reply reply;
+    struct registry_response reply;
 };
 
 static void upload_free(struct upload *upload)
@@ -73,7 +75,7 @@ static void upload_free(struct upload *upload)
 }
 DEFINE_AUTO_STRUCT(struct upload, upload_free)
 
-static int step(struct upload *upload, struct exchange exchange, struct error *err)
+static int step(struct upload *upload, struct registry_request exchange, struct error *err)
 {
     if (registry_call_once(upload->registry, exchange, &upload->reply, err) < 0)
         return -1;
@@ -86,8 +88,8 @@ static int begin(struct upload *upload, struct error *err)
 {
     xstrset(&upload->place, NULL);
     upload->rest.offset = 0;
-    if (step(upload, (struct exchange){ .method = "POST", .url = UPLOADS, .body = NO_BODY }, err) ==
-        0)
+    if (step(upload, (struct registry_request){ .method = "POST", .url = UPLOADS, .body = NO_BODY },
+             err) == 0)
         return 0;
     if (err->kind != ERR_NOT_FOUND)
         return -1;
@@ -101,7 +103,8 @@ static int begin(struct upload *upload, struct error *err)
 static bool find_offset(struct upload *upload)
 {
     struct error unknown;
-    if (step(upload, (struct exchange){ .method = "GET", .url = upload->place }, &unknown) < 0)
+    if (step(upload, (struct registry_request){ .method = "GET", .url = upload->place }, &unknown) <
+        0)
         return false;
     const char *last = upload->reply.range ? text_after(upload->reply.range, "0-") : NULL;
     int64_t offset;
@@ -114,7 +117,7 @@ static bool find_offset(struct upload *upload)
 /* All that is left goes in one PATCH, as Docker sends it, since some registries take no chunks. */
 static int send_rest(struct upload *upload, struct error *err)
 {
-    const struct exchange patch = {
+    const struct registry_request patch = {
         .method = "PATCH", .url = upload->place, .body_type = RAW_BYTES, .upload = &upload->rest
     };
     if (upload->rest.offset < upload->rest.size && step(upload, patch, err) < 0)
@@ -123,7 +126,7 @@ static int send_rest(struct upload *upload, struct error *err)
     buf_adds(&url, upload->place);
     path_add_query(&url, "digest", upload->blob.digest.text);
     const struct file_part nothing = { upload->rest.fd, .size = 0 };
-    const struct exchange put = {
+    const struct registry_request put = {
         .method = "PUT", .url = url.data, .body_type = RAW_BYTES, .upload = &nothing
     };
     return step(upload, put, err);
@@ -181,8 +184,8 @@ static int fetch_rest(struct registry *registry, struct blob blob, struct file_p
                       struct error *err)
 {
     AUTO_FREE char *path = xasprintf("blobs/%s", blob.digest.text);
-    AUTO(reply_free) struct reply reply = { 0 };
-    const struct exchange get = { .method = "GET", .url = path, .download = &rest };
+    AUTO(reply_free) struct registry_response reply = { 0 };
+    const struct registry_request get = { .method = "GET", .url = path, .download = &rest };
     rest.offset = lseek(rest.fd, 0, SEEK_END);
     for (int failures = 0;
          rest.offset < blob.size && registry_call_once(registry, get, &reply, err) < 0;) {
@@ -218,7 +221,7 @@ int blobs_download(struct registry *registry, struct blob blob, const char *path
 
 int blobs_read(struct registry *registry, struct blob blob, struct buf *out, struct error *err)
 {
-    AUTO(reply_free) struct reply reply = { 0 };
+    AUTO(reply_free) struct registry_response reply = { 0 };
     if (call_on_blob(registry, "GET", blob, &reply, err) < 0 ||
         check_digest(registry, blob, sha256_of(buf_str(&reply.body), reply.body.len), err) < 0)
         return -1;

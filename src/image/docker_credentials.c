@@ -113,7 +113,8 @@ static char *locate_config(void)
     return getenv("HOME") ? xasprintf("%s/.docker/config.json", getenv("HOME")) : NULL;
 }
 
-int keychain_find(struct arena *arena, const char *host, struct identity *out, struct error *err)
+int docker_credentials_find(struct arena *arena, const char *host, struct identity *out,
+                            struct error *err)
 {
     *out = (struct identity){ 0 };
     AUTO_FREE char *path = locate_config();

@@ -14,5 +14,5 @@ struct identity {
 
 /* Reads $DOCKER_CONFIG/config.json, or else ~/.docker/config.json. It is no error to find nothing.
  * The texts live in the arena. */
-MUST_CHECK int keychain_find(struct arena *arena, const char *host, struct identity *out,
-                             struct error *err);
+MUST_CHECK int docker_credentials_find(struct arena *arena, const char *host, struct identity *out,
+                                       struct error *err);

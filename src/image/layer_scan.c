@@ -128,7 +128,7 @@ static void note(json_t *below, json_t *own, struct archive *archive, struct arc
     }
 }
 
-int contents_read_layer(json_t *contents, int fd, struct error *err)
+int layer_scan_read_layer(json_t *contents, int fd, struct error *err)
 {
     AUTO(archive_read_free) struct archive *archive = archive_read_new();
     AUTO_JSON json_t *own = json_object();
@@ -151,7 +151,7 @@ int contents_read_layer(json_t *contents, int fd, struct error *err)
 
 /* Copies elsewhere, as in a conda compiler's sysroot, are not what programs load. Debian's musl
  * package stands beside glibc. */
-struct libc contents_libc(const json_t *contents)
+struct libc layer_scan_libc(const json_t *contents)
 {
     struct libc found = { 0 };
     bool has_musl = false;
@@ -194,7 +194,7 @@ static int find_minor(const json_t *contents, const char *path)
     return 0;
 }
 
-char *contents_find_python(const json_t *contents, const char *path, int *minor)
+char *layer_scan_find_python(const json_t *contents, const char *path, int *minor)
 {
     static const char *const names[] = { "python3", "python" };
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
@@ -210,7 +210,7 @@ char *contents_find_python(const json_t *contents, const char *path, int *minor)
     return NULL;
 }
 
-void contents_list_packages(const json_t *contents, struct strlist *out)
+void layer_scan_list_packages(const json_t *contents, struct strlist *out)
 {
     const char *path;
     json_t *value;

@@ -8,7 +8,8 @@
 #define MAX_NESTED_INDEXES 3
 
 static int call_on_manifest(struct registry *registry, const char *version,
-                            struct exchange exchange, struct reply *reply, struct error *err)
+                            struct registry_request exchange, struct registry_response *reply,
+                            struct error *err)
 {
     AUTO_FREE char *path = xasprintf("manifests/%s", version);
     exchange.url = path;
@@ -26,8 +27,9 @@ static bool contradicts(const char *claimed, const struct digest *actual)
 static int get_document(struct registry *registry, const char *version, json_t **out,
                         struct error *err)
 {
-    AUTO(reply_free) struct reply reply = { 0 };
-    if (call_on_manifest(registry, version, (struct exchange){ .method = "GET" }, &reply, err) < 0)
+    AUTO(reply_free) struct registry_response reply = { 0 };
+    if (call_on_manifest(registry, version, (struct registry_request){ .method = "GET" }, &reply,
+                         err) < 0)
         return err->kind != ERR_NOT_FOUND
                    ? -1
                    : error_set(err, ERR_NOT_FOUND, "%s; check the name and the tag", err->message);
@@ -57,8 +59,8 @@ static int get_manifest(struct registry *registry, const char *version, const ch
     return get_manifest(registry, chosen.text, architecture, depth + 1, image, err);
 }
 
-int tags_pull(struct registry *registry, const char *version, const char *architecture,
-              struct oci_image *image, struct error *err)
+int manifests_pull(struct registry *registry, const char *version, const char *architecture,
+                   struct oci_image *image, struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
     if (get_manifest(registry, version, architecture, 0, image, err) < 0 ||
@@ -68,15 +70,16 @@ int tags_pull(struct registry *registry, const char *version, const char *archit
     return oci_read_config(config, architecture, image, err);
 }
 
-int tags_has(struct registry *registry, const char *tag, bool *out, struct error *err)
+int manifests_has(struct registry *registry, const char *tag, bool *out, struct error *err)
 {
-    AUTO(reply_free) struct reply reply = { 0 };
-    *out = call_on_manifest(registry, tag, (struct exchange){ .method = "HEAD" }, &reply, err) == 0;
+    AUTO(reply_free) struct registry_response reply = { 0 };
+    *out = call_on_manifest(registry, tag, (struct registry_request){ .method = "HEAD" }, &reply,
+                            err) == 0;
     return *out || err->kind == ERR_NOT_FOUND ? 0 : -1;
 }
 
-int tags_push(struct registry *registry, const struct oci_image *image, struct digest *out,
-              struct error *err)
+int manifests_push(struct registry *registry, const struct oci_image *image, struct digest *out,
+                   struct error *err)
 {
     AUTO_FREE char *config = oci_write_config(image);
     struct blob config_blob;
@@ -87,13 +90,14 @@ int tags_push(struct registry *registry, const struct oci_image *image, struct d
     AUTO_FREE char *tag = xstrndup(digest_hex(out), TAG_DIGITS);
 
     /* A registry with immutable tags would refuse even the same manifest again. */
-    AUTO(reply_free) struct reply reply = { 0 };
-    if (call_on_manifest(registry, tag, (struct exchange){ .method = "HEAD" }, &reply, err) == 0 &&
+    AUTO(reply_free) struct registry_response reply = { 0 };
+    if (call_on_manifest(registry, tag, (struct registry_request){ .method = "HEAD" }, &reply,
+                         err) == 0 &&
         text_equal(reply.digest, out->text))
         return 0;
-    const struct exchange put = { .method = "PUT",
-                                  .body_type = oci_manifest_type(image),
-                                  .body = { manifest, strlen(manifest) } };
+    const struct registry_request put = { .method = "PUT",
+                                          .body_type = oci_manifest_type(image),
+                                          .body = { manifest, strlen(manifest) } };
     if (call_on_manifest(registry, tag, put, &reply, err) < 0)
         return -1;
     if (contradicts(reply.digest, out))

@@ -70,8 +70,8 @@ static int deny(const struct registry *registry, struct error *err)
 
 static int find_identity(struct registry *registry, struct error *err)
 {
-    if (!registry->has_identity &&
-        keychain_find(&registry->arena, registry->name.host, &registry->identity, err) < 0)
+    if (!registry->has_identity && docker_credentials_find(&registry->arena, registry->name.host,
+                                                           &registry->identity, err) < 0)
         return -1;
     registry->has_identity = true;
     return 0;
@@ -84,18 +84,19 @@ static int log_in(struct registry *registry, struct error *err)
                  registry->pushes ? ",push" : "");
     if (registry->source)
         strlist_addf(&scopes, "repository:%s:pull", registry->source);
-    const struct permit_request request = { registry->url, &registry->challenge,
-                                            &registry->identity, &scopes };
+    const struct registry_auth_request request = { registry->url, &registry->challenge,
+                                                   &registry->identity, &scopes };
     xstrset(&registry->authorization, NULL);
     if (find_identity(registry, err) < 0)
         return -1;
-    if (permit_get(&registry->session, &request, &registry->authorization, err) == 0)
+    if (registry_auth_get(&registry->session, &request, &registry->authorization, err) == 0)
         return 0;
     return err->kind == ERR_DENIED ? deny(registry, err)
                                    : error_wrap(err, "log in to %s", registry->name.host);
 }
 
-static int explain(struct registry *registry, const struct reply *reply, struct error *err)
+static int explain(struct registry *registry, const struct registry_response *reply,
+                   struct error *err)
 {
     AUTO_JSON json_t *body = json_loads(buf_str(&reply->body), 0, NULL);
     const char *said = json_get_text(json_array_get(json_object_get(body, "errors"), 0), "message");
@@ -116,18 +117,18 @@ static int explain(struct registry *registry, const struct reply *reply, struct 
                      registry->name.host, cause.data);
 }
 
-static int send_as_user(struct registry *registry, struct exchange exchange, struct reply *reply,
-                        struct error *err)
+static int send_as_user(struct registry *registry, struct registry_request exchange,
+                        struct registry_response *reply, struct error *err)
 {
     if (registry->challenge.scheme != CHALLENGE_NONE && !registry->authorization &&
         log_in(registry, err) < 0)
         return -1;
     exchange.authorization = registry->authorization;
-    return exchange_send(&registry->session, &exchange, reply, err);
+    return registry_http_send(&registry->session, &exchange, reply, err);
 }
 
-int registry_call_once(struct registry *registry, struct exchange exchange, struct reply *reply,
-                       struct error *err)
+int registry_call_once(struct registry *registry, struct registry_request exchange,
+                       struct registry_response *reply, struct error *err)
 {
     AUTO_FREE char *url =
         xasprintf("%s%s", strstr(exchange.url, "://") ? "" : registry->url, exchange.url);
@@ -147,7 +148,8 @@ int registry_call_once(struct registry *registry, struct exchange exchange, stru
     return reply->status / 100 == 2 ? 0 : explain(registry, reply, err);
 }
 
-bool registry_should_retry(int *failures, const struct reply *reply, const struct error *err)
+bool registry_should_retry(int *failures, const struct registry_response *reply,
+                           const struct error *err)
 {
     if (err->kind != ERR_TRANSIENT || ++*failures >= MAX_FAILURES)
         return false;
@@ -156,13 +158,13 @@ bool registry_should_retry(int *failures, const struct reply *reply, const struc
         seconds = 0;
     if (seconds > MAX_RETRY_AFTER_SECONDS)
         return false;
-    int64_t pause_ms = knob_int("REGISTRY_PAUSE_MS", FIRST_PAUSE_MS) << (*failures - 1);
+    int64_t pause_ms = test_override_int("REGISTRY_PAUSE_MS", FIRST_PAUSE_MS) << (*failures - 1);
     clock_sleep_ms(MAX(pause_ms, seconds * SECOND_MS));
     return true;
 }
 
-int registry_call(struct registry *registry, struct exchange exchange, struct reply *reply,
-                  struct error *err)
+int registry_call(struct registry *registry, struct registry_request exchange,
+                  struct registry_response *reply, struct error *err)
 {
     for (int failures = 0; registry_call_once(registry, exchange, reply, err) < 0;)
         if (!registry_should_retry(&failures, reply, err))

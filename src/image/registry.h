@@ -32,12 +32,13 @@ void registry_set_source(struct registry *registry, const char *repository);
 /* The exchange's URL may be a path under the repository, and its authorization and origin are
  * filled in. A status of 400 or more is an error that says why: ERR_NOT_FOUND for 404, ERR_DENIED
  * with the command that logs in, or ERR_TRANSIENT. */
-MUST_CHECK int registry_call_once(struct registry *registry, struct exchange exchange,
-                                  struct reply *reply, struct error *err);
+MUST_CHECK int registry_call_once(struct registry *registry, struct registry_request exchange,
+                                  struct registry_response *reply, struct error *err);
 
 /* The same, for an exchange that can be repeated as it is. */
-MUST_CHECK int registry_call(struct registry *registry, struct exchange exchange,
-                             struct reply *reply, struct error *err);
+MUST_CHECK int registry_call(struct registry *registry, struct registry_request exchange,
+                             struct registry_response *reply, struct error *err);
 
 /* Counts a failure. If another try is worth it, this waits a while and returns true. */
-bool registry_should_retry(int *failures, const struct reply *reply, const struct error *err);
+bool registry_should_retry(int *failures, const struct registry_response *reply,
+                           const struct error *err);

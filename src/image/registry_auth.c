@@ -19,8 +19,8 @@ static char *spell_basic(const struct identity *identity)
     return buf_steal(&header);
 }
 
-static int send_password(struct session *session, const struct permit_request *request,
-                         struct reply *reply, struct error *err)
+static int send_password(struct session *session, const struct registry_auth_request *request,
+                         struct registry_response *reply, struct error *err)
 {
     AUTO(buf_free) struct buf url = { 0 };
     AUTO_FREE char *basic = spell_basic(request->identity);
@@ -28,14 +28,14 @@ static int send_password(struct session *session, const struct permit_request *r
     path_add_query(&url, "service", request->challenge->service);
     for (size_t i = 0; i < request->scopes->len; i++)
         path_add_query(&url, "scope", request->scopes->items[i]);
-    const struct exchange exchange = {
+    const struct registry_request exchange = {
         .method = "GET", .url = buf_str(&url), .authorization = basic, .origin = buf_str(&url)
     };
-    return exchange_send(session, &exchange, reply, err);
+    return registry_http_send(session, &exchange, reply, err);
 }
 
-static int send_refresh_token(struct session *session, const struct permit_request *request,
-                              struct reply *reply, struct error *err)
+static int send_refresh_token(struct session *session, const struct registry_auth_request *request,
+                              struct registry_response *reply, struct error *err)
 {
     AUTO(buf_free) struct buf scopes = { 0 };
     for (size_t i = 0; i < request->scopes->len; i++)
@@ -46,7 +46,7 @@ static int send_refresh_token(struct session *session, const struct permit_reque
     path_add_query(&query, "service", request->challenge->service);
     path_add_query(&query, "scope", buf_str(&scopes));
     path_add_query(&query, "client_id", "drover");
-    const struct exchange exchange = {
+    const struct registry_request exchange = {
         .method = "POST",
         .url = request->challenge->realm,
         .body_type = "application/x-www-form-urlencoded",
@@ -54,17 +54,17 @@ static int send_refresh_token(struct session *session, const struct permit_reque
         .body_is_secret = true,
         .origin = request->challenge->realm,
     };
-    return exchange_send(session, &exchange, reply, err);
+    return registry_http_send(session, &exchange, reply, err);
 }
 
-static int get_token(struct session *session, const struct permit_request *request, char **out,
-                     struct error *err)
+static int get_token(struct session *session, const struct registry_auth_request *request,
+                     char **out, struct error *err)
 {
     if (text_after(request->registry_url, "https:") &&
         !text_after(request->challenge->realm, "https://"))
         return error_set(err, ERR_SYSTEM,
                          "the registry asks for a login without TLS, which is not safe");
-    AUTO(reply_free) struct reply reply = { 0 };
+    AUTO(reply_free) struct registry_response reply = { 0 };
     if ((request->identity->refresh_token ? send_refresh_token : send_password)(session, request,
                                                                                 &reply, err) < 0)
         return -1;
@@ -81,8 +81,8 @@ static int get_token(struct session *session, const struct permit_request *reque
     return 0;
 }
 
-int permit_get(struct session *session, const struct permit_request *request, char **out,
-               struct error *err)
+int registry_auth_get(struct session *session, const struct registry_auth_request *request,
+                      char **out, struct error *err)
 {
     switch (request->challenge->scheme) {
     case CHALLENGE_BEARER:

@@ -6,7 +6,7 @@
 #include "image/docker_credentials.h"
 #include "image/registry_http.h"
 
-struct permit_request {
+struct registry_auth_request {
     const char *registry_url;
     const struct challenge *challenge;
     const struct identity *identity;
@@ -15,5 +15,6 @@ struct permit_request {
 
 /* Gives the value of an Authorization header, which the caller frees. ERR_DENIED if there is none
  * to be had, and ERR_TRANSIENT if asking again may help. */
-MUST_CHECK int permit_get(struct session *session, const struct permit_request *request, char **out,
-                          struct error *err);
+MUST_CHECK int registry_auth_get(struct session *session,
+                                 const struct registry_auth_request *request, char **out,
+                                 struct error *err);

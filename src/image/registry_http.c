@@ -25,11 +25,11 @@ DEFINE_AUTO(struct curl_slist, curl_slist_free_all)
 
 /* The request to one URL. */
 struct hop {
-    const struct exchange *exchange;
-    struct reply *reply;
+    const struct registry_request *exchange;
+    struct registry_response *reply;
     CURL *easy;
     const char *url;
-    struct address server;
+    struct url server;
     int64_t moved_bytes; /* of the file's part */
     bool failed;         /* a callback has set `err` */
     struct error *err;
@@ -82,9 +82,9 @@ static size_t on_receive(char *data, size_t size, size_t count, void *context)
     size_t len = size * count;
     if (hop->exchange->download && status_of(hop->easy) / 100 == 2)
         hop->failed = save(hop, hop->exchange->download, data, len) < 0;
-    else if (hop->reply->body.len + len > EXCHANGE_MAX_BYTES)
+    else if (hop->reply->body.len + len > REGISTRY_HTTP_MAX_BYTES)
         hop->failed = error_set(hop->err, ERR_SYSTEM, "%s sent more than %ld MiB in one reply",
-                                hop->server.host, EXCHANGE_MAX_BYTES / MIB);
+                                hop->server.host, REGISTRY_HTTP_MAX_BYTES / MIB);
     else
         buf_add(&hop->reply->body, data, len);
     return hop->failed ? CURL_WRITEFUNC_ERROR : len;
@@ -102,17 +102,18 @@ static void set_connection(const struct hop *hop)
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, (long)knob_int("REGISTRY_SILENCE_S", silence));
+    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME,
+                     (long)test_override_int("REGISTRY_SILENCE_S", silence));
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, BUFFER_BYTES);
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, BUFFER_BYTES);
-    curl_easy_setopt(easy, CURLOPT_CAINFO, trust_file());
+    curl_easy_setopt(easy, CURLOPT_CAINFO, ca_bundle_file());
     if (proxy_is_bypassed(&hop->server, ""))
         curl_easy_setopt(easy, CURLOPT_PROXY, "");
 }
 
 static void set_bodies(struct hop *hop)
 {
-    const struct exchange *exchange = hop->exchange;
+    const struct registry_request *exchange = hop->exchange;
     CURL *easy = hop->easy;
     if (exchange->upload) {
         curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
@@ -130,7 +131,7 @@ static void set_bodies(struct hop *hop)
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, hop);
 }
 
-static struct curl_slist *list_headers(const struct exchange *exchange, bool is_foreign)
+static struct curl_slist *list_headers(const struct registry_request *exchange, bool is_foreign)
 {
     AUTO(strlist_free) struct strlist lines = { 0 };
     strlist_add(&lines, "Expect:");
@@ -176,7 +177,7 @@ static char *read_location(const struct hop *hop)
 
 static int explain(const struct hop *hop, CURLcode code, const char *detail)
 {
-    const struct address *server = &hop->server;
+    const struct url *server = &hop->server;
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
         return error_set(hop->err, ERR_SYSTEM,
                          "cannot trust %s:%s: %s; for a private authority, set SSL_CERT_FILE to "
@@ -194,7 +195,7 @@ static int explain(const struct hop *hop, CURLcode code, const char *detail)
 
 static int perform(struct hop *hop)
 {
-    struct reply *reply = hop->reply;
+    struct registry_response *reply = hop->reply;
     char detail[CURL_ERROR_SIZE] = "";
     AUTO(curl_slist_free_all)
     struct curl_slist *headers = list_headers(hop->exchange, reply->is_foreign);
@@ -221,16 +222,16 @@ static int perform(struct hop *hop)
 
 static int visit(struct hop *hop)
 {
-    const struct exchange *exchange = hop->exchange;
+    const struct registry_request *exchange = hop->exchange;
     AUTO(arena_free) struct arena arena = { 0 };
-    struct address origin;
-    const struct address *server = &hop->server;
-    if (!address_parse(&arena, exchange->origin, "https", &origin) ||
-        !address_parse(&arena, hop->url, "https", &hop->server) ||
-        !(address_is_secure(server) || text_equal(server->scheme, "http")))
+    struct url origin;
+    const struct url *server = &hop->server;
+    if (!url_parse(&arena, exchange->origin, "https", &origin) ||
+        !url_parse(&arena, hop->url, "https", &hop->server) ||
+        !(url_is_secure(server) || text_equal(server->scheme, "http")))
         return error_set(hop->err, ERR_SYSTEM,
                          "the registry's address, or one that it names, is no HTTP URL");
-    if (address_is_secure(&origin) && !address_is_secure(server))
+    if (url_is_secure(&origin) && !url_is_secure(server))
         return error_set(hop->err, ERR_SYSTEM, "%s leads on to %s without TLS, which is not safe",
                          origin.host, server->host);
     hop->reply->is_foreign = !text_equal(origin.scheme, server->scheme) ||
@@ -243,15 +244,15 @@ static int visit(struct hop *hop)
     return perform(hop);
 }
 
-static bool redirects(const struct reply *reply)
+static bool redirects(const struct registry_response *reply)
 {
     return reply->status / 100 == 3 && reply->location;
 }
 
-int exchange_send(struct session *session, const struct exchange *exchange, struct reply *reply,
-                  struct error *err)
+int registry_http_send(struct session *session, const struct registry_request *exchange,
+                       struct registry_response *reply, struct error *err)
 {
-    dial_init_libraries();
+    kube_curl_init_libraries();
     session->easy = session->easy ? session->easy : curl_easy_init();
     if (!session->easy)
         return error_set(err, ERR_SYSTEM, "libcurl cannot start");
@@ -267,7 +268,7 @@ int exchange_send(struct session *session, const struct exchange *exchange, stru
     return error_set(err, ERR_SYSTEM, "the registry redirects more than %d times", MAX_REDIRECTS);
 }
 
-void reply_free(struct reply *reply)
+void reply_free(struct registry_response *reply)
 {
     free(reply->location);
     free(reply->challenge);
@@ -275,7 +276,7 @@ void reply_free(struct reply *reply)
     free(reply->range);
     free(reply->retry_after);
     buf_free(&reply->body);
-    *reply = (struct reply){ 0 };
+    *reply = (struct registry_response){ 0 };
 }
 
 void session_free(struct session *session)

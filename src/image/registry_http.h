@@ -9,7 +9,7 @@
 #include "wire/codec.h"
 
 /* For a body that is kept in memory. */
-#define EXCHANGE_MAX_BYTES (8 * MIB)
+#define REGISTRY_HTTP_MAX_BYTES (8 * MIB)
 
 /* Is told how far into a file the work has come. `show` may be NULL. */
 struct progress {
@@ -25,7 +25,7 @@ struct file_part {
     struct progress progress;
 };
 
-struct exchange {
+struct registry_request {
     const char *method;
     const char *url;
     const char *accept;
@@ -41,7 +41,7 @@ struct exchange {
 };
 
 /* A zeroed one is empty. A header that is missing is NULL. */
-struct reply {
+struct registry_response {
     int status;
     bool is_foreign; /* it comes from elsewhere than the origin */
     char *location;  /* absolute */
@@ -59,10 +59,10 @@ struct session {
 
 /* Succeeds whatever the status is. ERR_TRANSIENT if the connection fails. It replaces the reply's
  * contents. Messages name hosts but never URLs, which can be signed. */
-MUST_CHECK int exchange_send(struct session *session, const struct exchange *exchange,
-                             struct reply *reply, struct error *err);
+MUST_CHECK int registry_http_send(struct session *session, const struct registry_request *exchange,
+                                  struct registry_response *reply, struct error *err);
 
-void reply_free(struct reply *reply);
-DEFINE_AUTO_STRUCT(struct reply, reply_free)
+void reply_free(struct registry_response *reply);
+DEFINE_AUTO_STRUCT(struct registry_response, reply_free)
 
 void session_free(struct session *session);

@@ -127,7 +127,7 @@ static void gather(const struct journal *journal, size_t index, const struct met
     const struct line_kind *kind = &journal->kinds[index].kind;
     for (size_t i = 0; i < kind->field_count; i++) {
         const struct line_field *field = &kind->fields[i];
-        enum naming match = naming_match(kind, field, query->name);
+        enum naming match = name_match_match(kind, field, query->name);
         if (match == NAME_DIFFERS || !is_eligible(kind, field, query))
             continue;
         struct line_candidate new = {

@@ -289,15 +289,15 @@ void choice_code(struct codec *codec, struct line_choice *choice)
                       &choice->needs_shape, &choice->is_by_chance, &choice->is_single,
                       &choice->is_repeated };
     for (size_t i = 0; i < ARRAY_LEN(texts); i++)
-        packing_text(codec, texts[i]);
+        number_codec_text(codec, texts[i]);
     for (size_t i = 0; i < ARRAY_LEN(numbers); i++)
-        *numbers[i] = (int)packing_count(codec, *numbers[i]);
+        *numbers[i] = (int)number_codec_count(codec, *numbers[i]);
     for (size_t i = 0; i < ARRAY_LEN(flags); i++)
         codec_bool(codec, flags[i]);
     choice->origin =
         (enum metric_origin)codec_choice(codec, (int)choice->origin, METRIC_ORIGIN_COUNT);
-    choice->roles = (unsigned)packing_count(codec, choice->roles);
-    choice->counters = (unsigned)packing_count(codec, choice->counters);
+    choice->roles = (unsigned)number_codec_count(codec, choice->roles);
+    choice->counters = (unsigned)number_codec_count(codec, choice->counters);
 }
 
 void choice_free(struct line_choice *choice)

@@ -172,8 +172,8 @@ static size_t count_row_bytes(const struct journal *journal, int64_t most)
 
 static void thin_rows(struct journal *journal)
 {
-    int64_t most = THINNING_MAX_ROWS / 2;
-    while (most > FEWEST_ROWS && count_row_bytes(journal, most) > THINNING_MAX_BYTES / 3)
+    int64_t most = DOWNSAMPLE_MAX_ROWS / 2;
+    while (most > FEWEST_ROWS && count_row_bytes(journal, most) > DOWNSAMPLE_MAX_BYTES / 3)
         most /= 2;
     AUTO_FREE bool *stays = memset(xmalloc(journal->bytes.len), true, journal->bytes.len);
     for (size_t i = 0; i < journal->kind_count; i++) {
@@ -215,25 +215,25 @@ static void thin_kinds(struct journal *journal, const char *metric)
     for (size_t i = 0; i < count; i++) {
         const struct journal_kind *kind = &journal->kinds[i];
         ranked[i] =
-            (struct ranked_kind){ i, metric && naming_is_in(&kind->kind, metric), kind->count };
+            (struct ranked_kind){ i, metric && name_match_is_in(&kind->kind, metric), kind->count };
     }
     qsort(ranked, count, sizeof(*ranked), compare_kinds);
     size_t fields = 0;
-    for (size_t i = 0; i < MIN(count, THINNING_MAX_KINDS / 2); i++) {
+    for (size_t i = 0; i < MIN(count, DOWNSAMPLE_MAX_KINDS / 2); i++) {
         fields += journal->kinds[ranked[i].index].kind.field_count;
-        stays[ranked[i].index] = fields <= THINNING_MAX_FIELDS / 2;
+        stays[ranked[i].index] = fields <= DOWNSAMPLE_MAX_FIELDS / 2;
     }
     stays[count - 1] = true;
     journal_filter(journal, is_of_a_selected_kind, stays);
 }
 
-bool thinning_apply(struct journal *journal, size_t kind, const char *metric)
+bool downsample_apply(struct journal *journal, size_t kind, const char *metric)
 {
-    if (journal->kind_count > THINNING_MAX_KINDS || journal->field_count > THINNING_MAX_FIELDS)
+    if (journal->kind_count > DOWNSAMPLE_MAX_KINDS || journal->field_count > DOWNSAMPLE_MAX_FIELDS)
         thin_kinds(journal, metric);
-    else if (journal->kinds[kind].kept > THINNING_MAX_ROWS ||
-             (journal->bytes.len > THINNING_MAX_BYTES &&
-              count_row_bytes(journal, THINNING_MAX_ROWS) > THINNING_MAX_BYTES))
+    else if (journal->kinds[kind].kept > DOWNSAMPLE_MAX_ROWS ||
+             (journal->bytes.len > DOWNSAMPLE_MAX_BYTES &&
+              count_row_bytes(journal, DOWNSAMPLE_MAX_ROWS) > DOWNSAMPLE_MAX_BYTES))
         thin_rows(journal);
     else
         return false;

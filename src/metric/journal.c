@@ -19,8 +19,8 @@ enum tag {
 
 static void code_restart(struct codec *codec, struct journal_restart *restart)
 {
-    restart->attempt = packing_count(codec, restart->attempt);
-    restart->kept_row = packing_count(codec, restart->kept_row);
+    restart->attempt = number_codec_count(codec, restart->attempt);
+    restart->kept_row = number_codec_count(codec, restart->kept_row);
     codec_bool(codec, &restart->is_afresh);
     codec_bool(codec, &restart->may_ignore);
     codec_bool(codec, &restart->owes_report);
@@ -30,11 +30,11 @@ static void code_restart(struct codec *codec, struct journal_restart *restart)
 static void code_row(struct codec *codec, const struct journal_cursor *before,
                      struct journal_row *row, double *values, size_t count)
 {
-    row->number = before->number + packing_count(codec, row->number - before->number);
-    row->dropped = packing_count(codec, row->dropped);
-    row->at_ms = before->at_ms + packing_count(codec, row->at_ms - before->at_ms);
+    row->number = before->number + number_codec_count(codec, row->number - before->number);
+    row->dropped = number_codec_count(codec, row->dropped);
+    row->at_ms = before->at_ms + number_codec_count(codec, row->at_ms - before->at_ms);
     for (size_t i = 0; i < count; i++)
-        packing_real(codec, &values[i]);
+        number_codec_real(codec, &values[i]);
 }
 
 static bool differ(double a, double b)
@@ -108,7 +108,7 @@ bool journal_next(const struct journal *journal, struct journal_cursor *cursor,
 {
     struct codec codec = codec_at(journal, cursor->offset);
     int64_t tag = TAG_KIND;
-    while (!codec.failed && (tag = packing_count(&codec, 0)) == TAG_KIND)
+    while (!codec.failed && (tag = number_codec_count(&codec, 0)) == TAG_KIND)
         codec_bytes(&codec, &(struct bytes){ 0 });
     if (codec.failed || tag >= TAG_ROW + (int64_t)journal->kind_count)
         return false;
@@ -146,7 +146,7 @@ static size_t find_stream(const struct journal *journal, const struct line_kind 
 static void take_kinds(struct journal *journal)
 {
     struct codec codec = codec_at(journal, journal->end.offset);
-    while (codec.in.len > 0 && packing_count(&codec, 0) == TAG_KIND) {
+    while (codec.in.len > 0 && number_codec_count(&codec, 0) == TAG_KIND) {
         struct codec body = { 0 };
         struct journal_kind new = { .step_field = -1 };
         codec_bytes(&codec, &body.in);
@@ -216,7 +216,7 @@ static size_t add_kind(struct journal *journal, struct line_kind *kind)
     AUTO(buf_free) struct buf body = { 0 };
     struct codec codec = { .out = &journal->bytes };
     kind_code(&(struct codec){ .out = &body }, kind);
-    packing_count(&codec, TAG_KIND);
+    number_codec_count(&codec, TAG_KIND);
     codec_bytes(&codec, &(struct bytes){ body.data, body.len });
     take_kinds(journal);
     return journal->kind_count - 1;
@@ -226,7 +226,7 @@ static struct journal_entry add_row(struct journal *journal, struct journal_row 
 {
     struct codec codec = { .out = &journal->bytes };
     struct journal_entry entry;
-    packing_count(&codec, TAG_ROW + (int64_t)row.kind);
+    number_codec_count(&codec, TAG_ROW + (int64_t)row.kind);
     code_row(&codec, &journal->end, &row, values, journal->kinds[row.kind].kind.field_count);
     take_entry(journal, &entry);
     return entry;
@@ -277,7 +277,7 @@ struct journal_entry journal_add_line(struct journal *journal, const struct sour
 struct journal_entry journal_add_mark(struct journal *journal, struct journal_entry mark)
 {
     struct codec codec = { .out = &journal->bytes };
-    packing_count(&codec, mark.type == ENTRY_RESTART ? TAG_RESTART : TAG_STARTED_OVER);
+    number_codec_count(&codec, mark.type == ENTRY_RESTART ? TAG_RESTART : TAG_STARTED_OVER);
     if (mark.type == ENTRY_RESTART)
         code_restart(&codec, &mark.restart);
     take_entry(journal, &mark);

@@ -301,12 +301,12 @@ int kind_find_field(const struct line_kind *kind, const char *name)
 
 static void code_field(struct codec *codec, struct line_field *field)
 {
-    packing_text(codec, &field->name);
-    packing_text(codec, &field->label);
-    packing_text(codec, &field->head);
-    field->form = (unsigned)packing_count(codec, field->form);
-    field->roles = (unsigned)packing_count(codec, field->roles);
-    field->counter = (unsigned)packing_count(codec, field->counter);
+    number_codec_text(codec, &field->name);
+    number_codec_text(codec, &field->label);
+    number_codec_text(codec, &field->head);
+    field->form = (unsigned)number_codec_count(codec, field->form);
+    field->roles = (unsigned)number_codec_count(codec, field->roles);
+    field->counter = (unsigned)number_codec_count(codec, field->counter);
     codec_bool(codec, &field->is_echo);
     codec_bool(codec, &field->is_in_prose);
     codec_bool(codec, &field->is_qualified);
@@ -314,20 +314,20 @@ static void code_field(struct codec *codec, struct line_field *field)
 
 void kind_code(struct codec *codec, struct line_kind *kind)
 {
-    packing_unsigned(codec, &kind->hash);
+    number_codec_unsigned(codec, &kind->hash);
     kind->origin = (enum metric_origin)codec_choice(codec, (int)kind->origin, METRIC_ORIGIN_COUNT);
-    packing_text(codec, &kind->file);
-    packing_text(codec, &kind->shape);
-    packing_text(codec, &kind->words);
-    packing_text(codec, &kind->sample);
-    packing_unsigned(codec, &kind->outline);
+    number_codec_text(codec, &kind->file);
+    number_codec_text(codec, &kind->shape);
+    number_codec_text(codec, &kind->words);
+    number_codec_text(codec, &kind->sample);
+    number_codec_unsigned(codec, &kind->outline);
     codec_bool(codec, &kind->is_mixed);
     codec_bool(codec, &kind->has_index);
     codec_bool(codec, &kind->has_unknown_words);
     codec_bool(codec, &kind->has_parameter);
-    kind->pass = packing_count(codec, kind->pass);
-    packing_real(codec, &kind->total);
-    int64_t count = packing_count(codec, (int64_t)kind->field_count);
+    kind->pass = number_codec_count(codec, kind->pass);
+    number_codec_real(codec, &kind->total);
+    int64_t count = number_codec_count(codec, (int64_t)kind->field_count);
     kind->field_count = (size_t)MIN(count, METRIC_MAX_PER_LINE);
     if (!codec->out)
         kind->fields = xcalloc(kind->field_count, sizeof(*kind->fields));

@@ -54,8 +54,8 @@ static bool has_parts(struct span text)
     return words_take_part(&text, &part);
 }
 
-enum naming naming_match(const struct line_kind *kind, const struct line_field *field,
-                         const char *name)
+enum naming name_match_match(const struct line_kind *kind, const struct line_field *field,
+                             const char *name)
 {
     if (field->is_echo || (field->form & VALUE_UNNAMED))
         return NAME_DIFFERS;
@@ -75,17 +75,17 @@ enum naming naming_match(const struct line_kind *kind, const struct line_field *
                                                                       : NAME_DIFFERS;
 }
 
-bool naming_is_in(const struct line_kind *kind, const char *name)
+bool name_match_is_in(const struct line_kind *kind, const char *name)
 {
     for (size_t i = 0; i < kind->field_count; i++) {
-        if (naming_match(kind, &kind->fields[i], name) != NAME_DIFFERS)
+        if (name_match_match(kind, &kind->fields[i], name) != NAME_DIFFERS)
             return true;
     }
     return false;
 }
 
-void naming_add_full_name(const struct line_kind *kind, const struct line_field *field,
-                          struct buf *out)
+void name_match_add_full_name(const struct line_kind *kind, const struct line_field *field,
+                              struct buf *out)
 {
     AUTO_FREE char *words = xasprintf("%s %s", kind->words, kind->file);
     struct span rest = span_of(words);
@@ -112,7 +112,7 @@ static int likeness_of_parts(struct span a, struct span b)
     return len >= SHORTEST_PREFIX && span_equals_any_case(a, b) ? 3 : 0;
 }
 
-int naming_likeness(const char *typed, const char *name)
+int name_match_likeness(const char *typed, const char *name)
 {
     struct suggestion suggestion = { .typed = typed };
     suggestion_offer(&suggestion, name);

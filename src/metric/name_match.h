@@ -9,15 +9,15 @@ enum naming {
     NAME_AS_WRITTEN,
 };
 
-enum naming naming_match(const struct line_kind *kind, const struct line_field *field,
-                         const char *name);
+enum naming name_match_match(const struct line_kind *kind, const struct line_field *field,
+                             const char *name);
 
 /* True if any of its fields matches. */
-bool naming_is_in(const struct line_kind *kind, const char *name);
+bool name_match_is_in(const struct line_kind *kind, const char *name);
 
 /* Adds the field's name, after the word for its split if that stands elsewhere: "val loss". */
-void naming_add_full_name(const struct line_kind *kind, const struct line_field *field,
-                          struct buf *out);
+void name_match_add_full_name(const struct line_kind *kind, const struct line_field *field,
+                              struct buf *out);
 
 /* How much two names have in common; 0 for nothing. */
-int naming_likeness(const char *typed, const char *name);
+int name_match_likeness(const char *typed, const char *name);

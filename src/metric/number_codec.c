@@ -33,7 +33,7 @@ static inline uint64_t take_unsigned(struct codec *codec)
     return 0;
 }
 
-void packing_unsigned(struct codec *codec, uint64_t *value)
+void number_codec_unsigned(struct codec *codec, uint64_t *value)
 {
     if (!codec->out) {
         *value = take_unsigned(codec);
@@ -45,10 +45,10 @@ void packing_unsigned(struct codec *codec, uint64_t *value)
     buf_addc(codec->out, (char)rest);
 }
 
-int64_t packing_count(struct codec *codec, int64_t value)
+int64_t number_codec_count(struct codec *codec, int64_t value)
 {
     uint64_t coded = (uint64_t)MAX(value, 0);
-    packing_unsigned(codec, &coded);
+    number_codec_unsigned(codec, &coded);
     return (int64_t)(coded & ((1ULL << 48) - 1)); /* so that sums of damaged ones do not overflow */
 }
 
@@ -65,11 +65,11 @@ static uint64_t as_decimal(double value)
     return NOT_DECIMAL;
 }
 
-void packing_real(struct codec *codec, double *value)
+void number_codec_real(struct codec *codec, double *value)
 {
     uint64_t decimal = codec->out ? as_decimal(*value) : take_unsigned(codec);
     if (codec->out)
-        packing_unsigned(codec, &decimal);
+        number_codec_unsigned(codec, &decimal);
     unsigned scale = decimal & NOT_DECIMAL;
     if (scale == NOT_DECIMAL) {
         codec_real(codec, value);
@@ -79,9 +79,10 @@ void packing_real(struct codec *codec, double *value)
     }
 }
 
-void packing_text(struct codec *codec, char **text)
+void number_codec_text(struct codec *codec, char **text)
 {
-    size_t len = (size_t)packing_count(codec, codec->out && *text ? (int64_t)strlen(*text) : 0);
+    size_t len =
+        (size_t)number_codec_count(codec, codec->out && *text ? (int64_t)strlen(*text) : 0);
     if (codec->out) {
         buf_add(codec->out, len ? *text : "", len);
         return;

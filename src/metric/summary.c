@@ -75,7 +75,7 @@ static void add_values(json_t *object, const struct journal_kind *kind, const do
         if (keeps_bare_name || !is_shared)
             set(object, field->name, values[i]);
         if (is_shared) {
-            naming_add_full_name(&kind->kind, field, &name);
+            name_match_add_full_name(&kind->kind, field, &name);
             set(object, buf_str(&name), values[i]);
         }
     }
@@ -206,9 +206,9 @@ bool summary_add_nearest(const struct journal *journal, const char *name, size_t
             const struct line_kind *kind = &journal->kinds[i].kind;
             for (size_t k = 0; k < kind->field_count; k++) {
                 AUTO(buf_free) struct buf full = { 0 };
-                naming_add_full_name(kind, &kind->fields[k], &full);
+                name_match_add_full_name(kind, &kind->fields[k], &full);
                 bool is_metric = !kind->fields[k].is_echo && !is_drovers_own(kind->fields[k].name);
-                int likeness = !is_metric ? 0 : naming_likeness(name, buf_str(&full));
+                int likeness = !is_metric ? 0 : name_match_likeness(name, buf_str(&full));
                 if (likeness <= best || strlist_has(&given, buf_str(&full)))
                     continue;
                 best = likeness;

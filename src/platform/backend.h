@@ -20,7 +20,7 @@ struct seen {
     const char
         *address; /* for one that runs: where others reach it, or NULL if that is not known */
 
-    /* For one that is gone; see `struct passing`. */
+    /* For one that is gone; see `struct worker_exit`. */
     const char *node;
     bool disrupted;
     bool overran;
@@ -28,27 +28,27 @@ struct seen {
 };
 
 /* One of a service's workers. */
-struct seat {
+struct replica_slot {
     int64_t worker;
     int port;     /* its replica's, if that is ready for new connections; otherwise 0 */
     bool surplus; /* it is the one to go, or among those, when there are too many */
 };
 
 /* What a service should be now. Its revision is the one that the backend was opened with. */
-struct lineup {
+struct desired_replicas {
     int64_t replicas; /* 0 once it is stopping */
-    const struct seat *seats;
-    size_t seat_count;
+    const struct replica_slot *replica_slots;
+    size_t replica_slot_count;
 };
 
 /* A worker that the backend has made by itself. */
-struct newcomer {
+struct new_replica {
     const char *handle; /* valid until the backend's next call */
     int64_t revision;
 };
 
 struct backend;
-struct residence;
+struct in_cluster;
 
 /* A worker that the backend does not know is gone, and every call takes it as such. */
 struct backend_ops {
@@ -77,10 +77,10 @@ struct backend_ops {
 
     /* The next three are called only for a service. This one is called whenever the lineup may have
      * changed, and after every earlier worker has been adopted. */
-    void (*line_up)(struct backend *backend, const struct lineup *lineup);
+    void (*set_replicas)(struct backend *backend, const struct desired_replicas *desired_replicas);
 
     /* Called every so often. True if it has a worker that has not been adopted, as it then is. */
-    bool (*discover)(struct backend *backend, struct newcomer *newcomer);
+    bool (*discover)(struct backend *backend, struct new_replica *new_replica);
 
     /* Adds `address` and the like to the service's entry in `status`, and `trouble` if something
      * keeps it from making replicas or from being reached. */
@@ -120,7 +120,8 @@ struct backend_config {
     const char *run_dir;               /* backend_check() needs none of these */
     const char *run_id;
     int64_t revision;
-    struct residence *residence; /* NULL unless the coordinator is in a pod; outlives the backend */
+    struct in_cluster
+        *in_cluster;   /* NULL unless the coordinator is in a pod; outlives the backend */
     const char *image; /* by digest, that workers of this revision have run before; or NULL */
 };
 

@@ -4,7 +4,7 @@
 
 #include "spec/spec.h"
 
-void examine_machine(const struct spec *spec, json_t *checks);
+void doctor_machine(const struct spec *spec, json_t *checks);
 
 /* It stops at a problem that would only fail the later checks too. */
-void examine_cluster(const struct spec *spec, json_t *checks);
+void doctor_cluster(const struct spec *spec, json_t *checks);

@@ -26,7 +26,8 @@ static const char *cut_remedy(char *text)
     return last + strlen("; ");
 }
 
-void checklist_add(json_t *checks, enum health health, const char *name, const char *format, ...)
+void doctor_checks_add(json_t *checks, enum health health, const char *name, const char *format,
+                       ...)
 {
     AUTO(buf_free) struct buf text = { 0 };
     va_list args;
@@ -40,18 +41,18 @@ void checklist_add(json_t *checks, enum health health, const char *name, const c
                                     "message", json_text(message), "remedy", json_text(remedy)));
 }
 
-bool checklist_fail(json_t *checks, const char *name, const struct error *err)
+bool doctor_checks_fail(json_t *checks, const char *name, const struct error *err)
 {
-    checklist_add(checks, HEALTH_PROBLEM, name, "%s", err->message);
+    doctor_checks_add(checks, HEALTH_PROBLEM, name, "%s", err->message);
     return false;
 }
 
-bool checklist_is_clean(json_t *checks, const char *name, int result,
-                        const struct strlist *warnings, const struct error *err)
+bool doctor_checks_is_clean(json_t *checks, const char *name, int result,
+                            const struct strlist *warnings, const struct error *err)
 {
     for (size_t i = 0; i < warnings->len; i++)
-        checklist_add(checks, HEALTH_WARNING, name, "%s", warnings->items[i]);
-    return result < 0 ? checklist_fail(checks, name, err) : warnings->len == 0;
+        doctor_checks_add(checks, HEALTH_WARNING, name, "%s", warnings->items[i]);
+    return result < 0 ? doctor_checks_fail(checks, name, err) : warnings->len == 0;
 }
 
 static enum health health_of(const json_t *check)
@@ -62,7 +63,7 @@ static enum health health_of(const json_t *check)
     return health;
 }
 
-size_t checklist_count(const json_t *checks, enum health health)
+size_t doctor_checks_count(const json_t *checks, enum health health)
 {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(checks); i++)
@@ -70,23 +71,23 @@ size_t checklist_count(const json_t *checks, enum health health)
     return count;
 }
 
-void checklist_render(const json_t *checks, struct buf *out)
+void doctor_checks_render(const json_t *checks, struct buf *out)
 {
-    AUTO(grid_free) struct grid grid = { 0 };
+    AUTO(text_table_free) struct text_table table = { 0 };
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *check = json_array_get(checks, i);
         enum health health = health_of(check);
-        grid_start_row(&grid);
-        grid_add(&grid, looks[health].style, "%s", looks[health].word);
-        grid_add(&grid, STYLE_BOLD, "%s", json_get_text(check, "name"));
-        grid_add(&grid, STYLE_PLAIN, "%s", json_get_text(check, "message"));
+        text_table_start_row(&table);
+        text_table_add(&table, looks[health].style, "%s", looks[health].word);
+        text_table_add(&table, STYLE_BOLD, "%s", json_get_text(check, "name"));
+        text_table_add(&table, STYLE_PLAIN, "%s", json_get_text(check, "message"));
         const char *remedy = json_get_text(check, "remedy");
         if (!remedy)
             continue;
-        grid_start_row(&grid);
-        grid_add(&grid, STYLE_PLAIN, " ");
-        grid_add(&grid, STYLE_PLAIN, " ");
-        grid_add(&grid, STYLE_CYAN, "%s %s", terminal_has_unicode() ? "→" : "->", remedy);
+        text_table_start_row(&table);
+        text_table_add(&table, STYLE_PLAIN, " ");
+        text_table_add(&table, STYLE_PLAIN, " ");
+        text_table_add(&table, STYLE_CYAN, "%s %s", terminal_has_unicode() ? "→" : "->", remedy);
     }
-    grid_render(&grid, 0, 0, out);
+    text_table_render(&table, 0, 0, out);
 }

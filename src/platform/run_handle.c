@@ -11,8 +11,8 @@
 #include "platform/local/run_handle.h"
 #include "term/terminal.h"
 
-int site_claim(const struct spec *spec, const struct new_run *run, struct site **out,
-               struct error *err)
+int run_handle_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+                     struct error *err)
 {
     return spec->on_cluster ? cluster_site_claim(spec, run, out, err)
                             : local_site_claim(run, out, err);
@@ -28,7 +28,7 @@ static int load_cluster_profile(const char *on, struct spec **profile, struct er
     return 0;
 }
 
-static int open_known(const struct catalog_run *run, const char *on, struct site **out,
+static int open_known(const struct run_names_run *run, const char *on, struct run_handle **out,
                       struct error *err)
 {
     AUTO_FREE char *dir = NULL;
@@ -46,13 +46,13 @@ static int open_known(const struct catalog_run *run, const char *on, struct site
 
 static int refuse_unknown(const char *name, struct error *err)
 {
-    AUTO(catalog_free) struct catalog all = { 0 };
+    AUTO(run_names_free) struct run_names all = { 0 };
     if (!name)
         return error_set(err, ERR_NOT_FOUND,
                          "no run was started from this folder; name one of those in `drover ls`");
-    if (catalog_read_home(NULL, &all, err) < 0)
+    if (run_names_read_home(NULL, &all, err) < 0)
         return -1;
-    const char *guess = catalog_suggest(&all, name);
+    const char *guess = run_names_suggest(&all, name);
     if (guess)
         return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\"; did you mean %s?", name,
                          guess);
@@ -62,49 +62,49 @@ static int refuse_unknown(const char *name, struct error *err)
                      name);
 }
 
-int site_resolve(const struct run_query *query, struct site **out, struct error *err)
+int run_handle_resolve(const struct run_query *query, struct run_handle **out, struct error *err)
 {
     AUTO(spec_free) struct spec *profile = NULL;
-    AUTO(catalog_free) struct catalog catalog = { 0 };
-    const struct catalog_run *run;
+    AUTO(run_names_free) struct run_names catalog = { 0 };
+    const struct run_names_run *run;
     if (load_cluster_profile(query->on, &profile, err) < 0)
         return -1;
     if (profile)
         return cluster_site_find(profile, query, out, err);
-    if (catalog_read_home(query->name, &catalog, err) < 0 ||
-        catalog_choose(&catalog, query, &run, err) < 0)
+    if (run_names_read_home(query->name, &catalog, err) < 0 ||
+        run_names_choose(&catalog, query, &run, err) < 0)
         return -1;
     return run ? open_known(run, query->on, out, err) : refuse_unknown(query->name, err);
 }
 
-int site_find(const char *name, const char *on, struct site **out, struct error *err)
+int run_handle_find(const char *name, const char *on, struct run_handle **out, struct error *err)
 {
-    return site_resolve(&(struct run_query){ name, on, .match = MATCH_EXACT }, out, err);
+    return run_handle_resolve(&(struct run_query){ name, on, .match = MATCH_EXACT }, out, err);
 }
 
-int site_list_names(bool titles, struct strlist *names, struct error *err)
+int run_handle_list_names(bool titles, struct strlist *names, struct error *err)
 {
-    AUTO(catalog_free) struct catalog catalog = { 0 };
-    if (catalog_read_home(NULL, &catalog, err) < 0)
+    AUTO(run_names_free) struct run_names catalog = { 0 };
+    if (run_names_read_home(NULL, &catalog, err) < 0)
         return -1;
-    catalog_add_names(&catalog, titles, names);
+    run_names_add_names(&catalog, titles, names);
     return 0;
 }
 
-int site_each(const char *on, site_visit_fn *visit, void *context, struct error *err)
+int run_handle_each(const char *on, run_handle_visit_fn *visit, void *context, struct error *err)
 {
     AUTO(spec_free) struct spec *profile = NULL;
-    AUTO(catalog_free) struct catalog catalog = { 0 };
+    AUTO(run_names_free) struct run_names catalog = { 0 };
     if (load_cluster_profile(on, &profile, err) < 0)
         return -1;
     if (profile)
         return cluster_site_each(profile, visit, context, err);
-    if (catalog_read_home(NULL, &catalog, err) < 0)
+    if (run_names_read_home(NULL, &catalog, err) < 0)
         return -1;
     for (size_t i = 0; i < catalog.len; i++) {
-        struct site *site;
-        if (open_known(&catalog.runs[i], on, &site, err) == 0)
-            visit(context, site);
+        struct run_handle *handle;
+        if (open_known(&catalog.runs[i], on, &handle, err) == 0)
+            visit(context, handle);
         else if (err->kind != ERR_NOT_FOUND)
             terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", catalog.runs[i].name, err->message);
     }
@@ -112,45 +112,45 @@ int site_each(const char *on, site_visit_fn *visit, void *context, struct error 
 }
 
 /* A coordinator suggests commands in the form `drover VERB NAME`. */
-static char *rename_in_commands(const struct site *site, const char *text)
+static char *rename_in_commands(const struct run_handle *handle, const char *text)
 {
     struct buf out = { 0 };
-    AUTO_FREE char *ending = xasprintf(" %s`", site->stored_name);
+    AUTO_FREE char *ending = xasprintf(" %s`", handle->stored_name);
     for (const char *found; (found = strstr(text, ending)); text = found + strlen(ending))
-        buf_addf(&out, "%.*s %s`", (int)(found - text), text, site->name);
+        buf_addf(&out, "%.*s %s`", (int)(found - text), text, handle->name);
     buf_adds(&out, text);
     return buf_steal(&out);
 }
 
-static void rename_in_member(const struct site *site, json_t *object, const char *key)
+static void rename_in_member(const struct run_handle *handle, json_t *object, const char *key)
 {
     const char *text = json_get_text(object, key);
-    AUTO_FREE char *renamed = text ? rename_in_commands(site, text) : NULL;
+    AUTO_FREE char *renamed = text ? rename_in_commands(handle, text) : NULL;
     if (renamed)
         json_object_set_new(object, key, json_text(renamed));
 }
 
-void site_rename_in_status(const struct site *site, json_t *status)
+void run_handle_rename_in_status(const struct run_handle *handle, json_t *status)
 {
-    if (!status || text_equal(site->name, site->stored_name))
+    if (!status || text_equal(handle->name, handle->stored_name))
         return;
-    json_object_set_new(status, "name", json_text(site->name));
-    rename_in_member(site, status, "reason");
-    rename_in_member(site, status, "waiting");
-    rename_in_member(site, json_object_get(status, "service"), "trouble");
+    json_object_set_new(status, "name", json_text(handle->name));
+    rename_in_member(handle, status, "reason");
+    rename_in_member(handle, status, "waiting");
+    rename_in_member(handle, json_object_get(status, "service"), "trouble");
 }
 
-void site_rename_in_error(const struct site *site, struct error *err)
+void run_handle_rename_in_error(const struct run_handle *handle, struct error *err)
 {
-    AUTO_FREE char *renamed = rename_in_commands(site, err->message);
+    AUTO_FREE char *renamed = rename_in_commands(handle, err->message);
     error_record(err, err->kind, "%s", renamed);
 }
 
-int site_pause(const struct site *site, int64_t duration_ms, struct error *err)
+int run_handle_pause(const struct run_handle *handle, int64_t duration_ms, struct error *err)
 {
-    if (poll(&(struct pollfd){ site->interrupt_fd, POLLIN, 0 }, 1, (int)duration_ms) > 0)
+    if (poll(&(struct pollfd){ handle->interrupt_fd, POLLIN, 0 }, 1, (int)duration_ms) > 0)
         return error_set(err, ERR_INTERRUPTED,
-                         "interrupted while waiting for the coordinator of %s", site->name);
+                         "interrupted while waiting for the coordinator of %s", handle->name);
     return 0;
 }
 
@@ -160,24 +160,25 @@ static void say_on_stderr(void *context, const char *line)
     terminal_say(STYLE_PLAIN, "", "%s", line);
 }
 
-struct site site_new(const struct site_ops *ops, const char *name, const char *dir)
+struct run_handle run_handle_new(const struct run_handle_ops *ops, const char *name,
+                                 const char *dir)
 {
-    struct site site = { ops, xstrdup(name), xstrdup(name), .interrupt_fd = -1,
-                         .say = say_on_stderr };
-    xstrset(&site.dir, dir);
-    return site;
+    struct run_handle handle = { ops, xstrdup(name), xstrdup(name), .interrupt_fd = -1,
+                                 .say = say_on_stderr };
+    xstrset(&handle.dir, dir);
+    return handle;
 }
 
-void site_free(struct site *site)
+void run_handle_free(struct run_handle *handle)
 {
-    if (!site)
+    if (!handle)
         return;
-    fd_close(&site->interrupt_fd);
-    free(site->name);
-    free(site->stored_name);
-    free(site->dir);
-    free(site->log);
-    free(site->gate);
-    strlist_free(&site->changed_secrets);
-    site->ops->free(site);
+    fd_close(&handle->interrupt_fd);
+    free(handle->name);
+    free(handle->stored_name);
+    free(handle->dir);
+    free(handle->log);
+    free(handle->gate);
+    strlist_free(&handle->changed_secrets);
+    handle->ops->free(handle);
 }

@@ -16,42 +16,42 @@ enum patience {
     PATIENCE_ENDLESS, /* for one that follows the run; it also waits out a lost network */
 };
 
-struct gateway;
-struct site;
+struct service_forward;
+struct run_handle;
 
-struct site_ops {
+struct run_handle_ops {
     /* Makes what a new run needs before its coordinator can be called. */
-    int (*establish)(struct site *site, const struct spec *spec, struct error *err);
+    int (*establish)(struct run_handle *handle, const struct spec *spec, struct error *err);
 
     /* Brings that up to date for a run that is about to go on, or a service that is to change. */
-    int (*refresh)(struct site *site, const struct spec *spec, struct error *err);
+    int (*refresh)(struct run_handle *handle, const struct spec *spec, struct error *err);
 
     /* Appends the variables that go with a call that sets the run going. */
-    void (*add_environment)(const struct site *site, struct strlist *environment);
+    void (*add_environment)(const struct run_handle *handle, struct strlist *environment);
 
     /* Connects to the coordinator, starting one if there is none. */
-    int (*connect)(struct site *site, struct channel *channel, struct error *err);
+    int (*connect)(struct run_handle *handle, struct channel *channel, struct error *err);
 
     /* These three are for a coordinator that does not answer. The first gives its process, or 0
      * unless that is on this machine. The last appends how a user has it replaced. */
-    pid_t (*find_coordinator)(struct site *site);
-    int (*kill_coordinator)(struct site *site, struct error *err);
-    void (*add_replacement_advice)(const struct site *site, pid_t pid, struct buf *out);
+    pid_t (*find_coordinator)(struct run_handle *handle);
+    int (*kill_coordinator)(struct run_handle *handle, struct error *err);
+    void (*add_replacement_advice)(const struct run_handle *handle, pid_t pid, struct buf *out);
 
     /* Gives the status that a run at rest has left behind, or NULL. It has "damage" too, or only
      * that, if the run's state is known to be unreadable. */
-    int (*read_summary)(struct site *site, json_t **out, struct error *err);
+    int (*read_summary)(struct run_handle *handle, json_t **out, struct error *err);
 
     /* Opens a way to a service's replicas. NULL where a service listens on this machine itself. */
-    int (*open_gateway)(struct site *site, struct gateway **out, struct error *err);
+    int (*open_gateway)(struct run_handle *handle, struct service_forward **out, struct error *err);
 
-    int (*remove)(struct site *site, struct error *err);
-    void (*free)(struct site *site);
+    int (*remove)(struct run_handle *handle, struct error *err);
+    void (*free)(struct run_handle *handle);
 };
 
-struct site {
-    const struct site_ops *ops;
-    char *name;        /* the fixed one; see catalog.h */
+struct run_handle {
+    const struct run_handle_ops *ops;
+    char *name;        /* the fixed one; see run_names.h */
     char *stored_name; /* as its coordinator has it */
     char *dir;         /* under DROVER_HOME; NULL if this machine keeps nothing of the run */
     char *log;         /* where the coordinator's own errors go, for messages */
@@ -75,34 +75,39 @@ struct site {
 
 /* Claims a name for a new run. It checks that the run can go, as far as that can be told from here,
  * and prints any warnings. */
-MUST_CHECK int site_claim(const struct spec *spec, const struct new_run *run, struct site **out,
-                          struct error *err);
+MUST_CHECK int run_handle_claim(const struct spec *spec, const struct new_run *run,
+                                struct run_handle **out, struct error *err);
 
 /* Finds the run that a user means. */
-MUST_CHECK int site_resolve(const struct run_query *query, struct site **out, struct error *err);
+MUST_CHECK int run_handle_resolve(const struct run_query *query, struct run_handle **out,
+                                  struct error *err);
 
 /* Finds a run by its fixed or its stored name, on the profile `on`, or for NULL wherever this
  * machine remembers it to be. */
-MUST_CHECK int site_find(const char *name, const char *on, struct site **out, struct error *err);
+MUST_CHECK int run_handle_find(const char *name, const char *on, struct run_handle **out,
+                               struct error *err);
 
 /* Appends the fixed names of the runs that this machine knows, and with `titles` their titles. */
-MUST_CHECK int site_list_names(bool titles, struct strlist *names, struct error *err);
+MUST_CHECK int run_handle_list_names(bool titles, struct strlist *names, struct error *err);
 
-/* Calls `visit` with each run that site_find() would find, which it takes. Runs that cannot be
- * opened draw a warning. */
-typedef void site_visit_fn(void *context, struct site *site);
-MUST_CHECK int site_each(const char *on, site_visit_fn *visit, void *context, struct error *err);
+/* Calls `visit` with each run that run_handle_find() would find, which it takes. Runs that cannot
+ * be opened draw a warning. */
+typedef void run_handle_visit_fn(void *context, struct run_handle *handle);
+MUST_CHECK int run_handle_each(const char *on, run_handle_visit_fn *visit, void *context,
+                               struct error *err);
 
 /* These put the fixed name where a coordinator has written the stored one: in a status, which may
  * be NULL, and in the commands that an error suggests. */
-void site_rename_in_status(const struct site *site, json_t *status);
-void site_rename_in_error(const struct site *site, struct error *err);
+void run_handle_rename_in_status(const struct run_handle *handle, json_t *status);
+void run_handle_rename_in_error(const struct run_handle *handle, struct error *err);
 
 /* Waits a while. ERR_INTERRUPTED after Ctrl-C. */
-MUST_CHECK int site_pause(const struct site *site, int64_t duration_ms, struct error *err);
+MUST_CHECK int run_handle_pause(const struct run_handle *handle, int64_t duration_ms,
+                                struct error *err);
 
 /* For the two kinds of site: the common part, with a copy of each text. `dir` may be NULL. */
-struct site site_new(const struct site_ops *ops, const char *name, const char *dir);
+struct run_handle run_handle_new(const struct run_handle_ops *ops, const char *name,
+                                 const char *dir);
 
-void site_free(struct site *site);
-DEFINE_AUTO(struct site, site_free)
+void run_handle_free(struct run_handle *handle);
+DEFINE_AUTO(struct run_handle, run_handle_free)

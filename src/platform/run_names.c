@@ -21,7 +21,7 @@ static const char *join_number(struct arena *arena, const char *title, int64_t n
     return arena_strdup(arena, name);
 }
 
-static const struct catalog_run *find_stored(const struct catalog *catalog, const char *name)
+static const struct run_names_run *find_stored(const struct run_names *catalog, const char *name)
 {
     for (size_t i = 0; i < catalog->len; i++)
         if (text_equal(catalog->runs[i].stored_name, name))
@@ -29,7 +29,7 @@ static const struct catalog_run *find_stored(const struct catalog *catalog, cons
     return NULL;
 }
 
-static const struct catalog_run *find_fixed(const struct catalog *catalog, const char *name)
+static const struct run_names_run *find_fixed(const struct run_names *catalog, const char *name)
 {
     for (size_t i = 0; i < catalog->len; i++)
         if (text_equal(catalog->runs[i].name, name) || text_equal(catalog->runs[i].numbered, name))
@@ -37,7 +37,7 @@ static const struct catalog_run *find_fixed(const struct catalog *catalog, const
     return NULL;
 }
 
-static size_t count_titled(const struct catalog *catalog, const char *title)
+static size_t count_titled(const struct run_names *catalog, const char *title)
 {
     size_t count = 0;
     for (size_t i = 0; i < catalog->len; i++)
@@ -45,7 +45,7 @@ static size_t count_titled(const struct catalog *catalog, const char *title)
     return count;
 }
 
-static void infer_title(struct catalog *catalog, struct catalog_run *run)
+static void infer_title(struct run_names *catalog, struct run_names_run *run)
 {
     AUTO_FREE char *stem = home_split_number(run->stored_name, &run->number);
     bool is_counted =
@@ -63,23 +63,23 @@ static void infer_title(struct catalog *catalog, struct catalog_run *run)
     run->number = 1;
 }
 
-void catalog_assign_names(struct catalog *catalog)
+void run_names_assign_names(struct run_names *catalog)
 {
     for (size_t i = 0; i < catalog->len; i++) {
-        struct catalog_run *run = &catalog->runs[i];
+        struct run_names_run *run = &catalog->runs[i];
         if (run->origin.is_legacy)
             infer_title(catalog, run);
         else
             free(home_split_number(run->stored_name, &run->number));
     }
     for (size_t i = 0; i < catalog->len; i++) {
-        struct catalog_run *run = &catalog->runs[i];
+        struct run_names_run *run = &catalog->runs[i];
         bool has_namesake = run->numbered && count_titled(catalog, run->origin.title) > 1;
         run->name = has_namesake ? run->numbered : run->stored_name;
     }
 }
 
-int catalog_read_home(const char *name, struct catalog *catalog, struct error *err)
+int run_names_read_home(const char *name, struct run_names *catalog, struct error *err)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     AUTO_FREE char *runs_dir = NULL;
@@ -89,18 +89,18 @@ int catalog_read_home(const char *name, struct catalog *catalog, struct error *e
     for (size_t i = 0; i < names.len; i++) {
         if (!text_after(names.items[i], stem))
             continue;
-        AUTO_FREE char *dir = layout_path(runs_dir, names.items[i]);
-        struct catalog_run run = { .stored_name = arena_strdup(&catalog->arena, names.items[i]),
-                                   .origin = origin_read(&catalog->arena, dir),
-                                   .on_cluster = pointer_exists(dir) };
+        AUTO_FREE char *dir = run_paths_path(runs_dir, names.items[i]);
+        struct run_names_run run = { .stored_name = arena_strdup(&catalog->arena, names.items[i]),
+                                     .origin = run_origin_read(&catalog->arena, dir),
+                                     .on_cluster = remote_ref_exists(dir) };
         PUSH(catalog->runs, catalog->len, run);
     }
-    catalog_assign_names(catalog);
+    run_names_assign_names(catalog);
     return 0;
 }
 
 /* Numbers only go up, which clocks need not. Those of legacy runs were used again. */
-static bool is_newer(const struct catalog_run *a, const struct catalog_run *b)
+static bool is_newer(const struct run_names_run *a, const struct run_names_run *b)
 {
     bool are_counted = a->origin.title && text_equal(a->origin.title, b->origin.title) &&
                        !(a->origin.is_legacy && b->origin.is_legacy);
@@ -108,19 +108,19 @@ static bool is_newer(const struct catalog_run *a, const struct catalog_run *b)
     return order ? order > 0 : a->number > b->number;
 }
 
-static bool is_from(const struct catalog_run *run, const char *folder)
+static bool is_from(const struct run_names_run *run, const char *folder)
 {
     return folder &&
            (text_equal(run->origin.folder, folder) || text_equal(run->origin.started_in, folder));
 }
 
 /* A legacy run that is going, or on a cluster, does not tell its folder. */
-static bool may_be_from(const struct catalog_run *run, const char *folder)
+static bool may_be_from(const struct run_names_run *run, const char *folder)
 {
     return is_from(run, folder) || (run->origin.is_legacy && !run->origin.folder);
 }
 
-static bool is_candidate(const struct catalog_run *run, const struct run_query *query,
+static bool is_candidate(const struct run_names_run *run, const struct run_query *query,
                          const char *folder)
 {
     if (text_equal(run->name, query->except) || (query->on && run->on_cluster))
@@ -128,16 +128,16 @@ static bool is_candidate(const struct catalog_run *run, const struct run_query *
     return query->name ? text_equal(run->origin.title, query->name) : is_from(run, folder);
 }
 
-static const struct catalog_run *find_newest(const struct catalog *catalog,
-                                             const struct run_query *query, const char *folder)
+static const struct run_names_run *find_newest(const struct run_names *catalog,
+                                               const struct run_query *query, const char *folder)
 {
     bool has_own = false;
     for (size_t i = 0; i < catalog->len; i++)
         has_own |=
             is_candidate(&catalog->runs[i], query, folder) && is_from(&catalog->runs[i], folder);
-    const struct catalog_run *best = NULL;
+    const struct run_names_run *best = NULL;
     for (size_t i = 0; i < catalog->len; i++) {
-        const struct catalog_run *run = &catalog->runs[i];
+        const struct run_names_run *run = &catalog->runs[i];
         if (is_candidate(run, query, folder) && (!has_own || may_be_from(run, folder)) &&
             (!best || is_newer(run, best)))
             best = run;
@@ -150,10 +150,10 @@ static int compare_newest_first(const void *a, const void *b)
     return is_newer(b, a) - is_newer(a, b);
 }
 
-static int check_certain(const struct catalog *catalog, const struct run_query *query,
+static int check_certain(const struct run_names *catalog, const struct run_query *query,
                          struct error *err)
 {
-    AUTO_FREE struct catalog_run *runs = NULL;
+    AUTO_FREE struct run_names_run *runs = NULL;
     size_t count = 0;
     for (size_t i = 0; i < catalog->len; i++)
         if (is_candidate(&catalog->runs[i], query, NULL))
@@ -177,7 +177,7 @@ static int check_certain(const struct catalog *catalog, const struct run_query *
                      count > MOST_CANDIDATES_LISTED ? ", and more in `drover ls`" : "");
 }
 
-static void say_choice(const struct catalog_run *run, const char *name, const char *folder)
+static void say_choice(const struct run_names_run *run, const char *name, const char *folder)
 {
     if (!name)
         terminal_say(STYLE_PLAIN, "", "Using %s, this folder's latest run.", run->name);
@@ -190,10 +190,10 @@ static void say_choice(const struct catalog_run *run, const char *name, const ch
                      run->origin.folder ? run->origin.folder : "");
 }
 
-int catalog_choose(const struct catalog *catalog, const struct run_query *query,
-                   const struct catalog_run **out, struct error *err)
+int run_names_choose(const struct run_names *catalog, const struct run_query *query,
+                     const struct run_names_run **out, struct error *err)
 {
-    const struct catalog_run *fixed = query->name ? find_fixed(catalog, query->name) : NULL;
+    const struct run_names_run *fixed = query->name ? find_fixed(catalog, query->name) : NULL;
     if (query->match == MATCH_EXACT) {
         *out = fixed ? fixed : find_stored(catalog, query->name);
         return 0;
@@ -201,8 +201,8 @@ int catalog_choose(const struct catalog *catalog, const struct run_query *query,
     if (!fixed && query->match == MATCH_CERTAIN && check_certain(catalog, query, err) < 0)
         return -1;
     AUTO(arena_free) struct arena arena = { 0 };
-    const char *folder = origin_current_folder(&arena);
-    const struct catalog_run *newest = find_newest(catalog, query, folder);
+    const char *folder = run_origin_current_folder(&arena);
+    const struct run_names_run *newest = find_newest(catalog, query, folder);
     if (!fixed && newest && query->match == MATCH_NEWEST)
         say_choice(newest, query->name, folder);
     else if (fixed && newest && newest != fixed && is_from(newest, folder))
@@ -213,7 +213,7 @@ int catalog_choose(const struct catalog *catalog, const struct run_query *query,
     return 0;
 }
 
-void catalog_add_names(const struct catalog *catalog, bool titles, struct strlist *names)
+void run_names_add_names(const struct run_names *catalog, bool titles, struct strlist *names)
 {
     for (size_t i = 0; i < catalog->len; i++)
         strlist_add(names, catalog->runs[i].name);
@@ -224,7 +224,7 @@ void catalog_add_names(const struct catalog *catalog, bool titles, struct strlis
     }
 }
 
-const char *catalog_suggest(const struct catalog *catalog, const char *name)
+const char *run_names_suggest(const struct run_names *catalog, const char *name)
 {
     struct suggestion suggestion = { .typed = name };
     for (size_t i = 0; i < catalog->len; i++) {
@@ -237,23 +237,23 @@ const char *catalog_suggest(const struct catalog *catalog, const char *name)
 }
 
 /* The run that a new one would take `name` from, or NULL. An inferred title is no claim to it. */
-static const struct catalog_run *find_holder(const struct catalog *catalog, const char *name)
+static const struct run_names_run *find_holder(const struct run_names *catalog, const char *name)
 {
-    const struct catalog_run *holder = find_fixed(catalog, name);
+    const struct run_names_run *holder = find_fixed(catalog, name);
     for (size_t i = catalog->len; i-- > 0 && !holder;) {
-        const struct catalog_run *run = &catalog->runs[i];
+        const struct run_names_run *run = &catalog->runs[i];
         if (text_equal(run->origin.is_legacy ? run->stored_name : run->origin.title, name))
             holder = run;
     }
     return holder;
 }
 
-int catalog_claim_exactly(const char *name, struct claim *claim, struct error *err)
+int run_names_claim_exactly(const char *name, struct claim *claim, struct error *err)
 {
-    AUTO(catalog_free) struct catalog local = { 0 };
-    if (catalog_read_home(name, &local, err) < 0)
+    AUTO(run_names_free) struct run_names local = { 0 };
+    if (run_names_read_home(name, &local, err) < 0)
         return -1;
-    const struct catalog_run *holder = find_holder(&local, name);
+    const struct run_names_run *holder = find_holder(&local, name);
     if (holder && !(text_equal(holder->name, name) && text_equal(holder->stored_name, name)))
         return error_set(err, ERR_CONFLICT,
                          "a run named %s already exists, as %s; choose another name", name,
@@ -261,7 +261,7 @@ int catalog_claim_exactly(const char *name, struct claim *claim, struct error *e
     return home_claim(name, claim, err);
 }
 
-static int claim_if_free(const char *name, const struct catalog *remote, struct claim *claim,
+static int claim_if_free(const char *name, const struct run_names *remote, struct claim *claim,
                          struct error *err)
 {
     if (find_holder(remote, name))
@@ -269,14 +269,14 @@ static int claim_if_free(const char *name, const struct catalog *remote, struct 
                          "a run named %s already exists in that namespace; choose another name, or "
                          "see `drover ls --on PROFILE`",
                          name);
-    return catalog_claim_exactly(name, claim, err);
+    return run_names_claim_exactly(name, claim, err);
 }
 
-static int64_t highest_number(const struct catalog *catalog, const char *title)
+static int64_t highest_number(const struct run_names *catalog, const char *title)
 {
     int64_t highest = 0;
     for (size_t i = 0; i < catalog->len; i++) {
-        const struct catalog_run *run = &catalog->runs[i];
+        const struct run_names_run *run = &catalog->runs[i];
         if (text_equal(run->origin.title, title))
             highest = MAX(highest, run->number);
         else if (text_equal(run->stored_name, title))
@@ -285,18 +285,18 @@ static int64_t highest_number(const struct catalog *catalog, const char *title)
     return highest;
 }
 
-static int claim_next_number(const char *title, const struct catalog *remote, struct claim *claim,
+static int claim_next_number(const char *title, const struct run_names *remote, struct claim *claim,
                              struct error *err)
 {
-    AUTO(catalog_free) struct catalog local = { 0 };
-    if (catalog_read_home(title, &local, err) < 0)
+    AUTO(run_names_free) struct run_names local = { 0 };
+    if (run_names_read_home(title, &local, err) < 0)
         return -1;
     int64_t number = MAX(highest_number(&local, title), highest_number(remote, title));
     number = MAX(number, home_highest_removed(title));
     while (claim_if_free(join_number(&local.arena, title, ++number), remote, claim, err) < 0)
         if (err->kind != ERR_CONFLICT)
             return -1;
-    const struct catalog_run *fixed = find_fixed(&local, title);
+    const struct run_names_run *fixed = find_fixed(&local, title);
     fixed = fixed ? fixed : find_fixed(remote, title);
     if (fixed && !text_equal(fixed->origin.title, title))
         terminal_say(STYLE_YELLOW, "warning: ",
@@ -305,8 +305,8 @@ static int claim_next_number(const char *title, const struct catalog *remote, st
     return 0;
 }
 
-int catalog_claim(const struct new_run *run, const struct catalog *remote, struct claim *claim,
-                  struct error *err)
+int run_names_claim(const struct new_run *run, const struct run_names *remote, struct claim *claim,
+                    struct error *err)
 {
     AUTO(arena_free) struct arena arena = { 0 };
     AUTO_FREE char *title = home_slug(run->title);
@@ -314,14 +314,14 @@ int catalog_claim(const struct new_run *run, const struct catalog *remote, struc
                     claim_if_free(run->name ? run->name : title, remote, claim, err) == 0;
     if (!is_exact && (run->name || claim_next_number(title, remote, claim, err) < 0))
         return -1;
-    struct origin origin = origin_new(&arena, is_exact ? NULL : title, run->folder);
-    if (origin_write(claim->dir, &origin, err) == 0)
+    struct run_origin origin = run_origin_new(&arena, is_exact ? NULL : title, run->folder);
+    if (run_origin_write(claim->dir, &origin, err) == 0)
         return 0;
     fs_discard(claim->dir);
     return -1;
 }
 
-void catalog_free(struct catalog *catalog)
+void run_names_free(struct run_names *catalog)
 {
     free(catalog->runs);
     arena_free(&catalog->arena);

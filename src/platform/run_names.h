@@ -10,30 +10,30 @@
 #include "home/home.h"
 #include "platform/run_origin.h"
 
-struct catalog_run {
+struct run_names_run {
     const char *stored_name; /* of its folder and its objects */
-    struct origin origin;
+    struct run_origin origin;
     bool on_cluster;
 
-    /* catalog_assign_names() sets these. */
+    /* run_names_assign_names() sets these. */
     const char *name;     /* the fixed one */
     const char *numbered; /* TITLE-1, for a legacy run that is stored under its title; or NULL */
     int64_t number;       /* among the runs of its title */
 };
 
 /* A zeroed catalog is empty. */
-struct catalog {
-    struct catalog_run *runs;
+struct run_names {
+    struct run_names_run *runs;
     size_t len;
     struct arena arena; /* for the runs' text */
 };
 
 /* Fills an empty catalog with this machine's runs: all for a NULL `name`, and otherwise at least
  * those that bear on that name. */
-MUST_CHECK int catalog_read_home(const char *name, struct catalog *catalog, struct error *err);
+MUST_CHECK int run_names_read_home(const char *name, struct run_names *catalog, struct error *err);
 
 /* Call it once, after the last run has been added. */
-void catalog_assign_names(struct catalog *catalog);
+void run_names_assign_names(struct run_names *catalog);
 
 enum name_match {
     MATCH_NEWEST,  /* a title means its newest run, and no name the current folder's latest */
@@ -50,14 +50,14 @@ struct run_query {
 
 /* Gives the run that is meant, or NULL, and says on stderr if its name is another than the one
  * asked for. ERR_CONFLICT lists the candidates for a name that is not certain. */
-MUST_CHECK int catalog_choose(const struct catalog *catalog, const struct run_query *query,
-                              const struct catalog_run **out, struct error *err);
+MUST_CHECK int run_names_choose(const struct run_names *catalog, const struct run_query *query,
+                                const struct run_names_run **out, struct error *err);
 
 /* Appends every run's fixed name, and with `titles` each title once. */
-void catalog_add_names(const struct catalog *catalog, bool titles, struct strlist *names);
+void run_names_add_names(const struct run_names *catalog, bool titles, struct strlist *names);
 
 /* The name or title that `name` may be a misspelling of, or NULL. */
-const char *catalog_suggest(const struct catalog *catalog, const char *name);
+const char *run_names_suggest(const struct run_names *catalog, const char *name);
 
 struct new_run {
     const char *name;   /* exactly; or NULL */
@@ -68,11 +68,11 @@ struct new_run {
 
 /* Makes the folder of a new run on this machine, with its origin. `remote` has the runs of the
  * namespace that it goes to, and is empty for a local one. */
-MUST_CHECK int catalog_claim(const struct new_run *run, const struct catalog *remote,
-                             struct claim *claim, struct error *err);
+MUST_CHECK int run_names_claim(const struct new_run *run, const struct run_names *remote,
+                               struct claim *claim, struct error *err);
 
 /* Makes the folder of a run that has its name already. ERR_CONFLICT if that means another here. */
-MUST_CHECK int catalog_claim_exactly(const char *name, struct claim *claim, struct error *err);
+MUST_CHECK int run_names_claim_exactly(const char *name, struct claim *claim, struct error *err);
 
-void catalog_free(struct catalog *catalog);
-DEFINE_AUTO_STRUCT(struct catalog, catalog_free)
+void run_names_free(struct run_names *catalog);
+DEFINE_AUTO_STRUCT(struct run_names, run_names_free)

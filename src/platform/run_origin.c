@@ -20,28 +20,28 @@ static const char *copy_text(struct arena *arena, const json_t *value)
 
 static const char *format_time(struct arena *arena, int64_t wall_ms)
 {
-    AUTO_JSON json_t *text = shown_time(wall_ms);
+    AUTO_JSON json_t *text = api_json_time(wall_ms);
     return copy_text(arena, text);
 }
 
-const char *origin_current_folder(struct arena *arena)
+const char *run_origin_current_folder(struct arena *arena)
 {
     AUTO_FREE char *path = getcwd(NULL, 0);
     AUTO_JSON json_t *text = json_text(path);
     return copy_text(arena, text);
 }
 
-struct origin origin_new(struct arena *arena, const char *title, const char *folder)
+struct run_origin run_origin_new(struct arena *arena, const char *title, const char *folder)
 {
-    return (struct origin){ .title = title,
-                            .folder = folder,
-                            .started_in = origin_current_folder(arena),
-                            .created = format_time(arena, clock_wall_ms()) };
+    return (struct run_origin){ .title = title,
+                                .folder = folder,
+                                .started_in = run_origin_current_folder(arena),
+                                .created = format_time(arena, clock_wall_ms()) };
 }
 
-int origin_write(const char *run_dir, const struct origin *origin, struct error *err)
+int run_origin_write(const char *run_dir, const struct run_origin *origin, struct error *err)
 {
-    AUTO_FREE char *path = layout_path(run_dir, ORIGIN_FILE);
+    AUTO_FREE char *path = run_paths_path(run_dir, ORIGIN_FILE);
     AUTO_JSON json_t *document =
         json_pack("{so so so so sb}", "title", json_text(origin->title), "folder",
                   json_text(origin->folder), "started_in", json_text(origin->started_in), "created",
@@ -52,7 +52,7 @@ int origin_write(const char *run_dir, const struct origin *origin, struct error 
 
 static json_t *load(const char *run_dir, const char *name)
 {
-    AUTO_FREE char *path = layout_path(run_dir, name);
+    AUTO_FREE char *path = run_paths_path(run_dir, name);
     return json_load_file(path, 0, NULL);
 }
 
@@ -65,13 +65,13 @@ static int64_t folder_created_ms(const char *path)
     return time.tv_sec * SECOND_MS + time.tv_nsec / (SECOND_NS / SECOND_MS);
 }
 
-struct origin origin_read(struct arena *arena, const char *run_dir)
+struct run_origin run_origin_read(struct arena *arena, const char *run_dir)
 {
     AUTO_JSON json_t *written = load(run_dir, ORIGIN_FILE);
-    AUTO_JSON json_t *summary = written ? NULL : load(run_dir, LAYOUT_SUMMARY);
+    AUTO_JSON json_t *summary = written ? NULL : load(run_dir, RUN_PATHS_SUMMARY);
     const json_t *source = written ? written : summary;
     const char *created = copy_text(arena, json_object_get(source, "created"));
-    return (struct origin){
+    return (struct run_origin){
         .title = copy_text(arena, json_object_get(written, "title")),
         .folder = copy_text(arena, json_object_get(source, "folder")),
         .started_in = copy_text(arena, json_object_get(written, "started_in")),

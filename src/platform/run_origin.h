@@ -8,7 +8,7 @@
 #include "base/error.h"
 
 /* Text that is not known is NULL. */
-struct origin {
+struct run_origin {
     const char *title;  /* the name that it shares with other runs; NULL if it got an exact one */
     const char *folder; /* of its file */
     const char *started_in; /* the current folder of `drover run` */
@@ -17,12 +17,13 @@ struct origin {
 };
 
 /* The origin of a run that starts now, from a file in `folder`. */
-struct origin origin_new(struct arena *arena, const char *title, const char *folder);
+struct run_origin run_origin_new(struct arena *arena, const char *title, const char *folder);
 
 /* The current folder as an origin spells it, or NULL if it has been deleted. */
-const char *origin_current_folder(struct arena *arena);
+const char *run_origin_current_folder(struct arena *arena);
 
-MUST_CHECK int origin_write(const char *run_dir, const struct origin *origin, struct error *err);
+MUST_CHECK int run_origin_write(const char *run_dir, const struct run_origin *origin,
+                                struct error *err);
 
 /* Where none was written, it gives a legacy one with what the run's other files tell. */
-struct origin origin_read(struct arena *arena, const char *run_dir);
+struct run_origin run_origin_read(struct arena *arena, const char *run_dir);

@@ -34,7 +34,7 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *context)
     return 0;
 }
 
-int program_each(program_fn *visit, void *context, struct error *err)
+int self_bundle_each(self_bundle_fn *visit, void *context, struct error *err)
 {
     AUTO(loaded_free) struct loaded loaded = { 0 };
     dl_iterate_phdr(note_object, &loaded);
@@ -49,7 +49,7 @@ static int send_one(void *channel, const char *path, const char *name, struct er
     return transfer_send_program(channel, path, name, err);
 }
 
-int program_send(struct channel *channel, struct error *err)
+int self_bundle_send(struct channel *channel, struct error *err)
 {
-    return program_each(send_one, channel, err);
+    return self_bundle_each(send_one, channel, err);
 }

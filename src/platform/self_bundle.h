@@ -3,10 +3,10 @@
 
 #include "wire/channel.h"
 
-typedef int program_fn(void *context, const char *path, const char *name, struct error *err);
+typedef int self_bundle_fn(void *context, const char *path, const char *name, struct error *err);
 
 /* Visits the entries of FOLDER_PROGRAM: the executable, and the loader and libraries that it is
  * running with. */
-MUST_CHECK int program_each(program_fn *visit, void *context, struct error *err);
+MUST_CHECK int self_bundle_each(self_bundle_fn *visit, void *context, struct error *err);
 
-MUST_CHECK int program_send(struct channel *channel, struct error *err);
+MUST_CHECK int self_bundle_send(struct channel *channel, struct error *err);

@@ -13,7 +13,7 @@
 #include "spec/volume.h"
 #include "yaml/expect.h"
 
-bool trip_is_on_volume(const char *word)
+bool volume_path_is_on_volume(const char *word)
 {
     size_t len = strcspn(word, ":/");
     return len > 0 && word[len] == ':' && word[0] != '.';
@@ -32,7 +32,7 @@ static int refuse_unknown(const struct spec *profile, const char *name, const ch
                                                  "--on PROFILE");
 }
 
-static int check_folder(const struct visit *visit, bool is_known, struct error *err)
+static int check_folder(const struct volume_session *visit, bool is_known, struct error *err)
 {
     const char *name = visit->volume->name;
     if (!is_known)
@@ -44,7 +44,7 @@ static int check_folder(const struct visit *visit, bool is_known, struct error *
     return 0;
 }
 
-static int check_claim(const struct visit *visit, bool is_known, struct error *err)
+static int check_claim(const struct volume_session *visit, bool is_known, struct error *err)
 {
     const struct spec_volume *volume = visit->volume;
     if (!volume->claim || kube_get(visit->kube, &kube_claims, volume->claim, NULL, err) == 0)
@@ -85,7 +85,8 @@ static int catch_signals(int *fd, struct error *err)
     return 0;
 }
 
-int trip_run(const char *word, const char *on, struct visit visit, struct error *err)
+int volume_path_run(const char *word, const char *on, struct volume_session visit,
+                    struct error *err)
 {
     AUTO(spec_free) struct spec *profile = NULL;
     AUTO(kube_close) struct kube *kube = NULL;
@@ -100,7 +101,7 @@ int trip_run(const char *word, const char *on, struct visit visit, struct error 
     const struct spec_volume bare_claim = { .name = name, .claim = name };
     const char *path = word + strlen(name);
     path += *path == ':';
-    visit.chore.path = path + strspn(path, "/");
+    visit.volume_op.path = path + strspn(path, "/");
     visit.volume = known ? known : &bare_claim;
     visit.kube = kube;
     visit.profile = profile;
@@ -110,5 +111,5 @@ int trip_run(const char *word, const char *on, struct visit visit, struct error 
         catch_signals(&interrupt_fd, err) < 0)
         return -1;
     visit.interrupt_fd = interrupt_fd;
-    return visit_run(&visit, err);
+    return volume_session_run(&visit, err);
 }

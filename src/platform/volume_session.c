@@ -17,7 +17,7 @@
 #define TICK_MS 100
 
 struct effort {
-    const struct visit *visit;
+    const struct volume_session *visit;
     struct channel *channel;
     int done_fd;
     int result;
@@ -27,16 +27,16 @@ struct effort {
 static void *work_in_thread(void *context)
 {
     struct effort *effort = context;
-    const struct visit *visit = effort->visit;
-    struct message chore = { .type = MESSAGE_CHORE, .chore = visit->chore };
-    effort->result = channel_send(effort->channel, &chore, effort->err) < 0
+    const struct volume_session *visit = effort->visit;
+    struct message volume_op = { .type = MESSAGE_VOLUME_OP, .volume_op = visit->volume_op };
+    effort->result = channel_send(effort->channel, &volume_op, effort->err) < 0
                          ? -1
                          : visit->work(visit->context, effort->channel, effort->err);
     eventfd_write(effort->done_fd, 1);
     return NULL;
 }
 
-static int await_work(const struct visit *visit, int done_fd, struct error *err)
+static int await_work(const struct volume_session *visit, int done_fd, struct error *err)
 {
     struct pollfd events[] = { { done_fd, POLLIN, 0 }, { visit->interrupt_fd, POLLIN, 0 } };
     while (poll(events, ARRAY_LEN(events), TICK_MS) <= 0) {
@@ -48,7 +48,7 @@ static int await_work(const struct visit *visit, int done_fd, struct error *err)
     return events[0].revents ? 0 : error_set(err, ERR_INTERRUPTED, "interrupted");
 }
 
-static int do_work(const struct visit *visit, struct channel *channel, struct error *err)
+static int do_work(const struct volume_session *visit, struct channel *channel, struct error *err)
 {
     AUTO_FD int done_fd = eventfd(0, EFD_CLOEXEC);
     struct effort effort = { visit, channel, done_fd, .err = err };
@@ -65,29 +65,29 @@ static int do_work(const struct visit *visit, struct channel *channel, struct er
     return is_cut ? error_set(err, cut.kind, "%s", cut.message) : effort.result;
 }
 
-struct local_porter {
+struct local_volume_helper {
     struct channel channel;
     const char *top;
 };
 
 static void *serve_in_thread(void *context)
 {
-    struct local_porter *porter = context;
-    porter_serve(&porter->channel, porter->top);
-    channel_close(&porter->channel);
+    struct local_volume_helper *volume_helper = context;
+    volume_helper_serve(&volume_helper->channel, volume_helper->top);
+    channel_close(&volume_helper->channel);
     return NULL;
 }
 
-static int visit_folder(const struct visit *visit, struct error *err)
+static int visit_folder(const struct volume_session *visit, struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno(err, errno, "make a socket");
     AUTO(channel_close) struct channel channel = { .fd = ends[0] };
-    struct local_porter porter = { { .fd = ends[1] }, visit->volume->local };
+    struct local_volume_helper volume_helper = { { .fd = ends[1] }, visit->volume->local };
     pthread_t thread;
-    if (thread_start(&thread, serve_in_thread, &porter, err) < 0) {
-        channel_close(&porter.channel);
+    if (thread_start(&thread, serve_in_thread, &volume_helper, err) < 0) {
+        channel_close(&volume_helper.channel);
         return -1;
     }
     int result =
@@ -108,13 +108,13 @@ static int name_volume(const struct spec_volume *volume, struct error *err)
                      volume->name, at + strlen(POD_VOLUME_DIR "/"));
 }
 
-int visit_run(const struct visit *visit, struct error *err)
+int volume_session_run(const struct volume_session *visit, struct error *err)
 {
     if (!visit->kube)
         return visit_folder(visit, err);
-    AUTO(porter_pod_remove) struct porter_pod pod = { .visit = visit };
+    AUTO(helper_pod_remove) struct helper_pod pod = { .visit = visit };
     AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
-    if (porter_pod_start(&pod, &channel, err) < 0)
+    if (helper_pod_start(&pod, &channel, err) < 0)
         return -1;
     return do_work(visit, &channel, err) < 0 ? name_volume(visit->volume, err) : 0;
 }

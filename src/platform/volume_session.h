@@ -5,14 +5,14 @@
 #include "spec/spec.h"
 #include "wire/channel.h"
 
-struct visit {
+struct volume_session {
     const struct spec_volume *volume;
     struct kube *kube;          /* NULL for the volume's `local` folder */
     const struct spec *profile; /* for the pod's image */
     int interrupt_fd;           /* -1, or a descriptor that ends the visit when it is readable */
     int64_t deadline_ms;        /* on the steady clock */
 
-    struct chore chore;
+    struct volume_op volume_op;
 
     /* Carries on from there as porter.h says, in a thread of its own. */
     int (*work)(void *context, struct channel *channel, struct error *err);
@@ -21,4 +21,4 @@ struct visit {
 };
 
 /* Tells why it waits. Whatever the result, the porter is then gone or on its way out. */
-MUST_CHECK int visit_run(const struct visit *visit, struct error *err);
+MUST_CHECK int volume_session_run(const struct volume_session *visit, struct error *err);

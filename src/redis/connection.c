@@ -28,7 +28,7 @@ int redis_resolve(const char *host, struct strlist *addresses, struct error *err
     struct addrinfo *found;
     int code = getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
     if (code != 0)
-        return trouble_unreached(gai_strerror(code), err);
+        return redis_error_unreached(gai_strerror(code), err);
     for (const struct addrinfo *at = found; at; at = at->ai_next) {
         char text[NI_MAXHOST];
         if (getnameinfo(at->ai_addr, at->ai_addrlen, text, sizeof(text), NULL, 0, NI_NUMERICHOST) ==
@@ -36,7 +36,7 @@ int redis_resolve(const char *host, struct strlist *addresses, struct error *err
             strlist_add(addresses, text);
     }
     freeaddrinfo(found);
-    return addresses->len > 0 ? 0 : trouble_unreached("its name has no address", err);
+    return addresses->len > 0 ? 0 : redis_error_unreached("its name has no address", err);
 }
 
 static void fail(struct redis *redis, const struct error *cause)
@@ -53,9 +53,9 @@ static void on_lost(const redisAsyncContext *context, int status)
     struct redis *redis = context->data;
     struct error err;
     if (context->err == REDIS_ERR_PROTOCOL)
-        trouble_stranger(&err);
+        redis_error_stranger(&err);
     else
-        trouble_unreached(context->err ? context->errstr : "the connection was closed", &err);
+        redis_error_unreached(context->err ? context->errstr : "the connection was closed", &err);
     fail(redis, &err);
     redis->context = NULL;
 }
@@ -67,7 +67,7 @@ static bool check_reply(redisAsyncContext *context, const redisReply *reply, boo
     if (!reply) {
         on_lost(context, REDIS_ERR);
     } else if (reply->type == REDIS_REPLY_ERROR) {
-        trouble_from_reply(reply->str, is_login, &err);
+        redis_error_from_reply(reply->str, is_login, &err);
         fail(context->data, &err);
     }
     return reply && reply->type != REDIS_REPLY_ERROR;
@@ -106,7 +106,7 @@ static void on_answer(redisAsyncContext *context, void *data, void *unused)
     if (!check_reply(context, reply, false))
         return;
     if (!is_answer(reply)) {
-        trouble_stranger(&err);
+        redis_error_stranger(&err);
         fail(redis, &err);
         return;
     }

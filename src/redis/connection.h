@@ -1,5 +1,5 @@
 /* One connection to Redis, which runs one script at a time and never blocks. The loop only records
- * what arrives, and the owner polls for it. Failures have the kinds that trouble.h gives. */
+ * what arrives, and the owner polls for it. Failures have the kinds that errors.h gives. */
 #pragma once
 
 #include <event2/event.h>

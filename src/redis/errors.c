@@ -35,18 +35,18 @@ static const struct {
     { "max number of clients", ERR_TRANSIENT, false, "it has too many clients" },
 };
 
-int trouble_unreached(const char *cause, struct error *err)
+int redis_error_unreached(const char *cause, struct error *err)
 {
     return error_set(err, ERR_NOT_FOUND, "it cannot be reached (%s)", cause);
 }
 
-int trouble_stranger(struct error *err)
+int redis_error_stranger(struct error *err)
 {
     return error_set(err, ERR_DENIED,
                      "what answers there is not Redis; check the port in items.redis");
 }
 
-int trouble_from_reply(const char *reply, bool is_login, struct error *err)
+int redis_error_from_reply(const char *reply, bool is_login, struct error *err)
 {
     for (size_t i = 0; i < ARRAY_LEN(replies); i++) {
         if (!strstr(reply, replies[i].mark))

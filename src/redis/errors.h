@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 
-int trouble_unreached(const char *cause, struct error *err);
+int redis_error_unreached(const char *cause, struct error *err);
 
 /* Something answers, but not as Redis does. */
-int trouble_stranger(struct error *err);
+int redis_error_stranger(struct error *err);
 
 /* A reply to a login is never quoted, since it can repeat the password. */
-int trouble_from_reply(const char *reply, bool is_login, struct error *err);
+int redis_error_from_reply(const char *reply, bool is_login, struct error *err);

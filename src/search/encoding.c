@@ -59,68 +59,69 @@ static struct dimension chart_numbers(struct legend *legend)
     return dimension;
 }
 
-static double level_coordinate(const struct chart *chart, size_t d, int64_t level)
+static double level_coordinate(const struct encoding *encoding, size_t d, int64_t level)
 {
-    const size_t *ranks = chart->legends[d].ranks;
-    return chart->shape.dimensions[d].levels[ranks ? ranks[level] : (size_t)level];
+    const size_t *ranks = encoding->legends[d].ranks;
+    return encoding->shape.dimensions[d].levels[ranks ? ranks[level] : (size_t)level];
 }
 
 /* A parent that cannot vary has no dimension, so its own conditions stand in for it. */
-static void add_gates(const struct chart *chart, const struct lattice *lattice, size_t child,
-                      struct dimension *dimension)
+static void add_gates(const struct encoding *encoding, const struct grid_index *grid_index,
+                      size_t child, struct dimension *dimension)
 {
-    for (size_t i = 0; i < lattice->link_count; i++) {
-        const struct link *link = &lattice->links[i];
-        const struct axis *parent = &lattice->axes[link->parent];
+    for (size_t i = 0; i < grid_index->link_count; i++) {
+        const struct link *link = &grid_index->links[i];
+        const struct axis *parent = &grid_index->axes[link->parent];
         if (link->child != child)
             continue;
         if (parent->size == 1 && link->len > 0) {
-            add_gates(chart, lattice, link->parent, dimension);
+            add_gates(encoding, grid_index, link->parent, dimension);
             continue;
         }
         struct gate gate = { 0 };
-        for (size_t d = 0; d < chart->shape.len; d++) {
-            if (chart->legends[d].axis != parent || !chart->shape.dimensions[d].levels)
+        for (size_t d = 0; d < encoding->shape.len; d++) {
+            if (encoding->legends[d].axis != parent || !encoding->shape.dimensions[d].levels)
                 continue;
             gate.parent = d;
             for (size_t j = 0; j < link->len; j++)
-                PUSH(gate.open_at, gate.len, level_coordinate(chart, d, link->levels[j]));
+                PUSH(gate.open_at, gate.len, level_coordinate(encoding, d, link->levels[j]));
         }
         PUSH(dimension->gates, dimension->gate_count, gate);
     }
 }
 
-struct chart chart_make(const struct lattice *lattice)
+struct encoding encoding_make(const struct grid_index *grid_index)
 {
-    struct chart chart = { .legends = xcalloc(lattice->len + 1, sizeof(*chart.legends)) };
-    for (size_t i = 0; i < lattice->len; i++) {
-        if (lattice->axes[i].size == 1)
+    struct encoding encoding = { .legends =
+                                     xcalloc(grid_index->len + 1, sizeof(*encoding.legends)) };
+    for (size_t i = 0; i < grid_index->len; i++) {
+        if (grid_index->axes[i].size == 1)
             continue;
-        struct legend *legend = &chart.legends[chart.shape.len];
-        legend->axis = &lattice->axes[i];
+        struct legend *legend = &encoding.legends[encoding.shape.len];
+        legend->axis = &grid_index->axes[i];
         struct dimension dimension =
             legend->axis->listed ? chart_list(legend) : chart_numbers(legend);
-        add_gates(&chart, lattice, i, &dimension);
-        PUSH(chart.shape.dimensions, chart.shape.len, dimension);
+        add_gates(&encoding, grid_index, i, &dimension);
+        PUSH(encoding.shape.dimensions, encoding.shape.len, dimension);
     }
-    return chart;
+    return encoding;
 }
 
-void chart_free(struct chart *chart)
+void encoding_free(struct encoding *encoding)
 {
-    for (size_t d = 0; d < chart->shape.len; d++)
-        free(chart->legends[d].ranks);
-    free(chart->legends);
-    shape_free(&chart->shape);
+    for (size_t d = 0; d < encoding->shape.len; d++)
+        free(encoding->legends[d].ranks);
+    free(encoding->legends);
+    encoded_space_free(&encoding->shape);
 }
 
 /* NaN for a value that does not fit. */
-static double find_coordinate(const struct chart *chart, size_t d, const json_t *value)
+static double find_coordinate(const struct encoding *encoding, size_t d, const json_t *value)
 {
-    const struct legend *legend = &chart->legends[d];
+    const struct legend *legend = &encoding->legends[d];
     int64_t level = axis_level(legend->axis, value);
-    if (level != AXIS_NO_LEVEL && chart->shape.dimensions[d].levels)
-        return level_coordinate(chart, d, level);
+    if (level != AXIS_NO_LEVEL && encoding->shape.dimensions[d].levels)
+        return level_coordinate(encoding, d, level);
     if (legend->axis->listed || !json_is_number(value))
         return NAN;
     double place = ruler_place(&legend->ruler, json_number_value(value));
@@ -129,16 +130,16 @@ static double find_coordinate(const struct chart *chart, size_t d, const json_t 
     return fits ? clamp(place, 0, 1) : NAN;
 }
 
-bool chart_locate(const struct chart *chart, const json_t *params, double *point)
+bool encoding_locate(const struct encoding *encoding, const json_t *params, double *point)
 {
     bool has_any = false;
-    for (size_t d = 0; d < chart->shape.len; d++) {
-        const struct parameter *parameter = chart->legends[d].axis->parameter;
+    for (size_t d = 0; d < encoding->shape.len; d++) {
+        const struct parameter *parameter = encoding->legends[d].axis->parameter;
         const json_t *value = parameter_get(parameter, params);
         point[d] = NAN;
         if (!value || !parameter_is_active(parameter, params))
             continue;
-        point[d] = find_coordinate(chart, d, value);
+        point[d] = find_coordinate(encoding, d, value);
         if (isnan(point[d]))
             return false;
         has_any = true;
@@ -146,10 +147,10 @@ bool chart_locate(const struct chart *chart, const json_t *params, double *point
     return has_any;
 }
 
-static json_t *read_value(const struct chart *chart, size_t d, double coordinate)
+static json_t *read_value(const struct encoding *encoding, size_t d, double coordinate)
 {
-    const struct legend *legend = &chart->legends[d];
-    const struct dimension *dimension = &chart->shape.dimensions[d];
+    const struct legend *legend = &encoding->legends[d];
+    const struct dimension *dimension = &encoding->shape.dimensions[d];
     if (!dimension->levels)
         return ruler_value(&legend->ruler, coordinate);
     size_t rank = dimension_nearest(dimension, coordinate);
@@ -159,12 +160,12 @@ static json_t *read_value(const struct chart *chart, size_t d, double coordinate
     return axis_value(legend->axis, (int64_t)level);
 }
 
-json_t *chart_read(const struct chart *chart, const double *point)
+json_t *encoding_read(const struct encoding *encoding, const double *point)
 {
     json_t *params = json_object();
-    for (size_t d = 0; d < chart->shape.len; d++)
+    for (size_t d = 0; d < encoding->shape.len; d++)
         if (!isnan(point[d]))
-            parameter_put(chart->legends[d].axis->parameter, params,
-                          read_value(chart, d, point[d]));
+            parameter_put(encoding->legends[d].axis->parameter, params,
+                          read_value(encoding, d, point[d]));
     return params;
 }

@@ -19,8 +19,8 @@ static void grid_destroy(struct source *source)
 static void grid_tell(struct source *source, const struct trial *trial)
 {
     if (trial->inherited && trial->id >= 0 &&
-        taken_set(&source->taken, lattice_key(&source->lattice, trial->params), trial->id,
-                  trial->state != TRIAL_WITHDRAWN))
+        seen_configs_set(&source->taken, grid_index_key(&source->grid_index, trial->params),
+                         trial->id, trial->state != TRIAL_WITHDRAWN))
         ((struct grid *)source)->skipped_is_current = false;
 }
 
@@ -35,10 +35,10 @@ static void list_skipped(struct grid *grid)
 {
     const struct source *source = &grid->source;
     size_t len = 0;
-    taken_add_indexes(&source->taken, &grid->skipped, &len);
-    for (size_t i = 0; i < source->favourite_count; i++)
-        if (source->favourites[i].key >= 0)
-            PUSH(grid->skipped, len, source->favourites[i].key);
+    seen_configs_add_indexes(&source->taken, &grid->skipped, &len);
+    for (size_t i = 0; i < source->try_first_count; i++)
+        if (source->try_firsts[i].key >= 0)
+            PUSH(grid->skipped, len, source->try_firsts[i].key);
     if (len > 0)
         qsort(grid->skipped, len, sizeof(*grid->skipped), compare_indexes);
     grid->skipped_len = 0;
@@ -67,31 +67,31 @@ static size_t count_skipped_before(struct grid *grid, int64_t index)
 static int64_t grid_remaining(struct source *source, int64_t cursor)
 {
     struct grid *grid = (struct grid *)source;
-    int64_t favourites = (int64_t)source->favourite_count;
-    int64_t index = MAX(cursor - favourites, 0);
+    int64_t try_firsts = (int64_t)source->try_first_count;
+    int64_t index = MAX(cursor - try_firsts, 0);
     size_t behind = count_skipped_before(grid, index);
-    int64_t left = MAX(source->lattice.size - index, 0) - (int64_t)(grid->skipped_len - behind);
-    for (; cursor < favourites && left < SOURCE_ENDLESS; cursor++)
-        left += !taken_has(&source->taken, source->favourites[cursor].key);
+    int64_t left = MAX(source->grid_index.size - index, 0) - (int64_t)(grid->skipped_len - behind);
+    for (; cursor < try_firsts && left < SOURCE_ENDLESS; cursor++)
+        left += !seen_configs_has(&source->taken, source->try_firsts[cursor].key);
     return left;
 }
 
 static json_t *grid_next(struct source *source, int64_t *cursor)
 {
     struct grid *grid = (struct grid *)source;
-    int64_t favourites = (int64_t)source->favourite_count;
-    while (*cursor < favourites) {
-        const struct favourite *favourite = &source->favourites[(*cursor)++];
-        if (!taken_has(&source->taken, favourite->key))
-            return json_deep_copy(favourite->params);
+    int64_t try_firsts = (int64_t)source->try_first_count;
+    while (*cursor < try_firsts) {
+        const struct try_first *try_first = &source->try_firsts[(*cursor)++];
+        if (!seen_configs_has(&source->taken, try_first->key))
+            return json_deep_copy(try_first->params);
     }
-    int64_t index = *cursor - favourites;
+    int64_t index = *cursor - try_firsts;
     size_t skip = count_skipped_before(grid, index);
     for (; skip < grid->skipped_len && grid->skipped[skip] == index; skip++)
         index++;
-    assert(index < source->lattice.size);
-    *cursor = favourites + index + 1;
-    return lattice_point(&source->lattice, index);
+    assert(index < source->grid_index.size);
+    *cursor = try_firsts + index + 1;
+    return grid_index_point(&source->grid_index, index);
 }
 
 const struct source_ops grid_source_ops = {

@@ -23,9 +23,9 @@ static int64_t add(int64_t a, int64_t b)
     return __builtin_add_overflow(a, b, &sum) ? AXIS_ENDLESS : sum;
 }
 
-static char *new_marks(const struct lattice *lattice, char mark)
+static char *new_marks(const struct grid_index *grid_index, char mark)
 {
-    return memset(xcalloc(lattice->len + 1, 1), mark, lattice->len);
+    return memset(xcalloc(grid_index->len + 1, 1), mark, grid_index->len);
 }
 
 static bool link_admits(const struct link *link, int64_t level)
@@ -37,22 +37,22 @@ static bool link_admits(const struct link *link, int64_t level)
 }
 
 /* Gives a parameter its level, or none, and shuts all that this rules out. */
-static void decide(const struct lattice *lattice, char *marks, size_t index, int64_t level)
+static void decide(const struct grid_index *grid_index, char *marks, size_t index, int64_t level)
 {
     marks[index] = SHUT;
-    for (size_t i = 0; i < lattice->link_count; i++) {
-        const struct link *link = &lattice->links[i];
+    for (size_t i = 0; i < grid_index->link_count; i++) {
+        const struct link *link = &grid_index->links[i];
         if (link->parent == index && marks[link->child] == OPEN && !link_admits(link, level))
-            decide(lattice, marks, link->child, AXIS_NO_LEVEL);
+            decide(grid_index, marks, link->child, AXIS_NO_LEVEL);
     }
 }
 
 /* How many levels, from this one on, leave the same parameters open. */
-static int64_t measure_run(const struct lattice *lattice, size_t index, int64_t level)
+static int64_t measure_run(const struct grid_index *grid_index, size_t index, int64_t level)
 {
-    int64_t end = lattice->axes[index].size;
-    for (size_t i = 0; i < lattice->link_count; i++) {
-        const struct link *link = &lattice->links[i];
+    int64_t end = grid_index->axes[index].size;
+    for (size_t i = 0; i < grid_index->link_count; i++) {
+        const struct link *link = &grid_index->links[i];
         for (size_t j = 0; link->parent == index && j < link->len; j++)
             if (link->levels[j] >= level)
                 end = MIN(end, MAX(link->levels[j], level + 1));
@@ -61,15 +61,15 @@ static int64_t measure_run(const struct lattice *lattice, size_t index, int64_t 
 }
 
 /* Moves the open parameters that links join to the first out of `marks`, into new ones. */
-static char *split_off(const struct lattice *lattice, char *marks, size_t first)
+static char *split_off(const struct grid_index *grid_index, char *marks, size_t first)
 {
-    char *part = new_marks(lattice, SHUT);
+    char *part = new_marks(grid_index, SHUT);
     part[first] = OPEN;
     marks[first] = SHUT;
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
-        for (size_t i = 0; i < lattice->link_count; i++) {
-            const struct link *link = &lattice->links[i];
+        for (size_t i = 0; i < grid_index->link_count; i++) {
+            const struct link *link = &grid_index->links[i];
             size_t other = part[link->parent] == OPEN  ? link->child
                            : part[link->child] == OPEN ? link->parent
                                                        : first;
@@ -83,42 +83,44 @@ static char *split_off(const struct lattice *lattice, char *marks, size_t first)
     return part;
 }
 
-static int64_t count_after(struct lattice *lattice, const char *marks, size_t index, int64_t level);
+static int64_t count_after(struct grid_index *grid_index, const char *marks, size_t index,
+                           int64_t level);
 
-static int64_t count_part(struct lattice *lattice, const char *part, size_t first)
+static int64_t count_part(struct grid_index *grid_index, const char *part, size_t first)
 {
-    int64_t size = lattice->axes[first].size;
+    int64_t size = grid_index->axes[first].size;
     if (size == AXIS_ENDLESS || !strchr(part + first + 1, OPEN))
         return size;
-    int64_t count = json_get_int(lattice->counts, part);
+    int64_t count = json_get_int(grid_index->counts, part);
     if (count > 0)
         return count;
     for (int64_t level = 0, run; level < size; level += run) {
-        run = measure_run(lattice, first, level);
-        count = add(count, multiply(run, count_after(lattice, part, first, level)));
+        run = measure_run(grid_index, first, level);
+        count = add(count, multiply(run, count_after(grid_index, part, first, level)));
     }
-    json_object_set_new(lattice->counts, part, json_integer(count));
+    json_object_set_new(grid_index->counts, part, json_integer(count));
     return count;
 }
 
 /* The ways to finish a configuration. It uses the marks up. */
-static int64_t count_open(struct lattice *lattice, char *marks)
+static int64_t count_open(struct grid_index *grid_index, char *marks)
 {
     int64_t count = 1;
-    for (size_t i = 0; i < lattice->len; i++) {
+    for (size_t i = 0; i < grid_index->len; i++) {
         if (marks[i] != OPEN)
             continue;
-        AUTO_FREE char *part = split_off(lattice, marks, i);
-        count = multiply(count, count_part(lattice, part, i));
+        AUTO_FREE char *part = split_off(grid_index, marks, i);
+        count = multiply(count, count_part(grid_index, part, i));
     }
     return count;
 }
 
-static int64_t count_after(struct lattice *lattice, const char *marks, size_t index, int64_t level)
+static int64_t count_after(struct grid_index *grid_index, const char *marks, size_t index,
+                           int64_t level)
 {
     AUTO_FREE char *rest = xstrdup(marks);
-    decide(lattice, rest, index, level);
-    return count_open(lattice, rest);
+    decide(grid_index, rest, index, level);
+    return count_open(grid_index, rest);
 }
 
 /* Levels that each begin equally many of the configurations that are left. */
@@ -129,63 +131,64 @@ struct run {
 };
 
 /* The run that holds the level `level`, or else the configuration at `offset`. */
-static struct run find_run(struct lattice *lattice, const char *marks, size_t index, int64_t left,
-                           int64_t level, int64_t offset)
+static struct run find_run(struct grid_index *grid_index, const char *marks, size_t index,
+                           int64_t left, int64_t level, int64_t offset)
 {
     for (struct run run = { 0 };; run.first += run.len) {
         run.before += run.len * run.each;
-        run.len = measure_run(lattice, index, run.first);
-        run.each = run.len == lattice->axes[index].size
+        run.len = measure_run(grid_index, index, run.first);
+        run.each = run.len == grid_index->axes[index].size
                        ? left / run.len
-                       : count_after(lattice, marks, index, run.first);
+                       : count_after(grid_index, marks, index, run.first);
         if (level < run.first + run.len || offset < run.before + run.len * run.each)
             return run;
     }
 }
 
-json_t *lattice_point(struct lattice *lattice, int64_t index)
+json_t *grid_index_point(struct grid_index *grid_index, int64_t index)
 {
-    AUTO_FREE char *marks = new_marks(lattice, OPEN);
+    AUTO_FREE char *marks = new_marks(grid_index, OPEN);
     json_t *params = json_object();
-    int64_t left = lattice->size;
-    for (size_t i = 0; i < lattice->len; i++) {
+    int64_t left = grid_index->size;
+    for (size_t i = 0; i < grid_index->len; i++) {
         if (marks[i] != OPEN)
             continue;
-        struct run run = find_run(lattice, marks, i, left, INT64_MAX, index);
+        struct run run = find_run(grid_index, marks, i, left, INT64_MAX, index);
         int64_t level = run.first + (index - run.before) / run.each;
         index = (index - run.before) % run.each;
         left = run.each;
-        decide(lattice, marks, i, level);
-        parameter_put(lattice->axes[i].parameter, params, axis_value(&lattice->axes[i], level));
+        decide(grid_index, marks, i, level);
+        parameter_put(grid_index->axes[i].parameter, params,
+                      axis_value(&grid_index->axes[i], level));
     }
     return params;
 }
 
-static int64_t find_index(struct lattice *lattice, const json_t *params)
+static int64_t find_index(struct grid_index *grid_index, const json_t *params)
 {
-    AUTO_FREE char *marks = new_marks(lattice, OPEN);
+    AUTO_FREE char *marks = new_marks(grid_index, OPEN);
     AUTO_JSON json_t *rebuilt = json_object();
     int64_t index = 0;
-    int64_t left = lattice->size;
-    for (size_t i = 0; i < lattice->len; i++) {
-        const struct axis *axis = &lattice->axes[i];
+    int64_t left = grid_index->size;
+    for (size_t i = 0; i < grid_index->len; i++) {
+        const struct axis *axis = &grid_index->axes[i];
         if (marks[i] != OPEN)
             continue;
         int64_t level = axis_level(axis, parameter_get(axis->parameter, params));
         if (level == AXIS_NO_LEVEL)
             return -1;
-        struct run run = find_run(lattice, marks, i, left, level, INT64_MAX);
+        struct run run = find_run(grid_index, marks, i, left, level, INT64_MAX);
         index += run.before + (level - run.first) * run.each;
         left = run.each;
-        decide(lattice, marks, i, level);
+        decide(grid_index, marks, i, level);
         parameter_put(axis->parameter, rebuilt, axis_value(axis, level));
     }
     return json_equal(rebuilt, params) ? index : -1;
 }
 
-int64_t lattice_key(struct lattice *lattice, const json_t *params)
+int64_t grid_index_key(struct grid_index *grid_index, const json_t *params)
 {
-    int64_t index = lattice->size == AXIS_ENDLESS ? -1 : find_index(lattice, params);
+    int64_t index = grid_index->size == AXIS_ENDLESS ? -1 : find_index(grid_index, params);
     if (index >= 0)
         return index;
     AUTO_FREE char *identity = domain_value_identity(params);
@@ -193,10 +196,11 @@ int64_t lattice_key(struct lattice *lattice, const json_t *params)
     return -1 - (int64_t)rng_up_to(&hash, INT64_MAX);
 }
 
-static void link_condition(struct lattice *lattice, size_t child, const struct condition *when)
+static void link_condition(struct grid_index *grid_index, size_t child,
+                           const struct condition *when)
 {
     struct link link = { .parent = when->parameter->index, .child = child };
-    const struct axis *axis = &lattice->axes[link.parent];
+    const struct axis *axis = &grid_index->axes[link.parent];
     /* A condition may name a member of listed values, so all of those are tried. */
     const json_t *candidates = axis->listed ? axis->listed : when->values;
     for (size_t i = 0; i < json_array_size(candidates); i++) {
@@ -208,34 +212,34 @@ static void link_condition(struct lattice *lattice, size_t child, const struct c
         if (condition_holds(when, params))
             PUSH(link.levels, link.len, level);
     }
-    PUSH(lattice->links, lattice->link_count, link);
+    PUSH(grid_index->links, grid_index->link_count, link);
 }
 
-struct lattice lattice_make(const struct space *space, bool for_grid)
+struct grid_index grid_index_make(const struct space *space, bool for_grid)
 {
-    struct lattice lattice = { .counts = json_object() };
+    struct grid_index grid_index = { .counts = json_object() };
     for (size_t i = 0; i < space->len; i++) {
         const struct parameter *parameter = space->parameters[i];
-        PUSH(lattice.axes, lattice.len, axis_make(parameter, for_grid));
+        PUSH(grid_index.axes, grid_index.len, axis_make(parameter, for_grid));
         for (const struct condition *when = parameter->when; when; when = when->next)
-            link_condition(&lattice, i, when);
+            link_condition(&grid_index, i, when);
         if (parameter->group) {
             struct link link = { parameter->group->index, i, xcalloc(1, sizeof(int64_t)), 1 };
-            PUSH(lattice.links, lattice.link_count, link);
+            PUSH(grid_index.links, grid_index.link_count, link);
         }
     }
-    AUTO_FREE char *marks = new_marks(&lattice, OPEN);
-    lattice.size = count_open(&lattice, marks);
-    return lattice;
+    AUTO_FREE char *marks = new_marks(&grid_index, OPEN);
+    grid_index.size = count_open(&grid_index, marks);
+    return grid_index;
 }
 
-void lattice_free(struct lattice *lattice)
+void grid_index_free(struct grid_index *grid_index)
 {
-    for (size_t i = 0; i < lattice->len; i++)
-        axis_free(&lattice->axes[i]);
-    for (size_t i = 0; i < lattice->link_count; i++)
-        free(lattice->links[i].levels);
-    free(lattice->axes);
-    free(lattice->links);
-    json_decref(lattice->counts);
+    for (size_t i = 0; i < grid_index->len; i++)
+        axis_free(&grid_index->axes[i]);
+    for (size_t i = 0; i < grid_index->link_count; i++)
+        free(grid_index->links[i].levels);
+    free(grid_index->axes);
+    free(grid_index->links);
+    json_decref(grid_index->counts);
 }

@@ -11,7 +11,7 @@ struct link {
     size_t len;
 };
 
-struct lattice {
+struct grid_index {
     struct axis *axes; /* one for each parameter */
     size_t len;
     struct link *links; /* one for each condition, and for each member of a group */
@@ -21,11 +21,11 @@ struct lattice {
 };
 
 /* The space must outlive it. */
-struct lattice lattice_make(const struct space *space, bool for_grid);
-void lattice_free(struct lattice *lattice);
+struct grid_index grid_index_make(const struct space *space, bool for_grid);
+void grid_index_free(struct grid_index *grid_index);
 
 /* Returns new `params`. The index is below the size, which is not endless. */
-json_t *lattice_point(struct lattice *lattice, int64_t index);
+json_t *grid_index_point(struct grid_index *grid_index, int64_t index);
 
 /* The index of a configuration. For one that has none, a hash of it that is below 0. */
-int64_t lattice_key(struct lattice *lattice, const json_t *params);
+int64_t grid_index_key(struct grid_index *grid_index, const json_t *params);

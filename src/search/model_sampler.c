@@ -22,37 +22,39 @@ struct example {
     struct curve curve;
 };
 
-struct adviser {
+struct model_sampler {
     const struct spec *spec;
-    struct chart chart;
+    struct encoding encoding;
     struct note **notes; /* in order of id, so the order of telling does not matter */
     size_t len;
     size_t with_loss;
-    struct example examples[FORECAST_MAX_EXAMPLES]; /* the highest ids, descending */
+    struct example examples[EXTRAPOLATE_MAX_EXAMPLES]; /* the highest ids, descending */
     size_t example_count;
     int64_t advised; /* the cursor that the advice is for, or -1 */
     json_t *advice;
 };
 
-struct adviser *adviser_new(const struct spec *spec, const struct lattice *lattice)
+struct model_sampler *model_sampler_new(const struct spec *spec,
+                                        const struct grid_index *grid_index)
 {
-    struct adviser *adviser = xmalloc(sizeof(*adviser));
-    *adviser = (struct adviser){ spec, chart_make(lattice), .advised = -1, .advice = json_array() };
-    return adviser;
+    struct model_sampler *sampler = xmalloc(sizeof(*sampler));
+    *sampler = (struct model_sampler){ spec, encoding_make(grid_index), .advised = -1,
+                                       .advice = json_array() };
+    return sampler;
 }
 
-void adviser_free(struct adviser *adviser)
+void model_sampler_free(struct model_sampler *sampler)
 {
-    if (!adviser)
+    if (!sampler)
         return;
-    for (size_t i = 0; i < adviser->len; i++)
-        free(adviser->notes[i]);
-    free(adviser->notes);
-    for (size_t i = 0; i < adviser->example_count; i++)
-        curve_free(&adviser->examples[i].curve);
-    json_decref(adviser->advice);
-    chart_free(&adviser->chart);
-    free(adviser);
+    for (size_t i = 0; i < sampler->len; i++)
+        free(sampler->notes[i]);
+    free(sampler->notes);
+    for (size_t i = 0; i < sampler->example_count; i++)
+        curve_free(&sampler->examples[i].curve);
+    json_decref(sampler->advice);
+    encoding_free(&sampler->encoding);
+    free(sampler);
 }
 
 static enum evidence evidence_of(const struct trial *trial)
@@ -73,136 +75,137 @@ static enum evidence evidence_of(const struct trial *trial)
 }
 
 /* NULL if the trial is of no use. */
-static struct note *take_note(const struct adviser *adviser, const struct trial *trial)
+static struct note *take_note(const struct model_sampler *sampler, const struct trial *trial)
 {
     enum evidence evidence = evidence_of(trial);
     if (trial->state == TRIAL_WITHDRAWN || (trial->id < 0 && evidence == EVIDENCE_UNKNOWN))
         return NULL;
     AUTO_FREE struct note *note =
-        xmalloc(sizeof(*note) + adviser->chart.shape.len * sizeof(double));
-    double loss = adviser->spec->metric.maximize ? -trial->value : trial->value;
+        xmalloc(sizeof(*note) + sampler->encoding.shape.len * sizeof(double));
+    double loss = sampler->spec->metric.maximize ? -trial->value : trial->value;
     note->id = trial->id;
     note->observation = (struct observation){ note->point, evidence, loss };
     note->stop = trial->curve ? curve_last(trial->curve).step : NAN;
-    return chart_locate(&adviser->chart, trial->params, note->point) ? STEAL(note) : NULL;
+    return encoding_locate(&sampler->encoding, trial->params, note->point) ? STEAL(note) : NULL;
 }
 
-static size_t count_before(const struct adviser *adviser, int64_t id)
+static size_t count_before(const struct model_sampler *sampler, int64_t id)
 {
     /* Trials end at about the time that they began, so the search is short from the back. */
-    size_t count = adviser->len > 0 && id < adviser->notes[0]->id ? 0 : adviser->len;
-    while (count > 0 && adviser->notes[count - 1]->id >= id)
+    size_t count = sampler->len > 0 && id < sampler->notes[0]->id ? 0 : sampler->len;
+    while (count > 0 && sampler->notes[count - 1]->id >= id)
         count--;
     return count;
 }
 
-static void forget(struct adviser *adviser, size_t place)
+static void forget(struct model_sampler *sampler, size_t place)
 {
-    struct note **slot = adviser->notes + place;
-    adviser->with_loss -= observation_has_loss(&(*slot)->observation);
+    struct note **slot = sampler->notes + place;
+    sampler->with_loss -= observation_has_loss(&(*slot)->observation);
     free(*slot);
-    memmove(slot, slot + 1, (--adviser->len - place) * sizeof(struct note *));
+    memmove(slot, slot + 1, (--sampler->len - place) * sizeof(struct note *));
 }
 
-static void insert(struct adviser *adviser, size_t place, struct note *note)
+static void insert(struct model_sampler *sampler, size_t place, struct note *note)
 {
-    adviser->notes = xgrow(adviser->notes, adviser->len, sizeof(struct note *));
-    struct note **slot = adviser->notes + place;
-    memmove(slot + 1, slot, (adviser->len++ - place) * sizeof(struct note *));
+    sampler->notes = xgrow(sampler->notes, sampler->len, sizeof(struct note *));
+    struct note **slot = sampler->notes + place;
+    memmove(slot + 1, slot, (sampler->len++ - place) * sizeof(struct note *));
     *slot = note;
-    adviser->with_loss += observation_has_loss(&note->observation);
+    sampler->with_loss += observation_has_loss(&note->observation);
 }
 
-static void keep_example(struct adviser *adviser, int64_t id, const struct curve *curve)
+static void keep_example(struct model_sampler *sampler, int64_t id, const struct curve *curve)
 {
-    struct example *examples = adviser->examples;
+    struct example *examples = sampler->examples;
     size_t place = 0;
-    while (place < adviser->example_count && examples[place].id > id)
+    while (place < sampler->example_count && examples[place].id > id)
         place++;
-    if (place == FORECAST_MAX_EXAMPLES ||
-        (place < adviser->example_count && examples[place].id == id))
+    if (place == EXTRAPOLATE_MAX_EXAMPLES ||
+        (place < sampler->example_count && examples[place].id == id))
         return;
-    if (adviser->example_count == FORECAST_MAX_EXAMPLES)
-        curve_free(&examples[--adviser->example_count].curve);
+    if (sampler->example_count == EXTRAPOLATE_MAX_EXAMPLES)
+        curve_free(&examples[--sampler->example_count].curve);
     memmove(examples + place + 1, examples + place,
-            (adviser->example_count++ - place) * sizeof(*examples));
+            (sampler->example_count++ - place) * sizeof(*examples));
     size_t size = curve->len * sizeof(*curve->points);
     examples[place] =
         (struct example){ id, { memcpy(xmalloc(size), curve->points, size), curve->len } };
 }
 
-void adviser_tell(struct adviser *adviser, const struct trial *trial)
+void model_sampler_tell(struct model_sampler *sampler, const struct trial *trial)
 {
-    size_t place = count_before(adviser, trial->id);
-    if (place < adviser->len && adviser->notes[place]->id == trial->id)
-        forget(adviser, place);
-    struct note *note = take_note(adviser, trial);
+    size_t place = count_before(sampler, trial->id);
+    if (place < sampler->len && sampler->notes[place]->id == trial->id)
+        forget(sampler, place);
+    struct note *note = take_note(sampler, trial);
     if (!note)
         return;
-    insert(adviser, place, note);
+    insert(sampler, place, note);
     if (note->observation.evidence == EVIDENCE_SCORED && trial->curve &&
         isfinite(curve_best(trial->curve, false)))
-        keep_example(adviser, trial->id, trial->curve);
+        keep_example(sampler, trial->id, trial->curve);
 }
 
 /* The trials that fill the space before a model takes over. */
-static size_t start_size(const struct adviser *adviser)
+static size_t start_size(const struct model_sampler *sampler)
 {
-    return MIN(5 + adviser->chart.shape.len, 10);
+    return MIN(5 + sampler->encoding.shape.len, 10);
 }
 
-size_t adviser_trials_lacking(const struct adviser *adviser)
+size_t model_sampler_trials_lacking(const struct model_sampler *sampler)
 {
-    return start_size(adviser) - MIN(adviser->len, start_size(adviser));
+    return start_size(sampler) - MIN(sampler->len, start_size(sampler));
 }
 
-bool adviser_is_ready(const struct adviser *adviser, int64_t cursor)
+bool model_sampler_is_ready(const struct model_sampler *sampler, int64_t cursor)
 {
-    return adviser->advised == cursor || adviser_trials_lacking(adviser) > 0 ||
-           2 * adviser->with_loss < start_size(adviser);
+    return sampler->advised == cursor || model_sampler_trials_lacking(sampler) > 0 ||
+           2 * sampler->with_loss < start_size(sampler);
 }
 
-struct puzzle *adviser_pose(const struct adviser *adviser, int64_t seed, int64_t cursor)
+struct suggest_job *model_sampler_pose(const struct model_sampler *sampler, int64_t seed,
+                                       int64_t cursor)
 {
-    size_t width = adviser->chart.shape.len;
-    struct puzzle *puzzle = xmalloc(sizeof(*puzzle));
-    *puzzle = (struct puzzle){
-        .suggest = adviser->spec->method == METHOD_TPE ? tpe_suggest : bayes_suggest,
+    size_t width = sampler->encoding.shape.len;
+    struct suggest_job *suggest_job = xmalloc(sizeof(*suggest_job));
+    *suggest_job = (struct suggest_job){
+        .suggest = sampler->spec->method == METHOD_TPE ? tpe_suggest : bayes_suggest,
         .cursor = cursor,
         .rng = rng_for(seed, cursor, "the model"),
-        .shape = shape_copy(&adviser->chart.shape),
-        .observations = xcalloc(adviser->len, sizeof(*puzzle->observations)),
-        .stops = vector_new(adviser->len),
-        .points = vector_new(adviser->len * width),
-        .len = adviser->len,
-        .answers = shortlist_make(width),
+        .shape = encoded_space_copy(&sampler->encoding.shape),
+        .observations = xcalloc(sampler->len, sizeof(*suggest_job->observations)),
+        .stops = vector_new(sampler->len),
+        .points = vector_new(sampler->len * width),
+        .len = sampler->len,
+        .answers = top_k_make(width),
     };
     bool has_guesses = false;
-    for (size_t i = 0; i < adviser->len; i++) {
-        const struct note *note = adviser->notes[i];
-        puzzle->observations[i] = note->observation;
-        puzzle->observations[i].point =
-            memcpy(puzzle->points + i * width, note->point, width * sizeof(double));
-        puzzle->stops[i] = note->stop;
+    for (size_t i = 0; i < sampler->len; i++) {
+        const struct note *note = sampler->notes[i];
+        suggest_job->observations[i] = note->observation;
+        suggest_job->observations[i].point =
+            memcpy(suggest_job->points + i * width, note->point, width * sizeof(double));
+        suggest_job->stops[i] = note->stop;
         has_guesses |= note->observation.evidence == EVIDENCE_GUESSED;
     }
-    const struct spec_metric *metric = &adviser->spec->metric;
-    for (size_t i = 0; has_guesses && i < adviser->example_count; i++)
-        forecast_add(&puzzle->forecast, &adviser->examples[i].curve, metric->maximize,
-                     metric->use_last);
-    return puzzle;
+    const struct spec_metric *metric = &sampler->spec->metric;
+    for (size_t i = 0; has_guesses && i < sampler->example_count; i++)
+        extrapolate_add(&suggest_job->forecast, &sampler->examples[i].curve, metric->maximize,
+                        metric->use_last);
+    return suggest_job;
 }
 
-void adviser_accept(struct adviser *adviser, const struct puzzle *solved)
+void model_sampler_accept(struct model_sampler *sampler, const struct suggest_job *solved)
 {
-    adviser->advised = solved->cursor;
-    json_array_clear(adviser->advice);
+    sampler->advised = solved->cursor;
+    json_array_clear(sampler->advice);
     for (size_t i = 0; i < solved->answers.len; i++)
-        json_array_append_new(adviser->advice,
-                              chart_read(&adviser->chart, shortlist_point(&solved->answers, i)));
+        json_array_append_new(sampler->advice,
+                              encoding_read(&sampler->encoding, top_k_point(&solved->answers, i)));
 }
 
-json_t *adviser_advice(const struct adviser *adviser, int64_t cursor, size_t rank)
+json_t *model_sampler_advice(const struct model_sampler *sampler, int64_t cursor, size_t rank)
 {
-    return adviser->advised == cursor ? json_incref(json_array_get(adviser->advice, rank)) : NULL;
+    return sampler->advised == cursor ? json_incref(json_array_get(sampler->advice, rank)) : NULL;
 }

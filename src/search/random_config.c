@@ -14,12 +14,12 @@ static json_t *draw_value(const struct axis *axis, struct draw draw, size_t dime
     return sample(domain, &rng);
 }
 
-json_t *draw_params(const struct lattice *lattice, struct draw draw, const json_t *given)
+json_t *draw_params(const struct grid_index *grid_index, struct draw draw, const json_t *given)
 {
     json_t *params = json_object();
     size_t dimension = 0; /* constants take none, since the first are the most even */
-    for (size_t i = 0; i < lattice->len; i++) {
-        const struct axis *axis = &lattice->axes[i];
+    for (size_t i = 0; i < grid_index->len; i++) {
+        const struct axis *axis = &grid_index->axes[i];
         const struct parameter *parameter = axis->parameter;
         if (parameter_is_active(parameter, params)) {
             const json_t *value = parameter_get(parameter, given);

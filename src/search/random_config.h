@@ -17,4 +17,4 @@ struct draw {
 
 /* Returns new `params` for the active parameters: what `given` has, and draws for the rest.
  * `given` may be NULL. */
-json_t *draw_params(const struct lattice *lattice, struct draw draw, const json_t *given);
+json_t *draw_params(const struct grid_index *grid_index, struct draw draw, const json_t *given);

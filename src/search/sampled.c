@@ -16,23 +16,23 @@ static void drawn_destroy(struct source *source)
     (void)source;
 }
 
-static bool is_favourite(const struct source *source, int64_t key)
+static bool is_try_first(const struct source *source, int64_t key)
 {
-    for (size_t i = 0; i < source->favourite_count; i++)
-        if (source->favourites[i].key == key)
+    for (size_t i = 0; i < source->try_first_count; i++)
+        if (source->try_firsts[i].key == key)
             return true;
     return false;
 }
 
 static void drawn_tell(struct source *source, const struct trial *trial)
 {
-    if (source->adviser)
-        adviser_tell(source->adviser, trial);
+    if (source->sampler)
+        model_sampler_tell(source->sampler, trial);
     if (trial->id < 0)
         return;
-    int64_t key = lattice_key(&source->lattice, trial->params);
-    if (source->shuns_repeats || is_favourite(source, key))
-        taken_set(&source->taken, key, trial->id, trial->state != TRIAL_WITHDRAWN);
+    int64_t key = grid_index_key(&source->grid_index, trial->params);
+    if (source->shuns_repeats || is_try_first(source, key))
+        seen_configs_set(&source->taken, key, trial->id, trial->state != TRIAL_WITHDRAWN);
 }
 
 static int64_t drawn_remaining(struct source *source, int64_t cursor)
@@ -40,10 +40,10 @@ static int64_t drawn_remaining(struct source *source, int64_t cursor)
     (void)cursor;
     if (source->spec->method == METHOD_RANDOM)
         return SOURCE_ENDLESS;
-    int64_t left = source->lattice.size - source->taken.index_count;
-    for (size_t i = 0; i < source->favourite_count && left < SOURCE_ENDLESS; i++) {
-        int64_t key = source->favourites[i].key;
-        left += key < 0 && !taken_has(&source->taken, key);
+    int64_t left = source->grid_index.size - source->taken.index_count;
+    for (size_t i = 0; i < source->try_first_count && left < SOURCE_ENDLESS; i++) {
+        int64_t key = source->try_firsts[i].key;
+        left += key < 0 && !seen_configs_has(&source->taken, key);
     }
     return left;
 }
@@ -51,23 +51,23 @@ static int64_t drawn_remaining(struct source *source, int64_t cursor)
 static bool is_taken(struct source *source, const json_t *params)
 {
     return source->shuns_repeats &&
-           taken_has(&source->taken, lattice_key(&source->lattice, params));
+           seen_configs_has(&source->taken, grid_index_key(&source->grid_index, params));
 }
 
 static json_t *take_advice(struct source *source, int64_t cursor)
 {
     if (!source_is_ready(source, cursor)) {
-        struct puzzle *puzzle = source_pose(source, cursor);
-        puzzle_solve(puzzle);
-        source_accept(source, puzzle);
-        puzzle_free(puzzle);
+        struct suggest_job *suggest_job = source_pose(source, cursor);
+        suggest_job_solve(suggest_job);
+        source_accept(source, suggest_job);
+        suggest_job_free(suggest_job);
     }
     for (size_t rank = 0;; rank++) {
-        AUTO_JSON json_t *advice = adviser_advice(source->adviser, cursor, rank);
+        AUTO_JSON json_t *advice = model_sampler_advice(source->sampler, cursor, rank);
         if (!advice)
             return NULL;
         struct draw rest = { DRAW_RANDOM, source->seed, cursor };
-        AUTO_JSON json_t *params = draw_params(&source->lattice, rest, advice);
+        AUTO_JSON json_t *params = draw_params(&source->grid_index, rest, advice);
         if (!is_taken(source, params))
             return STEAL(params);
     }
@@ -75,12 +75,12 @@ static json_t *take_advice(struct source *source, int64_t cursor)
 
 static json_t *pick_untaken(struct source *source, struct rng *rng)
 {
-    assert(source->taken.index_count < source->lattice.size);
+    assert(source->taken.index_count < source->grid_index.size);
     int64_t index;
     do
-        index = (int64_t)rng_up_to(rng, (uint64_t)source->lattice.size - 1);
-    while (taken_has(&source->taken, index));
-    return lattice_point(&source->lattice, index);
+        index = (int64_t)rng_up_to(rng, (uint64_t)source->grid_index.size - 1);
+    while (seen_configs_has(&source->taken, index));
+    return grid_index_point(&source->grid_index, index);
 }
 
 /* Once the likely configurations are taken, it gives up the distributions for equal odds. */
@@ -90,10 +90,10 @@ static json_t *draw_untaken(struct source *source, int64_t cursor)
     struct draw draw = { kind, source->seed, cursor };
     struct rng seeds = rng_for(source->seed, cursor, "");
     for (int redraws = 0;; redraws++) {
-        AUTO_JSON json_t *params = draw_params(&source->lattice, draw, NULL);
+        AUTO_JSON json_t *params = draw_params(&source->grid_index, draw, NULL);
         if (!is_taken(source, params) || redraws == REDRAWS + FLAT_REDRAWS)
             return STEAL(params);
-        if (redraws == REDRAWS && source->lattice.size != AXIS_ENDLESS)
+        if (redraws == REDRAWS && source->grid_index.size != AXIS_ENDLESS)
             return pick_untaken(source, &seeds);
         draw.kind = redraws < REDRAWS ? DRAW_RANDOM : DRAW_FLAT;
         draw.seed = (int64_t)rng_up_to(&seeds, INT64_MAX);
@@ -103,10 +103,10 @@ static json_t *draw_untaken(struct source *source, int64_t cursor)
 static json_t *drawn_next(struct source *source, int64_t *cursor)
 {
     int64_t position = (*cursor)++;
-    const struct favourite *favourite = source_untried_favourite(source);
-    if (favourite)
-        return json_deep_copy(favourite->params);
-    json_t *advice = source->adviser ? take_advice(source, position) : NULL;
+    const struct try_first *try_first = source_untried_try_first(source);
+    if (try_first)
+        return json_deep_copy(try_first->params);
+    json_t *advice = source->sampler ? take_advice(source, position) : NULL;
     return advice ? advice : draw_untaken(source, position);
 }
 

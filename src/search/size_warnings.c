@@ -11,13 +11,13 @@ static bool has_set_end(const struct spec *spec)
            spec->budget.gpu_hours > 0;
 }
 
-void extent_warn(struct spec *spec)
+void size_warnings_warn(struct spec *spec)
 {
     if (spec->method == METHOD_GRID)
         return;
-    struct lattice lattice = lattice_make(&spec->space, false);
-    int64_t size = lattice.size;
-    lattice_free(&lattice);
+    struct grid_index grid_index = grid_index_make(&spec->space, false);
+    int64_t size = grid_index.size;
+    grid_index_free(&grid_index);
 
     bool repeats = spec->method == METHOD_RANDOM;
     const struct node *method = node_find(spec->document, "method");

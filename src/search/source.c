@@ -23,24 +23,24 @@ static bool is_always_continuous(const struct space *space)
 
 /* What an entry leaves unset is drawn from the entry itself, so that an update which adds or moves
  * entries does not make the others new again. */
-static void complete_favourites(struct source *source)
+static void complete_try_firsts(struct source *source)
 {
     const struct spec *spec = source->spec;
-    struct taken listed = { 0 };
+    struct seen_configs listed = { 0 };
     for (size_t i = 0; i < json_array_size(spec->try_first); i++) {
         const json_t *entry = json_array_get(spec->try_first, i);
         AUTO_FREE char *identity = domain_value_identity(entry);
         struct rng seeds = rng_for(source->seed, 0, identity);
         struct draw draw = { spec->method == METHOD_GRID ? DRAW_FLAT : DRAW_RANDOM,
                              (int64_t)rng_up_to(&seeds, INT64_MAX), 0 };
-        AUTO_JSON json_t *params = draw_params(&source->lattice, draw, entry);
-        struct favourite favourite = { .key = lattice_key(&source->lattice, params) };
-        if (!taken_set(&listed, favourite.key, 0, true))
+        AUTO_JSON json_t *params = draw_params(&source->grid_index, draw, entry);
+        struct try_first try_first = { .key = grid_index_key(&source->grid_index, params) };
+        if (!seen_configs_set(&listed, try_first.key, 0, true))
             continue;
-        favourite.params = STEAL(params);
-        PUSH(source->favourites, source->favourite_count, favourite);
+        try_first.params = STEAL(params);
+        PUSH(source->try_firsts, source->try_first_count, try_first);
     }
-    taken_free(&listed);
+    seen_configs_free(&listed);
 }
 
 struct source *source_new(const struct spec *spec, int64_t seed)
@@ -48,12 +48,13 @@ struct source *source_new(const struct spec *spec, int64_t seed)
     bool is_grid = spec->method == METHOD_GRID;
     const struct source_ops *ops = is_grid ? &grid_source_ops : &drawn_source_ops;
     struct source *source = xcalloc(1, ops->size);
-    *source = (struct source){ ops, spec, seed, .lattice = lattice_make(&spec->space, is_grid) };
-    complete_favourites(source);
+    *source =
+        (struct source){ ops, spec, seed, .grid_index = grid_index_make(&spec->space, is_grid) };
+    complete_try_firsts(source);
     if (spec->method == METHOD_TPE || spec->method == METHOD_BAYES)
-        source->adviser = adviser_new(spec, &source->lattice);
+        source->sampler = model_sampler_new(spec, &source->grid_index);
     source->shuns_repeats =
-        source->adviser || (spec->method != METHOD_RANDOM && !is_always_continuous(&spec->space));
+        source->sampler || (spec->method != METHOD_RANDOM && !is_always_continuous(&spec->space));
     return source;
 }
 
@@ -62,19 +63,19 @@ void source_free(struct source *source)
     if (!source)
         return;
     source->ops->destroy(source);
-    adviser_free(source->adviser);
-    for (size_t i = 0; i < source->favourite_count; i++)
-        json_decref(source->favourites[i].params);
-    free(source->favourites);
-    taken_free(&source->taken);
-    lattice_free(&source->lattice);
+    model_sampler_free(source->sampler);
+    for (size_t i = 0; i < source->try_first_count; i++)
+        json_decref(source->try_firsts[i].params);
+    free(source->try_firsts);
+    seen_configs_free(&source->taken);
+    grid_index_free(&source->grid_index);
     free(source);
 }
 
 bool source_needs_trials(const struct source *source)
 {
     return source->spec->kind == SPEC_SWEEP &&
-           (source->shuns_repeats || source->favourite_count > 0);
+           (source->shuns_repeats || source->try_first_count > 0);
 }
 
 void source_tell(struct source *source, const struct trial *trial)
@@ -89,9 +90,9 @@ int64_t source_remaining(struct source *source, int64_t cursor)
 
 int64_t source_foreseeable(const struct source *source)
 {
-    if (!source->adviser)
+    if (!source->sampler)
         return SOURCE_ENDLESS;
-    return (int64_t)MAX(source->favourite_count, adviser_trials_lacking(source->adviser));
+    return (int64_t)MAX(source->try_first_count, model_sampler_trials_lacking(source->sampler));
 }
 
 json_t *source_next(struct source *source, int64_t *cursor)
@@ -99,26 +100,26 @@ json_t *source_next(struct source *source, int64_t *cursor)
     return source->ops->next(source, cursor);
 }
 
-const struct favourite *source_untried_favourite(const struct source *source)
+const struct try_first *source_untried_try_first(const struct source *source)
 {
-    for (size_t i = 0; i < source->favourite_count; i++)
-        if (!taken_has(&source->taken, source->favourites[i].key))
-            return &source->favourites[i];
+    for (size_t i = 0; i < source->try_first_count; i++)
+        if (!seen_configs_has(&source->taken, source->try_firsts[i].key))
+            return &source->try_firsts[i];
     return NULL;
 }
 
 bool source_is_ready(const struct source *source, int64_t cursor)
 {
-    return !source->adviser || adviser_is_ready(source->adviser, cursor) ||
-           source_untried_favourite(source);
+    return !source->sampler || model_sampler_is_ready(source->sampler, cursor) ||
+           source_untried_try_first(source);
 }
 
-struct puzzle *source_pose(struct source *source, int64_t cursor)
+struct suggest_job *source_pose(struct source *source, int64_t cursor)
 {
-    return adviser_pose(source->adviser, source->seed, cursor);
+    return model_sampler_pose(source->sampler, source->seed, cursor);
 }
 
-void source_accept(struct source *source, const struct puzzle *solved)
+void source_accept(struct source *source, const struct suggest_job *solved)
 {
-    adviser_accept(source->adviser, solved);
+    model_sampler_accept(source->sampler, solved);
 }

@@ -56,14 +56,14 @@ json_t *source_next(struct source *source, int64_t *cursor);
 bool source_is_ready(const struct source *source, int64_t cursor);
 
 /* The slow part of choosing a task. It refers to nothing else, so any thread may solve it. */
-struct puzzle;
+struct suggest_job;
 
 /* For a source that is not ready, and has tasks to come. */
-struct puzzle *source_pose(struct source *source, int64_t cursor);
+struct suggest_job *source_pose(struct source *source, int64_t cursor);
 
-void puzzle_solve(struct puzzle *puzzle);
+void suggest_job_solve(struct suggest_job *suggest_job);
 
 /* Makes the source that posed the puzzle ready, even if trials have ended since. */
-void source_accept(struct source *source, const struct puzzle *solved);
+void source_accept(struct source *source, const struct suggest_job *solved);
 
-void puzzle_free(struct puzzle *puzzle);
+void suggest_job_free(struct suggest_job *suggest_job);

@@ -16,7 +16,7 @@ struct source_ops {
 };
 
 /* An entry of `try_first`, made whole. */
-struct favourite {
+struct try_first {
     json_t *params;
     int64_t key;
 };
@@ -25,16 +25,16 @@ struct source {
     const struct source_ops *ops;
     const struct spec *spec;
     int64_t seed;
-    struct lattice lattice;
-    struct taken taken;
-    struct favourite *favourites; /* all different */
-    size_t favourite_count;
-    struct adviser *adviser; /* NULL unless the method learns from results */
-    bool shuns_repeats;      /* draws can coincide but must not, so `taken` has every trial */
+    struct grid_index grid_index;
+    struct seen_configs taken;
+    struct try_first *try_firsts; /* all different */
+    size_t try_first_count;
+    struct model_sampler *sampler; /* NULL unless the method learns from results */
+    bool shuns_repeats;            /* draws can coincide but must not, so `taken` has every trial */
 };
 
 extern const struct source_ops grid_source_ops;
 extern const struct source_ops drawn_source_ops;
 
 /* The first that is not in `taken`, or NULL. */
-const struct favourite *source_untried_favourite(const struct source *source);
+const struct try_first *source_untried_try_first(const struct source *source);

@@ -1,27 +1,27 @@
 #include "search/suggest_job.h"
 
-void puzzle_solve(struct puzzle *puzzle)
+void suggest_job_solve(struct suggest_job *suggest_job)
 {
-    forecast_prepare(&puzzle->forecast);
-    for (size_t i = 0; i < puzzle->len; i++) {
-        struct observation *observation = &puzzle->observations[i];
+    extrapolate_prepare(&suggest_job->forecast);
+    for (size_t i = 0; i < suggest_job->len; i++) {
+        struct observation *observation = &suggest_job->observations[i];
         if (observation->evidence == EVIDENCE_GUESSED)
-            observation->loss = forecast_loss(
-                &puzzle->forecast, (struct point){ puzzle->stops[i], observation->loss });
+            observation->loss = extrapolate_loss(
+                &suggest_job->forecast, (struct point){ suggest_job->stops[i], observation->loss });
     }
-    struct study study = { &puzzle->shape, puzzle->observations, puzzle->len };
-    puzzle->suggest(&study, &puzzle->rng, &puzzle->answers);
+    struct study study = { &suggest_job->shape, suggest_job->observations, suggest_job->len };
+    suggest_job->suggest(&study, &suggest_job->rng, &suggest_job->answers);
 }
 
-void puzzle_free(struct puzzle *puzzle)
+void suggest_job_free(struct suggest_job *suggest_job)
 {
-    if (!puzzle)
+    if (!suggest_job)
         return;
-    shape_free(&puzzle->shape);
-    free(puzzle->observations);
-    free(puzzle->stops);
-    free(puzzle->points);
-    forecast_free(&puzzle->forecast);
-    shortlist_free(&puzzle->answers);
-    free(puzzle);
+    encoded_space_free(&suggest_job->shape);
+    free(suggest_job->observations);
+    free(suggest_job->stops);
+    free(suggest_job->points);
+    extrapolate_free(&suggest_job->forecast);
+    top_k_free(&suggest_job->answers);
+    free(suggest_job);
 }

@@ -5,15 +5,15 @@
 #include "search/model/top_k.h"
 #include "search/source.h"
 
-struct puzzle {
-    void (*suggest)(const struct study *study, struct rng *rng, struct shortlist *out);
+struct suggest_job {
+    void (*suggest)(const struct study *study, struct rng *rng, struct top_k *out);
     int64_t cursor;
     struct rng rng;
-    struct shape shape;
+    struct encoded_space shape;
     struct observation *observations; /* a guessed one has its loss when it was stopped */
     double *stops;                    /* and here, the step at which that was */
     double *points;
     size_t len;
-    struct forecast forecast;
-    struct shortlist answers;
+    struct extrapolate forecast;
+    struct top_k answers;
 };

@@ -31,6 +31,6 @@ void build_extend_env(const struct spec *spec, struct strlist *env)
 {
     if (!spec->build.wanted || !spec->build.requirements)
         return;
-    put_last(env, "PYTHONPATH", BAKED_PACKAGES_DIR);
-    put_last(env, "PATH", BAKED_SCRIPTS_DIR);
+    put_last(env, "PYTHONPATH", IMAGE_PATHS_PACKAGES_DIR);
+    put_last(env, "PATH", IMAGE_PATHS_SCRIPTS_DIR);
 }

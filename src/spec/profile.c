@@ -15,7 +15,7 @@ static bool is_built_in(const char *name)
 }
 
 /* Taken for a profile's name, a key that lost its indentation would silently go missing. */
-static bool is_stray_key(const char *name)
+static bool is_orphan_key(const char *name)
 {
     const struct key *key = keys_find(name);
     return key && keys_has_effect(key);
@@ -31,7 +31,7 @@ static int parse(const struct profile_file *file, struct arena *arena, struct no
     if (root->kind != NODE_MAP && root->kind != NODE_NULL)
         return expected(err, root, "a map of profiles, such as `gpu: {namespace: research}`");
     for (const struct node *member = root->first; member; member = member->next)
-        if (is_stray_key(member->key))
+        if (is_orphan_key(member->key))
             return node_key_error(err, member,
                                   "this is a key, where a profile's name should be; indent it "
                                   "under a name, such as `" PROFILE_KUBE ":`");
@@ -67,7 +67,7 @@ static bool is_needed(const char *line, const char *name, bool before)
     AUTO_FREE char *key = xstrndup(line, strspn(line, NAME_CHARACTERS));
     const char *value = text_after(line + strlen(key), ":");
     bool opens_map = *key && value && strspn(value + strspn(value, " "), "{#\r\n") > 0;
-    return !opens_map || text_equal(key, name) || is_stray_key(key) ||
+    return !opens_map || text_equal(key, name) || is_orphan_key(key) ||
            text_after(key, KEYS_IGNORED_PREFIX);
 }
 

@@ -168,12 +168,12 @@ static int check_redis_keys(const struct spec *spec, const struct node *items, s
         return spec->items.redis.key
                    ? 0
                    : node_key_error(err, node_find(items, "redis"), "names no list; add items.key");
-    const struct node *stray = node_find(items, "key");
-    if (!stray)
-        stray = node_find(items, spec->items.follow ? "follow" : "password");
-    return stray
-               ? node_key_error(err, stray, "works only with `redis`; remove it, or set it to null")
-               : 0;
+    const struct node *orphan = node_find(items, "key");
+    if (!orphan)
+        orphan = node_find(items, spec->items.follow ? "follow" : "password");
+    return orphan ? node_key_error(err, orphan,
+                                   "works only with `redis`; remove it, or set it to null")
+                  : 0;
 }
 
 static int settle_chain(struct spec *spec, struct error *err)

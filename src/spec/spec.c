@@ -96,7 +96,7 @@ int spec_parse(const struct spec_input *input, struct spec **out, struct error *
     if (layers_load(spec, input, err) < 0 || service_clear_keys(spec, err) < 0)
         return -1;
     spec->python_spelling = input->python_spelling;
-    spelling_settle(spec);
+    typed_values_settle(spec);
     if (keys_read(spec, err) < 0 || derive_fields(spec, input, err) < 0 ||
         command_settle(spec, err) < 0 || service_settle(spec, err) < 0 ||
         gang_settle(spec, err) < 0 || capacity_settle(spec, err) < 0 ||
@@ -104,7 +104,7 @@ int spec_parse(const struct spec_input *input, struct spec **out, struct error *
         check_workdir(spec, err) < 0 || build_settle(spec, input->built_image, err) < 0 ||
         config_settle(spec, input->config, err) < 0)
         return -1;
-    traps_warn(spec);
+    lints_warn(spec);
     warn_of_unused_gpu_type(spec);
     *out = STEAL(spec);
     return 0;

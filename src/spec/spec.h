@@ -276,7 +276,7 @@ struct spec {
 
     struct strlist warnings; /* each with its place, as errors have */
 
-    /* The rest is private to this folder. launch.h gives what it means for a task. */
+    /* The rest is private to this folder. spec/launch/launch.h gives what it means for a task. */
     struct template *command; /* from `script` or `program` too */
     struct template *resume_args;
     struct template *prepare;
@@ -287,7 +287,7 @@ struct spec {
     const char *prepare_script;
     const char *program;
     bool python_spelling;
-    json_t *spellings; /* see spelling.h */
+    json_t *spellings; /* see spec/launch/typed_values.h */
     const struct node *document;
     bool lacks_file; /* a profile alone, so what a key refers to may be missing */
     struct arena arena;
@@ -300,8 +300,8 @@ struct submission;
 MUST_CHECK int spec_parse_submission(const struct submission *submission, struct spec **out,
                                      struct error *err);
 
-/* The spec of a profile with no file. It has no command, so launch.h is not for it, and on a
- * cluster it leaves out a volume that has neither a claim nor an export. */
+/* The spec of a profile with no file. It has no command, so spec/launch/launch.h is not for it, and
+ * on a cluster it leaves out a volume that has neither a claim nor an export. */
 MUST_CHECK int spec_parse_profile(struct spec_profile profile, struct spec **out,
                                   struct error *err);
 

@@ -173,7 +173,7 @@ static int read_glob(const struct reading *reading, struct error *err)
 static int expect_variable(const struct node *node, const char *name, struct error *err)
 {
     /* The text is not quoted back, since it may be a secret that was pasted in by mistake. */
-    if (!*name || words_name_len(name) != strlen(name))
+    if (!*name || shell_words_name_len(name) != strlen(name))
         return node_error(err, node,
                           "not a variable's name; give the name alone, in letters, digits and _");
     if (placeholder_find(placeholder_variables, name) || text_equal(name, AGENT_TOKEN_VARIABLE) ||

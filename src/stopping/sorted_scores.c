@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-static size_t count_below(const struct standings *standings, double score)
+static size_t count_below(const struct sorted_scores *standings, double score)
 {
     size_t low = 0;
     size_t high = standings->len;
@@ -19,13 +19,13 @@ static size_t count_below(const struct standings *standings, double score)
     return low;
 }
 
-bool standings_has(const struct standings *standings, double score)
+bool sorted_scores_has(const struct sorted_scores *standings, double score)
 {
     size_t at = count_below(standings, score);
     return at < standings->len && standings->scores[at] == score;
 }
 
-void standings_add(struct standings *standings, double score)
+void sorted_scores_add(struct sorted_scores *standings, double score)
 {
     size_t at = count_below(standings, score);
     PUSH(standings->scores, standings->len, score);
@@ -34,7 +34,7 @@ void standings_add(struct standings *standings, double score)
     scores[at] = score;
 }
 
-void standings_remove(struct standings *standings, double score)
+void sorted_scores_remove(struct sorted_scores *standings, double score)
 {
     size_t at = count_below(standings, score);
     double *scores = standings->scores;
@@ -43,7 +43,7 @@ void standings_remove(struct standings *standings, double score)
     memmove(&scores[at], &scores[at + 1], (standings->len - at) * sizeof(score));
 }
 
-double standings_median_without(const struct standings *standings, double score)
+double sorted_scores_median_without(const struct sorted_scores *standings, double score)
 {
     size_t skipped = count_below(standings, score);
     size_t others = standings->len - 1;
@@ -53,8 +53,8 @@ double standings_median_without(const struct standings *standings, double score)
            standings->scores[high + (high >= skipped)] / 2;
 }
 
-void standings_free(struct standings *standings)
+void sorted_scores_free(struct sorted_scores *standings)
 {
     free(standings->scores);
-    *standings = (struct standings){ 0 };
+    *standings = (struct sorted_scores){ 0 };
 }

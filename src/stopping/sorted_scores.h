@@ -5,19 +5,19 @@
 #include <stddef.h>
 
 /* A zeroed one is empty. */
-struct standings {
+struct sorted_scores {
     double *scores;
     size_t len;
 };
 
-void standings_add(struct standings *standings, double score);
+void sorted_scores_add(struct sorted_scores *standings, double score);
 
 /* Removes one such score, which must be there. */
-void standings_remove(struct standings *standings, double score);
+void sorted_scores_remove(struct sorted_scores *standings, double score);
 
-bool standings_has(const struct standings *standings, double score);
+bool sorted_scores_has(const struct sorted_scores *standings, double score);
 
 /* The median of the others, leaving out one such score. Both it and another must be there. */
-double standings_median_without(const struct standings *standings, double score);
+double sorted_scores_median_without(const struct sorted_scores *standings, double score);
 
-void standings_free(struct standings *standings);
+void sorted_scores_free(struct sorted_scores *standings);

@@ -33,11 +33,11 @@ struct entrant {
 struct stopper {
     const struct spec *spec;
     struct rungs rungs;
-    struct standings standings[RUNGS_MAX];
+    struct sorted_scores standings[RUNGS_MAX];
     struct entrant *entrants; /* in order of task */
     size_t entrant_count;
-    struct standings ends; /* the last steps of the trials that have finished */
-    bool steps_are_long;   /* the command reports many times in each */
+    struct sorted_scores ends; /* the last steps of the trials that have finished */
+    bool steps_are_long;       /* the command reports many times in each */
 };
 
 struct stopper *stopper_new(const struct spec *spec)
@@ -57,8 +57,8 @@ void stopper_free(struct stopper *stopper)
     for (size_t i = 0; i < stopper->entrant_count; i++)
         free(stopper->entrants[i].scores);
     for (size_t rung = 0; rung < stopper->rungs.len; rung++)
-        standings_free(&stopper->standings[rung]);
-    standings_free(&stopper->ends);
+        sorted_scores_free(&stopper->standings[rung]);
+    sorted_scores_free(&stopper->ends);
     free(stopper->entrants);
     free(stopper);
 }
@@ -108,9 +108,9 @@ static void set_score(struct stopper *stopper, struct entrant *entrant, size_t r
     if (old == score)
         return;
     if (!isnan(old))
-        standings_remove(&stopper->standings[rung], old);
+        sorted_scores_remove(&stopper->standings[rung], old);
     if (!isnan(score))
-        standings_add(&stopper->standings[rung], score);
+        sorted_scores_add(&stopper->standings[rung], score);
     entrant->scores[rung] = score;
 }
 
@@ -152,9 +152,9 @@ static void set_finished(struct stopper *stopper, struct entrant *entrant, bool 
 {
     has_finished = has_finished && !isnan(entrant->last.step);
     if (has_finished && !entrant->has_finished)
-        standings_add(&stopper->ends, entrant->last.step);
+        sorted_scores_add(&stopper->ends, entrant->last.step);
     else if (!has_finished && entrant->has_finished)
-        standings_remove(&stopper->ends, entrant->last.step);
+        sorted_scores_remove(&stopper->ends, entrant->last.step);
     entrant->has_finished = has_finished;
 }
 
@@ -238,7 +238,8 @@ struct bar {
     size_t places; /* that hyperband lets through */
 };
 
-static struct bar hyperband_bar(const struct spec_stopping *rule, const struct standings *standings,
+static struct bar hyperband_bar(const struct spec_stopping *rule,
+                                const struct sorted_scores *standings,
                                 const struct entrant *entrant)
 {
     size_t last = MIN((size_t)((double)standings->len / rule->eta), standings->len - 1);
@@ -247,12 +248,13 @@ static struct bar hyperband_bar(const struct spec_stopping *rule, const struct s
                          .places = last + 1 };
 }
 
-static struct bar median_bar(const struct spec_stopping *rule, const struct standings *standings,
-                             const struct entrant *entrant)
+static struct bar median_bar(const struct spec_stopping *rule,
+                             const struct sorted_scores *standings, const struct entrant *entrant)
 {
     struct bar bar = { .own = entrant->best, .worst_allowed = INFINITY };
     if ((int64_t)standings->len > MAX(rule->min_trials, 1))
-        bar.worst_allowed = standings_median_without(standings, entrant->scores[entrant->len - 1]);
+        bar.worst_allowed =
+            sorted_scores_median_without(standings, entrant->scores[entrant->len - 1]);
     return bar;
 }
 
@@ -282,14 +284,14 @@ bool stopper_judge(struct stopper *stopper, int64_t task, struct buf *reason)
     const struct spec_stopping *rule = &stopper->spec->stopping;
     const struct entrant *entrant = enter(stopper, task);
     double step = entrant->last.step;
-    bool is_last = step == (double)rule->max_iter || standings_has(&stopper->ends, step);
+    bool is_last = step == (double)rule->max_iter || sorted_scores_has(&stopper->ends, step);
     if (entrant->len == 0 || step <= entrant->settled.step || is_last)
         return false;
     size_t rung = entrant->len - 1;
     bool is_on_rung = (int64_t)rung >= entrant->settled.rungs;
     if (is_on_rung && stopper->steps_are_long)
         return false;
-    const struct standings *standings = &stopper->standings[rung];
+    const struct sorted_scores *standings = &stopper->standings[rung];
     struct bar bar = rule->kind == STOPPING_MEDIAN ? median_bar(rule, standings, entrant)
                                                    : hyperband_bar(rule, standings, entrant);
     if (bar.own <= bar.worst_allowed)

@@ -11,38 +11,39 @@
 
 static bool holds(const char *folder, const char *name)
 {
-    AUTO_FREE char *path = layout_path(folder, name);
+    AUTO_FREE char *path = run_paths_path(folder, name);
     struct stat info;
     return lstat(path, &info) == 0;
 }
 
-bool damage_run_has_begun(const char *run_dir)
+bool corruption_run_has_begun(const char *run_dir)
 {
-    static const char *const traces[] = { LAYOUT_OUTPUTS, LAYOUT_CHECKPOINTS, LAYOUT_SHELF,
-                                          LAYOUT_SUMMARY, LAYOUT_RESERVE,     LAYOUT_READINGS,
-                                          LAYOUT_APPLIED, LAYOUT_WORK };
+    static const char *const traces[] = { RUN_PATHS_OUTPUTS, RUN_PATHS_CHECKPOINTS,
+                                          RUN_PATHS_SHELF,   RUN_PATHS_SUMMARY,
+                                          RUN_PATHS_RESERVE, RUN_PATHS_READINGS,
+                                          RUN_PATHS_APPLIED, RUN_PATHS_WORK };
     for (size_t i = 0; i < ARRAY_LEN(traces); i++)
         if (holds(run_dir, traces[i]))
             return true;
     return false;
 }
 
-int damage_report(const char *store_path, const char *flaw, struct error *err)
+int corruption_report(const char *store_path, const char *flaw, struct error *err)
 {
     AUTO_FREE char *copy = xstrdup(store_path);
     const char *root = dirname(copy);
-    AUTO_FREE char *link = layout_path(root, LAYOUT_SHELF);
+    AUTO_FREE char *link = run_paths_path(root, RUN_PATHS_SHELF);
     char shelf[PATH_MAX] = "";
     bool is_shared = readlink(link, shelf, sizeof(shelf) - 1) > 0;
-    if (!is_shared && !holds(root, LAYOUT_OUTPUTS) && !holds(root, LAYOUT_CHECKPOINTS))
+    if (!is_shared && !holds(root, RUN_PATHS_OUTPUTS) && !holds(root, RUN_PATHS_CHECKPOINTS))
         return error_set(err, ERR_DAMAGED,
                          "%s %s, so the run's results and logs cannot be read. It has no outputs "
                          "or checkpoints; `drover rm` clears it away",
                          store_path, flaw);
     return error_set(err, ERR_DAMAGED,
                      "%s %s, so the run's results and logs cannot be read. Its outputs and "
-                     "checkpoints are still in %s, as " LAYOUT_OUTPUTS
-                     "/TASK-N and " LAYOUT_CHECKPOINTS
+                     "checkpoints are still in %s, as " RUN_PATHS_OUTPUTS
+                     "/TASK-N and " RUN_PATHS_CHECKPOINTS
                      "/TASK-N; copy what you need before `drover rm` deletes them",
                      store_path, flaw, is_shared ? shelf : root);
 }
@@ -54,20 +55,20 @@ static bool has_log(const char *store_path)
     return stat(path, &info) == 0 && info.st_size > 0;
 }
 
-int damage_check(const char *run_dir, struct error *err)
+int corruption_check(const char *run_dir, struct error *err)
 {
-    AUTO_FREE char *path = layout_path(run_dir, LAYOUT_STORE);
+    AUTO_FREE char *path = run_paths_path(run_dir, RUN_PATHS_STORE);
     struct store_header header;
-    if (!damage_run_has_begun(run_dir))
+    if (!corruption_run_has_begun(run_dir))
         return 0;
     bool had_log = has_log(path); /* first, since it goes once the file has grown */
     if (header_read(path, &header, err) < 0)
-        return err->kind == ERR_NOT_FOUND ? damage_report(path, "is missing", err) : 0;
+        return err->kind == ERR_NOT_FOUND ? corruption_report(path, "is missing", err) : 0;
     if (header.file_bytes == 0)
-        return damage_report(path, "is empty", err);
+        return corruption_report(path, "is empty", err);
     if (!header.is_sqlite)
-        return damage_report(path, "is cut short or overwritten", err);
+        return corruption_report(path, "is cut short or overwritten", err);
     if (header.file_bytes < header.stated_bytes && !had_log)
-        return damage_report(path, "is cut short", err);
+        return corruption_report(path, "is cut short", err);
     return 0;
 }

@@ -8,10 +8,10 @@
 
 /* Looks at the file without SQLite, which would take an empty one for new and delete its log. A
  * folder in which no run has begun passes. Not for a process that has the store open. */
-MUST_CHECK int damage_check(const char *run_dir, struct error *err);
+MUST_CHECK int corruption_check(const char *run_dir, struct error *err);
 
 /* True if the folder has something that only a run that has begun leaves there. */
-bool damage_run_has_begun(const char *run_dir);
+bool corruption_run_has_begun(const char *run_dir);
 
 /* Makes the ERR_DAMAGED for a `flaw` such as "is empty", and returns -1. */
-int damage_report(const char *store_path, const char *flaw, struct error *err);
+int corruption_report(const char *store_path, const char *flaw, struct error *err);

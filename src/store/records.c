@@ -56,8 +56,8 @@ static const struct column run_columns[] = {
     PART(lines, needs_scoring),
     FIELD(first_counter),
     FIELD(last_counter),
-    FIELD(probation_from),
-    FIELD(probation_failed),
+    FIELD(fail_fast_from),
+    FIELD(fail_fast_failed),
     FIELD(created_ms),
     FIELD(elapsed_ms),
     FIELD(touched_ms),
@@ -91,7 +91,7 @@ static const struct column run_columns[] = {
     FIELD(omitted_flags),
     FIELD(omitted_revision),
 };
-const struct table run_table = TABLE("run", NULL, run_columns);
+const struct sql_table run_table = TABLE("run", NULL, run_columns);
 #undef RECORD
 
 #define RECORD struct task_record
@@ -149,7 +149,7 @@ static const struct column task_columns[] = {
     NAMED("stderr_offset", offsets[STREAM_STDERR]),
     NAMED("file_offset", offsets[STREAM_METRIC_FILE]),
     FIELD(log_bytes),
-    FIELD(last_words),
+    FIELD(stderr_tail),
     FIELD(readers),
     FIELD(items),
     FIELD(first_item),
@@ -159,16 +159,16 @@ static const struct column task_columns[] = {
     FIELD(memory_bytes),
     FIELD(omitted_flags),
 };
-const struct table task_table = TABLE("task", "id", task_columns);
+const struct sql_table task_table = TABLE("task", "id", task_columns);
 #undef RECORD
 
 #define RECORD struct item_record
 static const struct column item_columns[] = {
     FIELD(serial),  FIELD(number), FIELD(text),
-    FIELD(open),    FIELD(failed), ENUM(fate, FATE_REVIVED),
+    FIELD(open),    FIELD(failed), ENUM(disposition, DISPOSITION_REVIVED),
     FIELD(settled),
 };
-const struct table item_table = TABLE("item", "serial", item_columns);
+const struct sql_table item_table = TABLE("item", "serial", item_columns);
 #undef RECORD
 
 #define RECORD struct worker_record
@@ -176,7 +176,7 @@ static const struct column worker_columns[] = {
     FIELD(id),   ENUM(state, WORKER_DOOMED), FIELD(for_prepare), FIELD(slots),  FIELD(revision),
     FIELD(gpus), FIELD(memory_bytes),        FIELD(port),        FIELD(handle),
 };
-const struct table worker_table = TABLE("worker", "id", worker_columns);
+const struct sql_table worker_table = TABLE("worker", "id", worker_columns);
 #undef RECORD
 
 #define RECORD struct event_record
@@ -185,25 +185,25 @@ static const struct column event_columns[] = {
     FIELD(worker), FIELD(revision),    FIELD(started_ms), ENUM(state, TASK_CANCELLED),
     FIELD(text),   FIELD(scaled_from), FIELD(scaled_to),
 };
-const struct table event_table = TABLE("event", "id", event_columns);
+const struct sql_table event_table = TABLE("event", "id", event_columns);
 #undef RECORD
 
 #define RECORD struct log_record
 static const struct column log_columns[] = {
     FIELD(task), FIELD(attempt), FIELD(position), ENUM(stream, STREAM_STDERR), FIELD(data),
 };
-const struct table log_table = TABLE("log", "task, attempt, position", log_columns);
+const struct sql_table log_table = TABLE("log", "task, attempt, position", log_columns);
 #undef RECORD
 
 #define RECORD struct journal_record
 static const struct column journal_columns[] = { FIELD(task), FIELD(position), FIELD(data) };
-const struct table journal_table = TABLE("journal", "task, position", journal_columns);
+const struct sql_table journal_table = TABLE("journal", "task, position", journal_columns);
 #undef RECORD
 
 #define RECORD struct revision_record
 static const struct column revision_columns[] = { FIELD(id), FIELD(created_ms), FIELD(submission),
                                                   FIELD(images) };
-const struct table revision_table = TABLE("revision", "id", revision_columns);
+const struct sql_table revision_table = TABLE("revision", "id", revision_columns);
 #undef RECORD
 
 const char *run_state_name(enum run_state state)
@@ -227,35 +227,35 @@ const char *worker_state_name(enum worker_state state)
 
 void run_record_free(struct run_record *record)
 {
-    table_free_record(&run_table, record);
+    sql_table_free_record(&run_table, record);
 }
 
 void task_record_free(struct task_record *record)
 {
-    table_free_record(&task_table, record);
+    sql_table_free_record(&task_table, record);
 }
 
 void item_record_free(struct item_record *record)
 {
-    table_free_record(&item_table, record);
+    sql_table_free_record(&item_table, record);
 }
 
 void worker_record_free(struct worker_record *record)
 {
-    table_free_record(&worker_table, record);
+    sql_table_free_record(&worker_table, record);
 }
 
 void event_record_free(struct event_record *record)
 {
-    table_free_record(&event_table, record);
+    sql_table_free_record(&event_table, record);
 }
 
 void log_record_free(struct log_record *record)
 {
-    table_free_record(&log_table, record);
+    sql_table_free_record(&log_table, record);
 }
 
 void revision_record_free(struct revision_record *record)
 {
-    table_free_record(&revision_table, record);
+    sql_table_free_record(&revision_table, record);
 }

@@ -36,7 +36,7 @@ const char *task_state_name(enum task_state state);
 const char *worker_state_name(enum worker_state state);
 
 /* Of the workers' samples. A peak or a total is 0 until it is known. */
-struct tally {
+struct usage_totals {
     int64_t gpu_percent_sum;
     int64_t gpu_samples;
     int64_t millicpus_sum; /* of workers that had a task */
@@ -79,8 +79,8 @@ struct run_record {
     struct run_choice lines;
     double first_counter; /* the epoch or step of an undisturbed task's first report, and last */
     double last_counter;
-    int64_t probation_from; /* the first of the tasks that halt the run if they all fail */
-    int64_t probation_failed;
+    int64_t fail_fast_from; /* the first of the tasks that halt the run if they all fail */
+    int64_t fail_fast_failed;
     int64_t created_ms;
     int64_t elapsed_ms; /* spent running, up to `touched_ms` */
     int64_t touched_ms;
@@ -103,7 +103,7 @@ struct run_record {
     bool in_redis;          /* Redis may have a hash of this run's */
 
     int64_t gpu_ms; /* for how long GPUs were held, summed over them */
-    struct tally tally;
+    struct usage_totals tally;
     int64_t packing;    /* tasks to a GPU, as `gpu: auto` has found; 0 while it measures */
     int64_t autoscaled; /* workers, as `autoscale` last decided; 0 if it has not */
 
@@ -200,8 +200,8 @@ struct task_record {
     bool ended_well; /* by itself, with status 0 */
     int64_t offsets[STREAM_COUNT];
     int64_t log_bytes;
-    struct buf last_words; /* the end of its stderr, while it runs */
-    struct buf readers;    /* the metric readers' state at `offsets` */
+    struct buf stderr_tail; /* the end of its stderr, while it runs */
+    struct buf readers;     /* the metric readers' state at `offsets` */
 
     char *items;        /* a JSON array of texts; NULL unless the run is a queue */
     int64_t first_item; /* the number of the first; the rest follow it */
@@ -213,13 +213,13 @@ struct task_record {
     char *omitted_flags;  /* the run's, when the current or last attempt began */
 };
 
-enum item_fate {
-    FATE_OPEN = 0,
-    FATE_DONE = 1,
-    FATE_DEAD = 2,     /* a task of it failed, so it goes to the dead-letter list */
-    FATE_REFUSED = 3,  /* it is no fit item, and goes there too */
-    FATE_RETURNED = 4, /* to the list, unfinished */
-    FATE_REVIVED = 5,  /* it was dead, and has since succeeded */
+enum item_disposition {
+    DISPOSITION_OPEN = 0,
+    DISPOSITION_DONE = 1,
+    DISPOSITION_DEAD = 2,     /* a task of it failed, so it goes to the dead-letter list */
+    DISPOSITION_REFUSED = 3,  /* it is no fit item, and goes there too */
+    DISPOSITION_RETURNED = 4, /* to the list, unfinished */
+    DISPOSITION_REVIVED = 5,  /* it was dead, and has since succeeded */
 };
 
 /* An entry that was taken from Redis. */
@@ -229,7 +229,7 @@ struct item_record {
     char *text;     /* NULL if it was refused */
     int64_t open;   /* at how many points of the grid it has yet to end */
     int64_t failed; /* and at how many it has failed */
-    enum item_fate fate;
+    enum item_disposition disposition;
     bool settled; /* Redis has carried its fate out */
 };
 

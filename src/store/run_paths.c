@@ -7,25 +7,25 @@
 
 #include "base/fs.h"
 
-char *layout_path(const char *run_dir, const char *name)
+char *run_paths_path(const char *run_dir, const char *name)
 {
     return xasprintf("%s/%s", run_dir, name);
 }
 
-char *layout_folder(const char *run_dir, struct folder_id folder)
+char *run_paths_folder(const char *run_dir, struct folder_id folder)
 {
     if (folder.kind == FOLDER_ITEMS)
         return xasprintf("%s/items/%" PRId64, run_dir, folder.number);
     if (folder.kind == FOLDER_SNAPSHOT)
         return xasprintf("%s/snapshots/%" PRId64, run_dir, folder.number);
     return xasprintf("%s/%s/%" PRId64 "-%" PRId64, run_dir,
-                     folder.kind == FOLDER_OUTPUT ? LAYOUT_OUTPUTS : LAYOUT_CHECKPOINTS,
+                     folder.kind == FOLDER_OUTPUT ? RUN_PATHS_OUTPUTS : RUN_PATHS_CHECKPOINTS,
                      folder.task, folder.number);
 }
 
-int layout_lock(const char *run_dir, int *fd, struct error *err)
+int run_paths_lock(const char *run_dir, int *fd, struct error *err)
 {
-    AUTO_FREE char *path = layout_path(run_dir, LAYOUT_LOCK);
+    AUTO_FREE char *path = run_paths_path(run_dir, RUN_PATHS_LOCK);
     AUTO_FD int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0) {
         *fd = fd_steal(&lock);

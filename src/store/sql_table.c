@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-const char *table_sql_type(enum column_type type)
+const char *sql_table_sql_type(enum column_type type)
 {
     switch (type) {
     case COLUMN_REAL:
@@ -21,31 +21,31 @@ const char *table_sql_type(enum column_type type)
     return "INTEGER";
 }
 
-void table_add_create(const struct table *table, struct buf *sql)
+void sql_table_add_create(const struct sql_table *table, struct buf *sql)
 {
     buf_addf(sql, "CREATE TABLE %s (", table->name);
     for (size_t i = 0; i < table->column_count; i++)
         buf_addf(sql, "%s%s %s", i ? ", " : "", table->columns[i].name,
-                 table_sql_type(table->columns[i].type));
+                 sql_table_sql_type(table->columns[i].type));
     if (table->key)
         buf_addf(sql, ", PRIMARY KEY (%s)", table->key);
     buf_adds(sql, ");");
 }
 
-static void add_names(const struct table *table, struct buf *sql)
+static void add_names(const struct sql_table *table, struct buf *sql)
 {
     for (size_t i = 0; i < table->column_count; i++)
         buf_addf(sql, "%s%s", i ? ", " : "", table->columns[i].name);
 }
 
-void table_add_select(const struct table *table, struct buf *sql)
+void sql_table_add_select(const struct sql_table *table, struct buf *sql)
 {
     buf_adds(sql, "SELECT ");
     add_names(table, sql);
     buf_addf(sql, " FROM %s ", table->name);
 }
 
-void table_add_put(const struct table *table, struct buf *sql)
+void sql_table_add_put(const struct sql_table *table, struct buf *sql)
 {
     buf_addf(sql, "INSERT OR REPLACE INTO %s (%s", table->name, table->key ? "" : "rowid, ");
     add_names(table, sql);
@@ -55,7 +55,7 @@ void table_add_put(const struct table *table, struct buf *sql)
     buf_addc(sql, ')');
 }
 
-void table_bind(const struct table *table, sqlite3_stmt *statement, const void *record)
+void sql_table_bind(const struct sql_table *table, sqlite3_stmt *statement, const void *record)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         const void *field = (const char *)record + table->columns[i].offset;
@@ -84,7 +84,7 @@ void table_bind(const struct table *table, sqlite3_stmt *statement, const void *
     }
 }
 
-bool table_read(const struct table *table, sqlite3_stmt *statement, void *record)
+bool sql_table_read(const struct sql_table *table, sqlite3_stmt *statement, void *record)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         void *field = (char *)record + table->columns[i].offset;
@@ -119,7 +119,7 @@ bool table_read(const struct table *table, sqlite3_stmt *statement, void *record
     return true;
 }
 
-void table_free_record(const struct table *table, void *record)
+void sql_table_free_record(const struct sql_table *table, void *record)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         void *field = (char *)record + table->columns[i].offset;

@@ -23,7 +23,7 @@ struct column {
     size_t offset;
 };
 
-struct table {
+struct sql_table {
     const char *name;
     const char *key; /* the primary key's columns; NULL for a table of one row */
     const struct column *columns;
@@ -31,29 +31,29 @@ struct table {
     size_t record_size;
 };
 
-extern const struct table run_table;
-extern const struct table task_table;
-extern const struct table item_table;
-extern const struct table worker_table;
-extern const struct table event_table;
-extern const struct table log_table;
-extern const struct table journal_table;
-extern const struct table revision_table;
+extern const struct sql_table run_table;
+extern const struct sql_table task_table;
+extern const struct sql_table item_table;
+extern const struct sql_table worker_table;
+extern const struct sql_table event_table;
+extern const struct sql_table log_table;
+extern const struct sql_table journal_table;
+extern const struct sql_table revision_table;
 
-const char *table_sql_type(enum column_type type);
+const char *sql_table_sql_type(enum column_type type);
 
-void table_add_create(const struct table *table, struct buf *sql);
+void sql_table_add_create(const struct sql_table *table, struct buf *sql);
 
-/* The start of a query for table_read(), up to its clauses. */
-void table_add_select(const struct table *table, struct buf *sql);
+/* The start of a query for sql_table_read(), up to its clauses. */
+void sql_table_add_select(const struct sql_table *table, struct buf *sql);
 
-/* A statement that writes a whole row, for table_bind(). */
-void table_add_put(const struct table *table, struct buf *sql);
+/* A statement that writes a whole row, for sql_table_bind(). */
+void sql_table_add_put(const struct sql_table *table, struct buf *sql);
 
 /* The record must stay as it is until the statement has been reset. */
-void table_bind(const struct table *table, sqlite3_stmt *statement, const void *record);
+void sql_table_bind(const struct sql_table *table, sqlite3_stmt *statement, const void *record);
 
 /* Fills a zeroed record from a row. False if a value is out of range. */
-bool table_read(const struct table *table, sqlite3_stmt *statement, void *record);
+bool sql_table_read(const struct sql_table *table, sqlite3_stmt *statement, void *record);
 
-void table_free_record(const struct table *table, void *record);
+void sql_table_free_record(const struct sql_table *table, void *record);

@@ -30,13 +30,13 @@ enum table_index {
     REVISIONS,
     TABLE_COUNT
 };
-static const struct table *const tables[TABLE_COUNT] = {
+static const struct sql_table *const tables[TABLE_COUNT] = {
     &run_table,   &task_table, &item_table,    &worker_table,
     &event_table, &log_table,  &journal_table, &revision_table,
 };
 
 static const struct {
-    const struct table *table;
+    const struct sql_table *table;
     const char *clauses;
 } queries[] = {
     [QUERY_RUN] = { &run_table, "" },
@@ -107,7 +107,7 @@ static int report(const struct store *store, const char *doing, struct error *er
     if (cause == ENOSPC || cause == EDQUOT)
         return error_errno(err, cause, "%s %s", doing, store->path);
     if (sqlite3_errcode(store->db) == SQLITE_CORRUPT || sqlite3_errcode(store->db) == SQLITE_NOTADB)
-        return damage_report(store->path, "is damaged", err);
+        return corruption_report(store->path, "is damaged", err);
     return error_set(err, ERR_SYSTEM, "%s %s: %s", doing, store->path, sqlite3_errmsg(store->db));
 }
 
@@ -151,7 +151,7 @@ static int create_schema(struct store *store, struct error *err)
     AUTO(buf_free) struct buf sql = { 0 };
     buf_adds(&sql, "PRAGMA journal_mode = WAL; BEGIN;");
     for (size_t i = 0; i < TABLE_COUNT; i++)
-        table_add_create(tables[i], &sql);
+        sql_table_add_create(tables[i], &sql);
     buf_addf(&sql,
              "CREATE INDEX open_task ON task (state) WHERE " OPEN_TASKS ";"
              "CREATE INDEX item_in_play ON item (serial) WHERE " ITEMS_IN_PLAY ";"
@@ -182,7 +182,7 @@ static int check_pages(struct store *store, struct error *err)
         sqlite3_step(statement) != SQLITE_ROW)
         result = report(store, "read", err);
     else if (!text_equal((const char *)sqlite3_column_text(statement, 0), "ok"))
-        result = damage_report(store->path, "is cut short", err);
+        result = corruption_report(store->path, "is cut short", err);
     sqlite3_finalize(statement);
     return result;
 }
@@ -239,9 +239,9 @@ int store_check_file(struct store *store, struct error *err)
 {
     struct stat info;
     if (stat(store->path, &info) < 0)
-        return errno == ENOENT ? damage_report(store->path, "is missing", err) : 0;
+        return errno == ENOENT ? corruption_report(store->path, "is missing", err) : 0;
     if (info.st_size == 0 || info.st_size < store->file_bytes)
-        return damage_report(store->path, info.st_size ? "is cut short" : "is empty", err);
+        return corruption_report(store->path, info.st_size ? "is cut short" : "is empty", err);
     store->file_bytes = info.st_size;
     return 0;
 }
@@ -286,11 +286,11 @@ static void put(struct store *store, enum table_index which, const void *record)
 {
     if (!store->puts[which]) {
         AUTO(buf_free) struct buf sql = { 0 };
-        table_add_put(tables[which], &sql);
+        sql_table_add_put(tables[which], &sql);
         prepare(store, &store->puts[which], buf_str(&sql));
     }
     if (store->puts[which])
-        table_bind(tables[which], store->puts[which], record);
+        sql_table_bind(tables[which], store->puts[which], record);
     write_with(store, store->puts[which]);
 }
 
@@ -378,10 +378,10 @@ void store_reopen_items(struct store *store)
 int store_query(struct store *store, enum query query, struct query_args args,
                 store_visit_fn *visit, void *context, struct error *err)
 {
-    const struct table *table = queries[query].table;
+    const struct sql_table *table = queries[query].table;
     if (!store->queries[query]) {
         AUTO(buf_free) struct buf sql = { 0 };
-        table_add_select(table, &sql);
+        sql_table_add_select(table, &sql);
         buf_adds(&sql, queries[query].clauses);
         prepare(store, &store->queries[query], sql.data);
     }
@@ -396,10 +396,10 @@ int store_query(struct store *store, enum query query, struct query_args args,
         int step = sqlite3_step(statement);
         if (step != SQLITE_ROW && step != SQLITE_DONE)
             result = report(store, "read", err);
-        else if (step == SQLITE_ROW && !table_read(table, statement, record))
+        else if (step == SQLITE_ROW && !sql_table_read(table, statement, record))
             result = error_set(err, ERR_SYSTEM, "%s is damaged", store->path);
         more = result == 0 && step == SQLITE_ROW && visit(context, record);
-        table_free_record(table, record);
+        sql_table_free_record(table, record);
     }
     sqlite3_reset(statement);
     return result;
@@ -422,7 +422,7 @@ static bool keep_first(void *context, void *record)
 
 int store_get(struct store *store, enum query query, int64_t id, void *record, struct error *err)
 {
-    const struct table *table = queries[query].table;
+    const struct sql_table *table = queries[query].table;
     struct first first = { record, table->record_size, false };
     if (store_query(store, query, (struct query_args){ { id } }, keep_first, &first, err) < 0)
         return -1;

@@ -59,7 +59,7 @@ static size_t pass_character(const char *text, size_t len, bool drawing, struct 
     return MAX(size, 1);
 }
 
-void sieve_pass(struct buf *held, bool drawing, struct buf *out)
+void ansi_filter_pass(struct buf *held, bool drawing, struct buf *out)
 {
     size_t at = 0;
     for (size_t taken = 1; at < held->len && taken > 0; at += taken) {

@@ -26,7 +26,7 @@ void csv_add_field(struct buf *out, const json_t *value)
         buf_adds(&raw, json_string_value(value));
     else
         json_add(&raw, value);
-    sieve_pass(&raw, false, &text);
+    ansi_filter_pass(&raw, false, &text);
 
     const char *field = buf_str(&text);
     bool quoted = strpbrk(field, "\",\r\n") != NULL;

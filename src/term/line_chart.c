@@ -16,22 +16,22 @@
 #define BRAILLE_COLUMNS 2
 #define BRAILLE_ROWS 4
 
-static const enum style colors[CHART_MOST_CURVES] = { STYLE_GREEN,  STYLE_CYAN, STYLE_MAGENTA,
-                                                      STYLE_YELLOW, STYLE_BLUE, STYLE_RED };
-static const char *const markers[CHART_MOST_CURVES] = { "*", "o", "+", "x", "#", "=" };
+static const enum style colors[LINE_CHART_MOST_CURVES] = { STYLE_GREEN,  STYLE_CYAN, STYLE_MAGENTA,
+                                                           STYLE_YELLOW, STYLE_BLUE, STYLE_RED };
+static const char *const markers[LINE_CHART_MOST_CURVES] = { "*", "o", "+", "x", "#", "=" };
 
 /* Braille dots are finer than markers, but only colour tells their curves apart. */
-static bool uses_braille(const struct chart *chart)
+static bool uses_braille(const struct line_chart *chart)
 {
     return chart->has_unicode && (chart->has_color || chart->len == 1);
 }
 
-void chart_add_key(const struct chart *chart, size_t curve, struct buf *out)
+void line_chart_add_key(const struct line_chart *chart, size_t curve, struct buf *out)
 {
     terminal_add(out, colors[curve], "%s", uses_braille(chart) ? "━━" : markers[curve]);
 }
 
-const char *chart_best_mark(const struct chart *chart)
+const char *line_chart_best_mark(const struct line_chart *chart)
 {
     return chart->has_unicode ? "◆" : "@";
 }
@@ -71,7 +71,7 @@ struct cell {
 };
 
 struct plot {
-    const struct chart *chart;
+    const struct line_chart *chart;
     struct scale steps;
     struct scale values; /* `low` is above `high` if none is finite */
     bool has_whole_steps;
@@ -83,12 +83,13 @@ struct plot {
 
 static void measure(struct plot *plot)
 {
-    const struct chart *chart = plot->chart;
+    const struct line_chart *chart = plot->chart;
     plot->steps = plot->values = (struct scale){ INFINITY, -INFINITY, false };
     plot->has_whole_steps = true;
-    for (const struct chart_curve *curve = chart->curves; curve < chart->curves + chart->len;
+    for (const struct line_chart_curve *curve = chart->curves; curve < chart->curves + chart->len;
          curve++)
-        for (const struct chart_point *at = curve->points; at < curve->points + curve->len; at++) {
+        for (const struct line_chart_point *at = curve->points; at < curve->points + curve->len;
+             at++) {
             double value = isfinite(at->value) ? at->value : NAN;
             plot->steps = (struct scale){ fmin(plot->steps.low, at->step),
                                           fmax(plot->steps.high, at->step), false };
@@ -101,7 +102,7 @@ static void measure(struct plot *plot)
 
 static bool suits_a_log_scale(const struct plot *plot)
 {
-    const struct chart *chart = plot->chart;
+    const struct line_chart *chart = plot->chart;
     size_t small = 0;
     size_t large = 0;
     for (size_t curve = 0; curve < chart->len; curve++)
@@ -130,7 +131,7 @@ static size_t place_step(const struct plot *plot, double step)
     return scale_place(&plot->steps, step, plot->width * dots_per_cell(plot).x);
 }
 
-static struct place place_point(const struct plot *plot, const struct chart_point *point)
+static struct place place_point(const struct plot *plot, const struct line_chart_point *point)
 {
     size_t height = plot->height * dots_per_cell(plot).y;
     return (struct place){ place_step(plot, point->step),
@@ -167,14 +168,14 @@ static void draw_line(const struct plot *plot, size_t curve, struct place from, 
     }
 }
 
-static bool is_finite_at(const struct chart_curve *curve, size_t i)
+static bool is_finite_at(const struct line_chart_curve *curve, size_t i)
 {
     return i < curve->len && isfinite(curve->points[i].value);
 }
 
 static void draw_lines(const struct plot *plot, size_t index)
 {
-    const struct chart_curve *curve = &plot->chart->curves[index];
+    const struct line_chart_curve *curve = &plot->chart->curves[index];
     for (size_t i = 1; i < curve->len; i++)
         if (is_finite_at(curve, i - 1) && is_finite_at(curve, i))
             draw_line(plot, index, place_point(plot, &curve->points[i - 1]),
@@ -184,7 +185,7 @@ static void draw_lines(const struct plot *plot, size_t index)
 /* Among braille lines, only a point that no line touches needs a marker. */
 static void draw_markers(const struct plot *plot, size_t index)
 {
-    const struct chart_curve *curve = &plot->chart->curves[index];
+    const struct line_chart_curve *curve = &plot->chart->curves[index];
     for (size_t i = 0; i < curve->len; i++) {
         bool is_finite = is_finite_at(curve, i);
         bool is_joined = (i > 0 && is_finite_at(curve, i - 1)) || is_finite_at(curve, i + 1);
@@ -200,13 +201,13 @@ static void draw_markers(const struct plot *plot, size_t index)
 
 static void draw_curves(const struct plot *plot)
 {
-    const struct chart *chart = plot->chart;
+    const struct line_chart *chart = plot->chart;
     for (size_t i = chart->len; i-- > 0;)
         draw_lines(plot, i);
     for (size_t i = chart->len; i-- > 0;)
         draw_markers(plot, i);
     if (chart->best)
-        cell_at(plot, place_point(plot, chart->best))->symbol = chart_best_mark(chart);
+        cell_at(plot, place_point(plot, chart->best))->symbol = line_chart_best_mark(chart);
 }
 
 static void add_cells(const struct plot *plot, size_t row, struct buf *out)
@@ -286,7 +287,7 @@ static void put_tick(const struct plot *plot, double step, char *labels, bool *t
 
 static void add_step_axis(const struct plot *plot, int margin, struct buf *out)
 {
-    const struct chart *chart = plot->chart;
+    const struct line_chart *chart = plot->chart;
     AUTO_FREE char *labels = xasprintf("%*s", (int)plot->width, "");
     AUTO_FREE bool *ticks = xcalloc(plot->width, sizeof(*ticks));
     double interval = tick_interval(plot);
@@ -323,7 +324,7 @@ static void add_row(const struct plot *plot, size_t row, const char *label, int 
     add_cells(plot, row, out);
 }
 
-void chart_draw(const struct chart *chart, struct buf *out)
+void line_chart_draw(const struct line_chart *chart, struct buf *out)
 {
     struct plot plot = { .chart = chart };
     measure(&plot);

@@ -4,22 +4,23 @@
 #include "term/terminal.h"
 
 /* So many curves can be told apart. */
-#define CHART_MOST_CURVES 6
+#define LINE_CHART_MOST_CURVES 6
 
-struct chart_point {
+struct line_chart_point {
     double step;  /* finite */
     double value; /* one that is not finite breaks the line, and is marked below the plot */
 };
 
-struct chart_curve {
-    struct chart_point *points;
+struct line_chart_curve {
+    struct line_chart_point *points;
     size_t len;
 };
 
-struct chart {
-    struct chart_curve curves[CHART_MOST_CURVES]; /* an earlier one is drawn over a later one */
+struct line_chart {
+    struct line_chart_curve
+        curves[LINE_CHART_MOST_CURVES]; /* an earlier one is drawn over a later one */
     size_t len;
-    const struct chart_point *best; /* a finite one of those points to mark, or NULL */
+    const struct line_chart_point *best; /* a finite one of those points to mark, or NULL */
     const char *title;
     const char *step; /* the name of the horizontal axis */
     size_t columns;   /* in all */
@@ -29,8 +30,8 @@ struct chart {
 };
 
 /* Adds the title, the plot and its axes. The chart has at least one point. */
-void chart_draw(const struct chart *chart, struct buf *out);
+void line_chart_draw(const struct line_chart *chart, struct buf *out);
 
 /* Each adds a symbol for the legend. */
-void chart_add_key(const struct chart *chart, size_t curve, struct buf *out);
-const char *chart_best_mark(const struct chart *chart);
+void line_chart_add_key(const struct line_chart *chart, size_t curve, struct buf *out);
+const char *line_chart_best_mark(const struct line_chart *chart);

@@ -4,18 +4,19 @@
 #include "wire/dir_sync.h"
 
 /* A zeroed one has shown nothing. */
-struct meter {
-    struct mirror_tally tally;
+struct progress_bar {
+    struct dir_sync_tally tally;
     const char *label; /* for one thing, such as "uploading"; NULL for a copy of files */
     int64_t began_ms;
     int64_t shown_ms;
 };
 
 /* Call it often. */
-void meter_show(struct meter *meter);
+void progress_bar_show(struct progress_bar *progress_bar);
 
 /* For work that tells of its own progress, however often. What is soon over shows nothing. */
-void meter_advance(struct meter *meter, int64_t done_bytes, int64_t total_bytes);
+void progress_bar_advance(struct progress_bar *progress_bar, int64_t done_bytes,
+                          int64_t total_bytes);
 
 /* Takes the bar away. */
-void meter_erase(const struct meter *meter);
+void progress_bar_erase(const struct progress_bar *progress_bar);

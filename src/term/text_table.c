@@ -5,18 +5,18 @@
 
 #define GAP 2
 
-void grid_start_row(struct grid *grid)
+void text_table_start_row(struct text_table *table)
 {
-    PUSH(grid->rows, grid->row_count, (struct strlist){ 0 });
+    PUSH(table->rows, table->row_count, (struct strlist){ 0 });
 }
 
-void grid_take(struct grid *grid, struct buf *cell)
+void text_table_take(struct text_table *table, struct buf *cell)
 {
-    strlist_add(&grid->rows[grid->row_count - 1], buf_str(cell));
+    strlist_add(&table->rows[table->row_count - 1], buf_str(cell));
     buf_free(cell);
 }
 
-void grid_add(struct grid *grid, enum style style, const char *format, ...)
+void text_table_add(struct text_table *table, enum style style, const char *format, ...)
 {
     AUTO(buf_free) struct buf text = { 0 };
     va_list args;
@@ -26,57 +26,60 @@ void grid_add(struct grid *grid, enum style style, const char *format, ...)
     struct buf cell = { 0 };
     if (text.len > 0)
         terminal_add(&cell, style, "%s", text.data);
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
 }
 
-void grid_take_note(struct grid *grid, enum style style, const char *label, struct buf *remark)
+void text_table_take_note(struct text_table *table, enum style style, const char *label,
+                          struct buf *remark)
 {
     if (remark->len > 0) {
-        grid_start_row(grid);
-        grid_add(grid, style, "%s", label);
-        grid_take(grid, remark);
+        text_table_start_row(table);
+        text_table_add(table, style, "%s", label);
+        text_table_take(table, remark);
     }
     buf_free(remark);
 }
 
-void grid_add_note(struct grid *grid, enum style style, const char *label, const char *remark)
+void text_table_add_note(struct text_table *table, enum style style, const char *label,
+                         const char *remark)
 {
     struct buf cell = { 0 };
     if (remark)
         terminal_add(&cell, STYLE_PLAIN, "%s", remark);
-    grid_take_note(grid, style, label, &cell);
+    text_table_take_note(table, style, label, &cell);
 }
 
 /* A row's last cell widens nothing, so one long remark does not push the other rows apart. */
-static size_t *measure_columns(const struct grid *grid)
+static size_t *measure_columns(const struct text_table *table)
 {
     size_t count = 0;
-    for (size_t row = 0; row < grid->row_count; row++)
-        count = MAX(count, grid->rows[row].len);
+    for (size_t row = 0; row < table->row_count; row++)
+        count = MAX(count, table->rows[row].len);
     size_t *widths = xcalloc(count, sizeof(size_t));
-    for (size_t row = 0; row < grid->row_count; row++)
-        for (size_t column = 0; column + 1 < grid->rows[row].len; column++)
-            widths[column] = MAX(widths[column], terminal_width(grid->rows[row].items[column]));
+    for (size_t row = 0; row < table->row_count; row++)
+        for (size_t column = 0; column + 1 < table->rows[row].len; column++)
+            widths[column] = MAX(widths[column], terminal_width(table->rows[row].items[column]));
     return widths;
 }
 
-size_t grid_width(const struct grid *grid)
+size_t text_table_width(const struct text_table *table)
 {
-    AUTO_FREE size_t *widths = measure_columns(grid);
+    AUTO_FREE size_t *widths = measure_columns(table);
     size_t width = 0;
-    for (size_t column = 0; grid->row_count > 0 && column < grid->rows[0].len; column++)
+    for (size_t column = 0; table->row_count > 0 && column < table->rows[0].len; column++)
         width += widths[column] ? widths[column] + (width ? GAP : 0) : 0;
     return width;
 }
 
-void grid_render(const struct grid *grid, size_t indent, size_t columns, struct buf *out)
+void text_table_render(const struct text_table *table, size_t indent, size_t columns,
+                       struct buf *out)
 {
-    AUTO_FREE size_t *widths = measure_columns(grid);
-    for (size_t row = 0; row < grid->row_count; row++) {
+    AUTO_FREE size_t *widths = measure_columns(table);
+    for (size_t row = 0; row < table->row_count; row++) {
         AUTO(buf_free) struct buf line = { 0 };
         size_t padding = indent;
-        for (size_t column = 0; column < grid->rows[row].len; column++) {
-            const char *cell = grid->rows[row].items[column];
+        for (size_t column = 0; column < table->rows[row].len; column++) {
+            const char *cell = table->rows[row].items[column];
             if (*cell) {
                 memset(buf_reserve(&line, padding), ' ', padding);
                 buf_set_len(&line, line.len + padding);
@@ -91,10 +94,10 @@ void grid_render(const struct grid *grid, size_t indent, size_t columns, struct 
     }
 }
 
-void grid_free(struct grid *grid)
+void text_table_free(struct text_table *table)
 {
-    for (size_t row = 0; row < grid->row_count; row++)
-        strlist_free(&grid->rows[row]);
-    free(grid->rows);
-    *grid = (struct grid){ 0 };
+    for (size_t row = 0; row < table->row_count; row++)
+        strlist_free(&table->rows[row]);
+    free(table->rows);
+    *table = (struct text_table){ 0 };
 }

@@ -3,28 +3,31 @@
 
 #include "term/terminal.h"
 
-struct grid {
+struct text_table {
     struct strlist *rows;
     size_t row_count;
 };
 
-void grid_start_row(struct grid *grid);
+void text_table_start_row(struct text_table *table);
 
 /* Adds a cell of built text to the last row, and empties the buffer. */
-void grid_take(struct grid *grid, struct buf *cell);
+void text_table_take(struct text_table *table, struct buf *cell);
 
 /* Adds a cell of text that is made printable. */
-PRINTF(3) void grid_add(struct grid *grid, enum style style, const char *format, ...);
+PRINTF(3) void text_table_add(struct text_table *table, enum style style, const char *format, ...);
 
 /* Each adds a row of a label and a remark, unless the remark is empty or NULL. */
-void grid_take_note(struct grid *grid, enum style style, const char *label, struct buf *remark);
-void grid_add_note(struct grid *grid, enum style style, const char *label, const char *remark);
+void text_table_take_note(struct text_table *table, enum style style, const char *label,
+                          struct buf *remark);
+void text_table_add_note(struct text_table *table, enum style style, const char *label,
+                         const char *remark);
 
 /* The columns that its rows take up to their last cells, which are left out. */
-size_t grid_width(const struct grid *grid);
+size_t text_table_width(const struct text_table *table);
 
 /* Adds one line for each row, indented, and cut at `columns` unless that is 0. */
-void grid_render(const struct grid *grid, size_t indent, size_t columns, struct buf *out);
+void text_table_render(const struct text_table *table, size_t indent, size_t columns,
+                       struct buf *out);
 
-void grid_free(struct grid *grid);
-DEFINE_AUTO_STRUCT(struct grid, grid_free)
+void text_table_free(struct text_table *table);
+DEFINE_AUTO_STRUCT(struct text_table, text_table_free)

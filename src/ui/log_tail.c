@@ -26,8 +26,8 @@ DEFINE_AUTO_STRUCT(struct tail, tail_free)
 static bool take_page(struct tail *tail, struct bytes page)
 {
     for (struct codec codec = { .in = page }; codec.in.len > 0;) {
-        struct log_piece piece = { 0 };
-        log_piece_code(&codec, &piece);
+        struct log_chunk piece = { 0 };
+        log_chunk_code(&codec, &piece);
         if (codec.failed || piece.attempt != tail->id.number)
             return false;
         if (piece.position != tail->end)
@@ -77,7 +77,7 @@ int log_tail_read(struct client *client, struct attempt_id id, int64_t bytes, js
     trim(&tail);
     int64_t omitted = tail.end - (int64_t)tail.text.len;
     AUTO(buf_free) struct buf plain = { 0 };
-    sieve_pass(&tail.text, false, &plain);
+    ansi_filter_pass(&tail.text, false, &plain);
     *out = json_pack("{so sI}", "text", json_text(buf_str(&plain)), "omitted", (json_int_t)omitted);
     return 0;
 }

@@ -11,16 +11,16 @@
 
 #define LARGEST_EXACT ((INT64_C(1) << 53) - 1)
 
-typedef int ask_fn(const struct question *question, struct client *client, const json_t *details,
+typedef int ask_fn(const struct ui_query *question, struct client *client, const json_t *details,
                    json_t **out, struct error *err);
 
-struct question {
+struct ui_query {
     const char *name;
     ask_fn *ask;
     bool lets_rest; /* it starts no coordinator, and waits for none */
 };
 
-static int pass_on(const struct question *question, struct client *client, const json_t *details,
+static int pass_on(const struct ui_query *question, struct client *client, const json_t *details,
                    json_t **out, struct error *err)
 {
     if (client_call(client, question->name, json_deep_copy(details), err) < 0)
@@ -31,7 +31,7 @@ static int pass_on(const struct question *question, struct client *client, const
 
 /* These calls find fault only with a "metric", so a coordinator that refuses any other request has
  * not heard of them. */
-static int pass_on_if_known(const struct question *question, struct client *client,
+static int pass_on_if_known(const struct ui_query *question, struct client *client,
                             const json_t *details, json_t **out, struct error *err)
 {
     if (pass_on(question, client, details, out, err) == 0)
@@ -55,7 +55,7 @@ static void spell_out_long_numbers(json_t *params)
     }
 }
 
-static int ask_tasks(const struct question *question, struct client *client, const json_t *details,
+static int ask_tasks(const struct ui_query *question, struct client *client, const json_t *details,
                      json_t **out, struct error *err)
 {
     if (pass_on(question, client, details, out, err) < 0)
@@ -75,7 +75,7 @@ static int ask_tasks(const struct question *question, struct client *client, con
 }
 
 /* What a list of runs shows of one, and all that changes when it is set going again. */
-static int ask_brief(const struct question *question, struct client *client, const json_t *details,
+static int ask_brief(const struct ui_query *question, struct client *client, const json_t *details,
                      json_t **out, struct error *err)
 {
     (void)question;
@@ -83,9 +83,9 @@ static int ask_brief(const struct question *question, struct client *client, con
     static const char *const keys[] = { "kind",  "state", "profile", "created", "elapsed_seconds",
                                         "tasks", "total", "items",   "service", "revision",
                                         "best",  "metric" };
-    AUTO(roll_call_free) struct roll_call roll_call = { 0 };
+    AUTO(summary_cache_free) struct summary_cache summaries = { 0 };
     AUTO_JSON json_t *rested = NULL;
-    if (roll_call_read_rested(&roll_call, client->site, &rested, err) < 0 ||
+    if (summary_cache_read_rested(&summaries, client->handle, &rested, err) < 0 ||
         (!rested && client_call(client, "status", NULL, err) < 0))
         return -1;
     const json_t *status = rested ? rested : client_status(client);
@@ -97,7 +97,7 @@ static int ask_brief(const struct question *question, struct client *client, con
     return 0;
 }
 
-static int ask_importance(const struct question *question, struct client *client,
+static int ask_importance(const struct ui_query *question, struct client *client,
                           const json_t *details, json_t **out, struct error *err)
 {
     (void)question;
@@ -110,7 +110,7 @@ static int ask_importance(const struct question *question, struct client *client
     return 0;
 }
 
-static int ask_log(const struct question *question, struct client *client, const json_t *details,
+static int ask_log(const struct ui_query *question, struct client *client, const json_t *details,
                    json_t **out, struct error *err)
 {
     (void)question;
@@ -118,7 +118,7 @@ static int ask_log(const struct question *question, struct client *client, const
     return log_tail_read(client, id, json_get_int(details, "bytes"), out, err);
 }
 
-static const struct question questions[] = {
+static const struct ui_query questions[] = {
     { "brief", ask_brief, true },
     { "status", pass_on, false },
     { "tasks", ask_tasks, false },
@@ -129,7 +129,7 @@ static const struct question questions[] = {
     { "log", ask_log, false },
 };
 
-const struct question *question_find(const char *name)
+const struct ui_query *ui_query_find(const char *name)
 {
     for (size_t i = 0; i < ARRAY_LEN(questions); i++)
         if (text_equal(questions[i].name, name))
@@ -137,10 +137,10 @@ const struct question *question_find(const char *name)
     return NULL;
 }
 
-int question_ask(const struct question *question, struct client *client, const json_t *details,
+int ui_query_ask(const struct ui_query *question, struct client *client, const json_t *details,
                  json_t **out, struct error *err)
 {
-    client->site->lets_rest = question->lets_rest;
-    client->site->patience = question->lets_rest ? PATIENCE_NONE : PATIENCE_SOME;
+    client->handle->lets_rest = question->lets_rest;
+    client->handle->patience = question->lets_rest ? PATIENCE_NONE : PATIENCE_SOME;
     return question->ask(question, client, details, out, err);
 }

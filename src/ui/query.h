@@ -4,12 +4,12 @@
 
 #include "client/client.h"
 
-struct question;
+struct ui_query;
 
 /* NULL if there is none of that name. */
-const struct question *question_find(const char *name);
+const struct ui_query *ui_query_find(const char *name);
 
 /* Blocks, and gives a new object. That is {"unknown": true} if the run's coordinator is too old for
  * the question. `details` are those of the control call of the same name, and may be NULL. */
-MUST_CHECK int question_ask(const struct question *question, struct client *client,
+MUST_CHECK int ui_query_ask(const struct ui_query *question, struct client *client,
                             const json_t *details, json_t **out, struct error *err);

@@ -26,12 +26,12 @@ static int ask(struct client *client, const char *name, json_t *details, json_t 
                struct error *err)
 {
     AUTO_JSON json_t *owned = details;
-    return question_ask(question_find(name), client, owned, out, err);
+    return ui_query_ask(ui_query_find(name), client, owned, out, err);
 }
 
 /* Joins the pages of a list into one answer. `key` is the member by which an entry is known. */
-static int gather_list(struct client *client, const char *name, const char *key, json_t *dossier,
-                       struct error *err)
+static int gather_list(struct client *client, const char *name, const char *key,
+                       json_t *report_data, struct error *err)
 {
     AUTO_JSON json_t *all = json_array();
     for (json_int_t after = PREPARE_TASK - 1;;) {
@@ -45,19 +45,19 @@ static int gather_list(struct client *client, const char *name, const char *key,
             key ? json_get_int(json_array_get(page, len - 1), key) : json_get_int(answer, "next");
         if (len == 0 || json_array_size(all) >= MOST_ENTRIES) {
             json_object_set(answer, name, all);
-            json_object_set(dossier, name, answer);
+            json_object_set(report_data, name, answer);
             return 0;
         }
     }
 }
 
 /* A new array of the tasks, best first. */
-static json_t *rank_tasks(const json_t *dossier)
+static json_t *rank_tasks(const json_t *report_data)
 {
-    const json_t *tasks = json_at(dossier, "tasks.tasks");
+    const json_t *tasks = json_at(report_data, "tasks.tasks");
     size_t len = json_array_size(tasks);
     AUTO_FREE struct rank *ranks = xcalloc(len + 1, sizeof(*ranks));
-    bool maximize = ranking_maximizes(json_at(dossier, "status.status.metric"));
+    bool maximize = ranking_maximizes(json_at(report_data, "status.status.metric"));
     for (size_t i = 0; i < len; i++)
         ranks[i] = ranking_place(maximize, json_array_get(tasks, i), i);
     rank_sort(ranks, len);
@@ -67,13 +67,13 @@ static json_t *rank_tasks(const json_t *dossier)
     return ranked;
 }
 
-static int gather_curves(struct client *client, const json_t *ranked, json_t *dossier,
+static int gather_curves(struct client *client, const json_t *ranked, json_t *report_data,
                          struct error *err)
 {
     size_t len =
-        json_is_object(json_at(dossier, "status.status.metric")) ? json_array_size(ranked) : 0;
+        json_is_object(json_at(report_data, "status.status.metric")) ? json_array_size(ranked) : 0;
     json_t *all = json_array();
-    json_object_set_new(dossier, "curves", json_pack("{so}", "curves", all));
+    json_object_set_new(report_data, "curves", json_pack("{so}", "curves", all));
     for (size_t done; (done = json_array_size(all)) < len;) {
         bool is_fine = done < FINE_CURVES;
         size_t points =
@@ -86,11 +86,11 @@ static int gather_curves(struct client *client, const json_t *ranked, json_t *do
                 &answer, err) < 0)
             return -1;
         if (json_array_size(json_object_get(answer, "curves")) == 0) {
-            json_object_set(dossier, "curves", answer);
+            json_object_set(report_data, "curves", answer);
             return 0;
         }
         json_array_extend(all, json_object_get(answer, "curves"));
-        json_object_update_missing(json_object_get(dossier, "curves"), answer);
+        json_object_update_missing(json_object_get(report_data, "curves"), answer);
     }
     return 0;
 }
@@ -111,11 +111,11 @@ static int gather_log(struct client *client, const json_t *task, json_t *logs, s
     return 0;
 }
 
-static int gather_logs(struct client *client, const json_t *ranked, json_t *dossier,
+static int gather_logs(struct client *client, const json_t *ranked, json_t *report_data,
                        struct error *err)
 {
     json_t *logs = json_array();
-    json_object_set_new(dossier, "logs", logs);
+    json_object_set_new(report_data, "logs", logs);
     size_t troubled = 0;
     size_t others = 0;
     for (size_t i = 0; i < json_array_size(ranked); i++) {
@@ -129,28 +129,29 @@ static int gather_logs(struct client *client, const json_t *ranked, json_t *doss
     return 0;
 }
 
-static int gather_one(struct client *client, const char *name, json_t *dossier, struct error *err)
+static int gather_one(struct client *client, const char *name, json_t *report_data,
+                      struct error *err)
 {
     json_t *answer;
     if (ask(client, name, NULL, &answer, err) < 0)
         return -1;
-    json_object_set_new(dossier, name, answer);
+    json_object_set_new(report_data, name, answer);
     return 0;
 }
 
-int dossier_gather(struct client *client, json_t **out, struct error *err)
+int report_data_gather(struct client *client, json_t **out, struct error *err)
 {
-    AUTO_JSON json_t *dossier = json_pack("{sI}", "made_ms", (json_int_t)clock_wall_ms());
-    if (gather_one(client, "status", dossier, err) < 0 ||
-        gather_list(client, "events", "id", dossier, err) < 0 ||
-        gather_list(client, "readings", NULL, dossier, err) < 0 ||
-        gather_list(client, "tasks", "task", dossier, err) < 0 ||
-        gather_one(client, "importance", dossier, err) < 0)
+    AUTO_JSON json_t *report_data = json_pack("{sI}", "made_ms", (json_int_t)clock_wall_ms());
+    if (gather_one(client, "status", report_data, err) < 0 ||
+        gather_list(client, "events", "id", report_data, err) < 0 ||
+        gather_list(client, "readings", NULL, report_data, err) < 0 ||
+        gather_list(client, "tasks", "task", report_data, err) < 0 ||
+        gather_one(client, "importance", report_data, err) < 0)
         return -1;
-    AUTO_JSON json_t *ranked = rank_tasks(dossier);
-    if (gather_curves(client, ranked, dossier, err) < 0 ||
-        gather_logs(client, ranked, dossier, err) < 0)
+    AUTO_JSON json_t *ranked = rank_tasks(report_data);
+    if (gather_curves(client, ranked, report_data, err) < 0 ||
+        gather_logs(client, ranked, report_data, err) < 0)
         return -1;
-    *out = STEAL(dossier);
+    *out = STEAL(report_data);
     return 0;
 }

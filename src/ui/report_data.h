@@ -3,4 +3,4 @@
 
 #include "client/client.h"
 
-MUST_CHECK int dossier_gather(struct client *client, json_t **out, struct error *err);
+MUST_CHECK int report_data_gather(struct client *client, json_t **out, struct error *err);

@@ -11,14 +11,14 @@
 #define LINGER_MS (3 * SECOND_MS)
 
 struct turn {
-    const struct question *question;
+    const struct ui_query *question;
     json_t *details;
-    line_answer_fn *answer;
+    run_connection_answer_fn *answer;
     void *context;
 };
 
-struct line {
-    struct offload *offload;
+struct run_connection {
+    struct thread_pool *offload;
     char *name;
     const char *on;
     struct turn turns[MOST_WAITING];
@@ -31,27 +31,29 @@ struct line {
     struct error failure;
 };
 
-struct line *line_new(struct offload *offload, const char *name, const char *on, struct site *site)
+struct run_connection *run_connection_new(struct thread_pool *offload, const char *name,
+                                          const char *on, struct run_handle *handle)
 {
-    struct line *line = xmalloc(sizeof(*line));
-    *line = (struct line){ offload, xstrdup(name), on, .client = site ? client_new(site) : NULL };
+    struct run_connection *line = xmalloc(sizeof(*line));
+    *line = (struct run_connection){ offload, xstrdup(name), on,
+                                     .client = handle ? client_new(handle) : NULL };
     return line;
 }
 
 static void ask_in_thread(void *context)
 {
-    struct line *line = context;
+    struct run_connection *line = context;
     const struct turn *turn = &line->turns[0];
-    struct site *site;
-    if (!line->client && site_find(line->name, line->on, &site, &line->failure) == 0)
-        line->client = client_new(site);
-    if (line->client && question_ask(turn->question, line->client, turn->details, &line->answer,
+    struct run_handle *handle;
+    if (!line->client && run_handle_find(line->name, line->on, &handle, &line->failure) == 0)
+        line->client = client_new(handle);
+    if (line->client && ui_query_ask(turn->question, line->client, turn->details, &line->answer,
                                      &line->failure) < 0)
         json_decref(STEAL(line->answer));
 }
 
 /* It does not wait for the coordinator to exit, as client_close() would. */
-static void hang_up(struct line *line)
+static void hang_up(struct run_connection *line)
 {
     if (line->client)
         channel_close(&line->client->channel);
@@ -59,7 +61,7 @@ static void hang_up(struct line *line)
 
 static void on_answered(void *context)
 {
-    struct line *line = context;
+    struct run_connection *line = context;
     struct turn turn = line->turns[0];
     AUTO_JSON json_t *details = turn.details;
     AUTO_JSON json_t *answer = STEAL(line->answer);
@@ -72,36 +74,36 @@ static void on_answered(void *context)
     memmove(line->turns, line->turns + 1, --line->turn_count * sizeof(turn));
     line->idle_since_ms = clock_steady_ms();
     if (line->turn_count > 0)
-        offload_run(line->offload, ask_in_thread, on_answered, line);
+        thread_pool_run(line->offload, ask_in_thread, on_answered, line);
     turn.answer(turn.context, answer);
 }
 
-bool line_ask(struct line *line, const struct question *question, const json_t *details,
-              line_answer_fn *answer, void *context)
+bool run_connection_ask(struct run_connection *line, const struct ui_query *question,
+                        const json_t *details, run_connection_answer_fn *answer, void *context)
 {
     if (line->turn_count == MOST_WAITING)
         return false;
     line->turns[line->turn_count++] =
         (struct turn){ question, json_deep_copy(details), answer, context };
     if (line->turn_count == 1)
-        offload_run(line->offload, ask_in_thread, on_answered, line);
+        thread_pool_run(line->offload, ask_in_thread, on_answered, line);
     return true;
 }
 
-bool line_is_idle(const struct line *line)
+bool run_connection_is_idle(const struct run_connection *line)
 {
     return line->turn_count == 0;
 }
 
-void line_tend(struct line *line, int64_t now_ms)
+void run_connection_tend(struct run_connection *line, int64_t now_ms)
 {
-    if (line_is_idle(line) && now_ms - line->idle_since_ms >= LINGER_MS)
+    if (run_connection_is_idle(line) && now_ms - line->idle_since_ms >= LINGER_MS)
         hang_up(line);
 }
 
-void line_free(struct line *line)
+void run_connection_free(struct run_connection *line)
 {
-    assert(line_is_idle(line));
+    assert(run_connection_is_idle(line));
     hang_up(line);
     client_close(line->client);
     free(line->name);

@@ -5,23 +5,25 @@
 #include "coordinator/thread_pool.h"
 #include "ui/query.h"
 
-struct line;
+struct run_connection;
 
 /* Comes once, from the loop. If the question failed, the answer is {"error": why}. */
-typedef void line_answer_fn(void *context, const json_t *answer);
+typedef void run_connection_answer_fn(void *context, const json_t *answer);
 
-/* `on` is as for site_find(), and must outlive the line. It takes `site`, which may be NULL. */
-NEVER_NULL struct line *line_new(struct offload *offload, const char *name, const char *on,
-                                 struct site *site);
+/* `on` is as for run_handle_find(), and must outlive the line. It takes `site`, which may be NULL.
+ */
+NEVER_NULL struct run_connection *run_connection_new(struct thread_pool *offload, const char *name,
+                                                     const char *on, struct run_handle *handle);
 
 /* False, and no answer comes, if too many questions wait already. `details` may be NULL. */
-MUST_CHECK bool line_ask(struct line *line, const struct question *question, const json_t *details,
-                         line_answer_fn *answer, void *context);
+MUST_CHECK bool run_connection_ask(struct run_connection *line, const struct ui_query *question,
+                                   const json_t *details, run_connection_answer_fn *answer,
+                                   void *context);
 
-bool line_is_idle(const struct line *line);
+bool run_connection_is_idle(const struct run_connection *line);
 
 /* Hangs up if nothing has been asked for a moment. */
-void line_tend(struct line *line, int64_t now_ms);
+void run_connection_tend(struct run_connection *line, int64_t now_ms);
 
 /* It must be idle. */
-void line_free(struct line *line);
+void run_connection_free(struct run_connection *line);

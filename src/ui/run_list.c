@@ -19,9 +19,9 @@
 #define OVERDUE_MS SECOND_MS
 
 struct entry {
-    struct directory *directory;
+    struct run_list *directory;
     char *name;
-    struct line *line;
+    struct run_connection *line;
     json_t *brief;    /* or NULL */
     bool is_wanted;   /* a page has asked since the brief went stale */
     int64_t asked_ms; /* 0 unless a brief is on its way */
@@ -34,14 +34,14 @@ struct entry {
 struct scan {
     const char *on;
     struct strlist names;
-    struct site **sites; /* one for each name, if they were asked of a profile */
+    struct run_handle **sites; /* one for each name, if they were asked of a profile */
     size_t site_count;
     int result;
     struct error failure;
 };
 
-struct directory {
-    struct offload *offload;
+struct run_list {
+    struct thread_pool *offload;
     struct entry **entries;
     size_t len;
     struct scan scan;
@@ -56,7 +56,7 @@ static int64_t stale_after(int64_t began_ms, int64_t effort_factor)
     return now_ms + MIN(MAX(effort_factor * (now_ms - began_ms), FRESH_MS), LONGEST_PAUSE_MS);
 }
 
-static struct entry *find_entry(const struct directory *directory, const char *name)
+static struct entry *find_entry(const struct run_list *directory, const char *name)
 {
     for (size_t i = 0; i < directory->len; i++)
         if (text_equal(directory->entries[i]->name, name))
@@ -64,7 +64,7 @@ static struct entry *find_entry(const struct directory *directory, const char *n
     return NULL;
 }
 
-static void send_for_briefs(struct directory *directory);
+static void send_for_briefs(struct run_list *directory);
 
 static void on_brief(void *context, const json_t *answer)
 {
@@ -83,7 +83,7 @@ static void on_brief(void *context, const json_t *answer)
     send_for_briefs(entry->directory);
 }
 
-static void send_for_briefs(struct directory *directory)
+static void send_for_briefs(struct run_list *directory)
 {
     int64_t now_ms = clock_steady_ms();
     size_t under_way = 0;
@@ -92,7 +92,7 @@ static void send_for_briefs(struct directory *directory)
     for (size_t i = 0; i < directory->len && under_way < MOST_BRIEFINGS; i++) {
         struct entry *entry = directory->entries[i];
         if (!entry->is_wanted ||
-            !line_ask(entry->line, question_find("brief"), NULL, on_brief, entry))
+            !run_connection_ask(entry->line, ui_query_find("brief"), NULL, on_brief, entry))
             continue;
         entry->is_wanted = false;
         entry->asked_ms = now_ms;
@@ -100,36 +100,36 @@ static void send_for_briefs(struct directory *directory)
     }
 }
 
-static void keep_site(void *context, struct site *site)
+static void keep_site(void *context, struct run_handle *handle)
 {
     struct scan *scan = context;
-    strlist_add(&scan->names, site->name);
-    PUSH(scan->sites, scan->site_count, site);
+    strlist_add(&scan->names, handle->name);
+    PUSH(scan->sites, scan->site_count, handle);
 }
 
 /* Each of this machine's runs is left for its own line to open, and to tell what is wrong. */
 static void scan_for_runs(void *context)
 {
-    struct scan *scan = &((struct directory *)context)->scan;
-    scan->result = scan->on ? site_each(scan->on, keep_site, scan, &scan->failure)
-                            : site_list_names(false, &scan->names, &scan->failure);
+    struct scan *scan = &((struct run_list *)context)->scan;
+    scan->result = scan->on ? run_handle_each(scan->on, keep_site, scan, &scan->failure)
+                            : run_handle_list_names(false, &scan->names, &scan->failure);
 }
 
 static void on_scanned(void *context)
 {
-    struct directory *directory = context;
+    struct run_list *directory = context;
     struct scan *scan = &directory->scan;
     for (size_t i = 0; scan->result == 0 && i < directory->len; i++)
         directory->entries[i]->is_gone = true;
     for (size_t i = 0; i < scan->names.len; i++) {
         const char *name = scan->names.items[i];
-        AUTO(site_free) struct site *site = scan->sites ? scan->sites[i] : NULL;
+        AUTO(run_handle_free) struct run_handle *handle = scan->sites ? scan->sites[i] : NULL;
         struct entry *entry = find_entry(directory, name);
         if (!entry) {
             entry = xmalloc(sizeof(*entry));
-            *entry =
-                (struct entry){ directory, xstrdup(name),
-                                .line = line_new(directory->offload, name, scan->on, STEAL(site)) };
+            *entry = (struct entry){ directory, xstrdup(name),
+                                     .line = run_connection_new(directory->offload, name, scan->on,
+                                                                STEAL(handle)) };
             PUSH(directory->entries, directory->len, entry);
         }
         entry->is_gone = false;
@@ -142,44 +142,44 @@ static void on_scanned(void *context)
     directory->scanned_ms = 0;
 }
 
-static void rescan_if_stale(struct directory *directory)
+static void rescan_if_stale(struct run_list *directory)
 {
     int64_t now_ms = clock_steady_ms();
     if (directory->scanned_ms || now_ms < directory->stale_ms)
         return;
     directory->scanned_ms = now_ms;
-    offload_run(directory->offload, scan_for_runs, on_scanned, directory);
+    thread_pool_run(directory->offload, scan_for_runs, on_scanned, directory);
 }
 
 static void on_tick(evutil_socket_t fd, short what, void *context)
 {
     (void)fd;
     (void)what;
-    struct directory *directory = context;
+    struct run_list *directory = context;
     for (size_t i = directory->len; i-- > 0;) {
         struct entry *entry = directory->entries[i];
-        line_tend(entry->line, clock_steady_ms());
-        if (!entry->is_gone || !line_is_idle(entry->line))
+        run_connection_tend(entry->line, clock_steady_ms());
+        if (!entry->is_gone || !run_connection_is_idle(entry->line))
             continue;
         directory->entries[i] = directory->entries[--directory->len];
-        line_free(entry->line);
+        run_connection_free(entry->line);
         json_decref(entry->brief);
         free(entry->name);
         free(entry);
     }
 }
 
-int directory_open(struct event_base *events, const char *on, struct directory **out,
-                   struct error *err)
+int run_list_open(struct event_base *events, const char *on, struct run_list **out,
+                  struct error *err)
 {
-    AUTO_FREE struct directory *directory = xmalloc(sizeof(*directory));
-    *directory = (struct directory){ .scan.on = on, .scanned_ms = clock_steady_ms() };
+    AUTO_FREE struct run_list *directory = xmalloc(sizeof(*directory));
+    *directory = (struct run_list){ .scan.on = on, .scanned_ms = clock_steady_ms() };
     scan_for_runs(directory);
     if (directory->scan.result < 0) {
         *err = directory->scan.failure;
         return -1;
     }
-    if (offload_new(events, &directory->offload, err) < 0)
+    if (thread_pool_new(events, &directory->offload, err) < 0)
         return -1;
     on_scanned(directory);
     event_add(event_new(events, -1, EV_PERSIST, on_tick, directory), &(struct timeval){ 1, 0 });
@@ -187,7 +187,7 @@ int directory_open(struct event_base *events, const char *on, struct directory *
     return 0;
 }
 
-json_t *directory_list(struct directory *directory)
+json_t *run_list_list(struct run_list *directory)
 {
     int64_t now_ms = clock_steady_ms();
     json_t *runs = json_array();
@@ -205,7 +205,7 @@ json_t *directory_list(struct directory *directory)
     return json_pack("{so so}", "runs", runs, "error", json_text(directory->error));
 }
 
-struct line *directory_find(struct directory *directory, const char *name)
+struct run_connection *run_list_find(struct run_list *directory, const char *name)
 {
     const struct entry *entry = find_entry(directory, name);
     if (!entry)

@@ -22,7 +22,7 @@
 struct server {
     int fd; /* until `http` has it */
     struct evhttp *http;
-    struct directory *directory;
+    struct run_list *directory;
     char *token;
     char *url;
     struct buf page;
@@ -60,14 +60,14 @@ static void serve_question(const struct server *server, struct evhttp_request *r
 {
     const char *name = evhttp_find_header(query, "run");
     const char *with = evhttp_find_header(query, "with");
-    const struct question *question = question_find(evhttp_find_header(query, "what"));
+    const struct ui_query *question = ui_query_find(evhttp_find_header(query, "what"));
     AUTO_JSON json_t *details = with ? json_loads(with, 0, NULL) : json_object();
     if (!name || !question || !json_is_object(details)) {
         refuse(request, HTTP_BADREQUEST, "There is no such question.\n");
         return;
     }
-    struct line *line = directory_find(server->directory, name);
-    if (line && line_ask(line, question, details, reply_json, request))
+    struct run_connection *line = run_list_find(server->directory, name);
+    if (line && run_connection_ask(line, question, details, reply_json, request))
         return;
     AUTO_JSON json_t *answer = json_pack(
         "{ss}", "error", line ? "it has yet to answer earlier questions" : "there is no such run");
@@ -105,7 +105,7 @@ static void on_request(struct evhttp_request *request, void *context)
     } else if (text_equal(path, "/")) {
         reply(request, HTTP_OK, "text/html; charset=utf-8", server->page.data);
     } else if (text_equal(path, "/runs")) {
-        AUTO_JSON json_t *runs = directory_list(server->directory);
+        AUTO_JSON json_t *runs = run_list_list(server->directory);
         reply_json(request, runs);
     } else if (text_equal(path, "/ask")) {
         serve_question(server, request, &query);
@@ -139,7 +139,7 @@ int server_open(int port, struct server **out, struct error *err)
     return 0;
 }
 
-void server_start(struct server *server, struct event_base *events, struct directory *directory)
+void server_start(struct server *server, struct event_base *events, struct run_list *directory)
 {
     server->http = httpd_new(events, fd_steal(&server->fd));
     evhttp_set_gencb(server->http, on_request, server);

@@ -1,8 +1,8 @@
 /* The live page's HTTP server. Its routes are private to the page:
  *
  *   /?token=T                                      the page
- *   /runs?token=T                                  directory_list()
- *   /ask?token=T&run=NAME&what=QUESTION&with=JSON  question_ask() */
+ *   /runs?token=T                                  run_list_list()
+ *   /ask?token=T&run=NAME&what=QUESTION&with=JSON  ui_query_ask() */
 #pragma once
 
 #include "ui/run_list.h"
@@ -13,7 +13,7 @@ struct server;
 MUST_CHECK int server_open(int port, struct server **out, struct error *err);
 
 /* Answers requests from the loop. */
-void server_start(struct server *server, struct event_base *events, struct directory *directory);
+void server_start(struct server *server, struct event_base *events, struct run_list *directory);
 
 void server_close(struct server *server);
 DEFINE_AUTO(struct server, server_close)

@@ -12,11 +12,11 @@
 /* Holds a link for each runner, to the start of its private folders' paths. */
 #define VIEWS "views"
 
-struct workspace workspace_of(const char *work_dir, int64_t task, int64_t berth)
+struct agent_paths agent_paths_of(const char *work_dir, int64_t task, int64_t rank_dir)
 {
     AUTO_FREE char *id =
-        berth ? xasprintf("%" PRId64 "-%" PRId64, task, berth) : xasprintf("%" PRId64, task);
-    return (struct workspace){
+        rank_dir ? xasprintf("%" PRId64 "-%" PRId64, task, rank_dir) : xasprintf("%" PRId64, task);
+    return (struct agent_paths){
         .checkpoint = xasprintf("%s/checkpoint-%s", work_dir, id),
         .output = xasprintf("%s/output-%s", work_dir, id),
         .params_file = xasprintf("%s/params-%s.json", work_dir, id),
@@ -28,7 +28,7 @@ struct workspace workspace_of(const char *work_dir, int64_t task, int64_t berth)
     };
 }
 
-void workspace_free(struct workspace *workspace)
+void agent_paths_free(struct agent_paths *workspace)
 {
     free(workspace->checkpoint);
     free(workspace->output);
@@ -40,13 +40,13 @@ void workspace_free(struct workspace *workspace)
     free(workspace->name);
 }
 
-char *workspace_config_file(const char *work_dir, const char *config_path)
+char *agent_paths_config_file(const char *work_dir, const char *config_path)
 {
     return xasprintf("%s/%s", work_dir, basename(config_path));
 }
 
-int workspace_note_views(const char *work_dir, const char *folder, const char *prefix,
-                         struct error *err)
+int agent_paths_note_views(const char *work_dir, const char *folder, const char *prefix,
+                           struct error *err)
 {
     AUTO_FREE char *links = xasprintf("%s/" VIEWS, work_dir);
     AUTO_FREE char *link = xasprintf("%s/%d", links, (int)getpid());
@@ -60,7 +60,7 @@ int workspace_note_views(const char *work_dir, const char *folder, const char *p
 static void discard_views(const char *start)
 {
     const char *slash = strrchr(start, '/');
-    if (!slash || !text_after(slash + 1, WORKSPACE_VIEW_PREFIX))
+    if (!slash || !text_after(slash + 1, AGENT_PATHS_VIEW_PREFIX))
         return;
     AUTO_FREE char *folder = xstrndup(start, (size_t)(slash - start) + 1);
     AUTO(strlist_free) struct strlist names = { 0 };
@@ -74,7 +74,7 @@ static void discard_views(const char *start)
     }
 }
 
-void workspace_discard(const char *work_dir)
+void agent_paths_discard(const char *work_dir)
 {
     AUTO_FREE char *folder = xasprintf("%s/" VIEWS, work_dir);
     AUTO(tree_free) struct tree links = { 0 };

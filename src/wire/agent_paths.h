@@ -9,14 +9,14 @@
 #include "base/error.h"
 
 /* Starts the name of every private working folder that lies among the user's own. */
-#define WORKSPACE_VIEW_PREFIX ".drover-task-"
+#define AGENT_PATHS_VIEW_PREFIX ".drover-task-"
 
 /* What the coordinator puts for ${latest_checkpoint}, and the agent replaces. The variable then
  * holds the index in the command at which `resume_args` start. */
-#define WORKSPACE_LATEST_MARK "${latest_checkpoint}"
-#define WORKSPACE_RESUME_ARGS_VARIABLE "_DROVER_RESUME_ARGS"
+#define AGENT_PATHS_LATEST_MARK "${latest_checkpoint}"
+#define AGENT_PATHS_RESUME_ARGS_VARIABLE "_DROVER_RESUME_ARGS"
 
-struct workspace {
+struct agent_paths {
     char *checkpoint;
     char *output;
     char *params_file;
@@ -28,18 +28,18 @@ struct workspace {
 };
 
 /* `berth` keeps apart the ranks of a task where they share a work folder, and is otherwise 0. */
-struct workspace workspace_of(const char *work_dir, int64_t task, int64_t berth);
+struct agent_paths agent_paths_of(const char *work_dir, int64_t task, int64_t rank_dir);
 
-void workspace_free(struct workspace *workspace);
-DEFINE_AUTO_STRUCT(struct workspace, workspace_free)
+void agent_paths_free(struct agent_paths *workspace);
+DEFINE_AUTO_STRUCT(struct agent_paths, agent_paths_free)
 
 /* Where a task's configuration file lies if it cannot lie at the assignment's `config_path`. */
-NEVER_NULL char *workspace_config_file(const char *work_dir, const char *config_path);
+NEVER_NULL char *agent_paths_config_file(const char *work_dir, const char *config_path);
 
 /* Records that private working folders lie in `folder`, which ends in a slash, under names that
  * start with `prefix`. */
-MUST_CHECK int workspace_note_views(const char *work_dir, const char *folder, const char *prefix,
-                                    struct error *err);
+MUST_CHECK int agent_paths_note_views(const char *work_dir, const char *folder, const char *prefix,
+                                      struct error *err);
 
 /* Deletes a work folder that no agent uses, and those private folders. */
-void workspace_discard(const char *work_dir);
+void agent_paths_discard(const char *work_dir);

@@ -28,7 +28,7 @@ static enum tree_choice choose(void *deep, const struct tree_entry *entry)
     return *(bool *)deep ? TREE_KEEP : TREE_CLOSED;
 }
 
-int mirror_scan(const char *path, bool deep, struct mirror_source *source, struct error *err)
+int dir_sync_scan(const char *path, bool deep, struct dir_sync_source *source, struct error *err)
 {
     struct stat info;
     source->root = realpath(path, NULL);
@@ -45,15 +45,15 @@ int mirror_scan(const char *path, bool deep, struct mirror_source *source, struc
     return tree_scan_one(source->root, slash + 1, &source->tree, err);
 }
 
-void mirror_source_free(struct mirror_source *source)
+void dir_sync_source_free(struct dir_sync_source *source)
 {
     free(source->root);
     free(source->name);
     tree_free(&source->tree);
 }
 
-int mirror_send_listing(struct channel *channel, const struct mirror_source *source,
-                        struct error *err)
+int dir_sync_send_listing(struct channel *channel, const struct dir_sync_source *source,
+                          struct error *err)
 {
     if (!source->is_folder) {
         struct tree_entry file = source->tree.entries[0];
@@ -89,25 +89,25 @@ static int read_entries(struct channel *channel, struct tree *tree, size_t most,
     return 0;
 }
 
-int mirror_receive_entries(struct channel *channel, struct tree *tree, struct error *err)
+int dir_sync_receive_entries(struct channel *channel, struct tree *tree, struct error *err)
 {
     if (channel_receive(channel, err) < 0)
         return -1;
     return read_entries(channel, tree, TREE_MAX_ENTRIES, err);
 }
 
-int mirror_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
-                           struct error *err)
+int dir_sync_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
+                             struct error *err)
 {
     if (channel_expect(channel, MESSAGE_ENTRY, err) < 0)
         return -1;
     *is_folder = !*channel->message.entry.path;
-    return *is_folder ? mirror_receive_entries(channel, tree, err)
+    return *is_folder ? dir_sync_receive_entries(channel, tree, err)
                       : read_entries(channel, tree, 1, err);
 }
 
 static void count(struct channel *channel, const struct tree *tree, const char *wanted,
-                  struct mirror_tally *tally)
+                  struct dir_sync_tally *tally)
 {
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
@@ -126,12 +126,12 @@ static bool has_spoken(const struct channel *channel)
     return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, 0) > 0;
 }
 
-int mirror_send(struct channel *channel, const struct mirror_source *source,
-                struct mirror_tally *tally, struct error *err)
+int dir_sync_send(struct channel *channel, const struct dir_sync_source *source,
+                  struct dir_sync_tally *tally, struct error *err)
 {
     const struct tree *tree = &source->tree;
     const struct bytes *wanted = &channel->message.data;
-    if (mirror_send_listing(channel, source, err) < 0 ||
+    if (dir_sync_send_listing(channel, source, err) < 0 ||
         channel_expect(channel, MESSAGE_DATA, err) < 0)
         return -1;
     if (wanted->len != tree->len)
@@ -152,7 +152,7 @@ static bool is_same_time(int64_t kept_ns, int64_t given_ns)
     return kept_ns / unit_ns == given_ns / unit_ns;
 }
 
-bool mirror_is_copy(const struct tree_entry *kept, const struct tree_entry *entry)
+bool dir_sync_is_copy(const struct tree_entry *kept, const struct tree_entry *entry)
 {
     return kept->kind == entry->kind && kept->size == entry->size &&
            is_same_time(kept->modified_ns, entry->modified_ns) &&
@@ -163,7 +163,8 @@ static bool has_already(const char *root, const char *path, const struct tree_en
 {
     AUTO(tree_free) struct tree found = { 0 };
     struct error absent;
-    return tree_scan_one(root, path, &found, &absent) == 0 && mirror_is_copy(found.entries, entry);
+    return tree_scan_one(root, path, &found, &absent) == 0 &&
+           dir_sync_is_copy(found.entries, entry);
 }
 
 /* Every folder is wanted, since an entry is taken only after those above it. One that is not there
@@ -185,12 +186,12 @@ static void add_wishes(const struct transfer_target *target, const struct tree *
     }
 }
 
-int mirror_receive(struct channel *channel, const char *path, struct mirror_tally *tally,
-                   struct error *err)
+int dir_sync_receive(struct channel *channel, const char *path, struct dir_sync_tally *tally,
+                     struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     bool is_folder;
-    if (mirror_receive_listing(channel, &tree, &is_folder, err) < 0)
+    if (dir_sync_receive_listing(channel, &tree, &is_folder, err) < 0)
         return -1;
     assert(is_folder || tree.len == 1);
 

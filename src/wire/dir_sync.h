@@ -12,7 +12,7 @@
 #include "wire/transfer.h"
 
 /* Another thread may read it at any time. */
-struct mirror_tally {
+struct dir_sync_tally {
     _Atomic bool counted;  /* the next three are final */
     _Atomic int64_t files; /* and links, that are to be copied */
     _Atomic int64_t skipped;
@@ -21,7 +21,7 @@ struct mirror_tally {
 };
 
 /* A zeroed one is empty. */
-struct mirror_source {
+struct dir_sync_source {
     char *root;
     bool is_folder; /* or else the tree has the one file, under its real name */
     char *name;     /* as the file was asked for, which may be by a link */
@@ -30,29 +30,29 @@ struct mirror_source {
 
 /* Follows a link at `path` itself, and no other. Unless `deep`, subfolders are left closed. Free
  * the source whatever the result. */
-MUST_CHECK int mirror_scan(const char *path, bool deep, struct mirror_source *source,
-                           struct error *err);
+MUST_CHECK int dir_sync_scan(const char *path, bool deep, struct dir_sync_source *source,
+                             struct error *err);
 
-void mirror_source_free(struct mirror_source *source);
-DEFINE_AUTO_STRUCT(struct mirror_source, mirror_source_free)
+void dir_sync_source_free(struct dir_sync_source *source);
+DEFINE_AUTO_STRUCT(struct dir_sync_source, dir_sync_source_free)
 
 /* The first step alone. The receiver appends to `tree`, which is not in any order it can trust. */
-MUST_CHECK int mirror_send_listing(struct channel *channel, const struct mirror_source *source,
-                                   struct error *err);
-MUST_CHECK int mirror_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
-                                      struct error *err);
+MUST_CHECK int dir_sync_send_listing(struct channel *channel, const struct dir_sync_source *source,
+                                     struct error *err);
+MUST_CHECK int dir_sync_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
+                                        struct error *err);
 
 /* The same for a folder's listing as transfer.h sends it, with no entry for the folder itself. */
-MUST_CHECK int mirror_receive_entries(struct channel *channel, struct tree *tree,
-                                      struct error *err);
+MUST_CHECK int dir_sync_receive_entries(struct channel *channel, struct tree *tree,
+                                        struct error *err);
 
 /* True if `kept` has the kind, size, time and target that a copy of `entry` gets. */
-bool mirror_is_copy(const struct tree_entry *kept, const struct tree_entry *entry);
+bool dir_sync_is_copy(const struct tree_entry *kept, const struct tree_entry *entry);
 
-MUST_CHECK int mirror_send(struct channel *channel, const struct mirror_source *source,
-                           struct mirror_tally *tally, struct error *err);
+MUST_CHECK int dir_sync_send(struct channel *channel, const struct dir_sync_source *source,
+                             struct dir_sync_tally *tally, struct error *err);
 
 /* A folder's contents go into `path`. A file becomes `path`, or goes into it if that is a folder or
  * ends in a slash. Nothing else is written, whatever is sent, but for missing parents. */
-MUST_CHECK int mirror_receive(struct channel *channel, const char *path, struct mirror_tally *tally,
-                              struct error *err);
+MUST_CHECK int dir_sync_receive(struct channel *channel, const char *path,
+                                struct dir_sync_tally *tally, struct error *err);

@@ -1,6 +1,6 @@
 #include "wire/log_chunk.h"
 
-void log_piece_code(struct codec *codec, struct log_piece *piece)
+void log_chunk_code(struct codec *codec, struct log_chunk *piece)
 {
     codec_int(codec, &piece->attempt);
     codec_int(codec, &piece->position);

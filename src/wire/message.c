@@ -110,7 +110,7 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     bool has_view = assign->view_prefix && *assign->view_prefix;
     if (codec_has_more(codec, assign->rank > 0 || has_view || has_last)) {
         code_count(codec, &assign->rank);
-        code_count(codec, &assign->berth);
+        code_count(codec, &assign->rank_dir);
         codec->failed = codec->failed || (!codec->out && assign->rank == 0 && codec->in.len == 0);
     }
     if (codec_has_more(codec, has_view || has_last)) {
@@ -156,12 +156,12 @@ static void code_ending(struct codec *codec, struct ending *ending)
     code_flag_and_appended(codec, &ending->started_over, &ending->read_appended);
 }
 
-static void code_receipt(struct codec *codec, struct receipt *receipt)
+static void code_ack(struct codec *codec, struct ack *ack)
 {
-    code_attempt_id(codec, &receipt->id);
+    code_attempt_id(codec, &ack->id);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
-        code_count(codec, &receipt->offsets[stream]);
-    codec_bool(codec, &receipt->ended);
+        code_count(codec, &ack->offsets[stream]);
+    codec_bool(codec, &ack->ended);
 }
 
 static void code_transfer(struct codec *codec, struct transfer *transfer)
@@ -254,8 +254,8 @@ static void code_fields(struct codec *codec, struct message *message)
         code_count(codec, &message->cancel.grace_ms);
         codec_bool(codec, &message->cancel.keep_output);
         break;
-    case MESSAGE_RECEIPT:
-        code_receipt(codec, &message->receipt);
+    case MESSAGE_ACK:
+        code_ack(codec, &message->ack);
         break;
     case MESSAGE_TRANSFER:
         code_transfer(codec, &message->transfer);
@@ -278,9 +278,10 @@ static void code_fields(struct codec *codec, struct message *message)
     case MESSAGE_DELAY:
         codec_text(codec, &message->delay);
         break;
-    case MESSAGE_CHORE:
-        message->chore.kind = codec_choice(codec, message->chore.kind, CHORE_KIND_COUNT);
-        codec_text(codec, &message->chore.path);
+    case MESSAGE_VOLUME_OP:
+        message->volume_op.kind =
+            codec_choice(codec, message->volume_op.kind, VOLUME_OP_KIND_COUNT);
+        codec_text(codec, &message->volume_op.path);
         break;
     case MESSAGE_SAMPLE:
         code_sample(codec, &message->sample);
@@ -367,8 +368,8 @@ void message_free(struct message *message)
 
 struct message message_verdict(const struct error *failure)
 {
-    struct verdict verdict = { .ok = true };
+    struct reply verdict = { .ok = true };
     if (failure)
-        verdict = (struct verdict){ .kind = failure->kind, .message = failure->message };
+        verdict = (struct reply){ .kind = failure->kind, .message = failure->message };
     return (struct message){ .type = MESSAGE_VERDICT, .verdict = verdict };
 }

@@ -36,7 +36,7 @@ struct hello {
     int64_t worker;
     struct attempt_id *held; /* every attempt that it has not been told to forget */
     size_t held_len;
-    const char *token;  /* see token.h */
+    const char *token;  /* see agent_token.h */
     const char *handle; /* its pod's name, where a Deployment made it and so `worker` is 0 */
 };
 
@@ -90,8 +90,8 @@ struct assignment {
 
     /* The rest is left out of a frame as far as it is empty. */
 
-    int64_t rank;  /* in a gang, one after the first hands back no files */
-    int64_t berth; /* see workspace.h */
+    int64_t rank;     /* in a gang, one after the first hands back no files */
+    int64_t rank_dir; /* see agent_paths.h */
 
     /* With `isolate`. Locally `folder` is the one that the snapshot was taken of. */
     const char *view_prefix; /* starts the names of the run's private copies */
@@ -145,8 +145,8 @@ struct output {
     struct bytes data;
 };
 
-/* The secrets that an attempt has printed, as in mask.h. They come before the output that holds
- * them, and again after each hello. The list only grows at its end, and is never stored. */
+/* The secrets that an attempt has printed, as in secret_mask.h. They come before the output that
+ * holds them, and again after each hello. The list only grows at its end, and is never stored. */
 struct masks {
     struct attempt_id id;
     struct strlist list;
@@ -212,7 +212,7 @@ struct commit_notice {
 };
 
 /* The coordinator has this much on its disk, so the agent may forget it. */
-struct receipt {
+struct ack {
     struct attempt_id id;
     int64_t offsets[STREAM_COUNT];
     bool ended;
@@ -266,7 +266,7 @@ struct entry_header {
     bool in_base; /* no data follows: the base has this file, at `target` unless that is "" */
 };
 
-struct verdict {
+struct reply {
     bool ok;
     enum error_kind kind;
     const char *message;
@@ -278,17 +278,17 @@ struct call {
     struct bytes attachment;
 };
 
-enum chore_kind {
-    CHORE_LIST,
-    CHORE_GET,
-    CHORE_PUT,
-    CHORE_REMOVE,
+enum volume_op_kind {
+    VOLUME_OP_LIST,
+    VOLUME_OP_GET,
+    VOLUME_OP_PUT,
+    VOLUME_OP_REMOVE,
 };
-#define CHORE_KIND_COUNT (CHORE_REMOVE + 1)
+#define VOLUME_OP_KIND_COUNT (VOLUME_OP_REMOVE + 1)
 
-/* What the CLI asks of a volume's porter; see porter.h. */
-struct chore {
-    enum chore_kind kind;
+/* What the CLI asks of a volume's porter; see volume_helper.h. */
+struct volume_op {
+    enum volume_op_kind kind;
     const char *path; /* from the top of the volume */
 };
 
@@ -300,7 +300,7 @@ enum message_type {
     MESSAGE_HEARTBEAT, /* which the coordinator echoes */
     MESSAGE_ASSIGN,    /* coordinator to agent */
     MESSAGE_CANCEL,
-    MESSAGE_RECEIPT,
+    MESSAGE_ACK,
     MESSAGE_RETIRE,   /* kill what runs, and exit */
     MESSAGE_TRANSFER, /* either way, in a transfer */
     MESSAGE_ENTRY,
@@ -308,7 +308,7 @@ enum message_type {
     MESSAGE_VERDICT,
     MESSAGE_CALL,  /* between the CLI and the coordinator; a failure is a verdict */
     MESSAGE_DELAY, /* agent to coordinator: what keeps a task from starting, or "" once it can */
-    MESSAGE_CHORE,
+    MESSAGE_VOLUME_OP,
     MESSAGE_SAMPLE, /* agent to coordinator */
     MESSAGE_READINESS,
     MESSAGE_COMMIT,
@@ -324,14 +324,14 @@ struct message {
         struct output output;
         struct ending ending;
         struct cancellation cancel;
-        struct receipt receipt;
+        struct ack ack;
         struct transfer transfer;
         struct entry_header entry;
         struct bytes data;
-        struct verdict verdict;
+        struct reply verdict;
         struct call call;
         const char *delay;
-        struct chore chore;
+        struct volume_op volume_op;
         struct sample sample;
         struct readiness readiness;
         struct commit_notice commit;

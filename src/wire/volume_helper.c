@@ -23,55 +23,56 @@ static char *resolve_existing(const char *path)
     return real ? real : xstrdup("/");
 }
 
-static int locate(const char *top, const struct chore *chore, char **out, struct error *err)
+static int locate(const char *top, const struct volume_op *volume_op, char **out, struct error *err)
 {
     AUTO_FREE char *real_top = realpath(top, NULL);
     if (!real_top)
         return error_errno(err, errno, "open %s", top);
-    AUTO_FREE char *path = xasprintf("%s/%s", real_top, chore->path);
-    AUTO_FREE char *framed = xasprintf("/%s/", chore->path);
+    AUTO_FREE char *path = xasprintf("%s/%s", real_top, volume_op->path);
+    AUTO_FREE char *framed = xasprintf("/%s/", volume_op->path);
     AUTO_FREE char *real = resolve_existing(path);
     const char *rest = text_after(real, text_equal(real_top, "/") ? "" : real_top);
     if (strstr(framed, "/../") || !rest || (*rest && *rest != '/'))
-        return error_set(err, ERR_INVALID, "%s leads out of the volume", chore->path);
-    if (chore->kind == CHORE_REMOVE && strspn(framed, "./") == strlen(framed))
+        return error_set(err, ERR_INVALID, "%s leads out of the volume", volume_op->path);
+    if (volume_op->kind == VOLUME_OP_REMOVE && strspn(framed, "./") == strlen(framed))
         return error_set(err, ERR_INVALID, "the whole volume cannot be removed");
     *out = STEAL(path);
     return 0;
 }
 
-static int do_chore(struct channel *channel, const char *top, struct mirror_tally *tally,
-                    struct error *err)
+static int do_volume_op(struct channel *channel, const char *top, struct dir_sync_tally *tally,
+                        struct error *err)
 {
-    AUTO(mirror_source_free) struct mirror_source source = { 0 };
+    AUTO(dir_sync_source_free) struct dir_sync_source source = { 0 };
     AUTO_FREE char *path = NULL;
     struct message ready = message_verdict(NULL);
-    if (channel_send(channel, &ready, err) < 0 || channel_expect(channel, MESSAGE_CHORE, err) < 0 ||
-        locate(top, &channel->message.chore, &path, err) < 0)
+    if (channel_send(channel, &ready, err) < 0 ||
+        channel_expect(channel, MESSAGE_VOLUME_OP, err) < 0 ||
+        locate(top, &channel->message.volume_op, &path, err) < 0)
         return -1;
-    switch (channel->message.chore.kind) {
-    case CHORE_LIST:
-        return mirror_scan(path, false, &source, err) < 0
+    switch (channel->message.volume_op.kind) {
+    case VOLUME_OP_LIST:
+        return dir_sync_scan(path, false, &source, err) < 0
                    ? -1
-                   : mirror_send_listing(channel, &source, err);
-    case CHORE_GET:
-        return mirror_scan(path, true, &source, err) < 0
+                   : dir_sync_send_listing(channel, &source, err);
+    case VOLUME_OP_GET:
+        return dir_sync_scan(path, true, &source, err) < 0
                    ? -1
-                   : mirror_send(channel, &source, tally, err);
-    case CHORE_PUT:
-        return mirror_receive(channel, path, tally, err);
-    case CHORE_REMOVE:
+                   : dir_sync_send(channel, &source, tally, err);
+    case VOLUME_OP_PUT:
+        return dir_sync_receive(channel, path, tally, err);
+    case VOLUME_OP_REMOVE:
         break;
     }
     return fs_remove(path, err);
 }
 
-void porter_serve(struct channel *channel, const char *top)
+void volume_helper_serve(struct channel *channel, const char *top)
 {
-    struct mirror_tally tally = { 0 };
+    struct dir_sync_tally tally = { 0 };
     struct error failure;
     struct error client_left;
-    bool failed = do_chore(channel, top, &tally, &failure) < 0;
+    bool failed = do_volume_op(channel, top, &tally, &failure) < 0;
     channel->data_bytes = NULL;
     struct message verdict = message_verdict(failed ? &failure : NULL);
     if (channel_send(channel, &verdict, &client_left) < 0)
@@ -83,7 +84,7 @@ void porter_serve(struct channel *channel, const char *top)
         continue;
 }
 
-int porter_run(const char *address, const char *top, struct error *err)
+int volume_helper_run(const char *address, const char *top, struct error *err)
 {
     proc_exit_when_told();
     AUTO_FD int listener = -1;
@@ -96,6 +97,6 @@ int porter_run(const char *address, const char *top, struct error *err)
         return error_set(err, ERR_SYSTEM, "no client came");
     fd_close(&listener);
     socket_set_blocking(channel.fd, TRANSFER_TIMEOUT_MS);
-    porter_serve(&channel, top);
+    volume_helper_serve(&channel, top);
     return 0;
 }

@@ -3,7 +3,7 @@
  *
  *   porter  a verdict, to show that it listens
  *   CLI     CHORE
- *   both    for a listing or a copy, what mirror.h describes
+ *   both    for a listing or a copy, what dir_sync.h describes
  *   porter  a last verdict
  */
 #pragma once
@@ -12,7 +12,7 @@
 
 /* Serves the connection to its end. It touches nothing outside `top`, and tells its client of
  * whatever goes wrong. */
-void porter_serve(struct channel *channel, const char *top);
+void volume_helper_serve(struct channel *channel, const char *top);
 
 /* Listens at `address` and serves one client. It fails if none comes for a while. */
-MUST_CHECK int porter_run(const char *address, const char *top, struct error *err);
+MUST_CHECK int volume_helper_run(const char *address, const char *top, struct error *err);

@@ -76,7 +76,7 @@ static void feed_refusal(const struct parts *parts)
     struct error err;
     error_record(&err, ERR_DENIED, "%s", parts->at[0].text);
     AUTO(buf_free) struct buf text = { 0 };
-    refusal_explain_quota(refusal_reason(err.message), false, &text);
+    api_error_explain_quota(api_error_reason(err.message), false, &text);
     check_harmless(text.data, text.len, "");
     diagnose_refusal(&err);
     assert(err.kind == ERR_DENIED);
@@ -94,22 +94,24 @@ static void feed_amount(const struct parts *parts)
 static void feed_survey(const struct parts *parts)
 {
     AUTO_JSON json_t *seen = read_objects(parts);
-    const struct survey survey = { json_at(seen, "quotas"), json_at(seen, "limit_ranges"),
-                                   json_at(seen, "nodes"), json_at(seen, "pods") };
+    const struct cluster_scan scan = { json_at(seen, "quotas"), json_at(seen, "limit_ranges"),
+                                       json_at(seen, "nodes"), json_at(seen, "pods") };
     json_t *worker = json_at(seen, "worker");
     if (!json_is_object(worker))
         return;
     const json_t *coordinator = json_at(seen, "coordinator");
-    assert(room_for_workers(&survey, coordinator, worker).workers >= ROOM_UNKNOWN);
-    assert(room_ever_in_quotas(&survey, coordinator, worker).workers >= ROOM_UNKNOWN);
-    room_ever_on_nodes(&survey, worker);
+    assert(cluster_capacity_for_workers(&scan, coordinator, worker).workers >=
+           CLUSTER_CAPACITY_UNKNOWN);
+    assert(cluster_capacity_ever_in_quotas(&scan, coordinator, worker).workers >=
+           CLUSTER_CAPACITY_UNKNOWN);
+    cluster_capacity_ever_on_nodes(&scan, worker);
     AUTO(strlist_free) struct strlist lines = { 0 };
-    inventory_describe_gpus(&survey, &lines);
-    inventory_describe_quotas(&survey, &lines);
+    scan_report_describe_gpus(&scan, &lines);
+    scan_report_describe_quotas(&scan, &lines);
     assert(lines.len >= 2);
-    rights_in_rules(json_at(seen, "rules"), "apps", "deployments/scale", "patch");
+    rbac_in_rules(json_at(seen, "rules"), "apps", "deployments/scale", "patch");
     if (json_is_object(coordinator))
-        merge_over(worker, coordinator);
+        pod_merge_over(worker, coordinator);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

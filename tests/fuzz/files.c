@@ -74,7 +74,7 @@ static void feed_keychain(const struct parts *parts)
     given = parts;
     reads = 0;
     setenv("DOCKER_CONFIG", "/nowhere", true);
-    if (keychain_find(&arena, parts->at[0].text, &identity, &err) == 0)
+    if (docker_credentials_find(&arena, parts->at[0].text, &identity, &err) == 0)
         assert(!identity.user == !identity.password);
 }
 
@@ -86,7 +86,7 @@ static void feed_veil(const struct parts *parts)
     AUTO_FREE char *line = xasprintf("%s%s%s", parts->at[1].text, secret, parts->at[2].text);
     strlist_add(&names, SECRET);
     setenv(SECRET, secret, true);
-    veil_add(&shown, &names, line);
+    redact_add(&shown, &names, line);
     assert(!strstr(buf_str(&shown), secret) || !*secret || strpbrk(secret, "*\r\n"));
 }
 

@@ -89,7 +89,7 @@ static void read_layer(json_t *contents, char *lines)
     AUTO_FD int fd = memfd_create("layer", MFD_CLOEXEC);
     struct error err;
     if (fd_write_all(fd, tar.data, tar.len) && lseek(fd, 0, SEEK_SET) == 0 &&
-        contents_read_layer(contents, fd, &err) < 0)
+        layer_scan_read_layer(contents, fd, &err) < 0)
         assert(err.kind == ERR_INVALID);
 }
 
@@ -100,9 +100,9 @@ static void feed_layers(const struct parts *parts)
         read_layer(contents, parts->at[i].text);
     AUTO(strlist_free) struct strlist packages = { 0 };
     int minor = 0;
-    AUTO_FREE char *python = contents_find_python(contents, parts->at[0].text, &minor);
-    contents_list_packages(contents, &packages);
-    assert((python != NULL) == (minor > 0) && contents_libc(contents).minor >= 0);
+    AUTO_FREE char *python = layer_scan_find_python(contents, parts->at[0].text, &minor);
+    layer_scan_list_packages(contents, &packages);
+    assert((python != NULL) == (minor > 0) && layer_scan_libc(contents).minor >= 0);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -33,7 +33,7 @@ static void on_line(void *context, const struct metric_line *line)
     if (line->count == 0)
         return;
     struct sourced_line sourced = { line, FROM_OUTPUT, &recording->words, recording->name };
-    thinning_apply(journal, journal_add_line(journal, &sourced, 0).row.kind, recording->name);
+    downsample_apply(journal, journal_add_line(journal, &sourced, 0).row.kind, recording->name);
     if (first == '~')
         journal_add_mark(journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
 }

@@ -123,7 +123,7 @@ static void feed_kubeconfig(const struct parts *parts)
     }
     const struct access_user *user = &access.user;
     assert(!user->token || http_fits_header(user->token));
-    assert(address_is_secure(&access.cluster.server) || !(user->token || user->basic || user->key));
+    assert(url_is_secure(&access.cluster.server) || !(user->token || user->basic || user->key));
     assert(http_fits_header(access.place.server));
     for (size_t i = 0; i < user->impersonation.len; i++)
         assert(http_fits_header(user->impersonation.items[i]));
@@ -142,10 +142,10 @@ static void feed_credential(const struct parts *parts)
 static void feed_proxy(const struct parts *parts)
 {
     AUTO(arena_free) struct arena arena = { 0 };
-    const struct address *proxy = proxy_parse(&arena, parts->at[0].text);
+    const struct url *proxy = proxy_parse(&arena, parts->at[0].text);
     assert(!proxy || (proxy->host && proxy->port));
-    struct address server;
-    if (address_parse(&arena, parts->at[1].text, "https", &server)) {
+    struct url server;
+    if (url_parse(&arena, parts->at[1].text, "https", &server)) {
         assert(proxy_is_bypassed(&server, "a,*"));
         proxy_is_bypassed(&server, parts->at[2].text);
     }

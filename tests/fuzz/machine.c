@@ -107,7 +107,7 @@ static void feed_gpus(const struct parts *parts)
     const char *visible = parts->count > 1 ? parts->at[1].text : NULL;
     AUTO(buf_free) struct buf trouble = { 0 };
     struct usage usage = { 0 };
-    gpu_report_read(parts->at[0].text, visible, &usage, &trouble);
+    nvidia_smi_read(parts->at[0].text, visible, &usage, &trouble);
     assert(usage.gpu_percent == USAGE_UNKNOWN ? trouble.len > 0
                                               : usage.gpu_percent >= 0 && usage.gpu_percent <= 100);
     check_harmless(trouble.data, trouble.len, "");
@@ -121,9 +121,9 @@ static void feed_gpus(const struct parts *parts)
 static void feed_processes(const struct parts *parts)
 {
     input = parts;
-    struct meter meter = { .newest_pid = 1, .older_pid = 1 };
-    meter_read(&meter, &(pid_t){ 1 }, 1);
-    meter_free(&meter);
+    struct proc_usage proc_usage = { .newest_pid = 1, .older_pid = 1 };
+    proc_usage_read(&proc_usage, &(pid_t){ 1 }, 1);
+    proc_usage_free(&proc_usage);
     AUTO(proc_table_free) struct proc_table table = proc_table_read();
     proc_table_mark_descendants(&table);
     proc_has_variable(1, "A=b");
@@ -168,27 +168,27 @@ static void feed_probe(const struct parts *parts)
 /* Each part is an order, and a client connects after each. */
 static void feed_balancer(const struct parts *parts)
 {
-    struct replicas replicas = { 0 };
+    struct replica_pool replicas = { 0 };
     int ports[MOST_PARTS];
     for (size_t i = 0; i < MOST_PARTS; i++) {
-        replicas_set(&replicas, parts->at[i].text);
-        ports[i] = replicas_take(&replicas, 0).port;
+        replica_pool_set(&replicas, parts->at[i].text);
+        ports[i] = replica_pool_take(&replicas, 0).port;
         assert(ports[i] >= 0 && ports[i] <= UINT16_MAX);
     }
     for (size_t i = 0; i < MOST_PARTS; i++)
         if (ports[i])
-            replicas_release(&replicas, ports[i]);
-    replicas_set(&replicas, "");
+            replica_pool_release(&replicas, ports[i]);
+    replica_pool_set(&replicas, "");
     assert(replicas.len == 0);
-    replicas_free(&replicas);
+    replica_pool_free(&replicas);
 }
 
 static void feed_redis(const struct parts *parts)
 {
     AUTO_FREE char *reply = xasprintf("%s hunter2", parts->at[0].text);
     struct error err;
-    trouble_from_reply(reply, false, &err);
-    trouble_from_reply(reply, true, &err);
+    redis_error_from_reply(reply, false, &err);
+    redis_error_from_reply(reply, true, &err);
     assert(!strstr(err.message, "hunter2"));
 }
 

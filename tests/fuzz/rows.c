@@ -12,29 +12,29 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 struct reading {
-    struct rows rows;
-    struct repeats repeats;
+    struct file_rows rows;
+    struct seen_rows repeats;
     struct buf found;
 };
 
 static void check_cell(void *context, struct span name, struct span value)
 {
-    *(uint64_t *)context += repeats_hash(name, value) + vocabulary_holds(name, "val_loss") +
-                            vocabulary_is_of_a_sample(name);
+    *(uint64_t *)context += seen_rows_hash(name, value) + name_hints_holds(name, "val_loss") +
+                            name_hints_is_of_a_sample(name);
 }
 
 static void check_row(void *context, struct span row)
 {
     struct reading *reading = context;
     uint64_t hash = 0;
-    assert(span_len(row) > 0 && span_len(row) <= ROWS_MAX_ROW);
+    assert(span_len(row) > 0 && span_len(row) <= FILE_ROWS_MAX_ROW);
     buf_add(&reading->found, row.at, span_len(row));
-    rows_split(&reading->rows, row, (struct cell_sink){ check_cell, &hash });
-    repeats_add(&reading->repeats, hash);
-    if (reading->rows.format == ROWS_CSV)
+    file_rows_split(&reading->rows, row, (struct cell_sink){ check_cell, &hash });
+    seen_rows_add(&reading->repeats, hash);
+    if (reading->rows.format == FILE_ROWS_CSV)
         return;
     assert(*row.at == '{' && !memchr(row.at, '\n', span_len(row)));
-    if (reading->rows.format == ROWS_EVENTS)
+    if (reading->rows.format == FILE_ROWS_EVENTS)
         assert(json_text_take(&row) == JSON_WHOLE && span_len(row) == 0);
 }
 
@@ -42,14 +42,14 @@ static void read_in_pieces(struct reading *reading, int fd, off_t size, off_t pi
 {
     struct line_sink sink = { check_row, reading };
     for (off_t so_far = piece; so_far < size; so_far += piece)
-        rows_read(&reading->rows, fd, so_far, false, sink);
-    rows_read(&reading->rows, fd, size, true, sink);
-    events_flush(&reading->rows.events, sink);
+        file_rows_read(&reading->rows, fd, so_far, false, sink);
+    file_rows_read(&reading->rows, fd, size, true, sink);
+    tfevents_flush(&reading->rows.events, sink);
 }
 
 static void add_checksum(struct buf *out, const void *data, size_t len)
 {
-    uint32_t sum = events_checksum((struct span){ data, (const char *)data + len });
+    uint32_t sum = tfevents_checksum((struct span){ data, (const char *)data + len });
     buf_add(out, data, len);
     buf_add(out, &sum, sizeof(sum));
 }
@@ -82,19 +82,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct reading split = whole;
     read_in_pieces(&whole, fd, len, len);
     read_in_pieces(&split, fd, len, 1 + bytes[0] / 4 + len / 64);
-    if (whole.rows.format == ROWS_EVENTS && split.rows.format == ROWS_EVENTS)
+    if (whole.rows.format == FILE_ROWS_EVENTS && split.rows.format == FILE_ROWS_EVENTS)
         assert(strcmp(buf_str(&whole.found), buf_str(&split.found)) == 0);
 
     /* Rewritten as it was, it has every row again. */
-    repeats_restart(&whole.repeats);
-    rows_free(&whole.rows);
+    seen_rows_restart(&whole.repeats);
+    file_rows_free(&whole.rows);
     read_in_pieces(&whole, fd, len, len);
-    assert(!whole.repeats.has_new_row && repeats_count_missing(&whole.repeats) == 0);
+    assert(!whole.repeats.has_new_row && seen_rows_count_missing(&whole.repeats) == 0);
 
     struct reading *readings[] = { &whole, &split };
     for (size_t i = 0; i < ARRAY_LEN(readings); i++) {
-        rows_free(&readings[i]->rows);
-        repeats_free(&readings[i]->repeats);
+        file_rows_free(&readings[i]->rows);
+        seen_rows_free(&readings[i]->repeats);
         buf_free(&readings[i]->found);
     }
     return 0;

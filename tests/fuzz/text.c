@@ -69,11 +69,11 @@ static void feed_pattern(const struct parts *parts)
     AUTO_FREE char *same = wildcard_literal(buf_str(&escaped));
     assert(text_equal(same, path) && wildcard_match(buf_str(&escaped), path));
 
-    AUTO(ignore_free) struct ignore ignore = { 0 };
-    ignore_add(&ignore, "", pattern);
-    ignore_add(&ignore, "a/", pattern);
-    ignore_matches(&ignore, path, false);
-    ignore_matches(&ignore, path, true);
+    AUTO(gitignore_free) struct gitignore ignore = { 0 };
+    gitignore_add(&ignore, "", pattern);
+    gitignore_add(&ignore, "a/", pattern);
+    gitignore_matches(&ignore, path, false);
+    gitignore_matches(&ignore, path, true);
 }
 
 static int check_item(void *context, const char *item, struct error *err)
@@ -89,7 +89,7 @@ static void feed_lines(const struct parts *parts)
     AUTO_FD int fd = fd_holding("list", parts->at[0].text, parts->at[0].len);
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
     struct error err;
-    assert(listing_lines(".", path, check_item, NULL, &err) == 0 || err.kind == ERR_INVALID);
+    assert(item_list_lines(".", path, check_item, NULL, &err) == 0 || err.kind == ERR_INVALID);
 }
 
 /* A command's name, and its words. Nothing is run. */
@@ -131,7 +131,7 @@ static void feed_output(const struct parts *parts)
         AUTO(buf_free) struct buf shown = { 0 };
         for (size_t i = 0; i < parts->count; i++) {
             buf_add(&held, parts->at[i].text, parts->at[i].len);
-            sieve_pass(&held, drawing, &shown);
+            ansi_filter_pass(&held, drawing, &shown);
         }
         check_harmless(shown.data, shown.len, drawing ? "\n\r\t\b\x1b" : "\n\r\t");
         assert(!strstr(buf_str(&shown), "\x1b]"));
@@ -184,7 +184,7 @@ static void feed_value(const struct parts *parts)
 
     buf_set_len(&text, 0);
     if (json_get_text(value, "name"))
-        exposition_add(&text, value);
+        prometheus_text_add(&text, value);
     for (const char *line = buf_str(&text); *line; line = strchr(line, '\n') + 1)
         assert(text_after(line, "# ") || text_after(line, "drover_"));
 }

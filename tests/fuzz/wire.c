@@ -50,10 +50,10 @@ static void read_log_pieces(struct bytes input)
     struct codec codec = { .in = input };
     while (codec.in.len > 0 && !codec.failed) {
         struct bytes before = codec.in;
-        struct log_piece piece = { 0 };
+        struct log_chunk piece = { 0 };
         AUTO(buf_free) struct buf encoded = { 0 };
-        log_piece_code(&codec, &piece);
-        log_piece_code(&(struct codec){ .out = &encoded }, &piece);
+        log_chunk_code(&codec, &piece);
+        log_chunk_code(&(struct codec){ .out = &encoded }, &piece);
         if (!codec.failed)
             check_same(&encoded, before.data, before.len - codec.in.len);
     }

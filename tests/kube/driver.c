@@ -97,26 +97,26 @@ static int forward(const struct driver *driver, const char *pod, int port, struc
 
 static json_t *answer(struct driver *driver, const json_t *call);
 
-struct errand {
+struct subprocess {
     struct driver *driver;
     const json_t *call;
     pthread_t thread;
 };
 
-static void *run_errand(void *argument)
+static void *run_subprocess(void *argument)
 {
-    struct errand *errand = argument;
-    return answer(errand->driver, errand->call);
+    struct subprocess *subprocess = argument;
+    return answer(subprocess->driver, subprocess->call);
 }
 
 /* Makes the calls all at once, and gives their answers. */
 static json_t *answer_together(struct driver *driver, const json_t *calls)
 {
-    struct errand errands[MOST_THREADS];
+    struct subprocess errands[MOST_THREADS];
     size_t count = MIN(json_array_size(calls), MOST_THREADS);
     for (size_t i = 0; i < count; i++) {
-        errands[i] = (struct errand){ .driver = driver, .call = json_array_get(calls, i) };
-        if (pthread_create(&errands[i].thread, NULL, run_errand, &errands[i]) != 0)
+        errands[i] = (struct subprocess){ .driver = driver, .call = json_array_get(calls, i) };
+        if (pthread_create(&errands[i].thread, NULL, run_subprocess, &errands[i]) != 0)
             abort();
     }
     json_t *answers = json_array();

@@ -24,7 +24,7 @@
 
 struct restored_text {
     int fd;
-    char *mark;           /* see truncation.h */
+    char *mark;           /* see agent/metrics/truncation.h */
     struct stat restored; /* as the attempt got it */
     off_t submitted;      /* how much of its start every attempt gets */
     size_t watch;
@@ -49,7 +49,7 @@ static off_t measure_submitted(const char *original, struct bytes start, off_t s
     return text.len <= start.len && memcmp(text.data, start.data, text.len) == 0 ? info.st_size : 0;
 }
 
-void appends_watch(struct appends *appends, const char *path, const char *original)
+void append_watch_watch(struct append_watch *appends, const char *path, const char *original)
 {
     AUTO_FD int fd = appends->len < MAX_FILES ? open(path, READ_FLAGS | O_NOATIME) : -1;
     AUTO(buf_free) struct buf storage = { 0 };
@@ -67,13 +67,13 @@ void appends_watch(struct appends *appends, const char *path, const char *origin
     if (!file.mark)
         return;
     file.submitted = measure_submitted(original, start, file.restored.st_size);
-    file.watch = reads_watch_closing(&appends->reads, path);
+    file.watch = read_watch_watch_closing(&appends->reads, path);
     file.fd = fd_steal(&fd);
     PUSH(appends->files, appends->len, file);
 }
 
 /* NULL unless it is watched, under this name or another. */
-static const struct restored_text *find(const struct appends *appends, const char *path)
+static const struct restored_text *find(const struct append_watch *appends, const char *path)
 {
     struct stat info;
     if (!appends || appends->len == 0 || lstat(path, &info) < 0)
@@ -86,7 +86,7 @@ static const struct restored_text *find(const struct appends *appends, const cha
     return NULL;
 }
 
-int appends_open(const struct appends *appends, const char *path)
+int append_watch_open(const struct append_watch *appends, const char *path)
 {
     const struct restored_text *file = find(appends, path);
     return file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open(path, READ_FLAGS);
@@ -99,10 +99,10 @@ static bool was_appended_to(const struct restored_text *file, struct stat *now)
 }
 
 /* Reading through a descriptor that also writes shows only in the time of access. */
-static bool was_read(const struct appends *appends, const struct restored_text *file,
+static bool was_read(const struct append_watch *appends, const struct restored_text *file,
                      const struct stat *now)
 {
-    return reads_first_use(&appends->reads, file->watch) == USE_READ ||
+    return read_watch_first_use(&appends->reads, file->watch) == USE_READ ||
            now->st_atim.tv_sec != file->restored.st_atim.tv_sec ||
            now->st_atim.tv_nsec != file->restored.st_atim.tv_nsec;
 }
@@ -127,10 +127,10 @@ static void read_halves(const struct restored_text *file, off_t size, struct hal
     halves->added = read_range(file->fd, middle, size, &halves->storage[1]);
 }
 
-struct appends_finding appends_examine(struct appends *appends)
+struct append_watch_finding append_watch_examine(struct append_watch *appends)
 {
-    struct appends_finding finding = { .appended = APPENDED_NONE };
-    reads_update(&appends->reads);
+    struct append_watch_finding finding = { .appended = APPENDED_NONE };
+    read_watch_update(&appends->reads);
     for (size_t i = 0; i < appends->len; i++) {
         struct stat now;
         const struct restored_text *file = &appends->files[i];
@@ -138,9 +138,9 @@ struct appends_finding appends_examine(struct appends *appends)
             continue;
         AUTO(halves_free) struct halves halves = { 0 };
         read_halves(file, now.st_size, &halves);
-        enum log_relation relation = log_lines_relate(halves.old, halves.added);
+        enum log_relation relation = appended_lines_relate(halves.old, halves.added);
         if (relation == LOG_CONTINUES)
-            return (struct appends_finding){ .appended = APPENDED_NONE };
+            return (struct append_watch_finding){ .appended = APPENDED_NONE };
         if (finding.appended != APPENDED_REPEATS)
             finding.appended = relation == LOG_REPEATS ? APPENDED_REPEATS : APPENDED_UNCLEAR;
         finding.was_read = finding.was_read || was_read(appends, file, &now);
@@ -156,8 +156,8 @@ static bool copy_range(int from_fd, off_t from, off_t to, int to_fd)
     return true;
 }
 
-int appends_cut(const struct appends *appends, const char *path, const char *work_dir, int *fd,
-                int64_t *size, struct error *err)
+int append_watch_cut(const struct append_watch *appends, const char *path, const char *work_dir,
+                     int *fd, int64_t *size, struct error *err)
 {
     struct stat now;
     const struct restored_text *file = find(appends, path);
@@ -165,7 +165,7 @@ int appends_cut(const struct appends *appends, const char *path, const char *wor
         return 0;
     AUTO(halves_free) struct halves halves = { 0 };
     read_halves(file, now.st_size, &halves);
-    off_t kept = file->submitted + (off_t)log_lines_header(halves.old, halves.added);
+    off_t kept = file->submitted + (off_t)appended_lines_header(halves.old, halves.added);
 
     AUTO_FREE char *name = xasprintf("%s/copy-XXXXXX", work_dir);
     AUTO_FD int copy = mkostemp(name, O_CLOEXEC);
@@ -177,13 +177,13 @@ int appends_cut(const struct appends *appends, const char *path, const char *wor
     return 0;
 }
 
-void appends_free(struct appends *appends)
+void append_watch_free(struct append_watch *appends)
 {
     for (size_t i = 0; i < appends->len; i++) {
         truncation_unmark(appends->files[i].mark);
         close(appends->files[i].fd);
     }
     free(appends->files);
-    reads_free(&appends->reads);
-    *appends = (struct appends){ 0 };
+    read_watch_free(&appends->reads);
+    *appends = (struct append_watch){ 0 };
 }

@@ -127,7 +127,7 @@ static size_t find_kind(const struct kind *kinds, size_t count, const struct lin
     return i;
 }
 
-enum log_relation log_lines_relate(struct bytes old, struct bytes added)
+enum log_relation appended_lines_relate(struct bytes old, struct bytes added)
 {
     AUTO_FREE struct kind *kinds = xcalloc(MAX_KINDS, sizeof(*kinds));
     size_t count = 0;
@@ -151,7 +151,7 @@ enum log_relation log_lines_relate(struct bytes old, struct bytes added)
     return strongest;
 }
 
-size_t log_lines_header(struct bytes old, struct bytes added)
+size_t appended_lines_header(struct bytes old, struct bytes added)
 {
     struct line first;
     if (!take_line(&added, &first))

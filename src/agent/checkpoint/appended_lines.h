@@ -11,8 +11,8 @@ enum log_relation {
     LOG_CONTINUES, /* a counter starts further on */
 };
 
-enum log_relation log_lines_relate(struct bytes old, struct bytes added);
+enum log_relation appended_lines_relate(struct bytes old, struct bytes added);
 
 /* The length of the first lines of `old` that a script writes only to a new file, such as a CSV
  * file's header; or 0. */
-size_t log_lines_header(struct bytes old, struct bytes added);
+size_t appended_lines_header(struct bytes old, struct bytes added);

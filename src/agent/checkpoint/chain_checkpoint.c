@@ -14,7 +14,8 @@ enum contents {
 
 static enum contents judge_contents(const struct tree *tree)
 {
-    enum contents contents = saves_hold_more_than_logs(tree) ? CONTENTS_SAVE : CONTENTS_NONE;
+    enum contents contents =
+        checkpoint_detect_hold_more_than_logs(tree) ? CONTENTS_SAVE : CONTENTS_NONE;
     for (size_t i = 0; i < tree->len; i++)
         if (tree->entries[i].kind != TREE_FOLDER)
             contents = MAX(contents, tree->entries[i].target ? CONTENTS_SAVE : CONTENTS_LOGS);
@@ -42,8 +43,9 @@ static const char *find_unfinished_file(const struct tree *all, const struct tre
         struct tree_entry *entry = &all->entries[i];
         if (entry->kind == TREE_FOLDER || tree_find(finished, entry->path))
             continue;
-        if (saved_ns == 0 || (entry->changed_ns >= saved_ns &&
-                              saves_hold_more_than_logs(&(struct tree){ entry, .len = 1 })))
+        if (saved_ns == 0 ||
+            (entry->changed_ns >= saved_ns &&
+             checkpoint_detect_hold_more_than_logs(&(struct tree){ entry, .len = 1 })))
             return entry->path;
     }
     return NULL;
@@ -53,14 +55,14 @@ static int check_markers(const char *folder, const char *complete, const struct 
                          const struct tree *finished, struct error *err)
 {
     AUTO(tree_free) struct tree all = { 0 };
-    if (saves_list(&(struct save_source){ folder, .complete = "" }, &all, err) < 0)
+    if (checkpoint_detect_list(&(struct save_source){ folder, .complete = "" }, &all, err) < 0)
         return -1;
     int64_t saved_ns = newest_marker_ns(complete, restored, finished);
     const char *unfinished = find_unfinished_file(&all, finished, saved_ns);
     if (unfinished)
         return error_set(err, ERR_INVALID, INCOMPLETE "%s has no marker %s" MARKER_REMEDY,
                          unfinished, complete);
-    if (saves_have_stale_marker(complete, restored, finished))
+    if (checkpoint_detect_have_stale_marker(complete, restored, finished))
         return error_set(err, ERR_INVALID,
                          INCOMPLETE "files were rewritten, but not their marker %s" MARKER_REMEDY,
                          complete);
@@ -72,11 +74,12 @@ static int check_markers(const char *folder, const char *complete, const struct 
     return 0;
 }
 
-int chain_save_check(const char *folder, const char *complete, const struct tree *restored,
-                     struct error *err)
+int chain_checkpoint_check(const char *folder, const char *complete, const struct tree *restored,
+                           struct error *err)
 {
     AUTO(tree_free) struct tree finished = { 0 };
-    if (saves_list(&(struct save_source){ folder, .complete = complete }, &finished, err) < 0 ||
+    if (checkpoint_detect_list(&(struct save_source){ folder, .complete = complete }, &finished,
+                               err) < 0 ||
         (*complete && check_markers(folder, complete, restored, &finished, err) < 0))
         return -1;
     if (judge_contents(&finished) < judge_contents(restored))

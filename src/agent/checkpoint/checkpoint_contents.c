@@ -1,4 +1,4 @@
-/* The part of saves.h that says what a commit is made of. */
+/* The part of checkpoint_detect.h that says what a commit is made of. */
 #include <string.h>
 
 #include "agent/checkpoint/checkpoint_detect.h"
@@ -81,11 +81,11 @@ static bool is_named(const struct strlist *globs, const char *path)
     return false;
 }
 
-void saves_select(const struct tree *from, const struct strlist *globs, const char *prefix,
-                  struct tree *to)
+void checkpoint_detect_select(const struct tree *from, const struct strlist *globs,
+                              const char *prefix, struct tree *to)
 {
     bool takes_all = !globs || globs->len == 0;
-    if (!saves_hold_a_file(from))
+    if (!checkpoint_detect_hold_a_file(from))
         return;
     const char *next = ""; /* Going backwards, a folder comes right after its contents. */
     for (size_t i = from->len; i-- > 0;) {
@@ -106,24 +106,24 @@ static void add_part(struct tree *tree, const char *name, const struct tree *par
     AUTO_FREE char *prefix = xasprintf("%s/", name);
     AUTO_FREE char *path = xstrdup(name);
     size_t len = tree->len;
-    saves_select(part, globs, prefix, tree);
+    checkpoint_detect_select(part, globs, prefix, tree);
     if (tree->len == len)
         return;
     tree_add(tree, "", &(struct tree_entry){ path, .kind = TREE_FOLDER, .mode = 0700 });
     tree_sort(tree);
 }
 
-int saves_list(const struct save_source *source, struct tree *tree, struct error *err)
+int checkpoint_detect_list(const struct save_source *source, struct tree *tree, struct error *err)
 {
     AUTO(tree_free) struct tree working = { 0 };
     AUTO(tree_free) struct tree output = { 0 };
     if (list_checkpoint(source, tree, err) < 0 ||
-        (source->view && view_list_changes(source->view, &working, err) < 0))
+        (source->view && private_dir_list_changes(source->view, &working, err) < 0))
         return -1;
     add_part(tree, COMMIT_WORKING_PART, &working, source->only);
 
     /* A script that saved no progress starts over, and its output with it. */
-    if (!source->output || !(source->lists_lone_output || saves_hold_a_file(tree)))
+    if (!source->output || !(source->lists_lone_output || checkpoint_detect_hold_a_file(tree)))
         return 0;
     if (list_folder(source->output, (struct tree_filter){ 0 }, &output, err) < 0)
         return -1;
@@ -138,23 +138,23 @@ static const char *find_in_part(const char *path, const char *name)
     return rest && (*rest == '/' || !*rest) ? rest + (*rest == '/') : NULL;
 }
 
-const char *saves_own_path(const char *path)
+const char *checkpoint_detect_own_path(const char *path)
 {
     const char *in_output = find_in_part(path, COMMIT_OUTPUT_PART);
     const char *in_view = find_in_part(path, COMMIT_WORKING_PART);
     return in_output ? in_output : in_view ? in_view : path;
 }
 
-bool saves_is_side(const char *path)
+bool checkpoint_detect_is_side(const char *path)
 {
-    return saves_own_path(path) != path;
+    return checkpoint_detect_own_path(path) != path;
 }
 
-char *saves_locate(const struct save_source *source, const char *path)
+char *checkpoint_detect_locate(const struct save_source *source, const char *path)
 {
     if (source->output && find_in_part(path, COMMIT_OUTPUT_PART))
-        return xasprintf("%s/%s", source->output, saves_own_path(path));
+        return xasprintf("%s/%s", source->output, checkpoint_detect_own_path(path));
     if (source->view && find_in_part(path, COMMIT_WORKING_PART))
-        return xasprintf("%s/%s", source->view->path, saves_own_path(path));
+        return xasprintf("%s/%s", source->view->path, checkpoint_detect_own_path(path));
     return xasprintf("%s/%s", source->folder, path);
 }

@@ -8,17 +8,17 @@
 #include "base/fs.h"
 #include "base/glob.h"
 
-bool saves_is_log(const struct tree_entry *entry)
+bool checkpoint_detect_is_log(const struct tree_entry *entry)
 {
     static const char *const tables[] = { "*log*.txt", "*.csv", "*.jsonl" };
     return entry->kind == TREE_FILE && (copy_plan_is_log(entry->path) ||
                                         glob_match_name(tables, ARRAY_LEN(tables), entry->path));
 }
 
-bool saves_may_be_log(const struct tree_entry *entry, int fd)
+bool checkpoint_detect_may_be_log(const struct tree_entry *entry, int fd)
 {
     char start[KIB];
-    ssize_t got = saves_is_side(entry->path) ? pread(fd, start, sizeof(start), 0) : -1;
+    ssize_t got = checkpoint_detect_is_side(entry->path) ? pread(fd, start, sizeof(start), 0) : -1;
     return got >= 0 && !memchr(start, '\0', (size_t)got);
 }
 
@@ -26,34 +26,34 @@ static bool holds_a_file(const struct tree *tree, bool with_sides)
 {
     for (size_t i = 0; i < tree->len; i++)
         if (tree->entries[i].kind != TREE_FOLDER &&
-            (with_sides || !saves_is_side(tree->entries[i].path)))
+            (with_sides || !checkpoint_detect_is_side(tree->entries[i].path)))
             return true;
     return false;
 }
 
-bool saves_hold_a_file(const struct tree *tree)
+bool checkpoint_detect_hold_a_file(const struct tree *tree)
 {
     return holds_a_file(tree, true);
 }
 
-bool saves_hold_a_checkpoint(const struct tree *tree)
+bool checkpoint_detect_hold_a_checkpoint(const struct tree *tree)
 {
     return holds_a_file(tree, false);
 }
 
 static bool is_grown_log(const struct tree_entry *old, const struct tree_entry *now)
 {
-    return old->inode == now->inode && old->size < now->size && saves_is_log(old);
+    return old->inode == now->inode && old->size < now->size && checkpoint_detect_is_log(old);
 }
 
 static bool match(const struct tree *before, const struct tree *after, bool with_sides)
 {
     size_t unmatched = 0;
     for (size_t i = 0; i < before->len; i++)
-        unmatched += with_sides || !saves_is_side(before->entries[i].path);
+        unmatched += with_sides || !checkpoint_detect_is_side(before->entries[i].path);
     for (size_t i = 0; i < after->len; i++) {
         const struct tree_entry *entry = &after->entries[i];
-        if (!with_sides && saves_is_side(entry->path))
+        if (!with_sides && checkpoint_detect_is_side(entry->path))
             continue;
         const struct tree_entry *old = tree_find(before, entry->path);
         if (!tree_has_same(before, entry) && !(old && is_grown_log(old, entry)))
@@ -63,19 +63,19 @@ static bool match(const struct tree *before, const struct tree *after, bool with
     return unmatched == 0;
 }
 
-bool saves_match(const struct tree *before, const struct tree *after)
+bool checkpoint_detect_match(const struct tree *before, const struct tree *after)
 {
-    return match(before, after, !saves_hold_a_checkpoint(after));
+    return match(before, after, !checkpoint_detect_hold_a_checkpoint(after));
 }
 
-bool saves_match_fully(const struct tree *before, const struct tree *after)
+bool checkpoint_detect_match_fully(const struct tree *before, const struct tree *after)
 {
     return match(before, after, true);
 }
 
 /* A writer can set the time of writing back, but not the time of the last change. That also moves
  * when a file is renamed or deleted, so it counts only for one that is still in its place. */
-bool saves_file_is_intact(const char *path, const struct tree_entry *listed, int fd)
+bool checkpoint_detect_file_is_intact(const char *path, const struct tree_entry *listed, int fd)
 {
     struct tree_entry now = { 0 };
     struct stat info;
@@ -88,26 +88,28 @@ bool saves_file_is_intact(const char *path, const struct tree_entry *listed, int
                                           (now.changed_ns == listed->changed_ns || !in_place));
 }
 
-bool saves_hold_more_than_logs(const struct tree *tree)
+bool checkpoint_detect_hold_more_than_logs(const struct tree *tree)
 {
     for (size_t i = 0; i < tree->len; i++)
-        if (tree->entries[i].kind == TREE_FILE && !saves_is_log(&tree->entries[i]))
+        if (tree->entries[i].kind == TREE_FILE && !checkpoint_detect_is_log(&tree->entries[i]))
             return true;
     return false;
 }
 
 static bool is_new_save_file(const struct tree *committed, const struct tree_entry *entry)
 {
-    return entry->kind == TREE_FILE && !tree_has_same(committed, entry) && !saves_is_log(entry);
+    return entry->kind == TREE_FILE && !tree_has_same(committed, entry) &&
+           !checkpoint_detect_is_log(entry);
 }
 
-struct save_size saves_measure(const struct tree *committed, const struct tree *now)
+struct save_size checkpoint_detect_measure(const struct tree *committed, const struct tree *now)
 {
     struct save_size size = { 0 };
-    bool with_sides = !saves_hold_a_checkpoint(now);
+    bool with_sides = !checkpoint_detect_hold_a_checkpoint(now);
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
-        if (is_new_save_file(committed, entry) && (with_sides || !saves_is_side(entry->path))) {
+        if (is_new_save_file(committed, entry) &&
+            (with_sides || !checkpoint_detect_is_side(entry->path))) {
             size.files++;
             size.bytes += entry->size;
         }
@@ -117,12 +119,13 @@ struct save_size saves_measure(const struct tree *committed, const struct tree *
 
 static int open_entry(const struct save_source *source, const struct tree_entry *entry)
 {
-    AUTO_FREE char *path = saves_locate(source, entry->path);
-    return appends_open(source->appends, path);
+    AUTO_FREE char *path = checkpoint_detect_locate(source, entry->path);
+    return append_watch_open(source->appends, path);
 }
 
 /* The kernel refuses a read lease on a file that anyone has open for writing. */
-bool saves_file_is_open(const struct save_source *source, const struct tree_entry *entry)
+bool checkpoint_detect_file_is_open(const struct save_source *source,
+                                    const struct tree_entry *entry)
 {
     AUTO_FD int fd = open_entry(source, entry);
     if (fd < 0)
@@ -141,15 +144,15 @@ static bool is_appended_to(const struct save_source *source, const struct tree *
     if (old && (old->inode != entry->inode || old->size > entry->size))
         return false;
     AUTO_FD int fd = open_entry(source, entry);
-    return saves_may_be_log(entry, fd);
+    return checkpoint_detect_may_be_log(entry, fd);
 }
 
-bool saves_are_open(const struct save_source *source, const struct tree *committed,
-                    const struct tree *now)
+bool checkpoint_detect_are_open(const struct save_source *source, const struct tree *committed,
+                                const struct tree *now)
 {
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
-        if (is_new_save_file(committed, entry) && saves_file_is_open(source, entry) &&
+        if (is_new_save_file(committed, entry) && checkpoint_detect_file_is_open(source, entry) &&
             !is_appended_to(source, committed, entry))
             return true;
     }
@@ -165,15 +168,16 @@ static bool vouches_for(const struct tree *committed, const struct tree_entry *m
     return strncmp(marker->path, path, len) != 0 || !tree_has_same(committed, marker);
 }
 
-bool saves_have_stale_marker(const char *complete, const struct tree *committed,
-                             const struct tree *now)
+bool checkpoint_detect_have_stale_marker(const char *complete, const struct tree *committed,
+                                         const struct tree *now)
 {
     for (size_t i = 0; i < now->len && *complete; i++) {
-        if (saves_is_side(now->entries[i].path) || !glob_match(complete, now->entries[i].path))
+        if (checkpoint_detect_is_side(now->entries[i].path) ||
+            !glob_match(complete, now->entries[i].path))
             continue;
         for (size_t j = 0; j < now->len; j++) {
             const struct tree_entry *entry = &now->entries[j];
-            if (!saves_is_side(entry->path) &&
+            if (!checkpoint_detect_is_side(entry->path) &&
                 !vouches_for(committed, &now->entries[i], entry->path) &&
                 is_new_save_file(committed, entry) && tree_find(committed, entry->path))
                 return true;

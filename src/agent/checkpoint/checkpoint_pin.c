@@ -16,34 +16,34 @@
 /* Text of a side part is copied at once up to this size, since it may change at any time. */
 #define LARGEST_TEXT_BYTES (16 * MIB)
 
-struct hold hold_new(const struct save_source *source, const struct tree *tree)
+struct checkpoint_pin checkpoint_pin_new(const struct save_source *source, const struct tree *tree)
 {
-    struct hold hold = { source, tree, xcalloc(tree->len, sizeof(*hold.files)) };
+    struct checkpoint_pin hold = { source, tree, xcalloc(tree->len, sizeof(*hold.files)) };
     for (size_t i = 0; i < tree->len; i++)
         hold.files[i].fd = -1;
     return hold;
 }
 
-static bool is_intact(const struct hold *hold, const struct tree_entry *entry, int fd)
+static bool is_intact(const struct checkpoint_pin *hold, const struct tree_entry *entry, int fd)
 {
-    AUTO_FREE char *path = saves_locate(hold->source, entry->path);
-    return saves_file_is_intact(path, entry, fd);
+    AUTO_FREE char *path = checkpoint_detect_locate(hold->source, entry->path);
+    return checkpoint_detect_file_is_intact(path, entry, fd);
 }
 
 /* Text of a side part may have grown since it was listed, if it is copied at once. */
-static bool can_be_held(const struct hold *hold, const struct tree_entry *entry, int fd)
+static bool can_be_held(const struct checkpoint_pin *hold, const struct tree_entry *entry, int fd)
 {
     struct stat info;
     return is_intact(hold, entry, fd) ||
            (fstat(fd, &info) == 0 && info.st_ino == entry->inode && info.st_size > entry->size &&
-            saves_may_be_log(entry, fd));
+            checkpoint_detect_may_be_log(entry, fd));
 }
 
-static int open_listed(const struct hold *hold, const struct tree_entry *entry, int *out,
+static int open_listed(const struct checkpoint_pin *hold, const struct tree_entry *entry, int *out,
                        struct error *err)
 {
-    AUTO_FREE char *path = saves_locate(hold->source, entry->path);
-    AUTO_FD int fd = appends_open(hold->source->appends, path);
+    AUTO_FREE char *path = checkpoint_detect_locate(hold->source, entry->path);
+    AUTO_FD int fd = append_watch_open(hold->source->appends, path);
     if (fd < 0 && errno != ENOENT)
         return error_errno(err, errno, "read %s", path);
     if (!can_be_held(hold, entry, fd))
@@ -92,8 +92,8 @@ static bool may_be_written_over(const struct checkpoint *checkpoint, const struc
     return (old && old->inode == entry->inode) || checkpoint->failed_copies > 0;
 }
 
-int hold_take(struct hold *hold, const struct checkpoint *checkpoint, const char *work_dir,
-              struct error *err)
+int checkpoint_pin_take(struct checkpoint_pin *hold, const struct checkpoint *checkpoint,
+                        const char *work_dir, struct error *err)
 {
     int64_t fds_left = raise_fd_limit();
     for (size_t i = 0; i < hold->tree->len && fds_left > 0; i++) {
@@ -111,7 +111,7 @@ int hold_take(struct hold *hold, const struct checkpoint *checkpoint, const char
         struct held_file *file = &hold->files[i];
         if (file->fd < 0 ||
             !(may_be_written_over(checkpoint, entry) ||
-              (entry->size <= LARGEST_TEXT_BYTES && saves_may_be_log(entry, file->fd))))
+              (entry->size <= LARGEST_TEXT_BYTES && checkpoint_detect_may_be_log(entry, file->fd))))
             continue;
         AUTO_FD int copy = make_copy(file->fd, entry->size, work_dir);
         if (!can_be_held(hold, entry, file->fd))
@@ -124,8 +124,8 @@ int hold_take(struct hold *hold, const struct checkpoint *checkpoint, const char
     return 0;
 }
 
-static int send_file(const struct hold *hold, const struct tree_entry *entry, struct held_file file,
-                     struct channel *channel, struct error *err)
+static int send_file(const struct checkpoint_pin *hold, const struct tree_entry *entry,
+                     struct held_file file, struct channel *channel, struct error *err)
 {
     AUTO_FD int opened = -1;
     if (file.fd < 0 && open_listed(hold, entry, &opened, err) < 0)
@@ -138,8 +138,8 @@ static int send_file(const struct hold *hold, const struct tree_entry *entry, st
     return 0;
 }
 
-int hold_send(const struct hold *hold, struct channel *channel, const struct tree *base,
-              struct error *err)
+int checkpoint_pin_send(const struct checkpoint_pin *hold, struct channel *channel,
+                        const struct tree *base, struct error *err)
 {
     for (size_t i = 0; i < hold->tree->len; i++) {
         const struct tree_entry *entry = &hold->tree->entries[i];
@@ -150,7 +150,7 @@ int hold_send(const struct hold *hold, struct channel *channel, const struct tre
     return 0;
 }
 
-void hold_free(struct hold *hold)
+void checkpoint_pin_free(struct checkpoint_pin *hold)
 {
     for (size_t i = 0; i < hold->tree->len; i++)
         fd_close(&hold->files[i].fd);

@@ -12,23 +12,23 @@ struct held_file {
     bool is_copy;
 };
 
-struct hold {
+struct checkpoint_pin {
     const struct save_source *source;
     const struct tree *tree;
     struct held_file *files; /* one for each entry */
 };
 
 /* Borrows both, and holds no file yet. */
-struct hold hold_new(const struct save_source *source, const struct tree *tree);
+struct checkpoint_pin checkpoint_pin_new(const struct save_source *source, const struct tree *tree);
 
 /* Holds the files that `checkpoint` has not committed, as far as descriptors and the disk under
  * `work_dir` allow. ERR_CONFLICT if one has changed since it was listed. */
-MUST_CHECK int hold_take(struct hold *hold, const struct checkpoint *checkpoint,
-                         const char *work_dir, struct error *err);
+MUST_CHECK int checkpoint_pin_take(struct checkpoint_pin *hold, const struct checkpoint *checkpoint,
+                                   const char *work_dir, struct error *err);
 
 /* As transfer_send(), but what arrives is just what was listed, or it is ERR_CONFLICT. */
-MUST_CHECK int hold_send(const struct hold *hold, struct channel *channel, const struct tree *base,
-                         struct error *err);
+MUST_CHECK int checkpoint_pin_send(const struct checkpoint_pin *hold, struct channel *channel,
+                                   const struct tree *base, struct error *err);
 
-void hold_free(struct hold *hold);
-DEFINE_AUTO_STRUCT(struct hold, hold_free)
+void checkpoint_pin_free(struct checkpoint_pin *hold);
+DEFINE_AUTO_STRUCT(struct checkpoint_pin, checkpoint_pin_free)

@@ -6,15 +6,16 @@
 
 /* Takes the folders as last seen for the next commit, and sends its notice to the agent. It is
  * `before_stop` as in that notice. */
-MUST_CHECK int copier_announce(struct files *files, struct channel *agent, bool at_exit,
-                               bool before_stop, struct error *err);
+MUST_CHECK int checkpoint_upload_announce(struct artifact_client *files, struct channel *agent,
+                                          bool at_exit, bool before_stop, struct error *err);
 
 /* Begins and ends copies, and returns when it next needs a call; call it too once the errand has
  * been reaped. A copy that fails is tried again later. */
-int64_t copier_tend(struct files *files, struct errand *errand, struct channel *agent);
+int64_t checkpoint_upload_tend(struct artifact_client *files, struct subprocess *subprocess,
+                               struct channel *agent);
 
 /* Looks again, and says whether the copy that is under way can still be committed. */
-bool copier_has_hope(struct files *files);
+bool checkpoint_upload_has_hope(struct artifact_client *files);
 
 /* Ends the copy that is under way, whether it is done or not. */
-void copier_finish(struct files *files, struct errand *errand);
+void checkpoint_upload_finish(struct artifact_client *files, struct subprocess *subprocess);

@@ -35,15 +35,15 @@ int checkpoint_start(struct checkpoint *checkpoint, int64_t restored_id, struct 
     checkpoint->dirty_since_ms = NEVER_MS;
     checkpoint->seen_since_ms = checkpoint->sides_since_ms = clock_steady_ms();
     checkpoint->next_look_ms = checkpoint->seen_since_ms + LOOK_EVERY_MS;
-    if (restored_id && saves_list(&checkpoint->source, &checkpoint->committed, err) < 0)
+    if (restored_id && checkpoint_detect_list(&checkpoint->source, &checkpoint->committed, err) < 0)
         return -1;
-    checkpoint->smallest = saves_measure(&(struct tree){ 0 }, &checkpoint->committed);
+    checkpoint->smallest = checkpoint_detect_measure(&(struct tree){ 0 }, &checkpoint->committed);
     return 0;
 }
 
 static bool has_marker(const struct checkpoint *checkpoint)
 {
-    return *checkpoint->source.complete && saves_hold_a_checkpoint(&checkpoint->seen);
+    return *checkpoint->source.complete && checkpoint_detect_hold_a_checkpoint(&checkpoint->seen);
 }
 
 /* The pauses within a save are much shorter than those between saves. */
@@ -54,7 +54,7 @@ static void judge_copy(struct checkpoint *checkpoint)
         MAX(checkpoint->longest_pause_ms, MIN(quiet_ms, 2 * MID_SAVE_WAIT_MS));
     if (checkpoint->copy != COPY_DOUBTFUL)
         return;
-    if (!saves_match(&checkpoint->copied, &checkpoint->seen))
+    if (!checkpoint_detect_match(&checkpoint->copied, &checkpoint->seen))
         checkpoint->copy = COPY_SPOILED;
     else if (has_marker(checkpoint) || quiet_ms >= checkpoint->longest_pause_ms / 2)
         checkpoint->copy = COPY_WHOLE;
@@ -63,27 +63,27 @@ static void judge_copy(struct checkpoint *checkpoint)
 int checkpoint_look(struct checkpoint *checkpoint, bool *dirty, struct error *err)
 {
     AUTO(tree_free) struct tree now = { 0 };
-    if (saves_list(&checkpoint->source, &now, err) < 0)
+    if (checkpoint_detect_list(&checkpoint->source, &now, err) < 0)
         return -1;
-    if (!saves_match(&checkpoint->seen, &now))
+    if (!checkpoint_detect_match(&checkpoint->seen, &now))
         checkpoint->seen_since_ms = clock_steady_ms();
-    if (!saves_match_fully(&checkpoint->seen, &now))
+    if (!checkpoint_detect_match_fully(&checkpoint->seen, &now))
         checkpoint->sides_since_ms = clock_steady_ms();
     tree_move(&checkpoint->seen, &now);
     judge_copy(checkpoint);
 
     /* A folder that was just emptied, or that holds only new subfolders, is on its way to a save.
      */
-    bool holds_a_save = saves_hold_a_checkpoint(&checkpoint->committed)
-                            ? saves_hold_a_checkpoint(&checkpoint->seen)
-                            : saves_hold_a_file(&checkpoint->seen);
+    bool holds_a_save = checkpoint_detect_hold_a_checkpoint(&checkpoint->committed)
+                            ? checkpoint_detect_hold_a_checkpoint(&checkpoint->seen)
+                            : checkpoint_detect_hold_a_file(&checkpoint->seen);
     *dirty = holds_a_save && !tree_equal(&checkpoint->seen, &checkpoint->committed);
     return 0;
 }
 
 bool checkpoint_may_be_partial(const struct checkpoint *checkpoint)
 {
-    struct save_size size = saves_measure(&checkpoint->committed, &checkpoint->seen);
+    struct save_size size = checkpoint_detect_measure(&checkpoint->committed, &checkpoint->seen);
     struct save_size usual = checkpoint->smallest;
     int64_t quiet_ms = clock_steady_ms() - checkpoint->seen_since_ms;
     return !has_marker(checkpoint) && size.files > 0 &&
@@ -94,23 +94,24 @@ bool checkpoint_may_be_partial(const struct checkpoint *checkpoint)
 static bool is_mid_save(const struct checkpoint *checkpoint)
 {
     return checkpoint->was_open ||
-           saves_have_stale_marker(checkpoint->source.complete, &checkpoint->committed,
-                                   &checkpoint->seen);
+           checkpoint_detect_have_stale_marker(checkpoint->source.complete, &checkpoint->committed,
+                                               &checkpoint->seen);
 }
 
 /* A commit for a log alone would push out the save before the latest. */
 static bool holds_a_new_save(const struct checkpoint *checkpoint)
 {
-    return !saves_match_fully(&checkpoint->committed, &checkpoint->seen) ||
-           !saves_hold_more_than_logs(&checkpoint->seen);
+    return !checkpoint_detect_match_fully(&checkpoint->committed, &checkpoint->seen) ||
+           !checkpoint_detect_hold_more_than_logs(&checkpoint->seen);
 }
 
 static bool has_rested(const struct checkpoint *checkpoint, int64_t now_ms)
 {
-    bool for_sides = !saves_hold_a_checkpoint(&checkpoint->seen) ||
-                     (saves_match(&checkpoint->committed, &checkpoint->seen) &&
-                      saves_hold_more_than_logs(&checkpoint->seen));
-    bool for_logs = for_sides && saves_match_fully(&checkpoint->committed, &checkpoint->seen);
+    bool for_sides = !checkpoint_detect_hold_a_checkpoint(&checkpoint->seen) ||
+                     (checkpoint_detect_match(&checkpoint->committed, &checkpoint->seen) &&
+                      checkpoint_detect_hold_more_than_logs(&checkpoint->seen));
+    bool for_logs =
+        for_sides && checkpoint_detect_match_fully(&checkpoint->committed, &checkpoint->seen);
     return now_ms >= (for_sides ? checkpoint->sides_rest_until_ms : checkpoint->rest_until_ms) +
                          (for_logs ? LOGS_REST_MS : 0);
 }
@@ -123,7 +124,8 @@ bool checkpoint_is_due(struct checkpoint *checkpoint)
     dirty = checkpoint_look(checkpoint, &dirty, &unreadable) == 0 && dirty &&
             holds_a_new_save(checkpoint);
     checkpoint->was_open =
-        dirty && saves_are_open(&checkpoint->source, &checkpoint->committed, &checkpoint->seen);
+        dirty &&
+        checkpoint_detect_are_open(&checkpoint->source, &checkpoint->committed, &checkpoint->seen);
 
     int64_t now_ms = clock_steady_ms();
     int64_t quiet_ms = now_ms - checkpoint->seen_since_ms;
@@ -156,10 +158,10 @@ void checkpoint_begin_copy(struct checkpoint *checkpoint)
 
 static void note_size(struct checkpoint *checkpoint)
 {
-    struct save_size size = saves_measure(&checkpoint->committed, &checkpoint->copied);
+    struct save_size size = checkpoint_detect_measure(&checkpoint->committed, &checkpoint->copied);
     struct save_size *smallest = &checkpoint->smallest;
-    if (smallest->files == 0 || saves_hold_a_checkpoint(&checkpoint->committed) !=
-                                    saves_hold_a_checkpoint(&checkpoint->copied))
+    if (smallest->files == 0 || checkpoint_detect_hold_a_checkpoint(&checkpoint->committed) !=
+                                    checkpoint_detect_hold_a_checkpoint(&checkpoint->copied))
         *smallest = size;
     else if (size.files > 0)
         *smallest = (struct save_size){ MIN(smallest->files, size.files),

@@ -46,8 +46,8 @@ static char *find_latest(const char *folder, const char *pattern)
 static char *replace_mark(const char *word, const char *path)
 {
     AUTO(buf_free) struct buf filled = { 0 };
-    for (const char *mark; (mark = strstr(word, WORKSPACE_LATEST_MARK));
-         word = mark + strlen(WORKSPACE_LATEST_MARK))
+    for (const char *mark; (mark = strstr(word, AGENT_PATHS_LATEST_MARK));
+         word = mark + strlen(AGENT_PATHS_LATEST_MARK))
         buf_addf(&filled, "%.*s%s", (int)(mark - word), word, path);
     return xasprintf("%s%s", buf_str(&filled), word);
 }
@@ -55,7 +55,7 @@ static char *replace_mark(const char *word, const char *path)
 void latest_checkpoint_fill(const struct assignment *assignment, const char *folder,
                             struct strlist *argv)
 {
-    const char *start = strlist_getenv(&assignment->env, WORKSPACE_RESUME_ARGS_VARIABLE);
+    const char *start = strlist_getenv(&assignment->env, AGENT_PATHS_RESUME_ARGS_VARIABLE);
     size_t plain_count = start ? strtoul(start, NULL, 10) : assignment->argv.len;
     AUTO_FREE char *path = start ? find_latest(folder, assignment->checkpoint_complete) : NULL;
     for (size_t i = 0; i < assignment->argv.len; i++) {

@@ -12,8 +12,8 @@ struct at_signal {
 };
 
 /* Call while the task is frozen, just before it is sent SIGTERM or SIGKILL. */
-void torn_note_signal(struct at_signal *at_signal, struct checkpoint *checkpoint);
+void partial_save_note_signal(struct at_signal *at_signal, struct checkpoint *checkpoint);
 
 /* After a last look, once the task is gone. `killed` says that it did not exit by itself. */
-bool torn_is_likely(const struct at_signal *at_signal, const struct checkpoint *checkpoint,
-                    bool killed);
+bool partial_save_is_likely(const struct at_signal *at_signal, const struct checkpoint *checkpoint,
+                            bool killed);

@@ -11,7 +11,7 @@
 /* A spare has this time, which any new entry changes. That is quicker to see than a listing. */
 #define UNUSED_SECONDS 1000000007
 
-int spare_take(struct spare *spare, const char *path, struct error *err)
+int dir_pool_take(struct dir_pool *spare, const char *path, struct error *err)
 {
     AUTO_FREE char *from = STEAL(spare->path);
     if (from && rename(from, path) == 0)
@@ -36,7 +36,7 @@ static bool lists_nothing(const char *path, const struct stat *info)
            fs_list(path, &names, &unreadable) == 0 && names.len == 0;
 }
 
-bool spare_is_empty(const char *path)
+bool dir_pool_is_empty(const char *path)
 {
     struct stat info;
     if (lstat(path, &info) < 0)
@@ -44,7 +44,7 @@ bool spare_is_empty(const char *path)
     return is_unused(&info) || lists_nothing(path, &info);
 }
 
-void spare_give_back(struct spare *spare, const char *path)
+void dir_pool_give_back(struct dir_pool *spare, const char *path)
 {
     const struct timespec unused[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = UNUSED_SECONDS } };
     struct stat info;
@@ -57,7 +57,7 @@ void spare_give_back(struct spare *spare, const char *path)
         fs_discard(path);
 }
 
-void spare_park(struct spare *spare, const char *prefix)
+void dir_pool_park(struct dir_pool *spare, const char *prefix)
 {
     AUTO_FREE char *from = STEAL(spare->path);
     AUTO_FREE char *to = from ? xasprintf("%sspare-%d", prefix, (int)getpid()) : NULL;

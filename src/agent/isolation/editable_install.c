@@ -32,7 +32,8 @@ static void replace_in_file(const char *path, const char *from, const char *to)
 }
 
 /* `below` is a pattern that leads from `folder` to the tops of environments. */
-static void mend_environments(const struct files *files, const char *folder, const char *below)
+static void mend_environments(const struct artifact_client *files, const char *folder,
+                              const char *below)
 {
     static const char *const records[] = { "*.pth", "*.egg-link", "*editable*.py" };
     for (size_t i = 0; i < ARRAY_LEN(records) && folder; i++) {
@@ -48,13 +49,13 @@ static void mend_environments(const struct files *files, const char *folder, con
     }
 }
 
-static const char *variable(const struct files *files, const char *name)
+static const char *variable(const struct artifact_client *files, const char *name)
 {
     const char *value = strlist_getenv(&files->assignment->env, name);
     return value ? value : getenv(name);
 }
 
-void editable_point_back(const struct files *files)
+void editable_install_point_back(const struct artifact_client *files)
 {
     if (!files->view || !*files->assignment->folder)
         return;

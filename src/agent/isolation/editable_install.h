@@ -6,4 +6,4 @@
 
 /* Has such installs name the submitted folder instead. It looks in the environments of that folder,
  * in that of the task's program, in those on its PATH, and in the user's own packages. */
-void editable_point_back(const struct files *files);
+void editable_install_point_back(const struct artifact_client *files);

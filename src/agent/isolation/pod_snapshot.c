@@ -13,11 +13,11 @@
 #define MAX_LIST_BYTES (256 * MIB)
 #define MAX_NAMED 8
 
-bool workdir_adopt(struct workdir *workdir, struct files *files)
+bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct artifact_client *files)
 {
     if (!files->assignment->isolate || files->assignment->snapshot)
         return false;
-    AUTO_FREE char *given = files_code_folder(files);
+    AUTO_FREE char *given = artifact_client_code_folder(files);
     workdir->folder = realpath(given, NULL);
     workdir->assignment = *files->assignment;
     files->assignment = &workdir->assignment;
@@ -33,15 +33,15 @@ bool workdir_adopt(struct workdir *workdir, struct files *files)
     return workdir->assignment.isolate;
 }
 
-static char *list_path(const struct files *files)
+static char *list_path(const struct artifact_client *files)
 {
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
     return xasprintf("%s.linked", snapshot);
 }
 
-bool workdir_lacks_snapshot(const struct files *files)
+bool pod_snapshot_lacks_snapshot(const struct artifact_client *files)
 {
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
     return access(snapshot, F_OK) < 0;
 }
 
@@ -59,7 +59,7 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
 {
     const char *root = context;
     const char *name = basename(entry->path);
-    if (text_after(name, WORKSPACE_VIEW_PREFIX) || text_equal(name, "__pycache__"))
+    if (text_after(name, AGENT_PATHS_VIEW_PREFIX) || text_equal(name, "__pycache__"))
         return TREE_SKIP;
     if (entry->kind != TREE_FOLDER)
         return TREE_KEEP;
@@ -69,7 +69,7 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
     return is_system || !container_is_same_mount(path, parent) ? TREE_AS_LINK : TREE_KEEP;
 }
 
-static void name_linked_folders(const struct files *files, const struct strlist *folders)
+static void name_linked_folders(const struct artifact_client *files, const struct strlist *folders)
 {
     AUTO(buf_free) struct buf names = { 0 };
     for (size_t i = 0; i < MIN(folders->len, MAX_NAMED); i++) {
@@ -83,7 +83,7 @@ static void name_linked_folders(const struct files *files, const struct strlist 
                 names.data, folders->len > MAX_NAMED ? " and more" : "");
 }
 
-static int copy_folder(const struct files *files, const char *draft, struct error *err)
+static int copy_folder(const struct artifact_client *files, const char *draft, struct error *err)
 {
     const char *folder = files->assignment->folder;
     const char *root = text_equal(folder, "/") ? "" : folder;
@@ -108,21 +108,22 @@ static int copy_folder(const struct files *files, const char *draft, struct erro
     return fs_replace(path, list.data, list.len, err);
 }
 
-int workdir_take_snapshot(const struct files *files, struct error *err)
+int pod_snapshot_take_snapshot(const struct artifact_client *files, struct error *err)
 {
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
     AUTO_FREE char *draft = xasprintf("%s.part", snapshot);
     AUTO_FD int lock = -1;
-    if (files_lock(snapshot, &lock, err) < 0)
+    if (artifact_client_lock(snapshot, &lock, err) < 0)
         return -1;
-    if (!workdir_lacks_snapshot(files))
+    if (!pod_snapshot_lacks_snapshot(files))
         return 0;
     if (copy_folder(files, draft, err) < 0)
         return error_wrap(err, "could not copy `workdir` (with isolate: false, tasks work in it)");
     return rename(draft, snapshot) < 0 ? error_errno(err, errno, "create %s", snapshot) : 0;
 }
 
-int workdir_read_linked(struct workdir *workdir, const struct files *files, struct error *err)
+int pod_snapshot_read_linked(struct pod_snapshot *workdir, const struct artifact_client *files,
+                             struct error *err)
 {
     AUTO_FREE char *path = list_path(files);
     AUTO(buf_free) struct buf list = { 0 };
@@ -133,7 +134,7 @@ int workdir_read_linked(struct workdir *workdir, const struct files *files, stru
     return 0;
 }
 
-void workdir_free(struct workdir *workdir)
+void pod_snapshot_free(struct pod_snapshot *workdir)
 {
     free(workdir->folder);
     strlist_free(&workdir->linked);

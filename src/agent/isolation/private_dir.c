@@ -25,7 +25,7 @@ static enum tree_choice skip_bytecode(void *context, const struct tree_entry *en
 
 static const struct tree_filter WITHOUT_BYTECODE = { .choose = skip_bytecode };
 
-static bool is_original(const struct view *view, const struct tree_entry *entry)
+static bool is_original(const struct private_dir *view, const struct tree_entry *entry)
 {
     return tree_has_same(&view->baseline, entry) &&
            tree_find(&view->baseline, entry->path)->mode == entry->mode;
@@ -42,14 +42,14 @@ static bool lies_in_a_repository(const char *path)
 }
 
 /* Otherwise the user's `git add -A` would take the copy. */
-static int hide_from_git(const struct view *view, struct error *err)
+static int hide_from_git(const struct private_dir *view, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/.gitignore", view->path);
     return fs_replace(path, "*\n", strlen("*\n"), err);
 }
 
 /* Copies in what is missing, and takes the result as the baseline. */
-static int fill(struct view *view, struct error *err)
+static int fill(struct private_dir *view, struct error *err)
 {
     if (fs_make_dirs(view->path, 0700, err) < 0)
         return -1;
@@ -66,7 +66,7 @@ static int fill(struct view *view, struct error *err)
     return tree_scan(view->path, WITHOUT_BYTECODE, &view->baseline, err);
 }
 
-static bool take_spare(struct view *view, struct error *err)
+static bool take_spare(struct private_dir *view, struct error *err)
 {
     AUTO_FREE char *spare = STEAL(view->spare.path);
     if (!spare)
@@ -90,7 +90,7 @@ static bool looks_like_a_saved_model(const char *path)
 
 /* A trial is likely to save over the model of a run by hand, and through a link that would be the
  * user's own. The snapshot's link leads to the contents. The smallest are last in `linked`. */
-static void copy_old_models(struct view *view, const struct strlist *linked)
+static void copy_old_models(struct private_dir *view, const struct strlist *linked)
 {
     int64_t left = MAX_OLD_MODEL_BYTES;
     for (size_t i = linked->len; i-- > 0;) {
@@ -107,7 +107,8 @@ static void copy_old_models(struct view *view, const struct strlist *linked)
     }
 }
 
-static int make_copy(struct view *view, const struct assignment *assignment, struct error *err)
+static int make_copy(struct private_dir *view, const struct assignment *assignment,
+                     struct error *err)
 {
     copy_plan_free(&view->plan);
     if (fs_remove(view->path, err) < 0 ||
@@ -119,11 +120,11 @@ static int make_copy(struct view *view, const struct assignment *assignment, str
     return fill(view, err);
 }
 
-int view_open(struct view *view, const char *source, const struct assignment *assignment,
-              const char *path, struct error *err)
+int private_dir_open(struct private_dir *view, const char *source,
+                     const struct assignment *assignment, const char *path, struct error *err)
 {
     if (!text_equal(view->source, source) || view->prepared != assignment->prepared) {
-        view_free(view);
+        private_dir_free(view);
         view->source = xstrdup(source);
         view->prepared = assignment->prepared;
     }
@@ -136,13 +137,13 @@ int view_open(struct view *view, const char *source, const struct assignment *as
     return error_wrap(err, "could not copy the code");
 }
 
-void view_mark_on_volume(struct view *view)
+void private_dir_mark_on_volume(struct private_dir *view)
 {
     view->is_on_volume = true;
     view->fd = open(view->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-static void remove_from_volume(struct view *view)
+static void remove_from_volume(struct private_dir *view)
 {
     struct stat info;
     if (fstat(view->fd, &info) == 0 && info.st_nlink > 0)
@@ -158,7 +159,7 @@ static bool lies_in(const struct tree_entry *entry, const struct tree_entry *fol
 }
 
 /* A trial's own environment, as `uv run` makes one, is no result. That of `prepare` is. */
-static bool is_unkept(const struct view *view, const struct tree *now,
+static bool is_unkept(const struct private_dir *view, const struct tree *now,
                       const struct tree_entry *entry)
 {
     if (entry->kind != TREE_FOLDER || view->is_for_prepare ||
@@ -168,7 +169,8 @@ static bool is_unkept(const struct view *view, const struct tree *now,
     return tree_find(now, marker) != NULL;
 }
 
-static void add_changes(const struct view *view, const struct tree *now, struct tree *changes)
+static void add_changes(const struct private_dir *view, const struct tree *now,
+                        struct tree *changes)
 {
     /* Going backwards, a folder comes right after the first of its contents. */
     for (size_t i = now->len; i-- > 0;) {
@@ -187,7 +189,8 @@ static void add_changes(const struct view *view, const struct tree *now, struct 
     tree_sort(changes);
 }
 
-int view_list_changes(const struct view *view, struct tree *changes, struct error *err)
+int private_dir_list_changes(const struct private_dir *view, struct tree *changes,
+                             struct error *err)
 {
     AUTO(tree_free) struct tree now = { 0 };
     if (!view->is_settled && tree_scan(view->path, WITHOUT_BYTECODE, &now, err) < 0 &&
@@ -197,7 +200,7 @@ int view_list_changes(const struct view *view, struct tree *changes, struct erro
     return 0;
 }
 
-bool view_has_rewritten(const struct view *view, const struct tree_entry *original)
+bool private_dir_has_rewritten(const struct private_dir *view, const struct tree_entry *original)
 {
     AUTO(tree_free) struct tree now = { 0 };
     struct error gone;
@@ -207,9 +210,9 @@ bool view_has_rewritten(const struct view *view, const struct tree_entry *origin
 }
 
 /* Python would take it for that of the next attempt's module of the same name, size and second. */
-static enum tree_choice drop_stray_bytecode(void *context, const struct tree_entry *entry)
+static enum tree_choice drop_orphan_bytecode(void *context, const struct tree_entry *entry)
 {
-    const struct view *view = context;
+    const struct private_dir *view = context;
     if (skip_bytecode(NULL, entry) == TREE_KEEP)
         return TREE_KEEP;
     AUTO_FREE char *folder = xasprintf("%s/%s", view->path, entry->path);
@@ -229,18 +232,18 @@ static enum tree_choice drop_stray_bytecode(void *context, const struct tree_ent
     return TREE_SKIP;
 }
 
-void view_settle(struct view *view)
+void private_dir_settle(struct private_dir *view)
 {
     struct error unreadable; /* The next listing reports it. */
     tree_free(&view->last);
-    view->is_settled = tree_scan(view->path, (struct tree_filter){ drop_stray_bytecode, view },
+    view->is_settled = tree_scan(view->path, (struct tree_filter){ drop_orphan_bytecode, view },
                                  &view->last, &unreadable) == 0;
     view->is_untouched = view->is_settled && view->last.len == view->baseline.len;
     for (size_t i = 0; i < view->last.len && view->is_untouched; i++)
         view->is_untouched = is_original(view, &view->last.entries[i]);
 }
 
-static int undo_changes(struct view *view, struct error *err)
+static int undo_changes(struct private_dir *view, struct error *err)
 {
     size_t originals = 0;
     const struct tree_entry *removed = NULL;
@@ -263,13 +266,13 @@ static int undo_changes(struct view *view, struct error *err)
     return originals == view->baseline.len ? 0 : fill(view, err);
 }
 
-void view_close(struct view *view)
+void private_dir_close(struct private_dir *view)
 {
     struct error beyond_repair;
     if (!view->path)
         return;
     if (!view->is_settled && !view->is_on_volume)
-        view_settle(view);
+        private_dir_settle(view);
     if (view->is_on_volume)
         remove_from_volume(view);
     else if (view->is_settled && !view->last.is_partial &&
@@ -283,7 +286,7 @@ void view_close(struct view *view)
     view->is_settled = view->is_untouched = false;
 }
 
-void view_free(struct view *view)
+void private_dir_free(struct private_dir *view)
 {
     if (view->spare.path)
         fs_discard(view->spare.path);
@@ -292,5 +295,5 @@ void view_free(struct view *view)
     free(view->spare.path);
     copy_plan_free(&view->plan);
     tree_free(&view->baseline);
-    *view = (struct view){ 0 };
+    *view = (struct private_dir){ 0 };
 }

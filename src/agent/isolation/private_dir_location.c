@@ -41,7 +41,7 @@ static int find_place(const struct agent_config *config, const char *folder, con
 {
     if (may_write && access(folder, W_OK | X_OK) == 0) {
         *place = xstrdup(folder);
-        return workspace_note_views(config->work_dir, folder, name, err);
+        return agent_paths_note_views(config->work_dir, folder, name, err);
     }
     AUTO_FREE char *parent = parent_of(folder);
     AUTO_FREE char *above = text_equal(folder, "/") ? xasprintf("%s/", config->work_dir) : NULL;
@@ -51,8 +51,9 @@ static int find_place(const struct agent_config *config, const char *folder, con
     return link_entries(folder, *place, err);
 }
 
-int view_place_choose(const struct agent_config *config, const struct assignment *assignment,
-                      char **prefix, bool *on_volume, struct error *err)
+int private_dir_location_choose(const struct agent_config *config,
+                                const struct assignment *assignment, char **prefix, bool *on_volume,
+                                struct error *err)
 {
     if ((config->in_container && assignment->snapshot) || !*assignment->view_prefix) {
         *prefix = xasprintf("%s/code-", config->work_dir);

@@ -12,6 +12,6 @@
 
 /* Gives the text that starts the path of each such folder, for the caller to free, and whether
  * they lie on one of a pod's volumes. */
-MUST_CHECK int view_place_choose(const struct agent_config *config,
-                                 const struct assignment *assignment, char **prefix,
-                                 bool *on_volume, struct error *err);
+MUST_CHECK int private_dir_location_choose(const struct agent_config *config,
+                                           const struct assignment *assignment, char **prefix,
+                                           bool *on_volume, struct error *err);

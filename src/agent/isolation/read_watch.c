@@ -15,7 +15,7 @@ struct watched_file {
 };
 
 /* The descriptor stays, since closing it takes longer than a small task does. */
-void reads_clear(struct reads *reads)
+void read_watch_clear(struct read_watch *reads)
 {
     for (size_t i = 0; i < reads->len; i++)
         if (reads->files[i].use == USE_NONE)
@@ -24,14 +24,14 @@ void reads_clear(struct reads *reads)
     reads->len = 0;
 }
 
-static size_t watch_for(struct reads *reads, const char *path, uint32_t events)
+static size_t watch_for(struct read_watch *reads, const char *path, uint32_t events)
 {
     if (!reads->is_open) {
         reads->fd = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
         reads->is_open = reads->fd >= 0;
     }
     if (reads->len == 0)
-        reads_update(reads);
+        read_watch_update(reads);
     struct stat info;
     bool can_watch = reads->is_open && stat(path, &info) == 0 && S_ISREG(info.st_mode);
     int watch = can_watch ? inotify_add_watch(reads->fd, path, events | IN_ONESHOT) : -1;
@@ -40,17 +40,17 @@ static size_t watch_for(struct reads *reads, const char *path, uint32_t events)
     return reads->len - 1;
 }
 
-size_t reads_watch(struct reads *reads, const char *path)
+size_t read_watch_watch(struct read_watch *reads, const char *path)
 {
     return watch_for(reads, path, READING | IN_MODIFY);
 }
 
-size_t reads_watch_closing(struct reads *reads, const char *path)
+size_t read_watch_watch_closing(struct read_watch *reads, const char *path)
 {
     return watch_for(reads, path, IN_CLOSE_NOWRITE);
 }
 
-static void take_event(struct reads *reads, const struct inotify_event *event)
+static void take_event(struct read_watch *reads, const struct inotify_event *event)
 {
     for (size_t i = 0; i < reads->len; i++) {
         struct watched_file *file = &reads->files[i];
@@ -61,7 +61,7 @@ static void take_event(struct reads *reads, const struct inotify_event *event)
     }
 }
 
-void reads_update(struct reads *reads)
+void read_watch_update(struct read_watch *reads)
 {
     _Alignas(struct inotify_event) char events[4 * KIB];
     for (ssize_t got; reads->is_open && (got = read(reads->fd, events, sizeof(events))) > 0;) {
@@ -73,12 +73,12 @@ void reads_update(struct reads *reads)
     }
 }
 
-enum first_use reads_first_use(const struct reads *reads, size_t file)
+enum first_use read_watch_first_use(const struct read_watch *reads, size_t file)
 {
     return file < reads->len ? reads->files[file].use : USE_UNKNOWN;
 }
 
-void reads_free(struct reads *reads)
+void read_watch_free(struct read_watch *reads)
 {
     if (reads->is_open)
         close(reads->fd);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 
 /* No more are watched, since the kernel limits how many each user can. */
-#define READS_MAX_FILES 1024
+#define READ_WATCH_MAX_FILES 1024
 
 enum first_use {
     USE_UNKNOWN, /* the file is not watched */
@@ -15,7 +15,7 @@ enum first_use {
 };
 
 /* A zeroed one watches nothing. */
-struct reads {
+struct read_watch {
     bool is_open;
     int fd;
     struct watched_file *files;
@@ -23,18 +23,18 @@ struct reads {
 };
 
 /* Stops watching, for the next attempt. */
-void reads_clear(struct reads *reads);
+void read_watch_clear(struct read_watch *reads);
 
-/* Follows a link, and watches only a regular file. Returns a number for reads_first_use(). */
-size_t reads_watch(struct reads *reads, const char *path);
+/* Follows a link, and watches only a regular file. Returns a number for read_watch_first_use(). */
+size_t read_watch_watch(struct read_watch *reads, const char *path);
 
 /* The same, but its first use is USE_READ once it has been opened only to read, and closed. Writes
  * do not count, and nor does reading through a descriptor that stays open. */
-size_t reads_watch_closing(struct reads *reads, const char *path);
+size_t read_watch_watch_closing(struct read_watch *reads, const char *path);
 
 /* Takes in what has happened since the last call. */
-void reads_update(struct reads *reads);
+void read_watch_update(struct read_watch *reads);
 
-enum first_use reads_first_use(const struct reads *reads, size_t file);
+enum first_use read_watch_first_use(const struct read_watch *reads, size_t file);
 
-void reads_free(struct reads *reads);
+void read_watch_free(struct read_watch *reads);

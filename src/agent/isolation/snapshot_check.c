@@ -6,7 +6,7 @@
 #include "base/glob.h"
 
 /* A trial may well edit its settings before it reads them again. */
-static bool may_be_leftover(const struct files *files, const struct tree_entry *entry)
+static bool may_be_leftover(const struct artifact_client *files, const struct tree_entry *entry)
 {
     static const char *const harmless[] = { "*param*.json", "*settings*.json", "*args*.json",
                                             "*.log",        "*.lock",          ".*" };
@@ -15,8 +15,9 @@ static bool may_be_leftover(const struct files *files, const struct tree_entry *
         glob_match_name(harmless, ARRAY_LEN(harmless), entry->path))
         return false;
     AUTO_FREE char *path = xasprintf("%s/%s", files->view->path, entry->path);
-    bool is_restored = files->assignment->checkpoint && view_has_rewritten(files->view, entry);
-    if (is_restored || files_is_followed(files, path))
+    bool is_restored =
+        files->assignment->checkpoint && private_dir_has_rewritten(files->view, entry);
+    if (is_restored || artifact_client_is_followed(files, path))
         return false;
     AUTO_FREE char *prepared = xasprintf("%s/%s", files->workspace.prepared_working, entry->path);
     return !files->assignment->prepared || access(prepared, F_OK) < 0;
@@ -30,7 +31,7 @@ static int compare_newest_first(const void *a, const void *b)
     return (first < second) - (first > second);
 }
 
-void folder_check_start(struct files *files)
+void snapshot_check_start(struct artifact_client *files)
 {
     if (!files->view || !files->assignment->is_trial)
         return;
@@ -39,20 +40,20 @@ void folder_check_start(struct files *files)
         if (may_be_leftover(files, &baseline->entries[i]))
             PUSH(files->candidates, files->candidate_count,
                  (struct candidate){ .entry = &baseline->entries[i] });
-    if (files->candidate_count > READS_MAX_FILES) {
+    if (files->candidate_count > READ_WATCH_MAX_FILES) {
         qsort(files->candidates, files->candidate_count, sizeof(struct candidate),
               compare_newest_first);
-        files->candidate_count = READS_MAX_FILES;
+        files->candidate_count = READ_WATCH_MAX_FILES;
     }
     for (size_t i = 0; i < files->candidate_count; i++) {
         struct candidate *candidate = &files->candidates[i];
         AUTO_FREE char *path = xasprintf("%s/%s", files->view->path, candidate->entry->path);
-        candidate->watch = reads_watch(files->reads, path);
+        candidate->watch = read_watch_watch(files->reads, path);
     }
 }
 
 /* Scripts that keep their last few checkpoints delete the one that they began with. */
-static bool was_rotated_out(const struct view *view, const struct tree_entry *entry)
+static bool was_rotated_out(const struct private_dir *view, const struct tree_entry *entry)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", view->path, entry->path);
     static const char *const models[] = { "*.pt", "*.pth", "last*" };
@@ -61,21 +62,21 @@ static bool was_rotated_out(const struct view *view, const struct tree_entry *en
            access(path, F_OK) < 0;
 }
 
-static const char *find_leftover(struct files *files)
+static const char *find_leftover(struct artifact_client *files)
 {
     if (files->candidate_count > 0)
-        reads_update(files->reads);
+        read_watch_update(files->reads);
     for (size_t i = 0; i < files->candidate_count; i++) {
         const struct candidate *candidate = &files->candidates[i];
-        if (reads_first_use(files->reads, candidate->watch) == USE_READ &&
-            (view_has_rewritten(files->view, candidate->entry) ||
+        if (read_watch_first_use(files->reads, candidate->watch) == USE_READ &&
+            (private_dir_has_rewritten(files->view, candidate->entry) ||
              was_rotated_out(files->view, candidate->entry)))
             return candidate->entry->path;
     }
     return NULL;
 }
 
-int folder_check_run(struct files *files, struct error *err)
+int snapshot_check_run(struct artifact_client *files, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     if (!files->view || assignment->serving.port)

@@ -5,7 +5,7 @@
 #include "agent/runner/artifact_client.h"
 
 /* Starts to watch the files that could be such leftovers. */
-void folder_check_start(struct files *files);
+void snapshot_check_start(struct artifact_client *files);
 
 /* Fails with the file and the remedy: ERR_INVALID for a leftover, and otherwise ERR_CONFLICT. */
-MUST_CHECK int folder_check_run(struct files *files, struct error *err);
+MUST_CHECK int snapshot_check_run(struct artifact_client *files, struct error *err);

@@ -17,7 +17,7 @@
 
 struct survey {
     const char *metric;
-    const struct rows *rows;
+    const struct file_rows *rows;
     size_t row_count;
     bool has_metric;
     bool has_step;
@@ -39,7 +39,7 @@ static bool is_free_text(const char *name)
     return has_ending(name, endings, ARRAY_LEN(endings));
 }
 
-bool relevance_of_folder(const char *name)
+bool file_classifier_of_folder(const char *name)
 {
     static const char *const others[] = {
         ".*",      "wandb",        "checkpoint[-_][0-9]*", "tmp-checkpoint-*",
@@ -48,7 +48,7 @@ bool relevance_of_folder(const char *name)
     return !glob_match_name(others, ARRAY_LEN(others), name);
 }
 
-enum relevance_hint relevance_of_name(const char *name)
+enum file_classifier_hint file_classifier_of_name(const char *name)
 {
     static const char *const endings[] = { "csv", "tsv", "json", "jsonl", "ndjson" };
     if (*name != '.' && strstr(name, "tfevents"))
@@ -56,9 +56,9 @@ enum relevance_hint relevance_of_name(const char *name)
     if (*name == '.' || !(has_ending(name, endings, ARRAY_LEN(endings)) || is_free_text(name)))
         return HINT_NEVER;
     struct span stem = { name, strrchr(name, '.') };
-    enum name_kind kind = vocabulary_classify(stem);
+    enum name_kind kind = name_hints_classify(stem);
     if (kind == NAME_UNKNOWN)
-        return vocabulary_holds(stem, "epoch") || vocabulary_is_step(stem) ? HINT_NAME
+        return name_hints_holds(stem, "epoch") || name_hints_is_step(stem) ? HINT_NAME
                                                                            : HINT_FORMAT;
     return kind == NAME_METRICS ? HINT_NAME : HINT_NEVER;
 }
@@ -66,18 +66,18 @@ enum relevance_hint relevance_of_name(const char *name)
 static void survey_cell(void *context, struct span name, struct span value)
 {
     struct survey *survey = context;
-    survey->has_metric = survey->has_metric || vocabulary_holds(name, survey->metric);
-    survey->has_step = survey->has_step || vocabulary_is_step(name);
+    survey->has_metric = survey->has_metric || name_hints_holds(name, survey->metric);
+    survey->has_step = survey->has_step || name_hints_is_step(name);
     survey->has_samples =
-        survey->has_samples || (span_len(value) > 0 && vocabulary_is_of_a_sample(name) &&
-                                !vocabulary_holds(name, survey->metric));
+        survey->has_samples || (span_len(value) > 0 && name_hints_is_of_a_sample(name) &&
+                                !name_hints_holds(name, survey->metric));
 }
 
 static void survey_row(void *context, struct span row)
 {
     struct survey *survey = context;
-    if (survey->row_count++ == 0 || survey->rows->format != ROWS_CSV)
-        rows_split(survey->rows, row, (struct cell_sink){ survey_cell, survey });
+    if (survey->row_count++ == 0 || survey->rows->format != FILE_ROWS_CSV)
+        file_rows_split(survey->rows, row, (struct cell_sink){ survey_cell, survey });
 }
 
 /* The lines of an ordinary log have commas too, but its first has numbers as well as names. */
@@ -102,31 +102,34 @@ static bool is_data(const struct survey *survey, bool is_named, off_t size)
            (size > SAMPLE_BYTES && !is_document);
 }
 
-enum relevance relevance_of_file(const char *path, const char *metric,
-                                 const struct appends *appends)
+enum file_classifier file_classifier_of_file(const char *path, const char *metric,
+                                             const struct append_watch *appends)
 {
-    enum relevance_hint hint = relevance_of_name(basename(path));
+    enum file_classifier_hint hint = file_classifier_of_name(basename(path));
     if (hint == HINT_EVENTS)
-        return RELEVANCE_METRIC;
-    AUTO(follower_free) struct follower *follower = follower_new(path, FOLLOW_ROWS, appends);
+        return FILE_CLASSIFIER_METRIC;
+    AUTO(metric_tail_free)
+    struct metric_tail *follower = metric_tail_new(path, FOLLOW_ROWS, appends);
     struct stat info;
-    AUTO_FD int fd = follower_open(follower, &info);
+    AUTO_FD int fd = metric_tail_open(follower, &info);
     if (fd < 0)
-        return RELEVANCE_NONE;
+        return FILE_CLASSIFIER_NONE;
 
-    struct rows *rows = &follower->rows;
+    struct file_rows *rows = &follower->rows;
     struct survey survey = { .metric = metric, .rows = rows };
     struct line_sink sink = { survey_row, &survey };
-    rows_read(rows, fd, MIN(info.st_size, SAMPLE_BYTES), info.st_size <= SAMPLE_BYTES, sink);
-    if (rows->format == ROWS_JSON && rows->offset == 0 && info.st_size <= ROWS_MAX_DOCUMENT)
-        rows_read(rows, fd, info.st_size, false, sink);
+    file_rows_read(rows, fd, MIN(info.st_size, SAMPLE_BYTES), info.st_size <= SAMPLE_BYTES, sink);
+    if (rows->format == FILE_ROWS_JSON && rows->offset == 0 &&
+        info.st_size <= FILE_ROWS_MAX_DOCUMENT)
+        file_rows_read(rows, fd, info.st_size, false, sink);
 
-    bool is_prose = is_free_text(path) && rows->format == ROWS_CSV && !has_table_header(&survey);
+    bool is_prose =
+        is_free_text(path) && rows->format == FILE_ROWS_CSV && !has_table_header(&survey);
     if (survey.row_count == 0 || is_prose || is_data(&survey, hint == HINT_NAME, info.st_size))
-        return RELEVANCE_NONE;
+        return FILE_CLASSIFIER_NONE;
     if (survey.has_metric)
-        return RELEVANCE_METRIC;
+        return FILE_CLASSIFIER_METRIC;
     return hint == HINT_NAME || (survey.has_step && info.st_size <= MOST_BYTES_BY_STEP)
-               ? RELEVANCE_OTHER
-               : RELEVANCE_NONE;
+               ? FILE_CLASSIFIER_OTHER
+               : FILE_CLASSIFIER_NONE;
 }

@@ -28,12 +28,12 @@ static bool take_line(struct block *block, bool heeds_quotes, struct span *line)
     *line = (struct span){ text->at, text->at };
     for (; line->end < text->end && (quoted || !is_newline(*line->end)); line->end++) {
         quoted ^= heeds_quotes && *line->end == '"';
-        if (quoted && span_len(*line) > ROWS_MAX_ROW)
+        if (quoted && span_len(*line) > FILE_ROWS_MAX_ROW)
             break;
     }
 
     /* A quote that never closes spoils only its own line. */
-    if (quoted && (block->has_ended || span_len(*line) > ROWS_MAX_ROW)) {
+    if (quoted && (block->has_ended || span_len(*line) > FILE_ROWS_MAX_ROW)) {
         bool is_taken = take_line(block, false, line);
         line->end = line->at;
         return is_taken;
@@ -46,7 +46,7 @@ static bool take_line(struct block *block, bool heeds_quotes, struct span *line)
 
 static void give(struct line_sink sink, struct span row)
 {
-    if (span_len(span_trim(row)) > 0 && span_len(row) <= ROWS_MAX_ROW)
+    if (span_len(span_trim(row)) > 0 && span_len(row) <= FILE_ROWS_MAX_ROW)
         sink.take(sink.context, row);
 }
 
@@ -70,13 +70,14 @@ static size_t count_names(struct span line, char delimiter)
 
 /* The header is the first line, or a later one with more names that no row comes before. NumPy
  * writes it as a comment, and others put their settings in comments above it. */
-static bool take_header(struct rows *rows, struct span line)
+static bool take_header(struct file_rows *rows, struct span line)
 {
     bool is_comment = span_take(&line, '#');
     char delimiter = csv_find_delimiter(line);
     size_t names = count_names(line, delimiter);
     struct span rest = line;
-    if (span_skip(&rest, is_between_cells) == span_len(line) || span_len(line) > ROWS_MAX_ROW ||
+    if (span_skip(&rest, is_between_cells) == span_len(line) ||
+        span_len(line) > FILE_ROWS_MAX_ROW ||
         (is_comment && (names < 2 || memchr(line.at, '=', span_len(line)) ||
                         memchr(line.at, ':', span_len(line)))))
         return true;
@@ -89,7 +90,7 @@ static bool take_header(struct rows *rows, struct span line)
     return true;
 }
 
-static bool take_csv_row(struct rows *rows, struct block *block, struct line_sink sink)
+static bool take_csv_row(struct file_rows *rows, struct block *block, struct line_sink sink)
 {
     struct span line;
     if (!take_line(block, true, &line))
@@ -100,7 +101,7 @@ static bool take_csv_row(struct rows *rows, struct block *block, struct line_sin
     return true;
 }
 
-static bool take_json_value(struct rows *rows, struct block *block, struct line_sink sink)
+static bool take_json_value(struct file_rows *rows, struct block *block, struct line_sink sink)
 {
     struct span rest = block->text;
     char first = span_peek(rest, 0);
@@ -120,21 +121,21 @@ static bool take_json_value(struct rows *rows, struct block *block, struct line_
     span_skip(&rest, json_text_is_space);
     block->text = rest;
     bool is_alone = block->starts_file && span_len(rest) == 0 && rows->may_be_document;
-    rows->was_document = is_alone || first == '[' || span_len(value) > ROWS_MAX_ROW ||
+    rows->was_document = is_alone || first == '[' || span_len(value) > FILE_ROWS_MAX_ROW ||
                          memchr(value.at, '\n', span_len(value)) ||
                          memchr(value.at, '\r', span_len(value));
     if (rows->was_document)
-        document_read(value, sink);
+        json_document_read(value, sink);
     else
         give(sink, value);
     return true;
 }
 
-static bool take_row(struct rows *rows, struct block *block, struct line_sink sink)
+static bool take_row(struct file_rows *rows, struct block *block, struct line_sink sink)
 {
-    if (!rows->is_dropping && rows->format == ROWS_CSV)
+    if (!rows->is_dropping && rows->format == FILE_ROWS_CSV)
         return take_csv_row(rows, block, sink);
-    if (!rows->is_dropping && rows->format == ROWS_JSON)
+    if (!rows->is_dropping && rows->format == FILE_ROWS_JSON)
         return take_json_value(rows, block, sink);
     struct span line;
     if (!take_line(block, false, &line))
@@ -146,40 +147,41 @@ static bool take_row(struct rows *rows, struct block *block, struct line_sink si
 }
 
 /* Consumes a byte order mark and the space before JSON. */
-static enum rows_format detect_format(struct span *start)
+static enum file_rows_format detect_format(struct span *start)
 {
-    if (events_starts(*start))
-        return ROWS_EVENTS;
+    if (tfevents_starts(*start))
+        return FILE_ROWS_EVENTS;
     struct span rest = *start;
     span_take_text(&rest, TEXT_BYTE_ORDER_MARK);
     struct span unmarked = rest;
     span_skip(&rest, json_text_is_space);
     if (span_len(rest) == 0 || memchr(start->at, '\0', MIN(span_len(*start), KIB)))
-        return ROWS_UNKNOWN;
+        return FILE_ROWS_UNKNOWN;
     bool is_json = is_one_of(*rest.at, "{[");
     if (!is_json && !memchr(rest.at, '\n', span_len(rest)) &&
         !memchr(rest.at, '\r', span_len(rest)))
-        return ROWS_UNKNOWN;
+        return FILE_ROWS_UNKNOWN;
     *start = is_json ? rest : unmarked;
-    return is_json ? ROWS_JSON : ROWS_CSV;
+    return is_json ? FILE_ROWS_JSON : FILE_ROWS_CSV;
 }
 
 /* False if it got no further. */
-static bool read_block(struct rows *rows, int fd, off_t size, bool has_ended, struct line_sink sink)
+static bool read_block(struct file_rows *rows, int fd, off_t size, bool has_ended,
+                       struct line_sink sink)
 {
-    size_t wanted = (size_t)MIN(size - rows->offset, ROWS_MAX_DOCUMENT);
+    size_t wanted = (size_t)MIN(size - rows->offset, FILE_ROWS_MAX_DOCUMENT);
     AUTO_FREE char *bytes = xmalloc(wanted);
     ssize_t got = pread(fd, bytes, wanted, rows->offset);
     if (got <= 0)
         return false;
     struct block block = { .text = { bytes, bytes + got },
-                           .starts_file = rows->format == ROWS_UNKNOWN || rows->offset == 0,
+                           .starts_file = rows->format == FILE_ROWS_UNKNOWN || rows->offset == 0,
                            .has_ended = has_ended && rows->offset + got == size,
-                           .is_full = got == ROWS_MAX_DOCUMENT };
-    if (rows->format == ROWS_UNKNOWN)
+                           .is_full = got == FILE_ROWS_MAX_DOCUMENT };
+    if (rows->format == FILE_ROWS_UNKNOWN)
         rows->format = detect_format(&block.text);
-    if (rows->format == ROWS_UNKNOWN || rows->format == ROWS_EVENTS)
-        return rows->format == ROWS_EVENTS;
+    if (rows->format == FILE_ROWS_UNKNOWN || rows->format == FILE_ROWS_EVENTS)
+        return rows->format == FILE_ROWS_EVENTS;
 
     const char *start = block.text.at;
     while (span_len(block.text) > 0 && take_row(rows, &block, sink))
@@ -189,20 +191,21 @@ static bool read_block(struct rows *rows, int fd, off_t size, bool has_ended, st
         block.text.at = block.text.end;
     }
     if (block.text.at == start && start > bytes)
-        rows->format = ROWS_UNKNOWN;
+        rows->format = FILE_ROWS_UNKNOWN;
     if (block.text.at == start)
         return false;
     rows->offset += block.text.at - bytes;
     return true;
 }
 
-void rows_read(struct rows *rows, int fd, off_t size, bool has_ended, struct line_sink sink)
+void file_rows_read(struct file_rows *rows, int fd, off_t size, bool has_ended,
+                    struct line_sink sink)
 {
-    while (rows->format != ROWS_EVENTS && rows->offset < size)
+    while (rows->format != FILE_ROWS_EVENTS && rows->offset < size)
         if (!read_block(rows, fd, size, has_ended, sink))
             return;
-    if (rows->format == ROWS_EVENTS)
-        rows->offset = events_read(&rows->events, fd, rows->offset, size, sink);
+    if (rows->format == FILE_ROWS_EVENTS)
+        rows->offset = tfevents_read(&rows->events, fd, rows->offset, size, sink);
 }
 
 static void split_object(struct span object, struct cell_sink sink)
@@ -215,9 +218,9 @@ static void split_object(struct span object, struct cell_sink sink)
     }
 }
 
-void rows_split(const struct rows *rows, struct span row, struct cell_sink sink)
+void file_rows_split(const struct file_rows *rows, struct span row, struct cell_sink sink)
 {
-    if (rows->format != ROWS_CSV) {
+    if (rows->format != FILE_ROWS_CSV) {
         split_object(row, sink);
         return;
     }
@@ -229,9 +232,9 @@ void rows_split(const struct rows *rows, struct span row, struct cell_sink sink)
     } while (span_take(&header, rows->delimiter));
 }
 
-void rows_free(struct rows *rows)
+void file_rows_free(struct file_rows *rows)
 {
     buf_free(&rows->header);
-    events_free(&rows->events);
-    *rows = (struct rows){ .may_be_document = rows->may_be_document };
+    tfevents_free(&rows->events);
+    *rows = (struct file_rows){ .may_be_document = rows->may_be_document };
 }

@@ -4,20 +4,20 @@
 
 #include "agent/metrics/tfevents.h"
 
-#define ROWS_MAX_ROW (64 * KIB)
-#define ROWS_MAX_DOCUMENT (4 * MIB)
+#define FILE_ROWS_MAX_ROW (64 * KIB)
+#define FILE_ROWS_MAX_DOCUMENT (4 * MIB)
 
-enum rows_format {
-    ROWS_UNKNOWN, /* the file's first bytes will tell */
-    ROWS_CSV,
-    ROWS_JSON,
-    ROWS_EVENTS,
-    ROWS_LINES, /* any text, in whole lines */
+enum file_rows_format {
+    FILE_ROWS_UNKNOWN, /* the file's first bytes will tell */
+    FILE_ROWS_CSV,
+    FILE_ROWS_JSON,
+    FILE_ROWS_EVENTS,
+    FILE_ROWS_LINES, /* any text, in whole lines */
 };
 
 /* A zeroed one is at the start of a file. */
-struct rows {
-    enum rows_format format;
+struct file_rows {
+    enum file_rows_format format;
     bool may_be_document; /* else an object on one line is a row, even if the file has no other */
     off_t offset;         /* of the first byte that is not in a row yet */
     bool is_dropping;     /* until the next newline */
@@ -25,22 +25,23 @@ struct rows {
     struct buf header; /* of a CSV; empty until its first row has ended */
     char delimiter;
     bool has_rows;
-    struct events events;
+    struct tfevents events;
 };
 
 /* Gives the whole rows up to `size`, without their newlines, and never a CSV's header. If the file
  * `has_ended`, its last row needs no newline. */
-void rows_read(struct rows *rows, int fd, off_t size, bool has_ended, struct line_sink sink);
+void file_rows_read(struct file_rows *rows, int fd, off_t size, bool has_ended,
+                    struct line_sink sink);
 
 struct cell_sink {
     void (*take)(void *context, struct span name, struct span value);
     void *context;
 };
 
-/* Gives the cells of a row that rows_read() has just given. Nested objects are opened, and their
- * members go by their own keys. */
-void rows_split(const struct rows *rows, struct span row, struct cell_sink sink);
+/* Gives the cells of a row that file_rows_read() has just given. Nested objects are opened, and
+ * their members go by their own keys. */
+void file_rows_split(const struct file_rows *rows, struct span row, struct cell_sink sink);
 
 /* Goes back to the start of the file. */
-void rows_free(struct rows *rows);
-DEFINE_AUTO_STRUCT(struct rows, rows_free)
+void file_rows_free(struct file_rows *rows);
+DEFINE_AUTO_STRUCT(struct file_rows, file_rows_free)

@@ -29,7 +29,8 @@ static void add_unless_too_many(struct strlist *paths, const char *prefix, struc
                                 size_t most)
 {
     sort_by_version(names);
-    for (size_t i = 0; names->len <= most && i < names->len && paths->len < FINDER_MAX_FILES; i++)
+    for (size_t i = 0; names->len <= most && i < names->len && paths->len < FILE_SCAN_MAX_FILES;
+         i++)
         strlist_addf(paths, "%s%s", prefix, names->items[i]);
 }
 
@@ -53,24 +54,25 @@ static void list_folder(const char *root, const char *prefix, int depth, struct 
     AUTO(strlist_free) struct strlist events = { 0 };
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {
         unsigned char type = type_of(folder, entry);
-        enum relevance_hint hint = type == DT_REG ? relevance_of_name(entry->d_name) : HINT_NEVER;
+        enum file_classifier_hint hint =
+            type == DT_REG ? file_classifier_of_name(entry->d_name) : HINT_NEVER;
         struct strlist *names = hint == HINT_EVENTS ? &events
                                 : hint == HINT_NAME ? &by_name
                                                     : &by_format;
-        if (hint != HINT_NEVER && names->len < FINDER_MAX_FILES)
+        if (hint != HINT_NEVER && names->len < FILE_SCAN_MAX_FILES)
             strlist_add(names, entry->d_name);
-        if (type == DT_DIR && depth < DEEPEST_FOLDER && relevance_of_folder(entry->d_name))
+        if (type == DT_DIR && depth < DEEPEST_FOLDER && file_classifier_of_folder(entry->d_name))
             strlist_addf(&inner, "%s%s/", prefix, entry->d_name);
     }
-    add_unless_too_many(&findings->by_name, prefix, &events, FINDER_MAX_FILES);
-    add_unless_too_many(&findings->by_name, prefix, &by_name, FINDER_MAX_BY_NAME);
-    add_unless_too_many(&findings->by_format, prefix, &by_format, FINDER_MAX_BY_FORMAT);
+    add_unless_too_many(&findings->by_name, prefix, &events, FILE_SCAN_MAX_FILES);
+    add_unless_too_many(&findings->by_name, prefix, &by_name, FILE_SCAN_MAX_BY_NAME);
+    add_unless_too_many(&findings->by_format, prefix, &by_format, FILE_SCAN_MAX_BY_FORMAT);
     sort_by_version(&inner);
     for (size_t i = 0; i < inner.len; i++)
         list_folder(root, inner.items[i], depth + 1, findings);
 }
 
-void finder_list(const char *root, struct strlist *paths)
+void file_scan_list(const char *root, struct strlist *paths)
 {
     struct findings findings = { 0 };
     list_folder(root, "", 0, &findings);

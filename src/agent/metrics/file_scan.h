@@ -4,12 +4,12 @@
 #include "base/strlist.h"
 
 /* Of the files in one folder: with more of a kind than this, they are a script's data. */
-#define FINDER_MAX_BY_FORMAT 32
-#define FINDER_MAX_BY_NAME 2000
+#define FILE_SCAN_MAX_BY_FORMAT 32
+#define FILE_SCAN_MAX_BY_NAME 2000
 
 /* In all, of each of the two kinds. */
-#define FINDER_MAX_FILES 4000
+#define FILE_SCAN_MAX_FILES 4000
 
 /* Appends their paths from `root`: those with telling names first, and numbers in their order. It
  * follows no link. */
-void finder_list(const char *root, struct strlist *paths);
+void file_scan_list(const char *root, struct strlist *paths);

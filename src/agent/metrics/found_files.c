@@ -22,15 +22,15 @@
 struct found_file {
     char *path;
     struct stat judged;
-    struct follower *follower; /* NULL unless it is followed, as are the next two */
+    struct metric_tail *follower; /* NULL unless it is followed, as are the next two */
     char *label;
-    enum relevance relevance;
+    enum file_classifier relevance;
 };
 
 struct folder {
     const char *path;
     const char *label;
-    const struct view *view; /* or NULL */
+    const struct private_dir *view; /* or NULL */
 };
 
 struct delivery {
@@ -67,7 +67,7 @@ static bool is_from_before(const struct found_files *found, const struct stat *i
 
 /* A file of the submitted folder is opened only once the task has written it, so that the first use
  * which files->reads sees is the task's. */
-static bool is_unwritten(const struct files *files, const struct tree_entry *original,
+static bool is_unwritten(const struct artifact_client *files, const struct tree_entry *original,
                          const struct stat *info)
 {
     struct tree_entry now = *original;
@@ -76,10 +76,10 @@ static bool is_unwritten(const struct files *files, const struct tree_entry *ori
         return false;
     if (now.modified_ns == original->modified_ns)
         return true;
-    reads_update(files->reads);
+    read_watch_update(files->reads);
     for (size_t i = 0; i < files->candidate_count; i++)
         if (files->candidates[i].entry == original)
-            return reads_first_use(files->reads, files->candidates[i].watch) == USE_NONE;
+            return read_watch_first_use(files->reads, files->candidates[i].watch) == USE_NONE;
     return false;
 }
 
@@ -96,10 +96,11 @@ static struct found_file *find_or_add(struct found_files *found, const char *pat
 }
 
 /* False if the limits leave no room for it. */
-static bool count_in(struct found_files *found, enum relevance relevance)
+static bool count_in(struct found_files *found, enum file_classifier relevance)
 {
-    size_t *count = relevance == RELEVANCE_METRIC ? &found->followed_count : &found->other_count;
-    if (*count == (relevance == RELEVANCE_METRIC ? FOUND_MAX_FILES : FOUND_MAX_OTHERS))
+    size_t *count =
+        relevance == FILE_CLASSIFIER_METRIC ? &found->followed_count : &found->other_count;
+    if (*count == (relevance == FILE_CLASSIFIER_METRIC ? FOUND_MAX_FILES : FOUND_MAX_OTHERS))
         return false;
     ++*count;
     return true;
@@ -116,23 +117,23 @@ static void consider(struct found_files *found, const struct folder *folder, con
         (!is_restored && is_from_before(found, &info)))
         return;
     struct found_file *file = find_or_add(found, full_path);
-    if (!file || file->follower || follower_sees_same(&file->judged, &info))
+    if (!file || file->follower || metric_tail_sees_same(&file->judged, &info))
         return;
     file->judged = info;
-    file->relevance =
-        relevance_of_file(full_path, found->files->assignment->metric_name, &found->files->appends);
-    if (file->relevance == RELEVANCE_NONE || !count_in(found, file->relevance)) {
-        if (file->relevance == RELEVANCE_METRIC)
+    file->relevance = file_classifier_of_file(full_path, found->files->assignment->metric_name,
+                                              &found->files->appends);
+    if (file->relevance == FILE_CLASSIFIER_NONE || !count_in(found, file->relevance)) {
+        if (file->relevance == FILE_CLASSIFIER_METRIC)
             warn_of_limit(found, path);
         return;
     }
     file->label = xasprintf("%s%s", folder->label, path);
-    file->follower = follower_new(full_path, FOLLOW_ROWS, &found->files->appends);
+    file->follower = metric_tail_new(full_path, FOLLOW_ROWS, &found->files->appends);
     if (is_restored) {
-        follower_skip(file->follower, true);
+        metric_tail_skip(file->follower, true);
     } else if (original && original->kind == TREE_FILE) {
         AUTO_FREE char *submitted = xasprintf("%s/%s", folder->view->source, path);
-        follower_skip_copy(file->follower, submitted, original->inode);
+        metric_tail_skip_copy(file->follower, submitted, original->inode);
         file->follower->old_files = &found->files->old_files;
     }
 }
@@ -140,8 +141,8 @@ static void consider(struct found_files *found, const struct folder *folder, con
 static void search_folder(struct found_files *found, const struct folder *folder, bool is_restored)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
-    if (folder->view ? !folder->view->is_untouched : !spare_is_empty(folder->path))
-        finder_list(folder->path, &paths);
+    if (folder->view ? !folder->view->is_untouched : !dir_pool_is_empty(folder->path))
+        file_scan_list(folder->path, &paths);
     for (size_t i = 0; i < paths.len; i++)
         if (!folder->view || !text_equal(folder->view->config_file, paths.items[i]))
             consider(found, folder, paths.items[i], is_restored);
@@ -149,7 +150,7 @@ static void search_folder(struct found_files *found, const struct folder *folder
 
 static void search(struct found_files *found, bool is_restored)
 {
-    const struct files *files = found->files;
+    const struct artifact_client *files = found->files;
     const struct folder folders[] = {
         { files->view ? files->view->path : NULL, "", files->view },
         { files->workspace.output, "${output_dir}/", NULL },
@@ -171,7 +172,7 @@ static void look_for_metric(void *context, struct span name, struct span value)
 {
     struct delivery *delivery = context;
     if (span_len(value) > 0 &&
-        vocabulary_holds(name, delivery->found->files->assignment->metric_name))
+        name_hints_holds(name, delivery->found->files->assignment->metric_name))
         delivery->has_metric = true;
 }
 
@@ -180,11 +181,11 @@ static void deliver(void *context, struct span row)
     struct delivery *delivery = context;
     struct found_files *found = delivery->found;
     const struct found_file *file = delivery->file;
-    const struct rows *rows = &file->follower->rows;
-    if (file->relevance == RELEVANCE_OTHER &&
+    const struct file_rows *rows = &file->follower->rows;
+    if (file->relevance == FILE_CLASSIFIER_OTHER &&
         (found->other_bytes += (int64_t)span_len(row)) > FOUND_MAX_OTHER_BYTES) {
         delivery->has_metric = false;
-        rows_split(rows, row, (struct cell_sink){ look_for_metric, delivery });
+        file_rows_split(rows, row, (struct cell_sink){ look_for_metric, delivery });
         if (!delivery->has_metric) {
             warn_of_limit(found, file->label);
             return;
@@ -193,7 +194,7 @@ static void deliver(void *context, struct span row)
     row_stream_add(delivery->stream, file->label, span_of_buf(&rows->header), row);
 }
 
-void found_files_start(struct found_files *found, const struct files *files)
+void found_files_start(struct found_files *found, const struct artifact_client *files)
 {
     *found = (struct found_files){ .files = files,
                                    .began_wall_ms = clock_wall_ms(),
@@ -211,7 +212,7 @@ void found_files_poll(struct found_files *found, enum follow_time time, struct r
         const struct found_file *file = &found->known[i];
         struct delivery delivery = { .found = found, .file = file, .stream = stream };
         if (file->follower)
-            follower_poll(file->follower, time, (struct line_sink){ deliver, &delivery });
+            metric_tail_poll(file->follower, time, (struct line_sink){ deliver, &delivery });
     }
 }
 
@@ -220,7 +221,7 @@ void found_files_free(struct found_files *found)
     for (size_t i = 0; i < found->known_count; i++) {
         free(found->known[i].path);
         free(found->known[i].label);
-        follower_free(found->known[i].follower);
+        metric_tail_free(found->known[i].follower);
     }
     free(found->known);
     *found = (struct found_files){ 0 };

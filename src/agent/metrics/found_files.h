@@ -11,11 +11,11 @@
 /* Beyond this, only those rows of the rest are sent that hold the named metric. */
 #define FOUND_MAX_OTHER_BYTES (16 * MIB)
 
-struct files;
+struct artifact_client;
 
 /* A zeroed one follows nothing. */
 struct found_files {
-    const struct files *files;
+    const struct artifact_client *files;
     int64_t began_wall_ms;
     int64_t began_ms;
     int64_t next_search_ms;
@@ -28,7 +28,7 @@ struct found_files {
 };
 
 /* Call when the attempt's folders are ready, but before files->reads watches them. */
-void found_files_start(struct found_files *found, const struct files *files);
+void found_files_start(struct found_files *found, const struct artifact_client *files);
 
 /* While the attempt runs it searches only now and then, and at any other time always. */
 void found_files_poll(struct found_files *found, enum follow_time time, struct row_stream *stream);

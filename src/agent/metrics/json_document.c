@@ -113,7 +113,7 @@ static void add_point(struct document *document, const char *prefix, struct span
 {
     AUTO_FREE char *own = join("", key);
     AUTO_FREE char *dotted = join(prefix, key);
-    bool is_plain = vocabulary_is_step(key) || (vocabulary_is_container(span_of(prefix)) &&
+    bool is_plain = name_hints_is_step(key) || (name_hints_is_container(span_of(prefix)) &&
                                                 !strlist_has(&document->own_names, own));
     add_value(document, is_plain ? own : dotted, value);
 }
@@ -127,7 +127,7 @@ static void note_list(struct document *document, const char *prefix, struct json
         if (list.len > 0)
             continue;
         list.has_objects = is_object(point.value);
-        if (list.has_objects ? has_scalar(point.value, vocabulary_is_of_a_sample)
+        if (list.has_objects ? has_scalar(point.value, name_hints_is_of_a_sample)
                              : is_of_one_step || is_one_of(*point.value.at, "[\"'"))
             return;
     }
@@ -140,10 +140,10 @@ static void note_list(struct document *document, const char *prefix, struct json
 static void find_lists(struct document *document, const char *prefix, struct span object)
 {
     /* Beside one epoch's number, a list of numbers is likely one for each class or layer. */
-    bool is_of_one_step = has_scalar(object, vocabulary_is_step);
+    bool is_of_one_step = has_scalar(object, name_hints_is_step);
     struct json_members members = json_text_members(object);
     for (struct json_member member; json_text_next(&members, &member);) {
-        enum name_kind kind = vocabulary_classify(member.key);
+        enum name_kind kind = name_hints_classify(member.key);
         AUTO_FREE char *name = join(prefix, member.key);
         if (is_scalar(member.value)) {
             if (!*prefix && document->own_names.len < MOST_OWN_NAMES)
@@ -184,7 +184,7 @@ static void read_numbers(struct document *document, struct list *first)
     end_row(document);
 }
 
-void document_read(struct span value, struct line_sink sink)
+void json_document_read(struct span value, struct line_sink sink)
 {
     struct document document = { .sink = sink };
     bool is_one_list = is_list(value);

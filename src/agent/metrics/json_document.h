@@ -6,4 +6,4 @@
 /* Gives a row for each point of the curves in a whole JSON value, and then one of its scalars.
  * Nested values get dotted names. A curve is a list of objects, or lists of numbers side by side,
  * as in Keras's history. Lists of predictions, settings and the like are left out. */
-void document_read(struct span value, struct line_sink sink);
+void json_document_read(struct span value, struct line_sink sink);

@@ -9,20 +9,20 @@
 
 #define POLL_EVERY_MS 250
 
-static void watch_submitted(struct files *files, enum relevance_hint hint)
+static void watch_submitted(struct artifact_client *files, enum file_classifier_hint hint)
 {
-    const struct view *view = files->view;
+    const struct private_dir *view = files->view;
     for (size_t i = 0; view && i < view->baseline.len; i++) {
         const struct tree_entry *entry = &view->baseline.entries[i];
-        if (entry->size == 0 || relevance_of_name(basename(entry->path)) != hint ||
-            (files->assignment->checkpoint && view_has_rewritten(view, entry)))
+        if (entry->size == 0 || file_classifier_of_name(basename(entry->path)) != hint ||
+            (files->assignment->checkpoint && private_dir_has_rewritten(view, entry)))
             continue;
         AUTO_FREE char *path = xasprintf("%s/%s", view->path, entry->path);
-        old_files_watch(&files->old_files, files->reads, path);
+        preexisting_files_watch(&files->old_files, files->reads, path);
     }
 }
 
-void metric_files_prepare(struct files *files, int stream_fd)
+void metric_files_prepare(struct artifact_client *files, int stream_fd)
 {
     files->metrics.stream.fd = stream_fd;
     if (files->assignment->metric_reading != METRIC_READ_FOUND)
@@ -32,7 +32,7 @@ void metric_files_prepare(struct files *files, int stream_fd)
     watch_submitted(files, HINT_FORMAT);
 }
 
-void metric_files_start(struct files *files)
+void metric_files_start(struct artifact_client *files)
 {
     const struct assignment *assignment = files->assignment;
     if (!*assignment->metric_file)
@@ -44,10 +44,10 @@ void metric_files_start(struct files *files)
     files->metrics.named = (struct named_file){ .pattern = assignment->metric_file,
                                                 .as = as,
                                                 .appends = &files->appends };
-    struct follower *old = named_file_start(&files->metrics.named, assignment->checkpoint != 0);
+    struct metric_tail *old = named_file_start(&files->metrics.named, assignment->checkpoint != 0);
     if (!old || assignment->checkpoint)
         return;
-    old_files_watch(&files->old_files, files->reads, old->path);
+    preexisting_files_watch(&files->old_files, files->reads, old->path);
     old->old_files = &files->old_files;
 }
 

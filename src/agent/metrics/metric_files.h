@@ -13,10 +13,10 @@ struct metric_files {
 };
 
 /* Call when the attempt's folders are ready, but before files->reads watches them. */
-void metric_files_prepare(struct files *files, int stream_fd);
+void metric_files_prepare(struct artifact_client *files, int stream_fd);
 
 /* Call in the working folder, before the command starts. */
-void metric_files_start(struct files *files);
+void metric_files_start(struct artifact_client *files);
 
 /* Writes whatever is new to the stream, and returns when it next wants a call. After a call with
  * FOLLOW_KILLED or FOLLOW_EXITED it follows nothing. */

@@ -10,7 +10,7 @@
 #include "agent/metrics/seen_rows.h"
 
 enum follow_as {
-    FOLLOW_ROWS,  /* see rows.h */
+    FOLLOW_ROWS,  /* see file_rows.h */
     FOLLOW_LINES, /* a log that only grows */
     FOLLOW_BYTES, /* in pieces of any length, with a form feed where the file starts again */
 };
@@ -24,13 +24,13 @@ enum follow_time {
     FOLLOW_EXITED,  /* and the line too */
 };
 
-struct follower {
+struct metric_tail {
     char *path;
     enum follow_as as;
-    const struct appends *appends;
-    const struct old_files *old_files; /* the caller may set it */
-    struct rows rows;
-    struct repeats repeats;
+    const struct append_watch *appends;
+    const struct preexisting_files *old_files; /* the caller may set it */
+    struct file_rows rows;
+    struct seen_rows repeats;
     struct stat seen;
     int64_t changed_ms; /* 0 until it has seen a change */
     bool is_restored;
@@ -39,24 +39,24 @@ struct follower {
 };
 
 /* It opens the file through `appends`, which may be NULL, so that its reads are not the task's. */
-NEVER_NULL struct follower *follower_new(const char *path, enum follow_as as,
-                                         const struct appends *appends);
+NEVER_NULL struct metric_tail *metric_tail_new(const char *path, enum follow_as as,
+                                               const struct append_watch *appends);
 
 /* Passes over what the file holds before the attempt starts. If the file is then rewritten, all its
  * rows count, unless it `is_restored` and has only gained rows. */
-void follower_skip(struct follower *follower, bool is_restored);
+void metric_tail_skip(struct metric_tail *follower, bool is_restored);
 
 /* The same, later on, for a file that began as a copy of `original` with this inode. */
-void follower_skip_copy(struct follower *follower, const char *original, ino_t inode);
+void metric_tail_skip_copy(struct metric_tail *follower, const char *original, ino_t inode);
 
 /* Gives whatever is new. The header of a CSV row is then in `rows.header`. */
-void follower_poll(struct follower *follower, enum follow_time time, struct line_sink sink);
+void metric_tail_poll(struct metric_tail *follower, enum follow_time time, struct line_sink sink);
 
-void follower_free(struct follower *follower);
-DEFINE_AUTO(struct follower, follower_free)
+void metric_tail_free(struct metric_tail *follower);
+DEFINE_AUTO(struct metric_tail, metric_tail_free)
 
 /* True if the two describe one file, with nothing written in between. */
-bool follower_sees_same(const struct stat *a, const struct stat *b);
+bool metric_tail_sees_same(const struct stat *a, const struct stat *b);
 
 /* Opens the file, if it is a regular one, and describes it; or returns -1. */
-int follower_open(const struct follower *follower, struct stat *info);
+int metric_tail_open(const struct metric_tail *follower, struct stat *info);

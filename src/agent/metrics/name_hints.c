@@ -76,7 +76,7 @@ static bool has_phrase(const char *list, struct span name)
     return false;
 }
 
-enum name_kind vocabulary_classify(struct span name)
+enum name_kind name_hints_classify(struct span name)
 {
     struct words words = words_of(name);
     struct span rest = span_of(words.text);
@@ -91,7 +91,7 @@ enum name_kind vocabulary_classify(struct span name)
     return NAME_UNKNOWN;
 }
 
-bool vocabulary_is_step(struct span name)
+bool name_hints_is_step(struct span name)
 {
     struct words words = words_of(name);
     struct span rest = span_of(words.text);
@@ -102,17 +102,17 @@ bool vocabulary_is_step(struct span name)
            has_word(" global train trainer training total current time ", before);
 }
 
-bool vocabulary_is_of_a_sample(struct span name)
+bool name_hints_is_of_a_sample(struct span name)
 {
     return has_phrase(OF_A_SAMPLE, name);
 }
 
-bool vocabulary_is_container(struct span name)
+bool name_hints_is_container(struct span name)
 {
     return has_phrase(CONTAINERS, name);
 }
 
-bool vocabulary_holds(struct span name, const char *part)
+bool name_hints_holds(struct span name, const char *part)
 {
     struct words wanted = words_of(span_of(part));
     if (strlen(wanted.text) == 1)

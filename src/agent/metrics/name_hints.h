@@ -12,16 +12,16 @@ enum name_kind {
 };
 
 /* The last telling word decides, as in `predict_results` and `eval_predictions`. */
-enum name_kind vocabulary_classify(struct span name);
+enum name_kind name_hints_classify(struct span name);
 
 /* True for `epoch`, `global_step`, `train/iteration` and their like. */
-bool vocabulary_is_step(struct span name);
+bool name_hints_is_step(struct span name);
 
 /* True for a column that a table has if its rows are samples: `id`, `label`, `y_pred`. */
-bool vocabulary_is_of_a_sample(struct span name);
+bool name_hints_is_of_a_sample(struct span name);
 
 /* True for a key such as `history`, which says nothing about the values under it. */
-bool vocabulary_is_container(struct span name);
+bool name_hints_is_container(struct span name);
 
 /* True if the words of `part` are among those of `name`, side by side. */
-bool vocabulary_holds(struct span name, const char *part);
+bool name_hints_holds(struct span name, const char *part);

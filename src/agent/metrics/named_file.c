@@ -10,7 +10,7 @@
 #define MOST_FOLLOWERS 64
 
 struct delivery {
-    const struct follower *follower;
+    const struct metric_tail *follower;
     struct row_stream *stream;
 };
 
@@ -32,7 +32,8 @@ static bool are_of_one_run(const char *a, const char *b)
 {
     size_t len = (size_t)(basename(a) - a);
     return strncmp(a, b, len) == 0 && basename(b) == b + len &&
-           relevance_of_name(a + len) == HINT_EVENTS && relevance_of_name(b + len) == HINT_EVENTS;
+           file_classifier_of_name(a + len) == HINT_EVENTS &&
+           file_classifier_of_name(b + len) == HINT_EVENTS;
 }
 
 /* Appends the files to read now, with the newest last. */
@@ -69,16 +70,17 @@ static void remove_follower(struct named_file *file, size_t index)
 }
 
 /* Finds or makes the file's follower, and puts it at the end. */
-static struct follower *use_follower(struct named_file *file, const char *path)
+static struct metric_tail *use_follower(struct named_file *file, const char *path)
 {
     size_t index = 0;
     while (index < file->count && !text_equal(file->followers[index]->path, path))
         index++;
-    struct follower *follower =
-        index < file->count ? file->followers[index] : follower_new(path, file->as, file->appends);
+    struct metric_tail *follower = index < file->count
+                                       ? file->followers[index]
+                                       : metric_tail_new(path, file->as, file->appends);
     if (index == MOST_FOLLOWERS) {
         index = 0;
-        follower_free(file->followers[index]);
+        metric_tail_free(file->followers[index]);
     }
     if (index < file->count)
         remove_follower(file, index);
@@ -95,20 +97,20 @@ static void deliver(void *context, struct span row)
         row_stream_add(delivery->stream, "", span_of_buf(&delivery->follower->rows.header), row);
 }
 
-static void poll_one(struct follower *follower, enum follow_time time, struct row_stream *stream)
+static void poll_one(struct metric_tail *follower, enum follow_time time, struct row_stream *stream)
 {
-    follower_poll(follower, time,
-                  (struct line_sink){ deliver, &(struct delivery){ follower, stream } });
+    metric_tail_poll(follower, time,
+                     (struct line_sink){ deliver, &(struct delivery){ follower, stream } });
 }
 
-struct follower *named_file_start(struct named_file *file, bool is_restored)
+struct metric_tail *named_file_start(struct named_file *file, bool is_restored)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
     choose(file, &paths);
     if (paths.len == 0)
         return NULL;
-    struct follower *newest = use_follower(file, paths.items[paths.len - 1]);
-    follower_skip(newest, is_restored);
+    struct metric_tail *newest = use_follower(file, paths.items[paths.len - 1]);
+    metric_tail_skip(newest, is_restored);
     file->newest_at_start = newest->seen.st_mtim;
     return newest;
 }
@@ -118,7 +120,7 @@ void named_file_poll(struct named_file *file, enum follow_time time, struct row_
     AUTO(strlist_free) struct strlist paths = { 0 };
     if (file->pattern)
         choose(file, &paths);
-    struct follower *last = file->count > 0 ? file->followers[file->count - 1] : NULL;
+    struct metric_tail *last = file->count > 0 ? file->followers[file->count - 1] : NULL;
     if (last && last->changed_ms && !strlist_has(&paths, last->path)) {
         poll_one(last, paths.len > 0 ? MAX(time, FOLLOW_KILLED) : time, stream);
         if (file->as == FOLLOW_BYTES && paths.len > 0)
@@ -131,7 +133,7 @@ void named_file_poll(struct named_file *file, enum follow_time time, struct row_
 void named_file_free(struct named_file *file)
 {
     for (size_t i = 0; i < file->count; i++)
-        follower_free(file->followers[i]);
+        metric_tail_free(file->followers[i]);
     free((void *)file->followers);
     *file = (struct named_file){ 0 };
 }

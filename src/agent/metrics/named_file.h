@@ -9,16 +9,16 @@
 struct named_file {
     const char *pattern;
     enum follow_as as;
-    const struct appends *appends;
+    const struct append_watch *appends;
 
     struct timespec newest_at_start;
-    struct follower **followers; /* the one that was the newest last is at the end */
+    struct metric_tail **followers; /* the one that was the newest last is at the end */
     size_t count;
 };
 
 /* Call before the task starts: the rows that are there already belong to another. Returns the
  * follower of the file that has them, or NULL. */
-struct follower *named_file_start(struct named_file *file, bool is_restored);
+struct metric_tail *named_file_start(struct named_file *file, bool is_restored);
 
 void named_file_poll(struct named_file *file, enum follow_time time, struct row_stream *stream);
 

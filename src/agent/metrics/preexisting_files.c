@@ -32,7 +32,8 @@ static bool keeps_open_files(const char *path)
     return type == TYPE_NFS || type == TYPE_FUSE || type == TYPE_CIFS || type == TYPE_SMB2;
 }
 
-void old_files_watch(struct old_files *old, struct reads *reads, const char *path)
+void preexisting_files_watch(struct preexisting_files *old, struct read_watch *reads,
+                             const char *path)
 {
     if (old->len == MAX_FILES || keeps_open_files(path))
         return;
@@ -44,27 +45,27 @@ void old_files_watch(struct old_files *old, struct reads *reads, const char *pat
     if (!file.mark)
         return;
     old->reads = reads;
-    file.watch = reads_watch(reads, path);
+    file.watch = read_watch_watch(reads, path);
     PUSH(old->files, old->len, file);
 }
 
-bool old_files_is_new(const struct old_files *old, const struct stat *info)
+bool preexisting_files_is_new(const struct preexisting_files *old, const struct stat *info)
 {
     for (size_t i = 0; old && i < old->len; i++) {
         const struct old_file *file = &old->files[i];
         if (file->device != info->st_dev || file->inode != info->st_ino)
             continue;
-        reads_update(old->reads);
-        return reads_first_use(old->reads, file->watch) != USE_READ &&
+        read_watch_update(old->reads);
+        return read_watch_first_use(old->reads, file->watch) != USE_READ &&
                truncation_has_happened(file->mark);
     }
     return false;
 }
 
-void old_files_free(struct old_files *old)
+void preexisting_files_free(struct preexisting_files *old)
 {
     for (size_t i = 0; i < old->len; i++)
         truncation_unmark(old->files[i].mark);
     free(old->files);
-    *old = (struct old_files){ 0 };
+    *old = (struct preexisting_files){ 0 };
 }

@@ -7,18 +7,19 @@
 #include "agent/isolation/read_watch.h"
 
 /* A zeroed one watches nothing. */
-struct old_files {
-    struct reads *reads;
+struct preexisting_files {
+    struct read_watch *reads;
     struct old_file *files;
     size_t len;
 };
 
 /* Call before `reads` watches the file for any other purpose. It passes over an empty file, one on
  * a network file system, and all beyond a limit. */
-void old_files_watch(struct old_files *old, struct reads *reads, const char *path);
+void preexisting_files_watch(struct preexisting_files *old, struct read_watch *reads,
+                             const char *path);
 
 /* True if the task has truncated this file without reading it first. `old` may be NULL. */
-bool old_files_is_new(const struct old_files *old, const struct stat *info);
+bool preexisting_files_is_new(const struct preexisting_files *old, const struct stat *info);
 
 /* This closes the files, so call it once `reads` is of no more use. */
-void old_files_free(struct old_files *old);
+void preexisting_files_free(struct preexisting_files *old);

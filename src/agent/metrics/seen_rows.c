@@ -15,7 +15,7 @@ static uint64_t hash_bytes(uint64_t hash, const void *data, size_t len)
     return hash;
 }
 
-uint64_t repeats_hash(struct span name, struct span value)
+uint64_t seen_rows_hash(struct span name, struct span value)
 {
     char text[64] = "";
     char *end = text;
@@ -46,9 +46,9 @@ static int compare_rows(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-bool repeats_add(struct repeats *repeats, uint64_t hash)
+bool seen_rows_add(struct seen_rows *repeats, uint64_t hash)
 {
-    if (repeats->row_count < REPEATS_MAX_ROWS)
+    if (repeats->row_count < SEEN_ROWS_MAX_ROWS)
         PUSH(repeats->rows, repeats->row_count, hash);
     struct earlier_row key = { .hash = hash };
     struct earlier_row *found =
@@ -63,7 +63,7 @@ bool repeats_add(struct repeats *repeats, uint64_t hash)
     return false;
 }
 
-void repeats_restart(struct repeats *repeats)
+void seen_rows_restart(struct seen_rows *repeats)
 {
     /* A file with nothing new may have been read half written, so its missing rows are kept. */
     size_t len = repeats->has_new_row ? 0 : repeats->earlier_count;
@@ -81,10 +81,10 @@ void repeats_restart(struct repeats *repeats)
             all[kept++] = all[i];
     }
     free(repeats->rows);
-    *repeats = (struct repeats){ .earlier = all, .earlier_count = kept };
+    *repeats = (struct seen_rows){ .earlier = all, .earlier_count = kept };
 }
 
-size_t repeats_count_missing(const struct repeats *repeats)
+size_t seen_rows_count_missing(const struct seen_rows *repeats)
 {
     size_t missing = 0;
     for (size_t i = 0; i < repeats->earlier_count; i++)
@@ -92,9 +92,9 @@ size_t repeats_count_missing(const struct repeats *repeats)
     return missing;
 }
 
-void repeats_free(struct repeats *repeats)
+void seen_rows_free(struct seen_rows *repeats)
 {
     free(repeats->rows);
     free(repeats->earlier);
-    *repeats = (struct repeats){ 0 };
+    *repeats = (struct seen_rows){ 0 };
 }

@@ -6,10 +6,10 @@
 #include "base/span.h"
 
 /* Rows past this many are always taken for new. */
-#define REPEATS_MAX_ROWS 500000
+#define SEEN_ROWS_MAX_ROWS 500000
 
 /* A zeroed one knows no row. */
-struct repeats {
+struct seen_rows {
     uint64_t *rows; /* of the file as it is now */
     size_t row_count;
     struct earlier_row *earlier; /* sorted; those that it had, and does not have again yet */
@@ -19,16 +19,16 @@ struct repeats {
 
 /* Add these up for a row's hash. Neither the order of columns counts, nor an empty value, nor how
  * a number is spelled. */
-uint64_t repeats_hash(struct span name, struct span value);
+uint64_t seen_rows_hash(struct span name, struct span value);
 
 /* Notes the file's next row. True if it was there before the file was rewritten. */
-bool repeats_add(struct repeats *repeats, uint64_t hash);
+bool seen_rows_add(struct seen_rows *repeats, uint64_t hash);
 
 /* The file starts again. */
-void repeats_restart(struct repeats *repeats);
+void seen_rows_restart(struct seen_rows *repeats);
 
 /* How many of the earlier rows have not come again. */
-size_t repeats_count_missing(const struct repeats *repeats);
+size_t seen_rows_count_missing(const struct seen_rows *repeats);
 
 /* Leaves it as if zeroed. */
-void repeats_free(struct repeats *repeats);
+void seen_rows_free(struct seen_rows *repeats);

@@ -108,7 +108,7 @@ static uint64_t little_endian(struct span bytes)
     return value;
 }
 
-uint32_t events_checksum(struct span bytes)
+uint32_t tfevents_checksum(struct span bytes)
 {
     uint32_t crc = UINT32_MAX;
     while (bytes.at < bytes.end) {
@@ -126,7 +126,7 @@ static bool has_right_checksum(struct span bytes)
     if (span_len(bytes) < CHECKSUM_BYTES)
         return false;
     const char *sum = bytes.end - CHECKSUM_BYTES;
-    return events_checksum((struct span){ bytes.at, sum }) ==
+    return tfevents_checksum((struct span){ bytes.at, sum }) ==
            little_endian((struct span){ sum, bytes.end });
 }
 
@@ -258,13 +258,13 @@ static bool add_key(struct buf *out, struct span tag)
     return true;
 }
 
-static bool row_has_member(const struct events *events, const struct buf *member)
+static bool row_has_member(const struct tfevents *events, const struct buf *member)
 {
     const char *found = strstr(buf_str(&events->row), buf_str(member));
     return found && (found[member->len] == ',' || found[member->len] == '\0');
 }
 
-static void add_value(struct events *events, int64_t step, struct span tag, double value,
+static void add_value(struct tfevents *events, int64_t step, struct span tag, double value,
                       struct line_sink sink)
 {
     /* Lightning writes this placeholder before it trains. */
@@ -281,7 +281,7 @@ static void add_value(struct events *events, int64_t step, struct span tag, doub
     if (step == events->step && is_epoch && row_has_member(events, &member))
         return;
     if (step != events->step || is_repeat || events->values == MOST_VALUES_IN_ROW)
-        events_flush(events, sink);
+        tfevents_flush(events, sink);
     if (events->values++ == 0)
         buf_addf(&events->row, "{\"step\": %" PRId64, step);
     buf_add(&events->row, member.data, member.len);
@@ -289,7 +289,7 @@ static void add_value(struct events *events, int64_t step, struct span tag, doub
     events->has_epoch = events->has_epoch || is_epoch;
 }
 
-static void read_event(struct events *events, struct range event, struct line_sink sink)
+static void read_event(struct tfevents *events, struct range event, struct line_sink sink)
 {
     int64_t step = (int64_t)find_field(event, EVENT_STEP).integer;
     struct range summary = find_field(event, EVENT_SUMMARY).data;
@@ -300,18 +300,19 @@ static void read_event(struct events *events, struct range event, struct line_si
     }
 }
 
-bool events_starts(struct span start)
+bool tfevents_starts(struct span start)
 {
     return span_len(start) >= HEADER_BYTES &&
            has_right_checksum((struct span){ start.at, start.at + HEADER_BYTES });
 }
 
-off_t events_read(struct events *events, int fd, off_t offset, off_t size, struct line_sink sink)
+off_t tfevents_read(struct tfevents *events, int fd, off_t offset, off_t size,
+                    struct line_sink sink)
 {
     struct window window = { .fd = fd };
     while (size - offset >= HEADER_BYTES + CHECKSUM_BYTES) {
         struct span header = load((struct range){ &window, offset, offset + HEADER_BYTES });
-        if (!events_starts(header))
+        if (!tfevents_starts(header))
             break;
         uint64_t len = little_endian((struct span){ header.at, header.at + LENGTH_BYTES });
         if (len > (uint64_t)(size - offset - HEADER_BYTES - CHECKSUM_BYTES))
@@ -327,12 +328,12 @@ off_t events_read(struct events *events, int fd, off_t offset, off_t size, struc
     return offset;
 }
 
-bool events_await_epoch(const struct events *events)
+bool tfevents_await_epoch(const struct tfevents *events)
 {
     return events->had_epoch && !events->has_epoch;
 }
 
-void events_flush(struct events *events, struct line_sink sink)
+void tfevents_flush(struct tfevents *events, struct line_sink sink)
 {
     if (events->values == 0)
         return;
@@ -344,8 +345,8 @@ void events_flush(struct events *events, struct line_sink sink)
     events->has_epoch = false;
 }
 
-void events_free(struct events *events)
+void tfevents_free(struct tfevents *events)
 {
     buf_free(&events->row);
-    *events = (struct events){ 0 };
+    *events = (struct tfevents){ 0 };
 }

@@ -8,7 +8,7 @@
 #include "base/span.h"
 
 /* A zeroed one is at the start of a file. */
-struct events {
+struct tfevents {
     struct buf row; /* the latest, which more values may join; it lacks its closing brace */
     int64_t step;
     size_t values;
@@ -17,19 +17,20 @@ struct events {
 };
 
 /* The masked CRC-32C that the format has. */
-uint32_t events_checksum(struct span bytes);
+uint32_t tfevents_checksum(struct span bytes);
 
 /* True if these first bytes of a file are the header of a record. */
-bool events_starts(struct span start);
+bool tfevents_starts(struct span start);
 
 /* Reads the whole records from `offset` up to `size`, and returns the offset after the last. */
-off_t events_read(struct events *events, int fd, off_t offset, off_t size, struct line_sink sink);
+off_t tfevents_read(struct tfevents *events, int fd, off_t offset, off_t size,
+                    struct line_sink sink);
 
 /* True if the latest row has no `epoch` yet, though the row before it had one. */
-bool events_await_epoch(const struct events *events);
+bool tfevents_await_epoch(const struct tfevents *events);
 
 /* Gives the latest row, if there is one. */
-void events_flush(struct events *events, struct line_sink sink);
+void tfevents_flush(struct tfevents *events, struct line_sink sink);
 
 /* Leaves it as if zeroed. */
-void events_free(struct events *events);
+void tfevents_free(struct tfevents *events);

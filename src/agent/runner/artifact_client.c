@@ -19,23 +19,23 @@
 #define RETRY_MS 200
 
 struct move {
-    const struct files *files;
+    const struct artifact_client *files;
     struct transfer request;
     const char *root;
     const struct tree *tree;           /* what to upload */
-    const struct hold *hold;           /* or this */
+    const struct checkpoint_pin *hold; /* or this */
     const struct output_list *outputs; /* or this */
 };
 
 static int check_whole(const struct checkpoint *checkpoint, struct error *err)
 {
     sigset_t pending;
-    if (sigpending(&pending) == 0 && sigismember(&pending, FILES_WHOLE_SIGNAL))
+    if (sigpending(&pending) == 0 && sigismember(&pending, ARTIFACT_CLIENT_WHOLE_SIGNAL))
         return 0;
     AUTO(tree_free) struct tree after = { 0 };
-    if (saves_list(&checkpoint->source, &after, err) < 0)
+    if (checkpoint_detect_list(&checkpoint->source, &after, err) < 0)
         return -1;
-    if (!saves_match(&checkpoint->copied, &after))
+    if (!checkpoint_detect_match(&checkpoint->copied, &after))
         return error_set(err, ERR_CONFLICT, "it changed while it was being copied");
     return 0;
 }
@@ -45,8 +45,8 @@ static int upload(struct channel *channel, const struct move *move, const struct
 {
     const struct checkpoint *checkpoint = &move->files->checkpoint;
     const struct tree *base = granted->base ? &checkpoint->committed : NULL;
-    const struct files *to_cut = granted->appended == APPENDED_NONE ? NULL : move->files;
-    int result = move->hold      ? hold_send(move->hold, channel, base, err)
+    const struct artifact_client *to_cut = granted->appended == APPENDED_NONE ? NULL : move->files;
+    int result = move->hold      ? checkpoint_pin_send(move->hold, channel, base, err)
                  : move->outputs ? outputs_send(move->outputs, base, to_cut, channel, err)
                                  : transfer_send(channel, move->root, move->tree, base, err);
     if (result < 0 || (move->hold && check_whole(checkpoint, err) < 0))
@@ -82,13 +82,13 @@ static int run_move(const struct move *move, struct error *err)
     return 0;
 }
 
-static int download(const struct files *files, struct folder_id folder, const char *root,
+static int download(const struct artifact_client *files, struct folder_id folder, const char *root,
                     struct error *err)
 {
     return run_move(&(struct move){ files, { .folder = folder }, .root = root }, err);
 }
 
-int files_lock(const char *path, int *fd, struct error *err)
+int artifact_client_lock(const char *path, int *fd, struct error *err)
 {
     AUTO_FREE char *lock_path = xasprintf("%s.lock", path);
     AUTO_FD int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -98,7 +98,7 @@ int files_lock(const char *path, int *fd, struct error *err)
     return 0;
 }
 
-static int set_working_files_apart(const struct files *files, const char *prepared,
+static int set_working_files_apart(const struct artifact_client *files, const char *prepared,
                                    struct error *err)
 {
     AUTO_FREE char *part = xasprintf("%s/" COMMIT_WORKING_PART, prepared);
@@ -110,11 +110,11 @@ static int set_working_files_apart(const struct files *files, const char *prepar
 }
 
 /* Fetches a folder that tasks share, once for all who use this work folder. */
-static int download_once(const struct files *files, struct folder_id folder, const char *root,
-                         struct error *err)
+static int download_once(const struct artifact_client *files, struct folder_id folder,
+                         const char *root, struct error *err)
 {
     AUTO_FD int lock = -1;
-    if (files_lock(root, &lock, err) < 0)
+    if (artifact_client_lock(root, &lock, err) < 0)
         return -1;
     if (access(root, F_OK) == 0)
         return 0;
@@ -125,38 +125,39 @@ static int download_once(const struct files *files, struct folder_id folder, con
     return rename(draft, root) < 0 ? error_errno(err, errno, "create %s", root) : 0;
 }
 
-char *files_snapshot_path(const struct files *files)
+char *artifact_client_snapshot_path(const struct artifact_client *files)
 {
-    return xasprintf("%s/" FILES_SNAPSHOT_PREFIX "%" PRId64, files->config->work_dir,
+    return xasprintf("%s/" ARTIFACT_CLIENT_SNAPSHOT_PREFIX "%" PRId64, files->config->work_dir,
                      files->assignment->snapshot);
 }
 
-char *files_code_folder(const struct files *files)
+char *artifact_client_code_folder(const struct artifact_client *files)
 {
     const char *folder = files->assignment->folder;
     if (files->assignment->snapshot)
-        return files_snapshot_path(files);
+        return artifact_client_snapshot_path(files);
     if (text_equal(folder, "."))
         return xstrdup(files->config->start_dir);
     const char *base = text_equal(files->config->start_dir, "/") ? "" : files->config->start_dir;
     return *folder == '/' ? xstrdup(folder) : xasprintf("%s/%s", base, folder);
 }
 
-char *files_working_folder(const struct files *files)
+char *artifact_client_working_folder(const struct artifact_client *files)
 {
-    return files->view ? xstrdup(files->view->path) : files_code_folder(files);
+    return files->view ? xstrdup(files->view->path) : artifact_client_code_folder(files);
 }
 
-int files_fetch_snapshot(const struct files *files, struct error *err)
+int artifact_client_fetch_snapshot(const struct artifact_client *files, struct error *err)
 {
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
     struct folder_id folder = { FOLDER_SNAPSHOT, .number = files->assignment->snapshot };
     if (download_once(files, folder, snapshot, err) < 0)
         return error_wrap(err, "could not fetch the code");
     return 0;
 }
 
-int files_overlay(const char *from, const char *to, const struct tree *tree, struct error *err)
+int artifact_client_overlay(const char *from, const char *to, const struct tree *tree,
+                            struct error *err)
 {
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
@@ -170,13 +171,13 @@ int files_overlay(const char *from, const char *to, const struct tree *tree, str
 }
 
 /* Exists once the snapshot has what `prepare` wrote to its working folder. */
-static char *prepared_marker_path(const struct files *files)
+static char *prepared_marker_path(const struct artifact_client *files)
 {
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
     return xasprintf("%s.prepared", snapshot);
 }
 
-static bool lacks_prepared_code(const struct files *files)
+static bool lacks_prepared_code(const struct artifact_client *files)
 {
     if (!files->assignment->prepared ||
         !(files->assignment->snapshot || files->assignment->isolate))
@@ -185,40 +186,41 @@ static bool lacks_prepared_code(const struct files *files)
     return access(marker, F_OK) < 0;
 }
 
-static int add_prepared_code(const struct files *files, struct error *err)
+static int add_prepared_code(const struct artifact_client *files, struct error *err)
 {
     const char *from = files->workspace.prepared_working;
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
     AUTO_FREE char *marker = prepared_marker_path(files);
     AUTO(tree_free) struct tree tree = { 0 };
     AUTO_FD int lock = -1;
-    if (files_lock(marker, &lock, err) < 0)
+    if (artifact_client_lock(marker, &lock, err) < 0)
         return -1;
     if (!lacks_prepared_code(files))
         return 0;
     if (tree_scan(from, (struct tree_filter){ 0 }, &tree, err) < 0 && err->kind != ERR_NOT_FOUND)
         return -1;
-    return files_overlay(from, snapshot, &tree, err) < 0 ? -1 : fs_replace(marker, "", 0, err);
+    return artifact_client_overlay(from, snapshot, &tree, err) < 0 ? -1
+                                                                   : fs_replace(marker, "", 0, err);
 }
 
-static bool lacks_prepared(const struct files *files)
+static bool lacks_prepared(const struct artifact_client *files)
 {
     return files->assignment->prepared && access(files->workspace.prepared, F_OK) < 0;
 }
 
-static bool lacks_snapshot(const struct files *files)
+static bool lacks_snapshot(const struct artifact_client *files)
 {
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
     return files->assignment->snapshot && access(snapshot, F_OK) < 0;
 }
 
-bool files_need_fetching(const struct files *files)
+bool artifact_client_need_fetching(const struct artifact_client *files)
 {
     return files->assignment->checkpoint || lacks_snapshot(files) || lacks_prepared(files) ||
            lacks_prepared_code(files);
 }
 
-int files_fetch(const struct files *files, struct error *err)
+int artifact_client_fetch(const struct artifact_client *files, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     struct folder_id checkpoint = { FOLDER_CHECKPOINT,
@@ -230,14 +232,14 @@ int files_fetch(const struct files *files, struct error *err)
         return error_wrap(err, "could not restore the checkpoint");
     if (lacks_prepared(files) && download_once(files, prepared, files->workspace.prepared, err) < 0)
         return error_wrap(err, "could not fetch what prepare put out");
-    if (lacks_snapshot(files) && files_fetch_snapshot(files, err) < 0)
+    if (lacks_snapshot(files) && artifact_client_fetch_snapshot(files, err) < 0)
         return -1;
     if (lacks_prepared_code(files) && add_prepared_code(files, err) < 0)
         return error_wrap(err, "could not add what prepare left in the folder");
     return 0;
 }
 
-static int commit(const struct files *files, bool is_running, struct error *err)
+static int commit(const struct artifact_client *files, bool is_running, struct error *err)
 {
     const struct checkpoint *checkpoint = &files->checkpoint;
     struct transfer request = {
@@ -246,40 +248,41 @@ static int commit(const struct files *files, bool is_running, struct error *err)
         .base = files->assignment->chained ? 0 : checkpoint->committed_id,
         .announced = true,
     };
-    AUTO(hold_free) struct hold hold = hold_new(&checkpoint->source, &checkpoint->copied);
-    if ((is_running && hold_take(&hold, checkpoint, files->config->work_dir, err) < 0) ||
+    AUTO(checkpoint_pin_free)
+    struct checkpoint_pin hold = checkpoint_pin_new(&checkpoint->source, &checkpoint->copied);
+    if ((is_running && checkpoint_pin_take(&hold, checkpoint, files->config->work_dir, err) < 0) ||
         run_move(&(struct move){ files, request, .hold = &hold }, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
     return 0;
 }
 
-int files_commit_copy(const struct files *files, struct error *err)
+int artifact_client_commit_copy(const struct artifact_client *files, struct error *err)
 {
     return commit(files, true, err);
 }
 
-int files_commit_checkpoint(const struct files *files, struct error *err)
+int artifact_client_commit_checkpoint(const struct artifact_client *files, struct error *err)
 {
     return commit(files, false, err);
 }
 
-struct save_source files_source_of_all(const struct files *files)
+struct save_source artifact_client_source_of_all(const struct artifact_client *files)
 {
     return (struct save_source){ files->workspace.checkpoint, "",
                                  files->workspace.output,     files->view,
                                  .lists_lone_output = true,   .appends = &files->appends };
 }
 
-bool files_are_being_saved(const struct files *files)
+bool artifact_client_are_being_saved(const struct artifact_client *files)
 {
-    struct save_source source = files_source_of_all(files);
+    struct save_source source = artifact_client_source_of_all(files);
     AUTO(tree_free) struct tree now = { 0 };
     struct error unreadable;
-    return saves_list(&source, &now, &unreadable) == 0 &&
-           saves_are_open(&source, &files->checkpoint.committed, &now);
+    return checkpoint_detect_list(&source, &now, &unreadable) == 0 &&
+           checkpoint_detect_are_open(&source, &files->checkpoint.committed, &now);
 }
 
-bool files_is_followed(const struct files *files, const char *path)
+bool artifact_client_is_followed(const struct artifact_client *files, const char *path)
 {
     const char *pattern = files->assignment->metric_file;
     const char *inside =
@@ -289,7 +292,7 @@ bool files_is_followed(const struct files *files, const char *path)
     return *pattern && (text_equal(plain, name) || fnmatch(plain, name, FNM_PATHNAME) == 0);
 }
 
-void files_warn_of_unkept(struct files *files)
+void artifact_client_warn_of_unkept(struct artifact_client *files)
 {
     if (!files->warned)
         dprintf(files->stderr_fd,
@@ -299,7 +302,7 @@ void files_warn_of_unkept(struct files *files)
     files->warned = true;
 }
 
-int files_deliver_output(const struct files *files, struct error *err)
+int artifact_client_deliver_output(const struct artifact_client *files, struct error *err)
 {
     struct attempt_id id = files->assignment->id;
     struct transfer request = { .upload = true,
@@ -314,7 +317,8 @@ int files_deliver_output(const struct files *files, struct error *err)
     return 0;
 }
 
-int files_deliver_items(const struct files *files, const char *folder, struct error *err)
+int artifact_client_deliver_items(const struct artifact_client *files, const char *folder,
+                                  struct error *err)
 {
     struct attempt_id id = files->assignment->id;
     struct transfer request = { .upload = true, .folder = { FOLDER_ITEMS, id.task, id.number } };

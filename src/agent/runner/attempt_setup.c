@@ -16,7 +16,7 @@
 
 static int announce_delay(struct runner *runner, const char *why, struct error *err)
 {
-    return channel_send(&runner->post->orders,
+    return channel_send(&runner->runner_context->orders,
                         &(struct message){ .type = MESSAGE_DELAY, .delay = why }, err);
 }
 
@@ -24,7 +24,7 @@ static int install(struct runner *runner, struct error *err)
 {
     if (announce_delay(runner, "a worker is running `install`", err) < 0)
         return -1;
-    int result = runner_run_errand(runner, install_run, &runner->stopping, err);
+    int result = runner_run_subprocess(runner, install_run, &runner->stopping, err);
     reaper_kill(NULL, 0);
     return announce_delay(runner, "", err) < 0 ? -1 : result;
 }
@@ -37,51 +37,51 @@ static int write_unless_empty(const char *path, const char *text, struct error *
 /* What `prepare` wrote may name its working folder, so that path goes on leading to those files. */
 static int find_view_place(struct runner *runner, struct error *err)
 {
-    struct post *post = runner->post;
-    const struct files *files = &runner->files;
-    if (!post->view_prefix &&
-        view_place_choose(files->config, files->assignment, &post->view_prefix,
-                          &post->views_are_on_volume, err) < 0)
+    struct runner_context *runner_context = runner->runner_context;
+    const struct artifact_client *files = &runner->files;
+    if (!runner_context->view_prefix &&
+        private_dir_location_choose(files->config, files->assignment, &runner_context->view_prefix,
+                                    &runner_context->views_are_on_volume, err) < 0)
         return -1;
     if (!files->assignment->prepared || files->assignment->id.task == PREPARE_TASK ||
-        post->links_prepared || post->views_are_on_volume)
+        runner_context->links_prepared || runner_context->views_are_on_volume)
         return 0;
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
-    AUTO_FREE char *path = xasprintf("%s%d", post->view_prefix, PREPARE_TASK);
-    post->links_prepared = symlink(snapshot, path) == 0 || errno == EEXIST;
-    return post->links_prepared ? 0 : error_errno(err, errno, "create %s", path);
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *path = xasprintf("%s%d", runner_context->view_prefix, PREPARE_TASK);
+    runner_context->links_prepared = symlink(snapshot, path) == 0 || errno == EEXIST;
+    return runner_context->links_prepared ? 0 : error_errno(err, errno, "create %s", path);
 }
 
 static int open_view(struct runner *runner, struct error *err)
 {
-    struct post *post = runner->post;
-    struct files *files = &runner->files;
-    AUTO_FREE char *snapshot = files_snapshot_path(files);
-    int64_t rank = post->views_are_on_volume ? files->assignment->rank : 0;
+    struct runner_context *runner_context = runner->runner_context;
+    struct artifact_client *files = &runner->files;
+    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    int64_t rank = runner_context->views_are_on_volume ? files->assignment->rank : 0;
     AUTO_FREE char *path =
-        rank ? xasprintf("%s%s-%" PRId64, post->view_prefix, files->workspace.name, rank)
-             : xasprintf("%s%s", post->view_prefix, files->workspace.name);
-    if (view_open(&post->view, snapshot, files->assignment, path, err) < 0)
+        rank ? xasprintf("%s%s-%" PRId64, runner_context->view_prefix, files->workspace.name, rank)
+             : xasprintf("%s%s", runner_context->view_prefix, files->workspace.name);
+    if (private_dir_open(&runner_context->view, snapshot, files->assignment, path, err) < 0)
         return -1;
-    if (post->views_are_on_volume)
-        view_mark_on_volume(&post->view);
-    files->view = &post->view;
+    if (runner_context->views_are_on_volume)
+        private_dir_mark_on_volume(&runner_context->view);
+    files->view = &runner_context->view;
     return 0;
 }
 
 static int copy_workdir(struct runner *runner, struct error *err)
 {
-    struct files *files = &runner->files;
-    if (!workdir_adopt(&runner->workdir, files))
+    struct artifact_client *files = &runner->files;
+    if (!pod_snapshot_adopt(&runner->workdir, files))
         return 0;
-    if (workdir_lacks_snapshot(files) &&
-        runner_run_errand(runner, workdir_take_snapshot, &runner->stopping, err) < 0)
+    if (pod_snapshot_lacks_snapshot(files) &&
+        runner_run_subprocess(runner, pod_snapshot_take_snapshot, &runner->stopping, err) < 0)
         return -1;
-    return workdir_read_linked(&runner->workdir, files, err);
+    return pod_snapshot_read_linked(&runner->workdir, files, err);
 }
 
 /* In a chain the next item gets the checkpoint alone, and other ranks commit nothing. */
-static int watch_files(struct files *files, struct error *err)
+static int watch_files(struct artifact_client *files, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     struct save_source *source = &files->checkpoint.source;
@@ -92,41 +92,42 @@ static int watch_files(struct files *files, struct error *err)
     source->appends = &files->appends;
     if (checkpoint_start(&files->checkpoint, assignment->checkpoint, err) < 0)
         return -1;
-    restore_watch(files);
-    folder_check_start(files);
+    checkpoint_restore_watch(files);
+    snapshot_check_start(files);
     return 0;
 }
 
-int set_up_files(struct runner *runner, struct error *err)
+int attempt_setup_files(struct runner *runner, struct error *err)
 {
-    struct files *files = &runner->files;
+    struct artifact_client *files = &runner->files;
     const struct assignment *assignment = files->assignment;
-    const struct workspace *workspace = &files->workspace;
-    if (spare_take(&runner->post->spare_checkpoint, workspace->checkpoint, err) < 0 ||
-        spare_take(&runner->post->spare_output, workspace->output, err) < 0)
+    const struct agent_paths *workspace = &files->workspace;
+    if (dir_pool_take(&runner->runner_context->spare_checkpoint, workspace->checkpoint, err) < 0 ||
+        dir_pool_take(&runner->runner_context->spare_output, workspace->output, err) < 0)
         return -1;
     python_discard_log(assignment);
     if (write_unless_empty(workspace->params_file, assignment->params_text, err) < 0 ||
         write_unless_empty(workspace->items_file, assignment->items_text, err) < 0 ||
-        python_furnish(&runner->post->python, files->config->work_dir, assignment, err) < 0)
+        python_furnish(&runner->runner_context->python, files->config->work_dir, assignment, err) <
+            0)
         return -1;
     if (install_is_due(files) && install(runner, err) < 0)
         return -1;
     if (copy_workdir(runner, err) < 0)
         return -1;
     assignment = files->assignment;
-    if (files_need_fetching(files) &&
-        runner_run_errand(runner, files_fetch, &runner->stopping, err) < 0)
+    if (artifact_client_need_fetching(files) &&
+        runner_run_subprocess(runner, artifact_client_fetch, &runner->stopping, err) < 0)
         return -1;
     if (((assignment->snapshot || assignment->isolate) && find_view_place(runner, err) < 0) ||
         (assignment->isolate && open_view(runner, err) < 0))
         return -1;
     if (assignment->checkpoint &&
-        runner_run_errand(runner, restore_unpack, &runner->stopping, err) < 0)
+        runner_run_subprocess(runner, checkpoint_restore_unpack, &runner->stopping, err) < 0)
         return -1;
     if (config_file_write(files, err) < 0)
         return -1;
-    metric_files_prepare(files, runner->post->fds->streams[STREAM_METRIC_FILE]);
+    metric_files_prepare(files, runner->runner_context->fds->streams[STREAM_METRIC_FILE]);
     return watch_files(files, err);
 }
 
@@ -138,7 +139,7 @@ static void add_master_port(struct runner *runner, struct strlist *variables)
     if (assignment->serving.port || strlist_getenv(&assignment->env, "MASTER_PORT") ||
         (!assignment->isolate && getenv("MASTER_PORT")))
         return;
-    int port = ports_renew(&runner->post->ports, clock_steady_ms());
+    int port = ports_renew(&runner->runner_context->ports, clock_steady_ms());
     strlist_addf(variables, "MASTER_PORT=%d", port);
     if (!strlist_getenv(&assignment->env, "PET_MASTER_PORT"))
         strlist_addf(variables, "PET_MASTER_PORT=%d", port);
@@ -151,7 +152,7 @@ static bool is_set(const struct assignment *assignment, const char *name)
 
 /* uv would install the project from each task's folder into the one environment. git would read
  * every file of a copy to see whether it has changed, which looks like the use of a leftover. */
-static void add_variables_for_links(const struct files *files, struct strlist *variables)
+static void add_variables_for_links(const struct artifact_client *files, struct strlist *variables)
 {
     const struct tree_entry *environment = tree_find(&files->view->baseline, ".venv");
     if (environment && environment->target && !is_set(files->assignment, "UV_NO_SYNC"))
@@ -167,29 +168,29 @@ static void add_variables_for_links(const struct files *files, struct strlist *v
         strlist_add(variables, git[i]);
 }
 
-void set_up_variables(struct runner *runner, struct strlist *variables)
+void attempt_setup_variables(struct runner *runner, struct strlist *variables)
 {
-    const struct files *files = &runner->files;
+    const struct artifact_client *files = &runner->files;
     const char *folder = files->assignment->folder;
-    strlist_push(variables, python_path_entry(&runner->post->python, files->assignment));
+    strlist_push(variables, python_path_entry(&runner->runner_context->python, files->assignment));
     add_master_port(runner, variables);
     if (!files->view)
         return;
     strlist_addf(variables, "_DROVER_ORIGINAL=%s", *folder ? folder : files->view->source);
     strlist_addf(variables, "_DROVER_PRIVATE=%s", files->view->path);
-    strlist_addf(variables, "_DROVER_SIBLINGS=%s", runner->post->view_prefix);
+    strlist_addf(variables, "_DROVER_SIBLINGS=%s", runner->runner_context->view_prefix);
     add_variables_for_links(files, variables);
 }
 
-void set_up_undo(struct runner *runner)
+void attempt_setup_undo(struct runner *runner)
 {
-    struct files *files = &runner->files;
-    appends_free(&files->appends);
-    spare_give_back(&runner->post->spare_checkpoint, files->workspace.checkpoint);
-    spare_give_back(&runner->post->spare_output, files->workspace.output);
-    reads_clear(files->reads);
-    old_files_free(&files->old_files);
-    view_close(&runner->post->view);
+    struct artifact_client *files = &runner->files;
+    append_watch_free(&files->appends);
+    dir_pool_give_back(&runner->runner_context->spare_checkpoint, files->workspace.checkpoint);
+    dir_pool_give_back(&runner->runner_context->spare_output, files->workspace.output);
+    read_watch_clear(files->reads);
+    preexisting_files_free(&files->old_files);
+    private_dir_close(&runner->runner_context->view);
     config_file_discard(files);
     if (*files->assignment->params_text)
         fs_discard(files->workspace.params_file);
@@ -201,15 +202,15 @@ void set_up_undo(struct runner *runner)
     tree_free(&files->restored);
     tree_free(&runner->at_signal.seen);
     checkpoint_free(&files->checkpoint);
-    workspace_free(&files->workspace);
-    workdir_free(&runner->workdir);
+    agent_paths_free(&files->workspace);
+    pod_snapshot_free(&runner->workdir);
 }
 
-void set_up_park(struct post *post)
+void attempt_setup_park(struct runner_context *runner_context)
 {
-    AUTO_FREE char *checkpoint = xasprintf("%s/checkpoint-", post->config->work_dir);
-    AUTO_FREE char *output = xasprintf("%s/output-", post->config->work_dir);
-    spare_park(&post->spare_checkpoint, checkpoint);
-    spare_park(&post->spare_output, output);
-    spare_park(&post->view.spare, post->view_prefix);
+    AUTO_FREE char *checkpoint = xasprintf("%s/checkpoint-", runner_context->config->work_dir);
+    AUTO_FREE char *output = xasprintf("%s/output-", runner_context->config->work_dir);
+    dir_pool_park(&runner_context->spare_checkpoint, checkpoint);
+    dir_pool_park(&runner_context->spare_output, output);
+    dir_pool_park(&runner_context->view.spare, runner_context->view_prefix);
 }

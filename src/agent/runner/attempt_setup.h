@@ -3,13 +3,13 @@
 
 #include "agent/runner/runner_state.h"
 
-MUST_CHECK int set_up_files(struct runner *runner, struct error *err);
+MUST_CHECK int attempt_setup_files(struct runner *runner, struct error *err);
 
 /* Appends the variables that only the worker can know the values of. */
-void set_up_variables(struct runner *runner, struct strlist *variables);
+void attempt_setup_variables(struct runner *runner, struct strlist *variables);
 
-/* Follows set_up_files(), whatever its result. */
-void set_up_undo(struct runner *runner);
+/* Follows attempt_setup_files(), whatever its result. */
+void attempt_setup_undo(struct runner *runner);
 
 /* Frees the paths of the last attempt's folders, for another runner that may get the same task. */
-void set_up_park(struct post *post);
+void attempt_setup_park(struct runner_context *runner_context);

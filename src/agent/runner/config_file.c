@@ -6,12 +6,12 @@
 #include "base/fs.h"
 #include "base/text.h"
 
-static char *path_in_work_folder(const struct files *files)
+static char *path_in_work_folder(const struct artifact_client *files)
 {
-    return workspace_config_file(files->config->work_dir, files->assignment->config_path);
+    return agent_paths_config_file(files->config->work_dir, files->assignment->config_path);
 }
 
-static void leave_out_of_view(struct view *view, const char *path)
+static void leave_out_of_view(struct private_dir *view, const char *path)
 {
     AUTO_FREE char *folder = realpath(view->path, NULL);
     AUTO_FREE char *file = realpath(path, NULL);
@@ -19,13 +19,13 @@ static void leave_out_of_view(struct view *view, const char *path)
     xstrset(&view->config_file, rest && *rest == '/' ? rest + 1 : NULL);
 }
 
-int config_file_write(struct files *files, struct error *err)
+int config_file_write(struct artifact_client *files, struct error *err)
 {
     const char *text = files->assignment->config_text;
     const char *given = files->assignment->config_path;
     if (!*text)
         return 0;
-    AUTO_FREE char *working = files_working_folder(files);
+    AUTO_FREE char *working = artifact_client_working_folder(files);
     AUTO_FREE char *folder = realpath(*working ? working : ".", NULL);
     if (folder) {
         files->config_file = *given == '/' ? xstrdup(given) : xasprintf("%s/%s", folder, given);
@@ -41,7 +41,7 @@ int config_file_write(struct files *files, struct error *err)
     return fs_replace(files->config_file, text, strlen(text), err);
 }
 
-void config_file_fill_in(const struct files *files, struct strlist *words)
+void config_file_fill_in(const struct artifact_client *files, struct strlist *words)
 {
     AUTO_FREE char *known = files->config_file ? path_in_work_folder(files) : NULL;
     for (size_t i = 0; known && i < words->len; i++) {
@@ -55,7 +55,7 @@ void config_file_fill_in(const struct files *files, struct strlist *words)
     }
 }
 
-void config_file_discard(struct files *files)
+void config_file_discard(struct artifact_client *files)
 {
     if (files->config_file)
         fs_discard(files->config_file);

@@ -5,10 +5,10 @@
 #include "agent/runner/artifact_client.h"
 
 /* Writes it, if the assignment has one, once the working folder is there. It is no output. */
-MUST_CHECK int config_file_write(struct files *files, struct error *err);
+MUST_CHECK int config_file_write(struct artifact_client *files, struct error *err);
 
 /* The coordinator knows only the path in the work folder. This replaces it, within `words`, by the
  * one that the file was written to. */
-void config_file_fill_in(const struct files *files, struct strlist *words);
+void config_file_fill_in(const struct artifact_client *files, struct strlist *words);
 
-void config_file_discard(struct files *files);
+void config_file_discard(struct artifact_client *files);

@@ -9,7 +9,7 @@
 #include "base/wildcard.h"
 
 struct lister {
-    const struct workspace *workspace;
+    const struct agent_paths *workspace;
     bool in_output;
     FILE *list;
 };
@@ -33,7 +33,7 @@ static char *spell(const struct assignment *assignment, const char *path)
 }
 
 /* What tasks will find in the prepared folder still lies in this attempt's output folder. */
-static int write_list(const struct files *files, const char *folder, struct error *err)
+static int write_list(const struct artifact_client *files, const char *folder, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     AUTO_FREE char *prepared = spell(assignment, files->workspace.prepared);
@@ -46,18 +46,18 @@ static int write_list(const struct files *files, const char *folder, struct erro
     if (!list)
         return error_errno(err, errno, "create %s", path);
     struct lister lister = { &files->workspace, rest && assignment->list_is_glob, list };
-    if ((assignment->list_is_glob ? listing_glob : listing_lines)(".", source, add_item, &lister,
-                                                                  err) < 0)
+    if ((assignment->list_is_glob ? item_list_glob : item_list_lines)(".", source, add_item,
+                                                                      &lister, err) < 0)
         return -1;
     return fflush(list) == 0 ? 0 : error_errno(err, errno, "write %s", path);
 }
 
-int lister_run(const struct files *files, struct error *err)
+int item_lister_run(const struct artifact_client *files, struct error *err)
 {
     AUTO_FREE char *folder = xasprintf("%s/listing", files->config->work_dir);
     int result = fs_make_dirs(folder, 0700, err) < 0 || write_list(files, folder, err) < 0
                      ? -1
-                     : files_deliver_items(files, folder, err);
+                     : artifact_client_deliver_items(files, folder, err);
     fs_discard(folder);
     return result;
 }

@@ -12,25 +12,25 @@
 #define BYTES_FOR_MORE_TIME MIB
 
 /* The first file that is open for writing, or NULL. Adds up the sizes of all. */
-static char *find_open_file(const struct files *files, int64_t *bytes)
+static char *find_open_file(const struct artifact_client *files, int64_t *bytes)
 {
-    const struct save_source source = files_source_of_all(files);
+    const struct save_source source = artifact_client_source_of_all(files);
     AUTO(tree_free) struct tree tree = { 0 };
     struct error unreadable;
     char *found = NULL;
-    if (saves_list(&source, &tree, &unreadable) < 0)
+    if (checkpoint_detect_list(&source, &tree, &unreadable) < 0)
         return NULL;
     for (size_t i = 0; i < tree.len; i++) {
         const struct tree_entry *entry = &tree.entries[i];
         *bytes += entry->size;
         if (!found && entry->kind == TREE_FILE && !copy_plan_is_log(entry->path) &&
-            saves_file_is_open(&source, entry))
-            found = xstrdup(saves_own_path(entry->path));
+            checkpoint_detect_file_is_open(&source, entry))
+            found = xstrdup(checkpoint_detect_own_path(entry->path));
     }
     return found;
 }
 
-void writers_await(struct runner *runner)
+void leftover_writers_await(struct runner *runner)
 {
     int64_t changed_ms = clock_steady_ms();
     int64_t grown_ms = changed_ms;

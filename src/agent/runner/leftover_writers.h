@@ -5,4 +5,4 @@
 
 /* Returns once none does, or they have rested or gone on for too long. In that case the ending's
  * `detail` and the attempt's log name a file that may be cut short. */
-void writers_await(struct runner *runner);
+void leftover_writers_await(struct runner *runner);

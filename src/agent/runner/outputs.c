@@ -64,10 +64,10 @@ static int add_target(struct output_list *list, const struct part *part,
 
 /* The attempt's folders are about to be deleted, so a link into them becomes what it leads to,
  * unless that is delivered beside it. */
-static int add_link(const struct files *files, struct output_list *list, const struct part *part,
-                    const struct tree_entry *link, struct error *err)
+static int add_link(const struct artifact_client *files, struct output_list *list,
+                    const struct part *part, const struct tree_entry *link, struct error *err)
 {
-    const struct workspace *workspace = &files->workspace;
+    const struct agent_paths *workspace = &files->workspace;
     AUTO_FREE char *path = xasprintf("%s/%s", part->root, link->path);
     AUTO_FREE char *target = realpath(path, NULL);
     const char *beside = target ? find_inside(target, part->root) : NULL;
@@ -86,8 +86,8 @@ static int add_link(const struct files *files, struct output_list *list, const s
     return 0;
 }
 
-static int add_part(const struct files *files, struct output_list *list, struct part *part,
-                    struct error *err)
+static int add_part(const struct artifact_client *files, struct output_list *list,
+                    struct part *part, struct error *err)
 {
     if (*part->in_output && part->tree.len > 0) {
         AUTO_FREE char *name = xstrndup(part->in_output, strlen(part->in_output) - 1);
@@ -117,7 +117,7 @@ static const char *find_clash(const struct tree *output, const struct tree *work
 }
 
 /* What `prepare` wrote is for the tasks' working folders, but for what `outputs` names. */
-static int add_working_folder(const struct files *files, const struct tree *output,
+static int add_working_folder(const struct artifact_client *files, const struct tree *output,
                               struct output_list *list, struct error *err)
 {
     const struct strlist *only = &files->assignment->outputs;
@@ -126,10 +126,10 @@ static int add_working_folder(const struct files *files, const struct tree *outp
                         .in_output = COMMIT_WORKING_PART "/" };
     AUTO(part_free) struct part kept = { all.root, all.in_commit, .in_output = "" };
     bool is_prepare = files->assignment->id.task == PREPARE_TASK;
-    if (view_list_changes(files->view, &all.tree, err) < 0)
+    if (private_dir_list_changes(files->view, &all.tree, err) < 0)
         return -1;
     if (only->len > 0 || !is_prepare)
-        saves_select(&all.tree, only, "", &kept.tree);
+        checkpoint_detect_select(&all.tree, only, "", &kept.tree);
     const char *clash = find_clash(output, &kept.tree);
     if (clash) {
         dprintf(files->stderr_fd,
@@ -143,7 +143,7 @@ static int add_working_folder(const struct files *files, const struct tree *outp
     return is_prepare ? add_part(files, list, &all, err) : 0;
 }
 
-int outputs_list(const struct files *files, struct output_list *list, struct error *err)
+int outputs_list(const struct artifact_client *files, struct output_list *list, struct error *err)
 {
     AUTO(part_free)
     struct part output = { files->workspace.output, COMMIT_OUTPUT_PART "/", .in_output = "" };
@@ -157,13 +157,13 @@ int outputs_list(const struct files *files, struct output_list *list, struct err
 }
 
 int outputs_send(const struct output_list *list, const struct tree *base,
-                 const struct files *to_cut, struct channel *channel, struct error *err)
+                 const struct artifact_client *to_cut, struct channel *channel, struct error *err)
 {
     for (size_t i = 0; i < list->tree.len; i++) {
         struct tree_entry entry = list->tree.entries[i];
         AUTO_FD int cut = -1;
-        if (to_cut && (appends_cut(&to_cut->appends, list->sources.items[i],
-                                   to_cut->config->work_dir, &cut, &entry.size, err) < 0 ||
+        if (to_cut && (append_watch_cut(&to_cut->appends, list->sources.items[i],
+                                        to_cut->config->work_dir, &cut, &entry.size, err) < 0 ||
                        (cut >= 0 && transfer_send_entry(channel, &entry, cut, err) < 0)))
             return -1;
         if (cut >= 0)
@@ -172,7 +172,8 @@ int outputs_send(const struct output_list *list, const struct tree *base,
         committed.path = list->commits.items[i];
         const struct tree_entry *whole =
             base && list->is_torn ? tree_find(base, committed.path) : NULL;
-        if (whole && whole->size > entry.size && entry.kind == TREE_FILE && !saves_is_log(whole)) {
+        if (whole && whole->size > entry.size && entry.kind == TREE_FILE &&
+            !checkpoint_detect_is_log(whole)) {
             entry.size = whole->size;
             committed = *whole;
         }

@@ -14,12 +14,14 @@ struct output_list {
 };
 
 /* What cannot be kept as it is, is said in the attempt's log. */
-MUST_CHECK int outputs_list(const struct files *files, struct output_list *list, struct error *err);
+MUST_CHECK int outputs_list(const struct artifact_client *files, struct output_list *list,
+                            struct error *err);
 
 /* Files that `base`, a commit, has unchanged go without their data. Those of `to_cut` that were
  * appended to go without the earlier attempts' lines. Either may be NULL. */
 MUST_CHECK int outputs_send(const struct output_list *list, const struct tree *base,
-                            const struct files *to_cut, struct channel *channel, struct error *err);
+                            const struct artifact_client *to_cut, struct channel *channel,
+                            struct error *err);
 
 void output_list_free(struct output_list *list);
 DEFINE_AUTO_STRUCT(struct output_list, output_list_free)

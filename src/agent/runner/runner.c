@@ -39,17 +39,17 @@ static void announce_serving(struct runner *runner, bool serving)
 {
     struct message notice = { .type = MESSAGE_READINESS, .readiness.ready = serving };
     struct error gone; /* runner_wait() finds that out. */
-    if (is_replica(runner) && channel_send(&runner->post->orders, &notice, &gone) < 0)
+    if (is_replica(runner) && channel_send(&runner->runner_context->orders, &notice, &gone) < 0)
         return;
 }
 
 /* A stopped task's machine may have seconds left, too few to begin a large copy again. */
 static void end_background_commit(struct runner *runner)
 {
-    bool worth_waiting = runner->stopping && copier_has_hope(&runner->files);
-    while (worth_waiting && runner->errand.pid && clock_steady_ms() < runner->kill_at_ms)
+    bool worth_waiting = runner->stopping && checkpoint_upload_has_hope(&runner->files);
+    while (worth_waiting && runner->subprocess.pid && clock_steady_ms() < runner->kill_at_ms)
         runner_wait(runner, runner->kill_at_ms);
-    copier_finish(&runner->files, &runner->errand);
+    checkpoint_upload_finish(&runner->files, &runner->subprocess);
     runner_reap(runner);
 }
 
@@ -57,7 +57,7 @@ static void end_background_commit(struct runner *runner)
 static void check_folder(struct runner *runner)
 {
     struct error err;
-    if (runner->abandoned || folder_check_run(&runner->files, &err) == 0)
+    if (runner->abandoned || snapshot_check_run(&runner->files, &err) == 0)
         return;
     runner->abandoned = true;
     runner_stop(runner, OUTCOME_BAD_FOLDER, 0);
@@ -76,7 +76,8 @@ static int64_t tend_files(struct runner *runner)
         runner->next_check_ms = began_ms + (clock_steady_ms() - began_ms) * CHECK_COST_SHARE;
     }
     return runner->abandoned ? NEVER_MS
-                             : copier_tend(&runner->files, &runner->errand, &runner->post->orders);
+                             : checkpoint_upload_tend(&runner->files, &runner->subprocess,
+                                                      &runner->runner_context->orders);
 }
 
 static void supervise(struct runner *runner)
@@ -94,7 +95,7 @@ static void supervise(struct runner *runner)
         if (!runner->stopping && clock_steady_ms() >= time_out_at_ms)
             runner_stop(runner, OUTCOME_TIMED_OUT, TIMEOUT_GRACE_MS);
     }
-    if (runner->errand.under_way)
+    if (runner->subprocess.under_way)
         end_background_commit(runner);
 }
 
@@ -105,7 +106,7 @@ static void end_process_tree(struct runner *runner)
     if (runner->childless)
         return;
     if (!runner->stopping && !is_replica(runner))
-        writers_await(runner);
+        leftover_writers_await(runner);
     runner->terminate_by_ms = MIN(runner->terminate_by_ms, 1);
     runner_terminate(runner);
     int64_t began_ms = clock_steady_ms();
@@ -160,7 +161,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     int64_t oom_kills = runner->files.config->in_container ? container_count_oom_kills() : 0;
     int64_t shared_bytes = count_shared_bytes(runner);
     AUTO(strlist_free) struct strlist variables = { 0 };
-    set_up_variables(runner, &variables);
+    attempt_setup_variables(runner, &variables);
     AUTO(strlist_free) struct strlist argv = { 0 };
     latest_checkpoint_fill(assignment, runner->files.workspace.checkpoint, &argv);
     struct assignment filled = *assignment;
@@ -170,8 +171,8 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     config_file_fill_in(&runner->files, &env);
     filled.argv = argv;
     filled.env = env;
-    int result =
-        command_start(&filled, folder, &variables, runner->post->fds->streams, &runner->group, err);
+    int result = command_start(&filled, folder, &variables, runner->runner_context->fds->streams,
+                               &runner->group, err);
     if (result == 0) {
         int64_t began_ms = clock_steady_ms();
         runner->childless = false;
@@ -181,14 +182,14 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         end_process_tree(runner);
         if (clock_steady_ms() - began_ms >= SHORTEST_INSTALL_MS ||
             assignment->id.task == PREPARE_TASK)
-            editable_point_back(&runner->files);
+            editable_install_point_back(&runner->files);
         check_wandb_run(runner);
         check_for_oom(runner, oom_kills);
         check_folder(runner);
         /* A success may leave data there on purpose. After a failure, a new worker is cleaner. */
         if (!runner_has_succeeded(runner) &&
             count_shared_bytes(runner) > shared_bytes + SHARED_LITTER_BYTES)
-            result = channel_send(&runner->post->orders,
+            result = channel_send(&runner->runner_context->orders,
                                   &(struct message){ .type = MESSAGE_LEAVING }, err);
     }
     return result;
@@ -197,38 +198,39 @@ static int run_command(struct runner *runner, const char *folder, struct error *
 static void see_through(struct runner *runner)
 {
     struct error err;
-    bool ready = set_up_files(runner, &err) == 0;
+    bool ready = attempt_setup_files(runner, &err) == 0;
     if (ready)
         check_folder(runner);
     if (runner->stopping)
         return;
-    AUTO_FREE char *folder = files_working_folder(&runner->files);
+    AUTO_FREE char *folder = artifact_client_working_folder(&runner->files);
     if (ready && chdir(folder) < 0) {
         error_record_errno(&err, errno, "%s", folder);
         runner->ending.outcome = OUTCOME_NO_FOLDER;
         runner->ending.detail = runner_keep_text(runner, &err);
     } else if (ready && run_command(runner, folder, &err) == 0) {
         if (!is_replica(runner))
-            handback_run(runner);
+            upload_results_run(runner);
     } else {
         runner_fail(runner, &err);
     }
 }
 
-static int run_attempt(struct post *post, const struct assignment *assignment, struct error *err)
+static int run_attempt(struct runner_context *runner_context, const struct assignment *assignment,
+                       struct error *err)
 {
-    struct workspace workspace =
-        workspace_of(post->config->work_dir, assignment->id.task, assignment->berth);
+    struct agent_paths workspace =
+        agent_paths_of(runner_context->config->work_dir, assignment->id.task, assignment->rank_dir);
     struct runner runner = {
-        .post = post,
+        .runner_context = runner_context,
         .files = {
-            .config = post->config,
+            .config = runner_context->config,
             .assignment = assignment,
             .workspace = workspace,
             .checkpoint = { .source = { workspace.checkpoint, .complete = assignment->checkpoint_complete } },
             .next_checkpoint_id = checkpoint_id(assignment->id.number, 1),
-            .stderr_fd = post->fds->streams[STREAM_STDERR],
-            .reads = &post->reads,
+            .stderr_fd = runner_context->fds->streams[STREAM_STDERR],
+            .reads = &runner_context->reads,
         },
         .kill_at_ms = NEVER_MS,
     };
@@ -242,23 +244,24 @@ static int run_attempt(struct post *post, const struct assignment *assignment, s
                    !runner.ending.committed_at_exit && assignment->id.task != PREPARE_TASK &&
                    !strlist_getenv(&assignment->env, "NODE_RANK") && !is_replica(&runner);
     if (!is_last) {
-        set_up_undo(&runner);
-        set_up_park(post);
-        return channel_send(&post->orders, &ending, err);
+        attempt_setup_undo(&runner);
+        attempt_setup_park(runner_context);
+        return channel_send(&runner_context->orders, &ending, err);
     }
-    int result = channel_send(&post->orders, &ending, err);
-    set_up_undo(&runner);
-    post->must_park = true;
+    int result = channel_send(&runner_context->orders, &ending, err);
+    attempt_setup_undo(&runner);
+    runner_context->must_park = true;
     return result;
 }
 
 /* A next task that comes at once takes the folders over as they lie, which halves the renaming. */
-static int receive_order(struct post *post, struct channel *channel, struct error *err)
+static int receive_order(struct runner_context *runner_context, struct channel *channel,
+                         struct error *err)
 {
     struct pollfd order = { channel->fd, POLLIN, 0 };
-    if (post->must_park && poll(&order, 1, PARK_AFTER_MS) <= 0) {
-        set_up_park(post);
-        post->must_park = false;
+    if (runner_context->must_park && poll(&order, 1, PARK_AFTER_MS) <= 0) {
+        attempt_setup_park(runner_context);
+        runner_context->must_park = false;
     }
     return channel_receive(channel, err);
 }
@@ -270,25 +273,25 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
     /* Two readers of one socket, so that an order does not overwrite the assignment. An order that
      * comes between attempts was meant for the last one. */
     struct channel assignments = { .fd = fds->control };
-    struct post post = {
+    struct runner_context runner_context = {
         .config = config,
         .fds = fds,
         .orders.fd = fds->control,
         .ports = ports_new(),
     };
     struct error gone;
-    while (receive_order(&post, &assignments, &gone) == 0)
+    while (receive_order(&runner_context, &assignments, &gone) == 0)
         if (assignments.message.type == MESSAGE_ASSIGN &&
-            run_attempt(&post, &assignments.message.assign, &gone) < 0)
+            run_attempt(&runner_context, &assignments.message.assign, &gone) < 0)
             break;
-    free(post.spare_checkpoint.path);
-    free(post.spare_output.path);
-    python_folders_free(&post.python);
-    view_free(&post.view);
-    free(post.view_prefix);
-    reads_free(&post.reads);
-    ports_free(&post.ports);
-    post.orders.fd = -1;
-    channel_close(&post.orders);
+    free(runner_context.spare_checkpoint.path);
+    free(runner_context.spare_output.path);
+    python_folders_free(&runner_context.python);
+    private_dir_free(&runner_context.view);
+    free(runner_context.view_prefix);
+    read_watch_free(&runner_context.reads);
+    ports_free(&runner_context.ports);
+    runner_context.orders.fd = -1;
+    channel_close(&runner_context.orders);
     channel_close(&assignments);
 }

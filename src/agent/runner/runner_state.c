@@ -30,7 +30,7 @@ void runner_freeze(struct runner *runner)
 {
     kill(-runner->group, SIGSTOP);
     if (!runner->abandoned && !runner->files.assignment->serving.port)
-        torn_note_signal(&runner->at_signal, &runner->files.checkpoint);
+        partial_save_note_signal(&runner->at_signal, &runner->files.checkpoint);
 }
 
 void runner_terminate(struct runner *runner)
@@ -38,7 +38,8 @@ void runner_terminate(struct runner *runner)
     if (!runner->terminate_by_ms || !runner->group)
         return;
     runner_freeze(runner);
-    if (clock_steady_ms() >= runner->terminate_by_ms || !files_are_being_saved(&runner->files)) {
+    if (clock_steady_ms() >= runner->terminate_by_ms ||
+        !artifact_client_are_being_saved(&runner->files)) {
         kill(-runner->group, SIGTERM);
         runner->terminate_by_ms = 0;
     }
@@ -62,9 +63,9 @@ void runner_reap(struct runner *runner)
     int status;
     pid_t pid;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid == runner->errand.pid) {
-            runner->errand.pid = 0;
-            runner->errand.status = status;
+        if (pid == runner->subprocess.pid) {
+            runner->subprocess.pid = 0;
+            runner->subprocess.status = status;
         } else if (pid == runner->group && !runner->exited) {
             runner->exited = true;
             runner->cut_short = !WIFEXITED(status) || WEXITSTATUS(status) > SHELL_SIGNAL_BASE;
@@ -92,8 +93,8 @@ static void take_cancellation(struct runner *runner, const struct cancellation *
 static void take_order(struct runner *runner)
 {
     struct error gone;
-    const struct message *order = &runner->post->orders.message;
-    if (channel_receive(&runner->post->orders, &gone) < 0) {
+    const struct message *order = &runner->runner_context->orders.message;
+    if (channel_receive(&runner->runner_context->orders, &gone) < 0) {
         runner->abandoned = true;
         runner_stop(runner, OUTCOME_LOST, 0);
     } else if (order->type == MESSAGE_CANCEL) {
@@ -106,8 +107,8 @@ static void take_order(struct runner *runner)
 void runner_wait(struct runner *runner, int64_t deadline_ms)
 {
     struct pollfd fds[] = {
-        { runner->abandoned ? -1 : runner->post->fds->control, POLLIN, 0 },
-        { runner->post->fds->signals, POLLIN, 0 },
+        { runner->abandoned ? -1 : runner->runner_context->fds->control, POLLIN, 0 },
+        { runner->runner_context->fds->signals, POLLIN, 0 },
     };
     if (poll(fds, ARRAY_LEN(fds), clock_timeout_ms(deadline_ms)) <= 0)
         return;
@@ -123,14 +124,16 @@ void runner_wait(struct runner *runner, int64_t deadline_ms)
     }
 }
 
-int runner_run_errand(struct runner *runner, errand_fn *job, const bool *give_up, struct error *err)
+int runner_run_subprocess(struct runner *runner, subprocess_fn *result, const bool *give_up,
+                          struct error *err)
 {
     /* Its copy of the control socket would hide the runner's death from the agent. */
-    if (errand_start(&runner->errand, job, &runner->files, runner->post->fds->control, err) < 0)
+    if (subprocess_start(&runner->subprocess, result, &runner->files,
+                         runner->runner_context->fds->control, err) < 0)
         return -1;
-    while (runner->errand.pid && !*give_up)
+    while (runner->subprocess.pid && !*give_up)
         runner_wait(runner, NEVER_MS);
-    return errand_finish(&runner->errand, err);
+    return subprocess_finish(&runner->subprocess, err);
 }
 
 bool runner_has_succeeded(const struct runner *runner)

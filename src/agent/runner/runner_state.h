@@ -10,27 +10,27 @@
 #include "wire/channel.h"
 
 /* What lasts from one attempt to the next. */
-struct post {
+struct runner_context {
     const struct agent_config *config;
     const struct runner_fds *fds;
     struct channel orders;
-    struct spare spare_checkpoint;
-    struct spare spare_output;
+    struct dir_pool spare_checkpoint;
+    struct dir_pool spare_output;
     bool must_park; /* they and the view still lie under the last task's names */
     struct python_folders python;
-    struct view view;
-    char *view_prefix; /* see view_place.h; NULL until a view is needed */
+    struct private_dir view;
+    char *view_prefix; /* see agent/isolation/private_dir_location.h; NULL until a view is needed */
     bool views_are_on_volume;
     bool links_prepared;
-    struct reads reads;
+    struct read_watch reads;
     struct ports ports;
 };
 
 struct runner {
-    struct post *post;
-    struct files files;
-    struct workdir workdir;
-    struct errand errand;
+    struct runner_context *runner_context;
+    struct artifact_client files;
+    struct pod_snapshot workdir;
+    struct subprocess subprocess;
     struct ending ending;
     struct error failure; /* holds the ending's text */
 
@@ -71,5 +71,5 @@ void runner_reap(struct runner *runner);
 void runner_wait(struct runner *runner, int64_t deadline_ms);
 
 /* Waits for the job, unless `*give_up` comes true first. */
-MUST_CHECK int runner_run_errand(struct runner *runner, errand_fn *job, const bool *give_up,
-                                 struct error *err);
+MUST_CHECK int runner_run_subprocess(struct runner *runner, subprocess_fn *result,
+                                     const bool *give_up, struct error *err);

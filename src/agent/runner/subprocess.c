@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/fs.h"
 
-int errand_start(struct errand *errand, errand_fn *job, const struct files *files, int private_fd,
-                 struct error *err)
+int subprocess_start(struct subprocess *subprocess, subprocess_fn *result,
+                     const struct artifact_client *files, int private_fd, struct error *err)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -23,24 +23,24 @@ int errand_start(struct errand *errand, errand_fn *job, const struct files *file
     if (pid == 0) {
         close(private_fd);
         struct error failure = { 0 };
-        if (job(files, &failure) == 0)
+        if (result(files, &failure) == 0)
             _exit(0);
         _exit(fd_write_all(write_end, &failure, sizeof(failure)) ? 1 : 2);
     }
-    *errand = (struct errand){ true, pid, 0, fd_steal(&read_end), clock_steady_ms() };
+    *subprocess = (struct subprocess){ true, pid, 0, fd_steal(&read_end), clock_steady_ms() };
     return 0;
 }
 
-int errand_finish(struct errand *errand, struct error *err)
+int subprocess_finish(struct subprocess *subprocess, struct error *err)
 {
-    if (errand->pid) {
-        kill(errand->pid, SIGKILL);
-        waitpid(errand->pid, &errand->status, 0);
+    if (subprocess->pid) {
+        kill(subprocess->pid, SIGKILL);
+        waitpid(subprocess->pid, &subprocess->status, 0);
     }
-    AUTO_FD int fd = errand->error_fd;
-    errand->pid = 0;
-    errand->under_way = false;
-    if (errand->status == 0)
+    AUTO_FD int fd = subprocess->error_fd;
+    subprocess->pid = 0;
+    subprocess->under_way = false;
+    if (subprocess->status == 0)
         return 0;
     if (read(fd, err, sizeof(*err)) == sizeof(*err))
         return -1;

@@ -5,11 +5,11 @@
 
 #include "agent/runner/artifact_client.h"
 
-typedef int errand_fn(const struct files *files, struct error *err);
+typedef int subprocess_fn(const struct artifact_client *files, struct error *err);
 
 /* A zeroed errand is not under way. */
-struct errand {
-    bool under_way; /* until errand_finish() */
+struct subprocess {
+    bool under_way; /* until subprocess_finish() */
     pid_t pid;      /* whoever reaps it clears this, and sets `status` */
     int status;
     int error_fd;
@@ -17,8 +17,9 @@ struct errand {
 };
 
 /* The child closes `private_fd`. */
-MUST_CHECK int errand_start(struct errand *errand, errand_fn *job, const struct files *files,
-                            int private_fd, struct error *err);
+MUST_CHECK int subprocess_start(struct subprocess *subprocess, subprocess_fn *result,
+                                const struct artifact_client *files, int private_fd,
+                                struct error *err);
 
 /* Gives the job's result, after killing it if it has not been reaped yet. */
-MUST_CHECK int errand_finish(struct errand *errand, struct error *err);
+MUST_CHECK int subprocess_finish(struct subprocess *subprocess, struct error *err);

@@ -35,30 +35,34 @@ static bool needs_working_files_again(const struct runner *runner)
 
 static int commit_at_exit(struct runner *runner, struct error *err)
 {
-    struct files *files = &runner->files;
+    struct artifact_client *files = &runner->files;
     struct checkpoint *checkpoint = &files->checkpoint;
     bool dirty = false;
     if (files->assignment->chained && !runner_has_succeeded(runner))
         return 0;
     if (files->assignment->chained &&
-        chain_save_check(checkpoint->source.folder, checkpoint->source.complete,
-                         &checkpoint->committed, err) < 0)
+        chain_checkpoint_check(checkpoint->source.folder, checkpoint->source.complete,
+                               &checkpoint->committed, err) < 0)
         return -1;
     if (has_result(runner))
         checkpoint->source.only = &files->assignment->outputs;
-    bool has_checkpoint = !spare_is_empty(checkpoint->source.folder);
+    bool has_checkpoint = !dir_pool_is_empty(checkpoint->source.folder);
     bool has_written = files->view && !files->view->is_untouched;
     if ((has_checkpoint || (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
         checkpoint_look(checkpoint, &dirty, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
-    files->is_torn = dirty && torn_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
+    files->is_torn =
+        dirty && partial_save_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
     if (!dirty || files->is_torn ||
-        !(saves_hold_a_checkpoint(&checkpoint->seen) || needs_working_files_again(runner)))
+        !(checkpoint_detect_hold_a_checkpoint(&checkpoint->seen) ||
+          needs_working_files_again(runner)))
         return 0;
-    bool before_stop =
-        runner->at_signal.known && saves_match(&runner->at_signal.seen, &checkpoint->seen);
-    if (copier_announce(files, &runner->post->orders, true, before_stop, err) < 0 ||
-        runner_run_errand(runner, files_commit_checkpoint, &runner->abandoned, err) < 0)
+    bool before_stop = runner->at_signal.known &&
+                       checkpoint_detect_match(&runner->at_signal.seen, &checkpoint->seen);
+    if (checkpoint_upload_announce(files, &runner->runner_context->orders, true, before_stop, err) <
+            0 ||
+        runner_run_subprocess(runner, artifact_client_commit_checkpoint, &runner->abandoned, err) <
+            0)
         return -1;
     checkpoint_copied(checkpoint, files->next_checkpoint_id, clock_steady_ms());
     runner->ending.committed_at_exit = true;
@@ -68,12 +72,12 @@ static int commit_at_exit(struct runner *runner, struct error *err)
 /* A checkpoint alone is better than no commit at all, though not than an earlier whole one. */
 static int commit_what_fits(struct runner *runner, struct error *err)
 {
-    struct files *files = &runner->files;
+    struct artifact_client *files = &runner->files;
     struct checkpoint *checkpoint = &files->checkpoint;
     if (commit_at_exit(runner, err) == 0)
         return 0;
     if (err->kind != ERR_NO_SPACE || checkpoint->committed_id ||
-        !saves_hold_a_checkpoint(&checkpoint->seen))
+        !checkpoint_detect_hold_a_checkpoint(&checkpoint->seen))
         return -1;
     struct error again;
     checkpoint_copied(checkpoint, 0, clock_steady_ms());
@@ -93,20 +97,21 @@ static bool has_working_files(const struct runner *runner, const struct strlist 
     struct error unreadable; /* The delivery reports it. */
     if (!runner->files.view || runner->files.view->is_untouched)
         return false;
-    if (view_list_changes(runner->files.view, &changes, &unreadable) < 0)
+    if (private_dir_list_changes(runner->files.view, &changes, &unreadable) < 0)
         return true;
-    saves_select(&changes, only, "", &kept);
-    return runner->files.assignment->rank > 0 ? saves_hold_more_than_logs(&kept) : kept.len > 0;
+    checkpoint_detect_select(&changes, only, "", &kept);
+    return runner->files.assignment->rank > 0 ? checkpoint_detect_hold_more_than_logs(&kept)
+                                              : kept.len > 0;
 }
 
 static int deliver_output(struct runner *runner, struct error *err)
 {
     const struct assignment *assignment = runner->files.assignment;
-    if (spare_is_empty(runner->files.workspace.output) &&
+    if (dir_pool_is_empty(runner->files.workspace.output) &&
         !has_working_files(runner,
                            assignment->id.task == PREPARE_TASK ? NULL : &assignment->outputs))
         return 0;
-    if (runner_run_errand(runner, files_deliver_output, &runner->abandoned, err) < 0)
+    if (runner_run_subprocess(runner, artifact_client_deliver_output, &runner->abandoned, err) < 0)
         return -1;
     runner->ending.has_output = true;
     return 0;
@@ -116,7 +121,7 @@ static void list_items(struct runner *runner)
 {
     struct error err;
     if (!runner_has_succeeded(runner) || !*runner->files.assignment->list_path ||
-        runner_run_errand(runner, lister_run, &runner->abandoned, &err) == 0)
+        runner_run_subprocess(runner, item_lister_run, &runner->abandoned, &err) == 0)
         return;
     runner_fail(runner, &err);
     if (runner->abandoned)
@@ -156,36 +161,36 @@ static void hand_back_files(struct runner *runner)
 
 static void look_for_unkept_files(struct runner *runner)
 {
-    struct files *files = &runner->files;
+    struct artifact_client *files = &runner->files;
     struct error unreadable;
     bool dirty = false;
     if ((checkpoint_look(&files->checkpoint, &dirty, &unreadable) == 0 && dirty) ||
-        !spare_is_empty(files->workspace.output) ||
+        !dir_pool_is_empty(files->workspace.output) ||
         has_working_files(runner, &files->assignment->outputs))
-        files_warn_of_unkept(files);
+        artifact_client_warn_of_unkept(files);
 }
 
-static void settle_folders(const struct files *files)
+static void settle_folders(const struct artifact_client *files)
 {
     const char *folders[] = { files->workspace.checkpoint, files->workspace.output };
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
-        if (!spare_is_empty(folders[i]))
+        if (!dir_pool_is_empty(folders[i]))
             readable_ensure(folders[i], files->stderr_fd);
     if (!files->view)
         return;
-    view_settle(files->view);
+    private_dir_settle(files->view);
     if (!files->view->is_untouched && readable_ensure(files->view->path, files->stderr_fd))
-        view_settle(files->view);
+        private_dir_settle(files->view);
 }
 
-void handback_run(struct runner *runner)
+void upload_results_run(struct runner *runner)
 {
-    struct appends_finding finding = restore_find_appends(&runner->files);
+    struct append_watch_finding finding = checkpoint_restore_find_appends(&runner->files);
     runner->files.appended = finding.appended;
     runner->ending.read_appended = finding.was_read ? finding.appended : APPENDED_NONE;
     runner->ending.started_over =
-        has_result(runner) &&
-        (restore_set_aside_if_ignored(&runner->files) || finding.appended == APPENDED_REPEATS);
+        has_result(runner) && (checkpoint_restore_set_aside_if_ignored(&runner->files) ||
+                               finding.appended == APPENDED_REPEATS);
     settle_folders(&runner->files);
     metric_files_poll(&runner->files.metrics, runner->cut_short ? FOLLOW_KILLED : FOLLOW_EXITED);
     if (runner->files.assignment->rank > 0) {
@@ -196,7 +201,7 @@ void handback_run(struct runner *runner)
     }
     /* The pod may be deleted as soon as the ending is known. */
     if (runner->files.view && runner->files.view->is_on_volume) {
-        appends_free(&runner->files.appends);
-        view_close(runner->files.view);
+        append_watch_free(&runner->files.appends);
+        private_dir_close(runner->files.view);
     }
 }

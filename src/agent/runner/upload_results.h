@@ -5,4 +5,4 @@
 #include "agent/runner/runner_state.h"
 
 /* A success that cannot be handed back whole becomes another ending. */
-void handback_run(struct runner *runner);
+void upload_results_run(struct runner *runner);

@@ -28,32 +28,32 @@
  */
 #define INHERITED_FDS 128
 
-static void forget_reading(struct gauge *gauge, const char *trouble)
+static void forget_reading(struct gpu_sampler *gpu_sampler, const char *trouble)
 {
-    struct usage *usage = &gauge->usage;
+    struct usage *usage = &gpu_sampler->usage;
     usage->gpu_percent = usage->gpu_memory_bytes = usage->gpu_memory_total_bytes = USAGE_UNKNOWN;
-    buf_set_len(&gauge->trouble, 0);
-    buf_adds(&gauge->trouble, trouble);
+    buf_set_len(&gpu_sampler->trouble, 0);
+    buf_adds(&gpu_sampler->trouble, trouble);
 }
 
-void gauge_init(struct gauge *gauge)
+void gpu_sampler_init(struct gpu_sampler *gpu_sampler)
 {
-    *gauge = (struct gauge){ .patience_ms = PATIENCE_MS, .fd = -1 };
-    forget_reading(gauge, "");
+    *gpu_sampler = (struct gpu_sampler){ .patience_ms = PATIENCE_MS, .fd = -1 };
+    forget_reading(gpu_sampler, "");
 }
 
-static void kill_program(struct gauge *gauge)
+static void kill_program(struct gpu_sampler *gpu_sampler)
 {
-    if (gauge->pid)
-        kill(-gauge->pid, SIGKILL);
-    fd_close(&gauge->fd);
+    if (gpu_sampler->pid)
+        kill(-gpu_sampler->pid, SIGKILL);
+    fd_close(&gpu_sampler->fd);
 }
 
 /* If it cannot, it prints why after a zero byte, which no report starts with. */
 static _Noreturn void become_program(int out)
 {
-    static char *const argv[] = { (char *)PROGRAM, (char *)GPU_REPORT_QUERY,
-                                  (char *)GPU_REPORT_FORMAT, NULL };
+    static char *const argv[] = { (char *)PROGRAM, (char *)NVIDIA_SMI_QUERY,
+                                  (char *)NVIDIA_SMI_FORMAT, NULL };
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(out, STDOUT_FILENO);
@@ -78,7 +78,7 @@ static _Noreturn void become_program(int out)
     _exit(1);
 }
 
-static bool start_program(struct gauge *gauge)
+static bool start_program(struct gpu_sampler *gpu_sampler)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -91,74 +91,76 @@ static bool start_program(struct gauge *gauge)
     if (pid < 0)
         return false;
     setpgid(pid, pid); /* In case it is killed before it has done so itself. */
-    gauge->pid = pid;
-    gauge->fd = fd_steal(&read_end);
-    gauge->started_ms = clock_steady_ms();
-    buf_set_len(&gauge->report, 0);
+    gpu_sampler->pid = pid;
+    gpu_sampler->fd = fd_steal(&read_end);
+    gpu_sampler->started_ms = clock_steady_ms();
+    buf_set_len(&gpu_sampler->report, 0);
     return true;
 }
 
-bool gauge_start(struct gauge *gauge)
+bool gpu_sampler_start(struct gpu_sampler *gpu_sampler)
 {
-    if (gauge->pid || gauge->fd >= 0) {
-        int64_t age_ms = clock_steady_ms() - gauge->started_ms;
-        if (age_ms >= gauge->patience_ms)
-            forget_reading(gauge, PROGRAM " hangs");
-        if (age_ms >= PATIENCES_TO_KILL * gauge->patience_ms)
-            kill_program(gauge);
+    if (gpu_sampler->pid || gpu_sampler->fd >= 0) {
+        int64_t age_ms = clock_steady_ms() - gpu_sampler->started_ms;
+        if (age_ms >= gpu_sampler->patience_ms)
+            forget_reading(gpu_sampler, PROGRAM " hangs");
+        if (age_ms >= PATIENCES_TO_KILL * gpu_sampler->patience_ms)
+            kill_program(gpu_sampler);
         return false;
     }
-    if (start_program(gauge))
+    if (start_program(gpu_sampler))
         return true;
-    forget_reading(gauge, PROGRAM " cannot be run: no process can be started");
+    forget_reading(gpu_sampler, PROGRAM " cannot be run: no process can be started");
     return false;
 }
 
 /* Its exit status adds nothing: it also fails for the sake of a GPU that is another worker's. */
-void gauge_read(struct gauge *gauge)
+void gpu_sampler_read(struct gpu_sampler *gpu_sampler)
 {
-    struct buf *report = &gauge->report;
-    ssize_t got = read(gauge->fd, buf_reserve(report, READ_BYTES), READ_BYTES);
+    struct buf *report = &gpu_sampler->report;
+    ssize_t got = read(gpu_sampler->fd, buf_reserve(report, READ_BYTES), READ_BYTES);
     buf_set_len(report, report->len + (size_t)MAX(got, 0));
     if (got > 0 && report->len <= MAX_REPORT_BYTES)
         return;
     if (got > 0) {
-        kill_program(gauge);
-        forget_reading(gauge, PROGRAM " prints without end");
+        kill_program(gpu_sampler);
+        forget_reading(gpu_sampler, PROGRAM " prints without end");
         return;
     }
-    fd_close(&gauge->fd);
+    fd_close(&gpu_sampler->fd);
     const char *text = buf_str(report);
     if (report->len > 0 && !*text && text_after(text + 1, PROGRAM)) {
-        forget_reading(gauge, text + 1);
+        forget_reading(gpu_sampler, text + 1);
     } else {
-        forget_reading(gauge, "");
-        gpu_report_read(text, getenv("CUDA_VISIBLE_DEVICES"), &gauge->usage, &gauge->trouble);
+        forget_reading(gpu_sampler, "");
+        nvidia_smi_read(text, getenv("CUDA_VISIBLE_DEVICES"), &gpu_sampler->usage,
+                        &gpu_sampler->trouble);
     }
 }
 
-void gauge_reaped(struct gauge *gauge, pid_t pid)
+void gpu_sampler_reaped(struct gpu_sampler *gpu_sampler, pid_t pid)
 {
-    if (pid != gauge->pid)
+    if (pid != gpu_sampler->pid)
         return;
     kill(-pid, SIGKILL); /* It may be a wrapper, and have left the real one behind. */
-    gauge->pid = 0;
+    gpu_sampler->pid = 0;
 }
 
-void gauge_fill(const struct gauge *gauge, struct sample *sample)
+void gpu_sampler_fill(const struct gpu_sampler *gpu_sampler, struct sample *sample)
 {
-    sample->usage.gpu_percent = gauge->usage.gpu_percent;
-    sample->usage.gpu_memory_bytes = gauge->usage.gpu_memory_bytes;
-    sample->usage.gpu_memory_total_bytes = gauge->usage.gpu_memory_total_bytes;
-    sample->gpu_trouble = buf_str(&gauge->trouble);
+    sample->usage.gpu_percent = gpu_sampler->usage.gpu_percent;
+    sample->usage.gpu_memory_bytes = gpu_sampler->usage.gpu_memory_bytes;
+    sample->usage.gpu_memory_total_bytes = gpu_sampler->usage.gpu_memory_total_bytes;
+    sample->gpu_trouble = buf_str(&gpu_sampler->trouble);
 }
 
-void gauge_free(struct gauge *gauge)
+void gpu_sampler_free(struct gpu_sampler *gpu_sampler)
 {
-    kill_program(gauge);
+    kill_program(gpu_sampler);
     int64_t end_ms = clock_steady_ms() + LAST_WAIT_MS;
-    while (gauge->pid && waitpid(-gauge->pid, NULL, WNOHANG) >= 0 && clock_steady_ms() < end_ms)
+    while (gpu_sampler->pid && waitpid(-gpu_sampler->pid, NULL, WNOHANG) >= 0 &&
+           clock_steady_ms() < end_ms)
         clock_sleep_ms(1);
-    buf_free(&gauge->report);
-    buf_free(&gauge->trouble);
+    buf_free(&gpu_sampler->report);
+    buf_free(&gpu_sampler->trouble);
 }

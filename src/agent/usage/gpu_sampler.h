@@ -6,7 +6,7 @@
 
 #include "wire/message.h"
 
-struct gauge {
+struct gpu_sampler {
     int64_t patience_ms; /* then it counts as hanging; it is killed after four times as long */
     pid_t pid;           /* 0 once it has been reaped */
     int fd;              /* its output, to poll; -1 once that has ended */
@@ -16,19 +16,19 @@ struct gauge {
     struct buf trouble;
 };
 
-void gauge_init(struct gauge *gauge);
+void gpu_sampler_init(struct gpu_sampler *gpu_sampler);
 
 /* Begins a new reading, unless the last nvidia-smi is still there. True if it has. */
-bool gauge_start(struct gauge *gauge);
+bool gpu_sampler_start(struct gpu_sampler *gpu_sampler);
 
 /* Call when `fd` is readable. */
-void gauge_read(struct gauge *gauge);
+void gpu_sampler_read(struct gpu_sampler *gpu_sampler);
 
 /* Call for each child that is reaped. */
-void gauge_reaped(struct gauge *gauge, pid_t pid);
+void gpu_sampler_reaped(struct gpu_sampler *gpu_sampler, pid_t pid);
 
 /* Sets the GPU fields and the trouble, which is valid until the next call on the gauge. */
-void gauge_fill(const struct gauge *gauge, struct sample *sample);
+void gpu_sampler_fill(const struct gpu_sampler *gpu_sampler, struct sample *sample);
 
 /* Kills any nvidia-smi, and waits only a moment for it to go. */
-void gauge_free(struct gauge *gauge);
+void gpu_sampler_free(struct gpu_sampler *gpu_sampler);

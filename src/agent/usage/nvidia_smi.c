@@ -74,7 +74,7 @@ static void explain_absence(const char *odd_line, const char *visible, struct bu
     }
 }
 
-void gpu_report_read(const char *report, const char *visible, struct usage *usage,
+void nvidia_smi_read(const char *report, const char *visible, struct usage *usage,
                      struct buf *trouble)
 {
     AUTO(strlist_free) struct strlist names = { 0 };

@@ -34,9 +34,9 @@ struct member {
     int64_t pages;
 };
 
-void meter_init(struct meter *meter)
+void proc_usage_init(struct proc_usage *proc_usage)
 {
-    *meter = (struct meter){ .newest_pid = getpid(), .older_pid = getpid() };
+    *proc_usage = (struct proc_usage){ .newest_pid = getpid(), .older_pid = getpid() };
 }
 
 static bool read_text(const char *path, char *text, size_t size)
@@ -87,51 +87,52 @@ static pid_t read_newest_pid(void)
     return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
 
-static const struct member *find(const struct meter *meter, pid_t pid)
+static const struct member *find(const struct proc_usage *proc_usage, pid_t pid)
 {
-    for (size_t i = 0; i < meter->len; i++)
-        if (meter->members[i].pid == pid)
-            return &meter->members[i];
+    for (size_t i = 0; i < proc_usage->len; i++)
+        if (proc_usage->members[i].pid == pid)
+            return &proc_usage->members[i];
     return NULL;
 }
 
-static void add_root(struct meter *meter, pid_t pid)
+static void add_root(struct proc_usage *proc_usage, pid_t pid)
 {
     struct member member;
-    if (!find(meter, pid) && read_member(pid, &member))
-        PUSH(meter->members, meter->len, member);
+    if (!find(proc_usage, pid) && read_member(pid, &member))
+        PUSH(proc_usage->members, proc_usage->len, member);
 }
 
 /* To ask for a session is one call, and to read /proc three. A descendant is in this one, leads its
  * own, or is in one that a descendant leads or once led. */
-static bool may_descend(const struct meter *meter, pid_t pid, pid_t own_session)
+static bool may_descend(const struct proc_usage *proc_usage, pid_t pid, pid_t own_session)
 {
     pid_t session = getsid(pid);
     if (session < 0)
         return false;
-    return session == own_session || session == pid || find(meter, session) || getsid(session) < 0;
+    return session == own_session || session == pid || find(proc_usage, session) ||
+           getsid(session) < 0;
 }
 
-static void adopt_if_child(struct meter *meter, pid_t pid, pid_t own_session)
+static void adopt_if_child(struct proc_usage *proc_usage, pid_t pid, pid_t own_session)
 {
     struct member member;
-    if (may_descend(meter, pid, own_session) && !find(meter, pid) && read_member(pid, &member) &&
-        find(meter, member.parent))
-        PUSH(meter->members, meter->len, member);
+    if (may_descend(proc_usage, pid, own_session) && !find(proc_usage, pid) &&
+        read_member(pid, &member) && find(proc_usage, member.parent))
+        PUSH(proc_usage->members, proc_usage->len, member);
 }
 
 /* Ids are given out in a circle, so a parent comes before its children. Each is looked at twice,
  * since a process that has its id may not show yet. */
-static void adopt_newcomers(struct meter *meter)
+static void adopt_newcomers(struct proc_usage *proc_usage)
 {
     pid_t own_session = getsid(0);
-    pid_t after = meter->older_pid;
+    pid_t after = proc_usage->older_pid;
     pid_t last = read_newest_pid();
-    meter->older_pid = meter->newest_pid;
-    meter->newest_pid = last;
+    proc_usage->older_pid = proc_usage->newest_pid;
+    proc_usage->newest_pid = last;
     if (last > 0 && last >= after && last - after <= MOST_PIDS_TO_TRY) {
         for (pid_t pid = after + 1; pid <= last; pid++)
-            adopt_if_child(meter, pid, own_session);
+            adopt_if_child(proc_usage, pid, own_session);
         return;
     }
     AUTO(closedir) DIR *dir = opendir("/proc");
@@ -139,56 +140,58 @@ static void adopt_newcomers(struct meter *meter)
         for (const struct dirent *entry; (entry = readdir(dir));) {
             pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
             if (lap == 0 ? pid > after : pid > 0 && pid <= last)
-                adopt_if_child(meter, pid, own_session);
+                adopt_if_child(proc_usage, pid, own_session);
         }
     }
 }
 
 /* False if one has gone, since its time may have passed to a parent that was read before. */
-static bool refresh(struct meter *meter)
+static bool refresh(struct proc_usage *proc_usage)
 {
-    size_t before = meter->len;
-    meter->len = 0;
+    size_t before = proc_usage->len;
+    proc_usage->len = 0;
     for (size_t i = 0; i < before; i++) {
         struct member now;
-        if (read_member(meter->members[i].pid, &now) && now.started == meter->members[i].started)
-            meter->members[meter->len++] = now;
+        if (read_member(proc_usage->members[i].pid, &now) &&
+            now.started == proc_usage->members[i].started)
+            proc_usage->members[proc_usage->len++] = now;
     }
-    return meter->len == before;
+    return proc_usage->len == before;
 }
 
 /* A fork, such as a data loader's worker, shows all of its parent's memory as its own. What is
  * truly so came by its own page faults. The exact figure would take a walk through every page. */
-static int64_t own_pages(const struct meter *meter, const struct member *member)
+static int64_t own_pages(const struct proc_usage *proc_usage, const struct member *member)
 {
-    const struct member *parent = member->is_fork ? find(meter, member->parent) : NULL;
+    const struct member *parent = member->is_fork ? find(proc_usage, member->parent) : NULL;
     if (!parent)
         return member->pages;
     return MAX(MIN(member->pages, member->faults), member->pages - parent->pages);
 }
 
-struct meter_reading meter_read(struct meter *meter, const pid_t *roots, size_t root_count)
+struct proc_usage_reading proc_usage_read(struct proc_usage *proc_usage, const pid_t *roots,
+                                          size_t root_count)
 {
     for (size_t i = 0; i < root_count; i++)
-        add_root(meter, roots[i]);
-    adopt_newcomers(meter);
-    for (int i = 0; i < MOST_RECOUNTS && !refresh(meter); i++)
+        add_root(proc_usage, roots[i]);
+    adopt_newcomers(proc_usage);
+    for (int i = 0; i < MOST_RECOUNTS && !refresh(proc_usage); i++)
         continue;
 
     int64_t ticks = 0;
     int64_t pages = 0;
-    for (size_t i = 0; i < meter->len; i++) {
-        struct member *member = &meter->members[i];
+    for (size_t i = 0; i < proc_usage->len; i++) {
+        struct member *member = &proc_usage->members[i];
         member->pages = read_anonymous_pages(member->pid);
         ticks += member->ticks;
-        pages += own_pages(meter, member);
+        pages += own_pages(proc_usage, member);
     }
-    return (struct meter_reading){ ticks * SECOND_MS / sysconf(_SC_CLK_TCK),
-                                   pages * sysconf(_SC_PAGESIZE) };
+    return (struct proc_usage_reading){ ticks * SECOND_MS / sysconf(_SC_CLK_TCK),
+                                        pages * sysconf(_SC_PAGESIZE) };
 }
 
-void meter_free(struct meter *meter)
+void proc_usage_free(struct proc_usage *proc_usage)
 {
-    free(meter->members);
-    *meter = (struct meter){ 0 };
+    free(proc_usage->members);
+    *proc_usage = (struct proc_usage){ 0 };
 }

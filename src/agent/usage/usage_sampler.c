@@ -10,14 +10,14 @@
 #define DOZE_MS (8 * SECOND_MS)
 #define DOZING_MILLICPUS 10
 
-void sampler_init(struct sampler *sampler)
+void usage_sampler_init(struct usage_sampler *sampler)
 {
-    *sampler = (struct sampler){ .due_ms = NEVER_MS };
-    meter_init(&sampler->meter);
-    gauge_init(&sampler->gauge);
+    *sampler = (struct usage_sampler){ .due_ms = NEVER_MS };
+    proc_usage_init(&sampler->proc_usage);
+    gpu_sampler_init(&sampler->gpu_sampler);
 }
 
-void sampler_follow(struct sampler *sampler, const struct assignment *assignment)
+void usage_sampler_follow(struct usage_sampler *sampler, const struct assignment *assignment)
 {
     sampler->with_gpus = assignment->sample_gpus;
     if (assignment->sample_ms == sampler->every_ms)
@@ -31,19 +31,20 @@ void sampler_follow(struct sampler *sampler, const struct assignment *assignment
 }
 
 /* CPU time comes from the processes even in a container, whose own count includes nvidia-smi. */
-static void measure(struct sampler *sampler, const struct crew *crew, int64_t now_ms)
+static void measure(struct usage_sampler *sampler, const struct attempts *attempts, int64_t now_ms)
 {
     struct usage *usage = &sampler->usage;
-    AUTO_FREE pid_t *runners = xcalloc(crew->slot_count + 1, sizeof(pid_t));
+    AUTO_FREE pid_t *runners = xcalloc(attempts->slot_count + 1, sizeof(pid_t));
     usage->connections = USAGE_UNKNOWN;
-    for (size_t i = 0; i < crew->slot_count; i++) {
-        const struct slot *slot = &crew->slots[i];
+    for (size_t i = 0; i < attempts->slot_count; i++) {
+        const struct slot *slot = &attempts->slots[i];
         runners[i] = slot->runner;
-        if (slot->job && slot->job->replica)
-            usage->connections = replica_count_connections(slot->job->replica);
+        if (slot->result && slot->result->replica)
+            usage->connections = replica_count_connections(slot->result->replica);
     }
 
-    struct meter_reading reading = meter_read(&sampler->meter, runners, crew->slot_count);
+    struct proc_usage_reading reading =
+        proc_usage_read(&sampler->proc_usage, runners, attempts->slot_count);
     int64_t used_ms = reading.cpu_ms - sampler->cpu_ms;
     /* The time of a process that nobody waits for is lost, and with it this one reading. */
     usage->millicpus = used_ms < 0
@@ -52,39 +53,40 @@ static void measure(struct sampler *sampler, const struct crew *crew, int64_t no
     sampler->cpu_ms = reading.cpu_ms;
     sampler->measured_ms = now_ms;
 
-    int64_t contained_bytes = crew->config->in_container ? container_memory_in_use() : 0;
+    int64_t contained_bytes = attempts->config->in_container ? container_memory_in_use() : 0;
     usage->memory_bytes = contained_bytes ? contained_bytes : reading.memory_bytes;
 }
 
 /* An old sample is worth nothing, so none is kept for a coordinator that is away or behind. */
-static void send_sample(struct sampler *sampler, struct uplink *uplink)
+static void send_sample(struct usage_sampler *sampler, struct coordinator_link *coordinator_link)
 {
     struct message message = { .type = MESSAGE_SAMPLE, .sample.usage = sampler->usage };
-    gauge_fill(&sampler->gauge, &message.sample);
-    if (uplink->answered && uplink->link.out.len < WIRE_MAX_FRAME_BYTES)
-        link_send(&uplink->link, &message);
+    gpu_sampler_fill(&sampler->gpu_sampler, &message.sample);
+    if (coordinator_link->answered && coordinator_link->link.out.len < WIRE_MAX_FRAME_BYTES)
+        link_send(&coordinator_link->link, &message);
     sampler->unsent = false;
 }
 
-void sampler_tend(struct sampler *sampler, const struct crew *crew)
+void usage_sampler_tend(struct usage_sampler *sampler, const struct attempts *attempts)
 {
     int64_t now_ms = clock_steady_ms();
     bool due = now_ms >= sampler->due_ms;
-    if (sampler->unsent && (due || sampler->gauge.fd < 0))
-        send_sample(sampler, crew->uplink);
+    if (sampler->unsent && (due || sampler->gpu_sampler.fd < 0))
+        send_sample(sampler, attempts->coordinator_link);
     if (!due)
         return;
-    measure(sampler, crew, now_ms);
+    measure(sampler, attempts, now_ms);
     bool may_doze = sampler->usage.millicpus < DOZING_MILLICPUS && !sampler->with_gpus &&
                     sampler->every_ms > SECOND_MS;
     sampler->due_ms = now_ms + (may_doze ? MAX(sampler->every_ms, DOZE_MS) : sampler->every_ms);
-    sampler->unsent = sampler->with_gpus && crew->uplink->answered && gauge_start(&sampler->gauge);
+    sampler->unsent = sampler->with_gpus && attempts->coordinator_link->answered &&
+                      gpu_sampler_start(&sampler->gpu_sampler);
     if (!sampler->unsent)
-        send_sample(sampler, crew->uplink);
+        send_sample(sampler, attempts->coordinator_link);
 }
 
-void sampler_free(struct sampler *sampler)
+void usage_sampler_free(struct usage_sampler *sampler)
 {
-    meter_free(&sampler->meter);
-    gauge_free(&sampler->gauge);
+    proc_usage_free(&sampler->proc_usage);
+    gpu_sampler_free(&sampler->gpu_sampler);
 }

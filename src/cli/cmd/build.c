@@ -22,16 +22,17 @@ static int image(const struct options *options, struct error *err)
         return error_set(err, ERR_INVALID, "expected: drover image build FILE --on PROFILE");
     struct options of_file = *options;
     of_file.args = (struct strlist){ options->args.items + 1, 1 };
-    AUTO(draft_free) struct draft draft = { 0 };
+    AUTO(run_request_free) struct run_request run_request = { 0 };
     AUTO_JSON json_t *report = NULL;
-    if (draft_read(&of_file, &draft, err) < 0 || check_wanted(draft.spec, err) < 0 ||
-        bake_and_report(&draft, &report, err) < 0)
+    if (run_request_read(&of_file, &run_request, err) < 0 ||
+        check_wanted(run_request.spec, err) < 0 ||
+        image_build_and_report(&run_request, &report, err) < 0)
         return -1;
-    terminal_warn_all(&draft.spec->warnings);
+    terminal_warn_all(&run_request.spec->warnings);
     if (options->json)
         terminal_print_json(report);
     else
-        puts(draft.submission.image);
+        puts(run_request.submission.image);
     return 0;
 }
 

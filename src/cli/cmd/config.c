@@ -40,21 +40,21 @@ static int config(const struct options *options, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
     AUTO_JSON json_t *task = NULL;
-    AUTO(draft_free) struct draft draft = { 0 };
+    AUTO(run_request_free) struct run_request run_request = { 0 };
     struct run_and_arg args = client_split_args(options, client_is_number);
     int64_t id;
     if (client_open_named(args.run, options->on, &client, err) < 0 ||
         choose_task(client, args.arg, &id, err) < 0 ||
         client_get_task(client, id, &task, err) < 0 ||
-        draft_recall_revision(client, json_get_int(task, "revision"), &draft, err) < 0)
+        run_request_recall_revision(client, json_get_int(task, "revision"), &run_request, err) < 0)
         return -1;
-    if (!draft.spec->config.path)
+    if (!run_request.spec->config.path)
         return error_set(err, ERR_NOT_FOUND,
                          "task %" PRId64 " of %s has no configuration file, since the run's file "
                          "has no `config`; `drover results` gives its parameters",
                          id, client->name);
     AUTO_FREE char *text = NULL;
-    if (config_render(draft.spec, json_object_get(task, "params"), &text, err) < 0)
+    if (config_render(run_request.spec, json_object_get(task, "params"), &text, err) < 0)
         return -1;
     if (options->json) {
         AUTO_JSON json_t *result =

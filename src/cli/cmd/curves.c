@@ -172,8 +172,8 @@ static int print_rows(struct query *query, bool as_json, struct error *err)
 /* Takes the first tasks that have a curve. */
 static int gather(struct query *query, struct drawing *drawing, struct error *err)
 {
-    while (has_more(query) && json_array_size(drawing->curves) < CHART_MOST_CURVES) {
-        size_t most = query->done < CHART_MOST_CURVES ? CHART_MOST_CURVES : TASKS_AT_ONCE;
+    while (has_more(query) && json_array_size(drawing->curves) < LINE_CHART_MOST_CURVES) {
+        size_t most = query->done < LINE_CHART_MOST_CURVES ? LINE_CHART_MOST_CURVES : TASKS_AT_ONCE;
         json_decref(STEAL(drawing->answer));
         if (fetch_next(query, most, &drawing->answer, err) < 0)
             return -1;
@@ -182,7 +182,7 @@ static int gather(struct query *query, struct drawing *drawing, struct error *er
             json_t *curve = json_array_get(curves, i);
             if (count_points(curve) == 0)
                 continue;
-            if (json_array_size(drawing->curves) == CHART_MOST_CURVES) {
+            if (json_array_size(drawing->curves) == LINE_CHART_MOST_CURVES) {
                 query->done -= json_array_size(curves) - i;
                 break;
             }
@@ -212,10 +212,10 @@ DEFINE_AUTO_STRUCT(struct drawing, drawing_free)
 static int draw(struct query *query, const char *named, struct error *err)
 {
     const char *run = query->ranking.client->name;
-    if (named && json_array_size(query->ids) > CHART_MOST_CURVES)
+    if (named && json_array_size(query->ids) > LINE_CHART_MOST_CURVES)
         return error_set(err, ERR_INVALID,
                          "a chart holds %d tasks at most; --csv and --json hold any number",
-                         CHART_MOST_CURVES);
+                         LINE_CHART_MOST_CURVES);
     if (named && !query->ranking.is_custom)
         query->best_task = json_integer_value(json_at(query->ranking.status, "best.task"));
     AUTO(drawing_free)
@@ -233,7 +233,7 @@ static int draw(struct query *query, const char *named, struct error *err)
     curves_draw(&drawing, &text);
     if (has_more(query))
         buf_addf(&text, "These are the %s %d of %zu tasks; `drover curves %s N,N` draws others.\n",
-                 query->best_task ? "best" : "first", CHART_MOST_CURVES,
+                 query->best_task ? "best" : "first", LINE_CHART_MOST_CURVES,
                  json_array_size(query->ids), run);
     terminal_write(stdout, &text);
     return 0;

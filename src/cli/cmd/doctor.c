@@ -8,9 +8,9 @@
 static void print_report(const struct options *options, const json_t *checks)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    checklist_render(checks, &text);
-    size_t problems = checklist_count(checks, HEALTH_PROBLEM);
-    size_t warnings = checklist_count(checks, HEALTH_WARNING);
+    doctor_checks_render(checks, &text);
+    size_t problems = doctor_checks_count(checks, HEALTH_PROBLEM);
+    size_t warnings = doctor_checks_count(checks, HEALTH_WARNING);
     if (problems > 0)
         buf_addf(&text, "\nNot ready: %zu problem%s.", problems, text_plural((int64_t)problems));
     else if (warnings > 0)
@@ -30,11 +30,11 @@ static int doctor(const struct options *options, struct error *err)
         return -1;
     AUTO_JSON json_t *checks = json_array();
     if (spec->on_cluster)
-        examine_cluster(spec, checks);
+        doctor_cluster(spec, checks);
     else
-        examine_machine(spec, checks);
+        doctor_machine(spec, checks);
 
-    bool ready = checklist_count(checks, HEALTH_PROBLEM) == 0;
+    bool ready = doctor_checks_count(checks, HEALTH_PROBLEM) == 0;
     AUTO_JSON json_t *report = json_pack("{so sb sO}", "profile", json_text(spec->profile), "ready",
                                          ready, "checks", checks);
     if (options->json)

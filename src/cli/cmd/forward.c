@@ -25,7 +25,7 @@
 #define SHORTAGE_PAUSE_MS 100
 
 struct forwarder {
-    struct gateway *gateway; /* NULL to relay to `port` on this machine */
+    struct service_forward *gateway; /* NULL to relay to `port` on this machine */
     int port;
     sem_t room;
     pthread_mutex_t lock;
@@ -40,7 +40,7 @@ struct caller {
 static int reach_replica(const struct forwarder *forwarder, int *out, struct error *err)
 {
     if (forwarder->gateway)
-        return gateway_connect(forwarder->gateway, out, err);
+        return service_forward_connect(forwarder->gateway, out, err);
     AUTO_FREE char *address = xasprintf(LOOPBACK ":%d", forwarder->port);
     return socket_connect(address, out, err);
 }
@@ -64,7 +64,7 @@ static void *attend(void *argument)
     bool failed = reach_replica(forwarder, &server, &err) < 0;
     note_outcome(forwarder, failed ? &err : NULL);
     if (!failed)
-        splice_carry(client, server, !forwarder->gateway);
+        socket_splice_carry(client, server, !forwarder->gateway);
     sem_post(&forwarder->room);
     return NULL;
 }
@@ -115,11 +115,11 @@ static int listen_on(int *port, int *out, struct error *err)
 
 static int find_service(struct client *client, struct forwarder *forwarder, struct error *err)
 {
-    struct site *site = client->site;
-    if (site->ops->open_gateway) {
-        if (site->ops->open_gateway(site, &forwarder->gateway, err) < 0)
+    struct run_handle *handle = client->handle;
+    if (handle->ops->open_gateway) {
+        if (handle->ops->open_gateway(handle, &forwarder->gateway, err) < 0)
             return -1;
-        forwarder->port = gateway_port(forwarder->gateway);
+        forwarder->port = service_forward_port(forwarder->gateway);
         return 0;
     }
     if (client_call(client, "status", NULL, err) < 0)
@@ -156,7 +156,7 @@ static int forward(const struct options *options, struct error *err)
         client_open_named(args.run, options->on, &client, err) < 0 ||
         find_service(client, &forwarder, err) < 0)
         return -1;
-    AUTO(gateway_close) struct gateway *gateway = forwarder.gateway;
+    AUTO(service_forward_close) struct service_forward *gateway = forwarder.gateway;
     int port = asked == NOT_GIVEN ? forwarder.port : (int)asked;
     if (!gateway && port == forwarder.port) {
         print_address(options, port);

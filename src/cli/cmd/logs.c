@@ -27,12 +27,12 @@ static int open_log(void *context, json_t *task, struct error *err)
     return 0;
 }
 
-static int drain_all(struct relay *relay, struct client *client, struct open_logs *logs,
+static int drain_all(struct log_printer *printer, struct client *client, struct open_logs *logs,
                      struct error *err)
 {
     size_t kept = 0;
     for (size_t i = 0; i < logs->len; i++) {
-        if (relay_drain(relay, client, &logs->cursors[i], err) < 0)
+        if (log_printer_drain(printer, client, &logs->cursors[i], err) < 0)
             return -1;
         if (!logs->cursors[i].finished)
             logs->cursors[kept++] = logs->cursors[i];
@@ -67,22 +67,22 @@ static int logs(const struct options *options, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
     AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
-    AUTO(relay_free) struct relay relay = relay_new(stdout, NULL);
+    AUTO(log_printer_free) struct log_printer printer = log_printer_new(stdout, NULL);
     struct run_and_arg args = client_split_args(options, is_task);
     bool all = !args.arg;
     if (client_open_named(args.run, options->on, &client, err) < 0 ||
         client_call(client, "status", NULL, err) < 0)
         return -1;
     bool active = status_is_active(client_status(client));
-    relay.labelled = all && !status_is_job(client_status(client));
-    relay.marks_attempts = true;
-    relay.as_json = options->json;
+    printer.labelled = all && !status_is_job(client_status(client));
+    printer.marks_attempts = true;
+    printer.as_json = options->json;
     if (!all && choose_task(client, args.arg, &open, err) < 0)
         return -1;
 
     for (int64_t version = 0;; active = status_is_active(client_status(client))) {
         if ((all && client_each_task(client, open.last_task, open_log, &open, err) < 0) ||
-            drain_all(&relay, client, &open, err) < 0)
+            drain_all(&printer, client, &open, err) < 0)
             return -1;
         if (!options->follow || !active || (!all && open.len == 0))
             return 0;

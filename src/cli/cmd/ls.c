@@ -11,13 +11,13 @@ struct listing {
     json_t **statuses;
     size_t count;
     size_t unread;
-    struct roll_call roll_call;
+    struct summary_cache summaries;
 };
 
 static int read_status(struct listing *listing, struct client *client, json_t **out,
                        struct error *err)
 {
-    if (roll_call_read_rested(&listing->roll_call, client->site, out, err) < 0 ||
+    if (summary_cache_read_rested(&listing->summaries, client->handle, out, err) < 0 ||
         (!*out && client_call(client, "status", NULL, err) < 0))
         return -1;
     *out = *out ? *out : json_incref((json_t *)client_status(client));
@@ -25,28 +25,28 @@ static int read_status(struct listing *listing, struct client *client, json_t **
 }
 
 /* Stands for the status of a run that cannot give one. */
-static json_t *describe_trouble(const struct site *site, const struct error *trouble)
+static json_t *describe_trouble(const struct run_handle *handle, const struct error *trouble)
 {
     AUTO(arena_free) struct arena arena = { 0 };
-    const char *created = site->dir ? origin_read(&arena, site->dir).created : NULL;
-    return json_pack("{ss ss so ss?}", "name", site->name, "state",
+    const char *created = handle->dir ? run_origin_read(&arena, handle->dir).created : NULL;
+    return json_pack("{ss ss so ss?}", "name", handle->name, "state",
                      trouble->kind == ERR_DAMAGED ? "damaged" : "frozen", "reason",
                      json_text(trouble->message), "created", created);
 }
 
-static void add_run(void *context, struct site *site)
+static void add_run(void *context, struct run_handle *handle)
 {
     struct listing *listing = context;
-    AUTO(client_close) struct client *client = client_new(site);
+    AUTO(client_close) struct client *client = client_new(handle);
     json_t *status;
     struct error err;
-    site->patience = PATIENCE_NONE;
+    handle->patience = PATIENCE_NONE;
     if (read_status(listing, client, &status, &err) == 0) {
         PUSH(listing->statuses, listing->count, status);
         return;
     }
     if (err.kind == ERR_DAMAGED || err.kind == ERR_UNRESPONSIVE)
-        PUSH(listing->statuses, listing->count, describe_trouble(site, &err));
+        PUSH(listing->statuses, listing->count, describe_trouble(handle, &err));
     listing->unread++;
     terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", client->name, err.message);
 }
@@ -61,7 +61,7 @@ static int newest_first(const void *a, const void *b)
     return strcmp(created_of(*(json_t *const *)b), created_of(*(json_t *const *)a));
 }
 
-static void add_progress_cells(struct grid *grid, const json_t *run)
+static void add_progress_cells(struct text_table *table, const json_t *run)
 {
     struct buf cell = { 0 };
     bool counts_tasks = json_get_text(run, "kind") && !status_is_service(run);
@@ -69,49 +69,49 @@ static void add_progress_cells(struct grid *grid, const json_t *run)
         describe_progress(&cell, run);
     else if (status_is_active(run))
         service_add_readiness(&cell, run);
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
     if (counts_tasks)
         buf_addf(&cell, "%ld", (long)status_progress(run).failed);
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
 }
 
 static void print_runs(const json_t *runs)
 {
     static const char *const headings[] = { "NAME",   "KIND", "STATE",   "DONE",
                                             "FAILED", "BEST", "CREATED", "ON" };
-    AUTO(grid_free) struct grid grid = { 0 };
-    grid_start_row(&grid);
+    AUTO(text_table_free) struct text_table table = { 0 };
+    text_table_start_row(&table);
     for (size_t i = 0; i < ARRAY_LEN(headings); i++)
-        grid_add(&grid, STYLE_DIM, "%s", headings[i]);
+        text_table_add(&table, STYLE_DIM, "%s", headings[i]);
     for (size_t i = 0; i < json_array_size(runs); i++) {
         const json_t *run = json_array_get(runs, i);
         const char *state = json_get_text(run, "state");
         const char *profile = json_get_text(run, "profile");
         const char *kind = json_get_text(run, "kind");
         struct buf cell = { 0 };
-        grid_start_row(&grid);
-        grid_add(&grid, STYLE_BOLD, "%s", json_get_text(run, "name"));
-        grid_add(&grid, STYLE_PLAIN, "%s", kind ? kind : "");
-        grid_add(&grid, kind ? describe_style(state) : STYLE_RED, "%s", state);
-        add_progress_cells(&grid, run);
+        text_table_start_row(&table);
+        text_table_add(&table, STYLE_BOLD, "%s", json_get_text(run, "name"));
+        text_table_add(&table, STYLE_PLAIN, "%s", kind ? kind : "");
+        text_table_add(&table, kind ? describe_style(state) : STYLE_RED, "%s", state);
+        add_progress_cells(&table, run);
         describe_score(&cell, run, json_object_get(json_object_get(run, "best"), "value"));
-        grid_take(&grid, &cell);
+        text_table_take(&table, &cell);
         describe_age(&cell, created_of(run));
-        grid_take(&grid, &cell);
-        grid_add(&grid, STYLE_PLAIN, "%s", profile ? profile : kind ? SPEC_LOCAL : "");
+        text_table_take(&table, &cell);
+        text_table_add(&table, STYLE_PLAIN, "%s", profile ? profile : kind ? SPEC_LOCAL : "");
     }
     AUTO(buf_free) struct buf text = { 0 };
-    grid_render(&grid, 0, 0, &text);
+    text_table_render(&table, 0, 0, &text);
     terminal_write(stdout, &text);
 }
 
 static int ls(const struct options *options, struct error *err)
 {
     struct listing listing = { 0 };
-    if (site_each(options->on, add_run, &listing, err) < 0)
+    if (run_handle_each(options->on, add_run, &listing, err) < 0)
         return -1;
     AUTO_FREE json_t **statuses = listing.statuses;
-    AUTO(roll_call_free) struct roll_call roll_call = listing.roll_call;
+    AUTO(summary_cache_free) struct summary_cache summaries = listing.summaries;
     size_t count = listing.count;
     if (count > 0)
         qsort(statuses, count, sizeof(json_t *), newest_first);
@@ -125,7 +125,7 @@ static int ls(const struct options *options, struct error *err)
         print_runs(runs);
     else if (listing.unread == 0)
         fputs("There are no runs yet. `drover run FILE` starts one.\n", stderr);
-    return roll_call.shut_gates.len > 0 ? EXIT_FAILED : 0;
+    return summaries.shut_gates.len > 0 ? EXIT_FAILED : 0;
 }
 
 const struct command ls_command = {

@@ -23,9 +23,10 @@
 #define SAMPLE_SEED 0
 
 /* A queue whose items are not known shows one batch, with a stand-in. */
-static int64_t count_tasks(const struct spec *spec, const struct census *census, int64_t points)
+static int64_t count_tasks(const struct spec *spec, const struct item_count *item_count,
+                           int64_t points)
 {
-    int64_t batches = (MAX(census->count, 1) + spec->items.batch - 1) / spec->items.batch;
+    int64_t batches = (MAX(item_count->count, 1) + spec->items.batch - 1) / spec->items.batch;
     int64_t total;
     if (__builtin_mul_overflow(batches, points, &total))
         total = SOURCE_ENDLESS;
@@ -41,17 +42,17 @@ static json_t *describe_planned(const struct spec *spec, json_t *params,
                      json_texts(&launch->argv), "config", launch->config_text);
 }
 
-static int add_tasks(const struct draft *draft, const struct census *census,
+static int add_tasks(const struct run_request *run_request, const struct item_count *item_count,
                      struct launch_context context, int64_t shown, json_t *plan, struct error *err)
 {
-    const struct spec *spec = draft->spec;
+    const struct spec *spec = run_request->spec;
     AUTO(source_free)
     struct source *source = source_new(spec, spec->has_seed ? spec->seed : SAMPLE_SEED);
-    int64_t earlier = revision_tell_warm_start(&draft->submission, source);
+    int64_t earlier = revision_tell_warm_start(&run_request->submission, source);
     int64_t foreseeable = source_foreseeable(source);
     int64_t points = source_remaining(source, 0);
-    int64_t total = count_tasks(spec, census, points);
-    bool is_known = total != SOURCE_ENDLESS && (spec->kind != SPEC_QUEUE || census->count > 0);
+    int64_t total = count_tasks(spec, item_count, points);
+    bool is_known = total != SOURCE_ENDLESS && (spec->kind != SPEC_QUEUE || item_count->count > 0);
     json_t *tasks = json_array();
     json_object_set_new(plan, "total", is_known ? json_integer(total) : json_null());
     json_object_set_new(plan, "foreseeable",
@@ -67,7 +68,7 @@ static int add_tasks(const struct draft *draft, const struct census *census,
         AUTO_JSON json_t *params = source_next(source, &cursor);
         if (source_needs_trials(source))
             source_tell(source, &(struct trial){ .id = index + 1, .params = params, .value = NAN });
-        struct strlist items = census_batch(census, spec, index / points);
+        struct strlist items = item_count_batch(item_count, spec, index / points);
         struct launch_context own = context;
         own.task = index + 1;
         own.params = params;
@@ -91,12 +92,12 @@ static const char *goal_name(const struct spec *spec)
 }
 
 /* The run's folder; NULL if it is simply the file's. */
-static const char *find_other_folder(const struct draft *draft)
+static const char *find_other_folder(const struct run_request *run_request)
 {
-    const char *path = draft->submission.path;
-    bool is_other =
-        draft->spec->run_from || (*path && !text_equal(draft_file_name(draft), basename(path)));
-    return is_other ? draft->submission.folder : NULL;
+    const char *path = run_request->submission.path;
+    bool is_other = run_request->spec->run_from ||
+                    (*path && !text_equal(run_request_file_name(run_request), basename(path)));
+    return is_other ? run_request->submission.folder : NULL;
 }
 
 static void add_kind(struct buf *out, const struct spec *spec, int64_t items, int64_t tasks)
@@ -159,10 +160,10 @@ static void add_search_facts(struct buf *out, const struct spec *spec, const jso
         buf_adds(out, "It has no seed, so a run draws other values than these.\n");
 }
 
-static void add_heading(struct buf *out, const struct spec *spec, const struct census *census,
-                        const json_t *plan)
+static void add_heading(struct buf *out, const struct spec *spec,
+                        const struct item_count *item_count, const json_t *plan)
 {
-    add_kind(out, spec, census->count, json_get_int(plan, "total"));
+    add_kind(out, spec, item_count->count, json_get_int(plan, "total"));
     if (spec->kind != SPEC_JOB)
         add_pace(out, spec, plan);
     if (spec->metric.name)
@@ -177,8 +178,8 @@ static void add_heading(struct buf *out, const struct spec *spec, const struct c
     plan_facts_add(out, spec);
     if (spec->kind == SPEC_SWEEP)
         add_search_facts(out, spec, plan);
-    if (census->note)
-        buf_addf(out, "%s\n", census->note);
+    if (item_count->note)
+        buf_addf(out, "%s\n", item_count->note);
 }
 
 static void add_command(struct buf *out, const struct spec *spec, const json_t *task)
@@ -222,20 +223,21 @@ static void add_rest(struct buf *out, const json_t *plan)
         buf_adds(out, "Later trials depend on the results, so they cannot be shown.\n");
 }
 
-static void print_plan(const struct spec *spec, const struct census *census, const json_t *plan)
+static void print_plan(const struct spec *spec, const struct item_count *item_count,
+                       const json_t *plan)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    AUTO(grid_free) struct grid grid = { 0 };
+    AUTO(text_table_free) struct text_table table = { 0 };
     const json_t *tasks = json_object_get(plan, "tasks");
-    add_heading(&text, spec, census, plan);
+    add_heading(&text, spec, item_count, plan);
     for (size_t i = 0; i < json_array_size(tasks); i++) {
         struct buf cell = { 0 };
         add_command(&cell, spec, json_array_get(tasks, i));
-        grid_start_row(&grid);
-        grid_add(&grid, STYLE_DIM, "%zu", i + 1);
-        grid_take(&grid, &cell);
+        text_table_start_row(&table);
+        text_table_add(&table, STYLE_DIM, "%zu", i + 1);
+        text_table_take(&table, &cell);
     }
-    grid_render(&grid, 2, 0, &text);
+    text_table_render(&table, 2, 0, &text);
     add_rest(&text, plan);
     terminal_write(stdout, &text);
 }
@@ -265,18 +267,19 @@ static void show_by_name(const struct strlist *names, struct strlist *environmen
 
 static int plan(const struct options *options, struct error *err)
 {
-    AUTO(draft_free) struct draft draft = { 0 };
+    AUTO(run_request_free) struct run_request run_request = { 0 };
     AUTO(strlist_free) struct strlist environment = { 0 };
-    AUTO(census_free) struct census census = { 0 };
+    AUTO(item_count_free) struct item_count item_count = { 0 };
     strlist_add_environ(&environment);
     int64_t shown = options->show == NOT_GIVEN ? USUALLY_SHOWN : options->show;
     AUTO_JSON json_t *build = NULL;
-    if (draft_read(options, &draft, err) < 0 || census_take(&draft, shown, &census, err) < 0 ||
-        bake_foresee(&draft, &build, err) < 0)
+    if (run_request_read(options, &run_request, err) < 0 ||
+        item_count_take(&run_request, shown, &item_count, err) < 0 ||
+        image_build_foresee(&run_request, &build, err) < 0)
         return -1;
-    struct spec *spec = draft.spec;
+    struct spec *spec = run_request.spec;
     struct backend_config config = { .spec = spec,
-                                     .folder = draft.submission.folder,
+                                     .folder = run_request.submission.folder,
                                      .environment = &environment };
     struct capacity capacity;
     if (backend_check(&config, &capacity, &spec->warnings, err) < 0)
@@ -289,29 +292,29 @@ static int plan(const struct options *options, struct error *err)
         parallel ? json_integer(parallel) : NULL, "warnings", json_texts(&spec->warnings));
     json_object_set_new(result, "method",
                         json_text(spec->kind == SPEC_SWEEP ? method_name(spec) : NULL));
-    json_object_set_new(result, "run_from", json_text(find_other_folder(&draft)));
+    json_object_set_new(result, "run_from", json_text(find_other_folder(&run_request)));
     json_object_set_new(
         result, "metric",
         spec->metric.name ? json_pack("{ss ss}", "name", spec->metric.name, "goal", goal_name(spec))
                           : json_null());
     plan_facts_put(spec, result);
-    int64_t sent_bytes = draft.needs_snapshot ? snapshot_bytes(&draft.snapshot) : 0;
+    int64_t sent_bytes = run_request.needs_snapshot ? snapshot_bytes(&run_request.snapshot) : 0;
     json_object_set_new(result, "sent_bytes",
                         spec->on_cluster ? json_integer(sent_bytes) : json_null());
     json_object_set(result, "build", build);
     json_object_set_new(result, "item_count",
-                        census.count ? json_integer(census.count) : json_null());
+                        item_count.count ? json_integer(item_count.count) : json_null());
     show_by_name(&spec->variables, &environment);
     struct launch_context context =
-        launch_preview(spec, draft_title(options, &draft), 0, NULL, &environment);
-    if (add_tasks(&draft, &census, context, shown, result, err) < 0)
+        launch_preview(spec, run_request_title(options, &run_request), 0, NULL, &environment);
+    if (add_tasks(&run_request, &item_count, context, shown, result, err) < 0)
         return -1;
     if (options->json) {
         terminal_print_json(result);
         return 0;
     }
     terminal_warn_all(&spec->warnings);
-    print_plan(spec, &census, result);
+    print_plan(spec, &item_count, result);
     return 0;
 }
 
@@ -329,7 +332,7 @@ const struct command plan_command = {
     .options =
         (const struct option[]){
             CLI_NUMBER(show, 0, MOST_SHOWN, "show this many tasks; 10 unless given"),
-            DRAFT_OPTIONS,
+            RUN_REQUEST_OPTIONS,
             CLI_JSON,
             CLI_END,
         },

@@ -20,40 +20,40 @@ static json_t *describe(const char *name)
                      json_text(usable ? NULL : err.message));
 }
 
-static void add_cell(struct grid *grid, const char *value, const char *otherwise)
+static void add_cell(struct text_table *table, const char *value, const char *otherwise)
 {
-    grid_add(grid, value ? STYLE_PLAIN : STYLE_DIM, "%s", value ? value : otherwise);
+    text_table_add(table, value ? STYLE_PLAIN : STYLE_DIM, "%s", value ? value : otherwise);
 }
 
-static void add_row(struct grid *grid, const char *name)
+static void add_row(struct text_table *table, const char *name)
 {
-    grid_start_row(grid);
-    grid_add(grid, STYLE_BOLD, "%s", name);
+    text_table_start_row(table);
+    text_table_add(table, STYLE_BOLD, "%s", name);
     AUTO(spec_free) struct spec *spec = NULL;
     struct error err;
     if (profiles_load(name, &spec, &err) < 0) {
         terminal_say(STYLE_YELLOW, "warning: ", "%s", err.message);
-        grid_add(grid, STYLE_RED, "(broken)");
+        text_table_add(table, STYLE_RED, "(broken)");
     } else if (spec->on_cluster) {
-        add_cell(grid, spec->cluster.context, "(current)");
-        add_cell(grid, spec->cluster.namespace, "(the context's)");
-        add_cell(grid, spec->cluster.image, "-");
+        add_cell(table, spec->cluster.context, "(current)");
+        add_cell(table, spec->cluster.namespace, "(the context's)");
+        add_cell(table, spec->cluster.image, "-");
     } else {
-        grid_add(grid, STYLE_DIM, "(this machine)");
+        text_table_add(table, STYLE_DIM, "(this machine)");
     }
 }
 
 static void print_table(const struct strlist *names)
 {
     static const char *const headings[] = { "NAME", "CONTEXT", "NAMESPACE", "IMAGE" };
-    AUTO(grid_free) struct grid grid = { 0 };
-    grid_start_row(&grid);
+    AUTO(text_table_free) struct text_table table = { 0 };
+    text_table_start_row(&table);
     for (size_t i = 0; i < ARRAY_LEN(headings); i++)
-        grid_add(&grid, STYLE_DIM, "%s", headings[i]);
+        text_table_add(&table, STYLE_DIM, "%s", headings[i]);
     for (size_t i = 0; i < names->len; i++)
-        add_row(&grid, names->items[i]);
+        add_row(&table, names->items[i]);
     AUTO(buf_free) struct buf text = { 0 };
-    grid_render(&grid, 0, 0, &text);
+    text_table_render(&table, 0, 0, &text);
     terminal_write(stdout, &text);
 }
 

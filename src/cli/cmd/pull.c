@@ -136,7 +136,7 @@ static int fetch(struct pull *pull, struct error *err)
                                        pull->options->overwrite };
     AUTO_FD int lock = -1;
     if (fetch_listings(pull->client, &pull->downloads, err) < 0 ||
-        (pull->options->merge && merge_check(&pull->downloads, err) < 0))
+        (pull->options->merge && output_merge_check(&pull->downloads, err) < 0))
         return -1;
     keep_checkpoints_apart(pull);
     if (destination_prepare(&destination, &pull->downloads, &lock, err) < 0)

@@ -19,33 +19,34 @@
 #define STAMP_DIGITS 16
 
 /* A file that does not say how to build is given the plainest build, wherever it needs one. */
-static int read_draft(const struct options *options, struct draft *draft, struct error *err)
+static int read_draft(const struct options *options, struct run_request *run_request,
+                      struct error *err)
 {
-    if (draft_read(options, draft, err) < 0)
+    if (run_request_read(options, run_request, err) < 0)
         return -1;
-    const struct spec *spec = draft->spec;
+    const struct spec *spec = run_request->spec;
     if (!spec->on_cluster)
         return error_set(err, ERR_INVALID, "manifests are for a cluster; add --on PROFILE");
-    if (!text_is_utf8(draft->submission.text.data, draft->submission.text.len))
+    if (!text_is_utf8(run_request->submission.text.data, run_request->submission.text.len))
         return error_set(err, ERR_INVALID,
                          "%s is not UTF-8, which a manifest needs; save it as that",
-                         draft->submission.label);
+                         run_request->submission.label);
     bool may_do_without =
         rendered_is_plain(spec) && (!spec_needs_snapshot(spec) || !spec->cluster.registry);
     if (spec->build.wanted || (may_do_without && spec->cluster.image))
         return 0;
-    strlist_add(&draft->submission.settings, "build={}");
+    strlist_add(&run_request->submission.settings, "build={}");
     struct spec *built;
-    if (spec_parse_submission(&draft->submission, &built, err) < 0)
+    if (spec_parse_submission(&run_request->submission, &built, err) < 0)
         return -1;
-    spec_free(draft->spec);
-    draft->spec = built;
+    spec_free(run_request->spec);
+    run_request->spec = built;
     return 0;
 }
 
 static int check_name(const char *name, struct error *err)
 {
-    if (front_is_dns_label(name))
+    if (cluster_service_is_dns_label(name))
         return 0;
     return error_set(
         err, ERR_INVALID,
@@ -68,10 +69,10 @@ static char *choose_namespace(const struct spec *spec, const char *name)
 }
 
 /* Nothing in them may depend on where the file lies. */
-static int render_run(const struct cluster_run *run, const struct draft *draft, json_t **out,
-                      struct error *err)
+static int render_run(const struct cluster_run *run, const struct run_request *run_request,
+                      json_t **out, struct error *err)
 {
-    struct submission submission = draft->submission;
+    struct submission submission = run_request->submission;
     submission.label = *submission.path ? basename(submission.path) : run->name;
     submission.path = submission.folder = "";
     AUTO(buf_free) struct buf encoded = { 0 };
@@ -81,11 +82,12 @@ static int render_run(const struct cluster_run *run, const struct draft *draft, 
             err, ERR_INVALID,
             "%s, its profile and any `config` or `warm_start` are over %ld KiB, which a manifest "
             "cannot hold; move a long list of items to a file, with `items.lines`",
-            draft->submission.label, LARGEST_PAPERS_BYTES / KIB);
+            run_request->submission.label, LARGEST_PAPERS_BYTES / KIB);
     struct digest digest = sha256_of(encoded.data, encoded.len);
     AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
-    *out = rendered_objects(run, draft->spec, &submission, stamp);
-    AUTO_FREE char *shelf = draft->spec->storage.volume ? lodging_note(draft->spec) : NULL;
+    *out = rendered_objects(run, run_request->spec, &submission, stamp);
+    AUTO_FREE char *shelf =
+        run_request->spec->storage.volume ? volume_dir_note(run_request->spec) : NULL;
     if (shelf)
         json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_SHELF, json_text(shelf));
 
@@ -150,13 +152,13 @@ static void advise(const struct cluster_run *run, const struct spec *spec, const
 
 static int render(const struct options *options, struct error *err)
 {
-    AUTO(draft_free) struct draft draft = { 0 };
-    if (read_draft(options, &draft, err) < 0)
+    AUTO(run_request_free) struct run_request run_request = { 0 };
+    if (read_draft(options, &run_request, err) < 0)
         return -1;
-    const struct spec *spec = draft.spec;
-    AUTO_FREE char *name =
-        options->name ? xstrdup(options->name) : home_slug(draft_title(options, &draft));
-    if (check_name(name, err) < 0 || bake_draft(&draft, err) < 0)
+    const struct spec *spec = run_request.spec;
+    AUTO_FREE char *name = options->name ? xstrdup(options->name)
+                                         : home_slug(run_request_title(options, &run_request));
+    if (check_name(name, err) < 0 || image_build_draft(&run_request, err) < 0)
         return -1;
 
     /* The same name gives the same objects, so that applying them again is an update. */
@@ -165,7 +167,7 @@ static int render(const struct options *options, struct error *err)
     struct cluster_run run = { name, id, NULL };
     AUTO_JSON json_t *objects = NULL;
     if (rendered_is_plain(spec) ? rendered_plain_service(&run, spec, &objects, err) < 0
-                                : render_run(&run, &draft, &objects, err) < 0)
+                                : render_run(&run, &run_request, &objects, err) < 0)
         return -1;
     AUTO_FREE char *namespace = choose_namespace(spec, name);
     if (namespace)
@@ -193,7 +195,7 @@ const struct command render_command = {
         (const struct option[]){
             CLI_TEXT(on, "PROFILE", "the cluster's profile, which has the `registry`"),
             CLI_TEXT(name, "NAME", "name the run; applying the same name again updates it"),
-            DRAFT_CHANGE_OPTIONS,
+            RUN_REQUEST_CHANGE_OPTIONS,
             CLI_JSON,
             CLI_END,
         },

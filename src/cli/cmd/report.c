@@ -29,13 +29,13 @@ static bool is_file(const char *word)
 static int report(const struct options *options, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
-    AUTO_JSON json_t *dossier = NULL;
+    AUTO_JSON json_t *report_data = NULL;
     AUTO(buf_free) struct buf page = { 0 };
     struct run_and_arg args = client_split_args(options, is_file);
     if (client_open_named(args.run, options->on, &client, err) < 0 ||
-        dossier_gather(client, &dossier, err) < 0)
+        report_data_gather(client, &report_data, err) < 0)
         return -1;
-    page_add(&page, dossier);
+    page_add(&page, report_data);
     AUTO_FREE char *usual = xasprintf("%s.html", client->name);
     const char *path = args.arg ? args.arg : usual;
     if (!text_equal(path, "-"))

@@ -34,17 +34,17 @@ static int print_json(struct ranking *ranking, struct error *err)
 static void add_shares(struct buf *out, const json_t *measured)
 {
     const json_t *parameters = json_object_get(measured, "parameters");
-    AUTO(grid_free) struct grid grid = { 0 };
-    grid_start_row(&grid);
-    grid_add(&grid, STYLE_DIM, "parameter");
-    grid_add(&grid, STYLE_DIM, "share");
+    AUTO(text_table_free) struct text_table table = { 0 };
+    text_table_start_row(&table);
+    text_table_add(&table, STYLE_DIM, "parameter");
+    text_table_add(&table, STYLE_DIM, "share");
     for (size_t i = 0; i < json_array_size(parameters); i++) {
         const json_t *parameter = json_array_get(parameters, i);
-        grid_start_row(&grid);
-        grid_add(&grid, STYLE_PLAIN, "%s", json_get_text(parameter, "name"));
-        grid_add(&grid, STYLE_PLAIN, "%4.0f%%", 100 * json_get_real(parameter, "share"));
+        text_table_start_row(&table);
+        text_table_add(&table, STYLE_PLAIN, "%s", json_get_text(parameter, "name"));
+        text_table_add(&table, STYLE_PLAIN, "%4.0f%%", 100 * json_get_real(parameter, "share"));
     }
-    grid_render(&grid, 0, 0, out);
+    text_table_render(&table, 0, 0, out);
     buf_addf(out, "\nTogether they explain %.0f%% of how the %" PRId64 " trials rank.\n",
              100 * json_get_real(measured, "explained"), json_get_int(measured, "trials"));
 }
@@ -118,7 +118,7 @@ static int results(const struct options *options, struct error *err)
     if ((options->json && print_json(&ranking, err) < 0) ||
         (options->csv && results_print_csv(&ranking, err) < 0) ||
         (is_table && print_table(&ranking, err) < 0) ||
-        mixture_explain(&ranking.mixture, client, &note, err) < 0)
+        mixed_revisions_explain(&ranking.mixed, client, &note, err) < 0)
         return -1;
     if (!ranking.is_custom)
         metric_source_add_candidates(&note, ranking.status);

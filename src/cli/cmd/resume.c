@@ -20,15 +20,15 @@ static int say_if_finished(struct client *client, const struct spec *spec, struc
 static int go_on(const struct options *options, enum update_cause cause, struct error *err)
 {
     AUTO(client_close) struct client *client = NULL;
-    AUTO(draft_free) struct draft current = { 0 };
-    AUTO(draft_free) struct draft draft = { 0 };
-    if (client_open(options, &client, err) < 0 || draft_recall(client, &current, err) < 0 ||
-        draft_revise(options, &current, &draft, err) < 0 ||
-        (!draft_is_wanted(options) && say_if_finished(client, current.spec, err) < 0))
+    AUTO(run_request_free) struct run_request current = { 0 };
+    AUTO(run_request_free) struct run_request run_request = { 0 };
+    if (client_open(options, &client, err) < 0 || run_request_recall(client, &current, err) < 0 ||
+        run_request_revise(options, &current, &run_request, err) < 0 ||
+        (!run_request_is_wanted(options) && say_if_finished(client, current.spec, err) < 0))
         return -1;
     if (!options->update)
         provenance_tell_of_edits(&current, client->name);
-    return update_run(&(struct update){ cause, options, client, &current, &draft }, err);
+    return update_run(&(struct update){ cause, options, client, &current, &run_request }, err);
 }
 
 static int resume(const struct options *options, struct error *err)
@@ -43,7 +43,7 @@ static int retry(const struct options *options, struct error *err)
 
 static const struct option go_on_options[] = {
     CLI_FLAG(0, update, "read the run's file and code again"),
-    DRAFT_CHANGE_OPTIONS,
+    RUN_REQUEST_CHANGE_OPTIONS,
     FOLLOW_OPTIONS,
     CLI_ON,
     CLI_END,

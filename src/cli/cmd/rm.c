@@ -15,10 +15,10 @@ static bool user_agrees(const char *name)
 
 static int remove_run(const char *name, const struct options *options, struct error *err)
 {
-    struct site *site;
-    if (site_find(name, options->on, &site, err) < 0)
+    struct run_handle *handle;
+    if (run_handle_find(name, options->on, &handle, err) < 0)
         return -1;
-    AUTO(client_close) struct client *client = client_new(site);
+    AUTO(client_close) struct client *client = client_new(handle);
     if (halt_and_remove(client, options->force, err) < 0)
         return -1;
     home_note_removed(name);
@@ -29,12 +29,12 @@ static int rm(const struct options *options, struct error *err)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     for (size_t i = 0; i < options->args.len; i++) {
-        AUTO(site_free) struct site *site = NULL;
+        AUTO(run_handle_free) struct run_handle *handle = NULL;
         struct run_query query = { options->args.items[i], options->on, .match = MATCH_CERTAIN };
-        if (site_resolve(&query, &site, err) < 0)
+        if (run_handle_resolve(&query, &handle, err) < 0)
             return -1;
-        if (!strlist_has(&names, site->name))
-            strlist_add(&names, site->name);
+        if (!strlist_has(&names, handle->name))
+            strlist_add(&names, handle->name);
     }
     if (!options->yes && !isatty(STDIN_FILENO))
         return error_set(err, ERR_INVALID,

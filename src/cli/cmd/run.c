@@ -10,14 +10,14 @@
 #include "client/submit/update.h"
 #include "term/terminal.h"
 
-static int submit(struct client *client, struct draft *draft, struct error *err)
+static int submit(struct client *client, struct run_request *run_request, struct error *err)
 {
-    struct site *site = client->site;
+    struct run_handle *handle = client->handle;
     AUTO(buf_free) struct buf submission = { 0 };
-    site->patience = PATIENCE_ENDLESS;
+    handle->patience = PATIENCE_ENDLESS;
     if (follow_catch_interrupts(client, err) < 0 ||
-        site->ops->establish(site, draft->spec, err) < 0 ||
-        draft_hand_in(draft, client, 1, &submission, err) < 0)
+        handle->ops->establish(handle, run_request->spec, err) < 0 ||
+        run_request_hand_in(run_request, client, 1, &submission, err) < 0)
         return -1;
     return client_call_to_start(client, "submit", json_pack("{ss}", "name", client->name),
                                 &submission, err);
@@ -41,37 +41,40 @@ static void mask_hang_up(int how)
     sigprocmask(how, &set, NULL);
 }
 
-static int start(const struct options *options, struct draft *draft, struct error *err)
+static int start(const struct options *options, struct run_request *run_request, struct error *err)
 {
-    AUTO(census_free) struct census census = { 0 };
-    struct new_run run = { options->name, draft_title(options, draft), draft->submission.folder,
-                           draft->spec->kind == SPEC_SERVICE };
-    struct site *site;
-    if (census_take(draft, 0, &census, err) < 0 || bake_draft(draft, err) < 0 ||
-        site_claim(draft->spec, &run, &site, err) < 0)
+    AUTO(item_count_free) struct item_count item_count = { 0 };
+    struct new_run run = { options->name, run_request_title(options, run_request),
+                           run_request->submission.folder,
+                           run_request->spec->kind == SPEC_SERVICE };
+    struct run_handle *handle;
+    if (item_count_take(run_request, 0, &item_count, err) < 0 ||
+        image_build_draft(run_request, err) < 0 ||
+        run_handle_claim(run_request->spec, &run, &handle, err) < 0)
         return -1;
-    AUTO(client_close) struct client *client = client_new(site);
+    AUTO(client_close) struct client *client = client_new(handle);
     mask_hang_up(SIG_BLOCK);
-    if (submit(client, draft, err) < 0) {
+    if (submit(client, run_request, err) < 0) {
         withdraw(client);
         return -1;
     }
     mask_hang_up(SIG_UNBLOCK);
-    terminal_warn_all(&draft->spec->warnings);
+    terminal_warn_all(&run_request->spec->warnings);
     return follow_started(client, options, (struct follow){ 0 }, err);
 }
 
 static int run(const struct options *options, struct error *err)
 {
-    AUTO(draft_free) struct draft draft = { 0 };
-    AUTO(draft_free) struct draft current = { 0 };
+    AUTO(run_request_free) struct run_request run_request = { 0 };
+    AUTO(run_request_free) struct run_request current = { 0 };
     AUTO(client_close) struct client *client = NULL;
-    if (draft_read(options, &draft, err) < 0 ||
-        namesake_find(options, &draft, &client, &current, err) < 0)
+    if (run_request_read(options, &run_request, err) < 0 ||
+        namesake_find(options, &run_request, &client, &current, err) < 0)
         return -1;
-    return client ? update_run(&(struct update){ UPDATE_RERUN, options, client, &current, &draft },
-                               err)
-                  : start(options, &draft, err);
+    return client
+               ? update_run(
+                     &(struct update){ UPDATE_RERUN, options, client, &current, &run_request }, err)
+               : start(options, &run_request, err);
 }
 
 const struct command run_command = {
@@ -106,7 +109,7 @@ const struct command run_command = {
     .options =
         (const struct option[]){
             CLI_TEXT(name, "NAME", "name the run; if taken, an error or a service's update"),
-            DRAFT_OPTIONS,
+            RUN_REQUEST_OPTIONS,
             FOLLOW_OPTIONS,
             CLI_END,
         },

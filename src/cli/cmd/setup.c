@@ -27,7 +27,7 @@ static int print_objects(const struct options *options, const struct spec *spec,
     if (!spec->cluster.namespace && kubernetes_connect(spec, &kube, err) < 0)
         return error_wrap(err, "find a namespace, since the profile sets no `namespace`");
     AUTO_JSON json_t *objects =
-        groundwork_objects(spec, kube ? kube_place(kube)->namespace : spec->cluster.namespace);
+        namespace_setup_objects(spec, kube ? kube_place(kube)->namespace : spec->cluster.namespace);
     yaml_writer_print_objects(objects, options->json);
     return 0;
 }
@@ -49,9 +49,9 @@ static int lay_object(struct kube *kube, const json_t *object, json_t *outcomes,
         [LAID_UNCHANGED] = "unchanged",
     };
     enum laid laid;
-    if (json_get_text(merge_find(outcomes, "kind", kube_role_bindings.name), "reason"))
+    if (json_get_text(pod_merge_find(outcomes, "kind", kube_role_bindings.name), "reason"))
         add_outcome(outcomes, object, "skipped", "it is of no use without its RoleBinding");
-    else if (groundwork_lay(kube, object, &laid, err) == 0)
+    else if (namespace_setup_lay(kube, object, &laid, err) == 0)
         add_outcome(outcomes, object, words[laid], NULL);
     else if (err->kind != ERR_TRANSIENT && err->kind != ERR_SYSTEM)
         add_outcome(outcomes, object, "refused", err->message);
@@ -62,19 +62,20 @@ static int lay_object(struct kube *kube, const json_t *object, json_t *outcomes,
 
 static void print_outcomes(const struct kube_place *place, const json_t *outcomes)
 {
-    AUTO(grid_free) struct grid grid = { 0 };
+    AUTO(text_table_free) struct text_table table = { 0 };
     for (size_t i = 0; i < json_array_size(outcomes); i++) {
         const json_t *outcome = json_array_get(outcomes, i);
         const char *reason = json_get_text(outcome, "reason");
-        grid_start_row(&grid);
-        grid_add(&grid, reason ? STYLE_RED : STYLE_GREEN, "%s", json_get_text(outcome, "result"));
-        grid_add(&grid, STYLE_PLAIN, "%s %s%s%s", json_get_text(outcome, "kind"),
-                 json_get_text(outcome, "name"), reason ? ": " : "", reason ? reason : "");
+        text_table_start_row(&table);
+        text_table_add(&table, reason ? STYLE_RED : STYLE_GREEN, "%s",
+                       json_get_text(outcome, "result"));
+        text_table_add(&table, STYLE_PLAIN, "%s %s%s%s", json_get_text(outcome, "kind"),
+                       json_get_text(outcome, "name"), reason ? ": " : "", reason ? reason : "");
     }
     AUTO(buf_free) struct buf text = { 0 };
     terminal_add(&text, STYLE_PLAIN, "In the namespace %s at %s:", place->namespace, place->server);
     buf_addc(&text, '\n');
-    grid_render(&grid, 2, 0, &text);
+    text_table_render(&table, 2, 0, &text);
     terminal_write(stdout, &text);
 }
 
@@ -84,7 +85,7 @@ static int lay_objects(const struct options *options, const struct spec *spec, s
     if (kubernetes_connect(spec, &kube, err) < 0)
         return -1;
     const struct kube_place *place = kube_place(kube);
-    AUTO_JSON json_t *objects = groundwork_objects(spec, place->namespace);
+    AUTO_JSON json_t *objects = namespace_setup_objects(spec, place->namespace);
     AUTO_JSON json_t *outcomes = json_array();
     size_t undone = 0;
     for (size_t i = 0; i < json_array_size(objects); i++) {

@@ -16,48 +16,48 @@
 #define MOST_ROWS 50
 #define MOST_PRUNED 3
 
-static void add_fact(struct grid *grid, const char *label, struct buf *text)
+static void add_fact(struct text_table *table, const char *label, struct buf *text)
 {
-    grid_take_note(grid, STYLE_DIM, label, text);
+    text_table_take_note(table, STYLE_DIM, label, text);
 }
 
-static void add_text_fact(struct grid *grid, const char *label, const char *text)
+static void add_text_fact(struct text_table *table, const char *label, const char *text)
 {
-    grid_add_note(grid, STYLE_DIM, label, text);
+    text_table_add_note(table, STYLE_DIM, label, text);
 }
 
-static void add_service_facts(struct grid *grid, const json_t *status)
+static void add_service_facts(struct text_table *table, const json_t *status)
 {
     struct buf cell = { 0 };
     if (!status_is_active(status))
         return;
     service_add_address(&cell, status);
-    add_fact(grid, "address", &cell);
-    add_text_fact(grid, "outside", json_text_at(status, "service.external"));
+    add_fact(table, "address", &cell);
+    add_text_fact(table, "outside", json_text_at(status, "service.external"));
     service_add_readiness(&cell, status);
-    add_fact(grid, "replicas", &cell);
-    service_add_notes(grid, status);
+    add_fact(table, "replicas", &cell);
+    service_add_notes(table, status);
 }
 
-static void add_usage_facts(struct grid *grid, const json_t *status)
+static void add_usage_facts(struct text_table *table, const json_t *status)
 {
     struct buf cell = { 0 };
-    usage_add_notes(grid, status, SIZE_MAX);
+    usage_add_notes(table, status, SIZE_MAX);
     usage_add_gpus(&cell, status);
-    add_fact(grid, "GPUs", &cell);
+    add_fact(table, "GPUs", &cell);
     usage_add_host(&cell, status);
-    add_fact(grid, "a worker", &cell);
+    add_fact(table, "a worker", &cell);
     const json_t *advice = json_at(status, "usage.advice");
     for (size_t i = 0; i < json_array_size(advice); i++)
-        add_text_fact(grid, "advice", json_string_value(json_array_get(advice, i)));
+        add_text_fact(table, "advice", json_string_value(json_array_get(advice, i)));
     long port = json_get_int(status, "prometheus_port");
     const char *pod = json_string_value(json_at(status, "coordinator.pod"));
     AUTO_FREE char *place = pod ? xasprintf("/metrics on port %ld of the pod %s", port, pod)
                                 : xasprintf("http://127.0.0.1:%ld/metrics", port);
-    add_text_fact(grid, "metrics", port ? place : NULL);
+    add_text_fact(table, "metrics", port ? place : NULL);
 }
 
-static void add_metric_fact(struct grid *grid, const json_t *metric)
+static void add_metric_fact(struct text_table *table, const json_t *metric)
 {
     struct buf cell = { 0 };
     if (json_is_object(metric))
@@ -67,72 +67,72 @@ static void add_metric_fact(struct grid *grid, const json_t *metric)
         buf_adds(&cell, ", read from ");
         metric_source_add(&cell, json_object_get(metric, "source"));
     }
-    add_fact(grid, "goal", &cell);
+    add_fact(table, "goal", &cell);
 }
 
-static void add_facts(struct grid *grid, const json_t *status)
+static void add_facts(struct text_table *table, const json_t *status)
 {
     struct buf cell = { 0 };
-    add_text_fact(grid, "because", json_get_text(status, "reason"));
-    add_text_fact(grid, "waiting", json_get_text(status, "waiting"));
+    add_text_fact(table, "because", json_get_text(status, "reason"));
+    add_text_fact(table, "waiting", json_get_text(status, "waiting"));
     if (status_is_queue(status))
         describe_item_counts(&cell, status);
-    add_fact(grid, "items", &cell);
+    add_fact(table, "items", &cell);
     if (status_is_service(status))
-        add_service_facts(grid, status);
+        add_service_facts(table, status);
     else
         describe_counts(&cell, status);
-    add_fact(grid, "tasks", &cell);
+    add_fact(table, "tasks", &cell);
     describe_duration(&cell, json_get_real(status, "elapsed_seconds"));
     if (!isnan(json_get_real(status, "remaining_seconds"))) {
         buf_adds(&cell, ", with about ");
         describe_duration(&cell, ceil(json_get_real(status, "remaining_seconds")));
         buf_adds(&cell, " left");
     }
-    add_fact(grid, "time", &cell);
-    add_metric_fact(grid, json_object_get(status, "metric"));
+    add_fact(table, "time", &cell);
+    add_metric_fact(table, json_object_get(status, "metric"));
     if (json_is_object(json_object_get(status, "best")))
         describe_best(&cell, status);
-    add_fact(grid, "best", &cell);
-    add_text_fact(grid, "repeat", json_get_text(json_object_get(status, "best"), "command"));
+    add_fact(table, "best", &cell);
+    add_text_fact(table, "repeat", json_get_text(json_object_get(status, "best"), "command"));
     if (!text_equal(json_get_text(status, "profile"), SPEC_LOCAL))
-        add_text_fact(grid, "on", json_get_text(status, "profile"));
-    add_text_fact(grid, "folder", json_get_text(status, "folder"));
+        add_text_fact(table, "on", json_get_text(status, "profile"));
+    add_text_fact(table, "folder", json_get_text(status, "folder"));
     if (json_text_at(status, "storage.volume"))
         terminal_add(&cell, STYLE_PLAIN, "%s:%s", json_text_at(status, "storage.volume"),
                      json_text_at(status, "storage.path"));
-    add_fact(grid, "storage", &cell);
-    provenance_add_facts(grid, json_object_get(status, "provenance"));
+    add_fact(table, "storage", &cell);
+    provenance_add_facts(table, json_object_get(status, "provenance"));
 }
 
-static void add_mishaps(struct grid *grid, const json_t *status, const json_t *pruned)
+static void add_mishaps(struct text_table *table, const json_t *status, const json_t *pruned)
 {
     struct buf cell = { 0 };
     for (size_t i = 0; i < json_array_size(pruned); i++) {
         pruned_add(&cell, json_array_get(pruned, i));
-        add_fact(grid, "pruned", &cell);
+        add_fact(table, "pruned", &cell);
     }
     const json_t *failures = json_object_get(status, "failures");
     for (size_t i = 0; i < json_array_size(failures); i++) {
         describe_task_and_items(&cell, status, json_array_get(failures, i));
         terminal_add(&cell, STYLE_PLAIN, ": %s",
                      json_get_text(json_array_get(failures, i), "reason"));
-        add_fact(grid, "failed", &cell);
+        add_fact(table, "failed", &cell);
     }
-    const json_t *setbacks = json_object_get(status, "setbacks");
-    for (size_t i = 0; i < json_array_size(setbacks); i++) {
-        describe_age(&cell, json_get_text(json_array_get(setbacks, i), "at"));
+    const json_t *disruptions = json_object_get(status, "setbacks");
+    for (size_t i = 0; i < json_array_size(disruptions); i++) {
+        describe_age(&cell, json_get_text(json_array_get(disruptions, i), "at"));
         terminal_add(&cell, STYLE_PLAIN, ": %s",
-                     json_get_text(json_array_get(setbacks, i), "text"));
-        add_fact(grid, "setback", &cell);
+                     json_get_text(json_array_get(disruptions, i), "text"));
+        add_fact(table, "setback", &cell);
     }
 }
 
-static void add_section(struct buf *out, const char *title, const struct grid *grid)
+static void add_section(struct buf *out, const char *title, const struct text_table *table)
 {
-    if (grid->row_count > 0)
+    if (table->row_count > 0)
         buf_addf(out, "%s:\n", title);
-    grid_render(grid, 2, 0, out);
+    text_table_render(table, 2, 0, out);
 }
 
 static int print_status(struct client *client, const json_t *status, struct error *err)
@@ -145,16 +145,16 @@ static int print_status(struct client *client, const json_t *status, struct erro
     terminal_add(&text, describe_style(state), "%s", state);
     buf_addc(&text, '\n');
 
-    AUTO(grid_free) struct grid facts = { 0 };
-    AUTO(grid_free) struct grid running = { 0 };
-    AUTO(grid_free) struct grid workers = { 0 };
+    AUTO(text_table_free) struct text_table facts = { 0 };
+    AUTO(text_table_free) struct text_table running = { 0 };
+    AUTO(text_table_free) struct text_table workers = { 0 };
     AUTO_JSON json_t *pruned = NULL;
     if (pruned_fetch_latest(client, status, MOST_PRUNED, &pruned, err) < 0)
         return -1;
     add_facts(&facts, status);
     add_usage_facts(&facts, status);
     add_mishaps(&facts, status, pruned);
-    grid_render(&facts, 2, 0, &text);
+    text_table_render(&facts, 2, 0, &text);
     workers_add_table(&workers, status, MOST_ROWS, true);
     add_section(&text, status_is_service(status) ? "Replicas" : "Workers", &workers);
     if (!status_is_service(status))
@@ -229,13 +229,13 @@ static int print_revisions(struct client *client, bool json, struct error *err)
     }
     for (size_t i = 0; i < json_array_size(revisions); i++) {
         const json_t *revision = json_array_get(revisions, i);
-        AUTO(grid_free) struct grid facts = { 0 };
+        AUTO(text_table_free) struct text_table facts = { 0 };
         terminal_add(&text, STYLE_BOLD, "revision %" PRId64 ", ",
                      json_get_int(revision, "revision"));
         describe_age(&text, json_get_text(revision, "created"));
         buf_addc(&text, '\n');
         provenance_add_facts(&facts, json_object_get(revision, "provenance"));
-        grid_render(&facts, 2, 0, &text);
+        text_table_render(&facts, 2, 0, &text);
     }
     terminal_write(stdout, &text);
     return 0;

@@ -18,7 +18,7 @@ struct board {
     char *only; /* the fixed name of the one run to show, or NULL */
     struct client **clients;
     size_t count;
-    struct roll_call roll_call;
+    struct summary_cache summaries;
     struct strlist troubles; /* since the last scan */
 };
 
@@ -28,23 +28,23 @@ static void board_free(struct board *board)
         client_close(board->clients[i]);
     free(board->clients);
     free(board->only);
-    roll_call_free(&board->roll_call);
+    summary_cache_free(&board->summaries);
     strlist_free(&board->troubles);
 }
 DEFINE_AUTO_STRUCT(struct board, board_free)
 
-static void add_if_going(void *context, struct site *site)
+static void add_if_going(void *context, struct run_handle *handle)
 {
     struct board *board = context;
-    AUTO(client_close) struct client *client = client_new(site);
+    AUTO(client_close) struct client *client = client_new(handle);
     AUTO_JSON json_t *rested = NULL;
     struct error err;
     for (size_t i = 0; i < board->count; i++)
         if (text_equal(board->clients[i]->name, client->name))
             return;
-    site->patience = PATIENCE_NONE;
-    site->lets_rest = true;
-    if (roll_call_read_rested(&board->roll_call, site, &rested, &err) < 0)
+    handle->patience = PATIENCE_NONE;
+    handle->lets_rest = true;
+    if (summary_cache_read_rested(&board->summaries, handle, &rested, &err) < 0)
         strlist_addf(&board->troubles, "%s: %s", client->name, err.message);
     else if (!rested)
         PUSH(board->clients, board->count, STEAL(client));
@@ -53,17 +53,17 @@ static void add_if_going(void *context, struct site *site)
 static int scan(struct board *board, struct error *err)
 {
     const struct options *options = board->options;
-    roll_call_free(&board->roll_call);
+    summary_cache_free(&board->summaries);
     strlist_free(&board->troubles);
     if (options->args.len == 0)
-        return site_each(options->on, add_if_going, board, err);
-    struct site *site;
+        return run_handle_each(options->on, add_if_going, board, err);
+    struct run_handle *handle;
     struct run_query query = { board->only ? board->only : options->args.items[0], options->on,
                                .match = board->only ? MATCH_EXACT : MATCH_NEWEST };
-    if (site_resolve(&query, &site, err) < 0)
+    if (run_handle_resolve(&query, &handle, err) < 0)
         return -1;
-    xstrset(&board->only, site->name);
-    add_if_going(board, site);
+    xstrset(&board->only, handle->name);
+    add_if_going(board, handle);
     return 0;
 }
 
@@ -102,48 +102,50 @@ static void print_json(const json_t *statuses)
     terminal_print_json(all);
 }
 
-static void add_rows(struct grid *grid, struct worker_columns columns, const json_t *status)
+static void add_rows(struct text_table *table, struct worker_columns columns, const json_t *status)
 {
     const json_t *workers = json_object_get(status, "workers");
     const char *profile = json_get_text(status, "profile");
     for (size_t i = 0; i < json_array_size(workers); i++) {
-        grid_start_row(grid);
-        grid_add(grid, STYLE_BOLD, "%s", json_get_text(status, "name"));
-        workers_add_cells(grid, columns, status, json_array_get(workers, i));
-        grid_add(grid, STYLE_PLAIN, "%s", profile);
+        text_table_start_row(table);
+        text_table_add(table, STYLE_BOLD, "%s", json_get_text(status, "name"));
+        workers_add_cells(table, columns, status, json_array_get(workers, i));
+        text_table_add(table, STYLE_PLAIN, "%s", profile);
     }
 }
 
-static void add_notes(struct grid *grid, const json_t *status)
+static void add_notes(struct text_table *table, const json_t *status)
 {
     const char *name = json_get_text(status, "name");
     const char *waiting = json_get_text(status, "waiting");
     const json_t *warnings = json_object_get(status, "warnings");
     if (json_array_size(json_object_get(status, "workers")) == 0)
-        grid_add_note(grid, STYLE_BOLD, name, waiting ? waiting : "it has no workers just now");
+        text_table_add_note(table, STYLE_BOLD, name,
+                            waiting ? waiting : "it has no workers just now");
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        grid_add_note(grid, STYLE_YELLOW, name, json_string_value(json_array_get(warnings, i)));
+        text_table_add_note(table, STYLE_YELLOW, name,
+                            json_string_value(json_array_get(warnings, i)));
 }
 
-/* `width` is as for grid_render(). */
+/* `width` is as for text_table_render(). */
 static void add_table(struct buf *out, const json_t *statuses, size_t width)
 {
-    AUTO(grid_free) struct grid table = { 0 };
-    AUTO(grid_free) struct grid notes = { 0 };
+    AUTO(text_table_free) struct text_table table = { 0 };
+    AUTO(text_table_free) struct text_table notes = { 0 };
     struct worker_columns columns = { 0 };
     for (size_t i = 0; i < json_array_size(statuses); i++)
         workers_widen(&columns, json_array_get(statuses, i));
-    grid_start_row(&table);
-    grid_add(&table, STYLE_DIM, "RUN");
+    text_table_start_row(&table);
+    text_table_add(&table, STYLE_DIM, "RUN");
     workers_add_headings(&table, columns);
-    grid_add(&table, STYLE_DIM, "ON");
+    text_table_add(&table, STYLE_DIM, "ON");
     for (size_t i = 0; i < json_array_size(statuses); i++) {
         add_rows(&table, columns, json_array_get(statuses, i));
         add_notes(&notes, json_array_get(statuses, i));
     }
     if (table.row_count > 1)
-        grid_render(&table, 0, width, out);
-    grid_render(&notes, 0, width, out);
+        text_table_render(&table, 0, width, out);
+    text_table_render(&notes, 0, width, out);
 }
 
 static void add_idleness(struct buf *out, const struct board *board)
@@ -171,20 +173,20 @@ static int print_once(struct board *board, struct error *err)
     }
     terminal_write(stdout, &table);
     terminal_write(stderr, &remark);
-    return board->roll_call.shut_gates.len > 0 ? EXIT_FAILED : 0;
+    return board->summaries.shut_gates.len > 0 ? EXIT_FAILED : 0;
 }
 
 static void draw(struct board *board, struct live *live)
 {
     AUTO_JSON json_t *statuses = ask_all(board);
     AUTO(buf_free) struct buf block = { 0 };
-    AUTO(grid_free) struct grid troubles = { 0 };
+    AUTO(text_table_free) struct text_table troubles = { 0 };
     size_t width = terminal_size(stdout).columns - 1;
     add_table(&block, statuses, width);
     add_idleness(&block, board);
     for (size_t i = 0; i < board->troubles.len; i++)
-        grid_add_note(&troubles, STYLE_YELLOW, "warning", board->troubles.items[i]);
-    grid_render(&troubles, 0, width, &block);
+        text_table_add_note(&troubles, STYLE_YELLOW, "warning", board->troubles.items[i]);
+    text_table_render(&troubles, 0, width, &block);
     live_replace(live, stdout, &(struct buf){ 0 }, &block);
 }
 

@@ -12,12 +12,12 @@ static int ui(const struct options *options, struct error *err)
     AUTO(client_close) struct client *chosen = NULL;
     AUTO(event_base_free) struct event_base *events = event_base_new();
     AUTO(server_close) struct server *server = NULL;
-    struct directory *directory;
+    struct run_list *directory;
     if (!events)
         return error_set(err, ERR_SYSTEM, "could not make an event loop");
     if ((options->args.len > 0 && client_open(options, &chosen, err) < 0) ||
         server_open((int)MAX(options->port, 0), &server, err) < 0 ||
-        directory_open(events, options->on, &directory, err) < 0)
+        run_list_open(events, options->on, &directory, err) < 0)
         return -1;
     server_start(server, events, directory);
     signal(SIGPIPE, SIG_IGN);

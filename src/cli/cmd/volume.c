@@ -10,29 +10,29 @@
 #include "term/text_table.h"
 
 struct copy {
-    struct mirror_source source; /* for one to the volume */
-    const char *target;          /* for one from it */
-    struct meter meter;
+    struct dir_sync_source source; /* for one to the volume */
+    const char *target;            /* for one from it */
+    struct progress_bar progress_bar;
 };
 
 static int put(void *context, struct channel *channel, struct error *err)
 {
     struct copy *copy = context;
-    return mirror_send(channel, &copy->source, &copy->meter.tally, err);
+    return dir_sync_send(channel, &copy->source, &copy->progress_bar.tally, err);
 }
 
 static int get(void *context, struct channel *channel, struct error *err)
 {
     struct copy *copy = context;
-    return mirror_receive(channel, copy->target, &copy->meter.tally, err);
+    return dir_sync_receive(channel, copy->target, &copy->progress_bar.tally, err);
 }
 
 static void show_progress(void *context)
 {
-    meter_show(&((struct copy *)context)->meter);
+    progress_bar_show(&((struct copy *)context)->progress_bar);
 }
 
-static void report(const struct mirror_tally *tally, bool as_json)
+static void report(const struct dir_sync_tally *tally, bool as_json)
 {
     int64_t files = tally->files;
     int64_t skipped = tally->skipped;
@@ -61,31 +61,31 @@ static int explain_cut(struct error *err)
 
 static int cp(const char *from, const char *to, const struct options *options, struct error *err)
 {
-    bool upward = trip_is_on_volume(to);
-    if (upward == trip_is_on_volume(from) || !*from || !*to)
+    bool upward = volume_path_is_on_volume(to);
+    if (upward == volume_path_is_on_volume(from) || !*from || !*to)
         return error_set(err, ERR_INVALID,
                          "one side must be VOLUME:PATH, and the other a path on this machine; "
                          "start that with ./ if it has a colon");
     struct copy copy = { .target = to };
-    struct visit visit = { .chore.kind = upward ? CHORE_PUT : CHORE_GET,
-                           .work = upward ? put : get,
-                           .tick = show_progress,
-                           .context = &copy };
-    int result = upward && mirror_scan(from, true, &copy.source, err) < 0
+    struct volume_session visit = { .volume_op.kind = upward ? VOLUME_OP_PUT : VOLUME_OP_GET,
+                                    .work = upward ? put : get,
+                                    .tick = show_progress,
+                                    .context = &copy };
+    int result = upward && dir_sync_scan(from, true, &copy.source, err) < 0
                      ? -1
-                     : trip_run(upward ? to : from, options->on, visit, err);
-    mirror_source_free(&copy.source);
-    meter_erase(&copy.meter);
+                     : volume_path_run(upward ? to : from, options->on, visit, err);
+    dir_sync_source_free(&copy.source);
+    progress_bar_erase(&copy.progress_bar);
     if (result < 0)
-        return copy.meter.tally.counted ? explain_cut(err) : -1;
-    report(&copy.meter.tally, options->json);
+        return copy.progress_bar.tally.counted ? explain_cut(err) : -1;
+    report(&copy.progress_bar.tally, options->json);
     return 0;
 }
 
 static int fetch_listing(void *tree, struct channel *channel, struct error *err)
 {
     bool is_folder;
-    return mirror_receive_listing(channel, tree, &is_folder, err);
+    return dir_sync_receive_listing(channel, tree, &is_folder, err);
 }
 
 /* Only a file has a time. */
@@ -118,33 +118,35 @@ static void print_json_listing(const struct tree *tree)
 
 static void print_listing(const struct tree *tree)
 {
-    AUTO(grid_free) struct grid grid = { 0 };
+    AUTO(text_table_free) struct text_table table = { 0 };
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
         AUTO_JSON json_t *time = describe_time(entry);
         struct buf size = { 0 };
-        grid_start_row(&grid);
+        text_table_start_row(&table);
         if (entry->target)
-            grid_add(&grid, STYLE_CYAN, "%s -> %s", entry->path, entry->target);
+            text_table_add(&table, STYLE_CYAN, "%s -> %s", entry->path, entry->target);
         else
-            grid_add(&grid, STYLE_PLAIN, "%s%s", entry->path,
-                     entry->kind == TREE_FOLDER ? "/" : "");
+            text_table_add(&table, STYLE_PLAIN, "%s%s", entry->path,
+                           entry->kind == TREE_FOLDER ? "/" : "");
         if (!json_is_string(time))
             continue;
         number_add_bytes(&size, entry->size);
-        grid_take(&grid, &size);
-        grid_add(&grid, STYLE_DIM, "%s", json_string_value(time));
+        text_table_take(&table, &size);
+        text_table_add(&table, STYLE_DIM, "%s", json_string_value(time));
     }
     AUTO(buf_free) struct buf text = { 0 };
-    grid_render(&grid, 0, 0, &text);
+    text_table_render(&table, 0, 0, &text);
     terminal_write(stdout, &text);
 }
 
 static int ls(const char *place, const struct options *options, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
-    struct visit visit = { .chore.kind = CHORE_LIST, .work = fetch_listing, .context = &tree };
-    if (trip_run(place, options->on, visit, err) < 0)
+    struct volume_session visit = { .volume_op.kind = VOLUME_OP_LIST,
+                                    .work = fetch_listing,
+                                    .context = &tree };
+    if (volume_path_run(place, options->on, visit, err) < 0)
         return -1;
     if (options->json)
         print_json_listing(&tree);

@@ -26,20 +26,20 @@ static size_t curve_len(const json_t *curve)
     return json_array_size(json_object_get(curve, "values"));
 }
 
-static struct chart_point point_at(const json_t *curve, size_t index)
+static struct line_chart_point point_at(const json_t *curve, size_t index)
 {
     const json_t *value = json_array_get(json_object_get(curve, "values"), index);
     double step = json_number_value(json_array_get(json_object_get(curve, "steps"), index));
     if (json_is_number(value))
-        return (struct chart_point){ step, json_number_value(value) };
+        return (struct line_chart_point){ step, json_number_value(value) };
     AUTO_FREE char *key = xasprintf("%zu", index);
     const char *text = json_get_text(json_object_get(curve, "texts"), key);
-    return (struct chart_point){ step, text ? strtod(text, NULL) : NAN };
+    return (struct line_chart_point){ step, text ? strtod(text, NULL) : NAN };
 }
 
 static json_t *describe_point(const json_t *curve, size_t index, const json_t *source)
 {
-    struct chart_point point = point_at(curve, index);
+    struct line_chart_point point = point_at(curve, index);
     int64_t at_ms = json_integer_value(json_array_get(json_object_get(curve, "times_ms"), index));
     const char *from = json_get_text(source, "from");
     const char *file = text_equal(from, "file") ? json_get_text(source, "file") : NULL;
@@ -48,7 +48,7 @@ static json_t *describe_point(const json_t *curve, size_t index, const json_t *s
         number_add_real(&text, point.value);
     return json_pack("{sO so so so? ss? ss*}", "task", json_object_get(curve, "task"), "step",
                      json_whole_or_finite(point.step), "value", json_finite(point.value), "time",
-                     at_ms > 0 ? shown_time(at_ms) : NULL, "source", file ? file : from, "text",
+                     at_ms > 0 ? api_json_time(at_ms) : NULL, "source", file ? file : from, "text",
                      text.data);
 }
 
@@ -98,17 +98,19 @@ static void add_value(struct buf *out, double value)
         number_add_real(out, value);
 }
 
-static void add_point(struct buf *out, const struct chart *chart, const struct chart_point *point)
+static void add_point(struct buf *out, const struct line_chart *chart,
+                      const struct line_chart_point *point)
 {
     add_value(out, point->value);
     terminal_add(out, STYLE_PLAIN, " at %s %.10g", chart->step, point->step);
 }
 
 /* The first of the highest or the lowest; NULL if no point is finite. */
-static const struct chart_point *find_extreme(const struct chart_curve *curve, bool highest)
+static const struct line_chart_point *find_extreme(const struct line_chart_curve *curve,
+                                                   bool highest)
 {
-    const struct chart_point *found = NULL;
-    for (const struct chart_point *at = curve->points; at < curve->points + curve->len; at++)
+    const struct line_chart_point *found = NULL;
+    for (const struct line_chart_point *at = curve->points; at < curve->points + curve->len; at++)
         if (isfinite(at->value) &&
             (!found || (highest ? at->value > found->value : at->value < found->value)))
             found = at;
@@ -116,21 +118,22 @@ static const struct chart_point *find_extreme(const struct chart_curve *curve, b
 }
 
 /* With `summary: last`, the point that scores is not the extreme one. */
-static const struct chart_point *find_score(const struct chart_curve *curve, const json_t *task)
+static const struct line_chart_point *find_score(const struct line_chart_curve *curve,
+                                                 const json_t *task)
 {
     double step = json_get_real(task, "best_step");
-    for (const struct chart_point *at = curve->points; at < curve->points + curve->len; at++)
+    for (const struct line_chart_point *at = curve->points; at < curve->points + curve->len; at++)
         if (at->value == json_get_real(task, "value") && (at->step == step || isnan(step)))
             return at;
     return NULL;
 }
 
-static void add_extremes(struct grid *grid, const struct drawing *drawing,
-                         const struct chart *chart, const struct chart_curve *curve)
+static void add_extremes(struct text_table *table, const struct drawing *drawing,
+                         const struct line_chart *chart, const struct line_chart_curve *curve)
 {
     struct buf cell = { 0 };
-    const struct chart_point *low = find_extreme(curve, false);
-    const struct chart_point *high = find_extreme(curve, true);
+    const struct line_chart_point *low = find_extreme(curve, false);
+    const struct line_chart_point *high = find_extreme(curve, true);
     if (low && drawing->is_ranked) {
         buf_adds(&cell, "best ");
         add_point(&cell, chart, drawing->ranking->maximize ? high : low);
@@ -140,41 +143,43 @@ static void add_extremes(struct grid *grid, const struct drawing *drawing,
         buf_adds(&cell, ", max ");
         add_value(&cell, high->value);
     }
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
 }
 
-static void add_legend_row(struct grid *grid, const struct drawing *drawing,
-                           const struct chart *chart, size_t index)
+static void add_legend_row(struct text_table *table, const struct drawing *drawing,
+                           const struct line_chart *chart, size_t index)
 {
-    const struct chart_curve *curve = &chart->curves[index];
+    const struct line_chart_curve *curve = &chart->curves[index];
     const json_t *task = json_array_get(drawing->tasks, index);
     const char *state = json_get_text(task, "state");
     struct buf cell = { 0 };
-    grid_start_row(grid);
-    chart_add_key(chart, index, &cell);
+    text_table_start_row(table);
+    line_chart_add_key(chart, index, &cell);
     buf_addf(&cell, " task %" PRId64, json_get_int(task, "task"));
     if (json_get_int(task, "task") == drawing->best_task)
-        terminal_add(&cell, STYLE_BOLD, " %s", chart_best_mark(chart));
+        terminal_add(&cell, STYLE_BOLD, " %s", line_chart_best_mark(chart));
     if (!text_equal(state, "succeeded"))
         terminal_add(&cell, describe_style(state), " %s", state);
-    grid_take(grid, &cell);
-    add_extremes(grid, drawing, chart, curve);
+    text_table_take(table, &cell);
+    add_extremes(table, drawing, chart, curve);
     buf_adds(&cell, "last ");
     add_value(&cell, curve->len ? curve->points[curve->len - 1].value : NAN);
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
     describe_inputs(&cell, task);
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
 }
 
-static void add_legend(const struct drawing *drawing, const struct chart *chart, struct buf *out)
+static void add_legend(const struct drawing *drawing, const struct line_chart *chart,
+                       struct buf *out)
 {
-    AUTO(grid_free) struct grid legend = { 0 };
+    AUTO(text_table_free) struct text_table legend = { 0 };
     for (size_t i = 0; i < chart->len; i++)
         add_legend_row(&legend, drawing, chart, i);
-    grid_render(&legend, 0, terminal_is_live(stdout) ? terminal_size(stdout).columns : 0, out);
+    text_table_render(&legend, 0, terminal_is_live(stdout) ? terminal_size(stdout).columns : 0,
+                      out);
     if (drawing->best_task) {
         terminal_add(out, STYLE_PLAIN, "%s Task %" PRId64 " is the best, with the %s %s.",
-                     chart_best_mark(chart), drawing->best_task,
+                     line_chart_best_mark(chart), drawing->best_task,
                      drawing->ranking->maximize ? "highest" : "lowest", drawing->ranking->name);
         buf_addc(out, '\n');
     }
@@ -200,7 +205,7 @@ void curves_draw(const struct drawing *drawing, struct buf *out)
 {
     struct terminal_size size = terminal_size(stdout);
     size_t len = json_array_size(drawing->curves);
-    struct chart chart = {
+    struct line_chart chart = {
         .len = len,
         .title = drawing->metric,
         .step = metric_source_step(drawing->answer, drawing->ranking->status),
@@ -212,7 +217,7 @@ void curves_draw(const struct drawing *drawing, struct buf *out)
         const json_t *curve = json_array_get(drawing->curves, i);
         const json_t *task = json_array_get(drawing->tasks, i);
         for (size_t at = 0; at < curve_len(curve); at++) {
-            struct chart_point point = point_at(curve, at);
+            struct line_chart_point point = point_at(curve, at);
             PUSH(chart.curves[i].points, chart.curves[i].len, point);
         }
         if (drawing->is_ranked && json_get_int(task, "task") == drawing->best_task)
@@ -222,7 +227,7 @@ void curves_draw(const struct drawing *drawing, struct buf *out)
     add_legend(drawing, &chart, &legend);
     size_t taken = ROWS_AROUND + count_rows(&legend, size.columns);
     chart.rows = MIN(MAX(size.rows, taken + LEAST_ROWS) - taken, MOST_ROWS);
-    chart_draw(&chart, out);
+    line_chart_draw(&chart, out);
     buf_adds(out, buf_str(&legend));
     for (size_t i = 0; i < len; i++)
         free(chart.curves[i].points);

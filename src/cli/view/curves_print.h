@@ -17,7 +17,7 @@ struct drawing {
     const char *metric;
     bool is_ranked;    /* the tasks' values are of this metric */
     json_t *answer;    /* any of the call's */
-    json_t *curves;    /* CHART_MOST_CURVES at most, none empty */
+    json_t *curves;    /* LINE_CHART_MOST_CURVES at most, none empty */
     json_t *tasks;     /* the task of each */
     int64_t best_task; /* or 0 */
 };

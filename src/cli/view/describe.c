@@ -248,40 +248,40 @@ void describe_best(struct buf *out, const json_t *status)
     describe_inputs(out, best);
 }
 
-static void add_running_row(struct grid *grid, const json_t *status, const json_t *task)
+static void add_running_row(struct text_table *table, const json_t *status, const json_t *task)
 {
     struct buf cell = { 0 };
-    grid_start_row(grid);
+    text_table_start_row(table);
     describe_task(&cell, status, json_get_int(task, "task"));
     if (json_get_int(task, "attempt") > 1)
         terminal_add(&cell, STYLE_YELLOW, " (attempt %" PRId64 ")", json_get_int(task, "attempt"));
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
     describe_duration(&cell, fmax(round(json_get_real(task, "elapsed_seconds")), 1));
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
     add_metric_member(&cell, status, "step", json_object_get(task, "step"));
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
     describe_score(&cell, status, json_object_get(task, "latest"));
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
     describe_inputs(&cell, task);
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
     describe_duration(&cell, ceil(json_get_real(task, "checkpoint_age_seconds")));
     if (cell.len > 0)
-        grid_add(grid, STYLE_DIM, "checkpoint %s ago", cell.data);
+        text_table_add(table, STYLE_DIM, "checkpoint %s ago", cell.data);
     else
-        grid_take(grid, &cell);
+        text_table_take(table, &cell);
     buf_free(&cell);
 }
 
-void describe_running(struct grid *grid, const json_t *status, size_t limit)
+void describe_running(struct text_table *table, const json_t *status, size_t limit)
 {
     const json_t *running = json_object_get(status, "running");
     size_t count = json_array_size(running);
     size_t shown = count <= limit ? count : limit - 1;
     for (size_t i = 0; i < shown; i++)
-        add_running_row(grid, status, json_array_get(running, i));
+        add_running_row(table, status, json_array_get(running, i));
     if (shown < count) {
-        grid_start_row(grid);
-        grid_add(grid, STYLE_DIM, "and %zu more", count - shown);
+        text_table_start_row(table);
+        text_table_add(table, STYLE_DIM, "and %zu more", count - shown);
     }
 }
 

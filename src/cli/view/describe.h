@@ -54,7 +54,7 @@ void describe_item_counts(struct buf *out, const json_t *status);
 void describe_best(struct buf *out, const json_t *status);
 
 /* Adds a row for each running task, up to `limit`, and then one for the rest. */
-void describe_running(struct grid *grid, const json_t *status, size_t limit);
+void describe_running(struct text_table *table, const json_t *status, size_t limit);
 
 /* One line, without its newline. */
 void describe_event(struct buf *out, const json_t *status, const json_t *event);

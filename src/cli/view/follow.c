@@ -35,14 +35,14 @@ struct session {
     char *trouble;
     char *readiness;
     struct attempt_id crash; /* a service's latest; its task is 0 if there was none */
-    struct relay relay;
+    struct log_printer printer;
     struct log_cursor prepare_log;
     struct log_cursor job_log;
 };
 
 static void session_free(struct session *session)
 {
-    relay_free(&session->relay);
+    log_printer_free(&session->printer);
     json_decref(session->status);
     json_decref(session->live.pruned);
     free(session->waiting);
@@ -56,8 +56,8 @@ int follow_catch_interrupts(struct client *client, struct error *err)
     sigset_t set;
     sigemptyset(&set);
     sigaddset(&set, SIGINT);
-    client->site->interrupt_fd = signalfd(-1, &set, SFD_CLOEXEC);
-    if (client->site->interrupt_fd < 0)
+    client->handle->interrupt_fd = signalfd(-1, &set, SFD_CLOEXEC);
+    if (client->handle->interrupt_fd < 0)
         return error_errno(err, errno, "watch for Ctrl-C");
     sigprocmask(SIG_BLOCK, &set, NULL);
     return 0;
@@ -80,7 +80,7 @@ int follow_from_now(struct client *client, struct follow *follow, struct error *
 static void print_lines(struct session *session, const struct buf *lines, const json_t *status)
 {
     if (lines->len > 0)
-        relay_pause(&session->relay);
+        log_printer_pause(&session->printer);
     if (session->is_live)
         live_draw(&session->live, lines, status);
     else
@@ -180,8 +180,8 @@ static int show(struct session *session, struct error *err)
     session->status = json_incref(json_object_get(answer, "status"));
     bool is_job = status_is_job(session->status);
     session->is_live = !is_job && terminal_is_live(stderr);
-    if (is_job && (relay_drain(&session->relay, client, &session->prepare_log, err) < 0 ||
-                   relay_drain(&session->relay, client, &session->job_log, err) < 0))
+    if (is_job && (log_printer_drain(&session->printer, client, &session->prepare_log, err) < 0 ||
+                   log_printer_drain(&session->printer, client, &session->job_log, err) < 0))
         return -1;
 
     AUTO(buf_free) struct buf lines = { 0 };
@@ -199,7 +199,7 @@ static int restart_coordinator(struct session *session, struct error *err)
     session->restarted_ms = now_ms;
     if (session->quick_restarts >= MOST_QUICK_RESTARTS)
         return error_set(err, ERR_SYSTEM, "the coordinator keeps dying; see %s",
-                         session->client->site->log);
+                         session->client->handle->log);
     say(session, "The coordinator died. A new one takes over, with this shell's variables.");
     return client_call_to_start(session->client, "recover", NULL, NULL, err);
 }
@@ -224,7 +224,7 @@ static int follow_once(struct session *session, struct error *err)
         return -1;
     if (!client->answer) {
         struct signalfd_siginfo taken;
-        if (read(client->site->interrupt_fd, &taken, sizeof(taken)) < 0)
+        if (read(client->handle->interrupt_fd, &taken, sizeof(taken)) < 0)
             return error_errno(err, errno, "read a signal");
         if (session->follow->interrupt_stops)
             return stop_on_interrupt(session, err) < 0 ? -1 : 1;
@@ -245,19 +245,19 @@ static int follow_to_the_end(struct client *client, const struct follow *follow,
         .client = client,
         .follow = follow,
         .after_event = follow->after_event,
-        .relay = relay_new(follow->json ? stderr : stdout, stderr),
+        .printer = log_printer_new(follow->json ? stderr : stdout, stderr),
         .prepare_log = { PREPARE_TASK, .attempt = follow->from_attempt > 1 ? INT64_MAX : 0 },
         .job_log = { 1, .attempt = follow->from_attempt },
     };
     /* The first answer shows that the cluster can be reached, so a later silence is waited out. */
-    struct site before = *client->site;
-    client->site->say = say;
-    client->site->context = &session;
+    struct run_handle before = *client->handle;
+    client->handle->say = say;
+    client->handle->context = &session;
     int result;
     while ((result = follow_once(&session, err)) > 0)
-        client->site->patience = PATIENCE_ENDLESS;
-    *client->site = before;
-    relay_pause(&session.relay);
+        client->handle->patience = PATIENCE_ENDLESS;
+    *client->handle = before;
+    log_printer_pause(&session.printer);
     if (result < 0)
         return -1;
     if (session.interrupts > 0 && !follow->interrupt_stops) {

@@ -78,17 +78,17 @@ static void add_service_headline(struct buf *out, const json_t *status, size_t c
     buf_addc(out, '\n');
 }
 
-static void add_notes(struct grid *notes, const struct live *live, const json_t *status)
+static void add_notes(struct text_table *notes, const struct live *live, const json_t *status)
 {
     struct buf cell = { 0 };
     if (json_is_object(json_object_get(status, "best")))
         describe_best(&cell, status);
-    grid_take_note(notes, STYLE_GREEN, "best", &cell);
+    text_table_take_note(notes, STYLE_GREEN, "best", &cell);
     if (live->pruned)
         pruned_add(&cell, live->pruned);
-    grid_take_note(notes, STYLE_DIM, "pruned", &cell);
+    text_table_take_note(notes, STYLE_DIM, "pruned", &cell);
     service_add_notes(notes, status);
-    grid_add_note(notes, STYLE_YELLOW, "waiting", json_get_text(status, "waiting"));
+    text_table_add_note(notes, STYLE_YELLOW, "waiting", json_get_text(status, "waiting"));
     usage_add_notes(notes, status, 0);
 }
 
@@ -106,9 +106,9 @@ static void add_block(struct buf *out, const struct live *live, const json_t *st
 {
     struct terminal_size size = terminal_size(stderr);
     size_t columns = size.columns - 1;
-    AUTO(grid_free) struct grid notes = { 0 };
-    AUTO(grid_free) struct grid workers = { 0 };
-    AUTO(grid_free) struct grid tasks = { 0 };
+    AUTO(text_table_free) struct text_table notes = { 0 };
+    AUTO(text_table_free) struct text_table workers = { 0 };
+    AUTO(text_table_free) struct text_table tasks = { 0 };
     add_notes(&notes, live, status);
     size_t taken = OTHER_ROWS + MAX(notes.row_count, NOTE_ROWS);
     size_t rows = MAX(size.rows, taken + 1) - taken;
@@ -122,9 +122,9 @@ static void add_block(struct buf *out, const struct live *live, const json_t *st
         add_headline(out, status, columns);
         describe_running(&tasks, status, MIN(MAX(rows - workers.row_count, 1), MOST_TASK_ROWS));
     }
-    grid_render(&tasks, 2, columns, out);
-    grid_render(&workers, 2, columns, out);
-    grid_render(&notes, 0, columns, out);
+    text_table_render(&tasks, 2, columns, out);
+    text_table_render(&workers, 2, columns, out);
+    text_table_render(&notes, 0, columns, out);
 }
 
 void live_draw(struct live *live, const struct buf *above, const json_t *status)

@@ -13,7 +13,7 @@
 #define LONGEST_QUOTED_LINE 400
 
 typedef void piece_fn(void *context, const struct log_cursor *before,
-                      const struct log_piece *piece);
+                      const struct log_chunk *piece);
 
 static int read_pieces(struct client *client, struct log_cursor *cursor, piece_fn *visit,
                        void *context, struct error *err)
@@ -32,8 +32,8 @@ static int read_pieces(struct client *client, struct log_cursor *cursor, piece_f
             cursor->finished = json_get_bool(client->answer, "finished");
         }
         for (struct codec codec = { .in = client->attachment }; codec.in.len > 0;) {
-            struct log_piece piece = { 0 };
-            log_piece_code(&codec, &piece);
+            struct log_chunk piece = { 0 };
+            log_chunk_code(&codec, &piece);
             if (codec.failed)
                 return error_set(err, ERR_SYSTEM, "a bad answer arrived");
             visit(context, cursor, &piece);
@@ -51,9 +51,9 @@ static struct outlet outlet_new(FILE *stream)
     return (struct outlet){ stream, .filtered = stream && isatty(fileno(stream)) };
 }
 
-struct relay relay_new(FILE *output, FILE *errors)
+struct log_printer log_printer_new(FILE *output, FILE *errors)
 {
-    return (struct relay){ .outlets = { outlet_new(output), outlet_new(errors) } };
+    return (struct log_printer){ .outlets = { outlet_new(output), outlet_new(errors) } };
 }
 
 static void end_line(struct outlet *outlet)
@@ -63,10 +63,10 @@ static void end_line(struct outlet *outlet)
     outlet->mid_line = false;
 }
 
-void relay_pause(struct relay *relay)
+void log_printer_pause(struct log_printer *printer)
 {
-    for (size_t i = 0; i < ARRAY_LEN(relay->outlets); i++) {
-        struct outlet *outlet = &relay->outlets[i];
+    for (size_t i = 0; i < ARRAY_LEN(printer->outlets); i++) {
+        struct outlet *outlet = &printer->outlets[i];
         if (outlet->filtered || outlet->stream == stderr)
             end_line(outlet);
         if (outlet->stream)
@@ -74,22 +74,22 @@ void relay_pause(struct relay *relay)
     }
 }
 
-static void write_out(const struct relay *relay, struct outlet *outlet, int64_t task,
+static void write_out(const struct log_printer *printer, struct outlet *outlet, int64_t task,
                       struct bytes data)
 {
     AUTO(buf_free) struct buf safe = { 0 };
     if (outlet->filtered) {
         buf_add(&outlet->held, data.data, data.len);
-        sieve_pass(&outlet->held, true, &safe);
+        ansi_filter_pass(&outlet->held, true, &safe);
         data = (struct bytes){ safe.data, safe.len };
     }
     if (task != outlet->task)
         end_line(outlet);
     outlet->task = task;
     while (data.len > 0) {
-        const char *newline = relay->labelled ? memchr(data.data, '\n', data.len) : NULL;
+        const char *newline = printer->labelled ? memchr(data.data, '\n', data.len) : NULL;
         size_t len = newline ? (size_t)(newline - data.data) + 1 : data.len;
-        if (relay->labelled && !outlet->mid_line)
+        if (printer->labelled && !outlet->mid_line)
             fprintf(outlet->stream, "[%" PRId64 "] ", task);
         fwrite(data.data, 1, len, outlet->stream);
         outlet->mid_line = data.data[len - 1] != '\n';
@@ -99,29 +99,29 @@ static void write_out(const struct relay *relay, struct outlet *outlet, int64_t 
 }
 
 static void print_piece(void *context, const struct log_cursor *before,
-                        const struct log_piece *piece)
+                        const struct log_chunk *piece)
 {
-    struct relay *relay = context;
+    struct log_printer *printer = context;
     bool same_attempt = piece->attempt == before->attempt;
     int64_t missing = piece->position - (same_attempt ? before->position : 0);
-    if (!same_attempt && piece->attempt > 1 && relay->marks_attempts) {
-        end_line(&relay->outlets[0]);
-        relay_pause(relay);
+    if (!same_attempt && piece->attempt > 1 && printer->marks_attempts) {
+        end_line(&printer->outlets[0]);
+        log_printer_pause(printer);
         terminal_say(STYLE_DIM, "drover: ", "task %" PRId64 ", attempt %" PRId64, before->task,
                      piece->attempt);
     }
     if (missing > 0) {
         AUTO(buf_free) struct buf size = { 0 };
         number_add_bytes(&size, missing);
-        relay_pause(relay);
+        log_printer_pause(printer);
         terminal_say(STYLE_DIM, "drover: ", "%s of output were not kept here", size.data);
     }
-    bool apart = piece->stream == STREAM_STDERR && relay->outlets[1].stream;
-    write_out(relay, &relay->outlets[apart], before->task, piece->data);
+    bool apart = piece->stream == STREAM_STDERR && printer->outlets[1].stream;
+    write_out(printer, &printer->outlets[apart], before->task, piece->data);
 }
 
 static void print_json_piece(void *context, const struct log_cursor *before,
-                             const struct log_piece *piece)
+                             const struct log_chunk *piece)
 {
     (void)context;
     AUTO_JSON json_t *entry = json_pack(
@@ -132,23 +132,24 @@ static void print_json_piece(void *context, const struct log_cursor *before,
     fflush(stdout);
 }
 
-int relay_drain(struct relay *relay, struct client *client, struct log_cursor *cursor,
-                struct error *err)
+int log_printer_drain(struct log_printer *printer, struct client *client, struct log_cursor *cursor,
+                      struct error *err)
 {
-    return read_pieces(client, cursor, relay->as_json ? print_json_piece : print_piece, relay, err);
+    return read_pieces(client, cursor, printer->as_json ? print_json_piece : print_piece, printer,
+                       err);
 }
 
-void relay_free(struct relay *relay)
+void log_printer_free(struct log_printer *printer)
 {
-    relay_pause(relay);
-    for (size_t i = 0; i < ARRAY_LEN(relay->outlets); i++) {
-        if (relay->outlets[i].filtered && relay->outlets[i].task && !getenv("NO_COLOR"))
-            fputs("\x1b[0m", relay->outlets[i].stream);
-        buf_free(&relay->outlets[i].held);
+    log_printer_pause(printer);
+    for (size_t i = 0; i < ARRAY_LEN(printer->outlets); i++) {
+        if (printer->outlets[i].filtered && printer->outlets[i].task && !getenv("NO_COLOR"))
+            fputs("\x1b[0m", printer->outlets[i].stream);
+        buf_free(&printer->outlets[i].held);
     }
 }
 
-static void keep_end(void *context, const struct log_cursor *before, const struct log_piece *piece)
+static void keep_end(void *context, const struct log_cursor *before, const struct log_chunk *piece)
 {
     (void)before;
     struct buf *end = context;
@@ -156,8 +157,8 @@ static void keep_end(void *context, const struct log_cursor *before, const struc
     buf_drop(end, end->len - MIN(end->len, LAST_LINES_BYTES));
 }
 
-int relay_add_last_lines(struct client *client, struct attempt_id attempt, size_t count,
-                         struct buf *out, struct error *err)
+int log_printer_add_last_lines(struct client *client, struct attempt_id attempt, size_t count,
+                               struct buf *out, struct error *err)
 {
     AUTO(buf_free) struct buf end = { 0 };
     struct log_cursor cursor = { attempt.task, attempt.number, 0, false };
@@ -165,7 +166,7 @@ int relay_add_last_lines(struct client *client, struct attempt_id attempt, size_
         return -1;
     AUTO(buf_free) struct buf text = { 0 };
     buf_addc(&end, '\n');
-    sieve_pass(&end, false, &text);
+    ansi_filter_pass(&end, false, &text);
 
     AUTO(strlist_free) struct strlist lines = { 0 };
     for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {

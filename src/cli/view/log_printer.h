@@ -11,7 +11,7 @@ struct log_cursor {
     int64_t task;
     int64_t attempt;
     int64_t position;
-    bool finished; /* as of the last relay_drain(), the task had ended */
+    bool finished; /* as of the last log_printer_drain(), the task had ended */
 };
 
 struct outlet {
@@ -22,7 +22,7 @@ struct outlet {
     struct buf held; /* a character or a sequence that is not whole yet */
 };
 
-struct relay {
+struct log_printer {
     struct outlet outlets[2]; /* for stdout and stderr; the second may have no stream */
     bool labelled;            /* each line starts with its task */
     bool marks_attempts;
@@ -30,18 +30,18 @@ struct relay {
 };
 
 /* With `errors` NULL, both of a task's streams go to `output`. */
-struct relay relay_new(FILE *output, FILE *errors);
+struct log_printer log_printer_new(FILE *output, FILE *errors);
 
 /* Prints all that is new. */
-MUST_CHECK int relay_drain(struct relay *relay, struct client *client, struct log_cursor *cursor,
-                           struct error *err);
+MUST_CHECK int log_printer_drain(struct log_printer *printer, struct client *client,
+                                 struct log_cursor *cursor, struct error *err);
 
 /* Ends any open line on a terminal or on stderr, so that a message of ours can follow. */
-void relay_pause(struct relay *relay);
+void log_printer_pause(struct log_printer *printer);
 
-void relay_free(struct relay *relay);
-DEFINE_AUTO_STRUCT(struct relay, relay_free)
+void log_printer_free(struct log_printer *printer);
+DEFINE_AUTO_STRUCT(struct log_printer, log_printer_free)
 
 /* Adds the last lines of an attempt's log, as printable lines with an indent. */
-MUST_CHECK int relay_add_last_lines(struct client *client, struct attempt_id attempt, size_t count,
-                                    struct buf *out, struct error *err);
+MUST_CHECK int log_printer_add_last_lines(struct client *client, struct attempt_id attempt,
+                                          size_t count, struct buf *out, struct error *err);

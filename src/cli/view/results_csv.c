@@ -8,34 +8,35 @@ static const char *const leading_fields[] = { "task", "state", "attempts", "valu
 static const char *const trailing_fields[] = { "reason", "revision", "reached" };
 static const char *const step_fields[] = { "best_step", "last_step", "last_value" };
 
-static void add_fields(struct sheet *sheet, const json_t *task, const char *const *names,
+static void add_fields(struct result_columns *sheet, const json_t *task, const char *const *names,
                        size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         const json_t *value = json_object_get(task, names[i]);
-        sheet_add(sheet, SHEET_TASK, names[i], json_is_null(value) ? NULL : value);
+        result_columns_add(sheet, RESULT_COLUMNS_TASK, names[i],
+                           json_is_null(value) ? NULL : value);
     }
 }
 
 static int add_task(void *context, json_t *task, struct error *err)
 {
     (void)err;
-    struct sheet *sheet = context;
+    struct result_columns *sheet = context;
     AUTO_JSON json_t *params = params_flatten(json_object_get(task, "params"));
     const json_t *items = json_object_get(task, json_get_text(task, "item") ? "item" : "items");
-    sheet_start_row(sheet);
+    result_columns_start_row(sheet);
     add_fields(sheet, task, leading_fields, ARRAY_LEN(leading_fields));
     add_fields(sheet, task, trailing_fields, ARRAY_LEN(trailing_fields));
     add_fields(sheet, task, step_fields, ARRAY_LEN(step_fields));
-    sheet_add(sheet, SHEET_TASK, "item", json_is_null(items) ? NULL : items);
-    sheet_add_all(sheet, SHEET_PARAMS, params);
-    sheet_add_all(sheet, SHEET_LAST, json_object_get(task, "metrics"));
-    sheet_add_all(sheet, SHEET_AT_BEST, json_object_get(task, "at_best"));
+    result_columns_add(sheet, RESULT_COLUMNS_TASK, "item", json_is_null(items) ? NULL : items);
+    result_columns_add_all(sheet, RESULT_COLUMNS_PARAMS, params);
+    result_columns_add_all(sheet, RESULT_COLUMNS_LAST, json_object_get(task, "metrics"));
+    result_columns_add_all(sheet, RESULT_COLUMNS_AT_BEST, json_object_get(task, "at_best"));
     return 0;
 }
 
 struct header {
-    const struct sheet *sheet;
+    const struct result_columns *sheet;
     struct buf line;
     json_t *taken;
     size_t *columns;
@@ -63,10 +64,11 @@ static void add_heading(struct header *header, const char *name, const char *pre
 
 static void add_field_heading(struct header *header, const char *name)
 {
-    add_heading(header, name, "task.", sheet_column(header->sheet, SHEET_TASK, name));
+    add_heading(header, name, "task.",
+                result_columns_column(header->sheet, RESULT_COLUMNS_TASK, name));
 }
 
-static void add_group(struct header *header, enum sheet_group group, const char *label,
+static void add_group(struct header *header, enum result_columns_group group, const char *label,
                       const char *prefix)
 {
     const char *name;
@@ -82,25 +84,26 @@ static void add_headings(struct header *header, bool has_metric)
     json_object_set_new(header->taken, "reason", json_true());
     for (size_t i = 0; i < ARRAY_LEN(leading_fields); i++)
         add_field_heading(header, leading_fields[i]);
-    if (sheet_column(header->sheet, SHEET_TASK, "item") != SHEET_NO_COLUMN)
+    if (result_columns_column(header->sheet, RESULT_COLUMNS_TASK, "item") !=
+        RESULT_COLUMNS_NO_COLUMN)
         add_field_heading(header, "item");
-    add_group(header, SHEET_PARAMS, "", "params.");
-    add_group(header, SHEET_LAST, "", "metrics.");
+    add_group(header, RESULT_COLUMNS_PARAMS, "", "params.");
+    add_group(header, RESULT_COLUMNS_LAST, "", "metrics.");
     json_object_del(header->taken, "reason");
     for (size_t i = 0; i < ARRAY_LEN(trailing_fields); i++)
         add_field_heading(header, trailing_fields[i]);
     if (!has_metric)
         return;
     add_field_heading(header, "best_step");
-    add_group(header, SHEET_AT_BEST, "at_best.", "task.");
+    add_group(header, RESULT_COLUMNS_AT_BEST, "at_best.", "task.");
     add_field_heading(header, "last_step");
     add_field_heading(header, "last_value");
-    add_group(header, SHEET_LAST, "last.", "task.");
+    add_group(header, RESULT_COLUMNS_LAST, "last.", "task.");
 }
 
 int results_print_csv(struct ranking *ranking, struct error *err)
 {
-    AUTO(sheet_free) struct sheet sheet = { .format = csv_add_field };
+    AUTO(result_columns_free) struct result_columns sheet = { .format = csv_add_field };
     if (ranking_each_task(ranking, add_task, &sheet, err) < 0)
         return -1;
     AUTO(header_free) struct header header = { &sheet, .taken = json_object() };
@@ -108,9 +111,9 @@ int results_print_csv(struct ranking *ranking, struct error *err)
     puts(header.line.data);
     for (size_t row = 0; row < sheet.row_count; row++) {
         AUTO(buf_free) struct buf line = { 0 };
-        sheet_select(&sheet, row);
+        result_columns_select(&sheet, row);
         for (size_t i = 0; i < header.len; i++) {
-            sheet_format(&sheet, header.columns[i], &line);
+            result_columns_format(&sheet, header.columns[i], &line);
             buf_addc(&line, i + 1 < header.len ? ',' : '\n');
         }
         fputs(buf_str(&line), stdout);

@@ -21,7 +21,7 @@ struct column {
 struct table {
     const struct ranking *ranking;
     struct importance *importance;
-    struct sheet sheet;
+    struct result_columns sheet;
     struct rank *ranks;
     size_t rank_count;
     bool has_earlier_best; /* some task's best step is not its last */
@@ -40,22 +40,23 @@ static void table_free(struct table *table)
     drop_columns(table, 0);
     free(table->columns);
     free(table->ranks);
-    sheet_free(&table->sheet);
+    result_columns_free(&table->sheet);
 }
 DEFINE_AUTO_STRUCT(struct table, table_free)
 
-static void add_number(struct sheet *sheet, enum sheet_group group, const char *name,
-                       const json_t *value)
+static void add_number(struct result_columns *sheet, enum result_columns_group group,
+                       const char *name, const json_t *value)
 {
     struct buf text = { 0 };
     if (json_is_null(value))
         terminal_add(&text, STYLE_YELLOW, "not finite");
     else
-        sheet_add(sheet, group, name, value);
-    sheet_take_text(sheet, group, name, &text);
+        result_columns_add(sheet, group, name, value);
+    result_columns_take_text(sheet, group, name, &text);
 }
 
-static void add_numbers(struct sheet *sheet, enum sheet_group group, json_t *values)
+static void add_numbers(struct result_columns *sheet, enum result_columns_group group,
+                        json_t *values)
 {
     const char *name;
     json_t *value;
@@ -63,15 +64,15 @@ static void add_numbers(struct sheet *sheet, enum sheet_group group, json_t *val
         add_number(sheet, group, name, value);
 }
 
-static void add_known(struct sheet *sheet, const json_t *task, const char *field)
+static void add_known(struct result_columns *sheet, const json_t *task, const char *field)
 {
     const json_t *value = json_object_get(task, field);
-    sheet_add(sheet, SHEET_TASK, field, json_is_number(value) ? value : NULL);
+    result_columns_add(sheet, RESULT_COLUMNS_TASK, field, json_is_number(value) ? value : NULL);
 }
 
 static void add_score(struct table *table, const json_t *task)
 {
-    struct sheet *sheet = &table->sheet;
+    struct result_columns *sheet = &table->sheet;
     double best_step = json_get_real(task, "best_step");
     double last_step = json_get_real(task, "last_step");
     table->has_earlier_best |= islessgreater(best_step, last_step);
@@ -79,21 +80,21 @@ static void add_score(struct table *table, const json_t *task)
     add_known(sheet, task, "best_step");
     add_known(sheet, task, "last_step");
     if (!isnan(last_step))
-        add_number(sheet, SHEET_TASK, "last_value", json_object_get(task, "last_value"));
+        add_number(sheet, RESULT_COLUMNS_TASK, "last_value", json_object_get(task, "last_value"));
     if (!isnan(json_get_real(task, "value")) || isnan(json_get_real(task, "reached")))
         return;
     AUTO(buf_free) struct buf reached = { 0 };
     struct buf cell = { 0 };
     describe_value(&reached, json_object_get(task, "reached"));
     terminal_add(&cell, STYLE_DIM, "(reached %s)", buf_str(&reached));
-    sheet_take_text(sheet, SHEET_TASK, "value", &cell);
+    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "value", &cell);
 }
 
 static int add_task(void *context, json_t *task, struct error *err)
 {
     (void)err;
     struct table *table = context;
-    struct sheet *sheet = &table->sheet;
+    struct result_columns *sheet = &table->sheet;
     const char *state = json_get_text(task, "state");
     const char *reason = json_get_text(task, "reason");
     AUTO_JSON json_t *params = params_flatten(json_object_get(task, "params"));
@@ -103,20 +104,20 @@ static int add_task(void *context, json_t *task, struct error *err)
         importance_add(table->importance, task);
 
     struct buf cell = { 0 };
-    sheet_start_row(sheet);
+    result_columns_start_row(sheet);
     add_known(sheet, task, "task");
     add_known(sheet, task, "revision");
     add_score(table, task);
     terminal_add(&cell, describe_style(state), "%s", state);
-    sheet_take_text(sheet, SHEET_TASK, "state", &cell);
+    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "state", &cell);
     describe_items(&cell, task);
-    sheet_take_text(sheet, SHEET_TASK, "item", &cell);
+    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "item", &cell);
     if (reason)
         terminal_add(&cell, STYLE_DIM, "%s", reason);
-    sheet_take_text(sheet, SHEET_TASK, "reason", &cell);
-    sheet_add_all(sheet, SHEET_PARAMS, params);
-    add_numbers(sheet, SHEET_AT_BEST, json_object_get(task, "at_best"));
-    add_numbers(sheet, SHEET_LAST, json_object_get(task, "metrics"));
+    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "reason", &cell);
+    result_columns_add_all(sheet, RESULT_COLUMNS_PARAMS, params);
+    add_numbers(sheet, RESULT_COLUMNS_AT_BEST, json_object_get(task, "at_best"));
+    add_numbers(sheet, RESULT_COLUMNS_LAST, json_object_get(task, "metrics"));
     return 0;
 }
 
@@ -129,7 +130,7 @@ static void add_column(struct table *table, size_t source, char *heading)
 
 static size_t field(const struct table *table, const char *name)
 {
-    return sheet_column(&table->sheet, SHEET_TASK, name);
+    return result_columns_column(&table->sheet, RESULT_COLUMNS_TASK, name);
 }
 
 static void add_field_column(struct table *table, const char *name)
@@ -137,7 +138,7 @@ static void add_field_column(struct table *table, const char *name)
     add_column(table, field(table, name), xstrdup(name));
 }
 
-static void add_group_columns(struct table *table, enum sheet_group group, size_t most)
+static void add_group_columns(struct table *table, enum result_columns_group group, size_t most)
 {
     const char *name;
     json_t *source;
@@ -160,20 +161,20 @@ struct metric {
     bool is_own;      /* it is no echo of the parameter of its name */
 };
 
-static void note_values(struct metric *metric, const struct sheet *sheet)
+static void note_values(struct metric *metric, const struct result_columns *sheet)
 {
-    if (!sheet_has(sheet, metric->last))
+    if (!result_columns_has(sheet, metric->last))
         return;
-    double last = sheet_real(sheet, metric->last);
+    double last = result_columns_real(sheet, metric->last);
     metric->first = isnan(metric->first) ? last : metric->first;
     metric->varies |= last != metric->first;
-    metric->has_changed |= sheet_real(sheet, metric->at_best) != last;
+    metric->has_changed |= result_columns_real(sheet, metric->at_best) != last;
     AUTO(buf_free) struct buf printed = { 0 };
     AUTO(buf_free) struct buf given = { 0 };
     if (metric->is_own)
         return;
-    sheet_format(sheet, metric->last, &printed);
-    sheet_format(sheet, metric->param, &given);
+    result_columns_format(sheet, metric->last, &printed);
+    result_columns_format(sheet, metric->param, &given);
     metric->is_own = !text_equal(buf_str(&printed), buf_str(&given));
 }
 
@@ -181,20 +182,21 @@ static void note_values(struct metric *metric, const struct sheet *sheet)
 static size_t find_metrics(struct table *table, const char *step,
                            struct metric sorted[static MOST_METRICS])
 {
-    struct sheet *sheet = &table->sheet;
+    struct result_columns *sheet = &table->sheet;
     struct metric metrics[MOST_METRICS];
     size_t count = 0;
     const char *name;
     json_t *source;
-    json_object_foreach (sheet->names[SHEET_LAST], name, source)
+    json_object_foreach (sheet->names[RESULT_COLUMNS_LAST], name, source)
         if (count < MOST_METRICS && !text_equal(name, table->ranking->name) &&
             !text_equal(name, step))
             metrics[count++] =
-                (struct metric){ name, sheet_column(sheet, SHEET_AT_BEST, name),
+                (struct metric){ name, result_columns_column(sheet, RESULT_COLUMNS_AT_BEST, name),
                                  (size_t)json_integer_value(source),
-                                 sheet_column(sheet, SHEET_PARAMS, name), .first = NAN };
+                                 result_columns_column(sheet, RESULT_COLUMNS_PARAMS, name),
+                                 .first = NAN };
     for (size_t row = 0; row < sheet->row_count; row++) {
-        sheet_select(sheet, row);
+        result_columns_select(sheet, row);
         for (size_t i = 0; i < count; i++)
             note_values(&metrics[i], sheet);
     }
@@ -212,7 +214,7 @@ static void add_score_columns(struct table *table, const char *step)
     add_column(table, field(table, "value"), xstrdup(name));
     table->columns[table->column_count - 1].style = STYLE_BOLD;
     if (!table->has_earlier_best) {
-        if (field(table, "best_step") != SHEET_NO_COLUMN && !text_equal(step, "report"))
+        if (field(table, "best_step") != RESULT_COLUMNS_NO_COLUMN && !text_equal(step, "report"))
             add_column(table, field(table, "best_step"), xstrdup(step));
         return;
     }
@@ -225,14 +227,15 @@ static void add_score_columns(struct table *table, const char *step)
 /* It was printed outside the epochs, and is the same in every task. */
 static bool is_a_setting(const struct table *table, const struct metric *metric)
 {
-    return metric->at_best == SHEET_NO_COLUMN && !metric->varies && table->sheet.row_count > 1;
+    return metric->at_best == RESULT_COLUMNS_NO_COLUMN && !metric->varies &&
+           table->sheet.row_count > 1;
 }
 
 /* A metric that is the same at the best step as at the last needs one column, and no label. */
 static void add_metric_columns(struct table *table, const struct metric *metrics, size_t count)
 {
     for (const struct metric *metric = metrics; metric < metrics + count; metric++)
-        if (metric->at_best != SHEET_NO_COLUMN)
+        if (metric->at_best != RESULT_COLUMNS_NO_COLUMN)
             add_column(table, metric->at_best,
                        xasprintf("%s%s", metric->name,
                                  metric->has_changed || table->has_earlier_best ? " at best" : ""));
@@ -243,9 +246,9 @@ static void add_metric_columns(struct table *table, const struct metric *metrics
 
 static void add_input_columns(struct table *table)
 {
-    if (field(table, "item") != SHEET_NO_COLUMN)
+    if (field(table, "item") != RESULT_COLUMNS_NO_COLUMN)
         add_field_column(table, "item");
-    add_group_columns(table, SHEET_PARAMS, SIZE_MAX);
+    add_group_columns(table, RESULT_COLUMNS_PARAMS, SIZE_MAX);
 }
 
 static void add_revision_column(struct table *table)
@@ -254,22 +257,22 @@ static void add_revision_column(struct table *table)
         add_field_column(table, "revision");
 }
 
-static void fill_grid(struct table *table, size_t most_rows, struct grid *grid)
+static void fill_grid(struct table *table, size_t most_rows, struct text_table *text)
 {
-    grid_start_row(grid);
+    text_table_start_row(text);
     for (size_t i = 0; i < table->column_count; i++)
-        grid_add(grid, table->columns[i].style, "%s", table->columns[i].heading);
-    grid_add(grid, STYLE_PLAIN, "%s", "");
+        text_table_add(text, table->columns[i].style, "%s", table->columns[i].heading);
+    text_table_add(text, STYLE_PLAIN, "%s", "");
     for (size_t row = 0; row < MIN(table->rank_count, most_rows); row++) {
         struct buf cell = { 0 };
-        sheet_select(&table->sheet, table->ranks[row].row);
-        grid_start_row(grid);
+        result_columns_select(&table->sheet, table->ranks[row].row);
+        text_table_start_row(text);
         for (size_t i = 0; i < table->column_count; i++) {
-            sheet_format(&table->sheet, table->columns[i].source, &cell);
-            grid_take(grid, &cell);
+            result_columns_format(&table->sheet, table->columns[i].source, &cell);
+            text_table_take(text, &cell);
         }
-        sheet_format(&table->sheet, field(table, "reason"), &cell);
-        grid_take(grid, &cell);
+        result_columns_format(&table->sheet, field(table, "reason"), &cell);
+        text_table_take(text, &cell);
     }
 }
 
@@ -278,9 +281,9 @@ static bool fits_the_terminal(struct table *table)
 {
     if (!terminal_is_live(stdout))
         return true;
-    AUTO(grid_free) struct grid grid = { 0 };
-    fill_grid(table, 200, &grid);
-    return grid_width(&grid) <= terminal_size(stdout).columns;
+    AUTO(text_table_free) struct text_table text = { 0 };
+    fill_grid(table, 200, &text);
+    return text_table_width(&text) <= terminal_size(stdout).columns;
 }
 
 /* Returns how many metrics it leaves out. */
@@ -288,7 +291,7 @@ static size_t choose_scored_columns(struct table *table, const char *step)
 {
     struct metric metrics[MOST_METRICS];
     size_t count = find_metrics(table, step, metrics);
-    size_t names = json_object_size(table->sheet.names[SHEET_LAST]);
+    size_t names = json_object_size(table->sheet.names[RESULT_COLUMNS_LAST]);
     add_score_columns(table, step);
     add_input_columns(table);
     size_t fixed = table->column_count;
@@ -303,8 +306,8 @@ static size_t choose_scored_columns(struct table *table, const char *step)
 
 static size_t choose_unscored_columns(struct table *table)
 {
-    size_t names = json_object_size(table->sheet.names[SHEET_LAST]);
-    add_group_columns(table, SHEET_LAST, MOST_METRICS);
+    size_t names = json_object_size(table->sheet.names[RESULT_COLUMNS_LAST]);
+    add_group_columns(table, RESULT_COLUMNS_LAST, MOST_METRICS);
     add_input_columns(table);
     add_revision_column(table);
     return names - MIN(names, MOST_METRICS);
@@ -312,8 +315,8 @@ static size_t choose_unscored_columns(struct table *table)
 
 static bool compares_tasks(const struct table *table)
 {
-    bool only_items_differ =
-        field(table, "item") != SHEET_NO_COLUMN && !table->sheet.names[SHEET_PARAMS];
+    bool only_items_differ = field(table, "item") != RESULT_COLUMNS_NO_COLUMN &&
+                             !table->sheet.names[RESULT_COLUMNS_PARAMS];
     return table->ranking->is_custom ||
            (!status_is_service(table->ranking->status) && !only_items_differ);
 }
@@ -345,10 +348,10 @@ int results_print_table(struct ranking *ranking, struct importance *importance, 
         ranking->name ? choose_scored_columns(&table, metric_source_step(origin, ranking->status))
                       : choose_unscored_columns(&table);
 
-    AUTO(grid_free) struct grid grid = { 0 };
+    AUTO(text_table_free) struct text_table rows = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
-    fill_grid(&table, SIZE_MAX, &grid);
-    grid_render(&grid, 0, 0, &text);
+    fill_grid(&table, SIZE_MAX, &rows);
+    text_table_render(&rows, 0, 0, &text);
     buf_adds(&text, ranking->is_custom || unshown > 0 ? "\n" : "");
     if (ranking->is_custom)
         add_custom_note(&text, ranking, json_object_get(origin, "source"));

@@ -55,12 +55,12 @@ void service_add_rollout(struct buf *out, const json_t *status)
         buf_addf(out, ", %" PRId64 " old still serving", old);
 }
 
-void service_add_notes(struct grid *grid, const json_t *status)
+void service_add_notes(struct text_table *table, const json_t *status)
 {
     struct buf cell = { 0 };
     service_add_rollout(&cell, status);
-    grid_take_note(grid, STYLE_CYAN, "rollout", &cell);
-    grid_add_note(grid, STYLE_YELLOW, "trouble", json_text_at(status, "service.trouble"));
+    text_table_take_note(table, STYLE_CYAN, "rollout", &cell);
+    text_table_add_note(table, STYLE_YELLOW, "trouble", json_text_at(status, "service.trouble"));
 }
 
 void service_add_directions(struct buf *out, const json_t *status)

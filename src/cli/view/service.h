@@ -24,7 +24,7 @@ void service_add_address(struct buf *out, const json_t *status);
 void service_add_rollout(struct buf *out, const json_t *status);
 
 /* Adds labelled rows for the rollout and for any trouble. */
-void service_add_notes(struct grid *grid, const json_t *status);
+void service_add_notes(struct text_table *table, const json_t *status);
 
 /* Lines that say how to reach it. */
 void service_add_directions(struct buf *out, const json_t *status);

@@ -118,7 +118,7 @@ static int add_last_pruned(struct client *client, const json_t *status, struct b
 static int add_quotation(struct client *client, struct attempt_id attempt, struct buf *out,
                          struct error *err)
 {
-    if (relay_add_last_lines(client, attempt, QUOTED_LINES, out, err) < 0)
+    if (log_printer_add_last_lines(client, attempt, QUOTED_LINES, out, err) < 0)
         return -1;
     buf_addf(out, "`drover logs %s %" PRId64 "` shows all that it printed.\n", client->name,
              attempt.task);

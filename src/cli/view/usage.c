@@ -79,15 +79,15 @@ void usage_add_decision(struct buf *out, const json_t *decision)
                  json_get_int(decision, "to"), json_get_text(decision, "reason"));
 }
 
-void usage_add_notes(struct grid *grid, const json_t *status, size_t decisions)
+void usage_add_notes(struct text_table *table, const json_t *status, size_t decisions)
 {
     struct buf cell = { 0 };
     if (json_get_int(status, "tasks_per_gpu") > 1)
         buf_addf(&cell, "%" PRId64 " tasks to a GPU", json_get_int(status, "tasks_per_gpu"));
-    grid_take_note(grid, STYLE_DIM, "sharing", &cell);
+    text_table_take_note(table, STYLE_DIM, "sharing", &cell);
     usage_add_scaling(&cell, status);
-    grid_take_note(grid, STYLE_DIM, "scaling", &cell);
-    grid_add_note(grid, STYLE_DIM, "held", json_text_at(status, "autoscale.held"));
+    text_table_take_note(table, STYLE_DIM, "scaling", &cell);
+    text_table_add_note(table, STYLE_DIM, "held", json_text_at(status, "autoscale.held"));
 
     const json_t *made = json_at(status, "autoscale.decisions");
     size_t count = json_array_size(made);
@@ -95,10 +95,10 @@ void usage_add_notes(struct grid *grid, const json_t *status, size_t decisions)
         describe_age(&cell, json_get_text(json_array_get(made, i), "at"));
         buf_adds(&cell, ", ");
         usage_add_decision(&cell, json_array_get(made, i));
-        grid_take_note(grid, STYLE_DIM, "scaled", &cell);
+        text_table_take_note(table, STYLE_DIM, "scaled", &cell);
     }
     const json_t *warnings = json_object_get(status, "warnings");
     for (size_t i = 0; i < json_array_size(warnings); i++)
-        grid_add_note(grid, STYLE_YELLOW, "warning",
-                      json_string_value(json_array_get(warnings, i)));
+        text_table_add_note(table, STYLE_YELLOW, "warning",
+                            json_string_value(json_array_get(warnings, i)));
 }

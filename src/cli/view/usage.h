@@ -16,4 +16,4 @@ void usage_add_decision(struct buf *out, const json_t *decision);
 
 /* Adds a labelled row for the sharing of GPUs, the scaling, each of its last `decisions`, and each
  * warning. */
-void usage_add_notes(struct grid *grid, const json_t *status, size_t decisions);
+void usage_add_notes(struct text_table *table, const json_t *status, size_t decisions);

@@ -32,7 +32,7 @@ void workers_widen(struct worker_columns *columns, const json_t *status)
     }
 }
 
-void workers_add_headings(struct grid *grid, struct worker_columns columns)
+void workers_add_headings(struct text_table *table, struct worker_columns columns)
 {
     const char *const headings[] = {
         columns.service && !columns.tasks ? "REPLICA" : "WORKER",
@@ -45,27 +45,30 @@ void workers_add_headings(struct grid *grid, struct worker_columns columns)
         columns.service ? "CONNS" : "",
     };
     for (size_t i = 0; i < ARRAY_LEN(headings); i++)
-        grid_add(grid, STYLE_DIM, "%s", headings[i]);
+        text_table_add(table, STYLE_DIM, "%s", headings[i]);
 }
 
-static void add_state(struct grid *grid, const json_t *status, const json_t *worker)
+static void add_state(struct text_table *table, const json_t *status, const json_t *worker)
 {
     const char *state = json_get_text(worker, "state");
     if (!status_is_service(status) || !text_equal(state, "active"))
-        grid_add(grid, text_equal(state, "lost") ? STYLE_RED : STYLE_PLAIN, "%s", state);
+        text_table_add(table, text_equal(state, "lost") ? STYLE_RED : STYLE_PLAIN, "%s", state);
     else if (json_get_bool(worker, "ready"))
-        grid_add(grid, STYLE_GREEN, "ready");
+        text_table_add(table, STYLE_GREEN, "ready");
     else
-        grid_add(grid, STYLE_YELLOW, "unready");
+        text_table_add(table, STYLE_YELLOW, "unready");
 }
 
 /* An empty cell is a reading that is missing. */
-static void take_reading(struct grid *grid, bool has_column, bool applies, struct buf *cell)
+static void take_reading(struct text_table *table, bool has_column, bool applies, struct buf *cell)
 {
     if (has_column && applies && cell->len > 0)
-        grid_take(grid, cell);
+        text_table_take(table, cell);
     else
-        grid_add(grid, STYLE_DIM, "%s", !has_column ? "" : applies ? UNKNOWN : NOT_APPLICABLE);
+        text_table_add(table, STYLE_DIM, "%s",
+                       !has_column ? ""
+                       : applies   ? UNKNOWN
+                                   : NOT_APPLICABLE);
     buf_free(cell);
 }
 
@@ -75,34 +78,34 @@ static void add_number(struct buf *out, double value, int decimals, const char *
         buf_addf(out, "%.*f%s", decimals, value, unit);
 }
 
-void workers_add_cells(struct grid *grid, struct worker_columns columns, const json_t *status,
-                       const json_t *worker)
+void workers_add_cells(struct text_table *table, struct worker_columns columns,
+                       const json_t *status, const json_t *worker)
 {
     struct buf cell = { 0 };
     bool by_replica = columns.service && !columns.tasks;
     int64_t id = json_get_int(worker, by_replica ? "task" : "id");
     if (id > 0)
-        grid_add(grid, STYLE_PLAIN, "%" PRId64, id);
+        text_table_add(table, STYLE_PLAIN, "%" PRId64, id);
     else
-        grid_add(grid, STYLE_DIM, NOT_APPLICABLE);
-    add_state(grid, status, worker);
-    grid_add(grid, STYLE_PLAIN, "%" PRId64,
-             json_get_int(worker, by_replica ? "revision" : "tasks"));
+        text_table_add(table, STYLE_DIM, NOT_APPLICABLE);
+    add_state(table, status, worker);
+    text_table_add(table, STYLE_PLAIN, "%" PRId64,
+                   json_get_int(worker, by_replica ? "revision" : "tasks"));
 
     add_number(&cell, reading(worker, "gpu_percent"), 0, "%");
-    take_reading(grid, columns.gpu, has_gpu(worker), &cell);
+    take_reading(table, columns.gpu, has_gpu(worker), &cell);
     usage_add_memory(&cell, reading(worker, "gpu_memory_bytes"),
                      reading(worker, "gpu_memory_total_bytes"));
-    take_reading(grid, columns.gpu, has_gpu(worker), &cell);
+    take_reading(table, columns.gpu, has_gpu(worker), &cell);
     add_number(&cell, reading(worker, "cpu"), 2, "");
-    take_reading(grid, true, true, &cell);
+    take_reading(table, true, true, &cell);
     usage_add_memory(&cell, reading(worker, "memory_bytes"), NAN);
-    take_reading(grid, true, true, &cell);
+    take_reading(table, true, true, &cell);
     add_number(&cell, reading(worker, "connections"), 0, "");
-    take_reading(grid, columns.service, status_is_service(status), &cell);
+    take_reading(table, columns.service, status_is_service(status), &cell);
 }
 
-static void add_place(struct grid *grid, const json_t *worker)
+static void add_place(struct text_table *table, const json_t *worker)
 {
     AUTO(strlist_free) struct strlist gpus = { 0 };
     struct buf cell = { 0 };
@@ -117,10 +120,10 @@ static void add_place(struct grid *grid, const json_t *worker)
         terminal_add(&cell, STYLE_PLAIN, " on %s", json_get_text(worker, "node"));
     for (size_t i = 0; i < gpus.len; i++)
         terminal_add(&cell, STYLE_PLAIN, ", %s", gpus.items[i]);
-    grid_take(grid, &cell);
+    text_table_take(table, &cell);
 }
 
-void workers_add_table(struct grid *grid, const json_t *status, size_t limit, bool places)
+void workers_add_table(struct text_table *table, const json_t *status, size_t limit, bool places)
 {
     const json_t *workers = json_object_get(status, "workers");
     size_t count = json_array_size(workers);
@@ -129,19 +132,19 @@ void workers_add_table(struct grid *grid, const json_t *status, size_t limit, bo
     if (count == 0)
         return;
     workers_widen(&columns, status);
-    grid_start_row(grid);
-    workers_add_headings(grid, columns);
-    grid_add(grid, STYLE_DIM, "%s", places ? "WHERE" : "");
+    text_table_start_row(table);
+    workers_add_headings(table, columns);
+    text_table_add(table, STYLE_DIM, "%s", places ? "WHERE" : "");
     for (size_t i = 0; i < shown; i++) {
-        grid_start_row(grid);
-        workers_add_cells(grid, columns, status, json_array_get(workers, i));
+        text_table_start_row(table);
+        workers_add_cells(table, columns, status, json_array_get(workers, i));
         if (places)
-            add_place(grid, json_array_get(workers, i));
+            add_place(table, json_array_get(workers, i));
         else
-            grid_add(grid, STYLE_PLAIN, "%s", "");
+            text_table_add(table, STYLE_PLAIN, "%s", "");
     }
     if (shown < count) {
-        grid_start_row(grid);
-        grid_add(grid, STYLE_DIM, "and %zu more", count - shown);
+        text_table_start_row(table);
+        text_table_add(table, STYLE_DIM, "and %zu more", count - shown);
     }
 }

@@ -15,10 +15,10 @@ struct worker_columns {
 void workers_widen(struct worker_columns *columns, const json_t *status);
 
 /* Each of these two adds cells to the grid's last row. */
-void workers_add_headings(struct grid *grid, struct worker_columns columns);
-void workers_add_cells(struct grid *grid, struct worker_columns columns, const json_t *status,
-                       const json_t *worker);
+void workers_add_headings(struct text_table *table, struct worker_columns columns);
+void workers_add_cells(struct text_table *table, struct worker_columns columns,
+                       const json_t *status, const json_t *worker);
 
 /* Adds one run's table, in at most `limit` rows, which is 3 or more. With `places`, a last column
  * has each worker's process and GPUs, or its pod and node. */
-void workers_add_table(struct grid *grid, const json_t *status, size_t limit, bool places);
+void workers_add_table(struct text_table *table, const json_t *status, size_t limit, bool places);

@@ -13,7 +13,7 @@ struct search {
     struct strlist ignored; /* patterns of folders that hold nothing of the context */
 };
 
-char *context_find_rules(const char *folder, const char *dockerfile, bool for_docker)
+char *docker_context_find_rules(const char *folder, const char *dockerfile, bool for_docker)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
     if (!for_docker)
@@ -68,8 +68,8 @@ static void add_rule(struct buf *out, const char *path)
         buf_addc(out, strchr("*[]\\!#^ \t\r\n", *path) ? '?' : *path);
 }
 
-int context_exclude(struct credentials *credentials, const struct tree *code, const char *rules,
-                    struct buf *out, struct error *err)
+int docker_context_exclude(struct credentials *credentials, const struct tree *code,
+                           const char *rules, struct buf *out, struct error *err)
 {
     if (rules && fs_read(rules, MIB, out, err) < 0)
         return -1;

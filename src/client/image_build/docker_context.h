@@ -7,10 +7,10 @@
 
 /* The file of ignore rules that a builder would read; NULL if there is none. The caller frees it.
  */
-char *context_find_rules(const char *folder, const char *dockerfile, bool for_docker);
+char *docker_context_find_rules(const char *folder, const char *dockerfile, bool for_docker);
 
 /* Fills in `credentials`, whose folder is the context, with those in `code` too. `rules` is the
  * path of the user's rules, or NULL. Adds those rules to `out`, and then one for each credential.
  */
-MUST_CHECK int context_exclude(struct credentials *credentials, const struct tree *code,
-                               const char *rules, struct buf *out, struct error *err);
+MUST_CHECK int docker_context_exclude(struct credentials *credentials, const struct tree *code,
+                                      const char *rules, struct buf *out, struct error *err);

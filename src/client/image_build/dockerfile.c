@@ -55,14 +55,15 @@ static int find_builder(const struct spec *spec, const char **out, struct error 
 int dockerfile_prepare(struct spec *spec, const char *folder, const struct tree *code,
                        struct dockerfile *out, struct error *err)
 {
-    out->path = listing_locate(folder, spec->build.dockerfile);
+    out->path = item_list_locate(folder, spec->build.dockerfile);
     if (access(out->path, R_OK) < 0)
         return spec_refuse(spec, KEY, err, "read %s: %s", out->path, strerror(errno));
     if (find_builder(spec, &out->builder, err) < 0)
         return -1;
-    AUTO_FREE char *rules = context_find_rules(folder, out->path, text_equal(out->builder, DOCKER));
+    AUTO_FREE char *rules =
+        docker_context_find_rules(folder, out->path, text_equal(out->builder, DOCKER));
     AUTO(credentials_free) struct credentials credentials = { folder, .secrets = &spec->secrets };
-    if (context_exclude(&credentials, code, rules, &out->rules, err) < 0)
+    if (docker_context_exclude(&credentials, code, rules, &out->rules, err) < 0)
         return -1;
     if (credentials.excluded.len == 0)
         buf_free(&out->rules);
@@ -84,7 +85,7 @@ static struct strlist start_command(const char *builder, const char *verb)
     return argv;
 }
 
-static int run(const struct bakery *bakery, const struct strlist *argv, bool needs_buildkit,
+static int run(const struct build_state *build, const struct strlist *argv, bool needs_buildkit,
                const char *remedy, struct error *err)
 {
     /* Docker's old builder would pass over the rules that lie beside a Dockerfile. */
@@ -92,13 +93,13 @@ static int run(const struct bakery *bakery, const struct strlist *argv, bool nee
     strlist_add_environ(&env);
     if (needs_buildkit)
         strlist_putenv(&env, "DOCKER_BUILDKIT=1");
-    const struct tool tool = { argv, &env, .on_line = veil_echo, .context = bakery->spec };
+    const struct tool tool = { argv, &env, .on_line = redact_echo, .context = build->spec };
     int status;
     if (tool_run(&tool, &status, err) < 0)
         return -1;
     if (status == 0)
         return 0;
-    return spec_refuse(bakery->spec, KEY, err, "`%s %s` failed with status %d; %s", argv->items[0],
+    return spec_refuse(build->spec, KEY, err, "`%s %s` failed with status %d; %s", argv->items[0],
                        argv->items[1], status, remedy);
 }
 
@@ -124,10 +125,10 @@ static int add_file_options(const struct dockerfile *dockerfile, const char *scr
 }
 
 /* A secret is handed over by name, for `RUN --mount=type=secret`, and so is in no layer. */
-static int build(const struct bakery *bakery, const struct dockerfile *dockerfile,
-                 const char *scratch, const char *id_path, struct error *err)
+static int run_build(const struct build_state *build, const struct dockerfile *dockerfile,
+                     const char *scratch, const char *id_path, struct error *err)
 {
-    const struct spec *spec = bakery->spec;
+    const struct spec *spec = build->spec;
     const char *builder = dockerfile->builder;
     AUTO(strlist_free) struct strlist argv = start_command(builder, "build");
     strlist_add(&argv, "--platform=linux/" POD_ARCHITECTURE);
@@ -140,8 +141,8 @@ static int build(const struct bakery *bakery, const struct dockerfile *dockerfil
         if (getenv(spec->secrets.items[i]))
             strlist_addf(&argv, "--secret=id=%s,env=%s", spec->secrets.items[i],
                          spec->secrets.items[i]);
-    strlist_add(&argv, bakery->folder);
-    return run(bakery, &argv, dockerfile->rules.len > 0, "its output above says why", err);
+    strlist_add(&argv, build->folder);
+    return run(build, &argv, dockerfile->rules.len > 0, "its output above says why", err);
 }
 
 static int read_id(const char *path, struct digest *out, struct error *err)
@@ -155,10 +156,10 @@ static int read_id(const char *path, struct digest *out, struct error *err)
     return digest_parse(id, out) ? 0 : error_set(err, ERR_SYSTEM, "the builder names no image");
 }
 
-static int push(const struct bakery *bakery, const char *builder, const struct digest *id,
+static int push(const struct build_state *build, const char *builder, const struct digest *id,
                 const char *tag, struct error *err)
 {
-    const struct image_name *name = &bakery->target.name;
+    const struct image_name *name = &build->target.name;
     AUTO_FREE char *whole = xasprintf("%s/%s:%s", name->host, name->repository, tag);
     AUTO_FREE char *remedy =
         xasprintf("if it was refused, log in with: %s login %s", builder, name->host);
@@ -169,25 +170,25 @@ static int push(const struct bakery *bakery, const char *builder, const struct d
     if (name->is_plain && !text_equal(builder, DOCKER))
         strlist_add(&pushing, "--tls-verify=false");
     strlist_add(&pushing, whole);
-    if (run(bakery, &naming, false, "its output above says why", err) < 0)
+    if (run(build, &naming, false, "its output above says why", err) < 0)
         return -1;
-    return run(bakery, &pushing, false, remedy, err);
+    return run(build, &pushing, false, remedy, err);
 }
 
-int dockerfile_build(struct bakery *bakery, const struct dockerfile *dockerfile, char **tag,
+int dockerfile_build(struct build_state *build, const struct dockerfile *dockerfile, char **tag,
                      struct error *err)
 {
-    AUTO(cache_drop_scratch) char *scratch = NULL;
-    if (cache_make_scratch(&bakery->cache, &scratch, err) < 0)
+    AUTO(build_cache_drop_scratch) char *scratch = NULL;
+    if (build_cache_make_scratch(&build->cache, &scratch, err) < 0)
         return -1;
     AUTO_FREE char *id_path = xasprintf("%s/id", scratch);
     struct digest id;
-    if (build(bakery, dockerfile, scratch, id_path, err) < 0 || read_id(id_path, &id, err) < 0)
+    if (run_build(build, dockerfile, scratch, id_path, err) < 0 || read_id(id_path, &id, err) < 0)
         return -1;
     AUTO_FREE char *own_tag = xasprintf("base-%.*s", TAG_DIGITS, digest_hex(&id));
     bool is_there;
-    if (tags_has(&bakery->target, own_tag, &is_there, err) < 0 ||
-        (!is_there && push(bakery, dockerfile->builder, &id, own_tag, err) < 0))
+    if (manifests_has(&build->target, own_tag, &is_there, err) < 0 ||
+        (!is_there && push(build, dockerfile->builder, &id, own_tag, err) < 0))
         return -1;
     *tag = STEAL(own_tag);
     return 0;

@@ -19,5 +19,5 @@ void dockerfile_free(struct dockerfile *dockerfile);
 DEFINE_AUTO_STRUCT(struct dockerfile, dockerfile_free)
 
 /* Leaves the base in the target repository. The caller frees its tag. */
-MUST_CHECK int dockerfile_build(struct bakery *bakery, const struct dockerfile *dockerfile,
+MUST_CHECK int dockerfile_build(struct build_state *build, const struct dockerfile *dockerfile,
                                 char **tag, struct error *err);

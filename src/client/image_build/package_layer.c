@@ -44,24 +44,24 @@ static bool read_version(const char *text, struct pip_target *target)
            (int)sizeof(target->version);
 }
 
-static int find_target(struct bakery *bakery, struct pip_target *target, json_t **contents,
+static int find_target(struct build_state *build, struct pip_target *target, json_t **contents,
                        struct error *err)
 {
-    bool is_declared = read_version(oci_getenv(&bakery->image, "PYTHON_VERSION"), target);
-    if (base_examine(bakery, is_declared, contents, err) < 0)
+    bool is_declared = read_version(oci_getenv(&build->image, "PYTHON_VERSION"), target);
+    if (base_image_examine(build, is_declared, contents, err) < 0)
         return -1;
-    target->libc = contents_libc(*contents);
+    target->libc = layer_scan_libc(*contents);
     if (is_declared) {
         target->interpreter = xstrdup("/usr/bin/env python3");
         return 0;
     }
     int minor;
-    target->interpreter = contents_find_python(*contents, path_of(&bakery->image), &minor);
+    target->interpreter = layer_scan_find_python(*contents, path_of(&build->image), &minor);
     if (!target->interpreter)
-        return spec_refuse(bakery->spec, "build.requirements", err,
+        return spec_refuse(build->spec, "build.requirements", err,
                            "%s has no Python 3 on its PATH; use an image that has, such as "
                            "pytorch/pytorch, or install it with `build.dockerfile`",
-                           bakery->spec->build.base);
+                           build->spec->build.base);
     snprintf(target->version, sizeof(target->version), "3.%d", minor);
     return 0;
 }
@@ -79,7 +79,7 @@ static void warn_of_shadows(const json_t *contents, const struct tree *installed
 {
     AUTO(strlist_free) struct strlist folders = { 0 };
     AUTO(strlist_free) struct strlist in_base = { 0 };
-    contents_list_packages(contents, &folders);
+    layer_scan_list_packages(contents, &folders);
     for (size_t i = 0; i < folders.len; i++)
         strlist_push(&in_base, project_of(folders.items[i]));
 
@@ -107,27 +107,27 @@ struct installation {
 static int fill(void *context, struct layer_writer *writer, struct error *err)
 {
     const struct installation *installation = context;
-    return layer_add_tree(writer, BAKED_PACKAGES_DIR, installation->root, installation->tree, NULL,
-                          err);
+    return layer_add_tree(writer, IMAGE_PATHS_PACKAGES_DIR, installation->root, installation->tree,
+                          NULL, err);
 }
 
-static int install(struct bakery *bakery, const struct pip_target *target, const json_t *contents,
-                   struct digest key, struct layer *out, struct error *err)
+static int install(struct build_state *build, const struct pip_target *target,
+                   const json_t *contents, struct digest key, struct layer *out, struct error *err)
 {
-    AUTO(cache_drop_scratch) char *scratch = NULL;
-    if (cache_make_scratch(&bakery->cache, &scratch, err) < 0)
+    AUTO(build_cache_drop_scratch) char *scratch = NULL;
+    if (build_cache_make_scratch(&build->cache, &scratch, err) < 0)
         return -1;
-    terminal_say(STYLE_PLAIN, "  ", "Installing %s for Python %s.",
-                 bakery->spec->build.requirements, target->version);
+    terminal_say(STYLE_PLAIN, "  ", "Installing %s for Python %s.", build->spec->build.requirements,
+                 target->version);
     AUTO_FREE char *root = xasprintf("%s/" PART, scratch);
     AUTO(tree_free) struct tree tree = { 0 };
-    if (pip_install(bakery->spec, bakery->folder, target, scratch, root, err) < 0 ||
+    if (pip_install(build->spec, build->folder, target, scratch, root, err) < 0 ||
         tree_scan(root, (struct tree_filter){ 0 }, &tree, err) < 0)
         return -1;
     warn_of_shadows(contents, &tree);
     struct installation installation = { root, &tree };
-    return bakery_make(bakery, PART, key, &(struct layer_source){ fill, &installation, NULL }, out,
-                       err);
+    return build_state_make(build, PART, key, &(struct layer_source){ fill, &installation, NULL },
+                            out, err);
 }
 
 static void put_first(struct oci_image *image, const char *name, const char *folder,
@@ -137,13 +137,13 @@ static void put_first(struct oci_image *image, const char *name, const char *fol
     oci_setenv(image, name, value);
 }
 
-int packages_add(struct bakery *bakery, struct error *err)
+int package_layer_add(struct build_state *build, struct error *err)
 {
     AUTO(target_free) struct pip_target target = { 0 };
     AUTO_JSON json_t *contents = NULL;
     AUTO(sha256_free) struct sha256 hash = { 0 };
-    if (find_target(bakery, &target, &contents, err) < 0 ||
-        requirements_hash(bakery->spec, bakery->folder, &hash, err) < 0)
+    if (find_target(build, &target, &contents, err) < 0 ||
+        requirements_hash(build->spec, build->folder, &hash, err) < 0)
         return -1;
     AUTO_FREE char *platform =
         xasprintf(PART " " DROVER_VERSION " " POD_ARCHITECTURE " %s %d %d %s", target.version,
@@ -153,12 +153,12 @@ int packages_add(struct bakery *bakery, struct error *err)
 
     struct layer layer;
     bool found;
-    if (bakery_reuse(bakery, PART, key, &layer, &found, err) < 0 ||
-        (!found && install(bakery, &target, contents, key, &layer, err) < 0))
+    if (build_state_reuse(build, PART, key, &layer, &found, err) < 0 ||
+        (!found && install(build, &target, contents, key, &layer, err) < 0))
         return -1;
-    struct oci_image *image = &bakery->image;
+    struct oci_image *image = &build->image;
     oci_add_layer(image, &layer, "drover: " PART);
-    put_first(image, "PYTHONPATH", BAKED_PACKAGES_DIR, oci_getenv(image, "PYTHONPATH"));
-    put_first(image, "PATH", BAKED_SCRIPTS_DIR, path_of(image));
+    put_first(image, "PYTHONPATH", IMAGE_PATHS_PACKAGES_DIR, oci_getenv(image, "PYTHONPATH"));
+    put_first(image, "PATH", IMAGE_PATHS_SCRIPTS_DIR, path_of(image));
     return 0;
 }

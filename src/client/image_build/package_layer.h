@@ -5,4 +5,4 @@
 
 /* Gets it into the target, and adds it to the image, with the variables that lead to it. The image
  * must still be the base. */
-MUST_CHECK int packages_add(struct bakery *bakery, struct error *err);
+MUST_CHECK int package_layer_add(struct build_state *build, struct error *err);

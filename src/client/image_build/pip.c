@@ -89,7 +89,7 @@ static int run(struct spec *spec, const struct strlist *argv, const char *scratc
     strlist_putenv(&env, "PIP_ROOT_USER_ACTION=ignore");
     strlist_putenv(&env, "PIP_REQUIRE_VIRTUALENV=false");
     int status = NO_PIP;
-    if (tool_run(&(struct tool){ argv, &env, .on_line = veil_echo, .context = spec }, &status,
+    if (tool_run(&(struct tool){ argv, &env, .on_line = redact_echo, .context = spec }, &status,
                  err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;

@@ -27,14 +27,14 @@ static void add_spellings(struct strlist *out, const char *name)
     }
 }
 
-void veil_list(const struct spec *spec, struct strlist *out)
+void redact_list(const struct spec *spec, struct strlist *out)
 {
     for (size_t i = 0; i < spec->secrets.len; i++) {
         AUTO(strlist_free) struct strlist spellings = { 0 };
         add_spellings(&spellings, spec->secrets.items[i]);
         for (size_t j = 0; j < spellings.len; j++) {
             AUTO_FREE char *entry = xasprintf("%s=%s", spec->secrets.items[i], spellings.items[j]);
-            if (strlen(spellings.items[j]) >= VEIL_LEAST_BYTES && !strlist_has(out, entry))
+            if (strlen(spellings.items[j]) >= REDACT_LEAST_BYTES && !strlist_has(out, entry))
                 strlist_add(out, entry);
         }
     }
@@ -50,7 +50,7 @@ static void mark(bool *hidden, const char *line, const char *secret)
             memset(hidden + (at - line), true, strlen(part));
 }
 
-void veil_add(struct buf *out, const struct strlist *names, const char *line)
+void redact_add(struct buf *out, const struct strlist *names, const char *line)
 {
     AUTO(strlist_free) struct strlist spellings = { 0 };
     AUTO_FREE bool *hidden = xcalloc(strlen(line) + 1, sizeof(bool));
@@ -66,9 +66,9 @@ void veil_add(struct buf *out, const struct strlist *names, const char *line)
     }
 }
 
-void veil_echo(void *spec, const char *line)
+void redact_echo(void *spec, const char *line)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    veil_add(&text, &((const struct spec *)spec)->secrets, line);
+    redact_add(&text, &((const struct spec *)spec)->secrets, line);
     terminal_say(STYLE_DIM, "  | ", "%s", buf_str(&text));
 }

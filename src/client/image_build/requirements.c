@@ -38,7 +38,7 @@ static void hash_archive(const struct reader *reader, const char *path)
 static char *locate(const char *folder, const char *place)
 {
     const char *path = text_after(place, "file://");
-    return listing_locate(folder, path ? path : place);
+    return item_list_locate(folder, path ? path : place);
 }
 
 static void hash_wheels_in(const struct reader *reader, const char *folder, const char *place)
@@ -89,7 +89,7 @@ static int read_line(struct reader *reader, const char *beside, char *line, stru
     included = included ? included : option_value(line, "-c", "--constraint");
     const char *links = option_value(line, "-f", "--find-links");
     if (included && !strstr(included, "://") && !strstr(included, "${")) {
-        AUTO_FREE char *path = listing_locate(beside, included);
+        AUTO_FREE char *path = item_list_locate(beside, included);
         return read_file(reader, path, err);
     }
     if (links) {
@@ -184,7 +184,7 @@ int requirements_hash(const struct spec *spec, const char *folder, struct sha256
                       struct error *err)
 {
     struct reader reader = { folder, &spec->secrets, hash, 0 };
-    AUTO_FREE char *path = listing_locate(folder, spec->build.requirements);
+    AUTO_FREE char *path = item_list_locate(folder, spec->build.requirements);
     hash_variables(&reader);
     if (read_variable(&reader, "PIP_FIND_LINKS", "--find-links", err) == 0 &&
         read_variable(&reader, "PIP_CONSTRAINT", "--constraint", err) == 0 &&

@@ -34,7 +34,7 @@ struct survey {
     bool has_unknown_copies; /* one of those was given an earlier time, as `pull` gives its files */
 };
 
-static void survey_free(struct survey *survey)
+static void cluster_scan_free(struct survey *survey)
 {
     pull_record_free(&survey->record);
     json_decref(survey->is_folder);
@@ -45,7 +45,7 @@ static void survey_free(struct survey *survey)
     strlist_free(&survey->differing);
     strlist_free(&survey->unknown);
 }
-DEFINE_AUTO_STRUCT(struct survey, survey_free)
+DEFINE_AUTO_STRUCT(struct survey, cluster_scan_free)
 
 static void mark(json_t *map, const char *path)
 {
@@ -81,7 +81,7 @@ static void add_if_left(struct survey *survey, const struct download *old, const
                         const struct tree_entry *entry)
 {
     AUTO(tree_free) struct tree found = { 0 };
-    if (!look_up(survey, path, &found) || !mirror_is_copy(found.entries, entry) ||
+    if (!look_up(survey, path, &found) || !dir_sync_is_copy(found.entries, entry) ||
         json_object_get(survey->is_stale, path))
         return;
     if (survey->stale.len == 0)
@@ -157,7 +157,7 @@ static int compare_entry(struct survey *survey, const char *path, const struct t
     AUTO(tree_free) struct tree found = { 0 };
     if (json_object_get(survey->is_stale, path) || !look_up(survey, path, &found))
         return 0;
-    if (mirror_is_copy(found.entries, entry))
+    if (dir_sync_is_copy(found.entries, entry))
         return 1;
     if (found.entries->kind == TREE_FOLDER)
         return error_set(err, ERR_CONFLICT,
@@ -334,7 +334,7 @@ static int lock_folder(const char *dir, int *lock, struct error *err)
 int destination_prepare(const struct destination *destination, struct downloads *downloads,
                         int *lock, struct error *err)
 {
-    AUTO(survey_free)
+    AUTO(cluster_scan_free)
     struct survey survey = { destination, .is_folder = json_object(), .listed = json_object(),
                              .is_stale = json_object() };
     if (lock_folder(destination->dir, lock, err) < 0 || take_survey(&survey, downloads, err) < 0 ||

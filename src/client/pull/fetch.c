@@ -31,7 +31,7 @@ static bool stays_inside(const char *path)
 
 static int receive_listing(struct download *download, struct channel *channel, struct error *err)
 {
-    if (mirror_receive_entries(channel, &download->tree, err) < 0)
+    if (dir_sync_receive_entries(channel, &download->tree, err) < 0)
         return -1;
     for (size_t i = 0; i < download->tree.len; i++)
         if (!stays_inside(download->tree.entries[i].path))

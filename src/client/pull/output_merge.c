@@ -27,7 +27,7 @@ static int claim(struct owners *owners, const struct tree_entry *entry, int64_t 
                      entry->path, is_folder || folder_owner ? " (a file and a folder)" : "");
 }
 
-int merge_check(const struct downloads *outputs, struct error *err)
+int output_merge_check(const struct downloads *outputs, struct error *err)
 {
     AUTO_JSON json_t *folders = json_object();
     AUTO_JSON json_t *files = json_object();

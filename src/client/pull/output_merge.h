@@ -5,4 +5,4 @@
 
 /* ERR_CONFLICT, naming the path and both tasks, if two of the listed outputs have a path that is
  * not a folder in both. */
-MUST_CHECK int merge_check(const struct downloads *outputs, struct error *err);
+MUST_CHECK int output_merge_check(const struct downloads *outputs, struct error *err);

@@ -23,14 +23,14 @@ int pull_code_choose(struct client *client, const json_t *task, int64_t *revisio
         return error_set(err, ERR_NOT_FOUND,
                          "task %" PRId64 " has not run; --code alone fetches the current code",
                          json_get_int(task, "task"));
-    AUTO(draft_free) struct draft draft = { 0 };
-    if (draft_recall_revision(client, wanted, &draft, err) < 0)
+    AUTO(run_request_free) struct run_request run_request = { 0 };
+    if (run_request_recall_revision(client, wanted, &run_request, err) < 0)
         return -1;
-    *revision = draft.revision;
+    *revision = run_request.revision;
     if (task && *revision != MAX(wanted, 1))
         return refuse_too_old(client, err);
 
-    const struct submission *submission = &draft.submission;
+    const struct submission *submission = &run_request.submission;
     if (!submission->snapshot)
         return error_set(
             err, ERR_NOT_FOUND,

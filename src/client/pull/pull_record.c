@@ -93,7 +93,7 @@ void pull_record_list_default(const char *root, const char *name, json_t *paths)
             AUTO(tree_free) struct tree found = { 0 };
             struct error absent;
             if (entry->kind != TREE_FOLDER && tree_scan_one(root, path, &found, &absent) == 0 &&
-                mirror_is_copy(found.entries, entry))
+                dir_sync_is_copy(found.entries, entry))
                 json_object_set_new_nocheck(paths, path, json_true());
         }
     }

@@ -148,14 +148,14 @@ struct survey {
     size_t len;
 };
 
-static void survey_free(struct survey *survey)
+static void cluster_scan_free(struct survey *survey)
 {
     for (size_t i = 0; i < survey->len; i++)
         free(survey->features[i].bins);
     free(survey->features);
     strlist_free(&survey->names);
 }
-DEFINE_AUTO_STRUCT(struct survey, survey_free)
+DEFINE_AUTO_STRUCT(struct survey, cluster_scan_free)
 
 static struct survey take_survey(const struct importance *importance, struct rng *rng)
 {
@@ -230,7 +230,7 @@ json_t *importance_measure(const struct importance *importance)
         return no_answer(importance, json_sprintf("it takes %d trials that have ended, not %zu",
                                                   IMPORTANCE_LEAST_TRIALS, len));
     struct rng rng = importance->rng;
-    AUTO(survey_free) struct survey survey = take_survey(importance, &rng);
+    AUTO(cluster_scan_free) struct survey survey = take_survey(importance, &rng);
     AUTO_FREE double *targets = xcalloc(len, sizeof(*targets));
     if (survey.len < 2)
         return no_answer(importance, json_string("fewer than two parameters vary"));

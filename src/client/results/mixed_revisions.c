@@ -10,27 +10,28 @@
 
 #define FILES_TO_NAME 5
 
-void mixture_note(struct mixture *mixture, const json_t *task)
+void mixed_revisions_note(struct mixed_revisions *mixed, const json_t *task)
 {
     int64_t revision = json_get_int(task, "revision");
     bool has_result = !isnan(json_get_real(task, "value")) ||
                       text_equal(json_get_text(task, "state"), "succeeded");
     if (!revision || !has_result)
         return;
-    for (size_t i = mixture->len; i-- > 0;)
-        if (mixture->revisions[i] == revision)
+    for (size_t i = mixed->len; i-- > 0;)
+        if (mixed->revisions[i] == revision)
             return;
-    PUSH(mixture->revisions, mixture->len, revision);
+    PUSH(mixed->revisions, mixed->len, revision);
 }
 
-static void add_code_changes(struct buf *out, const struct draft *from, const struct draft *to)
+static void add_code_changes(struct buf *out, const struct run_request *from,
+                             const struct run_request *to)
 {
     const char *digests[] = { from->submission.code_digest, to->submission.code_digest };
     if (!*digests[0] || !*digests[1]) {
         const char *commits[] = { json_text_at(from->provenance, "git.commit"),
                                   json_text_at(to->provenance, "git.commit") };
         if (commits[0] && commits[1] && !text_equal(commits[0], commits[1]))
-            changes_add_one(out, "the commit", commits[0], commits[1]);
+            spec_diff_add_one(out, "the commit", commits[0], commits[1]);
         return;
     }
     if (text_equal(digests[0], digests[1]))
@@ -38,51 +39,52 @@ static void add_code_changes(struct buf *out, const struct draft *from, const st
     json_t *before = json_object_get(from->provenance, "files");
     json_t *after = json_object_get(to->provenance, "files");
     AUTO_JSON json_t *paths =
-        json_is_object(before) && json_is_object(after) ? changes_find(before, after) : NULL;
+        json_is_object(before) && json_is_object(after) ? spec_diff_find(before, after) : NULL;
     buf_adds(out, "  the code");
     size_t count = 0;
     const char *path;
     json_t *unused;
     json_object_foreach (paths, path, unused) {
-        const char *fate = !json_object_get(before, path)  ? " (new)"
-                           : !json_object_get(after, path) ? " (removed)"
-                                                           : "";
+        const char *disposition = !json_object_get(before, path)  ? " (new)"
+                                  : !json_object_get(after, path) ? " (removed)"
+                                                                  : "";
         if (count++ < FILES_TO_NAME)
-            terminal_add(out, STYLE_PLAIN, "%s %s%s", count == 1 ? ":" : ",", path, fate);
+            terminal_add(out, STYLE_PLAIN, "%s %s%s", count == 1 ? ":" : ",", path, disposition);
     }
     if (count > FILES_TO_NAME)
         buf_addf(out, " and %zu more", count - FILES_TO_NAME);
     buf_addc(out, '\n');
 }
 
-static const char *image_of(const struct draft *draft, size_t index)
+static const char *image_of(const struct run_request *run_request, size_t index)
 {
-    return json_string_value(json_array_get(draft->images, index));
+    return json_string_value(json_array_get(run_request->images, index));
 }
 
-static void add_step(struct buf *out, const struct draft *from, const struct draft *to)
+static void add_step(struct buf *out, const struct run_request *from, const struct run_request *to)
 {
     AUTO(buf_free) struct buf lines = { 0 };
-    changes_add_affecting_results(&lines, from->spec, to->spec);
+    spec_diff_add_affecting_results(&lines, from->spec, to->spec);
     add_code_changes(&lines, from, to);
     interpreter_differs(json_object_get(from->provenance, "interpreter"),
-                        json_object_get(to->provenance, "interpreter"), changes_add_one, &lines);
+                        json_object_get(to->provenance, "interpreter"), spec_diff_add_one, &lines);
 
     /* A built image holds the run's file too, so it changes with any key. */
     if (image_of(from, 0) && image_of(to, 0) && !to->spec->build.wanted &&
         !text_equal(image_of(from, 0), image_of(to, 0)))
-        changes_add_one(&lines, "the image that ran", image_of(from, 0), image_of(to, 0));
+        spec_diff_add_one(&lines, "the image that ran", image_of(from, 0), image_of(to, 0));
     if (lines.len > 0)
         buf_addf(out, "From revision %" PRId64 " to %" PRId64 ":\n%s", from->revision, to->revision,
                  lines.data);
 }
 
-static void add_own_images(struct buf *out, const struct draft *draft)
+static void add_own_images(struct buf *out, const struct run_request *run_request)
 {
-    if (image_of(draft, 1))
-        buf_addf(out, "Within revision %" PRId64 ":\n", draft->revision);
-    for (size_t i = 1; image_of(draft, i); i++)
-        changes_add_one(out, "the image that ran", image_of(draft, 0), image_of(draft, i));
+    if (image_of(run_request, 1))
+        buf_addf(out, "Within revision %" PRId64 ":\n", run_request->revision);
+    for (size_t i = 1; image_of(run_request, i); i++)
+        spec_diff_add_one(out, "the image that ran", image_of(run_request, 0),
+                          image_of(run_request, i));
 }
 
 static int compare_revisions(const void *a, const void *b)
@@ -92,22 +94,22 @@ static int compare_revisions(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-int mixture_explain(struct mixture *mixture, struct client *client, struct buf *out,
-                    struct error *err)
+int mixed_revisions_explain(struct mixed_revisions *mixed, struct client *client, struct buf *out,
+                            struct error *err)
 {
-    if (mixture->len == 0)
+    if (mixed->len == 0)
         return 0;
-    qsort(mixture->revisions, mixture->len, sizeof(*mixture->revisions), compare_revisions);
+    qsort(mixed->revisions, mixed->len, sizeof(*mixed->revisions), compare_revisions);
     AUTO(buf_free) struct buf steps = { 0 };
-    AUTO(draft_free) struct draft earlier = { 0 };
-    for (size_t i = 0; i < mixture->len; i++) {
-        AUTO(draft_free) struct draft later = { 0 };
-        if (draft_recall_revision(client, mixture->revisions[i], &later, err) < 0)
+    AUTO(run_request_free) struct run_request earlier = { 0 };
+    for (size_t i = 0; i < mixed->len; i++) {
+        AUTO(run_request_free) struct run_request later = { 0 };
+        if (run_request_recall_revision(client, mixed->revisions[i], &later, err) < 0)
             return -1;
         if (i > 0)
             add_step(&steps, &earlier, &later);
         add_own_images(&steps, &later);
-        struct draft spent = earlier;
+        struct run_request spent = earlier;
         earlier = later;
         later = spent;
     }
@@ -118,7 +120,7 @@ int mixture_explain(struct mixture *mixture, struct client *client, struct buf *
     return 0;
 }
 
-void mixture_free(struct mixture *mixture)
+void mixed_revisions_free(struct mixed_revisions *mixed)
 {
-    free(mixture->revisions);
+    free(mixed->revisions);
 }

@@ -47,7 +47,7 @@ int ranking_open(struct client *client, const struct options *options, struct ra
 void ranking_free(struct ranking *ranking)
 {
     json_decref(ranking->status);
-    mixture_free(&ranking->mixture);
+    mixed_revisions_free(&ranking->mixed);
 }
 
 json_t *ranking_request(const struct ranking *ranking)
@@ -74,7 +74,7 @@ static int visit_task(void *context, json_t *task, struct error *err)
         json_object_set_new(task, "last_value", json_null());
     if (!json_is_object(json_object_get(task, "at_best")))
         json_object_set_new(task, "at_best", json_object());
-    mixture_note(&visitor->ranking->mixture, task);
+    mixed_revisions_note(&visitor->ranking->mixed, task);
     return visitor->visit(visitor->context, task, err);
 }
 

@@ -11,9 +11,9 @@ struct ranking {
     json_t *status;
     const char *name; /* NULL if the run has no metric, and none was asked for */
     bool maximize;
-    const char *line;       /* or NULL */
-    bool is_custom;         /* it is not how the run itself scores */
-    struct mixture mixture; /* of the tasks that have been listed */
+    const char *line;             /* or NULL */
+    bool is_custom;               /* it is not how the run itself scores */
+    struct mixed_revisions mixed; /* of the tasks that have been listed */
 };
 
 /* Fills a zeroed ranking, which needs freeing even after an error. It borrows the client and the

@@ -12,20 +12,22 @@ struct sheet_cell {
     };
 };
 
-void sheet_start_row(struct sheet *sheet)
+void result_columns_start_row(struct result_columns *sheet)
 {
     PUSH(sheet->row_starts, sheet->row_count, sheet->cell_count);
 }
 
-size_t sheet_column(const struct sheet *sheet, enum sheet_group group, const char *name)
+size_t result_columns_column(const struct result_columns *sheet, enum result_columns_group group,
+                             const char *name)
 {
-    return name ? (size_t)json_get_int(sheet->names[group], name) : SHEET_NO_COLUMN;
+    return name ? (size_t)json_get_int(sheet->names[group], name) : RESULT_COLUMNS_NO_COLUMN;
 }
 
-static struct sheet_cell *add_cell(struct sheet *sheet, enum sheet_group group, const char *name)
+static struct sheet_cell *add_cell(struct result_columns *sheet, enum result_columns_group group,
+                                   const char *name)
 {
-    size_t column = sheet_column(sheet, group, name);
-    if (column == SHEET_NO_COLUMN) {
+    size_t column = result_columns_column(sheet, group, name);
+    if (column == RESULT_COLUMNS_NO_COLUMN) {
         column = ++sheet->column_count;
         sheet->names[group] = sheet->names[group] ? sheet->names[group] : json_object();
         json_object_set_new(sheet->names[group], name, json_integer((json_int_t)column));
@@ -35,7 +37,8 @@ static struct sheet_cell *add_cell(struct sheet *sheet, enum sheet_group group, 
     return &sheet->cells[sheet->cell_count - 1];
 }
 
-void sheet_add(struct sheet *sheet, enum sheet_group group, const char *name, const json_t *value)
+void result_columns_add(struct result_columns *sheet, enum result_columns_group group,
+                        const char *name, const json_t *value)
 {
     if (!value)
         return;
@@ -49,16 +52,17 @@ void sheet_add(struct sheet *sheet, enum sheet_group group, const char *name, co
     buf_addc(&sheet->texts, '\0');
 }
 
-void sheet_add_all(struct sheet *sheet, enum sheet_group group, json_t *values)
+void result_columns_add_all(struct result_columns *sheet, enum result_columns_group group,
+                            json_t *values)
 {
     const char *name;
     json_t *value;
     json_object_foreach (values, name, value)
-        sheet_add(sheet, group, name, value);
+        result_columns_add(sheet, group, name, value);
 }
 
-void sheet_take_text(struct sheet *sheet, enum sheet_group group, const char *name,
-                     struct buf *text)
+void result_columns_take_text(struct result_columns *sheet, enum result_columns_group group,
+                              const char *name, struct buf *text)
 {
     if (text->len > 0) {
         add_cell(sheet, group, name);
@@ -67,13 +71,13 @@ void sheet_take_text(struct sheet *sheet, enum sheet_group group, const char *na
     buf_free(text);
 }
 
-static size_t selected_end(const struct sheet *sheet)
+static size_t selected_end(const struct result_columns *sheet)
 {
     size_t next = sheet->selected + 1;
     return next < sheet->row_count ? sheet->row_starts[next] : sheet->cell_count;
 }
 
-void sheet_select(struct sheet *sheet, size_t row)
+void result_columns_select(struct result_columns *sheet, size_t row)
 {
     if (!sheet->selected_cells) {
         sheet->selected_cells = xcalloc(sheet->column_count + 1, sizeof(size_t));
@@ -84,25 +88,25 @@ void sheet_select(struct sheet *sheet, size_t row)
         sheet->selected_cells[sheet->cells[i].column] = i + 1;
 }
 
-static const struct sheet_cell *find_cell(const struct sheet *sheet, size_t column)
+static const struct sheet_cell *find_cell(const struct result_columns *sheet, size_t column)
 {
     size_t after = sheet->selected_cells[column];
     bool is_in_row = after > sheet->row_starts[sheet->selected] && after <= selected_end(sheet);
     return is_in_row ? &sheet->cells[after - 1] : NULL;
 }
 
-bool sheet_has(const struct sheet *sheet, size_t column)
+bool result_columns_has(const struct result_columns *sheet, size_t column)
 {
     return find_cell(sheet, column) != NULL;
 }
 
-double sheet_real(const struct sheet *sheet, size_t column)
+double result_columns_real(const struct result_columns *sheet, size_t column)
 {
     const struct sheet_cell *cell = find_cell(sheet, column);
     return cell && cell->is_real ? cell->real : NAN;
 }
 
-void sheet_format(const struct sheet *sheet, size_t column, struct buf *out)
+void result_columns_format(const struct result_columns *sheet, size_t column, struct buf *out)
 {
     const struct sheet_cell *cell = find_cell(sheet, column);
     if (cell && cell->is_real) {
@@ -113,9 +117,9 @@ void sheet_format(const struct sheet *sheet, size_t column, struct buf *out)
     }
 }
 
-void sheet_free(struct sheet *sheet)
+void result_columns_free(struct result_columns *sheet)
 {
-    for (size_t group = 0; group < SHEET_GROUP_COUNT; group++)
+    for (size_t group = 0; group < RESULT_COLUMNS_GROUP_COUNT; group++)
         json_decref(sheet->names[group]);
     json_decref(sheet->real);
     free(sheet->cells);

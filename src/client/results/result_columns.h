@@ -5,19 +5,19 @@
 #include "base/json.h"
 
 /* Each group has names of its own. */
-enum sheet_group {
-    SHEET_TASK, /* the fields of a task itself */
-    SHEET_PARAMS,
-    SHEET_AT_BEST,
-    SHEET_LAST,
-    SHEET_GROUP_COUNT,
+enum result_columns_group {
+    RESULT_COLUMNS_TASK, /* the fields of a task itself */
+    RESULT_COLUMNS_PARAMS,
+    RESULT_COLUMNS_AT_BEST,
+    RESULT_COLUMNS_LAST,
+    RESULT_COLUMNS_GROUP_COUNT,
 };
 
-struct sheet {
+struct result_columns {
     void (*format)(struct buf *out, const json_t *value);
 
     /* From each name to its column, in the order in which they first came; or NULL. */
-    json_t *names[SHEET_GROUP_COUNT];
+    json_t *names[RESULT_COLUMNS_GROUP_COUNT];
     size_t row_count;
 
     size_t column_count;
@@ -31,28 +31,31 @@ struct sheet {
 };
 
 /* A column that no row has. */
-#define SHEET_NO_COLUMN 0
+#define RESULT_COLUMNS_NO_COLUMN 0
 
-void sheet_start_row(struct sheet *sheet);
+void result_columns_start_row(struct result_columns *sheet);
 
 /* Each adds to the last row. A NULL value or an empty text adds nothing. */
-void sheet_add(struct sheet *sheet, enum sheet_group group, const char *name, const json_t *value);
-void sheet_add_all(struct sheet *sheet, enum sheet_group group, json_t *values);
-void sheet_take_text(struct sheet *sheet, enum sheet_group group, const char *name,
-                     struct buf *text);
+void result_columns_add(struct result_columns *sheet, enum result_columns_group group,
+                        const char *name, const json_t *value);
+void result_columns_add_all(struct result_columns *sheet, enum result_columns_group group,
+                            json_t *values);
+void result_columns_take_text(struct result_columns *sheet, enum result_columns_group group,
+                              const char *name, struct buf *text);
 
-size_t sheet_column(const struct sheet *sheet, enum sheet_group group, const char *name);
+size_t result_columns_column(const struct result_columns *sheet, enum result_columns_group group,
+                             const char *name);
 
 /* Chooses the row that the calls below read. Nothing may be added afterwards. */
-void sheet_select(struct sheet *sheet, size_t row);
+void result_columns_select(struct result_columns *sheet, size_t row);
 
-bool sheet_has(const struct sheet *sheet, size_t column);
+bool result_columns_has(const struct result_columns *sheet, size_t column);
 
 /* NaN unless the cell holds a real. */
-double sheet_real(const struct sheet *sheet, size_t column);
+double result_columns_real(const struct result_columns *sheet, size_t column);
 
 /* Adds the cell as `format` spells it, or nothing if the row lacks it. */
-void sheet_format(const struct sheet *sheet, size_t column, struct buf *out);
+void result_columns_format(const struct result_columns *sheet, size_t column, struct buf *out);
 
-void sheet_free(struct sheet *sheet);
-DEFINE_AUTO_STRUCT(struct sheet, sheet_free)
+void result_columns_free(struct result_columns *sheet);
+DEFINE_AUTO_STRUCT(struct result_columns, result_columns_free)

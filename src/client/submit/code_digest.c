@@ -20,13 +20,13 @@ static const char *name_of(const char *path)
 }
 
 /* Reads the rules of a folder that is not left out, so entries must come in a tree's order. */
-static bool is_left_out(struct ignore *ignore, const char *path, bool is_folder)
+static bool is_left_out(struct gitignore *ignore, const char *path, bool is_folder)
 {
     if (text_equal(name_of(path), ".git") || text_equal(name_of(path), "__pycache__") ||
-        ignore_matches(ignore, path, is_folder))
+        gitignore_matches(ignore, path, is_folder))
         return true;
     if (is_folder)
-        ignore_read_folder(ignore, path);
+        gitignore_read_folder(ignore, path);
     return false;
 }
 
@@ -52,9 +52,9 @@ int digest_add_tree(struct buf *out, const char *root, const struct tree *tree, 
                     json_t *files, struct error *err)
 {
     AUTO(sha256_free) struct sha256 hash = { 0 };
-    AUTO(ignore_free) struct ignore ignore = { 0 };
+    AUTO(gitignore_free) struct gitignore ignore = { 0 };
     AUTO_FREE char *skipped = NULL;
-    ignore_read_repository(&ignore, root);
+    gitignore_read_repository(&ignore, root);
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
         if (json_object_get(but, entry->path) || (skipped && text_after(entry->path, skipped)))
@@ -88,7 +88,7 @@ int digest_add_tree(struct buf *out, const char *root, const struct tree *tree, 
 
 struct script_search {
     const char *root;
-    struct ignore ignore;
+    struct gitignore ignore;
     size_t seen;
 };
 
@@ -128,8 +128,8 @@ int digest_add_scripts(struct buf *out, const char *root, struct error *err)
 {
     struct script_search search = { .root = root };
     AUTO(tree_free) struct tree tree = { 0 };
-    ignore_read_repository(&search.ignore, root);
+    gitignore_read_repository(&search.ignore, root);
     int result = tree_scan(root, (struct tree_filter){ choose_script, &search }, &tree, err);
-    ignore_free(&search.ignore);
+    gitignore_free(&search.ignore);
     return result < 0 ? -1 : digest_add_tree(out, root, &tree, NULL, NULL, err);
 }

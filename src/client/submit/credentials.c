@@ -125,7 +125,7 @@ static bool holds_secret(const struct strlist *names, const char *path,
 }
 
 /* A line such as `!*.json` is about other files, so only one that spells out a name counts. */
-static void add_inclusions(struct ignore *rules, const char *base)
+static void add_inclusions(struct gitignore *rules, const char *base)
 {
     AUTO_FREE char *path = xasprintf("%s.droverignore", base);
     AUTO(buf_free) struct buf text = { 0 };
@@ -137,20 +137,20 @@ static void add_inclusions(struct ignore *rules, const char *base)
         const char *last = strrchr(line, '*');
         const char *slash = last ? strchr(last, '/') : NULL;
         if (!last || (slash && slash[1] && slash[1] != '\r'))
-            ignore_add(rules, base, line);
+            gitignore_add(rules, base, line);
     }
 }
 
 /* Credentials are few, so the rules are read anew for each. */
 static bool is_included(const char *path, bool is_folder)
 {
-    AUTO(ignore_free) struct ignore rules = { 0 };
-    ignore_add(&rules, "/", "*");
+    AUTO(gitignore_free) struct gitignore rules = { 0 };
+    gitignore_add(&rules, "/", "*");
     for (const char *slash = path; slash; slash = strchr(slash + 1, '/')) {
         AUTO_FREE char *base = xstrndup(path, (size_t)(slash - path) + 1);
         add_inclusions(&rules, base);
     }
-    return !ignore_matches(&rules, path, is_folder);
+    return !gitignore_matches(&rules, path, is_folder);
 }
 
 bool credentials_exclude(struct credentials *credentials, const struct tree_entry *entry)

@@ -7,9 +7,9 @@
 /* It is stored with runs. Its YAML comment tells it from a setting that the user gave. */
 #define SETTING "metric.goal=\"maximize\" # by its name"
 
-void default_goal_remove(struct draft *draft)
+void default_goal_remove(struct run_request *run_request)
 {
-    struct strlist *settings = &draft->submission.settings;
+    struct strlist *settings = &run_request->submission.settings;
     struct strlist kept = { 0 };
     for (size_t i = 0; i < settings->len; i++)
         if (!text_equal(settings->items[i], SETTING))
@@ -18,28 +18,29 @@ void default_goal_remove(struct draft *draft)
     *settings = kept;
 }
 
-static bool states_goal(const struct draft *draft)
+static bool states_goal(const struct run_request *run_request)
 {
-    return node_find(draft->spec->document, "metric.goal") &&
-           !strlist_has(&draft->submission.settings, SETTING);
+    return node_find(run_request->spec->document, "metric.goal") &&
+           !strlist_has(&run_request->submission.settings, SETTING);
 }
 
-int default_goal_apply(struct draft *draft, const struct draft *current, struct error *err)
+int default_goal_apply(struct run_request *run_request, const struct run_request *current,
+                       struct error *err)
 {
-    const struct spec_metric *metric = &draft->spec->metric;
-    if (!metric->name || states_goal(draft))
+    const struct spec_metric *metric = &run_request->spec->metric;
+    if (!metric->name || states_goal(run_request))
         return 0;
     bool is_decided =
         current && !states_goal(current) && text_equal(current->spec->metric.name, metric->name);
     bool maximize = is_decided ? current->spec->metric.maximize : goal_maximizes(metric->name);
     if (metric->has_target && !(is_decided && current->spec->metric.has_target))
-        return spec_refuse(draft->spec, "metric.target", err,
+        return spec_refuse(run_request->spec, "metric.target", err,
                            "needs a goal, to tell on which side of it to stop; add one, as with "
                            "--set metric.goal=%s",
                            maximize ? "maximize" : "minimize");
     if (!maximize)
         return 0;
-    strlist_add(&draft->submission.settings, SETTING);
-    spec_free(STEAL(draft->spec));
-    return spec_parse_submission(&draft->submission, &draft->spec, err);
+    strlist_add(&run_request->submission.settings, SETTING);
+    spec_free(STEAL(run_request->spec));
+    return spec_parse_submission(&run_request->submission, &run_request->spec, err);
 }

@@ -5,9 +5,9 @@
 #include "client/submit/run_request.h"
 
 /* Removes that setting from those that a draft took over from the one that it revises. */
-void default_goal_remove(struct draft *draft);
+void default_goal_remove(struct run_request *run_request);
 
 /* For a parsed draft: adds the setting where it is due, and parses again. `current` is the draft
  * that this one revises, or NULL. ERR_INVALID for a new `metric.target` without a goal. */
-MUST_CHECK int default_goal_apply(struct draft *draft, const struct draft *current,
-                                  struct error *err);
+MUST_CHECK int default_goal_apply(struct run_request *run_request,
+                                  const struct run_request *current, struct error *err);

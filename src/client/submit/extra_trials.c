@@ -29,7 +29,7 @@ static int check_other_ends(const json_t *status, const struct spec *spec, struc
         .gpu_hours = json_number_value(json_at(status, "usage.gpu_hours")),
         .failures = status_count(status, "failed"),
     };
-    const char *spent = guidance_spent_budget(&spec->budget, used);
+    const char *spent = sweep_controls_spent_budget(&spec->budget, used);
     if (spent)
         return error_set(err, ERR_INVALID,
                          "--trials: %s has used up its budget.%s; raise that too, or remove it "
@@ -46,8 +46,8 @@ static int check_other_ends(const json_t *status, const struct spec *spec, struc
     return 0;
 }
 
-int extension_check(struct client *client, const json_t *status, const struct spec *spec,
-                    struct error *err)
+int extra_trials_check(struct client *client, const json_t *status, const struct spec *spec,
+                       struct error *err)
 {
     if (spec->kind != SPEC_SWEEP || status_is_active(status) ||
         status_count(status, "pending") + status_count(status, "running") > 0)

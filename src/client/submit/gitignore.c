@@ -15,7 +15,7 @@ struct ignore_rule {
     bool folders_only;
 };
 
-static void add_rule(struct ignore *ignore, const char *base, const char *line, size_t len)
+static void add_rule(struct gitignore *ignore, const char *base, const char *line, size_t len)
 {
     while (len > 0 && line[len - 1] == ' ' && !(len > 1 && line[len - 2] == '\\'))
         len--;
@@ -33,7 +33,7 @@ static void add_rule(struct ignore *ignore, const char *base, const char *line, 
     PUSH(ignore->rules, ignore->len, rule);
 }
 
-void ignore_add(struct ignore *ignore, const char *base, const char *text)
+void gitignore_add(struct gitignore *ignore, const char *base, const char *text)
 {
     if (text_after(text, TEXT_BYTE_ORDER_MARK))
         text += strlen(TEXT_BYTE_ORDER_MARK);
@@ -46,7 +46,7 @@ void ignore_add(struct ignore *ignore, const char *base, const char *text)
     }
 }
 
-void ignore_read_folder(struct ignore *ignore, const char *folder)
+void gitignore_read_folder(struct gitignore *ignore, const char *folder)
 {
     static const char *const names[] = { ".gitignore", ".droverignore" };
     AUTO_FREE char *base = xasprintf("%s/", folder);
@@ -55,7 +55,7 @@ void ignore_read_folder(struct ignore *ignore, const char *folder)
         AUTO(buf_free) struct buf text = { 0 };
         struct error absent;
         if (fs_read(path, MIB, &text, &absent) == 0)
-            ignore_add(ignore, base, buf_str(&text));
+            gitignore_add(ignore, base, buf_str(&text));
     }
 }
 
@@ -70,16 +70,16 @@ static size_t find_repository(const char *folder)
     return strlen(folder);
 }
 
-void ignore_read_repository(struct ignore *ignore, const char *folder)
+void gitignore_read_repository(struct gitignore *ignore, const char *folder)
 {
     for (size_t len = find_repository(folder); len <= strlen(folder); len++) {
         AUTO_FREE char *above = xstrndup(folder, len);
         if (folder[len] == '/' || folder[len] == '\0')
-            ignore_read_folder(ignore, above);
+            gitignore_read_folder(ignore, above);
     }
 }
 
-bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folder)
+bool gitignore_matches(const struct gitignore *ignore, const char *path, bool is_folder)
 {
     for (size_t i = ignore->len; i-- > 0;) {
         const struct ignore_rule *rule = &ignore->rules[i];
@@ -90,12 +90,12 @@ bool ignore_matches(const struct ignore *ignore, const char *path, bool is_folde
     return false;
 }
 
-void ignore_free(struct ignore *ignore)
+void gitignore_free(struct gitignore *ignore)
 {
     for (size_t i = 0; i < ignore->len; i++) {
         free(ignore->rules[i].base);
         free(ignore->rules[i].pattern);
     }
     free(ignore->rules);
-    *ignore = (struct ignore){ 0 };
+    *ignore = (struct gitignore){ 0 };
 }

@@ -2,7 +2,7 @@
 
 #include "yaml/node.h"
 
-void fixed_warn(const struct spec *from, struct spec *to)
+void immutable_keys_warn(const struct spec *from, struct spec *to)
 {
     static const struct {
         const char *key;

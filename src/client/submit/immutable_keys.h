@@ -4,4 +4,4 @@
 #include "spec/spec.h"
 
 /* Adds to the warnings of `to` for each that an update would change. */
-void fixed_warn(const struct spec *from, struct spec *to);
+void immutable_keys_warn(const struct spec *from, struct spec *to);

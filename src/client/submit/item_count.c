@@ -16,7 +16,7 @@
     "path with ${volume.NAME}"
 
 struct counter {
-    struct census *census;
+    struct item_count *item_count;
     int64_t wanted;
     const struct tree *snapshot; /* that a path must be in, or NULL */
     int64_t unsent;
@@ -26,8 +26,8 @@ static int count_item(void *context, const char *item, struct error *err)
 {
     (void)err;
     struct counter *counter = context;
-    if (counter->census->count++ < counter->wanted)
-        strlist_add(&counter->census->first, item);
+    if (counter->item_count->count++ < counter->wanted)
+        strlist_add(&counter->item_count->first, item);
     return 0;
 }
 
@@ -47,7 +47,7 @@ static char *tidy(const char *path)
 }
 
 /* What lies beyond a link is given the benefit of the doubt. */
-bool census_is_sent(const struct tree *snapshot, const char *path)
+bool item_count_is_sent(const struct tree *snapshot, const char *path)
 {
     AUTO_FREE char *own = tidy(path);
     if (tree_find(snapshot, own))
@@ -64,7 +64,7 @@ bool census_is_sent(const struct tree *snapshot, const char *path)
 static int count_match(void *context, const char *path, struct error *err)
 {
     struct counter *counter = context;
-    if (!counter->snapshot || census_is_sent(counter->snapshot, path))
+    if (!counter->snapshot || item_count_is_sent(counter->snapshot, path))
         return count_item(context, path, err);
     counter->unsent++;
     return 0;
@@ -85,9 +85,9 @@ static bool is_beyond_sight(const struct tree *snapshot, const char *path)
 static int list_glob(struct spec *spec, const char *folder, const char *pattern,
                      struct counter *counter, struct error *err)
 {
-    if (listing_glob(folder, pattern, count_match, counter, err) < 0)
+    if (item_list_glob(folder, pattern, count_match, counter, err) < 0)
         return spec_refuse(spec, "items.glob", err, "%s", err->message);
-    if (counter->census->count == 0)
+    if (counter->item_count->count == 0)
         return spec_refuse(spec, "items.glob", err, "its matches " NOT_SENT);
     AUTO(buf_free) struct buf place = { 0 };
     spec_add_place(spec, "items.glob", &place);
@@ -100,18 +100,19 @@ static int list_glob(struct spec *spec, const char *folder, const char *pattern,
 static int list_lines(const struct spec *spec, const char *folder, const char *path,
                       struct counter *counter, struct error *err)
 {
-    if (listing_lines(folder, path, count_item, counter, err) < 0)
+    if (item_list_lines(folder, path, count_item, counter, err) < 0)
         return spec_refuse(spec, "items.lines", err, "%s", err->message);
-    if (counter->snapshot && !census_is_sent(counter->snapshot, path))
+    if (counter->snapshot && !item_count_is_sent(counter->snapshot, path))
         return spec_refuse(spec, "items.lines", err, "%s " NOT_SENT, path);
     return 0;
 }
 
-static int list_files(const struct draft *draft, struct counter *counter, struct error *err)
+static int list_files(const struct run_request *run_request, struct counter *counter,
+                      struct error *err)
 {
-    struct spec *spec = draft->spec;
-    struct census *census = counter->census;
-    const char *folder = draft->submission.folder;
+    struct spec *spec = run_request->spec;
+    struct item_count *item_count = counter->item_count;
+    const char *folder = run_request->submission.folder;
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(buf_free) struct buf path = { 0 };
     strlist_add_environ(&environment);
@@ -121,48 +122,49 @@ static int list_files(const struct draft *draft, struct counter *counter, struct
     if (launch_add_items_path(spec, &context, &path, err) < 0)
         return -1;
     if (launch_lists_prepared(spec) ||
-        (spec->on_cluster && is_beyond_sight(&draft->snapshot, buf_str(&path)))) {
-        census->note = launch_lists_prepared(spec) ? AFTER_PREPARE : ON_THE_CLUSTER;
+        (spec->on_cluster && is_beyond_sight(&run_request->snapshot, buf_str(&path)))) {
+        item_count->note = launch_lists_prepared(spec) ? AFTER_PREPARE : ON_THE_CLUSTER;
         return 0;
     }
 
-    counter->snapshot = spec->on_cluster ? &draft->snapshot : NULL;
+    counter->snapshot = spec->on_cluster ? &run_request->snapshot : NULL;
     int result = spec->items.from == ITEMS_GLOB
                      ? list_glob(spec, folder, buf_str(&path), counter, err)
                      : list_lines(spec, folder, buf_str(&path), counter, err);
     if (!spec->has_prepare)
         return result;
     if (result < 0)
-        census_free(census);
-    census->note =
+        item_count_free(item_count);
+    item_count->note =
         result < 0 ? AFTER_PREPARE : "Its items are listed after prepare; these are there now.";
     return 0;
 }
 
-int census_take(const struct draft *draft, int64_t batches, struct census *census,
-                struct error *err)
+int item_count_take(const struct run_request *run_request, int64_t batches,
+                    struct item_count *item_count, struct error *err)
 {
-    const struct spec_items *items = &draft->spec->items;
-    struct counter counter = { census, .wanted = batches * items->batch };
+    const struct spec_items *items = &run_request->spec->items;
+    struct counter counter = { item_count, .wanted = batches * items->batch };
     if (items->from == ITEMS_REDIS)
-        census->note = "Its items are taken from Redis as it runs.";
+        item_count->note = "Its items are taken from Redis as it runs.";
     for (size_t i = 0; i < items->list.len; i++)
         if (count_item(&counter, items->list.items[i], err) < 0)
             return -1;
-    return spec_needs_listing(draft->spec) ? list_files(draft, &counter, err) : 0;
+    return spec_needs_listing(run_request->spec) ? list_files(run_request, &counter, err) : 0;
 }
 
-struct strlist census_batch(const struct census *census, const struct spec *spec, int64_t batch)
+struct strlist item_count_batch(const struct item_count *item_count, const struct spec *spec,
+                                int64_t batch)
 {
     size_t start = (size_t)(batch * spec->items.batch);
-    if (start >= census->first.len)
+    if (start >= item_count->first.len)
         return (struct strlist){ 0 };
-    return (struct strlist){ census->first.items + start,
-                             MIN(census->first.len - start, (size_t)spec->items.batch) };
+    return (struct strlist){ item_count->first.items + start,
+                             MIN(item_count->first.len - start, (size_t)spec->items.batch) };
 }
 
-void census_free(struct census *census)
+void item_count_free(struct item_count *item_count)
 {
-    strlist_free(&census->first);
-    *census = (struct census){ 0 };
+    strlist_free(&item_count->first);
+    *item_count = (struct item_count){ 0 };
 }

@@ -8,9 +8,10 @@
 
 /* The keys of a file under one setting or none. NULL if the two do not go together. The file need
  * not be whole, since other settings may complete it. */
-static json_t *flatten(const struct draft *draft, struct bytes text, const char *setting)
+static json_t *flatten(const struct run_request *run_request, struct bytes text,
+                       const char *setting)
 {
-    const struct submission *submission = &draft->submission;
+    const struct submission *submission = &run_request->submission;
     AUTO(strlist_free) struct strlist settings = { 0 };
     if (setting)
         strlist_add(&settings, setting);
@@ -20,54 +21,56 @@ static json_t *flatten(const struct draft *draft, struct bytes text, const char 
     spec->profile = submission->profile && *submission->profile ? submission->profile : SPEC_LOCAL;
     spec->on_cluster = !text_equal(spec->profile, SPEC_LOCAL);
     struct error reported_later;
-    return layers_load(spec, &input, &reported_later) < 0 ? NULL : changes_flatten(spec->document);
+    return layers_load(spec, &input, &reported_later) < 0 ? NULL
+                                                          : spec_diff_flatten(spec->document);
 }
 
 /* The paths, as keys, at which the edit shows under the setting. NULL if that cannot be told. */
-static json_t *find_edits(const struct draft *draft, const struct draft *current,
+static json_t *find_edits(const struct run_request *run_request, const struct run_request *current,
                           const char *setting)
 {
-    AUTO_JSON json_t *before = flatten(draft, current->submission.text, setting);
-    AUTO_JSON json_t *after = flatten(draft, draft->submission.text, setting);
-    return before && after ? changes_find(before, after) : NULL;
+    AUTO_JSON json_t *before = flatten(run_request, current->submission.text, setting);
+    AUTO_JSON json_t *after = flatten(run_request, run_request->submission.text, setting);
+    return before && after ? spec_diff_find(before, after) : NULL;
 }
 
-void overrides_drop_outdated(struct draft *draft, const struct draft *current)
+void overrides_drop_outdated(struct run_request *run_request, const struct run_request *current)
 {
-    struct submission *submission = &draft->submission;
-    AUTO_JSON json_t *edits = find_edits(draft, current, NULL);
+    struct submission *submission = &run_request->submission;
+    AUTO_JSON json_t *edits = find_edits(run_request, current, NULL);
     struct digest file = sha256_of(submission->text.data, submission->text.len);
-    const json_t *given_over = json_object_get(draft->provenance, "given_over");
+    const json_t *given_over = json_object_get(run_request->provenance, "given_over");
     struct strlist kept = { 0 };
     for (size_t i = 0; i < submission->settings.len; i++) {
         const char *setting = submission->settings.items[i];
         bool is_newer = text_equal(json_get_text(given_over, setting), file.text);
-        AUTO_JSON json_t *showing =
-            json_object_size(edits) > 0 && !is_newer ? find_edits(draft, current, setting) : NULL;
+        AUTO_JSON json_t *showing = json_object_size(edits) > 0 && !is_newer
+                                        ? find_edits(run_request, current, setting)
+                                        : NULL;
         bool hides = false;
         const char *path;
         json_t *unused;
         json_object_foreach (showing ? edits : NULL, path, unused)
             hides = hides || !json_object_get(showing, path);
-        strlist_add(hides ? &draft->dropped_settings : &kept, setting);
+        strlist_add(hides ? &run_request->dropped_settings : &kept, setting);
     }
     strlist_free(&submission->settings);
     submission->settings = kept;
-    json_object_del(draft->provenance, "given_over");
+    json_object_del(run_request->provenance, "given_over");
 }
 
-void overrides_note_file(struct draft *draft, size_t first)
+void overrides_note_file(struct run_request *run_request, size_t first)
 {
-    const struct submission *submission = &draft->submission;
+    const struct submission *submission = &run_request->submission;
     AUTO(buf_free) struct buf text = { 0 };
     struct error absent;
     if (first == submission->settings.len ||
         fs_read(submission->path, SPEC_MAX_BYTES, &text, &absent) < 0)
         return;
     struct digest file = sha256_of(buf_str(&text), text.len);
-    if (!json_object_get(draft->provenance, "given_over"))
-        json_object_set_new(draft->provenance, "given_over", json_object());
+    if (!json_object_get(run_request->provenance, "given_over"))
+        json_object_set_new(run_request->provenance, "given_over", json_object());
     for (size_t i = first; i < submission->settings.len; i++)
-        json_object_set_new(json_object_get(draft->provenance, "given_over"),
+        json_object_set_new(json_object_get(run_request->provenance, "given_over"),
                             submission->settings.items[i], json_string(file.text));
 }

@@ -53,9 +53,10 @@ bool program_check_folder(const struct program *program, const char *folder)
 }
 
 /* Names the `run_from` under which the program would be found, if there is one nearby. */
-static void add_remedy(struct buf *out, const struct draft *draft, const struct program *program)
+static void add_remedy(struct buf *out, const struct run_request *run_request,
+                       const struct program *program)
 {
-    const char *path = draft->submission.path;
+    const char *path = run_request->submission.path;
     AUTO(buf_free) struct buf relative = { 0 };
     for (int level = 0; *path && level <= LEVELS_SEARCHED; level++) {
         const char *from = level == 0 ? "." : buf_str(&relative);
@@ -69,20 +70,21 @@ static void add_remedy(struct buf *out, const struct draft *draft, const struct 
     buf_adds(out, "correct the name, or set `run_from` to the folder that has it");
 }
 
-static void warn_of_absence(struct draft *draft, const struct program *program)
+static void warn_of_absence(struct run_request *run_request, const struct program *program)
 {
-    const char *folder = draft->submission.folder;
+    const char *folder = run_request->submission.folder;
     const char *path = given_path(program);
     AUTO(buf_free) struct buf remedy = { 0 };
-    add_remedy(&remedy, draft, program);
+    add_remedy(&remedy, run_request, program);
     if (!path)
-        node_warn(&draft->spec->warnings, program->node, "there is no module %s in %s; %s",
+        node_warn(&run_request->spec->warnings, program->node, "there is no module %s in %s; %s",
                   program->module, folder, remedy.data);
     else if (*path == '/')
-        node_warn(&draft->spec->warnings, program->node, "there is no %s; correct the path", path);
+        node_warn(&run_request->spec->warnings, program->node, "there is no %s; correct the path",
+                  path);
     else
-        node_warn(&draft->spec->warnings, program->node, "there is no %s/%s; %s", folder, path,
-                  remedy.data);
+        node_warn(&run_request->spec->warnings, program->node, "there is no %s/%s; %s", folder,
+                  path, remedy.data);
 }
 
 /* True if the folder has the module's top package, so that no installed one is meant. */
@@ -100,10 +102,10 @@ static void ignore_line(void *context, const char *line)
 }
 
 /* Asks the run's Python for the top package, which imports none of it. */
-static bool is_not_installed(const struct draft *draft, const struct program *program,
+static bool is_not_installed(const struct run_request *run_request, const struct program *program,
                              const struct strlist *environment)
 {
-    const char *python = json_text_at(draft->provenance, "interpreter.path");
+    const char *python = json_text_at(run_request->provenance, "interpreter.path");
     if (!program->is_python || !python)
         return false;
     AUTO(strlist_free) struct strlist argv = { 0 };
@@ -111,7 +113,7 @@ static bool is_not_installed(const struct draft *draft, const struct program *pr
     strlist_add(&argv, "-c");
     strlist_add(&argv, FIND_MODULE);
     strlist_add(&argv, python);
-    strlist_add(&argv, draft->submission.folder);
+    strlist_add(&argv, run_request->submission.folder);
     strlist_add(&argv, program->module);
     int status;
     struct error broken;
@@ -120,14 +122,14 @@ static bool is_not_installed(const struct draft *draft, const struct program *pr
            status == NOT_FOUND_STATUS;
 }
 
-static void check_here(struct draft *draft, const struct program *program)
+static void check_here(struct run_request *run_request, const struct program *program)
 {
-    const char *folder = draft->submission.folder;
+    const char *folder = run_request->submission.folder;
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(launch_free) struct launch first = { 0 };
     struct error refused_later;
     strlist_add_environ(&environment);
-    if (backend_preview_first_task(draft->spec, &environment, &first, &refused_later) < 0)
+    if (backend_preview_first_task(run_request->spec, &environment, &first, &refused_later) < 0)
         return;
     for (size_t i = 0; i < first.env.len; i++)
         strlist_putenv(&environment, first.env.items[i]);
@@ -138,40 +140,41 @@ static void check_here(struct draft *draft, const struct program *program)
     const char *search_path = strlist_getenv(&environment, "PATH");
     AUTO_FREE char *file = find_file(program, folder);
     if (name && !strchr(name, '/') && search_path && !fs_finds_program(name, search_path, folder))
-        node_warn(&draft->spec->warnings, program->node, "%s is not on the PATH; %s", name,
+        node_warn(&run_request->spec->warnings, program->node, "%s is not on the PATH; %s", name,
                   exists(folder, name) ? "put ./ or an interpreter such as python3 before it"
                                        : "install it, or activate its environment");
     else if (!file && (program->module ? has_own_package(program, folder) ||
-                                             is_not_installed(draft, program, &environment)
+                                             is_not_installed(run_request, program, &environment)
                                        : given_path(program) != NULL))
-        warn_of_absence(draft, program);
+        warn_of_absence(run_request, program);
 }
 
 /* An absolute path and a module from outside the folder are the image's. */
-static void check_sent(struct draft *draft, const struct program *program)
+static void check_sent(struct run_request *run_request, const struct program *program)
 {
-    const char *folder = draft->submission.folder;
+    const char *folder = run_request->submission.folder;
     const char *given = given_path(program);
     AUTO_FREE char *file = find_file(program, folder);
     if (given && *given == '/')
         return;
     if (!file && (given || (program->module && has_own_package(program, folder))))
-        warn_of_absence(draft, program);
-    else if (file && !census_is_sent(&draft->snapshot, file))
-        node_warn(&draft->spec->warnings, program->node, "%s is not sent to the cluster; %s", file,
+        warn_of_absence(run_request, program);
+    else if (file && !item_count_is_sent(&run_request->snapshot, file))
+        node_warn(&run_request->spec->warnings, program->node, "%s is not sent to the cluster; %s",
+                  file,
                   text_after(file, "../")
                       ? "set `run_from` to a folder that holds it, and give its path from there"
                       : "take it out of .gitignore, or put it after a ! in .droverignore");
 }
 
-void program_check_warn(struct draft *draft)
+void program_check_warn(struct run_request *run_request)
 {
-    const struct spec *spec = draft->spec;
+    const struct spec *spec = run_request->spec;
     struct program program = program_of(spec);
     if (spec->has_prepare || !program.node)
         return;
     if (!spec->on_cluster)
-        check_here(draft, &program);
+        check_here(run_request, &program);
     else if (spec_needs_snapshot(spec) && !spec->cluster.install)
-        check_sent(draft, &program);
+        check_sent(run_request, &program);
 }

@@ -9,4 +9,4 @@ bool program_check_folder(const struct program *program, const char *folder);
 
 /* Adds a warning to the spec's if tasks will not find their program. It says nothing where
  * `prepare`, `install` or the image may supply it. */
-void program_check_warn(struct draft *draft);
+void program_check_warn(struct run_request *run_request);

@@ -43,36 +43,36 @@ static json_t *ask_git(const char *folder)
 /* The run's own file is compared key by key, so an edit to `parallel` is no other code. Nor are
  * pulled results, but to a service, which gets a new copy of the folder only if this digest
  * changes. */
-static int digest_code(const struct draft *draft, const struct tree *tree, struct buf *out,
-                       json_t *files, struct error *err)
+static int digest_code(const struct run_request *run_request, const struct tree *tree,
+                       struct buf *out, json_t *files, struct error *err)
 {
-    const char *folder = draft->submission.folder;
+    const char *folder = run_request->submission.folder;
     AUTO_JSON json_t *but = json_object();
-    if (draft_file_name(draft))
-        json_object_set_new_nocheck(but, draft_file_name(draft), json_true());
-    for (size_t i = 0; i < tree->len && draft->spec->kind != SPEC_SERVICE; i++)
+    if (run_request_file_name(run_request))
+        json_object_set_new_nocheck(but, run_request_file_name(run_request), json_true());
+    for (size_t i = 0; i < tree->len && run_request->spec->kind != SPEC_SERVICE; i++)
         if (tree->entries[i].kind == TREE_FOLDER && !strchr(tree->entries[i].path, '/'))
             pull_record_list_default(folder, tree->entries[i].path, but);
     return digest_add_tree(out, folder, tree, but, files, err);
 }
 
-static int record_code(struct draft *draft, struct error *err)
+static int record_code(struct run_request *run_request, struct error *err)
 {
-    struct submission *submission = &draft->submission;
-    const struct spec *spec = draft->spec;
-    bool is_copied = draft->needs_snapshot || spec->build.wanted;
+    struct submission *submission = &run_request->submission;
+    const struct spec *spec = run_request->spec;
+    bool is_copied = run_request->needs_snapshot || spec->build.wanted;
     AUTO(buf_free) struct buf digest = { 0 };
     AUTO(buf_free) struct buf scripts = { 0 };
     AUTO_JSON json_t *files = json_object();
-    if (is_copied && digest_code(draft, &draft->snapshot, &digest, files, err) < 0)
+    if (is_copied && digest_code(run_request, &run_request->snapshot, &digest, files, err) < 0)
         return -1;
     if (!is_copied && !spec->on_cluster && spec->has_prepare &&
         digest_add_scripts(&scripts, submission->folder, err) < 0)
         return -1;
-    submission->code_digest = arena_strdup(&draft->arena, buf_str(&digest));
+    submission->code_digest = arena_strdup(&run_request->arena, buf_str(&digest));
     bool is_listed = is_copied && json_object_size(files) <= MAX_LISTED_FILES;
     json_object_update_new(
-        draft->provenance,
+        run_request->provenance,
         json_pack("{sO? ss? so?}", "files", is_listed ? files : NULL, "scripts", scripts.data,
                   "git", is_copied || !spec->on_cluster ? ask_git(submission->folder) : NULL));
     return 0;
@@ -116,73 +116,75 @@ static void resolve_shim(json_t *record, const char *folder, const struct strlis
 }
 
 /* With this shell's variables, but for those that `kept` has. */
-static json_t *find_interpreter(const struct draft *draft, const json_t *kept)
+static json_t *find_interpreter(const struct run_request *run_request, const json_t *kept)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
     strlist_add_environ(&environment);
-    interpreter_restore(kept, draft->spec, &environment);
-    json_t *record = interpreter_find(draft->spec, draft->submission.folder, &environment);
-    resolve_shim(record, draft->submission.folder, &environment);
+    interpreter_restore(kept, run_request->spec, &environment);
+    json_t *record =
+        interpreter_find(run_request->spec, run_request->submission.folder, &environment);
+    resolve_shim(record, run_request->submission.folder, &environment);
     return record;
 }
 
-static const json_t *interpreter_of(const struct draft *draft)
+static const json_t *interpreter_of(const struct run_request *run_request)
 {
-    return json_object_get(draft->provenance, "interpreter");
+    return json_object_get(run_request->provenance, "interpreter");
 }
 
 /* Without --update, one that is gone must not give way to the next on the PATH. */
-static void record_interpreter(struct draft *draft, bool takes_shell)
+static void record_interpreter(struct run_request *run_request, bool takes_shell)
 {
-    const json_t *kept = interpreter_of(draft);
+    const json_t *kept = interpreter_of(run_request);
     struct error gone;
-    json_t *found = takes_shell ? find_interpreter(draft, NULL) : NULL;
+    json_t *found = takes_shell ? find_interpreter(run_request, NULL) : NULL;
     if (!found && interpreter_check(kept, "", &gone) < 0)
         return;
-    found = found ? found : find_interpreter(draft, kept);
-    found = found ? found : find_interpreter(draft, NULL);
+    found = found ? found : find_interpreter(run_request, kept);
+    found = found ? found : find_interpreter(run_request, NULL);
     if (found)
-        json_object_set_new(draft->provenance, "interpreter", found);
+        json_object_set_new(run_request->provenance, "interpreter", found);
 }
 
-int provenance_record(struct draft *draft, const struct draft *current,
+int provenance_record(struct run_request *run_request, const struct run_request *current,
                       const struct options *options, struct error *err)
 {
     bool reads_all = !current || options->update;
-    if (!reads_all && !draft_is_wanted(options))
+    if (!reads_all && !run_request_is_wanted(options))
         return 0;
-    bool works_in_place = !draft->spec->on_cluster && !spec_needs_snapshot(draft->spec);
-    if ((reads_all || draft->needs_snapshot || (works_in_place && !draft->submission.snapshot)) &&
-        record_code(draft, err) < 0)
+    bool works_in_place = !run_request->spec->on_cluster && !spec_needs_snapshot(run_request->spec);
+    if ((reads_all || run_request->needs_snapshot ||
+         (works_in_place && !run_request->submission.snapshot)) &&
+        record_code(run_request, err) < 0)
         return -1;
-    if (draft->spec->on_cluster)
-        json_object_set_new(draft->provenance, "keeps_image", json_boolean(!reads_all));
+    if (run_request->spec->on_cluster)
+        json_object_set_new(run_request->provenance, "keeps_image", json_boolean(!reads_all));
     else
-        record_interpreter(draft, reads_all);
-    AUTO_FREE char *text = json_format(draft->provenance);
-    draft->submission.provenance = arena_strdup(&draft->arena, text);
+        record_interpreter(run_request, reads_all);
+    AUTO_FREE char *text = json_format(run_request->provenance);
+    run_request->submission.provenance = arena_strdup(&run_request->arena, text);
     return 0;
 }
 
-void provenance_tell_interpreter(const struct draft *current, const struct draft *draft,
-                                 const char *run)
+void provenance_tell_interpreter(const struct run_request *current,
+                                 const struct run_request *run_request, const char *run)
 {
-    const json_t *next = interpreter_of(draft);
+    const json_t *next = interpreter_of(run_request);
     struct error gone;
     if (!next || interpreter_check(next, run, &gone) < 0)
         return;
-    AUTO_JSON json_t *here = find_interpreter(draft, NULL);
+    AUTO_JSON json_t *here = find_interpreter(run_request, NULL);
     AUTO(buf_free) struct buf lines = { 0 };
-    if (interpreter_differs(interpreter_of(current), next, changes_add_one, &lines))
+    if (interpreter_differs(interpreter_of(current), next, spec_diff_add_one, &lines))
         terminal_say(STYLE_PLAIN, "", "What runs the tasks of %s changes:", run);
-    else if (interpreter_differs(next, here, changes_add_one, &lines))
+    else if (interpreter_differs(next, here, spec_diff_add_one, &lines))
         terminal_say(
             STYLE_PLAIN, "",
             "%s keeps the interpreter that it had. With --update, this shell would change:", run);
     terminal_write(stderr, &lines);
 }
 
-void provenance_tell_of_edits(const struct draft *current, const char *run)
+void provenance_tell_of_edits(const struct run_request *current, const char *run)
 {
     const struct submission *submission = &current->submission;
     AUTO(tree_free) struct tree tree = { 0 };
@@ -199,20 +201,21 @@ void provenance_tell_of_edits(const struct draft *current, const char *run)
                      run);
 }
 
-void provenance_add_facts(struct grid *grid, const json_t *shown)
+void provenance_add_facts(struct text_table *table, const json_t *shown)
 {
     struct buf cell = { 0 };
     const char *code = json_get_text(shown, "code");
     const char *commit = json_text_at(shown, "git.commit");
     if (code)
         terminal_add(&cell, STYLE_PLAIN, "%.*s", PROVENANCE_DIGITS, code);
-    grid_take_note(grid, STYLE_DIM, "code", &cell);
+    text_table_take_note(table, STYLE_DIM, "code", &cell);
     if (commit)
         terminal_add(&cell, STYLE_PLAIN, "%.*s%s", PROVENANCE_DIGITS, commit,
                      json_is_true(json_at(shown, "git.dirty")) ? ", dirty" : "");
-    grid_take_note(grid, STYLE_DIM, "commit", &cell);
-    grid_add_note(grid, STYLE_DIM, "interpreter", json_get_text(shown, "interpreter"));
+    text_table_take_note(table, STYLE_DIM, "commit", &cell);
+    text_table_add_note(table, STYLE_DIM, "interpreter", json_get_text(shown, "interpreter"));
     const json_t *images = json_object_get(shown, "images");
     for (size_t i = 0; i < json_array_size(images); i++)
-        grid_add_note(grid, STYLE_DIM, "image", json_string_value(json_array_get(images, i)));
+        text_table_add_note(table, STYLE_DIM, "image",
+                            json_string_value(json_array_get(images, i)));
 }

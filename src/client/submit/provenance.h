@@ -10,15 +10,15 @@
 
 /* Fills in the draft's `code_digest` and `provenance`. `current` is the draft that it revises, or
  * NULL. What the options do not read again stays as that has it. */
-MUST_CHECK int provenance_record(struct draft *draft, const struct draft *current,
+MUST_CHECK int provenance_record(struct run_request *run_request, const struct run_request *current,
                                  const struct options *options, struct error *err);
 
 /* Says so if a run goes on with another interpreter than it had, or than this shell has. */
-void provenance_tell_interpreter(const struct draft *current, const struct draft *draft,
-                                 const char *run);
+void provenance_tell_interpreter(const struct run_request *current,
+                                 const struct run_request *run_request, const char *run);
 
 /* Says so if the code in the run's folder is no longer that which its tasks get. */
-void provenance_tell_of_edits(const struct draft *current, const char *run);
+void provenance_tell_of_edits(const struct run_request *current, const char *run);
 
 /* Adds rows for "provenance" as a status has it, which may be NULL. */
-void provenance_add_facts(struct grid *grid, const json_t *shown);
+void provenance_add_facts(struct text_table *table, const json_t *shown);

@@ -7,13 +7,13 @@
 #include "wire/submission.h"
 
 /* clang-format off */
-#define DRAFT_CHANGE_OPTIONS \
+#define RUN_REQUEST_CHANGE_OPTIONS \
     CLI_LIST("set", settings, "KEY=VALUE", "override a key of the file, as in resources.gpu=1"), \
     CLI_NUMBER(parallel, 1, SPEC_MAX_PARALLEL, "run this many tasks at once"), \
     CLI_NUMBER(trials, 1, INT64_MAX, "make at most this many tasks in all (sets run_cap)")
 
-#define DRAFT_OPTIONS \
-    DRAFT_CHANGE_OPTIONS, \
+#define RUN_REQUEST_OPTIONS \
+    RUN_REQUEST_CHANGE_OPTIONS, \
     CLI_LIST("param", params, "NAME=VALUES", "without a file: a parameter to sweep"), \
     CLI_TEXT(method, "METHOD", "how to search: grid, random, sobol, tpe or bayes"), \
     CLI_TEXT(maximize, "METRIC", "look for the highest value of this metric"), \
@@ -22,7 +22,7 @@
 /* clang-format on */
 
 /* A zeroed draft is empty. */
-struct draft {
+struct run_request {
     struct submission submission;
     struct spec *spec;
     const char *run;  /* the fixed name of the run that it was recalled from or revises, or NULL */
@@ -36,35 +36,37 @@ struct draft {
 };
 
 /* From the file or the command that the options give. It fetches what `warm_start` names. */
-MUST_CHECK int draft_read(const struct options *options, struct draft *draft, struct error *err);
+MUST_CHECK int run_request_read(const struct options *options, struct run_request *run_request,
+                                struct error *err);
 
 /* From a run's current revision, as it is. */
-MUST_CHECK int draft_recall(struct client *client, struct draft *draft, struct error *err);
+MUST_CHECK int run_request_recall(struct client *client, struct run_request *run_request,
+                                  struct error *err);
 
 /* The same from any of its revisions. */
-MUST_CHECK int draft_recall_revision(struct client *client, int64_t revision, struct draft *draft,
-                                     struct error *err);
+MUST_CHECK int run_request_recall_revision(struct client *client, int64_t revision,
+                                           struct run_request *run_request, struct error *err);
 
 /* From a recalled draft, which must outlive this one, changed as the options say. With --update its
  * file and code are read again. */
-MUST_CHECK int draft_revise(const struct options *options, const struct draft *current,
-                            struct draft *draft, struct error *err);
+MUST_CHECK int run_request_revise(const struct options *options, const struct run_request *current,
+                                  struct run_request *run_request, struct error *err);
 
 /* True if the options change anything. */
-bool draft_is_wanted(const struct options *options);
+bool run_request_is_wanted(const struct options *options);
 
 /* The text that a run is named after when it is given no --name. */
-const char *draft_title(const struct options *options, struct draft *draft);
+const char *run_request_title(const struct options *options, struct run_request *run_request);
 
 /* The same without the options, so "" for a command or a pipe that has no `name`. */
-const char *draft_file_title(struct draft *draft);
+const char *run_request_file_title(struct run_request *run_request);
 
 /* The file's path within the run's folder; NULL if there is no file, or it lies outside. */
-const char *draft_file_name(const struct draft *draft);
+const char *run_request_file_name(const struct run_request *run_request);
 
 /* Sends the snapshot, if one is needed, and encodes the submission for `revision`. */
-MUST_CHECK int draft_hand_in(struct draft *draft, struct client *client, int64_t revision,
-                             struct buf *encoded, struct error *err);
+MUST_CHECK int run_request_hand_in(struct run_request *run_request, struct client *client,
+                                   int64_t revision, struct buf *encoded, struct error *err);
 
-void draft_free(struct draft *draft);
-DEFINE_AUTO_STRUCT(struct draft, draft_free)
+void run_request_free(struct run_request *run_request);
+DEFINE_AUTO_STRUCT(struct run_request, run_request_free)

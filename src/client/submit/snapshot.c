@@ -29,7 +29,7 @@ struct chooser {
     struct strlist
         left_out; /* absolute: drover's own state, and on a cluster what a volume stands for */
     struct strlist volumes; /* absolute: the `local` folders of a local run's volumes */
-    struct ignore ignore;
+    struct gitignore ignore;
     struct credentials credentials;
     char *ignored; /* the latest ignored folder, with a slash */
 };
@@ -113,7 +113,7 @@ static bool is_ignored(struct chooser *chooser, const struct tree_entry *entry, 
 {
     if (chooser->ignored && text_after(entry->path, chooser->ignored))
         return true;
-    if (!ignore_matches(&chooser->ignore, path, entry->kind == TREE_FOLDER))
+    if (!gitignore_matches(&chooser->ignore, path, entry->kind == TREE_FOLDER))
         return false;
     if (entry->kind == TREE_FOLDER) {
         free(chooser->ignored);
@@ -167,12 +167,12 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
     struct chooser *chooser = context;
     AUTO_FREE char *path = xasprintf("%s/%s", chooser->folder, entry->path);
     if (strlist_has(&chooser->left_out, path) ||
-        text_after(strrchr(path, '/') + 1, WORKSPACE_VIEW_PREFIX))
+        text_after(strrchr(path, '/') + 1, AGENT_PATHS_VIEW_PREFIX))
         return TREE_SKIP;
     enum tree_choice choice = chooser->spec->on_cluster ? choose_to_ship(chooser, entry, path)
                                                         : choose_to_isolate(chooser, entry, path);
     if (choice == TREE_KEEP && entry->kind == TREE_FOLDER)
-        ignore_read_folder(&chooser->ignore, path);
+        gitignore_read_folder(&chooser->ignore, path);
     return choice;
 }
 
@@ -253,7 +253,7 @@ static int start_chooser(struct chooser *chooser, struct error *err)
             return -1;
         add_place(chooser, path, &chooser->left_out);
     }
-    AUTO_FREE char *cache = cache_locate();
+    AUTO_FREE char *cache = build_cache_locate();
     if (cache)
         add_place(chooser, cache, &chooser->left_out);
     for (size_t i = 0; i < spec->volume_count; i++)
@@ -265,13 +265,13 @@ static int start_chooser(struct chooser *chooser, struct error *err)
             xasprintf("%s/%s", spec->storage.volume->local, spec->storage.path);
         add_place(chooser, stored, &chooser->left_out);
     }
-    ignore_read_repository(&chooser->ignore, chooser->folder);
+    gitignore_read_repository(&chooser->ignore, chooser->folder);
     return 0;
 }
 
 static void chooser_free(struct chooser *chooser)
 {
-    ignore_free(&chooser->ignore);
+    gitignore_free(&chooser->ignore);
     credentials_free(&chooser->credentials);
     strlist_free(&chooser->left_out);
     strlist_free(&chooser->volumes);

@@ -111,7 +111,7 @@ static char *show(const char *value, size_t skipped, enum style style)
     return buf_steal(&clipped);
 }
 
-void changes_add_one(struct buf *out, const char *key, const char *from, const char *to)
+void spec_diff_add_one(struct buf *out, const char *key, const char *from, const char *to)
 {
     size_t skipped = skippable(from, to);
     AUTO_FREE char *old = show(from, skipped, STYLE_RED);
@@ -125,14 +125,14 @@ void changes_add_one(struct buf *out, const char *key, const char *from, const c
         buf_addf(out, "\n    - %s\n    + %s\n", old, new);
 }
 
-json_t *changes_flatten(const struct node *document)
+json_t *spec_diff_flatten(const struct node *document)
 {
     json_t *values = json_object();
     flatten_into(values, "", document);
     return values;
 }
 
-json_t *changes_find(json_t *before, json_t *after)
+json_t *spec_diff_find(json_t *before, json_t *after)
 {
     json_t *either = json_copy(after);
     json_object_update_missing(either, before);
@@ -161,15 +161,15 @@ static bool affects_results(const char *path)
 
 static void add_changes(struct buf *out, const struct spec *from, const struct spec *to, bool all)
 {
-    AUTO_JSON json_t *before = changes_flatten(from->document);
-    AUTO_JSON json_t *after = changes_flatten(to->document);
-    AUTO_JSON json_t *paths = changes_find(before, after);
+    AUTO_JSON json_t *before = spec_diff_flatten(from->document);
+    AUTO_JSON json_t *after = spec_diff_flatten(to->document);
+    AUTO_JSON json_t *paths = spec_diff_find(before, after);
     const char *key;
     json_t *unused;
     json_object_foreach (paths, key, unused)
         if (all || affects_results(key))
-            changes_add_one(out, key, conceal(from, to, key, json_get_text(before, key)),
-                            conceal(from, to, key, json_get_text(after, key)));
+            spec_diff_add_one(out, key, conceal(from, to, key, json_get_text(before, key)),
+                              conceal(from, to, key, json_get_text(after, key)));
     if (to->config.path && text_equal(from->config.path, to->config.path) &&
         !text_equal(from->config.text, to->config.text)) {
         terminal_add(out, STYLE_PLAIN, "  %s changed.", to->config.path);
@@ -177,12 +177,13 @@ static void add_changes(struct buf *out, const struct spec *from, const struct s
     }
 }
 
-void changes_add(struct buf *out, const struct spec *from, const struct spec *to)
+void spec_diff_add(struct buf *out, const struct spec *from, const struct spec *to)
 {
     add_changes(out, from, to, true);
 }
 
-void changes_add_affecting_results(struct buf *out, const struct spec *from, const struct spec *to)
+void spec_diff_add_affecting_results(struct buf *out, const struct spec *from,
+                                     const struct spec *to)
 {
     add_changes(out, from, to, false);
 }

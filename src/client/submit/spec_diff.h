@@ -5,16 +5,17 @@
 
 /* Adds indented lines, with both values, for each key that differs. Layout, comments and keys that
  * do nothing make no difference, and a value that holds one of the `secrets` is not shown. */
-void changes_add(struct buf *out, const struct spec *from, const struct spec *to);
+void spec_diff_add(struct buf *out, const struct spec *from, const struct spec *to);
 
 /* The same for only the keys that change what a task computes from its parameters. */
-void changes_add_affecting_results(struct buf *out, const struct spec *from, const struct spec *to);
+void spec_diff_add_affecting_results(struct buf *out, const struct spec *from,
+                                     const struct spec *to);
 
 /* A new object, with each value that counts in a document as text under its dotted path. */
-json_t *changes_flatten(const struct node *document);
+json_t *spec_diff_flatten(const struct node *document);
 
 /* A new object whose keys are those at which two objects differ. */
-json_t *changes_find(json_t *before, json_t *after);
+json_t *spec_diff_find(json_t *before, json_t *after);
 
 /* Adds the lines for one difference. NULL is a value that is unset. */
-void changes_add_one(struct buf *out, const char *key, const char *from, const char *to);
+void spec_diff_add_one(struct buf *out, const char *key, const char *from, const char *to);

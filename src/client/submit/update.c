@@ -21,42 +21,42 @@ static bool sets_parallel(const struct options *options)
 static bool has_same_code(const struct update *update)
 {
     return text_equal(update->current->submission.code_digest,
-                      update->draft->submission.code_digest);
+                      update->run_request->submission.code_digest);
 }
 
 /* `scale` outlasts an update, unless that gives `parallel` itself. */
 static void add_unscaling(struct buf *out, const struct update *update, const json_t *status)
 {
     int64_t scaled = json_get_int(json_object_get(status, "service"), "replicas");
-    int64_t parallel = update->draft->spec->parallel;
+    int64_t parallel = update->run_request->spec->parallel;
     if (!sets_parallel(update->options) || !status_is_active(status) || scaled == parallel ||
         parallel != update->current->spec->parallel)
         return;
     AUTO_FREE char *from = xasprintf("%" PRId64, scaled);
     AUTO_FREE char *to = xasprintf("%" PRId64, parallel);
-    changes_add_one(out, "parallel", from, to);
+    spec_diff_add_one(out, "parallel", from, to);
 }
 
 /* True if anything changes. */
 static bool tell_changes(const struct update *update, const json_t *status)
 {
     const struct submission *from = &update->current->submission;
-    const struct submission *to = &update->draft->submission;
+    const struct submission *to = &update->run_request->submission;
     AUTO(buf_free) struct buf keys = { 0 };
-    changes_add(&keys, update->current->spec, update->draft->spec);
+    spec_diff_add(&keys, update->current->spec, update->run_request->spec);
     add_unscaling(&keys, update, status);
-    const struct strlist *secrets = &update->client->site->changed_secrets;
+    const struct strlist *secrets = &update->client->handle->changed_secrets;
     for (size_t i = 0; i < secrets->len; i++) {
         terminal_add(&keys, STYLE_PLAIN, "  The secret %s has a new value.", secrets->items[i]);
         buf_addc(&keys, '\n');
     }
-    if (!update->draft->spec->on_cluster && !text_equal(from->folder, to->folder))
-        changes_add_one(&keys, "its folder", from->folder, to->folder);
-    if (update->draft->spec->build.wanted && !text_equal(from->image, to->image))
+    if (!update->run_request->spec->on_cluster && !text_equal(from->folder, to->folder))
+        spec_diff_add_one(&keys, "its folder", from->folder, to->folder);
+    if (update->run_request->spec->build.wanted && !text_equal(from->image, to->image))
         buf_adds(&keys, "  The built image changed.\n");
     interpreter_differs(json_object_get(update->current->provenance, "interpreter"),
-                        json_object_get(update->draft->provenance, "interpreter"), changes_add_one,
-                        &keys);
+                        json_object_get(update->run_request->provenance, "interpreter"),
+                        spec_diff_add_one, &keys);
     bool changed = keys.len > 0 || !has_same_code(update);
 
     AUTO(buf_free) struct buf text = { 0 };
@@ -67,7 +67,7 @@ static bool tell_changes(const struct update *update, const json_t *status)
     else
         buf_addf(&text, ": nothing changed%s.\n",
                  status_is_active(status) ? "" : ", so it is resumed as it was");
-    if (!*to->code_digest && !update->draft->spec->on_cluster)
+    if (!*to->code_digest && !update->run_request->spec->on_cluster)
         buf_adds(&text, "  The code is not compared, since `isolate` is off.\n");
     else if (*to->code_digest && changed)
         buf_addf(&text, "  The code %s.\n", has_same_code(update) ? "is the same" : "changed");
@@ -77,17 +77,18 @@ static bool tell_changes(const struct update *update, const json_t *status)
 
 static int hand_in(const struct update *update, struct buf *submission, struct error *err)
 {
-    struct draft *draft = update->draft;
-    fixed_warn(update->current->spec, draft->spec);
-    terminal_warn_all(&draft->spec->warnings);
+    struct run_request *run_request = update->run_request;
+    immutable_keys_warn(update->current->spec, run_request->spec);
+    terminal_warn_all(&run_request->spec->warnings);
 
     /* Ignored files are not compared, so only a service keeps its copy of them. */
-    if (draft->spec->kind == SPEC_SERVICE && *draft->submission.code_digest &&
+    if (run_request->spec->kind == SPEC_SERVICE && *run_request->submission.code_digest &&
         has_same_code(update)) {
-        draft->submission.snapshot = update->current->submission.snapshot;
-        draft->needs_snapshot = false;
+        run_request->submission.snapshot = update->current->submission.snapshot;
+        run_request->needs_snapshot = false;
     }
-    return draft_hand_in(draft, update->client, update->current->revision + 1, submission, err);
+    return run_request_hand_in(run_request, update->client, update->current->revision + 1,
+                               submission, err);
 }
 
 static int send_update(const struct update *update, bool changed, struct error *err)
@@ -97,19 +98,19 @@ static int send_update(const struct update *update, bool changed, struct error *
     if ((changed && hand_in(update, &submission, err) < 0) ||
         follow_catch_interrupts(client, err) < 0)
         return -1;
-    json_t *request =
-        json_pack("{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
-                  update->cause == UPDATE_RESUME && !draft_is_wanted(update->options), "unscale",
-                  sets_parallel(update->options), "replace", client->site->changed_secrets.len > 0);
+    json_t *request = json_pack(
+        "{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
+        update->cause == UPDATE_RESUME && !run_request_is_wanted(update->options), "unscale",
+        sets_parallel(update->options), "replace", client->handle->changed_secrets.len > 0);
     return client_call_to_start(client, "resume", request, &submission, err);
 }
 
 /* A value may be long or private, so only keys are shown. */
-static void tell_dropped_settings(const struct draft *draft)
+static void tell_dropped_settings(const struct run_request *run_request)
 {
     AUTO(strlist_free) struct strlist told = { 0 };
-    for (size_t i = 0; i < draft->dropped_settings.len; i++) {
-        const char *setting = draft->dropped_settings.items[i];
+    for (size_t i = 0; i < run_request->dropped_settings.len; i++) {
+        const char *setting = run_request->dropped_settings.items[i];
         AUTO_FREE char *key = xstrndup(setting, strcspn(setting, "="));
         if (!strlist_has(&told, key))
             terminal_say(STYLE_PLAIN, "",
@@ -122,8 +123,8 @@ static void tell_dropped_settings(const struct draft *draft)
 static int renew_image(const struct update *update, struct error *err)
 {
     bool is_due = update->cause == UPDATE_RERUN || update->options->update ||
-                  bake_differs(update->current->spec, update->draft->spec);
-    return is_due ? bake_draft(update->draft, err) : 0;
+                  image_build_differs(update->current->spec, update->run_request->spec);
+    return is_due ? image_build_draft(update->run_request, err) : 0;
 }
 
 int update_run(const struct update *update, struct error *err)
@@ -136,17 +137,17 @@ int update_run(const struct update *update, struct error *err)
     bool retries = update->cause == UPDATE_RETRY;
     struct follow follow;
     if ((options->trials != NOT_GIVEN && !retries &&
-         extension_check(client, status, update->draft->spec, err) < 0) ||
+         extra_trials_check(client, status, update->run_request->spec, err) < 0) ||
         follow_from_now(client, &follow, err) < 0 ||
-        client->site->ops->refresh(client->site, update->draft->spec, err) < 0)
+        client->handle->ops->refresh(client->handle, update->run_request->spec, err) < 0)
         return -1;
 
-    bool offered = update->cause == UPDATE_RERUN || draft_is_wanted(options) ||
-                   client->site->changed_secrets.len > 0;
+    bool offered = update->cause == UPDATE_RERUN || run_request_is_wanted(options) ||
+                   client->handle->changed_secrets.len > 0;
     bool serving = status_is_service(status) && status_is_active(status);
-    tell_dropped_settings(update->draft);
+    tell_dropped_settings(update->run_request);
     if (!offered || !status_is_service(status))
-        provenance_tell_interpreter(update->current, update->draft, client->name);
+        provenance_tell_interpreter(update->current, update->run_request, client->name);
     bool changed = offered && (!status_is_service(status) || tell_changes(update, status));
     bool is_settled = serving && offered && !changed && !retries;
     if ((is_settled ? follow_catch_interrupts(client, err) : send_update(update, changed, err)) < 0)

@@ -13,8 +13,8 @@ struct update {
     enum update_cause cause;
     const struct options *options;
     struct client *client;
-    const struct draft *current; /* as draft_recall() gives it */
-    struct draft *draft;
+    const struct run_request *current; /* as run_request_recall() gives it */
+    struct run_request *run_request;
 };
 
 /* For a service it first shows what changes. Then it follows the run, or only the rollout of one

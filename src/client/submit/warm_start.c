@@ -26,16 +26,16 @@ json_t *warm_start_select(const json_t *trials, bool maximize, size_t limit)
     return chosen;
 }
 
-static int find_run(const struct spec *spec, const char *own_name, struct site **site,
+static int find_run(const struct spec *spec, const char *own_name, struct run_handle **handle,
                     struct error *err)
 {
     struct run_query query = { spec->warm_start, .match = MATCH_NEWEST, .except = own_name };
-    if (site_resolve(&query, site, err) == 0)
+    if (run_handle_resolve(&query, handle, err) == 0)
         return 0;
     if (err->kind != ERR_NOT_FOUND || !spec->on_cluster)
         return -1;
     query.on = spec->profile;
-    return site_resolve(&query, site, err);
+    return run_handle_resolve(&query, handle, err);
 }
 
 static int check_metric(const struct spec *spec, const json_t *status, struct error *err)
@@ -69,10 +69,10 @@ static int keep_if_scored(void *trials, json_t *task, struct error *err)
 static int read_trials(const struct spec *spec, const char *own_name, json_t *trials,
                        struct error *err)
 {
-    struct site *site;
-    if (find_run(spec, own_name, &site, err) < 0)
+    struct run_handle *handle;
+    if (find_run(spec, own_name, &handle, err) < 0)
         return -1;
-    AUTO(client_close) struct client *client = client_new(site);
+    AUTO(client_close) struct client *client = client_new(handle);
     if (client_call(client, "status", NULL, err) < 0 ||
         check_metric(spec, client_status(client), err) < 0)
         return -1;

@@ -36,7 +36,7 @@ static bool add_event(void *context, void *record)
     return json_array_size(page->events) < PAGE_EVENTS && page->text_bytes < CALL_PAGE_BYTES;
 }
 
-int history_events(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int history_events(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     struct page page = { json_array(), 0 };
     struct query_args after = { { json_get_int(exchange->request, "after") } };
@@ -84,27 +84,28 @@ static json_t *describe_curve(int64_t task, const struct series *series, const j
 }
 
 /* A task that has not been made yet has an empty series. */
-static int find_series(struct inquiry *inquiry, int64_t id, struct series *out, struct error *err)
+static int find_series(struct api_metrics *inquiry, int64_t id, struct series *out,
+                       struct error *err)
 {
     AUTO(task_record_free) struct task_record row = { 0 };
     struct task *task;
     if (store_get(inquiry->coordinator->store, QUERY_TASK, id, &row, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
-    if (inquiry_load(inquiry, &row, &task, err) < 0)
+    if (api_metrics_load(inquiry, &row, &task, err) < 0)
         return -1;
     scoring_find_series(&inquiry->scoring, task, out);
     return 0;
 }
 
 /* The task that the lines were chosen from shows what the steps count. */
-static int describe_metric(struct inquiry *inquiry, json_t *answer, struct error *err)
+static int describe_metric(struct api_metrics *inquiry, json_t *answer, struct error *err)
 {
-    const struct ledger *ledger = &inquiry->coordinator->ledger;
+    const struct engine *engine = &inquiry->coordinator->engine;
     AUTO(series_free) struct series series = { 0 };
-    if (find_series(inquiry, inquiry->task ? inquiry->task : ledger->run.best_task, &series, err) <
+    if (find_series(inquiry, inquiry->task ? inquiry->task : engine->run.best_task, &series, err) <
         0)
         return -1;
-    const char *named = ledger->rules.spec->metric.step;
+    const char *named = engine->rules.spec->metric.step;
     const char *const units[] = {
         [UNIT_REPORT] = named && series.curve.len == 0 ? named : "report",
         [UNIT_NAMED] = named,
@@ -114,17 +115,17 @@ static int describe_metric(struct inquiry *inquiry, json_t *answer, struct error
     json_object_update_new(answer,
                            json_pack("{so so so}", "metric", json_text(inquiry->scoring.query.name),
                                      "step", json_text(units[series_unit(&series)]), "source",
-                                     lines_describe(&inquiry->scoring.choice)));
+                                     metric_choice_describe(&inquiry->scoring.choice)));
     return 0;
 }
 
-int history_curves(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int history_curves(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     const json_t *ids = json_object_get(exchange->request, "tasks");
-    AUTO(inquiry_free) struct inquiry inquiry = { 0 };
+    AUTO(api_metrics_free) struct api_metrics inquiry = { 0 };
     json_t *curves = json_array();
     json_object_set_new(exchange->answer, "curves", curves);
-    if (inquiry_open(&inquiry, coordinator, exchange->request, err) < 0 ||
+    if (api_metrics_open(&inquiry, coordinator, exchange->request, err) < 0 ||
         describe_metric(&inquiry, exchange->answer, err) < 0)
         return -1;
     size_t given = 0;

@@ -9,7 +9,8 @@
  * `autoscale` adds "from" and "to". */
 call_fn history_events;
 
-/* {"tasks", "points"}, and the fields of inquiry_open(): answers {"metric", "step", "source"} and
+/* {"tasks", "points"}, and the fields of api_metrics_open(): answers {"metric", "step", "source"}
+ * and
  * {"curves"}, with the "task", "steps" and "values" of the first few or all of those tasks, in that
  * order. A curve is thinned to about `points`, by curve_select(). A value that is not finite is
  * null. With {"detail"}, a curve also has "times_ms", "reports", which counts its points before

@@ -11,17 +11,17 @@ static json_t *load_items(const struct task_record *task)
     return task->items ? json_loads(task->items, 0, NULL) : NULL;
 }
 
-void shown_add_items(const struct ledger *ledger, const struct task_record *task, json_t *entry)
+void api_json_add_items(const struct engine *engine, const struct task_record *task, json_t *entry)
 {
     AUTO_JSON json_t *items = load_items(task);
-    bool batched = ledger->rules.spec->items.batch > 1 || task->item_count > 1;
+    bool batched = engine->rules.spec->items.batch > 1 || task->item_count > 1;
     json_object_update_new(entry, json_pack("{sO? sO?}", "item",
                                             task->item_count == 1 ? json_array_get(items, 0) : NULL,
                                             "items", batched ? items : NULL));
 }
 
 /* A batch can be large, and this is asked for often. */
-void shown_add_first_item(const struct task_record *task, json_t *entry)
+void api_json_add_first_item(const struct task_record *task, json_t *entry)
 {
     json_t *first = task->items ? json_loads(task->items + strlen("["),
                                              JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL)
@@ -30,7 +30,7 @@ void shown_add_first_item(const struct task_record *task, json_t *entry)
         entry, json_pack("{so? sI}", "item", first, "item_count", (json_int_t)task->item_count));
 }
 
-json_t *shown_time(int64_t wall_ms)
+json_t *api_json_time(int64_t wall_ms)
 {
     time_t time = wall_ms / SECOND_MS;
     struct tm parts;
@@ -39,9 +39,9 @@ json_t *shown_time(int64_t wall_ms)
     return json_sprintf("%.*s.%03dZ", (int)len, text, (int)(wall_ms % SECOND_MS));
 }
 
-json_t *shown_decision(const struct event_record *event)
+json_t *api_json_decision(const struct event_record *event)
 {
     return json_pack("{sI so sI sI so}", "id", (json_int_t)event->id, "at",
-                     shown_time(event->at_ms), "from", (json_int_t)event->scaled_from, "to",
+                     api_json_time(event->at_ms), "from", (json_int_t)event->scaled_from, "to",
                      (json_int_t)event->scaled_to, "reason", json_text(event->text));
 }

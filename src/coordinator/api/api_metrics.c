@@ -13,17 +13,17 @@
 #define NEAREST_NAMES 3
 
 /* A store of format 1 has the other metrics only in its logs. */
-int inquiry_load(struct inquiry *inquiry, struct task_record *row, struct task **out,
-                 struct error *err)
+int api_metrics_load(struct api_metrics *inquiry, struct task_record *row, struct task **out,
+                     struct error *err)
 {
     struct coordinator *coordinator = inquiry->coordinator;
-    const struct ledger *ledger = &coordinator->ledger;
-    bool is_other = inquiry->scoring.query.line != ledger->rules.spec->metric.line ||
-                    !text_equal(inquiry->scoring.query.name, ledger->rules.spec->metric.name);
+    const struct engine *engine = &coordinator->engine;
+    bool is_other = inquiry->scoring.query.line != engine->rules.spec->metric.line ||
+                    !text_equal(inquiry->scoring.query.name, engine->rules.spec->metric.name);
     bool had_journal = row->has_journal;
-    *out = is_other && !had_journal ? NULL : ledger_task(ledger, row->id);
+    *out = is_other && !had_journal ? NULL : engine_task(engine, row->id);
     if (*out) {
-        reports_open(ledger, *out);
+        reports_open(engine, *out);
         return 0;
     }
     if (persist_load_journal(coordinator->store, row, err) < 0)
@@ -31,13 +31,13 @@ int inquiry_load(struct inquiry *inquiry, struct task_record *row, struct task *
     task_free(inquiry->loaded);
     *out = inquiry->loaded = task_new(row);
     (*out)->row.ended_well |= (*out)->row.state == TASK_SUCCEEDED;
-    recording_open(ledger, *out);
-    bool needs_log = is_other && (!had_journal || recording_is_imported(*out));
-    return needs_log ? rescore_read_log(ledger, coordinator->store, *out, err) : 0;
+    journal_writer_open(engine, *out);
+    bool needs_log = is_other && (!had_journal || journal_writer_is_imported(*out));
+    return needs_log ? rescore_read_log(engine, coordinator->store, *out, err) : 0;
 }
 
 struct search {
-    struct inquiry *inquiry;
+    struct api_metrics *inquiry;
     struct error *err;
     int result;
     size_t found;
@@ -62,7 +62,7 @@ static bool consider(void *context, void *record)
     struct task *task;
     AUTO(choice_free) struct line_choice own = { 0 };
     AUTO(rivals_free) struct rivals rivals = { 0 };
-    search->result = inquiry_load(search->inquiry, record, &task, search->err);
+    search->result = api_metrics_load(search->inquiry, record, &task, search->err);
     if (search->result < 0)
         return false;
     if (!choice_make(&task->journal, &scoring->query, &own, &rivals)) {
@@ -72,9 +72,9 @@ static bool consider(void *context, void *record)
         return true;
     }
     bool ended_well = task->row.ended_well;
-    bool is_better =
-        !scoring->choice.name || ended_well > search->has_ended_well ||
-        (ended_well == search->has_ended_well && lines_are_clearly_better(&own, &scoring->choice));
+    bool is_better = !scoring->choice.name || ended_well > search->has_ended_well ||
+                     (ended_well == search->has_ended_well &&
+                      metric_choice_are_clearly_better(&own, &scoring->choice));
     if (is_better || (scoring->choice.is_by_chance && rivals.samples.len > 0)) {
         choice_free(&scoring->choice);
         rivals_free(&search->rivals);
@@ -110,19 +110,19 @@ static int explain(const struct search *search, struct error *err)
                                      query->name, text.data);
 }
 
-int inquiry_open(struct inquiry *inquiry, struct coordinator *coordinator, const json_t *request,
-                 struct error *err)
+int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinator,
+                     const json_t *request, struct error *err)
 {
-    const struct ledger *ledger = &coordinator->ledger;
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct engine *engine = &coordinator->engine;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     const char *name = json_get_text(request, "metric");
     const char *line = json_get_text(request, "line");
     const json_t *goal = json_object_get(request, "maximize");
     bool has_own_name = !name || text_equal(name, metric->name);
     bool has_own_lines = has_own_name && (!line || !metric->name);
     struct scoring *scoring = &inquiry->scoring;
-    *inquiry = (struct inquiry){ coordinator, .scoring = scoring_of_run(ledger),
-                                 .task = ledger->run.lines.task };
+    *inquiry = (struct api_metrics){ coordinator, .scoring = scoring_of_run(engine),
+                                     .task = engine->run.lines.task };
     scoring->maximize = goal ? json_is_true(goal) : scoring->maximize;
     inquiry->is_own = has_own_lines && scoring->maximize == metric->maximize;
     if (has_own_lines)
@@ -143,7 +143,7 @@ int inquiry_open(struct inquiry *inquiry, struct coordinator *coordinator, const
     return failed ? -1 : 0;
 }
 
-void inquiry_free(struct inquiry *inquiry)
+void api_metrics_free(struct api_metrics *inquiry)
 {
     scoring_free(&inquiry->scoring);
     task_free(inquiry->loaded);

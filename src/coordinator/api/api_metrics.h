@@ -4,7 +4,7 @@
 #include "coordinator/api/call.h"
 #include "engine/metrics/scoring.h"
 
-struct inquiry {
+struct api_metrics {
     struct coordinator *coordinator;
     struct scoring scoring;
     bool is_own;  /* the metric and its goal are the run's, so stored assessments hold */
@@ -14,13 +14,13 @@ struct inquiry {
 
 /* Takes "metric", "line" and "maximize" from the request, which must outlive it. ERR_NOT_FOUND if
  * no task has that name, and ERR_INVALID if a person could not tell which lines are meant. */
-MUST_CHECK int inquiry_open(struct inquiry *inquiry, struct coordinator *coordinator,
-                            const json_t *request, struct error *err);
+MUST_CHECK int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinator,
+                                const json_t *request, struct error *err);
 
 /* Gives the task with its journal open, valid until the next call. It may take the row's contents.
  */
-MUST_CHECK int inquiry_load(struct inquiry *inquiry, struct task_record *row, struct task **out,
-                            struct error *err);
+MUST_CHECK int api_metrics_load(struct api_metrics *inquiry, struct task_record *row,
+                                struct task **out, struct error *err);
 
-void inquiry_free(struct inquiry *inquiry);
-DEFINE_AUTO_STRUCT(struct inquiry, inquiry_free)
+void api_metrics_free(struct api_metrics *inquiry);
+DEFINE_AUTO_STRUCT(struct api_metrics, api_metrics_free)

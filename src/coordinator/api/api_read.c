@@ -62,21 +62,21 @@ static bool add_event(void *context, void *record)
                                                 (json_int_t)(event->at_ms - event->started_ms),
                                                 "params", json_loads(task.params, 0, NULL), "value",
                                                 json_finite(has_value ? task.value : NAN)));
-    shown_add_first_item(&task, entry);
+    api_json_add_first_item(&task, entry);
     return add_to_page(page, entry, &task);
 }
 
-int look_status(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int look_status(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     json_t *status;
     if (status_describe(coordinator, &status, err) < 0)
         return -1;
-    const struct ledger *ledger = &coordinator->ledger;
-    json_int_t last_saved = ledger->last_event - (int64_t)ledger->event_count;
+    const struct engine *engine = &coordinator->engine;
+    json_int_t last_saved = engine->last_event - (int64_t)engine->event_count;
     json_object_update_new(exchange->answer,
                            json_pack("{so sI sI sb}", "status", status, "version",
                                      (json_int_t)coordinator->version, "last_event", last_saved,
-                                     "orphaned", drive_is_orphaned(coordinator)));
+                                     "orphaned", lifecycle_is_orphaned(coordinator)));
     if (!json_object_get(exchange->request, "after_event"))
         return 0;
     struct page page = { .coordinator = coordinator, .entries = json_array() };
@@ -87,7 +87,7 @@ int look_status(struct coordinator *coordinator, struct exchange *exchange, stru
 
 struct listing {
     struct page page;
-    struct inquiry inquiry;
+    struct api_metrics inquiry;
     struct error *err;
     int result;
 };
@@ -112,11 +112,11 @@ static double value_of(const struct task_record *task, bool is_own)
     return NAN;
 }
 
-static json_t *describe_task(const struct ledger *ledger, const struct task_record *task,
+static json_t *describe_task(const struct engine *engine, const struct task_record *task,
                              double value)
 {
     const struct assessment *assessment = &task->assessment;
-    bool has_checkpoint = !task->latest.working_only && !chain_has_passed(ledger, task);
+    bool has_checkpoint = !task->latest.working_only && !chain_has_passed(engine, task);
     bool has_no_score =
         isnan(value) && (task->state == TASK_FAILED || task->state == TASK_DIVERGED);
     json_t *entry = json_pack(
@@ -133,7 +133,7 @@ static json_t *describe_task(const struct ledger *ledger, const struct task_reco
                          json_whole_or_finite(assessment->last_step), "last_value",
                          json_finite(assessment->last_value), "at_best",
                          assessment->at_best ? json_loads(assessment->at_best, 0, NULL) : NULL));
-    shown_add_items(ledger, task, entry);
+    api_json_add_items(engine, task, entry);
     return entry;
 }
 
@@ -142,7 +142,7 @@ static json_t *describe_task(const struct ledger *ledger, const struct task_reco
 static bool add_task(void *context, void *record)
 {
     struct listing *listing = context;
-    struct inquiry *inquiry = &listing->inquiry;
+    struct api_metrics *inquiry = &listing->inquiry;
     struct task_record shown = *(const struct task_record *)record;
     bool is_stored = inquiry->is_own && shown.state != TASK_RUNNING;
     bool has_journal = shown.has_journal;
@@ -150,7 +150,7 @@ static bool add_task(void *context, void *record)
     AUTO_FREE char *at_best = NULL;
     if (!is_stored || !has_journal) {
         struct task *task;
-        listing->result = inquiry_load(inquiry, record, &task, listing->err);
+        listing->result = api_metrics_load(inquiry, record, &task, listing->err);
         if (listing->result < 0)
             return false;
         shown = task->row;
@@ -160,11 +160,11 @@ static bool add_task(void *context, void *record)
         shown.metrics = has_journal ? metrics : shown.metrics;
     }
     double value = is_stored ? shown.value : value_of(&shown, inquiry->is_own);
-    json_t *entry = describe_task(&inquiry->coordinator->ledger, &shown, value);
+    json_t *entry = describe_task(&inquiry->coordinator->engine, &shown, value);
     return add_to_page(&listing->page, entry, &shown);
 }
 
-int look_tasks(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int look_tasks(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     const json_t *request = exchange->request;
     struct listing listing = {
@@ -175,18 +175,18 @@ int look_tasks(struct coordinator *coordinator, struct exchange *exchange, struc
     json_object_set_new(exchange->answer, "tasks", listing.page.entries);
     json_object_set(exchange->answer, "metric", json_object_get(request, "metric"));
     bool failed =
-        inquiry_open(&listing.inquiry, coordinator, request, err) < 0 ||
+        api_metrics_open(&listing.inquiry, coordinator, request, err) < 0 ||
         store_query(coordinator->store, QUERY_TASKS_AFTER, after, add_task, &listing, err) < 0;
-    inquiry_free(&listing.inquiry);
+    api_metrics_free(&listing.inquiry);
     return failed ? -1 : listing.result;
 }
 
 static bool add_decision(void *context, void *record)
 {
-    return add_to_page(context, shown_decision(record), &(struct task_record){ 0 });
+    return add_to_page(context, api_json_decision(record), &(struct task_record){ 0 });
 }
 
-int look_decisions(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int look_decisions(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     struct page page = { .coordinator = coordinator, .entries = json_array() };
     struct query_args after = { { json_get_int(exchange->request, "after") } };
@@ -198,14 +198,14 @@ static bool add_log_piece(void *context, void *record)
 {
     struct buf *out = context;
     const struct log_record *log = record;
-    struct log_piece piece = {
+    struct log_chunk piece = {
         log->attempt, log->position, log->stream, { log->data.data, log->data.len }
     };
-    log_piece_code(&(struct codec){ .out = out }, &piece);
+    log_chunk_code(&(struct codec){ .out = out }, &piece);
     return out->len < CALL_PAGE_BYTES;
 }
 
-int look_log(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int look_log(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     const json_t *request = exchange->request;
     struct query_args from = { { json_get_int(request, "task"), json_get_int(request, "attempt"),
@@ -222,7 +222,7 @@ int look_log(struct coordinator *coordinator, struct exchange *exchange, struct 
                        &exchange->answer_attachment, err);
 }
 
-int look_revision(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int look_revision(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     int64_t id = json_get_int(exchange->request, "revision");
     AUTO(revision_free) struct revision *earlier = NULL;
@@ -233,13 +233,13 @@ int look_revision(struct coordinator *coordinator, struct exchange *exchange, st
     const struct revision_record *record = &revision->record;
     json_object_update_new(exchange->answer,
                            json_pack("{sI so so}", "revision", (json_int_t)record->id, "created",
-                                     shown_time(record->created_ms), "provenance",
+                                     api_json_time(record->created_ms), "provenance",
                                      revision_describe(revision)));
     buf_add(&exchange->answer_attachment, record->submission.data, record->submission.len);
     return 0;
 }
 
-int look_greet(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int look_greet(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     (void)coordinator;
     (void)exchange;

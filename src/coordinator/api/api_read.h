@@ -9,11 +9,11 @@ call_fn look_status;
 
 /* {"after", "limit"}: answers {"tasks"}, a page of those with greater ids. Each is as `results
  * --json` shows it, with the numbers of its "output" and "checkpoint" folders. With the fields of
- * inquiry_open() the values are by that metric, whose name the answer has as "metric". */
+ * api_metrics_open() the values are by that metric, whose name the answer has as "metric". */
 call_fn look_tasks;
 
 /* {"task", "attempt", "position"}: attaches a page of the log from that point on, as pieces for
- * log_piece_code(). Answers {"finished"}, and the {"attempt", "position"} where the log ends. */
+ * log_chunk_code(). Answers {"finished"}, and the {"attempt", "position"} where the log ends. */
 call_fn look_log;
 
 /* {"revision"}, by default the current one: answers {"revision", "created", "provenance"}, and

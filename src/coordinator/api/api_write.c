@@ -45,22 +45,22 @@ DEFINE_AUTO_STRUCT(struct start, start_free)
 static int open_next_revision(const struct coordinator *coordinator, struct buf *submission,
                               struct start *start, struct error *err)
 {
-    struct revision_record record = { .id = coordinator->ledger.run.revision + 1,
+    struct revision_record record = { .id = coordinator->engine.run.revision + 1,
                                       .created_ms = coordinator_now_ms(coordinator),
                                       .submission = *submission };
     *submission = (struct buf){ 0 };
     return revision_open(&record, &start->revision, err);
 }
 
-static int read_start(const struct coordinator *coordinator, const struct exchange *exchange,
+static int read_start(const struct coordinator *coordinator, const struct api_call *exchange,
                       struct start *start, struct error *err)
 {
     struct codec codec = { .in = exchange->attachment };
     codec_texts(&codec, &start->environment);
     if (codec.failed)
         return error_set(err, ERR_INVALID, "the call lacks its environment");
-    if (coordinator->residence)
-        residence_share_variables(coordinator->residence, &start->environment);
+    if (coordinator->in_cluster)
+        in_cluster_share_variables(coordinator->in_cluster, &start->environment);
     if (codec.in.len == 0)
         return 0;
     struct buf submission = { 0 };
@@ -68,7 +68,7 @@ static int read_start(const struct coordinator *coordinator, const struct exchan
     if (open_next_revision(coordinator, &submission, start, err) < 0)
         return -1;
     if (coordinator->revision)
-        images_inherit(coordinator->revision, start->revision);
+        image_digests_inherit(coordinator->revision, start->revision);
     start->keeps_replicas = coordinator->revision && !json_get_bool(exchange->request, "replace") &&
                             !revision_changes_replicas(coordinator->revision, start->revision);
     return 0;
@@ -77,47 +77,47 @@ static int read_start(const struct coordinator *coordinator, const struct exchan
 /* NULL unless the limit on open files keeps the run below what `scale` has set. */
 static char *explain_lack_of_descriptors(const struct coordinator *coordinator)
 {
-    const struct ledger *ledger = &coordinator->ledger;
-    if (coordinator->residence || !ledger->run.scale)
+    const struct engine *engine = &coordinator->engine;
+    if (coordinator->in_cluster || !engine->run.scale)
         return NULL;
-    int64_t sharers = ledger_sharers(ledger);
+    int64_t sharers = engine_sharers(engine);
     int64_t workers =
-        (ledger->run.scale + sharers - 1) / sharers * MAX(ledger->rules.spec->nodes, 1);
-    return workers > descriptors_max_workers() ? descriptors_explain(workers) : NULL;
+        (engine->run.scale + sharers - 1) / sharers * MAX(engine->rules.spec->nodes, 1);
+    return workers > fd_budget_max_workers() ? fd_budget_explain(workers) : NULL;
 }
 
 /* Workers that have outlived their coordinator must all be able to reach the next one. */
 static int check_room_for_workers(const struct coordinator *coordinator, struct error *err)
 {
-    int64_t workers = (int64_t)coordinator->ledger.worker_count;
-    if (coordinator->backend || coordinator->residence ||
-        MIN(workers, SPEC_MAX_PARALLEL) <= descriptors_max_workers())
+    int64_t workers = (int64_t)coordinator->engine.worker_count;
+    if (coordinator->backend || coordinator->in_cluster ||
+        MIN(workers, SPEC_MAX_PARALLEL) <= fd_budget_max_workers())
         return 0;
-    AUTO_FREE char *text = descriptors_explain(workers);
+    AUTO_FREE char *text = fd_budget_explain(workers);
     return error_set(err, ERR_INVALID,
                      "%s still has its workers, but %s; or `drover stop %s` first",
-                     coordinator->ledger.run.name, text, coordinator->ledger.run.name);
+                     coordinator->engine.run.name, text, coordinator->engine.run.name);
 }
 
 static int open_backend(const struct coordinator *coordinator, const char *run_id,
-                        struct exchange *exchange, struct start *start, struct error *err)
+                        struct api_call *exchange, struct start *start, struct error *err)
 {
     struct revision *revision = start->revision ? start->revision : coordinator->revision;
     const json_t *interpreter = json_object_get(revision_provenance(revision), "interpreter");
     interpreter_restore(interpreter, revision->spec, &start->environment);
     if (coordinator->revision &&
-        interpreter_check(interpreter, coordinator->ledger.run.name, err) < 0)
+        interpreter_check(interpreter, coordinator->engine.run.name, err) < 0)
         return -1;
     int64_t replica_revision = start->revision && !start->keeps_replicas
                                    ? revision->record.id
-                                   : coordinator->ledger.run.replica_revision;
+                                   : coordinator->engine.run.replica_revision;
     struct backend_config config = { revision->spec,
                                      revision->submission.folder,
                                      &start->environment,
                                      coordinator->run_dir,
                                      run_id,
                                      replica_revision,
-                                     coordinator->residence,
+                                     coordinator->in_cluster,
                                      revision->images.len ? revision->images.items[0] : NULL };
     AUTO(strlist_free) struct strlist warnings = { 0 };
     if (check_room_for_workers(coordinator, err) < 0 ||
@@ -130,7 +130,7 @@ static int open_backend(const struct coordinator *coordinator, const char *run_i
         strlist_addf(&warnings,
                      "revision %" PRId64 " was failing, so this goes back to revision %" PRId64
                      ", as revision %" PRId64,
-                     coordinator->ledger.run.replica_revision, start->falls_back_to,
+                     coordinator->engine.run.replica_revision, start->falls_back_to,
                      revision->record.id);
     json_object_set_new(exchange->answer, "warnings", json_texts(&warnings));
     return 0;
@@ -140,23 +140,23 @@ static int adopt_revision(struct coordinator *coordinator, struct start *start, 
 {
     AUTO(revision_free) struct revision *earlier = coordinator->revision;
     coordinator->revision = STEAL(start->revision);
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     bool serves = coordinator->revision->spec->kind == SPEC_SERVICE;
-    ledger->measurement = (struct measurement){ 0 };
-    reports_shelve(ledger);
+    engine->measurement = (struct measurement){ 0 };
+    reports_shelve(engine);
     if (!start->keeps_replicas)
-        rollout_begin(ledger, coordinator_now_ms(coordinator));
-    if (revision_apply(coordinator->revision, ledger, coordinator->store, err) == 0 &&
-        (serves || persist_cancel_outdated(ledger, coordinator->store, err) == 0) &&
-        persist_save(ledger, coordinator->store, &coordinator->revision->record, err) == 0 &&
-        rescore_if_due(ledger, coordinator->store, err) == 0 &&
-        persist_save(ledger, coordinator->store, NULL, err) == 0)
+        rollout_begin(engine, coordinator_now_ms(coordinator));
+    if (revision_apply(coordinator->revision, engine, coordinator->store, err) == 0 &&
+        (serves || persist_cancel_outdated(engine, coordinator->store, err) == 0) &&
+        persist_save(engine, coordinator->store, &coordinator->revision->record, err) == 0 &&
+        rescore_if_due(engine, coordinator->store, err) == 0 &&
+        persist_save(engine, coordinator->store, NULL, err) == 0)
         return 0;
     coordinator->quitting = true; /* The ledger is now ahead of the store. */
     return -1;
 }
 
-int steer_submit(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int steer_submit(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     AUTO(start_free) struct start start = { 0 };
     const char *name = json_get_text(exchange->request, "name");
@@ -173,18 +173,18 @@ int steer_submit(struct coordinator *coordinator, struct exchange *exchange, str
     } random;
     if (getrandom(&random, sizeof(random), 0) != sizeof(random))
         return error_errno(err, errno, "draw a random number");
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_STORE);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_STORE);
 
     /* Rendered runs of one name have one id there, but must not share a place on a volume. */
-    AUTO_FREE char *id = coordinator->residence && !coordinator->residence->root
-                             ? xstrdup(coordinator->residence->run.id)
+    AUTO_FREE char *id = coordinator->in_cluster && !coordinator->in_cluster->root
+                             ? xstrdup(coordinator->in_cluster->run.id)
                              : xasprintf("%016" PRIx64, random.id);
     if (open_backend(coordinator, id, exchange, &start, err) < 0 ||
         (!coordinator->store && store_open(path, true, &coordinator->store, err) < 0))
         return -1;
 
     const struct spec *spec = start.revision->spec;
-    coordinator->ledger.run = (struct run_record){
+    coordinator->engine.run = (struct run_record){
         .name = xstrdup(name),
         .id = STEAL(id),
         .state = RUN_STARTING,
@@ -194,38 +194,38 @@ int steer_submit(struct coordinator *coordinator, struct exchange *exchange, str
         .best_value = NAN,
         .first_counter = NAN,
         .last_counter = NAN,
-        .probation_from = 1,
+        .fail_fast_from = 1,
         .items_known = UNCOUNTED,
         .created_ms = coordinator_now_ms(coordinator),
     };
     if (adopt_revision(coordinator, &start, err) < 0)
         return -1;
-    return drive_start(coordinator, STEAL(start.backend), &start.environment, err);
+    return lifecycle_start(coordinator, STEAL(start.backend), &start.environment, err);
 }
 
 static int update(struct coordinator *coordinator, struct start *start, struct error *err)
 {
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     bool serves = coordinator->revision->spec->kind == SPEC_SERVICE;
-    if (!serves && (coordinator->backend || ledger->worker_count > 0))
+    if (!serves && (coordinator->backend || engine->worker_count > 0))
         return error_set(err, ERR_CONFLICT,
                          "%s still has workers, so its file cannot change; `drover stop %s` first",
-                         ledger->run.name, ledger->run.name);
-    struct run_record run = ledger->run;
-    if (shelf_check_update(coordinator->revision->spec, start->revision->spec, err) < 0 ||
+                         engine->run.name, engine->run.name);
+    struct run_record run = engine->run;
+    if (artifact_root_check_update(coordinator->revision->spec, start->revision->spec, err) < 0 ||
         revision_migrate(coordinator->revision, start->revision, &run, err) < 0 ||
         (coordinator->backend &&
-         prometheus_listen(coordinator, start->revision->spec->prometheus_port, err) < 0))
+         prometheus_server_listen(coordinator, start->revision->spec->prometheus_port, err) < 0))
         return -1;
     if (!coordinator->revision->spec->autoscale.max)
-        run.autoscaled = coordinator->backend ? ledger_parallel(ledger) : 0;
-    ledger->run = run;
+        run.autoscaled = coordinator->backend ? engine_parallel(engine) : 0;
+    engine->run = run;
     if (!serves && revision_changes_scores(coordinator->revision, start->revision))
-        lines_reset(&ledger->run);
+        metric_choice_reset(&engine->run);
 
     /* The old backend borrows the old spec. */
     if (coordinator->backend)
-        drive_swap(coordinator, STEAL(start->backend), &start->environment);
+        lifecycle_swap(coordinator, STEAL(start->backend), &start->environment);
     return adopt_revision(coordinator, start, err);
 }
 
@@ -235,32 +235,32 @@ static int refuse_while_settling(const struct coordinator *coordinator, struct e
 }
 
 /* A service that was stopped in a failing rollout gets the file and code that last served. */
-static int fall_back(const struct coordinator *coordinator, const struct exchange *exchange,
+static int fall_back(const struct coordinator *coordinator, const struct api_call *exchange,
                      struct start *start, struct error *err)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     AUTO(revision_record_free) struct revision_record served = { 0 };
     if (!json_get_bool(exchange->request, "fall_back") || start->revision ||
-        ledger_is_active(ledger) || !ledger->run.served_revision)
+        engine_is_active(engine) || !engine->run.served_revision)
         return 0;
-    if (store_get(coordinator->store, QUERY_REVISION, ledger->run.served_revision, &served, err) <
+    if (store_get(coordinator->store, QUERY_REVISION, engine->run.served_revision, &served, err) <
         0)
         return -1;
     start->falls_back_to = served.id;
     return open_next_revision(coordinator, &served.submission, start, err);
 }
 
-int steer_resume(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int steer_resume(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
-    struct ledger *ledger = &coordinator->ledger;
-    struct run_record *run = &ledger->run;
+    struct engine *engine = &coordinator->engine;
+    struct run_record *run = &engine->run;
     AUTO(start_free) struct start start = { 0 };
-    bool serves = ledger->rules.spec->kind == SPEC_SERVICE;
+    bool serves = engine->rules.spec->kind == SPEC_SERVICE;
     if (refuse_while_settling(coordinator, err) < 0 ||
         read_start(coordinator, exchange, &start, err) < 0 ||
         fall_back(coordinator, exchange, &start, err) < 0)
         return -1;
-    if (coordinator->backend && ledger_is_halting(ledger))
+    if (coordinator->backend && engine_is_halting(engine))
         return error_set(err, ERR_CONFLICT, "%s is still stopping; try again when it has stopped",
                          run->name);
     bool needs_backend = !coordinator->backend || (serves && start.revision);
@@ -270,23 +270,23 @@ int steer_resume(struct coordinator *coordinator, struct exchange *exchange, str
 
     run->halt_as = RUN_RUNNING;
     if (!coordinator->backend &&
-        drive_start(coordinator, STEAL(start.backend), &start.environment, err) < 0)
+        lifecycle_start(coordinator, STEAL(start.backend), &start.environment, err) < 0)
         return -1;
-    if (!ledger_is_active(ledger)) {
-        if (probation_holds(ledger))
-            probation_restart(ledger, run->last_task + 1);
+    if (!engine_is_active(engine)) {
+        if (fail_fast_holds(engine))
+            fail_fast_restart(engine, run->last_task + 1);
         run->state = RUN_STARTING;
         run->served_revision = 0;
     }
     xstrset(&run->reason, NULL);
     if (json_get_bool(exchange->request, "unscale"))
         run->scale = 0;
-    ledger->dirty = true;
+    engine->dirty = true;
     if (!json_get_bool(exchange->request, "retry"))
         return 0;
     if (!serves)
-        return persist_retry_failed(ledger, coordinator->store, err);
-    rollout_retry(ledger, coordinator_now_ms(coordinator));
+        return persist_retry_failed(engine, coordinator->store, err);
+    rollout_retry(engine, coordinator_now_ms(coordinator));
     return 0;
 }
 
@@ -299,82 +299,82 @@ static int drive_to_a_halt(struct coordinator *coordinator, const struct start *
                                      revision->submission.folder,
                                      NULL,
                                      coordinator->run_dir,
-                                     coordinator->ledger.run.id,
-                                     coordinator->ledger.run.replica_revision,
-                                     coordinator->residence,
+                                     coordinator->engine.run.id,
+                                     coordinator->engine.run.replica_revision,
+                                     coordinator->in_cluster,
                                      NULL };
     AUTO(strlist_free) struct strlist unheeded = { 0 };
     struct backend *backend;
     if (backend_open(&config, &unheeded, &backend, err) < 0)
         return -1;
-    return drive_start(coordinator, backend, &start->environment, err);
+    return lifecycle_start(coordinator, backend, &start->environment, err);
 }
 
-int steer_recover(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int steer_recover(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     AUTO(start_free) struct start start = { 0 };
-    if (!drive_is_orphaned(coordinator))
+    if (!lifecycle_is_orphaned(coordinator))
         return 0;
     if (read_start(coordinator, exchange, &start, err) < 0)
         return -1;
-    if (ledger_is_halting(&coordinator->ledger))
+    if (engine_is_halting(&coordinator->engine))
         return drive_to_a_halt(coordinator, &start, err);
-    if (open_backend(coordinator, coordinator->ledger.run.id, exchange, &start, err) < 0)
+    if (open_backend(coordinator, coordinator->engine.run.id, exchange, &start, err) < 0)
         return -1;
-    return drive_start(coordinator, STEAL(start.backend), &start.environment, err);
+    return lifecycle_start(coordinator, STEAL(start.backend), &start.environment, err);
 }
 
-int steer_revise(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int steer_revise(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     AUTO(start_free) struct start start = { 0 };
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     if (read_start(coordinator, exchange, &start, err) < 0 || update(coordinator, &start, err) < 0)
         return -1;
-    if (ledger->run.state != RUN_SUCCEEDED || schedule_is_spent(ledger))
+    if (engine->run.state != RUN_SUCCEEDED || schedule_is_spent(engine))
         return 0;
-    ledger->run.state = RUN_STOPPED; /* The revision gives it more to do. */
-    return persist_save(ledger, coordinator->store, NULL, err);
+    engine->run.state = RUN_STOPPED; /* The revision gives it more to do. */
+    return persist_save(engine, coordinator->store, NULL, err);
 }
 
-int steer_unasked(struct coordinator *coordinator, call_fn *call, const struct buf *submission,
-                  struct error *err)
+int api_write_unasked(struct coordinator *coordinator, call_fn *call, const struct buf *submission,
+                      struct error *err)
 {
     AUTO(buf_free) struct buf attachment = { 0 };
-    AUTO_JSON json_t *request = json_pack("{ss}", "name", coordinator->residence->run.name);
+    AUTO_JSON json_t *request = json_pack("{ss}", "name", coordinator->in_cluster->run.name);
     AUTO_JSON json_t *answer = json_object();
     codec_texts(&(struct codec){ .out = &attachment }, &(struct strlist){ 0 });
     if (submission)
         buf_add(&attachment, submission->data, submission->len);
-    struct exchange exchange = { request, { attachment.data, attachment.len }, .answer = answer };
+    struct api_call exchange = { request, { attachment.data, attachment.len }, .answer = answer };
     return call(coordinator, &exchange, err);
 }
 
-int steer_stop(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int steer_stop(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     int64_t grace_ms = json_get_bool(exchange->request, "now") ? 0 : STOP_GRACE_MS;
-    struct ledger *ledger = &coordinator->ledger;
+    struct engine *engine = &coordinator->engine;
     AUTO(start_free) struct start start = { 0 };
     if (read_start(coordinator, exchange, &start, err) < 0)
         return -1;
     bool returns_all = json_get_bool(exchange->request, "return_all");
     if (returns_all && refuse_while_settling(coordinator, err) < 0)
         return -1;
-    bool owes_items = ledger->run.in_redis && (returns_all || !ledger->run.items_kept);
-    if (owes_items && !coordinator->backend && !ledger_is_active(ledger))
-        ledger->run.state = RUN_RUNNING; /* Its last halt left items behind. */
-    ledger_halt(ledger, RUN_STOPPED, NULL, grace_ms);
-    applied_stay_stopped(coordinator);
-    if (drive_is_orphaned(coordinator) && drive_to_a_halt(coordinator, &start, err) < 0)
+    bool owes_items = engine->run.in_redis && (returns_all || !engine->run.items_kept);
+    if (owes_items && !coordinator->backend && !engine_is_active(engine))
+        engine->run.state = RUN_RUNNING; /* Its last halt left items behind. */
+    engine_halt(engine, RUN_STOPPED, NULL, grace_ms);
+    manifest_update_stay_stopped(coordinator);
+    if (lifecycle_is_orphaned(coordinator) && drive_to_a_halt(coordinator, &start, err) < 0)
         return -1;
     if (returns_all && coordinator->feed)
-        ledger->custody.returns_all = true;
+        engine->redis_items.returns_all = true;
     if (grace_ms == 0)
         coordinator->force_at_ms =
             MIN(coordinator->force_at_ms, coordinator_now_ms(coordinator) + OBEY_MS);
     return 0;
 }
 
-int steer_scale(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int steer_scale(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     int64_t parallel = json_get_int(exchange->request, "parallel");
     int64_t most = SPEC_MAX_PARALLEL / MAX(coordinator->revision->spec->nodes, 1);
@@ -384,18 +384,18 @@ int steer_scale(struct coordinator *coordinator, struct exchange *exchange, stru
         return error_set(
             err, ERR_INVALID,
             "%s scales itself; change autoscale.min or autoscale.max in its file instead",
-            coordinator->ledger.run.name);
-    coordinator->ledger.run.scale = parallel;
-    coordinator->ledger.dirty = true;
+            coordinator->engine.run.name);
+    coordinator->engine.run.scale = parallel;
+    coordinator->engine.dirty = true;
     json_object_set_new(exchange->answer, "parallel",
-                        json_integer(ledger_parallel(&coordinator->ledger)));
+                        json_integer(engine_parallel(&coordinator->engine)));
     AUTO_FREE char *warning = explain_lack_of_descriptors(coordinator);
     if (warning)
         json_object_set_new(exchange->answer, "warning", json_text(warning));
     return 0;
 }
 
-int steer_quit(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int steer_quit(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     (void)exchange;
     if (coordinator->backend)

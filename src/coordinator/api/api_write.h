@@ -22,8 +22,8 @@ call_fn steer_revise;
 
 /* Makes one of those calls for a coordinator in a pod, which needs nothing from a client.
  * `submission` may be NULL. */
-MUST_CHECK int steer_unasked(struct coordinator *coordinator, call_fn *call,
-                             const struct buf *submission, struct error *err);
+MUST_CHECK int api_write_unasked(struct coordinator *coordinator, call_fn *call,
+                                 const struct buf *submission, struct error *err);
 
 /* {"now": bool}: starts to stop the run; `now` kills its tasks without a grace. The attachment is
  * the caller's environment. */

@@ -64,7 +64,7 @@ static int find_route(const struct coordinator *coordinator, const char *name,
         if (routes[i].needs_run && !coordinator->revision)
             return error_set(err, ERR_NOT_FOUND,
                              "%s holds no run: its start was cut short, or is still under way",
-                             coordinator->residence ? "its storage" : coordinator->run_dir);
+                             coordinator->in_cluster ? "its storage" : coordinator->run_dir);
         *out = &routes[i];
         return 0;
     }
@@ -75,17 +75,17 @@ static void serve(struct peer *peer, const char *name, const json_t *request,
                   struct bytes attachment)
 {
     struct coordinator *coordinator = peer->coordinator;
-    struct exchange exchange = { request, attachment, .answer = json_object() };
+    struct api_call exchange = { request, attachment, .answer = json_object() };
     const struct route *route;
     struct error err;
-    durable_save(coordinator); /* Most answers come from the store. */
+    durability_save(coordinator); /* Most answers come from the store. */
     if (find_route(coordinator, name, &route, &err) < 0 ||
         route->handle(coordinator, &exchange, &err) < 0) {
         peer_send_verdict(peer, &err);
     } else if (route->changes_run) {
         struct held_answer *held = xmalloc(sizeof(*held));
         *held = (struct held_answer){ peer->id, STEAL(exchange.answer) };
-        durable_after(coordinator, on_durable, held);
+        durability_after(coordinator, on_durable, held);
     } else {
         send_answer(peer, exchange.answer, &exchange.answer_attachment);
     }
@@ -96,7 +96,7 @@ static void serve(struct peer *peer, const char *name, const json_t *request,
 static void on_message(struct peer *peer, const struct message *message)
 {
     if (message->type == MESSAGE_TRANSFER) {
-        folders_serve(peer, &message->transfer);
+        artifact_transfer_serve(peer, &message->transfer);
         return;
     }
     if (message->type != MESSAGE_CALL) {
@@ -125,13 +125,13 @@ static void on_close(struct peer *peer)
     for (size_t i = 0; i < coordinator->peer_count; i++)
         if (coordinator->peers[i] != peer && !coordinator->peers[i]->closed)
             return;
-    if (!coordinator->backend && !coordinator->residence) {
+    if (!coordinator->backend && !coordinator->in_cluster) {
         fd_close(&coordinator->farewell_fd);
         coordinator->farewell_fd = peer_detach(peer);
     }
 }
 
-const struct peer_handler control_handler = { on_message, on_close, .is_public = false };
+const struct peer_handler control_api_handler = { on_message, on_close, .is_public = false };
 
 static int64_t watch_due_ms(const struct coordinator *coordinator, const struct watch *watch)
 {
@@ -143,7 +143,7 @@ static int64_t watch_due_ms(const struct coordinator *coordinator, const struct 
                                                   : watch->latest_ms;
 }
 
-int64_t control_tend(struct coordinator *coordinator, int64_t now_ms)
+int64_t control_api_tend(struct coordinator *coordinator, int64_t now_ms)
 {
     int64_t wake_ms = NEVER_MS;
     for (size_t i = 0; i < coordinator->peer_count; i++) {

@@ -22,7 +22,7 @@ static void on_scrape(struct evhttp_request *request, void *coordinator)
         evhttp_send_error(request, HTTP_INTERNAL, NULL);
         return;
     }
-    exposition_add(&text, status);
+    prometheus_text_add(&text, status);
     evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
                       "text/plain; version=0.0.4; charset=utf-8");
     evbuffer_add(evhttp_request_get_output_buffer(request), text.data, text.len);
@@ -32,7 +32,7 @@ static void on_scrape(struct evhttp_request *request, void *coordinator)
 static int open_server(struct coordinator *coordinator, int port, struct evhttp **out,
                        struct error *err)
 {
-    AUTO_FREE char *address = xasprintf("%s:%d", coordinator->residence ? "" : "127.0.0.1", port);
+    AUTO_FREE char *address = xasprintf("%s:%d", coordinator->in_cluster ? "" : "127.0.0.1", port);
     int fd;
     if (socket_listen(address, &fd, err) < 0)
         return error_wrap(err, "serve `prometheus`");
@@ -42,14 +42,14 @@ static int open_server(struct coordinator *coordinator, int port, struct evhttp 
     return 0;
 }
 
-int prometheus_listen(struct coordinator *coordinator, int port, struct error *err)
+int prometheus_server_listen(struct coordinator *coordinator, int port, struct error *err)
 {
     struct evhttp *http = NULL;
     if (coordinator->prometheus && coordinator->prometheus->port == port)
         return 0;
     if (port && open_server(coordinator, port, &http, err) < 0)
         return -1;
-    prometheus_close(coordinator);
+    prometheus_server_close(coordinator);
     if (http) {
         coordinator->prometheus = xmalloc(sizeof(struct prometheus));
         *coordinator->prometheus = (struct prometheus){ http, port };
@@ -57,14 +57,14 @@ int prometheus_listen(struct coordinator *coordinator, int port, struct error *e
     return 0;
 }
 
-void prometheus_close(struct coordinator *coordinator)
+void prometheus_server_close(struct coordinator *coordinator)
 {
     if (coordinator->prometheus)
         evhttp_free(coordinator->prometheus->http);
     free(STEAL(coordinator->prometheus));
 }
 
-json_t *prometheus_describe(const struct coordinator *coordinator)
+json_t *prometheus_server_describe(const struct coordinator *coordinator)
 {
     return coordinator->prometheus ? json_integer(coordinator->prometheus->port) : json_null();
 }

@@ -4,9 +4,10 @@
 #include "coordinator/state.h"
 
 /* Moves to this port, or with 0 stops. After a failure the earlier port is still served. */
-MUST_CHECK int prometheus_listen(struct coordinator *coordinator, int port, struct error *err);
+MUST_CHECK int prometheus_server_listen(struct coordinator *coordinator, int port,
+                                        struct error *err);
 
-void prometheus_close(struct coordinator *coordinator);
+void prometheus_server_close(struct coordinator *coordinator);
 
 /* The port, or null. */
-json_t *prometheus_describe(const struct coordinator *coordinator);
+json_t *prometheus_server_describe(const struct coordinator *coordinator);

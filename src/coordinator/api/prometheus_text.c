@@ -82,7 +82,7 @@ static void add_samples(struct buf *out, const struct series *series, const json
     }
 }
 
-void exposition_add(struct buf *out, const json_t *status)
+void prometheus_text_add(struct buf *out, const json_t *status)
 {
     for (size_t i = 0; i < ARRAY_LEN(all_series); i++) {
         const struct series *series = &all_series[i];

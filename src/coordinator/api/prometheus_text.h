@@ -4,4 +4,4 @@
 #include "base/json.h"
 
 /* Adds the metrics of a status as `status --json` prints it. What is unknown is left out. */
-void exposition_add(struct buf *out, const json_t *status);
+void prometheus_text_add(struct buf *out, const json_t *status);

@@ -17,12 +17,12 @@
 
 #define PAGE_BYTES ((size_t)(128 * KIB))
 
-static json_t *list_workers(const struct ledger *ledger, int64_t now_ms)
+static json_t *list_workers(const struct engine *engine, int64_t now_ms)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        const struct worker *worker = ledger->workers[i];
-        struct usage usage = usage_of(worker, now_ms);
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        const struct worker *worker = engine->workers[i];
+        struct usage usage = worker_usage_of(worker, now_ms);
         json_t *gpu = usage.gpu_percent == USAGE_UNKNOWN ? NULL : json_integer(usage.gpu_percent);
         double cores = usage.millicpus == USAGE_UNKNOWN ? NAN : (double)usage.millicpus / 1000;
         if (gpu || !isnan(cores))
@@ -38,20 +38,20 @@ static bool append(const char *run_dir, const json_t *reading)
     AUTO(buf_free) struct buf line = { 0 };
     buf_addc(&line, '\n');
     json_add(&line, reading);
-    AUTO_FREE char *path = layout_path(run_dir, LAYOUT_READINGS);
+    AUTO_FREE char *path = run_paths_path(run_dir, RUN_PATHS_READINGS);
     AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0660);
     return fd >= 0 && fd_write_all(fd, line.data, line.len);
 }
 
-void readings_tend(struct coordinator *coordinator, int64_t now_ms)
+void usage_history_tend(struct coordinator *coordinator, int64_t now_ms)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     if (!coordinator->backend || now_ms < coordinator->next_reading_ms)
         return;
-    int64_t every_ms =
-        MAX(knob_int("SAMPLE_MS", LEAST_PAUSE_MS), ledger->run.elapsed_ms / READINGS_IN_SIGHT) *
-        (1 + (int64_t)ledger->worker_count / WORKERS_AT_FULL_RATE);
-    AUTO_JSON json_t *workers = list_workers(ledger, now_ms);
+    int64_t every_ms = MAX(test_override_int("SAMPLE_MS", LEAST_PAUSE_MS),
+                           engine->run.elapsed_ms / READINGS_IN_SIGHT) *
+                       (1 + (int64_t)engine->worker_count / WORKERS_AT_FULL_RATE);
+    AUTO_JSON json_t *workers = list_workers(engine, now_ms);
     coordinator->next_reading_ms = now_ms + every_ms / 8;
     if (json_array_size(workers) == 0)
         return;
@@ -79,12 +79,12 @@ static size_t parse_lines(const struct buf *text, bool is_cut, json_t *readings)
     return used;
 }
 
-int readings_look(struct coordinator *coordinator, struct exchange *exchange, struct error *err)
+int readings_look(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
     (void)err;
     int64_t after = MAX(json_get_int(exchange->request, "after"), 0);
     AUTO(buf_free) struct buf text = { 0 };
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_READINGS);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_READINGS);
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t got = fd < 0 ? -1 : pread(fd, buf_reserve(&text, PAGE_BYTES), PAGE_BYTES, after);
     if (got > 0)

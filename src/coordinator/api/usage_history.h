@@ -5,7 +5,7 @@
 #include "coordinator/api/call.h"
 
 /* Notes each worker's latest sample, if that is due. */
-void readings_tend(struct coordinator *coordinator, int64_t now_ms);
+void usage_history_tend(struct coordinator *coordinator, int64_t now_ms);
 
 /* {"after"}, which is 0 at first: answers {"readings", "next"}, a page and the `after` that follows
  * it. Each has "at_ms", "every_ms" and "workers", a list of [id, GPU percent, cores]. */

@@ -38,55 +38,55 @@ static json_t *describe_readings(struct usage usage)
 
 static json_t *describe_workers(const struct coordinator *coordinator, int64_t now_ms)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     struct backend *backend = coordinator->backend;
-    bool serves = ledger->rules.spec->kind == SPEC_SERVICE;
+    bool serves = engine->rules.spec->kind == SPEC_SERVICE;
     json_t *list = json_array();
-    for (size_t i = 0; backend && i < ledger->worker_count; i++) {
-        const struct worker *worker = ledger->workers[i];
-        const struct task *replica = serves ? ledger_replica(ledger, worker) : NULL;
+    for (size_t i = 0; backend && i < engine->worker_count; i++) {
+        const struct worker *worker = engine->workers[i];
+        const struct task *replica = serves ? engine_replica(engine, worker) : NULL;
         json_t *entry = json_pack("{sI ss sI sI sI so? so? so}", "id", (json_int_t)worker->row.id,
                                   "state", worker_state_name(worker->row.state), "revision",
                                   (json_int_t)worker->row.revision, "gpu_count",
                                   (json_int_t)worker->row.gpus, "tasks", (json_int_t)worker->busy,
                                   "task", replica ? json_integer(replica->row.id) : NULL, "ready",
                                   serves ? json_boolean(replica_is_ready(worker)) : NULL, "usage",
-                                  describe_readings(usage_of(worker, now_ms)));
+                                  describe_readings(worker_usage_of(worker, now_ms)));
         json_object_set_new(entry, "rank",
-                            gang_has(ledger, worker) ? json_integer(worker->rank) : json_null());
+                            gang_has(engine, worker) ? json_integer(worker->rank) : json_null());
         backend->ops->describe(backend, worker->row.id, entry);
         json_array_append_new(list, entry);
     }
     return list;
 }
 
-static json_t *describe_usage(const struct ledger *ledger)
+static json_t *describe_usage(const struct engine *engine)
 {
-    const struct tally *tally = &ledger->run.tally;
+    const struct usage_totals *tally = &engine->run.tally;
     AUTO(strlist_free) struct strlist advice = { 0 };
-    advice_list(ledger->rules.spec, tally, &advice);
+    rightsizing_list(engine->rules.spec, tally, &advice);
     return json_pack(
-        "{so so so so so so so}", "gpu_hours", rounded((double)ledger->run.gpu_ms / HOUR_MS, 1e6),
-        "gpu_percent", rounded(usage_mean_gpu_percent(tally), 10), "peak_gpu_memory_bytes",
+        "{so so so so so so so}", "gpu_hours", rounded((double)engine->run.gpu_ms / HOUR_MS, 1e6),
+        "gpu_percent", rounded(worker_usage_mean_gpu_percent(tally), 10), "peak_gpu_memory_bytes",
         reading(tally->gpu_memory_total_bytes ? tally->peak_gpu_memory_bytes : USAGE_UNKNOWN),
         "gpu_memory_total_bytes", unless_zero(tally->gpu_memory_total_bytes), "cpu",
-        rounded(usage_mean_cpus(tally), 1000), "peak_memory_bytes",
+        rounded(worker_usage_mean_cpus(tally), 1000), "peak_memory_bytes",
         unless_zero(tally->peak_memory_bytes), "advice", json_texts(&advice));
 }
 
 static json_t *describe_service(const struct coordinator *coordinator)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     struct backend *backend = coordinator->backend;
-    if (ledger->rules.spec->kind != SPEC_SERVICE)
+    if (engine->rules.spec->kind != SPEC_SERVICE)
         return json_null();
-    struct roll_call roll = rollout_call_roll(ledger);
+    struct replica_counts roll = rollout_call_roll(engine);
     json_t *service =
-        json_pack("{sn si sI sI sI ss? so}", "address", "port", ledger->rules.spec->serve.port,
-                  "replicas", (json_int_t)(backend ? ledger_parallel(ledger) : 0), "ready",
+        json_pack("{sn si sI sI sI ss? so}", "address", "port", engine->rules.spec->serve.port,
+                  "replicas", (json_int_t)(backend ? engine_parallel(engine) : 0), "ready",
                   (json_int_t)roll.fresh_ready + roll.old_ready, "updated",
-                  (json_int_t)roll.fresh_ready, "rollout", backend ? rollout_state(ledger) : NULL,
-                  "trouble", json_text(ledger->run.rollout_failure));
+                  (json_int_t)roll.fresh_ready, "rollout", backend ? rollout_state(engine) : NULL,
+                  "trouble", json_text(engine->run.rollout_failure));
     if (backend)
         backend->ops->describe_service(backend, service);
     return service;
@@ -94,40 +94,40 @@ static json_t *describe_service(const struct coordinator *coordinator)
 
 static bool add_decision(void *list, void *record)
 {
-    json_array_insert_new(list, 0, shown_decision(record));
+    json_array_insert_new(list, 0, api_json_decision(record));
     return json_array_size(list) < MAX_DECISIONS;
 }
 
 static json_t *describe_autoscale(const struct coordinator *coordinator)
 {
-    const struct ledger *ledger = &coordinator->ledger;
-    const struct spec_autoscale *spec = &ledger->rules.spec->autoscale;
+    const struct engine *engine = &coordinator->engine;
+    const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     if (!spec->max)
         return json_null();
     return json_pack("{sI sI sI so s[]}", "min", (json_int_t)spec->min, "max",
-                     (json_int_t)spec->max, "workers", (json_int_t)ledger_autoscaled(ledger),
-                     "held", json_text(coordinator->backend ? ledger->autoscaler.held : NULL),
+                     (json_int_t)spec->max, "workers", (json_int_t)engine_autoscaled(engine),
+                     "held", json_text(coordinator->backend ? engine->autoscaler.held : NULL),
                      "decisions");
 }
 
-static json_t *describe_sharing(const struct ledger *ledger)
+static json_t *describe_sharing(const struct engine *engine)
 {
-    const struct spec_resources *asked = &ledger->rules.spec->resources;
-    return unless_zero(asked->gpu_auto      ? ledger->run.packing
+    const struct spec_resources *asked = &engine->rules.spec->resources;
+    return unless_zero(asked->gpu_auto      ? engine->run.packing
                        : asked->sharers > 1 ? asked->sharers
                                             : 0);
 }
 
-int fleet_describe(const struct coordinator *coordinator, json_t *status, struct error *err)
+int worker_status_describe(const struct coordinator *coordinator, json_t *status, struct error *err)
 {
-    const struct ledger *ledger = &coordinator->ledger;
+    const struct engine *engine = &coordinator->engine;
     int64_t now_ms = coordinator_now_ms(coordinator);
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    usage_list_warnings(ledger, now_ms, &warnings);
+    worker_usage_list_warnings(engine, now_ms, &warnings);
     json_object_set_new(status, "workers", describe_workers(coordinator, now_ms));
-    json_object_set_new(status, "usage", describe_usage(ledger));
+    json_object_set_new(status, "usage", describe_usage(engine));
     json_object_set_new(status, "warnings", json_texts(&warnings));
-    json_object_set_new(status, "tasks_per_gpu", describe_sharing(ledger));
+    json_object_set_new(status, "tasks_per_gpu", describe_sharing(engine));
     json_object_set_new(status, "autoscale", describe_autoscale(coordinator));
     json_object_set_new(status, "service", describe_service(coordinator));
 

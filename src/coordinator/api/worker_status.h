@@ -4,5 +4,5 @@
 
 #include "coordinator/state.h"
 
-MUST_CHECK int fleet_describe(const struct coordinator *coordinator, json_t *status,
-                              struct error *err);
+MUST_CHECK int worker_status_describe(const struct coordinator *coordinator, json_t *status,
+                                      struct error *err);

@@ -15,14 +15,14 @@ static bool is_shared(const struct coordinator *coordinator)
     return coordinator->revision && coordinator->revision->spec->storage.volume;
 }
 
-bool shelf_takes(enum folder_kind kind)
+bool artifact_root_takes(enum folder_kind kind)
 {
     return kind == FOLDER_CHECKPOINT || kind == FOLDER_OUTPUT;
 }
 
-bool shelf_shares(const struct coordinator *coordinator, enum folder_kind kind)
+bool artifact_root_shares(const struct coordinator *coordinator, enum folder_kind kind)
 {
-    return shelf_takes(kind) && is_shared(coordinator);
+    return artifact_root_takes(kind) && is_shared(coordinator);
 }
 
 static const struct spec_volume *volume_of(const struct coordinator *coordinator)
@@ -32,37 +32,38 @@ static const struct spec_volume *volume_of(const struct coordinator *coordinator
 
 static char *volume_top(const struct coordinator *coordinator)
 {
-    const char *top = coordinator->residence ? POD_VOLUME_DIR : volume_of(coordinator)->local;
-    return *top == '/' ? xstrdup(top) : layout_path(coordinator->revision->submission.folder, top);
+    const char *top = coordinator->in_cluster ? POD_VOLUME_DIR : volume_of(coordinator)->local;
+    return *top == '/' ? xstrdup(top)
+                       : run_paths_path(coordinator->revision->submission.folder, top);
 }
 
 static char *place_on_volume(const struct coordinator *coordinator)
 {
-    const struct run_record *run = &coordinator->ledger.run;
+    const struct run_record *run = &coordinator->engine.run;
     return volume_run_folder(coordinator->revision->spec, run->name, run->id);
 }
 
-char *shelf_root(const struct coordinator *coordinator, enum folder_kind kind)
+char *artifact_root_root(const struct coordinator *coordinator, enum folder_kind kind)
 {
-    if (!shelf_shares(coordinator, kind))
+    if (!artifact_root_shares(coordinator, kind))
         return xstrdup(coordinator->run_dir);
     AUTO_FREE char *top = volume_top(coordinator);
     AUTO_FREE char *place = place_on_volume(coordinator);
-    return layout_path(top, place);
+    return run_paths_path(top, place);
 }
 
-char *shelf_path(const struct coordinator *coordinator, struct folder_id folder)
+char *artifact_root_path(const struct coordinator *coordinator, struct folder_id folder)
 {
-    AUTO_FREE char *root = shelf_root(coordinator, folder.kind);
-    return layout_folder(root, folder);
+    AUTO_FREE char *root = artifact_root_root(coordinator, folder.kind);
+    return run_paths_folder(root, folder);
 }
 
 /* The link comes first, so that `rm` finds whatever has been made. */
 static int make_folders(const struct coordinator *coordinator, struct error *err)
 {
-    AUTO_FREE char *root = shelf_root(coordinator, FOLDER_OUTPUT);
-    AUTO_FREE char *link = layout_path(coordinator->run_dir, LAYOUT_SHELF);
-    AUTO_FREE char *incoming = layout_path(root, LAYOUT_INCOMING);
+    AUTO_FREE char *root = artifact_root_root(coordinator, FOLDER_OUTPUT);
+    AUTO_FREE char *link = run_paths_path(coordinator->run_dir, RUN_PATHS_SHELF);
+    AUTO_FREE char *incoming = run_paths_path(root, RUN_PATHS_INCOMING);
     if (symlink(root, link) < 0 && errno != EEXIST)
         return error_errno(err, errno, "create %s", link);
     return fs_remove(incoming, err) < 0 ? -1 : fs_make_dirs(incoming, 0777, err);
@@ -75,8 +76,8 @@ static int prepare(const struct coordinator *coordinator, struct error *err)
     if (access(top, F_OK) < 0)
         return spec_refuse(spec, "storage.volume", err, "there is no folder %s; make or mount it",
                            top);
-    AUTO_FREE char *root = shelf_root(coordinator, FOLDER_OUTPUT);
-    if (coordinator->ledger.run.last_task > 0 && access(root, F_OK) < 0 && errno == ENOENT)
+    AUTO_FREE char *root = artifact_root_root(coordinator, FOLDER_OUTPUT);
+    if (coordinator->engine.run.last_task > 0 && access(root, F_OK) < 0 && errno == ENOENT)
         return spec_refuse(spec, "storage.volume", err,
                            "the run's folder %s is missing; mount the volume, or make that folder "
                            "to go on without what it held",
@@ -92,25 +93,26 @@ static int prepare(const struct coordinator *coordinator, struct error *err)
 }
 
 /* A run must be able to stop whatever the state of its volume. */
-int shelf_prepare(const struct coordinator *coordinator, struct error *err)
+int artifact_root_prepare(const struct coordinator *coordinator, struct error *err)
 {
     if (!is_shared(coordinator) || prepare(coordinator, err) == 0)
         return 0;
-    return ledger_is_halting(&coordinator->ledger) ? 0 : -1;
+    return engine_is_halting(&coordinator->engine) ? 0 : -1;
 }
 
-void shelf_halt(struct coordinator *coordinator, enum folder_kind kind, const struct error *cause)
+void artifact_root_halt(struct coordinator *coordinator, enum folder_kind kind,
+                        const struct error *cause)
 {
-    if (!shelf_shares(coordinator, kind)) {
-        durable_halt(coordinator, cause);
+    if (!artifact_root_shares(coordinator, kind)) {
+        durability_halt(coordinator, cause);
         return;
     }
     AUTO_FREE char *reason = xasprintf("the volume %s is full: %s; make room on it",
                                        volume_of(coordinator)->name, cause->message);
-    ledger_halt(&coordinator->ledger, RUN_STOPPED, reason, STOP_GRACE_MS);
+    engine_halt(&coordinator->engine, RUN_STOPPED, reason, STOP_GRACE_MS);
 }
 
-json_t *shelf_describe(const struct coordinator *coordinator)
+json_t *artifact_root_describe(const struct coordinator *coordinator)
 {
     if (!is_shared(coordinator))
         return json_null();
@@ -128,7 +130,7 @@ static bool is_same_volume(const struct spec_volume *a, const struct spec_volume
     return text_equal(a->nfs_server, b->nfs_server) && text_equal(a->nfs_path, b->nfs_path);
 }
 
-int shelf_check_update(const struct spec *from, const struct spec *to, struct error *err)
+int artifact_root_check_update(const struct spec *from, const struct spec *to, struct error *err)
 {
     const struct spec_storage *a = &from->storage;
     const struct spec_storage *b = &to->storage;

@@ -7,24 +7,25 @@
 
 /* The folder under which those of this kind are kept, and the path of one. The caller frees them.
  */
-NEVER_NULL char *shelf_root(const struct coordinator *coordinator, enum folder_kind kind);
-NEVER_NULL char *shelf_path(const struct coordinator *coordinator, struct folder_id folder);
+NEVER_NULL char *artifact_root_root(const struct coordinator *coordinator, enum folder_kind kind);
+NEVER_NULL char *artifact_root_path(const struct coordinator *coordinator, struct folder_id folder);
 
 /* True for the kinds that belong on it. The others are always in the run's own folder. */
-bool shelf_takes(enum folder_kind kind);
+bool artifact_root_takes(enum folder_kind kind);
 
 /* True if folders of this kind are on a shared volume. */
-bool shelf_shares(const struct coordinator *coordinator, enum folder_kind kind);
+bool artifact_root_shares(const struct coordinator *coordinator, enum folder_kind kind);
 
 /* Makes a shared one ready for uploads, of which none may be under way. */
-MUST_CHECK int shelf_prepare(const struct coordinator *coordinator, struct error *err);
+MUST_CHECK int artifact_root_prepare(const struct coordinator *coordinator, struct error *err);
 
 /* Stops the run, since an upload of this kind has found no room. */
-void shelf_halt(struct coordinator *coordinator, enum folder_kind kind, const struct error *cause);
+void artifact_root_halt(struct coordinator *coordinator, enum folder_kind kind,
+                        const struct error *cause);
 
 /* For a status: a new object that says where a shared one is, or null. */
-json_t *shelf_describe(const struct coordinator *coordinator);
+json_t *artifact_root_describe(const struct coordinator *coordinator);
 
 /* ERR_INVALID if an update would move it. */
-MUST_CHECK int shelf_check_update(const struct spec *from, const struct spec *to,
-                                  struct error *err);
+MUST_CHECK int artifact_root_check_update(const struct spec *from, const struct spec *to,
+                                          struct error *err);

@@ -24,11 +24,11 @@
 #include "store/run_paths.h"
 #include "wire/transfer.h"
 
-struct shipment {
+struct transfer_job {
     struct coordinator *coordinator; /* not for the thread */
     const char *run_dir;
     char *shelf;
-    struct storage *storage;
+    struct storage_limit *storage;
     struct channel channel;
     struct transfer request;
     char *path;
@@ -48,11 +48,11 @@ static void remove_in_thread(void *path)
     fs_discard(path);
 }
 
-void folders_discard(struct coordinator *coordinator, struct folder_id folder)
+void artifact_transfer_discard(struct coordinator *coordinator, struct folder_id folder)
 {
-    AUTO_FREE char *path = shelf_path(coordinator, folder);
+    AUTO_FREE char *path = artifact_root_path(coordinator, folder);
     if (access(path, F_OK) == 0)
-        offload_run(coordinator->offload, remove_in_thread, free, STEAL(path));
+        thread_pool_run(coordinator->offload, remove_in_thread, free, STEAL(path));
 }
 
 /* The other parts of a commit are only for the task to resume from. Through a link to the
@@ -82,59 +82,61 @@ static void drop_first_files(struct tree *tree, int64_t entries)
     tree->len = kept;
 }
 
-static int send_folder(struct shipment *shipment, struct error *err)
+static int send_folder(struct transfer_job *transfer_job, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
-    struct tree_filter filter = { shipment->request.worker ? NULL : choose_for_the_cli,
-                                  &shipment->request.folder };
-    if (!shipment->empty && tree_scan(shipment->path, filter, &tree, err) < 0)
+    struct tree_filter filter = { transfer_job->request.worker ? NULL : choose_for_the_cli,
+                                  &transfer_job->request.folder };
+    if (!transfer_job->empty && tree_scan(transfer_job->path, filter, &tree, err) < 0)
         return -1;
-    drop_first_files(&tree, shipment->request.base);
-    return transfer_send(&shipment->channel, shipment->path, &tree,
-                         shipment->request.names_only ? &tree : NULL, err);
+    drop_first_files(&tree, transfer_job->request.base);
+    return transfer_send(&transfer_job->channel, transfer_job->path, &tree,
+                         transfer_job->request.names_only ? &tree : NULL, err);
 }
 
 static int admit(void *storage, int64_t bytes, struct error *err)
 {
-    return storage ? storage_admit(storage, bytes, err) : 0;
+    return storage ? storage_limit_admit(storage, bytes, err) : 0;
 }
 
 /* An attempt's folder that is there already is an earlier copy of the same, whose verdict was lost.
  * A snapshot that is there already belongs to an update that was refused. */
-static int receive_folder(struct shipment *shipment, struct error *err)
+static int receive_folder(struct transfer_job *transfer_job, struct error *err)
 {
-    struct transfer_target target = { shipment->draft, shipment->base, .durable = true, admit,
-                                      shipment->storage };
-    AUTO_FREE char *parent = xstrdup(shipment->path);
+    struct transfer_target target = { transfer_job->draft, transfer_job->base, .durable = true,
+                                      admit, transfer_job->storage };
+    AUTO_FREE char *parent = xstrdup(transfer_job->path);
     *strrchr(parent, '/') = '\0';
-    if (transfer_receive(&shipment->channel, &target, err) < 0 ||
+    if (transfer_receive(&transfer_job->channel, &target, err) < 0 ||
         fs_make_dirs(parent, 0777, err) < 0)
         return -1;
-    AUTO_FREE char *set_aside = layout_path(shipment->draft, OUTPUT_SET_ASIDE);
-    if (shipment->redid_all)
+    AUTO_FREE char *set_aside = run_paths_path(transfer_job->draft, OUTPUT_SET_ASIDE);
+    if (transfer_job->redid_all)
         fs_discard(set_aside);
-    if (shipment->is_trial_output)
-        shipment->repetition =
-            repeated_output_share(shipment->draft, parent, shipment->request.folder.task);
-    if (shipment->request.folder.kind == FOLDER_SNAPSHOT && fs_remove(shipment->path, err) < 0)
+    if (transfer_job->is_trial_output)
+        transfer_job->repetition =
+            output_dedup_share(transfer_job->draft, parent, transfer_job->request.folder.task);
+    if (transfer_job->request.folder.kind == FOLDER_SNAPSHOT &&
+        fs_remove(transfer_job->path, err) < 0)
         return -1;
-    if (rename(shipment->draft, shipment->path) < 0 && errno != ENOTEMPTY && errno != EEXIST)
-        return error_errno(err, errno, "create %s", shipment->path);
+    if (rename(transfer_job->draft, transfer_job->path) < 0 && errno != ENOTEMPTY &&
+        errno != EEXIST)
+        return error_errno(err, errno, "create %s", transfer_job->path);
     return fs_sync(parent, err);
 }
 
-static int move(struct shipment *shipment, struct error *err)
+static int move(struct transfer_job *transfer_job, struct error *err)
 {
-    struct message ready = { .type = MESSAGE_TRANSFER, .transfer = shipment->request };
-    if (channel_send(&shipment->channel, &ready, err) < 0)
+    struct message ready = { .type = MESSAGE_TRANSFER, .transfer = transfer_job->request };
+    if (channel_send(&transfer_job->channel, &ready, err) < 0)
         return -1;
-    return shipment->draft ? receive_folder(shipment, err) : send_folder(shipment, err);
+    return transfer_job->draft ? receive_folder(transfer_job, err) : send_folder(transfer_job, err);
 }
 
 /* Ends a download, and takes the request for the next. */
-static int take_next(struct shipment *shipment, struct error *err)
+static int take_next(struct transfer_job *transfer_job, struct error *err)
 {
-    struct channel *channel = &shipment->channel;
+    struct channel *channel = &transfer_job->channel;
     struct message whole = message_verdict(NULL);
     if (channel_send(channel, &whole, err) < 0 ||
         channel_expect(channel, MESSAGE_TRANSFER, err) < 0)
@@ -142,79 +144,80 @@ static int take_next(struct shipment *shipment, struct error *err)
     const struct transfer *next = &channel->message.transfer;
     if (next->upload || next->folder.kind == FOLDER_PROGRAM)
         return error_set(err, ERR_INVALID, "a message arrived out of turn");
-    shipment->request = *next;
-    shipment->request.token = NULL;
-    shipment->empty = false;
-    free(shipment->path);
-    const char *root = shelf_takes(next->folder.kind) ? shipment->shelf : shipment->run_dir;
-    shipment->path = layout_folder(root, next->folder);
+    transfer_job->request = *next;
+    transfer_job->request.token = NULL;
+    transfer_job->empty = false;
+    free(transfer_job->path);
+    const char *root =
+        artifact_root_takes(next->folder.kind) ? transfer_job->shelf : transfer_job->run_dir;
+    transfer_job->path = run_paths_folder(root, next->folder);
     return 0;
 }
 
 static void move_in_thread(void *context)
 {
-    struct shipment *shipment = context;
-    struct error *err = &shipment->failure;
-    shipment->failed = move(shipment, err) < 0;
-    while (!shipment->failed && !shipment->draft && shipment->request.more)
-        shipment->failed = take_next(shipment, err) < 0 || move(shipment, err) < 0;
-    if (shipment->draft)
-        fs_discard(shipment->draft);
+    struct transfer_job *transfer_job = context;
+    struct error *err = &transfer_job->failure;
+    transfer_job->failed = move(transfer_job, err) < 0;
+    while (!transfer_job->failed && !transfer_job->draft && transfer_job->request.more)
+        transfer_job->failed = take_next(transfer_job, err) < 0 || move(transfer_job, err) < 0;
+    if (transfer_job->draft)
+        fs_discard(transfer_job->draft);
 }
 
 static void send_verdict_in_thread(void *context)
 {
-    struct shipment *shipment = context;
-    struct message verdict = message_verdict(shipment->failed ? &shipment->failure : NULL);
+    struct transfer_job *transfer_job = context;
+    struct message verdict = message_verdict(transfer_job->failed ? &transfer_job->failure : NULL);
     struct error peer_left;
-    if (channel_send(&shipment->channel, &verdict, &peer_left) < 0)
+    if (channel_send(&transfer_job->channel, &verdict, &peer_left) < 0)
         return;
 }
 
-static void shipment_free(void *context)
+static void transfer_job_free(void *context)
 {
-    struct shipment *shipment = context;
-    struct coordinator *coordinator = shipment->coordinator;
-    for (size_t i = coordinator->shipment_count; i-- > 0;)
-        if (coordinator->shipments[i] == shipment)
-            coordinator->shipments[i] = coordinator->shipments[--coordinator->shipment_count];
-    channel_close(&shipment->channel);
-    free(shipment->path);
-    free(shipment->shelf);
-    free(shipment->base);
-    free(shipment->draft);
-    free(shipment->repetition);
-    free(shipment);
+    struct transfer_job *transfer_job = context;
+    struct coordinator *coordinator = transfer_job->coordinator;
+    for (size_t i = coordinator->transfer_job_count; i-- > 0;)
+        if (coordinator->shipments[i] == transfer_job)
+            coordinator->shipments[i] = coordinator->shipments[--coordinator->transfer_job_count];
+    channel_close(&transfer_job->channel);
+    free(transfer_job->path);
+    free(transfer_job->shelf);
+    free(transfer_job->base);
+    free(transfer_job->draft);
+    free(transfer_job->repetition);
+    free(transfer_job);
 }
 
 static void conclude(struct coordinator *coordinator, void *context, const struct error *failure)
 {
-    struct shipment *shipment = context;
+    struct transfer_job *transfer_job = context;
     if (failure) {
-        shipment->failed = true;
-        shipment->failure = *failure;
+        transfer_job->failed = true;
+        transfer_job->failure = *failure;
     }
-    offload_run(coordinator->offload, send_verdict_in_thread, shipment_free, shipment);
+    thread_pool_run(coordinator->offload, send_verdict_in_thread, transfer_job_free, transfer_job);
 }
 
 static bool is_current(const struct coordinator *coordinator, const struct transfer *request)
 {
     struct attempt_id id = { request->folder.task, request->attempt };
-    return ledger_current(&coordinator->ledger, request->worker, id) != NULL;
+    return engine_current(&coordinator->engine, request->worker, id) != NULL;
 }
 
 static bool is_kept(struct coordinator *coordinator, struct folder_id folder)
 {
     AUTO(task_record_free) struct task_record task = { 0 };
     struct error err;
-    durable_save(coordinator);
+    durability_save(coordinator);
     if (store_get(coordinator->store, QUERY_TASK, folder.task, &task, &err) < 0)
         return err.kind != ERR_NOT_FOUND;
     if (folder.kind == FOLDER_CHECKPOINT)
         return (folder.number == task.latest.id || folder.number == task.previous.id) &&
-               !chain_has_passed(&coordinator->ledger, &task);
+               !chain_has_passed(&coordinator->engine, &task);
     if (folder.kind == FOLDER_ITEMS)
-        return folder.number == coordinator->ledger.run.listed;
+        return folder.number == coordinator->engine.run.listed;
     return folder.number == task.output ||
            (task.state == TASK_RUNNING && folder.number == task.attempts);
 }
@@ -224,52 +227,53 @@ static int refuse_stale(struct error *err)
     return error_set(err, ERR_CONFLICT, "the attempt is no longer the current one");
 }
 
-static void accept_or_refuse(struct shipment *shipment)
+static void accept_or_refuse(struct transfer_job *transfer_job)
 {
-    struct coordinator *coordinator = shipment->coordinator;
-    const struct transfer *request = &shipment->request;
+    struct coordinator *coordinator = transfer_job->coordinator;
+    const struct transfer *request = &transfer_job->request;
     bool is_commit = request->folder.kind == FOLDER_CHECKPOINT;
-    shipment->held =
-        is_commit && coordinator->backend && news_awaits_notice(&coordinator->ledger, request);
-    if (shipment->held)
+    transfer_job->held = is_commit && coordinator->backend &&
+                         worker_events_awaits_notice(&coordinator->engine, request);
+    if (transfer_job->held)
         return;
-    if (is_commit ? news_checkpoint(&coordinator->ledger, request, coordinator_now_ms(coordinator))
+    if (is_commit ? worker_events_checkpoint(&coordinator->engine, request,
+                                             coordinator_now_ms(coordinator))
                   : is_current(coordinator, request)) {
-        durable_after(coordinator, conclude, shipment);
+        durability_after(coordinator, conclude, transfer_job);
         return;
     }
     if (!is_kept(coordinator, request->folder))
-        folders_discard(coordinator, request->folder);
-    shipment->failed = refuse_stale(&shipment->failure) < 0;
-    conclude(coordinator, shipment, NULL);
+        artifact_transfer_discard(coordinator, request->folder);
+    transfer_job->failed = refuse_stale(&transfer_job->failure) < 0;
+    conclude(coordinator, transfer_job, NULL);
 }
 
 static void tell_of_repetition(struct coordinator *coordinator, const char *text)
 {
-    AUTO_FREE char *path = layout_path(coordinator->run_dir, LAYOUT_TOLD_OF_REPETITION);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_TOLD_OF_REPETITION);
     AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0)
-        ledger_notice(&coordinator->ledger, coordinator_now_ms(coordinator), "%s", text);
+        engine_notice(&coordinator->engine, coordinator_now_ms(coordinator), "%s", text);
 }
 
 static void on_moved(void *context)
 {
-    struct shipment *shipment = context;
-    const struct transfer *request = &shipment->request;
+    struct transfer_job *transfer_job = context;
+    const struct transfer *request = &transfer_job->request;
     bool from_attempt = request->upload && request->folder.kind != FOLDER_SNAPSHOT;
-    if (shipment->repetition)
-        tell_of_repetition(shipment->coordinator, shipment->repetition);
-    if (from_attempt && shipment->failed && shipment->failure.kind == ERR_NO_SPACE)
-        shelf_halt(shipment->coordinator, request->folder.kind, &shipment->failure);
-    if (from_attempt && !shipment->failed)
-        accept_or_refuse(shipment);
+    if (transfer_job->repetition)
+        tell_of_repetition(transfer_job->coordinator, transfer_job->repetition);
+    if (from_attempt && transfer_job->failed && transfer_job->failure.kind == ERR_NO_SPACE)
+        artifact_root_halt(transfer_job->coordinator, request->folder.kind, &transfer_job->failure);
+    if (from_attempt && !transfer_job->failed)
+        accept_or_refuse(transfer_job);
     else
-        conclude(shipment->coordinator, shipment, NULL);
+        conclude(transfer_job->coordinator, transfer_job, NULL);
 }
 
-void folders_tend(struct coordinator *coordinator)
+void artifact_transfer_tend(struct coordinator *coordinator)
 {
-    for (size_t i = 0; i < coordinator->shipment_count; i++)
+    for (size_t i = 0; i < coordinator->transfer_job_count; i++)
         if (coordinator->shipments[i]->held)
             accept_or_refuse(coordinator->shipments[i]);
 }
@@ -283,30 +287,32 @@ static int check_request(const struct coordinator *coordinator, const struct tra
         return 0;
     if (request->folder.kind != FOLDER_SNAPSHOT)
         return is_current(coordinator, request) ? 0 : refuse_stale(err);
-    if (request->folder.number != coordinator->ledger.run.revision + 1)
+    if (request->folder.number != coordinator->engine.run.revision + 1)
         return error_set(err, ERR_CONFLICT, "the run was updated meanwhile; try again");
     return 0;
 }
 
-static void plan_upload(struct shipment *shipment)
+static void plan_upload(struct transfer_job *transfer_job)
 {
-    struct coordinator *coordinator = shipment->coordinator;
-    struct transfer *request = &shipment->request;
-    AUTO_FREE char *root = shelf_root(coordinator, request->folder.kind);
-    shipment->draft =
-        xasprintf("%s/" LAYOUT_INCOMING "/%" PRId64, root, ++coordinator->last_shipment);
+    struct coordinator *coordinator = transfer_job->coordinator;
+    struct transfer *request = &transfer_job->request;
+    AUTO_FREE char *root = artifact_root_root(coordinator, request->folder.kind);
+    transfer_job->draft =
+        xasprintf("%s/" RUN_PATHS_INCOMING "/%" PRId64, root, ++coordinator->last_transfer_job);
     if (request->folder.kind == FOLDER_CHECKPOINT)
-        news_checkpoint_begun(&coordinator->ledger, request, coordinator_now_ms(coordinator));
-    const struct task *task = ledger_task(&coordinator->ledger, request->folder.task);
-    shipment->is_trial_output = task && task->row.id != PREPARE_TASK &&
-                                request->folder.kind == FOLDER_OUTPUT &&
-                                coordinator->revision->spec->isolate;
-    shipment->redid_all = task && request->folder.kind == FOLDER_OUTPUT && resume_redid_all(task);
-    if (!task || !appended_is_redone(task, request->appended))
+        worker_events_checkpoint_begun(&coordinator->engine, request,
+                                       coordinator_now_ms(coordinator));
+    const struct task *task = engine_task(&coordinator->engine, request->folder.task);
+    transfer_job->is_trial_output = task && task->row.id != PREPARE_TASK &&
+                                    request->folder.kind == FOLDER_OUTPUT &&
+                                    coordinator->revision->spec->isolate;
+    transfer_job->redid_all =
+        task && request->folder.kind == FOLDER_OUTPUT && resume_check_redid_all(task);
+    if (!task || !appended_files_is_redone(task, request->appended))
         request->appended = APPENDED_NONE;
     if (task && request->base &&
         (request->base == task->row.latest.id || request->base == task->row.previous.id))
-        shipment->base = layout_folder(
+        transfer_job->base = run_paths_folder(
             root, (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, request->base });
     else
         request->base = 0;
@@ -318,7 +324,7 @@ static bool prepared_nothing(struct coordinator *coordinator, struct folder_id f
            !is_kept(coordinator, folder);
 }
 
-void folders_serve(struct peer *peer, const struct transfer *request)
+void artifact_transfer_serve(struct peer *peer, const struct transfer *request)
 {
     struct coordinator *coordinator = peer->coordinator;
     struct error err;
@@ -327,31 +333,32 @@ void folders_serve(struct peer *peer, const struct transfer *request)
         peer_close(peer);
         return;
     }
-    struct shipment *shipment = xcalloc(1, sizeof(*shipment));
-    shipment->coordinator = coordinator;
-    shipment->run_dir = coordinator->run_dir;
-    shipment->shelf = shelf_root(coordinator, FOLDER_OUTPUT);
+    struct transfer_job *transfer_job = xcalloc(1, sizeof(*transfer_job));
+    transfer_job->coordinator = coordinator;
+    transfer_job->run_dir = coordinator->run_dir;
+    transfer_job->shelf = artifact_root_root(coordinator, FOLDER_OUTPUT);
     /* New code must get in even when the storage is full, or no update could make room. */
-    if (request->folder.kind != FOLDER_SNAPSHOT && !shelf_shares(coordinator, request->folder.kind))
-        shipment->storage = coordinator->storage;
-    shipment->channel.fd = peer_detach(peer);
-    shipment->request = *request;
-    shipment->request.token = NULL; /* It pointed into the link's buffer. */
-    shipment->path = shelf_path(coordinator, request->folder);
+    if (request->folder.kind != FOLDER_SNAPSHOT &&
+        !artifact_root_shares(coordinator, request->folder.kind))
+        transfer_job->storage = coordinator->storage;
+    transfer_job->channel.fd = peer_detach(peer);
+    transfer_job->request = *request;
+    transfer_job->request.token = NULL; /* It pointed into the link's buffer. */
+    transfer_job->path = artifact_root_path(coordinator, request->folder);
     if (request->upload)
-        plan_upload(shipment);
+        plan_upload(transfer_job);
     else
-        shipment->empty = prepared_nothing(coordinator, request->folder);
-    socket_set_blocking(shipment->channel.fd, TRANSFER_TIMEOUT_MS);
-    PUSH(coordinator->shipments, coordinator->shipment_count, shipment);
-    offload_run(coordinator->offload, move_in_thread, on_moved, shipment);
+        transfer_job->empty = prepared_nothing(coordinator, request->folder);
+    socket_set_blocking(transfer_job->channel.fd, TRANSFER_TIMEOUT_MS);
+    PUSH(coordinator->shipments, coordinator->transfer_job_count, transfer_job);
+    thread_pool_run(coordinator->offload, move_in_thread, on_moved, transfer_job);
 }
 
 static int drop_leftovers_of(struct coordinator *coordinator, enum folder_kind kind,
                              const char *name, struct error *err)
 {
-    AUTO_FREE char *root = shelf_root(coordinator, kind);
-    AUTO_FREE char *parent = layout_path(root, name);
+    AUTO_FREE char *root = artifact_root_root(coordinator, kind);
+    AUTO_FREE char *parent = run_paths_path(root, name);
     AUTO(strlist_free) struct strlist names = { 0 };
     if (fs_list(parent, &names, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
@@ -362,22 +369,22 @@ static int drop_leftovers_of(struct coordinator *coordinator, enum folder_kind k
             is_kept(coordinator, folder))
             continue;
         /* The commit that let go of it may not have reached the disk yet. */
-        AUTO_FREE char *path = shelf_path(coordinator, folder);
+        AUTO_FREE char *path = artifact_root_path(coordinator, folder);
         if (store_sync(coordinator->store, err) < 0 || fs_remove(path, err) < 0)
             return -1;
     }
     return 0;
 }
 
-int folders_drop_leftovers(struct coordinator *coordinator, struct error *err)
+int artifact_transfer_drop_leftovers(struct coordinator *coordinator, struct error *err)
 {
-    if (drop_leftovers_of(coordinator, FOLDER_CHECKPOINT, LAYOUT_CHECKPOINTS, err) < 0)
+    if (drop_leftovers_of(coordinator, FOLDER_CHECKPOINT, RUN_PATHS_CHECKPOINTS, err) < 0)
         return -1;
-    return drop_leftovers_of(coordinator, FOLDER_OUTPUT, LAYOUT_OUTPUTS, err);
+    return drop_leftovers_of(coordinator, FOLDER_OUTPUT, RUN_PATHS_OUTPUTS, err);
 }
 
-void folders_abort(struct coordinator *coordinator)
+void artifact_transfer_abort(struct coordinator *coordinator)
 {
-    for (size_t i = 0; i < coordinator->shipment_count; i++)
+    for (size_t i = 0; i < coordinator->transfer_job_count; i++)
         shutdown(coordinator->shipments[i]->channel.fd, SHUT_RDWR);
 }

@@ -69,7 +69,7 @@ static char *share_with(const char *draft, const struct tree *ours, const char *
     return buf_steal(&text);
 }
 
-char *repeated_output_share(const char *draft, const char *outputs, int64_t task)
+char *output_dedup_share(const char *draft, const char *outputs, int64_t task)
 {
     AUTO(tree_free) struct tree ours = { 0 };
     struct error unreadable;

@@ -9,4 +9,4 @@
 /* Compares the output in the folder `draft`, which `task` is delivering, with a few of the other
  * tasks' in `outputs`. Files that are the same come to share their room. Returns a sentence for the
  * user if that was much, or else NULL. It blocks. */
-char *repeated_output_share(const char *draft, const char *outputs, int64_t task);
+char *output_dedup_share(const char *draft, const char *outputs, int64_t task);

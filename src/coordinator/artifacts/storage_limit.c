@@ -9,21 +9,21 @@
 
 #define UNMEASURED (-1)
 
-struct storage {
+struct storage_limit {
     const char *run_dir;
     _Atomic int64_t limit_bytes;
     pthread_mutex_t lock;
     int64_t used_bytes; /* it never hears of what is deleted, so it is measured before a refusal */
 };
 
-struct storage *storage_new(const char *run_dir)
+struct storage_limit *storage_limit_new(const char *run_dir)
 {
-    struct storage *storage = xmalloc(sizeof(*storage));
-    *storage = (struct storage){ run_dir, 0, PTHREAD_MUTEX_INITIALIZER, UNMEASURED };
+    struct storage_limit *storage = xmalloc(sizeof(*storage));
+    *storage = (struct storage_limit){ run_dir, 0, PTHREAD_MUTEX_INITIALIZER, UNMEASURED };
     return storage;
 }
 
-void storage_set_limit(struct storage *storage, int64_t limit_bytes)
+void storage_limit_set_limit(struct storage_limit *storage, int64_t limit_bytes)
 {
     storage->limit_bytes = limit_bytes;
 }
@@ -43,7 +43,7 @@ static int64_t measure(const char *run_dir)
     return total;
 }
 
-int storage_admit(struct storage *storage, int64_t bytes, struct error *err)
+int storage_limit_admit(struct storage_limit *storage, int64_t bytes, struct error *err)
 {
     int64_t limit_bytes = storage->limit_bytes;
     if (!limit_bytes || !bytes)
@@ -65,7 +65,7 @@ int storage_admit(struct storage *storage, int64_t bytes, struct error *err)
     return error_set(err, ERR_NO_SPACE, "%s", text.data);
 }
 
-void storage_free(struct storage *storage)
+void storage_limit_free(struct storage_limit *storage)
 {
     free(storage);
 }

@@ -7,15 +7,15 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
-struct storage;
+struct storage_limit;
 
 /* Borrows the path. It starts with no limit. */
-NEVER_NULL struct storage *storage_new(const char *run_dir);
+NEVER_NULL struct storage_limit *storage_limit_new(const char *run_dir);
 
 /* 0 is none. */
-void storage_set_limit(struct storage *storage, int64_t limit_bytes);
+void storage_limit_set_limit(struct storage_limit *storage, int64_t limit_bytes);
 
 /* Counts in bytes that are about to be written, or fails with ERR_NO_SPACE. */
-MUST_CHECK int storage_admit(struct storage *storage, int64_t bytes, struct error *err);
+MUST_CHECK int storage_limit_admit(struct storage_limit *storage, int64_t bytes, struct error *err);
 
-void storage_free(struct storage *storage);
+void storage_limit_free(struct storage_limit *storage);

@@ -23,12 +23,12 @@ void feed_free(struct feed *feed)
 {
     if (!feed)
         return;
-    strlist_free(&feed->coordinator->ledger.intake.ready);
+    strlist_free(&feed->coordinator->engine.intake.ready);
     feed->ops->free(feed);
 }
 
 int64_t feed_lack(const struct feed *feed, int64_t now_ms)
 {
-    const struct ledger *ledger = &feed->coordinator->ledger;
-    return intake_lack(ledger, schedule_count_openings(ledger, now_ms));
+    const struct engine *engine = &feed->coordinator->engine;
+    return batching_lack(engine, schedule_count_openings(engine, now_ms));
 }

@@ -21,10 +21,10 @@ static bool read_item(struct list_feed *self)
 static int open_list(struct list_feed *self, struct error *err)
 {
     struct coordinator *coordinator = self->feed.coordinator;
-    struct run_record *run = &coordinator->ledger.run;
-    AUTO_FREE char *folder = layout_folder(
+    struct run_record *run = &coordinator->engine.run;
+    AUTO_FREE char *folder = run_paths_folder(
         coordinator->run_dir, (struct folder_id){ FOLDER_ITEMS, PREPARE_TASK, run->listed });
-    AUTO_FREE char *path = layout_path(folder, ITEMS_FILE);
+    AUTO_FREE char *path = run_paths_path(folder, ITEMS_FILE);
     self->file = fopen(path, "re");
     if (!self->file)
         return error_errno(err, errno, "open %s", path);
@@ -44,16 +44,16 @@ static int open_list(struct list_feed *self, struct error *err)
 
 static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
 {
-    struct ledger *ledger = &self->feed.coordinator->ledger;
-    const struct spec *spec = ledger->rules.spec;
-    struct strlist *ready = &ledger->intake.ready;
+    struct engine *engine = &self->feed.coordinator->engine;
+    const struct spec *spec = engine->rules.spec;
+    struct strlist *ready = &engine->intake.ready;
     if (!spec_needs_listing(spec))
-        ledger->run.items_known = (int64_t)spec->items.list.len;
+        engine->run.items_known = (int64_t)spec->items.list.len;
     else if (!self->file && open_list(self, err) < 0)
         return -1;
 
-    int64_t next = ledger->run.items_used + (int64_t)ready->len;
-    int64_t end = MIN(next + feed_lack(&self->feed, now_ms), ledger->run.items_known);
+    int64_t next = engine->run.items_used + (int64_t)ready->len;
+    int64_t end = MIN(next + feed_lack(&self->feed, now_ms), engine->run.items_known);
     for (; next < end; next++) {
         if (self->file && !read_item(self))
             return error_errno(err, errno, "read the list of items");
@@ -64,11 +64,11 @@ static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
 
 static int64_t list_feed_tend(struct feed *feed, int64_t now_ms)
 {
-    const struct ledger *ledger = &feed->coordinator->ledger;
+    const struct engine *engine = &feed->coordinator->engine;
     struct error err;
-    if (!ledger_needs_listing(ledger) && !ledger_is_halting(ledger) &&
+    if (!engine_needs_listing(engine) && !engine_is_halting(engine) &&
         top_up((struct list_feed *)feed, now_ms, &err) < 0)
-        durable_halt(feed->coordinator, &err);
+        durability_halt(feed->coordinator, &err);
     return NEVER_MS;
 }
 

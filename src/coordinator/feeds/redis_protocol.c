@@ -5,33 +5,34 @@
 
 #define RETAKE_ITEMS 256
 
-struct talk talk_new(struct coordinator *coordinator)
+struct redis_protocol redis_protocol_new(struct coordinator *coordinator)
 {
     const char *key = coordinator->revision->spec->items.redis.key;
-    return (struct talk){ coordinator,
-                          { key, coordinator->ledger.run.id, REDIS_NO_SERIAL },
-                          .backlog = UNCOUNTED };
+    return (struct redis_protocol){ coordinator,
+                                    { key, coordinator->engine.run.id, REDIS_NO_SERIAL },
+                                    .backlog = UNCOUNTED };
 }
 
-void talk_free(struct talk *talk)
+void redis_protocol_free(struct redis_protocol *talk)
 {
     free(talk->settling);
 }
 
 /* The hash has items from the start only if Redis has lost an earlier one. */
-static void ask_to_open(struct talk *talk, struct strlist *command)
+static void ask_to_open(struct redis_protocol *talk, struct strlist *command)
 {
-    struct ledger *ledger = &talk->coordinator->ledger;
-    talk->due_serial = ledger->run.last_serial;
+    struct engine *engine = &talk->coordinator->engine;
+    talk->due_serial = engine->run.last_serial;
     script_restore(&talk->target, talk->due_serial, command);
-    for (size_t i = 0; i < ledger->custody.len; i++) {
-        const struct item_record *row = &ledger->custody.items[i].row;
-        if (!row->settled && row->fate != FATE_REFUSED && row->fate != FATE_REVIVED)
+    for (size_t i = 0; i < engine->redis_items.len; i++) {
+        const struct item_record *row = &engine->redis_items.items[i].row;
+        if (!row->settled && row->disposition != DISPOSITION_REFUSED &&
+            row->disposition != DISPOSITION_REVIVED)
             script_add_item(row->serial, row->text, command);
     }
-    ledger->run.in_redis = true;
-    ledger->dirty = true;
-    durable_save(talk->coordinator);
+    engine->run.in_redis = true;
+    engine->dirty = true;
+    durability_save(talk->coordinator);
 }
 
 struct retaking {
@@ -44,106 +45,112 @@ static bool add_forgotten_item(void *context, void *record)
 {
     const struct retaking *retaking = context;
     const struct item_record *row = record;
-    if (row->serial <= retaking->last_serial && row->fate != FATE_RETURNED &&
-        row->fate != FATE_REFUSED)
+    if (row->serial <= retaking->last_serial && row->disposition != DISPOSITION_RETURNED &&
+        row->disposition != DISPOSITION_REFUSED)
         script_add_item(row->serial, row->text, retaking->command);
     return row->serial < retaking->last_serial;
 }
 
-static int ask_to_retake(struct talk *talk, struct strlist *command, struct error *err)
+static int ask_to_retake(struct redis_protocol *talk, struct strlist *command, struct error *err)
 {
     struct coordinator *coordinator = talk->coordinator;
     int64_t after = talk->target.last_serial;
-    talk->due_serial = MIN(after + RETAKE_ITEMS, coordinator->ledger.run.last_serial);
+    talk->due_serial = MIN(after + RETAKE_ITEMS, coordinator->engine.run.last_serial);
     script_restore(&talk->target, talk->due_serial, command);
-    durable_save(coordinator);
+    durability_save(coordinator);
     return store_query(coordinator->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
                        add_forgotten_item, &(struct retaking){ talk->due_serial, command }, err);
 }
 
-static enum script_move move_for(enum item_fate fate)
+static enum script_move move_for(enum item_disposition disposition)
 {
-    switch (fate) {
-    case FATE_OPEN:
-    case FATE_DONE:
+    switch (disposition) {
+    case DISPOSITION_OPEN:
+    case DISPOSITION_DONE:
         break;
-    case FATE_DEAD:
-    case FATE_REFUSED:
+    case DISPOSITION_DEAD:
+    case DISPOSITION_REFUSED:
         return MOVE_BURY;
-    case FATE_RETURNED:
+    case DISPOSITION_RETURNED:
         return MOVE_RETURN;
-    case FATE_REVIVED:
+    case DISPOSITION_REVIVED:
         return MOVE_UNBURY;
     }
     return MOVE_DROP;
 }
 
-static void ask_to_settle(struct talk *talk, struct strlist *command)
+static void ask_to_settle(struct redis_protocol *talk, struct strlist *command)
 {
-    const struct ledger *ledger = &talk->coordinator->ledger;
+    const struct engine *engine = &talk->coordinator->engine;
     talk->settling_count = 0;
     script_settle(&talk->target, command);
-    for (size_t i = 0; i < ledger->custody.len; i++) {
-        const struct item_record *row = &ledger->custody.items[i].row;
-        if (!custody_is_due(ledger, &ledger->custody.items[i]))
+    for (size_t i = 0; i < engine->redis_items.len; i++) {
+        const struct item_record *row = &engine->redis_items.items[i].row;
+        if (!redis_items_is_due(engine, &engine->redis_items.items[i]))
             continue;
-        script_add_move(row->serial, move_for(row->fate), row->text, command);
+        script_add_move(row->serial, move_for(row->disposition), row->text, command);
         PUSH(talk->settling, talk->settling_count, row->serial);
     }
 }
 
-static bool has_due_item(const struct ledger *ledger)
+static bool has_due_item(const struct engine *engine)
 {
-    for (size_t i = 0; i < ledger->custody.len; i++)
-        if (custody_is_due(ledger, &ledger->custody.items[i]))
+    for (size_t i = 0; i < engine->redis_items.len; i++)
+        if (redis_items_is_due(engine, &engine->redis_items.items[i]))
             return true;
     return false;
 }
 
-static enum talk_step choose_step(const struct talk *talk, struct talk_wish wish)
+static enum redis_protocol_step choose_step(const struct redis_protocol *talk,
+                                            struct redis_protocol_wish wish)
 {
-    const struct ledger *ledger = &talk->coordinator->ledger;
-    const struct custody *custody = &ledger->custody;
+    const struct engine *engine = &talk->coordinator->engine;
+    const struct redis_items *redis_items = &engine->redis_items;
     if (!talk->surveyed)
-        return TALK_SURVEY;
+        return REDIS_PROTOCOL_SURVEY;
     if (talk->target.last_serial == REDIS_NO_SERIAL)
-        return wish.leave && talk_has_left(talk) ? TALK_NOTHING : TALK_OPEN;
-    if (has_due_item(ledger))
-        return TALK_SETTLE;
-    if (custody_count_returning(ledger) > 0)
-        return TALK_NOTHING; /* They come before whatever is at the head now. */
-    if (talk->target.last_serial < ledger->run.last_serial)
-        return TALK_RETAKE;
+        return wish.leave && redis_protocol_has_left(talk) ? REDIS_PROTOCOL_NOTHING
+                                                           : REDIS_PROTOCOL_OPEN;
+    if (has_due_item(engine))
+        return REDIS_PROTOCOL_SETTLE;
+    if (redis_items_count_returning(engine) > 0)
+        return REDIS_PROTOCOL_NOTHING; /* They come before whatever is at the head now. */
+    if (talk->target.last_serial < engine->run.last_serial)
+        return REDIS_PROTOCOL_RETAKE;
     if (!wish.leave)
-        return (wish.lack > 0 && talk->backlog > 0) || wish.recount ? TALK_TAKE : TALK_NOTHING;
+        return (wish.lack > 0 && talk->backlog > 0) || wish.recount ? REDIS_PROTOCOL_TAKE
+                                                                    : REDIS_PROTOCOL_NOTHING;
 
     /* With the hash gone, an item that the disk still has as unsettled would be put in again. */
-    bool is_empty = custody_count_unsettled(ledger) == 0;
-    return is_empty && custody->changed_round <= custody->synced_round ? TALK_CLOSE : TALK_NOTHING;
+    bool is_empty = redis_items_count_unsettled(engine) == 0;
+    return is_empty && redis_items->changed_round <= redis_items->synced_round
+               ? REDIS_PROTOCOL_CLOSE
+               : REDIS_PROTOCOL_NOTHING;
 }
 
-int talk_ask(struct talk *talk, struct talk_wish wish, struct strlist *command, struct error *err)
+int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish wish,
+                       struct strlist *command, struct error *err)
 {
     talk->step = choose_step(talk, wish);
     talk->due_serial = talk->target.last_serial;
     switch (talk->step) {
-    case TALK_NOTHING:
+    case REDIS_PROTOCOL_NOTHING:
         break;
-    case TALK_SURVEY:
-        script_survey(&talk->target, talk->coordinator->ledger.run.last_serial, command);
+    case REDIS_PROTOCOL_SURVEY:
+        script_survey(&talk->target, talk->coordinator->engine.run.last_serial, command);
         break;
-    case TALK_OPEN:
+    case REDIS_PROTOCOL_OPEN:
         ask_to_open(talk, command);
         break;
-    case TALK_RETAKE:
+    case REDIS_PROTOCOL_RETAKE:
         return ask_to_retake(talk, command, err);
-    case TALK_SETTLE:
+    case REDIS_PROTOCOL_SETTLE:
         ask_to_settle(talk, command);
         break;
-    case TALK_TAKE:
+    case REDIS_PROTOCOL_TAKE:
         script_take(&talk->target, wish.lack, command);
         break;
-    case TALK_CLOSE:
+    case REDIS_PROTOCOL_CLOSE:
         talk->opened = false;
         talk->due_serial = REDIS_NO_SERIAL;
         script_close(&talk->target, command);
@@ -154,44 +161,44 @@ int talk_ask(struct talk *talk, struct talk_wish wish, struct strlist *command, 
 
 static int unsettle(struct coordinator *coordinator, int64_t serial, struct error *err)
 {
-    struct ledger *ledger = &coordinator->ledger;
-    struct item *item = custody_find(ledger, serial);
+    struct engine *engine = &coordinator->engine;
+    struct item *item = redis_items_find(engine, serial);
     struct item_record row = { 0 };
     if (!item && store_get(coordinator->store, QUERY_ITEM, serial, &row, err) < 0)
         return -1;
-    item = item ? item : custody_add(ledger, &row);
+    item = item ? item : redis_items_add(engine, &row);
     if (item->row.settled)
-        custody_set_settled(ledger, item, false);
+        redis_items_set_settled(engine, item, false);
     return 0;
 }
 
-static int hear_survey(struct talk *talk, const struct redis_answer *answer, int64_t now_ms,
-                       struct error *err)
+static int hear_survey(struct redis_protocol *talk, const struct redis_answer *answer,
+                       int64_t now_ms, struct error *err)
 {
-    struct ledger *ledger = &talk->coordinator->ledger;
+    struct engine *engine = &talk->coordinator->engine;
     for (size_t i = 0; i < answer->entry_count; i++) {
         const struct redis_entry *entry = &answer->entries[i];
-        if (entry->serial > ledger->run.last_serial)
-            custody_admit(ledger, entry->serial, &entry->text, now_ms);
+        if (entry->serial > engine->run.last_serial)
+            redis_items_admit(engine, entry->serial, &entry->text, now_ms);
         else if (unsettle(talk->coordinator, entry->serial, err) < 0)
             return -1;
     }
-    ledger->run.last_serial = MAX(ledger->run.last_serial, answer->last_serial);
+    engine->run.last_serial = MAX(engine->run.last_serial, answer->last_serial);
     talk->opened = talk->opened || answer->last_serial != REDIS_NO_SERIAL;
     talk->surveyed = true;
     return 0;
 }
 
-static void hear_opening(struct talk *talk, int64_t now_ms)
+static void hear_opening(struct redis_protocol *talk, int64_t now_ms)
 {
-    struct ledger *ledger = &talk->coordinator->ledger;
+    struct engine *engine = &talk->coordinator->engine;
     bool held_items = false;
-    for (size_t i = 0; i < ledger->custody.len; i++) {
-        const struct item_record *row = &ledger->custody.items[i].row;
-        held_items = held_items || (!row->settled && row->fate != FATE_REVIVED);
+    for (size_t i = 0; i < engine->redis_items.len; i++) {
+        const struct item_record *row = &engine->redis_items.items[i].row;
+        held_items = held_items || (!row->settled && row->disposition != DISPOSITION_REVIVED);
     }
     if (talk->opened || held_items)
-        ledger_notice(ledger, now_ms,
+        engine_notice(engine, now_ms,
                       "Redis has lost what it knew of this run, and perhaps the list %s too. The "
                       "run keeps the items that it holds, and goes on with the list as it is now; "
                       "start Redis with `appendonly yes` to prevent this",
@@ -199,46 +206,47 @@ static void hear_opening(struct talk *talk, int64_t now_ms)
     talk->opened = true;
 }
 
-int talk_hear(struct talk *talk, const struct redis_answer *answer, int64_t now_ms,
-              struct error *err)
+int redis_protocol_hear(struct redis_protocol *talk, const struct redis_answer *answer,
+                        int64_t now_ms, struct error *err)
 {
-    struct ledger *ledger = &talk->coordinator->ledger;
-    enum talk_step step = talk->step;
-    talk->step = TALK_NOTHING;
+    struct engine *engine = &talk->coordinator->engine;
+    enum redis_protocol_step step = talk->step;
+    talk->step = REDIS_PROTOCOL_NOTHING;
     talk->backlog = answer->backlog;
     talk->target.last_serial = answer->last_serial;
-    if (step == TALK_SURVEY)
+    if (step == REDIS_PROTOCOL_SURVEY)
         return hear_survey(talk, answer, now_ms, err);
 
     /* After a retaking, a survey finds which of those items are to be settled again. */
-    talk->surveyed = step != TALK_RETAKE &&
+    talk->surveyed = step != REDIS_PROTOCOL_RETAKE &&
                      answer->last_serial == talk->due_serial + (int64_t)answer->entry_count;
     if (!talk->surveyed)
         return 0;
     for (size_t i = 0; i < answer->entry_count; i++)
-        custody_admit(ledger, answer->entries[i].serial, &answer->entries[i].text, now_ms);
-    for (size_t i = 0; i < talk->settling_count && step == TALK_SETTLE; i++)
-        custody_set_settled(ledger, custody_find(ledger, talk->settling[i]), true);
-    if (step == TALK_OPEN)
+        redis_items_admit(engine, answer->entries[i].serial, &answer->entries[i].text, now_ms);
+    for (size_t i = 0; i < talk->settling_count && step == REDIS_PROTOCOL_SETTLE; i++)
+        redis_items_set_settled(engine, redis_items_find(engine, talk->settling[i]), true);
+    if (step == REDIS_PROTOCOL_OPEN)
         hear_opening(talk, now_ms);
     return 0;
 }
 
-void talk_break_off(struct talk *talk)
+void redis_protocol_break_off(struct redis_protocol *talk)
 {
-    talk->step = TALK_NOTHING;
+    talk->step = REDIS_PROTOCOL_NOTHING;
     talk->surveyed = false;
 }
 
-bool talk_knows_all(const struct talk *talk)
+bool redis_protocol_knows_all(const struct redis_protocol *talk)
 {
-    return talk->surveyed && talk->step != TALK_TAKE;
+    return talk->surveyed && talk->step != REDIS_PROTOCOL_TAKE;
 }
 
-bool talk_has_left(const struct talk *talk)
+bool redis_protocol_has_left(const struct redis_protocol *talk)
 {
-    const struct ledger *ledger = &talk->coordinator->ledger;
-    int64_t last_serial = talk->kept > 0 ? ledger->run.last_serial : REDIS_NO_SERIAL;
-    return talk->surveyed && talk->step == TALK_NOTHING &&
-           talk->target.last_serial == last_serial && custody_count_unsettled(ledger) == talk->kept;
+    const struct engine *engine = &talk->coordinator->engine;
+    int64_t last_serial = talk->kept > 0 ? engine->run.last_serial : REDIS_NO_SERIAL;
+    return talk->surveyed && talk->step == REDIS_PROTOCOL_NOTHING &&
+           talk->target.last_serial == last_serial &&
+           redis_items_count_unsettled(engine) == talk->kept;
 }

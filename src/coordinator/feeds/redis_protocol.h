@@ -8,17 +8,17 @@
 #include "coordinator/state.h"
 #include "redis/queue_scripts.h"
 
-enum talk_step {
-    TALK_NOTHING,
-    TALK_SURVEY,
-    TALK_OPEN,
-    TALK_RETAKE,
-    TALK_SETTLE,
-    TALK_TAKE,
-    TALK_CLOSE,
+enum redis_protocol_step {
+    REDIS_PROTOCOL_NOTHING,
+    REDIS_PROTOCOL_SURVEY,
+    REDIS_PROTOCOL_OPEN,
+    REDIS_PROTOCOL_RETAKE,
+    REDIS_PROTOCOL_SETTLE,
+    REDIS_PROTOCOL_TAKE,
+    REDIS_PROTOCOL_CLOSE,
 };
 
-struct talk {
+struct redis_protocol {
     struct coordinator *coordinator;
     struct script_target target;
     bool surveyed;
@@ -26,34 +26,34 @@ struct talk {
     int64_t backlog; /* the list's length, or UNCOUNTED */
     int64_t kept;    /* how many items are to stay in the hash when the run leaves */
 
-    enum talk_step step; /* the one that awaits its answer */
-    int64_t due_serial;  /* what that should give as the last, if it takes nothing */
+    enum redis_protocol_step step; /* the one that awaits its answer */
+    int64_t due_serial;            /* what that should give as the last, if it takes nothing */
     int64_t *settling;
     size_t settling_count;
 };
 
 /* What the feed would like. */
-struct talk_wish {
+struct redis_protocol_wish {
     int64_t lack; /* items to take */
     bool recount; /* ask for the list's length even if none are lacking */
     bool leave;   /* take nothing, and delete the run's hash once it holds no item */
 };
 
-struct talk talk_new(struct coordinator *coordinator);
-void talk_free(struct talk *talk);
+struct redis_protocol redis_protocol_new(struct coordinator *coordinator);
+void redis_protocol_free(struct redis_protocol *talk);
 
 /* Leaves the command empty if there is nothing to say now. */
-MUST_CHECK int talk_ask(struct talk *talk, struct talk_wish wish, struct strlist *command,
-                        struct error *err);
+MUST_CHECK int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish wish,
+                                  struct strlist *command, struct error *err);
 
-MUST_CHECK int talk_hear(struct talk *talk, const struct redis_answer *answer, int64_t now_ms,
-                         struct error *err);
+MUST_CHECK int redis_protocol_hear(struct redis_protocol *talk, const struct redis_answer *answer,
+                                   int64_t now_ms, struct error *err);
 
 /* The connection is gone, and with it the answer. */
-void talk_break_off(struct talk *talk);
+void redis_protocol_break_off(struct redis_protocol *talk);
 
 /* True if the ledger knows of every item that Redis holds for the run. */
-bool talk_knows_all(const struct talk *talk);
+bool redis_protocol_knows_all(const struct redis_protocol *talk);
 
 /* True if Redis is known to have nothing of the run but the items that it keeps. */
-bool talk_has_left(const struct talk *talk);
+bool redis_protocol_has_left(const struct redis_protocol *talk);

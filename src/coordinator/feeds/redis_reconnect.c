@@ -20,7 +20,7 @@ struct lookup {
     bool abandoned;
 };
 
-struct redis_line {
+struct redis_reconnect {
     struct coordinator *coordinator;
     struct lookup *lookup;
     struct strlist untried; /* addresses */
@@ -33,12 +33,12 @@ struct redis_line {
     int64_t free_at_ms;
 };
 
-int64_t redis_line_patience_ms(void)
+int64_t redis_reconnect_patience_ms(void)
 {
-    return knob_int("REDIS_PATIENCE_MS", PATIENCE_MS);
+    return test_override_int("REDIS_PATIENCE_MS", PATIENCE_MS);
 }
 
-static const struct spec_redis *server_of(const struct redis_line *line)
+static const struct spec_redis *server_of(const struct redis_reconnect *line)
 {
     return &line->coordinator->revision->spec->items.redis;
 }
@@ -65,14 +65,14 @@ static void on_looked_up(void *context)
         lookup_free(lookup);
 }
 
-struct redis_line *redis_line_new(struct coordinator *coordinator)
+struct redis_reconnect *redis_reconnect_new(struct coordinator *coordinator)
 {
-    struct redis_line *line = xmalloc(sizeof(*line));
-    *line = (struct redis_line){ coordinator, .patience_ms = redis_line_patience_ms() };
+    struct redis_reconnect *line = xmalloc(sizeof(*line));
+    *line = (struct redis_reconnect){ coordinator, .patience_ms = redis_reconnect_patience_ms() };
     return line;
 }
 
-void redis_line_free(struct redis_line *line)
+void redis_reconnect_free(struct redis_reconnect *line)
 {
     if (line->lookup && line->lookup->finished)
         lookup_free(line->lookup);
@@ -84,13 +84,13 @@ void redis_line_free(struct redis_line *line)
     free(line);
 }
 
-static void transmit(struct redis_line *line, int64_t now_ms)
+static void transmit(struct redis_reconnect *line, int64_t now_ms)
 {
     redis_send(line->redis, &line->command);
     line->deadline_ms = now_ms + line->patience_ms;
 }
 
-static void dial_next(struct redis_line *line, int64_t now_ms)
+static void dial_next(struct redis_reconnect *line, int64_t now_ms)
 {
     const struct spec_redis *server = server_of(line);
     const struct strlist *environment = &line->coordinator->environment;
@@ -102,7 +102,7 @@ static void dial_next(struct redis_line *line, int64_t now_ms)
     transmit(line, now_ms);
 }
 
-static int finish_lookup(struct redis_line *line, int64_t now_ms, struct error *err)
+static int finish_lookup(struct redis_reconnect *line, int64_t now_ms, struct error *err)
 {
     AUTO(lookup_free) struct lookup *lookup = STEAL(line->lookup);
     if (lookup->result < 0) {
@@ -114,20 +114,20 @@ static int finish_lookup(struct redis_line *line, int64_t now_ms, struct error *
     return 0;
 }
 
-static int listen_for_answer(struct redis_line *line, int64_t now_ms, struct redis_answer *answer,
-                             struct error *err)
+static int listen_for_answer(struct redis_reconnect *line, int64_t now_ms,
+                             struct redis_answer *answer, struct error *err)
 {
     for (;; dial_next(line, now_ms)) {
         int result = redis_poll(line->redis, answer, err);
         if (result == 0 && line->command.len > 0 && now_ms >= line->deadline_ms)
-            result = trouble_unreached("it does not answer", err);
+            result = redis_error_unreached("it does not answer", err);
         if (result >= 0 || err->kind != ERR_NOT_FOUND || line->untried.len == 0)
             return result;
     }
 }
 
-int redis_line_poll(struct redis_line *line, int64_t now_ms, struct redis_answer *answer,
-                    struct error *err)
+int redis_reconnect_poll(struct redis_reconnect *line, int64_t now_ms, struct redis_answer *answer,
+                         struct error *err)
 {
     int result = line->lookup && line->lookup->finished ? finish_lookup(line, now_ms, err) : 0;
     if (line->redis)
@@ -148,12 +148,12 @@ int redis_line_poll(struct redis_line *line, int64_t now_ms, struct redis_answer
     return -1;
 }
 
-bool redis_line_is_free(const struct redis_line *line, int64_t now_ms)
+bool redis_reconnect_is_free(const struct redis_reconnect *line, int64_t now_ms)
 {
     return line->command.len == 0 && now_ms >= line->free_at_ms;
 }
 
-void redis_line_send(struct redis_line *line, struct strlist *command, int64_t now_ms)
+void redis_reconnect_send(struct redis_reconnect *line, struct strlist *command, int64_t now_ms)
 {
     line->command = *command;
     *command = (struct strlist){ 0 };
@@ -163,10 +163,10 @@ void redis_line_send(struct redis_line *line, struct strlist *command, int64_t n
     }
     line->lookup = xcalloc(1, sizeof(*line->lookup));
     line->lookup->host = xstrdup(server_of(line)->host);
-    offload_run(line->coordinator->offload, look_up_in_thread, on_looked_up, line->lookup);
+    thread_pool_run(line->coordinator->offload, look_up_in_thread, on_looked_up, line->lookup);
 }
 
-int64_t redis_line_wake_ms(const struct redis_line *line, int64_t now_ms)
+int64_t redis_reconnect_wake_ms(const struct redis_reconnect *line, int64_t now_ms)
 {
     if (line->command.len > 0)
         return line->redis ? line->deadline_ms : NEVER_MS;

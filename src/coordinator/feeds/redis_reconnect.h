@@ -5,25 +5,25 @@
 #include "coordinator/state.h"
 #include "redis/connection.h"
 
-struct redis_line;
+struct redis_reconnect;
 
-struct redis_line *redis_line_new(struct coordinator *coordinator);
-void redis_line_free(struct redis_line *line);
+struct redis_reconnect *redis_reconnect_new(struct coordinator *coordinator);
+void redis_reconnect_free(struct redis_reconnect *line);
 
 /* Returns 1 with the answer to the last command, and 0 if there is no news. After -1 that command
  * may or may not have been carried out, and the next goes over a new connection. */
-MUST_CHECK int redis_line_poll(struct redis_line *line, int64_t now_ms, struct redis_answer *answer,
-                               struct error *err);
+MUST_CHECK int redis_reconnect_poll(struct redis_reconnect *line, int64_t now_ms,
+                                    struct redis_answer *answer, struct error *err);
 
 /* True if a command can be sent now. */
-bool redis_line_is_free(const struct redis_line *line, int64_t now_ms);
+bool redis_reconnect_is_free(const struct redis_reconnect *line, int64_t now_ms);
 
 /* Takes the command's words. The first on a connection must change nothing: it is sent before the
  * login is known to have worked. */
-void redis_line_send(struct redis_line *line, struct strlist *command, int64_t now_ms);
+void redis_reconnect_send(struct redis_reconnect *line, struct strlist *command, int64_t now_ms);
 
 /* When it next needs a poll, or will be free. */
-int64_t redis_line_wake_ms(const struct redis_line *line, int64_t now_ms);
+int64_t redis_reconnect_wake_ms(const struct redis_reconnect *line, int64_t now_ms);
 
 /* How long Redis may be silent before it counts as away. */
-int64_t redis_line_patience_ms(void);
+int64_t redis_reconnect_patience_ms(void);

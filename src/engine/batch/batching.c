@@ -14,40 +14,41 @@ static int64_t divide_up(int64_t count, int64_t size)
     return count / size + (count % size > 0);
 }
 
-bool intake_is_open(const struct ledger *ledger)
+bool batching_is_open(const struct engine *engine)
 {
-    const struct spec *spec = ledger->rules.spec;
-    return spec->kind == SPEC_QUEUE && (ledger->run.items_known == UNCOUNTED || spec->items.follow);
+    const struct spec *spec = engine->rules.spec;
+    return spec->kind == SPEC_QUEUE && (engine->run.items_known == UNCOUNTED || spec->items.follow);
 }
 
-int64_t intake_points(const struct ledger *ledger)
+int64_t batching_points(const struct engine *engine)
 {
-    return source_remaining(ledger->rules.source, 0);
+    return source_remaining(engine->rules.source, 0);
 }
 
-int64_t intake_unmade(const struct ledger *ledger)
+int64_t batching_unmade(const struct engine *engine)
 {
-    const struct run_record *run = &ledger->run;
+    const struct run_record *run = &engine->run;
     int64_t unbatched = MAX(run->items_known - run->items_used - run->batch_len, 0);
-    int64_t batches = divide_up(unbatched, ledger->rules.spec->items.batch) + (run->batch_len > 0);
+    int64_t batches = divide_up(unbatched, engine->rules.spec->items.batch) + (run->batch_len > 0);
     int64_t tasks;
-    return __builtin_mul_overflow(batches, intake_points(ledger), &tasks) ? SOURCE_ENDLESS
-                                                                          : tasks - run->cursor;
+    return __builtin_mul_overflow(batches, batching_points(engine), &tasks) ? SOURCE_ENDLESS
+                                                                            : tasks - run->cursor;
 }
 
-int64_t intake_lack(const struct ledger *ledger, int64_t tasks)
+int64_t batching_lack(const struct engine *engine, int64_t tasks)
 {
-    const struct run_record *run = &ledger->run;
-    int64_t batch = ledger->rules.spec->items.batch;
-    int64_t batches = divide_up(tasks + run->cursor, intake_points(ledger)) - (run->batch_len > 0);
+    const struct run_record *run = &engine->run;
+    int64_t batch = engine->rules.spec->items.batch;
+    int64_t batches =
+        divide_up(tasks + run->cursor, batching_points(engine)) - (run->batch_len > 0);
     int64_t needed = run->batch_len + MIN(batches, divide_up(ENOUGH_ITEMS, batch)) * batch;
-    return MAX(needed - (int64_t)ledger->intake.ready.len, 0);
+    return MAX(needed - (int64_t)engine->intake.ready.len, 0);
 }
 
 /* Takes `params` and `items`. */
-static struct task *create(struct ledger *ledger, json_t *params, json_t *items, int64_t first_item)
+static struct task *create(struct engine *engine, json_t *params, json_t *items, int64_t first_item)
 {
-    struct task *task = ledger_create_task(ledger, ++ledger->run.last_task, params);
+    struct task *task = engine_create_task(engine, ++engine->run.last_task, params);
     task->row.items = json_format(items);
     task->row.first_item = first_item;
     task->row.item_count = (int64_t)json_array_size(items);
@@ -63,21 +64,21 @@ static int64_t count_fitting(const struct strlist *items, int64_t most)
     return count;
 }
 
-struct task *intake_make_task(struct ledger *ledger)
+struct task *batching_make_task(struct engine *engine)
 {
-    struct run_record *run = &ledger->run;
-    struct strlist *ready = &ledger->intake.ready;
+    struct run_record *run = &engine->run;
+    struct strlist *ready = &engine->intake.ready;
     int64_t len = run->batch_len
                       ? run->batch_len
-                      : MIN(ledger->rules.spec->items.batch, run->items_known - run->items_used);
+                      : MIN(engine->rules.spec->items.batch, run->items_known - run->items_used);
     if (len <= 0 || (int64_t)ready->len < len)
         return NULL;
     len = count_fitting(ready, len);
     struct task *task =
-        create(ledger, source_next(ledger->rules.source, &run->cursor),
+        create(engine, source_next(engine->rules.source, &run->cursor),
                json_texts(&(struct strlist){ ready->items, (size_t)len }), run->items_used + 1);
     run->batch_len = len;
-    if (source_remaining(ledger->rules.source, run->cursor) == 0) {
+    if (source_remaining(engine->rules.source, run->cursor) == 0) {
         strlist_drop(ready, (size_t)len);
         run->items_used += len;
         run->batch_len = 0;
@@ -86,7 +87,7 @@ struct task *intake_make_task(struct ledger *ledger)
     return task;
 }
 
-void intake_split(struct ledger *ledger, const struct task *task, struct buf *reason)
+void batching_split(struct engine *engine, const struct task *task, struct buf *reason)
 {
     AUTO_JSON json_t *items = json_loads(task->row.items, 0, NULL);
     size_t bounds[] = { 0, (json_array_size(items) + 1) / 2, json_array_size(items) };
@@ -95,12 +96,12 @@ void intake_split(struct ledger *ledger, const struct task *task, struct buf *re
         json_t *part = json_array();
         for (size_t i = bounds[half]; i < bounds[half + 1]; i++)
             json_array_append(part, json_array_get(items, i));
-        halves[half] = create(ledger, json_loads(task->row.params, 0, NULL), part,
+        halves[half] = create(engine, json_loads(task->row.params, 0, NULL), part,
                               task->row.first_item + (int64_t)bounds[half]);
     }
-    memmove(ledger->tasks + ARRAY_LEN(halves), ledger->tasks,
-            (ledger->task_count - ARRAY_LEN(halves)) * sizeof(struct task *));
-    memcpy(ledger->tasks, halves, sizeof(halves));
+    memmove(engine->tasks + ARRAY_LEN(halves), engine->tasks,
+            (engine->task_count - ARRAY_LEN(halves)) * sizeof(struct task *));
+    memcpy(engine->tasks, halves, sizeof(halves));
     buf_addf(reason, "; split into tasks %" PRId64 " and %" PRId64, halves[0]->row.id,
              halves[1]->row.id);
 }

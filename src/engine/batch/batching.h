@@ -5,20 +5,20 @@
 #include "engine/state.h"
 
 /* True if more items may come than are known of. */
-bool intake_is_open(const struct ledger *ledger);
+bool batching_is_open(const struct engine *engine);
 
 /* How many tasks each batch makes. */
-int64_t intake_points(const struct ledger *ledger);
+int64_t batching_points(const struct engine *engine);
 
 /* How many more tasks the known items make. */
-int64_t intake_unmade(const struct ledger *ledger);
+int64_t batching_unmade(const struct engine *engine);
 
 /* How many items the feed should add to `ready`, for so many new tasks to be made. */
-int64_t intake_lack(const struct ledger *ledger, int64_t tasks);
+int64_t batching_lack(const struct engine *engine, int64_t tasks);
 
 /* Makes the next task, or returns NULL if its items are not all ready. */
-struct task *intake_make_task(struct ledger *ledger);
+struct task *batching_make_task(struct engine *engine);
 
 /* Makes a task of each half of a batch that has failed, ahead of all others, so that a bad item
  * soon stands alone. Adds their numbers to `reason`. */
-void intake_split(struct ledger *ledger, const struct task *task, struct buf *reason);
+void batching_split(struct engine *engine, const struct task *task, struct buf *reason);

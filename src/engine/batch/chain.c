@@ -2,10 +2,10 @@
 
 #include "engine/checkpoints.h"
 
-bool chain_holds_back(const struct ledger *ledger, const struct task *task)
+bool chain_holds_back(const struct engine *engine, const struct task *task)
 {
-    for (size_t i = 0; i < ledger->task_count && ledger->rules.spec->chain; i++) {
-        const struct task *other = ledger->tasks[i];
+    for (size_t i = 0; i < engine->task_count && engine->rules.spec->chain; i++) {
+        const struct task *other = engine->tasks[i];
         if (!task_is_finished(other) && other->row.id != PREPARE_TASK &&
             (!task ||
              (task->row.id != PREPARE_TASK && other->row.first_item < task->row.first_item)))
@@ -14,38 +14,38 @@ bool chain_holds_back(const struct ledger *ledger, const struct task *task)
     return false;
 }
 
-void chain_on_ending(struct ledger *ledger, const struct task *task, int64_t now_ms)
+void chain_on_ending(struct engine *engine, const struct task *task, int64_t now_ms)
 {
-    struct run_record *run = &ledger->run;
+    struct run_record *run = &engine->run;
     bool succeeded = task->row.state == TASK_SUCCEEDED;
-    if (succeeded && commits_made_by_attempt(task)) {
-        ledger_discard(ledger,
+    if (succeeded && checkpoints_made_by_attempt(task)) {
+        engine_discard(engine,
                        (struct folder_id){ FOLDER_CHECKPOINT, run->chain_task, run->chain_commit });
         run->chain_task = task->row.id;
         run->chain_commit = task->row.latest.id;
         return;
     }
-    ledger_discard(ledger,
+    engine_discard(engine,
                    (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, task->row.latest.id });
     if (succeeded && !run->chain_commit && run->counts[TASK_SUCCEEDED] == 1)
-        ledger_notice(ledger, now_ms,
+        engine_notice(engine, now_ms,
                       "the first item left no checkpoint, so the next starts from nothing; save "
                       "into ${checkpoint_dir}%s",
-                      ledger->rules.spec->checkpoint_complete ? ", and check checkpoint.complete"
+                      engine->rules.spec->checkpoint_complete ? ", and check checkpoint.complete"
                                                               : "");
 }
 
-void chain_halt_if_broken(struct ledger *ledger)
+void chain_halt_if_broken(struct engine *engine)
 {
-    if (ledger->rules.spec->chain && ledger->run.counts[TASK_FAILED] > 0)
-        ledger_halt(ledger, RUN_FAILED, "an item failed, and the chain cannot go on without it",
+    if (engine->rules.spec->chain && engine->run.counts[TASK_FAILED] > 0)
+        engine_halt(engine, RUN_FAILED, "an item failed, and the chain cannot go on without it",
                     STOP_GRACE_MS);
 }
 
-bool chain_has_passed(const struct ledger *ledger, const struct task_record *task)
+bool chain_has_passed(const struct engine *engine, const struct task_record *task)
 {
     bool may_be_next =
         task->state == TASK_RUNNING && checkpoint_attempt(task->latest.id) == task->attempts;
-    return ledger->rules.spec->chain && task->id != PREPARE_TASK &&
-           task->id != ledger->run.chain_task && !may_be_next;
+    return engine->rules.spec->chain && task->id != PREPARE_TASK &&
+           task->id != engine->run.chain_task && !may_be_next;
 }

@@ -2,41 +2,41 @@
 
 #define FEWEST_TASKS 5
 
-int64_t probation_size(const struct ledger *ledger)
+int64_t fail_fast_size(const struct engine *engine)
 {
-    return MAX(FEWEST_TASKS, ledger_parallel(ledger));
+    return MAX(FEWEST_TASKS, engine_parallel(engine));
 }
 
 /* The first batches are split rather than failed, so there any task counts. */
-static bool is_among_the_first(const struct ledger *ledger, const struct task *task)
+static bool is_among_the_first(const struct engine *engine, const struct task *task)
 {
-    int64_t place = task->row.id - ledger->run.probation_from;
-    return place >= 0 && (place < probation_size(ledger) || ledger->rules.spec->items.batch > 1);
+    int64_t place = task->row.id - engine->run.fail_fast_from;
+    return place >= 0 && (place < fail_fast_size(engine) || engine->rules.spec->items.batch > 1);
 }
 
-void probation_count_failure(struct ledger *ledger, const struct task *task, int change)
+void fail_fast_count_failure(struct engine *engine, const struct task *task, int change)
 {
-    if (is_among_the_first(ledger, task))
-        ledger->run.probation_failed += change;
+    if (is_among_the_first(engine, task))
+        engine->run.fail_fast_failed += change;
 }
 
-bool probation_holds(const struct ledger *ledger)
+bool fail_fast_holds(const struct engine *engine)
 {
-    const int64_t *counts = ledger->run.counts;
+    const int64_t *counts = engine->run.counts;
     if (counts[TASK_SUCCEEDED] + counts[TASK_PRUNED] + counts[TASK_DIVERGED] > 0)
         return false;
-    int64_t failing = ledger->run.probation_failed;
-    for (size_t i = 0; i < ledger->task_count; i++) {
-        const struct task *task = ledger->tasks[i];
+    int64_t failing = engine->run.fail_fast_failed;
+    for (size_t i = 0; i < engine->task_count; i++) {
+        const struct task *task = engine->tasks[i];
         failing +=
-            !task_is_finished(task) && task->row.failures > 0 && is_among_the_first(ledger, task);
+            !task_is_finished(task) && task->row.failures > 0 && is_among_the_first(engine, task);
     }
-    return failing >= probation_size(ledger);
+    return failing >= fail_fast_size(engine);
 }
 
-void probation_restart(struct ledger *ledger, int64_t first_task)
+void fail_fast_restart(struct engine *engine, int64_t first_task)
 {
-    ledger->run.probation_from = first_task;
-    ledger->run.probation_failed = 0;
-    ledger->dirty = true;
+    engine->run.fail_fast_from = first_task;
+    engine->run.fail_fast_failed = 0;
+    engine->dirty = true;
 }

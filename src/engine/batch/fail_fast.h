@@ -4,13 +4,13 @@
 #include "engine/state.h"
 
 /* How many tasks count as the first. */
-int64_t probation_size(const struct ledger *ledger);
+int64_t fail_fast_size(const struct engine *engine);
 
 /* Call with 1 when a task has failed for good, and with -1 if that is undone. */
-void probation_count_failure(struct ledger *ledger, const struct task *task, int change);
+void fail_fast_count_failure(struct engine *engine, const struct task *task, int change);
 
 /* True while each of the first tasks has failed at least once, and none has worked. */
-bool probation_holds(const struct ledger *ledger);
+bool fail_fast_holds(const struct engine *engine);
 
 /* Gives the run a new probation, which starts at this task. */
-void probation_restart(struct ledger *ledger, int64_t first_task);
+void fail_fast_restart(struct engine *engine, int64_t first_task);

@@ -8,15 +8,15 @@
 #define ARGPARSE_ERROR "error: argument "
 
 /* Another revision's script may take None. */
-static const char *known_flags(const struct ledger *ledger)
+static const char *known_flags(const struct engine *engine)
 {
-    const struct run_record *run = &ledger->run;
+    const struct run_record *run = &engine->run;
     return run->omitted_revision == run->revision ? run->omitted_flags : NULL;
 }
 
-void null_flags_begin(const struct ledger *ledger, struct task *task)
+void null_flags_begin(const struct engine *engine, struct task *task)
 {
-    xstrset(&task->row.omitted_flags, known_flags(ledger));
+    xstrset(&task->row.omitted_flags, known_flags(engine));
 }
 
 /* What follows the last "error: argument " on its line, as in "-c/--clip: invalid float value:
@@ -48,39 +48,39 @@ static const char *find_flag(const char *complaint, const struct strlist *passed
     return abbreviated;
 }
 
-static void remember(struct ledger *ledger, const char *flag, int64_t now_ms)
+static void remember(struct engine *engine, const char *flag, int64_t now_ms)
 {
     AUTO(strlist_free) struct strlist known = { 0 };
-    if (known_flags(ledger))
-        json_read_texts(known_flags(ledger), &known);
+    if (known_flags(engine))
+        json_read_texts(known_flags(engine), &known);
     if (strlist_has(&known, flag))
         return;
     strlist_add(&known, flag);
     AUTO_JSON json_t *list = json_texts(&known);
-    free(ledger->run.omitted_flags);
-    ledger->run.omitted_flags = json_format(list);
-    ledger->run.omitted_revision = ledger->run.revision;
-    ledger->dirty = true;
-    ledger_notice(ledger, now_ms,
+    free(engine->run.omitted_flags);
+    engine->run.omitted_flags = json_format(list);
+    engine->run.omitted_revision = engine->run.revision;
+    engine->dirty = true;
+    engine_notice(engine, now_ms,
                   "the script rejects None for %s, so where that is null it now runs without the "
                   "flag, and its own default applies",
                   flag);
 }
 
-bool null_flags_excuse(struct ledger *ledger, const struct task *task, int64_t now_ms,
+bool null_flags_excuse(struct engine *engine, const struct task *task, int64_t now_ms,
                        struct buf *reason)
 {
     const struct task_record *row = &task->row;
-    AUTO_FREE char *complaint = find_complaint(&row->last_words);
+    AUTO_FREE char *complaint = find_complaint(&row->stderr_tail);
     if (!complaint)
         return false;
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
     AUTO(strlist_free) struct strlist passed = { 0 };
-    launch_list_null_flags(ledger->rules.spec, params, row->omitted_flags, &passed);
+    launch_list_null_flags(engine->rules.spec, params, row->omitted_flags, &passed);
     const char *flag = find_flag(complaint, &passed);
     if (!flag)
         return false;
-    remember(ledger, flag, now_ms);
+    remember(engine, flag, now_ms);
     buf_free(reason);
     buf_addf(reason, "None was rejected for %s, which is not charged", flag);
     return true;

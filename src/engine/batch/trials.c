@@ -4,14 +4,14 @@
 
 #include "engine/metrics/metric_choice.h"
 
-static bool source_heeds(const struct ledger *ledger)
+static bool source_heeds(const struct engine *engine)
 {
-    return ledger->rules.spec->kind == SPEC_SWEEP && source_needs_trials(ledger->rules.source);
+    return engine->rules.spec->kind == SPEC_SWEEP && source_needs_trials(engine->rules.source);
 }
 
-bool trials_are_heeded(const struct ledger *ledger)
+bool trials_are_heeded(const struct engine *engine)
 {
-    return ledger->rules.stopper || source_heeds(ledger);
+    return engine->rules.stopper || source_heeds(engine);
 }
 
 static enum trial_state trial_state_of(const struct task_record *row)
@@ -33,11 +33,11 @@ static enum trial_state trial_state_of(const struct task_record *row)
     return TRIAL_OPEN;
 }
 
-static void tell(const struct ledger *ledger, const struct task_record *row)
+static void tell(const struct engine *engine, const struct task_record *row)
 {
-    if (ledger->rules.stopper && row->state == TASK_SUCCEEDED)
-        stopper_finish(ledger->rules.stopper, row->id);
-    if (!source_heeds(ledger))
+    if (engine->rules.stopper && row->state == TASK_SUCCEEDED)
+        stopper_finish(engine->rules.stopper, row->id);
+    if (!source_heeds(engine))
         return;
     bool has_ended = row->state != TASK_PENDING && row->state != TASK_RUNNING;
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
@@ -48,48 +48,48 @@ static void tell(const struct ledger *ledger, const struct task_record *row)
         .state = trial_state_of(row),
         .value = row->value,
         .curve = has_ended ? &curve : NULL,
-        .inherited = row->revision < ledger->run.revision,
+        .inherited = row->revision < engine->run.revision,
     };
-    source_tell(ledger->rules.source, &trial);
+    source_tell(engine->rules.source, &trial);
 }
 
-void trials_tell(const struct ledger *ledger, const struct task *task)
+void trials_tell(const struct engine *engine, const struct task *task)
 {
     if (task->row.id != PREPARE_TASK)
-        tell(ledger, &task->row);
+        tell(engine, &task->row);
 }
 
 /* Format 1 kept only the curve. */
-void trials_replay(const struct ledger *ledger, const struct task_record *row)
+void trials_replay(const struct engine *engine, const struct task_record *row)
 {
-    struct stopper *stopper = ledger->rules.stopper;
+    struct stopper *stopper = engine->rules.stopper;
     if (stopper && row->rungs.len > 0) {
         stopper_restore(stopper, row->id, &row->rungs);
     } else if (stopper) {
         AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
         stopper_tell(stopper, row->id, &curve, false);
     }
-    tell(ledger, row);
+    tell(engine, row);
 }
 
-void trials_start_afresh(const struct ledger *ledger, struct task *task)
+void trials_start_afresh(const struct engine *engine, struct task *task)
 {
     buf_free(&task->row.rungs);
-    if (!ledger->rules.stopper || task->row.id == PREPARE_TASK)
+    if (!engine->rules.stopper || task->row.id == PREPARE_TASK)
         return;
-    stopper_tell(ledger->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
-    stopper_tell(ledger->rules.stopper, task->row.id, &task->series.curve, false);
+    stopper_tell(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
+    stopper_tell(engine->rules.stopper, task->row.id, &task->series.curve, false);
 }
 
-static void tell_of_missing_step(struct ledger *ledger, const struct task *task,
+static void tell_of_missing_step(struct engine *engine, const struct task *task,
                                  const struct journal_row *row)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     if (!metric->step || !isnan(row->progress.named) || task->series.curve.len < 2 ||
-        ledger->told_of_missing_step)
+        engine->told_of_missing_step)
         return;
-    ledger->told_of_missing_step = true;
-    ledger_notice(ledger, ledger->run.touched_ms,
+    engine->told_of_missing_step = true;
+    engine_notice(engine, engine->run.touched_ms,
                   "%s has come without any %s, so the rungs count reports; check metric.step",
                   metric->name, metric->step);
 }
@@ -108,18 +108,18 @@ static bool says_it_is_the_last(const struct task *task, const struct journal_ro
            progress->epoch + (series->reports[0].progress.epoch == 0) >= progress->epoch_total;
 }
 
-void trials_on_report(struct ledger *ledger, struct task *task, const struct journal_row *row,
+void trials_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
                       bool may_judge)
 {
     AUTO(buf_free) struct buf reason = { 0 };
-    struct stopper *stopper = ledger->rules.stopper;
+    struct stopper *stopper = engine->rules.stopper;
     const struct series *series = &task->series;
     if (!stopper)
         return;
     stopper_tell(stopper, task->row.id, &series->curve, series->is_thinned);
-    if (!may_judge || series_is_unsure(series) || lines_are_doubtful(ledger, task))
+    if (!may_judge || series_is_unsure(series) || metric_choice_are_doubtful(engine, task))
         return;
-    tell_of_missing_step(ledger, task, row);
+    tell_of_missing_step(engine, task, row);
     if (says_it_is_the_last(task, row) || !stopper_judge(stopper, task->row.id, &reason))
         return;
     task->row.pruning = true;
@@ -127,15 +127,15 @@ void trials_on_report(struct ledger *ledger, struct task *task, const struct jou
     task->cancel_grace_ms = NEVER_MS; /* A cancellation so far did not ask for its output. */
 }
 
-void trials_on_ending(struct ledger *ledger, const struct task *task)
+void trials_on_ending(struct engine *engine, const struct task *task)
 {
-    if (!ledger->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
-        task->row.assessment.reports < 2 || ledger->told_of_missing_step)
+    if (!engine->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
+        task->row.assessment.reports < 2 || engine->told_of_missing_step)
         return;
-    ledger->told_of_missing_step = true;
-    ledger_notice(
-        ledger, ledger->run.touched_ms,
+    engine->told_of_missing_step = true;
+    engine_notice(
+        engine, engine->run.touched_ms,
         "%s is printed only once, so no trial reaches a rung; to count the rows of its file, "
         "set metric.step to their column of epochs",
-        ledger->rules.spec->metric.name);
+        engine->rules.spec->metric.name);
 }

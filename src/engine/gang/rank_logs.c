@@ -6,10 +6,10 @@
 #include "engine/log_capture.h"
 
 #define LONGEST_LINE_BYTES (16 * KIB)
-#define RECEIPT_EVERY_MS (2 * SECOND_MS)
+#define ACK_EVERY_MS (2 * SECOND_MS)
 
 /* Of a progress bar, only the last drawing is kept. */
-static void flush_line(struct ledger *ledger, struct task *task, int64_t rank, enum stream stream)
+static void flush_line(struct engine *engine, struct task *task, int64_t rank, enum stream stream)
 {
     struct buf *line = &task->ranks[rank].lines[stream];
     const char *text = buf_str(line);
@@ -23,22 +23,22 @@ static void flush_line(struct ledger *ledger, struct task *task, int64_t rank, e
     buf_addf(&marked, "[rank %" PRId64 "] ", rank);
     buf_add(&marked, text + start, end - start);
     buf_addc(&marked, '\n');
-    capture_log(ledger, task, stream, (struct bytes){ marked.data, marked.len });
+    log_capture_log(engine, task, stream, (struct bytes){ marked.data, marked.len });
     buf_set_len(line, 0);
-    task->ranks[rank].owed_receipt = true;
+    task->ranks[rank].owed_ack = true;
 }
 
-void chorus_output(struct ledger *ledger, struct task *task, int64_t rank,
-                   const struct output *output)
+void rank_logs_output(struct engine *engine, struct task *task, int64_t rank,
+                      const struct output *output)
 {
     struct rank *own = &task->ranks[rank];
     if (output->stream == STREAM_METRIC_FILE)
         return;
     AUTO(buf_free) struct buf masked = { 0 };
-    struct bytes data = capture_take_new(&own->offsets[output->stream], output);
-    data = capture_mask(&own->masks, data, &masked);
+    struct bytes data = log_capture_take_new(&own->offsets[output->stream], output);
+    data = log_capture_mask(&own->masks, data, &masked);
     if (output->stream == STREAM_STDERR)
-        capture_keep_last_words(&own->last_words, data);
+        log_capture_keep_stderr_tail(&own->stderr_tail, data);
     struct buf *line = &own->lines[output->stream];
     while (data.len > 0) {
         size_t room = MIN(data.len, LONGEST_LINE_BYTES - line->len);
@@ -49,34 +49,34 @@ void chorus_output(struct ledger *ledger, struct task *task, int64_t rank,
         buf_add(line, data.data, len);
         data = (struct bytes){ data.data + len, data.len - len };
         if (newline || line->len == LONGEST_LINE_BYTES)
-            flush_line(ledger, task, rank, output->stream);
+            flush_line(engine, task, rank, output->stream);
     }
 }
 
-void chorus_end(struct ledger *ledger, struct task *task, int64_t rank)
+void rank_logs_end(struct engine *engine, struct task *task, int64_t rank)
 {
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         if (task->ranks[rank].lines[stream].len > 0)
-            flush_line(ledger, task, rank, stream);
+            flush_line(engine, task, rank, stream);
 }
 
-int64_t chorus_acknowledge(struct ledger *ledger, struct task *task, int64_t now_ms)
+int64_t rank_logs_acknowledge(struct engine *engine, struct task *task, int64_t now_ms)
 {
-    bool is_due = now_ms >= task->next_receipts_ms;
+    bool is_due = now_ms >= task->next_acks_ms;
     for (size_t i = 1; i < task->rank_count; i++) {
         struct rank *rank = &task->ranks[i];
-        if (!rank->owed_receipt)
+        if (!rank->owed_ack)
             continue;
         if (!is_due)
-            return task->next_receipts_ms;
-        struct action action = { ACTION_RECEIPT, task->row.worker + (int64_t)i,
-                                 .receipt.id = task_attempt(task) };
+            return task->next_acks_ms;
+        struct action action = { ACTION_ACK, task->row.worker + (int64_t)i,
+                                 .ack.id = task_attempt(task) };
         for (int stream = 0; stream < STREAM_COUNT; stream++)
-            action.receipt.offsets[stream] =
+            action.ack.offsets[stream] =
                 rank->lines[stream].len > 0 ? rank->line_offsets[stream] : rank->offsets[stream];
-        ledger_act(ledger, action);
-        rank->owed_receipt = false;
-        task->next_receipts_ms = now_ms + RECEIPT_EVERY_MS;
+        engine_act(engine, action);
+        rank->owed_ack = false;
+        task->next_acks_ms = now_ms + ACK_EVERY_MS;
     }
     return NEVER_MS;
 }

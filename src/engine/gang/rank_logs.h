@@ -5,12 +5,12 @@
 #include "engine/state.h"
 
 /* Takes output of the task's current attempt. A part that came before is ignored. */
-void chorus_output(struct ledger *ledger, struct task *task, int64_t rank,
-                   const struct output *output);
+void rank_logs_output(struct engine *engine, struct task *task, int64_t rank,
+                      const struct output *output);
 
 /* The rank has ended, so a last line needs no newline. */
-void chorus_end(struct ledger *ledger, struct task *task, int64_t rank);
+void rank_logs_end(struct engine *engine, struct task *task, int64_t rank);
 
 /* How far each rank has got is not stored, so a new coordinator logs again whatever had no receipt.
  * This sends those every few seconds, and returns when it next wants a call. */
-int64_t chorus_acknowledge(struct ledger *ledger, struct task *task, int64_t now_ms);
+int64_t rank_logs_acknowledge(struct engine *engine, struct task *task, int64_t now_ms);

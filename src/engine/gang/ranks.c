@@ -23,40 +23,40 @@ enum weight {
     WEIGHT_WORKER,  /* what befalls a worker makes the other ranks fail */
 };
 
-void ranks_begin(struct ledger *ledger, struct task *task)
+void ranks_begin(struct engine *engine, struct task *task)
 {
     task->stopped_first = false;
-    task->rank_count = (size_t)ledger->rules.spec->nodes;
+    task->rank_count = (size_t)engine->rules.spec->nodes;
     task->ranks = xcalloc(task->rank_count, sizeof(*task->ranks));
     for (size_t i = 0; i < task->rank_count; i++)
         task->ranks[i].cancel_grace_ms = NEVER_MS;
 }
 
-static struct worker *worker_of(const struct ledger *ledger, const struct task *task, size_t rank)
+static struct worker *worker_of(const struct engine *engine, const struct task *task, size_t rank)
 {
-    return ledger_worker(ledger, task->row.worker + (int64_t)rank);
+    return engine_worker(engine, task->row.worker + (int64_t)rank);
 }
 
-void ranks_restore(struct ledger *ledger, int64_t now_ms)
+void ranks_restore(struct engine *engine, int64_t now_ms)
 {
-    for (size_t i = 0; i < ledger->task_count && ledger->rules.spec->nodes; i++) {
-        struct task *task = ledger->tasks[i];
+    for (size_t i = 0; i < engine->task_count && engine->rules.spec->nodes; i++) {
+        struct task *task = engine->tasks[i];
         if (task->row.state != TASK_RUNNING || task->row.id == PREPARE_TASK || task->ranks)
             continue;
-        ranks_begin(ledger, task);
+        ranks_begin(engine, task);
         struct ending lost = { task_attempt(task), OUTCOME_LOST,
                                .detail = "one of its workers was lost" };
         for (size_t rank = 0; rank < task->rank_count; rank++)
-            if (!worker_of(ledger, task, rank))
-                ranks_on_ending(ledger, task, (int64_t)rank, &lost, now_ms);
+            if (!worker_of(engine, task, rank))
+                ranks_on_ending(engine, task, (int64_t)rank, &lost, now_ms);
     }
 }
 
-struct task *ranks_task(const struct ledger *ledger, const struct worker *worker)
+struct task *ranks_task(const struct engine *engine, const struct worker *worker)
 {
-    for (size_t i = 0; i < ledger->task_count && gang_has(ledger, worker); i++)
-        if (ledger->tasks[i]->ranks && ledger->tasks[i]->row.worker == worker_leader(worker))
-            return ledger->tasks[i];
+    for (size_t i = 0; i < engine->task_count && gang_has(engine, worker); i++)
+        if (engine->tasks[i]->ranks && engine->tasks[i]->row.worker == worker_leader(worker))
+            return engine->tasks[i];
     return NULL;
 }
 
@@ -79,8 +79,8 @@ static bool has_lost_touch(const struct task *task, size_t rank)
         "Connection closed by peer", "Connection reset by peer", "Broken pipe",
         "ncclRemoteError",           "DistNetworkError",
     };
-    return capture_has_said(rank ? &task->ranks[rank].last_words : &task->row.last_words, phrases,
-                            ARRAY_LEN(phrases));
+    return log_capture_has_said(rank ? &task->ranks[rank].stderr_tail : &task->row.stderr_tail,
+                                phrases, ARRAY_LEN(phrases));
 }
 
 static enum weight weigh(const struct task *task, size_t rank)
@@ -111,16 +111,16 @@ static enum weight weigh(const struct task *task, size_t rank)
 }
 
 /* Ray's other nodes only serve the program on its head, and end when they are told to. */
-static bool head_has_ended(const struct ledger *ledger, const struct task *task)
+static bool head_has_ended(const struct engine *engine, const struct task *task)
 {
-    return ledger->rules.spec->launcher == LAUNCHER_RAY && task->ranks[0].ended_ms;
+    return engine->rules.spec->launcher == LAUNCHER_RAY && task->ranks[0].ended_ms;
 }
 
 /* The rank whose ending stands for the attempt's. */
-static size_t find_cause(const struct ledger *ledger, const struct task *task)
+static size_t find_cause(const struct engine *engine, const struct task *task)
 {
     size_t cause = 0;
-    if (head_has_ended(ledger, task) && weigh(task, 0) == WEIGHT_SUCCESS)
+    if (head_has_ended(engine, task) && weigh(task, 0) == WEIGHT_SUCCESS)
         return 0;
     for (size_t rank = 1; rank < task->rank_count; rank++)
         if (weigh(task, rank) > weigh(task, cause) ||
@@ -130,28 +130,28 @@ static size_t find_cause(const struct ledger *ledger, const struct task *task)
     return cause;
 }
 
-static void conclude(struct ledger *ledger, struct task *task, int64_t now_ms)
+static void conclude(struct engine *engine, struct task *task, int64_t now_ms)
 {
-    size_t cause = find_cause(ledger, task);
+    size_t cause = find_cause(engine, task);
     const struct ending *own = &task->ranks[cause].ending;
     struct ending ending = task->ranks[0].ending;
     ending.outcome = own->outcome;
     ending.code = own->code;
     ending.detail = own->detail;
     if (cause > 0) {
-        buf_free(&task->row.last_words);
-        task->row.last_words = task->ranks[cause].last_words;
-        task->ranks[cause].last_words = (struct buf){ 0 };
+        buf_free(&task->row.stderr_tail);
+        task->row.stderr_tail = task->ranks[cause].stderr_tail;
+        task->ranks[cause].stderr_tail = (struct buf){ 0 };
     }
     task->failed_rank = (int64_t)cause;
-    attempt_end(ledger, task, &ending, now_ms);
+    attempt_end(engine, task, &ending, now_ms);
     for (size_t rank = 0; rank < task->rank_count; rank++)
-        ledger_act(ledger, (struct action){ ACTION_RECEIPT, task->row.worker + (int64_t)rank,
-                                            .receipt = { .id = ending.id, .ended = true } });
+        engine_act(engine, (struct action){ ACTION_ACK, task->row.worker + (int64_t)rank,
+                                            .ack = { .id = ending.id, .ended = true } });
     task_drop_ranks(task);
 }
 
-void ranks_on_ending(struct ledger *ledger, struct task *task, int64_t rank,
+void ranks_on_ending(struct engine *engine, struct task *task, int64_t rank,
                      const struct ending *ending, int64_t now_ms)
 {
     struct rank *own = &task->ranks[rank];
@@ -163,22 +163,22 @@ void ranks_on_ending(struct ledger *ledger, struct task *task, int64_t rank,
     own->ending = *ending;
     own->ending.detail = own->detail;
     own->ending.commit_failure = own->commit_failure;
-    chorus_end(ledger, task, rank);
-    ledger->dirty = true;
+    rank_logs_end(engine, task, rank);
+    engine->dirty = true;
     for (size_t other = 0; other < task->rank_count; other++)
         if (!task->ranks[other].ended_ms)
             return;
-    conclude(ledger, task, now_ms);
+    conclude(engine, task, now_ms);
 }
 
 /* From when the ranks that still run are to be stopped; NEVER_MS while all is well. */
-static int64_t find_breakup_ms(const struct ledger *ledger, const struct task *task)
+static int64_t find_breakup_ms(const struct engine *engine, const struct task *task)
 {
-    int64_t breakup_ms = head_has_ended(ledger, task) ? 0 : NEVER_MS;
+    int64_t breakup_ms = head_has_ended(engine, task) ? 0 : NEVER_MS;
     for (size_t i = 0; i < task->rank_count; i++) {
         const struct rank *rank = &task->ranks[i];
-        const struct worker *worker = rank->briefed ? NULL : worker_of(ledger, task, i);
-        bool stranded = worker && worker->connected && !worker_of(ledger, task, 0);
+        const struct worker *worker = rank->briefed ? NULL : worker_of(engine, task, i);
+        bool stranded = worker && worker->connected && !worker_of(engine, task, 0);
         if (rank->ended_ms ? weigh(task, i) == WEIGHT_SUCCESS : !rank->leaving && !stranded)
             continue;
         bool echoes = rank->ended_ms && weigh(task, i) == WEIGHT_ECHO;
@@ -195,41 +195,41 @@ static bool some_rank_has_failed(const struct task *task)
     return false;
 }
 
-int64_t ranks_direct(struct ledger *ledger, struct task *task, int64_t grace_ms, int64_t now_ms)
+int64_t ranks_direct(struct engine *engine, struct task *task, int64_t grace_ms, int64_t now_ms)
 {
-    int64_t breakup_ms = find_breakup_ms(ledger, task);
+    int64_t breakup_ms = find_breakup_ms(engine, task);
     if (now_ms >= breakup_ms)
         grace_ms = MIN(grace_ms, STOP_GRACE_MS);
     if (grace_ms != NEVER_MS && !some_rank_has_failed(task))
         task->stopped_first = true;
-    const struct worker *leader = worker_of(ledger, task, 0);
+    const struct worker *leader = worker_of(engine, task, 0);
     for (size_t i = 0; i < task->rank_count; i++) {
         struct rank *rank = &task->ranks[i];
-        const struct worker *worker = rank->ended_ms ? NULL : worker_of(ledger, task, i);
+        const struct worker *worker = rank->ended_ms ? NULL : worker_of(engine, task, i);
         if (!worker || !worker->connected)
             continue;
         if (grace_ms < rank->cancel_grace_ms) {
             rank->cancel_grace_ms = grace_ms;
             struct cancellation cancel = { task_attempt(task), grace_ms, task->row.pruning };
-            ledger_act(ledger, (struct action){ ACTION_CANCEL, worker->row.id, .cancel = cancel });
+            engine_act(engine, (struct action){ ACTION_CANCEL, worker->row.id, .cancel = cancel });
         } else if (grace_ms == NEVER_MS && !rank->briefed && worker->address && leader &&
                    leader->address) {
             rank->briefed = true;
-            ledger_act(ledger, (struct action){ ACTION_ASSIGN, worker->row.id,
+            engine_act(engine, (struct action){ ACTION_ASSIGN, worker->row.id,
                                                 .assign = task_attempt(task) });
         }
     }
-    int64_t receipt_ms = chorus_acknowledge(ledger, task, now_ms);
-    return MIN(receipt_ms, now_ms < breakup_ms ? breakup_ms : NEVER_MS);
+    int64_t ack_ms = rank_logs_acknowledge(engine, task, now_ms);
+    return MIN(ack_ms, now_ms < breakup_ms ? breakup_ms : NEVER_MS);
 }
 
-bool ranks_explain(const struct ledger *ledger, int64_t now_ms, struct buf *out)
+bool ranks_explain(const struct engine *engine, int64_t now_ms, struct buf *out)
 {
-    for (size_t i = 0; i < ledger->task_count; i++) {
-        const struct task *task = ledger->tasks[i];
-        if (!task->ranks || !task->ranks[0].ended_ms || head_has_ended(ledger, task) ||
+    for (size_t i = 0; i < engine->task_count; i++) {
+        const struct task *task = engine->tasks[i];
+        if (!task->ranks || !task->ranks[0].ended_ms || head_has_ended(engine, task) ||
             now_ms < task->ranks[0].ended_ms + USUAL_LAG_MS ||
-            find_breakup_ms(ledger, task) != NEVER_MS)
+            find_breakup_ms(engine, task) != NEVER_MS)
             continue;
         size_t running = 1;
         while (task->ranks[running].ended_ms)

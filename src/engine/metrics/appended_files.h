@@ -6,8 +6,8 @@
 #include "engine/state.h"
 
 /* True if the current attempt began anew, so that the earlier lines do not belong in the file. */
-bool appended_is_redone(const struct task *task, enum appended appended);
+bool appended_files_is_redone(const struct task *task, enum appended appended);
 
 /* Ends the attempt at once if it has read such lines. */
-void appended_on_commit(struct ledger *ledger, const struct task *task,
-                        const struct commit_notice *notice);
+void appended_files_on_commit(struct engine *engine, const struct task *task,
+                              const struct commit_notice *notice);

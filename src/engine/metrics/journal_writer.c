@@ -52,28 +52,28 @@ static void import_format_1(const struct spec_metric *metric, struct task *task)
     find_row(&task->row.previous, &curve);
 }
 
-void recording_open(const struct ledger *ledger, struct task *task)
+void journal_writer_open(const struct engine *engine, struct task *task)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     struct task_record *row = &task->row;
     if (task->is_open)
         return;
     task->is_open = true;
     journal_open(&task->journal, &row->journal, metric->step);
-    if (!row->has_journal && metric->name && row->attempt_revision >= ledger->run.metric_revision)
+    if (!row->has_journal && metric->name && row->attempt_revision >= engine->run.metric_revision)
         import_format_1(metric, task);
     if (!row->has_journal)
-        row->spent_ms = ledger->run.elapsed_ms; /* at most */
+        row->spent_ms = engine->run.elapsed_ms; /* at most */
     row->has_journal = true;
 }
 
-bool recording_is_imported(const struct task *task)
+bool journal_writer_is_imported(const struct task *task)
 {
     return task->journal.kind_count > 0 && task->journal.kinds[0].kind.origin == FROM_FORMAT_1;
 }
 
-struct metric_reader *recording_reader(const struct ledger *ledger, struct task *task,
-                                       enum stream stream)
+struct metric_reader *journal_writer_reader(const struct engine *engine, struct task *task,
+                                            enum stream stream)
 {
     if (task->readers[stream])
         return task->readers[stream];
@@ -81,11 +81,11 @@ struct metric_reader *recording_reader(const struct ledger *ledger, struct task 
     for (enum stream each = 0; each < STREAM_COUNT; each++) {
         struct bytes state = { 0 };
         codec_bytes(&saved, &state);
-        bool has_rows = each == STREAM_METRIC_FILE && !ledger->rules.spec->metric.file_is_log;
+        bool has_rows = each == STREAM_METRIC_FILE && !engine->rules.spec->metric.file_is_log;
         task->readers[each] =
-            metric_reader_new(ledger->rules.metric, has_rows ? METRIC_FILE : METRIC_OUTPUT);
+            metric_reader_new(engine->rules.metric, has_rows ? METRIC_FILE : METRIC_OUTPUT);
         if (state.len > 0)
-            secrets_restore_reader(&task->masks, task->readers[each], state);
+            secret_masking_restore_reader(&task->masks, task->readers[each], state);
     }
     return task->readers[stream];
 }
@@ -101,12 +101,12 @@ static enum metric_origin origin_of(const struct spec_metric *metric, enum strea
     return metric->from_file ? FROM_NAMED_FILE : FROM_LOGGER;
 }
 
-bool recording_add(const struct ledger *ledger, struct task *task, enum stream stream,
-                   const struct metric_line *line, struct journal_entry *out)
+bool journal_writer_add(const struct engine *engine, struct task *task, enum stream stream,
+                        const struct metric_line *line, struct journal_entry *out)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     AUTO(masked_line_free)
-    struct masked_line *masked = secrets_mask_line(&task->masks, metric, line);
+    struct masked_line *masked = secret_masking_mask_line(&task->masks, metric, line);
     line = masked ? &masked->line : line;
     if (line->count == 0)
         return false;
@@ -114,24 +114,24 @@ bool recording_add(const struct ledger *ledger, struct task *task, enum stream s
         list_own_words(task);
     struct sourced_line sourced = { line, origin_of(metric, stream, line), &task->words,
                                     metric->name };
-    *out = journal_add_line(&task->journal, &sourced, ledger->run.touched_ms);
+    *out = journal_add_line(&task->journal, &sourced, engine->run.touched_ms);
     return true;
 }
 
-void recording_save_readers(struct task *task)
+void journal_writer_save_readers(struct task *task)
 {
     if (!task->readers[0])
         return;
     buf_set_len(&task->row.readers, 0);
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         AUTO(buf_free) struct buf state = { 0 };
-        secrets_save_reader(&task->masks, task->readers[stream], &state);
+        secret_masking_save_reader(&task->masks, task->readers[stream], &state);
         codec_bytes(&(struct codec){ .out = &task->row.readers },
                     &(struct bytes){ state.data, state.len });
     }
 }
 
-void recording_drop_readers(struct task *task)
+void journal_writer_drop_readers(struct task *task)
 {
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         metric_reader_free(STEAL(task->readers[stream]));

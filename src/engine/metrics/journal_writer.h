@@ -5,20 +5,20 @@
 
 /* Opens the journal that the row holds, unless that has been done. Reports that a store of format 1
  * holds become its first rows, if they are of the run's present metric. */
-void recording_open(const struct ledger *ledger, struct task *task);
+void journal_writer_open(const struct engine *engine, struct task *task);
 
 /* True if it has such rows. Its other metrics are then only in its log. */
-bool recording_is_imported(const struct task *task);
+bool journal_writer_is_imported(const struct task *task);
 
 /* The stream's reader, which is made on first use, from its saved state if there is any. */
-struct metric_reader *recording_reader(const struct ledger *ledger, struct task *task,
-                                       enum stream stream);
+struct metric_reader *journal_writer_reader(const struct engine *engine, struct task *task,
+                                            enum stream stream);
 
 /* Adds a line that has values, without the task's secrets. False if nothing of it is left. */
-bool recording_add(const struct ledger *ledger, struct task *task, enum stream stream,
-                   const struct metric_line *line, struct journal_entry *out);
+bool journal_writer_add(const struct engine *engine, struct task *task, enum stream stream,
+                        const struct metric_line *line, struct journal_entry *out);
 
 /* Saves the readers' state in the row. */
-void recording_save_readers(struct task *task);
+void journal_writer_save_readers(struct task *task);
 
-void recording_drop_readers(struct task *task);
+void journal_writer_drop_readers(struct task *task);

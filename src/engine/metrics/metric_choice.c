@@ -5,14 +5,14 @@
 #include "base/text.h"
 #include "metric/parse/words.h"
 
-struct metric_query lines_query(const struct ledger *ledger, enum purpose purpose)
+struct metric_query metric_choice_query(const struct engine *engine, enum purpose purpose)
 {
-    const struct spec *spec = ledger->rules.spec;
+    const struct spec *spec = engine->rules.spec;
     const struct spec_metric *metric = &spec->metric;
     return (struct metric_query){
         .name = metric->name,
         .line = metric->line,
-        .by_pattern = metric_rules_pattern_gives(ledger->rules.metric, metric->name) &&
+        .by_pattern = metric_rules_pattern_gives(engine->rules.metric, metric->name) &&
                       (!metric->from_file || metric->file_is_log),
         .in_named_file = metric->from_file,
         .wants_curve = metric->step || spec->stopping.kind != STOPPING_NONE,
@@ -20,16 +20,16 @@ struct metric_query lines_query(const struct ledger *ledger, enum purpose purpos
     };
 }
 
-struct line_choice lines_choice(const struct ledger *ledger, enum purpose purpose)
+struct line_choice metric_choice_choice(const struct engine *engine, enum purpose purpose)
 {
-    const struct run_choice *chosen = &ledger->run.lines;
+    const struct run_choice *chosen = &engine->run.lines;
     const struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
     struct line_choice choice = { 0 };
     choice_code(&(struct codec){ .in = { stored->data, stored->len } }, &choice);
     return choice;
 }
 
-bool lines_are_clearly_better(const struct line_choice *a, const struct line_choice *b)
+bool metric_choice_are_clearly_better(const struct line_choice *a, const struct line_choice *b)
 {
     bool is_held_out = (a->roles & WORD_EVALUATION) && !(b->roles & WORD_EVALUATION) &&
                        !(a->roles & WORD_BEST) && a->origin == b->origin;
@@ -47,14 +47,14 @@ static bool should_replace(const struct run_choice *chosen, const struct line_ch
     if (!current->name)
         return true;
     if (chosen->is_settled)
-        return has_ended_well && lines_are_clearly_better(own, current);
+        return has_ended_well && metric_choice_are_clearly_better(own, current);
     int order = preference_compare(own->standing, current->standing);
-    bool is_outdone =
-        lines_are_clearly_better(current, own) || (current->origin == FROM_LOGGER && order < 0);
+    bool is_outdone = metric_choice_are_clearly_better(current, own) ||
+                      (current->origin == FROM_LOGGER && order < 0);
     return chosen->task == task->row.id || (has_ended_well ? !is_outdone : order > 0);
 }
 
-static void store_rivals(struct ledger *ledger, const struct rivals *rivals)
+static void store_rivals(struct engine *engine, const struct rivals *rivals)
 {
     AUTO_JSON json_t *list = json_array();
     for (size_t i = 0; i < rivals->samples.len; i++) {
@@ -63,16 +63,16 @@ static void store_rivals(struct ledger *ledger, const struct rivals *rivals)
                               json_pack("{so so}", "sample", json_text(rivals->samples.items[i]),
                                         "setting", json_text(setting)));
     }
-    free(ledger->run.lines.rivals);
-    ledger->run.lines.rivals = json_format(list);
+    free(engine->run.lines.rivals);
+    engine->run.lines.rivals = json_format(list);
 }
 
 /* True if the stored choice is now of other lines. */
-static bool store(struct ledger *ledger, enum purpose purpose, struct line_choice *choice)
+static bool store(struct engine *engine, enum purpose purpose, struct line_choice *choice)
 {
-    struct run_choice *chosen = &ledger->run.lines;
+    struct run_choice *chosen = &engine->run.lines;
     struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
-    AUTO(choice_free) struct line_choice earlier = lines_choice(ledger, purpose);
+    AUTO(choice_free) struct line_choice earlier = metric_choice_choice(engine, purpose);
     buf_set_len(stored, 0);
     choice_code(&(struct codec){ .out = stored }, choice);
     return !choice_is_same(&earlier, choice);
@@ -83,14 +83,14 @@ static bool has_finished_tasks(const struct run_record *run)
     return run->last_task > run->counts[TASK_RUNNING] + run->counts[TASK_PENDING];
 }
 
-bool lines_consider(struct ledger *ledger, const struct task *task, bool has_ended_well)
+bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well)
 {
-    struct run_choice *chosen = &ledger->run.lines;
-    if (!ledger->rules.spec->metric.name || task->row.id == PREPARE_TASK ||
+    struct run_choice *chosen = &engine->run.lines;
+    if (!engine->rules.spec->metric.name || task->row.id == PREPARE_TASK ||
         (chosen->is_settled && !has_ended_well))
         return false;
-    struct metric_query query = lines_query(ledger, FOR_SCORE);
-    AUTO(choice_free) struct line_choice current = lines_choice(ledger, FOR_SCORE);
+    struct metric_query query = metric_choice_query(engine, FOR_SCORE);
+    AUTO(choice_free) struct line_choice current = metric_choice_choice(engine, FOR_SCORE);
     AUTO(choice_free) struct line_choice own = { 0 };
     AUTO(choice_free) struct line_choice for_rungs = { 0 };
     AUTO(rivals_free) struct rivals rivals = { 0 };
@@ -100,36 +100,36 @@ bool lines_consider(struct ledger *ledger, const struct task *task, bool has_end
     bool is_ambiguous = has_ended_well && rivals.samples.len > 0 &&
                         (replaces || current.is_by_chance || current.is_repeated);
     if (is_ambiguous && !chosen->rivals)
-        store_rivals(ledger, &rivals);
+        store_rivals(engine, &rivals);
     if (!replaces)
         return false;
 
-    query = lines_query(ledger, FOR_RUNGS);
+    query = metric_choice_query(engine, FOR_RUNGS);
     bool differs =
         own.origin == FROM_FOUND_FILE && choice_make(&task->journal, &query, &for_rungs, NULL);
-    bool has_changed = store(ledger, FOR_SCORE, &own);
+    bool has_changed = store(engine, FOR_SCORE, &own);
     chosen->is_announced = chosen->is_announced && !has_changed;
-    has_changed |= store(ledger, FOR_RUNGS, differs ? &for_rungs : &own);
+    has_changed |= store(engine, FOR_RUNGS, differs ? &for_rungs : &own);
     chosen->task = task->row.id;
     chosen->is_settled = has_ended_well;
-    chosen->needs_scoring |= has_changed && has_finished_tasks(&ledger->run);
-    ledger->dirty = true;
+    chosen->needs_scoring |= has_changed && has_finished_tasks(&engine->run);
+    engine->dirty = true;
     return has_changed;
 }
 
 /* An epoch's figure has come by the start of the third epoch, but validation may come at any time.
  */
-bool lines_are_doubtful(const struct ledger *ledger, const struct task *task)
+bool metric_choice_are_doubtful(const struct engine *engine, const struct task *task)
 {
     const struct series *series = &task->series;
-    if (ledger->run.lines.is_settled || series->curve.len == 0)
-        return ledger->run.lines.rivals != NULL;
-    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    if (engine->run.lines.is_settled || series->curve.len == 0)
+        return engine->run.lines.rivals != NULL;
+    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_RUNGS);
     double epochs =
         series->reports[series->curve.len - 1].progress.epoch - series->reports[0].progress.epoch;
     if (choice.origin == FROM_FOUND_FILE && !choice.has_step)
         return true;
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     bool is_asked_for = metric->line || (words_roles(span_of(metric->name)) & WORD_TRAIN);
     bool awaits_better =
         !is_asked_for && ((choice.roles & (WORD_TRAIN | WORD_BATCH)) || epochs < 2);
@@ -137,22 +137,22 @@ bool lines_are_doubtful(const struct ledger *ledger, const struct task *task)
            (choice.is_by_chance || (choice.is_poor && awaits_better));
 }
 
-bool lines_are_ambiguous(const struct ledger *ledger, const struct task *task)
+bool metric_choice_are_ambiguous(const struct engine *engine, const struct task *task)
 {
-    if (!ledger->run.lines.rivals || task->row.id == PREPARE_TASK)
+    if (!engine->run.lines.rivals || task->row.id == PREPARE_TASK)
         return false;
-    struct metric_query query = lines_query(ledger, FOR_SCORE);
+    struct metric_query query = metric_choice_query(engine, FOR_SCORE);
     AUTO(choice_free) struct line_choice unused = { 0 };
     AUTO(rivals_free) struct rivals rivals = { 0 };
     return choice_make(&task->journal, &query, &unused, &rivals) && rivals.samples.len > 0;
 }
 
-void lines_announce(struct ledger *ledger)
+void metric_choice_announce(struct engine *engine)
 {
-    struct run_choice *chosen = &ledger->run.lines;
+    struct run_choice *chosen = &engine->run.lines;
     if (chosen->is_announced || chosen->rivals)
         return;
-    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_SCORE);
+    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_SCORE);
     if (!choice.name)
         return;
     static const char *const places[METRIC_ORIGIN_COUNT] = {
@@ -163,13 +163,13 @@ void lines_announce(struct ledger *ledger)
         [FROM_FORMAT_1] = "",
     };
     chosen->is_announced = true;
-    ledger_notice(ledger, ledger->run.touched_ms, "%s is %sread from %s%s like: %s",
-                  ledger->rules.spec->metric.name,
+    engine_notice(engine, engine->run.touched_ms, "%s is %sread from %s%s like: %s",
+                  engine->rules.spec->metric.name,
                   choice.is_per_fold ? "the mean over the folds, " : "", choice.file,
                   places[choice.origin], choice.sample);
 }
 
-void lines_reset(struct run_record *run)
+void metric_choice_reset(struct run_record *run)
 {
     buf_free(&run->lines.for_score);
     buf_free(&run->lines.for_rungs);
@@ -178,7 +178,7 @@ void lines_reset(struct run_record *run)
     run->first_counter = run->last_counter = NAN;
 }
 
-json_t *lines_describe(const struct line_choice *choice)
+json_t *metric_choice_describe(const struct line_choice *choice)
 {
     if (!choice->name)
         return json_null();

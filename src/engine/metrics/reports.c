@@ -17,15 +17,15 @@
 #define ANNOUNCE_AFTER_MS (10 * SECOND_MS)
 
 struct listener {
-    struct ledger *ledger;
+    struct engine *engine;
     struct task *task;
     enum stream stream;
     bool may_judge;
 };
 
-static bool is_scored(const struct ledger *ledger, const struct task *task)
+static bool is_scored(const struct engine *engine, const struct task *task)
 {
-    return ledger->rules.spec->metric.name && task->row.id != PREPARE_TASK;
+    return engine->rules.spec->metric.name && task->row.id != PREPARE_TASK;
 }
 
 static void note_last_report(struct task *task)
@@ -34,58 +34,58 @@ static void note_last_report(struct task *task)
     task->row.last_report_row = len > 0 ? task->series.reports[len - 1].row : 0;
 }
 
-static void build_series(const struct ledger *ledger, struct task *task)
+static void build_series(const struct engine *engine, struct task *task)
 {
-    if (!is_scored(ledger, task))
+    if (!is_scored(engine, task))
         return;
-    struct metric_query query = lines_query(ledger, FOR_RUNGS);
-    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    struct metric_query query = metric_choice_query(engine, FOR_RUNGS);
+    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_RUNGS);
     series_build(&task->series, &task->journal, &choice, &query);
     note_last_report(task);
 }
 
-void reports_open(const struct ledger *ledger, struct task *task)
+void reports_open(const struct engine *engine, struct task *task)
 {
     if (task->is_open)
         return;
-    recording_open(ledger, task);
+    journal_writer_open(engine, task);
     if (task->journal.kind_count > 0)
-        build_series(ledger, task);
+        build_series(engine, task);
 }
 
-void reports_refresh(struct ledger *ledger, struct task *task)
+void reports_refresh(struct engine *engine, struct task *task)
 {
-    recording_open(ledger, task);
-    build_series(ledger, task);
-    trials_start_afresh(ledger, task);
-    ledger_touch(ledger, task);
+    journal_writer_open(engine, task);
+    build_series(engine, task);
+    trials_start_afresh(engine, task);
+    engine_touch(engine, task);
 }
 
-static void refresh_the_others(struct ledger *ledger, const struct task *task)
+static void refresh_the_others(struct engine *engine, const struct task *task)
 {
-    for (size_t i = 0; i < ledger->task_count; i++) {
-        struct task *other = ledger->tasks[i];
+    for (size_t i = 0; i < engine->task_count; i++) {
+        struct task *other = engine->tasks[i];
         if (other != task && other->row.attempts > 0 && !task_is_finished(other))
-            reports_refresh(ledger, other);
+            reports_refresh(engine, other);
     }
 }
 
 /* Whether a kind is a batch's, a fold's or another's twin shows in its first few rows. */
-static bool may_change_the_choice(const struct ledger *ledger, const struct task *task,
+static bool may_change_the_choice(const struct engine *engine, const struct task *task,
                                   size_t index)
 {
     const struct journal_kind *kind = &task->journal.kinds[index];
     return (kind->count & (kind->count - 1)) == 0 &&
-           naming_is_in(&kind->kind, ledger->rules.spec->metric.name);
+           name_match_is_in(&kind->kind, engine->rules.spec->metric.name);
 }
 
 /* True if other fields give the series now, which then has been built with all of the journal. */
-static bool reconsider(struct ledger *ledger, struct task *task, bool has_ended_well)
+static bool reconsider(struct engine *engine, struct task *task, bool has_ended_well)
 {
-    if (lines_consider(ledger, task, has_ended_well))
-        refresh_the_others(ledger, task);
-    struct metric_query query = lines_query(ledger, FOR_RUNGS);
-    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_RUNGS);
+    if (metric_choice_consider(engine, task, has_ended_well))
+        refresh_the_others(engine, task);
+    struct metric_query query = metric_choice_query(engine, FOR_RUNGS);
+    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_RUNGS);
     struct chosen_fields *known = &task->series.fields;
     struct chosen_fields fields = { 0 };
     choice_apply(&choice, &task->journal, &query, &fields);
@@ -99,137 +99,137 @@ static bool reconsider(struct ledger *ledger, struct task *task, bool has_ended_
     free(known->items);
     *known = fields;
     if (differs)
-        reports_refresh(ledger, task);
+        reports_refresh(engine, task);
     return differs;
 }
 
 static void on_report(const struct listener *listener, const struct journal_row *row)
 {
-    struct ledger *ledger = listener->ledger;
+    struct engine *engine = listener->engine;
     struct task *task = listener->task;
     if (!task->row.reported && !task->series.has_earlier)
-        commits_on_first_report(task, ledger->run.touched_ms);
+        checkpoints_on_first_report(task, engine->run.touched_ms);
     note_last_report(task);
     task->row.reported = true;
-    resume_on_report(ledger, task);
-    bool is_slow = ledger->run.touched_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
-    if (is_slow && task->series.curve.len > 1 && !ledger->run.lines.is_announced &&
-        !lines_are_doubtful(ledger, task))
-        lines_announce(ledger);
-    trials_on_report(ledger, task, row, listener->may_judge && !task->row.rewinding);
+    resume_check_on_report(engine, task);
+    bool is_slow = engine->run.touched_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
+    if (is_slow && task->series.curve.len > 1 && !engine->run.lines.is_announced &&
+        !metric_choice_are_doubtful(engine, task))
+        metric_choice_announce(engine);
+    trials_on_report(engine, task, row, listener->may_judge && !task->row.rewinding);
 }
 
-static void note_unread(struct ledger *ledger, struct task *task, const struct metric_line *line,
+static void note_unread(struct engine *engine, struct task *task, const struct metric_line *line,
                         enum stream stream)
 {
     if (task->unread)
         return;
     struct buf text = { 0 };
     buf_addc(&text, '"');
-    secrets_add_printable(&task->masks, line->unread, &text);
-    buf_addf(&text, "\" stands for %s but is no number", ledger->rules.spec->metric.name);
+    secret_masking_add_printable(&task->masks, line->unread, &text);
+    buf_addf(&text, "\" stands for %s but is no number", engine->rules.spec->metric.name);
     task->unread = buf_steal(&text);
-    if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) || ledger->told_of_unread)
+    if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) || engine->told_of_unread)
         return;
-    ledger->told_of_unread = true;
-    ledger_notice(ledger, ledger->run.touched_ms, "task %" PRId64 ": %s, so it is left out",
+    engine->told_of_unread = true;
+    engine_notice(engine, engine->run.touched_ms, "task %" PRId64 ": %s, so it is left out",
                   task->row.id, task->unread);
 }
 
 static void on_line(void *context, const struct metric_line *line)
 {
     const struct listener *listener = context;
-    struct ledger *ledger = listener->ledger;
+    struct engine *engine = listener->engine;
     struct task *task = listener->task;
     struct journal_entry entry;
     if (task->row.pruning)
         return; /* Its result must not depend on how soon it obeys. */
     if (span_len(line->unread) > 0)
-        note_unread(ledger, task, line, listener->stream);
-    if (!recording_add(ledger, task, listener->stream, line, &entry))
+        note_unread(engine, task, line, listener->stream);
+    if (!journal_writer_add(engine, task, listener->stream, line, &entry))
         return;
-    resume_note_epoch(task, &entry.row);
-    if (is_scored(ledger, task)) {
+    resume_check_note_epoch(task, &entry.row);
+    if (is_scored(engine, task)) {
         bool is_taken =
-            may_change_the_choice(ledger, task, entry.row.kind) && reconsider(ledger, task, false);
+            may_change_the_choice(engine, task, entry.row.kind) && reconsider(engine, task, false);
         if (is_taken ? task->row.last_report_row == entry.row.number
                      : series_take(&task->series, &task->journal, &entry))
             on_report(listener, &entry.row);
     }
-    if (thinning_apply(&task->journal, entry.row.kind, ledger->rules.spec->metric.name))
-        build_series(ledger, task);
+    if (downsample_apply(&task->journal, entry.row.kind, engine->rules.spec->metric.name))
+        build_series(engine, task);
 }
 
-void reports_cut(struct ledger *ledger, struct task *task, int64_t row, int64_t attempt)
+void reports_cut(struct engine *engine, struct task *task, int64_t row, int64_t attempt)
 {
     struct task_record *own = &task->row;
-    recording_open(ledger, task);
+    journal_writer_open(engine, task);
     if (task->journal.bytes.len == 0)
         return;
     journal_cut(&task->journal, row, row > 0 ? attempt : 0);
     if (row == 0)
         own->latest.row = own->previous.row = own->announced.row = own->fallback_attempt = 0;
-    reports_refresh(ledger, task);
-    reports_sum_up(ledger, task);
+    reports_refresh(engine, task);
+    reports_sum_up(engine, task);
 }
 
-void reports_begin(struct ledger *ledger, struct task *task, const struct commit *start)
+void reports_begin(struct engine *engine, struct task *task, const struct commit *start)
 {
-    reports_open(ledger, task);
-    resume_begin(ledger, task, start);
+    reports_open(engine, task);
+    resume_check_begin(engine, task, start);
     task->row.reported = task->row.ended_well = false;
     xstrset(&task->unread, NULL);
-    recording_drop_readers(task);
+    journal_writer_drop_readers(task);
 }
 
-void reports_read(struct ledger *ledger, struct task *task, enum stream stream, struct bytes data,
+void reports_read(struct engine *engine, struct task *task, enum stream stream, struct bytes data,
                   bool after_gap)
 {
-    reports_open(ledger, task);
-    struct metric_reader *reader = recording_reader(ledger, task, stream);
-    struct listener listener = { ledger, task, stream, .may_judge = true };
+    reports_open(engine, task);
+    struct metric_reader *reader = journal_writer_reader(engine, task, stream);
+    struct listener listener = { engine, task, stream, .may_judge = true };
     if (after_gap)
         metric_reader_skip(reader);
     metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &listener });
 }
 
-void reports_sum_up(const struct ledger *ledger, struct task *task)
+void reports_sum_up(const struct engine *engine, struct task *task)
 {
-    bool has_score = is_scored(ledger, task) && !lines_are_ambiguous(ledger, task);
+    bool has_score = is_scored(engine, task) && !metric_choice_are_ambiguous(engine, task);
     AUTO(scoring_free)
-    struct scoring scoring = has_score ? scoring_of_run(ledger) : (struct scoring){ 0 };
+    struct scoring scoring = has_score ? scoring_of_run(engine) : (struct scoring){ 0 };
     scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
     curve_encode(&task->series.curve, &task->row.curve);
 }
 
-void reports_end(struct ledger *ledger, struct task *task, const struct ending *ending)
+void reports_end(struct engine *engine, struct task *task, const struct ending *ending)
 {
     struct task_record *row = &task->row;
     bool is_whole = ending->outcome == OUTCOME_EXITED;
-    reports_open(ledger, task);
+    reports_open(engine, task);
     for (enum stream stream = 0; stream < STREAM_COUNT && is_whole; stream++) {
-        struct listener listener = { ledger, task, stream, .may_judge = false };
+        struct listener listener = { engine, task, stream, .may_judge = false };
         if (task->readers[stream] || row->readers.len > 0)
-            metric_reader_finish(recording_reader(ledger, task, stream),
+            metric_reader_finish(journal_writer_reader(engine, task, stream),
                                  (struct metric_sink){ on_line, &listener });
     }
-    recording_drop_readers(task);
+    journal_writer_drop_readers(task);
     row->ended_well = is_whole && ending->code == 0 && !row->pruning;
 
     /* One that ended before it got going may not have come to read its files yet. */
     if (ending->started_over && (row->reported || row->ended_well)) {
         journal_add_mark(&task->journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
-        reports_refresh(ledger, task);
+        reports_refresh(engine, task);
     }
-    if (row->ended_well && is_scored(ledger, task)) {
-        reconsider(ledger, task, true);
-        lines_announce(ledger);
+    if (row->ended_well && is_scored(engine, task)) {
+        reconsider(engine, task, true);
+        metric_choice_announce(engine);
     }
     if (row->ended_well && !ending->started_over)
-        resume_on_ending_well(ledger, task);
-    reports_sum_up(ledger, task);
-    trials_on_ending(ledger, task);
-    ledger->run.lines.needs_scoring |= row->ended_well && recording_is_imported(task);
+        resume_check_on_ending_well(engine, task);
+    reports_sum_up(engine, task);
+    trials_on_ending(engine, task);
+    engine->run.lines.needs_scoring |= row->ended_well && journal_writer_is_imported(task);
 }
 
 struct peek {
@@ -245,10 +245,10 @@ static void on_peek(void *context, const struct metric_line *line)
             peek->value = line->values[i].value;
 }
 
-double reports_latest(const struct ledger *ledger, struct task *task)
+double reports_latest(const struct engine *engine, struct task *task)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
-    reports_open(ledger, task);
+    const struct spec_metric *metric = &engine->rules.spec->metric;
+    reports_open(engine, task);
     struct peek peek = { metric->name, curve_last(&task->series.curve).value };
     for (int stream = 0; stream < STREAM_COUNT && !metric->from_file; stream++)
         if (task->readers[stream])
@@ -256,9 +256,9 @@ double reports_latest(const struct ledger *ledger, struct task *task)
     return peek.value;
 }
 
-double reports_step(const struct ledger *ledger, struct task *task)
+double reports_step(const struct engine *engine, struct task *task)
 {
-    reports_open(ledger, task);
+    reports_open(engine, task);
     const struct journal_cursor *end = &task->journal.end;
     double step = NAN;
     for (size_t stream = 0; stream < JOURNAL_STREAMS; stream++)
@@ -266,18 +266,18 @@ double reports_step(const struct ledger *ledger, struct task *task)
     return step;
 }
 
-void reports_encode(const struct ledger *ledger, struct task *task)
+void reports_encode(const struct engine *engine, struct task *task)
 {
-    recording_save_readers(task);
-    if (task->is_open && ledger->rules.stopper)
-        stopper_save(ledger->rules.stopper, task->row.id, &task->row.rungs);
+    journal_writer_save_readers(task);
+    if (task->is_open && engine->rules.stopper)
+        stopper_save(engine->rules.stopper, task->row.id, &task->row.rungs);
 }
 
-void reports_shelve(struct ledger *ledger)
+void reports_shelve(struct engine *engine)
 {
-    for (size_t i = 0; i < ledger->task_count; i++) {
-        struct task *task = ledger->tasks[i];
-        recording_save_readers(task);
+    for (size_t i = 0; i < engine->task_count; i++) {
+        struct task *task = engine->tasks[i];
+        journal_writer_save_readers(task);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             metric_reader_free(STEAL(task->readers[stream]));
     }

@@ -17,7 +17,7 @@
 #define TASKS_PER_SAVE 64
 
 struct replay {
-    const struct ledger *ledger;
+    const struct engine *engine;
     struct task *task; /* NULL while the log is only being checked */
     enum stream stream;
     int64_t attempt;
@@ -29,9 +29,9 @@ static void on_line(void *context, const struct metric_line *line)
 {
     struct replay *replay = context;
     struct journal_entry entry;
-    if (recording_add(replay->ledger, replay->task, replay->stream, line, &entry))
-        thinning_apply(&replay->task->journal, entry.row.kind,
-                       replay->ledger->rules.spec->metric.name);
+    if (journal_writer_add(replay->engine, replay->task, replay->stream, line, &entry))
+        downsample_apply(&replay->task->journal, entry.row.kind,
+                         replay->engine->rules.spec->metric.name);
 }
 
 /* Each attempt is taken to go on from all that the one before reported. */
@@ -44,15 +44,16 @@ static bool replay_piece(void *context, void *record)
         struct journal_restart restart = { piece->attempt, .kept_row = task->journal.end.number };
         journal_add_mark(&task->journal,
                          (struct journal_entry){ ENTRY_RESTART, .restart = restart });
-        recording_drop_readers(task);
+        journal_writer_drop_readers(task);
     }
     replay->has_gap = piece->position != (piece->attempt == replay->attempt ? replay->position : 0);
     replay->attempt = piece->attempt;
     replay->position = piece->position + (int64_t)piece->data.len;
     replay->stream = piece->stream;
     if (task)
-        metric_reader_feed(recording_reader(replay->ledger, task, piece->stream), piece->data.data,
-                           piece->data.len, (struct metric_sink){ on_line, replay });
+        metric_reader_feed(journal_writer_reader(replay->engine, task, piece->stream),
+                           piece->data.data, piece->data.len,
+                           (struct metric_sink){ on_line, replay });
     return !replay->has_gap;
 }
 
@@ -67,46 +68,46 @@ static bool is_not_printed(void *journal, const struct journal_entry *entry)
 
 /* A gang's log has every rank's lines. After a failure, it is not known which reports led to the
  * checkpoint. */
-int rescore_read_log(const struct ledger *ledger, struct store *store, struct task *task,
+int rescore_read_log(const struct engine *engine, struct store *store, struct task *task,
                      struct error *err)
 {
     const struct task_record *row = &task->row;
     struct query_args from = { { row->id, row->restored ? 1 : row->attempts } };
-    struct replay replay = { .ledger = ledger };
-    if (ledger->rules.spec->nodes > 1 || (row->restored && row->failures))
+    struct replay replay = { .engine = engine };
+    if (engine->rules.spec->nodes > 1 || (row->restored && row->failures))
         return 0;
     if (store_query(store, QUERY_LOG_FROM, from, replay_piece, &replay, err) < 0)
         return -1;
     if (replay.has_gap || (replay.attempt == row->attempts ? replay.position : 0) != row->log_bytes)
         return 0;
     journal_filter(&task->journal, is_not_printed, &task->journal);
-    replay = (struct replay){ .ledger = ledger, .task = task };
+    replay = (struct replay){ .engine = engine, .task = task };
     int result = store_query(store, QUERY_LOG_FROM, from, replay_piece, &replay, err);
     for (replay.stream = 0; replay.stream <= STREAM_STDERR && row->ended_well; replay.stream++)
-        metric_reader_finish(recording_reader(ledger, task, replay.stream),
+        metric_reader_finish(journal_writer_reader(engine, task, replay.stream),
                              (struct metric_sink){ on_line, &replay });
-    recording_drop_readers(task);
+    journal_writer_drop_readers(task);
     return result;
 }
 
 /* A pattern, or a name with odd characters, changes what the text gives. */
-static bool needs_its_log(const struct ledger *ledger, const struct task *task)
+static bool needs_its_log(const struct engine *engine, const struct task *task)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     bool has_name = false;
     bool has_pattern = metric->pattern;
     for (size_t i = 0; i < task->journal.kind_count; i++) {
         const struct line_kind *kind = &task->journal.kinds[i].kind;
-        has_name = has_name || naming_is_in(kind, metric->name);
+        has_name = has_name || name_match_is_in(kind, metric->name);
         for (size_t k = 0; k < kind->field_count; k++)
             has_pattern |= (kind->fields[k].form & VALUE_PATTERN) != 0;
     }
-    return task->row.attempt_revision < ledger->run.metric_revision && !metric->from_file &&
+    return task->row.attempt_revision < engine->run.metric_revision && !metric->from_file &&
            (has_pattern || !has_name);
 }
 
 struct rescoring {
-    struct ledger *ledger;
+    struct engine *engine;
     struct store *store;
     int (*visit)(struct rescoring *rescoring, struct task *task, struct error *err);
     int64_t after;
@@ -115,15 +116,15 @@ struct rescoring {
 
 static int choose_by(struct rescoring *rescoring, struct task *task, struct error *err)
 {
-    struct ledger *ledger = rescoring->ledger;
+    struct engine *engine = rescoring->engine;
     task->row.ended_well |= task->row.state == TASK_SUCCEEDED;
-    recording_open(ledger, task);
-    if (ledger->rules.spec->metric.name && needs_its_log(ledger, task)) {
-        ledger_touch(ledger, task);
-        if (rescore_read_log(ledger, rescoring->store, task, err) < 0)
+    journal_writer_open(engine, task);
+    if (engine->rules.spec->metric.name && needs_its_log(engine, task)) {
+        engine_touch(engine, task);
+        if (rescore_read_log(engine, rescoring->store, task, err) < 0)
             return -1;
     }
-    lines_consider(ledger, task, task->row.ended_well);
+    metric_choice_consider(engine, task, task->row.ended_well);
     return 0;
 }
 
@@ -136,47 +137,47 @@ static bool may_change_state(const struct spec *spec, const struct task_record *
 
 static void judge_again(struct rescoring *rescoring, struct task *task)
 {
-    struct ledger *ledger = rescoring->ledger;
+    struct engine *engine = rescoring->engine;
     struct task_record *row = &task->row;
     AUTO(buf_free) struct buf reason = { 0 };
     enum judgement judgement =
-        verdict_judge(ledger, task, &(struct ending){ .outcome = OUTCOME_EXITED }, &reason);
+        verdict_judge(engine, task, &(struct ending){ .outcome = OUTCOME_EXITED }, &reason);
     enum task_state state = judgement == JUDGED_SUCCESS    ? TASK_SUCCEEDED
                             : judgement == JUDGED_DIVERGED ? TASK_DIVERGED
                                                            : TASK_FAILED;
-    probation_count_failure(ledger, task, (state == TASK_FAILED) - (row->state == TASK_FAILED));
+    fail_fast_count_failure(engine, task, (state == TASK_FAILED) - (row->state == TASK_FAILED));
     rescoring->recovered += row->unscored && state != TASK_FAILED;
     row->unscored = state == TASK_FAILED;
     xstrset(&row->reason, reason.data);
-    ledger_set_task_state(ledger, task, state);
+    engine_set_task_state(engine, task, state);
 }
 
 /* Format 1 took every printed line that had the name. */
-static bool has_unchosen_reports(const struct ledger *ledger, const struct task *task)
+static bool has_unchosen_reports(const struct engine *engine, const struct task *task)
 {
     const struct task_record *row = &task->row;
-    return recording_is_imported(task) && (row->ended_well || row->state == TASK_PRUNED) &&
-           !ledger->rules.spec->metric.from_file &&
-           !(ledger->rules.spec->wandb && row->offsets[STREAM_METRIC_FILE] > 0);
+    return journal_writer_is_imported(task) && (row->ended_well || row->state == TASK_PRUNED) &&
+           !engine->rules.spec->metric.from_file &&
+           !(engine->rules.spec->wandb && row->offsets[STREAM_METRIC_FILE] > 0);
 }
 
 static int score(struct rescoring *rescoring, struct task *task, struct error *err)
 {
-    struct ledger *ledger = rescoring->ledger;
+    struct engine *engine = rescoring->engine;
     struct task_record *row = &task->row;
     row->ended_well |= row->state == TASK_SUCCEEDED;
-    recording_open(ledger, task);
-    if (has_unchosen_reports(ledger, task) &&
-        rescore_read_log(ledger, rescoring->store, task, err) < 0)
+    journal_writer_open(engine, task);
+    if (has_unchosen_reports(engine, task) &&
+        rescore_read_log(engine, rescoring->store, task, err) < 0)
         return -1;
-    reports_refresh(ledger, task);
-    reports_sum_up(ledger, task);
-    if (may_change_state(ledger->rules.spec, row))
+    reports_refresh(engine, task);
+    reports_sum_up(engine, task);
+    if (may_change_state(engine->rules.spec, row))
         judge_again(rescoring, task);
     row->value = NAN;
     if (row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED)
-        attempt_keep_result(ledger, task);
-    trials_tell(ledger, task);
+        attempt_keep_result(engine, task);
+    trials_tell(engine, task);
     return 0;
 }
 
@@ -196,19 +197,19 @@ static bool take_row(void *context, void *record)
 /* A finished task leaves the ledger again with the next save. */
 static int visit_row(struct rescoring *rescoring, struct task_record *row, struct error *err)
 {
-    struct ledger *ledger = rescoring->ledger;
-    struct task *task = ledger_task(ledger, row->id);
+    struct engine *engine = rescoring->engine;
+    struct task *task = engine_task(engine, row->id);
     rescoring->after = row->id;
     if (row->attempts == 0)
         return 0;
     if (!task && persist_load_journal(rescoring->store, row, err) < 0)
         return -1;
-    return rescoring->visit(rescoring, task ? task : ledger_add_task(ledger, row), err);
+    return rescoring->visit(rescoring, task ? task : engine_add_task(engine, row), err);
 }
 
 static int visit_all(struct rescoring *rescoring, struct error *err)
 {
-    struct ledger *ledger = rescoring->ledger;
+    struct engine *engine = rescoring->engine;
     AUTO_FREE struct batch *batch = xmalloc(sizeof(*batch));
     rescoring->after = PREPARE_TASK;
     int result = 0;
@@ -220,18 +221,18 @@ static int visit_all(struct rescoring *rescoring, struct error *err)
             result = result < 0 ? -1 : visit_row(rescoring, &batch->rows[i], err);
             task_record_free(&batch->rows[i]);
         }
-        result = result < 0 ? -1 : persist_save(ledger, rescoring->store, NULL, err);
+        result = result < 0 ? -1 : persist_save(engine, rescoring->store, NULL, err);
     } while (result == 0 && batch->len > 0);
     return result;
 }
 
-int rescore_if_due(struct ledger *ledger, struct store *store, struct error *err)
+int rescore_if_due(struct engine *engine, struct store *store, struct error *err)
 {
-    struct run_record *run = &ledger->run;
-    struct rescoring rescoring = { ledger, store, .visit = choose_by };
+    struct run_record *run = &engine->run;
+    struct rescoring rescoring = { engine, store, .visit = choose_by };
     if (!run->lines.needs_scoring)
         return 0;
-    if (persist_save(ledger, store, NULL, err) < 0 ||
+    if (persist_save(engine, store, NULL, err) < 0 ||
         (run->lines.needs_choosing && visit_all(&rescoring, err) < 0))
         return -1;
     run->best_task = 0;
@@ -240,19 +241,19 @@ int rescore_if_due(struct ledger *ledger, struct store *store, struct error *err
     if (visit_all(&rescoring, err) < 0)
         return -1;
     run->lines.needs_choosing = run->lines.needs_scoring = false;
-    ledger->dirty = true;
+    engine->dirty = true;
     if (run->lines.is_settled)
-        lines_announce(ledger);
+        metric_choice_announce(engine);
     if (rescoring.recovered > 0)
-        ledger_notice(ledger, run->touched_ms, "scored %" PRId64 " task%s without training again",
+        engine_notice(engine, run->touched_ms, "scored %" PRId64 " task%s without training again",
                       rescoring.recovered, text_plural(rescoring.recovered));
     return 0;
 }
 
-json_t *rescore_suggest_name(const struct ledger *ledger, const struct task_record *task)
+json_t *rescore_suggest_name(const struct engine *engine, const struct task_record *task)
 {
-    const struct spec *spec = ledger->rules.spec;
-    if (!task->unscored || !may_change_state(spec, task) || ledger->run.lines.for_score.len > 0)
+    const struct spec *spec = engine->rules.spec;
+    if (!task->unscored || !may_change_state(spec, task) || engine->run.lines.for_score.len > 0)
         return json_null();
     AUTO_JSON json_t *metrics = json_loads(task->metrics, 0, NULL);
     const char *likeliest = json_object_size(metrics) > 1 ? "NAME" : NULL;
@@ -260,7 +261,7 @@ json_t *rescore_suggest_name(const struct ledger *ledger, const struct task_reco
     const char *name;
     json_t *unused;
     json_object_foreach (metrics, name, unused) {
-        int likeness = naming_likeness(spec->metric.name, name);
+        int likeness = name_match_likeness(spec->metric.name, name);
         likeliest = likeness > best || !likeliest ? name : likeliest;
         best = MAX(best, likeness);
     }

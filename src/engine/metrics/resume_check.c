@@ -12,18 +12,18 @@
 #define MOST_REDONE_MS (10 * MINUTE_MS)
 
 /* Falling back drops the reports that led to the latest commit, which may yet be returned to. */
-static void note_falling_back(struct ledger *ledger, struct task *task)
+static void note_falling_back(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
     if (row->falling_back && !row->fallback_attempt) {
         row->fallback_attempt = row->attempts;
     } else if (!row->falling_back && row->fallback_attempt) {
-        reports_cut(ledger, task, INT64_MAX, row->fallback_attempt);
+        reports_cut(engine, task, INT64_MAX, row->fallback_attempt);
         row->fallback_attempt = 0;
     }
 }
 
-void resume_begin(struct ledger *ledger, struct task *task, const struct commit *start)
+void resume_check_begin(struct engine *engine, struct task *task, const struct commit *start)
 {
     struct task_record *row = &task->row;
     struct journal_entry mark = {
@@ -34,9 +34,9 @@ void resume_begin(struct ledger *ledger, struct task *task, const struct commit 
                      .may_ignore = start->working_only,
                      .owes_report = row->saves_first && start->owes_report },
     };
-    note_falling_back(ledger, task);
+    note_falling_back(engine, task);
     if (mark.restart.is_afresh && !row->latest.id)
-        reports_cut(ledger, task, 0, 0);
+        reports_cut(engine, task, 0, 0);
     if (task->journal.bytes.len > 0) {
         mark = journal_add_mark(&task->journal, mark);
         series_take(&task->series, &task->journal, &mark);
@@ -46,7 +46,7 @@ void resume_begin(struct ledger *ledger, struct task *task, const struct commit 
     epochs->first = epochs->latest = NAN;
 }
 
-void resume_note_epoch(struct task *task, const struct journal_row *row)
+void resume_check_note_epoch(struct task *task, const struct journal_row *row)
 {
     struct epochs *epochs = &task->row.epochs;
     double epoch = row->progress.epoch;
@@ -57,7 +57,7 @@ void resume_note_epoch(struct task *task, const struct journal_row *row)
     epochs->latest = epoch;
 }
 
-bool resume_redid_all(const struct task *task)
+bool resume_check_redid_all(const struct task *task)
 {
     const struct epochs *epochs = &task->row.epochs;
     return task->row.restored_working_only && !task->row.epochs_go_back &&
@@ -95,16 +95,16 @@ static bool skipped_the_first(const struct run_record *run, const struct task *t
 }
 
 /* Each time uses up a commit, so a script that only seems to skip is not sent back for ever. */
-static void rewind_attempt(struct ledger *ledger, struct task *task)
+static void rewind_attempt(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
-    if (!row->restored || row->rewinding || ledger->rules.spec->chain)
+    if (!row->restored || row->rewinding || engine->rules.spec->chain)
         return;
-    int64_t spent_ms = row->spent_ms + ledger->run.touched_ms - row->started_ms;
-    row->rewinding = commits_can_rewind(task) || spent_ms <= MOST_REDONE_MS;
+    int64_t spent_ms = row->spent_ms + engine->run.touched_ms - row->started_ms;
+    row->rewinding = checkpoints_can_rewind(task) || spent_ms <= MOST_REDONE_MS;
     if (!row->rewinding)
-        ledger_notice(
-            ledger, ledger->run.touched_ms,
+        engine_notice(
+            engine, engine->run.touched_ms,
             "task %" PRId64
             " seems to have been interrupted between a save and its report, and no earlier "
             "save is left, so one report is missing",
@@ -125,15 +125,15 @@ static bool has_skipped(const struct run_record *run, const struct task *task)
     return index == series->resumed_at && stride >= 2 * find_stride(series, index);
 }
 
-void resume_on_report(struct ledger *ledger, struct task *task)
+void resume_check_on_report(struct engine *engine, struct task *task)
 {
     const struct series *series = &task->series;
     size_t index = series->curve.len - 1;
     if (!task->row.restored && !series->has_earlier && index == 0 &&
-        isnan(ledger->run.first_counter))
-        ledger->run.first_counter = counter_of(series, 0);
-    if (task->row.attempts > 1 && !series->is_resuming && has_skipped(&ledger->run, task))
-        rewind_attempt(ledger, task);
+        isnan(engine->run.first_counter))
+        engine->run.first_counter = counter_of(series, 0);
+    if (task->row.attempts > 1 && !series->is_resuming && has_skipped(&engine->run, task))
+        rewind_attempt(engine, task);
 }
 
 /* The last report's counter in a whole trial, as far as that is known. */
@@ -146,22 +146,22 @@ static double find_end(const struct run_record *run, const struct series *series
                                                                     : run->last_counter;
 }
 
-void resume_on_ending_well(struct ledger *ledger, struct task *task)
+void resume_check_on_ending_well(struct engine *engine, struct task *task)
 {
     const struct series *series = &task->series;
     size_t len = series->curve.len;
     double last = len > 0 ? counter_of(series, len - 1) : NAN;
     if (task->row.attempts == 1)
-        ledger->run.last_counter = fmax(ledger->run.last_counter, last);
+        engine->run.last_counter = fmax(engine->run.last_counter, last);
     bool has_only_a_late_one = len == 1 && !series->has_earlier && last > 1 &&
                                !isnan(series->reports[0].progress.epoch) &&
-                               ledger->run.first_counter <= 1;
+                               engine->run.first_counter <= 1;
     if (has_only_a_late_one)
-        rewind_attempt(ledger, task);
+        rewind_attempt(engine, task);
     if (task->row.reported || !task->row.given_unreported)
         return;
-    double end = len > 0 ? find_end(&ledger->run, series) : NAN;
-    bool may_lack_one = last < end || (!isnan(last) && isnan(end) && commits_can_rewind(task));
-    if (len == 0 ? ledger->run.lines.is_settled : may_lack_one)
-        rewind_attempt(ledger, task);
+    double end = len > 0 ? find_end(&engine->run, series) : NAN;
+    bool may_lack_one = last < end || (!isnan(last) && isnan(end) && checkpoints_can_rewind(task));
+    if (len == 0 ? engine->run.lines.is_settled : may_lack_one)
+        rewind_attempt(engine, task);
 }

@@ -6,14 +6,14 @@
 #include "engine/state.h"
 
 /* Call as each attempt begins, with the commit that it is given. */
-void resume_begin(struct ledger *ledger, struct task *task, const struct commit *start);
+void resume_check_begin(struct engine *engine, struct task *task, const struct commit *start);
 
 /* Call with each row that the attempt adds to the journal. */
-void resume_note_epoch(struct task *task, const struct journal_row *row);
+void resume_check_note_epoch(struct task *task, const struct journal_row *row);
 
 /* True if the attempt was given working files, and its epochs show that it began at the start. */
-bool resume_redid_all(const struct task *task);
+bool resume_check_redid_all(const struct task *task);
 
 /* Each sets `rewinding` if a report was skipped, and an earlier start can make up for it. */
-void resume_on_report(struct ledger *ledger, struct task *task);
-void resume_on_ending_well(struct ledger *ledger, struct task *task);
+void resume_check_on_report(struct engine *engine, struct task *task);
+void resume_check_on_ending_well(struct engine *engine, struct task *task);

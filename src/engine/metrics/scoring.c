@@ -13,13 +13,15 @@
 /* Printed figures are rounded, by less than this share as a rule. */
 #define ROUNDING 0.01
 
-struct scoring scoring_of_run(const struct ledger *ledger)
+struct scoring scoring_of_run(const struct engine *engine)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
+    const struct spec_metric *metric = &engine->rules.spec->metric;
     if (!metric->name)
         return (struct scoring){ 0 };
-    return (struct scoring){ lines_query(ledger, FOR_SCORE), lines_choice(ledger, FOR_SCORE),
-                             lines_choice(ledger, FOR_RUNGS), metric->maximize, metric->use_last };
+    return (struct scoring){ metric_choice_query(engine, FOR_SCORE),
+                             metric_choice_choice(engine, FOR_SCORE),
+                             metric_choice_choice(engine, FOR_RUNGS), metric->maximize,
+                             metric->use_last };
 }
 
 void scoring_free(struct scoring *scoring)
@@ -66,7 +68,7 @@ void scoring_assess(const struct scoring *scoring, const struct task *task, stru
 {
     AUTO(series_free) struct series series = { 0 };
     AUTO_JSON json_t *last = summary_last(&task->journal);
-    if (recording_is_imported(task))
+    if (journal_writer_is_imported(task))
         json_object_update_missing_new(last, json_loads(task->row.metrics, 0, NULL));
     scoring_find_series(scoring, task, &series);
     struct score score = series_score(&series, scoring->maximize, scoring->use_last);
@@ -111,9 +113,9 @@ static bool add_names(const struct task *task, struct buf *out)
     return count > 0;
 }
 
-static bool has_other_lines(const struct ledger *ledger, const struct task *task)
+static bool has_other_lines(const struct engine *engine, const struct task *task)
 {
-    struct metric_query query = lines_query(ledger, FOR_SCORE);
+    struct metric_query query = metric_choice_query(engine, FOR_SCORE);
     AUTO(choice_free) struct line_choice unused = { 0 };
     query.line = NULL;
     return choice_make(&task->journal, &query, &unused, NULL);
@@ -131,13 +133,13 @@ static const char *find_echo(const struct journal *journal, const char *name)
     return NULL;
 }
 
-void scoring_explain_lack(const struct ledger *ledger, const struct task *task, struct buf *out)
+void scoring_explain_lack(const struct engine *engine, const struct task *task, struct buf *out)
 {
-    const struct spec_metric *metric = &ledger->rules.spec->metric;
-    AUTO(choice_free) struct line_choice choice = lines_choice(ledger, FOR_SCORE);
+    const struct spec_metric *metric = &engine->rules.spec->metric;
+    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_SCORE);
     AUTO(buf_free) struct buf nearest = { 0 };
     bool has_nearest = summary_add_nearest(&task->journal, metric->name, NEAREST_NAMES, &nearest);
-    if (has_other_lines(ledger, task)) {
+    if (has_other_lines(engine, task)) {
         if (choice.name)
             buf_addf(out, "it never gave %s as the run reads it, from %s%slines like \"%s\"",
                      metric->name, choice.file, *choice.file ? ", in " : "", choice.sample);

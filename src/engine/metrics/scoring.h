@@ -13,7 +13,7 @@ struct scoring {
 };
 
 /* The run's own. */
-struct scoring scoring_of_run(const struct ledger *ledger);
+struct scoring scoring_of_run(const struct engine *engine);
 
 void scoring_free(struct scoring *scoring);
 DEFINE_AUTO_STRUCT(struct scoring, scoring_free)
@@ -27,4 +27,4 @@ void scoring_assess(const struct scoring *scoring, const struct task *task, stru
                     char **metrics);
 
 /* Adds why a task that ended well has no report. */
-void scoring_explain_lack(const struct ledger *ledger, const struct task *task, struct buf *out);
+void scoring_explain_lack(const struct engine *engine, const struct task *task, struct buf *out);

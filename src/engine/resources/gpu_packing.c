@@ -13,43 +13,43 @@
 /* A CUDA context alone takes more, so a task below this has yet to touch its GPU. */
 #define TOUCHED_BYTES (64 * MIB)
 
-int64_t sharing_slots(const struct ledger *ledger, const struct worker *worker)
+int64_t gpu_packing_slots(const struct engine *engine, const struct worker *worker)
 {
-    return ledger->rules.spec->resources.gpu_auto ? MIN(ledger_sharers(ledger), worker->row.slots)
+    return engine->rules.spec->resources.gpu_auto ? MIN(engine_sharers(engine), worker->row.slots)
                                                   : worker->row.slots;
 }
 
 /* A local worker has no limit to raise. */
-static int64_t most_memory(const struct ledger *ledger)
+static int64_t most_memory(const struct engine *engine)
 {
-    const struct spec *spec = ledger->rules.spec;
+    const struct spec *spec = engine->rules.spec;
     return spec->on_cluster ? spec->resources.max_memory_bytes * spec->resources.sharers : 0;
 }
 
-int64_t sharing_memory_needed(const struct ledger *ledger, const struct task *task)
+int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task *task)
 {
-    const struct spec_resources *asked = &ledger->rules.spec->resources;
-    int64_t needed = MIN(task->row.memory_bytes, most_memory(ledger));
+    const struct spec_resources *asked = &engine->rules.spec->resources;
+    int64_t needed = MIN(task->row.memory_bytes, most_memory(engine));
     return needed > asked->memory_bytes * asked->sharers ? needed : 0;
 }
 
-bool sharing_admits(const struct ledger *ledger, const struct worker *worker,
-                    const struct task *task)
+bool gpu_packing_admits(const struct engine *engine, const struct worker *worker,
+                        const struct task *task)
 {
-    int64_t memory_bytes = task ? sharing_memory_needed(ledger, task) : 0;
+    int64_t memory_bytes = task ? gpu_packing_memory_needed(engine, task) : 0;
     if (worker->reserved || (task && task->row.crowd && worker->busy >= task->row.crowd))
         return false;
     return memory_bytes ? worker->row.memory_bytes >= memory_bytes
-                        : pool_free_slots(ledger, worker) > worker->claims;
+                        : worker_pool_free_slots(engine, worker) > worker->claims;
 }
 
-void sharing_reserve(struct ledger *ledger, const struct task *task)
+void gpu_packing_reserve(struct engine *engine, const struct task *task)
 {
     struct worker *emptiest = NULL;
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        struct worker *worker = ledger->workers[i];
-        if (pool_is_usable(ledger, worker) && !worker->reserved && worker->busy > 0 &&
-            worker->row.memory_bytes >= sharing_memory_needed(ledger, task) &&
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        struct worker *worker = engine->workers[i];
+        if (worker_pool_is_usable(engine, worker) && !worker->reserved && worker->busy > 0 &&
+            worker->row.memory_bytes >= gpu_packing_memory_needed(engine, task) &&
             (!emptiest || worker->busy < emptiest->busy))
             emptiest = worker;
     }
@@ -57,15 +57,15 @@ void sharing_reserve(struct ledger *ledger, const struct task *task)
         emptiest->reserved = true;
 }
 
-static bool shares(const struct ledger *ledger)
+static bool shares(const struct engine *engine)
 {
-    const struct spec_resources *asked = &ledger->rules.spec->resources;
+    const struct spec_resources *asked = &engine->rules.spec->resources;
     return asked->gpu_auto || asked->sharers > 1;
 }
 
-bool sharing_has_more_room(const struct ledger *ledger, const struct worker *worker)
+bool gpu_packing_has_more_room(const struct engine *engine, const struct worker *worker)
 {
-    return worker->row.memory_bytes < most_memory(ledger) || (shares(ledger) && worker->busy > 1);
+    return worker->row.memory_bytes < most_memory(engine) || (shares(engine) && worker->busy > 1);
 }
 
 /* As PyTorch, TensorFlow, JAX, CuPy and the libraries below them say it. */
@@ -79,10 +79,10 @@ static bool ran_out_of_gpu_memory(const struct task *task, const struct ending *
     };
     bool failed = ending->outcome == OUTCOME_SIGNALLED ||
                   (ending->outcome == OUTCOME_EXITED && ending->code != 0);
-    return failed && capture_has_said(&task->row.last_words, phrases, ARRAY_LEN(phrases));
+    return failed && log_capture_has_said(&task->row.stderr_tail, phrases, ARRAY_LEN(phrases));
 }
 
-static void thin_out(struct ledger *ledger, struct task *task, int64_t now_ms, struct buf *reason)
+static void thin_out(struct engine *engine, struct task *task, int64_t now_ms, struct buf *reason)
 {
     int64_t crowd = task->most_crowded;
     bool is_known_to_be_large = task->row.crowd > 0; /* so it says nothing more of the others */
@@ -92,28 +92,28 @@ static void thin_out(struct ledger *ledger, struct task *task, int64_t now_ms, s
         buf_adds(reason, "alone");
     else
         buf_addf(reason, "among %" PRId64, task->row.crowd);
-    if (ledger->run.packing < crowd || is_known_to_be_large)
+    if (engine->run.packing < crowd || is_known_to_be_large)
         return;
-    ledger->run.packing = crowd - 1;
-    ledger_notice(ledger, now_ms, "memory ran out, so a GPU now takes %" PRId64 " task%s",
+    engine->run.packing = crowd - 1;
+    engine_notice(engine, now_ms, "memory ran out, so a GPU now takes %" PRId64 " task%s",
                   crowd - 1, text_plural(crowd - 1));
 }
 
-bool sharing_give_room(struct ledger *ledger, struct task *task, const struct ending *ending,
-                       int64_t now_ms, struct buf *reason)
+bool gpu_packing_give_room(struct engine *engine, struct task *task, const struct ending *ending,
+                           int64_t now_ms, struct buf *reason)
 {
-    const struct worker *worker = ledger_worker(ledger, task->row.worker);
+    const struct worker *worker = engine_worker(engine, task->row.worker);
     bool killed = ending->outcome == OUTCOME_NO_MEMORY;
-    if (killed && worker && worker->row.memory_bytes < most_memory(ledger)) {
-        task->row.memory_bytes = MIN(2 * worker->row.memory_bytes, most_memory(ledger));
+    if (killed && worker && worker->row.memory_bytes < most_memory(engine)) {
+        task->row.memory_bytes = MIN(2 * worker->row.memory_bytes, most_memory(engine));
         buf_adds(reason, "ran out of memory (OOM) at ");
         number_add_bytes(reason, worker->row.memory_bytes);
         buf_adds(reason, ", and is tried again with ");
         number_add_bytes(reason, task->row.memory_bytes);
-    } else if (shares(ledger) && task->most_crowded > 1 &&
+    } else if (shares(engine) && task->most_crowded > 1 &&
                (killed || ran_out_of_gpu_memory(task, ending))) {
         buf_adds(reason, killed ? "ran out of memory (OOM)" : "ran out of GPU memory");
-        thin_out(ledger, task, now_ms, reason);
+        thin_out(engine, task, now_ms, reason);
     } else {
         return false;
     }
@@ -127,18 +127,18 @@ static int64_t count_fitting(int64_t room_bytes, int64_t each_bytes)
                                             : SPEC_MAX_SHARERS;
 }
 
-static void settle_packing(struct ledger *ledger, const struct worker *worker, int64_t now_ms)
+static void settle_packing(struct engine *engine, const struct worker *worker, int64_t now_ms)
 {
-    const struct usage *peak = &ledger->measurement.peak;
+    const struct usage *peak = &engine->measurement.peak;
     if (peak->gpu_memory_total_bytes == 0) {
-        ledger->run.packing = 1;
-        ledger_notice(ledger, now_ms,
+        engine->run.packing = 1;
+        engine_notice(engine, now_ms,
                       "GPU memory cannot be read, so each task gets a whole GPU; a fraction such "
                       "as resources.gpu=0.5 needs no reading");
         return;
     }
     int64_t memory_bytes =
-        worker->row.memory_bytes ? worker->row.memory_bytes : ledger->rules.memory_bytes;
+        worker->row.memory_bytes ? worker->row.memory_bytes : engine->rules.memory_bytes;
     int64_t by_gpu = count_fitting(peak->gpu_memory_total_bytes, peak->gpu_memory_bytes);
     int64_t by_memory = count_fitting(memory_bytes, peak->memory_bytes);
     int64_t packing = MAX(MIN(MIN(by_gpu, by_memory), SPEC_MAX_SHARERS), 1);
@@ -148,16 +148,16 @@ static void settle_packing(struct ledger *ledger, const struct worker *worker, i
     number_add_bytes(&need, short_of_memory ? peak->memory_bytes : peak->gpu_memory_bytes);
     buf_adds(&need, short_of_memory ? " of its worker's " : " of its GPU's ");
     number_add_bytes(&need, short_of_memory ? memory_bytes : peak->gpu_memory_total_bytes);
-    ledger->run.packing = packing;
-    ledger_notice(ledger, now_ms, "a task needs %s, so a GPU takes %" PRId64 " task%s", need.data,
+    engine->run.packing = packing;
+    engine_notice(engine, now_ms, "a task needs %s, so a GPU takes %" PRId64 " task%s", need.data,
                   packing, text_plural(packing));
 }
 
-void sharing_measure(struct ledger *ledger, const struct worker *worker, int64_t now_ms)
+void gpu_packing_measure(struct engine *engine, const struct worker *worker, int64_t now_ms)
 {
-    struct measurement *seen = &ledger->measurement;
+    struct measurement *seen = &engine->measurement;
     const struct usage *usage = &worker->usage;
-    if (!ledger->rules.spec->resources.gpu_auto || ledger->run.packing || worker->row.for_prepare ||
+    if (!engine->rules.spec->resources.gpu_auto || engine->run.packing || worker->row.for_prepare ||
         worker->busy != 1)
         return;
     if (seen->samples++ == 0 || usage->gpu_memory_bytes > seen->peak.gpu_memory_bytes / 100 * 102)
@@ -170,7 +170,7 @@ void sharing_measure(struct ledger *ledger, const struct worker *worker, int64_t
 
     bool is_loading =
         seen->peak.gpu_memory_total_bytes > 0 && seen->peak.gpu_memory_bytes < TOUCHED_BYTES;
-    bool is_steady = !is_loading && now_ms - seen->grown_ms >= ledger->rules.measure_ms;
+    bool is_steady = !is_loading && now_ms - seen->grown_ms >= engine->rules.measure_ms;
     if (seen->samples >= FEWEST_SAMPLES && (seen->finished || is_steady))
-        settle_packing(ledger, worker, now_ms);
+        settle_packing(engine, worker, now_ms);
 }

@@ -4,25 +4,25 @@
 #include "engine/state.h"
 
 /* How many of a worker's slots are to be filled. */
-int64_t sharing_slots(const struct ledger *ledger, const struct worker *worker);
+int64_t gpu_packing_slots(const struct engine *engine, const struct worker *worker);
 
 /* For a worker with a free slot: whether the task may have it. `task` is NULL for a new one. */
-bool sharing_admits(const struct ledger *ledger, const struct worker *worker,
-                    const struct task *task);
+bool gpu_packing_admits(const struct engine *engine, const struct worker *worker,
+                        const struct task *task);
 
 /* Keeps other tasks off the emptiest worker, for a task that finds every worker too crowded. */
-void sharing_reserve(struct ledger *ledger, const struct task *task);
+void gpu_packing_reserve(struct engine *engine, const struct task *task);
 
 /* What the task's worker must hold, if that is more than the file asks for; otherwise 0. */
-int64_t sharing_memory_needed(const struct ledger *ledger, const struct task *task);
+int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task *task);
 
 /* True if the tasks of a worker whose memory ran out can be given more. */
-bool sharing_has_more_room(const struct ledger *ledger, const struct worker *worker);
+bool gpu_packing_has_more_room(const struct engine *engine, const struct worker *worker);
 
 /* If the attempt ran out of memory and the next can have more: arranges that, and adds the reason.
  */
-bool sharing_give_room(struct ledger *ledger, struct task *task, const struct ending *ending,
-                       int64_t now_ms, struct buf *reason);
+bool gpu_packing_give_room(struct engine *engine, struct task *task, const struct ending *ending,
+                           int64_t now_ms, struct buf *reason);
 
 /* The worker has sent a sample, from which `gpu: auto` learns. */
-void sharing_measure(struct ledger *ledger, const struct worker *worker, int64_t now_ms);
+void gpu_packing_measure(struct engine *engine, const struct worker *worker, int64_t now_ms);

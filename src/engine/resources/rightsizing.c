@@ -14,10 +14,11 @@
 #define LOW_GPU_PERCENT 40
 #define MEMORY_STEP (128 * MIB)
 
-static void advise_on_gpus(const struct spec *spec, const struct tally *tally, struct strlist *out)
+static void advise_on_gpus(const struct spec *spec, const struct usage_totals *tally,
+                           struct strlist *out)
 {
     const struct spec_resources *asked = &spec->resources;
-    double percent = usage_mean_gpu_percent(tally);
+    double percent = worker_usage_mean_gpu_percent(tally);
     if (tally->gpu_samples < FEWEST_SAMPLES || percent >= LOW_GPU_PERCENT || asked->gpus < 1 ||
         asked->gpu_auto)
         return;
@@ -40,10 +41,10 @@ static void advise_on_gpus(const struct spec *spec, const struct tally *tally, s
     strlist_addf(out, "GPUs were only %.0f%% busy; %s", percent, remedy);
 }
 
-static void advise_on_cpus(const struct spec_resources *asked, const struct tally *tally,
+static void advise_on_cpus(const struct spec_resources *asked, const struct usage_totals *tally,
                            struct strlist *out)
 {
-    double used = usage_mean_cpus(tally) / (double)asked->sharers;
+    double used = worker_usage_mean_cpus(tally) / (double)asked->sharers;
     double enough = fmax(ceil(2 * used), 1);
     double held = (double)asked->millicpus / 1000;
     if (held >= WASTE_FACTOR * used && held >= 2 * enough)
@@ -51,7 +52,7 @@ static void advise_on_cpus(const struct spec_resources *asked, const struct tall
                      used, held, enough);
 }
 
-static void advise_on_memory(const struct spec_resources *asked, const struct tally *tally,
+static void advise_on_memory(const struct spec_resources *asked, const struct usage_totals *tally,
                              struct strlist *out)
 {
     int64_t peak = tally->peak_memory_bytes / asked->sharers;
@@ -67,7 +68,8 @@ static void advise_on_memory(const struct spec_resources *asked, const struct ta
     strlist_addf(out, "%s; try --set resources.memory=%" PRId64 "Mi", text.data, enough / MIB);
 }
 
-void advice_list(const struct spec *spec, const struct tally *tally, struct strlist *out)
+void rightsizing_list(const struct spec *spec, const struct usage_totals *tally,
+                      struct strlist *out)
 {
     advise_on_gpus(spec, tally, out);
     if (tally->cpu_samples < FEWEST_SAMPLES)

@@ -6,4 +6,5 @@
 #include "store/records.h"
 
 /* Appends one sentence for each such resource, with what to ask for instead. */
-void advice_list(const struct spec *spec, const struct tally *tally, struct strlist *out);
+void rightsizing_list(const struct spec *spec, const struct usage_totals *tally,
+                      struct strlist *out);

@@ -15,18 +15,18 @@
 /* No worker has these, and sums of them cannot overflow. */
 #define MAX_MILLICPUS INT64_C(100000000)
 
-void usage_pass_time(struct ledger *ledger, int64_t now_ms)
+void worker_usage_pass_time(struct engine *engine, int64_t now_ms)
 {
-    struct run_record *run = &ledger->run;
+    struct run_record *run = &engine->run;
     int64_t passed_ms = now_ms - run->touched_ms;
     run->elapsed_ms += passed_ms;
     run->touched_ms = now_ms;
-    for (size_t i = 0; i < ledger->worker_count; i++)
-        if (ledger->workers[i]->launched)
-            run->gpu_ms += ledger->workers[i]->row.gpus * passed_ms;
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (engine->workers[i]->launched)
+            run->gpu_ms += engine->workers[i]->row.gpus * passed_ms;
 }
 
-static void add_to_tally(struct tally *tally, const struct worker *worker)
+static void add_to_tally(struct usage_totals *tally, const struct worker *worker)
 {
     const struct usage *usage = &worker->usage;
     if (usage->gpu_percent != USAGE_UNKNOWN) {
@@ -60,7 +60,7 @@ static void add_trouble_warning(const struct worker *worker, struct buf *out)
              worker->gpu_trouble);
 }
 
-static void warn(struct ledger *ledger, struct worker *worker, int64_t now_ms)
+static void warn(struct engine *engine, struct worker *worker, int64_t now_ms)
 {
     int64_t percent = worker->usage.gpu_percent;
     if (percent == USAGE_UNKNOWN || percent > IDLE_PERCENT) {
@@ -71,20 +71,20 @@ static void warn(struct ledger *ledger, struct worker *worker, int64_t now_ms)
     }
 
     AUTO(buf_free) struct buf text = { 0 };
-    if (worker->gpu_idle_ms && now_ms - worker->gpu_idle_ms >= ledger->rules.gpu_idle_ms &&
+    if (worker->gpu_idle_ms && now_ms - worker->gpu_idle_ms >= engine->rules.gpu_idle_ms &&
         !worker->warned) {
         worker->warned = true;
         add_idle_warning(worker, now_ms, &text);
-    } else if (worker->gpu_trouble && !ledger->told_of_gpu_trouble) {
-        ledger->told_of_gpu_trouble = true;
+    } else if (worker->gpu_trouble && !engine->told_of_gpu_trouble) {
+        engine->told_of_gpu_trouble = true;
         add_trouble_warning(worker, &text);
     }
     if (text.len > 0)
-        ledger_notice(ledger, now_ms, "%s", text.data);
+        engine_notice(engine, now_ms, "%s", text.data);
 }
 
-void usage_note(struct ledger *ledger, struct worker *worker, const struct sample *sample,
-                int64_t now_ms)
+void worker_usage_note(struct engine *engine, struct worker *worker, const struct sample *sample,
+                       int64_t now_ms)
 {
     worker->usage = sample->usage;
     worker->usage.gpu_percent = MIN(sample->usage.gpu_percent, 100);
@@ -92,15 +92,15 @@ void usage_note(struct ledger *ledger, struct worker *worker, const struct sampl
     worker->sampled_ms = now_ms;
     xstrset(&worker->gpu_trouble,
             sample->gpu_trouble && *sample->gpu_trouble ? sample->gpu_trouble : NULL);
-    if (!worker->working_ms && worker->busy > 0 && ledger->rules.spec->kind != SPEC_SERVICE)
+    if (!worker->working_ms && worker->busy > 0 && engine->rules.spec->kind != SPEC_SERVICE)
         worker->working_ms = now_ms;
-    ledger->dirty = true;
+    engine->dirty = true;
     if (!worker->row.for_prepare)
-        add_to_tally(&ledger->run.tally, worker);
-    warn(ledger, worker, now_ms);
+        add_to_tally(&engine->run.tally, worker);
+    warn(engine, worker, now_ms);
 }
 
-struct usage usage_of(const struct worker *worker, int64_t now_ms)
+struct usage worker_usage_of(const struct worker *worker, int64_t now_ms)
 {
     if (worker->sampled_ms && now_ms - worker->sampled_ms <= STALE_MS)
         return worker->usage;
@@ -108,13 +108,13 @@ struct usage usage_of(const struct worker *worker, int64_t now_ms)
                            USAGE_UNKNOWN, USAGE_UNKNOWN, USAGE_UNKNOWN };
 }
 
-void usage_list_warnings(const struct ledger *ledger, int64_t now_ms, struct strlist *out)
+void worker_usage_list_warnings(const struct engine *engine, int64_t now_ms, struct strlist *out)
 {
     bool has_trouble = false;
-    for (size_t i = 0; i < ledger->worker_count && out->len < MAX_WARNINGS; i++) {
-        const struct worker *worker = ledger->workers[i];
+    for (size_t i = 0; i < engine->worker_count && out->len < MAX_WARNINGS; i++) {
+        const struct worker *worker = engine->workers[i];
         AUTO(buf_free) struct buf text = { 0 };
-        if (worker->warned && usage_of(worker, now_ms).gpu_percent != USAGE_UNKNOWN) {
+        if (worker->warned && worker_usage_of(worker, now_ms).gpu_percent != USAGE_UNKNOWN) {
             add_idle_warning(worker, now_ms, &text);
         } else if (worker->gpu_trouble && !has_trouble) {
             has_trouble = true;
@@ -125,12 +125,12 @@ void usage_list_warnings(const struct ledger *ledger, int64_t now_ms, struct str
     }
 }
 
-double usage_mean_gpu_percent(const struct tally *tally)
+double worker_usage_mean_gpu_percent(const struct usage_totals *tally)
 {
     return tally->gpu_samples ? (double)tally->gpu_percent_sum / (double)tally->gpu_samples : NAN;
 }
 
-double usage_mean_cpus(const struct tally *tally)
+double worker_usage_mean_cpus(const struct usage_totals *tally)
 {
     return tally->cpu_samples ? (double)tally->millicpus_sum / 1000 / (double)tally->cpu_samples
                               : NAN;

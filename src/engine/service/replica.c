@@ -8,103 +8,103 @@
 /* A replica that was ready for this long starts its back-off afresh. */
 #define HEALTHY_MS MINUTE_MS
 
-static bool keeps_its_replica(const struct ledger *ledger, const struct worker *worker)
+static bool keeps_its_replica(const struct engine *engine, const struct worker *worker)
 {
-    return worker && worker->row.state == WORKER_ACTIVE && !ledger_is_halting(ledger);
+    return worker && worker->row.state == WORKER_ACTIVE && !engine_is_halting(engine);
 }
 
-int64_t replicas_run(struct ledger *ledger, int64_t now_ms)
+int64_t replicas_run(struct engine *engine, int64_t now_ms)
 {
-    for (size_t i = 0; i < ledger->task_count; i++) {
-        struct task *task = ledger->tasks[i];
+    for (size_t i = 0; i < engine->task_count; i++) {
+        struct task *task = engine->tasks[i];
         if (task->row.state == TASK_PENDING &&
-            !keeps_its_replica(ledger, ledger_worker(ledger, task->row.worker)))
-            ledger_set_task_state(ledger, task, TASK_CANCELLED);
+            !keeps_its_replica(engine, engine_worker(engine, task->row.worker)))
+            engine_set_task_state(engine, task, TASK_CANCELLED);
     }
 
     int64_t wake_ms = NEVER_MS;
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        struct worker *worker = ledger->workers[i];
-        if (!keeps_its_replica(ledger, worker) || !worker->connected || worker->busy > 0)
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        struct worker *worker = engine->workers[i];
+        if (!keeps_its_replica(engine, worker) || !worker->connected || worker->busy > 0)
             continue;
-        struct task *task = ledger_replica(ledger, worker);
+        struct task *task = engine_replica(engine, worker);
         if (!task)
-            task = ledger_create_task(ledger, ++ledger->run.last_task, json_object());
+            task = engine_create_task(engine, ++engine->run.last_task, json_object());
         if (task->row.not_before_ms <= now_ms)
-            attempt_begin(ledger, task, worker, now_ms);
+            attempt_begin(engine, task, worker, now_ms);
         else
             wake_ms = MIN(wake_ms, task->row.not_before_ms);
     }
     return wake_ms;
 }
 
-static void set_port(struct ledger *ledger, struct worker *worker, int64_t port, int64_t now_ms)
+static void set_port(struct engine *engine, struct worker *worker, int64_t port, int64_t now_ms)
 {
     if (!port || !worker->working_ms)
         worker->working_ms = port ? now_ms : 0;
     worker->row.port = port;
-    ledger_set_worker_state(ledger, worker, worker->row.state);
+    engine_set_worker_state(engine, worker, worker->row.state);
 }
 
-void replica_note(struct ledger *ledger, struct worker *worker, const struct readiness *readiness,
+void replica_note(struct engine *engine, struct worker *worker, const struct readiness *readiness,
                   int64_t now_ms)
 {
-    struct run_record *run = &ledger->run;
+    struct run_record *run = &engine->run;
     if (readiness->ready && !worker->row.port && worker->row.revision == run->replica_revision) {
         run->rollout_ms = now_ms;
         xstrset(&run->rollout_failure, NULL);
     }
     xstrset(&worker->unready, readiness->ready || !*readiness->why ? NULL : readiness->why);
-    set_port(ledger, worker, readiness->ready ? readiness->port : 0, now_ms);
+    set_port(engine, worker, readiness->ready ? readiness->port : 0, now_ms);
 }
 
-static bool any_is_ready(const struct ledger *ledger)
+static bool any_is_ready(const struct engine *engine)
 {
-    for (size_t i = 0; i < ledger->worker_count; i++)
-        if (replica_is_ready(ledger->workers[i]))
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (replica_is_ready(engine->workers[i]))
             return true;
     return false;
 }
 
 /* A revision that has served is tried for ever. So is one that has not, while another serves. */
-static enum task_state count_crash(struct ledger *ledger, struct task *task, const char *reason,
+static enum task_state count_crash(struct engine *engine, struct task *task, const char *reason,
                                    int64_t now_ms)
 {
-    struct run_record *run = &ledger->run;
+    struct run_record *run = &engine->run;
     attempt_back_off(task, now_ms);
-    if (task->row.failures <= ledger->rules.spec->retries ||
+    if (task->row.failures <= engine->rules.spec->retries ||
         task->row.attempt_revision != run->replica_revision ||
         run->served_revision == run->replica_revision)
         return TASK_PENDING;
     free(run->rollout_failure);
     run->rollout_failure =
         xasprintf("replica %" PRId64 " keeps crashing: %s", task->row.id, reason);
-    if (run->served_revision || any_is_ready(ledger))
+    if (run->served_revision || any_is_ready(engine))
         return TASK_PENDING;
-    ledger_halt(ledger, RUN_FAILED, run->rollout_failure, STOP_GRACE_MS);
+    engine_halt(engine, RUN_FAILED, run->rollout_failure, STOP_GRACE_MS);
     return TASK_FAILED;
 }
 
-void replica_end(struct ledger *ledger, struct task *task, const struct ending *ending,
+void replica_end(struct engine *engine, struct task *task, const struct ending *ending,
                  int64_t now_ms)
 {
-    struct worker *worker = ledger_worker(ledger, task->row.worker);
+    struct worker *worker = engine_worker(engine, task->row.worker);
     AUTO(buf_free) struct buf reason = { 0 };
-    enum judgement judgement = verdict_judge(ledger, task, ending, &reason);
+    enum judgement judgement = verdict_judge(engine, task, ending, &reason);
     bool was_ended = judgement == JUDGED_SET_ASIDE || judgement == JUDGED_INTERRUPTION;
     if (worker->working_ms && now_ms - worker->working_ms >= HEALTHY_MS)
         task->row.failures = 0;
-    set_port(ledger, worker, 0, now_ms);
+    set_port(engine, worker, 0, now_ms);
     xstrset(&worker->unready, NULL);
 
     const char *why = buf_str(&reason);
-    if (was_ended && !ledger_is_halting(ledger) && replica_is_unwanted(ledger, worker))
-        why = worker->surplus && worker->row.revision == ledger->run.replica_revision
+    if (was_ended && !engine_is_halting(engine) && replica_is_unwanted(engine, worker))
+        why = worker->surplus && worker->row.revision == engine->run.replica_revision
                   ? "no longer needed"
                   : "replaced by a newer revision";
-    bool is_over = was_ended || !keeps_its_replica(ledger, worker);
-    attempt_conclude(ledger, task,
-                     is_over ? TASK_CANCELLED : count_crash(ledger, task, why, now_ms), why,
+    bool is_over = was_ended || !keeps_its_replica(engine, worker);
+    attempt_conclude(engine, task,
+                     is_over ? TASK_CANCELLED : count_crash(engine, task, why, now_ms), why,
                      now_ms);
 }
 
@@ -113,7 +113,7 @@ bool replica_is_ready(const struct worker *worker)
     return worker->row.state == WORKER_ACTIVE && worker->row.port;
 }
 
-bool replica_is_unwanted(const struct ledger *ledger, const struct worker *worker)
+bool replica_is_unwanted(const struct engine *engine, const struct worker *worker)
 {
-    return worker->surplus || worker->row.revision != ledger->run.replica_revision;
+    return worker->surplus || worker->row.revision != engine->run.replica_revision;
 }

@@ -7,20 +7,20 @@
 #include "engine/service/replica.h"
 #include "engine/worker_pool.h"
 
-static bool is_fresh(const struct ledger *ledger, const struct worker *worker)
+static bool is_fresh(const struct engine *engine, const struct worker *worker)
 {
-    return worker->row.revision == ledger->run.replica_revision;
+    return worker->row.revision == engine->run.replica_revision;
 }
 
-struct roll_call rollout_call_roll(const struct ledger *ledger)
+struct replica_counts rollout_call_roll(const struct engine *engine)
 {
-    struct roll_call roll = { 0 };
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        const struct worker *worker = ledger->workers[i];
-        if (!pool_is_staying(ledger, worker)) {
+    struct replica_counts roll = { 0 };
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        const struct worker *worker = engine->workers[i];
+        if (!worker_pool_is_staying(engine, worker)) {
             roll.draining = true;
-            roll.lingering = roll.lingering || !is_fresh(ledger, worker);
-        } else if (is_fresh(ledger, worker)) {
+            roll.lingering = roll.lingering || !is_fresh(engine, worker);
+        } else if (is_fresh(engine, worker)) {
             roll.fresh++;
             roll.fresh_ready += replica_is_ready(worker);
             roll.held_up = roll.held_up || worker->held_up;
@@ -32,164 +32,164 @@ struct roll_call rollout_call_roll(const struct ledger *ledger)
     return roll;
 }
 
-static void dismiss(struct ledger *ledger, struct worker *worker)
+static void dismiss(struct engine *engine, struct worker *worker)
 {
     worker->surplus = true;
-    if (!ledger->rules.makes_replicas || ledger_is_halting(ledger))
-        pool_drain(ledger, worker);
+    if (!engine->rules.makes_replicas || engine_is_halting(engine))
+        worker_pool_drain(engine, worker);
 }
 
-static void dismiss_the_idlest(struct ledger *ledger, bool fresh, int64_t count, int64_t now_ms)
+static void dismiss_the_idlest(struct engine *engine, bool fresh, int64_t count, int64_t now_ms)
 {
     for (; count > 0; count--) {
         struct worker *idlest = NULL;
-        for (size_t i = 0; i < ledger->worker_count; i++) {
-            struct worker *worker = ledger->workers[i];
-            if (pool_is_staying(ledger, worker) && is_fresh(ledger, worker) == fresh &&
-                (!idlest || autoscale_is_idler(ledger, worker, idlest, now_ms)))
+        for (size_t i = 0; i < engine->worker_count; i++) {
+            struct worker *worker = engine->workers[i];
+            if (worker_pool_is_staying(engine, worker) && is_fresh(engine, worker) == fresh &&
+                (!idlest || autoscale_is_idler(engine, worker, idlest, now_ms)))
                 idlest = worker;
         }
         if (idlest)
-            dismiss(ledger, idlest);
+            dismiss(engine, idlest);
     }
 }
 
 /* Those of a revision that was given up before it served. */
-static void dismiss_the_abandoned(struct ledger *ledger)
+static void dismiss_the_abandoned(struct engine *engine)
 {
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        struct worker *worker = ledger->workers[i];
-        if (pool_is_staying(ledger, worker) && !is_fresh(ledger, worker) &&
-            !replica_is_ready(worker) && worker->row.revision != ledger->run.served_revision)
-            dismiss(ledger, worker);
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        struct worker *worker = engine->workers[i];
+        if (worker_pool_is_staying(engine, worker) && !is_fresh(engine, worker) &&
+            !replica_is_ready(worker) && worker->row.revision != engine->run.served_revision)
+            dismiss(engine, worker);
     }
 }
 
 /* A backend that makes the replicas may remove others than those marked, or none after all. */
-static void reinstate(struct ledger *ledger, int64_t wanted)
+static void reinstate(struct engine *engine, int64_t wanted)
 {
-    struct roll_call roll = rollout_call_roll(ledger);
+    struct replica_counts roll = rollout_call_roll(engine);
     int64_t lack = wanted - roll.old - roll.fresh_ready;
-    for (size_t i = 0; i < ledger->worker_count && lack > 0 && roll.fresh < wanted; i++) {
-        struct worker *worker = ledger->workers[i];
-        if (worker->surplus && pool_is_usable(ledger, worker)) {
+    for (size_t i = 0; i < engine->worker_count && lack > 0 && roll.fresh < wanted; i++) {
+        struct worker *worker = engine->workers[i];
+        if (worker->surplus && worker_pool_is_usable(engine, worker)) {
             worker->surplus = false;
-            roll.fresh += is_fresh(ledger, worker);
+            roll.fresh += is_fresh(engine, worker);
             lack--;
         }
     }
 }
 
-static void shed(struct ledger *ledger, int64_t wanted, int64_t now_ms)
+static void shed(struct engine *engine, int64_t wanted, int64_t now_ms)
 {
-    reinstate(ledger, wanted);
-    dismiss_the_abandoned(ledger);
-    dismiss_the_idlest(ledger, true, rollout_call_roll(ledger).fresh - wanted, now_ms);
-    struct roll_call roll = rollout_call_roll(ledger);
-    dismiss_the_idlest(ledger, false, roll.old + roll.fresh_ready - wanted, now_ms);
+    reinstate(engine, wanted);
+    dismiss_the_abandoned(engine);
+    dismiss_the_idlest(engine, true, rollout_call_roll(engine).fresh - wanted, now_ms);
+    struct replica_counts roll = rollout_call_roll(engine);
+    dismiss_the_idlest(engine, false, roll.old + roll.fresh_ready - wanted, now_ms);
 
     /* With no GPU to spare for a new one, an old one makes way, if that leaves others serving. */
-    if (!ledger->rules.makes_replicas && roll.held_up && !roll.draining &&
+    if (!engine->rules.makes_replicas && roll.held_up && !roll.draining &&
         roll.old + roll.fresh_ready == wanted &&
         roll.old_ready + roll.fresh_ready >= MAX(wanted, 2))
-        dismiss_the_idlest(ledger, false, 1, now_ms);
+        dismiss_the_idlest(engine, false, 1, now_ms);
 }
 
-static void start(struct ledger *ledger, int64_t revision, int64_t count)
+static void start(struct engine *engine, int64_t revision, int64_t count)
 {
     for (; count > 0; count--)
-        pool_start(ledger)->row.revision = revision;
+        worker_pool_start(engine)->row.revision = revision;
 }
 
 /* Until the latest revision has shown that it works, it gets one worker, and the one that has
  * served makes up any lack. */
-static void grow(struct ledger *ledger, int64_t wanted)
+static void grow(struct engine *engine, int64_t wanted)
 {
-    const struct run_record *run = &ledger->run;
-    struct roll_call roll = rollout_call_roll(ledger);
+    const struct run_record *run = &engine->run;
+    struct replica_counts roll = rollout_call_roll(engine);
     bool on_trial = run->served_revision && run->served_revision != run->replica_revision &&
                     roll.fresh_ready == 0;
     int64_t fresh = on_trial ? 1 : MIN(MAX(roll.fresh_ready + 1, wanted - roll.old), wanted);
-    start(ledger, run->replica_revision, fresh - roll.fresh);
+    start(engine, run->replica_revision, fresh - roll.fresh);
     if (on_trial)
-        start(ledger, run->served_revision,
-              MIN(wanted, ledger->rules.max_workers - MAX(fresh, roll.fresh)) - roll.old);
+        start(engine, run->served_revision,
+              MIN(wanted, engine->rules.max_workers - MAX(fresh, roll.fresh)) - roll.old);
 }
 
-static int64_t mark_progress(struct ledger *ledger, int64_t now_ms)
+static int64_t mark_progress(struct engine *engine, int64_t now_ms)
 {
-    struct run_record *run = &ledger->run;
-    struct roll_call roll = rollout_call_roll(ledger);
+    struct run_record *run = &engine->run;
+    struct replica_counts roll = rollout_call_roll(engine);
     if (run->served_revision != run->replica_revision && roll.old == 0 && roll.fresh_ready > 0) {
         run->served_revision = run->replica_revision;
         xstrset(&run->rollout_failure, NULL);
-        ledger->dirty = true;
+        engine->dirty = true;
     }
     if (run->served_revision == run->replica_revision || run->rollout_failure)
         return NEVER_MS;
-    int64_t deadline_ms = run->rollout_ms + ledger->rules.rollout_ms;
+    int64_t deadline_ms = run->rollout_ms + engine->rules.rollout_ms;
     if (now_ms < deadline_ms)
         return deadline_ms;
     struct buf text = { 0 };
     buf_adds(&text, "no new replica has got ready in ");
-    number_add_duration(&text, ledger->rules.rollout_ms);
+    number_add_duration(&text, engine->rules.rollout_ms);
     run->rollout_failure = buf_steal(&text);
-    ledger->dirty = true;
+    engine->dirty = true;
     return NEVER_MS;
 }
 
-int64_t rollout_run(struct ledger *ledger, int64_t now_ms)
+int64_t rollout_run(struct engine *engine, int64_t now_ms)
 {
-    pool_release(ledger);
-    if (ledger_is_halting(ledger)) {
-        for (size_t i = 0; i < ledger->worker_count; i++)
-            if (pool_is_usable(ledger, ledger->workers[i]))
-                dismiss(ledger, ledger->workers[i]);
+    worker_pool_release(engine);
+    if (engine_is_halting(engine)) {
+        for (size_t i = 0; i < engine->worker_count; i++)
+            if (worker_pool_is_usable(engine, engine->workers[i]))
+                dismiss(engine, engine->workers[i]);
         return NEVER_MS;
     }
-    int64_t wanted = ledger_parallel(ledger);
-    shed(ledger, wanted, now_ms);
-    int64_t deadline_ms = mark_progress(ledger, now_ms);
-    if (ledger->rules.makes_replicas)
+    int64_t wanted = engine_parallel(engine);
+    shed(engine, wanted, now_ms);
+    int64_t deadline_ms = mark_progress(engine, now_ms);
+    if (engine->rules.makes_replicas)
         return deadline_ms;
-    if (now_ms < ledger->next_start_ms)
-        return MIN(deadline_ms, ledger->next_start_ms);
-    grow(ledger, wanted);
+    if (now_ms < engine->next_start_ms)
+        return MIN(deadline_ms, engine->next_start_ms);
+    grow(engine, wanted);
     return deadline_ms;
 }
 
-void rollout_retry(struct ledger *ledger, int64_t now_ms)
+void rollout_retry(struct engine *engine, int64_t now_ms)
 {
-    ledger->run.rollout_ms = now_ms;
-    xstrset(&ledger->run.rollout_failure, NULL);
-    ledger->dirty = true;
-    for (size_t i = 0; i < ledger->task_count; i++) {
-        ledger->tasks[i]->row.failures = ledger->tasks[i]->row.not_before_ms = 0;
-        ledger_touch(ledger, ledger->tasks[i]);
+    engine->run.rollout_ms = now_ms;
+    xstrset(&engine->run.rollout_failure, NULL);
+    engine->dirty = true;
+    for (size_t i = 0; i < engine->task_count; i++) {
+        engine->tasks[i]->row.failures = engine->tasks[i]->row.not_before_ms = 0;
+        engine_touch(engine, engine->tasks[i]);
     }
 }
 
-void rollout_begin(struct ledger *ledger, int64_t now_ms)
+void rollout_begin(struct engine *engine, int64_t now_ms)
 {
-    ledger->run.replica_revision = ledger->run.revision;
-    rollout_retry(ledger, now_ms);
+    engine->run.replica_revision = engine->run.revision;
+    rollout_retry(engine, now_ms);
 }
 
-const char *rollout_state(const struct ledger *ledger)
+const char *rollout_state(const struct engine *engine)
 {
-    const struct run_record *run = &ledger->run;
+    const struct run_record *run = &engine->run;
     if (run->rollout_failure)
         return "failing";
-    struct roll_call roll = rollout_call_roll(ledger);
+    struct replica_counts roll = rollout_call_roll(engine);
     return run->served_revision == run->replica_revision && roll.old == 0 && !roll.lingering
                ? "done"
                : "going";
 }
 
-static void explain_replica(const struct ledger *ledger, const struct worker *worker,
+static void explain_replica(const struct engine *engine, const struct worker *worker,
                             struct buf *out)
 {
-    const struct task *task = ledger_replica(ledger, worker);
+    const struct task *task = engine_replica(engine, worker);
     if (!task)
         return;
     if (task->row.state == TASK_PENDING)
@@ -202,19 +202,20 @@ static void explain_replica(const struct ledger *ledger, const struct worker *wo
                                    : "it is starting");
 }
 
-bool rollout_explain(const struct ledger *ledger, struct buf *out)
+bool rollout_explain(const struct engine *engine, struct buf *out)
 {
-    struct roll_call roll = rollout_call_roll(ledger);
-    const struct run_record *run = &ledger->run;
-    if (roll.held_up && roll.old == 1 && roll.fresh_ready == 0 && ledger->rules.max_workers == 1) {
+    struct replica_counts roll = rollout_call_roll(engine);
+    const struct run_record *run = &engine->run;
+    if (roll.held_up && roll.old == 1 && roll.fresh_ready == 0 && engine->rules.max_workers == 1) {
         buf_addf(out,
                  "the new replica needs the GPU that the old one holds; `drover stop %s` and then "
                  "`drover retry %s` swap them, with a gap",
                  run->name, run->name);
         return true;
     }
-    for (size_t i = 0; i < ledger->worker_count && out->len == 0; i++)
-        if (pool_is_staying(ledger, ledger->workers[i]) && !replica_is_ready(ledger->workers[i]))
-            explain_replica(ledger, ledger->workers[i], out);
+    for (size_t i = 0; i < engine->worker_count && out->len == 0; i++)
+        if (worker_pool_is_staying(engine, engine->workers[i]) &&
+            !replica_is_ready(engine->workers[i]))
+            explain_replica(engine, engine->workers[i], out);
     return out->len > 0;
 }

@@ -4,7 +4,7 @@
 
 #include "engine/state.h"
 
-struct roll_call {
+struct replica_counts {
     int64_t fresh; /* usable workers of the latest revision */
     int64_t fresh_ready;
     int64_t old;
@@ -14,20 +14,20 @@ struct roll_call {
     bool lingering; /* and is of an old revision */
 };
 
-struct roll_call rollout_call_roll(const struct ledger *ledger);
+struct replica_counts rollout_call_roll(const struct engine *engine);
 
 /* Where the backend makes the replicas, this only marks those that are surplus. Returns when it
  * next wants a call. */
-int64_t rollout_run(struct ledger *ledger, int64_t now_ms);
+int64_t rollout_run(struct engine *engine, int64_t now_ms);
 
 /* An update has come that changes the replicas. */
-void rollout_begin(struct ledger *ledger, int64_t now_ms);
+void rollout_begin(struct engine *engine, int64_t now_ms);
 
 /* Forgets the crashes so far, so that each replica is tried again at once. */
-void rollout_retry(struct ledger *ledger, int64_t now_ms);
+void rollout_retry(struct engine *engine, int64_t now_ms);
 
 /* "done", "going" or "failing". */
-const char *rollout_state(const struct ledger *ledger);
+const char *rollout_state(const struct engine *engine);
 
 /* Adds why replicas that have a worker are not ready. False if there is nothing to say. */
-bool rollout_explain(const struct ledger *ledger, struct buf *out);
+bool rollout_explain(const struct engine *engine, struct buf *out);

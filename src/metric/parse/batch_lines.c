@@ -5,23 +5,24 @@
 #define UNNAMED "/"
 #define MOST_DIGITS 15
 
-static void add_unnamed(struct findings *findings, double value, unsigned form)
+static void add_unnamed(struct line_values *values_found, double value, unsigned form)
 {
-    struct metric_value *added = findings_add(findings, span_of(UNNAMED), value);
+    struct metric_value *added = line_values_add(values_found, span_of(UNNAMED), value);
     if (added)
         added->form = form;
 }
 
-void passes_add_total(struct findings *findings, double total)
+void batch_lines_add_total(struct line_values *values_found, double total)
 {
-    add_unnamed(findings, total, VALUE_TOTAL);
+    add_unnamed(values_found, total, VALUE_TOTAL);
 }
 
 /* True if `at` is inside a value, or in the brackets right after one: 84.3% (843/1000). */
-static bool belongs_to_a_value(const char *at, const char *slash, const struct findings *findings)
+static bool belongs_to_a_value(const char *at, const char *slash,
+                               const struct line_values *values_found)
 {
-    for (size_t i = 0; i < findings->count; i++) {
-        struct span text = findings->values[i].text;
+    for (size_t i = 0; i < values_found->count; i++) {
+        struct span text = values_found->values[i].text;
         if (span_len(text) == 0 || text.at > slash)
             continue;
         if (slash < text.end || (at[-1] == '(' && at - text.end <= 2))
@@ -31,8 +32,8 @@ static bool belongs_to_a_value(const char *at, const char *slash, const struct f
 }
 
 /* True if the slash has a count on each side that is no part of a date, a path or a decimal. */
-static bool read_fraction(struct span line, const char *slash, const struct findings *findings,
-                          struct numeral *out)
+static bool read_fraction(struct span line, const char *slash,
+                          const struct line_values *values_found, struct numeral *out)
 {
     struct span before = span_trim_end((struct span){ line.at, slash });
     const char *start = before.end;
@@ -43,7 +44,7 @@ static bool read_fraction(struct span line, const char *slash, const struct find
     if (start == before.end || !stands_alone || !numeral_take_count(&text, out) || out->total == 0)
         return false;
     bool is_date = is_digit(span_peek(text, 1)) && span_peek(text, 3) == ':';
-    return !is_date && out->value <= out->total && !belongs_to_a_value(start, slash, findings);
+    return !is_date && out->value <= out->total && !belongs_to_a_value(start, slash, values_found);
 }
 
 static void take_running_mean(struct span line, struct metric_value *value)
@@ -62,19 +63,19 @@ static void take_running_mean(struct span line, struct metric_value *value)
     value->text.end = rest.at;
 }
 
-void passes_scan(struct span line, struct findings *findings)
+void batch_lines_scan(struct span line, struct line_values *values_found)
 {
     struct numeral fraction;
     const char *slash = line.end;
     do {
-        slash = findings->count > 0 ? memrchr(line.at, '/', (size_t)(slash - line.at)) : NULL;
-    } while (slash && !read_fraction(line, slash, findings, &fraction));
+        slash = values_found->count > 0 ? memrchr(line.at, '/', (size_t)(slash - line.at)) : NULL;
+    } while (slash && !read_fraction(line, slash, values_found, &fraction));
     if (!slash)
         return;
-    for (size_t i = 0; i < findings->count; i++) {
-        if (span_len(findings->values[i].text) > 0)
-            take_running_mean(line, &findings->values[i]);
+    for (size_t i = 0; i < values_found->count; i++) {
+        if (span_len(values_found->values[i].text) > 0)
+            take_running_mean(line, &values_found->values[i]);
     }
-    add_unnamed(findings, fraction.value, VALUE_POSITION);
-    passes_add_total(findings, fraction.total);
+    add_unnamed(values_found, fraction.value, VALUE_POSITION);
+    batch_lines_add_total(values_found, fraction.total);
 }

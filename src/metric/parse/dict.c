@@ -107,7 +107,7 @@ static void skip_value(struct span *text)
 }
 
 static void scan_number(const char *member, struct span *text, const struct key_path *path,
-                        struct findings *findings)
+                        struct line_values *values_found)
 {
     /* In a dict a comma always ends the number, even before a digit. */
     struct span value = { .at = text->at };
@@ -119,13 +119,13 @@ static void scan_number(const char *member, struct span *text, const struct key_
     if (!ends_member(*text) || path->len > sizeof path->text || !numeral_parse(value, &number))
         return;
     struct metric_value *added =
-        findings_add(findings, (struct span){ path->text, path->text + path->len }, number);
+        line_values_add(values_found, (struct span){ path->text, path->text + path->len }, number);
     if (added)
         added->text = (struct span){ member, text->at };
 }
 
 static bool scan_members(struct span *text, struct key_path *path, int depth,
-                         struct findings *findings)
+                         struct line_values *values_found)
 {
     size_t parent_len = path->len;
     do {
@@ -142,8 +142,8 @@ static bool scan_members(struct span *text, struct key_path *path, int depth,
         path->len = parent_len;
         path_add_key(path, key);
         if (depth == DEEPEST_DICT || !span_take(text, '{'))
-            scan_number(member, text, path, findings);
-        else if (!scan_members(text, path, depth + 1, findings))
+            scan_number(member, text, path, values_found);
+        else if (!scan_members(text, path, depth + 1, values_found))
             return false;
         span_skip(text, is_blank);
     } while (span_take(text, ','));
@@ -158,9 +158,9 @@ bool dict_starts(struct span text)
     return is_quote(span_peek(text, 0));
 }
 
-void dict_scan(struct span *text, struct findings *findings)
+void dict_scan(struct span *text, struct line_values *values_found)
 {
     struct key_path path = { 0 };
     if (span_take(text, '{'))
-        scan_members(text, &path, 1, findings);
+        scan_members(text, &path, 1, values_found);
 }

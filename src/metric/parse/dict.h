@@ -10,4 +10,4 @@ bool dict_starts(struct span text);
 /* Consumes the dict that starts `text` and adds its numbers, those of nested dicts under dotted
  * names. Lists and other strings are passed over. In a malformed dict it stops at the fault, and
  * keeps what came before. */
-void dict_scan(struct span *text, struct findings *findings);
+void dict_scan(struct span *text, struct line_values *values_found);

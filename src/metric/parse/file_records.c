@@ -32,7 +32,7 @@ static char *column_name(struct span cell)
     return buf_steal(&name);
 }
 
-static void set_header(struct records *records, struct span record)
+static void set_header(struct file_records *records, struct span record)
 {
     buf_add(&records->header, record.at, span_len(record));
     record = without_mark(record);
@@ -43,7 +43,7 @@ static void set_header(struct records *records, struct span record)
     } while (span_take(&record, records->delimiter));
 }
 
-static void end_record(struct records *records, struct line_sink sink)
+static void end_record(struct file_records *records, struct line_sink sink)
 {
     struct span record = span_of_buf(&records->record);
     if (records->switching)
@@ -58,28 +58,29 @@ static void end_record(struct records *records, struct line_sink sink)
     records->dropping = false;
 }
 
-static void restart(struct records *records)
+static void restart(struct file_records *records)
 {
     struct buf path = records->path;
     records->path = (struct buf){ 0 };
-    records_free(records);
+    file_records_free(records);
     records->path = path;
 }
 
-static void extend_record(struct records *records, struct span text)
+static void extend_record(struct file_records *records, struct span text)
 {
     if (records->record.len + span_len(text) > METRIC_MAX_LINE)
-        records_drop(records);
+        file_records_drop(records);
     if (!records->dropping)
         buf_add(&records->record, text.at, span_len(text));
 }
 
 static bool is_ordinary(char c)
 {
-    return c != '\n' && c != '\r' && c != '"' && c != METRIC_FILE_RESTART && c != RECORDS_SWITCH;
+    return c != '\n' && c != '\r' && c != '"' && c != METRIC_FILE_RESTART &&
+           c != FILE_RECORDS_SWITCH;
 }
 
-void records_feed(struct records *records, struct span data, struct line_sink sink)
+void file_records_feed(struct file_records *records, struct span data, struct line_sink sink)
 {
     while (data.at < data.end) {
         struct span text = { .at = data.at };
@@ -90,8 +91,8 @@ void records_feed(struct records *records, struct span data, struct line_sink si
         bool newline = *text.at == '\n' || *text.at == '\r';
         if (*text.at == METRIC_FILE_RESTART) {
             restart(records);
-        } else if (*text.at == RECORDS_SWITCH) {
-            records_free(records);
+        } else if (*text.at == FILE_RECORDS_SWITCH) {
+            file_records_free(records);
             records->switching = true;
         } else if (newline && (!records->quoted || is_json(span_of_buf(&records->record)))) {
             end_record(records, sink);
@@ -103,14 +104,14 @@ void records_feed(struct records *records, struct span data, struct line_sink si
     }
 }
 
-void records_finish(struct records *records, struct line_sink sink)
+void file_records_finish(struct file_records *records, struct line_sink sink)
 {
     if (records->quoted && !is_json(span_of_buf(&records->record)))
-        records_drop(records);
+        file_records_drop(records);
     end_record(records, sink);
 }
 
-void records_drop(struct records *records)
+void file_records_drop(struct file_records *records)
 {
     buf_set_len(&records->record, 0);
     records->quoted = false;
@@ -161,7 +162,8 @@ static bool has_digit(struct span text)
     return text.at < text.end;
 }
 
-static void scan_row(const struct records *records, struct span row, struct findings *findings)
+static void scan_row(const struct file_records *records, struct span row,
+                     struct line_values *values_found)
 {
     /* One cell whose comma can only be decimal settles those of the whole row. */
     bool has_commas = records->delimiter != ',' && has_decimal_comma(row, records->delimiter);
@@ -171,27 +173,28 @@ static void scan_row(const struct records *records, struct span row, struct find
         double value;
         enum comma comma = read_with_comma(cell, &value);
         if (comma == COMMA_NONE ? numeral_parse(cell, &value) : has_commas)
-            findings_add(findings, name, value);
+            line_values_add(values_found, name, value);
         else if (has_digit(cell))
-            findings_add_unread(findings, name, cell);
+            line_values_add_unread(values_found, name, cell);
         if (!span_take(&row, records->delimiter))
             break;
     }
 }
 
-void records_scan(const struct records *records, struct span record, struct findings *findings)
+void file_records_scan(const struct file_records *records, struct span record,
+                       struct line_values *values_found)
 {
     record = without_mark(record);
     if (dict_starts(record))
-        dict_scan(&record, findings);
+        dict_scan(&record, values_found);
     else
-        scan_row(records, record, findings);
+        scan_row(records, record, values_found);
 }
 
-void records_save(const struct records *records, struct buf *out)
+void file_records_save(const struct file_records *records, struct buf *out)
 {
     if (records->path.len > 0 || records->switching)
-        buf_addc(out, RECORDS_SWITCH);
+        buf_addc(out, FILE_RECORDS_SWITCH);
     if (records->path.len > 0) {
         buf_add(out, records->path.data, records->path.len);
         buf_addc(out, '\n');
@@ -203,11 +206,11 @@ void records_save(const struct records *records, struct buf *out)
     buf_add(out, records->record.data, records->record.len);
 }
 
-void records_free(struct records *records)
+void file_records_free(struct file_records *records)
 {
     buf_free(&records->path);
     buf_free(&records->header);
     strlist_free(&records->columns);
     buf_free(&records->record);
-    *records = (struct records){ 0 };
+    *records = (struct file_records){ 0 };
 }

@@ -7,10 +7,10 @@
 #include "metric/parse/line_values.h"
 
 /* Starts a line that holds a path: the rows that follow come from that found file. */
-#define RECORDS_SWITCH '\v'
+#define FILE_RECORDS_SWITCH '\v'
 
 /* A zeroed one is at the start of a file. */
-struct records {
+struct file_records {
     struct buf path;        /* of the found file; empty for the module's log or `metric.file` */
     struct buf header;      /* empty until a CSV's first record has ended */
     struct strlist columns; /* its names */
@@ -22,19 +22,20 @@ struct records {
 };
 
 /* Gives each record but a header. One over METRIC_MAX_LINE is dropped. */
-void records_feed(struct records *records, struct span data, struct line_sink sink);
+void file_records_feed(struct file_records *records, struct span data, struct line_sink sink);
 
 /* Gives a last record that has no newline. */
-void records_finish(struct records *records, struct line_sink sink);
+void file_records_finish(struct file_records *records, struct line_sink sink);
 
 /* Drops the record so far and the rest of its line. */
-void records_drop(struct records *records);
+void file_records_drop(struct file_records *records);
 
 /* Adds the values of a record that the sink was given. */
-void records_scan(const struct records *records, struct span record, struct findings *findings);
+void file_records_scan(const struct file_records *records, struct span record,
+                       struct line_values *values_found);
 
 /* Adds bytes that bring a zeroed one to this state, but for `dropping`, when fed to it. */
-void records_save(const struct records *records, struct buf *out);
+void file_records_save(const struct file_records *records, struct buf *out);
 
 /* Leaves it as if zeroed. */
-void records_free(struct records *records);
+void file_records_free(struct file_records *records);

@@ -44,11 +44,11 @@ static bool starts_block(struct heading *heading, const char *name)
     return is_marked(text) || text_equal(name, buf_str(&heading->training_name));
 }
 
-static const char *first_metric(const struct findings *findings, bool *has_counter)
+static const char *first_metric(const struct line_values *values_found, bool *has_counter)
 {
     const char *first = NULL;
-    for (size_t i = 0; i < findings->count; i++) {
-        const struct metric_value *value = &findings->values[i];
+    for (size_t i = 0; i < values_found->count; i++) {
+        const struct metric_value *value = &values_found->values[i];
         if (words_counter(span_of(value->name)) & (WORD_EPOCH | WORD_STEP))
             *has_counter = true;
         else if (!first && !(value->form & VALUE_UNNAMED))
@@ -57,19 +57,20 @@ static const char *first_metric(const struct findings *findings, bool *has_count
     return first;
 }
 
-struct span heading_note(struct heading *heading, struct span line, const struct findings *findings)
+struct span heading_note(struct heading *heading, struct span line,
+                         const struct line_values *values_found)
 {
-    if (heading->text.len == 0 && findings->count > 2)
+    if (heading->text.len == 0 && values_found->count > 2)
         return span_of("");
     struct span rest = line;
     struct span part;
-    if (!words_take_part(&rest, &part) && heading->rules + 1 < REDRAW_WORDY_LINES) {
+    if (!words_take_part(&rest, &part) && heading->rules + 1 < TERMINAL_LINES_WORDY_LINES) {
         heading->rules++;
         return span_of("");
     }
     heading->rules = 0;
     bool has_counter = false;
-    const char *name = first_metric(findings, &has_counter);
+    const char *name = first_metric(values_found, &has_counter);
     bool is_first = name && heading->text.len > 0 && heading->first_name.len == 0;
     if (!name || has_counter || text_equal(name, buf_str(&heading->first_name)) ||
         (is_first && !starts_block(heading, name))) {

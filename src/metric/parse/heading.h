@@ -14,6 +14,6 @@ struct heading {
 
 /* Call with each line. Returns the heading that it stands under, valid until the next call. */
 struct span heading_note(struct heading *heading, struct span line,
-                         const struct findings *findings);
+                         const struct line_values *values_found);
 
 void heading_free(struct heading *heading);

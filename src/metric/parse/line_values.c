@@ -2,11 +2,11 @@
 
 #include "base/text.h"
 
-void findings_init(struct findings *findings, struct wanted wanted)
+void line_values_init(struct line_values *values_found, struct wanted wanted)
 {
-    findings->wanted = wanted;
-    findings->unread = span_of("");
-    findings->count = 0;
+    values_found->wanted = wanted;
+    values_found->unread = span_of("");
+    values_found->count = 0;
 }
 
 static bool is_fit_name(struct span name)
@@ -24,43 +24,47 @@ static bool is_fit_name(struct span name)
 }
 
 /* Frees a place for a wanted name, and spares the latest value of the other one. */
-static bool make_room(struct findings *findings, struct span name)
+static bool make_room(struct line_values *values_found, struct span name)
 {
-    struct wanted wanted = findings->wanted;
+    struct wanted wanted = values_found->wanted;
     bool is_metric = span_equals(name, wanted.metric);
     if (!is_metric && !span_equals(name, wanted.step))
         return false;
-    size_t last = findings->count - 1;
-    bool spare_last = text_equal(findings->names[last], is_metric ? wanted.step : wanted.metric);
-    findings_remove(findings, spare_last ? last - 1 : last);
+    size_t last = values_found->count - 1;
+    bool spare_last =
+        text_equal(values_found->names[last], is_metric ? wanted.step : wanted.metric);
+    line_values_remove(values_found, spare_last ? last - 1 : last);
     return true;
 }
 
-struct metric_value *findings_add(struct findings *findings, struct span name, double value)
+struct metric_value *line_values_add(struct line_values *values_found, struct span name,
+                                     double value)
 {
     if (!is_fit_name(name))
         return NULL;
-    if (findings->count == METRIC_MAX_PER_LINE && !make_room(findings, name))
+    if (values_found->count == METRIC_MAX_PER_LINE && !make_room(values_found, name))
         return NULL;
-    char *copy = findings->names[findings->count];
+    char *copy = values_found->names[values_found->count];
     memcpy(copy, name.at, span_len(name));
     copy[span_len(name)] = '\0';
-    findings->values[findings->count] = (struct metric_value){ .name = copy, .value = value };
-    return &findings->values[findings->count++];
+    values_found->values[values_found->count] =
+        (struct metric_value){ .name = copy, .value = value };
+    return &values_found->values[values_found->count++];
 }
 
-void findings_add_unread(struct findings *findings, struct span name, struct span text)
+void line_values_add_unread(struct line_values *values_found, struct span name, struct span text)
 {
-    if (span_equals(name, findings->wanted.metric))
-        findings->unread = text;
+    if (span_equals(name, values_found->wanted.metric))
+        values_found->unread = text;
 }
 
-void findings_remove(struct findings *findings, size_t index)
+void line_values_remove(struct line_values *values_found, size_t index)
 {
-    findings->count--;
-    for (size_t i = index; i < findings->count; i++) {
-        memcpy(findings->names[i], findings->names[i + 1], strlen(findings->names[i + 1]) + 1);
-        findings->values[i] = findings->values[i + 1];
-        findings->values[i].name = findings->names[i];
+    values_found->count--;
+    for (size_t i = index; i < values_found->count; i++) {
+        memcpy(values_found->names[i], values_found->names[i + 1],
+               strlen(values_found->names[i + 1]) + 1);
+        values_found->values[i] = values_found->values[i + 1];
+        values_found->values[i].name = values_found->names[i];
     }
 }

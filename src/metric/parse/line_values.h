@@ -11,8 +11,9 @@ struct wanted {
     bool metric_is_odd; /* no form would find all of its name unaided, as with mAP@[.5:.95] */
 };
 
-/* It is large and meant for the stack, so start it with findings_init() instead of zeroing it. */
-struct findings {
+/* It is large and meant for the stack, so start it with line_values_init() instead of zeroing it.
+ */
+struct line_values {
     struct wanted wanted;
     struct span unread;
     size_t count;
@@ -20,15 +21,16 @@ struct findings {
     char names[METRIC_MAX_PER_LINE][METRIC_MAX_NAME + 1]; /* values[i].name is names[i] */
 };
 
-void findings_init(struct findings *findings, struct wanted wanted);
+void line_values_init(struct line_values *values_found, struct wanted wanted);
 
 /* Copies the name. A name that is empty, too long or not printable is left out. Once the line is
  * full only wanted names get in, in place of others. Returns the value, for its other fields
  * to be set, or NULL. */
-struct metric_value *findings_add(struct findings *findings, struct span name, double value);
+struct metric_value *line_values_add(struct line_values *values_found, struct span name,
+                                     double value);
 
 /* Notes text that stands where the number of `name` should. It is borrowed. */
-void findings_add_unread(struct findings *findings, struct span name, struct span text);
+void line_values_add_unread(struct line_values *values_found, struct span name, struct span text);
 
 /* Keeps the order of the rest. */
-void findings_remove(struct findings *findings, size_t index);
+void line_values_remove(struct line_values *values_found, size_t index);

@@ -5,4 +5,4 @@
 #include "metric/parse/line_values.h"
 
 /* Adds the values on `line` in order, in time that is linear in its length. */
-void pairs_scan(struct span line, struct findings *findings);
+void pairs_scan(struct span line, struct line_values *values_found);

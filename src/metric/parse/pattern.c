@@ -110,16 +110,16 @@ static bool parse_group(struct span text, double *out)
 }
 
 static void add_named_groups(const struct metric_pattern *pattern, struct match match,
-                             struct findings *findings)
+                             struct line_values *values_found)
 {
     for (size_t i = 0; i < pattern->name_count; i++) {
         double value;
         if (parse_group(group_text(match, group_number(pattern, i)), &value))
-            findings_add(findings, span_of(group_name(pattern, i)), value);
+            line_values_add(values_found, span_of(group_name(pattern, i)), value);
     }
 }
 
-static void add_numbered_groups(struct match match, struct findings *findings)
+static void add_numbered_groups(struct match match, struct line_values *values_found)
 {
     /* Each branch of an alternation has groups of its own. */
     size_t number = match.group_count > 1 ? 1 : 0;
@@ -129,10 +129,10 @@ static void add_numbered_groups(struct match match, struct findings *findings)
     struct span first = group_text(match, number);
     double value;
     if (parse_group(first, &value)) {
-        if (findings->wanted.metric)
-            findings_add(findings, span_of(findings->wanted.metric), value);
+        if (values_found->wanted.metric)
+            line_values_add(values_found, span_of(values_found->wanted.metric), value);
     } else if (parse_group(group_text(match, number + 1), &value)) {
-        findings_add(findings, span_trim(first), value);
+        line_values_add(values_found, span_trim(first), value);
     }
 }
 
@@ -149,7 +149,7 @@ static int spend_budget(pcre2_callout_block *block, void *context)
 }
 
 static void add_matches(const struct metric_pattern *pattern, struct span line,
-                        struct findings *findings)
+                        struct line_values *values_found)
 {
     AUTO(pcre2_match_data_free)
     pcre2_match_data *data = pcre2_match_data_create_from_pattern(pattern->code, NULL);
@@ -167,24 +167,24 @@ static void add_matches(const struct metric_pattern *pattern, struct span line,
             return;
         struct match match = { line.at, pcre2_get_ovector_pointer(data), (size_t)count };
         if (pattern->name_count > 0)
-            add_named_groups(pattern, match, findings);
+            add_named_groups(pattern, match, values_found);
         else
-            add_numbered_groups(match, findings);
+            add_numbered_groups(match, values_found);
         start = MAX(match.offsets[1], start + 1);
     }
 }
 
 void metric_pattern_scan(const struct metric_pattern *pattern, struct span line,
-                         struct findings *findings)
+                         struct line_values *values_found)
 {
-    for (size_t i = findings->count; i-- > 0;) {
-        if (metric_pattern_gives(pattern, findings->names[i], findings->wanted))
-            findings_remove(findings, i);
+    for (size_t i = values_found->count; i-- > 0;) {
+        if (metric_pattern_gives(pattern, values_found->names[i], values_found->wanted))
+            line_values_remove(values_found, i);
     }
-    if (metric_pattern_gives(pattern, findings->wanted.metric, findings->wanted))
-        findings->unread = span_of("");
-    size_t first = findings->count;
-    add_matches(pattern, line, findings);
-    for (size_t i = first; i < findings->count; i++)
-        findings->values[i].form = VALUE_PATTERN;
+    if (metric_pattern_gives(pattern, values_found->wanted.metric, values_found->wanted))
+        values_found->unread = span_of("");
+    size_t first = values_found->count;
+    add_matches(pattern, line, values_found);
+    for (size_t i = first; i < values_found->count; i++)
+        values_found->values[i].form = VALUE_PATTERN;
 }

@@ -20,4 +20,4 @@ bool metric_pattern_gives(const struct metric_pattern *pattern, const char *name
 /* Removes from `findings` the names that are the pattern's to give. Then adds what it matches on
  * `line`. It gives up on a line after work in proportion to the line's length. */
 void metric_pattern_scan(const struct metric_pattern *pattern, struct span line,
-                         struct findings *findings);
+                         struct line_values *values_found);

@@ -66,25 +66,25 @@ static size_t count_numbers(const struct cells *cells)
     return count;
 }
 
-static void add_cell(struct span name, struct span cell, struct findings *findings)
+static void add_cell(struct span name, struct span cell, struct line_values *values_found)
 {
     struct span rest = cell;
     struct numeral numeral = { 0 };
-    bool is_counter = words_counter(name) || span_equals(name, findings->wanted.step);
+    bool is_counter = words_counter(name) || span_equals(name, values_found->wanted.step);
     if (!(is_counter ? numeral_take_count(&rest, &numeral) : numeral_parse(cell, &numeral.value)))
         return;
-    struct metric_value *added = findings_add(findings, name, numeral.value);
+    struct metric_value *added = line_values_add(values_found, name, numeral.value);
     if (!added)
         return;
     added->form = VALUE_CELL;
     added->text = cell;
     if (numeral.total > 0)
-        passes_add_total(findings, numeral.total);
+        batch_lines_add_total(values_found, numeral.total);
 }
 
 /* `extra` cells at the row's start have no heading. */
 static bool scan_aligned(struct span header, struct span line, size_t extra,
-                         struct findings *findings)
+                         struct line_values *values_found)
 {
     struct cells names;
     struct cells row;
@@ -97,19 +97,20 @@ static bool scan_aligned(struct span header, struct span line, size_t extra,
         if (row.len != names.len + extra || 2 * count_numbers(&row) < names.len)
             continue;
         for (size_t i = 0; i < names.len; i++)
-            add_cell(names.items[i], row.items[extra + i], findings);
+            add_cell(names.items[i], row.items[extra + i], values_found);
         return true;
     }
     return false;
 }
 
-static bool scan_under(struct span header, struct span line, struct findings *findings)
+static bool scan_under(struct span header, struct span line, struct line_values *values_found)
 {
-    return scan_aligned(header, line, 0, findings) || scan_aligned(header, line, 1, findings);
+    return scan_aligned(header, line, 0, values_found) ||
+           scan_aligned(header, line, 1, values_found);
 }
 
 /* | name | number | */
-static bool scan_pair_row(struct span line, struct findings *findings)
+static bool scan_pair_row(struct span line, struct line_values *values_found)
 {
     struct span start = span_trim(line);
     struct cells row;
@@ -120,7 +121,7 @@ static bool scan_pair_row(struct span line, struct findings *findings)
     if (row.len != 2 || is_digit(span_peek(row.items[0], 0)) ||
         !numeral_parse(row.items[1], &value))
         return false;
-    struct metric_value *added = findings_add(findings, row.items[0], value);
+    struct metric_value *added = line_values_add(values_found, row.items[0], value);
     if (added)
         added->text = line;
     return true;
@@ -144,16 +145,17 @@ static bool may_be_a_row(struct span line)
     return numbers > 0 && (words < numbers || !words_first_letter(line) || words <= 2);
 }
 
-bool printed_table_scan(struct printed_table *table, struct span line, struct findings *findings)
+bool printed_table_scan(struct printed_table *table, struct span line,
+                        struct line_values *values_found)
 {
-    bool is_row = scan_pair_row(line, findings);
+    bool is_row = scan_pair_row(line, values_found);
     if (!is_row && (table->candidate.len > 0 || table->header.len > 0) && may_be_a_row(line)) {
-        is_row = scan_under(span_of_buf(&table->candidate), line, findings);
+        is_row = scan_under(span_of_buf(&table->candidate), line, values_found);
         if (is_row) {
             buf_set_len(&table->header, 0);
             buf_add(&table->header, table->candidate.data, table->candidate.len);
         }
-        is_row = is_row || scan_under(span_of_buf(&table->header), line, findings);
+        is_row = is_row || scan_under(span_of_buf(&table->header), line, values_found);
     }
     if (is_row)
         buf_set_len(&table->candidate, 0);
@@ -161,15 +163,16 @@ bool printed_table_scan(struct printed_table *table, struct span line, struct fi
 }
 
 void printed_table_note(struct printed_table *table, struct span line,
-                        const struct findings *findings)
+                        const struct line_values *values_found)
 {
     bool has_values = false;
-    for (size_t i = 0; i < findings->count; i++)
-        has_values = has_values || words_counter(span_of(findings->values[i].name)) != WORD_FOLD;
+    for (size_t i = 0; i < values_found->count; i++)
+        has_values =
+            has_values || words_counter(span_of(values_found->values[i].name)) != WORD_FOLD;
     struct span rest = without_bar(line);
     struct span part;
     bool is_rule = !words_take_part(&rest, &part);
-    if (is_rule && table->rules + 1 < REDRAW_WORDY_LINES) {
+    if (is_rule && table->rules + 1 < TERMINAL_LINES_WORDY_LINES) {
         table->rules++;
         return;
     }

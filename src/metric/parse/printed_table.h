@@ -12,10 +12,11 @@ struct printed_table {
 };
 
 /* True if the line is a row, whose values it has then added. */
-bool printed_table_scan(struct printed_table *table, struct span line, struct findings *findings);
+bool printed_table_scan(struct printed_table *table, struct span line,
+                        struct line_values *values_found);
 
 /* Call with each line that is no row. A header has no values, but it may number folds. */
 void printed_table_note(struct printed_table *table, struct span line,
-                        const struct findings *findings);
+                        const struct line_values *values_found);
 
 void printed_table_free(struct printed_table *table);

@@ -28,10 +28,10 @@ struct metric_rules {
 struct metric_reader {
     const struct metric_rules *rules;
     enum metric_input input;
-    struct redraw output;
+    struct terminal_lines output;
     struct printed_table table;
     struct heading heading;
-    struct records file;
+    struct file_records file;
 };
 
 /* Where the values of each line go during one call. */
@@ -82,10 +82,10 @@ struct metric_reader *metric_reader_new(const struct metric_rules *rules, enum m
 
 static void reset(struct metric_reader *reader)
 {
-    redraw_free(&reader->output);
+    terminal_lines_free(&reader->output);
     printed_table_free(&reader->table);
     heading_free(&reader->heading);
-    records_free(&reader->file);
+    file_records_free(&reader->file);
 }
 
 void metric_reader_free(struct metric_reader *reader)
@@ -103,31 +103,32 @@ static bool is_drovers_own(struct span line)
 
 /* Returns the line's heading. */
 static struct span scan_output(struct metric_reader *reader, struct span line,
-                               struct findings *findings)
+                               struct line_values *values_found)
 {
-    if (!printed_table_scan(&reader->table, line, findings)) {
-        pairs_scan(line, findings);
-        printed_table_note(&reader->table, line, findings);
+    if (!printed_table_scan(&reader->table, line, values_found)) {
+        pairs_scan(line, values_found);
+        printed_table_note(&reader->table, line, values_found);
     }
     if (reader->rules->pattern)
-        metric_pattern_scan(reader->rules->pattern, line, findings);
-    return heading_note(&reader->heading, line, findings);
+        metric_pattern_scan(reader->rules->pattern, line, values_found);
+    return heading_note(&reader->heading, line, values_found);
 }
 
 static void deliver_line(void *context, struct span text)
 {
     const struct delivery *delivery = context;
     struct metric_reader *reader = delivery->reader;
-    struct findings findings;
-    findings_init(&findings, wanted_by(reader->rules));
+    struct line_values values_found;
+    line_values_init(&values_found, wanted_by(reader->rules));
     struct metric_line line = { .text = text, .file = span_of_buf(&reader->file.path) };
     if (reader->input == METRIC_FILE)
-        records_scan(&reader->file, text, &findings);
+        file_records_scan(&reader->file, text, &values_found);
     else
-        line.heading = scan_output(reader, is_drovers_own(text) ? span_of("") : text, &findings);
-    line.unread = findings.unread;
-    line.values = findings.values;
-    line.count = findings.count;
+        line.heading =
+            scan_output(reader, is_drovers_own(text) ? span_of("") : text, &values_found);
+    line.unread = values_found.unread;
+    line.values = values_found.values;
+    line.count = values_found.count;
     if (line.count > 0 || span_len(line.unread) > 0)
         delivery->sink.on_line(delivery->sink.context, &line);
 }
@@ -141,9 +142,9 @@ static void ignore_line(void *context, struct span line)
 static void feed(struct metric_reader *reader, struct span data, struct line_sink lines)
 {
     if (reader->input == METRIC_FILE)
-        records_feed(&reader->file, data, lines);
+        file_records_feed(&reader->file, data, lines);
     else
-        redraw_feed(&reader->output, data, lines);
+        terminal_lines_feed(&reader->output, data, lines);
 }
 
 void metric_reader_feed(struct metric_reader *reader, const char *data, size_t len,
@@ -160,25 +161,25 @@ void metric_reader_finish(struct metric_reader *reader, struct metric_sink sink)
     struct delivery delivery = { reader, sink };
     struct line_sink lines = { deliver_line, &delivery };
     if (reader->input == METRIC_FILE)
-        records_finish(&reader->file, lines);
+        file_records_finish(&reader->file, lines);
     else
-        redraw_finish(&reader->output, lines);
+        terminal_lines_finish(&reader->output, lines);
 }
 
 void metric_reader_peek(struct metric_reader *reader, struct metric_sink sink)
 {
     struct metric_reader fresh = { .rules = reader->rules, .input = METRIC_OUTPUT };
     if (reader->input == METRIC_OUTPUT)
-        deliver_line(&(struct delivery){ &fresh, sink }, redraw_current(&reader->output));
+        deliver_line(&(struct delivery){ &fresh, sink }, terminal_lines_current(&reader->output));
     reset(&fresh);
 }
 
 void metric_reader_skip(struct metric_reader *reader)
 {
     if (reader->input == METRIC_FILE)
-        records_drop(&reader->file);
+        file_records_drop(&reader->file);
     else
-        redraw_drop(&reader->output);
+        terminal_lines_drop(&reader->output);
 }
 
 static void save_context(const struct metric_reader *reader, struct buf *out)
@@ -220,8 +221,8 @@ void metric_reader_save(const struct metric_reader *reader, struct buf *out)
 {
     save_context(reader, out);
     AUTO(buf_free) struct buf input = { 0 };
-    redraw_save(&reader->output, &input);
-    records_save(&reader->file, &input);
+    terminal_lines_save(&reader->output, &input);
+    file_records_save(&reader->file, &input);
     bool dropping = reader->output.dropping || reader->file.dropping;
     if (input.len == 0 && !dropping)
         return;

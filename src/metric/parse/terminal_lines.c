@@ -41,14 +41,14 @@ static long bar_epoch(const struct buf *drawing)
     return is_tqdm ? strtol(text.at, NULL, 10) : -1;
 }
 
-static bool starts_new_epoch(const struct redraw *redraw)
+static bool starts_new_epoch(const struct terminal_lines *redraw)
 {
     long before = bar_epoch(&redraw->drawn);
     long now = before < 0 ? -1 : bar_epoch(&redraw->drawing);
     return now >= 0 && now != before;
 }
 
-static void give_drawn(struct redraw *redraw, struct line_sink sink)
+static void give_drawn(struct terminal_lines *redraw, struct line_sink sink)
 {
     sink.take(sink.context, span_of_buf(&redraw->drawn));
     buf_set_len(&redraw->drawn, 0);
@@ -67,7 +67,7 @@ static void move_character(struct buf *from, struct buf *to)
 }
 
 /* A blank keeps the rest of a longer number from joining the one that was drawn over it. */
-static void move_to_the_end(struct redraw *redraw)
+static void move_to_the_end(struct terminal_lines *redraw)
 {
     if (redraw->passed.len > 0 && redraw->drawing.len > 0)
         buf_addc(&redraw->drawing, ' ');
@@ -75,7 +75,7 @@ static void move_to_the_end(struct redraw *redraw)
         move_character(&redraw->passed, &redraw->drawing);
 }
 
-static void return_to_margin(struct redraw *redraw, struct line_sink sink)
+static void return_to_margin(struct terminal_lines *redraw, struct line_sink sink)
 {
     move_to_the_end(redraw);
     if (has_ink(&redraw->drawing)) {
@@ -88,7 +88,7 @@ static void return_to_margin(struct redraw *redraw, struct line_sink sink)
     buf_set_len(&redraw->drawing, 0);
 }
 
-static void move_down(struct redraw *redraw, struct line_sink sink)
+static void move_down(struct terminal_lines *redraw, struct line_sink sink)
 {
     return_to_margin(redraw, sink);
     if (!redraw->below && bar_epoch(&redraw->drawn) >= 0)
@@ -98,7 +98,7 @@ static void move_down(struct redraw *redraw, struct line_sink sink)
 }
 
 /* What the cursor leaves behind is a nested bar, which will be drawn again or wiped. */
-static void move_up(struct redraw *redraw)
+static void move_up(struct terminal_lines *redraw)
 {
     buf_set_len(&redraw->drawing, 0);
     buf_set_len(&redraw->passed, 0);
@@ -106,7 +106,7 @@ static void move_up(struct redraw *redraw)
 }
 
 /* Going back all the way starts a new drawing. */
-static void move_back(struct redraw *redraw, struct line_sink sink)
+static void move_back(struct terminal_lines *redraw, struct line_sink sink)
 {
     bool has_room = redraw->passed.len < LONGEST_PASSED;
     move_character(&redraw->drawing, has_room ? &redraw->passed : NULL);
@@ -124,7 +124,7 @@ static void drop_older_half(struct buf *drawing)
     buf_drop(drawing, cut);
 }
 
-static void draw(struct redraw *redraw, struct span text)
+static void draw(struct terminal_lines *redraw, struct span text)
 {
     struct buf *drawing = &redraw->drawing;
     for (const char *at = text.at; at < text.end && redraw->passed.len > 0; at++) {
@@ -140,7 +140,7 @@ static void draw(struct redraw *redraw, struct span text)
     }
 }
 
-static void end_sequence(struct redraw *redraw, char command, struct line_sink sink)
+static void end_sequence(struct terminal_lines *redraw, char command, struct line_sink sink)
 {
     if (command == 'A' || command == 'F')
         move_up(redraw);
@@ -151,7 +151,7 @@ static void end_sequence(struct redraw *redraw, char command, struct line_sink s
 }
 
 /* Returns the state after `c`. */
-static enum escape_state read_escape(struct redraw *redraw, char c, struct line_sink sink)
+static enum escape_state read_escape(struct terminal_lines *redraw, char c, struct line_sink sink)
 {
     switch (redraw->escape) {
     case ESCAPE_START:
@@ -172,7 +172,7 @@ static enum escape_state read_escape(struct redraw *redraw, char c, struct line_
 }
 
 /* Each of these bytes also ends an escape sequence, so a broken one cannot swallow later lines. */
-static void steer(struct redraw *redraw, char c, struct line_sink sink)
+static void steer(struct terminal_lines *redraw, char c, struct line_sink sink)
 {
     redraw->escape = c == ESC ? ESCAPE_START : ESCAPE_NONE;
     if (c == '\n')
@@ -187,13 +187,13 @@ static void steer(struct redraw *redraw, char c, struct line_sink sink)
 static void skip_idle_lines(struct span *data)
 {
     const char *newline = numeral_find_hint(*data);
-    for (int kept = 0; newline && kept <= REDRAW_WORDY_LINES; kept++)
+    for (int kept = 0; newline && kept <= TERMINAL_LINES_WORDY_LINES; kept++)
         newline = memrchr(data->at, '\n', (size_t)(newline - data->at));
     if (newline)
         data->at = newline + 1;
 }
 
-void redraw_feed(struct redraw *redraw, struct span data, struct line_sink sink)
+void terminal_lines_feed(struct terminal_lines *redraw, struct span data, struct line_sink sink)
 {
     if (redraw->dropping) {
         span_skip(&data, is_inside_drawing);
@@ -216,25 +216,25 @@ void redraw_feed(struct redraw *redraw, struct span data, struct line_sink sink)
     }
 }
 
-void redraw_finish(struct redraw *redraw, struct line_sink sink)
+void terminal_lines_finish(struct terminal_lines *redraw, struct line_sink sink)
 {
     return_to_margin(redraw, sink);
     give_drawn(redraw, sink);
-    redraw_free(redraw);
+    terminal_lines_free(redraw);
 }
 
-void redraw_drop(struct redraw *redraw)
+void terminal_lines_drop(struct terminal_lines *redraw)
 {
-    redraw_free(redraw);
+    terminal_lines_free(redraw);
     redraw->dropping = true;
 }
 
-struct span redraw_current(const struct redraw *redraw)
+struct span terminal_lines_current(const struct terminal_lines *redraw)
 {
     return span_of_buf(has_ink(&redraw->drawing) ? &redraw->drawing : &redraw->drawn);
 }
 
-void redraw_save(const struct redraw *redraw, struct buf *out)
+void terminal_lines_save(const struct terminal_lines *redraw, struct buf *out)
 {
     static const char *const escapes[] = {
         [ESCAPE_NONE] = "",
@@ -257,10 +257,10 @@ void redraw_save(const struct redraw *redraw, struct buf *out)
     buf_adds(out, escapes[redraw->escape]);
 }
 
-void redraw_free(struct redraw *redraw)
+void terminal_lines_free(struct terminal_lines *redraw)
 {
     buf_free(&redraw->drawing);
     buf_free(&redraw->passed);
     buf_free(&redraw->drawn);
-    *redraw = (struct redraw){ 0 };
+    *redraw = (struct terminal_lines){ 0 };
 }

@@ -9,7 +9,7 @@
 #include "base/buf.h"
 #include "base/span.h"
 
-#define REDRAW_WORDY_LINES 4
+#define TERMINAL_LINES_WORDY_LINES 4
 
 enum escape_state {
     ESCAPE_NONE,
@@ -19,7 +19,7 @@ enum escape_state {
 };
 
 /* A zeroed one is at the start of a line. */
-struct redraw {
+struct terminal_lines {
     struct buf drawing; /* since the cursor was last at the margin; the end of it, if too long */
     struct buf passed;  /* what backspaces have passed over and nothing has replaced, backwards */
     struct buf drawn;   /* the line's last drawing before that which was not blank */
@@ -28,21 +28,22 @@ struct redraw {
     enum escape_state escape;
 };
 
-/* Of a run of lines that cannot hold a number, all but the last REDRAW_WORDY_LINES may be left out.
+/* Of a run of lines that cannot hold a number, all but the last TERMINAL_LINES_WORDY_LINES may be
+ * left out.
  */
-void redraw_feed(struct redraw *redraw, struct span data, struct line_sink sink);
+void terminal_lines_feed(struct terminal_lines *redraw, struct span data, struct line_sink sink);
 
 /* Gives whatever is left, and starts afresh. */
-void redraw_finish(struct redraw *redraw, struct line_sink sink);
+void terminal_lines_finish(struct terminal_lines *redraw, struct line_sink sink);
 
 /* Drops the line so far and the rest of this drawing. */
-void redraw_drop(struct redraw *redraw);
+void terminal_lines_drop(struct terminal_lines *redraw);
 
 /* The line as it stands, valid until the next change. */
-struct span redraw_current(const struct redraw *redraw);
+struct span terminal_lines_current(const struct terminal_lines *redraw);
 
 /* Adds bytes that bring a zeroed one to this state, but for `dropping`, when fed to it. */
-void redraw_save(const struct redraw *redraw, struct buf *out);
+void terminal_lines_save(const struct terminal_lines *redraw, struct buf *out);
 
 /* Leaves it as if zeroed. */
-void redraw_free(struct redraw *redraw);
+void terminal_lines_free(struct terminal_lines *redraw);

@@ -18,14 +18,14 @@
 struct kubernetes {
     struct backend backend;
     const struct spec *spec;
-    const struct residence *residence;
+    const struct in_cluster *in_cluster;
     char *address;
     char *agent_address;
     struct pod_plan model;
     struct spot_market market;
-    struct roster roster;
-    struct steward *steward; /* NULL until every earlier worker has been adopted */
-    struct buf text;         /* these three for `struct seen` */
+    struct worker_cache cache;
+    struct reconciler *reconciler; /* NULL until every earlier worker has been adopted */
+    struct buf text;               /* these three for `struct seen` */
     char *node;
     char *pod_address;
 };
@@ -50,25 +50,25 @@ int kubernetes_check(const struct backend_config *config, struct capacity *capac
     return 0;
 }
 
-static void ensure_steward(struct kubernetes *self)
+static void ensure_reconciler(struct kubernetes *self)
 {
     struct error err;
-    if (self->steward || steward_start(&self->roster, self->residence->kube, &self->model,
-                                       self->agent_address, &self->steward, &err) == 0)
+    if (self->reconciler || reconciler_start(&self->cache, self->in_cluster->kube, &self->model,
+                                             self->agent_address, &self->reconciler, &err) == 0)
         return;
-    WITH_ROSTER(&self->roster);
-    xstrset(&self->roster.trouble, err.message);
+    WITH_CACHE(&self->cache);
+    xstrset(&self->cache.trouble, err.message);
 }
 
 static void enrol(struct backend *backend, const struct worker_record *worker, bool adopted)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    WITH_ROSTER(&self->roster);
+    WITH_CACHE(&self->cache);
     if (backend->makes_replicas && !worker->for_prepare) {
-        fleet_adopt(&self->roster, worker->id, worker->handle, clock_steady_ms());
+        fleet_adopt(&self->cache, worker->id, worker->handle, clock_steady_ms());
         return;
     }
-    struct member *member = roster_add(&self->roster, worker->id, clock_steady_ms());
+    struct member *member = worker_cache_add(&self->cache, worker->id, clock_steady_ms());
     member->for_prepare = worker->for_prepare;
     member->memory_bytes = worker->memory_bytes;
     member->insists_on_spot =
@@ -93,14 +93,14 @@ static const char *node_of(const struct member *member)
     return member ? json_text_at(member->pod.object, "spec.nodeName") : NULL;
 }
 
-static void avoid_node(struct roster *roster, const char *node)
+static void avoid_node(struct worker_cache *cache, const char *node)
 {
     int64_t now_ms = clock_steady_ms();
-    if (now_ms > roster->avoid_until_ms)
-        strlist_free(&roster->avoid_nodes);
-    if (node && !strlist_has(&roster->avoid_nodes, node))
-        strlist_add(&roster->avoid_nodes, node);
-    roster->avoid_until_ms = now_ms + BACKEND_AVOID_MS;
+    if (now_ms > cache->avoid_until_ms)
+        strlist_free(&cache->avoid_nodes);
+    if (node && !strlist_has(&cache->avoid_nodes, node))
+        strlist_add(&cache->avoid_nodes, node);
+    cache->avoid_until_ms = now_ms + BACKEND_AVOID_MS;
 }
 
 /* Its pod is deleted by force, and its agent is turned away, so there is nothing to wait for. If it
@@ -108,32 +108,32 @@ static void avoid_node(struct roster *roster, const char *node)
  * for the next. */
 static void kubernetes_kill(struct backend *backend, int64_t worker)
 {
-    struct roster *roster = &((struct kubernetes *)backend)->roster;
-    WITH_ROSTER(roster);
-    struct member *member = roster_find(roster, worker);
+    struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
+    WITH_CACHE(cache);
+    struct member *member = worker_cache_find(cache, worker);
     if (!member)
         return;
     member->dismissed = true;
     if (member_stage(member) == MEMBER_RUNNING && !member->replica.name)
-        avoid_node(roster, node_of(member));
+        avoid_node(cache, node_of(member));
 }
 
 static void let_go(struct kubernetes *self, struct member *member)
 {
     if (member->replica.name) {
-        fleet_let_go(&self->roster, member);
+        fleet_let_go(&self->cache, member);
         return;
     }
     /* The watch may not have shown its Job yet. */
-    AUTO_FREE char *job = names_worker(&self->residence->run, member->worker);
+    AUTO_FREE char *job = names_worker(&self->in_cluster->run, member->worker);
     if (!member->job.object && !member->wants_job)
-        roster_add_stray(&self->roster, &kube_jobs, job);
-    roster_drop(&self->roster, member);
+        worker_cache_add_orphan(&self->cache, &kube_jobs, job);
+    worker_cache_drop(&self->cache, member);
 }
 
 static struct seen observe_wait(struct kubernetes *self, struct member *member)
 {
-    const char *obstacle = member->obstacle ? member->obstacle : self->roster.trouble;
+    const char *obstacle = member->obstacle ? member->obstacle : self->cache.trouble;
     struct evidence evidence = member_evidence(member, self->spec, clock_steady_ms());
     if (member->insists_on_spot && spot_gives_way(&self->market, &evidence, &member->unplaced_ms,
                                                   clock_steady_ms(), &self->text)) {
@@ -154,13 +154,14 @@ static struct seen observe_wait(struct kubernetes *self, struct member *member)
 static struct seen take_leave(struct kubernetes *self, struct member *member)
 {
     struct evidence evidence = member_evidence(member, self->spec, clock_steady_ms());
-    enum demise demise = DEMISE_ORDINARY;
+    enum pod_termination pod_termination = POD_TERMINATION_ORDINARY;
     bool is_leaving =
         member->replica.name && json_at(member->pod.object, "metadata.deletionTimestamp");
-    if (member_stage(member) != MEMBER_ENDED && !is_leaving && !clue_node_lost(member->pod.object))
+    if (member_stage(member) != MEMBER_ENDED && !is_leaving &&
+        !pod_status_node_lost(member->pod.object))
         buf_adds(&self->text, "was dismissed");
     else if (member->pod.object)
-        demise = diagnose_end(&evidence, &self->text);
+        pod_termination = diagnose_end(&evidence, &self->text);
     else
         buf_adds(&self->text, member->replica.name ? "was deleted" : "lost its Job or its pod");
     xstrset(&self->node, node_of(member));
@@ -168,17 +169,18 @@ static struct seen take_leave(struct kubernetes *self, struct member *member)
     return (struct seen){ SEEN_GONE,
                           buf_str(&self->text),
                           .node = self->node,
-                          .disrupted = demise == DEMISE_DISRUPTED,
-                          .overran = demise == DEMISE_OUT_OF_MEMORY || demise == DEMISE_OUT_OF_DISK,
-                          .out_of_memory = demise == DEMISE_OUT_OF_MEMORY };
+                          .disrupted = pod_termination == POD_TERMINATION_DISRUPTED,
+                          .overran = pod_termination == POD_TERMINATION_OUT_OF_MEMORY ||
+                                     pod_termination == POD_TERMINATION_OUT_OF_DISK,
+                          .out_of_memory = pod_termination == POD_TERMINATION_OUT_OF_MEMORY };
 }
 
 static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    ensure_steward(self);
-    WITH_ROSTER(&self->roster);
-    struct member *member = roster_find(&self->roster, worker);
+    ensure_reconciler(self);
+    WITH_CACHE(&self->cache);
+    struct member *member = worker_cache_find(&self->cache, worker);
     buf_set_len(&self->text, 0);
     if (!member)
         return (struct seen){ SEEN_GONE, .text = "never started" };
@@ -193,23 +195,23 @@ static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
         break;
     }
     /* The run would end with its last worker, and leave a Deployment that makes more. */
-    if (member->replica.name && rollout_owes_stop(&self->roster.fleet))
+    if (member->replica.name && rollout_owes_stop(&self->cache.fleet))
         return (struct seen){ SEEN_STARTING, .text = "the replicas' Deployment is being stopped" };
     return take_leave(self, member);
 }
 
 static void kubernetes_avoid(struct backend *backend, int64_t worker)
 {
-    struct roster *roster = &((struct kubernetes *)backend)->roster;
-    WITH_ROSTER(roster);
-    avoid_node(roster, node_of(roster_find(roster, worker)));
+    struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
+    WITH_CACHE(cache);
+    avoid_node(cache, node_of(worker_cache_find(cache, worker)));
 }
 
 static void kubernetes_describe(struct backend *backend, int64_t worker, json_t *entry)
 {
-    struct roster *roster = &((struct kubernetes *)backend)->roster;
-    WITH_ROSTER(roster);
-    const struct member *member = roster_find(roster, worker);
+    struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
+    WITH_CACHE(cache);
+    const struct member *member = worker_cache_find(cache, worker);
     json_object_set_new(
         entry, "pod", json_text(member ? json_text_at(member->pod.object, "metadata.name") : NULL));
     json_object_set_new(entry, "node", json_text(node_of(member)));
@@ -217,31 +219,32 @@ static void kubernetes_describe(struct backend *backend, int64_t worker, json_t 
 
 static void kubernetes_add_images(struct backend *backend, struct strlist *images)
 {
-    struct roster *roster = &((struct kubernetes *)backend)->roster;
-    WITH_ROSTER(roster);
-    for (size_t i = 0; i < roster->images.len; i++)
-        if (!strlist_has(images, roster->images.items[i]))
-            strlist_add(images, roster->images.items[i]);
+    struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
+    WITH_CACHE(cache);
+    for (size_t i = 0; i < cache->images.len; i++)
+        if (!strlist_has(images, cache->images.items[i]))
+            strlist_add(images, cache->images.items[i]);
 }
 
-static void kubernetes_line_up(struct backend *backend, const struct lineup *lineup)
+static void kubernetes_set_replicas(struct backend *backend,
+                                    const struct desired_replicas *desired_replicas)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    ensure_steward(self);
-    WITH_ROSTER(&self->roster);
-    fleet_line_up(&self->roster, lineup);
+    ensure_reconciler(self);
+    WITH_CACHE(&self->cache);
+    fleet_set_replicas(&self->cache, desired_replicas);
 }
 
-static bool kubernetes_discover(struct backend *backend, struct newcomer *newcomer)
+static bool kubernetes_discover(struct backend *backend, struct new_replica *new_replica)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    WITH_ROSTER(&self->roster);
-    const struct member *member = fleet_find_newcomer(&self->roster);
+    WITH_CACHE(&self->cache);
+    const struct member *member = fleet_find_new_replica(&self->cache);
     if (!member)
         return false;
     buf_set_len(&self->text, 0);
     buf_adds(&self->text, member->replica.name);
-    *newcomer = (struct newcomer){ self->text.data, member->replica.revision };
+    *new_replica = (struct new_replica){ self->text.data, member->replica.revision };
     return true;
 }
 
@@ -255,22 +258,22 @@ static int kubernetes_choose_port(struct backend *backend)
 static void kubernetes_describe_service(struct backend *backend, json_t *entry)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    WITH_ROSTER(&self->roster);
-    fleet_report(&self->roster, &self->residence->run, kube_place(self->residence->kube)->namespace,
-                 clock_steady_ms(), entry);
+    WITH_CACHE(&self->cache);
+    fleet_report(&self->cache, &self->in_cluster->run,
+                 kube_place(self->in_cluster->kube)->namespace, clock_steady_ms(), entry);
 }
 
 /* The steward deletes whatever no worker owns. */
 static void kubernetes_tidy(struct backend *backend)
 {
-    ensure_steward((struct kubernetes *)backend);
+    ensure_reconciler((struct kubernetes *)backend);
 }
 
 static void kubernetes_free(struct backend *backend)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    steward_stop(self->steward);
-    roster_free(&self->roster);
+    reconciler_stop(self->reconciler);
+    worker_cache_free(&self->cache);
     buf_free(&self->text);
     free(self->address);
     free(self->agent_address);
@@ -287,7 +290,7 @@ static const struct backend_ops kubernetes_ops = {
     .avoid = kubernetes_avoid,
     .describe = kubernetes_describe,
     .add_images = kubernetes_add_images,
-    .line_up = kubernetes_line_up,
+    .set_replicas = kubernetes_set_replicas,
     .discover = kubernetes_discover,
     .choose_port = kubernetes_choose_port,
     .describe_service = kubernetes_describe_service,
@@ -298,30 +301,30 @@ static const struct backend_ops kubernetes_ops = {
 struct backend *kubernetes_backend_new(const struct backend_config *config)
 {
     struct kubernetes *self = xmalloc(sizeof(*self));
-    *self =
-        (struct kubernetes){ .spec = config->spec,
-                             .residence = config->residence,
-                             .market.patience_ms = knob_int("SPOT_PATIENCE_MS", SPOT_PATIENCE_MS),
-                             .address = xasprintf(":%d", POD_AGENT_PORT) };
-    const char *agent_address = config->residence->agent_address;
+    *self = (struct kubernetes){ .spec = config->spec,
+                                 .in_cluster = config->in_cluster,
+                                 .market.patience_ms =
+                                     test_override_int("SPOT_PATIENCE_MS", SPOT_PATIENCE_MS),
+                                 .address = xasprintf(":%d", POD_AGENT_PORT) };
+    const char *agent_address = config->in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
     self->model =
-        (struct pod_plan){ &config->residence->run, config->spec, .revision = config->revision,
-                           .edition = names_edition(&config->residence->variables) };
-    roster_init(&self->roster);
+        (struct pod_plan){ &config->in_cluster->run, config->spec, .revision = config->revision,
+                           .edition = names_edition(&config->in_cluster->variables) };
+    worker_cache_init(&self->cache);
     if (config->image)
-        strlist_add(&self->roster.images, config->image);
+        strlist_add(&self->cache.images, config->image);
     bool serves = config->spec->kind == SPEC_SERVICE;
     if (serves)
-        fleet_init(&self->roster.fleet, &self->model, self->agent_address);
+        fleet_init(&self->cache.fleet, &self->model, self->agent_address);
     self->backend = (struct backend){
         .ops = &kubernetes_ops,
         .work_dir = POD_WORK_DIR,
         .address = self->address,
-        .token = config->residence->token,
-        .slots = knob_int("SLOTS", 1),
+        .token = config->in_cluster->token,
+        .slots = test_override_int("SLOTS", 1),
         .makes_replicas = serves,
-        .settle_ms = knob_int("SETTLE_MS", REPLICA_SETTLE_MS),
+        .settle_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS),
         .gather_ms = GATHER_MS,
         .storage_bytes = config->spec->cluster.storage_bytes,
         .capacity = { 1, SPEC_MAX_PARALLEL, -1 },

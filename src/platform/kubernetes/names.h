@@ -17,8 +17,8 @@
 #define PART_ROOT "root"
 #define PART_COORDINATOR "coordinator"
 #define PART_WORKER "worker"
-#define PART_REPLICA "replica" /* a service's pods, their Deployment and their Service */
-#define PART_PORTER "porter"   /* a short-lived pod that serves a volume to the CLI */
+#define PART_REPLICA "replica"      /* a service's pods, their Deployment and their Service */
+#define PART_VOLUME_HELPER "porter" /* a short-lived pod that serves a volume to the CLI */
 
 /* The root ConfigMap's keys. */
 #define ROOT_FORMAT "format"

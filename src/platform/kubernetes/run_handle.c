@@ -31,7 +31,7 @@ static int check_format(const json_t *root, struct error *err)
                      json_text_at(root, "data." ROOT_NAME));
 }
 
-int cluster_get_root(const struct cluster_site *cluster, json_t **out, struct error *err)
+int cluster_get_root(const struct cluster_handle *cluster, json_t **out, struct error *err)
 {
     AUTO_FREE char *name = names_base(&cluster->run);
     AUTO_JSON json_t *root = NULL;
@@ -41,7 +41,7 @@ int cluster_get_root(const struct cluster_site *cluster, json_t **out, struct er
             error_record(
                 err, ERR_NOT_FOUND,
                 "the run has been removed from its cluster; `drover rm %s` forgets it here",
-                cluster->site.name);
+                cluster->handle.name);
         return -1;
     }
     if (check_format(root, err) < 0)
@@ -50,52 +50,53 @@ int cluster_get_root(const struct cluster_site *cluster, json_t **out, struct er
     return 0;
 }
 
-static int cluster_establish(struct site *site, const struct spec *spec, struct error *err)
+static int cluster_establish(struct run_handle *handle, const struct spec *spec, struct error *err)
 {
-    return establish_run((struct cluster_site *)site, spec, err);
+    return provision_run((struct cluster_handle *)handle, spec, err);
 }
 
-static int cluster_refresh(struct site *site, const struct spec *spec, struct error *err)
+static int cluster_refresh(struct run_handle *handle, const struct spec *spec, struct error *err)
 {
-    return establish_again((struct cluster_site *)site, spec, err);
+    return provision_again((struct cluster_handle *)handle, spec, err);
 }
 
-static void cluster_add_environment(const struct site *site, struct strlist *environment)
+static void cluster_add_environment(const struct run_handle *handle, struct strlist *environment)
 {
-    strlist_add_all(environment, &((const struct cluster_site *)site)->variables);
+    strlist_add_all(environment, &((const struct cluster_handle *)handle)->variables);
 }
 
-static int cluster_connect(struct site *site, struct channel *channel, struct error *err)
+static int cluster_connect(struct run_handle *handle, struct channel *channel, struct error *err)
 {
-    return reach_coordinator((struct cluster_site *)site, NULL, &channel->fd, err);
+    return cluster_connect_coordinator((struct cluster_handle *)handle, NULL, &channel->fd, err);
 }
 
-static pid_t cluster_find_coordinator(struct site *site)
+static pid_t cluster_find_coordinator(struct run_handle *handle)
 {
-    (void)site;
+    (void)handle;
     return 0;
 }
 
 /* Its node has just taken a connection, so it will kill the process. The next one waits for the
  * run's lock until then. */
-static int cluster_kill_coordinator(struct site *site, struct error *err)
+static int cluster_kill_coordinator(struct run_handle *handle, struct error *err)
 {
-    const struct cluster_site *cluster = (struct cluster_site *)site;
+    const struct cluster_handle *cluster = (struct cluster_handle *)handle;
     return kube_delete(cluster->kube, &kube_pods, cluster->pod, true, err);
 }
 
-static void cluster_add_replacement_advice(const struct site *site, pid_t pid, struct buf *out)
+static void cluster_add_replacement_advice(const struct run_handle *handle, pid_t pid,
+                                           struct buf *out)
 {
     (void)pid;
-    const struct cluster_site *cluster = (const struct cluster_site *)site;
+    const struct cluster_handle *cluster = (const struct cluster_handle *)handle;
     buf_addf(out, "`kubectl delete pod %s --now -n %s` puts a new one in its place", cluster->pod,
              kube_place(cluster->kube)->namespace);
 }
 
-static int cluster_read_summary(struct site *site, json_t **out, struct error *err)
+static int cluster_read_summary(struct run_handle *handle, json_t **out, struct error *err)
 {
     AUTO_JSON json_t *root = NULL;
-    if (cluster_get_root((struct cluster_site *)site, &root, err) < 0)
+    if (cluster_get_root((struct cluster_handle *)handle, &root, err) < 0)
         return -1;
     const char *text = json_get_text(json_object_get(root, "data"), ROOT_SUMMARY);
     const char *damage = json_get_text(json_object_get(root, "data"), ROOT_DAMAGE);
@@ -107,30 +108,31 @@ static int cluster_read_summary(struct site *site, json_t **out, struct error *e
     return 0;
 }
 
-static int cluster_open_gateway(struct site *site, struct gateway **out, struct error *err)
+static int cluster_open_gateway(struct run_handle *handle, struct service_forward **out,
+                                struct error *err)
 {
-    const struct cluster_site *cluster = (struct cluster_site *)site;
+    const struct cluster_handle *cluster = (struct cluster_handle *)handle;
     AUTO_JSON json_t *root = NULL;
     if (cluster_get_root(cluster, &root, err) < 0)
         return -1;
-    return gateway_open(cluster->kube, &cluster->run, out, err);
+    return service_forward_open(cluster->kube, &cluster->run, out, err);
 }
 
-static int cluster_remove(struct site *site, struct error *err)
+static int cluster_remove(struct run_handle *handle, struct error *err)
 {
-    const struct cluster_site *cluster = (struct cluster_site *)site;
+    const struct cluster_handle *cluster = (struct cluster_handle *)handle;
     AUTO_JSON json_t *root = NULL;
     if (cluster_get_root(cluster, &root, err) < 0 && err->kind != ERR_NOT_FOUND)
         return -1;
     if (removal_run(cluster->kube, &cluster->run, err) < 0)
         return -1;
-    lodging_clear(cluster, root);
-    return site->dir ? home_remove(site->dir, err) : 0;
+    volume_dir_clear(cluster, root);
+    return handle->dir ? home_remove(handle->dir, err) : 0;
 }
 
-static void cluster_free(struct site *site)
+static void cluster_free(struct run_handle *handle)
 {
-    struct cluster_site *cluster = (struct cluster_site *)site;
+    struct cluster_handle *cluster = (struct cluster_handle *)handle;
     kube_close(cluster->kube);
     strlist_free(&cluster->variables);
     free(cluster->said);
@@ -139,7 +141,7 @@ static void cluster_free(struct site *site)
     free(cluster);
 }
 
-static const struct site_ops cluster_ops = {
+static const struct run_handle_ops cluster_ops = {
     .establish = cluster_establish,
     .refresh = cluster_refresh,
     .add_environment = cluster_add_environment,
@@ -154,19 +156,19 @@ static const struct site_ops cluster_ops = {
 };
 
 /* Takes the client. */
-static struct cluster_site *cluster_new(struct kube *kube, const char *name, const char *id,
-                                        const char *dir)
+static struct cluster_handle *cluster_new(struct kube *kube, const char *name, const char *id,
+                                          const char *dir)
 {
-    struct cluster_site *cluster = xmalloc(sizeof(*cluster));
-    *cluster = (struct cluster_site){ site_new(&cluster_ops, name, dir), .kube = kube };
-    cluster->run =
-        (struct cluster_run){ cluster->site.stored_name, arena_strdup(&cluster->arena, id), NULL };
+    struct cluster_handle *cluster = xmalloc(sizeof(*cluster));
+    *cluster = (struct cluster_handle){ run_handle_new(&cluster_ops, name, dir), .kube = kube };
+    cluster->run = (struct cluster_run){ cluster->handle.stored_name,
+                                         arena_strdup(&cluster->arena, id), NULL };
     AUTO_FREE char *base = names_base(&cluster->run);
     const struct kube_place *place = kube_place(kube);
-    cluster->site.log =
+    cluster->handle.log =
         xasprintf("the log of deployment/%s in the namespace %s", base, place->namespace);
-    cluster->site.gate = xasprintf("%s %s %s", place->server, place->files, place->context);
-    cluster->site.retry_ms = RETRY_MS;
+    cluster->handle.gate = xasprintf("%s %s %s", place->server, place->files, place->context);
+    cluster->handle.retry_ms = RETRY_MS;
     return cluster;
 }
 
@@ -208,11 +210,11 @@ static const char *id_of(const json_t *root)
 /* The folder of this machine that points to the run, or NULL. */
 static char *find_pointer(const json_t *root)
 {
-    AUTO(pointer_free) struct pointer known = { 0 };
+    AUTO(remote_ref_free) struct remote_ref known = { 0 };
     AUTO_FREE char *dir = NULL;
     struct error err;
     if (!home_is_name(name_of(root)) || home_run_dir(name_of(root), &dir, &err) < 0 ||
-        pointer_read(dir, &known, &err) < 0 || !text_equal(known.id, id_of(root)))
+        remote_ref_read(dir, &known, &err) < 0 || !text_equal(known.id, id_of(root)))
         return NULL;
     return STEAL(dir);
 }
@@ -225,10 +227,10 @@ static bool is_rendered(const json_t *root)
 }
 
 /* Only the machine that started a run knows its folder. */
-static struct origin origin_of(struct arena *arena, const json_t *root)
+static struct run_origin origin_of(struct arena *arena, const json_t *root)
 {
     AUTO_FREE char *dir = find_pointer(root);
-    struct origin origin = dir ? origin_read(arena, dir) : (struct origin){ 0 };
+    struct run_origin origin = dir ? run_origin_read(arena, dir) : (struct run_origin){ 0 };
     const char *title = json_text_at(root, "data." ROOT_TITLE);
     const char *created = json_text_at(root, "metadata.creationTimestamp");
     origin.title = title && *title ? title : NULL;
@@ -239,27 +241,27 @@ static struct origin origin_of(struct arena *arena, const json_t *root)
 }
 
 /* The catalog has the roots' order, and points into them. */
-static int read_catalog(struct kube *kube, json_t **roots, struct catalog *catalog,
+static int read_catalog(struct kube *kube, json_t **roots, struct run_names *catalog,
                         struct error *err)
 {
     if (list_roots(kube, roots, err) < 0)
         return -1;
     for (size_t i = 0; i < json_array_size(*roots); i++) {
         const json_t *root = json_array_get(*roots, i);
-        struct catalog_run run = { name_of(root), .origin = origin_of(&catalog->arena, root) };
+        struct run_names_run run = { name_of(root), .origin = origin_of(&catalog->arena, root) };
         PUSH(catalog->runs, catalog->len, run);
     }
-    catalog_assign_names(catalog);
+    run_names_assign_names(catalog);
     return 0;
 }
 
-int cluster_site_claim(const struct spec *spec, const struct new_run *run, struct site **out,
+int cluster_site_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,
                        struct error *err)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(strlist_free) struct strlist warnings = { 0 };
     AUTO_JSON json_t *roots = NULL;
-    AUTO(catalog_free) struct catalog catalog = { 0 };
+    AUTO(run_names_free) struct run_names catalog = { 0 };
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO(claim_free) struct claim claim = { 0 };
     struct preflight preflight = { 0 };
@@ -271,45 +273,46 @@ int cluster_site_claim(const struct spec *spec, const struct new_run *run, struc
         kubernetes_connect(spec, &kube, err) < 0 ||
         preflight_check(kube, spec, &preflight, &warnings, err) < 0 ||
         read_catalog(kube, &roots, &catalog, err) < 0 ||
-        catalog_claim(run, &catalog, &claim, err) < 0)
+        run_names_claim(run, &catalog, &claim, err) < 0)
         return -1;
 
     AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
-    if (front_check_name(kube, spec, claim.name, err) < 0 ||
-        pointer_write(claim.dir, kube_place(kube), id, err) < 0) {
+    if (cluster_service_check_name(kube, spec, claim.name, err) < 0 ||
+        remote_ref_write(claim.dir, kube_place(kube), id, err) < 0) {
         fs_discard(claim.dir);
         return -1;
     }
     terminal_warn_all(&warnings);
-    struct cluster_site *cluster = cluster_new(STEAL(kube), claim.name, id, claim.dir);
+    struct cluster_handle *cluster = cluster_new(STEAL(kube), claim.name, id, claim.dir);
     cluster->preflight = preflight;
-    cluster->title = origin_read(&cluster->arena, claim.dir).title;
+    cluster->title = run_origin_read(&cluster->arena, claim.dir).title;
     cluster->is_new = true;
-    *out = &cluster->site;
+    *out = &cluster->handle;
     return 0;
 }
 
-int cluster_site_recall(const char *name, const char *dir, struct site **out, struct error *err)
+int cluster_site_recall(const char *name, const char *dir, struct run_handle **out,
+                        struct error *err)
 {
-    AUTO(pointer_free) struct pointer pointer = { 0 };
+    AUTO(remote_ref_free) struct remote_ref pointer = { 0 };
     struct kube *kube;
-    if (pointer_read(dir, &pointer, err) < 0 || pointer_follow(&pointer, &kube, err) < 0)
+    if (remote_ref_read(dir, &pointer, err) < 0 || remote_ref_follow(&pointer, &kube, err) < 0)
         return -1;
-    *out = &cluster_new(kube, name, pointer.id, dir)->site;
+    *out = &cluster_new(kube, name, pointer.id, dir)->handle;
     return 0;
 }
 
 /* Gives the folder that points to the run from now on, or NULL if its name means another run here.
  */
-static char *remember(const struct kube *kube, const json_t *root, const struct origin *origin)
+static char *remember(const struct kube *kube, const json_t *root, const struct run_origin *origin)
 {
     AUTO(claim_free) struct claim claim = { .dir = find_pointer(root) };
     struct error err;
     bool is_new = !claim.dir;
-    if (is_new && catalog_claim_exactly(name_of(root), &claim, &err) < 0)
+    if (is_new && run_names_claim_exactly(name_of(root), &claim, &err) < 0)
         return NULL;
-    bool is_written = (!is_new || origin_write(claim.dir, origin, &err) == 0) &&
-                      pointer_write(claim.dir, kube_place(kube), id_of(root), &err) == 0;
+    bool is_written = (!is_new || run_origin_write(claim.dir, origin, &err) == 0) &&
+                      remote_ref_write(claim.dir, kube_place(kube), id_of(root), &err) == 0;
     if (is_written || !is_new)
         return STEAL(claim.dir);
     fs_discard(claim.dir);
@@ -317,18 +320,18 @@ static char *remember(const struct kube *kube, const json_t *root, const struct 
 }
 
 /* Takes the client. */
-static struct site *open_listed(struct kube *kube, const json_t *root,
-                                const struct catalog_run *run, const char *dir)
+static struct run_handle *open_listed(struct kube *kube, const json_t *root,
+                                      const struct run_names_run *run, const char *dir)
 {
-    struct site *site = &cluster_new(kube, run->stored_name, id_of(root), dir)->site;
-    xstrset(&site->name, run->name);
-    return site;
+    struct run_handle *handle = &cluster_new(kube, run->stored_name, id_of(root), dir)->handle;
+    xstrset(&handle->name, run->name);
+    return handle;
 }
 
 static int refuse_unknown(const struct spec *profile, const char *namespace,
-                          const struct catalog *catalog, const char *name, struct error *err)
+                          const struct run_names *catalog, const char *name, struct error *err)
 {
-    const char *guess = name ? catalog_suggest(catalog, name) : NULL;
+    const char *guess = name ? run_names_suggest(catalog, name) : NULL;
     AUTO_FREE char *remedy = guess ? xasprintf("did you mean %s?", guess)
                                    : xasprintf("`drover ls --on %s` lists them", profile->profile);
     if (!name)
@@ -339,16 +342,16 @@ static int refuse_unknown(const struct spec *profile, const char *namespace,
                      namespace, remedy);
 }
 
-int cluster_site_find(const struct spec *profile, const struct run_query *query, struct site **out,
-                      struct error *err)
+int cluster_site_find(const struct spec *profile, const struct run_query *query,
+                      struct run_handle **out, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;
-    AUTO(catalog_free) struct catalog catalog = { 0 };
-    const struct catalog_run *run;
+    AUTO(run_names_free) struct run_names catalog = { 0 };
+    const struct run_names_run *run;
     if (kubernetes_connect(profile, &kube, err) < 0 ||
         read_catalog(kube, &roots, &catalog, err) < 0 ||
-        catalog_choose(&catalog, query, &run, err) < 0)
+        run_names_choose(&catalog, query, &run, err) < 0)
         return -1;
     if (!run)
         return refuse_unknown(profile, kube_place(kube)->namespace, &catalog, query->name, err);
@@ -360,12 +363,12 @@ int cluster_site_find(const struct spec *profile, const struct run_query *query,
     return 0;
 }
 
-int cluster_site_each(const struct spec *profile, site_visit_fn *visit, void *context,
+int cluster_site_each(const struct spec *profile, run_handle_visit_fn *visit, void *context,
                       struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;
-    AUTO(catalog_free) struct catalog catalog = { 0 };
+    AUTO(run_names_free) struct run_names catalog = { 0 };
     if (kubernetes_connect(profile, &kube, err) < 0 ||
         read_catalog(kube, &roots, &catalog, err) < 0)
         return -1;

@@ -97,7 +97,7 @@ static int spawn_agent(struct local *local, struct process *process,
     strlist_add(&argv, local->address);
     strlist_add(&argv, local->work_dir);
     strlist_addf(&argv, "%" PRId64, process->worker);
-    strlist_addf(&argv, "%" PRId64, knob_int("PATIENCE_MS", BACKEND_PATIENCE_MS));
+    strlist_addf(&argv, "%" PRId64, test_override_int("PATIENCE_MS", BACKEND_PATIENCE_MS));
 
     /* The agent and its tasks inherit the claims, which so last until all of them have ended. */
     AUTO_FREE int *fds = NULL;
@@ -249,15 +249,16 @@ static struct service *service_of(struct backend *backend)
     return ((struct local *)backend)->service;
 }
 
-static void local_line_up(struct backend *backend, const struct lineup *lineup)
+static void local_set_replicas(struct backend *backend,
+                               const struct desired_replicas *desired_replicas)
 {
-    service_line_up(service_of(backend), lineup);
+    service_set_replicas(service_of(backend), desired_replicas);
 }
 
 /* The engine starts every worker here. The call serves to look after the balancer. */
-static bool local_discover(struct backend *backend, struct newcomer *newcomer)
+static bool local_discover(struct backend *backend, struct new_replica *new_replica)
 {
-    (void)newcomer;
+    (void)new_replica;
     service_tend(service_of(backend));
     return false;
 }
@@ -278,7 +279,7 @@ static void local_tidy(struct backend *backend)
 {
     if (service_of(backend))
         service_tidy(service_of(backend));
-    workspace_discard(backend->work_dir);
+    agent_paths_discard(backend->work_dir);
 }
 
 static void local_free(struct backend *backend)
@@ -320,7 +321,7 @@ static const struct backend_ops local_ops = {
     .observe = local_observe,
     .avoid = local_avoid,
     .describe = local_describe,
-    .line_up = local_line_up,
+    .set_replicas = local_set_replicas,
     .discover = local_discover,
     .choose_port = local_choose_port,
     .describe_service = local_describe_service,
@@ -334,12 +335,12 @@ int local_backend_new(const struct backend_config *config, const struct machine 
     int image_fd;
     if (image_open(&image_fd, err) < 0)
         return -1;
-    int port = (int)knob_int("PORT", 0);
+    int port = (int)test_override_int("PORT", 0);
     struct local *local = xmalloc(sizeof(*local));
     *local = (struct local){
-        .address =
-            port ? xasprintf("127.0.0.1:%d", port) : layout_path(config->run_dir, LAYOUT_AGENTS),
-        .work_dir = layout_path(config->run_dir, LAYOUT_WORK),
+        .address = port ? xasprintf("127.0.0.1:%d", port)
+                        : run_paths_path(config->run_dir, RUN_PATHS_AGENTS),
+        .work_dir = run_paths_path(config->run_dir, RUN_PATHS_WORK),
         .folder = xstrdup(config->folder),
         .run_id = xstrdup(config->run_id),
         .image_fd = image_fd,
@@ -357,7 +358,7 @@ int local_backend_new(const struct backend_config *config, const struct machine 
         .folder = local->folder,
         .address = local->address,
         .token = local->run_id,
-        .slots = knob_int("SLOTS", 1),
+        .slots = test_override_int("SLOTS", 1),
         .settle_ms = SERVICE_SETTLE_MS,
         .gather_ms = GATHER_MS,
         .capacity = machine->capacity,

@@ -161,8 +161,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
         return error_set(err, ERR_INVALID,
                          "the run's folder cannot be entered: %s: %s; put it back", config->folder,
                          strerror(errno));
-    if (fit_cpu_and_memory(spec, &room.fits, err) < 0 ||
-        descriptors_check(spec, warnings, err) < 0 ||
+    if (fit_cpu_and_memory(spec, &room.fits, err) < 0 || fd_budget_check(spec, warnings, err) < 0 ||
         (spec->kind == SPEC_SERVICE && service_check_port(config, warnings, err) < 0))
         return -1;
     check_program(config, first, warnings);
@@ -173,7 +172,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
         fit_gangs(spec, &room, warnings);
     machine->capacity = machine_capacity(wanted, room);
     machine->capacity.max_workers =
-        MIN(machine->capacity.max_workers, descriptors_max_workers() / MAX(spec->nodes, 1));
+        MIN(machine->capacity.max_workers, fd_budget_max_workers() / MAX(spec->nodes, 1));
     machine_warn_of_crowding(spec, room, warnings);
     return 0;
 }

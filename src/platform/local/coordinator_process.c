@@ -19,19 +19,19 @@ static bool is_coordinator_of(pid_t pid, const struct stat *folder)
 }
 
 /* There are several while some try for the lock that one holds. */
-static struct proc_table mark_coordinators(const struct site *site)
+static struct proc_table mark_coordinators(const struct run_handle *handle)
 {
     struct proc_table table = proc_table_read();
     struct stat folder;
-    bool exists = stat(site->dir, &folder) == 0;
+    bool exists = stat(handle->dir, &folder) == 0;
     for (size_t i = 0; i < table.len && exists; i++)
         table.procs[i].marked = is_coordinator_of(table.procs[i].pid, &folder);
     return table;
 }
 
-pid_t local_find_coordinator(struct site *site)
+pid_t local_find_coordinator(struct run_handle *handle)
 {
-    AUTO(proc_table_free) struct proc_table table = mark_coordinators(site);
+    AUTO(proc_table_free) struct proc_table table = mark_coordinators(handle);
     pid_t found = 0;
     for (size_t i = 0; i < table.len; i++) {
         pid_t pid = table.procs[i].pid;
@@ -41,20 +41,20 @@ pid_t local_find_coordinator(struct site *site)
     return found;
 }
 
-int local_kill_coordinator(struct site *site, struct error *err)
+int local_kill_coordinator(struct run_handle *handle, struct error *err)
 {
-    AUTO(proc_table_free) struct proc_table table = mark_coordinators(site);
+    AUTO(proc_table_free) struct proc_table table = mark_coordinators(handle);
     if (proc_table_signal(&table, SIGKILL) > 0)
         return 0;
     return error_set(err, ERR_TRANSIENT,
                      "its process is another user's, or in another container; kill it there");
 }
 
-void local_add_replacement_advice(const struct site *site, pid_t pid, struct buf *out)
+void local_add_replacement_advice(const struct run_handle *handle, pid_t pid, struct buf *out)
 {
     if (pid)
         buf_addf(out, "`kill -KILL %d`", (int)pid);
     else
         buf_adds(out, "Killing its process");
-    buf_addf(out, " and then `drover attach %s` put a new one in its place", site->name);
+    buf_addf(out, " and then `drover attach %s` put a new one in its place", handle->name);
 }

@@ -3,6 +3,6 @@
 
 #include "platform/run_handle.h"
 
-pid_t local_find_coordinator(struct site *site);
-MUST_CHECK int local_kill_coordinator(struct site *site, struct error *err);
-void local_add_replacement_advice(const struct site *site, pid_t pid, struct buf *out);
+pid_t local_find_coordinator(struct run_handle *handle);
+MUST_CHECK int local_kill_coordinator(struct run_handle *handle, struct error *err);
+void local_add_replacement_advice(const struct run_handle *handle, pid_t pid, struct buf *out);

@@ -32,33 +32,35 @@ static void examine_state(json_t *checks)
     struct error err;
     AUTO_FREE char *runs = NULL;
     if (home_runs_dir(&runs, &err) < 0) {
-        checklist_fail(checks, "state", &err);
+        doctor_checks_fail(checks, "state", &err);
         return;
     }
     AUTO_FREE char *folder = nearest_existing(runs);
     struct statvfs disk;
     if (access(folder, W_OK | X_OK) < 0 || statvfs(folder, &disk) < 0) {
-        checklist_add(checks, HEALTH_PROBLEM, "state", "%s cannot be written: %s; " MOVE_HOME, runs,
-                      strerror(errno));
+        doctor_checks_add(checks, HEALTH_PROBLEM, "state", "%s cannot be written: %s; " MOVE_HOME,
+                          runs, strerror(errno));
         return;
     }
     int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
     AUTO(buf_free) struct buf room = { 0 };
     number_add_bytes(&room, free_bytes);
     if (free_bytes >= LITTLE_ROOM_BYTES)
-        checklist_add(checks, HEALTH_OK, "state", "%s, with %s free", runs, room.data);
+        doctor_checks_add(checks, HEALTH_OK, "state", "%s, with %s free", runs, room.data);
     else
-        checklist_add(checks, fs_is_full(folder) ? HEALTH_PROBLEM : HEALTH_WARNING, "state",
-                      "%s has only %s free; `drover rm` old runs, or " MOVE_HOME, runs, room.data);
+        doctor_checks_add(checks, fs_is_full(folder) ? HEALTH_PROBLEM : HEALTH_WARNING, "state",
+                          "%s has only %s free; `drover rm` old runs, or " MOVE_HOME, runs,
+                          room.data);
 }
 
 static void add_amount(json_t *checks, const char *name, bool is_enough, const char *amount)
 {
     if (is_enough)
-        checklist_add(checks, HEALTH_OK, name, "%s", amount);
+        doctor_checks_add(checks, HEALTH_OK, name, "%s", amount);
     else
-        checklist_add(checks, HEALTH_PROBLEM, name,
-                      "%s, and the profile asks for more; lower its `resources.%s`", amount, name);
+        doctor_checks_add(checks, HEALTH_PROBLEM, name,
+                          "%s, and the profile asks for more; lower its `resources.%s`", amount,
+                          name);
 }
 
 static void examine_cpu_and_memory(const struct spec_resources *asked, json_t *checks)
@@ -85,14 +87,14 @@ static void examine_gpus(const struct spec_resources *asked, json_t *checks)
     } else if (err.kind == ERR_NOT_FOUND) {
         buf_addf(&text, "none (%s)", err.message);
     } else {
-        checklist_add(checks, asked->gpus > 0 ? HEALTH_PROBLEM : HEALTH_WARNING, "gpu",
-                      "%s; check NVIDIA's driver", err.message);
+        doctor_checks_add(checks, asked->gpus > 0 ? HEALTH_PROBLEM : HEALTH_WARNING, "gpu",
+                          "%s; check NVIDIA's driver", err.message);
         return;
     }
     add_amount(checks, "gpu", asked->gpus <= (int64_t)uuids.len, text.data);
 }
 
-void examine_machine(const struct spec *spec, json_t *checks)
+void doctor_machine(const struct spec *spec, json_t *checks)
 {
     examine_state(checks);
     examine_cpu_and_memory(&spec->resources, checks);

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-#define WANTED ((rlim_t)DESCRIPTORS_PER_TRANSFER * SPEC_MAX_PARALLEL)
+#define WANTED ((rlim_t)FD_BUDGET_PER_TRANSFER * SPEC_MAX_PARALLEL)
 
 /* For a process's own files, and the coordinator's clients. */
 #define RESERVED 48
@@ -26,7 +26,7 @@ static int64_t reachable_limit(void)
     return (int64_t)MIN(MAX(limit.rlim_cur, MIN(limit.rlim_max, WANTED)), INT32_MAX);
 }
 
-void descriptors_raise_limit(void)
+void fd_budget_raise_limit(void)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= WANTED)
@@ -35,7 +35,7 @@ void descriptors_raise_limit(void)
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int64_t descriptors_for_agents(void)
+int64_t fd_budget_for_agents(void)
 {
     return reachable_limit() - RESERVED;
 }
@@ -43,10 +43,10 @@ int64_t descriptors_for_agents(void)
 static int64_t workers_within(int64_t limit)
 {
     int64_t room = limit - RESERVED;
-    return MAX(room - MAX(room / TRANSFER_SHARE, DESCRIPTORS_PER_TRANSFER), 0);
+    return MAX(room - MAX(room / TRANSFER_SHARE, FD_BUDGET_PER_TRANSFER), 0);
 }
 
-int64_t descriptors_max_workers(void)
+int64_t fd_budget_max_workers(void)
 {
     return MIN(workers_within(reachable_limit()), SPEC_MAX_PARALLEL);
 }
@@ -60,27 +60,27 @@ static int64_t limit_for(int64_t workers, int64_t slots)
     return limit;
 }
 
-char *descriptors_explain(int64_t workers)
+char *fd_budget_explain(int64_t workers)
 {
-    int64_t most = descriptors_max_workers();
+    int64_t most = fd_budget_max_workers();
     return xasprintf("the limit of %" PRId64 " open files allows only %" PRId64
                      " worker%s at once, not %" PRId64 "; " REMEDY,
                      reachable_limit(), most, text_plural(most), workers, limit_for(workers, 1));
 }
 
-int descriptors_check(const struct spec *spec, struct strlist *warnings, struct error *err)
+int fd_budget_check(const struct spec *spec, struct strlist *warnings, struct error *err)
 {
     int64_t nodes = MAX(spec->nodes, 1);
     int64_t slots = spec->resources.gpu_auto ? SPEC_MAX_SHARERS : spec->resources.sharers;
     int64_t limit = reachable_limit();
-    if (descriptors_max_workers() < nodes || limit < RESERVED + slots * PER_SLOT)
+    if (fd_budget_max_workers() < nodes || limit < RESERVED + slots * PER_SLOT)
         return error_set(err, ERR_INVALID,
                          "the limit of %" PRId64 " open files is too low for this run; " REMEDY,
                          limit, limit_for(nodes, slots));
     int64_t workers =
         nodes * (spec->autoscale.max ? spec->autoscale.max : (spec->parallel + slots - 1) / slots);
-    if (MIN(workers, SPEC_MAX_PARALLEL) > descriptors_max_workers()) {
-        AUTO_FREE char *text = descriptors_explain(workers);
+    if (MIN(workers, SPEC_MAX_PARALLEL) > fd_budget_max_workers()) {
+        AUTO_FREE char *text = fd_budget_explain(workers);
         spec_warn(spec, spec->autoscale.max ? "autoscale.max" : "parallel", warnings, "%s", text);
     }
     return 0;

@@ -4,20 +4,20 @@
 
 #include "spec/spec.h"
 
-#define DESCRIPTORS_PER_TRANSFER 4
+#define FD_BUDGET_PER_TRANSFER 4
 
 /* Raises this process's soft limit as far as any run needs, or as the hard limit allows. */
-void descriptors_raise_limit(void);
+void fd_budget_raise_limit(void);
 
 /* How many a coordinator under this process's limit has for its agents' links and transfers. */
-int64_t descriptors_for_agents(void);
+int64_t fd_budget_for_agents(void);
 
 /* How many workers that leaves room for; SPEC_MAX_PARALLEL at most. */
-int64_t descriptors_max_workers(void);
+int64_t fd_budget_max_workers(void);
 
 /* Says that the limit is too low for so many workers, and what to do. The caller frees it. */
-NEVER_NULL char *descriptors_explain(int64_t workers);
+NEVER_NULL char *fd_budget_explain(int64_t workers);
 
 /* ERR_INVALID if not even one task can run. Warns if fewer will than the file asks for. */
-MUST_CHECK int descriptors_check(const struct spec *spec, struct strlist *warnings,
-                                 struct error *err);
+MUST_CHECK int fd_budget_check(const struct spec *spec, struct strlist *warnings,
+                               struct error *err);

@@ -105,8 +105,8 @@ int gpus_find(const char *visible, struct strlist *uuids, struct error *err)
     AUTO_FD int write_end = ends[1];
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "nvidia-smi");
-    strlist_add(&argv, GPU_REPORT_QUERY);
-    strlist_add(&argv, GPU_REPORT_FORMAT);
+    strlist_add(&argv, NVIDIA_SMI_QUERY);
+    strlist_add(&argv, NVIDIA_SMI_FORMAT);
     struct spawn spawn = { argv.items[0], &argv, .stdout_fd = write_end, .stderr_fd = write_end };
     pid_t pid;
     if (spawn_start(&spawn, &pid, err) < 0)

@@ -24,32 +24,33 @@
 #define RETRY_MS (20 * SECOND_MS)
 
 /* The coordinator checks the run against this machine, and gets all that it needs in the call. */
-static int need_nothing(struct site *site, const struct spec *spec, struct error *err)
+static int need_nothing(struct run_handle *handle, const struct spec *spec, struct error *err)
 {
-    (void)site;
+    (void)handle;
     (void)spec;
     (void)err;
     return 0;
 }
 
-static void local_add_environment(const struct site *site, struct strlist *environment)
+static void local_add_environment(const struct run_handle *handle, struct strlist *environment)
 {
-    (void)site;
+    (void)handle;
     strlist_add_environ(environment);
 }
 
-static int start_coordinator(const struct site *site, struct channel *channel, struct error *err)
+static int start_coordinator(const struct run_handle *handle, struct channel *channel,
+                             struct error *err)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_errno(err, errno, "make a socket");
     channel->fd = ends[0];
     AUTO_FD int theirs = ends[1];
-    AUTO_FD int log = open(site->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    AUTO_FD int log = open(handle->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "drover");
     strlist_add(&argv, LOCAL_COORDINATOR_MODE);
-    strlist_add(&argv, site->dir);
+    strlist_add(&argv, handle->dir);
 
     signal(SIGCHLD, SIG_IGN); /* so that a coordinator that dies leaves no zombie */
     pid_t pid;
@@ -61,26 +62,26 @@ static int start_coordinator(const struct site *site, struct channel *channel, s
     return channel_expect(channel, MESSAGE_VERDICT, err);
 }
 
-static int local_connect(struct site *site, struct channel *channel, struct error *err)
+static int local_connect(struct run_handle *handle, struct channel *channel, struct error *err)
 {
-    AUTO_FREE char *path = layout_path(site->dir, LAYOUT_CONTROL);
+    AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_CONTROL);
     if (socket_connect(path, &channel->fd, err) == 0)
         return 0;
-    if (access(site->dir, F_OK) < 0)
-        return error_set(err, ERR_NOT_FOUND, "%s has been removed", site->name);
-    if (site->lets_rest)
+    if (access(handle->dir, F_OK) < 0)
+        return error_set(err, ERR_NOT_FOUND, "%s has been removed", handle->name);
+    if (handle->lets_rest)
         return error_set(err, ERR_SYSTEM, "its coordinator is not running; see `drover status %s`",
-                         site->name);
-    return start_coordinator(site, channel, err);
+                         handle->name);
+    return start_coordinator(handle, channel, err);
 }
 
-static int local_read_summary(struct site *site, json_t **out, struct error *err)
+static int local_read_summary(struct run_handle *handle, json_t **out, struct error *err)
 {
     (void)err;
-    AUTO_FREE char *path = layout_path(site->dir, LAYOUT_SUMMARY);
+    AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_SUMMARY);
     struct error damage;
     *out = json_load_file(path, 0, NULL);
-    if (*out && damage_check(site->dir, &damage) < 0)
+    if (*out && corruption_check(handle->dir, &damage) < 0)
         json_object_set_new(*out, "damage", json_text(damage.message));
     return 0;
 }
@@ -94,14 +95,14 @@ static int remove_shelf(const char *shelf, struct error *err)
     return fs_remove(shelf, err);
 }
 
-static int local_remove(struct site *site, struct error *err)
+static int local_remove(struct run_handle *handle, struct error *err)
 {
-    AUTO_FREE char *link = layout_path(site->dir, LAYOUT_SHELF);
+    AUTO_FREE char *link = run_paths_path(handle->dir, RUN_PATHS_SHELF);
     char shelf[PATH_MAX] = "";
     bool has_shelf = readlink(link, shelf, sizeof(shelf) - 1) > 0 && shelf[0] == '/';
-    AUTO_FREE char *work_dir = layout_path(site->dir, LAYOUT_WORK);
-    workspace_discard(work_dir);
-    if (home_remove(site->dir, err) < 0)
+    AUTO_FREE char *work_dir = run_paths_path(handle->dir, RUN_PATHS_WORK);
+    agent_paths_discard(work_dir);
+    if (home_remove(handle->dir, err) < 0)
         return -1;
     if (has_shelf && remove_shelf(shelf, err) < 0)
         terminal_say(STYLE_YELLOW, "warning: ", "%s may be left, for you to delete: %s", shelf,
@@ -109,12 +110,12 @@ static int local_remove(struct site *site, struct error *err)
     return 0;
 }
 
-static void local_free(struct site *site)
+static void local_free(struct run_handle *handle)
 {
-    free(site);
+    free(handle);
 }
 
-static const struct site_ops local_ops = {
+static const struct run_handle_ops local_ops = {
     .establish = need_nothing,
     .refresh = need_nothing,
     .add_environment = local_add_environment,
@@ -127,20 +128,20 @@ static const struct site_ops local_ops = {
     .free = local_free,
 };
 
-struct site *local_site_new(const char *name, const char *dir)
+struct run_handle *local_site_new(const char *name, const char *dir)
 {
-    struct site *site = xmalloc(sizeof(*site));
-    *site = site_new(&local_ops, name, dir);
-    site->log = layout_path(dir, LAYOUT_LOG);
-    site->retry_ms = RETRY_MS;
-    site->is_near = true;
-    return site;
+    struct run_handle *handle = xmalloc(sizeof(*handle));
+    *handle = run_handle_new(&local_ops, name, dir);
+    handle->log = run_paths_path(dir, RUN_PATHS_LOG);
+    handle->retry_ms = RETRY_MS;
+    handle->is_near = true;
+    return handle;
 }
 
-int local_site_claim(const struct new_run *run, struct site **out, struct error *err)
+int local_site_claim(const struct new_run *run, struct run_handle **out, struct error *err)
 {
     AUTO(claim_free) struct claim claim = { 0 };
-    if (catalog_claim(run, &(struct catalog){ 0 }, &claim, err) < 0)
+    if (run_names_claim(run, &(struct run_names){ 0 }, &claim, err) < 0)
         return -1;
     *out = local_site_new(claim.name, claim.dir);
     return 0;

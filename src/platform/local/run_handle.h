@@ -7,6 +7,7 @@
 /* The first argument with which this program becomes that coordinator. */
 #define LOCAL_COORDINATOR_MODE "coordinator"
 
-MUST_CHECK int local_site_claim(const struct new_run *run, struct site **out, struct error *err);
+MUST_CHECK int local_site_claim(const struct new_run *run, struct run_handle **out,
+                                struct error *err);
 
-NEVER_NULL struct site *local_site_new(const char *name, const char *dir);
+NEVER_NULL struct run_handle *local_site_new(const char *name, const char *dir);

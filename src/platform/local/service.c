@@ -8,7 +8,7 @@
 
 struct service {
     int port;
-    struct keeper *keeper;
+    struct supervisor *supervisor;
 };
 
 /* `plan` has no run, and so cannot tell whether the service that has the port is this one. */
@@ -18,13 +18,13 @@ int service_check_port(const struct backend_config *config, struct strlist *warn
     const struct spec *spec = config->spec;
     int port = spec->serve.port;
     int cause = loopback_probe(port);
-    if (cause == 0 || (config->run_dir && keeper_finds_balancer(config->run_dir, port)))
+    if (cause == 0 || (config->run_dir && supervisor_finds_balancer(config->run_dir, port)))
         return 0;
     const char *remedy = "choose another with --set serve.port=N";
     if (cause != EADDRINUSE)
         return spec_refuse(spec, "serve.port", err, "cannot listen on 127.0.0.1:%d: %s; %s", port,
                            strerror(cause), remedy);
-    if (!keeper_finds_balancer(NULL, port))
+    if (!supervisor_finds_balancer(NULL, port))
         return spec_refuse(spec, "serve.port", err,
                            "another program listens on 127.0.0.1:%d; stop it, or %s", port, remedy);
     if (config->run_dir)
@@ -41,28 +41,28 @@ struct service *service_new(const struct backend_config *config)
 {
     int port = config->spec->serve.port;
     struct service *service = xmalloc(sizeof(*service));
-    *service = (struct service){ port, keeper_new(config->run_dir, config->run_id, port) };
+    *service = (struct service){ port, supervisor_new(config->run_dir, config->run_id, port) };
     return service;
 }
 
-void service_line_up(struct service *service, const struct lineup *lineup)
+void service_set_replicas(struct service *service, const struct desired_replicas *desired_replicas)
 {
     AUTO_FREE int *ready = NULL;
     size_t ready_count = 0;
-    for (size_t i = 0; i < lineup->seat_count; i++) {
-        int port = lineup->seats[i].port;
+    for (size_t i = 0; i < desired_replicas->replica_slot_count; i++) {
+        int port = desired_replicas->replica_slots[i].port;
         if (port)
             PUSH(ready, ready_count, port);
     }
-    if (lineup->replicas > 0)
-        keeper_serve(service->keeper, ready, ready_count);
+    if (desired_replicas->replicas > 0)
+        supervisor_serve(service->supervisor, ready, ready_count);
     else
-        keeper_close(service->keeper);
+        supervisor_close(service->supervisor);
 }
 
 void service_describe(const struct service *service, json_t *entry)
 {
-    const char *trouble = keeper_trouble(service->keeper);
+    const char *trouble = supervisor_trouble(service->supervisor);
     json_object_set_new(entry, "address", json_string("127.0.0.1"));
     json_object_set_new(entry, "port", json_integer(service->port));
     if (trouble)
@@ -71,18 +71,18 @@ void service_describe(const struct service *service, json_t *entry)
 
 void service_tidy(struct service *service)
 {
-    keeper_kill(service->keeper);
+    supervisor_kill(service->supervisor);
 }
 
 void service_tend(struct service *service)
 {
-    keeper_tend(service->keeper);
+    supervisor_tend(service->supervisor);
 }
 
 void service_free(struct service *service)
 {
     if (!service)
         return;
-    keeper_free(service->keeper);
+    supervisor_free(service->supervisor);
     free(service);
 }

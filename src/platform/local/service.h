@@ -16,7 +16,7 @@ MUST_CHECK int service_check_port(const struct backend_config *config, struct st
 NEVER_NULL struct service *service_new(const struct backend_config *config);
 
 /* These are the backend's calls of the same names. */
-void service_line_up(struct service *service, const struct lineup *lineup);
+void service_set_replicas(struct service *service, const struct desired_replicas *desired_replicas);
 void service_describe(const struct service *service, json_t *entry);
 void service_tidy(struct service *service);
 

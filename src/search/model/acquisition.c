@@ -69,18 +69,18 @@ static double score(const struct acquisition *acquisition, const double *point, 
 /* One search for the best point. */
 struct climber {
     const struct acquisition *acquisition;
-    const struct shape *shape;
+    const struct encoded_space *shape;
     struct rng *rng;
-    struct shortlist *out;
+    struct top_k *out;
     double *point;
     double *trial; /* room for another */
 };
 
-static double offer(const struct climber *climber, double *point, struct shortlist *list)
+static double offer(const struct climber *climber, double *point, struct top_k *list)
 {
-    shape_settle(climber->shape, point, climber->rng);
+    encoded_space_settle(climber->shape, point, climber->rng);
     double value = score(climber->acquisition, point, NULL);
-    shortlist_offer(list, climber->acquisition->study, point, value);
+    top_k_offer(list, climber->acquisition->study, point, value);
     return value;
 }
 
@@ -114,15 +114,15 @@ static double slide(struct climber *climber, bool is_loose)
         high[d] = fmax(x[d], climber->acquisition->high[d]);
         span = fmax(span, high[d] - low[d]);
     }
-    struct descent descent = { cost_of,
-                               climber,
-                               len,
-                               low,
-                               high,
-                               .first_step = span * 0.05,
-                               .tolerance = 3e-3,
-                               .max_calls = CLIMB_CALLS };
-    descent_run(&descent, x);
+    struct lbfgs descent = { cost_of,
+                             climber,
+                             len,
+                             low,
+                             high,
+                             .first_step = span * 0.05,
+                             .tolerance = 3e-3,
+                             .max_calls = CLIMB_CALLS };
+    lbfgs_run(&descent, x);
     for (size_t d = 0; d < len; d++)
         climber->point[d] = isnan(climber->point[d]) ? NAN : x[d];
     return offer(climber, climber->point, climber->out);
@@ -219,24 +219,23 @@ static void draw_nearby(struct climber *climber)
 
 static void climb_from_best(struct climber *climber, void (*draw)(struct climber *), int count)
 {
-    struct shortlist starts = shortlist_make(climber->shape->len);
+    struct top_k starts = top_k_make(climber->shape->len);
     for (int i = 0; i < count; i++) {
         draw(climber);
         offer(climber, climber->point, &starts);
     }
     for (size_t i = 0; i < starts.len; i++) {
-        const double *start = shortlist_point(&starts, i);
-        shortlist_offer(climber->out, climber->acquisition->study, start, starts.scores[i]);
+        const double *start = top_k_point(&starts, i);
+        top_k_offer(climber->out, climber->acquisition->study, start, starts.scores[i]);
         if (i < CLIMBS)
             climb(climber, start);
     }
-    shortlist_free(&starts);
+    top_k_free(&starts);
 }
 
-void acquisition_maximise(const struct acquisition *acquisition, struct rng *rng,
-                          struct shortlist *out)
+void acquisition_maximise(const struct acquisition *acquisition, struct rng *rng, struct top_k *out)
 {
-    const struct shape *shape = acquisition->study->shape;
+    const struct encoded_space *shape = acquisition->study->shape;
     AUTO_FREE double *points = vector_new(2 * shape->len);
     struct climber climber = { acquisition, shape, rng, out, points, points + shape->len };
     climb_from_best(&climber, draw_scattered, SCATTERED);

@@ -16,7 +16,7 @@ struct acquisition {
 };
 
 void acquisition_maximise(const struct acquisition *acquisition, struct rng *rng,
-                          struct shortlist *out);
+                          struct top_k *out);
 
 /* The logarithm of the mean of max(z + x, 0), where x is a standard normal, and its slope by z. It
  * stays accurate where the mean itself would underflow. */

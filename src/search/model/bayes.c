@@ -30,7 +30,7 @@ static void region_free(struct region *region)
 }
 DEFINE_AUTO_STRUCT(struct region, region_free)
 
-static struct region region_make(const struct shape *shape, size_t most)
+static struct region region_make(const struct encoded_space *shape, size_t most)
 {
     struct observation *observations = xcalloc(most, sizeof(*observations));
     struct region region = {
@@ -161,7 +161,7 @@ static void fit_failures(struct acquisition *acquisition, const struct study *en
 }
 
 static void suggest_in(const struct region *region, struct acquisition acquisition, struct rng *rng,
-                       struct shortlist *out)
+                       struct top_k *out)
 {
     size_t len = region->study.len;
     AUTO_FREE struct observation *losses = xcalloc(len, sizeof(*losses));
@@ -192,7 +192,7 @@ static void suggest_in(const struct region *region, struct acquisition acquisiti
     gp_free(acquisition.failure);
 }
 
-void bayes_suggest(const struct study *study, struct rng *rng, struct shortlist *out)
+void bayes_suggest(const struct study *study, struct rng *rng, struct top_k *out)
 {
     const struct observation *leaders[LEADERS];
     size_t leader_count = study_best(study, leaders, MIN(LEADERS, study->len / 4 + 1));

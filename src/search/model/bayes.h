@@ -5,4 +5,4 @@
 #include "search/model/top_k.h"
 
 /* Offers nothing unless some trial has a loss. */
-void bayes_suggest(const struct study *study, struct rng *rng, struct shortlist *out);
+void bayes_suggest(const struct study *study, struct rng *rng, struct top_k *out);

@@ -10,10 +10,11 @@ static void *copy_array(const void *items, size_t count, size_t item_size)
     return count > 0 ? memcpy(xcalloc(count, item_size), items, count * item_size) : NULL;
 }
 
-struct shape shape_copy(const struct shape *shape)
+struct encoded_space encoded_space_copy(const struct encoded_space *shape)
 {
-    struct shape copy = { copy_array(shape->dimensions, shape->len, sizeof(struct dimension)),
-                          shape->len };
+    struct encoded_space copy = {
+        copy_array(shape->dimensions, shape->len, sizeof(struct dimension)), shape->len
+    };
     for (size_t i = 0; i < copy.len; i++) {
         struct dimension *dimension = &copy.dimensions[i];
         dimension->levels = copy_array(dimension->levels, dimension->level_count, sizeof(double));
@@ -26,7 +27,7 @@ struct shape shape_copy(const struct shape *shape)
     return copy;
 }
 
-void shape_free(struct shape *shape)
+void encoded_space_free(struct encoded_space *shape)
 {
     for (size_t i = 0; i < shape->len; i++) {
         struct dimension *dimension = &shape->dimensions[i];
@@ -74,7 +75,7 @@ static bool counts(const struct dimension *dimension, const double *point)
     return true;
 }
 
-void shape_settle(const struct shape *shape, double *point, struct rng *rng)
+void encoded_space_settle(const struct encoded_space *shape, double *point, struct rng *rng)
 {
     for (size_t i = 0; i < shape->len; i++) {
         const struct dimension *dimension = &shape->dimensions[i];

@@ -23,13 +23,13 @@ struct dimension {
 };
 
 /* It owns all that it points to. */
-struct shape {
+struct encoded_space {
     struct dimension *dimensions;
     size_t len;
 };
 
-struct shape shape_copy(const struct shape *shape);
-void shape_free(struct shape *shape);
+struct encoded_space encoded_space_copy(const struct encoded_space *shape);
+void encoded_space_free(struct encoded_space *shape);
 
 /* The index of the level nearest to a coordinate. The dimension must have levels. */
 size_t dimension_nearest(const struct dimension *dimension, double coordinate);
@@ -39,4 +39,4 @@ double dimension_draw(const struct dimension *dimension, struct rng *rng);
 
 /* Makes a point one that can be tried: within bounds, on levels, and with a coordinate for just
  * the dimensions that count. Any that it lacks are drawn. */
-void shape_settle(const struct shape *shape, double *point, struct rng *rng);
+void encoded_space_settle(const struct encoded_space *shape, double *point, struct rng *rng);

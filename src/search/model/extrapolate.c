@@ -6,10 +6,10 @@
 #include "base/alloc.h"
 #include "search/model/linalg.h"
 
-void forecast_add(struct forecast *forecast, const struct curve *curve, bool maximize,
-                  bool use_last)
+void extrapolate_add(struct extrapolate *forecast, const struct curve *curve, bool maximize,
+                     bool use_last)
 {
-    assert(forecast->len < FORECAST_MAX_EXAMPLES);
+    assert(forecast->len < EXTRAPOLATE_MAX_EXAMPLES);
     struct curve *example = &forecast->examples[forecast->len++];
     example->points = xcalloc(curve->len, sizeof(*example->points));
     double loss = INFINITY;
@@ -38,13 +38,13 @@ static double value_at(const struct curve *curve, double step)
     return curve->points[low].value;
 }
 
-void forecast_prepare(struct forecast *forecast)
+void extrapolate_prepare(struct extrapolate *forecast)
 {
     if (forecast->len == 0)
         return;
     const struct curve *examples = forecast->examples;
     const struct curve *longest = examples;
-    double finals[FORECAST_MAX_EXAMPLES];
+    double finals[EXTRAPOLATE_MAX_EXAMPLES];
     for (size_t i = 0; i < forecast->len; i++) {
         finals[i] = curve_last(&examples[i]).value;
         if (examples[i].len > longest->len)
@@ -54,7 +54,7 @@ void forecast_prepare(struct forecast *forecast)
     forecast->gains = (struct curve){ xcalloc(longest->len, sizeof(struct point)), longest->len };
     for (size_t k = 0; k < longest->len; k++) {
         double step = longest->points[k].step;
-        double gains[FORECAST_MAX_EXAMPLES];
+        double gains[EXTRAPOLATE_MAX_EXAMPLES];
         for (size_t i = 0; i < forecast->len; i++)
             gains[i] = value_at(&examples[i], step) - finals[i];
         forecast->gains.points[k] =
@@ -62,7 +62,7 @@ void forecast_prepare(struct forecast *forecast)
     }
 }
 
-double forecast_loss(const struct forecast *forecast, struct point stop)
+double extrapolate_loss(const struct extrapolate *forecast, struct point stop)
 {
     if (forecast->len == 0)
         return stop.value;
@@ -70,7 +70,7 @@ double forecast_loss(const struct forecast *forecast, struct point stop)
     return clamp(stop.value - gain, forecast->typical, DBL_MAX);
 }
 
-void forecast_free(struct forecast *forecast)
+void extrapolate_free(struct extrapolate *forecast)
 {
     for (size_t i = 0; i < forecast->len; i++)
         curve_free(&forecast->examples[i]);

@@ -174,10 +174,10 @@ static void fit(struct gp *gp, int max_calls)
         low[i] = prior.low;
         high[i] = prior.high;
     }
-    struct descent descent = {
+    struct lbfgs descent = {
         cost_of, gp, len, low, high, .first_step = 1.5, .tolerance = 0.03, .max_calls = max_calls
     };
-    descent_run(&descent, settings);
+    lbfgs_run(&descent, settings);
     condition(gp, settings);
 }
 

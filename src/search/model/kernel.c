@@ -7,7 +7,7 @@
 #include "search/model/linalg.h"
 
 struct kernel {
-    const struct shape *shape;
+    const struct encoded_space *shape;
     size_t capacity;
     size_t len;
     double *columns; /* the points, dimension by dimension, so that loops over them vectorise */
@@ -18,7 +18,7 @@ struct kernel {
     double *terms; /* room for two rows */
 };
 
-struct kernel *kernel_new(const struct shape *shape, size_t capacity)
+struct kernel *kernel_new(const struct encoded_space *shape, size_t capacity)
 {
     struct kernel *kernel = xmalloc(sizeof(*kernel));
     *kernel = (struct kernel){ .shape = shape,

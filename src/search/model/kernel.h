@@ -18,7 +18,7 @@ enum {
 struct kernel;
 
 /* It holds at most `capacity` points. The shape must outlive it. */
-struct kernel *kernel_new(const struct shape *shape, size_t capacity);
+struct kernel *kernel_new(const struct encoded_space *shape, size_t capacity);
 void kernel_free(struct kernel *kernel);
 
 void kernel_add_point(struct kernel *kernel, const double *point);

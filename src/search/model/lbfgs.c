@@ -22,13 +22,13 @@ struct memory {
     size_t count; /* ever kept */
 };
 
-static bool is_pinned(const struct descent *descent, const struct place *place, size_t i)
+static bool is_pinned(const struct lbfgs *descent, const struct place *place, size_t i)
 {
     return (place->x[i] <= descent->low[i] && place->gradient[i] >= 0) ||
            (place->x[i] >= descent->high[i] && place->gradient[i] <= 0);
 }
 
-static void remember(const struct descent *descent, struct memory *memory, const struct place *from,
+static void remember(const struct lbfgs *descent, struct memory *memory, const struct place *from,
                      const struct place *to)
 {
     double curvature = 0;
@@ -71,7 +71,7 @@ static void bend(const struct memory *memory, size_t len, double *direction)
 }
 
 /* Returns how far to go along the direction at first; 0 at a minimum. */
-static double choose_direction(const struct descent *descent, const struct memory *memory,
+static double choose_direction(const struct lbfgs *descent, const struct memory *memory,
                                const struct place *place, double *direction)
 {
     for (size_t i = 0; i < descent->len; i++)
@@ -90,7 +90,7 @@ static double choose_direction(const struct descent *descent, const struct memor
 }
 
 /* False if it ran out of calls before it found a better place. */
-static bool search_line(const struct descent *descent, const struct place *from,
+static bool search_line(const struct lbfgs *descent, const struct place *from,
                         const double *direction, double reach, struct place *to, int *calls)
 {
     while (*calls < descent->max_calls) {
@@ -111,7 +111,7 @@ static bool search_line(const struct descent *descent, const struct place *from,
     return false;
 }
 
-double descent_run(const struct descent *descent, double *x)
+double lbfgs_run(const struct lbfgs *descent, double *x)
 {
     size_t len = descent->len;
     AUTO_FREE double *room = vector_new((5 + 2 * MEMORY) * len);

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-struct descent {
+struct lbfgs {
     /* Returns the value at `x`, and fills in the gradient. */
     double (*function)(void *context, const double *x, double *gradient);
     void *context;
@@ -16,4 +16,4 @@ struct descent {
 };
 
 /* Moves `x`, which starts within the bounds, and returns its value. That is never a worse one. */
-double descent_run(const struct descent *descent, double *x);
+double lbfgs_run(const struct lbfgs *descent, double *x);

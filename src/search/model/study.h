@@ -18,7 +18,7 @@ struct observation {
 
 /* It owns none of this. */
 struct study {
-    const struct shape *shape;
+    const struct encoded_space *shape;
     const struct observation *observations; /* oldest first */
     size_t len;
 };

@@ -7,12 +7,12 @@
 
 #define SAME_WITHIN 1e-7
 
-struct shortlist shortlist_make(size_t width)
+struct top_k top_k_make(size_t width)
 {
-    return (struct shortlist){ .width = width, .points = vector_new(SHORTLIST_MAX * width) };
+    return (struct top_k){ .width = width, .points = vector_new(TOP_K_MAX * width) };
 }
 
-void shortlist_free(struct shortlist *list)
+void top_k_free(struct top_k *list)
 {
     free(list->points);
 }
@@ -25,10 +25,10 @@ static bool are_same(const double *a, const double *b, size_t width)
     return true;
 }
 
-static bool is_new(const struct shortlist *list, const struct study *study, const double *point)
+static bool is_new(const struct top_k *list, const struct study *study, const double *point)
 {
     for (size_t i = 0; i < list->len; i++)
-        if (are_same(shortlist_point(list, i), point, list->width))
+        if (are_same(top_k_point(list, i), point, list->width))
             return false;
     for (size_t i = 0; i < study->len; i++)
         if (are_same(study->observations[i].point, point, list->width))
@@ -36,10 +36,9 @@ static bool is_new(const struct shortlist *list, const struct study *study, cons
     return true;
 }
 
-void shortlist_offer(struct shortlist *list, const struct study *study, const double *point,
-                     double score)
+void top_k_offer(struct top_k *list, const struct study *study, const double *point, double score)
 {
-    bool is_full = list->len == SHORTLIST_MAX;
+    bool is_full = list->len == TOP_K_MAX;
     if (isnan(score) || (is_full && score <= list->scores[list->len - 1]) ||
         !is_new(list, study, point))
         return;
@@ -48,8 +47,8 @@ void shortlist_offer(struct shortlist *list, const struct study *study, const do
     size_t place = list->len - 1;
     for (; place > 0 && score > list->scores[place - 1]; place--) {
         list->scores[place] = list->scores[place - 1];
-        memcpy(shortlist_point(list, place), shortlist_point(list, place - 1), size);
+        memcpy(top_k_point(list, place), top_k_point(list, place - 1), size);
     }
     list->scores[place] = score;
-    memcpy(shortlist_point(list, place), point, size);
+    memcpy(top_k_point(list, place), point, size);
 }

@@ -3,23 +3,22 @@
 
 #include "search/model/study.h"
 
-#define SHORTLIST_MAX 8
+#define TOP_K_MAX 8
 
-struct shortlist {
+struct top_k {
     size_t width;   /* of a point */
     double *points; /* best first */
-    double scores[SHORTLIST_MAX];
+    double scores[TOP_K_MAX];
     size_t len;
 };
 
-struct shortlist shortlist_make(size_t width);
-void shortlist_free(struct shortlist *list);
+struct top_k top_k_make(size_t width);
+void top_k_free(struct top_k *list);
 
-static inline double *shortlist_point(const struct shortlist *list, size_t place)
+static inline double *top_k_point(const struct top_k *list, size_t place)
 {
     return list->points + place * list->width;
 }
 
 /* Keeps a copy if the score is among the highest, unless the study has tried the point. */
-void shortlist_offer(struct shortlist *list, const struct study *study, const double *point,
-                     double score);
+void top_k_offer(struct top_k *list, const struct study *study, const double *point, double score);

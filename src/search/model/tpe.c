@@ -10,22 +10,22 @@
 
 /* A density: a bump for each point, and a flat part as heavy as an average bump. */
 struct mixture {
-    const struct shape *shape;
+    const struct encoded_space *shape;
     const struct observation **members;
     double *weights; /* their mean is 1 */
     size_t len;
     double *widths; /* for each dimension: a deviation, or the chance that a category is redrawn */
 };
 
-static void mixture_free(struct mixture *mixture)
+static void mixed_revisions_free(struct mixture *mixture)
 {
     free(mixture->members);
     free(mixture->weights);
     free(mixture->widths);
 }
-DEFINE_AUTO_STRUCT(struct mixture, mixture_free)
+DEFINE_AUTO_STRUCT(struct mixture, mixed_revisions_free)
 
-static struct mixture mixture_make(const struct shape *shape, size_t most)
+static struct mixture mixture_make(const struct encoded_space *shape, size_t most)
 {
     return (struct mixture){ .shape = shape,
                              .members = xcalloc(most, sizeof(struct observation *)),
@@ -158,16 +158,16 @@ static void draw(const struct mixture *mixture, struct rng *rng, double *point)
         double centre = chosen < mixture->len ? mixture->members[chosen]->point[d] : NAN;
         point[d] = draw_near(&mixture->shape->dimensions[d], centre, mixture->widths[d], rng);
     }
-    shape_settle(mixture->shape, point, rng);
+    encoded_space_settle(mixture->shape, point, rng);
 }
 
-void tpe_suggest(const struct study *study, struct rng *rng, struct shortlist *out)
+void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out)
 {
-    AUTO(mixture_free) struct mixture good = gather_good(study);
-    AUTO(mixture_free) struct mixture others = gather_others(study, &good);
+    AUTO(mixed_revisions_free) struct mixture good = gather_good(study);
+    AUTO(mixed_revisions_free) struct mixture others = gather_others(study, &good);
     AUTO_FREE double *point = vector_new(study->shape->len);
     for (int i = 0; i < CANDIDATES && good.len > 0; i++) {
         draw(&good, rng, point);
-        shortlist_offer(out, study, point, log_density(&good, point) - log_density(&others, point));
+        top_k_offer(out, study, point, log_density(&good, point) - log_density(&others, point));
     }
 }

@@ -150,7 +150,7 @@ static bool take_variable(struct expander *expander)
 {
     const struct translation *translation = expander->translation;
     const char *start = text_after(expander->at, "$(");
-    size_t len = start ? words_name_len(start) : 0;
+    size_t len = start ? shell_words_name_len(start) : 0;
     if (len == 0 || start[len] != ')')
         return false;
     AUTO_FREE char *name = xstrndup(start, len);

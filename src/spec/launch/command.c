@@ -12,7 +12,7 @@ static int split_program(struct spec *spec, struct template ***end, struct error
 {
     const struct node *node = node_find(spec->document, "program");
     AUTO(strlist_free) struct strlist words = { 0 };
-    if (words_split(node, &words, &spec->warnings, err) < 0)
+    if (shell_words_split(node, &words, &spec->warnings, err) < 0)
         return -1;
     if (text_equal(words.items[words.len - 1], "-m"))
         return node_error(err, node, "names no module; write it as -m package.module");
@@ -26,7 +26,7 @@ static int split_program(struct spec *spec, struct template ***end, struct error
 static int append(struct spec *spec, const struct node *node, const char *word, unsigned flags,
                   struct template ***end, struct error *err)
 {
-    int name_len = (int)words_name_len(word);
+    int name_len = (int)shell_words_name_len(word);
     if ((flags & TEMPLATE_FIRST) && name_len > 0 && word[name_len] == '=')
         return node_error(err, node, "only a shell can start with %.*s=; move it to `env`",
                           MIN(name_len, 64), word);
@@ -53,7 +53,7 @@ static int read_string(struct spec *spec, const struct node *node, unsigned flag
                        struct template **out, struct error *err)
 {
     AUTO(strlist_free) struct strlist words = { 0 };
-    if (words_split(node, &words, &spec->warnings, err) < 0)
+    if (shell_words_split(node, &words, &spec->warnings, err) < 0)
         return -1;
     return append_all(spec, node, (const char *const *)words.items, words.len, flags, out, err);
 }

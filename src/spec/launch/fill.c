@@ -74,7 +74,7 @@ static int add_part(const struct filler *filler, const struct template *template
                               "this task was made before the file had the parameter %s; start a "
                               "new run to use it",
                               part->text);
-        spelling_add(out, from.spec, part->text, value);
+        typed_values_add(out, from.spec, part->text, value);
         break;
     case PART_PLACEHOLDER:
         assert(part->placeholder);
@@ -292,7 +292,7 @@ static void respell_variables(struct filling from, json_t *variables)
     for (size_t i = 0; i < from.spec->space.len; i++) {
         const struct parameter *parameter = from.spec->space.parameters[i];
         const json_t *value = json_object_get(variables, parameter->variable);
-        json_t *typed = spelling_find(from.spec, parameter->name, value);
+        json_t *typed = typed_values_find(from.spec, parameter->name, value);
         if (typed)
             json_object_set(variables, parameter->variable, typed);
     }

@@ -115,7 +115,7 @@ static int build_task(struct filler *filler, struct launch *launch, struct error
     if (resume_args && spec->script)
         strlist_add(&launch->argv, "sh");
     if (template_uses(resume_args) & USE_LATEST_CHECKPOINT)
-        strlist_addf(&launch->env, WORKSPACE_RESUME_ARGS_VARIABLE "=%zu", launch->argv.len);
+        strlist_addf(&launch->env, AGENT_PATHS_RESUME_ARGS_VARIABLE "=%zu", launch->argv.len);
     if (fill_words(filler, resume_args, &launch->argv, err) < 0)
         return -1;
     if (launch->argv.len == 0)

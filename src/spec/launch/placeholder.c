@@ -47,7 +47,7 @@ static void add_checkpoint_dir(struct buf *out, struct filling from)
 static void add_latest_checkpoint(struct buf *out, struct filling from)
 {
     (void)from;
-    buf_adds(out, WORKSPACE_LATEST_MARK);
+    buf_adds(out, AGENT_PATHS_LATEST_MARK);
 }
 
 static void add_output_dir(struct buf *out, struct filling from)
@@ -191,7 +191,7 @@ void placeholder_add_args(struct strlist *out, struct args_style style, struct f
         if (hydra)
             hydra_add_value(&word, value);
         else if (!is_switch)
-            spelling_add(&word, from.spec, name, value);
+            typed_values_add(&word, from.spec, name, value);
         strlist_push(out, buf_steal(&word));
     }
 }

@@ -22,7 +22,7 @@ static void splitter_free(struct splitter *splitter)
 }
 DEFINE_AUTO_STRUCT(struct splitter, splitter_free)
 
-size_t words_name_len(const char *text)
+size_t shell_words_name_len(const char *text)
 {
     size_t len = 0;
     while (isalnum((unsigned char)text[len]) || text[len] == '_')
@@ -59,7 +59,7 @@ static void take_escaped(struct splitter *splitter)
 static void warn_of_variable(const struct splitter *splitter)
 {
     const struct strlist *words = splitter->words;
-    int len = *splitter->at == '$' ? (int)MIN(words_name_len(splitter->at + 1), 64) : 0;
+    int len = *splitter->at == '$' ? (int)MIN(shell_words_name_len(splitter->at + 1), 64) : 0;
     const char *before = words->len > 0 ? words->items[words->len - 1] : "";
     bool is_program = *before == '-' && before[strlen(before) - 1] == 'c' && before[1] != '-';
     if (len > 0 && !is_program)
@@ -156,8 +156,8 @@ static int take_next(struct splitter *splitter, struct error *err)
     return 0;
 }
 
-int words_split(const struct node *node, struct strlist *out, struct strlist *warnings,
-                struct error *err)
+int shell_words_split(const struct node *node, struct strlist *out, struct strlist *warnings,
+                      struct error *err)
 {
     AUTO(splitter_free)
     struct splitter splitter = {

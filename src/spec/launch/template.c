@@ -44,7 +44,7 @@ static int unknown_placeholder(const struct parser *parser, const char *name, st
     AUTO(buf_free) struct buf remedy = { 0 };
     if (suggestion.best)
         buf_addf(&remedy, "did you mean ${%s}? Otherwise", suggestion.best);
-    else if (isupper((unsigned char)*name) && words_name_len(name) == strlen(name))
+    else if (isupper((unsigned char)*name) && shell_words_name_len(name) == strlen(name))
         buf_addf(&remedy, "write ${envvar:%.64s} for your own variable, or", name);
     else
         buf_adds(&remedy, "add a parameter of that name, or");
@@ -68,7 +68,7 @@ static int add_envvar(struct parser *parser, const char *name, struct error *err
 {
     struct spec *spec = parser->spec;
     const struct node *node = parser->template->node;
-    if (!*name || words_name_len(name) != strlen(name))
+    if (!*name || shell_words_name_len(name) != strlen(name))
         return node_error(err, node, "${envvar:%.64s} names no variable; use letters, digits and _",
                           name);
     if (text_equal(name, AGENT_TOKEN_VARIABLE))

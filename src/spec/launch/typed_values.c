@@ -108,7 +108,7 @@ static void settle_group(struct spec *spec, const char *prefix, const struct nod
     }
 }
 
-void spelling_settle(struct spec *spec)
+void typed_values_settle(struct spec *spec)
 {
     if (spec->python_spelling)
         return;
@@ -116,7 +116,7 @@ void spelling_settle(struct spec *spec)
     settle_group(spec, "", spec->document);
 }
 
-json_t *spelling_find(const struct spec *spec, const char *name, const json_t *value)
+json_t *typed_values_find(const struct spec *spec, const char *name, const json_t *value)
 {
     if (json_object_size(spec->spellings) == 0)
         return NULL;
@@ -124,8 +124,9 @@ json_t *spelling_find(const struct spec *spec, const char *name, const json_t *v
     return json_object_get(spec->spellings, key);
 }
 
-void spelling_add(struct buf *out, const struct spec *spec, const char *name, const json_t *value)
+void typed_values_add(struct buf *out, const struct spec *spec, const char *name,
+                      const json_t *value)
 {
-    const json_t *typed = spelling_find(spec, name, value);
+    const json_t *typed = typed_values_find(spec, name, value);
     python_add_str(out, typed ? typed : value);
 }

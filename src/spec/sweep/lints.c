@@ -96,7 +96,7 @@ static void warn_of_coarse_rounding(struct spec *spec, const struct parameter *p
                   "q is 1 unless given, so this is rounded to a whole number; add a smaller q");
 }
 
-void traps_warn(struct spec *spec)
+void lints_warn(struct spec *spec)
 {
     if (spec->kind != SPEC_SWEEP && spec->kind != SPEC_QUEUE)
         return;

@@ -4,4 +4,4 @@
 #include "spec/spec.h"
 
 /* For a spec that is otherwise settled. */
-void traps_warn(struct spec *spec);
+void lints_warn(struct spec *spec);

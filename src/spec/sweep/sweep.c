@@ -12,7 +12,7 @@ static int check_metric(struct spec *spec, struct error *err)
         const struct node *node = node_find(spec->document, need_name[i]);
         if (node && !metric->name)
             return node_key_error(err, node,
-                                  "there is no metric to apply it to; " GUIDANCE_ADD_METRIC);
+                                  "there is no metric to apply it to; " SWEEP_CONTROLS_ADD_METRIC);
     }
     const struct node *pattern = node_find(spec->document, "metric.pattern");
     AUTO(metric_rules_free) struct metric_rules *rules = NULL;
@@ -76,7 +76,7 @@ static int settle_queue(struct spec *spec, struct error *err)
 
 int sweep_settle(struct spec *spec, struct error *err)
 {
-    if (check_metric(spec, err) < 0 || guidance_settle(spec, err) < 0)
+    if (check_metric(spec, err) < 0 || sweep_controls_settle(spec, err) < 0)
         return -1;
     if (spec->kind == SPEC_JOB || spec->kind == SPEC_SERVICE) {
         settle_job(spec);
@@ -92,7 +92,7 @@ int sweep_settle(struct spec *spec, struct error *err)
         return settle_grid(spec, err);
     if ((spec->method == METHOD_TPE || spec->method == METHOD_BAYES) && !spec->metric.name)
         return spec_refuse(spec, "method", err,
-                           "needs a metric to learn from; " GUIDANCE_ADD_METRIC
+                           "needs a metric to learn from; " SWEEP_CONTROLS_ADD_METRIC
                            ", or use method: sobol");
     return 0;
 }

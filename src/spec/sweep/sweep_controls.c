@@ -177,11 +177,11 @@ static int check_needs(const struct spec *spec, const char *key, const char *use
         return node_key_error(err, node, "works only in a sweep, and this run is a %s; remove it",
                               spec_kind_name(spec->kind));
     if (node && use && !spec->metric.name)
-        return node_key_error(err, node, "needs a metric to %s; " GUIDANCE_ADD_METRIC, use);
+        return node_key_error(err, node, "needs a metric to %s; " SWEEP_CONTROLS_ADD_METRIC, use);
     return 0;
 }
 
-int guidance_settle(struct spec *spec, struct error *err)
+int sweep_controls_settle(struct spec *spec, struct error *err)
 {
     if (check_needs(spec, "try_first", NULL, err) < 0 ||
         check_needs(spec, "warm_start", "learn from", err) < 0 ||
@@ -192,7 +192,7 @@ int guidance_settle(struct spec *spec, struct error *err)
     return stopping ? settle_stopping(spec, stopping, err) : 0;
 }
 
-const char *guidance_spent_budget(const struct spec_budget *budget, struct spec_budget used)
+const char *sweep_controls_spent_budget(const struct spec_budget *budget, struct spec_budget used)
 {
     if (budget->time_ms && used.time_ms >= budget->time_ms)
         return "time";

@@ -29,7 +29,8 @@ TEST(added_lines_show_whether_a_script_began_anew)
         { "", "1\n2\n", LOG_UNRELATED },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        if (log_lines_relate(bytes_of(cases[i].old), bytes_of(cases[i].added)) != cases[i].relation)
+        if (appended_lines_relate(bytes_of(cases[i].old), bytes_of(cases[i].added)) !=
+            cases[i].relation)
             fail_msg("%s and then %s", cases[i].old, cases[i].added);
 }
 
@@ -45,7 +46,7 @@ TEST(a_header_is_what_comes_before_the_kind_of_line_that_was_added_first)
         { "0,0.5\n1,0", "0,0.6\n", "" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        assert_int_equal(log_lines_header(bytes_of(cases[i].old), bytes_of(cases[i].added)),
+        assert_int_equal(appended_lines_header(bytes_of(cases[i].old), bytes_of(cases[i].added)),
                          strlen(cases[i].header));
 }
 

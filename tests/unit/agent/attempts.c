@@ -112,8 +112,8 @@ TEST(each_oom_kill_explains_one_ending)
 
 TEST(a_restarted_container_installs_again_in_fresh_code)
 {
-    struct files files = { &(struct agent_config){ .work_dir = "work" },
-                           .assignment = &(struct assignment){ .install = "make" } };
+    struct artifact_client files = { &(struct agent_config){ .work_dir = "work" },
+                                     .assignment = &(struct assignment){ .install = "make" } };
     put_file("work/installed", "");
     put_file("work/snapshot-2/built", "");
     put_file("work/prepared/data", "kept");

@@ -24,7 +24,7 @@ TEST(a_folder_without_its_marker_is_left_out)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(tree_free) struct tree tree = { 0 };
         struct checkpoint checkpoint = { .source = { ".", cases[i][0] } };
-        assert_ok(saves_list(&checkpoint.source, &tree, &err));
+        assert_ok(checkpoint_detect_list(&checkpoint.source, &tree, &err));
         assert_paths(&tree, cases[i][1]);
     }
 }
@@ -37,7 +37,7 @@ TEST(a_finished_folder_is_taken_with_all_its_subfolders)
     for (size_t i = 0; i < ARRAY_LEN(markers); i++) {
         AUTO(tree_free) struct tree tree = { 0 };
         struct checkpoint checkpoint = { .source = { ".", markers[i] } };
-        assert_ok(saves_list(&checkpoint.source, &tree, &err));
+        assert_ok(checkpoint_detect_list(&checkpoint.source, &tree, &err));
         assert_paths(&tree, "step-1 step-1/done step-1/shards step-1/shards/0");
     }
 }
@@ -122,16 +122,16 @@ TEST(an_open_file_survives_all_but_being_written_over)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     put_file("model", "1");
-    assert_ok(saves_list(&(struct save_source){ ".", .complete = "" }, &tree, &err));
+    assert_ok(checkpoint_detect_list(&(struct save_source){ ".", .complete = "" }, &tree, &err));
     AUTO_FD int fd = open("model", O_RDWR | O_APPEND | O_CLOEXEC);
-    assert_true(saves_file_is_intact("model", tree.entries, fd));
+    assert_true(checkpoint_detect_file_is_intact("model", tree.entries, fd));
     assert_int_equal(rename("model", "model.old"), 0);
     put_file("model", "2");
-    assert_true(saves_file_is_intact("model", tree.entries, fd));
+    assert_true(checkpoint_detect_file_is_intact("model", tree.entries, fd));
     fs_discard("model.old");
-    assert_true(saves_file_is_intact("model", tree.entries, fd));
+    assert_true(checkpoint_detect_file_is_intact("model", tree.entries, fd));
     assert_true(fd_write_all(fd, "2", 1));
-    assert_false(saves_file_is_intact("model", tree.entries, fd));
+    assert_false(checkpoint_detect_file_is_intact("model", tree.entries, fd));
 }
 
 int main(void)

@@ -15,12 +15,12 @@ static void assert_rows_by(size_t piece, const char *data, size_t len, const cha
 {
     AUTO_FD int fd = fd_holding("rows", data, len);
     AUTO(buf_free) struct buf found = { 0 };
-    AUTO(rows_free) struct rows rows = { .may_be_document = true };
+    AUTO(file_rows_free) struct file_rows rows = { .may_be_document = true };
     struct line_sink sink = { add_line, &found };
     for (size_t size = piece; size < len; size += piece)
-        rows_read(&rows, fd, (off_t)size, false, sink);
-    rows_read(&rows, fd, (off_t)len, true, sink);
-    events_flush(&rows.events, sink);
+        file_rows_read(&rows, fd, (off_t)size, false, sink);
+    file_rows_read(&rows, fd, (off_t)len, true, sink);
+    tfevents_flush(&rows.events, sink);
     assert_string_equal(buf_str(&found), expected);
 }
 
@@ -127,7 +127,7 @@ TEST(a_document_gives_its_curves_and_then_its_scalars)
 
 TEST(what_is_too_long_is_passed_over)
 {
-    static const int widths[] = { ROWS_MAX_ROW, ROWS_MAX_DOCUMENT };
+    static const int widths[] = { FILE_ROWS_MAX_ROW, FILE_ROWS_MAX_DOCUMENT };
     for (size_t i = 0; i < ARRAY_LEN(widths); i++) {
         AUTO_FREE char *csv = xasprintf("a,b\n1,%*s2\n3,4\n", widths[i], "");
         AUTO_FREE char *json = xasprintf("{\"a\": \"%*s\"}\n{\"a\": 1}\n", widths[i], "");

@@ -42,7 +42,7 @@ TEST(what_is_not_a_reading_of_its_own_gpus_is_unknown)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct usage usage;
         AUTO(buf_free) struct buf trouble = { 0 };
-        gpu_report_read(cases[i].report, cases[i].visible, &usage, &trouble);
+        nvidia_smi_read(cases[i].report, cases[i].visible, &usage, &trouble);
         assert_contains(buf_str(&trouble), cases[i].trouble);
         assert_int_equal(trouble.len > 0, *cases[i].trouble != '\0');
         assert_int_equal(usage.gpu_percent, cases[i].percent);
@@ -61,63 +61,64 @@ static void put_program(const char *script)
     unsetenv("CUDA_VISIBLE_DEVICES");
 }
 
-static struct sample finish_reading(struct gauge *gauge)
+static struct sample finish_reading(struct gpu_sampler *gpu_sampler)
 {
-    while (gauge->fd >= 0)
-        gauge_read(gauge);
-    gauge_reaped(gauge, waitpid(gauge->pid, NULL, 0));
+    while (gpu_sampler->fd >= 0)
+        gpu_sampler_read(gpu_sampler);
+    gpu_sampler_reaped(gpu_sampler, waitpid(gpu_sampler->pid, NULL, 0));
     struct sample sample;
-    gauge_fill(gauge, &sample);
+    gpu_sampler_fill(gpu_sampler, &sample);
     return sample;
 }
 
-static struct sample take_reading(struct gauge *gauge)
+static struct sample take_reading(struct gpu_sampler *gpu_sampler)
 {
-    assert_true(gauge_start(gauge));
-    return finish_reading(gauge);
+    assert_true(gpu_sampler_start(gpu_sampler));
+    return finish_reading(gpu_sampler);
 }
 
 TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time)
 {
-    struct gauge gauge;
-    gauge_init(&gauge);
+    struct gpu_sampler gpu_sampler;
+    gpu_sampler_init(&gpu_sampler);
     put_program("exec yes");
-    assert_string_equal(take_reading(&gauge).gpu_trouble, "nvidia-smi prints without end");
+    assert_string_equal(take_reading(&gpu_sampler).gpu_trouble, "nvidia-smi prints without end");
     chmod("nvidia-smi", 0600);
-    assert_string_equal(take_reading(&gauge).gpu_trouble,
+    assert_string_equal(take_reading(&gpu_sampler).gpu_trouble,
                         "nvidia-smi cannot be run: Permission denied");
     put_program("echo '0, GPU-aa, L4, 1000, 100, 10'; exit 15");
-    assert_int_equal(take_reading(&gauge).usage.gpu_percent, 10);
+    assert_int_equal(take_reading(&gpu_sampler).usage.gpu_percent, 10);
 
     put_program("sleep 1000");
-    gauge.patience_ms = HOUR_MS;
-    assert_true(gauge_start(&gauge));
-    assert_false(gauge_start(&gauge));
-    assert_int_equal(gauge.usage.gpu_percent, 10);
-    gauge.patience_ms = 0;
-    assert_false(gauge_start(&gauge));
-    assert_false(gauge_start(&gauge)); /* It is killed, but might be stuck in the driver. */
-    struct sample sample = finish_reading(&gauge);
+    gpu_sampler.patience_ms = HOUR_MS;
+    assert_true(gpu_sampler_start(&gpu_sampler));
+    assert_false(gpu_sampler_start(&gpu_sampler));
+    assert_int_equal(gpu_sampler.usage.gpu_percent, 10);
+    gpu_sampler.patience_ms = 0;
+    assert_false(gpu_sampler_start(&gpu_sampler));
+    assert_false(
+        gpu_sampler_start(&gpu_sampler)); /* It is killed, but might be stuck in the driver. */
+    struct sample sample = finish_reading(&gpu_sampler);
     assert_string_equal(sample.gpu_trouble, "nvidia-smi hangs");
     assert_int_equal(sample.usage.gpu_percent, NO);
 
     put_program("echo '0, GPU-aa, L4, 1000, 100, 20'");
-    sample = take_reading(&gauge);
+    sample = take_reading(&gpu_sampler);
     assert_string_equal(sample.gpu_trouble, "");
     assert_int_equal(sample.usage.gpu_percent, 20);
-    gauge_free(&gauge);
+    gpu_sampler_free(&gpu_sampler);
 }
 
 TEST(a_missing_program_is_named)
 {
     if (access("/usr/local/nvidia/bin", F_OK) == 0)
         skip();
-    struct gauge gauge;
-    gauge_init(&gauge);
+    struct gpu_sampler gpu_sampler;
+    gpu_sampler_init(&gpu_sampler);
     setenv("PATH", ".", true);
-    assert_string_equal(take_reading(&gauge).gpu_trouble,
+    assert_string_equal(take_reading(&gpu_sampler).gpu_trouble,
                         "nvidia-smi cannot be run: it is not on the PATH");
-    gauge_free(&gauge);
+    gpu_sampler_free(&gpu_sampler);
 }
 
 int main(void)

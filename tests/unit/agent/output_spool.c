@@ -21,7 +21,7 @@ static void assert_sends(struct spool *spool, const char *expected)
     assert_string_equal(buf_str(&sent), expected);
 }
 
-TEST(a_new_connection_gets_all_that_has_no_receipt)
+TEST(a_new_connection_gets_all_that_has_no_ack)
 {
     struct spool spool = spool_new(NULL);
     add(&spool, STREAM_STDOUT, "ab");
@@ -77,7 +77,7 @@ TEST(a_flood_goes_to_the_file_and_loses_nothing)
     spool_free(&spool);
 }
 
-TEST(a_full_spool_loses_nothing_and_has_room_again_after_a_receipt)
+TEST(a_full_spool_loses_nothing_and_has_room_again_after_a_ack)
 {
     static const char *const folders[] = { P_tmpdir, "/nonexistent" };
     struct rlimit usual;
@@ -116,9 +116,9 @@ TEST(without_a_folder_a_flood_loses_its_start_and_never_waits)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_new_connection_gets_all_that_has_no_receipt),
+        cmocka_unit_test(a_new_connection_gets_all_that_has_no_ack),
         cmocka_unit_test(a_flood_goes_to_the_file_and_loses_nothing),
-        cmocka_unit_test(a_full_spool_loses_nothing_and_has_room_again_after_a_receipt),
+        cmocka_unit_test(a_full_spool_loses_nothing_and_has_room_again_after_a_ack),
         cmocka_unit_test(without_a_folder_a_flood_loses_its_start_and_never_waits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

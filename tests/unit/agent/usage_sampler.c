@@ -57,20 +57,20 @@ TEST(the_meter_counts_a_whole_tree_once_and_no_stranger)
 {
     pid_t stranger = start_root();
     pid_t root = start_root();
-    struct meter meter;
-    meter_init(&meter);
-    struct meter_reading reading = meter_read(&meter, &root, 1);
-    assert_int_equal(meter.len, 5);
+    struct proc_usage proc_usage;
+    proc_usage_init(&proc_usage);
+    struct proc_usage_reading reading = proc_usage_read(&proc_usage, &root, 1);
+    assert_int_equal(proc_usage.len, 5);
     assert_true(reading.cpu_ms >= BURN_MS / 2);
     assert_in_range(reading.memory_bytes, HELD_BYTES, 2 * HELD_BYTES - 1);
 
     /* The ids have come full circle, so /proc is listed instead. */
-    meter_free(&meter);
-    meter_init(&meter);
-    meter.older_pid = INT32_MAX;
-    assert_true(meter_read(&meter, &root, 1).cpu_ms >= reading.cpu_ms);
-    assert_int_equal(meter.len, 5);
-    meter_free(&meter);
+    proc_usage_free(&proc_usage);
+    proc_usage_init(&proc_usage);
+    proc_usage.older_pid = INT32_MAX;
+    assert_true(proc_usage_read(&proc_usage, &root, 1).cpu_ms >= reading.cpu_ms);
+    assert_int_equal(proc_usage.len, 5);
+    proc_usage_free(&proc_usage);
     kill(root, SIGKILL);
     kill(stranger, SIGKILL);
 }

@@ -33,7 +33,7 @@ struct spot {
 
 static struct {
     char *folder; /* which is the run's id too */
-    struct keeper *keeper;
+    struct supervisor *supervisor;
     struct spot front;
     struct spot a;
     struct spot b;
@@ -49,17 +49,17 @@ static struct spot new_spot(void)
     return (struct spot){ fd, ntohs(address.sin_port) };
 }
 
-static void swap_keeper(int port)
+static void swap_supervisor(int port)
 {
-    keeper_free(rig.keeper);
-    rig.keeper = keeper_new(rig.folder, rig.folder, port);
+    supervisor_free(rig.supervisor);
+    rig.supervisor = supervisor_new(rig.folder, rig.folder, port);
 }
 
 static int set_up(void **state)
 {
     int result = scratch_enter(state);
     rig = (__typeof__(rig)){ *state, NULL, new_spot(), new_spot(), new_spot() };
-    swap_keeper(rig.front.port);
+    swap_supervisor(rig.front.port);
     return result | listen(rig.a.fd, SOMAXCONN);
 }
 
@@ -68,8 +68,8 @@ static int tear_down(void **state)
     close(rig.front.fd);
     close(rig.a.fd);
     close(rig.b.fd);
-    keeper_kill(rig.keeper);
-    keeper_free(rig.keeper);
+    supervisor_kill(rig.supervisor);
+    supervisor_free(rig.supervisor);
     unsetenv("DROVER_TEST_BALANCER_WAIT_MS");
     unsetenv("DROVER_TEST_DESCRIPTORS");
     return scratch_leave(state);
@@ -130,7 +130,7 @@ static pid_t find_balancer(int port)
 
 static void serve_a(void)
 {
-    keeper_serve(rig.keeper, &rig.a.port, 1);
+    supervisor_serve(rig.supervisor, &rig.a.port, 1);
 }
 
 TEST(a_server_may_speak_first_and_answer_after_the_client_has_finished)
@@ -215,7 +215,7 @@ TEST(a_server_that_refuses_an_upload_is_heard)
 
 TEST(a_replica_that_refuses_costs_no_connection)
 {
-    keeper_serve(rig.keeper, (int[]){ rig.b.port, rig.a.port }, 2);
+    supervisor_serve(rig.supervisor, (int[]){ rig.b.port, rig.a.port }, 2);
     for (int i = 0; i < 4; i++)
         assert_reaches(rig.front, rig.a);
 }
@@ -228,13 +228,13 @@ TEST(a_replica_may_listen_on_ipv6_alone)
     struct error err;
     if (socket_listen(address, &listener, &err) < 0)
         skip();
-    keeper_serve(rig.keeper, &rig.b.port, 1);
+    supervisor_serve(rig.supervisor, &rig.b.port, 1);
     assert_reaches(rig.front, (struct spot){ listener, rig.b.port });
 }
 
 TEST(a_client_waits_for_a_replica)
 {
-    keeper_serve(rig.keeper, NULL, 0);
+    supervisor_serve(rig.supervisor, NULL, 0);
     AUTO_FD int client = dial(rig.front);
     assert_false(has_input(client, QUIET_MS));
     serve_a();
@@ -245,7 +245,7 @@ TEST(a_client_waits_for_a_replica)
 TEST(a_client_does_not_wait_for_ever)
 {
     setenv("DROVER_TEST_BALANCER_WAIT_MS", "100", 1);
-    keeper_serve(rig.keeper, &rig.b.port, 1);
+    supervisor_serve(rig.supervisor, &rig.b.port, 1);
     AUTO_FD int client = loopback_dial(rig.front.port, false);
     socket_set_blocking(client, DEADLINE_MS);
     assert_reset(client);
@@ -269,21 +269,21 @@ TEST(clients_beyond_its_descriptors_wait_their_turn)
     }
 }
 
-TEST(the_next_keeper_adopts_it_and_replaces_it_when_it_dies)
+TEST(the_next_supervisor_adopts_it_and_replaces_it_when_it_dies)
 {
     serve_a();
     AUTO_FD int client = dial(rig.front);
     AUTO_FD int server = answer(rig.a);
     pid_t first = find_balancer(rig.front.port);
     assert_true(first > 0);
-    swap_keeper(rig.front.port);
+    swap_supervisor(rig.front.port);
     assert_reaches(rig.front, rig.a);
     serve_a();
     assert_carries(client, server);
     assert_int_equal(find_balancer(rig.front.port), first);
 
     kill(first, SIGKILL);
-    UNTIL((keeper_tend(rig.keeper), kill(first, 0) < 0 && find_balancer(rig.front.port)));
+    UNTIL((supervisor_tend(rig.supervisor), kill(first, 0) < 0 && find_balancer(rig.front.port)));
     assert_reaches(rig.front, rig.a);
 }
 
@@ -292,12 +292,12 @@ TEST(a_new_port_opens_and_the_old_one_finishes_its_connections)
     serve_a();
     AUTO_FD int client = dial(rig.front);
     AUTO_FD int server = answer(rig.a);
-    swap_keeper(rig.b.port);
+    swap_supervisor(rig.b.port);
     serve_a();
     assert_reaches(rig.b, rig.a);
     UNTIL(loopback_probe(rig.front.port) == 0);
-    assert_false(keeper_finds_balancer(rig.folder, rig.front.port));
-    assert_true(keeper_finds_balancer(rig.folder, rig.b.port));
+    assert_false(supervisor_finds_balancer(rig.folder, rig.front.port));
+    assert_true(supervisor_finds_balancer(rig.folder, rig.b.port));
     assert_carries(client, server);
     fd_close(&client);
     fd_close(&server);
@@ -308,9 +308,9 @@ TEST(a_port_that_is_taken_is_trouble_until_it_is_free)
 {
     AUTO_FD int squatter = loopback_listen(rig.front.port);
     serve_a();
-    assert_contains(keeper_trouble(rig.keeper), "Address already in use");
+    assert_contains(supervisor_trouble(rig.supervisor), "Address already in use");
     fd_close(&squatter);
-    UNTIL((keeper_tend(rig.keeper), !keeper_trouble(rig.keeper)));
+    UNTIL((supervisor_tend(rig.supervisor), !supervisor_trouble(rig.supervisor)));
     assert_reaches(rig.front, rig.a);
 }
 
@@ -318,7 +318,7 @@ TEST(it_leaves_when_its_run_is_deleted)
 {
     serve_a();
     assert_reaches(rig.front, rig.a);
-    swap_keeper(rig.front.port);
+    swap_supervisor(rig.front.port);
     AUTO_FREE char *file = xasprintf("balancer-%d.sock", rig.front.port);
     assert_int_equal(unlink(file), 0);
     UNTIL(!find_balancer(rig.front.port));
@@ -330,7 +330,7 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && text_equal(argv[1], BALANCER_MODE)) {
         struct error err;
-        rlim_t most = (rlim_t)knob_int("DESCRIPTORS", 256);
+        rlim_t most = (rlim_t)test_override_int("DESCRIPTORS", 256);
         return setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most }) < 0 ||
                balancer_run(&err) < 0;
     }
@@ -344,7 +344,7 @@ int main(int argc, char **argv)
         RIGGED(a_client_waits_for_a_replica),
         RIGGED(a_client_does_not_wait_for_ever),
         RIGGED(clients_beyond_its_descriptors_wait_their_turn),
-        RIGGED(the_next_keeper_adopts_it_and_replaces_it_when_it_dies),
+        RIGGED(the_next_supervisor_adopts_it_and_replaces_it_when_it_dies),
         RIGGED(a_new_port_opens_and_the_old_one_finishes_its_connections),
         RIGGED(a_port_that_is_taken_is_trouble_until_it_is_free),
         RIGGED(it_leaves_when_its_run_is_deleted),

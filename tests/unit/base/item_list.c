@@ -16,7 +16,7 @@ static int collect(void *context, const char *item, struct error *err)
 static void assert_glob(const char *pattern, const char *expected)
 {
     AUTO(buf_free) struct buf found = { 0 };
-    assert_ok(listing_glob("top", pattern, collect, &found, &err));
+    assert_ok(item_list_glob("top", pattern, collect, &found, &err));
     assert_string_equal(found.data, expected);
 }
 
@@ -74,11 +74,11 @@ TEST(a_glob_without_usable_matches_is_an_error)
 {
     AUTO(buf_free) struct buf found = { 0 };
     put_file("top/caf\xe9", "");
-    assert_fails(listing_glob("top", "*.csv", collect, &found, &err), ERR_INVALID,
+    assert_fails(item_list_glob("top", "*.csv", collect, &found, &err), ERR_INVALID,
                  "nothing matches *.csv");
-    assert_fails(listing_glob("top", "lost/**", collect, &found, &err), ERR_INVALID,
+    assert_fails(item_list_glob("top", "lost/**", collect, &found, &err), ERR_INVALID,
                  "nothing matches");
-    assert_fails(listing_glob("top", "*", collect, &found, &err), ERR_INVALID,
+    assert_fails(item_list_glob("top", "*", collect, &found, &err), ERR_INVALID,
                  "caf\\xe9 is not UTF-8");
 }
 
@@ -110,7 +110,7 @@ TEST(lines_are_read_as_people_save_them)
     for (size_t i = 0; i < ARRAY_LEN(files); i++) {
         AUTO(buf_free) struct buf found = { 0 };
         assert_ok(fs_replace("list", files[i].data, files[i].len, &err));
-        assert_ok(listing_lines(".", "list", collect, &found, &err));
+        assert_ok(item_list_lines(".", "list", collect, &found, &err));
         assert_string_equal(found.data, files[i].outcome);
     }
 }
@@ -133,16 +133,16 @@ TEST(a_bad_line_is_named)
     AUTO(buf_free) struct buf found = { 0 };
     for (size_t i = 0; i < ARRAY_LEN(files); i++) {
         assert_ok(fs_replace("list", files[i].data, files[i].len, &err));
-        assert_fails(listing_lines(".", "list", collect, &found, &err), ERR_INVALID,
+        assert_fails(item_list_lines(".", "list", collect, &found, &err), ERR_INVALID,
                      files[i].outcome);
     }
     AUTO_FREE char *text =
         xasprintf("%0*d\n%0*d\n", (int)ITEM_MAX_BYTES, 0, (int)ITEM_MAX_BYTES + 1, 0);
     put_file("list", text);
-    assert_fails(listing_lines(".", "list", collect, &found, &err), ERR_INVALID,
+    assert_fails(item_list_lines(".", "list", collect, &found, &err), ERR_INVALID,
                  "list:2: over the limit");
     assert_int_equal(mkfifo("pipe", 0600), 0);
-    assert_fails(listing_lines(".", "pipe", collect, &found, &err), ERR_INVALID,
+    assert_fails(item_list_lines(".", "pipe", collect, &found, &err), ERR_INVALID,
                  "not a regular file");
 }
 

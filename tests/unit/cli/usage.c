@@ -17,10 +17,10 @@ static json_t *load(const char *text)
 static void assert_table(const char *text, size_t limit, const char *expected)
 {
     AUTO_JSON json_t *status = load(text);
-    AUTO(grid_free) struct grid grid = { 0 };
+    AUTO(text_table_free) struct text_table table = { 0 };
     AUTO(buf_free) struct buf styled = { 0 };
-    workers_add_table(&grid, status, limit, false);
-    grid_render(&grid, 0, 0, &styled);
+    workers_add_table(&table, status, limit, false);
+    text_table_render(&table, 0, 0, &styled);
     assert_plain(&styled, expected);
 }
 

@@ -27,20 +27,20 @@ TEST(rules_match_as_they_do_in_git)
         { "\xef\xbb\xbfruns  \r\n", "runs", true, true },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(ignore_free) struct ignore ignore = { 0 };
-        ignore_add(&ignore, "", cases[i].rules);
-        if (ignore_matches(&ignore, cases[i].path, cases[i].is_folder) != cases[i].ignored)
+        AUTO(gitignore_free) struct gitignore ignore = { 0 };
+        gitignore_add(&ignore, "", cases[i].rules);
+        if (gitignore_matches(&ignore, cases[i].path, cases[i].is_folder) != cases[i].ignored)
             fail_msg("\"%s\" is wrong about %s", cases[i].rules, cases[i].path);
     }
 }
 
 TEST(an_inner_file_outranks_an_outer_one_within_its_folder)
 {
-    AUTO(ignore_free) struct ignore ignore = { 0 };
-    ignore_add(&ignore, "", "*.csv");
-    ignore_add(&ignore, "a/", "!*.csv");
-    assert_false(ignore_matches(&ignore, "a/x.csv", false));
-    assert_true(ignore_matches(&ignore, "ab/x.csv", false));
+    AUTO(gitignore_free) struct gitignore ignore = { 0 };
+    gitignore_add(&ignore, "", "*.csv");
+    gitignore_add(&ignore, "a/", "!*.csv");
+    assert_false(gitignore_matches(&ignore, "a/x.csv", false));
+    assert_true(gitignore_matches(&ignore, "ab/x.csv", false));
 }
 
 int main(void)

@@ -20,7 +20,7 @@ static void assert_told(const char *from, const char *to, const char *to_profile
     AUTO(spec_free) struct spec *before = parse(from, NULL);
     AUTO(spec_free) struct spec *after = parse(to, to_profile);
     AUTO(buf_free) struct buf told = { 0 };
-    changes_add(&told, before, after);
+    spec_diff_add(&told, before, after);
     assert_plain(&told, expected);
 }
 

@@ -55,10 +55,10 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
         bool spoiled = cases[i].outcome == OUTCOME_BAD_FOLDER;
         assert_int_equal(row->output, !spoiled);
         assert_int_equal(row->unscored, strstr(cases[i].reason, "never appeared") != NULL);
-        assert_int_equal(rig->ledger.run.best_task, succeeded);
+        assert_int_equal(rig->engine.run.best_task, succeeded);
         assert_int_equal(play_has_discarded(rig, (struct folder_id){ FOLDER_OUTPUT, 1, 1 }),
                          spoiled);
-        assert_int_equal(ledger_is_halting(&rig->ledger),
+        assert_int_equal(engine_is_halting(&rig->engine),
                          spoiled || cases[i].outcome == OUTCOME_NO_SPACE ||
                              cases[i].outcome == OUTCOME_NO_FOLDER);
     }
@@ -91,7 +91,7 @@ TEST(a_missing_metric_shows_the_names_that_did_appear)
         play_print(rig, 1, cases[i][0]);
         play_exit(rig, 1, 0);
         assert_string_equal(rig_row(rig, 1)->reason, cases[i][1]);
-        assert_int_equal(rig->ledger.run.state, RUN_FAILED);
+        assert_int_equal(rig->engine.run.state, RUN_FAILED);
     }
 }
 
@@ -108,7 +108,7 @@ TEST(the_pause_before_a_retry_doubles_up_to_a_minute)
     }
     play_exit(rig, 1, 1);
     assert_int_equal(rig_row(rig, 1)->state, TASK_FAILED);
-    assert_string_equal(rig->ledger.run.reason, "1 of 1 task failed");
+    assert_string_equal(rig->engine.run.reason, "1 of 1 task failed");
 }
 
 TEST(only_a_long_attempt_that_commits_escapes_the_cap_on_interruptions)
@@ -165,7 +165,7 @@ TEST(a_tie_goes_to_the_earlier_task_whichever_ends_first)
         play_print(rig, order[i], "loss=1\n");
         play_exit(rig, order[i], 0);
     }
-    assert_int_equal(rig->ledger.run.best_task, 1);
+    assert_int_equal(rig->engine.run.best_task, 1);
 }
 
 TEST(a_retry_from_the_beginning_forgets_the_earlier_reports)
@@ -209,16 +209,16 @@ TEST(a_batch_that_never_gives_the_metric_is_neither_split_nor_tried_again)
     AUTO(rig_free)
     struct rig *rig =
         rig_from_file("command: train ${items}\nitems: {list: [a, b], batch: 2}\n" LOSS, 1);
-    strlist_add(&rig->ledger.intake.ready, "a");
-    strlist_add(&rig->ledger.intake.ready, "b");
-    rig->ledger.run.items_known = 2;
+    strlist_add(&rig->engine.intake.ready, "a");
+    strlist_add(&rig->engine.intake.ready, "b");
+    rig->engine.run.items_known = 2;
     play_settle(rig);
     assert_int_equal(play_task(rig, 1)->row.item_count, 2);
     play_exit(rig, 1, 0);
     play_wait(rig, MINUTE_MS);
     assert_true(rig_row(rig, 1)->unscored);
     assert_int_equal(rig_row(rig, 1)->attempts, 1);
-    assert_int_equal(rig->ledger.run.last_task, 1);
+    assert_int_equal(rig->engine.run.last_task, 1);
 }
 
 int main(void)

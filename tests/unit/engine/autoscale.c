@@ -6,8 +6,8 @@
 static void show_load(struct rig *rig, int64_t percent, int64_t idle, int seconds)
 {
     for (int second = 0; second < seconds; second++) {
-        for (size_t i = 0; i < rig->ledger.worker_count; i++) {
-            int64_t id = rig->ledger.workers[i]->row.id;
+        for (size_t i = 0; i < rig->engine.worker_count; i++) {
+            int64_t id = rig->engine.workers[i]->row.id;
             play_sample(rig, id, (struct usage){ id == idle ? 0 : percent, 0, GIB, 0, 0, 0 });
         }
         play_wait(rig, SECOND_MS);
@@ -18,13 +18,13 @@ TEST(warming_workers_cause_no_further_scaling)
 {
     AUTO(rig_free) struct rig *rig = play_start(99, 1, RULE);
     show_load(rig, 100, 0, 9);
-    assert_int_equal(rig->ledger.worker_count, 1);
+    assert_int_equal(rig->engine.worker_count, 1);
     show_load(rig, 100, 0, 6);
-    assert_int_equal(rig->ledger.worker_count, 2);
+    assert_int_equal(rig->engine.worker_count, 2);
     show_load(rig, 100, 0, 7);
-    assert_int_equal(rig->ledger.worker_count, 2);
+    assert_int_equal(rig->engine.worker_count, 2);
     show_load(rig, 100, 0, 60);
-    assert_int_equal(rig->ledger.worker_count, 8);
+    assert_int_equal(rig->engine.worker_count, 8);
     assert_true(play_has_told(rig, "against a target of 50"));
 }
 
@@ -32,7 +32,7 @@ TEST(it_never_has_more_workers_than_tasks)
 {
     AUTO(rig_free) struct rig *rig = play_start(3, 1, RULE);
     show_load(rig, 100, 0, 100);
-    assert_int_equal(ledger_autoscaled(&rig->ledger), 3);
+    assert_int_equal(engine_autoscaled(&rig->engine), 3);
 }
 
 TEST(the_idlest_worker_is_drained_and_finishes_its_task)
@@ -40,11 +40,11 @@ TEST(the_idlest_worker_is_drained_and_finishes_its_task)
     AUTO(rig_free) struct rig *rig = play_start(99, 1, RULE);
     show_load(rig, 100, 0, 15);
     show_load(rig, 40, 1, 100);
-    assert_int_equal(ledger_worker(&rig->ledger, 1)->row.state, WORKER_DRAINING);
+    assert_int_equal(engine_worker(&rig->engine, 1)->row.state, WORKER_DRAINING);
     assert_int_equal(play_count(rig, ACTION_CANCEL), 0);
     play_exit(rig, 1, 0);
-    assert_null(ledger_worker(&rig->ledger, 1));
-    assert_int_equal(rig->ledger.run.counts[TASK_RUNNING], 1);
+    assert_null(engine_worker(&rig->engine, 1));
+    assert_int_equal(rig->engine.run.counts[TASK_RUNNING], 1);
 }
 
 int main(void)

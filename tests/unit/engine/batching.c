@@ -26,9 +26,9 @@ static void add_letters(struct buf *out, const struct task_record *task)
 
 static struct task *find_running(const struct rig *rig)
 {
-    for (size_t i = 0; i < rig->ledger.task_count; i++)
-        if (rig->ledger.tasks[i]->row.state == TASK_RUNNING)
-            return rig->ledger.tasks[i];
+    for (size_t i = 0; i < rig->engine.task_count; i++)
+        if (rig->engine.tasks[i]->row.state == TASK_RUNNING)
+            return rig->engine.tasks[i];
     return NULL;
 }
 
@@ -61,9 +61,9 @@ TEST(a_failed_batch_is_split_until_the_bad_item_stands_alone)
         AUTO(buf_free) struct buf story = { 0 };
         play_out(rig, cases[i].bad, &story);
         assert_string_equal(story.data, cases[i].story);
-        assert_int_equal(rig->ledger.run.items_done, cases[i].done);
-        assert_int_equal(rig->ledger.run.items_failed, cases[i].failed);
-        assert_int_equal(rig->ledger.run.state, cases[i].failed ? RUN_FAILED : RUN_SUCCEEDED);
+        assert_int_equal(rig->engine.run.items_done, cases[i].done);
+        assert_int_equal(rig->engine.run.items_failed, cases[i].failed);
+        assert_int_equal(rig->engine.run.state, cases[i].failed ? RUN_FAILED : RUN_SUCCEEDED);
     }
 }
 
@@ -93,9 +93,9 @@ TEST(a_broken_chain_stays_halted_until_its_item_is_retried)
 static void restart_and_reconnect(struct rig *rig)
 {
     rig_restart(rig);
-    for (size_t i = 0; i < rig->ledger.worker_count; i++)
-        news_hello(&rig->ledger, &(struct hello){ .worker = rig->ledger.workers[i]->row.id },
-                   rig->now_ms);
+    for (size_t i = 0; i < rig->engine.worker_count; i++)
+        worker_events_hello(
+            &rig->engine, &(struct hello){ .worker = rig->engine.workers[i]->row.id }, rig->now_ms);
 }
 
 /* Each commit stands for the items that were applied to make it. */
@@ -106,7 +106,7 @@ TEST(a_chain_applies_each_item_once_and_in_order_whatever_befalls_it)
     };
     for (int64_t seed = 0; seed < 200; seed++) {
         AUTO(rig_free) struct rig *rig = start(LIST ", batch: 3", "chain: true\nretries: 100");
-        const struct run_record *run = &rig->ledger.run;
+        const struct run_record *run = &rig->engine.run;
         struct buf applied[MOST_TASKS] = { 0 };
         struct rng rng = rng_for(seed, 0, "fate");
         for (struct task *task; (task = find_running(rig)); play_wait(rig, MINUTE_MS)) {
@@ -118,14 +118,14 @@ TEST(a_chain_applies_each_item_once_and_in_order_whatever_befalls_it)
             buf_adds(&applied[id], buf_str(&applied[run->chain_task]));
             add_letters(&applied[id], &task->row);
 
-            uint64_t fate = rng_up_to(&rng, 4);
-            assert_true(fate == 0 || play_commit(rig, id, 1));
+            uint64_t disposition = rng_up_to(&rng, 4);
+            assert_true(disposition == 0 || play_commit(rig, id, 1));
             play_end(rig, id,
-                     (struct ending){ .outcome = fate == 1 ? OUTCOME_LOST : OUTCOME_EXITED,
-                                      .code = fate == 0 });
-            if (fate != 2)
+                     (struct ending){ .outcome = disposition == 1 ? OUTCOME_LOST : OUTCOME_EXITED,
+                                      .code = disposition == 0 });
+            if (disposition != 2)
                 rig_save(rig);
-            if (fate == 2 || fate == 3)
+            if (disposition == 2 || disposition == 3)
                 restart_and_reconnect(rig);
         }
         assert_int_equal(run->state, RUN_SUCCEEDED);

@@ -100,7 +100,7 @@ TEST(a_task_that_never_resumes_still_runs_out_of_retries)
     for (size_t i = 0; i < ARRAY_LEN(rounds); i++) {
         AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS "retries: 2");
         act(rig, "rcrcI");
-        for (int round = 0; round < 6 && ledger_is_active(&rig->ledger); round++)
+        for (int round = 0; round < 6 && engine_is_active(&rig->engine); round++)
             act(rig, rounds[i]);
         assert_int_equal(rig_row(rig, 1)->state, TASK_FAILED);
     }

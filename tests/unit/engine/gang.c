@@ -9,7 +9,7 @@
 
 static void say(struct rig *rig, int64_t worker, struct message message)
 {
-    news_message(&rig->ledger, worker, &message, ++rig->now_ms);
+    worker_events_message(&rig->engine, worker, &message, ++rig->now_ms);
 }
 
 static void print(struct rig *rig, int64_t worker, enum stream stream, int64_t offset,
@@ -30,15 +30,15 @@ static void end(struct rig *rig, int64_t worker, struct ending ending)
 
 static void lose(struct rig *rig, int64_t worker)
 {
-    news_worker_gone(&rig->ledger, ledger_worker(&rig->ledger, worker),
-                     (struct passing){ .how = "was evicted" }, ++rig->now_ms);
+    worker_events_worker_gone(&rig->engine, engine_worker(&rig->engine, worker),
+                              (struct worker_exit){ .how = "was evicted" }, ++rig->now_ms);
     play_settle(rig);
 }
 
 static void assert_waiting(struct rig *rig, const char *expected)
 {
     AUTO(buf_free) struct buf why = { 0 };
-    waiting_explain(&rig->ledger, rig->now_ms, &why);
+    wait_reason_explain(&rig->engine, rig->now_ms, &why);
     assert_string_equal(buf_str(&why), expected);
 }
 
@@ -48,7 +48,8 @@ static struct rig *start_short(const char *keys)
     struct rig *rig = rig_new(9, 1, keys);
     rig_schedule(rig);
     play_greet(rig, 1, NULL);
-    news_worker_waiting(&rig->ledger, ledger_worker(&rig->ledger, 2), "no GPU is free", true);
+    worker_events_worker_waiting(&rig->engine, engine_worker(&rig->engine, 2), "no GPU is free",
+                                 true);
     rig_schedule(rig);
     return rig;
 }
@@ -60,27 +61,27 @@ TEST(no_rank_starts_before_all_have_come)
     assert_waiting(rig, "a task needs 2 workers at once, and has 1: no GPU is free");
     play_settle(rig);
     assert_int_equal(play_count(rig, ACTION_ASSIGN), 2);
-    assert_int_equal(rig->ledger.run.counts[TASK_RUNNING], 1);
+    assert_int_equal(rig->engine.run.counts[TASK_RUNNING], 1);
 }
 
 TEST(gangs_do_not_share_out_the_room_among_themselves)
 {
     AUTO(rig_free) struct rig *rig = start_short("nodes: 2\nparallel: 4");
-    assert_int_equal(rig->ledger.worker_count, 2);
+    assert_int_equal(rig->engine.worker_count, 2);
     play_settle(rig);
-    assert_int_equal(rig->ledger.worker_count, 8);
-    assert_int_equal(rig->ledger.run.counts[TASK_RUNNING], 4);
+    assert_int_equal(rig->engine.worker_count, 8);
+    assert_int_equal(rig->engine.run.counts[TASK_RUNNING], 4);
 }
 
 TEST(an_incomplete_gang_is_released_and_tries_again_later)
 {
     AUTO(rig_free) struct rig *rig = start_short("nodes: 2");
-    rig->ledger.rules.silence_ms = DAY_MS;
+    rig->engine.rules.silence_ms = DAY_MS;
     rig->now_ms += RIG_PATIENCE_MS - 1;
     assert_int_equal(rig_schedule(rig), rig->now_ms + 1);
     assert_int_equal(play_count(rig, ACTION_RETIRE_WORKER), 0);
     play_wait(rig, 1);
-    assert_int_equal(rig->ledger.worker_count, 0);
+    assert_int_equal(rig->engine.worker_count, 0);
     assert_true(play_has_told(rig, "the workers that came are released"));
     assert_waiting(rig, "pausing, so that others can have the room; at the last try a task needs 2 "
                         "workers at once, and has 1: no GPU is free");
@@ -92,7 +93,7 @@ TEST(a_resume_ends_the_pause)
 {
     AUTO(rig_free) struct rig *rig = start_short("nodes: 2");
     play_wait(rig, RIG_PATIENCE_MS);
-    ledger_halt(&rig->ledger, RUN_STOPPED, NULL, 0);
+    engine_halt(&rig->engine, RUN_STOPPED, NULL, 0);
     play_settle(rig);
     rig_resume(rig, false);
     play_settle(rig);
@@ -105,25 +106,26 @@ TEST(a_gang_that_is_lost_in_the_pause_is_replaced_at_once)
     play_greet(rig, 2, NULL);
     rig_schedule(rig);
     play_greet(rig, 3, NULL);
-    news_worker_waiting(&rig->ledger, ledger_worker(&rig->ledger, 4), "no GPU is free", true);
+    worker_events_worker_waiting(&rig->engine, engine_worker(&rig->engine, 4), "no GPU is free",
+                                 true);
     rig_schedule(rig);
     play_wait(rig, RIG_PATIENCE_MS);
-    assert_int_equal(rig->ledger.worker_count, 2);
+    assert_int_equal(rig->engine.worker_count, 2);
     lose(rig, 1);
     lose(rig, 2);
     assert_int_equal(play_task(rig, 2)->row.worker, 5);
-    assert_int_equal(rig->ledger.worker_count, 2);
+    assert_int_equal(rig->engine.worker_count, 2);
 }
 
 TEST(a_gang_that_is_only_slow_to_start_gets_longer)
 {
     AUTO(rig_free) struct rig *rig = start_short("nodes: 2");
-    rig->ledger.rules.silence_ms = DAY_MS;
-    news_worker_waiting(&rig->ledger, ledger_worker(&rig->ledger, 2), "pulling", false);
+    rig->engine.rules.silence_ms = DAY_MS;
+    worker_events_worker_waiting(&rig->engine, engine_worker(&rig->engine, 2), "pulling", false);
     rig->now_ms += 2 * RIG_PATIENCE_MS;
     rig_schedule(rig);
     assert_int_equal(play_count(rig, ACTION_RETIRE_WORKER), 0);
-    rig->ledger.workers[0]->heard_ms = rig->now_ms;
+    rig->engine.workers[0]->heard_ms = rig->now_ms;
     assert_waiting(rig, "pulling");
 }
 
@@ -201,7 +203,7 @@ TEST(a_lost_worker_costs_no_retry_and_a_new_gang_resumes)
         assert_int_equal(task->row.failures, 0);
         assert_int_equal(task->row.restored, checkpoint_id(1, 1));
         assert_int_equal(task->row.worker, 3);
-        assert_int_equal(rig->ledger.worker_count, 2);
+        assert_int_equal(rig->engine.worker_count, 2);
     }
 }
 
@@ -216,7 +218,7 @@ TEST(notice_to_one_worker_reaches_every_rank)
 TEST(a_rank_that_crashes_of_anothers_stop_is_not_charged)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, "nodes: 2\nretries: 0");
-    ledger_halt(&rig->ledger, RUN_STOPPED, NULL, STOP_GRACE_MS);
+    engine_halt(&rig->engine, RUN_STOPPED, NULL, STOP_GRACE_MS);
     play_settle(rig);
     end(rig, 2, FAILURE);
     end(rig, 1, CANCELLED);
@@ -228,7 +230,7 @@ TEST(a_failure_before_a_stop_stands)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, "nodes: 2\nretries: 0");
     end(rig, 2, FAILURE);
-    ledger_halt(&rig->ledger, RUN_STOPPED, NULL, STOP_GRACE_MS);
+    engine_halt(&rig->engine, RUN_STOPPED, NULL, STOP_GRACE_MS);
     play_settle(rig);
     end(rig, 1, CANCELLED);
     assert_int_equal(rig_row(rig, 1)->state, TASK_FAILED);
@@ -253,14 +255,14 @@ TEST(only_rank_0_commits)
     struct transfer transfer = {
         true, { FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }, 2, 1, .token = ""
     };
-    assert_false(news_checkpoint(&rig->ledger, &transfer, rig->now_ms));
+    assert_false(worker_events_checkpoint(&rig->engine, &transfer, rig->now_ms));
 }
 
 TEST(a_new_coordinator_hears_the_endings_again)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, "nodes: 2");
     end(rig, 1, SUCCESS);
-    assert_int_equal(play_count(rig, ACTION_RECEIPT), 0);
+    assert_int_equal(play_count(rig, ACTION_ACK), 0);
     rig_restart(rig);
     struct attempt_id held = { 1, 1 };
     play_greet(rig, 1, &held);
@@ -291,22 +293,22 @@ TEST(a_new_coordinator_finds_out_that_a_rank_was_lost)
 TEST(a_worker_that_never_starts_ends_the_run_though_the_others_do)
 {
     AUTO(rig_free) struct rig *rig = rig_new(1, 1, "nodes: 2");
-    for (int tries = 0; tries < 20 && ledger_is_active(&rig->ledger); tries++) {
+    for (int tries = 0; tries < 20 && engine_is_active(&rig->engine); tries++) {
         rig->now_ms += MINUTE_MS;
         rig_schedule(rig);
-        play_greet(rig, rig->ledger.run.last_worker - 1, NULL);
-        lose(rig, rig->ledger.run.last_worker);
+        play_greet(rig, rig->engine.run.last_worker - 1, NULL);
+        lose(rig, rig->engine.run.last_worker);
     }
-    assert_int_equal(rig->ledger.run.state, RUN_FAILED);
+    assert_int_equal(rig->engine.run.state, RUN_FAILED);
 }
 
 TEST(a_large_gang_that_fails_to_start_counts_once)
 {
     AUTO(rig_free) struct rig *rig = rig_new(1, 1, "nodes: 8");
     rig_schedule(rig);
-    while (rig->ledger.worker_count > 0)
-        news_worker_gone(&rig->ledger, rig->ledger.workers[0], (struct passing){ .how = "died" },
-                         rig->now_ms);
+    while (rig->engine.worker_count > 0)
+        worker_events_worker_gone(&rig->engine, rig->engine.workers[0],
+                                  (struct worker_exit){ .how = "died" }, rig->now_ms);
     play_wait(rig, MINUTE_MS);
     assert_int_equal(play_task(rig, 1)->row.worker, 9);
 }
@@ -323,12 +325,12 @@ TEST(rays_head_decides_how_its_task_ends)
 TEST(prepare_runs_on_one_worker)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, "nodes: 3\nprepare: clean");
-    assert_int_equal(rig->ledger.worker_count, 1);
+    assert_int_equal(rig->engine.worker_count, 1);
     play_exit(rig, PREPARE_TASK, 0);
     rig_restart(rig);
-    assert_int_equal(rig->ledger.worker_count, 3);
+    assert_int_equal(rig->engine.worker_count, 3);
     for (size_t i = 0; i < 3; i++)
-        assert_int_equal(rig->ledger.workers[i]->rank, i);
+        assert_int_equal(rig->engine.workers[i]->rank, i);
 }
 
 int main(void)

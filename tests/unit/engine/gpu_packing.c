@@ -19,15 +19,15 @@ static void show_gpu_memory(struct rig *rig, int64_t bytes, int seconds)
 
 static int64_t count_on_first_worker(const struct rig *rig)
 {
-    return ledger_worker(&rig->ledger, 1)->busy;
+    return engine_worker(&rig->engine, 1)->busy;
 }
 
 TEST(a_fraction_puts_that_many_tasks_in_a_worker_with_one_gpu)
 {
     AUTO(rig_free) struct rig *rig = play_start(9, 1, "parallel: 8\nresources: {gpu: 0.25}");
-    assert_int_equal(rig->ledger.worker_count, 2);
+    assert_int_equal(rig->engine.worker_count, 2);
     assert_int_equal(count_on_first_worker(rig), 4);
-    assert_int_equal(ledger_worker(&rig->ledger, 1)->row.gpus, 1);
+    assert_int_equal(engine_worker(&rig->engine, 1)->row.gpus, 1);
 }
 
 TEST(a_crowded_task_gets_ever_more_room_and_is_charged_only_once_alone)
@@ -53,9 +53,9 @@ TEST(new_tasks_do_not_starve_one_that_needs_room)
     run_out_of_gpu_memory(rig, 1);
     play_exit(rig, 2, 0);
     assert_int_equal(play_task(rig, 1)->row.attempts, 2);
-    assert_int_equal(rig->ledger.run.counts[TASK_RUNNING], 1);
+    assert_int_equal(rig->engine.run.counts[TASK_RUNNING], 1);
     play_exit(rig, 1, 0);
-    assert_int_equal(rig->ledger.run.counts[TASK_RUNNING], 2);
+    assert_int_equal(rig->engine.run.counts[TASK_RUNNING], 2);
 }
 
 TEST(another_failure_while_packed_is_charged)
@@ -73,10 +73,10 @@ TEST(auto_packs_once_memory_has_stopped_growing_and_remembers_that)
     show_gpu_memory(rig, 2 * GIB, 50);
     assert_int_equal(count_on_first_worker(rig), 1);
     show_gpu_memory(rig, 2 * GIB, 15);
-    assert_int_equal(rig->ledger.run.packing, 4);
+    assert_int_equal(rig->engine.run.packing, 4);
     assert_true(play_has_told(rig, "so a GPU takes 4 tasks"));
     rig_restart(rig);
-    assert_int_equal(ledger_sharers(&rig->ledger), 4);
+    assert_int_equal(engine_sharers(&rig->engine), 4);
 }
 
 TEST(auto_packs_one_fewer_for_each_task_that_ran_out)
@@ -86,20 +86,20 @@ TEST(auto_packs_one_fewer_for_each_task_that_ran_out)
     for (int64_t task = 2; task <= 4; task++)
         play_exit(rig, task, 0);
     assert_int_equal(count_on_first_worker(rig), 4);
-    assert_int_equal(rig->ledger.worker_count, 1);
+    assert_int_equal(rig->engine.worker_count, 1);
     run_out_of_gpu_memory(rig, 1);
-    assert_int_equal(rig->ledger.run.packing, 3);
+    assert_int_equal(rig->engine.run.packing, 3);
     for (int64_t task = 5; task <= 6; task++)
         play_exit(rig, task, 0);
     run_out_of_gpu_memory(rig, 1);
-    assert_int_equal(rig->ledger.run.packing, 3);
+    assert_int_equal(rig->engine.run.packing, 3);
 }
 
 TEST(auto_does_not_pack_what_it_cannot_measure)
 {
     AUTO(rig_free) struct rig *rig = play_start(99, 1, AUTO_GPU);
     show_gpu_memory(rig, USAGE_UNKNOWN, 65);
-    assert_int_equal(rig->ledger.run.packing, 1);
+    assert_int_equal(rig->engine.run.packing, 1);
     assert_true(play_has_told(rig, "GPU memory cannot be read"));
 }
 

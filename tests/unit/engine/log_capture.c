@@ -87,18 +87,18 @@ TEST(a_line_being_drawn_is_shown_but_is_no_report)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
     play_print(rig, 1, "loss=3\nloss=1 acc=2\r");
-    assert_true(reports_latest(&rig->ledger, play_task(rig, 1)) == 1);
+    assert_true(reports_latest(&rig->engine, play_task(rig, 1)) == 1);
     assert_true(best_so_far(rig) == 3);
 }
 
 TEST(a_flood_of_names_does_not_crowd_out_the_metric)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    for (int i = 0; i < 3 * THINNING_MAX_KINDS; i++) {
+    for (int i = 0; i < 3 * DOWNSAMPLE_MAX_KINDS; i++) {
         AUTO_FREE char *line = xasprintf("name%d=1\n", i);
         play_print(rig, 1, i == 5 ? "loss=2\n" : line);
     }
-    assert_true(play_task(rig, 1)->journal.kind_count <= THINNING_MAX_KINDS);
+    assert_true(play_task(rig, 1)->journal.kind_count <= DOWNSAMPLE_MAX_KINDS);
     play_print(rig, 1, "acc=3\n");
     play_exit(rig, 1, 0);
     AUTO_JSON json_t *metrics = json_loads(rig_row(rig, 1)->metrics, 0, NULL);
@@ -117,7 +117,7 @@ TEST(a_long_log_keeps_its_head_and_its_tail)
         if (i % 8 == 0)
             rig_save(rig);
     }
-    assert_int_equal(play_count(rig, ACTION_RECEIPT), blocks / 8);
+    assert_int_equal(play_count(rig, ACTION_ACK), blocks / 8);
 
     AUTO(buf_free) struct buf log = { 0 };
     rig_read_log(rig, (struct attempt_id){ 1, 1 }, &log);
@@ -134,7 +134,7 @@ TEST(a_flood_between_saves_takes_bounded_memory)
     AUTO_FREE char *block = xcalloc(block_bytes + 1, 1);
     for (int i = 0; i < 400; i++) {
         play_print(rig, 1, memset(block, 'x', block_bytes));
-        assert_true(rig->ledger.log_bytes <= LOG_HEAD_BYTES + LOG_TAIL_BYTES + MIB);
+        assert_true(rig->engine.log_bytes <= LOG_HEAD_BYTES + LOG_TAIL_BYTES + MIB);
     }
     rig_save(rig);
     AUTO(buf_free) struct buf log = { 0 };

@@ -5,24 +5,25 @@
 bool play_greet(struct rig *rig, int64_t worker, struct attempt_id *held)
 {
     struct hello hello = { .worker = worker, .held = held, .held_len = held != NULL };
-    xstrset(&ledger_worker(&rig->ledger, worker)->address, "127.0.0.1");
-    return news_hello(&rig->ledger, &hello, rig->now_ms);
+    xstrset(&engine_worker(&rig->engine, worker)->address, "127.0.0.1");
+    return worker_events_hello(&rig->engine, &hello, rig->now_ms);
 }
 
 static bool move_workers(struct rig *rig)
 {
-    struct ledger *ledger = &rig->ledger;
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        struct worker *worker = ledger->workers[i];
+    struct engine *engine = &rig->engine;
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        struct worker *worker = engine->workers[i];
         if (worker->row.state >= WORKER_RETIRED) {
-            news_worker_gone(ledger, worker, (struct passing){ .how = "has ended" }, rig->now_ms);
+            worker_events_worker_gone(engine, worker, (struct worker_exit){ .how = "has ended" },
+                                      rig->now_ms);
             return true;
         }
     }
     bool moved = false;
-    for (size_t i = 0; i < ledger->worker_count; i++)
-        if (ledger->workers[i]->row.state == WORKER_STARTING)
-            moved = play_greet(rig, ledger->workers[i]->row.id, NULL);
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (engine->workers[i]->row.state == WORKER_STARTING)
+            moved = play_greet(rig, engine->workers[i]->row.id, NULL);
     return moved;
 }
 
@@ -44,15 +45,15 @@ struct rig *play_start(int64_t tasks, int64_t slots, const char *keys)
 void play_wait(struct rig *rig, int64_t duration_ms)
 {
     rig->now_ms += duration_ms;
-    for (size_t i = 0; i < rig->ledger.worker_count; i++)
-        news_message(&rig->ledger, rig->ledger.workers[i]->row.id,
-                     &(struct message){ .type = MESSAGE_HEARTBEAT }, rig->now_ms);
+    for (size_t i = 0; i < rig->engine.worker_count; i++)
+        worker_events_message(&rig->engine, rig->engine.workers[i]->row.id,
+                              &(struct message){ .type = MESSAGE_HEARTBEAT }, rig->now_ms);
     play_settle(rig);
 }
 
 struct task *play_task(struct rig *rig, int64_t task)
 {
-    struct task *found = ledger_task(&rig->ledger, task);
+    struct task *found = engine_task(&rig->engine, task);
     if (!found || found->row.state != TASK_RUNNING) {
         fail_msg("task %d is not running", (int)task);
         abort();
@@ -65,8 +66,8 @@ void play_output(struct rig *rig, int64_t task, enum stream stream, int64_t offs
 {
     const struct task *running = play_task(rig, task);
     struct output output = { task_attempt(running), stream, offset, { text, strlen(text) } };
-    news_message(&rig->ledger, running->row.worker,
-                 &(struct message){ MESSAGE_OUTPUT, .output = output }, rig->now_ms);
+    worker_events_message(&rig->engine, running->row.worker,
+                          &(struct message){ MESSAGE_OUTPUT, .output = output }, rig->now_ms);
 }
 
 void play_print(struct rig *rig, int64_t task, const char *text)
@@ -78,14 +79,15 @@ void play_end(struct rig *rig, int64_t task, struct ending ending)
 {
     const struct task *running = play_task(rig, task);
     ending.id = task_attempt(running);
-    news_message(&rig->ledger, running->row.worker,
-                 &(struct message){ MESSAGE_ENDING, .ending = ending }, rig->now_ms);
+    worker_events_message(&rig->engine, running->row.worker,
+                          &(struct message){ MESSAGE_ENDING, .ending = ending }, rig->now_ms);
 }
 
 void play_sample(struct rig *rig, int64_t worker, struct usage usage)
 {
-    news_message(&rig->ledger, worker, &(struct message){ MESSAGE_SAMPLE, .sample = { usage, "" } },
-                 rig->now_ms);
+    worker_events_message(&rig->engine, worker,
+                          &(struct message){ MESSAGE_SAMPLE, .sample = { usage, "" } },
+                          rig->now_ms);
 }
 
 bool play_commit(struct rig *rig, int64_t task, int64_t count)
@@ -93,7 +95,7 @@ bool play_commit(struct rig *rig, int64_t task, int64_t count)
     const struct task_record *row = &play_task(rig, task)->row;
     struct folder_id folder = { FOLDER_CHECKPOINT, task, checkpoint_id(row->attempts, count) };
     struct transfer transfer = { true, folder, row->worker, row->attempts, .token = "" };
-    return news_checkpoint(&rig->ledger, &transfer, rig->now_ms);
+    return worker_events_checkpoint(&rig->engine, &transfer, rig->now_ms);
 }
 
 void play_exit(struct rig *rig, int64_t task, int64_t code)
@@ -105,8 +107,8 @@ void play_exit(struct rig *rig, int64_t task, int64_t code)
 size_t play_count(const struct rig *rig, enum action_kind kind)
 {
     size_t count = 0;
-    for (size_t i = 0; i < rig->ledger.actions.len; i++)
-        count += rig->ledger.actions.items[i].kind == kind;
+    for (size_t i = 0; i < rig->engine.actions.len; i++)
+        count += rig->engine.actions.items[i].kind == kind;
     return count;
 }
 
@@ -127,8 +129,8 @@ bool play_has_told(struct rig *rig, const char *part)
 
 bool play_has_discarded(const struct rig *rig, struct folder_id folder)
 {
-    for (size_t i = 0; i < rig->ledger.actions.len; i++) {
-        const struct action *action = &rig->ledger.actions.items[i];
+    for (size_t i = 0; i < rig->engine.actions.len; i++) {
+        const struct action *action = &rig->engine.actions.items[i];
         if (action->kind == ACTION_DISCARD && action->discard.kind == folder.kind &&
             action->discard.task == folder.task && action->discard.number == folder.number)
             return true;

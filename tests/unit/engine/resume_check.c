@@ -17,8 +17,8 @@ static void commit(struct rig *rig, char letter, int64_t count)
         .same_save = letter == 'o',
         .before_stop = letter == 'x',
     };
-    news_message(&rig->ledger, task->row.worker,
-                 &(struct message){ MESSAGE_COMMIT, .commit = notice }, rig->now_ms);
+    worker_events_message(&rig->engine, task->row.worker,
+                          &(struct message){ MESSAGE_COMMIT, .commit = notice }, rig->now_ms);
     assert_true(play_commit(rig, 1, count));
 }
 
@@ -219,14 +219,14 @@ TEST(an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_
     struct transfer upload = {
         true, { FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }, task->row.worker, 1, .announced = true
     };
-    news_checkpoint_begun(&rig->ledger, &upload, rig->now_ms);
+    worker_events_checkpoint_begun(&rig->engine, &upload, rig->now_ms);
     act(rig, "1", false);
-    assert_true(news_awaits_notice(&rig->ledger, &upload));
-    news_message(&rig->ledger, upload.worker, &notice, rig->now_ms);
+    assert_true(worker_events_awaits_notice(&rig->engine, &upload));
+    worker_events_message(&rig->engine, upload.worker, &notice, rig->now_ms);
     act(rig, "2R", false);
-    news_message(&rig->ledger, upload.worker, &notice, rig->now_ms);
-    assert_false(news_awaits_notice(&rig->ledger, &upload));
-    assert_true(news_checkpoint(&rig->ledger, &upload, rig->now_ms));
+    worker_events_message(&rig->engine, upload.worker, &notice, rig->now_ms);
+    assert_false(worker_events_awaits_notice(&rig->engine, &upload));
+    assert_true(worker_events_checkpoint(&rig->engine, &upload, rig->now_ms));
     assert_true(play_task(rig, 1)->row.latest.row == 1);
 }
 

@@ -11,7 +11,7 @@
 
 static void set_rules(struct rig *rig)
 {
-    rig->ledger.rules = (struct rules){
+    rig->engine.rules = (struct rules){
         .spec = rig->spec,
         .metric = rig->metric,
         .source = rig->source,
@@ -46,7 +46,7 @@ struct rig *rig_from_file(const char *text, int64_t slots)
     assert_ok(store_open(":memory:", true, &rig->store, &err));
     rig->slots = slots;
     rig->now_ms = DAY_MS;
-    rig->ledger.run = (struct run_record){
+    rig->engine.run = (struct run_record){
         .state = RUN_STARTING,
         .halt_as = RUN_RUNNING,
         .revision = 1,
@@ -54,7 +54,7 @@ struct rig *rig_from_file(const char *text, int64_t slots)
         .best_value = NAN,
         .first_counter = NAN,
         .last_counter = NAN,
-        .probation_from = 1,
+        .fail_fast_from = 1,
         .items_known = UNCOUNTED,
     };
     rig_save(rig);
@@ -65,7 +65,7 @@ struct rig *rig_from_file(const char *text, int64_t slots)
 void rig_free(struct rig *rig)
 {
     task_record_free(&rig->row);
-    ledger_free(&rig->ledger);
+    engine_free(&rig->engine);
     store_close(rig->store);
     stopper_free(rig->stopper);
     source_free(rig->source);
@@ -76,55 +76,55 @@ void rig_free(struct rig *rig)
 
 void rig_save(struct rig *rig)
 {
-    assert_ok(persist_save(&rig->ledger, rig->store, NULL, &err));
+    assert_ok(persist_save(&rig->engine, rig->store, NULL, &err));
 }
 
 static void feed_listed_items(struct rig *rig)
 {
-    struct ledger *ledger = &rig->ledger;
+    struct engine *engine = &rig->engine;
     const struct strlist *list = &rig->spec->items.list;
-    ledger->run.items_known = (int64_t)list->len;
-    int64_t lack = intake_lack(ledger, schedule_count_openings(ledger, rig->now_ms));
-    for (size_t next = (size_t)ledger->run.items_used + ledger->intake.ready.len;
+    engine->run.items_known = (int64_t)list->len;
+    int64_t lack = batching_lack(engine, schedule_count_openings(engine, rig->now_ms));
+    for (size_t next = (size_t)engine->run.items_used + engine->intake.ready.len;
          lack > 0 && next < list->len; next++, lack--)
-        strlist_add(&ledger->intake.ready, list->items[next]);
+        strlist_add(&engine->intake.ready, list->items[next]);
 }
 
 int64_t rig_schedule(struct rig *rig)
 {
-    assert_ok(rescore_if_due(&rig->ledger, rig->store, &err));
-    assert_ok(persist_refill(&rig->ledger, rig->store, rig->now_ms, &err));
+    assert_ok(rescore_if_due(&rig->engine, rig->store, &err));
+    assert_ok(persist_refill(&rig->engine, rig->store, rig->now_ms, &err));
     if (rig->spec->items.from == ITEMS_LIST)
         feed_listed_items(rig);
-    return schedule_run(&rig->ledger, rig->now_ms);
+    return schedule_run(&rig->engine, rig->now_ms);
 }
 
 void rig_restart(struct rig *rig)
 {
-    ledger_free(&rig->ledger);
-    assert_ok(persist_load(&rig->ledger, rig->store, &err));
+    engine_free(&rig->engine);
+    assert_ok(persist_load(&rig->engine, rig->store, &err));
     source_free(rig->source);
     stopper_free(rig->stopper);
     rig->source = source_new(rig->spec, 0);
     rig->stopper = stopper_new(rig->spec);
     set_rules(rig);
-    assert_ok(persist_replay_trials(&rig->ledger, rig->store, &err));
-    news_takeover(&rig->ledger, rig->now_ms);
+    assert_ok(persist_replay_trials(&rig->engine, rig->store, &err));
+    worker_events_takeover(&rig->engine, rig->now_ms);
 }
 
 void rig_resume(struct rig *rig, bool retry)
 {
-    struct ledger *ledger = &rig->ledger;
-    if (!ledger_is_active(ledger)) {
-        news_takeover(ledger, rig->now_ms);
-        if (probation_holds(ledger))
-            probation_restart(ledger, ledger->run.last_task + 1);
-        ledger->run.state = RUN_STARTING;
+    struct engine *engine = &rig->engine;
+    if (!engine_is_active(engine)) {
+        worker_events_takeover(engine, rig->now_ms);
+        if (fail_fast_holds(engine))
+            fail_fast_restart(engine, engine->run.last_task + 1);
+        engine->run.state = RUN_STARTING;
     }
-    xstrset(&ledger->run.reason, NULL);
-    ledger->dirty = true;
+    xstrset(&engine->run.reason, NULL);
+    engine->dirty = true;
     if (retry)
-        assert_ok(persist_retry_failed(ledger, rig->store, &err));
+        assert_ok(persist_retry_failed(engine, rig->store, &err));
 }
 
 const struct task_record *rig_row(struct rig *rig, int64_t task)

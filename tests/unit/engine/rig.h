@@ -14,7 +14,7 @@ struct rig {
     struct source *source;
     struct stopper *stopper;
     struct store *store;
-    struct ledger ledger;
+    struct engine engine;
     int64_t slots; /* in each new worker */
     bool makes_replicas;
     int64_t now_ms;

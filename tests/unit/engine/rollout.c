@@ -14,8 +14,9 @@ static void get_ready(struct rig *rig, int64_t task)
 {
     const struct task *replica = play_task(rig, task);
     struct readiness readiness = { task_attempt(replica), 8000 + task, true, "" };
-    news_message(&rig->ledger, replica->row.worker,
-                 &(struct message){ MESSAGE_READINESS, .readiness = readiness }, rig->now_ms);
+    worker_events_message(&rig->engine, replica->row.worker,
+                          &(struct message){ MESSAGE_READINESS, .readiness = readiness },
+                          rig->now_ms);
     play_settle(rig);
 }
 
@@ -28,8 +29,8 @@ static void obey(struct rig *rig, int64_t task)
 
 static void update(struct rig *rig)
 {
-    rig->ledger.run.revision++;
-    rollout_begin(&rig->ledger, rig->now_ms);
+    rig->engine.run.revision++;
+    rollout_begin(&rig->engine, rig->now_ms);
     play_settle(rig);
 }
 
@@ -44,16 +45,16 @@ static struct rig *start_update(void)
 
 static void assert_ready(const struct rig *rig, int64_t old, int64_t fresh, const char *state)
 {
-    struct roll_call roll = rollout_call_roll(&rig->ledger);
+    struct replica_counts roll = rollout_call_roll(&rig->engine);
     assert_int_equal(roll.old_ready, old);
     assert_int_equal(roll.fresh_ready, fresh);
-    assert_string_equal(rollout_state(&rig->ledger), state);
+    assert_string_equal(rollout_state(&rig->engine), state);
 }
 
 TEST(an_old_replica_goes_only_once_a_new_one_is_ready)
 {
     AUTO(rig_free) struct rig *rig = start_update();
-    assert_int_equal(rig->ledger.worker_count, 3);
+    assert_int_equal(rig->engine.worker_count, 3);
     assert_ready(rig, 2, 0, "going");
     get_ready(rig, 3);
     assert_ready(rig, 1, 1, "going");
@@ -81,11 +82,11 @@ TEST(a_stop_during_a_failing_rollout_says_what_a_resume_would_start)
 {
     AUTO(rig_free) struct rig *rig = start_update();
     play_wait(rig, RIG_PATIENCE_MS);
-    ledger_halt(&rig->ledger, RUN_STOPPED, NULL, STOP_GRACE_MS);
+    engine_halt(&rig->engine, RUN_STOPPED, NULL, STOP_GRACE_MS);
     play_settle(rig);
     for (int64_t task = 1; task <= 3; task++)
         obey(rig, task);
-    assert_contains(rig->ledger.run.reason, "revision 2 was failing, so a resume goes back");
+    assert_contains(rig->engine.run.reason, "revision 2 was failing, so a resume goes back");
 }
 
 TEST(a_replica_that_has_served_is_started_again_for_ever_with_a_growing_pause)
@@ -109,8 +110,8 @@ TEST(a_service_that_has_never_served_fails_once_its_retries_are_used)
         play_exit(rig, 1, 3);
     }
     obey(rig, 2);
-    assert_int_equal(rig->ledger.run.state, RUN_FAILED);
-    assert_contains(rig->ledger.run.reason, "replica 1 keeps crashing");
+    assert_int_equal(rig->engine.run.state, RUN_FAILED);
+    assert_contains(rig->engine.run.reason, "replica 1 keeps crashing");
 }
 
 int main(void)

@@ -7,7 +7,7 @@
 static void assert_waits_for(struct rig *rig, const char *part)
 {
     AUTO(buf_free) struct buf why = { 0 };
-    assert_true(waiting_explain(&rig->ledger, rig->now_ms, &why));
+    assert_true(wait_reason_explain(&rig->engine, rig->now_ms, &why));
     assert_contains(buf_str(&why), part);
 }
 
@@ -23,8 +23,8 @@ TEST(the_target_cancels_what_waits_and_lets_what_runs_finish)
     assert_int_equal(rig_row(rig, 1)->state, TASK_CANCELLED);
     play_print(rig, 3, "loss=0.5\n");
     play_exit(rig, 3, 0);
-    assert_int_equal(rig->ledger.run.state, RUN_SUCCEEDED);
-    assert_int_equal(rig->ledger.run.best_task, 3);
+    assert_int_equal(rig->engine.run.state, RUN_SUCCEEDED);
+    assert_int_equal(rig->engine.run.best_task, 3);
 }
 
 TEST(a_run_whose_first_tasks_all_fail_halts_and_a_resume_gives_it_as_many_again)
@@ -33,20 +33,20 @@ TEST(a_run_whose_first_tasks_all_fail_halts_and_a_resume_gives_it_as_many_again)
     for (int64_t first = 1; first <= 6; first += 5) {
         for (int64_t task = first; task < first + 5; task++)
             play_exit(rig, task, 1);
-        assert_int_equal(rig->ledger.run.state, RUN_FAILED);
-        assert_int_equal(rig->ledger.run.last_task, first + 4);
-        assert_contains(rig->ledger.run.reason, "the first 5 tasks all failed");
+        assert_int_equal(rig->engine.run.state, RUN_FAILED);
+        assert_int_equal(rig->engine.run.last_task, first + 4);
+        assert_contains(rig->engine.run.reason, "the first 5 tasks all failed");
         rig_resume(rig, false);
         play_settle(rig);
     }
 }
 
-TEST(one_success_ends_the_probation)
+TEST(one_success_ends_the_fail_fast)
 {
     AUTO(rig_free) struct rig *rig = play_start(12, 1, "retries: 0");
     for (int64_t task = 1; task <= 12; task++)
         play_exit(rig, task, task != 5);
-    assert_string_equal(rig->ledger.run.reason, "11 of 12 tasks failed");
+    assert_string_equal(rig->engine.run.reason, "11 of 12 tasks failed");
 }
 
 TEST(no_task_is_made_while_the_first_await_their_retries)
@@ -54,34 +54,34 @@ TEST(no_task_is_made_while_the_first_await_their_retries)
     AUTO(rig_free) struct rig *rig = play_start(100, 1, "retries: 1");
     for (int64_t task = 1; task <= 5; task++)
         play_exit(rig, task, 1);
-    assert_int_equal(rig->ledger.run.last_task, 5);
+    assert_int_equal(rig->engine.run.last_task, 5);
     play_wait(rig, SECOND_MS);
     for (int64_t task = 1; task <= 5; task++)
         play_exit(rig, task, 0);
-    assert_int_equal(rig->ledger.run.last_task, 6);
+    assert_int_equal(rig->engine.run.last_task, 6);
 }
 
 TEST(prepare_runs_alone_on_a_worker_of_its_own)
 {
     AUTO(rig_free) struct rig *rig = play_start(2, 1, LOSS "parallel: 2\nprepare: clean");
-    assert_int_equal(rig->ledger.worker_count, 1);
-    assert_int_equal(rig->ledger.run.last_task, 0);
+    assert_int_equal(rig->engine.worker_count, 1);
+    assert_int_equal(rig->engine.run.last_task, 0);
     assert_waits_for(rig, "when prepare has finished");
     play_exit(rig, PREPARE_TASK, 0);
-    assert_null(ledger_worker(&rig->ledger, 1));
-    assert_int_equal(rig->ledger.run.counts[TASK_RUNNING], 2);
+    assert_null(engine_worker(&rig->engine, 1));
+    assert_int_equal(rig->engine.run.counts[TASK_RUNNING], 2);
 }
 
 TEST(a_failed_prepare_fails_the_run_and_a_resume_tries_it_afresh)
 {
     AUTO(rig_free) struct rig *rig = play_start(2, 1, "retries: 0\nprepare: clean");
     play_exit(rig, PREPARE_TASK, 2);
-    assert_int_equal(rig->ledger.run.state, RUN_FAILED);
-    assert_string_equal(rig->ledger.run.reason, "prepare failed: exit status 2");
+    assert_int_equal(rig->engine.run.state, RUN_FAILED);
+    assert_string_equal(rig->engine.run.reason, "prepare failed: exit status 2");
     rig_resume(rig, false);
     play_settle(rig);
     play_exit(rig, PREPARE_TASK, 0);
-    assert_int_equal(rig->ledger.run.prepared, 2);
+    assert_int_equal(rig->engine.run.prepared, 2);
 }
 
 TEST(a_stop_cancels_once_and_again_only_to_shorten_the_grace)
@@ -92,14 +92,14 @@ TEST(a_stop_cancels_once_and_again_only_to_shorten_the_grace)
         size_t cancels;
     } stops[] = { { STOP_GRACE_MS, 1 }, { STOP_GRACE_MS, 1 }, { 0, 2 }, { STOP_GRACE_MS, 2 } };
     for (size_t i = 0; i < ARRAY_LEN(stops); i++) {
-        ledger_halt(&rig->ledger, RUN_STOPPED, NULL, stops[i].grace_ms);
+        engine_halt(&rig->engine, RUN_STOPPED, NULL, stops[i].grace_ms);
         play_settle(rig);
         assert_int_equal(play_count(rig, ACTION_CANCEL), stops[i].cancels);
     }
     play_end(rig, 1, (struct ending){ .outcome = OUTCOME_CANCELLED });
     play_settle(rig);
-    assert_int_equal(rig->ledger.run.state, RUN_STOPPED);
-    assert_int_equal(rig->ledger.run.counts[TASK_PENDING], 1);
+    assert_int_equal(rig->engine.run.state, RUN_STOPPED);
+    assert_int_equal(rig->engine.run.counts[TASK_PENDING], 1);
 }
 
 TEST(a_retry_of_many_tasks_runs_each_once_and_holds_few_in_memory)
@@ -111,23 +111,23 @@ TEST(a_retry_of_many_tasks_runs_each_once_and_holds_few_in_memory)
     rig_resume(rig, true);
     play_settle(rig);
     for (int64_t task = 2; task <= tasks; task++) {
-        assert_in_range(rig->ledger.task_count, 1, tasks / 2);
+        assert_in_range(rig->engine.task_count, 1, tasks / 2);
         play_exit(rig, task, 0);
     }
-    assert_int_equal(rig->ledger.run.state, RUN_SUCCEEDED);
-    assert_int_equal(rig->ledger.run.counts[TASK_SUCCEEDED], tasks);
+    assert_int_equal(rig->engine.run.state, RUN_SUCCEEDED);
+    assert_int_equal(rig->engine.run.counts[TASK_SUCCEEDED], tasks);
 }
 
 TEST(scaling_down_retires_only_idle_workers)
 {
     AUTO(rig_free) struct rig *rig = play_start(10, 1, "parallel: 3");
-    rig->ledger.run.scale = 1;
+    rig->engine.run.scale = 1;
     play_settle(rig);
-    assert_int_equal(rig->ledger.worker_count, 3);
+    assert_int_equal(rig->engine.worker_count, 3);
     play_exit(rig, 2, 0);
-    assert_int_equal(rig->ledger.worker_count, 2);
-    assert_null(ledger_worker(&rig->ledger, 2));
-    assert_int_equal(rig->ledger.run.last_task, 3);
+    assert_int_equal(rig->engine.worker_count, 2);
+    assert_null(engine_worker(&rig->engine, 2));
+    assert_int_equal(rig->engine.run.last_task, 3);
 }
 
 TEST(silence_is_counted_from_the_takeover)
@@ -152,7 +152,7 @@ TEST(a_worker_that_was_given_up_is_not_heard)
     AUTO(rig_free) struct rig *rig = play_start(1, 1, "");
     rig->now_ms += RIG_SILENCE_MS;
     rig_schedule(rig);
-    assert_false(news_hello(&rig->ledger, &(struct hello){ .worker = 1 }, rig->now_ms));
+    assert_false(worker_events_hello(&rig->engine, &(struct hello){ .worker = 1 }, rig->now_ms));
     assert_false(play_commit(rig, 1, 1));
     play_exit(rig, 1, 0);
     assert_int_equal(rig_row(rig, 1)->attempts, 2);
@@ -164,7 +164,7 @@ TEST(an_assignment_is_sent_again_only_if_the_agent_lacks_it)
         AUTO(rig_free) struct rig *rig = play_start(1, 1, "");
         rig_restart(rig);
         struct hello hello = { 1, &(struct attempt_id){ 1, 1 }, held, "", NULL };
-        assert_true(news_hello(&rig->ledger, &hello, rig->now_ms));
+        assert_true(worker_events_hello(&rig->engine, &hello, rig->now_ms));
         assert_int_equal(play_count(rig, ACTION_ASSIGN), !held);
     }
 }
@@ -174,7 +174,7 @@ TEST(an_attempt_that_the_store_forgot_is_not_given_to_its_holder_again)
     AUTO(rig_free) struct rig *rig = play_start(2, 2, "");
     rig_restart(rig);
     struct hello hello = { 1, (struct attempt_id[]){ { 1, 1 }, { 2, 1 } }, 2, "", NULL };
-    assert_true(news_hello(&rig->ledger, &hello, rig->now_ms));
+    assert_true(worker_events_hello(&rig->engine, &hello, rig->now_ms));
     assert_int_equal(play_count(rig, ACTION_CANCEL), 1);
     play_exit(rig, 1, 0);
     assert_int_equal(rig_row(rig, 1)->state, TASK_SUCCEEDED);
@@ -186,13 +186,13 @@ TEST(workers_that_never_start_fail_the_run)
     AUTO(rig_free) struct rig *rig = rig_new(1, 1, "");
     for (int64_t worker = 1; worker <= 5; worker++) {
         rig_schedule(rig);
-        assert_int_equal(rig->ledger.worker_count, 1);
-        news_worker_gone(&rig->ledger, rig->ledger.workers[0], (struct passing){ .how = "crashed" },
-                         rig->now_ms);
+        assert_int_equal(rig->engine.worker_count, 1);
+        worker_events_worker_gone(&rig->engine, rig->engine.workers[0],
+                                  (struct worker_exit){ .how = "crashed" }, rig->now_ms);
         rig->now_ms = rig_schedule(rig);
     }
-    assert_int_equal(rig->ledger.run.state, RUN_FAILED);
-    assert_string_equal(rig->ledger.run.reason, "workers keep failing to start: worker 5 crashed");
+    assert_int_equal(rig->engine.run.state, RUN_FAILED);
+    assert_string_equal(rig->engine.run.reason, "workers keep failing to start: worker 5 crashed");
 }
 
 int main(void)
@@ -201,7 +201,7 @@ int main(void)
         cmocka_unit_test(the_target_cancels_what_waits_and_lets_what_runs_finish),
         cmocka_unit_test(
             a_run_whose_first_tasks_all_fail_halts_and_a_resume_gives_it_as_many_again),
-        cmocka_unit_test(one_success_ends_the_probation),
+        cmocka_unit_test(one_success_ends_the_fail_fast),
         cmocka_unit_test(no_task_is_made_while_the_first_await_their_retries),
         cmocka_unit_test(prepare_runs_alone_on_a_worker_of_its_own),
         cmocka_unit_test(a_failed_prepare_fails_the_run_and_a_resume_tries_it_afresh),

@@ -19,7 +19,7 @@ TEST(a_suspect_keeps_working_but_leaves_one_failure_to_another)
     play_exit(rig, 4, 1);
     play_wait(rig, HOUR_MS);
     assert_int_equal(rig_row(rig, 1)->state, TASK_PENDING);
-    assert_int_equal(rig->ledger.run.counts[TASK_FAILED], 2);
+    assert_int_equal(rig->engine.run.counts[TASK_FAILED], 2);
 }
 
 TEST(a_success_elsewhere_retires_the_suspect_and_refunds_its_failures)
@@ -29,7 +29,7 @@ TEST(a_success_elsewhere_retires_the_suspect_and_refunds_its_failures)
     play_exit(rig, 1, 0);
     assert_int_equal(play_count(rig, ACTION_AVOID_WORKER), 1);
     play_exit(rig, 3, 0);
-    assert_null(ledger_worker(&rig->ledger, 1));
+    assert_null(engine_worker(&rig->engine, 1));
     for (int64_t task = 1; task <= 4; task++)
         assert_int_equal(rig_row(rig, task)->failures, 0);
 }
@@ -68,7 +68,7 @@ TEST(a_refund_revives_a_task_that_had_run_out_of_retries)
     play_exit(rig, 4, 0);
     play_exit(rig, 3, 0);
     play_exit(rig, 1, 0);
-    assert_int_equal(rig->ledger.run.state, RUN_SUCCEEDED);
+    assert_int_equal(rig->engine.run.state, RUN_SUCCEEDED);
 }
 
 TEST(a_lone_worker_is_never_sidelined)

@@ -16,7 +16,7 @@ static void show_gpu(struct rig *rig, int64_t percent, int seconds)
 static size_t count_warnings(const struct rig *rig)
 {
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    usage_list_warnings(&rig->ledger, rig->now_ms, &warnings);
+    worker_usage_list_warnings(&rig->engine, rig->now_ms, &warnings);
     return warnings.len;
 }
 
@@ -40,16 +40,17 @@ TEST(an_unknown_reading_is_neither_idle_nor_part_of_the_mean)
     show_gpu(rig, 80, 1);
     show_gpu(rig, USAGE_UNKNOWN, 200);
     assert_int_equal(count_warnings(rig), 0);
-    assert_true(usage_mean_gpu_percent(&rig->ledger.run.tally) == 80);
+    assert_true(worker_usage_mean_gpu_percent(&rig->engine.run.tally) == 80);
 }
 
 TEST(an_old_reading_is_unknown)
 {
     AUTO(rig_free) struct rig *rig = play_start(1, 1, GPU);
     show_gpu(rig, 80, 1);
-    assert_int_equal(usage_of(rig->ledger.workers[0], rig->now_ms).gpu_percent, 80);
+    assert_int_equal(worker_usage_of(rig->engine.workers[0], rig->now_ms).gpu_percent, 80);
     play_wait(rig, 20 * SECOND_MS);
-    assert_int_equal(usage_of(rig->ledger.workers[0], rig->now_ms).gpu_percent, USAGE_UNKNOWN);
+    assert_int_equal(worker_usage_of(rig->engine.workers[0], rig->now_ms).gpu_percent,
+                     USAGE_UNKNOWN);
 }
 
 TEST(a_spent_budget_starts_no_trial_and_lets_the_running_finish)
@@ -61,11 +62,11 @@ TEST(a_spent_budget_starts_no_trial_and_lets_the_running_finish)
         play_wait(rig, 59 * MINUTE_MS);
         play_exit(rig, 1, 0);
         play_wait(rig, MINUTE_MS);
-        assert_int_equal(rig->ledger.run.gpu_ms, 4 * HOUR_MS);
+        assert_int_equal(rig->engine.run.gpu_ms, 4 * HOUR_MS);
         play_exit(rig, 2, 0);
         play_exit(rig, 3, 0);
-        assert_int_equal(rig->ledger.run.last_task, 3);
-        assert_int_equal(rig->ledger.run.state, RUN_SUCCEEDED);
+        assert_int_equal(rig->engine.run.last_task, 3);
+        assert_int_equal(rig->engine.run.state, RUN_SUCCEEDED);
     }
 }
 
@@ -87,10 +88,12 @@ TEST(advice_comes_only_where_the_request_was_far_too_large)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *keys = xasprintf("resources: {%s}", cases[i].resources);
         AUTO(rig_free) struct rig *rig = rig_new(1, 1, keys);
-        struct tally tally = { 10 * cases[i].gpu_percent, 10,       10 * cases[i].millicpus, 10,
-                               cases[i].gpu_bytes,        10 * GIB, cases[i].bytes };
+        struct usage_totals tally = {
+            10 * cases[i].gpu_percent, 10,       10 * cases[i].millicpus, 10,
+            cases[i].gpu_bytes,        10 * GIB, cases[i].bytes
+        };
         AUTO(strlist_free) struct strlist advice = { 0 };
-        advice_list(rig->spec, &tally, &advice);
+        rightsizing_list(rig->spec, &tally, &advice);
         assert_int_equal(advice.len, cases[i].advice != NULL);
         if (cases[i].advice)
             assert_contains(advice.items[0], cases[i].advice);

@@ -36,8 +36,8 @@ TEST(no_proxy_follows_the_rules_of_kubectl)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(arena_free) struct arena arena = { 0 };
-        struct address server;
-        assert_true(address_parse(&arena, cases[i].server, "https", &server));
+        struct url server;
+        assert_true(url_parse(&arena, cases[i].server, "https", &server));
         if (proxy_is_bypassed(&server, cases[i].no_proxy) != cases[i].bypassed)
             fail_msg("%s with NO_PROXY=%s", cases[i].server, cases[i].no_proxy);
     }
@@ -56,9 +56,9 @@ TEST(a_proxy_has_the_port_of_its_scheme)
 TEST(the_upper_case_variable_wins_and_is_never_quoted)
 {
     AUTO(arena_free) struct arena arena = { 0 };
-    struct address server;
-    const struct address *proxy;
-    assert_true(address_parse(&arena, "a.example", "https", &server));
+    struct url server;
+    const struct url *proxy;
+    assert_true(url_parse(&arena, "a.example", "https", &server));
     clearenv();
     setenv("HTTP_PROXY", "plain.example", 1);
     assert_ok(proxy_from_environment(&arena, &server, &proxy, &err));

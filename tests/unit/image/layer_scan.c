@@ -17,7 +17,7 @@ static int read_bytes(json_t *contents, const void *data, size_t len, struct err
 {
     AUTO_FD int fd = memfd_create("layer", MFD_CLOEXEC);
     assert_true(fd_write_all(fd, data, len) && lseek(fd, 0, SEEK_SET) == 0);
-    return contents_read_layer(contents, fd, err);
+    return layer_scan_read_layer(contents, fd, err);
 }
 
 /* PATH is an empty file, PATH=TEXT one with contents, and PATH>TARGET a link. */
@@ -79,7 +79,7 @@ TEST(python_is_the_one_that_a_shell_would_find)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON json_t *contents = examine(cases[i].layers);
         int minor = 0;
-        AUTO_FREE char *path = contents_find_python(contents, PATH, &minor);
+        AUTO_FREE char *path = layer_scan_find_python(contents, PATH, &minor);
         if (!text_equal(path, cases[i].path) || minor != cases[i].minor)
             fail_msg("%s gives 3.%d", cases[i].layers, minor);
     }
@@ -100,8 +100,8 @@ TEST(the_c_library_is_the_systems)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON json_t *contents = examine(cases[i].layers);
-        assert_int_equal(contents_libc(contents).is_musl, cases[i].expected.is_musl);
-        assert_int_equal(contents_libc(contents).minor, cases[i].expected.minor);
+        assert_int_equal(layer_scan_libc(contents).is_musl, cases[i].expected.is_musl);
+        assert_int_equal(layer_scan_libc(contents).minor, cases[i].expected.minor);
     }
 }
 

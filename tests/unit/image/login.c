@@ -34,7 +34,7 @@ static int find(struct arena *arena, const char *config, const char *host, struc
 {
     setenv("DOCKER_CONFIG", ".", true);
     put_file("config.json", config);
-    return keychain_find(arena, host, out, err);
+    return docker_credentials_find(arena, host, out, err);
 }
 
 TEST(credentials_are_found_for_just_their_host)

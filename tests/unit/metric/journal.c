@@ -27,10 +27,10 @@ TEST(a_number_is_packed_exactly_and_a_printed_one_in_few_bytes)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(buf_free) struct buf bytes = { 0 };
         double value = cases[i].value;
-        packing_real(&(struct codec){ .out = &bytes }, &value);
+        number_codec_real(&(struct codec){ .out = &bytes }, &value);
         assert_int_equal(bytes.len, cases[i].bytes);
         value = NAN;
-        packing_real(&(struct codec){ .in = { bytes.data, bytes.len } }, &value);
+        number_codec_real(&(struct codec){ .in = { bytes.data, bytes.len } }, &value);
         assert_true(value == cases[i].value);
     }
 }
@@ -55,7 +55,7 @@ TEST(a_journal_that_is_cut_anywhere_opens_with_its_whole_rows)
 
 TEST(thinning_is_even_and_keeps_what_decides_a_score)
 {
-    const int steps = 5 * THINNING_MAX_ROWS;
+    const int steps = 5 * DOWNSAMPLE_MAX_ROWS;
     AUTO(buf_free) struct buf text = { 0 };
     for (int step = 1; step <= steps; step++) {
         double loss = step == 777 ? -1 : step == 50001 ? NAN : step == 60002 ? 99 : step % 13;
@@ -68,7 +68,7 @@ TEST(thinning_is_even_and_keeps_what_decides_a_score)
     recorded_add(&recorded, text.data);
     AUTO(series_free) struct series series = find_series(&recorded);
     const struct point *points = series.curve.points;
-    assert_in_range(series.curve.len, THINNING_MAX_ROWS / 10, THINNING_MAX_ROWS);
+    assert_in_range(series.curve.len, DOWNSAMPLE_MAX_ROWS / 10, DOWNSAMPLE_MAX_ROWS);
     assert_true(points[0].step == 1 && curve_last(&series.curve).step == steps);
     assert_true(points[series_score(&series, false, false).index].step == 777);
     assert_true(points[series_score(&series, true, false).index].step == 60002);
@@ -84,7 +84,7 @@ TEST(thinning_is_even_and_keeps_what_decides_a_score)
 TEST(thinning_brings_back_no_report_that_was_replaced)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    for (int step = 1; step <= THINNING_MAX_ROWS; step++)
+    for (int step = 1; step <= DOWNSAMPLE_MAX_ROWS; step++)
         buf_addf(&text, "step=%d loss=1\nstep=%d loss=%d\n", step, step, 5 + step % 3);
     AUTO(recorded_free) struct recorded recorded;
     recorded_open(&recorded, "loss", "step");
@@ -96,14 +96,14 @@ TEST(thinning_brings_back_no_report_that_was_replaced)
 TEST(lines_that_each_have_a_new_word_make_one_curve)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    for (int step = 1; step <= 2 * THINNING_MAX_KINDS; step++)
+    for (int step = 1; step <= 2 * DOWNSAMPLE_MAX_KINDS; step++)
         buf_addf(&text, "step %d id z%c%c%c loss=%d\n", step, 'a' + step % 26, 'a' + step / 26 % 26,
                  'a' + step / 676, step == 20 ? 1 : 5);
     AUTO(recorded_free) struct recorded recorded;
     recorded_open(&recorded, "loss", NULL);
     recorded_add(&recorded, text.data);
     AUTO(series_free) struct series series = find_series(&recorded);
-    assert_int_equal(series.curve.len, 2 * THINNING_MAX_KINDS);
+    assert_int_equal(series.curve.len, 2 * DOWNSAMPLE_MAX_KINDS);
     assert_int_equal(series_score(&series, false, false).index, 19);
 }
 
@@ -117,7 +117,7 @@ TEST(wide_rows_stay_within_the_limit)
     AUTO(recorded_free) struct recorded recorded;
     recorded_open(&recorded, "m99", NULL);
     recorded_add(&recorded, text.data);
-    assert_true(recorded.journal.bytes.len <= THINNING_MAX_BYTES);
+    assert_true(recorded.journal.bytes.len <= DOWNSAMPLE_MAX_BYTES);
     assert_int_equal(recorded.journal.kinds[0].count, 5000);
 }
 

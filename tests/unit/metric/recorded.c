@@ -17,7 +17,7 @@ static void on_line(void *context, const struct metric_line *line)
     if (line->count == 0)
         return;
     struct journal_entry entry = journal_add_line(&recorded->journal, &sourced, 0);
-    thinning_apply(&recorded->journal, entry.row.kind, recorded->metric);
+    downsample_apply(&recorded->journal, entry.row.kind, recorded->metric);
 }
 
 void recorded_add(struct recorded *recorded, const char *text)

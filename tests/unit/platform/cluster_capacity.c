@@ -19,13 +19,15 @@ TEST(a_quota_holds_what_the_coordinator_and_others_leave)
         int64_t ever;
     } cases[] = {
         { "{'requests.nvidia.com/gpu': '4'}", "{'requests.nvidia.com/gpu': '1'}", ONE_GPU, 3, 4 },
-        { "{'requests.nvidia.com/gpu': '4'}", "{}", ONE_CPU, ROOM_UNKNOWN, ROOM_UNKNOWN },
+        { "{'requests.nvidia.com/gpu': '4'}", "{}", ONE_CPU, CLUSTER_CAPACITY_UNKNOWN,
+          CLUSTER_CAPACITY_UNKNOWN },
         { "{'cpu': '4'}", "{}", ONE_CPU, 3, 3 },
         { "{'requests.cpu': '350m'}", "{}", ASKS("{'requests': {'cpu': '0.1'}}"), 3, 3 },
         { "{'pods': '1'}", "{}", ONE_CPU, 0, 0 },
         { "{'count/pods': '1k'}", "{'count/pods': '2k'}", ONE_CPU, 0, 999 },
         { "{'count/jobs.batch': '2', 'pods': '9'}", "{}", ONE_CPU, 2, 2 },
-        { "{'secrets': '1', 'requests.storage': '1'}", "{}", ONE_CPU, ROOM_UNKNOWN, ROOM_UNKNOWN },
+        { "{'secrets': '1', 'requests.storage': '1'}", "{}", ONE_CPU, CLUSTER_CAPACITY_UNKNOWN,
+          CLUSTER_CAPACITY_UNKNOWN },
         { "{'limits.memory': '5Gi'}", "{}", ONE_CPU, 4, 4 },
         { "{'memory': '5Gi'}", "{}", ONE_CPU, 9, 9 },
         { "{'memory': '5Gi'}", "{}", ASKS("{'limits': {'memory': '2Gi'}}"), 2, 2 },
@@ -37,8 +39,8 @@ TEST(a_quota_holds_what_the_coordinator_and_others_leave)
           3, 3 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(survey_free)
-        struct survey survey = {
+        AUTO(cluster_scan_free)
+        struct cluster_scan scan = {
             .quotas = json_pack("[{s{so} s{so}}]", "spec", "hard", loose_json(cases[i].hard),
                                 "status", "used", loose_json(cases[i].used)),
             .limit_ranges = loose_json("[{'spec': {'limits': [{'default': {'memory': '1Gi'}, "
@@ -46,22 +48,24 @@ TEST(a_quota_holds_what_the_coordinator_and_others_leave)
         };
         AUTO_JSON json_t *coordinator = loose_json(COORDINATOR);
         AUTO_JSON json_t *worker = loose_json(cases[i].worker);
-        assert_int_equal(room_for_workers(&survey, coordinator, worker).workers, cases[i].now);
-        assert_int_equal(room_ever_in_quotas(&survey, coordinator, worker).workers, cases[i].ever);
+        assert_int_equal(cluster_capacity_for_workers(&scan, coordinator, worker).workers,
+                         cases[i].now);
+        assert_int_equal(cluster_capacity_ever_in_quotas(&scan, coordinator, worker).workers,
+                         cases[i].ever);
     }
 }
 
 TEST(the_tightest_quota_without_scopes_is_named)
 {
-    AUTO(survey_free)
-    struct survey survey = {
+    AUTO(cluster_scan_free)
+    struct cluster_scan scan = {
         .quotas =
             loose_json("[{'metadata': {'name': 'a'}, 'spec': {'hard': {'cpu': '8'}}},"
                        " {'metadata': {'name': 'b'}, 'spec': {'hard': {'cpu': '9', 'pods': '5'}}},"
                        " {'spec': {'hard': {'pods': '0'}, 'scopes': ['BestEffort']}}]"),
     };
     AUTO_JSON json_t *worker = loose_json(ONE_CPU);
-    struct room room = room_for_workers(&survey, NULL, worker);
+    struct cluster_capacity room = cluster_capacity_for_workers(&scan, NULL, worker);
     assert_int_equal(room.workers, 5);
     assert_string_equal(room.quota, "b");
     assert_string_equal(room.resource, "pods");
@@ -83,8 +87,8 @@ TEST(each_open_node_holds_whole_workers_beside_its_pods)
         { ASKS("{'limits': {'cpu': '5', 'nvidia.com/gpu': '1'}}"), 0, false },
         { ASKS("{'limits': {'amd.com/gpu': '1'}}"), 0, false },
     };
-    AUTO(survey_free)
-    struct survey survey = {
+    AUTO(cluster_scan_free)
+    struct cluster_scan scan = {
         .nodes = loose_json(
             "[{'status': {'allocatable': {'cpu': '4', 'pods': '10'}, " READY "}},"
             " {'metadata': {'name': 'gpu'}, 'status': {'allocatable': {'cpu': '4', 'pods': '10',"
@@ -98,10 +102,10 @@ TEST(each_open_node_holds_whole_workers_beside_its_pods)
     AUTO_JSON json_t *coordinator = loose_json(COORDINATOR);
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON json_t *worker = loose_json(cases[i].worker);
-        struct room room = room_for_workers(&survey, coordinator, worker);
+        struct cluster_capacity room = cluster_capacity_for_workers(&scan, coordinator, worker);
         assert_int_equal(room.workers, cases[i].now);
         assert_null(room.quota);
-        assert_int_equal(room_ever_on_nodes(&survey, worker), cases[i].ever);
+        assert_int_equal(cluster_capacity_ever_on_nodes(&scan, worker), cases[i].ever);
     }
 }
 

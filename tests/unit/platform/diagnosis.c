@@ -49,7 +49,7 @@ static void check(const struct example *example,
     AUTO_JSON json_t *seen = json_load_file(path, 0, NULL);
     assert_non_null(seen);
     AUTO_JSON json_t *change = loose_json(example->change ? example->change : "{}");
-    merge_over(seen, change);
+    pod_merge_over(seen, change);
 
     AUTO(spec_free) struct spec *spec = cluster_spec(example->keys);
     struct evidence evidence = {
@@ -206,31 +206,35 @@ TEST(a_container_that_does_not_run_says_why)
 TEST(an_end_is_laid_at_the_right_door)
 {
     static const struct example examples[] = {
-        { "exited", DEMISE_ORDINARY, .text = "exited with status 1: cannot reach the coordinator" },
-        { "wrong-arch", DEMISE_ORDINARY, .text = "cannot run programs for" },
-        { "oom-survived", DEMISE_ORDINARY, .text = "exited with status 0" },
-        { "oom", DEMISE_OUT_OF_MEMORY, .text = "limit of 32Mi; try `resources.memory: 64Mi`" },
-        { "oom", DEMISE_OUT_OF_MEMORY, .text = "limit of 32Mi; try `resources.max_memory: 16Mi`",
+        { "exited", POD_TERMINATION_ORDINARY,
+          .text = "exited with status 1: cannot reach the coordinator" },
+        { "wrong-arch", POD_TERMINATION_ORDINARY, .text = "cannot run programs for" },
+        { "oom-survived", POD_TERMINATION_ORDINARY, .text = "exited with status 0" },
+        { "oom", POD_TERMINATION_OUT_OF_MEMORY,
+          .text = "limit of 32Mi; try `resources.memory: 64Mi`" },
+        { "oom", POD_TERMINATION_OUT_OF_MEMORY,
+          .text = "limit of 32Mi; try `resources.max_memory: 16Mi`",
           .keys = "items: {list: [a]}\nresources: {gpu: 0.25, memory: 4Mi, max_memory: 8Mi}" },
-        { "disk", DEMISE_OUT_OF_DISK, .text = "limit of 2Mi; try `resources.disk: 4Mi`" },
-        { "drained", DEMISE_DISRUPTED,
+        { "disk", POD_TERMINATION_OUT_OF_DISK, .text = "limit of 2Mi; try `resources.disk: 4Mi`" },
+        { "drained", POD_TERMINATION_DISRUPTED,
           .text = "was evicted from node cpu2, which is being drained" },
-        { "preempted", DEMISE_DISRUPTED, .text = "was preempted on node spot" },
-        { "deleted", DEMISE_DISRUPTED, .text = "was deleted" },
-        { "rejected", DEMISE_DISRUPTED, .text = "was turned away by node cpu (OutOfcpu)" },
-        { "suspended", DEMISE_DISRUPTED, .text = "by Kueue" },
-        { "oom", DEMISE_OUT_OF_MEMORY, .text = "try `resources.memory: 32Gi`",
+        { "preempted", POD_TERMINATION_DISRUPTED, .text = "was preempted on node spot" },
+        { "deleted", POD_TERMINATION_DISRUPTED, .text = "was deleted" },
+        { "rejected", POD_TERMINATION_DISRUPTED, .text = "was turned away by node cpu (OutOfcpu)" },
+        { "suspended", POD_TERMINATION_DISRUPTED, .text = "by Kueue" },
+        { "oom", POD_TERMINATION_OUT_OF_MEMORY, .text = "try `resources.memory: 32Gi`",
           .keys = "resources: {memory: 16Gi}",
           .change =
               CONTAINER("'state': {'terminated': {'reason': 'OOMKilled', 'exitCode': 137}}") },
-        { "disk", DEMISE_DISRUPTED, .text = "which ran low on memory; `resources.memory`",
+        { "disk", POD_TERMINATION_DISRUPTED, .text = "which ran low on memory; `resources.memory`",
           .change = STATUS("'message': 'The node was low on resource: memory. Threshold: 100Mi'") },
-        { "disk", DEMISE_DISRUPTED, .text = "the shutdown of node cpu2",
+        { "disk", POD_TERMINATION_DISRUPTED, .text = "the shutdown of node cpu2",
           .change = STATUS("'reason': 'Terminated', 'message': 'imminent node shutdown'") },
-        { "running", DEMISE_DISRUPTED, .text = "which stopped answering", .change = NODE_LOST },
-        { "deleted", DEMISE_DISRUPTED, .text = "was lost with",
+        { "running", POD_TERMINATION_DISRUPTED, .text = "which stopped answering",
+          .change = NODE_LOST },
+        { "deleted", POD_TERMINATION_DISRUPTED, .text = "was lost with",
           .change = DISRUPTION("DeletionByTaintManager") },
-        { "deleted", DEMISE_DISRUPTED, .text = "has left the cluster",
+        { "deleted", POD_TERMINATION_DISRUPTED, .text = "has left the cluster",
           .change = DISRUPTION("DeletionByPodGC") },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)

@@ -25,20 +25,22 @@ static json_t *build(json_t *(*manifest)(const struct pod_plan *), struct pod_pl
 
 static const json_t *container_of(const json_t *pod)
 {
-    return merge_find(json_at(pod, "spec.containers"), "name", POD_CONTAINER);
+    return pod_merge_find(json_at(pod, "spec.containers"), "name", POD_CONTAINER);
 }
 
 static const json_t *variable(const json_t *pod, const char *name)
 {
-    return merge_find(json_at(container_of(pod), "env"), "name", name);
+    return pod_merge_find(json_at(container_of(pod), "env"), "name", name);
 }
 
 /* The volume that is mounted at `path`. */
 static const json_t *volume_at(const json_t *pod, const char *path)
 {
-    const json_t *mount = merge_find(json_at(container_of(pod), "volumeMounts"), "mountPath", path);
-    return mount ? merge_find(json_at(pod, "spec.volumes"), "name", json_get_text(mount, "name"))
-                 : NULL;
+    const json_t *mount =
+        pod_merge_find(json_at(container_of(pod), "volumeMounts"), "mountPath", path);
+    return mount
+               ? pod_merge_find(json_at(pod, "spec.volumes"), "name", json_get_text(mount, "name"))
+               : NULL;
 }
 
 TEST(the_root_owns_all_but_itself)
@@ -248,10 +250,11 @@ TEST(no_pod_changes_the_owner_of_a_shared_volume)
     assert_non_null(json_at(forerunner, "spec.securityContext.fsGroup"));
     assert_null(volume_at(forerunner, POD_VOLUME_DIR));
 
-    const struct pod_plan carrier = { .porter_of = &(struct spec_volume){ .claim = "sets" } };
+    const struct pod_plan carrier = { .volume_helper_of =
+                                          &(struct spec_volume){ .claim = "sets" } };
     AUTO_JSON json_t *resident = build(manifest_pod, coordinator, keys);
-    AUTO_JSON json_t *porter = build(manifest_pod, carrier, keys);
-    const json_t *pods[] = { resident, porter };
+    AUTO_JSON json_t *volume_helper = build(manifest_pod, carrier, keys);
+    const json_t *pods[] = { resident, volume_helper };
     for (size_t i = 0; i < ARRAY_LEN(pods); i++) {
         assert_null(json_at(pods[i], "spec.securityContext.fsGroup"));
         assert_json(json_at(volume_at(pods[i], POD_VOLUME_DIR), "persistentVolumeClaim"),
@@ -316,7 +319,7 @@ TEST(merging_follows_the_documented_rules)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON json_t *pod = loose_json(cases[i][0]);
         AUTO_JSON json_t *patch = loose_json(cases[i][1]);
-        merge_over(pod, patch);
+        pod_merge_over(pod, patch);
         assert_json(pod, cases[i][2]);
         assert_json(patch, cases[i][1]);
     }

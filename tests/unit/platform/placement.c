@@ -38,7 +38,7 @@ static bool meets_term(const json_t *labels, const json_t *term)
         const char *value = json_get_text(labels, json_get_text(requirement, "key"));
         AUTO(strlist_free) struct strlist values = { 0 };
         json_get_texts(requirement, "values", &values);
-        if ((value && strlist_has(&values, value)) != clue_is(requirement, "operator", "In"))
+        if ((value && strlist_has(&values, value)) != pod_status_is(requirement, "operator", "In"))
             return false;
     }
     return json_array_size(requirements) > 0;
@@ -62,8 +62,8 @@ static bool tolerates(const json_t *pod, const json_t *taints)
     for (size_t i = 0; i < json_array_size(tolerations); i++) {
         const json_t *toleration = json_array_get(tolerations, i);
         const char *value = json_get_text(taints, json_get_text(toleration, "key"));
-        if (value &&
-            (clue_is(toleration, "operator", "Exists") || clue_is(toleration, "value", value)))
+        if (value && (pod_status_is(toleration, "operator", "Exists") ||
+                      pod_status_is(toleration, "value", value)))
             tolerated++;
     }
     return tolerated == json_object_size(taints);

@@ -25,7 +25,7 @@ TEST(a_rule_counts_only_if_it_covers_every_object_of_the_resource)
         " {'apiGroups': ['batch'], 'resources': ['*'], 'verbs': ['*']},"
         " {'apiGroups': ['*'], 'resources': ['*/scale'], 'verbs': ['patch']}]");
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        if (rights_in_rules(rules, cases[i].group, cases[i].resource, cases[i].verb) !=
+        if (rbac_in_rules(rules, cases[i].group, cases[i].resource, cases[i].verb) !=
             cases[i].allowed)
             fail_msg("wrong for %s %s", cases[i].verb, cases[i].resource);
 }

@@ -2,7 +2,7 @@
 
 #include "platform/kubernetes/reconcile/worker_cache.h"
 
-DEFINE_AUTO_STRUCT(struct roster, roster_free)
+DEFINE_AUTO_STRUCT(struct worker_cache, worker_cache_free)
 
 #define DELETED ", 'deletionTimestamp': 'now', 'deletionGracePeriodSeconds': 30"
 #define FORCED ", 'deletionTimestamp': 'now', 'deletionGracePeriodSeconds': 0"
@@ -23,33 +23,34 @@ static json_t *object(const char *name, int worker, const char *metadata, const 
 }
 
 /* These two take the objects. */
-static void see(struct roster *roster, const struct kube_kind *kind, json_t *seen, bool deleted)
+static void see(struct worker_cache *cache, const struct kube_kind *kind, json_t *seen,
+                bool deleted)
 {
-    roster_note(roster, kind, seen, deleted);
+    worker_cache_note(cache, kind, seen, deleted);
     json_decref(seen);
 }
 
-static void see_only(struct roster *roster, const struct kube_kind *kind, json_t *seen)
+static void see_only(struct worker_cache *cache, const struct kube_kind *kind, json_t *seen)
 {
     AUTO_JSON json_t *list = json_pack("[o*]", seen);
-    roster_note_all(roster, kind, list);
+    worker_cache_note_all(cache, kind, list);
 }
 
-static void assert_strays(const struct roster *roster, const char *expected)
+static void assert_orphans(const struct worker_cache *cache, const char *expected)
 {
     AUTO(buf_free) struct buf names = { 0 };
-    for (size_t i = 0; i < roster->stray_count; i++)
-        buf_addf(&names, "%s/%s ", roster->strays[i].kind->name, roster->strays[i].name);
+    for (size_t i = 0; i < cache->orphan_count; i++)
+        buf_addf(&names, "%s/%s ", cache->orphans[i].kind->name, cache->orphans[i].name);
     assert_string_equal(buf_str(&names), expected);
 }
 
-static struct roster roster_of(int workers)
+static struct worker_cache cache_of(int workers)
 {
-    struct roster roster;
-    roster_init(&roster);
+    struct worker_cache cache;
+    worker_cache_init(&cache);
     for (int worker = 1; worker <= workers; worker++)
-        roster_add(&roster, worker, 0);
-    return roster;
+        worker_cache_add(&cache, worker, 0);
+    return cache;
 }
 
 TEST(a_pod_tells_how_far_its_worker_has_got)
@@ -71,83 +72,83 @@ TEST(a_pod_tells_how_far_its_worker_has_got)
         { "", "'phase': 'Succeeded'", MEMBER_ENDED },
     };
     for (size_t i = 0; i < ARRAY_LEN(pods); i++) {
-        AUTO(roster_free) struct roster roster = roster_of(1);
-        see(&roster, &kube_pods, object("p", 1, pods[i].metadata, pods[i].status), false);
-        assert_int_equal(member_stage(roster.members), pods[i].stage);
+        AUTO(worker_cache_free) struct worker_cache cache = cache_of(1);
+        see(&cache, &kube_pods, object("p", 1, pods[i].metadata, pods[i].status), false);
+        assert_int_equal(member_stage(cache.members), pods[i].stage);
     }
 }
 
 TEST(a_worker_without_a_pod_ends_with_its_job)
 {
-    AUTO(roster_free) struct roster roster = roster_of(3);
-    see(&roster, &kube_jobs, object("waits", 1, "", ""), false);
-    see(&roster, &kube_jobs, object("failed", 2, "", "'failed': 1"), false);
-    see(&roster, &kube_jobs, object("deleted", 3, "", ""), true);
-    assert_int_equal(member_stage(roster_find(&roster, 1)), MEMBER_COMING);
-    assert_int_equal(member_stage(roster_find(&roster, 2)), MEMBER_ENDED);
-    assert_int_equal(member_stage(roster_find(&roster, 3)), MEMBER_ENDED);
+    AUTO(worker_cache_free) struct worker_cache cache = cache_of(3);
+    see(&cache, &kube_jobs, object("waits", 1, "", ""), false);
+    see(&cache, &kube_jobs, object("failed", 2, "", "'failed': 1"), false);
+    see(&cache, &kube_jobs, object("deleted", 3, "", ""), true);
+    assert_int_equal(member_stage(worker_cache_find(&cache, 1)), MEMBER_COMING);
+    assert_int_equal(member_stage(worker_cache_find(&cache, 2)), MEMBER_ENDED);
+    assert_int_equal(member_stage(worker_cache_find(&cache, 3)), MEMBER_ENDED);
 }
 
 TEST(a_new_list_shows_what_went_unwatched)
 {
-    AUTO(roster_free) struct roster roster = roster_of(2);
-    see(&roster, &kube_pods, object("stays", 1, "", RUNS), false);
-    see(&roster, &kube_pods, object("goes", 2, "", RUNS), false);
-    see_only(&roster, &kube_pods, object("stays", 1, "", RUNS));
-    assert_int_equal(member_stage(roster_find(&roster, 1)), MEMBER_RUNNING);
-    assert_int_equal(member_stage(roster_find(&roster, 2)), MEMBER_ENDED);
+    AUTO(worker_cache_free) struct worker_cache cache = cache_of(2);
+    see(&cache, &kube_pods, object("stays", 1, "", RUNS), false);
+    see(&cache, &kube_pods, object("goes", 2, "", RUNS), false);
+    see_only(&cache, &kube_pods, object("stays", 1, "", RUNS));
+    assert_int_equal(member_stage(worker_cache_find(&cache, 1)), MEMBER_RUNNING);
+    assert_int_equal(member_stage(worker_cache_find(&cache, 2)), MEMBER_ENDED);
 }
 
 TEST(a_job_that_no_list_shows_is_made_again_unless_its_worker_was_adopted)
 {
-    AUTO(roster_free) struct roster roster = roster_of(3);
-    roster.members[2].adopted = true;
-    assert_int_equal(member_stage(&roster.members[2]), MEMBER_COMING);
-    see_only(&roster, &kube_jobs, object("j", 1, "", ""));
-    assert_false(roster.members[0].wants_job);
-    assert_true(roster.members[1].wants_job);
-    assert_false(roster.members[2].wants_job);
-    assert_int_equal(member_stage(&roster.members[2]), MEMBER_ENDED);
+    AUTO(worker_cache_free) struct worker_cache cache = cache_of(3);
+    cache.members[2].adopted = true;
+    assert_int_equal(member_stage(&cache.members[2]), MEMBER_COMING);
+    see_only(&cache, &kube_jobs, object("j", 1, "", ""));
+    assert_false(cache.members[0].wants_job);
+    assert_true(cache.members[1].wants_job);
+    assert_false(cache.members[2].wants_job);
+    assert_int_equal(member_stage(&cache.members[2]), MEMBER_ENDED);
 }
 
 TEST(an_adopted_worker_is_not_judged_by_its_job_before_its_pod_is_listed)
 {
-    AUTO(roster_free) struct roster roster = roster_of(1);
-    roster.members[0].adopted = roster.members[0].unlisted = true;
-    see_only(&roster, &kube_jobs, object("j", 1, "", "'failed': 1"));
-    assert_int_equal(member_stage(roster.members), MEMBER_COMING);
-    see_only(&roster, &kube_pods, NULL);
-    assert_int_equal(member_stage(roster.members), MEMBER_ENDED);
+    AUTO(worker_cache_free) struct worker_cache cache = cache_of(1);
+    cache.members[0].adopted = cache.members[0].unlisted = true;
+    see_only(&cache, &kube_jobs, object("j", 1, "", "'failed': 1"));
+    assert_int_equal(member_stage(cache.members), MEMBER_COMING);
+    see_only(&cache, &kube_pods, NULL);
+    assert_int_equal(member_stage(cache.members), MEMBER_ENDED);
 }
 
 TEST(what_no_worker_owns_is_deleted_once_unless_it_goes_by_itself)
 {
-    AUTO(roster_free) struct roster roster = roster_of(1);
-    see(&roster, &kube_pods, object("first", 1, "", RUNS), false);
-    see(&roster, &kube_pods, object("second", 1, "", RUNS), false);
-    see(&roster, &kube_pods, object("second", 1, "", RUNS), false);
-    see(&roster, &kube_jobs, object("unknown", 9, "", ""), false);
-    see(&roster, &kube_pods, object("stuck", 9, DELETED, RUNS), false);
-    see(&roster, &kube_pods, object("forced", 9, FORCED, RUNS), false);
-    see(&roster, &kube_pods, object("finished", 9, "", "'phase': 'Failed'"), false);
-    see(&roster, &kube_pods, object("gone", 9, "", RUNS), true);
-    assert_strays(&roster, "Pod/second Job/unknown Pod/stuck ");
-    assert_json(json_at(roster.members[0].pod.object, "metadata"),
+    AUTO(worker_cache_free) struct worker_cache cache = cache_of(1);
+    see(&cache, &kube_pods, object("first", 1, "", RUNS), false);
+    see(&cache, &kube_pods, object("second", 1, "", RUNS), false);
+    see(&cache, &kube_pods, object("second", 1, "", RUNS), false);
+    see(&cache, &kube_jobs, object("unknown", 9, "", ""), false);
+    see(&cache, &kube_pods, object("stuck", 9, DELETED, RUNS), false);
+    see(&cache, &kube_pods, object("forced", 9, FORCED, RUNS), false);
+    see(&cache, &kube_pods, object("finished", 9, "", "'phase': 'Failed'"), false);
+    see(&cache, &kube_pods, object("gone", 9, "", RUNS), true);
+    assert_orphans(&cache, "Pod/second Job/unknown Pod/stuck ");
+    assert_json(json_at(cache.members[0].pod.object, "metadata"),
                 "{'name': 'first', 'uid': 'first'}");
-    assert_json(json_at(roster.members[0].pod.object, "spec"), "{'nodeName': 'n'}");
+    assert_json(json_at(cache.members[0].pod.object, "spec"), "{'nodeName': 'n'}");
 }
 
 TEST(a_dropped_worker_leaves_its_objects_to_be_deleted)
 {
-    AUTO(roster_free) struct roster roster = roster_of(3);
-    see(&roster, &kube_jobs, object("j", 2, "", ""), false);
-    see(&roster, &kube_pods, object("p", 2, "", RUNS), false);
-    see(&roster, &kube_jobs, object("gone", 1, "", ""), true);
-    roster_drop(&roster, roster_find(&roster, 2));
-    roster_drop(&roster, roster_find(&roster, 1));
-    assert_strays(&roster, "Job/j Pod/p ");
-    assert_int_equal(roster.member_count, 1);
-    assert_int_equal(roster.members[0].worker, 3);
+    AUTO(worker_cache_free) struct worker_cache cache = cache_of(3);
+    see(&cache, &kube_jobs, object("j", 2, "", ""), false);
+    see(&cache, &kube_pods, object("p", 2, "", RUNS), false);
+    see(&cache, &kube_jobs, object("gone", 1, "", ""), true);
+    worker_cache_drop(&cache, worker_cache_find(&cache, 2));
+    worker_cache_drop(&cache, worker_cache_find(&cache, 1));
+    assert_orphans(&cache, "Job/j Pod/p ");
+    assert_int_equal(cache.member_count, 1);
+    assert_int_equal(cache.members[0].worker, 3);
 }
 
 int main(void)

@@ -65,15 +65,15 @@ static double valley(void *context, const double *x, double *gradient)
 TEST(descent_follows_a_curved_valley_to_a_bound)
 {
     double x[] = { -1, 1 };
-    struct descent descent = { valley, NULL,  2,  (double[]){ -2, -2 }, (double[]){ 0.5, 2 },
-                               0.1,    1e-14, 500 };
-    assert_near(descent_run(&descent, x), 0.25, 1e-6);
+    struct lbfgs descent = { valley, NULL,  2,  (double[]){ -2, -2 }, (double[]){ 0.5, 2 },
+                             0.1,    1e-14, 500 };
+    assert_near(lbfgs_run(&descent, x), 0.25, 1e-6);
     assert_true(x[0] == 0.5);
 }
 
 TEST(a_process_orders_unseen_points_and_has_its_gradient)
 {
-    struct shape shape = { (struct dimension[2]){ { 0 } }, 2 };
+    struct encoded_space shape = { (struct dimension[2]){ { 0 } }, 2 };
     double points[30][2];
     struct observation observations[ARRAY_LEN(points)];
     for (size_t i = 0; i < ARRAY_LEN(points); i++) {
@@ -98,14 +98,14 @@ TEST(a_process_orders_unseen_points_and_has_its_gradient)
 
 TEST(a_stopped_trial_gains_what_others_did_but_never_beats_them)
 {
-    struct forecast forecast = { 0 };
+    struct extrapolate forecast = { 0 };
     struct point reports[] = { { 1, 9 }, { 2, 5 }, { 3, 4 } };
-    forecast_add(&forecast, &(struct curve){ reports, ARRAY_LEN(reports) }, false, false);
-    forecast_prepare(&forecast);
-    assert_near(forecast_loss(&forecast, (struct point){ 1, 12 }), 7, 0);
-    assert_near(forecast_loss(&forecast, (struct point){ 2, 12 }), 11, 0);
-    assert_near(forecast_loss(&forecast, (struct point){ 1, 8 }), 4, 0);
-    forecast_free(&forecast);
+    extrapolate_add(&forecast, &(struct curve){ reports, ARRAY_LEN(reports) }, false, false);
+    extrapolate_prepare(&forecast);
+    assert_near(extrapolate_loss(&forecast, (struct point){ 1, 12 }), 7, 0);
+    assert_near(extrapolate_loss(&forecast, (struct point){ 2, 12 }), 11, 0);
+    assert_near(extrapolate_loss(&forecast, (struct point){ 1, 8 }), 4, 0);
+    extrapolate_free(&forecast);
 }
 
 int main(void)

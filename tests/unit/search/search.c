@@ -187,7 +187,7 @@ TEST(an_earlier_run_spares_the_start)
     assert_true(run(&sweep, bowl, 2) < 1e-3);
 }
 
-TEST(favourites_come_first_and_are_completed)
+TEST(try_firsts_come_first_and_are_completed)
 {
     static const char *const all[] = { "grid", "random", "sobol", "tpe", "bayes" };
     for (size_t i = 0; i < ARRAY_LEN(all); i++) {
@@ -226,7 +226,7 @@ int main(void)
         cmocka_unit_test(running_trials_keep_the_next_away),
         cmocka_unit_test(a_new_source_that_is_told_in_any_order_goes_on_alike),
         cmocka_unit_test(an_earlier_run_spares_the_start),
-        cmocka_unit_test(favourites_come_first_and_are_completed),
+        cmocka_unit_test(try_firsts_come_first_and_are_completed),
         cmocka_unit_test(bayes_goes_on_improving_after_hundreds_of_trials),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,7 +37,7 @@ static size_t column_size(const struct column *column)
     return sizes[column->type];
 }
 
-static const struct table *const tables[] = {
+static const struct sql_table *const tables[] = {
     &run_table, &task_table, &worker_table, &event_table, &log_table, &revision_table,
 };
 
@@ -56,7 +56,7 @@ TEST(every_field_of_a_record_has_a_column)
 }
 
 /* Gives each field a value that no other has. The first holds `INT64_MAX`, if it is a number. */
-static void fill(const struct table *table, void *record)
+static void fill(const struct sql_table *table, void *record)
 {
     for (size_t i = 0; i < table->column_count; i++) {
         void *field = (char *)record + table->columns[i].offset;
@@ -83,7 +83,7 @@ static void fill(const struct table *table, void *record)
     }
 }
 
-static void assert_reads_back(struct store *store, enum query query, const struct table *table,
+static void assert_reads_back(struct store *store, enum query query, const struct sql_table *table,
                               void *written)
 {
     AUTO_FREE char *read = xcalloc(1, table->record_size);
@@ -101,8 +101,8 @@ static void assert_reads_back(struct store *store, enum query query, const struc
             assert_memory_equal(a, b, column_size(column));
         }
     }
-    table_free_record(table, read);
-    table_free_record(table, written);
+    sql_table_free_record(table, read);
+    sql_table_free_record(table, written);
 }
 
 TEST(every_field_outlasts_the_process)
@@ -245,10 +245,10 @@ TEST(one_coordinator_at_a_time_holds_the_lock)
 {
     AUTO_FD int first = -1;
     AUTO_FD int second = -1;
-    assert_ok(layout_lock(".", &first, &err));
-    assert_fails(layout_lock(".", &second, &err), ERR_TRANSIENT, "another coordinator");
+    assert_ok(run_paths_lock(".", &first, &err));
+    assert_fails(run_paths_lock(".", &second, &err), ERR_TRANSIENT, "another coordinator");
     fd_close(&first);
-    assert_ok(layout_lock(".", &second, &err));
+    assert_ok(run_paths_lock(".", &second, &err));
 }
 
 int main(void)

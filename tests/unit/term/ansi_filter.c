@@ -8,7 +8,7 @@ static void assert_passes_as(const char *text, size_t step, const char *expected
     AUTO(buf_free) struct buf out = { 0 };
     for (size_t at = 0, len = strlen(text); at < len; at += step) {
         buf_add(&held, text + at, MIN(step, len - at));
-        sieve_pass(&held, true, &out);
+        ansi_filter_pass(&held, true, &out);
     }
     assert_string_equal(buf_str(&out), expected);
 }

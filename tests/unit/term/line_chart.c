@@ -6,24 +6,24 @@
 
 #include "term/line_chart.h"
 
-static struct chart chart_of(struct chart_point *points, size_t len)
+static struct line_chart chart_of(struct line_chart_point *points, size_t len)
 {
-    return (struct chart){ { { points, len } }, 1,        .title = "loss", .step = "epoch",
-                           .columns = 20,       .rows = 4 };
+    return (struct line_chart){ { { points, len } }, 1,        .title = "loss", .step = "epoch",
+                                .columns = 20,       .rows = 4 };
 }
 
-static void assert_drawn(const struct chart *chart, const char *expected)
+static void assert_drawn(const struct line_chart *chart, const char *expected)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    chart_draw(chart, &text);
+    line_chart_draw(chart, &text);
     assert_plain(&text, expected);
 }
 
 TEST(a_value_that_is_not_finite_breaks_the_line_and_is_marked)
 {
-    struct chart_point points[] = { { 0, 4 }, { 1, 3 }, { 2, NAN },
-                                    { 3, 1 }, { 4, 2 }, { 5, INFINITY } };
-    struct chart chart = chart_of(points, ARRAY_LEN(points));
+    struct line_chart_point points[] = { { 0, 4 }, { 1, 3 }, { 2, NAN },
+                                         { 3, 1 }, { 4, 2 }, { 5, INFINITY } };
+    struct line_chart chart = chart_of(points, ARRAY_LEN(points));
     chart.best = &points[3];
     assert_drawn(&chart, "loss\n"
                          "      4 |*.\n"
@@ -38,10 +38,10 @@ TEST(a_value_that_is_not_finite_breaks_the_line_and_is_marked)
 
 TEST(one_spike_among_many_points_reaches_the_top_in_its_place)
 {
-    static struct chart_point points[10001];
+    static struct line_chart_point points[10001];
     for (size_t i = 0; i < ARRAY_LEN(points); i++)
-        points[i] = (struct chart_point){ (double)i, i == 5001 ? 1000 : 1 };
-    struct chart chart = chart_of(points, ARRAY_LEN(points));
+        points[i] = (struct line_chart_point){ (double)i, i == 5001 ? 1000 : 1 };
+    struct line_chart chart = chart_of(points, ARRAY_LEN(points));
     chart.columns = 21;
     assert_drawn(&chart, "loss (log scale)\n"
                          "1000 |       *\n"
@@ -55,10 +55,10 @@ TEST(one_spike_among_many_points_reaches_the_top_in_its_place)
 
 TEST(without_colour_each_curve_has_its_own_marker)
 {
-    struct chart_point falling[] = { { 1, 0.9994 }, { 2, 0.9991 } };
-    struct chart_point lone[] = { { 2, 0.9993 } };
-    struct chart chart = chart_of(falling, ARRAY_LEN(falling));
-    chart.curves[chart.len++] = (struct chart_curve){ lone, 1 };
+    struct line_chart_point falling[] = { { 1, 0.9994 }, { 2, 0.9991 } };
+    struct line_chart_point lone[] = { { 2, 0.9993 } };
+    struct line_chart chart = chart_of(falling, ARRAY_LEN(falling));
+    chart.curves[chart.len++] = (struct line_chart_curve){ lone, 1 };
     chart.has_unicode = true;
     assert_drawn(&chart, "loss\n"
                          "0.9994 ┤*.\n"
@@ -75,15 +75,15 @@ TEST(any_values_fit_any_width)
     static const double values[] = { 0, 1, -DBL_MAX, DBL_MAX, DBL_TRUE_MIN, 1 + DBL_EPSILON, NAN };
     const size_t count = ARRAY_LEN(values);
     for (size_t n = 0; n < count * count * (count - 1) * 4; n++) {
-        struct chart_point points[] = { { 1, values[n % count] },
-                                        { values[n / count / count % (count - 1)],
-                                          values[n / count % count] } };
-        struct chart chart = chart_of(points, ARRAY_LEN(points));
+        struct line_chart_point points[] = { { 1, values[n % count] },
+                                             { values[n / count / count % (count - 1)],
+                                               values[n / count % count] } };
+        struct line_chart chart = chart_of(points, ARRAY_LEN(points));
         size_t variant = n / (count * count * (count - 1));
         chart.has_unicode = chart.has_color = variant % 2;
         chart.columns = variant < 2 ? 1 : 40;
         AUTO(buf_free) struct buf text = { 0 };
-        chart_draw(&chart, &text);
+        line_chart_draw(&chart, &text);
         for (char *rest = text.data; rest;)
             assert_in_range(terminal_width(strsep(&rest, "\n")), 0, 40);
     }

@@ -42,7 +42,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
                                   true,
                                   { words, 2 } } },
     { MESSAGE_CANCEL, .cancel = { { 1, 2 }, 3, true } },
-    { MESSAGE_RECEIPT, .receipt = { { 1, 2 }, { 3, 4, 5 }, true } },
+    { MESSAGE_ACK, .ack = { { 1, 2 }, { 3, 4, 5 }, true } },
     { .type = MESSAGE_RETIRE },
     { MESSAGE_TRANSFER, .transfer = { true, { FOLDER_SNAPSHOT, 1, 2 }, 3, 4, 5, "t", true, true } },
     { MESSAGE_ENTRY, .entry = { "a/b", "c", TREE_LINK, 0644, 1, -2, true } },
@@ -50,7 +50,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_VERDICT, .verdict = { true, ERR_NO_SPACE, "full" } },
     { MESSAGE_CALL, .call = { "{}", { "x", 1 } } },
     { MESSAGE_DELAY, .delay = "installing" },
-    { MESSAGE_CHORE, .chore = { CHORE_REMOVE, "runs" } },
+    { MESSAGE_VOLUME_OP, .volume_op = { VOLUME_OP_REMOVE, "runs" } },
     { MESSAGE_SAMPLE, .sample = { { 1, 2, 3, USAGE_UNKNOWN, 5, 6 }, "hangs" } },
     { MESSAGE_READINESS, .readiness = { { 1, 2 }, 8080, true, "why" } },
     { MESSAGE_COMMIT, .commit = { { 1, 2 }, 3, true, true, true, true, APPENDED_REPEATS } },
@@ -174,12 +174,12 @@ TEST(log_pieces_follow_one_another)
 {
     AUTO(buf_free) struct buf bytes = { 0 };
     for (int64_t i = 0; i < 2; i++)
-        log_piece_code(&(struct codec){ .out = &bytes },
-                       &(struct log_piece){ 3, i, STREAM_STDERR, { "x", 1 } });
+        log_chunk_code(&(struct codec){ .out = &bytes },
+                       &(struct log_chunk){ 3, i, STREAM_STDERR, { "x", 1 } });
     struct codec codec = { .in = { bytes.data, bytes.len } };
     for (int64_t i = 0; i < 2; i++) {
-        struct log_piece got = { 0 };
-        log_piece_code(&codec, &got);
+        struct log_chunk got = { 0 };
+        log_chunk_code(&codec, &got);
         assert_true(got.attempt == 3 && got.position == i && got.stream == STREAM_STDERR);
         assert_true(got.data.len == 1 && got.data.data[0] == 'x');
     }

@@ -13,7 +13,7 @@ static bool is_set(const char *text)
 
 static void describe(struct access *access)
 {
-    const struct address *server = &access->cluster.server;
+    const struct url *server = &access->cluster.server;
     AUTO(buf_free) struct buf text = { 0 };
     buf_addf(&text, "%s://%s:%s%s", server->scheme, server->host, server->port, server->path);
     access->place.server = arena_strdup(&access->arena, buf_str(&text));
@@ -48,7 +48,7 @@ int access_load_account(const char *folder, struct access *access, struct error 
         return error_set(err, ERR_SYSTEM,
                          "this is not a pod: KUBERNETES_SERVICE_HOST or _PORT is not set");
     AUTO_FREE char *url = xasprintf(strchr(host, ':') ? "[%s]:%s" : "%s:%s", host, port);
-    if (!address_parse(arena, url, "https", &access->cluster.server))
+    if (!url_parse(arena, url, "https", &access->cluster.server))
         return error_set(err, ERR_SYSTEM, "KUBERNETES_SERVICE_HOST and _PORT make no address: %s",
                          url);
 

@@ -7,11 +7,11 @@
 #define ACCESS_MAX_FILE_BYTES (4 * MIB)
 
 struct access_cluster {
-    struct address server;
+    struct url server;
     const char *server_name; /* what the certificate must say, if not the server's host */
     const char *authority;   /* PEM; without it, the system's are trusted */
     bool insecure;
-    const struct address *proxy;
+    const struct url *proxy;
 };
 
 enum plugin_terminal {

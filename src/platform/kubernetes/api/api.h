@@ -13,7 +13,7 @@ struct kube {
     int sharers; /* beyond its first owner */
 };
 
-/* http_send() or upgrade_send(). */
+/* http_send() or websocket_upgrade_send(). */
 typedef int api_transport(struct http *http, const struct http_request *request,
                           const struct credential *credential, struct http_reply *reply,
                           struct error *err);

@@ -11,7 +11,7 @@
 
 static struct kube *kube_new(void)
 {
-    dial_init_libraries();
+    kube_curl_init_libraries();
     struct kube *kube = xcalloc(1, sizeof(*kube));
     http_init(&kube->http, &kube->access);
     return kube;

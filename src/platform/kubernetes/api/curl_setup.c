@@ -25,7 +25,7 @@ static void init_libraries(void)
     curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
-void dial_init_libraries(void)
+void kube_curl_init_libraries(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, init_libraries);
@@ -48,7 +48,7 @@ static void set_connection(CURL *easy)
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
-                     (long)knob_int("KUBE_CONNECT_MS", CONNECT_LIMIT_MS));
+                     (long)test_override_int("KUBE_CONNECT_MS", CONNECT_LIMIT_MS));
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
@@ -68,7 +68,7 @@ static void set_tls(CURL *easy, const struct access_cluster *cluster,
         curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     } else {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, trust_file());
+        curl_easy_setopt(easy, CURLOPT_CAINFO, ca_bundle_file());
     }
     if (cluster->authority)
         set_pem(easy, CURLOPT_CAINFO_BLOB, cluster->authority);
@@ -85,7 +85,7 @@ static void set_tls(CURL *easy, const struct access_cluster *cluster,
 }
 
 /* The empty strings keep libcurl from reading the proxy variables in its own way. */
-static void set_proxy(CURL *easy, const struct address *proxy)
+static void set_proxy(CURL *easy, const struct url *proxy)
 {
     AUTO(buf_free) struct buf url = { 0 };
     if (proxy) {
@@ -100,12 +100,12 @@ static void set_proxy(CURL *easy, const struct address *proxy)
 
 /* libcurl checks the certificate against the URL's host, so another name to check goes there, and
  * the real host becomes the place to connect to. */
-static void set_url(struct dial *dial, const char *path)
+static void set_url(struct kube_curl *dial, const char *path)
 {
     const struct access_cluster *cluster = &dial->access->cluster;
-    const struct address *server = &cluster->server;
+    const struct url *server = &cluster->server;
     const char *host = server->host;
-    if (cluster->server_name && address_is_secure(server)) {
+    if (cluster->server_name && url_is_secure(server)) {
         AUTO_FREE char *route = xasprintf("::%s:%s", server->host, server->port);
         dial->route = curl_slist_append(NULL, route);
         curl_easy_setopt(dial->easy, CURLOPT_CONNECT_TO, dial->route);
@@ -116,10 +116,10 @@ static void set_url(struct dial *dial, const char *path)
     curl_easy_setopt(dial->easy, CURLOPT_URL, url);
 }
 
-void dial_prepare(struct dial *dial, const struct access *access,
-                  const struct credential *credential, const char *path)
+void kube_curl_prepare(struct kube_curl *dial, const struct access *access,
+                       const struct credential *credential, const char *path)
 {
-    *dial = (struct dial){ .easy = curl_easy_init(), .access = access };
+    *dial = (struct kube_curl){ .easy = curl_easy_init(), .access = access };
     if (!dial->easy)
         abort(); /* out of memory */
     curl_easy_setopt(dial->easy, CURLOPT_ERRORBUFFER, dial->detail);
@@ -129,11 +129,11 @@ void dial_prepare(struct dial *dial, const struct access *access,
     set_url(dial, path);
 }
 
-void dial_add_headers(const struct access *access, const struct credential *credential,
-                      struct strlist *headers)
+void kube_curl_add_headers(const struct access *access, const struct credential *credential,
+                           struct strlist *headers)
 {
-    const struct address *server = &access->cluster.server;
-    if (text_equal(server->port, address_is_secure(server) ? "443" : "80"))
+    const struct url *server = &access->cluster.server;
+    if (text_equal(server->port, url_is_secure(server) ? "443" : "80"))
         strlist_addf(headers, "Host: %s", server->host);
     else
         strlist_addf(headers, "Host: %s:%s", server->host, server->port);
@@ -151,10 +151,10 @@ static bool is_certificate_alert(const char *detail)
     return strstr(detail, " alert ") && (strstr(detail, "certificate") || strstr(detail, " ca"));
 }
 
-void dial_explain(const struct dial *dial, CURLcode code, struct error *err)
+void kube_curl_explain(const struct kube_curl *dial, CURLcode code, struct error *err)
 {
     const char *detail = *dial->detail ? dial->detail : curl_easy_strerror(code);
-    const struct address *proxy = dial->access->cluster.proxy;
+    const struct url *proxy = dial->access->cluster.proxy;
     AUTO(buf_free) struct buf target = { 0 };
     buf_adds(&target, dial->access->label);
     if (proxy)
@@ -182,14 +182,14 @@ void dial_explain(const struct dial *dial, CURLcode code, struct error *err)
                      buf_str(&target), detail);
 }
 
-CURL *dial_steal(struct dial *dial)
+CURL *kube_curl_steal(struct kube_curl *dial)
 {
     curl_easy_setopt(dial->easy, CURLOPT_ERRORBUFFER, NULL);
     curl_easy_setopt(dial->easy, CURLOPT_CONNECT_TO, NULL);
     return STEAL(dial->easy);
 }
 
-void dial_free(struct dial *dial)
+void kube_curl_free(struct kube_curl *dial)
 {
     curl_easy_cleanup(dial->easy);
     curl_slist_free_all(dial->route);

@@ -6,7 +6,7 @@
 #include "platform/kubernetes/api/access.h"
 #include "platform/kubernetes/api/credential.h"
 
-struct dial {
+struct kube_curl {
     CURL *easy;
     const struct access *access;
     struct curl_slist *route;
@@ -14,20 +14,20 @@ struct dial {
 };
 
 /* Call it before any other use of libcurl. Any thread may, any number of times. */
-void dial_init_libraries(void);
+void kube_curl_init_libraries(void);
 
 /* Makes the handle, for a path under the server. `dial` must stay where it is. */
-void dial_prepare(struct dial *dial, const struct access *access,
-                  const struct credential *credential, const char *path);
+void kube_curl_prepare(struct kube_curl *dial, const struct access *access,
+                       const struct credential *credential, const char *path);
 
 /* Appends the header lines that every request has. */
-void dial_add_headers(const struct access *access, const struct credential *credential,
-                      struct strlist *headers);
+void kube_curl_add_headers(const struct access *access, const struct credential *credential,
+                           struct strlist *headers);
 
 /* Records what `code` means, and what to do about it. */
-void dial_explain(const struct dial *dial, CURLcode code, struct error *err);
+void kube_curl_explain(const struct kube_curl *dial, CURLcode code, struct error *err);
 
 /* Hands over the connected handle, which from then on needs neither `dial` nor its `access`. */
-CURL *dial_steal(struct dial *dial);
+CURL *kube_curl_steal(struct kube_curl *dial);
 
-void dial_free(struct dial *dial);
+void kube_curl_free(struct kube_curl *dial);

@@ -122,13 +122,13 @@ static int await_success(struct child *child, struct error *err)
     return 0;
 }
 
-int plugin_run(const struct access_plugin *plugin, struct cancel cancel, struct credential *out,
-               struct error *err)
+int exec_plugin_run(const struct access_plugin *plugin, struct cancel cancel,
+                    struct credential *out, struct error *err)
 {
     AUTO(child_end)
     struct child child = {
         .output_fd = -1,
-        .deadline_ms = clock_steady_ms() + knob_int("KUBE_PLUGIN_MS", TIME_LIMIT_MS),
+        .deadline_ms = clock_steady_ms() + test_override_int("KUBE_PLUGIN_MS", TIME_LIMIT_MS),
         .cancel = cancel,
     };
     if (start(plugin, &child, err) < 0)

@@ -7,5 +7,5 @@
 
 /* The plugin writes to this process's stderr, and may take minutes, since a person may have to
  * answer it. It works with SIGCHLD ignored. Failures are ERR_SYSTEM, and leave `out` alone. */
-MUST_CHECK int plugin_run(const struct access_plugin *plugin, struct cancel cancel,
-                          struct credential *out, struct error *err);
+MUST_CHECK int exec_plugin_run(const struct access_plugin *plugin, struct cancel cancel,
+                               struct credential *out, struct error *err);

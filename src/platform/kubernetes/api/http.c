@@ -11,7 +11,7 @@
 struct exchange {
     const struct http_request *request;
     struct http_reply *reply;
-    struct dial dial;
+    struct kube_curl dial;
     struct curl_slist *headers;
     CURLM *multi;
     int64_t active_ms; /* when bytes last moved */
@@ -62,7 +62,7 @@ static void set_request(struct exchange *exchange, const struct credential *cred
     const struct http_request *request = exchange->request;
     CURL *easy = exchange->dial.easy;
     AUTO(strlist_free) struct strlist headers = { 0 };
-    dial_add_headers(exchange->dial.access, credential, &headers);
+    kube_curl_add_headers(exchange->dial.access, credential, &headers);
     if (request->body) {
         strlist_addf(&headers, "Content-Type: %s", request->body_type);
         strlist_add(&headers, "Expect:"); /* which spares a large body a round trip */
@@ -99,7 +99,7 @@ static int conclude(struct exchange *exchange, CURLcode code, struct error *err)
         return error_set(err, ERR_SYSTEM, "%s sent more than the limit of %ld MiB in one reply",
                          exchange->dial.access->label, HTTP_MAX_BODY_BYTES / MIB);
     if (code != CURLE_OK) {
-        dial_explain(&exchange->dial, code, err);
+        kube_curl_explain(&exchange->dial, code, err);
         return -1;
     }
     struct curl_header *header;
@@ -149,14 +149,14 @@ int http_send(struct http *http, const struct http_request *request,
     };
     if (!exchange.multi)
         return error_set(err, ERR_SYSTEM, "libcurl cannot start");
-    dial_prepare(&exchange.dial, http->access, credential, request->path);
+    kube_curl_prepare(&exchange.dial, http->access, credential, request->path);
     set_request(&exchange, credential);
 
     curl_multi_add_handle(exchange.multi, exchange.dial.easy);
     int result = drive(&exchange, err);
     curl_multi_remove_handle(exchange.multi, exchange.dial.easy);
 
-    dial_free(&exchange.dial);
+    kube_curl_free(&exchange.dial);
     curl_slist_free_all(exchange.headers);
     return_multi(http, exchange.multi);
     return result;
@@ -164,7 +164,7 @@ int http_send(struct http *http, const struct http_request *request,
 
 int64_t http_patience_ms(void)
 {
-    return knob_int("KUBE_PATIENCE_MS", PATIENCE_MS);
+    return test_override_int("KUBE_PATIENCE_MS", PATIENCE_MS);
 }
 
 void http_explain_silence(const struct access *access, struct error *err)

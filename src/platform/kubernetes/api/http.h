@@ -31,7 +31,7 @@ struct http_reply {
     bool has_retry_after;
     int64_t retry_after_ms;
     struct buf body;
-    void *upgraded; /* with status 101, the connection: see upgrade.h */
+    void *upgraded; /* with status 101, the connection: see websocket_upgrade.h */
 };
 
 struct http {

@@ -142,9 +142,9 @@ static int read_server(struct arena *arena, const struct node *map, struct acces
         return -1;
     if (!url)
         return node_error(err, map, "the cluster has no server; add its URL");
-    struct address *server = &cluster->server;
-    if (!address_parse(arena, url, "https", server) ||
-        !(address_is_secure(server) || text_equal(server->scheme, "http")))
+    struct url *server = &cluster->server;
+    if (!url_parse(arena, url, "https", server) ||
+        !(url_is_secure(server) || text_equal(server->scheme, "http")))
         return node_error(err, node_member(map, "server"),
                           "expected a URL such as https://HOST:6443");
 
@@ -201,5 +201,5 @@ int kubeconfig_load(const char *files, const char *wanted_context, struct access
         return node_error(err, context, "the context names no cluster; add one");
     if (read_cluster(arena, cluster, &access->cluster, err) < 0)
         return -1;
-    return user_read(user, cluster, access, err);
+    return kubeconfig_user_read(user, cluster, access, err);
 }

@@ -216,13 +216,13 @@ static int read_plugin(const struct node *exec, const struct node *cluster, stru
     return add_cluster_info(plugin->cluster_info, cluster, access->cluster.authority, err);
 }
 
-int user_read(const struct node *user, const struct node *cluster, struct access *access,
-              struct error *err)
+int kubeconfig_user_read(const struct node *user, const struct node *cluster, struct access *access,
+                         struct error *err)
 {
     struct access_user *out = &access->user;
     if (read_impersonation(user, &out->impersonation, err) < 0)
         return -1;
-    if (!address_is_secure(&access->cluster.server))
+    if (!url_is_secure(&access->cluster.server))
         return 0;
 
     const struct node *exec;

@@ -94,7 +94,8 @@ int list_fetch(struct kube *kube, const struct kube_kind *kind, struct kube_filt
     if (path_add_collection(&listing.first_path, kind, kube->access.place.namespace, err) < 0)
         return -1;
     path_add_filter(&listing.first_path, filter);
-    AUTO_FREE char *limit = xasprintf("%d", (int)knob_int("KUBE_PAGE_OBJECTS", PAGE_OBJECTS));
+    AUTO_FREE char *limit =
+        xasprintf("%d", (int)test_override_int("KUBE_PAGE_OBJECTS", PAGE_OBJECTS));
     path_add_query(&listing.first_path, "limit", limit);
 
     for (int restarts = 0; fetch_pages(&listing, err) < 0; restarts++)

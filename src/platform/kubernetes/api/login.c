@@ -55,7 +55,7 @@ static int renew(const struct access_user *user, struct cancel cancel,
                  struct credential *credential, struct error *err)
 {
     if (user->plugin.argv.len > 0)
-        return plugin_run(&user->plugin, cancel, credential, err);
+        return exec_plugin_run(&user->plugin, cancel, credential, err);
 
     xstrset(&credential->certificate, user->certificate);
     xstrset(&credential->key, user->key);
@@ -63,7 +63,8 @@ static int renew(const struct access_user *user, struct cancel cancel,
         /* The last token will do while the file is being replaced. */
         if (read_token_file(user->token_file, credential, err) < 0 && !credential->authorization)
             return -1;
-        credential->expires_ms = clock_wall_ms() + knob_int("KUBE_TOKEN_MS", TOKEN_FILE_LIFE_MS);
+        credential->expires_ms =
+            clock_wall_ms() + test_override_int("KUBE_TOKEN_MS", TOKEN_FILE_LIFE_MS);
         return 0;
     }
     free(credential->authorization);
@@ -130,7 +131,7 @@ void login_explain_refusal(const struct login *login, const struct credential *c
         buf_adds(&why,
                  "the credential has expired or is not valid there; log in again, or get a new "
                  "kubeconfig");
-    } else if (address_is_secure(&access->cluster.server)) {
+    } else if (url_is_secure(&access->cluster.server)) {
         buf_adds(&why, "the context has no credentials; log in, or get a new kubeconfig");
     } else {
         buf_adds(&why, "credentials are never sent over http://; use the server's https:// URL");

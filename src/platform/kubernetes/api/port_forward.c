@@ -130,7 +130,7 @@ static int connect_to_pod(struct kube *kube, const char *pod, int port, CURL **o
         .cancel = CANCEL_NEVER,
     };
     AUTO(http_reply_free) struct http_reply reply = { 0 };
-    if (api_send(kube, upgrade_send, &request, &reply, err) < 0)
+    if (api_send(kube, websocket_upgrade_send, &request, &reply, err) < 0)
         return -1;
     *out = reply.upgraded;
     return 0;

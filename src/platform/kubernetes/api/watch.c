@@ -102,7 +102,7 @@ static int consume(void *context, struct buf *body, struct error *err)
  * cut and versions expire as a matter of course. */
 static int follow(struct kube_watch *watch, struct error *err)
 {
-    int64_t seconds = knob_int("KUBE_WATCH_SECONDS", STREAM_SECONDS);
+    int64_t seconds = test_override_int("KUBE_WATCH_SECONDS", STREAM_SECONDS);
     AUTO_FREE char *timeout = xasprintf("%d", (int)seconds);
     AUTO(buf_free) struct buf path = { 0 };
     if (path_add_collection(&path, watch->kind, kube_place(watch->kube)->namespace, err) < 0)

@@ -106,7 +106,7 @@ struct websocket *websocket_new(CURL *easy, websocket_receiver *receiver, void *
         .easy = easy,
         .receiver = receiver,
         .context = context,
-        .ping_after_ms = knob_int("KUBE_PING_MS", PING_AFTER_MS),
+        .ping_after_ms = test_override_int("KUBE_PING_MS", PING_AFTER_MS),
     };
     curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &websocket->fd);
     if (wslay_event_context_client_init(&websocket->frames, &callbacks, websocket) != 0)

@@ -15,7 +15,7 @@
 #define MAX_REPLY_BYTES (256 * KIB)
 
 struct handshake {
-    struct dial dial;
+    struct kube_curl dial;
     int64_t deadline_ms;
     size_t received_bytes;
     struct buf key;
@@ -24,7 +24,7 @@ struct handshake {
 
 static void handshake_free(struct handshake *handshake)
 {
-    dial_free(&handshake->dial);
+    kube_curl_free(&handshake->dial);
     buf_free(&handshake->key);
     strlist_free(&handshake->head);
 }
@@ -36,7 +36,7 @@ static int proceed(struct handshake *handshake, CURLcode code, short events, str
     if (code == CURLE_OK)
         return 0;
     if (code != CURLE_AGAIN) {
-        dial_explain(&handshake->dial, code, err);
+        kube_curl_explain(&handshake->dial, code, err);
         return -1;
     }
     struct pollfd socket = { .events = events };
@@ -60,7 +60,7 @@ static int send_request(struct handshake *handshake, const char *path,
 
     AUTO(strlist_free) struct strlist lines = { 0 };
     strlist_addf(&lines, "GET %s%s HTTP/1.1", access->cluster.server.path, path);
-    dial_add_headers(access, credential, &lines);
+    kube_curl_add_headers(access, credential, &lines);
     strlist_add(&lines, "Connection: Upgrade");
     strlist_add(&lines, "Upgrade: websocket");
     strlist_add(&lines, "Sec-WebSocket-Version: 13");
@@ -182,12 +182,13 @@ static bool is_accepted(const struct handshake *handshake)
            text_equal(header(handshake, "Sec-WebSocket-Protocol"), PROTOCOL);
 }
 
-int upgrade_send(struct http *http, const struct http_request *request,
-                 const struct credential *credential, struct http_reply *reply, struct error *err)
+int websocket_upgrade_send(struct http *http, const struct http_request *request,
+                           const struct credential *credential, struct http_reply *reply,
+                           struct error *err)
 {
     AUTO(handshake_free)
     struct handshake handshake = { .deadline_ms = clock_steady_ms() + http_patience_ms() };
-    dial_prepare(&handshake.dial, http->access, credential, request->path);
+    kube_curl_prepare(&handshake.dial, http->access, credential, request->path);
     CURL *easy = handshake.dial.easy;
     curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
@@ -200,6 +201,6 @@ int upgrade_send(struct http *http, const struct http_request *request,
         return read_body(&handshake, &reply->body, err);
     if (reply->status != 101 || !is_accepted(&handshake))
         return not_understood(&handshake, err);
-    reply->upgraded = dial_steal(&handshake.dial);
+    reply->upgraded = kube_curl_steal(&handshake.dial);
     return 0;
 }

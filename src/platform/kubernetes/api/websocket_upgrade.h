@@ -6,6 +6,6 @@
 
 /* As http_send(), for a GET that cannot be cancelled. If the server agrees, `reply->upgraded` is
  * the connected CURL handle, of which the caller must take charge. */
-MUST_CHECK int upgrade_send(struct http *http, const struct http_request *request,
-                            const struct credential *credential, struct http_reply *reply,
-                            struct error *err);
+MUST_CHECK int websocket_upgrade_send(struct http *http, const struct http_request *request,
+                                      const struct credential *credential, struct http_reply *reply,
+                                      struct error *err);

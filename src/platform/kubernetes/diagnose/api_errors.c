@@ -7,7 +7,7 @@
 #include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/quantity.h"
 
-const char *refusal_reason(const char *message)
+const char *api_error_reason(const char *message)
 {
     static const char *const leads[] = { " is forbidden: ", " is invalid: ",
                                          "strict decoding error: ",
@@ -23,16 +23,16 @@ const char *refusal_reason(const char *message)
 /* Of a list such as "cpu=2,memory=1Gi" that follows `heading`. */
 static void read_amounts(const char *message, const char *heading, struct strlist *out)
 {
-    AUTO_FREE char *list = clue_between(message, heading, " ");
+    AUTO_FREE char *list = pod_status_between(message, heading, " ");
     char *rest = list;
     for (const char *entry; (entry = strsep(&rest, ","));)
         if (strchr(entry, '='))
             strlist_add(out, entry);
 }
 
-enum outlook refusal_explain_quota(const char *message, bool is_coordinator, struct buf *out)
+enum outlook api_error_explain_quota(const char *message, bool is_coordinator, struct buf *out)
 {
-    AUTO_FREE char *quota = clue_between(message, "exceeded quota: ", ",");
+    AUTO_FREE char *quota = pod_status_between(message, "exceeded quota: ", ",");
     AUTO(strlist_free) struct strlist requested = { 0 };
     AUTO(strlist_free) struct strlist limited = { 0 };
     read_amounts(message, "requested: ", &requested);
@@ -40,20 +40,21 @@ enum outlook refusal_explain_quota(const char *message, bool is_coordinator, str
 
     AUTO(buf_free) struct buf used_up = { 0 };
     for (size_t i = 0; i < limited.len; i++) {
-        AUTO_FREE char *resource = clue_between(limited.items[i], "", "=");
+        AUTO_FREE char *resource = pod_status_between(limited.items[i], "", "=");
         const char *limit = strlist_getenv(&limited, resource);
         const char *need = strlist_getenv(&requested, resource);
         if (need && amount_read(need) > amount_read(limit)) {
             const char *key = is_coordinator ? NULL : resources_key(resource);
             AUTO_FREE char *lower = key ? xasprintf("lower `%s`, or ", key) : xstrdup("");
-            return clue_conclude(out, OUTLOOK_HOPELESS,
-                                 "the namespace's quota \"%s\" allows %s of %s, and %s is needed; "
-                                 "%sask an administrator to raise the quota",
-                                 quota, limit, resource, need, lower);
+            return pod_status_conclude(
+                out, OUTLOOK_HOPELESS,
+                "the namespace's quota \"%s\" allows %s of %s, and %s is needed; "
+                "%sask an administrator to raise the quota",
+                quota, limit, resource, need, lower);
         }
         buf_addf(&used_up, "%s%s=%s", i > 0 ? ", " : "", resource, limit);
     }
-    return clue_conclude(
+    return pod_status_conclude(
         out, OUTLOOK_DELAYED,
         "the namespace's quota \"%s\" (%s) is used up; wait for other work to end, "
         "or ask an administrator to raise the quota",
@@ -64,10 +65,10 @@ enum outlook refusal_explain_quota(const char *message, bool is_coordinator, str
 static void explain_missing_right(const char *message, struct buf *out)
 {
     const char *denial = strstr(message, "\" cannot ");
-    AUTO_FREE char *user = clue_between(message, "User \"", "\"");
-    AUTO_FREE char *verb = clue_between(denial, "cannot ", " ");
-    AUTO_FREE char *resource = clue_between(denial, "resource \"", "\"");
-    AUTO_FREE char *namespace = clue_between(denial, "in the namespace \"", "\"");
+    AUTO_FREE char *user = pod_status_between(message, "User \"", "\"");
+    AUTO_FREE char *verb = pod_status_between(denial, "cannot ", " ");
+    AUTO_FREE char *resource = pod_status_between(denial, "resource \"", "\"");
+    AUTO_FREE char *namespace = pod_status_between(denial, "in the namespace \"", "\"");
     buf_addf(out, "%s may not %s %s ", user, verb, resource);
     if (*namespace)
         buf_addf(out,
@@ -90,7 +91,7 @@ void diagnose_refusal(struct error *err)
         buf_adds(&text, "you lack rights that the coordinator needs, so you may not grant them; "
                         "have an administrator run `drover setup`, or set `service_account`");
     else if (strstr(message, "exceeded quota: "))
-        refusal_explain_quota(message, false, &text);
+        api_error_explain_quota(message, false, &text);
     else if (strstr(message, "because it is being terminated"))
         buf_adds(&text, "the namespace is being deleted; set `namespace` to another");
     else

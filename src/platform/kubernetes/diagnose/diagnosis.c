@@ -14,94 +14,104 @@
 static enum outlook explain_absence(const struct evidence *evidence, struct buf *out)
 {
     if (json_is_true(json_at(evidence->owner, "spec.suspend")))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "queued until Kueue admits it; if that never happens, check "
-                             "`kueue_queue`");
+        return pod_status_conclude(out, OUTLOOK_DELAYED,
+                                   "queued until Kueue admits it; if that never happens, check "
+                                   "`kueue_queue`");
 
-    const json_t *failure = clue_condition(evidence->owner, "ReplicaFailure", "True");
+    const json_t *failure = pod_status_condition(evidence->owner, "ReplicaFailure", "True");
     if (!failure && !evidence->is_coordinator)
-        failure = clue_event(evidence, "FailedCreate", "");
+        failure = pod_status_event(evidence, "FailedCreate", "");
     if (!failure)
-        return clue_conclude(out, OUTLOOK_STARTING, "creating its pod");
-    const char *reason = refusal_reason(clue_text(failure, "message"));
+        return pod_status_conclude(out, OUTLOOK_STARTING, "creating its pod");
+    const char *reason = api_error_reason(pod_status_text(failure, "message"));
     if (strstr(reason, "exceeded quota: "))
-        return refusal_explain_quota(reason, evidence->is_coordinator, out);
+        return api_error_explain_quota(reason, evidence->is_coordinator, out);
     if (strstr(reason, "error looking up service account"))
-        return clue_conclude(out, clue_waited_long(evidence) ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED,
-                             "its service account does not exist; check `%s`",
-                             evidence->is_coordinator ? "service_account" : "pod");
+        return pod_status_conclude(
+            out, pod_status_waited_long(evidence) ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED,
+            "its service account does not exist; check `%s`",
+            evidence->is_coordinator ? "service_account" : "pod");
     if (strstr(reason, "violates PodSecurity"))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "the namespace's Pod Security policy refuses its pod; `drover plan` "
-                             "says why");
-    bool final = clue_mentions(reason, "must specify | usage per ");
-    return clue_conclude(out, final ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED,
-                         "the cluster refuses its pod: %.*s; `drover plan` checks the file against "
-                         "the namespace's rules",
-                         QUOTED(reason));
+        return pod_status_conclude(
+            out, OUTLOOK_HOPELESS,
+            "the namespace's Pod Security policy refuses its pod; `drover plan` "
+            "says why");
+    bool final = pod_status_mentions(reason, "must specify | usage per ");
+    return pod_status_conclude(
+        out, final ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED,
+        "the cluster refuses its pod: %.*s; `drover plan` checks the file against "
+        "the namespace's rules",
+        QUOTED(reason));
 }
 
 static enum outlook explain_own_claim(const struct evidence *evidence, struct buf *out)
 {
-    if (clue_event(evidence, "FailedBinding", "no storage class is set") &&
-        clue_is(evidence->claim, "spec.storageClassName", ""))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "the cluster has no default storage class; name one in "
-                             "`storage.class`");
-    const char *failure = clue_text(clue_event(evidence, "ProvisioningFailed", ""), "message");
+    if (pod_status_event(evidence, "FailedBinding", "no storage class is set") &&
+        pod_status_is(evidence->claim, "spec.storageClassName", ""))
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "the cluster has no default storage class; name one in "
+                                   "`storage.class`");
+    const char *failure =
+        pod_status_text(pod_status_event(evidence, "ProvisioningFailed", ""), "message");
     if (text_after(failure, "storageclass.") && strstr(failure, "not found"))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "there is no storage class \"%s\"; change `storage.class`",
-                             clue_text(evidence->claim, "spec.storageClassName"));
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "there is no storage class \"%s\"; change `storage.class`",
+                                   pod_status_text(evidence->claim, "spec.storageClassName"));
     if (*failure)
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "the run's volume cannot be made: %.*s; check `storage`",
-                             QUOTED(failure));
-    if (clue_waited_long(evidence))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "nothing has provided the run's volume; check that the driver of its "
-                             "class is installed, or change `storage.class`");
-    return clue_conclude(out, OUTLOOK_STARTING, "making the run's volume");
+        return pod_status_conclude(out, OUTLOOK_DELAYED,
+                                   "the run's volume cannot be made: %.*s; check `storage`",
+                                   QUOTED(failure));
+    if (pod_status_waited_long(evidence))
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED,
+            "nothing has provided the run's volume; check that the driver of its "
+            "class is installed, or change `storage.class`");
+    return pod_status_conclude(out, OUTLOOK_STARTING, "making the run's volume");
 }
 
 static enum outlook explain_missing_claim(const struct evidence *evidence, const char *verdict,
                                           struct buf *out)
 {
-    AUTO_FREE char *claim = clue_between(verdict, "persistentvolumeclaim \"", "\"");
+    AUTO_FREE char *claim = pod_status_between(verdict, "persistentvolumeclaim \"", "\"");
     if (!evidence->is_coordinator ||
-        (evidence->claim && !clue_is(evidence->claim, "metadata.name", claim)))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "the namespace has no usable claim \"%s\"; check `volumes`", claim);
-    if (!clue_waited_long(evidence)) /* the scheduler may not have seen a new one yet */
-        return clue_conclude(out, OUTLOOK_STARTING, "looking for the run's volume");
-    return clue_conclude(out, OUTLOOK_HOPELESS,
-                         "the run's volume is gone, and its results with it; `drover rm` removes "
-                         "the rest");
+        (evidence->claim && !pod_status_is(evidence->claim, "metadata.name", claim)))
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "the namespace has no usable claim \"%s\"; check `volumes`",
+                                   claim);
+    if (!pod_status_waited_long(evidence)) /* the scheduler may not have seen a new one yet */
+        return pod_status_conclude(out, OUTLOOK_STARTING, "looking for the run's volume");
+    return pod_status_conclude(
+        out, OUTLOOK_HOPELESS,
+        "the run's volume is gone, and its results with it; `drover rm` removes "
+        "the rest");
 }
 
 static enum outlook explain_no_node(const struct evidence *evidence, struct buf *out)
 {
-    const json_t *unscheduled = clue_condition(evidence->pod, "PodScheduled", "False");
-    const char *verdict = clue_text(unscheduled, "message");
-    bool unbound = clue_mentions(verdict, "unbound immediate|binding volumes");
-    if (clue_is(unscheduled, "reason", "SchedulingGated"))
-        return clue_conclude(out, OUTLOOK_DELAYED, "queued until the cluster lifts its gate");
+    const json_t *unscheduled = pod_status_condition(evidence->pod, "PodScheduled", "False");
+    const char *verdict = pod_status_text(unscheduled, "message");
+    bool unbound = pod_status_mentions(verdict, "unbound immediate|binding volumes");
+    if (pod_status_is(unscheduled, "reason", "SchedulingGated"))
+        return pod_status_conclude(out, OUTLOOK_DELAYED, "queued until the cluster lifts its gate");
     if (strstr(verdict, "persistentvolumeclaim \""))
         return explain_missing_claim(evidence, verdict, out);
-    if (evidence->is_coordinator && !clue_is(evidence->claim, "status.phase", "Bound") &&
-        (unbound || (!unscheduled && clue_is(evidence->claim, "status.phase", "Pending"))))
+    if (evidence->is_coordinator && !pod_status_is(evidence->claim, "status.phase", "Bound") &&
+        (unbound || (!unscheduled && pod_status_is(evidence->claim, "status.phase", "Pending"))))
         return explain_own_claim(evidence, out);
     if (unbound)
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "a claim in `volumes` is not bound to a volume; `kubectl describe "
-                             "pvc` tells why");
-    if (clue_mentions(verdict, "volume node affinity conflict|PersistentVolume's node affinity") &&
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED,
+            "a claim in `volumes` is not bound to a volume; `kubectl describe "
+            "pvc` tells why");
+    if (pod_status_mentions(verdict,
+                            "volume node affinity conflict|PersistentVolume's node affinity") &&
         !strstr(verdict, "Insufficient "))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "no node that it may use can reach its volume; wait for a node in the "
-                             "volume's zone, or add one");
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED,
+            "no node that it may use can reach its volume; wait for a node in the "
+            "volume's zone, or add one");
     if (!unscheduled)
-        return clue_conclude(out, OUTLOOK_STARTING, "looking for a node");
+        return pod_status_conclude(out, OUTLOOK_STARTING, "looking for a node");
     return scheduling_explain(evidence, verdict, out);
 }
 
@@ -109,63 +119,66 @@ static enum outlook explain_no_node(const struct evidence *evidence, struct buf 
 static enum outlook explain_crash(const struct evidence *evidence, const json_t *end,
                                   struct buf *out)
 {
-    const char *words = clue_last_line(clue_text(end, "message"));
+    const char *words = pod_status_last_line(pod_status_text(end, "message"));
     if (strstr(words, "exec format error"))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "its node cannot run programs for " POD_ARCHITECTURE "; use a drover "
-                             "that is built for the cluster's processors");
-    if (clue_is(end, "reason", "OOMKilled"))
-        return clue_conclude(out, OUTLOOK_DELAYED, "it ran out of memory; %s",
-                             evidence->is_coordinator
-                                 ? "ask an administrator to raise the namespace's default limit"
-                                 : "raise `resources.memory`");
-    if (clue_is(end, "reason", "StartError"))
-        return clue_conclude(out, OUTLOOK_DELAYED, "its container cannot start: %.*s; check `%s`",
-                             QUOTED(words), pulling_key(evidence));
-    return clue_conclude(out, OUTLOOK_DELAYED, "it exited with status %d%s%.*s%s",
-                         (int)json_get_int(end, "exitCode"), *words ? ": " : "", QUOTED(words),
-                         evidence->is_coordinator ? "; Kubernetes will start it again" : "");
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "its node cannot run programs for " POD_ARCHITECTURE
+                                   "; use a drover "
+                                   "that is built for the cluster's processors");
+    if (pod_status_is(end, "reason", "OOMKilled"))
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED, "it ran out of memory; %s",
+            evidence->is_coordinator ? "ask an administrator to raise the namespace's default limit"
+                                     : "raise `resources.memory`");
+    if (pod_status_is(end, "reason", "StartError"))
+        return pod_status_conclude(out, OUTLOOK_DELAYED,
+                                   "its container cannot start: %.*s; check `%s`", QUOTED(words),
+                                   image_pull_key(evidence));
+    return pod_status_conclude(out, OUTLOOK_DELAYED, "it exited with status %d%s%.*s%s",
+                               (int)json_get_int(end, "exitCode"), *words ? ": " : "",
+                               QUOTED(words),
+                               evidence->is_coordinator ? "; Kubernetes will start it again" : "");
 }
 
 static enum outlook explain_bad_config(const char *message, bool is_coordinator, struct buf *out)
 {
     if (strstr(message, "runAsNonRoot"))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "it may not run as the image's user; set "
-                             "`pod.spec.securityContext.runAsUser`");
-    bool final = clue_mentions(message, "not found|couldn't find key");
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "it may not run as the image's user; set "
+                                   "`pod.spec.securityContext.runAsUser`");
+    bool final = pod_status_mentions(message, "not found|couldn't find key");
     bool is_given = final && is_coordinator && strstr(message, GIVEN_SUFFIX);
-    return clue_conclude(out, final ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED,
-                         "its container cannot be set up: %.*s; %s", QUOTED(message),
-                         is_given ? "`drover render` prints the command that makes it"
-                                  : "check `secrets` and `pod`");
+    return pod_status_conclude(out, final ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED,
+                               "its container cannot be set up: %.*s; %s", QUOTED(message),
+                               is_given ? "`drover render` prints the command that makes it"
+                                        : "check `secrets` and `pod`");
 }
 
 static enum outlook explain_container(const struct evidence *evidence, const json_t *container,
                                       struct buf *out)
 {
-    const char *reason = clue_text(container, "state.waiting.reason");
-    const char *message = clue_text(container, "state.waiting.message");
-    if (clue_mentions(reason, "ErrImagePull|ImagePullBackOff"))
-        return pulling_explain(evidence, container, out);
+    const char *reason = pod_status_text(container, "state.waiting.reason");
+    const char *message = pod_status_text(container, "state.waiting.message");
+    if (pod_status_mentions(reason, "ErrImagePull|ImagePullBackOff"))
+        return image_pull_explain(evidence, container, out);
     if (text_equal(reason, "InvalidImageName"))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "\"%s\" is not the name of an image; change `%s`",
-                             clue_text(container, "image"), pulling_key(evidence));
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "\"%s\" is not the name of an image; change `%s`",
+                                   pod_status_text(container, "image"), image_pull_key(evidence));
     if (text_equal(reason, "ErrImageNeverPull"))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "the node lacks the image %s, and may not pull it; change "
-                             "imagePullPolicy in `pod`",
-                             clue_text(container, "image"));
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "the node lacks the image %s, and may not pull it; change "
+                                   "imagePullPolicy in `pod`",
+                                   pod_status_text(container, "image"));
     if (text_equal(reason, "CreateContainerConfigError"))
         return explain_bad_config(message, evidence->is_coordinator, out);
     if (strstr(message, "invalid UTF-8"))
-        return clue_conclude(out, OUTLOOK_HOPELESS,
-                             "a variable in `secrets` is not UTF-8 text; pass it in base64");
+        return pod_status_conclude(out, OUTLOOK_HOPELESS,
+                                   "a variable in `secrets` is not UTF-8 text; pass it in base64");
     if (json_at(container, "lastState.terminated"))
         return explain_crash(evidence, json_at(container, "lastState.terminated"), out);
-    return clue_conclude(out, OUTLOOK_DELAYED, "its container cannot start (%s): %.*s", reason,
-                         QUOTED(message));
+    return pod_status_conclude(out, OUTLOOK_DELAYED, "its container cannot start (%s): %.*s",
+                               reason, QUOTED(message));
 }
 
 /* The status of the first container that waits for more than its turn, or NULL. */
@@ -177,7 +190,7 @@ static const json_t *stuck_container(const json_t *pod)
         const json_t *list = json_at(pod, lists[i]);
         for (size_t j = 0; j < json_array_size(list); j++) {
             const char *reason = json_text_at(json_array_get(list, j), "state.waiting.reason");
-            if (reason && !clue_mentions(reason, "ContainerCreating|PodInitializing"))
+            if (reason && !pod_status_mentions(reason, "ContainerCreating|PodInitializing"))
                 return json_array_get(list, j);
         }
     }
@@ -188,44 +201,48 @@ static enum outlook explain_mount(const struct evidence *evidence, const char *m
                                   struct buf *out)
 {
     if (strstr(message, "Multi-Attach"))
-        return clue_conclude(out, OUTLOOK_DELAYED, "%s",
-                             evidence->is_coordinator
-                                 ? "the run's volume is still attached to its last node; if that "
-                                   "node is lost, Kubernetes frees it in about six minutes"
-                                 : "a claim in `volumes` is attached to another node; workers on "
-                                   "several nodes need one that is ReadWriteMany or ReadOnlyMany");
-    if (clue_mentions(message, "mount.<type> helper|unknown filesystem type 'nfs"))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "its node has no NFS client; use a `claim` in `volumes`, or ask an "
-                             "administrator to install one");
-    AUTO_FREE char *output = clue_between(message, "\nOutput: ", "\n");
-    const char *cause = *output ? clue_innermost(output) : message;
-    return clue_conclude(out, OUTLOOK_DELAYED, "a volume cannot be mounted: %.*s; check %s",
-                         QUOTED(cause),
-                         evidence->is_coordinator ? "`storage`" : "`volumes` and `pod`");
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED, "%s",
+            evidence->is_coordinator
+                ? "the run's volume is still attached to its last node; if that "
+                  "node is lost, Kubernetes frees it in about six minutes"
+                : "a claim in `volumes` is attached to another node; workers on "
+                  "several nodes need one that is ReadWriteMany or ReadOnlyMany");
+    if (pod_status_mentions(message, "mount.<type> helper|unknown filesystem type 'nfs"))
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED,
+            "its node has no NFS client; use a `claim` in `volumes`, or ask an "
+            "administrator to install one");
+    AUTO_FREE char *output = pod_status_between(message, "\nOutput: ", "\n");
+    const char *cause = *output ? pod_status_innermost(output) : message;
+    return pod_status_conclude(out, OUTLOOK_DELAYED, "a volume cannot be mounted: %.*s; check %s",
+                               QUOTED(cause),
+                               evidence->is_coordinator ? "`storage`" : "`volumes` and `pod`");
 }
 
 /* The container's status does not tell these steps apart. They come in this order, so an event of
  * a later one shows that any trouble with an earlier one is over. */
 static enum outlook explain_creation(const struct evidence *evidence, struct buf *out)
 {
-    if (clue_event(evidence, "Pulled", "") == NULL) {
-        const json_t *pulling = clue_event(evidence, "Pulling", "");
-        const json_t *network = clue_event(evidence, "FailedCreatePodSandBox", "");
-        const json_t *mount = clue_event(evidence, "FailedAttachVolume", "");
-        if (!mount || clue_event(evidence, "SuccessfulAttachVolume", ""))
-            mount = clue_event(evidence, "FailedMount", "MountVolume.");
+    if (pod_status_event(evidence, "Pulled", "") == NULL) {
+        const json_t *pulling = pod_status_event(evidence, "Pulling", "");
+        const json_t *network = pod_status_event(evidence, "FailedCreatePodSandBox", "");
+        const json_t *mount = pod_status_event(evidence, "FailedAttachVolume", "");
+        if (!mount || pod_status_event(evidence, "SuccessfulAttachVolume", ""))
+            mount = pod_status_event(evidence, "FailedMount", "MountVolume.");
         if (pulling)
-            return clue_conclude(out, OUTLOOK_STARTING, "pulling the image %s",
-                                 clue_text(clue_container(evidence->pod), "image"));
+            return pod_status_conclude(
+                out, OUTLOOK_STARTING, "pulling the image %s",
+                pod_status_text(pod_status_container(evidence->pod), "image"));
         if (network)
-            return clue_conclude(out, OUTLOOK_DELAYED,
-                                 "its node fails to set up the pod's sandbox or network; it will "
-                                 "try again, but tell an administrator if this lasts");
+            return pod_status_conclude(
+                out, OUTLOOK_DELAYED,
+                "its node fails to set up the pod's sandbox or network; it will "
+                "try again, but tell an administrator if this lasts");
         if (mount)
-            return explain_mount(evidence, clue_text(mount, "message"), out);
+            return explain_mount(evidence, pod_status_text(mount, "message"), out);
     }
-    return clue_conclude(out, OUTLOOK_STARTING, "starting its container");
+    return pod_status_conclude(out, OUTLOOK_STARTING, "starting its container");
 }
 
 enum outlook diagnose_wait(const struct evidence *evidence, struct buf *out)
@@ -235,19 +252,20 @@ enum outlook diagnose_wait(const struct evidence *evidence, struct buf *out)
         return explain_absence(evidence, out);
     if (!json_text_at(pod, "spec.nodeName"))
         return explain_no_node(evidence, out);
-    if (clue_node_lost(pod))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "its node has stopped answering; it will move to another");
+    if (pod_status_node_lost(pod))
+        return pod_status_conclude(out, OUTLOOK_DELAYED,
+                                   "its node has stopped answering; it will move to another");
     if (json_at(pod, "metadata.deletionTimestamp") || json_text_at(pod, "status.reason"))
-        return clue_conclude(out, OUTLOOK_DELAYED, "its pod was removed, and will be replaced");
+        return pod_status_conclude(out, OUTLOOK_DELAYED,
+                                   "its pod was removed, and will be replaced");
 
     const json_t *stuck = stuck_container(pod);
     if (stuck)
         return explain_container(evidence, stuck, out);
-    const json_t *end = json_at(clue_container(pod), "state.terminated");
+    const json_t *end = json_at(pod_status_container(pod), "state.terminated");
     if (end)
         return explain_crash(evidence, end, out);
-    if (json_at(clue_container(pod), "state.running"))
-        return clue_conclude(out, OUTLOOK_STARTING, "connecting");
+    if (json_at(pod_status_container(pod), "state.running"))
+        return pod_status_conclude(out, OUTLOOK_STARTING, "connecting");
     return explain_creation(evidence, out);
 }

@@ -32,16 +32,16 @@ enum outlook {
  * names no pod or time, so it stays the same while the cause does. */
 enum outlook diagnose_wait(const struct evidence *evidence, struct buf *out);
 
-enum demise {
-    DEMISE_ORDINARY, /* it exited, and Kubernetes had no hand in that */
-    DEMISE_DISRUPTED,
-    DEMISE_OUT_OF_MEMORY, /* these two are its tasks' doing */
-    DEMISE_OUT_OF_DISK,
+enum pod_termination {
+    POD_TERMINATION_ORDINARY, /* it exited, and Kubernetes had no hand in that */
+    POD_TERMINATION_DISRUPTED,
+    POD_TERMINATION_OUT_OF_MEMORY, /* these two are its tasks' doing */
+    POD_TERMINATION_OUT_OF_DISK,
 };
 
 /* For a worker's pod that has ended or is being deleted, as it was last seen. Adds what follows
  * "worker 3 ", as in "was evicted from node gpu-1, which is being drained". */
-enum demise diagnose_end(const struct evidence *evidence, struct buf *out);
+enum pod_termination diagnose_end(const struct evidence *evidence, struct buf *out);
 
 /* Rewrites an ERR_DENIED from the API server as cause and remedy. Other errors stay as they are. */
 void diagnose_refusal(struct error *err);

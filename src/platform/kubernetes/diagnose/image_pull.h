@@ -4,8 +4,8 @@
 #include "platform/kubernetes/diagnose/diagnosis.h"
 
 /* The key of the file that names the pod's image. */
-const char *pulling_key(const struct evidence *evidence);
+const char *image_pull_key(const struct evidence *evidence);
 
 /* `container` is the status of one that waits with ErrImagePull or ImagePullBackOff. */
-enum outlook pulling_explain(const struct evidence *evidence, const json_t *container,
-                             struct buf *out);
+enum outlook image_pull_explain(const struct evidence *evidence, const json_t *container,
+                                struct buf *out);

@@ -27,20 +27,22 @@ static const struct disruption {
 
 /* The kubelet reports the limit in force, which may have grown, or be the namespace's default. The
  * file's key is for one of the tasks that share the pod. */
-static enum demise outgrew(const struct evidence *evidence, enum demise demise, struct buf *out)
+static enum pod_termination outgrew(const struct evidence *evidence,
+                                    enum pod_termination pod_termination, struct buf *out)
 {
     static const struct spec_resources unknown = { .sharers = 1 };
     const struct spec_resources *asked = evidence->spec ? &evidence->spec->resources : &unknown;
-    bool is_memory = demise == DEMISE_OUT_OF_MEMORY;
+    bool is_memory = pod_termination == POD_TERMINATION_OUT_OF_MEMORY;
     const char *what = is_memory ? "memory" : "disk";
-    const json_t *limits = json_at(clue_container(evidence->pod), "resources.limits");
-    double in_force = amount_read(clue_text(limits, is_memory ? "memory" : "ephemeral-storage"));
+    const json_t *limits = json_at(pod_status_container(evidence->pod), "resources.limits");
+    double in_force =
+        amount_read(pod_status_text(limits, is_memory ? "memory" : "ephemeral-storage"));
     int64_t limit = in_force > 0 && in_force < LARGEST_LIMIT
                         ? (int64_t)in_force
                         : asked->sharers * (is_memory ? asked->memory_bytes : asked->disk_bytes);
     if (limit == 0) {
         buf_addf(out, "ran out of %s; ask for what a task needs in `resources.%s`", what, what);
-        return demise;
+        return pod_termination;
     }
     AUTO_FREE char *had = amount_of_bytes(limit);
     AUTO_FREE char *more = amount_of_bytes(2 * limit / asked->sharers);
@@ -49,24 +51,24 @@ static enum demise outgrew(const struct evidence *evidence, enum demise demise, 
         buf_addf(out, "; try `resources.%s: %s`", what, more);
     else if (limit >= asked->sharers * asked->max_memory_bytes)
         buf_addf(out, "; try `resources.max_memory: %s`", more);
-    return demise;
+    return pod_termination;
 }
 
 /* For a pod that its kubelet has failed, with a reason. */
-static enum demise explain_kubelet(const struct evidence *evidence, const char *node,
-                                   struct buf *out)
+static enum pod_termination explain_kubelet(const struct evidence *evidence, const char *node,
+                                            struct buf *out)
 {
-    const char *reason = clue_text(evidence->pod, "status.reason");
-    const char *message = clue_text(evidence->pod, "status.message");
-    AUTO_FREE char *scarce = clue_between(message, "low on resource: ", ". ");
-    if (clue_mentions(message, "storage usage exceeds|storage limit|Usage of EmptyDir"))
-        return outgrew(evidence, DEMISE_OUT_OF_DISK, out);
+    const char *reason = pod_status_text(evidence->pod, "status.reason");
+    const char *message = pod_status_text(evidence->pod, "status.message");
+    AUTO_FREE char *scarce = pod_status_between(message, "low on resource: ", ". ");
+    if (pod_status_mentions(message, "storage usage exceeds|storage limit|Usage of EmptyDir"))
+        return outgrew(evidence, POD_TERMINATION_OUT_OF_DISK, out);
     if (*scarce) {
         const char *key = resources_key(scarce);
         buf_addf(out, "was evicted from node %s, which ran low on %s", node, scarce);
         if (key)
             buf_addf(out, "; `%s` reserves what a task needs", key);
-    } else if (clue_mentions(reason, "Terminated|Shutdown")) {
+    } else if (pod_status_mentions(reason, "Terminated|Shutdown")) {
         buf_addf(out, "was ended by the shutdown of node %s, as when a spot node is taken back",
                  node);
     } else {
@@ -74,43 +76,43 @@ static enum demise explain_kubelet(const struct evidence *evidence, const char *
                  strstr(message, "was rejected") ? "turned away" : "ended", node, reason,
                  QUOTED(message));
     }
-    return DEMISE_DISRUPTED;
+    return POD_TERMINATION_DISRUPTED;
 }
 
-static enum demise explain_exit(const json_t *end, struct buf *out)
+static enum pod_termination explain_exit(const json_t *end, struct buf *out)
 {
-    const char *words = clue_last_line(clue_text(end, "message"));
+    const char *words = pod_status_last_line(pod_status_text(end, "message"));
     if (strstr(words, "exec format error"))
         buf_adds(out, "could not start, since its node cannot run programs for " POD_ARCHITECTURE);
-    else if (clue_is(end, "reason", "StartError"))
+    else if (pod_status_is(end, "reason", "StartError"))
         buf_addf(out, "could not start: %.*s", QUOTED(words));
     else
         buf_addf(out, "exited with status %d%s%.*s", (int)json_get_int(end, "exitCode"),
                  *words ? ": " : "", QUOTED(words));
-    return DEMISE_ORDINARY;
+    return POD_TERMINATION_ORDINARY;
 }
 
-static enum demise explain(const struct evidence *evidence, struct buf *out)
+static enum pod_termination explain(const struct evidence *evidence, struct buf *out)
 {
     const json_t *pod = evidence->pod;
-    const json_t *end = json_at(clue_container(pod), "state.terminated");
+    const json_t *end = json_at(pod_status_container(pod), "state.terminated");
     const char *node = json_text_at(pod, "spec.nodeName");
     if (node && json_text_at(pod, "status.reason"))
         return explain_kubelet(evidence, node, out);
 
-    const json_t *target = clue_condition(pod, "DisruptionTarget", "True");
+    const json_t *target = pod_status_condition(pod, "DisruptionTarget", "True");
     for (size_t i = 0; node && i < ARRAY_LEN(disruptions); i++) {
-        if (clue_is(target, "reason", disruptions[i].reason)) {
+        if (pod_status_is(target, "reason", disruptions[i].reason)) {
             buf_addf(out, "%s %s%s", disruptions[i].before, node, disruptions[i].after);
-            return DEMISE_DISRUPTED;
+            return POD_TERMINATION_DISRUPTED;
         }
     }
 
     /* On cgroup v1 the kernel kills one process, and the reason sticks though the agent lives. */
-    if (clue_is(end, "reason", "OOMKilled") && json_get_int(end, "exitCode") == KILLED_STATUS)
-        return outgrew(evidence, DEMISE_OUT_OF_MEMORY, out);
+    if (pod_status_is(end, "reason", "OOMKilled") && json_get_int(end, "exitCode") == KILLED_STATUS)
+        return outgrew(evidence, POD_TERMINATION_OUT_OF_MEMORY, out);
 
-    if (node && clue_node_lost(pod))
+    if (node && pod_status_node_lost(pod))
         buf_addf(out, "was lost with node %s, which stopped answering", node);
     else if (json_is_true(json_at(evidence->owner, "spec.suspend")))
         buf_adds(out, "was put back in its queue by Kueue");
@@ -118,13 +120,13 @@ static enum demise explain(const struct evidence *evidence, struct buf *out)
         return explain_exit(end, out);
     else
         buf_adds(out, "was deleted");
-    return DEMISE_DISRUPTED;
+    return POD_TERMINATION_DISRUPTED;
 }
 
-enum demise diagnose_end(const struct evidence *evidence, struct buf *out)
+enum pod_termination diagnose_end(const struct evidence *evidence, struct buf *out)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    enum demise demise = explain(evidence, &text);
+    enum pod_termination pod_termination = explain(evidence, &text);
     text_add_printable(out, buf_str(&text), text.len);
-    return demise;
+    return pod_termination;
 }

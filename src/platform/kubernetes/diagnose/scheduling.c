@@ -20,20 +20,21 @@ static bool fits_no_node(const char *verdict)
     const char *preemption = strstr(verdict, "preemption: ");
     if (preemption && strstr(preemption, "nodes are available: "))
         return strstr(preemption, NO_USE) && !strchr(preemption, ',');
-    return clue_mentions(verdict, "node affinity/selector|untolerated taint|no nodes available") &&
-           !clue_mentions(verdict, INSUFFICIENT "|Too many pods");
+    return pod_status_mentions(verdict,
+                               "node affinity/selector|untolerated taint|no nodes available") &&
+           !pod_status_mentions(verdict, INSUFFICIENT "|Too many pods");
 }
 
 /* Some node is out of service, as far as the scheduler lets on. */
 static bool node_is_away(const char *verdict)
 {
-    return clue_mentions(verdict, "were unschedulable|{node.kubernetes.io/");
+    return pod_status_mentions(verdict, "were unschedulable|{node.kubernetes.io/");
 }
 
 static void list_shortages(const char *verdict, struct strlist *out)
 {
     for (const char *at = verdict; (at = strstr(at, INSUFFICIENT)); at++) {
-        AUTO_FREE char *word = clue_between(at, INSUFFICIENT, ", ");
+        AUTO_FREE char *word = pod_status_between(at, INSUFFICIENT, ", ");
         AUTO_FREE char *resource = xasprintf("%.*s", QUOTED(word));
         if (!strlist_has(out, resource))
             strlist_add(out, resource);
@@ -116,34 +117,36 @@ static void describe_mismatch(const struct evidence *evidence, const char *verdi
 
 bool scheduling_autoscaler_declined(const struct evidence *evidence)
 {
-    const json_t *answer = clue_event(evidence, AUTOSCALER_REASONS, "");
-    return clue_is(answer, "reason", "NotTriggerScaleUp") ||
-           clue_is(answer, "reason", "FailedScaleUp");
+    const json_t *answer = pod_status_event(evidence, AUTOSCALER_REASONS, "");
+    return pod_status_is(answer, "reason", "NotTriggerScaleUp") ||
+           pod_status_is(answer, "reason", "FailedScaleUp");
 }
 
 static bool is_promise(const json_t *answer)
 {
-    return clue_is(answer, "reason", "TriggeredScaleUp") || clue_is(answer, "reason", "Nominated");
+    return pod_status_is(answer, "reason", "TriggeredScaleUp") ||
+           pod_status_is(answer, "reason", "Nominated");
 }
 
 bool scheduling_is_crowded_out(const struct evidence *evidence)
 {
     const char *verdict =
-        clue_text(clue_condition(evidence->pod, "PodScheduled", "False"), "message");
-    return clue_mentions(verdict, INSUFFICIENT "|Too many pods") && !fits_no_node(verdict) &&
+        pod_status_text(pod_status_condition(evidence->pod, "PodScheduled", "False"), "message");
+    return pod_status_mentions(verdict, INSUFFICIENT "|Too many pods") && !fits_no_node(verdict) &&
            !json_text_at(evidence->pod, "status.nominatedNodeName") &&
-           !is_promise(clue_event(evidence, AUTOSCALER_REASONS, ""));
+           !is_promise(pod_status_event(evidence, AUTOSCALER_REASONS, ""));
 }
 
 enum outlook scheduling_explain(const struct evidence *evidence, const char *verdict,
                                 struct buf *out)
 {
-    const json_t *answer = clue_event(evidence, AUTOSCALER_REASONS, "");
+    const json_t *answer = pod_status_event(evidence, AUTOSCALER_REASONS, "");
     if (is_promise(answer))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "the autoscaler is adding a node for it, which takes a few minutes");
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED,
+            "the autoscaler is adding a node for it, which takes a few minutes");
     if (json_text_at(evidence->pod, "status.nominatedNodeName"))
-        return clue_conclude(out, OUTLOOK_DELAYED, "pods of lower priority must leave first");
+        return pod_status_conclude(out, OUTLOOK_DELAYED, "pods of lower priority must leave first");
 
     AUTO(strlist_free) struct strlist shortages = { 0 };
     AUTO(obstacle_free) struct obstacle obstacle = { 0 };
@@ -156,22 +159,23 @@ enum outlook scheduling_explain(const struct evidence *evidence, const char *ver
     else if (shortages.len > 0 || strstr(verdict, "Too many pods"))
         describe_crowding(&shortages, &obstacle);
     else
-        return clue_conclude(out, OUTLOOK_DELAYED, "no node takes it: %.*s", QUOTED(verdict));
+        return pod_status_conclude(out, OUTLOOK_DELAYED, "no node takes it: %.*s", QUOTED(verdict));
 
     const char *cause = buf_str(&obstacle.cause);
     const char *remedy = buf_str(&obstacle.remedy);
-    const char *answered = clue_text(answer, "message");
-    if (clue_mentions(answered, "size reached|limit reached|nodes count reached") ||
-        clue_event(evidence, "FailedScheduling", "exceed limits|limits have been exhausted"))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "%s, and the autoscaler is at its limit; wait, or have that raised",
-                             cause);
-    if (clue_is(answer, "reason", "FailedScaleUp") || strstr(answered, "in backoff"))
-        return clue_conclude(out, OUTLOOK_DELAYED,
-                             "%s, and the autoscaler failed to add a node; it will try again, but "
-                             "check the cloud's quota and stock",
-                             cause);
-    bool hopeless = never && !node_is_away(verdict) && clue_waited_long(evidence);
-    return clue_conclude(out, hopeless ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED, "%s; %s", cause,
-                         remedy);
+    const char *answered = pod_status_text(answer, "message");
+    if (pod_status_mentions(answered, "size reached|limit reached|nodes count reached") ||
+        pod_status_event(evidence, "FailedScheduling", "exceed limits|limits have been exhausted"))
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED,
+            "%s, and the autoscaler is at its limit; wait, or have that raised", cause);
+    if (pod_status_is(answer, "reason", "FailedScaleUp") || strstr(answered, "in backoff"))
+        return pod_status_conclude(
+            out, OUTLOOK_DELAYED,
+            "%s, and the autoscaler failed to add a node; it will try again, but "
+            "check the cloud's quota and stock",
+            cause);
+    bool hopeless = never && !node_is_away(verdict) && pod_status_waited_long(evidence);
+    return pod_status_conclude(out, hopeless ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED, "%s; %s", cause,
+                               remedy);
 }

@@ -5,8 +5,8 @@
 #include "spec/spec.h"
 
 /* The image that a pod's container was started from, by digest, and borrowed; or NULL. */
-const char *pinning_find_image(const json_t *pod);
+const char *image_pinning_find_image(const json_t *pod);
 
 /* A new name under which a node gets the image that has `ran`. NULL if that may not work: `ran` is
  * NULL or of another repository, as after a mirror or an import, or nodes may not pull. */
-char *pinning_name_image(const struct spec *spec, const char *ran);
+char *image_pinning_name_image(const struct spec *spec, const char *ran);

@@ -10,7 +10,7 @@
 #define LABEL_APP "app.kubernetes.io/name"
 #define LABEL_KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
 
-#define PORTER_KEPT_S 10 /* for its client to see why it failed */
+#define VOLUME_HELPER_KEPT_S 10 /* for its client to see why it failed */
 
 static json_t *run_labels(const struct cluster_run *run, const char *part)
 {
@@ -21,7 +21,8 @@ static json_t *run_labels(const struct cluster_run *run, const char *part)
 static json_t *pod_labels(const struct pod_plan *plan)
 {
     if (!plan->worker)
-        return run_labels(plan->run, plan->porter_of ? PART_PORTER : PART_COORDINATOR);
+        return run_labels(plan->run,
+                          plan->volume_helper_of ? PART_VOLUME_HELPER : PART_COORDINATOR);
     bool is_replica = plan->worker == PLAN_REPLICA;
     json_t *labels = run_labels(plan->run, is_replica ? PART_REPLICA : PART_WORKER);
     json_object_set_new(labels, is_replica ? LABEL_REVISION : LABEL_WORKER,
@@ -284,18 +285,19 @@ json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count)
                              front_body(&plan->spec->serve, json_copy(selector))));
 }
 
-json_t *manifest_porter(const struct pod_plan *plan)
+json_t *manifest_volume_helper(const struct pod_plan *plan)
 {
     AUTO_FREE char *name = names_base(plan->run);
     json_t *labels = pod_labels(plan);
-    json_t *body = json_pack("{s:{s:i, s:i, s:i, s:o}}", "spec", "backoffLimit", 0,
-                             "activeDeadlineSeconds", PORTER_START_S, "ttlSecondsAfterFinished",
-                             PORTER_KEPT_S, "template", pod_template(plan, labels));
+    json_t *body =
+        json_pack("{s:{s:i, s:i, s:i, s:o}}", "spec", "backoffLimit", 0, "activeDeadlineSeconds",
+                  VOLUME_HELPER_START_S, "ttlSecondsAfterFinished", VOLUME_HELPER_KEPT_S,
+                  "template", pod_template(plan, labels));
     return unowned(&kube_jobs, name, labels, body);
 }
 
-json_t *manifest_porter_agent(const struct cluster_run *run, const json_t *job,
-                              struct bytes program)
+json_t *manifest_volume_helper_agent(const struct cluster_run *run, const json_t *job,
+                                     struct bytes program)
 {
     json_t *agent = manifest_agent(run, program);
     set_owner(agent, &kube_jobs, json_text_at(job, "metadata.name"),

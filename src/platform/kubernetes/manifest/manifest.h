@@ -63,7 +63,7 @@ struct pod_plan {
     const struct strlist *env; /* NAME=VALUE, taken word for word; only with `given` */
 
     /* Makes it a porter of this volume, which is placed and sized as a coordinator is. */
-    const struct spec_volume *porter_of;
+    const struct spec_volume *volume_helper_of;
 };
 
 json_t *manifest_root(const struct cluster_run *run);
@@ -101,14 +101,14 @@ json_t *manifest_front(const struct cluster_run *run, const struct spec *spec);
 /* The same two for a service that does without drover: they are of no run, and have its name. */
 json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count);
 
-#define PORTER_START_S 1800 /* a large image may have to be pulled */
+#define VOLUME_HELPER_START_S 1800 /* a large image may have to be pulled */
 
 /* It fails unless its `activeDeadlineSeconds` is lifted by then, and is collected once it ends. */
-json_t *manifest_porter(const struct pod_plan *plan);
+json_t *manifest_volume_helper(const struct pod_plan *plan);
 
 /* The agent for a porter, owned by that Job as the server gave it back. */
-json_t *manifest_porter_agent(const struct cluster_run *run, const json_t *job,
-                              struct bytes program);
+json_t *manifest_volume_helper_agent(const struct cluster_run *run, const json_t *job,
+                                     struct bytes program);
 
 /* A pod that does for the run's claim what a coordinator with a `storage.volume` cannot: its
  * `fsGroup` would change the owner of every file on that volume too. It takes the program. */

@@ -144,7 +144,7 @@ static void add_agent(const struct parts *pod, const struct pod_plan *plan)
     AUTO_FREE char *agent = names_agent(plan->run);
     add_volume(pod, "drover-agent", POD_AGENT_DIR,
                json_pack("{s:{s:s, s:i}}", "configMap", "name", agent, "defaultMode", 0555));
-    if (!plan->porter_of)
+    if (!plan->volume_helper_of)
         add_secret_variable(pod, plan->run, AGENT_TOKEN_VARIABLE, SECRET_TOKEN);
 }
 
@@ -216,17 +216,17 @@ static void make_coordinator(const struct parts *pod, const struct pod_plan *pla
         json_pack("{s:s*, s:b, s:i, s:o}", "serviceAccountName", plan->account,
                   "automountServiceAccountToken", true, "terminationGracePeriodSeconds",
                   COORDINATOR_GRACE_S, "securityContext", coordinator_group(plan->spec));
-    merge_over(pod->spec, more);
+    pod_merge_over(pod->spec, more);
 
     /* Some policies demand this, and the file's `pod` cannot give it to the coordinator. */
     AUTO_JSON json_t *sealed =
         json_pack("{s:{s:b}}", "securityContext", "readOnlyRootFilesystem", true);
-    merge_over(pod->container, sealed);
+    pod_merge_over(pod->container, sealed);
 }
 
-static void make_porter(const struct parts *pod, const struct pod_plan *plan)
+static void make_volume_helper(const struct parts *pod, const struct pod_plan *plan)
 {
-    add_volume(pod, "drover-volume", POD_VOLUME_DIR, shared_source(plan->porter_of));
+    add_volume(pod, "drover-volume", POD_VOLUME_DIR, shared_source(plan->volume_helper_of));
     json_object_set_new(pod->spec, "automountServiceAccountToken", json_false());
 }
 
@@ -267,7 +267,7 @@ static void make_replica(const struct parts *pod, const struct pod_plan *plan)
     append(pod->container, "env",
            json_pack("{s:s, s:{s:{s:s}}}", "name", AGENT_HANDLE_VARIABLE, "valueFrom", "fieldRef",
                      "fieldPath", "metadata.name"));
-    int64_t leaving_ms = knob_int("SETTLE_MS", REPLICA_SETTLE_MS) + serve->drain_ms;
+    int64_t leaving_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS) + serve->drain_ms;
     json_object_set_new(pod->spec, "terminationGracePeriodSeconds",
                         json_integer((leaving_ms + SECOND_MS - 1) / SECOND_MS + REPLICA_GRACE_S));
 }
@@ -276,10 +276,10 @@ static void make_replica(const struct parts *pod, const struct pod_plan *plan)
  * finished pod, since the file's `pod` may have asked for one. */
 static void hide_gpus(json_t *pod, const struct pod_plan *plan)
 {
-    json_t *container = merge_find(json_at(pod, "spec.containers"), "name", POD_CONTAINER);
+    json_t *container = pod_merge_find(json_at(pod, "spec.containers"), "name", POD_CONTAINER);
     if (resources_have_gpu(plan, json_at(container, "resources.limits")) ||
         json_at(container, "resources.claims") ||
-        merge_find(json_object_get(container, "env"), "name", VISIBLE_GPUS))
+        pod_merge_find(json_object_get(container, "env"), "name", VISIBLE_GPUS))
         return;
     append(container, "env", json_pack("{s:s, s:s}", "name", VISIBLE_GPUS, "value", "void"));
 }
@@ -291,16 +291,16 @@ json_t *pod_template(const struct pod_plan *plan, const json_t *labels)
         make_worker(&pod, plan);
         if (plan->worker == PLAN_REPLICA)
             make_replica(&pod, plan);
-        merge_over(pod.whole, plan->spec->cluster.pod);
-    } else if (plan->porter_of) {
-        make_porter(&pod, plan);
+        pod_merge_over(pod.whole, plan->spec->cluster.pod);
+    } else if (plan->volume_helper_of) {
+        make_volume_helper(&pod, plan);
     } else {
         make_coordinator(&pod, plan);
     }
     AUTO_JSON json_t *fixed =
         json_pack("{s:{s:O}, s:{s:s}}", "metadata", "labels", labels, "spec", "restartPolicy",
-                  plan->worker > 0 || plan->porter_of ? "Never" : "Always");
-    merge_over(pod.whole, fixed);
+                  plan->worker > 0 || plan->volume_helper_of ? "Never" : "Always");
+    pod_merge_over(pod.whole, fixed);
     hide_gpus(pod.whole, plan);
     return pod.whole;
 }

@@ -26,7 +26,7 @@ static const struct list_rule *rule_for(const char *list)
     return NULL;
 }
 
-json_t *merge_find(const json_t *list, const char *key, const char *value)
+json_t *pod_merge_find(const json_t *list, const char *key, const char *value)
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *text = json_get_text(json_array_get(list, i), key);
@@ -41,14 +41,14 @@ static void merge_item(json_t *list, const json_t *item, const struct list_rule 
     const char *name = rule->key ? json_get_text(item, rule->key) : NULL;
     if (!name && json_is_object(item))
         name = rule->fallback;
-    json_t *twin = name ? merge_find(list, rule->key, name) : NULL;
+    json_t *twin = name ? pod_merge_find(list, rule->key, name) : NULL;
     if (twin)
-        merge_over(twin, item);
+        pod_merge_over(twin, item);
     else
         json_array_append_new(list, json_deep_copy(item));
 }
 
-void merge_over(json_t *pod, const json_t *patch)
+void pod_merge_over(json_t *pod, const json_t *patch)
 {
     const char *key;
     json_t *value;
@@ -60,7 +60,7 @@ void merge_over(json_t *pod, const json_t *patch)
         } else if (json_is_object(value)) {
             if (!json_is_object(old))
                 json_object_set_new(pod, key, json_object());
-            merge_over(json_object_get(pod, key), value);
+            pod_merge_over(json_object_get(pod, key), value);
         } else if (rule && json_is_array(value) && json_is_array(old)) {
             for (size_t i = 0; i < json_array_size(value); i++)
                 merge_item(old, json_array_get(value, i), rule);

@@ -4,7 +4,7 @@
 #include "base/json.h"
 
 /* Changes the object `pod`, which shares nothing with `patch` afterwards. */
-void merge_over(json_t *pod, const json_t *patch);
+void pod_merge_over(json_t *pod, const json_t *patch);
 
 /* The item of `list` whose `key` is the text `value`, or NULL. It is borrowed. */
-json_t *merge_find(const json_t *list, const char *key, const char *value);
+json_t *pod_merge_find(const json_t *list, const char *key, const char *value);

@@ -115,10 +115,10 @@ static json_t *coordinator_of(const struct cluster_run *run, const struct spec *
     AUTO(strlist_free) struct strlist argv = { 0 };
     AUTO(strlist_free) struct strlist given = { 0 };
     AUTO(strlist_free) struct strlist env = { 0 };
-    residence_add_rendered_command(run, &argv);
+    in_cluster_add_rendered_command(run, &argv);
     rendered_list_given(spec, &given);
     strlist_addf(&env, STAMP_VARIABLE "=%s", stamp);
-    knob_export(&env);
+    test_override_export(&env);
     json_t *deployment = manifest_deployment(&(struct pod_plan){
         .run = run,
         .spec = spec,
@@ -135,10 +135,10 @@ static json_t *coordinator_of(const struct cluster_run *run, const struct spec *
     return deployment;
 }
 
-/* For what arrival_settle() does. */
+/* For what bootstrap_settle() does. */
 static void widen_role(const struct cluster_run *run, json_t *objects)
 {
-    json_t *rules = json_object_get(merge_find(objects, "kind", kube_roles.name), "rules");
+    json_t *rules = json_object_get(pod_merge_find(objects, "kind", kube_roles.name), "rules");
     AUTO_FREE char *base = names_base(run);
     AUTO_FREE char *papers = names_papers(run);
     AUTO_FREE char *agent = names_agent(run);

@@ -1,5 +1,6 @@
 /* A run as objects that any tool can apply: pure functions of its submission, with no owner, token
- * or secret in them. arrival.h has what its coordinator then does for itself. */
+ * or secret in them. platform/kubernetes/provision/bootstrap.h has what its coordinator then does
+ * for itself. */
 #pragma once
 
 #include "platform/kubernetes/names.h"

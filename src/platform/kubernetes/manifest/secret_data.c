@@ -41,7 +41,7 @@ void secret_data_add_values(const struct spec *spec, const struct strlist *envir
         put_variable(environment, spec->variables.items[i], variables);
     if (spec->items.redis.password)
         put_variable(environment, spec->items.redis.password, variables);
-    knob_export(variables);
+    test_override_export(variables);
     AUTO_JSON json_t *list = json_texts(variables);
     AUTO_FREE char *text = json_format(list);
     strlist_addf(data, SECRET_VARIABLES "=%s", text);

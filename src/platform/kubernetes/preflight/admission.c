@@ -27,11 +27,11 @@ static int rehearse(struct kube *kube, const struct pod_plan *plan, struct error
     AUTO_JSON json_t *pod = manifest_pod(plan);
     int64_t deadline_ms = clock_steady_ms() + SETTLING_MS;
     while (kube_rehearse(kube, pod, NULL, err) < 0) {
-        if (err->kind != ERR_DENIED || !clue_mentions(err->message, UNSETTLED))
+        if (err->kind != ERR_DENIED || !pod_status_mentions(err->message, UNSETTLED))
             return -1;
         if (clock_steady_ms() >= deadline_ms)
             return error_set(err, ERR_TRANSIENT, "the namespace is not ready for pods yet: %s",
-                             refusal_reason(err->message));
+                             api_error_reason(err->message));
         clock_sleep_ms(SETTLING_PAUSE_MS);
     }
     return 0;
@@ -44,15 +44,15 @@ static bool raise_demands(struct pod_plan *plan, const char *refusal)
     const struct demands before = *demands;
     if (strstr(refusal, "violates PodSecurity \"restricted"))
         demands->restricted = true;
-    if (clue_mentions(refusal, "must specify |no limit is specified|No limit is specified|"
-                               "no request is specified|No request is specified")) {
-        demands->cpu |= clue_mentions(refusal, "cpu for: |cpu usage |cpu max ");
-        demands->memory |= clue_mentions(refusal, "memory for: |memory usage |memory max ");
-        demands->disk |= clue_mentions(refusal, "storage for: |storage usage |storage max ");
+    if (pod_status_mentions(refusal, "must specify |no limit is specified|No limit is specified|"
+                                     "no request is specified|No request is specified")) {
+        demands->cpu |= pod_status_mentions(refusal, "cpu for: |cpu usage |cpu max ");
+        demands->memory |= pod_status_mentions(refusal, "memory for: |memory usage |memory max ");
+        demands->disk |= pod_status_mentions(refusal, "storage for: |storage usage |storage max ");
     }
     if (strstr(refusal, "autogke-node-affinity-selector-limitation"))
         demands->gke_labels = true;
-    if (!plan->worker && clue_mentions(refusal, OUT_OF_RANGE))
+    if (!plan->worker && pod_status_mentions(refusal, OUT_OF_RANGE))
         demands->default_size = true;
     return memcmp(&before, demands, sizeof(before)) != 0;
 }
@@ -60,7 +60,7 @@ static bool raise_demands(struct pod_plan *plan, const char *refusal)
 static int negotiate(struct kube *kube, struct pod_plan *plan, struct error *err)
 {
     while (rehearse(kube, plan, err) < 0)
-        if (!raise_demands(plan, refusal_reason(err->message)))
+        if (!raise_demands(plan, api_error_reason(err->message)))
             return -1;
     return 0;
 }
@@ -86,30 +86,32 @@ static char *resource_out_of_range(const char *reason)
     static const char *const leads[] = { "maximum ", "minimum ", "or equal to " };
     for (size_t i = 0; i < ARRAY_LEN(leads); i++)
         if (strstr(reason, leads[i]))
-            return clue_between(reason, leads[i], " ");
-    return clue_between(reason + (*reason == '['), "", " ");
+            return pod_status_between(reason, leads[i], " ");
+    return pod_status_between(reason + (*reason == '['), "", " ");
 }
 
 /* The key of the file that a refusal of a worker speaks of, or NULL. */
 static const char *key_to_blame(const char *reason)
 {
-    if (clue_mentions(reason, OUT_OF_RANGE)) {
+    if (pod_status_mentions(reason, OUT_OF_RANGE)) {
         AUTO_FREE char *resource = resource_out_of_range(reason);
         return resources_key(resource);
     }
-    if (clue_mentions(reason, "restricted volume types|spec.volumes|.volumeMounts"))
+    if (pod_status_mentions(reason, "restricted volume types|spec.volumes|.volumeMounts"))
         return "volumes";
     return strstr(reason, "].resources") ? "resources" : NULL;
 }
 
 static const char *subject_of(const struct pod_plan *plan)
 {
-    return plan->worker ? "a worker" : plan->porter_of ? "the volume's porter" : "the coordinator";
+    return plan->worker             ? "a worker"
+           : plan->volume_helper_of ? "the volume's porter"
+                                    : "the coordinator";
 }
 
 static int explain(struct kube *kube, const struct pod_plan *plan, struct error *err)
 {
-    const char *reason = refusal_reason(err->message);
+    const char *reason = api_error_reason(err->message);
     if (override_is_to_blame(kube, plan, err->message))
         return spec_refuse(plan->spec, "pod", err, "the cluster refuses a pod with this: %.*s",
                            QUOTED(reason));
@@ -151,7 +153,7 @@ int admission_fit(struct kube *kube, struct pod_plan *plan, enum admission *out,
 
     /* Quota is checked last, so the pod has passed everything else. */
     AUTO(buf_free) struct buf text = { 0 };
-    if (refusal_explain_quota(err->message, !plan->worker, &text) == OUTLOOK_HOPELESS)
+    if (api_error_explain_quota(err->message, !plan->worker, &text) == OUTLOOK_HOPELESS)
         return error_set(err, ERR_INVALID, "%s can never start: %s", subject_of(plan),
                          buf_str(&text));
     buf_adds(why, buf_str(&text));

@@ -11,7 +11,7 @@
 #define PLENTY 1e9
 #define ROUNDING 1e-6 /* 0.3 / 0.1 falls just short of 3 */
 
-double room_amount(const json_t *amounts, const char *resource)
+double cluster_capacity_amount(const json_t *amounts, const char *resource)
 {
     const json_t *amount = json_object_get(amounts, resource);
     double value =
@@ -45,7 +45,7 @@ static double container_need(const json_t *container, const json_t *limit_ranges
     };
     for (size_t i = 0; i < ARRAY_LEN(sources); i++)
         if (json_object_get(sources[i], resource))
-            return room_amount(sources[i], resource);
+            return cluster_capacity_amount(sources[i], resource);
     return 0;
 }
 
@@ -63,12 +63,13 @@ static double pod_need(const json_t *pod, const json_t *limit_ranges, const char
     json_array_foreach (json_at(pod, "spec.initContainers"), i, container) {
         double need = container_need(container, limit_ranges, resource, limit);
         starting = MAX(starting, lasting + need);
-        lasting += clue_is(container, "restartPolicy", "Always") ? need : 0;
+        lasting += pod_status_is(container, "restartPolicy", "Always") ? need : 0;
     }
     json_array_foreach (json_at(pod, "spec.containers"), i, container) {
         lasting += container_need(container, limit_ranges, resource, limit);
     }
-    return MAX(lasting, starting) + room_amount(json_at(pod, "spec.overhead"), resource);
+    return MAX(lasting, starting) +
+           cluster_capacity_amount(json_at(pod, "spec.overhead"), resource);
 }
 
 static int64_t times(double need, double left)
@@ -76,13 +77,13 @@ static int64_t times(double need, double left)
     return (int64_t)fmax(0, fmin(left / need + ROUNDING, PLENTY));
 }
 
-static void lower(struct room *room, struct room other)
+static void lower(struct cluster_capacity *room, struct cluster_capacity other)
 {
-    if (room->workers == ROOM_UNKNOWN || other.workers < room->workers)
+    if (room->workers == CLUSTER_CAPACITY_UNKNOWN || other.workers < room->workers)
         *room = other;
 }
 
-static void lower_to_quota(struct room *room, const json_t *quota, const json_t *used,
+static void lower_to_quota(struct cluster_capacity *room, const json_t *quota, const json_t *used,
                            const json_t *limit_ranges, const json_t *coordinator,
                            const json_t *worker)
 {
@@ -90,23 +91,24 @@ static void lower_to_quota(struct room *room, const json_t *quota, const json_t 
     const char *name;
     json_t *amount;
     json_object_foreach (hard, name, amount) {
-        bool has_job = !clue_is(worker, "spec.restartPolicy", "Always");
+        bool has_job = !pod_status_is(worker, "spec.restartPolicy", "Always");
         double need =
             text_equal(name, "count/jobs.batch") ? has_job : pod_need(worker, limit_ranges, name);
-        double left = room_amount(hard, name) - room_amount(used, name) -
+        double left = cluster_capacity_amount(hard, name) - cluster_capacity_amount(used, name) -
                       pod_need(coordinator, limit_ranges, name);
         if (need > 0)
-            lower(room,
-                  (struct room){ times(need, left), clue_text(quota, "metadata.name"), name });
+            lower(room, (struct cluster_capacity){ times(need, left),
+                                                   pod_status_text(quota, "metadata.name"), name });
     }
 }
 
-double room_left_on_node(const struct survey *survey, const json_t *node, const char *resource)
+double cluster_capacity_left_on_node(const struct cluster_scan *scan, const json_t *node,
+                                     const char *resource)
 {
-    double left = room_amount(json_at(node, "status.allocatable"), resource);
-    for (size_t i = 0; i < json_array_size(survey->pods); i++) {
-        const json_t *pod = json_array_get(survey->pods, i);
-        if (clue_is(pod, "spec.nodeName", clue_text(node, "metadata.name")))
+    double left = cluster_capacity_amount(json_at(node, "status.allocatable"), resource);
+    for (size_t i = 0; i < json_array_size(scan->pods); i++) {
+        const json_t *pod = json_array_get(scan->pods, i);
+        if (pod_status_is(pod, "spec.nodeName", pod_status_text(node, "metadata.name")))
             left -= pod_need(pod, NULL, resource);
     }
     return left;
@@ -123,7 +125,7 @@ static json_t *resources_named_by(const json_t *pod)
 }
 
 /* `neighbour` is a pod that gets there first, or NULL. */
-static int64_t count_on_node(const struct survey *survey, const json_t *node,
+static int64_t count_on_node(const struct cluster_scan *scan, const json_t *node,
                              const json_t *neighbour, const json_t *pod)
 {
     if (!node_suits(node, json_object_get(pod, "spec")))
@@ -133,63 +135,66 @@ static int64_t count_on_node(const struct survey *survey, const json_t *node,
     const char *name;
     json_t *unused;
     json_object_foreach (resources, name, unused) {
-        double need = pod_need(pod, survey->limit_ranges, name);
+        double need = pod_need(pod, scan->limit_ranges, name);
         if (need <= 0)
             continue;
-        double left =
-            room_left_on_node(survey, node, name) - pod_need(neighbour, survey->limit_ranges, name);
+        double left = cluster_capacity_left_on_node(scan, node, name) -
+                      pod_need(neighbour, scan->limit_ranges, name);
         count = MIN(count, times(need, left));
     }
     return count;
 }
 
-static int64_t count_on_nodes(const struct survey *survey, const json_t *coordinator,
+static int64_t count_on_nodes(const struct cluster_scan *scan, const json_t *coordinator,
                               const json_t *worker)
 {
     int64_t count = 0;
-    for (size_t i = 0; i < json_array_size(survey->nodes); i++) {
-        const json_t *node = json_array_get(survey->nodes, i);
+    for (size_t i = 0; i < json_array_size(scan->nodes); i++) {
+        const json_t *node = json_array_get(scan->nodes, i);
         if (!node_is_open(node))
             continue;
-        bool takes_coordinator = coordinator && count_on_node(survey, node, NULL, coordinator) > 0;
-        count += count_on_node(survey, node, takes_coordinator ? STEAL(coordinator) : NULL, worker);
+        bool takes_coordinator = coordinator && count_on_node(scan, node, NULL, coordinator) > 0;
+        count += count_on_node(scan, node, takes_coordinator ? STEAL(coordinator) : NULL, worker);
     }
     return count;
 }
 
-static struct room room_in_quotas(const struct survey *survey, bool as_used,
-                                  const json_t *coordinator, const json_t *worker)
+static struct cluster_capacity room_in_quotas(const struct cluster_scan *scan, bool as_used,
+                                              const json_t *coordinator, const json_t *worker)
 {
-    struct room room = { .workers = ROOM_UNKNOWN };
-    for (size_t i = 0; i < json_array_size(survey->quotas); i++) {
-        const json_t *quota = json_array_get(survey->quotas, i);
+    struct cluster_capacity room = { .workers = CLUSTER_CAPACITY_UNKNOWN };
+    for (size_t i = 0; i < json_array_size(scan->quotas); i++) {
+        const json_t *quota = json_array_get(scan->quotas, i);
         const json_t *used = as_used ? json_at(quota, "status.used") : NULL;
         if (!json_at(quota, "spec.scopes") && !json_at(quota, "spec.scopeSelector"))
-            lower_to_quota(&room, quota, used, survey->limit_ranges, coordinator, worker);
+            lower_to_quota(&room, quota, used, scan->limit_ranges, coordinator, worker);
     }
     return room;
 }
 
-struct room room_ever_in_quotas(const struct survey *survey, const json_t *coordinator,
-                                const json_t *worker)
+struct cluster_capacity cluster_capacity_ever_in_quotas(const struct cluster_scan *scan,
+                                                        const json_t *coordinator,
+                                                        const json_t *worker)
 {
-    return room_in_quotas(survey, false, coordinator, worker);
+    return room_in_quotas(scan, false, coordinator, worker);
 }
 
-struct room room_for_workers(const struct survey *survey, const json_t *coordinator,
-                             const json_t *worker)
+struct cluster_capacity cluster_capacity_for_workers(const struct cluster_scan *scan,
+                                                     const json_t *coordinator,
+                                                     const json_t *worker)
 {
-    struct room room = room_in_quotas(survey, true, coordinator, worker);
-    if (survey->nodes)
-        lower(&room, (struct room){ .workers = count_on_nodes(survey, coordinator, worker) });
+    struct cluster_capacity room = room_in_quotas(scan, true, coordinator, worker);
+    if (scan->nodes)
+        lower(&room,
+              (struct cluster_capacity){ .workers = count_on_nodes(scan, coordinator, worker) });
     return room;
 }
 
-bool room_ever_on_nodes(const struct survey *survey, const json_t *pod)
+bool cluster_capacity_ever_on_nodes(const struct cluster_scan *scan, const json_t *pod)
 {
-    const struct survey emptied = { .limit_ranges = survey->limit_ranges };
-    for (size_t i = 0; i < json_array_size(survey->nodes); i++)
-        if (count_on_node(&emptied, json_array_get(survey->nodes, i), NULL, pod) > 0)
+    const struct cluster_scan emptied = { .limit_ranges = scan->limit_ranges };
+    for (size_t i = 0; i < json_array_size(scan->nodes); i++)
+        if (count_on_node(&emptied, json_array_get(scan->nodes, i), NULL, pod) > 0)
             return true;
     return false;
 }

@@ -12,38 +12,39 @@ static int list_if_allowed(struct kube *kube, const struct kube_kind *kind, cons
     return kube_list(kube, kind, filter, out, err) == 0 || err->kind == ERR_DENIED ? 0 : -1;
 }
 
-int survey_list(struct kube *kube, const struct kube_kind *kind, json_t **out, struct error *err)
+int cluster_scan_list(struct kube *kube, const struct kube_kind *kind, json_t **out,
+                      struct error *err)
 {
     return list_if_allowed(kube, kind, NULL, out, err);
 }
 
-int survey_take(struct kube *kube, struct survey *survey, struct error *err)
+int cluster_scan_take(struct kube *kube, struct cluster_scan *scan, struct error *err)
 {
-    if (survey_list(kube, &kube_quotas, &survey->quotas, err) < 0 ||
-        survey_list(kube, &kube_limit_ranges, &survey->limit_ranges, err) < 0 ||
-        survey_list(kube, &kube_nodes, &survey->nodes, err) < 0)
+    if (cluster_scan_list(kube, &kube_quotas, &scan->quotas, err) < 0 ||
+        cluster_scan_list(kube, &kube_limit_ranges, &scan->limit_ranges, err) < 0 ||
+        cluster_scan_list(kube, &kube_nodes, &scan->nodes, err) < 0)
         return -1;
-    if (!survey->nodes || json_array_size(survey->nodes) > MOST_NODES_WITH_PODS)
+    if (!scan->nodes || json_array_size(scan->nodes) > MOST_NODES_WITH_PODS)
         return 0;
     struct kube_kind pods_everywhere = kube_pods;
     pods_everywhere.namespaced = false;
     return list_if_allowed(kube, &pods_everywhere,
                            "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
-                           &survey->pods, err);
+                           &scan->pods, err);
 }
 
-void survey_free(struct survey *survey)
+void cluster_scan_free(struct cluster_scan *scan)
 {
-    json_decref(survey->quotas);
-    json_decref(survey->limit_ranges);
-    json_decref(survey->nodes);
-    json_decref(survey->pods);
+    json_decref(scan->quotas);
+    json_decref(scan->limit_ranges);
+    json_decref(scan->nodes);
+    json_decref(scan->pods);
 }
 
-const json_t *survey_find(const json_t *objects, const char *name)
+const json_t *cluster_scan_find(const json_t *objects, const char *name)
 {
     for (size_t i = 0; i < json_array_size(objects); i++)
-        if (clue_is(json_array_get(objects, i), "metadata.name", name))
+        if (pod_status_is(json_array_get(objects, i), "metadata.name", name))
             return json_array_get(objects, i);
     return NULL;
 }

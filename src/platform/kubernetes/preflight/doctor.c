@@ -26,10 +26,10 @@ static void examine_kubeconfig(const struct exam *exam)
 {
     const struct kube_place *place = kube_place(exam->kube);
     if (*place->context)
-        checklist_add(exam->checks, HEALTH_OK, "kubeconfig", "the context \"%s\" in %s",
-                      place->context, place->files);
+        doctor_checks_add(exam->checks, HEALTH_OK, "kubeconfig", "the context \"%s\" in %s",
+                          place->context, place->files);
     else
-        checklist_add(exam->checks, HEALTH_OK, "kubeconfig", "none, so this pod's own account");
+        doctor_checks_add(exam->checks, HEALTH_OK, "kubeconfig", "none, so this pod's own account");
 }
 
 static bool examine_server(const struct exam *exam)
@@ -37,16 +37,17 @@ static bool examine_server(const struct exam *exam)
     struct error err;
     AUTO_JSON json_t *version = NULL;
     if (kube_version(exam->kube, &version, &err) < 0)
-        return checklist_fail(exam->checks, err.kind == ERR_TRANSIENT ? "server" : "login", &err);
-    AUTO_FREE char *found = xasprintf("Kubernetes %s at %s", clue_text(version, "gitVersion"),
+        return doctor_checks_fail(exam->checks, err.kind == ERR_TRANSIENT ? "server" : "login",
+                                  &err);
+    AUTO_FREE char *found = xasprintf("Kubernetes %s at %s", pod_status_text(version, "gitVersion"),
                                       kube_place(exam->kube)->server);
-    long minor = strtol(clue_text(version, "minor"), NULL, 10); /* a cloud's may be "30+" */
-    if (clue_is(version, "major", "1") && minor < OLDEST_MINOR)
-        checklist_add(exam->checks, HEALTH_WARNING, "server",
-                      "%s is older than drover is made for; use a cluster of 1.%d or later", found,
-                      OLDEST_MINOR);
+    long minor = strtol(pod_status_text(version, "minor"), NULL, 10); /* a cloud's may be "30+" */
+    if (pod_status_is(version, "major", "1") && minor < OLDEST_MINOR)
+        doctor_checks_add(exam->checks, HEALTH_WARNING, "server",
+                          "%s is older than drover is made for; use a cluster of 1.%d or later",
+                          found, OLDEST_MINOR);
     else
-        checklist_add(exam->checks, HEALTH_OK, "server", "%s", found);
+        doctor_checks_add(exam->checks, HEALTH_OK, "server", "%s", found);
     return true;
 }
 
@@ -57,7 +58,7 @@ static bool examine_login(const struct exam *exam)
     AUTO_JSON json_t *review = json_pack("{ss ss}", "apiVersion", "authentication.k8s.io/v1",
                                          "kind", kube_self_reviews.name);
     if (kube_create(exam->kube, review, &answer, &err) < 0) {
-        if (clue_mentions(err.message, "system:anonymous"))
+        if (pod_status_mentions(err.message, "system:anonymous"))
             error_record(
                 &err, ERR_DENIED,
                 "the server does not know who you are; give the kubeconfig's user a login");
@@ -65,9 +66,9 @@ static bool examine_login(const struct exam *exam)
             answer = json_object(); /* Before 1.28, a server does not tell the name. */
     }
     if (!answer)
-        return checklist_fail(exam->checks, "login", &err);
+        return doctor_checks_fail(exam->checks, "login", &err);
     const char *user = json_text_at(answer, "status.userInfo.username");
-    checklist_add(exam->checks, HEALTH_OK, "login", "%s", user ? user : "accepted");
+    doctor_checks_add(exam->checks, HEALTH_OK, "login", "%s", user ? user : "accepted");
     return true;
 }
 
@@ -79,46 +80,48 @@ static bool examine_namespace(const struct exam *exam)
     AUTO_JSON json_t *namespace = NULL;
     if (kube_get(exam->kube, &kube_namespaces, name, &namespace, &err) < 0) {
         if (err.kind == ERR_NOT_FOUND)
-            groundwork_refuse_namespace(exam->kube, exam->spec, &err);
-        return err.kind == ERR_DENIED || checklist_fail(exam->checks, "namespace", &err);
+            namespace_setup_refuse_namespace(exam->kube, exam->spec, &err);
+        return err.kind == ERR_DENIED || doctor_checks_fail(exam->checks, "namespace", &err);
     }
-    if (clue_is(namespace, "status.phase", "Terminating")) {
-        checklist_add(exam->checks, HEALTH_PROBLEM, "namespace",
-                      "\"%s\" is being deleted; set `namespace` to another", name);
+    if (pod_status_is(namespace, "status.phase", "Terminating")) {
+        doctor_checks_add(exam->checks, HEALTH_PROBLEM, "namespace",
+                          "\"%s\" is being deleted; set `namespace` to another", name);
         return false;
     }
     const char *level = json_get_text(json_at(namespace, "metadata.labels"), ENFORCED_LEVEL);
-    checklist_add(exam->checks, HEALTH_OK, "namespace", "%s", name);
-    checklist_add(exam->checks, HEALTH_OK, "security", "%s%s",
-                  level ? "the Pod Security level is " : "the namespace sets no Pod Security level",
-                  level ? level : "");
+    doctor_checks_add(exam->checks, HEALTH_OK, "namespace", "%s", name);
+    doctor_checks_add(exam->checks, HEALTH_OK, "security", "%s%s",
+                      level ? "the Pod Security level is "
+                            : "the namespace sets no Pod Security level",
+                      level ? level : "");
     return true;
 }
 
-static void examine_account(const struct exam *exam, const struct rights *rights)
+static void examine_account(const struct exam *exam, const struct rbac *rights)
 {
     struct error err;
     const char *account = NULL;
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    int result = rights_choose_account(rights, exam->spec, &account, &warnings, &err);
-    if (!checklist_is_clean(exam->checks, "account", result, &warnings, &err))
+    int result = rbac_choose_account(rights, exam->spec, &account, &warnings, &err);
+    if (!doctor_checks_is_clean(exam->checks, "account", result, &warnings, &err))
         return;
     if (account)
-        checklist_add(exam->checks, HEALTH_OK, "account", "coordinators use \"%s\"", account);
+        doctor_checks_add(exam->checks, HEALTH_OK, "account", "coordinators use \"%s\"", account);
     else
-        checklist_add(exam->checks, HEALTH_OK, "account", "each run's coordinator gets its own");
+        doctor_checks_add(exam->checks, HEALTH_OK, "account",
+                          "each run's coordinator gets its own");
 }
 
 static bool examine_rights(const struct exam *exam)
 {
     struct error err;
-    AUTO(rights_free) struct rights rights = { 0 };
-    if (rights_load(exam->kube, &rights, &err) < 0 || rights_check(&rights, &err) < 0)
-        return checklist_fail(exam->checks, "rights", &err);
-    checklist_add(exam->checks, HEALTH_OK, "rights", "all that a run needs");
+    AUTO(rbac_free) struct rbac rights = { 0 };
+    if (rbac_load(exam->kube, &rights, &err) < 0 || rbac_check(&rights, &err) < 0)
+        return doctor_checks_fail(exam->checks, "rights", &err);
+    doctor_checks_add(exam->checks, HEALTH_OK, "rights", "all that a run needs");
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    int result = rights_check_extras(&rights, &warnings, &err);
-    checklist_is_clean(exam->checks, "rights", result, &warnings, &err);
+    int result = rbac_check_extras(&rights, &warnings, &err);
+    doctor_checks_is_clean(exam->checks, "rights", result, &warnings, &err);
     examine_account(exam, &rights);
     return true;
 }
@@ -132,8 +135,8 @@ static void warn_of_unbound_claims(const struct exam *exam, struct strlist *warn
         struct error told_already;
         if (volume->claim &&
             kube_get(exam->kube, &kube_claims, volume->claim, &claim, &told_already) == 0 &&
-            clue_is(claim, "status.phase", "Pending") &&
-            clue_is(claim, "spec.storageClassName", ""))
+            pod_status_is(claim, "status.phase", "Pending") &&
+            pod_status_is(claim, "spec.storageClassName", ""))
             strlist_addf(warnings,
                          "the claim \"%s\" is not bound, so no pod that mounts it can start; have "
                          "an administrator %s",
@@ -148,18 +151,18 @@ static void examine_storage(const struct exam *exam)
     AUTO(strlist_free) struct strlist warnings = { 0 };
     AUTO(buf_free) struct buf class = { 0 };
     int result =
-        storage_check_claim(exam->kube, &preflight_run, exam->spec, &class, &warnings, &err);
+        storage_check_check_claim(exam->kube, &preflight_run, exam->spec, &class, &warnings, &err);
     if (result == 0)
-        result = storage_check_volumes(exam->kube, exam->spec, &err);
+        result = storage_check_check_volumes(exam->kube, exam->spec, &err);
     warn_of_unbound_claims(exam, &warnings);
-    if (!checklist_is_clean(exam->checks, "storage", result, &warnings, &err))
+    if (!doctor_checks_is_clean(exam->checks, "storage", result, &warnings, &err))
         return;
     AUTO(buf_free) struct buf text = { 0 };
     number_add_bytes(&text, exam->spec->cluster.storage_bytes);
     buf_adds(&text, " for each run");
     if (class.len)
         buf_addf(&text, ", of the class \"%s\"", class.data);
-    checklist_add(exam->checks, HEALTH_OK, "storage", "%s", text.data);
+    doctor_checks_add(exam->checks, HEALTH_OK, "storage", "%s", text.data);
 }
 
 static void examine_image(const struct exam *exam)
@@ -170,28 +173,29 @@ static void examine_image(const struct exam *exam)
     if (!image)
         strlist_add(&warnings, "the profile names none; set `image` in it, or in each file");
     int result = preflight_check_pull_secrets(exam->kube, exam->spec, &warnings, &err);
-    if (checklist_is_clean(exam->checks, "image", result, &warnings, &err))
-        checklist_add(exam->checks, HEALTH_OK, "image", "%s (not pulled to check)", image);
+    if (doctor_checks_is_clean(exam->checks, "image", result, &warnings, &err))
+        doctor_checks_add(exam->checks, HEALTH_OK, "image", "%s (not pulled to check)", image);
 }
 
-static void add_inventory(const struct exam *exam, const char *name, const struct survey *survey,
-                          void (*describe)(const struct survey *, struct strlist *))
+static void add_inventory(const struct exam *exam, const char *name,
+                          const struct cluster_scan *scan,
+                          void (*describe)(const struct cluster_scan *, struct strlist *))
 {
     AUTO(strlist_free) struct strlist lines = { 0 };
-    describe(survey, &lines);
+    describe(scan, &lines);
     for (size_t i = 0; i < lines.len; i++)
-        checklist_add(exam->checks, HEALTH_OK, name, "%s", lines.items[i]);
+        doctor_checks_add(exam->checks, HEALTH_OK, name, "%s", lines.items[i]);
 }
 
-static void examine_pods(const struct exam *exam, const struct survey *survey)
+static void examine_pods(const struct exam *exam, const struct cluster_scan *scan)
 {
     struct spec spec = *exam->spec;
     spec.cluster.image = spec.cluster.image ? spec.cluster.image : "busybox"; /* for a dry run */
     struct error err;
     struct preflight found = { 0 };
     AUTO(strlist_free) struct strlist warnings = { 0 };
-    int result = preflight_check_pods(exam->kube, &spec, survey, &found, &warnings, &err);
-    if (!checklist_is_clean(exam->checks, "pods", result, &warnings, &err))
+    int result = preflight_check_pods(exam->kube, &spec, scan, &found, &warnings, &err);
+    if (!doctor_checks_is_clean(exam->checks, "pods", result, &warnings, &err))
         return;
     AUTO(buf_free) struct buf text = { 0 };
     buf_adds(&text, "they pass a dry run");
@@ -200,28 +204,28 @@ static void examine_pods(const struct exam *exam, const struct survey *survey)
     if (found.workers_fit >= 0)
         buf_addf(&text, ", and there is room for %" PRId64 " worker%s now", found.workers_fit,
                  text_plural(found.workers_fit));
-    checklist_add(exam->checks, HEALTH_OK, "pods", "%s", text.data);
+    doctor_checks_add(exam->checks, HEALTH_OK, "pods", "%s", text.data);
 }
 
 static void examine_room(const struct exam *exam)
 {
     struct error err;
-    AUTO(survey_free) struct survey survey = { 0 };
-    if (survey_take(exam->kube, &survey, &err) < 0) {
-        checklist_fail(exam->checks, "server", &err);
+    AUTO(cluster_scan_free) struct cluster_scan scan = { 0 };
+    if (cluster_scan_take(exam->kube, &scan, &err) < 0) {
+        doctor_checks_fail(exam->checks, "server", &err);
         return;
     }
-    add_inventory(exam, "gpu", &survey, inventory_describe_gpus);
-    add_inventory(exam, "quota", &survey, inventory_describe_quotas);
-    examine_pods(exam, &survey);
+    add_inventory(exam, "gpu", &scan, scan_report_describe_gpus);
+    add_inventory(exam, "quota", &scan, scan_report_describe_quotas);
+    examine_pods(exam, &scan);
 }
 
-void examine_cluster(const struct spec *spec, json_t *checks)
+void doctor_cluster(const struct spec *spec, json_t *checks)
 {
     struct error err;
     AUTO(kube_close) struct kube *kube = NULL;
     if (kubernetes_connect(spec, &kube, &err) < 0) {
-        checklist_fail(checks, "kubeconfig", &err);
+        doctor_checks_fail(checks, "kubeconfig", &err);
         return;
     }
     const struct exam exam = { spec, kube, checks };

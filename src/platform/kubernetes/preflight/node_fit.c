@@ -11,14 +11,14 @@ const char *node_label(const json_t *node, const char *key)
 
 bool node_is_open(const json_t *node)
 {
-    return clue_condition(node, "Ready", "True") &&
+    return pod_status_condition(node, "Ready", "True") &&
            !json_is_true(json_at(node, "spec.unschedulable"));
 }
 
 /* `value` is NULL if the node has none. */
 static bool meets(const json_t *requirement, const char *value)
 {
-    const char *relation = clue_text(requirement, "operator");
+    const char *relation = pod_status_text(requirement, "operator");
     AUTO(strlist_free) struct strlist values = { 0 };
     json_get_texts(requirement, "values", &values);
     if (text_equal(relation, "DoesNotExist"))
@@ -39,11 +39,11 @@ static bool meets_term(const json_t *node, const json_t *term)
     size_t i;
     const json_t *requirement;
     json_array_foreach (json_object_get(term, "matchExpressions"), i, requirement) {
-        if (!meets(requirement, node_label(node, clue_text(requirement, "key"))))
+        if (!meets(requirement, node_label(node, pod_status_text(requirement, "key"))))
             return false;
     }
     json_array_foreach (json_object_get(term, "matchFields"), i, requirement) {
-        if (!meets(requirement, json_text_at(node, clue_text(requirement, "key"))))
+        if (!meets(requirement, json_text_at(node, pod_status_text(requirement, "key"))))
             return false;
     }
     return true;
@@ -62,20 +62,21 @@ bool node_meets_affinity(const json_t *node, const json_t *pod_spec)
 
 static bool is_empty_or_same(const json_t *toleration, const json_t *taint, const char *field)
 {
-    return clue_is(toleration, field, "") || clue_is(toleration, field, clue_text(taint, field));
+    return pod_status_is(toleration, field, "") ||
+           pod_status_is(toleration, field, pod_status_text(taint, field));
 }
 
 static bool keeps_out(const json_t *taint, const json_t *tolerations)
 {
-    if (clue_is(taint, "effect", "PreferNoSchedule") ||
-        text_after(clue_text(taint, "key"), "node.kubernetes.io/"))
+    if (pod_status_is(taint, "effect", "PreferNoSchedule") ||
+        text_after(pod_status_text(taint, "key"), "node.kubernetes.io/"))
         return false;
     for (size_t i = 0; i < json_array_size(tolerations); i++) {
         const json_t *toleration = json_array_get(tolerations, i);
         if (is_empty_or_same(toleration, taint, "key") &&
             is_empty_or_same(toleration, taint, "effect") &&
-            (clue_is(toleration, "operator", "Exists") ||
-             clue_is(toleration, "value", clue_text(taint, "value"))))
+            (pod_status_is(toleration, "operator", "Exists") ||
+             pod_status_is(toleration, "value", pod_status_text(taint, "value"))))
             return false;
     }
     return true;

@@ -97,10 +97,11 @@ static int64_t workers_wanted(const struct spec *spec)
     return spec->run_cap ? MIN(wanted, workers_for(spec, spec->run_cap)) : wanted;
 }
 
-static void warn_of_shortage(const struct spec *spec, struct room room, struct strlist *warnings)
+static void warn_of_shortage(const struct spec *spec, struct cluster_capacity room,
+                             struct strlist *warnings)
 {
     int64_t wanted = workers_wanted(spec);
-    if (room.workers == ROOM_UNKNOWN || room.workers >= wanted)
+    if (room.workers == CLUSTER_CAPACITY_UNKNOWN || room.workers >= wanted)
         return;
     AUTO_FREE char *bound = room.quota ? xasprintf("the namespace's quota \"%s\" on %s leaves",
                                                    room.quota, room.resource)
@@ -120,7 +121,7 @@ static void warn_of_shortage(const struct spec *spec, struct room room, struct s
 }
 
 /* A task whose worker could not be made at its grown size would wait for ever. */
-static int check_growth(struct kube *kube, struct pod_plan plan, const struct survey *survey,
+static int check_growth(struct kube *kube, struct pod_plan plan, const struct cluster_scan *scan,
                         const json_t *coordinator, struct strlist *warnings, struct error *err)
 {
     const struct spec *spec = plan.spec;
@@ -130,21 +131,22 @@ static int check_growth(struct kube *kube, struct pod_plan plan, const struct su
     int result = rehearse(kube, &plan, &grown, &passing_cause, err);
     if (result < 0 && err->kind != ERR_INVALID)
         return -1;
-    if (result < 0 || room_ever_in_quotas(survey, coordinator, grown).workers == 0)
+    if (result < 0 || cluster_capacity_ever_in_quotas(scan, coordinator, grown).workers == 0)
         return spec_refuse(spec, "resources.max_memory", err,
                            "the namespace's quota or LimitRange allows no worker with this much; "
                            "lower it, or ask an administrator");
-    if (survey->nodes && !room_ever_on_nodes(survey, grown))
+    if (scan->nodes && !cluster_capacity_ever_on_nodes(scan, grown))
         spec_warn(spec, "resources.max_memory", warnings,
                   "none of the cluster's nodes could hold a worker with this much, so a task that "
                   "needs it waits unless an autoscaler adds one");
     return 0;
 }
 
-/* `coordinator` is as for room_for_workers(). What was demanded of it spares a few dry runs. */
-static int check_workers(struct kube *kube, const struct spec *spec, const struct survey *survey,
-                         const json_t *coordinator, struct preflight *out, struct strlist *warnings,
-                         struct error *err)
+/* `coordinator` is as for cluster_capacity_for_workers(). What was demanded of it spares a few dry
+ * runs. */
+static int check_workers(struct kube *kube, const struct spec *spec,
+                         const struct cluster_scan *scan, const json_t *coordinator,
+                         struct preflight *out, struct strlist *warnings, struct error *err)
 {
     bool serves = spec->kind == SPEC_SERVICE;
     struct pod_plan plan = { .spec = spec,
@@ -164,30 +166,30 @@ static int check_workers(struct kube *kube, const struct spec *spec, const struc
             return error_wrap(err, "check the worker for `prepare`");
     }
 
-    struct room most = room_ever_in_quotas(survey, coordinator, worker);
+    struct cluster_capacity most = cluster_capacity_ever_in_quotas(scan, coordinator, worker);
     if (most.workers == 0)
         return error_set(
             err, ERR_INVALID,
             "the namespace's quota \"%s\" has too little of %s for a worker beside the "
             "coordinator; ask for less in `resources`, or ask an administrator to raise the quota",
             most.quota, most.resource);
-    if (most.workers != ROOM_UNKNOWN && most.workers < spec->nodes)
+    if (most.workers != CLUSTER_CAPACITY_UNKNOWN && most.workers < spec->nodes)
         return spec_refuse(
             spec, "nodes", err,
             "the namespace's quota \"%s\" has enough of %s for only %" PRId64
             " of a task's workers; lower this, or ask an administrator to raise the quota",
             most.quota, most.resource, most.workers);
     if (spec->resources.max_memory_bytes && !serves &&
-        check_growth(kube, plan, survey, coordinator, warnings, err) < 0)
+        check_growth(kube, plan, scan, coordinator, warnings, err) < 0)
         return -1;
 
     /* What a service that is being updated lacks, its own replicas may hold. */
     bool counts = coordinator || !serves;
-    struct room room = room_for_workers(survey, coordinator, worker);
+    struct cluster_capacity room = cluster_capacity_for_workers(scan, coordinator, worker);
     out->workers_fit = why.len ? 0 : room.workers;
     if (why.len && counts)
         strlist_addf(warnings, "no worker can start yet: %s", why.data);
-    else if (survey->nodes && !room_ever_on_nodes(survey, worker))
+    else if (scan->nodes && !cluster_capacity_ever_on_nodes(scan, worker))
         spec_warn(
             spec, "resources", warnings,
             "none of the cluster's nodes could ever hold a worker, so the run waits unless an "
@@ -197,29 +199,30 @@ static int check_workers(struct kube *kube, const struct spec *spec, const struc
     return 0;
 }
 
-int preflight_check_pods(struct kube *kube, const struct spec *spec, const struct survey *survey,
-                         struct preflight *out, struct strlist *warnings, struct error *err)
+int preflight_check_pods(struct kube *kube, const struct spec *spec,
+                         const struct cluster_scan *scan, struct preflight *out,
+                         struct strlist *warnings, struct error *err)
 {
     struct pod_plan plan = { .spec = spec };
     AUTO(buf_free) struct buf why = { 0 };
     AUTO_JSON json_t *coordinator = NULL;
-    if (check_architecture(survey->nodes, err) < 0 ||
+    if (check_architecture(scan->nodes, err) < 0 ||
         rehearse(kube, &plan, &coordinator, &why, err) < 0)
         return -1;
     if (why.len)
         strlist_addf(warnings, "the coordinator cannot start yet: %s", why.data);
-    else if (survey->nodes && !room_ever_on_nodes(survey, coordinator))
+    else if (scan->nodes && !cluster_capacity_ever_on_nodes(scan, coordinator))
         strlist_add(warnings,
                     "none of the cluster's nodes could ever hold the coordinator, so the run waits "
                     "unless an autoscaler adds one; add a node that is neither spot nor tainted");
     out->demands = plan.demands;
-    return check_workers(kube, spec, survey, coordinator, out, warnings, err);
+    return check_workers(kube, spec, scan, coordinator, out, warnings, err);
 }
 
 static int check_what_is_named(struct kube *kube, const struct spec *spec, struct strlist *warnings,
                                struct error *err)
 {
-    if (storage_check_volumes(kube, spec, err) < 0)
+    if (storage_check_check_volumes(kube, spec, err) < 0)
         return -1;
     return preflight_check_pull_secrets(kube, spec, warnings, err);
 }
@@ -227,25 +230,27 @@ static int check_what_is_named(struct kube *kube, const struct spec *spec, struc
 int preflight_check(struct kube *kube, const struct spec *spec, struct preflight *out,
                     struct strlist *warnings, struct error *err)
 {
-    AUTO(rights_free) struct rights rights = { 0 };
+    AUTO(rbac_free) struct rbac rights = { 0 };
     AUTO(buf_free) struct buf class = { 0 };
-    AUTO(survey_free) struct survey survey = { 0 };
+    AUTO(cluster_scan_free) struct cluster_scan scan = { 0 };
     if (require_image(spec, err) < 0 || check_metrics_port(spec, err) < 0 ||
-        rights_load(kube, &rights, err) < 0 || rights_check(&rights, err) < 0 ||
-        storage_check_claim(kube, &preflight_run, spec, &class, warnings, err) < 0 ||
-        rights_choose_account(&rights, spec, &out->account, warnings, err) < 0 ||
-        check_what_is_named(kube, spec, warnings, err) < 0 || survey_take(kube, &survey, err) < 0)
+        rbac_load(kube, &rights, err) < 0 || rbac_check(&rights, err) < 0 ||
+        storage_check_check_claim(kube, &preflight_run, spec, &class, warnings, err) < 0 ||
+        rbac_choose_account(&rights, spec, &out->account, warnings, err) < 0 ||
+        check_what_is_named(kube, spec, warnings, err) < 0 ||
+        cluster_scan_take(kube, &scan, err) < 0)
         return -1;
-    return preflight_check_pods(kube, spec, &survey, out, warnings, err);
+    return preflight_check_pods(kube, spec, &scan, out, warnings, err);
 }
 
 int preflight_check_again(struct kube *kube, const struct spec *spec, struct preflight *out,
                           struct strlist *warnings, struct error *err)
 {
-    AUTO(survey_free) struct survey survey = { 0 };
+    AUTO(cluster_scan_free) struct cluster_scan scan = { 0 };
     *out = (struct preflight){ 0 };
     if (require_image(spec, err) < 0 || check_metrics_port(spec, err) < 0 ||
-        check_what_is_named(kube, spec, warnings, err) < 0 || survey_take(kube, &survey, err) < 0)
+        check_what_is_named(kube, spec, warnings, err) < 0 ||
+        cluster_scan_take(kube, &scan, err) < 0)
         return -1;
-    return check_workers(kube, spec, &survey, NULL, out, warnings, err);
+    return check_workers(kube, spec, &scan, NULL, out, warnings, err);
 }

@@ -31,5 +31,5 @@ MUST_CHECK int preflight_check_again(struct kube *kube, const struct spec *spec,
 MUST_CHECK int preflight_check_pull_secrets(struct kube *kube, const struct spec *spec,
                                             struct strlist *warnings, struct error *err);
 MUST_CHECK int preflight_check_pods(struct kube *kube, const struct spec *spec,
-                                    const struct survey *survey, struct preflight *out,
+                                    const struct cluster_scan *scan, struct preflight *out,
                                     struct strlist *warnings, struct error *err);

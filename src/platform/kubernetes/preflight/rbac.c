@@ -49,7 +49,7 @@ static bool covers(const json_t *rule, const char *list, const char *word)
     return strlist_has(&words, word) || strlist_has(&words, "*");
 }
 
-bool rights_in_rules(const json_t *rules, const char *group, const char *resource, const char *verb)
+bool rbac_in_rules(const json_t *rules, const char *group, const char *resource, const char *verb)
 {
     AUTO_FREE char *of_any = xasprintf("*%s", strchrnul(resource, '/'));
     for (size_t i = 0; i < json_array_size(rules); i++) {
@@ -62,10 +62,10 @@ bool rights_in_rules(const json_t *rules, const char *group, const char *resourc
     return false;
 }
 
-static int ask(const struct rights *rights, const char *group, const char *resource,
-               const char *verb, bool *allowed, struct error *err)
+static int ask(const struct rbac *rights, const char *group, const char *resource, const char *verb,
+               bool *allowed, struct error *err)
 {
-    *allowed = rights_in_rules(rights->rules, group, resource, verb);
+    *allowed = rbac_in_rules(rights->rules, group, resource, verb);
     if (*allowed)
         return 0;
     const char *slash = strchr(resource, '/');
@@ -81,7 +81,7 @@ static int ask(const struct rights *rights, const char *group, const char *resou
     return 0;
 }
 
-int rights_load(struct kube *kube, struct rights *out, struct error *err)
+int rbac_load(struct kube *kube, struct rbac *out, struct error *err)
 {
     AUTO_JSON json_t *answer = NULL;
     AUTO_JSON json_t *review =
@@ -89,7 +89,7 @@ int rights_load(struct kube *kube, struct rights *out, struct error *err)
                   kube_rules_reviews.name, "spec", "namespace", kube_place(kube)->namespace);
     if (kube_create(kube, review, &answer, err) < 0)
         return -1;
-    struct rights rights = { kube, json_at(answer, "status.resourceRules") };
+    struct rbac rights = { kube, json_at(answer, "status.resourceRules") };
 
     /* One question spares the owner of a cloud's cluster all the others. */
     bool may_do_all = false;
@@ -103,13 +103,13 @@ int rights_load(struct kube *kube, struct rights *out, struct error *err)
     return 0;
 }
 
-void rights_free(struct rights *rights)
+void rbac_free(struct rbac *rights)
 {
     json_decref(rights->rules);
 }
 
 /* Adds the verbs that are missing, as in "get/list", and notes whether any is not. */
-static int find_missing(const struct rights *rights, const struct need *need, struct buf *verbs,
+static int find_missing(const struct rbac *rights, const struct need *need, struct buf *verbs,
                         bool *has_any, struct error *err)
 {
     for (const char *const *verb = need->verbs; *verb; verb++) {
@@ -124,7 +124,7 @@ static int find_missing(const struct rights *rights, const struct need *need, st
 }
 
 /* Adds them as in "get/list pods, patch jobs". */
-static int list_missing(const struct rights *rights, enum purpose purpose, struct buf *missing,
+static int list_missing(const struct rbac *rights, enum purpose purpose, struct buf *missing,
                         bool *has_any, struct error *err)
 {
     for (size_t i = 0; i < ARRAY_LEN(needs); i++) {
@@ -138,7 +138,7 @@ static int list_missing(const struct rights *rights, enum purpose purpose, struc
     return 0;
 }
 
-int rights_check_extras(const struct rights *rights, struct strlist *warnings, struct error *err)
+int rbac_check_extras(const struct rbac *rights, struct strlist *warnings, struct error *err)
 {
     static const char *const uses[] = {
         [FOR_SERVICES] = "updating a service, or `drover forward`,",
@@ -157,7 +157,7 @@ int rights_check_extras(const struct rights *rights, struct strlist *warnings, s
     return 0;
 }
 
-int rights_check(const struct rights *rights, struct error *err)
+int rbac_check(const struct rbac *rights, struct error *err)
 {
     AUTO(buf_free) struct buf missing = { 0 };
     bool has_any = false;
@@ -178,11 +178,11 @@ int rights_check(const struct rights *rights, struct error *err)
 }
 
 /* Nobody may grant a right that they lack. Each of the Role's rules is for one resource. */
-static int may_grant_role(const struct rights *rights, bool for_service, bool *may,
-                          struct error *err)
+static int may_grant_role(const struct rbac *rights, bool for_service, bool *may, struct error *err)
 {
     AUTO_JSON json_t *account = manifest_account(NULL, for_service);
-    const json_t *rules = json_object_get(merge_find(account, "kind", kube_roles.name), "rules");
+    const json_t *rules =
+        json_object_get(pod_merge_find(account, "kind", kube_roles.name), "rules");
     for (size_t i = 0; *may && i < json_array_size(rules); i++) {
         const json_t *rule = json_array_get(rules, i);
         const char *group = json_string_value(json_array_get(json_at(rule, "apiGroups"), 0));
@@ -196,7 +196,7 @@ static int may_grant_role(const struct rights *rights, bool for_service, bool *m
     return 0;
 }
 
-static int may_make_account(const struct rights *rights, bool for_service, bool *may,
+static int may_make_account(const struct rbac *rights, bool for_service, bool *may,
                             struct error *err)
 {
     *may = true;
@@ -207,8 +207,8 @@ static int may_make_account(const struct rights *rights, bool for_service, bool 
     return may_grant_role(rights, for_service, may, err);
 }
 
-int rights_choose_account(const struct rights *rights, const struct spec *spec, const char **out,
-                          struct strlist *warnings, struct error *err)
+int rbac_choose_account(const struct rbac *rights, const struct spec *spec, const char **out,
+                        struct strlist *warnings, struct error *err)
 {
     const char *named = spec->cluster.service_account;
     bool own = false;

@@ -20,7 +20,8 @@ static const char *gpu_type_of(const json_t *node)
 {
     AUTO_JSON json_t *requirements = gpu_types_requirements(&(struct strlist){ 0 });
     for (size_t i = 0; i < json_array_size(requirements); i++) {
-        const char *type = node_label(node, clue_text(json_array_get(requirements, i), "key"));
+        const char *type =
+            node_label(node, pod_status_text(json_array_get(requirements, i), "key"));
         if (type)
             return type;
     }
@@ -37,38 +38,39 @@ static bool is_spot(const json_t *node)
 
 static void add_to(json_t *sums, const char *key, double amount)
 {
-    json_object_set_new(sums, key, json_real(room_amount(sums, key) + amount));
+    json_object_set_new(sums, key, json_real(cluster_capacity_amount(sums, key) + amount));
 }
 
 /* Both sums are by the words that describe the GPUs. */
-static void count_gpus(const struct survey *survey, const json_t *node, json_t *total, json_t *left)
+static void count_gpus(const struct cluster_scan *scan, const json_t *node, json_t *total,
+                       json_t *left)
 {
     json_t *allocatable = json_at(node, "status.allocatable");
     const char *resource;
     json_t *unused;
     json_object_foreach (allocatable, resource, unused) {
-        if (!is_gpu(resource) || room_amount(allocatable, resource) <= 0)
+        if (!is_gpu(resource) || cluster_capacity_amount(allocatable, resource) <= 0)
             continue;
         AUTO_FREE char *sort =
             xasprintf("%s (%s%s)", gpu_type_of(node), resource, is_spot(node) ? ", spot" : "");
-        add_to(total, sort, room_amount(allocatable, resource));
+        add_to(total, sort, cluster_capacity_amount(allocatable, resource));
         if (node_is_open(node))
-            add_to(left, sort, fmax(0, room_left_on_node(survey, node, resource)));
+            add_to(left, sort, fmax(0, cluster_capacity_left_on_node(scan, node, resource)));
     }
 }
 
-static void describe_gpus_of_nodes(const struct survey *survey, struct strlist *lines)
+static void describe_gpus_of_nodes(const struct cluster_scan *scan, struct strlist *lines)
 {
     AUTO_JSON json_t *total = json_object();
     AUTO_JSON json_t *left = json_object();
-    for (size_t i = 0; i < json_array_size(survey->nodes); i++)
-        count_gpus(survey, json_array_get(survey->nodes, i), total, left);
+    for (size_t i = 0; i < json_array_size(scan->nodes); i++)
+        count_gpus(scan, json_array_get(scan->nodes, i), total, left);
     const char *sort;
     json_t *count;
     json_object_foreach (total, sort, count) {
-        if (survey->pods)
+        if (scan->pods)
             strlist_addf(lines, "%g %s, %g free", json_real_value(count), sort,
-                         room_amount(left, sort));
+                         cluster_capacity_amount(left, sort));
         else
             strlist_addf(lines, "%g %s", json_real_value(count), sort);
     }
@@ -84,20 +86,21 @@ static void describe_gpus_of_quota(const json_t *quota, struct strlist *lines)
     json_object_foreach (hard, name, unused) {
         const char *resource = text_after(name, "requests.");
         if (resource && is_gpu(resource))
-            strlist_addf(lines, "a quota allows %g (%s), with %g in use", room_amount(hard, name),
-                         resource, room_amount(json_at(quota, "status.used"), name));
+            strlist_addf(lines, "a quota allows %g (%s), with %g in use",
+                         cluster_capacity_amount(hard, name), resource,
+                         cluster_capacity_amount(json_at(quota, "status.used"), name));
     }
 }
 
-void inventory_describe_gpus(const struct survey *survey, struct strlist *lines)
+void scan_report_describe_gpus(const struct cluster_scan *scan, struct strlist *lines)
 {
-    if (survey->nodes) {
-        describe_gpus_of_nodes(survey, lines);
+    if (scan->nodes) {
+        describe_gpus_of_nodes(scan, lines);
         return;
     }
     size_t before = lines->len;
-    for (size_t i = 0; i < json_array_size(survey->quotas); i++)
-        describe_gpus_of_quota(json_array_get(survey->quotas, i), lines);
+    for (size_t i = 0; i < json_array_size(scan->quotas); i++)
+        describe_gpus_of_quota(json_array_get(scan->quotas, i), lines);
     if (lines->len == before)
         strlist_add(lines, "not known, since you may not list nodes, which runs do not need");
 }
@@ -105,7 +108,7 @@ void inventory_describe_gpus(const struct survey *survey, struct strlist *lines)
 static char *describe_quota(const json_t *quota)
 {
     struct buf text = { 0 };
-    buf_addf(&text, "\"%s\"", clue_text(quota, "metadata.name"));
+    buf_addf(&text, "\"%s\"", pod_status_text(quota, "metadata.name"));
     const char *separator = " has used ";
     const char *name;
     json_t *hard;
@@ -118,10 +121,10 @@ static char *describe_quota(const json_t *quota)
     return buf_steal(&text);
 }
 
-void inventory_describe_quotas(const struct survey *survey, struct strlist *lines)
+void scan_report_describe_quotas(const struct cluster_scan *scan, struct strlist *lines)
 {
-    for (size_t i = 0; i < json_array_size(survey->quotas); i++)
-        strlist_push(lines, describe_quota(json_array_get(survey->quotas, i)));
-    if (json_array_size(survey->quotas) == 0)
-        strlist_add(lines, survey->quotas ? "none" : "not known, since you may not list quotas");
+    for (size_t i = 0; i < json_array_size(scan->quotas); i++)
+        strlist_push(lines, describe_quota(json_array_get(scan->quotas, i)));
+    if (json_array_size(scan->quotas) == 0)
+        strlist_add(lines, scan->quotas ? "none" : "not known, since you may not list quotas");
 }

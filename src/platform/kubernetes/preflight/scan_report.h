@@ -4,7 +4,7 @@
 #include "platform/kubernetes/preflight/cluster_scan.h"
 
 /* A line for each type of GPU, on spot nodes and on others; without nodes, what quotas allow. */
-void inventory_describe_gpus(const struct survey *survey, struct strlist *lines);
+void scan_report_describe_gpus(const struct cluster_scan *scan, struct strlist *lines);
 
 /* A line for each quota. */
-void inventory_describe_quotas(const struct survey *survey, struct strlist *lines);
+void scan_report_describe_quotas(const struct cluster_scan *scan, struct strlist *lines);

@@ -12,13 +12,13 @@ static int explain_refusal(struct kube *kube, const struct spec *spec, struct er
 {
     const struct error refusal = *err;
     if (refusal.kind == ERR_NOT_FOUND)
-        return groundwork_refuse_namespace(kube, spec, err);
+        return namespace_setup_refuse_namespace(kube, spec, err);
     if (refusal.kind != ERR_DENIED && refusal.kind != ERR_INVALID)
         return -1;
     diagnose_refusal(err);
     if (strstr(refusal.message, "exceeded quota: ")) {
         AUTO(buf_free) struct buf why = { 0 };
-        bool used_up = refusal_explain_quota(refusal.message, false, &why) == OUTLOOK_DELAYED;
+        bool used_up = api_error_explain_quota(refusal.message, false, &why) == OUTLOOK_DELAYED;
         return error_set(err, ERR_DENIED, "there is no room for the run's volume: %s%s",
                          buf_str(&why),
                          used_up ? " (a run keeps its volume until `drover rm`)" : "");
@@ -26,15 +26,15 @@ static int explain_refusal(struct kube *kube, const struct spec *spec, struct er
     if (strcmp(err->message, refusal.message) != 0)
         return -1;
     return spec_refuse(spec, "storage", err, "the cluster refuses the run's volume: %.*s",
-                       QUOTED(refusal_reason(refusal.message)));
+                       QUOTED(api_error_reason(refusal.message)));
 }
 
 static bool has_free_volume(const json_t *volumes, const char *class)
 {
     for (size_t i = 0; i < json_array_size(volumes); i++) {
         const json_t *volume = json_array_get(volumes, i);
-        if (clue_is(volume, "status.phase", "Available") &&
-            clue_is(volume, "spec.storageClassName", class))
+        if (pod_status_is(volume, "status.phase", "Available") &&
+            pod_status_is(volume, "spec.storageClassName", class))
             return true;
     }
     return false;
@@ -53,7 +53,7 @@ static void add_missing_class(struct buf *out, const char *class, const json_t *
     buf_adds(out, classes ? "set `storage.class` to one of" : "name one in `storage.class`");
     for (size_t i = 0; i < json_array_size(classes); i++)
         buf_addf(out, "%s%s", i ? ", " : ": ",
-                 clue_text(json_array_get(classes, i), "metadata.name"));
+                 pod_status_text(json_array_get(classes, i), "metadata.name"));
 }
 
 /* `class` is "" for a claim that has none. A volume that was made by hand needs no class to exist,
@@ -63,11 +63,11 @@ static int check_class(struct kube *kube, const struct spec *spec, const char *c
 {
     AUTO_JSON json_t *classes = NULL;
     AUTO_JSON json_t *volumes = NULL;
-    if (survey_list(kube, &kube_storage_classes, &classes, err) < 0)
+    if (cluster_scan_list(kube, &kube_storage_classes, &classes, err) < 0)
         return -1;
-    if (*class && (!classes || survey_find(classes, class)))
+    if (*class && (!classes || cluster_scan_find(classes, class)))
         return 0;
-    if (survey_list(kube, &kube_volumes, &volumes, err) < 0)
+    if (cluster_scan_list(kube, &kube_volumes, &volumes, err) < 0)
         return -1;
     if (has_free_volume(volumes, class))
         return 0;
@@ -79,20 +79,21 @@ static int check_class(struct kube *kube, const struct spec *spec, const char *c
     return 0;
 }
 
-int storage_check_claim(struct kube *kube, const struct cluster_run *run, const struct spec *spec,
-                        struct buf *class, struct strlist *warnings, struct error *err)
+int storage_check_check_claim(struct kube *kube, const struct cluster_run *run,
+                              const struct spec *spec, struct buf *class, struct strlist *warnings,
+                              struct error *err)
 {
     AUTO_JSON json_t *claim = manifest_claim(run, spec);
     AUTO_JSON json_t *admitted = NULL;
     if (kube_rehearse(kube, claim, &admitted, err) < 0)
         return explain_refusal(kube, spec, err);
-    const char *given = clue_text(admitted, "spec.storageClassName");
+    const char *given = pod_status_text(admitted, "spec.storageClassName");
     buf_adds(class, given);
     bool is_default = *given && !spec->cluster.storage_class;
     return is_default ? 0 : check_class(kube, spec, given, warnings, err);
 }
 
-int storage_check_volumes(struct kube *kube, const struct spec *spec, struct error *err)
+int storage_check_check_volumes(struct kube *kube, const struct spec *spec, struct error *err)
 {
     for (size_t i = 0; i < spec->volume_count; i++) {
         const struct spec_volume *volume = &spec->volumes[i];

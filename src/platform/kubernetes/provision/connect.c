@@ -17,7 +17,7 @@
 #define SOME_PATIENCE_MS (2 * MINUTE_MS)
 
 struct search {
-    struct cluster_site *cluster;
+    struct cluster_handle *cluster;
     const struct spec *spec;
     int64_t began_ms;
     json_t *pod; /* the likeliest, or NULL */
@@ -44,14 +44,14 @@ static bool is_leaving(const json_t *pod)
 /* It has no probe, so it is ready just while its container runs on a node that answers. */
 static bool is_ready(const json_t *pod)
 {
-    return clue_condition(pod, "Ready", "True");
+    return pod_status_condition(pod, "Ready", "True");
 }
 
 /* Its volume stays on the lost node for as long as its object exists. */
 static bool is_stranded(const json_t *pod)
 {
     return json_integer_value(json_at(pod, "metadata.deletionGracePeriodSeconds")) > 0 &&
-           clue_node_lost(pod) && clue_condition(pod, "DisruptionTarget", "True");
+           pod_status_node_lost(pod) && pod_status_condition(pod, "DisruptionTarget", "True");
 }
 
 static int find_pod(struct search *search, struct error *err)
@@ -73,7 +73,7 @@ static int find_pod(struct search *search, struct error *err)
     return 0;
 }
 
-static int recreate_deployment(const struct cluster_site *cluster, struct error *err)
+static int recreate_deployment(const struct cluster_handle *cluster, struct error *err)
 {
     AUTO_JSON json_t *root = NULL;
     if (cluster_get_root(cluster, &root, err) < 0)
@@ -94,14 +94,14 @@ static int recreate_deployment(const struct cluster_site *cluster, struct error 
 
 static int wake(struct search *search, struct error *err)
 {
-    const struct cluster_site *cluster = search->cluster;
+    const struct cluster_handle *cluster = search->cluster;
     AUTO_FREE char *name = names_base(&cluster->run);
     json_decref(STEAL(search->deployment));
     if (kube_get(cluster->kube, &kube_deployments, name, &search->deployment, err) < 0)
         return err->kind == ERR_NOT_FOUND ? recreate_deployment(cluster, err) : -1;
     if (json_integer_value(json_at(search->deployment, "spec.replicas")) > 0)
         return 0;
-    return residence_scale(cluster->kube, &cluster->run, 1, err);
+    return in_cluster_scale(cluster->kube, &cluster->run, 1, err);
 }
 
 static enum outlook diagnose(struct search *search)
@@ -142,7 +142,7 @@ static int blame_node(struct search *search)
 /* Returns 1 with the connection, or 0 to go on waiting, perhaps with `why`. */
 static int look(struct search *search, int *fd, struct error *err)
 {
-    struct cluster_site *cluster = search->cluster;
+    struct cluster_handle *cluster = search->cluster;
     if (find_pod(search, err) < 0)
         return -1;
     if (is_ready(search->pod)) {
@@ -153,9 +153,9 @@ static int look(struct search *search, int *fd, struct error *err)
             return 0; /* The pod has just gone. */
         return err->kind == ERR_TRANSIENT ? blame_node(search) : -1;
     }
-    if (clue_node_lost(search->pod))
+    if (pod_status_node_lost(search->pod))
         return blame_node(search);
-    bool impatient = cluster->site.patience == PATIENCE_NONE;
+    bool impatient = cluster->handle.patience == PATIENCE_NONE;
     if (!search->pod && impatient)
         return 0;
     if (!search->pod && wake(search, err) < 0)
@@ -166,7 +166,7 @@ static int look(struct search *search, int *fd, struct error *err)
     return 0;
 }
 
-static void tell(struct cluster_site *cluster, const char *why)
+static void tell(struct cluster_handle *cluster, const char *why)
 {
     if (text_equal(cluster->said, why))
         return;
@@ -174,14 +174,14 @@ static void tell(struct cluster_site *cluster, const char *why)
     AUTO_FREE char *line =
         xasprintf("waiting: %s%s", why,
                   cluster->is_new ? " (the run is not handed in yet, so stay connected)" : "");
-    cluster->site.say(cluster->site.context, line);
+    cluster->handle.say(cluster->handle.context, line);
 }
 
 static void end_wait(const struct search *search)
 {
-    struct cluster_site *cluster = search->cluster;
+    struct cluster_handle *cluster = search->cluster;
     if (cluster->said && search->cut_off)
-        cluster->site.say(cluster->site.context, "the coordinator answers again");
+        cluster->handle.say(cluster->handle.context, "the coordinator answers again");
     xstrset(&cluster->said, NULL);
     cluster->is_new = false;
 }
@@ -198,14 +198,15 @@ static int give_up(const struct search *search, struct error *err)
 static bool has_run_out(enum patience patience, int64_t waited_ms)
 {
     return patience == PATIENCE_NONE ||
-           (patience == PATIENCE_SOME && waited_ms > knob_int("REACH_MS", SOME_PATIENCE_MS));
+           (patience == PATIENCE_SOME &&
+            waited_ms > test_override_int("REACH_MS", SOME_PATIENCE_MS));
 }
 
 /* Errors here are final, so none is ERR_TRANSIENT. */
-int reach_coordinator(struct cluster_site *cluster, const struct spec *spec, int *fd,
-                      struct error *err)
+int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spec *spec, int *fd,
+                                struct error *err)
 {
-    struct site *site = &cluster->site;
+    struct run_handle *handle = &cluster->handle;
     AUTO(search_free) struct search search = { cluster, spec, .began_ms = clock_steady_ms() };
     for (;;) {
         buf_set_len(&search.why, 0);
@@ -216,7 +217,7 @@ int reach_coordinator(struct cluster_site *cluster, const struct spec *spec, int
             return 0;
         }
         search.cut_off = search.cut_off || result < 0;
-        if (result < 0 && (err->kind != ERR_TRANSIENT || site->patience != PATIENCE_ENDLESS)) {
+        if (result < 0 && (err->kind != ERR_TRANSIENT || handle->patience != PATIENCE_ENDLESS)) {
             diagnose_refusal(err);
             err->kind = err->kind == ERR_TRANSIENT ? ERR_SYSTEM : err->kind;
             return -1;
@@ -227,11 +228,12 @@ int reach_coordinator(struct cluster_site *cluster, const struct spec *spec, int
                 "the cluster is out of reach from here, which does not stop the run; trying again");
 
         int64_t waited_ms = clock_steady_ms() - search.began_ms;
-        if (has_run_out(site->patience, waited_ms))
+        if (has_run_out(handle->patience, waited_ms))
             return give_up(&search, err);
         if (search.why.len > 0 && waited_ms >= QUIET_MS)
             tell(cluster, search.why.data);
-        if (site_pause(site, MIN(FIRST_PAUSE_MS + waited_ms / 16, LONGEST_PAUSE_MS), err) < 0)
+        if (run_handle_pause(handle, MIN(FIRST_PAUSE_MS + waited_ms / 16, LONGEST_PAUSE_MS), err) <
+            0)
             return -1;
     }
 }

@@ -7,5 +7,5 @@
  * and a Deployment that has been deleted is made again. It waits as the site's patience says, tells
  * why, and fails at once if the pod can never start. `spec` only improves what it tells, and may be
  * NULL. */
-MUST_CHECK int reach_coordinator(struct cluster_site *cluster, const struct spec *spec, int *fd,
-                                 struct error *err);
+MUST_CHECK int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spec *spec,
+                                           int *fd, struct error *err);

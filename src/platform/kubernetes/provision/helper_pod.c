@@ -20,44 +20,45 @@
 #define QUIET_MS (3 * SECOND_MS)
 #define GREETING_MS (30 * SECOND_MS)
 
-static struct cluster_run run_of(const struct porter_pod *porter)
+static struct cluster_run run_of(const struct helper_pod *volume_helper)
 {
-    return (struct cluster_run){ .name = "volume", .id = porter->id };
+    return (struct cluster_run){ .name = "volume", .id = volume_helper->id };
 }
 
-static int create(struct porter_pod *porter, struct error *err)
+static int create(struct helper_pod *volume_helper, struct error *err)
 {
-    const struct visit *visit = porter->visit;
+    const struct volume_session *visit = volume_helper->visit;
     uint64_t random;
     if (getrandom(&random, sizeof(random), 0) != sizeof(random))
         return error_errno(err, errno, "draw a random number");
-    porter->id = xasprintf("%016" PRIx64, random);
+    volume_helper->id = xasprintf("%016" PRIx64, random);
 
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, POD_AGENT_DIR "/" POD_AGENT_FILE);
     strlist_add(&argv, "porter");
     strlist_addf(&argv, "127.0.0.1:%d", POD_CONTROL_PORT);
     strlist_add(&argv, POD_VOLUME_DIR);
-    struct cluster_run run = run_of(porter);
-    struct pod_plan plan = { &run, visit->profile, .argv = &argv, .porter_of = visit->volume };
+    struct cluster_run run = run_of(volume_helper);
+    struct pod_plan plan = { &run, visit->profile, .argv = &argv,
+                             .volume_helper_of = visit->volume };
     enum admission admission;
     AUTO(buf_free) struct buf told_later = { 0 };
     if (admission_fit(visit->kube, &plan, &admission, &told_later, err) < 0)
         return -1;
 
-    AUTO_JSON json_t *job = manifest_porter(&plan);
-    if (kube_create(visit->kube, job, &porter->job, err) < 0)
+    AUTO_JSON json_t *job = manifest_volume_helper(&plan);
+    if (kube_create(visit->kube, job, &volume_helper->job, err) < 0)
         return -1;
-    AUTO_JSON json_t *agent = manifest_porter_agent(&run, porter->job, image_bytes());
+    AUTO_JSON json_t *agent = manifest_volume_helper_agent(&run, volume_helper->job, image_bytes());
     return kube_create(visit->kube, agent, NULL, err);
 }
 
 /* It may not listen yet, though its container runs. */
-static int greet(const struct porter_pod *porter, const json_t *pod, struct channel *channel,
+static int greet(const struct helper_pod *volume_helper, const json_t *pod, struct channel *channel,
                  struct error *err)
 {
-    if (kube_forward(porter->visit->kube, clue_text(pod, "metadata.name"), POD_CONTROL_PORT,
-                     &channel->fd, err) < 0)
+    if (kube_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
+                     POD_CONTROL_PORT, &channel->fd, err) < 0)
         return err->kind == ERR_DENIED || err->kind == ERR_SYSTEM ? -1 : 0;
     socket_set_blocking(channel->fd, GREETING_MS);
     if (channel_expect(channel, MESSAGE_VERDICT, err) == 0)
@@ -66,45 +67,47 @@ static int greet(const struct porter_pod *porter, const json_t *pod, struct chan
     return 0;
 }
 
-static int explain_wait(struct porter_pod *porter, const json_t *pod, int64_t waited_ms,
+static int explain_wait(struct helper_pod *volume_helper, const json_t *pod, int64_t waited_ms,
                         struct error *err)
 {
     AUTO_JSON json_t *events = json_array();
-    events_add(porter->visit->kube, pod ? pod : porter->job, events);
+    events_add(volume_helper->visit->kube, pod ? pod : volume_helper->job, events);
     struct evidence evidence = {
-        .owner = porter->job, .pod = pod, .events = events, .waited_ms = waited_ms
+        .owner = volume_helper->job, .pod = pod, .events = events, .waited_ms = waited_ms
     };
     AUTO(buf_free) struct buf cause = { 0 };
     enum outlook outlook = diagnose_wait(&evidence, &cause);
-    bool has_ended = clue_mentions(clue_text(pod, "status.phase"), "Failed|Succeeded");
-    bool is_late =
-        clock_steady_ms() > porter->visit->deadline_ms || waited_ms > PORTER_START_S * SECOND_MS;
+    bool has_ended = pod_status_mentions(pod_status_text(pod, "status.phase"), "Failed|Succeeded");
+    bool is_late = clock_steady_ms() > volume_helper->visit->deadline_ms ||
+                   waited_ms > VOLUME_HELPER_START_S * SECOND_MS;
     if (outlook == OUTLOOK_HOPELESS || has_ended || is_late)
         return error_set(err, outlook == OUTLOOK_HOPELESS ? ERR_INVALID : ERR_SYSTEM,
                          "the volume's porter cannot start: %s", buf_str(&cause));
-    if (!text_equal(porter->said, buf_str(&cause)))
+    if (!text_equal(volume_helper->said, buf_str(&cause)))
         terminal_say(STYLE_PLAIN, "", "waiting: the volume's porter %s: %s",
                      outlook == OUTLOOK_STARTING ? "is starting" : "cannot start", buf_str(&cause));
-    xstrset(&porter->said, buf_str(&cause));
+    xstrset(&volume_helper->said, buf_str(&cause));
     return 0;
 }
 
-static int reach(struct porter_pod *porter, struct channel *channel, struct error *err)
+static int reach(struct helper_pod *volume_helper, struct channel *channel, struct error *err)
 {
-    const struct visit *visit = porter->visit;
-    struct cluster_run run = run_of(porter);
-    AUTO_FREE char *selector = names_selector(&run, PART_PORTER);
+    const struct volume_session *visit = volume_helper->visit;
+    struct cluster_run run = run_of(volume_helper);
+    AUTO_FREE char *selector = names_selector(&run, PART_VOLUME_HELPER);
     for (int64_t began_ms = clock_steady_ms();;) {
         AUTO_JSON json_t *pods = NULL;
         if (kube_list(visit->kube, &kube_pods, (struct kube_filter){ .labels = selector }, &pods,
                       err) < 0)
             return -1;
         const json_t *pod = json_array_get(pods, 0);
-        int greeted = clue_condition(pod, "Ready", "True") ? greet(porter, pod, channel, err) : 0;
+        int greeted = pod_status_condition(pod, "Ready", "True")
+                          ? greet(volume_helper, pod, channel, err)
+                          : 0;
         if (greeted != 0)
             return greeted < 0 ? -1 : 0;
         int64_t waited_ms = clock_steady_ms() - began_ms;
-        if (waited_ms >= QUIET_MS && explain_wait(porter, pod, waited_ms, err) < 0)
+        if (waited_ms >= QUIET_MS && explain_wait(volume_helper, pod, waited_ms, err) < 0)
             return -1;
         int pause_ms = (int)MIN(FIRST_PAUSE_MS + waited_ms / 16, LONGEST_PAUSE_MS);
         if (poll(&(struct pollfd){ visit->interrupt_fd, POLLIN, 0 }, 1, pause_ms) > 0)
@@ -113,30 +116,30 @@ static int reach(struct porter_pod *porter, struct channel *channel, struct erro
 }
 
 /* From now on the porter ends with its connection, however long the chore takes. */
-static int lift_deadline(const struct porter_pod *porter, struct error *err)
+static int lift_deadline(const struct helper_pod *volume_helper, struct error *err)
 {
     AUTO_JSON json_t *patch = json_pack("{s{sn}}", "spec", "activeDeadlineSeconds");
-    return kube_patch(porter->visit->kube, &kube_jobs, clue_text(porter->job, "metadata.name"),
-                      patch, NULL, err);
+    return kube_patch(volume_helper->visit->kube, &kube_jobs,
+                      pod_status_text(volume_helper->job, "metadata.name"), patch, NULL, err);
 }
 
-int porter_pod_start(struct porter_pod *porter, struct channel *channel, struct error *err)
+int helper_pod_start(struct helper_pod *volume_helper, struct channel *channel, struct error *err)
 {
-    if (create(porter, err) == 0 && reach(porter, channel, err) == 0 &&
-        lift_deadline(porter, err) == 0)
+    if (create(volume_helper, err) == 0 && reach(volume_helper, channel, err) == 0 &&
+        lift_deadline(volume_helper, err) == 0)
         return 0;
     diagnose_refusal(err);
     return -1;
 }
 
-void porter_pod_remove(struct porter_pod *porter)
+void helper_pod_remove(struct helper_pod *volume_helper)
 {
-    const char *name = json_text_at(porter->job, "metadata.name");
+    const char *name = json_text_at(volume_helper->job, "metadata.name");
     struct error err;
-    if (name && kube_delete(porter->visit->kube, &kube_jobs, name, false, &err) < 0)
+    if (name && kube_delete(volume_helper->visit->kube, &kube_jobs, name, false, &err) < 0)
         terminal_say(STYLE_YELLOW, "warning: ", "the Job %s is left to end by itself: %s", name,
                      err.message);
-    json_decref(porter->job);
-    free(porter->id);
-    free(porter->said);
+    json_decref(volume_helper->job);
+    free(volume_helper->id);
+    free(volume_helper->said);
 }

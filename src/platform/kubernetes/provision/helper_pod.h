@@ -5,16 +5,16 @@
 #include "platform/volume_session.h"
 
 /* Start one with only its visit. */
-struct porter_pod {
-    const struct visit *visit;
+struct helper_pod {
+    const struct volume_session *visit;
     char *id;
     json_t *job;
     char *said; /* the last cause of a wait that was told */
 };
 
 /* Gives a connection on which the porter has shown that it listens. */
-MUST_CHECK int porter_pod_start(struct porter_pod *porter, struct channel *channel,
+MUST_CHECK int helper_pod_start(struct helper_pod *volume_helper, struct channel *channel,
                                 struct error *err);
 
-void porter_pod_remove(struct porter_pod *porter);
-DEFINE_AUTO_STRUCT(struct porter_pod, porter_pod_remove)
+void helper_pod_remove(struct helper_pod *volume_helper);
+DEFINE_AUTO_STRUCT(struct helper_pod, helper_pod_remove)

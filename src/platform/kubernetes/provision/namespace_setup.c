@@ -25,7 +25,7 @@ static json_t *amounts_of(const struct spec *spec, const struct strlist *entries
 {
     json_t *amounts = json_object();
     for (size_t i = 0; i < entries->len; i++) {
-        AUTO_FREE char *key = clue_between(entries->items[i], "", "=");
+        AUTO_FREE char *key = pod_status_between(entries->items[i], "", "=");
         const char *resource = key;
         if (text_equal(key, "gpu"))
             resource = spec->resources.gpu_resource;
@@ -51,7 +51,7 @@ static json_t *core_object(const struct kube_kind *kind, const char *name, json_
 static void add_export(json_t *objects, const struct spec_volume *volume, const char *namespace)
 {
     AUTO_FREE char *name = xasprintf("drover.%s.%s", namespace, volume->claim);
-    if (survey_find(objects, name))
+    if (cluster_scan_find(objects, name))
         return;
     json_t *export = json_pack(
         "{s:{s:s}, s:[s], s:s, s:s, s:{s:s, s:s}, s:{s:o, s:s}}", "capacity", "storage",
@@ -65,7 +65,7 @@ static void add_export(json_t *objects, const struct spec_volume *volume, const 
     json_array_append_new(objects, core_object(&kube_claims, volume->claim, claim));
 }
 
-json_t *groundwork_objects(const struct spec *spec, const char *namespace)
+json_t *namespace_setup_objects(const struct spec *spec, const char *namespace)
 {
     const struct spec_cluster *cluster = &spec->cluster;
     json_t *objects = json_array();
@@ -85,10 +85,10 @@ json_t *groundwork_objects(const struct spec *spec, const char *namespace)
     const struct kube_kind *const order[] = { &kube_roles, &kube_role_bindings,
                                               &kube_service_accounts };
     for (size_t i = 0; i < ARRAY_LEN(order); i++)
-        json_array_append(objects, merge_find(account, "kind", order[i]->name));
+        json_array_append(objects, pod_merge_find(account, "kind", order[i]->name));
     for (size_t i = 0; i < json_array_size(objects); i++) {
         json_t *object = json_array_get(objects, i);
-        if (!clue_is(object, "kind", kube_volumes.name))
+        if (!pod_status_is(object, "kind", kube_volumes.name))
             json_object_set_new(json_object_get(object, "metadata"), "namespace",
                                 json_text(namespace));
     }
@@ -129,25 +129,26 @@ static int explain(struct error *err)
         return error_set(err, ERR_DENIED, "you may not create or change it");
     if (strstr(err->message, "attempting to grant RBAC permissions"))
         return error_set(err, ERR_DENIED, "it grants rights that you lack");
-    return error_set(err, err->kind, "%s", refusal_reason(err->message));
+    return error_set(err, err->kind, "%s", api_error_reason(err->message));
 }
 
 /* A volume whose claim was deleted takes no other, even of that name, until it forgets the uid. */
 static int free_if_released(struct kube *kube, const json_t *object, struct error *err)
 {
-    if (!clue_is(object, "status.phase", "Released"))
+    if (!pod_status_is(object, "status.phase", "Released"))
         return 0;
     AUTO_JSON json_t *patch =
         json_pack("{s{s{snsn}}}", "spec", "claimRef", "uid", "resourceVersion");
-    return kube_patch(kube, &kube_volumes, clue_text(object, "metadata.name"), patch, NULL, err);
+    return kube_patch(kube, &kube_volumes, pod_status_text(object, "metadata.name"), patch, NULL,
+                      err);
 }
 
-int groundwork_lay(struct kube *kube, const json_t *object, enum laid *out, struct error *err)
+int namespace_setup_lay(struct kube *kube, const json_t *object, enum laid *out, struct error *err)
 {
     AUTO_JSON json_t *before = NULL;
     AUTO_JSON json_t *after = NULL;
     const struct kube_kind *kind = kube_kind_named(json_get_text(object, "kind"));
-    if (kube_get(kube, kind, clue_text(object, "metadata.name"), &before, err) < 0 &&
+    if (kube_get(kube, kind, pod_status_text(object, "metadata.name"), &before, err) < 0 &&
         err->kind != ERR_NOT_FOUND && err->kind != ERR_DENIED)
         return -1;
     if (free_if_released(kube, before, err) < 0)
@@ -164,7 +165,8 @@ int groundwork_lay(struct kube *kube, const json_t *object, enum laid *out, stru
     return 0;
 }
 
-int groundwork_refuse_namespace(const struct kube *kube, const struct spec *spec, struct error *err)
+int namespace_setup_refuse_namespace(const struct kube *kube, const struct spec *spec,
+                                     struct error *err)
 {
     return error_set(err, ERR_INVALID,
                      "there is no namespace \"%s\"; check `namespace`, or make it with `drover "

@@ -19,7 +19,7 @@
 #define UPLOAD_PAUSE_MS 200
 
 /* Two users may claim one name at the same moment. Whoever then sees the other gives way. */
-static int create_root(struct cluster_site *cluster, struct error *err)
+static int create_root(struct cluster_handle *cluster, struct error *err)
 {
     AUTO_JSON json_t *wanted = manifest_root(&cluster->run);
     AUTO_JSON json_t *root = NULL;
@@ -46,12 +46,12 @@ static int create_root(struct cluster_site *cluster, struct error *err)
     return 0;
 }
 
-static json_t *plan_coordinator(const struct cluster_site *cluster, const struct spec *spec,
+static json_t *plan_coordinator(const struct cluster_handle *cluster, const struct spec *spec,
                                 json_t *(*manifest)(const struct pod_plan *))
 {
     AUTO_FREE char *own_account = names_base(&cluster->run);
     AUTO(strlist_free) struct strlist argv = { 0 };
-    residence_add_command(&cluster->run, &argv);
+    in_cluster_add_command(&cluster->run, &argv);
     return manifest(&(struct pod_plan){
         .run = &cluster->run,
         .spec = spec,
@@ -61,7 +61,8 @@ static json_t *plan_coordinator(const struct cluster_site *cluster, const struct
     });
 }
 
-static int fence_in(const struct cluster_site *cluster, const struct spec *spec, struct error *err)
+static int fence_in(const struct cluster_handle *cluster, const struct spec *spec,
+                    struct error *err)
 {
     AUTO_JSON json_t *fence = spec->launcher == LAUNCHER_RAY ? manifest_fence(&cluster->run) : NULL;
     if (!fence || kube_create(cluster->kube, fence, NULL, err) == 0 || err->kind == ERR_CONFLICT)
@@ -76,11 +77,13 @@ static int fence_in(const struct cluster_site *cluster, const struct spec *spec,
 
 /* The claim comes first, since it takes longest, and the Deployment after all that its pod needs.
  */
-static int create_objects(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+static int create_objects(struct cluster_handle *cluster, const struct spec *spec,
+                          struct error *err)
 {
     const struct cluster_run *run = &cluster->run;
-    if (create_root(cluster, err) < 0 || front_set_up(cluster->kube, run, spec, err) < 0 ||
-        fence_in(cluster, spec, err) < 0 || secret_create(cluster, spec, err) < 0)
+    if (create_root(cluster, err) < 0 ||
+        cluster_service_set_up(cluster->kube, run, spec, err) < 0 ||
+        fence_in(cluster, spec, err) < 0 || run_secret_create(cluster, spec, err) < 0)
         return -1;
     AUTO_JSON json_t *deployment = plan_coordinator(cluster, spec, manifest_deployment);
     AUTO_JSON json_t *objects =
@@ -103,20 +106,20 @@ static int create_objects(struct cluster_site *cluster, const struct spec *spec,
     return kube_patch(cluster->kube, &kube_config_maps, name, patch, NULL, err);
 }
 
-static int try_upload(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+static int try_upload(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
     AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
     struct transfer request = { .upload = true, .folder.kind = FOLDER_PROGRAM };
-    if (reach_coordinator(cluster, spec, &channel.fd, err) < 0)
+    if (cluster_connect_coordinator(cluster, spec, &channel.fd, err) < 0)
         return -1;
     if (transfer_open(&channel, &request, err) < 0)
         return err->kind == ERR_CONFLICT ? 0 : -1; /* An earlier try got through. */
-    if (program_send(&channel, err) < 0 || transfer_commit(&channel, err) < 0)
+    if (self_bundle_send(&channel, err) < 0 || transfer_commit(&channel, err) < 0)
         return error_wrap(err, "send drover to the coordinator's pod");
     return 0;
 }
 
-int establish_run(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+int provision_run(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
     if (create_objects(cluster, spec, err) < 0) {
         diagnose_refusal(err);
@@ -124,20 +127,20 @@ int establish_run(struct cluster_site *cluster, const struct spec *spec, struct 
     }
     for (int count = 1; try_upload(cluster, spec, err) < 0; count++)
         if (err->kind != ERR_TRANSIENT || count == MOST_UPLOADS ||
-            site_pause(&cluster->site, UPLOAD_PAUSE_MS, err) < 0)
+            run_handle_pause(&cluster->handle, UPLOAD_PAUSE_MS, err) < 0)
             return -1;
-    return spec->storage.volume ? lodging_move_in(cluster, spec, err) : 0;
+    return spec->storage.volume ? volume_dir_move_in(cluster, spec, err) : 0;
 }
 
 /* Provisioners that enforce no size cannot change one either, so a refusal is only a warning. */
-static int grow_claim(const struct cluster_site *cluster, const struct spec *spec,
+static int grow_claim(const struct cluster_handle *cluster, const struct spec *spec,
                       struct error *err)
 {
     AUTO_FREE char *name = names_base(&cluster->run);
     AUTO_JSON json_t *claim = NULL;
     if (kube_get(cluster->kube, &kube_claims, name, &claim, err) < 0)
         return -1;
-    const char *size = clue_text(claim, "spec.resources.requests.storage");
+    const char *size = pod_status_text(claim, "spec.resources.requests.storage");
     if (amount_read(size) >= (double)spec->cluster.storage_bytes)
         return 0;
     AUTO_JSON json_t *wanted = manifest_claim(&cluster->run, spec);
@@ -147,12 +150,12 @@ static int grow_claim(const struct cluster_site *cluster, const struct spec *spe
         terminal_say(STYLE_YELLOW, "warning: ",
                      "the run's volume stays at %s (%s); `storage.size` helps only if its class "
                      "enforces no size",
-                     size, refusal_reason(err->message));
+                     size, api_error_reason(err->message));
     return 0;
 }
 
 /* A clean-up may have removed it. */
-static int restore_service(const struct cluster_site *cluster, struct error *err)
+static int restore_service(const struct cluster_handle *cluster, struct error *err)
 {
     AUTO_FREE char *selector = xasprintf(LABEL_ID "=%s,!" LABEL_PART, cluster->run.id);
     AUTO_JSON json_t *found = NULL;
@@ -165,18 +168,18 @@ static int restore_service(const struct cluster_site *cluster, struct error *err
     return kube_create(cluster->kube, service, NULL, err);
 }
 
-int establish_again(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+int provision_again(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
     AUTO(strlist_free) struct strlist warnings = { 0 };
     AUTO_JSON json_t *root = NULL;
     if (preflight_check_again(cluster->kube, spec, &cluster->preflight, &warnings, err) < 0 ||
         cluster_get_root(cluster, &root, err) < 0)
         return -1;
-    cluster->run.root_uid = arena_strdup(&cluster->arena, clue_text(root, "metadata.uid"));
+    cluster->run.root_uid = arena_strdup(&cluster->arena, pod_status_text(root, "metadata.uid"));
     terminal_warn_all(&warnings);
-    if (restore_service(cluster, err) == 0 && secret_update(cluster, spec, err) == 0 &&
+    if (restore_service(cluster, err) == 0 && run_secret_update(cluster, spec, err) == 0 &&
         grow_claim(cluster, spec, err) == 0 && fence_in(cluster, spec, err) == 0 &&
-        front_set_up(cluster->kube, &cluster->run, spec, err) == 0)
+        cluster_service_set_up(cluster->kube, &cluster->run, spec, err) == 0)
         return 0;
     diagnose_refusal(err);
     return -1;

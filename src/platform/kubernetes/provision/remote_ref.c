@@ -9,16 +9,16 @@
 
 #define POINTER_FORMAT 1
 
-bool pointer_exists(const char *dir)
+bool remote_ref_exists(const char *dir)
 {
-    AUTO_FREE char *path = layout_path(dir, LAYOUT_POINTER);
+    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
     return access(path, F_OK) == 0;
 }
 
-int pointer_write(const char *dir, const struct kube_place *place, const char *id,
-                  struct error *err)
+int remote_ref_write(const char *dir, const struct kube_place *place, const char *id,
+                     struct error *err)
 {
-    AUTO_FREE char *path = layout_path(dir, LAYOUT_POINTER);
+    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
     AUTO_JSON json_t *document =
         json_pack("{si ss so so so so}", "format", POINTER_FORMAT, "id", id, "kubeconfig",
                   json_text(place->files), "context", json_text(place->context), "namespace",
@@ -27,9 +27,9 @@ int pointer_write(const char *dir, const struct kube_place *place, const char *i
     return fs_replace(path, text, strlen(text), err);
 }
 
-int pointer_read(const char *dir, struct pointer *pointer, struct error *err)
+int remote_ref_read(const char *dir, struct remote_ref *pointer, struct error *err)
 {
-    AUTO_FREE char *path = layout_path(dir, LAYOUT_POINTER);
+    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
     struct kube_place *place = &pointer->place;
     pointer->document = json_load_file(path, 0, NULL);
     if (json_get_int(pointer->document, "format") > POINTER_FORMAT)
@@ -60,14 +60,14 @@ static int open_from(const char *files, const struct kube_place *then, struct ku
     return 0;
 }
 
-int pointer_follow(const struct pointer *pointer, struct kube **out, struct error *err)
+int remote_ref_follow(const struct remote_ref *pointer, struct kube **out, struct error *err)
 {
     if (open_from(NULL, &pointer->place, out, err) == 0)
         return 0;
     return *pointer->place.files ? open_from(pointer->place.files, &pointer->place, out, err) : -1;
 }
 
-void pointer_free(struct pointer *pointer)
+void remote_ref_free(struct remote_ref *pointer)
 {
     json_decref(pointer->document);
 }

@@ -4,21 +4,22 @@
 #include "platform/kubernetes/api/client.h"
 
 /* A zeroed one is empty. */
-struct pointer {
+struct remote_ref {
     struct kube_place place;
     const char *id;
     json_t *document; /* holds those texts */
 };
 
-bool pointer_exists(const char *dir);
+bool remote_ref_exists(const char *dir);
 
-MUST_CHECK int pointer_write(const char *dir, const struct kube_place *place, const char *id,
-                             struct error *err);
-MUST_CHECK int pointer_read(const char *dir, struct pointer *pointer, struct error *err);
+MUST_CHECK int remote_ref_write(const char *dir, const struct kube_place *place, const char *id,
+                                struct error *err);
+MUST_CHECK int remote_ref_read(const char *dir, struct remote_ref *pointer, struct error *err);
 
 /* Opens the run's context from today's kubeconfig if that has it, and else from the files that were
  * in use then. Either way it must lead to the same server. */
-MUST_CHECK int pointer_follow(const struct pointer *pointer, struct kube **out, struct error *err);
+MUST_CHECK int remote_ref_follow(const struct remote_ref *pointer, struct kube **out,
+                                 struct error *err);
 
-void pointer_free(struct pointer *pointer);
-DEFINE_AUTO_STRUCT(struct pointer, pointer_free)
+void remote_ref_free(struct remote_ref *pointer);
+DEFINE_AUTO_STRUCT(struct remote_ref, remote_ref_free)

@@ -89,7 +89,8 @@ static int remove_all(struct kube *kube, const struct cluster_run *run, struct e
             return -1;
         if (found.len == 0)
             return kube_delete(kube, &kube_config_maps, root, false, err);
-        deadline_ms = MIN(deadline_ms, clock_steady_ms() + knob_int("REMOVAL_MS", PATIENCE_MS));
+        deadline_ms =
+            MIN(deadline_ms, clock_steady_ms() + test_override_int("REMOVAL_MS", PATIENCE_MS));
         if (clock_steady_ms() > deadline_ms)
             return report_leftovers(run, &found, err);
     }

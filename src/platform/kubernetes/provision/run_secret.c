@@ -8,14 +8,15 @@
 #include "platform/backend.h"
 #include "platform/kubernetes/manifest/secret_data.h"
 
-static void add_entries(struct cluster_site *cluster, const struct spec *spec, struct strlist *data)
+static void add_entries(struct cluster_handle *cluster, const struct spec *spec,
+                        struct strlist *data)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
     strlist_add_environ(&environment);
     secret_data_add_values(spec, &environment, &cluster->variables, data);
 }
 
-int secret_create(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+int run_secret_create(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
     AUTO(strlist_free) struct strlist data = { 0 };
     if (secret_data_add_token(&data, err) < 0)
@@ -53,7 +54,7 @@ static void find_changes(const struct spec *spec, const struct strlist *secrets,
 }
 
 /* It starts as a copy of the last. */
-static void begin_edition(struct cluster_site *cluster, const struct strlist *secrets,
+static void begin_edition(struct cluster_handle *cluster, const struct strlist *secrets,
                           struct strlist *data)
 {
     int64_t edition = names_edition(&cluster->variables) + 1;
@@ -64,7 +65,7 @@ static void begin_edition(struct cluster_site *cluster, const struct strlist *se
 }
 
 /* Has the patch remove the editions before `last` that no replica can ask for any more. */
-static int drop_editions(const struct cluster_site *cluster, json_t *stored, int64_t last,
+static int drop_editions(const struct cluster_handle *cluster, json_t *stored, int64_t last,
                          json_t *patch, struct error *err)
 {
     AUTO_FREE char *selector = names_selector(&cluster->run, PART_REPLICA);
@@ -84,7 +85,7 @@ static int drop_editions(const struct cluster_site *cluster, json_t *stored, int
     return 0;
 }
 
-int secret_update(struct cluster_site *cluster, const struct spec *spec, struct error *err)
+int run_secret_update(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
     AUTO_FREE char *name = names_base(&cluster->run);
     AUTO_JSON json_t *found = NULL;
@@ -105,8 +106,8 @@ int secret_update(struct cluster_site *cluster, const struct spec *spec, struct 
 
     AUTO(strlist_free) struct strlist data = { 0 };
     if (spec->kind == SPEC_SERVICE)
-        find_changes(spec, &secrets, &cluster->site.changed_secrets);
-    if (cluster->site.changed_secrets.len > 0)
+        find_changes(spec, &secrets, &cluster->handle.changed_secrets);
+    if (cluster->handle.changed_secrets.len > 0)
         begin_edition(cluster, &secrets, &data);
     add_entries(cluster, spec, &data);
     AUTO_JSON json_t *secret = manifest_secret(&cluster->run, &data);

@@ -8,7 +8,7 @@
 
 #define LONGEST_NAME 63
 
-bool front_is_dns_label(const char *name)
+bool cluster_service_is_dns_label(const char *name)
 {
     size_t len = strlen(name);
     return islower((unsigned char)name[0]) && len <= LONGEST_NAME && name[len - 1] != '-' &&
@@ -32,12 +32,12 @@ static int find_one(struct kube *kube, struct kube_filter filter, json_t **out, 
     return 0;
 }
 
-int front_check_name(struct kube *kube, const struct spec *spec, const char *name,
-                     struct error *err)
+int cluster_service_check_name(struct kube *kube, const struct spec *spec, const char *name,
+                               struct error *err)
 {
     if (spec->kind != SPEC_SERVICE)
         return 0;
-    if (!front_is_dns_label(name))
+    if (!cluster_service_is_dns_label(name))
         return error_set(err, ERR_INVALID,
                          "\"%s\" cannot be a service's name on a cluster, where that is its DNS "
                          "name too; give --name one of lower-case letters, digits and hyphens, "
@@ -50,19 +50,20 @@ int front_check_name(struct kube *kube, const struct spec *spec, const char *nam
     return other ? refuse_taken(kube, name, err) : 0;
 }
 
-int front_find(struct kube *kube, const struct cluster_run *run, json_t **out, struct error *err)
+int cluster_service_find(struct kube *kube, const struct cluster_run *run, json_t **out,
+                         struct error *err)
 {
     AUTO_FREE char *selector = names_selector(run, PART_REPLICA);
     return find_one(kube, (struct kube_filter){ .labels = selector }, out, err);
 }
 
-int front_set_up(struct kube *kube, const struct cluster_run *run, const struct spec *spec,
-                 struct error *err)
+int cluster_service_set_up(struct kube *kube, const struct cluster_run *run,
+                           const struct spec *spec, struct error *err)
 {
     AUTO_JSON json_t *found = NULL;
     if (spec->kind != SPEC_SERVICE)
         return 0;
-    if (front_find(kube, run, &found, err) < 0)
+    if (cluster_service_find(kube, run, &found, err) < 0)
         return -1;
     AUTO_JSON json_t *service = manifest_front(run, spec);
     AUTO_JSON json_t *patch = json_pack("{sO}", "spec", json_object_get(service, "spec"));
@@ -76,5 +77,5 @@ int front_set_up(struct kube *kube, const struct cluster_run *run, const struct 
     diagnose_refusal(err);
     const struct error refusal = *err;
     return spec_refuse(spec, "serve", err, "the cluster refuses its Service: %s",
-                       refusal_reason(refusal.message));
+                       api_error_reason(refusal.message));
 }

@@ -14,7 +14,7 @@
 #define FIRST_PAUSE_MS 10
 #define LONGEST_PAUSE_MS 250
 
-struct gateway {
+struct service_forward {
     struct kube *kube;
     struct kube_watch *watch;
     int port;
@@ -29,16 +29,16 @@ struct gateway {
  * seconds, which covers the time that the news takes to get here. */
 static int open_port_of(const json_t *pod)
 {
-    if (json_at(pod, "metadata.deletionTimestamp") || !clue_condition(pod, "Ready", "True"))
+    if (json_at(pod, "metadata.deletionTimestamp") || !pod_status_condition(pod, "Ready", "True"))
         return 0;
     const json_t *containers = json_at(pod, "spec.containers");
-    const json_t *ports = json_at(merge_find(containers, "name", POD_CONTAINER), "ports");
-    return (int)json_get_int(merge_find(ports, "name", POD_SERVING_PORT), "containerPort");
+    const json_t *ports = json_at(pod_merge_find(containers, "name", POD_CONTAINER), "ports");
+    return (int)json_get_int(pod_merge_find(ports, "name", POD_SERVING_PORT), "containerPort");
 }
 
-static void note(struct gateway *gateway, const json_t *pod, bool deleted)
+static void note(struct service_forward *gateway, const json_t *pod, bool deleted)
 {
-    const char *name = clue_text(pod, "metadata.name");
+    const char *name = pod_status_text(pod, "metadata.name");
     int port = deleted ? 0 : open_port_of(pod);
     if (port)
         json_object_set_new(gateway->ready, name, json_integer(port));
@@ -48,7 +48,7 @@ static void note(struct gateway *gateway, const json_t *pod, bool deleted)
 
 static void on_list(void *context, json_t *pods)
 {
-    struct gateway *gateway = context;
+    struct service_forward *gateway = context;
     pthread_mutex_lock(&gateway->lock);
     json_object_clear(gateway->ready);
     for (size_t i = 0; i < json_array_size(pods); i++)
@@ -58,7 +58,7 @@ static void on_list(void *context, json_t *pods)
 
 static void on_change(void *context, json_t *pod, bool deleted)
 {
-    struct gateway *gateway = context;
+    struct service_forward *gateway = context;
     pthread_mutex_lock(&gateway->lock);
     note(gateway, pod, deleted);
     pthread_mutex_unlock(&gateway->lock);
@@ -66,7 +66,7 @@ static void on_change(void *context, json_t *pod, bool deleted)
 
 static void on_trouble(void *context, const struct error *trouble)
 {
-    struct gateway *gateway = context;
+    struct service_forward *gateway = context;
     struct error explained = trouble ? *trouble : (struct error){ 0 };
     diagnose_refusal(&explained);
     pthread_mutex_lock(&gateway->lock);
@@ -74,11 +74,11 @@ static void on_trouble(void *context, const struct error *trouble)
     pthread_mutex_unlock(&gateway->lock);
 }
 
-int gateway_open(struct kube *kube, const struct cluster_run *run, struct gateway **out,
-                 struct error *err)
+int service_forward_open(struct kube *kube, const struct cluster_run *run,
+                         struct service_forward **out, struct error *err)
 {
     AUTO_JSON json_t *front = NULL;
-    if (front_find(kube, run, &front, err) < 0) {
+    if (cluster_service_find(kube, run, &front, err) < 0) {
         diagnose_refusal(err);
         return -1;
     }
@@ -87,8 +87,8 @@ int gateway_open(struct kube *kube, const struct cluster_run *run, struct gatewa
                          "%s has no Service: its file has no `serve`, or the Service was deleted, "
                          "which `drover resume %s` mends",
                          run->name, run->name);
-    AUTO(gateway_close) struct gateway *gateway = xmalloc(sizeof(*gateway));
-    *gateway = (struct gateway){
+    AUTO(service_forward_close) struct service_forward *gateway = xmalloc(sizeof(*gateway));
+    *gateway = (struct service_forward){
         .kube = kube,
         .port = (int)json_get_int(json_array_get(json_at(front, "spec.ports"), 0), "port"),
         .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -103,12 +103,12 @@ int gateway_open(struct kube *kube, const struct cluster_run *run, struct gatewa
     return 0;
 }
 
-int gateway_port(const struct gateway *gateway)
+int service_forward_port(const struct service_forward *gateway)
 {
     return gateway->port;
 }
 
-static int take_turn(struct gateway *gateway, char **pod, int *port, struct error *err)
+static int take_turn(struct service_forward *gateway, char **pod, int *port, struct error *err)
 {
     pthread_mutex_lock(&gateway->lock);
     size_t count = json_object_size(gateway->ready);
@@ -125,9 +125,9 @@ static int take_turn(struct gateway *gateway, char **pod, int *port, struct erro
     return entry ? 0 : -1;
 }
 
-int gateway_connect(struct gateway *gateway, int *out, struct error *err)
+int service_forward_connect(struct service_forward *gateway, int *out, struct error *err)
 {
-    int64_t deadline_ms = clock_steady_ms() + knob_int("GATEWAY_MS", PATIENCE_MS);
+    int64_t deadline_ms = clock_steady_ms() + test_override_int("GATEWAY_MS", PATIENCE_MS);
     for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
         AUTO_FREE char *pod = NULL;
         int port;
@@ -142,7 +142,7 @@ int gateway_connect(struct gateway *gateway, int *out, struct error *err)
     }
 }
 
-void gateway_close(struct gateway *gateway)
+void service_forward_close(struct service_forward *gateway)
 {
     kube_watch_stop(gateway->watch);
     json_decref(gateway->ready);

@@ -5,19 +5,20 @@
 #include "platform/kubernetes/api/client.h"
 #include "platform/kubernetes/names.h"
 
-struct gateway;
+struct service_forward;
 
 /* The client must outlive it. ERR_INVALID if the run has no Service. */
-MUST_CHECK int gateway_open(struct kube *kube, const struct cluster_run *run, struct gateway **out,
-                            struct error *err);
+MUST_CHECK int service_forward_open(struct kube *kube, const struct cluster_run *run,
+                                    struct service_forward **out, struct error *err);
 
 /* The Service's. */
-int gateway_port(const struct gateway *gateway);
+int service_forward_port(const struct service_forward *gateway);
 
 /* Connects to the next replica that is ready, as kube_forward() does. It passes over those that
  * cannot be reached, and waits a while if that leaves none. Any number of threads may call it. */
-MUST_CHECK int gateway_connect(struct gateway *gateway, int *out, struct error *err);
+MUST_CHECK int service_forward_connect(struct service_forward *gateway, int *out,
+                                       struct error *err);
 
 /* No call may be under way. */
-void gateway_close(struct gateway *gateway);
-DEFINE_AUTO(struct gateway, gateway_close)
+void service_forward_close(struct service_forward *gateway);
+DEFINE_AUTO(struct service_forward, service_forward_close)

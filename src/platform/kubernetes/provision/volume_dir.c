@@ -32,16 +32,17 @@ static json_t *describe_profile(const struct spec *spec)
                      spec->storage.path);
 }
 
-char *lodging_note(const struct spec *spec)
+char *volume_dir_note(const struct spec *spec)
 {
     AUTO_JSON json_t *profile = describe_profile(spec);
     return json_format(profile);
 }
 
-int lodging_move_in(const struct cluster_site *cluster, const struct spec *spec, struct error *err)
+int volume_dir_move_in(const struct cluster_handle *cluster, const struct spec *spec,
+                       struct error *err)
 {
     AUTO_FREE char *name = names_base(&cluster->run);
-    AUTO_FREE char *text = lodging_note(spec);
+    AUTO_FREE char *text = volume_dir_note(spec);
     AUTO_JSON json_t *patch = json_pack("{s{ss}}", "data", ROOT_SHELF, text);
     if (kube_patch(cluster->kube, &kube_config_maps, name, patch, NULL, err) < 0)
         return -1;
@@ -54,7 +55,7 @@ static int await_verdict(void *context, struct channel *channel, struct error *e
     return channel_expect(channel, MESSAGE_VERDICT, err);
 }
 
-void lodging_clear(const struct cluster_site *cluster, const json_t *root)
+void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
 {
     const char *text = json_get_text(json_object_get(root, "data"), ROOT_SHELF);
     AUTO(spec_free) struct spec *profile = NULL;
@@ -70,17 +71,17 @@ void lodging_clear(const struct cluster_site *cluster, const json_t *root)
     const char *id = json_text_at(root, "data." ROOT_SHELF_ID);
     AUTO_FREE char *path =
         volume_run_folder(profile, cluster->run.name, cluster_is_id(id) ? id : cluster->run.id);
-    struct visit visit = {
+    struct volume_session visit = {
         .volume = profile->storage.volume,
         .kube = cluster->kube,
         .profile = profile,
-        .interrupt_fd = cluster->site.interrupt_fd,
-        .deadline_ms = clock_steady_ms() + knob_int("REMOVAL_MS", PATIENCE_MS),
-        .chore = { CHORE_REMOVE, path },
+        .interrupt_fd = cluster->handle.interrupt_fd,
+        .deadline_ms = clock_steady_ms() + test_override_int("REMOVAL_MS", PATIENCE_MS),
+        .volume_op = { VOLUME_OP_REMOVE, path },
         .work = await_verdict,
     };
     terminal_say(STYLE_PLAIN, "", "Deleting %s:%s.", visit.volume->name, path);
-    if (visit_run(&visit, &err) < 0)
+    if (volume_session_run(&visit, &err) < 0)
         terminal_say(STYLE_YELLOW, "warning: ", "%s:%s may be left, for you to delete: %s",
                      visit.volume->name, path, err.message);
 }

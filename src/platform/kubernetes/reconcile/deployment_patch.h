@@ -10,7 +10,7 @@
  * spoken by then. */
 #define ROLLOUT_PATIENCE_MS (20 * SECOND_MS)
 
-enum amendment_kind {
+enum deployment_patch_kind {
     AMEND_NOTHING,  /* until `wake_ms`, or a change */
     AMEND_TEMPLATE, /* apply the whole Deployment, with `patch` laid over it */
     AMEND_SCALE,    /* the others patch it */
@@ -19,8 +19,8 @@ enum amendment_kind {
 };
 
 /* It borrows nothing, so it outlasts the lock. */
-struct amendment {
-    enum amendment_kind kind;
+struct deployment_patch {
+    enum deployment_patch_kind kind;
     int64_t wake_ms;
     int64_t replicas;
     char *pod;
@@ -28,20 +28,20 @@ struct amendment {
     json_t *patch;
 };
 
-void amendment_free(struct amendment *amendment);
-DEFINE_AUTO_STRUCT(struct amendment, amendment_free)
+void deployment_patch_free(struct deployment_patch *deployment_patch);
+DEFINE_AUTO_STRUCT(struct deployment_patch, deployment_patch_free)
 
-struct amendment rollout_decide(struct roster *roster, int64_t now_ms);
+struct deployment_patch rollout_decide(struct worker_cache *cache, int64_t now_ms);
 
 /* `failure` is NULL if it was written. */
-void rollout_note_write(struct roster *roster, const struct amendment *amendment,
+void rollout_note_write(struct worker_cache *cache, const struct deployment_patch *deployment_patch,
                         const char *failure, int64_t now_ms);
 
 /* No replica is wanted, and the API server has not taken that in yet. */
 bool rollout_owes_stop(const struct fleet *fleet);
 
 /* Sets the count to what is wanted, whatever has been seen. */
-struct amendment rollout_scale(const struct fleet *fleet);
+struct deployment_patch rollout_scale(const struct fleet *fleet);
 
 /* An update waits for room, and the only replica that is ready would have to go to make it. */
-bool rollout_is_cornered(const struct roster *roster, int64_t now_ms);
+bool rollout_is_cornered(const struct worker_cache *cache, int64_t now_ms);

@@ -5,13 +5,13 @@
 #include "platform/kubernetes/names.h"
 #include "platform/kubernetes/reconcile/worker_cache.h"
 
-struct lookouts;
+struct informers;
 
 /* Borrows the roster, whose lock must not be held, and the client. */
-MUST_CHECK int lookouts_post(struct roster *roster, struct kube *kube,
-                             const struct cluster_run *run, struct lookouts **out,
-                             struct error *err);
+MUST_CHECK int informers_post(struct worker_cache *cache, struct kube *kube,
+                              const struct cluster_run *run, struct informers **out,
+                              struct error *err);
 
 /* Nothing touches the roster afterwards. */
-void lookouts_recall(struct lookouts *lookouts);
-DEFINE_AUTO(struct lookouts, lookouts_recall)
+void informers_recall(struct informers *informers);
+DEFINE_AUTO(struct informers, informers_recall)

@@ -5,5 +5,5 @@
 #include "platform/kubernetes/reconcile/worker_cache.h"
 
 /* Sets `address` and `port`, and where they apply `external`, `node_port` and `trouble`. */
-void fleet_report(const struct roster *roster, const struct cluster_run *run, const char *namespace,
-                  int64_t now_ms, json_t *entry);
+void fleet_report(const struct worker_cache *cache, const struct cluster_run *run,
+                  const char *namespace, int64_t now_ms, json_t *entry);

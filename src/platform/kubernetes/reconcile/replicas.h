@@ -14,25 +14,26 @@
 #define ANNOTATION_COST "controller.kubernetes.io/pod-deletion-cost"
 #define SURPLUS_COST "-1"
 
-/* `model` is as for steward_start(). Its spec must outlive the fleet. */
+/* `model` is as for reconciler_start(). Its spec must outlive the fleet. */
 void fleet_init(struct fleet *fleet, const struct pod_plan *model, const char *agent_address);
 
 /* What a watch of the replicas' pods, their Deployment or their Service tells. */
-void fleet_note(struct roster *roster, const struct kube_kind *kind, const json_t *object,
+void fleet_note(struct worker_cache *cache, const struct kube_kind *kind, const json_t *object,
                 bool deleted, int64_t now_ms);
-void fleet_note_all(struct roster *roster, const struct kube_kind *kind, const json_t *objects,
+void fleet_note_all(struct worker_cache *cache, const struct kube_kind *kind, const json_t *objects,
                     int64_t now_ms);
 
-void fleet_line_up(struct roster *roster, const struct lineup *lineup);
+void fleet_set_replicas(struct worker_cache *cache,
+                        const struct desired_replicas *desired_replicas);
 
 /* A pod that is no worker yet and is not leaving, or NULL. */
-const struct member *fleet_find_newcomer(const struct roster *roster);
+const struct member *fleet_find_new_replica(const struct worker_cache *cache);
 
 /* The pod need not have been seen yet, or exist any more. */
-void fleet_adopt(struct roster *roster, int64_t worker, const char *pod, int64_t now_ms);
+void fleet_adopt(struct worker_cache *cache, int64_t worker, const char *pod, int64_t now_ms);
 
 /* The engine is done with it. Its pod is deleted by force, and is never a newcomer again. */
-void fleet_let_go(struct roster *roster, struct member *member);
+void fleet_let_go(struct worker_cache *cache, struct member *member);
 
 /* It is a replica whose pod has been seen, and is neither gone nor on its way out. */
 bool fleet_is_staying(const struct member *member);

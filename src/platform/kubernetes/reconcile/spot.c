@@ -12,7 +12,8 @@ bool spot_insists(const struct spot_market *market, const struct spec *spec, int
 /* A wait for a quota, a queue or an image would be no shorter on another node. */
 static bool lacks_a_node(const json_t *pod)
 {
-    return clue_is(clue_condition(pod, "PodScheduled", "False"), "reason", "Unschedulable");
+    return pod_status_is(pod_status_condition(pod, "PodScheduled", "False"), "reason",
+                         "Unschedulable");
 }
 
 bool spot_gives_way(struct spot_market *market, const struct evidence *evidence,

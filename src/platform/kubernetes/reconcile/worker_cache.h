@@ -8,7 +8,7 @@
 #include "platform/kubernetes/diagnose/diagnosis.h"
 
 /* One of a worker's objects. */
-struct sighting {
+struct cached_object {
     json_t *object; /* as it was last seen; NULL if it never was */
     bool gone;
 };
@@ -32,8 +32,8 @@ struct member {
     bool unlisted;  /* adopted, and no list of pods has come since */
     bool wants_job; /* it is yet to be created */
     bool dismissed;
-    struct sighting job;
-    struct sighting pod;
+    struct cached_object job;
+    struct cached_object pod;
 
     char *obstacle; /* why its Job could not be created */
     json_t *events;
@@ -43,19 +43,19 @@ struct member {
 };
 
 /* An object that no member owns any more. */
-struct stray {
+struct orphan {
     const struct kube_kind *kind;
     char *name;
 };
 
-/* A service as a whole; fleet.h works on it. */
+/* A service as a whole; replicas.h works on it. */
 struct fleet {
     const struct spec *spec; /* NULL unless the run is a service */
     char *template_id;       /* changes just when the replicas have to */
     int64_t wanted;          /* these two are -1 until the first lineup, and the first write */
     int64_t written;
-    struct sighting deployment; /* neither there nor gone until it has been listed */
-    struct sighting service;
+    struct cached_object deployment; /* neither there nor gone until it has been listed */
+    struct cached_object service;
     bool pods_listed;
 
     char *obstacle;   /* why the last write failed */
@@ -65,14 +65,14 @@ struct fleet {
     int64_t blocked_ms; /* since when an update has found no room, or 0 */
 };
 
-struct roster {
+struct worker_cache {
     pthread_mutex_t lock;
     pthread_cond_t changed; /* for the steward */
     struct member *members; /* oldest first */
     size_t member_count;
     struct fleet fleet;
-    struct stray *strays;
-    size_t stray_count;
+    struct orphan *orphans;
+    size_t orphan_count;
     struct strlist
         images; /* by digest, that pods of this revision have run; the first is kept to */
     struct strlist avoid_nodes;
@@ -81,33 +81,37 @@ struct roster {
     bool closing;
 };
 
-void roster_init(struct roster *roster);
-void roster_free(struct roster *roster);
+void worker_cache_init(struct worker_cache *cache);
+void worker_cache_free(struct worker_cache *cache);
 
 /* Holds the lock until the closing brace. */
-#define WITH_ROSTER(shared) AUTO(roster_unlock) struct roster *locked_ = roster_lock(shared)
-struct roster *roster_lock(struct roster *roster);
-void roster_unlock(struct roster *roster);
-DEFINE_AUTO(struct roster, roster_unlock)
+#define WITH_CACHE(shared)                                                                         \
+    AUTO(worker_cache_unlock) struct worker_cache *locked_ = worker_cache_lock(shared)
+struct worker_cache *worker_cache_lock(struct worker_cache *cache);
+void worker_cache_unlock(struct worker_cache *cache);
+DEFINE_AUTO(struct worker_cache, worker_cache_unlock)
 
 /* A pointer to a member lasts until the lock is released or a member is added or dropped. */
-struct member *roster_find(const struct roster *roster, int64_t worker);
-struct member *roster_add(struct roster *roster, int64_t worker, int64_t now_ms);
+struct member *worker_cache_find(const struct worker_cache *cache, int64_t worker);
+struct member *worker_cache_add(struct worker_cache *cache, int64_t worker, int64_t now_ms);
 
 /* Its objects become strays. */
-void roster_drop(struct roster *roster, struct member *member);
+void worker_cache_drop(struct worker_cache *cache, struct member *member);
 
-void roster_add_stray(struct roster *roster, const struct kube_kind *kind, const char *name);
+void worker_cache_add_orphan(struct worker_cache *cache, const struct kube_kind *kind,
+                             const char *name);
 
 /* Keeps what is ever read of a Job or a pod. */
-void roster_sight(struct sighting *sighting, const json_t *object, bool deleted);
+void worker_cache_sight(struct cached_object *cached_object, const json_t *object, bool deleted);
 
 /* Adds the image of a pod of this revision to `images`, once it has started. */
-void roster_note_image(struct roster *roster, const json_t *pod);
+void worker_cache_note_image(struct worker_cache *cache, const json_t *pod);
 
 /* What a watch of the workers' Jobs or pods tells. */
-void roster_note(struct roster *roster, const struct kube_kind *kind, json_t *object, bool deleted);
-void roster_note_all(struct roster *roster, const struct kube_kind *kind, json_t *objects);
+void worker_cache_note(struct worker_cache *cache, const struct kube_kind *kind, json_t *object,
+                       bool deleted);
+void worker_cache_note_all(struct worker_cache *cache, const struct kube_kind *kind,
+                           json_t *objects);
 
 enum member_stage {
     MEMBER_COMING,

@@ -79,7 +79,7 @@ static void on_assign(struct world *world, struct agent *agent, const struct ass
     if (find_job(agent, assign->id) < agent->held_count)
         return;
     check_room(agent, assign->id.task);
-    struct job *job = job_new(world, agent->worker, assign->id, assign->checkpoint);
+    struct job *job = attempt_result_new(world, agent->worker, assign->id, assign->checkpoint);
     job->rank = assign->rank;
     PUSH(agent->held, agent->held_count, job);
     if (agent->leaving)
@@ -91,19 +91,20 @@ static void on_cancel(struct world *world, struct agent *agent, const struct can
     size_t index = find_job(agent, cancel->id);
     bool known = index < agent->held_count;
     if (!known)
-        PUSH(agent->held, agent->held_count, job_new(world, agent->worker, cancel->id, 0));
+        PUSH(agent->held, agent->held_count,
+             attempt_result_new(world, agent->worker, cancel->id, 0));
     job_stop(agent->held[index], OUTCOME_CANCELLED, known ? cancel->grace_ms : 0);
 }
 
-static void on_receipt(struct agent *agent, const struct receipt *receipt)
+static void on_ack(struct agent *agent, const struct ack *ack)
 {
-    size_t index = find_job(agent, receipt->id);
+    size_t index = find_job(agent, ack->id);
     if (index == agent->held_count)
         return;
     struct job *job = agent->held[index];
     if (!job->ended)
-        job->released = MAX(job->released, (size_t)receipt->offsets[STREAM_STDOUT]);
-    else if (receipt->ended)
+        job->released = MAX(job->released, (size_t)ack->offsets[STREAM_STDOUT]);
+    else if (ack->ended)
         agent->held[index] = agent->held[--agent->held_count];
 }
 
@@ -117,8 +118,8 @@ static void take_orders(struct world *world, struct agent *agent)
             on_assign(world, agent, &message.assign);
         else if (message.type == MESSAGE_CANCEL)
             on_cancel(world, agent, &message.cancel);
-        else if (message.type == MESSAGE_RECEIPT)
-            on_receipt(agent, &message.receipt);
+        else if (message.type == MESSAGE_ACK)
+            on_ack(agent, &message.ack);
         else
             agent->dies_ms = world->rig->now_ms;
     }
@@ -199,7 +200,7 @@ void agent_die(struct world *world, struct agent *agent)
 void agent_hang_up(struct world *world, struct agent *agent)
 {
     if (agent->greeted)
-        news_disconnected(&world->rig->ledger, agent->worker);
+        worker_events_disconnected(&world->rig->engine, agent->worker);
     agent->connected = agent->greeted = false;
     buf_free(&agent->up);
     buf_free(&agent->down);

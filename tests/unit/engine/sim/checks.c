@@ -7,31 +7,31 @@
 #include "folders.h"
 #include "job.h"
 
-static bool has_worker(const struct ledger *ledger, const struct task_record *row)
+static bool has_worker(const struct engine *engine, const struct task_record *row)
 {
-    for (size_t i = 0; i < ledger->worker_count; i++)
-        if (worker_leader(ledger->workers[i]) == row->worker)
+    for (size_t i = 0; i < engine->worker_count; i++)
+        if (worker_leader(engine->workers[i]) == row->worker)
             return true;
     return false;
 }
 
-void check_ledger(const struct world *world)
+void check_engine(const struct world *world)
 {
-    const struct ledger *ledger = &world->rig->ledger;
+    const struct engine *engine = &world->rig->engine;
     int64_t running = 0;
-    for (size_t i = 0; i < ledger->task_count; i++) {
-        const struct task_record *row = &ledger->tasks[i]->row;
-        assert_ptr_equal(ledger_task(ledger, row->id), ledger->tasks[i]);
-        assert_true(row->state != TASK_RUNNING || has_worker(ledger, row));
+    for (size_t i = 0; i < engine->task_count; i++) {
+        const struct task_record *row = &engine->tasks[i]->row;
+        assert_ptr_equal(engine_task(engine, row->id), engine->tasks[i]);
+        assert_true(row->state != TASK_RUNNING || has_worker(engine, row));
         running += row->state == TASK_RUNNING && row->id != PREPARE_TASK;
     }
-    assert_int_equal(running, ledger->run.counts[TASK_RUNNING]);
+    assert_int_equal(running, engine->run.counts[TASK_RUNNING]);
 
-    for (size_t i = 0; i < ledger->worker_count; i++) {
-        const struct worker *worker = ledger->workers[i];
+    for (size_t i = 0; i < engine->worker_count; i++) {
+        const struct worker *worker = engine->workers[i];
         int64_t busy = 0;
-        for (size_t j = 0; j < ledger->task_count; j++) {
-            const struct task_record *row = &ledger->tasks[j]->row;
+        for (size_t j = 0; j < engine->task_count; j++) {
+            const struct task_record *row = &engine->tasks[j]->row;
             busy += row->state == TASK_RUNNING && row->worker == worker_leader(worker);
         }
         assert_int_equal(worker->busy, busy);
@@ -43,7 +43,7 @@ void check_ledger(const struct world *world)
         const struct agent *agent = world->agents[i];
         for (size_t j = 0; !agent->dead && j < agent->held_count; j++) {
             struct attempt_id id = agent->held[j]->ending.id;
-            current[id.task] += ledger_current(ledger, agent->worker, id) != NULL;
+            current[id.task] += engine_current(engine, agent->worker, id) != NULL;
             assert_true(current[id.task] <= 1);
         }
     }
@@ -56,10 +56,10 @@ static void check_checkpoint_exists(const struct world *world, int64_t task, int
 
 void check_assignment(const struct world *world, const struct task *task)
 {
-    const struct ledger *ledger = &world->rig->ledger;
+    const struct engine *engine = &world->rig->engine;
     const struct task_record *row = &task->row;
-    assert_int_equal(row->id == PREPARE_TASK, ledger_needs_prepare(ledger));
-    assert_int_equal(row->id == PREPARE_TASK, ledger_worker(ledger, row->worker)->row.for_prepare);
+    assert_int_equal(row->id == PREPARE_TASK, engine_needs_prepare(engine));
+    assert_int_equal(row->id == PREPARE_TASK, engine_worker(engine, row->worker)->row.for_prepare);
     if (checkpoint_attempt(row->latest.id) < row->attempts)
         check_checkpoint_exists(world, row->id, row->restored);
 }
@@ -210,7 +210,7 @@ void check_outcome(struct world *world)
     bool all_diverged = run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0;
     assert_int_equal(run->state,
                      run->counts[TASK_FAILED] || all_diverged ? RUN_FAILED : RUN_SUCCEEDED);
-    assert_true(run->last_task == world->tasks || ledger_reached_target(&rig->ledger));
+    assert_true(run->last_task == world->tasks || engine_reached_target(&rig->engine));
     assert_true(run->best_task ? run->best_value == audit.best_value : isnan(audit.best_value));
 
     /* A crash may lose an order to discard. */

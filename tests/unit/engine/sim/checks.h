@@ -4,7 +4,7 @@
 #include "world.h"
 
 /* After each decision. */
-void check_ledger(const struct world *world);
+void check_engine(const struct world *world);
 
 /* As an attempt is sent to its worker. */
 void check_assignment(const struct world *world, const struct task *task);

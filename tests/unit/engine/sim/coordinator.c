@@ -86,8 +86,8 @@ void coordinator_hear(struct world *world, struct agent *agent, const struct mes
     struct rig *rig = world->rig;
     world->has_news = true;
     if (message->type != MESSAGE_HELLO)
-        news_message(&rig->ledger, agent->worker, message, rig->now_ms);
-    else if (news_hello(&rig->ledger, &message->hello, rig->now_ms))
+        worker_events_message(&rig->engine, agent->worker, message, rig->now_ms);
+    else if (worker_events_hello(&rig->engine, &message->hello, rig->now_ms))
         agent->greeted = true;
     else
         agent_die(world, agent);
@@ -108,7 +108,7 @@ static void listen_to(struct world *world, struct agent *agent)
 /* A pod's address may show only after its agent has said hello. */
 static void see_running(struct world *world, struct worker *worker)
 {
-    news_worker_running(&world->rig->ledger, worker, "handle", world->rig->now_ms);
+    worker_events_worker_running(&world->rig->engine, worker, "handle", world->rig->now_ms);
     if (world->nodes && world_one_in(world, 2))
         xstrset(&worker->address, "address");
 }
@@ -116,17 +116,17 @@ static void see_running(struct world *world, struct worker *worker)
 static void observe(struct world *world)
 {
     struct rig *rig = world->rig;
-    for (size_t i = rig->ledger.worker_count; i-- > 0;) {
-        struct worker *worker = rig->ledger.workers[i];
+    for (size_t i = rig->engine.worker_count; i-- > 0;) {
+        struct worker *worker = rig->engine.workers[i];
         const struct agent *agent = world_agent(world, worker->row.id);
         if (worker->connected && (worker->address || !world->nodes))
             continue;
         world->has_news = true;
         if (!agent)
-            news_worker_gone(&rig->ledger, worker, (struct passing){ .how = "has ended" },
-                             rig->now_ms);
+            worker_events_worker_gone(&rig->engine, worker,
+                                      (struct worker_exit){ .how = "has ended" }, rig->now_ms);
         else if (!agent->placed || rig->now_ms < agent->starts_ms)
-            news_worker_waiting(&rig->ledger, worker, "it is starting", !agent->placed);
+            worker_events_worker_waiting(&rig->engine, worker, "it is starting", !agent->placed);
         else
             see_running(world, worker);
     }
@@ -140,9 +140,9 @@ static void tell(struct agent *agent, struct message message)
 
 static void assign(struct world *world, struct agent *agent, const struct action *action)
 {
-    const struct worker *worker = ledger_worker(&world->rig->ledger, action->worker);
+    const struct worker *worker = engine_worker(&world->rig->engine, action->worker);
     const struct task *task =
-        worker ? news_task(&world->rig->ledger, worker, action->assign) : NULL;
+        worker ? worker_events_task(&world->rig->engine, worker, action->assign) : NULL;
     if (!task)
         return;
     check_assignment(world, task);
@@ -168,7 +168,7 @@ static void kill_agent(struct world *world, struct agent *agent)
 
 static void dispatch(struct world *world, const struct action *action)
 {
-    const struct worker *worker = ledger_worker(&world->rig->ledger, action->worker);
+    const struct worker *worker = engine_worker(&world->rig->engine, action->worker);
     struct agent *agent = worker ? world_agent(world, action->worker) : NULL;
     switch (action->kind) {
     case ACTION_START_WORKER:
@@ -187,52 +187,52 @@ static void dispatch(struct world *world, const struct action *action)
     case ACTION_CANCEL:
         tell(agent, (struct message){ MESSAGE_CANCEL, .cancel = action->cancel });
         break;
-    case ACTION_RECEIPT:
-        tell(agent, (struct message){ MESSAGE_RECEIPT, .receipt = action->receipt });
+    case ACTION_ACK:
+        tell(agent, (struct message){ MESSAGE_ACK, .ack = action->ack });
         break;
     case ACTION_RETIRE_WORKER:
         assert_true(!worker || worker->busy == 0);
         tell(agent, (struct message){ .type = MESSAGE_RETIRE });
         break;
     case ACTION_DISCARD:
-        folders_discard(world, action->discard);
+        artifact_transfer_discard(world, action->discard);
         break;
     }
 }
 
 static void decide(struct world *world)
 {
-    struct ledger *ledger = &world->rig->ledger;
-    int64_t running = ledger->run.counts[TASK_RUNNING];
+    struct engine *engine = &world->rig->engine;
+    int64_t running = engine->run.counts[TASK_RUNNING];
     world->has_news = false;
     world->wake_ms = rig_schedule(world->rig);
     assert_true(world->wake_ms > world->rig->now_ms);
-    assert_true(ledger->run.counts[TASK_RUNNING] <= MAX(running, ledger_parallel(ledger)));
+    assert_true(engine->run.counts[TASK_RUNNING] <= MAX(running, engine_parallel(engine)));
 
-    size_t actions = ledger->actions.len;
-    schedule_run(ledger, world->rig->now_ms);
-    assert_int_equal(ledger->actions.len, actions);
-    check_ledger(world);
+    size_t actions = engine->actions.len;
+    schedule_run(engine, world->rig->now_ms);
+    assert_int_equal(engine->actions.len, actions);
+    check_engine(world);
 }
 
 static void save_and_act(struct world *world)
 {
-    struct ledger *ledger = &world->rig->ledger;
-    for (size_t i = 0; i < ledger->event_count; i++) {
-        const struct event_record *event = &ledger->events[i];
+    struct engine *engine = &world->rig->engine;
+    for (size_t i = 0; i < engine->event_count; i++) {
+        const struct event_record *event = &engine->events[i];
         world_note(world, "attempt %" PRId64 ".%" PRId64 " leaves it %s: %s", event->task,
                    event->attempt, task_state_name(event->state), event->text ? event->text : "");
     }
-    if (ledger->dirty)
+    if (engine->dirty)
         rig_save(world->rig);
-    for (size_t i = 0; i < ledger->actions.len && !dies_here(world); i++) {
-        const struct action *action = &ledger->actions.items[i];
-        if (action->kind >= ACTION_RECEIPT)
+    for (size_t i = 0; i < engine->actions.len && !dies_here(world); i++) {
+        const struct action *action = &engine->actions.items[i];
+        if (action->kind >= ACTION_ACK)
             PUSH(world->unsynced.items, world->unsynced.len, *action);
         else
             dispatch(world, action);
     }
-    ledger->actions.len = 0;
+    engine->actions.len = 0;
 }
 
 static void sync_and_act(struct world *world)
@@ -261,7 +261,7 @@ void coordinator_tick(struct world *world)
         decide(world);
 
     bool syncs = !world->disk && !world_one_in(world, 3);
-    if (dies_here(world) || (!syncs && rig->ledger.actions.len == 0))
+    if (dies_here(world) || (!syncs && rig->engine.actions.len == 0))
         return;
     save_and_act(world);
     if (syncs && !world->down)

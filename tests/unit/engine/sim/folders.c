@@ -7,7 +7,7 @@
 static bool is_current(const struct world *world, const struct transfer *request)
 {
     struct attempt_id id = { request->folder.task, request->attempt };
-    return ledger_current(&world->rig->ledger, request->worker, id) != NULL;
+    return engine_current(&world->rig->engine, request->worker, id) != NULL;
 }
 
 enum upload_state folders_upload(struct world *world, const struct job *job)
@@ -46,7 +46,7 @@ static bool is_kept(struct world *world, struct folder_id id)
                                     : id.number == row->latest.id || id.number == row->previous.id;
 }
 
-void folders_discard(struct world *world, struct folder_id id)
+void artifact_transfer_discard(struct world *world, struct folder_id id)
 {
     assert_false(is_kept(world, id));
     struct folder *folder = folders_find(world, id);
@@ -56,15 +56,15 @@ void folders_discard(struct world *world, struct folder_id id)
 
 static bool is_accepted(struct world *world, const struct transfer *request)
 {
-    struct ledger *ledger = &world->rig->ledger;
+    struct engine *engine = &world->rig->engine;
     bool accepted = request->folder.kind == FOLDER_CHECKPOINT
-                        ? news_checkpoint(ledger, request, world->rig->now_ms)
+                        ? worker_events_checkpoint(engine, request, world->rig->now_ms)
                         : is_current(world, request);
     if (accepted) {
-        const struct task_record *row = &ledger_task(ledger, request->folder.task)->row;
+        const struct task_record *row = &engine_task(engine, request->folder.task)->row;
         assert_int_equal(row->attempts, request->attempt);
         assert_int_equal(row->worker, request->worker);
-        assert_int_not_equal(ledger_worker(ledger, row->worker)->row.state, WORKER_DOOMED);
+        assert_int_not_equal(engine_worker(engine, row->worker)->row.state, WORKER_DOOMED);
     }
     return accepted;
 }
@@ -87,14 +87,14 @@ static void arrive(struct world *world, struct upload *upload)
         return;
     rig_save(world->rig);
     if (!is_kept(world, arrived.id))
-        folders_discard(world, arrived.id);
+        artifact_transfer_discard(world, arrived.id);
 }
 
 void folders_tick(struct world *world)
 {
     for (size_t i = 0; i < world->upload_count; i++)
         if (world->uploads[i].state == UPLOAD_MOVING && !world_one_in(world, 3) &&
-            !news_awaits_notice(&world->rig->ledger, &world->uploads[i].request))
+            !worker_events_awaits_notice(&world->rig->engine, &world->uploads[i].request))
             arrive(world, &world->uploads[i]);
 }
 

@@ -17,4 +17,4 @@ void folders_synced(struct world *world);
 struct folder *folders_find(const struct world *world, struct folder_id id);
 
 /* Fails the test if the stored task still needs the folder. */
-void folders_discard(struct world *world, struct folder_id id);
+void artifact_transfer_discard(struct world *world, struct folder_id id);

@@ -5,7 +5,8 @@
 
 #include "folders.h"
 
-struct job *job_new(struct world *world, int64_t worker, struct attempt_id id, int64_t restored)
+struct job *attempt_result_new(struct world *world, int64_t worker, struct attempt_id id,
+                               int64_t restored)
 {
     struct job *job = xmalloc(sizeof(*job));
     *job = (struct job){

@@ -4,7 +4,8 @@
 #include "world.h"
 
 /* The world owns the job. It goes on from the checkpoint `restored`, unless that is 0. */
-struct job *job_new(struct world *world, int64_t worker, struct attempt_id id, int64_t restored);
+struct job *attempt_result_new(struct world *world, int64_t worker, struct attempt_id id,
+                               int64_t restored);
 
 /* Runs one epoch, or waits for an upload. */
 void job_tick(struct world *world, struct job *job, bool on_bad_worker);

@@ -19,22 +19,22 @@ struct scenario {
 
 static bool is_at_rest(const struct world *world)
 {
-    const struct ledger *ledger = &world->rig->ledger;
-    return !world->down && !world->disk && !ledger_is_active(ledger) && !ledger->dirty &&
+    const struct engine *engine = &world->rig->engine;
+    return !world->down && !world->disk && !engine_is_active(engine) && !engine->dirty &&
            world->unsynced.len == 0;
 }
 
-static bool has_work_left(const struct ledger *ledger)
+static bool has_work_left(const struct engine *engine)
 {
-    return ledger_needs_prepare(ledger) || ledger->run.counts[TASK_PENDING] > 0 ||
-           ledger_unmade(ledger) > 0;
+    return engine_needs_prepare(engine) || engine->run.counts[TASK_PENDING] > 0 ||
+           engine_unmade(engine) > 0;
 }
 
 /* The user resumes the run for as long as it halts. */
 static void run_to_the_end(struct world *world)
 {
     struct rig *rig = world->rig;
-    while (!is_at_rest(world) || has_work_left(&rig->ledger)) {
+    while (!is_at_rest(world) || has_work_left(&rig->engine)) {
         if (is_at_rest(world)) {
             world_note(world, "resume");
             rig_resume(rig, world_is_stormy(world) && world_one_in(world, 2));

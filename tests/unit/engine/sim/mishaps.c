@@ -39,10 +39,10 @@ static void strike_a_worker(struct world *world)
         { "repeats itself", repeat_old_messages },
         { "repeats itself", repeat_old_messages },
     };
-    const struct ledger *ledger = &world->rig->ledger;
-    if (ledger->worker_count == 0)
+    const struct engine *engine = &world->rig->engine;
+    if (engine->worker_count == 0)
         return;
-    int64_t worker = ledger->workers[world_pick(world, (int64_t)ledger->worker_count)]->row.id;
+    int64_t worker = engine->workers[world_pick(world, (int64_t)engine->worker_count)]->row.id;
     struct agent *agent = world_agent(world, worker);
     int64_t which = world_pick(world, ARRAY_LEN(mishaps));
     if (!agent)
@@ -53,17 +53,17 @@ static void strike_a_worker(struct world *world)
 
 static void steer(struct world *world)
 {
-    struct ledger *ledger = &world->rig->ledger;
+    struct engine *engine = &world->rig->engine;
     int64_t which = world_pick(world, 3);
     world->has_news = true;
     if (which == 0) {
         world_note(world, "stop");
-        ledger_halt(ledger, RUN_STOPPED, NULL, world_one_in(world, 2) ? 0 : STOP_GRACE_MS);
+        engine_halt(engine, RUN_STOPPED, NULL, world_one_in(world, 2) ? 0 : STOP_GRACE_MS);
     } else if (which == 1) {
-        ledger->run.scale = 1 + world_pick(world, 7);
-        ledger->dirty = true;
-        world_note(world, "scale %" PRId64, ledger->run.scale);
-    } else if (!ledger_is_halting(ledger)) {
+        engine->run.scale = 1 + world_pick(world, 7);
+        engine->dirty = true;
+        world_note(world, "scale %" PRId64, engine->run.scale);
+    } else if (!engine_is_halting(engine)) {
         world_note(world, "retry");
         rig_resume(world->rig, true);
     }
