@@ -2,7 +2,7 @@
 # targets first install the Debian packages that they lack.
 
 BUILD := build
-PAGES := commands.md file.md file.schema.json
+PAGES := reference/commands.md reference/file.md file.schema.json
 FUZZ_SECONDS ?= 30
 MESON_FLAGS ?=
 PREFIX ?= /usr/local
@@ -63,7 +63,9 @@ bench: need-build need-bench all
 	DROVER=$(BUILD)/drover bench/run
 
 docs: all
-	for page in $(PAGES); do $(BUILD)/release/src/cli/write-docs $$page >docs/$$page || exit; done
+	for page in $(PAGES); do \
+		$(BUILD)/release/src/cli/write-docs $${page##*/} >docs/$$page || exit; \
+	done
 
 clean:
 	rm -rf $(BUILD) dist

@@ -1,4 +1,4 @@
-"""Measures how smooth the page of `drover ui` is with a large sweep. See docs/ui.md."""
+"""Measures how smooth the page of `drover ui` is with a large sweep. See docs/guides/ui.md."""
 
 import argparse
 import contextlib

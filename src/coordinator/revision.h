@@ -37,7 +37,7 @@ json_t *revision_parse_provenance(const struct submission *submission);
 /* The same, parsed once and borrowed. */
 const json_t *revision_provenance(struct revision *revision);
 
-/* A new object: "provenance" as docs/json.md describes it. */
+/* A new object: "provenance" as docs/reference/json.md describes it. */
 json_t *revision_describe(struct revision *revision);
 
 /* Tells the source of the earlier run's trials, and returns how many there are. */

@@ -1,4 +1,4 @@
-/* What `drover doctor` finds, as an array of the checks in docs/json.md. */
+/* What `drover doctor` finds, as an array of the checks in docs/reference/json.md. */
 #pragma once
 
 #include "base/error.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define GRANT_RIGHTS "grant the user the rights that docs/redis.md lists"
+#define GRANT_RIGHTS "grant the user the rights that docs/guides/redis.md lists"
 
 /* Before version 7, a script wraps the error of a command, so its mark may stand anywhere. */
 static const struct {

@@ -56,7 +56,7 @@ const struct key keys[] = {
       FIELD(run_from), .scope = SCOPE_RUN },
     { "config", &form_text,
       "a YAML, JSON or TOML file that each task gets as `${config_file}`, with its parameters "
-      "merged in; see [Passing parameters](parameters.md)",
+      "merged in; see [Passing parameters](../guides/parameters.md)",
       FIELD(config.path), .scope = SCOPE_RUN },
     { "resume_args", &form_arguments,
       "appended when a checkpoint was restored; a script gets them as `\"$@\"`",
@@ -86,7 +86,7 @@ const struct key keys[] = {
       FIELD(parallel), .min = 1, .max = SPEC_MAX_PARALLEL },
     { "nodes", &form_whole,
       "workers that run each task together, each with the `resources`; see [Several "
-      "nodes](distributed.md)",
+      "nodes](../guides/distributed.md)",
       FIELD(nodes), .min = 1, .max = SPEC_MAX_NODES, .scope = SCOPE_RUN },
     { "launcher", &form_choice,
       "makes those workers a Ray cluster, and runs the command on its head", FIELD(launcher),
@@ -99,7 +99,7 @@ const struct key keys[] = {
     { "resources", &form_section, .help = "what one task needs" },
     { "resources.gpu", &form_gpus,
       "GPUs of its own, and 0 hides them all. `0.25` puts four tasks on one, and `auto` as many as "
-      "fit; see [GPUs](gpus.md)",
+      "fit; see [GPUs](../guides/gpus.md)",
       FIELD(resources.gpus), .min = 0, .max = 1024 },
     { "resources.cpu", &form_cpu, "as in `4`, `0.5`, `500m`", FIELD(resources.millicpus) },
     { "resources.memory", &form_memory, "as in `512Mi`, `16Gi`, `2G`",
@@ -111,7 +111,7 @@ const struct key keys[] = {
       "data that tasks reach as `${volume.NAME}`; see [Volumes](#volumes)", FIELD(volumes) },
     { "storage", &form_section, .help = "where the run keeps what it stores" },
     { "storage.volume", &form_storage_volume,
-      "one of the `volumes`, to hold checkpoints and outputs; see [Shared volumes](volumes.md)",
+      "one of the `volumes`, to hold checkpoints and outputs; see [Shared volumes](../guides/volumes.md)",
       FIELD(storage.volume) },
     { "storage.path", &form_storage_path,
       "the folder on it in which each run gets one of its own; `runs` by default",
@@ -127,7 +127,7 @@ const struct key keys[] = {
       FIELD(space), .scope = SCOPE_RUN },
     { "method", &form_choice,
       "by default `grid` if every parameter allows it, and otherwise `random`; see "
-      "[Sweeps](sweeps.md)",
+      "[Sweeps](../guides/sweeps.md)",
       FIELD(method), .choices = methods },
     { "run_cap", &form_whole, "the most trials to start", FIELD(run_cap), .min = 1,
       .max = INT64_MAX },
@@ -140,7 +140,7 @@ const struct key keys[] = {
       FIELD(warm_start), .scope = SCOPE_RUN },
     { "wandb", &form_flag,
       "`wandb.config` holds the parameters and `wandb.log` reaches drover; true by default for "
-      "[a W&B file](coming-from.md#wb)",
+      "[a W&B file](../guides/coming-from.md#wb)",
       FIELD(wandb), .scope = SCOPE_RUN },
     { "budget", &form_section,
       .help = "once a part of it is used up no trial starts, and those that are running finish" },
@@ -192,11 +192,11 @@ const struct key keys[] = {
     { "metric.pattern", &form_text, "a regular expression, for output in no usual form",
       FIELD(metric.pattern) },
     { "metric.file", &form_path,
-      "the one [file](metric-files.md) to read the metric from; with `pattern`, any text",
+      "the one [file](../guides/metric-files.md) to read the metric from; with `pattern`, any text",
       FIELD(metric_file) },
 
     { "items", &form_section, .help = "what a queue works through", .scope = SCOPE_RUN },
-    { "items.list", &form_item_list, "the items of a [queue](queues.md), as they are spelled",
+    { "items.list", &form_item_list, "the items of a [queue](../guides/queues.md), as they are spelled",
       FIELD(items.list) },
     { "items.glob", &form_items_path, "or the paths that match, as in `data/**/*.csv`",
       FIELD(items_path) },
@@ -216,7 +216,7 @@ const struct key keys[] = {
     { "serve", &form_section, .help = "keeps the command running as a service",
       .scope = SCOPE_RUN },
     { "serve.port", &form_port,
-      "makes the run a [service](services.md): the server's port on a cluster, and the balancer's "
+      "makes the run a [service](../guides/services.md): the server's port on a cluster, and the balancer's "
       "locally",
       FIELD(serve.port) },
     { "serve.ready", &form_http_path,
@@ -260,7 +260,7 @@ const struct key keys[] = {
 
     { "image", &form_image, "the container image that tasks run in", CLUSTER(cluster.image) },
     { "build", &form_section,
-      .help = "bakes the code and drover into [an image](images.md); `{}` adds nothing else" },
+      .help = "bakes the code and drover into [an image](../guides/images.md); `{}` adds nothing else" },
     { "build.requirements", &form_text, "pip's requirements file, to install over `image`",
       CLUSTER(build.requirements) },
     { "build.dockerfile", &form_text,

@@ -104,7 +104,7 @@ def test_the_files_run_as_local_processes(cluster, tmp_path, program, file, sour
         text, settings = (EXAMPLE / file).read_text(), ["--set=retries=0"]
         if source == "manual":
             shutil.copy(EXAMPLE / "pi.py", project.folder / "tune.py")
-            text = recipe("distributed.md", program)
+            text = recipe("guides/distributed.md", program)
             settings += ["--set=nodes=2", "--set=resources=null", "--set=resources.cpu=1"]
         run = project.finish(text, *settings)
         (metrics,) = run.column("metrics")

@@ -19,7 +19,7 @@ EXAMPLE = REPOSITORY / "examples/digits"
 @pytest.mark.local_only
 def test_every_command_has_help_that_names_its_options(project):
     overview = project.drover("--help").out
-    sections = (REPOSITORY / "docs/commands.md").read_text().split("\n## ")[1:]
+    sections = (REPOSITORY / "docs/reference/commands.md").read_text().split("\n## ")[1:]
     pages = dict(section.split("\n", 1) for section in sections)
     assert sorted(pages) == sorted(COMMANDS)
     for command, page in pages.items():
@@ -34,12 +34,13 @@ def test_the_version_is_told(project):
     assert re.fullmatch(r"drover \d\S+\n", project.drover("--version").out)
 
 
-@pytest.mark.parametrize("page", ["commands.md", "file.md", "file.schema.json"])
+@pytest.mark.parametrize("page", ["reference/commands.md", "reference/file.md", "file.schema.json"])
 def test_a_generated_page_is_up_to_date(page):
     places = [BINARY.parent / "write-docs", BINARY.parent / "release/src/cli/write-docs"]
     writer = next(place for place in places if place.exists())
-    printed = subprocess.run([writer, page], capture_output=True, text=True, check=True).stdout
-    assert (REPOSITORY / "docs" / page).read_text() == printed, "run `make docs`"
+    path = REPOSITORY / "docs" / page
+    printed = subprocess.run([writer, path.name], capture_output=True, text=True, check=True).stdout
+    assert path.read_text() == printed, "run `make docs`"
 
 
 def test_the_schema_takes_the_example_and_refuses_a_typo():

@@ -15,7 +15,7 @@ from harness.redis import Redis
 
 pytestmark = pytest.mark.local_only
 
-PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/**/*.md"))]
 PAGES += sorted(REPOSITORY.glob("examples/*/README.md"))
 EXAMPLES = sorted(REPOSITORY.glob("examples/*/[a-z]*.yaml"))  # which leaves out Pulumi.yaml
 FILE_KEYS = json.loads((REPOSITORY / "docs/file.schema.json").read_text())["properties"].keys()
@@ -179,7 +179,7 @@ def test_every_example_is_accepted(request, project, path):
 
 
 def options_by_command():
-    sections = (REPOSITORY / "docs/commands.md").read_text().split("\n## ")[1:]
+    sections = (REPOSITORY / "docs/reference/commands.md").read_text().split("\n## ")[1:]
     return {
         section.split()[0]: {"--help", *re.findall(r"^\| `(?:-\w, )?(--[\w-]+)", section, re.M)}
         for section in sections

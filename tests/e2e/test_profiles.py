@@ -10,7 +10,7 @@ from harness import REPOSITORY
 
 pytestmark = pytest.mark.local_only
 
-GUIDE = (REPOSITORY / "docs/profiles.md").read_text()
+GUIDE = (REPOSITORY / "docs/guides/profiles.md").read_text()
 PROFILES, FILE = re.findall(r"```yaml\n(.*?)```", GUIDE, re.DOTALL)
 CLUSTER_KEYS = {
     "image": "python:3.12",

@@ -21,7 +21,7 @@ def test_a_stopped_trial_resumes_to_the_score_of_an_undisturbed_one(
     project, phrase, script, metric, save
 ):
     furnish(project, "frameworks", f"import {script}")
-    spec = recipe("faults.md", phrase)
+    spec = recipe("guides/faults.md", phrase)
     spec += f"metric: {{name: {metric}}}\nretries: 0\nparallel: 2\n"
     run = project.start(spec + "parameters: {at: {values: [2, 9]}}\nenv: {PAUSE_AT: '${at}'}")
 
@@ -92,13 +92,15 @@ def test_lightnings_csv_file_can_be_named(project):
     furnish(
         project, "frameworks", LIGHTNING.format("logger=CSVLogger(os.environ['DROVER_OUTPUT_DIR'])")
     )
-    spec = "command: python3 train.py\n" + recipe("metric-files.md", "lightning_logs")
+    spec = "command: python3 train.py\n" + recipe("guides/metric-files.md", "lightning_logs")
     check_curve(project, project.finish(spec), 1e-6)
 
 
 def test_outputs_can_keep_just_lightnings_checkpoints(project):
     furnish(project, "frameworks", LIGHTNING.format(""))
-    spec = "command: python3 train.py\nisolate: true\n" + recipe("folders.md", "lightning_logs")
+    spec = "command: python3 train.py\nisolate: true\n" + recipe(
+        "guides/folders.md", "lightning_logs"
+    )
     project.finish(spec).do("pull", project.root / "got")
     kept = [path.name for path in project.root.glob("got/1/**/*") if path.is_file()]
     assert kept == ["epoch=3-step=8.ckpt"]

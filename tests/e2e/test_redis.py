@@ -408,7 +408,7 @@ def test_a_redis_that_comes_back_empty_draws_a_notice(project, gates, redis):
 
 
 def test_a_user_with_the_documented_rights_works_in_its_database(project, gates, redis):
-    assert RIGHTS in (Path(__file__).parents[2] / "docs/redis.md").read_text()
+    assert RIGHTS in (Path(__file__).parents[2] / "docs/guides/redis.md").read_text()
     redis.set_password("another")
     redis("ACL", "SETUSER", "ana", "on", f">{PASSWORD}", "~work*", *RIGHTS.split())
     redis.database = 3

@@ -1,4 +1,4 @@
-// What a run's status says; docs/json.md has its fields.
+// What a run's status says; docs/reference/json.md has its fields.
 
 const TASK_STATES =
   ["succeeded", "pruned", "diverged", "failed", "cancelled", "running", "pending"];

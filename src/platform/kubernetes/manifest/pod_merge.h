@@ -1,4 +1,4 @@
-/* Lays one part of a pod over another, by the rules in docs/pods.md. */
+/* Lays one part of a pod over another, by the rules in docs/reference/pods.md. */
 #pragma once
 
 #include "base/json.h"
