@@ -111,7 +111,8 @@ const struct key keys[] = {
       "data that tasks reach as `${volume.NAME}`; see [Volumes](#volumes)", FIELD(volumes) },
     { "storage", &form_section, .help = "where the run keeps what it stores" },
     { "storage.volume", &form_storage_volume,
-      "one of the `volumes`, to hold checkpoints and outputs; see [Shared volumes](../guides/volumes.md)",
+      "one of the `volumes`, to hold checkpoints and outputs; see [Shared "
+      "volumes](../guides/volumes.md)",
       FIELD(storage.volume) },
     { "storage.path", &form_storage_path,
       "the folder on it in which each run gets one of its own; `runs` by default",
@@ -196,8 +197,8 @@ const struct key keys[] = {
       FIELD(metric_file) },
 
     { "items", &form_section, .help = "what a queue works through", .scope = SCOPE_RUN },
-    { "items.list", &form_item_list, "the items of a [queue](../guides/queues.md), as they are spelled",
-      FIELD(items.list) },
+    { "items.list", &form_item_list,
+      "the items of a [queue](../guides/queues.md), as they are spelled", FIELD(items.list) },
     { "items.glob", &form_items_path, "or the paths that match, as in `data/**/*.csv`",
       FIELD(items_path) },
     { "items.lines", &form_items_path, "or the lines of this file", FIELD(items_path) },
@@ -216,7 +217,8 @@ const struct key keys[] = {
     { "serve", &form_section, .help = "keeps the command running as a service",
       .scope = SCOPE_RUN },
     { "serve.port", &form_port,
-      "makes the run a [service](../guides/services.md): the server's port on a cluster, and the balancer's "
+      "makes the run a [service](../guides/services.md): the server's port on a cluster, and the "
+      "balancer's "
       "locally",
       FIELD(serve.port) },
     { "serve.ready", &form_http_path,
@@ -260,7 +262,8 @@ const struct key keys[] = {
 
     { "image", &form_image, "the container image that tasks run in", CLUSTER(cluster.image) },
     { "build", &form_section,
-      .help = "bakes the code and drover into [an image](../guides/images.md); `{}` adds nothing else" },
+      .help = "bakes the code and drover into [an image](../guides/images.md); `{}` adds nothing "
+              "else" },
     { "build.requirements", &form_text, "pip's requirements file, to install over `image`",
       CLUSTER(build.requirements) },
     { "build.dockerfile", &form_text,

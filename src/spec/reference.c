@@ -56,9 +56,11 @@ static void add_keys(struct buf *out)
              "\n## Keys for a cluster\n\n"
              "A local run checks these and then ignores them.\n\n");
     add_table(out, TABLE_CLUSTER);
-    buf_adds(out, "\n## Keys of a profile\n\n"
-                  "Only a [profile](../guides/profiles.md) can hold these. It can hold any of the keys above "
-                  "too, except\n");
+    buf_adds(
+        out,
+        "\n## Keys of a profile\n\n"
+        "Only a [profile](../guides/profiles.md) can hold these. It can hold any of the keys above "
+        "too, except\n");
     const char *separator = "";
     for (const struct key *key = keys; key->name; key++) {
         if (key->scope == SCOPE_RUN || key->scope == SCOPE_FILE) {
@@ -200,7 +202,8 @@ static void add_variables(struct buf *out)
     buf_adds(out,
              "| `" SPACE_VARIABLE_PREFIX "_<NAME>` | one parameter; `model.lr` is `MODEL_LR` |\n"
              "| `PYTHONUNBUFFERED` | 1, unless you set it |\n"
-             "| `PYTHONPATH` | gains a last folder, from which [`import drover`](../guides/python.md) works, "
+             "| `PYTHONPATH` | gains a last folder, from which [`import "
+             "drover`](../guides/python.md) works, "
              "and in a [private folder](../guides/folders.md) a first |\n"
              "| `MASTER_PORT` | a free port, unless `env` sets it, or your shell does for a task "
              "that works in place |\n");
@@ -264,7 +267,8 @@ void reference_add_markdown(struct buf *out)
     buf_adds(out,
              "# The file\n\n"
              "A run is one YAML or JSON file, which needs only `command`. The keys of a W&B "
-             "sweep file mean the\nsame here, and a [Katib Experiment](../guides/coming-from.md#katib) is "
+             "sweep file mean the\nsame here, and a [Katib "
+             "Experiment](../guides/coming-from.md#katib) is "
              "translated into them. Relative paths\nstart from the file's folder, or from "
              "`run_from`.\n\n"
              "Scalars follow YAML 1.2: `1e-4` is a number, and `yes`, `no`, `on` and `off` are "

@@ -1,4 +1,5 @@
-/* What is in the pod of a worker, the coordinator and a porter; docs/reference/pods.md describes them. */
+/* What is in the pod of a worker, the coordinator and a porter; docs/reference/pods.md describes
+ * them. */
 #pragma once
 
 #include "platform/kubernetes/manifest/manifest.h"
