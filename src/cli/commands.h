@@ -1,7 +1,7 @@
 /* Every command, and the help that their tables give. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option.h"
 
 extern const struct command attach_command, config_command, convert_command, curves_command,
     doctor_command, forward_command, image_command, render_command, logs_command, ls_command,

@@ -1,7 +1,7 @@
 /* The CLI's connection to a run's coordinator. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option.h"
 #include "platform/run_handle.h"
 #include "wire/transfer.h"
 

@@ -1,7 +1,7 @@
 /* Shows a run until it comes to rest, and restarts its coordinator if that dies. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option.h"
 #include "client/client.h"
 
 #define FOLLOW_OPTIONS                                                                             \

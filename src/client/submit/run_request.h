@@ -1,7 +1,7 @@
 /* A file, or a command line that stands for one, read and checked but not yet handed in. */
 #pragma once
 
-#include "cli/options.h"
+#include "cli/option.h"
 #include "client/client.h"
 #include "spec/spec.h"
 #include "wire/submission.h"

@@ -1,4 +1,4 @@
-#include "cli/options.h"
+#include "cli/option.h"
 
 #include <ctype.h>
 #include <inttypes.h>
