@@ -1,25 +1,44 @@
 #include "cli/commands.h"
 
-#include <string.h>
-
 #include "base/text.h"
 
-const struct command *const commands[] = {
-    &run_command,     &plan_command,    &ls_command,
-    &status_command,  &results_command, &curves_command,
-    &logs_command,    &top_command,     &pull_command,
-    &config_command,  &attach_command,  &stop_command,
-    &resume_command,  &retry_command,   &scale_command,
-    &rm_command,      &profile_command, &doctor_command,
-    &setup_command,   &volume_command,  &forward_command,
-    &convert_command, &image_command,   &render_command,
-    &ui_command,      &report_command,  NULL,
-};
+/* Every command, in the order of the help. X(name) is the `name_command` that a file in cli/cmd
+ * defines. */
+/* clang-format off */
+#define COMMANDS(X) \
+    X(run) \
+    X(plan) \
+    X(ls) \
+    X(status) \
+    X(results) \
+    X(curves) \
+    X(logs) \
+    X(top) \
+    X(pull) \
+    X(config) \
+    X(attach) \
+    X(stop) \
+    X(resume) \
+    X(retry) \
+    X(scale) \
+    X(rm) \
+    X(profile) \
+    X(doctor) \
+    X(setup) \
+    X(volume) \
+    X(forward) \
+    X(convert) \
+    X(image) \
+    X(render) \
+    X(ui) \
+    X(report)
+/* clang-format on */
 
-static const char exit_statuses[] =
-    "Exit status: 0 done; 1 a task or the run failed; 2 a bad file or call, and\n"
-    "nothing was started; 130 interrupted. Results go to stdout, progress to stderr.\n"
-    "State lives in $DROVER_HOME, by default $XDG_STATE_HOME/drover.\n";
+#define DECLARE(name) extern const struct command name##_command;
+#define ADDRESS(name) &name##_command,
+
+COMMANDS(DECLARE)
+const struct command *const commands[] = { COMMANDS(ADDRESS) NULL };
 
 int commands_find(const char *name, const struct command **out, struct error *err)
 {
@@ -35,67 +54,4 @@ int commands_find(const char *name, const struct command **out, struct error *er
         return error_set(err, ERR_INVALID, "there is no command \"%s\"; did you mean %s?", name,
                          suggestion.best);
     return error_set(err, ERR_INVALID, "there is no command \"%s\"; see `drover --help`", name);
-}
-
-void commands_add_overview(struct buf *out)
-{
-    buf_adds(out, "drover runs your training command as a parallel sweep that survives crashes.\n\n"
-                  "usage: drover COMMAND [ARGUMENTS] [OPTIONS]\n\n");
-    for (size_t i = 0; commands[i]; i++)
-        buf_addf(out, "  %-8s %-11s %s\n", commands[i]->name, commands[i]->args,
-                 commands[i]->summary);
-    buf_addf(out,
-             "\n`drover COMMAND --help` says more, and `drover --version` gives the version.\n\n%s",
-             exit_statuses);
-}
-
-static void add_usage(const struct command *command, const char *lead, struct buf *out)
-{
-    buf_addf(out, "%sdrover %s%s%s [OPTIONS]\n", lead, command->name, *command->args ? " " : "",
-             command->args);
-    if (command->takes_words)
-        buf_addf(out, "%*sdrover %s [OPTIONS] -- COMMAND...\n", (int)strlen(lead), "",
-                 command->name);
-}
-
-static char *spell(const struct option *option)
-{
-    struct buf text = { 0 };
-    if (option->letter)
-        buf_addf(&text, "-%c, ", option->letter);
-    buf_addf(&text, "--%s", option->name);
-    if (option->value_name)
-        buf_addf(&text, " %s", option->value_name);
-    return buf_steal(&text);
-}
-
-void commands_add_help(const struct command *command, struct buf *out)
-{
-    add_usage(command, "usage: ", out);
-    buf_addf(out, "\n%s\nOptions:\n", command->details);
-    for (const struct option *option = command->options; option->name; option++) {
-        AUTO_FREE char *spelling = spell(option);
-        buf_addf(out, "  %-20s %s\n", spelling, option->help);
-    }
-    buf_addf(out, "  %-20s %s\n", "-h, --help", "print this");
-}
-
-void commands_add_markdown(struct buf *out)
-{
-    buf_addf(out,
-             "<!-- `make docs` writes this page from the tables in src/cli. -->\n"
-             "# Commands\n\n%s",
-             exit_statuses);
-    for (size_t i = 0; commands[i]; i++) {
-        const struct command *command = commands[i];
-        buf_addf(out, "\n## %s\n\n", command->name);
-        add_usage(command, "    ", out);
-        buf_addf(out, "\n%s", command->details);
-        if (command->options->name)
-            buf_adds(out, "\n| Option | Does |\n|---|---|\n");
-        for (const struct option *option = command->options; option->name; option++) {
-            AUTO_FREE char *spelling = spell(option);
-            buf_addf(out, "| `%s` | %s |\n", spelling, option->help);
-        }
-    }
 }

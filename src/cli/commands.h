@@ -1,19 +1,10 @@
-/* Every command, and the help that their tables give. */
+/* The list of commands. */
 #pragma once
 
-#include "cli/option.h"
-
-extern const struct command attach_command, config_command, convert_command, curves_command,
-    doctor_command, forward_command, image_command, render_command, logs_command, ls_command,
-    report_command, ui_command, plan_command, profile_command, pull_command, results_command,
-    resume_command, retry_command, rm_command, run_command, scale_command, setup_command,
-    status_command, stop_command, top_command, volume_command;
+#include "cli/command.h"
 
 /* In the order of the help. Ends with NULL. */
 extern const struct command *const commands[];
 
+/* Fails with ERR_INVALID, and suggests a similar name if there is one. */
 MUST_CHECK int commands_find(const char *name, const struct command **out, struct error *err);
-
-void commands_add_overview(struct buf *out);
-void commands_add_help(const struct command *command, struct buf *out);
-void commands_add_markdown(struct buf *out);

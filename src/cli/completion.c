@@ -74,7 +74,7 @@ static int offer_values(struct typing typing, const char *form)
 /* The usage line names each argument, and "..." there repeats the last. */
 static int offer_argument(struct typing typing, const struct command *command, size_t index)
 {
-    if (index >= command->most_args)
+    if (index >= command->max_args)
         return 0;
     AUTO_FREE char *usage = xstrdup(command->args);
     char *rest = usage;
@@ -83,7 +83,8 @@ static int offer_argument(struct typing typing, const struct command *command, s
         form = strsep(&rest, " ");
     form += *form == '[';
     form[strcspn(form, "].")] = '\0';
-    return offer_values(typing, command == &profile_command && index > 0 ? "PROFILE" : form);
+    return offer_values(typing,
+                        text_equal(command->name, "profile") && index > 0 ? "PROFILE" : form);
 }
 
 /* NULL unless `word` starts with an option that takes a value. */

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cli/help.h"
 #include "coordinator/coordinator.h"
 #include "platform/kubernetes/in_cluster.h"
 #include "platform/local/run_handle.h"
@@ -35,9 +36,9 @@ static int print_help(const struct command *command)
 {
     AUTO(buf_free) struct buf text = { 0 };
     if (command)
-        commands_add_help(command, &text);
+        help_add_command(command, &text);
     else
-        commands_add_overview(&text);
+        help_add_overview(&text);
     terminal_write(stdout, &text);
     return 0;
 }
@@ -63,11 +64,11 @@ static int dispatch(char **argv, struct error *err)
     /* Each page of an answer is many small objects, which are freed together. Merging them back out
      * of the fast bins would take a tenth of a long listing's time. */
     mallopt(M_MXFAST, 0);
-    AUTO(options_free) struct options options = { 0 };
+    AUTO(command_line_free) struct command_line line = { 0 };
     if (commands_find(argv[0], &command, err) < 0 ||
-        options_parse(command, argv + 1, &options, err) < 0)
+        command_line_parse(command, argv + 1, &line, err) < 0)
         return -1;
-    return options.help ? print_help(command) : command->run(&options, err);
+    return line.wants_help ? print_help(command) : command->run(&line, err);
 }
 
 /* A closed standard stream would otherwise be taken by the first socket, and be printed to. */

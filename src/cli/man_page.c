@@ -93,7 +93,7 @@ static void add_command(struct buf *out, const struct command *command)
     AUTO(buf_free) struct buf text = { 0 };
     buf_addf(&text, "`drover %s` %s%s[OPTIONS]\n\n", command->name, command->args,
              *command->args ? " " : "");
-    if (command->takes_words)
+    if (command->takes_command)
         buf_addf(&text, "`drover %s` [OPTIONS] -- COMMAND...\n\n", command->name);
     buf_adds(&text, command->details);
     buf_addf(out, ".SS %s\n", command->name);

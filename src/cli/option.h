@@ -1,115 +1,58 @@
-/* The command line. A command's table of options drives parsing, --help and the reference page. */
+/* Option tables. A command's table drives parsing, --help, shell completion and the manual. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/buf.h"
-#include "base/error.h"
 #include "base/strlist.h"
 
-#define EXIT_FAILED 1
-#define EXIT_BAD_CALL 2
-#define EXIT_INTERRUPTED 130
-
-#define NOT_GIVEN (-1)
-
-/* What any command can be given. Text that was not is NULL, and a number NOT_GIVEN. */
-struct options {
-    struct strlist args;
-    struct strlist words; /* those after --, for a command that takes them */
-    struct strlist params;
-    struct strlist settings;
-    const char *on;
-    const char *name;
-    const char *method;
-    const char *maximize;
-    const char *minimize;
-    const char *metric;
-    const char *line;
-    int64_t parallel;
-    int64_t trials;
-    int64_t show;
-    int64_t task;
-    int64_t port;
-    bool help;
-    bool json;
-    bool csv;
-    bool detach;
-    bool update;
-    bool follow;
-    bool now;
-    bool yes;
-    bool force;
-    bool best;
-    bool checkpoints;
-    bool code;
-    bool merge;
-    bool overwrite;
-    bool print;
-    bool importance;
-    bool decisions;
-    bool revisions;
-};
-
 enum option_type {
-    TAKES_NOTHING,
-    TAKES_TEXT,
-    TAKES_NUMBER,
-    TAKES_LIST,
+    CLI_TAKES_NOTHING, /* bool */
+    CLI_TAKES_TEXT,    /* const char *, which is NULL unless the option is given */
+    CLI_TAKES_NUMBER,  /* int64_t */
+    CLI_TAKES_LIST,    /* struct strlist, with one item for each time that the option is given */
 };
 
 struct option {
-    const char *name;
-    char letter; /* or 0 */
+    const char *name; /* without the dashes */
+    char letter;      /* the short form, or 0 */
     enum option_type type;
-    size_t offset;
-    const char *value_name;
-    int64_t least; /* of a number */
-    int64_t most;
+    size_t offset;          /* of the field in the command's options struct */
+    const char *value_name; /* what the help calls the value; completion also goes by it */
+    int64_t min;
+    int64_t max;
+    int64_t default_number;
     const char *help;
 };
 
+/* Each of the CLI_ macros makes a row that stores into `field` of `struct tag`. A field of the
+ * wrong type does not compile. */
 /* clang-format off */
-#define CLI_OPTION(field, ...) { .name = #field, .offset = offsetof(struct options, field), __VA_ARGS__ }
-#define CLI_FLAG(short_, field, text) CLI_OPTION(field, .letter = (short_), .type = TAKES_NOTHING, .help = (text))
-#define CLI_TEXT(field, value, text) CLI_OPTION(field, .type = TAKES_TEXT, .value_name = (value), .help = (text))
-#define CLI_NUMBER(field, from, to, text) \
-    CLI_OPTION(field, .type = TAKES_NUMBER, .value_name = "N", .least = (from), .most = (to), .help = (text))
-#define CLI_LIST(flag, field, value, text) \
-    { .name = (flag), .type = TAKES_LIST, .offset = offsetof(struct options, field), .value_name = (value), .help = (text) }
-#define CLI_JSON CLI_FLAG(0, json, "print JSON")
-#define CLI_ON CLI_TEXT(on, "PROFILE", "look there, for a run that another machine started")
-#define CLI_RANKING \
-    CLI_TEXT(maximize, "NAME", "rank by this metric, highest first"), \
-    CLI_TEXT(minimize, "NAME", "rank by this metric, lowest first"), \
-    CLI_TEXT(line, "TEXT", "read the metric from the lines that hold this text")
+#define CLI_OPTION(name_, tag, field, field_type, ...) { \
+    .name = (name_), \
+    .offset = _Generic(((struct tag *)0)->field, field_type: offsetof(struct tag, field)), \
+    __VA_ARGS__ }
+
+#define CLI_FLAG(letter_, name, tag, field, help_) \
+    CLI_OPTION(name, tag, field, bool, .type = CLI_TAKES_NOTHING, .letter = (letter_), .help = (help_))
+
+#define CLI_TEXT(name, value, tag, field, help_) \
+    CLI_OPTION(name, tag, field, const char *, .type = CLI_TAKES_TEXT, .value_name = (value), \
+               .help = (help_))
+
+#define CLI_NUMBER(name, min_, max_, default_, tag, field, help_) \
+    CLI_OPTION(name, tag, field, int64_t, .type = CLI_TAKES_NUMBER, .value_name = "N", \
+               .min = (min_), .max = (max_), .default_number = (default_), .help = (help_))
+
+#define CLI_LIST(name, value, tag, field, help_) \
+    CLI_OPTION(name, tag, field, struct strlist, .type = CLI_TAKES_LIST, .value_name = (value), \
+               .help = (help_))
+
 #define CLI_END { 0 }
+
+/* Rows that mean the same for every command that has them. They need the fields `json` and `on`. */
+#define CLI_JSON(tag) CLI_FLAG(0, "json", tag, json, "print JSON")
+#define CLI_ON(tag) \
+    CLI_TEXT("on", "PROFILE", tag, on, "look there, for a run that another machine started")
 /* clang-format on */
-
-struct command {
-    const char *name;
-    const char *args; /* as the usage line shows them */
-    size_t least_args;
-    size_t most_args;
-    bool takes_words;    /* it can be given "-- COMMAND..." in place of its arguments */
-    const char *summary; /* one line */
-    const char *details; /* lines of at most 80 columns; indented ones are examples */
-    const struct option *options;
-
-    /* Returns the exit status, or -1. */
-    int (*run)(const struct options *options, struct error *err);
-};
-
-/* `argv` follows the command's name, and must outlive the options. Free them whatever the result.
- */
-MUST_CHECK int options_parse(const struct command *command, char **argv, struct options *options,
-                             struct error *err);
-
-/* Reads the whole number that was given for `what`. */
-MUST_CHECK int options_read_number(const char *what, const char *text, int64_t least, int64_t most,
-                                   int64_t *out, struct error *err);
-
-void options_free(struct options *options);
-DEFINE_AUTO_STRUCT(struct options, options_free)

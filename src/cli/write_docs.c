@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/help.h"
 #include "cli/man_page.h"
 #include "spec/reference.h"
 
@@ -12,7 +12,7 @@ int main(int argc, char **argv)
         const char *name;
         void (*add)(struct buf *out);
     } pages[] = {
-        { "commands.md", commands_add_markdown },
+        { "commands.md", help_add_markdown },
         { "drover.1", man_page_add },
         { "file.md", reference_add_markdown },
         { "file.schema.json", reference_add_json_schema },

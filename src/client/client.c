@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "base/number.h"
 #include "base/text.h"
 #include "client/liveness.h"
 
@@ -28,7 +27,7 @@ struct client *client_new(struct run_handle *handle)
     return client;
 }
 
-int client_open_named(const char *name, const char *on, struct client **out, struct error *err)
+int client_open(const char *name, const char *on, struct client **out, struct error *err)
 {
     struct run_handle *handle;
     if (run_handle_resolve(&(struct run_query){ name, on, .match = MATCH_NEWEST }, &handle, err) <
@@ -36,40 +35,6 @@ int client_open_named(const char *name, const char *on, struct client **out, str
         return -1;
     *out = client_new(handle);
     return 0;
-}
-
-int client_open(const struct options *options, struct client **out, struct error *err)
-{
-    return client_open_named(options->args.len ? options->args.items[0] : NULL, options->on, out,
-                             err);
-}
-
-static bool names_a_run(const char *word)
-{
-    AUTO(strlist_free) struct strlist names = { 0 };
-    struct error unread; /* Opening the run will tell of that. */
-    return run_handle_list_names(true, &names, &unread) == 0 && strlist_has(&names, word);
-}
-
-struct run_and_arg client_split_args(const struct options *options,
-                                     bool (*is_arg)(const char *word))
-{
-    const struct strlist *args = &options->args;
-    if (args->len == 0)
-        return (struct run_and_arg){ 0 };
-    if (args->len == 1 && is_arg(args->items[0]) && !names_a_run(args->items[0]))
-        return (struct run_and_arg){ .arg = args->items[0] };
-    return (struct run_and_arg){ args->items[0], args->items[1] };
-}
-
-bool client_is_number(const char *word)
-{
-    return number_parse_int(word, &(int64_t){ 0 });
-}
-
-bool client_is_path(const char *word)
-{
-    return *word == '.' || strchr(word, '/');
 }
 
 static int await_call(void *context, int fd, short events, struct error *err)

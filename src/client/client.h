@@ -1,7 +1,6 @@
 /* The CLI's connection to a run's coordinator. */
 #pragma once
 
-#include "cli/option.h"
 #include "platform/run_handle.h"
 #include "wire/transfer.h"
 
@@ -22,27 +21,10 @@ struct client {
 /* Takes the site. It does not connect yet. */
 NEVER_NULL struct client *client_new(struct run_handle *handle);
 
-/* The same for the run that the first argument and --on mean, or without one this folder's latest.
- */
-MUST_CHECK int client_open(const struct options *options, struct client **out, struct error *err);
-
-/* For a command of the form "[RUN] [ARG]". */
-struct run_and_arg {
-    const char *run; /* each is NULL if it was left out */
-    const char *arg;
-};
-
-/* A lone argument is ARG if `is_arg` says so and no run of this machine is called that. */
-struct run_and_arg client_split_args(const struct options *options,
-                                     bool (*is_arg)(const char *word));
-
-/* The usual choices for `is_arg`. A path starts with a dot or holds a slash. */
-bool client_is_number(const char *word);
-bool client_is_path(const char *word);
-
-/* client_open() for a name, which may be NULL. */
-MUST_CHECK int client_open_named(const char *name, const char *on, struct client **out,
-                                 struct error *err);
+/* Makes a client for the newest run that `name` matches, or for this folder's latest run if `name`
+ * is NULL. `on` is a profile to look in, or NULL. */
+MUST_CHECK int client_open(const char *name, const char *on, struct client **out,
+                           struct error *err);
 
 /* Makes a call with the request's fields, and takes `request`, which may be NULL. It is made again
  * if the coordinator dies meanwhile. If the site's `interrupt_fd` cuts a "watch" short, `answer` is

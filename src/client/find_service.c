@@ -60,14 +60,15 @@ static int try_name(const char *name, const struct run_request *run_request, boo
     return 0;
 }
 
-int namesake_find(const struct options *options, struct run_request *run_request,
-                  struct client **out, struct run_request *current, struct error *err)
+int namesake_find(const char *name, const struct run_request_options *options,
+                  struct run_request *run_request, struct client **out, struct run_request *current,
+                  struct error *err)
 {
     *out = NULL;
     if (run_request->spec->kind != SPEC_SERVICE)
         return 0;
-    if (options->name)
-        return try_name(options->name, run_request, true, out, current, err);
+    if (name)
+        return try_name(name, run_request, true, out, current, err);
 
     AUTO_FREE char *slug = home_slug(run_request_title(options, run_request));
     AUTO(strlist_free) struct strlist suffixed = { 0 };

@@ -99,13 +99,13 @@ static void feed_options(const struct parts *parts)
     for (size_t i = 1; i < parts->count; i++)
         argv[i - 1] = parts->at[i].text;
     const struct command *command;
-    AUTO(options_free) struct options options = { 0 };
+    AUTO(command_line_free) struct command_line line = { 0 };
     struct error err;
     if (commands_find(parts->at[0].text, &command, &err) < 0 ||
-        options_parse(command, argv, &options, &err) < 0)
+        command_line_parse(command, argv, &line, &err) < 0)
         assert(err.kind == ERR_INVALID);
     else
-        assert(options.help || options.args.len <= command->most_args);
+        assert(line.wants_help || line.args.len <= command->max_args);
 }
 
 /* The words before a Tab. */

@@ -2,16 +2,28 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/run_args.h"
 #include "cli/view/describe.h"
 #include "client/submit/run_request.h"
 #include "spec/config/config.h"
 #include "term/terminal.h"
 
+struct config_options {
+    bool json;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_JSON(config_options),
+    CLI_ON(config_options),
+    CLI_END,
+};
+
 static int choose_task(struct client *client, const char *text, int64_t *id, struct error *err)
 {
     if (text)
-        return options_read_number("TASK", text, 1, INT64_MAX, id, err);
+        return command_line_parse_number("TASK", text, 1, INT64_MAX, id, err);
     if (client_call(client, "status", NULL, err) < 0)
         return -1;
     const json_t *status = client_status(client);
@@ -36,14 +48,15 @@ static void print_file(char *text)
     terminal_write(stdout, &shown);
 }
 
-static int config(const struct options *options, struct error *err)
+static int config(const struct command_line *line, struct error *err)
 {
+    const struct config_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO_JSON json_t *task = NULL;
     AUTO(run_request_free) struct run_request run_request = { 0 };
-    struct run_and_arg args = client_split_args(options, client_is_number);
+    struct run_args args = run_args_split(line, run_args_is_number);
     int64_t id;
-    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+    if (client_open(args.run, options->on, &client, err) < 0 ||
         choose_task(client, args.arg, &id, err) < 0 ||
         client_get_task(client, id, &task, err) < 0 ||
         run_request_recall_revision(client, json_get_int(task, "revision"), &run_request, err) < 0)
@@ -69,11 +82,12 @@ static int config(const struct options *options, struct error *err)
 const struct command config_command = {
     .name = "config",
     .args = "[RUN] [TASK]",
-    .most_args = 2,
+    .max_args = 2,
     .summary = "print a task's configuration file",
     .details =
         "Prints what ${config_file} held for a task, by default the best one: the file that\n"
         "`config` names, as it was then, with the task's parameters merged in.\n",
-    .options = (const struct option[]){ CLI_JSON, CLI_ON, CLI_END },
+    .options = option_table,
+    .options_size = sizeof(struct config_options),
     .run = config,
 };

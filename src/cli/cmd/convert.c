@@ -1,13 +1,17 @@
 #include <stdio.h>
 
 #include "base/fs.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "spec/convert.h"
 #include "term/terminal.h"
 
-static int convert(const struct options *options, struct error *err)
+static const struct option option_table[] = {
+    CLI_END,
+};
+
+static int convert(const struct command_line *line, struct error *err)
 {
-    const char *path = options->args.items[0];
+    const char *path = line->args.items[0];
     AUTO(buf_free) struct buf text = { 0 };
     if (fs_read(path, SPEC_MAX_BYTES, &text, err) < 0) {
         err->kind = ERR_INVALID;
@@ -29,14 +33,14 @@ static int convert(const struct options *options, struct error *err)
 const struct command convert_command = {
     .name = "convert",
     .args = "FILE",
-    .least_args = 1,
-    .most_args = 1,
+    .min_args = 1,
+    .max_args = 1,
     .summary = "print a Katib Experiment as a drover file",
     .details = "Prints the file that drover makes of a Katib Experiment, so that you can add\n"
                "what Katib has no keys for. `drover run` takes the Experiment as it is, too.\n"
                "A W&B sweep file is a drover file already, and is printed unchanged.\n"
                "\n"
                "    drover convert experiment.yaml > sweep.yaml\n",
-    .options = (const struct option[]){ CLI_END },
+    .options = option_table,
     .run = convert,
 };

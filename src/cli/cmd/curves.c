@@ -3,13 +3,34 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/option_groups.h"
+#include "cli/run_args.h"
 #include "cli/view/curves_print.h"
 #include "cli/view/metric_source.h"
+#include "client/results/ranking.h"
 #include "term/line_chart.h"
 
 #define MOST_POINTS 20000
 #define TASKS_AT_ONCE 200
+
+struct curves_options {
+    const char *metric;
+    struct ranking_options ranking;
+    bool json;
+    bool csv;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("metric", "NAME", curves_options, metric,
+             "the metric to draw (default: the one that ranks the tasks)"),
+    CLI_RANKING(curves_options),
+    CLI_JSON(curves_options),
+    CLI_FLAG(0, "csv", curves_options, csv, "print CSV"),
+    CLI_ON(curves_options),
+    CLI_END,
+};
 
 struct query {
     struct ranking ranking;
@@ -29,11 +50,11 @@ static void query_free(struct query *query)
 DEFINE_AUTO_STRUCT(struct query, query_free)
 
 /* A --metric that is not the ranking's leaves the order of the tasks as it is. */
-static int choose_metric(struct client *client, const struct options *options, struct query *query,
-                         struct error *err)
+static int choose_metric(struct client *client, const struct curves_options *options,
+                         struct query *query, struct error *err)
 {
-    struct options ranked = *options;
-    ranked.line = options->metric ? NULL : options->line;
+    struct ranking_options ranked = options->ranking;
+    ranked.line = options->metric ? NULL : options->ranking.line;
     if (options->metric && !*options->metric)
         return error_set(err, ERR_INVALID, "--metric needs the name of a metric");
     if (ranking_open(client, &ranked, &query->ranking, err) < 0)
@@ -46,12 +67,12 @@ static int choose_metric(struct client *client, const struct options *options, s
                          "shows the names",
                          client->name, client->name);
     if (text_equal(query->metric, ranking->name)) {
-        ranking->line = options->line;
-        ranking->is_custom |= options->line != NULL;
+        ranking->line = options->ranking.line;
+        ranking->is_custom |= options->ranking.line != NULL;
         query->request = ranking_request(ranking);
     } else {
         query->request = json_pack("{so so*}", "metric", json_text(query->metric), "line",
-                                   options->line ? json_text(options->line) : NULL);
+                                   options->ranking.line ? json_text(options->ranking.line) : NULL);
     }
     return 0;
 }
@@ -92,7 +113,7 @@ static int list_named_tasks(struct query *query, const char *list, struct error 
     for (char *rest = copy; rest;) {
         int64_t id;
         AUTO_JSON json_t *task = NULL;
-        if (options_read_number("TASK", strsep(&rest, ","), 1, INT64_MAX, &id, err) < 0 ||
+        if (command_line_parse_number("TASK", strsep(&rest, ","), 1, INT64_MAX, &id, err) < 0 ||
             client_get_task(query->ranking.client, id, &task, err) < 0)
             return -1;
         json_array_append_new(query->ids, json_integer(id));
@@ -244,15 +265,16 @@ static bool is_task_list(const char *word)
     return *word && word[strspn(word, "0123456789,")] == '\0';
 }
 
-static int curves(const struct options *options, struct error *err)
+static int curves(const struct command_line *line, struct error *err)
 {
+    const struct curves_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO(query_free) struct query query = { .ids = json_array() };
-    struct run_and_arg args = client_split_args(options, is_task_list);
+    struct run_args args = run_args_split(line, is_task_list);
     bool as_rows = options->json || options->csv;
     if (options->json && options->csv)
         return error_set(err, ERR_INVALID, "give either --json or --csv, not both");
-    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+    if (client_open(args.run, options->on, &client, err) < 0 ||
         choose_metric(client, options, &query, err) < 0 ||
         (args.arg ? list_named_tasks(&query, args.arg, err)
                   : list_all_tasks(&query, !as_rows, err)) < 0)
@@ -269,7 +291,7 @@ static int curves(const struct options *options, struct error *err)
 const struct command curves_command = {
     .name = "curves",
     .args = "[RUN] [TASK]",
-    .most_args = 2,
+    .max_args = 2,
     .summary = "draw a metric at each step",
     .details = "Draws the run's metric, or any other that its tasks gave, for the six best tasks.\n"
                "TASK is one task instead, or several, as in 3,7,12. A NaN or an infinity breaks\n"
@@ -279,14 +301,7 @@ const struct command curves_command = {
                "--json and --csv give a row for each point of every task: task, step, value,\n"
                "time and source. A very long curve is thinned evenly, and keeps its first, last,\n"
                "best and extreme points and its NaNs.\n",
-    .options =
-        (const struct option[]){
-            CLI_TEXT(metric, "NAME", "the metric to draw (default: the one that ranks the tasks)"),
-            CLI_RANKING,
-            CLI_JSON,
-            CLI_FLAG(0, csv, "print CSV"),
-            CLI_ON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct curves_options),
     .run = curves,
 };

@@ -1,11 +1,22 @@
 #include "platform/doctor.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "home/profiles.h"
 #include "platform/doctor_checks.h"
 #include "term/terminal.h"
 
-static void print_report(const struct options *options, const json_t *checks)
+struct doctor_options {
+    const char *on;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("on", "PROFILE", doctor_options, on, "what to examine; local unless given"),
+    CLI_JSON(doctor_options),
+    CLI_END,
+};
+
+static void print_report(const struct doctor_options *options, const json_t *checks)
 {
     AUTO(buf_free) struct buf text = { 0 };
     doctor_checks_render(checks, &text);
@@ -23,8 +34,9 @@ static void print_report(const struct options *options, const json_t *checks)
     terminal_write(stdout, &text);
 }
 
-static int doctor(const struct options *options, struct error *err)
+static int doctor(const struct command_line *line, struct error *err)
 {
+    const struct doctor_options *options = line->options;
     AUTO(spec_free) struct spec *spec = NULL;
     if (profiles_load(options->on, &spec, err) < 0)
         return -1;
@@ -56,11 +68,7 @@ const struct command doctor_command = {
                "it checks the kubeconfig, the server, your login and rights, the namespace,\n"
                "storage, GPUs and quota, and makes a dry run of the profile's pods. It stops at a\n"
                "problem that later checks would only repeat.\n",
-    .options =
-        (const struct option[]){
-            CLI_TEXT(on, "PROFILE", "what to examine; local unless given"),
-            CLI_JSON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct doctor_options),
     .run = doctor,
 };

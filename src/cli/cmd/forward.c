@@ -10,7 +10,8 @@
 #include "base/socket.h"
 #include "base/text.h"
 #include "base/thread.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/run_args.h"
 #include "cli/view/describe.h"
 #include "client/client.h"
 #include "client/socket_splice.h"
@@ -23,6 +24,20 @@
 #define MOST_CONNECTIONS 200
 
 #define SHORTAGE_PAUSE_MS 100
+
+/* Stands for a PORT that was left out. */
+#define SERVICE_PORT (-1)
+
+struct forward_options {
+    bool json;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_JSON(forward_options),
+    CLI_ON(forward_options),
+    CLI_END,
+};
 
 struct forwarder {
     struct service_forward *gateway; /* NULL to relay to `port` on this machine */
@@ -136,7 +151,7 @@ static int find_service(struct client *client, struct forwarder *forwarder, stru
     return 0;
 }
 
-static void print_address(const struct options *options, int port)
+static void print_address(const struct forward_options *options, int port)
 {
     AUTO_JSON json_t *where = json_pack("{ss si}", "address", LOOPBACK, "port", port);
     if (options->json)
@@ -146,18 +161,19 @@ static void print_address(const struct options *options, int port)
     fflush(stdout);
 }
 
-static int forward(const struct options *options, struct error *err)
+static int forward(const struct command_line *line, struct error *err)
 {
+    const struct forward_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     struct forwarder forwarder = { .lock = PTHREAD_MUTEX_INITIALIZER };
-    int64_t asked = NOT_GIVEN;
-    struct run_and_arg args = client_split_args(options, client_is_number);
-    if ((args.arg && options_read_number("PORT", args.arg, 0, UINT16_MAX, &asked, err) < 0) ||
-        client_open_named(args.run, options->on, &client, err) < 0 ||
+    int64_t asked = SERVICE_PORT;
+    struct run_args args = run_args_split(line, run_args_is_number);
+    if ((args.arg && command_line_parse_number("PORT", args.arg, 0, UINT16_MAX, &asked, err) < 0) ||
+        client_open(args.run, options->on, &client, err) < 0 ||
         find_service(client, &forwarder, err) < 0)
         return -1;
     AUTO(service_forward_close) struct service_forward *gateway = forwarder.gateway;
-    int port = asked == NOT_GIVEN ? forwarder.port : (int)asked;
+    int port = asked == SERVICE_PORT ? forwarder.port : (int)asked;
     if (!gateway && port == forwarder.port) {
         print_address(options, port);
         return 0;
@@ -166,7 +182,7 @@ static int forward(const struct options *options, struct error *err)
     AUTO_FD int listener = -1;
     if (listen_on(&port, &listener, err) < 0) {
         port = 0;
-        if (asked != NOT_GIVEN || listen_on(&port, &listener, err) < 0)
+        if (asked != SERVICE_PORT || listen_on(&port, &listener, err) < 0)
             return -1;
     }
     print_address(options, port);
@@ -177,7 +193,7 @@ static int forward(const struct options *options, struct error *err)
 const struct command forward_command = {
     .name = "forward",
     .args = "[RUN] [PORT]",
-    .most_args = 2,
+    .max_args = 2,
     .summary = "reach a service from this machine",
     .details = "Listens on 127.0.0.1, prints the address, and spreads connections over the\n"
                "service's ready replicas until Ctrl-C. It follows them as they scale and roll.\n"
@@ -186,6 +202,7 @@ const struct command forward_command = {
                "\n"
                "A local service listens here already, so its address is printed and that is all,\n"
                "unless PORT is another.\n",
-    .options = (const struct option[]){ CLI_JSON, CLI_ON, CLI_END },
+    .options = option_table,
+    .options_size = sizeof(struct forward_options),
     .run = forward,
 };

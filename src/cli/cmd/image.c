@@ -1,7 +1,21 @@
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "client/image_build/image_build.h"
 #include "term/terminal.h"
+
+struct image_options {
+    struct run_request_options request;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("on", "PROFILE", image_options, request.profile,
+             "the profile that has the `registry`"),
+    CLI_LIST("set", "KEY=VALUE", image_options, request.settings,
+             "override a key of the file, as in image=python"),
+    CLI_JSON(image_options),
+    CLI_END,
+};
 
 static int check_wanted(const struct spec *spec, struct error *err)
 {
@@ -16,15 +30,15 @@ static int check_wanted(const struct spec *spec, struct error *err)
     return 0;
 }
 
-static int image(const struct options *options, struct error *err)
+static int image(const struct command_line *line, struct error *err)
 {
-    if (options->args.len != 2 || !text_equal(options->args.items[0], "build"))
+    struct image_options *options = line->options;
+    if (line->args.len != 2 || !text_equal(line->args.items[0], "build"))
         return error_set(err, ERR_INVALID, "expected: drover image build FILE --on PROFILE");
-    struct options of_file = *options;
-    of_file.args = (struct strlist){ options->args.items + 1, 1 };
+    options->request.file = command_line_arg(line, 1);
     AUTO(run_request_free) struct run_request run_request = { 0 };
     AUTO_JSON json_t *report = NULL;
-    if (run_request_read(&of_file, &run_request, err) < 0 ||
+    if (run_request_read(&options->request, &run_request, err) < 0 ||
         check_wanted(run_request.spec, err) < 0 ||
         image_build_and_report(&run_request, &report, err) < 0)
         return -1;
@@ -39,20 +53,14 @@ static int image(const struct options *options, struct error *err)
 const struct command image_command = {
     .name = "image",
     .args = "build FILE",
-    .most_args = SIZE_MAX,
+    .max_args = SIZE_MAX,
     .summary = "build a file's image and push it",
     .details = "Adds the file's `build.requirements`, its folder and drover to its `image`,\n"
                "pushes that to the profile's `registry`, and prints its name with the digest.\n"
                "That needs no Docker and no root. `run` does the same for a file with `build`.\n"
                "\n"
                "    drover image build sweep.yaml --on gpu\n",
-    .options =
-        (const struct option[]){
-            CLI_TEXT(on, "PROFILE", "the profile that has the `registry`"),
-            CLI_LIST("set", settings, "KEY=VALUE",
-                     "override a key of the file, as in image=python"),
-            CLI_JSON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct image_options),
     .run = image,
 };

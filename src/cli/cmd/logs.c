@@ -1,9 +1,23 @@
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/run_args.h"
 #include "cli/view/describe.h"
 #include "cli/view/log_printer.h"
 
 #define WAIT_MS (30 * SECOND_MS)
+
+struct logs_options {
+    bool follow;
+    bool json;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_FLAG('f', "follow", logs_options, follow, "keep printing until the task or the run ends"),
+    CLI_FLAG(0, "json", logs_options, json, "print JSON Lines: task, attempt, stream, text"),
+    CLI_ON(logs_options),
+    CLI_END,
+};
 
 /* The logs that may still grow. */
 struct open_logs {
@@ -51,7 +65,7 @@ static int choose_task(struct client *client, const char *text, struct open_logs
     int64_t id = PREPARE_TASK;
     AUTO_JSON json_t *task = NULL;
     if ((!text_equal(text, "prepare") &&
-         options_read_number("TASK", text, 0, INT64_MAX, &id, err) < 0) ||
+         command_line_parse_number("TASK", text, 0, INT64_MAX, &id, err) < 0) ||
         ((id == PREPARE_TASK || id > total) && client_get_task(client, id, &task, err) < 0))
         return -1;
     PUSH(logs->cursors, logs->len, (struct log_cursor){ .task = id });
@@ -60,17 +74,18 @@ static int choose_task(struct client *client, const char *text, struct open_logs
 
 static bool is_task(const char *word)
 {
-    return client_is_number(word) || text_equal(word, "prepare");
+    return run_args_is_number(word) || text_equal(word, "prepare");
 }
 
-static int logs(const struct options *options, struct error *err)
+static int logs(const struct command_line *line, struct error *err)
 {
+    const struct logs_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
     AUTO(log_printer_free) struct log_printer printer = log_printer_new(stdout, NULL);
-    struct run_and_arg args = client_split_args(options, is_task);
+    struct run_args args = run_args_split(line, is_task);
     bool all = !args.arg;
-    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+    if (client_open(args.run, options->on, &client, err) < 0 ||
         client_call(client, "status", NULL, err) < 0)
         return -1;
     bool active = status_is_active(client_status(client));
@@ -94,17 +109,12 @@ static int logs(const struct options *options, struct error *err)
 const struct command logs_command = {
     .name = "logs",
     .args = "[RUN] [TASK]",
-    .most_args = 2,
+    .max_args = 2,
     .summary = "print what tasks printed",
     .details = "Prints the stdout and stderr of every attempt of one task, or of all tasks with\n"
                "their numbers before each line. `prepare` is task 0, and a service's tasks are\n"
                "its replicas. Of each attempt, the first 2 MiB and the last 8 MiB are kept.\n",
-    .options =
-        (const struct option[]){
-            CLI_FLAG('f', follow, "keep printing until the task or the run ends"),
-            CLI_FLAG(0, json, "print JSON Lines: task, attempt, stream, text"),
-            CLI_ON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct logs_options),
     .run = logs,
 };

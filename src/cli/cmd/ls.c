@@ -1,11 +1,22 @@
 #include <string.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/view/describe.h"
 #include "cli/view/service.h"
 #include "client/client.h"
 #include "client/summary_cache.h"
 #include "platform/run_origin.h"
+
+struct ls_options {
+    const char *on;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("on", "PROFILE", ls_options, on, "list the runs there, whoever started them"),
+    CLI_JSON(ls_options),
+    CLI_END,
+};
 
 struct listing {
     json_t **statuses;
@@ -105,8 +116,9 @@ static void print_runs(const json_t *runs)
     terminal_write(stdout, &text);
 }
 
-static int ls(const struct options *options, struct error *err)
+static int ls(const struct command_line *line, struct error *err)
 {
+    const struct ls_options *options = line->options;
     struct listing listing = { 0 };
     if (run_handle_each(options->on, add_run, &listing, err) < 0)
         return -1;
@@ -136,8 +148,7 @@ const struct command ls_command = {
         "Lists the runs that this machine knows of, newest first. As JSON, each is what\n"
         "`status` gives. A run whose coordinator does not answer is listed as `frozen`, and\n"
         "one whose state cannot be read as `damaged`, each with a warning.\n",
-    .options = (const struct option[]){ CLI_TEXT(on, "PROFILE",
-                                                 "list the runs there, whoever started them"),
-                                        CLI_JSON, CLI_END },
+    .options = option_table,
+    .options_size = sizeof(struct ls_options),
     .run = ls,
 };

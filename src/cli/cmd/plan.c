@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/option_groups.h"
 #include "cli/view/describe.h"
 #include "cli/view/plan_facts.h"
 #include "client/image_build/image_build.h"
@@ -21,6 +22,20 @@
 
 /* Any seed gives a fair sample, and a fixed one keeps the plan steady between edits. */
 #define SAMPLE_SEED 0
+
+struct plan_options {
+    int64_t show;
+    struct run_request_options request;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_NUMBER("show", 0, MOST_SHOWN, USUALLY_SHOWN, plan_options, show,
+               "show this many tasks; 10 unless given"),
+    CLI_NEW_RUN(plan_options),
+    CLI_JSON(plan_options),
+    CLI_END,
+};
 
 /* A queue whose items are not known shows one batch, with a stand-in. */
 static int64_t count_tasks(const struct spec *spec, const struct item_count *item_count,
@@ -265,15 +280,18 @@ static void show_by_name(const struct strlist *names, struct strlist *environmen
     }
 }
 
-static int plan(const struct options *options, struct error *err)
+static int plan(const struct command_line *line, struct error *err)
 {
+    struct plan_options *options = line->options;
+    options->request.file = command_line_arg(line, 0);
+    options->request.command = &line->user_command;
     AUTO(run_request_free) struct run_request run_request = { 0 };
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(item_count_free) struct item_count item_count = { 0 };
     strlist_add_environ(&environment);
-    int64_t shown = options->show == NOT_GIVEN ? USUALLY_SHOWN : options->show;
+    int64_t shown = options->show;
     AUTO_JSON json_t *build = NULL;
-    if (run_request_read(options, &run_request, err) < 0 ||
+    if (run_request_read(&options->request, &run_request, err) < 0 ||
         item_count_take(&run_request, shown, &item_count, err) < 0 ||
         image_build_foresee(&run_request, &build, err) < 0)
         return -1;
@@ -305,8 +323,8 @@ static int plan(const struct options *options, struct error *err)
     json_object_set_new(result, "item_count",
                         item_count.count ? json_integer(item_count.count) : json_null());
     show_by_name(&spec->variables, &environment);
-    struct launch_context context =
-        launch_preview(spec, run_request_title(options, &run_request), 0, NULL, &environment);
+    struct launch_context context = launch_preview(
+        spec, run_request_title(&options->request, &run_request), 0, NULL, &environment);
     if (add_tasks(&run_request, &item_count, context, shown, result, err) < 0)
         return -1;
     if (options->json) {
@@ -321,20 +339,15 @@ static int plan(const struct options *options, struct error *err)
 const struct command plan_command = {
     .name = "plan",
     .args = "FILE",
-    .least_args = 1,
-    .most_args = 1,
-    .takes_words = true,
+    .min_args = 1,
+    .max_args = 1,
+    .takes_command = true,
     .summary = "check a file and show its first tasks",
     .details = "Checks all that `run` would check, and shows the first tasks. It starts nothing.\n"
                "On a cluster that includes a dry run of its pods, and how many workers fit.\n"
                "The folders that each attempt gets are shown by their variables' names.\n"
                "A queue's items are listed if this machine can read them.\n",
-    .options =
-        (const struct option[]){
-            CLI_NUMBER(show, 0, MOST_SHOWN, "show this many tasks; 10 unless given"),
-            RUN_REQUEST_OPTIONS,
-            CLI_JSON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct plan_options),
     .run = plan,
 };

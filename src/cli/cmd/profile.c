@@ -1,10 +1,19 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "home/profiles.h"
 #include "spec/profile.h"
 #include "term/text_table.h"
+
+struct profile_options {
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_JSON(profile_options),
+    CLI_END,
+};
 
 /* A profile that cannot be used has an `error` in place of its `keys`. */
 static json_t *describe(const char *name)
@@ -57,7 +66,7 @@ static void print_table(const struct strlist *names)
     terminal_write(stdout, &text);
 }
 
-static int list(const struct options *options, struct error *err)
+static int list(const struct profile_options *options, struct error *err)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     if (profiles_list(&names, err) < 0)
@@ -88,7 +97,7 @@ static void print_profile(struct spec_profile profile)
     terminal_write(stdout, &text);
 }
 
-static int show(const struct options *options, const char *name, struct error *err)
+static int show(const struct profile_options *options, const char *name, struct error *err)
 {
     AUTO(arena_free) struct arena arena = { 0 };
     struct spec_profile profile;
@@ -103,9 +112,10 @@ static int show(const struct options *options, const char *name, struct error *e
     return 0;
 }
 
-static int profile(const struct options *options, struct error *err)
+static int profile(const struct command_line *line, struct error *err)
 {
-    const struct strlist *args = &options->args;
+    const struct profile_options *options = line->options;
+    const struct strlist *args = &line->args;
     if (args->len == 0 || (args->len == 1 && text_equal(args->items[0], "ls")))
         return list(options, err);
     if (args->len == 2 && text_equal(args->items[0], "show"))
@@ -116,7 +126,7 @@ static int profile(const struct options *options, struct error *err)
 const struct command profile_command = {
     .name = "profile",
     .args = "[show NAME]",
-    .most_args = 2,
+    .max_args = 2,
     .summary = "list the profiles, or show one",
     .details = "Lists the profiles, as `drover profile ls` does too, or shows one. It contacts\n"
                "no cluster. A profile says where `--on NAME` runs a file, and gives defaults\n"
@@ -130,6 +140,7 @@ const struct command profile_command = {
                "      namespace: research\n"
                "      image: pytorch/pytorch\n"
                "      resources: {gpu: 1, memory: 15Gi}\n",
-    .options = (const struct option[]){ CLI_JSON, CLI_END },
+    .options = option_table,
+    .options_size = sizeof(struct profile_options),
     .run = profile,
 };

@@ -3,7 +3,8 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/run_args.h"
 #include "cli/view/describe.h"
 #include "cli/view/metric_source.h"
 #include "client/pull/destination.h"
@@ -13,9 +14,34 @@
 #include "term/terminal.h"
 
 #define CHECKPOINT_NAME "checkpoint"
+#define ALL_TASKS (-1)
+
+struct pull_options {
+    bool best;
+    int64_t task;
+    bool checkpoints;
+    bool code;
+    bool merge;
+    bool overwrite;
+    bool json;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_FLAG(0, "best", pull_options, best, "only the best task"),
+    CLI_NUMBER("task", 0, INT64_MAX, ALL_TASKS, pull_options, task, "only this task; 0 is prepare"),
+    CLI_FLAG(0, "checkpoints", pull_options, checkpoints,
+             "also the last checkpoint, into DIR/TASK/checkpoint/"),
+    CLI_FLAG(0, "code", pull_options, code, "the stored code, into DIR/code/"),
+    CLI_FLAG(0, "merge", pull_options, merge, "make one tree of all the outputs"),
+    CLI_FLAG(0, "overwrite", pull_options, overwrite, "delete the files that are in the way"),
+    CLI_JSON(pull_options),
+    CLI_ON(pull_options),
+    CLI_END,
+};
 
 struct pull {
-    const struct options *options;
+    const struct pull_options *options;
     struct client *client;
     const char *dir;
     char *created; /* of the run */
@@ -80,7 +106,7 @@ static int find_best(const struct client *client, int64_t *id, struct error *err
 
 static int choose(struct pull *pull, struct error *err)
 {
-    const struct options *options = pull->options;
+    const struct pull_options *options = pull->options;
     struct client *client = pull->client;
     int64_t id = options->task;
     if (client_call(client, "status", NULL, err) < 0)
@@ -92,7 +118,7 @@ static int choose(struct pull *pull, struct error *err)
                          "what they printed",
                          client->name, client->name);
     if ((options->best && find_best(client, &id, err) < 0) ||
-        (id != NOT_GIVEN && client_get_task(client, id, &pull->task, err) < 0))
+        (id != ALL_TASKS && client_get_task(client, id, &pull->task, err) < 0))
         return -1;
     if (!options->code)
         return pull->task ? choose_task(pull, pull->task, err)
@@ -248,9 +274,9 @@ static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
     return 0;
 }
 
-static int check_options(const struct options *options, const char *dir, struct error *err)
+static int check_options(const struct pull_options *options, const char *dir, struct error *err)
 {
-    if (options->best && options->task != NOT_GIVEN)
+    if (options->best && options->task != ALL_TASKS)
         return error_set(err, ERR_INVALID, "give either --best or --task, not both");
     if (options->merge && options->checkpoints)
         return error_set(err, ERR_INVALID, "--merge is for outputs; pull --checkpoints without it");
@@ -262,12 +288,13 @@ static int check_options(const struct options *options, const char *dir, struct 
     return 0;
 }
 
-static int pull(const struct options *options, struct error *err)
+static int pull(const struct command_line *line, struct error *err)
 {
+    const struct pull_options *options = line->options;
     AUTO(pull_free) struct pull pull = { .options = options };
-    struct run_and_arg args = client_split_args(options, client_is_path);
+    struct run_args args = run_args_split(line, run_args_is_path);
     if (check_options(options, args.arg, err) < 0 ||
-        client_open_named(args.run, options->on, &pull.client, err) < 0)
+        client_open(args.run, options->on, &pull.client, err) < 0)
         return -1;
     pull.dir = args.arg ? args.arg : pull.client->name;
     if (choose(&pull, err) < 0 || (pull.downloads.len > 0 && fetch(&pull, err) < 0))
@@ -280,7 +307,7 @@ static int pull(const struct options *options, struct error *err)
 const struct command pull_command = {
     .name = "pull",
     .args = "[RUN] [DIR]",
-    .most_args = 2,
+    .max_args = 2,
     .summary = "fetch the tasks' outputs, or the code",
     .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`, and\n"
                "prints those paths. --task also fetches what a failed task left. DIR is the\n"
@@ -299,17 +326,7 @@ const struct command pull_command = {
                "\n"
                "--code fetches the current revision's code instead, or with --best or --task the\n"
                "code that this task ran. What a local run only linked to comes as a link.\n",
-    .options =
-        (const struct option[]){
-            CLI_FLAG(0, best, "only the best task"),
-            CLI_NUMBER(task, 0, INT64_MAX, "only this task; 0 is prepare"),
-            CLI_FLAG(0, checkpoints, "also the last checkpoint, into DIR/TASK/checkpoint/"),
-            CLI_FLAG(0, code, "the stored code, into DIR/code/"),
-            CLI_FLAG(0, merge, "make one tree of all the outputs"),
-            CLI_FLAG(0, overwrite, "delete the files that are in the way"),
-            CLI_JSON,
-            CLI_ON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct pull_options),
     .run = pull,
 };

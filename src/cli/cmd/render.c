@@ -2,7 +2,8 @@
 
 #include "base/sha256.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/option_groups.h"
 #include "client/image_build/image_build.h"
 #include "home/home.h"
 #include "platform/kubernetes/backend.h"
@@ -18,11 +19,27 @@
 
 #define STAMP_DIGITS 16
 
+struct render_options {
+    struct run_request_options request;
+    const char *name;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("on", "PROFILE", render_options, request.profile,
+             "the cluster's profile, which has the `registry`"),
+    CLI_TEXT("name", "NAME", render_options, name,
+             "name the run; applying the same name again updates it"),
+    CLI_OVERRIDES(render_options),
+    CLI_JSON(render_options),
+    CLI_END,
+};
+
 /* A file that does not say how to build is given the plainest build, wherever it needs one. */
-static int read_draft(const struct options *options, struct run_request *run_request,
+static int read_draft(const struct render_options *options, struct run_request *run_request,
                       struct error *err)
 {
-    if (run_request_read(options, run_request, err) < 0)
+    if (run_request_read(&options->request, run_request, err) < 0)
         return -1;
     const struct spec *spec = run_request->spec;
     if (!spec->on_cluster)
@@ -150,14 +167,17 @@ static void advise(const struct cluster_run *run, const struct spec *spec, const
                  spec->profile);
 }
 
-static int render(const struct options *options, struct error *err)
+static int render(const struct command_line *line, struct error *err)
 {
+    struct render_options *options = line->options;
+    options->request.file = command_line_arg(line, 0);
     AUTO(run_request_free) struct run_request run_request = { 0 };
     if (read_draft(options, &run_request, err) < 0)
         return -1;
     const struct spec *spec = run_request.spec;
-    AUTO_FREE char *name = options->name ? xstrdup(options->name)
-                                         : home_slug(run_request_title(options, &run_request));
+    AUTO_FREE char *name = options->name
+                               ? xstrdup(options->name)
+                               : home_slug(run_request_title(&options->request, &run_request));
     if (check_name(name, err) < 0 || image_build_draft(&run_request, err) < 0)
         return -1;
 
@@ -180,8 +200,8 @@ static int render(const struct options *options, struct error *err)
 const struct command render_command = {
     .name = "render",
     .args = "FILE",
-    .least_args = 1,
-    .most_args = 1,
+    .min_args = 1,
+    .max_args = 1,
     .summary = "print manifests that start a run without this command",
     .details =
         "Builds and pushes the file's image, and prints the run as Kubernetes objects, for\n"
@@ -191,13 +211,7 @@ const struct command render_command = {
         "\n"
         "    drover render sweep.yaml --on gpu | kubectl apply -f -\n"
         "    drover status sweep --on gpu\n",
-    .options =
-        (const struct option[]){
-            CLI_TEXT(on, "PROFILE", "the cluster's profile, which has the `registry`"),
-            CLI_TEXT(name, "NAME", "name the run; applying the same name again updates it"),
-            RUN_REQUEST_CHANGE_OPTIONS,
-            CLI_JSON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct render_options),
     .run = render,
 };

@@ -4,10 +4,20 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/run_args.h"
 #include "term/terminal.h"
 #include "ui/page.h"
 #include "ui/report_data.h"
+
+struct report_options {
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_ON(report_options),
+    CLI_END,
+};
 
 static int save(const char *path, const struct buf *page, struct error *err)
 {
@@ -23,16 +33,18 @@ static int save(const char *path, const struct buf *page, struct error *err)
 
 static bool is_file(const char *word)
 {
-    return client_is_path(word) || text_equal(word, "-") || text_equal(strrchr(word, '.'), ".html");
+    return run_args_is_path(word) || text_equal(word, "-") ||
+           text_equal(strrchr(word, '.'), ".html");
 }
 
-static int report(const struct options *options, struct error *err)
+static int report(const struct command_line *line, struct error *err)
 {
+    const struct report_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO_JSON json_t *report_data = NULL;
     AUTO(buf_free) struct buf page = { 0 };
-    struct run_and_arg args = client_split_args(options, is_file);
-    if (client_open_named(args.run, options->on, &client, err) < 0 ||
+    struct run_args args = run_args_split(line, is_file);
+    if (client_open(args.run, options->on, &client, err) < 0 ||
         report_data_gather(client, &report_data, err) < 0)
         return -1;
     page_add(&page, report_data);
@@ -47,11 +59,12 @@ static int report(const struct options *options, struct error *err)
 const struct command report_command = {
     .name = "report",
     .args = "[RUN] [FILE]",
-    .most_args = 2,
+    .max_args = 2,
     .summary = "write a run's page as one HTML file",
     .details = "Writes what `ui` shows of a run into FILE, by default RUN.html, and prints that\n"
                "path. A FILE of - is stdout. The page needs no server and no network. It holds\n"
                "the ends of up to 200 tasks' logs, so look at those before you pass it on.\n",
-    .options = (const struct option[]){ CLI_ON, CLI_END },
+    .options = option_table,
+    .options_size = sizeof(struct report_options),
     .run = report,
 };

@@ -1,14 +1,34 @@
 #include <inttypes.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/option_groups.h"
 #include "cli/view/describe.h"
 #include "cli/view/metric_source.h"
 #include "cli/view/results_csv.h"
 #include "cli/view/results_table.h"
+#include "client/results/ranking.h"
 
 /* The footer names only the parameters that stand out. */
 #define FOOTER_NAMES 5
 #define FOOTER_LEAST_SHARE 0.05
+
+struct results_options {
+    struct ranking_options ranking;
+    bool json;
+    bool csv;
+    bool importance;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_RANKING(results_options),
+    CLI_JSON(results_options),
+    CLI_FLAG(0, "csv", results_options, csv, "print CSV"),
+    CLI_FLAG(0, "importance", results_options, importance,
+             "show only how much each parameter mattered"),
+    CLI_ON(results_options),
+    CLI_END,
+};
 
 static int print_json_task(void *context, json_t *task, struct error *err)
 {
@@ -101,15 +121,17 @@ static int print_table(struct ranking *ranking, struct error *err)
     return 0;
 }
 
-static int results(const struct options *options, struct error *err)
+static int results(const struct command_line *line, struct error *err)
 {
+    const struct results_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO(ranking_free) struct ranking ranking = { 0 };
     if (options->json && options->csv)
         return error_set(err, ERR_INVALID, "give either --json or --csv, not both");
     if (options->importance && options->csv)
         return error_set(err, ERR_INVALID, "--importance has no CSV; use --json");
-    if (client_open(options, &client, err) < 0 || ranking_open(client, options, &ranking, err) < 0)
+    if (client_open(command_line_arg(line, 0), options->on, &client, err) < 0 ||
+        ranking_open(client, &options->ranking, &ranking, err) < 0)
         return -1;
     if (options->importance)
         return print_importance(&ranking, options->json, err);
@@ -132,7 +154,7 @@ static int results(const struct options *options, struct error *err)
 const struct command results_command = {
     .name = "results",
     .args = "[RUN]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "list each task's parameters and value",
     .details = "Lists every task that has been made, best first, with its best step, the other\n"
                "metrics at that step, and the last values. The table has a few of the metrics,\n"
@@ -149,14 +171,7 @@ const struct command results_command = {
                "\n"
                "Once a run has been updated, each row shows its revision, and a note says what\n"
                "differs if the results come from different code or commands.\n",
-    .options =
-        (const struct option[]){
-            CLI_RANKING,
-            CLI_JSON,
-            CLI_FLAG(0, csv, "print CSV"),
-            CLI_FLAG(0, importance, "show only how much each parameter mattered"),
-            CLI_ON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct results_options),
     .run = results,
 };

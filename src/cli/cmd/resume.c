@@ -1,9 +1,24 @@
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/option_groups.h"
 #include "cli/view/follow.h"
 #include "client/submit/provenance.h"
 #include "client/submit/update.h"
 #include "term/terminal.h"
+
+struct resume_options {
+    struct run_request_options request;
+    struct follow_options follow;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_FLAG(0, "update", resume_options, request.reread, "read the run's file and code again"),
+    CLI_OVERRIDES(resume_options),
+    CLI_FOLLOW(resume_options),
+    CLI_ON(resume_options),
+    CLI_END,
+};
 
 /* Otherwise its summary would read as if it had run again. */
 static int say_if_finished(struct client *client, const struct spec *spec, struct error *err)
@@ -17,42 +32,39 @@ static int say_if_finished(struct client *client, const struct spec *spec, struc
     return 0;
 }
 
-static int go_on(const struct options *options, enum update_cause cause, struct error *err)
+static int go_on(const struct command_line *line, enum update_cause cause, struct error *err)
 {
+    const struct resume_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO(run_request_free) struct run_request current = { 0 };
     AUTO(run_request_free) struct run_request run_request = { 0 };
-    if (client_open(options, &client, err) < 0 || run_request_recall(client, &current, err) < 0 ||
-        run_request_revise(options, &current, &run_request, err) < 0 ||
-        (!run_request_is_wanted(options) && say_if_finished(client, current.spec, err) < 0))
+    if (client_open(command_line_arg(line, 0), options->on, &client, err) < 0 ||
+        run_request_recall(client, &current, err) < 0 ||
+        run_request_revise(&options->request, &current, &run_request, err) < 0 ||
+        (!run_request_is_wanted(&options->request) &&
+         say_if_finished(client, current.spec, err) < 0))
         return -1;
-    if (!options->update)
+    if (!options->request.reread)
         provenance_tell_of_edits(&current, client->name);
-    return update_run(&(struct update){ cause, options, client, &current, &run_request }, err);
+    AUTO(update_free)
+    struct update update = { .cause = cause, .options = &options->request, .client = client, .current = &current, .run_request = &run_request };
+    return follow_update(&update, &options->follow, err);
 }
 
-static int resume(const struct options *options, struct error *err)
+static int resume(const struct command_line *line, struct error *err)
 {
-    return go_on(options, UPDATE_RESUME, err);
+    return go_on(line, UPDATE_RESUME, err);
 }
 
-static int retry(const struct options *options, struct error *err)
+static int retry(const struct command_line *line, struct error *err)
 {
-    return go_on(options, UPDATE_RETRY, err);
+    return go_on(line, UPDATE_RETRY, err);
 }
-
-static const struct option go_on_options[] = {
-    CLI_FLAG(0, update, "read the run's file and code again"),
-    RUN_REQUEST_CHANGE_OPTIONS,
-    FOLLOW_OPTIONS,
-    CLI_ON,
-    CLI_END,
-};
 
 const struct command resume_command = {
     .name = "resume",
     .args = "[RUN]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "go on with a stopped run, or extend a finished one",
     .details = "Goes on with a run that was stopped, halted, or lost its coordinator. Unfinished\n"
                "tasks start from their checkpoints, with this shell's variables and secrets, but\n"
@@ -65,17 +77,19 @@ const struct command resume_command = {
                "`--trials N` extends a finished sweep to N trials in all.\n"
                "\n"
                "A service can change while it runs: it is then updated as `run` does it.\n",
-    .options = go_on_options,
+    .options = option_table,
+    .options_size = sizeof(struct resume_options),
     .run = resume,
 };
 
 const struct command retry_command = {
     .name = "retry",
     .args = "[RUN]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "run the failed tasks again",
     .details = "Gives every failed task its retries back, and then goes on as `resume` does.\n"
                "For a service whose rollout is failing, it tries the new revision afresh.\n",
-    .options = go_on_options,
+    .options = option_table,
+    .options_size = sizeof(struct resume_options),
     .run = retry,
 };

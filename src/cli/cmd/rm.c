@@ -2,8 +2,21 @@
 #include <strings.h>
 #include <unistd.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "client/stop_run.h"
+
+struct rm_options {
+    bool yes;
+    bool force;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_FLAG('y', "yes", rm_options, yes, "do not ask"),
+    CLI_FLAG(0, "force", rm_options, force, "go on even if items cannot be given back to Redis"),
+    CLI_ON(rm_options),
+    CLI_END,
+};
 
 static bool user_agrees(const char *name)
 {
@@ -13,7 +26,7 @@ static bool user_agrees(const char *name)
            (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
 }
 
-static int remove_run(const char *name, const struct options *options, struct error *err)
+static int remove_run(const char *name, const struct rm_options *options, struct error *err)
 {
     struct run_handle *handle;
     if (run_handle_find(name, options->on, &handle, err) < 0)
@@ -25,12 +38,13 @@ static int remove_run(const char *name, const struct options *options, struct er
     return 0;
 }
 
-static int rm(const struct options *options, struct error *err)
+static int rm(const struct command_line *line, struct error *err)
 {
+    const struct rm_options *options = line->options;
     AUTO(strlist_free) struct strlist names = { 0 };
-    for (size_t i = 0; i < options->args.len; i++) {
+    for (size_t i = 0; i < line->args.len; i++) {
         AUTO(run_handle_free) struct run_handle *handle = NULL;
-        struct run_query query = { options->args.items[i], options->on, .match = MATCH_CERTAIN };
+        struct run_query query = { line->args.items[i], options->on, .match = MATCH_CERTAIN };
         if (run_handle_resolve(&query, &handle, err) < 0)
             return -1;
         if (!strlist_has(&names, handle->name))
@@ -53,8 +67,8 @@ static int rm(const struct options *options, struct error *err)
 const struct command rm_command = {
     .name = "rm",
     .args = "RUN...",
-    .least_args = 1,
-    .most_args = SIZE_MAX,
+    .min_args = 1,
+    .max_args = SIZE_MAX,
     .summary = "delete a run and all that it stored",
     .details = "Kills whatever still runs, and deletes the run's results, logs, outputs and\n"
                "checkpoints. It asks first; without a terminal it needs `--yes`.\n"
@@ -63,12 +77,7 @@ const struct command rm_command = {
                "\n"
                "A name that several runs share, such as `digits` for digits-1 and digits-2,\n"
                "removes nothing: they are listed for you to choose from.\n",
-    .options =
-        (const struct option[]){
-            CLI_FLAG('y', yes, "do not ask"),
-            CLI_FLAG(0, force, "go on even if items cannot be given back to Redis"),
-            CLI_ON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct rm_options),
     .run = rm,
 };

@@ -1,6 +1,7 @@
 #include <signal.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
+#include "cli/option_groups.h"
 #include "cli/view/follow.h"
 #include "client/find_service.h"
 #include "client/image_build/image_build.h"
@@ -9,6 +10,20 @@
 #include "client/submit/run_request.h"
 #include "client/submit/update.h"
 #include "term/terminal.h"
+
+struct run_options {
+    const char *name;
+    struct run_request_options request;
+    struct follow_options follow;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("name", "NAME", run_options, name,
+             "name the run; if taken, an error or a service's update"),
+    CLI_NEW_RUN(run_options),
+    CLI_FOLLOW(run_options),
+    CLI_END,
+};
 
 static int submit(struct client *client, struct run_request *run_request, struct error *err)
 {
@@ -41,10 +56,11 @@ static void mask_hang_up(int how)
     sigprocmask(how, &set, NULL);
 }
 
-static int start(const struct options *options, struct run_request *run_request, struct error *err)
+static int start(const struct run_options *options, struct run_request *run_request,
+                 struct error *err)
 {
     AUTO(item_count_free) struct item_count item_count = { 0 };
-    struct new_run run = { options->name, run_request_title(options, run_request),
+    struct new_run run = { options->name, run_request_title(&options->request, run_request),
                            run_request->submission.folder,
                            run_request->spec->kind == SPEC_SERVICE };
     struct run_handle *handle;
@@ -60,29 +76,35 @@ static int start(const struct options *options, struct run_request *run_request,
     }
     mask_hang_up(SIG_UNBLOCK);
     terminal_warn_all(&run_request->spec->warnings);
-    return follow_started(client, options, (struct follow){ 0 }, err);
+    return follow_started(client, &options->follow, (struct follow){ 0 }, err);
 }
 
-static int run(const struct options *options, struct error *err)
+static int run(const struct command_line *line, struct error *err)
 {
+    struct run_options *options = line->options;
+    options->request.file = command_line_arg(line, 0);
+    options->request.command = &line->user_command;
     AUTO(run_request_free) struct run_request run_request = { 0 };
     AUTO(run_request_free) struct run_request current = { 0 };
     AUTO(client_close) struct client *client = NULL;
-    if (run_request_read(options, &run_request, err) < 0 ||
-        namesake_find(options, &run_request, &client, &current, err) < 0)
+    if (run_request_read(&options->request, &run_request, err) < 0 ||
+        namesake_find(options->name, &options->request, &run_request, &client, &current, err) < 0)
         return -1;
-    return client
-               ? update_run(
-                     &(struct update){ UPDATE_RERUN, options, client, &current, &run_request }, err)
-               : start(options, &run_request, err);
+    if (!client)
+        return start(options, &run_request, err);
+    AUTO(update_free)
+    struct update update = {
+        .cause = UPDATE_RERUN, .options = &options->request, .client = client, .current = &current, .run_request = &run_request
+    };
+    return follow_update(&update, &options->follow, err);
 }
 
 const struct command run_command = {
     .name = "run",
     .args = "FILE",
-    .least_args = 1,
-    .most_args = 1,
-    .takes_words = true,
+    .min_args = 1,
+    .max_args = 1,
+    .takes_command = true,
     .summary = "start a run and follow it",
     .details =
         "Starts a run and follows it. A file with `parameters` is a sweep, one with\n"
@@ -106,12 +128,7 @@ const struct command run_command = {
         "the exit status is 0 once it is done and 1 if it is failing, and Ctrl-C only\n"
         "detaches. If nothing changed it does nothing, but to resume a stopped service.\n"
         "Ignored files and your variables are not compared, nor local runs' secrets.\n",
-    .options =
-        (const struct option[]){
-            CLI_TEXT(name, "NAME", "name the run; if taken, an error or a service's update"),
-            RUN_REQUEST_OPTIONS,
-            FOLLOW_OPTIONS,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct run_options),
     .run = run,
 };

@@ -1,19 +1,31 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/view/describe.h"
 #include "client/client.h"
 #include "spec/spec.h"
 
-static int scale(const struct options *options, struct error *err)
+struct scale_options {
+    bool json;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_JSON(scale_options),
+    CLI_ON(scale_options),
+    CLI_END,
+};
+
+static int scale(const struct command_line *line, struct error *err)
 {
+    const struct scale_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     int64_t wanted;
-    const struct strlist *args = &options->args;
-    if (options_read_number("scale", args->items[args->len - 1], 1, SPEC_MAX_PARALLEL, &wanted,
-                            err) < 0 ||
-        client_open_named(args->len > 1 ? args->items[0] : NULL, options->on, &client, err) < 0 ||
+    const struct strlist *args = &line->args;
+    if (command_line_parse_number("scale", args->items[args->len - 1], 1, SPEC_MAX_PARALLEL,
+                                  &wanted, err) < 0 ||
+        client_open(args->len > 1 ? args->items[0] : NULL, options->on, &client, err) < 0 ||
         client_call(client, "status", NULL, err) < 0)
         return -1;
     bool is_service = status_is_service(client_status(client));
@@ -38,12 +50,13 @@ static int scale(const struct options *options, struct error *err)
 const struct command scale_command = {
     .name = "scale",
     .args = "[RUN] N",
-    .least_args = 1,
-    .most_args = 2,
+    .min_args = 1,
+    .max_args = 2,
     .summary = "change how many tasks or replicas run at once",
     .details = "Sets how many tasks or replicas run at once, from now on and after a resume.\n"
                "Scaling down lets running tasks finish, and replicas their connections. A run\n"
                "with `autoscale` refuses: change its `min` and `max` instead.\n",
-    .options = (const struct option[]){ CLI_JSON, CLI_ON, CLI_END },
+    .options = option_table,
+    .options_size = sizeof(struct scale_options),
     .run = scale,
 };

@@ -1,4 +1,4 @@
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "home/profiles.h"
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
@@ -6,13 +6,27 @@
 #include "term/text_table.h"
 #include "term/yaml_writer.h"
 
-static int load_profile(const struct options *options, struct spec **out, struct error *err)
+struct setup_options {
+    const char *on;
+    bool print;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("on", "PROFILE", setup_options, on, "the profile, in place of the argument"),
+    CLI_FLAG(0, "print", setup_options, print, "print the objects as YAML, and create nothing"),
+    CLI_JSON(setup_options),
+    CLI_END,
+};
+
+static int load_profile(const struct command_line *line, struct spec **out, struct error *err)
 {
-    if (options->args.len + (options->on != NULL) != 1)
+    const struct setup_options *options = line->options;
+    if (line->args.len + (options->on != NULL) != 1)
         return error_set(err, ERR_INVALID,
                          "name one profile, as in `drover setup --on kube`; `drover profile` lists "
                          "them");
-    if (profiles_load(options->on ? options->on : options->args.items[0], out, err) < 0)
+    if (profiles_load(options->on ? options->on : line->args.items[0], out, err) < 0)
         return -1;
     if (!(*out)->on_cluster)
         return error_set(err, ERR_INVALID,
@@ -21,7 +35,8 @@ static int load_profile(const struct options *options, struct spec **out, struct
 }
 
 /* The kubeconfig is read only if the profile leaves the namespace to it. */
-static int print_objects(const struct options *options, const struct spec *spec, struct error *err)
+static int print_objects(const struct setup_options *options, const struct spec *spec,
+                         struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     if (!spec->cluster.namespace && kubernetes_connect(spec, &kube, err) < 0)
@@ -79,7 +94,8 @@ static void print_outcomes(const struct kube_place *place, const json_t *outcome
     terminal_write(stdout, &text);
 }
 
-static int lay_objects(const struct options *options, const struct spec *spec, struct error *err)
+static int lay_objects(const struct setup_options *options, const struct spec *spec,
+                       struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     if (kubernetes_connect(spec, &kube, err) < 0)
@@ -108,10 +124,11 @@ static int lay_objects(const struct options *options, const struct spec *spec, s
     return EXIT_FAILED;
 }
 
-static int setup(const struct options *options, struct error *err)
+static int setup(const struct command_line *line, struct error *err)
 {
+    const struct setup_options *options = line->options;
     AUTO(spec_free) struct spec *spec = NULL;
-    if (load_profile(options, &spec, err) < 0)
+    if (load_profile(line, &spec, err) < 0)
         return -1;
     return options->print ? print_objects(options, spec, err) : lay_objects(options, spec, err);
 }
@@ -119,7 +136,7 @@ static int setup(const struct options *options, struct error *err)
 const struct command setup_command = {
     .name = "setup",
     .args = "[PROFILE]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "prepare a cluster's namespace as a profile describes it",
     .details =
         "Creates or updates the profile's namespace, a ResourceQuota from its `quota`, a\n"
@@ -136,12 +153,7 @@ const struct command setup_command = {
         "\n"
         "    drover setup --on gpu --print >setup.yaml\n"
         "    kubectl apply -f setup.yaml\n",
-    .options =
-        (const struct option[]){
-            CLI_TEXT(on, "PROFILE", "the profile, in place of the argument"),
-            CLI_FLAG(0, print, "print the objects as YAML, and create nothing"),
-            CLI_JSON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct setup_options),
     .run = setup,
 };

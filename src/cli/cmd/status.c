@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/view/describe.h"
 #include "cli/view/metric_source.h"
 #include "cli/view/pruned.h"
@@ -15,6 +15,23 @@
 
 #define MOST_ROWS 50
 #define MOST_PRUNED 3
+
+struct status_options {
+    bool decisions;
+    bool revisions;
+    bool json;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_FLAG(0, "decisions", status_options, decisions,
+             "only list every decision of `autoscale`, with its reason"),
+    CLI_FLAG(0, "revisions", status_options, revisions,
+             "only list each revision's code, commit, interpreter and image"),
+    CLI_JSON(status_options),
+    CLI_ON(status_options),
+    CLI_END,
+};
 
 static void add_fact(struct text_table *table, const char *label, struct buf *text)
 {
@@ -241,10 +258,11 @@ static int print_revisions(struct client *client, bool json, struct error *err)
     return 0;
 }
 
-static int status(const struct options *options, struct error *err)
+static int status(const struct command_line *line, struct error *err)
 {
+    const struct status_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
-    if (client_open(options, &client, err) < 0)
+    if (client_open(command_line_arg(line, 0), options->on, &client, err) < 0)
         return -1;
     if (options->revisions)
         return print_revisions(client, options->json, err);
@@ -262,19 +280,13 @@ static int status(const struct options *options, struct error *err)
 const struct command status_command = {
     .name = "status",
     .args = "[RUN]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "show how a run is doing, and why it waits",
     .details = "Shows a run's state, why it waits or failed, where its metric is read, its best\n"
                "trial, how it scales, what its workers use (CPU in cores), and each running task\n"
                "with the age of its last checkpoint. For a service it shows the address and the\n"
                "rollout. It changes nothing.\n",
-    .options =
-        (const struct option[]){
-            CLI_FLAG(0, decisions, "only list every decision of `autoscale`, with its reason"),
-            CLI_FLAG(0, revisions, "only list each revision's code, commit, interpreter and image"),
-            CLI_JSON,
-            CLI_ON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct status_options),
     .run = status,
 };

@@ -1,12 +1,28 @@
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/view/describe.h"
 #include "client/stop_run.h"
 
-static int stop(const struct options *options, struct error *err)
+struct stop_options {
+    bool now;
+    bool json;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_FLAG(0, "now", stop_options, now,
+             "kill the tasks, and a frozen coordinator; keep the last commits"),
+    CLI_JSON(stop_options),
+    CLI_ON(stop_options),
+    CLI_END,
+};
+
+static int stop(const struct command_line *line, struct error *err)
 {
+    const struct stop_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
-    if (client_open(options, &client, err) < 0 || halt_and_wait(client, options->now, err) < 0)
+    if (client_open(command_line_arg(line, 0), options->on, &client, err) < 0 ||
+        halt_and_wait(client, options->now, err) < 0)
         return -1;
     const json_t *status = client_status(client);
     bool left_items = json_get_text(status, "holding") && !json_get_int(status, "kept_items");
@@ -30,19 +46,14 @@ static int stop(const struct options *options, struct error *err)
 const struct command stop_command = {
     .name = "stop",
     .args = "[RUN]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "stop a run so that it can be resumed",
     .details = "Sends running tasks SIGTERM, gives them 30 s to save, commits their checkpoints,\n"
                "and returns when every worker is gone. No retry is charged. Unfinished items from\n"
                "Redis go back to their list; if they cannot, the exit status is 1. One that has a\n"
                "result at some point of a grid stays with the run, for `resume` to finish.\n"
                "A service's replicas first finish their connections, within `serve.drain`.\n",
-    .options =
-        (const struct option[]){
-            CLI_FLAG(0, now, "kill the tasks, and a frozen coordinator; keep the last commits"),
-            CLI_JSON,
-            CLI_ON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct stop_options),
     .run = stop,
 };

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "cli/view/describe.h"
 #include "cli/view/live.h"
 #include "cli/view/workers.h"
@@ -12,10 +12,22 @@
 /* Looking for runs can cost a login for each, so it gets at most this share of the time. */
 #define SCAN_SHARE 10
 
+struct top_options {
+    const char *on;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("on", "PROFILE", top_options, on, "show the runs there, whoever started them"),
+    CLI_JSON(top_options),
+    CLI_END,
+};
+
 /* The runs that are going. Each keeps its connection from one refresh to the next. */
 struct board {
-    const struct options *options;
-    char *only; /* the fixed name of the one run to show, or NULL */
+    const struct top_options *options;
+    const char *run; /* the argument, or NULL */
+    char *only;      /* the fixed name of the one run to show, or NULL */
     struct client **clients;
     size_t count;
     struct summary_cache summaries;
@@ -52,13 +64,13 @@ static void add_if_going(void *context, struct run_handle *handle)
 
 static int scan(struct board *board, struct error *err)
 {
-    const struct options *options = board->options;
+    const struct top_options *options = board->options;
     summary_cache_free(&board->summaries);
     strlist_free(&board->troubles);
-    if (options->args.len == 0)
+    if (!board->run)
         return run_handle_each(options->on, add_if_going, board, err);
     struct run_handle *handle;
-    struct run_query query = { board->only ? board->only : options->args.items[0], options->on,
+    struct run_query query = { board->only ? board->only : board->run, options->on,
                                .match = board->only ? MATCH_EXACT : MATCH_NEWEST };
     if (run_handle_resolve(&query, &handle, err) < 0)
         return -1;
@@ -205,9 +217,10 @@ static int refresh_for_ever(struct board *board, struct error *err)
     }
 }
 
-static int top(const struct options *options, struct error *err)
+static int top(const struct command_line *line, struct error *err)
 {
-    AUTO(board_free) struct board board = { .options = options };
+    const struct top_options *options = line->options;
+    AUTO(board_free) struct board board = { .options = options, .run = command_line_arg(line, 0) };
     return options->json || !terminal_is_live(stdout) ? print_once(&board, err)
                                                       : refresh_for_ever(&board, err);
 }
@@ -215,13 +228,12 @@ static int top(const struct options *options, struct error *err)
 const struct command top_command = {
     .name = "top",
     .args = "[RUN]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "show what each worker is using",
     .details = "Shows the GPU use, GPU memory, CPU (in cores) and memory of every worker of every\n"
                "run that is going, here and on clusters. On a terminal it refreshes until Ctrl-C;\n"
                "otherwise it prints once. It wakes no run that is at rest.\n",
-    .options = (const struct option[]){ CLI_TEXT(on, "PROFILE",
-                                                 "show the runs there, whoever started them"),
-                                        CLI_JSON, CLI_END },
+    .options = option_table,
+    .options_size = sizeof(struct top_options),
     .run = top,
 };

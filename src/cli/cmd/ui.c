@@ -1,22 +1,36 @@
 #include <signal.h>
 
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "term/terminal.h"
 #include "ui/server.h"
+
+struct ui_options {
+    int64_t port;
+    const char *on;
+};
+
+static const struct option option_table[] = {
+    CLI_NUMBER("port", 0, UINT16_MAX, 0, ui_options, port,
+               "listen on this port, and not on any free one"),
+    CLI_TEXT("on", "PROFILE", ui_options, on, "show the runs there, whoever started them"),
+    CLI_END,
+};
 
 DEFINE_AUTO(struct event_base, event_base_free)
 
 /* It changes nothing, so Ctrl-C can simply end it. */
-static int ui(const struct options *options, struct error *err)
+static int ui(const struct command_line *line, struct error *err)
 {
+    const struct ui_options *options = line->options;
     AUTO(client_close) struct client *chosen = NULL;
     AUTO(event_base_free) struct event_base *events = event_base_new();
     AUTO(server_close) struct server *server = NULL;
     struct run_list *directory;
     if (!events)
         return error_set(err, ERR_SYSTEM, "could not make an event loop");
-    if ((options->args.len > 0 && client_open(options, &chosen, err) < 0) ||
-        server_open((int)MAX(options->port, 0), &server, err) < 0 ||
+    if ((line->args.len > 0 &&
+         client_open(command_line_arg(line, 0), options->on, &chosen, err) < 0) ||
+        server_open((int)options->port, &server, err) < 0 ||
         run_list_open(events, options->on, &directory, err) < 0)
         return -1;
     server_start(server, events, directory);
@@ -31,16 +45,12 @@ static int ui(const struct options *options, struct error *err)
 const struct command ui_command = {
     .name = "ui",
     .args = "[RUN]",
-    .most_args = 1,
+    .max_args = 1,
     .summary = "serve a live page of the runs",
     .details = "Serves a page of the runs that this machine knows of, until Ctrl-C, and prints\n"
                "its address, which with RUN leads to that run. The page changes nothing. It\n"
                "listens only on 127.0.0.1, and needs the token that is part of the address.\n",
-    .options =
-        (const struct option[]){
-            CLI_NUMBER(port, 0, UINT16_MAX, "listen on this port, and not on any free one"),
-            CLI_TEXT(on, "PROFILE", "show the runs there, whoever started them"),
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct ui_options),
     .run = ui,
 };

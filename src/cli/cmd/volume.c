@@ -4,10 +4,21 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/commands.h"
+#include "cli/command.h"
 #include "platform/volume_path.h"
 #include "term/progress_bar.h"
 #include "term/text_table.h"
+
+struct volume_options {
+    const char *on;
+    bool json;
+};
+
+static const struct option option_table[] = {
+    CLI_TEXT("on", "PROFILE", volume_options, on, "where the volume is; local by default"),
+    CLI_JSON(volume_options),
+    CLI_END,
+};
 
 struct copy {
     struct dir_sync_source source; /* for one to the volume */
@@ -59,7 +70,8 @@ static int explain_cut(struct error *err)
                      err->kind == ERR_NO_SPACE ? "once there is room, " : "");
 }
 
-static int cp(const char *from, const char *to, const struct options *options, struct error *err)
+static int cp(const char *from, const char *to, const struct volume_options *options,
+              struct error *err)
 {
     bool upward = volume_path_is_on_volume(to);
     if (upward == volume_path_is_on_volume(from) || !*from || !*to)
@@ -140,7 +152,7 @@ static void print_listing(const struct tree *tree)
     terminal_write(stdout, &text);
 }
 
-static int ls(const char *place, const struct options *options, struct error *err)
+static int ls(const char *place, const struct volume_options *options, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     struct volume_session visit = { .volume_op.kind = VOLUME_OP_LIST,
@@ -155,12 +167,13 @@ static int ls(const char *place, const struct options *options, struct error *er
     return 0;
 }
 
-static int volume(const struct options *options, struct error *err)
+static int volume(const struct command_line *line, struct error *err)
 {
-    char *const *words = options->args.items;
-    if (options->args.len == 3 && text_equal(words[0], "cp"))
+    const struct volume_options *options = line->options;
+    char *const *words = line->args.items;
+    if (line->args.len == 3 && text_equal(words[0], "cp"))
         return cp(words[1], words[2], options, err);
-    if (options->args.len == 2 && text_equal(words[0], "ls"))
+    if (line->args.len == 2 && text_equal(words[0], "ls"))
         return ls(words[1], options, err);
     return error_set(err, ERR_INVALID,
                      "use `drover volume cp SRC DST` or `drover volume ls VOLUME[:PATH]`");
@@ -169,7 +182,7 @@ static int volume(const struct options *options, struct error *err)
 const struct command volume_command = {
     .name = "volume",
     .args = "cp|ls ...",
-    .most_args = SIZE_MAX,
+    .max_args = SIZE_MAX,
     .summary = "copy files to or from a shared volume, or list it",
     .details =
         "`cp SRC DST` copies a file, or a folder's contents, where one side is VOLUME:PATH.\n"
@@ -182,11 +195,7 @@ const struct command volume_command = {
         "\n"
         "VOLUME is one of the profile's `volumes`, or else the name of a claim. On a\n"
         "cluster a short-lived pod serves it; locally it is the volume's `local` folder.\n",
-    .options =
-        (const struct option[]){
-            CLI_TEXT(on, "PROFILE", "where the volume is; local by default"),
-            CLI_JSON,
-            CLI_END,
-        },
+    .options = option_table,
+    .options_size = sizeof(struct volume_options),
     .run = volume,
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/exit_status.h"
 #include "cli/view/describe.h"
 #include "cli/view/live.h"
 #include "cli/view/log_printer.h"
@@ -297,8 +298,8 @@ static int ensure_driven(struct client *client, struct error *err)
     return client_call(client, "status", NULL, err);
 }
 
-int follow_started(struct client *client, const struct options *options, struct follow follow,
-                   struct error *err)
+int follow_started(struct client *client, const struct follow_options *options,
+                   struct follow follow, struct error *err)
 {
     AUTO(strlist_free) struct strlist warnings = { 0 };
     json_get_texts(client->answer, "warnings", &warnings);
@@ -316,4 +317,16 @@ int follow_started(struct client *client, const struct options *options, struct 
     else
         puts(client->name);
     return 0;
+}
+
+int follow_update(struct update *update, const struct follow_options *options, struct error *err)
+{
+    struct client *client = update->client;
+    struct follow follow;
+    if (update_check(update, err) < 0 || follow_from_now(client, &follow, err) < 0 ||
+        update_upload(update, err) < 0 || follow_catch_interrupts(client, err) < 0 ||
+        update_start(update, err) < 0)
+        return -1;
+    follow.ends_with_rollout = update->is_rollout;
+    return follow_started(client, options, follow, err);
 }

@@ -1,12 +1,14 @@
 /* Shows a run until it comes to rest, and restarts its coordinator if that dies. */
 #pragma once
 
-#include "cli/option.h"
 #include "client/client.h"
+#include "client/submit/update.h"
 
-#define FOLLOW_OPTIONS                                                                             \
-    CLI_FLAG('d', detach, "return at once, and let the run go on"),                                \
-        CLI_FLAG(0, json, "print the status as JSON at the end")
+/* What the user asked for on the command line. */
+struct follow_options {
+    bool detach;
+    bool json;
+};
 
 struct follow {
     bool json;
@@ -27,5 +29,10 @@ MUST_CHECK int follow_run(struct client *client, const struct follow *follow, st
 
 /* For a run that was just set going: prints the warnings in the last answer, and then detaches or
  * follows as the options say. */
-MUST_CHECK int follow_started(struct client *client, const struct options *options,
+MUST_CHECK int follow_started(struct client *client, const struct follow_options *options,
                               struct follow follow, struct error *err);
+
+/* Carries out an update, and then follows the run as follow_started() does. Of a service that was
+ * serving or is run again, only the rollout is followed. */
+MUST_CHECK int follow_update(struct update *update, const struct follow_options *options,
+                             struct error *err);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/option.h"
+#include "cli/exit_status.h"
 #include "cli/view/describe.h"
 #include "cli/view/log_printer.h"
 #include "cli/view/pruned.h"

@@ -9,7 +9,8 @@ bool ranking_maximizes(const json_t *metric)
     return text_equal(json_get_text(metric, "goal"), "maximize");
 }
 
-static int choose_metric(struct ranking *ranking, const struct options *options, struct error *err)
+static int choose_metric(struct ranking *ranking, const struct ranking_options *options,
+                         struct error *err)
 {
     const char *asked = options->maximize ? options->maximize : options->minimize;
     if (options->maximize && options->minimize)
@@ -32,8 +33,8 @@ static int choose_metric(struct ranking *ranking, const struct options *options,
     return 0;
 }
 
-int ranking_open(struct client *client, const struct options *options, struct ranking *ranking,
-                 struct error *err)
+int ranking_open(struct client *client, const struct ranking_options *options,
+                 struct ranking *ranking, struct error *err)
 {
     ranking->client = client;
     if (client_call(client, "status", NULL, err) < 0)

@@ -6,6 +6,13 @@
 #include "client/results/mixed_revisions.h"
 #include "client/results/sort_rows.h"
 
+/* Overrides of the run's own metric. Each is NULL if it was not given. */
+struct ranking_options {
+    const char *maximize;
+    const char *minimize;
+    const char *line; /* text that the metric's lines contain */
+};
+
 struct ranking {
     struct client *client;
     json_t *status;
@@ -18,7 +25,7 @@ struct ranking {
 
 /* Fills a zeroed ranking, which needs freeing even after an error. It borrows the client and the
  * options' text. With NULL for `options`, it is the run's own. */
-MUST_CHECK int ranking_open(struct client *client, const struct options *options,
+MUST_CHECK int ranking_open(struct client *client, const struct ranking_options *options,
                             struct ranking *ranking, struct error *err);
 
 void ranking_free(struct ranking *ranking);

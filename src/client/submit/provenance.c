@@ -147,9 +147,9 @@ static void record_interpreter(struct run_request *run_request, bool takes_shell
 }
 
 int provenance_record(struct run_request *run_request, const struct run_request *current,
-                      const struct options *options, struct error *err)
+                      const struct run_request_options *options, struct error *err)
 {
-    bool reads_all = !current || options->update;
+    bool reads_all = !current || options->reread;
     if (!reads_all && !run_request_is_wanted(options))
         return 0;
     bool works_in_place = !run_request->spec->on_cluster && !spec_needs_snapshot(run_request->spec);

@@ -11,7 +11,7 @@
 /* Fills in the draft's `code_digest` and `provenance`. `current` is the draft that it revises, or
  * NULL. What the options do not read again stays as that has it. */
 MUST_CHECK int provenance_record(struct run_request *run_request, const struct run_request *current,
-                                 const struct options *options, struct error *err);
+                                 const struct run_request_options *options, struct error *err);
 
 /* Says so if a run goes on with another interpreter than it had, or than this shell has. */
 void provenance_tell_interpreter(const struct run_request *current,

@@ -72,11 +72,11 @@ static int read_file(struct run_request *run_request, const char *path, struct e
     return 0;
 }
 
-static int read_command(struct run_request *run_request, const struct options *options,
+static int read_command(struct run_request *run_request, const struct run_request_options *options,
                         struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    if (inline_spec_write(&options->words, &options->params, &text, err) < 0)
+    if (inline_spec_write(options->command, &options->params, &text, err) < 0)
         return -1;
     keep_text(run_request, &text);
     run_request->submission.label = INLINE_LABEL;
@@ -91,12 +91,12 @@ static void add_text_setting(struct strlist *settings, const char *key, const ch
     strlist_addf(settings, "%s=%s", key, quoted);
 }
 
-static void add_settings(struct strlist *settings, const struct options *options)
+static void add_settings(struct strlist *settings, const struct run_request_options *options)
 {
     strlist_add_all(settings, &options->settings);
-    if (options->parallel != NOT_GIVEN)
+    if (options->parallel > 0)
         strlist_addf(settings, "parallel=%" PRId64, options->parallel);
-    if (options->trials != NOT_GIVEN)
+    if (options->trials > 0)
         strlist_addf(settings, "run_cap=%" PRId64, options->trials);
     if (options->method)
         add_text_setting(settings, "method", options->method);
@@ -218,10 +218,10 @@ static int gather_config(struct run_request *run_request, const struct run_reque
 }
 
 /* `current` is the draft that this one revises, or NULL. */
-static int finish(struct run_request *run_request, const struct options *options,
+static int finish(struct run_request *run_request, const struct run_request_options *options,
                   const struct run_request *current, struct error *err)
 {
-    bool reads_all = !current || options->update;
+    bool reads_all = !current || options->reread;
     size_t earlier_settings = run_request->submission.settings.len;
     add_settings(&run_request->submission.settings, options);
     run_request->submission.config = NULL;
@@ -242,23 +242,23 @@ static int finish(struct run_request *run_request, const struct options *options
     return gather_warm_start(run_request, current ? current->spec : NULL, err);
 }
 
-int run_request_read(const struct options *options, struct run_request *run_request,
+int run_request_read(const struct run_request_options *options, struct run_request *run_request,
                      struct error *err)
 {
     struct spec_profile profile;
-    if (profiles_find(options->on, &run_request->arena, &profile, err) < 0)
+    if (profiles_find(options->profile, &run_request->arena, &profile, err) < 0)
         return -1;
     run_request->provenance = json_object();
     run_request->submission.profile = profile.name;
     run_request->submission.profile_text = profile.text;
     if (options->maximize && options->minimize)
         return error_set(err, ERR_INVALID, "give either --maximize or --minimize, not both");
-    if (options->args.len > 0 && options->params.len > 0)
+    if (options->file && options->params.len > 0)
         return error_set(err, ERR_INVALID,
                          "--param goes with a command after --; with a file, use "
                          "--set parameters.NAME.values=[...]");
-    int result = options->args.len > 0 ? read_file(run_request, options->args.items[0], err)
-                                       : read_command(run_request, options, err);
+    int result = options->file ? read_file(run_request, options->file, err)
+                               : read_command(run_request, options, err);
     return result < 0 ? -1 : finish(run_request, options, NULL, err);
 }
 
@@ -302,7 +302,7 @@ int run_request_recall_revision(struct client *client, int64_t revision,
     return spec_parse_submission(&run_request->submission, &run_request->spec, err);
 }
 
-int run_request_revise(const struct options *options, const struct run_request *current,
+int run_request_revise(const struct run_request_options *options, const struct run_request *current,
                        struct run_request *run_request, struct error *err)
 {
     run_request->run = current->run;
@@ -313,7 +313,7 @@ int run_request_revise(const struct options *options, const struct run_request *
     run_request->submission.linked = (struct strlist){ 0 };
     strlist_add_all(&run_request->submission.linked, &current->submission.linked);
     run_request->provenance = json_deep_copy(current->provenance);
-    if (options->update) {
+    if (options->reread) {
         run_request->submission.snapshot = 0;
         if (!*run_request->submission.folder)
             return error_set(err, ERR_INVALID,
@@ -333,10 +333,10 @@ int run_request_revise(const struct options *options, const struct run_request *
     return finish(run_request, options, current, err);
 }
 
-bool run_request_is_wanted(const struct options *options)
+bool run_request_is_wanted(const struct run_request_options *options)
 {
-    return options->update || options->settings.len > 0 || options->parallel != NOT_GIVEN ||
-           options->trials != NOT_GIVEN;
+    return options->reread || options->settings.len > 0 || options->parallel > 0 ||
+           options->trials > 0;
 }
 
 static const char *stem_of(struct arena *arena, const char *path)
@@ -353,14 +353,15 @@ const char *run_request_file_title(struct run_request *run_request)
 }
 
 /* Of "python3 train.py", the script says more than its interpreter. */
-const char *run_request_title(const struct options *options, struct run_request *run_request)
+const char *run_request_title(const struct run_request_options *options,
+                              struct run_request *run_request)
 {
     if (run_request->spec->name)
         return run_request->spec->name;
-    if (options->args.len > 0)
-        return stem_of(&run_request->arena, options->args.items[0]);
+    if (options->file)
+        return stem_of(&run_request->arena, options->file);
     struct stat info;
-    char **words = options->words.items;
+    char **words = options->command->items;
     bool has_script = words[1] && stat(words[1], &info) == 0 && S_ISREG(info.st_mode);
     return stem_of(&run_request->arena, words[has_script]);
 }

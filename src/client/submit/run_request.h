@@ -1,25 +1,27 @@
 /* A file, or a command line that stands for one, read and checked but not yet handed in. */
 #pragma once
 
-#include "cli/option.h"
 #include "client/client.h"
 #include "spec/spec.h"
 #include "wire/submission.h"
 
-/* clang-format off */
-#define RUN_REQUEST_CHANGE_OPTIONS \
-    CLI_LIST("set", settings, "KEY=VALUE", "override a key of the file, as in resources.gpu=1"), \
-    CLI_NUMBER(parallel, 1, SPEC_MAX_PARALLEL, "run this many tasks at once"), \
-    CLI_NUMBER(trials, 1, INT64_MAX, "make at most this many tasks in all (sets run_cap)")
+/* What the user asked for. Text that was not given is NULL, and a number is 0. */
+struct run_request_options {
+    /* A new run has either a file, or a command with the parameters to sweep. */
+    const char *file;
+    const struct strlist *command;
+    struct strlist params; /* each NAME=VALUES */
+    const char *profile;
 
-#define RUN_REQUEST_OPTIONS \
-    RUN_REQUEST_CHANGE_OPTIONS, \
-    CLI_LIST("param", params, "NAME=VALUES", "without a file: a parameter to sweep"), \
-    CLI_TEXT(method, "METHOD", "how to search: grid, random, sobol, tpe or bayes"), \
-    CLI_TEXT(maximize, "METRIC", "look for the highest value of this metric"), \
-    CLI_TEXT(minimize, "METRIC", "look for the lowest"), \
-    CLI_TEXT(on, "PROFILE", "where to run: local (the default), kube, or a profile")
-/* clang-format on */
+    struct strlist settings; /* each KEY=VALUE */
+    int64_t parallel;
+    int64_t trials;
+    const char *method;
+    const char *maximize;
+    const char *minimize;
+
+    bool reread; /* read an existing run's file and code again */
+};
 
 /* A zeroed draft is empty. */
 struct run_request {
@@ -36,8 +38,8 @@ struct run_request {
 };
 
 /* From the file or the command that the options give. It fetches what `warm_start` names. */
-MUST_CHECK int run_request_read(const struct options *options, struct run_request *run_request,
-                                struct error *err);
+MUST_CHECK int run_request_read(const struct run_request_options *options,
+                                struct run_request *run_request, struct error *err);
 
 /* From a run's current revision, as it is. */
 MUST_CHECK int run_request_recall(struct client *client, struct run_request *run_request,
@@ -49,14 +51,16 @@ MUST_CHECK int run_request_recall_revision(struct client *client, int64_t revisi
 
 /* From a recalled draft, which must outlive this one, changed as the options say. With --update its
  * file and code are read again. */
-MUST_CHECK int run_request_revise(const struct options *options, const struct run_request *current,
+MUST_CHECK int run_request_revise(const struct run_request_options *options,
+                                  const struct run_request *current,
                                   struct run_request *run_request, struct error *err);
 
 /* True if the options change anything. */
-bool run_request_is_wanted(const struct options *options);
+bool run_request_is_wanted(const struct run_request_options *options);
 
 /* The text that a run is named after when it is given no --name. */
-const char *run_request_title(const struct options *options, struct run_request *run_request);
+const char *run_request_title(const struct run_request_options *options,
+                              struct run_request *run_request);
 
 /* The same without the options, so "" for a command or a pipe that has no `name`. */
 const char *run_request_file_title(struct run_request *run_request);

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "cli/view/describe.h"
-#include "cli/view/follow.h"
 #include "client/image_build/image_build.h"
 #include "client/submit/extra_trials.h"
 #include "client/submit/immutable_keys.h"
@@ -13,9 +12,9 @@
 #include "client/submit/spec_diff.h"
 #include "coordinator/interpreter.h"
 
-static bool sets_parallel(const struct options *options)
+static bool sets_parallel(const struct run_request_options *options)
 {
-    return options->parallel != NOT_GIVEN || strlist_getenv(&options->settings, "parallel");
+    return options->parallel > 0 || strlist_getenv(&options->settings, "parallel");
 }
 
 static bool has_same_code(const struct update *update)
@@ -91,20 +90,6 @@ static int hand_in(const struct update *update, struct buf *submission, struct e
                                submission, err);
 }
 
-static int send_update(const struct update *update, bool changed, struct error *err)
-{
-    struct client *client = update->client;
-    AUTO(buf_free) struct buf submission = { 0 };
-    if ((changed && hand_in(update, &submission, err) < 0) ||
-        follow_catch_interrupts(client, err) < 0)
-        return -1;
-    json_t *request = json_pack(
-        "{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
-        update->cause == UPDATE_RESUME && !run_request_is_wanted(update->options), "unscale",
-        sets_parallel(update->options), "replace", client->handle->changed_secrets.len > 0);
-    return client_call_to_start(client, "resume", request, &submission, err);
-}
-
 /* A value may be long or private, so only keys are shown. */
 static void tell_dropped_settings(const struct run_request *run_request)
 {
@@ -122,36 +107,56 @@ static void tell_dropped_settings(const struct run_request *run_request)
 /* A run keeps its image unless its code is read again, or it is told to build another. */
 static int renew_image(const struct update *update, struct error *err)
 {
-    bool is_due = update->cause == UPDATE_RERUN || update->options->update ||
+    bool is_due = update->cause == UPDATE_RERUN || update->options->reread ||
                   image_build_differs(update->current->spec, update->run_request->spec);
     return is_due ? image_build_draft(update->run_request, err) : 0;
 }
 
-int update_run(const struct update *update, struct error *err)
+int update_check(struct update *update, struct error *err)
 {
     struct client *client = update->client;
-    const struct options *options = update->options;
     if (renew_image(update, err) < 0 || client_call(client, "status", NULL, err) < 0)
         return -1;
-    AUTO_JSON json_t *status = json_incref((json_t *)client_status(client));
-    bool retries = update->cause == UPDATE_RETRY;
-    struct follow follow;
-    if ((options->trials != NOT_GIVEN && !retries &&
-         extra_trials_check(client, status, update->run_request->spec, err) < 0) ||
-        follow_from_now(client, &follow, err) < 0 ||
-        client->handle->ops->refresh(client->handle, update->run_request->spec, err) < 0)
+    update->status = json_incref((json_t *)client_status(client));
+    if (update->options->trials == 0 || update->cause == UPDATE_RETRY)
+        return 0;
+    return extra_trials_check(client, update->status, update->run_request->spec, err);
+}
+
+int update_upload(struct update *update, struct error *err)
+{
+    struct client *client = update->client;
+    const json_t *status = update->status;
+    if (client->handle->ops->refresh(client->handle, update->run_request->spec, err) < 0)
         return -1;
 
-    bool offered = update->cause == UPDATE_RERUN || run_request_is_wanted(options) ||
+    bool retries = update->cause == UPDATE_RETRY;
+    bool offered = update->cause == UPDATE_RERUN || run_request_is_wanted(update->options) ||
                    client->handle->changed_secrets.len > 0;
     bool serving = status_is_service(status) && status_is_active(status);
     tell_dropped_settings(update->run_request);
     if (!offered || !status_is_service(status))
         provenance_tell_interpreter(update->current, update->run_request, client->name);
     bool changed = offered && (!status_is_service(status) || tell_changes(update, status));
-    bool is_settled = serving && offered && !changed && !retries;
-    if ((is_settled ? follow_catch_interrupts(client, err) : send_update(update, changed, err)) < 0)
-        return -1;
-    follow.ends_with_rollout = update->cause == UPDATE_RERUN || (serving && (offered || retries));
-    return follow_started(client, options, follow, err);
+    update->is_needless = serving && offered && !changed && !retries;
+    update->is_rollout = update->cause == UPDATE_RERUN || (serving && (offered || retries));
+    return changed ? hand_in(update, &update->submission, err) : 0;
+}
+
+int update_start(struct update *update, struct error *err)
+{
+    struct client *client = update->client;
+    if (update->is_needless)
+        return 0;
+    json_t *request = json_pack(
+        "{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
+        update->cause == UPDATE_RESUME && !run_request_is_wanted(update->options), "unscale",
+        sets_parallel(update->options), "replace", client->handle->changed_secrets.len > 0);
+    return client_call_to_start(client, "resume", request, &update->submission, err);
+}
+
+void update_free(struct update *update)
+{
+    json_decref(update->status);
+    buf_free(&update->submission);
 }

@@ -11,12 +11,25 @@ enum update_cause {
 
 struct update {
     enum update_cause cause;
-    const struct options *options;
+    const struct run_request_options *options;
     struct client *client;
     const struct run_request *current; /* as run_request_recall() gives it */
     struct run_request *run_request;
+
+    /* The steps below fill in the rest. */
+    json_t *status;        /* before the update */
+    struct buf submission; /* encoded; empty if there is no new revision */
+    bool is_needless;      /* a running service already is as requested */
+    bool is_rollout;       /* a service was serving, or its file is run again */
 };
 
-/* For a service it first shows what changes. Then it follows the run, or only the rollout of one
- * that was serving or is rerun. Returns the exit status. */
-MUST_CHECK int update_run(const struct update *update, struct error *err);
+/* An update takes these three steps, in order. update_check() builds the image if one is due, and
+ * refuses a --trials that would add nothing. update_upload() prints what changes and sends the
+ * code. Only update_start() changes what the run does. */
+MUST_CHECK int update_check(struct update *update, struct error *err);
+MUST_CHECK int update_upload(struct update *update, struct error *err);
+MUST_CHECK int update_start(struct update *update, struct error *err);
+
+/* Frees only what the steps filled in. */
+void update_free(struct update *update);
+DEFINE_AUTO_STRUCT(struct update, update_free)

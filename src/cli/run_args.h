@@ -1,0 +1,17 @@
+/* Arguments of the form "[RUN] [ARG]", where either may be left out. */
+#pragma once
+
+#include "cli/command_line.h"
+
+struct run_args {
+    const char *run; /* or NULL */
+    const char *arg; /* or NULL */
+};
+
+/* A lone argument is ARG if `is_arg` accepts it and no run that this machine knows has that name.
+ */
+struct run_args run_args_split(const struct command_line *line, bool (*is_arg)(const char *word));
+
+/* The usual choices for `is_arg`. A path starts with a dot or contains a slash. */
+bool run_args_is_number(const char *word);
+bool run_args_is_path(const char *word);
