@@ -47,7 +47,11 @@ static int go_on(const struct command_line *line, enum update_cause cause, struc
     if (!options->request.reread)
         provenance_tell_of_edits(&current, client->name);
     AUTO(update_free)
-    struct update update = { .cause = cause, .options = &options->request, .client = client, .current = &current, .run_request = &run_request };
+    struct update update = { .cause = cause,
+                             .options = &options->request,
+                             .client = client,
+                             .current = &current,
+                             .run_request = &run_request };
     return follow_update(&update, &options->follow, err);
 }
 

@@ -93,9 +93,11 @@ static int run(const struct command_line *line, struct error *err)
     if (!client)
         return start(options, &run_request, err);
     AUTO(update_free)
-    struct update update = {
-        .cause = UPDATE_RERUN, .options = &options->request, .client = client, .current = &current, .run_request = &run_request
-    };
+    struct update update = { .cause = UPDATE_RERUN,
+                             .options = &options->request,
+                             .client = client,
+                             .current = &current,
+                             .run_request = &run_request };
     return follow_update(&update, &options->follow, err);
 }
 
