@@ -20,8 +20,8 @@
 #include "coordinator/status_file.h"
 #include "coordinator/thread_pool.h"
 #include "engine/metrics/rescore.h"
+#include "platform/fd_budget.h"
 #include "platform/kubernetes/in_cluster.h"
-#include "platform/local/fd_budget.h"
 #include "store/corruption.h"
 #include "store/run_paths.h"
 

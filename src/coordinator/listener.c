@@ -7,7 +7,7 @@
 
 #include "base/fs.h"
 #include "base/socket.h"
-#include "platform/local/fd_budget.h"
+#include "platform/fd_budget.h"
 
 #define PAUSE_MS 20
 

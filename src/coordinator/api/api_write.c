@@ -17,8 +17,8 @@
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/service/rollout.h"
+#include "platform/fd_budget.h"
 #include "platform/kubernetes/in_cluster.h"
-#include "platform/local/fd_budget.h"
 #include "store/run_paths.h"
 
 /* How long a worker gets to kill its tasks before it is killed itself. */

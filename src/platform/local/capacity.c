@@ -9,7 +9,7 @@
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "platform/local/fd_budget.h"
+#include "platform/fd_budget.h"
 #include "platform/local/gpu_discovery.h"
 #include "platform/local/service.h"
 #include "spec/launch/template.h"

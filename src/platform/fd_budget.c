@@ -1,4 +1,4 @@
-#include "platform/local/fd_budget.h"
+#include "platform/fd_budget.h"
 
 #include <inttypes.h>
 #include <sys/resource.h>
