@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/procfs.h"
 #include "base/test_override.h"
 #include "coordinator/api/api_write.h"
 #include "coordinator/api/control_api.h"
@@ -21,20 +20,18 @@
 #include "coordinator/thread_pool.h"
 #include "engine/metrics/rescore.h"
 #include "platform/fd_budget.h"
-#include "platform/kubernetes/in_cluster.h"
 #include "store/corruption.h"
 #include "store/run_paths.h"
+#include "platform/kubernetes/in_cluster.h"
+#include "platform/process_host.h"
 
 #define LOCK_RETRY_MS 100
 
-/* How long a coordinator in a pod stays for the next question. */
+/* How long a supervised coordinator stays for the next question. */
 #define IDLE_MS (5 * MINUTE_MS)
 
 /* The client that has woken a coordinator finds it within this. */
 #define WAKER_MS MINUTE_MS
-
-/* If its pod has not been deleted by then, a client has scaled it up again, and it restarts. */
-#define FAREWELL_MS (3 * SECOND_MS)
 
 #define TAKEOVER "the coordinator was lost, and a new one has taken over"
 
@@ -72,35 +69,35 @@ static int load_run(struct coordinator *coordinator, struct error *err)
     return rescore_if_due(engine, coordinator->store, err);
 }
 
-/* A pod's predecessor may hold the lock for a while yet. Locally, its holder serves the client. */
+/* A supervised coordinator's predecessor may hold the lock for a while yet. Otherwise the lock's holder serves the client. */
 static int take_lock(struct coordinator *coordinator, struct error *err)
 {
     while (run_paths_lock(coordinator->run_dir, &coordinator->lock_fd, err) < 0) {
-        if (!coordinator->in_cluster || err->kind != ERR_TRANSIENT)
+        if (!coordinator->host->is_supervised || err->kind != ERR_TRANSIENT)
             return -1;
         clock_sleep_ms(LOCK_RETRY_MS);
     }
     return 0;
 }
 
-/* A pod stays up, to tell its clients of the damage and so that its files can be copied. */
+/* A supervised coordinator stays up, to tell its clients of the damage and so that its files can be copied. */
 static int stay_if_damaged(struct coordinator *coordinator, struct error *err)
 {
     if (err->kind != ERR_DAMAGED)
         return -1;
-    if (!coordinator->in_cluster) {
+    if (!coordinator->host->is_supervised) {
         status_file_withdraw_unloaded(coordinator);
         return -1;
     }
-    AUTO_FREE char *name = names_base(&coordinator->in_cluster->run);
-    coordinator->damage = xasprintf("in the pod of deployment/%s, %s", name, err->message);
+    const struct coordinator_host *host = coordinator->host;
+    coordinator->damage = xasprintf("in %s, %s", host->location, err->message);
     fprintf(stderr, "drover: %s\n", coordinator->damage);
-    if (in_cluster_publish_damage(coordinator->in_cluster, coordinator->damage, err) < 0)
+    if (host->ops->publish_damage(host, coordinator->damage, err) < 0)
         fprintf(stderr, "drover: %s\n", err->message);
     return 0;
 }
 
-static int open_run(struct coordinator *coordinator, const char *control_address, struct error *err)
+static int open_run(struct coordinator *coordinator, struct error *err)
 {
     if (take_lock(coordinator, err) < 0 ||
         (load_run(coordinator, err) < 0 && stay_if_damaged(coordinator, err) < 0) ||
@@ -108,7 +105,7 @@ static int open_run(struct coordinator *coordinator, const char *control_address
         return -1;
     AUTO_FREE char *incoming = run_paths_path(coordinator->run_dir, RUN_PATHS_INCOMING);
     fs_discard(incoming);
-    return listener_new(coordinator, control_address, &control_api_handler,
+    return listener_new(coordinator, coordinator->host->control_address, &control_api_handler,
                         &coordinator->control_listener, err);
 }
 
@@ -173,7 +170,7 @@ static int64_t leave_at_ms(const struct coordinator *coordinator)
         return 0;
     if (coordinator->peer_count > 0)
         return NEVER_MS;
-    if (!coordinator->in_cluster)
+    if (!coordinator->host->is_supervised)
         return 0;
     return coordinator->transfer_job_count > 0
                ? NEVER_MS
@@ -199,15 +196,16 @@ static void serve(struct coordinator *coordinator)
     event_free(timer);
 }
 
-static int set_up(struct coordinator *coordinator, const char *run_dir, struct error *err)
+static int set_up(struct coordinator *coordinator, struct coordinator_host *host, struct error *err)
 {
     prepare_process();
     struct event_base *events = event_base_new();
     if (!events)
         return error_set(err, ERR_SYSTEM, "could not make an event loop");
     *coordinator = (struct coordinator){
-        .run_dir = run_dir,
-        .storage = storage_limit_new(run_dir),
+        .run_dir = host->run_dir,
+        .host = host,
+        .storage = storage_limit_new(host->run_dir),
         .lock_fd = -1,
         .events = events,
         .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
@@ -241,18 +239,14 @@ static void take_down(struct coordinator *coordinator)
     event_base_free(coordinator->events);
 }
 
-int coordinator_run(const char *run_dir, int client_fd, struct error *err)
+static int run_on_demand(struct coordinator *coordinator, struct error *err)
 {
-    struct coordinator coordinator;
-    if (set_up(&coordinator, run_dir, err) < 0)
-        return -1;
-    AUTO_FREE char *address = run_paths_path(run_dir, RUN_PATHS_CONTROL);
-    int result = open_run(&coordinator, address, err);
-    peer_send_verdict(peer_new(&coordinator, &control_api_handler, client_fd),
+    int result = open_run(coordinator, err);
+    peer_send_verdict(peer_new(coordinator, &control_api_handler, coordinator->host->client_fd),
                       result < 0 ? err : NULL);
     if (result == 0)
-        serve(&coordinator);
-    take_down(&coordinator);
+        serve(coordinator);
+    take_down(coordinator);
     return 0;
 }
 
@@ -279,33 +273,44 @@ static void pick_up_the_run(struct coordinator *coordinator)
     engine_notice(&coordinator->engine, now_ms, TAKEOVER);
 }
 
-int coordinator_reside(const struct cluster_run *run, struct error *err)
+static int run_supervised(struct coordinator *coordinator, struct error *err)
 {
-    proc_exit_when_told(); /* All is committed before it is acted on, so any moment will do. */
-    AUTO(in_cluster_free) struct in_cluster *in_cluster = NULL;
-    struct coordinator coordinator;
-    if (in_cluster_open(run, &in_cluster, err) < 0 ||
-        fs_make_dirs(IN_CLUSTER_RUN_DIR, 0770, err) < 0 ||
-        set_up(&coordinator, IN_CLUSTER_RUN_DIR, err) < 0)
-        return -1;
-    coordinator.in_cluster = in_cluster;
-    coordinator.wanted_ms += WAKER_MS;
-    AUTO_FREE char *address = xasprintf("127.0.0.1:%d", POD_CONTROL_PORT);
-    int result = open_run(&coordinator, address, err);
-    if (result == 0 && !coordinator.damage) {
-        pick_up_the_run(&coordinator);
-        result = manifest_update_take_up(&coordinator, err);
+    const struct coordinator_host *host = coordinator->host;
+    coordinator->wanted_ms += WAKER_MS;
+    int result = open_run(coordinator, err);
+    if (result == 0 && !coordinator->damage) {
+        pick_up_the_run(coordinator);
+        result = manifest_update_take_up(coordinator, err);
     }
     if (result == 0)
-        serve(&coordinator);
-    bool stays_wanted = coordinator.quitting;
-    take_down(&coordinator);
-    if (result < 0 || stays_wanted)
+        serve(coordinator);
+    bool wants_restart = coordinator->quitting;
+    take_down(coordinator);
+    if (result < 0 || wants_restart || !host->ops->scale_to_zero)
         return result;
 
-    /* It listens no more, so no client can set the run going under a pod that is about to go. */
-    if (in_cluster_scale(in_cluster->kube, run, 0, err) < 0)
-        return error_wrap(err, "scale the idle coordinator to zero");
-    clock_sleep_ms(FAREWELL_MS);
-    return 0;
+    /* It no longer listens, so no client can start the run under a coordinator that is ending. */
+    return host->ops->scale_to_zero(host, err);
+}
+
+int coordinator_main(const struct coordinator_mode *mode, char **args, struct error *err)
+{
+    AUTO(coordinator_host_free) struct coordinator_host *host = NULL;
+    struct coordinator coordinator;
+    if (mode->open_host(args, &host, err) < 0 || set_up(&coordinator, host, err) < 0)
+        return -1;
+    return host->is_supervised ? run_supervised(&coordinator, err)
+                               : run_on_demand(&coordinator, err);
+}
+
+int coordinator_run(const char *run_dir, int client_fd, struct error *err)
+{
+    (void)client_fd;
+    return coordinator_main(&process_host_mode, (char *[]){ (char *)run_dir }, err);
+}
+
+int coordinator_reside(const struct cluster_run *run, struct error *err)
+{
+    char *args[] = { (char *)run->name, (char *)run->id, (char *)run->root_uid };
+    return coordinator_main(&in_cluster_mode, args, err);
 }

@@ -21,7 +21,6 @@
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
-#include "platform/local/capacity.h"
 #include "store/run_paths.h"
 
 #define SILENCE_MS (30 * SECOND_MS)
@@ -61,7 +60,7 @@ static void take_up_backend(struct coordinator *coordinator)
     rules->default_workers = backend->capacity.default_workers;
     rules->max_workers = backend->capacity.max_workers;
     rules->slots = backend->slots;
-    rules->memory_bytes = coordinator->in_cluster ? 0 : machine_memory_bytes() / rules->max_workers;
+    rules->memory_bytes = backend->worker_memory_bytes;
     rules->makes_replicas = backend->makes_replicas && rules->spec->kind == SPEC_SERVICE;
     rules->silence_ms = test_override_int("SILENCE_MS", SILENCE_MS);
     rules->gpu_idle_ms = test_override_int("GPU_IDLE_MS", GPU_IDLE_MS);

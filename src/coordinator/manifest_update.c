@@ -11,15 +11,13 @@
 #include "coordinator/api/api_write.h"
 #include "coordinator/artifacts/artifact_root.h"
 #include "coordinator/status_file.h"
-#include "platform/kubernetes/manifest/rendered.h"
-#include "platform/kubernetes/provision/bootstrap.h"
 #include "store/run_paths.h"
 #include "wire/image_paths.h"
 
 /* As a run's reason, it also tells a later coordinator that the run is to go on. */
 #define CHANGING "its manifests have changed, so it is about to go on under a new revision"
 
-/* The submission in the papers, as the next revision. */
+/* The submission in the manifests, as the next revision. */
 struct offer {
     struct buf mark; /* encoded without a snapshot's number, to compare with the last one taken */
     struct buf encoded;
@@ -38,11 +36,7 @@ static int read_offer(const struct coordinator *coordinator, struct offer *offer
 {
     AUTO(submission_free) struct submission submission = { 0 };
     struct revision_record record = { .id = coordinator->engine.run.revision + 1 };
-    if (!rendered_is_for_this_pod(coordinator->in_cluster->papers))
-        return error_set(err, ERR_INVALID,
-                         "the run's ConfigMap and its Deployment are from different renderings; "
-                         "apply all of the manifests again");
-    if (rendered_read_papers(coordinator->in_cluster->papers, &submission, err) < 0)
+    if (coordinator->host->ops->read_manifests(coordinator->host, &submission, err) < 0)
         return -1;
     submission_code(&(struct codec){ .out = &offer->mark }, &submission);
     buf_add(&record.submission, offer->mark.data, offer->mark.len);
@@ -123,7 +117,7 @@ static int change(struct coordinator *coordinator, const struct offer *offer, st
 int manifest_update_take_up(struct coordinator *coordinator, struct error *err)
 {
     AUTO(offer_free) struct offer offer = { 0 };
-    if (!coordinator->in_cluster->root)
+    if (!coordinator->host->has_manifests)
         return 0;
     bool has_offer = read_offer(coordinator, &offer, err) == 0;
     if (!coordinator->revision && (!has_offer || take(coordinator, &offer, steer_submit, err) < 0))
@@ -132,7 +126,7 @@ int manifest_update_take_up(struct coordinator *coordinator, struct error *err)
         refuse(coordinator, err);
     coordinator->awaits_rest = coordinator->awaits_rest || is_changing(coordinator);
     if (coordinator->revision->spec->storage.volume &&
-        bootstrap_note_shelf(coordinator->in_cluster, coordinator->engine.run.id, err) < 0)
+        coordinator->host->ops->record_volume_dir(coordinator->host, coordinator->engine.run.id, err) < 0)
         fprintf(stderr, "drover: %s\n", err->message);
     return 0;
 }

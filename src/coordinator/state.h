@@ -7,6 +7,7 @@
 #include "coordinator/revision.h"
 #include "engine/persist.h"
 #include "platform/backend.h"
+#include "platform/coordinator_host.h"
 
 struct coordinator;
 
@@ -28,7 +29,7 @@ struct durable_batch {
 
 struct coordinator {
     const char *run_dir;
-    struct in_cluster *in_cluster; /* NULL unless it is in a pod */
+    struct coordinator_host *host;
     struct storage_limit *storage;
     struct event_base *events;
     struct thread_pool *offload;

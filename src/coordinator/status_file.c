@@ -6,14 +6,13 @@
 #include "coordinator/api/status.h"
 #include "coordinator/feeds/redis_feed.h"
 #include "coordinator/thread_pool.h"
-#include "platform/kubernetes/in_cluster.h"
 #include "store/run_paths.h"
 
 #define RETRY_MS (5 * SECOND_MS)
 
 struct publication {
     struct coordinator *coordinator; /* not for the thread */
-    const struct in_cluster *in_cluster;
+    const struct coordinator_host *host;
     char *text;
     bool try_again;
 };
@@ -22,7 +21,7 @@ static void set(struct coordinator *coordinator, const char *text)
 {
     AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_SUMMARY);
     struct error err;
-    if (coordinator->in_cluster) {
+    if (coordinator->host->ops->publish_status) {
         xstrset(&coordinator->summary, text);
         coordinator->publish_at_ms = 0;
     } else if (!text || fs_replace(path, text, strlen(text), &err) < 0) {
@@ -47,7 +46,7 @@ void status_file_leave(struct coordinator *coordinator)
     AUTO_JSON json_t *status = NULL;
     if (status_describe(coordinator, &status, &err) < 0)
         return;
-    if (coordinator->in_cluster && coordinator->revision->spec->secrets.len > 0)
+    if (coordinator->host->ops->publish_status && coordinator->revision->spec->secrets.len > 0)
         drop_quotations(status);
     AUTO_FREE char *text = json_format(status);
     set(coordinator, text);
@@ -81,7 +80,7 @@ static void publish_in_thread(void *context)
     struct publication *publication = context;
     struct error err;
     publication->try_again =
-        in_cluster_publish(publication->in_cluster, publication->text, &err) < 0 &&
+        publication->host->ops->publish_status(publication->host, publication->text, &err) < 0 &&
         err.kind == ERR_TRANSIENT;
 }
 
@@ -103,7 +102,7 @@ int64_t status_file_tend(struct coordinator *coordinator, int64_t now_ms)
     if (now_ms < coordinator->publish_at_ms)
         return coordinator->publish_at_ms;
     struct publication *publication = xmalloc(sizeof(*publication));
-    *publication = (struct publication){ coordinator, .in_cluster = coordinator->in_cluster };
+    *publication = (struct publication){ coordinator, .host = coordinator->host };
     xstrset(&publication->text, coordinator->summary);
     coordinator->publishing = true;
     coordinator->publish_at_ms = NEVER_MS;

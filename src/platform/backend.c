@@ -96,10 +96,10 @@ static int open_local(const struct backend_config *config, struct strlist *warni
 int backend_open(const struct backend_config *config, struct strlist *warnings,
                  struct backend **out, struct error *err)
 {
-    if (config->in_cluster && config->environment &&
-        in_cluster_find_service(config->in_cluster, err) < 0)
+    if (config->spec->on_cluster && config->environment &&
+        in_cluster_find_service((struct in_cluster *)config->host, err) < 0)
         return -1;
-    if (config->in_cluster)
+    if (config->spec->on_cluster)
         *out = kubernetes_backend_new(config);
     else if (open_local(config, warnings, out, err) < 0)
         return -1;

@@ -48,7 +48,7 @@ struct new_replica {
 };
 
 struct backend;
-struct in_cluster;
+struct coordinator_host;
 
 /* A worker that the backend does not know is gone, and every call takes it as such. */
 struct backend_ops {
@@ -110,6 +110,7 @@ struct backend {
     int64_t settle_ms;     /* for how long a replica may get connections after it lost its seat */
     int64_t gather_ms;     /* how long a gang may wait for room for its last worker */
     int64_t storage_bytes; /* that the run may keep; 0 for as much as there is */
+    int64_t worker_memory_bytes; /* a worker's share of its machine; 0 if that is not known */
     struct capacity capacity;
 };
 
@@ -120,8 +121,7 @@ struct backend_config {
     const char *run_dir;               /* backend_check() needs none of these */
     const char *run_id;
     int64_t revision;
-    struct in_cluster
-        *in_cluster;   /* NULL unless the coordinator is in a pod; outlives the backend */
+    struct coordinator_host *host; /* outlives the backend */
     const char *image; /* by digest, that workers of this revision have run before; or NULL */
 };
 

@@ -14,6 +14,7 @@ platform_library = static_library(
   'backend.c',
   'doctor_checks.c',
   'fd_budget.c',
+  'process_host.c',
   'run_handle.c',
   'run_names.c',
   'run_origin.c',

@@ -18,7 +18,6 @@
 #include "engine/schedule.h"
 #include "engine/service/rollout.h"
 #include "platform/fd_budget.h"
-#include "platform/kubernetes/in_cluster.h"
 #include "store/run_paths.h"
 
 /* How long a worker gets to kill its tasks before it is killed itself. */
@@ -59,8 +58,8 @@ static int read_start(const struct coordinator *coordinator, const struct api_ca
     codec_texts(&codec, &start->environment);
     if (codec.failed)
         return error_set(err, ERR_INVALID, "the call lacks its environment");
-    if (coordinator->in_cluster)
-        in_cluster_share_variables(coordinator->in_cluster, &start->environment);
+    if (coordinator->host->ops->merge_variables)
+        coordinator->host->ops->merge_variables(coordinator->host, &start->environment);
     if (codec.in.len == 0)
         return 0;
     struct buf submission = { 0 };
@@ -78,7 +77,7 @@ static int read_start(const struct coordinator *coordinator, const struct api_ca
 static char *explain_lack_of_descriptors(const struct coordinator *coordinator)
 {
     const struct engine *engine = &coordinator->engine;
-    if (coordinator->in_cluster || !engine->run.scale)
+    if (coordinator->host->is_remote || !engine->run.scale)
         return NULL;
     int64_t sharers = engine_sharers(engine);
     int64_t workers =
@@ -90,7 +89,7 @@ static char *explain_lack_of_descriptors(const struct coordinator *coordinator)
 static int check_room_for_workers(const struct coordinator *coordinator, struct error *err)
 {
     int64_t workers = (int64_t)coordinator->engine.worker_count;
-    if (coordinator->backend || coordinator->in_cluster ||
+    if (coordinator->backend || coordinator->host->is_remote ||
         MIN(workers, SPEC_MAX_PARALLEL) <= fd_budget_max_workers())
         return 0;
     AUTO_FREE char *text = fd_budget_explain(workers);
@@ -117,7 +116,7 @@ static int open_backend(const struct coordinator *coordinator, const char *run_i
                                      coordinator->run_dir,
                                      run_id,
                                      replica_revision,
-                                     coordinator->in_cluster,
+                                     coordinator->host,
                                      revision->images.len ? revision->images.items[0] : NULL };
     AUTO(strlist_free) struct strlist warnings = { 0 };
     if (check_room_for_workers(coordinator, err) < 0 ||
@@ -174,11 +173,8 @@ int steer_submit(struct coordinator *coordinator, struct api_call *exchange, str
     if (getrandom(&random, sizeof(random), 0) != sizeof(random))
         return error_errno(err, errno, "draw a random number");
     AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_STORE);
-
-    /* Rendered runs of one name have one id there, but must not share a place on a volume. */
-    AUTO_FREE char *id = coordinator->in_cluster && !coordinator->in_cluster->root
-                             ? xstrdup(coordinator->in_cluster->run.id)
-                             : xasprintf("%016" PRIx64, random.id);
+    AUTO_FREE char *id = coordinator->host->run_id ? xstrdup(coordinator->host->run_id)
+                                                   : xasprintf("%016" PRIx64, random.id);
     if (open_backend(coordinator, id, exchange, &start, err) < 0 ||
         (!coordinator->store && store_open(path, true, &coordinator->store, err) < 0))
         return -1;
@@ -301,7 +297,7 @@ static int drive_to_a_halt(struct coordinator *coordinator, const struct start *
                                      coordinator->run_dir,
                                      coordinator->engine.run.id,
                                      coordinator->engine.run.replica_revision,
-                                     coordinator->in_cluster,
+                                     coordinator->host,
                                      NULL };
     AUTO(strlist_free) struct strlist unheeded = { 0 };
     struct backend *backend;
@@ -340,7 +336,7 @@ int api_write_unasked(struct coordinator *coordinator, call_fn *call, const stru
                       struct error *err)
 {
     AUTO(buf_free) struct buf attachment = { 0 };
-    AUTO_JSON json_t *request = json_pack("{ss}", "name", coordinator->in_cluster->run.name);
+    AUTO_JSON json_t *request = json_pack("{ss}", "name", coordinator->host->run_name);
     AUTO_JSON json_t *answer = json_object();
     codec_texts(&(struct codec){ .out = &attachment }, &(struct strlist){ 0 });
     if (submission)

@@ -64,7 +64,7 @@ static int find_route(const struct coordinator *coordinator, const char *name,
         if (routes[i].needs_run && !coordinator->revision)
             return error_set(err, ERR_NOT_FOUND,
                              "%s holds no run: its start was cut short, or is still under way",
-                             coordinator->in_cluster ? "its storage" : coordinator->run_dir);
+                             coordinator->host->is_remote ? "its storage" : coordinator->run_dir);
         *out = &routes[i];
         return 0;
     }
@@ -125,7 +125,7 @@ static void on_close(struct peer *peer)
     for (size_t i = 0; i < coordinator->peer_count; i++)
         if (coordinator->peers[i] != peer && !coordinator->peers[i]->closed)
             return;
-    if (!coordinator->backend && !coordinator->in_cluster) {
+    if (!coordinator->backend && !coordinator->host->is_supervised) {
         fd_close(&coordinator->farewell_fd);
         coordinator->farewell_fd = peer_detach(peer);
     }

@@ -17,7 +17,6 @@
 #include "engine/metrics/reports.h"
 #include "engine/metrics/rescore.h"
 #include "engine/wait_reason.h"
-#include "platform/kubernetes/in_cluster.h"
 #include "spec/launch/launch.h"
 
 #define MAX_FAILURES 5
@@ -190,8 +189,8 @@ static json_t *describe_metric(const struct engine *engine)
 static json_t *describe_self(const struct coordinator *coordinator)
 {
     bool driving = coordinator->backend != NULL;
-    if (coordinator->in_cluster)
-        return json_pack("{ss?}", "pod", driving ? coordinator->in_cluster->pod : NULL);
+    if (coordinator->host->pod)
+        return json_pack("{ss?}", "pod", driving ? coordinator->host->pod : NULL);
     return json_pack("{so?}", "pid", driving ? json_integer(getpid()) : NULL);
 }
 

@@ -6,7 +6,6 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "coordinator/durability.h"
-#include "platform/kubernetes/names.h"
 #include "spec/volume.h"
 #include "store/run_paths.h"
 
@@ -32,7 +31,8 @@ static const struct spec_volume *volume_of(const struct coordinator *coordinator
 
 static char *volume_top(const struct coordinator *coordinator)
 {
-    const char *top = coordinator->in_cluster ? POD_VOLUME_DIR : volume_of(coordinator)->local;
+    const char *mount = coordinator->host->volume_dir;
+    const char *top = mount ? mount : volume_of(coordinator)->local;
     return *top == '/' ? xstrdup(top)
                        : run_paths_path(coordinator->revision->submission.folder, top);
 }

@@ -52,7 +52,7 @@ static bool is_hopeless(const struct redis_feed *self, enum error_kind kind, int
     if (self->has_worked || run->counts[TASK_RUNNING] > 0 || kind == ERR_TRANSIENT)
         return false;
     bool is_early =
-        self->feed.coordinator->in_cluster && now_ms < self->began_ms + CLUSTER_START_MS;
+        self->feed.coordinator->host->is_remote && now_ms < self->began_ms + CLUSTER_START_MS;
     bool is_known = self->has_answered || run->last_serial > 0 || run->in_redis;
     return kind == ERR_DENIED || !(is_known || is_early);
 }
@@ -70,7 +70,7 @@ static void note_trouble(struct redis_feed *self, const struct error *cause, int
                               is_ipv6 ? "]" : "", server->port, cause->message);
     if (!is_hopeless(self, cause->kind, now_ms))
         return;
-    const char *remedy = self->feed.coordinator->in_cluster
+    const char *remedy = self->feed.coordinator->host->is_remote
                              ? "; items.redis must be an address that the run's pods can reach"
                              : "; start it, or correct items.redis";
     AUTO_FREE char *reason =

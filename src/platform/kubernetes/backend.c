@@ -300,17 +300,18 @@ static const struct backend_ops kubernetes_ops = {
 
 struct backend *kubernetes_backend_new(const struct backend_config *config)
 {
+    const struct in_cluster *in_cluster = (const struct in_cluster *)config->host;
     struct kubernetes *self = xmalloc(sizeof(*self));
     *self = (struct kubernetes){ .spec = config->spec,
-                                 .in_cluster = config->in_cluster,
+                                 .in_cluster = in_cluster,
                                  .market.patience_ms =
                                      test_override_int("SPOT_PATIENCE_MS", SPOT_PATIENCE_MS),
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
-    const char *agent_address = config->in_cluster->agent_address;
+    const char *agent_address = in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
     self->model =
-        (struct pod_plan){ &config->in_cluster->run, config->spec, .revision = config->revision,
-                           .edition = names_edition(&config->in_cluster->variables) };
+        (struct pod_plan){ &in_cluster->run, config->spec, .revision = config->revision,
+                           .edition = names_edition(&in_cluster->variables) };
     worker_cache_init(&self->cache);
     if (config->image)
         strlist_add(&self->cache.images, config->image);
@@ -321,7 +322,7 @@ struct backend *kubernetes_backend_new(const struct backend_config *config)
         .ops = &kubernetes_ops,
         .work_dir = POD_WORK_DIR,
         .address = self->address,
-        .token = config->in_cluster->token,
+        .token = in_cluster->token,
         .slots = test_override_int("SLOTS", 1),
         .makes_replicas = serves,
         .settle_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS),

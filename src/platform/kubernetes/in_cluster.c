@@ -11,10 +11,18 @@
 #include "platform/kubernetes/provision/bootstrap.h"
 #include "wire/agent_token.h"
 #include "wire/image_paths.h"
+#include "base/fs.h"
+#include "base/procfs.h"
+
+#define IN_CLUSTER_RENDERED "rendered"
+#define RUN_DIR POD_STATE_DIR "/run"
 
 /* A tool may apply a run's objects in any order, and a new Role takes a moment to count. */
 #define ARRIVAL_MS (30 * SECOND_MS)
 #define ARRIVAL_PAUSE_MS 500
+
+/* If the pod has not been deleted by then, a client has scaled it up again, and it restarts. */
+#define DELETION_WAIT_MS (3 * SECOND_MS)
 
 static void add_command(const struct cluster_run *run, const char *agent, const char *program_dir,
                         struct strlist *argv)
@@ -82,46 +90,53 @@ static int arrive(struct in_cluster *in_cluster, struct error *err)
     }
 }
 
-int in_cluster_open(const struct cluster_run *run, struct in_cluster **out, struct error *err)
+static void host_merge_variables(struct coordinator_host *host, struct strlist *variables)
 {
-    AUTO(in_cluster_free) struct in_cluster *in_cluster = xmalloc(sizeof(*in_cluster));
-    char host[HOST_NAME_MAX + 1] = "";
-    gethostname(host, sizeof(host) - 1);
-    *in_cluster = (struct in_cluster){ .run = *run, .pod = xstrdup(host) };
-    bool is_rendered = text_equal(run->root_uid, IN_CLUSTER_RENDERED);
-    if ((!is_rendered && read_secret(in_cluster, err) < 0) ||
-        kube_open_in_cluster(&in_cluster->kube, err) < 0 ||
-        (is_rendered && arrive(in_cluster, err) < 0))
-        return -1;
-    *out = STEAL(in_cluster);
-    return 0;
-}
-
-void in_cluster_share_variables(struct in_cluster *in_cluster, struct strlist *variables)
-{
+    struct in_cluster *in_cluster = (struct in_cluster *)host;
     for (size_t i = 0; i < variables->len; i++)
         strlist_putenv(&in_cluster->variables, variables->items[i]);
     strlist_free(variables);
     strlist_add_all(variables, &in_cluster->variables);
 }
 
-/* Takes `data`. */
-static int patch_root(const struct in_cluster *in_cluster, json_t *data, struct error *err)
+/* Takes the reference to `data`. */
+static int patch_root(const struct coordinator_host *host, json_t *data, struct error *err)
 {
+    const struct in_cluster *in_cluster = (const struct in_cluster *)host;
     AUTO_FREE char *name = names_base(&in_cluster->run);
     AUTO_JSON json_t *patch = json_pack("{so}", "data", data);
     return kube_patch(in_cluster->kube, &kube_config_maps, name, patch, NULL, err);
 }
 
-int in_cluster_publish(const struct in_cluster *in_cluster, const char *summary, struct error *err)
+static int host_publish_status(const struct coordinator_host *host, const char *status,
+                               struct error *err)
 {
-    return patch_root(in_cluster, json_pack("{ss? sn}", ROOT_SUMMARY, summary, ROOT_DAMAGE), err);
+    return patch_root(host, json_pack("{ss? sn}", ROOT_SUMMARY, status, ROOT_DAMAGE), err);
 }
 
-int in_cluster_publish_damage(const struct in_cluster *in_cluster, const char *text,
-                              struct error *err)
+static int host_publish_damage(const struct coordinator_host *host, const char *text,
+                               struct error *err)
 {
-    return patch_root(in_cluster, json_pack("{so}", ROOT_DAMAGE, json_text(text)), err);
+    return patch_root(host, json_pack("{so}", ROOT_DAMAGE, json_text(text)), err);
+}
+
+static int host_read_manifests(const struct coordinator_host *host, struct submission *out,
+                               struct error *err)
+{
+    const json_t *papers = ((const struct in_cluster *)host)->papers;
+    if (!rendered_is_for_this_pod(papers))
+        return error_set(err, ERR_INVALID,
+                         "the run's ConfigMap and its Deployment are from different renderings; "
+                         "apply all of the manifests again");
+    return rendered_read_papers(papers, out, err);
+}
+
+static int host_record_volume_dir(const struct coordinator_host *host, const char *run_id,
+                                  struct error *err)
+{
+    const json_t *papers = ((const struct in_cluster *)host)->papers;
+    const char *profile = json_get_text(json_object_get(papers, "data"), ROOT_SHELF);
+    return patch_root(host, json_pack("{ss ss*}", ROOT_SHELF_ID, run_id, ROOT_SHELF, profile), err);
 }
 
 int in_cluster_scale(struct kube *kube, const struct cluster_run *run, int replicas,
@@ -133,16 +148,87 @@ int in_cluster_scale(struct kube *kube, const struct cluster_run *run, int repli
     return kube_patch(kube, &kube_deployments, name, patch, NULL, err);
 }
 
-void in_cluster_free(struct in_cluster *in_cluster)
+static int host_scale_to_zero(const struct coordinator_host *host, struct error *err)
 {
-    if (!in_cluster)
-        return;
+    const struct in_cluster *in_cluster = (const struct in_cluster *)host;
+    if (in_cluster_scale(in_cluster->kube, &in_cluster->run, 0, err) < 0)
+        return error_wrap(err, "scale the idle coordinator to zero");
+    clock_sleep_ms(DELETION_WAIT_MS);
+    return 0;
+}
+
+static void host_free(struct coordinator_host *host)
+{
+    struct in_cluster *in_cluster = (struct in_cluster *)host;
     kube_close(in_cluster->kube);
     json_decref(in_cluster->root);
     json_decref(in_cluster->papers);
     free(in_cluster->token);
     free(in_cluster->pod);
+    free(in_cluster->location);
+    free(in_cluster->control_address);
     free(in_cluster->agent_address);
     strlist_free(&in_cluster->variables);
     free(in_cluster);
 }
+
+static const struct coordinator_host_ops host_ops = {
+    .merge_variables = host_merge_variables,
+    .publish_status = host_publish_status,
+    .publish_damage = host_publish_damage,
+    .read_manifests = host_read_manifests,
+    .record_volume_dir = host_record_volume_dir,
+    .scale_to_zero = host_scale_to_zero,
+    .free = host_free,
+};
+
+static struct in_cluster *in_cluster_new(struct cluster_run run)
+{
+    char hostname[HOST_NAME_MAX + 1] = "";
+    gethostname(hostname, sizeof(hostname) - 1);
+    AUTO_FREE char *deployment = names_base(&run);
+    bool is_rendered = text_equal(run.root_uid, IN_CLUSTER_RENDERED);
+    struct in_cluster *in_cluster = xmalloc(sizeof(*in_cluster));
+    *in_cluster = (struct in_cluster){
+        .run = run,
+        .pod = xstrdup(hostname),
+        .location = xasprintf("the pod of deployment/%s", deployment),
+        .control_address = xasprintf("127.0.0.1:%d", POD_CONTROL_PORT),
+    };
+    in_cluster->host = (struct coordinator_host){
+        .ops = &host_ops,
+        .run_dir = RUN_DIR,
+        .control_address = in_cluster->control_address,
+        .client_fd = -1,
+        .is_supervised = true,
+        .is_remote = true,
+        .has_manifests = is_rendered,
+        .run_name = run.name,
+        /* Rendered runs of one name have the same id, but must not share a folder on a volume. */
+        .run_id = is_rendered ? NULL : run.id,
+        .location = in_cluster->location,
+        .pod = in_cluster->pod,
+        .volume_dir = POD_VOLUME_DIR,
+        .disk_remedy = "resume with a larger --set storage.size=SIZE",
+    };
+    return in_cluster;
+}
+
+static int open_host(char **args, struct coordinator_host **out, struct error *err)
+{
+    proc_exit_when_told(); /* Everything is committed before it is acted on, so any moment is safe. */
+    struct in_cluster *in_cluster = in_cluster_new((struct cluster_run){ args[0], args[1], args[2] });
+    AUTO(coordinator_host_free) struct coordinator_host *host = &in_cluster->host;
+    if ((!host->has_manifests && read_secret(in_cluster, err) < 0) ||
+        kube_open_in_cluster(&in_cluster->kube, err) < 0 ||
+        (host->has_manifests && arrive(in_cluster, err) < 0) || fs_make_dirs(RUN_DIR, 0770, err) < 0)
+        return -1;
+    *out = STEAL(host);
+    return 0;
+}
+
+const struct coordinator_mode in_cluster_mode = {
+    .name = IN_CLUSTER_MODE,
+    .arg_count = 3,
+    .open_host = open_host,
+};

@@ -361,6 +361,7 @@ int local_backend_new(const struct backend_config *config, const struct machine 
         .slots = test_override_int("SLOTS", 1),
         .settle_ms = SERVICE_SETTLE_MS,
         .gather_ms = GATHER_MS,
+        .worker_memory_bytes = machine_memory_bytes() / machine->capacity.max_workers,
         .capacity = machine->capacity,
     };
     *out = &local->backend;

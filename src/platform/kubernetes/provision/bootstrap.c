@@ -82,12 +82,3 @@ int bootstrap_settle(struct in_cluster *in_cluster, struct error *err)
         return -1;
     return adopt(in_cluster, spec, &submission, err);
 }
-
-int bootstrap_note_shelf(const struct in_cluster *in_cluster, const char *id, struct error *err)
-{
-    AUTO_FREE char *name = names_base(&in_cluster->run);
-    AUTO_JSON json_t *patch =
-        json_pack("{s{ss ss*}}", "data", ROOT_SHELF_ID, id, ROOT_SHELF,
-                  json_get_text(json_object_get(in_cluster->papers, "data"), ROOT_SHELF));
-    return kube_patch(in_cluster->kube, &kube_config_maps, name, patch, NULL, err);
-}

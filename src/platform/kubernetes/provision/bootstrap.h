@@ -8,7 +8,3 @@
  * workers find them, and has the root own all that was applied. It sets the residence's `root`,
  * `papers`, `token`, `variables` and root uid, and may be repeated. */
 MUST_CHECK int bootstrap_settle(struct in_cluster *in_cluster, struct error *err);
-
-/* Notes in the root how to find the run's folder on its `storage.volume`, for `drover rm`. */
-MUST_CHECK int bootstrap_note_shelf(const struct in_cluster *in_cluster, const char *id,
-                                    struct error *err);
