@@ -20,10 +20,10 @@
 #include "coordinator/thread_pool.h"
 #include "engine/metrics/rescore.h"
 #include "platform/fd_budget.h"
-#include "store/corruption.h"
-#include "store/run_paths.h"
 #include "platform/kubernetes/in_cluster.h"
 #include "platform/process_host.h"
+#include "store/corruption.h"
+#include "store/run_paths.h"
 
 #define LOCK_RETRY_MS 100
 
@@ -69,7 +69,8 @@ static int load_run(struct coordinator *coordinator, struct error *err)
     return rescore_if_due(engine, coordinator->store, err);
 }
 
-/* A supervised coordinator's predecessor may hold the lock for a while yet. Otherwise the lock's holder serves the client. */
+/* A supervised coordinator's predecessor may hold the lock for a while yet. Otherwise the lock's
+ * holder serves the client. */
 static int take_lock(struct coordinator *coordinator, struct error *err)
 {
     while (run_paths_lock(coordinator->run_dir, &coordinator->lock_fd, err) < 0) {
@@ -80,7 +81,8 @@ static int take_lock(struct coordinator *coordinator, struct error *err)
     return 0;
 }
 
-/* A supervised coordinator stays up, to tell its clients of the damage and so that its files can be copied. */
+/* A supervised coordinator stays up, to tell its clients of the damage and so that its files can be
+ * copied. */
 static int stay_if_damaged(struct coordinator *coordinator, struct error *err)
 {
     if (err->kind != ERR_DAMAGED)

@@ -26,9 +26,9 @@ void durability_halt(struct coordinator *coordinator, const struct error *cause)
 {
     bool full = cause->kind == ERR_NO_SPACE;
     const char *remedy = full ? coordinator->host->disk_remedy : NULL;
-    AUTO_FREE char *reason = xasprintf(
-        "%s: %s%s%s", full ? "the disk is full" : "the run's state cannot be kept", cause->message,
-        remedy ? "; " : "", remedy ? remedy : "");
+    AUTO_FREE char *reason =
+        xasprintf("%s: %s%s%s", full ? "the disk is full" : "the run's state cannot be kept",
+                  cause->message, remedy ? "; " : "", remedy ? remedy : "");
     engine_halt(&coordinator->engine, RUN_STOPPED, reason, STOP_GRACE_MS);
     AUTO_FREE char *reserve = run_paths_path(coordinator->run_dir, RUN_PATHS_RESERVE);
     if (full)

@@ -126,7 +126,8 @@ int manifest_update_take_up(struct coordinator *coordinator, struct error *err)
         refuse(coordinator, err);
     coordinator->awaits_rest = coordinator->awaits_rest || is_changing(coordinator);
     if (coordinator->revision->spec->storage.volume &&
-        coordinator->host->ops->record_volume_dir(coordinator->host, coordinator->engine.run.id, err) < 0)
+        coordinator->host->ops->record_volume_dir(coordinator->host, coordinator->engine.run.id,
+                                                  err) < 0)
         fprintf(stderr, "drover: %s\n", err->message);
     return 0;
 }

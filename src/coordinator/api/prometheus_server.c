@@ -32,7 +32,8 @@ static void on_scrape(struct evhttp_request *request, void *coordinator)
 static int open_server(struct coordinator *coordinator, int port, struct evhttp **out,
                        struct error *err)
 {
-    AUTO_FREE char *address = xasprintf("%s:%d", coordinator->host->is_remote ? "" : "127.0.0.1", port);
+    AUTO_FREE char *address =
+        xasprintf("%s:%d", coordinator->host->is_remote ? "" : "127.0.0.1", port);
     int fd;
     if (socket_listen(address, &fd, err) < 0)
         return error_wrap(err, "serve `prometheus`");

@@ -309,9 +309,8 @@ struct backend *kubernetes_backend_new(const struct backend_config *config)
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
-    self->model =
-        (struct pod_plan){ &in_cluster->run, config->spec, .revision = config->revision,
-                           .edition = names_edition(&in_cluster->variables) };
+    self->model = (struct pod_plan){ &in_cluster->run, config->spec, .revision = config->revision,
+                                     .edition = names_edition(&in_cluster->variables) };
     worker_cache_init(&self->cache);
     if (config->image)
         strlist_add(&self->cache.images, config->image);

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/fs.h"
+#include "base/procfs.h"
 #include "base/test_override.h"
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
@@ -11,8 +13,6 @@
 #include "platform/kubernetes/provision/bootstrap.h"
 #include "wire/agent_token.h"
 #include "wire/image_paths.h"
-#include "base/fs.h"
-#include "base/procfs.h"
 
 #define IN_CLUSTER_RENDERED "rendered"
 #define RUN_DIR POD_STATE_DIR "/run"
@@ -216,12 +216,15 @@ static struct in_cluster *in_cluster_new(struct cluster_run run)
 
 static int open_host(char **args, struct coordinator_host **out, struct error *err)
 {
-    proc_exit_when_told(); /* Everything is committed before it is acted on, so any moment is safe. */
-    struct in_cluster *in_cluster = in_cluster_new((struct cluster_run){ args[0], args[1], args[2] });
+    proc_exit_when_told(); /* Everything is committed before it is acted on, so any moment is safe.
+                            */
+    struct in_cluster *in_cluster =
+        in_cluster_new((struct cluster_run){ args[0], args[1], args[2] });
     AUTO(coordinator_host_free) struct coordinator_host *host = &in_cluster->host;
     if ((!host->has_manifests && read_secret(in_cluster, err) < 0) ||
         kube_open_in_cluster(&in_cluster->kube, err) < 0 ||
-        (host->has_manifests && arrive(in_cluster, err) < 0) || fs_make_dirs(RUN_DIR, 0770, err) < 0)
+        (host->has_manifests && arrive(in_cluster, err) < 0) ||
+        fs_make_dirs(RUN_DIR, 0770, err) < 0)
         return -1;
     *out = STEAL(host);
     return 0;
