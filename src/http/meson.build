@@ -1,9 +1,12 @@
-http_needs = [base, libcurl, libevent, libevent_http]
+http_needs = [base, libcurl, libevent, libevent_http, wslay]
 http_library = static_library(
   'http',
+  'curl_setup.c',
+  'message.c',
   'proxy.c',
   'server.c',
   'url.c',
+  'websocket.c',
   dependencies: http_needs,
 )
 http = declare_dependency(link_with: http_library, dependencies: http_needs)

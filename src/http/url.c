@@ -50,3 +50,53 @@ bool url_is_secure(const struct url *address)
 {
     return text_equal(address->scheme, "https");
 }
+
+bool url_is_http(const struct url *url)
+{
+    return url_is_secure(url) || text_equal(url->scheme, "http");
+}
+
+bool url_same_origin(const struct url *a, const struct url *b)
+{
+    return text_equal(a->scheme, b->scheme) && text_equal(a->host, b->host) &&
+           text_equal(a->port, b->port);
+}
+
+char *url_resolve(const char *base, const char *reference)
+{
+    AUTO(curl_url_cleanup) CURLU *url = curl_url();
+    char *resolved = NULL;
+    if (curl_url_set(url, CURLUPART_URL, base, 0) != CURLUE_OK ||
+        curl_url_set(url, CURLUPART_URL, reference, 0) != CURLUE_OK ||
+        curl_url_get(url, CURLUPART_URL, &resolved, 0) != CURLUE_OK)
+        return NULL;
+    char *copy = xstrdup(resolved);
+    curl_free(resolved);
+    return copy;
+}
+
+void url_add_escaped(struct buf *out, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        if ((isascii(*at) && isalnum(*at)) || strchr("-._~", *at))
+            buf_addc(out, (char)*at);
+        else
+            buf_addf(out, "%%%02X", *at);
+    }
+}
+
+char *url_unescape(const char *text)
+{
+    char *decoded = curl_easy_unescape(NULL, text, 0, NULL);
+    char *copy = xstrdup(decoded ? decoded : "");
+    curl_free(decoded);
+    return copy;
+}
+
+void url_add_query(struct buf *out, const char *key, const char *value)
+{
+    if (!value)
+        return;
+    buf_addf(out, "%c%s=", strchr(buf_str(out), '?') ? '&' : '?', key);
+    url_add_escaped(out, value);
+}

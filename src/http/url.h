@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/arena.h"
+#include "base/buf.h"
 
 struct url {
     const char *scheme;
@@ -19,3 +20,23 @@ MUST_CHECK bool url_parse(struct arena *arena, const char *text, const char *usu
                           struct url *out);
 
 bool url_is_secure(const struct url *address);
+
+/* True if the scheme is http or https. */
+bool url_is_http(const struct url *url);
+
+/* True if both have the same scheme, host and port. */
+bool url_same_origin(const struct url *a, const struct url *b);
+
+/* Resolves `reference`, which may be relative, against the URL `base`. Returns NULL if either is
+ * malformed. The caller frees the result. */
+char *url_resolve(const char *base, const char *reference);
+
+/* Appends `text`, percent-encoding all but letters, digits and -._~ */
+void url_add_escaped(struct buf *out, const char *text);
+
+/* Decodes percent escapes. The caller frees the result. */
+NEVER_NULL char *url_unescape(const char *text);
+
+/* Appends KEY=VALUE to the query of the URL or path in `out`, starting a query if there is none. It
+ * escapes the value, and appends nothing if that is NULL. */
+void url_add_query(struct buf *out, const char *key, const char *value);

@@ -10,7 +10,7 @@
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "platform/kubernetes/api/path.h"
+#include "http/url.h"
 
 #define UPLOADS "blobs/uploads/"
 #define RAW_BYTES "application/octet-stream"
@@ -124,7 +124,7 @@ static int send_rest(struct upload *upload, struct error *err)
         return -1;
     AUTO(buf_free) struct buf url = { 0 };
     buf_adds(&url, upload->place);
-    path_add_query(&url, "digest", upload->blob.digest.text);
+    url_add_query(&url, "digest", upload->blob.digest.text);
     const struct file_part nothing = { upload->rest.fd, .size = 0 };
     const struct registry_request put = {
         .method = "PUT", .url = url.data, .body_type = RAW_BYTES, .upload = &nothing

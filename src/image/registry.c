@@ -4,14 +4,14 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "base/number.h"
 #include "base/test_override.h"
 #include "base/text.h"
+#include "http/message.h"
 #include "image/registry_auth.h"
 
 #define MAX_FAILURES 6
 #define FIRST_PAUSE_MS 250
-#define MAX_RETRY_AFTER_SECONDS 30
+#define MAX_RETRY_AFTER_MS (30 * SECOND_MS)
 #define MAX_QUOTED_BYTES 300
 
 struct registry registry_open(struct image_name name, bool pushes)
@@ -111,7 +111,7 @@ static int explain(struct registry *registry, const struct registry_response *re
         return deny(registry, err);
     }
     enum error_kind kind = reply->status == 404 ? ERR_NOT_FOUND : ERR_SYSTEM;
-    if (reply->status == 408 || reply->status == 429 || reply->status >= 500)
+    if (http_status_is_transient(reply->status))
         kind = ERR_TRANSIENT;
     return error_set(err, kind, "%s%s answers %s", reply->is_foreign ? "the storage behind " : "",
                      registry->name.host, cause.data);
@@ -153,13 +153,10 @@ bool registry_should_retry(int *failures, const struct registry_response *reply,
 {
     if (err->kind != ERR_TRANSIENT || ++*failures >= MAX_FAILURES)
         return false;
-    int64_t seconds;
-    if (!reply->retry_after || !number_parse_int(reply->retry_after, &seconds) || seconds < 0)
-        seconds = 0;
-    if (seconds > MAX_RETRY_AFTER_SECONDS)
+    if (reply->retry_after_ms > MAX_RETRY_AFTER_MS)
         return false;
     int64_t pause_ms = test_override_int("REGISTRY_PAUSE_MS", FIRST_PAUSE_MS) << (*failures - 1);
-    clock_sleep_ms(MAX(pause_ms, seconds * SECOND_MS));
+    clock_sleep_ms(MAX(pause_ms, reply->retry_after_ms));
     return true;
 }
 

@@ -2,32 +2,22 @@
 
 #include <string.h>
 
-#include "base/base64.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "platform/kubernetes/api/http.h"
-#include "platform/kubernetes/api/path.h"
-
-static char *spell_basic(const struct identity *identity)
-{
-    if (!identity->user)
-        return NULL;
-    AUTO_FREE char *pair = xasprintf("%s:%s", identity->user, identity->password);
-    struct buf header = { 0 };
-    buf_adds(&header, "Basic ");
-    base64_add(&header, pair, strlen(pair));
-    return buf_steal(&header);
-}
+#include "http/message.h"
+#include "http/url.h"
 
 static int send_password(struct session *session, const struct registry_auth_request *request,
                          struct registry_response *reply, struct error *err)
 {
     AUTO(buf_free) struct buf url = { 0 };
-    AUTO_FREE char *basic = spell_basic(request->identity);
+    const struct identity *identity = request->identity;
+    AUTO_FREE char *basic =
+        identity->user ? http_basic_authorization(identity->user, identity->password) : NULL;
     buf_adds(&url, request->challenge->realm);
-    path_add_query(&url, "service", request->challenge->service);
+    url_add_query(&url, "service", request->challenge->service);
     for (size_t i = 0; i < request->scopes->len; i++)
-        path_add_query(&url, "scope", request->scopes->items[i]);
+        url_add_query(&url, "scope", request->scopes->items[i]);
     const struct registry_request exchange = {
         .method = "GET", .url = buf_str(&url), .authorization = basic, .origin = buf_str(&url)
     };
@@ -41,11 +31,11 @@ static int send_refresh_token(struct session *session, const struct registry_aut
     for (size_t i = 0; i < request->scopes->len; i++)
         buf_addf(&scopes, "%s%s", i ? " " : "", request->scopes->items[i]);
     AUTO(buf_free) struct buf query = { 0 };
-    path_add_query(&query, "grant_type", "refresh_token");
-    path_add_query(&query, "refresh_token", request->identity->refresh_token);
-    path_add_query(&query, "service", request->challenge->service);
-    path_add_query(&query, "scope", buf_str(&scopes));
-    path_add_query(&query, "client_id", "drover");
+    url_add_query(&query, "grant_type", "refresh_token");
+    url_add_query(&query, "refresh_token", request->identity->refresh_token);
+    url_add_query(&query, "service", request->challenge->service);
+    url_add_query(&query, "scope", buf_str(&scopes));
+    url_add_query(&query, "client_id", "drover");
     const struct registry_request exchange = {
         .method = "POST",
         .url = request->challenge->realm,
@@ -75,7 +65,7 @@ static int get_token(struct session *session, const struct registry_auth_request
     AUTO_JSON json_t *answer = json_loads(buf_str(&reply.body), 0, NULL);
     const char *token = json_get_text(answer, "token");
     token = token && *token ? token : json_get_text(answer, "access_token");
-    if (!token || !*token || !http_fits_header(token))
+    if (!token || !*token || !http_is_valid_header_value(token))
         return error_set(err, ERR_DENIED, "its token service gives no token");
     *out = xasprintf("Bearer %s", token);
     return 0;
@@ -90,7 +80,7 @@ int registry_auth_get(struct session *session, const struct registry_auth_reques
     case CHALLENGE_BASIC:
         if (!request->identity->user)
             return error_set(err, ERR_DENIED, "it needs a password");
-        *out = spell_basic(request->identity);
+        *out = http_basic_authorization(request->identity->user, request->identity->password);
         return 0;
     case CHALLENGE_NONE:
         break;

@@ -5,23 +5,21 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/ca_bundle.h"
+#include "base/clock.h"
 #include "base/fs.h"
 #include "base/test_override.h"
 #include "base/text.h"
+#include "http/curl_setup.h"
+#include "http/message.h"
 #include "http/proxy.h"
-#include "platform/kubernetes/api/curl_setup.h"
 
 #define MAX_REDIRECTS 10
-#define CONNECT_SECONDS 15L
+#define CONNECT_TIMEOUT_MS (15 * SECOND_MS)
 #define BUFFER_BYTES (512 * KIB)
 #define SILENCE_SECONDS 60
 
 /* A registry may take minutes to check and move a large layer before it answers. */
 #define UPLOAD_SILENCE_SECONDS 600
-
-DEFINE_AUTO(CURLU, curl_url_cleanup)
-DEFINE_AUTO(struct curl_slist, curl_slist_free_all)
 
 /* The request to one URL. */
 struct hop {
@@ -34,13 +32,6 @@ struct hop {
     bool failed;         /* a callback has set `err` */
     struct error *err;
 };
-
-static int status_of(CURL *easy)
-{
-    long status = 0;
-    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
-    return (int)status;
-}
 
 static void advance(struct hop *hop, const struct file_part *part, int64_t start, size_t len)
 {
@@ -65,7 +56,7 @@ static size_t on_send(char *data, size_t size, size_t count, void *context)
 /* A server that knows no ranges sends the whole file. */
 static int save(struct hop *hop, const struct file_part *part, const char *data, size_t len)
 {
-    int64_t start = status_of(hop->easy) == 206 ? part->offset : 0;
+    int64_t start = http_curl_status(hop->easy) == 206 ? part->offset : 0;
     if (start + hop->moved_bytes + (int64_t)len > part->size)
         return error_set(hop->err, ERR_SYSTEM, "%s sent more than the size that the image lists",
                          hop->server.host);
@@ -80,7 +71,7 @@ static size_t on_receive(char *data, size_t size, size_t count, void *context)
 {
     struct hop *hop = context;
     size_t len = size * count;
-    if (hop->exchange->download && status_of(hop->easy) / 100 == 2)
+    if (hop->exchange->download && http_curl_status(hop->easy) / 100 == 2)
         hop->failed = save(hop, hop->exchange->download, data, len) < 0;
     else if (hop->reply->body.len + len > REGISTRY_HTTP_MAX_BYTES)
         hop->failed = error_set(hop->err, ERR_SYSTEM, "%s sent more than %ld MiB in one reply",
@@ -94,21 +85,17 @@ static void set_connection(const struct hop *hop)
 {
     CURL *easy = hop->easy;
     int64_t silence = hop->exchange->upload ? UPLOAD_SILENCE_SECONDS : SILENCE_SECONDS;
+    http_curl_configure(easy, CONNECT_TIMEOUT_MS, &(struct http_tls){ 0 });
     curl_easy_setopt(easy, CURLOPT_URL, hop->url);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "drover/" DROVER_VERSION);
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, HTTP_USER_AGENT);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME,
                      (long)test_override_int("REGISTRY_SILENCE_S", silence));
     curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, BUFFER_BYTES);
     curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, BUFFER_BYTES);
-    curl_easy_setopt(easy, CURLOPT_CAINFO, ca_bundle_file());
     if (proxy_is_bypassed(&hop->server, ""))
-        curl_easy_setopt(easy, CURLOPT_PROXY, "");
+        http_curl_set_proxy(easy, NULL);
 }
 
 static void set_bodies(struct hop *hop)
@@ -131,54 +118,40 @@ static void set_bodies(struct hop *hop)
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, hop);
 }
 
-static struct curl_slist *list_headers(const struct registry_request *exchange, bool is_foreign)
+static struct curl_slist *set_headers(const struct hop *hop)
 {
+    const struct registry_request *exchange = hop->exchange;
     AUTO(strlist_free) struct strlist lines = { 0 };
     strlist_add(&lines, "Expect:");
     strlist_addf(&lines, "Content-Type: %s", exchange->body_type ? exchange->body_type : "");
     if (exchange->accept)
         strlist_addf(&lines, "Accept: %s", exchange->accept);
-    if (exchange->authorization && !is_foreign)
+    if (exchange->authorization && !hop->reply->is_foreign)
         strlist_addf(&lines, "Authorization: %s", exchange->authorization);
     if (exchange->download && exchange->download->offset > 0)
         strlist_addf(&lines, "Range: bytes=%" PRId64 "-", exchange->download->offset);
     if (exchange->upload && exchange->upload->offset > 0)
         strlist_addf(&lines, "Content-Range: %" PRId64 "-%" PRId64, exchange->upload->offset,
                      exchange->upload->size - 1);
-    struct curl_slist *list = NULL;
-    for (size_t i = 0; i < lines.len; i++)
-        list = curl_slist_append(list, lines.items[i]);
-    return list;
+    return http_curl_set_headers(hop->easy, &lines);
 }
 
-/* Repeats are joined by commas. */
-static char *read_header(CURL *easy, const char *name)
+static void read_headers(const struct hop *hop)
 {
-    struct buf joined = { 0 };
-    struct curl_header *header;
-    for (size_t i = 0; curl_easy_header(easy, name, i, CURLH_HEADER, -1, &header) == CURLHE_OK; i++)
-        buf_addf(&joined, "%s%s", i ? "," : "", header->value);
-    return joined.data;
-}
-
-static char *read_location(const struct hop *hop)
-{
-    AUTO_FREE char *given = read_header(hop->easy, "Location");
-    AUTO(curl_url_cleanup) CURLU *url = curl_url();
-    char *resolved = NULL;
-    if (!given || curl_url_set(url, CURLUPART_URL, hop->url, 0) != CURLUE_OK ||
-        curl_url_set(url, CURLUPART_URL, given, 0) != CURLUE_OK ||
-        curl_url_get(url, CURLUPART_URL, &resolved, 0) != CURLUE_OK)
-        return NULL;
-    char *copy = xstrdup(resolved);
-    curl_free(resolved);
-    return copy;
+    struct registry_response *reply = hop->reply;
+    AUTO_FREE char *location = http_curl_header(hop->easy, "Location");
+    AUTO_FREE char *retry_after = http_curl_header(hop->easy, "Retry-After");
+    reply->location = location ? url_resolve(hop->url, location) : NULL;
+    reply->challenge = http_curl_header(hop->easy, "WWW-Authenticate");
+    reply->digest = http_curl_header(hop->easy, "Docker-Content-Digest");
+    reply->range = http_curl_header(hop->easy, "Range");
+    http_parse_retry_after(retry_after, &reply->retry_after_ms);
 }
 
 static int explain(const struct hop *hop, CURLcode code, const char *detail)
 {
     const struct url *server = &hop->server;
-    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+    if (http_curl_is_untrusted(code))
         return error_set(hop->err, ERR_SYSTEM,
                          "cannot trust %s:%s: %s; for a private authority, set SSL_CERT_FILE to "
                          "its certificate",
@@ -198,18 +171,13 @@ static int perform(struct hop *hop)
     struct registry_response *reply = hop->reply;
     char detail[CURL_ERROR_SIZE] = "";
     AUTO(curl_slist_free_all)
-    struct curl_slist *headers = list_headers(hop->exchange, reply->is_foreign);
+    struct curl_slist *headers = set_headers(hop);
     set_connection(hop);
     set_bodies(hop);
-    curl_easy_setopt(hop->easy, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(hop->easy, CURLOPT_ERRORBUFFER, detail);
     CURLcode code = curl_easy_perform(hop->easy);
-    reply->status = status_of(hop->easy);
-    reply->location = read_location(hop);
-    reply->challenge = read_header(hop->easy, "WWW-Authenticate");
-    reply->digest = read_header(hop->easy, "Docker-Content-Digest");
-    reply->range = read_header(hop->easy, "Range");
-    reply->retry_after = read_header(hop->easy, "Retry-After");
+    reply->status = http_curl_status(hop->easy);
+    read_headers(hop);
     curl_easy_reset(hop->easy);
     if (hop->failed)
         return -1;
@@ -227,16 +195,13 @@ static int visit(struct hop *hop)
     struct url origin;
     const struct url *server = &hop->server;
     if (!url_parse(&arena, exchange->origin, "https", &origin) ||
-        !url_parse(&arena, hop->url, "https", &hop->server) ||
-        !(url_is_secure(server) || text_equal(server->scheme, "http")))
+        !url_parse(&arena, hop->url, "https", &hop->server) || !url_is_http(server))
         return error_set(hop->err, ERR_SYSTEM,
                          "the registry's address, or one that it names, is no HTTP URL");
     if (url_is_secure(&origin) && !url_is_secure(server))
         return error_set(hop->err, ERR_SYSTEM, "%s leads on to %s without TLS, which is not safe",
                          origin.host, server->host);
-    hop->reply->is_foreign = !text_equal(origin.scheme, server->scheme) ||
-                             !text_equal(origin.host, server->host) ||
-                             !text_equal(origin.port, server->port);
+    hop->reply->is_foreign = !url_same_origin(&origin, server);
     if (hop->reply->is_foreign && exchange->body_is_secret)
         return error_set(hop->err, ERR_SYSTEM,
                          "%s:%s redirects a login to %s:%s, where credentials are not sent",
@@ -252,10 +217,8 @@ static bool redirects(const struct registry_response *reply)
 int registry_http_send(struct session *session, const struct registry_request *exchange,
                        struct registry_response *reply, struct error *err)
 {
-    kube_curl_init_libraries();
-    session->easy = session->easy ? session->easy : curl_easy_init();
     if (!session->easy)
-        return error_set(err, ERR_SYSTEM, "libcurl cannot start");
+        session->easy = http_curl_new();
     AUTO_FREE char *url = xstrdup(exchange->url);
     for (int count = 0; count <= MAX_REDIRECTS; count++) {
         reply_free(reply);
@@ -274,7 +237,6 @@ void reply_free(struct registry_response *reply)
     free(reply->challenge);
     free(reply->digest);
     free(reply->range);
-    free(reply->retry_after);
     buf_free(&reply->body);
     *reply = (struct registry_response){ 0 };
 }

@@ -48,7 +48,7 @@ struct registry_response {
     char *challenge;
     char *digest;
     char *range;
-    char *retry_after;
+    int64_t retry_after_ms; /* 0 without a Retry-After header */
     struct buf body;
 };
 

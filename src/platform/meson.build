@@ -7,7 +7,7 @@ agent_path_header = custom_target(
   capture: true,
 )
 
-platform_needs = [store, search, kube, balancer, home, term]
+platform_needs = [store, search, http, balancer, home, term]
 platform_library = static_library(
   'platform',
   'agent_binary.c',
@@ -21,6 +21,23 @@ platform_library = static_library(
   'self_bundle.c',
   'volume_path.c',
   'volume_session.c',
+  'kubernetes/api/access.c',
+  'kubernetes/api/api.c',
+  'kubernetes/api/client.c',
+  'kubernetes/api/credential.c',
+  'kubernetes/api/curl_setup.c',
+  'kubernetes/api/exec_plugin.c',
+  'kubernetes/api/http.c',
+  'kubernetes/api/kinds.c',
+  'kubernetes/api/kubeconfig.c',
+  'kubernetes/api/kubeconfig_field.c',
+  'kubernetes/api/kubeconfig_user.c',
+  'kubernetes/api/list.c',
+  'kubernetes/api/login.c',
+  'kubernetes/api/path.c',
+  'kubernetes/api/port_forward.c',
+  'kubernetes/api/watch.c',
+  'kubernetes/api/websocket_upgrade.c',
   'kubernetes/backend.c',
   'kubernetes/diagnose/api_errors.c',
   'kubernetes/diagnose/diagnosis.c',

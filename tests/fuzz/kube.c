@@ -48,7 +48,7 @@ int __wrap_http_send(struct http *http, const struct http_request *request,
 {
     (void)http;
     (void)credential;
-    assert(http_fits_header(request->path) && !strchr(request->path, ' '));
+    assert(http_is_valid_header_value(request->path) && !strchr(request->path, ' '));
     const struct part *part = &input->at[MIN(taken, MOST_PARTS - 1)];
     if (taken++ >= input->count || strspn(part->text, "0123456789") != 3)
         return error_set(err, ERR_TRANSIENT, "no answer");
@@ -122,11 +122,11 @@ static void feed_kubeconfig(const struct parts *parts)
         return;
     }
     const struct access_user *user = &access.user;
-    assert(!user->token || http_fits_header(user->token));
+    assert(!user->token || http_is_valid_header_value(user->token));
     assert(url_is_secure(&access.cluster.server) || !(user->token || user->basic || user->key));
-    assert(http_fits_header(access.place.server));
+    assert(http_is_valid_header_value(access.place.server));
     for (size_t i = 0; i < user->impersonation.len; i++)
-        assert(http_fits_header(user->impersonation.items[i]));
+        assert(http_is_valid_header_value(user->impersonation.items[i]));
 }
 
 static void feed_credential(const struct parts *parts)
@@ -134,7 +134,7 @@ static void feed_credential(const struct parts *parts)
     AUTO(credential_free) struct credential credential = { 0 };
     struct error err;
     if (credential_parse(parts->at[0].text, PLUGIN_VERSION, &credential, &err) == 0)
-        assert(credential.authorization ? http_fits_header(credential.authorization)
+        assert(credential.authorization ? http_is_valid_header_value(credential.authorization)
                                         : credential.key != NULL);
 }
 

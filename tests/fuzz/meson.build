@@ -6,7 +6,7 @@ fuzz_targets = {
   'image': [image, []],
   'journal': [metric, []],
   'kube': [
-    kube,
+    platform,
     [
       'RAND_bytes',
       'curl_easy_perform',

@@ -1,1 +1,1 @@
-executable('kube-driver', 'driver.c', dependencies: kube)
+executable('kube-driver', 'driver.c', dependencies: platform)

@@ -7,10 +7,10 @@
 
 #include "base/fs.h"
 #include "base/text.h"
+#include "image/architecture.h"
 #include "image/blobs.h"
 #include "image/layer_scan.h"
 #include "image/manifests.h"
-#include "platform/kubernetes/manifest/manifest.h"
 #include "term/terminal.h"
 
 static bool shares_registry(const struct build_state *build, const struct image_name *name)
@@ -22,7 +22,7 @@ int base_image_pull(struct build_state *build, struct image_name name, struct er
 {
     name.is_plain = shares_registry(build, &name) && build->target.name.is_plain;
     build->source = registry_open(name, false);
-    return manifests_pull(&build->source, name.version, POD_ARCHITECTURE, &build->image, err);
+    return manifests_pull(&build->source, name.version, HOST_ARCHITECTURE, &build->image, err);
 }
 
 static int fetch(struct build_state *build, struct blob blob, const char *path, struct error *err)

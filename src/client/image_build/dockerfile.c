@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "client/image_build/docker_context.h"
 #include "client/image_build/redact.h"
+#include "image/architecture.h"
 #include "image/manifests.h"
-#include "platform/kubernetes/manifest/manifest.h"
 
 #define DOCKER "docker"
 #define KEY "build.dockerfile"
@@ -131,7 +131,7 @@ static int run_build(const struct build_state *build, const struct dockerfile *d
     const struct spec *spec = build->spec;
     const char *builder = dockerfile->builder;
     AUTO(strlist_free) struct strlist argv = start_command(builder, "build");
-    strlist_add(&argv, "--platform=linux/" POD_ARCHITECTURE);
+    strlist_add(&argv, "--platform=linux/" HOST_ARCHITECTURE);
     if (add_file_options(dockerfile, scratch, &argv, err) < 0)
         return -1;
     strlist_addf(&argv, "--iidfile=%s", id_path);

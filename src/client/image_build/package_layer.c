@@ -9,7 +9,7 @@
 #include "client/image_build/base_image.h"
 #include "client/image_build/pip.h"
 #include "client/image_build/requirements.h"
-#include "platform/kubernetes/manifest/manifest.h"
+#include "image/architecture.h"
 #include "term/terminal.h"
 #include "wire/image_paths.h"
 
@@ -146,7 +146,7 @@ int package_layer_add(struct build_state *build, struct error *err)
         requirements_hash(build->spec, build->folder, &hash, err) < 0)
         return -1;
     AUTO_FREE char *platform =
-        xasprintf(PART " " DROVER_VERSION " " POD_ARCHITECTURE " %s %d %d %s", target.version,
+        xasprintf(PART " " DROVER_VERSION " " HOST_ARCHITECTURE " %s %d %d %s", target.version,
                   target.libc.is_musl, target.libc.minor, target.interpreter);
     sha256_add_text(&hash, platform);
     struct digest key = sha256_finish(&hash);

@@ -1,9 +1,8 @@
 #include "client/image_build/redact.h"
 
-#include <curl/curl.h>
 #include <string.h>
 
-#include "platform/kubernetes/api/path.h"
+#include "http/url.h"
 #include "term/terminal.h"
 #include "wire/secret_mask.h"
 
@@ -18,12 +17,10 @@ static void add_spellings(struct strlist *out, const char *name)
     mask_list_passwords(&parts, value);
     for (size_t i = 0; i < parts.len; i++) {
         struct buf escaped = { 0 };
-        char *unescaped = curl_easy_unescape(NULL, parts.items[i], 0, NULL);
-        path_add_escaped(&escaped, parts.items[i]);
+        url_add_escaped(&escaped, parts.items[i]);
         strlist_add(out, parts.items[i]);
         strlist_push(out, buf_steal(&escaped));
-        strlist_add(out, unescaped ? unescaped : "");
-        curl_free(unescaped);
+        strlist_push(out, url_unescape(parts.items[i]));
     }
 }
 

@@ -37,7 +37,7 @@ TEST(a_query_escapes_its_values_and_skips_those_not_given)
 {
     AUTO(buf_free) struct buf path = { 0 };
     path_add_filter(&path, (struct kube_filter){ .fields = "a=b,c!=d" });
-    path_add_query(&path, "continue", "x+y&z");
+    url_add_query(&path, "continue", "x+y&z");
     assert_string_equal(buf_str(&path), "?fieldSelector=a%3Db%2Cc%21%3Dd&continue=x%2By%26z");
 }
 

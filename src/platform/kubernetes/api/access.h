@@ -33,7 +33,7 @@ struct access_plugin {
 struct access_user {
     const char *token;
     const char *token_file;
-    const char *basic;       /* user:password, in base64 */
+    const char *basic;       /* the whole Authorization value, for Basic authentication */
     const char *certificate; /* this and the key are PEM */
     const char *key;
     struct access_plugin plugin;

@@ -21,12 +21,10 @@ static enum error_kind kind_of(int code)
         return ERR_NOT_FOUND;
     case 409:
         return ERR_CONFLICT;
-    case 408:
     case HTTP_GONE:
-    case 429:
         return ERR_TRANSIENT;
     default:
-        return code >= 500 ? ERR_TRANSIENT : ERR_SYSTEM;
+        return http_status_is_transient(code) ? ERR_TRANSIENT : ERR_SYSTEM;
     }
 }
 

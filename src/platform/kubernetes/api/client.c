@@ -1,7 +1,7 @@
 #include "platform/kubernetes/api/client.h"
 
+#include "http/curl_setup.h"
 #include "platform/kubernetes/api/api.h"
-#include "platform/kubernetes/api/curl_setup.h"
 #include "platform/kubernetes/api/list.h"
 #include "platform/kubernetes/api/path.h"
 
@@ -11,7 +11,7 @@
 
 static struct kube *kube_new(void)
 {
-    kube_curl_init_libraries();
+    http_init_libraries();
     struct kube *kube = xcalloc(1, sizeof(*kube));
     http_init(&kube->http, &kube->access);
     return kube;
@@ -85,8 +85,8 @@ static int call(struct kube *kube, const char *method, const char *path, const c
 static int write_object(struct kube *kube, const char *method, struct buf *path,
                         const char *body_type, const json_t *body, json_t **out, struct error *err)
 {
-    path_add_query(path, "fieldManager", "drover");
-    path_add_query(path, "fieldValidation", "Strict");
+    url_add_query(path, "fieldManager", "drover");
+    url_add_query(path, "fieldValidation", "Strict");
     return call(kube, method, buf_str(path), body_type, body, out, err);
 }
 
@@ -127,7 +127,7 @@ static int create(struct kube *kube, const json_t *object, const char *dry_run, 
     if (kind_of(object, &kind, err) < 0 ||
         path_add_collection(&path, kind, kube->access.place.namespace, err) < 0)
         return -1;
-    path_add_query(&path, "dryRun", dry_run);
+    url_add_query(&path, "dryRun", dry_run);
     return write_object(kube, "POST", &path, JSON_TYPE, object, out, err);
 }
 
@@ -149,7 +149,7 @@ int kube_apply(struct kube *kube, const json_t *object, json_t **out, struct err
     if (kind_of(object, &kind, err) < 0 ||
         path_add_object(&path, kind, kube->access.place.namespace, name ? name : "", err) < 0)
         return -1;
-    path_add_query(&path, "force", "true");
+    url_add_query(&path, "force", "true");
     return write_object(kube, "PATCH", &path, APPLY_TYPE, object, out, err);
 }
 
@@ -168,8 +168,8 @@ int kube_delete(struct kube *kube, const struct kube_kind *kind, const char *nam
     AUTO(buf_free) struct buf path = { 0 };
     if (path_add_object(&path, kind, kube->access.place.namespace, name, err) < 0)
         return -1;
-    path_add_query(&path, "propagationPolicy", "Background");
-    path_add_query(&path, "gracePeriodSeconds", force ? "0" : NULL);
+    url_add_query(&path, "propagationPolicy", "Background");
+    url_add_query(&path, "gracePeriodSeconds", force ? "0" : NULL);
     if (call(kube, "DELETE", buf_str(&path), NULL, NULL, NULL, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
     return 0;

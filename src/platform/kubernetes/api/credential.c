@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "platform/kubernetes/api/http.h"
+#include "http/message.h"
 
 DEFINE_AUTO(BIO, BIO_free)
 DEFINE_AUTO(X509, X509_free)
@@ -58,7 +58,7 @@ int credential_parse(const char *text, const char *api_version, struct credentia
     int64_t expires_ms = NEVER_MS;
     if (!certificate != !key || (!token && !certificate))
         return error_set(err, ERR_SYSTEM, "gave neither a token nor a certificate with its key");
-    if (token && !http_fits_header(token))
+    if (token && !http_is_valid_header_value(token))
         return error_set(err, ERR_SYSTEM, "gave a token with a control character in it");
     if (expiry && !parse_time(expiry, &expires_ms))
         return error_set(err, ERR_SYSTEM, "gave an expirationTimestamp that is not RFC 3339");

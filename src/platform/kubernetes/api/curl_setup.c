@@ -2,14 +2,12 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <openssl/crypto.h>
-#include <pthread.h>
 #include <string.h>
 
-#include "base/ca_bundle.h"
 #include "base/clock.h"
 #include "base/test_override.h"
 #include "base/text.h"
+#include "http/message.h"
 
 #define CONNECT_LIMIT_MS (5 * SECOND_MS)
 
@@ -17,19 +15,6 @@
 #define KEEPALIVE_IDLE_SECONDS 15L
 #define KEEPALIVE_INTERVAL_SECONDS 5L
 #define KEEPALIVE_PROBES 3
-
-static void init_libraries(void)
-{
-    /* Otherwise exit() would tear OpenSSL down under the threads that still use it. */
-    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
-    curl_global_init(CURL_GLOBAL_DEFAULT);
-}
-
-void kube_curl_init_libraries(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, init_libraries);
-}
 
 static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *peer)
 {
@@ -43,59 +28,11 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
 
 static void set_connection(CURL *easy)
 {
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a name look-up that hangs */
-    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
-                     (long)test_override_int("KUBE_CONNECT_MS", CONNECT_LIMIT_MS));
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
-}
-
-static void set_pem(CURL *easy, CURLoption option, const char *pem)
-{
-    struct curl_blob blob = { .data = (void *)pem, .len = strlen(pem), .flags = CURL_BLOB_COPY };
-    curl_easy_setopt(easy, option, &blob);
-}
-
-static void set_tls(CURL *easy, const struct access_cluster *cluster,
-                    const struct credential *credential)
-{
-    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    if (cluster->authority || cluster->insecure) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    } else {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, ca_bundle_file());
-    }
-    if (cluster->authority)
-        set_pem(easy, CURLOPT_CAINFO_BLOB, cluster->authority);
-    if (cluster->insecure) {
-        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
-        curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
-    }
-    /* libcurl reuses a connection only for the certificate that it was made with. */
-    if (credential->certificate) {
-        set_pem(easy, CURLOPT_SSLCERT_BLOB, credential->certificate);
-        set_pem(easy, CURLOPT_SSLKEY_BLOB, credential->key);
-        curl_easy_setopt(easy, CURLOPT_KEYPASSWD, ""); /* so an encrypted key just fails */
-    }
-}
-
-/* The empty strings keep libcurl from reading the proxy variables in its own way. */
-static void set_proxy(CURL *easy, const struct url *proxy)
-{
-    AUTO(buf_free) struct buf url = { 0 };
-    if (proxy) {
-        buf_addf(&url, "%s://", proxy->scheme);
-        if (proxy->user)
-            buf_addf(&url, "%s:%s@", proxy->user, proxy->password ? proxy->password : "");
-        buf_addf(&url, "%s:%s", proxy->host, proxy->port);
-    }
-    curl_easy_setopt(easy, CURLOPT_PROXY, buf_str(&url));
-    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
 }
 
 /* libcurl checks the certificate against the URL's host, so another name to check goes there, and
@@ -119,13 +56,17 @@ static void set_url(struct kube_curl *dial, const char *path)
 void kube_curl_prepare(struct kube_curl *dial, const struct access *access,
                        const struct credential *credential, const char *path)
 {
-    *dial = (struct kube_curl){ .easy = curl_easy_init(), .access = access };
-    if (!dial->easy)
-        abort(); /* out of memory */
+    const struct http_tls tls = {
+        .ca_pem = access->cluster.authority,
+        .insecure = access->cluster.insecure,
+        .certificate_pem = credential->certificate,
+        .key_pem = credential->key,
+    };
+    *dial = (struct kube_curl){ .easy = http_curl_new(), .access = access };
     curl_easy_setopt(dial->easy, CURLOPT_ERRORBUFFER, dial->detail);
+    http_curl_configure(dial->easy, test_override_int("KUBE_CONNECT_MS", CONNECT_LIMIT_MS), &tls);
+    http_curl_set_proxy(dial->easy, access->cluster.proxy);
     set_connection(dial->easy);
-    set_tls(dial->easy, &access->cluster, credential);
-    set_proxy(dial->easy, access->cluster.proxy);
     set_url(dial, path);
 }
 
@@ -137,7 +78,7 @@ void kube_curl_add_headers(const struct access *access, const struct credential 
         strlist_addf(headers, "Host: %s", server->host);
     else
         strlist_addf(headers, "Host: %s:%s", server->host, server->port);
-    strlist_add(headers, "User-Agent: drover/" DROVER_VERSION);
+    strlist_add(headers, "User-Agent: " HTTP_USER_AGENT);
     strlist_add(headers, "Accept: application/json, */*"); /* a node refuses JSON alone */
     if (credential->authorization)
         strlist_addf(headers, "Authorization: %s", credential->authorization);
@@ -162,7 +103,7 @@ void kube_curl_explain(const struct kube_curl *dial, CURLcode code, struct error
     long proxy_status = 0;
     curl_easy_getinfo(dial->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
 
-    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
+    if (http_curl_is_untrusted(code))
         error_record(err, ERR_SYSTEM,
                      "cannot trust %s: %s; if the cluster was made anew, get a new kubeconfig",
                      buf_str(&target), detail);

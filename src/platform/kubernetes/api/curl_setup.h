@@ -1,8 +1,7 @@
 /* Sets libcurl up to reach one cluster (TLS, the proxy, timeouts), and explains its failures. */
 #pragma once
 
-#include <curl/curl.h>
-
+#include "http/curl_setup.h"
 #include "platform/kubernetes/api/access.h"
 #include "platform/kubernetes/api/credential.h"
 
@@ -12,9 +11,6 @@ struct kube_curl {
     struct curl_slist *route;
     char detail[CURL_ERROR_SIZE];
 };
-
-/* Call it before any other use of libcurl. Any thread may, any number of times. */
-void kube_curl_init_libraries(void);
 
 /* Makes the handle, for a path under the server. `dial` must stay where it is. */
 void kube_curl_prepare(struct kube_curl *dial, const struct access *access,

@@ -1,7 +1,6 @@
 #include "platform/kubernetes/api/http.h"
 
 #include "base/clock.h"
-#include "base/number.h"
 #include "base/test_override.h"
 #include "platform/kubernetes/api/curl_setup.h"
 
@@ -68,11 +67,9 @@ static void set_request(struct exchange *exchange, const struct credential *cred
         strlist_add(&headers, "Expect:"); /* which spares a large body a round trip */
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body);
     }
-    for (size_t i = 0; i < headers.len; i++)
-        exchange->headers = curl_slist_append(exchange->headers, headers.items[i]);
+    exchange->headers = http_curl_set_headers(easy, &headers);
 
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, exchange->headers);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
     if (!request->stream) {
@@ -83,13 +80,12 @@ static void set_request(struct exchange *exchange, const struct credential *cred
 
 static void note_progress(struct exchange *exchange)
 {
-    long status = 0;
+    int status = http_curl_status(exchange->dial.easy);
     curl_off_t sent_bytes = 0;
-    curl_easy_getinfo(exchange->dial.easy, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_getinfo(exchange->dial.easy, CURLINFO_SIZE_UPLOAD_T, &sent_bytes);
     if (status != exchange->reply->status || sent_bytes != exchange->sent_bytes)
         exchange->active_ms = clock_steady_ms();
-    exchange->reply->status = (int)status;
+    exchange->reply->status = status;
     exchange->sent_bytes = sent_bytes;
 }
 
@@ -102,10 +98,9 @@ static int conclude(struct exchange *exchange, CURLcode code, struct error *err)
         kube_curl_explain(&exchange->dial, code, err);
         return -1;
     }
-    struct curl_header *header;
-    if (curl_easy_header(exchange->dial.easy, "Retry-After", 0, CURLH_HEADER, -1, &header) ==
-        CURLHE_OK)
-        http_reply_set_retry_after(exchange->reply, header->value);
+    AUTO_FREE char *retry_after = http_curl_header(exchange->dial.easy, "Retry-After");
+    exchange->reply->has_retry_after =
+        http_parse_retry_after(retry_after, &exchange->reply->retry_after_ms);
     return 0;
 }
 
@@ -172,22 +167,6 @@ void http_explain_silence(const struct access *access, struct error *err)
     error_record(err, ERR_TRANSIENT,
                  "%s does not answer; check the network, and that the cluster is healthy",
                  access->label);
-}
-
-bool http_fits_header(const char *value)
-{
-    for (const unsigned char *at = (const unsigned char *)value; *at; at++)
-        if (*at < ' ' || *at == 0x7f)
-            return false;
-    return true;
-}
-
-void http_reply_set_retry_after(struct http_reply *reply, const char *value)
-{
-    int64_t seconds;
-    reply->has_retry_after = number_parse_int(value, &seconds) && seconds >= 0;
-    if (reply->has_retry_after)
-        reply->retry_after_ms = MIN(seconds, DAY_MS / SECOND_MS) * SECOND_MS;
 }
 
 void http_reply_free(struct http_reply *reply)

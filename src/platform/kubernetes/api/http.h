@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/thread.h"
+#include "http/message.h"
 #include "platform/kubernetes/api/access.h"
 #include "platform/kubernetes/api/credential.h"
 
@@ -55,12 +56,6 @@ int64_t http_patience_ms(void);
 
 /* Records that the server has taken longer than that. */
 void http_explain_silence(const struct access *access, struct error *err);
-
-/* True if `value` cannot break out of a header's line. */
-bool http_fits_header(const char *value);
-
-/* Takes the value of a Retry-After header. */
-void http_reply_set_retry_after(struct http_reply *reply, const char *value);
 
 /* Leaves it empty and ready. */
 void http_reply_free(struct http_reply *reply);

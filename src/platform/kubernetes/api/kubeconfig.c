@@ -143,8 +143,7 @@ static int read_server(struct arena *arena, const struct node *map, struct acces
     if (!url)
         return node_error(err, map, "the cluster has no server; add its URL");
     struct url *server = &cluster->server;
-    if (!url_parse(arena, url, "https", server) ||
-        !(url_is_secure(server) || text_equal(server->scheme, "http")))
+    if (!url_parse(arena, url, "https", server) || !url_is_http(server))
         return node_error(err, node_member(map, "server"),
                           "expected a URL such as https://HOST:6443");
 

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/base64.h"
-#include "platform/kubernetes/api/http.h"
+#include "http/message.h"
+#include "http/url.h"
 #include "platform/kubernetes/api/kubeconfig_field.h"
-#include "platform/kubernetes/api/path.h"
 #include "yaml/expect.h"
 
 #define PLUGIN_V1 "client.authentication.k8s.io/v1"
@@ -14,7 +14,7 @@
 
 static int check_header_value(const struct node *node, const char *value, struct error *err)
 {
-    if (value && !http_fits_header(value))
+    if (value && !http_is_valid_header_value(value))
         return node_error(err, node, "this holds a line break or a control character; remove it");
     return 0;
 }
@@ -51,7 +51,7 @@ static int read_impersonation(const struct node *map, struct strlist *headers, s
     for (const struct node *extra = extras ? extras->first : NULL; extra; extra = extra->next) {
         AUTO(buf_free) struct buf header = { 0 };
         buf_adds(&header, "Impersonate-Extra-");
-        path_add_escaped(&header, extra->key);
+        url_add_escaped(&header, extra->key);
         if (add_headers(extras, extra->key, buf_str(&header), headers, err) < 0)
             return -1;
     }
@@ -91,10 +91,8 @@ static int read_password(struct arena *arena, const struct node *map, struct acc
     if (user->token || user->token_file)
         return node_key_error(err, node_member(map, "username"),
                               "a token is given too; remove one of them");
-    AUTO_FREE char *pair = xasprintf("%s:%s", name, password ? password : "");
-    AUTO(buf_free) struct buf encoded = { 0 };
-    base64_add(&encoded, pair, strlen(pair));
-    user->basic = arena_strdup(arena, buf_str(&encoded));
+    AUTO_FREE char *basic = http_basic_authorization(name, password ? password : "");
+    user->basic = arena_strdup(arena, basic);
     return 0;
 }
 

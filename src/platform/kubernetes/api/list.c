@@ -31,7 +31,7 @@ static int fetch_page(struct listing *listing, const char *token, struct error *
 {
     AUTO(buf_free) struct buf path = { 0 };
     buf_adds(&path, buf_str(&listing->first_path));
-    path_add_query(&path, "continue", token);
+    url_add_query(&path, "continue", token);
     const struct http_request request = {
         .method = "GET",
         .path = buf_str(&path),
@@ -96,7 +96,7 @@ int list_fetch(struct kube *kube, const struct kube_kind *kind, struct kube_filt
     path_add_filter(&listing.first_path, filter);
     AUTO_FREE char *limit =
         xasprintf("%d", (int)test_override_int("KUBE_PAGE_OBJECTS", PAGE_OBJECTS));
-    path_add_query(&listing.first_path, "limit", limit);
+    url_add_query(&listing.first_path, "limit", limit);
 
     for (int restarts = 0; fetch_pages(&listing, err) < 0; restarts++)
         if (!listing.expired || restarts == MOST_RESTARTS)

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/test_override.h"
+#include "http/message.h"
 #include "platform/kubernetes/api/exec_plugin.h"
-#include "platform/kubernetes/api/http.h"
 
 #define TOKEN_FILE_LIFE_MS MINUTE_MS
 
@@ -41,7 +41,7 @@ static int read_token_file(const char *path, struct credential *credential, stru
     const char *token = buf_str(&text);
     while (isspace((unsigned char)*token))
         token++;
-    if (!*token || !http_fits_header(token))
+    if (!*token || !http_is_valid_header_value(token))
         return error_set(err, ERR_SYSTEM,
                          "%s does not hold a token on one line; log in again, to have one written "
                          "there",
@@ -69,7 +69,7 @@ static int renew(const struct access_user *user, struct cancel cancel,
     }
     free(credential->authorization);
     credential->authorization = user->token   ? xasprintf("Bearer %s", user->token)
-                                : user->basic ? xasprintf("Basic %s", user->basic)
+                                : user->basic ? xstrdup(user->basic)
                                               : NULL;
     credential->expires_ms = NEVER_MS;
     return 0;

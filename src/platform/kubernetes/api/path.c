@@ -1,24 +1,13 @@
 #include "platform/kubernetes/api/path.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 
-void path_add_escaped(struct buf *out, const char *text)
-{
-    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if ((isascii(*at) && isalnum(*at)) || strchr("-._~", *at))
-            buf_addc(out, (char)*at);
-        else
-            buf_addf(out, "%%%02X", *at);
-    }
-}
-
 static bool add_segment(struct buf *out, const char *segment)
 {
     buf_addc(out, '/');
-    path_add_escaped(out, segment);
+    url_add_escaped(out, segment);
     return *segment && !text_equal(segment, ".") && !text_equal(segment, "..") &&
            !strchr(segment, '/');
 }
@@ -50,16 +39,8 @@ int path_add_object(struct buf *out, const struct kube_kind *kind, const char *n
     return 0;
 }
 
-void path_add_query(struct buf *out, const char *key, const char *value)
-{
-    if (!value)
-        return;
-    buf_addf(out, "%c%s=", strchr(buf_str(out), '?') ? '&' : '?', key);
-    path_add_escaped(out, value);
-}
-
 void path_add_filter(struct buf *out, struct kube_filter filter)
 {
-    path_add_query(out, "labelSelector", filter.labels);
-    path_add_query(out, "fieldSelector", filter.fields);
+    url_add_query(out, "labelSelector", filter.labels);
+    url_add_query(out, "fieldSelector", filter.fields);
 }

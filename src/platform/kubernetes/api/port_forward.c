@@ -5,9 +5,10 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
+#include "base/test_override.h"
+#include "http/websocket.h"
 #include "platform/kubernetes/api/api.h"
 #include "platform/kubernetes/api/path.h"
-#include "platform/kubernetes/api/websocket.h"
 #include "platform/kubernetes/api/websocket_upgrade.h"
 
 /* Each message starts with its channel. The other one, for errors, is followed by a close. */
@@ -16,6 +17,7 @@
 /* The data channel opens with the number of the port. */
 #define PORT_BYTES 2
 
+#define PING_INTERVAL_MS (10 * SECOND_MS)
 #define MESSAGE_BYTES (64 * KIB)
 #define MESSAGES_AT_ONCE 4
 #define INBOX_BYTES ((size_t)(256 * KIB))
@@ -143,7 +145,8 @@ int kube_forward(struct kube *kube, const char *pod, int port, int *out, struct 
         return -1;
     AUTO(forward_free) struct forward *forward = xmalloc(sizeof(*forward));
     *forward = (struct forward){
-        .pod = websocket_new(connection, on_message, forward),
+        .pod = websocket_new(connection, test_override_int("KUBE_PING_MS", PING_INTERVAL_MS),
+                             on_message, forward),
         .fd = -1,
         .to_skip = PORT_BYTES,
     };

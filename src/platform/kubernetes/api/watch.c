@@ -108,10 +108,10 @@ static int follow(struct kube_watch *watch, struct error *err)
     if (path_add_collection(&path, watch->kind, kube_place(watch->kube)->namespace, err) < 0)
         return -1;
     path_add_filter(&path, filter_of(watch));
-    path_add_query(&path, "watch", "true");
-    path_add_query(&path, "resourceVersion", buf_str(&watch->version));
-    path_add_query(&path, "allowWatchBookmarks", "true");
-    path_add_query(&path, "timeoutSeconds", timeout);
+    url_add_query(&path, "watch", "true");
+    url_add_query(&path, "resourceVersion", buf_str(&watch->version));
+    url_add_query(&path, "allowWatchBookmarks", "true");
+    url_add_query(&path, "timeoutSeconds", timeout);
 
     const struct http_stream stream = {
         .consume = consume,

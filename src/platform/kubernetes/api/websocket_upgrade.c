@@ -151,7 +151,8 @@ static int read_head(struct handshake *handshake, struct http_reply *reply, stru
     if (status < 100 || status > 599)
         return not_understood(handshake, err);
     reply->status = (int)status;
-    http_reply_set_retry_after(reply, header(handshake, "Retry-After"));
+    reply->has_retry_after =
+        http_parse_retry_after(header(handshake, "Retry-After"), &reply->retry_after_ms);
     return 0;
 }
 

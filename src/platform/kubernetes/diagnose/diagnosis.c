@@ -122,7 +122,7 @@ static enum outlook explain_crash(const struct evidence *evidence, const json_t 
     const char *words = pod_status_last_line(pod_status_text(end, "message"));
     if (strstr(words, "exec format error"))
         return pod_status_conclude(out, OUTLOOK_HOPELESS,
-                                   "its node cannot run programs for " POD_ARCHITECTURE
+                                   "its node cannot run programs for " HOST_ARCHITECTURE
                                    "; use a drover "
                                    "that is built for the cluster's processors");
     if (pod_status_is(end, "reason", "OOMKilled"))

@@ -38,7 +38,7 @@ enum outlook image_pull_explain(const struct evidence *evidence, const json_t *c
     if (pod_status_mentions(failure, "no match for platform|no matching manifest|for architecture"))
         return pod_status_conclude(
             out, OUTLOOK_HOPELESS,
-            "the image %s is not built for " POD_ARCHITECTURE " Linux; change `%s`", image, key);
+            "the image %s is not built for " HOST_ARCHITECTURE " Linux; change `%s`", image, key);
     if (pod_status_mentions(failure, ": not found|manifest unknown|name unknown"))
         return pod_status_conclude(out, OUTLOOK_HOPELESS,
                                    "there is no image %s; check the name and tag in `%s`", image,

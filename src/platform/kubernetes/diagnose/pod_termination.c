@@ -83,7 +83,7 @@ static enum pod_termination explain_exit(const json_t *end, struct buf *out)
 {
     const char *words = pod_status_last_line(pod_status_text(end, "message"));
     if (strstr(words, "exec format error"))
-        buf_adds(out, "could not start, since its node cannot run programs for " POD_ARCHITECTURE);
+        buf_adds(out, "could not start, since its node cannot run programs for " HOST_ARCHITECTURE);
     else if (pod_status_is(end, "reason", "StartError"))
         buf_addf(out, "could not start: %.*s", QUOTED(words));
     else

@@ -89,7 +89,7 @@ static void describe_excess(const struct evidence *evidence, const struct strlis
 static void describe_mismatch(const struct evidence *evidence, const char *verdict,
                               struct obstacle *out)
 {
-    buf_adds(&out->cause, "no node in service has all that it needs: " POD_ARCHITECTURE " Linux");
+    buf_adds(&out->cause, "no node in service has all that it needs: " HOST_ARCHITECTURE " Linux");
     if (evidence->is_coordinator || !evidence->spec) {
         buf_adds(&out->cause, ", not spot, no taint");
         buf_adds(&out->remedy, "add such a node");

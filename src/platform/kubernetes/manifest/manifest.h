@@ -3,25 +3,11 @@
 #pragma once
 
 #include "base/json.h"
+#include "image/architecture.h"
 #include "platform/kubernetes/api/kinds.h"
 #include "platform/kubernetes/names.h"
 #include "spec/spec.h"
 #include "wire/codec.h"
-
-/* The programs that pods run are this build's, so only nodes of this kind will do. */
-#if defined(__x86_64__)
-#define POD_ARCHITECTURE "amd64"
-#elif defined(__aarch64__)
-#define POD_ARCHITECTURE "arm64"
-#elif defined(__powerpc64__)
-#define POD_ARCHITECTURE "ppc64le"
-#elif defined(__s390x__)
-#define POD_ARCHITECTURE "s390x"
-#elif defined(__riscv)
-#define POD_ARCHITECTURE "riscv64"
-#else
-#error "add the name that Kubernetes has for this architecture"
-#endif
 
 /* What a namespace demands of pods beyond what the file asks for. Zeroed, it demands nothing. */
 struct demands {

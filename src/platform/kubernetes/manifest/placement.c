@@ -163,7 +163,7 @@ void placement_set(json_t *pod_spec, const struct pod_plan *plan, const json_t *
 
     json_object_set_new(pod_spec, "nodeSelector",
                         json_pack("{s:s, s:s}", "kubernetes.io/os", "linux", "kubernetes.io/arch",
-                                  POD_ARCHITECTURE));
+                                  HOST_ARCHITECTURE));
     json_object_set_new(pod_spec, "tolerations", tolerations_for(limits, has_gpu, spot));
     AUTO_JSON json_t *affinity =
         json_pack("{s:o*, s:o*}", "requiredDuringSchedulingIgnoredDuringExecution",

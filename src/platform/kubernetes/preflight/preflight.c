@@ -52,15 +52,15 @@ static int check_architecture(const json_t *nodes, struct error *err)
     const char *other = NULL;
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         other = node_label(json_array_get(nodes, i), "kubernetes.io/arch");
-        if (!other || text_equal(other, POD_ARCHITECTURE))
+        if (!other || text_equal(other, HOST_ARCHITECTURE))
             return 0;
     }
     if (!other)
         return 0;
     return error_set(err, ERR_INVALID,
                      "the cluster's nodes are %s, and pods run this drover's own programs, which "
-                     "are for " POD_ARCHITECTURE
-                     "; use drover on an %s machine, or add " POD_ARCHITECTURE " nodes",
+                     "are for " HOST_ARCHITECTURE
+                     "; use drover on an %s machine, or add " HOST_ARCHITECTURE " nodes",
                      other, other);
 }
 

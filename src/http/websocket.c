@@ -1,13 +1,11 @@
-#include "platform/kubernetes/api/websocket.h"
+#include "http/websocket.h"
 
 #include <openssl/rand.h>
 #include <wslay/wslay.h>
 
 #include "base/buf.h"
 #include "base/clock.h"
-#include "base/test_override.h"
 
-#define PING_AFTER_MS (10 * SECOND_MS)
 #define PINGS_BEFORE_GIVING_UP 4
 #define MAX_MESSAGE_BYTES (4 * MIB)
 #define BATCH_BYTES ((size_t)(256 * KIB))
@@ -93,7 +91,8 @@ static void on_message(wslay_event_context_ptr frames,
         websocket->receiver(websocket->context, message->msg, message->msg_length);
 }
 
-struct websocket *websocket_new(CURL *easy, websocket_receiver *receiver, void *context)
+struct websocket *websocket_new(CURL *easy, int64_t ping_interval_ms, websocket_receiver *receiver,
+                                void *context)
 {
     static const struct wslay_event_callbacks callbacks = {
         .recv_callback = on_read,
@@ -106,7 +105,7 @@ struct websocket *websocket_new(CURL *easy, websocket_receiver *receiver, void *
         .easy = easy,
         .receiver = receiver,
         .context = context,
-        .ping_after_ms = test_override_int("KUBE_PING_MS", PING_AFTER_MS),
+        .ping_after_ms = ping_interval_ms,
     };
     curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &websocket->fd);
     if (wslay_event_context_client_init(&websocket->frames, &callbacks, websocket) != 0)

@@ -14,7 +14,8 @@ struct websocket;
 typedef void websocket_receiver(void *context, const uint8_t *message, size_t len);
 
 /* Takes ownership of `easy`. */
-NEVER_NULL struct websocket *websocket_new(CURL *easy, websocket_receiver *receiver, void *context);
+NEVER_NULL struct websocket *websocket_new(CURL *easy, int64_t ping_interval_ms,
+                                           websocket_receiver *receiver, void *context);
 
 /* False while enough is waiting to be sent. */
 bool websocket_has_room(const struct websocket *websocket);
