@@ -76,10 +76,10 @@ if get_option('b_sanitize') != 'none'
 else
   agent_program = custom_target(
     'drover-agent',
-    input: ['main.c', agent_sources, modules_sources, wire_sources, base_libc_sources],
+    input: ['main.c', agent_sources, modules_sources, wire_sources, model_sources, base_libc_sources],
     output: 'drover-agent',
     # Meson tracks the headers for these libraries, and so rebuilds this with them.
-    depends: [agent_library, modules_library, wire_library, base_library],
+    depends: [agent_library, modules_library, wire_library, model_library, base_library],
     command: [musl_static, '-I' + modules_build_dir, '-o', '@OUTPUT@', '@INPUT@'],
   )
 endif

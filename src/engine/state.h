@@ -9,9 +9,10 @@
 #include "base/json.h"
 #include "engine/resources/scaling_rule.h"
 #include "metric/series.h"
+#include "model/records.h"
 #include "search/source.h"
 #include "stopping/stopper.h"
-#include "store/records.h"
+#include "wire/message.h"
 
 #define MAX_STRIKES 128
 #define MAX_DISRUPTIONS 5

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/json.h"
 #include "spec/spec.h"
-#include "store/records.h"
+#include "model/records.h"
 
 enum seen_state {
     SEEN_STARTING, /* `text` says how far it has got */

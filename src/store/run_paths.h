@@ -1,7 +1,8 @@
 /* What lies in a run's folder. The names are part of the stored format. */
 #pragma once
 
-#include "wire/message.h"
+#include "base/error.h"
+#include "model/folder.h"
 
 #define RUN_PATHS_STORE "state.db"
 #define RUN_PATHS_LOCK "lock" /* held by the coordinator */

@@ -31,15 +31,6 @@ struct sql_table {
     size_t record_size;
 };
 
-extern const struct sql_table run_table;
-extern const struct sql_table task_table;
-extern const struct sql_table item_table;
-extern const struct sql_table worker_table;
-extern const struct sql_table event_table;
-extern const struct sql_table log_table;
-extern const struct sql_table journal_table;
-extern const struct sql_table revision_table;
-
 const char *sql_table_sql_type(enum column_type type);
 
 void sql_table_add_create(const struct sql_table *table, struct buf *sql);

@@ -10,6 +10,7 @@
 #include "store/corruption.h"
 #include "store/migration.h"
 #include "store/sqlite_header.h"
+#include "store/tables.h"
 
 /* SQLite's 512, less the suffix of its journal. */
 #define MAX_PATH_BYTES 504

@@ -10,5 +10,5 @@ wire_sources = files(
   'volume_helper.c',
 )
 
-wire_library = static_library('wire', wire_sources, 'log_chunk.c', 'submission.c', dependencies: base)
-wire = declare_dependency(link_with: wire_library, dependencies: base)
+wire_library = static_library('wire', wire_sources, 'log_chunk.c', 'submission.c', dependencies: model)
+wire = declare_dependency(link_with: wire_library, dependencies: model)

@@ -3,23 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define CHECKPOINTS_PER_ATTEMPT INT64_C(1000000000)
-
-bool attempt_id_equal(struct attempt_id a, struct attempt_id b)
-{
-    return a.task == b.task && a.number == b.number;
-}
-
-int64_t checkpoint_id(int64_t attempt, int64_t count)
-{
-    return attempt * CHECKPOINTS_PER_ATTEMPT + count;
-}
-
-int64_t checkpoint_attempt(int64_t id)
-{
-    return id / CHECKPOINTS_PER_ATTEMPT;
-}
-
 /* Sizes, counts and times are bounded, so that no sum of a few of them can overflow. */
 static void code_count(struct codec *codec, int64_t *value)
 {

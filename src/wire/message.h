@@ -6,6 +6,10 @@
 
 #include "base/error.h"
 #include "base/file_tree.h"
+#include "model/folder.h"
+#include "model/ids.h"
+#include "model/outcome.h"
+#include "model/usage.h"
 #include "wire/codec.h"
 
 #define WIRE_VERSION 1
@@ -13,23 +17,6 @@
 #define WIRE_MAX_FRAME_BYTES (8 * MIB)
 #define WIRE_MAX_HELD 4096
 #define WIRE_HEARTBEAT_MS 5000
-
-/* `prepare` runs as this task; the others count from 1. */
-#define PREPARE_TASK 0
-
-struct attempt_id {
-    int64_t task;
-    int64_t number;
-};
-
-bool attempt_id_equal(struct attempt_id a, struct attempt_id b);
-
-enum stream {
-    STREAM_STDOUT,
-    STREAM_STDERR,
-    STREAM_METRIC_FILE,
-};
-#define STREAM_COUNT (STREAM_METRIC_FILE + 1)
 
 /* An agent's first words on each connection. */
 struct hello {
@@ -121,18 +108,6 @@ struct readiness {
     const char *why; /* it is not, as in "GET /healthz gave 503" */
 };
 
-#define USAGE_UNKNOWN (-1)
-
-/* What all of a worker's tasks use. Any number may be USAGE_UNKNOWN. */
-struct usage {
-    int64_t gpu_percent;      /* the mean over its GPUs */
-    int64_t gpu_memory_bytes; /* these two are sums over them */
-    int64_t gpu_memory_total_bytes;
-    int64_t millicpus; /* since the last sample */
-    int64_t memory_bytes;
-    int64_t connections; /* that are open to a replica's port */
-};
-
 struct sample {
     struct usage usage;
     const char *gpu_trouble; /* why a GPU's reading is unknown, as in "nvidia-smi hangs" */
@@ -152,53 +127,6 @@ struct masks {
     struct strlist list;
 };
 
-enum outcome {
-    OUTCOME_EXITED,    /* `code` is the exit status */
-    OUTCOME_SIGNALLED, /* `code` is the signal */
-    OUTCOME_TIMED_OUT,
-    OUTCOME_BROKEN, /* it could not be started, or its files could not be moved */
-    OUTCOME_NO_SPACE,
-    OUTCOME_NO_FOLDER,   /* the one to run in cannot be entered */
-    OUTCOME_CANCELLED,   /* by the coordinator */
-    OUTCOME_INTERRUPTED, /* by a signal to the worker */
-    OUTCOME_LOST,        /* with its worker */
-    OUTCOME_NO_MEMORY,   /* the kernel killed one of its processes; `code` is the limit, or 0 */
-    OUTCOME_OVERRAN,     /* its worker's limits, and so took the worker down */
-    OUTCOME_NO_ITEMS,    /* they could not be listed */
-    OUTCOME_BAD_FOLDER,  /* the submitted folder has spoiled it: from its start if `code` is 1 */
-};
-#define OUTCOME_COUNT (OUTCOME_BAD_FOLDER + 1)
-
-/* Whether an attempt that ignored its restored working files has appended to one of them. */
-enum appended {
-    APPENDED_NONE,    /* or its lines go on from the earlier ones */
-    APPENDED_UNCLEAR, /* its lines do not show where it began */
-    APPENDED_REPEATS, /* its lines begin as the earlier ones did */
-};
-#define APPENDED_COUNT (APPENDED_REPEATS + 1)
-
-/* Follows all of the attempt's output. By now its processes are gone. */
-struct ending {
-    struct attempt_id id;
-    enum outcome outcome;
-    int64_t code;
-    const char *detail;
-    bool committed_at_exit;
-    bool has_output;            /* an output folder was delivered */
-    const char *commit_failure; /* why the commit at exit failed */
-    bool started_over;          /* it read none of the files that were restored, and made its own */
-    enum appended read_appended; /* NONE unless it also read such a file */
-};
-
-/* A commit holds the checkpoint folder's contents at its top. The output folder, and what the task
- * wrote to a private working folder, are under these names. `prepare` delivers what it wrote to its
- * working folder under the second name, in its output. */
-#define COMMIT_OUTPUT_PART ".drover-output"
-#define COMMIT_WORKING_PART ".drover-working"
-
-/* In an output: the folders of earlier attempts that one which started over left alone. */
-#define OUTPUT_SET_ASIDE "interrupted-attempts"
-
 /* Announces a commit. A runner sends it once it has listed the files, and its agent passes it on
  * after all the output that was printed until then. */
 struct commit_notice {
@@ -216,29 +144,6 @@ struct ack {
     struct attempt_id id;
     int64_t offsets[STREAM_COUNT];
     bool ended;
-};
-
-enum folder_kind {
-    FOLDER_CHECKPOINT,
-    FOLDER_OUTPUT,
-    FOLDER_SNAPSHOT,
-    FOLDER_PROGRAM, /* the coordinator itself, for an agent that boots one */
-    FOLDER_ITEMS,   /* the list that an attempt of task 0 has made */
-};
-#define FOLDER_KIND_COUNT (FOLDER_ITEMS + 1)
-
-/* The one file in FOLDER_ITEMS. Each item in it ends with a zero byte. */
-#define ITEMS_FILE "list"
-
-/* In FOLDER_PROGRAM, beside the libraries. */
-#define PROGRAM_LOADER "ld.so"
-#define PROGRAM_MAIN "drover"
-
-/* A folder that the coordinator keeps. */
-struct folder_id {
-    enum folder_kind kind;
-    int64_t task;   /* 0 for a snapshot */
-    int64_t number; /* a checkpoint's id, an output's attempt, or a snapshot's revision */
 };
 
 /* Opens a connection that moves one folder; see transfer.h. */
@@ -354,7 +259,3 @@ DEFINE_AUTO_STRUCT(struct message, message_free)
 
 /* A verdict of success for NULL, or else one that points into `failure`. */
 struct message message_verdict(const struct error *failure);
-
-/* A checkpoint's id: the `count`th that an attempt commits. Later ones have greater ids. */
-int64_t checkpoint_id(int64_t attempt, int64_t count);
-int64_t checkpoint_attempt(int64_t id);

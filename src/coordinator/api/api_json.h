@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "store/records.h"
+#include "model/records.h"
 
 struct engine;
 

@@ -3,7 +3,7 @@
 
 #include "base/strlist.h"
 #include "spec/spec.h"
-#include "store/records.h"
+#include "model/records.h"
 
 /* Appends one sentence for each such resource, with what to ask for instead. */
 void rightsizing_list(const struct spec *spec, const struct usage_totals *tally,

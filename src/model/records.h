@@ -2,7 +2,10 @@
  * the Unix epoch, and a real that is not known is NaN. Each record owns its text and buffers. */
 #pragma once
 
-#include "wire/message.h"
+#include "base/buf.h"
+#include "model/ids.h"
+#include "model/outcome.h"
+#include "model/usage.h"
 
 enum run_state {
     RUN_STARTING = 0,
@@ -34,17 +37,6 @@ enum worker_state {
 const char *run_state_name(enum run_state state);
 const char *task_state_name(enum task_state state);
 const char *worker_state_name(enum worker_state state);
-
-/* Of the workers' samples. A peak or a total is 0 until it is known. */
-struct usage_totals {
-    int64_t gpu_percent_sum;
-    int64_t gpu_samples;
-    int64_t millicpus_sum; /* of workers that had a task */
-    int64_t cpu_samples;
-    int64_t peak_gpu_memory_bytes;
-    int64_t gpu_memory_total_bytes; /* of the worker that had that peak */
-    int64_t peak_memory_bytes;
-};
 
 /* Which lines give the metric. See engine/metrics/metric_choice.h. */
 struct run_choice {
@@ -244,8 +236,6 @@ struct worker_record {
     int64_t port;         /* of its replica while that is ready, or where the gang it leads meets */
     char *handle;         /* by which the backend finds it again */
 };
-
-#define NO_TASK (-1)
 
 /* The end of an attempt, or with NO_TASK a notice about the run. */
 struct event_record {

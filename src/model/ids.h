@@ -1,0 +1,26 @@
+/* How tasks, attempts and checkpoints are numbered. The numbers are stored and sent on the wire. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The task that runs `prepare` and lists a queue's items. All other tasks count from 1. */
+#define PREPARE_TASK 0
+
+/* Stands for the run as a whole where a task's id is expected. */
+#define NO_TASK (-1)
+
+/* One execution of a task. A task's attempts are numbered from 1. */
+struct attempt_id {
+    int64_t task;
+    int64_t number;
+};
+
+bool attempt_id_equal(struct attempt_id a, struct attempt_id b);
+
+/* Returns the id of the `count`th checkpoint that an attempt commits. Within a task, later
+ * checkpoints have greater ids. */
+int64_t checkpoint_id(int64_t attempt, int64_t count);
+
+/* Returns the number of the attempt that committed a checkpoint. */
+int64_t checkpoint_attempt(int64_t id);
