@@ -4,8 +4,8 @@
 
 #include "base/clock.h"
 #include "base/json.h"
-#include "spec/spec.h"
 #include "model/records.h"
+#include "spec/spec.h"
 
 enum seen_state {
     SEEN_STARTING, /* `text` says how far it has got */

@@ -1,6 +1,7 @@
 /* What lies in a run's folder. The names are part of the stored format. */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/error.h"
 #include "model/folder.h"
 

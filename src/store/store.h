@@ -5,6 +5,7 @@
  * kept, and the commit reports it and undoes them all. */
 #pragma once
 
+#include "base/error.h"
 #include "model/records.h"
 
 #define STORE_FORMAT 2

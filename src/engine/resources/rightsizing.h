@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/strlist.h"
-#include "spec/spec.h"
 #include "model/records.h"
+#include "spec/spec.h"
 
 /* Appends one sentence for each such resource, with what to ask for instead. */
 void rightsizing_list(const struct spec *spec, const struct usage_totals *tally,
