@@ -7,6 +7,7 @@
 #include "store/run_paths.h"
 #include "store/sql_table.h"
 #include "store/store.h"
+#include "store/tables.h"
 
 static struct store *open_store(bool create)
 {
