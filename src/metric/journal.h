@@ -6,7 +6,7 @@
 #pragma once
 
 #include "metric/line_kind.h"
-#include "metric/parse/counters.h"
+#include "metric/script_progress.h"
 
 /* The places that have counters of their own: the output, the logger, and each file. */
 #define JOURNAL_STREAMS 8

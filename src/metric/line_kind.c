@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "metric/number_codec.h"
-#include "metric/parse/roles.h"
 #include "metric/parse/tokens.h"
+#include "metric/parse/value_roles.h"
 #include "metric/parse/words.h"
 
 #define LONGEST_TEXT 400

@@ -5,8 +5,8 @@
  * Without either, those stay that belong to the commit which the attempt was given. */
 #pragma once
 
-#include "metric/choice.h"
 #include "metric/curve.h"
+#include "metric/line_choice.h"
 
 /* Where a point of the curve came from. */
 struct report {

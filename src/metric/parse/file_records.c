@@ -2,8 +2,8 @@
 
 #include "base/csv.h"
 #include "base/text.h"
-#include "metric/parse/dict.h"
 #include "metric/parse/numeral.h"
+#include "metric/parse/printed_dict.h"
 
 #define LONGEST_WITH_COMMA 64
 

@@ -1,6 +1,6 @@
 #include "metric/parse/printed_table.h"
 
-#include "metric/parse/batch_lines.h"
+#include "metric/parse/batch_progress.h"
 #include "metric/parse/numeral.h"
 #include "metric/parse/terminal_lines.h"
 #include "metric/parse/words.h"

@@ -4,7 +4,7 @@
 #include "metric/parse/heading.h"
 #include "metric/parse/label.h"
 #include "metric/parse/line_values.h"
-#include "metric/parse/pairs.h"
+#include "metric/parse/name_value_pairs.h"
 #include "metric/parse/pattern.h"
 #include "metric/parse/printed_table.h"
 #include "metric/parse/terminal_lines.h"

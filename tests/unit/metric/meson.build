@@ -1,5 +1,5 @@
 unit_tests += {
-  'metric_choice': [files('choice.c', 'recorded.c'), [metric]],
+  'metric_choice': [files('line_choice.c', 'recorded.c'), [metric]],
   'metric_curve': [files('curve.c'), [metric]],
   'metric_file': [files('file.c', 'transcript.c'), [metric]],
   'metric_forms': [files('forms.c', 'transcript.c'), [metric]],

@@ -2,7 +2,7 @@
  * lines in any other's. */
 #pragma once
 
-#include "metric/preference.h"
+#include "metric/line_priority.h"
 
 /* A zeroed one has chosen nothing. It owns its texts. */
 struct line_choice {

@@ -1,4 +1,4 @@
-#include "metric/parse/roles.h"
+#include "metric/parse/value_roles.h"
 
 #include "metric/parse/tokens.h"
 #include "metric/parse/words.h"

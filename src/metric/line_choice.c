@@ -1,4 +1,4 @@
-#include "metric/choice.h"
+#include "metric/line_choice.h"
 
 #include "base/text.h"
 #include "metric/number_codec.h"

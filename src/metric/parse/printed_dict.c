@@ -1,4 +1,4 @@
-#include "metric/parse/dict.h"
+#include "metric/parse/printed_dict.h"
 
 #include "base/text.h"
 #include "metric/parse/numeral.h"

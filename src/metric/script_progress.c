@@ -1,4 +1,4 @@
-#include "metric/parse/counters.h"
+#include "metric/script_progress.h"
 
 #include <math.h>
 

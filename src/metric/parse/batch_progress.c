@@ -1,4 +1,4 @@
-#include "metric/parse/batch_lines.h"
+#include "metric/parse/batch_progress.h"
 
 #include "metric/parse/numeral.h"
 

@@ -1,4 +1,4 @@
-#include "metric/candidates.h"
+#include "metric/line_candidates.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "metric/preference.h"
+#include "metric/line_priority.h"
 
 #include <math.h>
 

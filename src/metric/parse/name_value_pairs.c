@@ -1,13 +1,13 @@
 /* The scan stops at each gap, which is a run of blanks with at most one `:` or `=` in it. It looks
  * back from the gap for a name and forward for a number. */
-#include "metric/parse/pairs.h"
+#include "metric/parse/name_value_pairs.h"
 
 #include <limits.h>
 
-#include "metric/parse/batch_lines.h"
-#include "metric/parse/dict.h"
+#include "metric/parse/batch_progress.h"
 #include "metric/parse/label.h"
 #include "metric/parse/numeral.h"
+#include "metric/parse/printed_dict.h"
 #include "metric/parse/words.h"
 
 enum gap {

@@ -1,7 +1,7 @@
 /* Which of two groups of lines a person would read a metric from. */
 #pragma once
 
-#include "metric/candidates.h"
+#include "metric/line_candidates.h"
 
 /* How well some lines suit, before they are compared with any others. More is better. */
 struct standing {
