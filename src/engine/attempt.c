@@ -38,7 +38,8 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
         row->attempt_revision < engine->run.metric_revision && metric->from_file;
     reports_open(engine, task);
     if (was_read_otherwise || is_chained(engine, task))
-        reports_cut(engine, task, 0, 0); /* They are of something else, or of work that is lost. */
+        reports_truncate(engine, task, 0,
+                         0); /* They are of something else, or of work that is lost. */
     struct commit start = is_chained(engine, task)
                               ? (struct commit){ .id = engine->run.chain_commit }
                               : checkpoints_on_beginning(task);
@@ -247,7 +248,8 @@ static void drop_spoiled_work(struct engine *engine, struct task *task, bool fro
     if (from_its_start)
         checkpoints_drop_attempts(engine, task);
     if (!row->latest.id || row->reported)
-        reports_cut(engine, task, (row->falling_back ? row->previous : row->latest).row, INT64_MAX);
+        reports_truncate(engine, task, (row->falling_back ? row->previous : row->latest).row,
+                         INT64_MAX);
 }
 
 static void start_earlier(struct engine *engine, struct task *task, int64_t now_ms)
@@ -288,7 +290,7 @@ void attempt_end(struct engine *engine, struct task *task, const struct ending *
         replica_end(engine, task, ending, now_ms);
         return;
     }
-    if (appended_files_is_redone(task, ending->read_appended)) {
+    if (appended_files_are_stale(task, ending->read_appended)) {
         start_again(engine, task, now_ms);
         return;
     }

@@ -29,7 +29,7 @@ static enum judgement judge_exit(const struct engine *engine, const struct task 
 {
     const struct spec *spec = engine->rules.spec;
     bool scored = spec->metric.name && task->row.id != PREPARE_TASK;
-    if (task->row.ended_well && metric_choice_are_ambiguous(engine, task)) {
+    if (task->row.ended_well && metric_choice_is_ambiguous(engine, task)) {
         buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
         return JUDGED_UNSCORED;
     }
@@ -62,7 +62,7 @@ static enum judgement judge_exit(const struct engine *engine, const struct task 
     } else if (spec->kind == SPEC_SERVICE) {
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
     } else if (scored && task->row.assessment.reports == 0) {
-        scoring_explain_lack(engine, task, reason);
+        scoring_explain_missing(engine, task, reason);
         log_capture_add_hints(task, reason);
         return JUDGED_UNSCORED;
     } else {

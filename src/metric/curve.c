@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define STRIDES_IN_A_STRETCH 2
+#define STRIDES_PER_WINDOW 2
 
 bool value_is_better(double value, double other, bool maximize)
 {
@@ -19,36 +19,36 @@ static size_t count_not_finite(const struct curve *curve)
     return count;
 }
 
-/* Marks the least and the greatest of these points, and the first that is not finite. */
-static void select_extremes(const struct point *points, size_t len, bool *stays)
+/* Marks the lowest and highest of these points, and the first that is not finite. */
+static void select_extremes(const struct point *points, size_t len, bool *kept)
 {
-    size_t least = 0;
-    size_t greatest = 0;
-    bool has_odd = false;
+    size_t min = 0;
+    size_t max = 0;
+    bool has_nonfinite = false;
     for (size_t i = 0; i < len; i++) {
-        least = value_is_better(points[i].value, points[least].value, false) ? i : least;
-        greatest = value_is_better(points[i].value, points[greatest].value, true) ? i : greatest;
-        stays[i] |= !has_odd && !isfinite(points[i].value);
-        has_odd |= !isfinite(points[i].value);
+        min = value_is_better(points[i].value, points[min].value, false) ? i : min;
+        max = value_is_better(points[i].value, points[max].value, true) ? i : max;
+        kept[i] |= !has_nonfinite && !isfinite(points[i].value);
+        has_nonfinite |= !isfinite(points[i].value);
     }
-    stays[least] = stays[greatest] = true;
+    kept[min] = kept[max] = true;
 }
 
-/* A stretch includes the first point of the next, so a steady curve adds nothing to the even ones.
- */
-bool *curve_select(const struct curve *curve, size_t most)
+/* Each window includes the first point of the next, so the extremes of a monotonic curve are among
+ * the evenly spaced points already. */
+bool *curve_downsample(const struct curve *curve, size_t limit)
 {
     size_t len = curve->len;
-    size_t stride = (len + most - 1) / most;
-    size_t width = stride * STRIDES_IN_A_STRETCH;
-    bool keeps_all_odd = count_not_finite(curve) <= most;
-    bool *stays = xcalloc(len, sizeof(*stays));
+    size_t stride = (len + limit - 1) / limit;
+    size_t width = stride * STRIDES_PER_WINDOW;
+    bool keeps_all_nonfinite = count_not_finite(curve) <= limit;
+    bool *kept = xcalloc(len, sizeof(*kept));
     for (size_t i = 0; i < len; i++)
-        stays[i] =
-            i % stride == 0 || i + 1 == len || (keeps_all_odd && !isfinite(curve->points[i].value));
+        kept[i] = i % stride == 0 || i + 1 == len ||
+                  (keeps_all_nonfinite && !isfinite(curve->points[i].value));
     for (size_t start = 0; start < len && stride > 1; start += width)
-        select_extremes(curve->points + start, MIN(width + 1, len - start), stays + start);
-    return stays;
+        select_extremes(curve->points + start, MIN(width + 1, len - start), kept + start);
+    return kept;
 }
 
 double curve_best(const struct curve *curve, bool maximize)
@@ -73,10 +73,10 @@ static void code_point(struct codec *codec, struct point *point)
 
 void curve_encode(const struct curve *curve, struct buf *out)
 {
-    AUTO_FREE bool *stays = curve_select(curve, CURVE_STORED_POINTS);
+    AUTO_FREE bool *kept = curve_downsample(curve, CURVE_STORED_POINTS);
     buf_set_len(out, 0);
     for (size_t i = 0; i < curve->len; i++)
-        if (stays[i])
+        if (kept[i])
             code_point(&(struct codec){ .out = out }, &curve->points[i]);
 }
 

@@ -1,4 +1,4 @@
-/* A task's reports of its metric, one for each step, in order of step. */
+/* A curve: a task's values of one metric, one for each step, in order of step. */
 #pragma once
 
 #include "wire/codec.h"
@@ -10,28 +10,31 @@ struct point {
     double value;
 };
 
-/* A zeroed curve is empty. */
+/* Owns its points. A zeroed curve is empty. */
 struct curve {
     struct point *points;
     size_t len;
 };
 
-/* False for a `value` that is not finite, and otherwise true if `other` is not. */
+/* True if `value` is better than `other`. Any finite value is better than one that is not. */
 bool value_is_better(double value, double other, bool maximize);
 
-/* Thins it evenly to `most` points, which is at least 1, and up to as many extremes. Returns for
- * each whether it stays, in a new array. The first and the last stay, the least and the greatest of
- * each stretch, and those that are not finite, unless there are over `most` of them. */
-NEVER_NULL bool *curve_select(const struct curve *curve, size_t most);
+/* Chooses about `limit` evenly spaced points, with `limit` at least 1, and up to as many extremes.
+ * Returns a new array that says for each point whether to keep it. The first and last points are
+ * kept, and the lowest and highest of each window. So is every value that is not finite, unless
+ * there are more than `limit` of those. */
+NEVER_NULL bool *curve_downsample(const struct curve *curve, size_t limit);
 
-/* NaN if there is no finite value. */
+/* Returns the best finite value, or NaN if there is none. */
 double curve_best(const struct curve *curve, bool maximize);
 
-/* A point of NaNs for an empty curve. */
+/* Returns the last point, or a point of NaNs if the curve is empty. */
 struct point curve_last(const struct curve *curve);
 
-/* Replaces the contents of `out`, thinned to CURVE_STORED_POINTS. */
+/* Replaces the contents of `out` with the curve, downsampled to CURVE_STORED_POINTS. */
 void curve_encode(const struct curve *curve, struct buf *out);
+
+/* Returns a curve that the caller frees. An incomplete last point is ignored. */
 struct curve curve_decode(const struct buf *bytes);
 
 void curve_free(struct curve *curve);

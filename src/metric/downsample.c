@@ -4,11 +4,11 @@
 
 #include "metric/name_match.h"
 
-#define FEWEST_ROWS 8
+#define MIN_ROWS 8
 
-/* Which rows stay, by their place among the journal's rows. */
+/* Which rows are kept, by their index in the journal. */
 struct selection {
-    bool *stays;
+    bool *kept;
     size_t next;
 };
 
@@ -17,21 +17,21 @@ struct extreme {
     size_t row;
 };
 
-/* The pass over one kind's rows. Widths are powers of two, so that a later pass keeps a part of
- * what an earlier one kept. */
-struct pass {
-    bool *stays;
+/* Selects among the rows of one kind. Window widths are powers of two, so that downsampling again
+ * keeps a subset of the same rows. */
+struct row_filter {
+    bool *kept;
     size_t field_count;
-    int64_t narrow; /* the last of so many rows stays */
-    int64_t wide;   /* and the extremes of so many */
+    int64_t narrow; /* the last row of each window of this width is kept */
+    int64_t wide;   /* the extremes of each window of this width are kept */
     int64_t ordinal;
-    int64_t spare_epochs;
-    bool has_odd; /* a value that is not finite has stayed in this narrow stretch */
+    int64_t epoch_ends_left;
+    bool has_nonfinite; /* this narrow window has kept a value that is not finite */
     size_t last;
     struct journal_row last_row;
     double last_position;
-    struct extreme least[METRIC_MAX_PER_LINE];
-    struct extreme greatest[METRIC_MAX_PER_LINE];
+    struct extreme min[METRIC_MAX_PER_LINE];
+    struct extreme max[METRIC_MAX_PER_LINE];
 };
 
 static int64_t width_for(int64_t count, int64_t stretches)
@@ -42,57 +42,61 @@ static int64_t width_for(int64_t count, int64_t stretches)
     return width;
 }
 
-static void end_wide_stretch(struct pass *pass)
+static void end_wide_window(struct row_filter *row_filter)
 {
-    for (size_t i = 0; i < pass->field_count; i++) {
-        pass->stays[pass->least[i].row] = pass->stays[pass->greatest[i].row] = true;
-        pass->least[i].value = INFINITY;
-        pass->greatest[i].value = -INFINITY;
+    for (size_t i = 0; i < row_filter->field_count; i++) {
+        row_filter->kept[row_filter->min[i].row] = row_filter->kept[row_filter->max[i].row] = true;
+        row_filter->min[i].value = INFINITY;
+        row_filter->max[i].value = -INFINITY;
     }
 }
 
-static void visit(struct pass *pass, const struct journal_row *row, double position, size_t index)
+static void select_row(struct row_filter *row_filter, const struct journal_row *row,
+                       double position, size_t index)
 {
-    int64_t before = pass->ordinal;
-    pass->ordinal += 1 + row->dropped;
-    bool ends_narrow = (before - 1) / pass->narrow != (pass->ordinal - 1) / pass->narrow;
-    bool ends_epoch = islessgreater(row->progress.epoch, pass->last_row.progress.epoch) ||
-                      position < pass->last_position;
-    if (before == 0 || (before - 1) / pass->wide != (pass->ordinal - 1) / pass->wide)
-        end_wide_stretch(pass);
-    if (before > 0 && (ends_narrow || (ends_epoch && pass->spare_epochs-- > 0)))
-        pass->stays[pass->last] = true;
-    pass->has_odd = pass->has_odd && !ends_narrow;
-    pass->stays[index] = before == 0;
-    for (size_t i = 0; i < pass->field_count; i++) {
+    int64_t before = row_filter->ordinal;
+    row_filter->ordinal += 1 + row->dropped;
+    bool ends_narrow =
+        (before - 1) / row_filter->narrow != (row_filter->ordinal - 1) / row_filter->narrow;
+    bool ends_epoch = islessgreater(row->progress.epoch, row_filter->last_row.progress.epoch) ||
+                      position < row_filter->last_position;
+    if (before == 0 ||
+        (before - 1) / row_filter->wide != (row_filter->ordinal - 1) / row_filter->wide)
+        end_wide_window(row_filter);
+    if (before > 0 && (ends_narrow || (ends_epoch && row_filter->epoch_ends_left-- > 0)))
+        row_filter->kept[row_filter->last] = true;
+    row_filter->has_nonfinite = row_filter->has_nonfinite && !ends_narrow;
+    row_filter->kept[index] = before == 0;
+    for (size_t i = 0; i < row_filter->field_count; i++) {
         double value = row->values[i];
         if (!isfinite(value)) {
-            pass->stays[index] |= !pass->has_odd;
-            pass->has_odd = true;
+            row_filter->kept[index] |= !row_filter->has_nonfinite;
+            row_filter->has_nonfinite = true;
             continue;
         }
-        if (value < pass->least[i].value)
-            pass->least[i] = (struct extreme){ value, index };
-        if (value > pass->greatest[i].value)
-            pass->greatest[i] = (struct extreme){ value, index };
+        if (value < row_filter->min[i].value)
+            row_filter->min[i] = (struct extreme){ value, index };
+        if (value > row_filter->max[i].value)
+            row_filter->max[i] = (struct extreme){ value, index };
     }
-    pass->last = index;
-    pass->last_row = *row;
-    pass->last_position = position;
+    row_filter->last = index;
+    row_filter->last_row = *row;
+    row_filter->last_position = position;
 }
 
-/* A row that the next of its `metric.step` replaces would count again if only that one went. */
-static void drop_replaced(const struct journal *journal, size_t kind, bool *stays)
+/* Drops each row that a later one with the same `metric.step` replaces. Otherwise it would count
+ * again if the later row were dropped. */
+static void drop_replaced(const struct journal *journal, size_t kind, bool *kept)
 {
     struct journal_cursor cursor = { 0 };
-    struct script_progress before = { .named = NAN };
+    struct script_progress before = { .named_step = NAN };
     size_t index = 0;
     size_t last = 0;
     for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
         if (entry.type == ENTRY_ROW && entry.row.kind == kind) {
-            if (entry.row.progress.named == before.named &&
-                !progress_changes_fold(&before, &entry.row.progress))
-                stays[last] = false;
+            if (entry.row.progress.named_step == before.named_step &&
+                !script_progress_changes_fold(&before, &entry.row.progress))
+                kept[last] = false;
             before = entry.row.progress;
             last = index;
         }
@@ -100,46 +104,37 @@ static void drop_replaced(const struct journal *journal, size_t kind, bool *stay
     }
 }
 
-static void select_rows(const struct journal *journal, size_t kind, int64_t most, bool *stays)
+static void select_rows(const struct journal *journal, size_t kind, int64_t limit, bool *kept)
 {
     const struct journal_kind *own = &journal->kinds[kind];
     int64_t fields = (int64_t)MAX(own->kind.field_count, 1);
-    struct pass pass = {
-        .stays = stays,
+    struct row_filter row_filter = {
+        .kept = kept,
         .field_count = own->kind.field_count,
-        .narrow = width_for(own->count, most / 3),
-        .wide = width_for(own->count, most / 6 / fields),
-        .spare_epochs = most / 4,
+        .narrow = width_for(own->count, limit / 3),
+        .wide = width_for(own->count, limit / 6 / fields),
+        .epoch_ends_left = limit / 4,
     };
     struct journal_cursor cursor = { 0 };
     size_t index = 0;
     int64_t replaced = 0;
-    drop_replaced(journal, kind, stays);
+    drop_replaced(journal, kind, kept);
     for (struct journal_entry entry; journal_next(journal, &cursor, &entry);) {
         if (entry.type == ENTRY_ROW && entry.row.kind == kind) {
             entry.row.dropped += replaced;
-            replaced = stays[index] ? 0 : entry.row.dropped + 1;
-            if (stays[index])
-                visit(&pass, &entry.row, journal_value_of_form(journal, &entry.row, VALUE_POSITION),
-                      index);
+            replaced = kept[index] ? 0 : entry.row.dropped + 1;
+            if (kept[index])
+                select_row(&row_filter, &entry.row,
+                           journal_value_of_form(journal, &entry.row, VALUE_POSITION), index);
         }
         index += entry.type == ENTRY_ROW;
     }
-    end_wide_stretch(&pass);
-    stays[pass.last] = true;
+    end_wide_window(&row_filter);
+    kept[row_filter.last] = true;
 }
 
-static bool has_counter(const struct journal_kind *kind)
-{
-    for (size_t i = 0; i < kind->kind.field_count; i++) {
-        if (kind->kind.fields[i].counter)
-            return true;
-    }
-    return kind->step_field >= 0;
-}
-
-/* A row with no counter of its own has its step from the last row that had one. */
-static void select_counters(const struct journal *journal, bool *stays)
+/* A row without a counter takes its step from the last row with one, so that row is kept too. */
+static void select_counters(const struct journal *journal, bool *kept)
 {
     size_t counted[JOURNAL_STREAMS] = { 0 };
     struct journal_cursor cursor = { 0 };
@@ -148,40 +143,40 @@ static void select_counters(const struct journal *journal, bool *stays)
         if (entry.type != ENTRY_ROW)
             continue;
         const struct journal_kind *kind = &journal->kinds[entry.row.kind];
-        if (has_counter(kind))
+        if (line_kind_counters(&kind->kind) || kind->step_field >= 0)
             counted[kind->stream] = index;
-        stays[counted[kind->stream]] |= stays[index++];
+        kept[counted[kind->stream]] |= kept[index++];
     }
 }
 
 static bool is_selected(void *context, const struct journal_entry *entry)
 {
     struct selection *selection = context;
-    return entry->type != ENTRY_ROW || selection->stays[selection->next++];
+    return entry->type != ENTRY_ROW || selection->kept[selection->next++];
 }
 
-static size_t count_row_bytes(const struct journal *journal, int64_t most)
+static size_t count_row_bytes(const struct journal *journal, int64_t limit)
 {
     size_t bytes = 0;
     for (size_t i = 0; i < journal->kind_count; i++) {
         const struct journal_kind *kind = &journal->kinds[i];
-        bytes += kind->bytes * (size_t)MIN(kind->kept, most) / (size_t)MAX(kind->kept, 1);
+        bytes += kind->bytes * (size_t)MIN(kind->kept, limit) / (size_t)MAX(kind->kept, 1);
     }
     return bytes;
 }
 
 static void thin_rows(struct journal *journal)
 {
-    int64_t most = DOWNSAMPLE_MAX_ROWS / 2;
-    while (most > FEWEST_ROWS && count_row_bytes(journal, most) > DOWNSAMPLE_MAX_BYTES / 3)
-        most /= 2;
-    AUTO_FREE bool *stays = memset(xmalloc(journal->bytes.len), true, journal->bytes.len);
+    int64_t limit = DOWNSAMPLE_MAX_ROWS / 2;
+    while (limit > MIN_ROWS && count_row_bytes(journal, limit) > DOWNSAMPLE_MAX_BYTES / 3)
+        limit /= 2;
+    AUTO_FREE bool *kept = memset(xmalloc(journal->bytes.len), true, journal->bytes.len);
     for (size_t i = 0; i < journal->kind_count; i++) {
-        if (journal->kinds[i].kept > most)
-            select_rows(journal, i, most, stays);
+        if (journal->kinds[i].kept > limit)
+            select_rows(journal, i, limit, kept);
     }
-    select_counters(journal, stays);
-    journal_filter(journal, is_selected, &(struct selection){ .stays = stays });
+    select_counters(journal, kept);
+    journal_filter(journal, is_selected, &(struct selection){ .kept = kept });
 }
 
 struct ranked_kind {
@@ -190,7 +185,7 @@ struct ranked_kind {
     int64_t count;
 };
 
-/* The first is the most worth keeping. */
+/* Sorts the kinds that are most worth keeping first. */
 static int compare_kinds(const void *first, const void *second)
 {
     const struct ranked_kind *a = first;
@@ -202,32 +197,32 @@ static int compare_kinds(const void *first, const void *second)
     return a->index > b->index ? -1 : 1;
 }
 
-static bool is_of_a_selected_kind(void *stays, const struct journal_entry *entry)
+static bool is_of_a_selected_kind(void *kept, const struct journal_entry *entry)
 {
-    return entry->type != ENTRY_ROW || ((const bool *)stays)[entry->row.kind];
+    return entry->type != ENTRY_ROW || ((const bool *)kept)[entry->row.kind];
 }
 
 static void thin_kinds(struct journal *journal, const char *metric)
 {
     size_t count = journal->kind_count;
     AUTO_FREE struct ranked_kind *ranked = xcalloc(count, sizeof(*ranked));
-    AUTO_FREE bool *stays = xcalloc(count, sizeof(*stays));
+    AUTO_FREE bool *kept = xcalloc(count, sizeof(*kept));
     for (size_t i = 0; i < count; i++) {
         const struct journal_kind *kind = &journal->kinds[i];
-        ranked[i] =
-            (struct ranked_kind){ i, metric && name_match_is_in(&kind->kind, metric), kind->count };
+        ranked[i] = (struct ranked_kind){ i, metric && name_match_any_field(&kind->kind, metric),
+                                          kind->count };
     }
     qsort(ranked, count, sizeof(*ranked), compare_kinds);
     size_t fields = 0;
     for (size_t i = 0; i < MIN(count, DOWNSAMPLE_MAX_KINDS / 2); i++) {
         fields += journal->kinds[ranked[i].index].kind.field_count;
-        stays[ranked[i].index] = fields <= DOWNSAMPLE_MAX_FIELDS / 2;
+        kept[ranked[i].index] = fields <= DOWNSAMPLE_MAX_FIELDS / 2;
     }
-    stays[count - 1] = true;
-    journal_filter(journal, is_of_a_selected_kind, stays);
+    kept[count - 1] = true;
+    journal_filter(journal, is_of_a_selected_kind, kept);
 }
 
-bool downsample_apply(struct journal *journal, size_t kind, const char *metric)
+bool downsample_journal(struct journal *journal, size_t kind, const char *metric)
 {
     if (journal->kind_count > DOWNSAMPLE_MAX_KINDS || journal->field_count > DOWNSAMPLE_MAX_FIELDS)
         thin_kinds(journal, metric);

@@ -1,4 +1,4 @@
-/* Keeps a journal within its limits, whatever a task prints. */
+/* Keeps a journal within its size limits, however much a task prints. */
 #pragma once
 
 #include "metric/journal.h"
@@ -8,9 +8,11 @@
 #define DOWNSAMPLE_MAX_KINDS 1024
 #define DOWNSAMPLE_MAX_FIELDS 8192
 
-/* Call after adding a row of this kind. True if the journal was rewritten.
+/* Call this after adding a row of `kind`. Returns true if it rewrote the journal, which invalidates
+ * every pointer and kind index into it.
  *
- * A kind with too many rows is thinned evenly over its whole length. Its first and last rows stay,
- * and in each stretch the end of each epoch, the least and greatest of each field, and a value that
- * is not finite. Of too many kinds, the rarest go first, and those that hold `metric` last. */
-bool downsample_apply(struct journal *journal, size_t kind, const char *metric);
+ * A kind with too many rows is thinned evenly over its whole length. It keeps its first and last
+ * rows and, in each window, the end of each epoch, the lowest and highest value of each field, and
+ * one value that is not finite. If there are too many kinds, the rarest are dropped first, and
+ * those that have `metric` last. */
+bool downsample_journal(struct journal *journal, size_t kind, const char *metric);

@@ -6,10 +6,10 @@
 #include "metric/number_codec.h"
 #include "metric/parse/words.h"
 
-/* Lines that differ in a word, such as a name or an id, make no more kinds than this. */
-#define MOST_KINDS_ALIKE 32
+/* Lines that differ only in a word, such as a name or an id, make at most this many kinds. */
+#define MAX_KINDS_PER_OUTLINE 32
 
-/* An entry starts with one of these, or with TAG_ROW and the index of its kind added. */
+/* Each entry starts with a tag. A row's tag is TAG_ROW plus the index of its kind. */
 enum tag {
     TAG_KIND,
     TAG_RESTART,
@@ -21,12 +21,12 @@ static void code_restart(struct codec *codec, struct journal_restart *restart)
 {
     restart->attempt = number_codec_count(codec, restart->attempt);
     restart->kept_row = number_codec_count(codec, restart->kept_row);
-    codec_bool(codec, &restart->is_afresh);
+    codec_bool(codec, &restart->from_scratch);
     codec_bool(codec, &restart->may_ignore);
     codec_bool(codec, &restart->owes_report);
 }
 
-/* A row's number and time are coded as what they add to the row before. */
+/* A row's number and time are coded as differences from the previous row. */
 static void code_row(struct codec *codec, const struct journal_cursor *before,
                      struct journal_row *row, double *values, size_t count)
 {
@@ -42,10 +42,10 @@ static bool differ(double a, double b)
     return !isnan(a) && !isnan(b) && a != b;
 }
 
-/* The first counter of each sort counts. A new fold or epoch voids the finer counters. Returns
- * the row's fold. */
-static double move_on(struct script_progress *progress, const struct journal_kind *kind,
-                      const double *values)
+/* Updates `progress` from the first counter of each type on the row, and returns the row's fold. A
+ * new fold or epoch resets the finer counters. */
+static double update_progress(struct script_progress *progress, const struct journal_kind *kind,
+                              const double *values)
 {
     struct script_progress own = { NAN, NAN, NAN, NAN, NAN };
     const struct line_field *fields = kind->kind.fields;
@@ -64,7 +64,7 @@ static double move_on(struct script_progress *progress, const struct journal_kin
         }
     }
     if (kind->step_field >= 0 && isfinite(values[kind->step_field]))
-        own.named = values[kind->step_field];
+        own.named_step = values[kind->step_field];
     if (differ(own.fold, progress->fold))
         progress->epoch = progress->step = NAN;
     if (differ(own.epoch, progress->epoch))
@@ -74,7 +74,7 @@ static double move_on(struct script_progress *progress, const struct journal_kin
         .epoch = isnan(own.epoch) ? progress->epoch : own.epoch,
         .epoch_total = isnan(own.epoch_total) ? progress->epoch_total : own.epoch_total,
         .step = isnan(own.step) ? progress->step : own.step,
-        .named = isnan(own.named) ? progress->named : own.named,
+        .named_step = isnan(own.named_step) ? progress->named_step : own.named_step,
     };
     return isnan(progress->fold) && isnan(own.step) ? repeat : progress->fold;
 }
@@ -86,10 +86,10 @@ static void read_row(const struct journal_kind *kind, struct codec *codec,
     code_row(codec, cursor, row, cursor->values, kind->kind.field_count);
     if (codec->failed)
         return;
-    if (!(cursor->begun & 1U << kind->stream))
+    if (!(cursor->active_streams & 1U << kind->stream))
         *progress = (struct script_progress){ NAN, NAN, NAN, NAN, NAN };
-    cursor->begun |= 1U << kind->stream;
-    double fold = move_on(progress, kind, cursor->values);
+    cursor->active_streams |= 1U << kind->stream;
+    double fold = update_progress(progress, kind, cursor->values);
     cursor->number = row->number;
     cursor->at_ms = row->at_ms;
     row->values = cursor->values;
@@ -118,7 +118,7 @@ bool journal_next(const struct journal *journal, struct journal_cursor *cursor,
     } else if (tag == TAG_RESTART) {
         *out = (struct journal_entry){ .type = ENTRY_RESTART };
         code_restart(&codec, &out->restart);
-        cursor->begun = 0;
+        cursor->active_streams = 0;
     } else {
         *out = (struct journal_entry){ .type = ENTRY_STARTED_OVER };
     }
@@ -130,7 +130,7 @@ bool journal_next(const struct journal *journal, struct journal_cursor *cursor,
 static size_t find_stream(const struct journal *journal, const struct line_kind *kind)
 {
     size_t unused = 1;
-    if (kind->origin == FROM_OUTPUT || kind_find_field(kind, FIELD_REPORT) >= 0)
+    if (kind->origin == FROM_OUTPUT || line_kind_find_field(kind, FIELD_REPORT) >= 0)
         return 0;
     for (size_t i = 0; i < journal->kind_count; i++) {
         const struct journal_kind *other = &journal->kinds[i];
@@ -142,17 +142,17 @@ static size_t find_stream(const struct journal *journal, const struct line_kind 
     return MIN(unused, JOURNAL_STREAMS - 1);
 }
 
-/* Takes in the kinds that come next at the end. */
-static void take_kinds(struct journal *journal)
+/* Adds the kinds at the `end` cursor to the list of kinds. */
+static void index_kinds(struct journal *journal)
 {
     struct codec codec = codec_at(journal, journal->end.offset);
     while (codec.in.len > 0 && number_codec_count(&codec, 0) == TAG_KIND) {
         struct codec body = { 0 };
         struct journal_kind new = { .step_field = -1 };
         codec_bytes(&codec, &body.in);
-        kind_code(&body, &new.kind);
+        line_kind_code(&body, &new.kind);
         if (body.failed) {
-            kind_free(&new.kind);
+            line_kind_free(&new.kind);
             return;
         }
         for (size_t i = new.kind.field_count; i-- > 0 && journal->step;) {
@@ -169,11 +169,11 @@ static void take_kinds(struct journal *journal)
     }
 }
 
-/* Takes in the next entry at the end. All that the journal knows comes through here, so one that is
- * opened from its bytes is the same as the one that wrote them. */
-static bool take_entry(struct journal *journal, struct journal_entry *entry)
+/* Reads the entry at the `end` cursor into the totals. Appending and opening both come through
+ * here, so a reopened journal is identical to the one that was saved. */
+static bool index_entry(struct journal *journal, struct journal_entry *entry)
 {
-    take_kinds(journal);
+    index_kinds(journal);
     size_t start = journal->end.offset;
     if (!journal_next(journal, &journal->end, entry))
         return false;
@@ -193,7 +193,7 @@ void journal_open(struct journal *journal, struct buf *bytes, const char *step)
     *journal = (struct journal){ .bytes = *bytes };
     *bytes = (struct buf){ 0 };
     xstrset(&journal->step, step);
-    for (struct journal_entry entry; take_entry(journal, &entry);)
+    for (struct journal_entry entry; index_entry(journal, &entry);)
         continue;
     buf_set_len(&journal->bytes, journal->end.offset);
     journal->unchanged = journal->bytes.len;
@@ -202,7 +202,7 @@ void journal_open(struct journal *journal, struct buf *bytes, const char *step)
 void journal_free(struct journal *journal)
 {
     for (size_t i = 0; i < journal->kind_count; i++) {
-        kind_free(&journal->kinds[i].kind);
+        line_kind_free(&journal->kinds[i].kind);
         free(journal->kinds[i].last_values);
     }
     free(journal->kinds);
@@ -215,10 +215,10 @@ static size_t add_kind(struct journal *journal, struct line_kind *kind)
 {
     AUTO(buf_free) struct buf body = { 0 };
     struct codec codec = { .out = &journal->bytes };
-    kind_code(&(struct codec){ .out = &body }, kind);
+    line_kind_code(&(struct codec){ .out = &body }, kind);
     number_codec_count(&codec, TAG_KIND);
     codec_bytes(&codec, &(struct bytes){ body.data, body.len });
-    take_kinds(journal);
+    index_kinds(journal);
     return journal->kind_count - 1;
 }
 
@@ -228,11 +228,11 @@ static struct journal_entry add_row(struct journal *journal, struct journal_row 
     struct journal_entry entry;
     number_codec_count(&codec, TAG_ROW + (int64_t)row.kind);
     code_row(&codec, &journal->end, &row, values, journal->kinds[row.kind].kind.field_count);
-    take_entry(journal, &entry);
+    index_entry(journal, &entry);
     return entry;
 }
 
-static size_t count_alike(const struct journal *journal, uint64_t outline)
+static size_t count_with_outline(const struct journal *journal, uint64_t outline)
 {
     size_t count = 0;
     for (size_t i = 0; i < journal->kind_count; i++)
@@ -240,11 +240,12 @@ static size_t count_alike(const struct journal *journal, uint64_t outline)
     return count;
 }
 
-/* A training pass and the evaluation after it may be drawn alike, but for their length. */
-static size_t find_kind(struct journal *journal, const struct sourced_line *line, bool is_mixed)
+/* The progress lines of training and of evaluation may differ only in the length of the pass, so
+ * a second length makes a second kind. */
+static size_t find_kind(struct journal *journal, const struct sourced_line *line, bool is_overflow)
 {
-    uint64_t hash = kind_hash(line, is_mixed);
-    double total = kind_total(line->line);
+    uint64_t hash = line_kind_hash(line, is_overflow);
+    double total = line_kind_pass_length(line->line);
     int64_t pass = 0;
     for (size_t i = 0; i < journal->kind_count; i++) {
         const struct line_kind *kind = &journal->kinds[i].kind;
@@ -254,12 +255,13 @@ static size_t find_kind(struct journal *journal, const struct sourced_line *line
             return i;
         pass = 1;
     }
-    if (!is_mixed && count_alike(journal, kind_hash(line, true)) >= MOST_KINDS_ALIKE)
+    if (!is_overflow &&
+        count_with_outline(journal, line_kind_hash(line, true)) >= MAX_KINDS_PER_OUTLINE)
         return find_kind(journal, line, true);
     struct line_kind kind;
-    kind_init(&kind, line, pass, is_mixed);
+    line_kind_init(&kind, line, pass, is_overflow);
     size_t index = add_kind(journal, &kind);
-    kind_free(&kind);
+    line_kind_free(&kind);
     return index;
 }
 
@@ -280,7 +282,7 @@ struct journal_entry journal_add_mark(struct journal *journal, struct journal_en
     number_codec_count(&codec, mark.type == ENTRY_RESTART ? TAG_RESTART : TAG_STARTED_OVER);
     if (mark.type == ENTRY_RESTART)
         code_restart(&codec, &mark.restart);
-    take_entry(journal, &mark);
+    index_entry(journal, &mark);
     return mark;
 }
 
@@ -318,23 +320,25 @@ void journal_filter(struct journal *journal,
     *journal = new;
 }
 
-struct cut {
+struct truncation {
     int64_t row;
     int64_t attempt;
     bool is_reached;
 };
 
-static bool precedes_cut(void *context, const struct journal_entry *entry)
+static bool precedes_truncation(void *context, const struct journal_entry *entry)
 {
-    struct cut *cut = context;
-    cut->is_reached |= entry->type == ENTRY_ROW && entry->row.number > cut->row;
-    cut->is_reached |= entry->type == ENTRY_RESTART && entry->restart.attempt >= cut->attempt;
-    return !cut->is_reached;
+    struct truncation *truncation = context;
+    truncation->is_reached |= entry->type == ENTRY_ROW && entry->row.number > truncation->row;
+    truncation->is_reached |=
+        entry->type == ENTRY_RESTART && entry->restart.attempt >= truncation->attempt;
+    return !truncation->is_reached;
 }
 
-void journal_cut(struct journal *journal, int64_t row, int64_t attempt)
+void journal_truncate(struct journal *journal, int64_t row, int64_t attempt)
 {
-    journal_filter(journal, precedes_cut, &(struct cut){ .row = row, .attempt = attempt });
+    journal_filter(journal, precedes_truncation,
+                   &(struct truncation){ .row = row, .attempt = attempt });
 }
 
 double journal_value_of_form(const struct journal *journal, const struct journal_row *row,

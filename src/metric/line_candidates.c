@@ -5,20 +5,20 @@
 #include "base/text.h"
 #include "metric/parse/words.h"
 
-/* Settings that are printed one to a line make a block of about this many. */
+/* A script that prints one setting on each line makes a block of about this many kinds. */
 #define NEAR_KINDS 40
 
-#define FEWEST_NEW_ENDINGS 3
+#define MIN_DISTINCT_ENDINGS 3
 
 /* A printed mean is within this share of the mean of its printed parts. */
-#define ROUNDING_OF_A_MEAN 0.01
+#define MEAN_TOLERANCE 0.01
 
 bool candidates_are_related(const struct line_candidate *a, const struct line_candidate *b)
 {
-    unsigned telling = WORD_SPLIT | WORD_BATCH | WORD_ASIDE;
+    unsigned distinguishing = WORD_SPLIT | WORD_BATCH | WORD_AUXILIARY;
     return a->kind->origin == b->kind->origin && text_equal(a->kind->file, b->kind->file) &&
            text_equal(a->field->name, b->field->name) &&
-           (a->field->roles & telling) == (b->field->roles & telling) &&
+           (a->field->roles & distinguishing) == (b->field->roles & distinguishing) &&
            (a->kind->origin != FROM_OUTPUT || a->counters == b->counters ||
             (a->counters & b->counters & WORD_EPOCH));
 }
@@ -38,8 +38,8 @@ static bool differ_only_at_the_end(const struct line_candidate *a, const struct 
            memcmp(a->kind->shape, b->kind->shape, len) == 0;
 }
 
-/* Words at the end are a remark if only some lines have any, or if they are new each time. They
- * are not in "acc=1 (teacher)" and "acc=2 (student)". */
+/* Trailing words are a remark if only some lines have them, or if they differ every time. They
+ * are not one in "acc=1 (teacher)" and "acc=2 (student)". */
 static bool differ_by_a_remark(const struct candidates *all, const struct line_candidate *a,
                                const struct line_candidate *b)
 {
@@ -53,10 +53,10 @@ static bool differ_by_a_remark(const struct candidates *all, const struct line_c
         const struct line_candidate *other = &all->items[i];
         singles += other->count == 1 && (other == a || differ_only_at_the_end(a, other));
     }
-    return singles >= FEWEST_NEW_ENDINGS;
+    return singles >= MIN_DISTINCT_ENDINGS;
 }
 
-bool candidates_are_one(const struct candidates *all, size_t a, size_t b)
+bool candidates_form_one_curve(const struct candidates *all, size_t a, size_t b)
 {
     const struct line_candidate *first = &all->items[a];
     const struct line_candidate *second = &all->items[b];
@@ -83,8 +83,8 @@ static bool is_near_parameter(const struct journal *journal, size_t kind)
     return false;
 }
 
-/* The user has said which lines count if there is a pattern or a file, and W&B makes one chart of a
- * name. */
+/* The text around a name does not matter with `metric.pattern` or `metric.file`, where the user has
+ * chosen the lines, or for the logger, since W&B draws one chart for each name. */
 static bool has_same_shape(const struct line_candidate *a, const struct line_candidate *b)
 {
     if (a->field->form & b->field->form & VALUE_PATTERN)
@@ -104,8 +104,9 @@ static bool has_same_shape(const struct line_candidate *a, const struct line_can
                                  : text_equal(a->field->label, b->field->label))));
 }
 
-/* Past the limit, a new shape can only join a related one. Returns CANDIDATES_MAX if it cannot. */
-static size_t enter(struct candidates *all, const struct line_candidate *new)
+/* Returns the index of the candidate with this shape. Once the list is full, a new shape joins a
+ * related candidate, or gets CANDIDATES_MAX if there is none. */
+static size_t find_or_add(struct candidates *all, const struct line_candidate *new)
 {
     for (size_t i = 0; i < all->len; i++) {
         if (has_same_shape(&all->items[i], new))
@@ -121,97 +122,99 @@ static size_t enter(struct candidates *all, const struct line_candidate *new)
     return related;
 }
 
-static void gather(const struct journal *journal, size_t index, const struct metric_query *query,
-                   struct candidates *all)
+static void add_fields_of_kind(const struct journal *journal, size_t index,
+                               const struct metric_query *query, struct candidates *all)
 {
     const struct line_kind *kind = &journal->kinds[index].kind;
     for (size_t i = 0; i < kind->field_count; i++) {
         const struct line_field *field = &kind->fields[i];
-        enum naming match = name_match_match(kind, field, query->name);
+        enum metric_match match = name_match_field(kind, field, query->name);
         if (match == NAME_DIFFERS || !is_eligible(kind, field, query))
             continue;
         struct line_candidate new = {
             kind,
             field,
             match,
+            .counters = line_kind_counters(kind),
             .has_step = journal->kinds[index].step_field >= 0,
-            .least = INFINITY,
-            .greatest = -INFINITY,
+            .min = INFINITY,
+            .max = -INFINITY,
             .is_near_parameter = is_near_parameter(journal, index),
         };
-        for (size_t k = 0; k < kind->field_count; k++)
-            new.counters |= kind->fields[k].counter;
-        struct candidate_field member = { index, i, enter(all, &new) };
+        struct candidate_field member = { index, i, find_or_add(all, &new) };
         struct candidate_field *last =
             all->member_count ? &all->members[all->member_count - 1] : NULL;
         if (last && last->kind == index && last->candidate == member.candidate)
-            last->field = i; /* Of several on a line, the last counts. */
+            last->field = i; /* A later value on a line replaces an earlier one. */
         else if (member.candidate < CANDIDATES_MAX)
             PUSH(all->members, all->member_count, member);
     }
 }
 
-struct survey {
+struct statistics {
     struct candidates *all;
-    struct script_progress progress[CANDIDATES_MAX]; /* of each one's last row */
+    struct script_progress progress[CANDIDATES_MAX]; /* at each candidate's last row */
     double positions[CANDIDATES_MAX];
-    uint64_t in_attempt; /* a bit for each that has a row in this one */
+    uint64_t in_attempt; /* a bit for each candidate with a row in this attempt */
     size_t previous;     /* the candidate of the last row */
 };
 
-static void note_overlaps(struct survey *survey, size_t index,
-                          const struct script_progress *progress)
+static void track_overlaps(struct statistics *statistics, size_t index,
+                           const struct script_progress *progress)
 {
-    struct candidates *all = survey->all;
+    struct candidates *all = statistics->all;
     for (size_t i = 0; i < all->len; i++) {
-        if (i != index && (survey->in_attempt >> i & 1) &&
-            progress_compare(progress, &survey->progress[i]) <= 0) {
+        if (i != index && (statistics->in_attempt >> i & 1) &&
+            script_progress_compare(progress, &statistics->progress[i]) <= 0) {
             all->items[i].overlaps |= 1ULL << index;
             all->items[index].overlaps |= 1ULL << i;
         }
     }
 }
 
-static void note_row(struct survey *survey, size_t index, const struct journal_row *row,
-                     double value, double position)
+static void add_row(struct statistics *statistics, size_t index, const struct journal_row *row,
+                    double value, double position)
 {
-    struct line_candidate *candidate = &survey->all->items[index];
-    const struct line_candidate *previous = &survey->all->items[survey->previous];
-    const struct script_progress *before = &survey->progress[index];
+    struct line_candidate *candidate = &statistics->all->items[index];
+    const struct line_candidate *previous = &statistics->all->items[statistics->previous];
+    const struct script_progress *before = &statistics->progress[index];
     if (candidate->count == 0) {
         candidate->first_row = row->number;
-        candidate->is_before_loop = !progress_is_known(&row->progress);
+        candidate->is_before_loop = !script_progress_is_known(&row->progress);
         candidate->follows_pass = previous->count > 0 && previous->is_inside_pass &&
                                   (previous->field->roles & WORD_EVALUATION);
     } else {
-        candidate->is_per_fold |= progress_changes_fold(before, &row->progress);
+        candidate->is_per_fold |= script_progress_changes_fold(before, &row->progress);
     }
-    bool is_a_copy = value == candidate->last; /* as each process of a distributed job prints */
-    if (survey->in_attempt >> index & 1) {
+    /* Each process of a distributed job may print the same value. */
+    bool is_a_copy = value == candidate->last;
+    if (statistics->in_attempt >> index & 1) {
         bool is_same_fold = !islessgreater(row->progress.fold, before->fold);
         candidate->repeats_in_epoch |=
             is_same_fold && !is_a_copy && row->progress.epoch == before->epoch;
         candidate->repeats_in_epoch |= is_same_fold && !is_a_copy && isnan(before->epoch) &&
                                        (candidate->counters & WORD_STEP) &&
                                        row->progress.step == before->step;
-        candidate->has_passes |= position < survey->positions[index];
-        candidate->starts_again |= is_same_fold && progress_compare(&row->progress, before) < 0;
-        candidate->is_unbroken |= survey->previous == index && position > survey->positions[index];
+        candidate->has_passes |= position < statistics->positions[index];
+        candidate->counters_restart |=
+            is_same_fold && script_progress_compare(&row->progress, before) < 0;
+        candidate->is_consecutive |=
+            statistics->previous == index && position > statistics->positions[index];
     }
-    note_overlaps(survey, index, &row->progress);
+    track_overlaps(statistics, index, &row->progress);
     candidate->count += 1 + row->dropped;
     candidate->last_row = row->number;
-    candidate->least = fmin(candidate->least, value);
-    candidate->greatest = fmax(candidate->greatest, value);
+    candidate->min = fmin(candidate->min, value);
+    candidate->max = fmax(candidate->max, value);
     candidate->last = value;
     candidate->sum += value * (double)(1 + row->dropped);
     candidate->has_fraction |= value != rint(value);
     candidate->has_epochs |= !isnan(row->progress.epoch);
     candidate->is_inside_pass |= position + 1 < candidate->kind->total;
-    survey->progress[index] = row->progress;
-    survey->positions[index] = position;
-    survey->in_attempt |= 1ULL << index;
-    survey->previous = index;
+    statistics->progress[index] = row->progress;
+    statistics->positions[index] = position;
+    statistics->in_attempt |= 1ULL << index;
+    statistics->previous = index;
 }
 
 void candidates_list(const struct journal *journal, const struct metric_query *query,
@@ -221,7 +224,7 @@ void candidates_list(const struct journal *journal, const struct metric_query *q
     out->members = NULL;
     for (size_t i = 0; i < journal->kind_count; i++) {
         if (journal->kinds[i].kind.origin != FROM_FORMAT_1)
-            gather(journal, i, query, out);
+            add_fields_of_kind(journal, i, query, out);
     }
 }
 
@@ -233,10 +236,10 @@ static bool is_the_mean_of(const struct line_candidate *mean, const struct line_
     bool is_a_curve = parts->has_epochs && !parts->repeats_in_epoch;
     return (mean->field->roles & WORD_MEAN) && is_the_same_split && !is_a_curve &&
            parts->count >= 2 * mean->count && parts->first_row < mean->first_row &&
-           fabs(parts->sum / (double)parts->count - own) <= ROUNDING_OF_A_MEAN * fabs(own);
+           fabs(parts->sum / (double)parts->count - own) <= MEAN_TOLERANCE * fabs(own);
 }
 
-static void note_means(struct candidates *all)
+static void find_means(struct candidates *all)
 {
     for (struct line_candidate *mean = all->items; mean < all->items + all->len; mean++) {
         for (struct line_candidate *parts = all->items; parts < all->items + all->len; parts++) {
@@ -248,7 +251,7 @@ static void note_means(struct candidates *all)
     }
 }
 
-void candidates_survey(const struct journal *journal, struct candidates *out)
+void candidates_add_statistics(const struct journal *journal, struct candidates *out)
 {
     AUTO_FREE size_t *first_member = xcalloc(journal->kind_count + 1, sizeof(size_t));
     for (size_t i = 0, member = 0; i < journal->kind_count; i++) {
@@ -256,21 +259,21 @@ void candidates_survey(const struct journal *journal, struct candidates *out)
             member++;
         first_member[i + 1] = member;
     }
-    struct survey survey;
-    survey.all = out;
-    survey.in_attempt = survey.previous = 0;
+    struct statistics statistics;
+    statistics.all = out;
+    statistics.in_attempt = statistics.previous = 0;
     struct journal_cursor cursor = { 0 };
     for (struct journal_entry entry; out->members && journal_next(journal, &cursor, &entry);) {
         if (entry.type != ENTRY_ROW) {
-            survey.in_attempt = 0;
+            statistics.in_attempt = 0;
             continue;
         }
         const struct journal_row *row = &entry.row;
         for (size_t i = first_member[row->kind]; i < first_member[row->kind + 1]; i++)
-            note_row(&survey, out->members[i].candidate, row, row->values[out->members[i].field],
-                     journal_value_of_form(journal, row, VALUE_POSITION));
+            add_row(&statistics, out->members[i].candidate, row, row->values[out->members[i].field],
+                    journal_value_of_form(journal, row, VALUE_POSITION));
     }
-    note_means(out);
+    find_means(out);
 }
 
 void candidates_free(struct candidates *candidates)

@@ -1,4 +1,5 @@
-/* The groups of a task's lines that hold a name, and what their rows show of them. */
+/* The candidates for a metric: the groups of a task's lines in which its name occurs, each with
+ * statistics of its rows. line_priority.h ranks them and line_choice.h picks one. */
 #pragma once
 
 #include "metric/journal.h"
@@ -6,55 +7,56 @@
 
 #define CANDIDATES_MAX 64
 
-/* What is being looked for. The texts are borrowed. */
+/* The metric to look for. The strings are borrowed. */
 struct metric_query {
     const char *name;
     const char *line;   /* `metric.line`, or NULL */
-    bool by_pattern;    /* only `metric.pattern` gives the name */
-    bool in_named_file; /* only `metric.file` does */
-    bool wants_curve;   /* there is a `metric.step`, or early stopping */
-    bool is_for_rungs;  /* the lines must be those that would count if no file had been found */
+    bool by_pattern;    /* only values that `metric.pattern` matched count */
+    bool in_named_file; /* only values from `metric.file` count */
+    bool wants_curve;   /* the run has `metric.step` or early stopping */
+    bool is_for_rungs;  /* choose as if no file had been found, so that rungs do not move */
 };
 
-/* One field, in all kinds of one shape. */
+/* One field, in all the kinds of line that have the same shape. */
 struct line_candidate {
-    const struct line_kind *kind; /* the first */
+    const struct line_kind *kind; /* the first of those kinds */
     const struct line_field *field;
-    enum naming match;
-    unsigned counters; /* those that its lines have, as in WORD_COUNTER */
-    bool has_step;     /* `metric.step` is among them */
+    enum metric_match match;
+    unsigned counters; /* the WORD_COUNTER bits of the counters on its lines */
+    bool has_step;     /* its lines have `metric.step` */
 
+    /* candidates_add_statistics() sets the rest. */
     int64_t count;
     int64_t first_row;
     int64_t last_row;
-    double least;
-    double greatest;
+    double min;
+    double max;
     double last;
     double sum;
-    bool has_fraction;      /* some value was not whole */
-    bool is_before_loop;    /* no epoch or step had come before its first row */
-    bool is_near_parameter; /* and a line near that had one */
+    bool has_fraction;      /* some value was not a whole number */
+    bool is_before_loop;    /* its first row came before any epoch or step */
+    bool is_near_parameter; /* a nearby line names one of the trial's parameters */
     bool has_epochs;
     bool repeats_in_epoch;
-    bool is_inside_pass; /* some row came before its pass was through */
-    bool is_unbroken;    /* and another of that pass followed, with no other candidate between */
-    bool has_passes;     /* more than one */
-    bool is_averaged;    /* another candidate is the mean of its rows */
-    unsigned averaged_split; /* of the rows that it is the mean of */
+    bool is_inside_pass;     /* some row was printed during a pass over the data */
+    bool is_consecutive;     /* two rows of one pass had no other candidate between them */
+    bool has_passes;         /* its rows span more than one pass */
+    bool is_averaged;        /* another candidate is the mean of its rows */
+    unsigned averaged_split; /* if it is such a mean, the split of the averaged rows */
     bool follows_pass;       /* it came right after the last batch of an evaluation */
     bool is_per_fold;
-    bool starts_again; /* its counters went back, with no fold to say why */
-    uint64_t
-        overlaps; /* a bit for each candidate that has reported for an epoch or step of its own */
+    bool counters_restart; /* its counters went back without a new fold */
+    uint64_t overlaps;     /* a bit for each candidate that reported for the same epoch or step */
 };
 
+/* Which candidate a field of a kind belongs to. All three are indexes. */
 struct candidate_field {
     size_t kind;
     size_t field;
     size_t candidate;
 };
 
-/* It points into the journal, and is valid until that changes. */
+/* Points into the journal, and is valid until the journal changes. */
 struct candidates {
     struct line_candidate items[CANDIDATES_MAX];
     size_t len;
@@ -62,17 +64,19 @@ struct candidates {
     size_t member_count;
 };
 
-/* The first goes by the kinds alone. The second adds what the rows show, from `count` on. */
+/* Initialises `out` from the journal's kinds, without reading its rows. */
 void candidates_list(const struct journal *journal, const struct metric_query *query,
                      struct candidates *out);
-void candidates_survey(const struct journal *journal, struct candidates *out);
 
-/* True if they differ in no more than their text. */
+/* Reads every row of the journal and fills in the statistics of the listed candidates. */
+void candidates_add_statistics(const struct journal *journal, struct candidates *out);
+
+/* True if the two have the same source, name and roles, and differ only in their other text. */
 bool candidates_are_related(const struct line_candidate *a, const struct line_candidate *b);
 
-/* True if they are related and take turns, as "epoch 3 loss=1" and "New best! epoch 4 loss=0" do,
- * so that they make one curve. Also if they are the same. */
-bool candidates_are_one(const struct candidates *all, size_t a, size_t b);
+/* True if the two are the same, or are related and alternate, as "epoch 3 loss=1" and
+ * "New best! epoch 4 loss=0" do. */
+bool candidates_form_one_curve(const struct candidates *all, size_t a, size_t b);
 
 void candidates_free(struct candidates *candidates);
 DEFINE_AUTO_STRUCT(struct candidates, candidates_free)

@@ -4,11 +4,11 @@
 #include "metric/number_codec.h"
 #include "metric/parse/words.h"
 
-#define MOST_RIVALS 8
+#define MAX_AMBIGUOUS_LINES 8
 #define NONE CANDIDATES_MAX
 
-/* A set of candidates has a bit for each. */
-static bool has(uint64_t set, size_t index)
+/* A set of candidates is a bit mask of their indexes. */
+static bool set_has(uint64_t set, size_t index)
 {
     return set >> index & 1;
 }
@@ -19,18 +19,19 @@ static void add_description(const struct line_candidate *candidate, struct buf *
     buf_addf(out, "%s%s%s", kind->file, *kind->file && *kind->shape ? " " : "", kind->shape);
 }
 
-/* Those that `metric.line` picks: by their whole text, or else by the words just before the name,
- * or else by any of their words. */
-static uint64_t pick_by_line(const struct candidates *all, const char *line)
+/* Returns the candidates that `metric.line` selects: by their whole text, or else by the words just
+ * before the name, or else by any of their words. */
+static uint64_t select_by_line(const struct candidates *all, const char *line)
 {
     uint64_t sets[3] = { 0 };
     for (size_t i = 0; i < all->len; i++) {
         const struct line_candidate *candidate = &all->items[i];
         AUTO(buf_free) struct buf text = { 0 };
-        AUTO_FREE char *named = xasprintf("%s %s", candidate->field->label, candidate->field->name);
+        AUTO_FREE char *labelled_name =
+            xasprintf("%s %s", candidate->field->label, candidate->field->name);
         add_description(candidate, &text);
         sets[0] |= (uint64_t)text_equal(buf_str(&text), line) << i;
-        sets[1] |= (uint64_t)words_are_in(span_of(line), span_of(named)) << i;
+        sets[1] |= (uint64_t)words_are_in(span_of(line), span_of(labelled_name)) << i;
         buf_addf(&text, " %s", candidate->kind->words);
         sets[2] |= (uint64_t)words_are_in(span_of(line), span_of_buf(&text)) << i;
     }
@@ -39,9 +40,9 @@ static uint64_t pick_by_line(const struct candidates *all, const char *line)
 
 static uint64_t find_allowed(const struct candidates *all, const struct metric_query *query)
 {
-    uint64_t allowed = query->line ? pick_by_line(all, query->line) : UINT64_MAX;
+    uint64_t allowed = query->line ? select_by_line(all, query->line) : UINT64_MAX;
     for (size_t i = 0; i < CANDIDATES_MAX; i++) {
-        if (i >= all->len || !preference_is_a_report(&all->items[i]))
+        if (i >= all->len || !candidate_is_report(&all->items[i]))
             allowed &= ~(1ULL << i);
     }
     return allowed;
@@ -52,29 +53,29 @@ static bool beats(const struct candidates *all, size_t a, size_t b,
 {
     const struct line_candidate *first = &all->items[a];
     const struct line_candidate *second = &all->items[b];
-    if (candidates_are_one(all, a, b))
+    if (candidates_form_one_curve(all, a, b))
         return first->count > second->count || (first->count == second->count && a < b);
-    return preference_break_tie(first, second, query) > 0;
+    return line_priority_break_tie(first, second, query) > 0;
 }
 
-/* Those that no other beats. */
+/* Returns the candidates that no other beats. */
 static uint64_t find_best(const struct candidates *all, uint64_t among,
                           const struct metric_query *query)
 {
     uint64_t top = 0;
-    struct standing best = { 0 };
+    struct line_priority best = { 0 };
     for (size_t i = 0; i < all->len; i++) {
-        if (!has(among, i))
+        if (!set_has(among, i))
             continue;
-        struct standing standing = preference_standing(all, i, query);
-        int order = top ? preference_compare(standing, best) : 1;
-        best = order > 0 ? standing : best;
+        struct line_priority priority = line_priority_of(all, i, query);
+        int order = top ? line_priority_compare(priority, best) : 1;
+        best = order > 0 ? priority : best;
         top = order > 0 ? 1ULL << i : top | (uint64_t)(order == 0) << i;
     }
     uint64_t unbeaten = top;
     for (size_t i = 0; i < all->len; i++) {
-        for (size_t k = 0; k < all->len && has(unbeaten, i); k++)
-            unbeaten &= ~((uint64_t)(has(top, k) && beats(all, k, i, query)) << i);
+        for (size_t k = 0; k < all->len && set_has(unbeaten, i); k++)
+            unbeaten &= ~((uint64_t)(set_has(top, k) && beats(all, k, i, query)) << i);
     }
     return unbeaten ? unbeaten : top;
 }
@@ -87,30 +88,30 @@ static size_t first_of(uint64_t set)
 static bool all_agree(const struct candidates *all, uint64_t set)
 {
     for (size_t i = 0; i < all->len; i++) {
-        if (has(set, i) && !preference_agree(&all->items[first_of(set)], &all->items[i]))
+        if (set_has(set, i) && !candidates_agree(&all->items[first_of(set)], &all->items[i]))
             return false;
     }
     return true;
 }
 
-static bool picks(const struct candidates *all, const char *line, size_t index,
-                  const struct metric_query *query)
+static bool selects(const struct candidates *all, const char *line, size_t index,
+                    const struct metric_query *query)
 {
-    return *line && find_best(all, pick_by_line(all, line), query) == 1ULL << index;
+    return *line && find_best(all, select_by_line(all, line), query) == 1ULL << index;
 }
 
-/* The shortest text that picks it. */
+/* Returns a new string: a short `metric.line` that selects this candidate. */
 static char *find_setting(const struct candidates *all, size_t index,
                           const struct metric_query *query)
 {
     const struct line_candidate *candidate = &all->items[index];
     struct buf text = { 0 };
-    if (picks(all, candidate->field->label, index, query))
+    if (selects(all, candidate->field->label, index, query))
         return xstrdup(candidate->field->label);
     add_description(candidate, &text);
     for (struct span rest = span_of_buf(&text), part; words_take_part(&rest, &part);) {
         AUTO_FREE char *word = xstrndup(part.at, span_len(part));
-        if (!is_digit(*word) && picks(all, word, index, query)) {
+        if (!is_digit(*word) && selects(all, word, index, query)) {
             buf_free(&text);
             return STEAL(word);
         }
@@ -118,52 +119,52 @@ static char *find_setting(const struct candidates *all, size_t index,
     return buf_steal(&text);
 }
 
-static void list_rivals(const struct candidates *all, uint64_t set,
-                        const struct metric_query *query, struct rivals *out)
+static void list_ambiguous(const struct candidates *all, uint64_t set,
+                           const struct metric_query *query, struct ambiguous_lines *out)
 {
-    for (size_t i = 0; i < all->len && out->samples.len < MOST_RIVALS; i++) {
+    for (size_t i = 0; i < all->len && out->samples.len < MAX_AMBIGUOUS_LINES; i++) {
         const struct line_kind *kind = all->items[i].kind;
-        if (!has(set, i))
+        if (!set_has(set, i))
             continue;
         strlist_addf(&out->samples, "%s%s%s", kind->file, *kind->file ? ": " : "", kind->sample);
         strlist_push(&out->settings, find_setting(all, i, query));
     }
 }
 
-static bool has_related_rival(const struct candidates *all, size_t index)
+static bool has_related_curve(const struct candidates *all, size_t index)
 {
     for (size_t i = 0; i < all->len; i++) {
         if (candidates_are_related(&all->items[index], &all->items[i]) &&
-            !candidates_are_one(all, index, i))
+            !candidates_form_one_curve(all, index, i))
             return true;
     }
     return false;
 }
 
-/* True if a line at the end would have been chosen, had it not repeated a point of these. */
+/* True if a single line at the end lost only because it repeats a point of this candidate. */
 static bool is_repeated_at_the_end(const struct candidates *all, size_t index)
 {
     const struct line_candidate *curve = &all->items[index];
     for (const struct line_candidate *other = all->items; other < all->items + all->len; other++) {
         if (other->count == 1 && other->last_row > curve->last_row &&
-            preference_repeats(other, curve))
+            candidate_repeats_curve(other, curve))
             return true;
     }
     return false;
 }
 
-bool choice_make(const struct journal *journal, const struct metric_query *query,
-                 struct line_choice *out, struct rivals *rivals)
+bool line_choice_make(const struct journal *journal, const struct metric_query *query,
+                      struct line_choice *out, struct ambiguous_lines *ambiguous)
 {
     AUTO(candidates_free) struct candidates all;
     candidates_list(journal, query, &all);
-    candidates_survey(journal, &all);
+    candidates_add_statistics(journal, &all);
     uint64_t best = find_best(&all, find_allowed(&all, query), query);
     if (!best)
         return false;
     size_t index = first_of(best);
     const struct line_candidate *chosen = &all.items[index];
-    struct standing standing = preference_standing(&all, index, query);
+    struct line_priority priority = line_priority_of(&all, index, query);
     *out = (struct line_choice){
         .name = xstrdup(chosen->field->name),
         .label = xstrdup(chosen->field->label),
@@ -173,22 +174,21 @@ bool choice_make(const struct journal *journal, const struct metric_query *query
         .sample = xstrdup(chosen->kind->sample),
         .roles = chosen->field->roles,
         .counters = chosen->counters,
-        .standing = standing,
-        .is_poor = preference_is_poor(chosen, standing),
+        .priority = priority,
+        .is_provisional = line_priority_is_provisional(chosen, priority),
         .is_per_fold = chosen->is_per_fold,
         .has_step = chosen->has_step,
         .is_single = chosen->count == 1 && !(chosen->counters & WORD_EPOCH),
         .is_repeated = is_repeated_at_the_end(&all, index),
-        .needs_shape = has_related_rival(&all, index),
-        .is_by_chance = best != 1ULL << index,
+        .needs_shape = has_related_curve(&all, index),
+        .is_tied = best != 1ULL << index,
     };
-    if (rivals && !all_agree(&all, best))
-        list_rivals(&all, best, query, rivals);
+    if (ambiguous && !all_agree(&all, best))
+        list_ambiguous(&all, best, query, ambiguous);
     return true;
 }
 
-static bool is_the_same_line(const struct line_choice *choice,
-                             const struct line_candidate *candidate)
+static bool is_same_line(const struct line_choice *choice, const struct line_candidate *candidate)
 {
     const struct line_kind *kind = candidate->kind;
     if (kind->origin != choice->origin || !text_equal(candidate->field->name, choice->name))
@@ -199,7 +199,7 @@ static bool is_the_same_line(const struct line_choice *choice,
         return (candidate->field->roles & WORD_SPLIT) == (choice->roles & WORD_SPLIT);
     return text_equal(kind->file, choice->file) && text_equal(kind->shape, choice->shape) &&
            (kind->origin != FROM_OUTPUT || candidate->field->roles == choice->roles ||
-            strchr(kind->shape, KIND_OWN_WORD));
+            strchr(kind->shape, LINE_KIND_WILDCARD));
 }
 
 static const char *base_name(const char *path)
@@ -208,17 +208,17 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* A trial's lines may have words of its own that are none of its values, such as a model's class.
- */
-static bool is_the_same_figure(const struct line_choice *choice,
-                               const struct line_candidate *candidate, struct standing standing)
+/* The shape can differ between trials by a word that is not a parameter value, such as the name of
+ * a model's class. This is the looser match for such lines. */
+static bool is_same_figure(const struct line_choice *choice, const struct line_candidate *candidate,
+                           struct line_priority priority)
 {
-    unsigned telling = WORD_SPLIT | WORD_MEAN | WORD_ASIDE;
+    unsigned distinguishing = WORD_SPLIT | WORD_MEAN | WORD_AUXILIARY;
     bool both_are_curves = choice->counters & candidate->counters & (WORD_EPOCH | WORD_STEP);
     return !choice->needs_shape && candidate->kind->origin == choice->origin &&
            text_equal(base_name(candidate->kind->file), base_name(choice->file)) &&
-           (candidate->field->roles & telling) == (choice->roles & telling) &&
-           standing.level == choice->standing.level &&
+           (candidate->field->roles & distinguishing) == (choice->roles & distinguishing) &&
+           priority.level == choice->priority.level &&
            (candidate->is_per_fold == choice->is_per_fold || both_are_curves);
 }
 
@@ -231,11 +231,10 @@ static size_t find_chosen(const struct line_choice *choice, const struct candida
     uint64_t figures = 0;
     for (size_t i = 0; i < all->len; i++) {
         const struct line_candidate *candidate = &all->items[i];
-        lines |= (uint64_t)is_the_same_line(choice, candidate) << i;
+        lines |= (uint64_t)is_same_line(choice, candidate) << i;
         labelled |= (uint64_t)text_equal(candidate->field->label, choice->label) << i;
-        figures |=
-            (uint64_t)is_the_same_figure(choice, candidate, preference_standing(all, i, query))
-            << i;
+        figures |= (uint64_t)is_same_figure(choice, candidate, line_priority_of(all, i, query))
+                   << i;
     }
     if (lines)
         return first_of(lines & labelled ? lines & labelled : lines);
@@ -243,8 +242,8 @@ static size_t find_chosen(const struct line_choice *choice, const struct candida
     return all_agree(all, best) ? first_of(best) : NONE;
 }
 
-void choice_apply(const struct line_choice *choice, const struct journal *journal,
-                  const struct metric_query *query, struct chosen_fields *out)
+void line_choice_apply(const struct line_choice *choice, const struct journal *journal,
+                       const struct metric_query *query, struct chosen_fields *out)
 {
     free(out->items);
     *out = (struct chosen_fields){ xcalloc(journal->kind_count, sizeof(int)), journal->kind_count };
@@ -258,18 +257,18 @@ void choice_apply(const struct line_choice *choice, const struct journal *journa
         return;
     AUTO(candidates_free) struct candidates all;
     candidates_list(journal, query, &all);
-    bool is_plain = all.len == 1 && is_the_same_line(choice, &all.items[0]);
+    bool is_plain = all.len == 1 && is_same_line(choice, &all.items[0]);
     if (!is_plain)
-        candidates_survey(journal, &all);
+        candidates_add_statistics(journal, &all);
     size_t chosen = is_plain ? 0 : find_chosen(choice, &all, query);
     for (size_t i = 0; i < all.member_count && chosen != NONE; i++) {
         const struct candidate_field *member = &all.members[i];
-        if (candidates_are_one(&all, chosen, member->candidate))
+        if (candidates_form_one_curve(&all, chosen, member->candidate))
             out->items[member->kind] = (int)member->field;
     }
 }
 
-bool choice_is_same(const struct line_choice *a, const struct line_choice *b)
+bool line_choice_equal(const struct line_choice *a, const struct line_choice *b)
 {
     if (!a->name || !b->name)
         return !a->name && !b->name;
@@ -278,15 +277,15 @@ bool choice_is_same(const struct line_choice *a, const struct line_choice *b)
            a->roles == b->roles && a->is_per_fold == b->is_per_fold;
 }
 
-void choice_code(struct codec *codec, struct line_choice *choice)
+void line_choice_code(struct codec *codec, struct line_choice *choice)
 {
     if (!codec_has_more(codec, choice->name))
         return;
     char **texts[] = { &choice->name, &choice->label, &choice->file, &choice->shape,
                        &choice->sample };
-    int *numbers[] = { &choice->standing.source, &choice->standing.level, &choice->standing.rank };
-    bool *flags[] = { &choice->is_poor,     &choice->is_per_fold,  &choice->has_step,
-                      &choice->needs_shape, &choice->is_by_chance, &choice->is_single,
+    int *numbers[] = { &choice->priority.source, &choice->priority.level, &choice->priority.rank };
+    bool *flags[] = { &choice->is_provisional, &choice->is_per_fold, &choice->has_step,
+                      &choice->needs_shape,    &choice->is_tied,     &choice->is_single,
                       &choice->is_repeated };
     for (size_t i = 0; i < ARRAY_LEN(texts); i++)
         number_codec_text(codec, texts[i]);
@@ -300,7 +299,7 @@ void choice_code(struct codec *codec, struct line_choice *choice)
     choice->counters = (unsigned)number_codec_count(codec, choice->counters);
 }
 
-void choice_free(struct line_choice *choice)
+void line_choice_free(struct line_choice *choice)
 {
     free(choice->name);
     free(choice->label);
@@ -310,8 +309,8 @@ void choice_free(struct line_choice *choice)
     *choice = (struct line_choice){ 0 };
 }
 
-void rivals_free(struct rivals *rivals)
+void ambiguous_lines_free(struct ambiguous_lines *ambiguous)
 {
-    strlist_free(&rivals->samples);
-    strlist_free(&rivals->settings);
+    strlist_free(&ambiguous->samples);
+    strlist_free(&ambiguous->settings);
 }

@@ -6,16 +6,16 @@
 #include "metric/parse/value_roles.h"
 #include "metric/parse/words.h"
 
-#define LONGEST_TEXT 400
-#define LONGEST_SAMPLE 200
-#define MOST_TRIAL_WORDS 256
+#define MAX_TEXT_LEN 400
+#define MAX_SAMPLE_LEN 200
+#define MAX_TRIAL_WORDS 256
 
 #define FNV_BASIS 0xcbf29ce484222325ULL
 #define FNV_PRIME 0x100000001b3ULL
 
 static void add_trial_word(struct trial_words *words, struct span word)
 {
-    if (words->values.len < MOST_TRIAL_WORDS && span_len(word) <= METRIC_MAX_NAME)
+    if (words->values.len < MAX_TRIAL_WORDS && span_len(word) <= METRIC_MAX_NAME)
         strlist_push(&words->values, xstrndup(word.at, span_len(word)));
 }
 
@@ -53,27 +53,28 @@ static bool is_masked(const struct trial_words *trial, struct span word)
     return (role & WORD_NOISE) || (!(role & WORD_SPLIT) && is_listed(&trial->values, word));
 }
 
-/* What stands for a word in a kind's text. The trial's own word keeps its place and its role, so
- * that with `split=val` its "val" lines are still those. */
-static struct span mask_word(const struct sourced_line *sourced, struct span word, bool is_mixed)
+/* Returns what stands for a word in a kind's shape. A parameter value becomes a wildcard but keeps
+ * its role, so that with `split=val` the "val" lines are still validation. */
+static struct span mask_word(const struct sourced_line *sourced, struct span word, bool is_overflow)
 {
-    static const char own[] = { KIND_OWN_WORD, '\0' };
+    static const char wildcard[] = { LINE_KIND_WILDCARD, '\0' };
     unsigned role = words_role(word);
     if (role & WORD_NOISE)
         return span_of("");
-    return is_listed(&sourced->trial->values, word) || (is_mixed && !role) ? span_of(own) : word;
+    return is_listed(&sourced->trial->values, word) || (is_overflow && !role) ? span_of(wildcard)
+                                                                              : word;
 }
 
 static void add_word(struct buf *text, struct span word)
 {
-    if (text->len > LONGEST_TEXT || span_len(word) == 0)
+    if (text->len > MAX_TEXT_LEN || span_len(word) == 0)
         return;
     if (text->len > 0)
         buf_addc(text, ' ');
     text_add_printable(text, word.at, MIN(span_len(word), METRIC_MAX_NAME));
 }
 
-static const char *sign_of(const struct metric_value *value)
+static const char *separator_of(const struct metric_value *value)
 {
     size_t len = span_len(value->text);
     if (len == 0 || memchr(value->text.at, '=', len))
@@ -86,7 +87,8 @@ static bool is_an_index(const struct metric_value *value)
     return (value->form & VALUE_LOOSE) && (words_role(span_of(value->name)) & WORD_INDEX);
 }
 
-/* A folder's name may hold anything of its trial's, such as a host, so only its split stays. */
+/* A folder's name may hold anything that varies by trial, such as a host name, so only the word for
+ * its split is kept. */
 static void add_masked_name(struct buf *out, struct span name, bool is_folder,
                             const struct trial_words *trial)
 {
@@ -99,14 +101,14 @@ static void add_masked_name(struct buf *out, struct span name, bool is_folder,
     }
     bool has_star = false;
     for (struct span rest = name, part; words_take_part(&rest, &part);) {
-        bool stays = is_folder ? words_role(part) & WORD_SPLIT
-                               : !is_digit(*part.at) && !is_masked(trial, part);
-        if (stays)
+        bool kept = is_folder ? words_role(part) & WORD_SPLIT
+                              : !is_digit(*part.at) && !is_masked(trial, part);
+        if (kept)
             buf_addf(out, "%s%.*s", has_star || part.at == name.at ? "" : "*", (int)span_len(part),
                      part.at);
         else if (!has_star)
             buf_addc(out, '*');
-        has_star = !stays;
+        has_star = !kept;
     }
 }
 
@@ -127,42 +129,43 @@ static void add_masked_path(struct buf *out, struct span path, const struct tria
         text_add_printable(out, dot, (size_t)(path.end - dot));
 }
 
-static void mix(uint64_t *hash, struct span bytes, unsigned mark)
+static void hash_add(uint64_t *hash, struct span bytes, unsigned mark)
 {
     for (; bytes.at < bytes.end; bytes.at++)
         *hash = (*hash ^ (unsigned char)*bytes.at) * FNV_PRIME;
     *hash = (*hash ^ mark) * FNV_PRIME;
 }
 
-uint64_t kind_hash(const struct sourced_line *sourced, bool is_mixed)
+uint64_t line_kind_hash(const struct sourced_line *sourced, bool is_overflow)
 {
     const struct metric_line *line = sourced->line;
     uint64_t hash = FNV_BASIS;
     AUTO(buf_free) struct buf file = { 0 };
     add_masked_path(&file, line->file, sourced->trial);
-    mix(&hash, span_of_buf(&file), sourced->origin);
-    mix(&hash, span_of(""), words_last_split(line->heading) & WORD_EVALUATION);
+    hash_add(&hash, span_of_buf(&file), sourced->origin);
+    hash_add(&hash, span_of(""), words_last_split(line->heading) & WORD_EVALUATION);
     struct tokens tokens = { .line = line, .at = line->text.at };
     for (struct token token; tokens_next(&tokens, &token);) {
         const struct metric_value *value = token.value;
         if (value)
-            mix(&hash, span_of(value->name), value->form << 8 | (unsigned char)*sign_of(value));
-        else if (span_len(token.word = mask_word(sourced, token.word, is_mixed)) > 0)
-            mix(&hash, token.word, 0);
-        if (value && is_an_index(value) && !is_mixed)
-            mix(&hash, value->text, 0);
+            hash_add(&hash, span_of(value->name),
+                     value->form << 8 | (unsigned char)*separator_of(value));
+        else if (span_len(token.word = mask_word(sourced, token.word, is_overflow)) > 0)
+            hash_add(&hash, token.word, 0);
+        if (value && is_an_index(value) && !is_overflow)
+            hash_add(&hash, value->text, 0);
     }
     return hash;
 }
 
-double kind_total(const struct metric_line *line)
+double line_kind_pass_length(const struct metric_line *line)
 {
     const struct metric_value *last = line->values + line->count;
     return line->count >= 2 && (last[-2].form & VALUE_POSITION) ? last[-1].value : 0;
 }
 
-/* The columns of a file come and go, so only its other text tells its rows apart. */
-static void describe(struct line_kind *kind, const struct sourced_line *sourced)
+/* The rows of a file may leave columns empty, so their shape has no field names. */
+static void set_shape_and_words(struct line_kind *kind, const struct sourced_line *sourced)
 {
     const struct metric_line *line = sourced->line;
     struct buf shape = { 0 };
@@ -181,22 +184,22 @@ static void describe(struct line_kind *kind, const struct sourced_line *sourced)
         const char *dot = memrchr(word.at, '.', span_len(word));
         kind->has_parameter |=
             is_listed(&sourced->trial->names, (struct span){ dot ? dot + 1 : word.at, word.end });
-        bool is_index = value && is_an_index(value) && !kind->is_mixed;
-        struct span shown = is_index ? value->text
-                            : value  ? word
-                                     : mask_word(sourced, word, kind->is_mixed);
-        if (span_len(shown) == 0 || (value && (value->form & VALUE_UNNAMED)))
+        bool is_index = value && is_an_index(value) && !kind->is_overflow;
+        struct span masked = is_index ? value->text
+                             : value  ? word
+                                      : mask_word(sourced, word, kind->is_overflow);
+        if (span_len(masked) == 0 || (value && (value->form & VALUE_UNNAMED)))
             continue;
-        is_remark = is_remark || (has_metric && (words_roles(shown) & WORD_REMARK));
+        is_remark = is_remark || (has_metric && (words_roles(masked) & WORD_REMARK));
         kind->has_index |= is_index;
         if (!value || is_index) {
             kind->has_unknown_words |=
-                !is_remark && *shown.at != KIND_OWN_WORD && !words_roles(shown);
-            add_word(&words, is_index ? shown : word);
-            add_word(&shape, is_remark ? span_of("") : shown);
-        } else if (!is_remark && kind->origin == FROM_OUTPUT && shape.len <= LONGEST_TEXT) {
+                !is_remark && *masked.at != LINE_KIND_WILDCARD && !words_roles(masked);
+            add_word(&words, is_index ? masked : word);
+            add_word(&shape, is_remark ? span_of("") : masked);
+        } else if (!is_remark && kind->origin == FROM_OUTPUT && shape.len <= MAX_TEXT_LEN) {
             add_word(&shape, word);
-            buf_addf(&shape, "%s#", sign_of(value));
+            buf_addf(&shape, "%s#", separator_of(value));
         }
         has_metric = has_metric || (value && !words_counter(word));
     }
@@ -206,9 +209,9 @@ static void describe(struct line_kind *kind, const struct sourced_line *sourced)
     kind->words = buf_steal(&words);
 }
 
-/* A row gets the names of its columns. Each run of blanks becomes one. A long line is cut, to show
- * the metric. */
-static char *take_sample(const struct line_kind *kind, const struct sourced_line *sourced)
+/* Returns a new string. A file's row is shown with its column names, blanks are collapsed, and a
+ * long line is shortened so that the metric stays visible. */
+static char *make_sample(const struct line_kind *kind, const struct sourced_line *sourced)
 {
     const struct metric_line *line = sourced->line;
     AUTO(buf_free) struct buf pairs = { 0 };
@@ -225,11 +228,11 @@ static char *take_sample(const struct line_kind *kind, const struct sourced_line
         sourced->metric ? memmem(text.at, span_len(text), sourced->metric, strlen(sourced->metric))
                         : NULL;
     struct buf sample = { 0 };
-    if (name && name - text.at > LONGEST_SAMPLE * 3 / 4) {
+    if (name && name - text.at > MAX_SAMPLE_LEN * 3 / 4) {
         text.at = name;
         buf_adds(&sample, "...");
     }
-    while (text.at < text.end && sample.len < LONGEST_SAMPLE) {
+    while (text.at < text.end && sample.len < MAX_SAMPLE_LEN) {
         uint32_t unused;
         size_t size = MAX(text_decode(text.at, span_len(text), &unused), 1);
         if (span_skip(&text, is_blank) > 0) {
@@ -250,31 +253,31 @@ static char *printable(struct span text)
     return buf_steal(&copy);
 }
 
-void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64_t pass,
-               bool is_mixed)
+void line_kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64_t pass,
+                    bool is_overflow)
 {
     const struct metric_line *line = sourced->line;
     struct buf file = { 0 };
     add_masked_path(&file, line->file, sourced->trial);
     *kind = (struct line_kind){
-        .hash = kind_hash(sourced, is_mixed),
-        .outline = kind_hash(sourced, true),
-        .is_mixed = is_mixed,
+        .hash = line_kind_hash(sourced, is_overflow),
+        .outline = line_kind_hash(sourced, true),
+        .is_overflow = is_overflow,
         .origin = sourced->origin,
         .file = buf_steal(&file),
         .pass = pass,
-        .total = kind_total(line),
+        .total = line_kind_pass_length(line),
         .fields = xcalloc(line->count, sizeof(*kind->fields)),
         .field_count = line->count,
     };
-    describe(kind, sourced);
-    kind->sample = take_sample(kind, sourced);
+    set_shape_and_words(kind, sourced);
+    kind->sample = make_sample(kind, sourced);
     struct value_roles roles[METRIC_MAX_PER_LINE];
-    roles_find(line, roles);
+    value_roles_find(line, roles);
     for (size_t i = 0; i < line->count; i++) {
         const struct metric_value *value = &line->values[i];
         struct line_field *field = &kind->fields[i];
-        bool counts = !roles[i].is_echo && !roles[i].looks_back;
+        bool counts = !roles[i].is_echo && !roles[i].refers_to_best;
         *field = (struct line_field){
             .name = xstrdup(value->name),
             .label = printable(roles[i].label),
@@ -290,13 +293,21 @@ void kind_init(struct line_kind *kind, const struct sourced_line *sourced, int64
     }
 }
 
-int kind_find_field(const struct line_kind *kind, const char *name)
+int line_kind_find_field(const struct line_kind *kind, const char *name)
 {
     for (size_t i = 0; i < kind->field_count; i++) {
         if (text_equal(kind->fields[i].name, name))
             return (int)i;
     }
     return -1;
+}
+
+unsigned line_kind_counters(const struct line_kind *kind)
+{
+    unsigned counters = 0;
+    for (size_t i = 0; i < kind->field_count; i++)
+        counters |= kind->fields[i].counter;
+    return counters;
 }
 
 static void code_field(struct codec *codec, struct line_field *field)
@@ -312,7 +323,7 @@ static void code_field(struct codec *codec, struct line_field *field)
     codec_bool(codec, &field->is_qualified);
 }
 
-void kind_code(struct codec *codec, struct line_kind *kind)
+void line_kind_code(struct codec *codec, struct line_kind *kind)
 {
     number_codec_unsigned(codec, &kind->hash);
     kind->origin = (enum metric_origin)codec_choice(codec, (int)kind->origin, METRIC_ORIGIN_COUNT);
@@ -321,7 +332,7 @@ void kind_code(struct codec *codec, struct line_kind *kind)
     number_codec_text(codec, &kind->words);
     number_codec_text(codec, &kind->sample);
     number_codec_unsigned(codec, &kind->outline);
-    codec_bool(codec, &kind->is_mixed);
+    codec_bool(codec, &kind->is_overflow);
     codec_bool(codec, &kind->has_index);
     codec_bool(codec, &kind->has_unknown_words);
     codec_bool(codec, &kind->has_parameter);
@@ -335,7 +346,7 @@ void kind_code(struct codec *codec, struct line_kind *kind)
         code_field(codec, &kind->fields[i]);
 }
 
-void kind_free(struct line_kind *kind)
+void line_kind_free(struct line_kind *kind)
 {
     for (size_t i = 0; i < kind->field_count; i++) {
         free(kind->fields[i].name);

@@ -4,20 +4,20 @@
 
 #include "metric/parse/words.h"
 
-/* Lines that come this many times as often as others are those of batches. */
-#define MUCH_MORE_OFTEN 3
+/* Lines that are this many times as frequent as others are taken to be printed for each batch. */
+#define BATCH_FREQUENCY_RATIO 3
 
 /* Two printings of one number differ by no more than this share of it. */
-#define ROUNDING 1e-3
+#define PRINT_TOLERANCE 1e-3
 
 enum level {
     LEVEL_PROSE = 10,
-    LEVEL_ASIDE = 15,
+    LEVEL_AUXILIARY = 15,
     LEVEL_BATCH = 20,
     LEVEL_RUNNING_MEAN = 30,
     LEVEL_TRAINING = 40,
     LEVEL_EVALUATION_BATCH = 50,
-    LEVEL_SINGLE_TEST = 60, /* where a curve is wanted */
+    LEVEL_SINGLE_TEST = 60, /* one test figure, when the run needs a curve */
     LEVEL_PLAIN = 70,
     LEVEL_EVALUATION_RUNNING_MEAN = 80,
     LEVEL_AFTER_EVALUATION = 90,
@@ -28,14 +28,15 @@ enum level {
 
 enum source {
     SOURCE_FILE_FOR_RUNGS,
-    SOURCE_POOR_OUTPUT,
-    SOURCE_POOR_FILE,
+    SOURCE_PROVISIONAL_OUTPUT,
+    SOURCE_PROVISIONAL_FILE,
     SOURCE_OUTPUT,
     SOURCE_FILE,
     SOURCE_LOGGER,
 };
 
-/* Evaluations may come several times in an epoch, so it takes more to tell their batches. */
+/* A script may evaluate several times in an epoch, so repetition alone does not show that an
+ * evaluation's lines are those of batches. */
 static bool is_per_batch(const struct line_candidate *candidate)
 {
     const struct line_field *field = candidate->field;
@@ -44,9 +45,9 @@ static bool is_per_batch(const struct line_candidate *candidate)
         return true;
     if (candidate->is_inside_pass && !(field->roles & WORD_TEST) && !counts_batches &&
         !candidate->has_epochs && !candidate->has_passes)
-        return false; /* step 100/300 val loss */
+        return false; /* In "step 100/300 val loss", the pass is the whole training. */
     if (field->roles & WORD_EVALUATION)
-        return candidate->is_unbroken && candidate->is_inside_pass;
+        return candidate->is_consecutive && candidate->is_inside_pass;
     return counts_batches || candidate->is_inside_pass ||
            (candidate->repeats_in_epoch && candidate->count > 1);
 }
@@ -54,7 +55,7 @@ static bool is_per_batch(const struct line_candidate *candidate)
 static bool has_folds(const struct candidates *all)
 {
     for (size_t i = 0; i < all->len; i++) {
-        if (all->items[i].is_per_fold || all->items[i].starts_again)
+        if (all->items[i].is_per_fold || all->items[i].counters_restart)
             return true;
     }
     return false;
@@ -67,7 +68,7 @@ static bool is_prose(const struct line_candidate *candidate)
            !candidate->has_fraction;
 }
 
-bool preference_is_a_report(const struct line_candidate *candidate)
+bool candidate_is_report(const struct line_candidate *candidate)
 {
     return candidate->count > (is_prose(candidate) && !candidate->counters);
 }
@@ -80,8 +81,8 @@ static enum level find_level(const struct candidates *all, const struct line_can
     bool has_epoch_or_step = candidate->counters & (WORD_EPOCH | WORD_STEP);
     if (is_prose(candidate) && !candidate->counters)
         return LEVEL_PROSE;
-    if (roles & WORD_ASIDE)
-        return LEVEL_ASIDE;
+    if (roles & WORD_AUXILIARY)
+        return LEVEL_AUXILIARY;
     if (is_per_batch(candidate) && (roles & WORD_EVALUATION))
         return is_running_mean ? LEVEL_EVALUATION_RUNNING_MEAN : LEVEL_EVALUATION_BATCH;
     if (is_per_batch(candidate))
@@ -100,47 +101,50 @@ static enum level find_level(const struct candidates *all, const struct line_can
     return candidate->follows_pass && !has_epoch_or_step ? LEVEL_AFTER_EVALUATION : LEVEL_PLAIN;
 }
 
-bool preference_is_poor(const struct line_candidate *candidate, struct standing standing)
+bool line_priority_is_provisional(const struct line_candidate *candidate,
+                                  struct line_priority priority)
 {
-    return standing.level <= LEVEL_EVALUATION_BATCH || candidate->is_per_fold;
+    return priority.level <= LEVEL_EVALUATION_BATCH || candidate->is_per_fold;
 }
 
 static bool is_close(double a, double b)
 {
-    return a == b || fabs(a - b) <= ROUNDING * fmax(fabs(a), fabs(b));
+    return a == b || fabs(a - b) <= PRINT_TOLERANCE * fmax(fabs(a), fabs(b));
 }
 
 /* True if the printed lines say that they are an evaluation's and the file does not, if they have
  * one figure for each epoch and the file has many, or if the file has only a part of them. */
-static bool tells_more(const struct line_candidate *printed, const struct line_candidate *file)
+static bool is_more_informative(const struct line_candidate *printed,
+                                const struct line_candidate *file)
 {
-    bool is_a_part = file->counters ? !preference_agree(printed, file)
-                                    : file->count == 1 && preference_repeats(file, printed);
+    bool is_a_part = file->counters ? !candidates_agree(printed, file)
+                                    : file->count == 1 && candidate_repeats_curve(file, printed);
     if ((printed->field->roles & WORD_EVALUATION) && !(file->field->roles & WORD_EVALUATION) &&
         file->count > 1)
-        return !preference_agree(printed, file);
+        return !candidates_agree(printed, file);
     if ((file->field->roles & WORD_EVALUATION) && !(printed->field->roles & WORD_EVALUATION))
         return false;
     if (printed->count > file->count)
         return is_a_part;
     return printed->has_epochs && !file->has_epochs && printed->count > 1 &&
-           file->count >= MUCH_MORE_OFTEN * printed->count;
+           file->count >= BATCH_FREQUENCY_RATIO * printed->count;
 }
 
-/* Rows that count nothing may be those of samples or classes, and counters that go back those of
- * folds. */
-static bool is_doubtful(const struct candidates *all, const struct line_candidate *file,
-                        const struct metric_query *query)
+/* A file's rows may describe samples or classes if they have no counter, and folds if their
+ * counters restart. */
+static bool is_unreliable_file(const struct candidates *all, const struct line_candidate *file,
+                               const struct metric_query *query)
 {
     bool counts = file->counters || file->has_step;
-    if ((file->count > 1 && !counts) || file->starts_again)
+    if ((file->count > 1 && !counts) || file->counters_restart)
         return true;
     for (const struct line_candidate *other = all->items; other < all->items + all->len; other++) {
         if (other != file && !counts && candidates_are_related(file, other) &&
             file->kind->has_unknown_words)
             return true;
         if (other->kind->origin == FROM_OUTPUT &&
-            find_level(all, other, query) > LEVEL_EVALUATION_BATCH && tells_more(other, file))
+            find_level(all, other, query) > LEVEL_EVALUATION_BATCH &&
+            is_more_informative(other, file))
             return true;
     }
     return false;
@@ -156,53 +160,54 @@ static bool has_printed_curve(const struct candidates *all)
 }
 
 static enum source find_source(const struct candidates *all, const struct line_candidate *candidate,
-                               const struct metric_query *query, bool is_poor)
+                               const struct metric_query *query, bool is_provisional)
 {
     if (candidate->kind->origin == FROM_LOGGER || candidate->kind->origin == FROM_NAMED_FILE)
         return SOURCE_LOGGER;
     if (candidate->kind->origin != FROM_FOUND_FILE)
-        return is_poor ? SOURCE_POOR_OUTPUT : SOURCE_OUTPUT;
+        return is_provisional ? SOURCE_PROVISIONAL_OUTPUT : SOURCE_OUTPUT;
     if (query->is_for_rungs && (!candidate->has_step || has_printed_curve(all)))
         return SOURCE_FILE_FOR_RUNGS;
-    return is_poor || is_doubtful(all, candidate, query) ? SOURCE_POOR_FILE : SOURCE_FILE;
+    return is_provisional || is_unreliable_file(all, candidate, query) ? SOURCE_PROVISIONAL_FILE
+                                                                       : SOURCE_FILE;
 }
 
-struct standing preference_standing(const struct candidates *all, size_t index,
-                                    const struct metric_query *query)
+struct line_priority line_priority_of(const struct candidates *all, size_t index,
+                                      const struct metric_query *query)
 {
     const struct line_candidate *candidate = &all->items[index];
     unsigned roles = candidate->field->roles;
-    struct standing standing = { .level = (int)find_level(all, candidate, query) };
-    standing.rank = standing.level - (roles & WORD_BEST ? 2 : 0) -
+    struct line_priority priority = { .level = (int)find_level(all, candidate, query) };
+    priority.rank = priority.level - (roles & WORD_BEST ? 2 : 0) -
                     (candidate->is_per_fold ? 4 : 0) -
-                    (standing.level != LEVEL_TEST && (roles & WORD_TEST) ? 1 : 0);
-    bool is_poor = standing.level <= LEVEL_EVALUATION_BATCH ||
-                   (candidate->is_per_fold && candidate->kind->origin == FROM_FOUND_FILE);
-    standing.source = (int)find_source(all, candidate, query, is_poor);
-    return standing;
+                    (priority.level != LEVEL_TEST && (roles & WORD_TEST) ? 1 : 0);
+    bool is_provisional = priority.level <= LEVEL_EVALUATION_BATCH ||
+                          (candidate->is_per_fold && candidate->kind->origin == FROM_FOUND_FILE);
+    priority.source = (int)find_source(all, candidate, query, is_provisional);
+    return priority;
 }
 
-int preference_compare(struct standing a, struct standing b)
+int line_priority_compare(struct line_priority a, struct line_priority b)
 {
     return a.source != b.source ? a.source - b.source : a.rank - b.rank;
 }
 
-bool preference_agree(const struct line_candidate *a, const struct line_candidate *b)
+bool candidates_agree(const struct line_candidate *a, const struct line_candidate *b)
 {
-    return is_close(a->least, b->least) && is_close(a->greatest, b->greatest);
+    return is_close(a->min, b->min) && is_close(a->max, b->max);
 }
 
-/* It stands among the trial's parameters, before anything else has been reported. */
+/* True if `one` stands among the trial's parameters, before anything else has been reported. */
 static bool is_like_an_echo(const struct line_candidate *one, const struct line_candidate *other)
 {
     bool is_bare = one->kind->field_count == 1 && !*one->kind->words && one->is_near_parameter;
     return one->is_before_loop && !one->counters && one->first_row < other->first_row &&
            one->last_row <= one->first_row * one->count && one->count <= other->count &&
            (one->kind->has_parameter ? !other->kind->has_parameter || other->counters : is_bare) &&
-           one->least == one->greatest;
+           one->min == one->max;
 }
 
-static int first_order(const int *orders, size_t count)
+static int first_nonzero(const int *orders, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         if (orders[i])
@@ -216,26 +221,27 @@ static int prefer(bool a, bool b)
     return (int)a - (int)b;
 }
 
-bool preference_repeats(const struct line_candidate *single, const struct line_candidate *curve)
+bool candidate_repeats_curve(const struct line_candidate *single,
+                             const struct line_candidate *curve)
 {
-    return is_close(single->last, curve->last) || is_close(single->last, curve->least) ||
-           is_close(single->last, curve->greatest);
+    return is_close(single->last, curve->last) || is_close(single->last, curve->min) ||
+           is_close(single->last, curve->max);
 }
 
-/* Positive if a figure that comes once is the result. One that says so is, unless it only repeats a
- * point of the curve. One with words that are not known may be anything. */
+/* Orders a figure that is printed once against a curve. One that is labelled as final wins, unless
+ * it only repeats a point of the curve. One with unknown words could be anything, and ties. */
 static int compare_single(const struct line_candidate *single, const struct line_candidate *curve,
                           const struct metric_query *query)
 {
     const struct line_kind *kind = single->kind;
-    if (curve->kind->is_mixed)
+    if (curve->kind->is_overflow)
         return single->field->roles & WORD_MEAN ? 1 : 0;
     if (kind->origin != FROM_OUTPUT || single->last_row < curve->last_row || query->wants_curve ||
         kind->has_index)
         return -1;
     if ((single->field->roles & WORD_MEAN) && !curve->has_epochs)
         return 1;
-    if (preference_repeats(single, curve))
+    if (candidate_repeats_curve(single, curve))
         return -1;
     return (single->field->roles & (WORD_FINAL | WORD_MEAN)) || !kind->has_unknown_words;
 }
@@ -249,8 +255,8 @@ static int compare_frequency(const struct line_candidate *a, const struct line_c
     if (b->count == 1 && (a->count > 1 || (has_epoch && !(b->counters & WORD_EPOCH))))
         return -compare_single(b, a, query);
     bool take_turns = a->first_row < b->last_row && b->first_row < a->last_row;
-    bool is_a_rarer = b->count >= MUCH_MORE_OFTEN * a->count;
-    bool is_b_rarer = a->count >= MUCH_MORE_OFTEN * b->count;
+    bool is_a_rarer = b->count >= BATCH_FREQUENCY_RATIO * a->count;
+    bool is_b_rarer = a->count >= BATCH_FREQUENCY_RATIO * b->count;
     const int orders[] = {
         a->count == 1 ? prefer(a->field->roles & WORD_FINAL, b->field->roles & WORD_FINAL) : 0,
         prefer(a->has_step, b->has_step),
@@ -258,7 +264,7 @@ static int compare_frequency(const struct line_candidate *a, const struct line_c
         has_epoch ? prefer(!(a->counters & WORD_STEP), !(b->counters & WORD_STEP)) : 0,
         take_turns ? prefer(is_a_rarer, is_b_rarer) : 0,
     };
-    return first_order(orders, ARRAY_LEN(orders));
+    return first_nonzero(orders, ARRAY_LEN(orders));
 }
 
 /* Evaluation follows training, on less data. */
@@ -269,13 +275,13 @@ static bool is_the_shorter_second_pass(const struct line_candidate *a,
            a->kind->total < b->kind->total;
 }
 
-/* A table's row for all classes says so, or has no label. */
-static bool is_the_whole(const struct line_candidate *row)
+/* A table's row for all classes has a label such as "all", or none. */
+static bool is_overall_row(const struct line_candidate *row)
 {
     return (row->field->roles & WORD_MEAN) || !row->kind->has_unknown_words;
 }
 
-static bool is_of_a_later_rank(const struct line_candidate *candidate)
+static bool is_from_nonzero_rank(const struct line_candidate *candidate)
 {
     struct span rest = span_of(candidate->kind->words);
     for (struct span part; words_take_part(&rest, &part);) {
@@ -285,8 +291,8 @@ static bool is_of_a_later_rank(const struct line_candidate *candidate)
     return false;
 }
 
-int preference_break_tie(const struct line_candidate *a, const struct line_candidate *b,
-                         const struct metric_query *query)
+int line_priority_break_tie(const struct line_candidate *a, const struct line_candidate *b,
+                            const struct metric_query *query)
 {
     bool is_table = a->field->form & b->field->form & VALUE_CELL;
     bool are_alike = (a->count == 1) == (b->count == 1);
@@ -294,13 +300,13 @@ int preference_break_tie(const struct line_candidate *a, const struct line_candi
         prefer(is_like_an_echo(b, a), is_like_an_echo(a, b)),
         prefer(a->match == NAME_AS_WRITTEN, b->match == NAME_AS_WRITTEN),
         prefer(is_the_shorter_second_pass(a, b), is_the_shorter_second_pass(b, a)),
-        is_table ? prefer(is_the_whole(a), is_the_whole(b)) : 0,
-        prefer(is_of_a_later_rank(b), is_of_a_later_rank(a)),
+        is_table ? prefer(is_overall_row(a), is_overall_row(b)) : 0,
+        prefer(is_from_nonzero_rank(b), is_from_nonzero_rank(a)),
         compare_frequency(a, b, query),
         prefer(a->field->roles & WORD_MEAN, b->field->roles & WORD_MEAN),
         are_alike ? prefer(!a->field->is_qualified, !b->field->is_qualified) : 0,
         are_alike && a->counters ? prefer(!a->kind->has_unknown_words, !b->kind->has_unknown_words)
                                  : 0,
     };
-    return first_order(orders, ARRAY_LEN(orders));
+    return first_nonzero(orders, ARRAY_LEN(orders));
 }

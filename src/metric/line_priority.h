@@ -1,33 +1,37 @@
-/* Which of two groups of lines a person would read a metric from. */
+/* Ranks the candidate lines for a metric as a person would: an epoch's figure over a batch's, the
+ * mean over a fold, and validation over test over training. */
 #pragma once
 
 #include "metric/line_candidates.h"
 
-/* How well some lines suit, before they are compared with any others. More is better. */
-struct standing {
-    int source;
-    int level; /* by split, and by epoch or batch */
-    int rank;  /* the level, less a little for a fold's figure or a best-so-far */
+/* How well a candidate suits, before ties are broken. Higher is better in each field. */
+struct line_priority {
+    int source; /* the logger, a file or printed output */
+    int level;  /* by split, and by whether it is printed for each epoch or each batch */
+    int rank;   /* the level, lowered a little for a fold's figure or a best-so-far */
 };
 
-struct standing preference_standing(const struct candidates *all, size_t index,
-                                    const struct metric_query *query);
+struct line_priority line_priority_of(const struct candidates *all, size_t index,
+                                      const struct metric_query *query);
 
-/* Negative, zero or positive, as `a` is worse, the same or better. */
-int preference_compare(struct standing a, struct standing b);
+/* Returns a negative number, zero or a positive number if `a` is worse, the same or better. */
+int line_priority_compare(struct line_priority a, struct line_priority b);
 
-/* True for the figures of batches, folds or training, which better lines usually follow. */
-bool preference_is_poor(const struct line_candidate *candidate, struct standing standing);
+/* True for the figures of batches, folds or training, after which better lines usually come. */
+bool line_priority_is_provisional(const struct line_candidate *candidate,
+                                  struct line_priority priority);
 
-/* False for a number that only stands near the name, once, in a sentence. */
-bool preference_is_a_report(const struct line_candidate *candidate);
+/* Orders two candidates of equal priority. Returns a positive number if `a` is better, a negative
+ * one if `b` is, and zero if a person could not tell. */
+int line_priority_break_tie(const struct line_candidate *a, const struct line_candidate *b,
+                            const struct metric_query *query);
 
-/* For two of equal standing. Positive if `a` is the one, and zero if a person could not tell. */
-int preference_break_tie(const struct line_candidate *a, const struct line_candidate *b,
-                         const struct metric_query *query);
+/* False for a number that merely stands near the name in one sentence. */
+bool candidate_is_report(const struct line_candidate *candidate);
 
-/* True if a figure that comes once is the last, the least or the greatest of the curve. */
-bool preference_repeats(const struct line_candidate *single, const struct line_candidate *curve);
+/* True if the one value of `single` is the last, the lowest or the highest of `curve`. */
+bool candidate_repeats_curve(const struct line_candidate *single,
+                             const struct line_candidate *curve);
 
-/* True if either would give the same score. */
-bool preference_agree(const struct line_candidate *a, const struct line_candidate *b);
+/* True if the two would give the same score, whichever way the goal goes. */
+bool candidates_agree(const struct line_candidate *a, const struct line_candidate *b);

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "metric/parse/words.h"
 
-/* A shorter word starts another by chance. */
-#define SHORTEST_PREFIX 3
+/* Shorter prefixes match by chance. */
+#define MIN_PREFIX_LEN 3
 
 static bool is_as_written(const struct line_field *field, const char *name)
 {
@@ -54,8 +54,8 @@ static bool has_parts(struct span text)
     return words_take_part(&text, &part);
 }
 
-enum naming name_match_match(const struct line_kind *kind, const struct line_field *field,
-                             const char *name)
+enum metric_match name_match_field(const struct line_kind *kind, const struct line_field *field,
+                                 const char *name)
 {
     if (field->is_echo || (field->form & VALUE_UNNAMED))
         return NAME_DIFFERS;
@@ -75,10 +75,10 @@ enum naming name_match_match(const struct line_kind *kind, const struct line_fie
                                                                       : NAME_DIFFERS;
 }
 
-bool name_match_is_in(const struct line_kind *kind, const char *name)
+bool name_match_any_field(const struct line_kind *kind, const char *name)
 {
     for (size_t i = 0; i < kind->field_count; i++) {
-        if (name_match_match(kind, &kind->fields[i], name) != NAME_DIFFERS)
+        if (name_match_field(kind, &kind->fields[i], name) != NAME_DIFFERS)
             return true;
     }
     return false;
@@ -99,7 +99,7 @@ void name_match_add_full_name(const struct line_kind *kind, const struct line_fi
     buf_adds(out, field->name);
 }
 
-static int likeness_of_parts(struct span a, struct span b)
+static int similarity_of_parts(struct span a, struct span b)
 {
     size_t len = MIN(span_len(a), span_len(b));
     bool is_split = words_role(a) & WORD_SPLIT;
@@ -109,10 +109,10 @@ static int likeness_of_parts(struct span a, struct span b)
         return 4;
     a.end = a.at + len;
     b.end = b.at + len;
-    return len >= SHORTEST_PREFIX && span_equals_any_case(a, b) ? 3 : 0;
+    return len >= MIN_PREFIX_LEN && span_equals_any_case(a, b) ? 3 : 0;
 }
 
-int name_match_likeness(const char *typed, const char *name)
+int name_match_similarity(const char *typed, const char *name)
 {
     struct suggestion suggestion = { .typed = typed };
     suggestion_offer(&suggestion, name);
@@ -120,8 +120,8 @@ int name_match_likeness(const char *typed, const char *name)
     for (struct span rest = span_of(typed), part; words_take_part(&rest, &part);) {
         int best = 0;
         for (struct span others = span_of(name), other; words_take_part(&others, &other);) {
-            int likeness = likeness_of_parts(part, other);
-            best = MAX(best, likeness);
+            int similarity = similarity_of_parts(part, other);
+            best = MAX(best, similarity);
         }
         sum += best;
     }

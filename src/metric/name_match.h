@@ -1,23 +1,24 @@
-/* Whether a field is what a person means by a name. */
+/* Matches the metric name that a user typed against the fields of a line. */
 #pragma once
 
 #include "metric/line_kind.h"
 
-enum naming {
+enum metric_match {
     NAME_DIFFERS,
     NAME_IN_PARTS, /* val_loss for "Val Loss", or for the loss on a line that starts with "val" */
     NAME_AS_WRITTEN,
 };
 
-enum naming name_match_match(const struct line_kind *kind, const struct line_field *field,
-                             const char *name);
+enum metric_match name_match_field(const struct line_kind *kind, const struct line_field *field,
+                                 const char *name);
 
-/* True if any of its fields matches. */
-bool name_match_is_in(const struct line_kind *kind, const char *name);
+/* True if any field of the kind matches. */
+bool name_match_any_field(const struct line_kind *kind, const char *name);
 
-/* Adds the field's name, after the word for its split if that stands elsewhere: "val loss". */
+/* Appends the field's name. If its split is named elsewhere on the line, that word comes first, as
+ * in "val loss". */
 void name_match_add_full_name(const struct line_kind *kind, const struct line_field *field,
                               struct buf *out);
 
-/* How much two names have in common; 0 for nothing. */
-int name_match_likeness(const char *typed, const char *name);
+/* Scores how similar two names are, for suggestions. Returns 0 if they have nothing in common. */
+int name_match_similarity(const char *typed, const char *name);

@@ -6,8 +6,8 @@
 /* A decimal is its digits, its sign, and in the low bits how many digits follow the point. */
 #define SCALE_BITS 4
 #define NOT_DECIMAL ((1U << SCALE_BITS) - 1)
-#define LARGEST_DIGITS 1e14
-#define LONGEST_UNSIGNED ((size_t)10)
+#define MAX_DIGITS 1e14
+#define MAX_VARINT_LEN ((size_t)10)
 
 static const double powers[NOT_DECIMAL] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
                                             1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14 };
@@ -22,7 +22,7 @@ static inline uint64_t take_unsigned(struct codec *codec)
 {
     const unsigned char *bytes = (const unsigned char *)codec->in.data;
     uint64_t value = 0;
-    for (size_t i = 0; i < MIN(codec->in.len, LONGEST_UNSIGNED); i++) {
+    for (size_t i = 0; i < MIN(codec->in.len, MAX_VARINT_LEN); i++) {
         value |= (uint64_t)(bytes[i] & 0x7f) << 7 * i;
         if (bytes[i] < 0x80) {
             codec->in = (struct bytes){ codec->in.data + i + 1, codec->in.len - i - 1 };
@@ -56,7 +56,7 @@ static uint64_t as_decimal(double value)
 {
     for (unsigned scale = 0; scale < NOT_DECIMAL; scale++) {
         double scaled = fabs(value) * powers[scale];
-        if (!(scaled < LARGEST_DIGITS))
+        if (!(scaled < MAX_DIGITS))
             break;
         uint64_t digits = (uint64_t)llrint(scaled);
         if ((double)digits / powers[scale] == fabs(value))

@@ -1,16 +1,17 @@
-/* Short encodings of numbers, for a codec that stores many. */
+/* Compact encodings for the journal, which stores many small numbers. Like those of wire/codec.h,
+ * each function encodes or decodes according to the codec. */
 #pragma once
 
 #include "wire/codec.h"
 
-/* One byte for each seven bits. */
+/* A varint: one byte for every seven bits. */
 void number_codec_unsigned(struct codec *codec, uint64_t *value);
 
-/* The same for a value that is not negative; it returns the one decoded. */
+/* A varint for a count, with a negative one stored as 0. Returns the count that was coded. */
 int64_t number_codec_count(struct codec *codec, int64_t value);
 
-/* Exact. A number that was printed with few digits takes two or three bytes. */
+/* Codes a double exactly. One that was printed with few digits takes two or three bytes. */
 void number_codec_real(struct codec *codec, double *value);
 
-/* Decoded text is the caller's to free, and is never NULL. */
+/* Codes a string. A decoded string is never NULL, and the caller frees it. */
 void number_codec_text(struct codec *codec, char **text);

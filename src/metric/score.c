@@ -7,7 +7,7 @@ struct fold {
     struct score score;
 };
 
-/* W&B runs may go at once, and mix their reports. Other folds follow each other. */
+/* Concurrent W&B runs interleave their reports. Other folds come one after another. */
 static struct fold *find_fold(struct fold *folds, size_t count, const struct report *report)
 {
     while (count > 0 && folds[count - 1].last->wandb_run != report->wandb_run)
@@ -16,8 +16,8 @@ static struct fold *find_fold(struct fold *folds, size_t count, const struct rep
                                                                           : NULL;
 }
 
-/* A script that prints only some steps may give the best of them all. That it is the metric's best,
- * and not its epoch, shows in the first report. */
+/* A script that prints only some steps may also print the best value of all steps. A "best" field
+ * is such a value, and not the best epoch, if it equals the metric in the first report. */
 static double best_at(const struct series *series, size_t index, bool maximize)
 {
     double value = series->curve.points[index].value;

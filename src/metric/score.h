@@ -1,12 +1,13 @@
-/* The one number that a series comes to. */
+/* Reduces a series to the trial's score. */
 #pragma once
 
 #include "metric/series.h"
 
 struct score {
-    double value; /* NaN if there is none */
-    size_t index; /* of the point that gave it; of the best fold's, for a mean over folds */
+    double value; /* NaN if there is no score */
+    size_t index; /* of the point that gave it; for a mean over folds, of the best fold's point */
 };
 
-/* Its best report, or its last. With several folds, the mean of that over the folds. */
+/* Returns the best report, or the last with `use_last`. If there are several folds, it returns the
+ * mean of their scores. */
 struct score series_score(const struct series *series, bool maximize, bool use_last);

@@ -1,23 +1,24 @@
-/* The counters that a script prints. */
+/* How far a script has got, according to the fold, epoch and step counters that it prints. */
 #pragma once
 
 #include <stdbool.h>
 
-/* How far the script has said that it is. Each is NaN until it has. */
+/* Each field is NaN until the script has printed it. */
 struct script_progress {
     double fold;
     double epoch;
     double epoch_total;
     double step;
-    double named; /* the value of `metric.step` */
+    double named_step; /* the value of `metric.step` */
 };
 
-/* True if it has an epoch or a step. */
-bool progress_is_known(const struct script_progress *progress);
+/* True if an epoch or a step is known. */
+bool script_progress_is_known(const struct script_progress *progress);
 
-/* True if `later` is in another fold. One whose epochs go on from the last is none. */
-bool progress_changes_fold(const struct script_progress *earlier,
-                           const struct script_progress *later);
+/* True if `later` is in another fold. A changed fold number with a rising epoch is not one. */
+bool script_progress_changes_fold(const struct script_progress *earlier,
+                                  const struct script_progress *later);
 
-/* Which is further on: negative if `a` is behind, and 0 also if that cannot be told. */
-int progress_compare(const struct script_progress *a, const struct script_progress *b);
+/* Returns a negative number if `a` is behind `b`, a positive one if it is ahead, and 0 if they are
+ * level or cannot be compared. */
+int script_progress_compare(const struct script_progress *a, const struct script_progress *b);

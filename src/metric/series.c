@@ -4,7 +4,7 @@
 
 #include "metric/parse/words.h"
 
-#define MOST_WANDB_RUNS 10000
+#define MAX_WANDB_RUNS 10000
 
 static size_t count_up_to(const struct series *series, int64_t row)
 {
@@ -14,8 +14,8 @@ static size_t count_up_to(const struct series *series, int64_t row)
     return count;
 }
 
-/* The reports of the work that the attempt was given. */
-static size_t count_given(const struct series *series)
+/* Returns how many reports the restored checkpoint accounts for. */
+static size_t count_restored(const struct series *series)
 {
     size_t count = count_up_to(series, series->restart.kept_row);
     return MIN(count + series->restart.owes_report, series->curve.len);
@@ -29,42 +29,44 @@ static void restart(struct series *series, const struct journal_restart *next)
         series->restart.kept_row = before.kept_row; /* The attempt between added no work. */
         series->restart.owes_report = before.owes_report;
     }
-    if (next->is_afresh)
+    if (next->from_scratch)
         series->curve.len = 0;
     series->has_reported = false;
     series->is_resuming = series->has_earlier = series->curve.len > 0;
-    series->unproven = series->resumed_at = 0;
+    series->unconfirmed = series->resumed_at = 0;
 }
 
-static bool has_started_again(const struct series *series)
+static bool have_counters_restarted(const struct series *series)
 {
     for (size_t i = 1; i < series->curve.len; i++) {
-        if (progress_compare(&series->reports[i].progress, &series->reports[i - 1].progress) < 0)
+        if (script_progress_compare(&series->reports[i].progress,
+                                    &series->reports[i - 1].progress) < 0)
             return true;
     }
     return false;
 }
 
-/* Counters that are back at their start may be those of a new fold. They never take away what a
- * commit holds, unless the script may well have ignored that. */
-static void drop_what_is_redone(struct series *series, const struct script_progress *progress)
+/* Counters that are back at their start may belong to a new fold. So they do not drop the reports
+ * that a checkpoint accounts for, unless the script may have ignored the restored files. */
+static void drop_redone_reports(struct series *series, const struct script_progress *progress)
 {
     size_t len = series->curve.len;
-    size_t given = count_given(series);
-    if (len > 0 && progress_is_known(&series->reports[len - 1].progress) &&
-        !progress_is_known(progress))
-        return; /* This one comes before the script's loop, or after it. */
+    size_t restored = count_restored(series);
+    if (len > 0 && script_progress_is_known(&series->reports[len - 1].progress) &&
+        !script_progress_is_known(progress))
+        return; /* This report is outside the script's loop, and shows nothing. */
     size_t done = 0;
-    bool is_proven = len > 0 && progress_is_known(&series->reports[len - 1].progress);
-    for (; is_proven && done < len; done++) {
+    bool has_counters = len > 0 && script_progress_is_known(&series->reports[len - 1].progress);
+    for (; has_counters && done < len; done++) {
         const struct script_progress *earlier = &series->reports[done].progress;
-        if (progress_is_known(earlier) && progress_compare(earlier, progress) >= 0)
+        if (script_progress_is_known(earlier) && script_progress_compare(earlier, progress) >= 0)
             break;
     }
-    bool is_certain = (done > 0 || !isnan(progress->named)) && !has_started_again(series);
+    bool is_certain =
+        (done > 0 || !isnan(progress->named_step)) && !have_counters_restarted(series);
     bool is_ignored = done == 0 && series->restart.may_ignore;
-    series->curve.len = is_proven && (is_certain || is_ignored) ? done : MAX(done, given);
-    series->unproven = done == 0 ? series->curve.len : 0;
+    series->curve.len = has_counters && (is_certain || is_ignored) ? done : MAX(done, restored);
+    series->unconfirmed = done == 0 ? series->curve.len : 0;
     series->resumed_at = series->curve.len;
     series->is_resuming = false;
 }
@@ -72,7 +74,7 @@ static void drop_what_is_redone(struct series *series, const struct script_progr
 static void start_over(struct series *series)
 {
     struct curve *curve = &series->curve;
-    size_t dropped = series->has_reported ? series->unproven : curve->len;
+    size_t dropped = series->has_reported ? series->unconfirmed : curve->len;
     if (dropped == 0)
         return;
     double steps = curve->points[dropped - 1].step;
@@ -82,21 +84,22 @@ static void start_over(struct series *series)
         curve->points[i].step -= steps;
         series->reports[i] = series->reports[dropped + i];
     }
-    series->unproven = series->resumed_at = 0;
+    series->unconfirmed = series->resumed_at = 0;
     series->is_resuming = false;
 }
 
 bool reports_share_fold(const struct report *a, const struct report *b)
 {
-    return a->wandb_run == b->wandb_run && !progress_changes_fold(&a->progress, &b->progress);
+    return a->wandb_run == b->wandb_run &&
+           !script_progress_changes_fold(&a->progress, &b->progress);
 }
 
 static bool replaces(const struct report *new, const struct report *last)
 {
     if (!reports_share_fold(last, new))
         return false;
-    if (!isnan(new->progress.named))
-        return new->progress.named == last->progress.named;
+    if (!isnan(new->progress.named_step))
+        return new->progress.named_step == last->progress.named_step;
     return new->position > last->position &&
            !islessgreater(new->progress.epoch, last->progress.epoch);
 }
@@ -104,33 +107,33 @@ static bool replaces(const struct report *new, const struct report *last)
 static double next_step(const struct series *series, const struct report *new, int64_t dropped)
 {
     size_t len = series->curve.len;
-    double named = new->progress.named;
+    double named_step = new->progress.named_step;
     if (len == 0)
-        return isnan(named) ? (double)(1 + dropped) : named;
+        return isnan(named_step) ? (double)(1 + dropped) : named_step;
     double last = series->curve.points[len - 1].step;
-    double last_named = series->reports[len - 1].progress.named;
-    if (isnan(named))
+    double last_named = series->reports[len - 1].progress.named_step;
+    if (isnan(named_step))
         return last + 1 + (isnan(new->position) ? (double)dropped : 0);
-    if (isnan(last_named) || named <= last_named)
-        return fmax(named, last + 1);
-    return last == last_named ? named : last + (named - last_named);
+    if (isnan(last_named) || named_step <= last_named)
+        return fmax(named_step, last + 1);
+    return last == last_named ? named_step : last + (named_step - last_named);
 }
 
 static void read_folds(struct report *report, const struct line_kind *kind, const double *values)
 {
-    int field = kind->origin == FROM_LOGGER ? kind_find_field(kind, FIELD_WANDB_RUN) : -1;
-    report->wandb_run = field < 0 ? 1 : (int)fmin(fmax(values[field], 0), MOST_WANDB_RUNS);
-    for (size_t i = 0; i < kind->field_count; i++)
-        report->counters |= kind->fields[i].counter;
+    int field = kind->origin == FROM_LOGGER ? line_kind_find_field(kind, FIELD_WANDB_RUN) : -1;
+    report->wandb_run = field < 0 ? 1 : (int)fmin(fmax(values[field], 0), MAX_WANDB_RUNS);
+    report->counters = line_kind_counters(kind);
 }
 
-/* A logger has one curve for a name, so the total over the folds comes in the same one as they. */
+/* A logger has one curve for each name, so the mean over the folds follows their own reports. */
 static bool is_total_of_folds(const struct series *series, const struct report *new)
 {
     bool is_own_run = new->wandb_run == 0;
     bool has_folds = false;
     size_t len = series->curve.len;
-    if (len > 0 && !new->counters && series->reports[len - 1].counters &&has_started_again(series))
+    if (len > 0 && !new->counters &&
+        series->reports[len - 1].counters &&have_counters_restarted(series))
         return true;
     for (size_t i = series->curve.len; i-- > 0;) {
         const struct report *earlier = &series->reports[i];
@@ -158,16 +161,16 @@ static void add_report(struct series *series, const struct journal *journal,
     }
     read_folds(&new, kind, row->values);
     if (series->is_resuming)
-        drop_what_is_redone(series, &row->progress);
+        drop_redone_reports(series, &row->progress);
     if (kind->origin == FROM_LOGGER && is_total_of_folds(series, &new))
-        series->curve.len = series->unproven = series->resumed_at = 0;
+        series->curve.len = series->unconfirmed = series->resumed_at = 0;
     series->has_reported = true;
-    series->is_thinned |= row->dropped > 0;
+    series->is_downsampled |= row->dropped > 0;
 
-    /* Reports from before the first step have numbers, which the steps take over. */
+    /* Reports from before the first `metric.step` were numbered, and real steps replace them. */
     struct curve *curve = &series->curve;
-    while (curve->len > 0 && isnan(series->reports[curve->len - 1].progress.named) &&
-           curve->points[curve->len - 1].step >= new.progress.named)
+    while (curve->len > 0 && isnan(series->reports[curve->len - 1].progress.named_step) &&
+           curve->points[curve->len - 1].step >= new.progress.named_step)
         curve->len--;
     if (curve->len == 0 || !replaces(&new, &series->reports[curve->len - 1])) {
         double step = next_step(series, &new, row->dropped);
@@ -176,11 +179,11 @@ static void add_report(struct series *series, const struct journal *journal,
     }
     curve->points[curve->len - 1].value = row->values[field];
     series->reports[curve->len - 1] = new;
-    series->unproven = MIN(series->unproven, curve->len);
+    series->unconfirmed = MIN(series->unconfirmed, curve->len);
 }
 
-bool series_take(struct series *series, const struct journal *journal,
-                 const struct journal_entry *entry)
+bool series_add_entry(struct series *series, const struct journal *journal,
+                      const struct journal_entry *entry)
 {
     switch (entry->type) {
     case ENTRY_RESTART:
@@ -202,15 +205,15 @@ void series_build(struct series *series, const struct journal *journal,
                   const struct line_choice *choice, const struct metric_query *query)
 {
     series_free(series);
-    choice_apply(choice, journal, query, &series->fields);
+    line_choice_apply(choice, journal, query, &series->fields);
     struct journal_cursor cursor = { 0 };
     for (struct journal_entry entry; journal_next(journal, &cursor, &entry);)
-        series_take(series, journal, &entry);
+        series_add_entry(series, journal, &entry);
 }
 
-bool series_is_unsure(const struct series *series)
+bool series_may_have_duplicates(const struct series *series)
 {
-    return series->is_resuming || (series->restart.may_ignore && series->unproven > 0);
+    return series->is_resuming || (series->restart.may_ignore && series->unconfirmed > 0);
 }
 
 void series_drop_partial(struct series *series)
@@ -242,7 +245,7 @@ static bool rises(const struct series *series, enum step_unit unit)
 enum step_unit series_unit(const struct series *series)
 {
     size_t len = series->curve.len;
-    if (len > 0 && !isnan(series->reports[len - 1].progress.named))
+    if (len > 0 && !isnan(series->reports[len - 1].progress.named_step))
         return UNIT_NAMED;
     if (len > 0 && rises(series, UNIT_EPOCH))
         return UNIT_EPOCH;

@@ -1,71 +1,77 @@
-/* The reports of one metric in one task: the curve that some fields of its journal make.
+/* A series is the reports of one metric in one task: the curve that the chosen fields of its
+ * journal make, across all attempts.
  *
- * Reports of earlier attempts stay until the new one reports, which shows from where it is doing
- * the work again. The evidence is `metric.step`, or else an epoch or step that the script prints.
- * Without either, those stay that belong to the commit which the attempt was given. */
+ * After a restart, the earlier reports stay until the new attempt reports. Its `metric.step`, or
+ * else a printed epoch or step, then shows which of them it is redoing. If it prints no counter,
+ * the reports that stay are those that the restored checkpoint accounts for. */
 #pragma once
 
 #include "metric/curve.h"
 #include "metric/line_choice.h"
 
-/* Where a point of the curve came from. */
+/* Where one point of the curve came from. */
 struct report {
     int64_t row;
-    int64_t ordinal; /* among the rows of its fields, from 1, with those that are no points */
+    int64_t ordinal; /* counts the rows of the chosen fields from 1, including replaced ones */
     size_t kind;
     int64_t at_ms;
     struct script_progress progress;
-    double best_so_far; /* as the script has it beside the value, as in "best: 0.3"; or NaN */
-    double position;    /* in its pass, if it is a running mean; or NaN */
-    bool is_partial;    /* and that pass was not through */
-    unsigned counters;  /* those on its own line, as in WORD_COUNTER */
-    int wandb_run;      /* FIELD_WANDB_RUN, or 1 */
+    double best_so_far; /* printed beside the value, as in "best: 0.3", or NaN */
+    double position;    /* how far the pass had got, if the value is a running mean, or NaN */
+    bool is_partial;    /* it is the running mean of an unfinished pass */
+    unsigned counters;  /* the WORD_COUNTER bits of the counters on its own line */
+    int wandb_run;      /* the value of FIELD_WANDB_RUN, or 1 */
 };
 
-/* A zeroed one is empty. A point's step is its `metric.step`, or else its number. Where that starts
- * again, as for each fold, the steps go on from the last. */
+/* A zeroed series is empty. A point's step is its `metric.step`, or else its number. If
+ * `metric.step` restarts, as it does for each fold, the steps continue from the last one. */
 struct series {
     struct chosen_fields fields;
     struct curve curve;
     struct report *reports; /* one for each point */
     int64_t row_count;
-    bool is_thinned; /* the journal has dropped some of its reports */
+    bool is_downsampled; /* the journal has dropped some of its reports */
 
-    /* Of the current attempt. */
+    /* The rest describes the current attempt. */
     struct journal_restart restart;
-    bool has_earlier; /* it began with reports of earlier ones */
+    bool has_earlier; /* it began with reports from earlier attempts */
     bool has_reported;
-    bool is_resuming;  /* it has yet to show which reports stay */
-    size_t unproven;   /* so many stay unless it turns out to have started over */
-    size_t resumed_at; /* the index of its first report, once it has shown that */
+    bool is_resuming;   /* it has not yet shown which earlier reports stay */
+    size_t unconfirmed; /* how many leading reports go if it turns out to have started over */
+    size_t resumed_at;  /* the index of its first report, once that is known */
 };
 
-/* Replaces the series with what the choice finds in the journal. */
+/* Frees the series and rebuilds it from the whole journal. */
 void series_build(struct series *series, const struct journal *journal,
                   const struct line_choice *choice, const struct metric_query *query);
 
-/* Takes the next entry of the journal that it was built from. True if that was a report. */
-bool series_take(struct series *series, const struct journal *journal,
-                 const struct journal_entry *entry);
+/* Updates the series with the next entry of the journal that it was built from. Returns true if the
+ * entry was a report. */
+bool series_add_entry(struct series *series, const struct journal *journal,
+                      const struct journal_entry *entry);
 
-/* True while the curve may yet turn out to hold the same epochs twice. */
-bool series_is_unsure(const struct series *series);
+/* True while the curve may still turn out to hold the same epochs twice. */
+bool series_may_have_duplicates(const struct series *series);
 
-/* `a` is the earlier. */
+/* True if both reports belong to the same fold. `a` must be the earlier one. */
 bool reports_share_fold(const struct report *a, const struct report *b);
 
-/* Drops a last report that is the mean of only a part of its pass. */
+/* Drops the last report if it is the running mean of an unfinished pass, unless it is the only
+ * one. */
 void series_drop_partial(struct series *series);
 
-/* What to show as the steps: `metric.step`, or a counter that rose with each report. */
+/* What the steps of a series count when they are shown. */
 enum step_unit {
     UNIT_REPORT,
-    UNIT_NAMED,
+    UNIT_NAMED, /* `metric.step` */
     UNIT_EPOCH,
     UNIT_STEP,
 };
 
+/* Returns UNIT_NAMED if there is a `metric.step`, or else a counter that rose with every report. */
 enum step_unit series_unit(const struct series *series);
+
+/* Returns the step of one point, in this unit. */
 double series_step(const struct series *series, size_t index, enum step_unit unit);
 
 void series_free(struct series *series);

@@ -5,11 +5,11 @@
 #include "base/text.h"
 #include "metric/parse/words.h"
 
-/* A line with so many other words is a sentence. */
-#define WORDS_OF_A_NOTICE 4U
+/* A line with this many words beside its one value is a sentence. */
+#define MIN_SENTENCE_WORDS 4U
 
 /* As in "TPU available: False, using: 0 TPU cores", or the 4.5 of "Trainable params: 4.5 K". */
-static bool is_part_of_a_notice(const struct journal_kind *kind, const struct line_field *field)
+static bool is_in_sentence(const struct journal_kind *kind, const struct line_field *field)
 {
     if (kind->count > 1 || kind->kind.field_count > 1)
         return false;
@@ -20,27 +20,28 @@ static bool is_part_of_a_notice(const struct journal_kind *kind, const struct li
         last = part;
     if (field->is_in_prose && span_len(last) == 1)
         return true;
-    return value == rint(value) && words >= WORDS_OF_A_NOTICE - field->is_in_prose;
+    return value == rint(value) && words >= MIN_SENTENCE_WORDS - field->is_in_prose;
 }
 
-static bool is_drovers_own(const char *name)
+static bool is_internal(const char *name)
 {
     return text_equal(name, FIELD_WANDB_STEP) || text_equal(name, FIELD_WANDB_RUN) ||
            text_equal(name, FIELD_REPORT);
 }
 
-/* A word and a number with only a blank between them are a metric where such pairs abound. */
-static bool is_shown(const struct journal_kind *kind, const struct line_field *field)
+/* A word and a number with only a blank between them are a metric only if the line recurs or has
+ * other values. */
+static bool is_listed(const struct journal_kind *kind, const struct line_field *field)
 {
-    if (field->is_echo || (field->form & VALUE_UNNAMED) || is_drovers_own(field->name))
+    if (field->is_echo || (field->form & VALUE_UNNAMED) || is_internal(field->name))
         return false;
     if (!(field->form & VALUE_LOOSE))
-        return !is_part_of_a_notice(kind, field);
+        return !is_in_sentence(kind, field);
     return !field->is_in_prose && !field->counter && !field->is_qualified &&
            !words_role(span_of(field->name)) && (kind->count > 1 || kind->kind.field_count > 1);
 }
 
-/* For each name, a bit for each split that it has. */
+/* Returns a new object that maps each name to the WORD_SPLIT bits with which it occurs. */
 static json_t *list_splits(const struct journal *journal)
 {
     json_t *splits = json_object();
@@ -49,7 +50,7 @@ static json_t *list_splits(const struct journal *journal)
         for (size_t k = 0; k < kind->field_count; k++) {
             const struct line_field *field = &kind->fields[k];
             json_int_t split = field->roles & WORD_SPLIT;
-            if (split && !field->counter && is_shown(&journal->kinds[i], field))
+            if (split && !field->counter && is_listed(&journal->kinds[i], field))
                 json_object_set_new(splits, field->name,
                                     json_integer(json_get_int(splits, field->name) | split));
         }
@@ -68,7 +69,7 @@ static void add_values(json_t *object, const struct journal_kind *kind, const do
 {
     for (size_t i = 0; i < kind->kind.field_count; i++) {
         const struct line_field *field = &kind->kind.fields[i];
-        if (!is_shown(kind, field))
+        if (!is_listed(kind, field))
             continue;
         bool is_shared = __builtin_popcountll((uint64_t)json_get_int(splits, field->name)) > 1;
         AUTO(buf_free) struct buf name = { 0 };
@@ -119,61 +120,59 @@ json_t *summary_last(const struct journal *journal)
     return last;
 }
 
-/* One report, and what tells the rows that belong with it. */
-struct moment {
+/* One report, with what is needed to find the rows of the same epoch or step. */
+struct report_context {
     const struct report *report;
-    int64_t after_row;  /* that of the report before */
-    int64_t next_row;   /* and of the one after */
-    bool is_the_epochs; /* no other report has its epoch or step */
-    int64_t count;      /* of the rows that the series has had */
+    int64_t after_row;       /* the row of the previous report */
+    int64_t next_row;        /* the row of the next report */
+    bool is_unique_in_epoch; /* no other report has its epoch or step */
+    int64_t count;           /* of the rows that the series has had */
 };
 
-static struct moment find_moment(const struct series *series, size_t index)
+static struct report_context find_context(const struct series *series, size_t index)
 {
     const struct report *report = &series->reports[index];
     bool has_next = index + 1 < series->curve.len;
-    return (struct moment){
+    return (struct report_context){
         .count = series->row_count,
         .report = report,
         .after_row = index > 0 ? report[-1].row : 0,
         .next_row = has_next ? report[1].row : INT64_MAX,
-        .is_the_epochs =
+        .is_unique_in_epoch =
             (index > 0 || has_next) &&
-            (index == 0 || progress_compare(&report[-1].progress, &report->progress)) &&
-            (!has_next || progress_compare(&report[1].progress, &report->progress)),
+            (index == 0 || script_progress_compare(&report[-1].progress, &report->progress)) &&
+            (!has_next || script_progress_compare(&report[1].progress, &report->progress)),
     };
 }
 
 static bool has_own_counter(const struct journal_kind *kind)
 {
-    for (size_t i = 0; i < kind->kind.field_count; i++) {
-        if (kind->kind.fields[i].counter & (WORD_EPOCH | WORD_STEP))
-            return true;
-    }
-    return kind->step_field >= 0;
+    return (line_kind_counters(&kind->kind) & (WORD_EPOCH | WORD_STEP)) || kind->step_field >= 0;
 }
 
-static bool belongs(const struct journal *journal, const struct moment *moment,
-                    const struct journal_row *row, int64_t ordinal)
+static bool belongs_to_report(const struct journal *journal,
+                              const struct report_context *report_context,
+                              const struct journal_row *row, int64_t ordinal)
 {
     const struct journal_kind *kind = &journal->kinds[row->kind];
-    const struct report *report = moment->report;
-    if (kind->count == moment->count && (kind->kept == kind->count || row->kind == report->kind))
+    const struct report *report = report_context->report;
+    if (kind->count == report_context->count &&
+        (kind->kept == kind->count || row->kind == report->kind))
         return ordinal == report->ordinal;
-    if (kind->stream != journal->kinds[report->kind].stream || row->number <= moment->after_row ||
-        row->number >= moment->next_row)
+    if (kind->stream != journal->kinds[report->kind].stream ||
+        row->number <= report_context->after_row || row->number >= report_context->next_row)
         return false;
-    if (moment->is_the_epochs && has_own_counter(kind))
-        return progress_compare(&row->progress, &report->progress) == 0;
-    return row->number <= report->row && (kind->count > 1 || moment->after_row > 0);
+    if (report_context->is_unique_in_epoch && has_own_counter(kind))
+        return script_progress_compare(&row->progress, &report->progress) == 0;
+    return row->number <= report->row && (kind->count > 1 || report_context->after_row > 0);
 }
 
 json_t *summary_at(const struct journal *journal, const struct series *series, size_t index)
 {
     AUTO_JSON json_t *splits = list_splits(journal);
     AUTO_FREE int64_t *ordinals = xcalloc(journal->kind_count, sizeof(*ordinals));
-    struct moment moment = find_moment(series, index);
-    bool has_one_stream = __builtin_popcount(journal->end.begun) == 1;
+    struct report_context report_context = find_context(series, index);
+    bool has_one_stream = __builtin_popcount(journal->end.active_streams) == 1;
     json_t *values = json_object();
     AUTO_JSON json_t *own = json_object();
     struct journal_cursor cursor = { 0 };
@@ -181,46 +180,46 @@ json_t *summary_at(const struct journal *journal, const struct series *series, s
         if (entry.type != ENTRY_ROW)
             continue;
         const struct journal_row *row = &entry.row;
-        if (row->number >= moment.next_row && has_one_stream)
+        if (row->number >= report_context.next_row && has_one_stream)
             break;
         ordinals[row->kind] += 1 + row->dropped;
-        if (row->number == moment.report->row)
+        if (row->number == report_context.report->row)
             add_values(own, &journal->kinds[row->kind], row->values, splits, false);
         else if (series->fields.items[row->kind] < 0 &&
-                 belongs(journal, &moment, row, ordinals[row->kind]))
+                 belongs_to_report(journal, &report_context, row, ordinals[row->kind]))
             add_values(values, &journal->kinds[row->kind], row->values, splits, false);
     }
     json_object_update(values, own);
     return values;
 }
 
-bool summary_add_nearest(const struct journal *journal, const char *name, size_t most,
+bool summary_add_nearest(const struct journal *journal, const char *name, size_t limit,
                          struct buf *out)
 {
-    AUTO(strlist_free) struct strlist given = { 0 };
-    for (int least = 1; given.len < most;) {
+    AUTO(strlist_free) struct strlist listed = { 0 };
+    for (int min = 1; listed.len < limit;) {
         AUTO_FREE char *nearest = NULL;
         const char *sample = NULL;
-        int best = least - 1;
+        int best = min - 1;
         for (size_t i = 0; i < journal->kind_count; i++) {
             const struct line_kind *kind = &journal->kinds[i].kind;
             for (size_t k = 0; k < kind->field_count; k++) {
                 AUTO(buf_free) struct buf full = { 0 };
                 name_match_add_full_name(kind, &kind->fields[k], &full);
-                bool is_metric = !kind->fields[k].is_echo && !is_drovers_own(kind->fields[k].name);
-                int likeness = !is_metric ? 0 : name_match_likeness(name, buf_str(&full));
-                if (likeness <= best || strlist_has(&given, buf_str(&full)))
+                bool is_metric = !kind->fields[k].is_echo && !is_internal(kind->fields[k].name);
+                int similarity = !is_metric ? 0 : name_match_similarity(name, buf_str(&full));
+                if (similarity <= best || strlist_has(&listed, buf_str(&full)))
                     continue;
-                best = likeness;
+                best = similarity;
                 sample = kind->sample;
                 xstrset(&nearest, buf_str(&full));
             }
         }
         if (!nearest)
             break;
-        buf_addf(out, "%s%s in \"%s\"", given.len ? ", or " : "", nearest, sample);
-        strlist_add(&given, nearest);
-        least = MAX(least, best - 1);
+        buf_addf(out, "%s%s in \"%s\"", listed.len ? ", or " : "", nearest, sample);
+        strlist_add(&listed, nearest);
+        min = MAX(min, best - 1);
     }
-    return given.len > 0;
+    return listed.len > 0;
 }

@@ -158,13 +158,14 @@ static void set_finished(struct stopper *stopper, struct entrant *entrant, bool 
     entrant->has_finished = has_finished;
 }
 
-void stopper_tell(struct stopper *stopper, int64_t task, const struct curve *curve, bool is_thinned)
+void stopper_tell(struct stopper *stopper, int64_t task, const struct curve *curve,
+                  bool is_downsampled)
 {
     struct entrant *entrant = enter(stopper, task);
     set_finished(stopper, entrant, false);
     note_last(stopper, entrant, curve_last(curve));
     bool was_cut = !(entrant->last.step > entrant->settled.step);
-    if (was_cut && is_thinned && curve->len > 0)
+    if (was_cut && is_downsampled && curve->len > 0)
         return;
     if (was_cut)
         entrant->settled = nothing_settled;

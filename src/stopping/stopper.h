@@ -17,7 +17,7 @@ DEFINE_AUTO(struct stopper, stopper_free)
 /* Call at each report. It takes the points that are new, and the last one again. If the curve has
  * been cut short by a resume it takes them all, unless some are missing: then its scores stay. */
 void stopper_tell(struct stopper *stopper, int64_t task, const struct curve *curve,
-                  bool is_thinned);
+                  bool is_downsampled);
 
 /* The task has run to its end. No trial is stopped at the step of its last report. */
 void stopper_finish(struct stopper *stopper, int64_t task);

@@ -33,7 +33,7 @@ static void on_line(void *context, const struct metric_line *line)
     if (line->count == 0)
         return;
     struct sourced_line sourced = { line, FROM_OUTPUT, &recording->words, recording->name };
-    downsample_apply(journal, journal_add_line(journal, &sourced, 0).row.kind, recording->name);
+    downsample_journal(journal, journal_add_line(journal, &sourced, 0).row.kind, recording->name);
     if (first == '~')
         journal_add_mark(journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
 }
@@ -41,13 +41,13 @@ static void on_line(void *context, const struct metric_line *line)
 static void sum_up(const struct journal *journal, const char *name, struct buf *out)
 {
     struct metric_query query = { .name = name, .wants_curve = journal->step };
-    AUTO(choice_free) struct line_choice choice = { 0 };
-    AUTO(rivals_free) struct rivals rivals = { 0 };
+    AUTO(line_choice_free) struct line_choice choice = { 0 };
+    AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
     AUTO(series_free) struct series series = { 0 };
     AUTO_JSON json_t *last = summary_last(journal);
     json_add(out, last);
     summary_add_nearest(journal, name, 3, out);
-    if (!choice_make(journal, &query, &choice, &rivals))
+    if (!line_choice_make(journal, &query, &choice, &ambiguous))
         return;
     series_build(&series, journal, &choice, &query);
     if (series.curve.len == 0)
@@ -64,7 +64,7 @@ static void open_copy(const char *data, size_t len, const char *name, const char
     buf_add(&bytes, data, len);
     journal_open(&journal, &bytes, step);
     sum_up(&journal, name, summary);
-    journal_cut(&journal, journal.end.number / 2, INT64_MAX);
+    journal_truncate(&journal, journal.end.number / 2, INT64_MAX);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -62,7 +62,7 @@ static void add_detail(const struct series *series, size_t index, json_t *curve)
 static json_t *describe_curve(int64_t task, const struct series *series, const json_t *request)
 {
     size_t most = (size_t)MIN(MAX(json_get_int(request, "points"), 1), MOST_POINTS);
-    AUTO_FREE bool *stays = curve_select(&series->curve, most);
+    AUTO_FREE bool *stays = curve_downsample(&series->curve, most);
     enum step_unit unit = series_unit(series);
     bool has_detail = json_get_bool(request, "detail");
     json_t *steps = json_array();

@@ -12,7 +12,7 @@ call_fn history_events;
 /* {"tasks", "points"}, and the fields of api_metrics_open(): answers {"metric", "step", "source"}
  * and
  * {"curves"}, with the "task", "steps" and "values" of the first few or all of those tasks, in that
- * order. A curve is thinned to about `points`, by curve_select(). A value that is not finite is
+ * order. A curve is thinned to about `points`, by curve_downsample(). A value that is not finite is
  * null. With {"detail"}, a curve also has "times_ms", "reports", which counts its points before
  * that thinning, and "texts", which spells each such value by its index. */
 call_fn history_curves;

@@ -42,7 +42,7 @@ struct search {
     int result;
     size_t found;
     bool has_ended_well; /* the task that the choice is from */
-    struct rivals rivals;
+    struct ambiguous_lines rivals;
     struct buf nearest;
 };
 
@@ -50,9 +50,9 @@ static void find_fallback(struct scoring *scoring, const struct task *task)
 {
     struct metric_query query = scoring->query;
     query.is_for_rungs = true;
-    choice_free(&scoring->fallback);
+    line_choice_free(&scoring->fallback);
     if (scoring->choice.origin == FROM_FOUND_FILE)
-        choice_make(&task->journal, &query, &scoring->fallback, NULL);
+        line_choice_make(&task->journal, &query, &scoring->fallback, NULL);
 }
 
 static bool consider(void *context, void *record)
@@ -60,12 +60,12 @@ static bool consider(void *context, void *record)
     struct search *search = context;
     struct scoring *scoring = &search->inquiry->scoring;
     struct task *task;
-    AUTO(choice_free) struct line_choice own = { 0 };
-    AUTO(rivals_free) struct rivals rivals = { 0 };
+    AUTO(line_choice_free) struct line_choice own = { 0 };
+    AUTO(ambiguous_lines_free) struct ambiguous_lines rivals = { 0 };
     search->result = api_metrics_load(search->inquiry, record, &task, search->err);
     if (search->result < 0)
         return false;
-    if (!choice_make(&task->journal, &scoring->query, &own, &rivals)) {
+    if (!line_choice_make(&task->journal, &scoring->query, &own, &rivals)) {
         if (search->nearest.len == 0)
             summary_add_nearest(&task->journal, scoring->query.name, NEAREST_NAMES,
                                 &search->nearest);
@@ -74,17 +74,17 @@ static bool consider(void *context, void *record)
     bool ended_well = task->row.ended_well;
     bool is_better = !scoring->choice.name || ended_well > search->has_ended_well ||
                      (ended_well == search->has_ended_well &&
-                      metric_choice_are_clearly_better(&own, &scoring->choice));
-    if (is_better || (scoring->choice.is_by_chance && rivals.samples.len > 0)) {
-        choice_free(&scoring->choice);
-        rivals_free(&search->rivals);
+                      metric_choice_is_clearly_better(&own, &scoring->choice));
+    if (is_better || (scoring->choice.is_tied && rivals.samples.len > 0)) {
+        line_choice_free(&scoring->choice);
+        ambiguous_lines_free(&search->rivals);
         scoring->choice = own;
         search->rivals = rivals;
         search->has_ended_well = ended_well;
         find_fallback(scoring, task);
         search->inquiry->task = task->row.id;
         own = (struct line_choice){ 0 };
-        rivals = (struct rivals){ 0 };
+        rivals = (struct ambiguous_lines){ 0 };
     }
     return ++search->found < TASKS_TO_CHOOSE_FROM || !search->has_ended_well;
 }
@@ -138,7 +138,7 @@ int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinato
     bool failed =
         store_query(coordinator->store, QUERY_TASKS_AFTER, all, consider, &search, err) < 0 ||
         search.result < 0 || explain(&search, err) < 0;
-    rivals_free(&search.rivals);
+    ambiguous_lines_free(&search.rivals);
     buf_free(&search.nearest);
     return failed ? -1 : 0;
 }

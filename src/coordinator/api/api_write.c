@@ -142,7 +142,7 @@ static int adopt_revision(struct coordinator *coordinator, struct start *start, 
     struct engine *engine = &coordinator->engine;
     bool serves = coordinator->revision->spec->kind == SPEC_SERVICE;
     engine->measurement = (struct measurement){ 0 };
-    reports_shelve(engine);
+    reports_close_readers(engine);
     if (!start->keeps_replicas)
         rollout_begin(engine, coordinator_now_ms(coordinator));
     if (revision_apply(coordinator->revision, engine, coordinator->store, err) == 0 &&

@@ -179,7 +179,7 @@ static json_t *describe_metric(const struct engine *engine)
     const char *rivals = engine->run.lines.rivals;
     if (!metric->name)
         return json_null();
-    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_SCORE);
+    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
     return json_pack("{ss ss ss? so so?}", "name", metric->name, "goal",
                      metric->maximize ? "maximize" : "minimize", "step", metric->step, "source",
                      rivals ? json_null() : metric_choice_describe(&choice), "candidates",

@@ -307,8 +307,8 @@ static void plan_upload(struct transfer_job *transfer_job)
                                     request->folder.kind == FOLDER_OUTPUT &&
                                     coordinator->revision->spec->isolate;
     transfer_job->redid_all =
-        task && request->folder.kind == FOLDER_OUTPUT && resume_check_redid_all(task);
-    if (!task || !appended_files_is_redone(task, request->appended))
+        task && request->folder.kind == FOLDER_OUTPUT && resume_check_started_over(task);
+    if (!task || !appended_files_are_stale(task, request->appended))
         request->appended = APPENDED_NONE;
     if (task && request->base &&
         (request->base == task->row.latest.id || request->base == task->row.previous.id))

@@ -85,7 +85,7 @@ static void tell_of_missing_step(struct engine *engine, const struct task *task,
                                  const struct journal_row *row)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    if (!metric->step || !isnan(row->progress.named) || task->series.curve.len < 2 ||
+    if (!metric->step || !isnan(row->progress.named_step) || task->series.curve.len < 2 ||
         engine->told_of_missing_step)
         return;
     engine->told_of_missing_step = true;
@@ -116,8 +116,9 @@ void trials_on_report(struct engine *engine, struct task *task, const struct jou
     const struct series *series = &task->series;
     if (!stopper)
         return;
-    stopper_tell(stopper, task->row.id, &series->curve, series->is_thinned);
-    if (!may_judge || series_is_unsure(series) || metric_choice_are_doubtful(engine, task))
+    stopper_tell(stopper, task->row.id, &series->curve, series->is_downsampled);
+    if (!may_judge || series_may_have_duplicates(series) ||
+        metric_choice_is_provisional(engine, task))
         return;
     tell_of_missing_step(engine, task, row);
     if (says_it_is_the_last(task, row) || !stopper_judge(stopper, task->row.id, &reason))

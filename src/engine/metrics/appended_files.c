@@ -2,18 +2,18 @@
 
 #include "engine/metrics/resume_check.h"
 
-bool appended_files_is_redone(const struct task *task, enum appended appended)
+bool appended_files_are_stale(const struct task *task, enum appended appended)
 {
     bool went_on = task->row.epochs.first > task->row.epochs.earliest;
     return appended != APPENDED_NONE &&
-           (resume_check_redid_all(task) || (appended == APPENDED_REPEATS && !went_on));
+           (resume_check_started_over(task) || (appended == APPENDED_REPEATS && !went_on));
 }
 
 /* A gang runs to its end, since its other ranks would fail and be charged. */
 void appended_files_on_commit(struct engine *engine, const struct task *task,
                               const struct commit_notice *notice)
 {
-    if (!notice->at_exit && !task->ranks && appended_files_is_redone(task, notice->read_appended))
+    if (!notice->at_exit && !task->ranks && appended_files_are_stale(task, notice->read_appended))
         engine_act(engine, (struct action){ ACTION_CANCEL, task->row.worker,
                                             .cancel.id = task_attempt(task) });
 }

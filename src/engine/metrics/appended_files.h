@@ -1,13 +1,13 @@
-/* A script that does not resume still gets its working files back, and may append to one. Then that
- * file has the lines of two attempts. The agent tells what the files show, and this adds what the
- * printed epochs show. */
+/* Detects a file that holds the lines of two attempts. A script that does not resume still gets its
+ * working files back, and may append to one of them. The agent reports what the files show, and
+ * this module combines that with the epochs that the script printed. */
 #pragma once
 
 #include "engine/state.h"
 
-/* True if the current attempt began anew, so that the earlier lines do not belong in the file. */
-bool appended_files_is_redone(const struct task *task, enum appended appended);
+/* True if the current attempt started over, so that the earlier lines do not belong in the file. */
+bool appended_files_are_stale(const struct task *task, enum appended appended);
 
-/* Ends the attempt at once if it has read such lines. */
+/* Cancels the attempt if the notice shows that it has read such stale lines. */
 void appended_files_on_commit(struct engine *engine, const struct task *task,
                               const struct commit_notice *notice);

@@ -20,7 +20,7 @@ static void add_values(struct trial_words *words, json_t *value)
     }
 }
 
-static void list_own_words(struct task *task)
+static void collect_trial_words(struct task *task)
 {
     AUTO_JSON json_t *params = json_loads(task->row.params, 0, NULL);
     AUTO_JSON json_t *items = task->row.items ? json_loads(task->row.items, 0, NULL) : NULL;
@@ -111,7 +111,7 @@ bool journal_writer_add(const struct engine *engine, struct task *task, enum str
     if (line->count == 0)
         return false;
     if (!task->has_words)
-        list_own_words(task);
+        collect_trial_words(task);
     struct sourced_line sourced = { line, origin_of(metric, stream, line), &task->words,
                                     metric->name };
     *out = journal_add_line(&task->journal, &sourced, engine->run.touched_ms);

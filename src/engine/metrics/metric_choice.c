@@ -5,14 +5,14 @@
 #include "base/text.h"
 #include "metric/parse/words.h"
 
-struct metric_query metric_choice_query(const struct engine *engine, enum purpose purpose)
+struct metric_query metric_choice_query(const struct engine *engine, enum choice_purpose purpose)
 {
     const struct spec *spec = engine->rules.spec;
     const struct spec_metric *metric = &spec->metric;
     return (struct metric_query){
         .name = metric->name,
         .line = metric->line,
-        .by_pattern = metric_rules_pattern_gives(engine->rules.metric, metric->name) &&
+        .by_pattern = metric_rules_pattern_defines(engine->rules.metric, metric->name) &&
                       (!metric->from_file || metric->file_is_log),
         .in_named_file = metric->from_file,
         .wants_curve = metric->step || spec->stopping.kind != STOPPING_NONE,
@@ -20,24 +20,25 @@ struct metric_query metric_choice_query(const struct engine *engine, enum purpos
     };
 }
 
-struct line_choice metric_choice_choice(const struct engine *engine, enum purpose purpose)
+struct line_choice metric_choice_get(const struct engine *engine, enum choice_purpose purpose)
 {
     const struct run_choice *chosen = &engine->run.lines;
     const struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
     struct line_choice choice = { 0 };
-    choice_code(&(struct codec){ .in = { stored->data, stored->len } }, &choice);
+    line_choice_code(&(struct codec){ .in = { stored->data, stored->len } }, &choice);
     return choice;
 }
 
-bool metric_choice_are_clearly_better(const struct line_choice *a, const struct line_choice *b)
+bool metric_choice_is_clearly_better(const struct line_choice *a, const struct line_choice *b)
 {
     bool is_held_out = (a->roles & WORD_EVALUATION) && !(b->roles & WORD_EVALUATION) &&
                        !(a->roles & WORD_BEST) && a->origin == b->origin;
-    int order = preference_compare(a->standing, b->standing);
+    int order = line_priority_compare(a->priority, b->priority);
     if (order == 0)
         return a->is_single && b->is_repeated;
     return order > 0 && (a->origin != FROM_OUTPUT || !text_equal(a->shape, b->shape)) &&
-           !a->is_poor && (b->is_poor || (is_held_out && a->standing.level > b->standing.level));
+           !a->is_provisional &&
+           (b->is_provisional || (is_held_out && a->priority.level > b->priority.level));
 }
 
 static bool should_replace(const struct run_choice *chosen, const struct line_choice *current,
@@ -47,35 +48,36 @@ static bool should_replace(const struct run_choice *chosen, const struct line_ch
     if (!current->name)
         return true;
     if (chosen->is_settled)
-        return has_ended_well && metric_choice_are_clearly_better(own, current);
-    int order = preference_compare(own->standing, current->standing);
-    bool is_outdone = metric_choice_are_clearly_better(current, own) ||
-                      (current->origin == FROM_LOGGER && order < 0);
-    return chosen->task == task->row.id || (has_ended_well ? !is_outdone : order > 0);
+        return has_ended_well && metric_choice_is_clearly_better(own, current);
+    int order = line_priority_compare(own->priority, current->priority);
+    bool is_worse = metric_choice_is_clearly_better(current, own) ||
+                    (current->origin == FROM_LOGGER && order < 0);
+    return chosen->task == task->row.id || (has_ended_well ? !is_worse : order > 0);
 }
 
-static void store_rivals(struct engine *engine, const struct rivals *rivals)
+static void store_ambiguous(struct engine *engine, const struct ambiguous_lines *ambiguous)
 {
     AUTO_JSON json_t *list = json_array();
-    for (size_t i = 0; i < rivals->samples.len; i++) {
-        AUTO_FREE char *setting = xasprintf("metric.line=%s", rivals->settings.items[i]);
+    for (size_t i = 0; i < ambiguous->samples.len; i++) {
+        AUTO_FREE char *setting = xasprintf("metric.line=%s", ambiguous->settings.items[i]);
         json_array_append_new(list,
-                              json_pack("{so so}", "sample", json_text(rivals->samples.items[i]),
+                              json_pack("{so so}", "sample", json_text(ambiguous->samples.items[i]),
                                         "setting", json_text(setting)));
     }
     free(engine->run.lines.rivals);
     engine->run.lines.rivals = json_format(list);
 }
 
-/* True if the stored choice is now of other lines. */
-static bool store(struct engine *engine, enum purpose purpose, struct line_choice *choice)
+/* Returns true if the new choice selects other lines than the old one. */
+static bool store_choice(struct engine *engine, enum choice_purpose purpose,
+                         struct line_choice *choice)
 {
     struct run_choice *chosen = &engine->run.lines;
     struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
-    AUTO(choice_free) struct line_choice earlier = metric_choice_choice(engine, purpose);
+    AUTO(line_choice_free) struct line_choice earlier = metric_choice_get(engine, purpose);
     buf_set_len(stored, 0);
-    choice_code(&(struct codec){ .out = stored }, choice);
-    return !choice_is_same(&earlier, choice);
+    line_choice_code(&(struct codec){ .out = stored }, choice);
+    return !line_choice_equal(&earlier, choice);
 }
 
 static bool has_finished_tasks(const struct run_record *run)
@@ -90,26 +92,26 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
         (chosen->is_settled && !has_ended_well))
         return false;
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
-    AUTO(choice_free) struct line_choice current = metric_choice_choice(engine, FOR_SCORE);
-    AUTO(choice_free) struct line_choice own = { 0 };
-    AUTO(choice_free) struct line_choice for_rungs = { 0 };
-    AUTO(rivals_free) struct rivals rivals = { 0 };
-    if (!choice_make(&task->journal, &query, &own, &rivals))
+    AUTO(line_choice_free) struct line_choice current = metric_choice_get(engine, FOR_SCORE);
+    AUTO(line_choice_free) struct line_choice own = { 0 };
+    AUTO(line_choice_free) struct line_choice for_rungs = { 0 };
+    AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
+    if (!line_choice_make(&task->journal, &query, &own, &ambiguous))
         return false;
     bool replaces = should_replace(chosen, &current, &own, task, has_ended_well);
-    bool is_ambiguous = has_ended_well && rivals.samples.len > 0 &&
-                        (replaces || current.is_by_chance || current.is_repeated);
+    bool is_ambiguous = has_ended_well && ambiguous.samples.len > 0 &&
+                        (replaces || current.is_tied || current.is_repeated);
     if (is_ambiguous && !chosen->rivals)
-        store_rivals(engine, &rivals);
+        store_ambiguous(engine, &ambiguous);
     if (!replaces)
         return false;
 
     query = metric_choice_query(engine, FOR_RUNGS);
     bool differs =
-        own.origin == FROM_FOUND_FILE && choice_make(&task->journal, &query, &for_rungs, NULL);
-    bool has_changed = store(engine, FOR_SCORE, &own);
+        own.origin == FROM_FOUND_FILE && line_choice_make(&task->journal, &query, &for_rungs, NULL);
+    bool has_changed = store_choice(engine, FOR_SCORE, &own);
     chosen->is_announced = chosen->is_announced && !has_changed;
-    has_changed |= store(engine, FOR_RUNGS, differs ? &for_rungs : &own);
+    has_changed |= store_choice(engine, FOR_RUNGS, differs ? &for_rungs : &own);
     chosen->task = task->row.id;
     chosen->is_settled = has_ended_well;
     chosen->needs_scoring |= has_changed && has_finished_tasks(&engine->run);
@@ -117,14 +119,14 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
     return has_changed;
 }
 
-/* An epoch's figure has come by the start of the third epoch, but validation may come at any time.
- */
-bool metric_choice_are_doubtful(const struct engine *engine, const struct task *task)
+/* Lines for whole epochs would have appeared by the third epoch, but validation may start at any
+ * time. */
+bool metric_choice_is_provisional(const struct engine *engine, const struct task *task)
 {
     const struct series *series = &task->series;
     if (engine->run.lines.is_settled || series->curve.len == 0)
         return engine->run.lines.rivals != NULL;
-    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_RUNGS);
+    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
     double epochs =
         series->reports[series->curve.len - 1].progress.epoch - series->reports[0].progress.epoch;
     if (choice.origin == FROM_FOUND_FILE && !choice.has_step)
@@ -134,17 +136,18 @@ bool metric_choice_are_doubtful(const struct engine *engine, const struct task *
     bool awaits_better =
         !is_asked_for && ((choice.roles & (WORD_TRAIN | WORD_BATCH)) || epochs < 2);
     return choice.origin == FROM_OUTPUT &&
-           (choice.is_by_chance || (choice.is_poor && awaits_better));
+           (choice.is_tied || (choice.is_provisional && awaits_better));
 }
 
-bool metric_choice_are_ambiguous(const struct engine *engine, const struct task *task)
+bool metric_choice_is_ambiguous(const struct engine *engine, const struct task *task)
 {
     if (!engine->run.lines.rivals || task->row.id == PREPARE_TASK)
         return false;
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
-    AUTO(choice_free) struct line_choice unused = { 0 };
-    AUTO(rivals_free) struct rivals rivals = { 0 };
-    return choice_make(&task->journal, &query, &unused, &rivals) && rivals.samples.len > 0;
+    AUTO(line_choice_free) struct line_choice unused = { 0 };
+    AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
+    return line_choice_make(&task->journal, &query, &unused, &ambiguous) &&
+           ambiguous.samples.len > 0;
 }
 
 void metric_choice_announce(struct engine *engine)
@@ -152,7 +155,7 @@ void metric_choice_announce(struct engine *engine)
     struct run_choice *chosen = &engine->run.lines;
     if (chosen->is_announced || chosen->rivals)
         return;
-    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_SCORE);
+    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
     if (!choice.name)
         return;
     static const char *const places[METRIC_ORIGIN_COUNT] = {

@@ -1,38 +1,41 @@
-/* The run's choice of the lines that give its metric. Running tasks improve it, and the first that
- * ends well settles it. After that only clearly better lines change it. Each change has the
- * finished tasks scored anew. */
+/* The run's choice of the lines that its metric is read from. Running tasks improve the choice, and
+ * the first task that exits with 0 settles it. After that, only clearly better lines replace it.
+ * Every change causes the finished tasks to be scored again. */
 #pragma once
 
 #include "engine/state.h"
 
-/* A found file gives the score, but rungs count what they would without it. */
-enum purpose {
+/* A run has two choices, because a found file may give the score but never changes what early
+ * stopping counts. */
+enum choice_purpose {
     FOR_SCORE,
     FOR_RUNGS,
 };
 
-struct metric_query metric_choice_query(const struct engine *engine, enum purpose purpose);
+/* Returns the query for the run's metric. It borrows from the spec. */
+struct metric_query metric_choice_query(const struct engine *engine, enum choice_purpose purpose);
 
-/* The caller frees it. */
-struct line_choice metric_choice_choice(const struct engine *engine, enum purpose purpose);
+/* Returns a copy of the run's choice, which the caller frees. */
+struct line_choice metric_choice_get(const struct engine *engine, enum choice_purpose purpose);
 
-/* As validation lines are, which a short trial never got to. */
-bool metric_choice_are_clearly_better(const struct line_choice *a, const struct line_choice *b);
+/* True if `a` should replace a settled choice `b`. Validation lines do, for example, if `b` came
+ * from a short trial that never validated. */
+bool metric_choice_is_clearly_better(const struct line_choice *a, const struct line_choice *b);
 
-/* Weighs the task's lines against the choice. True if that has changed. */
+/* Compares the task's best lines with the run's choice. Returns true if that changed the choice. */
 bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well);
 
-/* True if better lines than those for the rungs may be just about to come. */
-bool metric_choice_are_doubtful(const struct engine *engine, const struct task *task);
+/* True if better lines than those chosen for the rungs may be about to appear. */
+bool metric_choice_is_provisional(const struct engine *engine, const struct task *task);
 
-/* True if the run waits to be told which lines to read, and this task's are among the causes. */
-bool metric_choice_are_ambiguous(const struct engine *engine, const struct task *task);
+/* True if the run waits for the user to choose the lines, and this task's lines are ambiguous. */
+bool metric_choice_is_ambiguous(const struct engine *engine, const struct task *task);
 
-/* Tells the user of the choice, unless that has been done. */
+/* Tells the user about the choice, once. */
 void metric_choice_announce(struct engine *engine);
 
-/* For a run whose metric has changed. */
+/* Forgets the choice after the metric has changed, and asks for the tasks to be scored again. */
 void metric_choice_reset(struct run_record *run);
 
-/* A new object for `status`, or null: where a choice reads from. */
+/* Returns a new JSON object for `status` that says where a choice reads from, or JSON null. */
 json_t *metric_choice_describe(const struct line_choice *choice);

@@ -13,14 +13,14 @@
 #include "engine/secret_masking.h"
 #include "metric/downsample.h"
 
-/* The choice of lines is told when it is settled, or sooner if that takes this long. */
+/* The choice of lines is announced when it is settled, or after an attempt has run this long. */
 #define ANNOUNCE_AFTER_MS (10 * SECOND_MS)
 
-struct listener {
+struct line_context {
     struct engine *engine;
     struct task *task;
     enum stream stream;
-    bool may_judge;
+    bool may_prune;
 };
 
 static bool is_scored(const struct engine *engine, const struct task *task)
@@ -28,7 +28,7 @@ static bool is_scored(const struct engine *engine, const struct task *task)
     return engine->rules.spec->metric.name && task->row.id != PREPARE_TASK;
 }
 
-static void note_last_report(struct task *task)
+static void update_last_report(struct task *task)
 {
     size_t len = task->series.curve.len;
     task->row.last_report_row = len > 0 ? task->series.reports[len - 1].row : 0;
@@ -39,9 +39,9 @@ static void build_series(const struct engine *engine, struct task *task)
     if (!is_scored(engine, task))
         return;
     struct metric_query query = metric_choice_query(engine, FOR_RUNGS);
-    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_RUNGS);
+    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
     series_build(&task->series, &task->journal, &choice, &query);
-    note_last_report(task);
+    update_last_report(task);
 }
 
 void reports_open(const struct engine *engine, struct task *task)
@@ -70,25 +70,27 @@ static void refresh_the_others(struct engine *engine, const struct task *task)
     }
 }
 
-/* Whether a kind is a batch's, a fold's or another's twin shows in its first few rows. */
+/* The first few rows of a kind show whether it is a batch's or a fold's, so the choice is revisited
+ * only when its count reaches a power of two. */
 static bool may_change_the_choice(const struct engine *engine, const struct task *task,
                                   size_t index)
 {
     const struct journal_kind *kind = &task->journal.kinds[index];
     return (kind->count & (kind->count - 1)) == 0 &&
-           name_match_is_in(&kind->kind, engine->rules.spec->metric.name);
+           name_match_any_field(&kind->kind, engine->rules.spec->metric.name);
 }
 
-/* True if other fields give the series now, which then has been built with all of the journal. */
+/* Returns true if the chosen fields changed. The series has then been rebuilt from the whole
+ * journal. */
 static bool reconsider(struct engine *engine, struct task *task, bool has_ended_well)
 {
     if (metric_choice_consider(engine, task, has_ended_well))
         refresh_the_others(engine, task);
     struct metric_query query = metric_choice_query(engine, FOR_RUNGS);
-    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_RUNGS);
+    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
     struct chosen_fields *known = &task->series.fields;
     struct chosen_fields fields = { 0 };
-    choice_apply(&choice, &task->journal, &query, &fields);
+    line_choice_apply(&choice, &task->journal, &query, &fields);
     bool differs = false;
     for (size_t i = 0; i < fields.len; i++) {
         bool is_new = !has_ended_well && task->journal.kinds[i].count == 1 &&
@@ -103,30 +105,30 @@ static bool reconsider(struct engine *engine, struct task *task, bool has_ended_
     return differs;
 }
 
-static void on_report(const struct listener *listener, const struct journal_row *row)
+static void on_report(const struct line_context *line_context, const struct journal_row *row)
 {
-    struct engine *engine = listener->engine;
-    struct task *task = listener->task;
+    struct engine *engine = line_context->engine;
+    struct task *task = line_context->task;
     if (!task->row.reported && !task->series.has_earlier)
         checkpoints_on_first_report(task, engine->run.touched_ms);
-    note_last_report(task);
+    update_last_report(task);
     task->row.reported = true;
     resume_check_on_report(engine, task);
     bool is_slow = engine->run.touched_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
     if (is_slow && task->series.curve.len > 1 && !engine->run.lines.is_announced &&
-        !metric_choice_are_doubtful(engine, task))
+        !metric_choice_is_provisional(engine, task))
         metric_choice_announce(engine);
-    trials_on_report(engine, task, row, listener->may_judge && !task->row.rewinding);
+    trials_on_report(engine, task, row, line_context->may_prune && !task->row.rewinding);
 }
 
-static void note_unread(struct engine *engine, struct task *task, const struct metric_line *line,
-                        enum stream stream)
+static void record_unparsed(struct engine *engine, struct task *task,
+                            const struct metric_line *line, enum stream stream)
 {
     if (task->unread)
         return;
     struct buf text = { 0 };
     buf_addc(&text, '"');
-    secret_masking_add_printable(&task->masks, line->unread, &text);
+    secret_masking_add_printable(&task->masks, line->unparsed, &text);
     buf_addf(&text, "\" stands for %s but is no number", engine->rules.spec->metric.name);
     task->unread = buf_steal(&text);
     if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) || engine->told_of_unread)
@@ -138,39 +140,39 @@ static void note_unread(struct engine *engine, struct task *task, const struct m
 
 static void on_line(void *context, const struct metric_line *line)
 {
-    const struct listener *listener = context;
-    struct engine *engine = listener->engine;
-    struct task *task = listener->task;
+    const struct line_context *line_context = context;
+    struct engine *engine = line_context->engine;
+    struct task *task = line_context->task;
     struct journal_entry entry;
     if (task->row.pruning)
-        return; /* Its result must not depend on how soon it obeys. */
-    if (span_len(line->unread) > 0)
-        note_unread(engine, task, line, listener->stream);
-    if (!journal_writer_add(engine, task, listener->stream, line, &entry))
+        return; /* A pruned trial's result must not depend on how quickly it stops. */
+    if (span_len(line->unparsed) > 0)
+        record_unparsed(engine, task, line, line_context->stream);
+    if (!journal_writer_add(engine, task, line_context->stream, line, &entry))
         return;
-    resume_check_note_epoch(task, &entry.row);
+    resume_check_track_epoch(task, &entry.row);
     if (is_scored(engine, task)) {
-        bool is_taken =
+        bool is_rebuilt =
             may_change_the_choice(engine, task, entry.row.kind) && reconsider(engine, task, false);
-        if (is_taken ? task->row.last_report_row == entry.row.number
-                     : series_take(&task->series, &task->journal, &entry))
-            on_report(listener, &entry.row);
+        if (is_rebuilt ? task->row.last_report_row == entry.row.number
+                       : series_add_entry(&task->series, &task->journal, &entry))
+            on_report(line_context, &entry.row);
     }
-    if (downsample_apply(&task->journal, entry.row.kind, engine->rules.spec->metric.name))
+    if (downsample_journal(&task->journal, entry.row.kind, engine->rules.spec->metric.name))
         build_series(engine, task);
 }
 
-void reports_cut(struct engine *engine, struct task *task, int64_t row, int64_t attempt)
+void reports_truncate(struct engine *engine, struct task *task, int64_t row, int64_t attempt)
 {
     struct task_record *own = &task->row;
     journal_writer_open(engine, task);
     if (task->journal.bytes.len == 0)
         return;
-    journal_cut(&task->journal, row, row > 0 ? attempt : 0);
+    journal_truncate(&task->journal, row, row > 0 ? attempt : 0);
     if (row == 0)
         own->latest.row = own->previous.row = own->announced.row = own->fallback_attempt = 0;
     reports_refresh(engine, task);
-    reports_sum_up(engine, task);
+    reports_summarize(engine, task);
 }
 
 void reports_begin(struct engine *engine, struct task *task, const struct commit *start)
@@ -187,15 +189,15 @@ void reports_read(struct engine *engine, struct task *task, enum stream stream, 
 {
     reports_open(engine, task);
     struct metric_reader *reader = journal_writer_reader(engine, task, stream);
-    struct listener listener = { engine, task, stream, .may_judge = true };
+    struct line_context line_context = { engine, task, stream, .may_prune = true };
     if (after_gap)
         metric_reader_skip(reader);
-    metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &listener });
+    metric_reader_feed(reader, data.data, data.len, (struct metric_sink){ on_line, &line_context });
 }
 
-void reports_sum_up(const struct engine *engine, struct task *task)
+void reports_summarize(const struct engine *engine, struct task *task)
 {
-    bool has_score = is_scored(engine, task) && !metric_choice_are_ambiguous(engine, task);
+    bool has_score = is_scored(engine, task) && !metric_choice_is_ambiguous(engine, task);
     AUTO(scoring_free)
     struct scoring scoring = has_score ? scoring_of_run(engine) : (struct scoring){ 0 };
     scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
@@ -208,15 +210,15 @@ void reports_end(struct engine *engine, struct task *task, const struct ending *
     bool is_whole = ending->outcome == OUTCOME_EXITED;
     reports_open(engine, task);
     for (enum stream stream = 0; stream < STREAM_COUNT && is_whole; stream++) {
-        struct listener listener = { engine, task, stream, .may_judge = false };
+        struct line_context line_context = { engine, task, stream, .may_prune = false };
         if (task->readers[stream] || row->readers.len > 0)
             metric_reader_finish(journal_writer_reader(engine, task, stream),
-                                 (struct metric_sink){ on_line, &listener });
+                                 (struct metric_sink){ on_line, &line_context });
     }
     journal_writer_drop_readers(task);
     row->ended_well = is_whole && ending->code == 0 && !row->pruning;
 
-    /* One that ended before it got going may not have come to read its files yet. */
+    /* An attempt that ended before its first report may simply not have read its files yet. */
     if (ending->started_over && (row->reported || row->ended_well)) {
         journal_add_mark(&task->journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
         reports_refresh(engine, task);
@@ -226,8 +228,8 @@ void reports_end(struct engine *engine, struct task *task, const struct ending *
         metric_choice_announce(engine);
     }
     if (row->ended_well && !ending->started_over)
-        resume_check_on_ending_well(engine, task);
-    reports_sum_up(engine, task);
+        resume_check_on_success(engine, task);
+    reports_summarize(engine, task);
     trials_on_ending(engine, task);
     engine->run.lines.needs_scoring |= row->ended_well && journal_writer_is_imported(task);
 }
@@ -262,7 +264,8 @@ double reports_step(const struct engine *engine, struct task *task)
     const struct journal_cursor *end = &task->journal.end;
     double step = NAN;
     for (size_t stream = 0; stream < JOURNAL_STREAMS; stream++)
-        step = end->begun >> stream & 1 ? fmax(step, end->progress[stream].named) : step;
+        step =
+            end->active_streams >> stream & 1 ? fmax(step, end->progress[stream].named_step) : step;
     return step;
 }
 
@@ -273,7 +276,7 @@ void reports_encode(const struct engine *engine, struct task *task)
         stopper_save(engine->rules.stopper, task->row.id, &task->row.rungs);
 }
 
-void reports_shelve(struct engine *engine)
+void reports_close_readers(struct engine *engine)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];

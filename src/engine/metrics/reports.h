@@ -1,40 +1,42 @@
-/* Follows a task's reports as they come: keeps the series that the rungs count, has it judged, and
- * sums it up when an attempt ends. */
+/* Processes a task's reports as they arrive. It maintains the series that early stopping uses,
+ * passes each report on to the trial's decisions, and summarises them when an attempt ends. */
 #pragma once
 
 #include "engine/state.h"
 
-/* Opens the task's journal and finds its series, unless that has been done. */
+/* Opens the task's journal and builds its series, unless that has been done. */
 void reports_open(const struct engine *engine, struct task *task);
 
-/* Finds its series again, since its journal or the choice of lines has changed. */
+/* Rebuilds the series after the journal or the choice of lines has changed. */
 void reports_refresh(struct engine *engine, struct task *task);
 
-/* Readies a task for an attempt that is given `start`. */
+/* Prepares for a new attempt that starts from the commit `start`. */
 void reports_begin(struct engine *engine, struct task *task, const struct commit *start);
 
-/* Reads new output of the current attempt. `after_gap` says that some before it was lost. */
+/* Parses new output of the current attempt. `after_gap` says that output before it was lost. */
 void reports_read(struct engine *engine, struct task *task, enum stream stream, struct bytes data,
                   bool after_gap);
 
-/* The attempt has ended. A last line without a newline counts only if it exited by itself. */
+/* Finishes the current attempt. A last line without a newline counts only if the command exited by
+ * itself. */
 void reports_end(struct engine *engine, struct task *task, const struct ending *ending);
 
-/* Drops what came after this row, or from this attempt on. After row 0 no commit brings any back.
- */
-void reports_cut(struct engine *engine, struct task *task, int64_t row, int64_t attempt);
+/* Drops the journal after `row`, or from the start of `attempt`. If `row` is 0, the task's commits
+ * no longer account for any report. */
+void reports_truncate(struct engine *engine, struct task *task, int64_t row, int64_t attempt);
 
-/* Brings the row's assessment, metrics and curve up to date. */
-void reports_sum_up(const struct engine *engine, struct task *task);
+/* Updates the score, the last values and the curve in the task's record. */
+void reports_summarize(const struct engine *engine, struct task *task);
 
-/* The metric's newest value, even from a progress bar that is still being drawn; or NaN. */
+/* Returns the metric's newest value, even from an unfinished progress bar, or NaN. */
 double reports_latest(const struct engine *engine, struct task *task);
 
-/* The newest value of `metric.step`; or NaN. */
+/* Returns the newest value of `metric.step`, or NaN. */
 double reports_step(const struct engine *engine, struct task *task);
 
-/* Saves the state of the readers and of the stopper in the row. */
+/* Saves the state of the readers and of early stopping in the task's record. */
 void reports_encode(const struct engine *engine, struct task *task);
 
-/* Puts every attempt's readers away until it next prints, since they borrow the ledger's rules. */
-void reports_shelve(struct engine *engine);
+/* Saves and frees the readers of all tasks. Call this before the engine's metric rules are
+ * replaced, since the readers borrow them. */
+void reports_close_readers(struct engine *engine);

@@ -30,11 +30,11 @@ static void on_line(void *context, const struct metric_line *line)
     struct replay *replay = context;
     struct journal_entry entry;
     if (journal_writer_add(replay->engine, replay->task, replay->stream, line, &entry))
-        downsample_apply(&replay->task->journal, entry.row.kind,
-                         replay->engine->rules.spec->metric.name);
+        downsample_journal(&replay->task->journal, entry.row.kind,
+                           replay->engine->rules.spec->metric.name);
 }
 
-/* Each attempt is taken to go on from all that the one before reported. */
+/* Assumes that each attempt resumed after the last report of the previous one. */
 static bool replay_piece(void *context, void *record)
 {
     struct replay *replay = context;
@@ -66,8 +66,8 @@ static bool is_not_printed(void *journal, const struct journal_entry *entry)
     return origin != FROM_OUTPUT && origin != FROM_FORMAT_1;
 }
 
-/* A gang's log has every rank's lines. After a failure, it is not known which reports led to the
- * checkpoint. */
+/* Two kinds of log cannot be replayed. A gang's mixes the lines of all ranks, and after a failed
+ * attempt it is unknown which reports the checkpoint accounts for. */
 int rescore_read_log(const struct engine *engine, struct store *store, struct task *task,
                      struct error *err)
 {
@@ -90,15 +90,15 @@ int rescore_read_log(const struct engine *engine, struct store *store, struct ta
     return result;
 }
 
-/* A pattern, or a name with odd characters, changes what the text gives. */
-static bool needs_its_log(const struct engine *engine, const struct task *task)
+/* A new pattern, or a name with unusual characters, changes what the parsers find in the log. */
+static bool needs_log(const struct engine *engine, const struct task *task)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
     bool has_name = false;
     bool has_pattern = metric->pattern;
     for (size_t i = 0; i < task->journal.kind_count; i++) {
         const struct line_kind *kind = &task->journal.kinds[i].kind;
-        has_name = has_name || name_match_is_in(kind, metric->name);
+        has_name = has_name || name_match_any_field(kind, metric->name);
         for (size_t k = 0; k < kind->field_count; k++)
             has_pattern |= (kind->fields[k].form & VALUE_PATTERN) != 0;
     }
@@ -114,12 +114,12 @@ struct rescoring {
     int64_t recovered; /* tasks that had no score, and have one now */
 };
 
-static int choose_by(struct rescoring *rescoring, struct task *task, struct error *err)
+static int consider_task(struct rescoring *rescoring, struct task *task, struct error *err)
 {
     struct engine *engine = rescoring->engine;
     task->row.ended_well |= task->row.state == TASK_SUCCEEDED;
     journal_writer_open(engine, task);
-    if (engine->rules.spec->metric.name && needs_its_log(engine, task)) {
+    if (engine->rules.spec->metric.name && needs_log(engine, task)) {
         engine_touch(engine, task);
         if (rescore_read_log(engine, rescoring->store, task, err) < 0)
             return -1;
@@ -128,14 +128,14 @@ static int choose_by(struct rescoring *rescoring, struct task *task, struct erro
     return 0;
 }
 
-/* A chain and Redis have acted on the outcome already. */
+/* A chain or a Redis queue has already acted on the task's outcome, which must then stand. */
 static bool may_change_state(const struct spec *spec, const struct task_record *row)
 {
     return row->ended_well && !spec->chain && spec->items.from != ITEMS_REDIS &&
            (row->state == TASK_SUCCEEDED || row->state == TASK_DIVERGED || row->unscored);
 }
 
-static void judge_again(struct rescoring *rescoring, struct task *task)
+static void classify_again(struct rescoring *rescoring, struct task *task)
 {
     struct engine *engine = rescoring->engine;
     struct task_record *row = &task->row;
@@ -161,7 +161,7 @@ static bool has_unchosen_reports(const struct engine *engine, const struct task 
            !(engine->rules.spec->wandb && row->offsets[STREAM_METRIC_FILE] > 0);
 }
 
-static int score(struct rescoring *rescoring, struct task *task, struct error *err)
+static int score_task(struct rescoring *rescoring, struct task *task, struct error *err)
 {
     struct engine *engine = rescoring->engine;
     struct task_record *row = &task->row;
@@ -171,9 +171,9 @@ static int score(struct rescoring *rescoring, struct task *task, struct error *e
         rescore_read_log(engine, rescoring->store, task, err) < 0)
         return -1;
     reports_refresh(engine, task);
-    reports_sum_up(engine, task);
+    reports_summarize(engine, task);
     if (may_change_state(engine->rules.spec, row))
-        judge_again(rescoring, task);
+        classify_again(rescoring, task);
     row->value = NAN;
     if (row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED)
         attempt_keep_result(engine, task);
@@ -181,20 +181,20 @@ static int score(struct rescoring *rescoring, struct task *task, struct error *e
     return 0;
 }
 
-struct batch {
+struct task_page {
     struct task_record rows[TASKS_PER_SAVE];
     size_t len;
 };
 
 static bool take_row(void *context, void *record)
 {
-    struct batch *batch = context;
-    batch->rows[batch->len++] = *(struct task_record *)record;
+    struct task_page *task_page = context;
+    task_page->rows[task_page->len++] = *(struct task_record *)record;
     *(struct task_record *)record = (struct task_record){ 0 };
-    return batch->len < TASKS_PER_SAVE;
+    return task_page->len < TASKS_PER_SAVE;
 }
 
-/* A finished task leaves the ledger again with the next save. */
+/* A finished task is loaded here, and the next save unloads it again. */
 static int visit_row(struct rescoring *rescoring, struct task_record *row, struct error *err)
 {
     struct engine *engine = rescoring->engine;
@@ -210,26 +210,26 @@ static int visit_row(struct rescoring *rescoring, struct task_record *row, struc
 static int visit_all(struct rescoring *rescoring, struct error *err)
 {
     struct engine *engine = rescoring->engine;
-    AUTO_FREE struct batch *batch = xmalloc(sizeof(*batch));
+    AUTO_FREE struct task_page *task_page = xmalloc(sizeof(*task_page));
     rescoring->after = PREPARE_TASK;
     int result = 0;
     do {
-        batch->len = 0;
+        task_page->len = 0;
         result = store_query(rescoring->store, QUERY_TASKS_AFTER,
-                             (struct query_args){ { rescoring->after } }, take_row, batch, err);
-        for (size_t i = 0; i < batch->len; i++) {
-            result = result < 0 ? -1 : visit_row(rescoring, &batch->rows[i], err);
-            task_record_free(&batch->rows[i]);
+                             (struct query_args){ { rescoring->after } }, take_row, task_page, err);
+        for (size_t i = 0; i < task_page->len; i++) {
+            result = result < 0 ? -1 : visit_row(rescoring, &task_page->rows[i], err);
+            task_record_free(&task_page->rows[i]);
         }
         result = result < 0 ? -1 : persist_save(engine, rescoring->store, NULL, err);
-    } while (result == 0 && batch->len > 0);
+    } while (result == 0 && task_page->len > 0);
     return result;
 }
 
 int rescore_if_due(struct engine *engine, struct store *store, struct error *err)
 {
     struct run_record *run = &engine->run;
-    struct rescoring rescoring = { engine, store, .visit = choose_by };
+    struct rescoring rescoring = { engine, store, .visit = consider_task };
     if (!run->lines.needs_scoring)
         return 0;
     if (persist_save(engine, store, NULL, err) < 0 ||
@@ -237,7 +237,7 @@ int rescore_if_due(struct engine *engine, struct store *store, struct error *err
         return -1;
     run->best_task = 0;
     run->best_value = NAN;
-    rescoring.visit = score;
+    rescoring.visit = score_task;
     if (visit_all(&rescoring, err) < 0)
         return -1;
     run->lines.needs_choosing = run->lines.needs_scoring = false;
@@ -261,9 +261,9 @@ json_t *rescore_suggest_name(const struct engine *engine, const struct task_reco
     const char *name;
     json_t *unused;
     json_object_foreach (metrics, name, unused) {
-        int likeness = name_match_likeness(spec->metric.name, name);
-        likeliest = likeness > best || !likeliest ? name : likeliest;
-        best = MAX(best, likeness);
+        int similarity = name_match_similarity(spec->metric.name, name);
+        likeliest = similarity > best || !likeliest ? name : likeliest;
+        best = MAX(best, similarity);
     }
     return json_text(likeliest);
 }

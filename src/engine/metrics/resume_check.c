@@ -3,22 +3,21 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "engine/batch/trials.h"
 #include "engine/checkpoints.h"
 #include "engine/metrics/reports.h"
-#include "metric/parse/words.h"
 
-/* With no earlier commit, a skipped report is worth doing this much work again. */
-#define MOST_REDONE_MS (10 * MINUTE_MS)
+/* With no earlier commit, a task starts over for a skipped report only if that loses at most this
+ * much work. */
+#define MAX_REDONE_MS (10 * MINUTE_MS)
 
 /* Falling back drops the reports that led to the latest commit, which may yet be returned to. */
-static void note_falling_back(struct engine *engine, struct task *task)
+static void track_fallback(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
     if (row->falling_back && !row->fallback_attempt) {
         row->fallback_attempt = row->attempts;
     } else if (!row->falling_back && row->fallback_attempt) {
-        reports_cut(engine, task, INT64_MAX, row->fallback_attempt);
+        reports_truncate(engine, task, INT64_MAX, row->fallback_attempt);
         row->fallback_attempt = 0;
     }
 }
@@ -30,23 +29,23 @@ void resume_check_begin(struct engine *engine, struct task *task, const struct c
         ENTRY_RESTART,
         .restart = { .attempt = row->attempts,
                      .kept_row = start->row,
-                     .is_afresh = !start->id && (!row->may_resume || row->falling_back),
+                     .from_scratch = !start->id && (!row->may_resume || row->falling_back),
                      .may_ignore = start->working_only,
                      .owes_report = row->saves_first && start->owes_report },
     };
-    note_falling_back(engine, task);
-    if (mark.restart.is_afresh && !row->latest.id)
-        reports_cut(engine, task, 0, 0);
+    track_fallback(engine, task);
+    if (mark.restart.from_scratch && !row->latest.id)
+        reports_truncate(engine, task, 0, 0);
     if (task->journal.bytes.len > 0) {
         mark = journal_add_mark(&task->journal, mark);
-        series_take(&task->series, &task->journal, &mark);
+        series_add_entry(&task->series, &task->journal, &mark);
     }
     struct epochs *epochs = &row->epochs;
     epochs->earliest = row->attempts > 1 ? fmin(epochs->earliest, epochs->first) : NAN;
     epochs->first = epochs->latest = NAN;
 }
 
-void resume_check_note_epoch(struct task *task, const struct journal_row *row)
+void resume_check_track_epoch(struct task *task, const struct journal_row *row)
 {
     struct epochs *epochs = &task->row.epochs;
     double epoch = row->progress.epoch;
@@ -57,7 +56,7 @@ void resume_check_note_epoch(struct task *task, const struct journal_row *row)
     epochs->latest = epoch;
 }
 
-bool resume_check_redid_all(const struct task *task)
+bool resume_check_started_over(const struct task *task)
 {
     const struct epochs *epochs = &task->row.epochs;
     return task->row.restored_working_only && !task->row.epochs_go_back &&
@@ -68,9 +67,9 @@ bool resume_check_redid_all(const struct task *task)
 static double counter_of(const struct series *series, size_t index)
 {
     const struct script_progress *progress = &series->reports[index].progress;
-    return !isnan(progress->named)   ? progress->named
-           : !isnan(progress->epoch) ? progress->epoch
-                                     : progress->step;
+    return !isnan(progress->named_step) ? progress->named_step
+           : !isnan(progress->epoch)    ? progress->epoch
+                                        : progress->step;
 }
 
 /* How far apart the reports before this one are; NaN unless they are regular. */
@@ -101,7 +100,7 @@ static void rewind_attempt(struct engine *engine, struct task *task)
     if (!row->restored || row->rewinding || engine->rules.spec->chain)
         return;
     int64_t spent_ms = row->spent_ms + engine->run.touched_ms - row->started_ms;
-    row->rewinding = checkpoints_can_rewind(task) || spent_ms <= MOST_REDONE_MS;
+    row->rewinding = checkpoints_can_rewind(task) || spent_ms <= MAX_REDONE_MS;
     if (!row->rewinding)
         engine_notice(
             engine, engine->run.touched_ms,
@@ -111,8 +110,8 @@ static void rewind_attempt(struct engine *engine, struct task *task)
             row->id);
 }
 
-/* With no earlier report to go by, steps such as 200 and 300 show at the second that one came
- * before. */
+/* True if the newest report shows that one before it is missing. With no earlier attempt's reports
+ * to compare, steps such as 200 and 300 show that only at the second report. */
 static bool has_skipped(const struct run_record *run, const struct task *task)
 {
     const struct series *series = &task->series;
@@ -120,6 +119,10 @@ static bool has_skipped(const struct run_record *run, const struct task *task)
     if (index == 0)
         return (!series->has_earlier || counter_of(series, 0) > 1) && skipped_the_first(run, task);
     double stride = counter_of(series, index) - counter_of(series, index - 1);
+    /* Without counters, the order of this attempt's saves and reports shows that the restored save
+     * had a report due. The second report rules out a script that reports only at its end. */
+    if (index == 1 && !series->has_earlier && isnan(stride))
+        return task->row.saves_first && task->row.given_unreported;
     if (index == 1 && !series->has_earlier)
         return isnan(run->first_counter) && stride > 0 && counter_of(series, 0) >= 2 * stride;
     return index == series->resumed_at && stride >= 2 * find_stride(series, index);
@@ -146,7 +149,7 @@ static double find_end(const struct run_record *run, const struct series *series
                                                                     : run->last_counter;
 }
 
-void resume_check_on_ending_well(struct engine *engine, struct task *task)
+void resume_check_on_success(struct engine *engine, struct task *task)
 {
     const struct series *series = &task->series;
     size_t len = series->curve.len;

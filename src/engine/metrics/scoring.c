@@ -11,7 +11,7 @@
 #define LISTED_NAMES 24
 
 /* Printed figures are rounded, by less than this share as a rule. */
-#define ROUNDING 0.01
+#define PRINT_TOLERANCE 0.01
 
 struct scoring scoring_of_run(const struct engine *engine)
 {
@@ -19,21 +19,21 @@ struct scoring scoring_of_run(const struct engine *engine)
     if (!metric->name)
         return (struct scoring){ 0 };
     return (struct scoring){ metric_choice_query(engine, FOR_SCORE),
-                             metric_choice_choice(engine, FOR_SCORE),
-                             metric_choice_choice(engine, FOR_RUNGS), metric->maximize,
+                             metric_choice_get(engine, FOR_SCORE),
+                             metric_choice_get(engine, FOR_RUNGS), metric->maximize,
                              metric->use_last };
 }
 
 void scoring_free(struct scoring *scoring)
 {
-    choice_free(&scoring->choice);
-    choice_free(&scoring->fallback);
+    line_choice_free(&scoring->choice);
+    line_choice_free(&scoring->fallback);
 }
 
-/* A script that is ended from outside leaves in its buffers what it has already printed, and a file
- * that is overwritten may lose a row before it is read. */
-static bool lacks_rows(const struct scoring *scoring, const struct task_record *row,
-                       const struct series *file, const struct series *printed)
+/* A killed script may not have flushed rows that it has already printed, and a file that is
+ * overwritten may lose a row before it is read. */
+static bool is_file_incomplete(const struct scoring *scoring, const struct task_record *row,
+                               const struct series *file, const struct series *printed)
 {
     if (printed->curve.len <= file->curve.len)
         return false;
@@ -41,8 +41,8 @@ static bool lacks_rows(const struct scoring *scoring, const struct task_record *
         return true;
     double own = series_score(file, scoring->maximize, scoring->use_last).value;
     double other = series_score(printed, scoring->maximize, scoring->use_last).value;
-    return scoring->choice.counters && !scoring->fallback.is_poor &&
-           (row->attempts > 1 || !(fabs(own - other) <= ROUNDING * fabs(other)));
+    return scoring->choice.counters && !scoring->fallback.is_provisional &&
+           (row->attempts > 1 || !(fabs(own - other) <= PRINT_TOLERANCE * fabs(other)));
 }
 
 void scoring_find_series(const struct scoring *scoring, const struct task *task, struct series *out)
@@ -54,7 +54,7 @@ void scoring_find_series(const struct scoring *scoring, const struct task *task,
     if (scoring->fallback.name && scoring->fallback.origin != scoring->choice.origin) {
         struct series printed = { 0 };
         series_build(&printed, &task->journal, &scoring->fallback, &scoring->query);
-        bool takes_printed = lacks_rows(scoring, row, out, &printed);
+        bool takes_printed = is_file_incomplete(scoring, row, out, &printed);
         series_free(takes_printed ? out : &printed);
         *out = takes_printed ? printed : *out;
     }
@@ -62,7 +62,6 @@ void scoring_find_series(const struct scoring *scoring, const struct task *task,
         series_drop_partial(out);
 }
 
-/* The mean over only some folds is no score. */
 void scoring_assess(const struct scoring *scoring, const struct task *task, struct assessment *out,
                     char **metrics)
 {
@@ -116,27 +115,27 @@ static bool add_names(const struct task *task, struct buf *out)
 static bool has_other_lines(const struct engine *engine, const struct task *task)
 {
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
-    AUTO(choice_free) struct line_choice unused = { 0 };
+    AUTO(line_choice_free) struct line_choice unused = { 0 };
     query.line = NULL;
-    return choice_make(&task->journal, &query, &unused, NULL);
+    return line_choice_make(&task->journal, &query, &unused, NULL);
 }
 
-/* The sample of such a line, or NULL. */
+/* Returns the sample of a line on which the name is an echoed argument, or NULL. */
 static const char *find_echo(const struct journal *journal, const char *name)
 {
     for (size_t i = 0; i < journal->kind_count; i++) {
         const struct line_kind *kind = &journal->kinds[i].kind;
-        int field = kind_find_field(kind, name);
+        int field = line_kind_find_field(kind, name);
         if (field >= 0 && kind->fields[field].is_echo)
             return kind->sample;
     }
     return NULL;
 }
 
-void scoring_explain_lack(const struct engine *engine, const struct task *task, struct buf *out)
+void scoring_explain_missing(const struct engine *engine, const struct task *task, struct buf *out)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    AUTO(choice_free) struct line_choice choice = metric_choice_choice(engine, FOR_SCORE);
+    AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
     AUTO(buf_free) struct buf nearest = { 0 };
     bool has_nearest = summary_add_nearest(&task->journal, metric->name, NEAREST_NAMES, &nearest);
     if (has_other_lines(engine, task)) {

@@ -3,26 +3,25 @@
 #include "metric/parse/numeral.h"
 
 #define UNNAMED "/"
-#define MOST_DIGITS 15
+#define MAX_DIGITS 15
 
-static void add_unnamed(struct line_values *values_found, double value, unsigned form)
+static void add_unnamed(struct line_values *values, double value, unsigned form)
 {
-    struct metric_value *added = line_values_add(values_found, span_of(UNNAMED), value);
+    struct metric_value *added = line_values_add(values, span_of(UNNAMED), value);
     if (added)
         added->form = form;
 }
 
-void batch_lines_add_total(struct line_values *values_found, double total)
+void batch_progress_add_total(struct line_values *values, double total)
 {
-    add_unnamed(values_found, total, VALUE_TOTAL);
+    add_unnamed(values, total, VALUE_TOTAL);
 }
 
 /* True if `at` is inside a value, or in the brackets right after one: 84.3% (843/1000). */
-static bool belongs_to_a_value(const char *at, const char *slash,
-                               const struct line_values *values_found)
+static bool belongs_to_a_value(const char *at, const char *slash, const struct line_values *values)
 {
-    for (size_t i = 0; i < values_found->count; i++) {
-        struct span text = values_found->values[i].text;
+    for (size_t i = 0; i < values->count; i++) {
+        struct span text = values->items[i].text;
         if (span_len(text) == 0 || text.at > slash)
             continue;
         if (slash < text.end || (at[-1] == '(' && at - text.end <= 2))
@@ -32,19 +31,19 @@ static bool belongs_to_a_value(const char *at, const char *slash,
 }
 
 /* True if the slash has a count on each side that is no part of a date, a path or a decimal. */
-static bool read_fraction(struct span line, const char *slash,
-                          const struct line_values *values_found, struct numeral *out)
+static bool read_fraction(struct span line, const char *slash, const struct line_values *values,
+                          struct numeral *out)
 {
     struct span before = span_trim_end((struct span){ line.at, slash });
     const char *start = before.end;
-    while (start > line.at && is_digit(start[-1]) && before.end - start < MOST_DIGITS)
+    while (start > line.at && is_digit(start[-1]) && before.end - start < MAX_DIGITS)
         start--;
     struct span text = { start, line.end };
     bool stands_alone = start == line.at || (!is_word(start[-1]) && !is_one_of(start[-1], "./-"));
     if (start == before.end || !stands_alone || !numeral_take_count(&text, out) || out->total == 0)
         return false;
     bool is_date = is_digit(span_peek(text, 1)) && span_peek(text, 3) == ':';
-    return !is_date && out->value <= out->total && !belongs_to_a_value(start, slash, values_found);
+    return !is_date && out->value <= out->total && !belongs_to_a_value(start, slash, values);
 }
 
 static void take_running_mean(struct span line, struct metric_value *value)
@@ -63,19 +62,19 @@ static void take_running_mean(struct span line, struct metric_value *value)
     value->text.end = rest.at;
 }
 
-void batch_lines_scan(struct span line, struct line_values *values_found)
+void batch_progress_scan(struct span line, struct line_values *values)
 {
     struct numeral fraction;
     const char *slash = line.end;
     do {
-        slash = values_found->count > 0 ? memrchr(line.at, '/', (size_t)(slash - line.at)) : NULL;
-    } while (slash && !read_fraction(line, slash, values_found, &fraction));
+        slash = values->count > 0 ? memrchr(line.at, '/', (size_t)(slash - line.at)) : NULL;
+    } while (slash && !read_fraction(line, slash, values, &fraction));
     if (!slash)
         return;
-    for (size_t i = 0; i < values_found->count; i++) {
-        if (span_len(values_found->values[i].text) > 0)
-            take_running_mean(line, &values_found->values[i]);
+    for (size_t i = 0; i < values->count; i++) {
+        if (span_len(values->items[i].text) > 0)
+            take_running_mean(line, &values->items[i]);
     }
-    add_unnamed(values_found, fraction.value, VALUE_POSITION);
-    batch_lines_add_total(values_found, fraction.total);
+    add_unnamed(values, fraction.value, VALUE_POSITION);
+    batch_progress_add_total(values, fraction.total);
 }

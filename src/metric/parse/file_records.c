@@ -5,9 +5,9 @@
 #include "metric/parse/numeral.h"
 #include "metric/parse/printed_dict.h"
 
-#define LONGEST_WITH_COMMA 64
+#define MAX_COMMA_NUMBER_LEN 64
 
-static struct span without_mark(struct span record)
+static struct span without_bom(struct span record)
 {
     span_take_text(&record, TEXT_BYTE_ORDER_MARK);
     return record;
@@ -15,11 +15,11 @@ static struct span without_mark(struct span record)
 
 static bool is_json(struct span record)
 {
-    return span_peek(without_mark(record), 0) == '{';
+    return span_peek(without_bom(record), 0) == '{';
 }
 
-/* Returns a new string, with each doubled quote made single. One that is too long is cut, but
- * stays too long. */
+/* Returns a new string, with each doubled quote made single. A name that is too long is cut
+ * just past the limit, so that it is still refused. */
 static char *column_name(struct span cell)
 {
     struct buf name = { 0 };
@@ -35,7 +35,7 @@ static char *column_name(struct span cell)
 static void set_header(struct file_records *records, struct span record)
 {
     buf_add(&records->header, record.at, span_len(record));
-    record = without_mark(record);
+    record = without_bom(record);
 
     records->delimiter = csv_find_delimiter(record);
     do {
@@ -50,7 +50,7 @@ static void end_record(struct file_records *records, struct line_sink sink)
         buf_add(&records->path, record.at, span_len(record));
     else if (records->header.len > 0 || is_json(record))
         sink.take(sink.context, record);
-    else if (span_len(span_trim(without_mark(record))) > 0)
+    else if (span_len(span_trim(without_bom(record))) > 0)
         set_header(records, record);
     buf_set_len(&records->record, 0);
     records->quoted = false;
@@ -119,14 +119,14 @@ void file_records_drop(struct file_records *records)
 }
 
 enum comma {
-    COMMA_NONE,     /* the cell is no number with one comma */
-    COMMA_DOUBTFUL, /* as in 1,234, it could mark thousands */
+    COMMA_NONE,      /* the cell is not a number with one comma */
+    COMMA_AMBIGUOUS, /* as in 1,234, it could mark thousands */
     COMMA_DECIMAL,
 };
 
 static enum comma read_with_comma(struct span cell, double *value)
 {
-    char copy[LONGEST_WITH_COMMA];
+    char copy[MAX_COMMA_NUMBER_LEN];
     struct span rest = cell;
     if (!span_take(&rest, '-'))
         span_take(&rest, '+');
@@ -142,7 +142,7 @@ static enum comma read_with_comma(struct span cell, double *value)
         return COMMA_NONE;
     bool may_be_thousands =
         whole >= 1 && whole <= 3 && !has_leading_zero && fraction == 3 && span_len(rest) == 0;
-    return may_be_thousands ? COMMA_DOUBTFUL : COMMA_DECIMAL;
+    return may_be_thousands ? COMMA_AMBIGUOUS : COMMA_DECIMAL;
 }
 
 static bool has_decimal_comma(struct span row, char delimiter)
@@ -163,7 +163,7 @@ static bool has_digit(struct span text)
 }
 
 static void scan_row(const struct file_records *records, struct span row,
-                     struct line_values *values_found)
+                     struct line_values *values)
 {
     /* One cell whose comma can only be decimal settles those of the whole row. */
     bool has_commas = records->delimiter != ',' && has_decimal_comma(row, records->delimiter);
@@ -173,22 +173,22 @@ static void scan_row(const struct file_records *records, struct span row,
         double value;
         enum comma comma = read_with_comma(cell, &value);
         if (comma == COMMA_NONE ? numeral_parse(cell, &value) : has_commas)
-            line_values_add(values_found, name, value);
+            line_values_add(values, name, value);
         else if (has_digit(cell))
-            line_values_add_unread(values_found, name, cell);
+            line_values_add_unparsed(values, name, cell);
         if (!span_take(&row, records->delimiter))
             break;
     }
 }
 
 void file_records_scan(const struct file_records *records, struct span record,
-                       struct line_values *values_found)
+                       struct line_values *values)
 {
-    record = without_mark(record);
-    if (dict_starts(record))
-        dict_scan(&record, values_found);
+    record = without_bom(record);
+    if (printed_dict_starts(record))
+        printed_dict_scan(&record, values);
     else
-        scan_row(records, record, values_found);
+        scan_row(records, record, values);
 }
 
 void file_records_save(const struct file_records *records, struct buf *out)

@@ -4,8 +4,8 @@
 #include "metric/parse/terminal_lines.h"
 #include "metric/parse/words.h"
 
-#define LONGEST_HEADING 120
-#define MOST_WORDS 6
+#define MAX_HEADING_LEN 120
+#define MAX_HEADING_WORDS 6
 
 static bool is_decoration(char c)
 {
@@ -15,12 +15,13 @@ static bool is_decoration(char c)
 static bool is_short(struct span line)
 {
     size_t words = 0;
-    for (struct span rest = line, part; words <= MOST_WORDS && words_take_part(&rest, &part);)
+    for (struct span rest = line, part;
+         words <= MAX_HEADING_WORDS && words_take_part(&rest, &part);)
         words += !is_digit(*part.at);
-    return words > 0 && words <= MOST_WORDS && span_len(line) <= LONGEST_HEADING;
+    return words > 0 && words <= MAX_HEADING_WORDS && span_len(line) <= MAX_HEADING_LEN;
 }
 
-/* It ends in a colon, opens a section or has a border. */
+/* True if the line ends in a colon, opens a section or has a border. */
 static bool is_marked(struct span line)
 {
     while (line.end > line.at && is_decoration(line.end[-1]))
@@ -34,8 +35,8 @@ static void set_text(struct buf *buf, const char *text)
     buf_adds(buf, text);
 }
 
-/* A bare "Validating..." may have nothing to do with the next line. It has if that starts as the
- * block under "Training..." did. */
+/* A bare "Validating..." may have nothing to do with the next line. It is a heading only if
+ * that line starts with the same metric as the block under "Training..." did. */
 static bool starts_block(struct heading *heading, const char *name)
 {
     struct span text = span_of_buf(&heading->text);
@@ -44,11 +45,11 @@ static bool starts_block(struct heading *heading, const char *name)
     return is_marked(text) || text_equal(name, buf_str(&heading->training_name));
 }
 
-static const char *first_metric(const struct line_values *values_found, bool *has_counter)
+static const char *first_metric(const struct line_values *values, bool *has_counter)
 {
     const char *first = NULL;
-    for (size_t i = 0; i < values_found->count; i++) {
-        const struct metric_value *value = &values_found->values[i];
+    for (size_t i = 0; i < values->count; i++) {
+        const struct metric_value *value = &values->items[i];
         if (words_counter(span_of(value->name)) & (WORD_EPOCH | WORD_STEP))
             *has_counter = true;
         else if (!first && !(value->form & VALUE_UNNAMED))
@@ -57,20 +58,20 @@ static const char *first_metric(const struct line_values *values_found, bool *ha
     return first;
 }
 
-struct span heading_note(struct heading *heading, struct span line,
-                         const struct line_values *values_found)
+struct span heading_update(struct heading *heading, struct span line,
+                           const struct line_values *values)
 {
-    if (heading->text.len == 0 && values_found->count > 2)
+    if (heading->text.len == 0 && values->count > 2)
         return span_of("");
     struct span rest = line;
     struct span part;
-    if (!words_take_part(&rest, &part) && heading->rules + 1 < TERMINAL_LINES_WORDY_LINES) {
-        heading->rules++;
+    if (!words_take_part(&rest, &part) && heading->separators + 1 < TERMINAL_CONTEXT_LINES) {
+        heading->separators++;
         return span_of("");
     }
-    heading->rules = 0;
+    heading->separators = 0;
     bool has_counter = false;
-    const char *name = first_metric(values_found, &has_counter);
+    const char *name = first_metric(values, &has_counter);
     bool is_first = name && heading->text.len > 0 && heading->first_name.len == 0;
     if (!name || has_counter || text_equal(name, buf_str(&heading->first_name)) ||
         (is_first && !starts_block(heading, name))) {

@@ -1,19 +1,20 @@
-/* A short line such as "Validation:", which says what the block of values below it is about. */
+/* Tracks headings: short lines such as "Validation:" that describe the values printed below. */
 #pragma once
 
 #include "base/buf.h"
 #include "metric/parse/line_values.h"
 
-/* A zeroed one has none. */
+/* A zeroed struct has no heading. */
 struct heading {
     struct buf text;
-    struct buf first_name;    /* of the block; it ends where this comes again */
-    struct buf training_name; /* the first of the last block that was about training */
-    int rules;                /* the blank lines and borders since the last line with words */
+    struct buf first_name;    /* the block's first metric; the block ends when it recurs */
+    struct buf training_name; /* the first metric of the last block about training */
+    int separators;           /* blank lines and borders since the last line with words */
 };
 
-/* Call with each line. Returns the heading that it stands under, valid until the next call. */
-struct span heading_note(struct heading *heading, struct span line,
-                         const struct line_values *values_found);
+/* Call this with every line. Returns the line's heading, or an empty span, which is valid until the
+ * next call. */
+struct span heading_update(struct heading *heading, struct span line,
+                           const struct line_values *values);
 
 void heading_free(struct heading *heading);

@@ -4,9 +4,9 @@
 #include "metric/parse/words.h"
 
 /* Looking no further back keeps the time for a line in proportion to its length. */
-#define LONGEST_CLAUSE 100
+#define MAX_CLAUSE_LEN 100
 
-static struct span nothing(struct span before)
+static struct span empty_at_end(struct span before)
 {
     return (struct span){ before.end, before.end };
 }
@@ -42,7 +42,7 @@ bool label_is(struct span before, const char *name, bool any_case)
 
 struct span label_word(struct span before)
 {
-    struct span word = nothing(before);
+    struct span word = empty_at_end(before);
     struct span rest = before;
     for (size_t size; span_len(word) <= METRIC_MAX_NAME && (size = last_name_char(rest)) > 0;) {
         word.at -= size;
@@ -50,7 +50,7 @@ struct span label_word(struct span before)
     }
     if (span_len(word) == 0 || is_digit(*word.at) || is_one_of(*word.at, "/-@") ||
         is_one_of(word.end[-1], "./-@") || (span_len(rest) > 0 && is_one_of(rest.end[-1], "?&\\")))
-        return nothing(before);
+        return empty_at_end(before);
     return word;
 }
 
@@ -72,14 +72,14 @@ static struct span word_before_brackets(struct span before)
         rest.end -= span_len(rest) > 0 && rest.end[-1] == '@';
         rest = span_trim_end(rest);
     }
-    return rest.end < before.end ? label_word(rest) : nothing(before);
+    return rest.end < before.end ? label_word(rest) : empty_at_end(before);
 }
 
 struct span label_name(struct span before)
 {
     if (span_len(before) > 0 && is_quote(before.end[-1])) {
         const char *open = before_opening(before, before.end[-1]).end;
-        return open < before.end ? (struct span){ open + 1, before.end - 1 } : nothing(before);
+        return open < before.end ? (struct span){ open + 1, before.end - 1 } : empty_at_end(before);
     }
     struct span word = word_before_brackets(before);
     return span_len(word) > 0 ? (struct span){ word.at, before.end } : label_word(before);
@@ -94,7 +94,7 @@ struct span label_head(struct span before)
         head = words_role(word) ? head : word;
     }
     struct span rest = span_len(head) > 0 ? (struct span){ before.at, head.end } : before;
-    const char *limit = last_bytes(before, LONGEST_CLAUSE).at;
+    const char *limit = last_bytes(before, MAX_CLAUSE_LEN).at;
     const char *word_end = rest.end;
     for (; rest.end > limit && !is_one_of(rest.end[-1], ",;:=|\t]"); rest.end--) {
         if (rest.end[-1] != ' ')

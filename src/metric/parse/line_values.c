@@ -2,14 +2,14 @@
 
 #include "base/text.h"
 
-void line_values_init(struct line_values *values_found, struct wanted wanted)
+void line_values_init(struct line_values *values, struct wanted_names wanted)
 {
-    values_found->wanted = wanted;
-    values_found->unread = span_of("");
-    values_found->count = 0;
+    values->wanted = wanted;
+    values->unparsed = span_of("");
+    values->count = 0;
 }
 
-static bool is_fit_name(struct span name)
+static bool is_valid_name(struct span name)
 {
     if (span_len(name) == 0 || span_len(name) > METRIC_MAX_NAME)
         return false;
@@ -23,48 +23,44 @@ static bool is_fit_name(struct span name)
     return true;
 }
 
-/* Frees a place for a wanted name, and spares the latest value of the other one. */
-static bool make_room(struct line_values *values_found, struct span name)
+/* Removes a value to make room for a wanted name, but not the other wanted name. */
+static bool make_room(struct line_values *values, struct span name)
 {
-    struct wanted wanted = values_found->wanted;
+    struct wanted_names wanted = values->wanted;
     bool is_metric = span_equals(name, wanted.metric);
     if (!is_metric && !span_equals(name, wanted.step))
         return false;
-    size_t last = values_found->count - 1;
-    bool spare_last =
-        text_equal(values_found->names[last], is_metric ? wanted.step : wanted.metric);
-    line_values_remove(values_found, spare_last ? last - 1 : last);
+    size_t last = values->count - 1;
+    bool keeps_last = text_equal(values->names[last], is_metric ? wanted.step : wanted.metric);
+    line_values_remove(values, keeps_last ? last - 1 : last);
     return true;
 }
 
-struct metric_value *line_values_add(struct line_values *values_found, struct span name,
-                                     double value)
+struct metric_value *line_values_add(struct line_values *values, struct span name, double value)
 {
-    if (!is_fit_name(name))
+    if (!is_valid_name(name))
         return NULL;
-    if (values_found->count == METRIC_MAX_PER_LINE && !make_room(values_found, name))
+    if (values->count == METRIC_MAX_PER_LINE && !make_room(values, name))
         return NULL;
-    char *copy = values_found->names[values_found->count];
+    char *copy = values->names[values->count];
     memcpy(copy, name.at, span_len(name));
     copy[span_len(name)] = '\0';
-    values_found->values[values_found->count] =
-        (struct metric_value){ .name = copy, .value = value };
-    return &values_found->values[values_found->count++];
+    values->items[values->count] = (struct metric_value){ .name = copy, .value = value };
+    return &values->items[values->count++];
 }
 
-void line_values_add_unread(struct line_values *values_found, struct span name, struct span text)
+void line_values_add_unparsed(struct line_values *values, struct span name, struct span text)
 {
-    if (span_equals(name, values_found->wanted.metric))
-        values_found->unread = text;
+    if (span_equals(name, values->wanted.metric))
+        values->unparsed = text;
 }
 
-void line_values_remove(struct line_values *values_found, size_t index)
+void line_values_remove(struct line_values *values, size_t index)
 {
-    values_found->count--;
-    for (size_t i = index; i < values_found->count; i++) {
-        memcpy(values_found->names[i], values_found->names[i + 1],
-               strlen(values_found->names[i + 1]) + 1);
-        values_found->values[i] = values_found->values[i + 1];
-        values_found->values[i].name = values_found->names[i];
+    values->count--;
+    for (size_t i = index; i < values->count; i++) {
+        memcpy(values->names[i], values->names[i + 1], strlen(values->names[i + 1]) + 1);
+        values->items[i] = values->items[i + 1];
+        values->items[i].name = values->names[i];
     }
 }

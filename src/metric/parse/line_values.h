@@ -1,36 +1,35 @@
-/* The values found on one line. */
+/* Collects the named values that the parsers find on one line. */
 #pragma once
 
 #include "base/span.h"
 #include "metric/parse/reader.h"
 
 /* The names that the user asked for. Either may be NULL. */
-struct wanted {
+struct wanted_names {
     const char *metric;
     const char *step;
-    bool metric_is_odd; /* no form would find all of its name unaided, as with mAP@[.5:.95] */
+    bool metric_is_unusual; /* it has characters that would end a name, as in mAP@[.5:.95] */
 };
 
-/* It is large and meant for the stack, so start it with line_values_init() instead of zeroing it.
- */
+/* This is large and meant for the stack. Use line_values_init(), which is cheaper than zeroing. */
 struct line_values {
-    struct wanted wanted;
-    struct span unread;
+    struct wanted_names wanted;
+    struct span unparsed; /* see struct metric_line */
     size_t count;
-    struct metric_value values[METRIC_MAX_PER_LINE];
-    char names[METRIC_MAX_PER_LINE][METRIC_MAX_NAME + 1]; /* values[i].name is names[i] */
+    struct metric_value items[METRIC_MAX_PER_LINE];
+    char names[METRIC_MAX_PER_LINE][METRIC_MAX_NAME + 1]; /* the storage for items[i].name */
 };
 
-void line_values_init(struct line_values *values_found, struct wanted wanted);
+void line_values_init(struct line_values *values, struct wanted_names wanted);
 
-/* Copies the name. A name that is empty, too long or not printable is left out. Once the line is
- * full only wanted names get in, in place of others. Returns the value, for its other fields
- * to be set, or NULL. */
-struct metric_value *line_values_add(struct line_values *values_found, struct span name,
-                                     double value);
+/* Adds a value with a copy of its name, and returns it so that the caller can set its other fields.
+ * Returns NULL if the name is empty, too long or not printable, or if the line is full. A wanted
+ * name replaces another value on a full line. */
+struct metric_value *line_values_add(struct line_values *values, struct span name, double value);
 
-/* Notes text that stands where the number of `name` should. It is borrowed. */
-void line_values_add_unread(struct line_values *values_found, struct span name, struct span text);
+/* If `name` is the wanted metric, records that `text` stands in place of its number. The text is
+ * borrowed. */
+void line_values_add_unparsed(struct line_values *values, struct span name, struct span text);
 
-/* Keeps the order of the rest. */
-void line_values_remove(struct line_values *values_found, size_t index);
+/* Removes a value and keeps the others in order. */
+void line_values_remove(struct line_values *values, size_t index);

@@ -27,7 +27,7 @@ static enum gap take_gap(struct span *text)
 }
 
 /* The name under which to report a counter that is written `name`; empty if it is none. */
-static struct span counter_name(struct span before, struct span name, struct wanted wanted)
+static struct span counter_name(struct span before, struct span name, struct wanted_names wanted)
 {
     if (label_is(before, wanted.step, true))
         return span_of(wanted.step);
@@ -36,56 +36,56 @@ static struct span counter_name(struct span before, struct span name, struct wan
     return words_counter(name) ? name : span_of("");
 }
 
-/* Only the total of epochs and of folds belongs to its counter. Any other is that of a pass. */
-static void add_counter(struct line_values *values_found, struct span name, struct span text,
+/* The total of an epoch or fold counter is kept with it. Any other total is the length of a pass,
+ * and is left for batch_progress_scan(). */
+static void add_counter(struct line_values *values, struct span name, struct span text,
                         struct numeral numeral, unsigned form)
 {
-    struct metric_value *added = line_values_add(values_found, name, numeral.value);
+    struct metric_value *added = line_values_add(values, name, numeral.value);
     if (!added)
         return;
     added->form = form;
     added->text = text;
     const char *slash = memrchr(text.at, '/', span_len(text));
     if (numeral.total > 0 && (words_counter(name) & (WORD_EPOCH | WORD_FOLD)))
-        batch_lines_add_total(values_found, numeral.total);
+        batch_progress_add_total(values, numeral.total);
     else if (numeral.total > 0 && slash)
         added->text.end = slash;
 }
 
 /* Consumes the number that starts `rest` if `before` ends in a counter's name. */
 static bool scan_counter(struct span before, enum gap gap, struct span *rest,
-                         struct line_values *values_found)
+                         struct line_values *values)
 {
     struct span written = label_word(before);
     if (span_len(written) == 0 && span_len(before) > 0 && before.end[-1] == ')')
         written = label_head(before); /* Epoch(val) [3] */
-    struct span name = counter_name(before, written, values_found->wanted);
+    struct span name = counter_name(before, written, values->wanted);
     struct numeral numeral;
     if (span_len(name) == 0 || !numeral_take_count(rest, &numeral))
         return false;
     bool is_sure = gap == GAP_CLEAR || name.at != written.at;
     const char *start =
         span_len(written) > 0 && written.end == before.end ? written.at : before.end;
-    add_counter(values_found, name, (struct span){ start, rest->at }, numeral,
-                is_sure ? 0 : VALUE_LOOSE);
+    add_counter(values, name, (struct span){ start, rest->at }, numeral, is_sure ? 0 : VALUE_LOOSE);
     return true;
 }
 
 /* True if brackets in the name hold a counter, so that the name would differ from line to line. */
-static bool holds_counter(struct span name, const struct line_values *values_found)
+static bool holds_counter(struct span name, const struct line_values *values)
 {
-    const struct metric_value *last = values_found->values + values_found->count;
-    for (; last > values_found->values && (last[-1].form & VALUE_TOTAL); last--)
+    const struct metric_value *last = values->items + values->count;
+    for (; last > values->items && (last[-1].form & VALUE_TOTAL); last--)
         continue;
-    return last > values_found->values && last[-1].text.at > name.at &&
+    return last > values->items && last[-1].text.at > name.at &&
            words_counter(span_of(last[-1].name));
 }
 
 static struct span find_name(struct span before, enum gap gap, struct span head,
-                             const struct line_values *values_found)
+                             const struct line_values *values)
 {
-    struct wanted wanted = values_found->wanted;
-    if (wanted.metric_is_odd && label_is(before, wanted.metric, false))
+    struct wanted_names wanted = values->wanted;
+    if (wanted.metric_is_unusual && label_is(before, wanted.metric, false))
         return (struct span){ before.end - strlen(wanted.metric), before.end };
     struct span name =
         gap == GAP_BLANK && span_len(head) == 0 ? label_word(before) : label_name(before);
@@ -95,7 +95,7 @@ static struct span find_name(struct span before, enum gap gap, struct span head,
     if (gap == GAP_BLANK && (role & WORD_NOISE) && !span_equals(name, wanted.metric))
         return span_of("");
     bool is_nameless = span_len(name) == 0 && gap == GAP_CLEAR; /* loss after epoch 3: 0.5 */
-    return is_nameless || holds_counter(name, values_found) ? head : name;
+    return is_nameless || holds_counter(name, values) ? head : name;
 }
 
 static bool is_inside_token(char c)
@@ -114,9 +114,9 @@ static bool starts_with_a_decimal(struct span text)
 
 /* Consumes the number that starts `rest` if it has a name at the end of `before`. */
 static void scan_pair(struct span before, enum gap gap, struct span *rest,
-                      struct line_values *values_found)
+                      struct line_values *values)
 {
-    if (scan_counter(before, gap, rest, values_found) || gap == GAP_NONE)
+    if (scan_counter(before, gap, rest, values) || gap == GAP_NONE)
         return;
     struct span after = *rest;
     struct numeral numeral;
@@ -138,18 +138,17 @@ static void scan_pair(struct span before, enum gap gap, struct span *rest,
     bool has_sign =
         gap != GAP_BLANK || follows_brackets || (words_role(label_word(before)) & WORD_FILLER);
     struct span head = has_sign ? label_head(before) : span_of("");
-    struct span name = find_name(before, gap, head, values_found);
+    struct span name = find_name(before, gap, head, values);
     if (!is_number) {
         after.end = after.at + MIN(span_len(after), METRIC_MAX_NAME);
         span_skip(&after, is_inside_token);
-        line_values_add_unread(values_found, name, (struct span){ rest->at, after.at });
+        line_values_add_unparsed(values, name, (struct span){ rest->at, after.at });
         return;
     }
     bool is_fraction = is_digit(*rest->at) && memchr(rest->at, '/', (size_t)(after.at - rest->at));
-    if (is_fraction && (words_role(name) & WORD_SPLIT) &&
-        !span_equals(name, values_found->wanted.metric))
+    if (is_fraction && (words_role(name) & WORD_SPLIT) && !span_equals(name, values->wanted.metric))
         return; /* Validation: 10/100 */
-    struct metric_value *added = line_values_add(values_found, name, numeral.value);
+    struct metric_value *added = line_values_add(values, name, numeral.value);
     if (!added)
         return;
     bool is_apart = name.at == head.at && name.end == head.end;
@@ -160,7 +159,7 @@ static void scan_pair(struct span before, enum gap gap, struct span *rest,
 }
 
 /* Boosting libraries start a line with [12] or 12: for the iteration. */
-static void scan_leading_counter(struct span *rest, struct line_values *values_found)
+static void scan_leading_counter(struct span *rest, struct line_values *values)
 {
     struct span text = *rest;
     bool bracket = span_take(&text, '[');
@@ -170,13 +169,13 @@ static void scan_leading_counter(struct span *rest, struct line_values *values_f
     if (!span_take(&text, bracket ? ']' : ':') || !is_blank(span_peek(text, 0)) ||
         !numeral_parse(digits, &value))
         return;
-    add_counter(values_found, span_of("iteration"), (struct span){ rest->at, text.at },
+    add_counter(values, span_of("iteration"), (struct span){ rest->at, text.at },
                 (struct numeral){ .value = value }, VALUE_LOOSE);
     *rest = text;
 }
 
 /* A sentence may start with its number: "0.93 accuracy on the test set". */
-static void scan_leading_value(struct span *rest, struct line_values *values_found)
+static void scan_leading_value(struct span *rest, struct line_values *values)
 {
     struct span text = *rest;
     struct numeral numeral;
@@ -188,7 +187,7 @@ static void scan_leading_value(struct span *rest, struct line_values *values_fou
     if (!is_alpha(span_peek(name, 0)) || words_role(name) ||
         (text.at < text.end && !is_alpha(*text.at)))
         return;
-    struct metric_value *added = line_values_add(values_found, name, numeral.value);
+    struct metric_value *added = line_values_add(values, name, numeral.value);
     if (!added)
         return;
     added->form = VALUE_LOOSE;
@@ -197,14 +196,14 @@ static void scan_leading_value(struct span *rest, struct line_values *values_fou
 }
 
 /* Consumes fold3, fold_3 or Epoch-3 if that is the word which starts `rest`. */
-static void scan_joined_counter(struct span *rest, struct line_values *values_found)
+static void scan_joined_counter(struct span *rest, struct line_values *values)
 {
     struct span text = *rest;
     if (!span_take_text(&text, "fold") && !span_take_text(&text, "epoch"))
         return;
     struct span before = { rest->at, text.at };
     text.at += is_one_of(span_peek(text, 0), "_-#");
-    if (is_digit(span_peek(text, 0)) && scan_counter(before, GAP_NONE, &text, values_found))
+    if (is_digit(span_peek(text, 0)) && scan_counter(before, GAP_NONE, &text, values))
         *rest = text;
 }
 
@@ -216,7 +215,7 @@ static bool is_inside_word(char c)
     return !stops[(unsigned char)c];
 }
 
-/* A quick test that spares most gaps in prose the search for a name. */
+/* A quick test that avoids looking for a name at most gaps in prose. */
 static bool may_start_number(struct span text)
 {
     char first = span_peek(text, 0);
@@ -226,23 +225,23 @@ static bool may_start_number(struct span text)
     return is_digit(first) || is_one_of(first, "-+.[(#\"'");
 }
 
-void pairs_scan(struct span line, struct line_values *values_found)
+void name_value_pairs_scan(struct span line, struct line_values *values)
 {
     struct span rest = line;
-    scan_leading_counter(&rest, values_found);
-    scan_leading_value(&rest, values_found);
+    scan_leading_counter(&rest, values);
+    scan_leading_value(&rest, values);
     while (rest.at < rest.end) {
-        scan_joined_counter(&rest, values_found);
+        scan_joined_counter(&rest, values);
         span_skip(&rest, is_inside_word);
         const char *stop = rest.at;
-        if (dict_starts(rest)) {
-            dict_scan(&rest, values_found);
+        if (printed_dict_starts(rest)) {
+            printed_dict_scan(&rest, values);
         } else {
             enum gap gap = take_gap(&rest);
             if (may_start_number(rest))
-                scan_pair((struct span){ line.at, stop }, gap, &rest, values_found);
+                scan_pair((struct span){ line.at, stop }, gap, &rest, values);
         }
         rest.at += rest.at == stop && rest.at < rest.end;
     }
-    batch_lines_scan(line, values_found);
+    batch_progress_scan(line, values);
 }

@@ -3,10 +3,10 @@
 #include <limits.h>
 
 /* Enough for the largest double in %f. */
-#define LONGEST_NUMERAL 400
+#define MAX_NUMERAL_LEN 400
 /* Enough for a tensor's device, type and gradient function. */
-#define LONGEST_WRAPPER_TAIL 200
-#define DEEPEST_LIST 8
+#define MAX_WRAPPER_TAIL_LEN 200
+#define MAX_LIST_DEPTH 8
 
 static bool take_sign(struct span *text)
 {
@@ -40,9 +40,9 @@ static bool take_literal(struct span *text, struct numeral *out)
         integer = !take_exponent(&rest) && !point;
     }
 
-    char copy[LONGEST_NUMERAL + 1];
+    char copy[MAX_NUMERAL_LEN + 1];
     size_t len = (size_t)(rest.at - text->at);
-    if (len > LONGEST_NUMERAL)
+    if (len > MAX_NUMERAL_LEN)
         return false;
     memcpy(copy, text->at, len);
     copy[len] = '\0';
@@ -104,7 +104,7 @@ static bool take_quoted(struct span *text, struct numeral *out)
 static bool take_listed(struct span *text, struct numeral *out)
 {
     size_t brackets = 0;
-    while (brackets < DEEPEST_LIST && span_take(text, '['))
+    while (brackets < MAX_LIST_DEPTH && span_take(text, '['))
         brackets++;
     span_skip(text, is_blank);
     if (!(is_quote(span_peek(*text, 0)) ? take_quoted(text, out) : take_bare(text, out)))
@@ -147,7 +147,7 @@ static bool take_wrapper_tail(struct span *text)
     if (!span_take_text(text, ", ") || !is_alpha(span_peek(*text, 0)))
         return false;
     size_t depth = 1;
-    for (size_t i = 0; i < MIN(span_len(*text), LONGEST_WRAPPER_TAIL); i++) {
+    for (size_t i = 0; i < MIN(span_len(*text), MAX_WRAPPER_TAIL_LEN); i++) {
         if (text->at[i] == '(') {
             depth++;
         } else if (text->at[i] == ')' && --depth == 0) {
@@ -164,8 +164,8 @@ static bool take_wrapped(struct span *text, struct numeral *out)
 }
 
 /* Runs `take`, and consumes nothing unless it succeeds. */
-static bool attempt(bool (*take)(struct span *, struct numeral *), struct span *text,
-                    struct numeral *out)
+static bool try_take(bool (*take)(struct span *, struct numeral *), struct span *text,
+                     struct numeral *out)
 {
     struct span rest = *text;
     struct numeral numeral;
@@ -180,10 +180,10 @@ bool numeral_take(struct span *text, struct numeral *out)
 {
     char first = span_peek(*text, 0);
     if (is_quote(first))
-        return attempt(take_quoted, text, out);
+        return try_take(take_quoted, text, out);
     if (first == '[')
-        return attempt(take_list_of_one, text, out);
-    return attempt(take_bare, text, out) || (is_alpha(first) && attempt(take_wrapped, text, out));
+        return try_take(take_list_of_one, text, out);
+    return try_take(take_bare, text, out) || (is_alpha(first) && try_take(take_wrapped, text, out));
 }
 
 static bool take_count(struct span *text, struct numeral *out)
@@ -206,7 +206,7 @@ static bool take_count(struct span *text, struct numeral *out)
 
 bool numeral_take_count(struct span *text, struct numeral *out)
 {
-    return attempt(take_count, text, out) || numeral_take(text, out);
+    return try_take(take_count, text, out) || numeral_take(text, out);
 }
 
 bool numeral_parse(struct span text, double *out)

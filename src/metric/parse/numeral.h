@@ -1,4 +1,4 @@
-/* Numbers as training scripts print them. */
+/* Parses numbers as training scripts print them. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,21 +7,22 @@
 
 struct numeral {
     double value;
-    bool integer; /* written with digits alone */
-    double total; /* of a counter that has one; or else 0 */
+    bool integer; /* it was written with digits only */
+    double total; /* the N of a counter written as n/N, or 0 */
 };
 
-/* Consumes a number that is a whole token: bare (-7.5e-05, 91.2%, nan), in quotes, as a list of
- * one, or in a wrapper such as tensor(...). 97/100 is 0.97, and 0.21+0.01 is a mean of 0.21. False,
- * with `text` unchanged, if none starts it. */
+/* Consumes a number that is a whole token. It may be bare (-7.5e-05, 91.2%, nan), quoted, a list of
+ * one element, or in a wrapper such as tensor(...). 97/100 is read as 0.97, and 0.21+0.01 as 0.21.
+ * Returns false, and leaves `text` unchanged, if it does not start with a number. */
 MUST_CHECK bool numeral_take(struct span *text, struct numeral *out);
 
-/* numeral_take() for a counter, which may also be written 3/10, [3/10] or 3 of 10. */
+/* Like numeral_take(), for a counter, which may also be written 3/10, [3/10] or 3 of 10. */
 MUST_CHECK bool numeral_take_count(struct span *text, struct numeral *out);
 
-/* True if `text` is one number and nothing else but blanks. */
+/* Parses text that is one number with optional blanks around it. Returns false for anything else.
+ */
 MUST_CHECK bool numeral_parse(struct span text, double *out);
 
-/* Returns the first byte that could be part of a number, or the end. It is a fast way to rule text
- * out, so it also stops at a control character that could join the letters of nan or inf. */
+/* Returns the first byte that could be part of a number, or the end of the text. This rules out
+ * text quickly. It also stops at control characters, which could join the letters of nan or inf. */
 const char *numeral_find_hint(struct span text);

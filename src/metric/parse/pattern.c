@@ -88,8 +88,8 @@ static struct span group_text(struct match match, size_t number)
                           match.subject + match.offsets[2 * number + 1] };
 }
 
-bool metric_pattern_gives(const struct metric_pattern *pattern, const char *name,
-                          struct wanted wanted)
+bool metric_pattern_defines(const struct metric_pattern *pattern, const char *name,
+                            struct wanted_names wanted)
 {
     for (size_t i = 0; i < pattern->name_count; i++) {
         if (text_equal(name, group_name(pattern, i)))
@@ -110,16 +110,16 @@ static bool parse_group(struct span text, double *out)
 }
 
 static void add_named_groups(const struct metric_pattern *pattern, struct match match,
-                             struct line_values *values_found)
+                             struct line_values *values)
 {
     for (size_t i = 0; i < pattern->name_count; i++) {
         double value;
         if (parse_group(group_text(match, group_number(pattern, i)), &value))
-            line_values_add(values_found, span_of(group_name(pattern, i)), value);
+            line_values_add(values, span_of(group_name(pattern, i)), value);
     }
 }
 
-static void add_numbered_groups(struct match match, struct line_values *values_found)
+static void add_numbered_groups(struct match match, struct line_values *values)
 {
     /* Each branch of an alternation has groups of its own. */
     size_t number = match.group_count > 1 ? 1 : 0;
@@ -129,10 +129,10 @@ static void add_numbered_groups(struct match match, struct line_values *values_f
     struct span first = group_text(match, number);
     double value;
     if (parse_group(first, &value)) {
-        if (values_found->wanted.metric)
-            line_values_add(values_found, span_of(values_found->wanted.metric), value);
+        if (values->wanted.metric)
+            line_values_add(values, span_of(values->wanted.metric), value);
     } else if (parse_group(group_text(match, number + 1), &value)) {
-        line_values_add(values_found, span_trim(first), value);
+        line_values_add(values, span_trim(first), value);
     }
 }
 
@@ -149,7 +149,7 @@ static int spend_budget(pcre2_callout_block *block, void *context)
 }
 
 static void add_matches(const struct metric_pattern *pattern, struct span line,
-                        struct line_values *values_found)
+                        struct line_values *values)
 {
     AUTO(pcre2_match_data_free)
     pcre2_match_data *data = pcre2_match_data_create_from_pattern(pattern->code, NULL);
@@ -167,24 +167,24 @@ static void add_matches(const struct metric_pattern *pattern, struct span line,
             return;
         struct match match = { line.at, pcre2_get_ovector_pointer(data), (size_t)count };
         if (pattern->name_count > 0)
-            add_named_groups(pattern, match, values_found);
+            add_named_groups(pattern, match, values);
         else
-            add_numbered_groups(match, values_found);
+            add_numbered_groups(match, values);
         start = MAX(match.offsets[1], start + 1);
     }
 }
 
 void metric_pattern_scan(const struct metric_pattern *pattern, struct span line,
-                         struct line_values *values_found)
+                         struct line_values *values)
 {
-    for (size_t i = values_found->count; i-- > 0;) {
-        if (metric_pattern_gives(pattern, values_found->names[i], values_found->wanted))
-            line_values_remove(values_found, i);
+    for (size_t i = values->count; i-- > 0;) {
+        if (metric_pattern_defines(pattern, values->names[i], values->wanted))
+            line_values_remove(values, i);
     }
-    if (metric_pattern_gives(pattern, values_found->wanted.metric, values_found->wanted))
-        values_found->unread = span_of("");
-    size_t first = values_found->count;
-    add_matches(pattern, line, values_found);
-    for (size_t i = first; i < values_found->count; i++)
-        values_found->values[i].form = VALUE_PATTERN;
+    if (metric_pattern_defines(pattern, values->wanted.metric, values->wanted))
+        values->unparsed = span_of("");
+    size_t first = values->count;
+    add_matches(pattern, line, values);
+    for (size_t i = first; i < values->count; i++)
+        values->items[i].form = VALUE_PATTERN;
 }

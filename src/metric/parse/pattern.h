@@ -1,4 +1,4 @@
-/* The user's own regular expression, for lines that the built-in forms cannot read. */
+/* `metric.pattern`: the user's regular expression for lines that the other parsers cannot read. */
 #pragma once
 
 #include "base/error.h"
@@ -7,17 +7,18 @@
 
 struct metric_pattern;
 
-/* ERR_INVALID if `source` does not compile. */
+/* Compiles a PCRE2 pattern. Fails with ERR_INVALID, and the offset, if it is malformed. */
 MUST_CHECK int metric_pattern_new(const char *source, struct metric_pattern **out,
                                   struct error *err);
 
 void metric_pattern_free(struct metric_pattern *pattern);
 
-/* True for the names of its groups, or for the wanted metric if it has no named group. */
-bool metric_pattern_gives(const struct metric_pattern *pattern, const char *name,
-                          struct wanted wanted);
+/* True if the pattern is the source of `name`: either a group has that name, or the pattern has no
+ * named groups and `name` is the wanted metric. */
+bool metric_pattern_defines(const struct metric_pattern *pattern, const char *name,
+                            struct wanted_names wanted);
 
-/* Removes from `findings` the names that are the pattern's to give. Then adds what it matches on
- * `line`. It gives up on a line after work in proportion to the line's length. */
+/* Removes the names that the pattern defines from `values`, then adds its matches on `line`. It
+ * gives up on a line after an amount of work proportional to the line's length. */
 void metric_pattern_scan(const struct metric_pattern *pattern, struct span line,
-                         struct line_values *values_found);
+                         struct line_values *values);

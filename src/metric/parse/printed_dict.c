@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "metric/parse/numeral.h"
 
-#define DEEPEST_DICT 16
+#define MAX_DICT_DEPTH 16
 
 /* The dotted name of the member being read. `len` goes on counting when `text` is full. */
 struct key_path {
@@ -27,7 +27,7 @@ static void path_add_code_point(struct key_path *path, unsigned code_point)
 }
 
 /* Consumes what follows a backslash. An escape that has no place in a name yields NUL, which makes
- * the name unfit. */
+ * the name invalid. */
 static unsigned take_escape(struct span *key)
 {
     char kind = *key->at++;
@@ -107,7 +107,7 @@ static void skip_value(struct span *text)
 }
 
 static void scan_number(const char *member, struct span *text, const struct key_path *path,
-                        struct line_values *values_found)
+                        struct line_values *values)
 {
     /* In a dict a comma always ends the number, even before a digit. */
     struct span value = { .at = text->at };
@@ -119,13 +119,13 @@ static void scan_number(const char *member, struct span *text, const struct key_
     if (!ends_member(*text) || path->len > sizeof path->text || !numeral_parse(value, &number))
         return;
     struct metric_value *added =
-        line_values_add(values_found, (struct span){ path->text, path->text + path->len }, number);
+        line_values_add(values, (struct span){ path->text, path->text + path->len }, number);
     if (added)
         added->text = (struct span){ member, text->at };
 }
 
 static bool scan_members(struct span *text, struct key_path *path, int depth,
-                         struct line_values *values_found)
+                         struct line_values *values)
 {
     size_t parent_len = path->len;
     do {
@@ -141,16 +141,16 @@ static bool scan_members(struct span *text, struct key_path *path, int depth,
 
         path->len = parent_len;
         path_add_key(path, key);
-        if (depth == DEEPEST_DICT || !span_take(text, '{'))
-            scan_number(member, text, path, values_found);
-        else if (!scan_members(text, path, depth + 1, values_found))
+        if (depth == MAX_DICT_DEPTH || !span_take(text, '{'))
+            scan_number(member, text, path, values);
+        else if (!scan_members(text, path, depth + 1, values))
             return false;
         span_skip(text, is_blank);
     } while (span_take(text, ','));
     return span_take(text, '}');
 }
 
-bool dict_starts(struct span text)
+bool printed_dict_starts(struct span text)
 {
     if (!span_take(&text, '{'))
         return false;
@@ -158,9 +158,9 @@ bool dict_starts(struct span text)
     return is_quote(span_peek(text, 0));
 }
 
-void dict_scan(struct span *text, struct line_values *values_found)
+void printed_dict_scan(struct span *text, struct line_values *values)
 {
     struct key_path path = { 0 };
     if (span_take(text, '{'))
-        scan_members(text, &path, 1, values_found);
+        scan_members(text, &path, 1, values);
 }

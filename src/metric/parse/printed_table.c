@@ -5,8 +5,8 @@
 #include "metric/parse/terminal_lines.h"
 #include "metric/parse/words.h"
 
-#define MOST_CELLS 64
-#define LONGEST_HEADER 1024
+#define MAX_CELLS 64
+#define MAX_HEADER_LEN 1024
 
 enum separator {
     BY_BORDER,
@@ -15,7 +15,7 @@ enum separator {
 };
 
 struct cells {
-    struct span items[MOST_CELLS];
+    struct span items[MAX_CELLS];
     size_t len;
 };
 
@@ -48,7 +48,7 @@ static void split(struct span line, enum separator separator, struct cells *cell
     line = without_bar(line);
     if (separator == BY_BORDER)
         take_border(&line);
-    for (cells->len = 0; line.at < line.end && cells->len < MOST_CELLS;) {
+    for (cells->len = 0; line.at < line.end && cells->len < MAX_CELLS;) {
         struct span cell = { line.at, line.at };
         while (line.at < line.end && !take_separator(&line, separator))
             cell.end = ++line.at;
@@ -66,25 +66,25 @@ static size_t count_numbers(const struct cells *cells)
     return count;
 }
 
-static void add_cell(struct span name, struct span cell, struct line_values *values_found)
+static void add_cell(struct span name, struct span cell, struct line_values *values)
 {
     struct span rest = cell;
     struct numeral numeral = { 0 };
-    bool is_counter = words_counter(name) || span_equals(name, values_found->wanted.step);
+    bool is_counter = words_counter(name) || span_equals(name, values->wanted.step);
     if (!(is_counter ? numeral_take_count(&rest, &numeral) : numeral_parse(cell, &numeral.value)))
         return;
-    struct metric_value *added = line_values_add(values_found, name, numeral.value);
+    struct metric_value *added = line_values_add(values, name, numeral.value);
     if (!added)
         return;
     added->form = VALUE_CELL;
     added->text = cell;
     if (numeral.total > 0)
-        batch_lines_add_total(values_found, numeral.total);
+        batch_progress_add_total(values, numeral.total);
 }
 
 /* `extra` cells at the row's start have no heading. */
 static bool scan_aligned(struct span header, struct span line, size_t extra,
-                         struct line_values *values_found)
+                         struct line_values *values)
 {
     struct cells names;
     struct cells row;
@@ -97,20 +97,19 @@ static bool scan_aligned(struct span header, struct span line, size_t extra,
         if (row.len != names.len + extra || 2 * count_numbers(&row) < names.len)
             continue;
         for (size_t i = 0; i < names.len; i++)
-            add_cell(names.items[i], row.items[extra + i], values_found);
+            add_cell(names.items[i], row.items[extra + i], values);
         return true;
     }
     return false;
 }
 
-static bool scan_under(struct span header, struct span line, struct line_values *values_found)
+static bool scan_under(struct span header, struct span line, struct line_values *values)
 {
-    return scan_aligned(header, line, 0, values_found) ||
-           scan_aligned(header, line, 1, values_found);
+    return scan_aligned(header, line, 0, values) || scan_aligned(header, line, 1, values);
 }
 
 /* | name | number | */
-static bool scan_pair_row(struct span line, struct line_values *values_found)
+static bool scan_pair_row(struct span line, struct line_values *values)
 {
     struct span start = span_trim(line);
     struct cells row;
@@ -121,7 +120,7 @@ static bool scan_pair_row(struct span line, struct line_values *values_found)
     if (row.len != 2 || is_digit(span_peek(row.items[0], 0)) ||
         !numeral_parse(row.items[1], &value))
         return false;
-    struct metric_value *added = line_values_add(values_found, row.items[0], value);
+    struct metric_value *added = line_values_add(values, row.items[0], value);
     if (added)
         added->text = line;
     return true;
@@ -145,40 +144,38 @@ static bool may_be_a_row(struct span line)
     return numbers > 0 && (words < numbers || !words_first_letter(line) || words <= 2);
 }
 
-bool printed_table_scan(struct printed_table *table, struct span line,
-                        struct line_values *values_found)
+bool printed_table_scan(struct printed_table *table, struct span line, struct line_values *values)
 {
-    bool is_row = scan_pair_row(line, values_found);
+    bool is_row = scan_pair_row(line, values);
     if (!is_row && (table->candidate.len > 0 || table->header.len > 0) && may_be_a_row(line)) {
-        is_row = scan_under(span_of_buf(&table->candidate), line, values_found);
+        is_row = scan_under(span_of_buf(&table->candidate), line, values);
         if (is_row) {
             buf_set_len(&table->header, 0);
             buf_add(&table->header, table->candidate.data, table->candidate.len);
         }
-        is_row = is_row || scan_under(span_of_buf(&table->header), line, values_found);
+        is_row = is_row || scan_under(span_of_buf(&table->header), line, values);
     }
     if (is_row)
         buf_set_len(&table->candidate, 0);
     return is_row;
 }
 
-void printed_table_note(struct printed_table *table, struct span line,
-                        const struct line_values *values_found)
+void printed_table_track_header(struct printed_table *table, struct span line,
+                                const struct line_values *values)
 {
     bool has_values = false;
-    for (size_t i = 0; i < values_found->count; i++)
-        has_values =
-            has_values || words_counter(span_of(values_found->values[i].name)) != WORD_FOLD;
+    for (size_t i = 0; i < values->count; i++)
+        has_values = has_values || words_counter(span_of(values->items[i].name)) != WORD_FOLD;
     struct span rest = without_bar(line);
     struct span part;
-    bool is_rule = !words_take_part(&rest, &part);
-    if (is_rule && table->rules + 1 < TERMINAL_LINES_WORDY_LINES) {
-        table->rules++;
+    bool is_separator = !words_take_part(&rest, &part);
+    if (is_separator && table->separators + 1 < TERMINAL_CONTEXT_LINES) {
+        table->separators++;
         return;
     }
     buf_set_len(&table->candidate, 0);
-    table->rules = 0;
-    if (!is_rule && !has_values && span_len(line) <= LONGEST_HEADER && !is_digit(*part.at))
+    table->separators = 0;
+    if (!is_separator && !has_values && span_len(line) <= MAX_HEADER_LEN && !is_digit(*part.at))
         buf_add(&table->candidate, line.at, span_len(line));
 }
 

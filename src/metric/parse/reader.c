@@ -14,13 +14,13 @@
 #define SAVED_READING '+'
 #define SAVED_DROPPING '-'
 
-/* Before that, this mark and six lines give what earlier lines mean for later ones. */
+/* If there is a heading or a table header, this mark and six lines that hold them come first. */
 #define SAVED_CONTEXT '^'
 
 struct metric_rules {
     char *name;
     char *step;
-    bool name_is_odd;
+    bool name_is_unusual;
     struct metric_pattern *pattern;
 };
 
@@ -46,21 +46,21 @@ int metric_rules_new(const char *name, const char *step, const char *pattern,
     AUTO(metric_rules_free) struct metric_rules *rules = xcalloc(1, sizeof *rules);
     xstrset(&rules->name, name);
     xstrset(&rules->step, step);
-    rules->name_is_odd = name && !label_is_plain(name);
+    rules->name_is_unusual = name && !label_is_plain(name);
     if (pattern && metric_pattern_new(pattern, &rules->pattern, err) < 0)
         return -1;
     *out = STEAL(rules);
     return 0;
 }
 
-static struct wanted wanted_by(const struct metric_rules *rules)
+static struct wanted_names wanted_by(const struct metric_rules *rules)
 {
-    return (struct wanted){ rules->name, rules->step, rules->name_is_odd };
+    return (struct wanted_names){ rules->name, rules->step, rules->name_is_unusual };
 }
 
-bool metric_rules_pattern_gives(const struct metric_rules *rules, const char *name)
+bool metric_rules_pattern_defines(const struct metric_rules *rules, const char *name)
 {
-    return rules->pattern && metric_pattern_gives(rules->pattern, name, wanted_by(rules));
+    return rules->pattern && metric_pattern_defines(rules->pattern, name, wanted_by(rules));
 }
 
 void metric_rules_free(struct metric_rules *rules)
@@ -96,40 +96,39 @@ void metric_reader_free(struct metric_reader *reader)
     free(reader);
 }
 
-static bool is_drovers_own(struct span line)
+static bool is_drover_message(struct span line)
 {
     return span_take_text(&line, "drover: ");
 }
 
 /* Returns the line's heading. */
 static struct span scan_output(struct metric_reader *reader, struct span line,
-                               struct line_values *values_found)
+                               struct line_values *values)
 {
-    if (!printed_table_scan(&reader->table, line, values_found)) {
-        pairs_scan(line, values_found);
-        printed_table_note(&reader->table, line, values_found);
+    if (!printed_table_scan(&reader->table, line, values)) {
+        name_value_pairs_scan(line, values);
+        printed_table_track_header(&reader->table, line, values);
     }
     if (reader->rules->pattern)
-        metric_pattern_scan(reader->rules->pattern, line, values_found);
-    return heading_note(&reader->heading, line, values_found);
+        metric_pattern_scan(reader->rules->pattern, line, values);
+    return heading_update(&reader->heading, line, values);
 }
 
 static void deliver_line(void *context, struct span text)
 {
     const struct delivery *delivery = context;
     struct metric_reader *reader = delivery->reader;
-    struct line_values values_found;
-    line_values_init(&values_found, wanted_by(reader->rules));
+    struct line_values values;
+    line_values_init(&values, wanted_by(reader->rules));
     struct metric_line line = { .text = text, .file = span_of_buf(&reader->file.path) };
     if (reader->input == METRIC_FILE)
-        file_records_scan(&reader->file, text, &values_found);
+        file_records_scan(&reader->file, text, &values);
     else
-        line.heading =
-            scan_output(reader, is_drovers_own(text) ? span_of("") : text, &values_found);
-    line.unread = values_found.unread;
-    line.values = values_found.values;
-    line.count = values_found.count;
-    if (line.count > 0 || span_len(line.unread) > 0)
+        line.heading = scan_output(reader, is_drover_message(text) ? span_of("") : text, &values);
+    line.unparsed = values.unparsed;
+    line.values = values.items;
+    line.count = values.count;
+    if (line.count > 0 || span_len(line.unparsed) > 0)
         delivery->sink.on_line(delivery->sink.context, &line);
 }
 
@@ -189,7 +188,7 @@ static void save_context(const struct metric_reader *reader, struct buf *out)
                                   &reader->heading.training_name };
     if (lines[0]->len + lines[1]->len + lines[2]->len + lines[4]->len == 0)
         return;
-    buf_addf(out, "%c%d%d\n", SAVED_CONTEXT, reader->table.rules, reader->heading.rules);
+    buf_addf(out, "%c%d%d\n", SAVED_CONTEXT, reader->table.separators, reader->heading.separators);
     for (size_t i = 0; i < ARRAY_LEN(lines); i++) {
         buf_add(out, buf_str(lines[i]), lines[i]->len);
         buf_addc(out, '\n');
@@ -207,8 +206,8 @@ static void restore_context(struct metric_reader *reader, struct span *saved)
                             &reader->heading.first_name, &reader->heading.training_name };
     if (!span_take(saved, SAVED_CONTEXT))
         return;
-    reader->table.rules = span_peek(*saved, 0) - '0';
-    reader->heading.rules = span_peek(*saved, 1) - '0';
+    reader->table.separators = span_peek(*saved, 0) - '0';
+    reader->heading.separators = span_peek(*saved, 1) - '0';
     span_skip(saved, is_inside_line);
     for (size_t i = 0; i < ARRAY_LEN(lines) && span_take(saved, '\n'); i++) {
         size_t len = span_skip(saved, is_inside_line);

@@ -6,16 +6,16 @@
 #include "metric/parse/reader.h"
 
 #define ESC '\x1b'
-#define LONGEST_BAR_LABEL 64
-#define LONGEST_PASSED 1024
+#define MAX_BAR_LABEL_LEN 64
+#define MAX_AFTER_CURSOR_LEN 1024
 
 /* False for the bytes that move the cursor or start an escape sequence. */
 static bool is_drawn(char c)
 {
-    static const bool steers[UCHAR_MAX + 1] = {
+    static const bool controls[UCHAR_MAX + 1] = {
         ['\b'] = true, ['\n'] = true, ['\r'] = true, [ESC] = true
     };
-    return !steers[(unsigned char)c];
+    return !controls[(unsigned char)c];
 }
 
 static bool is_inside_drawing(char c)
@@ -23,7 +23,7 @@ static bool is_inside_drawing(char c)
     return c != '\n' && c != '\r';
 }
 
-static bool has_ink(const struct buf *drawing)
+static bool has_visible_text(const struct buf *drawing)
 {
     struct span text = span_of_buf(drawing);
     return span_skip(&text, is_blank) < drawing->len;
@@ -33,7 +33,7 @@ static bool has_ink(const struct buf *drawing)
 static long bar_epoch(const struct buf *drawing)
 {
     struct span text = span_of_buf(drawing);
-    text.end = text.at + MIN(drawing->len, LONGEST_BAR_LABEL);
+    text.end = text.at + MIN(drawing->len, MAX_BAR_LABEL_LEN);
     if (!span_take_text(&text, "epoch ") || !is_digit(span_peek(text, 0)))
         return -1;
     const char *bar = memchr(text.at, '|', span_len(text));
@@ -41,18 +41,18 @@ static long bar_epoch(const struct buf *drawing)
     return is_tqdm ? strtol(text.at, NULL, 10) : -1;
 }
 
-static bool starts_new_epoch(const struct terminal_lines *redraw)
+static bool starts_new_epoch(const struct terminal_lines *lines)
 {
-    long before = bar_epoch(&redraw->drawn);
-    long now = before < 0 ? -1 : bar_epoch(&redraw->drawing);
+    long before = bar_epoch(&lines->drawn);
+    long now = before < 0 ? -1 : bar_epoch(&lines->drawing);
     return now >= 0 && now != before;
 }
 
-static void give_drawn(struct terminal_lines *redraw, struct line_sink sink)
+static void emit_drawn(struct terminal_lines *lines, struct line_sink sink)
 {
-    sink.take(sink.context, span_of_buf(&redraw->drawn));
-    buf_set_len(&redraw->drawn, 0);
-    redraw->below = false;
+    sink.take(sink.context, span_of_buf(&lines->drawn));
+    buf_set_len(&lines->drawn, 0);
+    lines->below = false;
 }
 
 /* Moves the last character of one buffer to the end of the other, or drops it for NULL. */
@@ -67,54 +67,54 @@ static void move_character(struct buf *from, struct buf *to)
 }
 
 /* A blank keeps the rest of a longer number from joining the one that was drawn over it. */
-static void move_to_the_end(struct terminal_lines *redraw)
+static void move_to_the_end(struct terminal_lines *lines)
 {
-    if (redraw->passed.len > 0 && redraw->drawing.len > 0)
-        buf_addc(&redraw->drawing, ' ');
-    while (redraw->passed.len > 0)
-        move_character(&redraw->passed, &redraw->drawing);
+    if (lines->after_cursor.len > 0 && lines->drawing.len > 0)
+        buf_addc(&lines->drawing, ' ');
+    while (lines->after_cursor.len > 0)
+        move_character(&lines->after_cursor, &lines->drawing);
 }
 
-static void return_to_margin(struct terminal_lines *redraw, struct line_sink sink)
+static void return_to_margin(struct terminal_lines *lines, struct line_sink sink)
 {
-    move_to_the_end(redraw);
-    if (has_ink(&redraw->drawing)) {
-        if (redraw->below || starts_new_epoch(redraw))
-            give_drawn(redraw, sink);
-        struct buf spare = redraw->drawn;
-        redraw->drawn = redraw->drawing;
-        redraw->drawing = spare;
+    move_to_the_end(lines);
+    if (has_visible_text(&lines->drawing)) {
+        if (lines->below || starts_new_epoch(lines))
+            emit_drawn(lines, sink);
+        struct buf previous = lines->drawn;
+        lines->drawn = lines->drawing;
+        lines->drawing = previous;
     }
-    buf_set_len(&redraw->drawing, 0);
+    buf_set_len(&lines->drawing, 0);
 }
 
-static void move_down(struct terminal_lines *redraw, struct line_sink sink)
+static void move_down(struct terminal_lines *lines, struct line_sink sink)
 {
-    return_to_margin(redraw, sink);
-    if (!redraw->below && bar_epoch(&redraw->drawn) >= 0)
-        redraw->below = true;
+    return_to_margin(lines, sink);
+    if (!lines->below && bar_epoch(&lines->drawn) >= 0)
+        lines->below = true;
     else
-        give_drawn(redraw, sink);
+        emit_drawn(lines, sink);
 }
 
 /* What the cursor leaves behind is a nested bar, which will be drawn again or wiped. */
-static void move_up(struct terminal_lines *redraw)
+static void move_up(struct terminal_lines *lines)
 {
-    buf_set_len(&redraw->drawing, 0);
-    buf_set_len(&redraw->passed, 0);
-    redraw->below = false;
+    buf_set_len(&lines->drawing, 0);
+    buf_set_len(&lines->after_cursor, 0);
+    lines->below = false;
 }
 
 /* Going back all the way starts a new drawing. */
-static void move_back(struct terminal_lines *redraw, struct line_sink sink)
+static void move_back(struct terminal_lines *lines, struct line_sink sink)
 {
-    bool has_room = redraw->passed.len < LONGEST_PASSED;
-    move_character(&redraw->drawing, has_room ? &redraw->passed : NULL);
-    if (redraw->drawing.len == 0)
-        return_to_margin(redraw, sink);
+    bool has_room = lines->after_cursor.len < MAX_AFTER_CURSOR_LEN;
+    move_character(&lines->drawing, has_room ? &lines->after_cursor : NULL);
+    if (lines->drawing.len == 0)
+        return_to_margin(lines, sink);
 }
 
-/* The word that is cut goes too, lest val_loss be read as loss. */
+/* The rest of a word at the cut is dropped too, so that val_loss is not read as loss. */
 static void drop_older_half(struct buf *drawing)
 {
     size_t cut = METRIC_MAX_LINE / 2;
@@ -124,12 +124,12 @@ static void drop_older_half(struct buf *drawing)
     buf_drop(drawing, cut);
 }
 
-static void draw(struct terminal_lines *redraw, struct span text)
+static void draw(struct terminal_lines *lines, struct span text)
 {
-    struct buf *drawing = &redraw->drawing;
-    for (const char *at = text.at; at < text.end && redraw->passed.len > 0; at++) {
+    struct buf *drawing = &lines->drawing;
+    for (const char *at = text.at; at < text.end && lines->after_cursor.len > 0; at++) {
         if ((*at & 0xc0) != 0x80)
-            move_character(&redraw->passed, NULL);
+            move_character(&lines->after_cursor, NULL);
     }
     while (text.at < text.end) {
         if (drawing->len >= METRIC_MAX_LINE)
@@ -140,20 +140,20 @@ static void draw(struct terminal_lines *redraw, struct span text)
     }
 }
 
-static void end_sequence(struct terminal_lines *redraw, char command, struct line_sink sink)
+static void end_sequence(struct terminal_lines *lines, char command, struct line_sink sink)
 {
     if (command == 'A' || command == 'F')
-        move_up(redraw);
+        move_up(lines);
     else if (command == 'K')
-        buf_set_len(&redraw->passed, 0);
+        buf_set_len(&lines->after_cursor, 0);
     else if (command == 'D' || command == 'G')
-        return_to_margin(redraw, sink);
+        return_to_margin(lines, sink);
 }
 
 /* Returns the state after `c`. */
-static enum escape_state read_escape(struct terminal_lines *redraw, char c, struct line_sink sink)
+static enum escape_state read_escape(struct terminal_lines *lines, char c, struct line_sink sink)
 {
-    switch (redraw->escape) {
+    switch (lines->escape) {
     case ESCAPE_START:
         if (c == '[' || c == ']')
             return c == '[' ? ESCAPE_SEQUENCE : ESCAPE_STRING;
@@ -161,7 +161,7 @@ static enum escape_state read_escape(struct terminal_lines *redraw, char c, stru
     case ESCAPE_SEQUENCE:
         if (c >= ' ' && c <= '?')
             return ESCAPE_SEQUENCE;
-        end_sequence(redraw, c, sink);
+        end_sequence(lines, c, sink);
         break;
     case ESCAPE_STRING:
         return c == '\a' ? ESCAPE_NONE : ESCAPE_STRING;
@@ -172,69 +172,69 @@ static enum escape_state read_escape(struct terminal_lines *redraw, char c, stru
 }
 
 /* Each of these bytes also ends an escape sequence, so a broken one cannot swallow later lines. */
-static void steer(struct terminal_lines *redraw, char c, struct line_sink sink)
+static void handle_control(struct terminal_lines *lines, char c, struct line_sink sink)
 {
-    redraw->escape = c == ESC ? ESCAPE_START : ESCAPE_NONE;
+    lines->escape = c == ESC ? ESCAPE_START : ESCAPE_NONE;
     if (c == '\n')
-        move_down(redraw, sink);
+        move_down(lines, sink);
     else if (c == '\r')
-        return_to_margin(redraw, sink);
+        return_to_margin(lines, sink);
     else if (c == '\b')
-        move_back(redraw, sink);
+        move_back(lines, sink);
 }
 
-/* Passes over whole lines that hold no number, at far less cost than taking them one by one. */
-static void skip_idle_lines(struct span *data)
+/* Skipping lines in bulk is far cheaper than handling them one by one. */
+static void skip_lines_without_numbers(struct span *data)
 {
     const char *newline = numeral_find_hint(*data);
-    for (int kept = 0; newline && kept <= TERMINAL_LINES_WORDY_LINES; kept++)
+    for (int kept = 0; newline && kept <= TERMINAL_CONTEXT_LINES; kept++)
         newline = memrchr(data->at, '\n', (size_t)(newline - data->at));
     if (newline)
         data->at = newline + 1;
 }
 
-void terminal_lines_feed(struct terminal_lines *redraw, struct span data, struct line_sink sink)
+void terminal_lines_feed(struct terminal_lines *lines, struct span data, struct line_sink sink)
 {
-    if (redraw->dropping) {
+    if (lines->dropping) {
         span_skip(&data, is_inside_drawing);
-        redraw->dropping = data.at == data.end;
+        lines->dropping = data.at == data.end;
     }
     while (data.at < data.end) {
         char c = *data.at;
         if (!is_drawn(c)) {
             data.at++;
-            steer(redraw, c, sink);
-            if (c == '\n' && !redraw->below)
-                skip_idle_lines(&data);
-        } else if (redraw->escape != ESCAPE_NONE) {
+            handle_control(lines, c, sink);
+            if (c == '\n' && !lines->below)
+                skip_lines_without_numbers(&data);
+        } else if (lines->escape != ESCAPE_NONE) {
             data.at++;
-            redraw->escape = read_escape(redraw, c, sink);
+            lines->escape = read_escape(lines, c, sink);
         } else {
             size_t len = span_skip(&data, is_drawn);
-            draw(redraw, (struct span){ data.at - len, data.at });
+            draw(lines, (struct span){ data.at - len, data.at });
         }
     }
 }
 
-void terminal_lines_finish(struct terminal_lines *redraw, struct line_sink sink)
+void terminal_lines_finish(struct terminal_lines *lines, struct line_sink sink)
 {
-    return_to_margin(redraw, sink);
-    give_drawn(redraw, sink);
-    terminal_lines_free(redraw);
+    return_to_margin(lines, sink);
+    emit_drawn(lines, sink);
+    terminal_lines_free(lines);
 }
 
-void terminal_lines_drop(struct terminal_lines *redraw)
+void terminal_lines_drop(struct terminal_lines *lines)
 {
-    terminal_lines_free(redraw);
-    redraw->dropping = true;
+    terminal_lines_free(lines);
+    lines->dropping = true;
 }
 
-struct span terminal_lines_current(const struct terminal_lines *redraw)
+struct span terminal_lines_current(const struct terminal_lines *lines)
 {
-    return span_of_buf(has_ink(&redraw->drawing) ? &redraw->drawing : &redraw->drawn);
+    return span_of_buf(has_visible_text(&lines->drawing) ? &lines->drawing : &lines->drawn);
 }
 
-void terminal_lines_save(const struct terminal_lines *redraw, struct buf *out)
+void terminal_lines_save(const struct terminal_lines *lines, struct buf *out)
 {
     static const char *const escapes[] = {
         [ESCAPE_NONE] = "",
@@ -242,25 +242,25 @@ void terminal_lines_save(const struct terminal_lines *redraw, struct buf *out)
         [ESCAPE_SEQUENCE] = "\x1b[",
         [ESCAPE_STRING] = "\x1b]",
     };
-    if (redraw->drawn.len > 0) {
-        buf_add(out, redraw->drawn.data, redraw->drawn.len);
-        buf_addc(out, redraw->below ? '\n' : '\r');
+    if (lines->drawn.len > 0) {
+        buf_add(out, lines->drawn.data, lines->drawn.len);
+        buf_addc(out, lines->below ? '\n' : '\r');
     }
-    buf_add(out, redraw->drawing.data, redraw->drawing.len);
-    AUTO(buf_free) struct buf passed = { 0 };
-    buf_add(&passed, buf_str(&redraw->passed), redraw->passed.len);
+    buf_add(out, lines->drawing.data, lines->drawing.len);
+    AUTO(buf_free) struct buf after_cursor = { 0 };
+    buf_add(&after_cursor, buf_str(&lines->after_cursor), lines->after_cursor.len);
     size_t count = 0;
-    for (; passed.len > 0; count++)
-        move_character(&passed, out);
+    for (; after_cursor.len > 0; count++)
+        move_character(&after_cursor, out);
     while (count-- > 0)
         buf_addc(out, '\b');
-    buf_adds(out, escapes[redraw->escape]);
+    buf_adds(out, escapes[lines->escape]);
 }
 
-void terminal_lines_free(struct terminal_lines *redraw)
+void terminal_lines_free(struct terminal_lines *lines)
 {
-    buf_free(&redraw->drawing);
-    buf_free(&redraw->passed);
-    buf_free(&redraw->drawn);
-    *redraw = (struct terminal_lines){ 0 };
+    buf_free(&lines->drawing);
+    buf_free(&lines->after_cursor);
+    buf_free(&lines->drawn);
+    *lines = (struct terminal_lines){ 0 };
 }

@@ -1,15 +1,17 @@
-/* Turns a program's output into lines, as much of a terminal as that takes: escape sequences are
- * removed, and of a line that is drawn many times only the last drawing is given.
+/* Splits a program's output into lines as a terminal would show them. Escape sequences are removed,
+ * and a line that is redrawn yields only its last drawing.
  *
- * An epoch bar, a tqdm bar labelled "Epoch N", gets more care, because Lightning draws all epochs
- * on one line and leaves that line for a moment to draw the validation bar below it. The bar counts
- * as ended when its label changes, and a newline ends it only if the cursor does not come back. */
+ * A tqdm bar labelled "Epoch N" is special, because Lightning draws all epochs on one line and
+ * briefly leaves that line to draw the validation bar below. Such a bar ends when its label
+ * changes, and a newline ends it only if the cursor does not come back up. */
 #pragma once
 
 #include "base/buf.h"
 #include "base/span.h"
 
-#define TERMINAL_LINES_WORDY_LINES 4
+/* How many lines without numbers are kept before a line with one, for headings and table headers.
+ */
+#define TERMINAL_CONTEXT_LINES 4
 
 enum escape_state {
     ESCAPE_NONE,
@@ -18,32 +20,31 @@ enum escape_state {
     ESCAPE_STRING,   /* after ESC ] */
 };
 
-/* A zeroed one is at the start of a line. */
+/* A zeroed struct is at the start of a line. */
 struct terminal_lines {
-    struct buf drawing; /* since the cursor was last at the margin; the end of it, if too long */
-    struct buf passed;  /* what backspaces have passed over and nothing has replaced, backwards */
-    struct buf drawn;   /* the line's last drawing before that which was not blank */
-    bool below;         /* `drawn` is an epoch bar, and the cursor is on the line below it */
-    bool dropping;      /* until the next newline or carriage return */
+    struct buf drawing;      /* the text since the cursor left the margin, or its end if too long */
+    struct buf after_cursor; /* the text that backspaces have moved over, reversed */
+    struct buf drawn;        /* the last finished drawing of this line that was not blank */
+    bool below;              /* `drawn` is an epoch bar, and the cursor is on the line below it */
+    bool dropping;           /* input is discarded until the next newline or carriage return */
     enum escape_state escape;
 };
 
-/* Of a run of lines that cannot hold a number, all but the last TERMINAL_LINES_WORDY_LINES may be
- * left out.
- */
-void terminal_lines_feed(struct terminal_lines *redraw, struct span data, struct line_sink sink);
+/* Passes each finished line to the sink. Of consecutive lines that cannot hold a number, all but
+ * the last TERMINAL_CONTEXT_LINES may be skipped. */
+void terminal_lines_feed(struct terminal_lines *lines, struct span data, struct line_sink sink);
 
-/* Gives whatever is left, and starts afresh. */
-void terminal_lines_finish(struct terminal_lines *redraw, struct line_sink sink);
+/* Passes the unfinished line to the sink and resets the struct. */
+void terminal_lines_finish(struct terminal_lines *lines, struct line_sink sink);
 
-/* Drops the line so far and the rest of this drawing. */
-void terminal_lines_drop(struct terminal_lines *redraw);
+/* Drops the unfinished line and the rest of the current drawing. */
+void terminal_lines_drop(struct terminal_lines *lines);
 
-/* The line as it stands, valid until the next change. */
-struct span terminal_lines_current(const struct terminal_lines *redraw);
+/* Returns the unfinished line, valid until the next change. */
+struct span terminal_lines_current(const struct terminal_lines *lines);
 
-/* Adds bytes that bring a zeroed one to this state, but for `dropping`, when fed to it. */
-void terminal_lines_save(const struct terminal_lines *redraw, struct buf *out);
+/* Appends input that brings a zeroed struct to the same state, apart from `dropping`. */
+void terminal_lines_save(const struct terminal_lines *lines, struct buf *out);
 
-/* Leaves it as if zeroed. */
-void terminal_lines_free(struct terminal_lines *redraw);
+/* Frees the contents and zeroes the struct. */
+void terminal_lines_free(struct terminal_lines *lines);

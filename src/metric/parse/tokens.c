@@ -2,8 +2,8 @@
 
 #include "metric/parse/words.h"
 
-/* As in resnet152. More digits are rather a serial number. */
-#define MOST_DIGITS_IN_A_WORD 3
+/* As in resnet152. A word with more digits is more likely an id. */
+#define MAX_DIGITS_IN_WORD 3
 
 static size_t token_char(struct span text)
 {
@@ -31,13 +31,13 @@ static struct span word_of(struct span token)
         if (is_one_of(part.at[-1], "./\\"))
             return span_equals(part, "py") && (words_role(word) & WORD_EVALUATION) ? word : none;
         if (is_digit(*part.at))
-            digits += digits ? MOST_DIGITS_IN_A_WORD : span_len(part);
+            digits += digits ? MAX_DIGITS_IN_WORD : span_len(part);
     }
     unsigned role = digits ? words_role(first) : 0;
     if (role & WORD_SPLIT)
         return first; /* valid_0 */
     bool is_path = first.at > none.at && first.at[-1] == '/';
-    return is_path || digits > MOST_DIGITS_IN_A_WORD || (role & WORD_COUNTER) ? none : word;
+    return is_path || digits > MAX_DIGITS_IN_WORD || (role & WORD_COUNTER) ? none : word;
 }
 
 bool tokens_next(struct tokens *tokens, struct token *out)

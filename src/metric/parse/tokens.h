@@ -1,5 +1,5 @@
-/* Walks through a line as its values and the words between them. Numbers, paths and the keys of
- * other text are no words. */
+/* Iterates over a parsed line's values and the words between them. Other numbers, paths and the
+ * keys of values that are not numbers are skipped. */
 #pragma once
 
 #include "metric/parse/reader.h"
@@ -9,11 +9,12 @@ struct token {
     struct span word;
 };
 
-/* Start it as { line, line->text.at }. */
+/* Initialise it as { line, line->text.at }. */
 struct tokens {
     const struct metric_line *line;
     const char *at;
     size_t next_value;
 };
 
+/* Returns false at the end of the line. */
 bool tokens_next(struct tokens *tokens, struct token *out);

@@ -3,8 +3,8 @@
 #include "metric/parse/tokens.h"
 #include "metric/parse/words.h"
 
-/* These hold for the rest of a line, and the others only for the next metric. */
-#define LASTING (WORD_SPLIT | WORD_MEAN | WORD_FINAL | WORD_ASIDE)
+/* These roles apply to the rest of a line. Other roles apply only to the next metric. */
+#define LINE_WIDE_ROLES (WORD_SPLIT | WORD_MEAN | WORD_FINAL | WORD_AUXILIARY)
 
 static unsigned one_split(unsigned roles)
 {
@@ -44,14 +44,14 @@ static const char *find_end_of_echo(struct span word, const char *line_end)
     return rest.at;
 }
 
-struct reading {
+struct scan {
     const struct metric_line *line;
     struct value_roles *out;
     unsigned roles;    /* of the words so far that hold for the next value */
     struct span label; /* the latest run of words */
     bool has_best;     /* a metric that is the best so far has come */
     const char *echo_end;
-    size_t labelled; /* the values before this one had their chance of a split that follows */
+    size_t labelled; /* a split word can no longer apply to the values before this index */
 };
 
 static const struct metric_value *next_named(const struct tokens *tokens)
@@ -73,65 +73,65 @@ static bool follows_its_values(const struct tokens *tokens, struct span word)
     return !next || is_quote(span_peek(rest, 0)) || span_peek(rest, 0) == ')';
 }
 
-static void read_word(struct reading *reading, const struct tokens *tokens, struct span word)
+static void read_word(struct scan *scan, const struct tokens *tokens, struct span word)
 {
-    const struct metric_line *line = reading->line;
+    const struct metric_line *line = scan->line;
     size_t done = tokens->next_value;
     unsigned roles = words_roles(word);
     const char *value_end = done > 0 ? line->values[done - 1].text.end : NULL;
     if (done > 0 && span_len(line->values[done - 1].text) > 0 && value_end < word.at &&
         only_blanks(value_end + (*value_end == '`'), word.at))
-        reading->out[done - 1].is_in_prose = true;
-    if (reading->echo_end <= word.at) {
+        scan->out[done - 1].is_in_prose = true;
+    if (scan->echo_end <= word.at) {
         const char *end = find_end_of_echo(word, line->text.end);
-        reading->echo_end = end ? end : reading->echo_end;
+        scan->echo_end = end ? end : scan->echo_end;
     }
-    reading->label.at = only_blanks(reading->label.end, word.at) ? reading->label.at : word.at;
-    reading->label.end = word.end;
+    scan->label.at = only_blanks(scan->label.end, word.at) ? scan->label.at : word.at;
+    scan->label.end = word.end;
     if (roles & WORD_SPLIT) {
-        for (; follows_its_values(tokens, word) && reading->labelled < done; reading->labelled++) {
-            unsigned *earlier = &reading->out[reading->labelled].roles;
+        for (; follows_its_values(tokens, word) && scan->labelled < done; scan->labelled++) {
+            unsigned *earlier = &scan->out[scan->labelled].roles;
             *earlier |= *earlier & WORD_SPLIT ? 0 : one_split(roles);
         }
-        reading->labelled = done;
-        reading->roles &= ~(unsigned)WORD_SPLIT;
+        scan->labelled = done;
+        scan->roles &= ~(unsigned)WORD_SPLIT;
     }
-    reading->roles |= roles & (LASTING | WORD_BEST | WORD_BATCH);
-    reading->roles |= roles & WORD_REMARK ? WORD_BEST : 0;
+    scan->roles |= roles & (LINE_WIDE_ROLES | WORD_BEST | WORD_BATCH);
+    scan->roles |= roles & WORD_REMARK ? WORD_BEST : 0;
     bool ends_sentence = word.end < line->text.end && is_one_of(*word.end, ".!");
     if (ends_sentence)
-        reading->roles &= ~(unsigned)WORD_TRAIN;
+        scan->roles &= ~(unsigned)WORD_TRAIN;
 }
 
-static void read_value(struct reading *reading, const struct metric_value *value)
+static void read_value(struct scan *scan, const struct metric_value *value)
 {
-    struct value_roles *out = &reading->out[value - reading->line->values];
+    struct value_roles *out = &scan->out[value - scan->line->values];
     struct span name = span_of(value->name);
     unsigned own = words_roles(name);
     bool is_placed = span_len(value->text) > 0;
-    *out = (struct value_roles){ .is_echo = is_placed && value->text.at < reading->echo_end };
-    if (is_placed && only_blanks(reading->label.end, value->text.at))
-        out->label = reading->label;
+    *out = (struct value_roles){ .is_echo = is_placed && value->text.at < scan->echo_end };
+    if (is_placed && only_blanks(scan->label.end, value->text.at))
+        out->label = scan->label;
 
     /* "Finished training, accuracy: 0.9" is not the accuracy in training. */
-    unsigned around = reading->roles;
+    unsigned around = scan->roles;
     if ((around & WORD_FINAL) && !(words_roles(out->label) & WORD_TRAIN))
         around &= ~(unsigned)WORD_TRAIN;
     out->roles = (around & ~(unsigned)WORD_SPLIT) | (own & (WORD_MEAN | WORD_BEST | WORD_REPEAT)) |
                  one_split(own & WORD_SPLIT ? own : around);
 
     if (words_role(name) & WORD_SPLIT) /* Train: 3 [50/100] */
-        reading->roles = (reading->roles & ~(unsigned)WORD_SPLIT) | own;
-    out->looks_back = reading->has_best || (words_roles(out->label) & WORD_BEST);
+        scan->roles = (scan->roles & ~(unsigned)WORD_SPLIT) | own;
+    out->refers_to_best = scan->has_best || (words_roles(out->label) & WORD_BEST);
     if (!words_counter(name) && !(value->form & VALUE_UNNAMED)) {
-        reading->has_best |= (out->roles & WORD_BEST) != 0;
-        reading->roles &= LASTING;
+        scan->has_best |= (out->roles & WORD_BEST) != 0;
+        scan->roles &= LINE_WIDE_ROLES;
     }
 }
 
 /* True if the line also has this value for validation or test, as with loss and val_loss. */
-static bool has_evaluated_twin(const struct metric_line *line, const struct value_roles *roles,
-                               size_t index)
+static bool has_evaluation_counterpart(const struct metric_line *line,
+                                       const struct value_roles *roles, size_t index)
 {
     for (size_t i = 0; i < line->count; i++) {
         if ((roles[i].roles & WORD_EVALUATION) &&
@@ -141,23 +141,23 @@ static bool has_evaluated_twin(const struct metric_line *line, const struct valu
     return false;
 }
 
-void roles_find(const struct metric_line *line, struct value_roles *out)
+void value_roles_find(const struct metric_line *line, struct value_roles *out)
 {
-    struct reading reading = { .line = line, .out = out, .echo_end = line->text.at };
+    struct scan scan = { .line = line, .out = out, .echo_end = line->text.at };
     struct tokens tokens = { .line = line, .at = line->text.at };
     for (struct token token; tokens_next(&tokens, &token);) {
         if (token.value)
-            read_value(&reading, token.value);
+            read_value(&scan, token.value);
         else
-            read_word(&reading, &tokens, token.word);
+            read_word(&scan, &tokens, token.word);
     }
     for (size_t i = 0; i < line->count; i++) {
-        if (!(out[i].roles & WORD_SPLIT) && has_evaluated_twin(line, out, i))
+        if (!(out[i].roles & WORD_SPLIT) && has_evaluation_counterpart(line, out, i))
             out[i].roles |= WORD_TRAIN;
     }
     unsigned outer =
         (words_last_split(line->heading) & WORD_EVALUATION) | words_last_split(line->file);
-    unsigned aside = words_roles(line->file) & WORD_ASIDE;
+    unsigned aside = words_roles(line->file) & WORD_AUXILIARY;
     for (size_t i = 0; i < line->count; i++)
         out[i].roles |= aside | (out[i].roles & WORD_SPLIT ? 0 : outer);
 }

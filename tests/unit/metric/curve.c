@@ -32,7 +32,7 @@ TEST(thinning_is_even_and_keeps_the_ends_the_extremes_and_what_is_not_finite)
     for (size_t i = 0; i < ARRAY_LEN(marked); i++)
         curve.points[(size_t)marked[i].step] = marked[i];
 
-    AUTO_FREE bool *stays = curve_select(&curve, most);
+    AUTO_FREE bool *stays = curve_downsample(&curve, most);
     for (size_t i = 0; i < ARRAY_LEN(marked); i++)
         assert_true(stays[(size_t)marked[i].step]);
     size_t count = 0;

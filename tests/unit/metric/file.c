@@ -37,7 +37,7 @@ TEST(a_comma_is_decimal_where_it_can_be_nothing_else)
 static void add_source(void *context, const struct metric_line *line)
 {
     buf_addf(context, "%.*s:%.*s ", (int)span_len(line->file), line->file.at,
-             (int)span_len(line->unread), line->unread.at);
+             (int)span_len(line->unparsed), line->unparsed.at);
 }
 
 TEST(a_row_tells_its_file_and_its_unread_cell_across_restarts)

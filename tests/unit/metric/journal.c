@@ -9,10 +9,10 @@
 
 static struct series find_series(const struct recorded *recorded)
 {
-    AUTO(choice_free) struct line_choice choice = { 0 };
+    AUTO(line_choice_free) struct line_choice choice = { 0 };
     struct metric_query query = { .name = recorded->metric };
     struct series series = { 0 };
-    assert_true(choice_make(&recorded->journal, &query, &choice, NULL));
+    assert_true(line_choice_make(&recorded->journal, &query, &choice, NULL));
     series_build(&series, &recorded->journal, &choice, &query);
     return series;
 }
@@ -90,7 +90,7 @@ TEST(thinning_brings_back_no_report_that_was_replaced)
     recorded_open(&recorded, "loss", "step");
     recorded_add(&recorded, text.data);
     AUTO(series_free) struct series series = find_series(&recorded);
-    assert_true(series.is_thinned && series_score(&series, false, false).value == 5);
+    assert_true(series.is_downsampled && series_score(&series, false, false).value == 5);
 }
 
 TEST(lines_that_each_have_a_new_word_make_one_curve)

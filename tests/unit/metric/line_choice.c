@@ -281,7 +281,7 @@ TEST(in_any_style_the_evaluation_of_each_epoch_is_chosen)
     const struct metric_query query = { .name = "loss" };
     for (int round = 0; round < 500; round++) {
         struct style style = draw_style(random);
-        AUTO(choice_free) struct line_choice choice = { 0 };
+        AUTO(line_choice_free) struct line_choice choice = { 0 };
         for (int trial = 0; trial < 2; trial++) {
             AUTO(recorded_free) struct recorded recorded;
             AUTO(series_free) struct series series = { 0 };
@@ -292,7 +292,7 @@ TEST(in_any_style_the_evaluation_of_each_epoch_is_chosen)
             recorded_open(&recorded, "loss", NULL);
             recorded_add(&recorded, buf_str(&text));
             assert_outcome(&recorded, query, text.data, expected.data);
-            assert_true(trial > 0 || choice_make(&recorded.journal, &query, &choice, NULL));
+            assert_true(trial > 0 || line_choice_make(&recorded.journal, &query, &choice, NULL));
             series_build(&series, &recorded.journal, &choice, &query);
             if (series_score(&series, false, false).value != best)
                 fail_msg("the choice of <%s> does not find %d in <%s>", choice.shape, best,

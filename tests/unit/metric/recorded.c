@@ -17,7 +17,7 @@ static void on_line(void *context, const struct metric_line *line)
     if (line->count == 0)
         return;
     struct journal_entry entry = journal_add_line(&recorded->journal, &sourced, 0);
-    downsample_apply(&recorded->journal, entry.row.kind, recorded->metric);
+    downsample_journal(&recorded->journal, entry.row.kind, recorded->metric);
 }
 
 void recorded_add(struct recorded *recorded, const char *text)
@@ -35,17 +35,17 @@ void recorded_add(struct recorded *recorded, const char *text)
 
 void recorded_describe(const struct recorded *recorded, struct metric_query query, struct buf *out)
 {
-    AUTO(choice_free) struct line_choice choice = { 0 };
-    AUTO(rivals_free) struct rivals rivals = { 0 };
+    AUTO(line_choice_free) struct line_choice choice = { 0 };
+    AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
     AUTO(series_free) struct series series = { 0 };
     query.name = recorded->metric;
-    if (!choice_make(&recorded->journal, &query, &choice, &rivals)) {
+    if (!line_choice_make(&recorded->journal, &query, &choice, &ambiguous)) {
         buf_adds(out, "none");
         return;
     }
-    for (size_t i = 0; i < rivals.settings.len; i++)
-        buf_addf(out, "%s %s", i ? "," : "?", rivals.settings.items[i]);
-    if (rivals.settings.len > 0)
+    for (size_t i = 0; i < ambiguous.settings.len; i++)
+        buf_addf(out, "%s %s", i ? "," : "?", ambiguous.settings.items[i]);
+    if (ambiguous.settings.len > 0)
         return;
     series_build(&series, &recorded->journal, &choice, &query);
     for (size_t i = 0; i < series.curve.len; i++)
