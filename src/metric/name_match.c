@@ -55,7 +55,7 @@ static bool has_parts(struct span text)
 }
 
 enum metric_match name_match_field(const struct line_kind *kind, const struct line_field *field,
-                                 const char *name)
+                                   const char *name)
 {
     if (field->is_echo || (field->form & VALUE_UNNAMED))
         return NAME_DIFFERS;

@@ -10,7 +10,7 @@ enum metric_match {
 };
 
 enum metric_match name_match_field(const struct line_kind *kind, const struct line_field *field,
-                                 const char *name);
+                                   const char *name);
 
 /* True if any field of the kind matches. */
 bool name_match_any_field(const struct line_kind *kind, const char *name);
