@@ -7,8 +7,8 @@
 
 #include "base/fs.h"
 #include "http/proxy.h"
-#include "platform/kubernetes/api/api.h"
 #include "platform/kubernetes/api/port_forward.h"
+#include "platform/kubernetes/api/request.h"
 #include "platform/kubernetes/api/watch.h"
 
 #define PLUGIN_VERSION "client.authentication.k8s.io/v1"

@@ -8,9 +8,9 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "image/architecture.h"
-#include "image/blobs.h"
 #include "image/layer_scan.h"
-#include "image/manifests.h"
+#include "image/registry_blobs.h"
+#include "image/registry_manifests.h"
 #include "term/terminal.h"
 
 static bool shares_registry(const struct build_state *build, const struct image_name *name)

@@ -9,7 +9,7 @@
 #include "base/fs.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "image/blobs.h"
+#include "image/registry_blobs.h"
 #include "term/terminal.h"
 
 void build_state_free(struct build_state *build)

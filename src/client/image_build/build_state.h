@@ -2,7 +2,7 @@
 #pragma once
 
 #include "home/build_cache.h"
-#include "image/layer.h"
+#include "image/layer_writer.h"
 #include "image/registry.h"
 #include "spec/spec.h"
 #include "term/progress_bar.h"

@@ -11,7 +11,7 @@
 #include "client/image_build/docker_context.h"
 #include "client/image_build/redact.h"
 #include "image/architecture.h"
-#include "image/manifests.h"
+#include "image/registry_manifests.h"
 
 #define DOCKER "docker"
 #define KEY "build.dockerfile"

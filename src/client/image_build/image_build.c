@@ -13,7 +13,7 @@
 #include "client/image_build/redact.h"
 #include "client/image_build/requirements.h"
 #include "client/submit/snapshot.h"
-#include "image/manifests.h"
+#include "image/registry_manifests.h"
 #include "platform/agent_binary.h"
 #include "platform/self_bundle.h"
 #include "term/terminal.h"

@@ -1,7 +1,7 @@
 foreach name : [
+  'auth',
   'image_name',
   'layer_scan',
-  'login',
   'oci',
 ]
   unit_tests += {'image_' + name: [files(name + '.c'), image]}

@@ -1,5 +1,4 @@
 foreach name : [
-  'access',
   'admission',
   'cluster_capacity',
   'credential',
@@ -9,9 +8,10 @@ foreach name : [
   'image_pinning',
   'local_capacity',
   'manifest',
-  'path',
   'placement',
   'rbac',
+  'resource_path',
+  'rest_config',
   'spot',
   'worker_cache',
 ]

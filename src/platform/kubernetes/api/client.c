@@ -1,9 +1,9 @@
 #include "platform/kubernetes/api/client.h"
 
 #include "http/curl_setup.h"
-#include "platform/kubernetes/api/api.h"
 #include "platform/kubernetes/api/list.h"
-#include "platform/kubernetes/api/path.h"
+#include "platform/kubernetes/api/request.h"
+#include "platform/kubernetes/api/resource_path.h"
 
 #define JSON_TYPE "application/json"
 #define APPLY_TYPE "application/apply-patch+yaml"

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/thread.h"
-#include "platform/kubernetes/api/access.h"
 #include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 /* The plugin writes to this process's stderr, and may take minutes, since a person may have to
  * answer it. It works with SIGCHLD ignored. Failures are ERR_SYSTEM, and leave `out` alone. */

@@ -1,7 +1,7 @@
 /* Reads and merges kubeconfig files as kubectl does. Only the entries in use are checked. */
 #pragma once
 
-#include "platform/kubernetes/api/access.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 /* Fills in the cluster, the user, and the place but for its server. `files` are paths with colons,
  * and a NULL context is the current one. ERR_NOT_FOUND only if none of the files exists. */

@@ -4,7 +4,7 @@
 
 #include "base/base64.h"
 #include "base/fs.h"
-#include "platform/kubernetes/api/access.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 static const struct node *find(const struct node *map, const char *key)
 {

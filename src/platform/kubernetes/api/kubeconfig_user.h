@@ -1,7 +1,7 @@
 /* The user entry of a kubeconfig. */
 #pragma once
 
-#include "platform/kubernetes/api/access.h"
+#include "platform/kubernetes/api/rest_config.h"
 #include "yaml/node.h"
 
 /* Fills in `access->user` from `user`, which may be NULL. `access->cluster` has been read from

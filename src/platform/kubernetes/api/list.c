@@ -1,7 +1,7 @@
 #include "platform/kubernetes/api/list.h"
 
 #include "base/test_override.h"
-#include "platform/kubernetes/api/path.h"
+#include "platform/kubernetes/api/resource_path.h"
 
 #define PAGE_OBJECTS 500
 #define MOST_PAGES 2000

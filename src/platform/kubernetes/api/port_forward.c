@@ -7,8 +7,8 @@
 #include "base/fs.h"
 #include "base/test_override.h"
 #include "http/websocket.h"
-#include "platform/kubernetes/api/api.h"
-#include "platform/kubernetes/api/path.h"
+#include "platform/kubernetes/api/request.h"
+#include "platform/kubernetes/api/resource_path.h"
 #include "platform/kubernetes/api/websocket_upgrade.h"
 
 /* Each message starts with its channel. The other one, for errors, is followed by a close. */

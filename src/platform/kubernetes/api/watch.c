@@ -9,7 +9,7 @@
 #include "base/test_override.h"
 #include "base/text.h"
 #include "platform/kubernetes/api/list.h"
-#include "platform/kubernetes/api/path.h"
+#include "platform/kubernetes/api/resource_path.h"
 
 #define STREAM_SECONDS 300
 #define FIRST_PAUSE_MS 200

@@ -8,7 +8,7 @@
 #include "base/base64.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "platform/kubernetes/api/curl_setup.h"
+#include "platform/kubernetes/api/curl_handle.h"
 
 #define PROTOCOL "v4.channel.k8s.io"
 #define ACCEPT_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11" /* from RFC 6455 */

@@ -2,7 +2,7 @@
  * part with it after a request, so the request is written and its reply read here. */
 #pragma once
 
-#include "platform/kubernetes/api/http.h"
+#include "platform/kubernetes/api/transport.h"
 
 /* As http_send(), for a GET that cannot be cancelled. If the server agrees, `reply->upgraded` is
  * the connected CURL handle, of which the caller must take charge. */

@@ -1,9 +1,9 @@
-#include "image/manifests.h"
+#include "image/registry_manifests.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "image/blobs.h"
+#include "image/registry_blobs.h"
 
 #define MAX_NESTED_INDEXES 3
 

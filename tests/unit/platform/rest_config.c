@@ -1,6 +1,6 @@
 #include "../scratch.h"
 
-#include "platform/kubernetes/api/access.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 #define PEM "-----BEGIN X-----"
 #define PEM_BASE64 "LS0tLS1CRUdJTiBYLS0tLS0="

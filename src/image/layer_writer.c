@@ -1,4 +1,4 @@
-#include "image/layer.h"
+#include "image/layer_writer.h"
 
 #include <errno.h>
 #include <fcntl.h>

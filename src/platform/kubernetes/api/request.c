@@ -1,4 +1,4 @@
-#include "platform/kubernetes/api/api.h"
+#include "platform/kubernetes/api/request.h"
 
 #include "base/clock.h"
 #include "base/text.h"

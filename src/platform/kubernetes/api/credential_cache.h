@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/thread.h"
-#include "platform/kubernetes/api/access.h"
 #include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 struct login;
 

@@ -1,4 +1,4 @@
-#include "platform/kubernetes/api/access.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 #include <string.h>
 #include <unistd.h>

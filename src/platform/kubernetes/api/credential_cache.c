@@ -1,4 +1,4 @@
-#include "platform/kubernetes/api/login.h"
+#include "platform/kubernetes/api/credential_cache.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "image/blobs.h"
+#include "image/registry_blobs.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "platform/kubernetes/api/path.h"
+#include "platform/kubernetes/api/resource_path.h"
 
 #include <string.h>
 

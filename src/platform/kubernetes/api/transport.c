@@ -1,8 +1,8 @@
-#include "platform/kubernetes/api/http.h"
+#include "platform/kubernetes/api/transport.h"
 
 #include "base/clock.h"
 #include "base/test_override.h"
-#include "platform/kubernetes/api/curl_setup.h"
+#include "platform/kubernetes/api/curl_handle.h"
 
 #define PATIENCE_MS (15 * SECOND_MS)
 #define WHOLE_REPLY_LIMIT_MS (5 * MINUTE_MS)

@@ -1,8 +1,8 @@
 /* What calls, watches and forwards share: logging in, trying again, and the server's errors. */
 #pragma once
 
-#include "platform/kubernetes/api/http.h"
-#include "platform/kubernetes/api/login.h"
+#include "platform/kubernetes/api/credential_cache.h"
+#include "platform/kubernetes/api/transport.h"
 
 #define HTTP_GONE 410
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "http/curl_setup.h"
-#include "platform/kubernetes/api/access.h"
 #include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 struct kube_curl {
     CURL *easy;

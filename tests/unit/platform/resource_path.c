@@ -1,6 +1,6 @@
 #include "../unit.h"
 
-#include "platform/kubernetes/api/path.h"
+#include "platform/kubernetes/api/resource_path.h"
 
 TEST(a_path_follows_the_group_and_the_scope_of_its_kind)
 {

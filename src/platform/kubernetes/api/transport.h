@@ -3,8 +3,8 @@
 
 #include "base/thread.h"
 #include "http/message.h"
-#include "platform/kubernetes/api/access.h"
 #include "platform/kubernetes/api/credential.h"
+#include "platform/kubernetes/api/rest_config.h"
 
 #define HTTP_MAX_BODY_BYTES (64 * MIB)
 

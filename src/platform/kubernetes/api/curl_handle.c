@@ -1,4 +1,4 @@
-#include "platform/kubernetes/api/curl_setup.h"
+#include "platform/kubernetes/api/curl_handle.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
