@@ -23,10 +23,10 @@ static struct ip ip_parse(const char *text)
     return ip;
 }
 
-static bool is_in_block(const char *host, const char *block, int64_t prefix_bits)
+static bool is_in_cidr(const char *host, const char *network, int64_t prefix_bits)
 {
     struct ip a = ip_parse(host);
-    struct ip b = ip_parse(block);
+    struct ip b = ip_parse(network);
     if (a.bits == 0 || a.bits != b.bits)
         return false;
     for (int64_t bit = 0; bit < MIN(prefix_bits, a.bits); bit++)
@@ -45,7 +45,7 @@ static bool is_in_domain(const char *host, const char *domain)
     return strcasecmp(end, domain) == 0 && (domain[0] == '.' || end == host || end[-1] == '.');
 }
 
-/* Cuts `entry` up. */
+/* Modifies `entry`. */
 static bool matches(const struct url *server, char *entry)
 {
     if (text_equal(entry, "*"))
@@ -55,7 +55,7 @@ static bool matches(const struct url *server, char *entry)
         int64_t bits;
         *slash = '\0';
         return number_parse_int(slash + 1, &bits) && bits >= 0 &&
-               is_in_block(server->host, entry, bits);
+               is_in_cidr(server->host, entry, bits);
     }
     char *colon = strrchr(entry, ':');
     if (colon && !ip_parse(entry).bits) {
@@ -63,14 +63,14 @@ static bool matches(const struct url *server, char *entry)
         if (!text_equal(colon + 1, server->port))
             return false;
     }
-    return ip_parse(server->host).bits ? is_in_block(server->host, entry, 128)
+    return ip_parse(server->host).bits ? is_in_cidr(server->host, entry, 128)
                                        : is_in_domain(server->host, entry);
 }
 
 bool proxy_is_bypassed(const struct url *server, const char *no_proxy)
 {
-    if (text_equal(server->host, "localhost") || is_in_block(server->host, "127.0.0.0", 8) ||
-        is_in_block(server->host, "::1", 128))
+    if (text_equal(server->host, "localhost") || is_in_cidr(server->host, "127.0.0.0", 8) ||
+        is_in_cidr(server->host, "::1", 128))
         return true;
     AUTO_FREE char *entries = xstrdup(no_proxy);
     for (char *rest = entries; rest;)
@@ -85,13 +85,13 @@ const struct url *proxy_parse(struct arena *arena, const char *text)
     if (!url_parse(arena, text, "http", proxy))
         return NULL;
     if (text_equal(proxy->scheme, "socks5"))
-        proxy->scheme = "socks5h"; /* the proxy looks names up, as it does for kubectl */
+        proxy->scheme = "socks5h"; /* the proxy resolves names, as it does for kubectl */
     bool known = text_equal(proxy->scheme, "http") || text_equal(proxy->scheme, "https") ||
                  text_equal(proxy->scheme, "socks5h");
     return known ? proxy : NULL;
 }
 
-static const char *either_variable(const char *upper, const char *lower)
+static const char *getenv_either_case(const char *upper, const char *lower)
 {
     const char *value = getenv(upper);
     if (!value || !*value)
@@ -105,9 +105,9 @@ int proxy_from_environment(struct arena *arena, const struct url *server, const 
     bool secure = url_is_secure(server);
     const char *upper = secure ? "HTTPS_PROXY" : "HTTP_PROXY";
     const char *lower = secure ? "https_proxy" : "http_proxy";
-    const char *url = either_variable(upper, lower);
+    const char *url = getenv_either_case(upper, lower);
     *out = NULL;
-    if (!*url || proxy_is_bypassed(server, either_variable("NO_PROXY", "no_proxy")))
+    if (!*url || proxy_is_bypassed(server, getenv_either_case("NO_PROXY", "no_proxy")))
         return 0;
     *out = proxy_parse(arena, url);
     if (!*out)

@@ -3,5 +3,6 @@
 
 #include <event2/http.h>
 
-/* Takes over the listening socket. The caller sets the handlers, and ends it by evhttp_free(). */
+/* Takes ownership of the listening socket. The caller sets the handlers, and frees the server with
+ * evhttp_free(). */
 struct evhttp *httpd_new(struct event_base *events, int listener);

@@ -18,10 +18,10 @@ static char *get_part(struct arena *arena, CURLU *url, CURLUPart part)
     return copy;
 }
 
-bool url_parse(struct arena *arena, const char *text, const char *usual_scheme, struct url *out)
+bool url_parse(struct arena *arena, const char *text, const char *default_scheme, struct url *out)
 {
     AUTO_FREE char *whole =
-        strstr(text, "://") ? xstrdup(text) : xasprintf("%s://%s", usual_scheme, text);
+        strstr(text, "://") ? xstrdup(text) : xasprintf("%s://%s", default_scheme, text);
     AUTO(curl_url_cleanup) CURLU *url = curl_url();
     if (curl_url_set(url, CURLUPART_URL, whole, CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK)
         return false;
@@ -38,7 +38,7 @@ bool url_parse(struct arena *arena, const char *text, const char *usual_scheme, 
     *out = (struct url){
         .scheme = get_part(arena, url, CURLUPART_SCHEME),
         .host = host,
-        .port = port ? port : "1080", /* of the schemes in use, curl lacks only SOCKS's */
+        .port = port ? port : "1080", /* SOCKS is the one scheme that curl has no port for */
         .path = path,
         .user = get_part(arena, url, CURLUPART_USER),
         .password = get_part(arena, url, CURLUPART_PASSWORD),
@@ -46,9 +46,9 @@ bool url_parse(struct arena *arena, const char *text, const char *usual_scheme, 
     return true;
 }
 
-bool url_is_secure(const struct url *address)
+bool url_is_secure(const struct url *url)
 {
-    return text_equal(address->scheme, "https");
+    return text_equal(url->scheme, "https");
 }
 
 bool url_is_http(const struct url *url)

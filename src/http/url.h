@@ -1,4 +1,4 @@
-/* The URL of a server or a proxy, taken apart. */
+/* Parses, compares and builds URLs. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,17 +9,19 @@
 struct url {
     const char *scheme;
     const char *host; /* in lower case; an IPv6 address has its brackets */
-    const char *port; /* the scheme's usual one, if none is given */
-    const char *path; /* with no slash at its end, so often "" */
-    const char *user; /* this and the password are still escaped; NULL if there is none */
+    const char *port; /* the scheme's default port if none is given */
+    const char *path; /* without a trailing slash, so often "" */
+    const char *user; /* still percent-encoded, as is the password; NULL if missing */
     const char *password;
 };
 
-/* Text without a scheme has `usual_scheme`. False if it is no URL. */
-MUST_CHECK bool url_parse(struct arena *arena, const char *text, const char *usual_scheme,
+/* Splits `text` into parts that live in the arena. Text without a scheme gets `default_scheme`.
+ * Returns false if it is not a URL. */
+MUST_CHECK bool url_parse(struct arena *arena, const char *text, const char *default_scheme,
                           struct url *out);
 
-bool url_is_secure(const struct url *address);
+/* True if the scheme is https. */
+bool url_is_secure(const struct url *url);
 
 /* True if the scheme is http or https. */
 bool url_is_http(const struct url *url);

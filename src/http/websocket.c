@@ -6,7 +6,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 
-#define PINGS_BEFORE_GIVING_UP 4
+#define MAX_UNANSWERED_PINGS 4
 #define MAX_MESSAGE_BYTES (4 * MIB)
 #define BATCH_BYTES ((size_t)(256 * KIB))
 #define TLS_RECORD_BYTES ((size_t)(16 * KIB))
@@ -21,26 +21,26 @@ struct websocket {
     websocket_receiver *receiver;
     void *context;
 
-    /* OpenSSL wants a write that blocked repeated from the same address, so new frames gather in
-     * `queued` while `sending` stays put. */
+    /* OpenSSL requires a blocked write to be repeated from the same address, so new frames collect
+     * in `queued` while `sending` does not move. */
     struct buf queued;
     struct buf sending;
     size_t sent;
     bool blocked;
     bool cannot_send;
 
-    size_t allowance; /* the bytes that may still be read in this round */
-    bool drained;     /* TLS holds nothing back, so poll() tells when there is more */
+    size_t read_budget; /* the bytes that may still be read in this round */
+    bool drained;       /* TLS has nothing buffered, so poll() shows when there is more */
     bool ended;
 
-    int64_t ping_after_ms;
-    int64_t ping_ms; /* when the next is due */
+    int64_t ping_interval_ms;
+    int64_t ping_ms; /* when the next ping is due */
     int unanswered_pings;
 };
 
-static void note_life(struct websocket *websocket)
+static void reset_ping_timer(struct websocket *websocket)
 {
-    websocket->ping_ms = clock_steady_ms() + websocket->ping_after_ms;
+    websocket->ping_ms = clock_steady_ms() + websocket->ping_interval_ms;
     websocket->unanswered_pings = 0;
 }
 
@@ -50,8 +50,9 @@ static ssize_t on_read(wslay_event_context_ptr frames, uint8_t *data, size_t len
     (void)flags;
     struct websocket *websocket = context;
     size_t got = 0;
-    if (websocket->allowance > 0) {
-        CURLcode code = curl_easy_recv(websocket->easy, data, MIN(len, websocket->allowance), &got);
+    if (websocket->read_budget > 0) {
+        CURLcode code =
+            curl_easy_recv(websocket->easy, data, MIN(len, websocket->read_budget), &got);
         websocket->drained = code == CURLE_AGAIN;
         websocket->ended |= !websocket->drained && got == 0;
     }
@@ -59,8 +60,8 @@ static ssize_t on_read(wslay_event_context_ptr frames, uint8_t *data, size_t len
         wslay_event_set_error(frames, WSLAY_ERR_WOULDBLOCK);
         return -1;
     }
-    websocket->allowance -= got;
-    note_life(websocket);
+    websocket->read_budget -= got;
+    reset_ping_timer(websocket);
     return (ssize_t)got;
 }
 
@@ -105,13 +106,13 @@ struct websocket *websocket_new(CURL *easy, int64_t ping_interval_ms, websocket_
         .easy = easy,
         .receiver = receiver,
         .context = context,
-        .ping_after_ms = ping_interval_ms,
+        .ping_interval_ms = ping_interval_ms,
     };
     curl_easy_getinfo(easy, CURLINFO_ACTIVESOCKET, &websocket->fd);
     if (wslay_event_context_client_init(&websocket->frames, &callbacks, websocket) != 0)
         abort(); /* out of memory */
     wslay_event_config_set_max_recv_msg_length(websocket->frames, MAX_MESSAGE_BYTES);
-    note_life(websocket);
+    reset_ping_timer(websocket);
     return websocket;
 }
 
@@ -120,7 +121,7 @@ bool websocket_has_room(const struct websocket *websocket)
     return websocket->queued.len < BATCH_BYTES;
 }
 
-/* Turns what wslay holds into queued bytes at once, or its control frames would overtake data. */
+/* Moves wslay's frames to `queued` at once, or its control frames would overtake data. */
 static void encode(struct websocket *websocket)
 {
     if (wslay_event_send(websocket->frames) != 0 || websocket->queued.len > MAX_QUEUED_BYTES)
@@ -145,25 +146,26 @@ void websocket_close(struct websocket *websocket)
     encode(websocket);
 }
 
-/* A failure ends only this direction, since the peer's last words may still be there to read. */
+/* A failure ends only the sending direction, since the peer's last messages may still be
+ * readable. */
 static void flush(struct websocket *websocket)
 {
     while (!websocket->cannot_send) {
         if (websocket->sent == websocket->sending.len) {
             if (websocket->queued.len == 0)
                 return;
-            struct buf spare = websocket->sending;
+            struct buf emptied = websocket->sending;
             websocket->sending = websocket->queued;
             websocket->sent = 0;
-            spare.len = 0;
-            websocket->queued = spare;
+            emptied.len = 0;
+            websocket->queued = emptied;
         }
         size_t len = MIN(websocket->sending.len - websocket->sent, TLS_RECORD_BYTES);
         size_t sent = 0;
         CURLcode code =
             curl_easy_send(websocket->easy, websocket->sending.data + websocket->sent, len, &sent);
         if (code == CURLE_OK && websocket->blocked)
-            note_life(websocket); /* the peer has made room */
+            reset_ping_timer(websocket); /* the peer has made room */
         websocket->sent += sent;
         websocket->blocked = code == CURLE_AGAIN;
         if (websocket->blocked)
@@ -175,7 +177,7 @@ static void flush(struct websocket *websocket)
 
 static void receive_batch(struct websocket *websocket)
 {
-    websocket->allowance = BATCH_BYTES;
+    websocket->read_budget = BATCH_BYTES;
     if (wslay_event_recv(websocket->frames) != 0 || !wslay_event_want_read(websocket->frames))
         websocket->ended = true;
     encode(websocket);
@@ -183,21 +185,22 @@ static void receive_batch(struct websocket *websocket)
 
 static void ping(struct websocket *websocket)
 {
-    websocket->ended |= websocket->unanswered_pings++ == PINGS_BEFORE_GIVING_UP;
-    websocket->ping_ms = clock_steady_ms() + websocket->ping_after_ms;
+    websocket->ended |= websocket->unanswered_pings++ == MAX_UNANSWERED_PINGS;
+    websocket->ping_ms = clock_steady_ms() + websocket->ping_interval_ms;
     send_frame(websocket, WSLAY_PING, NULL, 0);
-    /* A node closes a stream that is idle for hours, and does not count pings. */
+    /* A kubelet closes a stream that is idle for hours, and does not count pings as activity. */
     send_frame(websocket, WSLAY_BINARY_FRAME, NULL, 0);
 }
 
-void websocket_work(struct websocket *websocket, bool receive)
+void websocket_step(struct websocket *websocket, bool receive)
 {
     if (receive && !websocket->ended)
         receive_batch(websocket);
-    /* While we do not listen, silence means nothing. A ping could even do harm: a peer that has
-     * sent all and closed answers it with a reset, which discards what is still on its way. */
+    /* Silence means nothing while we are not reading. A ping could even do harm: a peer that has
+     * sent everything and closed answers it with a reset, which discards the data still in
+     * flight. */
     if (!receive)
-        note_life(websocket);
+        reset_ping_timer(websocket);
     else if (clock_steady_ms() >= websocket->ping_ms)
         ping(websocket);
     flush(websocket);

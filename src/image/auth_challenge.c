@@ -26,7 +26,7 @@ static const char *read_value(struct arena *arena, const char **cursor)
     return arena_strdup(arena, buf_str(&value));
 }
 
-static void set_parameter(struct challenge *challenge, const char *name, const char *value)
+static void set_parameter(struct auth_challenge *challenge, const char *name, const char *value)
 {
     if (strcasecmp(name, "realm") == 0)
         challenge->realm = value;
@@ -34,24 +34,24 @@ static void set_parameter(struct challenge *challenge, const char *name, const c
         challenge->service = value;
 }
 
-static enum challenge_scheme find_scheme(const char *word)
+static enum auth_scheme find_scheme(const char *word)
 {
     if (strcasecmp(word, "bearer") == 0)
-        return CHALLENGE_BEARER;
-    return strcasecmp(word, "basic") == 0 ? CHALLENGE_BASIC : CHALLENGE_NONE;
+        return AUTH_SCHEME_BEARER;
+    return strcasecmp(word, "basic") == 0 ? AUTH_SCHEME_BASIC : AUTH_SCHEME_NONE;
 }
 
-static struct challenge better(struct challenge best, struct challenge next)
+static struct auth_challenge better(struct auth_challenge best, struct auth_challenge next)
 {
-    bool is_usable = next.scheme != CHALLENGE_BEARER || next.realm;
+    bool is_usable = next.scheme != AUTH_SCHEME_BEARER || next.realm;
     return is_usable && next.scheme > best.scheme ? next : best;
 }
 
-/* Commas part both parameters and challenges: a word with no = after it starts a challenge. */
-struct challenge challenge_parse(struct arena *arena, const char *header)
+/* Commas separate both parameters and challenges. A word without = after it starts a challenge. */
+struct auth_challenge auth_challenge_parse(struct arena *arena, const char *header)
 {
-    struct challenge best = { 0 };
-    struct challenge current = { 0 };
+    struct auth_challenge best = { 0 };
+    struct auth_challenge current = { 0 };
     for (const char *at = header + strspn(header, BLANKS ","); *at; at += strspn(at, BLANKS ",")) {
         size_t len = strcspn(at, BLANKS ",=");
         const char *word = arena_strndup(arena, at, len);
@@ -61,7 +61,7 @@ struct challenge challenge_parse(struct arena *arena, const char *header)
             set_parameter(&current, word, read_value(arena, &at));
         } else {
             best = better(best, current);
-            current = (struct challenge){ .scheme = find_scheme(word) };
+            current = (struct auth_challenge){ .scheme = find_scheme(word) };
         }
     }
     return better(best, current);

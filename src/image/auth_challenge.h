@@ -1,21 +1,22 @@
-/* A WWW-Authenticate header: how a registry wants its clients to log in. */
+/* Parses the WWW-Authenticate header, in which a registry says how to authenticate. */
 #pragma once
 
 #include "base/arena.h"
 
-/* In order of preference. */
-enum challenge_scheme {
-    CHALLENGE_NONE,
-    CHALLENGE_BASIC,
-    CHALLENGE_BEARER,
+/* From least to most preferred. */
+enum auth_scheme {
+    AUTH_SCHEME_NONE,
+    AUTH_SCHEME_BASIC,
+    AUTH_SCHEME_BEARER,
 };
 
 /* What the header leaves out is NULL. A bearer challenge always has a realm. */
-struct challenge {
-    enum challenge_scheme scheme;
+struct auth_challenge {
+    enum auth_scheme scheme;
     const char *realm; /* the URL that gives out tokens */
     const char *service;
 };
 
-/* The best of the challenges in the header, or in several headers joined by commas. */
-struct challenge challenge_parse(struct arena *arena, const char *header);
+/* Returns the most preferred challenge in the header, which may be several headers joined by
+ * commas. The strings live in the arena. */
+struct auth_challenge auth_challenge_parse(struct arena *arena, const char *header);

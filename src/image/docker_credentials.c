@@ -13,13 +13,13 @@
 #define MAX_CONFIG_BYTES (4 * MIB)
 #define DOCKER_HUB_KEY "https://index.docker.io/v1/"
 
-static const char *keep(struct arena *arena, const char *text)
+static const char *copy_nonempty(struct arena *arena, const char *text)
 {
     return text && *text ? arena_strdup(arena, text) : NULL;
 }
 
 /* Older clients wrote a URL where newer ones write the host. */
-static bool key_names(const char *key, const char *host)
+static bool key_matches_host(const char *key, const char *host)
 {
     const char *scheme_end = strstr(key, "://");
     const char *rest = scheme_end ? scheme_end + strlen("://") : key;
@@ -35,7 +35,7 @@ static json_t *find_entry(json_t *map, const char *host)
     const char *key;
     json_t *value;
     json_object_foreach (map, key, value)
-        if (key_names(key, host))
+        if (key_matches_host(key, host))
             return value;
     return NULL;
 }
@@ -47,9 +47,9 @@ static void collect(void *context, const char *line)
         buf_adds(output, line);
 }
 
-/* Its output holds a secret if anything does, so no message quotes it. */
-static int ask_helper(struct arena *arena, const char *helper, const char *host,
-                      struct identity *out, struct error *err)
+/* No message quotes the helper's output, which may hold a secret. */
+static int run_helper(struct arena *arena, const char *helper, const char *host,
+                      struct docker_credential *out, struct error *err)
 {
     AUTO(strlist_free) struct strlist argv = { 0 };
     AUTO(buf_free) struct buf output = { 0 };
@@ -72,22 +72,24 @@ static int ask_helper(struct arena *arena, const char *helper, const char *host,
         return error_set(err, ERR_DENIED,
                          "its credential helper %s; to see why, run: echo %s | %s get",
                          status ? "failed" : "gave no JSON", key, program);
-    const char *user = keep(arena, json_get_text(answer, "Username"));
-    const char *secret = keep(arena, json_get_text(answer, "Secret"));
+    const char *user = copy_nonempty(arena, json_get_text(answer, "Username"));
+    const char *secret = copy_nonempty(arena, json_get_text(answer, "Secret"));
     if (secret && text_equal(user, "<token>"))
-        *out = (struct identity){ .refresh_token = secret, .source = keep(arena, program) };
+        *out = (struct docker_credential){ .refresh_token = secret,
+                                           .source = copy_nonempty(arena, program) };
     else if (secret)
-        *out = (struct identity){ user ? user : "", secret, .source = keep(arena, program) };
+        *out = (struct docker_credential){ user ? user : "", secret,
+                                           .source = copy_nonempty(arena, program) };
     return 0;
 }
 
 static int read_entry(struct arena *arena, const json_t *entry, const char *path,
-                      struct identity *out, struct error *err)
+                      struct docker_credential *out, struct error *err)
 {
-    struct identity found = { keep(arena, json_get_text(entry, "username")),
-                              keep(arena, json_get_text(entry, "password")),
-                              keep(arena, json_get_text(entry, "identitytoken")),
-                              keep(arena, path) };
+    struct docker_credential found = { copy_nonempty(arena, json_get_text(entry, "username")),
+                                       copy_nonempty(arena, json_get_text(entry, "password")),
+                                       copy_nonempty(arena, json_get_text(entry, "identitytoken")),
+                                       copy_nonempty(arena, path) };
     const char *encoded = json_get_text(entry, "auth");
     if (encoded && *encoded) {
         AUTO(buf_free) struct buf pair = { 0 };
@@ -113,10 +115,10 @@ static char *locate_config(void)
     return getenv("HOME") ? xasprintf("%s/.docker/config.json", getenv("HOME")) : NULL;
 }
 
-int docker_credentials_find(struct arena *arena, const char *host, struct identity *out,
+int docker_credentials_find(struct arena *arena, const char *host, struct docker_credential *out,
                             struct error *err)
 {
-    *out = (struct identity){ 0 };
+    *out = (struct docker_credential){ 0 };
     AUTO_FREE char *path = locate_config();
     AUTO(buf_free) struct buf text = { 0 };
     if (path && fs_read(path, MAX_CONFIG_BYTES, &text, err) < 0)
@@ -124,17 +126,17 @@ int docker_credentials_find(struct arena *arena, const char *host, struct identi
     if (text.len == 0)
         return 0;
 
-    /* jansson's own message would quote the text nearby. */
-    json_error_t flaw;
-    AUTO_JSON json_t *config = json_loadb(text.data, text.len, 0, &flaw);
+    /* jansson's own message would quote the surrounding text, which may be a secret. */
+    json_error_t syntax_error;
+    AUTO_JSON json_t *config = json_loadb(text.data, text.len, 0, &syntax_error);
     if (!config)
         return error_set(err, ERR_INVALID, "%s:%d:%d: expected JSON; mend the file, or remove it",
-                         path, flaw.line, flaw.column);
+                         path, syntax_error.line, syntax_error.column);
     const char *helper =
         json_string_value(find_entry(json_object_get(config, "credHelpers"), host));
     helper = helper ? helper : json_get_text(config, "credsStore");
     const json_t *entry = find_entry(json_object_get(config, "auths"), host);
-    if ((helper && *helper && ask_helper(arena, helper, host, out, err) < 0) ||
+    if ((helper && *helper && run_helper(arena, helper, host, out, err) < 0) ||
         (!out->source && read_entry(arena, entry, path, out, err) < 0))
         return error_wrap(err, "find the credentials for %s in %s", host, path);
     return 0;

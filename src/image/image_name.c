@@ -26,7 +26,7 @@ static bool is_host(const char *text)
 }
 
 /* Docker's rule for telling a host from the first folder of a repository on Docker Hub. */
-static bool stands_for_host(const char *text, size_t len)
+static bool looks_like_host(const char *text, size_t len)
 {
     const char *rest = text_after(text, "localhost");
     return strcspn(text, ".:") < len || rest == text + len;
@@ -56,7 +56,7 @@ static bool is_tag(const char *text)
            strspn(text, ALPHANUMERIC "_.-") == len;
 }
 
-static const char *settle_host(char *host)
+static const char *normalize_host(char *host)
 {
     for (char *at = host; *at; at++)
         *at = (char)tolower((unsigned char)*at);
@@ -66,12 +66,13 @@ static const char *settle_host(char *host)
 }
 
 /* `text` has no version. */
-static int parse_place(struct arena *arena, const char *text, struct image_name *out,
-                       struct error *err)
+static int parse_repository(struct arena *arena, const char *text, struct image_name *out,
+                            struct error *err)
 {
     size_t first = strcspn(text, "/");
-    bool has_host = text[first] && stands_for_host(text, first);
-    const char *host = has_host ? settle_host(arena_strndup(arena, text, first)) : IMAGE_DOCKER_HUB;
+    bool has_host = text[first] && looks_like_host(text, first);
+    const char *host =
+        has_host ? normalize_host(arena_strndup(arena, text, first)) : IMAGE_DOCKER_HUB;
     const char *path = has_host ? text + first + 1 : text;
     if (strlen(text) > MAX_NAME_BYTES)
         return error_set(err, ERR_INVALID, "an image's name can have at most %d characters",
@@ -89,7 +90,7 @@ static int parse_place(struct arena *arena, const char *text, struct image_name 
     return 0;
 }
 
-/* Ends the text at `mark`, which may be NULL, and returns what followed. */
+/* Terminates the text at `mark` and returns what follows, or returns NULL if `mark` is NULL. */
 static const char *cut(char *mark)
 {
     if (!mark)
@@ -101,11 +102,11 @@ static const char *cut(char *mark)
 int image_name_parse(struct arena *arena, const char *text, struct image_name *out,
                      struct error *err)
 {
-    char *place = arena_strdup(arena, text);
-    const char *pin = cut(strchr(place, '@'));
-    char *slash = strrchr(place, '/');
-    const char *tag = cut(strchr(slash ? slash : place, ':'));
-    if (pin && !digest_parse(pin, &(struct digest){ 0 }))
+    char *repository_text = arena_strdup(arena, text);
+    const char *digest = cut(strchr(repository_text, '@'));
+    char *slash = strrchr(repository_text, '/');
+    const char *tag = cut(strchr(slash ? slash : repository_text, ':'));
+    if (digest && !digest_parse(digest, &(struct digest){ 0 }))
         return error_set(err, ERR_INVALID,
                          "expected " SHA256_PREFIX " and %d hexadecimal digits after the @",
                          SHA256_DIGITS);
@@ -114,10 +115,10 @@ int image_name_parse(struct arena *arena, const char *text, struct image_name *o
                          "\"%s\" is not a tag; use up to %d letters, digits, dots, hyphens and "
                          "underscores",
                          tag, MAX_TAG_BYTES);
-    if (parse_place(arena, place, out, err) < 0)
+    if (parse_repository(arena, repository_text, out, err) < 0)
         return -1;
     tag = tag ? tag : "latest";
-    out->version = pin ? pin : tag;
+    out->version = digest ? digest : tag;
     return 0;
 }
 
@@ -134,32 +135,32 @@ static void add_slug(struct buf *out, const char *title)
     buf_adds(out, out->len > start ? "" : "drover");
 }
 
-int image_name_under(struct arena *arena, const char *registry, const char *title,
-                     struct image_name *out, struct error *err)
+int image_name_in_registry(struct arena *arena, const char *registry, const char *title,
+                           struct image_name *out, struct error *err)
 {
     const char *plain = text_after(registry, "http://");
     const char *secure = text_after(registry, "https://");
-    AUTO(buf_free) struct buf place = { 0 };
-    buf_adds(&place, plain ? plain : (secure ? secure : registry));
+    AUTO(buf_free) struct buf repository_text = { 0 };
+    buf_adds(&repository_text, plain ? plain : (secure ? secure : registry));
     if (strchr(registry, '@'))
         return error_set(err, ERR_INVALID,
                          "expected no user, password or digest; credentials come from Docker's "
                          "config.json");
-    if (!stands_for_host(buf_str(&place), strcspn(buf_str(&place), "/")))
+    if (!looks_like_host(buf_str(&repository_text), strcspn(buf_str(&repository_text), "/")))
         return error_set(err, ERR_INVALID,
                          "expected a host first, as in ghcr.io/team, docker.io/team or "
                          "http://localhost:5000");
-    buf_adds(&place, place.data[place.len - 1] == '/' ? "" : "/");
-    add_slug(&place, title);
-    if (parse_place(arena, place.data, out, err) < 0)
+    buf_adds(&repository_text, repository_text.data[repository_text.len - 1] == '/' ? "" : "/");
+    add_slug(&repository_text, title);
+    if (parse_repository(arena, repository_text.data, out, err) < 0)
         return -1;
-    out->is_plain = plain != NULL;
+    out->plain_http = plain != NULL;
     return 0;
 }
 
 char *image_name_url(const struct image_name *name)
 {
-    return xasprintf("%s://%s%s/v2/%s/", name->is_plain ? "http" : "https",
+    return xasprintf("%s://%s%s/v2/%s/", name->plain_http ? "http" : "https",
                      text_equal(name->host, IMAGE_DOCKER_HUB) ? "registry-1." : "", name->host,
                      name->repository);
 }

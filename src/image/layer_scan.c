@@ -8,18 +8,18 @@
 #include "base/text.h"
 
 #define BLOCK_BYTES (256 * KIB)
-#define MAX_NOTED 20000
+#define MAX_RECORDED_FILES 20000
 #define MAX_LIBC_BYTES (32 * MIB)
 #define MAX_LINKS 16
 #define MAX_MINOR 999
-#define MUSL_MINOR 2 /* since 2020; its files do not say */
+#define MUSL_MINOR 2 /* musl's files carry no version, and it has been 1.2 since 2020 */
 #define WHITEOUT ".wh."
 #define OPAQUE ".wh..wh..opq"
 
 DEFINE_AUTO(struct archive, archive_read_free)
 
-/* The object maps the path of each file of interest to a link's target, to glibc's minor version,
- * or else to true. */
+/* `contents` maps each path that matches one of these patterns to its link target, to glibc's minor
+ * version, or else to true. */
 static const char *const interesting[] = {
     "*/python",    "*/python3",     "*/python3.[0-9]",  "*/python3.[0-9][0-9]",   "*.dist-info",
     "*/libc.so.6", "*/libc-2.*.so", "*/ld-musl-*.so.1", "*/lib*/python3.*/os.py",
@@ -38,7 +38,7 @@ static bool is_interesting(const char *path)
     return false;
 }
 
-/* The absolute path, with no dots or spare slashes, that `path` leads to from `folder`. */
+/* Returns the normalized absolute path that `path` leads to from `folder`. */
 static char *resolve(const char *folder, const char *path)
 {
     AUTO_FREE char *whole = xasprintf("%s/%s", path[0] == '/' ? "" : folder, path);
@@ -66,7 +66,7 @@ static int number_at(const char *text)
     return number > 0 && number <= MAX_MINOR ? (int)number : 0;
 }
 
-static void forget(json_t *contents, const char *path)
+static void remove_tree(json_t *contents, const char *path)
 {
     const char *key;
     json_t *value;
@@ -79,7 +79,7 @@ static void forget(json_t *contents, const char *path)
     }
 }
 
-/* glibc names each version of its symbols, and the latest is at most its own. */
+/* glibc holds the name of each symbol version, and the newest is at most the library's version. */
 static int read_glibc_minor(struct archive *archive)
 {
     static const char mark[] = "GLIBC_2.";
@@ -97,23 +97,25 @@ static int read_glibc_minor(struct archive *archive)
     return minor;
 }
 
-static json_t *describe(struct archive *archive, struct archive_entry *entry, const char *path)
+static json_t *describe_entry(struct archive *archive, struct archive_entry *entry,
+                              const char *path)
 {
     const char *name = strrchr(path, '/');
     AUTO_FREE char *folder = folder_of(path);
-    const char *soft = archive_entry_symlink(entry);
-    const char *target = soft ? soft : archive_entry_hardlink(entry);
+    const char *symlink_target = archive_entry_symlink(entry);
+    const char *target = symlink_target ? symlink_target : archive_entry_hardlink(entry);
     if (text_after(name, "/libc-2."))
         return json_integer(number_at(text_after(name, "/libc-2.")));
     if (target) {
-        AUTO_FREE char *resolved = resolve(soft ? folder : "", target);
+        AUTO_FREE char *resolved = resolve(symlink_target ? folder : "", target);
         return json_text(resolved);
     }
     return text_equal(name, "/libc.so.6") ? json_integer(read_glibc_minor(archive)) : json_true();
 }
 
 /* A whiteout deletes only from the layers below. */
-static void note(json_t *below, json_t *own, struct archive *archive, struct archive_entry *entry)
+static void record_entry(json_t *below, json_t *own, struct archive *archive,
+                         struct archive_entry *entry)
 {
     const char *given = archive_entry_pathname(entry);
     AUTO_FREE char *path = resolve("", given ? given : "");
@@ -121,10 +123,10 @@ static void note(json_t *below, json_t *own, struct archive *archive, struct arc
     if (text_after(name, WHITEOUT)) {
         AUTO_FREE char *folder = folder_of(path);
         AUTO_FREE char *deleted = xasprintf("%s/%s", folder, name + strlen(WHITEOUT));
-        forget(below, text_equal(name, OPAQUE) ? folder : deleted);
+        remove_tree(below, text_equal(name, OPAQUE) ? folder : deleted);
     } else if (is_interesting(path) &&
-               json_object_size(below) + json_object_size(own) < MAX_NOTED) {
-        json_object_set_new(own, path, describe(archive, entry, path));
+               json_object_size(below) + json_object_size(own) < MAX_RECORDED_FILES) {
+        json_object_set_new(own, path, describe_entry(archive, entry, path));
     }
 }
 
@@ -140,7 +142,7 @@ int layer_scan_read_layer(json_t *contents, int fd, struct error *err)
     for (struct archive_entry *entry; result == ARCHIVE_OK || result == ARCHIVE_WARN;) {
         result = archive_read_next_header(archive, &entry);
         if (result == ARCHIVE_OK || result == ARCHIVE_WARN)
-            note(contents, own, archive, entry);
+            record_entry(contents, own, archive, entry);
     }
     if (result != ARCHIVE_EOF)
         return error_set(err, ERR_INVALID, "one of its layers is no tar archive: %s",
@@ -149,11 +151,12 @@ int layer_scan_read_layer(json_t *contents, int fd, struct error *err)
     return 0;
 }
 
-/* Copies elsewhere, as in a conda compiler's sysroot, are not what programs load. Debian's musl
- * package stands beside glibc. */
-struct libc layer_scan_libc(const json_t *contents)
+/* Only /lib and /usr/lib count: programs do not load other copies, such as that in a conda
+ * compiler's sysroot. glibc wins over musl, because Debian's musl package is installed next to
+ * it. */
+struct image_libc layer_scan_libc(const json_t *contents)
 {
-    struct libc found = { 0 };
+    struct image_libc found = { 0 };
     bool has_musl = false;
     const char *path;
     json_t *value;
@@ -163,10 +166,10 @@ struct libc layer_scan_libc(const json_t *contents)
         has_musl |= matches(path, "*/ld-musl-*");
         found.minor = MAX(found.minor, (int)MIN(json_integer_value(value), MAX_MINOR));
     }
-    return found.minor == 0 && has_musl ? (struct libc){ true, MUSL_MINOR } : found;
+    return found.minor == 0 && has_musl ? (struct image_libc){ true, MUSL_MINOR } : found;
 }
 
-/* For a program whose name does not tell: the standard library that stands beside it. */
+/* Finds the version of a Python whose name has none, from the standard library in its prefix. */
 static int find_library_minor(const json_t *contents, const char *program)
 {
     AUTO_FREE char *prefix = resolve(program, "../../lib");

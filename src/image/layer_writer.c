@@ -14,7 +14,7 @@
 
 #define BLOCK_BYTES ((size_t)(256 * KIB))
 
-/* The fastest level is three times as fast as the usual one, for a tenth more bytes. */
+/* The fastest level is three times as fast as the default, for a tenth more bytes. */
 #define GZIP_LEVEL 1
 #define GZIP_WINDOW (16 + MAX_WBITS)
 #define GZIP_MEMORY_LEVEL 8
@@ -22,11 +22,11 @@
 struct layer_writer {
     const struct layer_source *source;
     struct buf framing; /* headers and padding that are yet to be written */
-    struct sha256 plain;
-    struct sha256 packed;
+    struct sha256 archive_hash;
+    struct sha256 gzip_hash;
     z_stream gzip;
-    int fd; /* -1 if it only measures */
-    struct progress progress;
+    int fd; /* -1 when only the diff_id is computed */
+    struct layer_progress progress;
     int64_t done_bytes;
     int64_t total_bytes;
     size_t longest_secret;
@@ -44,7 +44,7 @@ static int compress_into_file(struct layer_writer *writer, const void *data, siz
         gzip->avail_out = BLOCK_BYTES;
         deflate(gzip, flush);
         size_t made = BLOCK_BYTES - gzip->avail_out;
-        sha256_add(&writer->packed, writer->output, made);
+        sha256_add(&writer->gzip_hash, writer->output, made);
         if (!fd_write_all(writer->fd, writer->output, made))
             return error_errno(err, errno, "write a layer to the cache");
     } while (gzip->avail_out == 0);
@@ -53,7 +53,7 @@ static int compress_into_file(struct layer_writer *writer, const void *data, siz
 
 static int emit(struct layer_writer *writer, const void *data, size_t len, struct error *err)
 {
-    sha256_add(&writer->plain, data, len);
+    sha256_add(&writer->archive_hash, data, len);
     return writer->fd < 0 ? 0 : compress_into_file(writer, data, len, Z_NO_FLUSH, err);
 }
 
@@ -93,7 +93,7 @@ static int refuse_secrets(const struct layer_writer *writer, const struct buf *t
     return 0;
 }
 
-/* The end of each block is kept, for a secret that lies across two. */
+/* The end of each block is kept, to find a secret that spans two blocks. */
 static int add_contents(struct layer_writer *writer, int fd, const struct tree_entry *entry,
                         struct error *err)
 {
@@ -114,9 +114,9 @@ static int add_contents(struct layer_writer *writer, int fd, const struct tree_e
             return -1;
         offset += got;
         writer->done_bytes += got;
-        if (writer->progress.show && writer->total_bytes > 0)
-            writer->progress.show(writer->progress.context, writer->done_bytes,
-                                  writer->total_bytes);
+        if (writer->progress.report && writer->total_bytes > 0)
+            writer->progress.report(writer->progress.context, writer->done_bytes,
+                                    writer->total_bytes);
     }
     tar_add_padding(&writer->framing, entry->size);
     return 0;
@@ -158,21 +158,21 @@ static int add_entry(struct layer_writer *writer, const char *folder, const char
     return add_contents(writer, fd, entry, err);
 }
 
-static bool is_kept(const struct tree_entry *entry, const char *but)
+static bool is_kept(const struct tree_entry *entry, const char *excluded)
 {
     AUTO_FREE char *framed = xasprintf("/%s/", entry->path);
-    return !strstr(framed, "/__pycache__/") && !text_equal(entry->path, but);
+    return !strstr(framed, "/__pycache__/") && !text_equal(entry->path, excluded);
 }
 
 int layer_add_tree(struct layer_writer *writer, const char *path, const char *root,
-                   const struct tree *tree, const char *but, struct error *err)
+                   const struct tree *tree, const char *excluded, struct error *err)
 {
     for (size_t i = 0; i < tree->len; i++)
-        writer->total_bytes += is_kept(&tree->entries[i], but) ? tree->entries[i].size : 0;
+        writer->total_bytes += is_kept(&tree->entries[i], excluded) ? tree->entries[i].size : 0;
     if (layer_add_folder(writer, path, err) < 0)
         return -1;
     for (size_t i = 0; i < tree->len; i++)
-        if (is_kept(&tree->entries[i], but) &&
+        if (is_kept(&tree->entries[i], excluded) &&
             add_entry(writer, path, root, &tree->entries[i], err) < 0)
             return -1;
     return 0;
@@ -195,8 +195,8 @@ static void writer_free(struct layer_writer *writer)
 {
     buf_free(&writer->framing);
     deflateEnd(&writer->gzip);
-    sha256_free(&writer->plain);
-    sha256_free(&writer->packed);
+    sha256_free(&writer->archive_hash);
+    sha256_free(&writer->gzip_hash);
     free(writer);
 }
 DEFINE_AUTO(struct layer_writer, writer_free)
@@ -208,17 +208,17 @@ static int write_archive(struct layer_writer *writer, struct digest *diff_id, st
     tar_add_end(&writer->framing);
     if (emit_framing(writer, err) < 0)
         return -1;
-    *diff_id = sha256_finish(&writer->plain);
+    *diff_id = sha256_finish(&writer->archive_hash);
     return 0;
 }
 
-int layer_measure(const struct layer_source *source, struct digest *out, struct error *err)
+int layer_compute_diff_id(const struct layer_source *source, struct digest *out, struct error *err)
 {
     AUTO(writer_free) struct layer_writer *writer = writer_new(source, -1);
     return write_archive(writer, out, err);
 }
 
-int layer_write(const struct layer_source *source, int fd, struct progress progress,
+int layer_write(const struct layer_source *source, int fd, struct layer_progress progress,
                 struct layer *out, struct error *err)
 {
     AUTO(writer_free) struct layer_writer *writer = writer_new(source, fd);
@@ -226,6 +226,7 @@ int layer_write(const struct layer_source *source, int fd, struct progress progr
     if (write_archive(writer, &out->diff_id, err) < 0 ||
         compress_into_file(writer, NULL, 0, Z_FINISH, err) < 0)
         return -1;
-    out->blob = (struct blob){ sha256_finish(&writer->packed), (int64_t)writer->gzip.total_out };
+    out->blob =
+        (struct oci_blob){ sha256_finish(&writer->gzip_hash), (int64_t)writer->gzip.total_out };
     return 0;
 }

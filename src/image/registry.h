@@ -1,5 +1,5 @@
-/* Calls to one repository of a registry. They log in when challenged, and try again after a passing
- * failure. */
+/* A client for one repository of an OCI registry. It authenticates when challenged, and retries
+ * after transient failures. */
 #pragma once
 
 #include "image/auth_challenge.h"
@@ -11,34 +11,38 @@ struct registry {
     struct image_name name;
     bool pushes;
     char *url;
-    struct session session;
-    struct challenge challenge; /* the latest */
-    struct identity identity;
-    bool has_identity;   /* it has been looked for */
-    char *authorization; /* NULL until there is a need */
-    char *source;        /* another repository that the authorization is to cover, or NULL */
+    struct registry_session session;
+    struct auth_challenge challenge; /* the latest that the registry sent */
+    struct docker_credential credential;
+    bool has_credential; /* `credential` has been looked up, though it may be anonymous */
+    char *authorization; /* NULL until the registry asks for authentication */
+    char *mount_source;  /* another repository that tokens must allow reading, or NULL */
     struct arena arena;
 };
 
-/* The parts of the name must outlive it. */
+/* Sends no request. The strings in `name` must outlive the registry. */
 struct registry registry_open(struct image_name name, bool pushes);
 
 void registry_close(struct registry *registry);
 DEFINE_AUTO_STRUCT(struct registry, registry_close)
 
-/* Has later calls ask for the right to read this repository too. NULL is for none. */
-void registry_set_source(struct registry *registry, const char *repository);
+/* Makes later calls also ask for pull access to `repository`, to mount blobs from it. NULL undoes
+ * that. */
+void registry_set_mount_source(struct registry *registry, const char *repository);
 
-/* The exchange's URL may be a path under the repository, and its authorization and origin are
- * filled in. A status of 400 or more is an error that says why: ERR_NOT_FOUND for 404, ERR_DENIED
- * with the command that logs in, or ERR_TRANSIENT. */
-MUST_CHECK int registry_call_once(struct registry *registry, struct registry_request exchange,
-                                  struct registry_response *reply, struct error *err);
+/* Sends the request, and sends it again after answering a challenge. Its URL may be a path under
+ * the repository, and its `authorization` and `origin` are ignored. Any status but 2xx is an error:
+ * ERR_NOT_FOUND for 404, ERR_DENIED with the command that logs in, ERR_TRANSIENT if a retry may
+ * help, or else ERR_SYSTEM. */
+MUST_CHECK int registry_call_once(struct registry *registry, struct registry_request request,
+                                  struct registry_response *response, struct error *err);
 
-/* The same, for an exchange that can be repeated as it is. */
-MUST_CHECK int registry_call(struct registry *registry, struct registry_request exchange,
-                             struct registry_response *reply, struct error *err);
+/* Like registry_call_once(), but retries after transient failures. The request must be
+ * repeatable. */
+MUST_CHECK int registry_call(struct registry *registry, struct registry_request request,
+                             struct registry_response *response, struct error *err);
 
-/* Counts a failure. If another try is worth it, this waits a while and returns true. */
-bool registry_should_retry(int *failures, const struct registry_response *reply,
+/* Counts a failure in `failures`. If it is worth retrying, this sleeps for the backoff and returns
+ * true. */
+bool registry_should_retry(int *failures, const struct registry_response *response,
                            const struct error *err);

@@ -1,4 +1,5 @@
-/* Answers a registry's challenge: with the user's password, or with a token got for it. */
+/* Answers a registry's authentication challenge, with a password or with a bearer token from its
+ * token service. */
 #pragma once
 
 #include "base/strlist.h"
@@ -8,13 +9,13 @@
 
 struct registry_auth_request {
     const char *registry_url;
-    const struct challenge *challenge;
-    const struct identity *identity;
+    const struct auth_challenge *challenge;
+    const struct docker_credential *credential;
     const struct strlist *scopes;
 };
 
-/* Gives the value of an Authorization header, which the caller frees. ERR_DENIED if there is none
- * to be had, and ERR_TRANSIENT if asking again may help. */
-MUST_CHECK int registry_auth_get(struct session *session,
-                                 const struct registry_auth_request *request, char **out,
+/* Sets `out` to the value of an Authorization header, which the caller frees. Fails with ERR_DENIED
+ * if the credential is missing or refused, and with ERR_TRANSIENT if a retry may help. */
+MUST_CHECK int registry_auth_get(struct registry_session *session,
+                                 const struct registry_auth_request *auth, char **out,
                                  struct error *err);

@@ -16,80 +16,84 @@
 #define RAW_BYTES "application/octet-stream"
 #define NO_BODY ((struct bytes){ "", 0 })
 
-static int call_on_blob(struct registry *registry, const char *method, struct blob blob,
-                        struct registry_response *reply, struct error *err)
+static int call_on_blob(struct registry *registry, const char *method, struct oci_blob blob,
+                        struct registry_response *response, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("blobs/%s", blob.digest.text);
     return registry_call(registry, (struct registry_request){ .method = method, .url = path },
-                         reply, err);
+                         response, err);
 }
 
-int blobs_has(struct registry *registry, struct blob blob, bool *out, struct error *err)
+int registry_has_blob(struct registry *registry, struct oci_blob blob, bool *out, struct error *err)
 {
-    AUTO(reply_free) struct registry_response reply = { 0 };
-    *out = call_on_blob(registry, "HEAD", blob, &reply, err) == 0;
+    AUTO(registry_response_free) struct registry_response response = { 0 };
+    *out = call_on_blob(registry, "HEAD", blob, &response, err) == 0;
 
-    /* A reply to HEAD cannot say why it refuses. The reply to the upload that follows will. */
-    return *out || (reply.status / 100 == 4 && err->kind != ERR_TRANSIENT) ? 0 : -1;
+    /* A response to HEAD has no body to explain a refusal. The upload that follows will get one. */
+    return *out || (response.status / 100 == 4 && err->kind != ERR_TRANSIENT) ? 0 : -1;
 }
 
-/* The registry would clear it away in time. */
-static void cancel_upload(struct registry *registry, const char *place)
+/* A failure does not matter, since the registry removes abandoned uploads in time. */
+static void cancel_upload(struct registry *registry, const char *location)
 {
-    AUTO(reply_free) struct registry_response reply = { 0 };
-    struct error harmless;
-    if (registry_call_once(registry, (struct registry_request){ .method = "DELETE", .url = place },
-                           &reply, &harmless) < 0)
+    AUTO(registry_response_free) struct registry_response response = { 0 };
+    struct error ignored;
+    if (registry_call_once(registry,
+                           (struct registry_request){ .method = "DELETE", .url = location },
+                           &response, &ignored) < 0)
         return;
 }
 
-int blobs_mount(struct registry *registry, struct blob blob, const char *from, bool *mounted,
-                struct error *err)
+int registry_mount_blob(struct registry *registry, struct oci_blob blob, const char *from,
+                        bool *mounted, struct error *err)
 {
-    AUTO(reply_free) struct registry_response reply = { 0 };
+    AUTO(registry_response_free) struct registry_response response = { 0 };
     AUTO_FREE char *path = xasprintf(UPLOADS "?mount=%s&from=%s", blob.digest.text, from);
-    registry_set_source(registry, from);
+    registry_set_mount_source(registry, from);
     int result = registry_call(
         registry, (struct registry_request){ .method = "POST", .url = path, .body = NO_BODY },
-        &reply, err);
-    *mounted = result == 0 && reply.status == 201;
+        &response, err);
+    *mounted = result == 0 && response.status == 201;
     if (!*mounted)
-        registry_set_source(registry, NULL);
-    if (result == 0 && !*mounted && reply.location)
-        cancel_upload(registry, reply.location);
+        registry_set_mount_source(registry, NULL);
+    if (result == 0 && !*mounted && response.location)
+        cancel_upload(registry, response.location);
     return result < 0 && err->kind == ERR_TRANSIENT ? -1 : 0;
 }
 
 struct upload {
     struct registry *registry;
-    struct blob blob;
+    struct oci_blob blob;
     struct file_part rest; /* what the registry does not have */
-    char *place;           /* the URL for the next request; NULL before the first */
-    struct registry_response reply;
+    char *location;        /* the URL for the next request; NULL before the first */
+    struct registry_response response;
 };
 
 static void upload_free(struct upload *upload)
 {
-    free(upload->place);
-    reply_free(&upload->reply);
+    free(upload->location);
+    registry_response_free(&upload->response);
 }
 DEFINE_AUTO_STRUCT(struct upload, upload_free)
 
-static int step(struct upload *upload, struct registry_request exchange, struct error *err)
+static int send_upload_request(struct upload *upload, struct registry_request request,
+                               struct error *err)
 {
-    if (registry_call_once(upload->registry, exchange, &upload->reply, err) < 0)
+    if (registry_call_once(upload->registry, request, &upload->response, err) < 0)
         return -1;
-    if (upload->reply.location)
-        xstrset(&upload->place, upload->reply.location);
-    return upload->place ? 0 : error_set(err, ERR_SYSTEM, "the registry names no place to upload");
+    if (upload->response.location)
+        xstrset(&upload->location, upload->response.location);
+    return upload->location ? 0
+                            : error_set(err, ERR_SYSTEM, "the registry names no place to upload");
 }
 
 static int begin(struct upload *upload, struct error *err)
 {
-    xstrset(&upload->place, NULL);
+    xstrset(&upload->location, NULL);
     upload->rest.offset = 0;
-    if (step(upload, (struct registry_request){ .method = "POST", .url = UPLOADS, .body = NO_BODY },
-             err) == 0)
+    if (send_upload_request(
+            upload, (struct registry_request){ .method = "POST", .url = UPLOADS, .body = NO_BODY },
+            err) == 0)
         return 0;
     if (err->kind != ERR_NOT_FOUND)
         return -1;
@@ -99,14 +103,16 @@ static int begin(struct upload *upload, struct error *err)
                      err->message, upload->registry->name.repository);
 }
 
-/* Not every registry can say how much it has, and "0-0" stands for nothing as well as one byte. */
+/* Not every registry reports how much it has received, and "0-0" means either nothing or one
+ * byte. */
 static bool find_offset(struct upload *upload)
 {
     struct error unknown;
-    if (step(upload, (struct registry_request){ .method = "GET", .url = upload->place }, &unknown) <
-        0)
+    if (send_upload_request(upload,
+                            (struct registry_request){ .method = "GET", .url = upload->location },
+                            &unknown) < 0)
         return false;
-    const char *last = upload->reply.range ? text_after(upload->reply.range, "0-") : NULL;
+    const char *last = upload->response.range ? text_after(upload->response.range, "0-") : NULL;
     int64_t offset;
     if (!last || !number_parse_int(last, &offset) || offset <= 0 || offset >= upload->rest.size)
         return false;
@@ -118,28 +124,28 @@ static bool find_offset(struct upload *upload)
 static int send_rest(struct upload *upload, struct error *err)
 {
     const struct registry_request patch = {
-        .method = "PATCH", .url = upload->place, .body_type = RAW_BYTES, .upload = &upload->rest
+        .method = "PATCH", .url = upload->location, .body_type = RAW_BYTES, .upload = &upload->rest
     };
-    if (upload->rest.offset < upload->rest.size && step(upload, patch, err) < 0)
+    if (upload->rest.offset < upload->rest.size && send_upload_request(upload, patch, err) < 0)
         return -1;
     AUTO(buf_free) struct buf url = { 0 };
-    buf_adds(&url, upload->place);
+    buf_adds(&url, upload->location);
     url_add_query(&url, "digest", upload->blob.digest.text);
     const struct file_part nothing = { upload->rest.fd, .size = 0 };
     const struct registry_request put = {
         .method = "PUT", .url = url.data, .body_type = RAW_BYTES, .upload = &nothing
     };
-    return step(upload, put, err);
+    return send_upload_request(upload, put, err);
 }
 
 static int try_upload(struct upload *upload, struct error *err)
 {
-    bool is_there = false;
-    if (upload->place && blobs_has(upload->registry, upload->blob, &is_there, err) < 0)
+    bool exists = false;
+    if (upload->location && registry_has_blob(upload->registry, upload->blob, &exists, err) < 0)
         return -1;
-    if (is_there)
+    if (exists)
         return 0;
-    if (upload->place && find_offset(upload)) {
+    if (upload->location && find_offset(upload)) {
         int result = send_rest(upload, err);
         if (result == 0 || err->kind == ERR_TRANSIENT)
             return result;
@@ -148,14 +154,14 @@ static int try_upload(struct upload *upload, struct error *err)
         return -1;
     int result = send_rest(upload, err);
 
-    /* The registry has restarted, or libcurl has repeated a request whose reply was lost. */
-    if (result < 0 && (upload->reply.status == 404 || upload->reply.status == 416))
+    /* The registry has restarted, or libcurl has repeated a request whose response was lost. */
+    if (result < 0 && (upload->response.status == 404 || upload->response.status == 416))
         err->kind = ERR_TRANSIENT;
     return result;
 }
 
-int blobs_upload(struct registry *registry, struct blob blob, int fd, struct progress progress,
-                 struct error *err)
+int registry_upload_blob(struct registry *registry, struct oci_blob blob, int fd,
+                         struct layer_progress progress, struct error *err)
 {
     AUTO(upload_free)
     struct upload upload = { registry, blob, .rest = { fd, 0, blob.size, progress } };
@@ -163,13 +169,13 @@ int blobs_upload(struct registry *registry, struct blob blob, int fd, struct pro
     for (int failures = 0; try_upload(&upload, err) < 0;) {
         failures = upload.rest.offset > furthest ? 0 : failures;
         furthest = MAX(furthest, upload.rest.offset);
-        if (!registry_should_retry(&failures, &upload.reply, err))
+        if (!registry_should_retry(&failures, &upload.response, err))
             return -1;
     }
     return 0;
 }
 
-static int check_digest(const struct registry *registry, struct blob blob, struct digest found,
+static int check_digest(const struct registry *registry, struct oci_blob blob, struct digest found,
                         struct error *err)
 {
     if (digest_equal(&found, &blob.digest))
@@ -180,64 +186,67 @@ static int check_digest(const struct registry *registry, struct blob blob, struc
                      registry->name.host, blob.digest.text);
 }
 
-static int fetch_rest(struct registry *registry, struct blob blob, struct file_part rest,
+static int fetch_rest(struct registry *registry, struct oci_blob blob, struct file_part rest,
                       struct error *err)
 {
     AUTO_FREE char *path = xasprintf("blobs/%s", blob.digest.text);
-    AUTO(reply_free) struct registry_response reply = { 0 };
+    AUTO(registry_response_free) struct registry_response response = { 0 };
     const struct registry_request get = { .method = "GET", .url = path, .download = &rest };
     rest.offset = lseek(rest.fd, 0, SEEK_END);
     for (int failures = 0;
-         rest.offset < blob.size && registry_call_once(registry, get, &reply, err) < 0;) {
+         rest.offset < blob.size && registry_call_once(registry, get, &response, err) < 0;) {
         int64_t have = lseek(rest.fd, 0, SEEK_END);
         failures = have > rest.offset ? 0 : failures;
         rest.offset = have;
-        if (!registry_should_retry(&failures, &reply, err))
+        if (!registry_should_retry(&failures, &response, err))
             return -1;
     }
     return 0;
 }
 
-int blobs_download(struct registry *registry, struct blob blob, const char *path,
-                   struct progress progress, struct error *err)
+int registry_download_blob(struct registry *registry, struct oci_blob blob, const char *path,
+                           struct layer_progress progress, struct error *err)
 {
-    AUTO_FREE char *draft = xasprintf("%s.part", path);
-    AUTO_FD int fd = open(draft, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    AUTO_FREE char *partial = xasprintf("%s.part", path);
+    AUTO_FD int fd = open(partial, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0 || flock(fd, LOCK_EX) < 0)
-        return error_errno(err, errno, "create %s", draft);
+        return error_errno(err, errno, "create %s", partial);
     if (access(path, F_OK) == 0)
-        return 0; /* Another build had the lock. */
+        return 0; /* Another build downloaded it while we waited for the lock. */
 
     AUTO(sha256_free) struct sha256 hash = { 0 };
     if (fetch_rest(registry, blob, (struct file_part){ fd, 0, blob.size, progress }, err) < 0 ||
-        sha256_add_file(&hash, draft, err) < 0)
+        sha256_add_file(&hash, partial, err) < 0)
         return -1;
     if (check_digest(registry, blob, sha256_finish(&hash), err) < 0) {
-        unlink(draft);
+        unlink(partial);
         return -1;
     }
-    return rename(draft, path) < 0 ? error_errno(err, errno, "create %s", path) : 0;
+    return rename(partial, path) < 0 ? error_errno(err, errno, "create %s", path) : 0;
 }
 
-int blobs_read(struct registry *registry, struct blob blob, struct buf *out, struct error *err)
+int registry_read_blob(struct registry *registry, struct oci_blob blob, struct buf *out,
+                       struct error *err)
 {
-    AUTO(reply_free) struct registry_response reply = { 0 };
-    if (call_on_blob(registry, "GET", blob, &reply, err) < 0 ||
-        check_digest(registry, blob, sha256_of(buf_str(&reply.body), reply.body.len), err) < 0)
+    AUTO(registry_response_free) struct registry_response response = { 0 };
+    if (call_on_blob(registry, "GET", blob, &response, err) < 0 ||
+        check_digest(registry, blob, sha256_of(buf_str(&response.body), response.body.len), err) <
+            0)
         return -1;
-    buf_add(out, reply.body.data, reply.body.len);
+    buf_add(out, response.body.data, response.body.len);
     return 0;
 }
 
-int blobs_write(struct registry *registry, const char *text, struct blob *out, struct error *err)
+int registry_write_blob(struct registry *registry, const char *text, struct oci_blob *out,
+                        struct error *err)
 {
     size_t len = strlen(text);
-    *out = (struct blob){ sha256_of(text, len), (int64_t)len };
+    *out = (struct oci_blob){ sha256_of(text, len), (int64_t)len };
     AUTO_FD int fd = fd_holding("blob", text, len);
     if (fd < 0)
         return error_errno(err, errno, "hold the image's config");
-    bool is_there;
-    if (blobs_has(registry, *out, &is_there, err) < 0)
+    bool exists;
+    if (registry_has_blob(registry, *out, &exists, err) < 0)
         return -1;
-    return is_there ? 0 : blobs_upload(registry, *out, fd, (struct progress){ 0 }, err);
+    return exists ? 0 : registry_upload_blob(registry, *out, fd, (struct layer_progress){ 0 }, err);
 }

@@ -1,28 +1,32 @@
 /* Moves layers and configs to and from a repository. Every transfer is checked against its digest,
- * and goes on after a dropped connection. */
+ * and resumes after a dropped connection. */
 #pragma once
 
 #include "image/oci.h"
 #include "image/registry.h"
 
-/* A registry that refuses to say counts as lacking it. */
-MUST_CHECK int blobs_has(struct registry *registry, struct blob blob, bool *out, struct error *err);
+/* Sets `out` to false also if the registry refuses to answer. */
+MUST_CHECK int registry_has_blob(struct registry *registry, struct oci_blob blob, bool *out,
+                                 struct error *err);
 
-/* Has the registry take the blob from another of its repositories. It may decline, or the user may
- * lack the right, and neither is an error. */
-MUST_CHECK int blobs_mount(struct registry *registry, struct blob blob, const char *from,
-                           bool *mounted, struct error *err);
+/* Asks the registry to mount the blob from its repository `from`. It is not an error if the
+ * registry declines or the user has no access there; `mounted` is then false. */
+MUST_CHECK int registry_mount_blob(struct registry *registry, struct oci_blob blob,
+                                   const char *from, bool *mounted, struct error *err);
 
-MUST_CHECK int blobs_upload(struct registry *registry, struct blob blob, int fd,
-                            struct progress progress, struct error *err);
+MUST_CHECK int registry_upload_blob(struct registry *registry, struct oci_blob blob, int fd,
+                                    struct layer_progress progress, struct error *err);
 
-/* The file appears only once it is whole and right. What a call that failed has fetched lies beside
- * it, for the next to go on from. */
-MUST_CHECK int blobs_download(struct registry *registry, struct blob blob, const char *path,
-                              struct progress progress, struct error *err);
+/* Creates `path` only once the blob is complete and verified. A failed call leaves PATH.part, from
+ * which the next call resumes. */
+MUST_CHECK int registry_download_blob(struct registry *registry, struct oci_blob blob,
+                                      const char *path, struct layer_progress progress,
+                                      struct error *err);
 
-/* These two are for a small blob, in memory. */
-MUST_CHECK int blobs_read(struct registry *registry, struct blob blob, struct buf *out,
-                          struct error *err);
-MUST_CHECK int blobs_write(struct registry *registry, const char *text, struct blob *out,
-                           struct error *err);
+/* Appends the contents of a small blob to `out`. */
+MUST_CHECK int registry_read_blob(struct registry *registry, struct oci_blob blob, struct buf *out,
+                                  struct error *err);
+
+/* Uploads `text` as a blob unless the repository has it, and describes it in `out`. */
+MUST_CHECK int registry_write_blob(struct registry *registry, const char *text,
+                                   struct oci_blob *out, struct error *err);

@@ -1,4 +1,5 @@
-/* One HTTP request and its redirects, with bodies of any size in bounded memory. */
+/* Sends one HTTP request to a registry and follows its redirects. Bodies of any size can be
+ * streamed from and to files. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,23 +7,18 @@
 
 #include "base/buf.h"
 #include "base/error.h"
+#include "image/layer_progress.h"
 #include "wire/codec.h"
 
-/* For a body that is kept in memory. */
+/* The limit for a response body that is kept in memory. */
 #define REGISTRY_HTTP_MAX_BYTES (8 * MIB)
-
-/* Is told how far into a file the work has come. `show` may be NULL. */
-struct progress {
-    void (*show)(void *context, int64_t done_bytes, int64_t total_bytes);
-    void *context;
-};
 
 /* The part of a file from `offset` to `size`. */
 struct file_part {
     int fd;
     int64_t offset;
     int64_t size;
-    struct progress progress;
+    struct layer_progress progress;
 };
 
 struct registry_request {
@@ -31,20 +27,21 @@ struct registry_request {
     const char *accept;
     const char *body_type;
     struct bytes body;
-    const struct file_part *upload;   /* the body, in place of `body` */
-    const struct file_part *download; /* takes a successful reply's body */
+    const struct file_part *upload;   /* if set, the body to send instead of `body` */
+    const struct file_part *download; /* if set, receives the body of a successful response */
 
-    /* This header, and a body that is secret, go only to the scheme, host and port of `origin`. */
+    /* The Authorization header, and a secret body, are sent only to the scheme, host and port of
+     * `origin`. */
     const char *authorization;
     bool body_is_secret;
     const char *origin;
 };
 
-/* A zeroed one is empty. A header that is missing is NULL. */
+/* A zeroed struct is empty. A missing header is NULL. */
 struct registry_response {
     int status;
-    bool is_foreign; /* it comes from elsewhere than the origin */
-    char *location;  /* absolute */
+    bool is_cross_origin; /* it comes from another server than the request's `origin` */
+    char *location;       /* absolute */
     char *challenge;
     char *digest;
     char *range;
@@ -52,17 +49,19 @@ struct registry_response {
     struct buf body;
 };
 
-/* Keeps connections for the next request. A zeroed one has none. */
-struct session {
+/* Keeps connections open between requests. A zeroed struct has none. */
+struct registry_session {
     void *easy;
 };
 
-/* Succeeds whatever the status is. ERR_TRANSIENT if the connection fails. It replaces the reply's
- * contents. Messages name hosts but never URLs, which can be signed. */
-MUST_CHECK int registry_http_send(struct session *session, const struct registry_request *exchange,
-                                  struct registry_response *reply, struct error *err);
+/* Replaces the contents of `response`, and succeeds whatever its status is. Fails with
+ * ERR_TRANSIENT if the connection does. Messages name hosts but never URLs, which may hold a
+ * signature. */
+MUST_CHECK int registry_http_send(struct registry_session *session,
+                                  const struct registry_request *request,
+                                  struct registry_response *response, struct error *err);
 
-void reply_free(struct registry_response *reply);
-DEFINE_AUTO_STRUCT(struct registry_response, reply_free)
+void registry_response_free(struct registry_response *response);
+DEFINE_AUTO_STRUCT(struct registry_response, registry_response_free)
 
-void session_free(struct session *session);
+void registry_session_free(struct registry_session *session);

@@ -8,16 +8,16 @@
 #define MAX_NESTED_INDEXES 3
 
 static int call_on_manifest(struct registry *registry, const char *version,
-                            struct registry_request exchange, struct registry_response *reply,
+                            struct registry_request request, struct registry_response *response,
                             struct error *err)
 {
     AUTO_FREE char *path = xasprintf("manifests/%s", version);
-    exchange.url = path;
-    exchange.accept = oci_manifest_types;
-    return registry_call(registry, exchange, reply, err);
+    request.url = path;
+    request.accept = oci_manifest_types;
+    return registry_call(registry, request, response, err);
 }
 
-/* `claimed` may be NULL, or use another hash. */
+/* False if `claimed` is NULL or is not a SHA-256 digest. */
 static bool contradicts(const char *claimed, const struct digest *actual)
 {
     struct digest digest;
@@ -27,18 +27,18 @@ static bool contradicts(const char *claimed, const struct digest *actual)
 static int get_document(struct registry *registry, const char *version, json_t **out,
                         struct error *err)
 {
-    AUTO(reply_free) struct registry_response reply = { 0 };
-    if (call_on_manifest(registry, version, (struct registry_request){ .method = "GET" }, &reply,
+    AUTO(registry_response_free) struct registry_response response = { 0 };
+    if (call_on_manifest(registry, version, (struct registry_request){ .method = "GET" }, &response,
                          err) < 0)
         return err->kind != ERR_NOT_FOUND
                    ? -1
                    : error_set(err, ERR_NOT_FOUND, "%s; check the name and the tag", err->message);
-    AUTO_JSON json_t *document = json_loadb(buf_str(&reply.body), reply.body.len, 0, NULL);
-    struct digest digest = sha256_of(buf_str(&reply.body), reply.body.len);
+    AUTO_JSON json_t *document = json_loadb(buf_str(&response.body), response.body.len, 0, NULL);
+    struct digest digest = sha256_of(buf_str(&response.body), response.body.len);
 
-    /* The first format's digest leaves out a signature, and the format is refused anyway. */
+    /* The digest of a schema 1 manifest leaves out its signature. That schema is refused later. */
     if (json_get_int(document, "schemaVersion") != 1 &&
-        (contradicts(version, &digest) || contradicts(reply.digest, &digest)))
+        (contradicts(version, &digest) || contradicts(response.digest, &digest)))
         return error_set(err, ERR_SYSTEM, "the manifest that %s sent does not match its digest",
                          registry->name.host);
     *out = STEAL(document);
@@ -54,53 +54,53 @@ static int get_manifest(struct registry *registry, const char *version, const ch
         return -1;
     if (!oci_is_index(document) || depth == MAX_NESTED_INDEXES)
         return oci_read_manifest(document, image, err);
-    if (oci_choose(document, architecture, &chosen, err) < 0)
+    if (oci_select_manifest(document, architecture, &chosen, err) < 0)
         return -1;
     return get_manifest(registry, chosen.text, architecture, depth + 1, image, err);
 }
 
-int manifests_pull(struct registry *registry, const char *version, const char *architecture,
-                   struct oci_image *image, struct error *err)
+int registry_pull_image(struct registry *registry, const char *version, const char *architecture,
+                        struct oci_image *image, struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
     if (get_manifest(registry, version, architecture, 0, image, err) < 0 ||
-        blobs_read(registry, image->config_blob, &text, err) < 0)
+        registry_read_blob(registry, image->config_blob, &text, err) < 0)
         return -1;
     AUTO_JSON json_t *config = json_loadb(buf_str(&text), text.len, 0, NULL);
     return oci_read_config(config, architecture, image, err);
 }
 
-int manifests_has(struct registry *registry, const char *tag, bool *out, struct error *err)
+int registry_has_tag(struct registry *registry, const char *tag, bool *out, struct error *err)
 {
-    AUTO(reply_free) struct registry_response reply = { 0 };
-    *out = call_on_manifest(registry, tag, (struct registry_request){ .method = "HEAD" }, &reply,
+    AUTO(registry_response_free) struct registry_response response = { 0 };
+    *out = call_on_manifest(registry, tag, (struct registry_request){ .method = "HEAD" }, &response,
                             err) == 0;
     return *out || err->kind == ERR_NOT_FOUND ? 0 : -1;
 }
 
-int manifests_push(struct registry *registry, const struct oci_image *image, struct digest *out,
-                   struct error *err)
+int registry_push_image(struct registry *registry, const struct oci_image *image,
+                        struct digest *out, struct error *err)
 {
     AUTO_FREE char *config = oci_write_config(image);
-    struct blob config_blob;
-    if (blobs_write(registry, config, &config_blob, err) < 0)
+    struct oci_blob config_blob;
+    if (registry_write_blob(registry, config, &config_blob, err) < 0)
         return -1;
     AUTO_FREE char *manifest = oci_write_manifest(image, config_blob);
     *out = sha256_of(manifest, strlen(manifest));
-    AUTO_FREE char *tag = xstrndup(digest_hex(out), TAG_DIGITS);
+    AUTO_FREE char *tag = xstrndup(digest_hex(out), IMAGE_TAG_DIGITS);
 
     /* A registry with immutable tags would refuse even the same manifest again. */
-    AUTO(reply_free) struct registry_response reply = { 0 };
-    if (call_on_manifest(registry, tag, (struct registry_request){ .method = "HEAD" }, &reply,
+    AUTO(registry_response_free) struct registry_response response = { 0 };
+    if (call_on_manifest(registry, tag, (struct registry_request){ .method = "HEAD" }, &response,
                          err) == 0 &&
-        text_equal(reply.digest, out->text))
+        text_equal(response.digest, out->text))
         return 0;
     const struct registry_request put = { .method = "PUT",
                                           .body_type = oci_manifest_type(image),
                                           .body = { manifest, strlen(manifest) } };
-    if (call_on_manifest(registry, tag, put, &reply, err) < 0)
+    if (call_on_manifest(registry, tag, put, &response, err) < 0)
         return -1;
-    if (contradicts(reply.digest, out))
+    if (contradicts(response.digest, out))
         return error_set(err, ERR_SYSTEM, "%s stored another manifest than the one it was sent",
                          registry->name.host);
     return 0;

@@ -1,18 +1,21 @@
-/* Reads and writes whole images, but for their layers. */
+/* Pulls and pushes an image's manifest and config. Its layers are moved by registry_blobs.h. */
 #pragma once
 
 #include "image/oci.h"
 #include "image/registry.h"
 
-#define TAG_DIGITS 16
+#define IMAGE_TAG_DIGITS 16
 
-/* Fills the empty image from a tag or a digest. From an index it takes the architecture's. */
-MUST_CHECK int manifests_pull(struct registry *registry, const char *version,
-                              const char *architecture, struct oci_image *image, struct error *err);
+/* Fills an empty image from `version`, which is a tag or a digest. If that names an index, it takes
+ * the image for `architecture`. */
+MUST_CHECK int registry_pull_image(struct registry *registry, const char *version,
+                                   const char *architecture, struct oci_image *image,
+                                   struct error *err);
 
-MUST_CHECK int manifests_has(struct registry *registry, const char *tag, bool *out,
-                             struct error *err);
+MUST_CHECK int registry_has_tag(struct registry *registry, const char *tag, bool *out,
+                                struct error *err);
 
-/* The repository must have the layers. The tag is the first TAG_DIGITS of the digest. */
-MUST_CHECK int manifests_push(struct registry *registry, const struct oci_image *image,
-                              struct digest *out, struct error *err);
+/* Pushes the config and the manifest, and sets `out` to the manifest's digest. The tag is the first
+ * IMAGE_TAG_DIGITS digits of that digest. The repository must already have the layers. */
+MUST_CHECK int registry_push_image(struct registry *registry, const struct oci_image *image,
+                                   struct digest *out, struct error *err);

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* The start of the year 2000. Python's zipfile fails on a file from before 1980. */
+/* The start of the year 2000. Zero would break Python's zipfile, which rejects times before
+ * 1980. */
 #define FIXED_TIME 946684800
 
 #define MAGIC "ustar  "
@@ -26,7 +27,8 @@ _Static_assert(sizeof(struct header) == TAR_BLOCK_BYTES, "a header is one block"
 
 static const char zeros[TAR_BLOCK_BYTES];
 
-/* In octal, and from 8 GiB on in binary, which the first bit announces. */
+/* Writes octal or, if that does not fit (a size of 8 GiB or more), binary with the first bit
+ * set. */
 static void put_number(char *field, size_t len, uint64_t value)
 {
     bool fits = value >> (3 * (len - 1)) == 0;
@@ -55,7 +57,7 @@ static void add_block(struct buf *out, char type, unsigned mode, int64_t size, c
     buf_add(out, &header, sizeof(header));
 }
 
-/* Text that is too long for its field goes before the header, as the contents of another. */
+/* A name or link target that is too long for its field goes in an extra entry before the header. */
 static void add_if_long(struct buf *out, char type, const char *text)
 {
     size_t size = strlen(text) + 1;
@@ -70,10 +72,10 @@ void tar_add_header(struct buf *out, const char *path, const struct tree_entry *
 {
     static const char types[] = { [TREE_FOLDER] = '5', [TREE_FILE] = '0', [TREE_LINK] = '2' };
     const char *target = entry->target ? entry->target : "";
-    bool is_plain = entry->kind == TREE_FILE && !(entry->mode & S_IXUSR);
+    bool is_plain_file = entry->kind == TREE_FILE && !(entry->mode & S_IXUSR);
     add_if_long(out, LONG_TARGET, target);
     add_if_long(out, LONG_NAME, path);
-    add_block(out, types[entry->kind], is_plain ? 0644 : 0755, entry->size, path, target);
+    add_block(out, types[entry->kind], is_plain_file ? 0644 : 0755, entry->size, path, target);
 }
 
 void tar_add_padding(struct buf *out, int64_t size)

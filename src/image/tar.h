@@ -1,5 +1,5 @@
-/* Headers in GNU's tar format, which takes names of any length and keeps their bytes. libarchive
- * would write these too, but its writers cannot be linked without libxml2. */
+/* Writes headers in the GNU tar format, which allows names of any length and keeps their bytes.
+ * libarchive could write them, but its writers cannot be linked without libxml2. */
 #pragma once
 
 #include "base/buf.h"
@@ -7,11 +7,11 @@
 
 #define TAR_BLOCK_BYTES 512
 
-/* Adds the header for an entry at `path`. Its owner and time are fixed, and of its mode only the
- * owner's right to execute counts. */
+/* Appends the header for an entry at `path`. The owner and time are fixed, and only the owner's
+ * execute bit is taken from the entry's mode. */
 void tar_add_header(struct buf *out, const char *path, const struct tree_entry *entry);
 
-/* Adds the zeros that follow contents of this size. */
+/* Appends the padding that follows contents of this size. */
 void tar_add_padding(struct buf *out, int64_t size);
 
 void tar_add_end(struct buf *out);

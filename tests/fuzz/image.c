@@ -27,19 +27,19 @@ static void feed_name(const struct parts *parts)
     struct error err;
     if (image_name_parse(&arena, parts->at[0].text, &name, &err) == 0) {
         check_name(&name);
-        assert(!strpbrk(name.version, " /?#%") && name.version[0] != '.' && !name.is_plain);
+        assert(!strpbrk(name.version, " /?#%") && name.version[0] != '.' && !name.plain_http);
     }
-    if (image_name_under(&arena, parts->at[0].text, parts->at[1].text, &name, &err) == 0) {
+    if (image_name_in_registry(&arena, parts->at[0].text, parts->at[1].text, &name, &err) == 0) {
         check_name(&name);
-        assert(name.is_plain == (text_after(parts->at[0].text, "http://") != NULL));
+        assert(name.plain_http == (text_after(parts->at[0].text, "http://") != NULL));
     }
 }
 
 static void feed_challenge(const struct parts *parts)
 {
     AUTO(arena_free) struct arena arena = { 0 };
-    struct challenge challenge = challenge_parse(&arena, parts->at[0].text);
-    assert(challenge.scheme != CHALLENGE_BEARER || strlen(challenge.realm) < parts->at[0].len);
+    struct auth_challenge challenge = auth_challenge_parse(&arena, parts->at[0].text);
+    assert(challenge.scheme != AUTH_SCHEME_BEARER || strlen(challenge.realm) < parts->at[0].len);
 }
 
 static bool load(const char *manifest_text, const char *config_text, struct oci_image *image)
@@ -48,7 +48,7 @@ static bool load(const char *manifest_text, const char *config_text, struct oci_
     AUTO_JSON json_t *config = json_loads(config_text, 0, NULL);
     struct digest chosen;
     struct error err;
-    if (oci_is_index(manifest) && oci_choose(manifest, ARCHITECTURE, &chosen, &err) == 0)
+    if (oci_is_index(manifest) && oci_select_manifest(manifest, ARCHITECTURE, &chosen, &err) == 0)
         assert(strlen(digest_hex(&chosen)) == SHA256_DIGITS);
     return oci_read_manifest(manifest, image, &err) == 0 &&
            oci_read_config(config, ARCHITECTURE, image, &err) == 0;
@@ -62,7 +62,7 @@ static void feed_image(const struct parts *parts)
         return;
     size_t count = json_array_size(image.layers);
     oci_setenv(&image, "PATH", "/new");
-    oci_set_working_folder(&image, "/new");
+    oci_set_working_dir(&image, "/new");
     oci_add_layer(&image, &(struct layer){ image.config_blob, image.config_blob.digest }, "new");
     AUTO_FREE char *manifest = oci_write_manifest(&image, image.config_blob);
     AUTO_FREE char *config = oci_write_config(&image);

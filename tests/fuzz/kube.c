@@ -20,7 +20,7 @@ static const struct parts *input;
 static size_t taken; /* replies, or bytes of a connection */
 
 STAND_IN(fs_read);
-STAND_IN(http_send);
+STAND_IN(kube_transport_send);
 STAND_IN(thread_wait);
 STAND_IN(curl_easy_perform);
 STAND_IN(curl_easy_send);
@@ -41,28 +41,28 @@ int __wrap_fs_read(const char *path, size_t limit, struct buf *out, struct error
     return 0;
 }
 
-/* Each part is a reply: a status of three digits, and the body. A stream gets it bit by bit. */
-int __wrap_http_send(struct http *http, const struct http_request *request,
-                     const struct credential *credential, struct http_reply *reply,
-                     struct error *err)
+/* Each part is a response: a status of three digits, then the body. A stream gets it in pieces. */
+int __wrap_kube_transport_send(struct kube_transport *transport, const struct kube_request *request,
+                               const struct kube_credential *credential,
+                               struct kube_response *response, struct error *err)
 {
-    (void)http;
+    (void)transport;
     (void)credential;
     assert(http_is_valid_header_value(request->path) && !strchr(request->path, ' '));
     const struct part *part = &input->at[MIN(taken, MOST_PARTS - 1)];
     if (taken++ >= input->count || strspn(part->text, "0123456789") != 3)
         return error_set(err, ERR_TRANSIENT, "no answer");
-    reply->status = (int)strtol(part->text, NULL, 10);
-    const struct http_stream *stream = reply->status == 200 ? request->stream : NULL;
+    response->status = (int)strtol(part->text, NULL, 10);
+    const struct kube_stream *stream = response->status == 200 ? request->stream : NULL;
     for (size_t at = 3, step = 1 + part->len % 61; at < part->len; at += step) {
-        buf_add(&reply->body, part->text + at, MIN(step, part->len - at));
-        if (stream && stream->consume(stream->context, &reply->body, err) < 0)
+        buf_add(&response->body, part->text + at, MIN(step, part->len - at));
+        if (stream && stream->consume(stream->context, &response->body, err) < 0)
             return -1;
     }
     return 0;
 }
 
-/* No pause takes time, and a watch ends when the replies do. */
+/* Waits return at once, and a watch ends when the responses run out. */
 int __wrap_thread_wait(int fd, int64_t deadline_ms, struct cancel cancel, struct error *err)
 {
     (void)fd;
@@ -101,7 +101,7 @@ int __wrap_RAND_bytes(unsigned char *data, int len)
     return 1;
 }
 
-static struct kube *open_usual(const struct parts *parts)
+static struct kube *open_client(const struct parts *parts)
 {
     struct kube *kube;
     struct error err;
@@ -114,26 +114,27 @@ static struct kube *open_usual(const struct parts *parts)
 
 static void feed_kubeconfig(const struct parts *parts)
 {
-    AUTO(access_free) struct access access = { 0 };
+    AUTO(rest_config_free) struct rest_config config = { 0 };
     struct error err;
     input = parts;
-    if (access_load(&(struct kube_place){ .files = "/0:/1" }, &access, &err) < 0) {
+    if (rest_config_load(&(struct kube_place){ .files = "/0:/1" }, &config, &err) < 0) {
         assert(err.kind == ERR_INVALID);
         return;
     }
-    const struct access_user *user = &access.user;
+    const struct rest_user *user = &config.user;
     assert(!user->token || http_is_valid_header_value(user->token));
-    assert(url_is_secure(&access.cluster.server) || !(user->token || user->basic || user->key));
-    assert(http_is_valid_header_value(access.place.server));
+    assert(url_is_secure(&config.cluster.server) ||
+           !(user->token || user->basic_auth || user->key));
+    assert(http_is_valid_header_value(config.target.server));
     for (size_t i = 0; i < user->impersonation.len; i++)
         assert(http_is_valid_header_value(user->impersonation.items[i]));
 }
 
 static void feed_credential(const struct parts *parts)
 {
-    AUTO(credential_free) struct credential credential = { 0 };
+    AUTO(kube_credential_free) struct kube_credential credential = { 0 };
     struct error err;
-    if (credential_parse(parts->at[0].text, PLUGIN_VERSION, &credential, &err) == 0)
+    if (kube_credential_parse(parts->at[0].text, PLUGIN_VERSION, &credential, &err) == 0)
         assert(credential.authorization ? http_is_valid_header_value(credential.authorization)
                                         : credential.key != NULL);
 }
@@ -164,16 +165,16 @@ static void on_change(void *context, json_t *object, bool deleted)
     assert(json_is_object(object));
 }
 
-static void on_trouble(void *context, const struct error *trouble)
+static void on_trouble(void *context, const struct error *failure)
 {
     (void)context;
-    assert(!trouble || *trouble->message);
+    assert(!failure || *failure->message);
 }
 
 /* The pages of a list, and then streams of events. */
 static void feed_watch(const struct parts *parts)
 {
-    AUTO(kube_close) struct kube *kube = open_usual(parts);
+    AUTO(kube_close) struct kube *kube = open_client(parts);
     const struct kube_watcher watcher = { on_list, on_change, on_trouble, NULL };
     struct kube_watch *watch;
     struct error err;
@@ -185,7 +186,7 @@ static void feed_watch(const struct parts *parts)
 /* All that a server sends on a port-forward: its reply to the upgrade, and then frames. */
 static void feed_forward(const struct parts *parts)
 {
-    AUTO(kube_close) struct kube *kube = open_usual(parts);
+    AUTO(kube_close) struct kube *kube = open_client(parts);
     AUTO_FD int fd = -1;
     struct error err;
     if (kube_forward(kube, "pod", 1, &fd, &err) < 0)

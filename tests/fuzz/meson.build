@@ -13,7 +13,7 @@ fuzz_targets = {
       'curl_easy_recv',
       'curl_easy_send',
       'fs_read',
-      'http_send',
+      'kube_transport_send',
       'thread_wait',
     ],
   ],

@@ -13,12 +13,12 @@
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/api/watch.h"
 
-#define MOST_THREADS 16
+#define MAX_THREADS 16
 
 struct driver {
     struct kube *kube;
     struct kube_watch *watch;
-    int control_fd; /* takes the sockets of forwards */
+    int control_fd; /* carries the calls in, and port-forward sockets out */
 };
 
 static void print(json_t *value)
@@ -51,11 +51,11 @@ static void on_change(void *context, json_t *object, bool deleted)
     print(json_pack("{ss sO}", "event", deleted ? "deleted" : "changed", "value", object));
 }
 
-static void on_trouble(void *context, const struct error *trouble)
+static void on_trouble(void *context, const struct error *failure)
 {
     (void)context;
-    print(json_pack("{ss so?}", "event", trouble ? "trouble" : "recovered", "value",
-                    trouble ? describe_error(trouble) : NULL));
+    print(json_pack("{ss so?}", "event", failure ? "trouble" : "recovered", "value",
+                    failure ? describe_error(failure) : NULL));
 }
 
 static int open_client(struct driver *driver, const json_t *call, json_t **out, struct error *err)
@@ -68,9 +68,9 @@ static int open_client(struct driver *driver, const json_t *call, json_t **out, 
     kube_close(STEAL(driver->kube));
     if (kube_open(&wanted, &driver->kube, err) < 0)
         return -1;
-    const struct kube_place *place = kube_place(driver->kube);
-    *out = json_pack("{ss ss ss ss}", "files", place->files, "context", place->context, "namespace",
-                     place->namespace, "server", place->server);
+    const struct kube_place *target = kube_place(driver->kube);
+    *out = json_pack("{ss ss ss ss}", "files", target->files, "context", target->context,
+                     "namespace", target->namespace, "server", target->server);
     return 0;
 }
 
@@ -80,14 +80,14 @@ static int forward(const struct driver *driver, const char *pod, int port, struc
     AUTO_FD int fd = -1;
     if (kube_forward(driver->kube, pod, port, &fd, err) < 0)
         return -1;
-    _Alignas(struct cmsghdr) char room[CMSG_SPACE(sizeof(fd))] = { 0 };
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
     struct msghdr message = {
         .msg_iov = &(struct iovec){ .iov_base = "", .iov_len = 1 },
         .msg_iovlen = 1,
-        .msg_control = room,
-        .msg_controllen = sizeof(room),
+        .msg_control = control,
+        .msg_controllen = sizeof(control),
     };
-    struct cmsghdr *rights = (struct cmsghdr *)room;
+    struct cmsghdr *rights = (struct cmsghdr *)control;
     rights->cmsg_level = SOL_SOCKET;
     rights->cmsg_type = SCM_RIGHTS;
     rights->cmsg_len = CMSG_LEN(sizeof(fd));
@@ -97,32 +97,32 @@ static int forward(const struct driver *driver, const char *pod, int port, struc
 
 static json_t *answer(struct driver *driver, const json_t *call);
 
-struct subprocess {
+struct parallel_call {
     struct driver *driver;
     const json_t *call;
     pthread_t thread;
 };
 
-static void *run_subprocess(void *argument)
+static void *run_parallel_call(void *argument)
 {
-    struct subprocess *subprocess = argument;
-    return answer(subprocess->driver, subprocess->call);
+    struct parallel_call *parallel_call = argument;
+    return answer(parallel_call->driver, parallel_call->call);
 }
 
-/* Makes the calls all at once, and gives their answers. */
-static json_t *answer_together(struct driver *driver, const json_t *calls)
+/* Makes each call in its own thread, and returns their answers. */
+static json_t *answer_in_parallel(struct driver *driver, const json_t *calls)
 {
-    struct subprocess errands[MOST_THREADS];
-    size_t count = MIN(json_array_size(calls), MOST_THREADS);
+    struct parallel_call parallel[MAX_THREADS];
+    size_t count = MIN(json_array_size(calls), MAX_THREADS);
     for (size_t i = 0; i < count; i++) {
-        errands[i] = (struct subprocess){ .driver = driver, .call = json_array_get(calls, i) };
-        if (pthread_create(&errands[i].thread, NULL, run_subprocess, &errands[i]) != 0)
+        parallel[i] = (struct parallel_call){ .driver = driver, .call = json_array_get(calls, i) };
+        if (pthread_create(&parallel[i].thread, NULL, run_parallel_call, &parallel[i]) != 0)
             abort();
     }
     json_t *answers = json_array();
     for (size_t i = 0; i < count; i++) {
         void *result;
-        pthread_join(errands[i].thread, &result);
+        pthread_join(parallel[i].thread, &result);
         json_array_append_new(answers, result);
     }
     return answers;
@@ -135,7 +135,7 @@ static int perform(struct driver *driver, const json_t *call, json_t **out, stru
     const struct kube_kind *kind = kube_kind_named(json_get_text(call, "kind"));
     const char *name = json_get_text(call, "name");
     const json_t *body = json_object_get(call, "body");
-    struct kube_filter filter = { json_get_text(call, "labels"), json_get_text(call, "fields") };
+    struct kube_filter selector = { json_get_text(call, "labels"), json_get_text(call, "fields") };
 
     if (text_equal(verb, "open"))
         return open_client(driver, call, out, err);
@@ -144,7 +144,7 @@ static int perform(struct driver *driver, const json_t *call, json_t **out, stru
     if (text_equal(verb, "get"))
         return kube_get(driver->kube, kind, name, out, err);
     if (text_equal(verb, "list"))
-        return kube_list(driver->kube, kind, filter, out, err);
+        return kube_list(driver->kube, kind, selector, out, err);
     if (text_equal(verb, "create"))
         return kube_create(driver->kube, body, out, err);
     if (text_equal(verb, "rehearse"))
@@ -156,12 +156,12 @@ static int perform(struct driver *driver, const json_t *call, json_t **out, stru
     if (text_equal(verb, "delete"))
         return kube_delete(driver->kube, kind, name, json_get_bool(call, "force"), err);
     if (text_equal(verb, "watch"))
-        return kube_watch_start(driver->kube, kind, filter, &watcher, &driver->watch, err);
+        return kube_watch_start(driver->kube, kind, selector, &watcher, &driver->watch, err);
     if (text_equal(verb, "forward"))
         return forward(driver, name, (int)json_get_int(call, "port"), err);
 
     if (text_equal(verb, "together"))
-        *out = answer_together(driver, json_object_get(call, "calls"));
+        *out = answer_in_parallel(driver, json_object_get(call, "calls"));
     else if (text_equal(verb, "unwatch"))
         kube_watch_stop(STEAL(driver->watch));
     else if (text_equal(verb, "close"))
@@ -182,7 +182,8 @@ static json_t *answer(struct driver *driver, const json_t *call)
     return json_pack("{so?}", "result", result);
 }
 
-/* The one argument is a socket, from which the calls are read. That leaves stdin to plugins. */
+/* The only argument is the descriptor of a socket to read calls from, which leaves stdin to exec
+ * plugins. */
 int main(int argc, char **argv)
 {
     if (argc != 2)
@@ -190,7 +191,7 @@ int main(int argc, char **argv)
     struct driver driver = { .control_fd = (int)strtol(argv[1], NULL, 10) };
     FILE *calls = fdopen(driver.control_fd, "r");
     AUTO_FREE char *line = NULL;
-    for (size_t room = 0; calls && getline(&line, &room, calls) > 0;) {
+    for (size_t capacity = 0; calls && getline(&line, &capacity, calls) > 0;) {
         AUTO_JSON json_t *call = json_loads(line, JSON_ALLOW_NUL, NULL);
         print(answer(&driver, call));
     }

@@ -20,15 +20,17 @@ static bool shares_registry(const struct build_state *build, const struct image_
 
 int base_image_pull(struct build_state *build, struct image_name name, struct error *err)
 {
-    name.is_plain = shares_registry(build, &name) && build->target.name.is_plain;
+    name.plain_http = shares_registry(build, &name) && build->target.name.plain_http;
     build->source = registry_open(name, false);
-    return manifests_pull(&build->source, name.version, HOST_ARCHITECTURE, &build->image, err);
+    return registry_pull_image(&build->source, name.version, HOST_ARCHITECTURE, &build->image, err);
 }
 
-static int fetch(struct build_state *build, struct blob blob, const char *path, struct error *err)
+static int fetch(struct build_state *build, struct oci_blob blob, const char *path,
+                 struct error *err)
 {
     if (access(path, F_OK) < 0 &&
-        blobs_download(&build->source, blob, path, build_state_meter(build, "fetching"), err) < 0)
+        registry_download_blob(&build->source, blob, path,
+                               build_state_start_progress(build, "fetching"), err) < 0)
         return error_wrap(err, "fetch a layer of the base");
     progress_bar_erase(&build->progress_bar);
     return 0;
@@ -39,18 +41,18 @@ int base_image_push(struct build_state *build, struct error *err)
     const struct image_name *name = &build->source.name;
     const char *from = shares_registry(build, name) ? name->repository : NULL;
     for (size_t i = 0; i < json_array_size(build->image.layers); i++) {
-        struct blob blob = oci_layer(&build->image, i);
+        struct oci_blob blob = oci_layer(&build->image, i);
         AUTO_FREE char *path = build_cache_file(&build->cache, blob.digest);
-        bool taken;
-        if (build_state_offer(build, "base", blob, from, &taken, err) < 0 ||
-            (!taken && (fetch(build, blob, path, err) < 0 ||
-                        build_state_upload(build, "base", blob, err) < 0)))
+        bool present;
+        if (build_state_find_or_mount(build, "base", blob, from, &present, err) < 0 ||
+            (!present && (fetch(build, blob, path, err) < 0 ||
+                          build_state_upload(build, "base", blob, err) < 0)))
             return -1;
     }
     return 0;
 }
 
-static int read_layer(struct build_state *build, struct blob blob, json_t *contents,
+static int read_layer(struct build_state *build, struct oci_blob blob, json_t *contents,
                       struct error *err)
 {
     AUTO_FREE char *path = build_cache_file(&build->cache, blob.digest);
@@ -62,8 +64,7 @@ static int read_layer(struct build_state *build, struct blob blob, json_t *conte
     return layer_scan_read_layer(contents, fd, err) < 0 ? error_wrap(err, "read the base") : 0;
 }
 
-int base_image_examine(struct build_state *build, bool libc_is_enough, json_t **out,
-                       struct error *err)
+int base_image_scan(struct build_state *build, bool libc_is_enough, json_t **out, struct error *err)
 {
     AUTO_FREE char *subject = xasprintf("contents " DROVER_VERSION " %d %s", libc_is_enough,
                                         build->image.config_blob.digest.text);

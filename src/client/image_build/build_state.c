@@ -22,28 +22,28 @@ void build_state_free(struct build_state *build)
     json_decref(build->transfers);
 }
 
-static void show(void *context, int64_t done_bytes, int64_t total_bytes)
+static void report_progress(void *context, int64_t done_bytes, int64_t total_bytes)
 {
     progress_bar_advance(context, done_bytes, total_bytes);
 }
 
-struct progress build_state_meter(struct build_state *build, const char *label)
+struct layer_progress build_state_start_progress(struct build_state *build, const char *label)
 {
     progress_bar_erase(&build->progress_bar);
     build->progress_bar = (struct progress_bar){ .label = label };
-    return (struct progress){ show, &build->progress_bar };
+    return (struct layer_progress){ report_progress, &build->progress_bar };
 }
 
-static struct digest key_of_place(const struct build_state *build, struct blob blob)
+static struct digest location_key(const struct build_state *build, struct oci_blob blob)
 {
     AUTO_FREE char *text = xasprintf("place %s %s", build->target.name.host, blob.digest.text);
     return sha256_of(text, strlen(text));
 }
 
-static void conclude(struct build_state *build, const char *part, struct blob blob,
-                     const char *transfer)
+static void record_transfer(struct build_state *build, const char *part, struct oci_blob blob,
+                            const char *transfer)
 {
-    build_cache_remember(&build->cache, key_of_place(build, blob),
+    build_cache_remember(&build->cache, location_key(build, blob),
                          json_pack("{ss}", "repository", build->target.name.repository));
     json_object_set_new(build->transfers, blob.digest.text,
                         json_pack("{ss ss sI ss}", "part", part, "digest", blob.digest.text,
@@ -56,42 +56,44 @@ static void conclude(struct build_state *build, const char *part, struct blob bl
     terminal_say(STYLE_PLAIN, "  ", "%-8s %9s %s", part, size.data, transfer);
 }
 
-int build_state_offer(struct build_state *build, const char *part, struct blob blob,
-                      const char *from, bool *taken, struct error *err)
+int build_state_find_or_mount(struct build_state *build, const char *part, struct oci_blob blob,
+                              const char *from, bool *present, struct error *err)
 {
     struct registry *target = &build->target;
-    if (blobs_has(target, blob, taken, err) < 0)
+    if (registry_has_blob(target, blob, present, err) < 0)
         return -1;
-    if (*taken) {
+    if (*present) {
         if (!json_object_get(build->transfers, blob.digest.text))
-            conclude(build, part, blob, "none");
+            record_transfer(build, part, blob, "none");
         return 0;
     }
-    AUTO_JSON json_t *place = build_cache_recall(&build->cache, key_of_place(build, blob));
-    const char *sources[] = { from, json_get_text(place, "repository") };
-    for (size_t i = 0; i < ARRAY_LEN(sources) && !*taken; i++)
+    AUTO_JSON json_t *location = build_cache_recall(&build->cache, location_key(build, blob));
+    const char *sources[] = { from, json_get_text(location, "repository") };
+    for (size_t i = 0; i < ARRAY_LEN(sources) && !*present; i++)
         if (sources[i] && !text_equal(sources[i], target->name.repository) &&
-            blobs_mount(target, blob, sources[i], taken, err) < 0)
+            registry_mount_blob(target, blob, sources[i], present, err) < 0)
             return -1;
-    if (*taken)
-        conclude(build, part, blob, "mounted");
+    if (*present)
+        record_transfer(build, part, blob, "mounted");
     return 0;
 }
 
-int build_state_upload(struct build_state *build, const char *part, struct blob blob,
+int build_state_upload(struct build_state *build, const char *part, struct oci_blob blob,
                        struct error *err)
 {
     AUTO_FREE char *path = build_cache_file(&build->cache, blob.digest);
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_errno(err, errno, "read %s", path);
-    if (blobs_upload(&build->target, blob, fd, build_state_meter(build, "uploading"), err) < 0) {
-        /* The registry may have found it damaged, as a crash of this machine can leave it. */
+    if (registry_upload_blob(&build->target, blob, fd,
+                             build_state_start_progress(build, "uploading"), err) < 0) {
+        /* The registry may have rejected the file as corrupt, which a crash of this machine can
+         * cause. */
         if (err->kind == ERR_SYSTEM)
             unlink(path);
         return -1;
     }
-    conclude(build, part, blob, "uploaded");
+    record_transfer(build, part, blob, "uploaded");
     return 0;
 }
 
@@ -103,13 +105,13 @@ static bool recall_layer(const struct build_cache *cache, struct digest key, str
            digest_parse(json_get_text(note, "diff_id"), &out->diff_id);
 }
 
-int build_state_reuse(struct build_state *build, const char *part, struct digest key,
-                      struct layer *out, bool *found, struct error *err)
+int build_state_reuse_layer(struct build_state *build, const char *part, struct digest key,
+                            struct layer *out, bool *found, struct error *err)
 {
     *found = false;
     if (!recall_layer(&build->cache, key, out))
         return 0;
-    if (build_state_offer(build, part, out->blob, NULL, found, err) < 0)
+    if (build_state_find_or_mount(build, part, out->blob, NULL, found, err) < 0)
         return -1;
     AUTO_FREE char *path = build_cache_file(&build->cache, out->blob.digest);
     struct stat info;
@@ -125,27 +127,27 @@ static int pack(struct build_state *build, const struct layer_source *source, st
     AUTO(build_cache_drop_scratch) char *scratch = NULL;
     if (build_cache_make_scratch(&build->cache, &scratch, err) < 0)
         return -1;
-    AUTO_FREE char *run_request = xasprintf("%s/layer", scratch);
-    AUTO_FD int fd = open(run_request, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    AUTO_FREE char *partial = xasprintf("%s/layer", scratch);
+    AUTO_FD int fd = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
-        return error_errno(err, errno, "create %s", run_request);
-    if (layer_write(source, fd, build_state_meter(build, "packing"), out, err) < 0)
+        return error_errno(err, errno, "create %s", partial);
+    if (layer_write(source, fd, build_state_start_progress(build, "packing"), out, err) < 0)
         return -1;
     progress_bar_erase(&build->progress_bar);
     AUTO_FREE char *path = build_cache_file(&build->cache, out->blob.digest);
-    return rename(run_request, path) < 0 ? error_errno(err, errno, "create %s", path) : 0;
+    return rename(partial, path) < 0 ? error_errno(err, errno, "create %s", path) : 0;
 }
 
-int build_state_make(struct build_state *build, const char *part, struct digest key,
-                     const struct layer_source *source, struct layer *out, struct error *err)
+int build_state_make_layer(struct build_state *build, const char *part, struct digest key,
+                           const struct layer_source *source, struct layer *out, struct error *err)
 {
     if (pack(build, source, out, err) < 0)
         return -1;
     build_cache_remember(&build->cache, *key.text ? key : out->diff_id,
                          json_pack("{ss sI ss}", "digest", out->blob.digest.text, "size",
                                    (json_int_t)out->blob.size, "diff_id", out->diff_id.text));
-    bool taken;
-    if (build_state_offer(build, part, out->blob, NULL, &taken, err) < 0)
+    bool present;
+    if (build_state_find_or_mount(build, part, out->blob, NULL, &present, err) < 0)
         return -1;
-    return taken ? 0 : build_state_upload(build, part, out->blob, err);
+    return present ? 0 : build_state_upload(build, part, out->blob, err);
 }

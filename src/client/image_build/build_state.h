@@ -1,4 +1,5 @@
-/* One build in progress, and the steps by which a layer gets into its registry. */
+/* One build in progress, and the steps that get a layer into the target repository. In each step,
+ * `part` names the layer in the progress lines and the report. */
 #pragma once
 
 #include "home/build_cache.h"
@@ -9,37 +10,40 @@
 
 struct build_state {
     struct spec *spec;
-    const char *folder; /* the file's */
+    const char *folder; /* the folder of the spec file */
     struct registry target;
-    struct registry source; /* of the base */
-    struct oci_image image; /* the base, and then what it becomes */
+    struct registry source; /* the repository of the base image */
+    struct oci_image image; /* the base image, to which layers are added */
     struct build_cache cache;
-    json_t *transfers; /* for each layer's digest, its object in `image build --json` */
+    json_t *transfers; /* maps each layer's digest to its object in the JSON report */
     struct progress_bar progress_bar;
 };
 
 void build_state_free(struct build_state *build);
 DEFINE_AUTO_STRUCT(struct build_state, build_state_free)
 
-/* Starts a bar, which lasts until the next, or until progress_bar_erase(). */
-struct progress build_state_meter(struct build_state *build, const char *label);
+/* Starts a progress bar, which lasts until the next one or until progress_bar_erase(). */
+struct layer_progress build_state_start_progress(struct build_state *build, const char *label);
 
-/* Gets a layer into the target without sending it, if that can be done: it may be there, in the
- * repository `from`, which may be NULL, or where an earlier build put it. */
-MUST_CHECK int build_state_offer(struct build_state *build, const char *part, struct blob blob,
-                                 const char *from, bool *taken, struct error *err);
+/* Tries to get a blob into the target without uploading it. The target may have it already, or may
+ * mount it from the repository `from` (which may be NULL) or from where an earlier build pushed it.
+ * Sets `present` to whether that worked. */
+MUST_CHECK int build_state_find_or_mount(struct build_state *build, const char *part,
+                                         struct oci_blob blob, const char *from, bool *present,
+                                         struct error *err);
 
-/* Sends the cache's file. */
-MUST_CHECK int build_state_upload(struct build_state *build, const char *part, struct blob blob,
+/* Uploads the blob from its file in the build cache. */
+MUST_CHECK int build_state_upload(struct build_state *build, const char *part, struct oci_blob blob,
                                   struct error *err);
 
-/* Gets the layer that was made for this key into the target, if the registry or the cache has it.
- */
-MUST_CHECK int build_state_reuse(struct build_state *build, const char *part, struct digest key,
-                                 struct layer *out, bool *found, struct error *err);
+/* Looks for the layer that an earlier build made for `key`. If the registry or the cache still has
+ * it, this gets it into the target, fills `out` and sets `found`. */
+MUST_CHECK int build_state_reuse_layer(struct build_state *build, const char *part,
+                                       struct digest key, struct layer *out, bool *found,
+                                       struct error *err);
 
-/* Writes the layer into the cache under this key, and sends it unless the registry has it. With a
- * zeroed key it goes under its diff_id. */
-MUST_CHECK int build_state_make(struct build_state *build, const char *part, struct digest key,
-                                const struct layer_source *source, struct layer *out,
-                                struct error *err);
+/* Writes the layer into the cache under `key`, or under its diff_id if `key` is zeroed, and uploads
+ * it unless the registry has it. */
+MUST_CHECK int build_state_make_layer(struct build_state *build, const char *part,
+                                      struct digest key, const struct layer_source *source,
+                                      struct layer *out, struct error *err);

@@ -7,10 +7,10 @@
 #include "base/glob.h"
 #include "base/text.h"
 
-struct search {
+struct context_scan {
     struct credentials *credentials;
     const struct tree *code;
-    struct strlist ignored; /* patterns of folders that hold nothing of the context */
+    struct strlist ignored; /* patterns of folders that are wholly outside the context */
 };
 
 char *docker_context_find_rules(const char *folder, const char *dockerfile, bool for_docker)
@@ -28,7 +28,7 @@ char *docker_context_find_rules(const char *folder, const char *dockerfile, bool
     return NULL;
 }
 
-/* A `!` line can reach into a folder that an earlier line has named. */
+/* A `!` rule can re-include files in a folder that an earlier rule excluded. */
 static void list_ignored(const char *rules, struct strlist *patterns)
 {
     AUTO_FREE char *copy = xstrdup(rules);
@@ -41,22 +41,22 @@ static void list_ignored(const char *rules, struct strlist *patterns)
     }
 }
 
-static bool is_ignored(const struct search *search, const char *path)
+static bool is_ignored(const struct context_scan *scan, const char *path)
 {
-    for (size_t i = 0; i < search->ignored.len; i++)
-        if (glob_match(search->ignored.items[i], path))
-            return !tree_find(search->code, path);
+    for (size_t i = 0; i < scan->ignored.len; i++)
+        if (glob_match(scan->ignored.items[i], path))
+            return !tree_find(scan->code, path);
     return false;
 }
 
 /* Only folders are listed, so that the scan goes into them. */
-static enum tree_choice choose(void *context, const struct tree_entry *entry)
+static enum tree_choice filter_entry(void *context, const struct tree_entry *entry)
 {
-    struct search *search = context;
-    if (credentials_exclude(search->credentials, entry) || entry->kind != TREE_FOLDER ||
-        text_equal(entry->path, ".git") || is_ignored(search, entry->path))
+    struct context_scan *scan = context;
+    if (credentials_exclude(scan->credentials, entry) || entry->kind != TREE_FOLDER ||
+        text_equal(entry->path, ".git") || is_ignored(scan, entry->path))
         return TREE_SKIP;
-    AUTO_FREE char *path = xasprintf("%s/%s", search->credentials->folder, entry->path);
+    AUTO_FREE char *path = xasprintf("%s/%s", scan->credentials->folder, entry->path);
     return access(path, R_OK | X_OK) == 0 ? TREE_KEEP : TREE_SKIP;
 }
 
@@ -73,12 +73,12 @@ int docker_context_exclude(struct credentials *credentials, const struct tree *c
 {
     if (rules && fs_read(rules, MIB, out, err) < 0)
         return -1;
-    struct search search = { credentials, code, { 0 } };
-    list_ignored(buf_str(out), &search.ignored);
+    struct context_scan scan = { credentials, code, { 0 } };
+    list_ignored(buf_str(out), &scan.ignored);
     AUTO(tree_free) struct tree folders = { 0 };
     int result =
-        tree_scan(credentials->folder, (struct tree_filter){ choose, &search }, &folders, err);
-    strlist_free(&search.ignored);
+        tree_scan(credentials->folder, (struct tree_filter){ filter_entry, &scan }, &folders, err);
+    strlist_free(&scan.ignored);
     for (size_t i = 0; i < credentials->excluded.len; i++)
         add_rule(out, credentials->excluded.items[i]);
     buf_addc(out, '\n');

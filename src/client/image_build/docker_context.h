@@ -5,12 +5,11 @@
 #include "base/buf.h"
 #include "client/submit/credentials.h"
 
-/* The file of ignore rules that a builder would read; NULL if there is none. The caller frees it.
- */
+/* Returns the path of the ignore file that the builder would read, or NULL. The caller frees it. */
 char *docker_context_find_rules(const char *folder, const char *dockerfile, bool for_docker);
 
-/* Fills in `credentials`, whose folder is the context, with those in `code` too. `rules` is the
- * path of the user's rules, or NULL. Adds those rules to `out`, and then one for each credential.
- */
+/* Finds the credential files in the context, which is `credentials->folder`, including those in
+ * `code`, and records them in `credentials`. Appends to `out` the user's rules from the file
+ * `rules`, which may be NULL, and then a rule for each credential file. */
 MUST_CHECK int docker_context_exclude(struct credentials *credentials, const struct tree *code,
                                       const char *rules, struct buf *out, struct error *err);

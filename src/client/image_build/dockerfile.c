@@ -27,8 +27,8 @@ static void ignore_line(void *context, const char *line)
     (void)line;
 }
 
-/* Docker's client is often there without an engine. */
-static bool docker_answers(void)
+/* The docker command is often installed without a running daemon. */
+static bool docker_is_running(void)
 {
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, DOCKER);
@@ -48,7 +48,7 @@ static int find_builder(const struct spec *spec, const char **out, struct error 
         return spec_refuse(spec, KEY, err,
                            "needs docker, podman or buildah, and none is on the PATH; install one, "
                            "or use `image` and `build.requirements`, which need none");
-    *out = has_docker && (!has_other || docker_answers()) ? DOCKER : other;
+    *out = has_docker && (!has_other || docker_is_running()) ? DOCKER : other;
     return 0;
 }
 
@@ -85,15 +85,15 @@ static struct strlist start_command(const char *builder, const char *verb)
     return argv;
 }
 
-static int run(const struct build_state *build, const struct strlist *argv, bool needs_buildkit,
-               const char *remedy, struct error *err)
+static int run_builder(const struct build_state *build, const struct strlist *argv,
+                       bool needs_buildkit, const char *remedy, struct error *err)
 {
-    /* Docker's old builder would pass over the rules that lie beside a Dockerfile. */
+    /* Docker's legacy builder does not read the ignore file next to a Dockerfile. */
     AUTO(strlist_free) struct strlist env = { 0 };
     strlist_add_environ(&env);
     if (needs_buildkit)
         strlist_putenv(&env, "DOCKER_BUILDKIT=1");
-    const struct tool tool = { argv, &env, .on_line = redact_echo, .context = build->spec };
+    const struct tool tool = { argv, &env, .on_line = redact_print_line, .context = build->spec };
     int status;
     if (tool_run(&tool, &status, err) < 0)
         return -1;
@@ -103,7 +103,8 @@ static int run(const struct build_state *build, const struct strlist *argv, bool
                        argv->items[1], status, remedy);
 }
 
-/* Docker takes rules from nowhere but the context and the Dockerfile's side, so that is copied. */
+/* Docker reads ignore rules only from the context or from next to the Dockerfile, so the Dockerfile
+ * is copied to where our rules can be written. */
 static int add_file_options(const struct dockerfile *dockerfile, const char *scratch,
                             struct strlist *argv, struct error *err)
 {
@@ -124,7 +125,7 @@ static int add_file_options(const struct dockerfile *dockerfile, const char *scr
     return 0;
 }
 
-/* A secret is handed over by name, for `RUN --mount=type=secret`, and so is in no layer. */
+/* Secrets are passed by name, for `RUN --mount=type=secret`, so they end up in no layer. */
 static int run_build(const struct build_state *build, const struct dockerfile *dockerfile,
                      const char *scratch, const char *id_path, struct error *err)
 {
@@ -142,7 +143,7 @@ static int run_build(const struct build_state *build, const struct dockerfile *d
             strlist_addf(&argv, "--secret=id=%s,env=%s", spec->secrets.items[i],
                          spec->secrets.items[i]);
     strlist_add(&argv, build->folder);
-    return run(build, &argv, dockerfile->rules.len > 0, "its output above says why", err);
+    return run_builder(build, &argv, dockerfile->rules.len > 0, "its output above says why", err);
 }
 
 static int read_id(const char *path, struct digest *out, struct error *err)
@@ -167,12 +168,12 @@ static int push(const struct build_state *build, const char *builder, const stru
     strlist_add(&naming, digest_hex(id));
     strlist_add(&naming, whole);
     AUTO(strlist_free) struct strlist pushing = start_command(builder, "push");
-    if (name->is_plain && !text_equal(builder, DOCKER))
+    if (name->plain_http && !text_equal(builder, DOCKER))
         strlist_add(&pushing, "--tls-verify=false");
     strlist_add(&pushing, whole);
-    if (run(build, &naming, false, "its output above says why", err) < 0)
+    if (run_builder(build, &naming, false, "its output above says why", err) < 0)
         return -1;
-    return run(build, &pushing, false, remedy, err);
+    return run_builder(build, &pushing, false, remedy, err);
 }
 
 int dockerfile_build(struct build_state *build, const struct dockerfile *dockerfile, char **tag,
@@ -185,10 +186,10 @@ int dockerfile_build(struct build_state *build, const struct dockerfile *dockerf
     struct digest id;
     if (run_build(build, dockerfile, scratch, id_path, err) < 0 || read_id(id_path, &id, err) < 0)
         return -1;
-    AUTO_FREE char *own_tag = xasprintf("base-%.*s", TAG_DIGITS, digest_hex(&id));
-    bool is_there;
-    if (manifests_has(&build->target, own_tag, &is_there, err) < 0 ||
-        (!is_there && push(build, dockerfile->builder, &id, own_tag, err) < 0))
+    AUTO_FREE char *own_tag = xasprintf("base-%.*s", IMAGE_TAG_DIGITS, digest_hex(&id));
+    bool exists;
+    if (registry_has_tag(&build->target, own_tag, &exists, err) < 0 ||
+        (!exists && push(build, dockerfile->builder, &id, own_tag, err) < 0))
         return -1;
     *tag = STEAL(own_tag);
     return 0;

@@ -19,28 +19,28 @@
 #include "term/terminal.h"
 #include "wire/image_paths.h"
 
-struct names {
+struct build_plan {
     struct image_name target;
     struct image_name base; /* unless a dockerfile makes it */
     const char *repository; /* the target, with its host */
     struct dockerfile dockerfile;
 };
 
-static void names_free(struct names *names)
+static void build_plan_free(struct build_plan *plan)
 {
-    dockerfile_free(&names->dockerfile);
+    dockerfile_free(&plan->dockerfile);
 }
-DEFINE_AUTO_STRUCT(struct names, names_free)
+DEFINE_AUTO_STRUCT(struct build_plan, build_plan_free)
 
-/* Puts the key's place before the error's message. */
-static int blame(const struct spec *spec, const char *key, struct error *err)
+/* Prefixes the error's message with the key's place in the spec file. */
+static int error_at_key(const struct spec *spec, const char *key, struct error *err)
 {
-    AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(spec, key, &place);
-    return error_wrap(err, "%s", place.data);
+    AUTO(buf_free) struct buf text = { 0 };
+    spec_add_place(spec, key, &text);
+    return error_wrap(err, "%s", text.data);
 }
 
-static int find_names(struct run_request *run_request, struct names *out, struct error *err)
+static int resolve_names(struct run_request *run_request, struct build_plan *out, struct error *err)
 {
     const struct spec *spec = run_request->spec;
     if (!spec->cluster.registry)
@@ -48,9 +48,9 @@ static int find_names(struct run_request *run_request, struct names *out, struct
                            "needs a place to push to; add one such as `registry: ghcr.io/team` to "
                            "the profile %s",
                            spec->profile);
-    if (image_name_under(&run_request->arena, spec->cluster.registry,
-                         run_request_file_title(run_request), &out->target, err) < 0)
-        return blame(spec, "registry", err);
+    if (image_name_in_registry(&run_request->arena, spec->cluster.registry,
+                               run_request_file_title(run_request), &out->target, err) < 0)
+        return error_at_key(spec, "registry", err);
     AUTO_FREE char *repository = xasprintf("%s/%s", out->target.host, out->target.repository);
     out->repository = arena_strdup(&run_request->arena, repository);
     if (spec->build.dockerfile)
@@ -60,17 +60,18 @@ static int find_names(struct run_request *run_request, struct names *out, struct
                            "needs a base; add one such as `image: pytorch/pytorch` to the file or "
                            "the profile");
     if (image_name_parse(&run_request->arena, spec->build.base, &out->base, err) < 0)
-        return blame(spec, "image", err);
+        return error_at_key(spec, "image", err);
     return 0;
 }
 
-/* With `workdir`, or for a run that is only given other settings, the code is not listed yet. */
-static int prepare(struct run_request *run_request, struct names *names, struct error *err)
+/* The code has not been listed yet if the spec has `workdir`, or if this is an update of
+ * settings. */
+static int prepare(struct run_request *run_request, struct build_plan *plan, struct error *err)
 {
     struct spec *spec = run_request->spec;
     const char *folder = run_request->submission.folder;
     AUTO(sha256_free) struct sha256 unused = { 0 };
-    if (find_names(run_request, names, err) < 0)
+    if (resolve_names(run_request, plan, err) < 0)
         return -1;
     if (!*folder)
         return error_set(err, ERR_INVALID,
@@ -86,17 +87,17 @@ static int prepare(struct run_request *run_request, struct names *names, struct 
                                                          &run_request->submission.linked, err) < 0))
         return -1;
     return spec->build.dockerfile
-               ? dockerfile_prepare(spec, folder, &run_request->snapshot, &names->dockerfile, err)
+               ? dockerfile_prepare(spec, folder, &run_request->snapshot, &plan->dockerfile, err)
                : 0;
 }
 
 static int add_program_file(void *writer, const char *path, const char *name, struct error *err)
 {
-    AUTO_FREE char *place = xasprintf(IMAGE_PATHS_PROGRAM_DIR "/%s", name);
+    AUTO_FREE char *text = xasprintf(IMAGE_PATHS_PROGRAM_DIR "/%s", name);
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_errno(err, errno, "read %s", path);
-    return layer_add_program(writer, place, fd, err);
+    return layer_add_program(writer, text, fd, err);
 }
 
 static int fill_program(void *context, struct layer_writer *writer, struct error *err)
@@ -109,14 +110,15 @@ static int fill_program(void *context, struct layer_writer *writer, struct error
     return layer_add_program(writer, IMAGE_PATHS_AGENT, agent, err);
 }
 
-/* A new image replaces a service's replicas, which an edit to `parallel` must not. */
+/* A service's image leaves out the spec file. A new image replaces all replicas, which an edit to
+ * `parallel` must not do. */
 static int fill_code(void *context, struct layer_writer *writer, struct error *err)
 {
     const struct run_request *run_request = context;
-    const char *but =
+    const char *excluded =
         run_request->spec->kind == SPEC_SERVICE ? run_request_file_name(run_request) : NULL;
     return layer_add_tree(writer, IMAGE_PATHS_CODE_DIR, run_request->submission.folder,
-                          &run_request->snapshot, but, err);
+                          &run_request->snapshot, excluded, err);
 }
 
 static int push_files(struct build_state *build, const char *part,
@@ -124,32 +126,32 @@ static int push_files(struct build_state *build, const char *part,
 {
     struct digest diff_id;
     bool found;
-    if (layer_measure(source, &diff_id, err) < 0 ||
-        build_state_reuse(build, part, diff_id, out, &found, err) < 0)
+    if (layer_compute_diff_id(source, &diff_id, err) < 0 ||
+        build_state_reuse_layer(build, part, diff_id, out, &found, err) < 0)
         return -1;
-    return found ? 0 : build_state_make(build, part, (struct digest){ 0 }, source, out, err);
+    return found ? 0 : build_state_make_layer(build, part, (struct digest){ 0 }, source, out, err);
 }
 
-static int take_base(struct build_state *build, const struct names *names, struct error *err)
+static int prepare_base(struct build_state *build, const struct build_plan *plan, struct error *err)
 {
     const struct spec *spec = build->spec;
     if (!spec->build.dockerfile)
-        return base_image_pull(build, names->base, err) < 0 ? blame(spec, "image", err) : 0;
+        return base_image_pull(build, plan->base, err) < 0 ? error_at_key(spec, "image", err) : 0;
     AUTO_FREE char *tag = NULL;
-    if (dockerfile_build(build, &names->dockerfile, &tag, err) < 0)
+    if (dockerfile_build(build, &plan->dockerfile, &tag, err) < 0)
         return -1;
-    struct image_name name = names->target;
+    struct image_name name = plan->target;
     name.version = arena_strdup(&build->spec->arena, tag);
-    return base_image_pull(build, name, err) < 0 ? blame(spec, "build.dockerfile", err) : 0;
+    return base_image_pull(build, name, err) < 0 ? error_at_key(spec, "build.dockerfile", err) : 0;
 }
 
-/* The small layers are pushed first, so that a refusal comes before the long work. In the image
- * they lie on top, where a change to them leaves a node's copy of the rest in use. */
+/* The small layers are pushed first, so that a refused push fails before the slow steps. They are
+ * on top in the image, so that nodes keep their cached base and packages when the code changes. */
 static int run_build(struct build_state *build, struct run_request *run_request,
-                     const struct names *names, struct digest *out, struct error *err)
+                     const struct build_plan *plan, struct digest *out, struct error *err)
 {
     AUTO(strlist_free) struct strlist secrets = { 0 };
-    redact_list(run_request->spec, &secrets);
+    redact_list_secrets(run_request->spec, &secrets);
     struct layer code;
     struct layer program;
     if (build_cache_open(&build->cache, err) < 0 ||
@@ -157,50 +159,51 @@ static int run_build(struct build_state *build, struct run_request *run_request,
                    err) < 0 ||
         push_files(build, "drover", &(struct layer_source){ .fill = fill_program }, &program, err) <
             0 ||
-        take_base(build, names, err) < 0 || base_image_push(build, err) < 0 ||
+        prepare_base(build, plan, err) < 0 || base_image_push(build, err) < 0 ||
         (run_request->spec->build.requirements && package_layer_add(build, err) < 0))
         return -1;
     oci_add_layer(&build->image, &program, "drover: its programs");
     oci_add_layer(&build->image, &code, "drover: code");
-    oci_set_working_folder(&build->image, IMAGE_PATHS_CODE_DIR);
-    return manifests_push(&build->target, &build->image, out, err);
+    oci_set_working_dir(&build->image, IMAGE_PATHS_CODE_DIR);
+    return registry_push_image(&build->target, &build->image, out, err);
 }
 
-static json_t *report(const struct build_state *build, const struct names *names,
-                      const struct digest *digest)
+static json_t *make_report(const struct build_state *build, const struct build_plan *plan,
+                           const struct digest *digest)
 {
     json_t *layers = json_array();
     for (size_t i = 0; i < json_array_size(build->image.layers); i++) {
-        struct blob blob = oci_layer(&build->image, i);
+        struct oci_blob blob = oci_layer(&build->image, i);
         json_array_append(layers, json_object_get(build->transfers, blob.digest.text));
     }
     return json_pack("{ss ss ss# so}", "image", build->spec->cluster.image, "repository",
-                     names->repository, "tag", digest_hex(digest), TAG_DIGITS, "layers", layers);
+                     plan->repository, "tag", digest_hex(digest), IMAGE_TAG_DIGITS, "layers",
+                     layers);
 }
 
 int image_build_and_report(struct run_request *run_request, json_t **out, struct error *err)
 {
     struct spec *spec = run_request->spec;
-    AUTO(names_free) struct names names = { 0 };
-    if (prepare(run_request, &names, err) < 0)
+    AUTO(build_plan_free) struct build_plan plan = { 0 };
+    if (prepare(run_request, &plan, err) < 0)
         return -1;
-    terminal_say(STYLE_PLAIN, "", "Building %s from %s", names.repository,
+    terminal_say(STYLE_PLAIN, "", "Building %s from %s", plan.repository,
                  spec->build.dockerfile ? spec->build.dockerfile : spec->build.base);
     AUTO(build_state_free)
     struct build_state build = { .spec = spec,
                                  .folder = run_request->submission.folder,
-                                 .target = registry_open(names.target, true),
+                                 .target = registry_open(plan.target, true),
                                  .transfers = json_object() };
     struct digest digest;
-    if (run_build(&build, run_request, &names, &digest, err) < 0)
+    if (run_build(&build, run_request, &plan, &digest, err) < 0)
         return -1;
     build_cache_sweep(&build.cache);
-    terminal_say(STYLE_PLAIN, "", "Pushed %s:%.*s", names.repository, TAG_DIGITS,
+    terminal_say(STYLE_PLAIN, "", "Pushed %s:%.*s", plan.repository, IMAGE_TAG_DIGITS,
                  digest_hex(&digest));
-    AUTO_FREE char *pinned = xasprintf("%s@%s", names.repository, digest.text);
+    AUTO_FREE char *pinned = xasprintf("%s@%s", plan.repository, digest.text);
     run_request->submission.image = arena_strdup(&run_request->arena, pinned);
     spec->cluster.image = arena_strdup(&spec->arena, pinned);
-    *out = report(&build, &names, &digest);
+    *out = make_report(&build, &plan, &digest);
     return 0;
 }
 
@@ -214,15 +217,15 @@ int image_build_foresee(struct run_request *run_request, json_t **out, struct er
 {
     struct spec *spec = run_request->spec;
     const struct spec_build *build = &spec->build;
-    AUTO(names_free) struct names names = { 0 };
+    AUTO(build_plan_free) struct build_plan plan = { 0 };
     *out = json_null();
     if (!build->wanted)
         return 0;
-    if (prepare(run_request, &names, err) < 0)
+    if (prepare(run_request, &plan, err) < 0)
         return -1;
     if (build->dockerfile)
-        spec->cluster.image = arena_strdup(&spec->arena, names.repository);
-    *out = json_pack("{ss so so so}", "repository", names.repository, "base",
+        spec->cluster.image = arena_strdup(&spec->arena, plan.repository);
+    *out = json_pack("{ss so so so}", "repository", plan.repository, "base",
                      json_text(build->dockerfile ? NULL : build->base), "requirements",
                      json_text(build->requirements), "dockerfile", json_text(build->dockerfile));
     return 0;

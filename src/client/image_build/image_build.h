@@ -1,20 +1,22 @@
-/* Builds the image that a file's `build` describes, and pushes it to its profile's registry. */
+/* Builds the image that a spec's `build` describes, and pushes it to the profile's registry. */
 #pragma once
 
 #include "client/submit/run_request.h"
 
-/* Does nothing unless the draft is for a cluster and has `build`. Otherwise the draft's submission
- * and spec then name the pushed image, by its digest. Progress goes to stderr. */
+/* Builds and pushes the image if the spec has `build` and its platform runs images. The request's
+ * submission and spec then name the image by its digest. Progress goes to stderr. */
 MUST_CHECK int image_build_draft(struct run_request *run_request, struct error *err);
 
-/* The same for a draft that has `build`. It gives what `image build --json` prints. */
+/* Like image_build_draft(), for a spec that has `build`. Sets `out` to a new reference to what
+ * `drover image build --json` prints. */
 MUST_CHECK int image_build_and_report(struct run_request *run_request, json_t **out,
                                       struct error *err);
 
-/* Checks all that can be without the network, and gives what `plan --json` says of the build, or
- * null. Since a dockerfile's image has no name yet, the spec gets its repository for one. */
+/* Checks all that it can without the network, and sets `out` to what `drover plan --json` says of
+ * the build, or to null. A Dockerfile's image has no name yet, so the spec's image is set to the
+ * repository. */
 MUST_CHECK int image_build_foresee(struct run_request *run_request, json_t **out,
                                    struct error *err);
 
-/* True if the two have other keys for their builds. */
+/* True if the two specs have different `build` settings. */
 bool image_build_differs(const struct spec *a, const struct spec *b);

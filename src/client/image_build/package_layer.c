@@ -17,8 +17,8 @@
 #define DIGITS "0123456789"
 #define NAMES_TO_SHOW 5
 
-/* What a runtime gives an image that sets none. */
-#define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+/* The PATH that container runtimes use for an image that sets none. */
+#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 static void target_free(struct pip_target *target)
 {
@@ -28,10 +28,10 @@ DEFINE_AUTO_STRUCT(struct pip_target, target_free)
 
 static const char *path_of(const struct oci_image *image)
 {
-    return oci_getenv(image, "PATH") ? oci_getenv(image, "PATH") : USUAL_PATH;
+    return oci_getenv(image, "PATH") ? oci_getenv(image, "PATH") : DEFAULT_PATH;
 }
 
-/* Takes the numbers of 3.12, 3.12.4 or 3.14.0rc1. */
+/* Reads the numeric part of a version such as 3.12, 3.12.4 or 3.14.0rc1. */
 static bool read_version(const char *text, struct pip_target *target)
 {
     const char *minor = text ? text_after(text, "3.") : NULL;
@@ -48,7 +48,7 @@ static int find_target(struct build_state *build, struct pip_target *target, jso
                        struct error *err)
 {
     bool is_declared = read_version(oci_getenv(&build->image, "PYTHON_VERSION"), target);
-    if (base_image_examine(build, is_declared, contents, err) < 0)
+    if (base_image_scan(build, is_declared, contents, err) < 0)
         return -1;
     target->libc = layer_scan_libc(*contents);
     if (is_declared) {
@@ -66,8 +66,8 @@ static int find_target(struct build_state *build, struct pip_target *target, jso
     return 0;
 }
 
-/* Of Foo.Bar-1.0.dist-info, foo_bar. */
-static char *project_of(const char *folder)
+/* Returns foo_bar for Foo.Bar-1.0.dist-info. */
+static char *project_name(const char *folder)
 {
     char *name = xstrndup(folder, strcspn(folder, "-"));
     for (char *at = name; *at; at++)
@@ -75,18 +75,18 @@ static char *project_of(const char *folder)
     return name;
 }
 
-static void warn_of_shadows(const json_t *contents, const struct tree *installed)
+static void warn_of_shadowed_packages(const json_t *contents, const struct tree *installed)
 {
     AUTO(strlist_free) struct strlist folders = { 0 };
     AUTO(strlist_free) struct strlist in_base = { 0 };
     layer_scan_list_packages(contents, &folders);
     for (size_t i = 0; i < folders.len; i++)
-        strlist_push(&in_base, project_of(folders.items[i]));
+        strlist_push(&in_base, project_name(folders.items[i]));
 
     AUTO(buf_free) struct buf names = { 0 };
     size_t count = 0;
     for (size_t i = 0; i < installed->len; i++) {
-        AUTO_FREE char *name = project_of(installed->entries[i].path);
+        AUTO_FREE char *name = project_name(installed->entries[i].path);
         if (glob_match("*.dist-info", installed->entries[i].path) && strlist_has(&in_base, name) &&
             (count++ < NAMES_TO_SHOW || text_equal(name, "torch")))
             buf_addf(&names, "%s%s", names.len ? ", " : "", name);
@@ -124,14 +124,14 @@ static int install(struct build_state *build, const struct pip_target *target,
     if (pip_install(build->spec, build->folder, target, scratch, root, err) < 0 ||
         tree_scan(root, (struct tree_filter){ 0 }, &tree, err) < 0)
         return -1;
-    warn_of_shadows(contents, &tree);
+    warn_of_shadowed_packages(contents, &tree);
     struct installation installation = { root, &tree };
-    return build_state_make(build, PART, key, &(struct layer_source){ fill, &installation, NULL },
-                            out, err);
+    return build_state_make_layer(build, PART, key,
+                                  &(struct layer_source){ fill, &installation, NULL }, out, err);
 }
 
-static void put_first(struct oci_image *image, const char *name, const char *folder,
-                      const char *rest)
+static void prepend_to_path(struct oci_image *image, const char *name, const char *folder,
+                            const char *rest)
 {
     AUTO_FREE char *value = rest && *rest ? xasprintf("%s:%s", folder, rest) : xstrdup(folder);
     oci_setenv(image, name, value);
@@ -153,12 +153,12 @@ int package_layer_add(struct build_state *build, struct error *err)
 
     struct layer layer;
     bool found;
-    if (build_state_reuse(build, PART, key, &layer, &found, err) < 0 ||
+    if (build_state_reuse_layer(build, PART, key, &layer, &found, err) < 0 ||
         (!found && install(build, &target, contents, key, &layer, err) < 0))
         return -1;
     struct oci_image *image = &build->image;
     oci_add_layer(image, &layer, "drover: " PART);
-    put_first(image, "PYTHONPATH", IMAGE_PATHS_PACKAGES_DIR, oci_getenv(image, "PYTHONPATH"));
-    put_first(image, "PATH", IMAGE_PATHS_SCRIPTS_DIR, path_of(image));
+    prepend_to_path(image, "PYTHONPATH", IMAGE_PATHS_PACKAGES_DIR, oci_getenv(image, "PYTHONPATH"));
+    prepend_to_path(image, "PATH", IMAGE_PATHS_SCRIPTS_DIR, path_of(image));
     return 0;
 }

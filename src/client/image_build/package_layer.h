@@ -1,8 +1,8 @@
-/* The layer of the file's `build.requirements`. */
+/* Builds the layer that holds the Python packages of `build.requirements`. */
 #pragma once
 
 #include "client/image_build/build_state.h"
 
-/* Gets it into the target, and adds it to the image, with the variables that lead to it. The image
- * must still be the base. */
+/* Pushes the layer to the target repository, adds it to the image, and puts its folders on PATH and
+ * PYTHONPATH. No other layer may have been added to the base image yet. */
 MUST_CHECK int package_layer_add(struct build_state *build, struct error *err);

@@ -19,11 +19,11 @@
 #define MAX_RECORD_BYTES (64 * MIB)
 #define NO_PIP 69
 
-/* It names the URL of a wheel that was asked for by one, and that may hold a token. */
+/* pip records a wheel's URL in this file, and the URL may hold a token. */
 #define ORIGIN_FILE "direct_url.json"
 
-/* Whatever --python-version says, pip judges markers such as `python_version < "3.11"` by the
- * `platform` module. The first line keeps a user's random.py from standing in for Python's. */
+/* pip evaluates markers such as `python_version < "3.11"` with the `platform` module, whatever
+ * --python-version says. The first line keeps a user's random.py from shadowing Python's. */
 static const char launcher[] = "import sys; sys.path[:] = filter(None, sys.path)\n"
                                "import importlib.util, os, platform, runpy\n"
                                "importlib.util.find_spec('pip') or sys.exit(69)\n"
@@ -33,8 +33,8 @@ static const char launcher[] = "import sys; sys.path[:] = filter(None, sys.path)
                                "platform.python_version_tuple = lambda: tuple(version.split('.'))\n"
                                "runpy.run_module('pip', run_name='__main__', alter_sys=True)\n";
 
-/* pip prefers the earlier ones, and infers no older version from a newer. */
-static void add_platforms(struct strlist *argv, struct libc libc)
+/* pip prefers earlier platforms, and does not infer older versions from a newer one. */
+static void add_platforms(struct strlist *argv, struct image_libc libc)
 {
     struct utsname machine;
     uname(&machine);
@@ -66,8 +66,8 @@ static void add_command(struct strlist *argv, const char *folder, const struct p
         "--disable-pip-version-check",
     };
     /* Without a third number pip would take 3.9.0, which some packages exclude. */
-    bool is_whole = strchr(target->version, '.') != strrchr(target->version, '.');
-    AUTO_FREE char *version = xasprintf("%s%s", target->version, is_whole ? "" : ".99");
+    bool has_patch_version = strchr(target->version, '.') != strrchr(target->version, '.');
+    AUTO_FREE char *version = xasprintf("%s%s", target->version, has_patch_version ? "" : ".99");
     strlist_add(argv, "python3");
     strlist_add(argv, "-c");
     strlist_add(argv, launcher);
@@ -79,8 +79,8 @@ static void add_command(struct strlist *argv, const char *folder, const struct p
     add_platforms(argv, target->libc);
 }
 
-static int run(struct spec *spec, const struct strlist *argv, const char *scratch,
-               const struct pip_target *target, struct error *err)
+static int run_pip(struct spec *spec, const struct strlist *argv, const char *scratch,
+                   const struct pip_target *target, struct error *err)
 {
     AUTO(strlist_free) struct strlist env = { 0 };
     AUTO_FREE char *temporary = xasprintf("TMPDIR=%s", scratch);
@@ -89,8 +89,8 @@ static int run(struct spec *spec, const struct strlist *argv, const char *scratc
     strlist_putenv(&env, "PIP_ROOT_USER_ACTION=ignore");
     strlist_putenv(&env, "PIP_REQUIRE_VIRTUALENV=false");
     int status = NO_PIP;
-    if (tool_run(&(struct tool){ argv, &env, .on_line = redact_echo, .context = spec }, &status,
-                 err) < 0 &&
+    if (tool_run(&(struct tool){ argv, &env, .on_line = redact_print_line, .context = spec },
+                 &status, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;
     if (status == NO_PIP)
@@ -105,7 +105,7 @@ static int run(struct spec *spec, const struct strlist *argv, const char *scratc
                        target->version, target->libc.is_musl ? "musl" : "glibc");
 }
 
-/* Where its own path is long or has a space, pip starts a script with three lines for sh. */
+/* If the interpreter's path is long or has a space, pip starts a script with three lines for sh. */
 static const char *skip_shebang(const char *script)
 {
     static const char ending[] = "\n' '''\n";
@@ -116,7 +116,7 @@ static const char *skip_shebang(const char *script)
     return is_python && script[len] ? script + len + 1 : NULL;
 }
 
-static int mend_script(const char *path, const char *interpreter, struct error *err)
+static int rewrite_shebang(const char *path, const char *interpreter, struct error *err)
 {
     AUTO(buf_free) struct buf old = { 0 };
     AUTO(buf_free) struct buf new = { 0 };
@@ -132,8 +132,8 @@ static int mend_script(const char *path, const char *interpreter, struct error *
     return chmod(path, 0755) < 0 ? error_errno(err, errno, "write %s", path) : 0;
 }
 
-/* It has the hashes of what has just been changed or removed. */
-static int mend_record(const char *path, struct error *err)
+/* Drops the lines of RECORD that hold the hashes of the scripts and of direct_url.json. */
+static int rewrite_record(const char *path, struct error *err)
 {
     AUTO(buf_free) struct buf old = { 0 };
     AUTO(buf_free) struct buf new = { 0 };
@@ -146,7 +146,7 @@ static int mend_record(const char *path, struct error *err)
     return fs_replace(path, buf_str(&new), new.len, err);
 }
 
-/* pip builds a source that is named by its URL or path, whatever --only-binary says. */
+/* pip builds a source distribution that is named by URL or path, whatever --only-binary says. */
 static int refuse_compiled(const char *origin_path, struct error *err)
 {
     AUTO(buf_free) struct buf origin = { 0 };
@@ -164,26 +164,27 @@ static int refuse_compiled(const char *origin_path, struct error *err)
                      (int)strcspn(name, "-"), name);
 }
 
-static int mend(const char *root, const struct tree_entry *entry, const char *interpreter,
-                struct error *err)
+static int clean_file(const char *root, const struct tree_entry *entry, const char *interpreter,
+                      struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
     if (glob_match("*.dist-info/" ORIGIN_FILE, entry->path))
         return refuse_compiled(path, err) < 0 ? -1 : fs_remove(path, err);
     if (glob_match("*.dist-info/RECORD", entry->path))
-        return mend_record(path, err);
+        return rewrite_record(path, err);
     if (glob_match("bin/*", entry->path) && entry->size <= MAX_SCRIPT_BYTES)
-        return mend_script(path, interpreter, err);
+        return rewrite_shebang(path, interpreter, err);
     return 0;
 }
 
-static int mend_all(const char *root, const char *interpreter, struct error *err)
+static int clean_installation(const char *root, const char *interpreter, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     if (tree_scan(root, (struct tree_filter){ 0 }, &tree, err) < 0)
         return -1;
     for (size_t i = 0; i < tree.len; i++)
-        if (tree.entries[i].kind == TREE_FILE && mend(root, &tree.entries[i], interpreter, err) < 0)
+        if (tree.entries[i].kind == TREE_FILE &&
+            clean_file(root, &tree.entries[i], interpreter, err) < 0)
             return -1;
     return 0;
 }
@@ -196,7 +197,7 @@ int pip_install(struct spec *spec, const char *folder, const struct pip_target *
     strlist_addf(&argv, "--target=%s", destination);
     strlist_addf(&argv, "--requirement=%s", spec->build.requirements);
 
-    /* Ctrl-C ends pip at once, and this process when nothing with a secret is left on the disk. */
+    /* Ctrl-C ends pip at once, but this process only after files with secrets are off the disk. */
     sigset_t held;
     sigset_t before;
     sigemptyset(&held);
@@ -204,8 +205,8 @@ int pip_install(struct spec *spec, const char *folder, const struct pip_target *
     sigaddset(&held, SIGHUP);
     sigprocmask(SIG_BLOCK, &held, &before);
     bool failed = fs_make_dirs(destination, 0700, err) < 0 ||
-                  run(spec, &argv, scratch, target, err) < 0 ||
-                  mend_all(destination, target->interpreter, err) < 0;
+                  run_pip(spec, &argv, scratch, target, err) < 0 ||
+                  clean_installation(destination, target->interpreter, err) < 0;
     if (failed)
         fs_discard(scratch);
     sigprocmask(SIG_SETMASK, &before, NULL);

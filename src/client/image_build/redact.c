@@ -6,8 +6,8 @@
 #include "term/terminal.h"
 #include "wire/secret_mask.h"
 
-/* A program may print a value as a URL has it, or the other way round. */
-static void add_spellings(struct strlist *out, const char *name)
+/* A program may percent-encode a value before printing it, or decode it. */
+static void add_encodings(struct strlist *out, const char *name)
 {
     const char *value = getenv(name);
     if (!value)
@@ -24,14 +24,14 @@ static void add_spellings(struct strlist *out, const char *name)
     }
 }
 
-void redact_list(const struct spec *spec, struct strlist *out)
+void redact_list_secrets(const struct spec *spec, struct strlist *out)
 {
     for (size_t i = 0; i < spec->secrets.len; i++) {
-        AUTO(strlist_free) struct strlist spellings = { 0 };
-        add_spellings(&spellings, spec->secrets.items[i]);
-        for (size_t j = 0; j < spellings.len; j++) {
-            AUTO_FREE char *entry = xasprintf("%s=%s", spec->secrets.items[i], spellings.items[j]);
-            if (strlen(spellings.items[j]) >= REDACT_LEAST_BYTES && !strlist_has(out, entry))
+        AUTO(strlist_free) struct strlist encodings = { 0 };
+        add_encodings(&encodings, spec->secrets.items[i]);
+        for (size_t j = 0; j < encodings.len; j++) {
+            AUTO_FREE char *entry = xasprintf("%s=%s", spec->secrets.items[i], encodings.items[j]);
+            if (strlen(encodings.items[j]) >= REDACT_MIN_BYTES && !strlist_has(out, entry))
                 strlist_add(out, entry);
         }
     }
@@ -47,14 +47,14 @@ static void mark(bool *hidden, const char *line, const char *secret)
             memset(hidden + (at - line), true, strlen(part));
 }
 
-void redact_add(struct buf *out, const struct strlist *names, const char *line)
+void redact_add_line(struct buf *out, const struct strlist *names, const char *line)
 {
-    AUTO(strlist_free) struct strlist spellings = { 0 };
+    AUTO(strlist_free) struct strlist encodings = { 0 };
     AUTO_FREE bool *hidden = xcalloc(strlen(line) + 1, sizeof(bool));
     for (size_t i = 0; i < names->len; i++)
-        add_spellings(&spellings, names->items[i]);
-    for (size_t i = 0; i < spellings.len; i++)
-        mark(hidden, line, spellings.items[i]);
+        add_encodings(&encodings, names->items[i]);
+    for (size_t i = 0; i < encodings.len; i++)
+        mark(hidden, line, encodings.items[i]);
     for (size_t i = 0; line[i]; i++) {
         if (!hidden[i])
             buf_addc(out, line[i]);
@@ -63,9 +63,9 @@ void redact_add(struct buf *out, const struct strlist *names, const char *line)
     }
 }
 
-void redact_echo(void *spec, const char *line)
+void redact_print_line(void *spec, const char *line)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    redact_add(&text, &((const struct spec *)spec)->secrets, line);
+    redact_add_line(&text, &((const struct spec *)spec)->secrets, line);
     terminal_say(STYLE_DIM, "  | ", "%s", buf_str(&text));
 }

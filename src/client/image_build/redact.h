@@ -1,16 +1,18 @@
-/* Keeps the values of a file's `secrets` out of layers, and out of what helper programs print. */
+/* Keeps the values of a spec's `secrets` out of layers, and out of what pip and builders print. */
 #pragma once
 
 #include "spec/spec.h"
 
 /* A shorter value may well be an ordinary word in the code. */
-#define REDACT_LEAST_BYTES 12
+#define REDACT_MIN_BYTES 12
 
-/* Appends NAME=VALUE for each value, and password within one, that no layer may hold. */
-void redact_list(const struct spec *spec, struct strlist *out);
+/* Appends NAME=VALUE for each text that no layer may hold: a secret's value or a password within
+ * it, plain or percent-encoded, of at least REDACT_MIN_BYTES. */
+void redact_list_secrets(const struct spec *spec, struct strlist *out);
 
-/* Adds the line, with **** for each secret of any length. */
-void redact_add(struct buf *out, const struct strlist *names, const char *line);
+/* Appends the line, with **** for the values of the variables in `names`, however short they
+ * are. */
+void redact_add_line(struct buf *out, const struct strlist *names, const char *line);
 
-/* Prints a line so on stderr. It is a tool's `on_line`, whose context is the spec. */
-void redact_echo(void *spec, const char *line);
+/* Prints the redacted line on stderr. It is an `on_line` callback whose context is the spec. */
+void redact_print_line(void *spec, const char *line);

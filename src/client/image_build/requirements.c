@@ -22,7 +22,8 @@ struct reader {
 
 static int read_file(struct reader *reader, const char *path, struct error *err);
 
-/* Reading gigabytes of wheels would spoil a quick rebuild. */
+/* Hashes the name, size and time only, since reading gigabytes of wheels would slow every
+ * rebuild. */
 static void hash_archive(const struct reader *reader, const char *path)
 {
     struct stat info;
@@ -35,18 +36,18 @@ static void hash_archive(const struct reader *reader, const char *path)
     sha256_add_text(reader->hash, text);
 }
 
-static char *locate(const char *folder, const char *place)
+static char *locate(const char *folder, const char *location)
 {
-    const char *path = text_after(place, "file://");
-    return item_list_locate(folder, path ? path : place);
+    const char *path = text_after(location, "file://");
+    return item_list_locate(folder, path ? path : location);
 }
 
-static void hash_wheels_in(const struct reader *reader, const char *folder, const char *place)
+static void hash_wheels_in(const struct reader *reader, const char *folder, const char *location)
 {
-    AUTO_FREE char *path = locate(folder, place);
+    AUTO_FREE char *path = locate(folder, location);
     AUTO(strlist_free) struct strlist names = { 0 };
-    struct error remote;
-    if (fs_list(path, &names, &remote) < 0)
+    struct error ignored;
+    if (fs_list(path, &names, &ignored) < 0)
         return;
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *wheel = xasprintf("%s/%s", path, names.items[i]);
@@ -55,7 +56,7 @@ static void hash_wheels_in(const struct reader *reader, const char *folder, cons
     }
 }
 
-/* The value, if the line is this option in either spelling. */
+/* Returns the option's value if the line is that option in its short or long form, or else NULL. */
 static const char *option_value(const char *line, const char *letter, const char *name)
 {
     const char *rest = text_after(line, letter) ? text_after(line, letter) : text_after(line, name);
@@ -72,28 +73,30 @@ static int refuse_project(struct error *err)
 static int read_requirement(const struct reader *reader, char *line, struct error *err)
 {
     char *at = strchr(line, '@');
-    char *place = at && strstr(at, "file:") ? strstr(at, "file:") : line;
-    place[strcspn(place, "[;" BLANKS)] = '\0';
-    AUTO_FREE char *path = locate(reader->folder, place);
+    char *location = at && strstr(at, "file:") ? strstr(at, "file:") : line;
+    location[strcspn(location, "[;" BLANKS)] = '\0';
+    AUTO_FREE char *path = locate(reader->folder, location);
     struct stat info;
-    if ((place[0] == '.' || strchr(place, '/')) && stat(path, &info) == 0 && S_ISDIR(info.st_mode))
+    if ((location[0] == '.' || strchr(location, '/')) && stat(path, &info) == 0 &&
+        S_ISDIR(info.st_mode))
         return refuse_project(err);
     hash_archive(reader, path);
     return 0;
 }
 
-/* An included file is found from the one that names it. For links pip tries that too. */
-static int read_line(struct reader *reader, const char *beside, char *line, struct error *err)
+/* pip finds an included file relative to the file that names it. For --find-links it tries both
+ * that folder and its working folder. */
+static int read_line(struct reader *reader, const char *file_dir, char *line, struct error *err)
 {
     const char *included = option_value(line, "-r", "--requirement");
     included = included ? included : option_value(line, "-c", "--constraint");
     const char *links = option_value(line, "-f", "--find-links");
     if (included && !strstr(included, "://") && !strstr(included, "${")) {
-        AUTO_FREE char *path = item_list_locate(beside, included);
+        AUTO_FREE char *path = item_list_locate(file_dir, included);
         return read_file(reader, path, err);
     }
     if (links) {
-        hash_wheels_in(reader, beside, links);
+        hash_wheels_in(reader, file_dir, links);
         hash_wheels_in(reader, reader->folder, links);
     }
     if (option_value(line, "-e", "--editable"))
@@ -113,8 +116,8 @@ static char *trim(char *line)
     return line;
 }
 
-/* As pip does, it leaves a variable that is not set as it stands. A secret is left too. */
-static char *fill_in(const struct reader *reader, const char *line)
+/* Like pip, this leaves an unset variable unexpanded. It does the same for a secret. */
+static char *expand_variables(const struct reader *reader, const char *line)
 {
     struct buf filled = { 0 };
     for (const char *start; (start = strstr(line, "${")) && strchr(start, '}');) {
@@ -139,12 +142,12 @@ static int read_file(struct reader *reader, const char *path, struct error *err)
         return -1;
     struct digest digest = sha256_of(buf_str(&text), text.len);
     sha256_add_text(reader->hash, digest.text);
-    AUTO_FREE char *beside = xstrndup(path, (size_t)(strrchr(path, '/') - path));
+    AUTO_FREE char *file_dir = xstrndup(path, (size_t)(strrchr(path, '/') - path));
     char *rest = text.data;
     for (size_t number = 1; rest; number++) {
-        AUTO_FREE char *line = fill_in(reader, trim(strsep(&rest, "\n")));
+        AUTO_FREE char *line = expand_variables(reader, trim(strsep(&rest, "\n")));
         sha256_add_text(reader->hash, line);
-        if (*line && read_line(reader, beside, line, err) < 0)
+        if (*line && read_line(reader, file_dir, line, err) < 0)
             return reader->files > MAX_FILES
                        ? -1
                        : error_wrap(err, "%s:%zu", strrchr(path, '/') + 1, number);
@@ -165,7 +168,7 @@ static void hash_variables(const struct reader *reader)
         sha256_add_text(reader->hash, entries.items[i]);
 }
 
-/* Such a variable is its option, once for each of its words. */
+/* pip treats the variable as `option`, given once for each word of its value. */
 static int read_variable(struct reader *reader, const char *name, const char *option,
                          struct error *err)
 {

@@ -8,29 +8,29 @@ TEST(the_best_challenge_is_read_with_commas_in_its_values)
 {
     static const struct {
         const char *header;
-        struct challenge expected;
+        struct auth_challenge expected;
     } cases[] = {
-        { "Basic realm=\"a\"", { CHALLENGE_BASIC, "a", NULL } },
+        { "Basic realm=\"a\"", { AUTH_SCHEME_BASIC, "a", NULL } },
         { "Bearer realm=\"https://a/t\",service=\"b,c\",scope=\"repository:d:pull,push\"",
-          { CHALLENGE_BEARER, "https://a/t", "b,c" } },
+          { AUTH_SCHEME_BEARER, "https://a/t", "b,c" } },
         { "basic realm=x, BEARER Service = s , REALM=\"a\\\"b\",Other realm=y",
-          { CHALLENGE_BEARER, "a\"b", "s" } },
-        { "Bearer service=s, Basic", { CHALLENGE_BASIC, NULL, NULL } },
-        { "Bearer realm=\"cut\\", { CHALLENGE_BEARER, "cut\\", NULL } },
-        { "Negotiate abc==", { CHALLENGE_NONE, NULL, NULL } },
-        { "=,=\"", { CHALLENGE_NONE, NULL, NULL } },
+          { AUTH_SCHEME_BEARER, "a\"b", "s" } },
+        { "Bearer service=s, Basic", { AUTH_SCHEME_BASIC, NULL, NULL } },
+        { "Bearer realm=\"cut\\", { AUTH_SCHEME_BEARER, "cut\\", NULL } },
+        { "Negotiate abc==", { AUTH_SCHEME_NONE, NULL, NULL } },
+        { "=,=\"", { AUTH_SCHEME_NONE, NULL, NULL } },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(arena_free) struct arena arena = { 0 };
-        struct challenge found = challenge_parse(&arena, cases[i].header);
+        struct auth_challenge found = auth_challenge_parse(&arena, cases[i].header);
         assert_int_equal(found.scheme, cases[i].expected.scheme);
         assert_true(text_equal(found.realm, cases[i].expected.realm));
         assert_true(text_equal(found.service, cases[i].expected.service));
     }
 }
 
-static int find(struct arena *arena, const char *config, const char *host, struct identity *out,
-                struct error *err)
+static int find(struct arena *arena, const char *config, const char *host,
+                struct docker_credential *out, struct error *err)
 {
     setenv("DOCKER_CONFIG", ".", true);
     put_file("config.json", config);
@@ -50,10 +50,10 @@ TEST(credentials_are_found_for_just_their_host)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(arena_free) struct arena arena = { 0 };
-        struct identity identity = { 0 };
-        assert_ok(find(&arena, config, cases[i][0], &identity, &err));
-        assert_true(text_equal(identity.password, cases[i][1]));
-        assert_true(text_equal(identity.user, cases[i][1] ? "me" : NULL));
+        struct docker_credential credential = { 0 };
+        assert_ok(find(&arena, config, cases[i][0], &credential, &err));
+        assert_true(text_equal(credential.password, cases[i][1]));
+        assert_true(text_equal(credential.user, cases[i][1] ? "me" : NULL));
     }
 }
 
@@ -66,7 +66,8 @@ TEST(a_damaged_config_is_named_but_not_quoted)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(arena_free) struct arena arena = { 0 };
         struct error err = { 0 };
-        assert_int_equal(find(&arena, cases[i][0], "a.b", &(struct identity){ 0 }, &err), -1);
+        assert_int_equal(find(&arena, cases[i][0], "a.b", &(struct docker_credential){ 0 }, &err),
+                         -1);
         assert_contains(err.message, cases[i][1]);
         assert_null(strstr(err.message, "hunter"));
     }

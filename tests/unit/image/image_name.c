@@ -66,7 +66,7 @@ TEST(any_title_names_a_repository_and_only_http_is_plain)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(arena_free) struct arena arena = { 0 };
         struct image_name name;
-        assert_ok(image_name_under(&arena, cases[i][0], cases[i][1], &name, &err));
+        assert_ok(image_name_in_registry(&arena, cases[i][0], cases[i][1], &name, &err));
         AUTO_FREE char *url = image_name_url(&name);
         assert_string_equal(url, cases[i][2]);
     }
@@ -84,7 +84,7 @@ TEST(a_registry_starts_with_a_host_and_holds_no_password)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(arena_free) struct arena arena = { 0 };
         struct image_name name;
-        assert_fails(image_name_under(&arena, cases[i][0], "a", &name, &err), ERR_INVALID,
+        assert_fails(image_name_in_registry(&arena, cases[i][0], "a", &name, &err), ERR_INVALID,
                      cases[i][1]);
     }
 }

@@ -33,8 +33,8 @@ static void add_file(struct buf *tar, char *word)
     tar_add_padding(tar, entry.size);
 }
 
-/* Bars part the layers, and spaces their files. */
-static json_t *examine(const char *description)
+/* In the description, | separates layers and a space separates files. */
+static json_t *scan_layers(const char *description)
 {
     json_t *contents = json_object();
     AUTO_FREE char *copy = xstrdup(description);
@@ -77,7 +77,7 @@ TEST(python_is_the_one_that_a_shell_would_find)
         { "usr/bin/python>python2.7", NULL, 0 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_JSON json_t *contents = examine(cases[i].layers);
+        AUTO_JSON json_t *contents = scan_layers(cases[i].layers);
         int minor = 0;
         AUTO_FREE char *path = layer_scan_find_python(contents, PATH, &minor);
         if (!text_equal(path, cases[i].path) || minor != cases[i].minor)
@@ -85,11 +85,11 @@ TEST(python_is_the_one_that_a_shell_would_find)
     }
 }
 
-TEST(the_c_library_is_the_systems)
+TEST(only_the_system_c_library_counts)
 {
     static const struct {
         const char *layers;
-        struct libc expected;
+        struct image_libc expected;
     } cases[] = {
         { "usr/lib/x/libc.so.6=GLIBC_2.4,GLIBC_2.35,GLIBC_2.9", { false, 35 } },
         { "lib/x/libc.so.6>libc-2.31.so lib/x/libc-2.31.so", { false, 31 } },
@@ -99,7 +99,7 @@ TEST(the_c_library_is_the_systems)
         { "bin/busybox", { false, 0 } },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_JSON json_t *contents = examine(cases[i].layers);
+        AUTO_JSON json_t *contents = scan_layers(cases[i].layers);
         assert_int_equal(layer_scan_libc(contents).is_musl, cases[i].expected.is_musl);
         assert_int_equal(layer_scan_libc(contents).minor, cases[i].expected.minor);
     }
@@ -133,7 +133,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(python_is_the_one_that_a_shell_would_find),
-        cmocka_unit_test(the_c_library_is_the_systems),
+        cmocka_unit_test(only_the_system_c_library_counts),
         cmocka_unit_test(a_layer_that_is_no_archive_is_refused),
         cmocka_unit_test(a_header_holds_any_size_and_length),
     };

@@ -30,7 +30,7 @@ static int load(const char *manifest_text, const char *config_text, struct oci_i
     return oci_read_config(config, "amd64", image, err);
 }
 
-TEST(an_index_gives_the_plainest_variant_for_linux)
+TEST(an_index_gives_the_baseline_variant_for_linux)
 {
     AUTO_JSON json_t *index = parse(
         "{'manifests': [{'platform': {'os': 'unknown', 'architecture': 'unknown'}},"
@@ -39,14 +39,14 @@ TEST(an_index_gives_the_plainest_variant_for_linux)
         " {'platform': {'os': 'linux', 'architecture': 'amd64'}, 'digest': 'sha256:7" TAIL "'},"
         " {'platform': {'os': 'linux', 'architecture': 'arm64'}, 'digest': '../a'}, null]}");
     struct digest digest;
-    assert_ok(oci_choose(index, "amd64", &digest, &err));
+    assert_ok(oci_select_manifest(index, "amd64", &digest, &err));
     assert_string_equal(digest_hex(&digest), "7" TAIL);
-    assert_fails(oci_choose(index, "arm64", &digest, &err), ERR_INVALID, "malformed");
-    assert_fails(oci_choose(index, "s390x", &digest, &err), ERR_INVALID,
+    assert_fails(oci_select_manifest(index, "arm64", &digest, &err), ERR_INVALID, "malformed");
+    assert_fails(oci_select_manifest(index, "s390x", &digest, &err), ERR_INVALID,
                  "for windows/amd64, linux");
 }
 
-TEST(what_is_no_image_for_this_platform_is_refused)
+TEST(anything_but_an_image_for_this_platform_is_refused)
 {
     static const char *const cases[][3] = {
         { "{'schemaVersion': 1}", "{}", "first format" },
@@ -65,7 +65,7 @@ TEST(what_is_no_image_for_this_platform_is_refused)
     }
 }
 
-TEST(an_extended_image_keeps_all_that_its_base_says)
+TEST(an_extended_image_keeps_the_config_of_its_base)
 {
     AUTO(oci_image_free) struct oci_image image = { 0 };
     assert_ok(load("{" CONFIG ", 'layers': [" LAYER "]}",
@@ -91,9 +91,9 @@ TEST(an_extended_image_keeps_all_that_its_base_says)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(an_index_gives_the_plainest_variant_for_linux),
-        cmocka_unit_test(what_is_no_image_for_this_platform_is_refused),
-        cmocka_unit_test(an_extended_image_keeps_all_that_its_base_says),
+        cmocka_unit_test(an_index_gives_the_baseline_variant_for_linux),
+        cmocka_unit_test(anything_but_an_image_for_this_platform_is_refused),
+        cmocka_unit_test(an_extended_image_keeps_the_config_of_its_base),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

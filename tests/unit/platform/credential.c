@@ -4,14 +4,14 @@
 #include "base/clock.h"
 #include "platform/kubernetes/api/credential.h"
 
-/* `status` has ' for ". */
-static int parse(const char *status, struct credential *out, struct error *err)
+/* Single quotes in `status` stand for double quotes. */
+static int parse(const char *status, struct kube_credential *out, struct error *err)
 {
     AUTO_FREE char *text =
         xasprintf("{'kind': 'ExecCredential', 'apiVersion': 'v1', 'status': {%s}}", status);
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';
-    return credential_parse(text, "v1", out, err);
+    return kube_credential_parse(text, "v1", out, err);
 }
 
 TEST(an_expiry_is_read_in_any_zone)
@@ -28,14 +28,14 @@ TEST(an_expiry_is_read_in_any_zone)
         { "'token': 't', 'expirationTimestamp': '1970-01-01T16:00:00.5-08:00'", DAY_MS },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(credential_free) struct credential credential = { 0 };
+        AUTO(kube_credential_free) struct kube_credential credential = { 0 };
         assert_ok(parse(cases[i].status, &credential, &err));
         assert_string_equal(credential.authorization, "Bearer t");
         assert_int_equal(credential.expires_ms, cases[i].expires_ms);
     }
 }
 
-TEST(a_bad_answer_leaves_the_old_credential)
+TEST(bad_plugin_output_leaves_the_old_credential)
 {
     const char *const cases[][2] = {
         { "", "neither a token nor" },
@@ -45,11 +45,11 @@ TEST(a_bad_answer_leaves_the_old_credential)
         { "'token': 't', 'expirationTimestamp': '1970-01-02T00:00:00'", "not RFC 3339" },
         { "'token'", "no ExecCredential" },
     };
-    AUTO(credential_free) struct credential credential = { 0 };
+    AUTO(kube_credential_free) struct kube_credential credential = { 0 };
     assert_ok(parse("'token': 'old'", &credential, &err));
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         assert_fails(parse(cases[i][0], &credential, &err), ERR_SYSTEM, cases[i][1]);
-    assert_fails(credential_parse("{\"kind\": \"ExecCredential\"}", "v2", &credential, &err),
+    assert_fails(kube_credential_parse("{\"kind\": \"ExecCredential\"}", "v2", &credential, &err),
                  ERR_SYSTEM, "did not answer in v2");
     assert_string_equal(credential.authorization, "Bearer old");
 }
@@ -58,7 +58,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_expiry_is_read_in_any_zone),
-        cmocka_unit_test(a_bad_answer_leaves_the_old_credential),
+        cmocka_unit_test(bad_plugin_output_leaves_the_old_credential),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -16,7 +16,7 @@ TEST(a_path_follows_the_group_and_the_scope_of_its_kind)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(buf_free) struct buf path = { 0 };
-        assert_ok(path_add_object(&path, cases[i].kind, "team", cases[i].name, &err));
+        assert_ok(kube_path_add_object(&path, cases[i].kind, "team", cases[i].name, &err));
         assert_string_equal(buf_str(&path), cases[i].path);
     }
 }
@@ -26,9 +26,9 @@ TEST(no_name_leads_to_a_collection_or_out_of_the_namespace)
     const char *const names[] = { "", ".", "..", "a/", "/a", "../../other" };
     for (size_t i = 0; i < ARRAY_LEN(names); i++) {
         AUTO(buf_free) struct buf path = { 0 };
-        assert_fails(path_add_object(&path, &kube_pods, "team", names[i], &err), ERR_INVALID,
+        assert_fails(kube_path_add_object(&path, &kube_pods, "team", names[i], &err), ERR_INVALID,
                      "cannot be the name of a Pod");
-        assert_fails(path_add_collection(&path, &kube_pods, names[i], &err), ERR_INVALID,
+        assert_fails(kube_path_add_collection(&path, &kube_pods, names[i], &err), ERR_INVALID,
                      "cannot be the name of a namespace");
     }
 }
@@ -36,7 +36,7 @@ TEST(no_name_leads_to_a_collection_or_out_of_the_namespace)
 TEST(a_query_escapes_its_values_and_skips_those_not_given)
 {
     AUTO(buf_free) struct buf path = { 0 };
-    path_add_filter(&path, (struct kube_filter){ .fields = "a=b,c!=d" });
+    kube_path_add_selector(&path, (struct kube_filter){ .fields = "a=b,c!=d" });
     url_add_query(&path, "continue", "x+y&z");
     assert_string_equal(buf_str(&path), "?fieldSelector=a%3Db%2Cc%21%3Dd&continue=x%2By%26z");
 }

@@ -15,7 +15,8 @@ static void assert_path(const char *path, const char *relative)
 }
 
 /* Loads sub/config, whose cluster is on line 4 and whose user is on line 7. */
-static int load(const char *cluster, const char *user, struct access *access, struct error *err)
+static int load(const char *cluster, const char *user, struct rest_config *config,
+                struct error *err)
 {
     AUTO_FREE char *text = xasprintf("current-context: work\n"
                                      "clusters:\n- name: c\n  cluster: {%s}\n"
@@ -23,7 +24,7 @@ static int load(const char *cluster, const char *user, struct access *access, st
                                      "contexts: [{name: work, context: {cluster: c, user: u}}]\n",
                                      cluster, user);
     put_file("sub/config", text);
-    return access_load(&(struct kube_place){ .files = "sub/config" }, access, err);
+    return rest_config_load(&(struct kube_place){ .files = "sub/config" }, config, err);
 }
 
 TEST(the_first_file_to_name_an_entry_supplies_all_of_it)
@@ -42,39 +43,40 @@ TEST(the_first_file_to_name_an_entry_supplies_all_of_it)
                       "- {name: b, context: {cluster: c, user: u, namespace: team}}\n");
     setenv("KUBECONFIG", "absent::empty:one:two:three", 1);
 
-    AUTO(access_free) struct access current = { 0 };
-    assert_ok(access_load(&(struct kube_place){ 0 }, &current, &err));
+    AUTO(rest_config_free) struct rest_config current = { 0 };
+    assert_ok(rest_config_load(&(struct kube_place){ 0 }, &current, &err));
     assert_string_equal(current.label, "the cluster at https://a.example:6443 (context \"b\")");
-    assert_string_equal(current.place.namespace, "team");
+    assert_string_equal(current.target.namespace, "team");
     assert_string_equal(current.user.token, "first");
     assert_int_equal(current.user.impersonation.len, 0);
 
     unsetenv("KUBECONFIG");
     assert_int_equal(chdir("/"), 0);
-    AUTO(access_free) struct access named = { 0 };
-    const struct kube_place wanted = { .files = current.place.files, .context = "a" };
-    assert_ok(access_load(&wanted, &named, &err));
-    assert_string_equal(named.place.namespace, "default");
+    AUTO(rest_config_free) struct rest_config named = { 0 };
+    const struct kube_place wanted = { .files = current.target.files, .context = "a" };
+    assert_ok(rest_config_load(&wanted, &named, &err));
+    assert_string_equal(named.target.namespace, "default");
     assert_null(named.user.token);
 }
 
-TEST(the_usual_file_is_in_the_home_folder)
+TEST(the_default_file_is_in_the_home_folder)
 {
     setenv("HOME", ".", 1);
-    AUTO(access_free) struct access access = { 0 };
+    AUTO(rest_config_free) struct rest_config config = { 0 };
     const struct kube_place wanted = { .namespace = "mine" };
-    assert_fails(access_load(&wanted, &access, &err), ERR_INVALID, "no kubeconfig at ./.kube/");
+    assert_fails(rest_config_load(&wanted, &config, &err), ERR_INVALID,
+                 "no kubeconfig at ./.kube/");
     put_file(".kube/config", "contexts: [{name: work, context: {cluster: c, namespace: team}}]\n"
                              "clusters: [{name: c, cluster: {" SERVER "}}]\n");
-    assert_fails(access_load(&wanted, &access, &err), ERR_INVALID, "no context is current");
-    assert_fails(access_load(&(struct kube_place){ .context = "wrok" }, &access, &err), ERR_INVALID,
-                 "there is no context \"wrok\"; did you mean \"work\"?");
-    assert_ok(
-        access_load(&(struct kube_place){ .context = "work", .namespace = "mine" }, &access, &err));
-    assert_string_equal(access.place.namespace, "mine");
+    assert_fails(rest_config_load(&wanted, &config, &err), ERR_INVALID, "no context is current");
+    assert_fails(rest_config_load(&(struct kube_place){ .context = "wrok" }, &config, &err),
+                 ERR_INVALID, "there is no context \"wrok\"; did you mean \"work\"?");
+    assert_ok(rest_config_load(&(struct kube_place){ .context = "work", .namespace = "mine" },
+                               &config, &err));
+    assert_string_equal(config.target.namespace, "mine");
 }
 
-TEST(a_broken_reference_has_its_place)
+TEST(a_broken_reference_is_reported_with_its_line)
 {
     const char *const cases[][2] = {
         { "current-context: x", "config:1:18: current-context: there is no context \"x\"; get" },
@@ -86,8 +88,8 @@ TEST(a_broken_reference_has_its_place)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         put_file("config", cases[i][0]);
-        AUTO(access_free) struct access access = { 0 };
-        assert_fails(access_load(&(struct kube_place){ .files = "config" }, &access, &err),
+        AUTO(rest_config_free) struct rest_config config = { 0 };
+        assert_fails(rest_config_load(&(struct kube_place){ .files = "config" }, &config, &err),
                      ERR_INVALID, cases[i][1]);
     }
 }
@@ -95,26 +97,26 @@ TEST(a_broken_reference_has_its_place)
 TEST(relative_paths_start_from_the_file)
 {
     put_file("sub/pem", PEM);
-    AUTO(access_free) struct access files = { 0 };
+    AUTO(rest_config_free) struct rest_config files = { 0 };
     assert_ok(load(SERVER ", certificate-authority: pem",
                    "client-certificate: pem, client-key-data: " PEM_BASE64 ", tokenFile: t", &files,
                    &err));
-    assert_string_equal(files.cluster.authority, PEM);
+    assert_string_equal(files.cluster.ca_pem, PEM);
     assert_string_equal(files.user.certificate, PEM);
     assert_string_equal(files.user.key, PEM);
     assert_path(files.user.token_file, "sub/t");
 
-    AUTO(access_free) struct access near = { 0 };
-    AUTO(access_free) struct access on_path = { 0 };
-    assert_ok(load(SERVER, "exec: {" PLUGIN ", command: bin/login}", &near, &err));
+    AUTO(rest_config_free) struct rest_config relative = { 0 };
+    AUTO(rest_config_free) struct rest_config on_path = { 0 };
+    assert_ok(load(SERVER, "exec: {" PLUGIN ", command: bin/login}", &relative, &err));
     assert_ok(
         load(SERVER, "exec: {" PLUGIN ", command: login, args: null, env: null}", &on_path, &err));
-    assert_path(near.user.plugin.argv.items[0], "sub/bin/login");
+    assert_path(relative.user.plugin.argv.items[0], "sub/bin/login");
     assert_string_equal(on_path.user.plugin.argv.items[0], "login");
-    assert_int_equal(on_path.user.plugin.terminal, PLUGIN_TERMINAL_IF_AVAILABLE);
+    assert_int_equal(on_path.user.plugin.interactive_mode, EXEC_INTERACTIVE_IF_AVAILABLE);
 }
 
-TEST(only_the_credential_that_counts_is_kept)
+TEST(only_the_credential_with_precedence_is_kept)
 {
     const struct {
         const char *cluster;
@@ -129,14 +131,14 @@ TEST(only_the_credential_that_counts_is_kept)
         { "server: 'http://a.example'", "exec: {" PLUGIN ", command: login}", "none" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(access_free) struct access access = { 0 };
-        assert_ok(load(cases[i].cluster, cases[i].user, &access, &err));
-        assert_string_equal(access.user.token ? access.user.token : "none", cases[i].token);
-        assert_int_equal(access.user.plugin.argv.len, 0);
+        AUTO(rest_config_free) struct rest_config config = { 0 };
+        assert_ok(load(cases[i].cluster, cases[i].user, &config, &err));
+        assert_string_equal(config.user.token ? config.user.token : "none", cases[i].token);
+        assert_int_equal(config.user.plugin.argv.len, 0);
     }
 }
 
-TEST(a_mistake_is_placed_and_no_credential_is_quoted)
+TEST(an_error_names_the_line_and_quotes_no_credential)
 {
     const char *const cases[][3] = {
         { "", "", "config:4:12: clusters[0].cluster: the cluster has no server" },
@@ -168,32 +170,34 @@ TEST(a_mistake_is_placed_and_no_credential_is_quoted)
           "interactiveMode is missing" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(access_free) struct access access = { 0 };
+        AUTO(rest_config_free) struct rest_config config = { 0 };
         struct error err = { 0 };
-        assert_int_equal(load(cases[i][0], cases[i][1], &access, &err), -1);
+        assert_int_equal(load(cases[i][0], cases[i][1], &config, &err), -1);
         assert_contains(err.message, cases[i][2]);
         assert_null(strstr(err.message, "hunter2"));
         assert_int_equal(err.kind, ERR_INVALID);
     }
 }
 
-TEST(a_pod_uses_its_account_and_no_proxy)
+TEST(a_pod_uses_its_service_account_and_no_proxy)
 {
-    AUTO(access_free) struct access access = { 0 };
-    assert_fails(access_load_account("account", &access, &err), ERR_SYSTEM, "this is not a pod");
+    AUTO(rest_config_free) struct rest_config config = { 0 };
+    assert_fails(rest_config_load_in_cluster("account", &config, &err), ERR_SYSTEM,
+                 "this is not a pod");
     setenv("KUBERNETES_SERVICE_HOST", "2001:db8::1", 1);
     setenv("KUBERNETES_SERVICE_PORT", "443", 1);
     setenv("HTTPS_PROXY", "p.example", 1);
-    assert_fails(access_load_account("account", &access, &err), ERR_SYSTEM, "no service account");
+    assert_fails(rest_config_load_in_cluster("account", &config, &err), ERR_SYSTEM,
+                 "no service account");
 
     put_file("account/ca.crt", PEM);
     put_file("account/namespace", "team\n");
-    assert_ok(access_load_account("account", &access, &err));
-    assert_string_equal(access.label, "the cluster at https://[2001:db8::1]:443");
-    assert_string_equal(access.place.namespace, "team");
-    assert_string_equal(access.cluster.authority, PEM);
-    assert_string_equal(access.user.token_file, "account/token");
-    assert_null(access.cluster.proxy);
+    assert_ok(rest_config_load_in_cluster("account", &config, &err));
+    assert_string_equal(config.label, "the cluster at https://[2001:db8::1]:443");
+    assert_string_equal(config.target.namespace, "team");
+    assert_string_equal(config.cluster.ca_pem, PEM);
+    assert_string_equal(config.user.token_file, "account/token");
+    assert_null(config.cluster.proxy);
     clearenv();
 }
 
@@ -202,12 +206,12 @@ int main(void)
     clearenv();
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_first_file_to_name_an_entry_supplies_all_of_it),
-        SCRATCH_TEST(the_usual_file_is_in_the_home_folder),
-        SCRATCH_TEST(a_broken_reference_has_its_place),
+        SCRATCH_TEST(the_default_file_is_in_the_home_folder),
+        SCRATCH_TEST(a_broken_reference_is_reported_with_its_line),
         SCRATCH_TEST(relative_paths_start_from_the_file),
-        SCRATCH_TEST(only_the_credential_that_counts_is_kept),
-        SCRATCH_TEST(a_mistake_is_placed_and_no_credential_is_quoted),
-        SCRATCH_TEST(a_pod_uses_its_account_and_no_proxy),
+        SCRATCH_TEST(only_the_credential_with_precedence_is_kept),
+        SCRATCH_TEST(an_error_names_the_line_and_quotes_no_credential),
+        SCRATCH_TEST(a_pod_uses_its_service_account_and_no_proxy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,15 +13,15 @@ static struct kube *kube_new(void)
 {
     http_init_libraries();
     struct kube *kube = xcalloc(1, sizeof(*kube));
-    http_init(&kube->http, &kube->access);
+    kube_transport_init(&kube->transport, &kube->config);
     return kube;
 }
 
 int kube_open(const struct kube_place *wanted, struct kube **out, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = kube_new();
-    if (access_load(wanted, &kube->access, err) < 0 ||
-        login_new(&kube->access, &kube->login, err) < 0)
+    if (rest_config_load(wanted, &kube->config, err) < 0 ||
+        credential_cache_new(&kube->config, &kube->credentials, err) < 0)
         return -1;
     *out = STEAL(kube);
     return 0;
@@ -30,8 +30,8 @@ int kube_open(const struct kube_place *wanted, struct kube **out, struct error *
 int kube_open_in_cluster(struct kube **out, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = kube_new();
-    if (access_load_account(ACCESS_ACCOUNT_FOLDER, &kube->access, err) < 0 ||
-        login_new(&kube->access, &kube->login, err) < 0)
+    if (rest_config_load_in_cluster(SERVICE_ACCOUNT_DIR, &kube->config, err) < 0 ||
+        credential_cache_new(&kube->config, &kube->credentials, err) < 0)
         return -1;
     *out = STEAL(kube);
     return 0;
@@ -39,22 +39,22 @@ int kube_open_in_cluster(struct kube **out, struct error *err)
 
 const struct kube_place *kube_place(const struct kube *kube)
 {
-    return &kube->access.place;
+    return &kube->config.target;
 }
 
 struct kube *kube_share(struct kube *kube)
 {
-    kube->sharers++;
+    kube->extra_owners++;
     return kube;
 }
 
 void kube_close(struct kube *kube)
 {
-    if (!kube || kube->sharers-- > 0)
+    if (!kube || kube->extra_owners-- > 0)
         return;
-    http_free(&kube->http);
-    login_free(kube->login);
-    access_free(&kube->access);
+    kube_transport_free(&kube->transport);
+    credential_cache_free(kube->credentials);
+    rest_config_free(&kube->config);
     free(kube);
 }
 
@@ -63,25 +63,26 @@ static int call(struct kube *kube, const char *method, const char *path, const c
                 const json_t *body, json_t **out, struct error *err)
 {
     AUTO_FREE char *text = body ? json_format(body) : NULL;
-    const struct http_request request = {
+    const struct kube_request request = {
         .method = method,
         .path = path,
         .body = text,
         .body_type = body_type,
         .cancel = CANCEL_NEVER,
     };
-    AUTO(http_reply_free) struct http_reply reply = { 0 };
+    AUTO(kube_response_free) struct kube_response response = { 0 };
     AUTO_JSON json_t *object = NULL;
-    if (api_send(kube, http_send, &request, &reply, err) < 0 ||
-        api_parse(&kube->access, buf_str(&reply.body), reply.body.len, &object, err) < 0)
+    if (kube_request_send(kube, kube_transport_send, &request, &response, err) < 0 ||
+        kube_parse_object(&kube->config, buf_str(&response.body), response.body.len, &object, err) <
+            0)
         return -1;
-    api_trim(object);
+    kube_strip_managed_fields(object);
     if (out)
         *out = STEAL(object);
     return 0;
 }
 
-/* Adds to `path` what every write has in its query. */
+/* Adds the field manager and strict validation to the query in `path`, and sends the request. */
 static int write_object(struct kube *kube, const char *method, struct buf *path,
                         const char *body_type, const json_t *body, json_t **out, struct error *err)
 {
@@ -108,15 +109,15 @@ int kube_get(struct kube *kube, const struct kube_kind *kind, const char *name, 
              struct error *err)
 {
     AUTO(buf_free) struct buf path = { 0 };
-    if (path_add_object(&path, kind, kube->access.place.namespace, name, err) < 0)
+    if (kube_path_add_object(&path, kind, kube->config.target.namespace, name, err) < 0)
         return -1;
     return call(kube, "GET", buf_str(&path), NULL, NULL, out, err);
 }
 
-int kube_list(struct kube *kube, const struct kube_kind *kind, struct kube_filter filter,
+int kube_list(struct kube *kube, const struct kube_kind *kind, struct kube_filter selector,
               json_t **out, struct error *err)
 {
-    return list_fetch(kube, kind, filter, CANCEL_NEVER, out, NULL, err);
+    return kube_list_pages(kube, kind, selector, CANCEL_NEVER, out, NULL, err);
 }
 
 static int create(struct kube *kube, const json_t *object, const char *dry_run, json_t **out,
@@ -125,7 +126,7 @@ static int create(struct kube *kube, const json_t *object, const char *dry_run, 
     const struct kube_kind *kind;
     AUTO(buf_free) struct buf path = { 0 };
     if (kind_of(object, &kind, err) < 0 ||
-        path_add_collection(&path, kind, kube->access.place.namespace, err) < 0)
+        kube_path_add_collection(&path, kind, kube->config.target.namespace, err) < 0)
         return -1;
     url_add_query(&path, "dryRun", dry_run);
     return write_object(kube, "POST", &path, JSON_TYPE, object, out, err);
@@ -147,7 +148,7 @@ int kube_apply(struct kube *kube, const json_t *object, json_t **out, struct err
     const char *name = json_text_at(object, "metadata.name");
     AUTO(buf_free) struct buf path = { 0 };
     if (kind_of(object, &kind, err) < 0 ||
-        path_add_object(&path, kind, kube->access.place.namespace, name ? name : "", err) < 0)
+        kube_path_add_object(&path, kind, kube->config.target.namespace, name ? name : "", err) < 0)
         return -1;
     url_add_query(&path, "force", "true");
     return write_object(kube, "PATCH", &path, APPLY_TYPE, object, out, err);
@@ -157,7 +158,7 @@ int kube_patch(struct kube *kube, const struct kube_kind *kind, const char *name
                const json_t *patch, json_t **out, struct error *err)
 {
     AUTO(buf_free) struct buf path = { 0 };
-    if (path_add_object(&path, kind, kube->access.place.namespace, name, err) < 0)
+    if (kube_path_add_object(&path, kind, kube->config.target.namespace, name, err) < 0)
         return -1;
     return write_object(kube, "PATCH", &path, MERGE_TYPE, patch, out, err);
 }
@@ -166,7 +167,7 @@ int kube_delete(struct kube *kube, const struct kube_kind *kind, const char *nam
                 struct error *err)
 {
     AUTO(buf_free) struct buf path = { 0 };
-    if (path_add_object(&path, kind, kube->access.place.namespace, name, err) < 0)
+    if (kube_path_add_object(&path, kind, kube->config.target.namespace, name, err) < 0)
         return -1;
     url_add_query(&path, "propagationPolicy", "Background");
     url_add_query(&path, "gracePeriodSeconds", force ? "0" : NULL);

@@ -1,14 +1,15 @@
-/* A client for the Kubernetes API, in one namespace. Its calls block, and any number of threads may
- * make them at once. No message ever holds a credential.
+/* A client for the Kubernetes API, bound to one namespace. Its calls block, and any number of
+ * threads may make them at once. No error message ever holds a credential.
  *
- *   ERR_TRANSIENT  the server is out of reach (known within seconds), overloaded or failing
- *   ERR_SYSTEM     the login is missing or has expired, or the server is not to be trusted
- *   ERR_DENIED     403: a right, a quota or a policy. The message is the server's, word for word
+ *   ERR_TRANSIENT  the server is unreachable (known within seconds), overloaded or failing
+ *   ERR_SYSTEM     the credential is missing or has expired, or the server cannot be trusted
+ *   ERR_DENIED     403, from RBAC, a quota or a policy, with the server's message unchanged
  *   ERR_NOT_FOUND  404
  *   ERR_CONFLICT   409
  *   ERR_INVALID    400 or 422, or a bad kubeconfig
  *
- * Each `out` gets a new reference, and may be NULL. Writes use strict field validation. */
+ * A JSON `out` may be NULL, and otherwise gets a new reference. Writes use strict field
+ * validation. */
 #pragma once
 
 #include "base/error.h"
@@ -17,60 +18,65 @@
 
 struct kube;
 
-/* Where a client points. In what is asked for, NULL means the usual choice. */
+/* The cluster and namespace that a client talks to. In kube_open(), NULL selects the default. */
 struct kube_place {
-    const char *files;     /* kubeconfig paths with colons; usually KUBECONFIG or ~/.kube/config */
-    const char *context;   /* usually the current one */
-    const char *namespace; /* usually the context's, or "default" */
-    const char *server;    /* never asked for */
+    const char *files;     /* colon-separated kubeconfigs; default KUBECONFIG or ~/.kube/config */
+    const char *context;   /* default: the current context */
+    const char *namespace; /* default: the context's namespace, or else "default" */
+    const char *server;    /* the API server's URL; ignored by kube_open() */
 };
 
-/* Reads the kubeconfig, or in a pod without one its service account. It sends nothing yet. */
+/* Reads the kubeconfig or, in a pod that has none, the service account. It sends no request. */
 MUST_CHECK int kube_open(const struct kube_place *wanted, struct kube **out, struct error *err);
 
-/* Uses this pod's service account, whatever else there is. */
+/* Uses this pod's service account, even if there is a kubeconfig. */
 MUST_CHECK int kube_open_in_cluster(struct kube **out, struct error *err);
 
-/* With absolute paths. For a service account, `files` and `context` are "". */
+/* Returns the client's target, with every field set and absolute paths. For a service account,
+ * `files` and `context` are "". */
 const struct kube_place *kube_place(const struct kube *kube);
 
-/* Gives it one more owner in this thread, who closes it too. */
+/* Adds an owner, who must also call kube_close(). All owners must be in the same thread. */
 struct kube *kube_share(struct kube *kube);
 
-/* No call may be under way. Forwarded connections can outlive it. */
+/* Drops an owner, and frees the client after the last. No call may be in progress then, but
+ * port-forwards may stay open. Accepts NULL. */
 void kube_close(struct kube *kube);
 DEFINE_AUTO(struct kube, kube_close)
 
-/* The server's /version. */
+/* Gets the server's /version. */
 MUST_CHECK int kube_version(struct kube *kube, json_t **out, struct error *err);
 
-/* Here and in kube_patch(), `name` may go on with a subresource, as in "web/scale". */
+/* `name` may be followed by a subresource, as in "web/scale". */
 MUST_CHECK int kube_get(struct kube *kube, const struct kube_kind *kind, const char *name,
                         json_t **out, struct error *err);
 
-/* Selectors as the API spells them, before any escaping; NULL selects everything. */
+/* Label and field selectors in the API's syntax, not escaped. NULL selects everything. */
 struct kube_filter {
     const char *labels;
     const char *fields;
 };
 
-/* Gives an array of the objects on all pages. */
-MUST_CHECK int kube_list(struct kube *kube, const struct kube_kind *kind, struct kube_filter filter,
-                         json_t **out, struct error *err);
+/* Gets all pages of a list, as one array of objects. */
+MUST_CHECK int kube_list(struct kube *kube, const struct kube_kind *kind,
+                         struct kube_filter selector, json_t **out, struct error *err);
 
-/* These three take the kind from the object. A rehearsal is a creation that stores nothing, and
- * kube_apply() is a forced server-side apply. */
+/* Creates an object of the kind that it names, which must be one in kinds.h. */
 MUST_CHECK int kube_create(struct kube *kube, const json_t *object, json_t **out,
                            struct error *err);
+
+/* A server-side dry run of kube_create(): admission runs, but nothing is stored. */
 MUST_CHECK int kube_rehearse(struct kube *kube, const json_t *object, json_t **out,
                              struct error *err);
+
+/* A server-side apply that forces conflicts. */
 MUST_CHECK int kube_apply(struct kube *kube, const json_t *object, json_t **out, struct error *err);
 
-/* A JSON merge patch. */
+/* Sends a JSON merge patch. `name` may be followed by a subresource. */
 MUST_CHECK int kube_patch(struct kube *kube, const struct kube_kind *kind, const char *name,
                           const json_t *patch, json_t **out, struct error *err);
 
-/* What the object owns follows in the background. One that is gone already is no error. With
- * `force`, a pod goes without waiting for its node. */
+/* Deletes an object, and its dependents in the background. It succeeds if the object is already
+ * gone. With `force` the grace period is zero, so a pod goes without waiting for its node. */
 MUST_CHECK int kube_delete(struct kube *kube, const struct kube_kind *kind, const char *name,
                            bool force, struct error *err);

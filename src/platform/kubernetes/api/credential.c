@@ -12,7 +12,7 @@
 DEFINE_AUTO(BIO, BIO_free)
 DEFINE_AUTO(X509, X509_free)
 
-void credential_copy(struct credential *to, const struct credential *from)
+void kube_credential_copy(struct kube_credential *to, const struct kube_credential *from)
 {
     xstrset(&to->authorization, from->authorization);
     xstrset(&to->certificate, from->certificate);
@@ -35,14 +35,14 @@ static bool parse_time(const char *text, int64_t *out_ms)
     return true;
 }
 
-static const char *get_filled(const json_t *object, const char *path)
+static const char *nonempty_text_at(const json_t *object, const char *path)
 {
     const char *text = json_text_at(object, path);
     return text && *text ? text : NULL;
 }
 
-int credential_parse(const char *text, const char *api_version, struct credential *out,
-                     struct error *err)
+int kube_credential_parse(const char *text, const char *api_version, struct kube_credential *out,
+                          struct error *err)
 {
     AUTO_JSON json_t *printed = json_loads(text, 0, NULL);
     if (!text_equal(json_get_text(printed, "kind"), "ExecCredential"))
@@ -51,10 +51,10 @@ int credential_parse(const char *text, const char *api_version, struct credentia
         return error_set(err, ERR_SYSTEM, "did not answer in %s, as the kubeconfig asks",
                          api_version);
 
-    const char *token = get_filled(printed, "status.token");
-    const char *certificate = get_filled(printed, "status.clientCertificateData");
-    const char *key = get_filled(printed, "status.clientKeyData");
-    const char *expiry = get_filled(printed, "status.expirationTimestamp");
+    const char *token = nonempty_text_at(printed, "status.token");
+    const char *certificate = nonempty_text_at(printed, "status.clientCertificateData");
+    const char *key = nonempty_text_at(printed, "status.clientKeyData");
+    const char *expiry = nonempty_text_at(printed, "status.expirationTimestamp");
     int64_t expires_ms = NEVER_MS;
     if (!certificate != !key || (!token && !certificate))
         return error_set(err, ERR_SYSTEM, "gave neither a token nor a certificate with its key");
@@ -63,16 +63,16 @@ int credential_parse(const char *text, const char *api_version, struct credentia
     if (expiry && !parse_time(expiry, &expires_ms))
         return error_set(err, ERR_SYSTEM, "gave an expirationTimestamp that is not RFC 3339");
 
-    credential_free(out);
+    kube_credential_free(out);
     out->authorization = token ? xasprintf("Bearer %s", token) : NULL;
     xstrset(&out->certificate, certificate);
     xstrset(&out->key, key);
-    int64_t certificate_end_ms = credential_certificate_end_ms(out);
-    out->expires_ms = MIN(expires_ms, certificate_end_ms);
+    int64_t certificate_expiry_ms = kube_credential_certificate_expiry_ms(out);
+    out->expires_ms = MIN(expires_ms, certificate_expiry_ms);
     return 0;
 }
 
-int64_t credential_certificate_end_ms(const struct credential *credential)
+int64_t kube_credential_certificate_expiry_ms(const struct kube_credential *credential)
 {
     if (!credential->certificate)
         return NEVER_MS;
@@ -84,10 +84,10 @@ int64_t credential_certificate_end_ms(const struct credential *credential)
     return timegm(&end) * SECOND_MS;
 }
 
-void credential_free(struct credential *credential)
+void kube_credential_free(struct kube_credential *credential)
 {
     free(credential->authorization);
     free(credential->certificate);
     free(credential->key);
-    *credential = (struct credential){ 0 };
+    *credential = (struct kube_credential){ 0 };
 }

@@ -1,25 +1,29 @@
-/* Keeps a user's credential fresh, for any number of threads. */
+/* Holds the user's current credential, and renews it from a token file or an exec plugin when it
+ * expires. Any number of threads may use it at once. */
 #pragma once
 
 #include "base/thread.h"
 #include "platform/kubernetes/api/credential.h"
 #include "platform/kubernetes/api/rest_config.h"
 
-struct login;
+struct credential_cache;
 
-/* `access` must outlive the login. */
-MUST_CHECK int login_new(const struct access *access, struct login **out, struct error *err);
+/* `config` must outlive the cache. */
+MUST_CHECK int credential_cache_new(const struct rest_config *config, struct credential_cache **out,
+                                    struct error *err);
 
-/* Fills `credential`. If it is filled already, the server has refused it, and it is renewed unless
- * another thread has seen to that. One plugin runs at a time, and the other threads wait for it. */
-MUST_CHECK int login_get(struct login *login, struct cancel cancel, struct credential *credential,
-                         struct error *err);
+/* Copies a valid credential to `credential`. Passing in an earlier result says that the server
+ * rejected it, and renews it unless another thread already has. Only one plugin runs at a time, and
+ * other threads wait for it. */
+MUST_CHECK int credential_cache_get(struct credential_cache *cache, struct cancel cancel,
+                                    struct kube_credential *credential, struct error *err);
 
 /* False if renewing would only give the same credential again. */
-bool login_can_renew(const struct login *login);
+bool credential_cache_can_renew(const struct credential_cache *cache);
 
-/* Records why the server may have refused `credential`, and what to do, as an ERR_SYSTEM. */
-void login_explain_refusal(const struct login *login, const struct credential *credential,
-                           struct error *err);
+/* Sets an ERR_SYSTEM that says why the server may have rejected `credential`, and what to do. */
+void credential_cache_explain_rejection(const struct credential_cache *cache,
+                                        const struct kube_credential *credential,
+                                        struct error *err);
 
-void login_free(struct login *login);
+void credential_cache_free(struct credential_cache *cache);

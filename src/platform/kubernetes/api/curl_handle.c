@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "http/message.h"
 
-#define CONNECT_LIMIT_MS (5 * SECOND_MS)
+#define CONNECT_TIMEOUT_MS (5 * SECOND_MS)
 
 /* A peer that has vanished is noticed after half a minute. */
 #define KEEPALIVE_IDLE_SECONDS 15L
@@ -29,109 +29,109 @@ static curl_socket_t open_socket(void *context, curlsocktype purpose, struct cur
 static void set_connection(CURL *easy)
 {
     curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
-    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a name look-up that hangs */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L); /* never wait for a DNS lookup that hangs */
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, KEEPALIVE_IDLE_SECONDS);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, KEEPALIVE_INTERVAL_SECONDS);
 }
 
-/* libcurl checks the certificate against the URL's host, so another name to check goes there, and
- * the real host becomes the place to connect to. */
-static void set_url(struct kube_curl *dial, const char *path)
+/* libcurl verifies the certificate against the URL's host. So tls-server-name goes in the URL, and
+ * CURLOPT_CONNECT_TO names the real host. */
+static void set_url(struct kube_curl *curl, const char *path)
 {
-    const struct access_cluster *cluster = &dial->access->cluster;
+    const struct rest_cluster *cluster = &curl->config->cluster;
     const struct url *server = &cluster->server;
     const char *host = server->host;
     if (cluster->server_name && url_is_secure(server)) {
-        AUTO_FREE char *route = xasprintf("::%s:%s", server->host, server->port);
-        dial->route = curl_slist_append(NULL, route);
-        curl_easy_setopt(dial->easy, CURLOPT_CONNECT_TO, dial->route);
+        AUTO_FREE char *connect_to = xasprintf("::%s:%s", server->host, server->port);
+        curl->connect_to = curl_slist_append(NULL, connect_to);
+        curl_easy_setopt(curl->easy, CURLOPT_CONNECT_TO, curl->connect_to);
         host = cluster->server_name;
     }
     AUTO_FREE char *url =
         xasprintf("%s://%s:%s%s%s", server->scheme, host, server->port, server->path, path);
-    curl_easy_setopt(dial->easy, CURLOPT_URL, url);
+    curl_easy_setopt(curl->easy, CURLOPT_URL, url);
 }
 
-void kube_curl_prepare(struct kube_curl *dial, const struct access *access,
-                       const struct credential *credential, const char *path)
+void kube_curl_prepare(struct kube_curl *curl, const struct rest_config *config,
+                       const struct kube_credential *credential, const char *path)
 {
     const struct http_tls tls = {
-        .ca_pem = access->cluster.authority,
-        .insecure = access->cluster.insecure,
+        .ca_pem = config->cluster.ca_pem,
+        .insecure = config->cluster.insecure,
         .certificate_pem = credential->certificate,
         .key_pem = credential->key,
     };
-    *dial = (struct kube_curl){ .easy = http_curl_new(), .access = access };
-    curl_easy_setopt(dial->easy, CURLOPT_ERRORBUFFER, dial->detail);
-    http_curl_configure(dial->easy, test_override_int("KUBE_CONNECT_MS", CONNECT_LIMIT_MS), &tls);
-    http_curl_set_proxy(dial->easy, access->cluster.proxy);
-    set_connection(dial->easy);
-    set_url(dial, path);
+    *curl = (struct kube_curl){ .easy = http_curl_new(), .config = config };
+    curl_easy_setopt(curl->easy, CURLOPT_ERRORBUFFER, curl->detail);
+    http_curl_configure(curl->easy, test_override_int("KUBE_CONNECT_MS", CONNECT_TIMEOUT_MS), &tls);
+    http_curl_set_proxy(curl->easy, config->cluster.proxy);
+    set_connection(curl->easy);
+    set_url(curl, path);
 }
 
-void kube_curl_add_headers(const struct access *access, const struct credential *credential,
-                           struct strlist *headers)
+void kube_curl_add_headers(const struct rest_config *config,
+                           const struct kube_credential *credential, struct strlist *headers)
 {
-    const struct url *server = &access->cluster.server;
+    const struct url *server = &config->cluster.server;
     if (text_equal(server->port, url_is_secure(server) ? "443" : "80"))
         strlist_addf(headers, "Host: %s", server->host);
     else
         strlist_addf(headers, "Host: %s:%s", server->host, server->port);
     strlist_add(headers, "User-Agent: " HTTP_USER_AGENT);
-    strlist_add(headers, "Accept: application/json, */*"); /* a node refuses JSON alone */
+    strlist_add(headers, "Accept: application/json, */*"); /* a kubelet refuses JSON alone */
     if (credential->authorization)
         strlist_addf(headers, "Authorization: %s", credential->authorization);
-    strlist_add_all(headers, &access->user.impersonation);
+    strlist_add_all(headers, &config->user.impersonation);
 }
 
-/* With TLS 1.3 a server's verdict on our certificate comes as a failed read, which only the text
- * tells from a broken connection. */
+/* With TLS 1.3, a rejected client certificate shows as a failed read, and only the error's text
+ * distinguishes it from a broken connection. */
 static bool is_certificate_alert(const char *detail)
 {
     return strstr(detail, " alert ") && (strstr(detail, "certificate") || strstr(detail, " ca"));
 }
 
-void kube_curl_explain(const struct kube_curl *dial, CURLcode code, struct error *err)
+void kube_curl_explain(const struct kube_curl *curl, CURLcode code, struct error *err)
 {
-    const char *detail = *dial->detail ? dial->detail : curl_easy_strerror(code);
-    const struct url *proxy = dial->access->cluster.proxy;
-    AUTO(buf_free) struct buf target = { 0 };
-    buf_adds(&target, dial->access->label);
+    const char *detail = *curl->detail ? curl->detail : curl_easy_strerror(code);
+    const struct url *proxy = curl->config->cluster.proxy;
+    AUTO(buf_free) struct buf destination = { 0 };
+    buf_adds(&destination, curl->config->label);
     if (proxy)
-        buf_addf(&target, " through the proxy %s:%s", proxy->host, proxy->port);
+        buf_addf(&destination, " through the proxy %s:%s", proxy->host, proxy->port);
     long proxy_status = 0;
-    curl_easy_getinfo(dial->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
+    curl_easy_getinfo(curl->easy, CURLINFO_HTTP_CONNECTCODE, &proxy_status);
 
     if (http_curl_is_untrusted(code))
         error_record(err, ERR_SYSTEM,
                      "cannot trust %s: %s; if the cluster was made anew, get a new kubeconfig",
-                     buf_str(&target), detail);
+                     buf_str(&destination), detail);
     else if (code == CURLE_SSL_CERTPROBLEM || is_certificate_alert(detail))
         error_record(err, ERR_SYSTEM,
                      "the client certificate for %s has expired or is not valid: %s; log in "
                      "again, or get a new kubeconfig",
-                     buf_str(&target), detail);
+                     buf_str(&destination), detail);
     else if (proxy_status >= 400 && proxy_status < 500)
         error_record(err, ERR_SYSTEM,
                      "cannot reach %s, which refuses with HTTP %ld; check the proxy's URL and its "
                      "password, or NO_PROXY",
-                     buf_str(&target), proxy_status);
+                     buf_str(&destination), proxy_status);
     else
         error_record(err, ERR_TRANSIENT,
                      "cannot reach %s: %s; check the network, and that the cluster is up",
-                     buf_str(&target), detail);
+                     buf_str(&destination), detail);
 }
 
-CURL *kube_curl_steal(struct kube_curl *dial)
+CURL *kube_curl_steal(struct kube_curl *curl)
 {
-    curl_easy_setopt(dial->easy, CURLOPT_ERRORBUFFER, NULL);
-    curl_easy_setopt(dial->easy, CURLOPT_CONNECT_TO, NULL);
-    return STEAL(dial->easy);
+    curl_easy_setopt(curl->easy, CURLOPT_ERRORBUFFER, NULL);
+    curl_easy_setopt(curl->easy, CURLOPT_CONNECT_TO, NULL);
+    return STEAL(curl->easy);
 }
 
-void kube_curl_free(struct kube_curl *dial)
+void kube_curl_free(struct kube_curl *curl)
 {
-    curl_easy_cleanup(dial->easy);
-    curl_slist_free_all(dial->route);
+    curl_easy_cleanup(curl->easy);
+    curl_slist_free_all(curl->connect_to);
 }

@@ -1,4 +1,5 @@
-/* Sets libcurl up to reach one cluster (TLS, the proxy, timeouts), and explains its failures. */
+/* A libcurl handle that is set up for one request to the API server, and the errors for its
+ * failures. */
 #pragma once
 
 #include "http/curl_setup.h"
@@ -7,23 +8,25 @@
 
 struct kube_curl {
     CURL *easy;
-    const struct access *access;
-    struct curl_slist *route;
+    const struct rest_config *config;
+    struct curl_slist *connect_to;
     char detail[CURL_ERROR_SIZE];
 };
 
-/* Makes the handle, for a path under the server. `dial` must stay where it is. */
-void kube_curl_prepare(struct kube_curl *dial, const struct access *access,
-                       const struct credential *credential, const char *path);
+/* Creates the handle for `path`, which is relative to the server's URL. The handle points into
+ * `curl`, so that struct must not move. */
+void kube_curl_prepare(struct kube_curl *curl, const struct rest_config *config,
+                       const struct kube_credential *credential, const char *path);
 
 /* Appends the header lines that every request has. */
-void kube_curl_add_headers(const struct access *access, const struct credential *credential,
-                           struct strlist *headers);
+void kube_curl_add_headers(const struct rest_config *config,
+                           const struct kube_credential *credential, struct strlist *headers);
 
-/* Records what `code` means, and what to do about it. */
-void kube_curl_explain(const struct kube_curl *dial, CURLcode code, struct error *err);
+/* Sets the error for a failed transfer, with a remedy. */
+void kube_curl_explain(const struct kube_curl *curl, CURLcode code, struct error *err);
 
-/* Hands over the connected handle, which from then on needs neither `dial` nor its `access`. */
-CURL *kube_curl_steal(struct kube_curl *dial);
+/* Passes ownership of the connected handle to the caller. The handle no longer refers to `curl` or
+ * its config. */
+CURL *kube_curl_steal(struct kube_curl *curl);
 
-void kube_curl_free(struct kube_curl *dial);
+void kube_curl_free(struct kube_curl *curl);

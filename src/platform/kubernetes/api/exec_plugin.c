@@ -18,13 +18,13 @@
 #define EXIT_POLL_MS 2
 
 struct child {
-    pid_t pid; /* 0 once it has gone */
+    pid_t pid; /* 0 once it has been reaped */
     int output_fd;
     int64_t deadline_ms;
     struct cancel cancel;
 };
 
-static void child_end(struct child *child)
+static void child_stop(struct child *child)
 {
     if (child->pid > 0 && waitpid(child->pid, NULL, WNOHANG) == 0) {
         kill(child->pid, SIGKILL);
@@ -32,10 +32,9 @@ static void child_end(struct child *child)
     }
     fd_close(&child->output_fd);
 }
-DEFINE_AUTO_STRUCT(struct child, child_end)
+DEFINE_AUTO_STRUCT(struct child, child_stop)
 
-static void add_environment(const struct access_plugin *plugin, bool interactive,
-                            struct strlist *env)
+static void add_environment(const struct exec_config *plugin, bool interactive, struct strlist *env)
 {
     strlist_add_environ(env);
     for (size_t i = 0; i < plugin->env.len; i++)
@@ -50,12 +49,12 @@ static void add_environment(const struct access_plugin *plugin, bool interactive
     strlist_putenv(env, buf_str(&entry));
 }
 
-static int start(const struct access_plugin *plugin, struct child *child, struct error *err)
+static int start(const struct exec_config *plugin, struct child *child, struct error *err)
 {
     const char *program = plugin->argv.items[0];
     bool interactive =
-        plugin->terminal != PLUGIN_TERMINAL_NEVER && tcgetpgrp(STDIN_FILENO) == getpgrp();
-    if (plugin->terminal == PLUGIN_TERMINAL_ALWAYS && !interactive)
+        plugin->interactive_mode != EXEC_INTERACTIVE_NEVER && tcgetpgrp(STDIN_FILENO) == getpgrp();
+    if (plugin->interactive_mode == EXEC_INTERACTIVE_ALWAYS && !interactive)
         return error_set(err, ERR_SYSTEM,
                          "the login plugin %s needs a terminal; run this in one, in the foreground",
                          program);
@@ -85,7 +84,7 @@ static int start(const struct access_plugin *plugin, struct child *child, struct
                                           : "install it, or put its folder on PATH");
 }
 
-static int check_time(const struct child *child, struct error *err)
+static int check_deadline(const struct child *child, struct error *err)
 {
     if (clock_steady_ms() >= child->deadline_ms)
         return error_set(err, ERR_SYSTEM, "did not finish in time");
@@ -96,7 +95,7 @@ static int read_output(const struct child *child, struct buf *output, struct err
 {
     while (output->len <= MAX_OUTPUT_BYTES) {
         if (thread_wait(child->output_fd, child->deadline_ms, child->cancel, err) < 0 ||
-            check_time(child, err) < 0)
+            check_deadline(child, err) < 0)
             return -1;
         ssize_t got = read(child->output_fd, buf_reserve(output, READ_BYTES), READ_BYTES);
         buf_set_len(output, output->len + (size_t)MAX(got, 0));
@@ -106,13 +105,13 @@ static int read_output(const struct child *child, struct buf *output, struct err
     return error_set(err, ERR_SYSTEM, "printed more than %ld MiB", MAX_OUTPUT_BYTES / MIB);
 }
 
-/* Where SIGCHLD is ignored the status is lost, and the output alone tells how it went. */
+/* If SIGCHLD is ignored the exit status is lost, and only the output shows whether it succeeded. */
 static int await_success(struct child *child, struct error *err)
 {
     int status = 0;
     while (waitpid(child->pid, &status, WNOHANG) == 0)
         if (thread_wait(-1, clock_steady_ms() + EXIT_POLL_MS, child->cancel, err) < 0 ||
-            check_time(child, err) < 0)
+            check_deadline(child, err) < 0)
             return -1;
     child->pid = 0;
     if (WIFSIGNALED(status))
@@ -122,10 +121,10 @@ static int await_success(struct child *child, struct error *err)
     return 0;
 }
 
-int exec_plugin_run(const struct access_plugin *plugin, struct cancel cancel,
-                    struct credential *out, struct error *err)
+int exec_plugin_run(const struct exec_config *plugin, struct cancel cancel,
+                    struct kube_credential *out, struct error *err)
 {
-    AUTO(child_end)
+    AUTO(child_stop)
     struct child child = {
         .output_fd = -1,
         .deadline_ms = clock_steady_ms() + test_override_int("KUBE_PLUGIN_MS", TIME_LIMIT_MS),
@@ -135,7 +134,7 @@ int exec_plugin_run(const struct access_plugin *plugin, struct cancel cancel,
         return -1;
     AUTO(buf_free) struct buf output = { 0 };
     if (read_output(&child, &output, err) < 0 || await_success(&child, err) < 0 ||
-        credential_parse(buf_str(&output), plugin->api_version, out, err) < 0)
+        kube_credential_parse(buf_str(&output), plugin->api_version, out, err) < 0)
         return error_set(err, err->kind,
                          "the login plugin %s %s; log in again with the provider's own tool",
                          plugin->argv.items[0], err->message);

@@ -5,7 +5,8 @@
 #include "platform/kubernetes/api/credential.h"
 #include "platform/kubernetes/api/rest_config.h"
 
-/* The plugin writes to this process's stderr, and may take minutes, since a person may have to
- * answer it. It works with SIGCHLD ignored. Failures are ERR_SYSTEM, and leave `out` alone. */
-MUST_CHECK int exec_plugin_run(const struct access_plugin *plugin, struct cancel cancel,
-                               struct credential *out, struct error *err);
+/* The plugin shares this process's stderr, and may take minutes because a person may have to answer
+ * it. This works even if SIGCHLD is ignored. A failure is ERR_SYSTEM, or the error of a cancelled
+ * wait, and leaves `out` unchanged. */
+MUST_CHECK int exec_plugin_run(const struct exec_config *plugin, struct cancel cancel,
+                               struct kube_credential *out, struct error *err);

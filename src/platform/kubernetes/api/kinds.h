@@ -1,4 +1,4 @@
-/* The kinds of object that drover touches. */
+/* The kinds of Kubernetes object that drover reads or writes. */
 #pragma once
 
 #include <stdbool.h>
@@ -34,5 +34,5 @@ extern const struct kube_kind kube_services;
 extern const struct kube_kind kube_storage_classes;
 extern const struct kube_kind kube_volumes;
 
-/* By its `name`; NULL if it is none of these. */
+/* Looks a kind up by its `name`. Returns NULL if it is not listed here. */
 const struct kube_kind *kube_kind_named(const char *name);

@@ -13,7 +13,7 @@
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
-/* The files' top maps, in order of precedence, and their paths with colons. */
+/* The root of each kubeconfig file in order of precedence, and their colon-separated paths. */
 struct sources {
     struct node **maps;
     size_t len;
@@ -27,7 +27,7 @@ static void sources_free(struct sources *sources)
 }
 DEFINE_AUTO_STRUCT(struct sources, sources_free)
 
-/* Keeps only the place from the parser's message, as the rest may quote a credential. */
+/* Keeps only the line and column of the parser's message, since the rest may quote a credential. */
 static int hide_syntax_error(const char *path, struct error *err)
 {
     const char *after_path = text_after(err->message, path);
@@ -41,13 +41,13 @@ static int hide_syntax_error(const char *path, struct error *err)
 static int add_source(struct arena *arena, struct sources *sources, const char *given,
                       struct error *err)
 {
-    AUTO_FREE char *here = given[0] == '/' ? NULL : getcwd(NULL, 0);
-    if (given[0] != '/' && !here)
+    AUTO_FREE char *cwd = given[0] == '/' ? NULL : getcwd(NULL, 0);
+    if (given[0] != '/' && !cwd)
         return error_set(err, ERR_INVALID, "find %s: %s", given, strerror(errno));
-    AUTO_FREE char *path = here ? xasprintf("%s/%s", here, given) : xstrdup(given);
+    AUTO_FREE char *path = cwd ? xasprintf("%s/%s", cwd, given) : xstrdup(given);
 
     AUTO(buf_free) struct buf text = { 0 };
-    if (fs_read(path, ACCESS_MAX_FILE_BYTES, &text, err) < 0)
+    if (fs_read(path, REST_CONFIG_MAX_FILE_BYTES, &text, err) < 0)
         return err->kind == ERR_NOT_FOUND
                    ? 0
                    : error_set(err, ERR_INVALID, "cannot use the kubeconfig: %s", err->message);
@@ -67,8 +67,9 @@ static int add_source(struct arena *arena, struct sources *sources, const char *
     return 0;
 }
 
-/* Finds the first cluster, user or context (as `what` says) with this name, and gives its body,
- * which is an empty map if it has none. `referrer` holds the name, unless the caller chose it. */
+/* Finds the first entry called `name`, where `what` is "cluster", "user" or "context". Sets `out`
+ * to its body, or to an empty map if it has none. `referrer` is the node that holds the name, or
+ * NULL if the name came from the caller. */
 static int find_entry(struct arena *arena, const struct sources *sources, const char *what,
                       const char *name, const struct node *referrer, const struct node **out,
                       struct error *err)
@@ -78,21 +79,21 @@ static int find_entry(struct arena *arena, const struct sources *sources, const 
     bool any = false;
     for (size_t i = 0; i < sources->len; i++) {
         const struct node *list;
-        if (field_node(sources->maps[i], plural, NODE_LIST, &list, err) < 0)
+        if (kubeconfig_get_node(sources->maps[i], plural, NODE_LIST, &list, err) < 0)
             return -1;
         for (struct node *entry = list ? list->first : NULL; entry; entry = entry->next) {
-            const char *its_name;
-            if (field_text(entry, "name", &its_name, err) < 0)
+            const char *entry_name;
+            if (kubeconfig_get_text(entry, "name", &entry_name, err) < 0)
                 return -1;
-            if (text_equal(its_name, name)) {
-                if (field_node(entry, what, NODE_MAP, out, err) < 0)
+            if (text_equal(entry_name, name)) {
+                if (kubeconfig_get_node(entry, what, NODE_MAP, out, err) < 0)
                     return -1;
                 if (!*out)
                     *out = node_new(arena, NODE_MAP, entry->place);
                 return 0;
             }
-            if (its_name) {
-                alternatives_offer(&others, its_name);
+            if (entry_name) {
+                alternatives_offer(&others, entry_name);
                 any = true;
             }
         }
@@ -104,13 +105,13 @@ static int find_entry(struct arena *arena, const struct sources *sources, const 
                      what, name, remedy);
 }
 
-static int find_context(const struct sources *sources, const char *name, struct access *access,
+static int find_context(const struct sources *sources, const char *name, struct rest_config *config,
                         const struct node **out, struct error *err)
 {
     const struct node *referrer = NULL;
     for (size_t i = 0; !name && i < sources->len; i++) {
         referrer = node_member(sources->maps[i], "current-context");
-        if (field_text(sources->maps[i], "current-context", &name, err) < 0)
+        if (kubeconfig_get_text(sources->maps[i], "current-context", &name, err) < 0)
             return -1;
     }
     if (!name)
@@ -118,27 +119,29 @@ static int find_context(const struct sources *sources, const char *name, struct 
                          "%s: no context is current; set current-context there, or name a "
                          "context in a profile",
                          buf_str(&sources->paths));
-    access->place.context = arena_strdup(&access->arena, name);
-    return find_entry(&access->arena, sources, "context", name, referrer, out, err);
+    config->target.context = arena_strdup(&config->arena, name);
+    return find_entry(&config->arena, sources, "context", name, referrer, out, err);
 }
 
-/* Gives the cluster or the user that a context names, or NULL if it names none. */
-static int follow(struct arena *arena, const struct sources *sources, const struct node *context,
-                  const char *what, const struct node **out, struct error *err)
+/* Finds the cluster or the user that a context refers to. Sets `out` to NULL if it names none. */
+static int find_referenced(struct arena *arena, const struct sources *sources,
+                           const struct node *context, const char *what, const struct node **out,
+                           struct error *err)
 {
     const char *name;
     *out = NULL;
-    if (field_text(context, what, &name, err) < 0)
+    if (kubeconfig_get_text(context, what, &name, err) < 0)
         return -1;
     return name ? find_entry(arena, sources, what, name, node_member(context, what), out, err) : 0;
 }
 
-static int read_server(struct arena *arena, const struct node *map, struct access_cluster *cluster,
+static int read_server(struct arena *arena, const struct node *map, struct rest_cluster *cluster,
                        struct error *err)
 {
     const char *url;
     const char *proxy;
-    if (field_text(map, "server", &url, err) < 0 || field_text(map, "proxy-url", &proxy, err) < 0)
+    if (kubeconfig_get_text(map, "server", &url, err) < 0 ||
+        kubeconfig_get_text(map, "proxy-url", &proxy, err) < 0)
         return -1;
     if (!url)
         return node_error(err, map, "the cluster has no server; add its URL");
@@ -156,15 +159,15 @@ static int read_server(struct arena *arena, const struct node *map, struct acces
     return 0;
 }
 
-static int read_cluster(struct arena *arena, const struct node *map, struct access_cluster *cluster,
+static int read_cluster(struct arena *arena, const struct node *map, struct rest_cluster *cluster,
                         struct error *err)
 {
     if (read_server(arena, map, cluster, err) < 0 ||
-        field_text(map, "tls-server-name", &cluster->server_name, err) < 0 ||
-        field_pem(arena, map, "certificate-authority", &cluster->authority, err) < 0 ||
-        field_bool(map, "insecure-skip-tls-verify", &cluster->insecure, err) < 0)
+        kubeconfig_get_text(map, "tls-server-name", &cluster->server_name, err) < 0 ||
+        kubeconfig_get_pem(arena, map, "certificate-authority", &cluster->ca_pem, err) < 0 ||
+        kubeconfig_get_bool(map, "insecure-skip-tls-verify", &cluster->insecure, err) < 0)
         return -1;
-    if (cluster->insecure && cluster->authority)
+    if (cluster->insecure && cluster->ca_pem)
         return node_key_error(err, node_member(map, "insecure-skip-tls-verify"),
                               "a certificate authority is given too; remove one of them");
 
@@ -174,10 +177,10 @@ static int read_cluster(struct arena *arena, const struct node *map, struct acce
     return 0;
 }
 
-int kubeconfig_load(const char *files, const char *wanted_context, struct access *access,
+int kubeconfig_load(const char *files, const char *wanted_context, struct rest_config *config,
                     struct error *err)
 {
-    struct arena *arena = &access->arena;
+    struct arena *arena = &config->arena;
     AUTO(sources_free) struct sources sources = { 0 };
     for (char *rest = arena_strdup(arena, files); rest;) {
         const char *path = strsep(&rest, ":");
@@ -186,19 +189,19 @@ int kubeconfig_load(const char *files, const char *wanted_context, struct access
     }
     if (sources.len == 0)
         return error_set(err, ERR_NOT_FOUND, "there is no kubeconfig at %s", files);
-    access->place.files = arena_strdup(arena, buf_str(&sources.paths));
+    config->target.files = arena_strdup(arena, buf_str(&sources.paths));
 
     const struct node *context;
     const struct node *cluster;
     const struct node *user;
-    if (find_context(&sources, wanted_context, access, &context, err) < 0 ||
-        field_text(context, "namespace", &access->place.namespace, err) < 0 ||
-        follow(arena, &sources, context, "cluster", &cluster, err) < 0 ||
-        follow(arena, &sources, context, "user", &user, err) < 0)
+    if (find_context(&sources, wanted_context, config, &context, err) < 0 ||
+        kubeconfig_get_text(context, "namespace", &config->target.namespace, err) < 0 ||
+        find_referenced(arena, &sources, context, "cluster", &cluster, err) < 0 ||
+        find_referenced(arena, &sources, context, "user", &user, err) < 0)
         return -1;
     if (!cluster)
         return node_error(err, context, "the context names no cluster; add one");
-    if (read_cluster(arena, cluster, &access->cluster, err) < 0)
+    if (read_cluster(arena, cluster, &config->cluster, err) < 0)
         return -1;
-    return kubeconfig_user_read(user, cluster, access, err);
+    return kubeconfig_user_read(user, cluster, config, err);
 }

@@ -12,8 +12,8 @@ static const struct node *find(const struct node *map, const char *key)
     return member && member->kind != NODE_NULL ? member : NULL;
 }
 
-int field_node(const struct node *map, const char *key, enum node_kind kind,
-               const struct node **out, struct error *err)
+int kubeconfig_get_node(const struct node *map, const char *key, enum node_kind kind,
+                        const struct node **out, struct error *err)
 {
     static const char *const names[] = {
         [NODE_BOOL] = "true or false",
@@ -27,10 +27,10 @@ int field_node(const struct node *map, const char *key, enum node_kind kind,
     return 0;
 }
 
-int field_bool(const struct node *map, const char *key, bool *out, struct error *err)
+int kubeconfig_get_bool(const struct node *map, const char *key, bool *out, struct error *err)
 {
     const struct node *member;
-    if (field_node(map, key, NODE_BOOL, &member, err) < 0)
+    if (kubeconfig_get_node(map, key, NODE_BOOL, &member, err) < 0)
         return -1;
     *out = member && member->integer;
     return 0;
@@ -41,7 +41,8 @@ static int check_text(const struct node *node, struct error *err)
     return node->text ? 0 : node_error(err, node, "expected text; put it in quotes");
 }
 
-int field_text(const struct node *map, const char *key, const char **out, struct error *err)
+int kubeconfig_get_text(const struct node *map, const char *key, const char **out,
+                        struct error *err)
 {
     const struct node *member = find(map, key);
     if (member && check_text(member, err) < 0)
@@ -50,10 +51,11 @@ int field_text(const struct node *map, const char *key, const char **out, struct
     return 0;
 }
 
-int field_texts(const struct node *map, const char *key, struct strlist *out, struct error *err)
+int kubeconfig_get_texts(const struct node *map, const char *key, struct strlist *out,
+                         struct error *err)
 {
     const struct node *list;
-    if (field_node(map, key, NODE_LIST, &list, err) < 0)
+    if (kubeconfig_get_node(map, key, NODE_LIST, &list, err) < 0)
         return -1;
     for (const struct node *item = list ? list->first : NULL; item; item = item->next) {
         if (check_text(item, err) < 0)
@@ -63,10 +65,10 @@ int field_texts(const struct node *map, const char *key, struct strlist *out, st
     return 0;
 }
 
-int field_path(struct arena *arena, const struct node *map, const char *key, const char **out,
-               struct error *err)
+int kubeconfig_get_path(struct arena *arena, const struct node *map, const char *key,
+                        const char **out, struct error *err)
 {
-    if (field_text(map, key, out, err) < 0)
+    if (kubeconfig_get_text(map, key, out, err) < 0)
         return -1;
     if (*out && **out != '/') {
         const char *file = map->place.origin;
@@ -76,13 +78,14 @@ int field_path(struct arena *arena, const struct node *map, const char *key, con
     return 0;
 }
 
-int field_pem(struct arena *arena, const struct node *map, const char *key, const char **out,
-              struct error *err)
+int kubeconfig_get_pem(struct arena *arena, const struct node *map, const char *key,
+                       const char **out, struct error *err)
 {
     AUTO_FREE char *data_key = xasprintf("%s-data", key);
     const char *path;
     const char *data;
-    if (field_path(arena, map, key, &path, err) < 0 || field_text(map, data_key, &data, err) < 0)
+    if (kubeconfig_get_path(arena, map, key, &path, err) < 0 ||
+        kubeconfig_get_text(map, data_key, &data, err) < 0)
         return -1;
     *out = NULL;
     if (!path && !data)
@@ -91,9 +94,9 @@ int field_pem(struct arena *arena, const struct node *map, const char *key, cons
     const struct node *member = find(map, path ? key : data_key);
     if (path && data)
         return node_key_error(err, member, "%s is given too; remove one of them", data_key);
-    /* The path goes unquoted, since it is a common slip to put the key itself there. */
+    /* The message leaves the path out, since it is a common mistake to put the key itself there. */
     AUTO(buf_free) struct buf pem = { 0 };
-    if (path && fs_read(path, ACCESS_MAX_FILE_BYTES, &pem, err) < 0)
+    if (path && fs_read(path, REST_CONFIG_MAX_FILE_BYTES, &pem, err) < 0)
         return node_error(err, member, "%s; correct the path, or give the contents as %s",
                           err->kind == ERR_NOT_FOUND ? "there is no such file"
                                                      : "the file cannot be read",

@@ -1,10 +1,10 @@
-/* The user entry of a kubeconfig. */
+/* Reads the user entry of a kubeconfig: its credentials, exec plugin and impersonation. */
 #pragma once
 
 #include "platform/kubernetes/api/rest_config.h"
 #include "yaml/node.h"
 
-/* Fills in `access->user` from `user`, which may be NULL. `access->cluster` has been read from
- * `cluster`. For an http:// server it leaves every credential out. */
+/* Fills in `config->user` from `user`, which may be NULL. `config->cluster` must already have been
+ * read from `cluster`. For an http:// server, all credentials are left out. */
 MUST_CHECK int kubeconfig_user_read(const struct node *user, const struct node *cluster,
-                                    struct access *access, struct error *err);
+                                    struct rest_config *config, struct error *err);

@@ -3,7 +3,8 @@
 
 #include "platform/kubernetes/api/request.h"
 
-/* Gives an array of the objects. If `version` is not NULL, it gets the version to watch from. */
-MUST_CHECK int list_fetch(struct kube *kube, const struct kube_kind *kind,
-                          struct kube_filter filter, struct cancel cancel, json_t **out,
-                          struct buf *version, struct error *err);
+/* Sets `out` to a new array of all the objects. Unless `version` is NULL, it appends there the
+ * resourceVersion to watch from. */
+MUST_CHECK int kube_list_pages(struct kube *kube, const struct kube_kind *kind,
+                               struct kube_filter selector, struct cancel cancel, json_t **out,
+                               struct buf *version, struct error *err);

@@ -11,10 +11,11 @@
 #include "platform/kubernetes/api/resource_path.h"
 #include "platform/kubernetes/api/websocket_upgrade.h"
 
-/* Each message starts with its channel. The other one, for errors, is followed by a close. */
+/* Each message starts with its channel number. The only other channel reports an error, and the
+ * server closes after using it. */
 #define DATA_CHANNEL 0
 
-/* The data channel opens with the number of the port. */
+/* The data channel starts with the port number. */
 #define PORT_BYTES 2
 
 #define PING_INTERVAL_MS (10 * SECOND_MS)
@@ -59,7 +60,7 @@ static bool wants_output(const struct forward *forward)
     return forward->inbox.len < INBOX_BYTES;
 }
 
-static void take_input(struct forward *forward)
+static void read_from_caller(struct forward *forward)
 {
     uint8_t message[1 + MESSAGE_BYTES];
     message[0] = DATA_CHANNEL;
@@ -74,7 +75,7 @@ static void take_input(struct forward *forward)
     }
 }
 
-static void give_output(struct forward *forward)
+static void write_to_caller(struct forward *forward)
 {
     struct buf *inbox = &forward->inbox;
     if (inbox->len == 0)
@@ -84,7 +85,7 @@ static void give_output(struct forward *forward)
         buf_drop(inbox, sent >= 0 ? (size_t)sent : inbox->len);
 }
 
-static void await_work(const struct forward *forward)
+static void wait_for_io(const struct forward *forward)
 {
     short events =
         (short)((wants_input(forward) ? POLLIN : 0) | (forward->inbox.len > 0 ? POLLOUT : 0));
@@ -95,7 +96,7 @@ static void await_work(const struct forward *forward)
     poll(waits, ARRAY_LEN(waits), clock_timeout_ms(deadline_ms));
 }
 
-/* Closing a socket with bytes unread would make the caller's last read an error, not the end. */
+/* Closing a socket with unread bytes would give the caller an error instead of end of file. */
 static void discard_input(const struct forward *forward)
 {
     char unread[4 * KIB];
@@ -104,16 +105,16 @@ static void discard_input(const struct forward *forward)
         continue;
 }
 
-static void *carry(void *argument)
+static void *relay_thread(void *argument)
 {
     AUTO(forward_free) struct forward *forward = argument;
     do {
-        await_work(forward);
-        take_input(forward);
+        wait_for_io(forward);
+        read_from_caller(forward);
         if (forward->input_ended)
             websocket_close(forward->pod);
-        websocket_work(forward->pod, wants_output(forward));
-        give_output(forward);
+        websocket_step(forward->pod, wants_output(forward));
+        write_to_caller(forward);
     } while (!websocket_has_ended(forward->pod) || forward->inbox.len > 0);
     discard_input(forward);
     return NULL;
@@ -123,18 +124,18 @@ static int connect_to_pod(struct kube *kube, const char *pod, int port, CURL **o
                           struct error *err)
 {
     AUTO(buf_free) struct buf path = { 0 };
-    if (path_add_object(&path, &kube_pods, kube_place(kube)->namespace, pod, err) < 0)
+    if (kube_path_add_object(&path, &kube_pods, kube_place(kube)->namespace, pod, err) < 0)
         return -1;
     buf_addf(&path, "/portforward?ports=%d", port);
-    const struct http_request request = {
+    const struct kube_request request = {
         .method = "GET",
         .path = buf_str(&path),
         .cancel = CANCEL_NEVER,
     };
-    AUTO(http_reply_free) struct http_reply reply = { 0 };
-    if (api_send(kube, websocket_upgrade_send, &request, &reply, err) < 0)
+    AUTO(kube_response_free) struct kube_response response = { 0 };
+    if (kube_request_send(kube, websocket_upgrade_send, &request, &response, err) < 0)
         return -1;
-    *out = reply.upgraded;
+    *out = response.upgraded;
     return 0;
 }
 
@@ -157,10 +158,10 @@ int kube_forward(struct kube *kube, const char *pod, int port, int *out, struct 
     forward->fd = ends[0];
     AUTO_FD int callers_end = ends[1];
     pthread_t thread;
-    if (thread_start(&thread, carry, forward, err) < 0)
+    if (thread_start(&thread, relay_thread, forward, err) < 0)
         return -1;
     pthread_detach(thread);
-    forward = NULL; /* the thread has it now */
+    forward = NULL; /* the thread owns it now */
     *out = fd_steal(&callers_end);
     return 0;
 }

@@ -3,13 +3,14 @@
 
 #include "platform/kubernetes/api/client.h"
 
-/* Gives a blocking socket, whose bytes a thread carries to the port and back until either side
- * closes. What a side wrote before its own close or shutdown is still delivered. If nothing listens
- * on the port, or the connection breaks, the socket reads as ended.
+/* Sets `out` to a blocking socket, which the caller closes. A thread relays its bytes to and from
+ * the pod's port until either side closes. What a side wrote before its own close or shutdown is
+ * still delivered. If nothing listens on the port, or the connection breaks, reads return end of
+ * file.
  *
- * The protocol has no half-close, so a shutdown of writing ends both directions: read the answer
- * first. The process may exit at any time, which drops what is under way; to be sure that all has
- * gone out, shut down and read to the end. A pod that neither reads nor writes for 50 s, while
- * bytes wait for it, counts as lost. */
+ * The protocol has no half-close, so shutting down writing ends both directions: read the answer
+ * first. Bytes in flight are lost when the process exits; to be sure that all were sent, shut down
+ * and read to the end. The connection counts as lost if the pod neither reads nor writes for 50 s
+ * while bytes wait for it. */
 MUST_CHECK int kube_forward(struct kube *kube, const char *pod, int port, int *out,
                             struct error *err);

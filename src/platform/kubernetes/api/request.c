@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define MOST_RETRIES 10
+#define MAX_RETRIES 10
 #define RETRY_BUDGET_MS (20 * SECOND_MS)
-#define USUAL_RETRY_PAUSE_MS SECOND_MS
-#define CHECK_THE_WAY "check the server's URL, and any proxy on the way"
+#define DEFAULT_RETRY_DELAY_MS SECOND_MS
+#define CHECK_URL_REMEDY "check the server's URL, and any proxy on the way"
 
-static enum error_kind kind_of(int code)
+static enum error_kind error_kind_of(int code)
 {
     switch (code) {
     case 400:
@@ -28,91 +28,94 @@ static enum error_kind kind_of(int code)
     }
 }
 
-void api_explain(const struct access *access, int code, const json_t *status, struct error *err)
+void kube_status_error(const struct rest_config *config, int code, const json_t *status,
+                       struct error *err)
 {
-    enum error_kind kind = kind_of(code);
+    enum error_kind kind = error_kind_of(code);
     const char *message = json_get_text(status, "message");
     if (!text_equal(json_get_text(status, "kind"), "Status") || !message || !*message)
-        error_record(err, kind, "%s answers with HTTP %d; %s", access->label, code,
-                     kind == ERR_TRANSIENT ? "try again later" : CHECK_THE_WAY);
+        error_record(err, kind, "%s answers with HTTP %d; %s", config->label, code,
+                     kind == ERR_TRANSIENT ? "try again later" : CHECK_URL_REMEDY);
     else if (kind == ERR_TRANSIENT || kind == ERR_SYSTEM)
-        error_record(err, kind, "%s answers with HTTP %d: %s", access->label, code, message);
+        error_record(err, kind, "%s answers with HTTP %d: %s", config->label, code, message);
     else
         error_record(err, kind, "%s", message);
 }
 
-void api_explain_stranger(const struct access *access, struct error *err)
+void kube_bad_response_error(const struct rest_config *config, struct error *err)
 {
-    error_record(err, ERR_SYSTEM, "%s does not answer as Kubernetes does; " CHECK_THE_WAY,
-                 access->label);
+    error_record(err, ERR_SYSTEM, "%s does not answer as Kubernetes does; " CHECK_URL_REMEDY,
+                 config->label);
 }
 
-/* NEVER_MS if the reply does not invite another try. */
-static int64_t retry_pause_ms(const struct http_reply *reply)
+/* Returns NEVER_MS if the request should not be retried. */
+static int64_t retry_delay_ms(const struct kube_response *response)
 {
-    if (reply->has_retry_after && (reply->status == 429 || reply->status >= 500))
-        return reply->retry_after_ms;
-    return reply->status == 429 ? USUAL_RETRY_PAUSE_MS : NEVER_MS;
+    if (response->has_retry_after && (response->status == 429 || response->status >= 500))
+        return response->retry_after_ms;
+    return response->status == 429 ? DEFAULT_RETRY_DELAY_MS : NEVER_MS;
 }
 
-static int judge(const struct kube *kube, const struct credential *credential,
-                 const struct http_reply *reply, struct error *err)
+static int check_status(const struct kube *kube, const struct kube_credential *credential,
+                        const struct kube_response *response, struct error *err)
 {
-    if (reply->upgraded || reply->status / 100 == 2)
+    if (response->upgraded || response->status / 100 == 2)
         return 0;
-    if (reply->status == 401) {
-        login_explain_refusal(kube->login, credential, err);
+    if (response->status == 401) {
+        credential_cache_explain_rejection(kube->credentials, credential, err);
         return -1;
     }
-    AUTO_JSON json_t *status = json_loadb(buf_str(&reply->body), reply->body.len, 0, NULL);
-    api_explain(&kube->access, reply->status, status, err);
+    AUTO_JSON json_t *status = json_loadb(buf_str(&response->body), response->body.len, 0, NULL);
+    kube_status_error(&kube->config, response->status, status, err);
     return -1;
 }
 
-int api_send(struct kube *kube, api_transport *transport, const struct http_request *request,
-             struct http_reply *reply, struct error *err)
+int kube_request_send(struct kube *kube, kube_send_fn *send, const struct kube_request *request,
+                      struct kube_response *response, struct error *err)
 {
-    AUTO(credential_free) struct credential credential = { 0 };
-    if (login_get(kube->login, request->cancel, &credential, err) < 0)
+    AUTO(kube_credential_free) struct kube_credential credential = { 0 };
+    if (credential_cache_get(kube->credentials, request->cancel, &credential, err) < 0)
         return -1;
 
-    bool may_renew = login_can_renew(kube->login);
-    int64_t give_up_ms = clock_steady_ms() + RETRY_BUDGET_MS;
+    bool may_renew = credential_cache_can_renew(kube->credentials);
+    int64_t deadline_ms = clock_steady_ms() + RETRY_BUDGET_MS;
     for (int retries = 0;; retries++) {
-        http_reply_free(reply);
-        if (transport(&kube->http, request, &credential, reply, err) < 0) {
-            /* A gateway that checks certificates itself hangs up, where Kubernetes says 401. */
-            if (reply->status == 0 && credential_certificate_end_ms(&credential) < clock_wall_ms())
-                login_explain_refusal(kube->login, &credential, err);
+        kube_response_free(response);
+        if (send(&kube->transport, request, &credential, response, err) < 0) {
+            /* A gateway that checks certificates itself closes the connection instead of sending
+             * 401. */
+            if (response->status == 0 &&
+                kube_credential_certificate_expiry_ms(&credential) < clock_wall_ms())
+                credential_cache_explain_rejection(kube->credentials, &credential, err);
             return -1;
         }
-        int64_t pause_ms = retry_pause_ms(reply);
-        if (reply->status == 401 && may_renew) {
+        int64_t delay_ms = retry_delay_ms(response);
+        if (response->status == 401 && may_renew) {
             may_renew = false;
-            if (login_get(kube->login, request->cancel, &credential, err) < 0)
+            if (credential_cache_get(kube->credentials, request->cancel, &credential, err) < 0)
                 return -1;
-        } else if (retries < MOST_RETRIES && pause_ms <= give_up_ms - clock_steady_ms()) {
-            if (thread_wait(-1, clock_steady_ms() + pause_ms, request->cancel, err) < 0)
+        } else if (retries < MAX_RETRIES && delay_ms <= deadline_ms - clock_steady_ms()) {
+            if (thread_wait(-1, clock_steady_ms() + delay_ms, request->cancel, err) < 0)
                 return -1;
         } else {
-            return judge(kube, &credential, reply, err);
+            return check_status(kube, &credential, response, err);
         }
     }
 }
 
-int api_parse(const struct access *access, const char *text, size_t len, json_t **out,
-              struct error *err)
+int kube_parse_object(const struct rest_config *config, const char *text, size_t len, json_t **out,
+                      struct error *err)
 {
     AUTO_JSON json_t *object = json_loadb(text, len, JSON_ALLOW_NUL, NULL);
     if (!json_is_object(object)) {
-        api_explain_stranger(access, err);
+        kube_bad_response_error(config, err);
         return -1;
     }
     *out = STEAL(object);
     return 0;
 }
 
-void api_trim(json_t *object)
+void kube_strip_managed_fields(json_t *object)
 {
     json_object_del(json_object_get(object, "metadata"), "managedFields");
 }

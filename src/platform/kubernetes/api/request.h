@@ -1,4 +1,5 @@
-/* What calls, watches and forwards share: logging in, trying again, and the server's errors. */
+/* What plain calls, watches and port-forwards share: authentication, retries, and turning the
+ * server's responses into errors. Only this folder includes it. */
 #pragma once
 
 #include "platform/kubernetes/api/credential_cache.h"
@@ -7,32 +8,34 @@
 #define HTTP_GONE 410
 
 struct kube {
-    struct access access;
-    struct login *login;
-    struct http http;
-    int sharers; /* beyond its first owner */
+    struct rest_config config;
+    struct credential_cache *credentials;
+    struct kube_transport transport;
+    int extra_owners; /* how many there are besides the first */
 };
 
-/* http_send() or websocket_upgrade_send(). */
-typedef int api_transport(struct http *http, const struct http_request *request,
-                          const struct credential *credential, struct http_reply *reply,
-                          struct error *err);
-
-/* Sends the request, again with a renewed login after a 401, and again for a while if the server
- * asks for that. It fails unless the reply is a success, but fills `reply` either way. */
-MUST_CHECK int api_send(struct kube *kube, api_transport *transport,
-                        const struct http_request *request, struct http_reply *reply,
-                        struct error *err);
-
-/* Records the error that an HTTP status stands for. `status` is the server's Status, or NULL. */
-void api_explain(const struct access *access, int code, const json_t *status, struct error *err);
-
-/* Records that the server's answer is not one that Kubernetes would give. */
-void api_explain_stranger(const struct access *access, struct error *err);
-
-/* Reads an object that the server sent. */
-MUST_CHECK int api_parse(const struct access *access, const char *text, size_t len, json_t **out,
+/* The type of kube_transport_send() and websocket_upgrade_send(). */
+typedef int kube_send_fn(struct kube_transport *transport, const struct kube_request *request,
+                         const struct kube_credential *credential, struct kube_response *response,
                          struct error *err);
 
-/* Drops the record of who set which field, which is often the larger half of an object. */
-void api_trim(json_t *object);
+/* Sends the request. After a 401 it renews the credential and tries once more, and while the server
+ * asks for a retry it tries again for up to 20 s. It fails unless the final status is a success,
+ * but fills `response` either way. */
+MUST_CHECK int kube_request_send(struct kube *kube, kube_send_fn *send,
+                                 const struct kube_request *request, struct kube_response *response,
+                                 struct error *err);
+
+/* Sets the error for the HTTP status `code`. `status` is the server's Status object, or NULL. */
+void kube_status_error(const struct rest_config *config, int code, const json_t *status,
+                       struct error *err);
+
+/* Sets the error for a response that no API server would send. */
+void kube_bad_response_error(const struct rest_config *config, struct error *err);
+
+/* Parses a JSON object that the server sent. `out` gets a new reference. */
+MUST_CHECK int kube_parse_object(const struct rest_config *config, const char *text, size_t len,
+                                 json_t **out, struct error *err);
+
+/* Removes metadata.managedFields, which is often more than half of an object. */
+void kube_strip_managed_fields(json_t *object);

@@ -12,8 +12,8 @@ static bool add_segment(struct buf *out, const char *segment)
            !strchr(segment, '/');
 }
 
-int path_add_collection(struct buf *out, const struct kube_kind *kind, const char *namespace,
-                        struct error *err)
+int kube_path_add_collection(struct buf *out, const struct kube_kind *kind, const char *namespace,
+                             struct error *err)
 {
     buf_addf(out, "%s%s/%s", *kind->group ? "/apis/" : "/api", kind->group, kind->version);
     if (kind->namespaced) {
@@ -26,10 +26,10 @@ int path_add_collection(struct buf *out, const struct kube_kind *kind, const cha
     return 0;
 }
 
-int path_add_object(struct buf *out, const struct kube_kind *kind, const char *namespace,
-                    const char *name, struct error *err)
+int kube_path_add_object(struct buf *out, const struct kube_kind *kind, const char *namespace,
+                         const char *name, struct error *err)
 {
-    if (path_add_collection(out, kind, namespace, err) < 0)
+    if (kube_path_add_collection(out, kind, namespace, err) < 0)
         return -1;
     AUTO_FREE char *segments = xstrdup(name);
     for (char *rest = segments; rest;)
@@ -39,8 +39,8 @@ int path_add_object(struct buf *out, const struct kube_kind *kind, const char *n
     return 0;
 }
 
-void path_add_filter(struct buf *out, struct kube_filter filter)
+void kube_path_add_selector(struct buf *out, struct kube_filter selector)
 {
-    url_add_query(out, "labelSelector", filter.labels);
-    url_add_query(out, "fieldSelector", filter.fields);
+    url_add_query(out, "labelSelector", selector.labels);
+    url_add_query(out, "fieldSelector", selector.fields);
 }

@@ -1,62 +1,65 @@
-/* All that it takes to talk to one cluster as one user. What is not set is NULL. */
+/* The settings for talking to one cluster as one user, like client-go's rest.Config. Whatever is
+ * not set is NULL. */
 #pragma once
 
 #include "http/url.h"
 #include "platform/kubernetes/api/client.h"
 
-#define ACCESS_MAX_FILE_BYTES (4 * MIB)
+#define REST_CONFIG_MAX_FILE_BYTES (4 * MIB)
 
-struct access_cluster {
+struct rest_cluster {
     struct url server;
-    const char *server_name; /* what the certificate must say, if not the server's host */
-    const char *authority;   /* PEM; without it, the system's are trusted */
+    const char *server_name; /* the name to verify in the certificate, if not the server's host */
+    const char *ca_pem;      /* without it, the system's authorities are trusted */
     bool insecure;
     const struct url *proxy;
 };
 
-enum plugin_terminal {
-    PLUGIN_TERMINAL_NEVER,
-    PLUGIN_TERMINAL_IF_AVAILABLE,
-    PLUGIN_TERMINAL_ALWAYS,
+enum exec_interactive_mode {
+    EXEC_INTERACTIVE_NEVER,
+    EXEC_INTERACTIVE_IF_AVAILABLE,
+    EXEC_INTERACTIVE_ALWAYS,
 };
 
-/* A program that prints a credential. */
-struct access_plugin {
+/* An exec plugin: a program that prints a credential. */
+struct exec_config {
     const char *api_version;
     struct strlist argv; /* empty if there is no plugin */
-    struct strlist env;  /* NAME=VALUE, on top of this process's */
+    struct strlist env;  /* NAME=VALUE, added to this process's environment */
     const char *install_hint;
-    enum plugin_terminal terminal;
-    json_t *cluster_info; /* if it asks to be told */
+    enum exec_interactive_mode interactive_mode;
+    json_t *cluster_info; /* set only with provideClusterInfo */
 };
 
-struct access_user {
+struct rest_user {
     const char *token;
     const char *token_file;
-    const char *basic;       /* the whole Authorization value, for Basic authentication */
-    const char *certificate; /* this and the key are PEM */
+    const char *basic_auth;  /* the whole Authorization value, for Basic authentication */
+    const char *certificate; /* PEM, as is the key */
     const char *key;
-    struct access_plugin plugin;
+    struct exec_config plugin;
     struct strlist impersonation; /* whole header lines */
 };
 
-/* A zeroed one is empty and ready. */
-struct access {
+/* A zeroed struct is empty. It owns all that it points to. */
+struct rest_config {
     struct arena arena;
-    struct kube_place place;
+    struct kube_place target;
     const char *label; /* for messages: the cluster at https://host:443 (context "name") */
-    struct access_cluster cluster;
-    struct access_user user;
+    struct rest_cluster cluster;
+    struct rest_user user;
 };
 
-/* Finds the kubeconfig, or in a pod without one the service account, and fills `access`. */
-MUST_CHECK int access_load(const struct kube_place *wanted, struct access *access,
-                           struct error *err);
+/* Fills an empty `config` from the kubeconfig or, in a pod that has none, from the service account.
+ * The caller frees `config` even after a failure. */
+MUST_CHECK int rest_config_load(const struct kube_place *wanted, struct rest_config *config,
+                                struct error *err);
 
-#define ACCESS_ACCOUNT_FOLDER "/var/run/secrets/kubernetes.io/serviceaccount"
+#define SERVICE_ACCOUNT_DIR "/var/run/secrets/kubernetes.io/serviceaccount"
 
-/* Fills `access` from a pod's variables, and the account that is mounted at `folder`. */
-MUST_CHECK int access_load_account(const char *folder, struct access *access, struct error *err);
+/* Fills an empty `config` from a pod's environment and the service account mounted at `folder`. */
+MUST_CHECK int rest_config_load_in_cluster(const char *folder, struct rest_config *config,
+                                           struct error *err);
 
-void access_free(struct access *access);
-DEFINE_AUTO_STRUCT(struct access, access_free)
+void rest_config_free(struct rest_config *config);
+DEFINE_AUTO_STRUCT(struct rest_config, rest_config_free)

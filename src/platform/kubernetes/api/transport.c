@@ -4,13 +4,13 @@
 #include "base/test_override.h"
 #include "platform/kubernetes/api/curl_handle.h"
 
-#define PATIENCE_MS (15 * SECOND_MS)
-#define WHOLE_REPLY_LIMIT_MS (5 * MINUTE_MS)
+#define IDLE_TIMEOUT_MS (15 * SECOND_MS)
+#define RESPONSE_TIMEOUT_MS (5 * MINUTE_MS)
 
-struct exchange {
-    const struct http_request *request;
-    struct http_reply *reply;
-    struct kube_curl dial;
+struct transfer {
+    const struct kube_request *request;
+    struct kube_response *response;
+    struct kube_curl curl;
     struct curl_slist *headers;
     CURLM *multi;
     int64_t active_ms; /* when bytes last moved */
@@ -18,159 +18,162 @@ struct exchange {
     bool too_long;
 };
 
-void http_init(struct http *http, const struct access *access)
+void kube_transport_init(struct kube_transport *transport, const struct rest_config *config)
 {
-    *http = (struct http){ .access = access, .lock = PTHREAD_MUTEX_INITIALIZER };
+    *transport = (struct kube_transport){ .config = config, .lock = PTHREAD_MUTEX_INITIALIZER };
 }
 
-void http_free(struct http *http)
+void kube_transport_free(struct kube_transport *transport)
 {
-    for (size_t i = 0; i < http->idle_len; i++)
-        curl_multi_cleanup(http->idle[i]);
-    free(http->idle);
+    for (size_t i = 0; i < transport->idle_len; i++)
+        curl_multi_cleanup(transport->idle[i]);
+    free(transport->idle);
 }
 
-static CURLM *borrow_multi(struct http *http)
+static CURLM *borrow_multi(struct kube_transport *transport)
 {
-    pthread_mutex_lock(&http->lock);
-    CURLM *multi = http->idle_len > 0 ? http->idle[--http->idle_len] : curl_multi_init();
-    pthread_mutex_unlock(&http->lock);
+    pthread_mutex_lock(&transport->lock);
+    CURLM *multi =
+        transport->idle_len > 0 ? transport->idle[--transport->idle_len] : curl_multi_init();
+    pthread_mutex_unlock(&transport->lock);
     return multi;
 }
 
-static void return_multi(struct http *http, CURLM *multi)
+static void return_multi(struct kube_transport *transport, CURLM *multi)
 {
-    pthread_mutex_lock(&http->lock);
-    PUSH(http->idle, http->idle_len, multi);
-    pthread_mutex_unlock(&http->lock);
+    pthread_mutex_lock(&transport->lock);
+    PUSH(transport->idle, transport->idle_len, multi);
+    pthread_mutex_unlock(&transport->lock);
 }
 
 static size_t on_body(char *data, size_t size, size_t count, void *context)
 {
-    struct exchange *exchange = context;
-    exchange->active_ms = clock_steady_ms();
-    exchange->too_long = exchange->reply->body.len + size * count > HTTP_MAX_BODY_BYTES;
-    if (exchange->too_long)
+    struct transfer *transfer = context;
+    transfer->active_ms = clock_steady_ms();
+    transfer->too_long = transfer->response->body.len + size * count > KUBE_MAX_BODY_BYTES;
+    if (transfer->too_long)
         return 0;
-    buf_add(&exchange->reply->body, data, size * count);
+    buf_add(&transfer->response->body, data, size * count);
     return size * count;
 }
 
-static void set_request(struct exchange *exchange, const struct credential *credential)
+static void set_request(struct transfer *transfer, const struct kube_credential *credential)
 {
-    const struct http_request *request = exchange->request;
-    CURL *easy = exchange->dial.easy;
+    const struct kube_request *request = transfer->request;
+    CURL *easy = transfer->curl.easy;
     AUTO(strlist_free) struct strlist headers = { 0 };
-    kube_curl_add_headers(exchange->dial.access, credential, &headers);
+    kube_curl_add_headers(transfer->curl.config, credential, &headers);
     if (request->body) {
         strlist_addf(&headers, "Content-Type: %s", request->body_type);
-        strlist_add(&headers, "Expect:"); /* which spares a large body a round trip */
+        strlist_add(&headers, "Expect:"); /* saves a large body a round trip */
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body);
     }
-    exchange->headers = http_curl_set_headers(easy, &headers);
+    transfer->headers = http_curl_set_headers(easy, &headers);
 
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
     if (!request->stream) {
         curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "gzip");
-        curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)WHOLE_REPLY_LIMIT_MS);
+        curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)RESPONSE_TIMEOUT_MS);
     }
 }
 
-static void note_progress(struct exchange *exchange)
+static void note_progress(struct transfer *transfer)
 {
-    int status = http_curl_status(exchange->dial.easy);
+    int status = http_curl_status(transfer->curl.easy);
     curl_off_t sent_bytes = 0;
-    curl_easy_getinfo(exchange->dial.easy, CURLINFO_SIZE_UPLOAD_T, &sent_bytes);
-    if (status != exchange->reply->status || sent_bytes != exchange->sent_bytes)
-        exchange->active_ms = clock_steady_ms();
-    exchange->reply->status = status;
-    exchange->sent_bytes = sent_bytes;
+    curl_easy_getinfo(transfer->curl.easy, CURLINFO_SIZE_UPLOAD_T, &sent_bytes);
+    if (status != transfer->response->status || sent_bytes != transfer->sent_bytes)
+        transfer->active_ms = clock_steady_ms();
+    transfer->response->status = status;
+    transfer->sent_bytes = sent_bytes;
 }
 
-static int conclude(struct exchange *exchange, CURLcode code, struct error *err)
+static int finish_transfer(struct transfer *transfer, CURLcode code, struct error *err)
 {
-    if (exchange->too_long)
+    if (transfer->too_long)
         return error_set(err, ERR_SYSTEM, "%s sent more than the limit of %ld MiB in one reply",
-                         exchange->dial.access->label, HTTP_MAX_BODY_BYTES / MIB);
+                         transfer->curl.config->label, KUBE_MAX_BODY_BYTES / MIB);
     if (code != CURLE_OK) {
-        kube_curl_explain(&exchange->dial, code, err);
+        kube_curl_explain(&transfer->curl, code, err);
         return -1;
     }
-    AUTO_FREE char *retry_after = http_curl_header(exchange->dial.easy, "Retry-After");
-    exchange->reply->has_retry_after =
-        http_parse_retry_after(retry_after, &exchange->reply->retry_after_ms);
+    AUTO_FREE char *retry_after = http_curl_header(transfer->curl.easy, "Retry-After");
+    transfer->response->has_retry_after =
+        http_parse_retry_after(retry_after, &transfer->response->retry_after_ms);
     return 0;
 }
 
-static int drive(struct exchange *exchange, struct error *err)
+static int run_transfer(struct transfer *transfer, struct error *err)
 {
-    const struct http_request *request = exchange->request;
+    const struct kube_request *request = transfer->request;
     for (;;) {
         int count;
-        CURLMcode code = curl_multi_perform(exchange->multi, &count);
+        CURLMcode code = curl_multi_perform(transfer->multi, &count);
         if (code != CURLM_OK)
             return error_set(err, ERR_SYSTEM, "libcurl: %s", curl_multi_strerror(code));
-        note_progress(exchange);
-        const struct http_stream *stream = exchange->reply->status == 200 ? request->stream : NULL;
-        if (stream && stream->consume(stream->context, &exchange->reply->body, err) < 0)
+        note_progress(transfer);
+        const struct kube_stream *stream =
+            transfer->response->status == 200 ? request->stream : NULL;
+        if (stream && stream->consume(stream->context, &transfer->response->body, err) < 0)
             return -1;
-        const CURLMsg *done = curl_multi_info_read(exchange->multi, &count);
+        const CURLMsg *done = curl_multi_info_read(transfer->multi, &count);
         if (done)
-            return conclude(exchange, done->data.result, err);
+            return finish_transfer(transfer, done->data.result, err);
 
-        int left_ms = clock_timeout_ms(exchange->active_ms +
-                                       (stream ? stream->quiet_ms : http_patience_ms()));
+        int left_ms = clock_timeout_ms(
+            transfer->active_ms + (stream ? stream->idle_timeout_ms : kube_transport_timeout_ms()));
         if (left_ms == 0) {
-            http_explain_silence(exchange->dial.access, err);
+            kube_transport_timeout_error(transfer->curl.config, err);
             return -1;
         }
         struct curl_waitfd cancel = { .fd = request->cancel.fd, .events = CURL_WAIT_POLLIN };
-        curl_multi_poll(exchange->multi, &cancel, 1, left_ms, NULL);
+        curl_multi_poll(transfer->multi, &cancel, 1, left_ms, NULL);
         if (cancel.revents)
             return error_set(err, ERR_TRANSIENT, "the call was cancelled");
     }
 }
 
-int http_send(struct http *http, const struct http_request *request,
-              const struct credential *credential, struct http_reply *reply, struct error *err)
+int kube_transport_send(struct kube_transport *transport, const struct kube_request *request,
+                        const struct kube_credential *credential, struct kube_response *response,
+                        struct error *err)
 {
-    struct exchange exchange = {
+    struct transfer transfer = {
         .request = request,
-        .reply = reply,
-        .multi = borrow_multi(http),
+        .response = response,
+        .multi = borrow_multi(transport),
         .active_ms = clock_steady_ms(),
     };
-    if (!exchange.multi)
+    if (!transfer.multi)
         return error_set(err, ERR_SYSTEM, "libcurl cannot start");
-    kube_curl_prepare(&exchange.dial, http->access, credential, request->path);
-    set_request(&exchange, credential);
+    kube_curl_prepare(&transfer.curl, transport->config, credential, request->path);
+    set_request(&transfer, credential);
 
-    curl_multi_add_handle(exchange.multi, exchange.dial.easy);
-    int result = drive(&exchange, err);
-    curl_multi_remove_handle(exchange.multi, exchange.dial.easy);
+    curl_multi_add_handle(transfer.multi, transfer.curl.easy);
+    int result = run_transfer(&transfer, err);
+    curl_multi_remove_handle(transfer.multi, transfer.curl.easy);
 
-    kube_curl_free(&exchange.dial);
-    curl_slist_free_all(exchange.headers);
-    return_multi(http, exchange.multi);
+    kube_curl_free(&transfer.curl);
+    curl_slist_free_all(transfer.headers);
+    return_multi(transport, transfer.multi);
     return result;
 }
 
-int64_t http_patience_ms(void)
+int64_t kube_transport_timeout_ms(void)
 {
-    return test_override_int("KUBE_PATIENCE_MS", PATIENCE_MS);
+    return test_override_int("KUBE_PATIENCE_MS", IDLE_TIMEOUT_MS);
 }
 
-void http_explain_silence(const struct access *access, struct error *err)
+void kube_transport_timeout_error(const struct rest_config *config, struct error *err)
 {
     error_record(err, ERR_TRANSIENT,
                  "%s does not answer; check the network, and that the cluster is healthy",
-                 access->label);
+                 config->label);
 }
 
-void http_reply_free(struct http_reply *reply)
+void kube_response_free(struct kube_response *response)
 {
-    buf_free(&reply->body);
-    *reply = (struct http_reply){ 0 };
+    buf_free(&response->body);
+    *response = (struct kube_response){ 0 };
 }

@@ -1,4 +1,4 @@
-/* One exchange with the API server, over connections that are kept for the next. */
+/* Sends single HTTP requests to the API server, and keeps the connections for reuse. */
 #pragma once
 
 #include "base/thread.h"
@@ -6,57 +6,59 @@
 #include "platform/kubernetes/api/credential.h"
 #include "platform/kubernetes/api/rest_config.h"
 
-#define HTTP_MAX_BODY_BYTES (64 * MIB)
+#define KUBE_MAX_BODY_BYTES (64 * MIB)
 
-/* Takes a successful reply's body as it comes. */
-struct http_stream {
-    /* Called once the reply has begun, and then as more arrives. It drops from `body` what it has
-     * used, and a failure ends the exchange. */
+/* Receives the body of a 200 response as it arrives. */
+struct kube_stream {
+    /* Called when the response begins, and whenever more may have arrived. It removes from `body`
+     * what it has used. If it fails, the request fails with its error. */
     int (*consume)(void *context, struct buf *body, struct error *err);
     void *context;
-    int64_t quiet_ms; /* how long the server may say nothing */
+    int64_t idle_timeout_ms; /* how long the server may send nothing */
 };
 
-struct http_request {
+struct kube_request {
     const char *method;
-    const char *path; /* under the server, with the query */
+    const char *path; /* relative to the server's URL, with the query */
     const char *body; /* NULL for none */
     const char *body_type;
-    const struct http_stream *stream; /* NULL to get the body whole */
+    const struct kube_stream *stream; /* NULL to collect the whole body */
     struct cancel cancel;
 };
 
-/* A zeroed one is empty and ready. */
-struct http_reply {
-    int status; /* 0 if there was no reply */
+/* A zeroed struct is empty. */
+struct kube_response {
+    int status; /* 0 if there was no response */
     bool has_retry_after;
     int64_t retry_after_ms;
     struct buf body;
     void *upgraded; /* with status 101, the connection: see websocket_upgrade.h */
 };
 
-struct http {
-    const struct access *access;
+struct kube_transport {
+    const struct rest_config *config;
     pthread_mutex_t lock;
     void **idle; /* libcurl's multi handles, each with its connection */
     size_t idle_len;
 };
 
-/* `access` must outlive it. */
-void http_init(struct http *http, const struct access *access);
-void http_free(struct http *http);
+/* `config` must outlive the transport. */
+void kube_transport_init(struct kube_transport *transport, const struct rest_config *config);
+void kube_transport_free(struct kube_transport *transport);
 
-/* Succeeds whatever the reply's status is. Any number of threads may call it at once. */
-MUST_CHECK int http_send(struct http *http, const struct http_request *request,
-                         const struct credential *credential, struct http_reply *reply,
-                         struct error *err);
+/* Succeeds if a whole response arrives, whatever its status. Any number of threads may call it at
+ * once. */
+MUST_CHECK int kube_transport_send(struct kube_transport *transport,
+                                   const struct kube_request *request,
+                                   const struct kube_credential *credential,
+                                   struct kube_response *response, struct error *err);
 
-/* How long a server may keep a request waiting. */
-int64_t http_patience_ms(void);
+/* Returns how long a request may go without any bytes moving. */
+int64_t kube_transport_timeout_ms(void);
 
-/* Records that the server has taken longer than that. */
-void http_explain_silence(const struct access *access, struct error *err);
+/* Sets the ERR_TRANSIENT for a request that exceeded kube_transport_timeout_ms(). */
+void kube_transport_timeout_error(const struct rest_config *config, struct error *err);
 
-/* Leaves it empty and ready. */
-void http_reply_free(struct http_reply *reply);
-DEFINE_AUTO_STRUCT(struct http_reply, http_reply_free)
+/* Leaves the response empty, so that it can be used again. */
+void kube_response_free(struct kube_response *response);
+DEFINE_AUTO_STRUCT(struct kube_response, kube_response_free)

@@ -12,55 +12,57 @@
 
 #define PROTOCOL "v4.channel.k8s.io"
 #define ACCEPT_SUFFIX "258EAFA5-E914-47DA-95CA-C5AB0DC85B11" /* from RFC 6455 */
-#define MAX_REPLY_BYTES (256 * KIB)
+#define MAX_RESPONSE_BYTES (256 * KIB)
 
 struct handshake {
-    struct kube_curl dial;
+    struct kube_curl curl;
     int64_t deadline_ms;
     size_t received_bytes;
     struct buf key;
-    struct strlist head; /* the reply's lines */
+    struct strlist head; /* the response's status line and headers */
 };
 
 static void handshake_free(struct handshake *handshake)
 {
-    kube_curl_free(&handshake->dial);
+    kube_curl_free(&handshake->curl);
     buf_free(&handshake->key);
     strlist_free(&handshake->head);
 }
 DEFINE_AUTO_STRUCT(struct handshake, handshake_free)
 
-/* Goes on from the result of a read or a write: waits if that would have blocked. */
-static int proceed(struct handshake *handshake, CURLcode code, short events, struct error *err)
+/* Checks the result of a read or a write, and waits for the socket if the call would have
+ * blocked. */
+static int check_or_wait(struct handshake *handshake, CURLcode code, short events,
+                         struct error *err)
 {
     if (code == CURLE_OK)
         return 0;
     if (code != CURLE_AGAIN) {
-        kube_curl_explain(&handshake->dial, code, err);
+        kube_curl_explain(&handshake->curl, code, err);
         return -1;
     }
     struct pollfd socket = { .events = events };
-    curl_easy_getinfo(handshake->dial.easy, CURLINFO_ACTIVESOCKET, &socket.fd);
+    curl_easy_getinfo(handshake->curl.easy, CURLINFO_ACTIVESOCKET, &socket.fd);
     int left_ms = clock_timeout_ms(handshake->deadline_ms);
     if (left_ms == 0 || poll(&socket, 1, left_ms) == 0) {
-        http_explain_silence(handshake->dial.access, err);
+        kube_transport_timeout_error(handshake->curl.config, err);
         return -1;
     }
     return 0;
 }
 
 static int send_request(struct handshake *handshake, const char *path,
-                        const struct credential *credential, struct error *err)
+                        const struct kube_credential *credential, struct error *err)
 {
-    const struct access *access = handshake->dial.access;
+    const struct rest_config *config = handshake->curl.config;
     unsigned char nonce[16];
     if (RAND_bytes(nonce, sizeof(nonce)) != 1)
         return error_set(err, ERR_SYSTEM, "OpenSSL has no random bytes");
     base64_add(&handshake->key, nonce, sizeof(nonce));
 
     AUTO(strlist_free) struct strlist lines = { 0 };
-    strlist_addf(&lines, "GET %s%s HTTP/1.1", access->cluster.server.path, path);
-    kube_curl_add_headers(access, credential, &lines);
+    strlist_addf(&lines, "GET %s%s HTTP/1.1", config->cluster.server.path, path);
+    kube_curl_add_headers(config, credential, &lines);
     strlist_add(&lines, "Connection: Upgrade");
     strlist_add(&lines, "Upgrade: websocket");
     strlist_add(&lines, "Sec-WebSocket-Version: 13");
@@ -74,38 +76,38 @@ static int send_request(struct handshake *handshake, const char *path,
     for (size_t done = 0; done < text.len;) {
         size_t sent = 0;
         CURLcode code =
-            curl_easy_send(handshake->dial.easy, text.data + done, text.len - done, &sent);
-        if (proceed(handshake, code, POLLOUT, err) < 0)
+            curl_easy_send(handshake->curl.easy, text.data + done, text.len - done, &sent);
+        if (check_or_wait(handshake, code, POLLOUT, err) < 0)
             return -1;
         done += sent;
     }
     return 0;
 }
 
-static int not_understood(const struct handshake *handshake, struct error *err)
+static int handshake_error(const struct handshake *handshake, struct error *err)
 {
     return error_set(err, ERR_SYSTEM,
                      "%s did not open a WebSocket; any proxy on the way must let them through",
-                     handshake->dial.access->label);
+                     handshake->curl.config->label);
 }
 
-/* One byte at a time, so that the first frames stay unread. */
+/* Reads one byte at a time, so that the first WebSocket frames stay unread. */
 static int read_byte(struct handshake *handshake, struct buf *out, struct error *err)
 {
-    if (++handshake->received_bytes > MAX_REPLY_BYTES)
-        return not_understood(handshake, err);
+    if (++handshake->received_bytes > MAX_RESPONSE_BYTES)
+        return handshake_error(handshake, err);
     char byte;
     for (size_t got = 0; got == 0;) {
-        CURLcode code = curl_easy_recv(handshake->dial.easy, &byte, 1, &got);
-        if (proceed(handshake, code == CURLE_OK && got == 0 ? CURLE_GOT_NOTHING : code, POLLIN,
-                    err) < 0)
+        CURLcode code = curl_easy_recv(handshake->curl.easy, &byte, 1, &got);
+        if (check_or_wait(handshake, code == CURLE_OK && got == 0 ? CURLE_GOT_NOTHING : code,
+                          POLLIN, err) < 0)
             return -1;
     }
     buf_addc(out, byte);
     return 0;
 }
 
-/* Replaces `line`, and leaves the line's end out. */
+/* Replaces `line` with the next line, without its line ending. */
 static int read_line(struct handshake *handshake, struct buf *line, struct error *err)
 {
     buf_free(line);
@@ -125,7 +127,7 @@ static int read_bytes(struct handshake *handshake, uint64_t len, struct buf *out
     return 0;
 }
 
-/* "" if there is none. */
+/* Returns "" if the header is missing. */
 static const char *header(const struct handshake *handshake, const char *name)
 {
     size_t len = strlen(name);
@@ -137,7 +139,7 @@ static const char *header(const struct handshake *handshake, const char *name)
     return "";
 }
 
-static int read_head(struct handshake *handshake, struct http_reply *reply, struct error *err)
+static int read_head(struct handshake *handshake, struct kube_response *response, struct error *err)
 {
     AUTO(buf_free) struct buf line = { 0 };
     do {
@@ -149,10 +151,10 @@ static int read_head(struct handshake *handshake, struct http_reply *reply, stru
     const char *version = text_after(handshake->head.items[0], "HTTP/");
     long status = version ? strtol(version + strcspn(version, " "), NULL, 10) : 0;
     if (status < 100 || status > 599)
-        return not_understood(handshake, err);
-    reply->status = (int)status;
-    reply->has_retry_after =
-        http_parse_retry_after(header(handshake, "Retry-After"), &reply->retry_after_ms);
+        return handshake_error(handshake, err);
+    response->status = (int)status;
+    response->has_retry_after =
+        http_parse_retry_after(header(handshake, "Retry-After"), &response->retry_after_ms);
     return 0;
 }
 
@@ -183,25 +185,25 @@ static bool is_accepted(const struct handshake *handshake)
            text_equal(header(handshake, "Sec-WebSocket-Protocol"), PROTOCOL);
 }
 
-int websocket_upgrade_send(struct http *http, const struct http_request *request,
-                           const struct credential *credential, struct http_reply *reply,
+int websocket_upgrade_send(struct kube_transport *transport, const struct kube_request *request,
+                           const struct kube_credential *credential, struct kube_response *response,
                            struct error *err)
 {
     AUTO(handshake_free)
-    struct handshake handshake = { .deadline_ms = clock_steady_ms() + http_patience_ms() };
-    kube_curl_prepare(&handshake.dial, http->access, credential, request->path);
-    CURL *easy = handshake.dial.easy;
+    struct handshake handshake = { .deadline_ms = clock_steady_ms() + kube_transport_timeout_ms() };
+    kube_curl_prepare(&handshake.curl, transport->config, credential, request->path);
+    CURL *easy = handshake.curl.easy;
     curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, 1L);
     curl_easy_setopt(easy, CURLOPT_HTTPPROXYTUNNEL, 1L);
-    if (proceed(&handshake, curl_easy_perform(easy), 0, err) < 0 ||
+    if (check_or_wait(&handshake, curl_easy_perform(easy), 0, err) < 0 ||
         send_request(&handshake, request->path, credential, err) < 0 ||
-        read_head(&handshake, reply, err) < 0)
+        read_head(&handshake, response, err) < 0)
         return -1;
 
-    if (reply->status >= 300)
-        return read_body(&handshake, &reply->body, err);
-    if (reply->status != 101 || !is_accepted(&handshake))
-        return not_understood(&handshake, err);
-    reply->upgraded = kube_curl_steal(&handshake.dial);
+    if (response->status >= 300)
+        return read_body(&handshake, &response->body, err);
+    if (response->status != 101 || !is_accepted(&handshake))
+        return handshake_error(&handshake, err);
+    response->upgraded = kube_curl_steal(&handshake.curl);
     return 0;
 }

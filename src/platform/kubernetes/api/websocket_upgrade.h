@@ -1,11 +1,13 @@
-/* Opens a WebSocket that speaks v4.channel.k8s.io. libcurl makes the connection, but would not
- * part with it after a request, so the request is written and its reply read here. */
+/* Performs the WebSocket handshake for the v4.channel.k8s.io protocol. libcurl makes the
+ * connection, but does not give it up after a request of its own, so this module writes the request
+ * and parses the response. */
 #pragma once
 
 #include "platform/kubernetes/api/transport.h"
 
-/* As http_send(), for a GET that cannot be cancelled. If the server agrees, `reply->upgraded` is
- * the connected CURL handle, of which the caller must take charge. */
-MUST_CHECK int websocket_upgrade_send(struct http *http, const struct http_request *request,
-                                      const struct credential *credential, struct http_reply *reply,
-                                      struct error *err);
+/* Like kube_transport_send(), for a GET that cannot be cancelled. If the server accepts the
+ * upgrade, `response->upgraded` is the connected CURL handle, which the caller then owns. */
+MUST_CHECK int websocket_upgrade_send(struct kube_transport *transport,
+                                      const struct kube_request *request,
+                                      const struct kube_credential *credential,
+                                      struct kube_response *response, struct error *err);
