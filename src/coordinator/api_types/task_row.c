@@ -1,0 +1,73 @@
+#include "coordinator/api_types/task_row.h"
+
+const char *task_state_field_name(int state)
+{
+    return task_state_name((enum task_state)state);
+}
+
+/* clang-format off */
+#define FIELD_OWNER struct task_row
+FIELD_TABLE(task_row,
+    FIELD_SOURCE(json),
+    FIELD_INT(task),
+    FIELD_ENUM(state, enum task_state, task_state_field_name, TASK_STATE_COUNT),
+    FIELD_TEXT_AS("state", state_name, .decode_only = true),
+    FIELD_INT(attempts),
+    FIELD_JSON_AS("params", inputs.params),
+    FIELD_TEXT_AS("item", inputs.item),
+    FIELD_REAL(value),
+    FIELD_JSON(metrics),
+    FIELD_TEXT(reason),
+    FIELD_INT(output),
+    FIELD_INT(checkpoint),
+    FIELD_NONZERO_INT(revision),
+    FIELD_REAL(reached),
+    FIELD_NUMBER(best_step),
+    FIELD_NUMBER(last_step),
+    FIELD_REAL(last_value),
+    FIELD_JSON(at_best),
+    FIELD_JSON_AS("items", inputs.items));
+#undef FIELD_OWNER
+/* clang-format on */
+
+struct task_row task_row_decode(const json_t *json)
+{
+    struct task_row row = { 0 };
+    json_fields_decode(&task_row_fields, json, NULL, &row);
+    return row;
+}
+
+struct task_row task_row_copy(const struct task_row *row)
+{
+    json_incref(row->json);
+    return *row;
+}
+
+void task_row_free(struct task_row *row)
+{
+    json_decref(row->json);
+    *row = (struct task_row){ 0 };
+}
+
+const json_t *task_row_make_public(const struct task_row *row)
+{
+    json_object_del(row->json, "output");
+    json_object_del(row->json, "checkpoint");
+    json_object_set_new(row->json, "best_step", json_whole_or_finite(row->best_step));
+    json_object_set_new(row->json, "last_step", json_whole_or_finite(row->last_step));
+    if (!json_object_get(row->json, "last_value"))
+        json_object_set_new(row->json, "last_value", json_null());
+    if (!row->at_best)
+        json_object_set_new(row->json, "at_best", json_object());
+    return row->json;
+}
+
+void task_row_limit_items(const struct task_row *row, size_t limit)
+{
+    json_t *items = row->inputs.items;
+    if (!json_is_array(items))
+        return;
+    json_object_set_new(row->json, "item_count", json_integer((json_int_t)json_array_size(items)));
+    while (json_array_size(items) > limit)
+        json_array_remove(items, json_array_size(items) - 1);
+}

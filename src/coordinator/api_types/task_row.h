@@ -1,0 +1,56 @@
+/* A task as the "tasks" call lists it, which is one row of `drover results`. */
+#pragma once
+
+#include "coordinator/api_types/json_fields.h"
+#include "model/records.h"
+
+/* What a task was given to work on. A task row has `items` for a batch. Other types, which are sent
+ * often, have only a batch's first item and `item_count`. */
+struct task_inputs {
+    json_t *params; /* an object, or NULL if a status left it out for its size */
+    const char *item;
+    json_t *items; /* an array of strings, or NULL */
+    int64_t item_count;
+};
+
+/* Reals are NaN where there is no value. */
+struct task_row {
+    json_t *json; /* the object that it was decoded from, which owns everything below */
+    int64_t task;
+    enum task_state state;  /* TASK_STATE_COUNT for a state that only a newer drover has */
+    const char *state_name; /* set by decoding, for any state */
+    int64_t attempts;
+    struct task_inputs inputs;
+    double value;
+    json_t *metrics; /* an object with the last value of each metric */
+    const char *reason;
+    int64_t output;     /* the attempt whose output folder is kept, or 0 */
+    int64_t checkpoint; /* the id of the checkpoint that is kept, or 0 */
+    int64_t revision;   /* that the last attempt ran, or 0 */
+    double reached;     /* the best report of a task that failed or diverged without a value */
+    double best_step;
+    double last_step;
+    double last_value;
+    json_t *at_best; /* an object with each metric's value at `best_step`, or NULL */
+};
+
+extern const struct field_table task_row_fields;
+
+/* The row borrows from `json`. */
+struct task_row task_row_decode(const json_t *json);
+
+/* Returns a copy that holds a reference to the row's JSON. Release it with task_row_free(). */
+struct task_row task_row_copy(const struct task_row *row);
+
+void task_row_free(struct task_row *row);
+DEFINE_AUTO_STRUCT(struct task_row, task_row_free)
+
+/* Changes the row's JSON into what `drover results --json` prints, and returns it borrowed. That
+ * has no folder numbers, and has the same members whichever release's coordinator sent the row. */
+const json_t *task_row_make_public(const struct task_row *row);
+
+/* Cuts the batch in the row's JSON to `limit` items, and records its full size as "item_count". */
+void task_row_limit_items(const struct task_row *row, size_t limit);
+
+/* task_state_name(), in the form that a field table takes. */
+const char *task_state_field_name(int state);
