@@ -248,7 +248,8 @@ void run_status_free(struct run_status *status)
 
 json_t *run_status_brief(const struct run_status *status)
 {
-    /* They include everything that changes when a run is resumed, which tells the page to reload. */
+    /* They include everything that changes when a run is resumed, which tells the page to reload.
+     */
     static const char *const keys[] = { "kind",  "state", "profile", "created", "elapsed_seconds",
                                         "tasks", "total", "items",   "service", "revision",
                                         "best",  "metric" };

@@ -1,5 +1,5 @@
-/* A run's status: what the coordinator reports, and what `drover status --json` prints. The manual's
- * page on JSON output describes each member.
+/* A run's status: what the coordinator reports, and what `drover status --json` prints. The
+ * manual's page on JSON output describes each member.
  *
  * Text that is absent is NULL, a real NaN, and an integer 0 unless its comment says NULL_INT. A
  * nested struct with `present` false was null, and its fields are all absent. An enum that holds
