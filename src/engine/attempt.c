@@ -1,52 +1,24 @@
 #include "engine/attempt.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <signal.h>
-
-#include "engine/batch/batching.h"
-#include "engine/batch/chain.h"
-#include "engine/batch/fail_fast.h"
-#include "engine/batch/null_flags.h"
-#include "engine/batch/trials.h"
-#include "engine/checkpoints.h"
-#include "engine/classify_exit.h"
 #include "engine/gang/gang.h"
 #include "engine/gang/ranks.h"
 #include "engine/log_capture.h"
-#include "engine/metrics/appended_files.h"
 #include "engine/metrics/reports.h"
-#include "engine/resources/gpu_packing.h"
-#include "engine/service/replica.h"
-#include "engine/worker_health.h"
+#include "engine/workload_ops.h"
 
 #define LONGEST_BACKOFF_MS MINUTE_MS
-
-/* An attempt this long that commits a checkpoint shows that the task is not what kills workers. */
-#define REAL_PROGRESS_MS (5 * MINUTE_MS)
-
-static bool is_chained(const struct engine *engine, const struct task *task)
-{
-    return engine->rules.spec->chain && task->row.id != PREPARE_TASK;
-}
 
 void attempt_begin(struct engine *engine, struct task *task, struct worker *worker, int64_t now_ms)
 {
     struct task_record *row = &task->row;
-    const struct spec_metric *metric = &engine->rules.spec->metric;
-    bool was_read_otherwise =
-        row->attempt_revision < engine->run.metric_revision && metric->from_file;
+    bool has_other_metric =
+        row->attempt_revision < engine->run.metric_revision && engine->rules.spec->metric.from_file;
     reports_open(engine, task);
-    if (was_read_otherwise || is_chained(engine, task))
-        reports_truncate(engine, task, 0,
-                         0); /* They are of something else, or of work that is lost. */
-    struct commit start = is_chained(engine, task)
-                              ? (struct commit){ .id = engine->run.chain_commit }
-                              : checkpoints_on_beginning(task);
+    if (has_other_metric)
+        reports_truncate(engine, task, 0, 0);
+    struct commit start = engine_workload(engine)->begin_attempt(engine, task, worker);
     row->attempts++;
     row->worker = worker->row.id;
-    row->attempt_revision =
-        engine->rules.spec->kind == SPEC_SERVICE ? worker->row.revision : engine->run.revision;
     row->started_ms = now_ms;
     row->restored = start.id;
     row->restored_working_only = start.working_only;
@@ -55,9 +27,7 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
     task->most_crowded = 1;
     reports_begin(engine, task, &start);
     log_capture_begin(task);
-    null_flags_begin(engine, task);
     engine_set_task_state(engine, task, TASK_RUNNING);
-    trials_tell(engine, task);
     engine->run.state = RUN_RUNNING;
     if (gang_has(engine, worker))
         ranks_begin(engine, task);
@@ -66,49 +36,11 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
                    (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
 }
 
-static void set_output(struct engine *engine, struct task *task, int64_t attempt)
+void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
+                 int64_t now_ms)
 {
-    struct task_record *row = &task->row;
-    engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->output });
-    row->output = attempt;
-}
-
-/* What an attempt trained stays until a later one has something to put in its place. */
-static void keep_output(struct engine *engine, struct task *task, const struct ending *ending)
-{
-    struct task_record *row = &task->row;
-    bool has_result = row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED;
-    bool is_void = row->state == TASK_CANCELLED || ending->outcome == OUTCOME_BAD_FOLDER;
-    bool is_final = has_result || row->unscored;
-    bool is_poorer = row->output && row->output_reported && !row->reported && !is_final;
-    if (ending->has_output && !is_void && !is_poorer) {
-        set_output(engine, task, row->attempts);
-        row->output_reported = row->reported;
-    } else if (is_final || row->state == TASK_CANCELLED) {
-        set_output(engine, task, 0);
-    }
-    if (!has_result && row->output != row->attempts)
-        engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
-}
-
-void attempt_keep_result(struct engine *engine, struct task *task)
-{
-    struct run_record *run = &engine->run;
-    struct task_record *row = &task->row;
-    if (row->id == PREPARE_TASK) {
-        run->prepared = engine->rules.spec->has_prepare ? row->attempts : 0;
-        run->listed = engine_needs_listing(engine) ? row->attempts : run->listed;
-        return;
-    }
-    bool maximize = engine->rules.spec->metric.maximize;
-    row->value = row->assessment.score;
-    if (row->state == TASK_PRUNED && engine->rules.spec->metric.use_last)
-        return; /* It never got to the report that counts. */
-    bool earlier_tie = row->value == run->best_value && row->id < run->best_task;
-    if (value_is_better(row->value, run->best_value, maximize) || earlier_tie) {
-        run->best_task = row->id;
-        run->best_value = row->value;
-    }
+    reports_end(engine, task, ending);
+    engine_workload(engine)->end_attempt(engine, task, ending, now_ms);
 }
 
 void attempt_back_off(struct task *task, int64_t now_ms)
@@ -128,7 +60,8 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
     row->spent_ms += now_ms - row->started_ms;
     engine_set_task_state(engine, task, state);
     xstrset(&row->reason, reason);
-    engine->run.attempts_ms += row->id == PREPARE_TASK ? 0 : now_ms - row->started_ms;
+    if (!task_is_prepare(row))
+ engine->run.attempts_ms += now_ms - row->started_ms;
     engine_record(engine, (struct event_record){
                               .at_ms = now_ms,
                               .task = row->id,
@@ -140,210 +73,19 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
                           });
 }
 
-static enum task_state count_interruption(struct task *task, int64_t now_ms, struct buf *reason)
+void attempt_keep_result(struct engine *engine, struct task *task)
 {
+    struct run_record *run = &engine->run;
     struct task_record *row = &task->row;
-    if (checkpoints_made_by_attempt(task) && now_ms - row->started_ms >= REAL_PROGRESS_MS)
-        row->interruptions = 0;
-    if (++row->interruptions < MAX_INTERRUPTIONS)
-        return TASK_PENDING;
-    buf_addf(reason,
-             ". After %d interruptions in a row, the task itself is likely taking its "
-             "worker down, as by using up its memory",
-             MAX_INTERRUPTIONS);
-    return TASK_FAILED;
-}
-
-static enum task_state next_state(struct engine *engine, struct task *task,
-                                  enum judgement judgement, int64_t now_ms, struct buf *reason)
-{
-    switch (judgement) {
-    case JUDGED_SUCCESS:
-        return TASK_SUCCEEDED;
-    case JUDGED_PRUNED:
-        return TASK_PRUNED;
-    case JUDGED_DIVERGED:
-        return TASK_DIVERGED;
-    case JUDGED_FAILURE:
-        attempt_back_off(task, now_ms);
-        return task->row.failures > engine->rules.spec->retries ? TASK_FAILED : TASK_PENDING;
-    case JUDGED_FINAL:
-    case JUDGED_UNSCORED:
-        return TASK_FAILED;
-    case JUDGED_INTERRUPTION:
-        if (task->row.failures <= engine->rules.spec->retries || !engine->rules.spec->on_cluster)
-            return count_interruption(task, now_ms, reason);
-        buf_adds(reason, ", and it has used up its retries by outgrowing its workers; raise "
-                         "`resources.disk` or `resources.memory`");
-        return TASK_FAILED;
-    case JUDGED_SET_ASIDE:
-    case JUDGED_BLOCKED:
-        break;
+    bool maximize = engine->rules.spec->metric.maximize;
+    row->value = row->assessment.score;
+    if (row->state == TASK_PRUNED && engine->rules.spec->metric.use_last)
+        return; /* It never got to the report that counts. */
+    bool earlier_tie = row->value == run->best_value && row->id < run->best_task;
+    if (value_is_better(row->value, run->best_value, maximize) || earlier_tie) {
+        run->best_task = row->id;
+        run->best_value = row->value;
     }
-    return TASK_PENDING;
-}
-
-/* Halves start from nothing, so a batch that has saved its progress uses its retries first. */
-static bool should_split(const struct engine *engine, const struct task *task,
-                         enum judgement judgement, enum task_state next)
-{
-    bool can_resume =
-        task->row.latest.id && !task->row.latest.working_only && !engine->rules.spec->chain;
-    return task->row.item_count > 1 && judgement != JUDGED_UNSCORED &&
-           (next == TASK_FAILED || (judgement == JUDGED_FAILURE && !can_resume));
-}
-
-static void name_the_rank(const struct task *task, struct buf *reason)
-{
-    AUTO_FREE char *cause = buf_steal(reason);
-    buf_addf(reason, "rank %" PRId64 ": %s", task->failed_rank, cause);
-}
-
-static bool was_ended_from_outside(const struct ending *ending)
-{
-    return ending->outcome == OUTCOME_TIMED_OUT || ending->outcome == OUTCOME_NO_MEMORY ||
-           (ending->outcome == OUTCOME_SIGNALLED &&
-            (ending->code == SIGKILL || ending->code == SIGTERM));
-}
-
-/* The verdict, unless the task lacked room or a whole checkpoint. */
-static enum judgement judge_fairly(struct engine *engine, struct task *task, struct ending ending,
-                                   int64_t now_ms, struct buf *reason)
-{
-    const struct spec *spec = engine->rules.spec;
-    enum judgement judgement = JUDGED_SET_ASIDE;
-    if (!task->row.pruning && gpu_packing_give_room(engine, task, &ending, now_ms, reason))
-        ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
-    else
-        judgement = verdict_judge(engine, task, &ending, reason);
-    if (judgement == JUDGED_FAILURE && null_flags_excuse(engine, task, now_ms, reason))
-        judgement = JUDGED_SET_ASIDE;
-    if (judgement == JUDGED_FAILURE && task->rank_count > 1)
-        name_the_rank(task, reason);
-    if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)
-        buf_addf(reason, "; %s", ending.commit_failure);
-
-    bool excused = !is_chained(engine, task) &&
-                   checkpoints_on_ending(task, &ending, task->row.failures >= spec->retries);
-    task->row.may_resume =
-        judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
-        judgement == JUDGED_BLOCKED ||
-        (task->row.latest.working_only &&
-         (was_ended_from_outside(&ending) || checkpoints_outlast_crash(task, &ending)));
-    if (!excused || judgement != JUDGED_FAILURE)
-        return judgement;
-    buf_adds(reason,
-             task->row.restored_working_only
-                 ? "; it could not go on from its earlier files, so it starts again without "
-                   "them, and this is not charged"
-                 : "; its checkpoint may have been cut short, so this is not charged");
-    return JUDGED_SET_ASIDE;
-}
-
-/* What the attempt made since its last commit cannot be trusted, or else nothing that it made. */
-static void drop_spoiled_work(struct engine *engine, struct task *task, bool from_its_start)
-{
-    struct task_record *row = &task->row;
-    row->may_resume = false;
-    if (from_its_start)
-        checkpoints_drop_attempts(engine, task);
-    if (!row->latest.id || row->reported)
-        reports_truncate(engine, task, (row->falling_back ? row->previous : row->latest).row,
-                         INT64_MAX);
-}
-
-static void start_earlier(struct engine *engine, struct task *task, int64_t now_ms)
-{
-    attempt_conclude(engine, task, TASK_PENDING,
-                     "it seems to have been interrupted between a save and its report, so it "
-                     "starts again from the save before, and this is not charged",
-                     now_ms);
-    keep_output(engine, task, &(struct ending){ 0 });
-    checkpoints_rewind(engine, task);
-    task->row.may_resume =
-        true; /* It may resume from elsewhere, so its reports stay until redone. */
-    task->row.ended_well = false;
-    trials_tell(engine, task);
-}
-
-/* It read a file that also had the lines of an earlier attempt, so nothing that it made counts. */
-static void start_again(struct engine *engine, struct task *task, int64_t now_ms)
-{
-    attempt_conclude(engine, task, TASK_PENDING,
-                     "it began anew, but appended to a file of its last attempt and read that; it "
-                     "starts again without those files, and this is not charged",
-                     now_ms);
-    keep_output(engine, task, &(struct ending){ 0 });
-    checkpoints_drop_attempts(engine, task);
-    checkpoints_drop_working_only(engine, task);
-    drop_spoiled_work(engine, task, true);
-    trials_tell(engine, task);
-}
-
-void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
-                 int64_t now_ms)
-{
-    const struct spec *spec = engine->rules.spec;
-    struct task_record *row = &task->row;
-    reports_end(engine, task, ending);
-    if (spec->kind == SPEC_SERVICE) {
-        replica_end(engine, task, ending, now_ms);
-        return;
-    }
-    if (appended_files_are_stale(task, ending->read_appended)) {
-        start_again(engine, task, now_ms);
-        return;
-    }
-    if (row->rewinding) {
-        start_earlier(engine, task, now_ms);
-        return;
-    }
-
-    AUTO(buf_free) struct buf reason = { 0 };
-    enum judgement judgement = judge_fairly(engine, task, *ending, now_ms, &reason);
-    enum task_state state = next_state(engine, task, judgement, now_ms, &reason);
-    if (should_split(engine, task, judgement, state)) {
-        batching_split(engine, task, &reason);
-        state = TASK_CANCELLED;
-    }
-    attempt_conclude(engine, task, state, reason.data, now_ms);
-
-    bool has_result = state == TASK_SUCCEEDED || state == TASK_PRUNED;
-    bool ran_well = has_result || state == TASK_DIVERGED;
-    row->unscored = judgement == JUDGED_UNSCORED;
-    keep_output(engine, task, ending);
-    if (ending->outcome == OUTCOME_EXITED && ending->detail && *ending->detail)
-        engine_notice(engine, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
-    if (has_result)
-        attempt_keep_result(engine, task);
-    if (ending->outcome == OUTCOME_BAD_FOLDER)
-        drop_spoiled_work(engine, task, ending->code == 1);
-    trials_tell(engine, task);
-    if (ran_well || row->unscored)
-        checkpoints_settle(engine, task);
-    bool may_go_on = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
-    if (!may_go_on && !is_chained(engine, task) && ending->outcome != OUTCOME_BAD_FOLDER)
-        checkpoints_drop_working_only(engine, task);
-    if (has_result && row->id != PREPARE_TASK)
-        engine->measurement.finished = true;
-    if (is_chained(engine, task))
-        chain_on_ending(engine, task, now_ms);
-    if (state == TASK_FAILED)
-        fail_fast_count_failure(engine, task, 1);
-    if (state == TASK_FAILED && row->id == PREPARE_TASK) {
-        AUTO_FREE char *cause = xasprintf(
-            "%s%s", spec->has_prepare && judgement != JUDGED_FINAL ? "prepare failed: " : "",
-            row->reason);
-        engine_halt(engine, RUN_FAILED, cause, STOP_GRACE_MS);
-    }
-    if (judgement == JUDGED_BLOCKED)
-        engine_halt(engine, RUN_STOPPED, row->reason, STOP_GRACE_MS);
-
-    struct worker *worker = engine_worker(engine, row->worker);
-    if (worker && judgement == JUDGED_FAILURE && state != TASK_CANCELLED)
-        worker_health_on_failure(engine, worker, task, now_ms);
-    else if (worker && ran_well)
-        worker_health_on_success(engine, worker, task, now_ms);
 }
 
 void attempt_charge_late(struct engine *engine, int64_t task)
@@ -354,3 +96,4 @@ void attempt_charge_late(struct engine *engine, int64_t task)
     culprit->row.failures++;
     engine_touch(engine, culprit);
 }
+

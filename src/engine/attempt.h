@@ -1,26 +1,26 @@
-/* How an attempt begins, and what its ending means for the task. */
+/* The beginning and the end of an attempt, as far as they are the same for every workload. */
 #pragma once
 
 #include "engine/state.h"
 
-#define MAX_INTERRUPTIONS 20
-
+/* Starts the next attempt of a pending task on a worker that has a free slot. */
 void attempt_begin(struct engine *engine, struct task *task, struct worker *worker, int64_t now_ms);
 
-/* The ending must be that of the task's running attempt. */
+/* Ends the task's running attempt, and lets the workload decide what becomes of the task. */
 void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
                  int64_t now_ms);
 
-/* Two steps of that. The first charges a failure, and sets the pause before the next attempt. The
- * second puts the ending on record; `reason` may be NULL. */
+/* Charges a failure against the task's retries, and sets the pause before its next attempt. */
 void attempt_back_off(struct task *task, int64_t now_ms);
+
+/* Moves the task to `state` and records the end of its attempt. `reason` may be NULL. */
 void attempt_conclude(struct engine *engine, struct task *task, enum task_state state,
                       const char *reason, int64_t now_ms);
 
-/* A third, for a task that has succeeded or is pruned: gives it its value, which may be the best.
- */
+/* Gives a task that has succeeded or was pruned its value, and updates the run's best task. */
 void attempt_keep_result(struct engine *engine, struct task *task);
 
-/* What passed for an interruption has turned out to be the task's own doing. It may be running
- * again by now, so if that uses up its retries, it fails at its next interruption. */
+/* Charges a failure for an ending that was taken for an interruption, but turned out to be the
+ * task's own doing. The task may be running again by now, so if this uses up its retries, it fails
+ * at its next interruption. */
 void attempt_charge_late(struct engine *engine, int64_t task);

@@ -11,6 +11,7 @@
 #include "engine/log_capture.h"
 #include "engine/metrics/metric_choice.h"
 #include "engine/metrics/scoring.h"
+#include "spec/workload.h"
 
 #define DISK_FULL "the disk is full: "
 
@@ -28,7 +29,7 @@ static enum judgement judge_exit(const struct engine *engine, const struct task 
                                  const struct ending *ending, struct buf *reason)
 {
     const struct spec *spec = engine->rules.spec;
-    bool scored = spec->metric.name && task->row.id != PREPARE_TASK;
+    bool scored = engine_scores(engine, &task->row);
     if (task->row.ended_well && metric_choice_is_ambiguous(engine, task)) {
         buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
         return JUDGED_UNSCORED;
@@ -56,10 +57,10 @@ static enum judgement judge_exit(const struct engine *engine, const struct task 
     } else if (ending->code != 0) {
         buf_addf(reason, "exit status %" PRId64, ending->code);
         shell_explain_status(reason,
-                             task->row.id == PREPARE_TASK ? spec->prepare_script : spec->script,
+                             task_is_prepare(&task->row) ? spec->prepare_script : spec->script,
                              (int)ending->code);
         log_capture_add_stderr_tail(task, reason);
-    } else if (spec->kind == SPEC_SERVICE) {
+    } else if (!spec_workload(spec)->runs_to_completion) {
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
     } else if (scored && task->row.assessment.reports == 0) {
         scoring_explain_missing(engine, task, reason);

@@ -13,10 +13,14 @@ engine_library = static_library(
   'worker_events.c',
   'worker_health.c',
   'worker_pool.c',
+  'batch/batch_attempt.c',
+  'batch/batch_schedule.c',
+  'batch/batch_workload.c',
   'batch/batching.c',
   'batch/chain.c',
   'batch/fail_fast.c',
   'batch/null_flags.c',
+  'batch/prepare.c',
   'batch/redis_items.c',
   'batch/trials.c',
   'gang/gang.c',
@@ -36,6 +40,7 @@ engine_library = static_library(
   'resources/worker_usage.c',
   'service/replica.c',
   'service/rollout.c',
+  'service/service_workload.c',
   dependencies: engine_needs,
 )
 engine = declare_dependency(link_with: engine_library, dependencies: engine_needs)

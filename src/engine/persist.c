@@ -5,6 +5,7 @@
 #include "engine/batch/trials.h"
 #include "engine/metrics/reports.h"
 #include "engine/worker_health.h"
+#include "engine/workload_ops.h"
 
 #define READY_TASKS 64
 
@@ -140,13 +141,10 @@ int persist_refill(struct engine *engine, struct store *store, int64_t now_ms, s
     int64_t ready = 0;
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task_record *row = &engine->tasks[i]->row;
-        pending += row->state == TASK_PENDING && row->id != PREPARE_TASK;
+        pending += row->state == TASK_PENDING && !task_is_prepare(row);
         ready += row->state == TASK_PENDING && row->not_before_ms <= now_ms;
     }
-    int64_t enough = engine_reached_target(engine) || engine->rules.spec->chain ||
-                             engine->rules.spec->kind == SPEC_SERVICE
-                         ? INT64_MAX
-                         : engine_parallel(engine);
+    int64_t enough = engine_workload(engine)->pending_window(engine);
     if (pending >= engine->run.counts[TASK_PENDING] || ready >= enough)
         return 0;
     struct refill refill = { engine, MAX(enough, READY_TASKS) };
@@ -281,7 +279,7 @@ static bool cancel_if_outdated(void *context, void *record)
     struct engine *engine = context;
     struct task_record *row = record;
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
-    if (row->id == PREPARE_TASK || space_allows(&engine->rules.spec->space, params))
+    if (task_is_prepare(row) || space_allows(&engine->rules.spec->space, params))
         return true;
     xstrset(&row->reason, "its values are no longer in the file");
     struct task *task = engine_add_task(engine, row);
@@ -315,7 +313,7 @@ static bool replay_trial(void *context, void *record)
 
 int persist_replay_trials(struct engine *engine, struct store *store, struct error *err)
 {
-    struct query_args after = { { PREPARE_TASK } };
+    struct query_args after = { { FIRST_TASK - 1 } };
     return trials_are_heeded(engine)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;
@@ -323,10 +321,11 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
 
 static bool note_first_task(void *context, void *record)
 {
-    int64_t id = ((const struct task_record *)record)->id;
-    if (id != PREPARE_TASK)
-        *(int64_t *)context = id;
-    return id == PREPARE_TASK;
+    const struct task_record *row = record;
+    if (task_is_prepare(row))
+        return true;
+    *(int64_t *)context = row->id;
+    return false;
 }
 
 int persist_retry_failed(struct engine *engine, struct store *store, struct error *err)

@@ -1,324 +1,33 @@
 #include "engine/schedule.h"
 
-#include <inttypes.h>
-
-#include "base/text.h"
-#include "engine/attempt.h"
-#include "engine/batch/batching.h"
-#include "engine/batch/chain.h"
-#include "engine/batch/fail_fast.h"
-#include "engine/gang/gang.h"
-#include "engine/gang/ranks.h"
 #include "engine/resources/autoscale.h"
-#include "engine/resources/gpu_packing.h"
 #include "engine/resources/worker_usage.h"
-#include "engine/service/replica.h"
-#include "engine/service/rollout.h"
-#include "engine/worker_health.h"
 #include "engine/worker_pool.h"
+#include "engine/workload_ops.h"
 
-/* With this many tasks waiting to be tried again, no new one is made. */
-#define MAX_WAITING_TASKS 1024
-
-/* Tasks that exist come before new ones, even those that are still only in the store. */
-static bool may_make_task(const struct engine *engine)
+int64_t schedule_stop_grace_ms(const struct engine *engine, const struct task *task)
 {
-    int64_t waiting = 0;
-    for (size_t i = 0; i < engine->task_count; i++)
-        waiting += engine_is_eligible(engine, engine->tasks[i]);
-    return !engine_needs_prepare(engine) && waiting == engine->run.counts[TASK_PENDING] &&
-           waiting < MAX_WAITING_TASKS && engine_unmade(engine) > 0 && !fail_fast_holds(engine) &&
-           !engine->run.lines.rivals && !chain_holds_back(engine, NULL);
+    return engine_is_halting(engine) ? engine->stop_grace_ms
+                                     : engine_workload(engine)->stop_grace_ms(engine, task);
 }
 
-/* Tasks on the workers that `autoscale` has let go. Those that stay must not idle for them. */
-static int64_t count_stragglers(const struct engine *engine)
-{
-    int64_t count = 0;
-    for (size_t i = 0; i < engine->worker_count && engine->rules.spec->autoscale.max; i++)
-        if (engine->workers[i]->row.state == WORKER_DRAINING &&
-            !engine->workers[i]->row.for_prepare)
-            count += engine->workers[i]->busy;
-    return count;
-}
-
-/* How many more tasks can start now. */
-static int64_t count_room(const struct engine *engine)
-{
-    int64_t free_slots = 0;
-    for (size_t i = 0; i < engine->worker_count; i++)
-        free_slots += worker_pool_free_slots(engine, engine->workers[i]);
-    int64_t running = engine->run.counts[TASK_RUNNING] - count_stragglers(engine);
-    return MIN(free_slots, engine_parallel(engine) - running);
-}
-
-int64_t schedule_count_openings(const struct engine *engine, int64_t now_ms)
-{
-    if (engine_is_halting(engine) || !may_make_task(engine))
-        return 0;
-    int64_t room = count_room(engine);
-    for (size_t i = 0; i < engine->task_count; i++)
-        room -= engine_is_eligible(engine, engine->tasks[i]) &&
-                engine->tasks[i]->row.not_before_ms <= now_ms;
-    return MAX(MIN(room, engine_unmade(engine)), 0);
-}
-
-/* NULL if a queue's next items, or a sweep's next parameters, have not come yet. */
-static struct task *make_task(struct engine *engine)
-{
-    struct run_record *run = &engine->run;
-    if (engine->rules.spec->kind == SPEC_QUEUE)
-        return batching_make_task(engine);
-    if (!source_is_ready(engine->rules.source, run->cursor))
-        return NULL;
-    json_t *params = source_next(engine->rules.source, &run->cursor);
-    return engine_create_task(engine, ++run->last_task, params);
-}
-
-/* For a task that exists, prefers a worker on which it has not failed. `task` is NULL for a new
- * one. */
-static struct worker *choose_worker(const struct engine *engine, const struct task *task,
-                                    int64_t now_ms)
-{
-    struct worker *second_best = NULL;
-    for (size_t i = 0; i < engine->worker_count; i++) {
-        struct worker *worker = engine->workers[i];
-        if (worker_pool_free_slots(engine, worker) == 0 ||
-            !gpu_packing_admits(engine, worker, task))
-            continue;
-        bool struck = task && worker_health_has_struck(worker, task->row.id);
-        bool witness = struck && worker->strikes[0].task == task->row.id;
-        if (worker_health_is_sidelined(engine, worker) &&
-            (witness || now_ms < worker->benched_until_ms))
-            continue;
-        if (!struck)
-            return worker;
-        second_best = worker;
-    }
-    return second_best;
-}
-
-static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
-{
-    int64_t wake_ms = NEVER_MS;
-    for (size_t i = 0; i < engine->worker_count; i++) {
-        engine->workers[i]->reserved = false;
-        if (engine->workers[i]->benched_until_ms > now_ms)
-            wake_ms = MIN(wake_ms, engine->workers[i]->benched_until_ms);
-    }
-
-    int64_t room = count_room(engine);
-    for (size_t i = 0; i < engine->task_count && room > 0; i++) {
-        struct task *task = engine->tasks[i];
-        if (!engine_is_eligible(engine, task) || chain_holds_back(engine, task))
-            continue;
-        if (task->row.not_before_ms > now_ms) {
-            wake_ms = MIN(wake_ms, task->row.not_before_ms);
-            continue;
-        }
-        struct worker *worker = choose_worker(engine, task, now_ms);
-        if (worker) {
-            attempt_begin(engine, task, worker, now_ms);
-            room--;
-        } else if (task->row.crowd) {
-            gpu_packing_reserve(engine, task);
-        }
-    }
-    for (; room > 0 && may_make_task(engine); room--) {
-        struct worker *worker = choose_worker(engine, NULL, now_ms);
-        struct task *task = worker ? make_task(engine) : NULL;
-        if (!task)
-            break;
-        attempt_begin(engine, task, worker, now_ms);
-    }
-    return wake_ms;
-}
-
-/* NEVER_MS if the task is to go on. */
-static int64_t grace_of(const struct engine *engine, const struct task *task)
-{
-    if (engine_is_halting(engine))
-        return engine->stop_grace_ms;
-    if (task->row.rewinding)
-        return 0;
-    const struct worker *host =
-        engine->rules.spec->kind == SPEC_SERVICE ? engine_worker(engine, task->row.worker) : NULL;
-    return task->row.pruning || (host && host->row.state == WORKER_DRAINING) ? STOP_GRACE_MS
-                                                                             : NEVER_MS;
-}
-
-static void cancel_running_tasks(struct engine *engine)
+void schedule_cancel_attempts(struct engine *engine)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         if (task->row.state != TASK_RUNNING || task->ranks ||
-            task->cancel_grace_ms <= grace_of(engine, task))
+            task->cancel_grace_ms <= schedule_stop_grace_ms(engine, task))
             continue;
-        task->cancel_grace_ms = grace_of(engine, task);
+        task->cancel_grace_ms = schedule_stop_grace_ms(engine, task);
         engine_act(engine, (struct action){ ACTION_CANCEL, task->row.worker,
                                             .cancel = { task_attempt(task), task->cancel_grace_ms,
                                                         task->row.pruning } });
     }
 }
 
-static int64_t direct_gangs(struct engine *engine, int64_t now_ms)
-{
-    int64_t wake_ms = gang_expire(engine, now_ms);
-    for (size_t i = 0; i < engine->task_count; i++) {
-        struct task *task = engine->tasks[i];
-        int64_t due_ms =
-            task->ranks ? ranks_direct(engine, task, grace_of(engine, task), now_ms) : NEVER_MS;
-        wake_ms = MIN(wake_ms, due_ms);
-    }
-    return wake_ms;
-}
-
-static void cancel_pending_tasks(struct engine *engine)
-{
-    for (size_t i = 0; i < engine->task_count; i++) {
-        struct task *task = engine->tasks[i];
-        if (engine_is_eligible(engine, task)) {
-            xstrset(&task->row.reason, "the target was reached");
-            engine_set_task_state(engine, task, TASK_CANCELLED);
-        }
-    }
-}
-
-static int64_t count_open(const struct engine *engine)
-{
-    return engine->run.counts[TASK_PENDING] + engine->run.counts[TASK_RUNNING];
-}
-
-/* True if tasks are still to be made, now or once their items come. */
-static bool has_more_to_make(const struct engine *engine)
-{
-    const struct run_record *run = &engine->run;
-    int64_t cap = engine->rules.spec->run_cap;
-    bool has_enough = engine_reached_target(engine) ||
-                      (cap && run->last_task - run->counts[TASK_CANCELLED] >= cap);
-    return engine_unmade(engine) > 0 || (batching_is_open(engine) && !has_enough);
-}
-
 bool schedule_is_spent(const struct engine *engine)
 {
-    return engine->rules.spec->kind != SPEC_SERVICE && !engine_needs_prepare(engine) &&
-           count_open(engine) == 0 && !has_more_to_make(engine);
-}
-
-/* Batches would go on splitting, down to every last item, so they are not waited for. */
-static void halt_if_hopeless(struct engine *engine)
-{
-    bool splitting = engine->rules.spec->items.batch > 1 && count_open(engine) > 0 &&
-                     engine->run.fail_fast_failed >= fail_fast_size(engine);
-    bool idle = count_open(engine) == 0 && has_more_to_make(engine);
-    if (!(splitting || idle) || !fail_fast_holds(engine))
-        return;
-    AUTO_FREE char *reason =
-        xasprintf("the first %" PRId64 " tasks all failed, so the rest were not started",
-                  fail_fast_size(engine));
-    engine_halt(engine, RUN_FAILED, reason, STOP_GRACE_MS);
-}
-
-static char *explain_rivals(const struct engine *engine)
-{
-    return xasprintf("%s is on several kinds of line, and it is not clear which is meant",
-                     engine->rules.spec->metric.name);
-}
-
-/* The tasks that are running go on to their end, since any choice of lines can score them. */
-static void halt_if_ambiguous(struct engine *engine)
-{
-    if (!engine->run.lines.rivals || engine->run.counts[TASK_RUNNING] > 0)
-        return;
-    AUTO_FREE char *reason = explain_rivals(engine);
-    engine_halt(engine, RUN_FAILED, reason, STOP_GRACE_MS);
-}
-
-/* How many tasks could run at once now. */
-static int64_t count_demand(const struct engine *engine)
-{
-    if (engine_is_halting(engine))
-        return 0;
-    if (engine_needs_prepare(engine))
-        return 1;
-    if (engine->run.lines.rivals)
-        return engine->run.counts[TASK_RUNNING];
-    int64_t parallel = engine_parallel(engine);
-    int64_t unmade = fail_fast_holds(engine) ? 0 : MIN(engine_unmade(engine), parallel);
-    return MIN(count_open(engine) - count_stragglers(engine) + unmade, parallel);
-}
-
-/* NULL if the run has succeeded. */
-static char *explain_failure(const struct run_record *run)
-{
-    int64_t failed = run->counts[TASK_FAILED];
-    int64_t items = run->items_done + run->items_failed;
-    if (run->items_failed > 0)
-        return xasprintf("%" PRId64 " of %" PRId64 " item%s failed", run->items_failed, items,
-                         text_plural(items));
-    if (failed > 0)
-        return xasprintf("%" PRId64 " of %" PRId64 " task%s failed", failed, run->last_task,
-                         text_plural(run->last_task));
-    if (run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0)
-        return xstrdup("every task diverged: its last report was NaN or infinite");
-    return NULL;
-}
-
-static void finish(struct engine *engine)
-{
-    struct run_record *run = &engine->run;
-    if (engine_is_halting(engine) && (!schedule_is_spent(engine) || run->in_redis)) {
-        run->state = run->halt_as;
-    } else {
-        free(run->reason);
-        run->reason = run->lines.rivals ? explain_rivals(engine) : explain_failure(run);
-        run->state = run->reason ? RUN_FAILED : RUN_SUCCEEDED;
-    }
-    if (!run->rollout_failure)
-        run->served_revision = 0;
-    else if (!run->reason && run->served_revision)
-        run->reason = xasprintf("revision %" PRId64 " was failing, so a resume goes back to "
-                                "revision %" PRId64 "; a retry starts the failing one",
-                                run->replica_revision, run->served_revision);
-    else if (!run->reason)
-        run->reason = xasprintf("revision %" PRId64 " was failing, and is what a resume starts; "
-                                "run a corrected file instead",
-                                run->replica_revision);
-    run->halt_as = RUN_RUNNING;
-    xstrset(&run->rollout_failure, NULL);
-    engine->dirty = true;
-}
-
-static int64_t run_service(struct engine *engine, int64_t now_ms)
-{
-    int64_t rollout_ms = rollout_run(engine, now_ms);
-    int64_t restart_ms = replicas_run(engine, now_ms);
-    cancel_running_tasks(engine);
-    if (engine_is_halting(engine) && engine->worker_count == 0)
-        finish(engine);
-    return MIN(rollout_ms, restart_ms);
-}
-
-static int64_t run_tasks(struct engine *engine, int64_t now_ms)
-{
-    if (engine_reached_target(engine))
-        cancel_pending_tasks(engine);
-    chain_halt_if_broken(engine);
-    halt_if_ambiguous(engine);
-    halt_if_hopeless(engine);
-    worker_pool_enlarge(engine, now_ms);
-    cancel_running_tasks(engine);
-    bool starts_none = engine_is_halting(engine) || engine->run.lines.rivals;
-    int64_t retry_ms = starts_none ? NEVER_MS : assign_tasks(engine, now_ms);
-    int64_t gangs_ms = direct_gangs(engine, now_ms);
-
-    int64_t demand = count_demand(engine);
-    int64_t start_ms = worker_pool_resize(engine, demand, now_ms);
-    bool awaits_items =
-        engine->intake.busy || (has_more_to_make(engine) && !engine_is_halting(engine));
-    if (demand == 0 && engine->worker_count == 0 && !awaits_items)
-        finish(engine);
-    return MIN(MIN(retry_ms, gangs_ms), start_ms);
+    return engine_workload(engine)->is_complete(engine);
 }
 
 int64_t schedule_run(struct engine *engine, int64_t now_ms)
@@ -328,7 +37,6 @@ int64_t schedule_run(struct engine *engine, int64_t now_ms)
     worker_usage_pass_time(engine, now_ms);
     int64_t silence_ms = worker_pool_expire(engine, now_ms);
     int64_t scale_ms = autoscale_run(engine, now_ms);
-    int64_t wake_ms = engine->rules.spec->kind == SPEC_SERVICE ? run_service(engine, now_ms)
-                                                               : run_tasks(engine, now_ms);
+    int64_t wake_ms = engine_workload(engine)->schedule(engine, now_ms);
     return MIN(wake_ms, MIN(silence_ms, scale_ms));
 }

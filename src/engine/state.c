@@ -4,9 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "engine/batch/batching.h"
-#include "engine/batch/redis_items.h"
 #include "spec/sweep/sweep_controls.h"
+#include "engine/workload_ops.h"
 
 void task_drop_ranks(struct task *task)
 {
@@ -153,7 +152,7 @@ struct task *engine_create_task(struct engine *engine, int64_t id, json_t *param
     };
     json_decref(params);
     struct task *task = engine_add_task(engine, &row);
-    engine->run.counts[TASK_PENDING] += id != PREPARE_TASK;
+    engine->run.counts[TASK_PENDING] += !task_is_prepare(&task->row);
     engine_touch(engine, task);
     return task;
 }
@@ -192,25 +191,15 @@ void engine_touch(struct engine *engine, struct task *task)
     engine->dirty = true;
 }
 
-static void count_items(struct engine *engine, const struct task_record *task, int sign)
-{
-    struct run_record *run = &engine->run;
-    redis_items_count(engine, task, sign);
-    if (task->state == TASK_FAILED)
-        run->items_failed += sign * task->item_count;
-    else if (task->state == TASK_SUCCEEDED || task->state == TASK_DIVERGED)
-        run->items_done += sign * task->item_count;
-}
-
 void engine_set_task_state(struct engine *engine, struct task *task, enum task_state state)
 {
-    if (task->row.id != PREPARE_TASK) {
+    if (!task_is_prepare(&task->row)) {
         engine->run.counts[task->row.state]--;
         engine->run.counts[state]++;
     }
-    count_items(engine, &task->row, -1);
+    engine_workload(engine)->count_task(engine, &task->row, -1);
     task->row.state = state;
-    count_items(engine, &task->row, 1);
+    engine_workload(engine)->count_task(engine, &task->row, 1);
     engine_touch(engine, task);
     for (size_t i = 0; i < engine->worker_count; i++)
         if (worker_leader(engine->workers[i]) == task->row.worker)
@@ -301,6 +290,13 @@ void engine_halt(struct engine *engine, enum run_state state, const char *reason
     engine->dirty = true;
 }
 
+void engine_finish(struct engine *engine, enum run_state state)
+{
+    engine->run.state = state;
+    engine->run.halt_as = RUN_RUNNING;
+    engine->dirty = true;
+}
+
 bool engine_is_active(const struct engine *engine)
 {
     return engine->run.state == RUN_STARTING || engine->run.state == RUN_RUNNING;
@@ -332,7 +328,7 @@ bool engine_needs_prepare(const struct engine *engine)
 bool engine_is_eligible(const struct engine *engine, const struct task *task)
 {
     return task->row.state == TASK_PENDING &&
-           (task->row.id == PREPARE_TASK) == engine_needs_prepare(engine);
+           task_is_prepare(&task->row) == engine_needs_prepare(engine);
 }
 
 const char *engine_spent_budget(const struct engine *engine)
@@ -381,15 +377,12 @@ int64_t engine_parallel(const struct engine *engine)
 
 int64_t engine_unmade(const struct engine *engine)
 {
-    if (engine_reached_target(engine) || engine_spent_budget(engine) ||
-        engine->rules.spec->kind == SPEC_SERVICE)
-        return 0;
-    int64_t left = engine->rules.spec->kind == SPEC_QUEUE
-                       ? batching_unmade(engine)
-                       : source_remaining(engine->rules.source, engine->run.cursor);
-    int64_t cap = engine->rules.spec->run_cap;
-    int64_t used = engine->run.last_task - engine->run.counts[TASK_CANCELLED];
-    return cap ? MIN(left, MAX(cap - used, 0)) : left;
+    return engine_workload(engine)->count_uncreated(engine);
+}
+
+bool engine_scores(const struct engine *engine, const struct task_record *task)
+{
+    return engine->rules.spec->metric.name && !task_is_prepare(task);
 }
 
 struct attempt_id task_attempt(const struct task *task)

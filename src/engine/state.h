@@ -303,6 +303,9 @@ void engine_add_disruption(struct engine *engine, int64_t now_ms, const char *te
 /* Starts to wind the run down. The first cause stands, but a later call may shorten the grace. */
 void engine_halt(struct engine *engine, enum run_state state, const char *reason, int64_t grace_ms);
 
+/* Brings the run to rest in `state`, once its last worker has gone. */
+void engine_finish(struct engine *engine, enum run_state state);
+
 bool engine_is_active(const struct engine *engine);
 bool engine_is_halting(const struct engine *engine);
 bool engine_reached_target(const struct engine *engine);
@@ -329,6 +332,9 @@ int64_t engine_parallel(const struct engine *engine);
 
 /* How many more tasks are to be made, or SOURCE_ENDLESS. For a queue, of the items known so far. */
 int64_t engine_unmade(const struct engine *engine);
+
+/* True if the run has a metric, and the task is expected to report it. */
+bool engine_scores(const struct engine *engine, const struct task_record *task);
 
 /* A task outside any ledger. It takes the record's contents, and zeroes it. */
 struct task *task_new(struct task_record *row);

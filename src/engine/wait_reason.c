@@ -3,11 +3,8 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "engine/batch/fail_fast.h"
-#include "engine/gang/gang.h"
-#include "engine/gang/ranks.h"
-#include "engine/service/rollout.h"
 #include "engine/worker_health.h"
+#include "engine/workload_ops.h"
 
 static void explain_shortfall(const struct engine *engine, struct buf *out)
 {
@@ -29,7 +26,7 @@ static void explain_shortfall(const struct engine *engine, struct buf *out)
         buf_adds(out, oldest->waiting);
 }
 
-static bool explain_workers(const struct engine *engine, int64_t now_ms, struct buf *out)
+bool wait_reason_workers(const struct engine *engine, int64_t now_ms, struct buf *out)
 {
     explain_shortfall(engine, out);
     for (size_t i = 0; i < engine->worker_count && out->len == 0; i++) {
@@ -55,7 +52,7 @@ static bool explain_workers(const struct engine *engine, int64_t now_ms, struct 
     return out->len > 0;
 }
 
-static bool explain_backoff(const struct engine *engine, int64_t now_ms, struct buf *out)
+bool wait_reason_backoff(const struct engine *engine, int64_t now_ms, struct buf *out)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *task = engine->tasks[i];
@@ -68,20 +65,7 @@ static bool explain_backoff(const struct engine *engine, int64_t now_ms, struct 
     return false;
 }
 
-static bool explain_crowding(const struct engine *engine, struct buf *out)
-{
-    for (size_t i = 0; i < engine->task_count; i++) {
-        const struct task *task = engine->tasks[i];
-        if (task->row.crowd && !task_is_finished(task)) {
-            buf_addf(out, "task %" PRId64 " ran out of memory, so fewer tasks share its GPU",
-                     task->row.id);
-            return true;
-        }
-    }
-    return false;
-}
-
-static void explain_limit(const struct engine *engine, struct buf *out)
+void wait_reason_limit(const struct engine *engine, struct buf *out)
 {
     const struct spec *spec = engine->rules.spec;
     if (spec->resources.gpu_auto && !engine->run.packing) {
@@ -97,39 +81,22 @@ static void explain_limit(const struct engine *engine, struct buf *out)
              engine_parallel(engine));
 }
 
+void wait_reason_stopping(const struct engine *engine, struct buf *out)
+{
+    if (engine->run.counts[TASK_RUNNING] == 0 && !engine_needs_prepare(engine))
+        return;
+    if (engine->stop_grace_ms == 0) {
+        buf_adds(out, "stopping: tasks are being killed");
+        return;
+    }
+    buf_adds(out, "stopping: tasks get SIGTERM, and up to ");
+    number_add_duration(out, STOP_GRACE_MS);
+    buf_adds(out, " to save their work");
+}
+
 bool wait_reason_explain(const struct engine *engine, int64_t now_ms, struct buf *out)
 {
-    int64_t running = engine->run.counts[TASK_RUNNING];
-    int64_t wanted = engine_wanted_parallel(engine);
-    const struct spec *spec = engine->rules.spec;
-    bool serves = spec->kind == SPEC_SERVICE && !engine_is_halting(engine);
-    if (!engine_is_active(engine) || (serves && rollout_explain(engine, out)) ||
-        gang_explain(engine, now_ms, out) || explain_workers(engine, now_ms, out) ||
-        ranks_explain(engine, now_ms, out))
-        return out->len > 0;
-    if (engine->intake.waiting && running < wanted) {
-        buf_adds(out, engine->intake.waiting);
-    } else if (engine_is_halting(engine) && running == 0 && !engine_needs_prepare(engine)) {
-        return false;
-    } else if (engine_is_halting(engine) && engine->stop_grace_ms == 0) {
-        buf_adds(out, "stopping: tasks are being killed");
-    } else if (engine_is_halting(engine)) {
-        buf_adds(out, "stopping: tasks get SIGTERM, and up to ");
-        number_add_duration(out, STOP_GRACE_MS);
-        buf_adds(out, " to save their work");
-    } else if (running >= wanted ||
-               (running < engine_parallel(engine) && explain_backoff(engine, now_ms, out))) {
-        return out->len > 0;
-    } else if (engine_needs_prepare(engine)) {
-        buf_adds(out, engine->rules.spec->has_prepare ? "the tasks start when prepare has finished"
-                                                      : "the items are being listed");
-    } else if (engine->run.lines.rivals) {
-        buf_adds(out, "it is not clear which lines give the metric, so no more tasks start");
-    } else if (fail_fast_holds(engine) && engine_unmade(engine) > 0) {
-        buf_adds(out, "the first tasks have all failed, so no more start until one succeeds");
-    } else if (!explain_crowding(engine, out) && running >= engine_parallel(engine) &&
-               (engine_unmade(engine) > 0 || engine->run.counts[TASK_PENDING] > 0 || serves)) {
-        explain_limit(engine, out);
-    }
+    if (engine_is_active(engine))
+        engine_workload(engine)->explain_wait(engine, now_ms, out);
     return out->len > 0;
 }

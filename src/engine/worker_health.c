@@ -68,7 +68,7 @@ static void convict_if_proven(struct engine *engine, struct worker *worker, int6
 void worker_health_on_failure(struct engine *engine, struct worker *worker, const struct task *task,
                               int64_t now_ms)
 {
-    if (engine->rules.spec->retries == 0 || task->row.id == PREPARE_TASK)
+    if (engine->rules.spec->retries == 0)
         return;
     /* A task that fails on two workers tells against neither. */
     bool failed_elsewhere = false;

@@ -4,8 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The task that runs `prepare` and lists a queue's items. All other tasks count from 1. */
+/* The task that runs `prepare` and lists a queue's items. All others count from FIRST_TASK. */
 #define PREPARE_TASK 0
+#define FIRST_TASK 1
 
 /* Stands for the run as a whole where a task's id is expected. */
 #define NO_TASK (-1)

@@ -205,6 +205,11 @@ struct task_record {
     char *omitted_flags;  /* the run's, when the current or last attempt began */
 };
 
+static inline bool task_is_prepare(const struct task_record *task)
+{
+    return task->id == PREPARE_TASK;
+}
+
 enum item_disposition {
     DISPOSITION_OPEN = 0,
     DISPOSITION_DONE = 1,

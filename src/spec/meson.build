@@ -25,6 +25,7 @@ spec_library = static_library(
   'set_option.c',
   'spec.c',
   'value_type.c',
+  'workload.c',
   'volume.c',
   'config/config.c',
   'config/json.c',

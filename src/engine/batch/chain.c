@@ -1,17 +1,30 @@
 #include "engine/batch/chain.h"
 
 #include "engine/checkpoints.h"
+#include "engine/metrics/reports.h"
+
+bool chain_includes(const struct engine *engine, const struct task_record *task)
+{
+    return engine->rules.spec->chain && !task_is_prepare(task);
+}
 
 bool chain_holds_back(const struct engine *engine, const struct task *task)
 {
-    for (size_t i = 0; i < engine->task_count && engine->rules.spec->chain; i++) {
+    if (!engine->rules.spec->chain || (task && !chain_includes(engine, &task->row)))
+        return false;
+    for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *other = engine->tasks[i];
-        if (!task_is_finished(other) && other->row.id != PREPARE_TASK &&
-            (!task ||
-             (task->row.id != PREPARE_TASK && other->row.first_item < task->row.first_item)))
+        if (!task_is_finished(other) && chain_includes(engine, &other->row) &&
+            (!task || other->row.first_item < task->row.first_item))
             return true;
     }
     return false;
+}
+
+struct commit chain_on_beginning(struct engine *engine, struct task *task)
+{
+    reports_truncate(engine, task, 0, 0); /* The work of its earlier attempts is lost. */
+    return (struct commit){ .id = engine->run.chain_commit };
 }
 
 void chain_on_ending(struct engine *engine, const struct task *task, int64_t now_ms)
@@ -46,6 +59,6 @@ bool chain_has_passed(const struct engine *engine, const struct task_record *tas
 {
     bool may_be_next =
         task->state == TASK_RUNNING && checkpoint_attempt(task->latest.id) == task->attempts;
-    return engine->rules.spec->chain && task->id != PREPARE_TASK &&
+    return chain_includes(engine, task) &&
            task->id != engine->run.chain_task && !may_be_next;
 }

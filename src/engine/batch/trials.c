@@ -55,7 +55,7 @@ static void tell(const struct engine *engine, const struct task_record *row)
 
 void trials_tell(const struct engine *engine, const struct task *task)
 {
-    if (task->row.id != PREPARE_TASK)
+    if (!task_is_prepare(&task->row))
         tell(engine, &task->row);
 }
 
@@ -75,7 +75,7 @@ void trials_replay(const struct engine *engine, const struct task_record *row)
 void trials_start_afresh(const struct engine *engine, struct task *task)
 {
     buf_free(&task->row.rungs);
-    if (!engine->rules.stopper || task->row.id == PREPARE_TASK)
+    if (!engine->rules.stopper || task_is_prepare(&task->row))
         return;
     stopper_tell(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
     stopper_tell(engine->rules.stopper, task->row.id, &task->series.curve, false);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "engine/resources/worker_usage.h"
 #include "engine/worker_pool.h"
+#include "engine/workload_ops.h"
 
 #define DECIDE_EVERY_MS (SECOND_MS / 2)
 
@@ -37,7 +38,7 @@ static double load_of(const struct engine *engine, const struct worker *worker, 
     struct gauge gauge = read_gauge(engine, worker, now_ms);
     if (worker->row.state == WORKER_STARTING)
         return -2;
-    if (spec->kind == SPEC_SERVICE ? !worker->row.port : worker->busy == 0)
+    if (!engine_workload(engine)->is_working(worker))
         return -1;
     return spec->autoscale.max ? scaling_load(&spec->autoscale, &gauge)
                                : fmin(gauge.values[SIGNAL_CONNECTIONS], INFINITY);
@@ -55,31 +56,10 @@ bool autoscale_is_idler(const struct engine *engine, const struct worker *a, con
 static int64_t find_ceiling(const struct engine *engine)
 {
     const struct spec *spec = engine->rules.spec;
-    int64_t tasks = spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL;
-    if (spec->kind != SPEC_SERVICE)
-        tasks = MIN(tasks, MIN(engine_unmade(engine), tasks) + engine->run.counts[TASK_PENDING] +
-                               engine->run.counts[TASK_RUNNING]);
+    int64_t limit = spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL;
+    int64_t tasks = engine_workload(engine)->count_work(engine, limit);
     int64_t sharers = engine_sharers(engine);
     return MIN((tasks + sharers - 1) / sharers, engine->rules.max_workers);
-}
-
-/* A service's rollout picks its own, among revisions. */
-static void drain_the_idlest(struct engine *engine, int64_t keep, int64_t now_ms)
-{
-    while (engine->rules.spec->kind != SPEC_SERVICE) {
-        struct worker *idlest = NULL;
-        int64_t count = 0;
-        for (size_t i = 0; i < engine->worker_count; i++) {
-            struct worker *worker = engine->workers[i];
-            count += worker_pool_is_staying(engine, worker);
-            if (worker_pool_is_staying(engine, worker) &&
-                (!idlest || autoscale_is_idler(engine, worker, idlest, now_ms)))
-                idlest = worker;
-        }
-        if (count <= keep)
-            break;
-        worker_pool_drain(engine, idlest);
-    }
 }
 
 static void scale_to(struct engine *engine, int64_t workers, const char *reason, int64_t now_ms)
@@ -90,7 +70,7 @@ static void scale_to(struct engine *engine, int64_t workers, const char *reason,
                                                  .scaled_from = engine_autoscaled(engine),
                                                  .scaled_to = workers });
     engine->run.autoscaled = workers;
-    drain_the_idlest(engine, workers, now_ms);
+    engine_workload(engine)->on_scaled(engine, workers, now_ms);
 }
 
 static void decide(struct engine *engine, int64_t ceiling, int64_t now_ms)

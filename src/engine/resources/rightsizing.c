@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "engine/resources/worker_usage.h"
+#include "spec/workload.h"
 
 #define FEWEST_SAMPLES 5
 
@@ -36,7 +37,7 @@ static void advise_on_gpus(const struct spec *spec, const struct usage_totals *t
         remedy = "--set resources.gpu=auto puts more tasks on each";
     else if (is_roomy)
         remedy = "a smaller GPU would do";
-    else if (spec->kind == SPEC_SERVICE)
+    else if (spec_workload(spec)->serves_traffic)
         remedy = "fewer replicas may do";
     strlist_addf(out, "GPUs were only %.0f%% busy; %s", percent, remedy);
 }

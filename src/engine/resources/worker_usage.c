@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "engine/workload_ops.h"
 
 #define STALE_MS (10 * SECOND_MS)
 #define MAX_WARNINGS 5
@@ -92,7 +93,7 @@ void worker_usage_note(struct engine *engine, struct worker *worker, const struc
     worker->sampled_ms = now_ms;
     xstrset(&worker->gpu_trouble,
             sample->gpu_trouble && *sample->gpu_trouble ? sample->gpu_trouble : NULL);
-    if (!worker->working_ms && worker->busy > 0 && engine->rules.spec->kind != SPEC_SERVICE)
+    if (!worker->working_ms && engine_workload(engine)->is_working(worker))
         worker->working_ms = now_ms;
     engine->dirty = true;
     if (!worker->row.for_prepare)

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "engine/attempt.h"
+#include "engine/batch/batch_attempt.h"
 
 static const struct ending lost = { .outcome = OUTCOME_LOST, .detail = "it went" };
 

@@ -6,6 +6,7 @@
 #include "engine/attempt.h"
 #include "folders.h"
 #include "job.h"
+#include "engine/batch/batch_attempt.h"
 
 static bool has_worker(const struct engine *engine, const struct task_record *row)
 {

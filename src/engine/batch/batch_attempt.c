@@ -1,0 +1,258 @@
+#include "engine/batch/batch_attempt.h"
+
+#include <inttypes.h>
+#include <signal.h>
+
+#include "engine/attempt.h"
+#include "engine/batch/batching.h"
+#include "engine/batch/chain.h"
+#include "engine/batch/fail_fast.h"
+#include "engine/batch/null_flags.h"
+#include "engine/batch/prepare.h"
+#include "engine/batch/trials.h"
+#include "engine/checkpoints.h"
+#include "engine/classify_exit.h"
+#include "engine/metrics/appended_files.h"
+#include "engine/metrics/reports.h"
+#include "engine/resources/gpu_packing.h"
+#include "engine/worker_health.h"
+
+/* An attempt this long that commits a checkpoint shows that the task is not what kills workers. */
+#define REAL_PROGRESS_MS (5 * MINUTE_MS)
+
+struct commit batch_attempt_begin(struct engine *engine, struct task *task, const struct worker *worker)
+{
+    (void)worker;
+    task->row.attempt_revision = engine->run.revision;
+    null_flags_begin(engine, task);
+    return chain_includes(engine, &task->row) ? chain_on_beginning(engine, task)
+                                              : checkpoints_on_beginning(task);
+}
+
+static void set_output(struct engine *engine, struct task *task, int64_t attempt)
+{
+    struct task_record *row = &task->row;
+    engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->output });
+    row->output = attempt;
+}
+
+/* What an attempt trained stays until a later one has something to put in its place. */
+static void keep_output(struct engine *engine, struct task *task, const struct ending *ending)
+{
+    struct task_record *row = &task->row;
+    bool has_result = row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED;
+    bool is_void = row->state == TASK_CANCELLED || ending->outcome == OUTCOME_BAD_FOLDER;
+    bool is_final = has_result || row->unscored;
+    bool is_poorer = row->output && row->output_reported && !row->reported && !is_final;
+    if (ending->has_output && !is_void && !is_poorer) {
+        set_output(engine, task, row->attempts);
+        row->output_reported = row->reported;
+    } else if (is_final || row->state == TASK_CANCELLED) {
+        set_output(engine, task, 0);
+    }
+    if (!has_result && row->output != row->attempts)
+        engine_discard(engine, (struct folder_id){ FOLDER_OUTPUT, row->id, row->attempts });
+}
+
+static enum task_state count_interruption(struct task *task, int64_t now_ms, struct buf *reason)
+{
+    struct task_record *row = &task->row;
+    if (checkpoints_made_by_attempt(task) && now_ms - row->started_ms >= REAL_PROGRESS_MS)
+        row->interruptions = 0;
+    if (++row->interruptions < MAX_INTERRUPTIONS)
+        return TASK_PENDING;
+    buf_addf(reason,
+             ". After %d interruptions in a row, the task itself is likely taking its "
+             "worker down, as by using up its memory",
+             MAX_INTERRUPTIONS);
+    return TASK_FAILED;
+}
+
+static enum task_state next_state(struct engine *engine, struct task *task,
+                                  enum judgement judgement, int64_t now_ms, struct buf *reason)
+{
+    switch (judgement) {
+    case JUDGED_SUCCESS:
+        return TASK_SUCCEEDED;
+    case JUDGED_PRUNED:
+        return TASK_PRUNED;
+    case JUDGED_DIVERGED:
+        return TASK_DIVERGED;
+    case JUDGED_FAILURE:
+        attempt_back_off(task, now_ms);
+        return task->row.failures > engine->rules.spec->retries ? TASK_FAILED : TASK_PENDING;
+    case JUDGED_FINAL:
+    case JUDGED_UNSCORED:
+        return TASK_FAILED;
+    case JUDGED_INTERRUPTION:
+        if (task->row.failures <= engine->rules.spec->retries || !engine->rules.spec->on_cluster)
+            return count_interruption(task, now_ms, reason);
+        buf_adds(reason, ", and it has used up its retries by outgrowing its workers; raise "
+                         "`resources.disk` or `resources.memory`");
+        return TASK_FAILED;
+    case JUDGED_SET_ASIDE:
+    case JUDGED_BLOCKED:
+        break;
+    }
+    return TASK_PENDING;
+}
+
+/* Halves start from nothing, so a batch that has saved its progress uses its retries first. */
+static bool should_split(const struct engine *engine, const struct task *task,
+                         enum judgement judgement, enum task_state next)
+{
+    bool can_resume =
+        task->row.latest.id && !task->row.latest.working_only && !engine->rules.spec->chain;
+    return task->row.item_count > 1 && judgement != JUDGED_UNSCORED &&
+           (next == TASK_FAILED || (judgement == JUDGED_FAILURE && !can_resume));
+}
+
+static void name_the_rank(const struct task *task, struct buf *reason)
+{
+    AUTO_FREE char *cause = buf_steal(reason);
+    buf_addf(reason, "rank %" PRId64 ": %s", task->failed_rank, cause);
+}
+
+static bool was_ended_from_outside(const struct ending *ending)
+{
+    return ending->outcome == OUTCOME_TIMED_OUT || ending->outcome == OUTCOME_NO_MEMORY ||
+           (ending->outcome == OUTCOME_SIGNALLED &&
+            (ending->code == SIGKILL || ending->code == SIGTERM));
+}
+
+/* The verdict, unless the task lacked room or a whole checkpoint. */
+static enum judgement judge_fairly(struct engine *engine, struct task *task, struct ending ending,
+                                   int64_t now_ms, struct buf *reason)
+{
+    const struct spec *spec = engine->rules.spec;
+    enum judgement judgement = JUDGED_SET_ASIDE;
+    if (!task->row.pruning && gpu_packing_give_room(engine, task, &ending, now_ms, reason))
+        ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
+    else
+        judgement = verdict_judge(engine, task, &ending, reason);
+    if (judgement == JUDGED_FAILURE && null_flags_excuse(engine, task, now_ms, reason))
+        judgement = JUDGED_SET_ASIDE;
+    if (judgement == JUDGED_FAILURE && task->rank_count > 1)
+        name_the_rank(task, reason);
+    if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)
+        buf_addf(reason, "; %s", ending.commit_failure);
+
+    bool excused = !chain_includes(engine, &task->row) &&
+                   checkpoints_on_ending(task, &ending, task->row.failures >= spec->retries);
+    task->row.may_resume =
+        judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
+        judgement == JUDGED_BLOCKED ||
+        (task->row.latest.working_only &&
+         (was_ended_from_outside(&ending) || checkpoints_outlast_crash(task, &ending)));
+    if (!excused || judgement != JUDGED_FAILURE)
+        return judgement;
+    buf_adds(reason,
+             task->row.restored_working_only
+                 ? "; it could not go on from its earlier files, so it starts again without "
+                   "them, and this is not charged"
+                 : "; its checkpoint may have been cut short, so this is not charged");
+    return JUDGED_SET_ASIDE;
+}
+
+/* What the attempt made since its last commit cannot be trusted, or else nothing that it made. */
+static void drop_spoiled_work(struct engine *engine, struct task *task, bool from_its_start)
+{
+    struct task_record *row = &task->row;
+    row->may_resume = false;
+    if (from_its_start)
+        checkpoints_drop_attempts(engine, task);
+    if (!row->latest.id || row->reported)
+        reports_truncate(engine, task, (row->falling_back ? row->previous : row->latest).row,
+                         INT64_MAX);
+}
+
+static void start_earlier(struct engine *engine, struct task *task, int64_t now_ms)
+{
+    attempt_conclude(engine, task, TASK_PENDING,
+                     "it seems to have been interrupted between a save and its report, so it "
+                     "starts again from the save before, and this is not charged",
+                     now_ms);
+    keep_output(engine, task, &(struct ending){ 0 });
+    checkpoints_rewind(engine, task);
+    task->row.may_resume =
+        true; /* It may resume from elsewhere, so its reports stay until redone. */
+    task->row.ended_well = false;
+    trials_tell(engine, task);
+}
+
+/* It read a file that also had the lines of an earlier attempt, so nothing that it made counts. */
+static void start_again(struct engine *engine, struct task *task, int64_t now_ms)
+{
+    attempt_conclude(engine, task, TASK_PENDING,
+                     "it began anew, but appended to a file of its last attempt and read that; it "
+                     "starts again without those files, and this is not charged",
+                     now_ms);
+    keep_output(engine, task, &(struct ending){ 0 });
+    checkpoints_drop_attempts(engine, task);
+    checkpoints_drop_working_only(engine, task);
+    drop_spoiled_work(engine, task, true);
+    trials_tell(engine, task);
+}
+
+/* What the ending of any task but `prepare` means for the run and for the worker. */
+static void account_for_task(struct engine *engine, struct task *task, enum judgement judgement, int64_t now_ms)
+{
+    enum task_state state = task->row.state;
+    if (state == TASK_SUCCEEDED || state == TASK_PRUNED)
+        engine->measurement.finished = true;
+    if (chain_includes(engine, &task->row))
+        chain_on_ending(engine, task, now_ms);
+    if (state == TASK_FAILED)
+        fail_fast_count_failure(engine, task, 1);
+    struct worker *worker = engine_worker(engine, task->row.worker);
+    if (worker && judgement == JUDGED_FAILURE && state != TASK_CANCELLED)
+        worker_health_on_failure(engine, worker, task, now_ms);
+    else if (worker && (state == TASK_SUCCEEDED || state == TASK_PRUNED || state == TASK_DIVERGED))
+        worker_health_on_success(engine, worker, task, now_ms);
+}
+
+void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
+                 int64_t now_ms)
+{
+    struct task_record *row = &task->row;
+    if (appended_files_are_stale(task, ending->read_appended)) {
+        start_again(engine, task, now_ms);
+        return;
+    }
+    if (row->rewinding) {
+        start_earlier(engine, task, now_ms);
+        return;
+    }
+
+    AUTO(buf_free) struct buf reason = { 0 };
+    enum judgement judgement = judge_fairly(engine, task, *ending, now_ms, &reason);
+    enum task_state state = next_state(engine, task, judgement, now_ms, &reason);
+    if (should_split(engine, task, judgement, state)) {
+        batching_split(engine, task, &reason);
+        state = TASK_CANCELLED;
+    }
+    attempt_conclude(engine, task, state, reason.data, now_ms);
+
+    bool has_result = state == TASK_SUCCEEDED || state == TASK_PRUNED;
+    bool ran_well = has_result || state == TASK_DIVERGED;
+    row->unscored = judgement == JUDGED_UNSCORED;
+    keep_output(engine, task, ending);
+    if (ending->outcome == OUTCOME_EXITED && ending->detail && *ending->detail)
+        engine_notice(engine, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
+    if (has_result && !task_is_prepare(row))
+        attempt_keep_result(engine, task);
+    if (ending->outcome == OUTCOME_BAD_FOLDER)
+        drop_spoiled_work(engine, task, ending->code == 1);
+    trials_tell(engine, task);
+    if (ran_well || row->unscored)
+        checkpoints_settle(engine, task);
+    bool may_go_on = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
+    if (!may_go_on && !chain_includes(engine, &task->row) && ending->outcome != OUTCOME_BAD_FOLDER)
+        checkpoints_drop_working_only(engine, task);
+    if (task_is_prepare(row))
+        prepare_on_ending(engine, task, judgement);
+    else
+        account_for_task(engine, task, judgement, now_ms);
+    if (judgement == JUDGED_BLOCKED)
+        engine_halt(engine, RUN_STOPPED, row->reason, STOP_GRACE_MS);
+}

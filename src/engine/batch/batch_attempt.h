@@ -1,0 +1,12 @@
+/* Where an attempt of batch work starts from, and what its ending means for the task: a result, a
+ * retry, a split of its batch, or a failure. */
+#pragma once
+
+#include "engine/state.h"
+
+/* A task fails once this many attempts in a row were interrupted without real progress. */
+#define MAX_INTERRUPTIONS 20
+
+/* The `begin_attempt` and `end_attempt` of struct workload_ops. */
+struct commit batch_attempt_begin(struct engine *engine, struct task *task, const struct worker *worker);
+void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending, int64_t now_ms);

@@ -1,0 +1,9 @@
+/* Schedules batch work: creates tasks, gives them to workers, sizes the pool of workers, and ends
+ * the run when nothing is left to do. */
+#pragma once
+
+#include "engine/state.h"
+
+/* The `schedule` and `is_complete` of struct workload_ops. */
+int64_t batch_schedule(struct engine *engine, int64_t now_ms);
+bool batch_is_complete(const struct engine *engine);
