@@ -61,7 +61,7 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
     engine_set_task_state(engine, task, state);
     xstrset(&row->reason, reason);
     if (!task_is_prepare(row))
- engine->run.attempts_ms += now_ms - row->started_ms;
+        engine->run.attempts_ms += now_ms - row->started_ms;
     engine_record(engine, (struct event_record){
                               .at_ms = now_ms,
                               .task = row->id,
@@ -96,4 +96,3 @@ void attempt_charge_late(struct engine *engine, int64_t task)
     culprit->row.failures++;
     engine_touch(engine, culprit);
 }
-

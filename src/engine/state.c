@@ -4,8 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "spec/sweep/sweep_controls.h"
 #include "engine/workload_ops.h"
+#include "spec/sweep/sweep_controls.h"
 
 void task_drop_ranks(struct task *task)
 {

@@ -20,7 +20,8 @@
 /* An attempt this long that commits a checkpoint shows that the task is not what kills workers. */
 #define REAL_PROGRESS_MS (5 * MINUTE_MS)
 
-struct commit batch_attempt_begin(struct engine *engine, struct task *task, const struct worker *worker)
+struct commit batch_attempt_begin(struct engine *engine, struct task *task,
+                                  const struct worker *worker)
 {
     (void)worker;
     task->row.attempt_revision = engine->run.revision;
@@ -195,7 +196,8 @@ static void start_again(struct engine *engine, struct task *task, int64_t now_ms
 }
 
 /* What the ending of any task but `prepare` means for the run and for the worker. */
-static void account_for_task(struct engine *engine, struct task *task, enum judgement judgement, int64_t now_ms)
+static void account_for_task(struct engine *engine, struct task *task, enum judgement judgement,
+                             int64_t now_ms)
 {
     enum task_state state = task->row.state;
     if (state == TASK_SUCCEEDED || state == TASK_PRUNED)
@@ -212,7 +214,7 @@ static void account_for_task(struct engine *engine, struct task *task, enum judg
 }
 
 void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
-                 int64_t now_ms)
+                       int64_t now_ms)
 {
     struct task_record *row = &task->row;
     if (appended_files_are_stale(task, ending->read_appended)) {

@@ -8,5 +8,7 @@
 #define MAX_INTERRUPTIONS 20
 
 /* The `begin_attempt` and `end_attempt` of struct workload_ops. */
-struct commit batch_attempt_begin(struct engine *engine, struct task *task, const struct worker *worker);
-void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending, int64_t now_ms);
+struct commit batch_attempt_begin(struct engine *engine, struct task *task,
+                                  const struct worker *worker);
+void batch_attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
+                       int64_t now_ms);

@@ -96,7 +96,8 @@ static struct worker *choose_worker(const struct engine *engine, const struct ta
     return second_best;
 }
 
-static void start_task(struct engine *engine, struct task *task, struct worker *worker, int64_t now_ms)
+static void start_task(struct engine *engine, struct task *task, struct worker *worker,
+                       int64_t now_ms)
 {
     attempt_begin(engine, task, worker, now_ms);
     trials_tell(engine, task);
@@ -144,7 +145,8 @@ static int64_t direct_gangs(struct engine *engine, int64_t now_ms)
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         int64_t due_ms =
-            task->ranks ? ranks_direct(engine, task, schedule_stop_grace_ms(engine, task), now_ms) : NEVER_MS;
+            task->ranks ? ranks_direct(engine, task, schedule_stop_grace_ms(engine, task), now_ms)
+                        : NEVER_MS;
         wake_ms = MIN(wake_ms, due_ms);
     }
     return wake_ms;
@@ -178,8 +180,7 @@ static bool has_more_to_make(const struct engine *engine)
 
 bool batch_is_complete(const struct engine *engine)
 {
-    return !engine_needs_prepare(engine) &&
-           count_open(engine) == 0 && !has_more_to_make(engine);
+    return !engine_needs_prepare(engine) && count_open(engine) == 0 && !has_more_to_make(engine);
 }
 
 /* Batches would go on splitting, down to every last item, so they are not waited for. */
@@ -274,4 +275,3 @@ int64_t batch_schedule(struct engine *engine, int64_t now_ms)
         finish(engine);
     return MIN(MIN(retry_ms, gangs_ms), start_ms);
 }
-

@@ -59,6 +59,5 @@ bool chain_has_passed(const struct engine *engine, const struct task_record *tas
 {
     bool may_be_next =
         task->state == TASK_RUNNING && checkpoint_attempt(task->latest.id) == task->attempts;
-    return chain_includes(engine, task) &&
-           task->id != engine->run.chain_task && !may_be_next;
+    return chain_includes(engine, task) && task->id != engine->run.chain_task && !may_be_next;
 }

@@ -9,8 +9,9 @@ void prepare_on_ending(struct engine *engine, const struct task *task, enum judg
         run->prepared = has_command ? row->attempts : 0;
         run->listed = engine_needs_listing(engine) ? row->attempts : run->listed;
     } else if (row->state == TASK_FAILED) {
-        AUTO_FREE char *cause = xasprintf(
-            "%s%s", has_command && judgement != JUDGED_FINAL ? "prepare failed: " : "", row->reason);
+        AUTO_FREE char *cause =
+            xasprintf("%s%s", has_command && judgement != JUDGED_FINAL ? "prepare failed: " : "",
+                      row->reason);
         engine_halt(engine, RUN_FAILED, cause, STOP_GRACE_MS);
     }
 }

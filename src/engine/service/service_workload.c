@@ -60,7 +60,8 @@ static bool is_complete(const struct engine *engine)
     return false;
 }
 
-static struct commit begin_attempt(struct engine *engine, struct task *task, const struct worker *worker)
+static struct commit begin_attempt(struct engine *engine, struct task *task,
+                                   const struct worker *worker)
 {
     (void)engine;
     task->row.attempt_revision = worker->row.revision;

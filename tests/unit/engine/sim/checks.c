@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "engine/attempt.h"
+#include "engine/batch/batch_attempt.h"
 #include "folders.h"
 #include "job.h"
-#include "engine/batch/batch_attempt.h"
 
 static bool has_worker(const struct engine *engine, const struct task_record *row)
 {
