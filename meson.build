@@ -72,6 +72,7 @@ subdir('src/client')
 subdir('web')
 subdir('src/ui')
 subdir('src/cli')
+subdir('packaging')
 
 subdir('bench')
 if get_option('tests')

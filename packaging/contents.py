@@ -11,7 +11,7 @@ from pathlib import Path
 import notices
 
 ROOT = Path(__file__).resolve().parents[1]
-BUILT = ROOT / "build/release/src/cli"
+BUILT = ROOT / "build/release"
 SUMMARY = "Runs a training command as a sweep, a queue or a service, here or on Kubernetes"
 DOC = "share/doc/drover"
 NOTICES = "THIRD-PARTY-NOTICES"
@@ -32,7 +32,7 @@ def add_program(prefix: Path) -> None:
 def add_bundle(prefix: Path) -> None:
     """The program brings all that it loads, laid out as src/base/self_exe.h says."""
     libraries = _libraries()
-    _copy(BUILT / "launcher", prefix / "bin/drover", 0o755)
+    _copy(BUILT / "packaging/launcher", prefix / "bin/drover", 0o755)
     _add_stripped(prefix / "libexec/drover/drover")
     for name, path in libraries.items():
         _copy(path, prefix / "libexec/drover" / name, 0o755)
@@ -68,13 +68,13 @@ def _copy_tree(source: Path, target: Path) -> None:
 
 
 def _add_stripped(target: Path) -> None:
-    _copy(BUILT / "drover", target, 0o755)
+    _copy(BUILT / "src/cli/drover", target, 0o755)
     if shutil.which("strip"):
         subprocess.run(["strip", target], check=True)
 
 
 def _add_shared(prefix: Path, libraries: list[Path]) -> None:
-    page = subprocess.check_output([BUILT / "write-docs", "drover.1"])
+    page = subprocess.check_output([BUILT / "src/cli/write-docs", "drover.1"])
     write(prefix / "share/man/man1/drover.1.gz", gzip.compress(page, mtime=0))
     _copy(ROOT / "packaging/completion.bash", prefix / "share/bash-completion/completions/drover")
     _copy(ROOT / "packaging/completion.zsh", prefix / "share/zsh/site-functions/_drover")
@@ -85,7 +85,7 @@ def _add_shared(prefix: Path, libraries: list[Path]) -> None:
 
 def _libraries() -> dict[str, Path]:
     """By the name that each is looked for by. The loader has none, and is called ld.so."""
-    listing = subprocess.check_output(["ldd", BUILT / "drover"], text=True)
+    listing = subprocess.check_output(["ldd", BUILT / "src/cli/drover"], text=True)
     if "not found" in listing:
         raise SystemExit(
             f"drover lacks a library that it was built with; run make clean\n{listing}"

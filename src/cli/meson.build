@@ -52,12 +52,3 @@ cli = declare_dependency(link_with: cli_library, dependencies: cli_needs)
 
 drover = executable('drover', 'main.c', dependencies: cli)
 write_docs = executable('write-docs', 'write_docs.c', dependencies: cli)
-
-custom_target(
-  'launcher',
-  input: ['bundle_launcher.c', base_libc_sources],
-  output: 'launcher',
-  depends: [base_library, wire_library],
-  command: [musl_static, '-o', '@OUTPUT@', '@INPUT@'],
-  build_by_default: get_option('b_sanitize') == 'none',
-)
