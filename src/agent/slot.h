@@ -7,7 +7,7 @@
 #include "agent/attempt_result.h"
 #include "agent/config.h"
 #include "agent/watchdog.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 struct slot {
     pid_t runner;

@@ -7,7 +7,7 @@
 #include "base/json.h"
 #include "platform/run_names.h"
 #include "spec/spec.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 /* How long to wait for a coordinator that is not there yet. */
 enum patience {

@@ -1,7 +1,7 @@
 /* This very program, packed to run in any Linux image of its architecture. */
 #pragma once
 
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 typedef int self_bundle_fn(void *context, const char *path, const char *name, struct error *err);
 

@@ -3,7 +3,7 @@
 
 #include "platform/kubernetes/api/client.h"
 #include "spec/spec.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 struct volume_session {
     const struct spec_volume *volume;

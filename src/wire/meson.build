@@ -1,6 +1,6 @@
 wire_sources = files(
   'agent_paths.c',
-  'channel.c',
+  'connection.c',
   'codec.c',
   'dir_sync.c',
   'link.c',

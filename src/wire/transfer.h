@@ -10,7 +10,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 /* For each read or write. A receiver may need minutes to get a large file onto its disk. */
 #define TRANSFER_TIMEOUT_MS (10 * MINUTE_MS)

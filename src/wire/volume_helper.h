@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 /* Serves the connection to its end. It touches nothing outside `top`, and tells its client of
  * whatever goes wrong. */

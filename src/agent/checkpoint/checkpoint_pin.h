@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/checkpoint/checkpoint_watch.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 struct held_file {
     int fd; /* -1 if it is not held, and must be opened when its turn comes */

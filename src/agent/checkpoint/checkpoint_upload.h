@@ -2,7 +2,7 @@
 #pragma once
 
 #include "agent/runner/subprocess.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 /* Takes the folders as last seen for the next commit, and sends its notice to the agent. It is
  * `before_stop` as in that notice. */

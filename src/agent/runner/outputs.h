@@ -3,7 +3,7 @@
 #pragma once
 
 #include "agent/runner/artifact_client.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 /* A zeroed list is empty. */
 struct output_list {

@@ -7,7 +7,7 @@
 #include "agent/runner/runner.h"
 #include "agent/runner/subprocess.h"
 #include "base/ports.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 /* What lasts from one attempt to the next. */
 struct runner_context {

@@ -14,7 +14,7 @@
 #include "agent/usage/oom.h"
 #include "base/clock.h"
 #include "base/socket.h"
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 #define DEADLINE_MS (60 * SECOND_MS)
 

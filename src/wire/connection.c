@@ -1,4 +1,4 @@
-#include "wire/channel.h"
+#include "wire/connection.h"
 
 #include <errno.h>
 #include <poll.h>
