@@ -40,8 +40,8 @@ static void on_message(struct agent *agent, const struct message *message)
         usage_sampler_follow(&agent->sampler, &message->assign);
     if (message->type == MESSAGE_RETIRE)
         agent->retired = true;
-    else if (message->type == MESSAGE_VERDICT)
-        xstrset(&agent->refusal, message->verdict.message);
+    else if (message->type == MESSAGE_REPLY)
+        xstrset(&agent->refusal, message->reply.message);
     else
         attempts_take_message(&agent->attempts, message);
 }
@@ -66,7 +66,7 @@ static void send_news(struct agent *agent)
     do {
         attempts_queue_news(&agent->attempts);
         was_full = !coordinator_link_has_room(&agent->coordinator_link);
-        link_flush(&agent->coordinator_link.link);
+        connection_flush(&agent->coordinator_link.connection);
     } while (was_full && coordinator_link_has_room(&agent->coordinator_link));
 }
 
@@ -74,12 +74,11 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
 {
     struct coordinator_link *coordinator_link = &agent->coordinator_link;
     struct gpu_sampler *gpu_sampler = &agent->sampler.gpu_sampler;
-    const struct link *link = &coordinator_link->link;
     size_t count = POLL_FIRST_SLOT + agent->attempts.slot_count * ATTEMPTS_POLLS_PER_SLOT;
     AUTO_FREE struct pollfd *polls = xcalloc(count, sizeof(*polls));
     polls[POLL_SIGNALS] = (struct pollfd){ agent->attempts.signal_fd, POLLIN, 0 };
     polls[POLL_COORDINATOR_LINK] =
-        (struct pollfd){ link->fd, POLLIN | (link->out.len ? POLLOUT : 0), 0 };
+        connection_pollfd(&coordinator_link->connection);
     polls[POLL_GAUGE] = (struct pollfd){ gpu_sampler->fd, POLLIN, 0 };
     attempts_fill_polls(&agent->attempts, polls + POLL_FIRST_SLOT);
     wake_ms = MIN(wake_ms, MIN(coordinator_link->wake_ms, agent->sampler.due_ms));
@@ -169,7 +168,7 @@ int agent_run(const struct agent_config *config, struct error *err)
     bool done = is_done(&agent);
     attempts_dismiss(&agent.attempts, agent.sampler.gpu_sampler.pid);
     usage_sampler_free(&agent.sampler);
-    link_close(&agent.coordinator_link.link);
+    connection_close(&agent.coordinator_link.connection);
     AUTO_FREE char *refusal = agent.refusal;
     if (refusal)
         return error_set(err, ERR_DENIED, "turned away: %s", refusal);

@@ -57,10 +57,10 @@ void attempts_say_hello(struct attempts *attempts)
         PUSH(message.hello.held, message.hello.held_len, result->id);
     }
     attempts->reported = 0;
-    link_send(&attempts->coordinator_link->link, &message);
+    connection_queue(&attempts->coordinator_link->connection, &message);
     free(message.hello.held);
     if (attempts->leaving)
-        link_send(&attempts->coordinator_link->link, &(struct message){ .type = MESSAGE_LEAVING });
+        connection_queue(&attempts->coordinator_link->connection, &(struct message){ .type = MESSAGE_LEAVING });
 }
 
 static int find_idle_slot(struct attempts *attempts, struct slot **out, struct error *err)
@@ -165,7 +165,7 @@ void attempts_leave(struct attempts *attempts)
 {
     const struct message leaving = { .type = MESSAGE_LEAVING };
     attempts->leaving = true;
-    link_send(&attempts->coordinator_link->link, &leaving);
+    connection_queue(&attempts->coordinator_link->connection, &leaving);
     for (size_t i = 0; i < attempts->slot_count; i++)
         order_to_end(&attempts->slots[i], &leaving);
 }
@@ -217,7 +217,7 @@ static bool queue_next(struct attempts *attempts, struct attempt_result *result)
     struct message message;
     if (!result || !attempt_result_next_message(result, &message))
         return false;
-    link_send(&attempts->coordinator_link->link, &message);
+    connection_queue(&attempts->coordinator_link->connection, &message);
     return true;
 }
 
@@ -251,7 +251,7 @@ void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls)
         bool paused = must_wait(attempts, slot->result);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             own[stream] = (struct pollfd){ paused ? -1 : slot->stream_fds[stream], POLLIN, 0 };
-        own[POLL_CONTROL] = (struct pollfd){ slot->control.fd, POLLIN, 0 };
+        own[POLL_CONTROL] = connection_pollfd(&slot->control);
         own[POLL_PROBE] =
             replica_in(slot) ? replica_poll(replica_in(slot)) : (struct pollfd){ .fd = -1 };
     }
@@ -275,7 +275,7 @@ static void on_slot_news(struct attempts *attempts, struct slot *slot, pid_t spa
     if (news == SLOT_SPOKE && said->type == MESSAGE_READINESS)
         replica_set_running(replica_in(slot), said->readiness.ready);
     else if (news == SLOT_SPOKE)
-        link_send(&attempts->coordinator_link->link, said);
+        connection_queue(&attempts->coordinator_link->connection, said);
     else if (news != SLOT_ANNOUNCED && slot->result)
         PUSH(attempts->ended, attempts->ended_count, STEAL(slot->result));
     if (news == SLOT_DIED)

@@ -1,10 +1,8 @@
 #include "agent/coordinator_boot.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/fs.h"
@@ -16,10 +14,10 @@
 /* It serves one client at a time, so a silent one must not hold it for long. */
 #define CLIENT_SILENCE_MS (30 * SECOND_MS)
 
-static int receive_program(struct channel *channel, const char *program_dir, struct error *err)
+static int receive_program(struct connection *connection, const char *program_dir, struct error *err)
 {
-    const struct message *request = &channel->message;
-    if (channel_receive(channel, err) < 0)
+    const struct message *request = &connection->message;
+    if (connection_receive(connection, err) < 0)
         return -1;
     if (request->type != MESSAGE_TRANSFER || request->transfer.folder.kind != FOLDER_PROGRAM)
         return error_set(
@@ -28,8 +26,8 @@ static int receive_program(struct channel *channel, const char *program_dir, str
 
     AUTO_FREE char *draft = xasprintf("%s.part", program_dir);
     AUTO_FREE char *parent = xasprintf("%s/..", program_dir);
-    if (fs_remove(draft, err) < 0 || channel_send(channel, request, err) < 0 ||
-        transfer_receive(channel, &(struct transfer_target){ draft, .durable = true }, err) < 0)
+    if (fs_remove(draft, err) < 0 || connection_send(connection, request, err) < 0 ||
+        transfer_receive(connection, &(struct transfer_target){ draft, .durable = true }, err) < 0)
         return -1;
     if (rename(draft, program_dir) < 0)
         return error_errno(err, errno, "create %s", program_dir);
@@ -39,17 +37,15 @@ static int receive_program(struct channel *channel, const char *program_dir, str
 /* Whatever goes wrong with an upload is for its client to report. */
 static void serve_one(int listener, const char *program_dir)
 {
-    poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, -1);
-    AUTO(channel_close)
-    struct channel channel = { .fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
-    if (channel.fd < 0)
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
+    if (!connection_accept(&connection, listener, -1))
         return;
-    socket_set_blocking(channel.fd, CLIENT_SILENCE_MS);
+    connection_set_timeout(&connection, CLIENT_SILENCE_MS);
     struct error failure;
     struct error client_left;
-    bool failed = receive_program(&channel, program_dir, &failure) < 0;
-    struct message verdict = message_verdict(failed ? &failure : NULL);
-    if (channel_send(&channel, &verdict, &client_left) < 0)
+    bool failed = receive_program(&connection, program_dir, &failure) < 0;
+    struct message verdict = message_reply(failed ? &failure : NULL);
+    if (connection_send(&connection, &verdict, &client_left) < 0)
         return;
 }
 

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/socket.h"
 
 /* Well within the time that a new coordinator waits for this agent. */
 #define SILENCE_MS (15 * SECOND_MS)
@@ -14,7 +13,7 @@
 void coordinator_link_init(struct coordinator_link *coordinator_link, const char *address)
 {
     *coordinator_link =
-        (struct coordinator_link){ address, LINK_CLOSED, .heard_ms = clock_steady_ms() };
+        (struct coordinator_link){ address, CONNECTION_CLOSED, .heard_ms = clock_steady_ms() };
 }
 
 void coordinator_link_hang_up(struct coordinator_link *coordinator_link)
@@ -23,7 +22,7 @@ void coordinator_link_hang_up(struct coordinator_link *coordinator_link)
     int64_t pause_ms = MIN((now_ms - coordinator_link->heard_ms) / 32, LONGEST_REDIAL_MS);
     coordinator_link->wake_ms = now_ms + MAX(pause_ms, FIRST_REDIAL_MS);
     coordinator_link->answered = false;
-    link_close(&coordinator_link->link);
+    connection_close(&coordinator_link->connection);
 }
 
 bool coordinator_link_tend(struct coordinator_link *coordinator_link)
@@ -32,16 +31,16 @@ bool coordinator_link_tend(struct coordinator_link *coordinator_link)
     if (now_ms < coordinator_link->wake_ms)
         return false;
     coordinator_link->wake_ms = now_ms + WIRE_HEARTBEAT_MS;
-    if (coordinator_link->link.fd >= 0) {
-        if (socket_is_connected(coordinator_link->link.fd) &&
+    if (connection_is_open(&coordinator_link->connection)) {
+        if (connection_is_established(&coordinator_link->connection) &&
             now_ms - MAX(coordinator_link->heard_ms, coordinator_link->connected_ms) < SILENCE_MS)
-            link_send(&coordinator_link->link, &(struct message){ .type = MESSAGE_HEARTBEAT });
+            connection_queue(&coordinator_link->connection, &(struct message){ .type = MESSAGE_HEARTBEAT });
         else
             coordinator_link_hang_up(coordinator_link);
         return false;
     }
     struct error away;
-    if (socket_dial(coordinator_link->address, &coordinator_link->link.fd, &away) < 0) {
+    if (connection_dial(&coordinator_link->connection, coordinator_link->address, &away) < 0) {
         coordinator_link_hang_up(coordinator_link);
         return false;
     }
@@ -51,19 +50,19 @@ bool coordinator_link_tend(struct coordinator_link *coordinator_link)
 
 bool coordinator_link_has_room(const struct coordinator_link *coordinator_link)
 {
-    return coordinator_link->link.fd >= 0 && coordinator_link->link.out.len < QUEUE_BYTES;
+    return connection_is_open(&coordinator_link->connection) && connection_queued_bytes(&coordinator_link->connection) < QUEUE_BYTES;
 }
 
 void coordinator_link_read(struct coordinator_link *coordinator_link)
 {
-    if (!link_read(&coordinator_link->link))
+    if (!connection_read(&coordinator_link->connection))
         coordinator_link_hang_up(coordinator_link);
 }
 
 bool coordinator_link_next(struct coordinator_link *coordinator_link, struct message *message)
 {
     struct error err;
-    int found = link_next(&coordinator_link->link, message, &err);
+    int found = connection_next(&coordinator_link->connection, message, &err);
     if (found > 0) {
         coordinator_link->heard_ms = clock_steady_ms();
         coordinator_link->answered = true;

@@ -2,11 +2,11 @@
  * breaks or goes silent. */
 #pragma once
 
-#include "wire/link.h"
+#include "wire/connection.h"
 
 struct coordinator_link {
     const char *address;
-    struct link link;
+    struct connection connection;
     int64_t heard_ms; /* when the coordinator last spoke, on any connection */
     int64_t connected_ms;
     bool answered;   /* on this connection */
@@ -24,6 +24,6 @@ void coordinator_link_hang_up(struct coordinator_link *coordinator_link);
 /* True if there is a connection, and little is queued for it. */
 bool coordinator_link_has_room(const struct coordinator_link *coordinator_link);
 
-/* link_read() and link_next(), hanging up where those fail. */
+/* connection_read() and connection_next(), hanging up where those fail. */
 void coordinator_link_read(struct coordinator_link *coordinator_link);
 bool coordinator_link_next(struct coordinator_link *coordinator_link, struct message *message);

@@ -190,7 +190,7 @@ void probe_cancel(struct probe *probe)
 }
 
 /* A port that it has let go of may be a client's by now, so that must also be closing. */
-bool probe_owns(const struct probe *probe, struct connection connection)
+bool probe_owns(const struct probe *probe, struct tcp_connection connection)
 {
     size_t latest = probe->dials % ARRAY_LEN(probe->own_ports);
     for (size_t i = 0; i < ARRAY_LEN(probe->own_ports); i++)

@@ -43,6 +43,6 @@ struct pollfd probe_poll(const struct probe *probe);
 /* Gives up any try that is under way. */
 void probe_cancel(struct probe *probe);
 
-bool probe_owns(const struct probe *probe, struct connection connection);
+bool probe_owns(const struct probe *probe, struct tcp_connection connection);
 
 void probe_free(struct probe *probe);

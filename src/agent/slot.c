@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,20 +12,17 @@
 
 #define READ_BYTES (64 * KIB)
 
-static void close_all(int *control, int streams[STREAM_COUNT])
+static void close_streams(int streams[STREAM_COUNT])
 {
-    fd_close(control);
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         fd_close(&streams[stream]);
 }
 
-static bool open_channels(struct slot *slot, struct runner_fds *theirs)
+static bool open_runner_fds(struct slot *slot, struct runner_fds *theirs)
 {
     int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return false;
-    slot->control.fd = ends[0];
-    theirs->control = ends[1];
+    struct error in_errno;
+ if (connection_open_pair(&slot->control, &theirs->control, &in_errno) < 0) return false;
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         if (pipe2(ends, O_CLOEXEC) < 0)
             return false;
@@ -63,19 +59,23 @@ static void close_the_agents(const struct runner_fds *kept)
 int slot_open(const struct agent_config *config, int signal_fd, struct slot *slot,
               struct error *err)
 {
-    struct slot ours = { .control = CHANNEL_CLOSED, .stream_fds = { -1, -1, -1 } };
+    struct slot ours = { .control = CONNECTION_CLOSED, .stream_fds = { -1, -1, -1 } };
     struct runner_fds theirs = { .control = -1, .signals = signal_fd, .streams = { -1, -1, -1 } };
-    ours.runner = open_channels(&ours, &theirs) ? fork() : -1;
-    if (ours.runner <= 0)
-        close_all(&ours.control.fd, ours.stream_fds);
+    ours.runner = open_runner_fds(&ours, &theirs) ? fork() : -1;
+    int cause = errno;
+if (ours.runner <= 0) {
+connection_close(&ours.control);
+close_streams(ours.stream_fds);
+}
     if (ours.runner == 0) {
         close_the_agents(&theirs);
         runner_serve(config, &theirs);
         _exit(0);
     }
-    close_all(&theirs.control, theirs.streams);
+    fd_close(&theirs.control);
+close_streams(theirs.streams);
     if (ours.runner < 0)
-        return error_errno(err, errno, "could not start a process");
+        return error_errno(err, cause, "could not start a process");
     *slot = ours;
     return 0;
 }
@@ -87,7 +87,7 @@ void slot_send(struct slot *slot, const struct message *message)
         slot->watchdog = (struct watchdog){ 0 };
         kill(slot->runner, SIGCONT); /* One that was stopped while idle would block the sending. */
     }
-    if (channel_send(&slot->control, message, &dead) < 0)
+    if (connection_send(&slot->control, message, &dead) < 0)
         return;
 }
 
@@ -118,7 +118,7 @@ enum slot_news slot_read_news(struct slot *slot)
                 ? "the process that watched over it was frozen, as by SIGSTOP, so it was killed"
                 : "the process that watched over it was killed"
     };
-    bool alive = channel_receive(&slot->control, &err) == 0;
+    bool alive = connection_receive(&slot->control, &err) == 0;
     const struct message *said = &slot->control.message;
     if (alive && said->type != MESSAGE_ENDING && said->type != MESSAGE_COMMIT)
         return SLOT_SPOKE;
@@ -137,7 +137,7 @@ enum slot_news slot_read_news(struct slot *slot)
 
 void slot_close(struct slot *slot)
 {
-    close_all(&slot->control.fd, slot->stream_fds);
-    channel_close(&slot->control);
+    close_streams(slot->stream_fds);
+    connection_close(&slot->control);
     attempt_result_free(STEAL(slot->result));
 }

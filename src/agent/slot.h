@@ -12,7 +12,7 @@
 struct slot {
     pid_t runner;
     struct watchdog watchdog;
-    struct channel control;
+    struct connection control;
     int stream_fds[STREAM_COUNT];
     struct attempt_result *result; /* NULL while it is idle */
 };

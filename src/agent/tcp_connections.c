@@ -59,7 +59,7 @@ struct diag_reply {
 static void add(struct connections *out, unsigned long state, uint16_t peer_port)
 {
     uint32_t bit = state <= TCP_CLOSING ? 1U << state : 0;
-    struct connection connection = { peer_port, .closing = bit & CLOSING_STATES };
+    struct tcp_connection connection = { peer_port, .closing = bit & CLOSING_STATES };
     if (bit & (OPEN_STATES | CLOSING_STATES))
         PUSH(out->items, out->len, connection);
 }

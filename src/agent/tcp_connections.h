@@ -7,13 +7,13 @@
 
 #include "base/macros.h"
 
-struct connection {
+struct tcp_connection {
     uint16_t peer_port;
     bool closing; /* one side has said all, but an answer may still be on its way */
 };
 
 struct connections {
-    struct connection *items;
+    struct tcp_connection *items;
     size_t len;
 };
 

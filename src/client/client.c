@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/text.h"
 #include "client/liveness.h"
@@ -23,7 +22,7 @@
 struct client *client_new(struct run_handle *handle)
 {
     struct client *client = xmalloc(sizeof(*client));
-    *client = (struct client){ handle->name, handle, .channel = CHANNEL_CLOSED };
+    *client = (struct client){ handle->name, handle, .connection = CONNECTION_CLOSED };
     return client;
 }
 
@@ -50,30 +49,31 @@ static int await_transfer(void *context, int fd, short events, struct error *err
     struct liveness_wait wait = { .limit_ms = TRANSFER_TIMEOUT_MS };
     if (liveness_await(client->handle, wait, fd, events, err) == 0)
         return 0;
-    channel_close(&client->channel); /* so that hanging up does not wait for it again */
+    connection_close(&client->connection); /* so that hanging up does not wait for it again */
     return -1;
 }
 
 static int ensure_connected(struct client *client, struct error *err)
 {
-    if (client->channel.fd >= 0)
+    if (connection_is_open(&client->connection))
         return 0;
     xstrset(&client->sent_ahead, NULL);
-    client->channel.wait = await_call;
-    client->channel.wait_context = client;
-    return client->handle->ops->connect(client->handle, &client->channel, err);
+    client->connection.wait = await_call;
+    client->connection.wait_context = client;
+    return client->handle->ops->connect(client->handle, &client->connection, err);
 }
 
 /* Returns 1 once the answer is arriving, and 0 after an interruption. */
 static int await_watch(const struct client *client, int64_t wait_ms, struct error *err)
 {
     struct liveness_wait wait = { wait_ms, LATE_MS, .interruptible = true };
-    if (liveness_await(client->handle, wait, client->channel.fd, POLLIN, err) == 0)
+    struct pollfd answer = connection_pollfd(&client->connection);
+if (liveness_await(client->handle, wait, answer.fd, answer.events, err) == 0)
         return 1;
     return err->kind == ERR_INTERRUPTED ? 0 : -1;
 }
 
-static bool breaks_the_channel(const struct error *err)
+static bool breaks_connection(const struct error *err)
 {
     return err->kind == ERR_TRANSIENT || err->kind == ERR_UNRESPONSIVE ||
            err->kind == ERR_INTERRUPTED;
@@ -86,10 +86,10 @@ static int send_call(struct client *client, const char *text, struct bytes attac
     AUTO_FREE char *ahead = STEAL(client->sent_ahead);
     if (text_equal(ahead, text))
         return 0;
-    if (ahead && channel_receive(&client->channel, err) < 0 && breaks_the_channel(err))
+    if (ahead && connection_receive(&client->connection, err) < 0 && breaks_connection(err))
         return -1;
     struct message call = { .type = MESSAGE_CALL, .call = { text, attachment } };
-    return channel_send(&client->channel, &call, err);
+    return connection_send(&client->connection, &call, err);
 }
 
 static void send_ahead(struct client *client)
@@ -103,25 +103,25 @@ static void send_ahead(struct client *client)
 static int try_call(struct client *client, const json_t *fields, struct bytes attachment,
                     struct error *err)
 {
-    struct channel *channel = &client->channel;
+    struct connection *connection = &client->connection;
     AUTO_FREE char *text = json_format(fields);
     if (send_call(client, text, attachment, err) < 0)
         return -1;
     bool is_watch = text_equal(json_get_text(fields, "call"), "watch");
     int answered = is_watch ? await_watch(client, json_get_int(fields, "wait_ms"), err) : 1;
     if (answered <= 0) {
-        channel_close(channel);
+        connection_close(connection);
         return answered;
     }
-    if (channel_expect(channel, MESSAGE_CALL, err) < 0) {
+    if (connection_expect(connection, MESSAGE_CALL, err) < 0) {
         run_handle_rename_in_error(client->handle, err);
         return -1;
     }
     send_ahead(client);
     json_error_t problem;
-    client->answer = json_loads(channel->message.call.json, 0, &problem);
+    client->answer = json_loads(connection->message.call.json, 0, &problem);
     run_handle_rename_in_status(client->handle, json_object_get(client->answer, "status"));
-    client->attachment = channel->message.call.attachment;
+    client->attachment = connection->message.call.attachment;
     return client->answer ? 0
                           : error_set(err, ERR_SYSTEM, "a bad answer arrived: %s", problem.text);
 }
@@ -147,8 +147,8 @@ static int call_with(struct client *client, const char *name, json_t *request,
         int64_t began_ms = clock_steady_ms();
         if (connected && try_call(client, fields, attachment, err) == 0)
             return 0;
-        if (!connected || breaks_the_channel(err))
-            channel_close(&client->channel);
+        if (!connected || breaks_connection(err))
+            connection_close(&client->connection);
         if (err->kind != ERR_TRANSIENT)
             return -1;
         if (!connected && spent_ms >= MOMENT_MS && liveness_check_absent(handle, err) < 0)
@@ -182,7 +182,7 @@ int client_call_to_start(struct client *client, const char *call, json_t *reques
 
     /* A frozen coordinator would carry the call out once thawed, long after it had failed here. */
     AUTO_JSON json_t *fields = request;
-    if (client->channel.fd < 0 && client_call(client, "greet", NULL, err) < 0)
+    if (!connection_is_open(&client->connection) && client_call(client, "greet", NULL, err) < 0)
         return -1;
     client->is_starting = true;
     int result = call_with(client, call, STEAL(fields),
@@ -296,32 +296,28 @@ int client_get_task(struct client *client, int64_t id, json_t **out, struct erro
     return client_get_task_by(client, NULL, id, out, err);
 }
 
-int client_transfer(struct client *client, struct transfer request, struct channel *channel,
+int client_transfer(struct client *client, struct transfer request, struct connection *connection,
                     struct error *err)
 {
     /* An answer shows that a coordinator is up, and that connection then keeps it so. */
-    if (client->channel.fd < 0 && client_call(client, "greet", NULL, err) < 0)
+    if (!connection_is_open(&client->connection) && client_call(client, "greet", NULL, err) < 0)
         return -1;
-    channel->wait = await_transfer;
-    channel->wait_context = client;
-    if (client->handle->ops->connect(client->handle, channel, err) < 0)
+    connection->wait = await_transfer;
+    connection->wait_context = client;
+    if (client->handle->ops->connect(client->handle, connection, err) < 0)
         return -1;
-    return transfer_open(channel, &request, err);
+    return transfer_open(connection, &request, err);
 }
 
 void client_hang_up(struct client *client)
 {
-    char ignored[256];
-    struct error frozen; /* The next command will tell of that. */
     enum patience patience = client->handle->patience;
     client->handle->patience = PATIENCE_NONE;
-    if (client->channel.fd >= 0 && client->handle->is_near &&
-        shutdown(client->channel.fd, SHUT_WR) == 0)
-        while (await_call(client, client->channel.fd, POLLIN, &frozen) == 0 &&
-               recv(client->channel.fd, ignored, sizeof(ignored), 0) > 0)
-            continue;
+    if (connection_is_open(&client->connection) && client->handle->is_near &&
+        connection_end_sending(&client->connection))
+ connection_await_close(&client->connection);
     client->handle->patience = patience;
-    channel_close(&client->channel);
+    connection_close(&client->connection);
 }
 
 void client_close(struct client *client)

@@ -7,7 +7,7 @@
 struct client {
     const char *name;
     struct run_handle *handle;
-    struct channel channel;
+    struct connection connection;
     json_t *answer; /* these two are the last call's, and last until the next */
     struct bytes attachment;
     bool is_starting; /* the call under way sets the run going, which may take a while */
@@ -69,7 +69,7 @@ MUST_CHECK int client_fail_too_old(const struct client *client, const char *lack
 
 /* Opens a transfer on a connection of its own. */
 MUST_CHECK int client_transfer(struct client *client, struct transfer request,
-                               struct channel *channel, struct error *err);
+                               struct connection *connection, struct error *err);
 
 /* If that lets the coordinator exit, this waits until it has closed the run's files. */
 void client_hang_up(struct client *client);

@@ -24,7 +24,7 @@ struct monitor {
     struct liveness_wait wait;
     int64_t late_ms; /* below 0 until the answer is due */
     int64_t probe_at_ms;
-    struct channel probe;
+    struct connection probe;
     int64_t unanswered_ms;
     pid_t pid; /* 0 if it is not on this machine */
     struct proc_activity activity;
@@ -34,7 +34,7 @@ struct monitor {
 
 static void monitor_free(struct monitor *monitor)
 {
-    channel_close(&monitor->probe);
+    connection_close(&monitor->probe);
 }
 DEFINE_AUTO_STRUCT(struct monitor, monitor_free)
 
@@ -44,12 +44,12 @@ static void send_probe(struct monitor *monitor)
     struct run_handle before = *handle;
     struct message greeting = { .type = MESSAGE_CALL, .call.json = "{\"call\": \"greet\"}" };
     struct error absent; /* The wait's own limit deals with that. */
-    channel_close(&monitor->probe);
+    connection_close(&monitor->probe);
     handle->patience = PATIENCE_NONE;
     handle->lets_rest = true;
     if (handle->ops->connect(handle, &monitor->probe, &absent) < 0 ||
-        channel_send(&monitor->probe, &greeting, &absent) < 0)
-        channel_close(&monitor->probe);
+        connection_send(&monitor->probe, &greeting, &absent) < 0)
+        connection_close(&monitor->probe);
     handle->patience = before.patience;
     handle->lets_rest = before.lets_rest;
     monitor->pid = handle->ops->find_coordinator(handle);
@@ -58,7 +58,7 @@ static void send_probe(struct monitor *monitor)
 
 static void hear_probe(struct monitor *monitor)
 {
-    channel_close(&monitor->probe);
+    connection_close(&monitor->probe);
     monitor->pid = 0;
     monitor->unanswered_ms = monitor->idle_ms = 0;
     monitor->probe_at_ms = monitor->late_ms + MAX(PROBE_EVERY_MS, monitor->late_ms / 4);
@@ -67,7 +67,7 @@ static void hear_probe(struct monitor *monitor)
 /* A process that is starting or exiting takes no connection. */
 static bool awaits_probe(const struct monitor *monitor)
 {
-    return monitor->probe.fd >= 0 || monitor->pid;
+    return connection_is_open(&monitor->probe) || monitor->pid;
 }
 
 static void tick(struct monitor *monitor)
@@ -147,12 +147,12 @@ int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
 {
     AUTO(monitor_free)
     struct monitor monitor = { handle, wait, -wait.due_ms, PROBE_EVERY_MS,
-                               .probe = CHANNEL_CLOSED };
+                               .probe = CONNECTION_CLOSED };
     for (;;) {
         struct pollfd fds[] = {
             { wait.interruptible || monitor.has_told ? handle->interrupt_fd : -1, POLLIN, 0 },
             { fd, events, 0 },
-            { monitor.probe.fd, POLLIN, 0 },
+            connection_pollfd(&monitor.probe),
         };
         int ready = poll(fds, ARRAY_LEN(fds), TICK_MS);
         if (ready < 0 && errno != EINTR)

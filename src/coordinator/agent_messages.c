@@ -23,9 +23,9 @@ static void on_hello(struct peer *peer, struct hello hello)
         peer_close(earlier);
     if (worker_events_hello(&coordinator->engine, &hello, coordinator_now_ms(coordinator))) {
         peer->worker = hello.worker;
-        link_send(&peer->link, &(struct message){ .type = MESSAGE_HEARTBEAT });
+        connection_queue(&peer->connection, &(struct message){ .type = MESSAGE_HEARTBEAT });
     } else {
-        link_send(&peer->link, &(struct message){ .type = MESSAGE_RETIRE });
+        connection_queue(&peer->connection, &(struct message){ .type = MESSAGE_RETIRE });
         peer_close(peer);
     }
 }
@@ -52,11 +52,11 @@ static void on_message(struct peer *peer, const struct message *message)
         worker_events_message(&coordinator->engine, peer->worker, message,
                               coordinator_now_ms(coordinator));
         if (message->type == MESSAGE_HEARTBEAT)
-            link_send(&peer->link, message);
+            connection_queue(&peer->connection, message);
     } else if (!is_from_this_run(coordinator, message)) {
         struct error err;
         error_record(&err, ERR_DENIED, "the agent lacks this run's token");
-        peer_send_verdict(peer, &err);
+        peer_send_reply(peer, &err);
         peer_close(peer);
     } else if (message->type == MESSAGE_HELLO) {
         on_hello(peer, message->hello);

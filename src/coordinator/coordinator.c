@@ -192,7 +192,7 @@ static void serve(struct coordinator *coordinator)
         if (!wanted)
             artifact_transfer_abort(coordinator);
         if (coordinator->peer_count > 0)
-            fd_close(&coordinator->farewell_fd);
+            connection_close(&coordinator->farewell);
         wait_for_events(coordinator, timer, wanted ? MIN(wake_ms, leave_ms) : wake_ms);
     }
     event_free(timer);
@@ -214,7 +214,7 @@ static int set_up(struct coordinator *coordinator, struct coordinator_host *host
         .version = clock_wall_ms(),
         .wanted_ms = clock_wall_ms(),
         .publish_at_ms = NEVER_MS,
-        .farewell_fd = -1,
+        .farewell = CONNECTION_CLOSED,
     };
     return 0;
 }
@@ -233,10 +233,12 @@ static void take_down(struct coordinator *coordinator)
     free(coordinator->damage);
 
     fd_close(&coordinator->lock_fd);
-    for (size_t i = 0; i < coordinator->peer_count; i++)
-        close(peer_detach(coordinator->peers[i]));
+    for (size_t i = 0; i < coordinator->peer_count; i++) {
+struct connection client = peer_detach(coordinator->peers[i]);
+connection_close(&client);
+}
     peers_flush(coordinator);
-    fd_close(&coordinator->farewell_fd);
+    connection_close(&coordinator->farewell);
     free(coordinator->peers);
     event_base_free(coordinator->events);
 }
@@ -244,7 +246,7 @@ static void take_down(struct coordinator *coordinator)
 static int run_on_demand(struct coordinator *coordinator, struct error *err)
 {
     int result = open_run(coordinator, err);
-    peer_send_verdict(peer_new(coordinator, &control_api_handler, coordinator->host->client_fd),
+    peer_send_reply(peer_new(coordinator, &control_api_handler, coordinator->host->client_fd),
                       result < 0 ? err : NULL);
     if (result == 0)
         serve(coordinator);

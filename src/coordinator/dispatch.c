@@ -17,12 +17,9 @@ static int send_assignment(struct peer *peer, const struct task *task, const str
     AUTO(assignment_free) struct assignment_info assignment_info = { 0 };
     if (assignment_build(peer->coordinator, task, worker, &assignment_info, err) < 0)
         return -1;
-    size_t queued = peer->link.out.len;
-    link_send(&peer->link,
-              &(struct message){ .type = MESSAGE_ASSIGN, .assign = assignment_info.assignment });
-    if (peer->link.out.len - queued <= MAX_ASSIGNMENT_BYTES)
+    struct message message = { .type = MESSAGE_ASSIGN, .assign = assignment_info.assignment };
+    if (connection_queue_within(&peer->connection, &message, MAX_ASSIGNMENT_BYTES))
         return 0;
-    buf_set_len(&peer->link.out, queued);
     return error_set(err, ERR_INVALID, "its arguments and variables are too long");
 }
 
@@ -83,7 +80,7 @@ static void observe(struct coordinator *coordinator, struct worker *worker)
 static void send_to(struct peer *peer, const struct message *message)
 {
     if (peer)
-        link_send(&peer->link, message);
+        connection_queue(&peer->connection, message);
 }
 
 void dispatch_action(struct coordinator *coordinator, const struct action *action)

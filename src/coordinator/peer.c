@@ -18,19 +18,19 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
     (void)fd;
     (void)what;
     struct peer *peer = argument;
-    if (!link_read(&peer->link)) {
+    if (!connection_read(&peer->connection)) {
         peer_close(peer);
         return;
     }
     while (!peer->closed) {
         struct error err;
         struct message message;
-        int found = link_next(&peer->link, &message, &err);
+        int found = connection_next(&peer->connection, &message, &err);
         if (found < 0) {
-            peer_send_verdict(peer, &err);
+            peer_send_reply(peer, &err);
             peer_close(peer);
         }
-        if (found == 0 && is_stranger(peer) && peer->link.in.len > STRANGER_BYTES)
+        if (found == 0 && is_stranger(peer) && connection_unread_bytes(&peer->connection) > STRANGER_BYTES)
             peer_close(peer);
         if (found <= 0)
             return;
@@ -43,7 +43,7 @@ static void on_writable(evutil_socket_t fd, short what, void *argument)
 {
     (void)fd;
     (void)what;
-    link_flush(&((struct peer *)argument)->link);
+    connection_flush(&((struct peer *)argument)->connection);
 }
 
 struct peer *peer_new(struct coordinator *coordinator, const struct peer_handler *handler, int fd)
@@ -53,7 +53,7 @@ struct peer *peer_new(struct coordinator *coordinator, const struct peer_handler
         .coordinator = coordinator,
         .handler = handler,
         .id = ++coordinator->last_peer,
-        .link.fd = fd,
+        .connection = connection_of(fd),
         .opened_ms = coordinator_now_ms(coordinator),
         .readable = event_new(coordinator->events, fd, EV_READ | EV_PERSIST, on_readable, peer),
         .writable = event_new(coordinator->events, fd, EV_WRITE, on_writable, peer),
@@ -79,19 +79,19 @@ struct peer *peer_by_worker(const struct coordinator *coordinator, int64_t worke
     return NULL;
 }
 
-void peer_send_verdict(struct peer *peer, const struct error *failure)
+void peer_send_reply(struct peer *peer, const struct error *failure)
 {
-    struct message verdict = message_verdict(failure);
-    link_send(&peer->link, &verdict);
+    struct message verdict = message_reply(failure);
+    connection_queue(&peer->connection, &verdict);
 }
 
-int peer_detach(struct peer *peer)
+struct connection peer_detach(struct peer *peer)
 {
-    link_flush(&peer->link);
+    connection_flush(&peer->connection);
     event_del(peer->readable);
     event_del(peer->writable);
     peer->closed = true;
-    return fd_steal(&peer->link.fd);
+    return connection_hand_over(&peer->connection);
 }
 
 void peer_close(struct peer *peer)
@@ -99,8 +99,10 @@ void peer_close(struct peer *peer)
     if (peer->closed)
         return;
     peer->handler->on_close(peer);
-    if (!peer->closed)
-        close(peer_detach(peer));
+    if (peer->closed)
+return;
+struct connection connection = peer_detach(peer);
+connection_close(&connection);
 }
 
 void peers_flush(struct coordinator *coordinator)
@@ -114,12 +116,12 @@ void peers_flush(struct coordinator *coordinator)
             coordinator->peers[i] = coordinator->peers[--coordinator->peer_count];
             event_free(peer->readable);
             event_free(peer->writable);
-            link_close(&peer->link);
+            connection_close(&peer->connection);
             free(peer);
             continue;
         }
-        link_flush(&peer->link);
-        if (peer->link.out.len > 0)
+        connection_flush(&peer->connection);
+        if (connection_queued_bytes(&peer->connection) > 0)
             event_add(peer->writable, NULL);
     }
 }

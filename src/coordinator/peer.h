@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/state.h"
-#include "wire/link.h"
+#include "wire/connection.h"
 
 struct peer;
 
@@ -28,7 +28,7 @@ struct peer {
     struct coordinator *coordinator;
     const struct peer_handler *handler;
     int64_t id;
-    struct link link;
+    struct connection connection;
     struct event *readable;
     struct event *writable;
     int64_t opened_ms;
@@ -45,13 +45,13 @@ struct peer *peer_by_id(const struct coordinator *coordinator, int64_t id);
 struct peer *peer_by_worker(const struct coordinator *coordinator, int64_t worker);
 
 /* Sends a verdict: of success for NULL. */
-void peer_send_verdict(struct peer *peer, const struct error *failure);
+void peer_send_reply(struct peer *peer, const struct error *failure);
 
 /* Closes the connection, after one try at writing what is queued. peers_flush() frees the peer. */
 void peer_close(struct peer *peer);
 
-/* As peer_close(), but hands the socket to the caller. */
-int peer_detach(struct peer *peer);
+/* As peer_close(), but hands the connection to the caller. */
+struct connection peer_detach(struct peer *peer);
 
 /* Writes what is queued for each peer. */
 void peers_flush(struct coordinator *coordinator);

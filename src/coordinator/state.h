@@ -8,6 +8,7 @@
 #include "engine/persist.h"
 #include "platform/backend.h"
 #include "platform/coordinator_host.h"
+#include "wire/connection.h"
 
 struct coordinator;
 
@@ -70,7 +71,7 @@ struct coordinator {
     size_t peer_count;
     int64_t last_peer;
     int64_t wanted_ms; /* when it last drove, or had a client */
-    int farewell_fd;   /* the last client's socket, which stays open until the store is closed */
+    struct connection farewell;   /* the last client's socket, which stays open until the store is closed */
 
     struct transfer_job **shipments;
     size_t transfer_job_count;

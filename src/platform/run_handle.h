@@ -30,7 +30,7 @@ struct run_handle_ops {
     void (*add_environment)(const struct run_handle *handle, struct strlist *environment);
 
     /* Connects to the coordinator, starting one if there is none. */
-    int (*connect)(struct run_handle *handle, struct channel *channel, struct error *err);
+    int (*connect)(struct run_handle *handle, struct connection *connection, struct error *err);
 
     /* These three are for a coordinator that does not answer. The first gives its process, or 0
      * unless that is on this machine. The last appends how a user has it replaced. */

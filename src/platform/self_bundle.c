@@ -44,12 +44,12 @@ int self_bundle_each(self_bundle_fn *visit, void *context, struct error *err)
     return visit(context, self_executable(), PROGRAM_MAIN, err);
 }
 
-static int send_one(void *channel, const char *path, const char *name, struct error *err)
+static int send_one(void *connection, const char *path, const char *name, struct error *err)
 {
-    return transfer_send_program(channel, path, name, err);
+    return transfer_send_program(connection, path, name, err);
 }
 
-int self_bundle_send(struct channel *channel, struct error *err)
+int self_bundle_send(struct connection *connection, struct error *err)
 {
-    return self_bundle_each(send_one, channel, err);
+    return self_bundle_each(send_one, connection, err);
 }

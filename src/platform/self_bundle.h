@@ -9,4 +9,4 @@ typedef int self_bundle_fn(void *context, const char *path, const char *name, st
  * running with. */
 MUST_CHECK int self_bundle_each(self_bundle_fn *visit, void *context, struct error *err);
 
-MUST_CHECK int self_bundle_send(struct channel *channel, struct error *err);
+MUST_CHECK int self_bundle_send(struct connection *connection, struct error *err);

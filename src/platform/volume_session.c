@@ -4,10 +4,8 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/socket.h>
 
 #include "base/fs.h"
-#include "base/socket.h"
 #include "base/thread.h"
 #include "platform/kubernetes/names.h"
 #include "platform/kubernetes/provision/helper_pod.h"
@@ -18,7 +16,7 @@
 
 struct effort {
     const struct volume_session *visit;
-    struct channel *channel;
+    struct connection *connection;
     int done_fd;
     int result;
     struct error *err;
@@ -29,9 +27,9 @@ static void *work_in_thread(void *context)
     struct effort *effort = context;
     const struct volume_session *visit = effort->visit;
     struct message volume_op = { .type = MESSAGE_VOLUME_OP, .volume_op = visit->volume_op };
-    effort->result = channel_send(effort->channel, &volume_op, effort->err) < 0
+    effort->result = connection_send(effort->connection, &volume_op, effort->err) < 0
                          ? -1
-                         : visit->work(visit->context, effort->channel, effort->err);
+                         : visit->work(visit->context, effort->connection, effort->err);
     eventfd_write(effort->done_fd, 1);
     return NULL;
 }
@@ -48,51 +46,51 @@ static int await_work(const struct volume_session *visit, int done_fd, struct er
     return events[0].revents ? 0 : error_set(err, ERR_INTERRUPTED, "interrupted");
 }
 
-static int do_work(const struct volume_session *visit, struct channel *channel, struct error *err)
+static int do_work(const struct volume_session *visit, struct connection *connection, struct error *err)
 {
     AUTO_FD int done_fd = eventfd(0, EFD_CLOEXEC);
-    struct effort effort = { visit, channel, done_fd, .err = err };
+    struct effort effort = { visit, connection, done_fd, .err = err };
     pthread_t thread;
     if (done_fd < 0)
         return error_errno(err, errno, "make a descriptor");
-    socket_set_blocking(channel->fd, TRANSFER_TIMEOUT_MS);
+    connection_set_timeout(connection, TRANSFER_TIMEOUT_MS);
     if (thread_start(&thread, work_in_thread, &effort, err) < 0)
         return -1;
     struct error cut;
     bool is_cut = await_work(visit, done_fd, &cut) < 0;
-    shutdown(channel->fd, SHUT_RDWR);
+    connection_interrupt(connection);
     pthread_join(thread, NULL);
     return is_cut ? error_set(err, cut.kind, "%s", cut.message) : effort.result;
 }
 
 struct local_volume_helper {
-    struct channel channel;
+    struct connection connection;
     const char *top;
 };
 
 static void *serve_in_thread(void *context)
 {
     struct local_volume_helper *volume_helper = context;
-    volume_helper_serve(&volume_helper->channel, volume_helper->top);
-    channel_close(&volume_helper->channel);
+    volume_helper_serve(&volume_helper->connection, volume_helper->top);
+    connection_close(&volume_helper->connection);
     return NULL;
 }
 
 static int visit_folder(const struct volume_session *visit, struct error *err)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, errno, "make a socket");
-    AUTO(channel_close) struct channel channel = { .fd = ends[0] };
-    struct local_volume_helper volume_helper = { { .fd = ends[1] }, visit->volume->local };
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
+ int helper_fd;
+ if (connection_open_pair(&connection, &helper_fd, err) < 0)
+ return -1;
+    struct local_volume_helper volume_helper = { connection_of(helper_fd), visit->volume->local };
     pthread_t thread;
     if (thread_start(&thread, serve_in_thread, &volume_helper, err) < 0) {
-        channel_close(&volume_helper.channel);
+        connection_close(&volume_helper.connection);
         return -1;
     }
     int result =
-        channel_expect(&channel, MESSAGE_VERDICT, err) < 0 ? -1 : do_work(visit, &channel, err);
-    channel_close(&channel);
+        connection_expect(&connection, MESSAGE_REPLY, err) < 0 ? -1 : do_work(visit, &connection, err);
+    connection_close(&connection);
     pthread_join(thread, NULL);
     return result;
 }
@@ -113,8 +111,8 @@ int volume_session_run(const struct volume_session *visit, struct error *err)
     if (!visit->kube)
         return visit_folder(visit, err);
     AUTO(helper_pod_remove) struct helper_pod pod = { .visit = visit };
-    AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
-    if (helper_pod_start(&pod, &channel, err) < 0)
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
+    if (helper_pod_start(&pod, &connection, err) < 0)
         return -1;
-    return do_work(visit, &channel, err) < 0 ? name_volume(visit->volume, err) : 0;
+    return do_work(visit, &connection, err) < 0 ? name_volume(visit->volume, err) : 0;
 }

@@ -15,7 +15,7 @@ struct volume_session {
     struct volume_op volume_op;
 
     /* Carries on from there as porter.h says, in a thread of its own. */
-    int (*work)(void *context, struct channel *channel, struct error *err);
+    int (*work)(void *context, struct connection *connection, struct error *err);
     void (*tick)(void *context); /* is called now and then meanwhile, unless it is NULL */
     void *context;
 };

@@ -36,7 +36,7 @@ static int pass_on_if_known(const struct ui_query *question, struct client *clie
 {
     if (pass_on(question, client, details, out, err) == 0)
         return 0;
-    if (err->kind != ERR_INVALID || client->channel.fd < 0 || json_object_get(details, "metric"))
+    if (err->kind != ERR_INVALID || !connection_is_open(&client->connection) || json_object_get(details, "metric"))
         return -1;
     *out = json_pack("{sb}", "unknown", true);
     return 0;
@@ -93,7 +93,7 @@ static int ask_brief(const struct ui_query *question, struct client *client, con
     for (size_t i = 0; i < ARRAY_LEN(keys); i++)
         json_object_set_new(*out, keys[i], json_deep_copy(json_object_get(status, keys[i])));
     if (!status_is_active(status))
-        channel_close(&client->channel);
+        connection_close(&client->connection);
     return 0;
 }
 

@@ -56,7 +56,7 @@ static void ask_in_thread(void *context)
 static void hang_up(struct run_connection *line)
 {
     if (line->client)
-        channel_close(&line->client->channel);
+        connection_close(&line->client->connection);
 }
 
 static void on_answered(void *context)

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -52,27 +51,27 @@ void dir_sync_source_free(struct dir_sync_source *source)
     tree_free(&source->tree);
 }
 
-int dir_sync_send_listing(struct channel *channel, const struct dir_sync_source *source,
+int dir_sync_send_listing(struct connection *connection, const struct dir_sync_source *source,
                           struct error *err)
 {
     if (!source->is_folder) {
         struct tree_entry file = source->tree.entries[0];
         file.path = source->name;
-        return transfer_send_listing(channel, &(struct tree){ &file, .len = 1 }, err);
+        return transfer_send_listing(connection, &(struct tree){ &file, .len = 1 }, err);
     }
     struct message top = { .type = MESSAGE_ENTRY, .entry = { .kind = TREE_FOLDER } };
-    if (channel_send(channel, &top, err) < 0)
+    if (connection_send(connection, &top, err) < 0)
         return -1;
-    return transfer_send_listing(channel, &source->tree, err);
+    return transfer_send_listing(connection, &source->tree, err);
 }
 
 /* The first of them has been received already. */
-static int read_entries(struct channel *channel, struct tree *tree, size_t most, struct error *err)
+static int read_entries(struct connection *connection, struct tree *tree, size_t most, struct error *err)
 {
-    const struct entry_header *header = &channel->message.entry;
-    for (size_t total = 0; channel->message.type != MESSAGE_VERDICT;) {
-        total += channel->frame.len;
-        if (channel->message.type != MESSAGE_ENTRY || total > MOST_LISTING_BYTES ||
+    const struct entry_header *header = &connection->message.entry;
+    for (size_t total = 0; connection->message.type != MESSAGE_REPLY;) {
+        total += connection_message_bytes(connection);
+        if (connection->message.type != MESSAGE_ENTRY || total > MOST_LISTING_BYTES ||
             tree->len == most)
             return error_set(err, ERR_INVALID, "a malformed listing arrived");
         struct tree_entry entry = {
@@ -83,30 +82,30 @@ static int read_entries(struct channel *channel, struct tree *tree, size_t most,
             .modified_ns = header->modified_ns,
         };
         PUSH(tree->entries, tree->len, entry);
-        if (channel_receive(channel, err) < 0)
+        if (connection_receive(connection, err) < 0)
             return -1;
     }
     return 0;
 }
 
-int dir_sync_receive_entries(struct channel *channel, struct tree *tree, struct error *err)
+int dir_sync_receive_entries(struct connection *connection, struct tree *tree, struct error *err)
 {
-    if (channel_receive(channel, err) < 0)
+    if (connection_receive(connection, err) < 0)
         return -1;
-    return read_entries(channel, tree, TREE_MAX_ENTRIES, err);
+    return read_entries(connection, tree, TREE_MAX_ENTRIES, err);
 }
 
-int dir_sync_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
+int dir_sync_receive_listing(struct connection *connection, struct tree *tree, bool *is_folder,
                              struct error *err)
 {
-    if (channel_expect(channel, MESSAGE_ENTRY, err) < 0)
+    if (connection_expect(connection, MESSAGE_ENTRY, err) < 0)
         return -1;
-    *is_folder = !*channel->message.entry.path;
-    return *is_folder ? dir_sync_receive_entries(channel, tree, err)
-                      : read_entries(channel, tree, 1, err);
+    *is_folder = !*connection->message.entry.path;
+    return *is_folder ? dir_sync_receive_entries(connection, tree, err)
+                      : read_entries(connection, tree, 1, err);
 }
 
-static void count(struct channel *channel, const struct tree *tree, const char *wanted,
+static void count(struct connection *connection, const struct tree *tree, const char *wanted,
                   struct dir_sync_tally *tally)
 {
     for (size_t i = 0; i < tree->len; i++) {
@@ -116,33 +115,28 @@ static void count(struct channel *channel, const struct tree *tree, const char *
         if (wanted[i])
             tally->bytes += MIN(entry->size, INT64_MAX / TREE_MAX_ENTRIES);
     }
-    channel->data_bytes = &tally->moved_bytes;
+    connection->data_bytes = &tally->moved_bytes;
     tally->counted = true;
 }
 
-/* Before the end, a receiver speaks only to say why it has failed. */
-static bool has_spoken(const struct channel *channel)
-{
-    return poll(&(struct pollfd){ channel->fd, POLLIN, 0 }, 1, 0) > 0;
-}
-
-int dir_sync_send(struct channel *channel, const struct dir_sync_source *source,
+int dir_sync_send(struct connection *connection, const struct dir_sync_source *source,
                   struct dir_sync_tally *tally, struct error *err)
 {
     const struct tree *tree = &source->tree;
-    const struct bytes *wanted = &channel->message.data;
-    if (dir_sync_send_listing(channel, source, err) < 0 ||
-        channel_expect(channel, MESSAGE_DATA, err) < 0)
+    const struct bytes *wanted = &connection->message.data;
+    if (dir_sync_send_listing(connection, source, err) < 0 ||
+        connection_expect(connection, MESSAGE_DATA, err) < 0)
         return -1;
     if (wanted->len != tree->len)
         return error_set(err, ERR_INVALID, "a malformed answer arrived");
-    count(channel, tree, wanted->data, tally);
-    for (size_t i = 0; i < tree->len && !has_spoken(channel); i++) {
+    count(connection, tree, wanted->data, tally);
+    /* Before the end, the receiver sends nothing but the reason why it has failed. */
+ for (size_t i = 0; i < tree->len && !connection_is_readable(connection, 0); i++) {
         const struct tree one = { &tree->entries[i], .len = 1 };
-        if (wanted->data[i] && transfer_send(channel, source->root, &one, NULL, err) < 0)
+        if (wanted->data[i] && transfer_send(connection, source->root, &one, NULL, err) < 0)
             return -1;
     }
-    return transfer_commit(channel, err);
+    return transfer_commit(connection, err);
 }
 
 /* Some file systems keep only microseconds, or whole seconds. */
@@ -186,12 +180,12 @@ static void add_wishes(const struct transfer_target *target, const struct tree *
     }
 }
 
-int dir_sync_receive(struct channel *channel, const char *path, struct dir_sync_tally *tally,
+int dir_sync_receive(struct connection *connection, const char *path, struct dir_sync_tally *tally,
                      struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     bool is_folder;
-    if (dir_sync_receive_listing(channel, &tree, &is_folder, err) < 0)
+    if (dir_sync_receive_listing(connection, &tree, &is_folder, err) < 0)
         return -1;
     assert(is_folder || tree.len == 1);
 
@@ -214,8 +208,8 @@ int dir_sync_receive(struct channel *channel, const char *path, struct dir_sync_
     AUTO(buf_free) struct buf wanted = { 0 };
     add_wishes(&target, &tree, &wanted);
     struct message wishes = { .type = MESSAGE_DATA, .data = { buf_str(&wanted), wanted.len } };
-    if (fs_make_dirs(target.root, 0777, err) < 0 || channel_send(channel, &wishes, err) < 0)
+    if (fs_make_dirs(target.root, 0777, err) < 0 || connection_send(connection, &wishes, err) < 0)
         return -1;
-    count(channel, &tree, buf_str(&wanted), tally);
-    return transfer_receive(channel, &target, err);
+    count(connection, &tree, buf_str(&wanted), tally);
+    return transfer_receive(connection, &target, err);
 }

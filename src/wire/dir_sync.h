@@ -37,22 +37,22 @@ void dir_sync_source_free(struct dir_sync_source *source);
 DEFINE_AUTO_STRUCT(struct dir_sync_source, dir_sync_source_free)
 
 /* The first step alone. The receiver appends to `tree`, which is not in any order it can trust. */
-MUST_CHECK int dir_sync_send_listing(struct channel *channel, const struct dir_sync_source *source,
+MUST_CHECK int dir_sync_send_listing(struct connection *connection, const struct dir_sync_source *source,
                                      struct error *err);
-MUST_CHECK int dir_sync_receive_listing(struct channel *channel, struct tree *tree, bool *is_folder,
+MUST_CHECK int dir_sync_receive_listing(struct connection *connection, struct tree *tree, bool *is_folder,
                                         struct error *err);
 
 /* The same for a folder's listing as transfer.h sends it, with no entry for the folder itself. */
-MUST_CHECK int dir_sync_receive_entries(struct channel *channel, struct tree *tree,
+MUST_CHECK int dir_sync_receive_entries(struct connection *connection, struct tree *tree,
                                         struct error *err);
 
 /* True if `kept` has the kind, size, time and target that a copy of `entry` gets. */
 bool dir_sync_is_copy(const struct tree_entry *kept, const struct tree_entry *entry);
 
-MUST_CHECK int dir_sync_send(struct channel *channel, const struct dir_sync_source *source,
+MUST_CHECK int dir_sync_send(struct connection *connection, const struct dir_sync_source *source,
                              struct dir_sync_tally *tally, struct error *err);
 
 /* A folder's contents go into `path`. A file becomes `path`, or goes into it if that is a folder or
  * ends in a slash. Nothing else is written, whatever is sent, but for missing parents. */
-MUST_CHECK int dir_sync_receive(struct channel *channel, const char *path,
+MUST_CHECK int dir_sync_receive(struct connection *connection, const char *path,
                                 struct dir_sync_tally *tally, struct error *err);

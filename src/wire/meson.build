@@ -3,7 +3,6 @@ wire_sources = files(
   'connection.c',
   'codec.c',
   'dir_sync.c',
-  'link.c',
   'message.c',
   'secret_mask.c',
   'transfer.c',

@@ -249,10 +249,10 @@ static void code_fields(struct codec *codec, struct message *message)
     case MESSAGE_DATA:
         codec_bytes(codec, &message->data);
         break;
-    case MESSAGE_VERDICT:
-        codec_bool(codec, &message->verdict.ok);
-        message->verdict.kind = codec_choice(codec, message->verdict.kind, ERROR_KIND_COUNT);
-        codec_text(codec, &message->verdict.message);
+    case MESSAGE_REPLY:
+        codec_bool(codec, &message->reply.ok);
+        message->reply.kind = codec_choice(codec, message->reply.kind, ERROR_KIND_COUNT);
+        codec_text(codec, &message->reply.message);
         break;
     case MESSAGE_CALL:
         codec_text(codec, &message->call.json);
@@ -349,10 +349,10 @@ void message_free(struct message *message)
     memset(message, 0, sizeof(*message));
 }
 
-struct message message_verdict(const struct error *failure)
+struct message message_reply(const struct error *failure)
 {
-    struct reply verdict = { .ok = true };
+    struct reply reply = { .ok = true };
     if (failure)
-        verdict = (struct reply){ .kind = failure->kind, .message = failure->message };
-    return (struct message){ .type = MESSAGE_VERDICT, .verdict = verdict };
+        reply = (struct reply){ .kind = failure->kind, .message = failure->message };
+    return (struct message){ .type = MESSAGE_REPLY, .reply = reply };
 }

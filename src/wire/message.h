@@ -210,7 +210,7 @@ enum message_type {
     MESSAGE_TRANSFER, /* either way, in a transfer */
     MESSAGE_ENTRY,
     MESSAGE_DATA,
-    MESSAGE_VERDICT,
+    MESSAGE_REPLY,
     MESSAGE_CALL,  /* between the CLI and the coordinator; a failure is a verdict */
     MESSAGE_DELAY, /* agent to coordinator: what keeps a task from starting, or "" once it can */
     MESSAGE_VOLUME_OP,
@@ -233,7 +233,7 @@ struct message {
         struct transfer transfer;
         struct entry_header entry;
         struct bytes data;
-        struct reply verdict;
+        struct reply reply;
         struct call call;
         const char *delay;
         struct volume_op volume_op;
@@ -258,4 +258,4 @@ void message_free(struct message *message);
 DEFINE_AUTO_STRUCT(struct message, message_free)
 
 /* A verdict of success for NULL, or else one that points into `failure`. */
-struct message message_verdict(const struct error *failure);
+struct message message_reply(const struct error *failure);

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/socket.h"
 #include "base/text.h"
 
 #define DATA_BYTES (128 * KIB)
@@ -16,15 +15,15 @@
 /* One long sync would have the sender's kernel take the connection for dead. */
 #define SYNC_EVERY_BYTES (64 * MIB)
 
-int transfer_open(struct channel *channel, struct transfer *request, struct error *err)
+int transfer_open(struct connection *connection, struct transfer *request, struct error *err)
 {
-    socket_set_blocking(channel->fd, TRANSFER_TIMEOUT_MS);
+    connection_set_timeout(connection, TRANSFER_TIMEOUT_MS);
     struct message message = { .type = MESSAGE_TRANSFER, .transfer = *request };
-    if (channel_send(channel, &message, err) < 0 ||
-        channel_expect(channel, MESSAGE_TRANSFER, err) < 0)
+    if (connection_send(connection, &message, err) < 0 ||
+        connection_expect(connection, MESSAGE_TRANSFER, err) < 0)
         return -1;
-    request->base = channel->message.transfer.base;
-    request->appended = channel->message.transfer.appended;
+    request->base = connection->message.transfer.base;
+    request->appended = connection->message.transfer.appended;
     return 0;
 }
 
@@ -38,7 +37,7 @@ int transfer_refuse_change(const struct tree_entry *entry, struct error *err)
     return error_set(err, ERR_CONFLICT, "%s changed while it was being copied", entry->path);
 }
 
-static int send_contents(struct channel *channel, const struct tree_entry *entry, int fd,
+static int send_contents(struct connection *connection, const struct tree_entry *entry, int fd,
                          struct error *err)
 {
     AUTO_FREE char *block = xmalloc((size_t)MIN(entry->size, DATA_BYTES));
@@ -49,14 +48,14 @@ static int send_contents(struct channel *channel, const struct tree_entry *entry
         if (got == 0)
             return transfer_refuse_change(entry, err);
         struct message data = { .type = MESSAGE_DATA, .data = { block, (size_t)got } };
-        if (channel_send(channel, &data, err) < 0)
+        if (connection_send(connection, &data, err) < 0)
             return -1;
         done += got;
     }
     return 0;
 }
 
-int transfer_send_entry(struct channel *channel, const struct tree_entry *entry, int fd,
+int transfer_send_entry(struct connection *connection, const struct tree_entry *entry, int fd,
                         struct error *err)
 {
     struct entry_header header = {
@@ -68,21 +67,21 @@ int transfer_send_entry(struct channel *channel, const struct tree_entry *entry,
         .modified_ns = entry->modified_ns,
         .in_base = entry->size > 0 && fd < 0,
     };
-    if (channel_send(channel, &(struct message){ .type = MESSAGE_ENTRY, .entry = header }, err) < 0)
+    if (connection_send(connection, &(struct message){ .type = MESSAGE_ENTRY, .entry = header }, err) < 0)
         return -1;
-    return fd < 0 ? 0 : send_contents(channel, entry, fd, err);
+    return fd < 0 ? 0 : send_contents(connection, entry, fd, err);
 }
 
-int transfer_send_listing(struct channel *channel, const struct tree *tree, struct error *err)
+int transfer_send_listing(struct connection *connection, const struct tree *tree, struct error *err)
 {
     for (size_t i = 0; i < tree->len; i++)
-        if (transfer_send_entry(channel, &tree->entries[i], -1, err) < 0)
+        if (transfer_send_entry(connection, &tree->entries[i], -1, err) < 0)
             return -1;
-    struct message whole = message_verdict(NULL);
-    return channel_send(channel, &whole, err);
+    struct message whole = message_reply(NULL);
+    return connection_send(connection, &whole, err);
 }
 
-int transfer_send_file(struct channel *channel, const char *path, const struct tree_entry *entry,
+int transfer_send_file(struct connection *connection, const char *path, const struct tree_entry *entry,
                        struct error *err)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -90,23 +89,23 @@ int transfer_send_file(struct channel *channel, const char *path, const struct t
         return transfer_refuse_change(entry, err);
     if (fd < 0)
         return error_errno(err, errno, "read %s", path);
-    return transfer_send_entry(channel, entry, fd, err);
+    return transfer_send_entry(connection, entry, fd, err);
 }
 
-int transfer_send(struct channel *channel, const char *root, const struct tree *tree,
+int transfer_send(struct connection *connection, const char *root, const struct tree *tree,
                   const struct tree *base, struct error *err)
 {
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
         AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
-        if ((transfer_needs_data(entry, base) ? transfer_send_file(channel, path, entry, err)
-                                              : transfer_send_entry(channel, entry, -1, err)) < 0)
+        if ((transfer_needs_data(entry, base) ? transfer_send_file(connection, path, entry, err)
+                                              : transfer_send_entry(connection, entry, -1, err)) < 0)
             return -1;
     }
     return 0;
 }
 
-int transfer_send_program(struct channel *channel, const char *path, const char *name,
+int transfer_send_program(struct connection *connection, const char *path, const char *name,
                           struct error *err)
 {
     AUTO_FREE char *real = realpath(path, NULL);
@@ -115,19 +114,19 @@ int transfer_send_program(struct channel *channel, const char *path, const char 
         return error_errno(err, errno, "read %s", path);
     AUTO_FREE char *own_name = xstrdup(name);
     struct tree_entry entry = { own_name, .kind = TREE_FILE, .mode = 0755, .size = info.st_size };
-    return transfer_send_file(channel, real, &entry, err);
+    return transfer_send_file(connection, real, &entry, err);
 }
 
-int transfer_commit(struct channel *channel, struct error *err)
+int transfer_commit(struct connection *connection, struct error *err)
 {
-    struct message whole = message_verdict(NULL);
-    if (channel_send(channel, &whole, err) < 0)
+    struct message whole = message_reply(NULL);
+    if (connection_send(connection, &whole, err) < 0)
         return -1;
-    return channel_expect(channel, MESSAGE_VERDICT, err);
+    return connection_expect(connection, MESSAGE_REPLY, err);
 }
 
 struct receiver {
-    struct channel *channel;
+    struct connection *connection;
     const struct transfer_target *target;
     struct strlist folders;  /* those made so far */
     struct strlist unsynced; /* files on their way to the disk */
@@ -136,8 +135,8 @@ struct receiver {
 
 static int receive_next(struct receiver *receiver, struct error *err)
 {
-    int result = channel_receive(receiver->channel, err);
-    receiver->sender_done = result < 0 || receiver->channel->message.type == MESSAGE_VERDICT;
+    int result = connection_receive(receiver->connection, err);
+    receiver->sender_done = result < 0 || receiver->connection->message.type == MESSAGE_REPLY;
     return result;
 }
 
@@ -161,7 +160,7 @@ static bool lies_inside(const struct receiver *receiver, const char *path)
 static int receive_contents(struct receiver *receiver, int fd, const struct tree_entry *entry,
                             struct error *err)
 {
-    const struct message *message = &receiver->channel->message;
+    const struct message *message = &receiver->connection->message;
     const char *root = receiver->target->root;
     for (int64_t left = entry->size; left > 0; left -= (int64_t)message->data.len) {
         if (receive_next(receiver, err) < 0)
@@ -265,8 +264,8 @@ static int check_not_in_the_way(const char *root, const struct tree_entry *entry
 static int receive_entry(struct receiver *receiver, struct error *err)
 {
     const struct transfer_target *target = receiver->target;
-    const struct entry_header *header = &receiver->channel->message.entry;
-    if (receiver->channel->message.type != MESSAGE_ENTRY || (header->in_base && !target->base))
+    const struct entry_header *header = &receiver->connection->message.entry;
+    if (receiver->connection->message.type != MESSAGE_ENTRY || (header->in_base && !target->base))
         return error_set(err, ERR_INVALID, "a message arrived out of turn");
     AUTO_FREE char *path = xstrdup(target->sole_name ? target->sole_name : header->path);
     if (!lies_inside(receiver, path))
@@ -316,10 +315,10 @@ static int receive_all(struct receiver *receiver, struct error *err)
     return fs_sync(target->root, err);
 }
 
-int transfer_receive(struct channel *channel, const struct transfer_target *target,
+int transfer_receive(struct connection *connection, const struct transfer_target *target,
                      struct error *err)
 {
-    struct receiver receiver = { .channel = channel, .target = target };
+    struct receiver receiver = { .connection = connection, .target = target };
     int result = receive_all(&receiver, err);
     strlist_free(&receiver.folders);
     strlist_free(&receiver.unsynced);

@@ -20,18 +20,18 @@
 
 /* Opens the exchange on a new connection, and takes the coordinator's `base` and `appended` into
  * `request`. */
-MUST_CHECK int transfer_open(struct channel *channel, struct transfer *request, struct error *err);
+MUST_CHECK int transfer_open(struct connection *connection, struct transfer *request, struct error *err);
 
 /* Sends the entries, but not the verdict. Files that `base` lists unchanged go without their data.
  * ERR_CONFLICT if a file has shrunk or gone. To learn of other changes, list the folder again. */
-MUST_CHECK int transfer_send(struct channel *channel, const char *root, const struct tree *tree,
+MUST_CHECK int transfer_send(struct connection *connection, const char *root, const struct tree *tree,
                              const struct tree *base, struct error *err);
 
 /* For a sender that opens the files itself: sends one entry, with its data from `fd`. That is -1
  * just if the entry needs no data. The second takes the data from the file at `path`. */
-MUST_CHECK int transfer_send_entry(struct channel *channel, const struct tree_entry *entry, int fd,
+MUST_CHECK int transfer_send_entry(struct connection *connection, const struct tree_entry *entry, int fd,
                                    struct error *err);
-MUST_CHECK int transfer_send_file(struct channel *channel, const char *path,
+MUST_CHECK int transfer_send_file(struct connection *connection, const char *path,
                                   const struct tree_entry *entry, struct error *err);
 bool transfer_needs_data(const struct tree_entry *entry, const struct tree *base);
 
@@ -39,15 +39,15 @@ bool transfer_needs_data(const struct tree_entry *entry, const struct tree *base
 MUST_CHECK int transfer_refuse_change(const struct tree_entry *entry, struct error *err);
 
 /* Sends the entries without their data, and then a verdict. */
-MUST_CHECK int transfer_send_listing(struct channel *channel, const struct tree *tree,
+MUST_CHECK int transfer_send_listing(struct connection *connection, const struct tree *tree,
                                      struct error *err);
 
 /* Sends the file at `path`, following links, as an executable entry called `name`. */
-MUST_CHECK int transfer_send_program(struct channel *channel, const char *path, const char *name,
+MUST_CHECK int transfer_send_program(struct connection *connection, const char *path, const char *name,
                                      struct error *err);
 
 /* Ends an upload, and waits until the coordinator has kept it. */
-MUST_CHECK int transfer_commit(struct channel *channel, struct error *err);
+MUST_CHECK int transfer_commit(struct connection *connection, struct error *err);
 
 struct transfer_target {
     const char *root; /* made if it is missing; files in the way are replaced */
@@ -65,5 +65,5 @@ struct transfer_target {
 
 /* Takes the entries and the sender's verdict. Nothing is written outside the root, whatever is
  * sent. After a failure the root holds a part, which is the caller's to remove. */
-MUST_CHECK int transfer_receive(struct channel *channel, const struct transfer_target *target,
+MUST_CHECK int transfer_receive(struct connection *connection, const struct transfer_target *target,
                                 struct error *err);

@@ -1,9 +1,7 @@
 #include "wire/volume_helper.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <sys/socket.h>
 
 #include "base/fs.h"
 #include "base/procfs.h"
@@ -40,48 +38,46 @@ static int locate(const char *top, const struct volume_op *volume_op, char **out
     return 0;
 }
 
-static int do_volume_op(struct channel *channel, const char *top, struct dir_sync_tally *tally,
+static int do_volume_op(struct connection *connection, const char *top, struct dir_sync_tally *tally,
                         struct error *err)
 {
     AUTO(dir_sync_source_free) struct dir_sync_source source = { 0 };
     AUTO_FREE char *path = NULL;
-    struct message ready = message_verdict(NULL);
-    if (channel_send(channel, &ready, err) < 0 ||
-        channel_expect(channel, MESSAGE_VOLUME_OP, err) < 0 ||
-        locate(top, &channel->message.volume_op, &path, err) < 0)
+    struct message ready = message_reply(NULL);
+    if (connection_send(connection, &ready, err) < 0 ||
+        connection_expect(connection, MESSAGE_VOLUME_OP, err) < 0 ||
+        locate(top, &connection->message.volume_op, &path, err) < 0)
         return -1;
-    switch (channel->message.volume_op.kind) {
+    switch (connection->message.volume_op.kind) {
     case VOLUME_OP_LIST:
         return dir_sync_scan(path, false, &source, err) < 0
                    ? -1
-                   : dir_sync_send_listing(channel, &source, err);
+                   : dir_sync_send_listing(connection, &source, err);
     case VOLUME_OP_GET:
         return dir_sync_scan(path, true, &source, err) < 0
                    ? -1
-                   : dir_sync_send(channel, &source, tally, err);
+                   : dir_sync_send(connection, &source, tally, err);
     case VOLUME_OP_PUT:
-        return dir_sync_receive(channel, path, tally, err);
+        return dir_sync_receive(connection, path, tally, err);
     case VOLUME_OP_REMOVE:
         break;
     }
     return fs_remove(path, err);
 }
 
-void volume_helper_serve(struct channel *channel, const char *top)
+void volume_helper_serve(struct connection *connection, const char *top)
 {
     struct dir_sync_tally tally = { 0 };
     struct error failure;
     struct error client_left;
-    bool failed = do_volume_op(channel, top, &tally, &failure) < 0;
-    channel->data_bytes = NULL;
-    struct message verdict = message_verdict(failed ? &failure : NULL);
-    if (channel_send(channel, &verdict, &client_left) < 0)
+    bool failed = do_volume_op(connection, top, &tally, &failure) < 0;
+    connection->data_bytes = NULL;
+    struct message verdict = message_reply(failed ? &failure : NULL);
+    if (connection_send(connection, &verdict, &client_left) < 0)
         return;
 
     /* To close with bytes unread would reset the connection, and lose the verdict. */
-    char unread[4 * KIB];
-    while (recv(channel->fd, unread, sizeof(unread), 0) > 0)
-        continue;
+    connection_await_close(connection);
 }
 
 int volume_helper_run(const char *address, const char *top, struct error *err)
@@ -90,13 +86,11 @@ int volume_helper_run(const char *address, const char *top, struct error *err)
     AUTO_FD int listener = -1;
     if (socket_listen(address, &listener, err) < 0)
         return -1;
-    poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, PATIENCE_MS);
-    AUTO(channel_close)
-    struct channel channel = { .fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC) };
-    if (channel.fd < 0)
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
+    if (!connection_accept(&connection, listener, PATIENCE_MS))
         return error_set(err, ERR_SYSTEM, "no client came");
     fd_close(&listener);
-    socket_set_blocking(channel.fd, TRANSFER_TIMEOUT_MS);
-    volume_helper_serve(&channel, top);
+    connection_set_timeout(&connection, TRANSFER_TIMEOUT_MS);
+    volume_helper_serve(&connection, top);
     return 0;
 }

@@ -12,7 +12,7 @@
 
 /* Serves the connection to its end. It touches nothing outside `top`, and tells its client of
  * whatever goes wrong. */
-void volume_helper_serve(struct channel *channel, const char *top);
+void volume_helper_serve(struct connection *connection, const char *top);
 
 /* Listens at `address` and serves one client. It fails if none comes for a while. */
 MUST_CHECK int volume_helper_run(const char *address, const char *top, struct error *err);

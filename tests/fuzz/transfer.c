@@ -41,7 +41,7 @@ int __wrap_tree_share_file(const char *from, const char *to, const struct tree_e
 
 /* d: a folder. l: a link that leads out. b: a file of the base, and o: one outside it. s: a file
  * whose data is short. Otherwise a file. */
-static void send_part(struct channel *channel, const char *part)
+static void send_part(struct connection *connection, const char *part)
 {
     struct entry_header entry = { part + 1, *part == 'b' ? "" : "..", TREE_FILE, 0700,
                                   .in_base = *part == 'b' || *part == 'o' };
@@ -52,8 +52,8 @@ static void send_part(struct channel *channel, const char *part)
     struct message header = { .type = MESSAGE_ENTRY, .entry = entry };
     struct message data = { .type = MESSAGE_DATA, .data = { "x", 1 } };
     struct error err;
-    if (channel_send(channel, &header, &err) < 0 ||
-        (entry.size > 0 && !entry.in_base && channel_send(channel, &data, &err) < 0))
+    if (connection_send(connection, &header, &err) < 0 ||
+        (entry.size > 0 && !entry.in_base && connection_send(connection, &data, &err) < 0))
         abort();
 }
 
@@ -62,16 +62,16 @@ static void receive(const struct parts *parts, const struct transfer_target *tar
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) < 0)
         abort();
-    AUTO(channel_close) struct channel sender = { .fd = ends[0] };
-    AUTO(channel_close) struct channel receiver = { .fd = ends[1] };
+    AUTO(connection_close) struct connection sender = connection_of(ends[0]);
+    AUTO(connection_close) struct connection receiver = connection_of(ends[1]);
     for (size_t i = 0; i < parts->count; i++)
         if (*parts->at[i].text && parts->at[i].len <= LONGEST_PART)
             send_part(&sender, parts->at[i].text);
-    struct message whole = message_verdict(NULL);
+    struct message whole = message_reply(NULL);
     struct error err;
-    if (channel_send(&sender, &whole, &err) < 0)
+    if (connection_send(&sender, &whole, &err) < 0)
         abort();
-    channel_close(&sender);
+    connection_close(&sender);
     assert(transfer_receive(&receiver, target, &err) == 0 || err.kind != ERR_TRANSIENT);
 }
 

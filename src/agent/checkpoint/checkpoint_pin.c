@@ -125,26 +125,26 @@ int checkpoint_pin_take(struct checkpoint_pin *hold, const struct checkpoint *ch
 }
 
 static int send_file(const struct checkpoint_pin *hold, const struct tree_entry *entry,
-                     struct held_file file, struct channel *channel, struct error *err)
+                     struct held_file file, struct connection *connection, struct error *err)
 {
     AUTO_FD int opened = -1;
     if (file.fd < 0 && open_listed(hold, entry, &opened, err) < 0)
         return -1;
     int fd = file.fd < 0 ? opened : file.fd;
-    if (transfer_send_entry(channel, entry, fd, err) < 0)
+    if (transfer_send_entry(connection, entry, fd, err) < 0)
         return -1;
     if (!file.is_copy && !is_intact(hold, entry, fd))
         return transfer_refuse_change(entry, err);
     return 0;
 }
 
-int checkpoint_pin_send(const struct checkpoint_pin *hold, struct channel *channel,
+int checkpoint_pin_send(const struct checkpoint_pin *hold, struct connection *connection,
                         const struct tree *base, struct error *err)
 {
     for (size_t i = 0; i < hold->tree->len; i++) {
         const struct tree_entry *entry = &hold->tree->entries[i];
-        if ((transfer_needs_data(entry, base) ? send_file(hold, entry, hold->files[i], channel, err)
-                                              : transfer_send_entry(channel, entry, -1, err)) < 0)
+        if ((transfer_needs_data(entry, base) ? send_file(hold, entry, hold->files[i], connection, err)
+                                              : transfer_send_entry(connection, entry, -1, err)) < 0)
             return -1;
     }
     return 0;

@@ -27,7 +27,7 @@ MUST_CHECK int checkpoint_pin_take(struct checkpoint_pin *hold, const struct che
                                    const char *work_dir, struct error *err);
 
 /* As transfer_send(), but what arrives is just what was listed, or it is ERR_CONFLICT. */
-MUST_CHECK int checkpoint_pin_send(const struct checkpoint_pin *hold, struct channel *channel,
+MUST_CHECK int checkpoint_pin_send(const struct checkpoint_pin *hold, struct connection *connection,
                                    const struct tree *base, struct error *err);
 
 void checkpoint_pin_free(struct checkpoint_pin *hold);

@@ -20,7 +20,7 @@ void checkpoint_upload_finish(struct artifact_client *files, struct subprocess *
         dprintf(files->stderr_fd, "drover: %s\n", err.message);
 }
 
-int checkpoint_upload_announce(struct artifact_client *files, struct channel *agent, bool at_exit,
+int checkpoint_upload_announce(struct artifact_client *files, struct connection *agent, bool at_exit,
                                bool before_stop, struct error *err)
 {
     struct checkpoint *checkpoint = &files->checkpoint;
@@ -39,11 +39,11 @@ int checkpoint_upload_announce(struct artifact_client *files, struct channel *ag
         .before_stop = before_stop,
         .read_appended = finding.was_read ? finding.appended : APPENDED_NONE,
     };
-    return channel_send(agent, &(struct message){ MESSAGE_COMMIT, .commit = notice }, err);
+    return connection_send(agent, &(struct message){ MESSAGE_COMMIT, .commit = notice }, err);
 }
 
 int64_t checkpoint_upload_tend(struct artifact_client *files, struct subprocess *subprocess,
-                               struct channel *agent)
+                               struct connection *agent)
 {
     struct checkpoint *checkpoint = &files->checkpoint;
     struct error err;

@@ -12,7 +12,6 @@
 #include "agent/checkpoint/checkpoint_pin.h"
 #include "agent/runner/outputs.h"
 #include "base/fs.h"
-#include "base/socket.h"
 #include "base/text.h"
 #include "wire/transfer.h"
 
@@ -40,36 +39,36 @@ static int check_whole(const struct checkpoint *checkpoint, struct error *err)
     return 0;
 }
 
-static int upload(struct channel *channel, const struct move *move, const struct transfer *granted,
+static int upload(struct connection *connection, const struct move *move, const struct transfer *granted,
                   struct error *err)
 {
     const struct checkpoint *checkpoint = &move->files->checkpoint;
     const struct tree *base = granted->base ? &checkpoint->committed : NULL;
     const struct artifact_client *to_cut = granted->appended == APPENDED_NONE ? NULL : move->files;
-    int result = move->hold      ? checkpoint_pin_send(move->hold, channel, base, err)
-                 : move->outputs ? outputs_send(move->outputs, base, to_cut, channel, err)
-                                 : transfer_send(channel, move->root, move->tree, base, err);
+    int result = move->hold      ? checkpoint_pin_send(move->hold, connection, base, err)
+                 : move->outputs ? outputs_send(move->outputs, base, to_cut, connection, err)
+                                 : transfer_send(connection, move->root, move->tree, base, err);
     if (result < 0 || (move->hold && check_whole(checkpoint, err) < 0))
         return -1;
-    return transfer_commit(channel, err);
+    return transfer_commit(connection, err);
 }
 
 static int try_move(const struct move *move, struct error *err)
 {
-    AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
     struct transfer request = move->request;
     request.token = move->files->config->token;
     request.worker = move->files->config->worker;
     request.attempt = move->files->assignment->id.number;
-    if (socket_connect(move->files->config->address, &channel.fd, err) < 0) {
+    if (connection_connect(&connection, move->files->config->address, err) < 0) {
         err->kind = ERR_TRANSIENT;
         return -1;
     }
-    if (transfer_open(&channel, &request, err) < 0)
+    if (transfer_open(&connection, &request, err) < 0)
         return -1;
     if (request.upload)
-        return upload(&channel, move, &request, err);
-    return transfer_receive(&channel, &(struct transfer_target){ .root = move->root }, err);
+        return upload(&connection, move, &request, err);
+    return transfer_receive(&connection, &(struct transfer_target){ .root = move->root }, err);
 }
 
 static int run_move(const struct move *move, struct error *err)

@@ -16,7 +16,7 @@
 
 static int announce_delay(struct runner *runner, const char *why, struct error *err)
 {
-    return channel_send(&runner->runner_context->orders,
+    return connection_send(&runner->runner_context->orders,
                         &(struct message){ .type = MESSAGE_DELAY, .delay = why }, err);
 }
 

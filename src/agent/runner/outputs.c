@@ -157,14 +157,14 @@ int outputs_list(const struct artifact_client *files, struct output_list *list, 
 }
 
 int outputs_send(const struct output_list *list, const struct tree *base,
-                 const struct artifact_client *to_cut, struct channel *channel, struct error *err)
+                 const struct artifact_client *to_cut, struct connection *connection, struct error *err)
 {
     for (size_t i = 0; i < list->tree.len; i++) {
         struct tree_entry entry = list->tree.entries[i];
         AUTO_FD int cut = -1;
         if (to_cut && (append_watch_cut(&to_cut->appends, list->sources.items[i],
                                         to_cut->config->work_dir, &cut, &entry.size, err) < 0 ||
-                       (cut >= 0 && transfer_send_entry(channel, &entry, cut, err) < 0)))
+                       (cut >= 0 && transfer_send_entry(connection, &entry, cut, err) < 0)))
             return -1;
         if (cut >= 0)
             continue;
@@ -180,8 +180,8 @@ int outputs_send(const struct output_list *list, const struct tree *base,
         bool needs_data = transfer_needs_data(&committed, base);
         if (!needs_data && entry.size > 0)
             entry.target = committed.path;
-        if ((needs_data ? transfer_send_file(channel, list->sources.items[i], &entry, err)
-                        : transfer_send_entry(channel, &entry, -1, err)) < 0)
+        if ((needs_data ? transfer_send_file(connection, list->sources.items[i], &entry, err)
+                        : transfer_send_entry(connection, &entry, -1, err)) < 0)
             return -1;
     }
     return 0;

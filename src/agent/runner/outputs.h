@@ -20,7 +20,7 @@ MUST_CHECK int outputs_list(const struct artifact_client *files, struct output_l
 /* Files that `base`, a commit, has unchanged go without their data. Those of `to_cut` that were
  * appended to go without the earlier attempts' lines. Either may be NULL. */
 MUST_CHECK int outputs_send(const struct output_list *list, const struct tree *base,
-                            const struct artifact_client *to_cut, struct channel *channel,
+                            const struct artifact_client *to_cut, struct connection *connection,
                             struct error *err);
 
 void output_list_free(struct output_list *list);

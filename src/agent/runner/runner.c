@@ -1,7 +1,6 @@
 #include "agent/runner/runner.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "agent/checkpoint/checkpoint_upload.h"
@@ -39,7 +38,7 @@ static void announce_serving(struct runner *runner, bool serving)
 {
     struct message notice = { .type = MESSAGE_READINESS, .readiness.ready = serving };
     struct error gone; /* runner_wait() finds that out. */
-    if (is_replica(runner) && channel_send(&runner->runner_context->orders, &notice, &gone) < 0)
+    if (is_replica(runner) && connection_send(&runner->runner_context->orders, &notice, &gone) < 0)
         return;
 }
 
@@ -189,7 +188,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         /* A success may leave data there on purpose. After a failure, a new worker is cleaner. */
         if (!runner_has_succeeded(runner) &&
             count_shared_bytes(runner) > shared_bytes + SHARED_LITTER_BYTES)
-            result = channel_send(&runner->runner_context->orders,
+            result = connection_send(&runner->runner_context->orders,
                                   &(struct message){ .type = MESSAGE_LEAVING }, err);
     }
     return result;
@@ -246,44 +245,44 @@ static int run_attempt(struct runner_context *runner_context, const struct assig
     if (!is_last) {
         attempt_setup_undo(&runner);
         attempt_setup_park(runner_context);
-        return channel_send(&runner_context->orders, &ending, err);
+        return connection_send(&runner_context->orders, &ending, err);
     }
-    int result = channel_send(&runner_context->orders, &ending, err);
+    int result = connection_send(&runner_context->orders, &ending, err);
     attempt_setup_undo(&runner);
     runner_context->must_park = true;
     return result;
 }
 
 /* A next task that comes at once takes the folders over as they lie, which halves the renaming. */
-static int receive_order(struct runner_context *runner_context, struct channel *channel,
-                         struct error *err)
+static int receive_order(struct runner_context *runner_context, struct error *err)
 {
-    struct pollfd order = { channel->fd, POLLIN, 0 };
-    if (runner_context->must_park && poll(&order, 1, PARK_AFTER_MS) <= 0) {
+ struct connection *connection = &runner_context->orders;
+    if (runner_context->must_park && !connection_is_readable(connection, PARK_AFTER_MS)) {
         attempt_setup_park(runner_context);
         runner_context->must_park = false;
     }
-    return channel_receive(channel, err);
+    return connection_receive(connection, err);
 }
 
 void runner_serve(const struct agent_config *config, const struct runner_fds *fds)
 {
     reaper_adopt_orphans();
 
-    /* Two readers of one socket, so that an order does not overwrite the assignment. An order that
-     * comes between attempts was meant for the last one. */
-    struct channel assignments = { .fd = fds->control };
     struct runner_context runner_context = {
         .config = config,
         .fds = fds,
-        .orders.fd = fds->control,
+        .orders = connection_of(fds->control),
         .ports = ports_new(),
     };
     struct error gone;
-    while (receive_order(&runner_context, &assignments, &gone) == 0)
-        if (assignments.message.type == MESSAGE_ASSIGN &&
-            run_attempt(&runner_context, &assignments.message.assign, &gone) < 0)
+    while (receive_order(&runner_context, &gone) == 0) {
+        /* Any other order that comes between attempts was meant for the last one. */
+        if (runner_context.orders.message.type != MESSAGE_ASSIGN)
+            continue;
+        AUTO(owned_message_free) struct owned_message order = connection_take_message(&runner_context.orders);
+        if (run_attempt(&runner_context, &order.message.assign, &gone) < 0)
             break;
+    }
     free(runner_context.spare_checkpoint.path);
     free(runner_context.spare_output.path);
     python_folders_free(&runner_context.python);
@@ -291,7 +290,5 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
     free(runner_context.view_prefix);
     read_watch_free(&runner_context.reads);
     ports_free(&runner_context.ports);
-    runner_context.orders.fd = -1;
-    channel_close(&runner_context.orders);
-    channel_close(&assignments);
+    connection_close(&runner_context.orders);
 }

@@ -94,7 +94,7 @@ static void take_order(struct runner *runner)
 {
     struct error gone;
     const struct message *order = &runner->runner_context->orders.message;
-    if (channel_receive(&runner->runner_context->orders, &gone) < 0) {
+    if (connection_receive(&runner->runner_context->orders, &gone) < 0) {
         runner->abandoned = true;
         runner_stop(runner, OUTCOME_LOST, 0);
     } else if (order->type == MESSAGE_CANCEL) {

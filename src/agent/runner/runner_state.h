@@ -13,7 +13,7 @@
 struct runner_context {
     const struct agent_config *config;
     const struct runner_fds *fds;
-    struct channel orders;
+    struct connection orders;
     struct dir_pool spare_checkpoint;
     struct dir_pool spare_output;
     bool must_park; /* they and the view still lie under the last task's names */

@@ -26,16 +26,16 @@ struct copy {
     struct progress_bar progress_bar;
 };
 
-static int put(void *context, struct channel *channel, struct error *err)
+static int put(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
-    return dir_sync_send(channel, &copy->source, &copy->progress_bar.tally, err);
+    return dir_sync_send(connection, &copy->source, &copy->progress_bar.tally, err);
 }
 
-static int get(void *context, struct channel *channel, struct error *err)
+static int get(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
-    return dir_sync_receive(channel, copy->target, &copy->progress_bar.tally, err);
+    return dir_sync_receive(connection, copy->target, &copy->progress_bar.tally, err);
 }
 
 static void show_progress(void *context)
@@ -94,10 +94,10 @@ static int cp(const char *from, const char *to, const struct volume_options *opt
     return 0;
 }
 
-static int fetch_listing(void *tree, struct channel *channel, struct error *err)
+static int fetch_listing(void *tree, struct connection *connection, struct error *err)
 {
     bool is_folder;
-    return dir_sync_receive_listing(channel, tree, &is_folder, err);
+    return dir_sync_receive_listing(connection, tree, &is_folder, err);
 }
 
 /* Only a file has a time. */

@@ -29,9 +29,9 @@ static bool stays_inside(const char *path)
     return !strstr(padded, "//") && !strstr(padded, "/./") && !strstr(padded, "/../");
 }
 
-static int receive_listing(struct download *download, struct channel *channel, struct error *err)
+static int receive_listing(struct download *download, struct connection *connection, struct error *err)
 {
-    if (dir_sync_receive_entries(channel, &download->tree, err) < 0)
+    if (dir_sync_receive_entries(connection, &download->tree, err) < 0)
         return -1;
     for (size_t i = 0; i < download->tree.len; i++)
         if (!stays_inside(download->tree.entries[i].path))
@@ -40,23 +40,23 @@ static int receive_listing(struct download *download, struct channel *channel, s
     return 0;
 }
 
-static int receive(const struct fetch *fetch, struct download *download, struct channel *channel,
+static int receive(const struct fetch *fetch, struct download *download, struct connection *connection,
                    struct error *err)
 {
     if (!fetch->dir)
-        return receive_listing(download, channel, err);
+        return receive_listing(download, connection, err);
     AUTO_FREE char *root = xasprintf("%s/%s", fetch->dir, download->root);
     struct transfer_target target = { root, .durable = true, .by_drafts = true,
                                       .gives_up_early = true };
-    return transfer_receive(channel, &target, err);
+    return transfer_receive(connection, &target, err);
 }
 
-static int ask_ahead(const struct fetch *fetch, struct channel *channel, size_t current,
+static int ask_ahead(const struct fetch *fetch, struct connection *connection, size_t current,
                      size_t *asked, struct error *err)
 {
     for (; *asked < MIN(fetch->count, current + REQUESTS_AHEAD); ++*asked) {
         struct message next = { .type = MESSAGE_TRANSFER, .transfer = request_for(fetch, *asked) };
-        if (channel_send(channel, &next, err) < 0)
+        if (connection_send(connection, &next, err) < 0)
             return -1;
     }
     return 0;
@@ -64,13 +64,13 @@ static int ask_ahead(const struct fetch *fetch, struct channel *channel, size_t 
 
 static int fetch_all(struct client *client, const struct fetch *fetch, struct error *err)
 {
-    AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
     for (size_t i = 0, asked = 1; i < fetch->count; i++) {
         struct download *download = fetch->downloads[i];
-        if ((i == 0 && client_transfer(client, request_for(fetch, 0), &channel, err) < 0) ||
-            ask_ahead(fetch, &channel, i, &asked, err) < 0 ||
-            (i > 0 && channel_expect(&channel, MESSAGE_TRANSFER, err) < 0) ||
-            receive(fetch, download, &channel, err) < 0) {
+        if ((i == 0 && client_transfer(client, request_for(fetch, 0), &connection, err) < 0) ||
+            ask_ahead(fetch, &connection, i, &asked, err) < 0 ||
+            (i > 0 && connection_expect(&connection, MESSAGE_TRANSFER, err) < 0) ||
+            receive(fetch, download, &connection, err) < 0) {
             err->kind = ERR_SYSTEM;
             return download->folder.kind == FOLDER_SNAPSHOT
                        ? error_wrap(err, "pull the code")

@@ -370,12 +370,12 @@ int run_request_hand_in(struct run_request *run_request, struct client *client, 
                         struct buf *encoded, struct error *err)
 {
     if (run_request->needs_snapshot) {
-        AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
+        AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
         struct transfer request = { .upload = true, .folder = { FOLDER_SNAPSHOT, 0, revision } };
-        if (client_transfer(client, request, &channel, err) < 0 ||
-            transfer_send(&channel, run_request->submission.folder, &run_request->snapshot, NULL,
+        if (client_transfer(client, request, &connection, err) < 0 ||
+            transfer_send(&connection, run_request->submission.folder, &run_request->snapshot, NULL,
                           err) < 0 ||
-            transfer_commit(&channel, err) < 0)
+            transfer_commit(&connection, err) < 0)
             return error_wrap(err, "copy the code");
         run_request->submission.snapshot = revision;
     }

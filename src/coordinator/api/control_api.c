@@ -39,7 +39,7 @@ static void send_answer(struct peer *peer, const json_t *answer, const struct bu
 {
     AUTO_FREE char *text = json_format(answer);
     struct call call = { text, { attachment->data, attachment->len } };
-    link_send(&peer->link, &(struct message){ .type = MESSAGE_CALL, .call = call });
+    connection_queue(&peer->connection, &(struct message){ .type = MESSAGE_CALL, .call = call });
 }
 
 static void on_durable(struct coordinator *coordinator, void *context, const struct error *failure)
@@ -48,7 +48,7 @@ static void on_durable(struct coordinator *coordinator, void *context, const str
     AUTO_JSON json_t *answer = held->answer;
     struct peer *peer = peer_by_id(coordinator, held->peer);
     if (peer && failure)
-        peer_send_verdict(peer, failure);
+        peer_send_reply(peer, failure);
     else if (peer)
         send_answer(peer, answer, &(struct buf){ 0 });
 }
@@ -81,7 +81,7 @@ static void serve(struct peer *peer, const char *name, const json_t *request,
     durability_save(coordinator); /* Most answers come from the store. */
     if (find_route(coordinator, name, &route, &err) < 0 ||
         route->handle(coordinator, &exchange, &err) < 0) {
-        peer_send_verdict(peer, &err);
+        peer_send_reply(peer, &err);
     } else if (route->changes_run) {
         struct held_answer *held = xmalloc(sizeof(*held));
         *held = (struct held_answer){ peer->id, STEAL(exchange.answer) };
@@ -126,8 +126,8 @@ static void on_close(struct peer *peer)
         if (coordinator->peers[i] != peer && !coordinator->peers[i]->closed)
             return;
     if (!coordinator->backend && !coordinator->host->is_supervised) {
-        fd_close(&coordinator->farewell_fd);
-        coordinator->farewell_fd = peer_detach(peer);
+        connection_close(&coordinator->farewell);
+        coordinator->farewell = peer_detach(peer);
     }
 }
 

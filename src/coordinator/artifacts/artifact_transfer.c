@@ -5,12 +5,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/fs.h"
 #include "base/number.h"
-#include "base/socket.h"
 #include "base/text.h"
 #include "coordinator/artifacts/artifact_root.h"
 #include "coordinator/artifacts/output_dedup.h"
@@ -29,7 +27,7 @@ struct transfer_job {
     const char *run_dir;
     char *shelf;
     struct storage_limit *storage;
-    struct channel channel;
+    struct connection connection;
     struct transfer request;
     char *path;
     char *base;  /* or NULL */
@@ -90,7 +88,7 @@ static int send_folder(struct transfer_job *transfer_job, struct error *err)
     if (!transfer_job->empty && tree_scan(transfer_job->path, filter, &tree, err) < 0)
         return -1;
     drop_first_files(&tree, transfer_job->request.base);
-    return transfer_send(&transfer_job->channel, transfer_job->path, &tree,
+    return transfer_send(&transfer_job->connection, transfer_job->path, &tree,
                          transfer_job->request.names_only ? &tree : NULL, err);
 }
 
@@ -107,7 +105,7 @@ static int receive_folder(struct transfer_job *transfer_job, struct error *err)
                                       admit, transfer_job->storage };
     AUTO_FREE char *parent = xstrdup(transfer_job->path);
     *strrchr(parent, '/') = '\0';
-    if (transfer_receive(&transfer_job->channel, &target, err) < 0 ||
+    if (transfer_receive(&transfer_job->connection, &target, err) < 0 ||
         fs_make_dirs(parent, 0777, err) < 0)
         return -1;
     AUTO_FREE char *set_aside = run_paths_path(transfer_job->draft, OUTPUT_SET_ASIDE);
@@ -128,7 +126,7 @@ static int receive_folder(struct transfer_job *transfer_job, struct error *err)
 static int move(struct transfer_job *transfer_job, struct error *err)
 {
     struct message ready = { .type = MESSAGE_TRANSFER, .transfer = transfer_job->request };
-    if (channel_send(&transfer_job->channel, &ready, err) < 0)
+    if (connection_send(&transfer_job->connection, &ready, err) < 0)
         return -1;
     return transfer_job->draft ? receive_folder(transfer_job, err) : send_folder(transfer_job, err);
 }
@@ -136,12 +134,12 @@ static int move(struct transfer_job *transfer_job, struct error *err)
 /* Ends a download, and takes the request for the next. */
 static int take_next(struct transfer_job *transfer_job, struct error *err)
 {
-    struct channel *channel = &transfer_job->channel;
-    struct message whole = message_verdict(NULL);
-    if (channel_send(channel, &whole, err) < 0 ||
-        channel_expect(channel, MESSAGE_TRANSFER, err) < 0)
+    struct connection *connection = &transfer_job->connection;
+    struct message whole = message_reply(NULL);
+    if (connection_send(connection, &whole, err) < 0 ||
+        connection_expect(connection, MESSAGE_TRANSFER, err) < 0)
         return -1;
-    const struct transfer *next = &channel->message.transfer;
+    const struct transfer *next = &connection->message.transfer;
     if (next->upload || next->folder.kind == FOLDER_PROGRAM)
         return error_set(err, ERR_INVALID, "a message arrived out of turn");
     transfer_job->request = *next;
@@ -168,9 +166,9 @@ static void move_in_thread(void *context)
 static void send_verdict_in_thread(void *context)
 {
     struct transfer_job *transfer_job = context;
-    struct message verdict = message_verdict(transfer_job->failed ? &transfer_job->failure : NULL);
+    struct message verdict = message_reply(transfer_job->failed ? &transfer_job->failure : NULL);
     struct error peer_left;
-    if (channel_send(&transfer_job->channel, &verdict, &peer_left) < 0)
+    if (connection_send(&transfer_job->connection, &verdict, &peer_left) < 0)
         return;
 }
 
@@ -181,7 +179,7 @@ static void transfer_job_free(void *context)
     for (size_t i = coordinator->transfer_job_count; i-- > 0;)
         if (coordinator->shipments[i] == transfer_job)
             coordinator->shipments[i] = coordinator->shipments[--coordinator->transfer_job_count];
-    channel_close(&transfer_job->channel);
+    connection_close(&transfer_job->connection);
     free(transfer_job->path);
     free(transfer_job->shelf);
     free(transfer_job->base);
@@ -329,7 +327,7 @@ void artifact_transfer_serve(struct peer *peer, const struct transfer *request)
     struct coordinator *coordinator = peer->coordinator;
     struct error err;
     if (check_request(coordinator, request, &err) < 0) {
-        peer_send_verdict(peer, &err);
+        peer_send_reply(peer, &err);
         peer_close(peer);
         return;
     }
@@ -341,7 +339,7 @@ void artifact_transfer_serve(struct peer *peer, const struct transfer *request)
     if (request->folder.kind != FOLDER_SNAPSHOT &&
         !artifact_root_shares(coordinator, request->folder.kind))
         transfer_job->storage = coordinator->storage;
-    transfer_job->channel.fd = peer_detach(peer);
+    transfer_job->connection = peer_detach(peer);
     transfer_job->request = *request;
     transfer_job->request.token = NULL; /* It pointed into the link's buffer. */
     transfer_job->path = artifact_root_path(coordinator, request->folder);
@@ -349,7 +347,7 @@ void artifact_transfer_serve(struct peer *peer, const struct transfer *request)
         plan_upload(transfer_job);
     else
         transfer_job->empty = prepared_nothing(coordinator, request->folder);
-    socket_set_blocking(transfer_job->channel.fd, TRANSFER_TIMEOUT_MS);
+    connection_set_timeout(&transfer_job->connection, TRANSFER_TIMEOUT_MS);
     PUSH(coordinator->shipments, coordinator->transfer_job_count, transfer_job);
     thread_pool_run(coordinator->offload, move_in_thread, on_moved, transfer_job);
 }
@@ -386,5 +384,5 @@ int artifact_transfer_drop_leftovers(struct coordinator *coordinator, struct err
 void artifact_transfer_abort(struct coordinator *coordinator)
 {
     for (size_t i = 0; i < coordinator->transfer_job_count; i++)
-        shutdown(coordinator->shipments[i]->channel.fd, SHUT_RDWR);
+        connection_interrupt(&coordinator->shipments[i]->connection);
 }

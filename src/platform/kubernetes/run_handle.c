@@ -65,9 +65,9 @@ static void cluster_add_environment(const struct run_handle *handle, struct strl
     strlist_add_all(environment, &((const struct cluster_handle *)handle)->variables);
 }
 
-static int cluster_connect(struct run_handle *handle, struct channel *channel, struct error *err)
+static int cluster_connect(struct run_handle *handle, struct connection *connection, struct error *err)
 {
-    return cluster_connect_coordinator((struct cluster_handle *)handle, NULL, &channel->fd, err);
+    return cluster_connect_coordinator((struct cluster_handle *)handle, NULL, connection, err);
 }
 
 static pid_t cluster_find_coordinator(struct run_handle *handle)

@@ -5,13 +5,11 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/self_exe.h"
-#include "base/socket.h"
 #include "base/spawn.h"
 #include "home/home.h"
 #include "platform/local/coordinator_process.h"
@@ -38,14 +36,12 @@ static void local_add_environment(const struct run_handle *handle, struct strlis
     strlist_add_environ(environment);
 }
 
-static int start_coordinator(const struct run_handle *handle, struct channel *channel,
+static int start_coordinator(const struct run_handle *handle, struct connection *connection,
                              struct error *err)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_errno(err, errno, "make a socket");
-    channel->fd = ends[0];
-    AUTO_FD int theirs = ends[1];
+    AUTO_FD int theirs = -1;
+ if (connection_open_pair(connection, &theirs, err) < 0)
+ return -1;
     AUTO_FD int log = open(handle->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "drover");
@@ -58,21 +54,21 @@ static int start_coordinator(const struct run_handle *handle, struct channel *ch
                     &pid, err) < 0)
         return -1;
     fd_close(&theirs);
-    socket_set_blocking(channel->fd, START_MS);
-    return channel_expect(channel, MESSAGE_VERDICT, err);
+    connection_set_timeout(connection, START_MS);
+    return connection_expect(connection, MESSAGE_REPLY, err);
 }
 
-static int local_connect(struct run_handle *handle, struct channel *channel, struct error *err)
+static int local_connect(struct run_handle *handle, struct connection *connection, struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_CONTROL);
-    if (socket_connect(path, &channel->fd, err) == 0)
+    if (connection_connect(connection, path, err) == 0)
         return 0;
     if (access(handle->dir, F_OK) < 0)
         return error_set(err, ERR_NOT_FOUND, "%s has been removed", handle->name);
     if (handle->lets_rest)
         return error_set(err, ERR_SYSTEM, "its coordinator is not running; see `drover status %s`",
                          handle->name);
-    return start_coordinator(handle, channel, err);
+    return start_coordinator(handle, connection, err);
 }
 
 static int local_read_summary(struct run_handle *handle, json_t **out, struct error *err)

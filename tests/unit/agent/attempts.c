@@ -7,13 +7,13 @@
 
 static void receive_output(struct rig *rig, const char *root)
 {
-    AUTO(channel_close) struct channel channel = { .fd = accept_soon(rig->listener) };
-    assert_ok(channel_expect(&channel, MESSAGE_TRANSFER, &err));
-    assert_int_equal(channel.message.transfer.folder.kind, FOLDER_OUTPUT);
-    assert_ok(channel_send(&channel, &channel.message, &err));
-    struct message accepted = message_verdict(NULL);
-    assert_ok(transfer_receive(&channel, &(struct transfer_target){ .root = root }, &err));
-    assert_ok(channel_send(&channel, &accepted, &err));
+    AUTO(connection_close) struct connection connection = connection_of(accept_soon(rig->listener));
+    assert_ok(connection_expect(&connection, MESSAGE_TRANSFER, &err));
+    assert_int_equal(connection.message.transfer.folder.kind, FOLDER_OUTPUT);
+    assert_ok(connection_send(&connection, &connection.message, &err));
+    struct message accepted = message_reply(NULL);
+    assert_ok(transfer_receive(&connection, &(struct transfer_target){ .root = root }, &err));
+    assert_ok(connection_send(&connection, &accepted, &err));
 }
 
 TEST(a_pruned_task_delivers_its_output_however_it_exits)

@@ -22,7 +22,7 @@ struct rig {
     char *address;
     int listener;
     pid_t agent;
-    struct channel channel;
+    struct connection connection;
     struct buf output; /* of all attempts */
 };
 
@@ -59,11 +59,11 @@ static inline void wait_for_file(const char *path)
 /* Passes over messages of other types. The result is valid until the next call. */
 static inline const struct message *rig_expect(struct rig *rig, enum message_type type)
 {
-    const struct message *message = &rig->channel.message;
+    const struct message *message = &rig->connection.message;
     int64_t end_ms = clock_steady_ms() + DEADLINE_MS;
     do {
         assert_true(clock_steady_ms() < end_ms);
-        assert_ok(channel_receive(&rig->channel, &err));
+        assert_ok(connection_receive(&rig->connection, &err));
         if (message->type == MESSAGE_OUTPUT)
             buf_add(&rig->output, message->output.data.data, message->output.data.len);
     } while (message->type != type);
@@ -72,16 +72,16 @@ static inline const struct message *rig_expect(struct rig *rig, enum message_typ
 
 static inline void rig_send(struct rig *rig, struct message message)
 {
-    assert_ok(channel_send(&rig->channel, &message, &err));
+    assert_ok(connection_send(&rig->connection, &message, &err));
 }
 
 /* Takes the agent's next connection, and answers its hello. */
 static inline const struct hello *rig_greet(struct rig *rig)
 {
-    channel_close(&rig->channel);
+    connection_close(&rig->connection);
     if (rig->listener < 0)
         assert_ok(socket_listen(rig->address, &rig->listener, &err));
-    rig->channel.fd = accept_soon(rig->listener);
+    connection_adopt(&rig->connection, accept_soon(rig->listener));
     const struct hello *hello = &rig_expect(rig, MESSAGE_HELLO)->hello;
     rig_send(rig, (struct message){ .type = MESSAGE_HEARTBEAT });
     return hello;
@@ -91,7 +91,7 @@ static inline const struct hello *rig_greet(struct rig *rig)
 static inline void rig_vanish(struct rig *rig)
 {
     fd_close(&rig->listener);
-    channel_close(&rig->channel);
+    connection_close(&rig->connection);
 }
 
 /* Worker 0 is called "pod". Start it before opening anything that the agent should not inherit. */
@@ -99,7 +99,7 @@ static inline struct rig rig_start(int64_t worker, int64_t patience_ms)
 {
     AUTO_FREE char *folder = getcwd(NULL, 0);
     AUTO_FREE char *work_dir = xasprintf("%s/work", folder);
-    struct rig rig = { xasprintf("%s/socket", folder), -1, fork(), .channel = CHANNEL_CLOSED };
+    struct rig rig = { xasprintf("%s/socket", folder), -1, fork(), .connection = CONNECTION_CLOSED };
     if (rig.agent == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         struct agent_config config = { rig.address,          work_dir, "",

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "wire/link.h"
+#include "wire/connection.h"
 #include "wire/log_chunk.h"
 #include "wire/submission.h"
 
@@ -47,7 +47,7 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
     { MESSAGE_TRANSFER, .transfer = { true, { FOLDER_SNAPSHOT, 1, 2 }, 3, 4, 5, "t", true, true } },
     { MESSAGE_ENTRY, .entry = { "a/b", "c", TREE_LINK, 0644, 1, -2, true } },
     { MESSAGE_DATA, .data = { "\0\1", 2 } },
-    { MESSAGE_VERDICT, .verdict = { true, ERR_NO_SPACE, "full" } },
+    { MESSAGE_REPLY, .reply = { true, ERR_NO_SPACE, "full" } },
     { MESSAGE_CALL, .call = { "{}", { "x", 1 } } },
     { MESSAGE_DELAY, .delay = "installing" },
     { MESSAGE_VOLUME_OP, .volume_op = { VOLUME_OP_REMOVE, "runs" } },
@@ -77,22 +77,22 @@ TEST(each_message_arrives_whole_a_byte_at_a_time)
 {
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    struct link link = { .fd = ends[0] };
+    struct connection connection = connection_of(ends[0]);
     for (size_t i = 0; i < ARRAY_LEN(samples); i++) {
         AUTO(buf_free) struct buf frame = { 0 };
         AUTO(message_free) struct message message = { 0 };
         message_encode(&samples[i], &frame);
         for (size_t at = 0; at < frame.len; at++) {
             struct error err;
-            assert_true(fd_write_all(ends[1], &frame.data[at], 1) && link_read(&link));
-            assert_int_equal(link_next(&link, &message, &err), at + 1 == frame.len);
+            assert_true(fd_write_all(ends[1], &frame.data[at], 1) && connection_read(&connection));
+            assert_int_equal(connection_next(&connection, &message, &err), at + 1 == frame.len);
         }
         assert_int_equal(message.type, i);
         assert_encodes_alike(&message, &samples[i]);
     }
     close(ends[1]);
-    assert_false(link_read(&link));
-    link_close(&link);
+    assert_false(connection_read(&connection));
+    connection_close(&connection);
 }
 
 /* The sizes show a field that is left out, and a change of form that needs a new version. */

@@ -9,8 +9,8 @@
 
 /* A receiver in a thread of its own, and the channel that leads to it. */
 struct trip {
-    struct channel sender;
-    struct channel receiver;
+    struct connection sender;
+    struct connection receiver;
     struct transfer_target target;
     pthread_t thread;
     int result;
@@ -28,23 +28,23 @@ static void trip_start(struct trip *trip, const char *root, const char *base)
 {
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    *trip = (struct trip){ .sender.fd = ends[0],
-                           .receiver.fd = ends[1],
+    *trip = (struct trip){ .sender = connection_of(ends[0]),
+                           .receiver = connection_of(ends[1]),
                            .target = { root, base, true } };
     assert_int_equal(pthread_create(&trip->thread, NULL, receive, trip), 0);
 }
 
 static void trip_send(struct trip *trip, struct message message)
 {
-    assert_ok(channel_send(&trip->sender, &message, &err));
+    assert_ok(connection_send(&trip->sender, &message, &err));
 }
 
 /* Returns what the receiver did. */
 static int trip_finish(struct trip *trip, struct error *err)
 {
-    channel_close(&trip->sender);
+    connection_close(&trip->sender);
     pthread_join(trip->thread, NULL);
-    channel_close(&trip->receiver);
+    connection_close(&trip->receiver);
     *err = trip->failure;
     return trip->result;
 }
@@ -62,7 +62,7 @@ static void copy(const struct tree *tree, const struct tree *base, const char *t
     struct trip trip;
     trip_start(&trip, to, base_folder);
     assert_ok(transfer_send(&trip.sender, "from", tree, base, &err));
-    trip_send(&trip, message_verdict(NULL));
+    trip_send(&trip, message_reply(NULL));
     assert_ok(trip_finish(&trip, &err));
 }
 
@@ -149,7 +149,7 @@ TEST(no_entry_leaves_the_root)
         trip_send(&trip, (struct message){ MESSAGE_ENTRY, .entry = cases[i].second });
         trip_send(&trip,
                   (struct message){ MESSAGE_ENTRY, .entry = { cases[i].path, .kind = TREE_FILE } });
-        trip_send(&trip, message_verdict(NULL));
+        trip_send(&trip, message_reply(NULL));
         assert_int_equal(trip_finish(&trip, &failure), -1);
         assert_int_equal(access("outside/x", F_OK), -1);
         fs_discard("to");
@@ -200,7 +200,7 @@ TEST(the_senders_verdict_of_failure_is_the_receivers_error)
 {
     struct trip trip;
     trip_start(&trip, "to", NULL);
-    trip_send(&trip, message_verdict(&(struct error){ ERR_NO_SPACE, "no room" }));
+    trip_send(&trip, message_reply(&(struct error){ ERR_NO_SPACE, "no room" }));
     assert_fails(trip_finish(&trip, &err), ERR_NO_SPACE, "no room");
 }
 

@@ -8,4 +8,4 @@
  * why, and fails at once if the pod can never start. `spec` only improves what it tells, and may be
  * NULL. */
 MUST_CHECK int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spec *spec,
-                                           int *fd, struct error *err);
+                                           struct connection *connection, struct error *err);

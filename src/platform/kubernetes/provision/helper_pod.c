@@ -6,7 +6,6 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "base/socket.h"
 #include "base/text.h"
 #include "platform/agent_binary.h"
 #include "platform/kubernetes/api/port_forward.h"
@@ -54,16 +53,18 @@ static int create(struct helper_pod *volume_helper, struct error *err)
 }
 
 /* It may not listen yet, though its container runs. */
-static int greet(const struct helper_pod *volume_helper, const json_t *pod, struct channel *channel,
+static int greet(const struct helper_pod *volume_helper, const json_t *pod, struct connection *connection,
                  struct error *err)
 {
-    if (kube_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
-                     POD_CONTROL_PORT, &channel->fd, err) < 0)
+    int fd;
+if (kube_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
+                     POD_CONTROL_PORT, &fd, err) < 0)
         return err->kind == ERR_DENIED || err->kind == ERR_SYSTEM ? -1 : 0;
-    socket_set_blocking(channel->fd, GREETING_MS);
-    if (channel_expect(channel, MESSAGE_VERDICT, err) == 0)
+    connection_adopt(connection, fd);
+connection_set_timeout(connection, GREETING_MS);
+    if (connection_expect(connection, MESSAGE_REPLY, err) == 0)
         return 1;
-    channel_close(channel);
+    connection_close(connection);
     return 0;
 }
 
@@ -90,7 +91,7 @@ static int explain_wait(struct helper_pod *volume_helper, const json_t *pod, int
     return 0;
 }
 
-static int reach(struct helper_pod *volume_helper, struct channel *channel, struct error *err)
+static int reach(struct helper_pod *volume_helper, struct connection *connection, struct error *err)
 {
     const struct volume_session *visit = volume_helper->visit;
     struct cluster_run run = run_of(volume_helper);
@@ -102,7 +103,7 @@ static int reach(struct helper_pod *volume_helper, struct channel *channel, stru
             return -1;
         const json_t *pod = json_array_get(pods, 0);
         int greeted = pod_status_condition(pod, "Ready", "True")
-                          ? greet(volume_helper, pod, channel, err)
+                          ? greet(volume_helper, pod, connection, err)
                           : 0;
         if (greeted != 0)
             return greeted < 0 ? -1 : 0;
@@ -123,9 +124,9 @@ static int lift_deadline(const struct helper_pod *volume_helper, struct error *e
                       pod_status_text(volume_helper->job, "metadata.name"), patch, NULL, err);
 }
 
-int helper_pod_start(struct helper_pod *volume_helper, struct channel *channel, struct error *err)
+int helper_pod_start(struct helper_pod *volume_helper, struct connection *connection, struct error *err)
 {
-    if (create(volume_helper, err) == 0 && reach(volume_helper, channel, err) == 0 &&
+    if (create(volume_helper, err) == 0 && reach(volume_helper, connection, err) == 0 &&
         lift_deadline(volume_helper, err) == 0)
         return 0;
     diagnose_refusal(err);

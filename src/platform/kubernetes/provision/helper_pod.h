@@ -13,7 +13,7 @@ struct helper_pod {
 };
 
 /* Gives a connection on which the porter has shown that it listens. */
-MUST_CHECK int helper_pod_start(struct helper_pod *volume_helper, struct channel *channel,
+MUST_CHECK int helper_pod_start(struct helper_pod *volume_helper, struct connection *connection,
                                 struct error *err);
 
 void helper_pod_remove(struct helper_pod *volume_helper);

@@ -108,13 +108,13 @@ static int create_objects(struct cluster_handle *cluster, const struct spec *spe
 
 static int try_upload(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
-    AUTO(channel_close) struct channel channel = CHANNEL_CLOSED;
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
     struct transfer request = { .upload = true, .folder.kind = FOLDER_PROGRAM };
-    if (cluster_connect_coordinator(cluster, spec, &channel.fd, err) < 0)
+    if (cluster_connect_coordinator(cluster, spec, &connection, err) < 0)
         return -1;
-    if (transfer_open(&channel, &request, err) < 0)
+    if (transfer_open(&connection, &request, err) < 0)
         return err->kind == ERR_CONFLICT ? 0 : -1; /* An earlier try got through. */
-    if (self_bundle_send(&channel, err) < 0 || transfer_commit(&channel, err) < 0)
+    if (self_bundle_send(&connection, err) < 0 || transfer_commit(&connection, err) < 0)
         return error_wrap(err, "send drover to the coordinator's pod");
     return 0;
 }

@@ -49,10 +49,10 @@ int volume_dir_move_in(const struct cluster_handle *cluster, const struct spec *
     return kube_delete(cluster->kube, &kube_pods, name, false, err);
 }
 
-static int await_verdict(void *context, struct channel *channel, struct error *err)
+static int await_verdict(void *context, struct connection *connection, struct error *err)
 {
     (void)context;
-    return channel_expect(channel, MESSAGE_VERDICT, err);
+    return connection_expect(connection, MESSAGE_REPLY, err);
 }
 
 void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
