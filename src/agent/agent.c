@@ -77,8 +77,7 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
     size_t count = POLL_FIRST_SLOT + agent->attempts.slot_count * ATTEMPTS_POLLS_PER_SLOT;
     AUTO_FREE struct pollfd *polls = xcalloc(count, sizeof(*polls));
     polls[POLL_SIGNALS] = (struct pollfd){ agent->attempts.signal_fd, POLLIN, 0 };
-    polls[POLL_COORDINATOR_LINK] =
-        connection_pollfd(&coordinator_link->connection);
+    polls[POLL_COORDINATOR_LINK] = connection_pollfd(&coordinator_link->connection);
     polls[POLL_GAUGE] = (struct pollfd){ gpu_sampler->fd, POLLIN, 0 };
     attempts_fill_polls(&agent->attempts, polls + POLL_FIRST_SLOT);
     wake_ms = MIN(wake_ms, MIN(coordinator_link->wake_ms, agent->sampler.due_ms));

@@ -60,7 +60,8 @@ void attempts_say_hello(struct attempts *attempts)
     connection_queue(&attempts->coordinator_link->connection, &message);
     free(message.hello.held);
     if (attempts->leaving)
-        connection_queue(&attempts->coordinator_link->connection, &(struct message){ .type = MESSAGE_LEAVING });
+        connection_queue(&attempts->coordinator_link->connection,
+                         &(struct message){ .type = MESSAGE_LEAVING });
 }
 
 static int find_idle_slot(struct attempts *attempts, struct slot **out, struct error *err)

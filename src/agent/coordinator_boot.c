@@ -14,7 +14,8 @@
 /* It serves one client at a time, so a silent one must not hold it for long. */
 #define CLIENT_SILENCE_MS (30 * SECOND_MS)
 
-static int receive_program(struct connection *connection, const char *program_dir, struct error *err)
+static int receive_program(struct connection *connection, const char *program_dir,
+                           struct error *err)
 {
     const struct message *request = &connection->message;
     if (connection_receive(connection, err) < 0)

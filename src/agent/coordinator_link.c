@@ -34,7 +34,8 @@ bool coordinator_link_tend(struct coordinator_link *coordinator_link)
     if (connection_is_open(&coordinator_link->connection)) {
         if (connection_is_established(&coordinator_link->connection) &&
             now_ms - MAX(coordinator_link->heard_ms, coordinator_link->connected_ms) < SILENCE_MS)
-            connection_queue(&coordinator_link->connection, &(struct message){ .type = MESSAGE_HEARTBEAT });
+            connection_queue(&coordinator_link->connection,
+                             &(struct message){ .type = MESSAGE_HEARTBEAT });
         else
             coordinator_link_hang_up(coordinator_link);
         return false;
@@ -50,7 +51,8 @@ bool coordinator_link_tend(struct coordinator_link *coordinator_link)
 
 bool coordinator_link_has_room(const struct coordinator_link *coordinator_link)
 {
-    return connection_is_open(&coordinator_link->connection) && connection_queued_bytes(&coordinator_link->connection) < QUEUE_BYTES;
+    return connection_is_open(&coordinator_link->connection) &&
+           connection_queued_bytes(&coordinator_link->connection) < QUEUE_BYTES;
 }
 
 void coordinator_link_read(struct coordinator_link *coordinator_link)

@@ -22,7 +22,8 @@ static bool open_runner_fds(struct slot *slot, struct runner_fds *theirs)
 {
     int ends[2];
     struct error in_errno;
- if (connection_open_pair(&slot->control, &theirs->control, &in_errno) < 0) return false;
+    if (connection_open_pair(&slot->control, &theirs->control, &in_errno) < 0)
+        return false;
     for (int stream = 0; stream < STREAM_COUNT; stream++) {
         if (pipe2(ends, O_CLOEXEC) < 0)
             return false;
@@ -63,17 +64,17 @@ int slot_open(const struct agent_config *config, int signal_fd, struct slot *slo
     struct runner_fds theirs = { .control = -1, .signals = signal_fd, .streams = { -1, -1, -1 } };
     ours.runner = open_runner_fds(&ours, &theirs) ? fork() : -1;
     int cause = errno;
-if (ours.runner <= 0) {
-connection_close(&ours.control);
-close_streams(ours.stream_fds);
-}
+    if (ours.runner <= 0) {
+        connection_close(&ours.control);
+        close_streams(ours.stream_fds);
+    }
     if (ours.runner == 0) {
         close_the_agents(&theirs);
         runner_serve(config, &theirs);
         _exit(0);
     }
     fd_close(&theirs.control);
-close_streams(theirs.streams);
+    close_streams(theirs.streams);
     if (ours.runner < 0)
         return error_errno(err, cause, "could not start a process");
     *slot = ours;

@@ -68,7 +68,7 @@ static int await_watch(const struct client *client, int64_t wait_ms, struct erro
 {
     struct liveness_wait wait = { wait_ms, LATE_MS, .interruptible = true };
     struct pollfd answer = connection_pollfd(&client->connection);
-if (liveness_await(client->handle, wait, answer.fd, answer.events, err) == 0)
+    if (liveness_await(client->handle, wait, answer.fd, answer.events, err) == 0)
         return 1;
     return err->kind == ERR_INTERRUPTED ? 0 : -1;
 }
@@ -315,7 +315,7 @@ void client_hang_up(struct client *client)
     client->handle->patience = PATIENCE_NONE;
     if (connection_is_open(&client->connection) && client->handle->is_near &&
         connection_end_sending(&client->connection))
- connection_await_close(&client->connection);
+        connection_await_close(&client->connection);
     client->handle->patience = patience;
     connection_close(&client->connection);
 }

@@ -234,9 +234,9 @@ static void take_down(struct coordinator *coordinator)
 
     fd_close(&coordinator->lock_fd);
     for (size_t i = 0; i < coordinator->peer_count; i++) {
-struct connection client = peer_detach(coordinator->peers[i]);
-connection_close(&client);
-}
+        struct connection client = peer_detach(coordinator->peers[i]);
+        connection_close(&client);
+    }
     peers_flush(coordinator);
     connection_close(&coordinator->farewell);
     free(coordinator->peers);
@@ -247,7 +247,7 @@ static int run_on_demand(struct coordinator *coordinator, struct error *err)
 {
     int result = open_run(coordinator, err);
     peer_send_reply(peer_new(coordinator, &control_api_handler, coordinator->host->client_fd),
-                      result < 0 ? err : NULL);
+                    result < 0 ? err : NULL);
     if (result == 0)
         serve(coordinator);
     take_down(coordinator);

@@ -30,7 +30,8 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
             peer_send_reply(peer, &err);
             peer_close(peer);
         }
-        if (found == 0 && is_stranger(peer) && connection_unread_bytes(&peer->connection) > STRANGER_BYTES)
+        if (found == 0 && is_stranger(peer) &&
+            connection_unread_bytes(&peer->connection) > STRANGER_BYTES)
             peer_close(peer);
         if (found <= 0)
             return;
@@ -100,9 +101,9 @@ void peer_close(struct peer *peer)
         return;
     peer->handler->on_close(peer);
     if (peer->closed)
-return;
-struct connection connection = peer_detach(peer);
-connection_close(&connection);
+        return;
+    struct connection connection = peer_detach(peer);
+    connection_close(&connection);
 }
 
 void peers_flush(struct coordinator *coordinator)

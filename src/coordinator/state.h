@@ -71,7 +71,8 @@ struct coordinator {
     size_t peer_count;
     int64_t last_peer;
     int64_t wanted_ms; /* when it last drove, or had a client */
-    struct connection farewell;   /* the last client's socket, which stays open until the store is closed */
+    struct connection
+        farewell; /* the last client's socket, which stays open until the store is closed */
 
     struct transfer_job **shipments;
     size_t transfer_job_count;

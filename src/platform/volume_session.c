@@ -46,7 +46,8 @@ static int await_work(const struct volume_session *visit, int done_fd, struct er
     return events[0].revents ? 0 : error_set(err, ERR_INTERRUPTED, "interrupted");
 }
 
-static int do_work(const struct volume_session *visit, struct connection *connection, struct error *err)
+static int do_work(const struct volume_session *visit, struct connection *connection,
+                   struct error *err)
 {
     AUTO_FD int done_fd = eventfd(0, EFD_CLOEXEC);
     struct effort effort = { visit, connection, done_fd, .err = err };
@@ -79,17 +80,18 @@ static void *serve_in_thread(void *context)
 static int visit_folder(const struct volume_session *visit, struct error *err)
 {
     AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
- int helper_fd;
- if (connection_open_pair(&connection, &helper_fd, err) < 0)
- return -1;
+    int helper_fd;
+    if (connection_open_pair(&connection, &helper_fd, err) < 0)
+        return -1;
     struct local_volume_helper volume_helper = { connection_of(helper_fd), visit->volume->local };
     pthread_t thread;
     if (thread_start(&thread, serve_in_thread, &volume_helper, err) < 0) {
         connection_close(&volume_helper.connection);
         return -1;
     }
-    int result =
-        connection_expect(&connection, MESSAGE_REPLY, err) < 0 ? -1 : do_work(visit, &connection, err);
+    int result = connection_expect(&connection, MESSAGE_REPLY, err) < 0
+                     ? -1
+                     : do_work(visit, &connection, err);
     connection_close(&connection);
     pthread_join(thread, NULL);
     return result;

@@ -36,7 +36,8 @@ static int pass_on_if_known(const struct ui_query *question, struct client *clie
 {
     if (pass_on(question, client, details, out, err) == 0)
         return 0;
-    if (err->kind != ERR_INVALID || !connection_is_open(&client->connection) || json_object_get(details, "metric"))
+    if (err->kind != ERR_INVALID || !connection_is_open(&client->connection) ||
+        json_object_get(details, "metric"))
         return -1;
     *out = json_pack("{sb}", "unknown", true);
     return 0;

@@ -80,7 +80,7 @@ void connection_interrupt(struct connection *connection)
 
 struct connection connection_hand_over(struct connection *connection)
 {
-return connection_of(fd_steal(&connection->fd));
+    return connection_of(fd_steal(&connection->fd));
 }
 
 void connection_close(struct connection *connection)

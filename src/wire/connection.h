@@ -69,7 +69,8 @@ bool connection_is_readable(const struct connection *connection, int wait_ms);
 /* Makes every blocking call fail, including one under way in another thread. */
 void connection_interrupt(struct connection *connection);
 
-/* Moves the socket into a new connection, and leaves this one closed. The buffers stay behind, so messages that point into them remain valid until connection_close(). */
+/* Moves the socket into a new connection, and leaves this one closed. The buffers stay behind, so
+ * messages that point into them remain valid until connection_close(). */
 struct connection connection_hand_over(struct connection *connection);
 
 /* Closes the socket and drops whatever is queued. The connection can be opened again, and keeps its

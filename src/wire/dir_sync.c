@@ -66,7 +66,8 @@ int dir_sync_send_listing(struct connection *connection, const struct dir_sync_s
 }
 
 /* The first of them has been received already. */
-static int read_entries(struct connection *connection, struct tree *tree, size_t most, struct error *err)
+static int read_entries(struct connection *connection, struct tree *tree, size_t most,
+                        struct error *err)
 {
     const struct entry_header *header = &connection->message.entry;
     for (size_t total = 0; connection->message.type != MESSAGE_REPLY;) {
@@ -131,7 +132,7 @@ int dir_sync_send(struct connection *connection, const struct dir_sync_source *s
         return error_set(err, ERR_INVALID, "a malformed answer arrived");
     count(connection, tree, wanted->data, tally);
     /* Before the end, the receiver sends nothing but the reason why it has failed. */
- for (size_t i = 0; i < tree->len && !connection_is_readable(connection, 0); i++) {
+    for (size_t i = 0; i < tree->len && !connection_is_readable(connection, 0); i++) {
         const struct tree one = { &tree->entries[i], .len = 1 };
         if (wanted->data[i] && transfer_send(connection, source->root, &one, NULL, err) < 0)
             return -1;

@@ -37,10 +37,10 @@ void dir_sync_source_free(struct dir_sync_source *source);
 DEFINE_AUTO_STRUCT(struct dir_sync_source, dir_sync_source_free)
 
 /* The first step alone. The receiver appends to `tree`, which is not in any order it can trust. */
-MUST_CHECK int dir_sync_send_listing(struct connection *connection, const struct dir_sync_source *source,
-                                     struct error *err);
-MUST_CHECK int dir_sync_receive_listing(struct connection *connection, struct tree *tree, bool *is_folder,
-                                        struct error *err);
+MUST_CHECK int dir_sync_send_listing(struct connection *connection,
+                                     const struct dir_sync_source *source, struct error *err);
+MUST_CHECK int dir_sync_receive_listing(struct connection *connection, struct tree *tree,
+                                        bool *is_folder, struct error *err);
 
 /* The same for a folder's listing as transfer.h sends it, with no entry for the folder itself. */
 MUST_CHECK int dir_sync_receive_entries(struct connection *connection, struct tree *tree,

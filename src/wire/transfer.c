@@ -67,7 +67,8 @@ int transfer_send_entry(struct connection *connection, const struct tree_entry *
         .modified_ns = entry->modified_ns,
         .in_base = entry->size > 0 && fd < 0,
     };
-    if (connection_send(connection, &(struct message){ .type = MESSAGE_ENTRY, .entry = header }, err) < 0)
+    if (connection_send(connection, &(struct message){ .type = MESSAGE_ENTRY, .entry = header },
+                        err) < 0)
         return -1;
     return fd < 0 ? 0 : send_contents(connection, entry, fd, err);
 }
@@ -81,8 +82,8 @@ int transfer_send_listing(struct connection *connection, const struct tree *tree
     return connection_send(connection, &whole, err);
 }
 
-int transfer_send_file(struct connection *connection, const char *path, const struct tree_entry *entry,
-                       struct error *err)
+int transfer_send_file(struct connection *connection, const char *path,
+                       const struct tree_entry *entry, struct error *err)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
@@ -98,8 +99,9 @@ int transfer_send(struct connection *connection, const char *root, const struct 
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
         AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
-        if ((transfer_needs_data(entry, base) ? transfer_send_file(connection, path, entry, err)
-                                              : transfer_send_entry(connection, entry, -1, err)) < 0)
+        if ((transfer_needs_data(entry, base)
+                 ? transfer_send_file(connection, path, entry, err)
+                 : transfer_send_entry(connection, entry, -1, err)) < 0)
             return -1;
     }
     return 0;

@@ -20,17 +20,18 @@
 
 /* Opens the exchange on a new connection, and takes the coordinator's `base` and `appended` into
  * `request`. */
-MUST_CHECK int transfer_open(struct connection *connection, struct transfer *request, struct error *err);
+MUST_CHECK int transfer_open(struct connection *connection, struct transfer *request,
+                             struct error *err);
 
 /* Sends the entries, but not the verdict. Files that `base` lists unchanged go without their data.
  * ERR_CONFLICT if a file has shrunk or gone. To learn of other changes, list the folder again. */
-MUST_CHECK int transfer_send(struct connection *connection, const char *root, const struct tree *tree,
-                             const struct tree *base, struct error *err);
+MUST_CHECK int transfer_send(struct connection *connection, const char *root,
+                             const struct tree *tree, const struct tree *base, struct error *err);
 
 /* For a sender that opens the files itself: sends one entry, with its data from `fd`. That is -1
  * just if the entry needs no data. The second takes the data from the file at `path`. */
-MUST_CHECK int transfer_send_entry(struct connection *connection, const struct tree_entry *entry, int fd,
-                                   struct error *err);
+MUST_CHECK int transfer_send_entry(struct connection *connection, const struct tree_entry *entry,
+                                   int fd, struct error *err);
 MUST_CHECK int transfer_send_file(struct connection *connection, const char *path,
                                   const struct tree_entry *entry, struct error *err);
 bool transfer_needs_data(const struct tree_entry *entry, const struct tree *base);
@@ -43,8 +44,8 @@ MUST_CHECK int transfer_send_listing(struct connection *connection, const struct
                                      struct error *err);
 
 /* Sends the file at `path`, following links, as an executable entry called `name`. */
-MUST_CHECK int transfer_send_program(struct connection *connection, const char *path, const char *name,
-                                     struct error *err);
+MUST_CHECK int transfer_send_program(struct connection *connection, const char *path,
+                                     const char *name, struct error *err);
 
 /* Ends an upload, and waits until the coordinator has kept it. */
 MUST_CHECK int transfer_commit(struct connection *connection, struct error *err);

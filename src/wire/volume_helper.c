@@ -38,8 +38,8 @@ static int locate(const char *top, const struct volume_op *volume_op, char **out
     return 0;
 }
 
-static int do_volume_op(struct connection *connection, const char *top, struct dir_sync_tally *tally,
-                        struct error *err)
+static int do_volume_op(struct connection *connection, const char *top,
+                        struct dir_sync_tally *tally, struct error *err)
 {
     AUTO(dir_sync_source_free) struct dir_sync_source source = { 0 };
     AUTO_FREE char *path = NULL;

@@ -143,8 +143,9 @@ int checkpoint_pin_send(const struct checkpoint_pin *hold, struct connection *co
 {
     for (size_t i = 0; i < hold->tree->len; i++) {
         const struct tree_entry *entry = &hold->tree->entries[i];
-        if ((transfer_needs_data(entry, base) ? send_file(hold, entry, hold->files[i], connection, err)
-                                              : transfer_send_entry(connection, entry, -1, err)) < 0)
+        if ((transfer_needs_data(entry, base)
+                 ? send_file(hold, entry, hold->files[i], connection, err)
+                 : transfer_send_entry(connection, entry, -1, err)) < 0)
             return -1;
     }
     return 0;

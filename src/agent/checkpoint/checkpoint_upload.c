@@ -20,8 +20,8 @@ void checkpoint_upload_finish(struct artifact_client *files, struct subprocess *
         dprintf(files->stderr_fd, "drover: %s\n", err.message);
 }
 
-int checkpoint_upload_announce(struct artifact_client *files, struct connection *agent, bool at_exit,
-                               bool before_stop, struct error *err)
+int checkpoint_upload_announce(struct artifact_client *files, struct connection *agent,
+                               bool at_exit, bool before_stop, struct error *err)
 {
     struct checkpoint *checkpoint = &files->checkpoint;
     checkpoint_begin_copy(checkpoint);

@@ -39,8 +39,8 @@ static int check_whole(const struct checkpoint *checkpoint, struct error *err)
     return 0;
 }
 
-static int upload(struct connection *connection, const struct move *move, const struct transfer *granted,
-                  struct error *err)
+static int upload(struct connection *connection, const struct move *move,
+                  const struct transfer *granted, struct error *err)
 {
     const struct checkpoint *checkpoint = &move->files->checkpoint;
     const struct tree *base = granted->base ? &checkpoint->committed : NULL;

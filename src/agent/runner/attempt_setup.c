@@ -17,7 +17,7 @@
 static int announce_delay(struct runner *runner, const char *why, struct error *err)
 {
     return connection_send(&runner->runner_context->orders,
-                        &(struct message){ .type = MESSAGE_DELAY, .delay = why }, err);
+                           &(struct message){ .type = MESSAGE_DELAY, .delay = why }, err);
 }
 
 static int install(struct runner *runner, struct error *err)

@@ -157,7 +157,8 @@ int outputs_list(const struct artifact_client *files, struct output_list *list, 
 }
 
 int outputs_send(const struct output_list *list, const struct tree *base,
-                 const struct artifact_client *to_cut, struct connection *connection, struct error *err)
+                 const struct artifact_client *to_cut, struct connection *connection,
+                 struct error *err)
 {
     for (size_t i = 0; i < list->tree.len; i++) {
         struct tree_entry entry = list->tree.entries[i];

@@ -189,7 +189,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         if (!runner_has_succeeded(runner) &&
             count_shared_bytes(runner) > shared_bytes + SHARED_LITTER_BYTES)
             result = connection_send(&runner->runner_context->orders,
-                                  &(struct message){ .type = MESSAGE_LEAVING }, err);
+                                     &(struct message){ .type = MESSAGE_LEAVING }, err);
     }
     return result;
 }
@@ -256,7 +256,7 @@ static int run_attempt(struct runner_context *runner_context, const struct assig
 /* A next task that comes at once takes the folders over as they lie, which halves the renaming. */
 static int receive_order(struct runner_context *runner_context, struct error *err)
 {
- struct connection *connection = &runner_context->orders;
+    struct connection *connection = &runner_context->orders;
     if (runner_context->must_park && !connection_is_readable(connection, PARK_AFTER_MS)) {
         attempt_setup_park(runner_context);
         runner_context->must_park = false;
@@ -279,7 +279,8 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
         /* Any other order that comes between attempts was meant for the last one. */
         if (runner_context.orders.message.type != MESSAGE_ASSIGN)
             continue;
-        AUTO(owned_message_free) struct owned_message order = connection_take_message(&runner_context.orders);
+        AUTO(owned_message_free)
+        struct owned_message order = connection_take_message(&runner_context.orders);
         if (run_attempt(&runner_context, &order.message.assign, &gone) < 0)
             break;
     }

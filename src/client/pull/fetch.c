@@ -29,7 +29,8 @@ static bool stays_inside(const char *path)
     return !strstr(padded, "//") && !strstr(padded, "/./") && !strstr(padded, "/../");
 }
 
-static int receive_listing(struct download *download, struct connection *connection, struct error *err)
+static int receive_listing(struct download *download, struct connection *connection,
+                           struct error *err)
 {
     if (dir_sync_receive_entries(connection, &download->tree, err) < 0)
         return -1;
@@ -40,8 +41,8 @@ static int receive_listing(struct download *download, struct connection *connect
     return 0;
 }
 
-static int receive(const struct fetch *fetch, struct download *download, struct connection *connection,
-                   struct error *err)
+static int receive(const struct fetch *fetch, struct download *download,
+                   struct connection *connection, struct error *err)
 {
     if (!fetch->dir)
         return receive_listing(download, connection, err);

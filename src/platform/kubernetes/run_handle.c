@@ -65,7 +65,8 @@ static void cluster_add_environment(const struct run_handle *handle, struct strl
     strlist_add_all(environment, &((const struct cluster_handle *)handle)->variables);
 }
 
-static int cluster_connect(struct run_handle *handle, struct connection *connection, struct error *err)
+static int cluster_connect(struct run_handle *handle, struct connection *connection,
+                           struct error *err)
 {
     return cluster_connect_coordinator((struct cluster_handle *)handle, NULL, connection, err);
 }

@@ -40,8 +40,8 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
                              struct error *err)
 {
     AUTO_FD int theirs = -1;
- if (connection_open_pair(connection, &theirs, err) < 0)
- return -1;
+    if (connection_open_pair(connection, &theirs, err) < 0)
+        return -1;
     AUTO_FD int log = open(handle->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "drover");
@@ -58,7 +58,8 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
     return connection_expect(connection, MESSAGE_REPLY, err);
 }
 
-static int local_connect(struct run_handle *handle, struct connection *connection, struct error *err)
+static int local_connect(struct run_handle *handle, struct connection *connection,
+                         struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_CONTROL);
     if (connection_connect(connection, path, err) == 0)

@@ -99,7 +99,8 @@ static inline struct rig rig_start(int64_t worker, int64_t patience_ms)
 {
     AUTO_FREE char *folder = getcwd(NULL, 0);
     AUTO_FREE char *work_dir = xasprintf("%s/work", folder);
-    struct rig rig = { xasprintf("%s/socket", folder), -1, fork(), .connection = CONNECTION_CLOSED };
+    struct rig rig = { xasprintf("%s/socket", folder), -1, fork(),
+                       .connection = CONNECTION_CLOSED };
     if (rig.agent == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         struct agent_config config = { rig.address,          work_dir, "",

@@ -203,17 +203,17 @@ static bool has_run_out(enum patience patience, int64_t waited_ms)
 }
 
 /* Errors here are final, so none is ERR_TRANSIENT. */
-int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spec *spec, struct connection *connection,
-                                struct error *err)
+int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spec *spec,
+                                struct connection *connection, struct error *err)
 {
     struct run_handle *handle = &cluster->handle;
     AUTO(search_free) struct search search = { cluster, spec, .began_ms = clock_steady_ms() };
     for (;;) {
         buf_set_len(&search.why, 0);
         int fd = -1;
-int result = look(&search, &fd, err);
-if (result > 0) {
-connection_adopt(connection, fd);
+        int result = look(&search, &fd, err);
+        if (result > 0) {
+            connection_adopt(connection, fd);
             xstrset(&cluster->pod, json_text_at(search.pod, "metadata.name"));
             end_wait(&search);
             return 0;

@@ -53,15 +53,15 @@ static int create(struct helper_pod *volume_helper, struct error *err)
 }
 
 /* It may not listen yet, though its container runs. */
-static int greet(const struct helper_pod *volume_helper, const json_t *pod, struct connection *connection,
-                 struct error *err)
+static int greet(const struct helper_pod *volume_helper, const json_t *pod,
+                 struct connection *connection, struct error *err)
 {
     int fd;
-if (kube_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
+    if (kube_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
                      POD_CONTROL_PORT, &fd, err) < 0)
         return err->kind == ERR_DENIED || err->kind == ERR_SYSTEM ? -1 : 0;
     connection_adopt(connection, fd);
-connection_set_timeout(connection, GREETING_MS);
+    connection_set_timeout(connection, GREETING_MS);
     if (connection_expect(connection, MESSAGE_REPLY, err) == 0)
         return 1;
     connection_close(connection);
@@ -124,7 +124,8 @@ static int lift_deadline(const struct helper_pod *volume_helper, struct error *e
                       pod_status_text(volume_helper->job, "metadata.name"), patch, NULL, err);
 }
 
-int helper_pod_start(struct helper_pod *volume_helper, struct connection *connection, struct error *err)
+int helper_pod_start(struct helper_pod *volume_helper, struct connection *connection,
+                     struct error *err)
 {
     if (create(volume_helper, err) == 0 && reach(volume_helper, connection, err) == 0 &&
         lift_deadline(volume_helper, err) == 0)
