@@ -19,7 +19,7 @@ struct submission {
 
     /* A sweep of format 1 works in place unless its file says otherwise, and goes on that way. */
     bool in_place_by_default;
-    struct strlist linked;  /* files for private folders to link to, as base/copy_plan.h has them */
+    struct strlist linked;  /* files for private folders to link to, as wire/copy_plan.h has them */
     const char *provenance; /* a JSON object that says what made its results; NULL or "" for none */
 
     /* An older run goes on passing every value as Python prints it, to Hydra too. */

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/isolation/dir_pool.h"
-#include "base/copy_plan.h"
+#include "wire/copy_plan.h"
 #include "wire/message.h"
 
 /* A zeroed view has no copy yet. */

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/copy_plan.h"
 #include "base/fs.h"
 #include "base/glob.h"
 #include "base/number.h"
@@ -15,6 +14,7 @@
 #include "home/build_cache.h"
 #include "home/home.h"
 #include "wire/agent_paths.h"
+#include "wire/copy_plan.h"
 
 #define FILES_TO_NAME 3
 

@@ -1,4 +1,4 @@
-#include "base/copy_plan.h"
+#include "wire/copy_plan.h"
 
 #include <inttypes.h>
 #include <string.h>
