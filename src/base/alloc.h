@@ -18,8 +18,8 @@ NEVER_NULL PRINTF(1) char *xasprintf(const char *format, ...);
 /* Frees `*slot` and puts a copy of `text`, which may be NULL, in its place. */
 void xstrset(char **slot, const char *text);
 
-/* Returns `items`, moved if need be, with room for one more than `len`. It doubles the room when
- * `len` is a power of two, so an array needs no capacity field. */
+/* Returns `items`, reallocated if needed, with room for `len` + 1 items. The allocation doubles
+ * whenever `len` is a power of two, so an array needs no capacity field. */
 NEVER_NULL void *xgrow(void *items, size_t len, size_t item_size);
 
 /* Appends to an array that only PUSH allocates. `len` may shrink between calls. */

@@ -1,4 +1,4 @@
-/* Memory for data that dies together. A zeroed arena is empty and ready. */
+/* An allocator for data that is freed all at once. A zeroed arena is empty and ready to use. */
 #pragma once
 
 #include <stddef.h>

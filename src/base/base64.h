@@ -1,3 +1,4 @@
+/* Base64 with the standard alphabet and padding. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,5 +7,5 @@
 
 void base64_add(struct buf *out, const void *data, size_t len);
 
-/* Appends the bytes that `text` stands for, skipping white space. False if it is not base64. */
+/* Decodes `text` and appends the bytes, skipping white space. Returns false if it is not base64. */
 MUST_CHECK bool base64_read(const char *text, struct buf *out);

@@ -1,5 +1,5 @@
-/* A growing run of bytes, which may hold NULs. A zeroed buffer is empty and ready. Once it has
- * memory, `data[len]` is NUL. */
+/* A growable byte buffer, which may hold NULs. A zeroed buffer is empty and ready to use. Once
+ * it has memory, `data[len]` is NUL. */
 #pragma once
 
 #include <stdarg.h>
@@ -20,7 +20,8 @@ PRINTF(2) void buf_addf(struct buf *buf, const char *format, ...);
 __attribute__((format(printf, 2, 0))) void buf_vaddf(struct buf *buf, const char *format,
                                                      va_list args);
 
-/* Returns room for `len` more bytes. Fill some, then count them in with buf_set_len(). */
+/* Returns room for `len` more bytes. After writing there, call buf_set_len() with the new
+ * length. */
 NEVER_NULL char *buf_reserve(struct buf *buf, size_t len);
 void buf_set_len(struct buf *buf, size_t len);
 
@@ -33,6 +34,6 @@ NEVER_NULL const char *buf_str(const struct buf *buf);
 /* Hands the contents to the caller, who frees them, and leaves the buffer empty. */
 NEVER_NULL char *buf_steal(struct buf *buf);
 
-/* Leaves the buffer empty and ready. */
+/* Frees the contents. The buffer can be used again. */
 void buf_free(struct buf *buf);
 DEFINE_AUTO_STRUCT(struct buf, buf_free)

@@ -1,3 +1,4 @@
+/* Clocks and durations, in milliseconds. */
 #pragma once
 
 #include <stdint.h>
@@ -9,13 +10,14 @@
 #define DAY_MS (24 * HOUR_MS)
 #define NEVER_MS INT64_MAX
 
-/* Never jumps, and stands still while the machine sleeps. */
+/* The monotonic clock. It never jumps, and stands still while the machine is suspended. */
 int64_t clock_steady_ms(void);
 
-/* Since the Unix epoch. */
+/* The time since the Unix epoch. */
 int64_t clock_wall_ms(void);
 
-/* The time until a steady deadline, as poll() takes it: 0 once it has passed, -1 for NEVER_MS. */
+/* Converts a deadline on the steady clock to a timeout for poll(): 0 once it has passed, and -1
+ * for NEVER_MS. */
 int clock_timeout_ms(int64_t deadline_ms);
 
 /* Returns early if a signal is handled. */

@@ -1,11 +1,11 @@
-/* The cells of a CSV row. */
+/* Splits a CSV row into cells. */
 #pragma once
 
 #include "base/span.h"
 
-/* The first comma, semicolon or tab of a header that is not in quotes; a comma if it has none. */
+/* Returns the header's first unquoted comma, semicolon or tab, or a comma if it has none. */
 char csv_find_delimiter(struct span header);
 
-/* Consumes a cell, but not the delimiter after it. The result lacks the blanks and quotes around
- * the cell, and keeps doubled quotes as they are. */
+/* Consumes a cell, but not the delimiter after it. The result has no surrounding blanks or
+ * quotes. Doubled quotes inside it stay doubled. */
 struct span csv_take_cell(struct span *row, char delimiter);

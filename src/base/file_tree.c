@@ -13,7 +13,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 
-/* Makes a reflink. musl comes without the kernel's headers. */
+/* The ioctl for a reflink. musl comes without the kernel's headers. */
 #ifndef FICLONE
 #define FICLONE _IOW(0x94, 9, int)
 #endif
@@ -41,7 +41,7 @@ void tree_describe_file(const struct stat *info, struct tree_entry *entry)
     entry->inode = info->st_ino;
 }
 
-/* False, with errno set, on failure: ENOENT also for a kind of file that trees do not list. */
+/* Returns false and sets errno on failure. A special file gives ENOENT. */
 static bool describe(int folder_fd, const char *name, struct tree_entry *entry)
 {
     struct stat info;
@@ -75,8 +75,8 @@ static char *join(const char *first, const char *second)
     return joined;
 }
 
-/* `prefix` is empty, or a folder's path with a closing slash. A private folder is scanned several
- * times for each attempt, so no whole path is formatted or looked up for an entry. */
+/* `prefix` is empty, or a folder's path with a trailing slash. A private directory is scanned
+ * several times per attempt, so this avoids formatting or resolving a full path for each entry. */
 static int scan_folder(const char *root, const char *prefix, struct tree_filter filter,
                        struct tree *tree, struct error *err)
 {
@@ -107,8 +107,8 @@ static int scan_folder(const char *root, const char *prefix, struct tree_filter 
             free(entry.target);
             entry = (struct tree_entry){ entry.path, join(folder, name), .kind = TREE_LINK };
         }
-        bool opens = entry.kind == TREE_FOLDER && choice != TREE_CLOSED;
-        AUTO_FREE char *inner = opens ? xasprintf("%s/", entry.path) : NULL;
+        bool descends = entry.kind == TREE_FOLDER && choice != TREE_CLOSED;
+        AUTO_FREE char *inner = descends ? xasprintf("%s/", entry.path) : NULL;
         PUSH(tree->entries, tree->len, entry);
         entry = (struct tree_entry){ 0 };
         if (!inner)
@@ -138,7 +138,7 @@ int tree_scan_one(const char *root, const char *path, struct tree *tree, struct 
 }
 
 /* In the tree's order a slash sorts before every byte of a name. */
-static int rank(char c)
+static int sort_key(char c)
 {
     return c == '\0' ? 0 : c == '/' ? 1 : (unsigned char)c + 1;
 }
@@ -149,7 +149,7 @@ static int compare_to_entry(const void *key, const void *entry)
     const char *b = ((const struct tree_entry *)entry)->path;
     for (; *a && *a == *b; a++)
         b++;
-    return rank(*a) - rank(*b);
+    return sort_key(*a) - sort_key(*b);
 }
 
 const struct tree_entry *tree_find(const struct tree *tree, const char *path)

@@ -71,12 +71,12 @@ int fs_read(const char *path, size_t limit, struct buf *out, struct error *err)
 
 int fs_replace(const char *path, const void *data, size_t len, struct error *err)
 {
-    AUTO_FREE char *draft = xasprintf("%s.new", path);
-    AUTO_FD int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd >= 0 && fd_write_all(fd, data, len) && rename(draft, path) == 0)
+    AUTO_FREE char *temporary = xasprintf("%s.new", path);
+    AUTO_FD int fd = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd >= 0 && fd_write_all(fd, data, len) && rename(temporary, path) == 0)
         return 0;
     int cause = errno;
-    unlink(draft);
+    unlink(temporary);
     return error_errno(err, cause, "write %s", path);
 }
 
@@ -95,7 +95,7 @@ int fs_make_dirs(const char *path, mode_t mode, struct error *err)
     return error_errno(err, errno, "create the folder %s", path);
 }
 
-/* False, with errno set, on failure. */
+/* Returns false and sets errno on failure. */
 static bool read_names(DIR *dir, struct strlist *names)
 {
     for (;;) {
@@ -119,7 +119,7 @@ int fs_list(const char *path, struct strlist *names, struct error *err)
     return 0;
 }
 
-/* Goes by descriptors, since a tree can be deeper than any path. Returns 0 or an errno. */
+/* Uses descriptors, because a tree can be deeper than PATH_MAX. Returns 0 or an errno value. */
 static int remove_at(int parent_fd, const char *name)
 {
     if (unlinkat(parent_fd, name, AT_REMOVEDIR) == 0)
@@ -162,7 +162,7 @@ void fs_discard(const char *path)
 int fs_sync(const char *path, struct error *err)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
-    /* Some file systems cannot sync a folder, and say so. */
+    /* Some file systems do not support syncing a folder. */
     if (fd < 0 || (fsync(fd) < 0 && errno != EINVAL && errno != ENOTSUP))
         return error_errno(err, errno, "write %s to the disk", path);
     return 0;

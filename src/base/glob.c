@@ -25,7 +25,7 @@ static bool part_matches(const char *pattern, const char *path)
 
 bool glob_match(const char *pattern, const char *path)
 {
-    /* On a mismatch only the latest `**` needs to take one more name. */
+    /* On a mismatch, it is enough to let the last `**` match one more name. */
     const char *retry_pattern = NULL;
     const char *retry_path = NULL;
     while (*path) {
@@ -59,7 +59,7 @@ bool glob_match_name(const char *const *patterns, size_t count, const char *path
     const char *name = slash ? slash + 1 : path;
     size_t len = strlen(name);
     for (size_t i = 0; i < count && len > 0; i++) {
-        /* Most patterns end in a letter that the name does not. */
+        /* Comparing the last character first avoids most calls of fnmatch(). */
         char last = patterns[i][strlen(patterns[i]) - 1];
         if ((last == name[len - 1] || strchr("*?]", last)) && fnmatch(patterns[i], name, 0) == 0)
             return true;

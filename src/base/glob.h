@@ -1,5 +1,6 @@
-/* Patterns over relative paths. `*`, `?` and `[...]` match within one name, leading dots too, and
- * a part that is just `**` matches any number of names. Time is bounded by pattern times path. */
+/* Glob patterns over relative paths. `*`, `?` and `[...]` match within one name, including a
+ * leading dot. A component that is just `**` matches any number of names. The time taken is at
+ * most the pattern's length times the path's. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,5 +11,6 @@ bool glob_match(const char *pattern, const char *path);
 /* True if the path's last name matches one of the patterns, which hold no slash. */
 bool glob_match_name(const char *const *patterns, size_t count, const char *path);
 
-/* True if the pattern's parts before any `**` lead to `path` or through it. */
+/* True if the pattern's leading components, up to any `**`, match `path`. A match could then be
+ * at `path` or below it. */
 bool glob_leads_through(const char *pattern, const char *path);

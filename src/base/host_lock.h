@@ -1,6 +1,7 @@
-/* Keeps two runs off one thing, whichever users and state folders they belong to. */
+/* Named locks that cover the whole machine, across users and state folders. They keep two runs
+ * from using the same GPU or port. */
 #pragma once
 
-/* Returns a descriptor, or -1 if the name is taken. The claim lasts while any process holds that
- * descriptor. */
+/* Returns a descriptor, or -1 if the name is already locked. The lock lasts while any process
+ * holds the descriptor. */
 int claim_take(const char *name);

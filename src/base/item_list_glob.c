@@ -1,4 +1,4 @@
-/* item_list_glob(): a walk that reads only the folders that the pattern can lead through. */
+/* item_list_glob(), which reads only the folders in which the pattern can match. */
 #include "base/item_list.h"
 
 #include <errno.h>
@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/fs.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/wildcard.h"
 
@@ -14,24 +15,20 @@
 
 struct search {
     const char *folder;
-    struct buf path; /* so far, as the pattern spells it */
+    struct buf path; /* the path so far, as the pattern spells it */
     struct strlist matches;
 };
 
-/* A folder that `**` is inside. */
+/* A folder that `**` has descended into. The chain detects cycles of links. */
 struct ancestor {
     dev_t device;
     ino_t inode;
     const struct ancestor *parent;
 };
 
-char *item_list_locate(const char *folder, const char *path)
-{
-    return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", folder, path);
-}
-
-/* Any other folder that cannot be read is an error, since items would be missed unseen. */
-static int overlook(const struct search *search, int errnum, struct error *err)
+/* Ignores a path that does not exist. Any other unreadable folder is an error, because items
+ * would be missed silently. */
+static int handle_read_error(const struct search *search, int errnum, struct error *err)
 {
     const char *path = buf_str(&search->path);
     if (errnum == ENOENT || errnum == ENOTDIR || errnum == ELOOP || strstr(path, "lost+found/"))
@@ -46,7 +43,7 @@ static int add_match(struct search *search, struct error *err)
     AUTO_FREE char *location = item_list_locate(search->folder, buf_str(path));
     struct stat status;
     if (lstat(location, &status) < 0)
-        return overlook(search, errno, err);
+        return handle_read_error(search, errno, err);
     if (!text_is_utf8(path->data, path->len)) {
         AUTO(buf_free) struct buf name = { 0 };
         text_add_printable(&name, path->data, path->len);
@@ -69,28 +66,28 @@ static int list_matching(const struct search *search, const char *wildcard, stru
     AUTO_FREE char *location = item_list_locate(search->folder, buf_str(&search->path));
     AUTO(closedir) DIR *dir = opendir(location);
     if (!dir)
-        return overlook(search, errno, err);
+        return handle_read_error(search, errno, err);
     for (;;) {
         errno = 0;
         const struct dirent *entry = readdir(dir);
         if (!entry)
-            return errno ? overlook(search, errno, err) : 0;
+            return errno ? handle_read_error(search, errno, err) : 0;
         const char *name = entry->d_name;
         if (!text_equal(name, ".") && !text_equal(name, "..") && wildcard_match(wildcard, name))
             strlist_add(names, name);
     }
 }
 
-static int follow(struct search *search, const char *pattern, struct error *err);
+static int match_pattern(struct search *search, const char *pattern, struct error *err);
 
-/* Follows `rest` from this folder and from every one below it. */
+/* Matches `rest` in the current folder and in every folder below it. */
 static int descend(struct search *search, const char *rest, const struct ancestor *parent,
                    struct error *err)
 {
     AUTO_FREE char *location = item_list_locate(search->folder, buf_str(&search->path));
     struct stat status;
     if (stat(location, &status) < 0)
-        return overlook(search, errno, err);
+        return handle_read_error(search, errno, err);
     for (const struct ancestor *above = parent; above; above = above->parent)
         if (above->device == status.st_dev && above->inode == status.st_ino)
             return 0;
@@ -98,7 +95,7 @@ static int descend(struct search *search, const char *rest, const struct ancesto
     const struct ancestor here = { status.st_dev, status.st_ino, parent };
     size_t len = search->path.len;
     AUTO(strlist_free) struct strlist names = { 0 };
-    if (follow(search, rest, err) < 0)
+    if (match_pattern(search, rest, err) < 0)
         return -1;
     buf_set_len(&search->path, len);
     if (list_matching(search, "*", &names, err) < 0)
@@ -112,8 +109,8 @@ static int descend(struct search *search, const char *rest, const struct ancesto
     return 0;
 }
 
-/* Finds what `pattern` matches from the search's path, which it leaves longer. */
-static int follow(struct search *search, const char *pattern, struct error *err)
+/* Matches `pattern` starting at `search->path`. The caller must restore that path's length. */
+static int match_pattern(struct search *search, const char *pattern, struct error *err)
 {
     size_t slashes = strspn(pattern, "/");
     buf_add(&search->path, pattern, slashes);
@@ -136,7 +133,7 @@ static int follow(struct search *search, const char *pattern, struct error *err)
     for (size_t i = 0; i < names.len; i++) {
         buf_set_len(&search->path, len);
         buf_adds(&search->path, names.items[i]);
-        if (follow(search, rest, err) < 0)
+        if (match_pattern(search, rest, err) < 0)
             return -1;
     }
     return 0;
@@ -155,7 +152,7 @@ int item_list_glob(const char *folder, const char *pattern, item_list_fn *visit,
     AUTO(search_free) struct search search = { .folder = folder };
     if (strlen(pattern) >= PATH_MAX)
         return error_set(err, ERR_INVALID, "the pattern is longer than any path; shorten it");
-    if (follow(&search, pattern, err) < 0)
+    if (match_pattern(&search, pattern, err) < 0)
         return -1;
     if (search.matches.len == 0)
         return error_set(err, ERR_INVALID, "nothing matches %s; check the pattern%s", pattern,

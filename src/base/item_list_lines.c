@@ -1,4 +1,4 @@
-/* item_list_lines(): a list as any editor, spreadsheet or shell saves it. */
+/* item_list_lines(), which accepts the encodings and line ends that editors and shells produce. */
 #include "base/item_list.h"
 
 #include <errno.h>
@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/fs.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define BYTE_ORDER_MARK 0xfeff
@@ -36,7 +37,8 @@ static enum encoding read_encoding(FILE *file)
     return UTF_8;
 }
 
-/* A byte of UTF-8, a unit of UTF-16, or EOF. Half a unit reads as a NUL, which no item holds. */
+/* Returns a byte of UTF-8, a code unit of UTF-16, or EOF. A truncated unit reads as NUL, which
+ * makes the line invalid. */
 static int read_unit(const struct reader *reader)
 {
     int first = getc_unlocked(reader->file);
@@ -48,7 +50,7 @@ static int read_unit(const struct reader *reader)
     return reader->encoding == UTF_16_BIG ? first << 8 | second : second << 8 | first;
 }
 
-/* Adds the character that starts with `unit` as UTF-8. A stray surrogate comes out invalid. */
+/* Appends the character that starts with `unit`, as UTF-8. An unpaired surrogate stays invalid. */
 static void add_character(const struct reader *reader, int unit, struct buf *line)
 {
     uint32_t code = (uint32_t)unit;
@@ -65,7 +67,7 @@ static void add_character(const struct reader *reader, int unit, struct buf *lin
     buf_add(line, text, text_encode(code, text));
 }
 
-/* False at the end of the file. It stops early in a line that is too long to be an item. */
+/* Returns false at the end of the file. Stops early in a line that is too long to be an item. */
 static bool read_line(struct reader *reader, struct buf *line)
 {
     buf_set_len(line, 0);
@@ -83,14 +85,14 @@ static bool read_line(struct reader *reader, struct buf *line)
     return true;
 }
 
-/* With the mark, which joined files have at the start of any line. */
+/* The byte order mark counts as blank, because concatenated files can have one on any line. */
 static bool is_blank(uint32_t code)
 {
     return code == ' ' || (code >= '\t' && code <= '\r') || code == 0xa0 ||
            (code >= 0x2000 && code <= 0x200a) || code == 0x3000 || code == BYTE_ORDER_MARK;
 }
 
-/* Trims the line. Returns what is wrong with it and the remedy, or NULL. */
+/* Trims the line. Returns NULL, or a message with what is wrong and the remedy. */
 static const char *make_item(struct buf *line)
 {
     static const char too_long[] = "over the limit of 64 KiB for an item; put one on each line, "
@@ -137,9 +139,9 @@ int item_list_lines(const char *folder, const char *path, item_list_fn *visit, v
     AUTO(buf_free) struct buf line = { 0 };
     bool found = false;
     for (int64_t number = 1; read_line(&reader, &line) && !ferror(file); number++) {
-        const char *fault = make_item(&line);
-        if (fault)
-            return error_set(err, ERR_INVALID, "%s:%" PRId64 ": %s", path, number, fault);
+        const char *problem = make_item(&line);
+        if (problem)
+            return error_set(err, ERR_INVALID, "%s:%" PRId64 ": %s", path, number, problem);
         if (line.len > 0 && visit(context, line.data, err) < 0)
             return -1;
         found = found || line.len > 0;

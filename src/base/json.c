@@ -76,13 +76,13 @@ void json_add_as(struct buf *out, const json_t *value, const struct notation *no
         notation->add_real(out, json_real_value(value));
         break;
     case JSON_TRUE:
-        buf_adds(out, notation->yes);
+        buf_adds(out, notation->true_text);
         break;
     case JSON_FALSE:
-        buf_adds(out, notation->no);
+        buf_adds(out, notation->false_text);
         break;
     case JSON_NULL:
-        buf_adds(out, notation->nothing);
+        buf_adds(out, notation->null_text);
         break;
     }
 }

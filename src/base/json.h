@@ -1,4 +1,5 @@
-/* What jansson lacks: exact reals, and values that it refuses. The agent does not link this. */
+/* Helpers on top of jansson: exact formatting of reals, constructors for values that jansson
+ * rejects, and typed getters. The agent does not link this file. */
 #pragma once
 
 #include <jansson.h>
@@ -14,50 +15,52 @@ DEFINE_AUTO(json_t, json_decref)
  * exact form and stay reals (1.0), and control characters are escaped. */
 void json_add(struct buf *out, const json_t *value);
 
-/* Where a language's literals differ from JSON's. */
+/* How a language such as Python spells its literals, for json_add_as(). */
 struct notation {
     void (*add_string)(struct buf *out, const char *text, size_t len);
-    const char *yes;
-    const char *no;
-    const char *nothing;
+    const char *true_text;
+    const char *false_text;
+    const char *null_text;
     void (*add_real)(struct buf *out, double value);
 };
 
 void json_add_as(struct buf *out, const json_t *value, const struct notation *notation);
 
-/* json_add() into a new string, which the caller frees. */
+/* Returns the output of json_add() as a string, which the caller frees. */
 NEVER_NULL char *json_format(const json_t *value);
 
-/* The same with a point in every real, as in 1.0e-05, without which PyYAML reads text. */
+/* Like json_format(), but every real has a decimal point, as in 1.0e-05. Without one, PyYAML
+ * reads the value as a string. */
 NEVER_NULL char *json_format_for_yaml(const json_t *value);
 
-/* A new string, with U+FFFD for each byte that is not UTF-8; null for NULL. */
+/* Returns a new string with U+FFFD in place of each invalid byte, or JSON null for NULL. */
 json_t *json_text(const char *text);
 
-/* A new real; null for NaN and the infinities. */
+/* Returns a new real, or JSON null for NaN and the infinities. */
 json_t *json_finite(double value);
 
-/* The same, but an integer if the value is whole. */
+/* Like json_finite(), but returns an integer if the value is whole. */
 json_t *json_whole_or_finite(double value);
 
-/* A new array of json_text(). */
+/* Returns a new array with the json_text() of each item. */
 json_t *json_texts(const struct strlist *list);
 
-/* Members of an object. One that is missing or of another type reads as 0, false, NULL or NaN. */
+/* Typed getters for an object's members. A member that is missing or has another type reads as
+ * 0, false, NULL or NaN. */
 int64_t json_get_int(const json_t *object, const char *key);
 bool json_get_bool(const json_t *object, const char *key);
 const char *json_get_text(const json_t *object, const char *key);
 double json_get_real(const json_t *object, const char *key);
 
-/* Follows dotted keys, which hold no dots themselves. NULL if one is missing; the result is
- * borrowed. */
+/* Returns the borrowed value at a path such as "metadata.name", or NULL if a key is missing.
+ * Keys that contain a dot cannot be reached. */
 json_t *json_at(const json_t *object, const char *path);
 
-/* The string there, or NULL. */
+/* Like json_at(), but returns the string at the path, or NULL. */
 const char *json_text_at(const json_t *object, const char *path);
 
-/* Appends the strings of an array that is a member of `object`. */
+/* Appends the strings in the array `object[key]`. */
 void json_get_texts(const json_t *object, const char *key, struct strlist *out);
 
-/* Appends the strings of the array that `text` spells. */
+/* Parses `text` as a JSON array and appends its strings. Invalid JSON appends nothing. */
 void json_read_texts(const char *text, struct strlist *out);

@@ -31,7 +31,7 @@
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Yields a pointer and nulls it, which moves ownership out of an AUTO variable. */
+/* Evaluates to the pointer and sets it to NULL, which moves ownership out of an AUTO variable. */
 #define STEAL(pointer)                                                                             \
     __extension__({                                                                                \
         __typeof__(pointer) stolen_ = (pointer);                                                   \

@@ -13,6 +13,7 @@ base_libc_sources = files(
   'item_list_glob.c',
   'item_list_lines.c',
   'number.c',
+  'path.c',
   'ports.c',
   'procfs.c',
   'shell.c',

@@ -1,4 +1,4 @@
-/* Numbers to and from text. */
+/* Parses and formats numbers. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,14 +6,16 @@
 
 #include "base/buf.h"
 
-/* Reads all of `text` as a decimal integer with an optional sign. False if it is anything else. */
+/* Parses all of `text` as a decimal integer with an optional sign. Returns false if it is
+ * anything else, or is out of range. */
 MUST_CHECK bool number_parse_int(const char *text, int64_t *out);
 
-/* The shortest text that reads back as `value`, as Python's repr() spells it: 0.1, 1.0, 1e-05. */
+/* Appends the shortest text that parses back to `value`, as Python's repr() does: 0.1, 1.0,
+ * 1e-05. */
 void number_add_real(struct buf *out, double value);
 
-/* For people: 12ms, 3.4s, 5m07s, 2h30m, 3d04h. */
+/* Appends a human-readable duration: 12ms, 3.4s, 5m07s, 2h30m, 3d04h. */
 void number_add_duration(struct buf *out, int64_t duration_ms);
 
-/* For people: 12 B, 1.5 KiB, 16 GiB. */
+/* Appends a human-readable size: 12 B, 1.5 KiB, 16 GiB. */
 void number_add_bytes(struct buf *out, int64_t bytes);

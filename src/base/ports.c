@@ -8,31 +8,33 @@
 #include "base/fs.h"
 #include "base/host_lock.h"
 
-/* Above the ports that people choose, and below Kubernetes's node ports. */
-static const struct port_range USUAL = { 20000, 10000 };
+/* Above the ports that people usually choose, and below Kubernetes's node ports. */
+static const struct port_range DEFAULT_RANGE = { 20000, 10000 };
 
 #define FIRST_UNPRIVILEGED 1024
 #define FEWEST_PORTS 500
 
-/* A task that ends sooner than this has served nobody, and is not worth a new try of its port. */
+/* A task that ends sooner than this has served nobody, so its port is not tested again. */
 #define FRESH_MS 10
 
 struct port_range ports_range_beside(struct port_range ephemeral)
 {
     int end = ephemeral.first + ephemeral.count;
-    if (ephemeral.first >= USUAL.first + USUAL.count || end <= USUAL.first)
-        return USUAL;
+    if (ephemeral.first >= DEFAULT_RANGE.first + DEFAULT_RANGE.count || end <= DEFAULT_RANGE.first)
+        return DEFAULT_RANGE;
     struct port_range below = { FIRST_UNPRIVILEGED, ephemeral.first - FIRST_UNPRIVILEGED };
     struct port_range above = { end, UINT16_MAX + 1 - end };
-    return above.count >= FEWEST_PORTS ? above : below.count >= FEWEST_PORTS ? below : USUAL;
+    return above.count >= FEWEST_PORTS   ? above
+           : below.count >= FEWEST_PORTS ? below
+                                         : DEFAULT_RANGE;
 }
 
 struct ports ports_new(void)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    struct error unknown;
-    if (fs_read("/proc/sys/net/ipv4/ip_local_port_range", KIB, &text, &unknown) < 0)
-        return (struct ports){ .range = USUAL };
+    struct error ignored;
+    if (fs_read("/proc/sys/net/ipv4/ip_local_port_range", KIB, &text, &ignored) < 0)
+        return (struct ports){ .range = DEFAULT_RANGE };
     char *rest;
     int first = (int)strtol(buf_str(&text), &rest, 10);
     int last = (int)strtol(rest, NULL, 10);
@@ -40,17 +42,17 @@ struct ports ports_new(void)
                                ports_range_beside((struct port_range){ first, last - first + 1 }) };
 }
 
-/* Tries as the least forgiving server would: on every address, and without SO_REUSEADDR. */
+/* Binds as the strictest server would: on every address, and without SO_REUSEADDR. */
 static bool is_unused(int port)
 {
-    struct sockaddr_in6 six = { .sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port) };
-    struct sockaddr_in four = { .sin_family = AF_INET, .sin_port = htons((uint16_t)port) };
+    struct sockaddr_in6 ipv6 = { .sin6_family = AF_INET6, .sin6_port = htons((uint16_t)port) };
+    struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons((uint16_t)port) };
     AUTO_FD int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd >= 0 && setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int)) == 0)
-        return bind(fd, (struct sockaddr *)&six, sizeof(six)) == 0;
+        return bind(fd, (struct sockaddr *)&ipv6, sizeof(ipv6)) == 0;
     fd_close(&fd);
     fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    return fd >= 0 && bind(fd, (struct sockaddr *)&four, sizeof(four)) == 0;
+    return fd >= 0 && bind(fd, (struct sockaddr *)&ipv4, sizeof(ipv4)) == 0;
 }
 
 static bool claim(struct ports *ports, int port, int64_t now_ms)
@@ -73,7 +75,7 @@ static void drop_claims_that_end_by(struct ports *ports, int64_t when_ms)
     ports->claim_count = kept;
 }
 
-/* It starts anywhere, so that it is unlikely to meet a port whose claim died with a coordinator. */
+/* A random start makes it unlikely to pick a port whose claim was lost when a coordinator died. */
 int ports_choose(struct ports *ports, int64_t now_ms)
 {
     drop_claims_that_end_by(ports, now_ms);

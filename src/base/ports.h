@@ -1,6 +1,6 @@
-/* Ports for replicas, gangs and tasks. A server may load for minutes before it listens, so each
- * port is claimed against other runs, and lies outside the range from which the kernel serves
- * outgoing connections. */
+/* Chooses TCP ports for replicas, gangs and tasks. A server may load for minutes before it
+ * listens. Each port is therefore claimed with a host lock, and lies outside the kernel's
+ * ephemeral range. */
 #pragma once
 
 #include <stddef.h>
@@ -8,7 +8,8 @@
 
 #include "base/clock.h"
 
-/* How long a claim lasts at least. By then the replica listens, which is claim enough. */
+/* The least time that a claim lasts. By then the replica is listening, which itself keeps others
+ * off the port. */
 #define PORTS_CLAIM_MS (15 * MINUTE_MS)
 
 struct port_range {
@@ -29,17 +30,18 @@ struct ports {
     int64_t renewed_ms;
 };
 
-/* The range to use, given the kernel's. They overlap only where that leaves next to nothing. */
+/* Returns the range to choose from, given the kernel's ephemeral range. The two overlap only if
+ * too few ports are left outside the ephemeral range. */
 struct port_range ports_range_beside(struct port_range ephemeral);
 
 struct ports ports_new(void);
 
-/* Claims a port that nothing uses. If the range has none, it gives one that the replica will fail
- * on, in words of its own. */
+/* Claims and returns an unused port. If there is none, it returns the range's first port, so
+ * that the server fails with its own error message. */
 int ports_choose(struct ports *ports, int64_t now_ms);
 
-/* For one task after another: holds a single claim, and keeps its port for as long as it is unused
- * between them. */
+/* Returns a port for the next of a series of tasks. It holds a single claim, and keeps the same
+ * port as long as that is unused between tasks. */
 int ports_renew(struct ports *ports, int64_t now_ms);
 
 void ports_free(struct ports *ports);

@@ -11,9 +11,9 @@
 
 static bool read_proc_file(pid_t pid, const char *name, struct buf *out)
 {
-    struct error gone;
+    struct error ignored;
     AUTO_FREE char *path = xasprintf("/proc/%d/%s", (int)pid, name);
-    return fs_read(path, 8 * MIB, out, &gone) == 0;
+    return fs_read(path, 8 * MIB, out, &ignored) == 0;
 }
 
 static bool read_proc(pid_t pid, struct proc *out)

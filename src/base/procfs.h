@@ -1,4 +1,4 @@
-/* Other processes, as /proc shows them. */
+/* Reads information about processes from /proc, and signals them. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,7 +16,7 @@ struct proc {
     bool marked;
 };
 
-/* A snapshot, in order of pid. */
+/* A snapshot of all processes, sorted by pid. */
 struct proc_table {
     struct proc *procs;
     size_t len;
@@ -28,7 +28,7 @@ struct proc_table proc_table_read(void);
 /* Marks every descendant of a marked process. */
 void proc_table_mark_descendants(struct proc_table *table);
 
-/* Signals the marked processes, and returns how many took it. */
+/* Signals the marked processes, and returns for how many that succeeded. */
 size_t proc_table_signal(const struct proc_table *table, int signal);
 
 void proc_table_free(struct proc_table *table);
@@ -40,28 +40,29 @@ bool proc_has_variable(pid_t pid, const char *entry);
 /* Appends the arguments that the process was started with. */
 void proc_read_arguments(pid_t pid, struct strlist *arguments);
 
-/* The children of a process that has one thread. The caller frees them. */
+/* Returns the children of a single-threaded process, or NULL. The caller frees the array. */
 pid_t *proc_list_children(pid_t pid, size_t *count);
 
 enum proc_state {
     PROC_GONE,
-    PROC_RUNNING, /* or waiting for a processor */
+    PROC_RUNNING, /* running or runnable */
     PROC_SLEEPING,
-    PROC_BLOCKED, /* as by a disk, where no signal reaches it */
+    PROC_BLOCKED, /* in uninterruptible sleep, such as waiting for a disk */
     PROC_STOPPED, /* by a signal or a debugger */
 };
 
-/* Of a process's main thread. */
+/* The scheduling state of a process's main thread. */
 struct proc_activity {
     char name[16];
     enum proc_state state;
-    int64_t switches; /* grows whenever it has run */
+    int64_t switches; /* context switches, which grow whenever the thread has run */
 };
 
 struct proc_activity proc_read_activity(pid_t pid);
 
-/* Has SIGTERM end this process at once, as it does unasked for all but a container's first. */
+/* Makes SIGTERM end this process with status 0. The first process of a container would otherwise
+ * ignore the signal. */
 void proc_exit_when_told(void);
 
-/* "SIGKILL", or "a signal" for one without a common name. */
+/* Returns a name such as "SIGKILL", or "a signal" for an uncommon one. */
 const char *proc_signal_name(int signal);

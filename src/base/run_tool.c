@@ -13,7 +13,8 @@
 #define MAX_LINE_BYTES MIB
 #define SIGNAL_STATUS 128
 
-/* A line is never given in pieces, which could part a secret that its reader wants to hide. */
+/* A long line is dropped rather than split, because a split could cut a secret in two and the
+ * caller could no longer redact it. */
 static void read_lines(const struct tool *tool, int fd)
 {
     AUTO(buf_free) struct buf line = { 0 };
@@ -57,13 +58,14 @@ int tool_run(const struct tool *tool, int *status, struct error *err)
     /* Where SIGCHLD is ignored, the status would be lost. */
     sighandler_t before = signal(SIGCHLD, SIG_DFL);
     pid_t pid;
-    int ending = 0;
+    int wait_status = 0;
     int result = spawn_start(&spawn, &pid, err);
     if (result == 0) {
         fd_close(&write_end);
         read_lines(tool, read_end);
-        TEMP_FAILURE_RETRY(waitpid(pid, &ending, 0));
-        *status = WIFSIGNALED(ending) ? SIGNAL_STATUS + WTERMSIG(ending) : WEXITSTATUS(ending);
+        TEMP_FAILURE_RETRY(waitpid(pid, &wait_status, 0));
+        *status = WIFSIGNALED(wait_status) ? SIGNAL_STATUS + WTERMSIG(wait_status)
+                                           : WEXITSTATUS(wait_status);
     }
     signal(SIGCHLD, before);
     return result;

@@ -1,4 +1,4 @@
-/* Runs a helper program to its end, such as pip or a credential helper. */
+/* Runs an external program, such as pip or a credential helper, and waits for it to exit. */
 #pragma once
 
 #include "base/error.h"
@@ -6,15 +6,16 @@
 
 struct tool {
     const struct strlist *argv;
-    const struct strlist *env; /* NULL for this process's own */
-    const char *input;         /* NULL for none */
-    bool leaves_stderr;        /* it goes to this process's own, and not to `on_line` */
+    const struct strlist *env; /* NULL to inherit the environment */
+    const char *input;         /* the text for stdin; NULL for none */
+    bool leaves_stderr;        /* stderr is inherited instead of going to `on_line` */
 
-    /* Gets each line of output, without its end. A very long one is left out. */
+    /* Called with each non-empty line of output, without its line end. Lines of 1 MiB or more
+     * are dropped. */
     void (*on_line)(void *context, const char *line);
     void *context;
 };
 
-/* It shares the terminal, so Ctrl-C ends it too. `*status` is as a shell would give it.
- * ERR_NOT_FOUND if there is no such program. */
+/* The program shares the terminal, so Ctrl-C ends it too. `*status` is its exit code, or 128
+ * plus the signal. Fails with ERR_NOT_FOUND if there is no such program. */
 MUST_CHECK int tool_run(const struct tool *tool, int *status, struct error *err);

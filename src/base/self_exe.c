@@ -11,7 +11,7 @@
 
 #define OWN_FILE "/proc/self/exe"
 
-/* The kernel tells where it put the loader, unless that is what it was asked to run. */
+/* AT_BASE is the loader's address, or 0 if the loader itself was executed. */
 static bool is_bundle(void)
 {
     return getauxval(AT_BASE) == 0;
@@ -23,7 +23,8 @@ void self_settle(void)
         return;
     prctl(PR_SET_NAME, "drover");
 
-    /* These two are in libc itself. nsswitch.conf may name modules that need another libc. */
+    /* These two sources are built into libc. nsswitch.conf may name modules that need another
+     * libc. */
     __nss_configure_lookup("hosts", "files dns");
 
     const char *preload = getenv(SELF_PRELOAD_VARIABLE);

@@ -1,21 +1,23 @@
-/* This program's own files. From a wheel or a tarball it runs as a bundle: bin/drover is only a
- * launcher, which has the loader in libexec/drover start the executable that lies beside it. The
- * process's /proc/self/exe is then that loader. */
+/* Finds this program's own files. Installed from a wheel or a tarball, it runs as a bundle:
+ * bin/drover is only a launcher, which runs the dynamic loader in libexec/drover on the
+ * executable beside that loader. /proc/self/exe is then the loader, so use these functions
+ * instead. */
 #pragma once
 
-/* Where each half of a bundle is, from the folder of the other. */
+/* The bundle's folder relative to the launcher's, and the launcher relative to the bundle's. */
 #define SELF_BUNDLE_DIR "../libexec/drover"
 #define SELF_LAUNCHER "../../bin/drover"
 
-/* What the user preloads is built for the machine's own libc, so the launcher hides it here. */
+/* The launcher moves LD_PRELOAD to this variable, because the user's libraries are built for the
+ * machine's libc and not for the bundle's. */
 #define SELF_PRELOAD_VARIABLE "_DROVER_PRELOAD"
 
-/* Call it first. It keeps a bundle from loading any of the machine's libraries, and gives the
- * environment back as the user had it. */
+/* Call this first in main(). In a bundle, it prevents the machine's NSS modules from being
+ * loaded and restores the user's LD_PRELOAD. */
 void self_settle(void);
 
-/* The file that holds this program's code. */
+/* Returns the path of the file that holds this program's code. */
 const char *self_executable(void);
 
-/* The file to run, to start this program again. */
+/* Returns the path to execute in order to start this program again. */
 const char *self_command(void);

@@ -1,16 +1,18 @@
-/* How a user's shell script is run: it stops at its first error, also at one inside a pipeline. */
+/* Builds the command line for a user's shell script. The script stops at its first error,
+ * including one inside a pipeline. */
 #pragma once
 
 #include "base/buf.h"
 #include "base/strlist.h"
 
-/* Adds the words that run the script. The next word would be its $0, and the rest its "$@".
- * One with a pipeline gets `pipefail` from sh, or else runs under bash; where there is neither,
- * it runs without. */
+/* Appends the arguments that run the script. The next argument becomes its $0, and the rest its
+ * "$@". A script with a pipeline runs with `pipefail`, under sh if sh supports that and
+ * otherwise under bash. If neither is possible, it runs without `pipefail`. */
 void shell_add_words(struct strlist *argv, const char *script);
 
-/* Adds shorter words to the same effect, for a person to type before the script. */
+/* Like shell_add_words(), but shorter and without the script, for a command that a person will
+ * type. */
 void shell_add_typed_words(struct strlist *argv, const char *script);
 
-/* If `pipefail` may have given the script this exit status, adds why, with a remedy. */
+/* Appends an explanation and a remedy if `pipefail` may have caused this exit status. */
 void shell_explain_status(struct buf *out, const char *script, int status);

@@ -17,7 +17,7 @@
 
 #define CONNECT_MS 3000
 
-/* A peer whose node has died sends no word of that. */
+/* Keepalive settings. A peer whose node has died never closes the connection. */
 #define PROBE_EVERY_S 10
 #define DEAD_AFTER_MS 60000
 
@@ -26,14 +26,14 @@ static int new_socket(int family)
     return socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 }
 
-static bool attach(int fd, const void *address, socklen_t len, bool listening)
+static bool listen_or_connect(int fd, const void *address, socklen_t len, bool listening)
 {
     if (listening)
         return bind(fd, address, len) == 0 && listen(fd, SOMAXCONN) == 0;
     return connect(fd, address, len) == 0 || errno == EINPROGRESS;
 }
 
-/* An address holds only 107 bytes, so a longer path goes through a descriptor for its folder. */
+/* sun_path holds only 107 bytes, so a longer path goes through a descriptor for its folder. */
 static int open_unix(const char *path, bool listening)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -52,7 +52,8 @@ static int open_unix(const char *path, bool listening)
     if (listening)
         unlink(path);
     AUTO_FD int fd = new_socket(AF_UNIX);
-    return fd >= 0 && attach(fd, &address, sizeof(address), listening) ? fd_steal(&fd) : -1;
+    return fd >= 0 && listen_or_connect(fd, &address, sizeof(address), listening) ? fd_steal(&fd)
+                                                                                  : -1;
 }
 
 static void set_option(int fd, int level, int name, int value)
@@ -63,17 +64,17 @@ static void set_option(int fd, int level, int name, int value)
 /* Accepted sockets inherit these options. */
 static int open_ip(const char *ip, uint16_t port, bool listening)
 {
-    struct sockaddr_in four = { .sin_family = AF_INET, .sin_port = htons(port) };
-    struct sockaddr_in6 six = { .sin6_family = AF_INET6, .sin6_port = htons(port) };
-    bool is_six = inet_pton(AF_INET6, ip, &six.sin6_addr) == 1;
-    if (!is_six && inet_pton(AF_INET, ip, &four.sin_addr) != 1) {
+    struct sockaddr_in ipv4 = { .sin_family = AF_INET, .sin_port = htons(port) };
+    struct sockaddr_in6 ipv6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) };
+    bool is_ipv6 = inet_pton(AF_INET6, ip, &ipv6.sin6_addr) == 1;
+    if (!is_ipv6 && inet_pton(AF_INET, ip, &ipv4.sin_addr) != 1) {
         errno = EINVAL;
         return -1;
     }
-    AUTO_FD int fd = new_socket(is_six ? AF_INET6 : AF_INET);
+    AUTO_FD int fd = new_socket(is_ipv6 ? AF_INET6 : AF_INET);
     if (fd < 0)
         return -1;
-    if (is_six)
+    if (is_ipv6)
         set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 0);
     set_option(fd, SOL_SOCKET, SO_REUSEADDR, listening);
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
@@ -81,8 +82,8 @@ static int open_ip(const char *ip, uint16_t port, bool listening)
     set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, PROBE_EVERY_S);
     set_option(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, DEAD_AFTER_MS);
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-    bool ready = is_six ? attach(fd, &six, sizeof(six), listening)
-                        : attach(fd, &four, sizeof(four), listening);
+    bool ready = is_ipv6 ? listen_or_connect(fd, &ipv6, sizeof(ipv6), listening)
+                         : listen_or_connect(fd, &ipv4, sizeof(ipv4), listening);
     return ready ? fd_steal(&fd) : -1;
 }
 

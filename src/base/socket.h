@@ -7,16 +7,16 @@
 
 #include "base/error.h"
 
-/* Replaces any socket file that is in the way. The socket does not block. */
+/* Returns a non-blocking listening socket in `*out`. An existing socket file is replaced. */
 MUST_CHECK int socket_listen(const char *address, int *out, struct error *err);
 
-/* Starts to connect, and gives a socket that does not block. A later failure shows on reading. */
+/* Starts to connect and returns a non-blocking socket. A later failure is reported by a read. */
 MUST_CHECK int socket_dial(const char *address, int *out, struct error *err);
 
 bool socket_is_connected(int fd);
 
-/* Waits a few seconds at most, and gives a socket that blocks. */
+/* Connects within a few seconds and returns a blocking socket. */
 MUST_CHECK int socket_connect(const char *address, int *out, struct error *err);
 
-/* Makes the socket block, for at most this long in each read or write; 0 is without end. */
+/* Makes the socket blocking, with a timeout for each read and write. 0 means no timeout. */
 void socket_set_blocking(int fd, int64_t timeout_ms);

@@ -1,4 +1,4 @@
-/* Borrowed bytes, which may hold NULs. A parser consumes a span by moving `at`. */
+/* A borrowed range of bytes, which may hold NULs. A parser consumes a span by advancing `at`. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,13 +12,13 @@ struct span {
     const char *end;
 };
 
-/* Takes whole lines, which are valid during the call. */
+/* A callback for complete lines. Each line is valid only during the call. */
 struct line_sink {
     void (*take)(void *context, struct span line);
     void *context;
 };
 
-/* These ignore the locale and take any char, unlike <ctype.h>. */
+/* Unlike <ctype.h>, these character tests ignore the locale and accept any char. */
 
 static inline bool is_digit(char c)
 {
@@ -71,7 +71,7 @@ static inline size_t span_len(struct span span)
     return (size_t)(span.end - span.at);
 }
 
-/* The byte at `offset`, or NUL past the end. */
+/* Returns the byte at `offset`, or NUL past the end. */
 static inline char span_peek(struct span span, size_t offset)
 {
     return offset < span_len(span) ? span.at[offset] : '\0';
@@ -101,7 +101,7 @@ static inline bool span_take(struct span *span, char c)
     return true;
 }
 
-/* Consumes `text` if it comes next, whatever the case of its letters. */
+/* Consumes `text` if it comes next, ignoring case. */
 static inline bool span_take_text(struct span *span, const char *text)
 {
     size_t len = 0;

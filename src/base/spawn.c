@@ -18,16 +18,17 @@ static void redirect(posix_spawn_file_actions_t *actions, int from, int to)
         posix_spawn_file_actions_addopen(actions, to, "/dev/null", O_RDWR, 0);
 }
 
-/* Goes by way of spare numbers, since a descriptor's place may be held by another of them. */
+/* Copies through unused numbers first, because one descriptor may occupy another's target
+ * number. */
 static void pass_descriptors(posix_spawn_file_actions_t *actions, const int *fds, int count)
 {
-    int spare = SPAWN_FIRST_FD + count;
+    int first_unused = SPAWN_FIRST_FD + count;
     for (int i = 0; i < count; i++)
-        spare = MAX(spare, fds[i] + 1);
+        first_unused = MAX(first_unused, fds[i] + 1);
     for (int i = 0; i < count; i++)
-        posix_spawn_file_actions_adddup2(actions, fds[i], spare + i);
+        posix_spawn_file_actions_adddup2(actions, fds[i], first_unused + i);
     for (int i = 0; i < count; i++)
-        posix_spawn_file_actions_adddup2(actions, spare + i, SPAWN_FIRST_FD + i);
+        posix_spawn_file_actions_adddup2(actions, first_unused + i, SPAWN_FIRST_FD + i);
     posix_spawn_file_actions_addclosefrom_np(actions, SPAWN_FIRST_FD + count);
 }
 

@@ -1,5 +1,5 @@
-/* A list that owns its strings. A zeroed list is empty and ready. Once it has an item, `items` ends
- * in NULL and can serve as an argv or an environment. */
+/* A list that owns its strings. A zeroed list is empty and ready to use. Once it has an item,
+ * `items` ends in NULL and can serve as an argv or an environment. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,20 +22,20 @@ void strlist_push(struct strlist *list, char *text);
 /* Removes the first `count` items. */
 void strlist_drop(struct strlist *list, size_t count);
 
-/* By bytes, whatever the locale. */
+/* Sorts by bytes, regardless of the locale. */
 void strlist_sort(struct strlist *list);
 
 bool strlist_has(const struct strlist *list, const char *text);
 
-/* For lists of NAME=VALUE: the value of `name`, or NULL. */
+/* In a list of NAME=VALUE, returns the value of `name`, or NULL. */
 const char *strlist_getenv(const struct strlist *list, const char *name);
 
-/* For lists of NAME=VALUE: adds a copy of `entry`, in place of any entry with that name. */
+/* In a list of NAME=VALUE, adds a copy of `entry`, replacing any entry with that name. */
 void strlist_putenv(struct strlist *list, const char *entry);
 
 /* Adds this process's environment. */
 void strlist_add_environ(struct strlist *list);
 
-/* Leaves the list empty and ready. */
+/* Frees the items. The list can be used again. */
 void strlist_free(struct strlist *list);
 DEFINE_AUTO_STRUCT(struct strlist, strlist_free)

@@ -8,12 +8,12 @@
 
 #define PREFIX "DROVER_TEST_"
 
-int64_t test_override_int(const char *name, int64_t usual)
+int64_t test_override_int(const char *name, int64_t fallback)
 {
     AUTO_FREE char *variable = xasprintf(PREFIX "%s", name);
     const char *text = getenv(variable);
     int64_t value;
-    return text && number_parse_int(text, &value) && value > 0 ? value : usual;
+    return text && number_parse_int(text, &value) && value > 0 ? value : fallback;
 }
 
 void test_override_export(struct strlist *variables)

@@ -1,14 +1,15 @@
-/* Tests use these variables to reach in seconds what takes minutes. They are no part of the
- * interface. */
+/* DROVER_TEST_* variables, with which tests shorten timeouts and lower limits. They are not part
+ * of the public interface. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/strlist.h"
 
-/* `usual`, unless the variable DROVER_TEST_<name> holds a positive number. */
-int64_t test_override_int(const char *name, int64_t usual);
+/* Returns DROVER_TEST_<name> if that is a positive integer, and otherwise `fallback`. */
+int64_t test_override_int(const char *name, int64_t fallback);
 
-/* These two carry the knobs to another machine, in a list of NAME=VALUE. */
+/* To carry the overrides to another machine, export them into a list of NAME=VALUE here and
+ * import that list into the environment there. */
 void test_override_export(struct strlist *variables);
 void test_override_import(const struct strlist *variables);

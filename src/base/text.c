@@ -75,7 +75,7 @@ bool text_is_control(uint32_t code_point)
            (code_point >= 0x2066 && code_point <= 0x2069);
 }
 
-/* The length of the character that starts `text` if it is safe to show, or else 0. */
+/* Returns the length of the first character if it is printable, and otherwise 0. */
 static size_t printable_size(const char *text, size_t len)
 {
     uint32_t code_point;
@@ -149,7 +149,7 @@ void text_add_shell_word(struct buf *out, const char *word)
     buf_addc(out, '\'');
 }
 
-/* Counts insertions, deletions, changes and swaps of neighbours, whatever the case. */
+/* Counts insertions, deletions, substitutions and transpositions. Case is ignored. */
 static size_t edit_distance(const char *a, size_t a_len, const char *b, size_t b_len)
 {
     uint8_t cost[LONGEST_SUGGESTION + 1][LONGEST_SUGGESTION + 1];

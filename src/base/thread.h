@@ -1,4 +1,4 @@
-/* The client's own threads, and the waits from which they can be called back. */
+/* Starts threads, and provides a wait that another thread can cancel. */
 #pragma once
 
 #include <pthread.h>
@@ -7,16 +7,16 @@
 
 #include "base/error.h"
 
-/* Gives up a wait once its descriptor is readable. */
+/* A cancellation token. A wait is cancelled once `fd` is readable. */
 struct cancel {
     int fd;
 };
 #define CANCEL_NEVER ((struct cancel){ -1 })
 
-/* The thread has every signal blocked, so that signals go where the program expects them. */
+/* The new thread has every signal blocked, so that signals still reach the main thread. */
 MUST_CHECK int thread_start(pthread_t *thread, void *(*run)(void *), void *argument,
                             struct error *err);
 
-/* Waits until `fd`, which may be -1, is readable, and yields 1, or until the steady deadline, and
- * yields 0. ERR_TRANSIENT if it is cancelled. */
+/* Returns 1 when `fd` is readable, or 0 at the deadline, which is on the steady clock. `fd` may
+ * be -1. Fails with ERR_TRANSIENT if the wait is cancelled. */
 MUST_CHECK int thread_wait(int fd, int64_t deadline_ms, struct cancel cancel, struct error *err);

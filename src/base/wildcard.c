@@ -7,7 +7,7 @@
 
 #define SPECIAL "*?[\\"
 
-/* Takes one character, or else one byte. */
+/* Consumes one UTF-8 character, or one byte if the text is invalid. */
 static uint32_t take(const char **text)
 {
     uint32_t character;
@@ -24,7 +24,8 @@ static uint32_t take_plain(const char **pattern)
     return take(pattern);
 }
 
-/* Takes one member of a set: a character, a range, or a class such as [:digit:]. */
+/* Consumes one member of a set (a character, a range, or a class such as [:digit:]) and tests
+ * it. */
 static bool member_has(const char **pattern, uint32_t character)
 {
     const char *class = text_after(*pattern, "[:");
@@ -41,7 +42,7 @@ static bool member_has(const char **pattern, uint32_t character)
     return character <= take_plain(pattern) && character >= low;
 }
 
-/* Takes what stands for one character. A `[` that is never closed stands for itself. */
+/* Consumes the pattern for one character and tests it. An unclosed `[` matches itself. */
 static bool token_has(const char **pattern, uint32_t character)
 {
     if (**pattern == '?') {
@@ -68,7 +69,7 @@ bool wildcard_match(const char *pattern, const char *name)
 {
     if (*name == '.' && *pattern != '.' && !text_after(pattern, "\\."))
         return false;
-    /* On a mismatch only the latest `*` needs to take one more character. */
+    /* On a mismatch, it is enough to let the last `*` match one more character. */
     const char *retry_pattern = NULL;
     const char *retry_name = NULL;
     while (*name) {

@@ -1,17 +1,16 @@
-/* A shell's pattern for one name: `*`, `?`, `[...]`, and a backslash that makes the next character
- * plain. Unlike fnmatch(), it reads UTF-8 whatever the locale, so every machine agrees. */
+/* Shell wildcards for a single name: `*`, `?`, `[...]`, and a backslash that escapes the next
+ * character. Unlike fnmatch(), this reads UTF-8 in every locale, so all machines agree. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/buf.h"
 
-/* Only a dot in the pattern matches a name's leading dot. */
+/* A name's leading dot is matched only by a literal dot. */
 bool wildcard_match(const char *pattern, const char *name);
 
-/* The one name that the pattern can match, which the caller frees; or NULL if it is not so plain.
- */
+/* Returns the unescaped pattern, which the caller frees, or NULL if it contains a wildcard. */
 char *wildcard_literal(const char *pattern);
 
-/* Adds a pattern that matches just `text`. */
+/* Appends a pattern that matches only `text`. */
 void wildcard_add_escaped(struct buf *out, const char *text);

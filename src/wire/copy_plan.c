@@ -8,12 +8,13 @@
 #include "base/glob.h"
 #include "base/text.h"
 
-/* These count entries other than source files. Past the total, only small folders are copied. */
+/* Limits on the entries other than source files. Once TOTAL_ENTRIES are copied, only small
+ * folders are still copied. */
 #define FOLDER_ENTRIES 5000
 #define TOTAL_ENTRIES 20000
 #define SMALL_FOLDER_ENTRIES 100
 
-/* A folder of data may have a script or two in it. */
+/* A folder with fewer Python files than this may be data with a script or two in it. */
 #define FEWEST_MODULES 3
 
 #define LARGEST_SOURCE_BYTES MIB
@@ -24,8 +25,8 @@ struct planner {
     bool links_folders;
     struct copy_plan *plan;
     int64_t entries;
-    char *counted;           /* the latest folder that was counted and is copied, with a slash */
-    struct strlist overflow; /* the folders in that one that did not fit */
+    char *counted; /* the last folder that was counted and is copied, with a trailing slash */
+    struct strlist overflow; /* the subfolders of `counted` that did not fit */
 };
 
 struct count {
@@ -79,8 +80,8 @@ static bool is_folder(const struct dirent *entry, const char *parent)
     return lstat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-/* Takes one folder's entries from the count, and queues its subfolders. False if they do not fit.
- */
+/* Subtracts a folder's entries from `count->left` and queues its subfolders. Returns false if
+ * the entries do not fit. */
 static bool count_folder(struct count *count, const char *folder)
 {
     AUTO(strlist_free) struct strlist subfolders = { 0 };
@@ -102,8 +103,8 @@ static bool count_folder(struct count *count, const char *folder)
     return true;
 }
 
-/* Programs that walk a folder skip the links in it, so data is linked whole or not at all. A folder
- * of results is opened as far as it fits, since trials write there. */
+/* Programs that walk a folder skip the links in it, so a data folder is linked whole or not at
+ * all. A results folder is copied as far as it fits, because trials write there. */
 static enum tree_choice choose_uncounted(struct planner *planner, const char *folder)
 {
     int64_t budget = planner->entries < TOTAL_ENTRIES ? FOLDER_ENTRIES : SMALL_FOLDER_ENTRIES;

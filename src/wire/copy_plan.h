@@ -1,6 +1,6 @@
-/* Decides what a private copy of a folder holds, so that making it stays cheap. Large files,
- * folders of very many files, and environments are links to the originals. Source files are always
- * copied. */
+/* Decides what a private copy of a folder holds, so that making the copy stays cheap. Large
+ * files, folders with very many files, and environments become links to the originals. Source
+ * files are always copied. */
 #pragma once
 
 #include "base/file_tree.h"
@@ -8,40 +8,45 @@
 
 /* A zeroed plan is empty. */
 struct copy_plan {
-    struct tree tree;       /* a link to an original has its full path as the target */
-    struct strlist files;   /* those linked for their size, largest first: "SIZE MTIME_NS PATH" */
-    struct strlist folders; /* those linked for the number of their files */
+    struct tree tree; /* a link to an original has the original's absolute path as its target */
+    /* files linked for their size, largest first, each as "SIZE MTIME_NS PATH" */
+    struct strlist files;
+    struct strlist folders; /* folders linked because they hold too many files */
 };
 
-/* In place of the size and time of a file that is linked for another reason. */
+/* Replaces "SIZE MTIME_NS " for a linked file that is allowed to change. */
 #define COPY_PLAN_MAY_CHANGE "- - "
 
-/* How much data a snapshot that can link to its original holds. */
+/* The most data that a snapshot copies when it can link to the rest. */
 #define COPY_PLAN_COPIED_BYTES (64 * MIB)
 
 struct copy_limits {
-    int64_t max_bytes;  /* the largest files are linked until the rest come to this */
-    bool links_folders; /* of very many files; what is written there is then shared */
+    int64_t max_bytes; /* the largest files are linked until the rest fit in this */
+    /* link folders with very many files; what tasks write there is then shared */
+    bool links_folders;
 };
 
-/* The filter has the first say. */
+/* Scans `root` into the empty `plan`. The filter is asked first, and the limits apply only to
+ * the entries that it keeps. */
 MUST_CHECK int copy_plan_make(const char *root, struct tree_filter filter,
                               struct copy_limits limits, struct copy_plan *plan, struct error *err);
 
 void copy_plan_free(struct copy_plan *plan);
 DEFINE_AUTO_STRUCT(struct copy_plan, copy_plan_free)
 
-/* Adds a link into `root` for each of `files` that the plan lacks. */
+/* Adds a link into `root` for each of `files` that the plan lacks. `files` is formatted like
+ * `copy_plan.files`. */
 void copy_plan_add_links(struct copy_plan *plan, const char *root, const struct strlist *files);
 
-/* The path in one of `files`, which it points into. */
+/* Returns the PATH part of one item of `copy_plan.files`. The result points into `file`. */
 const char *copy_plan_path(const char *file);
 
-/* The path of the first of `files` that is no longer as it was, or NULL. Logs may change. */
+/* Returns the path of the first of `files` whose size or time has changed, or NULL. Log files
+ * and those marked COPY_PLAN_MAY_CHANGE are ignored. */
 const char *copy_plan_find_change(const char *root, const struct strlist *files);
 
-/* True for code and configuration, by the path's last name. */
+/* True if the file's name is that of code or configuration. */
 bool copy_plan_is_source(const char *path);
 
-/* The same for logs that are never data, as a CSV file may be. */
+/* True if the file's name is that of a log. CSV files do not count, because they may be data. */
 bool copy_plan_is_log(const char *path);

@@ -31,7 +31,7 @@ TEST(every_byte_survives)
     assert_memory_equal(bytes.data, all, sizeof(all));
 }
 
-TEST(white_space_and_missing_padding_are_forgiven)
+TEST(white_space_and_missing_padding_are_accepted)
 {
     AUTO(buf_free) struct buf bytes = { 0 };
     assert_true(base64_read(" aGVy\r\n\tZA=\n=\n", &bytes));
@@ -53,7 +53,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_length_is_padded_and_read_back),
         cmocka_unit_test(every_byte_survives),
-        cmocka_unit_test(white_space_and_missing_padding_are_forgiven),
+        cmocka_unit_test(white_space_and_missing_padding_are_accepted),
         cmocka_unit_test(anything_else_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

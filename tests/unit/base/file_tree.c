@@ -51,7 +51,7 @@ TEST(a_replaced_file_differs_though_its_contents_do_not)
     assert_false(tree_equal(&first, &replaced));
 }
 
-TEST(a_copy_keeps_the_time_and_a_share_the_file_itself)
+TEST(a_copy_keeps_the_time_and_a_hard_link_the_inode)
 {
     put_file("from/file", "text");
     assert_int_equal(mkdir("copy", 0700) | mkdir("share", 0700), 0);
@@ -91,7 +91,7 @@ int main(void)
         SCRATCH_TEST(each_entry_is_listed_in_order_and_found_again),
         SCRATCH_TEST(a_filter_skips_a_folder_or_links_to_it),
         SCRATCH_TEST(a_replaced_file_differs_though_its_contents_do_not),
-        SCRATCH_TEST(a_copy_keeps_the_time_and_a_share_the_file_itself),
+        SCRATCH_TEST(a_copy_keeps_the_time_and_a_hard_link_the_inode),
         SCRATCH_TEST(only_links_that_name_the_root_become_relative),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,7 +11,7 @@ TEST(a_file_may_fill_its_limit_but_not_pass_it)
     assert_fails(fs_read("missing", 3, &text, &err), ERR_NOT_FOUND, "missing");
 }
 
-TEST(replacing_leaves_no_draft_even_when_it_fails)
+TEST(replacing_leaves_no_temporary_file_even_when_it_fails)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     put_file("file", "old");
@@ -69,7 +69,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_file_may_fill_its_limit_but_not_pass_it),
-        SCRATCH_TEST(replacing_leaves_no_draft_even_when_it_fails),
+        SCRATCH_TEST(replacing_leaves_no_temporary_file_even_when_it_fails),
         SCRATCH_TEST(removal_takes_read_only_parts_and_follows_no_link),
         SCRATCH_TEST(a_file_in_memory_is_read_from_its_start),
         SCRATCH_TEST(a_program_is_a_file_that_can_be_run),

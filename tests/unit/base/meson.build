@@ -7,6 +7,7 @@ foreach name : [
   'item_list',
   'json',
   'number',
+  'path',
   'socket',
   'strlist',
   'text',

@@ -26,7 +26,7 @@ TEST(a_character_is_written_in_the_form_that_is_read)
     }
 }
 
-TEST(printable_text_cannot_steer_a_terminal)
+TEST(printable_text_has_no_control_characters)
 {
     static const char *const cases[][2] = {
         { "caf\xc3\xa9", "caf\xc3\xa9" },
@@ -76,7 +76,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_shortest_forms_of_real_characters_are_utf8),
         cmocka_unit_test(a_character_is_written_in_the_form_that_is_read),
-        cmocka_unit_test(printable_text_cannot_steer_a_terminal),
+        cmocka_unit_test(printable_text_has_no_control_characters),
         cmocka_unit_test(a_shell_word_is_quoted_no_more_than_it_needs),
         cmocka_unit_test(a_suggestion_is_the_closest_word_if_that_is_close),
     };
