@@ -62,7 +62,7 @@ static void add_own_variables(struct strlist *env)
 int coordinator_boot_run(const char *address, const char *program_dir, char *const *arguments,
                          struct error *err)
 {
-    proc_exit_when_told();
+    proc_exit_on_sigterm();
     AUTO_FD int listener = -1;
     while (access(program_dir, F_OK) < 0) {
         if (listener < 0 && socket_listen(address, &listener, err) < 0)

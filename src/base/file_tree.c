@@ -107,7 +107,7 @@ static int scan_folder(const char *root, const char *prefix, struct tree_filter 
             free(entry.target);
             entry = (struct tree_entry){ entry.path, join(folder, name), .kind = TREE_LINK };
         }
-        bool descends = entry.kind == TREE_FOLDER && choice != TREE_CLOSED;
+        bool descends = entry.kind == TREE_FOLDER && choice != TREE_NO_DESCEND;
         AUTO_FREE char *inner = descends ? xasprintf("%s/", entry.path) : NULL;
         PUSH(tree->entries, tree->len, entry);
         entry = (struct tree_entry){ 0 };
@@ -177,7 +177,7 @@ bool tree_equal(const struct tree *a, const struct tree *b)
     return true;
 }
 
-void tree_relate_links(struct tree *tree, const char *root)
+void tree_make_links_relative(struct tree *tree, const char *root)
 {
     for (size_t i = 0; i < tree->len; i++) {
         struct tree_entry *entry = &tree->entries[i];
@@ -296,8 +296,8 @@ int tree_copy(const char *from, const char *to, const struct tree_entry *entry, 
     return copy_from(path, to, entry, err);
 }
 
-int tree_share_file(const char *path, const char *to, const struct tree_entry *entry,
-                    struct error *err)
+int tree_link_or_copy(const char *path, const char *to, const struct tree_entry *entry,
+                      struct error *err)
 {
     AUTO_FREE char *new_path = xasprintf("%s/%s", to, entry->path);
     if (entry->kind == TREE_FILE && link(path, new_path) == 0)

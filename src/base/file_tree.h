@@ -40,9 +40,9 @@ struct tree {
 
 enum tree_choice {
     TREE_KEEP,
-    TREE_SKIP,    /* leave out the entry and everything under it */
-    TREE_AS_LINK, /* list a symbolic link to the entry instead */
-    TREE_CLOSED,  /* list the entry, but nothing under it */
+    TREE_SKIP,       /* leave out the entry and everything under it */
+    TREE_AS_LINK,    /* list a symbolic link to the entry instead */
+    TREE_NO_DESCEND, /* list the entry, but nothing under it */
 };
 
 struct tree_filter {
@@ -73,7 +73,7 @@ bool tree_equal(const struct tree *a, const struct tree *b);
 
 /* Rewrites absolute links to places under `root` as relative links, so that they still work
  * after the tree has moved. */
-void tree_relate_links(struct tree *tree, const char *root);
+void tree_make_links_relative(struct tree *tree, const char *root);
 
 /* Appends a copy of the entry with `prefix` before its path. The prefix is "" or ends in a
  * slash. */
@@ -110,5 +110,5 @@ MUST_CHECK int tree_copy(const char *from, const char *to, const struct tree_ent
 
 /* Like tree_copy(), but `path` is the source's full path, and a regular file is hard-linked if
  * the file system allows. Use it only for a source that will not be written again. */
-MUST_CHECK int tree_share_file(const char *path, const char *to, const struct tree_entry *entry,
-                               struct error *err);
+MUST_CHECK int tree_link_or_copy(const char *path, const char *to, const struct tree_entry *entry,
+                                 struct error *err);

@@ -42,7 +42,7 @@ bool fd_write_all(int fd, const void *data, size_t len)
     return true;
 }
 
-int fd_holding(const char *name, const void *data, size_t len)
+int fd_from_memory(const char *name, const void *data, size_t len)
 {
     AUTO_FD int fd = memfd_create(name, MFD_CLOEXEC);
     if (fd < 0 || !fd_write_all(fd, data, len) || lseek(fd, 0, SEEK_SET) < 0)
@@ -186,7 +186,7 @@ char *fs_find_program(const char *name, const char *search_path, const char *fol
     return NULL;
 }
 
-bool fs_finds_program(const char *name, const char *search_path, const char *folder)
+bool fs_has_program(const char *name, const char *search_path, const char *folder)
 {
     AUTO_FREE char *path = fs_find_program(name, search_path, folder);
     return path != NULL;

@@ -23,7 +23,7 @@ MUST_CHECK bool fd_write_all(int fd, const void *data, size_t len);
 
 /* Returns a memfd that holds `data` and is positioned at its start, or -1 with errno set. `name`
  * appears in /proc. */
-MUST_CHECK int fd_holding(const char *name, const void *data, size_t len);
+MUST_CHECK int fd_from_memory(const char *name, const void *data, size_t len);
 
 DEFINE_AUTO(DIR, closedir)
 DEFINE_AUTO(FILE, fclose)
@@ -53,7 +53,7 @@ void fs_discard(const char *path);
 MUST_CHECK int fs_sync(const char *path, struct error *err);
 
 /* True if fs_find_program() finds the program. */
-bool fs_finds_program(const char *name, const char *search_path, const char *folder);
+bool fs_has_program(const char *name, const char *search_path, const char *folder);
 
 /* Returns the executable that a shell in `folder` would run for `name`, or NULL. `search_path`
  * is the value of PATH, and may be NULL. The caller frees the result. */

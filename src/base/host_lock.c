@@ -9,7 +9,7 @@
 #include "base/fs.h"
 
 /* The abstract socket namespace needs no shared folder, and no crash can leave a name stale. */
-int claim_take(const char *name)
+int host_lock_acquire(const char *name)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     char *path = address.sun_path + 1;

@@ -4,4 +4,4 @@
 
 /* Returns a descriptor, or -1 if the name is already locked. The lock lasts while any process
  * holds the descriptor. */
-int claim_take(const char *name);
+int host_lock_acquire(const char *name);

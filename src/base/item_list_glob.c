@@ -40,7 +40,7 @@ static int handle_read_error(const struct search *search, int errnum, struct err
 static int add_match(struct search *search, struct error *err)
 {
     const struct buf *path = &search->path;
-    AUTO_FREE char *location = item_list_locate(search->folder, buf_str(path));
+    AUTO_FREE char *location = path_resolve(search->folder, buf_str(path));
     struct stat status;
     if (lstat(location, &status) < 0)
         return handle_read_error(search, errno, err);
@@ -63,7 +63,7 @@ static int add_match(struct search *search, struct error *err)
 static int list_matching(const struct search *search, const char *wildcard, struct strlist *names,
                          struct error *err)
 {
-    AUTO_FREE char *location = item_list_locate(search->folder, buf_str(&search->path));
+    AUTO_FREE char *location = path_resolve(search->folder, buf_str(&search->path));
     AUTO(closedir) DIR *dir = opendir(location);
     if (!dir)
         return handle_read_error(search, errno, err);
@@ -84,7 +84,7 @@ static int match_pattern(struct search *search, const char *pattern, struct erro
 static int descend(struct search *search, const char *rest, const struct ancestor *parent,
                    struct error *err)
 {
-    AUTO_FREE char *location = item_list_locate(search->folder, buf_str(&search->path));
+    AUTO_FREE char *location = path_resolve(search->folder, buf_str(&search->path));
     struct stat status;
     if (stat(location, &status) < 0)
         return handle_read_error(search, errno, err);

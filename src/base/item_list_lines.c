@@ -125,7 +125,7 @@ static int unreadable(const char *path, const char *cause, struct error *err)
 int item_list_lines(const char *folder, const char *path, item_list_fn *visit, void *context,
                     struct error *err)
 {
-    AUTO_FREE char *location = item_list_locate(folder, path);
+    AUTO_FREE char *location = path_resolve(folder, path);
     struct stat status;
     if (stat(location, &status) == 0 && !S_ISREG(status.st_mode))
         return unreadable(path, "not a regular file", err);

@@ -31,7 +31,7 @@ static void add_string(struct buf *out, const char *text, size_t len)
     buf_addc(out, '"');
 }
 
-static void add_object(struct buf *out, const json_t *object, const struct notation *notation)
+static void add_object(struct buf *out, const json_t *object, const struct json_notation *notation)
 {
     const char *separator = "";
     const char *key;
@@ -47,7 +47,7 @@ static void add_object(struct buf *out, const json_t *object, const struct notat
     buf_addc(out, '}');
 }
 
-static void add_array(struct buf *out, const json_t *array, const struct notation *notation)
+static void add_array(struct buf *out, const json_t *array, const struct json_notation *notation)
 {
     buf_addc(out, '[');
     for (size_t i = 0; i < json_array_size(array); i++) {
@@ -57,7 +57,7 @@ static void add_array(struct buf *out, const json_t *array, const struct notatio
     buf_addc(out, ']');
 }
 
-void json_add_as(struct buf *out, const json_t *value, const struct notation *notation)
+void json_add_as(struct buf *out, const json_t *value, const struct json_notation *notation)
 {
     switch (value ? json_typeof(value) : JSON_NULL) {
     case JSON_OBJECT:
@@ -89,7 +89,8 @@ void json_add_as(struct buf *out, const json_t *value, const struct notation *no
 
 void json_add(struct buf *out, const json_t *value)
 {
-    static const struct notation json = { add_string, "true", "false", "null", number_add_real };
+    static const struct json_notation json = { add_string, "true", "false", "null",
+                                               number_add_real };
     json_add_as(out, value, &json);
 }
 
@@ -111,8 +112,8 @@ static void add_real_with_point(struct buf *out, double value)
 
 char *json_format_for_yaml(const json_t *value)
 {
-    static const struct notation json = { add_string, "true", "false", "null",
-                                          add_real_with_point };
+    static const struct json_notation json = { add_string, "true", "false", "null",
+                                               add_real_with_point };
     struct buf text = { 0 };
     json_add_as(&text, value, &json);
     return buf_steal(&text);

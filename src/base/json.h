@@ -16,7 +16,7 @@ DEFINE_AUTO(json_t, json_decref)
 void json_add(struct buf *out, const json_t *value);
 
 /* How a language such as Python spells its literals, for json_add_as(). */
-struct notation {
+struct json_notation {
     void (*add_string)(struct buf *out, const char *text, size_t len);
     const char *true_text;
     const char *false_text;
@@ -24,7 +24,7 @@ struct notation {
     void (*add_real)(struct buf *out, double value);
 };
 
-void json_add_as(struct buf *out, const json_t *value, const struct notation *notation);
+void json_add_as(struct buf *out, const json_t *value, const struct json_notation *notation);
 
 /* Returns the output of json_add() as a string, which the caller frees. */
 NEVER_NULL char *json_format(const json_t *value);

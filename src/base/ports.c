@@ -17,7 +17,7 @@ static const struct port_range DEFAULT_RANGE = { 20000, 10000 };
 /* A task that ends sooner than this has served nobody, so its port is not tested again. */
 #define FRESH_MS 10
 
-struct port_range ports_range_beside(struct port_range ephemeral)
+struct port_range ports_range_outside(struct port_range ephemeral)
 {
     int end = ephemeral.first + ephemeral.count;
     if (ephemeral.first >= DEFAULT_RANGE.first + DEFAULT_RANGE.count || end <= DEFAULT_RANGE.first)
@@ -38,8 +38,8 @@ struct ports ports_new(void)
     char *rest;
     int first = (int)strtol(buf_str(&text), &rest, 10);
     int last = (int)strtol(rest, NULL, 10);
-    return (struct ports){ .range =
-                               ports_range_beside((struct port_range){ first, last - first + 1 }) };
+    return (struct ports){ .range = ports_range_outside(
+                               (struct port_range){ first, last - first + 1 }) };
 }
 
 /* Binds as the strictest server would: on every address, and without SO_REUSEADDR. */
@@ -58,7 +58,7 @@ static bool is_unused(int port)
 static bool claim(struct ports *ports, int port, int64_t now_ms)
 {
     AUTO_FREE char *name = xasprintf("port/%d", port);
-    struct port_claim taken = { port, claim_take(name), now_ms + PORTS_CLAIM_MS };
+    struct port_claim taken = { port, host_lock_acquire(name), now_ms + PORTS_CLAIM_MS };
     if (taken.fd >= 0)
         PUSH(ports->claims, ports->claim_count, taken);
     return taken.fd >= 0;

@@ -32,7 +32,7 @@ struct ports {
 
 /* Returns the range to choose from, given the kernel's ephemeral range. The two overlap only if
  * too few ports are left outside the ephemeral range. */
-struct port_range ports_range_beside(struct port_range ephemeral);
+struct port_range ports_range_outside(struct port_range ephemeral);
 
 struct ports ports_new(void);
 

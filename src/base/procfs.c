@@ -169,7 +169,7 @@ static void exit_now(int number)
     _exit(0);
 }
 
-void proc_exit_when_told(void)
+void proc_exit_on_sigterm(void)
 {
     signal(SIGTERM, exit_now);
 }

@@ -62,7 +62,7 @@ struct proc_activity proc_read_activity(pid_t pid);
 
 /* Makes SIGTERM end this process with status 0. The first process of a container would otherwise
  * ignore the signal. */
-void proc_exit_when_told(void);
+void proc_exit_on_sigterm(void);
 
 /* Returns a name such as "SIGKILL", or "a signal" for an uncommon one. */
 const char *proc_signal_name(int signal);

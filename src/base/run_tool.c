@@ -37,7 +37,7 @@ static void read_lines(const struct tool *tool, int fd)
 int tool_run(const struct tool *tool, int *status, struct error *err)
 {
     const char *text = tool->input ? tool->input : "";
-    AUTO_FD int input = fd_holding("input", text, strlen(text));
+    AUTO_FD int input = fd_from_memory("input", text, strlen(text));
     if (input < 0)
         return error_errno(err, errno, "hold a program's input");
     int ends[2];
@@ -51,7 +51,7 @@ int tool_run(const struct tool *tool, int *status, struct error *err)
         .env = tool->env,
         .stdin_fd = input,
         .stdout_fd = write_end,
-        .stderr_fd = tool->leaves_stderr ? STDERR_FILENO : write_end,
+        .stderr_fd = tool->inherits_stderr ? STDERR_FILENO : write_end,
         .keeps_terminal = true,
     };
 

@@ -8,7 +8,7 @@ struct tool {
     const struct strlist *argv;
     const struct strlist *env; /* NULL to inherit the environment */
     const char *input;         /* the text for stdin; NULL for none */
-    bool leaves_stderr;        /* stderr is inherited instead of going to `on_line` */
+    bool inherits_stderr;      /* stderr is inherited instead of going to `on_line` */
 
     /* Called with each non-empty line of output, without its line end. Lines of 1 MiB or more
      * are dropped. */

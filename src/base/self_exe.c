@@ -17,7 +17,7 @@ static bool is_bundle(void)
     return getauxval(AT_BASE) == 0;
 }
 
-void self_settle(void)
+void self_init(void)
 {
     if (!is_bundle())
         return;

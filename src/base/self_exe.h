@@ -14,7 +14,7 @@
 
 /* Call this first in main(). In a bundle, it prevents the machine's NSS modules from being
  * loaded and restores the user's LD_PRELOAD. */
-void self_settle(void);
+void self_init(void);
 
 /* Returns the path of the file that holds this program's code. */
 const char *self_executable(void);

@@ -103,7 +103,7 @@ int main(int argc, char **argv)
 {
     /* A port-forward's thread may still be closing its connection when this returns. */
     OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
-    self_settle();
+    self_init();
     fill_standard_streams();
     setlocale(LC_CTYPE, "");
     struct error err;

@@ -58,7 +58,7 @@ static int run_helper(struct arena *arena, const char *helper, const char *host,
     const char *program = argv.items[0];
     const char *key = text_equal(host, IMAGE_DOCKER_HUB) ? DOCKER_HUB_KEY : host;
     const struct tool tool = {
-        .argv = &argv, .input = key, .leaves_stderr = true, .on_line = collect, .context = &output
+        .argv = &argv, .input = key, .inherits_stderr = true, .on_line = collect, .context = &output
     };
     int status;
     if (tool_run(&tool, &status, err) < 0)

@@ -242,7 +242,7 @@ int registry_write_blob(struct registry *registry, const char *text, struct oci_
 {
     size_t len = strlen(text);
     *out = (struct oci_blob){ sha256_of(text, len), (int64_t)len };
-    AUTO_FD int fd = fd_holding("blob", text, len);
+    AUTO_FD int fd = fd_from_memory("blob", text, len);
     if (fd < 0)
         return error_errno(err, errno, "hold the image's config");
     bool exists;

@@ -20,7 +20,7 @@ struct bytes image_bytes(void)
 
 int image_open(int *out, struct error *err)
 {
-    int fd = fd_holding("drover-agent", image_bytes().data, image_bytes().len);
+    int fd = fd_from_memory("drover-agent", image_bytes().data, image_bytes().len);
     if (fd < 0)
         return error_errno(err, errno, "unpack the agent");
     *out = fd;

@@ -24,7 +24,7 @@ static enum tree_choice choose(void *deep, const struct tree_entry *entry)
     const char *suffix = strrchr(entry->path, '.');
     if (text_equal(suffix, TRANSFER_DRAFT_SUFFIX) || text_equal(entry->path, "lost+found"))
         return TREE_SKIP;
-    return *(bool *)deep ? TREE_KEEP : TREE_CLOSED;
+    return *(bool *)deep ? TREE_KEEP : TREE_NO_DESCEND;
 }
 
 int dir_sync_scan(const char *path, bool deep, struct dir_sync_source *source, struct error *err)

@@ -208,7 +208,7 @@ static int take_from_base(const struct transfer_target *target, const struct tre
         xasprintf("%s/%s", target->base, *entry->target ? entry->target : entry->path);
     if (*entry->target && !lies_in_base(target->base, entry->target))
         return error_set(err, ERR_INVALID, "%s lies outside its folder", entry->target);
-    if (tree_share_file(source, target->root, entry, err) < 0)
+    if (tree_link_or_copy(source, target->root, entry, err) < 0)
         return -1;
     bool is_linked = lstat(path, &info) == 0 && info.st_nlink > 1;
     return target->durable && !is_linked ? fs_sync(path, err) : 0;

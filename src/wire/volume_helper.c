@@ -82,7 +82,7 @@ void volume_helper_serve(struct connection *connection, const char *top)
 
 int volume_helper_run(const char *address, const char *top, struct error *err)
 {
-    proc_exit_when_told();
+    proc_exit_on_sigterm();
     AUTO_FD int listener = -1;
     if (socket_listen(address, &listener, err) < 0)
         return -1;

@@ -75,7 +75,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         frame((struct span){ (const char *)bytes + 1, (const char *)bytes + size }, &file);
     else
         buf_add(&file, bytes + 1, size - 1);
-    AUTO_FD int fd = fd_holding("rows", file.data, file.len);
+    AUTO_FD int fd = fd_from_memory("rows", file.data, file.len);
     off_t len = (off_t)file.len;
 
     struct reading whole = { .rows.may_be_document = bytes[0] & 2 };

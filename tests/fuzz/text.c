@@ -86,7 +86,7 @@ static int check_item(void *context, const char *item, struct error *err)
 
 static void feed_lines(const struct parts *parts)
 {
-    AUTO_FD int fd = fd_holding("list", parts->at[0].text, parts->at[0].len);
+    AUTO_FD int fd = fd_from_memory("list", parts->at[0].text, parts->at[0].len);
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
     struct error err;
     assert(item_list_lines(".", path, check_item, NULL, &err) == 0 || err.kind == ERR_INVALID);

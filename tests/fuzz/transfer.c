@@ -15,7 +15,7 @@
 static char *own_root;
 
 STAND_IN(tree_create), __real_tree_create;
-STAND_IN(tree_share_file), __real_tree_share_file;
+STAND_IN(tree_link_or_copy), __real_tree_share_file;
 
 static void check_inside(const char *root, const struct tree_entry *entry)
 {

@@ -11,7 +11,7 @@ static const char MARK[] = "\0not truncated";
 /* The kernel copies, since touching the page while the file is empty would raise SIGBUS. */
 static bool copy_mark(char *to, const char *from)
 {
-    AUTO_FD int copy = fd_holding("mark", from, sizeof(MARK));
+    AUTO_FD int copy = fd_from_memory("mark", from, sizeof(MARK));
     return copy >= 0 && read(copy, to, sizeof(MARK)) == sizeof(MARK);
 }
 

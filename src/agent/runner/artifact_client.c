@@ -163,7 +163,7 @@ int artifact_client_overlay(const char *from, const char *to, const struct tree 
         AUTO_FREE char *source = xasprintf("%s/%s", from, entry->path);
         AUTO_FREE char *place = xasprintf("%s/%s", to, entry->path);
         if ((entry->kind != TREE_FOLDER && fs_remove(place, err) < 0) ||
-            tree_share_file(source, to, entry, err) < 0)
+            tree_link_or_copy(source, to, entry, err) < 0)
             return -1;
     }
     return 0;

@@ -56,7 +56,7 @@ static int add_target(struct output_list *list, const struct part *part,
     AUTO(part_free) struct part inside = { target, "/", .in_output = place };
     if (tree_scan(target, (struct tree_filter){ 0 }, &inside.tree, err) < 0)
         return -1;
-    tree_relate_links(&inside.tree, target);
+    tree_make_links_relative(&inside.tree, target);
     for (size_t i = 0; i < inside.tree.len; i++)
         add(list, &inside, &inside.tree.entries[i]);
     return 0;
@@ -95,7 +95,7 @@ static int add_part(const struct artifact_client *files, struct output_list *lis
         strlist_add(&list->sources, "");
         strlist_add(&list->commits, "");
     }
-    tree_relate_links(&part->tree, part->root);
+    tree_make_links_relative(&part->tree, part->root);
     for (size_t i = 0; i < part->tree.len; i++) {
         const struct tree_entry *entry = &part->tree.entries[i];
         if (entry->kind != TREE_LINK)

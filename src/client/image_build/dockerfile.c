@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "base/item_list.h"
+#include "base/path.h"
 #include "base/run_tool.h"
 #include "base/text.h"
 #include "client/image_build/docker_context.h"
@@ -18,7 +18,7 @@
 
 static bool is_installed(const char *program)
 {
-    return fs_finds_program(program, getenv("PATH"), ".");
+    return fs_has_program(program, getenv("PATH"), ".");
 }
 
 static void ignore_line(void *context, const char *line)
@@ -55,7 +55,7 @@ static int find_builder(const struct spec *spec, const char **out, struct error 
 int dockerfile_prepare(struct spec *spec, const char *folder, const struct tree *code,
                        struct dockerfile *out, struct error *err)
 {
-    out->path = item_list_locate(folder, spec->build.dockerfile);
+    out->path = path_resolve(folder, spec->build.dockerfile);
     if (access(out->path, R_OK) < 0)
         return spec_refuse(spec, KEY, err, "read %s: %s", out->path, strerror(errno));
     if (find_builder(spec, &out->builder, err) < 0)

@@ -6,7 +6,7 @@
 
 #include "base/file_tree.h"
 #include "base/fs.h"
-#include "base/item_list.h"
+#include "base/path.h"
 #include "base/text.h"
 
 #define MAX_FILE_BYTES (4 * MIB)
@@ -39,7 +39,7 @@ static void hash_archive(const struct reader *reader, const char *path)
 static char *locate(const char *folder, const char *location)
 {
     const char *path = text_after(location, "file://");
-    return item_list_locate(folder, path ? path : location);
+    return path_resolve(folder, path ? path : location);
 }
 
 static void hash_wheels_in(const struct reader *reader, const char *folder, const char *location)
@@ -92,7 +92,7 @@ static int read_line(struct reader *reader, const char *file_dir, char *line, st
     included = included ? included : option_value(line, "-c", "--constraint");
     const char *links = option_value(line, "-f", "--find-links");
     if (included && !strstr(included, "://") && !strstr(included, "${")) {
-        AUTO_FREE char *path = item_list_locate(file_dir, included);
+        AUTO_FREE char *path = path_resolve(file_dir, included);
         return read_file(reader, path, err);
     }
     if (links) {
@@ -187,7 +187,7 @@ int requirements_hash(const struct spec *spec, const char *folder, struct sha256
                       struct error *err)
 {
     struct reader reader = { folder, &spec->secrets, hash, 0 };
-    AUTO_FREE char *path = item_list_locate(folder, spec->build.requirements);
+    AUTO_FREE char *path = path_resolve(folder, spec->build.requirements);
     hash_variables(&reader);
     if (read_variable(&reader, "PIP_FIND_LINKS", "--find-links", err) == 0 &&
         read_variable(&reader, "PIP_CONSTRAINT", "--constraint", err) == 0 &&

@@ -139,7 +139,7 @@ static void check_here(struct run_request *run_request, const struct program *pr
     const char *name = program->executable;
     const char *search_path = strlist_getenv(&environment, "PATH");
     AUTO_FREE char *file = find_file(program, folder);
-    if (name && !strchr(name, '/') && search_path && !fs_finds_program(name, search_path, folder))
+    if (name && !strchr(name, '/') && search_path && !fs_has_program(name, search_path, folder))
         node_warn(&run_request->spec->warnings, program->node, "%s is not on the PATH; %s", name,
                   exists(folder, name) ? "put ./ or an interpreter such as python3 before it"
                                        : "install it, or activate its environment");

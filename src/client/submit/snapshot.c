@@ -82,7 +82,7 @@ static void sort_out_links(const char *folder, struct tree *tree, struct strlist
         AUTO_FREE char *path = entry->target ? xasprintf("%s/%s", folder, entry->path) : NULL;
         if (!path || text_equal(path, entry->target))
             continue;
-        tree_relate_links(&(struct tree){ entry, .len = 1 }, folder);
+        tree_make_links_relative(&(struct tree){ entry, .len = 1 }, folder);
         if (leads_outside(entry))
             strlist_add(outside, entry->path);
     }
@@ -318,7 +318,7 @@ int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, stru
     for (size_t i = 0; i < chooser.credentials.excluded.len && !spec->on_cluster; i++)
         strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", chooser.credentials.excluded.items[i]);
     if (spec->on_cluster) {
-        tree_relate_links(tree, folder);
+        tree_make_links_relative(tree, folder);
         warn_of_links(tree, &spec->warnings);
     }
     return !copies_all ? 0 : check_size(folder, spec->on_cluster, tree, err);

@@ -216,8 +216,8 @@ static struct in_cluster *in_cluster_new(struct cluster_run run)
 
 static int open_host(char **args, struct coordinator_host **out, struct error *err)
 {
-    proc_exit_when_told(); /* Everything is committed before it is acted on, so any moment is safe.
-                            */
+    proc_exit_on_sigterm(); /* Everything is committed before it is acted on, so any moment is safe.
+                             */
     struct in_cluster *in_cluster =
         in_cluster_new((struct cluster_run){ args[0], args[1], args[2] });
     AUTO(coordinator_host_free) struct coordinator_host *host = &in_cluster->host;

@@ -23,7 +23,7 @@ static void check_program(const struct backend_config *config, const struct laun
     search_path = search_path ? search_path : strlist_getenv(config->environment, "PATH");
     if (config->spec->has_prepare || !search_path || first->argv.len == 0 ||
         strstr(first->argv.items[0], "$DROVER_") ||
-        fs_finds_program(first->argv.items[0], search_path, config->folder))
+        fs_has_program(first->argv.items[0], search_path, config->folder))
         return;
     const struct part *part = config->spec->command->parts;
     while (part && part->kind != PART_ENVVAR)

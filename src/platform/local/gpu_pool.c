@@ -18,7 +18,7 @@ bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claim
     bool choosy = (int64_t)pool->uuids.len - gpu_pool_count_avoided(pool) >= count;
     for (size_t i = 0; i < pool->uuids.len && (int64_t)claims->len < count; i++) {
         bool avoided = choosy && pool->avoid_until_ms[i] > clock_steady_ms();
-        int fd = avoided ? -1 : claim_take(pool->uuids.items[i]);
+        int fd = avoided ? -1 : host_lock_acquire(pool->uuids.items[i]);
         if (fd < 0)
             continue;
         buf_addf(&claims->uuids, "%s%s", claims->len ? "," : "", pool->uuids.items[i]);

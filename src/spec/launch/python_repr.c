@@ -28,7 +28,8 @@ static void add_quoted(struct buf *out, const char *text, size_t len)
 
 void python_add_str(struct buf *out, const json_t *value)
 {
-    static const struct notation python = { add_quoted, "True", "False", "None", number_add_real };
+    static const struct json_notation python = { add_quoted, "True", "False", "None",
+                                                 number_add_real };
     if (json_is_string(value))
         buf_adds(out, json_string_value(value));
     else

@@ -13,7 +13,7 @@ static void add_line(void *context, struct span row)
 /* Reads a file that grows by `piece` bytes at a time. */
 static void assert_rows_by(size_t piece, const char *data, size_t len, const char *expected)
 {
-    AUTO_FD int fd = fd_holding("rows", data, len);
+    AUTO_FD int fd = fd_from_memory("rows", data, len);
     AUTO(buf_free) struct buf found = { 0 };
     AUTO(file_rows_free) struct file_rows rows = { .may_be_document = true };
     struct line_sink sink = { add_line, &found };

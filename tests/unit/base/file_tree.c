@@ -58,7 +58,7 @@ TEST(a_copy_keeps_the_time_and_a_hard_link_the_inode)
     AUTO(tree_free) struct tree from = scan("from", (struct tree_filter){ 0 });
     const struct tree_entry *file = tree_find(&from, "file");
     assert_ok(tree_copy("from", "copy", file, &err));
-    assert_ok(tree_share_file("from/file", "share", file, &err));
+    assert_ok(tree_link_or_copy("from/file", "share", file, &err));
     AUTO(tree_free) struct tree all = scan(".", (struct tree_filter){ 0 });
     assert_file("copy/file", "text");
     assert_int_equal(tree_find(&all, "copy/file")->modified_ns, file->modified_ns);
@@ -80,7 +80,7 @@ TEST(only_links_that_name_the_root_become_relative)
     for (size_t i = 0; i < ARRAY_LEN(links); i++)
         assert_int_equal(symlink(links[i][1], links[i][0]), 0);
     AUTO(tree_free) struct tree tree = scan(".", (struct tree_filter){ 0 });
-    tree_relate_links(&tree, "/code");
+    tree_make_links_relative(&tree, "/code");
     for (size_t i = 0; i < ARRAY_LEN(links); i++)
         assert_string_equal(tree_find(&tree, links[i][0])->target, links[i][2]);
 }

@@ -38,7 +38,7 @@ TEST(removal_takes_read_only_parts_and_follows_no_link)
 TEST(a_file_in_memory_is_read_from_its_start)
 {
     char text[8] = "";
-    AUTO_FD int fd = fd_holding("test", "abc", 3);
+    AUTO_FD int fd = fd_from_memory("test", "abc", 3);
     assert_int_equal(read(fd, text, sizeof(text) - 1), 3);
     assert_string_equal(text, "abc");
 }
@@ -61,7 +61,7 @@ TEST(a_program_is_a_file_that_can_be_run)
         { "/bin/sh", "bin", true },       { "sh", "bin:/bin", true },    { "./bin", "bin", false },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        assert_int_equal(fs_finds_program(cases[i].name, cases[i].search_path, "work"),
+        assert_int_equal(fs_has_program(cases[i].name, cases[i].search_path, "work"),
                          cases[i].found);
 }
 

@@ -37,14 +37,14 @@ TEST(a_claim_lasts_until_its_last_descriptor_closes)
 {
     AUTO_FREE char *uuid = xasprintf("GPU-test-%d", getpid());
     AUTO_FREE char *longer = xasprintf("%s-other", uuid);
-    AUTO_FD int claim = claim_take(uuid);
-    AUTO_FD int other = claim_take(longer);
+    AUTO_FD int claim = host_lock_acquire(uuid);
+    AUTO_FD int other = host_lock_acquire(longer);
     assert_true(claim >= 0 && other >= 0);
     AUTO_FD int inherited = dup(claim);
     fd_close(&claim);
-    assert_int_equal(claim_take(uuid), -1);
+    assert_int_equal(host_lock_acquire(uuid), -1);
     fd_close(&inherited);
-    claim = claim_take(uuid);
+    claim = host_lock_acquire(uuid);
     assert_true(claim >= 0);
 }
 

@@ -56,7 +56,7 @@ TEST(replicas_keep_clear_of_the_ports_that_the_kernel_hands_out)
         { { 1024, 64512 }, { 20000, 10000 } },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        struct port_range range = ports_range_beside(cases[i][0]);
+        struct port_range range = ports_range_outside(cases[i][0]);
         assert_int_equal(range.first, cases[i][1].first);
         assert_int_equal(range.count, cases[i][1].count);
     }
