@@ -21,7 +21,7 @@ def test_a_stopped_trial_resumes_to_the_score_of_an_undisturbed_one(
     project, phrase, script, metric, save
 ):
     furnish(project, "frameworks", f"import {script}")
-    spec = recipe("guides/faults.md", phrase)
+    spec = recipe("guides/checkpoints.md", phrase)
     spec += f"metric: {{name: {metric}}}\nretries: 0\nparallel: 2\n"
     run = project.start(spec + "parameters: {at: {values: [2, 9]}}\nenv: {PAUSE_AT: '${at}'}")
 
