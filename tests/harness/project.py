@@ -87,6 +87,11 @@ class Project:
         )
         return self._clients[-1].wait()
 
+    def shell_on_terminal(self, line):
+        env = self.env | {"DROVER_HOME": str(self.home)}
+        self._clients.append(Terminal(["sh", "-c", line], self.folder, env, 100, 100))
+        return self._clients[-1].wait()
+
     def run(self, name, client=None):
         return Run(self, name, client)
 
