@@ -17,24 +17,24 @@
 #include "base/test_override.h"
 
 #define CLIENTS_FD SPAWN_FIRST_FD
-#define KEEPERS_FD (SPAWN_FIRST_FD + 1)
+#define CONTROL_FD (SPAWN_FIRST_FD + 1)
 #define SOCKET_FILE_FD (SPAWN_FIRST_FD + 2)
 
 #define WAIT_MS (30 * SECOND_MS)
 #define PAUSE_MS 20
 #define CHECK_MS SECOND_MS
 
-/* For the listeners, the keepers and the loop. */
-#define OWN_DESCRIPTORS 24
+/* Descriptors that are kept for the listeners, the supervisors and the event loop. */
+#define RESERVED_FDS 24
 
 struct balancer {
-    struct relays relays;
-    size_t most_relays;
-    struct bufferevent **links; /* to keepers */
-    size_t link_count;
-    bool leaving;
+    struct tcp_proxy proxy;
+    size_t max_connections;
+    struct bufferevent **supervisors;
+    size_t supervisor_count;
+    bool draining;
     struct event *clients;
-    struct event *keepers;
+    struct event *control;
     struct event *pause;
     struct event *check;
     struct event *terminate;
@@ -47,18 +47,18 @@ static int accept_from(int listener)
     return accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 }
 
-/* Without descriptors for more, clients wait in the kernel's backlog. */
+/* When no descriptors are left, new clients wait in the kernel's backlog. */
 static void on_client(evutil_socket_t listener, short what, void *argument)
 {
     (void)what;
     struct balancer *balancer = argument;
-    bool full = balancer->relays.count >= balancer->most_relays;
+    bool full = balancer->proxy.count >= balancer->max_connections;
     int fd = full ? -1 : accept_from(listener);
     if (fd >= 0) {
-        relay_start(&balancer->relays, fd);
+        tcp_proxy_accept(&balancer->proxy, fd);
     } else if (full || (errno != EAGAIN && errno != ECONNABORTED)) {
         event_del(balancer->clients);
-        relay_set_timer(balancer->pause, PAUSE_MS);
+        tcp_proxy_set_timer(balancer->pause, PAUSE_MS);
     }
 }
 
@@ -70,12 +70,12 @@ static void on_paused(evutil_socket_t fd, short what, void *argument)
     event_add(balancer->clients, NULL);
 }
 
-static void on_order(struct bufferevent *supervisor, void *argument)
+static void on_port_list(struct bufferevent *supervisor, void *argument)
 {
     struct balancer *balancer = argument;
     struct evbuffer *input = bufferevent_get_input(supervisor);
     for (char *line; (line = evbuffer_readln(input, NULL, EVBUFFER_EOL_LF)); free(line))
-        replica_pool_set(&balancer->relays.replicas, line);
+        replica_pool_set(&balancer->proxy.replicas, line);
 }
 
 static void on_supervisor_gone(struct bufferevent *supervisor, short what, void *argument)
@@ -83,9 +83,9 @@ static void on_supervisor_gone(struct bufferevent *supervisor, short what, void 
     (void)what;
     struct balancer *balancer = argument;
     size_t i = 0;
-    while (balancer->links[i] != supervisor)
+    while (balancer->supervisors[i] != supervisor)
         i++;
-    balancer->links[i] = balancer->links[--balancer->link_count];
+    balancer->supervisors[i] = balancer->supervisors[--balancer->supervisor_count];
     bufferevent_free(supervisor);
 }
 
@@ -97,10 +97,10 @@ static void on_supervisor(evutil_socket_t listener, short what, void *argument)
     if (fd < 0)
         return;
     struct bufferevent *supervisor =
-        bufferevent_socket_new(balancer->relays.events, fd, BEV_OPT_CLOSE_ON_FREE);
-    bufferevent_setcb(supervisor, on_order, NULL, on_supervisor_gone, balancer);
+        bufferevent_socket_new(balancer->proxy.events, fd, BEV_OPT_CLOSE_ON_FREE);
+    bufferevent_setcb(supervisor, on_port_list, NULL, on_supervisor_gone, balancer);
     bufferevent_enable(supervisor, EV_READ);
-    PUSH(balancer->links, balancer->link_count, supervisor);
+    PUSH(balancer->supervisors, balancer->supervisor_count, supervisor);
 }
 
 static void stop_listening(struct event *listener)
@@ -109,42 +109,43 @@ static void stop_listening(struct event *listener)
     close(event_get_fd(listener));
 }
 
-static void leave(struct balancer *balancer)
+static void start_draining(struct balancer *balancer)
 {
-    if (balancer->leaving)
+    if (balancer->draining)
         return;
-    balancer->leaving = true;
+    balancer->draining = true;
     event_del(balancer->pause);
-    stop_listening(balancer->keepers);
+    stop_listening(balancer->control);
     stop_listening(balancer->clients);
-    while (balancer->link_count > 0)
-        bufferevent_free(balancer->links[--balancer->link_count]);
+    while (balancer->supervisor_count > 0)
+        bufferevent_free(balancer->supervisors[--balancer->supervisor_count]);
 }
 
 static void on_terminate(evutil_socket_t number, short what, void *balancer)
 {
     (void)number;
     (void)what;
-    leave(balancer);
+    start_draining(balancer);
 }
 
-/* No command can reach a run whose folder was deleted by hand. */
+/* If the run's folder was deleted by hand, no command could ever stop this process. */
 static void on_check(evutil_socket_t fd, short what, void *balancer)
 {
     (void)fd;
     (void)what;
     struct stat file;
     if (fstat(SOCKET_FILE_FD, &file) == 0 && file.st_nlink == 0)
-        leave(balancer);
+        start_draining(balancer);
 }
 
-static size_t make_room_for_relays(void)
+/* Returns how many connections the raised limit allows. */
+static size_t raise_fd_limit(void)
 {
     struct rlimit limit = { 0 };
     getrlimit(RLIMIT_NOFILE, &limit);
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
         limit.rlim_cur = limit.rlim_max;
-    return (MAX(limit.rlim_cur, OWN_DESCRIPTORS + 2) - OWN_DESCRIPTORS) / 2;
+    return (MAX(limit.rlim_cur, RESERVED_FDS + 2) - RESERVED_FDS) / 2;
 }
 
 static bool is_listener(int fd)
@@ -156,7 +157,7 @@ static bool is_listener(int fd)
 
 int balancer_run(struct error *err)
 {
-    if (!is_listener(CLIENTS_FD) || !is_listener(KEEPERS_FD))
+    if (!is_listener(CLIENTS_FD) || !is_listener(CONTROL_FD))
         return error_set(err, ERR_INVALID, "a service starts its own balancer; see `drover help`");
     prctl(PR_SET_NAME, "drover-balancer");
     AUTO(event_base_free) struct event_base *events = event_base_new();
@@ -164,28 +165,28 @@ int balancer_run(struct error *err)
         return error_errno(err, errno, "start the balancer");
     AUTO_FREE struct balancer *balancer = xmalloc(sizeof(*balancer));
     *balancer = (struct balancer){
-        .relays = { events, .wait_ms = test_override_int("BALANCER_WAIT_MS", WAIT_MS) },
-        .most_relays = make_room_for_relays(),
+        .proxy = { events, .wait_ms = test_override_int("BALANCER_WAIT_MS", WAIT_MS) },
+        .max_connections = raise_fd_limit(),
         .clients = event_new(events, CLIENTS_FD, EV_READ | EV_PERSIST, on_client, balancer),
-        .keepers = event_new(events, KEEPERS_FD, EV_READ | EV_PERSIST, on_supervisor, balancer),
+        .control = event_new(events, CONTROL_FD, EV_READ | EV_PERSIST, on_supervisor, balancer),
         .pause = evtimer_new(events, on_paused, balancer),
         .check = event_new(events, -1, EV_PERSIST, on_check, balancer),
         .terminate = evsignal_new(events, SIGTERM, on_terminate, balancer),
     };
     event_add(balancer->clients, NULL);
-    event_add(balancer->keepers, NULL);
+    event_add(balancer->control, NULL);
     event_add(balancer->terminate, NULL);
-    relay_set_timer(balancer->check, CHECK_MS);
+    tcp_proxy_set_timer(balancer->check, CHECK_MS);
 
-    while (!balancer->leaving || balancer->relays.count > 0)
+    while (!balancer->draining || balancer->proxy.count > 0)
         event_base_loop(events, EVLOOP_ONCE);
 
     event_free(balancer->clients);
-    event_free(balancer->keepers);
+    event_free(balancer->control);
     event_free(balancer->pause);
     event_free(balancer->check);
     event_free(balancer->terminate);
-    free(balancer->links);
-    replica_pool_free(&balancer->relays.replicas);
+    free(balancer->supervisors);
+    replica_pool_free(&balancer->proxy.replicas);
     return 0;
 }

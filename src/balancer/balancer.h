@@ -1,17 +1,17 @@
-/* A local service's front door: a process that hands each TCP connection to a replica. It needs no
- * coordinator to go on, and supervisor.h is how one starts and steers it.
+/* The load balancer of a local service: a process that forwards each TCP connection to a replica.
+ * It keeps running without a coordinator. supervisor.h starts and controls it.
  *
- * It inherits three descriptors: the service's listening socket, a Unix one, and that one's file.
- * Whoever connects to the second sends lines, each with the ports of all the replicas that are
- * ready.
+ * It inherits three descriptors: the service's listening socket, a listening Unix socket for
+ * control, and the file of that Unix socket. A supervisor connects to the control socket and sends
+ * lines, each listing the ports of all ready replicas.
  *
- * It stops listening on SIGTERM or when that file is deleted, and returns when its last connection
- * has ended. */
+ * It stops listening on SIGTERM or when the socket's file is deleted, and returns when its last
+ * connection has ended. */
 #pragma once
 
 #include "base/error.h"
 
-/* The main binary's first argument. */
+/* The first argument with which the drover binary runs as a balancer. */
 #define BALANCER_MODE "balancer"
 
 MUST_CHECK int balancer_run(struct error *err);

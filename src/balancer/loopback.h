@@ -1,15 +1,19 @@
-/* TCP sockets on 127.0.0.1 that neither block nor hold small writes back. Unlike those of
- * base/socket.h, they never give up on a peer that has stopped reading. */
+/* Non-blocking TCP sockets on 127.0.0.1, with TCP_NODELAY. Unlike those of base/socket.h, they
+ * never time out on a peer that has stopped reading. */
 #pragma once
 
 #include <stdbool.h>
 
-/* These two return a descriptor, or -1 with errno set. A dial may still be under way. */
+/* Returns a descriptor, or -1 with errno set. */
 int loopback_listen(int port);
-int loopback_dial(int port, bool ipv6); /* which means ::1 */
 
-/* 0 if loopback_listen() would work now, and otherwise its errno. It takes no connection. */
+/* Starts to connect to 127.0.0.1, or to ::1 if `ipv6` is set. Returns a descriptor whose connection
+ * may still be in progress, or -1 with errno set. */
+int loopback_dial(int port, bool ipv6);
+
+/* Returns 0 if loopback_listen() would succeed now, or else its errno. It never accepts a
+ * connection. */
 int loopback_probe(int port);
 
-/* Has the peer see a reset, and not an orderly end, when the socket is closed. */
+/* Makes closing the socket send a reset instead of an orderly shutdown. */
 void loopback_abort(int fd);

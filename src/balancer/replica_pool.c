@@ -2,61 +2,62 @@
 
 #include "base/alloc.h"
 
-/* Adds it if it is new. */
-static struct replica *find(struct replica_pool *replicas, int port)
+/* Adds the replica if it is new. */
+static struct pool_replica *find(struct replica_pool *pool, int port)
 {
-    for (size_t i = 0; i < replicas->len; i++)
-        if (replicas->all[i].target.port == port)
-            return &replicas->all[i];
-    PUSH(replicas->all, replicas->len, (struct replica){ .target.port = port });
-    return &replicas->all[replicas->len - 1];
+    for (size_t i = 0; i < pool->len; i++)
+        if (pool->replicas[i].address.port == port)
+            return &pool->replicas[i];
+    PUSH(pool->replicas, pool->len, (struct pool_replica){ .address.port = port });
+    return &pool->replicas[pool->len - 1];
 }
 
-void replica_pool_set(struct replica_pool *replicas, const char *ports)
+void replica_pool_set(struct replica_pool *pool, const char *ports)
 {
-    for (size_t i = 0; i < replicas->len; i++)
-        replicas->all[i].ready = false;
+    for (size_t i = 0; i < pool->len; i++)
+        pool->replicas[i].ready = false;
     char *end;
     for (long port; (port = strtol(ports, &end, 10)) > 0 && port <= UINT16_MAX; ports = end)
-        find(replicas, (int)port)->ready = true;
+        find(pool, (int)port)->ready = true;
 
     size_t kept = 0;
-    for (size_t i = 0; i < replicas->len; i++)
-        if (replicas->all[i].ready || replicas->all[i].connections > 0)
-            replicas->all[kept++] = replicas->all[i];
-    replicas->len = kept;
+    for (size_t i = 0; i < pool->len; i++)
+        if (pool->replicas[i].ready || pool->replicas[i].connections > 0)
+            pool->replicas[kept++] = pool->replicas[i];
+    pool->len = kept;
 }
 
-struct target replica_pool_take(struct replica_pool *replicas, int64_t now_ms)
+struct replica_address replica_pool_take(struct replica_pool *pool, int64_t now_ms)
 {
-    struct replica *best = NULL;
-    for (size_t i = 0; i < replicas->len; i++) {
-        struct replica *replica = &replicas->all[(replicas->turn + i) % replicas->len];
-        if (replica->ready && now_ms >= replica->shunned_until_ms &&
+    struct pool_replica *best = NULL;
+    for (size_t i = 0; i < pool->len; i++) {
+        struct pool_replica *replica = &pool->replicas[(pool->next_index + i) % pool->len];
+        if (replica->ready && now_ms >= replica->retry_at_ms &&
             (!best || replica->connections < best->connections))
             best = replica;
     }
     if (!best)
-        return (struct target){ 0 };
-    replicas->turn = (size_t)(best - replicas->all) + 1;
+        return (struct replica_address){ 0 };
+    pool->next_index = (size_t)(best - pool->replicas) + 1;
     best->connections++;
-    return best->target;
+    return best->address;
 }
 
-void replica_pool_release(struct replica_pool *replicas, int port)
+void replica_pool_release(struct replica_pool *pool, int port)
 {
-    find(replicas, port)->connections--;
+    find(pool, port)->connections--;
 }
 
-void replica_pool_shun(struct replica_pool *replicas, struct target tried, int64_t now_ms)
+void replica_pool_mark_failed(struct replica_pool *pool, struct replica_address tried,
+                              int64_t now_ms)
 {
-    struct replica *replica = find(replicas, tried.port);
-    replica->target.ipv6 = !tried.ipv6;
-    replica->shunned_until_ms = now_ms + REPLICA_POOL_SHUN_MS;
+    struct pool_replica *replica = find(pool, tried.port);
+    replica->address.ipv6 = !tried.ipv6;
+    replica->retry_at_ms = now_ms + REPLICA_POOL_RETRY_MS;
 }
 
-void replica_pool_free(struct replica_pool *replicas)
+void replica_pool_free(struct replica_pool *pool)
 {
-    free(replicas->all);
-    *replicas = (struct replica_pool){ 0 };
+    free(pool->replicas);
+    *pool = (struct replica_pool){ 0 };
 }

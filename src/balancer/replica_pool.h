@@ -1,43 +1,47 @@
-/* Which replica gets the next connection. A replica is known by its port. */
+/* Chooses the replica for each new connection, by least connections. Replicas are identified by
+ * port. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* How long one that took no connection is passed over. */
-#define REPLICA_POOL_SHUN_MS 50
+/* How long a replica is skipped after a failed connection. */
+#define REPLICA_POOL_RETRY_MS 50
 
-/* Where to dial. A server that is told "localhost" may listen on ::1 alone. */
-struct target {
-    int port; /* 0 for nowhere */
+/* A replica's loopback address. A server that binds to "localhost" may listen on ::1 only. */
+struct replica_address {
+    int port; /* 0 for no replica */
     bool ipv6;
 };
 
-struct replica {
-    struct target target;
-    bool ready; /* one that is not is remembered while it has connections, since it may be again */
+struct pool_replica {
+    struct replica_address address;
+    bool ready; /* an unready replica is kept while it has connections, as it may recover */
     int64_t connections;
-    int64_t shunned_until_ms;
+    int64_t retry_at_ms;
 };
 
-/* Zeroed, it is empty. */
+/* A zeroed struct is empty. */
 struct replica_pool {
-    struct replica *all;
+    struct pool_replica *replicas;
     size_t len;
-    size_t turn; /* where the next search starts, so that equals take turns */
+    size_t next_index; /* where the next search starts, so that ties go round robin */
 };
 
-/* Makes those in `ports`, which is numbers between spaces, the only ones that are ready. */
-void replica_pool_set(struct replica_pool *replicas, const char *ports);
+/* Sets the ready replicas from `ports`, a list of numbers separated by spaces. */
+void replica_pool_set(struct replica_pool *pool, const char *ports);
 
-/* Counts a connection to the ready one that has the fewest, if there is one. */
-struct target replica_pool_take(struct replica_pool *replicas, int64_t now_ms);
+/* Chooses the ready replica with the fewest connections, and counts one more for it. The result's
+ * port is 0 if there is none. */
+struct replica_address replica_pool_take(struct replica_pool *pool, int64_t now_ms);
 
 /* Undoes one replica_pool_take(). */
-void replica_pool_release(struct replica_pool *replicas, int port);
+void replica_pool_release(struct replica_pool *pool, int port);
 
-/* For one that has been taken and not yet released. Its other address is tried next. */
-void replica_pool_shun(struct replica_pool *replicas, struct target tried, int64_t now_ms);
+/* Records that connecting to a replica failed. Call it before replica_pool_release(). The next try
+ * uses the other address family. */
+void replica_pool_mark_failed(struct replica_pool *pool, struct replica_address tried,
+                              int64_t now_ms);
 
-void replica_pool_free(struct replica_pool *replicas);
+void replica_pool_free(struct replica_pool *pool);

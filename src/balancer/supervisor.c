@@ -19,27 +19,27 @@
 #include "base/spawn.h"
 #include "base/text.h"
 
-/* Variables by which a balancer's process is known. */
+/* Environment variables that identify a balancer's process. */
 #define RUN_MARKER "_DROVER_BALANCER=%s"
 #define PORT_MARKER "_DROVER_BALANCER_PORT=%d"
 
 #define SOCKET_PATH "%s/balancer-%d.sock"
 
 #define RESTART_MS 250
-#define DEATH_MS SECOND_MS
+#define KILL_TIMEOUT_MS SECOND_MS
 
 struct supervisor {
     int port;
     char *socket_path;
     char *run_marker;
     char *port_marker;
-    char *order; /* the line that the balancer is to have; NULL if there is to be no balancer */
+    char *port_list; /* the line to send to the balancer; NULL if none should run */
     bool closed;
-    int fd; /* to a balancer that has been sent `order`, or -1 */
+    int fd; /* connected to a balancer that has been sent `port_list`, or -1 */
     int64_t start_after_ms;
     pid_t *children; /* balancers that may be this process's to reap */
     size_t child_count;
-    char *trouble;
+    char *error;
 };
 
 struct supervisor *supervisor_new(const char *run_dir, const char *run_id, int port)
@@ -64,7 +64,7 @@ static void reap(struct supervisor *supervisor)
     supervisor->child_count = kept;
 }
 
-static void note_child(struct supervisor *supervisor, pid_t pid)
+static void track_child(struct supervisor *supervisor, pid_t pid)
 {
     for (size_t i = 0; i < supervisor->child_count; i++)
         if (supervisor->children[i] == pid)
@@ -72,28 +72,29 @@ static void note_child(struct supervisor *supervisor, pid_t pid)
     PUSH(supervisor->children, supervisor->child_count, pid);
 }
 
-/* Signals the run's balancers, but for any that has `spared`. Returns how many took it. */
-static size_t signal_balancers(struct supervisor *supervisor, int number, const char *spared)
+/* Signals the run's balancers, except any that has `except_marker`. Returns how many were
+ * signalled. */
+static size_t signal_balancers(struct supervisor *supervisor, int number, const char *except_marker)
 {
     AUTO(proc_table_free) struct proc_table table = proc_table_read();
     for (size_t i = 0; i < table.len; i++) {
         struct proc *proc = &table.procs[i];
         if (!proc_has_variable(proc->pid, supervisor->run_marker))
             continue;
-        note_child(supervisor, proc->pid);
-        proc->marked = !spared || !proc_has_variable(proc->pid, spared);
+        track_child(supervisor, proc->pid);
+        proc->marked = !except_marker || !proc_has_variable(proc->pid, except_marker);
     }
     return proc_table_signal(&table, number);
 }
 
-/* Its sockets are made here, so that a failure shows at once and it need not be waited for. */
+/* The sockets are created here, so that a failure shows at once and nothing waits for the child. */
 static int start_balancer(struct supervisor *supervisor, struct error *err)
 {
     AUTO_FD int clients = loopback_listen(supervisor->port);
     if (clients < 0)
         return error_errno(err, errno, "listen on 127.0.0.1:%d", supervisor->port);
-    AUTO_FD int keepers = -1;
-    if (socket_listen(supervisor->socket_path, &keepers, err) < 0)
+    AUTO_FD int control = -1;
+    if (socket_listen(supervisor->socket_path, &control, err) < 0)
         return -1;
     AUTO_FD int file = open(supervisor->socket_path, O_PATH | O_CLOEXEC);
     if (file < 0)
@@ -106,69 +107,70 @@ static int start_balancer(struct supervisor *supervisor, struct error *err)
     strlist_add_environ(&env);
     strlist_putenv(&env, supervisor->run_marker);
     strlist_putenv(&env, supervisor->port_marker);
-    const int fds[] = { clients, keepers, file };
+    const int fds[] = { clients, control, file };
     struct spawn spawn = {
         self_command(), &argv, &env, -1, STDERR_FILENO, fds, .pass_len = ARRAY_LEN(fds)
     };
     pid_t pid;
     if (spawn_start(&spawn, &pid, err) < 0)
         return -1;
-    note_child(supervisor, pid);
+    track_child(supervisor, pid);
     return 0;
 }
 
-/* The balancer drops half a line, and gets the whole on the next connection. */
-static void send_order(struct supervisor *supervisor)
+/* After a partial write the balancer drops the line, and gets all of it on the next connection. */
+static void send_port_list(struct supervisor *supervisor)
 {
-    size_t len = strlen(supervisor->order);
-    if (send(supervisor->fd, supervisor->order, len, MSG_NOSIGNAL) != (ssize_t)len)
+    size_t len = strlen(supervisor->port_list);
+    if (send(supervisor->fd, supervisor->port_list, len, MSG_NOSIGNAL) != (ssize_t)len)
         fd_close(&supervisor->fd);
 }
 
-static void reach_balancer(struct supervisor *supervisor)
+static void connect_or_start(struct supervisor *supervisor)
 {
     struct error err;
     supervisor->start_after_ms = clock_steady_ms() + RESTART_MS;
-    xstrset(&supervisor->trouble, NULL);
+    xstrset(&supervisor->error, NULL);
     if (socket_dial(supervisor->socket_path, &supervisor->fd, &err) < 0 &&
         (start_balancer(supervisor, &err) < 0 ||
          socket_dial(supervisor->socket_path, &supervisor->fd, &err) < 0)) {
-        supervisor->trouble = xasprintf("the balancer cannot %s", err.message);
+        supervisor->error = xasprintf("the balancer cannot %s", err.message);
         return;
     }
-    send_order(supervisor);
+    send_port_list(supervisor);
     signal_balancers(supervisor, SIGTERM, supervisor->port_marker);
 }
 
 void supervisor_tend(struct supervisor *supervisor)
 {
     reap(supervisor);
-    /* A balancer sends nothing, so this is its end. */
+    /* A balancer never writes, so a readable socket means that it has closed. */
     if (supervisor->fd >= 0 && poll(&(struct pollfd){ supervisor->fd, POLLIN, 0 }, 1, 0) > 0)
         fd_close(&supervisor->fd);
-    if (supervisor->order && supervisor->fd < 0 && clock_steady_ms() >= supervisor->start_after_ms)
-        reach_balancer(supervisor);
+    if (supervisor->port_list && supervisor->fd < 0 &&
+        clock_steady_ms() >= supervisor->start_after_ms)
+        connect_or_start(supervisor);
 }
 
 void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t count)
 {
-    AUTO(buf_free) struct buf order = { 0 };
+    AUTO(buf_free) struct buf port_list = { 0 };
     for (size_t i = 0; i < count; i++)
-        buf_addf(&order, "%d ", ports[i]);
-    buf_addc(&order, '\n');
+        buf_addf(&port_list, "%d ", ports[i]);
+    buf_addc(&port_list, '\n');
     supervisor->closed = false;
-    if (!text_equal(supervisor->order, order.data)) {
-        xstrset(&supervisor->order, order.data);
+    if (!text_equal(supervisor->port_list, port_list.data)) {
+        xstrset(&supervisor->port_list, port_list.data);
         if (supervisor->fd >= 0)
-            send_order(supervisor);
+            send_port_list(supervisor);
     }
     supervisor_tend(supervisor);
 }
 
-static void let_go(struct supervisor *supervisor)
+static void disconnect(struct supervisor *supervisor)
 {
-    xstrset(&supervisor->order, NULL);
-    xstrset(&supervisor->trouble, NULL);
+    xstrset(&supervisor->port_list, NULL);
+    xstrset(&supervisor->error, NULL);
     fd_close(&supervisor->fd);
     supervisor->start_after_ms = 0;
 }
@@ -178,23 +180,23 @@ void supervisor_close(struct supervisor *supervisor)
     if (supervisor->closed)
         return;
     supervisor->closed = true;
-    let_go(supervisor);
+    disconnect(supervisor);
     signal_balancers(supervisor, SIGTERM, NULL);
 }
 
 const char *supervisor_trouble(const struct supervisor *supervisor)
 {
-    return supervisor->trouble;
+    return supervisor->error;
 }
 
 void supervisor_kill(struct supervisor *supervisor)
 {
-    let_go(supervisor);
+    disconnect(supervisor);
     reap(supervisor);
     for (size_t i = 0; i < supervisor->child_count; i++)
-        kill(supervisor->children[i], SIGKILL); /* It shows no marker until its exec is through. */
+        kill(supervisor->children[i], SIGKILL); /* It has no marker until after its exec. */
     bool any = signal_balancers(supervisor, SIGKILL, NULL) > 0 || supervisor->child_count > 0;
-    int64_t deadline_ms = clock_steady_ms() + DEATH_MS;
+    int64_t deadline_ms = clock_steady_ms() + KILL_TIMEOUT_MS;
     while (any && (supervisor->child_count > 0 || loopback_probe(supervisor->port) == EADDRINUSE) &&
            clock_steady_ms() < deadline_ms) {
         clock_sleep_ms(1);
@@ -207,7 +209,7 @@ void supervisor_free(struct supervisor *supervisor)
 {
     if (!supervisor)
         return;
-    let_go(supervisor);
+    disconnect(supervisor);
     reap(supervisor);
     free(supervisor->children);
     free(supervisor->socket_path);

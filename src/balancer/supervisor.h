@@ -1,6 +1,6 @@
-/* A coordinator's hold on its run's balancer: it adopts or starts one, tells it of the replicas,
- * and replaces it if it dies. A balancer has one port for life, so an update that changes the port
- * starts another, and the old one goes once its connections have ended. */
+/* Lets a coordinator manage its run's balancer: it adopts or starts one, sends it the ready
+ * replicas, and restarts it if it dies. A balancer keeps one port for life, so an update that
+ * changes the port starts a new one, and the old one exits once its connections have ended. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,26 +10,28 @@
 
 struct supervisor;
 
-/* Starts nothing yet. */
+/* Starts no process until supervisor_serve() is called. */
 NEVER_NULL struct supervisor *supervisor_new(const char *run_dir, const char *run_id, int port);
 
-/* From now on there is to be a balancer, with these replicas ready. */
+/* Keeps a balancer running from now on, with the replicas on `ports` as the ready ones. */
 void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t count);
 
-/* From now on the port is to refuse. Connections that are open go on. */
+/* Makes the port refuse new connections. Open connections continue. */
 void supervisor_close(struct supervisor *supervisor);
 
-/* Mends what has gone wrong since the last call. */
+/* Reaps balancers that have exited, and starts one if it is needed. Call it regularly. */
 void supervisor_tend(struct supervisor *supervisor);
 
-/* Why there is no balancer although one is wanted, or NULL. */
+/* Returns why the balancer could not be started, or NULL. The text lasts until the next call on the
+ * supervisor. */
 const char *supervisor_trouble(const struct supervisor *supervisor);
 
-/* Kills the run's balancers, and waits a moment until the port is free. */
+/* Kills the run's balancers, and waits up to a second for the port to be free. */
 void supervisor_kill(struct supervisor *supervisor);
 
-/* Leaves the balancer serving. */
+/* Frees the supervisor, and leaves the balancer running. Accepts NULL. */
 void supervisor_free(struct supervisor *supervisor);
 
-/* True if that run's balancer listens on the port; with NULL, if any of this user's has it. */
+/* True if the balancer of the run in `run_dir` listens on the port. With a NULL `run_dir`, true if
+ * any balancer of this user has the port. */
 bool supervisor_finds_balancer(const char *run_dir, int port);

@@ -11,35 +11,37 @@
 #include "base/fs.h"
 #include "base/socket.h"
 
-/* A replica whose backlog is full does not refuse. This allows for one repeat of the SYN. */
-#define DIAL_MS 1500
+/* A replica with a full backlog drops the SYN instead of refusing. This allows one
+ * retransmission. */
+#define CONNECT_TIMEOUT_MS 1500
 
-/* How long the last words of a side that takes no more may be on their way to the other. */
-#define STDERR_TAIL_MS (2 * SECOND_MS)
+/* After one side stops accepting data, how long its remaining output may take to reach the
+ * other. */
+#define LINGER_MS (2 * SECOND_MS)
 
-/* One direction. It waits to read, or, while it has bytes left over, to write. */
+/* One direction of a connection. It waits to write while it has unsent bytes, and else to read. */
 struct flow {
-    struct relay *relay;
+    struct proxy_connection *connection;
     int from;
     int to;
     struct event event;
-    struct buf left_over;
+    struct buf unsent;
     bool ended;
 };
 
-struct relay {
-    struct relays *relays;
+struct proxy_connection {
+    struct tcp_proxy *proxy;
     int client_fd;
     int replica_fd;
-    struct target target; /* the replica that counts this connection, if any does */
-    int64_t give_up_ms;
-    struct event wait; /* for a replica, for its answer, or for last words */
+    struct replica_address address; /* the replica whose count includes this connection */
+    int64_t deadline_ms;
+    struct event wait; /* for a replica to be ready or to accept, or for LINGER_MS */
     struct flow request;
     struct flow response;
-    bool broken; /* so both sides are reset */
+    bool broken; /* both sides are reset when it ends */
 };
 
-void relay_set_timer(struct event *timer, int64_t after_ms)
+void tcp_proxy_set_timer(struct event *timer, int64_t after_ms)
 {
     event_add(timer, &(struct timeval){ after_ms / SECOND_MS, after_ms % SECOND_MS * 1000 });
 }
@@ -50,62 +52,66 @@ static void cancel(struct event *event)
         event_del(event);
 }
 
-static void release_replica(struct relay *relay)
+static void release_replica(struct proxy_connection *connection)
 {
-    if (relay->target.port)
-        replica_pool_release(&relay->relays->replicas, relay->target.port);
-    relay->target.port = 0;
+    if (connection->address.port)
+        replica_pool_release(&connection->proxy->replicas, connection->address.port);
+    connection->address.port = 0;
 }
 
-static void finish(struct relay *relay)
+static void finish(struct proxy_connection *connection)
 {
-    cancel(&relay->wait);
-    cancel(&relay->request.event);
-    cancel(&relay->response.event);
-    if (relay->broken) {
-        loopback_abort(relay->client_fd);
-        loopback_abort(relay->replica_fd);
+    cancel(&connection->wait);
+    cancel(&connection->request.event);
+    cancel(&connection->response.event);
+    if (connection->broken) {
+        loopback_abort(connection->client_fd);
+        loopback_abort(connection->replica_fd);
     }
-    fd_close(&relay->client_fd);
-    fd_close(&relay->replica_fd);
-    release_replica(relay);
-    buf_free(&relay->request.left_over);
-    buf_free(&relay->response.left_over);
-    relay->relays->count--;
-    free(relay);
+    fd_close(&connection->client_fd);
+    fd_close(&connection->replica_fd);
+    release_replica(connection);
+    buf_free(&connection->request.unsent);
+    buf_free(&connection->response.unsent);
+    connection->proxy->count--;
+    free(connection);
 }
 
-static void break_off(struct relay *relay)
+static void abort_connection(struct proxy_connection *connection)
 {
-    relay->broken = true;
-    finish(relay);
+    connection->broken = true;
+    finish(connection);
 }
 
-/* With -1 for `fd`, it waits only for the time to pass. */
-static void wait_then(struct relay *relay, int fd, int64_t longest_ms, event_callback_fn next)
+/* Calls `next` when `fd` is writable or the time is up. With an `fd` of -1 it only waits for the
+ * time. */
+static void wait_then(struct proxy_connection *connection, int fd, int64_t longest_ms,
+                      event_callback_fn next)
 {
-    event_assign(&relay->wait, relay->relays->events, fd, fd < 0 ? 0 : EV_WRITE, next, relay);
-    relay_set_timer(&relay->wait, longest_ms);
+    event_assign(&connection->wait, connection->proxy->events, fd, fd < 0 ? 0 : EV_WRITE, next,
+                 connection);
+    tcp_proxy_set_timer(&connection->wait, longest_ms);
 }
 
-static void on_stderr_tail_overdue(evutil_socket_t fd, short what, void *relay)
+static void on_linger_timeout(evutil_socket_t fd, short what, void *connection)
 {
     (void)fd;
     (void)what;
-    finish(relay);
+    finish(connection);
 }
 
-/* A side that takes no more may have said why first, as a server does that refuses an upload. */
+/* A side that stops accepting data may have sent the reason first, as a server does when it refuses
+ * an upload. */
 static void end_flow(struct flow *flow, bool refused)
 {
-    struct relay *relay = flow->relay;
+    struct proxy_connection *connection = flow->connection;
     flow->ended = true;
-    relay->broken |= refused;
+    connection->broken |= refused;
     event_del(&flow->event);
-    if (relay->request.ended && relay->response.ended)
-        finish(relay);
+    if (connection->request.ended && connection->response.ended)
+        finish(connection);
     else if (refused)
-        wait_then(relay, -1, STDERR_TAIL_MS, on_stderr_tail_overdue);
+        wait_then(connection, -1, LINGER_MS, on_linger_timeout);
     else
         shutdown(flow->to, SHUT_WR);
 }
@@ -115,9 +121,9 @@ static void on_writable(evutil_socket_t fd, short what, void *argument);
 
 static void watch(struct flow *flow)
 {
-    struct event_base *events = flow->relay->relays->events;
+    struct event_base *events = flow->connection->proxy->events;
     cancel(&flow->event);
-    if (flow->left_over.len > 0)
+    if (flow->unsent.len > 0)
         event_assign(&flow->event, events, flow->to, EV_WRITE | EV_PERSIST, on_writable, flow);
     else
         event_assign(&flow->event, events, flow->from, EV_READ | EV_PERSIST, on_readable, flow);
@@ -125,7 +131,7 @@ static void watch(struct flow *flow)
 }
 
 /* Returns how much the socket took, or -1 if it never will take more. */
-static ssize_t offer(int fd, const char *data, size_t len)
+static ssize_t try_send(int fd, const char *data, size_t len)
 {
     ssize_t sent = send(fd, data, len, MSG_NOSIGNAL);
     return sent < 0 && errno == EAGAIN ? 0 : sent;
@@ -135,24 +141,24 @@ static void on_writable(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
     struct flow *flow = argument;
-    ssize_t sent = offer(fd, flow->left_over.data, flow->left_over.len);
+    ssize_t sent = try_send(fd, flow->unsent.data, flow->unsent.len);
     if (sent < 0) {
         end_flow(flow, true);
-    } else if ((size_t)sent < flow->left_over.len) {
-        buf_drop(&flow->left_over, (size_t)sent);
+    } else if ((size_t)sent < flow->unsent.len) {
+        buf_drop(&flow->unsent, (size_t)sent);
     } else {
-        buf_free(&flow->left_over);
+        buf_free(&flow->unsent);
         watch(flow);
     }
 }
 
-static void pass_on(struct flow *flow, const char *data, size_t len)
+static void forward(struct flow *flow, const char *data, size_t len)
 {
-    ssize_t sent = offer(flow->to, data, len);
+    ssize_t sent = try_send(flow->to, data, len);
     if (sent < 0) {
         end_flow(flow, true);
     } else if ((size_t)sent < len) {
-        buf_add(&flow->left_over, data + sent, len - (size_t)sent);
+        buf_add(&flow->unsent, data + sent, len - (size_t)sent);
         watch(flow);
     }
 }
@@ -161,73 +167,76 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
     struct flow *flow = argument;
-    struct relay *relay = flow->relay;
-    char *chunk = relay->relays->chunk;
-    ssize_t got = recv(fd, chunk, sizeof(relay->relays->chunk), 0);
+    struct proxy_connection *connection = flow->connection;
+    char *chunk = connection->proxy->chunk;
+    ssize_t got = recv(fd, chunk, sizeof(connection->proxy->chunk), 0);
     if (got > 0) {
-        pass_on(flow, chunk, (size_t)got);
+        forward(flow, chunk, (size_t)got);
     } else if (got == 0) {
-        if (flow == &relay->response)
-            release_replica(relay); /* A client's pool may not notice for hours. */
+        if (flow == &connection->response)
+            release_replica(connection); /* A pooled client may not close for hours. */
         end_flow(flow, false);
     } else if (errno != EAGAIN) {
-        break_off(relay);
+        abort_connection(connection);
     }
 }
 
-static void join(struct relay *relay)
+static void start_flows(struct proxy_connection *connection)
 {
-    relay->request = (struct flow){ relay, .from = relay->client_fd, .to = relay->replica_fd };
-    relay->response = (struct flow){ relay, .from = relay->replica_fd, .to = relay->client_fd };
-    watch(&relay->request);
-    watch(&relay->response);
+    connection->request =
+        (struct flow){ connection, .from = connection->client_fd, .to = connection->replica_fd };
+    connection->response =
+        (struct flow){ connection, .from = connection->replica_fd, .to = connection->client_fd };
+    watch(&connection->request);
+    watch(&connection->response);
 }
 
-static void pass_over_replica(struct relay *relay)
+static void skip_replica(struct proxy_connection *connection)
 {
-    replica_pool_shun(&relay->relays->replicas, relay->target, clock_steady_ms());
-    release_replica(relay);
-    fd_close(&relay->replica_fd);
+    replica_pool_mark_failed(&connection->proxy->replicas, connection->address, clock_steady_ms());
+    release_replica(connection);
+    fd_close(&connection->replica_fd);
 }
 
 static void on_waited(evutil_socket_t fd, short what, void *argument);
 
-static void seek_replica(struct relay *relay)
+static void connect_to_replica(struct proxy_connection *connection)
 {
     int64_t now_ms = clock_steady_ms();
-    if (now_ms > relay->give_up_ms) {
-        break_off(relay);
+    if (now_ms > connection->deadline_ms) {
+        abort_connection(connection);
         return;
     }
-    while ((relay->target = replica_pool_take(&relay->relays->replicas, now_ms)).port &&
-           (relay->replica_fd = loopback_dial(relay->target.port, relay->target.ipv6)) < 0)
-        pass_over_replica(relay);
-    if (!relay->target.port)
-        wait_then(relay, -1, REPLICA_POOL_SHUN_MS, on_waited);
-    else if (socket_is_connected(relay->replica_fd)) /* as is usual on loopback */
-        join(relay);
+    while ((connection->address = replica_pool_take(&connection->proxy->replicas, now_ms)).port &&
+           (connection->replica_fd =
+                loopback_dial(connection->address.port, connection->address.ipv6)) < 0)
+        skip_replica(connection);
+    if (!connection->address.port)
+        wait_then(connection, -1, REPLICA_POOL_RETRY_MS, on_waited);
+    else if (socket_is_connected(connection->replica_fd)) /* as is usual on loopback */
+        start_flows(connection);
     else
-        wait_then(relay, relay->replica_fd, DIAL_MS, on_waited);
+        wait_then(connection, connection->replica_fd, CONNECT_TIMEOUT_MS, on_waited);
 }
 
 static void on_waited(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
-    struct relay *relay = argument;
+    struct proxy_connection *connection = argument;
     if (fd >= 0 && socket_is_connected(fd)) {
-        join(relay);
+        start_flows(connection);
         return;
     }
     if (fd >= 0)
-        pass_over_replica(relay);
-    seek_replica(relay);
+        skip_replica(connection);
+    connect_to_replica(connection);
 }
 
-void relay_start(struct relays *relays, int client_fd)
+void tcp_proxy_accept(struct tcp_proxy *proxy, int client_fd)
 {
-    struct relay *relay = xmalloc(sizeof(*relay));
-    *relay = (struct relay){ relays, client_fd, .replica_fd = -1,
-                             .give_up_ms = clock_steady_ms() + relays->wait_ms };
-    relays->count++;
-    seek_replica(relay);
+    struct proxy_connection *connection = xmalloc(sizeof(*connection));
+    *connection = (struct proxy_connection){ proxy, client_fd, .replica_fd = -1,
+                                             .deadline_ms = clock_steady_ms() + proxy->wait_ms };
+    proxy->count++;
+    connect_to_replica(connection);
 }

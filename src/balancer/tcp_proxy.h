@@ -1,6 +1,6 @@
-/* One client's connection: finds it a replica, then carries bytes both ways without reading them.
- * An end or a reset on one side is passed to the other, and a side that stops reading holds the
- * other back. */
+/* Connects each client to a replica, and copies bytes both ways without interpreting them. A close
+ * or a reset on one side is passed to the other, and a side that stops reading holds the other
+ * back. */
 #pragma once
 
 #include <event2/event.h>
@@ -8,17 +8,17 @@
 #include "balancer/replica_pool.h"
 #include "base/macros.h"
 
-/* What all relays share. */
-struct relays {
+/* The state that all connections share. */
+struct tcp_proxy {
     struct event_base *events;
     struct replica_pool replicas;
     int64_t wait_ms; /* a client that has no replica after this long is reset */
-    size_t count;    /* each holds two descriptors at most */
+    size_t count;    /* open connections, each of which holds at most two descriptors */
     char chunk[64 * KIB];
 };
 
-/* Takes the socket, which must not block. The relay frees itself when it is over. */
-void relay_start(struct relays *relays, int client_fd);
+/* Takes ownership of the client's non-blocking socket. The connection frees itself when it ends. */
+void tcp_proxy_accept(struct tcp_proxy *proxy, int client_fd);
 
 /* event_add() with a timeout. */
-void relay_set_timer(struct event *timer, int64_t after_ms);
+void tcp_proxy_set_timer(struct event *timer, int64_t after_ms);

@@ -12,7 +12,7 @@ struct redis {
     bool answered;
     struct redis_answer answer;
     bool failed;
-    struct error failure; /* the first */
+    struct error failure; /* the first failure */
 };
 
 void redis_answer_free(struct redis_answer *answer)
@@ -85,7 +85,7 @@ static void on_select(redisAsyncContext *context, void *reply, void *unused)
     check_reply(context, reply, false);
 }
 
-/* Two numbers, and then a serial and a text for each entry. */
+/* An answer is two integers, then a serial and a text for each entry. */
 static bool is_answer(const redisReply *reply)
 {
     if (reply->type != REDIS_REPLY_ARRAY || reply->elements < 2 || reply->elements % 2 != 0)
@@ -157,7 +157,7 @@ void redis_free(struct redis *redis)
     free(redis);
 }
 
-/* It is written at once, so that Redis works while the caller goes on. */
+/* The command is written at once, so that Redis works while the caller continues. */
 void redis_send(struct redis *redis, const struct strlist *words)
 {
     if (!redis->context)

@@ -1,5 +1,5 @@
-/* One connection to Redis, which runs one script at a time and never blocks. The loop only records
- * what arrives, and the owner polls for it. Failures have the kinds that errors.h gives. */
+/* A non-blocking connection to Redis that runs one script at a time. The event loop only records
+ * what arrives, and the owner polls for it. Errors have the kinds that errors.h describes. */
 #pragma once
 
 #include <event2/event.h>
@@ -14,9 +14,9 @@ struct redis_entry {
     struct buf text;
 };
 
-/* Every script answers in this one form. */
+/* What every script in queue_scripts.h answers with. */
 struct redis_answer {
-    int64_t last_serial; /* REDIS_NO_SERIAL if the run has no key */
+    int64_t last_serial; /* REDIS_NO_SERIAL if the run's hash does not exist */
     int64_t backlog;     /* the list's length */
     struct redis_entry *entries;
     size_t entry_count;
@@ -27,17 +27,20 @@ DEFINE_AUTO_STRUCT(struct redis_answer, redis_answer_free)
 
 struct redis;
 
-/* Appends a host's numeric addresses. This alone blocks, and it may be called from any thread. */
+/* Appends a host's numeric addresses. This is the only function here that blocks, and any thread
+ * may call it. */
 MUST_CHECK int redis_resolve(const char *host, struct strlist *addresses, struct error *err);
 
-/* Starts to connect to a numeric address and to log in. `password` may be NULL. */
+/* Starts to connect to a numeric address and to log in. `password` may be NULL. Any failure is
+ * reported by redis_poll(). */
 struct redis *redis_connect(struct event_base *events, const char *address,
                             const struct spec_redis *server, const char *password);
 
 void redis_free(struct redis *redis);
 
-/* Sends a command, whose answer must be polled for before the next. */
+/* Sends a command. The caller must get its answer from redis_poll() before sending the next. */
 void redis_send(struct redis *redis, const struct strlist *words);
 
-/* Returns 1 with the answer, 0 if there is none yet, and -1 once the connection is of no use. */
+/* Returns 1 and passes ownership of the answer to the caller, or 0 if there is no answer yet. Once
+ * the connection has failed, every call returns -1. */
 MUST_CHECK int redis_poll(struct redis *redis, struct redis_answer *out, struct error *err);

@@ -4,9 +4,9 @@
 
 #define GRANT_RIGHTS "grant the user the rights that docs/guides/redis.md lists"
 
-/* Before version 7, a script wraps the error of a command, so its mark may stand anywhere. */
+/* Before Redis 7 a script wraps a command's error, so the phrase may be anywhere in the reply. */
 static const struct {
-    const char *mark;
+    const char *phrase;
     enum error_kind kind;
     bool quote;
     const char *meaning;
@@ -49,7 +49,7 @@ int redis_error_stranger(struct error *err)
 int redis_error_from_reply(const char *reply, bool is_login, struct error *err)
 {
     for (size_t i = 0; i < ARRAY_LEN(replies); i++) {
-        if (!strstr(reply, replies[i].mark))
+        if (!strstr(reply, replies[i].phrase))
             continue;
         if (replies[i].quote && !is_login)
             return error_set(err, replies[i].kind, "it says \"%.400s\"; %s", reply,

@@ -1,6 +1,6 @@
-/* Says what is wrong with a Redis server, and what would help. Each sets an error and returns -1:
- * ERR_NOT_FOUND if nothing answers, ERR_TRANSIENT if the server cannot serve just now, and
- * ERR_DENIED if someone must change something. */
+/* Errors that say what is wrong with a Redis server and what would help. Each function sets `err`
+ * and returns -1. The kind is ERR_NOT_FOUND if nothing answers, ERR_TRANSIENT if the server cannot
+ * serve for now, and ERR_DENIED if somebody must change a setting. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,8 +9,8 @@
 
 int redis_error_unreached(const char *cause, struct error *err);
 
-/* Something answers, but not as Redis does. */
+/* For a server that answers, but not in the Redis protocol. */
 int redis_error_stranger(struct error *err);
 
-/* A reply to a login is never quoted, since it can repeat the password. */
+/* For an error reply. A reply to a login is never quoted, since it can repeat the password. */
 int redis_error_from_reply(const char *reply, bool is_login, struct error *err);

@@ -4,11 +4,11 @@
 
 #include "base/item_list.h"
 
-/* An answer takes no more items once it has this much. */
+/* A take stops adding items once its answer has this many bytes. */
 #define TAKE_BYTES (4 * MIB)
 
-/* Redis does not undo a script that fails halfway. So the survey checks beforehand what can be
- * checked, and an item is dropped from the hash only once it is safe elsewhere. */
+/* Redis does not roll back a script that fails halfway. So script_survey() checks beforehand what
+ * it can, and an item is deleted from the hash only once it is stored elsewhere. */
 
 #define PRELUDE                                                                                    \
     "local list, dead, held = KEYS[1], KEYS[2], KEYS[3]\n"                                         \
@@ -24,9 +24,9 @@
     "  return entries\n"                                                                           \
     "end\n"
 
-#define IN_STEP PRELUDE "if last ~= tonumber(ARGV[1]) then return answer() end\n"
+#define PRELUDE_WITH_SERIAL_CHECK PRELUDE "if last ~= tonumber(ARGV[1]) then return answer() end\n"
 
-static const char survey_script[] = PRELUDE
+static const char list_held_script[] = PRELUDE
     "for _, key in ipairs({list, dead}) do\n"
     "  local reply = redis.pcall('LLEN', key)\n"
     "  if type(reply) == 'table' and string.find(reply.err, 'WRONGTYPE') then\n"
@@ -51,48 +51,49 @@ static const char survey_script[] = PRELUDE
     "return answer()\n";
 
 static const char take_script[] =
-    IN_STEP "local count, room = tonumber(ARGV[3]), tonumber(ARGV[4])\n"
-            "while #entries < 2 * count and room > 0 do\n"
-            "  local text = redis.call('LPOP', list)\n"
-            "  if not text then break end\n"
-            "  last = last + 1\n"
-            "  redis.call('HSET', held, last, text, 'last', last)\n"
-            "  add(last, text)\n"
-            "  room = room - #text\n"
-            "end\n"
-            "return answer()\n";
+    PRELUDE_WITH_SERIAL_CHECK "local count, room = tonumber(ARGV[3]), tonumber(ARGV[4])\n"
+                              "while #entries < 2 * count and room > 0 do\n"
+                              "  local text = redis.call('LPOP', list)\n"
+                              "  if not text then break end\n"
+                              "  last = last + 1\n"
+                              "  redis.call('HSET', held, last, text, 'last', last)\n"
+                              "  add(last, text)\n"
+                              "  room = room - #text\n"
+                              "end\n"
+                              "return answer()\n";
 
 static const char restore_script[] =
-    IN_STEP "redis.call('HSET', held, 'last', ARGV[3])\n"
-            "for i = 4, #ARGV, 2 do\n"
-            "  redis.call('HSET', held, ARGV[i], ARGV[i + 1])\n"
-            "  if last >= 0 then redis.call('LREM', list, 1, ARGV[i + 1]) end\n"
-            "end\n"
-            "last = tonumber(ARGV[3])\n"
-            "return answer()\n";
+    PRELUDE_WITH_SERIAL_CHECK "redis.call('HSET', held, 'last', ARGV[3])\n"
+                              "for i = 4, #ARGV, 2 do\n"
+                              "  redis.call('HSET', held, ARGV[i], ARGV[i + 1])\n"
+                              "  if last >= 0 then redis.call('LREM', list, 1, ARGV[i + 1]) end\n"
+                              "end\n"
+                              "last = tonumber(ARGV[3])\n"
+                              "return answer()\n";
 
-/* The dead-letter list may have equal items, so a mark keeps a repeat from removing a second. */
-static const char settle_script[] =
-    IN_STEP "for i = 3, #ARGV, 3 do\n"
-            "  local serial, move = ARGV[i], ARGV[i + 1]\n"
-            "  local text = move ~= 'drop' and redis.call('HGET', held, serial)\n"
-            "  if move == 'bury' and text then redis.call('RPUSH', dead, text) end\n"
-            "  if move == 'unbury' and redis.call('HSET', held, 'unburied:' .. serial, '') == 1\n"
-            "    and not text then redis.call('LREM', dead, 1, ARGV[i + 2]) end\n"
-            "  if move ~= 'return' then redis.call('HDEL', held, serial) end\n"
-            "end\n"
-            "for i = #ARGV - 2, 3, -3 do\n"
-            "  local text = ARGV[i + 1] == 'return' and redis.call('HGET', held, ARGV[i])\n"
-            "  if text then\n"
-            "    redis.call('LPUSH', list, text)\n"
-            "    redis.call('HDEL', held, ARGV[i])\n"
-            "  end\n"
-            "end\n"
-            "return answer()\n";
+/* The dead-letter list may hold equal items, so the hash field "unburied:SERIAL" keeps a repeated
+ * command from removing a second one. */
+static const char release_script[] = PRELUDE_WITH_SERIAL_CHECK
+    "for i = 3, #ARGV, 3 do\n"
+    "  local serial, move = ARGV[i], ARGV[i + 1]\n"
+    "  local text = move ~= 'drop' and redis.call('HGET', held, serial)\n"
+    "  if move == 'bury' and text then redis.call('RPUSH', dead, text) end\n"
+    "  if move == 'unbury' and redis.call('HSET', held, 'unburied:' .. serial, '') == 1\n"
+    "    and not text then redis.call('LREM', dead, 1, ARGV[i + 2]) end\n"
+    "  if move ~= 'return' then redis.call('HDEL', held, serial) end\n"
+    "end\n"
+    "for i = #ARGV - 2, 3, -3 do\n"
+    "  local text = ARGV[i + 1] == 'return' and redis.call('HGET', held, ARGV[i])\n"
+    "  if text then\n"
+    "    redis.call('LPUSH', list, text)\n"
+    "    redis.call('HDEL', held, ARGV[i])\n"
+    "  end\n"
+    "end\n"
+    "return answer()\n";
 
-static const char close_script[] = IN_STEP "redis.call('DEL', held)\n"
-                                           "last = -1\n"
-                                           "return answer()\n";
+static const char close_script[] = PRELUDE_WITH_SERIAL_CHECK "redis.call('DEL', held)\n"
+                                                             "last = -1\n"
+                                                             "return answer()\n";
 
 char *script_hash_key(const char *key, const char *run_id)
 {
@@ -104,7 +105,8 @@ static void add_number(int64_t number, struct strlist *command)
     strlist_addf(command, "%" PRId64, number);
 }
 
-static void start(const struct script_target *target, const char *script, struct strlist *command)
+static void start_command(const struct script_target *target, const char *script,
+                          struct strlist *command)
 {
     strlist_add(command, "EVAL");
     strlist_add(command, script);
@@ -119,13 +121,13 @@ static void start(const struct script_target *target, const char *script, struct
 void script_survey(const struct script_target *target, int64_t known_serial,
                    struct strlist *command)
 {
-    start(target, survey_script, command);
+    start_command(target, list_held_script, command);
     add_number(known_serial, command);
 }
 
 void script_take(const struct script_target *target, int64_t count, struct strlist *command)
 {
-    start(target, take_script, command);
+    start_command(target, take_script, command);
     add_number(count, command);
     add_number(TAKE_BYTES, command);
 }
@@ -133,18 +135,18 @@ void script_take(const struct script_target *target, int64_t count, struct strli
 void script_restore(const struct script_target *target, int64_t last_serial,
                     struct strlist *command)
 {
-    start(target, restore_script, command);
+    start_command(target, restore_script, command);
     add_number(last_serial, command);
 }
 
 void script_settle(const struct script_target *target, struct strlist *command)
 {
-    start(target, settle_script, command);
+    start_command(target, release_script, command);
 }
 
 void script_close(const struct script_target *target, struct strlist *command)
 {
-    start(target, close_script, command);
+    start_command(target, close_script, command);
 }
 
 void script_add_item(int64_t serial, const char *text, struct strlist *command)

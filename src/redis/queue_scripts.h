@@ -1,46 +1,48 @@
-/* What a run does to a list in Redis, as commands that each run one atomic script.
+/* Builds the commands with which a queue takes items from a Redis list and lets go of them. Each
+ * command runs one atomic Lua script, and gets a `struct redis_answer`.
  *
- * The run has a hash of its own beside the list. That holds each item that the run has taken, under
- * a serial number, and the last such number. A script changes nothing unless that number is the one
- * that its sender knows, so a command that is repeated or comes late does no harm. */
+ * The run has a hash of its own next to the list. It holds each item that the run has taken, under
+ * a serial number, and the last serial. A script changes nothing unless the sender knows the
+ * current last serial, so a command that is repeated or arrives late does no harm. */
 #pragma once
 
 #include "redis/connection.h"
 
-/* What becomes of a held item. */
+/* Where an item goes when the run lets go of it. */
 enum script_move {
     MOVE_DROP,
     MOVE_BURY,   /* to the tail of the dead-letter list */
     MOVE_RETURN, /* to the head of the list */
-    MOVE_UNBURY, /* off the dead-letter list, which is found by its text */
+    MOVE_UNBURY, /* out of the dead-letter list, where it is found by its text */
 };
 
 struct script_target {
     const char *key;
     const char *run_id;
-    int64_t last_serial; /* as Redis last gave it */
+    int64_t last_serial; /* from the latest answer */
 };
 
-/* The caller frees it. */
+/* Returns the key of the run's hash, which the caller frees. */
 char *script_hash_key(const char *key, const char *run_id);
 
-/* Each of these five starts a command in an empty list. */
+/* The functions that take a `target` write a new command into `command`, which must be empty. */
 
-/* Checks the keys and the rights, and answers with every held item, in order. Those up to
- * `known_serial` come without their text. */
+/* Checks the types of the keys and the user's permissions, and answers with every held item in
+ * order. Items up to `known_serial` come without their text. */
 void script_survey(const struct script_target *target, int64_t known_serial,
                    struct strlist *command);
 
-/* Answers with up to `count` items from the head, which are now held. An item of more than
- * ITEM_MAX_BYTES is cut to a byte over that. */
+/* Moves up to `count` items from the head of the list into the hash, and answers with them. An item
+ * that is longer than ITEM_MAX_BYTES is cut to one byte more than that in the answer. */
 void script_take(const struct script_target *target, int64_t count, struct strlist *command);
 
-/* Sets the last serial, and holds the items that script_add_item() names. If the run had a hash,
- * then Redis has forgotten that they were taken, so they also leave the list. */
+/* Sets the last serial, and holds the items that script_add_item() appends. If the hash exists,
+ * Redis has lost the writes that took those items, so they are also removed from the list. */
 void script_restore(const struct script_target *target, int64_t last_serial,
                     struct strlist *command);
 
-/* Lets go of the items that script_add_move() names. Those that return keep their order. */
+/* Lets go of the items that script_add_move() appends. Items that return to the list keep their
+ * order. */
 void script_settle(const struct script_target *target, struct strlist *command);
 
 /* Deletes the run's hash, which must hold no item. */

@@ -1,4 +1,5 @@
-/* A real balancer, which is this program in its other mode, between sockets that the test holds. */
+/* Runs a real balancer, which is this program in its balancer mode, between sockets that the test
+ * holds. */
 #include "../scratch.h"
 
 #include <errno.h>
@@ -26,50 +27,51 @@
     assert_true(clock_steady_ms() < end_ms)
 
 /* A port that stays the test's own, and refuses until something listens on it. */
-struct spot {
+struct test_port {
     int fd;
     int port;
 };
 
 static struct {
-    char *folder; /* which is the run's id too */
+    char *folder; /* also used as the run's id */
     struct supervisor *supervisor;
-    struct spot front;
-    struct spot a;
-    struct spot b;
-} rig;
+    struct test_port service;
+    struct test_port a;
+    struct test_port b;
+} fixture;
 
-static struct spot new_spot(void)
+static struct test_port new_test_port(void)
 {
     struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)), 0);
     assert_int_equal(bind(fd, (struct sockaddr *)&address, sizeof(address)), 0);
     getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
-    return (struct spot){ fd, ntohs(address.sin_port) };
+    return (struct test_port){ fd, ntohs(address.sin_port) };
 }
 
 static void swap_supervisor(int port)
 {
-    supervisor_free(rig.supervisor);
-    rig.supervisor = supervisor_new(rig.folder, rig.folder, port);
+    supervisor_free(fixture.supervisor);
+    fixture.supervisor = supervisor_new(fixture.folder, fixture.folder, port);
 }
 
 static int set_up(void **state)
 {
     int result = scratch_enter(state);
-    rig = (__typeof__(rig)){ *state, NULL, new_spot(), new_spot(), new_spot() };
-    swap_supervisor(rig.front.port);
-    return result | listen(rig.a.fd, SOMAXCONN);
+    fixture =
+        (__typeof__(fixture)){ *state, NULL, new_test_port(), new_test_port(), new_test_port() };
+    swap_supervisor(fixture.service.port);
+    return result | listen(fixture.a.fd, SOMAXCONN);
 }
 
 static int tear_down(void **state)
 {
-    close(rig.front.fd);
-    close(rig.a.fd);
-    close(rig.b.fd);
-    supervisor_kill(rig.supervisor);
-    supervisor_free(rig.supervisor);
+    close(fixture.service.fd);
+    close(fixture.a.fd);
+    close(fixture.b.fd);
+    supervisor_kill(fixture.supervisor);
+    supervisor_free(fixture.supervisor);
     unsetenv("DROVER_TEST_BALANCER_WAIT_MS");
     unsetenv("DROVER_TEST_DESCRIPTORS");
     return scratch_leave(state);
@@ -80,18 +82,18 @@ static bool has_input(int fd, int timeout_ms)
     return poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, timeout_ms) > 0;
 }
 
-static int dial(struct spot spot)
+static int dial(struct test_port test_port)
 {
-    int fd = loopback_dial(spot.port, false);
+    int fd = loopback_dial(test_port.port, false);
     UNTIL(socket_is_connected(fd));
     socket_set_blocking(fd, DEADLINE_MS);
     return fd;
 }
 
-static int answer(struct spot spot)
+static int answer(struct test_port test_port)
 {
-    assert_true(has_input(spot.fd, DEADLINE_MS));
-    int fd = accept4(spot.fd, NULL, NULL, SOCK_CLOEXEC);
+    assert_true(has_input(test_port.fd, DEADLINE_MS));
+    int fd = accept4(test_port.fd, NULL, NULL, SOCK_CLOEXEC);
     socket_set_blocking(fd, DEADLINE_MS);
     return fd;
 }
@@ -104,9 +106,9 @@ static void assert_carries(int from, int to)
     assert_string_equal(got, "hello");
 }
 
-static void assert_reaches(struct spot front, struct spot replica)
+static void assert_reaches(struct test_port service, struct test_port replica)
 {
-    AUTO_FD int client = dial(front);
+    AUTO_FD int client = dial(service);
     AUTO_FD int server = answer(replica);
     assert_carries(client, server);
 }
@@ -130,14 +132,14 @@ static pid_t find_balancer(int port)
 
 static void serve_a(void)
 {
-    supervisor_serve(rig.supervisor, &rig.a.port, 1);
+    supervisor_serve(fixture.supervisor, &fixture.a.port, 1);
 }
 
 TEST(a_server_may_speak_first_and_answer_after_the_client_has_finished)
 {
     serve_a();
-    AUTO_FD int client = dial(rig.front);
-    AUTO_FD int server = answer(rig.a);
+    AUTO_FD int client = dial(fixture.service);
+    AUTO_FD int server = answer(fixture.a);
     assert_carries(server, client);
     assert_carries(client, server);
     shutdown(client, SHUT_WR);
@@ -149,7 +151,7 @@ TEST(a_server_may_speak_first_and_answer_after_the_client_has_finished)
 
 #define PERIOD 251
 
-/* Sends until the far end's not reading stops it. Each byte tells its place. */
+/* Sends until the socket stays full. Each byte is its offset modulo PERIOD. */
 static size_t fill(int fd)
 {
     static unsigned char pattern[PERIOD * 256];
@@ -178,33 +180,33 @@ static size_t read_pattern_to_the_end(int fd)
 TEST(a_side_that_does_not_read_holds_back_its_own_sender_and_loses_nothing)
 {
     serve_a();
-    AUTO_FD int client = dial(rig.front);
-    AUTO_FD int server = answer(rig.a);
+    AUTO_FD int client = dial(fixture.service);
+    AUTO_FD int server = answer(fixture.a);
     size_t up = fill(client);
     size_t down = fill(server);
-    assert_reaches(rig.front, rig.a);
+    assert_reaches(fixture.service, fixture.a);
     shutdown(client, SHUT_WR);
     shutdown(server, SHUT_WR);
     assert_int_equal(read_pattern_to_the_end(server), up);
     assert_int_equal(read_pattern_to_the_end(client), down);
 }
 
-TEST(a_reset_is_not_passed_off_as_an_orderly_end)
+TEST(a_reset_is_forwarded_as_a_reset)
 {
     serve_a();
-    AUTO_FD int client = dial(rig.front);
-    AUTO_FD int server = answer(rig.a);
+    AUTO_FD int client = dial(fixture.service);
+    AUTO_FD int server = answer(fixture.a);
     assert_carries(client, server);
     loopback_abort(server);
     fd_close(&server);
     assert_reset(client);
 }
 
-TEST(a_server_that_refuses_an_upload_is_heard)
+TEST(the_response_to_a_refused_upload_is_delivered)
 {
     serve_a();
-    AUTO_FD int client = dial(rig.front);
-    AUTO_FD int server = answer(rig.a);
+    AUTO_FD int client = dial(fixture.service);
+    AUTO_FD int server = answer(fixture.a);
     fill(client);
     assert_int_equal(send(server, "no", 2, 0), 2);
     fd_close(&server);
@@ -215,38 +217,38 @@ TEST(a_server_that_refuses_an_upload_is_heard)
 
 TEST(a_replica_that_refuses_costs_no_connection)
 {
-    supervisor_serve(rig.supervisor, (int[]){ rig.b.port, rig.a.port }, 2);
+    supervisor_serve(fixture.supervisor, (int[]){ fixture.b.port, fixture.a.port }, 2);
     for (int i = 0; i < 4; i++)
-        assert_reaches(rig.front, rig.a);
+        assert_reaches(fixture.service, fixture.a);
 }
 
 TEST(a_replica_may_listen_on_ipv6_alone)
 {
     char address[32];
-    snprintf(address, sizeof(address), "::1:%d", rig.b.port);
+    snprintf(address, sizeof(address), "::1:%d", fixture.b.port);
     AUTO_FD int listener = -1;
     struct error err;
     if (socket_listen(address, &listener, &err) < 0)
         skip();
-    supervisor_serve(rig.supervisor, &rig.b.port, 1);
-    assert_reaches(rig.front, (struct spot){ listener, rig.b.port });
+    supervisor_serve(fixture.supervisor, &fixture.b.port, 1);
+    assert_reaches(fixture.service, (struct test_port){ listener, fixture.b.port });
 }
 
 TEST(a_client_waits_for_a_replica)
 {
-    supervisor_serve(rig.supervisor, NULL, 0);
-    AUTO_FD int client = dial(rig.front);
+    supervisor_serve(fixture.supervisor, NULL, 0);
+    AUTO_FD int client = dial(fixture.service);
     assert_false(has_input(client, QUIET_MS));
     serve_a();
-    AUTO_FD int server = answer(rig.a);
+    AUTO_FD int server = answer(fixture.a);
     assert_carries(client, server);
 }
 
 TEST(a_client_does_not_wait_for_ever)
 {
     setenv("DROVER_TEST_BALANCER_WAIT_MS", "100", 1);
-    supervisor_serve(rig.supervisor, &rig.b.port, 1);
-    AUTO_FD int client = loopback_dial(rig.front.port, false);
+    supervisor_serve(fixture.supervisor, &fixture.b.port, 1);
+    AUTO_FD int client = loopback_dial(fixture.service.port, false);
     socket_set_blocking(client, DEADLINE_MS);
     assert_reset(client);
 }
@@ -257,11 +259,11 @@ TEST(clients_beyond_its_descriptors_wait_their_turn)
     serve_a();
     int clients[40];
     for (size_t i = 0; i < ARRAY_LEN(clients); i++) {
-        clients[i] = dial(rig.front);
+        clients[i] = dial(fixture.service);
         assert_int_equal(send(clients[i], &(uint8_t){ (uint8_t)i }, 1, 0), 1);
     }
     for (size_t i = 0; i < ARRAY_LEN(clients); i++) {
-        AUTO_FD int server = answer(rig.a);
+        AUTO_FD int server = answer(fixture.a);
         uint8_t which;
         assert_int_equal(recv(server, &which, 1, 0), 1);
         assert_carries(server, clients[which]);
@@ -269,85 +271,86 @@ TEST(clients_beyond_its_descriptors_wait_their_turn)
     }
 }
 
-TEST(the_next_supervisor_adopts_it_and_replaces_it_when_it_dies)
+TEST(a_new_supervisor_adopts_the_balancer_and_restarts_it)
 {
     serve_a();
-    AUTO_FD int client = dial(rig.front);
-    AUTO_FD int server = answer(rig.a);
-    pid_t first = find_balancer(rig.front.port);
+    AUTO_FD int client = dial(fixture.service);
+    AUTO_FD int server = answer(fixture.a);
+    pid_t first = find_balancer(fixture.service.port);
     assert_true(first > 0);
-    swap_supervisor(rig.front.port);
-    assert_reaches(rig.front, rig.a);
+    swap_supervisor(fixture.service.port);
+    assert_reaches(fixture.service, fixture.a);
     serve_a();
     assert_carries(client, server);
-    assert_int_equal(find_balancer(rig.front.port), first);
+    assert_int_equal(find_balancer(fixture.service.port), first);
 
     kill(first, SIGKILL);
-    UNTIL((supervisor_tend(rig.supervisor), kill(first, 0) < 0 && find_balancer(rig.front.port)));
-    assert_reaches(rig.front, rig.a);
+    UNTIL((supervisor_tend(fixture.supervisor),
+           kill(first, 0) < 0 && find_balancer(fixture.service.port)));
+    assert_reaches(fixture.service, fixture.a);
 }
 
 TEST(a_new_port_opens_and_the_old_one_finishes_its_connections)
 {
     serve_a();
-    AUTO_FD int client = dial(rig.front);
-    AUTO_FD int server = answer(rig.a);
-    swap_supervisor(rig.b.port);
+    AUTO_FD int client = dial(fixture.service);
+    AUTO_FD int server = answer(fixture.a);
+    swap_supervisor(fixture.b.port);
     serve_a();
-    assert_reaches(rig.b, rig.a);
-    UNTIL(loopback_probe(rig.front.port) == 0);
-    assert_false(supervisor_finds_balancer(rig.folder, rig.front.port));
-    assert_true(supervisor_finds_balancer(rig.folder, rig.b.port));
+    assert_reaches(fixture.b, fixture.a);
+    UNTIL(loopback_probe(fixture.service.port) == 0);
+    assert_false(supervisor_finds_balancer(fixture.folder, fixture.service.port));
+    assert_true(supervisor_finds_balancer(fixture.folder, fixture.b.port));
     assert_carries(client, server);
     fd_close(&client);
     fd_close(&server);
-    UNTIL(!find_balancer(rig.front.port));
+    UNTIL(!find_balancer(fixture.service.port));
 }
 
-TEST(a_port_that_is_taken_is_trouble_until_it_is_free)
+TEST(a_port_in_use_is_an_error_until_it_is_free)
 {
-    AUTO_FD int squatter = loopback_listen(rig.front.port);
+    AUTO_FD int other_listener = loopback_listen(fixture.service.port);
     serve_a();
-    assert_contains(supervisor_trouble(rig.supervisor), "Address already in use");
-    fd_close(&squatter);
-    UNTIL((supervisor_tend(rig.supervisor), !supervisor_trouble(rig.supervisor)));
-    assert_reaches(rig.front, rig.a);
+    assert_contains(supervisor_trouble(fixture.supervisor), "Address already in use");
+    fd_close(&other_listener);
+    UNTIL((supervisor_tend(fixture.supervisor), !supervisor_trouble(fixture.supervisor)));
+    assert_reaches(fixture.service, fixture.a);
 }
 
-TEST(it_leaves_when_its_run_is_deleted)
+TEST(the_balancer_exits_when_its_run_is_deleted)
 {
     serve_a();
-    assert_reaches(rig.front, rig.a);
-    swap_supervisor(rig.front.port);
-    AUTO_FREE char *file = xasprintf("balancer-%d.sock", rig.front.port);
+    assert_reaches(fixture.service, fixture.a);
+    swap_supervisor(fixture.service.port);
+    AUTO_FREE char *file = xasprintf("balancer-%d.sock", fixture.service.port);
     assert_int_equal(unlink(file), 0);
-    UNTIL(!find_balancer(rig.front.port));
+    UNTIL(!find_balancer(fixture.service.port));
 }
 
-#define RIGGED(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+#define FIXTURE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(int argc, char **argv)
 {
     if (argc > 1 && text_equal(argv[1], BALANCER_MODE)) {
         struct error err;
-        rlim_t most = (rlim_t)test_override_int("DESCRIPTORS", 256);
-        return setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most }) < 0 ||
+        rlim_t limit = (rlim_t)test_override_int("DESCRIPTORS", 256);
+        return setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit, limit }) < 0 ||
                balancer_run(&err) < 0;
     }
     const struct CMUnitTest tests[] = {
-        RIGGED(a_server_may_speak_first_and_answer_after_the_client_has_finished),
-        RIGGED(a_side_that_does_not_read_holds_back_its_own_sender_and_loses_nothing),
-        RIGGED(a_reset_is_not_passed_off_as_an_orderly_end),
-        RIGGED(a_server_that_refuses_an_upload_is_heard),
-        RIGGED(a_replica_that_refuses_costs_no_connection),
-        RIGGED(a_replica_may_listen_on_ipv6_alone),
-        RIGGED(a_client_waits_for_a_replica),
-        RIGGED(a_client_does_not_wait_for_ever),
-        RIGGED(clients_beyond_its_descriptors_wait_their_turn),
-        RIGGED(the_next_supervisor_adopts_it_and_replaces_it_when_it_dies),
-        RIGGED(a_new_port_opens_and_the_old_one_finishes_its_connections),
-        RIGGED(a_port_that_is_taken_is_trouble_until_it_is_free),
-        RIGGED(it_leaves_when_its_run_is_deleted),
+        FIXTURE_TEST(a_server_may_speak_first_and_answer_after_the_client_has_finished),
+        FIXTURE_TEST(a_side_that_does_not_read_holds_back_its_own_sender_and_loses_nothing),
+        FIXTURE_TEST(a_reset_is_forwarded_as_a_reset),
+        FIXTURE_TEST(the_response_to_a_refused_upload_is_delivered),
+        FIXTURE_TEST(a_replica_that_refuses_costs_no_connection),
+        FIXTURE_TEST(a_replica_may_listen_on_ipv6_alone),
+        FIXTURE_TEST(a_client_waits_for_a_replica),
+        FIXTURE_TEST(a_client_does_not_wait_for_ever),
+        FIXTURE_TEST(clients_beyond_its_descriptors_wait_their_turn),
+        FIXTURE_TEST(a_new_supervisor_adopts_the_balancer_and_restarts_it),
+        FIXTURE_TEST(a_new_port_opens_and_the_old_one_finishes_its_connections),
+        FIXTURE_TEST(a_port_in_use_is_an_error_until_it_is_free),
+        FIXTURE_TEST(the_balancer_exits_when_its_run_is_deleted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

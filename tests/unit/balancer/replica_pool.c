@@ -2,7 +2,7 @@
 
 #include "balancer/replica_pool.h"
 
-TEST(the_one_with_the_fewest_connections_is_taken_and_equals_take_turns)
+TEST(the_least_loaded_replica_is_chosen_and_ties_rotate)
 {
     struct replica_pool replicas = { 0 };
     assert_int_equal(replica_pool_take(&replicas, 0).port, 0);
@@ -21,7 +21,7 @@ TEST(the_one_with_the_fewest_connections_is_taken_and_equals_take_turns)
     replica_pool_free(&replicas);
 }
 
-TEST(one_that_is_unready_for_a_while_keeps_its_count)
+TEST(a_replica_keeps_its_count_while_it_is_unready)
 {
     struct replica_pool replicas = { 0 };
     replica_pool_set(&replicas, "1");
@@ -40,23 +40,23 @@ TEST(one_that_is_unready_for_a_while_keeps_its_count)
     replica_pool_free(&replicas);
 }
 
-TEST(one_that_refused_is_passed_over_for_a_moment)
+TEST(a_replica_that_refused_is_skipped_for_a_moment)
 {
     struct replica_pool replicas = { 0 };
     replica_pool_set(&replicas, "1");
-    replica_pool_shun(&replicas, replica_pool_take(&replicas, 0), 0);
+    replica_pool_mark_failed(&replicas, replica_pool_take(&replicas, 0), 0);
     replica_pool_release(&replicas, 1);
-    assert_int_equal(replica_pool_take(&replicas, REPLICA_POOL_SHUN_MS - 1).port, 0);
-    assert_int_equal(replica_pool_take(&replicas, REPLICA_POOL_SHUN_MS).port, 1);
+    assert_int_equal(replica_pool_take(&replicas, REPLICA_POOL_RETRY_MS - 1).port, 0);
+    assert_int_equal(replica_pool_take(&replicas, REPLICA_POOL_RETRY_MS).port, 1);
     replica_pool_free(&replicas);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_one_with_the_fewest_connections_is_taken_and_equals_take_turns),
-        cmocka_unit_test(one_that_is_unready_for_a_while_keeps_its_count),
-        cmocka_unit_test(one_that_refused_is_passed_over_for_a_moment),
+        cmocka_unit_test(the_least_loaded_replica_is_chosen_and_ties_rotate),
+        cmocka_unit_test(a_replica_keeps_its_count_while_it_is_unready),
+        cmocka_unit_test(a_replica_that_refused_is_skipped_for_a_moment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* The API server is replaced by a script of its answers. They are those of Kubernetes 1.34, but for
- * Autopilot's, the webhook's and the unsettled namespace's, which no real cluster gave. */
+/* A script of responses replaces the API server. They are those of Kubernetes 1.34, except those
+ * for Autopilot, the webhook and the new namespace, which were not taken from a real cluster. */
 #include "fixture.h"
 
 #include "platform/kubernetes/preflight/admission.h"
@@ -9,7 +9,7 @@
 #define QUOTA FORBIDDEN "exceeded quota: team, "
 
 struct kube {
-    const char *const *refusals; /* once they end in NULL, pods pass */
+    const char *const *refusals; /* after the NULL at the end, pods are admitted */
     enum error_kind kind;
 };
 
@@ -33,7 +33,7 @@ static struct pod_plan plan_for(const struct spec *spec, int64_t worker)
     return (struct pod_plan){ .run = &digits, .spec = spec, .argv = &argv, .worker = worker };
 }
 
-TEST(refusals_teach_what_the_namespace_demands)
+TEST(refusals_reveal_the_namespace_policy)
 {
     static const struct {
         int64_t worker;
@@ -90,12 +90,12 @@ TEST(a_quota_that_is_used_up_only_delays)
     assert_contains(buf_str(&why), "quota \"team\" (limits.cpu=2, pods=4) is used up");
 }
 
-TEST(a_final_refusal_points_at_its_cause)
+TEST(a_final_refusal_names_its_cause)
 {
     static const struct {
         const char *keys;
         const char *refusals[3];
-        enum error_kind given;
+        enum error_kind server_kind;
         enum error_kind kind;
         const char *message;
     } cases[] = {
@@ -143,7 +143,7 @@ TEST(a_final_refusal_points_at_its_cause)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(spec_free) struct spec *spec = cluster_spec(cases[i].keys);
-        struct kube kube = { cases[i].refusals, cases[i].given };
+        struct kube kube = { cases[i].refusals, cases[i].server_kind };
         struct pod_plan plan = plan_for(spec, 1);
         enum admission admission;
         AUTO(buf_free) struct buf why = { 0 };
@@ -155,9 +155,9 @@ TEST(a_final_refusal_points_at_its_cause)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(refusals_teach_what_the_namespace_demands),
+        cmocka_unit_test(refusals_reveal_the_namespace_policy),
         cmocka_unit_test(a_quota_that_is_used_up_only_delays),
-        cmocka_unit_test(a_final_refusal_points_at_its_cause),
+        cmocka_unit_test(a_final_refusal_names_its_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -65,13 +65,13 @@ TEST(the_tightest_quota_without_scopes_is_named)
                        " {'spec': {'hard': {'pods': '0'}, 'scopes': ['BestEffort']}}]"),
     };
     AUTO_JSON json_t *worker = loose_json(ONE_CPU);
-    struct cluster_capacity room = cluster_capacity_for_workers(&scan, NULL, worker);
-    assert_int_equal(room.workers, 5);
-    assert_string_equal(room.quota, "b");
-    assert_string_equal(room.resource, "pods");
+    struct cluster_capacity capacity = cluster_capacity_for_workers(&scan, NULL, worker);
+    assert_int_equal(capacity.workers, 5);
+    assert_string_equal(capacity.quota, "b");
+    assert_string_equal(capacity.resource, "pods");
 }
 
-TEST(each_open_node_holds_whole_workers_beside_its_pods)
+TEST(each_schedulable_node_holds_whole_workers_next_to_its_pods)
 {
     static const struct {
         const char *worker;
@@ -102,9 +102,9 @@ TEST(each_open_node_holds_whole_workers_beside_its_pods)
     AUTO_JSON json_t *coordinator = loose_json(COORDINATOR);
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON json_t *worker = loose_json(cases[i].worker);
-        struct cluster_capacity room = cluster_capacity_for_workers(&scan, coordinator, worker);
-        assert_int_equal(room.workers, cases[i].now);
-        assert_null(room.quota);
+        struct cluster_capacity capacity = cluster_capacity_for_workers(&scan, coordinator, worker);
+        assert_int_equal(capacity.workers, cases[i].now);
+        assert_null(capacity.quota);
         assert_int_equal(cluster_capacity_ever_on_nodes(&scan, worker), cases[i].ever);
     }
 }
@@ -115,11 +115,11 @@ TEST(each_open_node_holds_whole_workers_beside_its_pods)
 #define LABEL(key, is, values)                                                                     \
     "{'matchExpressions': [{'key': '" key "', 'operator': '" is "', 'values': [" values "]}]}"
 
-TEST(a_node_suits_a_pod_by_its_labels_and_taints)
+TEST(a_node_matches_a_pod_by_its_labels_and_taints)
 {
     static const struct {
         const char *pod_spec;
-        bool suits;
+        bool matches;
     } cases[] = {
         { "{}", false },
         { "{'tolerations': [{'key': 'gpu', 'value': 'present'}]}", true },
@@ -145,7 +145,7 @@ TEST(a_node_suits_a_pod_by_its_labels_and_taints)
                    "{'key': 'node.kubernetes.io/disk-pressure', 'effect': 'NoSchedule'}]}}");
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON json_t *pod_spec = loose_json(cases[i].pod_spec);
-        if (node_suits(node, pod_spec) != cases[i].suits)
+        if (node_matches_pod(node, pod_spec) != cases[i].matches)
             fail_msg("wrong for %s", cases[i].pod_spec);
     }
 }
@@ -155,8 +155,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_quota_holds_what_the_coordinator_and_others_leave),
         cmocka_unit_test(the_tightest_quota_without_scopes_is_named),
-        cmocka_unit_test(each_open_node_holds_whole_workers_beside_its_pods),
-        cmocka_unit_test(a_node_suits_a_pod_by_its_labels_and_taints),
+        cmocka_unit_test(each_schedulable_node_holds_whole_workers_next_to_its_pods),
+        cmocka_unit_test(a_node_matches_a_pod_by_its_labels_and_taints),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -66,7 +66,7 @@ TEST(the_root_owns_all_but_itself)
     }
 }
 
-TEST(data_travels_in_base64)
+TEST(data_is_encoded_in_base64)
 {
     AUTO_JSON json_t *agent = manifest_agent(&digits, (struct bytes){ "\x7f\0\xff", 3 });
     assert_json(json_at(agent, "binaryData"), "{'drover-agent': 'fwD/'}");
@@ -145,7 +145,7 @@ TEST(the_coordinator_gets_nothing_that_is_meant_for_tasks)
                 "'drover-digits-01234567'");
 }
 
-TEST(a_rehearsal_needs_none_of_the_runs_objects)
+TEST(a_dry_run_pod_needs_none_of_the_runs_objects)
 {
     AUTO_JSON json_t *pod = build(manifest_pod, coordinator, NULL);
     assert_json(json_at(pod, "kind"), "'Pod'");
@@ -153,7 +153,7 @@ TEST(a_rehearsal_needs_none_of_the_runs_objects)
     assert_null(json_at(pod, "spec.serviceAccountName"));
 }
 
-TEST(workers_ask_for_what_the_file_or_the_namespace_does)
+TEST(workers_request_what_the_spec_or_the_namespace_requires)
 {
     static const struct {
         const char *keys;
@@ -231,7 +231,7 @@ TEST(a_replica_is_probed_and_has_time_to_drain)
     assert_json(json_at(container_of(plain), "readinessProbe.tcpSocket"), "{'port': 'serve'}");
 }
 
-TEST(a_service_s_coordinator_may_change_only_its_own_deployment)
+TEST(the_coordinator_of_a_service_may_change_only_its_own_deployment)
 {
     AUTO_JSON json_t *account = manifest_account(&digits, true);
     const json_t *rules = json_at(json_array_get(account, 1), "rules");
@@ -246,21 +246,21 @@ TEST(a_service_s_coordinator_may_change_only_its_own_deployment)
 TEST(no_pod_changes_the_owner_of_a_shared_volume)
 {
     const char *keys = "volumes: {d: {mount: /d, claim: sets, nfs: 'h:/x'}}\nstorage: {volume: d}";
-    AUTO_JSON json_t *forerunner = build(manifest_forerunner, coordinator, keys);
-    assert_non_null(json_at(forerunner, "spec.securityContext.fsGroup"));
-    assert_null(volume_at(forerunner, POD_VOLUME_DIR));
+    AUTO_JSON json_t *init_pod = build(manifest_forerunner, coordinator, keys);
+    assert_non_null(json_at(init_pod, "spec.securityContext.fsGroup"));
+    assert_null(volume_at(init_pod, POD_VOLUME_DIR));
 
-    const struct pod_plan carrier = { .volume_helper_of =
-                                          &(struct spec_volume){ .claim = "sets" } };
-    AUTO_JSON json_t *resident = build(manifest_pod, coordinator, keys);
-    AUTO_JSON json_t *volume_helper = build(manifest_pod, carrier, keys);
-    const json_t *pods[] = { resident, volume_helper };
+    const struct pod_plan helper_plan = { .volume_helper_of =
+                                              &(struct spec_volume){ .claim = "sets" } };
+    AUTO_JSON json_t *coordinator_pod = build(manifest_pod, coordinator, keys);
+    AUTO_JSON json_t *volume_helper = build(manifest_pod, helper_plan, keys);
+    const json_t *pods[] = { coordinator_pod, volume_helper };
     for (size_t i = 0; i < ARRAY_LEN(pods); i++) {
         assert_null(json_at(pods[i], "spec.securityContext.fsGroup"));
         assert_json(json_at(volume_at(pods[i], POD_VOLUME_DIR), "persistentVolumeClaim"),
                     "{'claimName': 'sets'}");
     }
-    assert_json(json_at(resident, "spec.securityContext.supplementalGroups"), "[1000]");
+    assert_json(json_at(coordinator_pod, "spec.securityContext.supplementalGroups"), "[1000]");
 }
 
 TEST(a_claim_that_is_mounted_twice_is_one_volume)
@@ -287,7 +287,7 @@ TEST(the_restricted_policy_keeps_the_coordinators_group)
                 " 'readOnlyRootFilesystem': true}");
 }
 
-TEST(the_override_comes_last_but_cannot_disown_a_pod)
+TEST(the_override_comes_last_but_cannot_remove_the_labels)
 {
     AUTO_JSON json_t *pod =
         build(manifest_pod, worker,
@@ -348,20 +348,20 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_root_owns_all_but_itself),
-        cmocka_unit_test(data_travels_in_base64),
+        cmocka_unit_test(data_is_encoded_in_base64),
         cmocka_unit_test(a_claim_has_a_class_only_if_the_file_names_one),
         cmocka_unit_test(only_the_shared_account_may_patch_any_run),
         cmocka_unit_test(a_worker_is_one_pod_without_access_to_the_api),
         cmocka_unit_test(the_coordinator_gets_nothing_that_is_meant_for_tasks),
-        cmocka_unit_test(a_rehearsal_needs_none_of_the_runs_objects),
-        cmocka_unit_test(workers_ask_for_what_the_file_or_the_namespace_does),
+        cmocka_unit_test(a_dry_run_pod_needs_none_of_the_runs_objects),
+        cmocka_unit_test(workers_request_what_the_spec_or_the_namespace_requires),
         cmocka_unit_test(a_worker_holds_a_share_for_each_of_its_tasks),
         cmocka_unit_test(a_replica_is_probed_and_has_time_to_drain),
-        cmocka_unit_test(a_service_s_coordinator_may_change_only_its_own_deployment),
+        cmocka_unit_test(the_coordinator_of_a_service_may_change_only_its_own_deployment),
         cmocka_unit_test(no_pod_changes_the_owner_of_a_shared_volume),
         cmocka_unit_test(a_claim_that_is_mounted_twice_is_one_volume),
         cmocka_unit_test(the_restricted_policy_keeps_the_coordinators_group),
-        cmocka_unit_test(the_override_comes_last_but_cannot_disown_a_pod),
+        cmocka_unit_test(the_override_comes_last_but_cannot_remove_the_labels),
         cmocka_unit_test(merging_follows_the_documented_rules),
         cmocka_unit_test(sizes_are_written_exactly_and_read_back),
     };

@@ -1,4 +1,4 @@
-/* Plays the scheduler's part against nodes that are labelled as each platform labels them. */
+/* Applies the scheduler's rules to nodes that are labelled as each cloud labels them. */
 #include "fixture.h"
 
 #include "platform/kubernetes/diagnose/pod_status.h"
@@ -80,7 +80,7 @@ static json_t *pod_for(struct pod_plan plan, const char *resources)
     return manifest_pod(&plan);
 }
 
-TEST(pods_may_have_just_the_right_nodes)
+TEST(pods_match_exactly_the_right_nodes)
 {
     static const struct {
         const char *resources;
@@ -142,7 +142,7 @@ TEST(a_bad_node_is_avoided_but_not_forbidden)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(pods_may_have_just_the_right_nodes),
+        cmocka_unit_test(pods_match_exactly_the_right_nodes),
         cmocka_unit_test(a_bad_node_is_avoided_but_not_forbidden),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,12 +5,12 @@
 
 #include "base/text.h"
 
-/* Each field is a list of words. */
+/* Each field is a list of words separated by spaces. */
 static const struct model {
     const char *names;
     const char *accelerators;
     const char *products;
-    const char *machines; /* plain node pools of EKS and AKS show nothing else */
+    const char *instance_types; /* the only label on plain EKS and AKS node pools */
 } models[] = {
     { "t4", "nvidia-tesla-t4", "Tesla-T4",
       "g4dn.xlarge g4dn.2xlarge g4dn.4xlarge g4dn.8xlarge g4dn.12xlarge g4dn.16xlarge g4dn.metal "
@@ -43,25 +43,25 @@ static const struct model {
     { "b200", "nvidia-b200", "NVIDIA-B200", "p6-b200.48xlarge" },
 };
 
-enum spelling {
-    AS_ACCELERATOR,
-    AS_LOWER_CASE,
-    AS_UPPER_CASE,
-    AS_PRODUCT,
-    AS_MACHINE,
+enum label_format {
+    FORMAT_ACCELERATOR,
+    FORMAT_LOWER_CASE,
+    FORMAT_UPPER_CASE,
+    FORMAT_PRODUCT,
+    FORMAT_INSTANCE_TYPE,
 };
 
 static const struct label {
     const char *key;
-    enum spelling spelling;
+    enum label_format label_format;
 } labels[] = {
-    { GKE_ACCELERATOR, AS_ACCELERATOR },
-    { "k8s.amazonaws.com/accelerator", AS_ACCELERATOR },
-    { "karpenter.k8s.aws/instance-gpu-name", AS_LOWER_CASE },
-    { "eks.amazonaws.com/instance-gpu-name", AS_LOWER_CASE },
-    { "karpenter.azure.com/sku-gpu-name", AS_UPPER_CASE },
-    { "nvidia.com/gpu.product", AS_PRODUCT },
-    { "node.kubernetes.io/instance-type", AS_MACHINE },
+    { GKE_ACCELERATOR, FORMAT_ACCELERATOR },
+    { "k8s.amazonaws.com/accelerator", FORMAT_ACCELERATOR },
+    { "karpenter.k8s.aws/instance-gpu-name", FORMAT_LOWER_CASE },
+    { "eks.amazonaws.com/instance-gpu-name", FORMAT_LOWER_CASE },
+    { "karpenter.azure.com/sku-gpu-name", FORMAT_UPPER_CASE },
+    { "nvidia.com/gpu.product", FORMAT_PRODUCT },
+    { "node.kubernetes.io/instance-type", FORMAT_INSTANCE_TYPE },
 };
 
 static void add_words(struct strlist *out, const char *words, const char *suffix)
@@ -83,7 +83,7 @@ static char *recased(const char *text, int (*convert)(int))
     return copy;
 }
 
-static void add_spellings(struct strlist *out, const char *type, enum spelling spelling)
+static void add_label_values(struct strlist *out, const char *type, enum label_format label_format)
 {
     AUTO_FREE char *lower = recased(type, tolower);
     AUTO_FREE char *upper = recased(type, toupper);
@@ -96,14 +96,14 @@ static void add_spellings(struct strlist *out, const char *type, enum spelling s
             continue;
         known = true;
         const char *const words[] = {
-            [AS_ACCELERATOR] = model->accelerators,
-            [AS_LOWER_CASE] = lower,
-            [AS_UPPER_CASE] = upper,
-            [AS_PRODUCT] = model->products,
-            [AS_MACHINE] = model->machines,
+            [FORMAT_ACCELERATOR] = model->accelerators,
+            [FORMAT_LOWER_CASE] = lower,
+            [FORMAT_UPPER_CASE] = upper,
+            [FORMAT_PRODUCT] = model->products,
+            [FORMAT_INSTANCE_TYPE] = model->instance_types,
         };
-        add_words(out, words[spelling], "");
-        if (spelling == AS_PRODUCT)
+        add_words(out, words[label_format], "");
+        if (label_format == FORMAT_PRODUCT)
             add_words(out, model->products, "-SHARED");
     }
     if (!known)
@@ -116,7 +116,7 @@ json_t *gpu_types_requirements(const struct strlist *types)
     for (size_t i = 0; i < ARRAY_LEN(labels); i++) {
         AUTO(strlist_free) struct strlist values = { 0 };
         for (size_t j = 0; j < types->len; j++)
-            add_spellings(&values, types->items[j], labels[i].spelling);
+            add_label_values(&values, types->items[j], labels[i].label_format);
         json_array_append_new(requirements,
                               json_pack("{s:s, s:s, s:o}", "key", labels[i].key, "operator", "In",
                                         "values", json_texts(&values)));

@@ -5,5 +5,6 @@
 
 #define GKE_ACCELERATOR "cloud.google.com/gke-accelerator"
 
-/* A new array of node selector requirements. A node that meets any one has one of `types`. */
+/* Returns a new array of node selector requirements. A node that meets any of them has one of
+ * `types`. */
 json_t *gpu_types_requirements(const struct strlist *types);

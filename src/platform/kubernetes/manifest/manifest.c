@@ -10,7 +10,7 @@
 #define LABEL_APP "app.kubernetes.io/name"
 #define LABEL_KUEUE_QUEUE "kueue.x-k8s.io/queue-name"
 
-#define VOLUME_HELPER_KEPT_S 10 /* for its client to see why it failed */
+#define VOLUME_HELPER_TTL_S 10 /* so that the client can see why it failed */
 
 static json_t *run_labels(const struct cluster_run *run, const char *part)
 {
@@ -35,7 +35,7 @@ static json_t *selector_of(const struct cluster_run *run, const char *part)
     return json_pack("{s:s, s:s}", LABEL_ID, run->id, LABEL_PART, part);
 }
 
-/* Consumes `labels`, which may be NULL, and `body`, which has the members that follow metadata. */
+/* Takes ownership of `labels`, which may be NULL, and of `body`, the members after metadata. */
 static json_t *unowned(const struct kube_kind *kind, const char *name, json_t *labels, json_t *body)
 {
     json_t *object =
@@ -64,8 +64,8 @@ static json_t *owned(const struct cluster_run *run, const struct kube_kind *kind
     return object;
 }
 
-/* The run's one object of a kind; without a run, the namespace's. */
-static json_t *only(const struct cluster_run *run, const struct kube_kind *kind, json_t *body)
+/* The run's only object of this kind. With a NULL `run`, an object of the shared account. */
+static json_t *singleton(const struct cluster_run *run, const struct kube_kind *kind, json_t *body)
 {
     if (!run)
         return unowned(kind, SHARED_ACCOUNT, NULL, body);
@@ -112,35 +112,36 @@ json_t *manifest_secret(const struct cluster_run *run, const struct strlist *dat
         const char *value = entry + key_len + 1;
         json_object_setn_new(values, entry, key_len, encoded(value, strlen(value)));
     }
-    return only(run, &kube_secrets, json_pack("{s:o}", "data", values));
+    return singleton(run, &kube_secrets, json_pack("{s:o}", "data", values));
 }
 
 json_t *manifest_claim(const struct cluster_run *run, const struct spec *spec)
 {
     AUTO_FREE char *size = amount_of_bytes(spec->cluster.storage_bytes);
-    return only(run, &kube_claims,
-                json_pack("{s:{s:[s], s:{s:{s:s}}, s:s*}}", "spec", "accessModes", "ReadWriteOnce",
-                          "resources", "requests", "storage", size, "storageClassName",
-                          spec->cluster.storage_class));
+    return singleton(run, &kube_claims,
+                     json_pack("{s:{s:[s], s:{s:{s:s}}, s:s*}}", "spec", "accessModes",
+                               "ReadWriteOnce", "resources", "requests", "storage", size,
+                               "storageClassName", spec->cluster.storage_class));
 }
 
 json_t *manifest_service(const struct cluster_run *run)
 {
-    return only(run, &kube_services,
-                json_pack("{s:{s:o, s:[{s:s, s:i}]}}", "spec", "selector",
-                          selector_of(run, PART_COORDINATOR), "ports", "name", "tcp-agents", "port",
-                          POD_AGENT_PORT));
+    return singleton(run, &kube_services,
+                     json_pack("{s:{s:o, s:[{s:s, s:i}]}}", "spec", "selector",
+                               selector_of(run, PART_COORDINATOR), "ports", "name", "tcp-agents",
+                               "port", POD_AGENT_PORT));
 }
 
 json_t *manifest_fence(const struct cluster_run *run)
 {
     AUTO_JSON json_t *workers = json_pack("{s:o}", "matchLabels", selector_of(run, PART_WORKER));
-    return only(run, &kube_network_policies,
-                json_pack("{s:{s:O, s:[s], s:[{s:[{s:O}]}]}}", "spec", "podSelector", workers,
-                          "policyTypes", "Ingress", "ingress", "from", "podSelector", workers));
+    return singleton(run, &kube_network_policies,
+                     json_pack("{s:{s:O, s:[s], s:[{s:[{s:O}]}]}}", "spec", "podSelector", workers,
+                               "policyTypes", "Ingress", "ingress", "from", "podSelector",
+                               workers));
 }
 
-static char *front_name(const struct cluster_run *run)
+static char *replica_service_name(const struct cluster_run *run)
 {
     return xstrdup(run->name);
 }
@@ -153,8 +154,8 @@ static json_t *rule(const char *group, const char *resource, const char *name,
                      verbs[0], verbs[1], verbs[2], verbs[3]);
 }
 
-/* Without a run, they are for the objects of any. Creating can be granted by name only because the
- * replicas' Deployment is made by a server-side apply. */
+/* With a NULL `run`, the rules name no objects. `create` can be limited to a name only because the
+ * replicas' Deployment is created by a server-side apply. */
 static json_t *coordinator_rules(const struct cluster_run *run, bool for_service)
 {
     static const struct {
@@ -163,7 +164,7 @@ static json_t *coordinator_rules(const struct cluster_run *run, bool for_service
         const char *verbs[4];
         char *(*name)(const struct cluster_run *run); /* NULL for every object */
         bool for_service;
-    } rights[] = {
+    } permissions[] = {
         { "batch", "jobs", { "create", "list", "watch", "delete" }, NULL, false },
         { "", "pods", { "create", "list", "watch", "delete" }, NULL, false }, /* create: dry runs */
         { "", "events", { "list" }, NULL, false },
@@ -171,16 +172,16 @@ static json_t *coordinator_rules(const struct cluster_run *run, bool for_service
         { "", "configmaps", { "patch" }, names_base, false },
         { "apps", "deployments/scale", { "patch" }, names_base, false },
         { "apps", "deployments", { "create", "list", "watch", "patch" }, names_replicas, true },
-        { "", "services", { "list", "watch" }, front_name, true },
-        { "", "pods", { "patch" }, NULL, true }, /* to mark those that are to go first */
+        { "", "services", { "list", "watch" }, replica_service_name, true },
+        { "", "pods", { "patch" }, NULL, true }, /* to set pod-deletion-cost */
     };
     json_t *rules = json_array();
-    for (size_t i = 0; i < ARRAY_LEN(rights); i++) {
-        if (rights[i].for_service && !for_service)
+    for (size_t i = 0; i < ARRAY_LEN(permissions); i++) {
+        if (permissions[i].for_service && !for_service)
             continue;
-        AUTO_FREE char *name = run && rights[i].name ? rights[i].name(run) : NULL;
-        json_array_append_new(rules,
-                              rule(rights[i].group, rights[i].resource, name, rights[i].verbs));
+        AUTO_FREE char *name = run && permissions[i].name ? permissions[i].name(run) : NULL;
+        json_array_append_new(
+            rules, rule(permissions[i].group, permissions[i].resource, name, permissions[i].verbs));
     }
     return rules;
 }
@@ -192,8 +193,9 @@ json_t *manifest_account(const struct cluster_run *run, bool for_service)
     json_t *binding = json_pack("{s:{s:s, s:s, s:s}, s:[{s:s, s:s}]}", "roleRef", "apiGroup",
                                 kube_roles.group, "kind", kube_roles.name, "name", name, "subjects",
                                 "kind", kube_service_accounts.name, "name", name);
-    return json_pack("[o, o, o]", only(run, &kube_service_accounts, json_object()),
-                     only(run, &kube_roles, role), only(run, &kube_role_bindings, binding));
+    return json_pack("[o, o, o]", singleton(run, &kube_service_accounts, json_object()),
+                     singleton(run, &kube_roles, role),
+                     singleton(run, &kube_role_bindings, binding));
 }
 
 json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char *const verbs[3])
@@ -237,7 +239,7 @@ json_t *manifest_job(const struct pod_plan *plan)
     return owned(plan->run, &kube_jobs, name, labels, body);
 }
 
-/* These two consume `selector`. */
+/* Takes ownership of `selector`, as does replica_service_body(). */
 static json_t *replicas_body(const struct pod_plan *plan, int64_t count, json_t *selector,
                              const json_t *template_labels)
 {
@@ -247,7 +249,7 @@ static json_t *replicas_body(const struct pod_plan *plan, int64_t count, json_t 
                      "template", pod_template(plan, template_labels));
 }
 
-static json_t *front_body(const struct spec_serve *serve, json_t *selector)
+static json_t *replica_service_body(const struct spec_serve *serve, json_t *selector)
 {
     return json_pack("{s:{s:s, s:o, s:[{s:s, s:i, s:s}]}}", "spec", "type", serve->type, "selector",
                      selector, "ports", "name", "tcp", "port", serve->service_port, "targetPort",
@@ -269,7 +271,7 @@ json_t *manifest_replicas(const struct pod_plan *plan, int64_t count)
 json_t *manifest_front(const struct cluster_run *run, const struct spec *spec)
 {
     return owned(run, &kube_services, run->name, run_labels(run, PART_REPLICA),
-                 front_body(&spec->serve, selector_of(run, PART_REPLICA)));
+                 replica_service_body(&spec->serve, selector_of(run, PART_REPLICA)));
 }
 
 json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count)
@@ -282,7 +284,7 @@ json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count)
                      unowned(&kube_deployments, name, labels,
                              replicas_body(plan, count, json_copy(selector), selector)),
                      unowned(&kube_services, name, json_copy(selector),
-                             front_body(&plan->spec->serve, json_copy(selector))));
+                             replica_service_body(&plan->spec->serve, json_copy(selector))));
 }
 
 json_t *manifest_volume_helper(const struct pod_plan *plan)
@@ -291,8 +293,8 @@ json_t *manifest_volume_helper(const struct pod_plan *plan)
     json_t *labels = pod_labels(plan);
     json_t *body =
         json_pack("{s:{s:i, s:i, s:i, s:o}}", "spec", "backoffLimit", 0, "activeDeadlineSeconds",
-                  VOLUME_HELPER_START_S, "ttlSecondsAfterFinished", VOLUME_HELPER_KEPT_S,
-                  "template", pod_template(plan, labels));
+                  VOLUME_HELPER_START_S, "ttlSecondsAfterFinished", VOLUME_HELPER_TTL_S, "template",
+                  pod_template(plan, labels));
     return unowned(&kube_jobs, name, labels, body);
 }
 
@@ -323,10 +325,10 @@ json_t *manifest_forerunner(const struct pod_plan *plan)
 
 json_t *manifest_pod(const struct pod_plan *plan)
 {
-    struct pod_plan anonymous = *plan;
-    anonymous.account = NULL;
+    struct pod_plan without_account = *plan;
+    without_account.account = NULL;
     AUTO_JSON json_t *labels = pod_labels(plan);
-    json_t *pod = unowned(&kube_pods, "", NULL, pod_template(&anonymous, labels));
+    json_t *pod = unowned(&kube_pods, "", NULL, pod_template(&without_account, labels));
     AUTO_FREE char *base = names_base(plan->run);
     json_object_set_new(json_object_get(pod, "metadata"), "name",
                         json_sprintf("%s-rehearsal", base));

@@ -1,5 +1,6 @@
-/* A run's objects, as pure functions of its spec. Each returns a new object with its apiVersion and
- * kind, the run's labels, no namespace, and the root as its owner if there is one. */
+/* Builds a run's Kubernetes objects from its spec, without I/O. Each function returns a new object
+ * with its apiVersion and kind, the run's labels and no namespace. Unless its comment says
+ * otherwise, the object is owned by the run's root ConfigMap if that exists. */
 #pragma once
 
 #include "base/json.h"
@@ -9,97 +10,110 @@
 #include "spec/spec.h"
 #include "wire/codec.h"
 
-/* What a namespace demands of pods beyond what the file asks for. Zeroed, it demands nothing. */
+/* What a namespace requires of pods beyond what the spec asks for. Dry runs discover it (see
+ * preflight/admission.h). A zeroed struct requires nothing. */
 struct demands {
-    bool restricted; /* the Pod Security level of that name */
-    bool cpu;        /* a quota counts these three, so each pod must state them */
+    bool restricted; /* the "restricted" Pod Security level is enforced */
+    bool cpu;        /* pods must state their CPU, and likewise for `memory` and `disk` */
     bool memory;
     bool disk;
     bool gke_labels;   /* GKE Autopilot lets pods select nodes by its own labels alone */
-    bool default_size; /* a LimitRange refuses the coordinator's size, so it takes the default */
+    bool default_size; /* a LimitRange refuses the coordinator's requests, so it states none */
 };
 
-/* The `worker` of a service's replica, which gets its number only once its pod exists. */
+/* The value of `worker` for a service's replica, which gets its id only once its pod exists. */
 #define PLAN_REPLICA (-1)
 
-/* How long a replica may still get connections after Kubernetes has told it to end: every node's
- * proxy has to learn of that first. */
+/* How long a replica may still get new connections after Kubernetes has told it to stop, while the
+ * proxy on every node learns of that. */
 #define REPLICA_SETTLE_MS 5000
 
+/* Everything that a pod is built from. It borrows all that it points to. */
 struct pod_plan {
     const struct cluster_run *run;
     const struct spec *spec;
     struct demands demands;
-    const struct strlist *argv; /* the container's command, taken word for word */
+    const struct strlist *argv; /* the container's command, with no $(NAME) expansion */
 
-    int64_t worker;                    /* 0 for the coordinator */
-    bool for_prepare;                  /* a worker with no GPU */
-    int64_t memory_bytes;              /* a worker's in all; 0 for what the file gives it */
-    bool insists_on_spot;              /* under `spot: prefer` */
+    int64_t worker;                    /* the worker's id, PLAN_REPLICA, or 0 for any other pod */
+    bool for_prepare;                  /* the worker runs `prepare`, so it gets no GPU */
+    int64_t memory_bytes;              /* a worker's total memory; 0 for what the spec gives it */
+    bool insists_on_spot;              /* spot nodes only, although the spec says `spot: prefer` */
     const struct strlist *avoid_nodes; /* for a worker; may be NULL */
-    const char *image;                 /* a worker's, in place of the file's; or NULL */
-    const char *account;               /* for the coordinator */
+    const char *image;                 /* a worker's image instead of the spec's, or NULL */
+    const char *account;               /* the coordinator's service account */
 
-    int64_t revision; /* these two for a replica */
+    int64_t revision; /* for a replica, as is the next field */
     int64_t edition;  /* see EDITION_VARIABLE */
 
-    /* For `drover render`. The pod takes drover from its image, if at all, and each of the
-     * variables named here from the user's own Secret. */
-    const struct strlist *given;
-    const struct strlist *env; /* NAME=VALUE, taken word for word; only with `given` */
+    /* Set only for `drover render`. The pod then takes drover from its image, if at all, and each
+     * variable named here from the Secret that the user creates. */
+    const struct strlist *user_secret_keys;
+    const struct strlist *env; /* NAME=VALUE, unexpanded; only with `user_secret_keys` */
 
-    /* Makes it a porter of this volume, which is placed and sized as a coordinator is. */
+    /* Makes this the helper pod for a volume. It is placed and sized like a coordinator. */
     const struct spec_volume *volume_helper_of;
 };
 
+/* The root ConfigMap, which has no owner. Deleting it deletes the run's other objects. */
 json_t *manifest_root(const struct cluster_run *run);
+
+/* The ConfigMap that holds the agent's binary. */
 json_t *manifest_agent(const struct cluster_run *run, struct bytes program);
 
-/* Consumes `data`. */
+/* The ConfigMap that holds a rendered run's submission. Takes ownership of `data`. */
 json_t *manifest_papers(const struct cluster_run *run, json_t *data);
 
-/* `data` is a list of KEY=VALUE, not yet in base64. */
+/* The run's Secret. `data` is a list of KEY=VALUE, not yet in base64. */
 json_t *manifest_secret(const struct cluster_run *run, const struct strlist *data);
 
+/* The PersistentVolumeClaim for the run's state. */
 json_t *manifest_claim(const struct cluster_run *run, const struct spec *spec);
+
+/* The Service through which agents reach the coordinator. */
 json_t *manifest_service(const struct cluster_run *run);
 
 /* A NetworkPolicy under which only the run's workers can connect to its workers. */
 json_t *manifest_fence(const struct cluster_run *run);
 
-/* An array of a ServiceAccount, Role and RoleBinding with all that a coordinator needs. For NULL
- * they are SHARED_ACCOUNT, which serves every run in the namespace. */
+/* An array of the ServiceAccount, Role and RoleBinding that a coordinator needs. With a NULL `run`
+ * they are named SHARED_ACCOUNT, and serve every run in the namespace. */
 json_t *manifest_account(const struct cluster_run *run, bool for_service);
 
-/* A Role's rule for one object. */
+/* A Role rule that allows up to three verbs on one named object. */
 json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char *const verbs[3]);
 
-/* The patch that makes the root an object's owner. */
+/* A merge patch that makes the root ConfigMap an object's owner. */
 json_t *manifest_adoption(const struct cluster_run *run);
 
 json_t *manifest_deployment(const struct pod_plan *plan);
 json_t *manifest_job(const struct pod_plan *plan);
 
-/* A service's Deployment, and the Service in front of its pods. */
+/* The Deployment of a service's replicas. */
 json_t *manifest_replicas(const struct pod_plan *plan, int64_t count);
+
+/* The Service through which clients reach a service's replicas. */
 json_t *manifest_front(const struct cluster_run *run, const struct spec *spec);
 
-/* The same two for a service that does without drover: they are of no run, and have its name. */
+/* An array of the Deployment and the Service for a service that runs without drover. They have the
+ * run's name, but neither its labels nor an owner. */
 json_t *manifest_plain_service(const struct pod_plan *plan, int64_t count);
 
 #define VOLUME_HELPER_START_S 1800 /* a large image may have to be pulled */
 
-/* It fails unless its `activeDeadlineSeconds` is lifted by then, and is collected once it ends. */
+/* The Job of a volume's helper pod, which has no owner. It fails after VOLUME_HELPER_START_S unless
+ * its `activeDeadlineSeconds` has been removed, and is deleted soon after it ends. */
 json_t *manifest_volume_helper(const struct pod_plan *plan);
 
-/* The agent for a porter, owned by that Job as the server gave it back. */
+/* The agent's ConfigMap for a helper pod. Its owner is `job`, as the API server returned it. */
 json_t *manifest_volume_helper_agent(const struct cluster_run *run, const json_t *job,
                                      struct bytes program);
 
-/* A pod that does for the run's claim what a coordinator with a `storage.volume` cannot: its
- * `fsGroup` would change the owner of every file on that volume too. It takes the program. */
+/* A pod that sets the group of the run's claim through `fsGroup`, and receives the coordinator's
+ * program. A coordinator with a `storage.volume` cannot do that itself, since `fsGroup` would
+ * change every file on the shared volume too. */
 json_t *manifest_forerunner(const struct pod_plan *plan);
 
-/* The pod that a Deployment or a Job would make, for a dry run: it has no owner, and a name that no
- * real pod has. A coordinator's has the default account. */
+/* The pod that a Deployment or a Job would create, for a dry run. It has no owner, the default
+ * service account, and a name that no real pod has. */
 json_t *manifest_pod(const struct pod_plan *plan);

@@ -6,7 +6,7 @@
 #include "platform/kubernetes/manifest/gpu_types.h"
 #include "platform/kubernetes/manifest/resources.h"
 
-#define LOST_NODE_PATIENCE_S 30
+#define LOST_NODE_TOLERATION_S 30
 #define AVOIDANCE_WEIGHT 100
 #define SPOT_WEIGHT 40 /* a node may have two of the labels */
 #define GKE_SPOT "cloud.google.com/gke-spot"
@@ -14,7 +14,7 @@
 static const struct spot_label {
     const char *key;
     const char *value;
-    bool is_taint; /* as well */
+    bool is_taint; /* nodes may also have it as a taint */
 } spot_labels[] = {
     { GKE_SPOT, "true", true },
     { "cloud.google.com/gke-preemptible", "true", true },
@@ -24,7 +24,7 @@ static const struct spot_label {
     { "kubernetes.azure.com/scalesetpriority", "spot", true },
 };
 
-/* For a NULL value, whatever the taint's is. */
+/* A NULL `value` tolerates the taint whatever its value. */
 static void tolerate(json_t *tolerations, const char *key, const char *value)
 {
     json_array_append_new(tolerations, json_pack("{s:s, s:s, s:s*, s:s}", "key", key, "operator",
@@ -36,7 +36,7 @@ static void tolerate_briefly(json_t *tolerations, const char *key)
 {
     json_array_append_new(tolerations, json_pack("{s:s, s:s, s:s, s:i}", "key", key, "operator",
                                                  "Exists", "effect", "NoExecute",
-                                                 "tolerationSeconds", LOST_NODE_PATIENCE_S));
+                                                 "tolerationSeconds", LOST_NODE_TOLERATION_S));
 }
 
 static json_t *tolerations_for(const json_t *limits, bool has_gpu, enum spec_spot spot)
@@ -90,8 +90,8 @@ static json_t *allowed(json_t *requirements, const struct demands *demands)
     return requirements;
 }
 
-/* A node must meet all the requirements of any one term. So to demand one of `choices` as well
- * takes a copy of each term for each choice. This consumes both arguments. */
+/* A node must meet all requirements of any one term. So requiring one of `choices` as well takes a
+ * copy of each term for each choice. Takes ownership of both arguments. */
 static json_t *with_any_of(json_t *terms, json_t *choices)
 {
     json_t *product = json_array();
@@ -108,7 +108,7 @@ static json_t *with_any_of(json_t *terms, json_t *choices)
     return product;
 }
 
-/* NULL if any node will do. */
+/* Returns NULL if any node will do. */
 static json_t *required_nodes(const struct strlist *gpu_types, enum spec_spot spot,
                               const struct demands *demands)
 {
@@ -129,7 +129,7 @@ static void prefer(json_t *terms, int weight, const char *kind, json_t *requirem
         terms, json_pack("{s:i, s:{s:o}}", "weight", weight, "preference", kind, requirements));
 }
 
-/* NULL if none is better than another. */
+/* Returns NULL if no node is preferred. */
 static json_t *preferred_nodes(const struct pod_plan *plan, enum spec_spot spot)
 {
     const struct strlist *avoided = plan->avoid_nodes;
@@ -155,7 +155,7 @@ void placement_set(json_t *pod_spec, const struct pod_plan *plan, const json_t *
     enum spec_spot spot = plan->worker ? asked->spot : SPOT_NEVER;
     if (plan->insists_on_spot)
         spot = SPOT_WANTED;
-    /* Every spot node may have GPUs, and so be closed to a pod that asks for none. */
+    /* All spot nodes may have GPUs, and so be tainted against a pod that asks for none. */
     if (spot == SPOT_WANTED && plan->for_prepare && asked->gpus > 0)
         spot = SPOT_PREFERRED;
     bool has_gpu = resources_have_gpu(plan, limits);

@@ -1,5 +1,5 @@
-/* Which nodes a pod may have. It names the labels and taints of every known kind of cluster at
- * once, so nobody has to list the nodes. */
+/* Decides which nodes a pod may run on. It uses the labels and taints of every known kind of
+ * cluster at once, so it needs no permission to list nodes. */
 #pragma once
 
 #include "platform/kubernetes/manifest/manifest.h"

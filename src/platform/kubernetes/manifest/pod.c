@@ -10,9 +10,9 @@
 #include "platform/kubernetes/manifest/resources.h"
 #include "wire/agent_token.h"
 
-#define POD_USER 1000 /* where the image's own may not be kept */
+#define POD_USER 1000 /* used where the image's own user is not allowed */
 #define COORDINATOR_GRACE_S 5
-#define REPLICA_GRACE_S 30 /* from the end of its draining */
+#define REPLICA_GRACE_S 30 /* counted from the end of draining */
 #define PROBE_TIMEOUT_S 5  /* a busy server is not a broken one */
 #define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
 #define VISIBLE_GPUS "NVIDIA_VISIBLE_DEVICES"
@@ -32,7 +32,7 @@ static void append(json_t *object, const char *list, json_t *item)
     json_array_append_new(json_object_get(object, list), item);
 }
 
-/* The kubelet expands $(NAME) and turns $$ into $. */
+/* Escapes each $, since the kubelet expands $(NAME) and turns $$ into $. */
 static json_t *verbatim(const char *text)
 {
     AUTO(buf_free) struct buf escaped = { 0 };
@@ -76,8 +76,8 @@ static void add_rendered_variables(const struct parts *pod, const struct pod_pla
         append(pod->container, "env",
                json_pack("{s:s%, s:o}", "name", entry, len, "value", verbatim(entry + len + 1)));
     }
-    for (size_t i = 0; i < plan->given->len; i++) {
-        const char *key = plan->given->items[i];
+    for (size_t i = 0; i < plan->user_secret_keys->len; i++) {
+        const char *key = plan->user_secret_keys->items[i];
         AUTO_FREE char *name = xasprintf("%s%s", plan->worker ? "" : GIVEN_PREFIX, key);
         add_variable_from(pod, secret, name, key);
     }
@@ -89,7 +89,7 @@ static void add_mount(const struct parts *pod, const char *volume, const char *p
            json_pack("{s:s, s:s}", "name", volume, "mountPath", path));
 }
 
-/* Consumes `source`, which has one member, such as `emptyDir`. */
+/* Takes ownership of `source`, which has one member, such as `emptyDir`. */
 static void add_volume(const struct parts *pod, const char *name, const char *path, json_t *source)
 {
     json_object_set_new(source, "name", json_string(name));
@@ -128,7 +128,7 @@ static void add_file_volumes(const struct parts *pod, const struct spec *spec)
     }
 }
 
-static void restrict_rights(const struct parts *pod)
+static void apply_restricted_policy(const struct parts *pod)
 {
     json_object_set_new(pod->spec, "securityContext",
                         json_pack("{s:b, s:i, s:i, s:{s:s}}", "runAsNonRoot", true, "runAsUser",
@@ -151,7 +151,7 @@ static void add_agent(const struct parts *pod, const struct pod_plan *plan)
 static struct parts common_parts(const struct pod_plan *plan)
 {
     const struct spec_cluster *cluster = &plan->spec->cluster;
-    const char *image = !plan->worker && !plan->given && cluster->coordinator_image
+    const char *image = !plan->worker && !plan->user_secret_keys && cluster->coordinator_image
                             ? cluster->coordinator_image
                         : plan->image ? plan->image
                                       : cluster->image;
@@ -166,7 +166,7 @@ static struct parts common_parts(const struct pod_plan *plan)
         json_pack("{s:{s:{s:s}, s:o}, s:o}", "metadata", "labels", "sidecar.istio.io/inject",
                   "false", "annotations", pod.annotations, "spec", pod.spec);
 
-    if (plan->given)
+    if (plan->user_secret_keys)
         add_rendered_variables(&pod, plan);
     else
         add_agent(&pod, plan);
@@ -174,12 +174,13 @@ static struct parts common_parts(const struct pod_plan *plan)
         append(pod.spec, "imagePullSecrets",
                json_pack("{s:s}", "name", cluster->pull_secrets.items[i]));
     if (plan->demands.restricted)
-        restrict_rights(&pod);
+        apply_restricted_policy(&pod);
     placement_set(pod.spec, plan, json_at(pod.container, "resources.limits"));
     return pod;
 }
 
-/* With a shared volume it only joins the group that manifest_forerunner() has given its claim. */
+/* With a shared volume, the coordinator only joins the group that the pod of manifest_forerunner()
+ * has given its claim. */
 static json_t *coordinator_group(const struct spec *spec)
 {
     if (spec->storage.volume)
@@ -192,7 +193,7 @@ static void add_port(const struct parts *pod, const char *name, int port)
     append(pod->container, "ports", json_pack("{s:s, s:i}", "name", name, "containerPort", port));
 }
 
-static void invite_scraping(const struct parts *pod, int port)
+static void annotate_for_prometheus(const struct parts *pod, int port)
 {
     add_port(pod, "metrics", port);
     json_object_update_new(pod->annotations,
@@ -207,21 +208,21 @@ static void make_coordinator(const struct parts *pod, const struct pod_plan *pla
     add_volume(pod, "drover-state", POD_STATE_DIR, claim_source(claim));
     if (plan->spec->storage.volume)
         add_volume(pod, "drover-volume", POD_VOLUME_DIR, shared_source(plan->spec->storage.volume));
-    if (!plan->given)
+    if (!plan->user_secret_keys)
         add_secret_variable(pod, plan->run, VARIABLES_VARIABLE, SECRET_VARIABLES);
     json_object_set_new(pod->annotations, SAFE_TO_EVICT, json_string("true"));
     if (plan->spec->prometheus_port)
-        invite_scraping(pod, plan->spec->prometheus_port);
+        annotate_for_prometheus(pod, plan->spec->prometheus_port);
     AUTO_JSON json_t *more =
         json_pack("{s:s*, s:b, s:i, s:o}", "serviceAccountName", plan->account,
                   "automountServiceAccountToken", true, "terminationGracePeriodSeconds",
                   COORDINATOR_GRACE_S, "securityContext", coordinator_group(plan->spec));
     pod_merge_over(pod->spec, more);
 
-    /* Some policies demand this, and the file's `pod` cannot give it to the coordinator. */
-    AUTO_JSON json_t *sealed =
+    /* Some policies require this, and the spec's `pod` does not apply to the coordinator. */
+    AUTO_JSON json_t *read_only =
         json_pack("{s:{s:b}}", "securityContext", "readOnlyRootFilesystem", true);
-    pod_merge_over(pod->container, sealed);
+    pod_merge_over(pod->container, read_only);
 }
 
 static void make_volume_helper(const struct parts *pod, const struct pod_plan *plan)
@@ -237,7 +238,7 @@ static void make_worker(const struct parts *pod, const struct pod_plan *plan)
     add_volume(pod, "drover-shm", "/dev/shm",
                json_pack("{s:{s:s}}", "emptyDir", "medium", "Memory"));
     add_file_volumes(pod, spec);
-    for (size_t i = 0; i < spec->secrets.len && !plan->given; i++) {
+    for (size_t i = 0; i < spec->secrets.len && !plan->user_secret_keys; i++) {
         AUTO_FREE char *key = names_secret_key(plan->edition, spec->secrets.items[i]);
         add_secret_variable(pod, plan->run, spec->secrets.items[i], key);
     }
@@ -260,20 +261,20 @@ static void make_replica(const struct parts *pod, const struct pod_plan *plan)
     const char *workdir = plan->spec->cluster.workdir;
     add_port(pod, POD_SERVING_PORT, serve->port);
     json_object_set_new(pod->container, "readinessProbe", readiness_probe(serve));
-    if (plan->given && workdir && *workdir == '/')
+    if (plan->user_secret_keys && workdir && *workdir == '/')
         json_object_set_new(pod->container, "workingDir", json_text(workdir));
-    if (plan->given)
+    if (plan->user_secret_keys)
         return;
     append(pod->container, "env",
            json_pack("{s:s, s:{s:{s:s}}}", "name", AGENT_HANDLE_VARIABLE, "valueFrom", "fieldRef",
                      "fieldPath", "metadata.name"));
-    int64_t leaving_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS) + serve->drain_ms;
+    int64_t shutdown_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS) + serve->drain_ms;
     json_object_set_new(pod->spec, "terminationGracePeriodSeconds",
-                        json_integer((leaving_ms + SECOND_MS - 1) / SECOND_MS + REPLICA_GRACE_S));
+                        json_integer((shutdown_ms + SECOND_MS - 1) / SECOND_MS + REPLICA_GRACE_S));
 }
 
-/* Under NVIDIA's runtime, a CUDA image that asks for no GPU would see them all. This looks at the
- * finished pod, since the file's `pod` may have asked for one. */
+/* Under NVIDIA's runtime, a CUDA image that asks for no GPU would see all of them. This checks the
+ * finished pod, since the spec's `pod` may have asked for one. */
 static void hide_gpus(json_t *pod, const struct pod_plan *plan)
 {
     json_t *container = pod_merge_find(json_at(pod, "spec.containers"), "name", POD_CONTAINER);

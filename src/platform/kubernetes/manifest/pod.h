@@ -1,8 +1,9 @@
-/* What is in the pod of a worker, the coordinator and a porter; docs/reference/pods.md describes
- * them. */
+/* Builds the pod templates of workers, the coordinator and volume helpers, which
+ * docs/reference/pods.md describes. */
 #pragma once
 
 #include "platform/kubernetes/manifest/manifest.h"
 
-/* A new object of `metadata` and `spec`. The pod has these labels whatever the file says. */
+/* Returns a new object with `metadata` and `spec`. The pod has `labels` whatever the spec's `pod`
+ * says. */
 json_t *pod_template(const struct pod_plan *plan, const json_t *labels);

@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "platform/kubernetes/names.h"
 
-/* Lists that are added to. Any other is replaced. */
+/* The lists that are merged. Any other list is replaced. */
 static const struct list_rule {
     const char *list;
-    const char *key;      /* items that agree in this are merged; NULL to append them all */
+    const char *key;      /* items with the same value here are merged; NULL appends all */
     const char *fallback; /* for an item that lacks the key */
 } rules[] = {
     { "containers", "name", POD_CONTAINER },
@@ -41,9 +41,9 @@ static void merge_item(json_t *list, const json_t *item, const struct list_rule 
     const char *name = rule->key ? json_get_text(item, rule->key) : NULL;
     if (!name && json_is_object(item))
         name = rule->fallback;
-    json_t *twin = name ? pod_merge_find(list, rule->key, name) : NULL;
-    if (twin)
-        pod_merge_over(twin, item);
+    json_t *existing = name ? pod_merge_find(list, rule->key, name) : NULL;
+    if (existing)
+        pod_merge_over(existing, item);
     else
         json_array_append_new(list, json_deep_copy(item));
 }

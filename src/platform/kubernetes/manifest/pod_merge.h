@@ -1,10 +1,12 @@
-/* Lays one part of a pod over another, by the rules in docs/reference/pods.md. */
+/* Merges a partial pod, such as the spec's `pod`, into another by the rules in
+ * docs/reference/pods.md. */
 #pragma once
 
 #include "base/json.h"
 
-/* Changes the object `pod`, which shares nothing with `patch` afterwards. */
+/* Merges `patch` into the object `pod`. The two share no values afterwards. */
 void pod_merge_over(json_t *pod, const json_t *patch);
 
-/* The item of `list` whose `key` is the text `value`, or NULL. It is borrowed. */
+/* Returns the item of `list` whose member `key` is the string `value`, or NULL. The item is
+ * borrowed. */
 json_t *pod_merge_find(const json_t *list, const char *key, const char *value);

@@ -37,7 +37,8 @@ int rendered_plain_service(const struct cluster_run *run, const struct spec *spe
     if (launch_build(spec, &context, &launch, err) < 0)
         return -1;
 
-    /* Those that tell one task from another would be the same in every replica. */
+    /* The variables that distinguish tasks are left out, since they would be the same in every
+     * replica. */
     AUTO(strlist_free) struct strlist env = { 0 };
     for (size_t i = 0; i < launch.env.len; i++) {
         const char *entry = launch.env.items[i];
@@ -46,10 +47,12 @@ int rendered_plain_service(const struct cluster_run *run, const struct spec *spe
             strlist_add(&env, entry);
     }
     int64_t count = MAX(spec->parallel, 1);
-    struct pod_plan plan = {
-        run,        spec, .argv = &launch.argv, .worker = PLAN_REPLICA, .given = &spec->secrets,
-        .env = &env
-    };
+    struct pod_plan plan = { run,
+                             spec,
+                             .argv = &launch.argv,
+                             .worker = PLAN_REPLICA,
+                             .user_secret_keys = &spec->secrets,
+                             .env = &env };
     *out =
         manifest_plain_service(&plan, spec->max_parallel ? MIN(count, spec->max_parallel) : count);
     return 0;
@@ -61,8 +64,8 @@ static void put_unless_empty(json_t *data, const char *key, const char *text)
         json_object_set_new(data, key, json_text(text));
 }
 
-static json_t *papers_of(const struct cluster_run *run, const struct submission *submission,
-                         const char *stamp)
+static json_t *submission_config_map(const struct cluster_run *run,
+                                     const struct submission *submission, const char *stamp)
 {
     json_t *data = json_object();
     AUTO_FREE char *file = xstrndup(submission->text.data, submission->text.len);
@@ -80,14 +83,14 @@ static json_t *papers_of(const struct cluster_run *run, const struct submission 
     return manifest_papers(run, data);
 }
 
-bool rendered_is_for_this_pod(const json_t *papers)
+bool rendered_is_for_this_pod(const json_t *config_map)
 {
-    return text_equal(json_text_at(papers, "data." PAPERS_STAMP), getenv(STAMP_VARIABLE));
+    return text_equal(json_text_at(config_map, "data." PAPERS_STAMP), getenv(STAMP_VARIABLE));
 }
 
-int rendered_read_papers(const json_t *papers, struct submission *out, struct error *err)
+int rendered_read_papers(const json_t *config_map, struct submission *out, struct error *err)
 {
-    const json_t *data = json_object_get(papers, "data");
+    const json_t *data = json_object_get(config_map, "data");
     const char *file = json_get_text(data, PAPERS_FILE);
     const char *settings = json_get_text(data, PAPERS_SETTINGS);
     *out = (struct submission){
@@ -106,17 +109,17 @@ int rendered_read_papers(const json_t *papers, struct submission *out, struct er
     return 0;
 }
 
-/* No dry run has shown what the namespace demands, so its pod meets every usual demand. Only beside
- * a shared volume does it keep the image's user, whose files the workers must be able to read. */
+/* No dry run has shown the namespace's policy, so the pod meets every common requirement. Only with
+ * a shared volume does it keep the image's user, so that workers can read its files. */
 static json_t *coordinator_of(const struct cluster_run *run, const struct spec *spec,
                               const char *stamp)
 {
     AUTO_FREE char *account = names_base(run);
     AUTO(strlist_free) struct strlist argv = { 0 };
-    AUTO(strlist_free) struct strlist given = { 0 };
+    AUTO(strlist_free) struct strlist user_secret_keys = { 0 };
     AUTO(strlist_free) struct strlist env = { 0 };
     in_cluster_add_rendered_command(run, &argv);
-    rendered_list_given(spec, &given);
+    rendered_list_given(spec, &user_secret_keys);
     strlist_addf(&env, STAMP_VARIABLE "=%s", stamp);
     test_override_export(&env);
     json_t *deployment = manifest_deployment(&(struct pod_plan){
@@ -128,24 +131,25 @@ static json_t *coordinator_of(const struct cluster_run *run, const struct spec *
                      .disk = true },
         .argv = &argv,
         .account = account,
-        .given = &given,
+        .user_secret_keys = &user_secret_keys,
         .env = &env,
     });
     json_object_del(json_object_get(deployment, "spec"), "replicas");
     return deployment;
 }
 
-/* For what bootstrap_settle() does. */
-static void widen_role(const struct cluster_run *run, json_t *objects)
+/* Adds the permissions that a rendered coordinator needs to set itself up
+ * (provision/bootstrap.h). */
+static void extend_role(const struct cluster_run *run, json_t *objects)
 {
     json_t *rules = json_object_get(pod_merge_find(objects, "kind", kube_roles.name), "rules");
     AUTO_FREE char *base = names_base(run);
-    AUTO_FREE char *papers = names_papers(run);
+    AUTO_FREE char *config_map = names_papers(run);
     AUTO_FREE char *agent = names_agent(run);
     json_array_append_new(rules,
                           manifest_rule(&kube_config_maps, base, (const char *[3]){ "get" }));
     json_array_append_new(rules,
-                          manifest_rule(&kube_config_maps, papers, (const char *[3]){ "get" }));
+                          manifest_rule(&kube_config_maps, config_map, (const char *[3]){ "get" }));
     json_array_append_new(
         rules, manifest_rule(&kube_config_maps, agent, (const char *[3]){ "create", "patch" }));
     json_array_append_new(
@@ -162,7 +166,7 @@ json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
                          const struct submission *submission, const char *stamp)
 {
     json_t *objects =
-        json_pack("[o, o, o, o]", manifest_root(run), papers_of(run, submission, stamp),
+        json_pack("[o, o, o, o]", manifest_root(run), submission_config_map(run, submission, stamp),
                   manifest_claim(run, spec), manifest_service(run));
     AUTO_JSON json_t *account = manifest_account(run, spec->kind == SPEC_SERVICE);
     json_array_extend(objects, account);
@@ -171,6 +175,6 @@ json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
     if (spec->launcher == LAUNCHER_RAY)
         json_array_append_new(objects, manifest_fence(run));
     json_array_append_new(objects, coordinator_of(run, spec, stamp));
-    widen_role(run, objects);
+    extend_role(run, objects);
     return objects;
 }

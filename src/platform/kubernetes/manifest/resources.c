@@ -18,21 +18,21 @@ static bool is_gpu(const struct pod_plan *plan, const char *resource)
     return looks_like_gpu(resource) || text_equal(resource, plan->spec->resources.gpu_resource);
 }
 
-/* Consumes `amount`. */
+/* Frees `amount`. */
 static void set_amount(json_t *amounts, const char *resource, char *amount)
 {
     json_object_set_new(amounts, resource, json_text(amount));
     free(amount);
 }
 
-static json_t *amounts_if_demanded(const struct demands *demands, const char *cpu,
+static json_t *amounts_if_required(const struct demands *demands, const char *cpu,
                                    const char *memory, const char *disk)
 {
     return json_pack("{s:s*, s:s*, s:s*}", "cpu", demands->cpu ? cpu : NULL, "memory",
                      demands->memory ? memory : NULL, DISK, demands->disk ? disk : NULL);
 }
 
-/* Consumes both. An empty part is left out, and so is the whole. */
+/* Takes ownership of both. Leaves out empty limits, and returns NULL if there are no requests. */
 static json_t *requirements(json_t *requests, json_t *limits)
 {
     AUTO_JSON json_t *whole = json_pack("{s:o, s:o}", "requests", requests, "limits", limits);
@@ -46,7 +46,7 @@ static json_t *worker_resources(const struct pod_plan *plan)
     const struct spec_resources *asked = &plan->spec->resources;
     int64_t shares = plan->for_prepare ? 1 : asked->sharers;
     int64_t memory_bytes = plan->memory_bytes ? plan->memory_bytes : shares * asked->memory_bytes;
-    json_t *limits = amounts_if_demanded(&plan->demands, "1", "2Gi", "4Gi");
+    json_t *limits = amounts_if_required(&plan->demands, "1", "2Gi", "4Gi");
     if (asked->millicpus > 0)
         set_amount(limits, "cpu", amount_of_millicpus(shares * asked->millicpus));
     if (memory_bytes > 0)
@@ -66,10 +66,11 @@ static json_t *worker_resources(const struct pod_plan *plan)
     return requirements(json_copy(limits), limits);
 }
 
-/* It has no limits unless it must, since the page cache of a transfer counts against them. */
+/* The coordinator has no limits unless they are required, since the page cache of a transfer counts
+ * against them. */
 static json_t *coordinator_resources(const struct demands *demands)
 {
-    json_t *limits = amounts_if_demanded(demands, "500m", "512Mi", "256Mi");
+    json_t *limits = amounts_if_required(demands, "500m", "512Mi", "256Mi");
     json_t *requests = json_copy(limits);
     if (!demands->default_size)
         json_object_update_new(requests, json_pack("{s:s, s:s}", "cpu", "50m", "memory", "128Mi"));

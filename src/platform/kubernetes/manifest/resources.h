@@ -1,14 +1,14 @@
-/* What a pod's container asks for. */
+/* The resource requests and limits of a pod's container. */
 #pragma once
 
 #include "platform/kubernetes/manifest/manifest.h"
 
-/* A new object of `requests` and `limits`, or NULL if it asks for nothing. */
+/* Returns a new object with `requests` and `limits`, or NULL if the container asks for nothing. */
 json_t *resources_of(const struct pod_plan *plan);
 
-/* Whether these limits hold a GPU of any make, or a part of one. */
+/* True if the limits include a GPU of any make, or a part of one. */
 bool resources_have_gpu(const struct pod_plan *plan, const json_t *limits);
 
-/* The key of the file that asks for a resource, which may be spelled as in a quota: "resources.cpu"
- * for "limits.cpu". NULL for one that no key asks for, such as "pods". */
+/* Returns the spec key that asks for a resource, which may be named as in a quota: "resources.cpu"
+ * for "limits.cpu". Returns NULL if no key does, as for "pods". */
 const char *resources_key(const char *resource);

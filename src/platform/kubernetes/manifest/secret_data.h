@@ -1,17 +1,22 @@
-/* What a run's Secret holds, as KEY=VALUE for manifest_secret(). */
+/* Builds and reads the contents of a run's Secret. `data` is a list of KEY=VALUE for
+ * manifest_secret(). */
 #pragma once
 
 #include "platform/kubernetes/names.h"
 #include "spec/spec.h"
 
-/* Draws a new one. */
+/* Appends a new random token for agents to authenticate with. */
 MUST_CHECK int secret_data_add_token(struct strlist *data, struct error *err);
 
-/* Adds the file's `secrets`, and `variables` once those that the file names have been put in. What
- * `environment` lacks is left out. */
+/* Appends the values of the spec's `secrets`. It also puts the variables that the spec refers to
+ * into `variables`, and appends that list. Values come from `environment`, and missing ones are
+ * left out. */
 void secret_data_add_values(const struct spec *spec, const struct strlist *environment,
                             struct strlist *variables, struct strlist *data);
 
-/* These two read the `data` of a Secret as the server has it. */
+/* Decodes one key of `stored`, the `data` of a Secret from the API server. Returns false if the key
+ * is missing or is not base64. */
 bool secret_data_read(const json_t *stored, const char *key, struct buf *out);
+
+/* Appends the NAME=VALUE entries that secret_data_add_values() stored. */
 void secret_data_read_variables(const json_t *stored, struct strlist *variables);

@@ -8,13 +8,13 @@
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/manifest/resources.h"
 
-#define SETTLING_MS (10 * SECOND_MS)
-#define SETTLING_PAUSE_MS 250
+#define NEW_NAMESPACE_WAIT_MS (10 * SECOND_MS)
+#define NEW_NAMESPACE_POLL_MS 250
 
-/* A new namespace lacks its default account for a moment, and a new quota its count. */
-#define UNSETTLED "serviceaccount \"default\" not found|status unknown for quota"
+/* For a moment, a new namespace has no default service account, and a new quota no status. */
+#define NAMESPACE_NOT_READY "serviceaccount \"default\" not found|status unknown for quota"
 
-/* A LimitRange's own words, and what comes of its default limit being below a request. */
+/* The messages of a LimitRange, and the one for a request above its default limit. */
 #define OUT_OF_RANGE " usage per | limit to request ratio per |must be less than or equal to "
 
 static bool is_refusal(const struct error *err)
@@ -22,23 +22,23 @@ static bool is_refusal(const struct error *err)
     return err->kind == ERR_DENIED || err->kind == ERR_INVALID;
 }
 
-static int rehearse(struct kube *kube, const struct pod_plan *plan, struct error *err)
+static int dry_run(struct kube *kube, const struct pod_plan *plan, struct error *err)
 {
     AUTO_JSON json_t *pod = manifest_pod(plan);
-    int64_t deadline_ms = clock_steady_ms() + SETTLING_MS;
+    int64_t deadline_ms = clock_steady_ms() + NEW_NAMESPACE_WAIT_MS;
     while (kube_rehearse(kube, pod, NULL, err) < 0) {
-        if (err->kind != ERR_DENIED || !pod_status_mentions(err->message, UNSETTLED))
+        if (err->kind != ERR_DENIED || !pod_status_mentions(err->message, NAMESPACE_NOT_READY))
             return -1;
         if (clock_steady_ms() >= deadline_ms)
             return error_set(err, ERR_TRANSIENT, "the namespace is not ready for pods yet: %s",
                              api_error_reason(err->message));
-        clock_sleep_ms(SETTLING_PAUSE_MS);
+        clock_sleep_ms(NEW_NAMESPACE_POLL_MS);
     }
     return 0;
 }
 
-/* False if the refusal asks for nothing new. */
-static bool raise_demands(struct pod_plan *plan, const char *refusal)
+/* Updates the plan's policy from a refusal. Returns false if the refusal asks for nothing new. */
+static bool learn_policy(struct pod_plan *plan, const char *refusal)
 {
     struct demands *demands = &plan->demands;
     const struct demands before = *demands;
@@ -57,17 +57,17 @@ static bool raise_demands(struct pod_plan *plan, const char *refusal)
     return memcmp(&before, demands, sizeof(before)) != 0;
 }
 
-static int negotiate(struct kube *kube, struct pod_plan *plan, struct error *err)
+static int dry_run_until_admitted(struct kube *kube, struct pod_plan *plan, struct error *err)
 {
-    while (rehearse(kube, plan, err) < 0)
-        if (!raise_demands(plan, api_error_reason(err->message)))
+    while (dry_run(kube, plan, err) < 0)
+        if (!learn_policy(plan, api_error_reason(err->message)))
             return -1;
     return 0;
 }
 
-/* Whether the refusal goes away, or at least changes, without the file's `pod`. */
-static bool override_is_to_blame(struct kube *kube, const struct pod_plan *plan,
-                                 const char *refusal)
+/* True if the refusal goes away, or at least changes, without the spec's `pod`. */
+static bool is_caused_by_override(struct kube *kube, const struct pod_plan *plan,
+                                  const char *refusal)
 {
     if (!plan->worker || !plan->spec->cluster.pod)
         return false;
@@ -76,22 +76,22 @@ static bool override_is_to_blame(struct kube *kube, const struct pod_plan *plan,
     struct pod_plan plain = *plan;
     plain.spec = &plain_spec;
     struct error err;
-    return rehearse(kube, &plain, &err) == 0 ||
+    return dry_run(kube, &plain, &err) == 0 ||
            (is_refusal(&err) && !text_equal(err.message, refusal));
 }
 
-/* The resource of one of the complaints, for the caller to free. */
+/* Returns the resource that one of the LimitRange violations names. The caller frees it. */
 static char *resource_out_of_range(const char *reason)
 {
-    static const char *const leads[] = { "maximum ", "minimum ", "or equal to " };
-    for (size_t i = 0; i < ARRAY_LEN(leads); i++)
-        if (strstr(reason, leads[i]))
-            return pod_status_between(reason, leads[i], " ");
+    static const char *const prefixes[] = { "maximum ", "minimum ", "or equal to " };
+    for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
+        if (strstr(reason, prefixes[i]))
+            return pod_status_between(reason, prefixes[i], " ");
     return pod_status_between(reason + (*reason == '['), "", " ");
 }
 
-/* The key of the file that a refusal of a worker speaks of, or NULL. */
-static const char *key_to_blame(const char *reason)
+/* Returns the spec key that a worker's refusal is about, or NULL. */
+static const char *key_of_refusal(const char *reason)
 {
     if (pod_status_mentions(reason, OUT_OF_RANGE)) {
         AUTO_FREE char *resource = resource_out_of_range(reason);
@@ -105,21 +105,21 @@ static const char *key_to_blame(const char *reason)
 static const char *subject_of(const struct pod_plan *plan)
 {
     return plan->worker             ? "a worker"
-           : plan->volume_helper_of ? "the volume's porter"
+           : plan->volume_helper_of ? "the volume's helper pod"
                                     : "the coordinator";
 }
 
-static int explain(struct kube *kube, const struct pod_plan *plan, struct error *err)
+static int explain_refusal(struct kube *kube, const struct pod_plan *plan, struct error *err)
 {
     const char *reason = api_error_reason(err->message);
-    if (override_is_to_blame(kube, plan, err->message))
+    if (is_caused_by_override(kube, plan, err->message))
         return spec_refuse(plan->spec, "pod", err, "the cluster refuses a pod with this: %.*s",
                            QUOTED(reason));
     if (!plan->worker && strstr(reason, "restricted volume type"))
         return error_set(err, ERR_INVALID,
                          "the namespace's Pod Security policy forbids `nfs` in a pod; give that "
                          "volume a `claim` too, which `drover setup` binds to the export");
-    const char *key = plan->worker ? key_to_blame(reason) : NULL;
+    const char *key = plan->worker ? key_of_refusal(reason) : NULL;
     if (key)
         return spec_refuse(plan->spec, key, err,
                            "the cluster refuses this: %.*s; change it, or use another `namespace`",
@@ -138,7 +138,7 @@ static int explain(struct kube *kube, const struct pod_plan *plan, struct error 
 int admission_fit(struct kube *kube, struct pod_plan *plan, enum admission *out, struct buf *why,
                   struct error *err)
 {
-    if (negotiate(kube, plan, err) == 0) {
+    if (dry_run_until_admitted(kube, plan, err) == 0) {
         *out = ADMISSION_OPEN;
         return 0;
     }
@@ -149,7 +149,7 @@ int admission_fit(struct kube *kube, struct pod_plan *plan, enum admission *out,
     if (!is_refusal(err))
         return -1;
     if (!strstr(err->message, "exceeded quota: "))
-        return explain(kube, plan, err);
+        return explain_refusal(kube, plan, err);
 
     /* Quota is checked last, so the pod has passed everything else. */
     AUTO(buf_free) struct buf text = { 0 };

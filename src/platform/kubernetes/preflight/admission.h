@@ -1,5 +1,5 @@
-/* Asks the API server whether it would let a pod in. A dry run of a Job would pass despite policy
- * and quota. */
+/* Asks the API server, by dry runs, whether it would admit a pod. It submits the pod itself,
+ * because the dry run of a Job passes whatever the pod policies and quotas are. */
 #pragma once
 
 #include "platform/kubernetes/api/client.h"
@@ -10,9 +10,9 @@ enum admission {
     ADMISSION_LATER, /* a quota is used up for now */
 };
 
-/* Raises `plan->demands` until the pod passes. For ADMISSION_LATER it adds the cause and remedy to
- * `why`. ERR_INVALID or ERR_DENIED, with cause and remedy, if the pod can never pass. It works
- * before any of the run's objects exists, its account included. In a namespace that is brand new
- * it may wait for some seconds. */
+/* Adds to `plan->demands` until the pod passes. For ADMISSION_LATER it appends the cause and remedy
+ * to `why`. Fails with ERR_INVALID or ERR_DENIED, with a cause and a remedy, if the pod can never
+ * pass. None of the run's objects need exist, not even its service account. In a new namespace it
+ * may wait for some seconds. */
 MUST_CHECK int admission_fit(struct kube *kube, struct pod_plan *plan, enum admission *out,
                              struct buf *why, struct error *err);

@@ -8,7 +8,7 @@
 #include "platform/kubernetes/preflight/node_fit.h"
 #include "platform/kubernetes/quantity.h"
 
-#define PLENTY 1e9
+#define MAX_COUNT 1e9
 #define ROUNDING 1e-6 /* 0.3 / 0.1 falls just short of 3 */
 
 double cluster_capacity_amount(const json_t *amounts, const char *resource)
@@ -19,7 +19,7 @@ double cluster_capacity_amount(const json_t *amounts, const char *resource)
     return isfinite(value) ? value : 0;
 }
 
-/* The object of quantities in which a LimitRange has a default for the resource, or NULL. */
+/* Returns the resource list in which a LimitRange has a default for the resource, or NULL. */
 static const json_t *defaults_with(const json_t *limit_ranges, const char *field,
                                    const char *resource)
 {
@@ -34,7 +34,7 @@ static const json_t *defaults_with(const json_t *limit_ranges, const char *field
     return NULL;
 }
 
-/* A missing request is the container's own limit, and only failing that the namespace's default. */
+/* A missing request defaults to the container's own limit, and then to the namespace's default. */
 static double container_need(const json_t *container, const json_t *limit_ranges,
                              const char *resource, bool limit)
 {
@@ -56,36 +56,35 @@ static double pod_need(const json_t *pod, const json_t *limit_ranges, const char
         return pod ? 1 : 0;
     bool limit = text_after(name, "limits.");
     const char *resource = limit || text_after(name, "requests.") ? strchr(name, '.') + 1 : name;
-    double lasting = 0;
-    double starting = 0;
+    double running = 0;
+    double init_peak = 0;
     size_t i;
     const json_t *container;
     json_array_foreach (json_at(pod, "spec.initContainers"), i, container) {
         double need = container_need(container, limit_ranges, resource, limit);
-        starting = MAX(starting, lasting + need);
-        lasting += pod_status_is(container, "restartPolicy", "Always") ? need : 0;
+        init_peak = MAX(init_peak, running + need);
+        running += pod_status_is(container, "restartPolicy", "Always") ? need : 0;
     }
     json_array_foreach (json_at(pod, "spec.containers"), i, container) {
-        lasting += container_need(container, limit_ranges, resource, limit);
+        running += container_need(container, limit_ranges, resource, limit);
     }
-    return MAX(lasting, starting) +
+    return MAX(running, init_peak) +
            cluster_capacity_amount(json_at(pod, "spec.overhead"), resource);
 }
 
-static int64_t times(double need, double left)
+static int64_t count_fitting(double need, double left)
 {
-    return (int64_t)fmax(0, fmin(left / need + ROUNDING, PLENTY));
+    return (int64_t)fmax(0, fmin(left / need + ROUNDING, MAX_COUNT));
 }
 
-static void lower(struct cluster_capacity *room, struct cluster_capacity other)
+static void keep_smaller(struct cluster_capacity *capacity, struct cluster_capacity other)
 {
-    if (room->workers == CLUSTER_CAPACITY_UNKNOWN || other.workers < room->workers)
-        *room = other;
+    if (capacity->workers == CLUSTER_CAPACITY_UNKNOWN || other.workers < capacity->workers)
+        *capacity = other;
 }
 
-static void lower_to_quota(struct cluster_capacity *room, const json_t *quota, const json_t *used,
-                           const json_t *limit_ranges, const json_t *coordinator,
-                           const json_t *worker)
+static void apply_quota(struct cluster_capacity *capacity, const json_t *quota, const json_t *used,
+                        const json_t *limit_ranges, const json_t *coordinator, const json_t *worker)
 {
     json_t *hard = json_at(quota, "spec.hard");
     const char *name;
@@ -97,8 +96,9 @@ static void lower_to_quota(struct cluster_capacity *room, const json_t *quota, c
         double left = cluster_capacity_amount(hard, name) - cluster_capacity_amount(used, name) -
                       pod_need(coordinator, limit_ranges, name);
         if (need > 0)
-            lower(room, (struct cluster_capacity){ times(need, left),
-                                                   pod_status_text(quota, "metadata.name"), name });
+            keep_smaller(capacity, (struct cluster_capacity){
+                                       count_fitting(need, left),
+                                       pod_status_text(quota, "metadata.name"), name });
     }
 }
 
@@ -124,14 +124,14 @@ static json_t *resources_named_by(const json_t *pod)
     return names;
 }
 
-/* `neighbour` is a pod that gets there first, or NULL. */
+/* `scheduled_first` is a pod that takes its share of the node first, or NULL. */
 static int64_t count_on_node(const struct cluster_scan *scan, const json_t *node,
-                             const json_t *neighbour, const json_t *pod)
+                             const json_t *scheduled_first, const json_t *pod)
 {
-    if (!node_suits(node, json_object_get(pod, "spec")))
+    if (!node_matches_pod(node, json_object_get(pod, "spec")))
         return 0;
     AUTO_JSON json_t *resources = resources_named_by(pod);
-    int64_t count = (int64_t)PLENTY;
+    int64_t count = (int64_t)MAX_COUNT;
     const char *name;
     json_t *unused;
     json_object_foreach (resources, name, unused) {
@@ -139,8 +139,8 @@ static int64_t count_on_node(const struct cluster_scan *scan, const json_t *node
         if (need <= 0)
             continue;
         double left = cluster_capacity_left_on_node(scan, node, name) -
-                      pod_need(neighbour, scan->limit_ranges, name);
-        count = MIN(count, times(need, left));
+                      pod_need(scheduled_first, scan->limit_ranges, name);
+        count = MIN(count, count_fitting(need, left));
     }
     return count;
 }
@@ -151,7 +151,7 @@ static int64_t count_on_nodes(const struct cluster_scan *scan, const json_t *coo
     int64_t count = 0;
     for (size_t i = 0; i < json_array_size(scan->nodes); i++) {
         const json_t *node = json_array_get(scan->nodes, i);
-        if (!node_is_open(node))
+        if (!node_is_schedulable(node))
             continue;
         bool takes_coordinator = coordinator && count_on_node(scan, node, NULL, coordinator) > 0;
         count += count_on_node(scan, node, takes_coordinator ? STEAL(coordinator) : NULL, worker);
@@ -159,35 +159,35 @@ static int64_t count_on_nodes(const struct cluster_scan *scan, const json_t *coo
     return count;
 }
 
-static struct cluster_capacity room_in_quotas(const struct cluster_scan *scan, bool as_used,
-                                              const json_t *coordinator, const json_t *worker)
+static struct cluster_capacity capacity_in_quotas(const struct cluster_scan *scan, bool as_used,
+                                                  const json_t *coordinator, const json_t *worker)
 {
-    struct cluster_capacity room = { .workers = CLUSTER_CAPACITY_UNKNOWN };
+    struct cluster_capacity capacity = { .workers = CLUSTER_CAPACITY_UNKNOWN };
     for (size_t i = 0; i < json_array_size(scan->quotas); i++) {
         const json_t *quota = json_array_get(scan->quotas, i);
         const json_t *used = as_used ? json_at(quota, "status.used") : NULL;
         if (!json_at(quota, "spec.scopes") && !json_at(quota, "spec.scopeSelector"))
-            lower_to_quota(&room, quota, used, scan->limit_ranges, coordinator, worker);
+            apply_quota(&capacity, quota, used, scan->limit_ranges, coordinator, worker);
     }
-    return room;
+    return capacity;
 }
 
 struct cluster_capacity cluster_capacity_ever_in_quotas(const struct cluster_scan *scan,
                                                         const json_t *coordinator,
                                                         const json_t *worker)
 {
-    return room_in_quotas(scan, false, coordinator, worker);
+    return capacity_in_quotas(scan, false, coordinator, worker);
 }
 
 struct cluster_capacity cluster_capacity_for_workers(const struct cluster_scan *scan,
                                                      const json_t *coordinator,
                                                      const json_t *worker)
 {
-    struct cluster_capacity room = room_in_quotas(scan, true, coordinator, worker);
+    struct cluster_capacity capacity = capacity_in_quotas(scan, true, coordinator, worker);
     if (scan->nodes)
-        lower(&room,
-              (struct cluster_capacity){ .workers = count_on_nodes(scan, coordinator, worker) });
-    return room;
+        keep_smaller(&capacity, (struct cluster_capacity){
+                                    .workers = count_on_nodes(scan, coordinator, worker) });
+    return capacity;
 }
 
 bool cluster_capacity_ever_on_nodes(const struct cluster_scan *scan, const json_t *pod)

@@ -3,7 +3,7 @@
 #include "platform/kubernetes/diagnose/pod_status.h"
 
 /* The pods of more nodes than this take too long to fetch. */
-#define MOST_NODES_WITH_PODS 100
+#define MAX_NODES_TO_LIST_PODS 100
 
 static int list_if_allowed(struct kube *kube, const struct kube_kind *kind, const char *fields,
                            json_t **out, struct error *err)
@@ -24,7 +24,7 @@ int cluster_scan_take(struct kube *kube, struct cluster_scan *scan, struct error
         cluster_scan_list(kube, &kube_limit_ranges, &scan->limit_ranges, err) < 0 ||
         cluster_scan_list(kube, &kube_nodes, &scan->nodes, err) < 0)
         return -1;
-    if (!scan->nodes || json_array_size(scan->nodes) > MOST_NODES_WITH_PODS)
+    if (!scan->nodes || json_array_size(scan->nodes) > MAX_NODES_TO_LIST_PODS)
         return 0;
     struct kube_kind pods_everywhere = kube_pods;
     pods_everywhere.namespaced = false;

@@ -9,13 +9,13 @@ const char *node_label(const json_t *node, const char *key)
     return json_get_text(json_at(node, "metadata.labels"), key);
 }
 
-bool node_is_open(const json_t *node)
+bool node_is_schedulable(const json_t *node)
 {
     return pod_status_condition(node, "Ready", "True") &&
            !json_is_true(json_at(node, "spec.unschedulable"));
 }
 
-/* `value` is NULL if the node has none. */
+/* `value` is NULL if the node lacks the label or field. */
 static bool meets(const json_t *requirement, const char *value)
 {
     const char *relation = pod_status_text(requirement, "operator");
@@ -66,7 +66,7 @@ static bool is_empty_or_same(const json_t *toleration, const json_t *taint, cons
            pod_status_is(toleration, field, pod_status_text(taint, field));
 }
 
-static bool keeps_out(const json_t *taint, const json_t *tolerations)
+static bool is_untolerated(const json_t *taint, const json_t *tolerations)
 {
     if (pod_status_is(taint, "effect", "PreferNoSchedule") ||
         text_after(pod_status_text(taint, "key"), "node.kubernetes.io/"))
@@ -82,7 +82,7 @@ static bool keeps_out(const json_t *taint, const json_t *tolerations)
     return true;
 }
 
-bool node_suits(const json_t *node, const json_t *pod_spec)
+bool node_matches_pod(const json_t *node, const json_t *pod_spec)
 {
     const char *key;
     json_t *value;
@@ -92,7 +92,7 @@ bool node_suits(const json_t *node, const json_t *pod_spec)
     }
     const json_t *taints = json_at(node, "spec.taints");
     for (size_t i = 0; i < json_array_size(taints); i++)
-        if (keeps_out(json_array_get(taints, i), json_object_get(pod_spec, "tolerations")))
+        if (is_untolerated(json_array_get(taints, i), json_object_get(pod_spec, "tolerations")))
             return false;
     return node_meets_affinity(node, pod_spec);
 }

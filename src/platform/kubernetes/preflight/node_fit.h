@@ -1,4 +1,5 @@
-/* Whether a node would take a pod, room aside, by the scheduler's rules. All of it is pure. */
+/* Whether the scheduler's rules allow a pod on a node, regardless of free resources. It does no
+ * I/O. */
 #pragma once
 
 #include "base/json.h"
@@ -6,11 +7,12 @@
 /* The value of a node's label, or NULL. */
 const char *node_label(const json_t *node, const char *key);
 
-/* Ready, and not cordoned. */
-bool node_is_open(const json_t *node);
+/* True if the node is ready and not cordoned. */
+bool node_is_schedulable(const json_t *node);
 
 /* Whether the node meets the `nodeAffinity` that a pod's spec requires. */
 bool node_meets_affinity(const json_t *node, const json_t *pod_spec);
 
-/* That, the `nodeSelector` and the taints, but for those that only tell of the node's state. */
-bool node_suits(const json_t *node, const json_t *pod_spec);
+/* True if the node meets the pod's affinity and `nodeSelector`, and the pod tolerates its taints.
+ * Taints that only report the node's condition are ignored. */
+bool node_matches_pod(const json_t *node, const json_t *pod_spec);

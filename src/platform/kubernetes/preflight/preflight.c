@@ -29,7 +29,7 @@ static int check_metrics_port(const struct spec *spec, struct error *err)
                        POD_CONTROL_PORT, POD_AGENT_PORT);
 }
 
-/* A missing one is only a warning, since the image may need none. */
+/* A missing pull secret is only a warning, since the image may need none. */
 int preflight_check_pull_secrets(struct kube *kube, const struct spec *spec,
                                  struct strlist *warnings, struct error *err)
 {
@@ -64,9 +64,10 @@ static int check_architecture(const json_t *nodes, struct error *err)
                      other, other);
 }
 
-/* Gives the pod as it would be admitted. If that is not yet, it adds the cause to `why`. */
-static int rehearse(struct kube *kube, struct pod_plan *plan, json_t **pod, struct buf *why,
-                    struct error *err)
+/* Sets `pod` to the pod as it would be admitted. If a quota delays that, it appends the cause to
+ * `why`. */
+static int dry_run_pod(struct kube *kube, struct pod_plan *plan, json_t **pod, struct buf *why,
+                       struct error *err)
 {
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, POD_AGENT_DIR "/" POD_AGENT_FILE);
@@ -97,38 +98,39 @@ static int64_t workers_wanted(const struct spec *spec)
     return spec->run_cap ? MIN(wanted, workers_for(spec, spec->run_cap)) : wanted;
 }
 
-static void warn_of_shortage(const struct spec *spec, struct cluster_capacity room,
+static void warn_of_shortage(const struct spec *spec, struct cluster_capacity capacity,
                              struct strlist *warnings)
 {
     int64_t wanted = workers_wanted(spec);
-    if (room.workers == CLUSTER_CAPACITY_UNKNOWN || room.workers >= wanted)
+    if (capacity.workers == CLUSTER_CAPACITY_UNKNOWN || capacity.workers >= wanted)
         return;
-    AUTO_FREE char *bound = room.quota ? xasprintf("the namespace's quota \"%s\" on %s leaves",
-                                                   room.quota, room.resource)
-                                       : xstrdup("the nodes have");
-    if (room.workers == 0)
+    AUTO_FREE char *bound = capacity.quota ? xasprintf("the namespace's quota \"%s\" on %s leaves",
+                                                       capacity.quota, capacity.resource)
+                                           : xstrdup("the nodes have");
+    if (capacity.workers == 0)
         strlist_addf(warnings, "%s no room for a worker now; the run waits until there is", bound);
-    else if (room.workers < spec->nodes)
+    else if (capacity.workers < spec->nodes)
         spec_warn(spec, "nodes", warnings,
                   "%s room for only %" PRId64
                   " of a task's workers now; the run waits until there is more",
-                  bound, room.workers);
+                  bound, capacity.workers);
     else
         spec_warn(spec, spec->autoscale.max ? "autoscale.max" : "parallel", warnings,
                   "%s room for %" PRId64 " of %" PRId64
                   " workers now; the run goes on with the workers it can get",
-                  bound, room.workers, wanted);
+                  bound, capacity.workers, wanted);
 }
 
-/* A task whose worker could not be made at its grown size would wait for ever. */
-static int check_growth(struct kube *kube, struct pod_plan plan, const struct cluster_scan *scan,
-                        const json_t *coordinator, struct strlist *warnings, struct error *err)
+/* A task would wait forever if no worker could be created with `max_memory`. */
+static int check_max_memory(struct kube *kube, struct pod_plan plan,
+                            const struct cluster_scan *scan, const json_t *coordinator,
+                            struct strlist *warnings, struct error *err)
 {
     const struct spec *spec = plan.spec;
-    AUTO(buf_free) struct buf passing_cause = { 0 };
+    AUTO(buf_free) struct buf temporary_cause = { 0 };
     AUTO_JSON json_t *grown = NULL;
     plan.memory_bytes = spec->resources.max_memory_bytes * spec->resources.sharers;
-    int result = rehearse(kube, &plan, &grown, &passing_cause, err);
+    int result = dry_run_pod(kube, &plan, &grown, &temporary_cause, err);
     if (result < 0 && err->kind != ERR_INVALID)
         return -1;
     if (result < 0 || cluster_capacity_ever_in_quotas(scan, coordinator, grown).workers == 0)
@@ -142,8 +144,8 @@ static int check_growth(struct kube *kube, struct pod_plan plan, const struct cl
     return 0;
 }
 
-/* `coordinator` is as for cluster_capacity_for_workers(). What was demanded of it spares a few dry
- * runs. */
+/* `coordinator` is as for cluster_capacity_for_workers(). Starting from the policy that was found
+ * for the coordinator saves a few dry runs. */
 static int check_workers(struct kube *kube, const struct spec *spec,
                          const struct cluster_scan *scan, const json_t *coordinator,
                          struct preflight *out, struct strlist *warnings, struct error *err)
@@ -154,15 +156,15 @@ static int check_workers(struct kube *kube, const struct spec *spec,
                              .worker = serves ? PLAN_REPLICA : 1 };
     AUTO(buf_free) struct buf why = { 0 };
     AUTO_JSON json_t *worker = NULL;
-    if (rehearse(kube, &plan, &worker, &why, err) < 0)
+    if (dry_run_pod(kube, &plan, &worker, &why, err) < 0)
         return -1;
     if (spec->has_prepare || spec_needs_listing(spec)) {
         AUTO(buf_free) struct buf same_cause = { 0 };
-        AUTO_JSON json_t *preparer = NULL;
-        struct pod_plan preparing = plan;
-        preparing.worker = 1;
-        preparing.for_prepare = true;
-        if (rehearse(kube, &preparing, &preparer, &same_cause, err) < 0)
+        AUTO_JSON json_t *prepare_pod = NULL;
+        struct pod_plan prepare_plan = plan;
+        prepare_plan.worker = 1;
+        prepare_plan.for_prepare = true;
+        if (dry_run_pod(kube, &prepare_plan, &prepare_pod, &same_cause, err) < 0)
             return error_wrap(err, "check the worker for `prepare`");
     }
 
@@ -180,22 +182,22 @@ static int check_workers(struct kube *kube, const struct spec *spec,
             " of a task's workers; lower this, or ask an administrator to raise the quota",
             most.quota, most.resource, most.workers);
     if (spec->resources.max_memory_bytes && !serves &&
-        check_growth(kube, plan, scan, coordinator, warnings, err) < 0)
+        check_max_memory(kube, plan, scan, coordinator, warnings, err) < 0)
         return -1;
 
-    /* What a service that is being updated lacks, its own replicas may hold. */
-    bool counts = coordinator || !serves;
-    struct cluster_capacity room = cluster_capacity_for_workers(scan, coordinator, worker);
-    out->workers_fit = why.len ? 0 : room.workers;
-    if (why.len && counts)
+    /* When a service is being updated, its own replicas may be what fills the cluster. */
+    bool warn_if_full = coordinator || !serves;
+    struct cluster_capacity capacity = cluster_capacity_for_workers(scan, coordinator, worker);
+    out->workers_fit = why.len ? 0 : capacity.workers;
+    if (why.len && warn_if_full)
         strlist_addf(warnings, "no worker can start yet: %s", why.data);
     else if (scan->nodes && !cluster_capacity_ever_on_nodes(scan, worker))
         spec_warn(
             spec, "resources", warnings,
             "none of the cluster's nodes could ever hold a worker, so the run waits unless an "
             "autoscaler adds one; ask for less, or for a type of GPU that `drover doctor` lists");
-    else if (counts)
-        warn_of_shortage(spec, room, warnings);
+    else if (warn_if_full)
+        warn_of_shortage(spec, capacity, warnings);
     return 0;
 }
 
@@ -207,7 +209,7 @@ int preflight_check_pods(struct kube *kube, const struct spec *spec,
     AUTO(buf_free) struct buf why = { 0 };
     AUTO_JSON json_t *coordinator = NULL;
     if (check_architecture(scan->nodes, err) < 0 ||
-        rehearse(kube, &plan, &coordinator, &why, err) < 0)
+        dry_run_pod(kube, &plan, &coordinator, &why, err) < 0)
         return -1;
     if (why.len)
         strlist_addf(warnings, "the coordinator cannot start yet: %s", why.data);
@@ -219,8 +221,8 @@ int preflight_check_pods(struct kube *kube, const struct spec *spec,
     return check_workers(kube, spec, scan, coordinator, out, warnings, err);
 }
 
-static int check_what_is_named(struct kube *kube, const struct spec *spec, struct strlist *warnings,
-                               struct error *err)
+static int check_referenced_objects(struct kube *kube, const struct spec *spec,
+                                    struct strlist *warnings, struct error *err)
 {
     if (storage_check_check_volumes(kube, spec, err) < 0)
         return -1;
@@ -230,14 +232,14 @@ static int check_what_is_named(struct kube *kube, const struct spec *spec, struc
 int preflight_check(struct kube *kube, const struct spec *spec, struct preflight *out,
                     struct strlist *warnings, struct error *err)
 {
-    AUTO(rbac_free) struct rbac rights = { 0 };
+    AUTO(rbac_free) struct rbac rbac = { 0 };
     AUTO(buf_free) struct buf class = { 0 };
     AUTO(cluster_scan_free) struct cluster_scan scan = { 0 };
     if (require_image(spec, err) < 0 || check_metrics_port(spec, err) < 0 ||
-        rbac_load(kube, &rights, err) < 0 || rbac_check(&rights, err) < 0 ||
+        rbac_load(kube, &rbac, err) < 0 || rbac_check(&rbac, err) < 0 ||
         storage_check_check_claim(kube, &preflight_run, spec, &class, warnings, err) < 0 ||
-        rbac_choose_account(&rights, spec, &out->account, warnings, err) < 0 ||
-        check_what_is_named(kube, spec, warnings, err) < 0 ||
+        rbac_choose_account(&rbac, spec, &out->account, warnings, err) < 0 ||
+        check_referenced_objects(kube, spec, warnings, err) < 0 ||
         cluster_scan_take(kube, &scan, err) < 0)
         return -1;
     return preflight_check_pods(kube, spec, &scan, out, warnings, err);
@@ -249,7 +251,7 @@ int preflight_check_again(struct kube *kube, const struct spec *spec, struct pre
     AUTO(cluster_scan_free) struct cluster_scan scan = { 0 };
     *out = (struct preflight){ 0 };
     if (require_image(spec, err) < 0 || check_metrics_port(spec, err) < 0 ||
-        check_what_is_named(kube, spec, warnings, err) < 0 ||
+        check_referenced_objects(kube, spec, warnings, err) < 0 ||
         cluster_scan_take(kube, &scan, err) < 0)
         return -1;
     return check_workers(kube, spec, &scan, NULL, out, warnings, err);

@@ -13,15 +13,15 @@ enum purpose {
     FOR_SERVICES,
     FOR_VOLUMES,
     FOR_RAY,
-    FOR_OWN_ACCOUNT, /* which also takes all that the coordinator's Role grants */
+    FOR_OWN_ACCOUNT, /* also needs all that the coordinator's Role grants */
 };
 
-static const struct need {
+static const struct permission {
     enum purpose purpose;
     const char *group;
     const char *resource;
     const char *verbs[6];
-} needs[] = {
+} permissions[] = {
     { FOR_EVERY_RUN, "", "configmaps", { "create", "get", "list", "patch", "delete" } },
     { FOR_EVERY_RUN, "", "secrets", { "create", "get", "list", "patch", "delete" } },
     { FOR_EVERY_RUN, "", "persistentvolumeclaims", { "create", "get", "list", "patch", "delete" } },
@@ -62,10 +62,10 @@ bool rbac_in_rules(const json_t *rules, const char *group, const char *resource,
     return false;
 }
 
-static int ask(const struct rbac *rights, const char *group, const char *resource, const char *verb,
-               bool *allowed, struct error *err)
+static int can_i(const struct rbac *rbac, const char *group, const char *resource, const char *verb,
+                 bool *allowed, struct error *err)
 {
-    *allowed = rbac_in_rules(rights->rules, group, resource, verb);
+    *allowed = rbac_in_rules(rbac->rules, group, resource, verb);
     if (*allowed)
         return 0;
     const char *slash = strchr(resource, '/');
@@ -73,9 +73,9 @@ static int ask(const struct rbac *rights, const char *group, const char *resourc
     AUTO_JSON json_t *review =
         json_pack("{s:s, s:s, s:{s:{s:s, s:s, s:s%, s:s*, s:s}}}", "apiVersion", REVIEW_VERSION,
                   "kind", kube_access_reviews.name, "spec", "resourceAttributes", "namespace",
-                  kube_place(rights->kube)->namespace, "group", group, "resource", resource,
+                  kube_place(rbac->kube)->namespace, "group", group, "resource", resource,
                   strcspn(resource, "/"), "subresource", slash ? slash + 1 : NULL, "verb", verb);
-    if (kube_create(rights->kube, review, &answer, err) < 0)
+    if (kube_create(rbac->kube, review, &answer, err) < 0)
         return -1;
     *allowed = json_is_true(json_at(answer, "status.allowed"));
     return 0;
@@ -89,32 +89,32 @@ int rbac_load(struct kube *kube, struct rbac *out, struct error *err)
                   kube_rules_reviews.name, "spec", "namespace", kube_place(kube)->namespace);
     if (kube_create(kube, review, &answer, err) < 0)
         return -1;
-    struct rbac rights = { kube, json_at(answer, "status.resourceRules") };
+    struct rbac rbac = { kube, json_at(answer, "status.resourceRules") };
 
-    /* One question spares the owner of a cloud's cluster all the others. */
+    /* One review for everything saves a cloud cluster's administrator all the others. */
     bool may_do_all = false;
     if (json_is_true(json_at(answer, "status.incomplete")) &&
-        ask(&rights, "*", "*", "*", &may_do_all, err) < 0)
+        can_i(&rbac, "*", "*", "*", &may_do_all, err) < 0)
         return -1;
-    rights.rules = may_do_all ? json_pack("[{s:[s], s:[s], s:[s]}]", "apiGroups", "*", "resources",
-                                          "*", "verbs", "*")
-                              : json_incref(rights.rules);
-    *out = rights;
+    rbac.rules = may_do_all ? json_pack("[{s:[s], s:[s], s:[s]}]", "apiGroups", "*", "resources",
+                                        "*", "verbs", "*")
+                            : json_incref(rbac.rules);
+    *out = rbac;
     return 0;
 }
 
-void rbac_free(struct rbac *rights)
+void rbac_free(struct rbac *rbac)
 {
-    json_decref(rights->rules);
+    json_decref(rbac->rules);
 }
 
-/* Adds the verbs that are missing, as in "get/list", and notes whether any is not. */
-static int find_missing(const struct rbac *rights, const struct need *need, struct buf *verbs,
-                        bool *has_any, struct error *err)
+/* Appends the missing verbs, as in "get/list", and sets `has_any` if any verb is allowed. */
+static int find_missing(const struct rbac *rbac, const struct permission *permission,
+                        struct buf *verbs, bool *has_any, struct error *err)
 {
-    for (const char *const *verb = need->verbs; *verb; verb++) {
+    for (const char *const *verb = permission->verbs; *verb; verb++) {
         bool allowed;
-        if (ask(rights, need->group, need->resource, *verb, &allowed, err) < 0)
+        if (can_i(rbac, permission->group, permission->resource, *verb, &allowed, err) < 0)
             return -1;
         *has_any |= allowed;
         if (!allowed)
@@ -123,22 +123,23 @@ static int find_missing(const struct rbac *rights, const struct need *need, stru
     return 0;
 }
 
-/* Adds them as in "get/list pods, patch jobs". */
-static int list_missing(const struct rbac *rights, enum purpose purpose, struct buf *missing,
+/* Appends the missing permissions, as in "get/list pods, patch jobs". */
+static int list_missing(const struct rbac *rbac, enum purpose purpose, struct buf *missing,
                         bool *has_any, struct error *err)
 {
-    for (size_t i = 0; i < ARRAY_LEN(needs); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(permissions); i++) {
         AUTO(buf_free) struct buf verbs = { 0 };
-        if (needs[i].purpose == purpose &&
-            find_missing(rights, &needs[i], &verbs, has_any, err) < 0)
+        if (permissions[i].purpose == purpose &&
+            find_missing(rbac, &permissions[i], &verbs, has_any, err) < 0)
             return -1;
         if (verbs.len)
-            buf_addf(missing, "%s%s %s", missing->len ? ", " : "", verbs.data, needs[i].resource);
+            buf_addf(missing, "%s%s %s", missing->len ? ", " : "", verbs.data,
+                     permissions[i].resource);
     }
     return 0;
 }
 
-int rbac_check_extras(const struct rbac *rights, struct strlist *warnings, struct error *err)
+int rbac_check_extras(const struct rbac *rbac, struct strlist *warnings, struct error *err)
 {
     static const char *const uses[] = {
         [FOR_SERVICES] = "updating a service, or `drover forward`,",
@@ -147,7 +148,7 @@ int rbac_check_extras(const struct rbac *rights, struct strlist *warnings, struc
     };
     for (enum purpose purpose = FOR_SERVICES; purpose <= FOR_RAY; purpose++) {
         AUTO(buf_free) struct buf missing = { 0 };
-        if (list_missing(rights, purpose, &missing, &(bool){ false }, err) < 0)
+        if (list_missing(rbac, purpose, &missing, &(bool){ false }, err) < 0)
             return -1;
         if (missing.len)
             strlist_addf(warnings,
@@ -157,13 +158,13 @@ int rbac_check_extras(const struct rbac *rights, struct strlist *warnings, struc
     return 0;
 }
 
-int rbac_check(const struct rbac *rights, struct error *err)
+int rbac_check(const struct rbac *rbac, struct error *err)
 {
     AUTO(buf_free) struct buf missing = { 0 };
     bool has_any = false;
-    if (list_missing(rights, FOR_EVERY_RUN, &missing, &has_any, err) < 0)
+    if (list_missing(rbac, FOR_EVERY_RUN, &missing, &has_any, err) < 0)
         return -1;
-    const char *namespace = kube_place(rights->kube)->namespace;
+    const char *namespace = kube_place(rbac->kube)->namespace;
     if (!has_any)
         return error_set(err, ERR_DENIED,
                          "the namespace \"%s\" does not exist, or you have no rights in it; set "
@@ -177,8 +178,8 @@ int rbac_check(const struct rbac *rights, struct error *err)
     return 0;
 }
 
-/* Nobody may grant a right that they lack. Each of the Role's rules is for one resource. */
-static int may_grant_role(const struct rbac *rights, bool for_service, bool *may, struct error *err)
+/* RBAC lets nobody grant a permission that they lack. Each of the Role's rules has one resource. */
+static int may_grant_role(const struct rbac *rbac, bool for_service, bool *may, struct error *err)
 {
     AUTO_JSON json_t *account = manifest_account(NULL, for_service);
     const json_t *rules =
@@ -190,36 +191,38 @@ static int may_grant_role(const struct rbac *rights, bool for_service, bool *may
         AUTO(strlist_free) struct strlist verbs = { 0 };
         json_get_texts(rule, "verbs", &verbs);
         for (size_t j = 0; *may && j < verbs.len; j++)
-            if (ask(rights, group, resource, verbs.items[j], may, err) < 0)
+            if (can_i(rbac, group, resource, verbs.items[j], may, err) < 0)
                 return -1;
     }
     return 0;
 }
 
-static int may_make_account(const struct rbac *rights, bool for_service, bool *may,
-                            struct error *err)
+static int may_make_account(const struct rbac *rbac, bool for_service, bool *may, struct error *err)
 {
     *may = true;
-    for (const struct need *need = needs; need < needs + ARRAY_LEN(needs); need++)
-        for (size_t i = 0; *may && need->purpose == FOR_OWN_ACCOUNT && need->verbs[i]; i++)
-            if (ask(rights, need->group, need->resource, need->verbs[i], may, err) < 0)
+    for (const struct permission *permission = permissions;
+         permission < permissions + ARRAY_LEN(permissions); permission++)
+        for (size_t i = 0; *may && permission->purpose == FOR_OWN_ACCOUNT && permission->verbs[i];
+             i++)
+            if (can_i(rbac, permission->group, permission->resource, permission->verbs[i], may,
+                      err) < 0)
                 return -1;
-    return may_grant_role(rights, for_service, may, err);
+    return may_grant_role(rbac, for_service, may, err);
 }
 
-int rbac_choose_account(const struct rbac *rights, const struct spec *spec, const char **out,
+int rbac_choose_account(const struct rbac *rbac, const struct spec *spec, const char **out,
                         struct strlist *warnings, struct error *err)
 {
     const char *named = spec->cluster.service_account;
     bool own = false;
-    if (!named && may_make_account(rights, spec->kind == SPEC_SERVICE, &own, err) < 0)
+    if (!named && may_make_account(rbac, spec->kind == SPEC_SERVICE, &own, err) < 0)
         return -1;
     const char *existing = named ? named : SHARED_ACCOUNT;
     *out = own ? NULL : existing;
-    if (own || kube_get(rights->kube, &kube_service_accounts, existing, NULL, err) == 0)
+    if (own || kube_get(rbac->kube, &kube_service_accounts, existing, NULL, err) == 0)
         return 0;
 
-    const char *namespace = kube_place(rights->kube)->namespace;
+    const char *namespace = kube_place(rbac->kube)->namespace;
     if (err->kind == ERR_NOT_FOUND && named)
         return spec_refuse(spec, "service_account", err,
                            "the namespace \"%s\" has no account \"%s\"; name another, or remove "

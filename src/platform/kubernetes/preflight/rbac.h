@@ -1,11 +1,11 @@
-/* What a user must be allowed in the namespace, and which account follows for the coordinator. */
+/* Checks the user's permissions in the namespace, and chooses the coordinator's service account. */
 #pragma once
 
 #include "platform/kubernetes/api/client.h"
 #include "spec/spec.h"
 
-/* The user's rules, as far as the cluster can list them. Whatever they do not show is asked about
- * one right at a time, since a cloud's own roles are in no list. */
+/* The user's rules from a SelfSubjectRulesReview. A permission that they do not show is checked
+ * with an access review of its own, since a cloud's IAM roles are not listed. */
 struct rbac {
     struct kube *kube;
     json_t *rules;
@@ -13,21 +13,21 @@ struct rbac {
 
 MUST_CHECK int rbac_load(struct kube *kube, struct rbac *out, struct error *err);
 
-void rbac_free(struct rbac *rights);
+void rbac_free(struct rbac *rbac);
 DEFINE_AUTO_STRUCT(struct rbac, rbac_free)
 
-/* ERR_DENIED, naming each one, if the user lacks rights that every run needs. */
-MUST_CHECK int rbac_check(const struct rbac *rights, struct error *err);
+/* Fails with ERR_DENIED, naming each one, if the user lacks permissions that every run needs. */
+MUST_CHECK int rbac_check(const struct rbac *rbac, struct error *err);
 
-/* Appends a warning for each command that takes further rights which the user lacks. */
-MUST_CHECK int rbac_check_extras(const struct rbac *rights, struct strlist *warnings,
+/* Appends a warning for each feature that needs further permissions which the user lacks. */
+MUST_CHECK int rbac_check_extras(const struct rbac *rbac, struct strlist *warnings,
                                  struct error *err);
 
-/* Gives the name of an existing account, which lives as long as the spec, or NULL if the user may
- * make one for each run. */
-MUST_CHECK int rbac_choose_account(const struct rbac *rights, const struct spec *spec,
+/* Sets `out` to the name of an existing service account, which lives as long as the spec, or to
+ * NULL if the user may create one for each run. Fails if neither is possible. */
+MUST_CHECK int rbac_choose_account(const struct rbac *rbac, const struct spec *spec,
                                    const char **out, struct strlist *warnings, struct error *err);
 
-/* Whether an array of RBAC rules allows the verb on every object of a resource, such as "jobs" or
+/* True if an array of RBAC rules allows the verb on every object of a resource, such as "jobs" or
  * "deployments/scale". */
 bool rbac_in_rules(const json_t *rules, const char *group, const char *resource, const char *verb);

@@ -28,7 +28,7 @@ static const char *gpu_type_of(const json_t *node)
     return "of no stated type";
 }
 
-/* Those are the only nodes that a coordinator's affinity shuns. */
+/* A coordinator's node affinity excludes exactly the spot nodes. */
 static bool is_spot(const json_t *node)
 {
     AUTO_JSON json_t *pod_spec = json_object();
@@ -41,7 +41,7 @@ static void add_to(json_t *sums, const char *key, double amount)
     json_object_set_new(sums, key, json_real(cluster_capacity_amount(sums, key) + amount));
 }
 
-/* Both sums are by the words that describe the GPUs. */
+/* `total` and `left` map the description of a GPU type to a count. */
 static void count_gpus(const struct cluster_scan *scan, const json_t *node, json_t *total,
                        json_t *left)
 {
@@ -51,11 +51,11 @@ static void count_gpus(const struct cluster_scan *scan, const json_t *node, json
     json_object_foreach (allocatable, resource, unused) {
         if (!is_gpu(resource) || cluster_capacity_amount(allocatable, resource) <= 0)
             continue;
-        AUTO_FREE char *sort =
+        AUTO_FREE char *description =
             xasprintf("%s (%s%s)", gpu_type_of(node), resource, is_spot(node) ? ", spot" : "");
-        add_to(total, sort, cluster_capacity_amount(allocatable, resource));
-        if (node_is_open(node))
-            add_to(left, sort, fmax(0, cluster_capacity_left_on_node(scan, node, resource)));
+        add_to(total, description, cluster_capacity_amount(allocatable, resource));
+        if (node_is_schedulable(node))
+            add_to(left, description, fmax(0, cluster_capacity_left_on_node(scan, node, resource)));
     }
 }
 
@@ -65,14 +65,14 @@ static void describe_gpus_of_nodes(const struct cluster_scan *scan, struct strli
     AUTO_JSON json_t *left = json_object();
     for (size_t i = 0; i < json_array_size(scan->nodes); i++)
         count_gpus(scan, json_array_get(scan->nodes, i), total, left);
-    const char *sort;
+    const char *description;
     json_t *count;
-    json_object_foreach (total, sort, count) {
+    json_object_foreach (total, description, count) {
         if (scan->pods)
-            strlist_addf(lines, "%g %s, %g free", json_real_value(count), sort,
-                         cluster_capacity_amount(left, sort));
+            strlist_addf(lines, "%g %s, %g free", json_real_value(count), description,
+                         cluster_capacity_amount(left, description));
         else
-            strlist_addf(lines, "%g %s", json_real_value(count), sort);
+            strlist_addf(lines, "%g %s", json_real_value(count), description);
     }
     if (json_object_size(total) == 0)
         strlist_add(lines, "no node has one now");

@@ -56,8 +56,8 @@ static void add_missing_class(struct buf *out, const char *class, const json_t *
                  pod_status_text(json_array_get(classes, i), "metadata.name"));
 }
 
-/* `class` is "" for a claim that has none. A volume that was made by hand needs no class to exist,
- * so only the list of volumes can show that the claim is hopeless. */
+/* `class` is "" for a claim without one. A volume that was created by hand needs no StorageClass
+ * object, so only the list of volumes can prove that the claim will never be bound. */
 static int check_class(struct kube *kube, const struct spec *spec, const char *class,
                        struct strlist *warnings, struct error *err)
 {
