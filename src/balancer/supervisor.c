@@ -141,7 +141,7 @@ static void connect_or_start(struct supervisor *supervisor)
     signal_balancers(supervisor, SIGTERM, supervisor->port_marker);
 }
 
-void supervisor_tend(struct supervisor *supervisor)
+void supervisor_check(struct supervisor *supervisor)
 {
     reap(supervisor);
     /* A balancer never writes, so a readable socket means that it has closed. */
@@ -164,7 +164,7 @@ void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t co
         if (supervisor->fd >= 0)
             send_port_list(supervisor);
     }
-    supervisor_tend(supervisor);
+    supervisor_check(supervisor);
 }
 
 static void disconnect(struct supervisor *supervisor)
@@ -184,7 +184,7 @@ void supervisor_close(struct supervisor *supervisor)
     signal_balancers(supervisor, SIGTERM, NULL);
 }
 
-const char *supervisor_trouble(const struct supervisor *supervisor)
+const char *supervisor_error(const struct supervisor *supervisor)
 {
     return supervisor->error;
 }

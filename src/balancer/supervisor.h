@@ -20,11 +20,11 @@ void supervisor_serve(struct supervisor *supervisor, const int *ports, size_t co
 void supervisor_close(struct supervisor *supervisor);
 
 /* Reaps balancers that have exited, and starts one if it is needed. Call it regularly. */
-void supervisor_tend(struct supervisor *supervisor);
+void supervisor_check(struct supervisor *supervisor);
 
 /* Returns why the balancer could not be started, or NULL. The text lasts until the next call on the
  * supervisor. */
-const char *supervisor_trouble(const struct supervisor *supervisor);
+const char *supervisor_error(const struct supervisor *supervisor);
 
 /* Kills the run's balancers, and waits up to a second for the port to be free. */
 void supervisor_kill(struct supervisor *supervisor);

@@ -53,7 +53,7 @@ static int check_claim(const struct volume_session *visit, bool is_known, struct
     if (err->kind != ERR_NOT_FOUND)
         return -1;
     AUTO_FREE char *absence = xasprintf("the namespace \"%s\" has no claim \"%s\"",
-                                        kube_place(visit->kube)->namespace, volume->claim);
+                                        kube_target(visit->kube)->namespace, volume->claim);
     if (is_known)
         return error_set(err, ERR_INVALID, "%s; %s", absence,
                          volume->nfs_server ? "`drover setup` makes it" : "create it");

@@ -28,7 +28,7 @@ int redis_resolve(const char *host, struct strlist *addresses, struct error *err
     struct addrinfo *found;
     int code = getaddrinfo(host, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &found);
     if (code != 0)
-        return redis_error_unreached(gai_strerror(code), err);
+        return redis_error_unreachable(gai_strerror(code), err);
     for (const struct addrinfo *at = found; at; at = at->ai_next) {
         char text[NI_MAXHOST];
         if (getnameinfo(at->ai_addr, at->ai_addrlen, text, sizeof(text), NULL, 0, NI_NUMERICHOST) ==
@@ -36,7 +36,7 @@ int redis_resolve(const char *host, struct strlist *addresses, struct error *err
             strlist_add(addresses, text);
     }
     freeaddrinfo(found);
-    return addresses->len > 0 ? 0 : redis_error_unreached("its name has no address", err);
+    return addresses->len > 0 ? 0 : redis_error_unreachable("its name has no address", err);
 }
 
 static void fail(struct redis *redis, const struct error *cause)
@@ -53,9 +53,9 @@ static void on_lost(const redisAsyncContext *context, int status)
     struct redis *redis = context->data;
     struct error err;
     if (context->err == REDIS_ERR_PROTOCOL)
-        redis_error_stranger(&err);
+        redis_error_not_redis(&err);
     else
-        redis_error_unreached(context->err ? context->errstr : "the connection was closed", &err);
+        redis_error_unreachable(context->err ? context->errstr : "the connection was closed", &err);
     fail(redis, &err);
     redis->context = NULL;
 }
@@ -106,7 +106,7 @@ static void on_answer(redisAsyncContext *context, void *data, void *unused)
     if (!check_reply(context, reply, false))
         return;
     if (!is_answer(reply)) {
-        redis_error_stranger(&err);
+        redis_error_not_redis(&err);
         fail(redis, &err);
         return;
     }

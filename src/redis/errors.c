@@ -35,12 +35,12 @@ static const struct {
     { "max number of clients", ERR_TRANSIENT, false, "it has too many clients" },
 };
 
-int redis_error_unreached(const char *cause, struct error *err)
+int redis_error_unreachable(const char *cause, struct error *err)
 {
     return error_set(err, ERR_NOT_FOUND, "it cannot be reached (%s)", cause);
 }
 
-int redis_error_stranger(struct error *err)
+int redis_error_not_redis(struct error *err)
 {
     return error_set(err, ERR_DENIED,
                      "what answers there is not Redis; check the port in items.redis");

@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 
-int redis_error_unreached(const char *cause, struct error *err);
+int redis_error_unreachable(const char *cause, struct error *err);
 
 /* For a server that answers, but not in the Redis protocol. */
-int redis_error_stranger(struct error *err);
+int redis_error_not_redis(struct error *err);
 
 /* For an error reply. A reply to a login is never quoted, since it can repeat the password. */
 int redis_error_from_reply(const char *reply, bool is_login, struct error *err);

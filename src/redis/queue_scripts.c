@@ -7,8 +7,8 @@
 /* A take stops adding items once its answer has this many bytes. */
 #define TAKE_BYTES (4 * MIB)
 
-/* Redis does not roll back a script that fails halfway. So script_survey() checks beforehand what
- * it can, and an item is deleted from the hash only once it is stored elsewhere. */
+/* Redis does not roll back a script that fails halfway. So redis_script_list_held() checks
+ * beforehand what it can, and an item is deleted from the hash only once it is stored elsewhere. */
 
 #define PRELUDE                                                                                    \
     "local list, dead, held = KEYS[1], KEYS[2], KEYS[3]\n"                                         \
@@ -95,7 +95,7 @@ static const char close_script[] = PRELUDE_WITH_SERIAL_CHECK "redis.call('DEL', 
                                                              "last = -1\n"
                                                              "return answer()\n";
 
-char *script_hash_key(const char *key, const char *run_id)
+char *redis_queue_hash_key(const char *key, const char *run_id)
 {
     return xasprintf("%s:drover:%s", key, run_id);
 }
@@ -105,7 +105,7 @@ static void add_number(int64_t number, struct strlist *command)
     strlist_addf(command, "%" PRId64, number);
 }
 
-static void start_command(const struct script_target *target, const char *script,
+static void start_command(const struct redis_queue *target, const char *script,
                           struct strlist *command)
 {
     strlist_add(command, "EVAL");
@@ -113,58 +113,58 @@ static void start_command(const struct script_target *target, const char *script
     strlist_add(command, "3");
     strlist_add(command, target->key);
     strlist_addf(command, "%s:dead", target->key);
-    strlist_push(command, script_hash_key(target->key, target->run_id));
+    strlist_push(command, redis_queue_hash_key(target->key, target->run_id));
     add_number(target->last_serial, command);
     add_number(ITEM_MAX_BYTES, command);
 }
 
-void script_survey(const struct script_target *target, int64_t known_serial,
-                   struct strlist *command)
+void redis_script_list_held(const struct redis_queue *target, int64_t known_serial,
+                            struct strlist *command)
 {
     start_command(target, list_held_script, command);
     add_number(known_serial, command);
 }
 
-void script_take(const struct script_target *target, int64_t count, struct strlist *command)
+void redis_script_take(const struct redis_queue *target, int64_t count, struct strlist *command)
 {
     start_command(target, take_script, command);
     add_number(count, command);
     add_number(TAKE_BYTES, command);
 }
 
-void script_restore(const struct script_target *target, int64_t last_serial,
-                    struct strlist *command)
+void redis_script_restore(const struct redis_queue *target, int64_t last_serial,
+                          struct strlist *command)
 {
     start_command(target, restore_script, command);
     add_number(last_serial, command);
 }
 
-void script_settle(const struct script_target *target, struct strlist *command)
+void redis_script_release(const struct redis_queue *target, struct strlist *command)
 {
     start_command(target, release_script, command);
 }
 
-void script_close(const struct script_target *target, struct strlist *command)
+void redis_script_close(const struct redis_queue *target, struct strlist *command)
 {
     start_command(target, close_script, command);
 }
 
-void script_add_item(int64_t serial, const char *text, struct strlist *command)
+void redis_script_add_item(int64_t serial, const char *text, struct strlist *command)
 {
     add_number(serial, command);
     strlist_add(command, text);
 }
 
-void script_add_move(int64_t serial, enum script_move move, const char *text,
-                     struct strlist *command)
+void redis_script_add_move(int64_t serial, enum redis_move move, const char *text,
+                           struct strlist *command)
 {
     static const char *const names[] = {
-        [MOVE_DROP] = "drop",
-        [MOVE_BURY] = "bury",
-        [MOVE_RETURN] = "return",
-        [MOVE_UNBURY] = "unbury",
+        [REDIS_MOVE_DROP] = "drop",
+        [REDIS_MOVE_DEAD_LETTER] = "bury",
+        [REDIS_MOVE_REQUEUE] = "return",
+        [REDIS_MOVE_REMOVE_DEAD_LETTER] = "unbury",
     };
     add_number(serial, command);
     strlist_add(command, names[move]);
-    strlist_add(command, move == MOVE_UNBURY ? text : "");
+    strlist_add(command, move == REDIS_MOVE_REMOVE_DEAD_LETTER ? text : "");
 }

@@ -111,7 +111,7 @@ static void feed_survey(const struct parts *parts)
     assert(lines.len >= 2);
     rbac_in_rules(json_at(seen, "rules"), "apps", "deployments/scale", "patch");
     if (json_is_object(coordinator))
-        pod_merge_over(worker, coordinator);
+        pod_merge(worker, coordinator);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -107,7 +107,7 @@ static struct kube *open_client(const struct parts *parts)
     struct error err;
     input = parts;
     taken = 0;
-    if (kube_open(&(struct kube_place){ .files = "/usual" }, &kube, &err) < 0)
+    if (kube_open(&(struct kube_target){ .files = "/usual" }, &kube, &err) < 0)
         abort();
     return kube;
 }
@@ -117,7 +117,7 @@ static void feed_kubeconfig(const struct parts *parts)
     AUTO(rest_config_free) struct rest_config config = { 0 };
     struct error err;
     input = parts;
-    if (rest_config_load(&(struct kube_place){ .files = "/0:/1" }, &config, &err) < 0) {
+    if (rest_config_load(&(struct kube_target){ .files = "/0:/1" }, &config, &err) < 0) {
         assert(err.kind == ERR_INVALID);
         return;
     }
@@ -178,7 +178,7 @@ static void feed_watch(const struct parts *parts)
     const struct kube_watcher watcher = { on_list, on_change, on_trouble, NULL };
     struct kube_watch *watch;
     struct error err;
-    if (kube_watch_start(kube, &kube_pods, (struct kube_filter){ 0 }, &watcher, &watch, &err) < 0)
+    if (kube_watch_start(kube, &kube_pods, (struct kube_selector){ 0 }, &watcher, &watch, &err) < 0)
         abort();
     kube_watch_stop(watch);
 }
@@ -189,7 +189,7 @@ static void feed_forward(const struct parts *parts)
     AUTO(kube_close) struct kube *kube = open_client(parts);
     AUTO_FD int fd = -1;
     struct error err;
-    if (kube_forward(kube, "pod", 1, &fd, &err) < 0)
+    if (kube_port_forward(kube, "pod", 1, &fd, &err) < 0)
         return;
     char block[4 * KIB];
     size_t total = 0;

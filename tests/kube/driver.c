@@ -60,7 +60,7 @@ static void on_trouble(void *context, const struct error *failure)
 
 static int open_client(struct driver *driver, const json_t *call, json_t **out, struct error *err)
 {
-    const struct kube_place wanted = {
+    const struct kube_target wanted = {
         .files = json_get_text(call, "files"),
         .context = json_get_text(call, "context"),
         .namespace = json_get_text(call, "namespace"),
@@ -68,7 +68,7 @@ static int open_client(struct driver *driver, const json_t *call, json_t **out, 
     kube_close(STEAL(driver->kube));
     if (kube_open(&wanted, &driver->kube, err) < 0)
         return -1;
-    const struct kube_place *target = kube_place(driver->kube);
+    const struct kube_target *target = kube_target(driver->kube);
     *out = json_pack("{ss ss ss ss}", "files", target->files, "context", target->context,
                      "namespace", target->namespace, "server", target->server);
     return 0;
@@ -78,7 +78,7 @@ static int open_client(struct driver *driver, const json_t *call, json_t **out, 
 static int forward(const struct driver *driver, const char *pod, int port, struct error *err)
 {
     AUTO_FD int fd = -1;
-    if (kube_forward(driver->kube, pod, port, &fd, err) < 0)
+    if (kube_port_forward(driver->kube, pod, port, &fd, err) < 0)
         return -1;
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fd))] = { 0 };
     struct msghdr message = {
@@ -135,7 +135,8 @@ static int perform(struct driver *driver, const json_t *call, json_t **out, stru
     const struct kube_kind *kind = kube_kind_named(json_get_text(call, "kind"));
     const char *name = json_get_text(call, "name");
     const json_t *body = json_object_get(call, "body");
-    struct kube_filter selector = { json_get_text(call, "labels"), json_get_text(call, "fields") };
+    struct kube_selector selector = { json_get_text(call, "labels"),
+                                      json_get_text(call, "fields") };
 
     if (text_equal(verb, "open"))
         return open_client(driver, call, out, err);
@@ -148,7 +149,7 @@ static int perform(struct driver *driver, const json_t *call, json_t **out, stru
     if (text_equal(verb, "create"))
         return kube_create(driver->kube, body, out, err);
     if (text_equal(verb, "rehearse"))
-        return kube_rehearse(driver->kube, body, out, err);
+        return kube_create_dry_run(driver->kube, body, out, err);
     if (text_equal(verb, "apply"))
         return kube_apply(driver->kube, body, out, err);
     if (text_equal(verb, "patch"))

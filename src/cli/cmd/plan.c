@@ -293,7 +293,7 @@ static int plan(const struct command_line *line, struct error *err)
     AUTO_JSON json_t *build = NULL;
     if (run_request_read(&options->request, &run_request, err) < 0 ||
         item_count_take(&run_request, shown, &item_count, err) < 0 ||
-        image_build_foresee(&run_request, &build, err) < 0)
+        image_build_plan(&run_request, &build, err) < 0)
         return -1;
     struct spec *spec = run_request.spec;
     struct backend_config config = { .spec = spec,

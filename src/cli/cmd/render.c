@@ -82,7 +82,7 @@ static char *choose_namespace(const struct spec *spec, const char *name)
     if (!rendered_is_plain(spec))
         return NULL;
     return xstrdup(
-        kubernetes_connect(spec, &kube, &no_kubeconfig) == 0 ? kube_place(kube)->namespace : name);
+        kubernetes_connect(spec, &kube, &no_kubeconfig) == 0 ? kube_target(kube)->namespace : name);
 }
 
 /* Nothing in them may depend on where the file lies. */
@@ -151,7 +151,7 @@ static void advise(const struct cluster_run *run, const struct spec *spec, const
             STYLE_YELLOW, "warning: ",
             "your folder is not in the image, since the profile has no `registry` to build "
             "for; if the command needs none of it, set `workdir: .`");
-    rendered_list_given(spec, &keys);
+    rendered_list_secret_keys(spec, &keys);
     for (size_t i = 0; i < keys.len; i++)
         buf_addf(&command, " --from-literal=%s=\"$%s\"", keys.items[i], keys.items[i]);
     if (keys.len > 0)
@@ -178,7 +178,7 @@ static int render(const struct command_line *line, struct error *err)
     AUTO_FREE char *name = options->name
                                ? xstrdup(options->name)
                                : home_slug(run_request_title(&options->request, &run_request));
-    if (check_name(name, err) < 0 || image_build_draft(&run_request, err) < 0)
+    if (check_name(name, err) < 0 || image_build_if_wanted(&run_request, err) < 0)
         return -1;
 
     /* The same name gives the same objects, so that applying them again is an update. */

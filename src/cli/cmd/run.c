@@ -65,7 +65,7 @@ static int start(const struct run_options *options, struct run_request *run_requ
                            run_request->spec->kind == SPEC_SERVICE };
     struct run_handle *handle;
     if (item_count_take(run_request, 0, &item_count, err) < 0 ||
-        image_build_draft(run_request, err) < 0 ||
+        image_build_if_wanted(run_request, err) < 0 ||
         run_handle_claim(run_request->spec, &run, &handle, err) < 0)
         return -1;
     AUTO(client_close) struct client *client = client_new(handle);

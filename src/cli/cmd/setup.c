@@ -41,8 +41,8 @@ static int print_objects(const struct setup_options *options, const struct spec 
     AUTO(kube_close) struct kube *kube = NULL;
     if (!spec->cluster.namespace && kubernetes_connect(spec, &kube, err) < 0)
         return error_wrap(err, "find a namespace, since the profile sets no `namespace`");
-    AUTO_JSON json_t *objects =
-        namespace_setup_objects(spec, kube ? kube_place(kube)->namespace : spec->cluster.namespace);
+    AUTO_JSON json_t *objects = namespace_setup_objects(spec, kube ? kube_target(kube)->namespace
+                                                                   : spec->cluster.namespace);
     yaml_writer_print_objects(objects, options->json);
     return 0;
 }
@@ -75,7 +75,7 @@ static int lay_object(struct kube *kube, const json_t *object, json_t *outcomes,
     return 0;
 }
 
-static void print_outcomes(const struct kube_place *place, const json_t *outcomes)
+static void print_outcomes(const struct kube_target *place, const json_t *outcomes)
 {
     AUTO(text_table_free) struct text_table table = { 0 };
     for (size_t i = 0; i < json_array_size(outcomes); i++) {
@@ -100,7 +100,7 @@ static int lay_objects(const struct setup_options *options, const struct spec *s
     AUTO(kube_close) struct kube *kube = NULL;
     if (kubernetes_connect(spec, &kube, err) < 0)
         return -1;
-    const struct kube_place *place = kube_place(kube);
+    const struct kube_target *place = kube_target(kube);
     AUTO_JSON json_t *objects = namespace_setup_objects(spec, place->namespace);
     AUTO_JSON json_t *outcomes = json_array();
     size_t undone = 0;

@@ -207,13 +207,13 @@ int image_build_and_report(struct run_request *run_request, json_t **out, struct
     return 0;
 }
 
-int image_build_draft(struct run_request *run_request, struct error *err)
+int image_build_if_wanted(struct run_request *run_request, struct error *err)
 {
     AUTO_JSON json_t *unused = NULL;
     return run_request->spec->build.wanted ? image_build_and_report(run_request, &unused, err) : 0;
 }
 
-int image_build_foresee(struct run_request *run_request, json_t **out, struct error *err)
+int image_build_plan(struct run_request *run_request, json_t **out, struct error *err)
 {
     struct spec *spec = run_request->spec;
     const struct spec_build *build = &spec->build;

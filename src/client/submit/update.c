@@ -109,7 +109,7 @@ static int renew_image(const struct update *update, struct error *err)
 {
     bool is_due = update->cause == UPDATE_RERUN || update->options->reread ||
                   image_build_differs(update->current->spec, update->run_request->spec);
-    return is_due ? image_build_draft(update->run_request, err) : 0;
+    return is_due ? image_build_if_wanted(update->run_request, err) : 0;
 }
 
 int update_check(struct update *update, struct error *err)

@@ -184,7 +184,7 @@ static void give_up(struct redis_feed *self)
     self->gave_up = true;
     if (!run->in_redis)
         return;
-    AUTO_FREE char *key = script_hash_key(self->talk.target.key, run->id);
+    AUTO_FREE char *key = redis_queue_hash_key(self->talk.target.key, run->id);
     AUTO(buf_free) struct buf reason = { 0 };
     if (run->reason)
         buf_addf(&reason, "%s. ", run->reason);
@@ -290,5 +290,5 @@ char *redis_feed_holding(const struct coordinator *coordinator)
     const struct run_record *run = &coordinator->engine.run;
     bool may_hold = run->in_redis || (coordinator->backend && spec->kind == SPEC_QUEUE &&
                                       spec->items.from == ITEMS_REDIS);
-    return may_hold ? script_hash_key(spec->items.redis.key, run->id) : NULL;
+    return may_hold ? redis_queue_hash_key(spec->items.redis.key, run->id) : NULL;
 }

@@ -23,12 +23,12 @@ static void ask_to_open(struct redis_protocol *talk, struct strlist *command)
 {
     struct engine *engine = &talk->coordinator->engine;
     talk->due_serial = engine->run.last_serial;
-    script_restore(&talk->target, talk->due_serial, command);
+    redis_script_restore(&talk->target, talk->due_serial, command);
     for (size_t i = 0; i < engine->redis_items.len; i++) {
         const struct item_record *row = &engine->redis_items.items[i].row;
         if (!row->settled && row->disposition != DISPOSITION_REFUSED &&
             row->disposition != DISPOSITION_REVIVED)
-            script_add_item(row->serial, row->text, command);
+            redis_script_add_item(row->serial, row->text, command);
     }
     engine->run.in_redis = true;
     engine->dirty = true;
@@ -47,7 +47,7 @@ static bool add_forgotten_item(void *context, void *record)
     const struct item_record *row = record;
     if (row->serial <= retaking->last_serial && row->disposition != DISPOSITION_RETURNED &&
         row->disposition != DISPOSITION_REFUSED)
-        script_add_item(row->serial, row->text, retaking->command);
+        redis_script_add_item(row->serial, row->text, retaking->command);
     return row->serial < retaking->last_serial;
 }
 
@@ -56,13 +56,13 @@ static int ask_to_retake(struct redis_protocol *talk, struct strlist *command, s
     struct coordinator *coordinator = talk->coordinator;
     int64_t after = talk->target.last_serial;
     talk->due_serial = MIN(after + RETAKE_ITEMS, coordinator->engine.run.last_serial);
-    script_restore(&talk->target, talk->due_serial, command);
+    redis_script_restore(&talk->target, talk->due_serial, command);
     durability_save(coordinator);
     return store_query(coordinator->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
                        add_forgotten_item, &(struct retaking){ talk->due_serial, command }, err);
 }
 
-static enum script_move move_for(enum item_disposition disposition)
+static enum redis_move move_for(enum item_disposition disposition)
 {
     switch (disposition) {
     case DISPOSITION_OPEN:
@@ -70,25 +70,25 @@ static enum script_move move_for(enum item_disposition disposition)
         break;
     case DISPOSITION_DEAD:
     case DISPOSITION_REFUSED:
-        return MOVE_BURY;
+        return REDIS_MOVE_DEAD_LETTER;
     case DISPOSITION_RETURNED:
-        return MOVE_RETURN;
+        return REDIS_MOVE_REQUEUE;
     case DISPOSITION_REVIVED:
-        return MOVE_UNBURY;
+        return REDIS_MOVE_REMOVE_DEAD_LETTER;
     }
-    return MOVE_DROP;
+    return REDIS_MOVE_DROP;
 }
 
 static void ask_to_settle(struct redis_protocol *talk, struct strlist *command)
 {
     const struct engine *engine = &talk->coordinator->engine;
     talk->settling_count = 0;
-    script_settle(&talk->target, command);
+    redis_script_release(&talk->target, command);
     for (size_t i = 0; i < engine->redis_items.len; i++) {
         const struct item_record *row = &engine->redis_items.items[i].row;
         if (!redis_items_is_due(engine, &engine->redis_items.items[i]))
             continue;
-        script_add_move(row->serial, move_for(row->disposition), row->text, command);
+        redis_script_add_move(row->serial, move_for(row->disposition), row->text, command);
         PUSH(talk->settling, talk->settling_count, row->serial);
     }
 }
@@ -137,7 +137,7 @@ int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish w
     case REDIS_PROTOCOL_NOTHING:
         break;
     case REDIS_PROTOCOL_SURVEY:
-        script_survey(&talk->target, talk->coordinator->engine.run.last_serial, command);
+        redis_script_list_held(&talk->target, talk->coordinator->engine.run.last_serial, command);
         break;
     case REDIS_PROTOCOL_OPEN:
         ask_to_open(talk, command);
@@ -148,12 +148,12 @@ int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish w
         ask_to_settle(talk, command);
         break;
     case REDIS_PROTOCOL_TAKE:
-        script_take(&talk->target, wish.lack, command);
+        redis_script_take(&talk->target, wish.lack, command);
         break;
     case REDIS_PROTOCOL_CLOSE:
         talk->opened = false;
         talk->due_serial = REDIS_NO_SERIAL;
-        script_close(&talk->target, command);
+        redis_script_close(&talk->target, command);
         break;
     }
     return 0;

@@ -20,7 +20,7 @@ enum redis_protocol_step {
 
 struct redis_protocol {
     struct coordinator *coordinator;
-    struct script_target target;
+    struct redis_queue target;
     bool surveyed;
     bool opened;     /* the run's hash has been seen, so its absence is a loss */
     int64_t backlog; /* the list's length, or UNCOUNTED */

@@ -120,7 +120,7 @@ static int listen_for_answer(struct redis_reconnect *line, int64_t now_ms,
     for (;; dial_next(line, now_ms)) {
         int result = redis_poll(line->redis, answer, err);
         if (result == 0 && line->command.len > 0 && now_ms >= line->deadline_ms)
-            result = redis_error_unreached("it does not answer", err);
+            result = redis_error_unreachable("it does not answer", err);
         if (result >= 0 || err->kind != ERR_NOT_FOUND || line->untried.len == 0)
             return result;
     }

@@ -32,8 +32,8 @@ struct kubernetes {
 
 int kubernetes_connect(const struct spec *spec, struct kube **out, struct error *err)
 {
-    struct kube_place place = { .context = spec->cluster.context,
-                                .namespace = spec->cluster.namespace };
+    struct kube_target place = { .context = spec->cluster.context,
+                                 .namespace = spec->cluster.namespace };
     return kube_open(&place, out, err);
 }
 
@@ -71,7 +71,7 @@ static void enrol(struct backend *backend, const struct worker_record *worker, b
     struct member *member = worker_cache_add(&self->cache, worker->id, clock_steady_ms());
     member->for_prepare = worker->for_prepare;
     member->memory_bytes = worker->memory_bytes;
-    member->insists_on_spot =
+    member->requires_spot =
         !worker->for_prepare && spot_insists(&self->market, self->spec, member->joined_ms);
     member->adopted = adopted;
     member->unlisted = adopted;
@@ -135,8 +135,8 @@ static struct seen observe_wait(struct kubernetes *self, struct member *member)
 {
     const char *obstacle = member->obstacle ? member->obstacle : self->cache.trouble;
     struct evidence evidence = member_evidence(member, self->spec, clock_steady_ms());
-    if (member->insists_on_spot && spot_gives_way(&self->market, &evidence, &member->unplaced_ms,
-                                                  clock_steady_ms(), &self->text)) {
+    if (member->requires_spot && spot_gives_way(&self->market, &evidence, &member->unplaced_ms,
+                                                clock_steady_ms(), &self->text)) {
         let_go(self, member);
         return (struct seen){ SEEN_GONE, buf_str(&self->text), .disrupted = true };
     }
@@ -260,7 +260,7 @@ static void kubernetes_describe_service(struct backend *backend, json_t *entry)
     struct kubernetes *self = (struct kubernetes *)backend;
     WITH_CACHE(&self->cache);
     fleet_report(&self->cache, &self->in_cluster->run,
-                 kube_place(self->in_cluster->kube)->namespace, clock_steady_ms(), entry);
+                 kube_target(self->in_cluster->kube)->namespace, clock_steady_ms(), entry);
 }
 
 /* The steward deletes whatever no worker owns. */

@@ -128,7 +128,7 @@ static int host_read_manifests(const struct coordinator_host *host, struct submi
         return error_set(err, ERR_INVALID,
                          "the run's ConfigMap and its Deployment are from different renderings; "
                          "apply all of the manifests again");
-    return rendered_read_papers(papers, out, err);
+    return rendered_read_submission(papers, out, err);
 }
 
 static int host_record_volume_dir(const struct coordinator_host *host, const char *run_id,

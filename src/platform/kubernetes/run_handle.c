@@ -91,7 +91,7 @@ static void cluster_add_replacement_advice(const struct run_handle *handle, pid_
     (void)pid;
     const struct cluster_handle *cluster = (const struct cluster_handle *)handle;
     buf_addf(out, "`kubectl delete pod %s --now -n %s` puts a new one in its place", cluster->pod,
-             kube_place(cluster->kube)->namespace);
+             kube_target(cluster->kube)->namespace);
 }
 
 static int cluster_read_summary(struct run_handle *handle, json_t **out, struct error *err)
@@ -165,7 +165,7 @@ static struct cluster_handle *cluster_new(struct kube *kube, const char *name, c
     cluster->run = (struct cluster_run){ cluster->handle.stored_name,
                                          arena_strdup(&cluster->arena, id), NULL };
     AUTO_FREE char *base = names_base(&cluster->run);
-    const struct kube_place *place = kube_place(kube);
+    const struct kube_target *place = kube_target(kube);
     cluster->handle.log =
         xasprintf("the log of deployment/%s in the namespace %s", base, place->namespace);
     cluster->handle.gate = xasprintf("%s %s %s", place->server, place->files, place->context);
@@ -193,7 +193,7 @@ static bool is_root(const json_t *object)
 static int list_roots(struct kube *kube, json_t **out, struct error *err)
 {
     if (kube_list(kube, &kube_config_maps,
-                  (struct kube_filter){ .labels = LABEL_PART "=" PART_ROOT }, out, err) < 0) {
+                  (struct kube_selector){ .labels = LABEL_PART "=" PART_ROOT }, out, err) < 0) {
         diagnose_refusal(err);
         return -1;
     }
@@ -279,7 +279,7 @@ int cluster_site_claim(const struct spec *spec, const struct new_run *run, struc
 
     AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
     if (cluster_service_check_name(kube, spec, claim.name, err) < 0 ||
-        remote_ref_write(claim.dir, kube_place(kube), id, err) < 0) {
+        remote_ref_write(claim.dir, kube_target(kube), id, err) < 0) {
         fs_discard(claim.dir);
         return -1;
     }
@@ -313,7 +313,7 @@ static char *remember(const struct kube *kube, const json_t *root, const struct 
     if (is_new && run_names_claim_exactly(name_of(root), &claim, &err) < 0)
         return NULL;
     bool is_written = (!is_new || run_origin_write(claim.dir, origin, &err) == 0) &&
-                      remote_ref_write(claim.dir, kube_place(kube), id_of(root), &err) == 0;
+                      remote_ref_write(claim.dir, kube_target(kube), id_of(root), &err) == 0;
     if (is_written || !is_new)
         return STEAL(claim.dir);
     fs_discard(claim.dir);
@@ -355,7 +355,7 @@ int cluster_site_find(const struct spec *profile, const struct run_query *query,
         run_names_choose(&catalog, query, &run, err) < 0)
         return -1;
     if (!run)
-        return refuse_unknown(profile, kube_place(kube)->namespace, &catalog, query->name, err);
+        return refuse_unknown(profile, kube_target(kube)->namespace, &catalog, query->name, err);
     const json_t *root = json_array_get(roots, (size_t)(run - catalog.runs));
     if (check_format(root, err) < 0)
         return -1;

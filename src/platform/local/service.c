@@ -62,7 +62,7 @@ void service_set_replicas(struct service *service, const struct desired_replicas
 
 void service_describe(const struct service *service, json_t *entry)
 {
-    const char *trouble = supervisor_trouble(service->supervisor);
+    const char *trouble = supervisor_error(service->supervisor);
     json_object_set_new(entry, "address", json_string("127.0.0.1"));
     json_object_set_new(entry, "port", json_integer(service->port));
     if (trouble)
@@ -76,7 +76,7 @@ void service_tidy(struct service *service)
 
 void service_tend(struct service *service)
 {
-    supervisor_tend(service->supervisor);
+    supervisor_check(service->supervisor);
 }
 
 void service_free(struct service *service)

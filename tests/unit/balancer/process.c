@@ -285,7 +285,7 @@ TEST(a_new_supervisor_adopts_the_balancer_and_restarts_it)
     assert_int_equal(find_balancer(fixture.service.port), first);
 
     kill(first, SIGKILL);
-    UNTIL((supervisor_tend(fixture.supervisor),
+    UNTIL((supervisor_check(fixture.supervisor),
            kill(first, 0) < 0 && find_balancer(fixture.service.port)));
     assert_reaches(fixture.service, fixture.a);
 }
@@ -311,9 +311,9 @@ TEST(a_port_in_use_is_an_error_until_it_is_free)
 {
     AUTO_FD int other_listener = loopback_listen(fixture.service.port);
     serve_a();
-    assert_contains(supervisor_trouble(fixture.supervisor), "Address already in use");
+    assert_contains(supervisor_error(fixture.supervisor), "Address already in use");
     fd_close(&other_listener);
-    UNTIL((supervisor_tend(fixture.supervisor), !supervisor_trouble(fixture.supervisor)));
+    UNTIL((supervisor_check(fixture.supervisor), !supervisor_error(fixture.supervisor)));
     assert_reaches(fixture.service, fixture.a);
 }
 

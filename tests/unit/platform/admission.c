@@ -13,16 +13,16 @@ struct kube {
     enum error_kind kind;
 };
 
-int kube_rehearse(struct kube *kube, const json_t *object, json_t **out, struct error *err)
+int kube_create_dry_run(struct kube *kube, const json_t *object, json_t **out, struct error *err)
 {
     assert_json(json_at(object, "kind"), "'Pod'");
     assert_null(out);
     return *kube->refusals ? error_set(err, kube->kind, "%s", *kube->refusals++) : 0;
 }
 
-const struct kube_place *kube_place(const struct kube *kube)
+const struct kube_target *kube_target(const struct kube *kube)
 {
-    static const struct kube_place place = { .namespace = "ml" };
+    static const struct kube_target place = { .namespace = "ml" };
     (void)kube;
     return &place;
 }
@@ -38,7 +38,7 @@ TEST(refusals_reveal_the_namespace_policy)
     static const struct {
         int64_t worker;
         const char *refusals[3];
-        struct demands demands;
+        struct pod_policy pod_policy;
     } cases[] = {
         { 1, { NULL }, { 0 } },
         { 1,
@@ -65,11 +65,11 @@ TEST(refusals_reveal_the_namespace_policy)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct kube kube = { cases[i].refusals, ERR_DENIED };
         struct pod_plan plan = plan_for(spec, cases[i].worker);
-        enum admission admission = ADMISSION_LATER;
+        enum admission admission = ADMISSION_QUOTA_FULL;
         AUTO(buf_free) struct buf why = { 0 };
-        assert_ok(admission_fit(&kube, &plan, &admission, &why, &err));
-        assert_int_equal(admission, ADMISSION_OPEN);
-        assert_memory_equal(&plan.demands, &cases[i].demands, sizeof(plan.demands));
+        assert_ok(admission_check(&kube, &plan, &admission, &why, &err));
+        assert_int_equal(admission, ADMISSION_ALLOWED);
+        assert_memory_equal(&plan.pod_policy, &cases[i].pod_policy, sizeof(plan.pod_policy));
     }
 }
 
@@ -83,10 +83,10 @@ TEST(a_quota_that_is_used_up_only_delays)
     AUTO(spec_free) struct spec *spec = cluster_spec(NULL);
     struct kube kube = { refusals, ERR_DENIED };
     struct pod_plan plan = plan_for(spec, 1);
-    enum admission admission = ADMISSION_OPEN;
+    enum admission admission = ADMISSION_ALLOWED;
     AUTO(buf_free) struct buf why = { 0 };
-    assert_ok(admission_fit(&kube, &plan, &admission, &why, &err));
-    assert_int_equal(admission, ADMISSION_LATER);
+    assert_ok(admission_check(&kube, &plan, &admission, &why, &err));
+    assert_int_equal(admission, ADMISSION_QUOTA_FULL);
     assert_contains(buf_str(&why), "quota \"team\" (limits.cpu=2, pods=4) is used up");
 }
 
@@ -147,7 +147,7 @@ TEST(a_final_refusal_names_its_cause)
         struct pod_plan plan = plan_for(spec, 1);
         enum admission admission;
         AUTO(buf_free) struct buf why = { 0 };
-        assert_fails(admission_fit(&kube, &plan, &admission, &why, &err), cases[i].kind,
+        assert_fails(admission_check(&kube, &plan, &admission, &why, &err), cases[i].kind,
                      cases[i].message);
     }
 }

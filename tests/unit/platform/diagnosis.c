@@ -49,7 +49,7 @@ static void check(const struct example *example,
     AUTO_JSON json_t *seen = json_load_file(path, 0, NULL);
     assert_non_null(seen);
     AUTO_JSON json_t *change = loose_json(example->change ? example->change : "{}");
-    pod_merge_over(seen, change);
+    pod_merge(seen, change);
 
     AUTO(spec_free) struct spec *spec = cluster_spec(example->keys);
     struct evidence evidence = {

@@ -18,7 +18,7 @@ TEST(an_image_is_pinned_only_to_a_digest_of_its_own_repository)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct spec spec = { .cluster.image = cases[i][0] };
-        AUTO_FREE char *pinned = image_pinning_name_image(&spec, cases[i][1]);
+        AUTO_FREE char *pinned = image_pinning_pinned_name(&spec, cases[i][1]);
         assert_string_equal(pinned ? pinned : "none", cases[i][2] ? cases[i][2] : "none");
     }
 }
@@ -30,7 +30,7 @@ TEST(an_image_that_may_not_be_pulled_keeps_its_tag)
     struct spec_input input = { "a.yaml", text, strlen(text), .profile.name = "kube" };
     AUTO(spec_free) struct spec *spec = NULL;
     assert_ok(spec_parse(&input, &spec, &err));
-    assert_null(image_pinning_name_image(spec, "docker.io/team/a@sha256:1"));
+    assert_null(image_pinning_pinned_name(spec, "docker.io/team/a@sha256:1"));
 }
 
 int main(void)

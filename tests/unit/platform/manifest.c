@@ -54,8 +54,9 @@ TEST(the_root_owns_all_but_itself)
     AUTO_JSON json_t *objects =
         json_pack("[o, o, o, o, o, o]", manifest_agent(&digits, (struct bytes){ "x", 1 }),
                   manifest_secret(&digits, &(struct strlist){ 0 }), manifest_claim(&digits, spec),
-                  manifest_service(&digits), build(manifest_deployment, coordinator, NULL),
-                  build(manifest_job, worker, NULL));
+                  manifest_coordinator_service(&digits),
+                  build(manifest_coordinator_deployment, coordinator, NULL),
+                  build(manifest_worker_job, worker, NULL));
     AUTO_JSON json_t *account = manifest_account(&digits, false);
     json_array_extend(objects, account);
     assert_int_equal(json_array_size(objects), 9);
@@ -111,7 +112,8 @@ TEST(only_the_shared_account_may_patch_any_run)
 
 TEST(a_worker_is_one_pod_without_access_to_the_api)
 {
-    AUTO_JSON json_t *job = build(manifest_job, worker, "kueue_queue: team\nsecrets: [HF_TOKEN]");
+    AUTO_JSON json_t *job =
+        build(manifest_worker_job, worker, "kueue_queue: team\nsecrets: [HF_TOKEN]");
     const json_t *pod = json_at(job, "spec.template");
     assert_json(json_at(job, "metadata.name"), "'drover-digits-01234567-w3'");
     assert_json(json_at(job, "spec.backoffLimit"), "0");
@@ -131,8 +133,8 @@ TEST(a_worker_is_one_pod_without_access_to_the_api)
 
 TEST(the_coordinator_gets_nothing_that_is_meant_for_tasks)
 {
-    AUTO_JSON json_t *plain = build(manifest_deployment, coordinator, NULL);
-    AUTO_JSON json_t *rich = build(manifest_deployment, coordinator,
+    AUTO_JSON json_t *plain = build(manifest_coordinator_deployment, coordinator, NULL);
+    AUTO_JSON json_t *rich = build(manifest_coordinator_deployment, coordinator,
                                    "resources: {gpu: 1, gpu_type: l4, spot: true, memory: 9Gi}\n"
                                    "secrets: [HF_TOKEN]\nkueue_queue: team\n"
                                    "volumes: {data: {mount: /data, claim: sets}}\n"
@@ -147,7 +149,7 @@ TEST(the_coordinator_gets_nothing_that_is_meant_for_tasks)
 
 TEST(a_dry_run_pod_needs_none_of_the_runs_objects)
 {
-    AUTO_JSON json_t *pod = build(manifest_pod, coordinator, NULL);
+    AUTO_JSON json_t *pod = build(manifest_dry_run_pod, coordinator, NULL);
     assert_json(json_at(pod, "kind"), "'Pod'");
     assert_null(json_at(pod, "metadata.ownerReferences"));
     assert_null(json_at(pod, "spec.serviceAccountName"));
@@ -177,12 +179,12 @@ TEST(workers_request_what_the_spec_or_the_namespace_requires)
           "{'example.com/fpga': '1'}",
           true },
         { "resources: {cpu: 4}",
-          { .worker = 1, .demands = { .cpu = true, .memory = true } },
+          { .worker = 1, .pod_policy = { .cpu = true, .memory = true } },
           "{'cpu': '4', 'memory': '2Gi'}",
           true },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_JSON json_t *pod = build(manifest_pod, cases[i].plan, cases[i].keys);
+        AUTO_JSON json_t *pod = build(manifest_dry_run_pod, cases[i].plan, cases[i].keys);
         assert_json(json_at(container_of(pod), "resources.limits"), cases[i].limits);
         assert_json(json_at(container_of(pod), "resources.requests"), cases[i].limits);
         assert_int_equal(variable(pod, "NVIDIA_VISIBLE_DEVICES") != NULL, cases[i].hides_gpus);
@@ -205,7 +207,7 @@ TEST(a_worker_holds_a_share_for_each_of_its_tasks)
           "{'cpu': '500m', 'memory': '1Gi', 'ephemeral-storage': '2Gi'}" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_JSON json_t *pod = build(manifest_pod, cases[i].plan,
+        AUTO_JSON json_t *pod = build(manifest_dry_run_pod, cases[i].plan,
                                       "items: {list: [a]}\n"
                                       "resources: {gpu: 0.25, gpu_resource: nvidia.com/mig-1g.5gb,"
                                       " cpu: 0.5, memory: 1Gi, disk: 2Gi}");
@@ -216,7 +218,7 @@ TEST(a_worker_holds_a_share_for_each_of_its_tasks)
 TEST(a_replica_is_probed_and_has_time_to_drain)
 {
     const struct pod_plan replica = { .worker = PLAN_REPLICA, .revision = 4, .edition = 2 };
-    AUTO_JSON json_t *pod = build(manifest_pod, replica,
+    AUTO_JSON json_t *pod = build(manifest_dry_run_pod, replica,
                                   "serve: {port: 81, ready: /up, drain: 1500ms}\nsecrets: [KEY]\n"
                                   "pod: {spec: {containers: [{ports: [{containerPort: 9}]}]}}");
     assert_json(json_at(container_of(pod), "ports"),
@@ -227,7 +229,7 @@ TEST(a_replica_is_probed_and_has_time_to_drain)
     assert_json(json_at(pod, "metadata.labels." LABEL_REVISION), "'4'");
     assert_json(json_at(variable(pod, "KEY"), "valueFrom.secretKeyRef.key"), "'secret.2.KEY'");
 
-    AUTO_JSON json_t *plain = build(manifest_pod, replica, "serve: {port: 81}");
+    AUTO_JSON json_t *plain = build(manifest_dry_run_pod, replica, "serve: {port: 81}");
     assert_json(json_at(container_of(plain), "readinessProbe.tcpSocket"), "{'port': 'serve'}");
 }
 
@@ -246,14 +248,14 @@ TEST(the_coordinator_of_a_service_may_change_only_its_own_deployment)
 TEST(no_pod_changes_the_owner_of_a_shared_volume)
 {
     const char *keys = "volumes: {d: {mount: /d, claim: sets, nfs: 'h:/x'}}\nstorage: {volume: d}";
-    AUTO_JSON json_t *init_pod = build(manifest_forerunner, coordinator, keys);
+    AUTO_JSON json_t *init_pod = build(manifest_claim_init_pod, coordinator, keys);
     assert_non_null(json_at(init_pod, "spec.securityContext.fsGroup"));
     assert_null(volume_at(init_pod, POD_VOLUME_DIR));
 
     const struct pod_plan helper_plan = { .volume_helper_of =
                                               &(struct spec_volume){ .claim = "sets" } };
-    AUTO_JSON json_t *coordinator_pod = build(manifest_pod, coordinator, keys);
-    AUTO_JSON json_t *volume_helper = build(manifest_pod, helper_plan, keys);
+    AUTO_JSON json_t *coordinator_pod = build(manifest_dry_run_pod, coordinator, keys);
+    AUTO_JSON json_t *volume_helper = build(manifest_dry_run_pod, helper_plan, keys);
     const json_t *pods[] = { coordinator_pod, volume_helper };
     for (size_t i = 0; i < ARRAY_LEN(pods); i++) {
         assert_null(json_at(pods[i], "spec.securityContext.fsGroup"));
@@ -266,7 +268,7 @@ TEST(no_pod_changes_the_owner_of_a_shared_volume)
 TEST(a_claim_that_is_mounted_twice_is_one_volume)
 {
     AUTO_JSON json_t *pod =
-        build(manifest_pod, worker,
+        build(manifest_dry_run_pod, worker,
               "volumes: {a: {mount: /a, claim: sets}, b: {mount: /b, nfs: 'h:/x'},"
               " c: {mount: /c, claim: sets}}");
     assert_json(json_at(volume_at(pod, "/a"), "persistentVolumeClaim"), "{'claimName': 'sets'}");
@@ -277,7 +279,7 @@ TEST(a_claim_that_is_mounted_twice_is_one_volume)
 TEST(the_restricted_policy_keeps_the_coordinators_group)
 {
     AUTO_JSON json_t *pod =
-        build(manifest_pod, (struct pod_plan){ .demands.restricted = true }, NULL);
+        build(manifest_dry_run_pod, (struct pod_plan){ .pod_policy.restricted = true }, NULL);
     assert_json(json_at(pod, "spec.securityContext"),
                 "{'runAsNonRoot': true, 'runAsUser': 1000, 'runAsGroup': 1000, 'fsGroup': 1000,"
                 " 'fsGroupChangePolicy': 'OnRootMismatch',"
@@ -290,7 +292,7 @@ TEST(the_restricted_policy_keeps_the_coordinators_group)
 TEST(the_override_comes_last_but_cannot_remove_the_labels)
 {
     AUTO_JSON json_t *pod =
-        build(manifest_pod, worker,
+        build(manifest_dry_run_pod, worker,
               "pod: {metadata: {labels: null}, spec: {restartPolicy: Always,"
               " containers: [{image: mine, resources: {limits: {nvidia.com/gpu: 1}}}]}}");
     assert_json(json_at(pod, "metadata.labels." LABEL_WORKER), "'3'");
@@ -319,7 +321,7 @@ TEST(merging_follows_the_documented_rules)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_JSON json_t *pod = loose_json(cases[i][0]);
         AUTO_JSON json_t *patch = loose_json(cases[i][1]);
-        pod_merge_over(pod, patch);
+        pod_merge(pod, patch);
         assert_json(pod, cases[i][2]);
         assert_json(patch, cases[i][1]);
     }

@@ -77,7 +77,7 @@ static json_t *pod_for(struct pod_plan plan, const char *resources)
     plan.run = &digits;
     plan.spec = spec;
     plan.argv = &argv;
-    return manifest_pod(&plan);
+    return manifest_dry_run_pod(&plan);
 }
 
 TEST(pods_match_exactly_the_right_nodes)
@@ -92,7 +92,7 @@ TEST(pods_match_exactly_the_right_nodes)
         { "gpu: 1, spot: true", { .worker = 0 }, "plain " },
         { "gpu: 1, spot: true", { .worker = 1 }, "gke-l4-spot eks-t4-spot aks-a100-spot " },
         { "gpu: 1, gpu_type: [t4, l4], spot: prefer",
-          { .worker = 1, .insists_on_spot = true },
+          { .worker = 1, .requires_spot = true },
           "gke-l4-spot eks-t4-spot " },
         { "gpu: 1, gpu_type: [t4, l4], spot: prefer",
           { .worker = 1 },
@@ -112,7 +112,7 @@ TEST(pods_match_exactly_the_right_nodes)
         { "gpu: 1, spot: true", { .worker = 1, .for_prepare = true }, "plain eks-t4-spot " },
         { "limits: {example.com/fpga: 1}, spot: false", { .worker = 1 }, "plain fpga " },
         { "gpu: 1, gpu_type: [t4, l4], spot: true",
-          { .worker = 1, .demands.gke_labels = true },
+          { .worker = 1, .pod_policy.gke_labels = true },
           "gke-l4-spot " },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {

@@ -36,7 +36,7 @@ TEST(no_name_leads_to_a_collection_or_out_of_the_namespace)
 TEST(a_query_escapes_its_values_and_skips_those_not_given)
 {
     AUTO(buf_free) struct buf path = { 0 };
-    kube_path_add_selector(&path, (struct kube_filter){ .fields = "a=b,c!=d" });
+    kube_path_add_selector(&path, (struct kube_selector){ .fields = "a=b,c!=d" });
     url_add_query(&path, "continue", "x+y&z");
     assert_string_equal(buf_str(&path), "?fieldSelector=a%3Db%2Cc%21%3Dd&continue=x%2By%26z");
 }

@@ -24,7 +24,7 @@ static int load(const char *cluster, const char *user, struct rest_config *confi
                                      "contexts: [{name: work, context: {cluster: c, user: u}}]\n",
                                      cluster, user);
     put_file("sub/config", text);
-    return rest_config_load(&(struct kube_place){ .files = "sub/config" }, config, err);
+    return rest_config_load(&(struct kube_target){ .files = "sub/config" }, config, err);
 }
 
 TEST(the_first_file_to_name_an_entry_supplies_all_of_it)
@@ -44,7 +44,7 @@ TEST(the_first_file_to_name_an_entry_supplies_all_of_it)
     setenv("KUBECONFIG", "absent::empty:one:two:three", 1);
 
     AUTO(rest_config_free) struct rest_config current = { 0 };
-    assert_ok(rest_config_load(&(struct kube_place){ 0 }, &current, &err));
+    assert_ok(rest_config_load(&(struct kube_target){ 0 }, &current, &err));
     assert_string_equal(current.label, "the cluster at https://a.example:6443 (context \"b\")");
     assert_string_equal(current.target.namespace, "team");
     assert_string_equal(current.user.token, "first");
@@ -53,7 +53,7 @@ TEST(the_first_file_to_name_an_entry_supplies_all_of_it)
     unsetenv("KUBECONFIG");
     assert_int_equal(chdir("/"), 0);
     AUTO(rest_config_free) struct rest_config named = { 0 };
-    const struct kube_place wanted = { .files = current.target.files, .context = "a" };
+    const struct kube_target wanted = { .files = current.target.files, .context = "a" };
     assert_ok(rest_config_load(&wanted, &named, &err));
     assert_string_equal(named.target.namespace, "default");
     assert_null(named.user.token);
@@ -63,15 +63,15 @@ TEST(the_default_file_is_in_the_home_folder)
 {
     setenv("HOME", ".", 1);
     AUTO(rest_config_free) struct rest_config config = { 0 };
-    const struct kube_place wanted = { .namespace = "mine" };
+    const struct kube_target wanted = { .namespace = "mine" };
     assert_fails(rest_config_load(&wanted, &config, &err), ERR_INVALID,
                  "no kubeconfig at ./.kube/");
     put_file(".kube/config", "contexts: [{name: work, context: {cluster: c, namespace: team}}]\n"
                              "clusters: [{name: c, cluster: {" SERVER "}}]\n");
     assert_fails(rest_config_load(&wanted, &config, &err), ERR_INVALID, "no context is current");
-    assert_fails(rest_config_load(&(struct kube_place){ .context = "wrok" }, &config, &err),
+    assert_fails(rest_config_load(&(struct kube_target){ .context = "wrok" }, &config, &err),
                  ERR_INVALID, "there is no context \"wrok\"; did you mean \"work\"?");
-    assert_ok(rest_config_load(&(struct kube_place){ .context = "work", .namespace = "mine" },
+    assert_ok(rest_config_load(&(struct kube_target){ .context = "work", .namespace = "mine" },
                                &config, &err));
     assert_string_equal(config.target.namespace, "mine");
 }
@@ -89,7 +89,7 @@ TEST(a_broken_reference_is_reported_with_its_line)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         put_file("config", cases[i][0]);
         AUTO(rest_config_free) struct rest_config config = { 0 };
-        assert_fails(rest_config_load(&(struct kube_place){ .files = "config" }, &config, &err),
+        assert_fails(rest_config_load(&(struct kube_target){ .files = "config" }, &config, &err),
                      ERR_INVALID, cases[i][1]);
     }
 }

@@ -54,9 +54,9 @@ TEST(only_a_lasting_lack_of_spot_nodes_ends_the_wait)
 TEST(one_worker_s_wait_speaks_for_all_but_only_for_a_while)
 {
     AUTO(spec_free) struct spec *prefers = cluster_spec("resources: {spot: prefer}");
-    AUTO(spec_free) struct spec *demands = cluster_spec("resources: {spot: true}");
+    AUTO(spec_free) struct spec *pod_policy = cluster_spec("resources: {spot: true}");
     struct spot_market market = { .patience_ms = 10 };
-    assert_false(spot_insists(&market, demands, 0));
+    assert_false(spot_insists(&market, pod_policy, 0));
     assert_true(spot_insists(&market, prefers, 0));
 
     assert_true(gives_way(&market, UNPLACED, "[]", 0, 10));

@@ -17,7 +17,7 @@ static struct kube *kube_new(void)
     return kube;
 }
 
-int kube_open(const struct kube_place *wanted, struct kube **out, struct error *err)
+int kube_open(const struct kube_target *wanted, struct kube **out, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = kube_new();
     if (rest_config_load(wanted, &kube->config, err) < 0 ||
@@ -37,7 +37,7 @@ int kube_open_in_cluster(struct kube **out, struct error *err)
     return 0;
 }
 
-const struct kube_place *kube_place(const struct kube *kube)
+const struct kube_target *kube_target(const struct kube *kube)
 {
     return &kube->config.target;
 }
@@ -114,7 +114,7 @@ int kube_get(struct kube *kube, const struct kube_kind *kind, const char *name, 
     return call(kube, "GET", buf_str(&path), NULL, NULL, out, err);
 }
 
-int kube_list(struct kube *kube, const struct kube_kind *kind, struct kube_filter selector,
+int kube_list(struct kube *kube, const struct kube_kind *kind, struct kube_selector selector,
               json_t **out, struct error *err)
 {
     return kube_list_pages(kube, kind, selector, CANCEL_NEVER, out, NULL, err);
@@ -137,7 +137,7 @@ int kube_create(struct kube *kube, const json_t *object, json_t **out, struct er
     return create(kube, object, NULL, out, err);
 }
 
-int kube_rehearse(struct kube *kube, const json_t *object, json_t **out, struct error *err)
+int kube_create_dry_run(struct kube *kube, const json_t *object, json_t **out, struct error *err)
 {
     return create(kube, object, "All", out, err);
 }

@@ -19,7 +19,7 @@
 struct kube;
 
 /* The cluster and namespace that a client talks to. In kube_open(), NULL selects the default. */
-struct kube_place {
+struct kube_target {
     const char *files;     /* colon-separated kubeconfigs; default KUBECONFIG or ~/.kube/config */
     const char *context;   /* default: the current context */
     const char *namespace; /* default: the context's namespace, or else "default" */
@@ -27,14 +27,14 @@ struct kube_place {
 };
 
 /* Reads the kubeconfig or, in a pod that has none, the service account. It sends no request. */
-MUST_CHECK int kube_open(const struct kube_place *wanted, struct kube **out, struct error *err);
+MUST_CHECK int kube_open(const struct kube_target *wanted, struct kube **out, struct error *err);
 
 /* Uses this pod's service account, even if there is a kubeconfig. */
 MUST_CHECK int kube_open_in_cluster(struct kube **out, struct error *err);
 
 /* Returns the client's target, with every field set and absolute paths. For a service account,
  * `files` and `context` are "". */
-const struct kube_place *kube_place(const struct kube *kube);
+const struct kube_target *kube_target(const struct kube *kube);
 
 /* Adds an owner, who must also call kube_close(). All owners must be in the same thread. */
 struct kube *kube_share(struct kube *kube);
@@ -52,22 +52,22 @@ MUST_CHECK int kube_get(struct kube *kube, const struct kube_kind *kind, const c
                         json_t **out, struct error *err);
 
 /* Label and field selectors in the API's syntax, not escaped. NULL selects everything. */
-struct kube_filter {
+struct kube_selector {
     const char *labels;
     const char *fields;
 };
 
 /* Gets all pages of a list, as one array of objects. */
 MUST_CHECK int kube_list(struct kube *kube, const struct kube_kind *kind,
-                         struct kube_filter selector, json_t **out, struct error *err);
+                         struct kube_selector selector, json_t **out, struct error *err);
 
 /* Creates an object of the kind that it names, which must be one in kinds.h. */
 MUST_CHECK int kube_create(struct kube *kube, const json_t *object, json_t **out,
                            struct error *err);
 
 /* A server-side dry run of kube_create(): admission runs, but nothing is stored. */
-MUST_CHECK int kube_rehearse(struct kube *kube, const json_t *object, json_t **out,
-                             struct error *err);
+MUST_CHECK int kube_create_dry_run(struct kube *kube, const json_t *object, json_t **out,
+                                   struct error *err);
 
 /* A server-side apply that forces conflicts. */
 MUST_CHECK int kube_apply(struct kube *kube, const json_t *object, json_t **out, struct error *err);

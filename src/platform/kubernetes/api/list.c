@@ -81,7 +81,7 @@ static int fetch_pages(struct listing *listing, struct error *err)
                      MAX_BYTES / MIB);
 }
 
-int kube_list_pages(struct kube *kube, const struct kube_kind *kind, struct kube_filter selector,
+int kube_list_pages(struct kube *kube, const struct kube_kind *kind, struct kube_selector selector,
                     struct cancel cancel, json_t **out, struct buf *version, struct error *err)
 {
     AUTO(listing_free)

@@ -124,7 +124,7 @@ static int connect_to_pod(struct kube *kube, const char *pod, int port, CURL **o
                           struct error *err)
 {
     AUTO(buf_free) struct buf path = { 0 };
-    if (kube_path_add_object(&path, &kube_pods, kube_place(kube)->namespace, pod, err) < 0)
+    if (kube_path_add_object(&path, &kube_pods, kube_target(kube)->namespace, pod, err) < 0)
         return -1;
     buf_addf(&path, "/portforward?ports=%d", port);
     const struct kube_request request = {
@@ -139,7 +139,7 @@ static int connect_to_pod(struct kube *kube, const char *pod, int port, CURL **o
     return 0;
 }
 
-int kube_forward(struct kube *kube, const char *pod, int port, int *out, struct error *err)
+int kube_port_forward(struct kube *kube, const char *pod, int port, int *out, struct error *err)
 {
     CURL *connection;
     if (connect_to_pod(kube, pod, port, &connection, err) < 0)

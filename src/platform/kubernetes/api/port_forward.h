@@ -12,5 +12,5 @@
  * first. Bytes in flight are lost when the process exits; to be sure that all were sent, shut down
  * and read to the end. The connection counts as lost if the pod neither reads nor writes for 50 s
  * while bytes wait for it. */
-MUST_CHECK int kube_forward(struct kube *kube, const char *pod, int port, int *out,
-                            struct error *err);
+MUST_CHECK int kube_port_forward(struct kube *kube, const char *pod, int port, int *out,
+                                 struct error *err);

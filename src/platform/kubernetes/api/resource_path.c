@@ -39,7 +39,7 @@ int kube_path_add_object(struct buf *out, const struct kube_kind *kind, const ch
     return 0;
 }
 
-void kube_path_add_selector(struct buf *out, struct kube_filter selector)
+void kube_path_add_selector(struct buf *out, struct kube_selector selector)
 {
     url_add_query(out, "labelSelector", selector.labels);
     url_add_query(out, "fieldSelector", selector.fields);

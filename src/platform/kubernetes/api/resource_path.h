@@ -13,4 +13,4 @@ MUST_CHECK int kube_path_add_collection(struct buf *out, const struct kube_kind 
 MUST_CHECK int kube_path_add_object(struct buf *out, const struct kube_kind *kind,
                                     const char *namespace, const char *name, struct error *err);
 
-void kube_path_add_selector(struct buf *out, struct kube_filter selector);
+void kube_path_add_selector(struct buf *out, struct kube_selector selector);

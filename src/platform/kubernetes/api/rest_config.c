@@ -58,7 +58,7 @@ int rest_config_load_in_cluster(const char *folder, struct rest_config *config, 
         return -1;
     AUTO_FREE char *token_file = xasprintf("%s/token", folder);
     config->user.token_file = arena_strdup(arena, token_file);
-    config->target = (struct kube_place){
+    config->target = (struct kube_target){
         .files = "",
         .context = "",
         .namespace = arena_strndup(arena, namespace, strcspn(namespace, "\n")),
@@ -67,21 +67,21 @@ int rest_config_load_in_cluster(const char *folder, struct rest_config *config, 
     return 0;
 }
 
-static char *choose_files(const struct kube_place *wanted)
+static char *choose_files(const struct kube_target *wanted)
 {
     const char *files = is_set(wanted->files) ? wanted->files : getenv("KUBECONFIG");
     const char *home = getenv("HOME");
     return is_set(files) ? xstrdup(files) : xasprintf("%s/.kube/config", home ? home : "");
 }
 
-static bool can_use_service_account(const struct kube_place *wanted)
+static bool can_use_service_account(const struct kube_target *wanted)
 {
     return !is_set(wanted->files) && !is_set(wanted->context) &&
            is_set(getenv("KUBERNETES_SERVICE_HOST")) &&
            access(SERVICE_ACCOUNT_DIR "/token", F_OK) == 0;
 }
 
-static int load_kubeconfig_or_account(const struct kube_place *wanted, struct rest_config *config,
+static int load_kubeconfig_or_account(const struct kube_target *wanted, struct rest_config *config,
                                       struct error *err)
 {
     AUTO_FREE char *files = choose_files(wanted);
@@ -100,7 +100,8 @@ static int load_kubeconfig_or_account(const struct kube_place *wanted, struct re
                      err->message);
 }
 
-int rest_config_load(const struct kube_place *wanted, struct rest_config *config, struct error *err)
+int rest_config_load(const struct kube_target *wanted, struct rest_config *config,
+                     struct error *err)
 {
     if (load_kubeconfig_or_account(wanted, config, err) < 0)
         return -1;

@@ -44,7 +44,7 @@ struct rest_user {
 /* A zeroed struct is empty. It owns all that it points to. */
 struct rest_config {
     struct arena arena;
-    struct kube_place target;
+    struct kube_target target;
     const char *label; /* for messages: the cluster at https://host:443 (context "name") */
     struct rest_cluster cluster;
     struct rest_user user;
@@ -52,7 +52,7 @@ struct rest_config {
 
 /* Fills an empty `config` from the kubeconfig or, in a pod that has none, from the service account.
  * The caller frees `config` even after a failure. */
-MUST_CHECK int rest_config_load(const struct kube_place *wanted, struct rest_config *config,
+MUST_CHECK int rest_config_load(const struct kube_target *wanted, struct rest_config *config,
                                 struct error *err);
 
 #define SERVICE_ACCOUNT_DIR "/var/run/secrets/kubernetes.io/serviceaccount"

@@ -34,9 +34,9 @@ struct kube_watch {
     bool failing;
 };
 
-static struct kube_filter selector_of(const struct kube_watch *watch)
+static struct kube_selector selector_of(const struct kube_watch *watch)
 {
-    return (struct kube_filter){ .labels = watch->labels, .fields = watch->fields };
+    return (struct kube_selector){ .labels = watch->labels, .fields = watch->fields };
 }
 
 static int relist(struct kube_watch *watch, struct error *err)
@@ -105,7 +105,7 @@ static int read_stream(struct kube_watch *watch, struct error *err)
     int64_t seconds = test_override_int("KUBE_WATCH_SECONDS", STREAM_SECONDS);
     AUTO_FREE char *timeout = xasprintf("%d", (int)seconds);
     AUTO(buf_free) struct buf path = { 0 };
-    if (kube_path_add_collection(&path, watch->kind, kube_place(watch->kube)->namespace, err) < 0)
+    if (kube_path_add_collection(&path, watch->kind, kube_target(watch->kube)->namespace, err) < 0)
         return -1;
     kube_path_add_selector(&path, selector_of(watch));
     url_add_query(&path, "watch", "true");
@@ -170,7 +170,7 @@ static void watch_free(struct kube_watch *watch)
 }
 DEFINE_AUTO(struct kube_watch, watch_free)
 
-int kube_watch_start(struct kube *kube, const struct kube_kind *kind, struct kube_filter selector,
+int kube_watch_start(struct kube *kube, const struct kube_kind *kind, struct kube_selector selector,
                      const struct kube_watcher *watcher, struct kube_watch **out, struct error *err)
 {
     AUTO(watch_free) struct kube_watch *watch = xmalloc(sizeof(*watch));

@@ -20,7 +20,7 @@ struct kube_watch;
 
 /* Copies the selector and the watcher. The client must outlive the watch. */
 MUST_CHECK int kube_watch_start(struct kube *kube, const struct kube_kind *kind,
-                                struct kube_filter selector, const struct kube_watcher *watcher,
+                                struct kube_selector selector, const struct kube_watcher *watcher,
                                 struct kube_watch **out, struct error *err);
 
 /* Stops and frees the watch promptly, whatever the server does. No callback runs after it returns.

@@ -19,7 +19,7 @@ struct evidence {
      * one whose autoscaler has not spoken yet. */
     int64_t waited_ms;
 
-    bool insists_on_spot; /* under `spot: prefer` */
+    bool requires_spot; /* under `spot: prefer` */
 };
 
 enum outlook {

@@ -8,7 +8,7 @@ void events_add(struct kube *kube, const json_t *object, json_t *events)
     AUTO_FREE char *selector = xasprintf("involvedObject.uid=%s", uid);
     AUTO_JSON json_t *found = NULL;
     struct error err;
-    if (kube_list(kube, &kube_events, (struct kube_filter){ .fields = selector }, &found, &err) ==
+    if (kube_list(kube, &kube_events, (struct kube_selector){ .fields = selector }, &found, &err) ==
         0)
         json_array_extend(events, found);
 }

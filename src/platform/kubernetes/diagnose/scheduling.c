@@ -104,7 +104,7 @@ static void describe_mismatch(const struct evidence *evidence, const char *verdi
         add_joined(&out->cause, &asked->gpu_types, " or ");
         buf_adds(&out->remedy, "`resources.gpu_type` or ");
     }
-    if (asked->spot == SPOT_WANTED || evidence->insists_on_spot)
+    if (asked->spot == SPOT_WANTED || evidence->requires_spot)
         buf_adds(&out->cause, ", spot");
     if (asked->spot == SPOT_NEVER)
         buf_adds(&out->cause, ", not spot");

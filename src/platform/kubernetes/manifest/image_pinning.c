@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 
-const char *image_pinning_find_image(const json_t *pod)
+const char *image_pinning_running_image(const json_t *pod)
 {
     const char *id = json_get_text(pod_status_container(pod), "imageID");
     const char *scheme = id ? strstr(id, "://") : NULL;
@@ -28,7 +28,7 @@ static bool forbids_pulls(const json_t *pod)
     return false;
 }
 
-char *image_pinning_name_image(const struct spec *spec, const char *ran)
+char *image_pinning_pinned_name(const struct spec *spec, const char *ran)
 {
     const char *image = spec->cluster.image;
     if (!ran || !image || strchr(image, '@') || forbids_pulls(spec->cluster.pod))

@@ -96,7 +96,7 @@ json_t *manifest_agent(const struct cluster_run *run, struct bytes program)
                            encoded(program.data, program.len)));
 }
 
-json_t *manifest_papers(const struct cluster_run *run, json_t *data)
+json_t *manifest_submission(const struct cluster_run *run, json_t *data)
 {
     AUTO_FREE char *name = names_papers(run);
     return owned(run, &kube_config_maps, name, run_labels(run, NULL),
@@ -124,7 +124,7 @@ json_t *manifest_claim(const struct cluster_run *run, const struct spec *spec)
                                "storageClassName", spec->cluster.storage_class));
 }
 
-json_t *manifest_service(const struct cluster_run *run)
+json_t *manifest_coordinator_service(const struct cluster_run *run)
 {
     return singleton(run, &kube_services,
                      json_pack("{s:{s:o, s:[{s:s, s:i}]}}", "spec", "selector",
@@ -132,7 +132,7 @@ json_t *manifest_service(const struct cluster_run *run)
                                "port", POD_AGENT_PORT));
 }
 
-json_t *manifest_fence(const struct cluster_run *run)
+json_t *manifest_network_policy(const struct cluster_run *run)
 {
     AUTO_JSON json_t *workers = json_pack("{s:o}", "matchLabels", selector_of(run, PART_WORKER));
     return singleton(run, &kube_network_policies,
@@ -204,7 +204,7 @@ json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char
                 (const char *[]){ verbs[0], verbs[1], verbs[2], NULL });
 }
 
-json_t *manifest_adoption(const struct cluster_run *run)
+json_t *manifest_owner_patch(const struct cluster_run *run)
 {
     AUTO_FREE char *root = names_base(run);
     json_t *patch = json_pack("{s:{}}", "metadata");
@@ -212,7 +212,7 @@ json_t *manifest_adoption(const struct cluster_run *run)
     return patch;
 }
 
-json_t *manifest_deployment(const struct pod_plan *plan)
+json_t *manifest_coordinator_deployment(const struct pod_plan *plan)
 {
     AUTO_FREE char *name = names_base(plan->run);
     json_t *labels = pod_labels(plan);
@@ -229,7 +229,7 @@ static void join_queue(json_t *labels, const struct spec *spec)
         json_object_set_new(labels, LABEL_KUEUE_QUEUE, json_text(spec->cluster.kueue_queue));
 }
 
-json_t *manifest_job(const struct pod_plan *plan)
+json_t *manifest_worker_job(const struct pod_plan *plan)
 {
     AUTO_FREE char *name = names_worker(plan->run, plan->worker);
     json_t *labels = pod_labels(plan);
@@ -256,7 +256,7 @@ static json_t *replica_service_body(const struct spec_serve *serve, json_t *sele
                      POD_SERVING_PORT);
 }
 
-json_t *manifest_replicas(const struct pod_plan *plan, int64_t count)
+json_t *manifest_replica_deployment(const struct pod_plan *plan, int64_t count)
 {
     AUTO_FREE char *name = names_replicas(plan->run);
     AUTO_JSON json_t *template_labels = pod_labels(plan);
@@ -268,7 +268,7 @@ json_t *manifest_replicas(const struct pod_plan *plan, int64_t count)
     return owned(plan->run, &kube_deployments, name, labels, body);
 }
 
-json_t *manifest_front(const struct cluster_run *run, const struct spec *spec)
+json_t *manifest_replica_service(const struct cluster_run *run, const struct spec *spec)
 {
     return owned(run, &kube_services, run->name, run_labels(run, PART_REPLICA),
                  replica_service_body(&spec->serve, selector_of(run, PART_REPLICA)));
@@ -307,7 +307,7 @@ json_t *manifest_volume_helper_agent(const struct cluster_run *run, const json_t
     return agent;
 }
 
-json_t *manifest_forerunner(const struct pod_plan *plan)
+json_t *manifest_claim_init_pod(const struct pod_plan *plan)
 {
     struct spec unshared = *plan->spec;
     unshared.storage.volume = NULL;
@@ -323,7 +323,7 @@ json_t *manifest_forerunner(const struct pod_plan *plan)
     return pod;
 }
 
-json_t *manifest_pod(const struct pod_plan *plan)
+json_t *manifest_dry_run_pod(const struct pod_plan *plan)
 {
     struct pod_plan without_account = *plan;
     without_account.account = NULL;

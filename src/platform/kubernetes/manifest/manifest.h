@@ -12,7 +12,7 @@
 
 /* What a namespace requires of pods beyond what the spec asks for. Dry runs discover it (see
  * preflight/admission.h). A zeroed struct requires nothing. */
-struct demands {
+struct pod_policy {
     bool restricted; /* the "restricted" Pod Security level is enforced */
     bool cpu;        /* pods must state their CPU, and likewise for `memory` and `disk` */
     bool memory;
@@ -32,13 +32,13 @@ struct demands {
 struct pod_plan {
     const struct cluster_run *run;
     const struct spec *spec;
-    struct demands demands;
+    struct pod_policy pod_policy;
     const struct strlist *argv; /* the container's command, with no $(NAME) expansion */
 
     int64_t worker;                    /* the worker's id, PLAN_REPLICA, or 0 for any other pod */
     bool for_prepare;                  /* the worker runs `prepare`, so it gets no GPU */
     int64_t memory_bytes;              /* a worker's total memory; 0 for what the spec gives it */
-    bool insists_on_spot;              /* spot nodes only, although the spec says `spot: prefer` */
+    bool requires_spot;                /* spot nodes only, although the spec says `spot: prefer` */
     const struct strlist *avoid_nodes; /* for a worker; may be NULL */
     const char *image;                 /* a worker's image instead of the spec's, or NULL */
     const char *account;               /* the coordinator's service account */
@@ -62,7 +62,7 @@ json_t *manifest_root(const struct cluster_run *run);
 json_t *manifest_agent(const struct cluster_run *run, struct bytes program);
 
 /* The ConfigMap that holds a rendered run's submission. Takes ownership of `data`. */
-json_t *manifest_papers(const struct cluster_run *run, json_t *data);
+json_t *manifest_submission(const struct cluster_run *run, json_t *data);
 
 /* The run's Secret. `data` is a list of KEY=VALUE, not yet in base64. */
 json_t *manifest_secret(const struct cluster_run *run, const struct strlist *data);
@@ -71,10 +71,10 @@ json_t *manifest_secret(const struct cluster_run *run, const struct strlist *dat
 json_t *manifest_claim(const struct cluster_run *run, const struct spec *spec);
 
 /* The Service through which agents reach the coordinator. */
-json_t *manifest_service(const struct cluster_run *run);
+json_t *manifest_coordinator_service(const struct cluster_run *run);
 
 /* A NetworkPolicy under which only the run's workers can connect to its workers. */
-json_t *manifest_fence(const struct cluster_run *run);
+json_t *manifest_network_policy(const struct cluster_run *run);
 
 /* An array of the ServiceAccount, Role and RoleBinding that a coordinator needs. With a NULL `run`
  * they are named SHARED_ACCOUNT, and serve every run in the namespace. */
@@ -84,16 +84,16 @@ json_t *manifest_account(const struct cluster_run *run, bool for_service);
 json_t *manifest_rule(const struct kube_kind *kind, const char *name, const char *const verbs[3]);
 
 /* A merge patch that makes the root ConfigMap an object's owner. */
-json_t *manifest_adoption(const struct cluster_run *run);
+json_t *manifest_owner_patch(const struct cluster_run *run);
 
-json_t *manifest_deployment(const struct pod_plan *plan);
-json_t *manifest_job(const struct pod_plan *plan);
+json_t *manifest_coordinator_deployment(const struct pod_plan *plan);
+json_t *manifest_worker_job(const struct pod_plan *plan);
 
 /* The Deployment of a service's replicas. */
-json_t *manifest_replicas(const struct pod_plan *plan, int64_t count);
+json_t *manifest_replica_deployment(const struct pod_plan *plan, int64_t count);
 
 /* The Service through which clients reach a service's replicas. */
-json_t *manifest_front(const struct cluster_run *run, const struct spec *spec);
+json_t *manifest_replica_service(const struct cluster_run *run, const struct spec *spec);
 
 /* An array of the Deployment and the Service for a service that runs without drover. They have the
  * run's name, but neither its labels nor an owner. */
@@ -112,8 +112,8 @@ json_t *manifest_volume_helper_agent(const struct cluster_run *run, const json_t
 /* A pod that sets the group of the run's claim through `fsGroup`, and receives the coordinator's
  * program. A coordinator with a `storage.volume` cannot do that itself, since `fsGroup` would
  * change every file on the shared volume too. */
-json_t *manifest_forerunner(const struct pod_plan *plan);
+json_t *manifest_claim_init_pod(const struct pod_plan *plan);
 
 /* The pod that a Deployment or a Job would create, for a dry run. It has no owner, the default
  * service account, and a name that no real pod has. */
-json_t *manifest_pod(const struct pod_plan *plan);
+json_t *manifest_dry_run_pod(const struct pod_plan *plan);

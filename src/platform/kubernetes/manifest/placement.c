@@ -80,9 +80,9 @@ static json_t *spot_requirements(const char *relation)
 }
 
 /* Drops the requirements on labels that the cluster does not let pods select. */
-static json_t *allowed(json_t *requirements, const struct demands *demands)
+static json_t *allowed(json_t *requirements, const struct pod_policy *pod_policy)
 {
-    for (size_t i = json_array_size(requirements); demands->gke_labels && i-- > 0;) {
+    for (size_t i = json_array_size(requirements); pod_policy->gke_labels && i-- > 0;) {
         const char *key = json_get_text(json_array_get(requirements, i), "key");
         if (!text_equal(key, GKE_SPOT) && !text_equal(key, GKE_ACCELERATOR))
             json_array_remove(requirements, i);
@@ -110,16 +110,16 @@ static json_t *with_any_of(json_t *terms, json_t *choices)
 
 /* Returns NULL if any node will do. */
 static json_t *required_nodes(const struct strlist *gpu_types, enum spec_spot spot,
-                              const struct demands *demands)
+                              const struct pod_policy *pod_policy)
 {
     if (gpu_types->len == 0 && (spot == SPOT_UNSET || spot == SPOT_PREFERRED))
         return NULL;
     json_t *always = spot == SPOT_NEVER ? spot_requirements("NotIn") : json_array();
-    json_t *terms = json_pack("[{s:o}]", "matchExpressions", allowed(always, demands));
+    json_t *terms = json_pack("[{s:o}]", "matchExpressions", allowed(always, pod_policy));
     if (gpu_types->len > 0)
-        terms = with_any_of(terms, allowed(gpu_types_requirements(gpu_types), demands));
+        terms = with_any_of(terms, allowed(gpu_types_requirements(gpu_types), pod_policy));
     if (spot == SPOT_WANTED)
-        terms = with_any_of(terms, allowed(spot_requirements("In"), demands));
+        terms = with_any_of(terms, allowed(spot_requirements("In"), pod_policy));
     return json_pack("{s:o}", "nodeSelectorTerms", terms);
 }
 
@@ -141,7 +141,7 @@ static json_t *preferred_nodes(const struct pod_plan *plan, enum spec_spot spot)
         prefer(terms, AVOIDANCE_WEIGHT, "matchFields", fields);
     }
     if (spot == SPOT_PREFERRED) {
-        AUTO_JSON json_t *choices = allowed(spot_requirements("In"), &plan->demands);
+        AUTO_JSON json_t *choices = allowed(spot_requirements("In"), &plan->pod_policy);
         for (size_t i = 0; i < json_array_size(choices); i++)
             prefer(terms, SPOT_WEIGHT, "matchExpressions",
                    json_pack("[O]", json_array_get(choices, i)));
@@ -153,7 +153,7 @@ void placement_set(json_t *pod_spec, const struct pod_plan *plan, const json_t *
 {
     const struct spec_resources *asked = &plan->spec->resources;
     enum spec_spot spot = plan->worker ? asked->spot : SPOT_NEVER;
-    if (plan->insists_on_spot)
+    if (plan->requires_spot)
         spot = SPOT_WANTED;
     /* All spot nodes may have GPUs, and so be tainted against a pod that asks for none. */
     if (spot == SPOT_WANTED && plan->for_prepare && asked->gpus > 0)
@@ -167,7 +167,7 @@ void placement_set(json_t *pod_spec, const struct pod_plan *plan, const json_t *
     json_object_set_new(pod_spec, "tolerations", tolerations_for(limits, has_gpu, spot));
     AUTO_JSON json_t *affinity =
         json_pack("{s:o*, s:o*}", "requiredDuringSchedulingIgnoredDuringExecution",
-                  required_nodes(has_gpu ? &asked->gpu_types : &any_type, spot, &plan->demands),
+                  required_nodes(has_gpu ? &asked->gpu_types : &any_type, spot, &plan->pod_policy),
                   "preferredDuringSchedulingIgnoredDuringExecution", preferred_nodes(plan, spot));
     if (json_object_size(affinity) > 0)
         json_object_set_new(pod_spec, "affinity", json_pack("{s:O}", "nodeAffinity", affinity));

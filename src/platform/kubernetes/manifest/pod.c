@@ -173,14 +173,14 @@ static struct parts common_parts(const struct pod_plan *plan)
     for (size_t i = 0; i < cluster->pull_secrets.len; i++)
         append(pod.spec, "imagePullSecrets",
                json_pack("{s:s}", "name", cluster->pull_secrets.items[i]));
-    if (plan->demands.restricted)
+    if (plan->pod_policy.restricted)
         apply_restricted_policy(&pod);
     placement_set(pod.spec, plan, json_at(pod.container, "resources.limits"));
     return pod;
 }
 
-/* With a shared volume, the coordinator only joins the group that the pod of manifest_forerunner()
- * has given its claim. */
+/* With a shared volume, the coordinator only joins the group that the pod of
+ * manifest_claim_init_pod() has given its claim. */
 static json_t *coordinator_group(const struct spec *spec)
 {
     if (spec->storage.volume)
@@ -217,12 +217,12 @@ static void make_coordinator(const struct parts *pod, const struct pod_plan *pla
         json_pack("{s:s*, s:b, s:i, s:o}", "serviceAccountName", plan->account,
                   "automountServiceAccountToken", true, "terminationGracePeriodSeconds",
                   COORDINATOR_GRACE_S, "securityContext", coordinator_group(plan->spec));
-    pod_merge_over(pod->spec, more);
+    pod_merge(pod->spec, more);
 
     /* Some policies require this, and the spec's `pod` does not apply to the coordinator. */
     AUTO_JSON json_t *read_only =
         json_pack("{s:{s:b}}", "securityContext", "readOnlyRootFilesystem", true);
-    pod_merge_over(pod->container, read_only);
+    pod_merge(pod->container, read_only);
 }
 
 static void make_volume_helper(const struct parts *pod, const struct pod_plan *plan)
@@ -292,7 +292,7 @@ json_t *pod_template(const struct pod_plan *plan, const json_t *labels)
         make_worker(&pod, plan);
         if (plan->worker == PLAN_REPLICA)
             make_replica(&pod, plan);
-        pod_merge_over(pod.whole, plan->spec->cluster.pod);
+        pod_merge(pod.whole, plan->spec->cluster.pod);
     } else if (plan->volume_helper_of) {
         make_volume_helper(&pod, plan);
     } else {
@@ -301,7 +301,7 @@ json_t *pod_template(const struct pod_plan *plan, const json_t *labels)
     AUTO_JSON json_t *fixed =
         json_pack("{s:{s:O}, s:{s:s}}", "metadata", "labels", labels, "spec", "restartPolicy",
                   plan->worker > 0 || plan->volume_helper_of ? "Never" : "Always");
-    pod_merge_over(pod.whole, fixed);
+    pod_merge(pod.whole, fixed);
     hide_gpus(pod.whole, plan);
     return pod.whole;
 }

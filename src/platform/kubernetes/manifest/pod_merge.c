@@ -43,12 +43,12 @@ static void merge_item(json_t *list, const json_t *item, const struct list_rule 
         name = rule->fallback;
     json_t *existing = name ? pod_merge_find(list, rule->key, name) : NULL;
     if (existing)
-        pod_merge_over(existing, item);
+        pod_merge(existing, item);
     else
         json_array_append_new(list, json_deep_copy(item));
 }
 
-void pod_merge_over(json_t *pod, const json_t *patch)
+void pod_merge(json_t *pod, const json_t *patch)
 {
     const char *key;
     json_t *value;
@@ -60,7 +60,7 @@ void pod_merge_over(json_t *pod, const json_t *patch)
         } else if (json_is_object(value)) {
             if (!json_is_object(old))
                 json_object_set_new(pod, key, json_object());
-            pod_merge_over(json_object_get(pod, key), value);
+            pod_merge(json_object_get(pod, key), value);
         } else if (rule && json_is_array(value) && json_is_array(old)) {
             for (size_t i = 0; i < json_array_size(value); i++)
                 merge_item(old, json_array_get(value, i), rule);

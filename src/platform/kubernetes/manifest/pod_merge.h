@@ -5,7 +5,7 @@
 #include "base/json.h"
 
 /* Merges `patch` into the object `pod`. The two share no values afterwards. */
-void pod_merge_over(json_t *pod, const json_t *patch);
+void pod_merge(json_t *pod, const json_t *patch);
 
 /* Returns the item of `list` whose member `key` is the string `value`, or NULL. The item is
  * borrowed. */

@@ -18,7 +18,7 @@ bool rendered_is_plain(const struct spec *spec)
            (!workdir || (!spec->isolate && (*workdir == '/' || text_equal(workdir, "."))));
 }
 
-void rendered_list_given(const struct spec *spec, struct strlist *keys)
+void rendered_list_secret_keys(const struct spec *spec, struct strlist *keys)
 {
     const char *password = spec->items.redis.password;
     strlist_add_all(keys, &spec->secrets);
@@ -80,7 +80,7 @@ static json_t *submission_config_map(const struct cluster_run *run,
     put_unless_empty(data, PAPERS_WARM_START, submission->warm_start);
     put_unless_empty(data, PAPERS_CONFIG, submission->config);
     put_unless_empty(data, PAPERS_STAMP, stamp);
-    return manifest_papers(run, data);
+    return manifest_submission(run, data);
 }
 
 bool rendered_is_for_this_pod(const json_t *config_map)
@@ -88,7 +88,7 @@ bool rendered_is_for_this_pod(const json_t *config_map)
     return text_equal(json_text_at(config_map, "data." PAPERS_STAMP), getenv(STAMP_VARIABLE));
 }
 
-int rendered_read_papers(const json_t *config_map, struct submission *out, struct error *err)
+int rendered_read_submission(const json_t *config_map, struct submission *out, struct error *err)
 {
     const json_t *data = json_object_get(config_map, "data");
     const char *file = json_get_text(data, PAPERS_FILE);
@@ -119,16 +119,16 @@ static json_t *coordinator_of(const struct cluster_run *run, const struct spec *
     AUTO(strlist_free) struct strlist user_secret_keys = { 0 };
     AUTO(strlist_free) struct strlist env = { 0 };
     in_cluster_add_rendered_command(run, &argv);
-    rendered_list_given(spec, &user_secret_keys);
+    rendered_list_secret_keys(spec, &user_secret_keys);
     strlist_addf(&env, STAMP_VARIABLE "=%s", stamp);
     test_override_export(&env);
-    json_t *deployment = manifest_deployment(&(struct pod_plan){
+    json_t *deployment = manifest_coordinator_deployment(&(struct pod_plan){
         .run = run,
         .spec = spec,
-        .demands = { .restricted = !spec->storage.volume,
-                     .cpu = true,
-                     .memory = true,
-                     .disk = true },
+        .pod_policy = { .restricted = !spec->storage.volume,
+                        .cpu = true,
+                        .memory = true,
+                        .disk = true },
         .argv = &argv,
         .account = account,
         .user_secret_keys = &user_secret_keys,
@@ -167,13 +167,13 @@ json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
 {
     json_t *objects =
         json_pack("[o, o, o, o]", manifest_root(run), submission_config_map(run, submission, stamp),
-                  manifest_claim(run, spec), manifest_service(run));
+                  manifest_claim(run, spec), manifest_coordinator_service(run));
     AUTO_JSON json_t *account = manifest_account(run, spec->kind == SPEC_SERVICE);
     json_array_extend(objects, account);
     if (spec->kind == SPEC_SERVICE)
-        json_array_append_new(objects, manifest_front(run, spec));
+        json_array_append_new(objects, manifest_replica_service(run, spec));
     if (spec->launcher == LAUNCHER_RAY)
-        json_array_append_new(objects, manifest_fence(run));
+        json_array_append_new(objects, manifest_network_policy(run));
     json_array_append_new(objects, coordinator_of(run, spec, stamp));
     extend_role(run, objects);
     return objects;

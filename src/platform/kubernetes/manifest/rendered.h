@@ -12,7 +12,7 @@
 bool rendered_is_plain(const struct spec *spec);
 
 /* Appends the keys that the user's own Secret must have. */
-void rendered_list_given(const struct spec *spec, struct strlist *keys);
+void rendered_list_secret_keys(const struct spec *spec, struct strlist *keys);
 
 /* Sets `out` to a new array of the Deployment and the Service, for a spec that is
  * rendered_is_plain(). */
@@ -27,8 +27,8 @@ json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
 
 /* Fills a zeroed submission from its ConfigMap. It borrows from `config_map`, except for
  * `settings`. Fails with ERR_INVALID if a key is missing. */
-MUST_CHECK int rendered_read_papers(const json_t *config_map, struct submission *out,
-                                    struct error *err);
+MUST_CHECK int rendered_read_submission(const json_t *config_map, struct submission *out,
+                                        struct error *err);
 
 /* False if the submission ConfigMap and this coordinator's Deployment are from different
  * renderings, as they are while a tool has applied only one. The image's code then does not match

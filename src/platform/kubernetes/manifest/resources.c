@@ -25,11 +25,11 @@ static void set_amount(json_t *amounts, const char *resource, char *amount)
     free(amount);
 }
 
-static json_t *amounts_if_required(const struct demands *demands, const char *cpu,
+static json_t *amounts_if_required(const struct pod_policy *pod_policy, const char *cpu,
                                    const char *memory, const char *disk)
 {
-    return json_pack("{s:s*, s:s*, s:s*}", "cpu", demands->cpu ? cpu : NULL, "memory",
-                     demands->memory ? memory : NULL, DISK, demands->disk ? disk : NULL);
+    return json_pack("{s:s*, s:s*, s:s*}", "cpu", pod_policy->cpu ? cpu : NULL, "memory",
+                     pod_policy->memory ? memory : NULL, DISK, pod_policy->disk ? disk : NULL);
 }
 
 /* Takes ownership of both. Leaves out empty limits, and returns NULL if there are no requests. */
@@ -46,7 +46,7 @@ static json_t *worker_resources(const struct pod_plan *plan)
     const struct spec_resources *asked = &plan->spec->resources;
     int64_t shares = plan->for_prepare ? 1 : asked->sharers;
     int64_t memory_bytes = plan->memory_bytes ? plan->memory_bytes : shares * asked->memory_bytes;
-    json_t *limits = amounts_if_required(&plan->demands, "1", "2Gi", "4Gi");
+    json_t *limits = amounts_if_required(&plan->pod_policy, "1", "2Gi", "4Gi");
     if (asked->millicpus > 0)
         set_amount(limits, "cpu", amount_of_millicpus(shares * asked->millicpus));
     if (memory_bytes > 0)
@@ -68,18 +68,18 @@ static json_t *worker_resources(const struct pod_plan *plan)
 
 /* The coordinator has no limits unless they are required, since the page cache of a transfer counts
  * against them. */
-static json_t *coordinator_resources(const struct demands *demands)
+static json_t *coordinator_resources(const struct pod_policy *pod_policy)
 {
-    json_t *limits = amounts_if_required(demands, "500m", "512Mi", "256Mi");
+    json_t *limits = amounts_if_required(pod_policy, "500m", "512Mi", "256Mi");
     json_t *requests = json_copy(limits);
-    if (!demands->default_size)
+    if (!pod_policy->default_size)
         json_object_update_new(requests, json_pack("{s:s, s:s}", "cpu", "50m", "memory", "128Mi"));
     return requirements(requests, limits);
 }
 
 json_t *resources_of(const struct pod_plan *plan)
 {
-    return plan->worker ? worker_resources(plan) : coordinator_resources(&plan->demands);
+    return plan->worker ? worker_resources(plan) : coordinator_resources(&plan->pod_policy);
 }
 
 bool resources_have_gpu(const struct pod_plan *plan, const json_t *limits)

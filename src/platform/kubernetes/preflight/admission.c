@@ -24,9 +24,9 @@ static bool is_refusal(const struct error *err)
 
 static int dry_run(struct kube *kube, const struct pod_plan *plan, struct error *err)
 {
-    AUTO_JSON json_t *pod = manifest_pod(plan);
+    AUTO_JSON json_t *pod = manifest_dry_run_pod(plan);
     int64_t deadline_ms = clock_steady_ms() + NEW_NAMESPACE_WAIT_MS;
-    while (kube_rehearse(kube, pod, NULL, err) < 0) {
+    while (kube_create_dry_run(kube, pod, NULL, err) < 0) {
         if (err->kind != ERR_DENIED || !pod_status_mentions(err->message, NAMESPACE_NOT_READY))
             return -1;
         if (clock_steady_ms() >= deadline_ms)
@@ -40,21 +40,23 @@ static int dry_run(struct kube *kube, const struct pod_plan *plan, struct error 
 /* Updates the plan's policy from a refusal. Returns false if the refusal asks for nothing new. */
 static bool learn_policy(struct pod_plan *plan, const char *refusal)
 {
-    struct demands *demands = &plan->demands;
-    const struct demands before = *demands;
+    struct pod_policy *pod_policy = &plan->pod_policy;
+    const struct pod_policy before = *pod_policy;
     if (strstr(refusal, "violates PodSecurity \"restricted"))
-        demands->restricted = true;
+        pod_policy->restricted = true;
     if (pod_status_mentions(refusal, "must specify |no limit is specified|No limit is specified|"
                                      "no request is specified|No request is specified")) {
-        demands->cpu |= pod_status_mentions(refusal, "cpu for: |cpu usage |cpu max ");
-        demands->memory |= pod_status_mentions(refusal, "memory for: |memory usage |memory max ");
-        demands->disk |= pod_status_mentions(refusal, "storage for: |storage usage |storage max ");
+        pod_policy->cpu |= pod_status_mentions(refusal, "cpu for: |cpu usage |cpu max ");
+        pod_policy->memory |=
+            pod_status_mentions(refusal, "memory for: |memory usage |memory max ");
+        pod_policy->disk |=
+            pod_status_mentions(refusal, "storage for: |storage usage |storage max ");
     }
     if (strstr(refusal, "autogke-node-affinity-selector-limitation"))
-        demands->gke_labels = true;
+        pod_policy->gke_labels = true;
     if (!plan->worker && pod_status_mentions(refusal, OUT_OF_RANGE))
-        demands->default_size = true;
-    return memcmp(&before, demands, sizeof(before)) != 0;
+        pod_policy->default_size = true;
+    return memcmp(&before, pod_policy, sizeof(before)) != 0;
 }
 
 static int dry_run_until_admitted(struct kube *kube, struct pod_plan *plan, struct error *err)
@@ -135,17 +137,17 @@ static int explain_refusal(struct kube *kube, const struct pod_plan *plan, struc
                      subject_of(plan), QUOTED(reason));
 }
 
-int admission_fit(struct kube *kube, struct pod_plan *plan, enum admission *out, struct buf *why,
-                  struct error *err)
+int admission_check(struct kube *kube, struct pod_plan *plan, enum admission *out, struct buf *why,
+                    struct error *err)
 {
     if (dry_run_until_admitted(kube, plan, err) == 0) {
-        *out = ADMISSION_OPEN;
+        *out = ADMISSION_ALLOWED;
         return 0;
     }
     if (err->kind == ERR_NOT_FOUND)
         return error_set(err, ERR_INVALID,
                          "there is no namespace \"%s\"; check `namespace`, or run `drover setup`",
-                         kube_place(kube)->namespace);
+                         kube_target(kube)->namespace);
     if (!is_refusal(err))
         return -1;
     if (!strstr(err->message, "exceeded quota: "))
@@ -157,6 +159,6 @@ int admission_fit(struct kube *kube, struct pod_plan *plan, enum admission *out,
         return error_set(err, ERR_INVALID, "%s can never start: %s", subject_of(plan),
                          buf_str(&text));
     buf_adds(why, buf_str(&text));
-    *out = ADMISSION_LATER;
+    *out = ADMISSION_QUOTA_FULL;
     return 0;
 }

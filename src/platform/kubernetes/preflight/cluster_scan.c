@@ -8,7 +8,7 @@
 static int list_if_allowed(struct kube *kube, const struct kube_kind *kind, const char *fields,
                            json_t **out, struct error *err)
 {
-    struct kube_filter filter = { .fields = fields };
+    struct kube_selector filter = { .fields = fields };
     return kube_list(kube, kind, filter, out, err) == 0 || err->kind == ERR_DENIED ? 0 : -1;
 }
 

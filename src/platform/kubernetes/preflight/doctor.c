@@ -24,7 +24,7 @@ struct exam {
 
 static void examine_kubeconfig(const struct exam *exam)
 {
-    const struct kube_place *place = kube_place(exam->kube);
+    const struct kube_target *place = kube_target(exam->kube);
     if (*place->context)
         doctor_checks_add(exam->checks, HEALTH_OK, "kubeconfig", "the context \"%s\" in %s",
                           place->context, place->files);
@@ -40,7 +40,7 @@ static bool examine_server(const struct exam *exam)
         return doctor_checks_fail(exam->checks, err.kind == ERR_TRANSIENT ? "server" : "login",
                                   &err);
     AUTO_FREE char *found = xasprintf("Kubernetes %s at %s", pod_status_text(version, "gitVersion"),
-                                      kube_place(exam->kube)->server);
+                                      kube_target(exam->kube)->server);
     long minor = strtol(pod_status_text(version, "minor"), NULL, 10); /* a cloud's may be "30+" */
     if (pod_status_is(version, "major", "1") && minor < OLDEST_MINOR)
         doctor_checks_add(exam->checks, HEALTH_WARNING, "server",
@@ -76,7 +76,7 @@ static bool examine_login(const struct exam *exam)
 static bool examine_namespace(const struct exam *exam)
 {
     struct error err;
-    const char *name = kube_place(exam->kube)->namespace;
+    const char *name = kube_target(exam->kube)->namespace;
     AUTO_JSON json_t *namespace = NULL;
     if (kube_get(exam->kube, &kube_namespaces, name, &namespace, &err) < 0) {
         if (err.kind == ERR_NOT_FOUND)
@@ -151,9 +151,9 @@ static void examine_storage(const struct exam *exam)
     AUTO(strlist_free) struct strlist warnings = { 0 };
     AUTO(buf_free) struct buf class = { 0 };
     int result =
-        storage_check_check_claim(exam->kube, &preflight_run, exam->spec, &class, &warnings, &err);
+        storage_check_claim(exam->kube, &preflight_run, exam->spec, &class, &warnings, &err);
     if (result == 0)
-        result = storage_check_check_volumes(exam->kube, exam->spec, &err);
+        result = storage_check_volumes(exam->kube, exam->spec, &err);
     warn_of_unbound_claims(exam, &warnings);
     if (!doctor_checks_is_clean(exam->checks, "storage", result, &warnings, &err))
         return;
@@ -199,7 +199,7 @@ static void examine_pods(const struct exam *exam, const struct cluster_scan *sca
         return;
     AUTO(buf_free) struct buf text = { 0 };
     buf_adds(&text, "they pass a dry run");
-    if (found.demands.restricted)
+    if (found.pod_policy.restricted)
         buf_adds(&text, ", as a user other than root");
     if (found.workers_fit >= 0)
         buf_addf(&text, ", and there is room for %" PRId64 " worker%s now", found.workers_fit,

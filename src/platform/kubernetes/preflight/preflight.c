@@ -42,7 +42,7 @@ int preflight_check_pull_secrets(struct kube *kube, const struct spec *spec,
         spec_warn(spec, "pull_secrets", warnings,
                   "the namespace \"%s\" has no secret \"%s\", so a private image cannot be pulled; "
                   "make it with `kubectl create secret docker-registry`",
-                  kube_place(kube)->namespace, name);
+                  kube_target(kube)->namespace, name);
     }
     return 0;
 }
@@ -75,10 +75,10 @@ static int dry_run_pod(struct kube *kube, struct pod_plan *plan, json_t **pod, s
     whole.run = &preflight_run;
     whole.argv = &argv;
     enum admission admission;
-    if (admission_fit(kube, &whole, &admission, why, err) < 0)
+    if (admission_check(kube, &whole, &admission, why, err) < 0)
         return -1;
-    plan->demands = whole.demands;
-    *pod = manifest_pod(&whole);
+    plan->pod_policy = whole.pod_policy;
+    *pod = manifest_dry_run_pod(&whole);
     return 0;
 }
 
@@ -152,7 +152,7 @@ static int check_workers(struct kube *kube, const struct spec *spec,
 {
     bool serves = spec->kind == SPEC_SERVICE;
     struct pod_plan plan = { .spec = spec,
-                             .demands = out->demands,
+                             .pod_policy = out->pod_policy,
                              .worker = serves ? PLAN_REPLICA : 1 };
     AUTO(buf_free) struct buf why = { 0 };
     AUTO_JSON json_t *worker = NULL;
@@ -217,14 +217,14 @@ int preflight_check_pods(struct kube *kube, const struct spec *spec,
         strlist_add(warnings,
                     "none of the cluster's nodes could ever hold the coordinator, so the run waits "
                     "unless an autoscaler adds one; add a node that is neither spot nor tainted");
-    out->demands = plan.demands;
+    out->pod_policy = plan.pod_policy;
     return check_workers(kube, spec, scan, coordinator, out, warnings, err);
 }
 
 static int check_referenced_objects(struct kube *kube, const struct spec *spec,
                                     struct strlist *warnings, struct error *err)
 {
-    if (storage_check_check_volumes(kube, spec, err) < 0)
+    if (storage_check_volumes(kube, spec, err) < 0)
         return -1;
     return preflight_check_pull_secrets(kube, spec, warnings, err);
 }
@@ -237,7 +237,7 @@ int preflight_check(struct kube *kube, const struct spec *spec, struct preflight
     AUTO(cluster_scan_free) struct cluster_scan scan = { 0 };
     if (require_image(spec, err) < 0 || check_metrics_port(spec, err) < 0 ||
         rbac_load(kube, &rbac, err) < 0 || rbac_check(&rbac, err) < 0 ||
-        storage_check_check_claim(kube, &preflight_run, spec, &class, warnings, err) < 0 ||
+        storage_check_claim(kube, &preflight_run, spec, &class, warnings, err) < 0 ||
         rbac_choose_account(&rbac, spec, &out->account, warnings, err) < 0 ||
         check_referenced_objects(kube, spec, warnings, err) < 0 ||
         cluster_scan_take(kube, &scan, err) < 0)
@@ -245,8 +245,8 @@ int preflight_check(struct kube *kube, const struct spec *spec, struct preflight
     return preflight_check_pods(kube, spec, &scan, out, warnings, err);
 }
 
-int preflight_check_again(struct kube *kube, const struct spec *spec, struct preflight *out,
-                          struct strlist *warnings, struct error *err)
+int preflight_check_update(struct kube *kube, const struct spec *spec, struct preflight *out,
+                           struct strlist *warnings, struct error *err)
 {
     AUTO(cluster_scan_free) struct cluster_scan scan = { 0 };
     *out = (struct preflight){ 0 };

@@ -9,9 +9,9 @@ extern const struct cluster_run preflight_run;
 
 /* What the checks found. A zeroed struct is empty. */
 struct preflight {
-    struct demands demands; /* for the coordinator's pod */
-    const char *account;    /* the coordinator's existing service account, or NULL to create one */
-    int64_t workers_fit;    /* how many fit now, by quota and visible nodes; -1 if unknown */
+    struct pod_policy pod_policy; /* for the coordinator's pod */
+    const char *account; /* the coordinator's existing service account, or NULL to create one */
+    int64_t workers_fit; /* how many fit now, by quota and visible nodes; -1 if unknown */
 };
 
 /* Checks that there is an image, the user's permissions, storage, the claims and pull secrets that
@@ -23,9 +23,9 @@ MUST_CHECK int preflight_check(struct kube *kube, const struct spec *spec, struc
 
 /* The checks for a run whose coordinator is already running: the image, the claims and pull secrets
  * that the spec names, and the workers. Of `out` it sets only `workers_fit`. */
-MUST_CHECK int preflight_check_again(struct kube *kube, const struct spec *spec,
-                                     struct preflight *out, struct strlist *warnings,
-                                     struct error *err);
+MUST_CHECK int preflight_check_update(struct kube *kube, const struct spec *spec,
+                                      struct preflight *out, struct strlist *warnings,
+                                      struct error *err);
 
 /* The part of preflight_check() that warns of missing pull secrets. */
 MUST_CHECK int preflight_check_pull_secrets(struct kube *kube, const struct spec *spec,

@@ -73,7 +73,7 @@ static int can_i(const struct rbac *rbac, const char *group, const char *resourc
     AUTO_JSON json_t *review =
         json_pack("{s:s, s:s, s:{s:{s:s, s:s, s:s%, s:s*, s:s}}}", "apiVersion", REVIEW_VERSION,
                   "kind", kube_access_reviews.name, "spec", "resourceAttributes", "namespace",
-                  kube_place(rbac->kube)->namespace, "group", group, "resource", resource,
+                  kube_target(rbac->kube)->namespace, "group", group, "resource", resource,
                   strcspn(resource, "/"), "subresource", slash ? slash + 1 : NULL, "verb", verb);
     if (kube_create(rbac->kube, review, &answer, err) < 0)
         return -1;
@@ -86,7 +86,7 @@ int rbac_load(struct kube *kube, struct rbac *out, struct error *err)
     AUTO_JSON json_t *answer = NULL;
     AUTO_JSON json_t *review =
         json_pack("{s:s, s:s, s:{s:s}}", "apiVersion", REVIEW_VERSION, "kind",
-                  kube_rules_reviews.name, "spec", "namespace", kube_place(kube)->namespace);
+                  kube_rules_reviews.name, "spec", "namespace", kube_target(kube)->namespace);
     if (kube_create(kube, review, &answer, err) < 0)
         return -1;
     struct rbac rbac = { kube, json_at(answer, "status.resourceRules") };
@@ -164,7 +164,7 @@ int rbac_check(const struct rbac *rbac, struct error *err)
     bool has_any = false;
     if (list_missing(rbac, FOR_EVERY_RUN, &missing, &has_any, err) < 0)
         return -1;
-    const char *namespace = kube_place(rbac->kube)->namespace;
+    const char *namespace = kube_target(rbac->kube)->namespace;
     if (!has_any)
         return error_set(err, ERR_DENIED,
                          "the namespace \"%s\" does not exist, or you have no rights in it; set "
@@ -222,7 +222,7 @@ int rbac_choose_account(const struct rbac *rbac, const struct spec *spec, const 
     if (own || kube_get(rbac->kube, &kube_service_accounts, existing, NULL, err) == 0)
         return 0;
 
-    const char *namespace = kube_place(rbac->kube)->namespace;
+    const char *namespace = kube_target(rbac->kube)->namespace;
     if (err->kind == ERR_NOT_FOUND && named)
         return spec_refuse(spec, "service_account", err,
                            "the namespace \"%s\" has no account \"%s\"; name another, or remove "

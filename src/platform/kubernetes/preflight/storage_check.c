@@ -79,13 +79,12 @@ static int check_class(struct kube *kube, const struct spec *spec, const char *c
     return 0;
 }
 
-int storage_check_check_claim(struct kube *kube, const struct cluster_run *run,
-                              const struct spec *spec, struct buf *class, struct strlist *warnings,
-                              struct error *err)
+int storage_check_claim(struct kube *kube, const struct cluster_run *run, const struct spec *spec,
+                        struct buf *class, struct strlist *warnings, struct error *err)
 {
     AUTO_JSON json_t *claim = manifest_claim(run, spec);
     AUTO_JSON json_t *admitted = NULL;
-    if (kube_rehearse(kube, claim, &admitted, err) < 0)
+    if (kube_create_dry_run(kube, claim, &admitted, err) < 0)
         return explain_refusal(kube, spec, err);
     const char *given = pod_status_text(admitted, "spec.storageClassName");
     buf_adds(class, given);
@@ -93,7 +92,7 @@ int storage_check_check_claim(struct kube *kube, const struct cluster_run *run,
     return is_default ? 0 : check_class(kube, spec, given, warnings, err);
 }
 
-int storage_check_check_volumes(struct kube *kube, const struct spec *spec, struct error *err)
+int storage_check_volumes(struct kube *kube, const struct spec *spec, struct error *err)
 {
     for (size_t i = 0; i < spec->volume_count; i++) {
         const struct spec_volume *volume = &spec->volumes[i];
@@ -103,7 +102,7 @@ int storage_check_check_volumes(struct kube *kube, const struct spec *spec, stru
             return -1;
         AUTO_FREE char *key = xasprintf("volumes.%s.claim", volume->name);
         return spec_refuse(spec, key, err, "the namespace \"%s\" has no claim \"%s\"; %s",
-                           kube_place(kube)->namespace, volume->claim,
+                           kube_target(kube)->namespace, volume->claim,
                            volume->nfs_server ? "`drover setup` makes it for a profile's volume"
                                               : "create it, or name another");
     }

@@ -54,7 +54,7 @@ static int adopt(const struct in_cluster *in_cluster, const struct spec *spec,
                  const struct submission *submission, struct error *err)
 {
     AUTO_JSON json_t *objects = rendered_objects(&in_cluster->run, spec, submission, "");
-    AUTO_JSON json_t *patch = manifest_adoption(&in_cluster->run);
+    AUTO_JSON json_t *patch = manifest_owner_patch(&in_cluster->run);
     for (size_t i = 1; i < json_array_size(objects); i++) {
         const json_t *object = json_array_get(objects, i);
         if (kube_patch(in_cluster->kube, kube_kind_named(json_get_text(object, "kind")),
@@ -74,7 +74,7 @@ int bootstrap_settle(struct in_cluster *in_cluster, struct error *err)
     json_decref(STEAL(in_cluster->papers));
     if (kube_get(in_cluster->kube, &kube_config_maps, name, &in_cluster->root, err) < 0 ||
         kube_get(in_cluster->kube, &kube_config_maps, papers, &in_cluster->papers, err) < 0 ||
-        rendered_read_papers(in_cluster->papers, &submission, err) < 0 ||
+        rendered_read_submission(in_cluster->papers, &submission, err) < 0 ||
         spec_parse_submission(&submission, &spec, err) < 0)
         return -1;
     in_cluster->run.root_uid = json_text_at(in_cluster->root, "metadata.uid");

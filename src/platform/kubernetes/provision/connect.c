@@ -58,7 +58,7 @@ static int find_pod(struct search *search, struct error *err)
 {
     AUTO_FREE char *selector = names_selector(&search->cluster->run, PART_COORDINATOR);
     AUTO_JSON json_t *pods = NULL;
-    if (kube_list(search->cluster->kube, &kube_pods, (struct kube_filter){ .labels = selector },
+    if (kube_list(search->cluster->kube, &kube_pods, (struct kube_selector){ .labels = selector },
                   &pods, err) < 0)
         return -1;
     json_decref(STEAL(search->pod));
@@ -146,8 +146,8 @@ static int look(struct search *search, int *fd, struct error *err)
     if (find_pod(search, err) < 0)
         return -1;
     if (is_ready(search->pod)) {
-        if (kube_forward(cluster->kube, json_text_at(search->pod, "metadata.name"),
-                         POD_CONTROL_PORT, fd, err) == 0)
+        if (kube_port_forward(cluster->kube, json_text_at(search->pod, "metadata.name"),
+                              POD_CONTROL_PORT, fd, err) == 0)
             return 1;
         if (err->kind == ERR_NOT_FOUND || err->kind == ERR_INVALID)
             return 0; /* The pod has just gone. */

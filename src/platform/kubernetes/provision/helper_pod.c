@@ -42,7 +42,7 @@ static int create(struct helper_pod *volume_helper, struct error *err)
                              .volume_helper_of = visit->volume };
     enum admission admission;
     AUTO(buf_free) struct buf told_later = { 0 };
-    if (admission_fit(visit->kube, &plan, &admission, &told_later, err) < 0)
+    if (admission_check(visit->kube, &plan, &admission, &told_later, err) < 0)
         return -1;
 
     AUTO_JSON json_t *job = manifest_volume_helper(&plan);
@@ -57,8 +57,8 @@ static int greet(const struct helper_pod *volume_helper, const json_t *pod,
                  struct connection *connection, struct error *err)
 {
     int fd;
-    if (kube_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
-                     POD_CONTROL_PORT, &fd, err) < 0)
+    if (kube_port_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
+                          POD_CONTROL_PORT, &fd, err) < 0)
         return err->kind == ERR_DENIED || err->kind == ERR_SYSTEM ? -1 : 0;
     connection_adopt(connection, fd);
     connection_set_timeout(connection, GREETING_MS);
@@ -98,7 +98,7 @@ static int reach(struct helper_pod *volume_helper, struct connection *connection
     AUTO_FREE char *selector = names_selector(&run, PART_VOLUME_HELPER);
     for (int64_t began_ms = clock_steady_ms();;) {
         AUTO_JSON json_t *pods = NULL;
-        if (kube_list(visit->kube, &kube_pods, (struct kube_filter){ .labels = selector }, &pods,
+        if (kube_list(visit->kube, &kube_pods, (struct kube_selector){ .labels = selector }, &pods,
                       err) < 0)
             return -1;
         const json_t *pod = json_array_get(pods, 0);

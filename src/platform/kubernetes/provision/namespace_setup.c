@@ -171,5 +171,5 @@ int namespace_setup_refuse_namespace(const struct kube *kube, const struct spec 
     return error_set(err, ERR_INVALID,
                      "there is no namespace \"%s\"; check `namespace`, or make it with `drover "
                      "setup --on %s`",
-                     kube_place(kube)->namespace, spec->profile);
+                     kube_target(kube)->namespace, spec->profile);
 }

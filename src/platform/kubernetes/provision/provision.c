@@ -30,7 +30,7 @@ static int create_root(struct cluster_handle *cluster, struct error *err)
     json_object_set_new(json_object_get(wanted, "data"), ROOT_TITLE,
                         json_string(cluster->title ? cluster->title : ""));
     if (kube_create(cluster->kube, wanted, &root, err) < 0 ||
-        kube_list(cluster->kube, &kube_config_maps, (struct kube_filter){ .labels = others },
+        kube_list(cluster->kube, &kube_config_maps, (struct kube_selector){ .labels = others },
                   &alike, err) < 0)
         return -1;
     for (size_t i = 0; i < json_array_size(alike); i++)
@@ -55,7 +55,7 @@ static json_t *plan_coordinator(const struct cluster_handle *cluster, const stru
     return manifest(&(struct pod_plan){
         .run = &cluster->run,
         .spec = spec,
-        .demands = cluster->preflight.demands,
+        .pod_policy = cluster->preflight.pod_policy,
         .argv = &argv,
         .account = cluster->preflight.account ? cluster->preflight.account : own_account,
     });
@@ -64,7 +64,8 @@ static json_t *plan_coordinator(const struct cluster_handle *cluster, const stru
 static int fence_in(const struct cluster_handle *cluster, const struct spec *spec,
                     struct error *err)
 {
-    AUTO_JSON json_t *fence = spec->launcher == LAUNCHER_RAY ? manifest_fence(&cluster->run) : NULL;
+    AUTO_JSON json_t *fence =
+        spec->launcher == LAUNCHER_RAY ? manifest_network_policy(&cluster->run) : NULL;
     if (!fence || kube_create(cluster->kube, fence, NULL, err) == 0 || err->kind == ERR_CONFLICT)
         return 0;
     if (err->kind != ERR_DENIED)
@@ -72,7 +73,7 @@ static int fence_in(const struct cluster_handle *cluster, const struct spec *spe
     return spec_refuse(spec, "launcher", err,
                        "Ray is started only behind a NetworkPolicy, and you may not create one in "
                        "the namespace \"%s\"; ask an administrator for that right",
-                       kube_place(cluster->kube)->namespace);
+                       kube_target(cluster->kube)->namespace);
 }
 
 /* The claim comes first, since it takes longest, and the Deployment after all that its pod needs.
@@ -85,16 +86,16 @@ static int create_objects(struct cluster_handle *cluster, const struct spec *spe
         cluster_service_set_up(cluster->kube, run, spec, err) < 0 ||
         fence_in(cluster, spec, err) < 0 || run_secret_create(cluster, spec, err) < 0)
         return -1;
-    AUTO_JSON json_t *deployment = plan_coordinator(cluster, spec, manifest_deployment);
+    AUTO_JSON json_t *deployment = plan_coordinator(cluster, spec, manifest_coordinator_deployment);
     AUTO_JSON json_t *objects =
         json_pack("[o o o]", manifest_claim(run, spec), manifest_agent(run, image_bytes()),
-                  manifest_service(run));
+                  manifest_coordinator_service(run));
     AUTO_JSON json_t *account = cluster->preflight.account
                                     ? json_array()
                                     : manifest_account(run, spec->kind == SPEC_SERVICE);
     json_array_extend(objects, account);
     json_array_append_new(objects, spec->storage.volume
-                                       ? plan_coordinator(cluster, spec, manifest_forerunner)
+                                       ? plan_coordinator(cluster, spec, manifest_claim_init_pod)
                                        : json_incref(deployment));
     for (size_t i = 0; i < json_array_size(objects); i++)
         if (kube_create(cluster->kube, json_array_get(objects, i), NULL, err) < 0)
@@ -159,12 +160,12 @@ static int restore_service(const struct cluster_handle *cluster, struct error *e
 {
     AUTO_FREE char *selector = xasprintf(LABEL_ID "=%s,!" LABEL_PART, cluster->run.id);
     AUTO_JSON json_t *found = NULL;
-    if (kube_list(cluster->kube, &kube_services, (struct kube_filter){ .labels = selector }, &found,
-                  err) < 0)
+    if (kube_list(cluster->kube, &kube_services, (struct kube_selector){ .labels = selector },
+                  &found, err) < 0)
         return -1;
     if (json_array_size(found) > 0)
         return 0;
-    AUTO_JSON json_t *service = manifest_service(&cluster->run);
+    AUTO_JSON json_t *service = manifest_coordinator_service(&cluster->run);
     return kube_create(cluster->kube, service, NULL, err);
 }
 
@@ -172,7 +173,7 @@ int provision_again(struct cluster_handle *cluster, const struct spec *spec, str
 {
     AUTO(strlist_free) struct strlist warnings = { 0 };
     AUTO_JSON json_t *root = NULL;
-    if (preflight_check_again(cluster->kube, spec, &cluster->preflight, &warnings, err) < 0 ||
+    if (preflight_check_update(cluster->kube, spec, &cluster->preflight, &warnings, err) < 0 ||
         cluster_get_root(cluster, &root, err) < 0)
         return -1;
     cluster->run.root_uid = arena_strdup(&cluster->arena, pod_status_text(root, "metadata.uid"));

@@ -15,7 +15,7 @@ bool remote_ref_exists(const char *dir)
     return access(path, F_OK) == 0;
 }
 
-int remote_ref_write(const char *dir, const struct kube_place *place, const char *id,
+int remote_ref_write(const char *dir, const struct kube_target *place, const char *id,
                      struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
@@ -30,7 +30,7 @@ int remote_ref_write(const char *dir, const struct kube_place *place, const char
 int remote_ref_read(const char *dir, struct remote_ref *pointer, struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
-    struct kube_place *place = &pointer->place;
+    struct kube_target *place = &pointer->place;
     pointer->document = json_load_file(path, 0, NULL);
     if (json_get_int(pointer->document, "format") > POINTER_FORMAT)
         return error_set(err, ERR_CONFLICT, "%s was written by a newer drover; use that one", path);
@@ -43,19 +43,19 @@ int remote_ref_read(const char *dir, struct remote_ref *pointer, struct error *e
     return 0;
 }
 
-static int open_from(const char *files, const struct kube_place *then, struct kube **out,
+static int open_from(const char *files, const struct kube_target *then, struct kube **out,
                      struct error *err)
 {
-    struct kube_place wanted = { files, *then->context ? then->context : NULL, then->namespace,
-                                 NULL };
+    struct kube_target wanted = { files, *then->context ? then->context : NULL, then->namespace,
+                                  NULL };
     AUTO(kube_close) struct kube *kube = NULL;
     if (kube_open(&wanted, &kube, err) < 0)
         return -1;
-    if (!text_equal(kube_place(kube)->server, then->server))
+    if (!text_equal(kube_target(kube)->server, then->server))
         return error_set(err, ERR_CONFLICT,
                          "the run went to %s, but the context %s now leads to %s; if that is the "
                          "same cluster, add --on PROFILE",
-                         then->server, then->context, kube_place(kube)->server);
+                         then->server, then->context, kube_target(kube)->server);
     *out = STEAL(kube);
     return 0;
 }

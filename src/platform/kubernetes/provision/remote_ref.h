@@ -5,14 +5,14 @@
 
 /* A zeroed one is empty. */
 struct remote_ref {
-    struct kube_place place;
+    struct kube_target place;
     const char *id;
     json_t *document; /* holds those texts */
 };
 
 bool remote_ref_exists(const char *dir);
 
-MUST_CHECK int remote_ref_write(const char *dir, const struct kube_place *place, const char *id,
+MUST_CHECK int remote_ref_write(const char *dir, const struct kube_target *place, const char *id,
                                 struct error *err);
 MUST_CHECK int remote_ref_read(const char *dir, struct remote_ref *pointer, struct error *err);
 

@@ -44,7 +44,8 @@ static int sweep(struct kube *kube, const struct cluster_run *run, struct strlis
     for (size_t i = 0; i < ARRAY_LEN(order); i++) {
         const struct kube_kind *kind = order[i].kind;
         AUTO_JSON json_t *objects = NULL;
-        if (kube_list(kube, kind, (struct kube_filter){ .labels = selector }, &objects, err) < 0 &&
+        if (kube_list(kube, kind, (struct kube_selector){ .labels = selector }, &objects, err) <
+                0 &&
             !(err->kind == ERR_DENIED && order[i].may_be_denied))
             return -1;
         for (size_t j = 0; j < json_array_size(objects); j++) {

@@ -70,7 +70,7 @@ static int drop_editions(const struct cluster_handle *cluster, json_t *stored, i
 {
     AUTO_FREE char *selector = names_selector(&cluster->run, PART_REPLICA);
     AUTO_JSON json_t *sets = NULL;
-    if (kube_list(cluster->kube, &kube_replica_sets, (struct kube_filter){ .labels = selector },
+    if (kube_list(cluster->kube, &kube_replica_sets, (struct kube_selector){ .labels = selector },
                   &sets, err) < 0)
         return -1;
     AUTO_FREE char *in_use = json_format(sets);

@@ -20,10 +20,10 @@ static int refuse_taken(const struct kube *kube, const char *name, struct error 
     return error_set(err, ERR_CONFLICT,
                      "a service gets a Service of its own name, and the namespace \"%s\" has "
                      "another named %s; delete that one, or choose a different --name",
-                     kube_place(kube)->namespace, name);
+                     kube_target(kube)->namespace, name);
 }
 
-static int find_one(struct kube *kube, struct kube_filter filter, json_t **out, struct error *err)
+static int find_one(struct kube *kube, struct kube_selector filter, json_t **out, struct error *err)
 {
     AUTO_JSON json_t *found = NULL;
     if (kube_list(kube, &kube_services, filter, &found, err) < 0)
@@ -45,7 +45,7 @@ int cluster_service_check_name(struct kube *kube, const struct spec *spec, const
                          name);
     AUTO_FREE char *by_name = xasprintf("metadata.name=%s", name);
     AUTO_JSON json_t *other = NULL;
-    if (find_one(kube, (struct kube_filter){ .fields = by_name }, &other, err) < 0)
+    if (find_one(kube, (struct kube_selector){ .fields = by_name }, &other, err) < 0)
         return -1;
     return other ? refuse_taken(kube, name, err) : 0;
 }
@@ -54,7 +54,7 @@ int cluster_service_find(struct kube *kube, const struct cluster_run *run, json_
                          struct error *err)
 {
     AUTO_FREE char *selector = names_selector(run, PART_REPLICA);
-    return find_one(kube, (struct kube_filter){ .labels = selector }, out, err);
+    return find_one(kube, (struct kube_selector){ .labels = selector }, out, err);
 }
 
 int cluster_service_set_up(struct kube *kube, const struct cluster_run *run,
@@ -65,7 +65,7 @@ int cluster_service_set_up(struct kube *kube, const struct cluster_run *run,
         return 0;
     if (cluster_service_find(kube, run, &found, err) < 0)
         return -1;
-    AUTO_JSON json_t *service = manifest_front(run, spec);
+    AUTO_JSON json_t *service = manifest_replica_service(run, spec);
     AUTO_JSON json_t *patch = json_pack("{sO}", "spec", json_object_get(service, "spec"));
     if (found ? kube_patch(kube, &kube_services, run->name, patch, NULL, err) == 0
               : kube_create(kube, service, NULL, err) == 0)

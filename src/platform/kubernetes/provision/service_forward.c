@@ -96,7 +96,7 @@ int service_forward_open(struct kube *kube, const struct cluster_run *run,
     };
     AUTO_FREE char *selector = names_selector(run, PART_REPLICA);
     struct kube_watcher watcher = { on_list, on_change, on_trouble, gateway };
-    if (kube_watch_start(kube, &kube_pods, (struct kube_filter){ .labels = selector }, &watcher,
+    if (kube_watch_start(kube, &kube_pods, (struct kube_selector){ .labels = selector }, &watcher,
                          &gateway->watch, err) < 0)
         return -1;
     *out = STEAL(gateway);
@@ -132,7 +132,7 @@ int service_forward_connect(struct service_forward *gateway, int *out, struct er
         AUTO_FREE char *pod = NULL;
         int port;
         if (take_turn(gateway, &pod, &port, err) == 0 &&
-            kube_forward(gateway->kube, pod, port, out, err) == 0)
+            kube_port_forward(gateway->kube, pod, port, out, err) == 0)
             return 0;
         if (err->kind == ERR_DENIED || err->kind == ERR_SYSTEM || clock_steady_ms() > deadline_ms) {
             diagnose_refusal(err);

@@ -14,8 +14,9 @@ MUST_CHECK int service_forward_open(struct kube *kube, const struct cluster_run 
 /* The Service's. */
 int service_forward_port(const struct service_forward *gateway);
 
-/* Connects to the next replica that is ready, as kube_forward() does. It passes over those that
- * cannot be reached, and waits a while if that leaves none. Any number of threads may call it. */
+/* Connects to the next replica that is ready, as kube_port_forward() does. It passes over those
+ * that cannot be reached, and waits a while if that leaves none. Any number of threads may call it.
+ */
 MUST_CHECK int service_forward_connect(struct service_forward *gateway, int *out,
                                        struct error *err);
 

@@ -57,7 +57,7 @@ int informers_post(struct worker_cache *cache, struct kube *kube, const struct c
     AUTO_FREE char *service = xasprintf("metadata.name=%s", run->name);
     const struct {
         const struct kube_kind *kind;
-        struct kube_filter filter;
+        struct kube_selector filter;
         bool for_fleet;
     } posts[MOST_INFORMERS] = {
         { &kube_jobs, { workers, NULL }, false },

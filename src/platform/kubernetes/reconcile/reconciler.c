@@ -62,10 +62,10 @@ static int admit(struct reconciler *reconciler, struct pod_plan *plan, struct er
     AUTO(buf_free) struct buf why = { 0 };
     enum admission admission;
     if (!reconciler->admitted[plan->for_prepare] &&
-        admission_fit(reconciler->kube, plan, &admission, &why, err) < 0)
+        admission_check(reconciler->kube, plan, &admission, &why, err) < 0)
         return -1;
     reconciler->admitted[plan->for_prepare] = true;
-    reconciler->model.demands = plan->demands;
+    reconciler->model.pod_policy = plan->pod_policy;
     return 0;
 }
 
@@ -73,7 +73,7 @@ static int submit_job(struct reconciler *reconciler, struct pod_plan *plan, stru
 {
     if (admit(reconciler, plan, err) < 0)
         return -1;
-    AUTO_JSON json_t *job = manifest_job(plan);
+    AUTO_JSON json_t *job = manifest_worker_job(plan);
     if (kube_create(reconciler->kube, job, NULL, err) == 0 || err->kind == ERR_CONFLICT)
         return 0;
     diagnose_refusal(err);
@@ -93,10 +93,10 @@ static int create_job(struct reconciler *reconciler, struct member *member, stru
     plan.worker = member->worker;
     plan.for_prepare = member->for_prepare;
     plan.memory_bytes = member->memory_bytes;
-    plan.insists_on_spot = member->insists_on_spot;
+    plan.requires_spot = member->requires_spot;
     plan.avoid_nodes = &avoid_nodes;
     AUTO_FREE char *image =
-        image_pinning_name_image(plan.spec, cache->images.len ? cache->images.items[0] : NULL);
+        image_pinning_pinned_name(plan.spec, cache->images.len ? cache->images.items[0] : NULL);
     plan.image = image;
     worker_cache_unlock(cache);
     int result = submit_job(reconciler, &plan, err);
@@ -123,7 +123,7 @@ static int apply_template(struct reconciler *reconciler,
     plan.worker = PLAN_REPLICA;
     if (admit(reconciler, &plan, err) < 0)
         return -1;
-    AUTO_JSON json_t *deployment = manifest_replicas(&plan, deployment_patch->replicas);
+    AUTO_JSON json_t *deployment = manifest_replica_deployment(&plan, deployment_patch->replicas);
     json_object_update_recursive(deployment, deployment_patch->patch);
     return kube_apply(reconciler->kube, deployment, NULL, err);
 }

@@ -144,7 +144,7 @@ void worker_cache_sight(struct cached_object *cached_object, const json_t *objec
 
 void worker_cache_note_image(struct worker_cache *cache, const json_t *pod)
 {
-    const char *image = image_pinning_find_image(pod);
+    const char *image = image_pinning_running_image(pod);
     if (image && !strlist_has(&cache->images, image))
         strlist_add(&cache->images, image);
 }
@@ -211,7 +211,7 @@ struct evidence member_evidence(const struct member *member, const struct spec *
                                 int64_t now_ms)
 {
     return (struct evidence){ spec,
-                              .insists_on_spot = member->insists_on_spot,
+                              .requires_spot = member->requires_spot,
                               .owner = member->job.object,
                               .pod = member->pod.object,
                               .events = member->events,

@@ -27,7 +27,7 @@ struct member {
     struct replica replica;
     bool for_prepare;
     int64_t memory_bytes;
-    bool insists_on_spot;
+    bool requires_spot;
     bool adopted;
     bool unlisted;  /* adopted, and no list of pods has come since */
     bool wants_job; /* it is yet to be created */
