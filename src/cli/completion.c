@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "home/profiles.h"
+#include "platform/profiles.h"
 #include "platform/run_handle.h"
 #include "spec/keys.h"
 

@@ -16,7 +16,7 @@
 #include "cli/help.h"
 #include "coordinator/coordinator.h"
 #include "platform/kubernetes/in_cluster.h"
-#include "platform/local/run_handle.h"
+#include "platform/process_runs.h"
 #include "term/terminal.h"
 
 static int run_coordinator(const char *run_dir, struct error *err)

@@ -3,7 +3,6 @@ home_library = static_library(
   'home',
   'build_cache.c',
   'home.c',
-  'profiles.c',
   dependencies: home_needs,
 )
 home = declare_dependency(link_with: home_library, dependencies: home_needs)

@@ -6,9 +6,9 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "home/home.h"
-#include "home/profiles.h"
 #include "platform/kubernetes/run_handle.h"
-#include "platform/local/run_handle.h"
+#include "platform/process_runs.h"
+#include "platform/profiles.h"
 #include "term/terminal.h"
 
 int run_handle_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,

@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
-#include "home/profiles.h"
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/profiles.h"
 #include "spec/volume.h"
 #include "yaml/expect.h"
 

@@ -1,8 +1,8 @@
 #include "platform/doctor.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "home/profiles.h"
 #include "platform/doctor_checks.h"
+#include "platform/profiles.h"
 #include "term/terminal.h"
 
 struct doctor_options {

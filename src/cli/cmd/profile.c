@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "home/profiles.h"
+#include "platform/profiles.h"
 #include "spec/profile.h"
 #include "term/text_table.h"
 

@@ -1,8 +1,8 @@
 #include "cli/command.h"
-#include "home/profiles.h"
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/provision/namespace_setup.h"
+#include "platform/profiles.h"
 #include "term/text_table.h"
 #include "term/yaml_writer.h"
 

@@ -16,7 +16,7 @@
 #include "client/submit/snapshot.h"
 #include "client/submit/warm_start.h"
 #include "coordinator/revision.h"
-#include "home/profiles.h"
+#include "platform/profiles.h"
 #include "search/size_warnings.h"
 #include "spec/config/config.h"
 #include "spec/inline_file.h"

@@ -5,7 +5,7 @@
 
 #include "base/procfs.h"
 #include "base/text.h"
-#include "platform/local/run_handle.h"
+#include "platform/process_runs.h"
 
 /* The folder may be spelt otherwise there, and a loader's arguments may come first. */
 static bool is_coordinator_of(pid_t pid, const struct stat *folder)

@@ -1,4 +1,4 @@
-#include "home/profiles.h"
+#include "platform/profiles.h"
 
 #include "base/fs.h"
 #include "spec/profile.h"

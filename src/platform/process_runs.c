@@ -1,4 +1,4 @@
-#include "platform/local/run_handle.h"
+#include "platform/process_runs.h"
 
 #include <errno.h>
 #include <fcntl.h>
