@@ -9,27 +9,18 @@
 
 #include "balancer/balancer.h"
 #include "base/self_exe.h"
-#include "base/spawn.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "coordinator/coordinator.h"
-#include "platform/kubernetes/in_cluster.h"
-#include "platform/process_runs.h"
 #include "term/terminal.h"
+#include "platform/platform.h"
 
-static int run_coordinator(const char *run_dir, struct error *err)
+static int run_coordinator(const struct coordinator_mode *mode, char **args, struct error *err)
 {
     prctl(PR_SET_NAME, "drover");
-    fcntl(SPAWN_FIRST_FD, F_SETFD, FD_CLOEXEC);
-    return coordinator_run(run_dir, SPAWN_FIRST_FD, err);
-}
-
-static int run_resident(const struct cluster_run *run, struct error *err)
-{
-    prctl(PR_SET_NAME, "drover");
-    return coordinator_reside(run, err);
+    return coordinator_run(mode, args, err);
 }
 
 static int print_help(const struct command *command)
@@ -50,14 +41,13 @@ static int dispatch(char **argv, struct error *err)
         return print_help(NULL) + EXIT_BAD_CALL;
     if (text_equal(argv[0], "--version"))
         return puts("drover " DROVER_VERSION) < 0;
-    if (text_equal(argv[0], LOCAL_COORDINATOR_MODE) && argv[1])
-        return run_coordinator(argv[1], err);
+    const struct coordinator_mode *mode = platform_find_coordinator_mode(argv);
+    if (mode)
+        return run_coordinator(mode, argv + 1, err);
     if (text_equal(argv[0], COMPLETION_MODE) && argv[1])
         return completion_print(argv + 1);
     if (text_equal(argv[0], BALANCER_MODE))
         return balancer_run(err);
-    if (text_equal(argv[0], IN_CLUSTER_MODE) && argv[1] && argv[2] && argv[3])
-        return run_resident(&(struct cluster_run){ argv[1], argv[2], argv[3] }, err);
     if (text_equal(argv[0], "help") || text_equal(argv[0], "--help") || text_equal(argv[0], "-h"))
         return argv[1] && commands_find(argv[1], &command, err) < 0 ? -1 : print_help(command);
 

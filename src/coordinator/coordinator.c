@@ -20,8 +20,6 @@
 #include "coordinator/thread_pool.h"
 #include "engine/metrics/rescore.h"
 #include "platform/fd_budget.h"
-#include "platform/kubernetes/in_cluster.h"
-#include "platform/process_host.h"
 #include "store/corruption.h"
 #include "store/run_paths.h"
 
@@ -297,7 +295,7 @@ static int run_supervised(struct coordinator *coordinator, struct error *err)
     return host->ops->scale_to_zero(host, err);
 }
 
-int coordinator_main(const struct coordinator_mode *mode, char **args, struct error *err)
+int coordinator_run(const struct coordinator_mode *mode, char **args, struct error *err)
 {
     AUTO(coordinator_host_free) struct coordinator_host *host = NULL;
     struct coordinator coordinator;
@@ -305,16 +303,4 @@ int coordinator_main(const struct coordinator_mode *mode, char **args, struct er
         return -1;
     return host->is_supervised ? run_supervised(&coordinator, err)
                                : run_on_demand(&coordinator, err);
-}
-
-int coordinator_run(const char *run_dir, int client_fd, struct error *err)
-{
-    (void)client_fd;
-    return coordinator_main(&process_host_mode, (char *[]){ (char *)run_dir }, err);
-}
-
-int coordinator_reside(const struct cluster_run *run, struct error *err)
-{
-    char *args[] = { (char *)run->name, (char *)run->id, (char *)run->root_uid };
-    return coordinator_main(&in_cluster_mode, args, err);
 }

@@ -7,9 +7,5 @@
  * it. If a client started the coordinator, that client is told whether the start worked
  * (ERR_TRANSIENT if another coordinator has the run), and only errors that cannot be sent to it are
  * returned. */
-MUST_CHECK int coordinator_main(const struct coordinator_mode *mode, char **args,
+MUST_CHECK int coordinator_run(const struct coordinator_mode *mode, char **args,
                                 struct error *err);
-
-struct cluster_run;
-MUST_CHECK int coordinator_run(const char *run_dir, int client_fd, struct error *err);
-MUST_CHECK int coordinator_reside(const struct cluster_run *run, struct error *err);

@@ -7,6 +7,7 @@
 #include "engine/persist.h"
 #include "spec/launch/launch.h"
 #include "yaml/node.h"
+#include "platform/platform.h"
 
 int revision_open(struct revision_record *record, struct revision **out, struct error *err)
 {
@@ -20,7 +21,7 @@ int revision_open(struct revision_record *record, struct revision **out, struct 
     submission_code(&codec, submission);
     if (codec.failed)
         return error_set(err, ERR_SYSTEM, "the run's file is damaged");
-    if (spec_parse_submission(submission, &revision->spec, err) < 0)
+    if (platform_parse_submission(submission, &revision->spec, err) < 0)
         return -1;
     if (revision->record.images)
         json_read_texts(revision->record.images, &revision->images);

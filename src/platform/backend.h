@@ -137,10 +137,6 @@ MUST_CHECK int backend_preview_first_task(const struct spec *spec,
                                           const struct strlist *environment, struct launch *launch,
                                           struct error *err);
 
-/* ERR_INVALID, with its place in the file, if `environment` lacks a secret or a variable. */
-MUST_CHECK int backend_check_environment(const struct spec *spec, const struct strlist *environment,
-                                         struct error *err);
-
 /* Says whether the run can go, and appends any warnings. ERR_INVALID, with its place in the file,
  * if a task asks for more than exists, or a secret or a variable is missing. */
 MUST_CHECK int backend_check(const struct backend_config *config, struct capacity *capacity,

@@ -2,6 +2,7 @@
 
 #include "base/fs.h"
 #include "spec/profile.h"
+#include "platform/platform.h"
 
 /* NULL if no variable says, not even HOME. */
 static char *find_path(void)
@@ -22,6 +23,12 @@ static char *find_path(void)
     return NULL;
 }
 
+static void profile_file_free(struct profile_file *file)
+{
+    strlist_free(&file->built_in);
+}
+DEFINE_AUTO_STRUCT(struct profile_file, profile_file_free)
+
 /* A missing file is an empty one. */
 static int read_file(struct arena *arena, struct profile_file *out, struct error *err)
 {
@@ -36,23 +43,25 @@ static int read_file(struct arena *arena, struct profile_file *out, struct error
         .text = arena_strndup(arena, buf_str(&text), text.len),
         .len = text.len,
     };
+    for (size_t i = 0; platforms[i]; i++)
+        strlist_add(&out->built_in, platforms[i]->name);
     return 0;
 }
 
 int profiles_list(struct strlist *names, struct error *err)
 {
     AUTO(arena_free) struct arena arena = { 0 };
-    struct profile_file file;
+    AUTO(profile_file_free) struct profile_file file = { 0 };
     return read_file(&arena, &file, err) < 0 ? -1 : profile_list(&file, names, err);
 }
 
 int profiles_find(const char *name, struct arena *arena, struct spec_profile *out,
                   struct error *err)
 {
-    struct profile_file file;
+    AUTO(profile_file_free) struct profile_file file = { 0 };
     if (read_file(arena, &file, err) < 0)
         return -1;
-    return profile_extract(&file, name ? name : SPEC_LOCAL, arena, out, err);
+    return profile_extract(&file, name ? name : SPEC_LOCAL, platform_find(name)->capabilities, arena, out, err);
 }
 
 int profiles_load(const char *name, struct spec **out, struct error *err)

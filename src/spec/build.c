@@ -9,7 +9,7 @@ int build_settle(struct spec *spec, const char *built_image, struct error *err)
     if (build->requirements && build->dockerfile)
         return spec_refuse(spec, "build.requirements", err,
                            "cannot stand beside `dockerfile`; install them there");
-    build->wanted = spec->on_cluster && node_find(spec->document, "build");
+    build->wanted = spec->capabilities.containers && node_find(spec->document, "build");
     if (!build->wanted)
         return 0;
     build->base = spec->cluster.image;

@@ -115,7 +115,7 @@ static const char *objection(const struct spec *spec, enum signal_kind signal)
 
 static bool stops_at_100(const struct spec *spec, enum signal_kind signal)
 {
-    bool cpu_is_limited = spec->on_cluster && spec->resources.millicpus > 0;
+    bool cpu_is_limited = spec->capabilities.resource_limits && spec->resources.millicpus > 0;
     return signal != SIGNAL_CONNECTIONS && (signal != SIGNAL_CPU || cpu_is_limited);
 }
 

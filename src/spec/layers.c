@@ -26,7 +26,7 @@ int layers_check_profile(const struct spec *spec, const struct node *map, struct
 {
     if (map->kind != NODE_MAP && map->kind != NODE_NULL)
         return expected(err, map, "a map of keys, such as {image: pytorch/pytorch}");
-    return keys_check_names(map, spec->on_cluster ? LAYER_CLUSTER_PROFILE : LAYER_LOCAL_PROFILE,
+    return keys_check_names(map, spec->capabilities.cluster_keys ? LAYER_CLUSTER_PROFILE : LAYER_LOCAL_PROFILE,
                             err);
 }
 
@@ -168,7 +168,7 @@ int layers_load(struct spec *spec, const struct spec_input *input, struct error 
         return -1;
     drop_yielding(spec, root, yielding);
     if (is_katib)
-        katib_warn_of_site(&katib, root, spec->on_cluster);
+        katib_warn_of_site(&katib, root, spec->capabilities.containers);
     spec->document = root;
     return 0;
 }

@@ -9,11 +9,6 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-static bool is_built_in(const char *name)
-{
-    return text_equal(name, SPEC_LOCAL) || text_equal(name, PROFILE_KUBE);
-}
-
 /* Taken for a profile's name, a key that lost its indentation would silently go missing. */
 static bool is_orphan_key(const char *name)
 {
@@ -34,17 +29,16 @@ static int parse(const struct profile_file *file, struct arena *arena, struct no
         if (is_orphan_key(member->key))
             return node_key_error(err, member,
                                   "this is a key, where a profile's name should be; indent it "
-                                  "under a name, such as `" PROFILE_KUBE ":`");
+                                  "under a name, such as `kube:`");
     *out = root;
     return 0;
 }
 
-static void add_names(const struct node *root, struct strlist *names)
+static void add_names(const struct profile_file *file, const struct node *root, struct strlist *names)
 {
-    strlist_add(names, SPEC_LOCAL);
-    strlist_add(names, PROFILE_KUBE);
+    strlist_add_all(names, &file->built_in);
     for (const struct node *member = root->first; member; member = member->next)
-        if (!is_built_in(member->key) && !text_after(member->key, KEYS_IGNORED_PREFIX))
+        if (!strlist_has(&file->built_in, member->key) && !text_after(member->key, KEYS_IGNORED_PREFIX))
             strlist_add(names, member->key);
 }
 
@@ -54,7 +48,7 @@ int profile_list(const struct profile_file *file, struct strlist *names, struct 
     struct node *root;
     if (parse(file, &arena, &root, err) < 0)
         return -1;
-    add_names(root, names);
+    add_names(file, root, names);
     return 0;
 }
 
@@ -84,14 +78,14 @@ static int parse_apart(const struct profile_file *file, const char *name, struct
         needed = is_needed(line, name, needed);
         buf_add(&text, needed ? file->text + at : "\n", needed ? len : 1);
     }
-    return parse(&(struct profile_file){ file->label, buf_str(&text), text.len }, arena, out, err);
+    return parse(&(struct profile_file){ file->label, buf_str(&text), .len = text.len }, arena, out, err);
 }
 
-static int unknown_profile(const struct node *root, const char *name, struct error *err)
+static int unknown_profile(const struct profile_file *file, const struct node *root, const char *name, struct error *err)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     AUTO(alternatives_free) struct alternatives known = { .suggestion.typed = name };
-    add_names(root, &names);
+    add_names(file, root, &names);
     for (size_t i = 0; i < names.len; i++)
         alternatives_offer(&known, names.items[i]);
     return error_set(err, ERR_INVALID, "there is no profile \"%.64s\" in %s; %s", name,
@@ -108,20 +102,20 @@ static int find(const struct profile_file *file, const char *name, struct arena 
     if (!whole && parse_apart(file, name, arena, &root, &unused) < 0)
         return -1;
     struct node *profile = text_after(name, KEYS_IGNORED_PREFIX) ? NULL : node_member(root, name);
-    if (!profile && !is_built_in(name))
-        return whole ? unknown_profile(root, name, err) : -1;
+    if (!profile && !strlist_has(&file->built_in, name))
+        return whole ? unknown_profile(file, root, name, err) : -1;
     *out = profile;
     return 0;
 }
 
-static int check(const struct node *profile, struct error *err)
+static int check(const struct node *profile, struct capabilities capabilities, struct error *err)
 {
     size_t len = strlen(profile->key);
     if (len == 0 || len > SPEC_MAX_NAME || strspn(profile->key, NAME_CHARACTERS) != len)
         return node_key_error(err, profile,
                               "not a profile's name; use at most %d letters, digits, -, _ and dots",
                               SPEC_MAX_NAME);
-    return spec_check_profile(profile, err);
+    return spec_check_profile(profile, capabilities, err);
 }
 
 static int add_text(struct node *profile, struct buf *out, struct error *err)
@@ -138,7 +132,7 @@ static int add_text(struct node *profile, struct buf *out, struct error *err)
     return 0;
 }
 
-int profile_extract(const struct profile_file *file, const char *name, struct arena *arena,
+int profile_extract(const struct profile_file *file, const char *name, struct capabilities capabilities, struct arena *arena,
                     struct spec_profile *out, struct error *err)
 {
     AUTO(arena_free) struct arena nodes = { 0 };
@@ -146,9 +140,9 @@ int profile_extract(const struct profile_file *file, const char *name, struct ar
     struct node *profile = NULL;
     if (find(file, name, &nodes, &profile, err) < 0)
         return -1;
-    if (profile && (check(profile, err) < 0 || add_text(profile, &text, err) < 0))
+    if (profile && (check(profile, capabilities, err) < 0 || add_text(profile, &text, err) < 0))
         return -1;
-    *out = (struct spec_profile){ arena_strdup(arena, name), arena_strdup(arena, buf_str(&text)) };
+    *out = (struct spec_profile){ arena_strdup(arena, name), arena_strdup(arena, buf_str(&text)), capabilities };
     return 0;
 }
 

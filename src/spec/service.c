@@ -99,8 +99,8 @@ int service_settle(struct spec *spec, struct error *err)
     if (!serve->service_port)
         serve->service_port = serve->port;
     if (!node_find(spec->document, "isolate"))
-        spec->isolate = !(spec->on_cluster && spec->cluster.workdir);
-    if (spec->on_cluster)
+        spec->isolate = !spec_image_workdir(spec);
+    if (spec->capabilities.own_network)
         return 0;
     if (spec->prometheus_port == serve->port)
         return spec_refuse(spec, "prometheus", err, "is serve.port too; choose another port");

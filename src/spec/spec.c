@@ -24,10 +24,11 @@
 #define DEFAULT_STORAGE_BYTES (10 * GIB)
 #define DEFAULT_STORAGE_PATH "runs"
 
-static struct spec *spec_new(const char *profile)
+static struct spec *spec_new(const char *profile, struct capabilities capabilities)
 {
     struct spec *spec = xmalloc(sizeof(*spec));
     *spec = (struct spec){
+        .capabilities = capabilities,
         .items.batch = 1,
         .retries = DEFAULT_RETRIES,
         .autoscale = { .min = 1,
@@ -42,7 +43,7 @@ static struct spec *spec_new(const char *profile)
         .cluster.storage_bytes = DEFAULT_STORAGE_BYTES,
     };
     spec->profile = profile && *profile ? arena_strdup(&spec->arena, profile) : SPEC_LOCAL;
-    spec->on_cluster = !text_equal(spec->profile, SPEC_LOCAL);
+    spec->on_cluster = capabilities.containers;
     return spec;
 }
 
@@ -70,7 +71,7 @@ static int derive_fields(struct spec *spec, const struct spec_input *input, stru
 
 static int check_workdir(const struct spec *spec, struct error *err)
 {
-    if (!spec->on_cluster || !spec->cluster.workdir)
+    if (!spec_image_workdir(spec))
         return 0;
     if (strstr(spec->cluster.workdir, "${"))
         return spec_refuse(spec, "workdir", err,
@@ -85,14 +86,14 @@ static int check_workdir(const struct spec *spec, struct error *err)
 
 static void warn_of_unused_gpu_type(struct spec *spec)
 {
-    if (spec->on_cluster && spec->resources.gpu_types.len > 0 && spec->resources.gpus < 0)
+    if (spec->capabilities.cluster_keys && spec->resources.gpu_types.len > 0 && spec->resources.gpus < 0)
         node_warn(&spec->warnings, node_find(spec->document, "resources.gpu_type"),
                   "has no effect, since no GPU is asked for; set resources.gpu");
 }
 
 int spec_parse(const struct spec_input *input, struct spec **out, struct error *err)
 {
-    AUTO(spec_free) struct spec *spec = spec_new(input->profile.name);
+    AUTO(spec_free) struct spec *spec = spec_new(input->profile.name, input->profile.capabilities);
     if (layers_load(spec, input, err) < 0 || service_clear_keys(spec, err) < 0)
         return -1;
     spec->python_spelling = input->python_spelling;
@@ -110,13 +111,13 @@ int spec_parse(const struct spec_input *input, struct spec **out, struct error *
     return 0;
 }
 
-int spec_parse_submission(const struct submission *submission, struct spec **out, struct error *err)
+int spec_parse_submission(const struct submission *submission, struct capabilities capabilities, struct spec **out, struct error *err)
 {
     struct spec_input input = { submission->label,
                                 submission->text.data,
                                 submission->text.len,
                                 &submission->settings,
-                                { submission->profile, submission->profile_text },
+                                { submission->profile, submission->profile_text, capabilities },
                                 submission->image,
                                 submission->in_place_by_default,
                                 submission->python_spelling,
@@ -126,7 +127,7 @@ int spec_parse_submission(const struct submission *submission, struct spec **out
 
 int spec_parse_profile(struct spec_profile profile, struct spec **out, struct error *err)
 {
-    AUTO(spec_free) struct spec *spec = spec_new(profile.name);
+    AUTO(spec_free) struct spec *spec = spec_new(profile.name, profile.capabilities);
     spec->lacks_file = true;
     if (layers_load_profile(spec, profile.text, err) < 0 || keys_read(spec, err) < 0)
         return -1;
@@ -134,9 +135,9 @@ int spec_parse_profile(struct spec_profile profile, struct spec **out, struct er
     return 0;
 }
 
-int spec_check_profile(const struct node *profile, struct error *err)
+int spec_check_profile(const struct node *profile, struct capabilities capabilities, struct error *err)
 {
-    AUTO(spec_free) struct spec *spec = spec_new(profile->key);
+    AUTO(spec_free) struct spec *spec = spec_new(profile->key, capabilities);
     spec->lacks_file = true;
     spec->document = profile;
     return layers_check_profile(spec, profile, err) < 0 ? -1 : keys_read(spec, err);

@@ -12,6 +12,7 @@
 #include "base/json.h"
 #include "base/strlist.h"
 #include "spec/sweep/space.h"
+#include "spec/capabilities.h"
 
 #define SPEC_MAX_BYTES (1 * MIB)
 #define SPEC_MAX_PARALLEL 4096
@@ -23,10 +24,11 @@
 
 #define SPEC_LOCAL "local"
 
-/* Defaults for a file, and where it runs: on a cluster, unless the name is SPEC_LOCAL. */
+/* Defaults for a file, and what the platform that runs it can do. */
 struct spec_profile {
     const char *name; /* NULL or "" means SPEC_LOCAL */
     const char *text; /* this one profile's keys, as a YAML map; NULL or "" for none */
+    struct capabilities capabilities;
 };
 
 /* What the user gave. A revision stores exactly this. */
@@ -232,6 +234,7 @@ struct spec_cluster {
 
 struct spec {
     const char *profile; /* its name; never NULL */
+    struct capabilities capabilities;
     bool on_cluster;
     enum spec_kind kind;
     const char *name;     /* as written, so any text; or NULL */
@@ -297,7 +300,7 @@ struct spec {
 MUST_CHECK int spec_parse(const struct spec_input *input, struct spec **out, struct error *err);
 
 struct submission;
-MUST_CHECK int spec_parse_submission(const struct submission *submission, struct spec **out,
+MUST_CHECK int spec_parse_submission(const struct submission *submission, struct capabilities capabilities, struct spec **out,
                                      struct error *err);
 
 /* The spec of a profile with no file. It has no command, so spec/launch/launch.h is not for it, and
@@ -307,7 +310,7 @@ MUST_CHECK int spec_parse_profile(struct spec_profile profile, struct spec **out
 
 /* Checks a member of the file of profiles as spec_parse_profile() would, but with that file's
  * lines. */
-MUST_CHECK int spec_check_profile(const struct node *profile, struct error *err);
+MUST_CHECK int spec_check_profile(const struct node *profile, struct capabilities capabilities, struct error *err);
 
 void spec_free(struct spec *spec);
 DEFINE_AUTO(struct spec, spec_free)
@@ -321,11 +324,17 @@ static inline bool spec_needs_listing(const struct spec *spec)
     return spec->items.from == ITEMS_GLOB || spec->items.from == ITEMS_LINES;
 }
 
-/* True if tasks run in a copy of the file's folder. If not, they run in that folder, or on a
- * cluster in `workdir`. */
+/* The folder of the image that tasks run in, or NULL if `workdir` is unset or does not apply. */
+static inline const char *spec_image_workdir(const struct spec *spec)
+{
+    return spec->capabilities.containers ? spec->cluster.workdir : NULL;
+}
+
+/* True if tasks run in a copy of the file's folder. If not, they run in that folder itself, or in
+ * spec_image_workdir(). */
 static inline bool spec_needs_snapshot(const struct spec *spec)
 {
-    return spec->on_cluster ? !spec->cluster.workdir : spec->isolate;
+    return spec->capabilities.remote_filesystem ? !spec_image_workdir(spec) : spec->isolate;
 }
 
 /* Adds "label:line:column: key" for a dotted key such as "resources.gpu", to start a message about

@@ -216,7 +216,7 @@ static int read_globs(const struct reading *reading, struct error *err)
 
 static int check_secret_length(const struct reading *reading, const char *name, struct error *err)
 {
-    if (!reading->spec->on_cluster || strlen(name) <= SPEC_MAX_SECRET_NAME)
+    if (!reading->spec->capabilities.stores_secrets || strlen(name) <= SPEC_MAX_SECRET_NAME)
         return 0;
     return node_error(err, reading->node,
                       "a name is too long for the key of a Secret; keep it to %d characters",

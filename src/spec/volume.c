@@ -111,7 +111,7 @@ static int read_volume(struct spec *spec, const struct node *node, struct spec_v
 }
 
 /* What a volume still needs before a pod can mount it, or NULL. */
-static const char *missing_on_cluster(const struct spec_volume *volume)
+static const char *missing_for_mount(const struct spec_volume *volume)
 {
     if (!volume->mount)
         return "`mount`, its path in the pod";
@@ -137,7 +137,7 @@ static int read_volumes(const struct reading *reading, struct error *err)
             return -1;
         if (spec->lacks_file && !volume.mount) /* `setup` and `volume` need none */
             volume.mount = stand_in_mount(spec, volume.name);
-        const char *missing = spec->on_cluster ? missing_on_cluster(&volume) : NULL;
+        const char *missing = spec->capabilities.containers ? missing_for_mount(&volume) : NULL;
         if (missing && !spec->lacks_file)
             return node_key_error(err, node, "cannot be mounted on a cluster; add %s", missing);
         if (!missing)
@@ -159,7 +159,7 @@ static int find_usable(const struct spec *spec, const struct node *node, const c
                        const char *spelling, const struct spec_volume **out, struct error *err)
 {
     const struct spec_volume *volume = volume_named(spec, name);
-    if (volume && !spec->on_cluster && !volume->local)
+    if (volume && !spec->capabilities.containers && !volume->local)
         return node_error(err, node, "%s has no path on this machine; set volumes.%s.local",
                           spelling, name);
     if (volume) {

@@ -13,6 +13,7 @@
 #include "platform/kubernetes/preflight/rbac.h"
 #include "platform/kubernetes/preflight/scan_report.h"
 #include "platform/kubernetes/quantity.h"
+#include "../unit/cluster_profile.h"
 
 static const struct spec *usual_spec(void)
 {
@@ -20,7 +21,7 @@ static const struct spec *usual_spec(void)
         "{command: a, image: a, resources: {gpu: 1, gpu_type: l4, spot: true,"
         " memory: 1Gi, max_memory: 4Gi}}";
     static struct spec *spec;
-    const struct spec_input input = { "file", text, strlen(text), .profile.name = "kube" };
+    const struct spec_input input = { "file", text, strlen(text), .profile = KUBE(NULL) };
     struct error err;
     if (!spec && spec_parse(&input, &spec, &err) < 0)
         abort();

@@ -7,6 +7,7 @@
 #include "client/image_build/requirements.h"
 #include "fuzz.h"
 #include "image/docker_credentials.h"
+#include "../unit/cluster_profile.h"
 
 #define SECRET "FUZZED_SECRET"
 
@@ -48,7 +49,7 @@ static void feed_requirements(const struct parts *parts)
 {
     static const char file[] =
         "{command: a, image: a, build: {requirements: r}, secrets: [" SECRET "]}";
-    struct spec_input input = { "f", file, sizeof(file) - 1, .profile.name = "kube" };
+    struct spec_input input = { "f", file, sizeof(file) - 1, .profile = KUBE(NULL) };
     AUTO(spec_free) struct spec *spec = NULL;
     struct error err;
     if (spec_parse(&input, &spec, &err) < 0)

@@ -7,6 +7,7 @@
 #include "spec/inline_file.h"
 #include "spec/launch/launch.h"
 #include "spec/profile.h"
+#include "../unit/cluster_profile.h"
 
 #define TASKS 3
 #define PROFILES 4
@@ -69,15 +70,17 @@ static void exercise(const struct spec_input *input)
 /* A profile that passed with its file's lines must pass again as the text that is stored. */
 static void exercise_profiles(const char *profiles, const char *text, size_t text_len)
 {
-    const struct profile_file file = { "profiles", profiles, strlen(profiles) };
+    char *built_in[] = { SPEC_LOCAL, "kube", NULL };
+    const struct profile_file file = { "profiles", profiles, strlen(profiles), { .items = built_in, .len = 2 } };
     AUTO(arena_free) struct arena arena = { 0 };
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error err;
     if (profile_list(&file, &names, &err) < 0)
-        strlist_add(&names, PROFILE_KUBE);
+        strlist_add(&names, "kube");
     for (size_t i = 0; i < MIN(names.len, PROFILES); i++) {
         struct spec_profile profile;
-        if (profile_extract(&file, names.items[i], &arena, &profile, &err) < 0)
+        struct capabilities capabilities = i > 0 || names.len == 1 ? CLUSTER_CAPABILITIES : (struct capabilities){ 0 };
+        if (profile_extract(&file, names.items[i], capabilities, &arena, &profile, &err) < 0)
             continue;
         AUTO(spec_free) struct spec *alone = NULL;
         AUTO_JSON json_t *keys = NULL;

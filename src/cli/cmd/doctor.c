@@ -1,9 +1,9 @@
-#include "platform/doctor.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "platform/doctor_checks.h"
 #include "platform/profiles.h"
 #include "term/terminal.h"
+#include "platform/platform.h"
 
 struct doctor_options {
     const char *on;
@@ -41,10 +41,9 @@ static int doctor(const struct command_line *line, struct error *err)
     if (profiles_load(options->on, &spec, err) < 0)
         return -1;
     AUTO_JSON json_t *checks = json_array();
-    if (spec->on_cluster)
-        doctor_cluster(spec, checks);
-    else
-        doctor_machine(spec, checks);
+    const struct platform *platform = platform_find(spec->profile);
+    if (platform->doctor)
+        platform->doctor(spec, checks);
 
     bool ready = doctor_checks_count(checks, HEALTH_PROBLEM) == 0;
     AUTO_JSON json_t *report = json_pack("{so sb sO}", "profile", json_text(spec->profile), "ready",

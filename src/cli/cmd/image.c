@@ -19,7 +19,7 @@ static const struct option option_table[] = {
 
 static int check_wanted(const struct spec *spec, struct error *err)
 {
-    if (!spec->on_cluster)
+    if (!spec->capabilities.containers)
         return error_set(err, ERR_INVALID,
                          "an image is built for a cluster; add --on PROFILE, for a profile that "
                          "has a `registry`");

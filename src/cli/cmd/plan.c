@@ -188,8 +188,7 @@ static void add_heading(struct buf *out, const struct spec *spec,
         terminal_add(out, STYLE_PLAIN, "It runs from %s.", json_get_text(plan, "run_from"));
         buf_addc(out, '\n');
     }
-    if (spec->on_cluster)
-        plan_facts_add_cluster(out, spec, plan);
+    plan_facts_add_platform(out, spec, plan);
     plan_facts_add(out, spec);
     if (spec->kind == SPEC_SWEEP)
         add_search_facts(out, spec, plan);
@@ -318,7 +317,7 @@ static int plan(const struct command_line *line, struct error *err)
     plan_facts_put(spec, result);
     int64_t sent_bytes = run_request.needs_snapshot ? snapshot_bytes(&run_request.snapshot) : 0;
     json_object_set_new(result, "sent_bytes",
-                        spec->on_cluster ? json_integer(sent_bytes) : json_null());
+                        spec->capabilities.remote_filesystem ? json_integer(sent_bytes) : json_null());
     json_object_set(result, "build", build);
     json_object_set_new(result, "item_count",
                         item_count.count ? json_integer(item_count.count) : json_null());

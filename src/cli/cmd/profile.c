@@ -5,6 +5,7 @@
 #include "platform/profiles.h"
 #include "spec/profile.h"
 #include "term/text_table.h"
+#include "platform/platform.h"
 
 struct profile_options {
     bool json;
@@ -25,7 +26,7 @@ static json_t *describe(const char *name)
     bool usable = profiles_find(name, &arena, &profile, &err) == 0 &&
                   profile_to_json(profile, &keys, &err) == 0;
     return json_pack("{so sb so? so}", "name", json_text(name), "cluster",
-                     !text_equal(name, SPEC_LOCAL), "keys", keys, "error",
+                     platform_find(name)->capabilities.cluster_keys, "keys", keys, "error",
                      json_text(usable ? NULL : err.message));
 }
 
@@ -43,7 +44,7 @@ static void add_row(struct text_table *table, const char *name)
     if (profiles_load(name, &spec, &err) < 0) {
         terminal_say(STYLE_YELLOW, "warning: ", "%s", err.message);
         text_table_add(table, STYLE_RED, "(broken)");
-    } else if (spec->on_cluster) {
+    } else if (spec->capabilities.cluster_keys) {
         add_cell(table, spec->cluster.context, "(current)");
         add_cell(table, spec->cluster.namespace, "(the context's)");
         add_cell(table, spec->cluster.image, "-");

@@ -1,23 +1,9 @@
-#include <string.h>
-
-#include "base/sha256.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/option_groups.h"
 #include "client/image_build/image_build.h"
 #include "home/home.h"
-#include "platform/kubernetes/backend.h"
-#include "platform/kubernetes/manifest/manifest.h"
-#include "platform/kubernetes/manifest/rendered.h"
-#include "platform/kubernetes/provision/service.h"
-#include "platform/kubernetes/provision/volume_dir.h"
-#include "term/terminal.h"
-#include "term/yaml_writer.h"
-
-/* `kubectl apply` keeps a copy of each object in an annotation, and those hold 256 KiB. */
-#define LARGEST_PAPERS_BYTES (200 * KIB)
-
-#define STAMP_DIGITS 16
+#include "platform/platform.h"
 
 struct render_options {
     struct run_request_options request;
@@ -42,129 +28,22 @@ static int read_draft(const struct render_options *options, struct run_request *
     if (run_request_read(&options->request, run_request, err) < 0)
         return -1;
     const struct spec *spec = run_request->spec;
-    if (!spec->on_cluster)
+    const struct render_ops *ops = platform_find(spec->profile)->render;
+    if (!ops)
         return error_set(err, ERR_INVALID, "manifests are for a cluster; add --on PROFILE");
     if (!text_is_utf8(run_request->submission.text.data, run_request->submission.text.len))
         return error_set(err, ERR_INVALID,
                          "%s is not UTF-8, which a manifest needs; save it as that",
                          run_request->submission.label);
-    bool may_do_without =
-        rendered_is_plain(spec) && (!spec_needs_snapshot(spec) || !spec->cluster.registry);
-    if (spec->build.wanted || (may_do_without && spec->cluster.image))
+    if (spec->build.wanted || ops->can_skip_build(spec))
         return 0;
     strlist_add(&run_request->submission.settings, "build={}");
     struct spec *built;
-    if (spec_parse_submission(&run_request->submission, &built, err) < 0)
+    if (platform_parse_submission(&run_request->submission, &built, err) < 0)
         return -1;
     spec_free(run_request->spec);
     run_request->spec = built;
     return 0;
-}
-
-static int check_name(const char *name, struct error *err)
-{
-    if (cluster_service_is_dns_label(name))
-        return 0;
-    return error_set(
-        err, ERR_INVALID,
-        "\"%s\" cannot name objects on a cluster; give --name one of lower-case letters, "
-        "digits and hyphens, which starts with a letter and does not end in a hyphen",
-        name);
-}
-
-/* A plain service brings its Namespace: the profile's, the context's, or one of its own name. */
-static char *choose_namespace(const struct spec *spec, const char *name)
-{
-    AUTO(kube_close) struct kube *kube = NULL;
-    struct error no_kubeconfig;
-    if (spec->cluster.namespace)
-        return xstrdup(spec->cluster.namespace);
-    if (!rendered_is_plain(spec))
-        return NULL;
-    return xstrdup(
-        kubernetes_connect(spec, &kube, &no_kubeconfig) == 0 ? kube_target(kube)->namespace : name);
-}
-
-/* Nothing in them may depend on where the file lies. */
-static int render_run(const struct cluster_run *run, const struct run_request *run_request,
-                      json_t **out, struct error *err)
-{
-    struct submission submission = run_request->submission;
-    submission.label = *submission.path ? basename(submission.path) : run->name;
-    submission.path = submission.folder = "";
-    AUTO(buf_free) struct buf encoded = { 0 };
-    submission_code(&(struct codec){ .out = &encoded }, &submission);
-    if (encoded.len > LARGEST_PAPERS_BYTES)
-        return error_set(
-            err, ERR_INVALID,
-            "%s, its profile and any `config` or `warm_start` are over %ld KiB, which a manifest "
-            "cannot hold; move a long list of items to a file, with `items.lines`",
-            run_request->submission.label, LARGEST_PAPERS_BYTES / KIB);
-    struct digest digest = sha256_of(encoded.data, encoded.len);
-    AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
-    *out = rendered_objects(run, run_request->spec, &submission, stamp);
-    AUTO_FREE char *shelf =
-        run_request->spec->storage.volume ? volume_dir_note(run_request->spec) : NULL;
-    if (shelf)
-        json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_SHELF, json_text(shelf));
-
-    /* `kubectl delete -f` goes in order, and fails on whatever the root has taken with it. */
-    json_array_append(*out, json_array_get(*out, 0));
-    json_array_remove(*out, 0);
-    return 0;
-}
-
-static void place_in(const char *namespace, const struct spec *spec, json_t *objects)
-{
-    for (size_t i = 0; i < json_array_size(objects); i++) {
-        json_t *object = json_array_get(objects, i);
-        json_t *metadata =
-            json_pack("{sO ss}", "name", json_at(object, "metadata.name"), "namespace", namespace);
-        json_object_update(metadata, json_object_get(object, "metadata"));
-        json_object_set_new(object, "metadata", metadata);
-    }
-    if (rendered_is_plain(spec))
-        json_array_insert_new(objects, 0,
-                              json_pack("{ss ss s{ss}}", "apiVersion", kube_namespaces.version,
-                                        "kind", kube_namespaces.name, "metadata", "name",
-                                        namespace));
-}
-
-static void warn_of_unused(const struct spec *spec, const char *key, const char *value,
-                           const char *instead)
-{
-    AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(spec, key, &place);
-    if (value)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s: not used, since a rendered coordinator %s",
-                     place.data, instead);
-}
-
-static void advise(const struct cluster_run *run, const struct spec *spec, const char *namespace)
-{
-    AUTO(strlist_free) struct strlist keys = { 0 };
-    AUTO(buf_free) struct buf command = { 0 };
-    AUTO_FREE char *secret = names_given(run);
-    terminal_warn_all(&spec->warnings);
-    if (!spec->build.wanted && spec_needs_snapshot(spec))
-        terminal_say(
-            STYLE_YELLOW, "warning: ",
-            "your folder is not in the image, since the profile has no `registry` to build "
-            "for; if the command needs none of it, set `workdir: .`");
-    rendered_list_secret_keys(spec, &keys);
-    for (size_t i = 0; i < keys.len; i++)
-        buf_addf(&command, " --from-literal=%s=\"$%s\"", keys.items[i], keys.items[i]);
-    if (keys.len > 0)
-        terminal_say(STYLE_PLAIN, "", "Its pods wait for: kubectl create secret generic %s%s%s%s",
-                     secret, namespace ? " --namespace " : "", namespace ? namespace : "",
-                     command.data);
-    if (rendered_is_plain(spec))
-        return;
-    warn_of_unused(spec, "coordinator_image", spec->cluster.coordinator_image,
-                   "runs the built image");
-    warn_of_unused(spec, "service_account", spec->cluster.service_account, "has its own account");
-    terminal_say(STYLE_PLAIN, "", "Once this is applied: drover status %s --on %s", run->name,
-                 spec->profile);
 }
 
 static int render(const struct command_line *line, struct error *err)
@@ -174,27 +53,13 @@ static int render(const struct command_line *line, struct error *err)
     AUTO(run_request_free) struct run_request run_request = { 0 };
     if (read_draft(options, &run_request, err) < 0)
         return -1;
-    const struct spec *spec = run_request.spec;
+    const struct render_ops *ops = platform_find(run_request.spec->profile)->render;
     AUTO_FREE char *name = options->name
                                ? xstrdup(options->name)
                                : home_slug(run_request_title(&options->request, &run_request));
-    if (check_name(name, err) < 0 || image_build_if_wanted(&run_request, err) < 0)
+    if (ops->check_name(name, err) < 0 || image_build_if_wanted(&run_request, err) < 0)
         return -1;
-
-    /* The same name gives the same objects, so that applying them again is an update. */
-    struct digest digest = sha256_of(name, strlen(name));
-    AUTO_FREE char *id = xstrndup(digest_hex(&digest), RUN_ID_DIGITS);
-    struct cluster_run run = { name, id, NULL };
-    AUTO_JSON json_t *objects = NULL;
-    if (rendered_is_plain(spec) ? rendered_plain_service(&run, spec, &objects, err) < 0
-                                : render_run(&run, &run_request, &objects, err) < 0)
-        return -1;
-    AUTO_FREE char *namespace = choose_namespace(spec, name);
-    if (namespace)
-        place_in(namespace, spec, objects);
-    yaml_writer_print_objects(objects, options->json);
-    advise(&run, spec, namespace);
-    return 0;
+    return ops->print(name, run_request.spec, &run_request.submission, options->json, err);
 }
 
 const struct command render_command = {

@@ -7,6 +7,7 @@
 #include "engine/resources/scaling_rule.h"
 #include "stopping/rungs.h"
 #include "term/terminal.h"
+#include "platform/platform.h"
 
 /* Of rungs that have no end. */
 #define RUNGS_SHOWN 6
@@ -131,12 +132,9 @@ static void add_serving(struct buf *out, const struct spec *spec)
     const struct spec_serve *serve = &spec->serve;
     if (spec->kind != SPEC_SERVICE)
         return;
-    if (spec->on_cluster)
-        buf_addf(out, "A %s Service takes port %d to the replicas' port %d.\n", serve->type,
-                 serve->service_port, serve->port);
-    else
-        buf_addf(out, "A balancer on loopback takes port %d to each replica's own port.\n",
-                 serve->port);
+    const struct platform *platform = platform_find(spec->profile);
+    if (platform->describe_serving)
+        platform->describe_serving(spec, out);
     if (serve->ready)
         terminal_add(out, STYLE_PLAIN, "A replica is ready once it answers GET %s.", serve->ready);
     else
@@ -165,7 +163,7 @@ void plan_facts_add(struct buf *out, const struct spec *spec)
 
 static void add_build(struct buf *out, const json_t *build)
 {
-    if (json_is_null(build))
+    if (!json_is_object(build))
         return;
     const char *dockerfile = json_get_text(build, "dockerfile");
     const char *requirements = json_get_text(build, "requirements");
@@ -176,17 +174,16 @@ static void add_build(struct buf *out, const json_t *build)
     buf_addc(out, '\n');
 }
 
-void plan_facts_add_cluster(struct buf *out, const struct spec *spec, const json_t *plan)
+void plan_facts_add_platform(struct buf *out, const struct spec *spec, const json_t *plan)
 {
+    const struct platform *platform = platform_find(spec->profile);
     const json_t *fit = json_object_get(plan, "workers_fit");
-    int64_t count = json_integer_value(fit);
     add_build(out, json_object_get(plan, "build"));
-    buf_adds(out, "It sends ");
-    number_add_bytes(out, json_get_int(plan, "sent_bytes"));
-    buf_adds(out, " of its folder.\n");
-    terminal_add(out, STYLE_PLAIN, "On %s, its pods pass a dry run. ", spec->profile);
-    if (json_is_integer(fit))
-        buf_addf(out, "There is room for %" PRId64 " worker%s now.\n", count, text_plural(count));
-    else
-        buf_adds(out, "No limit on its workers can be seen from here.\n");
+    if (spec->capabilities.remote_filesystem) {
+        buf_adds(out, "It sends ");
+        number_add_bytes(out, json_get_int(plan, "sent_bytes"));
+        buf_adds(out, " of its folder.\n");
+    }
+    if (platform->describe_check)
+        platform->describe_check(spec, json_is_integer(fit) ? json_integer_value(fit) : -1, out);
 }

@@ -9,5 +9,5 @@ void plan_facts_put(const struct spec *spec, json_t *plan);
 /* Adds a line for each rule that the file uses. */
 void plan_facts_add(struct buf *out, const struct spec *spec);
 
-/* Adds the lines on what is built and sent, and on what the cluster says. */
-void plan_facts_add_cluster(struct buf *out, const struct spec *spec, const json_t *plan);
+/* Adds the lines on what is built and sent, and on what the platform's check found. */
+void plan_facts_add_platform(struct buf *out, const struct spec *spec, const json_t *plan);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "spec/sweep/goal.h"
 #include "yaml/node.h"
+#include "platform/platform.h"
 
 /* It is stored with runs. Its YAML comment tells it from a setting that the user gave. */
 #define SETTING "metric.goal=\"maximize\" # by its name"
@@ -42,5 +43,5 @@ int default_goal_apply(struct run_request *run_request, const struct run_request
         return 0;
     strlist_add(&run_request->submission.settings, SETTING);
     spec_free(STEAL(run_request->spec));
-    return spec_parse_submission(&run_request->submission, &run_request->spec, err);
+    return platform_parse_submission(&run_request->submission, &run_request->spec, err);
 }

@@ -14,7 +14,7 @@ void immutable_keys_warn(const struct spec *from, struct spec *to)
         { "coordinator_image", "coordinator" },
         { "service_account", "coordinator" },
     };
-    for (size_t i = 0; to->on_cluster && i < ARRAY_LEN(fixed); i++) {
+    for (size_t i = 0; to->capabilities.cluster_keys && i < ARRAY_LEN(fixed); i++) {
         const struct node *given = node_find(to->document, fixed[i].key);
         if (given && !node_equal(given, node_find(from->document, fixed[i].key)))
             node_warn(&to->warnings, given,

@@ -122,12 +122,12 @@ static int list_files(const struct run_request *run_request, struct counter *cou
     if (launch_add_items_path(spec, &context, &path, err) < 0)
         return -1;
     if (launch_lists_prepared(spec) ||
-        (spec->on_cluster && is_beyond_sight(&run_request->snapshot, buf_str(&path)))) {
+        (spec->capabilities.remote_filesystem && is_beyond_sight(&run_request->snapshot, buf_str(&path)))) {
         item_count->note = launch_lists_prepared(spec) ? AFTER_PREPARE : ON_THE_CLUSTER;
         return 0;
     }
 
-    counter->snapshot = spec->on_cluster ? &run_request->snapshot : NULL;
+    counter->snapshot = spec->capabilities.remote_filesystem ? &run_request->snapshot : NULL;
     int result = spec->items.from == ITEMS_GLOB
                      ? list_glob(spec, folder, buf_str(&path), counter, err)
                      : list_lines(spec, folder, buf_str(&path), counter, err);

@@ -173,7 +173,7 @@ void program_check_warn(struct run_request *run_request)
     struct program program = program_of(spec);
     if (spec->has_prepare || !program.node)
         return;
-    if (!spec->on_cluster)
+    if (!spec->capabilities.remote_filesystem)
         check_here(run_request, &program);
     else if (spec_needs_snapshot(spec) && !spec->cluster.install)
         check_sent(run_request, &program);

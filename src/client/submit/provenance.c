@@ -66,7 +66,7 @@ static int record_code(struct run_request *run_request, struct error *err)
     AUTO_JSON json_t *files = json_object();
     if (is_copied && digest_code(run_request, &run_request->snapshot, &digest, files, err) < 0)
         return -1;
-    if (!is_copied && !spec->on_cluster && spec->has_prepare &&
+    if (!is_copied && !spec->capabilities.remote_filesystem && spec->has_prepare &&
         digest_add_scripts(&scripts, submission->folder, err) < 0)
         return -1;
     submission->code_digest = arena_strdup(&run_request->arena, buf_str(&digest));
@@ -74,7 +74,7 @@ static int record_code(struct run_request *run_request, struct error *err)
     json_object_update_new(
         run_request->provenance,
         json_pack("{sO? ss? so?}", "files", is_listed ? files : NULL, "scripts", scripts.data,
-                  "git", is_copied || !spec->on_cluster ? ask_git(submission->folder) : NULL));
+                  "git", is_copied || !spec->capabilities.remote_filesystem ? ask_git(submission->folder) : NULL));
     return 0;
 }
 
@@ -152,12 +152,12 @@ int provenance_record(struct run_request *run_request, const struct run_request 
     bool reads_all = !current || options->reread;
     if (!reads_all && !run_request_is_wanted(options))
         return 0;
-    bool works_in_place = !run_request->spec->on_cluster && !spec_needs_snapshot(run_request->spec);
+    bool works_in_place = !run_request->spec->capabilities.remote_filesystem && !spec_needs_snapshot(run_request->spec);
     if ((reads_all || run_request->needs_snapshot ||
          (works_in_place && !run_request->submission.snapshot)) &&
         record_code(run_request, err) < 0)
         return -1;
-    if (run_request->spec->on_cluster)
+    if (run_request->spec->capabilities.containers)
         json_object_set_new(run_request->provenance, "keeps_image", json_boolean(!reads_all));
     else
         record_interpreter(run_request, reads_all);

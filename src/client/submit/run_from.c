@@ -48,7 +48,7 @@ int run_from_choose(struct run_request *run_request, struct error *err)
         if (resolve(run_request, &folder, err) < 0)
             return -1;
         run_request->submission.folder = arena_strdup(&run_request->arena, folder);
-    } else if ((spec->program || spec->wandb) && !(spec->on_cluster && spec->cluster.workdir)) {
+    } else if ((spec->program || spec->wandb) && !spec_image_workdir(spec)) {
         follow_wandb_agent(run_request);
     }
     return 0;
@@ -58,7 +58,7 @@ int run_from_revise(struct run_request *run_request, const struct run_request *c
                     bool reads_code, struct error *err)
 {
     const struct spec *spec = run_request->spec;
-    const struct spec_volume *storage = spec->on_cluster ? NULL : spec->storage.volume;
+    const struct spec_volume *storage = spec->capabilities.containers ? NULL : spec->storage.volume;
     AUTO_FREE char *folder = NULL;
     if (text_equal(spec->run_from, current->spec->run_from))
         return 0;

@@ -21,6 +21,7 @@
 #include "spec/config/config.h"
 #include "spec/inline_file.h"
 #include "wire/secret_mask.h"
+#include "platform/platform.h"
 
 static void keep_text(struct run_request *run_request, const struct buf *text)
 {
@@ -227,7 +228,7 @@ static int finish(struct run_request *run_request, const struct run_request_opti
     run_request->submission.config = NULL;
     if (!reads_all)
         overrides_note_file(run_request, earlier_settings);
-    if (spec_parse_submission(&run_request->submission, &run_request->spec, err) < 0 ||
+    if (platform_parse_submission(&run_request->submission, &run_request->spec, err) < 0 ||
         default_goal_apply(run_request, current, err) < 0 ||
         (current ? run_from_revise(run_request, current, reads_all, err)
                  : run_from_choose(run_request, err)) < 0 ||
@@ -299,7 +300,7 @@ int run_request_recall_revision(struct client *client, int64_t revision,
     run_request->revision = json_get_int(client->answer, "revision");
     run_request->provenance = revision_parse_provenance(&run_request->submission);
     run_request->images = json_incref(json_at(client->answer, "provenance.images"));
-    return spec_parse_submission(&run_request->submission, &run_request->spec, err);
+    return platform_parse_submission(&run_request->submission, &run_request->spec, err);
 }
 
 int run_request_revise(const struct run_request_options *options, const struct run_request *current,

@@ -49,7 +49,7 @@ static bool tell_changes(const struct update *update, const json_t *status)
         terminal_add(&keys, STYLE_PLAIN, "  The secret %s has a new value.", secrets->items[i]);
         buf_addc(&keys, '\n');
     }
-    if (!update->run_request->spec->on_cluster && !text_equal(from->folder, to->folder))
+    if (!update->run_request->spec->capabilities.remote_filesystem && !text_equal(from->folder, to->folder))
         spec_diff_add_one(&keys, "its folder", from->folder, to->folder);
     if (update->run_request->spec->build.wanted && !text_equal(from->image, to->image))
         buf_adds(&keys, "  The built image changed.\n");
@@ -66,7 +66,7 @@ static bool tell_changes(const struct update *update, const json_t *status)
     else
         buf_addf(&text, ": nothing changed%s.\n",
                  status_is_active(status) ? "" : ", so it is resumed as it was");
-    if (!*to->code_digest && !update->run_request->spec->on_cluster)
+    if (!*to->code_digest && !update->run_request->spec->capabilities.remote_filesystem)
         buf_adds(&text, "  The code is not compared, since `isolate` is off.\n");
     else if (*to->code_digest && changed)
         buf_addf(&text, "  The code %s.\n", has_same_code(update) ? "is the same" : "changed");

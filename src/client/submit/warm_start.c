@@ -32,7 +32,7 @@ static int find_run(const struct spec *spec, const char *own_name, struct run_ha
     struct run_query query = { spec->warm_start, .match = MATCH_NEWEST, .except = own_name };
     if (run_handle_resolve(&query, handle, err) == 0)
         return 0;
-    if (err->kind != ERR_NOT_FOUND || !spec->on_cluster)
+    if (err->kind != ERR_NOT_FOUND || text_equal(spec->profile, SPEC_LOCAL))
         return -1;
     query.on = spec->profile;
     return run_handle_resolve(&query, handle, err);

@@ -121,9 +121,9 @@ json_t *artifact_root_describe(const struct coordinator *coordinator)
 }
 
 static bool is_same_volume(const struct spec_volume *a, const struct spec_volume *b,
-                           bool on_cluster)
+                           bool is_mounted)
 {
-    if (!on_cluster)
+    if (!is_mounted)
         return text_equal(a->local, b->local);
     if (a->claim || b->claim)
         return text_equal(a->claim, b->claim);
@@ -134,7 +134,7 @@ int artifact_root_check_update(const struct spec *from, const struct spec *to, s
 {
     const struct spec_storage *a = &from->storage;
     const struct spec_storage *b = &to->storage;
-    bool same = a->volume && b->volume ? is_same_volume(a->volume, b->volume, to->on_cluster) &&
+    bool same = a->volume && b->volume ? is_same_volume(a->volume, b->volume, to->capabilities.containers) &&
                                              text_equal(a->path, b->path)
                                        : a->volume == b->volume;
     if (same)

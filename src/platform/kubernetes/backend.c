@@ -1,5 +1,7 @@
 #include "platform/kubernetes/backend.h"
 
+#include <string.h>
+
 #include "base/test_override.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/in_cluster.h"
@@ -9,6 +11,8 @@
 #include "platform/kubernetes/reconcile/replica_status.h"
 #include "platform/kubernetes/reconcile/replicas.h"
 #include "platform/kubernetes/reconcile/spot.h"
+#include "base/text.h"
+#include "spec/launch/launch.h"
 
 /* An autoscaler adds a node within this, and keeps those that a gang has released for longer. */
 #define GATHER_MS (5 * MINUTE_MS)
@@ -37,12 +41,37 @@ int kubernetes_connect(const struct spec *spec, struct kube **out, struct error 
     return kube_open(&place, out, err);
 }
 
-int kubernetes_check(const struct backend_config *config, struct capacity *capacity,
+/* Kubernetes starts no container with a value that is not UTF-8, and JSON would alter it. */
+static int require_utf8(const struct spec *spec, const char *key, const struct strlist *names,
+                        const struct strlist *environment, struct error *err)
+{
+    for (size_t i = 0; i < names->len; i++) {
+        const char *value = strlist_getenv(environment, names->items[i]);
+        if (value && !text_is_utf8(value, strlen(value)))
+            return spec_refuse(spec, key, err,
+                               "the value of %s is not UTF-8 text, which a cluster needs; pass it "
+                               "in base64",
+                               names->items[i]);
+    }
+    return 0;
+}
+
+int kubernetes_check_environment(const struct spec *spec, const struct strlist *environment,
+                              struct error *err)
+{
+    AUTO(launch_free) struct launch first = { 0 };
+    if (require_utf8(spec, "secrets", &spec->secrets, environment, err) < 0 ||
+        require_utf8(spec, "${envvar:NAME}", &spec->variables, environment, err) < 0)
+        return -1;
+    return backend_preview_first_task(spec, environment, &first, err);
+}
+
+int kubernetes_backend_check(const struct backend_config *config, struct capacity *capacity,
                      struct strlist *warnings, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     struct preflight preflight = { 0 };
-    if (backend_check_environment(config->spec, config->environment, err) < 0 ||
+    if (kubernetes_check_environment(config->spec, config->environment, err) < 0 ||
         kubernetes_connect(config->spec, &kube, err) < 0 ||
         preflight_check(kube, config->spec, &preflight, warnings, err) < 0)
         return -1;
@@ -298,9 +327,13 @@ static const struct backend_ops kubernetes_ops = {
     .free = kubernetes_free,
 };
 
-struct backend *kubernetes_backend_new(const struct backend_config *config)
+int kubernetes_backend_open(const struct backend_config *config, struct strlist *warnings,
+                            struct backend **out, struct error *err)
 {
-    const struct in_cluster *in_cluster = (const struct in_cluster *)config->host;
+    (void)warnings;
+    struct in_cluster *in_cluster = (struct in_cluster *)config->host;
+    if (config->environment && in_cluster_find_service(in_cluster, err) < 0)
+        return -1;
     struct kubernetes *self = xmalloc(sizeof(*self));
     *self = (struct kubernetes){ .spec = config->spec,
                                  .in_cluster = in_cluster,
@@ -329,5 +362,6 @@ struct backend *kubernetes_backend_new(const struct backend_config *config)
         .storage_bytes = config->spec->cluster.storage_bytes,
         .capacity = { 1, SPEC_MAX_PARALLEL, -1 },
     };
-    return &self->backend;
+    *out = &self->backend;
+    return 0;
 }

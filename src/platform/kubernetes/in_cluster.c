@@ -31,7 +31,7 @@ static void add_command(const struct cluster_run *run, const char *agent, const 
     strlist_add(argv, "boot");
     strlist_addf(argv, "127.0.0.1:%d", POD_CONTROL_PORT);
     strlist_add(argv, program_dir);
-    strlist_add(argv, IN_CLUSTER_MODE);
+    strlist_add(argv, in_cluster_mode.name);
     strlist_add(argv, run->name);
     strlist_add(argv, run->id);
 }
@@ -231,7 +231,7 @@ static int open_host(char **args, struct coordinator_host **out, struct error *e
 }
 
 const struct coordinator_mode in_cluster_mode = {
-    .name = IN_CLUSTER_MODE,
+    .name = "resident",
     .arg_count = 3,
     .open_host = open_host,
 };

@@ -5,8 +5,6 @@
 #include "platform/kubernetes/api/client.h"
 #include "platform/kubernetes/names.h"
 
-#define IN_CLUSTER_MODE "resident"
-
 /* Its arguments are the run's name, its id, and the uid of its root ConfigMap. A rendered run has
  * the word "rendered" in place of the uid. */
 extern const struct coordinator_mode in_cluster_mode;

@@ -270,7 +270,7 @@ int cluster_site_claim(const struct spec *spec, const struct new_run *run, struc
     if (getrandom(&random, sizeof(random), 0) != sizeof(random))
         return error_errno(err, errno, "draw a random number");
     strlist_add_environ(&environment);
-    if (backend_check_environment(spec, &environment, err) < 0 ||
+    if (kubernetes_check_environment(spec, &environment, err) < 0 ||
         kubernetes_connect(spec, &kube, err) < 0 ||
         preflight_check(kube, spec, &preflight, &warnings, err) < 0 ||
         read_catalog(kube, &roots, &catalog, err) < 0 ||

@@ -19,6 +19,7 @@
 #include "store/run_paths.h"
 #include "wire/agent_paths.h"
 #include "wire/agent_token.h"
+#include "platform/local/capacity.h"
 
 /* A worker here starts at once, if it can at all. */
 #define GATHER_MS (30 * SECOND_MS)
@@ -329,7 +330,7 @@ static const struct backend_ops local_ops = {
     .free = local_free,
 };
 
-int local_backend_new(const struct backend_config *config, const struct machine *machine,
+static int local_backend_new(const struct backend_config *config, const struct machine *machine,
                       struct backend **out, struct error *err)
 {
     int image_fd;
@@ -366,4 +367,32 @@ int local_backend_new(const struct backend_config *config, const struct machine 
     };
     *out = &local->backend;
     return 0;
+}
+
+static int check_machine(const struct backend_config *config, struct machine *machine,
+                         struct strlist *warnings, struct error *err)
+{
+    AUTO(launch_free) struct launch first = { 0 };
+    if (backend_preview_first_task(config->spec, config->environment, &first, err) < 0)
+        return -1;
+    return machine_check(config, &first, machine, warnings, err);
+}
+
+int local_backend_check(const struct backend_config *config, struct capacity *capacity,
+                        struct strlist *warnings, struct error *err)
+{
+    AUTO(machine_free) struct machine machine = { 0 };
+    if (check_machine(config, &machine, warnings, err) < 0)
+        return -1;
+    *capacity = machine.capacity;
+    return 0;
+}
+
+int local_backend_open(const struct backend_config *config, struct strlist *warnings,
+                       struct backend **out, struct error *err)
+{
+    AUTO(machine_free) struct machine machine = { .capacity = { 1, 1, -1 } };
+    if (config->environment && check_machine(config, &machine, warnings, err) < 0)
+        return -1;
+    return local_backend_new(config, &machine, out, err);
 }

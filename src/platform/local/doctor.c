@@ -1,3 +1,5 @@
+#include "platform/local/doctor.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -8,7 +10,6 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "home/home.h"
-#include "platform/doctor.h"
 #include "platform/doctor_checks.h"
 #include "platform/local/capacity.h"
 #include "platform/local/gpu_discovery.h"
@@ -94,7 +95,7 @@ static void examine_gpus(const struct spec_resources *asked, json_t *checks)
     add_amount(checks, "gpu", asked->gpus <= (int64_t)uuids.len, text.data);
 }
 
-void doctor_machine(const struct spec *spec, json_t *checks)
+void local_doctor(const struct spec *spec, json_t *checks)
 {
     examine_state(checks);
     examine_cpu_and_memory(&spec->resources, checks);

@@ -126,17 +126,17 @@ int katib_translate(const struct katib_input *input, struct node **out, struct e
 }
 
 void katib_warn_of_site(const struct katib_input *input, const struct node *document,
-                        bool on_cluster)
+                        bool uses_containers)
 {
     const struct node *namespace = node_find(input->experiment, "metadata.namespace");
     const struct node *image = node_find(document, "image");
-    if (on_cluster && namespace && !text_equal(namespace->text, input->namespace))
+    if (uses_containers && namespace && !text_equal(namespace->text, input->namespace))
         node_warn(input->warnings, namespace, "is not used: trials run in %s%.64s",
                   input->namespace
                       ? "the profile's namespace, "
                       : "the namespace of your kubectl context, unless a profile has a `namespace`",
                   input->namespace ? input->namespace : "");
-    if (!on_cluster && image)
+    if (!uses_containers && image)
         node_warn(input->warnings, image,
                   "a local run uses no image, so the command runs in this file's folder and its "
                   "code must be on this machine; to use the image, add --on kube");

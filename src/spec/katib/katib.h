@@ -21,4 +21,4 @@ MUST_CHECK int katib_translate(const struct katib_input *input, struct node **ou
 /* Warns of what the place where `document`, the translation with all its layers, is to run does
  * otherwise than the Experiment says. */
 void katib_warn_of_site(const struct katib_input *input, const struct node *document,
-                        bool on_cluster);
+                        bool uses_containers);

@@ -48,7 +48,7 @@ static void add_volume(const struct filler *filler, const struct spec_volume *vo
 {
     const char *folder = filler->from.context->folder;
     const char *local = volume->local;
-    if (!local || (filler->from.spec->on_cluster && !filler->for_shell))
+    if (!local || (filler->from.spec->capabilities.containers && !filler->for_shell))
         buf_adds(out, volume->mount);
     else if (*local == '/' || !folder)
         buf_adds(out, local);

@@ -43,7 +43,7 @@ static void add_mask_variables(struct filling from, struct strlist *env)
 /* The submitter's environment reaches a local task, but no pod. */
 static bool is_inherited(struct filling from, const char *name)
 {
-    return from.spec->on_cluster ? strlist_has(&from.spec->secrets, name)
+    return from.spec->capabilities.stores_secrets ? strlist_has(&from.spec->secrets, name)
                                  : placeholder_getenv(from.context, name) != NULL;
 }
 
@@ -65,7 +65,7 @@ static int build_env(struct filler *filler, struct strlist *env, struct error *e
     if (fill_env(filler, env, err) < 0)
         return -1;
     build_extend_env(filler->from.spec, env);
-    if (!filler->from.spec->on_cluster && add_secrets(filler->from, env, err) < 0)
+    if (!filler->from.spec->capabilities.stores_secrets && add_secrets(filler->from, env, err) < 0)
         return -1;
     if (!filler->from.context->for_display)
         add_mask_variables(filler->from, env);

@@ -73,7 +73,7 @@ static int add_envvar(struct parser *parser, const char *name, struct error *err
                           name);
     if (text_equal(name, AGENT_TOKEN_VARIABLE))
         return node_error(err, node, "drover sets %s itself; choose another name", name);
-    if (spec->on_cluster && strlist_has(&spec->secrets, name))
+    if (spec->capabilities.stores_secrets && strlist_has(&spec->secrets, name))
         return refuse_secret(node, name, err);
     if (!strlist_has(&spec->variables, name))
         strlist_add(&spec->variables, name);

@@ -8,7 +8,7 @@
 static void warn_of_shared_metric_file(struct spec *spec)
 {
     const struct template *file = spec->metric_file;
-    bool has_own_pod = spec->on_cluster && spec->cluster.workdir && spec->resources.sharers == 1 &&
+    bool has_own_pod = spec_image_workdir(spec) && spec->resources.sharers == 1 &&
                        !spec->resources.gpu_auto;
     if (!file || spec->isolate || spec->parallel == 1 || has_own_pod)
         return;

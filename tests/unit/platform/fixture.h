@@ -4,6 +4,7 @@
 #include "../unit.h"
 
 #include "platform/kubernetes/manifest/manifest.h"
+#include "../cluster_profile.h"
 
 static const struct cluster_run digits = { "digits", "0123456789abcdef", "root-uid" };
 
@@ -11,7 +12,7 @@ static const struct cluster_run digits = { "digits", "0123456789abcdef", "root-u
 static inline struct spec *cluster_spec(const char *keys)
 {
     AUTO_FREE char *text = xasprintf("command: train\nimage: torch\n%s", keys ? keys : "");
-    const struct spec_input input = { "f.yaml", text, strlen(text), .profile.name = "kube" };
+    const struct spec_input input = { "f.yaml", text, strlen(text), .profile = KUBE(NULL) };
     struct spec *spec = NULL;
     assert_ok(spec_parse(&input, &spec, &err));
     return spec;

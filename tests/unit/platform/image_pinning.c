@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "platform/kubernetes/manifest/image_pinning.h"
+#include "../cluster_profile.h"
 
 TEST(an_image_is_pinned_only_to_a_digest_of_its_own_repository)
 {
@@ -27,7 +28,7 @@ TEST(an_image_that_may_not_be_pulled_keeps_its_tag)
 {
     static const char text[] = "{command: a, image: team/a, "
                                "pod: {spec: {containers: [{imagePullPolicy: Never}]}}}";
-    struct spec_input input = { "a.yaml", text, strlen(text), .profile.name = "kube" };
+    struct spec_input input = { "a.yaml", text, strlen(text), .profile = KUBE(NULL) };
     AUTO(spec_free) struct spec *spec = NULL;
     assert_ok(spec_parse(&input, &spec, &err));
     assert_null(image_pinning_pinned_name(spec, "docker.io/team/a@sha256:1"));

@@ -22,7 +22,7 @@ static struct launch build(const struct spec *spec, const char *folder)
 TEST(a_bare_file_gets_the_defaults)
 {
     AUTO(spec_free) struct spec *spec = parse_on(KUBE(NULL), JOB, NULL);
-    assert_true(spec->on_cluster);
+    assert_true(spec->capabilities.containers);
     assert_string_equal(spec->profile, "kube");
     assert_null(spec->cluster.image);
     assert_null(spec->cluster.pod);
@@ -31,7 +31,7 @@ TEST(a_bare_file_gets_the_defaults)
     assert_int_equal(spec->cluster.storage_bytes, 10 * GIB);
 
     AUTO(spec_free) struct spec *local = parse(JOB);
-    assert_false(local->on_cluster);
+    assert_false(local->capabilities.containers);
     assert_string_equal(local->profile, "local");
 }
 

@@ -1,13 +1,13 @@
 /* Parses text as the file f.yaml. `setting` is one --set, or NULL. */
 #pragma once
 
+#include "../cluster_profile.h"
 #include "../unit.h"
 
 #include "base/json.h"
 #include "spec/spec.h"
 
 #define LOCAL ((struct spec_profile){ 0 })
-#define KUBE(text) ((struct spec_profile){ "kube", (text) })
 
 static inline int try_parse_on(struct spec_profile profile, const char *text, size_t len,
                                const char *setting, struct spec **out, struct error *err)

@@ -101,7 +101,7 @@ TEST(a_bad_profile_is_named_as_the_place)
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
         assert_refused_on(KUBE(examples[i].input), JOB, NULL, examples[i].output);
-    assert_refused_on((struct spec_profile){ "local", "namespace: a" }, JOB, NULL,
+    assert_refused_on((struct spec_profile){ "local", .text = "namespace: a" }, JOB, NULL,
                       "profile local: namespace: \"local\" is this machine");
     assert_refused_on(KUBE("image: a"), "retries: 1", NULL, "f.yaml:1:1: nothing to run");
 }

@@ -2,12 +2,19 @@
 
 #include "spec/profile.h"
 
+static struct profile_file file_of(const char *text)
+{
+    static char *built_in[] = { "local", "kube", NULL };
+    return (struct profile_file){ "p.yaml", text, strlen(text), { .items = built_in, .len = 2 } };
+}
+
 static int try_extract(const char *text, const char *name, struct buf *out, struct error *err)
 {
-    const struct profile_file file = { "p.yaml", text, strlen(text) };
+    const struct profile_file file = file_of(text);
+    struct spec_profile on = strcmp(name, "local") == 0 ? LOCAL : KUBE(NULL);
     AUTO(arena_free) struct arena arena = { 0 };
     struct spec_profile profile;
-    if (profile_extract(&file, name, &arena, &profile, err) < 0)
+    if (profile_extract(&file, name, on.capabilities, &arena, &profile, err) < 0)
         return -1;
     assert_string_equal(profile.name, name);
     buf_adds(out, profile.text);
@@ -36,7 +43,8 @@ TEST(local_and_kube_always_exist)
 
     const char *text = "b: 1\nx-shared: {}\nkube: {}\na: {}";
     AUTO(strlist_free) struct strlist names = { 0 };
-    assert_ok(profile_list(&(struct profile_file){ "p.yaml", text, strlen(text) }, &names, &err));
+    const struct profile_file file = file_of(text);
+    assert_ok(profile_list(&file, &names, &err));
     assert_items(&names, "local|kube|b|a");
 }
 

@@ -19,7 +19,7 @@ static void assert_words_after_storing(size_t cut, const char *params_text, cons
     submission_code(&codec, &opened);
     assert_false(codec.failed);
     AUTO(spec_free) struct spec *spec = NULL;
-    assert_ok(spec_parse_submission(&opened, &spec, &err));
+    assert_ok(spec_parse_submission(&opened, LOCAL.capabilities, &spec, &err));
     AUTO_JSON json_t *params = json_loads(params_text, 0, NULL);
     assert_true(space_allows(&spec->space, params));
     struct launch_context context = launch_preview(spec, "r", 1, params, NULL);

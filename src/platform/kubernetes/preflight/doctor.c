@@ -1,8 +1,9 @@
+#include "platform/kubernetes/preflight/doctor.h"
+
 #include <inttypes.h>
 
 #include "base/number.h"
 #include "base/text.h"
-#include "platform/doctor.h"
 #include "platform/doctor_checks.h"
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
@@ -220,7 +221,7 @@ static void examine_room(const struct exam *exam)
     examine_pods(exam, &scan);
 }
 
-void doctor_cluster(const struct spec *spec, json_t *checks)
+void kubernetes_doctor(const struct spec *spec, json_t *checks)
 {
     struct error err;
     AUTO(kube_close) struct kube *kube = NULL;

@@ -7,6 +7,7 @@
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/rendered.h"
 #include "platform/kubernetes/manifest/secret_data.h"
+#include "platform/platform.h"
 
 static void list_given(struct strlist *environment)
 {
@@ -75,7 +76,7 @@ int bootstrap_settle(struct in_cluster *in_cluster, struct error *err)
     if (kube_get(in_cluster->kube, &kube_config_maps, name, &in_cluster->root, err) < 0 ||
         kube_get(in_cluster->kube, &kube_config_maps, papers, &in_cluster->papers, err) < 0 ||
         rendered_read_submission(in_cluster->papers, &submission, err) < 0 ||
-        spec_parse_submission(&submission, &spec, err) < 0)
+        platform_parse_submission(&submission, &spec, err) < 0)
         return -1;
     in_cluster->run.root_uid = json_text_at(in_cluster->root, "metadata.uid");
     if (keep_secret(in_cluster, spec, err) < 0 || keep_agent(in_cluster, err) < 0)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "platform/backend.h"
 #include "platform/kubernetes/manifest/secret_data.h"
+#include "platform/kubernetes/backend.h"
 
 static void add_entries(struct cluster_handle *cluster, const struct spec *spec,
                         struct strlist *data)
@@ -101,7 +102,7 @@ int run_secret_update(struct cluster_handle *cluster, const struct spec *spec, s
     strlist_add_environ(&known);
     strlist_add_all(&known, &secrets);
     strlist_add_all(&known, &cluster->variables);
-    if (backend_check_environment(spec, &known, err) < 0)
+    if (kubernetes_check_environment(spec, &known, err) < 0)
         return -1;
 
     AUTO(strlist_free) struct strlist data = { 0 };

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/test_override.h"
 #include "platform/volume_session.h"
-#include "spec/profile.h"
 #include "spec/volume.h"
 #include "term/terminal.h"
+#include "platform/kubernetes/platform.h"
 
 #define PATIENCE_MS (2 * MINUTE_MS)
 
@@ -62,7 +62,8 @@ void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
     struct error err;
     if (!text)
         return;
-    if (spec_parse_profile((struct spec_profile){ PROFILE_KUBE, text }, &profile, &err) < 0 ||
+    struct spec_profile stored = { kubernetes_platform.name, text, kubernetes_platform.capabilities };
+    if (spec_parse_profile(stored, &profile, &err) < 0 ||
         !profile->storage.volume) {
         terminal_say(STYLE_YELLOW, "warning: ",
                      "the run's note of its shared volume is damaged, so its folder there is left");

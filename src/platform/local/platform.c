@@ -1,0 +1,20 @@
+#include "platform/local/platform.h"
+
+#include "platform/local/backend.h"
+#include "platform/local/doctor.h"
+#include "platform/process_host.h"
+
+static void describe_serving(const struct spec *spec, struct buf *out)
+{
+    buf_addf(out, "A balancer on loopback takes port %d to each replica's own port.\n",
+             spec->serve.port);
+}
+
+const struct platform local_platform = {
+    .name = SPEC_LOCAL,
+    .coordinator = &process_host_mode,
+    .check = local_backend_check,
+    .open_backend = local_backend_open,
+    .doctor = local_doctor,
+    .describe_serving = describe_serving,
+};

@@ -1,0 +1,72 @@
+/* A platform is a place where runs execute, such as this machine or a Kubernetes cluster. It is one
+ * constant table, and platforms.c lists the tables. Code outside a platform's folder uses only this
+ * table and the capabilities, and never asks which platform it has. */
+#pragma once
+
+#include "platform/backend.h"
+#include "platform/coordinator_host.h"
+#include "spec/spec.h"
+
+struct setup_request {
+    const struct spec *profile;
+    bool print_only; /* print what would be created, and create nothing */
+    bool as_json;
+};
+
+/* The platform's part of `drover render`. */
+struct render_ops {
+    /* True if the manifests can run the file's `image` as it is, so that nothing must be built. */
+    bool (*can_skip_build)(const struct spec *spec);
+
+    /* ERR_INVALID if a rendered run cannot have this name. */
+    int (*check_name)(const char *name, struct error *err);
+
+    /* Prints the manifests on stdout, and advice on stderr. `spec` is the parsed `submission`. */
+    int (*print)(const char *name, const struct spec *spec, const struct submission *submission,
+                 bool as_json, struct error *err);
+};
+
+struct platform {
+    const char *name; /* also the name of its built-in profile, as in `--on kube` */
+    bool is_default;  /* it runs the profiles that are not named after a platform */
+    struct capabilities capabilities;
+
+    /* How a coordinator is hosted. */
+    const struct coordinator_mode *coordinator;
+
+    /* See backend_check(), which the CLI calls, and backend_open(), which the coordinator calls. */
+    int (*check)(const struct backend_config *config, struct capacity *capacity,
+                 struct strlist *warnings, struct error *err);
+    int (*open_backend)(const struct backend_config *config, struct strlist *warnings,
+                        struct backend **out, struct error *err);
+
+    /* The rest is optional. */
+
+    /* Appends the checks of `drover doctor` for a profile; see doctor_checks.h. It changes nothing.
+     */
+    void (*doctor)(const struct spec *profile, json_t *checks);
+
+    /* Each appends lines for `drover plan`: what check() found, and how a service is reached. */
+    void (*describe_check)(const struct spec *spec, int64_t fits_now, struct buf *out);
+    void (*describe_serving)(const struct spec *spec, struct buf *out);
+
+    /* Does `drover setup`, and prints the outcome. `*is_complete` is false if a part was refused. */
+    int (*setup)(const struct setup_request *request, bool *is_complete, struct error *err);
+
+    const struct render_ops *render;
+};
+
+/* Every platform of this program, followed by NULL. The first is SPEC_LOCAL, and exactly one is the
+ * default. */
+extern const struct platform *const platforms[];
+
+/* The platform that runs a profile: the one of that name, or else the default. NULL and "" mean
+ * SPEC_LOCAL. */
+NEVER_NULL const struct platform *platform_find(const char *profile);
+
+/* The mode that the NULL-terminated arguments of this program ask for, or NULL. */
+const struct coordinator_mode *platform_find_coordinator_mode(char *const *args);
+
+/* spec_parse_submission() with the capabilities of the submission's platform. */
+MUST_CHECK int platform_parse_submission(const struct submission *submission, struct spec **out,
+                                         struct error *err);
