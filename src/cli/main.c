@@ -14,8 +14,8 @@
 #include "cli/completion.h"
 #include "cli/help.h"
 #include "coordinator/coordinator.h"
-#include "term/terminal.h"
 #include "platform/platform.h"
+#include "term/terminal.h"
 
 static int run_coordinator(const struct coordinator_mode *mode, char **args, struct error *err)
 {

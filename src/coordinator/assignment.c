@@ -118,14 +118,16 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
     struct launch_rank rank = { worker->rank, worker->address, leader->address,
                                 (int)leader->row.port };
     struct placing placing = { describe_serving(coordinator->backend, spec),
-                               task->ranks ? &rank : NULL, spec->capabilities.containers ? 0 : worker->rank };
+                               task->ranks ? &rank : NULL,
+                               spec->capabilities.containers ? 0 : worker->rank };
     if (fill_in(coordinator, spec, &task->row, &placing, assignment_info, err) < 0)
         return -1;
     /* Its agent may be of a release that does not carry them. */
     if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))
         modules_add(MODULES_WANDB, &assignment_info->modules);
     bool only_lists = launch->argv.len == 0;
-    int64_t snapshot = spec->isolate || spec->capabilities.remote_filesystem ? revision->submission.snapshot : 0;
+    int64_t snapshot =
+        spec->isolate || spec->capabilities.remote_filesystem ? revision->submission.snapshot : 0;
 
     /* What `prepare` writes reaches other workers only from a private folder. */
     bool isolate = spec->isolate || (snapshot && task->row.id == PREPARE_TASK && !only_lists);
@@ -137,7 +139,8 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
         .id = task_attempt(task),
         .argv = launch->argv,
         .env = launch->env,
-        .folder = spec->capabilities.containers ? spec->cluster.workdir : coordinator->backend->folder,
+        .folder =
+            spec->capabilities.containers ? spec->cluster.workdir : coordinator->backend->folder,
         .snapshot = snapshot,
         .isolate = isolate,
         .install = spec->capabilities.containers && !only_lists ? spec->cluster.install : NULL,

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "coordinator/interpreter.h"
 #include "engine/persist.h"
+#include "platform/platform.h"
 #include "spec/launch/launch.h"
 #include "yaml/node.h"
-#include "platform/platform.h"
 
 int revision_open(struct revision_record *record, struct revision **out, struct error *err)
 {

@@ -2,18 +2,19 @@
 
 #include <inttypes.h>
 
+#include "platform/platform.h"
 #include "search/source.h"
 #include "spec/launch/launch.h"
-#include "platform/platform.h"
 
 int backend_preview_first_task(const struct spec *spec, const struct strlist *environment,
                                struct launch *launch, struct error *err)
 {
     for (size_t i = 0; i < spec->secrets.len; i++)
         if (!strlist_getenv(environment, spec->secrets.items[i]))
-            return spec_refuse(spec, "secrets", err, "%s is not set; export it in this shell%s",
-                               spec->secrets.items[i],
-                               spec->capabilities.stores_secrets ? "" : ", since drover stores no secret");
+            return spec_refuse(
+                spec, "secrets", err, "%s is not set; export it in this shell%s",
+                spec->secrets.items[i],
+                spec->capabilities.stores_secrets ? "" : ", since drover stores no secret");
     const char *password = spec->items.redis.password;
     if (password && !strlist_getenv(environment, password))
         return spec_refuse(spec, "items.password", err,

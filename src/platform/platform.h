@@ -50,7 +50,8 @@ struct platform {
     void (*describe_check)(const struct spec *spec, int64_t fits_now, struct buf *out);
     void (*describe_serving)(const struct spec *spec, struct buf *out);
 
-    /* Does `drover setup`, and prints the outcome. `*is_complete` is false if a part was refused. */
+    /* Does `drover setup`, and prints the outcome. `*is_complete` is false if a part was refused.
+     */
     int (*setup)(const struct setup_request *request, bool *is_complete, struct error *err);
 
     const struct render_ops *render;

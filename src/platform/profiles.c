@@ -1,8 +1,8 @@
 #include "platform/profiles.h"
 
 #include "base/fs.h"
-#include "spec/profile.h"
 #include "platform/platform.h"
+#include "spec/profile.h"
 
 /* NULL if no variable says, not even HOME. */
 static char *find_path(void)
@@ -61,7 +61,8 @@ int profiles_find(const char *name, struct arena *arena, struct spec_profile *ou
     AUTO(profile_file_free) struct profile_file file = { 0 };
     if (read_file(arena, &file, err) < 0)
         return -1;
-    return profile_extract(&file, name ? name : SPEC_LOCAL, platform_find(name)->capabilities, arena, out, err);
+    return profile_extract(&file, name ? name : SPEC_LOCAL, platform_find(name)->capabilities,
+                           arena, out, err);
 }
 
 int profiles_load(const char *name, struct spec **out, struct error *err)

@@ -44,9 +44,10 @@ int gang_settle(struct spec *spec, struct error *err)
     if (spec->launcher == LAUNCHER_RAY)
         node_warn(&spec->warnings, node_find(spec->document, "launcher"),
                   "Ray runs code for whoever reaches it, with no login: %s",
-                  spec->capabilities.own_network ? "a NetworkPolicy keeps other pods out, but only where the "
-                                     "cluster's network enforces those"
-                                   : "that is every user of this machine");
+                  spec->capabilities.own_network
+                      ? "a NetworkPolicy keeps other pods out, but only where the "
+                        "cluster's network enforces those"
+                      : "that is every user of this machine");
     return check_resources(spec, key, err);
 }
 

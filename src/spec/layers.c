@@ -26,8 +26,8 @@ int layers_check_profile(const struct spec *spec, const struct node *map, struct
 {
     if (map->kind != NODE_MAP && map->kind != NODE_NULL)
         return expected(err, map, "a map of keys, such as {image: pytorch/pytorch}");
-    return keys_check_names(map, spec->capabilities.cluster_keys ? LAYER_CLUSTER_PROFILE : LAYER_LOCAL_PROFILE,
-                            err);
+    return keys_check_names(
+        map, spec->capabilities.cluster_keys ? LAYER_CLUSTER_PROFILE : LAYER_LOCAL_PROFILE, err);
 }
 
 bool layers_is_from_profile(const struct spec *spec, const struct node *node)

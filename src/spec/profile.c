@@ -34,11 +34,13 @@ static int parse(const struct profile_file *file, struct arena *arena, struct no
     return 0;
 }
 
-static void add_names(const struct profile_file *file, const struct node *root, struct strlist *names)
+static void add_names(const struct profile_file *file, const struct node *root,
+                      struct strlist *names)
 {
     strlist_add_all(names, &file->built_in);
     for (const struct node *member = root->first; member; member = member->next)
-        if (!strlist_has(&file->built_in, member->key) && !text_after(member->key, KEYS_IGNORED_PREFIX))
+        if (!strlist_has(&file->built_in, member->key) &&
+            !text_after(member->key, KEYS_IGNORED_PREFIX))
             strlist_add(names, member->key);
 }
 
@@ -78,10 +80,12 @@ static int parse_apart(const struct profile_file *file, const char *name, struct
         needed = is_needed(line, name, needed);
         buf_add(&text, needed ? file->text + at : "\n", needed ? len : 1);
     }
-    return parse(&(struct profile_file){ file->label, buf_str(&text), .len = text.len }, arena, out, err);
+    return parse(&(struct profile_file){ file->label, buf_str(&text), .len = text.len }, arena, out,
+                 err);
 }
 
-static int unknown_profile(const struct profile_file *file, const struct node *root, const char *name, struct error *err)
+static int unknown_profile(const struct profile_file *file, const struct node *root,
+                           const char *name, struct error *err)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     AUTO(alternatives_free) struct alternatives known = { .suggestion.typed = name };
@@ -132,8 +136,9 @@ static int add_text(struct node *profile, struct buf *out, struct error *err)
     return 0;
 }
 
-int profile_extract(const struct profile_file *file, const char *name, struct capabilities capabilities, struct arena *arena,
-                    struct spec_profile *out, struct error *err)
+int profile_extract(const struct profile_file *file, const char *name,
+                    struct capabilities capabilities, struct arena *arena, struct spec_profile *out,
+                    struct error *err)
 {
     AUTO(arena_free) struct arena nodes = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
@@ -142,7 +147,8 @@ int profile_extract(const struct profile_file *file, const char *name, struct ca
         return -1;
     if (profile && (check(profile, capabilities, err) < 0 || add_text(profile, &text, err) < 0))
         return -1;
-    *out = (struct spec_profile){ arena_strdup(arena, name), arena_strdup(arena, buf_str(&text)), capabilities };
+    *out = (struct spec_profile){ arena_strdup(arena, name), arena_strdup(arena, buf_str(&text)),
+                                  capabilities };
     return 0;
 }
 

@@ -17,8 +17,9 @@ MUST_CHECK int profile_list(const struct profile_file *file, struct strlist *nam
 
 /* Checks one profile, and gives its text with aliases resolved and with nothing of the others. A
  * mistake in one of those is no obstacle, as long as it is clear where each starts. */
-MUST_CHECK int profile_extract(const struct profile_file *file, const char *name, struct capabilities capabilities,
-                               struct arena *arena, struct spec_profile *out, struct error *err);
+MUST_CHECK int profile_extract(const struct profile_file *file, const char *name,
+                               struct capabilities capabilities, struct arena *arena,
+                               struct spec_profile *out, struct error *err);
 
 /* The keys of a profile from profile_extract(), as a new JSON object. */
 MUST_CHECK int profile_to_json(struct spec_profile profile, json_t **out, struct error *err);

@@ -86,7 +86,8 @@ static int check_workdir(const struct spec *spec, struct error *err)
 
 static void warn_of_unused_gpu_type(struct spec *spec)
 {
-    if (spec->capabilities.cluster_keys && spec->resources.gpu_types.len > 0 && spec->resources.gpus < 0)
+    if (spec->capabilities.cluster_keys && spec->resources.gpu_types.len > 0 &&
+        spec->resources.gpus < 0)
         node_warn(&spec->warnings, node_find(spec->document, "resources.gpu_type"),
                   "has no effect, since no GPU is asked for; set resources.gpu");
 }
@@ -111,7 +112,8 @@ int spec_parse(const struct spec_input *input, struct spec **out, struct error *
     return 0;
 }
 
-int spec_parse_submission(const struct submission *submission, struct capabilities capabilities, struct spec **out, struct error *err)
+int spec_parse_submission(const struct submission *submission, struct capabilities capabilities,
+                          struct spec **out, struct error *err)
 {
     struct spec_input input = { submission->label,
                                 submission->text.data,
@@ -135,7 +137,8 @@ int spec_parse_profile(struct spec_profile profile, struct spec **out, struct er
     return 0;
 }
 
-int spec_check_profile(const struct node *profile, struct capabilities capabilities, struct error *err)
+int spec_check_profile(const struct node *profile, struct capabilities capabilities,
+                       struct error *err)
 {
     AUTO(spec_free) struct spec *spec = spec_new(profile->key, capabilities);
     spec->lacks_file = true;

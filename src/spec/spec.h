@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/strlist.h"
-#include "spec/sweep/space.h"
 #include "spec/capabilities.h"
+#include "spec/sweep/space.h"
 
 #define SPEC_MAX_BYTES (1 * MIB)
 #define SPEC_MAX_PARALLEL 4096
@@ -300,7 +300,8 @@ struct spec {
 MUST_CHECK int spec_parse(const struct spec_input *input, struct spec **out, struct error *err);
 
 struct submission;
-MUST_CHECK int spec_parse_submission(const struct submission *submission, struct capabilities capabilities, struct spec **out,
+MUST_CHECK int spec_parse_submission(const struct submission *submission,
+                                     struct capabilities capabilities, struct spec **out,
                                      struct error *err);
 
 /* The spec of a profile with no file. It has no command, so spec/launch/launch.h is not for it, and
@@ -310,7 +311,8 @@ MUST_CHECK int spec_parse_profile(struct spec_profile profile, struct spec **out
 
 /* Checks a member of the file of profiles as spec_parse_profile() would, but with that file's
  * lines. */
-MUST_CHECK int spec_check_profile(const struct node *profile, struct capabilities capabilities, struct error *err);
+MUST_CHECK int spec_check_profile(const struct node *profile, struct capabilities capabilities,
+                                  struct error *err);
 
 void spec_free(struct spec *spec);
 DEFINE_AUTO(struct spec, spec_free)

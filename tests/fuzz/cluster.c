@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "../unit/cluster_profile.h"
 #include "base/clock.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
@@ -13,7 +14,6 @@
 #include "platform/kubernetes/preflight/rbac.h"
 #include "platform/kubernetes/preflight/scan_report.h"
 #include "platform/kubernetes/quantity.h"
-#include "../unit/cluster_profile.h"
 
 static const struct spec *usual_spec(void)
 {

@@ -1,13 +1,13 @@
 /* The user's own files that the CLI reads beside a run's: pip's requirements and Docker's config,
  * and the secrets that it hides in what pip prints. No file is read and no credential helper is
  * run. */
+#include "../unit/cluster_profile.h"
 #include "base/fs.h"
 #include "base/run_tool.h"
 #include "client/image_build/redact.h"
 #include "client/image_build/requirements.h"
 #include "fuzz.h"
 #include "image/docker_credentials.h"
-#include "../unit/cluster_profile.h"
 
 #define SECRET "FUZZED_SECRET"
 

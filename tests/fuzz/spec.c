@@ -3,11 +3,11 @@
 #include <assert.h>
 #include <string.h>
 
+#include "../unit/cluster_profile.h"
 #include "search/source.h"
 #include "spec/inline_file.h"
 #include "spec/launch/launch.h"
 #include "spec/profile.h"
-#include "../unit/cluster_profile.h"
 
 #define TASKS 3
 #define PROFILES 4
@@ -71,7 +71,9 @@ static void exercise(const struct spec_input *input)
 static void exercise_profiles(const char *profiles, const char *text, size_t text_len)
 {
     char *built_in[] = { SPEC_LOCAL, "kube", NULL };
-    const struct profile_file file = { "profiles", profiles, strlen(profiles), { .items = built_in, .len = 2 } };
+    const struct profile_file file = {
+        "profiles", profiles, strlen(profiles), { .items = built_in, .len = 2 }
+    };
     AUTO(arena_free) struct arena arena = { 0 };
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error err;
@@ -79,7 +81,8 @@ static void exercise_profiles(const char *profiles, const char *text, size_t tex
         strlist_add(&names, "kube");
     for (size_t i = 0; i < MIN(names.len, PROFILES); i++) {
         struct spec_profile profile;
-        struct capabilities capabilities = i > 0 || names.len == 1 ? CLUSTER_CAPABILITIES : (struct capabilities){ 0 };
+        struct capabilities capabilities =
+            i > 0 || names.len == 1 ? CLUSTER_CAPABILITIES : (struct capabilities){ 0 };
         if (profile_extract(&file, names.items[i], capabilities, &arena, &profile, &err) < 0)
             continue;
         AUTO(spec_free) struct spec *alone = NULL;

@@ -3,7 +3,12 @@
 
 #include "spec/spec.h"
 
-#define CLUSTER_CAPABILITIES \
-    ((struct capabilities){ .remote_filesystem = true, .containers = true, .stores_secrets = true, .resource_limits = true, .own_network = true, .cluster_keys = true })
+#define CLUSTER_CAPABILITIES                                                                       \
+    ((struct capabilities){ .remote_filesystem = true,                                             \
+                            .containers = true,                                                    \
+                            .stores_secrets = true,                                                \
+                            .resource_limits = true,                                               \
+                            .own_network = true,                                                   \
+                            .cluster_keys = true })
 
 #define KUBE(text) ((struct spec_profile){ "kube", (text), CLUSTER_CAPABILITIES })

@@ -1,9 +1,9 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "platform/doctor_checks.h"
+#include "platform/platform.h"
 #include "platform/profiles.h"
 #include "term/terminal.h"
-#include "platform/platform.h"
 
 struct doctor_options {
     const char *on;

@@ -317,7 +317,8 @@ static int plan(const struct command_line *line, struct error *err)
     plan_facts_put(spec, result);
     int64_t sent_bytes = run_request.needs_snapshot ? snapshot_bytes(&run_request.snapshot) : 0;
     json_object_set_new(result, "sent_bytes",
-                        spec->capabilities.remote_filesystem ? json_integer(sent_bytes) : json_null());
+                        spec->capabilities.remote_filesystem ? json_integer(sent_bytes)
+                                                             : json_null());
     json_object_set(result, "build", build);
     json_object_set_new(result, "item_count",
                         item_count.count ? json_integer(item_count.count) : json_null());

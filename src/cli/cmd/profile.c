@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "platform/platform.h"
 #include "platform/profiles.h"
 #include "spec/profile.h"
 #include "term/text_table.h"
-#include "platform/platform.h"
 
 struct profile_options {
     bool json;

@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "platform/profiles.h"
 #include "platform/platform.h"
+#include "platform/profiles.h"
 
 struct setup_options {
     const char *on;

@@ -5,9 +5,9 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "engine/resources/scaling_rule.h"
+#include "platform/platform.h"
 #include "stopping/rungs.h"
 #include "term/terminal.h"
-#include "platform/platform.h"
 
 /* Of rungs that have no end. */
 #define RUNGS_SHOWN 6

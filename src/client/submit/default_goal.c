@@ -1,9 +1,9 @@
 #include "client/submit/default_goal.h"
 
 #include "base/text.h"
+#include "platform/platform.h"
 #include "spec/sweep/goal.h"
 #include "yaml/node.h"
-#include "platform/platform.h"
 
 /* It is stored with runs. Its YAML comment tells it from a setting that the user gave. */
 #define SETTING "metric.goal=\"maximize\" # by its name"

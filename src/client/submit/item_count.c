@@ -121,8 +121,8 @@ static int list_files(const struct run_request *run_request, struct counter *cou
     context.for_display = false;
     if (launch_add_items_path(spec, &context, &path, err) < 0)
         return -1;
-    if (launch_lists_prepared(spec) ||
-        (spec->capabilities.remote_filesystem && is_beyond_sight(&run_request->snapshot, buf_str(&path)))) {
+    if (launch_lists_prepared(spec) || (spec->capabilities.remote_filesystem &&
+                                        is_beyond_sight(&run_request->snapshot, buf_str(&path)))) {
         item_count->note = launch_lists_prepared(spec) ? AFTER_PREPARE : ON_THE_CLUSTER;
         return 0;
     }

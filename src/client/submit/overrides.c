@@ -4,8 +4,8 @@
 #include "base/sha256.h"
 #include "base/text.h"
 #include "client/submit/spec_diff.h"
-#include "spec/layers.h"
 #include "platform/platform.h"
+#include "spec/layers.h"
 
 /* The keys of a file under one setting or none. NULL if the two do not go together. The file need
  * not be whole, since other settings may complete it. */
@@ -17,7 +17,8 @@ static json_t *flatten(const struct run_request *run_request, struct bytes text,
     if (setting)
         strlist_add(&settings, setting);
     struct spec_input input = { submission->label, text.data, text.len, &settings,
-                                .profile = { submission->profile, submission->profile_text, platform_find(submission->profile)->capabilities } };
+                                .profile = { submission->profile, submission->profile_text,
+                                             platform_find(submission->profile)->capabilities } };
     AUTO(spec_free) struct spec *spec = xcalloc(1, sizeof(*spec));
     spec->profile = submission->profile && *submission->profile ? submission->profile : SPEC_LOCAL;
     spec->capabilities = input.profile.capabilities;

@@ -71,10 +71,12 @@ static int record_code(struct run_request *run_request, struct error *err)
         return -1;
     submission->code_digest = arena_strdup(&run_request->arena, buf_str(&digest));
     bool is_listed = is_copied && json_object_size(files) <= MAX_LISTED_FILES;
-    json_object_update_new(
-        run_request->provenance,
-        json_pack("{sO? ss? so?}", "files", is_listed ? files : NULL, "scripts", scripts.data,
-                  "git", is_copied || !spec->capabilities.remote_filesystem ? ask_git(submission->folder) : NULL));
+    json_object_update_new(run_request->provenance,
+                           json_pack("{sO? ss? so?}", "files", is_listed ? files : NULL, "scripts",
+                                     scripts.data, "git",
+                                     is_copied || !spec->capabilities.remote_filesystem
+                                         ? ask_git(submission->folder)
+                                         : NULL));
     return 0;
 }
 
@@ -152,7 +154,8 @@ int provenance_record(struct run_request *run_request, const struct run_request 
     bool reads_all = !current || options->reread;
     if (!reads_all && !run_request_is_wanted(options))
         return 0;
-    bool works_in_place = !run_request->spec->capabilities.remote_filesystem && !spec_needs_snapshot(run_request->spec);
+    bool works_in_place = !run_request->spec->capabilities.remote_filesystem &&
+                          !spec_needs_snapshot(run_request->spec);
     if ((reads_all || run_request->needs_snapshot ||
          (works_in_place && !run_request->submission.snapshot)) &&
         record_code(run_request, err) < 0)

@@ -16,12 +16,12 @@
 #include "client/submit/snapshot.h"
 #include "client/submit/warm_start.h"
 #include "coordinator/revision.h"
+#include "platform/platform.h"
 #include "platform/profiles.h"
 #include "search/size_warnings.h"
 #include "spec/config/config.h"
 #include "spec/inline_file.h"
 #include "wire/secret_mask.h"
-#include "platform/platform.h"
 
 static void keep_text(struct run_request *run_request, const struct buf *text)
 {

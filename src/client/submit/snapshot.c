@@ -169,8 +169,9 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
     if (strlist_has(&chooser->left_out, path) ||
         text_after(strrchr(path, '/') + 1, AGENT_PATHS_VIEW_PREFIX))
         return TREE_SKIP;
-    enum tree_choice choice = chooser->spec->capabilities.remote_filesystem ? choose_to_ship(chooser, entry, path)
-                                                        : choose_to_isolate(chooser, entry, path);
+    enum tree_choice choice = chooser->spec->capabilities.remote_filesystem
+                                  ? choose_to_ship(chooser, entry, path)
+                                  : choose_to_isolate(chooser, entry, path);
     if (choice == TREE_KEEP && entry->kind == TREE_FOLDER)
         gitignore_read_folder(&chooser->ignore, path);
     return choice;
@@ -259,7 +260,8 @@ static int start_chooser(struct chooser *chooser, struct error *err)
     for (size_t i = 0; i < spec->volume_count; i++)
         if (spec->volumes[i].local)
             add_place(chooser, spec->volumes[i].local,
-                      spec->capabilities.remote_filesystem ? &chooser->left_out : &chooser->volumes);
+                      spec->capabilities.remote_filesystem ? &chooser->left_out
+                                                           : &chooser->volumes);
     if (spec->storage.volume && !spec->capabilities.remote_filesystem) {
         AUTO_FREE char *stored =
             xasprintf("%s/%s", spec->storage.volume->local, spec->storage.path);
@@ -304,18 +306,20 @@ int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, stru
     AUTO(chooser_free)
     struct chooser chooser = { folder, spec, .credentials = { folder, .secrets = &spec->secrets } };
     strlist_free(linked);
-    if ((spec->capabilities.remote_filesystem && refuse_home(folder, err) < 0) || start_chooser(&chooser, err) < 0)
+    if ((spec->capabilities.remote_filesystem && refuse_home(folder, err) < 0) ||
+        start_chooser(&chooser, err) < 0)
         return -1;
     bool copies_all = spec->capabilities.remote_filesystem || spec->kind == SPEC_SERVICE;
     if ((copies_all ? tree_scan(folder, (struct tree_filter){ choose, &chooser }, tree, err)
                     : list_with_links(&chooser, tree, linked, err)) < 0)
         return error_wrap(err, "copy the code");
     credentials_warn(&chooser.credentials,
-                     spec->build.wanted ? "the image"
+                     spec->build.wanted                     ? "the image"
                      : spec->capabilities.remote_filesystem ? "what is sent to the cluster"
-                                        : "the stored code",
+                                                            : "the stored code",
                      &spec->warnings);
-    for (size_t i = 0; i < chooser.credentials.excluded.len && !spec->capabilities.remote_filesystem; i++)
+    for (size_t i = 0;
+         i < chooser.credentials.excluded.len && !spec->capabilities.remote_filesystem; i++)
         strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", chooser.credentials.excluded.items[i]);
     if (spec->capabilities.remote_filesystem) {
         tree_make_links_relative(tree, folder);

@@ -49,7 +49,8 @@ static bool tell_changes(const struct update *update, const json_t *status)
         terminal_add(&keys, STYLE_PLAIN, "  The secret %s has a new value.", secrets->items[i]);
         buf_addc(&keys, '\n');
     }
-    if (!update->run_request->spec->capabilities.remote_filesystem && !text_equal(from->folder, to->folder))
+    if (!update->run_request->spec->capabilities.remote_filesystem &&
+        !text_equal(from->folder, to->folder))
         spec_diff_add_one(&keys, "its folder", from->folder, to->folder);
     if (update->run_request->spec->build.wanted && !text_equal(from->image, to->image))
         buf_adds(&keys, "  The built image changed.\n");

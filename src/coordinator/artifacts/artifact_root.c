@@ -134,9 +134,10 @@ int artifact_root_check_update(const struct spec *from, const struct spec *to, s
 {
     const struct spec_storage *a = &from->storage;
     const struct spec_storage *b = &to->storage;
-    bool same = a->volume && b->volume ? is_same_volume(a->volume, b->volume, to->capabilities.containers) &&
-                                             text_equal(a->path, b->path)
-                                       : a->volume == b->volume;
+    bool same = a->volume && b->volume
+                    ? is_same_volume(a->volume, b->volume, to->capabilities.containers) &&
+                          text_equal(a->path, b->path)
+                    : a->volume == b->volume;
     if (same)
         return 0;
     return spec_refuse(to, "storage", err,

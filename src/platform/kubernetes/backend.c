@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/test_override.h"
+#include "base/text.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/in_cluster.h"
 #include "platform/kubernetes/preflight/preflight.h"
@@ -11,7 +12,6 @@
 #include "platform/kubernetes/reconcile/replica_status.h"
 #include "platform/kubernetes/reconcile/replicas.h"
 #include "platform/kubernetes/reconcile/spot.h"
-#include "base/text.h"
 #include "spec/launch/launch.h"
 
 /* An autoscaler adds a node within this, and keeps those that a gang has released for longer. */
@@ -57,7 +57,7 @@ static int require_utf8(const struct spec *spec, const char *key, const struct s
 }
 
 int kubernetes_check_environment(const struct spec *spec, const struct strlist *environment,
-                              struct error *err)
+                                 struct error *err)
 {
     AUTO(launch_free) struct launch first = { 0 };
     if (require_utf8(spec, "secrets", &spec->secrets, environment, err) < 0 ||
@@ -67,7 +67,7 @@ int kubernetes_check_environment(const struct spec *spec, const struct strlist *
 }
 
 int kubernetes_backend_check(const struct backend_config *config, struct capacity *capacity,
-                     struct strlist *warnings, struct error *err)
+                             struct strlist *warnings, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     struct preflight preflight = { 0 };

@@ -10,8 +10,7 @@
 #include "platform/kubernetes/setup.h"
 #include "term/terminal.h"
 
-static void describe_check(const struct spec *spec, int64_t fits_now,
-                           struct buf *out)
+static void describe_check(const struct spec *spec, int64_t fits_now, struct buf *out)
 {
     terminal_add(out, STYLE_PLAIN, "On %s, its pods pass a dry run. ", spec->profile);
     if (fits_now >= 0)

@@ -47,8 +47,8 @@ static char *choose_namespace(const struct spec *spec, const char *name)
 }
 
 /* Nothing in them may depend on where the file lies. */
-static int render_run(const struct cluster_run *run, const struct spec *spec, const struct submission *original,
-                      json_t **out, struct error *err)
+static int render_run(const struct cluster_run *run, const struct spec *spec,
+                      const struct submission *original, json_t **out, struct error *err)
 {
     struct submission submission = *original;
     submission.label = *submission.path ? basename(submission.path) : run->name;
@@ -64,8 +64,7 @@ static int render_run(const struct cluster_run *run, const struct spec *spec, co
     struct digest digest = sha256_of(encoded.data, encoded.len);
     AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
     *out = rendered_objects(run, spec, &submission, stamp);
-    AUTO_FREE char *shelf =
-        spec->storage.volume ? volume_dir_note(spec) : NULL;
+    AUTO_FREE char *shelf = spec->storage.volume ? volume_dir_note(spec) : NULL;
     if (shelf)
         json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_SHELF, json_text(shelf));
 

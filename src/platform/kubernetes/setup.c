@@ -7,8 +7,7 @@
 #include "term/yaml_writer.h"
 
 /* The kubeconfig is read only if the profile leaves the namespace to it. */
-static int print_objects(const struct spec *spec, bool as_json,
-                         struct error *err)
+static int print_objects(const struct spec *spec, bool as_json, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     if (!spec->cluster.namespace && kubernetes_connect(spec, &kube, err) < 0)
@@ -66,8 +65,7 @@ static void print_outcomes(const struct kube_target *place, const json_t *outcom
     terminal_write(stdout, &text);
 }
 
-static int lay_objects(const struct spec *spec, bool as_json, bool *is_complete,
-                       struct error *err)
+static int lay_objects(const struct spec *spec, bool as_json, bool *is_complete, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     if (kubernetes_connect(spec, &kube, err) < 0)

@@ -14,12 +14,12 @@
 #include "base/test_override.h"
 #include "base/text.h"
 #include "platform/agent_binary.h"
+#include "platform/local/capacity.h"
 #include "platform/local/gpu_pool.h"
 #include "platform/local/service.h"
 #include "store/run_paths.h"
 #include "wire/agent_paths.h"
 #include "wire/agent_token.h"
-#include "platform/local/capacity.h"
 
 /* A worker here starts at once, if it can at all. */
 #define GATHER_MS (30 * SECOND_MS)
@@ -331,7 +331,7 @@ static const struct backend_ops local_ops = {
 };
 
 static int local_backend_new(const struct backend_config *config, const struct machine *machine,
-                      struct backend **out, struct error *err)
+                             struct backend **out, struct error *err)
 {
     int image_fd;
     if (image_open(&image_fd, err) < 0)

@@ -44,7 +44,7 @@ static void add_mask_variables(struct filling from, struct strlist *env)
 static bool is_inherited(struct filling from, const char *name)
 {
     return from.spec->capabilities.stores_secrets ? strlist_has(&from.spec->secrets, name)
-                                 : placeholder_getenv(from.context, name) != NULL;
+                                                  : placeholder_getenv(from.context, name) != NULL;
 }
 
 static void add_wandb_variables(const struct spec *spec, struct strlist *env)

@@ -83,7 +83,8 @@ static void add_env(struct buf *out, struct filling from)
 
 static void add_interpreter(struct buf *out, struct filling from)
 {
-    const char *path = from.spec->capabilities.containers ? NULL : placeholder_getenv(from.context, "PATH");
+    const char *path =
+        from.spec->capabilities.containers ? NULL : placeholder_getenv(from.context, "PATH");
     buf_adds(out, fs_has_program("python", path, ".") ? "python" : "python3");
 }
 

@@ -3,8 +3,8 @@
 
 #include "../unit.h"
 
-#include "platform/kubernetes/manifest/manifest.h"
 #include "../cluster_profile.h"
+#include "platform/kubernetes/manifest/manifest.h"
 
 static const struct cluster_run digits = { "digits", "0123456789abcdef", "root-uid" };
 

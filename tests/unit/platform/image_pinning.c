@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "platform/kubernetes/manifest/image_pinning.h"
 #include "../cluster_profile.h"
+#include "platform/kubernetes/manifest/image_pinning.h"
 
 TEST(an_image_is_pinned_only_to_a_digest_of_its_own_repository)
 {

@@ -6,8 +6,8 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "platform/backend.h"
-#include "platform/kubernetes/manifest/secret_data.h"
 #include "platform/kubernetes/backend.h"
+#include "platform/kubernetes/manifest/secret_data.h"
 
 static void add_entries(struct cluster_handle *cluster, const struct spec *spec,
                         struct strlist *data)

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/test_override.h"
+#include "platform/kubernetes/platform.h"
 #include "platform/volume_session.h"
 #include "spec/volume.h"
 #include "term/terminal.h"
-#include "platform/kubernetes/platform.h"
 
 #define PATIENCE_MS (2 * MINUTE_MS)
 
@@ -62,9 +62,9 @@ void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
     struct error err;
     if (!text)
         return;
-    struct spec_profile stored = { kubernetes_platform.name, text, kubernetes_platform.capabilities };
-    if (spec_parse_profile(stored, &profile, &err) < 0 ||
-        !profile->storage.volume) {
+    struct spec_profile stored = { kubernetes_platform.name, text,
+                                   kubernetes_platform.capabilities };
+    if (spec_parse_profile(stored, &profile, &err) < 0 || !profile->storage.volume) {
         terminal_say(STYLE_YELLOW, "warning: ",
                      "the run's note of its shared volume is damaged, so its folder there is left");
         return;
