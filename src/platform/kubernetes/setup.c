@@ -12,8 +12,8 @@ static int print_objects(const struct spec *spec, bool as_json, struct error *er
     AUTO(kube_close) struct kube *kube = NULL;
     if (!spec->cluster.namespace && kubernetes_connect(spec, &kube, err) < 0)
         return error_wrap(err, "find a namespace, since the profile sets no `namespace`");
-    AUTO_JSON json_t *objects =
-        namespace_setup_objects(spec, kube ? kube_target(kube)->namespace : spec->cluster.namespace);
+    AUTO_JSON json_t *objects = namespace_setup_objects(spec, kube ? kube_target(kube)->namespace
+                                                                   : spec->cluster.namespace);
     yaml_writer_print_objects(objects, as_json);
     return 0;
 }
