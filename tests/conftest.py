@@ -223,7 +223,7 @@ def relay(project):
         project.namespace.write_kubeconfig(**relay.entry)
         yield relay
         project.namespace.write_kubeconfig(**relay.entry)
-        relay.mend()
+        relay.restore()
         project.remove_runs()
 
 

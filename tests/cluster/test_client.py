@@ -37,9 +37,9 @@ def digest(data):
 
 @pytest.fixture
 def connect(new_driver, cluster, namespace):
-    def make(user=None, **knobs):
+    def make(user=None, **settings):
         user = {"token": namespace.token} if user is None else user
-        return new_driver(**knobs).open(cluster.entry, user, namespace.name)
+        return new_driver(**settings).open(cluster.entry, user, namespace.name)
 
     return make
 
@@ -92,7 +92,7 @@ def test_a_plugin_is_asked_again_when_its_token_is_refused(connect, namespace, t
     assert len(plugin.runs()) == 2
 
 
-def test_an_object_goes_through_its_life(kube, namespace):
+def test_an_object_is_created_changed_and_deleted(kube, namespace):
     it = {"kind": "ConfigMap", "name": "it"}
     assert kube("version")["major"] == "1"
     assert kube("rehearse", body=config_map("it"))["metadata"]["namespace"] == namespace.name
@@ -112,7 +112,7 @@ def test_an_object_goes_through_its_life(kube, namespace):
     kube.fails("not found", "get", **it)
 
 
-def test_refusals_are_the_servers_own_words(kube):
+def test_a_refusal_carries_the_servers_message(kube):
     typo = config_map("it") | {"date": {}}
     for verb in "create", "rehearse":
         assert 'unknown field "date"' in kube.fails("invalid", verb, body=typo)

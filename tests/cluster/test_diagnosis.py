@@ -70,7 +70,7 @@ def test_a_viewer_is_told_which_right_is_missing(new_namespace, new_project):
     assert "administrator" in refusal
 
 
-def test_a_worker_s_bad_image_and_unbound_claim_are_named_until_they_are_mended(project):
+def test_a_workers_bad_image_and_unbound_claim_are_reported_until_they_are_fixed(project):
     claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     claim["storageClassName"] = ""
     project.namespace.user.create(manifest("v1", "PersistentVolumeClaim", "corpus", spec=claim))

@@ -12,7 +12,7 @@ def doctor(project, code=0, **options):
     return report["checks"]
 
 
-def said(checks, name, state="ok"):
+def message_of(checks, name, state="ok"):
     found = [check for check in checks if (check["name"], check["state"]) == (name, state)]
     assert found, checks
     return "\n".join(f"{check['message']}; {check['remedy']}" for check in found)
@@ -29,22 +29,22 @@ def test_a_namespace_admin_is_ready_and_learns_of_policy_and_quota(new_namespace
     project.configure(resources={"gpu": 2})
     checks = doctor(project)
     assert {check["state"] for check in checks} == {"ok"}
-    assert project.namespace.name in said(checks, "login")
-    assert "restricted" in said(checks, "security")
-    assert "allows 5" in said(checks, "gpu")
-    assert "0 of 64Gi limits.memory" in said(checks, "quota")
-    assert "room for 2 workers" in said(checks, "pods")
+    assert project.namespace.name in message_of(checks, "login")
+    assert "restricted" in message_of(checks, "security")
+    assert "allows 5" in message_of(checks, "gpu")
+    assert "0 of 64Gi limits.memory" in message_of(checks, "quota")
+    assert "room for 2 workers" in message_of(checks, "pods")
     assert not project.namespace.run_objects()
 
 
 def test_a_viewer_is_told_exactly_the_missing_rights(new_namespace, new_project):
     project = new_project(new_namespace("view"))
-    missing = said(doctor(project, 1), "rights", "problem")
+    missing = message_of(doctor(project, 1), "rights", "problem")
     assert "create/patch/delete configmaps, create/get/list/patch/delete secrets" in missing
     assert "get/create pods/portforward" in missing
     assert "events" not in missing
     project.configure(namespace="kube-system")
-    assert "no rights in it" in said(doctor(project, 1), "rights", "problem")
+    assert "no rights in it" in message_of(doctor(project, 1), "rights", "problem")
 
 
 def test_the_rights_that_only_some_uses_need_draw_a_warning(new_namespace, new_project):
@@ -59,7 +59,7 @@ def test_the_rights_that_only_some_uses_need_draw_a_warning(new_namespace, new_p
     kubectl.text("create", "rolebinding", "most", "--role=most", user)
     project.configure(service_account="default")
     until(lambda: project.namespace.user.attempt("get", "secrets").returncode == 0, "the role")
-    warnings = said(doctor(project), "rights", "warning")
+    warnings = message_of(doctor(project), "rights", "warning")
     assert "may not patch jobs, so `drover volume`" in warnings
     assert "networkpolicies, so `launcher: ray` will fail" in warnings
 
@@ -69,7 +69,7 @@ def test_a_login_that_is_refused_is_the_last_check_and_is_not_shown(project):
     config = json.loads(project.namespace.kubeconfig.read_text())
     config["users"][0]["user"]["token"] = token
     checks = doctor(project, 1, env={"KUBECONFIG": str(project.write("stale", config))})
-    assert "expired" in said(checks[-1:], "login", "problem")
+    assert "expired" in message_of(checks[-1:], "login", "problem")
     assert token not in str(checks)
 
 
@@ -77,10 +77,10 @@ def test_what_a_profile_names_is_looked_for(project):
     volumes = {"data": {"mount": "/data", "claim": "corpus"}}
     project.configure(image=None, pull_secrets=["key"], service_account="bot", volumes=volumes)
     checks = doctor(project, 1)
-    assert 'no account "bot"' in said(checks, "account", "problem")
-    assert 'no claim "corpus"' in said(checks, "storage", "problem")
-    assert 'no secret "key"' in said(checks, "image", "warning")
-    assert "names none" in said(checks, "image", "warning")
+    assert 'no account "bot"' in message_of(checks, "account", "problem")
+    assert 'no claim "corpus"' in message_of(checks, "storage", "problem")
+    assert 'no secret "key"' in message_of(checks, "image", "warning")
+    assert "names none" in message_of(checks, "image", "warning")
 
     claim = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Mi"}}}
     project.namespace.user.create(
@@ -89,24 +89,28 @@ def test_what_a_profile_names_is_looked_for(project):
         manifest("v1", "PersistentVolumeClaim", "corpus", spec=claim | {"storageClassName": ""}),
     )
     project.configure(image="busybox")
-    (amiss,) = [check for check in doctor(project) if check["state"] != "ok"]
-    assert 'the claim "corpus" is not bound' in said([amiss], "storage", "warning")
+    (unbound,) = [check for check in doctor(project) if check["state"] != "ok"]
+    assert 'the claim "corpus" is not bound' in message_of([unbound], "storage", "warning")
 
 
 def test_a_quota_that_can_never_hold_a_run_is_a_problem(new_namespace, new_project):
     project = new_project(new_namespace(quota={"requests.storage": "1Gi", "pods": "1"}))
     checks = doctor(project, 1)
-    assert "lower `storage.size`" in said(checks, "storage", "problem")
-    assert "beside the coordinator" in said(checks, "pods", "problem")
+    assert "lower `storage.size`" in message_of(checks, "storage", "problem")
+    assert "beside the coordinator" in message_of(checks, "pods", "problem")
 
 
 def test_only_who_may_list_storage_classes_hears_of_an_unknown_one(project):
     project.configure(storage={"class": "marble"})
-    assert "marble" in said(doctor(project), "storage")
+    assert "marble" in message_of(doctor(project), "storage")
     env = as_administrator(project)
-    assert 'no storage class "marble"' in said(doctor(project, 1, env=env), "storage", "problem")
+    assert 'no storage class "marble"' in message_of(
+        doctor(project, 1, env=env), "storage", "problem"
+    )
     project.configure(namespace=f"{project.namespace.name}-typo")
-    assert "drover setup --on kube" in said(doctor(project, 1, env=env), "namespace", "problem")
+    assert "drover setup --on kube" in message_of(
+        doctor(project, 1, env=env), "namespace", "problem"
+    )
 
 
 def test_an_administrator_sees_the_gpus_of_nodes(project, gpu_nodes):
@@ -118,10 +122,10 @@ def test_an_administrator_sees_the_gpus_of_nodes(project, gpu_nodes):
         "room for 2 workers",
     ]
 
-    def unsaid():
+    def missing_phrases():
         text = project.drover("doctor", "--on", "kube", env=env).out
         return [line for line in lines if line not in text]
 
-    until_empty(unsaid, "the nodes to report their GPUs, all free")
+    until_empty(missing_phrases, "the nodes to report their GPUs, all free")
     project.configure(resources={"gpu": 1, "gpu_type": "h100"})
-    assert "could ever hold a worker" in said(doctor(project, env=env), "pods", "warning")
+    assert "could ever hold a worker" in message_of(doctor(project, env=env), "pods", "warning")

@@ -77,14 +77,14 @@ def test_trials_go_on_without_their_coordinator_and_their_client(project, gates,
 
     admin.text("delete", "pod", "--selector=drover/part=coordinator", "--force")
     run.client.expect(TAKEOVER)
-    assert run.setbacks() == [TAKEOVER]
+    assert run.disruptions() == [TAKEOVER]
 
     for outage, (task, following) in enumerate([(1, 3), (3, 4)]):
         relay.cut()
         until(lambda earlier=outage: run.client.err.count("out of reach") > earlier, "a complaint")
         gates.open(f"trial.{task}.1", f"trial.{task}.end")
         gates.wait(f"trial.{following}.1")
-        relay.mend()
+        relay.restore()
         run.client.expect(f"task {task} succeeded")
     assert "the coordinator answers again" in run.client.err
 
@@ -102,44 +102,44 @@ def test_trials_go_on_without_their_coordinator_and_their_client(project, gates,
 
 
 def test_a_node_is_lost_with_workers_and_coordinators_on_it(project, gates, all_nodes):
-    """`maimed` loses a worker, `headless` a worker and its coordinator, and `doomed` is removed."""
+    """`first` loses a worker, `second` a worker and its coordinator, and `third` is removed."""
 
     def only(node, other):
         all_nodes.cordon(other)
         all_nodes.uncordon(node)
 
     only("cpu", "cpu2")
-    maimed = project.follow(checkpointing(3, parallel=1), name="maimed")
-    gates.wait("maimed.1.1")
+    first = project.follow(checkpointing(3, parallel=1), name="first")
+    gates.wait("first.1.1")
     only("cpu2", "cpu")
-    maimed.do("scale", 2)
-    headless = project.follow(checkpointing(3, parallel=1), name="headless")
-    doomed = project.start(checkpointing(3, parallel=1), name="doomed")
-    gates.wait("maimed.2.1", "headless.1.1", "doomed.1.1")
+    first.do("scale", 2)
+    second = project.follow(checkpointing(3, parallel=1), name="second")
+    third = project.start(checkpointing(3, parallel=1), name="third")
+    gates.wait("first.2.1", "second.1.1", "third.1.1")
     only("cpu", "cpu2")
-    headless.do("scale", 2)
-    wait_until_halfway(maimed, 1, 2)
-    wait_until_halfway(headless, 1, 2)
-    assert {pod["spec"]["nodeName"] for pod in doomed.pods()} == {"cpu2"}
+    second.do("scale", 2)
+    wait_until_halfway(first, 1, 2)
+    wait_until_halfway(second, 1, 2)
+    assert {pod["spec"]["nodeName"] for pod in third.pods()} == {"cpu2"}
 
     all_nodes.unplug("cpu2")
-    status = project.spawn("status", "headless")
-    doomed.do("rm", "--yes")
-    assert not [name for name in project.namespace.run_objects() if "doomed" in name]
-    gates.open("headless.2.1")
-    gates.wait("headless.2.end", "maimed.2.2", "headless.1.2")
+    status = project.spawn("status", "second")
+    third.do("rm", "--yes")
+    assert not [name for name in project.namespace.run_objects() if "third" in name]
+    gates.open("second.2.1")
+    gates.wait("second.2.end", "first.2.2", "second.1.2")
 
-    for client in (status.wait(), headless.client):
+    for client in (status.wait(), second.client):
         client.expect("the coordinator's node cpu2 does not answer")
-    headless.client.expect(TAKEOVER)
-    for run in (maimed, headless):
-        cause = run.setbacks()[-1]
+    second.client.expect(TAKEOVER)
+    for run in (first, second):
+        cause = run.disruptions()[-1]
         assert "lost" in cause
         assert "node cpu2" in cause
         run.client.expect(cause)
 
     gates.open("all")
-    for run, interrupted in [(maimed, [2]), (headless, [1])]:
+    for run, interrupted in [(first, [2]), (second, [1])]:
         run.client.wait()
         assert_one_result_each(run, 3, interrupted)
     project.remove_runs()
@@ -147,7 +147,7 @@ def test_a_node_is_lost_with_workers_and_coordinators_on_it(project, gates, all_
 
 
 def test_emptied_state_is_named_and_the_outputs_stay(project):
-    project.tune(idle_ms=500)
+    project.override(idle_ms=500)
     run = project.finish({"script": 'echo model >"$DROVER_OUTPUT_DIR/m"'})
     run.wait_until_asleep()
     (run.folder / "state.db").write_bytes(b"")

@@ -1,4 +1,4 @@
-"""What the other tests take for granted of the cluster and the fixtures, shown without drover."""
+"""Checks the other tests' assumptions about the cluster and the fixtures, without drover."""
 
 import pytest
 from harness import manifest, until

@@ -47,7 +47,7 @@ def test_a_dead_cluster_or_an_expired_login_is_an_error_after_one_try(project, r
     runs = [project.follow({"command": "true"}, "--detach", name=name) for name in ("a", "b")]
     for run in runs:
         run.client.wait()
-    project.tune(kube_connect_ms=1000)
+    project.override(kube_connect_ms=1000)
     calls = [("run", "a.yaml"), ("status", "a"), ("ls",), ("ls", "--on", "kube")]
 
     before = relay.dials
@@ -58,8 +58,8 @@ def test_a_dead_cluster_or_an_expired_login_is_an_error_after_one_try(project, r
     assert relay.dials - before <= 2 * len(calls)
     assert str(runs[0].project.home) in runs[0].do("rm", "--yes", code=1).err
 
-    relay.mend()
-    project.tune(kube_connect_ms=0)
+    relay.restore()
+    project.override(kube_connect_ms=0)
     project.namespace.write_kubeconfig(token="expired", **relay.entry)
     for call in calls:
         assert project.drover(*call, code=1).err.count("cannot log in") == 1
@@ -67,7 +67,7 @@ def test_a_dead_cluster_or_an_expired_login_is_an_error_after_one_try(project, r
 
 
 def test_an_idle_coordinator_sleeps_until_it_is_needed(project, gates):
-    project.tune(idle_ms=500)
+    project.override(idle_ms=500)
     run = project.start(scored(2, "[ $DROVER_TASK = 1 ] || hold"))
     gates.wait("2.1")
     run.do("stop", "--now")
@@ -94,22 +94,22 @@ def test_another_machine_needs_only_the_kubeconfig(project, gates, tmp_path):
     run = project.start(scored(3, script, name="trial", retries=0))
     gates.wait("3.1")
 
-    def afar(command, *args, **options):
+    def on_new_machine(command, *args, **options):
         """Each command is the first that its machine runs."""
         return project.elsewhere(command, run.name, *args, machine=command, **options)
 
-    assert afar("status", "--json").json["state"] == "running"
-    assert afar("logs", 2).out == "loss=0.2\n"
-    assert afar("scale", 1, "--json").json == {"parallel": 1}
-    assert afar("stop", "--now", "--json").json["state"] == "stopped"
+    assert on_new_machine("status", "--json").json["state"] == "running"
+    assert on_new_machine("logs", 2).out == "loss=0.2\n"
+    assert on_new_machine("scale", 1, "--json").json == {"parallel": 1}
+    assert on_new_machine("stop", "--now", "--json").json["state"] == "stopped"
     gates.open("all")
-    afar("resume", code=1)
-    afar("retry", "--detach")
-    afar("attach")
-    assert [task["value"] for task in afar("results", "--json").json] == [0.1, 0.2, 0.3]
-    afar("pull", tmp_path, "--best")
+    on_new_machine("resume", code=1)
+    on_new_machine("retry", "--detach")
+    on_new_machine("attach")
+    assert [task["value"] for task in on_new_machine("results", "--json").json] == [0.1, 0.2, 0.3]
+    on_new_machine("pull", tmp_path, "--best")
     assert (tmp_path / "1/model").read_text() == "1\n"
-    assert afar("status", "--json", on=None).json["state"] == "succeeded"
+    assert on_new_machine("status", "--json", on=None).json["state"] == "succeeded"
 
     submit = ("run", "trial.yaml", "--detach", "--set", f"image={project.profile['image']}")
     assert "already exists" in project.elsewhere(*submit, "--name", "trial", code=2).err

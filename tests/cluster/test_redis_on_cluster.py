@@ -69,7 +69,7 @@ def test_the_example_learns_the_same_weights_though_its_spot_node_is_lost_twice(
     spec |= {"items": ITEMS, "resources": {"gpu": 1, "spot": True}}
     days = [f"day-{day:02}.npz" for day in range(1, 8)]
     redis("RPUSH", "datasets", *days)
-    project.tune(silence_ms=12_000)
+    project.override(silence_ms=12_000)
     run = project.start(spec)
     gates.open("1.1", "3.1", "4.1", *(f"{task}.2" for task in range(1, 5)))
     for gate in ("2.1", "5.1"):

@@ -101,10 +101,10 @@ def test_changed_manifests_become_a_revision_of_a_sweep(project, gates):
     apply(project, spec)
     gates.wait("1.1")
     project.write("score.sh", "echo loss=2\n")
-    papers = "--selector=drover/run=trial,!drover/part"
+    selector = "--selector=drover/run=trial,!drover/part"
     (file,) = [
         n
-        for n in project.namespace.user.text("get", "cm", papers, "-oname").split()
+        for n in project.namespace.user.text("get", "cm", selector, "-oname").split()
         if n.endswith("-file")
     ]
     project.namespace.user.text("delete", file)  # as Pulumi does to change a ConfigMap
@@ -114,7 +114,7 @@ def test_changed_manifests_become_a_revision_of_a_sweep(project, gates):
     assert run.column("value") == [2, 2]
 
     apply(project, spec | {"metric": {"name": "other"}})
-    until(lambda: any("were not taken" in text for text in run.setbacks()), "the refusal")
+    until(lambda: any("were not taken" in text for text in run.disruptions()), "the refusal")
 
     apply(project, sweep(3, "sh score.sh", metric={"name": "loss"}))
     assert run.until(lambda status: status["revision"] == 3)["state"] == "stopped"
@@ -126,7 +126,7 @@ def test_changed_manifests_become_a_revision_of_a_sweep(project, gates):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("then", ["withdrawn", "refused", "stopped"])
-def test_a_run_that_is_stopping_for_a_change_heeds_what_comes_next(project, gates, then):
+def test_a_run_that_is_stopping_for_a_change_handles_another_change_or_a_stop(project, gates, then):
     use_lab_registry(project)
     spec = {"script": "trap '' TERM; hold $DROVER_ATTEMPT"}
     apply(project, spec)
@@ -154,10 +154,10 @@ def test_half_of_a_change_is_not_taken_with_the_old_code(project):
 
     project.write("score.sh", "echo loss=2\n")
     longer = sweep(2, "sh score.sh", metric={"name": "loss"})
-    papers = render(project, longer, "--json").json["items"][0]
-    user.text("apply", "-f", project.write("../papers.json", json.dumps(papers)))
+    file_config_map = render(project, longer, "--json").json["items"][0]
+    user.text("apply", "-f", project.write("../file_config_map.json", json.dumps(file_config_map)))
     user.text("delete", "pod", "--selector=drover/part=coordinator")
-    until(lambda: any("different renderings" in text for text in run.setbacks()), "the refusal")
+    until(lambda: any("different renderings" in text for text in run.disruptions()), "the refusal")
 
     apply(project, longer)
     run.until(lambda status: status["revision"] == 2)

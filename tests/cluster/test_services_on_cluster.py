@@ -75,7 +75,7 @@ def deployment_of(run):
 def test_a_service_serves_on_through_faults_and_bad_updates(new_namespace, new_project):
     project = new_project(new_namespace(restricted=True))
     user = project.namespace.user
-    project.tune(settle_ms=1500)
+    project.override(settle_ms=1500)
     project.env["WORD"] = "first"
     user.create(manifest("v1", "Service", "taken", spec={"ports": [{"port": 1}]}))
     assert "has another named taken" in project.refuse(site("one"), name="taken")
@@ -163,7 +163,7 @@ def test_load_takes_the_example_to_four_gpus_and_back_across_an_update(project, 
 
     # The stand-in GPU is as busy as a replica's processes, which get little of a small machine.
     spec["autoscale"] |= {"gpu_percent": 5, "warm_up": "1s", "up_after": "1s", "down_after": "4s"}
-    project.tune(settle_ms=3000, rollout_patience_ms=1000)
+    project.override(settle_ms=3000, rollout_patience_ms=1000)
     run = project.start(spec, name="reader")
     ready_pods(run, 1)
 

@@ -18,21 +18,23 @@ def apply_printed(project):
 
 
 @pytest.fixture
-def unmade(namespace, kubectl):
+def missing_namespace(namespace, kubectl):
     name = f"{namespace.name}-new"
     yield name
     kubectl.text("delete", "namespace", name, "--wait=false", "--ignore-not-found")
 
 
-def test_an_administrator_makes_everything_once_and_then_only_changes(project, kubectl, unmade):
+def test_an_administrator_makes_everything_once_and_then_only_changes(
+    project, kubectl, missing_namespace
+):
     project.env["KUBECONFIG"] = str(kubectl.kubeconfig)
-    project.configure(namespace=unmade, **LIMITS)
+    project.configure(namespace=missing_namespace, **LIMITS)
     kinds = ["Namespace", "ResourceQuota", "LimitRange", *ACCOUNT]
     assert set_up(project) == dict.fromkeys(kinds, "created")
     assert set_up(project) == dict.fromkeys(kinds, "unchanged")
     project.configure(quota={"gpu": 8})
     assert set_up(project) == dict.fromkeys(kinds, "unchanged") | {"ResourceQuota": "updated"}
-    quota = kubectl("get", "quota/drover", f"--namespace={unmade}")
+    quota = kubectl("get", "quota/drover", f"--namespace={missing_namespace}")
     assert quota["spec"]["hard"] == {"requests.nvidia.com/gpu": "8"}
 
 

@@ -9,7 +9,7 @@ from harness.browser import Browser, fetch, listed, serve
 
 @pytest.mark.slow
 def test_a_cluster_run_is_followed_left_to_sleep_and_woken_only_to_be_read(project, gates):
-    project.tune(idle_ms=1000)
+    project.override(idle_ms=1000)
     script = 'echo "loss=$DROVER_TASK.5"; hold; echo "loss=$DROVER_TASK.25"'
     run = project.start(sweep(2, script, metric={"name": "loss"}, parallel=2))
     url = serve(project)
@@ -47,7 +47,7 @@ def test_a_cluster_that_is_out_of_reach_holds_up_no_local_run(project, relay):
     until(lambda: listed(url)["far"].get("state") == "running", "the far run")
     relay.cut()
     assert fetch(url, "ask", run="near", what="status")["status"]["state"] == "succeeded"
-    until(lambda: listed(url)["far"].get("error"), "word of the trouble")
+    until(lambda: listed(url)["far"].get("error"), "the error to be listed")
     assert listed(url)["near"]["state"] == "succeeded"
-    relay.mend()
+    relay.restore()
     until(lambda: listed(url)["far"].get("state") == "running", "the far run again")

@@ -30,13 +30,13 @@ def test_a_run_reads_what_was_copied_and_publishes_on_the_volume(project, share)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_a_porter_goes_when_its_client_does(project, share, number):
+def test_a_helper_pod_is_deleted_when_its_client_ends(project, share, number):
     os.truncate(project.write("big", ""), 1 << 33)
     client = project.spawn("volume", "cp", "big", "data:", "--on", "kube")
     until(lambda: any(share.iterdir()), "the copy to begin")
     client.signal(number)
     client.wait(130 if number == signal.SIGINT else -number)
-    until_empty(project.namespace.run_objects, "the porter's objects to go")
+    until_empty(project.namespace.run_objects, "the helper pod's objects to go")
     assert not (share / "big").exists()
 
 

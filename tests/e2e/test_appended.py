@@ -50,7 +50,7 @@ def test_reading_through_the_descriptor_that_appends_counts(project, gates):
     assert run.column("value") == [4]
 
 
-def test_a_spoiled_attempt_is_not_left_to_finish(project, gates):
+def test_an_attempt_that_read_stale_lines_is_ended_early(project, gates):
     body = f"echo $n >>log.txt; {COUNT}; test $n.$DROVER_ATTEMPT != 2.2 || hold never"
     run = stop_and_resume(project, gates, loop(body))
     assert run.column("value") == [4]

@@ -31,7 +31,7 @@ def held(status):
 
 @pytest.fixture(autouse=True)
 def _sample_often(project):
-    project.tune(sample_ms=300)
+    project.override(sample_ms=300)
 
 
 def test_a_queue_scales_out_and_in_and_kills_no_busy_worker(project, gates):

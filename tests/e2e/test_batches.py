@@ -67,7 +67,7 @@ def test_retry_runs_only_the_bad_item(project, gates):
     assert run.status()["items"] == {"total": 8, "done": 8, "failed": 0}
 
 
-def test_a_command_that_always_fails_halts_early_and_can_be_mended(project):
+def test_a_command_that_always_fails_halts_early_and_can_be_fixed(project):
     items = with_bad(2000)
     run = project.finish(batches(items, 100, "exit 1", parallel=2), code=1)
     assert len(run.results()) < 100

@@ -1,4 +1,4 @@
-"""The commands that look at a run and steer it."""
+"""The commands that inspect and control a run."""
 
 import csv
 import io

@@ -30,7 +30,7 @@ def test_every_command_has_help_that_names_its_options(project):
 
 
 @pytest.mark.local_only
-def test_the_version_is_told(project):
+def test_the_version_is_printed(project):
     assert re.fullmatch(r"drover \d\S+\n", project.drover("--version").out)
 
 

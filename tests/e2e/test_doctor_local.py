@@ -144,7 +144,9 @@ def cloud(project):
         server.shutdown()
 
 
-def test_an_owner_is_asked_about_once_and_warned_of_the_version_and_the_storage(project, cloud):
+def test_an_owner_needs_one_access_review_and_is_warned_of_the_version_and_the_storage(
+    project, cloud
+):
     text = project.drover("doctor", "--on", "kube").out
     assert "use a cluster of 1.27 or later" in text
     assert "the cluster has no default storage class" in text

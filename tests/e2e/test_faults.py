@@ -28,7 +28,7 @@ def assert_only_kept(run, attempt):
 
 
 @pytest.mark.both
-def test_a_failure_is_retried_twice_and_its_last_words_are_kept(project):
+def test_a_failure_is_retried_twice_and_the_end_of_its_stderr_is_kept(project):
     run = project.finish(sweep(1, "echo try $DROVER_ATTEMPT; echo no data >&2; exit 3"), code=1)
     assert run.outcomes() == [("failed", 3)]
     assert run.column("reason") == ["exit status 3: no data"]
@@ -105,7 +105,7 @@ def test_sigterm_to_a_worker_is_forwarded_and_free_even_if_the_task_exits_0(proj
 
 @pytest.mark.both
 def test_a_silent_worker_is_replaced_and_its_result_refused(project, gates, backend):
-    project.tune(silence_ms=8000)
+    project.override(silence_ms=8000)
     run = project.start({"script": SCORED, "metric": {"name": "loss"}, "retries": 0})
     gates.wait("1.1")
     agent = run.signal("agent", signal.SIGSTOP)
@@ -119,7 +119,7 @@ def test_a_silent_worker_is_replaced_and_its_result_refused(project, gates, back
 
 @pytest.mark.parametrize("victim", ["agent", "runner"])
 def test_stop_now_does_not_wait_for_a_frozen_worker(project, gates, victim):
-    project.tune(silence_ms=3_600_000)
+    project.override(silence_ms=3_600_000)
     run = project.start({"command": "hold", "retries": 0})
     gates.wait("1.1")
     run.signal(victim, signal.SIGSTOP)
@@ -199,7 +199,7 @@ def test_a_child_that_drops_its_variables_is_ended_too(project, gates):
 def test_a_kill_in_a_worker_with_several_slots_costs_only_what_it_must(
     project, gates, victim, attempts
 ):
-    project.tune(slots=3)
+    project.override(slots=3)
     run = project.start(sweep(3, "hold", parallel=3, retries=0))
     gates.wait("1.1", "2.1", "3.1")
     run.kill(victim, task=2)

@@ -1,4 +1,4 @@
-"""What a release stored opens whole in every later one."""
+"""Runs that an earlier release stored can be opened by every later release."""
 
 import shutil
 import sqlite3

@@ -120,7 +120,7 @@ def test_data_and_settings_do_not_pass_for_metrics(project):
     assert curve(finish(project, script)) == [5]
 
 
-def test_a_file_for_each_epoch_is_read_in_order_up_to_a_limit_that_is_told(project):
+def test_a_file_for_each_epoch_is_read_in_order_up_to_a_reported_limit(project):
     script = """
         mkdir .hidden
         for n in $(seq 1001); do

@@ -11,7 +11,7 @@ SCORED = 'hold; echo model >"$DROVER_OUTPUT_DIR/m"; echo loss=$DROVER_TASK'
 
 
 def start(project, gates):
-    project.tune(frozen_ms=3000 if isinstance(project, ClusterProject) else 500)
+    project.override(frozen_ms=3000 if isinstance(project, ClusterProject) else 500)
     spec = sweep(2, SCORED, parallel=1, metric={"name": "loss"}, retries=0)
     run = project.start(spec)
     gates.wait("1.1")
@@ -47,8 +47,8 @@ def test_every_command_names_a_frozen_coordinator_and_changes_nothing(project, g
 
 
 @pytest.mark.parametrize("sequel", [signal.SIGCONT, signal.SIGKILL])
-def test_a_follower_tells_of_a_frozen_coordinator_and_waits(project, gates, sequel):
-    project.tune(frozen_ms=500)
+def test_an_attached_client_reports_a_frozen_coordinator_and_waits(project, gates, sequel):
+    project.override(frozen_ms=500)
     spec = sweep(2, SCORED, parallel=1, metric={"name": "loss"}, retries=0)
     run = project.watch(spec)
     gates.wait("1.1")
@@ -90,7 +90,7 @@ def test_a_frozen_coordinator_that_only_holds_the_lock_is_found(project, gates):
 
 
 def test_a_coordinator_that_is_held_up_is_stuck_for_all_but_the_call_that_it_serves(project, gates):
-    project.tune(frozen_ms=250, stuck_ms=250)
+    project.override(frozen_ms=250, stuck_ms=250)
     project.add_gpus(1)
     slow = project.write("bin/nvidia-smi", f'#!/bin/sh\nhold smi\nexec {TOOLS}/nvidia-smi "$@"\n')
     slow.chmod(0o755)

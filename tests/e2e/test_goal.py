@@ -1,4 +1,4 @@
-"""Which way a metric goes when the file does not say."""
+"""Whether a metric is maximized or minimized when the file gives no goal."""
 
 import pytest
 from harness import sweep

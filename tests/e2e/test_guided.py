@@ -36,7 +36,7 @@ def test_a_seed_gives_the_same_trials_across_a_stop_a_crash_and_an_extension(
 
 
 @pytest.mark.both
-def test_bayes_finds_the_bottom_with_several_at_once_and_a_later_run_starts_there(project):
+def test_bayes_finds_the_minimum_in_parallel_and_a_warm_start_begins_there(project):
     first = project.finish(search("bayes", run_cap=30, parallel=3), name="first")
     assert first.status()["best"]["value"] < 1e-3
     assert len({str(params) for params in first.column("params")}) == 30
@@ -44,7 +44,7 @@ def test_bayes_finds_the_bottom_with_several_at_once_and_a_later_run_starts_ther
     assert later.status()["best"]["value"] < 1e-2
 
 
-def test_a_condition_leaves_a_parameter_out_and_favourites_go_first(project):
+def test_a_condition_leaves_a_parameter_out_and_try_first_entries_run_first(project):
     parameters = {
         "opt": {"values": ["adam", "sgd"]},
         "momentum": {"values": [0, 0.9], "when": {"opt": "sgd"}},
@@ -97,7 +97,7 @@ def test_more_trials_are_refused_by_the_key_that_ended_the_search(
     assert len(run.results()) == 3
 
 
-def test_a_step_that_never_comes_is_told_of(project):
+def test_a_step_that_is_never_printed_is_reported(project):
     spec = search("sobol", script="echo loss=2; echo loss=1", run_cap=2)
     spec |= {"metric": {"name": "loss", "step": "epcoh"}, "early_terminate": {"type": "median"}}
     assert project.finish(spec).client.err.count("loss has come without any epcoh") == 1

@@ -80,7 +80,7 @@ def test_work_that_a_trial_skips_by_its_name_is_kept(project, gates):
     assert {"1/version_0/model", "1/version_1/model"} <= run.pull().keys()
 
 
-def test_a_trial_that_trips_over_its_old_files_starts_afresh_uncharged(project, gates):
+def test_a_trial_that_crashes_on_its_restored_files_restarts_without_using_a_retry(project, gates):
     script = "mkdir out || exit 1; echo $DROVER_ATTEMPT >out/n; test $DROVER_ATTEMPT != 1 || hold"
     run = project.start(sweep(1, script, retries=0))
     gates.wait("1.1")

@@ -94,7 +94,7 @@ def test_items_that_prepare_makes_outlast_a_stop(project, gates):
     assert run.pull("--merge") == {"a": "1\n", "b": "2\n"}
 
 
-def test_a_listing_that_fails_after_prepare_can_be_mended(project):
+def test_a_listing_that_fails_after_prepare_can_be_fixed(project):
     spec = queue({"lines": "${prepared_dir}/lost"})
     spec["prepare"] = ["sh", "-c", 'seq 2 >"$DROVER_OUTPUT_DIR/list"']
     run = project.finish(spec, code=1)
@@ -150,7 +150,7 @@ def test_a_new_coordinator_goes_on_from_the_same_item(project, gates):
     assert sorted(run.pull().values()) == sorted(items)
 
 
-def test_every_view_names_the_item(project):
+def test_every_command_that_shows_a_task_names_its_item(project):
     script = 'test "$DROVER_ITEM" != bad.csv; echo loss=0.$DROVER_TASK'
     spec = queue(["a.csv", "bad.csv", "=c,d"], script, retries=0, metric={"name": "loss"})
     run = project.finish(spec, code=1)

@@ -1,4 +1,4 @@
-"""What a task is started with: its words, its variables and its folder."""
+"""What a task is started with: its arguments, its variables and its folder."""
 
 import json
 

@@ -22,7 +22,7 @@ FILE_KEYS = json.loads((REPOSITORY / "docs/file.schema.json").read_text())["prop
 SWEEP_KEYS = {"method", "run_cap", "budget", "early_terminate", "warm_start", "autoscale"}
 BLOCK = re.compile(r"(?<!<!-- not for drover -->\n)^```yaml\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
-# In place of whatever program a file names.
+# Runs in place of whatever program a file names.
 STAND_IN = f"""#!/bin/sh
 [ -z "$DROVER_PORT" ] || exec {sys.executable} -S "$E2E_SERVER"
 for step in 1 2 3; do echo "$E2E_STEP=$step $E2E_METRIC=0.$step"; done
@@ -74,7 +74,7 @@ def complete(text):
 
 
 def write_profiles(project, text, keys):
-    """They give a file whatever it leaves to them."""
+    """Writes profiles that supply the volumes, image and registry which the file leaves out."""
     names = {*re.findall(r"\$\{volume\.(\w+)", text), keys.get("storage", {}).get("volume")}
     volumes = {n: {"local": ".", "mount": f"/mnt/{n}", "claim": n} for n in names if n}
     local = {"volumes": volumes} if volumes else {}
@@ -87,8 +87,8 @@ def fill_in_glob(pattern):
     return re.sub(r"\$\{volume\.\w+\}", ".", re.sub(r"\*+|\?", "a", pattern))
 
 
-def furnish(project, text):
-    """Makes the programs, files, GPUs and variables that the file counts on."""
+def provide_inputs(project, text):
+    """Creates the programs, files, GPUs and variables that the file needs."""
     keys = yaml.safe_load(text)
     write_profiles(project, text, keys)
     project.add_gpus(16)
@@ -136,7 +136,7 @@ def fit_to_this_machine(request, keys):
 
 
 def warnings_of(project, settings):
-    """But for the one that every file for Ray draws."""
+    """The warnings of `plan`, except the one that every file with a launcher gets."""
     plan = project.drover("plan", "trial.yaml", "--json", *settings).json
     return [warning for warning in plan["warnings"] if " launcher: " not in warning]
 
@@ -152,7 +152,7 @@ def test_every_profile_is_accepted(project, text):
 @pytest.mark.parametrize("text", blocks(lambda text: not is_profiles(text)))
 def test_every_file_is_accepted_and_runs(request, project, text):
     whole = complete(text)
-    keys = furnish(project, whole)
+    keys = provide_inputs(project, whole)
     settings = fit_to_this_machine(request, keys)
     if "warm_start" in keys:
         project.finish(whole, *settings, "--set=warm_start=null", name=keys["warm_start"])
@@ -163,7 +163,7 @@ def test_every_file_is_accepted_and_runs(request, project, text):
     assert warnings_of(project, settings) == [] or whole != text
 
     if "launcher" in keys or "pattern" in keys.get("metric", {}) or "spec" in keys:
-        return  # These need the very program that they name.
+        return  # These files need the real program that they name.
     if "serve" in keys:
         project.start(whole, *settings).until(lambda status: status["service"]["ready"])
     else:
@@ -173,7 +173,7 @@ def test_every_file_is_accepted_and_runs(request, project, text):
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: f"{path.parent.name}/{path.name}")
 def test_every_example_is_accepted(request, project, path):
     text = path.read_text()
-    settings = fit_to_this_machine(request, furnish(project, text))
+    settings = fit_to_this_machine(request, provide_inputs(project, text))
     project.write("trial.yaml", text)
     assert warnings_of(project, settings) == []
 

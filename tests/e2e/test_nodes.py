@@ -108,7 +108,7 @@ def test_every_trial_has_one_result_whatever_is_killed(project):
             ),
             "progress",
         )
-        run.strike(role, signal.SIGKILL, rng)
+        run.signal_at_random(role, signal.SIGKILL, rng)
     run.client.wait()
     assert run.column("value") == [*range(1, 21)]
     assert run.pull() == {f"{task}/model": "" for task in range(1, 21)}
@@ -116,7 +116,7 @@ def test_every_trial_has_one_result_whatever_is_killed(project):
 
 def test_a_gang_that_stays_short_lets_its_gpus_go(project, gates):
     project.add_gpus(2)
-    project.tune(gather_ms=500)
+    project.override(gather_ms=500)
     one = {"script": "hold $DROVER_RUN", "resources": {"gpu": 1}}
     first = project.follow(one, name="first")
     gates.wait("first")

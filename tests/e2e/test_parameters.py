@@ -323,7 +323,7 @@ def test_each_rejected_flag_costs_one_try_and_is_remembered(project):
 
 @pytest.mark.both
 @pytest.mark.parametrize(("words", "attempts"), [("--clip=${clip}", 2), ("--clip=None ${clip}", 1)])
-def test_a_rejection_that_leaving_out_cannot_mend_is_charged(project, words, attempts):
+def test_a_rejection_that_persists_without_the_flag_uses_a_retry(project, words, attempts):
     project.write("t.sh", "echo \"t: error: argument --clip: invalid value: 'None'\" >&2; exit 2")
     spec = {"command": f"sh t.sh {words}", "parameters": {"clip": {"value": None}}, "retries": 0}
     assert project.finish(spec, code=1).outcomes() == [("failed", attempts)]

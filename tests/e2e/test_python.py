@@ -66,7 +66,7 @@ def load(project, monkeypatch):
             del sys.modules[name]
 
 
-def test_a_run_is_steered_from_start_to_removal(project, gates, drover, capsys):
+def test_a_run_is_controlled_from_start_to_removal(project, gates, drover, capsys):
     script = "hold; echo loss=$DROVER_PARAM_N; echo $DROVER_TASK >$DROVER_OUTPUT_DIR/model"
     project.write("-odd.yaml", sweep(3, script, metric={"name": "loss"}, name="steered"))
     run = drover.run("-odd.yaml", metric={"goal": "maximize"})
@@ -133,7 +133,7 @@ def test_errors_are_the_command_lines_own(project, drover, load, capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_a_function_is_swept_and_its_run_is_tabled_and_drawn(project, drover, load):
+def test_a_function_is_swept_and_its_run_is_shown_as_a_table_and_a_chart(project, drover, load):
     numpy = pytest.importorskip("numpy")
     functions = load("functions", FUNCTIONS)
     space = {"x": numpy.arange(1, 4), "scale": 1e-7, "words": HARD_TEXT}

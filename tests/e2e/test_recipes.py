@@ -4,7 +4,7 @@ cluster/test_distributed.py."""
 import pytest
 from harness import until
 from harness.manual import recipe
-from harness.recipes import furnish, recorded
+from harness.recipes import recorded, set_up_framework
 
 pytestmark = [pytest.mark.slow, pytest.mark.local_only]
 
@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.local_only]
 def test_a_stopped_trial_resumes_to_the_score_of_an_undisturbed_one(
     project, phrase, script, metric, save
 ):
-    furnish(project, "frameworks", f"import {script}")
+    set_up_framework(project, "frameworks", f"import {script}")
     spec = recipe("guides/checkpoints.md", phrase)
     spec += f"metric: {{name: {metric}}}\nretries: 0\nparallel: 2\n"
     run = project.start(spec + "parameters: {at: {values: [2, 9]}}\nenv: {PAUSE_AT: '${at}'}")
@@ -68,13 +68,13 @@ trainer.fit(module.Line())
     ids=["keras-1", "keras-2", "lightning", "lightning-bar", "trainer"],
 )
 def test_the_metrics_name_gives_its_curve(project, environment, script, metric, precision):
-    furnish(project, environment, script)
+    set_up_framework(project, environment, script)
     spec = {"command": "python3 train.py", "isolate": True, "metric": {"name": metric}}
     check_curve(project, project.finish(spec), precision)
 
 
 def test_lightnings_test_gives_one_report(project):
-    furnish(
+    set_up_framework(
         project, "frameworks", LIGHTNING.format("logger=False") + "trainer.test(ckpt_path='best')"
     )
     run = project.finish({"command": "python3 train.py", "metric": {"name": "test_loss"}})
@@ -89,7 +89,7 @@ def check_curve(project, run, precision):
 
 
 def test_lightnings_csv_file_can_be_named(project):
-    furnish(
+    set_up_framework(
         project, "frameworks", LIGHTNING.format("logger=CSVLogger(os.environ['DROVER_OUTPUT_DIR'])")
     )
     spec = "command: python3 train.py\n" + recipe("guides/metric-files.md", "lightning_logs")
@@ -97,7 +97,7 @@ def test_lightnings_csv_file_can_be_named(project):
 
 
 def test_outputs_can_keep_just_lightnings_checkpoints(project):
-    furnish(project, "frameworks", LIGHTNING.format(""))
+    set_up_framework(project, "frameworks", LIGHTNING.format(""))
     spec = "command: python3 train.py\nisolate: true\n" + recipe(
         "guides/folders.md", "lightning_logs"
     )

@@ -90,7 +90,7 @@ def test_a_worker_that_died_with_the_coordinator_is_replaced(project, gates, vic
 
 @pytest.mark.local_only
 def test_workers_give_up_on_a_coordinator_that_stays_away(project, gates):
-    project.tune(patience_ms=1000)
+    project.override(patience_ms=1000)
     run = project.start({"script": "setsid hold & wait", "retries": 0})
     gates.wait("1.1")
     run.kill("coordinator")
@@ -100,8 +100,8 @@ def test_workers_give_up_on_a_coordinator_that_stays_away(project, gates):
     assert run.outcomes() == [("succeeded", 2)]
 
 
-def test_workers_are_not_blamed_for_the_time_that_the_coordinator_was_frozen(project, gates):
-    project.tune(silence_ms=8000)
+def test_workers_are_not_timed_out_for_the_time_that_the_coordinator_was_frozen(project, gates):
+    project.override(silence_ms=8000)
     run = project.start(SCORED)
     gates.wait("1.1", "2.1")
     coordinator = run.signal("coordinator", signal.SIGSTOP)
@@ -202,7 +202,7 @@ def test_random_kills_leave_each_task_exactly_one_result(project, gates, seed, s
         test $((DROVER_TASK % {stride})) != 0 || hold $DROVER_TASK
         echo loss=$DROVER_TASK attempt=$DROVER_ATTEMPT
     """
-    project.tune(slots=slots)
+    project.override(slots=slots)
     rng = random.Random(seed)
     run = project.follow(sweep(count, script, metric={"name": "loss"}, parallel=4, retries=50))
     blows = [(role, signal.SIGKILL) for role in ("coordinator", "worker", "task")]
@@ -214,7 +214,7 @@ def test_random_kills_leave_each_task_exactly_one_result(project, gates, seed, s
         task = until(lambda: next(filter(gates.is_reached, shut), None), "a task at its gate")
         shut.remove(task)
         gates.open(task)
-        run.strike(*blow, rng)
+        run.signal_at_random(*blow, rng)
     run.client.wait()
 
     results = run.results()

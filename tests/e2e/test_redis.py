@@ -271,11 +271,11 @@ def test_a_stop_while_redis_is_away_says_where_the_items_are(project, gates, red
     gates.wait("a", "b")
     run.kill("coordinator")
     redis.kill()
-    hasty = {"DROVER_TEST_REDIS_PATIENCE_MS": "200"}
-    message = run.do("stop", code=1, env=hasty).err
+    short_timeout = {"DROVER_TEST_REDIS_PATIENCE_MS": "200"}
+    message = run.do("stop", code=1, env=short_timeout).err
     key = run.status()["holding"]
     assert f"stay in Redis, in the hash {key}" in message
-    assert "--force" in run.do("rm", "--yes", code=1, env=hasty).err
+    assert "--force" in run.do("rm", "--yes", code=1, env=short_timeout).err
     redis.start()
     assert redis("HGET", key, 1) == "a"
     gates.open("all")
@@ -361,7 +361,7 @@ def test_what_redis_forgets_of_its_last_moments_is_done_again(project, gates, re
     assert redis.contents() == {"work:dead": ["c"]}
 
 
-def test_resume_mends_a_stop_that_redis_has_forgotten(project, gates, redis):
+def test_resume_repairs_a_stop_whose_writes_redis_lost(project, gates, redis):
     redis.push(*"abcd")
     redis("CONFIG", "SET", "appendfsync", "always")
     run = project.start(queue(redis, HOLD, parallel=2))
@@ -501,7 +501,7 @@ def test_each_item_has_one_result_though_anything_is_killed(project, redis, seed
             redis.kill()
             redis.start()
         else:
-            run.strike(victim, signal.SIGKILL, rng)
+            run.signal_at_random(victim, signal.SIGKILL, rng)
     run.client.wait(code=None)
     run.do("resume")  # A kill after the end may have cost Redis its last moment.
 

@@ -75,7 +75,7 @@ def test_other_paths_and_the_latest_run_follow_run_from(project):
 
 
 @pytest.mark.local_only
-def test_the_remedy_for_a_missing_program_mends_the_run(project):
+def test_the_remedy_for_a_missing_program_fixes_the_run(project):
     spec = GRID | {"command": "sh train.sh ${a}"}
     lay_out(project, spec)
     run = start(project, code=1)

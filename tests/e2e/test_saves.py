@@ -34,7 +34,7 @@ def test_a_save_that_renewed_its_marker_is_committed_after_a_kill(project, gates
 
 
 @pytest.mark.image("python")
-def test_a_log_that_never_rests_holds_up_no_commit(project):
+def test_a_log_that_keeps_growing_delays_no_commit(project):
     project.write(
         "train.py",
         "import os, time\n"

@@ -145,7 +145,7 @@ def test_workers_stay_warm_between_tasks_and_go_when_work_runs_out(project, gate
 
 @pytest.mark.local_only
 def test_a_worker_with_several_slots_runs_several_tasks(project, gates):
-    project.tune(slots=3)
+    project.override(slots=3)
     run = project.start(sweep(7, "hold; echo task $DROVER_TASK", parallel=5))
     gates.wait(*(f"{task}.1" for task in range(1, 6)))
     status = run.status()

@@ -237,7 +237,7 @@ def test_an_update_moves_the_port_and_lets_open_connections_finish(project, port
     until(lambda: len(balancers(project)) == 1)
 
 
-def test_it_serves_without_a_coordinator_and_the_next_one_mends_the_balancer(project, port):
+def test_it_serves_without_a_coordinator_and_the_next_one_restores_the_balancer(project, port):
     run = project.start(service(project, port, parallel=2))
     replicas = meet(port, 2)
     settle(run, 2)

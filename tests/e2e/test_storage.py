@@ -49,14 +49,14 @@ def test_a_task_resumes_from_the_volume_under_a_new_coordinator(project, gates, 
     """
     run = project.start({"script": script, **stored_on(data)})
     run.wait_for_commit("state", "saved")
-    shelf = data / run.status()["storage"]["path"]
-    assert list(shelf.glob("checkpoints/1-*/state"))
+    run_folder = data / run.status()["storage"]["path"]
+    assert list(run_folder.glob("checkpoints/1-*/state"))
     run.do("stop", "--now")
-    (shelf / "incoming/1").mkdir()
-    (shelf / "incoming/1/torn").touch()
+    (run_folder / "incoming/1").mkdir()
+    (run_folder / "incoming/1/torn").touch()
     run.do("resume")
     assert run.pull() == {"1/state": "saved\n"}
-    assert not list(shelf.glob("incoming/*"))
+    assert not list(run_folder.glob("incoming/*"))
 
 
 def test_a_chain_passes_its_checkpoint_on_through_the_volume(project, data):

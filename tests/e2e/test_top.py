@@ -1,4 +1,4 @@
-"""`drover top`: every worker of every run that is going."""
+"""`drover top`: every worker of every active run."""
 
 import re
 import signal
@@ -9,7 +9,7 @@ from harness.waiting import until
 
 
 @pytest.mark.local_only
-def test_top_lists_the_workers_of_going_runs_and_wakes_no_other(project):
+def test_top_lists_the_workers_of_active_runs_and_wakes_no_other(project):
     rested = project.finish({"command": "true"}, name="rested")
     until(lambda: not rested.coordinator(), "the run to come to rest")
     going = project.start(sweep(1, "hold"), name="going")

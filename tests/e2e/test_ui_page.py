@@ -217,7 +217,7 @@ def test_every_kind_of_run_has_a_page(project, browser, port):
 @pytest.mark.slow
 def test_the_timeline_keeps_gpu_use_interruptions_and_decisions(project, gates, browser):
     project.add_gpus(2)
-    project.tune(sample_ms=300)
+    project.override(sample_ms=300)
     rule = {"min": 1, "max": 2, "gpu_percent": 4, "warm_up": "0s", "up_after": "1s"}
     busy = 'until [ -e "$E2E_GATES/all.open" ]; do :; done'
     run = project.start(sweep(3, busy, resources={"gpu": 1}, autoscale=rule))

@@ -68,7 +68,7 @@ def test_a_bad_call_is_told_what_to_do(project):
     assert not (project.folder / "-").exists()
 
 
-def test_listing_wakes_no_run_and_a_question_keeps_none_awake(project):
+def test_listing_wakes_no_run_and_a_query_keeps_none_awake(project):
     rested = project.finish({"command": "true"}, name="rested")
     orphan = project.start(sweep(1, "hold"), name="orphan")
     orphan.await_process("task")
@@ -90,7 +90,7 @@ def test_listing_wakes_no_run_and_a_question_keeps_none_awake(project):
 
 
 def test_the_page_is_told_of_a_frozen_coordinator(project):
-    project.tune(frozen_ms=250)
+    project.override(frozen_ms=250)
     run = project.start(sweep(1, "hold"))
     url = serve(project)
     run.signal("coordinator", signal.SIGSTOP)
@@ -98,7 +98,7 @@ def test_the_page_is_told_of_a_frozen_coordinator(project):
 
 
 def test_a_run_that_does_not_answer_holds_up_no_other(project):
-    project.tune(frozen_ms=60_000)
+    project.override(frozen_ms=60_000)
     stuck = project.start(sweep(1, "hold"), name="stuck")
     project.finish({"command": "true"})
     url = serve(project)

@@ -24,7 +24,7 @@ while not {"all.open", f"{task}.open"} & {*os.listdir(gates)}:
 @pytest.fixture(autouse=True)
 def _one_gpu_sampled_often(project):
     project.add_gpus(1)
-    project.tune(sample_ms=200)
+    project.override(sample_ms=200)
     project.write("busy.py", BUSY)
 
 
@@ -61,15 +61,15 @@ def test_a_worker_s_use_shows_everywhere_and_is_summed_up_at_the_end(project, ga
 
 
 def test_an_idle_gpu_draws_a_warning(project):
-    project.tune(gpu_idle_ms=500)
+    project.override(gpu_idle_ms=500)
     run = project.follow(sweep(1, "sleep 600", resources={"gpu": 1}))
     run.client.expect("worker 1 has left its GPU idle")
     assert "idle" in run.status()["warnings"][0]
 
 
-@pytest.mark.parametrize("fault", ["garbled", "hanging", "flooding", "failing"])
+@pytest.mark.parametrize("fault", ["unknown", "hanging", "flooding", "failing"])
 def test_a_bad_reading_is_unknown_and_harms_no_task(project, gates, fault):
-    project.tune(gpu_idle_ms=1)
+    project.override(gpu_idle_ms=1)
     run = project.follow(
         sweep(1, f"echo {fault} >$E2E_GATES/gpu-fault; hold", resources={"gpu": 1})
     )
@@ -91,7 +91,7 @@ def test_a_quarter_each_puts_four_tasks_on_the_gpu(project, gates):
 
 def test_auto_measures_the_first_trial_and_packs_as_many_as_fit(project):
     project.env["E2E_GPU_MIB"] = "300"
-    project.tune(measure_ms=1000)
+    project.override(measure_ms=1000)
     run = project.follow(busy(5, resources={"gpu": "auto"}))
     run.client.expect("so a GPU takes 2 tasks")
     assert run.until(lambda status: status["tasks"]["running"] == 2)["tasks_per_gpu"] == 2

@@ -1,4 +1,4 @@
-"""What a person sees, on a terminal and through a pipe."""
+"""The live progress output of `run`, on a terminal and through a pipe."""
 
 import re
 

@@ -188,7 +188,9 @@ time.sleep(0 if wandb.config.lr < 0.1 else 600)
         ({"command": f"{sys.executable} look.py", "wandb": True}, True),
     ],
 )
-def test_only_a_file_that_asks_gets_the_bridge_and_keeps_its_own_path(project, keys, has_bridge):
+def test_only_a_file_that_asks_gets_the_wandb_module_and_keeps_its_own_path(
+    project, keys, has_bridge
+):
     project.write("lib/mine.py", "")
     project.write("look.py", "import importlib.util as u, mine; print(bool(u.find_spec('wandb')))")
     spec = keys | {"parameters": {"n": {"value": 1}}}

@@ -1,7 +1,7 @@
 """The real frameworks' own W&B loggers, with the stand-in and with the real package."""
 
 import pytest
-from harness.recipes import furnish, recorded
+from harness.recipes import recorded, set_up_framework
 
 pytestmark = [pytest.mark.slow, pytest.mark.local_only]
 
@@ -69,7 +69,7 @@ def check(project, metric, is_logged=True):
     ],
 )
 def test_what_a_framework_logs_is_the_score(project, environment, script, metric):
-    furnish(project, environment, script)
+    set_up_framework(project, environment, script)
     check(project, metric, is_logged=script != TENSORBOARD)
 
 
@@ -80,7 +80,7 @@ def test_what_a_framework_logs_is_the_score(project, environment, script, metric
 )
 def test_the_callbacks_for_keras_log_and_save(project, environment, engine):
     """The real ones need TensorFlow."""
-    furnish(project, environment, KERAS)
+    set_up_framework(project, environment, KERAS)
     project.env["KERAS_BACKEND"] = engine
     run = check(project, "epoch/val_loss")
     assert run.results()[0]["metrics"]["epoch/learning_rate"] == pytest.approx(0.02)
@@ -90,6 +90,8 @@ def test_the_callbacks_for_keras_log_and_save(project, environment, engine):
 
 def test_an_event_files_folder_is_part_of_a_name_as_in_wandb(project):
     script = "import keras, network, wandb; wandb.init(sync_tensorboard=True)\n"
-    furnish(project, "tensorflow", script + "network.fit(keras.callbacks.TensorBoard(), verbose=0)")
+    set_up_framework(
+        project, "tensorflow", script + "network.fit(keras.callbacks.TensorBoard(), verbose=0)"
+    )
     project.env["KERAS_BACKEND"] = "tensorflow"
     check(project, "validation/epoch_loss", is_logged=False)

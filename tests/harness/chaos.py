@@ -63,7 +63,7 @@ class Chaos:
         deadline = time.monotonic() + DEADLINE_SECONDS
         while not self._has_succeeded():
             assert time.monotonic() < deadline, f"the run hangs: {self.run.status()}"
-            if self.faults.total() < MOST_FAULTS and self._strike():
+            if self.faults.total() < MOST_FAULTS and self._inject_fault():
                 deadline = time.monotonic() + DEADLINE_SECONDS
             time.sleep(self.rng.expovariate(1 / MEAN_GAP_SECONDS))
             self._end_freezes()
@@ -158,7 +158,7 @@ class Chaos:
         self.note(" ".join(["stop", *args]))
         return True
 
-    def _strike(self):
+    def _inject_fault(self):
         (role,) = self.rng.choices([*WEIGHTS], [*WEIGHTS.values()])
         if role == "whole stop":
             return self._stop()

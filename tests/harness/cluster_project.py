@@ -70,7 +70,7 @@ class ClusterProject(Project):
         return self.drover(*args, *(("--on", on) if on else ()), env=env, **options)
 
     def processes(self):
-        self.cluster.need_lab("a view of pods' processes")
+        self.cluster.need_lab("access to pods' processes")
         return super().processes()
 
     def wait_until_idle(self):

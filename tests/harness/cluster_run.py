@@ -35,21 +35,21 @@ class ClusterRun(Run):
         assert client.out, client.err
         return client.out.strip()
 
-    def setbacks(self):
-        return [setback["text"] for setback in self.status()["setbacks"]]
+    def disruptions(self):
+        return [entry["text"] for entry in self.status()["setbacks"]]
 
     def wait_until_asleep(self):
         until_empty(lambda: [pod["metadata"]["name"] for pod in self.pods()], "its pods to go")
 
     @cached_property
     def folder(self):
-        self.project.cluster.need_lab("a view of volumes")
+        self.project.cluster.need_lab("access to volumes' files")
         (claim,) = self.objects("persistentvolumeclaims")
         volume = self.project.cluster.kubectl("get", "pv", claim["spec"]["volumeName"])
         return Path(volume["spec"]["hostPath"]["path"], "run")
 
     def coordinator(self):
-        self.project.cluster.need_lab("a view of pods' processes")
+        self.project.cluster.need_lab("access to pods' processes")
         for pod in self.pods("coordinator"):
             for container in pod["status"].get("containerStatuses", []):
                 if "running" in container["state"]:

@@ -11,7 +11,7 @@ def environment(name):
 
 
 def activate(project, name, variables=None, **pod_spec):
-    """Pods get the environment as a volume, which spares the lab an image of a gigabyte."""
+    """Pods get the environment as a volume, so the lab need not build an image of a gigabyte."""
     folder = environment(name)
     variables = {"OMP_NUM_THREADS": "1", **(variables or {})}
     if not isinstance(project, ClusterProject):

@@ -52,9 +52,9 @@ def plugin_user(command, *args, **keys):
 
 
 class Driver:
-    """A knob such as PING_MS=50 becomes DROVER_TEST_KUBE_PING_MS."""
+    """A setting such as PING_MS=50 becomes DROVER_TEST_KUBE_PING_MS."""
 
-    def __init__(self, folder, env=None, terminal=None, **knobs):
+    def __init__(self, folder, env=None, terminal=None, **settings):
         if not PROGRAM.exists():
             pytest.exit(f"{PROGRAM} does not exist; run make sanitized")
         self._folder = folder
@@ -62,7 +62,7 @@ class Driver:
         self._control, theirs = socket.socketpair()
         self._answers, self._events = queue.Queue(), queue.Queue()
         env = {"PATH": os.environ["PATH"], "HOME": str(folder)} | (env or {})
-        env |= {f"DROVER_TEST_KUBE_{name}": str(value) for name, value in knobs.items()}
+        env |= {f"DROVER_TEST_KUBE_{name}": str(value) for name, value in settings.items()}
         with theirs, self._stderr.open("w") as stderr:
             self.process = subprocess.Popen(
                 [*(["setsid", "--ctty"] if terminal else []), PROGRAM, str(theirs.fileno())],

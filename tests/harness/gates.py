@@ -1,4 +1,7 @@
-"""The test's side of tools/hold and tools/note."""
+"""Lets a test pause a task at a known point, and read what the task recorded.
+
+A task that runs `hold NAME` (see tools/) waits at the gate NAME until the test opens that gate.
+A task that runs `note WORDS` adds a line to a journal, which `Gates.notes` returns."""
 
 from harness.waiting import until
 

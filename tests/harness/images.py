@@ -170,13 +170,13 @@ class Builder:
         self.project, self._stack = project, stack
         project.env |= {"DROVER_PROFILES": str(project.root / "profiles.yaml")}
         project.env |= {"PIP_CONFIG_FILE": "/dev/null", "PIP_NO_INDEX": "1"}
-        project.tune(registry_pause_ms=1)
+        project.override(registry_pause_ms=1)
 
     def start(self, server):
         self._stack.callback(server.close)
         return server
 
-    def aim(self, server, base, place="team"):
+    def configure(self, server, base, place="team"):
         profile = {"registry": f"{server.url}/{place}", "image": base}
         (self.project.root / "profiles.yaml").write_text(json.dumps({"kube": profile}))
 

@@ -1,4 +1,4 @@
-"""The lab's nodes, and the locks that keep tests from pulling them out from under each other."""
+"""The lab's nodes, and the locks that keep a test from disturbing nodes that another uses."""
 
 import fcntl
 import tempfile
@@ -12,7 +12,7 @@ LOCKS = Path(tempfile.gettempdir()) / "drover-test-locks"
 
 @contextmanager
 def locked(name, alone):
-    """Whoever waits to be alone holds the queue, so that later comers cannot starve them."""
+    """A test that waits for the exclusive lock blocks later tests, so that it cannot starve."""
     LOCKS.mkdir(exist_ok=True)
     with ExitStack() as held:
         with open(LOCKS / f"{name}.queue", "w") as queue:

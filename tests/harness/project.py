@@ -53,8 +53,9 @@ class Project:
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         return path
 
-    def tune(self, **knobs):
-        self.env |= {f"DROVER_TEST_{name.upper()}": str(value) for name, value in knobs.items()}
+    def override(self, **settings):
+        """Changes drover's internal constants: `idle_ms=500` sets DROVER_TEST_IDLE_MS."""
+        self.env |= {f"DROVER_TEST_{name.upper()}": str(value) for name, value in settings.items()}
 
     def add_gpus(self, count):
         """Claims hold across the machine, so no two tests have the same UUIDs."""

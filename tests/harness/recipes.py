@@ -8,7 +8,7 @@ from harness.offline import activate_offline
 from harness.project import REPOSITORY
 
 
-def furnish(project, environment, script):
+def set_up_framework(project, environment, script):
     """`script` is the text of train.py."""
     activate_offline(project, conda.environment(environment) / "bin")
     shutil.copytree(REPOSITORY / "tests/fixtures/recipes", project.folder, dirs_exist_ok=True)

@@ -1,4 +1,4 @@
-"""A real Redis on loopback, and the faults that can befall it."""
+"""A real Redis on loopback, and the faults that a test can inject."""
 
 import signal
 import socket

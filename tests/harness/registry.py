@@ -1,4 +1,4 @@
-"""Debian's docker-registry: the lab's, or one on loopback with what stands around it."""
+"""Debian's docker-registry: the lab's, or one on loopback with a proxy and a token service."""
 
 import base64
 import contextlib
@@ -134,8 +134,8 @@ class Server(ThreadingHTTPServer):
         self.socket.close()
 
 
-class Front(Server):
-    """Stands before a registry. To meddle, set `answer` to something that calls `forward`."""
+class RegistryProxy(Server):
+    """Forwards to a registry. To inject faults, set `answer` to a function that calls `forward`."""
 
     def __init__(self, registry):
         self.registry = registry

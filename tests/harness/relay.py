@@ -1,4 +1,4 @@
-"""A port on loopback that leads to the API server, and so a network that a test can take away."""
+"""A TCP proxy on loopback in front of the API server, with which a test can cut the network."""
 
 import contextlib
 import socket
@@ -64,7 +64,7 @@ class Relay:
         """Ends every connection, and never answers a new one."""
         self._break(lambda client: None)
 
-    def mend(self):
+    def restore(self):
         self._greet = self._connect
 
     def __enter__(self):

@@ -1,4 +1,4 @@
-"""One run: what the command line tells of it, and the faults that can befall it."""
+"""One run: what the command line reports about it, and the faults that a test can inject."""
 
 import shutil
 import signal
@@ -124,7 +124,7 @@ class Run:
         for victim in victims:
             victim.wait()
 
-    def strike(self, role, number, rng):
+    def signal_at_random(self, role, number, rng):
         """Signals the coordinator, or some `worker` or `task` process, if there is one."""
         fits = {
             "coordinator": lambda p: p.argv[-1:] == [str(self.folder)],

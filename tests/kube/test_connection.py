@@ -71,7 +71,7 @@ def test_a_server_that_is_down_is_named_with_its_context(new_driver):
     assert "hunter2" not in message
 
 
-def test_a_black_hole_is_given_up(new_driver):
+def test_a_server_that_never_completes_a_handshake_times_out(new_driver):
     """The first call hangs in the TLS handshake, and once the backlog is full, in TCP's."""
     with socket.create_server(("127.0.0.1", 0), backlog=0) as deaf:
         kube = new_driver(CONNECT_MS=100).open({"server": f"127.0.0.1:{deaf.getsockname()[1]}"})

@@ -141,7 +141,9 @@ def test_a_new_certificate_gets_a_new_connection(new_driver, server, authority, 
         ("exec yes hunter2", "printed more than 1 MiB"),
     ],
 )
-def test_a_failing_plugin_is_explained_and_heard(new_driver, server, script, complaint):
+def test_a_failing_plugin_is_explained_and_its_stderr_is_shown(
+    new_driver, server, script, complaint
+):
     kube = new_driver().open(server.entry, plugin_user("sh", "-c", f"echo why >&2; {script}"))
     message = kube.fails("system", "version")
     assert f'(context "work"): the login plugin sh {complaint}' in message

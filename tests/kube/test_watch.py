@@ -1,4 +1,4 @@
-"""A watch through all that can befall its connection."""
+"""A watch under every kind of connection failure."""
 
 import json
 import signal
@@ -58,7 +58,7 @@ def test_it_resumes_from_the_last_whole_event_or_bookmark(kube, server):
 
 
 @pytest.mark.parametrize("expiry", [refusal(410), stream(("ERROR", status(410)))])
-def test_an_expired_version_brings_a_new_list_and_no_trouble(kube, server, expiry):
+def test_an_expired_version_brings_a_new_list_and_no_error(kube, server, expiry):
     server.script = [page("a"), expiry, page("b", version="7"), stream(("ADDED", pod("c")))]
     kube("watch", kind="Pod")
     assert heard(kube, 3) == ["list a", "list b", "changed c"]

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.local_only
 
 def test_an_image_is_its_base_with_drover_and_the_code(builder, registry, project, tmp_path):
     settings = {"Env": ["A=b"], "User": "1000", "Entrypoint": ["init"], "WorkingDir": "/app"}
-    builder.aim(registry, push_base(registry, "bases/plain", **settings))
+    builder.configure(registry, push_base(registry, "bases/plain", **settings))
     long_name = "deep/" + "n" * 120 + "/caf\u00e9 \udcff.txt"
     project.write(long_name, "far").chmod(0o600)
     project.write("run.sh", "#!/bin/sh").chmod(0o700)
@@ -52,7 +52,7 @@ def test_an_image_is_its_base_with_drover_and_the_code(builder, registry, projec
 
 
 def test_nothing_is_sent_twice(builder, registry, project):
-    builder.aim(registry, push_base(registry, "bases/plain"))
+    builder.configure(registry, push_base(registry, "bases/plain"))
     project.write("train.py", "lr = 1")
     first = builder.build()
     assert transfers(first) == [("base", "mounted"), ("drover", "uploaded"), ("code", "uploaded")]
@@ -75,7 +75,7 @@ def test_nothing_is_sent_twice(builder, registry, project):
 
 
 def test_the_same_files_give_the_same_image_anywhere(builder, registry, project):
-    builder.aim(registry, push_base(registry, "bases/plain"))
+    builder.configure(registry, push_base(registry, "bases/plain"))
     project.write("src/train.py", "lr = 1")
     first = builder.build()
 
@@ -90,7 +90,7 @@ def test_the_same_files_give_the_same_image_anywhere(builder, registry, project)
 
 @pytest.mark.slow
 def test_a_layer_that_the_registry_has_lost_is_made_again(builder, registry):
-    builder.aim(registry, push_base(registry, "bases/plain"))
+    builder.configure(registry, push_base(registry, "bases/plain"))
     first = builder.build()
     registry.blob_path(first["layers"][-1]["digest"]).unlink()
     again = builder.build()
@@ -100,7 +100,7 @@ def test_a_layer_that_the_registry_has_lost_is_made_again(builder, registry):
 
 @pytest.mark.slow
 def test_a_services_image_does_not_change_with_its_replicas(builder, registry):
-    builder.aim(registry, push_base(registry, "bases/plain"))
+    builder.configure(registry, push_base(registry, "bases/plain"))
     images = {builder.build(serve={"port": 80}, parallel=count)["image"] for count in (1, 2)}
     assert len(images) == 1
 
@@ -109,7 +109,7 @@ def test_a_services_image_does_not_change_with_its_replicas(builder, registry):
 def test_an_index_gives_this_platforms_image_in_its_own_format(builder, registry, form, family):
     platforms = ["mips64le", ARCHITECTURE, "386"]
     base = push_base(registry, "many:v1", architectures=platforms, options=["--format", form])
-    builder.aim(registry, base)
+    builder.configure(registry, base)
     image = pull(builder.build()["image"])
     assert image.files["made-for"].data.decode() == ARCHITECTURE
     parts = [image.manifest, image.manifest["config"], *image.manifest["layers"]]
@@ -117,14 +117,14 @@ def test_an_index_gives_this_platforms_image_in_its_own_format(builder, registry
 
 
 def test_a_base_that_cannot_serve_is_refused_with_its_place(builder, registry):
-    builder.aim(registry, push_base(registry, "foreign", architectures=["mips64le", "386"]))
+    builder.configure(registry, push_base(registry, "foreign", architectures=["mips64le", "386"]))
     assert "image: it is for linux/mips64le, linux/386, and this drover" in builder.refuse()
     message = builder.refuse(image=f"{registry.host}/foreign:v9")
     assert re.search(r"train.yaml:\d+:\d+: image: .*HTTP 404.*check the name and the tag", message)
 
 
 def test_a_bad_file_or_call_is_refused_before_any_request(builder, registry, project):
-    builder.aim(registry, f"{registry.host}/plain")
+    builder.configure(registry, f"{registry.host}/plain")
     project.write("editable.txt", "numpy\n-r more/local.txt\n")
     project.write("more/local.txt", "# ours\n-e .\n")
     for keys, expected in [
@@ -145,7 +145,7 @@ def test_a_bad_file_or_call_is_refused_before_any_request(builder, registry, pro
 
 
 def test_code_that_holds_a_secret_is_refused(builder, registry, project):
-    builder.aim(registry, f"{registry.host}/plain")
+    builder.configure(registry, f"{registry.host}/plain")
     project.write("settings.py", "x" * (256 * 1024 - 5) + "hf_0123456789abcdef")
     message = builder.refuse(secrets=["HF_TOKEN"], env={"HF_TOKEN": "hf_0123456789abcdef"})
     assert "settings.py holds the value of the secret HF_TOKEN" in message
@@ -154,7 +154,7 @@ def test_code_that_holds_a_secret_is_refused(builder, registry, project):
 
 
 def test_credential_files_are_left_out_and_named_once(builder, registry, project):
-    builder.aim(registry, push_base(registry, "bases/plain"))
+    builder.configure(registry, push_base(registry, "bases/plain"))
     for name in [".env", ".env.example", ".kube/config", "test.env"]:
         project.write(name, "text")
     project.write(".droverignore", "!test.env\n")

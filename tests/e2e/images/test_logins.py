@@ -9,7 +9,7 @@ from harness.registry import (
     PASSWORD,
     REFRESH_TOKEN,
     USER,
-    Front,
+    RegistryProxy,
     Reply,
     Server,
     TokenService,
@@ -34,7 +34,7 @@ def tokens(builder, tmp_path):
 
 def test_a_password_comes_from_dockers_config_or_its_helpers(builder, new_registry, project):
     registry = new_registry(password=True)
-    builder.aim(registry, push_base(registry, "plain"))
+    builder.configure(registry, push_base(registry, "plain"))
     message = builder.refuse()
     assert "No credentials for it were found" in message
     assert f"docker login {registry.host}" in message
@@ -70,10 +70,10 @@ def test_a_password_comes_from_dockers_config_or_its_helpers(builder, new_regist
 def test_a_token_is_got_for_each_right_and_again_when_it_expires(builder, new_registry, tokens):
     registry = new_registry(**tokens.config)
     push_base(registry, "team/plain")
-    front = builder.start(Front(registry))
-    builder.aim(front, f"{front.host}/team/plain")
+    proxy = builder.start(RegistryProxy(registry))
+    builder.configure(proxy, f"{proxy.host}/team/plain")
     assert "No credentials for it were found" in builder.refuse()
-    builder.log_in(auths={front.host: {"auth": basic(password="mistaken")}})
+    builder.log_in(auths={proxy.host: {"auth": basic(password="mistaken")}})
     assert "its token service answers HTTP 401" in builder.refuse()
 
     expired = set()
@@ -82,18 +82,18 @@ def test_a_token_is_got_for_each_right_and_again_when_it_expires(builder, new_re
         if request.method not in expired:
             expired.add(request.method)
             request.headers["Authorization"] = "Bearer expired"
-        return front.forward(request)
+        return proxy.forward(request)
 
-    front.answer = expire_once_for_each_method
-    builder.log_in(auths={front.host: {"auth": basic()}})
+    proxy.answer = expire_once_for_each_method
+    builder.log_in(auths={proxy.host: {"auth": basic()}})
     report = builder.build()
     assert transfers(report)[0] == ("base", "mounted")
     assert expired == {"HEAD", "GET", "POST", "PATCH", "PUT"}
     assert pull(report["image"])
 
-    builder.log_in(auths={front.host: {"identitytoken": REFRESH_TOKEN}})
+    builder.log_in(auths={proxy.host: {"identitytoken": REFRESH_TOKEN}})
     assert transfers(builder.build(name="other"))[0] == ("base", "mounted")
-    builder.aim(front, f"{front.host}/team/plain", place="rivals")
+    builder.configure(proxy, f"{proxy.host}/team/plain", place="rivals")
     assert "short of that right" in builder.refuse()
 
 
@@ -104,7 +104,7 @@ def test_credentials_stay_with_their_host(builder, new_registry, tmp_path):
     storage = builder.start(Server(serve_file))
     redirect = {"name": "redirect", "options": {"baseurl": storage.url}}
     source = new_registry("source", password=True, middleware={"storage": [redirect]})
-    builder.aim(source, push_base(source, "plain"))
+    builder.configure(source, push_base(source, "plain"))
     builder.log_in(auths={source.host: {"auth": basic()}})
     storage.requests.clear()
     builder.build()
@@ -121,7 +121,7 @@ def test_a_token_service_cannot_pass_a_login_on(builder, new_registry, tokens):
     registry = new_registry(**tokens.config)
     other = builder.start(Server(lambda _: Reply(401, {})))
     tokens.answer = lambda _: Reply(307, {"Location": other.url})
-    builder.aim(registry, f"{registry.host}/plain")
+    builder.configure(registry, f"{registry.host}/plain")
     builder.log_in(auths={registry.host: {"identitytoken": REFRESH_TOKEN}})
     assert "where credentials are not sent" in builder.refuse(code=1)
     assert other.requests == []
@@ -131,14 +131,14 @@ def test_a_token_service_cannot_pass_a_login_on(builder, new_registry, tokens):
 
 
 def test_tls_is_checked_and_never_given_up(builder, new_registry, registry, tokens, tmp_path):
-    builder.aim(registry, f"{registry.host}/plain")
+    builder.configure(registry, f"{registry.host}/plain")
     profiles = tmp_path / "profiles.yaml"
     profiles.write_text(profiles.read_text().replace("http://", ""))
     assert "put http:// before it" in builder.refuse()
 
     certificate = Certificate(tmp_path, "registry", hosts="IP:127.0.0.1")
     secure = new_registry("secure", tls=certificate, **tokens.config)
-    builder.aim(secure, f"{secure.host}/plain")
+    builder.configure(secure, f"{secure.host}/plain")
     builder.log_in(auths={secure.host: {"auth": basic()}})
     assert "set SSL_CERT_FILE" in builder.refuse(code=1)
     trust = {"SSL_CERT_FILE": str(certificate.path)}

@@ -21,7 +21,7 @@ def test_packages_are_for_the_bases_python_and_installed_once(builder, registry,
     system = GLIBC | {"usr/bin/python3": "->python3.8"}
     conda = CONDA | {"opt/conda/lib/python3.9/site-packages/Backport-0.1.dist-info": ""}
     env = ["PATH=/opt/conda/bin:/usr/bin", "PYTHONPATH=/opt/own"]
-    builder.aim(registry, push_base(registry, "conda", system, conda, Env=env))
+    builder.configure(registry, push_base(registry, "conda", system, conda, Env=env))
     wheels = project.root / "wheels"
     needs = ['backport; python_version < "3.10"', 'absent; python_version >= "3.10"']
     for python, glibc in [(38, 28), (39, 17), (39, 28), (39, 34), (311, 28)]:
@@ -55,10 +55,10 @@ def test_packages_are_for_the_bases_python_and_installed_once(builder, registry,
 
 
 @pytest.mark.slow
-def test_a_declared_python_spares_reading_the_upper_layers(builder, registry, project):
+def test_a_declared_python_version_avoids_reading_the_upper_layers(builder, registry, project):
     musl = {f"lib/ld-musl-{MACHINE}.so.1": ""}
     base = push_base(registry, "alpine", musl, {"large": ""}, Env=["PYTHON_VERSION=3.12.4"])
-    builder.aim(registry, base)
+    builder.configure(registry, base)
     for platform in ["musllinux_1_1", "manylinux_2_17"]:
         make_wheel(project.folder / "wheels", "fast", f"cp312-cp312-{platform}_{MACHINE}")
     project.write("requirements.txt", "-f wheels\nfast\n")
@@ -79,7 +79,9 @@ def test_pip_runs_again_when_anything_that_it_reads_has_changed(builder, registr
         client = builder.call(None, build=BUILD, env=env | changes | {"PATH": "/nowhere"})
         return "needs python3 with pip" in client.err
 
-    builder.aim(registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"]))
+    builder.configure(
+        registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"])
+    )
     paths = [make_wheel(project.root / name, name) for name in ["named", "first", "second"]]
     paths += [make_source(project.root, "pure", "py3-none-any"), project.write("limits.txt", "")]
     project.write("requirements.txt", f"second==${{VERSION}}\n${{PLACE}}\n{paths[3]}\n")
@@ -98,7 +100,9 @@ def test_pip_runs_again_when_anything_that_it_reads_has_changed(builder, registr
 
 @pytest.mark.slow
 def test_what_pip_compiles_for_this_machine_is_refused(builder, registry, project):
-    builder.aim(registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"]))
+    builder.configure(
+        registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"])
+    )
     source = make_source(project.root, "native", f"py3-none-linux_{MACHINE}")
     project.write("requirements.txt", str(source))
     assert "native was compiled for this machine" in builder.refuse(build=BUILD)
@@ -107,7 +111,7 @@ def test_what_pip_compiles_for_this_machine_is_refused(builder, registry, projec
 def test_a_base_without_python_is_refused(builder, registry, project):
     removal = {"opt/conda/.wh.bin": ""}
     base = push_base(registry, "cuda", GLIBC | CONDA, removal, Env=["PATH=/opt/conda/bin"])
-    builder.aim(registry, base)
+    builder.configure(registry, base)
     project.write("requirements.txt", "numpy\n")
     assert "has no Python 3 on its PATH" in builder.refuse(build=BUILD)
 
@@ -127,7 +131,9 @@ def test_secrets_reach_pip_and_nothing_else(builder, registry, project):
         return Reply(200, {}, wheels[0].read_bytes()) if ".whl" in request.path else Reply(404, {})
 
     index = builder.start(Server(answer))
-    builder.aim(registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"]))
+    builder.configure(
+        registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"])
+    )
     env = {"PIP_INDEX_URL": f"http://me:{password}@{index.host}/", "TOKEN": token}
     keys = {"build": BUILD, "secrets": [*env], "env": env | {"PIP_NO_INDEX": None}}
     linked = f"linked @ {index.url}/${{TOKEN}}/{wheels[1].name}\n"
@@ -149,7 +155,9 @@ def test_secrets_reach_pip_and_nothing_else(builder, registry, project):
 
 @pytest.mark.slow
 def test_ctrl_c_leaves_nothing_of_pips(builder, registry, project):
-    builder.aim(registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"]))
+    builder.configure(
+        registry, push_base(registry, "conda", GLIBC | CONDA, Env=["PATH=/opt/conda/bin"])
+    )
     with socket.create_server(("127.0.0.1", 0)) as silent:
         project.write("requirements.txt", f"http://127.0.0.1:{silent.getsockname()[1]}/{WHEEL}")
         client = project.spawn(*builder.words(build=BUILD))
@@ -161,7 +169,7 @@ def test_ctrl_c_leaves_nothing_of_pips(builder, registry, project):
 
 
 def test_a_dockerfile_needs_a_builder(builder, registry, project):
-    builder.aim(registry, None)
+    builder.configure(registry, None)
     project.write("Dockerfile", "FROM scratch\n")
     message = builder.refuse(build={"dockerfile": "Dockerfile"}, env={"PATH": "/nowhere"})
     assert "needs docker, podman or buildah" in message
@@ -173,7 +181,7 @@ def test_a_dockerfile_makes_the_base(builder, new_registry, project, program):
     if not shutil.which(program) or os.getuid() != 0:
         pytest.skip(f"needs {program}, and root")
     registry = new_registry(password=True)
-    builder.aim(registry, None)
+    builder.configure(registry, None)
     builder.log_in(auths={registry.host: {"auth": basic()}})
     (tools := project.root / "bin").mkdir()
     (tools / program).symlink_to(shutil.which(program))
@@ -214,7 +222,7 @@ def test_a_dockerfile_makes_the_base(builder, new_registry, project, program):
 
 
 def test_docker_is_told_to_leave_credentials_out_of_the_context(builder, registry, project):
-    builder.aim(registry, f"{registry.host}/plain")
+    builder.configure(registry, f"{registry.host}/plain")
     (tools := project.root / "bin").mkdir()
     (tools / "docker").write_text(
         '#!/bin/sh\n[ "$1" = build ] || exit 0\nfile=${3#--file=}\n'

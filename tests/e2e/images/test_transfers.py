@@ -7,17 +7,17 @@ from collections import Counter
 import pytest
 from harness.certificates import Certificate
 from harness.images import pull, push_base, transfers
-from harness.registry import Front, Reply, basic
+from harness.registry import RegistryProxy, Reply, basic
 
 pytestmark = pytest.mark.local_only
 
 
 @pytest.fixture
-def front(builder, registry):
+def proxy(builder, registry):
     push_base(registry, "plain", {"weights": os.urandom(1 << 20)})
-    front = builder.start(Front(registry))
-    builder.aim(front, f"{front.host}/plain")
-    return front
+    proxy = builder.start(RegistryProxy(registry))
+    builder.configure(proxy, f"{proxy.host}/plain")
+    return proxy
 
 
 def decline_mounts(request):
@@ -28,7 +28,7 @@ def decline_mounts(request):
 def test_a_base_is_copied_from_another_registry_once(builder, new_registry, registry, tmp_path):
     certificate = Certificate(tmp_path, "source", hosts="IP:127.0.0.1")
     source = new_registry("source", tls=certificate, password=True)
-    builder.aim(registry, push_base(source, "cuda:12", {"lib": "one"}, {"bin": "two"}))
+    builder.configure(registry, push_base(source, "cuda:12", {"lib": "one"}, {"bin": "two"}))
     builder.project.env["SSL_CERT_FILE"] = str(certificate.path)
     assert "refuses to give out cuda" in builder.refuse()
 
@@ -39,7 +39,7 @@ def test_a_base_is_copied_from_another_registry_once(builder, new_registry, regi
     assert transfers(builder.build(name="other"))[:2] == [("base", "mounted")] * 2
 
 
-def test_transfers_survive_dropped_connections_and_a_busy_registry(builder, front):
+def test_transfers_survive_dropped_connections_and_a_busy_registry(builder, proxy):
     seen = Counter()
 
     def meddle(request):
@@ -49,26 +49,26 @@ def test_transfers_survive_dropped_connections_and_a_busy_registry(builder, fron
             return Reply(503 if seen["POST"] == 1 else 429, {"Retry-After": "0"})
         if len(request.body) > 1 << 20 and not seen["cut"]:
             seen["cut"] += 1
-            return front.forward(request, cut=1 << 20)
-        reply = front.forward(request)
+            return proxy.forward(request, cut=1 << 20)
+        reply = proxy.forward(request)
         if request.method == "PUT" and seen["PUT"] == 1:
             return None
         if request.method == "GET" and len(reply.body) > 100_000:
             reply.cut = 100_000
         return reply
 
-    front.answer = meddle
+    proxy.answer = meddle
     report = builder.build()
     assert [
-        request.headers["Range"] for request in front.requests if "Range" in request.headers
+        request.headers["Range"] for request in proxy.requests if "Range" in request.headers
     ] == [f"bytes={count}00000-" for count in range(1, 11)]
     assert transfers(report)[0] == ("base", "uploaded")
-    front.answer = front.forward
+    proxy.answer = proxy.forward
     assert pull(report["image"])
 
 
 @pytest.mark.slow
-def test_an_upload_goes_on_from_what_the_registry_says_it_has(builder, front):
+def test_an_upload_goes_on_from_what_the_registry_says_it_has(builder, proxy):
     """docker-registry 2.8 forgets an upload that is cut, so here its first part is sent whole."""
     kept = {}
 
@@ -76,29 +76,29 @@ def test_an_upload_goes_on_from_what_the_registry_says_it_has(builder, front):
         if len(request.body) > 1 << 20 and not kept:
             request.body = request.body[: 1 << 20]
             request.headers["Content-Length"] = str(1 << 20)
-            kept.update(front.forward(request).headers)
+            kept.update(proxy.forward(request).headers)
             return None
         if request.method == "GET" and "/uploads/" in request.path:
-            request.path = kept["Location"].removeprefix(front.url)
-        return front.forward(request)
+            request.path = kept["Location"].removeprefix(proxy.url)
+        return proxy.forward(request)
 
-    front.answer = meddle
+    proxy.answer = meddle
     report = builder.build()
-    ranges = [request.headers.get("Content-Range") for request in front.requests]
+    ranges = [request.headers.get("Content-Range") for request in proxy.requests]
     assert [*filter(None, ranges)] == [f"{1 << 20}-{report['layers'][1]['bytes'] - 1}"]
     assert pull(report["image"])
 
 
-def test_what_does_not_match_its_digest_is_refused(builder, front):
+def test_what_does_not_match_its_digest_is_refused(builder, proxy):
     def spoil(is_wanted):
         def meddle(request):
             decline_mounts(request)
-            reply = front.forward(request)
+            reply = proxy.forward(request)
             if request.method == "GET" and is_wanted(reply.body):
                 reply.body = reply.body[:-1] + bytes([reply.body[-1] ^ 1])
             return reply
 
-        front.answer = meddle
+        proxy.answer = meddle
 
     for mark in [b"schemaVersion", b"diff_ids", b"\x1f\x8b\x08"]:
         spoil(lambda body, mark=mark: mark in body)
@@ -107,25 +107,25 @@ def test_what_does_not_match_its_digest_is_refused(builder, front):
     assert pull(builder.build()["image"])
 
 
-def test_a_registry_that_stays_away_is_given_up(builder, front):
-    front.answer = lambda _: None
-    assert f"cannot reach {front.host}" in builder.refuse(code=1)
-    front.answer = lambda _: Reply(400, {}, b'{"errors": [{"message": "no\\u001b[2J quota"}]}')
+def test_a_registry_that_stays_away_is_given_up(builder, proxy):
+    proxy.answer = lambda _: None
+    assert f"cannot reach {proxy.host}" in builder.refuse(code=1)
+    proxy.answer = lambda _: Reply(400, {}, b'{"errors": [{"message": "no\\u001b[2J quota"}]}')
     assert 'HTTP 400, "no\\x1b[2J quota"' in builder.refuse(code=1)
 
 
 @pytest.mark.slow
-def test_a_slow_transfer_shows_a_bar_and_takes_it_away(builder, front, project):
+def test_a_slow_transfer_shows_a_bar_and_takes_it_away(builder, proxy, project):
     def dawdle(request):
         decline_mounts(request)
-        reply = front.forward(request)
+        reply = proxy.forward(request)
         if request.method == "GET" and len(reply.body) > 600_000:
             reply.cut = 600_000
         if "Range" in request.headers:
             time.sleep(0.2)
         return reply
 
-    front.answer = dawdle
+    proxy.answer = dawdle
     terminal = project.terminal(*builder.words(), columns=120).wait()
     assert b"fetching" in terminal.raw
     assert b" of 1.0 MiB" in terminal.raw
