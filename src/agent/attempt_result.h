@@ -3,7 +3,7 @@
 
 #include "agent/output_spool.h"
 #include "agent/secret_masker.h"
-#include "agent/serving_task.h"
+#include "agent/replica.h"
 
 struct attempt_result {
     struct attempt_id id;

@@ -9,7 +9,7 @@ foreach name : [
   'output_spool',
   'readiness_probe',
   'secret_masker',
-  'serving_task',
+  'replica',
   'usage_sampler',
 ]
   unit_tests += {'agent_' + name: [files(name + '.c'), agent]}

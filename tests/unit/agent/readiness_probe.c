@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "fake_coordinator.h"
 
 #include "agent/readiness_probe.h"
 

@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "fake_coordinator.h"
 
 #include <pthread.h>
 #include <sys/mman.h>

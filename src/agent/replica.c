@@ -1,4 +1,4 @@
-#include "agent/serving_task.h"
+#include "agent/replica.h"
 
 #include <assert.h>
 

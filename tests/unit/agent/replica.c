@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "fake_coordinator.h"
 
 /* The test listens in the replica's place, so that it decides what the probe and the drain see. */
 #define SERVER                                                                                     \
