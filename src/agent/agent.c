@@ -13,13 +13,13 @@
 #include "base/clock.h"
 #include "base/fs.h"
 
-/* How long an interrupted agent waits for a coordinator that is away. */
-#define LEAVING_PATIENCE_MS (30 * SECOND_MS)
+/* How long an interrupted agent waits for an unreachable coordinator. */
+#define SHUTDOWN_TIMEOUT_MS (30 * SECOND_MS)
 
 enum {
     POLL_SIGNALS,
     POLL_COORDINATOR_LINK,
-    POLL_GAUGE,
+    POLL_GPU_SAMPLER,
     POLL_FIRST_SLOT
 };
 
@@ -30,18 +30,18 @@ struct agent {
     struct usage_sampler sampler;
     int64_t leaving_since_ms;
     bool retired;
-    bool lacks_descriptors; /* its limit is below the number that it polls */
-    char *refusal;          /* why the coordinator has turned it away */
+    bool lacks_descriptors; /* RLIMIT_NOFILE is below the number of descriptors to poll */
+    char *rejection;        /* why the coordinator rejected this agent, or NULL */
 };
 
 static void on_message(struct agent *agent, const struct message *message)
 {
     if (message->type == MESSAGE_ASSIGN)
-        usage_sampler_follow(&agent->sampler, &message->assign);
+        usage_sampler_configure(&agent->sampler, &message->assign);
     if (message->type == MESSAGE_RETIRE)
         agent->retired = true;
     else if (message->type == MESSAGE_REPLY)
-        xstrset(&agent->refusal, message->reply.message);
+        xstrset(&agent->rejection, message->reply.message);
     else
         attempts_take_message(&agent->attempts, message);
 }
@@ -60,11 +60,11 @@ static void on_signals(struct agent *agent)
         gpu_sampler_reaped(&agent->sampler.gpu_sampler, pid);
 }
 
-static void send_news(struct agent *agent)
+static void send_pending(struct agent *agent)
 {
     bool was_full;
     do {
-        attempts_queue_news(&agent->attempts);
+        attempts_queue_messages(&agent->attempts);
         was_full = !coordinator_link_has_room(&agent->coordinator_link);
         connection_flush(&agent->coordinator_link.connection);
     } while (was_full && coordinator_link_has_room(&agent->coordinator_link));
@@ -78,7 +78,7 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
     AUTO_FREE struct pollfd *polls = xcalloc(count, sizeof(*polls));
     polls[POLL_SIGNALS] = (struct pollfd){ agent->attempts.signal_fd, POLLIN, 0 };
     polls[POLL_COORDINATOR_LINK] = connection_pollfd(&coordinator_link->connection);
-    polls[POLL_GAUGE] = (struct pollfd){ gpu_sampler->fd, POLLIN, 0 };
+    polls[POLL_GPU_SAMPLER] = (struct pollfd){ gpu_sampler->fd, POLLIN, 0 };
     attempts_fill_polls(&agent->attempts, polls + POLL_FIRST_SLOT);
     wake_ms = MIN(wake_ms, MIN(coordinator_link->wake_ms, agent->sampler.due_ms));
     int ready = poll(polls, count, clock_timeout_ms(wake_ms));
@@ -88,7 +88,7 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
 
     if (polls[POLL_SIGNALS].revents)
         on_signals(agent);
-    if (polls[POLL_GAUGE].revents)
+    if (polls[POLL_GPU_SAMPLER].revents)
         gpu_sampler_read(gpu_sampler);
     attempts_handle_polls(&agent->attempts, polls + POLL_FIRST_SLOT, gpu_sampler->pid);
     if (polls[POLL_COORDINATOR_LINK].revents & ~POLLOUT) {
@@ -99,22 +99,22 @@ static void wait_and_handle(struct agent *agent, int64_t wake_ms)
     }
 }
 
-/* A service needs no coordinator to go on or to drain, and has no result to wait with. */
-static bool has_lost_patience(const struct agent *agent)
+/* A service keeps running and drains without a coordinator, and has no result to deliver, so it
+ * never times out. */
+static bool has_timed_out(const struct agent *agent)
 {
     const struct attempts *attempts = &agent->attempts;
     if (attempts->serves || agent->config->worker == 0)
         return attempts->leaving && !attempts_is_busy(attempts);
     int64_t now_ms = clock_steady_ms();
-    return now_ms - agent->coordinator_link.heard_ms > agent->config->patience_ms ||
-           (attempts->leaving && now_ms - agent->leaving_since_ms > LEAVING_PATIENCE_MS);
+    return now_ms - agent->coordinator_link.last_message_ms > agent->config->patience_ms ||
+           (attempts->leaving && now_ms - agent->leaving_since_ms > SHUTDOWN_TIMEOUT_MS);
 }
 
-static bool is_forsaken(const struct agent *agent)
+static bool should_give_up(const struct agent *agent)
 {
     return !agent->coordinator_link.answered &&
-           (has_lost_patience(agent) ||
-            (access(agent->config->work_dir, F_OK) < 0 && errno == ENOENT));
+           (has_timed_out(agent) || (access(agent->config->work_dir, F_OK) < 0 && errno == ENOENT));
 }
 
 static bool is_done(const struct agent *agent)
@@ -124,8 +124,8 @@ static bool is_done(const struct agent *agent)
            (attempts->leaving && !attempts_is_busy(attempts) && attempts->ended_count == 0);
 }
 
-/* SIGIO comes of the leases that the checkpoint watch takes. Blocking rather than ignoring lets a
- * command start with every signal as usual. */
+/* SIGIO comes from the leases that the checkpoint watch takes. Signals are blocked rather than
+ * ignored, so that a command can start with the default handling. */
 static int open_signals(void)
 {
     sigset_t set;
@@ -137,7 +137,7 @@ static int open_signals(void)
     sigset_t blocked = set;
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGIO);
-    sigaddset(&blocked, ARTIFACT_CLIENT_WHOLE_SIGNAL);
+    sigaddset(&blocked, ARTIFACT_CLIENT_CONFIRM_SIGNAL);
     sigprocmask(SIG_BLOCK, &blocked, NULL);
     return signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
 }
@@ -155,25 +155,27 @@ int agent_run(const struct agent_config *config, struct error *err)
     agent.attempts = (struct attempts){ config, &agent.coordinator_link, .signal_fd = signal_fd };
     coordinator_link_init(&agent.coordinator_link, config->address);
     usage_sampler_init(&agent.sampler);
-    while (!is_done(&agent) && !agent.refusal && !agent.lacks_descriptors && !is_forsaken(&agent)) {
-        int64_t wake_ms = attempts_tend(&agent.attempts);
-        if (coordinator_link_tend(&agent.coordinator_link))
-            attempts_say_hello(&agent.attempts);
-        usage_sampler_tend(&agent.sampler, &agent.attempts);
-        send_news(&agent);
+    while (!is_done(&agent) && !agent.rejection && !agent.lacks_descriptors &&
+           !should_give_up(&agent)) {
+        int64_t wake_ms = attempts_tick(&agent.attempts);
+        if (coordinator_link_tick(&agent.coordinator_link))
+            attempts_send_hello(&agent.attempts);
+        usage_sampler_tick(&agent.sampler, &agent.attempts);
+        send_pending(&agent);
         wait_and_handle(&agent, wake_ms);
     }
 
     bool done = is_done(&agent);
-    attempts_dismiss(&agent.attempts, agent.sampler.gpu_sampler.pid);
+    attempts_shut_down(&agent.attempts, agent.sampler.gpu_sampler.pid);
     usage_sampler_free(&agent.sampler);
     connection_close(&agent.coordinator_link.connection);
-    AUTO_FREE char *refusal = agent.refusal;
-    if (refusal)
-        return error_set(err, ERR_DENIED, "turned away: %s", refusal);
+    AUTO_FREE char *rejection = agent.rejection;
+    if (rejection)
+        return error_set(err, ERR_DENIED, "turned away: %s", rejection);
     if (agent.lacks_descriptors)
         return error_errno(err, EMFILE, "watch its tasks");
-    if (agent.attempts.leaving && config->in_container) /* A pod that succeeds loses its reason. */
+    /* Kubernetes records no reason for a pod that succeeds. */
+    if (agent.attempts.leaving && config->in_container)
         return error_set(err, ERR_INTERRUPTED, "was told to end");
     return done ? 0 : error_set(err, ERR_TRANSIENT, "gave up waiting for the coordinator");
 }

@@ -22,7 +22,7 @@ void attempt_result_add_output(struct attempt_result *result, enum stream stream
     add_to_spool(result, stream, data);
 }
 
-int64_t attempt_result_tend(struct attempt_result *result)
+int64_t attempt_result_tick(struct attempt_result *result)
 {
     int64_t wake_ms = NEVER_MS;
     for (enum stream stream = 0; stream < STREAM_COUNT && result->masker; stream++)

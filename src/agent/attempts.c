@@ -3,7 +3,7 @@
 #include "agent/runner/reaper.h"
 #include "base/clock.h"
 
-/* With this much unsent, a task waits for a connected coordinator. */
+/* While the coordinator is connected, a task's output is not read beyond this much unsent data. */
 #define BACKLOG_BYTES (256 * KIB)
 
 enum {
@@ -19,7 +19,7 @@ static struct slot *find_running(const struct attempts *attempts, struct attempt
     return NULL;
 }
 
-/* The job's index, or `ended_count` if it is not there. */
+/* Returns the attempt's index in `ended`, or `ended_count` if it is not there. */
 static size_t find_ended(const struct attempts *attempts, struct attempt_id id)
 {
     size_t index = 0;
@@ -28,7 +28,7 @@ static size_t find_ended(const struct attempts *attempts, struct attempt_id id)
     return index;
 }
 
-static bool holds(const struct attempts *attempts, struct attempt_id id)
+static bool has_attempt(const struct attempts *attempts, struct attempt_id id)
 {
     return find_running(attempts, id) || find_ended(attempts, id) < attempts->ended_count;
 }
@@ -41,7 +41,7 @@ bool attempts_is_busy(const struct attempts *attempts)
     return false;
 }
 
-void attempts_say_hello(struct attempts *attempts)
+void attempts_send_hello(struct attempts *attempts)
 {
     struct message message = { .type = MESSAGE_HELLO,
                                .hello = { .worker = attempts->config->worker,
@@ -92,7 +92,7 @@ static void on_assign(struct attempts *attempts, const struct message *message)
     struct attempt_id id = message->assign.id;
     struct slot *slot;
     struct error err;
-    if (holds(attempts, id))
+    if (has_attempt(attempts, id))
         return;
     if (attempts->leaving) {
         end_unstarted(attempts, id, OUTCOME_CANCELLED, "");
@@ -115,21 +115,21 @@ static struct replica *replica_in(const struct slot *slot)
     return slot->result ? slot->result->replica : NULL;
 }
 
-static void order_to_end(struct slot *slot, const struct message *order)
+static void request_stop(struct slot *slot, const struct message *request)
 {
     if (replica_in(slot))
-        replica_take_order(replica_in(slot), order);
+        replica_request_stop(replica_in(slot), request);
     else
-        slot_send(slot, order);
+        slot_send(slot, request);
 }
 
-/* Every cancellation leads to an ending, even if the assignment never came. */
+/* Every cancellation is answered with an ending, even if the assignment never arrived. */
 static void on_cancel(struct attempts *attempts, const struct message *message)
 {
     struct slot *slot = find_running(attempts, message->cancel.id);
     if (slot)
-        order_to_end(slot, message);
-    else if (!holds(attempts, message->cancel.id))
+        request_stop(slot, message);
+    else if (!has_attempt(attempts, message->cancel.id))
         end_unstarted(attempts, message->cancel.id, OUTCOME_CANCELLED, "");
 }
 
@@ -168,12 +168,12 @@ void attempts_leave(struct attempts *attempts)
     attempts->leaving = true;
     connection_queue(&attempts->coordinator_link->connection, &leaving);
     for (size_t i = 0; i < attempts->slot_count; i++)
-        order_to_end(&attempts->slots[i], &leaving);
+        request_stop(&attempts->slots[i], &leaving);
 }
 
-/* A service outlives its coordinator, so a replica whose ending nobody takes runs again as the same
- * attempt. The uplink, which is dialling all the while, wakes the loop for this. */
-static void restart_unheard_replica(struct attempts *attempts)
+/* A service outlives its coordinator, so a replica whose ending cannot be delivered restarts as
+ * the same attempt. No timer is needed, because the reconnection attempts keep waking the loop. */
+static void restart_replica_if_offline(struct attempts *attempts)
 {
     if (attempts->coordinator_link->answered || attempts->leaving || attempts->ended_count == 0 ||
         attempts_is_busy(attempts))
@@ -181,34 +181,35 @@ static void restart_unheard_replica(struct attempts *attempts)
     size_t last = attempts->ended_count - 1;
     const struct replica *replica = attempts->ended[last]->replica;
     struct slot *slot;
-    struct error not_yet;
+    struct error ignored;
     if (!replica || clock_steady_ms() < replica_restart_ms(replica) ||
-        find_idle_slot(attempts, &slot, &not_yet) < 0)
+        find_idle_slot(attempts, &slot, &ignored) < 0)
         return;
-    coordinator_link_hang_up(attempts->coordinator_link); /* The ending may be queued there. */
+    /* The ending may be queued on this connection. */
+    coordinator_link_disconnect(attempts->coordinator_link);
     slot->result = take_ended(attempts, last);
     attempt_result_reopen(slot->result);
     slot_send(slot, replica_assignment(replica));
 }
 
-int64_t attempts_tend(struct attempts *attempts)
+int64_t attempts_tick(struct attempts *attempts)
 {
     int64_t wake_ms = NEVER_MS;
-    restart_unheard_replica(attempts);
+    restart_replica_if_offline(attempts);
     for (size_t i = 0; i < attempts->slot_count; i++) {
         int64_t due_ms =
-            attempts->slots[i].result ? attempt_result_tend(attempts->slots[i].result) : NEVER_MS;
+            attempts->slots[i].result ? attempt_result_tick(attempts->slots[i].result) : NEVER_MS;
         wake_ms = MIN(wake_ms, due_ms);
         struct slot *slot = &attempts->slots[i];
-        int64_t look_ms = slot->result ? watchdog_tend(&slot->watchdog, slot->runner) : NEVER_MS;
-        wake_ms = MIN(wake_ms, look_ms);
+        int64_t check_ms = slot->result ? watchdog_tick(&slot->watchdog, slot->runner) : NEVER_MS;
+        wake_ms = MIN(wake_ms, check_ms);
         struct replica *replica = replica_in(slot);
         if (!replica)
             continue;
-        due_ms = replica_tend(replica);
+        due_ms = replica_tick(replica);
         wake_ms = MIN(wake_ms, due_ms);
-        for (struct message order; replica_next_order(replica, &order);)
-            slot_send(slot, &order);
+        for (struct message request; replica_next_stop_request(replica, &request);)
+            slot_send(slot, &request);
     }
     return wake_ms;
 }
@@ -222,8 +223,9 @@ static bool queue_next(struct attempts *attempts, struct attempt_result *result)
     return true;
 }
 
-/* Results go first. Running jobs then take turns, so that a flood starves no other. */
-void attempts_queue_news(struct attempts *attempts)
+/* Ended attempts go first. Running attempts then take turns, so that one with heavy output
+ * cannot starve the others. */
+void attempts_queue_messages(struct attempts *attempts)
 {
     while (attempts->reported < attempts->ended_count &&
            coordinator_link_has_room(attempts->coordinator_link))
@@ -235,7 +237,7 @@ void attempts_queue_news(struct attempts *attempts)
     }
 }
 
-static bool must_wait(const struct attempts *attempts, const struct attempt_result *result)
+static bool must_pause_output(const struct attempts *attempts, const struct attempt_result *result)
 {
     if (!result || result->replica)
         return false;
@@ -248,57 +250,58 @@ void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls)
 {
     for (size_t i = 0; i < attempts->slot_count; i++) {
         const struct slot *slot = &attempts->slots[i];
-        struct pollfd *own = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
-        bool paused = must_wait(attempts, slot->result);
+        struct pollfd *slot_polls = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
+        bool paused = must_pause_output(attempts, slot->result);
         for (int stream = 0; stream < STREAM_COUNT; stream++)
-            own[stream] = (struct pollfd){ paused ? -1 : slot->stream_fds[stream], POLLIN, 0 };
-        own[POLL_CONTROL] = connection_pollfd(&slot->control);
-        own[POLL_PROBE] =
+            slot_polls[stream] =
+                (struct pollfd){ paused ? -1 : slot->stream_fds[stream], POLLIN, 0 };
+        slot_polls[POLL_CONTROL] = connection_pollfd(&slot->control);
+        slot_polls[POLL_PROBE] =
             replica_in(slot) ? replica_poll(replica_in(slot)) : (struct pollfd){ .fd = -1 };
     }
 }
 
-static void bury(struct attempts *attempts, struct slot *slot, pid_t spared)
+static void remove_dead_slot(struct attempts *attempts, struct slot *slot, pid_t keep_pid)
 {
     slot_close(slot);
     *slot = attempts->slots[--attempts->slot_count];
-    AUTO_FREE pid_t *living = xcalloc(attempts->slot_count + 1, sizeof(pid_t));
+    AUTO_FREE pid_t *keep = xcalloc(attempts->slot_count + 1, sizeof(pid_t));
     for (size_t i = 0; i < attempts->slot_count; i++)
-        living[i] = attempts->slots[i].runner;
-    living[attempts->slot_count] = spared;
-    reaper_kill(living, attempts->slot_count + 1);
+        keep[i] = attempts->slots[i].runner;
+    keep[attempts->slot_count] = keep_pid;
+    reaper_kill(keep, attempts->slot_count + 1);
 }
 
-static void on_slot_news(struct attempts *attempts, struct slot *slot, pid_t spared)
+static void on_slot_event(struct attempts *attempts, struct slot *slot, pid_t keep_pid)
 {
-    enum slot_news news = slot_read_news(slot);
-    const struct message *said = &slot->control.message;
-    if (news == SLOT_SPOKE && said->type == MESSAGE_READINESS)
-        replica_set_running(replica_in(slot), said->readiness.ready);
-    else if (news == SLOT_SPOKE)
-        connection_queue(&attempts->coordinator_link->connection, said);
-    else if (news != SLOT_ANNOUNCED && slot->result)
+    enum slot_event event = slot_read_event(slot);
+    const struct message *message = &slot->control.message;
+    if (event == SLOT_MESSAGE && message->type == MESSAGE_READINESS)
+        replica_set_running(replica_in(slot), message->readiness.ready);
+    else if (event == SLOT_MESSAGE)
+        connection_queue(&attempts->coordinator_link->connection, message);
+    else if (event != SLOT_COMMIT && slot->result)
         PUSH(attempts->ended, attempts->ended_count, STEAL(slot->result));
-    if (news == SLOT_DIED)
-        bury(attempts, slot, spared);
+    if (event == SLOT_DIED)
+        remove_dead_slot(attempts, slot, keep_pid);
 }
 
-void attempts_handle_polls(struct attempts *attempts, const struct pollfd *polls, pid_t spared)
+void attempts_handle_polls(struct attempts *attempts, const struct pollfd *polls, pid_t keep_pid)
 {
     for (size_t i = attempts->slot_count; i-- > 0;) {
-        const struct pollfd *own = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
+        const struct pollfd *slot_polls = &polls[i * ATTEMPTS_POLLS_PER_SLOT];
         for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
-            if (own[stream].revents)
+            if (slot_polls[stream].revents)
                 slot_read_stream(&attempts->slots[i], stream);
-        if (own[POLL_CONTROL].revents)
-            on_slot_news(attempts, &attempts->slots[i], spared);
+        if (slot_polls[POLL_CONTROL].revents)
+            on_slot_event(attempts, &attempts->slots[i], keep_pid);
     }
 }
 
-void attempts_dismiss(struct attempts *attempts, pid_t spared)
+void attempts_shut_down(struct attempts *attempts, pid_t keep_pid)
 {
     if (attempts_is_busy(attempts))
-        reaper_kill(&spared, 1);
+        reaper_kill(&keep_pid, 1);
     for (size_t i = 0; i < attempts->slot_count; i++)
         slot_close(&attempts->slots[i]);
     for (size_t i = 0; i < attempts->slot_count; i++)

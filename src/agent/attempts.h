@@ -1,5 +1,5 @@
-/* Every attempt that an agent holds: those that run, each in a slot, and those that have ended and
- * wait for their receipts. */
+/* All the attempts that an agent holds: the running ones, each in a slot, and the ended ones
+ * that the coordinator has not yet acknowledged. */
 #pragma once
 
 #include <poll.h>
@@ -17,33 +17,35 @@ struct attempts {
     size_t slot_count;
     struct attempt_result **ended; /* oldest first */
     size_t ended_count;
-    size_t reported; /* this many of `ended` have nothing more to send */
+    size_t reported; /* how many of `ended`, from the start, have nothing more to send */
     bool leaving;
-    bool serves; /* it has been given a replica */
+    bool serves; /* it has been assigned a service's replica */
 };
 
 bool attempts_is_busy(const struct attempts *attempts);
 
-/* Acts on an ASSIGN, a CANCEL or a RECEIPT. */
+/* Handles an ASSIGN, CANCEL or ACK message, and ignores any other. */
 void attempts_take_message(struct attempts *attempts, const struct message *message);
 
-/* Interrupts what runs, and takes no more. */
+/* Interrupts the running attempts and refuses new ones. */
 void attempts_leave(struct attempts *attempts);
 
-/* Starts over for a new connection, and queues the hello. */
-void attempts_say_hello(struct attempts *attempts);
+/* Call this for each new connection. It queues the hello and marks everything as unsent. */
+void attempts_send_hello(struct attempts *attempts);
 
-/* Does what is due for runners and replicas, and returns when it next needs a call. */
-int64_t attempts_tend(struct attempts *attempts);
+/* Runs the timers of the watchdogs, maskers and replicas. Returns the time of the next call. */
+int64_t attempts_tick(struct attempts *attempts);
 
-/* Queues as much output and as many endings as the uplink has room for. */
-void attempts_queue_news(struct attempts *attempts);
+/* Queues as much output and as many endings as the connection has room for. */
+void attempts_queue_messages(struct attempts *attempts);
 
-/* Fills in ATTEMPTS_POLLS_PER_SLOT for each slot. */
+/* Fills in ATTEMPTS_POLLS_PER_SLOT entries for each slot. */
 void attempts_fill_polls(const struct attempts *attempts, struct pollfd *polls);
 
-/* Kills what a dead runner has left: every child but the runners and `spared`, which may be 0. */
-void attempts_handle_polls(struct attempts *attempts, const struct pollfd *polls, pid_t spared);
+/* Handles the result of poll(). If a runner has died, this kills every child except the other
+ * runners and `keep_pid`, which may be 0. */
+void attempts_handle_polls(struct attempts *attempts, const struct pollfd *polls, pid_t keep_pid);
 
-/* Returns once every process below this one has gone, other than `spared` and its own. */
-void attempts_dismiss(struct attempts *attempts, pid_t spared);
+/* Stops all runners and frees everything. Returns once every descendant is gone, except
+ * `keep_pid` and its descendants. */
+void attempts_shut_down(struct attempts *attempts, pid_t keep_pid);

@@ -1,17 +1,18 @@
+/* The settings of one agent process. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* What the backend tells an agent as it starts it. */
+/* The backend passes these on the command line and in the environment. */
 struct agent_config {
-    const char *address;  /* the coordinator's */
+    const char *address;  /* of the coordinator */
     const char *work_dir; /* absolute; other agents may share it */
     const char *token;
-    const char *handle; /* as in its hello */
+    const char *handle; /* the platform's name for this worker, sent in the hello */
     int64_t worker;
-    int64_t patience_ms;   /* how long to go on without a coordinator */
-    bool in_container;     /* which it has to itself */
-    struct oom_book *oom;  /* shared by its runners */
-    const char *start_dir; /* in a container, the image's working folder */
+    int64_t patience_ms;     /* how long to keep running without a coordinator */
+    bool in_container;       /* the agent has a container to itself */
+    struct oom_tracker *oom; /* shared by all runners */
+    const char *start_dir;   /* in a container, the image's working folder */
 };

@@ -8,16 +8,17 @@
 #include "base/file_tree.h"
 #include "base/fs.h"
 
-#define USUAL_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+#define DEFAULT_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 #define CGROUP "/sys/fs/cgroup"
 #define MAX_FILE_BYTES (64 * KIB)
 #define V1_NO_LIMIT (INT64_MAX / 2) /* or more */
 
-/* Sets the variable to a new folder of that name, unless it or its default can be written. */
-static int provide_folder(const char *variable, const char *usual, const char *work_dir,
+/* Points the variable at a new folder under `work_dir`, unless its value or `fallback` is
+ * writable. */
+static int provide_folder(const char *variable, const char *fallback, const char *work_dir,
                           const char *name, struct error *err)
 {
-    const char *given = getenv(variable) ? getenv(variable) : usual;
+    const char *given = getenv(variable) ? getenv(variable) : fallback;
     if (given && access(given, W_OK) == 0)
         return 0;
     AUTO_FREE char *folder = xasprintf("%s/%s", work_dir, name);
@@ -25,21 +26,22 @@ static int provide_folder(const char *variable, const char *usual, const char *w
     return fs_make_dirs(folder, 0700, err);
 }
 
-int container_furnish(const char *work_dir, struct error *err)
+int container_prepare_env(const char *work_dir, struct error *err)
 {
     if (provide_folder("HOME", NULL, work_dir, "home", err) < 0 ||
         provide_folder("TMPDIR", "/tmp", work_dir, "tmp", err) < 0)
         return -1;
     const char *path = getenv("PATH");
-    AUTO_FREE char *longer =
-        xasprintf("%s/.local/bin:%s", getenv("HOME"), path ? path : USUAL_PATH);
-    setenv("PATH", longer, true);
+    AUTO_FREE char *new_path =
+        xasprintf("%s/.local/bin:%s", getenv("HOME"), path ? path : DEFAULT_PATH);
+    setenv("PATH", new_path, true);
     if (getuid() != 0)
         setenv("USER", "drover", false);
     return 0;
 }
 
-/* A file of cgroup v2, or else of v1, after a newline. There is only that if it cannot be read. */
+/* Returns a newline followed by the cgroup v2 file, or else the v1 file. If neither can be read,
+ * it returns just the newline. */
 static struct buf read_cgroup_file(const char *v2_name, const char *v1_name)
 {
     AUTO_FREE char *v2_path = xasprintf(CGROUP "/%s", v2_name);
@@ -65,7 +67,8 @@ int64_t container_count_oom_kills(void)
     return number_after(&events, "\noom_kill ");
 }
 
-/* A volume can be a folder of the very disk that holds the image, so devices do not tell. */
+/* Device numbers are not enough, because a volume can be a folder on the disk that holds the
+ * image. */
 static long find_mount_id(const char *folder)
 {
     AUTO_FD int fd = open(folder, O_PATH | O_CLOEXEC);
@@ -92,7 +95,8 @@ int64_t container_memory_limit(void)
     return limit < V1_NO_LIMIT ? limit : 0;
 }
 
-/* A privileged container sees the whole node's cgroup there, in which it is no direct member. */
+/* A privileged container sees the node's root cgroup instead, of which it is not a direct
+ * member. */
 static bool sees_own_cgroup(void)
 {
     AUTO(buf_free) struct buf members = read_cgroup_file("cgroup.procs", "cgroup.procs");
@@ -105,7 +109,7 @@ int64_t container_memory_in_use(void)
     if (!sees_own_cgroup())
         return 0;
     AUTO(buf_free) struct buf stat = read_cgroup_file("memory.stat", "memory.stat");
-    /* The first is v2's name for the second. */
+    /* cgroup v2 calls "anon" what v1 calls "rss". */
     return number_after(&stat, "\nanon ") + number_after(&stat, "\nrss ") +
            number_after(&stat, "\nshmem ");
 }

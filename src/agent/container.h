@@ -1,4 +1,4 @@
-/* What an agent can do only in a container of its own. */
+/* Set-up and measurements for an agent that has a container to itself. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,23 +6,24 @@
 
 #include "base/error.h"
 
-/* Gives a user whom the image does not know a name, and any user a home and a temporary folder that
- * can be written, so that `pip install` and the caches of ML libraries work. What pip installs in
- * the home comes onto the PATH. */
-MUST_CHECK int container_furnish(const char *work_dir, struct error *err);
+/* Makes sure that USER is set and that HOME and TMPDIR are writable, even for a user whom the
+ * image does not know, so that `pip install` and the caches of ML libraries work. It also puts
+ * ~/.local/bin on the PATH. */
+MUST_CHECK int container_prepare_env(const char *work_dir, struct error *err);
 
-/* True if no mount point lies between two folders. Against "/", false means a volume. */
+/* True if both folders are on the same mount. With "/" as one of them, false means that the
+ * other is on a volume. */
 bool container_is_same_mount(const char *a, const char *b);
 
-/* In bytes; 0 if there is none, or it is unknown. */
+/* Returns the memory limit in bytes, or 0 if there is none or it is unknown. */
 int64_t container_memory_limit(void);
 
-/* What its processes and its shared memory hold, without the page cache; 0 if unknown. */
+/* Returns the bytes of anonymous and shared memory, without the page cache, or 0 if unknown. */
 int64_t container_memory_in_use(void);
 
-/* How many of the container's processes the kernel has killed for lack of memory; 0 if unknown. */
+/* Returns how many of the container's processes the OOM killer has killed, or 0 if unknown. */
 int64_t container_count_oom_kills(void);
 
-/* How much lies in /dev/shm, which counts against the memory of every later task. What has no name
- * is left out: it belongs to a task that still runs, and goes with it. */
+/* Returns the size of the files in /dev/shm, which count against the memory of every later task.
+ * Unlinked files are left out, because they are freed when their task ends. */
 int64_t container_shared_bytes(void);

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "wire/transfer.h"
 
-/* It serves one client at a time, so a silent one must not hold it for long. */
+/* Clients are served one at a time, so a silent one must time out. */
 #define CLIENT_SILENCE_MS (30 * SECOND_MS)
 
 static int receive_program(struct connection *connection, const char *program_dir,
@@ -25,17 +25,18 @@ static int receive_program(struct connection *connection, const char *program_di
             err, ERR_NOT_FOUND,
             "the run is still being handed in; if that was cut short, `drover rm` clears it away");
 
-    AUTO_FREE char *draft = xasprintf("%s.part", program_dir);
+    AUTO_FREE char *temporary = xasprintf("%s.part", program_dir);
     AUTO_FREE char *parent = xasprintf("%s/..", program_dir);
-    if (fs_remove(draft, err) < 0 || connection_send(connection, request, err) < 0 ||
-        transfer_receive(connection, &(struct transfer_target){ draft, .durable = true }, err) < 0)
+    if (fs_remove(temporary, err) < 0 || connection_send(connection, request, err) < 0 ||
+        transfer_receive(connection, &(struct transfer_target){ temporary, .durable = true }, err) <
+            0)
         return -1;
-    if (rename(draft, program_dir) < 0)
+    if (rename(temporary, program_dir) < 0)
         return error_errno(err, errno, "create %s", program_dir);
     return fs_sync(parent, err);
 }
 
-/* Whatever goes wrong with an upload is for its client to report. */
+/* The error of a failed upload goes to the client, which reports it. */
 static void serve_one(int listener, const char *program_dir)
 {
     AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
@@ -50,7 +51,8 @@ static void serve_one(int listener, const char *program_dir)
         return;
 }
 
-/* The image's variables and settings are meant for the image's own libraries. */
+/* Passes on only drover's and Kubernetes's variables. The image's other variables and its
+ * OpenSSL configuration are meant for its own libraries. */
 static void add_own_variables(struct strlist *env)
 {
     for (char **entry = environ; *entry; entry++)

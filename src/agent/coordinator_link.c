@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 
-/* Well within the time that a new coordinator waits for this agent. */
+/* Well below the time for which a new coordinator waits for this agent. */
 #define SILENCE_MS (15 * SECOND_MS)
 #define FIRST_REDIAL_MS 20
 #define LONGEST_REDIAL_MS 500
@@ -12,20 +12,20 @@
 
 void coordinator_link_init(struct coordinator_link *coordinator_link, const char *address)
 {
-    *coordinator_link =
-        (struct coordinator_link){ address, CONNECTION_CLOSED, .heard_ms = clock_steady_ms() };
+    *coordinator_link = (struct coordinator_link){ address, CONNECTION_CLOSED,
+                                                   .last_message_ms = clock_steady_ms() };
 }
 
-void coordinator_link_hang_up(struct coordinator_link *coordinator_link)
+void coordinator_link_disconnect(struct coordinator_link *coordinator_link)
 {
     int64_t now_ms = clock_steady_ms();
-    int64_t pause_ms = MIN((now_ms - coordinator_link->heard_ms) / 32, LONGEST_REDIAL_MS);
+    int64_t pause_ms = MIN((now_ms - coordinator_link->last_message_ms) / 32, LONGEST_REDIAL_MS);
     coordinator_link->wake_ms = now_ms + MAX(pause_ms, FIRST_REDIAL_MS);
     coordinator_link->answered = false;
     connection_close(&coordinator_link->connection);
 }
 
-bool coordinator_link_tend(struct coordinator_link *coordinator_link)
+bool coordinator_link_tick(struct coordinator_link *coordinator_link)
 {
     int64_t now_ms = clock_steady_ms();
     if (now_ms < coordinator_link->wake_ms)
@@ -33,16 +33,17 @@ bool coordinator_link_tend(struct coordinator_link *coordinator_link)
     coordinator_link->wake_ms = now_ms + WIRE_HEARTBEAT_MS;
     if (connection_is_open(&coordinator_link->connection)) {
         if (connection_is_established(&coordinator_link->connection) &&
-            now_ms - MAX(coordinator_link->heard_ms, coordinator_link->connected_ms) < SILENCE_MS)
+            now_ms - MAX(coordinator_link->last_message_ms, coordinator_link->connected_ms) <
+                SILENCE_MS)
             connection_queue(&coordinator_link->connection,
                              &(struct message){ .type = MESSAGE_HEARTBEAT });
         else
-            coordinator_link_hang_up(coordinator_link);
+            coordinator_link_disconnect(coordinator_link);
         return false;
     }
-    struct error away;
-    if (connection_dial(&coordinator_link->connection, coordinator_link->address, &away) < 0) {
-        coordinator_link_hang_up(coordinator_link);
+    struct error ignored;
+    if (connection_dial(&coordinator_link->connection, coordinator_link->address, &ignored) < 0) {
+        coordinator_link_disconnect(coordinator_link);
         return false;
     }
     coordinator_link->connected_ms = now_ms;
@@ -58,7 +59,7 @@ bool coordinator_link_has_room(const struct coordinator_link *coordinator_link)
 void coordinator_link_read(struct coordinator_link *coordinator_link)
 {
     if (!connection_read(&coordinator_link->connection))
-        coordinator_link_hang_up(coordinator_link);
+        coordinator_link_disconnect(coordinator_link);
 }
 
 bool coordinator_link_next(struct coordinator_link *coordinator_link, struct message *message)
@@ -66,12 +67,12 @@ bool coordinator_link_next(struct coordinator_link *coordinator_link, struct mes
     struct error err;
     int found = connection_next(&coordinator_link->connection, message, &err);
     if (found > 0) {
-        coordinator_link->heard_ms = clock_steady_ms();
+        coordinator_link->last_message_ms = clock_steady_ms();
         coordinator_link->answered = true;
     }
     if (found < 0) {
         fprintf(stderr, "drover-agent: %s\n", err.message);
-        coordinator_link_hang_up(coordinator_link);
+        coordinator_link_disconnect(coordinator_link);
     }
     return found > 0;
 }

@@ -1,5 +1,5 @@
-/* The agent's link to the coordinator. It sends heartbeats, and dials again whenever the connection
- * breaks or goes silent. */
+/* The agent's connection to the coordinator. It sends heartbeats, and reconnects whenever the
+ * connection breaks or goes silent. */
 #pragma once
 
 #include "wire/connection.h"
@@ -7,21 +7,22 @@
 struct coordinator_link {
     const char *address;
     struct connection connection;
-    int64_t heard_ms; /* when the coordinator last spoke, on any connection */
+    int64_t last_message_ms; /* when the last message arrived, on any connection */
     int64_t connected_ms;
-    bool answered;   /* on this connection */
-    int64_t wake_ms; /* when to call coordinator_link_tend() next */
+    bool answered;   /* a message has arrived on this connection */
+    int64_t wake_ms; /* when to call coordinator_link_tick() next */
 };
 
 void coordinator_link_init(struct coordinator_link *coordinator_link, const char *address);
 
-/* Does what is due. True if that made a new connection, which needs a hello. */
-bool coordinator_link_tend(struct coordinator_link *coordinator_link);
+/* Sends a heartbeat or reconnects if that is due. Returns true if it made a new connection, on
+ * which the caller must send a hello. */
+bool coordinator_link_tick(struct coordinator_link *coordinator_link);
 
-/* Drops the connection and all that is queued for it. The next one follows soon. */
-void coordinator_link_hang_up(struct coordinator_link *coordinator_link);
+/* Drops the connection and everything queued for it, and schedules a reconnect. */
+void coordinator_link_disconnect(struct coordinator_link *coordinator_link);
 
-/* True if there is a connection, and little is queued for it. */
+/* True if there is a connection and its send queue is short. */
 bool coordinator_link_has_room(const struct coordinator_link *coordinator_link);
 
 /* connection_read() and connection_next(), hanging up where those fail. */

@@ -15,17 +15,17 @@
 #include "base/text.h"
 #include "wire/secret_mask.h"
 
-#define SHOWN_BYTES (32 * KIB)
+#define LOG_TAIL_BYTES (32 * KIB)
 #define QUOTED_BYTES 200
 
 #define MARKER "installed"
 
-static char *marker_path(const struct artifact_client *files)
+static char *marker_path(const struct attempt_files *files)
 {
     return xasprintf("%s/" MARKER, files->config->work_dir);
 }
 
-bool install_is_due(const struct artifact_client *files)
+bool install_is_due(const struct attempt_files *files)
 {
     if (!*files->assignment->install)
         return false;
@@ -33,7 +33,7 @@ bool install_is_due(const struct artifact_client *files)
     return access(marker, F_OK) < 0;
 }
 
-void install_forget(const char *work_dir)
+void install_reset(const char *work_dir)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error absent;
@@ -42,19 +42,19 @@ void install_forget(const char *work_dir)
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *path = xasprintf("%s/%s", work_dir, names.items[i]);
         if (text_equal(names.items[i], MARKER) ||
-            text_after(names.items[i], ARTIFACT_CLIENT_SNAPSHOT_PREFIX))
+            text_after(names.items[i], ATTEMPT_FILES_SNAPSHOT_PREFIX))
             fs_discard(path);
     }
 }
 
-/* Copies the end of the log to the attempt's, and keeps its last line. */
-static void show_log(const struct artifact_client *files, int log, struct buf *last_line)
+/* Copies the end of the script's log to the attempt's log, and stores its last line. */
+static void copy_log_tail(const struct attempt_files *files, int log, struct buf *last_line)
 {
-    AUTO_FREE char *tail = xcalloc(1, SHOWN_BYTES + 1);
-    off_t start = MAX(lseek(log, 0, SEEK_END) - SHOWN_BYTES, 0);
-    if (pread(log, tail, SHOWN_BYTES, start) < 0)
+    AUTO_FREE char *tail = xcalloc(1, LOG_TAIL_BYTES + 1);
+    off_t start = MAX(lseek(log, 0, SEEK_END) - LOG_TAIL_BYTES, 0);
+    if (pread(log, tail, LOG_TAIL_BYTES, start) < 0)
         return;
-    /* A secret that is cut could not be masked later. */
+    /* Skip a partial first line, because a secret that is cut in two could not be masked. */
     const char *whole = tail + (start > 0 ? strcspn(tail, "\r\n") : 0);
     AUTO(strlist_free) struct strlist masks = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
@@ -70,11 +70,11 @@ static void show_log(const struct artifact_client *files, int log, struct buf *l
     }
 }
 
-static int report_failure(const struct artifact_client *files, int log, int status,
+static int report_failure(const struct attempt_files *files, int log, int status,
                           bool lacked_memory, struct error *err)
 {
     AUTO(buf_free) struct buf last_line = { 0 };
-    show_log(files, log, &last_line);
+    copy_log_tail(files, log, &last_line);
     if (lacked_memory)
         return error_set(err, ERR_INVALID,
                          "install ran out of memory (OOM); raise `resources.memory`, or use an "
@@ -89,7 +89,7 @@ static int report_failure(const struct artifact_client *files, int log, int stat
                      buf_str(&last_line));
 }
 
-static int run_script(const struct artifact_client *files, const char *folder, struct error *err)
+static int run_script(const struct attempt_files *files, const char *folder, struct error *err)
 {
     AUTO_FREE char *log_path = xasprintf("%s/install.log", files->config->work_dir);
     AUTO_FD int log = open(log_path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -102,8 +102,8 @@ static int run_script(const struct artifact_client *files, const char *folder, s
     pid_t pid;
     int status;
     int64_t oom_kills = container_count_oom_kills();
-    if (command_start(&script, folder, &(struct strlist){ 0 }, (int[STREAM_COUNT]){ log, log },
-                      &pid, err) < 0)
+    if (task_command_start(&script, folder, &(struct strlist){ 0 }, (int[STREAM_COUNT]){ log, log },
+                           &pid, err) < 0)
         return error_wrap(err, "install");
     if (waitpid(pid, &status, 0) < 0)
         return error_errno(err, errno, "wait for install");
@@ -112,13 +112,13 @@ static int run_script(const struct artifact_client *files, const char *folder, s
     return report_failure(files, log, status, container_count_oom_kills() > oom_kills, err);
 }
 
-int install_run(const struct artifact_client *files, struct error *err)
+int install_run(const struct attempt_files *files, struct error *err)
 {
     AUTO_FREE char *marker = marker_path(files);
-    AUTO_FREE char *folder = artifact_client_code_folder(files);
+    AUTO_FREE char *folder = attempt_files_code_folder(files);
     AUTO_FD int lock = -1;
     if ((files->assignment->snapshot && artifact_client_fetch_snapshot(files, err) < 0) ||
-        artifact_client_lock(marker, &lock, err) < 0)
+        attempt_files_lock(marker, &lock, err) < 0)
         return -1;
     if (!install_is_due(files))
         return 0;

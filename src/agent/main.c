@@ -17,7 +17,7 @@
 /* The local backend starts the agent from this descriptor. Tasks inherit any that follow it. */
 #define AGENT_IMAGE_FD SPAWN_FIRST_FD
 
-static int refuse_usage(struct error *err)
+static int usage_error(struct error *err)
 {
     return error_set(err, ERR_INVALID,
                      "usage: drover-agent local|container ADDRESS WORK_DIR WORKER PATIENCE_MS\n"
@@ -25,7 +25,8 @@ static int refuse_usage(struct error *err)
                      "       drover-agent porter ADDRESS VOLUME_DIR");
 }
 
-/* Leaves no trace of it for a task to inherit, or to read in /proc. */
+/* Returns a copy of the variable, and erases it so that a task can neither inherit it nor read
+ * it in /proc. */
 static char *take_variable(const char *name)
 {
     char *value = getenv(name);
@@ -36,11 +37,11 @@ static char *take_variable(const char *name)
     return copy;
 }
 
-static int work(char **argv, struct error *err)
+static int run_worker(char **argv, struct error *err)
 {
     AUTO_FREE char *token = take_variable(AGENT_TOKEN_VARIABLE);
     AUTO_FREE char *handle = take_variable(AGENT_HANDLE_VARIABLE);
-    AUTO(oom_book_free) struct oom_book *oom = oom_book_new();
+    AUTO(oom_tracker_free) struct oom_tracker *oom = oom_tracker_new();
     AUTO_FREE char *start_dir = getcwd(NULL, 0);
     struct agent_config config = { argv[2],
                                    argv[3],
@@ -51,12 +52,12 @@ static int work(char **argv, struct error *err)
                                    .start_dir = start_dir ? start_dir : "/" };
     if (!number_parse_int(argv[4], &config.worker) ||
         !number_parse_int(argv[5], &config.patience_ms))
-        return refuse_usage(err);
+        return usage_error(err);
     if (config.in_container)
-        install_forget(config.work_dir);
+        install_reset(config.work_dir);
     else
         close(AGENT_IMAGE_FD);
-    if ((config.in_container && container_furnish(config.work_dir, err) < 0) ||
+    if ((config.in_container && container_prepare_env(config.work_dir, err) < 0) ||
         agent_run(&config, err) < 0)
         return error_wrap(err, "worker %s", *handle ? handle : argv[4]);
     return 0;
@@ -68,7 +69,7 @@ static int dispatch(int argc, char **argv, struct error *err)
         return coordinator_boot_run(argv[2], argv[3], argv + 4, err);
     if (argc == 4 && text_equal(argv[1], "porter"))
         return volume_helper_run(argv[2], argv[3], err);
-    return argc == 6 ? work(argv, err) : refuse_usage(err);
+    return argc == 6 ? run_worker(argv, err) : usage_error(err);
 }
 
 int main(int argc, char **argv)

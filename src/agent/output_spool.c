@@ -8,10 +8,10 @@
 
 #include "base/fs.h"
 
-/* Memory moves to the file when it holds this much. */
+/* Memory is written to the file once it holds this much. */
 #define SPILL_BYTES MIB
 
-/* The file leaves this much of its disk to the task. */
+/* The spool leaves this much disk space free for the task. */
 #define DISK_RESERVE_BYTES (64 * MIB)
 
 struct header {
@@ -81,7 +81,7 @@ static void spill(struct spool *spool)
     buf_set_len(memory, 0);
 }
 
-static void forget_before(struct spool *spool, int64_t position)
+static void discard_before(struct spool *spool, int64_t position)
 {
     spool->first = position;
     spool->unsent = MAX(spool->unsent, position);
@@ -92,7 +92,7 @@ static void forget_before(struct spool *spool, int64_t position)
     fd_close(&spool->fd);
 }
 
-/* NULL if the file cannot be read. */
+/* Returns NULL if the file cannot be read. */
 static const char *read_at(struct spool *spool, int64_t position, size_t len)
 {
     if (position >= spool->in_memory)
@@ -101,7 +101,7 @@ static const char *read_at(struct spool *spool, int64_t position, size_t len)
     return copy_with_file(spool, position, room, len, false) ? room : NULL;
 }
 
-/* False at the end, or if the file cannot be read. */
+/* Returns false at the end, or if the file cannot be read. */
 static bool read_header(struct spool *spool, int64_t position, struct header *header)
 {
     const char *bytes =
@@ -116,7 +116,7 @@ static int64_t chunk_bytes(const struct header *header)
     return (int64_t)sizeof(*header) + header->len;
 }
 
-/* Drops a quarter at once, since the rest has to be moved. */
+/* Drops a quarter at a time, because each drop moves the rest. */
 static void drop_oldest(struct spool *spool)
 {
     int64_t position = spool->first;
@@ -124,7 +124,7 @@ static void drop_oldest(struct spool *spool)
     while (spool_end(spool) - position > SPOOL_MEMORY_BYTES / 4 * 3 &&
            read_header(spool, position, &header))
         position += chunk_bytes(&header);
-    forget_before(spool, position);
+    discard_before(spool, position);
 }
 
 void spool_add(struct spool *spool, enum stream stream, struct bytes data)
@@ -147,7 +147,8 @@ bool spool_next(struct spool *spool, struct output *output)
                                ? read_at(spool, spool->unsent + (int64_t)sizeof(header), header.len)
                                : NULL;
         if (!data) {
-            forget_before(spool, spool->in_memory); /* The offsets show the gap. */
+            /* The coordinator sees the gap in the offsets. */
+            discard_before(spool, spool->in_memory);
             continue;
         }
         output->stream = header.stream;
@@ -171,7 +172,7 @@ void spool_release(struct spool *spool, const int64_t offsets[STREAM_COUNT])
     while (read_header(spool, position, &header) &&
            header.offset + header.len <= offsets[header.stream])
         position += chunk_bytes(&header);
-    forget_before(spool, position);
+    discard_before(spool, position);
     if (spool->folder)
         spill(spool);
 }

@@ -5,7 +5,7 @@
 
 #include "base/fs.h"
 
-/* The folder of modules/_drover_runs.py lies beside the log. */
+/* modules/_drover_runs.py keeps its files in a folder named after the log, with this suffix. */
 #define RUNS_SUFFIX ".runs"
 
 bool python_wants_wandb(const struct strlist *env)
@@ -37,8 +37,8 @@ static int write_once(struct python_folders *folders, enum module_set set, const
     return 0;
 }
 
-int python_furnish(struct python_folders *folders, const char *work_dir,
-                   const struct assignment *assignment, struct error *err)
+int python_write_modules(struct python_folders *folders, const char *work_dir,
+                         const struct assignment *assignment, struct error *err)
 {
     if (wants_startup(assignment) && write_once(folders, MODULES_STARTUP, work_dir, err) < 0)
         return -1;
@@ -48,8 +48,8 @@ int python_furnish(struct python_folders *folders, const char *work_dir,
     return write_once(folders, MODULES_DROVER, work_dir, err);
 }
 
-/* `wandb` and `sitecustomize` must be found before the real ones, while `drover` gives way to any
- * other. */
+/* `wandb` and `sitecustomize` must shadow the real modules. `drover` goes last, so that an
+ * installed package of that name wins. */
 char *python_path_entry(const struct python_folders *folders, const struct assignment *assignment)
 {
     const struct strlist *env = &assignment->env;

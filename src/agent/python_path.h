@@ -1,4 +1,4 @@
-/* Puts the modules that the agent carries where a task's Python finds them. */
+/* Writes the agent's embedded Python modules to disk, and puts them on a task's PYTHONPATH. */
 #pragma once
 
 #include "base/alloc.h"
@@ -6,26 +6,28 @@
 #include "modules/modules.h"
 #include "wire/message.h"
 
-/* A zeroed one has none yet. Each runner has its own, since a W&B task writes there. */
+/* The folder of each module set, or NULL until it is written. Each runner has its own, because a
+ * W&B task writes there. */
 struct python_folders {
     char *of[MODULE_SET_COUNT];
 };
 
-/* `env` is a task's. */
+/* True if a task with this environment uses drover's `wandb` module. */
 bool python_wants_wandb(const struct strlist *env);
 
-/* Writes the modules that the task needs, unless an earlier one needed them too. */
-MUST_CHECK int python_furnish(struct python_folders *folders, const char *work_dir,
-                              const struct assignment *assignment, struct error *err);
+/* Writes the modules that the task needs, unless an earlier task already needed them. */
+MUST_CHECK int python_write_modules(struct python_folders *folders, const char *work_dir,
+                                    const struct assignment *assignment, struct error *err);
 
-/* Returns the task's PYTHONPATH entry, which keeps the path that it would have had. */
+/* Returns "PYTHONPATH=..." with the modules added around the task's own path. The caller frees
+ * it. */
 NEVER_NULL char *python_path_entry(const struct python_folders *folders,
                                    const struct assignment *assignment);
 
-/* What the trial's last W&B run gave to `finish`, or 0. */
+/* Returns the exit code that the trial's last W&B run passed to `finish`, or 0. */
 int python_wandb_exit_code(const struct assignment *assignment);
 
-/* Deletes what the W&B modules wrote in an attempt of this task. */
+/* Deletes the files that the W&B modules wrote for this task. */
 void python_discard_log(const struct assignment *assignment);
 
 void python_folders_free(struct python_folders *folders);

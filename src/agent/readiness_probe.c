@@ -12,8 +12,9 @@
 #include "base/socket.h"
 #include "base/text.h"
 
-/* Servers log an error when a client leaves in mid-answer, so the rest is waited for a little. */
-#define REST_OF_ANSWER_MS 250
+/* Servers log an error when a client disconnects in mid-response, so the probe briefly waits for
+ * the rest. */
+#define REST_OF_RESPONSE_MS 250
 #define STATUS_LINE_BYTES (sizeof("HTTP/1.1 200") - 1)
 #define READ_BYTES (16 * KIB)
 
@@ -24,20 +25,21 @@ void probe_init(struct probe *probe, uint16_t port, const char *path,
     strlist_add_all(&probe->hosts, addresses);
     strlist_add(&probe->hosts, "127.0.0.1");
     strlist_add(&probe->hosts, "::1");
-    probe->good_hosts = addresses->len ? addresses->len : probe->hosts.len;
+    probe->reachable_hosts = addresses->len ? addresses->len : probe->hosts.len;
 }
 
 static const void *address_of(const struct ifaddrs *interface)
 {
     const void *address = interface->ifa_addr;
-    const struct sockaddr_in *four = address;
-    const struct sockaddr_in6 *six = address;
+    const struct sockaddr_in *ipv4 = address;
+    const struct sockaddr_in6 *ipv6 = address;
     if (!address || (interface->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
         return NULL;
-    if (four->sin_family == AF_INET)
-        return &four->sin_addr;
-    return six->sin6_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&six->sin6_addr) ? &six->sin6_addr
-                                                                                   : NULL;
+    if (ipv4->sin_family == AF_INET)
+        return &ipv4->sin_addr;
+    return ipv6->sin6_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&ipv6->sin6_addr)
+               ? &ipv6->sin6_addr
+               : NULL;
 }
 
 void probe_find_addresses(struct strlist *addresses)
@@ -54,20 +56,21 @@ void probe_find_addresses(struct strlist *addresses)
     freeifaddrs(all);
 }
 
-/* An empty text says that it is ready. */
-static PRINTF(2) void judge(struct probe *probe, const char *format, ...)
+/* Records the try's result. An empty text means that the server is ready. */
+static PRINTF(2) void set_result(struct probe *probe, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     buf_set_len(&probe->why, 0);
     buf_vaddf(&probe->why, format, args);
     va_end(args);
-    probe->judged = true;
+    probe->has_result = true;
 }
 
 static uint16_t local_port(int fd)
 {
-    struct sockaddr_in6 address = { 0 }; /* The port has the same place in both families. */
+    /* The port is at the same offset in both address families. */
+    struct sockaddr_in6 address = { 0 };
     getsockname(fd, (struct sockaddr *)&address, &(socklen_t){ sizeof(address) });
     return ntohs(address.sin6_port);
 }
@@ -82,12 +85,13 @@ static bool dial(struct probe *probe)
     probe->own_ports[++probe->dials % ARRAY_LEN(probe->own_ports)] = own_port;
     if (own_port != probe->port)
         return true;
-    /* It has connected to itself, and must not linger on the port that the server is to take. */
+    /* The socket has connected to itself. Reset it, so that it does not linger on the server's
+     * port. */
     setsockopt(probe->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
     return false;
 }
 
-/* True once it has a connection, which may have been closed since. */
+/* Returns true once a connection was accepted, even if it has been closed since. */
 static bool find_listener(struct probe *probe)
 {
     for (; probe->host < probe->hosts.len; probe->host++) {
@@ -101,65 +105,66 @@ static bool find_listener(struct probe *probe)
         }
         fd_close(&probe->fd);
     }
-    judge(probe, "nothing listens on port %d", probe->port);
+    set_result(probe, "nothing listens on port %d", probe->port);
     return false;
 }
 
-static void ask(struct probe *probe)
+static void send_request(struct probe *probe)
 {
     const char *host = probe->hosts.items[probe->host];
-    bool is_six = strchr(host, ':') != NULL;
+    bool is_ipv6 = strchr(host, ':') != NULL;
     AUTO_FREE char *request =
         xasprintf("GET %s HTTP/1.1\r\nHost: %s%s%s:%d\r\nUser-Agent: drover\r\n"
                   "Accept: */*\r\nConnection: close\r\n\r\n",
-                  probe->path, is_six ? "[" : "", host, is_six ? "]" : "", probe->port);
-    send(probe->fd, request, strlen(request), MSG_NOSIGNAL); /* A failure shows on reading. */
-    probe->asked = true;
+                  probe->path, is_ipv6 ? "[" : "", host, is_ipv6 ? "]" : "", probe->port);
+    /* A failure is reported by the next read. */
+    send(probe->fd, request, strlen(request), MSG_NOSIGNAL);
+    probe->request_sent = true;
 }
 
-static void judge_answer(struct probe *probe)
+static void check_response(struct probe *probe)
 {
-    const char *version = text_after(buf_str(&probe->answer), "HTTP/");
+    const char *version = text_after(buf_str(&probe->response), "HTTP/");
     const char *space = version ? strchr(version, ' ') : NULL;
     long status = space ? strtol(space, NULL, 10) : 0;
     if (status >= 200 && status < 400)
-        judge(probe, "%s", "");
+        set_result(probe, "%s", "");
     else if (status > 0)
-        judge(probe, "GET %s gave %ld", probe->path, status);
+        set_result(probe, "GET %s gave %ld", probe->path, status);
     else
-        judge(probe, "GET %s gave %s", probe->path,
-              probe->answer.len ? "an answer that is not HTTP" : "no answer");
-    probe->deadline_ms = clock_steady_ms() + REST_OF_ANSWER_MS;
+        set_result(probe, "GET %s gave %s", probe->path,
+                   probe->response.len ? "an answer that is not HTTP" : "no answer");
+    probe->deadline_ms = clock_steady_ms() + REST_OF_RESPONSE_MS;
 }
 
-/* True if more may come. */
-static bool read_answer(struct probe *probe)
+/* Returns true if more may arrive. */
+static bool read_response(struct probe *probe)
 {
     char block[READ_BYTES];
     ssize_t got = recv(probe->fd, block, sizeof(block), 0);
     bool open = got > 0 || (got < 0 && errno == EAGAIN);
     if (got > 0)
-        buf_add(&probe->answer, block, MIN((size_t)got, STATUS_LINE_BYTES - probe->answer.len));
-    if (!probe->judged && (!open || probe->answer.len == STATUS_LINE_BYTES))
-        judge_answer(probe);
+        buf_add(&probe->response, block, MIN((size_t)got, STATUS_LINE_BYTES - probe->response.len));
+    if (!probe->has_result && (!open || probe->response.len == STATUS_LINE_BYTES))
+        check_response(probe);
     return open;
 }
 
-/* True if it has to wait. */
+/* Returns true if the try has to wait. */
 static bool step(struct probe *probe)
 {
-    if (probe->asked)
-        return read_answer(probe);
+    if (probe->request_sent)
+        return read_response(probe);
     if (!find_listener(probe))
-        return !probe->judged;
-    if (probe->host >= probe->good_hosts)
-        judge(probe, "it listens only on %s, which no other pod can reach; listen on 0.0.0.0",
-              probe->hosts.items[probe->host]);
+        return !probe->has_result;
+    if (probe->host >= probe->reachable_hosts)
+        set_result(probe, "it listens only on %s, which no other pod can reach; listen on 0.0.0.0",
+                   probe->hosts.items[probe->host]);
     else if (*probe->path)
-        ask(probe);
+        send_request(probe);
     else
-        judge(probe, "%s", "");
-    return probe->asked;
+        set_result(probe, "%s", "");
+    return probe->request_sent;
 }
 
 bool probe_advance(struct probe *probe)
@@ -168,28 +173,29 @@ bool probe_advance(struct probe *probe)
         probe->deadline_ms = clock_steady_ms() + probe->timeout_ms;
     if (step(probe) && clock_steady_ms() < probe->deadline_ms)
         return false;
-    if (!probe->judged && probe->asked)
-        judge(probe, "GET %s timed out", probe->path);
-    else if (!probe->judged)
-        judge(probe, "a connection to port %d timed out", probe->port);
+    if (!probe->has_result && probe->request_sent)
+        set_result(probe, "GET %s timed out", probe->path);
+    else if (!probe->has_result)
+        set_result(probe, "a connection to port %d timed out", probe->port);
     probe_cancel(probe);
     return true;
 }
 
 struct pollfd probe_poll(const struct probe *probe)
 {
-    return (struct pollfd){ probe->fd, probe->asked ? POLLIN : POLLOUT, 0 };
+    return (struct pollfd){ probe->fd, probe->request_sent ? POLLIN : POLLOUT, 0 };
 }
 
 void probe_cancel(struct probe *probe)
 {
     fd_close(&probe->fd);
-    buf_free(&probe->answer);
+    buf_free(&probe->response);
     probe->host = 0;
-    probe->asked = probe->judged = false;
+    probe->request_sent = probe->has_result = false;
 }
 
-/* A port that it has let go of may be a client's by now, so that must also be closing. */
+/* A port that the probe has released may belong to a client by now, so an old port matches only
+ * a closing connection. */
 bool probe_owns(const struct probe *probe, struct tcp_connection connection)
 {
     size_t latest = probe->dials % ARRAY_LEN(probe->own_ports);

@@ -6,18 +6,18 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define QUICKEST_PROBE_MS 20
-#define SLOWEST_STARTING_PROBE_MS 250
+#define MIN_STARTING_PROBE_MS 20
+#define MAX_STARTING_PROBE_MS 250
 #define PROBE_EVERY_MS SECOND_MS
-#define MISSES_TO_UNREADY 3
-#define DRAIN_LOOK_MS 50
+#define FAILURE_THRESHOLD 3
+#define DRAIN_CHECK_MS 50
 #define FIRST_RESTART_MS SECOND_MS
-#define LONGEST_RESTART_MS (30 * SECOND_MS)
+#define MAX_RESTART_MS (30 * SECOND_MS)
 
 enum phase {
-    PHASE_IDLE, /* its command is not running, or may now be stopped */
+    PHASE_IDLE, /* the command is not running, or may now be stopped */
     PHASE_STARTING,
-    PHASE_SERVING, /* it has been ready */
+    PHASE_SERVING, /* it has been ready at least once */
     PHASE_DRAINING,
 };
 
@@ -27,15 +27,15 @@ struct replica {
     struct probe probe;
     enum phase phase;
     int64_t phase_since_ms;
-    int64_t due_ms; /* the next probe, or the next look at a drain */
-    int misses;
+    int64_t due_ms; /* of the next probe or drain check */
+    int failures;
 
-    char *why; /* it is not ready: "" if it is, and NULL until anything is known */
+    char *why; /* why it is not ready: "" if it is ready, and NULL while unknown */
     bool reported;
 
-    struct message *orders;
-    size_t order_count;
-    size_t orders_passed;
+    struct message *stop_requests;
+    size_t stop_request_count;
+    size_t stop_requests_forwarded;
 
     int64_t restart_ms;
     int64_t restart_pause_ms;
@@ -72,7 +72,7 @@ static void set_why(struct replica *replica, const char *why)
     replica->reported = false;
 }
 
-static void enter(struct replica *replica, enum phase phase)
+static void set_phase(struct replica *replica, enum phase phase)
 {
     probe_cancel(&replica->probe);
     replica->phase = phase;
@@ -81,21 +81,22 @@ static void enter(struct replica *replica, enum phase phase)
 
 void replica_set_running(struct replica *replica, bool running)
 {
-    enter(replica, running && replica->order_count == 0 ? PHASE_STARTING : PHASE_IDLE);
-    if (!running && replica->order_count == 0)
+    set_phase(replica, running && replica->stop_request_count == 0 ? PHASE_STARTING : PHASE_IDLE);
+    if (!running && replica->stop_request_count == 0)
         set_why(replica, "it has exited");
 }
 
-void replica_take_order(struct replica *replica, const struct message *order)
+void replica_request_stop(struct replica *replica, const struct message *request)
 {
-    PUSH(replica->orders, replica->order_count, *order);
+    PUSH(replica->stop_requests, replica->stop_request_count, *request);
     set_why(replica, "it is ending");
-    if (order->type == MESSAGE_CANCEL && order->cancel.grace_ms == 0) {
-        enter(replica, PHASE_IDLE);
+    if (request->type == MESSAGE_CANCEL && request->cancel.grace_ms == 0) {
+        set_phase(replica, PHASE_IDLE);
     } else if (replica->phase == PHASE_STARTING) {
-        enter(replica, PHASE_DRAINING); /* Nothing is on its way to one that was never ready. */
+        /* No request can be on its way to a replica that was never ready. */
+        set_phase(replica, PHASE_DRAINING);
     } else if (replica->phase == PHASE_SERVING) {
-        enter(replica, PHASE_DRAINING);
+        set_phase(replica, PHASE_DRAINING);
         replica->due_ms += replica->assignment.assign.serving.settle_ms;
     }
 }
@@ -112,44 +113,45 @@ static int64_t count_connections(const struct replica *replica, bool closing_too
     return count;
 }
 
-/* A server that never closes its end would otherwise seem to be under ever more load. */
+/* Closing connections are not counted. A server that never closes its end would otherwise seem
+ * to be under growing load. */
 int64_t replica_count_connections(const struct replica *replica)
 {
     return count_connections(replica, false);
 }
 
-static void take_verdict(struct replica *replica, int64_t now_ms)
+static void take_probe_result(struct replica *replica, int64_t now_ms)
 {
     const struct buf *why = &replica->probe.why;
-    replica->misses = why->len ? MIN(replica->misses + 1, MISSES_TO_UNREADY) : 0;
-    if (replica->misses == 0) {
+    replica->failures = why->len ? MIN(replica->failures + 1, FAILURE_THRESHOLD) : 0;
+    if (replica->failures == 0) {
         replica->phase = PHASE_SERVING;
         replica->restart_pause_ms = FIRST_RESTART_MS;
     }
     bool starting = replica->phase == PHASE_STARTING;
-    if (starting || replica->misses == 0 || replica->misses == MISSES_TO_UNREADY)
+    if (starting || replica->failures == 0 || replica->failures == FAILURE_THRESHOLD)
         set_why(replica, buf_str(why));
-    int64_t pause_ms = MIN((now_ms - replica->phase_since_ms) / 16, SLOWEST_STARTING_PROBE_MS);
-    replica->due_ms = now_ms + (starting ? MAX(pause_ms, QUICKEST_PROBE_MS) : PROBE_EVERY_MS);
+    int64_t pause_ms = MIN((now_ms - replica->phase_since_ms) / 16, MAX_STARTING_PROBE_MS);
+    replica->due_ms = now_ms + (starting ? MAX(pause_ms, MIN_STARTING_PROBE_MS) : PROBE_EVERY_MS);
 }
 
-static void look_at_drain(struct replica *replica, int64_t now_ms)
+static void check_drain(struct replica *replica, int64_t now_ms)
 {
     const struct serving *serving = &replica->assignment.assign.serving;
     int64_t end_ms = replica->phase_since_ms + serving->settle_ms + serving->drain_ms;
     if (now_ms >= end_ms || count_connections(replica, true) == 0)
-        enter(replica, PHASE_IDLE);
-    replica->due_ms = MIN(now_ms + DRAIN_LOOK_MS, end_ms);
+        set_phase(replica, PHASE_IDLE);
+    replica->due_ms = MIN(now_ms + DRAIN_CHECK_MS, end_ms);
 }
 
-int64_t replica_tend(struct replica *replica)
+int64_t replica_tick(struct replica *replica)
 {
     int64_t now_ms = clock_steady_ms();
     if (replica->phase != PHASE_IDLE && now_ms >= replica->due_ms) {
         if (replica->phase == PHASE_DRAINING)
-            look_at_drain(replica, now_ms);
+            check_drain(replica, now_ms);
         else if (probe_advance(&replica->probe))
-            take_verdict(replica, now_ms);
+            take_probe_result(replica, now_ms);
         else
             return replica->probe.deadline_ms;
     }
@@ -161,11 +163,12 @@ struct pollfd replica_poll(const struct replica *replica)
     return probe_poll(&replica->probe);
 }
 
-bool replica_next_order(struct replica *replica, struct message *order)
+bool replica_next_stop_request(struct replica *replica, struct message *request)
 {
-    if (replica->phase != PHASE_IDLE || replica->orders_passed == replica->order_count)
+    if (replica->phase != PHASE_IDLE ||
+        replica->stop_requests_forwarded == replica->stop_request_count)
         return false;
-    *order = replica->orders[replica->orders_passed++];
+    *request = replica->stop_requests[replica->stop_requests_forwarded++];
     return true;
 }
 
@@ -191,16 +194,16 @@ void replica_end(struct replica *replica, struct ending *ending)
 {
     replica_set_running(replica, false);
     bool by_itself = ending->outcome == OUTCOME_EXITED || ending->outcome == OUTCOME_SIGNALLED;
-    if (by_itself && replica->order_count > 0)
-        ending->outcome =
-            replica->orders[0].type == MESSAGE_CANCEL ? OUTCOME_CANCELLED : OUTCOME_INTERRUPTED;
+    if (by_itself && replica->stop_request_count > 0)
+        ending->outcome = replica->stop_requests[0].type == MESSAGE_CANCEL ? OUTCOME_CANCELLED
+                                                                           : OUTCOME_INTERRUPTED;
     replica->restart_ms = clock_steady_ms() + replica->restart_pause_ms;
-    replica->restart_pause_ms = MIN(2 * replica->restart_pause_ms, LONGEST_RESTART_MS);
+    replica->restart_pause_ms = MIN(2 * replica->restart_pause_ms, MAX_RESTART_MS);
 }
 
 int64_t replica_restart_ms(const struct replica *replica)
 {
-    return replica->order_count > 0 ? NEVER_MS : replica->restart_ms;
+    return replica->stop_request_count > 0 ? NEVER_MS : replica->restart_ms;
 }
 
 void replica_free(struct replica *replica)
@@ -211,6 +214,6 @@ void replica_free(struct replica *replica)
     message_free(&replica->assignment);
     buf_free(&replica->frame);
     free(replica->why);
-    free(replica->orders);
+    free(replica->stop_requests);
     free(replica);
 }

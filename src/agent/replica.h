@@ -1,43 +1,48 @@
-/* What the agent adds to a task that serves: it probes it, says whether it is ready, holds back the
- * order to end until it has drained, and knows how to start it again. */
+/* The agent's handling of a service's replica. It probes the replica, reports its readiness,
+ * delays a stop request until its connections have drained, and decides when to restart it. */
 #pragma once
 
 #include <poll.h>
 
 #include "wire/message.h"
 
-/* Copies the assignment. In a pod, the server must be reachable from outside. */
+/* Copies the assignment. With `in_pod`, the server counts as ready only if other pods can reach
+ * it. */
 NEVER_NULL struct replica *replica_new(const struct message *assignment, bool in_pod);
 
 const struct message *replica_assignment(const struct replica *replica);
 
-/* Its command has started, or has exited. */
+/* Call this when the replica's command starts or exits. */
 void replica_set_running(struct replica *replica, bool running);
 
-/* Takes a CANCEL or LEAVING that is meant for the runner. */
-void replica_take_order(struct replica *replica, const struct message *order);
+/* Queues a CANCEL or LEAVING message for the runner, and starts to drain. */
+void replica_request_stop(struct replica *replica, const struct message *request);
 
-/* Does what is due, and returns when it next needs a call; call it too upon replica_poll(). */
-int64_t replica_tend(struct replica *replica);
+/* Probes or checks the drain if that is due, and returns the time of the next call. Also call it
+ * when replica_poll() is ready. */
+int64_t replica_tick(struct replica *replica);
 
 struct pollfd replica_poll(const struct replica *replica);
 
-/* The next order that the runner may now have; false if there is none. */
-bool replica_next_order(struct replica *replica, struct message *order);
+/* Gets the next stop request that may now go to the runner. Returns false if there is none. */
+bool replica_next_stop_request(struct replica *replica, struct message *request);
 
-/* Its readiness, if this connection has not carried it. The text is valid until the next change. */
+/* Gets a READINESS message if the current state has not been sent on this connection. Its text
+ * is valid until the state changes. */
 bool replica_next_message(struct replica *replica, struct message *message);
 
-/* Starts over for a new connection. */
+/* Marks the readiness as unsent, for a new connection. */
 void replica_rewind(struct replica *replica);
 
-/* Those that its clients hold open, or USAGE_UNKNOWN. */
+/* Returns the number of open client connections, or USAGE_UNKNOWN. */
 int64_t replica_count_connections(const struct replica *replica);
 
-/* Its attempt is over. If it exited as it drained, the ending becomes what was ordered. */
+/* Call this when the attempt ends. If the command exited while draining, the outcome is changed
+ * to that of the stop request. */
 void replica_end(struct replica *replica, struct ending *ending);
 
-/* When to run it again if no coordinator has done so; NEVER_MS if it was told to end. */
+/* Returns when to restart the replica if no coordinator has done so, or NEVER_MS if it was asked
+ * to stop. */
 int64_t replica_restart_ms(const struct replica *replica);
 
 void replica_free(struct replica *replica);

@@ -8,10 +8,10 @@
 #define RELEASE_AFTER_MS 500
 #define RELEASE_MAX_BYTES 3
 
-/* The end of a stream that may be the start of a value. */
+/* The suffix of a stream that may be the start of a secret. */
 struct tail {
     struct buf text;
-    size_t released; /* of its bytes */
+    size_t released; /* how many of its bytes have already been sent */
     int64_t since_ms;
 };
 
@@ -45,21 +45,21 @@ void secret_masker_free(struct secret_masker *masker)
     free(masker);
 }
 
-static void note_printed(struct secret_masker *masker, const char *mask)
+static void record_printed(struct secret_masker *masker, const char *mask)
 {
     if (!strlist_has(&masker->printed, mask))
         strlist_add(&masker->printed, mask);
 }
 
-static void note_part(struct secret_masker *masker, const struct tail *tail, size_t end)
+static void record_partial_secret(struct secret_masker *masker, const struct tail *tail, size_t end)
 {
     AUTO_FREE char *mask =
         xasprintf("=%.*s", (int)(end - tail->released), tail->text.data + tail->released);
-    note_printed(masker, mask);
+    record_printed(masker, mask);
 }
 
-/* Notes the values that start before `end`, and returns where the last of them ends. */
-static size_t note_values(struct secret_masker *masker, const struct tail *tail, size_t end)
+/* Records the secrets that start before `end`, and returns where the last of them ends. */
+static size_t record_secrets(struct secret_masker *masker, const struct tail *tail, size_t end)
 {
     size_t count;
     size_t last = 0;
@@ -67,15 +67,15 @@ static size_t note_values(struct secret_masker *masker, const struct tail *tail,
         mask_find(&masker->masks, tail->text.data, tail->text.len, &count);
     for (size_t i = 0; i < count && matches[i].start < MAX(end, last); i++) {
         if (matches[i].start < tail->released)
-            note_part(masker, tail, matches[i].end);
+            record_partial_secret(masker, tail, matches[i].end);
         else
-            note_printed(masker, masker->masks.items[matches[i].index]);
+            record_printed(masker, masker->masks.items[matches[i].index]);
         last = matches[i].end;
     }
     return last;
 }
 
-/* Returns what has not been released of the first `len` bytes. */
+/* Returns the part of the first `len` bytes that has not been released yet. */
 static struct bytes release(struct secret_masker *masker, struct tail *tail, size_t len)
 {
     buf_set_len(&masker->result, 0);
@@ -100,7 +100,7 @@ struct bytes secret_masker_feed(struct secret_masker *masker, enum stream stream
     buf_add(&tail->text, data.data, data.len);
     tail->since_ms = now_ms;
     size_t end = tail->text.len - mask_undecided(&masker->masks, tail->text.data, tail->text.len);
-    size_t last = note_values(masker, tail, end);
+    size_t last = record_secrets(masker, tail, end);
     return take(masker, tail, MAX(end, last));
 }
 
@@ -120,9 +120,9 @@ struct bytes secret_masker_release(struct secret_masker *masker, enum stream str
 struct bytes secret_masker_finish(struct secret_masker *masker, enum stream stream, bool cut)
 {
     struct tail *tail = &masker->tails[stream];
-    note_values(masker, tail, tail->text.len);
+    record_secrets(masker, tail, tail->text.len);
     if (cut && tail->text.len >= MASK_MIN_BYTES)
-        note_part(masker, tail, tail->text.len);
+        record_partial_secret(masker, tail, tail->text.len);
     return take(masker, tail, tail->text.len);
 }
 

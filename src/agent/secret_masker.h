@@ -1,31 +1,35 @@
-/* The agent's part in masking an attempt's output. The coordinator reads metrics from the text as
- * it was printed, and then masks it. For that, this keeps each value whole within one piece of
- * output, and lists the values that were printed. The others never leave the worker. */
+/* The agent's half of masking secrets in an attempt's output. The coordinator reads metrics from
+ * the text as printed, and then masks it. To make that possible, the agent never splits a secret
+ * between two chunks of output, and tells the coordinator which secrets were printed. The other
+ * secrets never leave the worker.
+ *
+ * The bytes that these functions return may be empty, and are valid until the next call. */
 #pragma once
 
 #include "wire/message.h"
 
 struct secret_masker;
 
-/* NULL if a task with these variables has nothing to mask. */
+/* Returns NULL if the environment holds no secret. */
 struct secret_masker *secret_masker_new(const struct strlist *env);
 void secret_masker_free(struct secret_masker *masker);
 
-/* Takes what a stream has brought, and returns what can go on now: all but an end that may be the
- * start of a value. Here and below, the result may be empty, and is valid until the next call. */
+/* Takes new output and returns what can be sent now. A suffix that may be the start of a secret
+ * is held back. */
 struct bytes secret_masker_feed(struct secret_masker *masker, enum stream stream, struct bytes data,
                                 int64_t now_ms);
 
-/* Returns an end of a few bytes that nothing has followed for a while, as a prompt's may be. Should
- * it be the start of a value after all, the rest of that is masked. Otherwise lowers `*wake_ms`. */
+/* Returns a held suffix of a few bytes, such as the end of a prompt, once nothing has followed
+ * it for a while. If it then turns out to start a secret, the rest of the secret is masked. If
+ * the suffix is not due yet, this lowers `*wake_ms`. */
 struct bytes secret_masker_release(struct secret_masker *masker, enum stream stream, int64_t now_ms,
                                    int64_t *wake_ms);
 
-/* Returns all that is held, as the stream has ended. If it was `cut` by a kill, and that may have
- * been within a value, the part is masked. */
+/* Returns everything that is still held at the end of a stream. If the stream was `cut` by a
+ * kill, a suffix that may be part of a secret is masked. */
 struct bytes secret_masker_finish(struct secret_masker *masker, enum stream stream, bool cut);
 
-/* The masks that what has gone on needs. The list only grows at its end. */
+/* Returns the masks needed for the output so far. Items are only ever appended. */
 const struct strlist *secret_masker_printed(const struct secret_masker *masker);
 
 /* Returns a masked copy of the text, which the caller frees. `masker` may be NULL. */

@@ -42,9 +42,9 @@ static bool is_among(int fd, const struct runner_fds *fds)
     return fd == fds->control || fd == fds->signals;
 }
 
-/* A runner must not hold the agent's sockets: their closing tells of its death. What is meant for
- * tasks to inherit stays. */
-static void close_the_agents(const struct runner_fds *kept)
+/* A runner must not keep the agent's sockets open, because their closing is how others learn
+ * that the agent died. Descriptors that tasks are meant to inherit stay open. */
+static void close_agent_fds(const struct runner_fds *kept)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error unreadable;
@@ -69,7 +69,7 @@ int slot_open(const struct agent_config *config, int signal_fd, struct slot *slo
         close_streams(ours.stream_fds);
     }
     if (ours.runner == 0) {
-        close_the_agents(&theirs);
+        close_agent_fds(&theirs);
         runner_serve(config, &theirs);
         _exit(0);
     }
@@ -83,16 +83,17 @@ int slot_open(const struct agent_config *config, int signal_fd, struct slot *slo
 
 void slot_send(struct slot *slot, const struct message *message)
 {
-    struct error dead; /* slot_read_news() finds that out. */
+    struct error ignored; /* slot_read_event() detects a dead runner. */
     if (message->type == MESSAGE_ASSIGN) {
         slot->watchdog = (struct watchdog){ 0 };
-        kill(slot->runner, SIGCONT); /* One that was stopped while idle would block the sending. */
+        /* A runner that was stopped while idle would block the send. */
+        kill(slot->runner, SIGCONT);
     }
-    if (connection_send(&slot->control, message, &dead) < 0)
+    if (connection_send(&slot->control, message, &ignored) < 0)
         return;
 }
 
-/* Reads no more than the pipe holds now, however fast it is filled again. */
+/* Reads only what the pipe holds now, so that a fast writer cannot keep the agent here. */
 void slot_read_stream(struct slot *slot, enum stream stream)
 {
     char block[READ_BYTES];
@@ -109,7 +110,7 @@ void slot_read_stream(struct slot *slot, enum stream stream)
     }
 }
 
-enum slot_news slot_read_news(struct slot *slot)
+enum slot_event slot_read_event(struct slot *slot)
 {
     struct error err;
     struct ending lost = {
@@ -120,19 +121,20 @@ enum slot_news slot_read_news(struct slot *slot)
                 : "the process that watched over it was killed"
     };
     bool alive = connection_receive(&slot->control, &err) == 0;
-    const struct message *said = &slot->control.message;
-    if (alive && said->type != MESSAGE_ENDING && said->type != MESSAGE_COMMIT)
-        return SLOT_SPOKE;
+    const struct message *message = &slot->control.message;
+    if (alive && message->type != MESSAGE_ENDING && message->type != MESSAGE_COMMIT)
+        return SLOT_MESSAGE;
     if (!alive)
-        waitpid(slot->runner, NULL, 0); /* Its children change parents only as it ends. */
+        /* Its children are reparented only once it has fully exited. */
+        waitpid(slot->runner, NULL, 0);
     for (enum stream stream = 0; stream < STREAM_COUNT; stream++)
         slot_read_stream(slot, stream);
-    if (alive && said->type == MESSAGE_COMMIT) {
-        attempt_result_announce(slot->result, &said->commit);
-        return SLOT_ANNOUNCED;
+    if (alive && message->type == MESSAGE_COMMIT) {
+        attempt_result_announce(slot->result, &message->commit);
+        return SLOT_COMMIT;
     }
     if (slot->result)
-        attempt_result_end(slot->result, alive ? &said->ending : &lost);
+        attempt_result_end(slot->result, alive ? &message->ending : &lost);
     return alive ? SLOT_ENDED : SLOT_DIED;
 }
 

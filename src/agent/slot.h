@@ -1,5 +1,5 @@
-/* A runner process, as the agent holds it. It takes one attempt at a time, and is kept for the
- * next, since a fork for each would cost more than a small task does. */
+/* The agent's handle on a runner process. A runner takes one attempt at a time and is reused,
+ * because a fork for each attempt would cost more than a small task does. */
 #pragma once
 
 #include <sys/types.h>
@@ -14,28 +14,28 @@ struct slot {
     struct watchdog watchdog;
     struct connection control;
     int stream_fds[STREAM_COUNT];
-    struct attempt_result *result; /* NULL while it is idle */
+    struct attempt_result *result; /* NULL while the slot is idle */
 };
 
 /* Forks a runner. */
 MUST_CHECK int slot_open(const struct agent_config *config, int signal_fd, struct slot *slot,
                          struct error *err);
 
-/* Passes on an assignment, a cancellation, or the agent's leaving. */
+/* Forwards an ASSIGN, CANCEL or LEAVING message to the runner. */
 void slot_send(struct slot *slot, const struct message *message);
 
-/* Moves what is waiting in one pipe to the job's spool. */
+/* Moves the data that is waiting in one pipe to the attempt's spool. */
 void slot_read_stream(struct slot *slot, enum stream stream);
 
-enum slot_news {
-    SLOT_SPOKE,     /* `control` holds a message other than these two */
-    SLOT_ANNOUNCED, /* its job has a commit's notice */
-    SLOT_ENDED,     /* its job has its ending */
-    SLOT_DIED,      /* so has any job, and the runner's processes are now this one's to kill */
+enum slot_event {
+    SLOT_MESSAGE, /* `control` holds a message other than COMMIT and ENDING */
+    SLOT_COMMIT,  /* the attempt's result has a new commit notice */
+    SLOT_ENDED,   /* the attempt's result has its ending */
+    SLOT_DIED, /* any attempt has ended as lost, and the caller must kill the runner's processes */
 };
 
 /* Call when `control` is readable. */
-enum slot_news slot_read_news(struct slot *slot);
+enum slot_event slot_read_event(struct slot *slot);
 
-/* The runner then exits by itself. Any job is freed. */
+/* Closes the descriptors, which makes the runner exit, and frees any result. */
 void slot_close(struct slot *slot);

@@ -12,7 +12,7 @@
 #define CLOSING_STATES (1U << TCP_CLOSE_WAIT | 1U << TCP_FIN_WAIT1 | 1U << TCP_LAST_ACK)
 #define REPLY_BYTES (8 * KIB)
 
-/* What sock_diag(7) describes. A build against musl has no kernel headers to take it from. */
+/* From sock_diag(7). musl comes without the kernel's headers. */
 enum {
     DIAG_PROTOCOL = 4,
     DIAG_DONE = 3,
@@ -47,7 +47,7 @@ struct diag_request {
 struct diag_reply {
     struct diag_header header;
     union {
-        int32_t error; /* if it is DIAG_DONE */
+        int32_t error; /* in a DIAG_DONE reply */
         struct {
             uint8_t family;
             uint8_t state;
@@ -64,7 +64,7 @@ static void add(struct connections *out, unsigned long state, uint16_t peer_port
         PUSH(out->items, out->len, connection);
 }
 
-static bool ask_kernel(int fd, uint8_t family, uint16_t port, struct connections *out)
+static bool query_sock_diag(int fd, uint8_t family, uint16_t port, struct connections *out)
 {
     struct diag_request request = {
         .header = { sizeof(request), DIAG_BY_FAMILY, DIAG_REQUEST_DUMP, 0, 0 },
@@ -110,14 +110,15 @@ static bool read_table(const char *path, uint16_t port, struct connections *out)
 
 bool connections_list_from_proc(uint16_t port, struct connections *out)
 {
-    bool has_four = read_table("/proc/net/tcp", port, out);
-    return read_table("/proc/net/tcp6", port, out) || has_four;
+    bool has_ipv4 = read_table("/proc/net/tcp", port, out);
+    return read_table("/proc/net/tcp6", port, out) || has_ipv4;
 }
 
 bool connections_list(uint16_t port, struct connections *out)
 {
     AUTO_FD int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, DIAG_PROTOCOL);
-    if (fd >= 0 && ask_kernel(fd, AF_INET, port, out) && ask_kernel(fd, AF_INET6, port, out))
+    if (fd >= 0 && query_sock_diag(fd, AF_INET, port, out) &&
+        query_sock_diag(fd, AF_INET6, port, out))
         return true;
     connections_free(out);
     return connections_list_from_proc(port, out);

@@ -1,4 +1,4 @@
-/* The TCP connections that clients have to a port, in this network namespace. */
+/* Lists the TCP connections to a local port, in this network namespace. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,7 +9,7 @@
 
 struct tcp_connection {
     uint16_t peer_port;
-    bool closing; /* one side has said all, but an answer may still be on its way */
+    bool closing; /* one side has shut down, but a response may still be in flight */
 };
 
 struct connections {
@@ -17,10 +17,10 @@ struct connections {
     size_t len;
 };
 
-/* Fills the empty `out`. False if the system does not tell. */
+/* Fills the empty `out`. Returns false if the system does not report connections. */
 MUST_CHECK bool connections_list(uint16_t port, struct connections *out);
 
-/* The slow way, which connections_list() falls back on: it reads of every socket that there is. */
+/* The slower fallback, which reads the entry of every socket in /proc/net. */
 MUST_CHECK bool connections_list_from_proc(uint16_t port, struct connections *out);
 
 /* Leaves the list empty. */

@@ -6,13 +6,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define LOOK_EVERY_MS SECOND_MS
+#define CHECK_EVERY_MS SECOND_MS
 
-/* Looks are counted rather than seconds, since the agent may have been frozen as well. */
-#define FROZEN_AFTER_LOOKS 4
+/* Checks are counted rather than seconds, because the agent may have been stopped too. */
+#define FROZEN_AFTER_CHECKS 4
 
-/* A helper is a fork of the runner, so it has the runner's name. A task that is stopped is its
- * user's affair, and subject to `timeout`. */
+/* A subprocess is a fork of the runner, so it has the runner's name. A stopped task is left
+ * alone: that is the user's choice, and `timeout` still applies. */
 static pid_t find_stopped(pid_t runner, struct proc_activity *activity)
 {
     struct proc_activity own = proc_read_activity(runner);
@@ -29,30 +29,30 @@ static pid_t find_stopped(pid_t runner, struct proc_activity *activity)
     return 0;
 }
 
-static void look(struct watchdog *watchdog, pid_t runner)
+static void check(struct watchdog *watchdog, pid_t runner)
 {
     struct proc_activity activity;
     pid_t stopped = find_stopped(runner, &activity);
     bool is_same = stopped == watchdog->stopped && activity.switches == watchdog->switches;
-    watchdog->looks = is_same ? watchdog->looks + 1 : 1;
+    watchdog->stopped_checks = is_same ? watchdog->stopped_checks + 1 : 1;
     watchdog->stopped = stopped;
     watchdog->switches = activity.switches;
-    if (!stopped || watchdog->looks < FROZEN_AFTER_LOOKS)
+    if (!stopped || watchdog->stopped_checks < FROZEN_AFTER_CHECKS)
         return;
     kill(runner, SIGKILL);
-    kill(stopped, SIGKILL); /* A helper may still hold the runner's socket. */
+    kill(stopped, SIGKILL); /* A subprocess may still hold the runner's socket. */
     watchdog->has_killed = true;
 }
 
-int64_t watchdog_tend(struct watchdog *watchdog, pid_t runner)
+int64_t watchdog_tick(struct watchdog *watchdog, pid_t runner)
 {
     int64_t now_ms = clock_steady_ms();
-    if (now_ms < watchdog->look_at_ms)
-        return watchdog->look_at_ms;
-    if (watchdog->look_at_ms) /* A short attempt costs no look. */
-        look(watchdog, runner);
-    watchdog->look_at_ms = now_ms + LOOK_EVERY_MS;
-    return watchdog->look_at_ms;
+    if (now_ms < watchdog->check_at_ms)
+        return watchdog->check_at_ms;
+    if (watchdog->check_at_ms) /* The first check is delayed, so that a short attempt needs none. */
+        check(watchdog, runner);
+    watchdog->check_at_ms = now_ms + CHECK_EVERY_MS;
+    return watchdog->check_at_ms;
 }
 
 void watchdog_await_exit(pid_t runner)

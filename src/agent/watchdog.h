@@ -1,20 +1,20 @@
-/* Finds a runner that is frozen, or whose helper process is, and kills it. The agent then ends the
- * rest of the attempt's processes, as after any runner's death. */
+/* Kills a runner that stays stopped, or whose subprocess does. The agent then kills the
+ * attempt's other processes, as it does after any runner's death. */
 #pragma once
 
 #include "base/procfs.h"
 
 /* One for each runner. Zero it for each new attempt. */
 struct watchdog {
-    int64_t look_at_ms;
-    pid_t stopped; /* the process that was stopped at the last look, or 0 */
+    int64_t check_at_ms;
+    pid_t stopped; /* the process that was stopped at the last check, or 0 */
     int64_t switches;
-    int looks; /* in a row at which it was stopped, and had not run since the one before */
+    int stopped_checks; /* consecutive checks at which it was stopped and had not run in between */
     bool has_killed;
 };
 
-/* Call while the runner has an attempt. Returns when it next needs a call. */
-int64_t watchdog_tend(struct watchdog *watchdog, pid_t runner);
+/* Call this while the runner has an attempt. Returns the time of the next call. */
+int64_t watchdog_tick(struct watchdog *watchdog, pid_t runner);
 
-/* Waits until a runner that has been told to exit has, and kills it if it is stopped. */
+/* Waits for a runner to exit after slot_close(), and kills it if it is stopped. */
 void watchdog_await_exit(pid_t runner);

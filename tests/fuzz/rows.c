@@ -19,8 +19,8 @@ struct reading {
 
 static void check_cell(void *context, struct span name, struct span value)
 {
-    *(uint64_t *)context += seen_rows_hash(name, value) + name_hints_holds(name, "val_loss") +
-                            name_hints_is_of_a_sample(name);
+    *(uint64_t *)context += seen_rows_hash(name, value) + name_hints_contains(name, "val_loss") +
+                            name_hints_is_sample_column(name);
 }
 
 static void check_row(void *context, struct span row)
@@ -35,7 +35,7 @@ static void check_row(void *context, struct span row)
         return;
     assert(*row.at == '{' && !memchr(row.at, '\n', span_len(row)));
     if (reading->rows.format == FILE_ROWS_EVENTS)
-        assert(json_text_take(&row) == JSON_WHOLE && span_len(row) == 0);
+        assert(json_text_take(&row) == JSON_COMPLETE && span_len(row) == 0);
 }
 
 static void read_in_pieces(struct reading *reading, int fd, off_t size, off_t piece)

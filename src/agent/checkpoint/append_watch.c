@@ -12,12 +12,12 @@
 #include "base/clock.h"
 #include "base/fs.h"
 
-/* Each takes a descriptor for as long as the attempt runs. */
+/* Each watched file takes a descriptor for as long as the attempt runs. */
 #define MAX_FILES 128
 
-#define LONGEST_TICK_MS 11
+#define MAX_CLOCK_TICK_MS 11
 
-/* So much of the old lines, and of the new, is compared. */
+/* At most this much of the old lines and of the new lines is compared. */
 #define COMPARED_BYTES (256 * KIB)
 
 #define READ_FLAGS (O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
@@ -25,8 +25,8 @@
 struct restored_text {
     int fd;
     char *mark;           /* see agent/metrics/truncation.h */
-    struct stat restored; /* as the attempt got it */
-    off_t submitted;      /* how much of its start every attempt gets */
+    struct stat restored; /* at the start of the attempt */
+    off_t submitted;      /* the length of the prefix that comes from the submitted file */
     size_t watch;
 };
 
@@ -49,7 +49,7 @@ static off_t measure_submitted(const char *original, struct bytes start, off_t s
     return text.len <= start.len && memcmp(text.data, start.data, text.len) == 0 ? info.st_size : 0;
 }
 
-void append_watch_watch(struct append_watch *appends, const char *path, const char *original)
+void append_watch_add(struct append_watch *appends, const char *path, const char *original)
 {
     AUTO_FD int fd = appends->len < MAX_FILES ? open(path, READ_FLAGS | O_NOATIME) : -1;
     AUTO(buf_free) struct buf storage = { 0 };
@@ -57,9 +57,9 @@ void append_watch_watch(struct append_watch *appends, const char *path, const ch
     if (fd < 0 || fstat(fd, &file.restored) < 0)
         return;
 
-    /* A read within the clock tick of the last one would not change the time of access. */
+    /* A read in the same clock tick as the previous one would not change the access time. */
     if (appends->len == 0 && time(NULL) - file.restored.st_atim.tv_sec <= 1)
-        clock_sleep_ms(LONGEST_TICK_MS);
+        clock_sleep_ms(MAX_CLOCK_TICK_MS);
     struct bytes start = read_range(fd, 0, file.restored.st_size, &storage);
     if (start.len == 0 || memchr(start.data, '\0', start.len))
         return;
@@ -67,12 +67,12 @@ void append_watch_watch(struct append_watch *appends, const char *path, const ch
     if (!file.mark)
         return;
     file.submitted = measure_submitted(original, start, file.restored.st_size);
-    file.watch = read_watch_watch_closing(&appends->reads, path);
+    file.watch = read_watch_add_close_only(&appends->reads, path);
     file.fd = fd_steal(&fd);
     PUSH(appends->files, appends->len, file);
 }
 
-/* NULL unless it is watched, under this name or another. */
+/* Finds a watched file by inode, so it may have been renamed. Returns NULL if it is not watched. */
 static const struct restored_text *find(const struct append_watch *appends, const char *path)
 {
     struct stat info;
@@ -98,7 +98,7 @@ static bool was_appended_to(const struct restored_text *file, struct stat *now)
            !truncation_has_happened(file->mark);
 }
 
-/* Reading through a descriptor that also writes shows only in the time of access. */
+/* A read through a descriptor that is also open for writing shows only in the access time. */
 static bool was_read(const struct append_watch *appends, const struct restored_text *file,
                      const struct stat *now)
 {

@@ -1,35 +1,37 @@
-/* Watches the text files that an attempt got back from an earlier one: whether it appends to them,
- * and whether it then reads them. See engine/metrics/appended_files.h for what follows from that.
- */
+/* Watches the text files that were restored from an earlier attempt, to tell whether the task
+ * appends to them and whether it then reads them. engine/metrics/appended_files.h decides what
+ * follows from that. */
 #pragma once
 
 #include "agent/isolation/read_watch.h"
 #include "wire/message.h"
 
-/* A zeroed one watches nothing. */
+/* A zeroed struct watches nothing. */
 struct append_watch {
     struct restored_text *files;
     size_t len;
     struct read_watch reads;
 };
 
-/* Call before the file is watched for its first use. `original` is the path of the submitted file
- * of that name, or NULL. From then on the runner must open it with append_watch_open(). */
-void append_watch_watch(struct append_watch *appends, const char *path, const char *original);
+/* Starts to watch a file. Call this before any other read watch is put on the file. `original`
+ * is the submitted file of the same name, or NULL. From then on the runner must open the file
+ * with append_watch_open(). */
+void append_watch_add(struct append_watch *appends, const char *path, const char *original);
 
-/* Opens any file for reading, so that it does not count as read by the task. Descriptors of one
- * file may share their offset. `appends` may be NULL. -1, with errno set, on failure. */
+/* Opens any file for reading, in a way that does not count as a read by the task. Descriptors
+ * for the same file may share their offset. `appends` may be NULL. Returns -1 and sets errno on
+ * failure. */
 int append_watch_open(const struct append_watch *appends, const char *path);
 
 struct append_watch_finding {
     enum appended appended;
-    bool was_read; /* a file that was appended to */
+    bool was_read; /* the task read a file that it appended to */
 };
 
 struct append_watch_finding append_watch_examine(struct append_watch *appends);
 
-/* If the file was appended to, gives a copy without the earlier attempts' lines, which has no name
- * and lies in `work_dir`, and its size. Otherwise it leaves `*fd` and `*size` alone. */
+/* If the task appended to the file, sets `*fd` and `*size` to an unlinked copy in `work_dir`
+ * that lacks the lines of earlier attempts. Otherwise it leaves them unchanged. */
 MUST_CHECK int append_watch_cut(const struct append_watch *appends, const char *path,
                                 const char *work_dir, int *fd, int64_t *size, struct error *err);
 

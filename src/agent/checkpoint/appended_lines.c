@@ -9,14 +9,14 @@
 #define MAX_NUMBERS 8
 #define SAMPLES 3
 
-/* A longer whole number is a time or an id. */
-#define LONGEST_COUNTER 9
+/* An integer with more digits is a timestamp or an id. */
+#define MAX_COUNTER_DIGITS 9
 
 #define FNV_BASIS UINT64_C(14695981039346656037)
 #define FNV_PRIME UINT64_C(1099511628211)
 
 struct line {
-    uint64_t kind;                /* a hash of all but its numbers and spaces */
+    uint64_t kind;                /* a hash of everything except the numbers and spaces */
     int64_t numbers[MAX_NUMBERS]; /* -1 for a fraction, a time or a date */
 };
 
@@ -31,7 +31,7 @@ struct kind {
     struct series added;
 };
 
-/* Such as 12, 0.5, 1e-05, 2026-01-31 or 12:30:01,250. It starts with a digit. */
+/* Skips a number such as 12, 0.5, 1e-05, 2026-01-31 or 12:30:01,250. `start` points at a digit. */
 static const char *skip_number(const char *start, const char *end)
 {
     const char *at = start;
@@ -53,14 +53,14 @@ static int64_t read_counter(const char *start, const char *end)
 {
     int64_t value = 0;
     for (const char *at = start; at < end; at++) {
-        if (!isdigit((unsigned char)*at) || at - start == LONGEST_COUNTER)
+        if (!isdigit((unsigned char)*at) || at - start == MAX_COUNTER_DIGITS)
             return -1;
         value = value * 10 + (*at - '0');
     }
     return value;
 }
 
-/* Takes the next whole line off `text`. */
+/* Consumes the next complete line of `text`. */
 static bool take_line(struct bytes *text, struct line *line)
 {
     const char *end = text->len > 0 ? memchr(text->data, '\n', text->len) : NULL;
@@ -89,7 +89,7 @@ static void add_line(struct series *series, const struct line *line)
     series->count++;
 }
 
-/* The place in the line of the first number that rises by even steps, or MAX_NUMBERS. */
+/* Returns the index of the first number that rises in equal steps, or MAX_NUMBERS. */
 static size_t find_counter(const struct series *series)
 {
     for (size_t i = 0; i < MAX_NUMBERS && series->count > 1; i++) {
@@ -102,7 +102,7 @@ static size_t find_counter(const struct series *series)
     return MAX_NUMBERS;
 }
 
-/* One line that comes again, such as "starting", shows nothing. */
+/* A single repeated line, such as "starting", is not evidence. */
 static enum log_relation relate(const struct kind *kind)
 {
     const int64_t *old = kind->old.first->numbers;

@@ -1,5 +1,5 @@
-/* Compares the lines that an attempt added to a file with those that it found there. Two lines are
- * of one kind if they differ only in their numbers. */
+/* Compares the lines that an attempt appended to a file with the lines that were already there.
+ * Two lines are of the same kind if they differ only in their numbers. */
 #pragma once
 
 #include "wire/codec.h"
@@ -7,12 +7,12 @@
 /* Later values are stronger evidence. */
 enum log_relation {
     LOG_UNRELATED,
-    LOG_REPEATS,   /* a counter starts where it did, or lines without one are all there again */
-    LOG_CONTINUES, /* a counter starts further on */
+    LOG_REPEATS,   /* a counter restarts at its old value, or lines without a counter all recur */
+    LOG_CONTINUES, /* a counter starts at a higher value */
 };
 
 enum log_relation appended_lines_relate(struct bytes old, struct bytes added);
 
-/* The length of the first lines of `old` that a script writes only to a new file, such as a CSV
- * file's header; or 0. */
+/* Returns the length of the leading lines of `old` that a script writes only to a new file, such
+ * as a CSV header, or 0. */
 size_t appended_lines_header(struct bytes old, struct bytes added);

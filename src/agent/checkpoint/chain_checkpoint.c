@@ -12,17 +12,16 @@ enum contents {
     CONTENTS_SAVE,
 };
 
-static enum contents judge_contents(const struct tree *tree)
+static enum contents classify_contents(const struct tree *tree)
 {
-    enum contents contents =
-        checkpoint_detect_hold_more_than_logs(tree) ? CONTENTS_SAVE : CONTENTS_NONE;
+    enum contents contents = checkpoint_detect_has_non_log(tree) ? CONTENTS_SAVE : CONTENTS_NONE;
     for (size_t i = 0; i < tree->len; i++)
         if (tree->entries[i].kind != TREE_FOLDER)
             contents = MAX(contents, tree->entries[i].target ? CONTENTS_SAVE : CONTENTS_LOGS);
     return contents;
 }
 
-/* When the item last wrote a marker, or 0 if it wrote none. */
+/* Returns when the item last wrote a marker, or 0 if it wrote none. */
 static int64_t newest_marker_ns(const char *complete, const struct tree *restored,
                                 const struct tree *finished)
 {
@@ -35,7 +34,8 @@ static int64_t newest_marker_ns(const char *complete, const struct tree *restore
     return newest_ns;
 }
 
-/* A file that lacks its marker, unless it is a log beside a new save, or older than that save. */
+/* Returns a file that no marker covers, or NULL. If there is a new save, logs and older files
+ * are ignored. */
 static const char *find_unfinished_file(const struct tree *all, const struct tree *finished,
                                         int64_t saved_ns)
 {
@@ -43,9 +43,8 @@ static const char *find_unfinished_file(const struct tree *all, const struct tre
         struct tree_entry *entry = &all->entries[i];
         if (entry->kind == TREE_FOLDER || tree_find(finished, entry->path))
             continue;
-        if (saved_ns == 0 ||
-            (entry->changed_ns >= saved_ns &&
-             checkpoint_detect_hold_more_than_logs(&(struct tree){ entry, .len = 1 })))
+        if (saved_ns == 0 || (entry->changed_ns >= saved_ns &&
+                              checkpoint_detect_has_non_log(&(struct tree){ entry, .len = 1 })))
             return entry->path;
     }
     return NULL;
@@ -55,14 +54,14 @@ static int check_markers(const char *folder, const char *complete, const struct 
                          const struct tree *finished, struct error *err)
 {
     AUTO(tree_free) struct tree all = { 0 };
-    if (checkpoint_detect_list(&(struct save_source){ folder, .complete = "" }, &all, err) < 0)
+    if (commit_files_list(&(struct commit_source){ folder, .complete = "" }, &all, err) < 0)
         return -1;
     int64_t saved_ns = newest_marker_ns(complete, restored, finished);
     const char *unfinished = find_unfinished_file(&all, finished, saved_ns);
     if (unfinished)
         return error_set(err, ERR_INVALID, INCOMPLETE "%s has no marker %s" MARKER_REMEDY,
                          unfinished, complete);
-    if (checkpoint_detect_have_stale_marker(complete, restored, finished))
+    if (checkpoint_detect_has_stale_marker(complete, restored, finished))
         return error_set(err, ERR_INVALID,
                          INCOMPLETE "files were rewritten, but not their marker %s" MARKER_REMEDY,
                          complete);
@@ -78,11 +77,11 @@ int chain_checkpoint_check(const char *folder, const char *complete, const struc
                            struct error *err)
 {
     AUTO(tree_free) struct tree finished = { 0 };
-    if (checkpoint_detect_list(&(struct save_source){ folder, .complete = complete }, &finished,
-                               err) < 0 ||
+    if (commit_files_list(&(struct commit_source){ folder, .complete = complete }, &finished, err) <
+            0 ||
         (*complete && check_markers(folder, complete, restored, &finished, err) < 0))
         return -1;
-    if (judge_contents(&finished) < judge_contents(restored))
+    if (classify_contents(&finished) < classify_contents(restored))
         return error_set(err, ERR_INVALID,
                          INCOMPLETE "it emptied ${checkpoint_dir}; save there, or leave the folder "
                                     "as it is to pass the last checkpoint on");

@@ -1,10 +1,10 @@
-/* Whether an item of a chain has left a checkpoint that the next item can start from. */
+/* Checks that an item of a chain has left a checkpoint from which the next item can start. */
 #pragma once
 
 #include "base/file_tree.h"
 
-/* For an item that has succeeded. `restored` is what checkpoint_detect_list() gave for the folder
- * at its start. Fails, with the cause and a remedy, if going on would drop what this item or the
- * earlier ones saved. A folder that is as it was passes. */
+/* Call this after the item has succeeded. `restored` is the folder's listing at the item's
+ * start. Fails, with the cause and a remedy, if continuing would lose what this item or earlier
+ * ones saved. An unchanged folder passes. */
 MUST_CHECK int chain_checkpoint_check(const char *folder, const char *complete,
                                       const struct tree *restored, struct error *err);

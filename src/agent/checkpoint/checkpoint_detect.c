@@ -18,27 +18,27 @@ bool checkpoint_detect_is_log(const struct tree_entry *entry)
 bool checkpoint_detect_may_be_log(const struct tree_entry *entry, int fd)
 {
     char start[KIB];
-    ssize_t got = checkpoint_detect_is_side(entry->path) ? pread(fd, start, sizeof(start), 0) : -1;
+    ssize_t got = commit_files_is_extra(entry->path) ? pread(fd, start, sizeof(start), 0) : -1;
     return got >= 0 && !memchr(start, '\0', (size_t)got);
 }
 
-static bool holds_a_file(const struct tree *tree, bool with_sides)
+static bool has_file(const struct tree *tree, bool with_extras)
 {
     for (size_t i = 0; i < tree->len; i++)
         if (tree->entries[i].kind != TREE_FOLDER &&
-            (with_sides || !checkpoint_detect_is_side(tree->entries[i].path)))
+            (with_extras || !commit_files_is_extra(tree->entries[i].path)))
             return true;
     return false;
 }
 
-bool checkpoint_detect_hold_a_file(const struct tree *tree)
+bool checkpoint_detect_has_file(const struct tree *tree)
 {
-    return holds_a_file(tree, true);
+    return has_file(tree, true);
 }
 
-bool checkpoint_detect_hold_a_checkpoint(const struct tree *tree)
+bool checkpoint_detect_has_checkpoint(const struct tree *tree)
 {
-    return holds_a_file(tree, false);
+    return has_file(tree, false);
 }
 
 static bool is_grown_log(const struct tree_entry *old, const struct tree_entry *now)
@@ -46,14 +46,14 @@ static bool is_grown_log(const struct tree_entry *old, const struct tree_entry *
     return old->inode == now->inode && old->size < now->size && checkpoint_detect_is_log(old);
 }
 
-static bool match(const struct tree *before, const struct tree *after, bool with_sides)
+static bool match(const struct tree *before, const struct tree *after, bool with_extras)
 {
     size_t unmatched = 0;
     for (size_t i = 0; i < before->len; i++)
-        unmatched += with_sides || !checkpoint_detect_is_side(before->entries[i].path);
+        unmatched += with_extras || !commit_files_is_extra(before->entries[i].path);
     for (size_t i = 0; i < after->len; i++) {
         const struct tree_entry *entry = &after->entries[i];
-        if (!with_sides && checkpoint_detect_is_side(entry->path))
+        if (!with_extras && commit_files_is_extra(entry->path))
             continue;
         const struct tree_entry *old = tree_find(before, entry->path);
         if (!tree_has_same(before, entry) && !(old && is_grown_log(old, entry)))
@@ -65,7 +65,7 @@ static bool match(const struct tree *before, const struct tree *after, bool with
 
 bool checkpoint_detect_match(const struct tree *before, const struct tree *after)
 {
-    return match(before, after, !checkpoint_detect_hold_a_checkpoint(after));
+    return match(before, after, !checkpoint_detect_has_checkpoint(after));
 }
 
 bool checkpoint_detect_match_fully(const struct tree *before, const struct tree *after)
@@ -73,8 +73,8 @@ bool checkpoint_detect_match_fully(const struct tree *before, const struct tree 
     return match(before, after, true);
 }
 
-/* A writer can set the time of writing back, but not the time of the last change. That also moves
- * when a file is renamed or deleted, so it counts only for one that is still in its place. */
+/* A writer can set the mtime back, but not the ctime. The ctime also changes when a file is
+ * renamed or deleted, so it is compared only for a file that is still at its path. */
 bool checkpoint_detect_file_is_intact(const char *path, const struct tree_entry *listed, int fd)
 {
     struct tree_entry now = { 0 };
@@ -88,7 +88,7 @@ bool checkpoint_detect_file_is_intact(const char *path, const struct tree_entry 
                                           (now.changed_ns == listed->changed_ns || !in_place));
 }
 
-bool checkpoint_detect_hold_more_than_logs(const struct tree *tree)
+bool checkpoint_detect_has_non_log(const struct tree *tree)
 {
     for (size_t i = 0; i < tree->len; i++)
         if (tree->entries[i].kind == TREE_FILE && !checkpoint_detect_is_log(&tree->entries[i]))
@@ -105,11 +105,11 @@ static bool is_new_save_file(const struct tree *committed, const struct tree_ent
 struct save_size checkpoint_detect_measure(const struct tree *committed, const struct tree *now)
 {
     struct save_size size = { 0 };
-    bool with_sides = !checkpoint_detect_hold_a_checkpoint(now);
+    bool with_extras = !checkpoint_detect_has_checkpoint(now);
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
         if (is_new_save_file(committed, entry) &&
-            (with_sides || !checkpoint_detect_is_side(entry->path))) {
+            (with_extras || !commit_files_is_extra(entry->path))) {
             size.files++;
             size.bytes += entry->size;
         }
@@ -117,14 +117,14 @@ struct save_size checkpoint_detect_measure(const struct tree *committed, const s
     return size;
 }
 
-static int open_entry(const struct save_source *source, const struct tree_entry *entry)
+static int open_entry(const struct commit_source *source, const struct tree_entry *entry)
 {
-    AUTO_FREE char *path = checkpoint_detect_locate(source, entry->path);
+    AUTO_FREE char *path = commit_files_locate(source, entry->path);
     return append_watch_open(source->appends, path);
 }
 
-/* The kernel refuses a read lease on a file that anyone has open for writing. */
-bool checkpoint_detect_file_is_open(const struct save_source *source,
+/* The kernel refuses a read lease on a file that any process has open for writing. */
+bool checkpoint_detect_file_is_open(const struct commit_source *source,
                                     const struct tree_entry *entry)
 {
     AUTO_FD int fd = open_entry(source, entry);
@@ -132,12 +132,13 @@ bool checkpoint_detect_file_is_open(const struct save_source *source,
         return false;
     if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0)
         return errno == EAGAIN;
-    fcntl(fd, F_SETLEASE, F_UNLCK); /* Closing a duplicate would not end it. */
+    /* Closing a duplicated descriptor would not release the lease. */
+    fcntl(fd, F_SETLEASE, F_UNLCK);
     return false;
 }
 
-/* Text that has only grown, unlike a save that is written over the last. */
-static bool is_appended_to(const struct save_source *source, const struct tree *committed,
+/* True for a text file that has only grown, unlike a save that overwrites the previous one. */
+static bool is_appended_to(const struct commit_source *source, const struct tree *committed,
                            const struct tree_entry *entry)
 {
     const struct tree_entry *old = tree_find(committed, entry->path);
@@ -147,8 +148,8 @@ static bool is_appended_to(const struct save_source *source, const struct tree *
     return checkpoint_detect_may_be_log(entry, fd);
 }
 
-bool checkpoint_detect_are_open(const struct save_source *source, const struct tree *committed,
-                                const struct tree *now)
+bool checkpoint_detect_is_writing(const struct commit_source *source, const struct tree *committed,
+                                  const struct tree *now)
 {
     for (size_t i = 0; i < now->len; i++) {
         const struct tree_entry *entry = &now->entries[i];
@@ -159,26 +160,26 @@ bool checkpoint_detect_are_open(const struct save_source *source, const struct t
     return false;
 }
 
-/* True if the marker has been written again since the commit, or has no say over `path`. */
-static bool vouches_for(const struct tree *committed, const struct tree_entry *marker,
-                        const char *path)
+/* True if the marker has been rewritten since the commit, or does not cover `path`. */
+static bool marker_is_current(const struct tree *committed, const struct tree_entry *marker,
+                              const char *path)
 {
     const char *slash = strrchr(marker->path, '/');
     size_t len = slash ? (size_t)(slash - marker->path) + 1 : 0;
     return strncmp(marker->path, path, len) != 0 || !tree_has_same(committed, marker);
 }
 
-bool checkpoint_detect_have_stale_marker(const char *complete, const struct tree *committed,
-                                         const struct tree *now)
+bool checkpoint_detect_has_stale_marker(const char *complete, const struct tree *committed,
+                                        const struct tree *now)
 {
     for (size_t i = 0; i < now->len && *complete; i++) {
-        if (checkpoint_detect_is_side(now->entries[i].path) ||
+        if (commit_files_is_extra(now->entries[i].path) ||
             !glob_match(complete, now->entries[i].path))
             continue;
         for (size_t j = 0; j < now->len; j++) {
             const struct tree_entry *entry = &now->entries[j];
-            if (!checkpoint_detect_is_side(entry->path) &&
-                !vouches_for(committed, &now->entries[i], entry->path) &&
+            if (!commit_files_is_extra(entry->path) &&
+                !marker_is_current(committed, &now->entries[i], entry->path) &&
                 is_new_save_file(committed, entry) && tree_find(committed, entry->path))
                 return true;
         }

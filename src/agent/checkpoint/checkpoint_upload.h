@@ -1,21 +1,21 @@
-/* Commits a running task's checkpoint in the background, one copy at a time, each in an errand. */
+/* Uploads a running task's checkpoints in the background, one at a time, each in a subprocess. */
 #pragma once
 
 #include "agent/runner/subprocess.h"
 #include "wire/connection.h"
 
-/* Takes the folders as last seen for the next commit, and sends its notice to the agent. It is
- * `before_stop` as in that notice. */
-MUST_CHECK int checkpoint_upload_announce(struct artifact_client *files, struct connection *agent,
+/* Takes the latest scan as the next commit, and sends its notice to the agent. `at_exit` and
+ * `before_stop` are copied into the notice. */
+MUST_CHECK int checkpoint_upload_announce(struct attempt_files *files, struct connection *agent,
                                           bool at_exit, bool before_stop, struct error *err);
 
-/* Begins and ends copies, and returns when it next needs a call; call it too once the errand has
- * been reaped. A copy that fails is tried again later. */
-int64_t checkpoint_upload_tend(struct artifact_client *files, struct subprocess *subprocess,
+/* Starts and finishes uploads, and returns the time of the next call. Also call it when the
+ * subprocess has been reaped. A failed upload is retried later. */
+int64_t checkpoint_upload_tick(struct attempt_files *files, struct subprocess *subprocess,
                                struct connection *agent);
 
-/* Looks again, and says whether the copy that is under way can still be committed. */
-bool checkpoint_upload_has_hope(struct artifact_client *files);
+/* Scans again, and returns true if the upload in progress can still be committed. */
+bool checkpoint_upload_is_valid(struct attempt_files *files);
 
-/* Ends the copy that is under way, whether it is done or not. */
-void checkpoint_upload_finish(struct artifact_client *files, struct subprocess *subprocess);
+/* Ends the upload in progress, killing it if it has not finished. */
+void checkpoint_upload_finish(struct attempt_files *files, struct subprocess *subprocess);

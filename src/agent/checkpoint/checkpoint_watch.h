@@ -1,53 +1,59 @@
-/* Watches an attempt's folders, and says when a copy of them is worth committing. */
+/* Scans an attempt's folders periodically, and decides when they hold a save that is worth
+ * committing. */
 #pragma once
 
 #include "agent/checkpoint/checkpoint_detect.h"
 
-/* A copy is begun at the first pause, which may yet turn out to lie between two files of one save.
- */
-enum copy_state {
-    COPY_NONE,
-    COPY_DOUBTFUL, /* it may be committed only if the folder is still the same by then */
-    COPY_WHOLE,    /* a marker or a long pause shows it to be a save, whatever comes after */
-    COPY_SPOILED,  /* the folder changed too soon */
+/* An upload starts at the first pause in writing, which may turn out to be between two files of
+ * one save. */
+enum upload_state {
+    UPLOAD_NONE,
+    UPLOAD_UNCONFIRMED, /* it may be committed only if the folder is still unchanged when it ends */
+    UPLOAD_CONFIRMED,   /* a marker or a long pause has shown that it is a complete save */
+    UPLOAD_INVALIDATED, /* the folder changed before it was confirmed */
 };
 
-struct checkpoint {
-    struct save_source source;
-    struct tree committed; /* the folder as the coordinator has it */
-    struct tree seen;      /* the folder at the last look */
-    struct tree copied;    /* the folder as the copy that is under way has it */
-    enum copy_state copy;
+struct checkpoint_watch {
+    struct commit_source source;
+    struct tree committed; /* the listing of the last commit */
+    struct tree seen;      /* the listing from the last scan */
+    struct tree uploading; /* the listing that is being uploaded */
+    enum upload_state copy;
     int64_t committed_id; /* 0 for none */
     int64_t seen_since_ms;
-    int64_t sides_since_ms; /* the same, with the side parts */
-    int64_t dirty_since_ms; /* NEVER_MS while there is nothing to commit */
-    int64_t next_look_ms;
-    int64_t rest_until_ms;
-    int64_t sides_rest_until_ms; /* for a copy that only they call for */
-    struct save_size smallest;   /* of the saves so far; zeros if there were none */
+    int64_t extras_since_ms; /* like `seen_since_ms`, but including changes in the extra parts */
+    int64_t dirty_since_ms;  /* NEVER_MS while there is nothing to commit */
+    int64_t next_scan_ms;
+    int64_t cooldown_until_ms;
+    int64_t extras_cooldown_until_ms; /* applies when only the extra parts have changed */
+    struct save_size smallest;        /* the smallest save so far; zeros if there was none */
     int64_t longest_pause_ms;
-    int64_t failed_copies; /* in a row */
-    bool was_open;         /* a changed file was, when checkpoint_is_due() last looked */
+    int64_t failed_uploads; /* consecutive failures */
+    bool was_open; /* a changed file was open for writing at the last checkpoint_watch_is_due() */
 };
 
-/* Starts to watch a folder that holds the checkpoint `restored_id`, or nothing if that is 0. */
-MUST_CHECK int checkpoint_start(struct checkpoint *checkpoint, int64_t restored_id,
-                                struct error *err);
+/* Starts to watch `checkpoint->source`, which holds the checkpoint `restored_id`, or nothing if
+ * that is 0. */
+MUST_CHECK int checkpoint_watch_start(struct checkpoint_watch *checkpoint, int64_t restored_id,
+                                      struct error *err);
 
-/* Looks again. It is dirty if `seen` differs from what is committed, and holds a file. */
-MUST_CHECK int checkpoint_look(struct checkpoint *checkpoint, bool *dirty, struct error *err);
+/* Scans the folders into `seen`. Sets `*dirty` if that differs from the last commit and holds a
+ * file. */
+MUST_CHECK int checkpoint_watch_scan(struct checkpoint_watch *checkpoint, bool *dirty,
+                                     struct error *err);
 
-/* True if less has been written than any save so far wrote, and too lately to be all of one. */
-bool checkpoint_may_be_partial(const struct checkpoint *checkpoint);
+/* True if less has been written than in any save so far, and so recently that more may follow. */
+bool checkpoint_watch_may_be_partial(const struct checkpoint_watch *checkpoint);
 
-/* For a running task, at `next_look_ms`: looks, and says whether to begin a copy now. */
-bool checkpoint_is_due(struct checkpoint *checkpoint);
+/* Call this at `next_scan_ms` while the task runs. It scans, and returns true if an upload
+ * should start now. */
+bool checkpoint_watch_is_due(struct checkpoint_watch *checkpoint);
 
-/* Takes `seen` as `copied`. From now on each look may change `copy`. */
-void checkpoint_begin_copy(struct checkpoint *checkpoint);
+/* Takes `seen` as the listing to upload. Each later scan may confirm or invalidate the upload. */
+void checkpoint_watch_begin_upload(struct checkpoint_watch *checkpoint);
 
-/* The copy that began at `began_ms` has ended: under `id`, or 0 if it failed. */
-void checkpoint_copied(struct checkpoint *checkpoint, int64_t id, int64_t began_ms);
+/* Records the end of the upload that started at `began_ms`. `id` is the new commit, or 0 if it
+ * failed. */
+void checkpoint_watch_end_upload(struct checkpoint_watch *checkpoint, int64_t id, int64_t began_ms);
 
-void checkpoint_free(struct checkpoint *checkpoint);
+void checkpoint_watch_free(struct checkpoint_watch *checkpoint);

@@ -4,10 +4,10 @@
 #include "agent/checkpoint/checkpoint_detect.h"
 #include "base/fs.h"
 #include "base/glob.h"
-#include "base/text.h"
+#include "base/path.h"
 #include "wire/message.h"
 
-static bool lacks_marker(const struct save_source *source, const char *path)
+static bool lacks_marker(const struct commit_source *source, const char *path)
 {
     AUTO_FREE char *folder = xasprintf("%s/%s", source->folder, path);
     AUTO(tree_free) struct tree inside = { 0 };
@@ -22,8 +22,8 @@ static bool lacks_marker(const struct save_source *source, const char *path)
     return true;
 }
 
-/* True if a folder above this one has the marker directly in it. */
-static bool lies_in_a_finished_folder(const struct save_source *source, const char *path)
+/* True if one of the path's ancestors directly contains a marker. */
+static bool is_in_finished_folder(const struct commit_source *source, const char *path)
 {
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         AUTO_FREE char *folder = xasprintf("%s/%.*s", source->folder, (int)(slash - path), path);
@@ -40,10 +40,11 @@ static bool lies_in_a_finished_folder(const struct save_source *source, const ch
     return false;
 }
 
-/* The folders that the marker's path leads through need one somewhere below them. */
+/* A folder on the marker pattern's path is finished only if there is a marker somewhere below
+ * it. */
 static enum tree_choice skip_unfinished(void *context, const struct tree_entry *entry)
 {
-    const struct save_source *source = context;
+    const struct commit_source *source = context;
     if (entry->kind != TREE_FOLDER)
         return TREE_KEEP;
     const char *slash = strrchr(source->complete, '/');
@@ -51,7 +52,7 @@ static enum tree_choice skip_unfinished(void *context, const struct tree_entry *
     bool needs_marker =
         glob_leads_through(folders, entry->path) || glob_match(folders, entry->path);
     bool unfinished = needs_marker && lacks_marker(source, entry->path) &&
-                      !lies_in_a_finished_folder(source, entry->path);
+                      !is_in_finished_folder(source, entry->path);
     return unfinished ? TREE_SKIP : TREE_KEEP;
 }
 
@@ -61,7 +62,7 @@ static int list_folder(const char *folder, struct tree_filter filter, struct tre
     return tree_scan(folder, filter, tree, err) < 0 && err->kind != ERR_NOT_FOUND ? -1 : 0;
 }
 
-static int list_checkpoint(const struct save_source *source, struct tree *tree, struct error *err)
+static int list_checkpoint(const struct commit_source *source, struct tree *tree, struct error *err)
 {
     struct tree_filter filter = { 0 };
     if (strchr(source->complete, '/'))
@@ -71,7 +72,7 @@ static int list_checkpoint(const struct save_source *source, struct tree *tree, 
     return list_folder(source->folder, filter, tree, err);
 }
 
-static bool is_named(const struct strlist *globs, const char *path)
+static bool matches_any(const struct strlist *globs, const char *path)
 {
     for (size_t i = 0; i < globs->len; i++) {
         AUTO_FREE char *inside = xasprintf("%s/**", globs->items[i]);
@@ -81,18 +82,18 @@ static bool is_named(const struct strlist *globs, const char *path)
     return false;
 }
 
-void checkpoint_detect_select(const struct tree *from, const struct strlist *globs,
-                              const char *prefix, struct tree *to)
+void commit_files_select(const struct tree *from, const struct strlist *globs, const char *prefix,
+                         struct tree *to)
 {
     bool takes_all = !globs || globs->len == 0;
-    if (!checkpoint_detect_hold_a_file(from))
+    if (!checkpoint_detect_has_file(from))
         return;
     const char *next = ""; /* Going backwards, a folder comes right after its contents. */
     for (size_t i = from->len; i-- > 0;) {
         const struct tree_entry *entry = &from->entries[i];
-        const char *inside = text_after(next, entry->path);
-        if (!takes_all &&
-            !(entry->kind == TREE_FOLDER ? inside && *inside == '/' : is_named(globs, entry->path)))
+
+        if (!takes_all && !(entry->kind == TREE_FOLDER ? path_is_below(next, entry->path)
+                                                       : matches_any(globs, entry->path)))
             continue;
         tree_add(to, prefix, entry);
         next = entry->path;
@@ -106,24 +107,24 @@ static void add_part(struct tree *tree, const char *name, const struct tree *par
     AUTO_FREE char *prefix = xasprintf("%s/", name);
     AUTO_FREE char *path = xstrdup(name);
     size_t len = tree->len;
-    checkpoint_detect_select(part, globs, prefix, tree);
+    commit_files_select(part, globs, prefix, tree);
     if (tree->len == len)
         return;
     tree_add(tree, "", &(struct tree_entry){ path, .kind = TREE_FOLDER, .mode = 0700 });
     tree_sort(tree);
 }
 
-int checkpoint_detect_list(const struct save_source *source, struct tree *tree, struct error *err)
+int commit_files_list(const struct commit_source *source, struct tree *tree, struct error *err)
 {
     AUTO(tree_free) struct tree working = { 0 };
     AUTO(tree_free) struct tree output = { 0 };
     if (list_checkpoint(source, tree, err) < 0 ||
-        (source->view && private_dir_list_changes(source->view, &working, err) < 0))
+        (source->private_dir && private_dir_list_changes(source->private_dir, &working, err) < 0))
         return -1;
     add_part(tree, COMMIT_WORKING_PART, &working, source->only);
 
-    /* A script that saved no progress starts over, and its output with it. */
-    if (!source->output || !(source->lists_lone_output || checkpoint_detect_hold_a_file(tree)))
+    /* A script that saved no progress starts over, so its output is not needed either. */
+    if (!source->output || !(source->always_lists_output || checkpoint_detect_has_file(tree)))
         return 0;
     if (list_folder(source->output, (struct tree_filter){ 0 }, &output, err) < 0)
         return -1;
@@ -131,30 +132,23 @@ int checkpoint_detect_list(const struct save_source *source, struct tree *tree, 
     return 0;
 }
 
-/* What follows the part's name in `path`, or NULL if it is in another. */
-static const char *find_in_part(const char *path, const char *name)
+const char *commit_files_path_in_part(const char *path)
 {
-    const char *rest = text_after(path, name);
-    return rest && (*rest == '/' || !*rest) ? rest + (*rest == '/') : NULL;
+    const char *in_output = path_within(path, COMMIT_OUTPUT_PART);
+    const char *in_working = path_within(path, COMMIT_WORKING_PART);
+    return in_output ? in_output : in_working ? in_working : path;
 }
 
-const char *checkpoint_detect_own_path(const char *path)
+bool commit_files_is_extra(const char *path)
 {
-    const char *in_output = find_in_part(path, COMMIT_OUTPUT_PART);
-    const char *in_view = find_in_part(path, COMMIT_WORKING_PART);
-    return in_output ? in_output : in_view ? in_view : path;
+    return commit_files_path_in_part(path) != path;
 }
 
-bool checkpoint_detect_is_side(const char *path)
+char *commit_files_locate(const struct commit_source *source, const char *path)
 {
-    return checkpoint_detect_own_path(path) != path;
-}
-
-char *checkpoint_detect_locate(const struct save_source *source, const char *path)
-{
-    if (source->output && find_in_part(path, COMMIT_OUTPUT_PART))
-        return xasprintf("%s/%s", source->output, checkpoint_detect_own_path(path));
-    if (source->view && find_in_part(path, COMMIT_WORKING_PART))
-        return xasprintf("%s/%s", source->view->path, checkpoint_detect_own_path(path));
+    if (source->output && path_within(path, COMMIT_OUTPUT_PART))
+        return xasprintf("%s/%s", source->output, commit_files_path_in_part(path));
+    if (source->private_dir && path_within(path, COMMIT_WORKING_PART))
+        return xasprintf("%s/%s", source->private_dir->path, commit_files_path_in_part(path));
     return xasprintf("%s/%s", source->folder, path);
 }

@@ -14,7 +14,8 @@ static bool is_later(const struct tree_entry *a, const struct tree_entry *b)
                                             : a->modified_ns > b->modified_ns;
 }
 
-/* A save's name is the last one that the pattern leaves open. */
+/* Shortens a marker's path to the save's path, which ends at the pattern's last component with a
+ * wildcard. */
 static void cut_to_save(const char *pattern, char *path)
 {
     if (!strpbrk(pattern, WILDCARDS))

@@ -3,7 +3,7 @@
 
 #include "wire/message.h"
 
-/* Appends the assignment's command to `argv`. If `folder` holds no whole save, `resume_args` that
- * name the latest one are left out. */
+/* Appends the assignment's command to `argv`, with the placeholder filled in. If `folder` holds
+ * no complete save, `resume_args` that use the placeholder are left out. */
 void latest_checkpoint_fill(const struct assignment *assignment, const char *folder,
                             struct strlist *argv);

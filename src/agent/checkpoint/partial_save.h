@@ -1,9 +1,10 @@
-/* Tells whether ending a task cut a save short. */
+/* Judges whether stopping a task interrupted a save. */
 #pragma once
 
 #include "agent/checkpoint/checkpoint_watch.h"
 
-/* The files as they were when the task was last signalled. A zeroed one says that it was not. */
+/* The state of the files when the task was last signalled. A zeroed struct means that it was not
+ * signalled. */
 struct at_signal {
     bool known;
     bool was_open;
@@ -11,9 +12,10 @@ struct at_signal {
     struct tree seen;
 };
 
-/* Call while the task is frozen, just before it is sent SIGTERM or SIGKILL. */
-void partial_save_note_signal(struct at_signal *at_signal, struct checkpoint *checkpoint);
+/* Call this while the task is frozen, just before it is sent SIGTERM or SIGKILL. */
+void partial_save_record_signal(struct at_signal *at_signal, struct checkpoint_watch *checkpoint);
 
-/* After a last look, once the task is gone. `killed` says that it did not exit by itself. */
-bool partial_save_is_likely(const struct at_signal *at_signal, const struct checkpoint *checkpoint,
-                            bool killed);
+/* Call this after the task has exited and its folders have been scanned. `killed` means that it
+ * did not exit by itself. */
+bool partial_save_is_likely(const struct at_signal *at_signal,
+                            const struct checkpoint_watch *checkpoint, bool killed);

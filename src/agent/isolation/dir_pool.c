@@ -8,17 +8,27 @@
 
 #include "base/fs.h"
 
-/* A spare has this time, which any new entry changes. That is quicker to see than a listing. */
+/* A pooled directory gets this modification time, which any new entry changes. Checking that is
+ * cheaper than listing it. */
 #define UNUSED_SECONDS 1000000007
 
-int dir_pool_take(struct dir_pool *spare, const char *path, struct error *err)
+bool dir_pool_reuse(struct dir_pool *pool, const char *path)
 {
-    AUTO_FREE char *from = STEAL(spare->path);
-    if (from && rename(from, path) == 0)
+    AUTO_FREE char *from = STEAL(pool->path);
+    if (!from)
+        return false;
+    /* An attempt that was lost with its worker may have left a directory at `path`. */
+    struct error ignored;
+    if (rename(from, path) == 0 || (fs_remove(path, &ignored) == 0 && rename(from, path) == 0))
+        return true;
+    fs_discard(from);
+    return false;
+}
+
+int dir_pool_take(struct dir_pool *pool, const char *path, struct error *err)
+{
+    if (dir_pool_reuse(pool, path))
         return 0;
-    if (from)
-        fs_discard(from);
-    /* An attempt that was lost with its worker may have left the folder behind. */
     return fs_remove(path, err) < 0 ? -1 : fs_make_dirs(path, 0777, err);
 }
 
@@ -28,7 +38,7 @@ static bool is_unused(const struct stat *info)
            info->st_mtim.tv_sec == UNUSED_SECONDS;
 }
 
-static bool lists_nothing(const char *path, const struct stat *info)
+static bool is_empty_dir(const char *path, const struct stat *info)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error unreadable;
@@ -41,28 +51,28 @@ bool dir_pool_is_empty(const char *path)
     struct stat info;
     if (lstat(path, &info) < 0)
         return errno == ENOENT;
-    return is_unused(&info) || lists_nothing(path, &info);
+    return is_unused(&info) || is_empty_dir(path, &info);
 }
 
-void dir_pool_give_back(struct dir_pool *spare, const char *path)
+void dir_pool_give_back(struct dir_pool *pool, const char *path)
 {
     const struct timespec unused[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = UNUSED_SECONDS } };
     struct stat info;
-    bool is_spare = lstat(path, &info) == 0 &&
-                    (is_unused(&info) ||
-                     (lists_nothing(path, &info) && utimensat(AT_FDCWD, path, unused, 0) == 0));
-    if (is_spare)
-        xstrset(&spare->path, path);
+    bool is_reusable = lstat(path, &info) == 0 &&
+                       (is_unused(&info) ||
+                        (is_empty_dir(path, &info) && utimensat(AT_FDCWD, path, unused, 0) == 0));
+    if (is_reusable)
+        xstrset(&pool->path, path);
     else
         fs_discard(path);
 }
 
-void dir_pool_park(struct dir_pool *spare, const char *prefix)
+void dir_pool_park(struct dir_pool *pool, const char *prefix)
 {
-    AUTO_FREE char *from = STEAL(spare->path);
+    AUTO_FREE char *from = STEAL(pool->path);
     AUTO_FREE char *to = from ? xasprintf("%sspare-%d", prefix, (int)getpid()) : NULL;
     if (from && rename(from, to) == 0)
-        spare->path = STEAL(to);
+        pool->path = STEAL(to);
     else if (from)
         fs_discard(from);
 }

@@ -1,25 +1,32 @@
-/* Empty folders that pass from one attempt to the next by renaming. Making and removing a folder
- * takes a disk block and gives it back, which costs more than all else that a small task needs. */
+/* Reuses an empty directory from one attempt to the next by renaming it. Creating and removing a
+ * directory allocates and frees a disk block, which costs more than everything else that a small
+ * task needs. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/error.h"
 
-/* A zeroed one has no folder. */
+/* Holds at most one directory. A zeroed pool is empty. */
 struct dir_pool {
     char *path;
 };
 
-/* Leaves an empty folder at `path`, whatever was there. It is the spare, if there is one. */
-MUST_CHECK int dir_pool_take(struct dir_pool *spare, const char *path, struct error *err);
+/* Puts an empty directory at `path`, replacing whatever was there. It uses the pooled directory
+ * if there is one. */
+MUST_CHECK int dir_pool_take(struct dir_pool *pool, const char *path, struct error *err);
 
-/* True if there is an empty folder at `path`, or nothing. */
+/* Moves the pooled directory to `path`, replacing whatever was there. Returns false if the pool was
+ * empty or the move failed. The pool is empty afterwards. */
+bool dir_pool_reuse(struct dir_pool *pool, const char *path);
+
+/* True if `path` is an empty directory or does not exist. */
 bool dir_pool_is_empty(const char *path);
 
-/* An empty folder at `path` becomes the spare where it is, and anything else is deleted. */
-void dir_pool_give_back(struct dir_pool *spare, const char *path);
+/* Pools the directory at `path`, without moving it, if it is empty. Anything else at `path` is
+ * deleted. */
+void dir_pool_give_back(struct dir_pool *pool, const char *path);
 
-/* Moves the spare out of the way, to a name that starts with `prefix` and is this process's own. It
- * need not be empty. */
-void dir_pool_park(struct dir_pool *spare, const char *prefix);
+/* Frees the pooled directory's path by renaming it to one that starts with `prefix` and is
+ * unique to this process. */
+void dir_pool_park(struct dir_pool *pool, const char *prefix);

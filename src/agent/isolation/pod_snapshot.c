@@ -13,17 +13,17 @@
 #define MAX_LIST_BYTES (256 * MIB)
 #define MAX_NAMED 8
 
-bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct artifact_client *files)
+bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct attempt_files *files)
 {
     if (!files->assignment->isolate || files->assignment->snapshot)
         return false;
-    AUTO_FREE char *given = artifact_client_code_folder(files);
+    AUTO_FREE char *given = attempt_files_code_folder(files);
     workdir->folder = realpath(given, NULL);
     workdir->assignment = *files->assignment;
     files->assignment = &workdir->assignment;
 
-    /* Without a view, the runner reports a folder that it cannot enter. What `prepare` leaves on a
-     * volume reaches every task as it is, however large. */
+    /* Without isolation, the runner reports a folder that it cannot enter. And `prepare` works
+     * in place on a volume, so that its files reach every task, however large they are. */
     if (!workdir->folder || access(workdir->folder, X_OK) < 0 ||
         (workdir->assignment.id.task == PREPARE_TASK && access(workdir->folder, W_OK) == 0 &&
          !container_is_same_mount(workdir->folder, "/")))
@@ -33,15 +33,15 @@ bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct artifact_client *fi
     return workdir->assignment.isolate;
 }
 
-static char *list_path(const struct artifact_client *files)
+static char *list_path(const struct attempt_files *files)
 {
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     return xasprintf("%s.linked", snapshot);
 }
 
-bool pod_snapshot_lacks_snapshot(const struct artifact_client *files)
+bool pod_snapshot_is_missing(const struct attempt_files *files)
 {
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     return access(snapshot, F_OK) < 0;
 }
 
@@ -54,7 +54,7 @@ static bool is_system_folder(const char *path)
     return !strchr(path, '/') && glob_match_name(names, ARRAY_LEN(names), path);
 }
 
-/* `context` is the folder, which is "" for the root. */
+/* `context` is the scanned folder's path, which is "" for the root. */
 static enum tree_choice choose(void *context, const struct tree_entry *entry)
 {
     const char *root = context;
@@ -69,7 +69,7 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
     return is_system || !container_is_same_mount(path, parent) ? TREE_AS_LINK : TREE_KEEP;
 }
 
-static void name_linked_folders(const struct artifact_client *files, const struct strlist *folders)
+static void warn_of_linked_folders(const struct attempt_files *files, const struct strlist *folders)
 {
     AUTO(buf_free) struct buf names = { 0 };
     for (size_t i = 0; i < MIN(folders->len, MAX_NAMED); i++) {
@@ -83,24 +83,24 @@ static void name_linked_folders(const struct artifact_client *files, const struc
                 names.data, folders->len > MAX_NAMED ? " and more" : "");
 }
 
-static int copy_folder(const struct artifact_client *files, const char *draft, struct error *err)
+static int copy_folder(const struct attempt_files *files, const char *temporary, struct error *err)
 {
     const char *folder = files->assignment->folder;
     const char *root = text_equal(folder, "/") ? "" : folder;
     AUTO(copy_plan_free) struct copy_plan plan = { 0 };
     if (copy_plan_make(root, (struct tree_filter){ choose, (void *)root },
                        (struct copy_limits){ COPY_PLAN_COPIED_BYTES, true }, &plan, err) < 0 ||
-        fs_remove(draft, err) < 0 || fs_make_dirs(draft, 0700, err) < 0)
+        fs_remove(temporary, err) < 0 || fs_make_dirs(temporary, 0700, err) < 0)
         return -1;
     for (size_t i = 0; i < plan.tree.len; i++) {
-        if (tree_copy(root, draft, &plan.tree.entries[i], err) == 0)
+        if (tree_copy(root, temporary, &plan.tree.entries[i], err) == 0)
             continue;
-        /* On a volume, others may delete a file meanwhile. */
-        AUTO_FREE char *empty = xasprintf("%s/%s", draft, plan.tree.entries[i].path);
+        /* On a volume, another process may have deleted the file since the scan. */
+        AUTO_FREE char *empty = xasprintf("%s/%s", temporary, plan.tree.entries[i].path);
         if (err->kind != ERR_NOT_FOUND || fs_remove(empty, err) < 0)
             return -1;
     }
-    name_linked_folders(files, &plan.folders);
+    warn_of_linked_folders(files, &plan.folders);
 
     AUTO_FREE char *path = list_path(files);
     AUTO(buf_free) struct buf list = { 0 };
@@ -108,21 +108,21 @@ static int copy_folder(const struct artifact_client *files, const char *draft, s
     return fs_replace(path, list.data, list.len, err);
 }
 
-int pod_snapshot_take_snapshot(const struct artifact_client *files, struct error *err)
+int pod_snapshot_take(const struct attempt_files *files, struct error *err)
 {
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
-    AUTO_FREE char *draft = xasprintf("%s.part", snapshot);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
+    AUTO_FREE char *temporary = xasprintf("%s.part", snapshot);
     AUTO_FD int lock = -1;
-    if (artifact_client_lock(snapshot, &lock, err) < 0)
+    if (attempt_files_lock(snapshot, &lock, err) < 0)
         return -1;
-    if (!pod_snapshot_lacks_snapshot(files))
+    if (!pod_snapshot_is_missing(files))
         return 0;
-    if (copy_folder(files, draft, err) < 0)
+    if (copy_folder(files, temporary, err) < 0)
         return error_wrap(err, "could not copy `workdir` (with isolate: false, tasks work in it)");
-    return rename(draft, snapshot) < 0 ? error_errno(err, errno, "create %s", snapshot) : 0;
+    return rename(temporary, snapshot) < 0 ? error_errno(err, errno, "create %s", snapshot) : 0;
 }
 
-int pod_snapshot_read_linked(struct pod_snapshot *workdir, const struct artifact_client *files,
+int pod_snapshot_read_linked(struct pod_snapshot *workdir, const struct attempt_files *files,
                              struct error *err)
 {
     AUTO_FREE char *path = list_path(files);

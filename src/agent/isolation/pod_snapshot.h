@@ -1,27 +1,29 @@
-/* Private folders for a run with `workdir`, of which the coordinator has no snapshot. Each pod
- * takes its own of that folder, by the rules of a local run. */
+/* Snapshots for a run with `workdir`, of which the coordinator has none. Each pod takes its own
+ * snapshot of that folder, by the same rules as a local run, and makes private directories from
+ * it. */
 #pragma once
 
 #include "agent/runner/artifact_client.h"
 
-/* A zeroed one holds nothing. */
+/* A zeroed struct holds nothing. */
 struct pod_snapshot {
-    struct assignment assignment; /* the one given, with the full `folder` and with `linked` */
+    /* a copy of the assignment, with `folder` and `linked` filled in */
+    struct assignment assignment;
     char *folder;
     struct strlist linked;
 };
 
-/* Returns true if the attempt needs such a snapshot. `files->assignment` may then, or if it must
- * work in place after all, point into `workdir`. */
-bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct artifact_client *files);
+/* Returns true if the attempt needs a pod snapshot. It may redirect `files->assignment` to the
+ * copy in `workdir`, also when it returns false because the task must work in place. */
+bool pod_snapshot_adopt(struct pod_snapshot *workdir, struct attempt_files *files);
 
-bool pod_snapshot_lacks_snapshot(const struct artifact_client *files);
+bool pod_snapshot_is_missing(const struct attempt_files *files);
 
-/* Once for all who use this work folder. It blocks. */
-MUST_CHECK int pod_snapshot_take_snapshot(const struct artifact_client *files, struct error *err);
+/* Takes the snapshot, once for all runners that share the work folder. It blocks. */
+MUST_CHECK int pod_snapshot_take(const struct attempt_files *files, struct error *err);
 
-/* Gives the assignment the files that the snapshot only links to. */
+/* Fills in the assignment's list of the files that the snapshot only links to. */
 MUST_CHECK int pod_snapshot_read_linked(struct pod_snapshot *workdir,
-                                        const struct artifact_client *files, struct error *err);
+                                        const struct attempt_files *files, struct error *err);
 
 void pod_snapshot_free(struct pod_snapshot *workdir);

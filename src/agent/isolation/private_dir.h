@@ -1,57 +1,60 @@
-/* An attempt's private working folder: a copy of the submitted code, with what `prepare` left.
- *
- * A runner keeps its copy from one attempt to the next, and undoes only what the attempt changed.
- */
+/* An attempt's private working directory: a copy of the submitted code, plus what `prepare`
+ * added. A runner keeps its copy from one attempt to the next, and undoes only what the attempt
+ * changed. */
 #pragma once
 
 #include "agent/isolation/dir_pool.h"
 #include "wire/copy_plan.h"
 #include "wire/message.h"
 
-/* A zeroed view has no copy yet. */
+/* A zeroed struct has no copy yet. */
 struct private_dir {
-    char *source; /* the folder that it is a copy of */
+    char *source; /* the folder that was copied */
     int64_t prepared;
     bool is_for_prepare;
     struct copy_plan plan;
-    struct tree baseline;  /* the copy, as every attempt finds it */
-    char *path;            /* NULL between attempts */
-    struct dir_pool spare; /* the copy, between attempts */
-    char *config_file;     /* the attempt's, from `path`, which is no change of its own; or NULL */
+    struct tree baseline; /* the listing of the copy as every attempt finds it */
+    char *path;           /* NULL between attempts */
+    struct dir_pool pool; /* holds the copy between attempts */
+    /* the generated configuration file, relative to `path`, or NULL; it does not count as a
+     * change */
+    char *config_file;
 
     bool is_on_volume; /* see private_dir_mark_on_volume() */
-    int fd;            /* of the copy, if so */
+    int fd;            /* an open descriptor of the copy, if `is_on_volume` */
 
-    bool is_settled; /* see private_dir_settle(); the next two hold only then */
+    /* private_dir_finalize() has run; `is_untouched` and `final_listing` are valid only then */
+    bool is_finalized;
     bool is_untouched;
-    struct tree last;
+    struct tree final_listing;
 };
 
-/* Leaves a clean copy of `source`, the assignment's snapshot, at `path`, in place of whatever is
+/* Puts a clean copy of `source`, the assignment's snapshot, at `path`, replacing whatever is
  * there. */
-MUST_CHECK int private_dir_open(struct private_dir *view, const char *source,
+MUST_CHECK int private_dir_open(struct private_dir *dir, const char *source,
                                 const struct assignment *assignment, const char *path,
                                 struct error *err);
 
-/* Other pods see the open copy, and nothing clears it away with this one. So private_dir_close()
- * deletes it, unless a later attempt elsewhere has taken its path. */
-void private_dir_mark_on_volume(struct private_dir *view);
+/* Marks the open copy as being on a shared volume, where it would outlive this pod.
+ * private_dir_close() then deletes it, unless a later attempt in another pod has taken over its
+ * path. */
+void private_dir_mark_on_volume(struct private_dir *dir);
 
-/* Lists what is new or changed, and the folders above that, into the empty `changes`. Python's
+/* Lists new and changed entries, with their parent folders, into the empty `changes`. Python
  * bytecode is left out. */
-MUST_CHECK int private_dir_list_changes(const struct private_dir *view, struct tree *changes,
+MUST_CHECK int private_dir_list_changes(const struct private_dir *dir, struct tree *changes,
                                         struct error *err);
 
-/* Whether this file of the baseline is still there, but changed. */
-bool private_dir_has_rewritten(const struct private_dir *view, const struct tree_entry *original);
+/* True if this file of the baseline still exists but has changed. */
+bool private_dir_has_rewritten(const struct private_dir *dir, const struct tree_entry *original);
 
-/* Once nothing writes there any more, lists the copy for all later calls. It deletes the bytecode
- * of modules that the attempt made. */
-void private_dir_settle(struct private_dir *view);
+/* Call this once nothing writes to the copy any more. It scans the copy once for all later
+ * calls, and deletes the bytecode of modules that the attempt created. */
+void private_dir_finalize(struct private_dir *dir);
 
-/* Undoes the attempt's changes, and makes the copy the spare. A copy that cannot be put back in
- * order is deleted. */
-void private_dir_close(struct private_dir *view);
+/* Undoes the attempt's changes and keeps the copy for the next attempt. If that fails, the copy
+ * is deleted. */
+void private_dir_close(struct private_dir *dir);
 
-/* Deletes the copy too. */
-void private_dir_free(struct private_dir *view);
+/* Also deletes the copy. */
+void private_dir_free(struct private_dir *dir);

@@ -6,7 +6,7 @@
 
 #include "base/alloc.h"
 
-/* A file that is mapped into memory shows only by being closed. */
+/* Reading through mmap() causes no IN_ACCESS, and shows only when the file is closed. */
 #define READING (IN_ACCESS | IN_CLOSE_NOWRITE)
 
 struct watched_file {
@@ -14,7 +14,7 @@ struct watched_file {
     enum first_use use;
 };
 
-/* The descriptor stays, since closing it takes longer than a small task does. */
+/* The inotify descriptor stays open, because closing it takes longer than a small task does. */
 void read_watch_clear(struct read_watch *reads)
 {
     for (size_t i = 0; i < reads->len; i++)
@@ -40,12 +40,12 @@ static size_t watch_for(struct read_watch *reads, const char *path, uint32_t eve
     return reads->len - 1;
 }
 
-size_t read_watch_watch(struct read_watch *reads, const char *path)
+size_t read_watch_add(struct read_watch *reads, const char *path)
 {
     return watch_for(reads, path, READING | IN_MODIFY);
 }
 
-size_t read_watch_watch_closing(struct read_watch *reads, const char *path)
+size_t read_watch_add_close_only(struct read_watch *reads, const char *path)
 {
     return watch_for(reads, path, IN_CLOSE_NOWRITE);
 }

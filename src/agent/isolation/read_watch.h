@@ -1,10 +1,10 @@
-/* Tells which of some files a task read before it wrote them. */
+/* Uses inotify to tell whether a task first read a file or first wrote it. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* No more are watched, since the kernel limits how many each user can. */
+/* Callers watch no more than this, because the kernel limits each user's watches. */
 #define READ_WATCH_MAX_FILES 1024
 
 enum first_use {
@@ -14,7 +14,7 @@ enum first_use {
     USE_WRITE,
 };
 
-/* A zeroed one watches nothing. */
+/* A zeroed struct watches nothing. */
 struct read_watch {
     bool is_open;
     int fd;
@@ -22,17 +22,17 @@ struct read_watch {
     size_t len;
 };
 
-/* Stops watching, for the next attempt. */
+/* Removes all watches, ready for the next attempt. */
 void read_watch_clear(struct read_watch *reads);
 
-/* Follows a link, and watches only a regular file. Returns a number for read_watch_first_use(). */
-size_t read_watch_watch(struct read_watch *reads, const char *path);
+/* Watches a regular file, following a link. Returns an index for read_watch_first_use(). */
+size_t read_watch_add(struct read_watch *reads, const char *path);
 
-/* The same, but its first use is USE_READ once it has been opened only to read, and closed. Writes
- * do not count, and nor does reading through a descriptor that stays open. */
-size_t read_watch_watch_closing(struct read_watch *reads, const char *path);
+/* Like read_watch_add(), but reports only USE_READ, once the file has been opened read-only
+ * and closed. Writes are ignored, and so is reading through a descriptor that stays open. */
+size_t read_watch_add_close_only(struct read_watch *reads, const char *path);
 
-/* Takes in what has happened since the last call. */
+/* Processes the events since the last call. */
 void read_watch_update(struct read_watch *reads);
 
 enum first_use read_watch_first_use(const struct read_watch *reads, size_t file);

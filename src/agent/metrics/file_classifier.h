@@ -1,27 +1,28 @@
-/* Tells a trial's files of metrics from its data and its settings. */
+/* Tells a trial's metric files apart from its data and configuration files. */
 #pragma once
 
 #include "agent/checkpoint/append_watch.h"
 
-/* What a file's path says. The first is the least promising. */
-enum file_classifier_hint {
+/* What a file's name suggests, from the least promising to the most. */
+enum file_hint {
     HINT_NEVER,
-    HINT_FORMAT, /* only its ending fits */
+    HINT_FORMAT, /* only its extension fits */
     HINT_NAME,   /* as in metrics.csv, results.json and epoch_3.json */
     HINT_EVENTS,
 };
 
-enum file_classifier {
-    FILE_CLASSIFIER_NONE,   /* so far: ask again when it has changed */
-    FILE_CLASSIFIER_OTHER,  /* it has metrics, but not the named one */
-    FILE_CLASSIFIER_METRIC, /* it has that, or is an event file */
+enum file_relevance {
+    RELEVANCE_NONE,   /* no metrics so far; classify it again when it changes */
+    RELEVANCE_OTHER,  /* it has metrics, but not the run's metric */
+    RELEVANCE_METRIC, /* it has the run's metric, or is a TensorBoard event file */
 };
 
-/* False for a folder that holds no trial's own metrics, such as wandb or checkpoint-500. */
-bool file_classifier_of_folder(const char *name);
+/* False for a folder that never holds a trial's own metrics, such as wandb or checkpoint-500. */
+bool file_classifier_accepts_folder(const char *name);
 
-enum file_classifier_hint file_classifier_of_name(const char *name);
+enum file_hint file_classifier_hint(const char *name);
 
-/* Reads the start of the file, which it opens as a follower does. */
-enum file_classifier file_classifier_of_file(const char *path, const char *metric,
-                                             const struct append_watch *appends);
+/* Classifies a file by its name and the start of its contents. `metric` is the name of the run's
+ * metric. `appends` is as for metric_tail_new(). */
+enum file_relevance file_classifier_relevance(const char *path, const char *metric,
+                                              const struct append_watch *appends);

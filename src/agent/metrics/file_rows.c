@@ -7,12 +7,12 @@
 #include "base/csv.h"
 #include "base/text.h"
 
-/* The bytes at hand. */
+/* A part of the file that has been read into memory. */
 struct block {
     struct span text;
     bool starts_file;
-    bool has_ended; /* nothing will follow them */
-    bool is_full;   /* there is no room for more */
+    bool has_ended; /* it reaches the end of a file that will not grow */
+    bool is_full;   /* it has the maximum size */
 };
 
 static bool is_newline(char c)
@@ -20,19 +20,19 @@ static bool is_newline(char c)
     return c == '\n' || c == '\r';
 }
 
-/* Consumes a line and its newline. False, with nothing consumed, if it has not ended yet. */
-static bool take_line(struct block *block, bool heeds_quotes, struct span *line)
+/* Consumes a line and its newline. Returns false and consumes nothing if the line is incomplete. */
+static bool take_line(struct block *block, bool respects_quotes, struct span *line)
 {
     struct span *text = &block->text;
     bool quoted = false;
     *line = (struct span){ text->at, text->at };
     for (; line->end < text->end && (quoted || !is_newline(*line->end)); line->end++) {
-        quoted ^= heeds_quotes && *line->end == '"';
+        quoted ^= respects_quotes && *line->end == '"';
         if (quoted && span_len(*line) > FILE_ROWS_MAX_ROW)
             break;
     }
 
-    /* A quote that never closes spoils only its own line. */
+    /* An unclosed quote discards only its own line. */
     if (quoted && (block->has_ended || span_len(*line) > FILE_ROWS_MAX_ROW)) {
         bool is_taken = take_line(block, false, line);
         line->end = line->at;
@@ -44,7 +44,7 @@ static bool take_line(struct block *block, bool heeds_quotes, struct span *line)
     return true;
 }
 
-static void give(struct line_sink sink, struct span row)
+static void emit_row(struct line_sink sink, struct span row)
 {
     if (span_len(span_trim(row)) > 0 && span_len(row) <= FILE_ROWS_MAX_ROW)
         sink.take(sink.context, row);
@@ -55,7 +55,7 @@ static bool is_between_cells(char c)
     return is_one_of(c, ",;\t ");
 }
 
-/* 0 if a cell starts as a number does. */
+/* Returns the number of non-empty cells, or 0 if one of them starts like a number. */
 static size_t count_names(struct span line, char delimiter)
 {
     size_t count = 0;
@@ -68,8 +68,9 @@ static size_t count_names(struct span line, char delimiter)
     return count;
 }
 
-/* The header is the first line, or a later one with more names that no row comes before. NumPy
- * writes it as a comment, and others put their settings in comments above it. */
+/* Returns true if the line comes before the first row, and records it if it is the header. The
+ * header is the first line, or a later line with more names. NumPy writes its header as a
+ * comment, and other tools put settings in comments above it. */
 static bool take_header(struct file_rows *rows, struct span line)
 {
     bool is_comment = span_take(&line, '#');
@@ -97,7 +98,7 @@ static bool take_csv_row(struct file_rows *rows, struct block *block, struct lin
         return false;
     rows->has_rows = rows->has_rows || !take_header(rows, line);
     if (rows->has_rows)
-        give(sink, line);
+        emit_row(sink, line);
     return true;
 }
 
@@ -105,16 +106,16 @@ static bool take_json_value(struct file_rows *rows, struct block *block, struct 
 {
     struct span rest = block->text;
     char first = span_peek(rest, 0);
-    enum json_end end = is_one_of(first, "{[") ? json_text_take(&rest) : JSON_BAD;
-    if (end == JSON_CUT && !block->has_ended && !block->is_full)
+    enum json_parse_result end = is_one_of(first, "{[") ? json_text_take(&rest) : JSON_MALFORMED;
+    if (end == JSON_INCOMPLETE && !block->has_ended && !block->is_full)
         return false;
-    if (end != JSON_WHOLE) {
-        /* The coordinator reads what it can of an object with a fault, as of a printed one. */
+    if (end != JSON_COMPLETE) {
+        /* The coordinator reads what it can of a malformed object, as it does for printed ones. */
         struct span line;
         if (!take_line(block, false, &line))
             return false;
         if (first == '{' && span_len(line) > 1)
-            give(sink, line);
+            emit_row(sink, line);
         return true;
     }
     struct span value = { block->text.at, rest.at };
@@ -127,7 +128,7 @@ static bool take_json_value(struct file_rows *rows, struct block *block, struct 
     if (rows->was_document)
         json_document_read(value, sink);
     else
-        give(sink, value);
+        emit_row(sink, value);
     return true;
 }
 
@@ -141,12 +142,12 @@ static bool take_row(struct file_rows *rows, struct block *block, struct line_si
     if (!take_line(block, false, &line))
         return false;
     if (!rows->is_dropping)
-        give(sink, line);
+        emit_row(sink, line);
     rows->is_dropping = false;
     return true;
 }
 
-/* Consumes a byte order mark and the space before JSON. */
+/* Also consumes a byte order mark, and the white space before JSON. */
 static enum file_rows_format detect_format(struct span *start)
 {
     if (tfevents_starts(*start))
@@ -165,7 +166,7 @@ static enum file_rows_format detect_format(struct span *start)
     return is_json ? FILE_ROWS_JSON : FILE_ROWS_CSV;
 }
 
-/* False if it got no further. */
+/* Returns false if it made no progress. */
 static bool read_block(struct file_rows *rows, int fd, off_t size, bool has_ended,
                        struct line_sink sink)
 {

@@ -1,5 +1,5 @@
-/* Reads a file of metrics as rows. Those of a CSV stay as they are, and an event file or a JSON
- * document becomes JSON lines. */
+/* Reads a metric file as rows. CSV rows are passed on unchanged. A TensorBoard event file or a
+ * JSON document is converted to JSON lines. */
 #pragma once
 
 #include "agent/metrics/tfevents.h"
@@ -8,19 +8,20 @@
 #define FILE_ROWS_MAX_DOCUMENT (4 * MIB)
 
 enum file_rows_format {
-    FILE_ROWS_UNKNOWN, /* the file's first bytes will tell */
+    FILE_ROWS_UNKNOWN, /* to be detected from the file's first bytes */
     FILE_ROWS_CSV,
     FILE_ROWS_JSON,
     FILE_ROWS_EVENTS,
     FILE_ROWS_LINES, /* any text, in whole lines */
 };
 
-/* A zeroed one is at the start of a file. */
+/* A zeroed reader is at the start of a file. */
 struct file_rows {
     enum file_rows_format format;
-    bool may_be_document; /* else an object on one line is a row, even if the file has no other */
-    off_t offset;         /* of the first byte that is not in a row yet */
-    bool is_dropping;     /* until the next newline */
+    /* if false, an object on one line is a row even when it is the whole file */
+    bool may_be_document;
+    off_t offset;     /* of the first byte that has not been consumed */
+    bool is_dropping; /* skipping an overlong row, up to the next newline */
     bool was_document;
     struct buf header; /* of a CSV; empty until its first row has ended */
     char delimiter;
@@ -28,8 +29,8 @@ struct file_rows {
     struct tfevents events;
 };
 
-/* Gives the whole rows up to `size`, without their newlines, and never a CSV's header. If the file
- * `has_ended`, its last row needs no newline. */
+/* Passes each complete row before offset `size` to the sink, without its newline. A CSV header
+ * is not a row. If `has_ended`, the last row needs no newline. */
 void file_rows_read(struct file_rows *rows, int fd, off_t size, bool has_ended,
                     struct line_sink sink);
 
@@ -38,10 +39,10 @@ struct cell_sink {
     void *context;
 };
 
-/* Gives the cells of a row that file_rows_read() has just given. Nested objects are opened, and
- * their members go by their own keys. */
+/* Passes each cell of a row from file_rows_read() to the sink. The members of nested objects are
+ * passed too, under their own keys. */
 void file_rows_split(const struct file_rows *rows, struct span row, struct cell_sink sink);
 
-/* Goes back to the start of the file. */
+/* Frees the state and rewinds the reader to the start of the file. */
 void file_rows_free(struct file_rows *rows);
 DEFINE_AUTO_STRUCT(struct file_rows, file_rows_free)

@@ -1,15 +1,15 @@
-/* Lists the files in a folder that may hold metrics, going by their names alone. */
+/* Lists the files under a folder that may hold metrics, judging by their names alone. */
 #pragma once
 
 #include "base/strlist.h"
 
-/* Of the files in one folder: with more of a kind than this, they are a script's data. */
+/* Limits for one folder. If it has more files of a kind than this, they are taken for data. */
 #define FILE_SCAN_MAX_BY_FORMAT 32
 #define FILE_SCAN_MAX_BY_NAME 2000
 
-/* In all, of each of the two kinds. */
+/* The limit for the whole scan, separately for each kind. */
 #define FILE_SCAN_MAX_FILES 4000
 
-/* Appends their paths from `root`: those with telling names first, and numbers in their order. It
- * follows no link. */
+/* Appends the paths, relative to `root`. Files named like metrics come first, and numbers in
+ * names sort numerically. Links are not followed. */
 void file_scan_list(const char *root, struct strlist *paths);

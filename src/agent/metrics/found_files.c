@@ -13,27 +13,28 @@
 #define SEARCH_EVERY_MS 200
 #define SEARCH_AT_LEAST_EVERY_MS SECOND_MS
 
-/* Searching a folder of many files may take one part in this many of the time. */
+/* Searching may take at most 1/N of the time. */
 #define SEARCH_COST_SHARE 100
 
-#define MOST_KNOWN 8192
+#define MAX_KNOWN 8192
 #define CLOCK_SLACK_MS (2 * SECOND_MS)
 
 struct found_file {
     char *path;
-    struct stat judged;
-    struct metric_tail *follower; /* NULL unless it is followed, as are the next two */
+    struct stat classified;
+    /* NULL unless the file is tailed; `label` and `relevance` are valid only then */
+    struct metric_tail *tail;
     char *label;
-    enum file_classifier relevance;
+    enum file_relevance relevance;
 };
 
 struct folder {
     const char *path;
     const char *label;
-    const struct private_dir *view; /* or NULL */
+    const struct private_dir *private_dir; /* set only for the private directory */
 };
 
-struct delivery {
+struct row_target {
     struct found_files *found;
     const struct found_file *file;
     struct row_stream *stream;
@@ -57,17 +58,18 @@ static int64_t milliseconds(struct timespec time)
     return (int64_t)time.tv_sec * SECOND_MS + time.tv_nsec / (SECOND_NS / SECOND_MS);
 }
 
-/* True for a file that was moved, unpacked or copied here with its time. Both times are the file
- * system's, whose clock may not be this machine's. */
+/* True for a file that was moved, unpacked or copied here with an old modification time. Only
+ * the difference of its two times is used, because the file system's clock may not be this
+ * machine's. */
 static bool is_from_before(const struct found_files *found, const struct stat *info)
 {
     return milliseconds(info->st_ctim) - milliseconds(info->st_mtim) >
            clock_wall_ms() - found->began_wall_ms + CLOCK_SLACK_MS;
 }
 
-/* A file of the submitted folder is opened only once the task has written it, so that the first use
- * which files->reads sees is the task's. */
-static bool is_unwritten(const struct artifact_client *files, const struct tree_entry *original,
+/* A submitted file must not be opened until the task has written it. Otherwise `files->reads`
+ * would take the runner's read for the task's first use. */
+static bool is_unwritten(const struct attempt_files *files, const struct tree_entry *original,
                          const struct stat *info)
 {
     struct tree_entry now = *original;
@@ -83,76 +85,75 @@ static bool is_unwritten(const struct artifact_client *files, const struct tree_
     return false;
 }
 
-/* NULL if there is no room for another. */
+/* Returns NULL if the table is full. */
 static struct found_file *find_or_add(struct found_files *found, const char *path)
 {
     for (size_t i = 0; i < found->known_count; i++)
         if (text_equal(found->known[i].path, path))
             return &found->known[i];
-    if (found->known_count == MOST_KNOWN)
+    if (found->known_count == MAX_KNOWN)
         return NULL;
     PUSH(found->known, found->known_count, (struct found_file){ .path = xstrdup(path) });
     return &found->known[found->known_count - 1];
 }
 
-/* False if the limits leave no room for it. */
-static bool count_in(struct found_files *found, enum file_classifier relevance)
+/* Counts a file against its limit. Returns false if the limit has been reached. */
+static bool reserve_place(struct found_files *found, enum file_relevance relevance)
 {
-    size_t *count =
-        relevance == FILE_CLASSIFIER_METRIC ? &found->followed_count : &found->other_count;
-    if (*count == (relevance == FILE_CLASSIFIER_METRIC ? FOUND_MAX_FILES : FOUND_MAX_OTHERS))
+    size_t *count = relevance == RELEVANCE_METRIC ? &found->metric_file_count : &found->other_count;
+    if (*count == (relevance == RELEVANCE_METRIC ? FOUND_MAX_FILES : FOUND_MAX_OTHERS))
         return false;
     ++*count;
     return true;
 }
 
-static void consider(struct found_files *found, const struct folder *folder, const char *path,
-                     bool is_restored)
+static void consider_file(struct found_files *found, const struct folder *folder, const char *path,
+                          bool is_restored)
 {
     const struct tree_entry *original =
-        folder->view ? tree_find(&folder->view->baseline, path) : NULL;
+        folder->private_dir ? tree_find(&folder->private_dir->baseline, path) : NULL;
     AUTO_FREE char *full_path = xasprintf("%s/%s", folder->path, path);
     struct stat info;
     if (lstat(full_path, &info) < 0 || (original && is_unwritten(found->files, original, &info)) ||
         (!is_restored && is_from_before(found, &info)))
         return;
     struct found_file *file = find_or_add(found, full_path);
-    if (!file || file->follower || metric_tail_sees_same(&file->judged, &info))
+    if (!file || file->tail || metric_tail_is_unchanged(&file->classified, &info))
         return;
-    file->judged = info;
-    file->relevance = file_classifier_of_file(full_path, found->files->assignment->metric_name,
-                                              &found->files->appends);
-    if (file->relevance == FILE_CLASSIFIER_NONE || !count_in(found, file->relevance)) {
-        if (file->relevance == FILE_CLASSIFIER_METRIC)
+    file->classified = info;
+    file->relevance = file_classifier_relevance(full_path, found->files->assignment->metric_name,
+                                                &found->files->appends);
+    if (file->relevance == RELEVANCE_NONE || !reserve_place(found, file->relevance)) {
+        if (file->relevance == RELEVANCE_METRIC)
             warn_of_limit(found, path);
         return;
     }
     file->label = xasprintf("%s%s", folder->label, path);
-    file->follower = metric_tail_new(full_path, FOLLOW_ROWS, &found->files->appends);
+    file->tail = metric_tail_new(full_path, TAIL_ROWS, &found->files->appends);
     if (is_restored) {
-        metric_tail_skip(file->follower, true);
+        metric_tail_skip(file->tail, true);
     } else if (original && original->kind == TREE_FILE) {
-        AUTO_FREE char *submitted = xasprintf("%s/%s", folder->view->source, path);
-        metric_tail_skip_copy(file->follower, submitted, original->inode);
-        file->follower->old_files = &found->files->old_files;
+        AUTO_FREE char *submitted = xasprintf("%s/%s", folder->private_dir->source, path);
+        metric_tail_skip_copy(file->tail, submitted, original->inode);
+        file->tail->old_files = &found->files->old_files;
     }
 }
 
 static void search_folder(struct found_files *found, const struct folder *folder, bool is_restored)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
-    if (folder->view ? !folder->view->is_untouched : !dir_pool_is_empty(folder->path))
+    if (folder->private_dir ? !folder->private_dir->is_untouched : !dir_pool_is_empty(folder->path))
         file_scan_list(folder->path, &paths);
     for (size_t i = 0; i < paths.len; i++)
-        if (!folder->view || !text_equal(folder->view->config_file, paths.items[i]))
-            consider(found, folder, paths.items[i], is_restored);
+        if (!folder->private_dir || !text_equal(folder->private_dir->config_file, paths.items[i]))
+            consider_file(found, folder, paths.items[i], is_restored);
 }
 
 static void search(struct found_files *found, bool is_restored)
 {
-    const struct artifact_client *files = found->files;
+    const struct attempt_files *files = found->files;
     const struct folder folders[] = {
-        { files->view ? files->view->path : NULL, "", files->view },
+        { files->private_dir ? files->private_dir->path : NULL, "", files->private_dir },
         { files->workspace.output, "${output_dir}/", NULL },
         { files->workspace.checkpoint, "${checkpoint_dir}/", NULL },
     };
@@ -168,33 +169,33 @@ static void search(struct found_files *found, bool is_restored)
         now_ms + MAX(MAX(pause_ms, SEARCH_EVERY_MS), (now_ms - began_ms) * SEARCH_COST_SHARE);
 }
 
-static void look_for_metric(void *context, struct span name, struct span value)
+static void check_cell_for_metric(void *context, struct span name, struct span value)
 {
-    struct delivery *delivery = context;
+    struct row_target *row_target = context;
     if (span_len(value) > 0 &&
-        name_hints_holds(name, delivery->found->files->assignment->metric_name))
-        delivery->has_metric = true;
+        name_hints_contains(name, row_target->found->files->assignment->metric_name))
+        row_target->has_metric = true;
 }
 
-static void deliver(void *context, struct span row)
+static void send_row(void *context, struct span row)
 {
-    struct delivery *delivery = context;
-    struct found_files *found = delivery->found;
-    const struct found_file *file = delivery->file;
-    const struct file_rows *rows = &file->follower->rows;
-    if (file->relevance == FILE_CLASSIFIER_OTHER &&
+    struct row_target *row_target = context;
+    struct found_files *found = row_target->found;
+    const struct found_file *file = row_target->file;
+    const struct file_rows *rows = &file->tail->rows;
+    if (file->relevance == RELEVANCE_OTHER &&
         (found->other_bytes += (int64_t)span_len(row)) > FOUND_MAX_OTHER_BYTES) {
-        delivery->has_metric = false;
-        file_rows_split(rows, row, (struct cell_sink){ look_for_metric, delivery });
-        if (!delivery->has_metric) {
+        row_target->has_metric = false;
+        file_rows_split(rows, row, (struct cell_sink){ check_cell_for_metric, row_target });
+        if (!row_target->has_metric) {
             warn_of_limit(found, file->label);
             return;
         }
     }
-    row_stream_add(delivery->stream, file->label, span_of_buf(&rows->header), row);
+    row_stream_add(row_target->stream, file->label, span_of_buf(&rows->header), row);
 }
 
-void found_files_start(struct found_files *found, const struct artifact_client *files)
+void found_files_start(struct found_files *found, const struct attempt_files *files)
 {
     *found = (struct found_files){ .files = files,
                                    .began_wall_ms = clock_wall_ms(),
@@ -204,15 +205,15 @@ void found_files_start(struct found_files *found, const struct artifact_client *
         search(found, true);
 }
 
-void found_files_poll(struct found_files *found, enum follow_time time, struct row_stream *stream)
+void found_files_poll(struct found_files *found, enum tail_phase time, struct row_stream *stream)
 {
-    if (found->files && (time != FOLLOW_RUNNING || clock_steady_ms() >= found->next_search_ms))
+    if (found->files && (time != TAIL_RUNNING || clock_steady_ms() >= found->next_search_ms))
         search(found, false);
     for (size_t i = 0; i < found->known_count; i++) {
         const struct found_file *file = &found->known[i];
-        struct delivery delivery = { .found = found, .file = file, .stream = stream };
-        if (file->follower)
-            metric_tail_poll(file->follower, time, (struct line_sink){ deliver, &delivery });
+        struct row_target row_target = { .found = found, .file = file, .stream = stream };
+        if (file->tail)
+            metric_tail_poll(file->tail, time, (struct line_sink){ send_row, &row_target });
     }
 }
 
@@ -221,7 +222,7 @@ void found_files_free(struct found_files *found)
     for (size_t i = 0; i < found->known_count; i++) {
         free(found->known[i].path);
         free(found->known[i].label);
-        metric_tail_free(found->known[i].follower);
+        metric_tail_free(found->known[i].tail);
     }
     free(found->known);
     *found = (struct found_files){ 0 };

@@ -1,36 +1,38 @@
-/* Finds and follows the files of metrics that an attempt writes in its own folders. */
+/* Discovers and tails the metric files that an attempt writes in its own folders. */
 #pragma once
 
 #include "agent/metrics/metric_tail.h"
 #include "agent/metrics/row_stream.h"
 
-/* Of those that hold the named metric, with all event files; and of the rest. */
+/* The limits on files that hold the run's metric (event files count as such), and on other
+ * metric files. */
 #define FOUND_MAX_FILES 1000
 #define FOUND_MAX_OTHERS 16
 
-/* Beyond this, only those rows of the rest are sent that hold the named metric. */
+/* Once the other files have sent this much, only their rows with the run's metric are sent. */
 #define FOUND_MAX_OTHER_BYTES (16 * MIB)
 
-struct artifact_client;
+struct attempt_files;
 
-/* A zeroed one follows nothing. */
+/* A zeroed struct tails nothing. */
 struct found_files {
-    const struct artifact_client *files;
+    const struct attempt_files *files;
     int64_t began_wall_ms;
     int64_t began_ms;
     int64_t next_search_ms;
     struct found_file *known;
     size_t known_count;
-    size_t followed_count;
+    size_t metric_file_count;
     size_t other_count;
     int64_t other_bytes;
     bool has_warned;
 };
 
-/* Call when the attempt's folders are ready, but before files->reads watches them. */
-void found_files_start(struct found_files *found, const struct artifact_client *files);
+/* Call this once the attempt's folders are ready, and before `files->reads` watches them. */
+void found_files_start(struct found_files *found, const struct attempt_files *files);
 
-/* While the attempt runs it searches only now and then, and at any other time always. */
-void found_files_poll(struct found_files *found, enum follow_time time, struct row_stream *stream);
+/* Sends new rows to the stream. It searches for new files at intervals while the attempt runs,
+ * and on every call in any other phase. */
+void found_files_poll(struct found_files *found, enum tail_phase time, struct row_stream *stream);
 
 void found_files_free(struct found_files *found);

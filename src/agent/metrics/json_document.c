@@ -4,16 +4,16 @@
 #include "agent/metrics/name_hints.h"
 #include "base/strlist.h"
 
-#define MOST_LISTS 256
-#define MOST_OWN_NAMES 256
-#define LONGEST_NAME 256
-#define LONGEST_SCALAR 64
+#define MAX_LISTS 256
+#define MAX_TOP_NAMES 256
+#define MAX_NAME_BYTES 256
+#define MAX_SCALAR_BYTES 64
 
-/* A longer row is split, so that it stays within what the coordinator reads of one. */
+/* A longer row is split, so that it stays within the coordinator's limit for a row. */
 #define ROW_BYTES (32 * KIB)
 
 struct list {
-    char *prefix; /* the dotted name of the object that it lies in */
+    char *prefix; /* the dotted name of the enclosing object */
     struct span key;
     struct json_members points;
     size_t len;
@@ -22,8 +22,8 @@ struct list {
 
 struct document {
     struct line_sink sink;
-    struct strlist own_names; /* of the scalars at the top */
-    struct list lists[MOST_LISTS];
+    struct strlist top_names; /* the names of the top-level scalars */
+    struct list lists[MAX_LISTS];
     size_t list_count;
     struct buf row;
 };
@@ -59,12 +59,12 @@ static bool has_scalar(struct span object, bool (*is_named)(struct span))
     return false;
 }
 
-/* The caller frees it. */
-static char *join(const char *prefix, struct span key)
+/* Returns the dotted name, escaped for JSON. The caller frees it. */
+static char *dotted_name(const char *prefix, struct span key)
 {
     struct buf name = { 0 };
     buf_addf(&name, "%s%s", prefix, *prefix && span_len(key) > 0 ? "." : "");
-    for (; key.at < key.end && name.len <= LONGEST_NAME; key.at++) {
+    for (; key.at < key.end && name.len <= MAX_NAME_BYTES; key.at++) {
         if (*key.at == '\\' && span_len(key) > 1)
             buf_addc(&name, *key.at++);
         else if (is_one_of(*key.at, "\"\\"))
@@ -85,7 +85,7 @@ static void end_row(struct document *document)
 
 static void add_scalar(struct document *document, const char *name, struct span value)
 {
-    if (strlen(name) > LONGEST_NAME || span_len(value) > LONGEST_SCALAR)
+    if (strlen(name) > MAX_NAME_BYTES || span_len(value) > MAX_SCALAR_BYTES)
         return;
     if (document->row.len > ROW_BYTES)
         end_row(document);
@@ -102,24 +102,25 @@ static void add_value(struct document *document, const char *name, struct span v
         return;
     struct json_members members = json_text_members(value);
     for (struct json_member member; json_text_next(&members, &member);) {
-        AUTO_FREE char *inner = join(name, member.key);
+        AUTO_FREE char *inner = dotted_name(name, member.key);
         add_value(document, inner, member.value);
     }
 }
 
-/* A curve under `history` goes by its own name, unless a scalar at the top has that name too. */
+/* A curve under a key such as `history` gets no prefix, unless a top-level scalar has the same
+ * name. */
 static void add_point(struct document *document, const char *prefix, struct span key,
                       struct span value)
 {
-    AUTO_FREE char *own = join("", key);
-    AUTO_FREE char *dotted = join(prefix, key);
+    AUTO_FREE char *bare = dotted_name("", key);
+    AUTO_FREE char *dotted = dotted_name(prefix, key);
     bool is_plain = name_hints_is_step(key) || (name_hints_is_container(span_of(prefix)) &&
-                                                !strlist_has(&document->own_names, own));
-    add_value(document, is_plain ? own : dotted, value);
+                                                !strlist_has(&document->top_names, bare));
+    add_value(document, is_plain ? bare : dotted, value);
 }
 
-static void note_list(struct document *document, const char *prefix, struct json_member member,
-                      bool is_of_one_step)
+static void record_list(struct document *document, const char *prefix, struct json_member member,
+                        bool is_of_one_step)
 {
     struct list list = { .key = member.key, .points = json_text_members(member.value) };
     struct json_members points = list.points;
@@ -127,11 +128,11 @@ static void note_list(struct document *document, const char *prefix, struct json
         if (list.len > 0)
             continue;
         list.has_objects = is_object(point.value);
-        if (list.has_objects ? has_scalar(point.value, name_hints_is_of_a_sample)
+        if (list.has_objects ? has_scalar(point.value, name_hints_is_sample_column)
                              : is_of_one_step || is_one_of(*point.value.at, "[\"'"))
             return;
     }
-    if (list.len == 0 || document->list_count == MOST_LISTS)
+    if (list.len == 0 || document->list_count == MAX_LISTS)
         return;
     list.prefix = xstrdup(prefix);
     document->lists[document->list_count++] = list;
@@ -139,19 +140,19 @@ static void note_list(struct document *document, const char *prefix, struct json
 
 static void find_lists(struct document *document, const char *prefix, struct span object)
 {
-    /* Beside one epoch's number, a list of numbers is likely one for each class or layer. */
+    /* Next to a single epoch number, a list of numbers is probably per class or per layer. */
     bool is_of_one_step = has_scalar(object, name_hints_is_step);
     struct json_members members = json_text_members(object);
     for (struct json_member member; json_text_next(&members, &member);) {
         enum name_kind kind = name_hints_classify(member.key);
-        AUTO_FREE char *name = join(prefix, member.key);
+        AUTO_FREE char *name = dotted_name(prefix, member.key);
         if (is_scalar(member.value)) {
-            if (!*prefix && document->own_names.len < MOST_OWN_NAMES)
-                strlist_add(&document->own_names, name);
+            if (!*prefix && document->top_names.len < MAX_TOP_NAMES)
+                strlist_add(&document->top_names, name);
         } else if (kind == NAME_DATA || kind == NAME_SETTINGS) {
             continue;
         } else if (is_list(member.value)) {
-            note_list(document, prefix, member, is_of_one_step && kind != NAME_METRICS);
+            record_list(document, prefix, member, is_of_one_step && kind != NAME_METRICS);
         } else {
             find_lists(document, name, member.value);
         }
@@ -160,7 +161,7 @@ static void find_lists(struct document *document, const char *prefix, struct spa
 
 static void read_objects(struct document *document, struct list *list)
 {
-    AUTO_FREE char *prefix = join(list->prefix, list->key);
+    AUTO_FREE char *prefix = dotted_name(list->prefix, list->key);
     for (struct json_member point; json_text_next(&list->points, &point);) {
         struct json_members members = json_text_members(point.value);
         for (struct json_member member; members.have_keys && json_text_next(&members, &member);)
@@ -169,7 +170,7 @@ static void read_objects(struct document *document, struct list *list)
     }
 }
 
-/* Lists of one length share their rows. This consumes them all. */
+/* Lists of the same length are read in parallel, into shared rows. All of them are consumed. */
 static void read_numbers(struct document *document, struct list *first)
 {
     do {
@@ -189,7 +190,7 @@ void json_document_read(struct span value, struct line_sink sink)
     struct document document = { .sink = sink };
     bool is_one_list = is_list(value);
     if (is_one_list)
-        note_list(&document, "", (struct json_member){ span_of(""), value }, true);
+        record_list(&document, "", (struct json_member){ span_of(""), value }, true);
     else
         find_lists(&document, "", value);
 
@@ -203,6 +204,6 @@ void json_document_read(struct span value, struct line_sink sink)
     if (!is_one_list && is_object(value))
         add_value(&document, "", value);
     end_row(&document);
-    strlist_free(&document.own_names);
+    strlist_free(&document.top_names);
     buf_free(&document.row);
 }

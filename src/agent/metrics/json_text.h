@@ -1,23 +1,24 @@
-/* Walks JSON in place. It also takes what Python writes: NaN, single quotes, a trailing comma. */
+/* Walks JSON text in place, without allocating. It also accepts what Python prints: NaN, single
+ * quotes and trailing commas. */
 #pragma once
 
 #include "base/span.h"
 
-enum json_end {
-    JSON_WHOLE,
-    JSON_CUT, /* more text could make it whole */
-    JSON_BAD,
+enum json_parse_result {
+    JSON_COMPLETE,
+    JSON_INCOMPLETE, /* valid so far, but incomplete */
+    JSON_MALFORMED,
 };
 
-/* Consumes the value that starts `text`, if it is whole. */
-enum json_end json_text_take(struct span *text);
+/* Parses the value at the start of `text`, and consumes it if it is complete. */
+enum json_parse_result json_text_take(struct span *text);
 
 struct json_member {
-    struct span key; /* without its quotes, and with its escapes; empty in a list */
+    struct span key; /* without quotes, escapes not decoded; empty in a list */
     struct span value;
 };
 
-/* What json_text_next() takes. It is empty unless the whole value is an object or a list. */
+/* An iterator over the members of an object or a list. It is empty for any other value. */
 struct json_members {
     struct span rest;
     bool have_keys;
@@ -25,7 +26,7 @@ struct json_members {
 
 struct json_members json_text_members(struct span value);
 
-/* False after the last member. */
+/* Returns false after the last member. */
 bool json_text_next(struct json_members *members, struct json_member *member);
 
 /* True for a blank or a line end. */

@@ -9,20 +9,20 @@
 
 #define POLL_EVERY_MS 250
 
-static void watch_submitted(struct artifact_client *files, enum file_classifier_hint hint)
+static void watch_submitted(struct attempt_files *files, enum file_hint hint)
 {
-    const struct private_dir *view = files->view;
-    for (size_t i = 0; view && i < view->baseline.len; i++) {
-        const struct tree_entry *entry = &view->baseline.entries[i];
-        if (entry->size == 0 || file_classifier_of_name(basename(entry->path)) != hint ||
-            (files->assignment->checkpoint && private_dir_has_rewritten(view, entry)))
+    const struct private_dir *private_dir = files->private_dir;
+    for (size_t i = 0; private_dir && i < private_dir->baseline.len; i++) {
+        const struct tree_entry *entry = &private_dir->baseline.entries[i];
+        if (entry->size == 0 || file_classifier_hint(basename(entry->path)) != hint ||
+            (files->assignment->checkpoint && private_dir_has_rewritten(private_dir, entry)))
             continue;
-        AUTO_FREE char *path = xasprintf("%s/%s", view->path, entry->path);
+        AUTO_FREE char *path = xasprintf("%s/%s", private_dir->path, entry->path);
         preexisting_files_watch(&files->old_files, files->reads, path);
     }
 }
 
-void metric_files_prepare(struct artifact_client *files, int stream_fd)
+void metric_files_prepare(struct attempt_files *files, int stream_fd)
 {
     files->metrics.stream.fd = stream_fd;
     if (files->assignment->metric_reading != METRIC_READ_FOUND)
@@ -32,17 +32,17 @@ void metric_files_prepare(struct artifact_client *files, int stream_fd)
     watch_submitted(files, HINT_FORMAT);
 }
 
-void metric_files_start(struct artifact_client *files)
+void metric_files_start(struct attempt_files *files)
 {
     const struct assignment *assignment = files->assignment;
     if (!*assignment->metric_file)
         return;
-    enum follow_as as = text_equal(assignment->metric_file, files->workspace.module_log)
-                            ? FOLLOW_LINES
-                        : assignment->metric_reading == METRIC_READ_TEXT ? FOLLOW_BYTES
-                                                                         : FOLLOW_ROWS;
+    enum tail_mode mode = text_equal(assignment->metric_file, files->workspace.module_log)
+                              ? TAIL_LINES
+                          : assignment->metric_reading == METRIC_READ_TEXT ? TAIL_BYTES
+                                                                           : TAIL_ROWS;
     files->metrics.named = (struct named_file){ .pattern = assignment->metric_file,
-                                                .as = as,
+                                                .mode = mode,
                                                 .appends = &files->appends };
     struct metric_tail *old = named_file_start(&files->metrics.named, assignment->checkpoint != 0);
     if (!old || assignment->checkpoint)
@@ -51,14 +51,14 @@ void metric_files_start(struct artifact_client *files)
     old->old_files = &files->old_files;
 }
 
-int64_t metric_files_poll(struct metric_files *metrics, enum follow_time time)
+int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase time)
 {
     if (!metrics->named.pattern && !metrics->found.files)
         return NEVER_MS;
     named_file_poll(&metrics->named, time, &metrics->stream);
     found_files_poll(&metrics->found, time, &metrics->stream);
     row_stream_flush(&metrics->stream);
-    if (time >= FOLLOW_KILLED)
+    if (time >= TAIL_KILLED)
         metric_files_free(metrics);
     return clock_steady_ms() + POLL_EVERY_MS;
 }

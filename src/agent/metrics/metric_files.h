@@ -1,25 +1,25 @@
-/* Sends what an attempt writes to files of metrics: the one that is named, and those that are
- * found. */
+/* Sends the rows that an attempt writes to metric files, both the configured file and those that
+ * are discovered. */
 #pragma once
 
 #include "agent/metrics/found_files.h"
 #include "agent/metrics/named_file.h"
 
-/* A zeroed one follows nothing. */
+/* A zeroed struct tails nothing. */
 struct metric_files {
     struct named_file named;
     struct found_files found;
     struct row_stream stream;
 };
 
-/* Call when the attempt's folders are ready, but before files->reads watches them. */
-void metric_files_prepare(struct artifact_client *files, int stream_fd);
+/* Call this once the attempt's folders are ready, and before `files->reads` watches them. */
+void metric_files_prepare(struct attempt_files *files, int stream_fd);
 
-/* Call in the working folder, before the command starts. */
-void metric_files_start(struct artifact_client *files);
+/* Call this in the working folder, before the command starts. */
+void metric_files_start(struct attempt_files *files);
 
-/* Writes whatever is new to the stream, and returns when it next wants a call. After a call with
- * FOLLOW_KILLED or FOLLOW_EXITED it follows nothing. */
-int64_t metric_files_poll(struct metric_files *metrics, enum follow_time time);
+/* Writes new rows to the stream, and returns the time of the next poll. A call with
+ * TAIL_KILLED or TAIL_EXITED is the last, and frees the state. */
+int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase time);
 
 void metric_files_free(struct metric_files *metrics);

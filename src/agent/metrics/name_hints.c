@@ -1,11 +1,11 @@
 #include "agent/metrics/name_hints.h"
 
-#define LONGEST_NAME 256
+#define MAX_NAME_BYTES 256
 
-/* A name's words in lower case, with a blank before and after each. The lists below have the same
- * form, but for commas between phrases of several words. */
+/* A name's words in lower case, with a blank before and after each. The word lists below have
+ * the same form. The phrase lists also have commas between their entries. */
 struct words {
-    char text[2 * LONGEST_NAME + 2];
+    char text[2 * MAX_NAME_BYTES + 2];
 };
 
 static const char METRICS[] =
@@ -24,7 +24,7 @@ static const char STEPS[] =
 static const char CONTAINERS[] =
     ", history , log history , log , logs , epochs , steps , metrics , results , records , curve ,"
     " curves , training history , per epoch ,";
-static const char OF_A_SAMPLE[] =
+static const char SAMPLE_COLUMNS[] =
     ", id , idx , sample , sample id , example id , image id , doc id , image , filename , text ,"
     " label , labels , true label , target , actual , ground truth , y , y true , y pred , pred ,"
     " preds , prediction , predicted , prob , probability , prompt , question , answer ,"
@@ -39,7 +39,7 @@ static struct words words_of(struct span name)
 {
     struct words words = { " " };
     size_t len = 1;
-    for (size_t i = 0; i < MIN(span_len(name), LONGEST_NAME); i++) {
+    for (size_t i = 0; i < MIN(span_len(name), MAX_NAME_BYTES); i++) {
         char c = name.at[i];
         char next = span_peek(name, i + 1);
         if (!is_alpha(c))
@@ -51,7 +51,7 @@ static struct words words_of(struct span name)
     return words;
 }
 
-/* Removes the last word, and returns it with its blanks. It is empty if none is left. */
+/* Removes the last word and returns it with its blanks. Returns an empty span if none is left. */
 static struct span take_last_word(struct span *words)
 {
     if (span_len(*words) < 2)
@@ -102,9 +102,9 @@ bool name_hints_is_step(struct span name)
            has_word(" global train trainer training total current time ", before);
 }
 
-bool name_hints_is_of_a_sample(struct span name)
+bool name_hints_is_sample_column(struct span name)
 {
-    return has_phrase(OF_A_SAMPLE, name);
+    return has_phrase(SAMPLE_COLUMNS, name);
 }
 
 bool name_hints_is_container(struct span name)
@@ -112,7 +112,7 @@ bool name_hints_is_container(struct span name)
     return has_phrase(CONTAINERS, name);
 }
 
-bool name_hints_holds(struct span name, const char *part)
+bool name_hints_contains(struct span name, const char *part)
 {
     struct words wanted = words_of(span_of(part));
     if (strlen(wanted.text) == 1)

@@ -6,11 +6,12 @@
 #include "base/strlist.h"
 #include "base/text.h"
 
-/* A file that is the newest again goes on where it was, if it is among the last so many. */
-#define MOST_FOLLOWERS 64
+/* A file that becomes the newest again continues at its old offset, if it is among this many
+ * recent files. */
+#define MAX_TAILS 64
 
-struct delivery {
-    const struct metric_tail *follower;
+struct row_target {
+    const struct metric_tail *tail;
     struct row_stream *stream;
 };
 
@@ -32,12 +33,12 @@ static bool are_of_one_run(const char *a, const char *b)
 {
     size_t len = (size_t)(basename(a) - a);
     return strncmp(a, b, len) == 0 && basename(b) == b + len &&
-           file_classifier_of_name(a + len) == HINT_EVENTS &&
-           file_classifier_of_name(b + len) == HINT_EVENTS;
+           file_classifier_hint(a + len) == HINT_EVENTS &&
+           file_classifier_hint(b + len) == HINT_EVENTS;
 }
 
 /* Appends the files to read now, with the newest last. */
-static void choose(const struct named_file *file, struct strlist *paths)
+static void choose_files(const struct named_file *file, struct strlist *paths)
 {
     struct timespec time;
     glob_t matches;
@@ -53,7 +54,7 @@ static void choose(const struct named_file *file, struct strlist *paths)
             newest_time = time;
         }
     }
-    for (char **path = matches.gl_pathv; newest && *path && paths->len < MOST_FOLLOWERS - 1; path++)
+    for (char **path = matches.gl_pathv; newest && *path && paths->len < MAX_TAILS - 1; path++)
         if (*path != newest && are_of_one_run(*path, newest) && read_time(*path, &time) &&
             is_later(time, file->newest_at_start))
             strlist_add(paths, *path);
@@ -62,78 +63,77 @@ static void choose(const struct named_file *file, struct strlist *paths)
     globfree(&matches);
 }
 
-static void remove_follower(struct named_file *file, size_t index)
+static void remove_tail(struct named_file *file, size_t index)
 {
     file->count--;
     for (size_t i = index; i < file->count; i++)
-        file->followers[i] = file->followers[i + 1];
+        file->tails[i] = file->tails[i + 1];
 }
 
-/* Finds or makes the file's follower, and puts it at the end. */
-static struct metric_tail *use_follower(struct named_file *file, const char *path)
+/* Finds or creates the file's tail, and moves it to the end of the list. */
+static struct metric_tail *use_tail(struct named_file *file, const char *path)
 {
     size_t index = 0;
-    while (index < file->count && !text_equal(file->followers[index]->path, path))
+    while (index < file->count && !text_equal(file->tails[index]->path, path))
         index++;
-    struct metric_tail *follower = index < file->count
-                                       ? file->followers[index]
-                                       : metric_tail_new(path, file->as, file->appends);
-    if (index == MOST_FOLLOWERS) {
+    struct metric_tail *tail =
+        index < file->count ? file->tails[index] : metric_tail_new(path, file->mode, file->appends);
+    if (index == MAX_TAILS) {
         index = 0;
-        metric_tail_free(file->followers[index]);
+        metric_tail_free(file->tails[index]);
     }
     if (index < file->count)
-        remove_follower(file, index);
-    PUSH(file->followers, file->count, follower);
-    return follower;
+        remove_tail(file, index);
+    PUSH(file->tails, file->count, tail);
+    return tail;
 }
 
-static void deliver(void *context, struct span row)
+static void send_row(void *context, struct span row)
 {
-    const struct delivery *delivery = context;
-    if (delivery->follower->as == FOLLOW_BYTES)
-        row_stream_add_bytes(delivery->stream, row);
+    const struct row_target *row_target = context;
+    if (row_target->tail->mode == TAIL_BYTES)
+        row_stream_add_bytes(row_target->stream, row);
     else
-        row_stream_add(delivery->stream, "", span_of_buf(&delivery->follower->rows.header), row);
+        row_stream_add(row_target->stream, "", span_of_buf(&row_target->tail->rows.header), row);
 }
 
-static void poll_one(struct metric_tail *follower, enum follow_time time, struct row_stream *stream)
+static void poll_one(struct metric_tail *tail, enum tail_phase time, struct row_stream *stream)
 {
-    metric_tail_poll(follower, time,
-                     (struct line_sink){ deliver, &(struct delivery){ follower, stream } });
+    metric_tail_poll(tail, time,
+                     (struct line_sink){ send_row, &(struct row_target){ tail, stream } });
 }
 
 struct metric_tail *named_file_start(struct named_file *file, bool is_restored)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
-    choose(file, &paths);
+    choose_files(file, &paths);
     if (paths.len == 0)
         return NULL;
-    struct metric_tail *newest = use_follower(file, paths.items[paths.len - 1]);
+    struct metric_tail *newest = use_tail(file, paths.items[paths.len - 1]);
     metric_tail_skip(newest, is_restored);
     file->newest_at_start = newest->seen.st_mtim;
     return newest;
 }
 
-void named_file_poll(struct named_file *file, enum follow_time time, struct row_stream *stream)
+void named_file_poll(struct named_file *file, enum tail_phase time, struct row_stream *stream)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
     if (file->pattern)
-        choose(file, &paths);
-    struct metric_tail *last = file->count > 0 ? file->followers[file->count - 1] : NULL;
+        choose_files(file, &paths);
+    struct metric_tail *last = file->count > 0 ? file->tails[file->count - 1] : NULL;
     if (last && last->changed_ms && !strlist_has(&paths, last->path)) {
-        poll_one(last, paths.len > 0 ? MAX(time, FOLLOW_KILLED) : time, stream);
-        if (file->as == FOLLOW_BYTES && paths.len > 0)
+        poll_one(last, paths.len > 0 ? MAX(time, TAIL_KILLED) : time, stream);
+        if (file->mode == TAIL_BYTES && paths.len > 0)
             row_stream_add_bytes(stream, span_of("\f"));
     }
     for (size_t i = 0; i < paths.len; i++)
-        poll_one(use_follower(file, paths.items[i]), time, stream);
+        poll_one(use_tail(file, paths.items[i]), time, stream);
 }
 
 void named_file_free(struct named_file *file)
 {
     for (size_t i = 0; i < file->count; i++)
-        metric_tail_free(file->followers[i]);
-    free((void *)file->followers);
+        metric_tail_free(file->tails[i]);
+    free((void *)file->tails);
     *file = (struct named_file){ 0 };
 }

@@ -9,7 +9,7 @@
 
 #define MAX_FILES 128
 
-/* As statfs() gives them. musl comes without the kernel's headers. */
+/* File system types, as statfs() reports them. musl comes without the kernel's headers. */
 #define TYPE_NFS 0x6969U
 #define TYPE_FUSE 0x65735546U
 #define TYPE_CIFS 0xff534d42U
@@ -22,7 +22,8 @@ struct old_file {
     size_t watch;
 };
 
-/* On these a deleted file stays while it is open, so a script could not remove its folder. */
+/* On network file systems a deleted file stays visible while it is open, which would keep a
+ * script from removing its folder. */
 static bool keeps_open_files(const char *path)
 {
     struct statfs system;
@@ -45,11 +46,11 @@ void preexisting_files_watch(struct preexisting_files *old, struct read_watch *r
     if (!file.mark)
         return;
     old->reads = reads;
-    file.watch = read_watch_watch(reads, path);
+    file.watch = read_watch_add(reads, path);
     PUSH(old->files, old->len, file);
 }
 
-bool preexisting_files_is_new(const struct preexisting_files *old, const struct stat *info)
+bool preexisting_files_was_rewritten(const struct preexisting_files *old, const struct stat *info)
 {
     for (size_t i = 0; old && i < old->len; i++) {
         const struct old_file *file = &old->files[i];

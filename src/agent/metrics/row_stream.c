@@ -5,7 +5,7 @@
 
 #define PENDING_BYTES (32 * KIB)
 
-/* The reader takes a vertical tab or a form feed for a change of file. */
+/* Replaces vertical tabs and form feeds, which the reader takes for a change of file. */
 static void add_line(struct buf *out, struct span line)
 {
     for (; line.at < line.end; line.at++)
@@ -13,7 +13,7 @@ static void add_line(struct buf *out, struct span line)
     buf_addc(out, '\n');
 }
 
-/* True if that changed it. */
+/* Sets `buf` to `text`, and returns true if that changed it. */
 static bool update(struct buf *buf, struct span text)
 {
     if (buf->len == span_len(text) && memcmp(buf_str(buf), text.at, buf->len) == 0)
@@ -47,7 +47,7 @@ void row_stream_add_bytes(struct row_stream *stream, struct span bytes)
 
 void row_stream_flush(struct row_stream *stream)
 {
-    /* It fails only once the agent is gone, which the runner finds out by itself. */
+    /* The write fails only if the agent is gone, which the runner detects separately. */
     if (stream->pending.len > 0 &&
         !fd_write_all(stream->fd, stream->pending.data, stream->pending.len))
         stream->fd = -1;

@@ -1,22 +1,23 @@
-/* Writes the rows of several files into STREAM_METRIC_FILE, as metric/parse/file_records.h reads
- * them. */
+/* Multiplexes the rows of several files into STREAM_METRIC_FILE, in the format that
+ * metric/parse/file_records.h reads. */
 #pragma once
 
 #include "base/span.h"
 
-/* With `fd` set, a zeroed one is at the start of the stream. */
+/* To start a stream, set `fd` in a zeroed struct. */
 struct row_stream {
     int fd;
-    struct buf label;  /* these two are what the reader has, */
-    struct buf header; /* once `pending` has reached it */
+    struct buf label;  /* the label of the last row added */
+    struct buf header; /* the CSV header of the last row added */
     struct buf pending;
 };
 
-/* `label` is a found file's path as users know it, or "". `header` is empty but for a CSV. */
+/* `label` is a discovered file's path as users see it, or "" for the configured file. `header`
+ * is empty except for a CSV file. */
 void row_stream_add(struct row_stream *stream, const char *label, struct span header,
                     struct span row);
 
-/* For a stream that is read as text. */
+/* Adds raw bytes, for a stream that is read as text, and flushes. */
 void row_stream_add_bytes(struct row_stream *stream, struct span bytes);
 
 /* Blocks until all is written. */

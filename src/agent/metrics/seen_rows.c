@@ -24,7 +24,8 @@ uint64_t seen_rows_hash(struct span name, struct span value)
     if (span_len(value) < sizeof(text))
         memcpy(text, value.at, span_len(value));
 
-    /* The last bits are rounded off, since pandas may change those of a number that it reads. */
+    /* The last bits are rounded off, because pandas may change them when it reads and rewrites a
+     * file. */
     union {
         double real;
         uint64_t bits;
@@ -34,7 +35,7 @@ uint64_t seen_rows_hash(struct span name, struct span value)
     hash = end > text && !*end ? hash_bytes(hash, &rounded, sizeof(rounded))
                                : hash_bytes(hash, value.at, span_len(value));
 
-    /* Without this, different rows would too often have the same sum. */
+    /* Without this mixing step, different rows would too often have the same sum. */
     hash = (hash ^ hash >> 32) * UINT64_C(0xbf58476d1ce4e5b9);
     return hash ^ hash >> 29;
 }
@@ -46,31 +47,30 @@ static int compare_rows(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-bool seen_rows_add(struct seen_rows *repeats, uint64_t hash)
+bool seen_rows_add(struct seen_rows *seen, uint64_t hash)
 {
-    if (repeats->row_count < SEEN_ROWS_MAX_ROWS)
-        PUSH(repeats->rows, repeats->row_count, hash);
+    if (seen->row_count < SEEN_ROWS_MAX_ROWS)
+        PUSH(seen->rows, seen->row_count, hash);
     struct earlier_row key = { .hash = hash };
     struct earlier_row *found =
-        repeats->earlier_count == 0
+        seen->earlier_count == 0
             ? NULL
-            : bsearch(&key, repeats->earlier, repeats->earlier_count, sizeof(key), compare_rows);
+            : bsearch(&key, seen->earlier, seen->earlier_count, sizeof(key), compare_rows);
     if (found && found->count > 0) {
         found->count--;
         return true;
     }
-    repeats->has_new_row = true;
+    seen->has_new_row = true;
     return false;
 }
 
-void seen_rows_restart(struct seen_rows *repeats)
+void seen_rows_restart(struct seen_rows *seen)
 {
-    /* A file with nothing new may have been read half written, so its missing rows are kept. */
-    size_t len = repeats->has_new_row ? 0 : repeats->earlier_count;
-    struct earlier_row *all =
-        xrealloc(repeats->earlier, (len + repeats->row_count + 1) * sizeof(*all));
-    for (size_t i = 0; i < repeats->row_count; i++)
-        all[len++] = (struct earlier_row){ repeats->rows[i], 1 };
+    /* A file with no new row may have been read half written, so its missing rows are kept. */
+    size_t len = seen->has_new_row ? 0 : seen->earlier_count;
+    struct earlier_row *all = xrealloc(seen->earlier, (len + seen->row_count + 1) * sizeof(*all));
+    for (size_t i = 0; i < seen->row_count; i++)
+        all[len++] = (struct earlier_row){ seen->rows[i], 1 };
     qsort(all, len, sizeof(*all), compare_rows);
 
     size_t kept = 0;
@@ -80,21 +80,21 @@ void seen_rows_restart(struct seen_rows *repeats)
         else
             all[kept++] = all[i];
     }
-    free(repeats->rows);
-    *repeats = (struct seen_rows){ .earlier = all, .earlier_count = kept };
+    free(seen->rows);
+    *seen = (struct seen_rows){ .earlier = all, .earlier_count = kept };
 }
 
-size_t seen_rows_count_missing(const struct seen_rows *repeats)
+size_t seen_rows_count_missing(const struct seen_rows *seen)
 {
     size_t missing = 0;
-    for (size_t i = 0; i < repeats->earlier_count; i++)
-        missing += repeats->earlier[i].count;
+    for (size_t i = 0; i < seen->earlier_count; i++)
+        missing += seen->earlier[i].count;
     return missing;
 }
 
-void seen_rows_free(struct seen_rows *repeats)
+void seen_rows_free(struct seen_rows *seen)
 {
-    free(repeats->rows);
-    free(repeats->earlier);
-    *repeats = (struct seen_rows){ 0 };
+    free(seen->rows);
+    free(seen->earlier);
+    *seen = (struct seen_rows){ 0 };
 }

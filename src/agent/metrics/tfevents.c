@@ -1,6 +1,6 @@
-/* A record is its length (8 bytes), a checksum of that (4), an Event in Protocol Buffers, and a
- * checksum of that (4). The field numbers are those of TensorFlow's event.proto, summary.proto and
- * tensor.proto. */
+/* A record consists of its length (8 bytes), the length's checksum (4), an Event in Protocol
+ * Buffers, and the Event's checksum (4). The field numbers are those of TensorFlow's
+ * event.proto, summary.proto and tensor.proto. */
 #include "agent/metrics/tfevents.h"
 
 #include <float.h>
@@ -16,9 +16,9 @@
 #define HEADER_BYTES (LENGTH_BYTES + CHECKSUM_BYTES)
 #define WINDOW_BYTES (4 * KIB)
 
-/* With these two a row stays within what the coordinator reads of one. */
-#define LONGEST_TAG 128
-#define MOST_VALUES_IN_ROW 200
+/* These limits keep a row within the coordinator's limit for a row. */
+#define MAX_TAG_BYTES 128
+#define MAX_VALUES_IN_ROW 200
 
 enum wire_type {
     VARINT = 0,
@@ -61,7 +61,8 @@ enum {
     TYPE_INT64 = 9
 };
 
-/* Only the parts of the file that are asked for are read, so an image costs nothing. */
+/* A read buffer. Only the parts of the file that are parsed are loaded, so an image costs
+ * nothing. */
 struct window {
     int fd;
     off_t start;
@@ -83,7 +84,8 @@ struct field {
     struct range data; /* the value's bytes */
 };
 
-/* Empty if the range exceeds the window or cannot be read. It is valid until the next call. */
+/* Returns the range's bytes, which are valid until the next call. The result is empty if the
+ * range is larger than the window or cannot be read. */
 static struct span load(struct range range)
 {
     struct window *window = range.window;
@@ -120,7 +122,7 @@ uint32_t tfevents_checksum(struct span bytes)
     return (crc >> 15 | crc << 17) + 0xa282ead8;
 }
 
-/* True if the last bytes are the checksum of those before them. */
+/* True if the last four bytes are the checksum of the bytes before them. */
 static bool has_right_checksum(struct span bytes)
 {
     if (span_len(bytes) < CHECKSUM_BYTES)
@@ -145,7 +147,7 @@ static bool take_varint(struct range *range, uint64_t *value)
     return false;
 }
 
-/* False at the end of the message, or at a fault in it. */
+/* Returns false at the end of the message, or if it is malformed. */
 static bool take_field(struct range *message, struct field *field)
 {
     uint64_t key;
@@ -175,7 +177,7 @@ static struct field find_field(struct range message, uint64_t number)
     return (struct field){ .data = { message.window, 0, 0 } };
 }
 
-/* Returns the double with the fewest digits that is this float: 0.1, not 0.10000000149. */
+/* Returns the double with the fewest digits that rounds to this float: 0.1, not 0.10000000149. */
 static double shorten(float value)
 {
     /* FLT_DIG digits hold any shorter form, padded with zeros. */
@@ -188,7 +190,7 @@ static double shorten(float value)
     return value;
 }
 
-/* False unless the bytes are one value of the type. */
+/* Returns false unless the range holds exactly one value of the type. */
 static bool read_fixed(struct range range, uint64_t type, double *out)
 {
     struct span bytes = load(range);
@@ -230,7 +232,7 @@ static bool read_tensor(struct range tensor, double *out)
     return true;
 }
 
-/* Other plugins, such as that for hyperparameters, write tensors of one number too. */
+/* Checks the plugin, because others, such as hparams, also write tensors of one number. */
 static bool read_scalar(struct range value, double *out)
 {
     struct range plugin = find_field(find_field(value, VALUE_METADATA).data, METADATA_PLUGIN).data;
@@ -241,10 +243,10 @@ static bool read_scalar(struct range value, double *out)
            read_tensor(find_field(value, VALUE_TENSOR).data, out);
 }
 
-/* Adds `, "tag": `. False for a tag that can be no name. */
+/* Appends `, "tag": `. Returns false for a tag that cannot be a metric's name. */
 static bool add_key(struct buf *out, struct span tag)
 {
-    if (span_len(tag) == 0 || span_len(tag) > LONGEST_TAG || span_equals(tag, "step"))
+    if (span_len(tag) == 0 || span_len(tag) > MAX_TAG_BYTES || span_equals(tag, "step"))
         return false;
     buf_adds(out, ", \"");
     for (; tag.at < tag.end; tag.at++) {
@@ -280,7 +282,7 @@ static void add_value(struct tfevents *events, int64_t step, struct span tag, do
     /* Lightning writes the epoch again with each group of values. */
     if (step == events->step && is_epoch && row_has_member(events, &member))
         return;
-    if (step != events->step || is_repeat || events->values == MOST_VALUES_IN_ROW)
+    if (step != events->step || is_repeat || events->values == MAX_VALUES_IN_ROW)
         tfevents_flush(events, sink);
     if (events->values++ == 0)
         buf_addf(&events->row, "{\"step\": %" PRId64, step);
@@ -320,7 +322,7 @@ off_t tfevents_read(struct tfevents *events, int fd, off_t offset, off_t size,
         struct range event = { &window, offset + HEADER_BYTES, offset + HEADER_BYTES + (off_t)len };
         offset = event.end + CHECKSUM_BYTES;
 
-        /* Checking a large record would take reading all of it. */
+        /* A large record's checksum is not verified, because that would mean reading all of it. */
         if (offset - event.at > WINDOW_BYTES ||
             has_right_checksum(load((struct range){ &window, event.at, offset })))
             read_event(events, event, sink);

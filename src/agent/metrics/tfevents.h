@@ -7,30 +7,30 @@
 
 #include "base/span.h"
 
-/* A zeroed one is at the start of a file. */
+/* A zeroed struct is at the start of a file. */
 struct tfevents {
-    struct buf row; /* the latest, which more values may join; it lacks its closing brace */
+    struct buf row; /* the latest row, without its closing brace; more values may be added */
     int64_t step;
     size_t values;
     bool has_epoch;
-    bool had_epoch; /* the row before it */
+    bool had_epoch; /* whether the previous row had an epoch */
 };
 
-/* The masked CRC-32C that the format has. */
+/* Returns the format's masked CRC-32C. */
 uint32_t tfevents_checksum(struct span bytes);
 
-/* True if these first bytes of a file are the header of a record. */
+/* True if the bytes start with a valid record header. */
 bool tfevents_starts(struct span start);
 
-/* Reads the whole records from `offset` up to `size`, and returns the offset after the last. */
+/* Reads the complete records between `offset` and `size`, and returns the offset after the last. */
 off_t tfevents_read(struct tfevents *events, int fd, off_t offset, off_t size,
                     struct line_sink sink);
 
 /* True if the latest row has no `epoch` yet, though the row before it had one. */
 bool tfevents_await_epoch(const struct tfevents *events);
 
-/* Gives the latest row, if there is one. */
+/* Emits the latest row, if there is one. */
 void tfevents_flush(struct tfevents *events, struct line_sink sink);
 
-/* Leaves it as if zeroed. */
+/* Frees the pending row and zeroes the struct. */
 void tfevents_free(struct tfevents *events);

@@ -8,7 +8,8 @@
 
 static const char MARK[] = "\0not truncated";
 
-/* The kernel copies, since touching the page while the file is empty would raise SIGBUS. */
+/* Lets the kernel do the copy, because touching the page while the file is empty would raise
+ * SIGBUS. */
 static bool copy_mark(char *to, const char *from)
 {
     AUTO_FD int copy = fd_from_memory("mark", from, sizeof(MARK));

@@ -1,13 +1,13 @@
-/* Tells whether a file has been truncated. A script that empties a file and writes the same lines
- * again leaves the very bytes of one that appends, and inotify reports both alike. But truncation
- * drops even the private copies of a file's pages, so a mark that is written to one goes with it.
- */
+/* Detects whether a file has been truncated. A script that empties a file and writes the same
+ * lines again leaves the same bytes as one that appends, and inotify reports both alike. But
+ * truncation drops even privately mapped copies of a file's pages, so a mark written to such a
+ * page disappears. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Marks a file that is not empty. The mark keeps it open, whether or not `fd` is closed, until
- * truncation_unmark(). NULL on failure. */
+/* Marks a non-empty file. The mapping keeps the file open until truncation_unmark(), even if
+ * `fd` is closed. Returns NULL on failure. */
 char *truncation_mark(int fd);
 
 bool truncation_has_happened(const char *mark);

@@ -12,68 +12,69 @@
 #include "agent/checkpoint/checkpoint_pin.h"
 #include "agent/runner/outputs.h"
 #include "base/fs.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "wire/transfer.h"
 
 #define RETRY_MS 200
 
-struct move {
-    const struct artifact_client *files;
+struct transfer_job {
+    const struct attempt_files *files;
     struct transfer request;
     const char *root;
-    const struct tree *tree;           /* what to upload */
-    const struct checkpoint_pin *hold; /* or this */
-    const struct output_list *outputs; /* or this */
+    const struct tree *tree; /* an upload has exactly one of `tree`, `pin` and `outputs` */
+    const struct checkpoint_pin *pin;
+    const struct output_list *outputs;
 };
 
-static int check_whole(const struct checkpoint *checkpoint, struct error *err)
+static int check_unchanged(const struct checkpoint_watch *checkpoint, struct error *err)
 {
     sigset_t pending;
-    if (sigpending(&pending) == 0 && sigismember(&pending, ARTIFACT_CLIENT_WHOLE_SIGNAL))
+    if (sigpending(&pending) == 0 && sigismember(&pending, ARTIFACT_CLIENT_CONFIRM_SIGNAL))
         return 0;
     AUTO(tree_free) struct tree after = { 0 };
-    if (checkpoint_detect_list(&checkpoint->source, &after, err) < 0)
+    if (commit_files_list(&checkpoint->source, &after, err) < 0)
         return -1;
-    if (!checkpoint_detect_match(&checkpoint->copied, &after))
+    if (!checkpoint_detect_match(&checkpoint->uploading, &after))
         return error_set(err, ERR_CONFLICT, "it changed while it was being copied");
     return 0;
 }
 
-static int upload(struct connection *connection, const struct move *move,
+static int upload(struct connection *connection, const struct transfer_job *job,
                   const struct transfer *granted, struct error *err)
 {
-    const struct checkpoint *checkpoint = &move->files->checkpoint;
+    const struct checkpoint_watch *checkpoint = &job->files->checkpoint;
     const struct tree *base = granted->base ? &checkpoint->committed : NULL;
-    const struct artifact_client *to_cut = granted->appended == APPENDED_NONE ? NULL : move->files;
-    int result = move->hold      ? checkpoint_pin_send(move->hold, connection, base, err)
-                 : move->outputs ? outputs_send(move->outputs, base, to_cut, connection, err)
-                                 : transfer_send(connection, move->root, move->tree, base, err);
-    if (result < 0 || (move->hold && check_whole(checkpoint, err) < 0))
+    const struct attempt_files *to_cut = granted->appended == APPENDED_NONE ? NULL : job->files;
+    int result = job->pin       ? checkpoint_pin_send(job->pin, connection, base, err)
+                 : job->outputs ? outputs_send(job->outputs, base, to_cut, connection, err)
+                                : transfer_send(connection, job->root, job->tree, base, err);
+    if (result < 0 || (job->pin && check_unchanged(checkpoint, err) < 0))
         return -1;
     return transfer_commit(connection, err);
 }
 
-static int try_move(const struct move *move, struct error *err)
+static int try_transfer(const struct transfer_job *job, struct error *err)
 {
     AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
-    struct transfer request = move->request;
-    request.token = move->files->config->token;
-    request.worker = move->files->config->worker;
-    request.attempt = move->files->assignment->id.number;
-    if (connection_connect(&connection, move->files->config->address, err) < 0) {
+    struct transfer request = job->request;
+    request.token = job->files->config->token;
+    request.worker = job->files->config->worker;
+    request.attempt = job->files->assignment->id.number;
+    if (connection_connect(&connection, job->files->config->address, err) < 0) {
         err->kind = ERR_TRANSIENT;
         return -1;
     }
     if (transfer_open(&connection, &request, err) < 0)
         return -1;
     if (request.upload)
-        return upload(&connection, move, &request, err);
-    return transfer_receive(&connection, &(struct transfer_target){ .root = move->root }, err);
+        return upload(&connection, job, &request, err);
+    return transfer_receive(&connection, &(struct transfer_target){ .root = job->root }, err);
 }
 
-static int run_move(const struct move *move, struct error *err)
+static int run_transfer(const struct transfer_job *job, struct error *err)
 {
-    while (try_move(move, err) < 0) {
+    while (try_transfer(job, err) < 0) {
         if (err->kind != ERR_TRANSIENT)
             return -1;
         clock_sleep_ms(RETRY_MS);
@@ -81,13 +82,13 @@ static int run_move(const struct move *move, struct error *err)
     return 0;
 }
 
-static int download(const struct artifact_client *files, struct folder_id folder, const char *root,
+static int download(const struct attempt_files *files, struct folder_id folder, const char *root,
                     struct error *err)
 {
-    return run_move(&(struct move){ files, { .folder = folder }, .root = root }, err);
+    return run_transfer(&(struct transfer_job){ files, { .folder = folder }, .root = root }, err);
 }
 
-int artifact_client_lock(const char *path, int *fd, struct error *err)
+int attempt_files_lock(const char *path, int *fd, struct error *err)
 {
     AUTO_FREE char *lock_path = xasprintf("%s.lock", path);
     AUTO_FD int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -97,8 +98,8 @@ int artifact_client_lock(const char *path, int *fd, struct error *err)
     return 0;
 }
 
-static int set_working_files_apart(const struct artifact_client *files, const char *prepared,
-                                   struct error *err)
+static int move_out_working_files(const struct attempt_files *files, const char *prepared,
+                                  struct error *err)
 {
     AUTO_FREE char *part = xasprintf("%s/" COMMIT_WORKING_PART, prepared);
     const char *place = files->workspace.prepared_working;
@@ -108,55 +109,56 @@ static int set_working_files_apart(const struct artifact_client *files, const ch
                                                       : 0;
 }
 
-/* Fetches a folder that tasks share, once for all who use this work folder. */
-static int download_once(const struct artifact_client *files, struct folder_id folder,
+/* Downloads a folder that tasks share, once for all runners that use this work folder. */
+static int download_once(const struct attempt_files *files, struct folder_id folder,
                          const char *root, struct error *err)
 {
     AUTO_FD int lock = -1;
-    if (artifact_client_lock(root, &lock, err) < 0)
+    if (attempt_files_lock(root, &lock, err) < 0)
         return -1;
     if (access(root, F_OK) == 0)
         return 0;
-    AUTO_FREE char *draft = xasprintf("%s.part", root);
-    if (fs_remove(draft, err) < 0 || download(files, folder, draft, err) < 0 ||
-        (folder.kind == FOLDER_OUTPUT && set_working_files_apart(files, draft, err) < 0))
+    AUTO_FREE char *temporary = xasprintf("%s.part", root);
+    if (fs_remove(temporary, err) < 0 || download(files, folder, temporary, err) < 0 ||
+        (folder.kind == FOLDER_OUTPUT && move_out_working_files(files, temporary, err) < 0))
         return -1;
-    return rename(draft, root) < 0 ? error_errno(err, errno, "create %s", root) : 0;
+    return rename(temporary, root) < 0 ? error_errno(err, errno, "create %s", root) : 0;
 }
 
-char *artifact_client_snapshot_path(const struct artifact_client *files)
+char *attempt_files_snapshot_path(const struct attempt_files *files)
 {
-    return xasprintf("%s/" ARTIFACT_CLIENT_SNAPSHOT_PREFIX "%" PRId64, files->config->work_dir,
+    return xasprintf("%s/" ATTEMPT_FILES_SNAPSHOT_PREFIX "%" PRId64, files->config->work_dir,
                      files->assignment->snapshot);
 }
 
-char *artifact_client_code_folder(const struct artifact_client *files)
+char *attempt_files_code_folder(const struct attempt_files *files)
 {
     const char *folder = files->assignment->folder;
     if (files->assignment->snapshot)
-        return artifact_client_snapshot_path(files);
+        return attempt_files_snapshot_path(files);
     if (text_equal(folder, "."))
         return xstrdup(files->config->start_dir);
     const char *base = text_equal(files->config->start_dir, "/") ? "" : files->config->start_dir;
-    return *folder == '/' ? xstrdup(folder) : xasprintf("%s/%s", base, folder);
+    return path_resolve(base, folder);
 }
 
-char *artifact_client_working_folder(const struct artifact_client *files)
+char *attempt_files_working_folder(const struct attempt_files *files)
 {
-    return files->view ? xstrdup(files->view->path) : artifact_client_code_folder(files);
+    return files->private_dir ? xstrdup(files->private_dir->path)
+                              : attempt_files_code_folder(files);
 }
 
-int artifact_client_fetch_snapshot(const struct artifact_client *files, struct error *err)
+int artifact_client_fetch_snapshot(const struct attempt_files *files, struct error *err)
 {
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     struct folder_id folder = { FOLDER_SNAPSHOT, .number = files->assignment->snapshot };
     if (download_once(files, folder, snapshot, err) < 0)
         return error_wrap(err, "could not fetch the code");
     return 0;
 }
 
-int artifact_client_overlay(const char *from, const char *to, const struct tree *tree,
-                            struct error *err)
+int attempt_files_overlay(const char *from, const char *to, const struct tree *tree,
+                          struct error *err)
 {
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
@@ -169,14 +171,15 @@ int artifact_client_overlay(const char *from, const char *to, const struct tree 
     return 0;
 }
 
-/* Exists once the snapshot has what `prepare` wrote to its working folder. */
-static char *prepared_marker_path(const struct artifact_client *files)
+/* The marker exists once the files that `prepare` wrote to its working folder are in the
+ * snapshot. */
+static char *prepared_marker_path(const struct attempt_files *files)
 {
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     return xasprintf("%s.prepared", snapshot);
 }
 
-static bool lacks_prepared_code(const struct artifact_client *files)
+static bool lacks_prepared_code(const struct attempt_files *files)
 {
     if (!files->assignment->prepared ||
         !(files->assignment->snapshot || files->assignment->isolate))
@@ -185,41 +188,41 @@ static bool lacks_prepared_code(const struct artifact_client *files)
     return access(marker, F_OK) < 0;
 }
 
-static int add_prepared_code(const struct artifact_client *files, struct error *err)
+static int add_prepared_code(const struct attempt_files *files, struct error *err)
 {
     const char *from = files->workspace.prepared_working;
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     AUTO_FREE char *marker = prepared_marker_path(files);
     AUTO(tree_free) struct tree tree = { 0 };
     AUTO_FD int lock = -1;
-    if (artifact_client_lock(marker, &lock, err) < 0)
+    if (attempt_files_lock(marker, &lock, err) < 0)
         return -1;
     if (!lacks_prepared_code(files))
         return 0;
     if (tree_scan(from, (struct tree_filter){ 0 }, &tree, err) < 0 && err->kind != ERR_NOT_FOUND)
         return -1;
-    return artifact_client_overlay(from, snapshot, &tree, err) < 0 ? -1
-                                                                   : fs_replace(marker, "", 0, err);
+    return attempt_files_overlay(from, snapshot, &tree, err) < 0 ? -1
+                                                                 : fs_replace(marker, "", 0, err);
 }
 
-static bool lacks_prepared(const struct artifact_client *files)
+static bool lacks_prepared(const struct attempt_files *files)
 {
     return files->assignment->prepared && access(files->workspace.prepared, F_OK) < 0;
 }
 
-static bool lacks_snapshot(const struct artifact_client *files)
+static bool lacks_snapshot(const struct attempt_files *files)
 {
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     return files->assignment->snapshot && access(snapshot, F_OK) < 0;
 }
 
-bool artifact_client_need_fetching(const struct artifact_client *files)
+bool artifact_client_needs_fetch(const struct attempt_files *files)
 {
     return files->assignment->checkpoint || lacks_snapshot(files) || lacks_prepared(files) ||
            lacks_prepared_code(files);
 }
 
-int artifact_client_fetch(const struct artifact_client *files, struct error *err)
+int artifact_client_fetch(const struct attempt_files *files, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     struct folder_id checkpoint = { FOLDER_CHECKPOINT,
@@ -238,9 +241,9 @@ int artifact_client_fetch(const struct artifact_client *files, struct error *err
     return 0;
 }
 
-static int commit(const struct artifact_client *files, bool is_running, struct error *err)
+static int commit(const struct attempt_files *files, bool is_running, struct error *err)
 {
-    const struct checkpoint *checkpoint = &files->checkpoint;
+    const struct checkpoint_watch *checkpoint = &files->checkpoint;
     struct transfer request = {
         .upload = true,
         .folder = { FOLDER_CHECKPOINT, files->assignment->id.task, files->next_checkpoint_id },
@@ -248,50 +251,50 @@ static int commit(const struct artifact_client *files, bool is_running, struct e
         .announced = true,
     };
     AUTO(checkpoint_pin_free)
-    struct checkpoint_pin hold = checkpoint_pin_new(&checkpoint->source, &checkpoint->copied);
-    if ((is_running && checkpoint_pin_take(&hold, checkpoint, files->config->work_dir, err) < 0) ||
-        run_move(&(struct move){ files, request, .hold = &hold }, err) < 0)
+    struct checkpoint_pin pin = checkpoint_pin_new(&checkpoint->source, &checkpoint->uploading);
+    if ((is_running && checkpoint_pin_take(&pin, checkpoint, files->config->work_dir, err) < 0) ||
+        run_transfer(&(struct transfer_job){ files, request, .pin = &pin }, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
     return 0;
 }
 
-int artifact_client_commit_copy(const struct artifact_client *files, struct error *err)
+int artifact_client_commit_running(const struct attempt_files *files, struct error *err)
 {
     return commit(files, true, err);
 }
 
-int artifact_client_commit_checkpoint(const struct artifact_client *files, struct error *err)
+int artifact_client_commit_final(const struct attempt_files *files, struct error *err)
 {
     return commit(files, false, err);
 }
 
-struct save_source artifact_client_source_of_all(const struct artifact_client *files)
+struct commit_source attempt_files_full_source(const struct attempt_files *files)
 {
-    return (struct save_source){ files->workspace.checkpoint, "",
-                                 files->workspace.output,     files->view,
-                                 .lists_lone_output = true,   .appends = &files->appends };
+    return (struct commit_source){ files->workspace.checkpoint, "",
+                                   files->workspace.output,     files->private_dir,
+                                   .always_lists_output = true, .appends = &files->appends };
 }
 
-bool artifact_client_are_being_saved(const struct artifact_client *files)
+bool attempt_files_are_being_saved(const struct attempt_files *files)
 {
-    struct save_source source = artifact_client_source_of_all(files);
+    struct commit_source source = attempt_files_full_source(files);
     AUTO(tree_free) struct tree now = { 0 };
     struct error unreadable;
-    return checkpoint_detect_list(&source, &now, &unreadable) == 0 &&
-           checkpoint_detect_are_open(&source, &files->checkpoint.committed, &now);
+    return commit_files_list(&source, &now, &unreadable) == 0 &&
+           checkpoint_detect_is_writing(&source, &files->checkpoint.committed, &now);
 }
 
-bool artifact_client_is_followed(const struct artifact_client *files, const char *path)
+bool attempt_files_is_metric_file(const struct attempt_files *files, const char *path)
 {
     const char *pattern = files->assignment->metric_file;
     const char *inside =
-        files->view && *pattern != '/' ? text_after(path, files->view->path) : NULL;
+        files->private_dir && *pattern != '/' ? text_after(path, files->private_dir->path) : NULL;
     const char *plain = text_after(pattern, "./") ? pattern + strlen("./") : pattern;
     const char *name = inside && *inside ? inside + 1 : path;
     return *pattern && (text_equal(plain, name) || fnmatch(plain, name, FNM_PATHNAME) == 0);
 }
 
-void artifact_client_warn_of_unkept(struct artifact_client *files)
+void attempt_files_warn_not_kept(struct attempt_files *files)
 {
     if (!files->warned)
         dprintf(files->stderr_fd,
@@ -301,7 +304,7 @@ void artifact_client_warn_of_unkept(struct artifact_client *files)
     files->warned = true;
 }
 
-int artifact_client_deliver_output(const struct artifact_client *files, struct error *err)
+int artifact_client_upload_output(const struct attempt_files *files, struct error *err)
 {
     struct attempt_id id = files->assignment->id;
     struct transfer request = { .upload = true,
@@ -311,19 +314,19 @@ int artifact_client_deliver_output(const struct artifact_client *files, struct e
                                 .appended = files->appended };
     AUTO(output_list_free) struct output_list list = { 0 };
     if (outputs_list(files, &list, err) < 0 ||
-        run_move(&(struct move){ files, request, .outputs = &list }, err) < 0)
+        run_transfer(&(struct transfer_job){ files, request, .outputs = &list }, err) < 0)
         return error_wrap(err, "could not publish the output");
     return 0;
 }
 
-int artifact_client_deliver_items(const struct artifact_client *files, const char *folder,
-                                  struct error *err)
+int artifact_client_upload_items(const struct attempt_files *files, const char *folder,
+                                 struct error *err)
 {
     struct attempt_id id = files->assignment->id;
     struct transfer request = { .upload = true, .folder = { FOLDER_ITEMS, id.task, id.number } };
     AUTO(tree_free) struct tree tree = { 0 };
     if (tree_scan(folder, (struct tree_filter){ 0 }, &tree, err) < 0 ||
-        run_move(&(struct move){ files, request, folder, .tree = &tree }, err) < 0)
+        run_transfer(&(struct transfer_job){ files, request, folder, .tree = &tree }, err) < 0)
         return error_wrap(err, "could not deliver the list of items");
     return 0;
 }

@@ -1,5 +1,6 @@
-/* The folders that an attempt takes from the coordinator and hands back. These calls block, and
- * wait out a coordinator that is away, so they run in a process that the runner can kill. */
+/* Downloads an attempt's inputs from the coordinator, and uploads its checkpoints and outputs.
+ * These calls block and retry while the coordinator is unreachable, so they run in a subprocess
+ * that the runner can kill. */
 #pragma once
 
 #include <signal.h>
@@ -11,86 +12,88 @@
 #include "wire/agent_paths.h"
 #include "wire/message.h"
 
-/* A file of the view that may be a leftover; see agent/isolation/snapshot_check.h. */
-struct candidate {
+/* A file in the private directory that may be left over from an earlier run; see
+ * agent/isolation/snapshot_check.h. */
+struct leftover_candidate {
     const struct tree_entry *entry;
     size_t watch;
 };
 
-struct artifact_client {
+struct attempt_files {
     const struct agent_config *config;
     const struct assignment *assignment;
     struct agent_paths workspace;
-    char *config_file; /* where config_file.h has written it, or NULL */
-    struct checkpoint checkpoint;
+    char *config_file; /* the path of the generated configuration file, or NULL */
+    struct checkpoint_watch checkpoint;
     struct metric_files metrics;
     int64_t next_checkpoint_id;
-    int stderr_fd; /* the attempt's */
-    bool warned;   /* of files that are not kept */
-    bool is_torn;  /* the attempt was ended in the middle of a save */
+    int stderr_fd;         /* the write end of the attempt's stderr */
+    bool warned;           /* the log has the warning that this rank's files are not kept */
+    bool has_partial_save; /* the attempt was stopped in the middle of a save */
 
-    struct private_dir *view; /* NULL unless the attempt has a private working folder */
+    struct private_dir *private_dir; /* NULL unless the attempt has a private directory */
     struct read_watch *reads;
-    struct candidate *candidates;
+    struct leftover_candidate *candidates;
     size_t candidate_count;
     struct tree restored; /* see agent/checkpoint/checkpoint_restore.h */
     size_t first_restored_watch;
     struct preexisting_files old_files;
     struct append_watch appends;
-    enum appended appended; /* once the attempt has ended */
+    enum appended appended; /* set once the attempt has ended */
 };
 
-#define ARTIFACT_CLIENT_SNAPSHOT_PREFIX "snapshot-"
+#define ATTEMPT_FILES_SNAPSHOT_PREFIX "snapshot-"
 
-/* Where the assignment's snapshot lies, where its code is whether or not it has one, and where its
- * command runs. The caller frees each. */
-NEVER_NULL char *artifact_client_snapshot_path(const struct artifact_client *files);
-NEVER_NULL char *artifact_client_code_folder(const struct artifact_client *files);
-NEVER_NULL char *artifact_client_working_folder(const struct artifact_client *files);
+/* Return the snapshot's folder, the code's folder (with or without a snapshot), and the
+ * command's working folder. The caller frees the result. */
+NEVER_NULL char *attempt_files_snapshot_path(const struct attempt_files *files);
+NEVER_NULL char *attempt_files_code_folder(const struct attempt_files *files);
+NEVER_NULL char *attempt_files_working_folder(const struct attempt_files *files);
 
-MUST_CHECK int artifact_client_fetch_snapshot(const struct artifact_client *files,
-                                              struct error *err);
+MUST_CHECK int artifact_client_fetch_snapshot(const struct attempt_files *files, struct error *err);
 
-/* Puts the entries of one folder into another, in place of what is there. Files share their
- * contents where they can. */
-MUST_CHECK int artifact_client_overlay(const char *from, const char *to, const struct tree *tree,
-                                       struct error *err);
+/* Copies the listed entries from one folder into another, replacing what is there. Files are
+ * hard-linked where possible. */
+MUST_CHECK int attempt_files_overlay(const char *from, const char *to, const struct tree *tree,
+                                     struct error *err);
 
-/* Waits for the sole right to make `path`, which lasts until `*fd` is closed. */
-MUST_CHECK int artifact_client_lock(const char *path, int *fd, struct error *err);
+/* Waits for an exclusive lock on creating `path`. The lock lasts until `*fd` is closed. */
+MUST_CHECK int attempt_files_lock(const char *path, int *fd, struct error *err);
 
 /* False if artifact_client_fetch() has nothing to do. */
-bool artifact_client_need_fetching(const struct artifact_client *files);
+bool artifact_client_needs_fetch(const struct attempt_files *files);
 
-/* Brings in the checkpoint, the prepared folder and the code. */
-MUST_CHECK int artifact_client_fetch(const struct artifact_client *files, struct error *err);
+/* Downloads the checkpoint, the output of `prepare`, and the code. */
+MUST_CHECK int artifact_client_fetch(const struct attempt_files *files, struct error *err);
 
-/* Tells the process that commits a copy that it has become COPY_WHOLE. It must be blocked. */
-#define ARTIFACT_CLIENT_WHOLE_SIGNAL SIGUSR1
+/* Tells the uploading subprocess that its upload has become UPLOAD_CONFIRMED. The signal must be
+ * blocked. */
+#define ARTIFACT_CLIENT_CONFIRM_SIGNAL SIGUSR1
 
-/* For a running task: commits `checkpoint.copied` as `next_checkpoint_id`. ERR_CONFLICT if the task
- * spoiled the copy, or if the attempt is no longer the current one. */
-MUST_CHECK int artifact_client_commit_copy(const struct artifact_client *files, struct error *err);
+/* Commits `checkpoint.copied` as `next_checkpoint_id` while the task runs. Fails with
+ * ERR_CONFLICT if the task changed the files too soon, or if the attempt is no longer the
+ * current one. */
+MUST_CHECK int artifact_client_commit_running(const struct attempt_files *files, struct error *err);
 
-/* The same once the task has ended, when no file needs holding. */
-MUST_CHECK int artifact_client_commit_checkpoint(const struct artifact_client *files,
-                                                 struct error *err);
+/* Like artifact_client_commit_running(), but for a task that has ended, whose files need no
+ * pinning. */
+MUST_CHECK int artifact_client_commit_final(const struct attempt_files *files, struct error *err);
 
-/* The checkpoint folder, the output folder and the view, with nothing left out. */
-struct save_source artifact_client_source_of_all(const struct artifact_client *files);
+/* Returns a source that covers all of the checkpoint folder, the output folder and the private
+ * directory. */
+struct commit_source attempt_files_full_source(const struct attempt_files *files);
 
-/* True if a file in any of them that is no log is open for writing. */
-bool artifact_client_are_being_saved(const struct artifact_client *files);
+/* True if a changed file in any of those folders, other than a log, is open for writing. */
+bool attempt_files_are_being_saved(const struct attempt_files *files);
 
-/* True if this full path may be the metric file, which the runner itself reads. */
-bool artifact_client_is_followed(const struct artifact_client *files, const char *path);
+/* True if this full path matches the configured metric file, which the runner itself reads. */
+bool attempt_files_is_metric_file(const struct attempt_files *files, const char *path);
 
-/* For a rank after the first that has written such files: says so in its log, once. */
-void artifact_client_warn_of_unkept(struct artifact_client *files);
+/* Warns once, in the log of a rank other than 0, that the files it wrote are not kept. */
+void attempt_files_warn_not_kept(struct attempt_files *files);
 
-MUST_CHECK int artifact_client_deliver_output(const struct artifact_client *files,
-                                              struct error *err);
+MUST_CHECK int artifact_client_upload_output(const struct attempt_files *files, struct error *err);
 
-/* Delivers `folder` as FOLDER_ITEMS. */
-MUST_CHECK int artifact_client_deliver_items(const struct artifact_client *files,
-                                             const char *folder, struct error *err);
+/* Uploads `folder` as FOLDER_ITEMS. */
+MUST_CHECK int artifact_client_upload_items(const struct attempt_files *files, const char *folder,
+                                            struct error *err);

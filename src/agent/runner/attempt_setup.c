@@ -34,63 +34,65 @@ static int write_unless_empty(const char *path, const char *text, struct error *
     return *text ? fs_replace(path, text, strlen(text), err) : 0;
 }
 
-/* What `prepare` wrote may name its working folder, so that path goes on leading to those files. */
-static int find_view_place(struct runner *runner, struct error *err)
+/* Files that `prepare` wrote may contain the path of its working folder, so that path is kept as
+ * a link to the snapshot. */
+static int locate_private_dirs(struct runner *runner, struct error *err)
 {
     struct runner_context *runner_context = runner->runner_context;
-    const struct artifact_client *files = &runner->files;
+    const struct attempt_files *files = &runner->files;
     if (!runner_context->view_prefix &&
         private_dir_location_choose(files->config, files->assignment, &runner_context->view_prefix,
-                                    &runner_context->views_are_on_volume, err) < 0)
+                                    &runner_context->private_dirs_on_volume, err) < 0)
         return -1;
     if (!files->assignment->prepared || files->assignment->id.task == PREPARE_TASK ||
-        runner_context->links_prepared || runner_context->views_are_on_volume)
+        runner_context->links_prepared || runner_context->private_dirs_on_volume)
         return 0;
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     AUTO_FREE char *path = xasprintf("%s%d", runner_context->view_prefix, PREPARE_TASK);
     runner_context->links_prepared = symlink(snapshot, path) == 0 || errno == EEXIST;
     return runner_context->links_prepared ? 0 : error_errno(err, errno, "create %s", path);
 }
 
-static int open_view(struct runner *runner, struct error *err)
+static int open_private_dir(struct runner *runner, struct error *err)
 {
     struct runner_context *runner_context = runner->runner_context;
-    struct artifact_client *files = &runner->files;
-    AUTO_FREE char *snapshot = artifact_client_snapshot_path(files);
-    int64_t rank = runner_context->views_are_on_volume ? files->assignment->rank : 0;
+    struct attempt_files *files = &runner->files;
+    AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
+    int64_t rank = runner_context->private_dirs_on_volume ? files->assignment->rank : 0;
     AUTO_FREE char *path =
         rank ? xasprintf("%s%s-%" PRId64, runner_context->view_prefix, files->workspace.name, rank)
              : xasprintf("%s%s", runner_context->view_prefix, files->workspace.name);
-    if (private_dir_open(&runner_context->view, snapshot, files->assignment, path, err) < 0)
+    if (private_dir_open(&runner_context->private_dir, snapshot, files->assignment, path, err) < 0)
         return -1;
-    if (runner_context->views_are_on_volume)
-        private_dir_mark_on_volume(&runner_context->view);
-    files->view = &runner_context->view;
+    if (runner_context->private_dirs_on_volume)
+        private_dir_mark_on_volume(&runner_context->private_dir);
+    files->private_dir = &runner_context->private_dir;
     return 0;
 }
 
 static int copy_workdir(struct runner *runner, struct error *err)
 {
-    struct artifact_client *files = &runner->files;
+    struct attempt_files *files = &runner->files;
     if (!pod_snapshot_adopt(&runner->workdir, files))
         return 0;
-    if (pod_snapshot_lacks_snapshot(files) &&
-        runner_run_subprocess(runner, pod_snapshot_take_snapshot, &runner->stopping, err) < 0)
+    if (pod_snapshot_is_missing(files) &&
+        runner_run_subprocess(runner, pod_snapshot_take, &runner->stopping, err) < 0)
         return -1;
     return pod_snapshot_read_linked(&runner->workdir, files, err);
 }
 
-/* In a chain the next item gets the checkpoint alone, and other ranks commit nothing. */
-static int watch_files(struct artifact_client *files, struct error *err)
+/* Only the checkpoint folder is watched in a chain, where the next item gets nothing else, and
+ * for ranks other than 0, which commit nothing. */
+static int watch_files(struct attempt_files *files, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
-    struct save_source *source = &files->checkpoint.source;
+    struct commit_source *source = &files->checkpoint.source;
     if (!assignment->chained && assignment->rank == 0) {
         source->output = files->workspace.output;
-        source->view = files->view;
+        source->private_dir = files->private_dir;
     }
     source->appends = &files->appends;
-    if (checkpoint_start(&files->checkpoint, assignment->checkpoint, err) < 0)
+    if (checkpoint_watch_start(&files->checkpoint, assignment->checkpoint, err) < 0)
         return -1;
     checkpoint_restore_watch(files);
     snapshot_check_start(files);
@@ -99,28 +101,28 @@ static int watch_files(struct artifact_client *files, struct error *err)
 
 int attempt_setup_files(struct runner *runner, struct error *err)
 {
-    struct artifact_client *files = &runner->files;
+    struct attempt_files *files = &runner->files;
     const struct assignment *assignment = files->assignment;
     const struct agent_paths *workspace = &files->workspace;
-    if (dir_pool_take(&runner->runner_context->spare_checkpoint, workspace->checkpoint, err) < 0 ||
-        dir_pool_take(&runner->runner_context->spare_output, workspace->output, err) < 0)
+    if (dir_pool_take(&runner->runner_context->checkpoint_pool, workspace->checkpoint, err) < 0 ||
+        dir_pool_take(&runner->runner_context->output_pool, workspace->output, err) < 0)
         return -1;
     python_discard_log(assignment);
     if (write_unless_empty(workspace->params_file, assignment->params_text, err) < 0 ||
         write_unless_empty(workspace->items_file, assignment->items_text, err) < 0 ||
-        python_furnish(&runner->runner_context->python, files->config->work_dir, assignment, err) <
-            0)
+        python_write_modules(&runner->runner_context->python, files->config->work_dir, assignment,
+                             err) < 0)
         return -1;
     if (install_is_due(files) && install(runner, err) < 0)
         return -1;
     if (copy_workdir(runner, err) < 0)
         return -1;
     assignment = files->assignment;
-    if (artifact_client_need_fetching(files) &&
+    if (artifact_client_needs_fetch(files) &&
         runner_run_subprocess(runner, artifact_client_fetch, &runner->stopping, err) < 0)
         return -1;
-    if (((assignment->snapshot || assignment->isolate) && find_view_place(runner, err) < 0) ||
-        (assignment->isolate && open_view(runner, err) < 0))
+    if (((assignment->snapshot || assignment->isolate) && locate_private_dirs(runner, err) < 0) ||
+        (assignment->isolate && open_private_dir(runner, err) < 0))
         return -1;
     if (assignment->checkpoint &&
         runner_run_subprocess(runner, checkpoint_restore_unpack, &runner->stopping, err) < 0)
@@ -131,8 +133,8 @@ int attempt_setup_files(struct runner *runner, struct error *err)
     return watch_files(files, err);
 }
 
-/* The shell's own port is left to a task that works in place, which another launcher may be waiting
- * for. torchrun reads only the second name. */
+/* A task that works in place keeps an inherited MASTER_PORT, on which another launcher may be
+ * waiting. torchrun reads only PET_MASTER_PORT. */
 static void add_master_port(struct runner *runner, struct strlist *variables)
 {
     const struct assignment *assignment = runner->files.assignment;
@@ -150,14 +152,16 @@ static bool is_set(const struct assignment *assignment, const char *name)
     return strlist_getenv(&assignment->env, name) || getenv(name);
 }
 
-/* uv would install the project from each task's folder into the one environment. git would read
- * every file of a copy to see whether it has changed, which looks like the use of a leftover. */
-static void add_variables_for_links(const struct artifact_client *files, struct strlist *variables)
+/* Without these, uv would install the project from each task's directory into the shared
+ * environment. And git would read every copied file to see whether it has changed, which looks
+ * like the use of a leftover. */
+static void add_variables_for_links(const struct attempt_files *files, struct strlist *variables)
 {
-    const struct tree_entry *environment = tree_find(&files->view->baseline, ".venv");
+    const struct tree_entry *environment = tree_find(&files->private_dir->baseline, ".venv");
     if (environment && environment->target && !is_set(files->assignment, "UV_NO_SYNC"))
         strlist_add(variables, "UV_NO_SYNC=1");
-    if (!tree_find(&files->view->baseline, ".git") || is_set(files->assignment, "GIT_CONFIG_COUNT"))
+    if (!tree_find(&files->private_dir->baseline, ".git") ||
+        is_set(files->assignment, "GIT_CONFIG_COUNT"))
         return;
     static const char *const git[] = {
         "GIT_CONFIG_COUNT=2",         "GIT_CONFIG_KEY_0=core.checkStat",
@@ -170,27 +174,27 @@ static void add_variables_for_links(const struct artifact_client *files, struct 
 
 void attempt_setup_variables(struct runner *runner, struct strlist *variables)
 {
-    const struct artifact_client *files = &runner->files;
+    const struct attempt_files *files = &runner->files;
     const char *folder = files->assignment->folder;
     strlist_push(variables, python_path_entry(&runner->runner_context->python, files->assignment));
     add_master_port(runner, variables);
-    if (!files->view)
+    if (!files->private_dir)
         return;
-    strlist_addf(variables, "_DROVER_ORIGINAL=%s", *folder ? folder : files->view->source);
-    strlist_addf(variables, "_DROVER_PRIVATE=%s", files->view->path);
+    strlist_addf(variables, "_DROVER_ORIGINAL=%s", *folder ? folder : files->private_dir->source);
+    strlist_addf(variables, "_DROVER_PRIVATE=%s", files->private_dir->path);
     strlist_addf(variables, "_DROVER_SIBLINGS=%s", runner->runner_context->view_prefix);
     add_variables_for_links(files, variables);
 }
 
-void attempt_setup_undo(struct runner *runner)
+void attempt_setup_clean_up(struct runner *runner)
 {
-    struct artifact_client *files = &runner->files;
+    struct attempt_files *files = &runner->files;
     append_watch_free(&files->appends);
-    dir_pool_give_back(&runner->runner_context->spare_checkpoint, files->workspace.checkpoint);
-    dir_pool_give_back(&runner->runner_context->spare_output, files->workspace.output);
+    dir_pool_give_back(&runner->runner_context->checkpoint_pool, files->workspace.checkpoint);
+    dir_pool_give_back(&runner->runner_context->output_pool, files->workspace.output);
     read_watch_clear(files->reads);
     preexisting_files_free(&files->old_files);
-    private_dir_close(&runner->runner_context->view);
+    private_dir_close(&runner->runner_context->private_dir);
     config_file_discard(files);
     if (*files->assignment->params_text)
         fs_discard(files->workspace.params_file);
@@ -201,7 +205,7 @@ void attempt_setup_undo(struct runner *runner)
     free(files->candidates);
     tree_free(&files->restored);
     tree_free(&runner->at_signal.seen);
-    checkpoint_free(&files->checkpoint);
+    checkpoint_watch_free(&files->checkpoint);
     agent_paths_free(&files->workspace);
     pod_snapshot_free(&runner->workdir);
 }
@@ -210,7 +214,7 @@ void attempt_setup_park(struct runner_context *runner_context)
 {
     AUTO_FREE char *checkpoint = xasprintf("%s/checkpoint-", runner_context->config->work_dir);
     AUTO_FREE char *output = xasprintf("%s/output-", runner_context->config->work_dir);
-    dir_pool_park(&runner_context->spare_checkpoint, checkpoint);
-    dir_pool_park(&runner_context->spare_output, output);
-    dir_pool_park(&runner_context->view.spare, runner_context->view_prefix);
+    dir_pool_park(&runner_context->checkpoint_pool, checkpoint);
+    dir_pool_park(&runner_context->output_pool, output);
+    dir_pool_park(&runner_context->private_dir.pool, runner_context->view_prefix);
 }

@@ -4,35 +4,34 @@
 
 #include "agent/isolation/private_dir.h"
 #include "base/fs.h"
-#include "base/text.h"
+#include "base/path.h"
 
-static char *path_in_work_folder(const struct artifact_client *files)
+static char *path_in_work_folder(const struct attempt_files *files)
 {
     return agent_paths_config_file(files->config->work_dir, files->assignment->config_path);
 }
 
-static void leave_out_of_view(struct private_dir *view, const char *path)
+static void exclude_from_changes(struct private_dir *private_dir, const char *path)
 {
-    AUTO_FREE char *folder = realpath(view->path, NULL);
+    AUTO_FREE char *folder = realpath(private_dir->path, NULL);
     AUTO_FREE char *file = realpath(path, NULL);
-    const char *rest = folder && file ? text_after(file, folder) : NULL;
-    xstrset(&view->config_file, rest && *rest == '/' ? rest + 1 : NULL);
+    xstrset(&private_dir->config_file, folder && file ? path_within(file, folder) : NULL);
 }
 
-int config_file_write(struct artifact_client *files, struct error *err)
+int config_file_write(struct attempt_files *files, struct error *err)
 {
     const char *text = files->assignment->config_text;
     const char *given = files->assignment->config_path;
     if (!*text)
         return 0;
-    AUTO_FREE char *working = artifact_client_working_folder(files);
+    AUTO_FREE char *working = attempt_files_working_folder(files);
     AUTO_FREE char *folder = realpath(*working ? working : ".", NULL);
     if (folder) {
-        files->config_file = *given == '/' ? xstrdup(given) : xasprintf("%s/%s", folder, given);
+        files->config_file = path_resolve(folder, given);
         struct error unwritable;
         if (fs_replace(files->config_file, text, strlen(text), &unwritable) == 0) {
-            if (files->view)
-                leave_out_of_view(files->view, files->config_file);
+            if (files->private_dir)
+                exclude_from_changes(files->private_dir, files->config_file);
             return 0;
         }
     }
@@ -41,7 +40,7 @@ int config_file_write(struct artifact_client *files, struct error *err)
     return fs_replace(files->config_file, text, strlen(text), err);
 }
 
-void config_file_fill_in(const struct artifact_client *files, struct strlist *words)
+void config_file_fill_in(const struct attempt_files *files, struct strlist *words)
 {
     AUTO_FREE char *known = files->config_file ? path_in_work_folder(files) : NULL;
     for (size_t i = 0; known && i < words->len; i++) {
@@ -55,7 +54,7 @@ void config_file_fill_in(const struct artifact_client *files, struct strlist *wo
     }
 }
 
-void config_file_discard(struct artifact_client *files)
+void config_file_discard(struct attempt_files *files)
 {
     if (files->config_file)
         fs_discard(files->config_file);

@@ -1,14 +1,16 @@
-/* A task's configuration file. It lies beside the user's own, since files often name others by a
- * path from their own folder. Where that cannot be written, it lies in the work folder. */
+/* Writes a task's generated configuration file. It goes next to the user's own, because such
+ * files often refer to others by relative paths. If that folder is not writable, it goes in the
+ * work folder. */
 #pragma once
 
 #include "agent/runner/artifact_client.h"
 
-/* Writes it, if the assignment has one, once the working folder is there. It is no output. */
-MUST_CHECK int config_file_write(struct artifact_client *files, struct error *err);
+/* Writes the file, if the assignment has one. The working folder must exist. The file does not
+ * count as an output. */
+MUST_CHECK int config_file_write(struct attempt_files *files, struct error *err);
 
-/* The coordinator knows only the path in the work folder. This replaces it, within `words`, by the
- * one that the file was written to. */
-void config_file_fill_in(const struct artifact_client *files, struct strlist *words);
+/* The coordinator refers to the file by its path in the work folder. This replaces that path,
+ * within `words`, by the one where the file was written. */
+void config_file_fill_in(const struct attempt_files *files, struct strlist *words);
 
-void config_file_discard(struct artifact_client *files);
+void config_file_discard(struct attempt_files *files);

@@ -24,20 +24,21 @@ static int add_item(void *context, const char *item, struct error *err)
     return 0;
 }
 
-/* A path as the assignment's `list_path` would hold it. */
-static char *spell(const struct assignment *assignment, const char *path)
+/* Returns the path as it would appear in `list_path`: escaped if that is a glob. */
+static char *as_list_path(const struct assignment *assignment, const char *path)
 {
     struct buf text = { 0 };
     (assignment->list_is_glob ? wildcard_add_escaped : buf_adds)(&text, path);
     return buf_steal(&text);
 }
 
-/* What tasks will find in the prepared folder still lies in this attempt's output folder. */
-static int write_list(const struct artifact_client *files, const char *folder, struct error *err)
+/* The files that tasks will find in the prepared folder are still in this attempt's output
+ * folder. */
+static int write_list(const struct attempt_files *files, const char *folder, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
-    AUTO_FREE char *prepared = spell(assignment, files->workspace.prepared);
-    AUTO_FREE char *output = spell(assignment, files->workspace.output);
+    AUTO_FREE char *prepared = as_list_path(assignment, files->workspace.prepared);
+    AUTO_FREE char *output = as_list_path(assignment, files->workspace.output);
     const char *rest = text_after(assignment->list_path, prepared);
     AUTO_FREE char *source =
         rest ? xasprintf("%s%s", output, rest) : xstrdup(assignment->list_path);
@@ -52,12 +53,12 @@ static int write_list(const struct artifact_client *files, const char *folder, s
     return fflush(list) == 0 ? 0 : error_errno(err, errno, "write %s", path);
 }
 
-int item_lister_run(const struct artifact_client *files, struct error *err)
+int item_lister_run(const struct attempt_files *files, struct error *err)
 {
     AUTO_FREE char *folder = xasprintf("%s/listing", files->config->work_dir);
     int result = fs_make_dirs(folder, 0700, err) < 0 || write_list(files, folder, err) < 0
                      ? -1
-                     : artifact_client_deliver_items(files, folder, err);
+                     : artifact_client_upload_items(files, folder, err);
     fs_discard(folder);
     return result;
 }

@@ -4,28 +4,29 @@
 
 #include "base/clock.h"
 
-#define LOOK_EVERY_MS 100
-#define LONGEST_REST_MS (3 * SECOND_MS)
+#define CHECK_EVERY_MS 100
+#define MAX_IDLE_MS (3 * SECOND_MS)
 
-/* A monitor writes for ever, but slowly. */
-#define LONGEST_WAIT_MS (30 * SECOND_MS)
+/* A monitoring process writes forever, but slowly, so only fast growth extends the wait. */
+#define MAX_WAIT_MS (30 * SECOND_MS)
 #define BYTES_FOR_MORE_TIME MIB
 
-/* The first file that is open for writing, or NULL. Adds up the sizes of all. */
-static char *find_open_file(const struct artifact_client *files, int64_t *bytes)
+/* Returns the first file that is open for writing, or NULL. Adds the sizes of all files to
+ * `*bytes`. */
+static char *find_open_file(const struct attempt_files *files, int64_t *bytes)
 {
-    const struct save_source source = artifact_client_source_of_all(files);
+    const struct commit_source source = attempt_files_full_source(files);
     AUTO(tree_free) struct tree tree = { 0 };
     struct error unreadable;
     char *found = NULL;
-    if (checkpoint_detect_list(&source, &tree, &unreadable) < 0)
+    if (commit_files_list(&source, &tree, &unreadable) < 0)
         return NULL;
     for (size_t i = 0; i < tree.len; i++) {
         const struct tree_entry *entry = &tree.entries[i];
         *bytes += entry->size;
         if (!found && entry->kind == TREE_FILE && !copy_plan_is_log(entry->path) &&
             checkpoint_detect_file_is_open(&source, entry))
-            found = xstrdup(checkpoint_detect_own_path(entry->path));
+            found = xstrdup(commit_files_path_in_part(entry->path));
     }
     return found;
 }
@@ -48,17 +49,17 @@ void leftover_writers_await(struct runner *runner)
             grown_bytes = bytes;
             grown_ms = now_ms;
         }
-        if (now_ms - changed_ms >= LONGEST_REST_MS || now_ms - grown_ms >= LONGEST_WAIT_MS ||
+        if (now_ms - changed_ms >= MAX_IDLE_MS || now_ms - grown_ms >= MAX_WAIT_MS ||
             now_ms >= runner->kill_at_ms) {
-            struct error cut;
-            error_record(&cut, ERR_CONFLICT,
+            struct error warning;
+            error_record(&warning, ERR_CONFLICT,
                          "%s may be cut short: a process that the command left behind still had it "
                          "open. Have the command wait for that process, or end it",
                          name);
-            runner->ending.detail = runner_keep_text(runner, &cut);
-            dprintf(runner->files.stderr_fd, "drover: %s\n", cut.message);
+            runner->ending.detail = runner_keep_text(runner, &warning);
+            dprintf(runner->files.stderr_fd, "drover: %s\n", warning.message);
             return;
         }
-        runner_wait(runner, now_ms + LOOK_EVERY_MS);
+        runner_wait(runner, now_ms + CHECK_EVERY_MS);
     }
 }

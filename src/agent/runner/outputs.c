@@ -4,16 +4,18 @@
 #include <string.h>
 
 #include "base/fs.h"
-#include "base/text.h"
+#include "base/path.h"
 #include "wire/transfer.h"
 
-/* Where the working folder's files go if one has the name of a file in the output folder. */
+/* Where the private directory's files go if one has the same name as a file in the output
+ * folder. */
 #define WORKING_FOLDER "working-folder"
 
-/* One of the two folders. */
+/* The output folder or the private directory. */
 struct part {
     const char *root;
-    const char *in_commit; /* these two are "", or end in a slash */
+    /* its prefixes in a commit and in the output: "", or ending in a slash */
+    const char *in_commit;
     const char *in_output;
     struct tree tree;
 };
@@ -31,12 +33,11 @@ static void add(struct output_list *list, const struct part *part, const struct 
     strlist_addf(&list->commits, "%s%s", part->in_commit, entry->path);
 }
 
-/* What follows the folder in `path`; NULL unless it is that folder or lies in it. */
+/* Like path_within(), after resolving links in `folder`, which may be NULL. */
 static const char *find_inside(const char *path, const char *folder)
 {
     AUTO_FREE char *real = folder ? realpath(folder, NULL) : NULL;
-    const char *rest = real ? text_after(path, real) : NULL;
-    return rest && (*rest == '/' || !*rest) ? rest + (*rest == '/') : NULL;
+    return real ? path_within(path, real) : NULL;
 }
 
 /* Adds the file or folder at `target` under the link's name. */
@@ -62,20 +63,20 @@ static int add_target(struct output_list *list, const struct part *part,
     return 0;
 }
 
-/* The attempt's folders are about to be deleted, so a link into them becomes what it leads to,
- * unless that is delivered beside it. */
-static int add_link(const struct artifact_client *files, struct output_list *list,
+/* The attempt's folders are about to be deleted, so a link into them is replaced by its target,
+ * unless the target is uploaded in the same part. */
+static int add_link(const struct attempt_files *files, struct output_list *list,
                     const struct part *part, const struct tree_entry *link, struct error *err)
 {
     const struct agent_paths *workspace = &files->workspace;
     AUTO_FREE char *path = xasprintf("%s/%s", part->root, link->path);
     AUTO_FREE char *target = realpath(path, NULL);
-    const char *beside = target ? find_inside(target, part->root) : NULL;
-    bool stays =
-        !target || (beside && *link->target != '/' && (!*beside || tree_find(&part->tree, beside)));
+    const char *in_part = target ? find_inside(target, part->root) : NULL;
+    bool stays = !target || (in_part && *link->target != '/' &&
+                             (!*in_part || tree_find(&part->tree, in_part)));
     if (!stays &&
         (find_inside(target, workspace->checkpoint) || find_inside(target, workspace->output) ||
-         find_inside(target, files->view ? files->view->path : NULL)))
+         find_inside(target, files->private_dir ? files->private_dir->path : NULL)))
         return add_target(list, part, link, target, err);
     if (!stays && find_inside(target, files->config->work_dir))
         dprintf(
@@ -86,8 +87,8 @@ static int add_link(const struct artifact_client *files, struct output_list *lis
     return 0;
 }
 
-static int add_part(const struct artifact_client *files, struct output_list *list,
-                    struct part *part, struct error *err)
+static int add_part(const struct attempt_files *files, struct output_list *list, struct part *part,
+                    struct error *err)
 {
     if (*part->in_output && part->tree.len > 0) {
         AUTO_FREE char *name = xstrndup(part->in_output, strlen(part->in_output) - 1);
@@ -116,20 +117,21 @@ static const char *find_clash(const struct tree *output, const struct tree *work
     return NULL;
 }
 
-/* What `prepare` wrote is for the tasks' working folders, but for what `outputs` names. */
-static int add_working_folder(const struct artifact_client *files, const struct tree *output,
+/* What `prepare` wrote goes to the tasks' working folders. Only what `outputs` names is also an
+ * output. */
+static int add_working_folder(const struct attempt_files *files, const struct tree *output,
                               struct output_list *list, struct error *err)
 {
     const struct strlist *only = &files->assignment->outputs;
     AUTO(part_free)
-    struct part all = { files->view->path, COMMIT_WORKING_PART "/",
+    struct part all = { files->private_dir->path, COMMIT_WORKING_PART "/",
                         .in_output = COMMIT_WORKING_PART "/" };
     AUTO(part_free) struct part kept = { all.root, all.in_commit, .in_output = "" };
     bool is_prepare = files->assignment->id.task == PREPARE_TASK;
-    if (private_dir_list_changes(files->view, &all.tree, err) < 0)
+    if (private_dir_list_changes(files->private_dir, &all.tree, err) < 0)
         return -1;
     if (only->len > 0 || !is_prepare)
-        checkpoint_detect_select(&all.tree, only, "", &kept.tree);
+        commit_files_select(&all.tree, only, "", &kept.tree);
     const char *clash = find_clash(output, &kept.tree);
     if (clash) {
         dprintf(files->stderr_fd,
@@ -143,21 +145,21 @@ static int add_working_folder(const struct artifact_client *files, const struct 
     return is_prepare ? add_part(files, list, &all, err) : 0;
 }
 
-int outputs_list(const struct artifact_client *files, struct output_list *list, struct error *err)
+int outputs_list(const struct attempt_files *files, struct output_list *list, struct error *err)
 {
     AUTO(part_free)
     struct part output = { files->workspace.output, COMMIT_OUTPUT_PART "/", .in_output = "" };
     if (tree_scan(output.root, (struct tree_filter){ 0 }, &output.tree, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;
-    list->is_torn = files->is_torn;
+    list->has_partial_save = files->has_partial_save;
     if (add_part(files, list, &output, err) < 0)
         return -1;
-    return files->view ? add_working_folder(files, &output.tree, list, err) : 0;
+    return files->private_dir ? add_working_folder(files, &output.tree, list, err) : 0;
 }
 
 int outputs_send(const struct output_list *list, const struct tree *base,
-                 const struct artifact_client *to_cut, struct connection *connection,
+                 const struct attempt_files *to_cut, struct connection *connection,
                  struct error *err)
 {
     for (size_t i = 0; i < list->tree.len; i++) {
@@ -172,7 +174,7 @@ int outputs_send(const struct output_list *list, const struct tree *base,
         struct tree_entry committed = entry;
         committed.path = list->commits.items[i];
         const struct tree_entry *whole =
-            base && list->is_torn ? tree_find(base, committed.path) : NULL;
+            base && list->has_partial_save ? tree_find(base, committed.path) : NULL;
         if (whole && whole->size > entry.size && entry.kind == TREE_FILE &&
             !checkpoint_detect_is_log(whole)) {
             entry.size = whole->size;

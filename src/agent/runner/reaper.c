@@ -8,41 +8,41 @@
 #include "base/clock.h"
 #include "base/procfs.h"
 
-#define LONGEST_PAUSE_MS 100
+#define MAX_PAUSE_MS 100
 
 void reaper_adopt_orphans(void)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-static struct proc_table mark_descendants(const pid_t *spared, size_t spared_len)
+static struct proc_table mark_descendants(const pid_t *keep, size_t keep_len)
 {
     pid_t self = getpid();
     struct proc_table table = proc_table_read();
     for (size_t i = 0; i < table.len; i++) {
         struct proc *proc = &table.procs[i];
         proc->marked = proc->parent == self;
-        for (size_t j = 0; j < spared_len; j++)
-            proc->marked = proc->marked && proc->pid != spared[j];
+        for (size_t j = 0; j < keep_len; j++)
+            proc->marked = proc->marked && proc->pid != keep[j];
     }
     proc_table_mark_descendants(&table);
     return table;
 }
 
-void reaper_terminate(pid_t spared_group)
+void reaper_terminate(pid_t keep_group)
 {
     AUTO(proc_table_free) struct proc_table table = mark_descendants(NULL, 0);
     for (size_t i = 0; i < table.len; i++)
-        if (table.procs[i].group == spared_group)
+        if (table.procs[i].group == keep_group)
             table.procs[i].marked = false;
     proc_table_signal(&table, SIGTERM);
 }
 
-void reaper_kill(const pid_t *spared, size_t spared_len)
+void reaper_kill(const pid_t *keep, size_t keep_len)
 {
-    /* A process can fork between the listing and the signal, so go on until a listing is empty. */
-    for (int64_t pause_ms = 1;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
-        AUTO(proc_table_free) struct proc_table table = mark_descendants(spared, spared_len);
+    /* A process can fork between the listing and the signal, so repeat until a listing is empty. */
+    for (int64_t pause_ms = 1;; pause_ms = MIN(2 * pause_ms, MAX_PAUSE_MS)) {
+        AUTO(proc_table_free) struct proc_table table = mark_descendants(keep, keep_len);
         if (proc_table_signal(&table, SIGKILL) == 0)
             return;
         clock_sleep_ms(pause_ms);

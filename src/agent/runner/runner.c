@@ -21,12 +21,13 @@
 #define TIMEOUT_GRACE_MS (10 * SECOND_MS)
 #define LEFTOVER_GRACE_MS SECOND_MS
 #define TERMINATE_RETRY_MS 50
-#define CHECK_COST_SHARE 20 /* checking many linked files takes one part in so many of the time */
-#define SHORTEST_INSTALL_MS 100
+#define CHECK_COST_SHARE 20 /* checking linked files may take at most 1/N of the time */
+#define MIN_PIP_INSTALL_MS 100
 #define PARK_AFTER_MS 5
-#define SHARED_LITTER_BYTES MIB
+#define MAX_LEAKED_SHM_BYTES MIB
 
-/* A process that outlives its killed wrapper by this long is saving, rather than dying with it. */
+/* A process that outlives its killed wrapper by this long is assumed to be saving, rather than
+ * dying with it. */
 #define LINGER_MS 100
 
 static bool is_replica(const struct runner *runner)
@@ -37,23 +38,24 @@ static bool is_replica(const struct runner *runner)
 static void announce_serving(struct runner *runner, bool serving)
 {
     struct message notice = { .type = MESSAGE_READINESS, .readiness.ready = serving };
-    struct error gone; /* runner_wait() finds that out. */
+    struct error gone; /* runner_wait() detects that the agent is gone. */
     if (is_replica(runner) && connection_send(&runner->runner_context->orders, &notice, &gone) < 0)
         return;
 }
 
-/* A stopped task's machine may have seconds left, too few to begin a large copy again. */
+/* Lets the upload finish if it can. A stopped task's machine may have only seconds left, too few
+ * to start a large upload again. */
 static void end_background_commit(struct runner *runner)
 {
-    bool worth_waiting = runner->stopping && checkpoint_upload_has_hope(&runner->files);
+    bool worth_waiting = runner->stopping && checkpoint_upload_is_valid(&runner->files);
     while (worth_waiting && runner->subprocess.pid && clock_steady_ms() < runner->kill_at_ms)
         runner_wait(runner, runner->kill_at_ms);
     checkpoint_upload_finish(&runner->files, &runner->subprocess);
     runner_reap(runner);
 }
 
-/* The attempt and its files are of no use after this, however it would have ended. */
-static void check_folder(struct runner *runner)
+/* A failed check invalidates the attempt and its files, however the command would have ended. */
+static void check_snapshot(struct runner *runner)
 {
     struct error err;
     if (runner->abandoned || snapshot_check_run(&runner->files, &err) == 0)
@@ -65,17 +67,17 @@ static void check_folder(struct runner *runner)
     runner->ending.detail = runner_keep_text(runner, &err);
 }
 
-static int64_t tend_files(struct runner *runner)
+static int64_t poll_files(struct runner *runner)
 {
     if (is_replica(runner))
         return NEVER_MS;
     int64_t began_ms = clock_steady_ms();
-    if (began_ms >= MAX(runner->files.checkpoint.next_look_ms, runner->next_check_ms)) {
-        check_folder(runner);
+    if (began_ms >= MAX(runner->files.checkpoint.next_scan_ms, runner->next_check_ms)) {
+        check_snapshot(runner);
         runner->next_check_ms = began_ms + (clock_steady_ms() - began_ms) * CHECK_COST_SHARE;
     }
     return runner->abandoned ? NEVER_MS
-                             : checkpoint_upload_tend(&runner->files, &runner->subprocess,
+                             : checkpoint_upload_tick(&runner->files, &runner->subprocess,
                                                       &runner->runner_context->orders);
 }
 
@@ -84,22 +86,23 @@ static void supervise(struct runner *runner)
     int64_t timeout_ms = runner->files.assignment->timeout_ms;
     int64_t time_out_at_ms = timeout_ms ? clock_steady_ms() + timeout_ms : NEVER_MS;
     while (!runner->exited && clock_steady_ms() < runner->kill_at_ms) {
-        int64_t wake_ms = tend_files(runner);
+        int64_t wake_ms = poll_files(runner);
         runner_terminate(runner);
         if (runner->terminate_by_ms)
             wake_ms = MIN(wake_ms, clock_steady_ms() + TERMINATE_RETRY_MS);
-        int64_t follow_ms = metric_files_poll(&runner->files.metrics, FOLLOW_RUNNING);
-        wake_ms = MIN(wake_ms, follow_ms);
+        int64_t metrics_ms = metric_files_poll(&runner->files.metrics, TAIL_RUNNING);
+        wake_ms = MIN(wake_ms, metrics_ms);
         runner_wait(runner, MIN(wake_ms, runner->stopping ? runner->kill_at_ms : time_out_at_ms));
         if (!runner->stopping && clock_steady_ms() >= time_out_at_ms)
             runner_stop(runner, OUTCOME_TIMED_OUT, TIMEOUT_GRACE_MS);
     }
-    if (runner->subprocess.under_way)
+    if (runner->subprocess.is_running)
         end_background_commit(runner);
 }
 
 /* A wrapper such as sh dies at SIGTERM while the trainer under it is still saving, so a stopped
- * task keeps its whole grace. What a finished one leaves behind gets a moment to flush. */
+ * task keeps its whole grace period. Processes that a finished task leaves behind get a moment
+ * to flush. */
 static void end_process_tree(struct runner *runner)
 {
     if (runner->childless)
@@ -116,7 +119,7 @@ static void end_process_tree(struct runner *runner)
     while (!runner->childless && clock_steady_ms() < runner->kill_at_ms)
         runner_wait(runner, runner->kill_at_ms);
     if (runner->stopping && (!runner->childless || clock_steady_ms() - began_ms >= LINGER_MS))
-        runner->cut_short = !runner->childless;
+        runner->was_killed = !runner->childless;
     if (!runner->childless && runner->stopping)
         runner_freeze(runner);
     if (!runner->childless)
@@ -133,7 +136,7 @@ static void check_for_oom(struct runner *runner, int64_t kills_before)
     }
 }
 
-/* W&B counts a run as failed by what it gave to `finish`, whatever its process exits with. */
+/* W&B counts a run as failed by the code passed to `finish`, whatever the process exits with. */
 static void check_wandb_run(struct runner *runner)
 {
     int code = runner_has_succeeded(runner) ? python_wandb_exit_code(runner->files.assignment) : 0;
@@ -144,7 +147,7 @@ static void check_wandb_run(struct runner *runner)
     runner->ending.code = 1;
 }
 
-/* A replica's pod is not its agent's to give up. */
+/* Returns 0 for a replica, because its agent must not give up the pod. */
 static int64_t count_shared_bytes(const struct runner *runner)
 {
     return runner->files.config->in_container && !is_replica(runner) ? container_shared_bytes() : 0;
@@ -170,8 +173,8 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     config_file_fill_in(&runner->files, &env);
     filled.argv = argv;
     filled.env = env;
-    int result = command_start(&filled, folder, &variables, runner->runner_context->fds->streams,
-                               &runner->group, err);
+    int result = task_command_start(&filled, folder, &variables,
+                                    runner->runner_context->fds->streams, &runner->group, err);
     if (result == 0) {
         int64_t began_ms = clock_steady_ms();
         runner->childless = false;
@@ -179,30 +182,31 @@ static int run_command(struct runner *runner, const char *folder, struct error *
         supervise(runner);
         announce_serving(runner, false);
         end_process_tree(runner);
-        if (clock_steady_ms() - began_ms >= SHORTEST_INSTALL_MS ||
+        if (clock_steady_ms() - began_ms >= MIN_PIP_INSTALL_MS ||
             assignment->id.task == PREPARE_TASK)
-            editable_install_point_back(&runner->files);
+            editable_install_redirect(&runner->files);
         check_wandb_run(runner);
         check_for_oom(runner, oom_kills);
-        check_folder(runner);
-        /* A success may leave data there on purpose. After a failure, a new worker is cleaner. */
+        check_snapshot(runner);
+        /* A successful task may leave data in /dev/shm on purpose. After a failure, replacing
+         * the worker is the way to free that memory. */
         if (!runner_has_succeeded(runner) &&
-            count_shared_bytes(runner) > shared_bytes + SHARED_LITTER_BYTES)
+            count_shared_bytes(runner) > shared_bytes + MAX_LEAKED_SHM_BYTES)
             result = connection_send(&runner->runner_context->orders,
                                      &(struct message){ .type = MESSAGE_LEAVING }, err);
     }
     return result;
 }
 
-static void see_through(struct runner *runner)
+static void execute_attempt(struct runner *runner)
 {
     struct error err;
     bool ready = attempt_setup_files(runner, &err) == 0;
     if (ready)
-        check_folder(runner);
+        check_snapshot(runner);
     if (runner->stopping)
         return;
-    AUTO_FREE char *folder = artifact_client_working_folder(&runner->files);
+    AUTO_FREE char *folder = attempt_files_working_folder(&runner->files);
     if (ready && chdir(folder) < 0) {
         error_record_errno(&err, errno, "%s", folder);
         runner->ending.outcome = OUTCOME_NO_FOLDER;
@@ -234,27 +238,29 @@ static int run_attempt(struct runner_context *runner_context, const struct assig
         .kill_at_ms = NEVER_MS,
     };
 
-    see_through(&runner);
+    execute_attempt(&runner);
 
-    /* Another attempt at the task would use the same paths. One that has succeeded on its own has
-     * none, so its folders are cleared away while the coordinator picks the next task. */
+    /* A retry would use the same paths, so they are normally cleaned up before the ending is
+     * sent. A plain success is never retried, so its cleanup overlaps with the coordinator
+     * picking the next task. */
     struct message ending = { .type = MESSAGE_ENDING, .ending = runner.ending };
     bool is_last = runner_has_succeeded(&runner) && !runner.ending.has_output &&
                    !runner.ending.committed_at_exit && assignment->id.task != PREPARE_TASK &&
                    !strlist_getenv(&assignment->env, "NODE_RANK") && !is_replica(&runner);
     if (!is_last) {
-        attempt_setup_undo(&runner);
+        attempt_setup_clean_up(&runner);
         attempt_setup_park(runner_context);
         return connection_send(&runner_context->orders, &ending, err);
     }
     int result = connection_send(&runner_context->orders, &ending, err);
-    attempt_setup_undo(&runner);
+    attempt_setup_clean_up(&runner);
     runner_context->must_park = true;
     return result;
 }
 
-/* A next task that comes at once takes the folders over as they lie, which halves the renaming. */
-static int receive_order(struct runner_context *runner_context, struct error *err)
+/* Waits briefly before parking. A task that arrives at once takes the directories from where
+ * they are, which halves the renames. */
+static int receive_next_message(struct runner_context *runner_context, struct error *err)
 {
     struct connection *connection = &runner_context->orders;
     if (runner_context->must_park && !connection_is_readable(connection, PARK_AFTER_MS)) {
@@ -275,19 +281,19 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
         .ports = ports_new(),
     };
     struct error gone;
-    while (receive_order(&runner_context, &gone) == 0) {
+    while (receive_next_message(&runner_context, &gone) == 0) {
         /* Any other order that comes between attempts was meant for the last one. */
         if (runner_context.orders.message.type != MESSAGE_ASSIGN)
             continue;
         AUTO(owned_message_free)
-        struct owned_message order = connection_take_message(&runner_context.orders);
-        if (run_attempt(&runner_context, &order.message.assign, &gone) < 0)
+        struct owned_message readable = connection_take_message(&runner_context.orders);
+        if (run_attempt(&runner_context, &readable.message.assign, &gone) < 0)
             break;
     }
-    free(runner_context.spare_checkpoint.path);
-    free(runner_context.spare_output.path);
+    free(runner_context.checkpoint_pool.path);
+    free(runner_context.output_pool.path);
     python_folders_free(&runner_context.python);
-    private_dir_free(&runner_context.view);
+    private_dir_free(&runner_context.private_dir);
     free(runner_context.view_prefix);
     read_watch_free(&runner_context.reads);
     ports_free(&runner_context.ports);

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 
-/* Below Kubernetes' usual 30 s, to leave time for the commit. */
+/* Below Kubernetes's default grace period of 30 s, to leave time for the commit. */
 #define INTERRUPT_GRACE_MS (25 * SECOND_MS)
 #define SHELL_SIGNAL_BASE 128
 
@@ -20,7 +20,7 @@ void runner_stop(struct runner *runner, enum outcome outcome, int64_t grace_ms)
     runner->stopping = true;
     runner->ending.outcome = outcome;
 
-    /* Its files are final, so a save that is under way gets some time to end. */
+    /* The task will not run again, so a save in progress gets some time to finish. */
     bool is_final = runner->keeps_output || outcome == OUTCOME_TIMED_OUT;
     runner->terminate_by_ms = clock_steady_ms() + (is_final ? grace_ms / 2 : 0);
     runner_terminate(runner);
@@ -30,7 +30,7 @@ void runner_freeze(struct runner *runner)
 {
     kill(-runner->group, SIGSTOP);
     if (!runner->abandoned && !runner->files.assignment->serving.port)
-        partial_save_note_signal(&runner->at_signal, &runner->files.checkpoint);
+        partial_save_record_signal(&runner->at_signal, &runner->files.checkpoint);
 }
 
 void runner_terminate(struct runner *runner)
@@ -39,7 +39,7 @@ void runner_terminate(struct runner *runner)
         return;
     runner_freeze(runner);
     if (clock_steady_ms() >= runner->terminate_by_ms ||
-        !artifact_client_are_being_saved(&runner->files)) {
+        !attempt_files_are_being_saved(&runner->files)) {
         kill(-runner->group, SIGTERM);
         runner->terminate_by_ms = 0;
     }
@@ -68,7 +68,7 @@ void runner_reap(struct runner *runner)
             runner->subprocess.status = status;
         } else if (pid == runner->group && !runner->exited) {
             runner->exited = true;
-            runner->cut_short = !WIFEXITED(status) || WEXITSTATUS(status) > SHELL_SIGNAL_BASE;
+            runner->was_killed = !WIFEXITED(status) || WEXITSTATUS(status) > SHELL_SIGNAL_BASE;
             if (runner->ending.outcome != OUTCOME_BAD_FOLDER)
                 runner->ending.code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
             if (!runner->stopping)
@@ -78,27 +78,27 @@ void runner_reap(struct runner *runner)
     runner->childless = pid < 0;
 }
 
-/* A grace of 0 gives up on the files too, unless they are asked for. */
+/* A grace period of 0 also abandons the files, unless `keep_output` is set. */
 static void take_cancellation(struct runner *runner, const struct cancellation *cancel)
 {
     if (cancel->keep_output) {
         runner->keeps_output = true;
-        runner_reap(runner); /* The report that pruned it may have been its last act. */
+        runner_reap(runner); /* The task may have exited right after the report that pruned it. */
     } else if (cancel->grace_ms == 0) {
         runner->abandoned = true;
     }
     runner_stop(runner, OUTCOME_CANCELLED, cancel->grace_ms);
 }
 
-static void take_order(struct runner *runner)
+static void handle_message(struct runner *runner)
 {
     struct error gone;
-    const struct message *order = &runner->runner_context->orders.message;
+    const struct message *message = &runner->runner_context->orders.message;
     if (connection_receive(&runner->runner_context->orders, &gone) < 0) {
         runner->abandoned = true;
         runner_stop(runner, OUTCOME_LOST, 0);
-    } else if (order->type == MESSAGE_CANCEL) {
-        take_cancellation(runner, &order->cancel);
+    } else if (message->type == MESSAGE_CANCEL) {
+        take_cancellation(runner, &message->cancel);
     } else {
         runner_stop(runner, OUTCOME_INTERRUPTED, INTERRUPT_GRACE_MS);
     }
@@ -113,7 +113,7 @@ void runner_wait(struct runner *runner, int64_t deadline_ms)
     if (poll(fds, ARRAY_LEN(fds), clock_timeout_ms(deadline_ms)) <= 0)
         return;
     if (fds[0].revents)
-        take_order(runner);
+        handle_message(runner);
     if (fds[1].revents) {
         struct signalfd_siginfo signals[8];
         ssize_t got = read(fds[1].fd, signals, sizeof(signals));
@@ -124,11 +124,12 @@ void runner_wait(struct runner *runner, int64_t deadline_ms)
     }
 }
 
-int runner_run_subprocess(struct runner *runner, subprocess_fn *result, const bool *give_up,
+int runner_run_subprocess(struct runner *runner, subprocess_fn *function, const bool *give_up,
                           struct error *err)
 {
-    /* Its copy of the control socket would hide the runner's death from the agent. */
-    if (subprocess_start(&runner->subprocess, result, &runner->files,
+    /* The child closes the control socket, which would otherwise hide the runner's death from
+     * the agent. */
+    if (subprocess_start(&runner->subprocess, function, &runner->files,
                          runner->runner_context->fds->control, err) < 0)
         return -1;
     while (runner->subprocess.pid && !*give_up)

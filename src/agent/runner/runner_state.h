@@ -1,4 +1,5 @@
-/* What a runner knows of its attempt, and how it takes in orders, signals and exits. */
+/* A runner's state, and how it handles messages from the agent, signals, and exits of its
+ * children. */
 #pragma once
 
 #include "agent/checkpoint/partial_save.h"
@@ -9,55 +10,57 @@
 #include "base/ports.h"
 #include "wire/connection.h"
 
-/* What lasts from one attempt to the next. */
+/* The state that lasts from one attempt to the next. */
 struct runner_context {
     const struct agent_config *config;
     const struct runner_fds *fds;
     struct connection orders;
-    struct dir_pool spare_checkpoint;
-    struct dir_pool spare_output;
-    bool must_park; /* they and the view still lie under the last task's names */
+    struct dir_pool checkpoint_pool;
+    struct dir_pool output_pool;
+    bool must_park; /* the pooled directories are still at the last task's paths */
     struct python_folders python;
-    struct private_dir view;
-    char *view_prefix; /* see agent/isolation/private_dir_location.h; NULL until a view is needed */
-    bool views_are_on_volume;
+    struct private_dir private_dir;
+    char *view_prefix; /* see agent/isolation/private_dir_location.h; NULL until it is needed */
+    bool private_dirs_on_volume;
     bool links_prepared;
     struct read_watch reads;
     struct ports ports;
 };
 
+/* The state of the current attempt. */
 struct runner {
     struct runner_context *runner_context;
-    struct artifact_client files;
+    struct attempt_files files;
     struct pod_snapshot workdir;
     struct subprocess subprocess;
     struct ending ending;
     struct error failure; /* holds the ending's text */
 
-    pid_t group; /* the command's; 0 until it starts */
-    bool exited; /* the command itself has, whatever it left behind */
+    pid_t group; /* the command's process group; 0 until it starts */
+    bool exited; /* the command itself has exited, though its children may remain */
     bool childless;
-    bool cut_short;          /* it was killed, so it may have left half a save */
-    bool stopping;           /* the outcome is settled, whatever the command does next */
-    bool abandoned;          /* nobody wants the files either */
-    bool keeps_output;       /* it is delivered even if the command does not succeed */
-    int64_t terminate_by_ms; /* while SIGTERM waits for a save to end; otherwise 0 */
+    bool was_killed;         /* the command was killed, so it may have left a partial save */
+    bool stopping;           /* the outcome is decided, whatever the command does next */
+    bool abandoned;          /* the attempt's files are not wanted either */
+    bool keeps_output;       /* upload the output even if the command does not succeed */
+    int64_t terminate_by_ms; /* the deadline while SIGTERM is delayed for a save; otherwise 0 */
     int64_t kill_at_ms;
     int64_t next_check_ms;
     struct at_signal at_signal;
 };
 
-/* Sends SIGTERM and settles the outcome, unless that is too late. A repeat can shorten the grace.
- */
+/* Sends SIGTERM and sets the outcome, unless the command has exited or is already stopping. A
+ * later call can only shorten the grace period. */
 void runner_stop(struct runner *runner, enum outcome outcome, int64_t grace_ms);
 
-/* Sends the SIGTERM that a stop has put off, if it is due. */
+/* Sends the SIGTERM that runner_stop() delayed, once the save has ended or the deadline has
+ * passed. */
 void runner_terminate(struct runner *runner);
 
-/* Freezes the command, and notes whether it is in the middle of a save. */
+/* Sends SIGSTOP to the command, and records whether it is in the middle of a save. */
 void runner_freeze(struct runner *runner);
 
-/* Returns the error's text, which lasts until the next call. */
+/* Returns a copy of the error's message, which is valid until the next call. */
 const char *runner_keep_text(struct runner *runner, const struct error *err);
 
 /* Makes the error the attempt's ending. */
@@ -67,9 +70,10 @@ bool runner_has_succeeded(const struct runner *runner);
 
 void runner_reap(struct runner *runner);
 
-/* Returns after the first news, or at the deadline. */
+/* Waits for one message or batch of signals and handles it, or returns at the deadline. */
 void runner_wait(struct runner *runner, int64_t deadline_ms);
 
-/* Waits for the job, unless `*give_up` comes true first. */
-MUST_CHECK int runner_run_subprocess(struct runner *runner, subprocess_fn *result,
+/* Runs the function in a subprocess and returns its result. The subprocess is killed if
+ * `*give_up` becomes true first. */
+MUST_CHECK int runner_run_subprocess(struct runner *runner, subprocess_fn *function,
                                      const bool *give_up, struct error *err);

@@ -9,8 +9,8 @@
 #include "base/clock.h"
 #include "base/fs.h"
 
-int subprocess_start(struct subprocess *subprocess, subprocess_fn *result,
-                     const struct artifact_client *files, int private_fd, struct error *err)
+int subprocess_start(struct subprocess *subprocess, subprocess_fn *function,
+                     const struct attempt_files *files, int private_fd, struct error *err)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -23,7 +23,7 @@ int subprocess_start(struct subprocess *subprocess, subprocess_fn *result,
     if (pid == 0) {
         close(private_fd);
         struct error failure = { 0 };
-        if (result(files, &failure) == 0)
+        if (function(files, &failure) == 0)
             _exit(0);
         _exit(fd_write_all(write_end, &failure, sizeof(failure)) ? 1 : 2);
     }
@@ -39,7 +39,7 @@ int subprocess_finish(struct subprocess *subprocess, struct error *err)
     }
     AUTO_FD int fd = subprocess->error_fd;
     subprocess->pid = 0;
-    subprocess->under_way = false;
+    subprocess->is_running = false;
     if (subprocess->status == 0)
         return 0;
     if (read(fd, err, sizeof(*err)) == sizeof(*err))

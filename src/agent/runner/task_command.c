@@ -30,7 +30,7 @@ static const char *remedy_for(int cause, const char *program)
     }
 }
 
-static bool sets(const struct strlist *list, const char *entry)
+static bool has_variable(const struct strlist *list, const char *entry)
 {
     size_t len = strcspn(entry, "=") + 1;
     for (size_t i = 0; i < list->len; i++)
@@ -39,16 +39,16 @@ static bool sets(const struct strlist *list, const char *entry)
     return false;
 }
 
-/* The array borrows its strings. */
+/* The caller frees the array, whose strings are borrowed. */
 static char **merge_environment(const struct strlist *changes, const struct strlist *own)
 {
     char **env = NULL;
     size_t len = 0;
     for (char **entry = environ; *entry; entry++)
-        if (!sets(own, *entry) && !sets(changes, *entry))
+        if (!has_variable(own, *entry) && !has_variable(changes, *entry))
             PUSH(env, len, *entry);
     for (size_t i = 0; i < changes->len; i++)
-        if (!sets(own, changes->items[i]))
+        if (!has_variable(own, changes->items[i]))
             PUSH(env, len, changes->items[i]);
     for (size_t i = 0; i < own->len; i++)
         PUSH(env, len, own->items[i]);
@@ -56,9 +56,9 @@ static char **merge_environment(const struct strlist *changes, const struct strl
     return env;
 }
 
-int command_start(const struct assignment *assignment, const char *folder,
-                  const struct strlist *variables, const int streams[STREAM_COUNT], pid_t *pid,
-                  struct error *err)
+int task_command_start(const struct assignment *assignment, const char *folder,
+                       const struct strlist *variables, const int streams[STREAM_COUNT], pid_t *pid,
+                       struct error *err)
 {
     AUTO(strlist_free) struct strlist own = { 0 };
     strlist_add_all(&own, variables);
@@ -66,7 +66,7 @@ int command_start(const struct assignment *assignment, const char *folder,
         strlist_addf(&own, "PWD=%s", folder);
     AUTO_FREE char **env = merge_environment(&assignment->env, &own);
 
-    /* The last task may have left these non-blocking, as Node.js does. */
+    /* The previous task may have left the pipes non-blocking, as Node.js does. */
     fcntl(streams[STREAM_STDOUT], F_SETFL, 0);
     fcntl(streams[STREAM_STDERR], F_SETFL, 0);
 
@@ -83,7 +83,7 @@ int command_start(const struct assignment *assignment, const char *folder,
 
     const char *program = assignment->argv.items[0];
     char **own_env = environ;
-    environ = env; /* The search for the program reads this process's PATH. */
+    environ = env; /* posix_spawnp() searches this process's PATH, so the task's is swapped in. */
     int cause = posix_spawnp(pid, program, &actions, &attributes, assignment->argv.items, env);
     environ = own_env;
     posix_spawnattr_destroy(&attributes);

@@ -13,7 +13,7 @@ struct walk {
     bool changed;
 };
 
-static enum tree_choice open_up(void *context, const struct tree_entry *entry)
+static enum tree_choice make_readable(void *context, const struct tree_entry *entry)
 {
     struct walk *walk = context;
     bool is_folder = entry->kind == TREE_FOLDER;
@@ -32,11 +32,12 @@ static enum tree_choice open_up(void *context, const struct tree_entry *entry)
     return TREE_SKIP;
 }
 
-bool readable_ensure(const char *folder, int log_fd)
+bool unreadable_files_fix(const char *folder, int log_fd)
 {
     struct walk walk = { folder, log_fd, .changed = false };
     AUTO(tree_free) struct tree folders = { 0 };
-    struct error unlisted; /* The delivery reports it. */
-    return tree_scan(folder, (struct tree_filter){ open_up, &walk }, &folders, &unlisted) < 0 ||
+    struct error unlisted; /* The upload reports the error. */
+    return tree_scan(folder, (struct tree_filter){ make_readable, &walk }, &folders, &unlisted) <
+               0 ||
            walk.changed;
 }

@@ -1,9 +1,9 @@
-/* Keeps one file that cannot be read from failing the delivery of all the others. */
+/* Keeps one unreadable file from failing the upload of all the others. */
 #pragma once
 
 #include <stdbool.h>
 
-/* For a folder that nothing writes to any more: gives its owner the right to read what is in it.
- * Another user's file that stays unreadable is deleted, and named on `log_fd`. Returns true if it
- * changed anything. */
-bool readable_ensure(const char *folder, int log_fd);
+/* Makes everything in the folder readable by its owner. Nothing may be writing there. Another
+ * user's file that stays unreadable is deleted, with a warning on `log_fd`. Returns true if
+ * anything may have changed. */
+bool unreadable_files_fix(const char *folder, int log_fd);

@@ -27,7 +27,7 @@ static bool has_time_for_output(const struct runner *runner)
            outcome == OUTCOME_CANCELLED;
 }
 
-/* With no checkpoint, a commit serves only a task that was ended from outside. */
+/* Without a checkpoint, a commit is useful only to a task that was stopped from outside. */
 static bool needs_working_files_again(const struct runner *runner)
 {
     return !runner->keeps_output && runner->ending.outcome != OUTCOME_EXITED;
@@ -35,8 +35,8 @@ static bool needs_working_files_again(const struct runner *runner)
 
 static int commit_at_exit(struct runner *runner, struct error *err)
 {
-    struct artifact_client *files = &runner->files;
-    struct checkpoint *checkpoint = &files->checkpoint;
+    struct attempt_files *files = &runner->files;
+    struct checkpoint_watch *checkpoint = &files->checkpoint;
     bool dirty = false;
     if (files->assignment->chained && !runner_has_succeeded(runner))
         return 0;
@@ -47,43 +47,42 @@ static int commit_at_exit(struct runner *runner, struct error *err)
     if (has_result(runner))
         checkpoint->source.only = &files->assignment->outputs;
     bool has_checkpoint = !dir_pool_is_empty(checkpoint->source.folder);
-    bool has_written = files->view && !files->view->is_untouched;
+    bool has_written = files->private_dir && !files->private_dir->is_untouched;
     if ((has_checkpoint || (has_written && runner->ending.outcome != OUTCOME_EXITED)) &&
-        checkpoint_look(checkpoint, &dirty, err) < 0)
+        checkpoint_watch_scan(checkpoint, &dirty, err) < 0)
         return error_wrap(err, "could not commit the checkpoint");
-    files->is_torn =
-        dirty && partial_save_is_likely(&runner->at_signal, checkpoint, runner->cut_short);
-    if (!dirty || files->is_torn ||
-        !(checkpoint_detect_hold_a_checkpoint(&checkpoint->seen) ||
-          needs_working_files_again(runner)))
+    files->has_partial_save =
+        dirty && partial_save_is_likely(&runner->at_signal, checkpoint, runner->was_killed);
+    if (!dirty || files->has_partial_save ||
+        !(checkpoint_detect_has_checkpoint(&checkpoint->seen) || needs_working_files_again(runner)))
         return 0;
     bool before_stop = runner->at_signal.known &&
                        checkpoint_detect_match(&runner->at_signal.seen, &checkpoint->seen);
     if (checkpoint_upload_announce(files, &runner->runner_context->orders, true, before_stop, err) <
             0 ||
-        runner_run_subprocess(runner, artifact_client_commit_checkpoint, &runner->abandoned, err) <
-            0)
+        runner_run_subprocess(runner, artifact_client_commit_final, &runner->abandoned, err) < 0)
         return -1;
-    checkpoint_copied(checkpoint, files->next_checkpoint_id, clock_steady_ms());
+    checkpoint_watch_end_upload(checkpoint, files->next_checkpoint_id, clock_steady_ms());
     runner->ending.committed_at_exit = true;
     return 0;
 }
 
-/* A checkpoint alone is better than no commit at all, though not than an earlier whole one. */
+/* If the disk is full, retries with the checkpoint folder alone. That is better than no commit,
+ * but not better than an earlier complete one. The first error is returned either way. */
 static int commit_what_fits(struct runner *runner, struct error *err)
 {
-    struct artifact_client *files = &runner->files;
-    struct checkpoint *checkpoint = &files->checkpoint;
+    struct attempt_files *files = &runner->files;
+    struct checkpoint_watch *checkpoint = &files->checkpoint;
     if (commit_at_exit(runner, err) == 0)
         return 0;
     if (err->kind != ERR_NO_SPACE || checkpoint->committed_id ||
-        !checkpoint_detect_hold_a_checkpoint(&checkpoint->seen))
+        !checkpoint_detect_has_checkpoint(&checkpoint->seen))
         return -1;
     struct error again;
-    checkpoint_copied(checkpoint, 0, clock_steady_ms());
+    checkpoint_watch_end_upload(checkpoint, 0, clock_steady_ms());
     files->next_checkpoint_id++;
-    checkpoint->source =
-        (struct save_source){ checkpoint->source.folder, .complete = checkpoint->source.complete };
+    checkpoint->source = (struct commit_source){ checkpoint->source.folder,
+                                                 .complete = checkpoint->source.complete };
     if (commit_at_exit(runner, &again) == 0 && runner->ending.committed_at_exit)
         dprintf(files->stderr_fd,
                 "drover: there was room for the checkpoint, but not for the other files\n");
@@ -94,24 +93,23 @@ static bool has_working_files(const struct runner *runner, const struct strlist 
 {
     AUTO(tree_free) struct tree changes = { 0 };
     AUTO(tree_free) struct tree kept = { 0 };
-    struct error unreadable; /* The delivery reports it. */
-    if (!runner->files.view || runner->files.view->is_untouched)
+    struct error unreadable; /* The upload reports the error. */
+    if (!runner->files.private_dir || runner->files.private_dir->is_untouched)
         return false;
-    if (private_dir_list_changes(runner->files.view, &changes, &unreadable) < 0)
+    if (private_dir_list_changes(runner->files.private_dir, &changes, &unreadable) < 0)
         return true;
-    checkpoint_detect_select(&changes, only, "", &kept);
-    return runner->files.assignment->rank > 0 ? checkpoint_detect_hold_more_than_logs(&kept)
-                                              : kept.len > 0;
+    commit_files_select(&changes, only, "", &kept);
+    return runner->files.assignment->rank > 0 ? checkpoint_detect_has_non_log(&kept) : kept.len > 0;
 }
 
-static int deliver_output(struct runner *runner, struct error *err)
+static int upload_output(struct runner *runner, struct error *err)
 {
     const struct assignment *assignment = runner->files.assignment;
     if (dir_pool_is_empty(runner->files.workspace.output) &&
         !has_working_files(runner,
                            assignment->id.task == PREPARE_TASK ? NULL : &assignment->outputs))
         return 0;
-    if (runner_run_subprocess(runner, artifact_client_deliver_output, &runner->abandoned, err) < 0)
+    if (runner_run_subprocess(runner, artifact_client_upload_output, &runner->abandoned, err) < 0)
         return -1;
     runner->ending.has_output = true;
     return 0;
@@ -130,23 +128,23 @@ static void list_items(struct runner *runner)
         runner->ending.outcome = OUTCOME_NO_ITEMS;
 }
 
-static void hand_back_files(struct runner *runner)
+static void upload_files(struct runner *runner)
 {
     struct ending *ending = &runner->ending;
     const char *work_dir = runner->files.config->work_dir;
     struct error err;
     bool succeeded = runner_has_succeeded(runner);
     if (!succeeded && !runner->stopping && fs_is_full(work_dir)) {
-        /* The failure is not the task's own, and its last save is likely cut short. */
+        /* The failure is not the task's fault, and its last save is probably incomplete. */
         error_record_errno(&err, ENOSPC, "write to %s", work_dir);
         runner_fail(runner, &err);
         return;
     }
 
-    /* A success must be whole. Any other ending stands, with the checkpoint it had before. */
+    /* A success needs all of its files. Any other ending stands, with its previous checkpoint. */
     int result = runner->abandoned ? -1 : commit_what_fits(runner, &err);
     if (succeeded && result == 0)
-        result = deliver_output(runner, &err);
+        result = upload_output(runner, &err);
     if (result < 0 && succeeded && runner->abandoned)
         ending->outcome = OUTCOME_CANCELLED;
     else if (result < 0 && succeeded)
@@ -155,32 +153,33 @@ static void hand_back_files(struct runner *runner)
         ending->commit_failure = runner_keep_text(runner, &err);
 
     if (!succeeded && (runner->keeps_output || has_time_for_output(runner)) && !runner->abandoned &&
-        deliver_output(runner, &err) < 0)
+        upload_output(runner, &err) < 0)
         dprintf(runner->files.stderr_fd, "drover: %s\n", err.message);
 }
 
-static void look_for_unkept_files(struct runner *runner)
+static void warn_if_rank_wrote_files(struct runner *runner)
 {
-    struct artifact_client *files = &runner->files;
+    struct attempt_files *files = &runner->files;
     struct error unreadable;
     bool dirty = false;
-    if ((checkpoint_look(&files->checkpoint, &dirty, &unreadable) == 0 && dirty) ||
+    if ((checkpoint_watch_scan(&files->checkpoint, &dirty, &unreadable) == 0 && dirty) ||
         !dir_pool_is_empty(files->workspace.output) ||
         has_working_files(runner, &files->assignment->outputs))
-        artifact_client_warn_of_unkept(files);
+        attempt_files_warn_not_kept(files);
 }
 
-static void settle_folders(const struct artifact_client *files)
+static void finalize_folders(const struct attempt_files *files)
 {
     const char *folders[] = { files->workspace.checkpoint, files->workspace.output };
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
         if (!dir_pool_is_empty(folders[i]))
-            readable_ensure(folders[i], files->stderr_fd);
-    if (!files->view)
+            unreadable_files_fix(folders[i], files->stderr_fd);
+    if (!files->private_dir)
         return;
-    private_dir_settle(files->view);
-    if (!files->view->is_untouched && readable_ensure(files->view->path, files->stderr_fd))
-        private_dir_settle(files->view);
+    private_dir_finalize(files->private_dir);
+    if (!files->private_dir->is_untouched &&
+        unreadable_files_fix(files->private_dir->path, files->stderr_fd))
+        private_dir_finalize(files->private_dir);
 }
 
 void upload_results_run(struct runner *runner)
@@ -191,17 +190,17 @@ void upload_results_run(struct runner *runner)
     runner->ending.started_over =
         has_result(runner) && (checkpoint_restore_set_aside_if_ignored(&runner->files) ||
                                finding.appended == APPENDED_REPEATS);
-    settle_folders(&runner->files);
-    metric_files_poll(&runner->files.metrics, runner->cut_short ? FOLLOW_KILLED : FOLLOW_EXITED);
+    finalize_folders(&runner->files);
+    metric_files_poll(&runner->files.metrics, runner->was_killed ? TAIL_KILLED : TAIL_EXITED);
     if (runner->files.assignment->rank > 0) {
-        look_for_unkept_files(runner);
+        warn_if_rank_wrote_files(runner);
     } else {
         list_items(runner);
-        hand_back_files(runner);
+        upload_files(runner);
     }
-    /* The pod may be deleted as soon as the ending is known. */
-    if (runner->files.view && runner->files.view->is_on_volume) {
+    /* Clean up now, because the pod may be deleted as soon as the ending is known. */
+    if (runner->files.private_dir && runner->files.private_dir->is_on_volume) {
         append_watch_free(&runner->files.appends);
-        private_dir_close(runner->files.view);
+        private_dir_close(runner->files.private_dir);
     }
 }

@@ -1,8 +1,9 @@
-/* What an attempt gives the coordinator once its processes are gone: a list of items, the last
+/* Uploads an attempt's results once its processes are gone: the list of items, the last
  * checkpoint and the output. */
 #pragma once
 
 #include "agent/runner/runner_state.h"
 
-/* A success that cannot be handed back whole becomes another ending. */
+/* If the results of a successful attempt cannot all be uploaded, its ending is changed to a
+ * failure. */
 void upload_results_run(struct runner *runner);

@@ -1,5 +1,5 @@
-/* Reads the worker's GPUs by running nvidia-smi, which a sick driver can stall for good. So nothing
- * here waits for it, and there is never more than one. */
+/* Samples the worker's GPUs by running nvidia-smi. A broken driver can make that hang forever,
+ * so nothing here waits for it, and at most one runs at a time. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,28 +7,29 @@
 #include "wire/message.h"
 
 struct gpu_sampler {
-    int64_t patience_ms; /* then it counts as hanging; it is killed after four times as long */
-    pid_t pid;           /* 0 once it has been reaped */
-    int fd;              /* its output, to poll; -1 once that has ended */
+    int64_t timeout_ms; /* after this it counts as hanging; after four times this it is killed */
+    pid_t pid;          /* 0 once it has been reaped */
+    int fd;             /* its output, for the owner to poll; -1 after end of file */
     int64_t started_ms;
     struct buf report;
-    struct usage usage; /* the latest reading, of which only the GPU fields count */
-    struct buf trouble;
+    struct usage usage; /* the latest reading; only the GPU fields are set */
+    struct buf problem;
 };
 
-void gpu_sampler_init(struct gpu_sampler *gpu_sampler);
+void gpu_sampler_init(struct gpu_sampler *sampler);
 
-/* Begins a new reading, unless the last nvidia-smi is still there. True if it has. */
-bool gpu_sampler_start(struct gpu_sampler *gpu_sampler);
+/* Starts nvidia-smi, unless the previous one is still running. Returns true if it started. */
+bool gpu_sampler_start(struct gpu_sampler *sampler);
 
 /* Call when `fd` is readable. */
-void gpu_sampler_read(struct gpu_sampler *gpu_sampler);
+void gpu_sampler_read(struct gpu_sampler *sampler);
 
 /* Call for each child that is reaped. */
-void gpu_sampler_reaped(struct gpu_sampler *gpu_sampler, pid_t pid);
+void gpu_sampler_reaped(struct gpu_sampler *sampler, pid_t pid);
 
-/* Sets the GPU fields and the trouble, which is valid until the next call on the gauge. */
-void gpu_sampler_fill(const struct gpu_sampler *gpu_sampler, struct sample *sample);
+/* Sets the sample's GPU fields and GPU error. The error text is valid until the next call on the
+ * sampler. */
+void gpu_sampler_fill(const struct gpu_sampler *sampler, struct sample *sample);
 
-/* Kills any nvidia-smi, and waits only a moment for it to go. */
-void gpu_sampler_free(struct gpu_sampler *gpu_sampler);
+/* Kills a running nvidia-smi, and waits only briefly for it to exit. */
+void gpu_sampler_free(struct gpu_sampler *sampler);

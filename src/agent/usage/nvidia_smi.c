@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 #define QUOTED_BYTES 120
-#define MOST_MIB (64 * MIB)
+#define MAX_MIB (64 * MIB)
 
 struct row {
     const char *index;
@@ -16,8 +16,8 @@ struct row {
     int64_t percent;
 };
 
-/* A field that the driver cannot give is some words in brackets. */
-static bool cut_last_number(char *line, int64_t most, int64_t *out)
+/* A field that the driver cannot report is some words in brackets. */
+static bool cut_last_number(char *line, int64_t limit, int64_t *out)
 {
     char *comma = strrchr(line, ',');
     if (!comma)
@@ -26,10 +26,10 @@ static bool cut_last_number(char *line, int64_t most, int64_t *out)
     const char *field = comma + 1 + strspn(comma + 1, " ");
     *out = USAGE_UNKNOWN;
     return *field == '[' || text_equal(field, "N/A") ||
-           (number_parse_int(field, out) && *out >= 0 && *out <= most);
+           (number_parse_int(field, out) && *out >= 0 && *out <= limit);
 }
 
-/* From both ends, since the name in the middle may hold commas. */
+/* Parses from both ends, because the GPU's name in the middle may hold commas. */
 static bool read_row(char *line, struct row *row)
 {
     row->index = strsep(&line, ",");
@@ -38,8 +38,8 @@ static bool read_row(char *line, struct row *row)
         return false;
     row->uuid = uuid + strspn(uuid, " ");
     return text_after(row->uuid, "GPU-") && cut_last_number(line, 100, &row->percent) &&
-           cut_last_number(line, MOST_MIB, &row->used_mib) &&
-           cut_last_number(line, MOST_MIB, &row->total_mib);
+           cut_last_number(line, MAX_MIB, &row->used_mib) &&
+           cut_last_number(line, MAX_MIB, &row->total_mib);
 }
 
 static bool is_named(const struct row *row, const struct strlist *names)
@@ -62,27 +62,27 @@ static void split(const char *text, const char *separators, struct strlist *out)
         strlist_push(out, xstrndup(text, len));
 }
 
-static void explain_absence(const char *odd_line, const char *visible, struct buf *trouble)
+static void explain_absence(const char *unparsed_line, const char *visible, struct buf *problem)
 {
     if (visible && strstr(visible, "MIG-")) {
-        buf_adds(trouble, "nvidia-smi has no readings for a MIG instance");
-    } else if (odd_line) {
-        buf_adds(trouble, "nvidia-smi says: ");
-        text_add_printable(trouble, odd_line, strnlen(odd_line, QUOTED_BYTES));
+        buf_adds(problem, "nvidia-smi has no readings for a MIG instance");
+    } else if (unparsed_line) {
+        buf_adds(problem, "nvidia-smi says: ");
+        text_add_printable(problem, unparsed_line, strnlen(unparsed_line, QUOTED_BYTES));
     } else {
-        buf_adds(trouble, "nvidia-smi does not list the worker's GPU");
+        buf_adds(problem, "nvidia-smi does not list the worker's GPU");
     }
 }
 
 void nvidia_smi_read(const char *report, const char *visible, struct usage *usage,
-                     struct buf *trouble)
+                     struct buf *problem)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     AUTO(strlist_free) struct strlist lines = { 0 };
     split(visible ? visible : "", ", ", &names);
     split(report, "\r\n", &lines);
 
-    const char *odd_line = NULL;
+    const char *unparsed_line = NULL;
     int64_t found = 0;
     bool lacks_row = false;
     usage->gpu_percent = usage->gpu_memory_bytes = usage->gpu_memory_total_bytes = 0;
@@ -90,7 +90,7 @@ void nvidia_smi_read(const char *report, const char *visible, struct usage *usag
         AUTO_FREE char *line = xstrdup(lines.items[i]);
         struct row row;
         if (!read_row(line, &row)) {
-            odd_line = odd_line ? odd_line : lines.items[i];
+            unparsed_line = unparsed_line ? unparsed_line : lines.items[i];
             lacks_row = lacks_row || (!visible && strstr(lines.items[i], ", GPU-"));
         } else if (!visible || is_named(&row, &names)) {
             found++;
@@ -103,13 +103,13 @@ void nvidia_smi_read(const char *report, const char *visible, struct usage *usag
     if (found == 0 || found < (int64_t)names.len || lacks_row) {
         usage->gpu_percent = usage->gpu_memory_bytes = usage->gpu_memory_total_bytes =
             USAGE_UNKNOWN;
-        explain_absence(odd_line, visible, trouble);
+        explain_absence(unparsed_line, visible, problem);
     } else if (usage->gpu_percent == USAGE_UNKNOWN) {
-        buf_adds(trouble, "nvidia-smi gives no utilisation for this GPU, as under MIG");
+        buf_adds(problem, "nvidia-smi gives no utilisation for this GPU, as under MIG");
     } else {
         usage->gpu_percent = (usage->gpu_percent + found / 2) / found;
         if (usage->gpu_memory_bytes == USAGE_UNKNOWN ||
             usage->gpu_memory_total_bytes == USAGE_UNKNOWN)
-            buf_adds(trouble, "nvidia-smi gives no memory figures for this GPU");
+            buf_adds(problem, "nvidia-smi gives no memory figures for this GPU");
     }
 }

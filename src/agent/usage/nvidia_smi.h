@@ -1,4 +1,4 @@
-/* What nvidia-smi prints, as a worker's usage. */
+/* Parses the output of nvidia-smi into a worker's GPU usage. */
 #pragma once
 
 #include "wire/message.h"
@@ -6,7 +6,7 @@
 #define NVIDIA_SMI_QUERY "--query-gpu=index,uuid,name,memory.total,memory.used,utilization.gpu"
 #define NVIDIA_SMI_FORMAT "--format=csv,noheader,nounits"
 
-/* Sets the three GPU fields of `usage`. If any is unknown, adds the reason to `trouble`. `visible`
- * is the worker's CUDA_VISIBLE_DEVICES; if that is NULL, every GPU in the report is its own. */
+/* Sets the three GPU fields of `usage`. If any is unknown, appends the reason to `problem`.
+ * `visible` is the worker's CUDA_VISIBLE_DEVICES; if it is NULL, every GPU in the report counts. */
 void nvidia_smi_read(const char *report, const char *visible, struct usage *usage,
-                     struct buf *trouble);
+                     struct buf *problem);

@@ -1,15 +1,16 @@
-/* Tells which of a container's tasks the kernel has killed for lack of memory. The kernel only
- * counts its kills, so each may explain one ending. */
+/* Attributes the kernel's OOM kills to a container's tasks. The kernel only counts its kills, so
+ * each kill may explain one failed attempt. */
 #pragma once
 
 #include "wire/message.h"
 
-/* It is shared with every process that is forked later. */
-NEVER_NULL struct oom_book *oom_book_new(void);
+/* The counter is in shared memory, so every process that is forked later uses the same one. */
+NEVER_NULL struct oom_tracker *oom_tracker_new(void);
 
-void oom_book_free(struct oom_book *book);
-DEFINE_AUTO(struct oom_book, oom_book_free)
+void oom_tracker_free(struct oom_tracker *tracker);
+DEFINE_AUTO(struct oom_tracker, oom_tracker_free)
 
-/* True if a kill explains the ending, given the kernel's count before and after the command. */
-bool oom_claim(struct oom_book *book, const struct ending *ending, int64_t kills_before,
+/* True if an OOM kill explains the ending, given the kernel's count before and after the
+ * command. */
+bool oom_claim(struct oom_tracker *tracker, const struct ending *ending, int64_t kills_before,
                int64_t kills_after);

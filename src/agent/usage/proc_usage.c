@@ -8,10 +8,10 @@
 #include "base/clock.h"
 #include "base/fs.h"
 
-/* To try more process ids than this costs more than to list /proc. */
-#define MOST_PIDS_TO_TRY 8192
+/* Beyond this many new pids, listing /proc is cheaper than trying each. */
+#define MAX_PIDS_TO_TRY 8192
 #define FORKED_WITHOUT_EXEC 0x40
-#define MOST_RECOUNTS 3
+#define MAX_RECOUNTS 3
 
 /* The fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -24,19 +24,19 @@ enum {
     STAT_EXIT_SIGNAL = 38, /* -1 for a thread */
 };
 
-struct member {
+struct tracked_process {
     pid_t pid;
     pid_t parent;
-    int64_t started; /* tells it from a later process with its id */
+    int64_t started; /* the start time, which tells it from a later process with the same pid */
     int64_t ticks;
     int64_t faults;
     bool is_fork;
     int64_t pages;
 };
 
-void proc_usage_init(struct proc_usage *proc_usage)
+void proc_usage_init(struct proc_usage *usage)
 {
-    *proc_usage = (struct proc_usage){ .newest_pid = getpid(), .older_pid = getpid() };
+    *usage = (struct proc_usage){ .newest_pid = getpid(), .older_pid = getpid() };
 }
 
 static bool read_text(const char *path, char *text, size_t size)
@@ -47,7 +47,7 @@ static bool read_text(const char *path, char *text, size_t size)
     return got > 0;
 }
 
-static bool read_member(pid_t pid, struct member *out)
+static bool read_process(pid_t pid, struct tracked_process *out)
 {
     char path[32];
     char text[1024];
@@ -59,9 +59,9 @@ static bool read_member(pid_t pid, struct member *out)
     int64_t fields[STAT_EXIT_SIGNAL + 1] = { 0 };
     for (int i = STAT_PARENT; i <= STAT_EXIT_SIGNAL; i++)
         fields[i] = strtoll(next, &next, 10);
-    *out = (struct member){ pid, (pid_t)fields[STAT_PARENT], fields[STAT_STARTED],
-                            .faults = fields[STAT_MINOR_FAULTS],
-                            .is_fork = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC };
+    *out = (struct tracked_process){ pid, (pid_t)fields[STAT_PARENT], fields[STAT_STARTED],
+                                     .faults = fields[STAT_MINOR_FAULTS],
+                                     .is_fork = fields[STAT_FLAGS] & FORKED_WITHOUT_EXEC };
     for (int i = STAT_FIRST_TIME; i <= STAT_LAST_TIME; i++)
         out->ticks += fields[i];
     return fields[STAT_EXIT_SIGNAL] != -1;
@@ -79,7 +79,7 @@ static int64_t read_anonymous_pages(pid_t pid)
     return resident - strtoll(next, NULL, 10);
 }
 
-/* 0 where the system does not tell. */
+/* Returns 0 if the system does not report it. */
 static pid_t read_newest_pid(void)
 {
     char text[128];
@@ -87,111 +87,112 @@ static pid_t read_newest_pid(void)
     return last ? (pid_t)strtol(last, NULL, 10) : 0;
 }
 
-static const struct member *find(const struct proc_usage *proc_usage, pid_t pid)
+static const struct tracked_process *find(const struct proc_usage *usage, pid_t pid)
 {
-    for (size_t i = 0; i < proc_usage->len; i++)
-        if (proc_usage->members[i].pid == pid)
-            return &proc_usage->members[i];
+    for (size_t i = 0; i < usage->len; i++)
+        if (usage->processes[i].pid == pid)
+            return &usage->processes[i];
     return NULL;
 }
 
-static void add_root(struct proc_usage *proc_usage, pid_t pid)
+static void add_root(struct proc_usage *usage, pid_t pid)
 {
-    struct member member;
-    if (!find(proc_usage, pid) && read_member(pid, &member))
-        PUSH(proc_usage->members, proc_usage->len, member);
+    struct tracked_process process;
+    if (!find(usage, pid) && read_process(pid, &process))
+        PUSH(usage->processes, usage->len, process);
 }
 
-/* To ask for a session is one call, and to read /proc three. A descendant is in this one, leads its
- * own, or is in one that a descendant leads or once led. */
-static bool may_descend(const struct proc_usage *proc_usage, pid_t pid, pid_t own_session)
+/* A cheap filter: getsid() is one system call, and reading /proc takes three. A descendant is in
+ * this process's session, leads its own, or is in one that a descendant leads or once led. */
+static bool may_descend(const struct proc_usage *usage, pid_t pid, pid_t own_session)
 {
     pid_t session = getsid(pid);
     if (session < 0)
         return false;
-    return session == own_session || session == pid || find(proc_usage, session) ||
-           getsid(session) < 0;
+    return session == own_session || session == pid || find(usage, session) || getsid(session) < 0;
 }
 
-static void adopt_if_child(struct proc_usage *proc_usage, pid_t pid, pid_t own_session)
+static void track_if_descendant(struct proc_usage *usage, pid_t pid, pid_t own_session)
 {
-    struct member member;
-    if (may_descend(proc_usage, pid, own_session) && !find(proc_usage, pid) &&
-        read_member(pid, &member) && find(proc_usage, member.parent))
-        PUSH(proc_usage->members, proc_usage->len, member);
+    struct tracked_process process;
+    if (may_descend(usage, pid, own_session) && !find(usage, pid) && read_process(pid, &process) &&
+        find(usage, process.parent))
+        PUSH(usage->processes, usage->len, process);
 }
 
-/* Ids are given out in a circle, so a parent comes before its children. Each is looked at twice,
- * since a process that has its id may not show yet. */
-static void adopt_newcomers(struct proc_usage *proc_usage)
+/* Pids are allocated cyclically, so in that order a parent comes before its children. Each pid
+ * is tried at two readings, because a process that has its pid may not be visible yet. */
+static void track_new_processes(struct proc_usage *usage)
 {
     pid_t own_session = getsid(0);
-    pid_t after = proc_usage->older_pid;
+    pid_t after = usage->older_pid;
     pid_t last = read_newest_pid();
-    proc_usage->older_pid = proc_usage->newest_pid;
-    proc_usage->newest_pid = last;
-    if (last > 0 && last >= after && last - after <= MOST_PIDS_TO_TRY) {
+    usage->older_pid = usage->newest_pid;
+    usage->newest_pid = last;
+    if (last > 0 && last >= after && last - after <= MAX_PIDS_TO_TRY) {
         for (pid_t pid = after + 1; pid <= last; pid++)
-            adopt_if_child(proc_usage, pid, own_session);
+            track_if_descendant(usage, pid, own_session);
         return;
     }
     AUTO(closedir) DIR *dir = opendir("/proc");
-    for (int lap = 0; dir && lap < (last > after ? 1 : 2); lap++, rewinddir(dir)) {
+    for (int pass = 0; dir && pass < (last > after ? 1 : 2); pass++, rewinddir(dir)) {
         for (const struct dirent *entry; (entry = readdir(dir));) {
             pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-            if (lap == 0 ? pid > after : pid > 0 && pid <= last)
-                adopt_if_child(proc_usage, pid, own_session);
+            if (pass == 0 ? pid > after : pid > 0 && pid <= last)
+                track_if_descendant(usage, pid, own_session);
         }
     }
 }
 
-/* False if one has gone, since its time may have passed to a parent that was read before. */
-static bool refresh(struct proc_usage *proc_usage)
+/* Returns false if a process has exited. Its CPU time may have moved to a parent that was
+ * already read, so the caller reads again. */
+static bool refresh(struct proc_usage *usage)
 {
-    size_t before = proc_usage->len;
-    proc_usage->len = 0;
+    size_t before = usage->len;
+    usage->len = 0;
     for (size_t i = 0; i < before; i++) {
-        struct member now;
-        if (read_member(proc_usage->members[i].pid, &now) &&
-            now.started == proc_usage->members[i].started)
-            proc_usage->members[proc_usage->len++] = now;
+        struct tracked_process now;
+        if (read_process(usage->processes[i].pid, &now) &&
+            now.started == usage->processes[i].started)
+            usage->processes[usage->len++] = now;
     }
-    return proc_usage->len == before;
+    return usage->len == before;
 }
 
-/* A fork, such as a data loader's worker, shows all of its parent's memory as its own. What is
- * truly so came by its own page faults. The exact figure would take a walk through every page. */
-static int64_t own_pages(const struct proc_usage *proc_usage, const struct member *member)
+/* A forked child, such as a data loader's worker, reports all of its parent's memory as its own.
+ * Its page faults estimate how much really is. The exact figure would take a walk through every
+ * page. */
+static int64_t own_pages(const struct proc_usage *usage, const struct tracked_process *process)
 {
-    const struct member *parent = member->is_fork ? find(proc_usage, member->parent) : NULL;
+    const struct tracked_process *parent = process->is_fork ? find(usage, process->parent) : NULL;
     if (!parent)
-        return member->pages;
-    return MAX(MIN(member->pages, member->faults), member->pages - parent->pages);
+        return process->pages;
+    return MAX(MIN(process->pages, process->faults), process->pages - parent->pages);
 }
 
-struct proc_usage_reading proc_usage_read(struct proc_usage *proc_usage, const pid_t *roots,
+struct proc_usage_reading proc_usage_read(struct proc_usage *usage, const pid_t *roots,
                                           size_t root_count)
 {
     for (size_t i = 0; i < root_count; i++)
-        add_root(proc_usage, roots[i]);
-    adopt_newcomers(proc_usage);
-    for (int i = 0; i < MOST_RECOUNTS && !refresh(proc_usage); i++)
+        add_root(usage, roots[i]);
+    track_new_processes(usage);
+    for (int i = 0; i < MAX_RECOUNTS && !refresh(usage); i++)
         continue;
 
     int64_t ticks = 0;
     int64_t pages = 0;
-    for (size_t i = 0; i < proc_usage->len; i++) {
-        struct member *member = &proc_usage->members[i];
-        member->pages = read_anonymous_pages(member->pid);
-        ticks += member->ticks;
-        pages += own_pages(proc_usage, member);
+    for (size_t i = 0; i < usage->len; i++) {
+        struct tracked_process *process = &usage->processes[i];
+        process->pages = read_anonymous_pages(process->pid);
+        ticks += process->ticks;
+        pages += own_pages(usage, process);
     }
     return (struct proc_usage_reading){ ticks * SECOND_MS / sysconf(_SC_CLK_TCK),
                                         pages * sysconf(_SC_PAGESIZE) };
 }
 
-void proc_usage_free(struct proc_usage *proc_usage)
+void proc_usage_free(struct proc_usage *usage)
 {
-    free(proc_usage->members);
-    *proc_usage = (struct proc_usage){ 0 };
+    free(usage->processes);
+    *usage = (struct proc_usage){ 0 };
 }

@@ -1,5 +1,5 @@
-/* The CPU time and memory of some processes and all that descend from them. It looks only at those,
- * and once at each process that is new, so a crowded machine costs no more than an empty one. */
+/* Measures the CPU time and memory of some processes and all their descendants. It reads only
+ * those processes, plus each new process once, so a busy machine costs no more than an idle one. */
 #pragma once
 
 #include <stddef.h>
@@ -7,22 +7,22 @@
 #include <sys/types.h>
 
 struct proc_usage {
-    struct member *members; /* each after its parent */
+    struct tracked_process *processes; /* each after its parent */
     size_t len;
-    pid_t newest_pid; /* on the machine, at the last reading, and */
-    pid_t older_pid;  /* at the one before */
+    pid_t newest_pid; /* the machine's newest pid at the last reading */
+    pid_t older_pid;  /* the machine's newest pid at the reading before that */
 };
 
 struct proc_usage_reading {
-    int64_t cpu_ms;       /* ever used, also by those that have exited and been waited for */
+    int64_t cpu_ms; /* the total so far, including descendants that have exited and been reaped */
     int64_t memory_bytes; /* resident, and not backed by a file */
 };
 
-/* Only what is started after this process can be measured. */
-void proc_usage_init(struct proc_usage *proc_usage);
+/* Only processes that are started after this one can be measured. */
+void proc_usage_init(struct proc_usage *usage);
 
-/* A root must be a subreaper, and be named at every reading from its start on. */
-struct proc_usage_reading proc_usage_read(struct proc_usage *proc_usage, const pid_t *roots,
+/* Each root must be a subreaper, and must be passed to every reading from its start on. */
+struct proc_usage_reading proc_usage_read(struct proc_usage *usage, const pid_t *roots,
                                           size_t root_count);
 
-void proc_usage_free(struct proc_usage *proc_usage);
+void proc_usage_free(struct proc_usage *usage);

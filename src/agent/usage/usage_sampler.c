@@ -6,9 +6,10 @@
 #define FIRST_SAMPLE_MS 250
 #define MILLICPUS_PER_CORE 1000
 
-/* Sleeping tasks are looked at seldom, unless a quick pace says that readings decide something. */
-#define DOZE_MS (8 * SECOND_MS)
-#define DOZING_MILLICPUS 10
+/* Idle tasks are sampled less often, unless a short interval shows that the samples drive
+ * decisions. */
+#define IDLE_INTERVAL_MS (8 * SECOND_MS)
+#define IDLE_MILLICPUS 10
 
 void usage_sampler_init(struct usage_sampler *sampler)
 {
@@ -17,7 +18,7 @@ void usage_sampler_init(struct usage_sampler *sampler)
     gpu_sampler_init(&sampler->gpu_sampler);
 }
 
-void usage_sampler_follow(struct usage_sampler *sampler, const struct assignment *assignment)
+void usage_sampler_configure(struct usage_sampler *sampler, const struct assignment *assignment)
 {
     sampler->with_gpus = assignment->sample_gpus;
     if (assignment->sample_ms == sampler->every_ms)
@@ -30,7 +31,8 @@ void usage_sampler_follow(struct usage_sampler *sampler, const struct assignment
         sampler->measured_ms = now_ms;
 }
 
-/* CPU time comes from the processes even in a container, whose own count includes nvidia-smi. */
+/* CPU time comes from the processes even in a container, because the cgroup's count includes
+ * nvidia-smi. */
 static void measure(struct usage_sampler *sampler, const struct attempts *attempts, int64_t now_ms)
 {
     struct usage *usage = &sampler->usage;
@@ -46,18 +48,18 @@ static void measure(struct usage_sampler *sampler, const struct attempts *attemp
     struct proc_usage_reading reading =
         proc_usage_read(&sampler->proc_usage, runners, attempts->slot_count);
     int64_t used_ms = reading.cpu_ms - sampler->cpu_ms;
-    /* The time of a process that nobody waits for is lost, and with it this one reading. */
+    /* The CPU time of a process that nobody reaps is lost, which makes this one reading invalid. */
     usage->millicpus = used_ms < 0
                            ? USAGE_UNKNOWN
                            : used_ms * MILLICPUS_PER_CORE / MAX(now_ms - sampler->measured_ms, 1);
     sampler->cpu_ms = reading.cpu_ms;
     sampler->measured_ms = now_ms;
 
-    int64_t contained_bytes = attempts->config->in_container ? container_memory_in_use() : 0;
-    usage->memory_bytes = contained_bytes ? contained_bytes : reading.memory_bytes;
+    int64_t container_bytes = attempts->config->in_container ? container_memory_in_use() : 0;
+    usage->memory_bytes = container_bytes ? container_bytes : reading.memory_bytes;
 }
 
-/* An old sample is worth nothing, so none is kept for a coordinator that is away or behind. */
+/* An old sample is useless, so it is dropped if the coordinator is disconnected or behind. */
 static void send_sample(struct usage_sampler *sampler, struct coordinator_link *coordinator_link)
 {
     struct message message = { .type = MESSAGE_SAMPLE, .sample.usage = sampler->usage };
@@ -67,7 +69,7 @@ static void send_sample(struct usage_sampler *sampler, struct coordinator_link *
     sampler->unsent = false;
 }
 
-void usage_sampler_tend(struct usage_sampler *sampler, const struct attempts *attempts)
+void usage_sampler_tick(struct usage_sampler *sampler, const struct attempts *attempts)
 {
     int64_t now_ms = clock_steady_ms();
     bool due = now_ms >= sampler->due_ms;
@@ -76,9 +78,10 @@ void usage_sampler_tend(struct usage_sampler *sampler, const struct attempts *at
     if (!due)
         return;
     measure(sampler, attempts, now_ms);
-    bool may_doze = sampler->usage.millicpus < DOZING_MILLICPUS && !sampler->with_gpus &&
-                    sampler->every_ms > SECOND_MS;
-    sampler->due_ms = now_ms + (may_doze ? MAX(sampler->every_ms, DOZE_MS) : sampler->every_ms);
+    bool is_idle = sampler->usage.millicpus < IDLE_MILLICPUS && !sampler->with_gpus &&
+                   sampler->every_ms > SECOND_MS;
+    sampler->due_ms =
+        now_ms + (is_idle ? MAX(sampler->every_ms, IDLE_INTERVAL_MS) : sampler->every_ms);
     sampler->unsent = sampler->with_gpus && attempts->coordinator_link->answered &&
                       gpu_sampler_start(&sampler->gpu_sampler);
     if (!sampler->unsent)

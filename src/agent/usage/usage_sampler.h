@@ -1,4 +1,5 @@
-/* Tells the coordinator, at the pace that it asks for, what the worker's tasks use. */
+/* Sends the resource usage of the worker's tasks to the coordinator, at the interval that the
+ * coordinator asks for. */
 #pragma once
 
 #include "agent/attempts.h"
@@ -10,19 +11,20 @@ struct usage_sampler {
     bool with_gpus;
     int64_t due_ms;
     struct proc_usage proc_usage;
-    struct gpu_sampler gpu_sampler; /* the owner polls and reaps for it */
-    int64_t cpu_ms;                 /* the meter's last reading, and */
-    int64_t measured_ms;            /* when that was */
+    struct gpu_sampler gpu_sampler; /* the owner polls its descriptor and reaps its child */
+    int64_t cpu_ms;                 /* the total CPU time at the last reading */
+    int64_t measured_ms;            /* the time of the last reading */
     struct usage usage;
-    bool unsent; /* it waits for the gauge, but not beyond the next sample */
+    bool unsent; /* the sample waits for nvidia-smi, but only until the next sample is due */
 };
 
 void usage_sampler_init(struct usage_sampler *sampler);
 
-/* Takes the pace from an assignment. This reads nothing, so it costs a small task nothing. */
-void usage_sampler_follow(struct usage_sampler *sampler, const struct assignment *assignment);
+/* Takes the sampling interval from an assignment. It measures nothing, so it adds no cost to a
+ * short task. */
+void usage_sampler_configure(struct usage_sampler *sampler, const struct assignment *assignment);
 
-/* Measures and queues what is due. Call it at `due_ms`, and after gpu_sampler_read(). */
-void usage_sampler_tend(struct usage_sampler *sampler, const struct attempts *attempts);
+/* Measures and sends a sample if one is due. Call it at `due_ms`, and after gpu_sampler_read(). */
+void usage_sampler_tick(struct usage_sampler *sampler, const struct attempts *attempts);
 
 void usage_sampler_free(struct usage_sampler *sampler);

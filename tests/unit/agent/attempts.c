@@ -101,7 +101,7 @@ TEST(each_oom_kill_explains_one_ending)
         { OUTCOME_EXITED, 1, 5, 7, true },
         { OUTCOME_SIGNALLED, SIGSEGV, 5, 7, false },
     };
-    AUTO(oom_book_free) struct oom_book *book = oom_book_new();
+    AUTO(oom_tracker_free) struct oom_tracker *book = oom_tracker_new();
     for (size_t i = 0; i < ARRAY_LEN(in_order); i++) {
         struct ending ending = { .outcome = in_order[i].outcome, .code = in_order[i].code };
         assert_int_equal(
@@ -112,13 +112,13 @@ TEST(each_oom_kill_explains_one_ending)
 
 TEST(a_restarted_container_installs_again_in_fresh_code)
 {
-    struct artifact_client files = { &(struct agent_config){ .work_dir = "work" },
-                                     .assignment = &(struct assignment){ .install = "make" } };
+    struct attempt_files files = { &(struct agent_config){ .work_dir = "work" },
+                                   .assignment = &(struct assignment){ .install = "make" } };
     put_file("work/installed", "");
     put_file("work/snapshot-2/built", "");
     put_file("work/prepared/data", "kept");
     assert_false(install_is_due(&files));
-    install_forget("work");
+    install_reset("work");
     assert_true(install_is_due(&files));
     assert_int_equal(access("work/snapshot-2", F_OK), -1);
     assert_file("work/prepared/data", "kept");

@@ -103,9 +103,13 @@ static inline struct rig rig_start(int64_t worker, int64_t patience_ms)
                        .connection = CONNECTION_CLOSED };
     if (rig.agent == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        struct agent_config config = { rig.address,          work_dir, "",
-                                       worker ? "" : "pod",  worker,   patience_ms,
-                                       .oom = oom_book_new() };
+        struct agent_config config = { rig.address,
+                                       work_dir,
+                                       "",
+                                       worker ? "" : "pod",
+                                       worker,
+                                       patience_ms,
+                                       .oom = oom_tracker_new() };
         struct error err;
         _exit(agent_run(&config, &err) < 0);
     }

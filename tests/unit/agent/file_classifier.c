@@ -3,12 +3,12 @@
 #include "agent/metrics/file_classifier.h"
 #include "agent/metrics/file_scan.h"
 
-static enum file_classifier judge(const char *name, const char *text)
+static enum file_relevance judge(const char *name, const char *text)
 {
     put_file(name, text);
-    return file_classifier_of_name(name) == HINT_NEVER
-               ? FILE_CLASSIFIER_NONE
-               : file_classifier_of_file(name, "val_loss", NULL);
+    return file_classifier_hint(name) == HINT_NEVER
+               ? RELEVANCE_NONE
+               : file_classifier_relevance(name, "val_loss", NULL);
 }
 
 TEST(metrics_are_told_from_data_and_settings)
@@ -16,35 +16,35 @@ TEST(metrics_are_told_from_data_and_settings)
     static const struct {
         const char *name;
         const char *text;
-        enum file_classifier relevance;
+        enum file_relevance relevance;
     } cases[] = {
-        { "events.out.tfevents.1.host", "", FILE_CLASSIFIER_METRIC },
-        { "a.csv", "Val Loss\n1\n", FILE_CLASSIFIER_METRIC },
-        { "a.json", "{\n\"val\": {\"loss\": 1}}", FILE_CLASSIFIER_METRIC },
-        { "a.jsonl", "{\"a\": 1}\n{\"valLoss\": 1}\n", FILE_CLASSIFIER_METRIC },
-        { "predict_results.json", "{\"id\": 7, \"val_loss\": 1}", FILE_CLASSIFIER_METRIC },
-        { "history.csv", "epoch,label,val_loss\n1,a,1\n", FILE_CLASSIFIER_METRIC },
-        { "training.log", "epoch,val_loss\n0,1\n", FILE_CLASSIFIER_METRIC },
-        { "a.csv", "sep=;\nx;val_loss\n1;2\n", FILE_CLASSIFIER_METRIC },
-        { "log.txt", "{\"val_loss\": 1}\n", FILE_CLASSIFIER_METRIC },
+        { "events.out.tfevents.1.host", "", RELEVANCE_METRIC },
+        { "a.csv", "Val Loss\n1\n", RELEVANCE_METRIC },
+        { "a.json", "{\n\"val\": {\"loss\": 1}}", RELEVANCE_METRIC },
+        { "a.jsonl", "{\"a\": 1}\n{\"valLoss\": 1}\n", RELEVANCE_METRIC },
+        { "predict_results.json", "{\"id\": 7, \"val_loss\": 1}", RELEVANCE_METRIC },
+        { "history.csv", "epoch,label,val_loss\n1,a,1\n", RELEVANCE_METRIC },
+        { "training.log", "epoch,val_loss\n0,1\n", RELEVANCE_METRIC },
+        { "a.csv", "sep=;\nx;val_loss\n1;2\n", RELEVANCE_METRIC },
+        { "log.txt", "{\"val_loss\": 1}\n", RELEVANCE_METRIC },
 
-        { "metrics.csv", "acc\n1\n", FILE_CLASSIFIER_OTHER },
-        { "epoch_3.JSON", "{\"acc\": 1}", FILE_CLASSIFIER_OTHER },
-        { "results.json", "{\"acc\": 1}", FILE_CLASSIFIER_OTHER },
-        { "a.tsv", "train/global_step\tacc\n1\t2\n", FILE_CLASSIFIER_OTHER },
+        { "metrics.csv", "acc\n1\n", RELEVANCE_OTHER },
+        { "epoch_3.JSON", "{\"acc\": 1}", RELEVANCE_OTHER },
+        { "results.json", "{\"acc\": 1}", RELEVANCE_OTHER },
+        { "a.tsv", "train/global_step\tacc\n1\t2\n", RELEVANCE_OTHER },
 
-        { "a.csv", "x,acc\n1,2\n", FILE_CLASSIFIER_NONE },
-        { "a.csv", "id,val_loss\n1,2\n", FILE_CLASSIFIER_NONE },
-        { "a.jsonl", "{\"epoch\": 1, \"y_pred\": 1, \"val_loss\": 2}\n", FILE_CLASSIFIER_NONE },
-        { "results.csv", "label,val_loss\n1,2\n", FILE_CLASSIFIER_NONE },
-        { "eval_predictions.csv", "val_loss\n1\n", FILE_CLASSIFIER_NONE },
-        { "config.json", "{\"val_loss\": 1}", FILE_CLASSIFIER_NONE },
-        { "hparams.json", "{\"epoch\": 1}", FILE_CLASSIFIER_NONE },
-        { "tokenizer.json", "{\"val_loss\": 1}", FILE_CLASSIFIER_NONE },
-        { "train.log", "Epoch 1, val_loss: 0.5\nEpoch 2, val_loss: 0.4\n", FILE_CLASSIFIER_NONE },
-        { "train.log", "Epoch 1, val_loss 0.5\nEpoch 2, val_loss 0.4\n", FILE_CLASSIFIER_NONE },
-        { "train.log", "[INFO] val_loss\n[1, 2]\n", FILE_CLASSIFIER_NONE },
-        { "metrics.pt", "val_loss\n1\n", FILE_CLASSIFIER_NONE },
+        { "a.csv", "x,acc\n1,2\n", RELEVANCE_NONE },
+        { "a.csv", "id,val_loss\n1,2\n", RELEVANCE_NONE },
+        { "a.jsonl", "{\"epoch\": 1, \"y_pred\": 1, \"val_loss\": 2}\n", RELEVANCE_NONE },
+        { "results.csv", "label,val_loss\n1,2\n", RELEVANCE_NONE },
+        { "eval_predictions.csv", "val_loss\n1\n", RELEVANCE_NONE },
+        { "config.json", "{\"val_loss\": 1}", RELEVANCE_NONE },
+        { "hparams.json", "{\"epoch\": 1}", RELEVANCE_NONE },
+        { "tokenizer.json", "{\"val_loss\": 1}", RELEVANCE_NONE },
+        { "train.log", "Epoch 1, val_loss: 0.5\nEpoch 2, val_loss: 0.4\n", RELEVANCE_NONE },
+        { "train.log", "Epoch 1, val_loss 0.5\nEpoch 2, val_loss 0.4\n", RELEVANCE_NONE },
+        { "train.log", "[INFO] val_loss\n[1, 2]\n", RELEVANCE_NONE },
+        { "metrics.pt", "val_loss\n1\n", RELEVANCE_NONE },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
         if (judge(cases[i].name, cases[i].text) != cases[i].relevance)
@@ -58,8 +58,8 @@ TEST(a_long_table_needs_a_column_of_steps)
         buf_addf(&rows, "%d,0.5\n", i);
     AUTO_FREE char *data = xasprintf("x,val_loss\n%s", rows.data);
     AUTO_FREE char *curve = xasprintf("iter,val_loss\n%s", rows.data);
-    assert_int_equal(judge("results.csv", data), FILE_CLASSIFIER_NONE);
-    assert_int_equal(judge("a.csv", curve), FILE_CLASSIFIER_METRIC);
+    assert_int_equal(judge("results.csv", data), RELEVANCE_NONE);
+    assert_int_equal(judge("a.csv", curve), RELEVANCE_METRIC);
 }
 
 TEST(a_search_leaves_out_what_is_no_trials_metrics)

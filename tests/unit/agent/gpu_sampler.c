@@ -90,11 +90,11 @@ TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time)
     assert_int_equal(take_reading(&gpu_sampler).usage.gpu_percent, 10);
 
     put_program("sleep 1000");
-    gpu_sampler.patience_ms = HOUR_MS;
+    gpu_sampler.timeout_ms = HOUR_MS;
     assert_true(gpu_sampler_start(&gpu_sampler));
     assert_false(gpu_sampler_start(&gpu_sampler));
     assert_int_equal(gpu_sampler.usage.gpu_percent, 10);
-    gpu_sampler.patience_ms = 0;
+    gpu_sampler.timeout_ms = 0;
     assert_false(gpu_sampler_start(&gpu_sampler));
     assert_false(
         gpu_sampler_start(&gpu_sampler)); /* It is killed, but might be stuck in the driver. */

@@ -27,14 +27,14 @@ static void apply(struct rig *rig, const char *change)
     write_bytes(rig, path, change[1] == '+' ? O_APPEND : O_TRUNC, change + 2, strlen(change + 2));
 }
 
-static void start(struct rig *rig, enum follow_as as, bool is_restored)
+static void start(struct rig *rig, enum tail_mode mode, bool is_restored)
 {
     rig->stream.fd = open("sent", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    rig->file = (struct named_file){ .pattern = "*.out*", .as = as };
+    rig->file = (struct named_file){ .pattern = "*.out*", .mode = mode };
     named_file_start(&rig->file, is_restored);
 }
 
-static void poll_at(struct rig *rig, enum follow_time time)
+static void poll_at(struct rig *rig, enum tail_phase time)
 {
     named_file_poll(&rig->file, time, &rig->stream);
     row_stream_flush(&rig->stream);
@@ -53,7 +53,7 @@ struct story {
     const char *before; /* or NULL */
     const char *changes[5];
     const char *sent;
-    enum follow_as as;
+    enum tail_mode mode;
     bool is_restored;
     bool is_killed;
 };
@@ -64,13 +64,13 @@ static void assert_stories(const struct story *stories, size_t count)
         struct rig rig = { 0 };
         if (story->before)
             apply(&rig, story->before);
-        start(&rig, story->as, story->is_restored);
-        poll_at(&rig, FOLLOW_RUNNING);
+        start(&rig, story->mode, story->is_restored);
+        poll_at(&rig, TAIL_RUNNING);
         for (const char *const *change = story->changes; *change; change++) {
             apply(&rig, *change);
-            poll_at(&rig, FOLLOW_RUNNING);
+            poll_at(&rig, TAIL_RUNNING);
         }
-        poll_at(&rig, story->is_killed ? FOLLOW_KILLED : FOLLOW_EXITED);
+        poll_at(&rig, story->is_killed ? TAIL_KILLED : TAIL_EXITED);
         finish(&rig);
         assert_file("sent", story->sent);
     }
@@ -122,7 +122,7 @@ TEST(a_last_line_needs_no_newline_unless_the_task_was_killed)
         { NULL, { "a+h\n1\n0.", "a+2" }, .sent = "\v\nh\n1\n0.2\n" },
         { NULL, { "a+h\n1\n0.2" }, "\v\nh\n1\n", .is_killed = true },
         { NULL, { "a+h\n1\v2\f\n" }, .sent = "\v\nh\n1 2 \n" },
-        { NULL, { "a+{}\n{", "a+}\n" }, "{}\n{}\n", .as = FOLLOW_LINES },
+        { NULL, { "a+{}\n{", "a+}\n" }, "{}\n{}\n", .mode = TAIL_LINES },
     };
     assert_stories(stories, ARRAY_LEN(stories));
 }
@@ -130,8 +130,8 @@ TEST(a_last_line_needs_no_newline_unless_the_task_was_killed)
 TEST(text_for_a_pattern_is_sent_as_it_is)
 {
     static const struct story stories[] = {
-        { "a=old\n", { "a+1\r2" }, "1\r2", .as = FOLLOW_BYTES },
-        { NULL, { "a+{\n1", "a=2\n", "b+3" }, "{\n1\f2\n\f3", .as = FOLLOW_BYTES },
+        { "a=old\n", { "a+1\r2" }, "1\r2", .mode = TAIL_BYTES },
+        { NULL, { "a+{\n1", "a=2\n", "b+3" }, "{\n1\f2\n\f3", .mode = TAIL_BYTES },
     };
     assert_stories(stories, ARRAY_LEN(stories));
 }
@@ -146,13 +146,13 @@ TEST(lightnings_values_wait_for_their_epoch)
     size_t cut = (size_t)(second - file.data) + 8; /* the value, and its record's checksum */
 
     struct rig rig = { 0 };
-    start(&rig, FOLLOW_ROWS, false);
+    start(&rig, TAIL_ROWS, false);
     write_bytes(&rig, "events.out.tfevents.1", O_APPEND, file.data, cut);
-    poll_at(&rig, FOLLOW_COMMIT);
+    poll_at(&rig, TAIL_COMMIT);
     assert_file("sent", FIRST_EPOCH);
     write_bytes(&rig, "events.out.tfevents.1", O_APPEND, file.data + cut, file.len - cut);
     write_bytes(&rig, "events.out.tfevents.2", O_APPEND, "", 0);
-    poll_at(&rig, FOLLOW_COMMIT);
+    poll_at(&rig, TAIL_COMMIT);
     assert_file("sent", FIRST_EPOCH
                 "{\"step\": 7, \"val_loss\": 0.33333334, \"epoch\": 1.0, \"train_loss\": 2.0}\n");
     finish(&rig);
