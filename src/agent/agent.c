@@ -107,7 +107,7 @@ static bool has_timed_out(const struct agent *agent)
     if (attempts->serves || agent->config->worker == 0)
         return attempts->leaving && !attempts_is_busy(attempts);
     int64_t now_ms = clock_steady_ms();
-    return now_ms - agent->coordinator_link.last_message_ms > agent->config->patience_ms ||
+    return now_ms - agent->coordinator_link.last_message_ms > agent->config->offline_timeout_ms ||
            (attempts->leaving && now_ms - agent->leaving_since_ms > SHUTDOWN_TIMEOUT_MS);
 }
 

@@ -13,18 +13,18 @@ struct coordinator_link {
     int64_t wake_ms; /* when to call coordinator_link_tick() next */
 };
 
-void coordinator_link_init(struct coordinator_link *coordinator_link, const char *address);
+void coordinator_link_init(struct coordinator_link *link, const char *address);
 
 /* Sends a heartbeat or reconnects if that is due. Returns true if it made a new connection, on
  * which the caller must send a hello. */
-bool coordinator_link_tick(struct coordinator_link *coordinator_link);
+bool coordinator_link_tick(struct coordinator_link *link);
 
 /* Drops the connection and everything queued for it, and schedules a reconnect. */
-void coordinator_link_disconnect(struct coordinator_link *coordinator_link);
+void coordinator_link_disconnect(struct coordinator_link *link);
 
 /* True if there is a connection and its send queue is short. */
-bool coordinator_link_has_room(const struct coordinator_link *coordinator_link);
+bool coordinator_link_has_room(const struct coordinator_link *link);
 
-/* connection_read() and connection_next(), hanging up where those fail. */
-void coordinator_link_read(struct coordinator_link *coordinator_link);
-bool coordinator_link_next(struct coordinator_link *coordinator_link, struct message *message);
+/* Like connection_read() and connection_next(), but an error disconnects. */
+void coordinator_link_read(struct coordinator_link *link);
+bool coordinator_link_next(struct coordinator_link *link, struct message *message);

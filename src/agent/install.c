@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "agent/container.h"
+#include "agent/runner/artifact_client.h"
 #include "agent/runner/task_command.h"
 #include "base/fs.h"
 #include "base/procfs.h"

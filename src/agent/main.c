@@ -19,10 +19,11 @@
 
 static int usage_error(struct error *err)
 {
-    return error_set(err, ERR_INVALID,
-                     "usage: drover-agent local|container ADDRESS WORK_DIR WORKER PATIENCE_MS\n"
-                     "       drover-agent boot ADDRESS PROGRAM_DIR ARGUMENT...\n"
-                     "       drover-agent porter ADDRESS VOLUME_DIR");
+    return error_set(
+        err, ERR_INVALID,
+        "usage: drover-agent local|container ADDRESS WORK_DIR WORKER OFFLINE_TIMEOUT_MS\n"
+        "       drover-agent boot ADDRESS PROGRAM_DIR ARGUMENT...\n"
+        "       drover-agent porter ADDRESS VOLUME_DIR");
 }
 
 /* Returns a copy of the variable, and erases it so that a task can neither inherit it nor read
@@ -51,7 +52,7 @@ static int run_worker(char **argv, struct error *err)
                                    .oom = oom,
                                    .start_dir = start_dir ? start_dir : "/" };
     if (!number_parse_int(argv[4], &config.worker) ||
-        !number_parse_int(argv[5], &config.patience_ms))
+        !number_parse_int(argv[5], &config.offline_timeout_ms))
         return usage_error(err);
     if (config.in_container)
         install_reset(config.work_dir);

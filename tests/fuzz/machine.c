@@ -1,5 +1,6 @@
-/* What a machine and the servers on it say: nvidia-smi, /proc, netlink, cgroups, a replica, a
- * balancer's keeper and Redis. Files and connections are replaced by the input. */
+/* Fuzzes the parsers of system and server output: nvidia-smi, /proc, netlink, cgroups, a
+ * replica's response, a balancer's updates and Redis errors. The input replaces files and
+ * connections. */
 #include "fuzz.h"
 
 #include <ctype.h>
@@ -24,7 +25,7 @@
 #define LONGEST_COUNT 9
 
 static const struct parts *input;   /* NULL while the fuzzer itself opens files */
-static const struct part *datagram; /* netlink's next, while that is what is fed */
+static const struct part *datagram; /* the next netlink datagram, or NULL for other targets */
 
 STAND_IN(fs_read);
 STAND_IN(open64), __real_open64;
@@ -40,7 +41,7 @@ static void add_kernel_file(const char *path, struct buf *out)
     while (number < ARRAY_LEN(names) && !text_equal(strrchr(path, '/') + 1, names[number]))
         number++;
     const struct part *part = &input->at[number];
-    size_t longest = number == 2 ? 2 : LONGEST_COUNT; /* every id up to the last is looked at */
+    size_t longest = number == 2 ? 2 : LONGEST_COUNT; /* every pid up to the newest is tried */
     for (size_t at = 0, digits = 0; at < part->len; at++) {
         digits = isdigit((unsigned char)part->text[at]) ? digits + 1 : 0;
         if (digits <= longest)
@@ -76,7 +77,7 @@ FILE *__wrap_fopen64(const char *path, const char *mode)
     return input ? fdopen(open_kernel_file(path), "r") : __real_fopen64(path, mode);
 }
 
-/* The server has said the first part, and hung up. */
+/* The server has sent the first part and closed the connection. */
 int __wrap_socket_dial(const char *address, int *out, struct error *err)
 {
     (void)address;
@@ -105,12 +106,12 @@ ssize_t __wrap_recv(int fd, void *block, size_t size, int flags)
 static void feed_gpus(const struct parts *parts)
 {
     const char *visible = parts->count > 1 ? parts->at[1].text : NULL;
-    AUTO(buf_free) struct buf trouble = { 0 };
+    AUTO(buf_free) struct buf problem = { 0 };
     struct usage usage = { 0 };
-    nvidia_smi_read(parts->at[0].text, visible, &usage, &trouble);
-    assert(usage.gpu_percent == USAGE_UNKNOWN ? trouble.len > 0
+    nvidia_smi_read(parts->at[0].text, visible, &usage, &problem);
+    assert(usage.gpu_percent == USAGE_UNKNOWN ? problem.len > 0
                                               : usage.gpu_percent >= 0 && usage.gpu_percent <= 100);
-    check_harmless(trouble.data, trouble.len, "");
+    check_harmless(problem.data, problem.len, "");
 
     AUTO(strlist_free) struct strlist uuids = { 0 };
     gpus_select(parts->at[0].text, visible, &uuids);
@@ -165,7 +166,7 @@ static void feed_probe(const struct parts *parts)
     probe_free(&probe);
 }
 
-/* Each part is an order, and a client connects after each. */
+/* Each part is a list of replicas, and a client connects after each. */
 static void feed_balancer(const struct parts *parts)
 {
     struct replica_pool replicas = { 0 };

@@ -1,4 +1,4 @@
-/* The first byte of an input picks how it is read, and the rest is a file of metrics. */
+/* Fuzzes the readers of metric files. The first byte picks the mode, and the rest is the file. */
 #include <assert.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 struct reading {
     struct file_rows rows;
-    struct seen_rows repeats;
+    struct seen_rows seen;
     struct buf found;
 };
 
@@ -30,7 +30,7 @@ static void check_row(void *context, struct span row)
     assert(span_len(row) > 0 && span_len(row) <= FILE_ROWS_MAX_ROW);
     buf_add(&reading->found, row.at, span_len(row));
     file_rows_split(&reading->rows, row, (struct cell_sink){ check_cell, &hash });
-    seen_rows_add(&reading->repeats, hash);
+    seen_rows_add(&reading->seen, hash);
     if (reading->rows.format == FILE_ROWS_CSV)
         return;
     assert(*row.at == '{' && !memchr(row.at, '\n', span_len(row)));
@@ -85,16 +85,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     if (whole.rows.format == FILE_ROWS_EVENTS && split.rows.format == FILE_ROWS_EVENTS)
         assert(strcmp(buf_str(&whole.found), buf_str(&split.found)) == 0);
 
-    /* Rewritten as it was, it has every row again. */
-    seen_rows_restart(&whole.repeats);
+    /* Reading the same file again must find no new and no missing row. */
+    seen_rows_restart(&whole.seen);
     file_rows_free(&whole.rows);
     read_in_pieces(&whole, fd, len, len);
-    assert(!whole.repeats.has_new_row && seen_rows_count_missing(&whole.repeats) == 0);
+    assert(!whole.seen.has_new_row && seen_rows_count_missing(&whole.seen) == 0);
 
     struct reading *readings[] = { &whole, &split };
     for (size_t i = 0; i < ARRAY_LEN(readings); i++) {
         file_rows_free(&readings[i]->rows);
-        seen_rows_free(&readings[i]->repeats);
+        seen_rows_free(&readings[i]->seen);
         buf_free(&readings[i]->found);
     }
     return 0;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "agent/checkpoint/checkpoint_restore.h"
+#include "agent/runner/artifact_client.h"
 #include "base/clock.h"
 
 /* A single failure usually means only that a file was overwritten during the upload. */
@@ -12,7 +13,7 @@ void checkpoint_upload_finish(struct attempt_files *files, struct subprocess *su
 {
     struct checkpoint_watch *checkpoint = &files->checkpoint;
     struct error err;
-    bool invalidated = checkpoint->copy == UPLOAD_INVALIDATED;
+    bool invalidated = checkpoint->upload == UPLOAD_INVALIDATED;
     bool succeeded = subprocess_finish(subprocess, &err) == 0;
     checkpoint_watch_end_upload(checkpoint, succeeded ? files->next_checkpoint_id : 0,
                                 subprocess->began_ms);
@@ -57,7 +58,7 @@ int64_t checkpoint_upload_tick(struct attempt_files *files, struct subprocess *s
             attempt_files_warn_not_kept(files);
         return files->warned ? NEVER_MS : checkpoint->next_scan_ms;
     }
-    if (subprocess->is_running && (!subprocess->pid || checkpoint->copy == UPLOAD_INVALIDATED))
+    if (subprocess->is_running && (!subprocess->pid || checkpoint->upload == UPLOAD_INVALIDATED))
         checkpoint_upload_finish(files, subprocess);
     if (is_due && (checkpoint_upload_announce(files, agent, false, false, &err) < 0 ||
                    subprocess_start(subprocess, artifact_client_commit_running, files, agent->fd,
@@ -65,7 +66,7 @@ int64_t checkpoint_upload_tick(struct attempt_files *files, struct subprocess *s
         checkpoint_watch_end_upload(checkpoint, 0, clock_steady_ms());
         files->next_checkpoint_id++;
     }
-    if (subprocess->pid && checkpoint->copy == UPLOAD_CONFIRMED)
+    if (subprocess->pid && checkpoint->upload == UPLOAD_CONFIRMED)
         kill(subprocess->pid, ARTIFACT_CLIENT_CONFIRM_SIGNAL);
     return checkpoint->next_scan_ms;
 }
@@ -75,5 +76,5 @@ bool checkpoint_upload_is_valid(struct attempt_files *files)
     struct error unreadable;
     bool dirty;
     return checkpoint_watch_scan(&files->checkpoint, &dirty, &unreadable) == 0 &&
-           files->checkpoint.copy != UPLOAD_INVALIDATED;
+           files->checkpoint.upload != UPLOAD_INVALIDATED;
 }

@@ -53,12 +53,12 @@ static void update_upload_state(struct checkpoint_watch *checkpoint)
     int64_t quiet_ms = clock_steady_ms() - checkpoint->seen_since_ms;
     checkpoint->longest_pause_ms =
         MAX(checkpoint->longest_pause_ms, MIN(quiet_ms, 2 * MID_SAVE_WAIT_MS));
-    if (checkpoint->copy != UPLOAD_UNCONFIRMED)
+    if (checkpoint->upload != UPLOAD_UNCONFIRMED)
         return;
     if (!checkpoint_detect_match(&checkpoint->uploading, &checkpoint->seen))
-        checkpoint->copy = UPLOAD_INVALIDATED;
+        checkpoint->upload = UPLOAD_INVALIDATED;
     else if (has_marker(checkpoint) || quiet_ms >= checkpoint->longest_pause_ms / 2)
-        checkpoint->copy = UPLOAD_CONFIRMED;
+        checkpoint->upload = UPLOAD_CONFIRMED;
 }
 
 int checkpoint_watch_scan(struct checkpoint_watch *checkpoint, bool *dirty, struct error *err)
@@ -134,7 +134,8 @@ bool checkpoint_watch_is_due(struct checkpoint_watch *checkpoint)
     int64_t pause_ms = MAX(MIN_SCAN_INTERVAL_MS,
                            MIN((now_ms - checkpoint->extras_since_ms) / 4, MAX_SCAN_INTERVAL_MS));
     checkpoint->next_scan_ms = now_ms + MAX(pause_ms, (now_ms - began_ms) * SCAN_COST_SHARE);
-    bool wanted = dirty && checkpoint->copy == UPLOAD_NONE && cooldown_is_over(checkpoint, now_ms);
+    bool wanted =
+        dirty && checkpoint->upload == UPLOAD_NONE && cooldown_is_over(checkpoint, now_ms);
     checkpoint->dirty_since_ms = wanted ? MIN(checkpoint->dirty_since_ms, now_ms) : NEVER_MS;
     if (!wanted)
         return false;
@@ -154,7 +155,7 @@ bool checkpoint_watch_is_due(struct checkpoint_watch *checkpoint)
 void checkpoint_watch_begin_upload(struct checkpoint_watch *checkpoint)
 {
     tree_clone(&checkpoint->uploading, &checkpoint->seen);
-    checkpoint->copy = UPLOAD_UNCONFIRMED;
+    checkpoint->upload = UPLOAD_UNCONFIRMED;
     update_upload_state(checkpoint);
 }
 
@@ -179,13 +180,13 @@ void checkpoint_watch_end_upload(struct checkpoint_watch *checkpoint, int64_t id
         checkpoint->dirty_since_ms = NEVER_MS;
         checkpoint->failed_uploads = 0;
         tree_move(&checkpoint->committed, &checkpoint->uploading);
-    } else if (checkpoint->copy == UPLOAD_INVALIDATED) {
+    } else if (checkpoint->upload == UPLOAD_INVALIDATED) {
         /* The long pause may have been a slow start that never recurs. */
         checkpoint->longest_pause_ms /= 2;
     } else {
         checkpoint->failed_uploads++;
     }
-    checkpoint->copy = UPLOAD_NONE;
+    checkpoint->upload = UPLOAD_NONE;
 
     /* Waiting as long as the upload took leaves the task at least half of the disk's time.
      * Repeated failures back off exponentially. */

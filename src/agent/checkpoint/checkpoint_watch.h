@@ -18,7 +18,7 @@ struct checkpoint_watch {
     struct tree committed; /* the listing of the last commit */
     struct tree seen;      /* the listing from the last scan */
     struct tree uploading; /* the listing that is being uploaded */
-    enum upload_state copy;
+    enum upload_state upload;
     int64_t committed_id; /* 0 for none */
     int64_t seen_since_ms;
     int64_t extras_since_ms; /* like `seen_since_ms`, but including changes in the extra parts */

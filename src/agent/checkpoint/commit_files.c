@@ -1,7 +1,7 @@
-/* The part of checkpoint_detect.h that says what a commit is made of. */
 #include <string.h>
 
 #include "agent/checkpoint/checkpoint_detect.h"
+#include "agent/checkpoint/commit_files.h"
 #include "base/fs.h"
 #include "base/glob.h"
 #include "base/path.h"

@@ -3,7 +3,7 @@
  * it. */
 #pragma once
 
-#include "agent/runner/artifact_client.h"
+#include "agent/runner/attempt_files.h"
 
 /* A zeroed struct holds nothing. */
 struct pod_snapshot {

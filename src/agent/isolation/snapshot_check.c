@@ -77,12 +77,13 @@ static const char *find_leftover(struct attempt_files *files)
     return NULL;
 }
 
-int snapshot_check_run(struct attempt_files *files, struct error *err)
+int snapshot_check_run(struct attempt_files *files, enum bad_folder_cause *cause, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     if (!files->private_dir || assignment->serving.port)
         return 0;
     const char *path = find_leftover(files);
+    *cause = path ? BAD_FOLDER_LEFTOVER : BAD_FOLDER_CHANGED;
     if (path)
         return error_set(err, ERR_INVALID,
                          "a trial read %s from the folder and then replaced it, so every trial "

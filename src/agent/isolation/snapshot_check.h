@@ -3,10 +3,18 @@
  * manual run. */
 #pragma once
 
-#include "agent/runner/artifact_client.h"
+#include "agent/runner/attempt_files.h"
+
+/* The code of OUTCOME_BAD_FOLDER. These values are sent between processes. */
+enum bad_folder_cause {
+    BAD_FOLDER_CHANGED = 0,  /* a linked file changed during the attempt */
+    BAD_FOLDER_LEFTOVER = 1, /* the attempt resumed from an earlier run's file, from its start */
+};
 
 /* Starts to watch the files that could be leftovers. */
 void snapshot_check_start(struct attempt_files *files);
 
-/* Fails with the file and the remedy: ERR_INVALID for a leftover, and otherwise ERR_CONFLICT. */
-MUST_CHECK int snapshot_check_run(struct attempt_files *files, struct error *err);
+/* Fails if it finds either problem. It then sets `*cause`, and the error names the file and the
+ * remedy. */
+MUST_CHECK int snapshot_check_run(struct attempt_files *files, enum bad_folder_cause *cause,
+                                  struct error *err);

@@ -6,7 +6,7 @@
 #include "agent/metrics/file_classifier.h"
 #include "agent/metrics/file_scan.h"
 #include "agent/metrics/name_hints.h"
-#include "agent/runner/artifact_client.h"
+#include "agent/runner/attempt_files.h"
 #include "base/clock.h"
 #include "base/text.h"
 

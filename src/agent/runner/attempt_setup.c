@@ -10,13 +10,14 @@
 #include "agent/isolation/dir_pool.h"
 #include "agent/isolation/private_dir_location.h"
 #include "agent/isolation/snapshot_check.h"
+#include "agent/runner/artifact_client.h"
 #include "agent/runner/config_file.h"
 #include "agent/runner/reaper.h"
 #include "base/fs.h"
 
 static int announce_delay(struct runner *runner, const char *why, struct error *err)
 {
-    return connection_send(&runner->runner_context->orders,
+    return connection_send(&runner->context->agent,
                            &(struct message){ .type = MESSAGE_DELAY, .delay = why }, err);
 }
 
@@ -38,35 +39,35 @@ static int write_unless_empty(const char *path, const char *text, struct error *
  * a link to the snapshot. */
 static int locate_private_dirs(struct runner *runner, struct error *err)
 {
-    struct runner_context *runner_context = runner->runner_context;
+    struct runner_context *context = runner->context;
     const struct attempt_files *files = &runner->files;
-    if (!runner_context->view_prefix &&
-        private_dir_location_choose(files->config, files->assignment, &runner_context->view_prefix,
-                                    &runner_context->private_dirs_on_volume, err) < 0)
+    if (!context->private_dir_prefix &&
+        private_dir_location_choose(files->config, files->assignment, &context->private_dir_prefix,
+                                    &context->private_dirs_on_volume, err) < 0)
         return -1;
     if (!files->assignment->prepared || files->assignment->id.task == PREPARE_TASK ||
-        runner_context->links_prepared || runner_context->private_dirs_on_volume)
+        context->links_prepared || context->private_dirs_on_volume)
         return 0;
     AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
-    AUTO_FREE char *path = xasprintf("%s%d", runner_context->view_prefix, PREPARE_TASK);
-    runner_context->links_prepared = symlink(snapshot, path) == 0 || errno == EEXIST;
-    return runner_context->links_prepared ? 0 : error_errno(err, errno, "create %s", path);
+    AUTO_FREE char *path = xasprintf("%s%d", context->private_dir_prefix, PREPARE_TASK);
+    context->links_prepared = symlink(snapshot, path) == 0 || errno == EEXIST;
+    return context->links_prepared ? 0 : error_errno(err, errno, "create %s", path);
 }
 
 static int open_private_dir(struct runner *runner, struct error *err)
 {
-    struct runner_context *runner_context = runner->runner_context;
+    struct runner_context *context = runner->context;
     struct attempt_files *files = &runner->files;
     AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
-    int64_t rank = runner_context->private_dirs_on_volume ? files->assignment->rank : 0;
+    int64_t rank = context->private_dirs_on_volume ? files->assignment->rank : 0;
     AUTO_FREE char *path =
-        rank ? xasprintf("%s%s-%" PRId64, runner_context->view_prefix, files->workspace.name, rank)
-             : xasprintf("%s%s", runner_context->view_prefix, files->workspace.name);
-    if (private_dir_open(&runner_context->private_dir, snapshot, files->assignment, path, err) < 0)
+        rank ? xasprintf("%s%s-%" PRId64, context->private_dir_prefix, files->workspace.name, rank)
+             : xasprintf("%s%s", context->private_dir_prefix, files->workspace.name);
+    if (private_dir_open(&context->private_dir, snapshot, files->assignment, path, err) < 0)
         return -1;
-    if (runner_context->private_dirs_on_volume)
-        private_dir_mark_on_volume(&runner_context->private_dir);
-    files->private_dir = &runner_context->private_dir;
+    if (context->private_dirs_on_volume)
+        private_dir_mark_on_volume(&context->private_dir);
+    files->private_dir = &context->private_dir;
     return 0;
 }
 
@@ -104,14 +105,14 @@ int attempt_setup_files(struct runner *runner, struct error *err)
     struct attempt_files *files = &runner->files;
     const struct assignment *assignment = files->assignment;
     const struct agent_paths *workspace = &files->workspace;
-    if (dir_pool_take(&runner->runner_context->checkpoint_pool, workspace->checkpoint, err) < 0 ||
-        dir_pool_take(&runner->runner_context->output_pool, workspace->output, err) < 0)
+    if (dir_pool_take(&runner->context->checkpoint_pool, workspace->checkpoint, err) < 0 ||
+        dir_pool_take(&runner->context->output_pool, workspace->output, err) < 0)
         return -1;
     python_discard_log(assignment);
     if (write_unless_empty(workspace->params_file, assignment->params_text, err) < 0 ||
         write_unless_empty(workspace->items_file, assignment->items_text, err) < 0 ||
-        python_write_modules(&runner->runner_context->python, files->config->work_dir, assignment,
-                             err) < 0)
+        python_write_modules(&runner->context->python, files->config->work_dir, assignment, err) <
+            0)
         return -1;
     if (install_is_due(files) && install(runner, err) < 0)
         return -1;
@@ -129,7 +130,7 @@ int attempt_setup_files(struct runner *runner, struct error *err)
         return -1;
     if (config_file_write(files, err) < 0)
         return -1;
-    metric_files_prepare(files, runner->runner_context->fds->streams[STREAM_METRIC_FILE]);
+    metric_files_prepare(files, runner->context->fds->streams[STREAM_METRIC_FILE]);
     return watch_files(files, err);
 }
 
@@ -141,7 +142,7 @@ static void add_master_port(struct runner *runner, struct strlist *variables)
     if (assignment->serving.port || strlist_getenv(&assignment->env, "MASTER_PORT") ||
         (!assignment->isolate && getenv("MASTER_PORT")))
         return;
-    int port = ports_renew(&runner->runner_context->ports, clock_steady_ms());
+    int port = ports_renew(&runner->context->ports, clock_steady_ms());
     strlist_addf(variables, "MASTER_PORT=%d", port);
     if (!strlist_getenv(&assignment->env, "PET_MASTER_PORT"))
         strlist_addf(variables, "PET_MASTER_PORT=%d", port);
@@ -176,13 +177,13 @@ void attempt_setup_variables(struct runner *runner, struct strlist *variables)
 {
     const struct attempt_files *files = &runner->files;
     const char *folder = files->assignment->folder;
-    strlist_push(variables, python_path_entry(&runner->runner_context->python, files->assignment));
+    strlist_push(variables, python_path_entry(&runner->context->python, files->assignment));
     add_master_port(runner, variables);
     if (!files->private_dir)
         return;
     strlist_addf(variables, "_DROVER_ORIGINAL=%s", *folder ? folder : files->private_dir->source);
     strlist_addf(variables, "_DROVER_PRIVATE=%s", files->private_dir->path);
-    strlist_addf(variables, "_DROVER_SIBLINGS=%s", runner->runner_context->view_prefix);
+    strlist_addf(variables, "_DROVER_SIBLINGS=%s", runner->context->private_dir_prefix);
     add_variables_for_links(files, variables);
 }
 
@@ -190,11 +191,11 @@ void attempt_setup_clean_up(struct runner *runner)
 {
     struct attempt_files *files = &runner->files;
     append_watch_free(&files->appends);
-    dir_pool_give_back(&runner->runner_context->checkpoint_pool, files->workspace.checkpoint);
-    dir_pool_give_back(&runner->runner_context->output_pool, files->workspace.output);
+    dir_pool_give_back(&runner->context->checkpoint_pool, files->workspace.checkpoint);
+    dir_pool_give_back(&runner->context->output_pool, files->workspace.output);
     read_watch_clear(files->reads);
     preexisting_files_free(&files->old_files);
-    private_dir_close(&runner->runner_context->private_dir);
+    private_dir_close(&runner->context->private_dir);
     config_file_discard(files);
     if (*files->assignment->params_text)
         fs_discard(files->workspace.params_file);
@@ -210,11 +211,11 @@ void attempt_setup_clean_up(struct runner *runner)
     pod_snapshot_free(&runner->workdir);
 }
 
-void attempt_setup_park(struct runner_context *runner_context)
+void attempt_setup_park(struct runner_context *context)
 {
-    AUTO_FREE char *checkpoint = xasprintf("%s/checkpoint-", runner_context->config->work_dir);
-    AUTO_FREE char *output = xasprintf("%s/output-", runner_context->config->work_dir);
-    dir_pool_park(&runner_context->checkpoint_pool, checkpoint);
-    dir_pool_park(&runner_context->output_pool, output);
-    dir_pool_park(&runner_context->private_dir.pool, runner_context->view_prefix);
+    AUTO_FREE char *checkpoint = xasprintf("%s/checkpoint-", context->config->work_dir);
+    AUTO_FREE char *output = xasprintf("%s/output-", context->config->work_dir);
+    dir_pool_park(&context->checkpoint_pool, checkpoint);
+    dir_pool_park(&context->output_pool, output);
+    dir_pool_park(&context->private_dir.pool, context->private_dir_prefix);
 }

@@ -14,4 +14,4 @@ void attempt_setup_clean_up(struct runner *runner);
 
 /* Renames the last attempt's pooled directories, to free their paths for another runner that may
  * get the same task. */
-void attempt_setup_park(struct runner_context *runner_context);
+void attempt_setup_park(struct runner_context *context);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "agent/runner/artifact_client.h"
 #include "base/fs.h"
 #include "base/item_list.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
  * directory. */
 #pragma once
 
-#include "agent/runner/artifact_client.h"
+#include "agent/runner/attempt_files.h"
 #include "wire/connection.h"
 
 /* A zeroed list is empty. */

@@ -35,11 +35,17 @@ static bool is_replica(const struct runner *runner)
     return runner->files.assignment->serving.port != 0;
 }
 
+/* The frame has no field for this, but every rank of a gang gets NODE_RANK. */
+static bool is_in_gang(const struct runner *runner)
+{
+    return strlist_getenv(&runner->files.assignment->env, "NODE_RANK") != NULL;
+}
+
 static void announce_serving(struct runner *runner, bool serving)
 {
     struct message notice = { .type = MESSAGE_READINESS, .readiness.ready = serving };
     struct error gone; /* runner_wait() detects that the agent is gone. */
-    if (is_replica(runner) && connection_send(&runner->runner_context->orders, &notice, &gone) < 0)
+    if (is_replica(runner) && connection_send(&runner->context->agent, &notice, &gone) < 0)
         return;
 }
 
@@ -58,12 +64,13 @@ static void end_background_commit(struct runner *runner)
 static void check_snapshot(struct runner *runner)
 {
     struct error err;
-    if (runner->abandoned || snapshot_check_run(&runner->files, &err) == 0)
+    enum bad_folder_cause cause;
+    if (runner->abandoned || snapshot_check_run(&runner->files, &cause, &err) == 0)
         return;
     runner->abandoned = true;
     runner_stop(runner, OUTCOME_BAD_FOLDER, 0);
     runner->ending.outcome = OUTCOME_BAD_FOLDER;
-    runner->ending.code = err.kind == ERR_INVALID;
+    runner->ending.code = cause;
     runner->ending.detail = runner_keep_text(runner, &err);
 }
 
@@ -78,7 +85,7 @@ static int64_t poll_files(struct runner *runner)
     }
     return runner->abandoned ? NEVER_MS
                              : checkpoint_upload_tick(&runner->files, &runner->subprocess,
-                                                      &runner->runner_context->orders);
+                                                      &runner->context->agent);
 }
 
 static void supervise(struct runner *runner)
@@ -173,8 +180,8 @@ static int run_command(struct runner *runner, const char *folder, struct error *
     config_file_fill_in(&runner->files, &env);
     filled.argv = argv;
     filled.env = env;
-    int result = task_command_start(&filled, folder, &variables,
-                                    runner->runner_context->fds->streams, &runner->group, err);
+    int result = task_command_start(&filled, folder, &variables, runner->context->fds->streams,
+                                    &runner->group, err);
     if (result == 0) {
         int64_t began_ms = clock_steady_ms();
         runner->childless = false;
@@ -192,7 +199,7 @@ static int run_command(struct runner *runner, const char *folder, struct error *
          * the worker is the way to free that memory. */
         if (!runner_has_succeeded(runner) &&
             count_shared_bytes(runner) > shared_bytes + MAX_LEAKED_SHM_BYTES)
-            result = connection_send(&runner->runner_context->orders,
+            result = connection_send(&runner->context->agent,
                                      &(struct message){ .type = MESSAGE_LEAVING }, err);
     }
     return result;
@@ -219,21 +226,30 @@ static void execute_attempt(struct runner *runner)
     }
 }
 
-static int run_attempt(struct runner_context *runner_context, const struct assignment *assignment,
+/* True if no runner can get this task again. A gang reruns when another rank fails, a replica
+ * restarts, and uploaded files may yet be rejected. Later tasks reuse the path of `prepare`. */
+static bool is_last_attempt(const struct runner *runner)
+{
+    return runner_has_succeeded(runner) && !runner->ending.has_output &&
+           !runner->ending.committed_at_exit && runner->files.assignment->id.task != PREPARE_TASK &&
+           !is_in_gang(runner) && !is_replica(runner);
+}
+
+static int run_attempt(struct runner_context *context, const struct assignment *assignment,
                        struct error *err)
 {
     struct agent_paths workspace =
-        agent_paths_of(runner_context->config->work_dir, assignment->id.task, assignment->rank_dir);
+        agent_paths_of(context->config->work_dir, assignment->id.task, assignment->rank_dir);
     struct runner runner = {
-        .runner_context = runner_context,
+        .context = context,
         .files = {
-            .config = runner_context->config,
+            .config = context->config,
             .assignment = assignment,
             .workspace = workspace,
             .checkpoint = { .source = { workspace.checkpoint, .complete = assignment->checkpoint_complete } },
             .next_checkpoint_id = checkpoint_id(assignment->id.number, 1),
-            .stderr_fd = runner_context->fds->streams[STREAM_STDERR],
-            .reads = &runner_context->reads,
+            .stderr_fd = context->fds->streams[STREAM_STDERR],
+            .reads = &context->reads,
         },
         .kill_at_ms = NEVER_MS,
     };
@@ -244,28 +260,25 @@ static int run_attempt(struct runner_context *runner_context, const struct assig
      * sent. A plain success is never retried, so its cleanup overlaps with the coordinator
      * picking the next task. */
     struct message ending = { .type = MESSAGE_ENDING, .ending = runner.ending };
-    bool is_last = runner_has_succeeded(&runner) && !runner.ending.has_output &&
-                   !runner.ending.committed_at_exit && assignment->id.task != PREPARE_TASK &&
-                   !strlist_getenv(&assignment->env, "NODE_RANK") && !is_replica(&runner);
-    if (!is_last) {
+    if (!is_last_attempt(&runner)) {
         attempt_setup_clean_up(&runner);
-        attempt_setup_park(runner_context);
-        return connection_send(&runner_context->orders, &ending, err);
+        attempt_setup_park(context);
+        return connection_send(&context->agent, &ending, err);
     }
-    int result = connection_send(&runner_context->orders, &ending, err);
+    int result = connection_send(&context->agent, &ending, err);
     attempt_setup_clean_up(&runner);
-    runner_context->must_park = true;
+    context->must_park = true;
     return result;
 }
 
 /* Waits briefly before parking. A task that arrives at once takes the directories from where
  * they are, which halves the renames. */
-static int receive_next_message(struct runner_context *runner_context, struct error *err)
+static int receive_next_message(struct runner_context *context, struct error *err)
 {
-    struct connection *connection = &runner_context->orders;
-    if (runner_context->must_park && !connection_is_readable(connection, PARK_AFTER_MS)) {
-        attempt_setup_park(runner_context);
-        runner_context->must_park = false;
+    struct connection *connection = &context->agent;
+    if (context->must_park && !connection_is_readable(connection, PARK_AFTER_MS)) {
+        attempt_setup_park(context);
+        context->must_park = false;
     }
     return connection_receive(connection, err);
 }
@@ -274,28 +287,28 @@ void runner_serve(const struct agent_config *config, const struct runner_fds *fd
 {
     reaper_adopt_orphans();
 
-    struct runner_context runner_context = {
+    struct runner_context context = {
         .config = config,
         .fds = fds,
-        .orders = connection_of(fds->control),
+        .agent = connection_of(fds->control),
         .ports = ports_new(),
     };
     struct error gone;
-    while (receive_next_message(&runner_context, &gone) == 0) {
-        /* Any other order that comes between attempts was meant for the last one. */
-        if (runner_context.orders.message.type != MESSAGE_ASSIGN)
+    while (receive_next_message(&context, &gone) == 0) {
+        /* A stop request that arrives between attempts was meant for the previous one. */
+        if (context.agent.message.type != MESSAGE_ASSIGN)
             continue;
         AUTO(owned_message_free)
-        struct owned_message readable = connection_take_message(&runner_context.orders);
-        if (run_attempt(&runner_context, &readable.message.assign, &gone) < 0)
+        struct owned_message assigned = connection_take_message(&context.agent);
+        if (run_attempt(&context, &assigned.message.assign, &gone) < 0)
             break;
     }
-    free(runner_context.checkpoint_pool.path);
-    free(runner_context.output_pool.path);
-    python_folders_free(&runner_context.python);
-    private_dir_free(&runner_context.private_dir);
-    free(runner_context.view_prefix);
-    read_watch_free(&runner_context.reads);
-    ports_free(&runner_context.ports);
-    connection_close(&runner_context.orders);
+    free(context.checkpoint_pool.path);
+    free(context.output_pool.path);
+    python_folders_free(&context.python);
+    private_dir_free(&context.private_dir);
+    free(context.private_dir_prefix);
+    read_watch_free(&context.reads);
+    ports_free(&context.ports);
+    connection_close(&context.agent);
 }

@@ -93,8 +93,8 @@ static void take_cancellation(struct runner *runner, const struct cancellation *
 static void handle_message(struct runner *runner)
 {
     struct error gone;
-    const struct message *message = &runner->runner_context->orders.message;
-    if (connection_receive(&runner->runner_context->orders, &gone) < 0) {
+    const struct message *message = &runner->context->agent.message;
+    if (connection_receive(&runner->context->agent, &gone) < 0) {
         runner->abandoned = true;
         runner_stop(runner, OUTCOME_LOST, 0);
     } else if (message->type == MESSAGE_CANCEL) {
@@ -107,8 +107,8 @@ static void handle_message(struct runner *runner)
 void runner_wait(struct runner *runner, int64_t deadline_ms)
 {
     struct pollfd fds[] = {
-        { runner->abandoned ? -1 : runner->runner_context->fds->control, POLLIN, 0 },
-        { runner->runner_context->fds->signals, POLLIN, 0 },
+        { runner->abandoned ? -1 : runner->context->fds->control, POLLIN, 0 },
+        { runner->context->fds->signals, POLLIN, 0 },
     };
     if (poll(fds, ARRAY_LEN(fds), clock_timeout_ms(deadline_ms)) <= 0)
         return;
@@ -130,7 +130,7 @@ int runner_run_subprocess(struct runner *runner, subprocess_fn *function, const 
     /* The child closes the control socket, which would otherwise hide the runner's death from
      * the agent. */
     if (subprocess_start(&runner->subprocess, function, &runner->files,
-                         runner->runner_context->fds->control, err) < 0)
+                         runner->context->fds->control, err) < 0)
         return -1;
     while (runner->subprocess.pid && !*give_up)
         runner_wait(runner, NEVER_MS);

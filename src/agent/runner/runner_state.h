@@ -14,13 +14,14 @@
 struct runner_context {
     const struct agent_config *config;
     const struct runner_fds *fds;
-    struct connection orders;
+    struct connection agent;
     struct dir_pool checkpoint_pool;
     struct dir_pool output_pool;
     bool must_park; /* the pooled directories are still at the last task's paths */
     struct python_folders python;
     struct private_dir private_dir;
-    char *view_prefix; /* see agent/isolation/private_dir_location.h; NULL until it is needed */
+    char *private_dir_prefix; /* see agent/isolation/private_dir_location.h; NULL until it is needed
+                               */
     bool private_dirs_on_volume;
     bool links_prepared;
     struct read_watch reads;
@@ -29,7 +30,7 @@ struct runner_context {
 
 /* The state of the current attempt. */
 struct runner {
-    struct runner_context *runner_context;
+    struct runner_context *context;
     struct attempt_files files;
     struct pod_snapshot workdir;
     struct subprocess subprocess;

@@ -7,6 +7,7 @@
 #include "agent/checkpoint/checkpoint_restore.h"
 #include "agent/checkpoint/checkpoint_upload.h"
 #include "agent/isolation/dir_pool.h"
+#include "agent/runner/artifact_client.h"
 #include "agent/runner/item_lister.h"
 #include "agent/runner/unreadable_files.h"
 #include "base/clock.h"
@@ -58,8 +59,7 @@ static int commit_at_exit(struct runner *runner, struct error *err)
         return 0;
     bool before_stop = runner->at_signal.known &&
                        checkpoint_detect_match(&runner->at_signal.seen, &checkpoint->seen);
-    if (checkpoint_upload_announce(files, &runner->runner_context->orders, true, before_stop, err) <
-            0 ||
+    if (checkpoint_upload_announce(files, &runner->context->agent, true, before_stop, err) < 0 ||
         runner_run_subprocess(runner, artifact_client_commit_final, &runner->abandoned, err) < 0)
         return -1;
     checkpoint_watch_end_upload(checkpoint, files->next_checkpoint_id, clock_steady_ms());

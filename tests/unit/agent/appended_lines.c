@@ -7,7 +7,7 @@ static struct bytes bytes_of(const char *text)
     return (struct bytes){ text, strlen(text) };
 }
 
-TEST(added_lines_show_whether_a_script_began_anew)
+TEST(added_lines_show_whether_a_script_started_over)
 {
     static const struct {
         const char *old, *added;
@@ -53,7 +53,7 @@ TEST(a_header_is_what_comes_before_the_kind_of_line_that_was_added_first)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(added_lines_show_whether_a_script_began_anew),
+        cmocka_unit_test(added_lines_show_whether_a_script_started_over),
         cmocka_unit_test(a_header_is_what_comes_before_the_kind_of_line_that_was_added_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

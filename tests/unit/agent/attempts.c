@@ -5,9 +5,10 @@
 
 #define SLOTS 16
 
-static void receive_output(struct rig *rig, const char *root)
+static void receive_output(struct fake_coordinator *fake, const char *root)
 {
-    AUTO(connection_close) struct connection connection = connection_of(accept_soon(rig->listener));
+    AUTO(connection_close)
+    struct connection connection = connection_of(accept_soon(fake->listener));
     assert_ok(connection_expect(&connection, MESSAGE_TRANSFER, &err));
     assert_int_equal(connection.message.transfer.folder.kind, FOLDER_OUTPUT);
     assert_ok(connection_send(&connection, &connection.message, &err));
@@ -16,7 +17,7 @@ static void receive_output(struct rig *rig, const char *root)
     assert_ok(connection_send(&connection, &accepted, &err));
 }
 
-TEST(a_pruned_task_delivers_its_output_however_it_exits)
+TEST(a_pruned_task_uploads_its_output_however_it_exits)
 {
     static const struct {
         const char *on_sigterm;
@@ -26,58 +27,58 @@ TEST(a_pruned_task_delivers_its_output_however_it_exits)
                   { "-", HOUR_MS },
                   { "''", 20 },
                   { "''", 0 } };
-    struct rig rig = rig_start(1, HOUR_MS);
-    rig_greet(&rig);
+    struct fake_coordinator fake = fake_start(1, HOUR_MS);
+    fake_accept(&fake);
     for (int task = 1; task <= (int)ARRAY_LEN(cases); task++) {
         AUTO_FREE char *script = xasprintf(
             "trap %s TERM; echo best >work/output-%d/model; echo; while :; do sleep 0.02; done",
             cases[task - 1].on_sigterm, task);
-        rig_assign(&rig, task, script, (struct assignment){ 0 });
-        rig_expect(&rig, MESSAGE_OUTPUT);
-        rig_cancel(&rig, task, cases[task - 1].grace_ms, true);
-        receive_output(&rig, "received");
-        const struct ending *ending = &rig_expect(&rig, MESSAGE_ENDING)->ending;
+        fake_assign(&fake, task, script, (struct assignment){ 0 });
+        fake_expect(&fake, MESSAGE_OUTPUT);
+        fake_cancel(&fake, task, cases[task - 1].grace_ms, true);
+        receive_output(&fake, "received");
+        const struct ending *ending = &fake_expect(&fake, MESSAGE_ENDING)->ending;
         assert_int_equal(ending->outcome, OUTCOME_CANCELLED);
         assert_true(ending->has_output);
         assert_file("received/model", "best\n");
         fs_discard("received");
     }
-    rig_retire(&rig);
+    fake_retire(&fake);
 }
 
-TEST(one_that_had_finished_when_it_was_pruned_still_succeeds)
+TEST(a_task_that_finished_before_it_was_pruned_still_succeeds)
 {
-    struct rig rig = rig_start(1, HOUR_MS);
-    rig_greet(&rig);
-    rig_assign(&rig, 1, "echo best >work/output-1/model", (struct assignment){ 0 });
-    assert_int_equal(poll(&(struct pollfd){ rig.listener, POLLIN, 0 }, 1, DEADLINE_MS), 1);
-    rig_cancel(&rig, 1, 0, true);
-    receive_output(&rig, "received");
-    const struct ending *ending = &rig_expect(&rig, MESSAGE_ENDING)->ending;
+    struct fake_coordinator fake = fake_start(1, HOUR_MS);
+    fake_accept(&fake);
+    fake_assign(&fake, 1, "echo best >work/output-1/model", (struct assignment){ 0 });
+    assert_int_equal(poll(&(struct pollfd){ fake.listener, POLLIN, 0 }, 1, DEADLINE_MS), 1);
+    fake_cancel(&fake, 1, 0, true);
+    receive_output(&fake, "received");
+    const struct ending *ending = &fake_expect(&fake, MESSAGE_ENDING)->ending;
     assert_int_equal(ending->outcome, OUTCOME_EXITED);
     assert_true(ending->has_output);
-    rig_retire(&rig);
+    fake_retire(&fake);
 }
 
 TEST(sixteen_tasks_run_at_once_and_the_loss_of_one_runner_spares_the_rest)
 {
-    struct rig rig = rig_start(1, HOUR_MS);
-    rig_greet(&rig);
+    struct fake_coordinator fake = fake_start(1, HOUR_MS);
+    fake_accept(&fake);
     for (int task = 1; task < SLOTS; task++) {
         AUTO_FREE char *script =
             xasprintf("echo; while [ ! -e go ]; do sleep 0.05; done; exit %d", task);
-        rig_assign(&rig, task, script, (struct assignment){ 0 });
-        rig_expect(&rig, MESSAGE_OUTPUT);
+        fake_assign(&fake, task, script, (struct assignment){ 0 });
+        fake_expect(&fake, MESSAGE_OUTPUT);
     }
-    rig_assign(&rig, SLOTS, "kill -9 $PPID; sleep 1000", (struct assignment){ 0 });
-    assert_int_equal(rig_expect(&rig, MESSAGE_ENDING)->ending.outcome, OUTCOME_LOST);
+    fake_assign(&fake, SLOTS, "kill -9 $PPID; sleep 1000", (struct assignment){ 0 });
+    assert_int_equal(fake_expect(&fake, MESSAGE_ENDING)->ending.outcome, OUTCOME_LOST);
     put_file("go", "");
     for (int i = 1; i < SLOTS; i++) {
-        const struct ending *ending = &rig_expect(&rig, MESSAGE_ENDING)->ending;
+        const struct ending *ending = &fake_expect(&fake, MESSAGE_ENDING)->ending;
         assert_int_equal(ending->outcome, OUTCOME_EXITED);
         assert_int_equal(ending->code, ending->id.task);
     }
-    rig_retire(&rig);
+    fake_retire(&fake);
 }
 
 TEST(each_oom_kill_explains_one_ending)
@@ -93,19 +94,19 @@ TEST(each_oom_kill_explains_one_ending)
         { OUTCOME_EXITED, 0, 0, 1, false },
         { OUTCOME_CANCELLED, SIGKILL, 0, 1, false },
         { OUTCOME_SIGNALLED, SIGKILL, 0, 1, true },
-        { OUTCOME_EXITED, 1, 0, 1, false }, /* a neighbour's own failure */
+        { OUTCOME_EXITED, 1, 0, 1, false }, /* another task's own failure */
         { OUTCOME_EXITED, 1, 0, 2, true },  /* its child was killed */
         { OUTCOME_EXITED, 137, 1, 2, true },
-        { OUTCOME_EXITED, 1, 5, 5, false }, /* those were before its time */
+        { OUTCOME_EXITED, 1, 5, 5, false }, /* those kills were before it started */
         { OUTCOME_EXITED, 1, 5, 7, true },
         { OUTCOME_EXITED, 1, 5, 7, true },
         { OUTCOME_SIGNALLED, SIGSEGV, 5, 7, false },
     };
-    AUTO(oom_tracker_free) struct oom_tracker *book = oom_tracker_new();
+    AUTO(oom_tracker_free) struct oom_tracker *tracker = oom_tracker_new();
     for (size_t i = 0; i < ARRAY_LEN(in_order); i++) {
         struct ending ending = { .outcome = in_order[i].outcome, .code = in_order[i].code };
         assert_int_equal(
-            oom_claim(book, &ending, in_order[i].kills_before, in_order[i].kills_after),
+            oom_claim(tracker, &ending, in_order[i].kills_before, in_order[i].kills_after),
             in_order[i].lacked_memory);
     }
 }
@@ -127,8 +128,8 @@ TEST(a_restarted_container_installs_again_in_fresh_code)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(a_pruned_task_delivers_its_output_however_it_exits),
-        SCRATCH_TEST(one_that_had_finished_when_it_was_pruned_still_succeeds),
+        SCRATCH_TEST(a_pruned_task_uploads_its_output_however_it_exits),
+        SCRATCH_TEST(a_task_that_finished_before_it_was_pruned_still_succeeds),
         SCRATCH_TEST(sixteen_tasks_run_at_once_and_the_loss_of_one_runner_spares_the_rest),
         cmocka_unit_test(each_oom_kill_explains_one_ending),
         SCRATCH_TEST(a_restarted_container_installs_again_in_fresh_code),

@@ -49,7 +49,7 @@ static bool is_dirty(struct checkpoint_watch *checkpoint)
     return dirty;
 }
 
-TEST(only_files_that_are_not_committed_are_worth_a_copy)
+TEST(only_uncommitted_files_are_uploaded)
 {
     struct checkpoint_watch checkpoint = { .source = { "saves", "" } };
     put_file("saves/model", "1");
@@ -72,7 +72,7 @@ TEST(only_files_that_are_not_committed_are_worth_a_copy)
     checkpoint_watch_free(&checkpoint);
 }
 
-/* Has the watch see a pause of this length. */
+/* Makes the watch see a pause of this length. */
 static void pause_for(struct checkpoint_watch *checkpoint, int64_t pause_ms)
 {
     assert_true(is_dirty(checkpoint));
@@ -90,18 +90,18 @@ TEST(a_pause_far_shorter_than_the_longest_does_not_end_a_save)
     put_file("saves/2/model", "2");
     pause_for(&checkpoint, SECOND_MS);
     checkpoint_watch_begin_upload(&checkpoint);
-    assert_int_equal(checkpoint.copy, UPLOAD_UNCONFIRMED);
+    assert_int_equal(checkpoint.upload, UPLOAD_UNCONFIRMED);
     put_file("saves/2/optimizer", "2");
     pause_for(&checkpoint, SECOND_MS);
-    assert_int_equal(checkpoint.copy, UPLOAD_INVALIDATED);
+    assert_int_equal(checkpoint.upload, UPLOAD_INVALIDATED);
     checkpoint_watch_end_upload(&checkpoint, 0, 0);
 
     checkpoint_watch_begin_upload(&checkpoint);
-    assert_int_equal(checkpoint.copy, UPLOAD_UNCONFIRMED);
+    assert_int_equal(checkpoint.upload, UPLOAD_UNCONFIRMED);
     pause_for(&checkpoint, 15 * SECOND_MS);
     put_file("saves/3/model", "3");
     assert_true(is_dirty(&checkpoint));
-    assert_int_equal(checkpoint.copy, UPLOAD_CONFIRMED);
+    assert_int_equal(checkpoint.upload, UPLOAD_CONFIRMED);
     checkpoint_watch_end_upload(&checkpoint, 1, 0);
     assert_paths(&checkpoint.committed, "1 1/model 2 2/model 2/optimizer");
     checkpoint_watch_free(&checkpoint);
@@ -114,7 +114,7 @@ TEST(a_marker_needs_no_pause)
     put_file("saves/1/done", "");
     assert_true(is_dirty(&checkpoint));
     checkpoint_watch_begin_upload(&checkpoint);
-    assert_int_equal(checkpoint.copy, UPLOAD_CONFIRMED);
+    assert_int_equal(checkpoint.upload, UPLOAD_CONFIRMED);
     checkpoint_watch_free(&checkpoint);
 }
 
@@ -139,7 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(a_folder_without_its_marker_is_left_out),
         SCRATCH_TEST(a_finished_folder_is_taken_with_all_its_subfolders),
-        SCRATCH_TEST(only_files_that_are_not_committed_are_worth_a_copy),
+        SCRATCH_TEST(only_uncommitted_files_are_uploaded),
         SCRATCH_TEST(a_pause_far_shorter_than_the_longest_does_not_end_a_save),
         SCRATCH_TEST(a_marker_needs_no_pause),
         SCRATCH_TEST(an_open_file_survives_all_but_being_written_over),

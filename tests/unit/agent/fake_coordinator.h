@@ -1,4 +1,4 @@
-/* A real agent in a child process, for which the test plays the coordinator. */
+/* A fake coordinator for tests, connected to a real agent in a child process. */
 #pragma once
 
 #include "../scratch.h"
@@ -18,7 +18,7 @@
 
 #define DEADLINE_MS (60 * SECOND_MS)
 
-struct rig {
+struct fake_coordinator {
     char *address;
     int listener;
     pid_t agent;
@@ -56,69 +56,71 @@ static inline void wait_for_file(const char *path)
         assert_true(clock_steady_ms() < end_ms);
 }
 
-/* Passes over messages of other types. The result is valid until the next call. */
-static inline const struct message *rig_expect(struct rig *rig, enum message_type type)
+/* Waits for a message of this type, skipping others. The result is valid until the next call. */
+static inline const struct message *fake_expect(struct fake_coordinator *fake,
+                                                enum message_type type)
 {
-    const struct message *message = &rig->connection.message;
+    const struct message *message = &fake->connection.message;
     int64_t end_ms = clock_steady_ms() + DEADLINE_MS;
     do {
         assert_true(clock_steady_ms() < end_ms);
-        assert_ok(connection_receive(&rig->connection, &err));
+        assert_ok(connection_receive(&fake->connection, &err));
         if (message->type == MESSAGE_OUTPUT)
-            buf_add(&rig->output, message->output.data.data, message->output.data.len);
+            buf_add(&fake->output, message->output.data.data, message->output.data.len);
     } while (message->type != type);
     return message;
 }
 
-static inline void rig_send(struct rig *rig, struct message message)
+static inline void fake_send(struct fake_coordinator *fake, struct message message)
 {
-    assert_ok(connection_send(&rig->connection, &message, &err));
+    assert_ok(connection_send(&fake->connection, &message, &err));
 }
 
-/* Takes the agent's next connection, and answers its hello. */
-static inline const struct hello *rig_greet(struct rig *rig)
+/* Accepts the agent's next connection, and answers its hello. */
+static inline const struct hello *fake_accept(struct fake_coordinator *fake)
 {
-    connection_close(&rig->connection);
-    if (rig->listener < 0)
-        assert_ok(socket_listen(rig->address, &rig->listener, &err));
-    connection_adopt(&rig->connection, accept_soon(rig->listener));
-    const struct hello *hello = &rig_expect(rig, MESSAGE_HELLO)->hello;
-    rig_send(rig, (struct message){ .type = MESSAGE_HEARTBEAT });
+    connection_close(&fake->connection);
+    if (fake->listener < 0)
+        assert_ok(socket_listen(fake->address, &fake->listener, &err));
+    connection_adopt(&fake->connection, accept_soon(fake->listener));
+    const struct hello *hello = &fake_expect(fake, MESSAGE_HELLO)->hello;
+    fake_send(fake, (struct message){ .type = MESSAGE_HEARTBEAT });
     return hello;
 }
 
-/* The coordinator is away until the next rig_greet(). */
-static inline void rig_vanish(struct rig *rig)
+/* The coordinator is away until the next fake_accept(). */
+static inline void fake_disconnect(struct fake_coordinator *fake)
 {
-    fd_close(&rig->listener);
-    connection_close(&rig->connection);
+    fd_close(&fake->listener);
+    connection_close(&fake->connection);
 }
 
-/* Worker 0 is called "pod". Start it before opening anything that the agent should not inherit. */
-static inline struct rig rig_start(int64_t worker, int64_t patience_ms)
+/* Starts the agent. Worker 0 has the handle "pod". Call this before opening anything that the
+ * agent should not inherit. */
+static inline struct fake_coordinator fake_start(int64_t worker, int64_t offline_timeout_ms)
 {
     AUTO_FREE char *folder = getcwd(NULL, 0);
     AUTO_FREE char *work_dir = xasprintf("%s/work", folder);
-    struct rig rig = { xasprintf("%s/socket", folder), -1, fork(),
-                       .connection = CONNECTION_CLOSED };
-    if (rig.agent == 0) {
+    struct fake_coordinator fake = { xasprintf("%s/socket", folder), -1, fork(),
+                                     .connection = CONNECTION_CLOSED };
+    if (fake.agent == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        struct agent_config config = { rig.address,
+        struct agent_config config = { fake.address,
                                        work_dir,
                                        "",
                                        worker ? "" : "pod",
                                        worker,
-                                       patience_ms,
+                                       offline_timeout_ms,
                                        .oom = oom_tracker_new() };
         struct error err;
         _exit(agent_run(&config, &err) < 0);
     }
-    return rig;
+    return fake;
 }
 
-/* Has the script run in the test's folder, as the first attempt of `task`. */
-static inline void rig_assign(struct rig *rig, int64_t task, const char *script,
-                              struct assignment rest)
+/* Assigns the script as the first attempt of `task`, to run in the test's folder. */
+static inline void fake_assign(struct fake_coordinator *fake, int64_t task, const char *script,
+                               struct assignment rest)
 {
     AUTO_FREE char *folder = getcwd(NULL, 0);
     AUTO(strlist_free) struct strlist argv = { 0 };
@@ -128,30 +130,31 @@ static inline void rig_assign(struct rig *rig, int64_t task, const char *script,
     rest.id = (struct attempt_id){ task, 1 };
     rest.argv = argv;
     rest.folder = folder;
-    rig_send(rig, (struct message){ .type = MESSAGE_ASSIGN, .assign = rest });
+    fake_send(fake, (struct message){ .type = MESSAGE_ASSIGN, .assign = rest });
 }
 
-static inline void rig_cancel(struct rig *rig, int64_t task, int64_t grace_ms, bool keep_output)
+static inline void fake_cancel(struct fake_coordinator *fake, int64_t task, int64_t grace_ms,
+                               bool keep_output)
 {
-    rig_send(rig, (struct message){ .type = MESSAGE_CANCEL,
-                                    .cancel = { { task, 1 }, grace_ms, keep_output } });
+    fake_send(fake, (struct message){ .type = MESSAGE_CANCEL,
+                                      .cancel = { { task, 1 }, grace_ms, keep_output } });
 }
 
 /* Waits for the agent to exit by itself. */
-static inline void rig_finish(struct rig *rig)
+static inline void fake_finish(struct fake_coordinator *fake)
 {
     int status = 0;
-    for (int64_t end_ms = clock_steady_ms() + DEADLINE_MS; !waitpid(rig->agent, &status, WNOHANG);
+    for (int64_t end_ms = clock_steady_ms() + DEADLINE_MS; !waitpid(fake->agent, &status, WNOHANG);
          clock_sleep_ms(5))
         assert_true(clock_steady_ms() < end_ms);
     assert_true(WIFEXITED(status));
-    rig_vanish(rig);
-    buf_free(&rig->output);
-    free(rig->address);
+    fake_disconnect(fake);
+    buf_free(&fake->output);
+    free(fake->address);
 }
 
-static inline void rig_retire(struct rig *rig)
+static inline void fake_retire(struct fake_coordinator *fake)
 {
-    rig_send(rig, (struct message){ .type = MESSAGE_RETIRE });
-    rig_finish(rig);
+    fake_send(fake, (struct message){ .type = MESSAGE_RETIRE });
+    fake_finish(fake);
 }

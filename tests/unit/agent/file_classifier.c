@@ -3,7 +3,7 @@
 #include "agent/metrics/file_classifier.h"
 #include "agent/metrics/file_scan.h"
 
-static enum file_relevance judge(const char *name, const char *text)
+static enum file_relevance classify(const char *name, const char *text)
 {
     put_file(name, text);
     return file_classifier_hint(name) == HINT_NEVER
@@ -47,7 +47,7 @@ TEST(metrics_are_told_from_data_and_settings)
         { "metrics.pt", "val_loss\n1\n", RELEVANCE_NONE },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        if (judge(cases[i].name, cases[i].text) != cases[i].relevance)
+        if (classify(cases[i].name, cases[i].text) != cases[i].relevance)
             fail_msg("%s: %s", cases[i].name, cases[i].text);
 }
 
@@ -58,11 +58,11 @@ TEST(a_long_table_needs_a_column_of_steps)
         buf_addf(&rows, "%d,0.5\n", i);
     AUTO_FREE char *data = xasprintf("x,val_loss\n%s", rows.data);
     AUTO_FREE char *curve = xasprintf("iter,val_loss\n%s", rows.data);
-    assert_int_equal(judge("results.csv", data), RELEVANCE_NONE);
-    assert_int_equal(judge("a.csv", curve), RELEVANCE_METRIC);
+    assert_int_equal(classify("results.csv", data), RELEVANCE_NONE);
+    assert_int_equal(classify("a.csv", curve), RELEVANCE_METRIC);
 }
 
-TEST(a_search_leaves_out_what_is_no_trials_metrics)
+TEST(a_scan_skips_files_that_are_not_a_trials_metrics)
 {
     static const char *const paths[] = {
         "a.csv",
@@ -96,7 +96,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(metrics_are_told_from_data_and_settings),
         SCRATCH_TEST(a_long_table_needs_a_column_of_steps),
-        SCRATCH_TEST(a_search_leaves_out_what_is_no_trials_metrics),
+        SCRATCH_TEST(a_scan_skips_files_that_are_not_a_trials_metrics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -125,7 +125,7 @@ TEST(a_document_gives_its_curves_and_then_its_scalars)
     assert_rows(examples, ARRAY_LEN(examples));
 }
 
-TEST(what_is_too_long_is_passed_over)
+TEST(overlong_rows_are_skipped)
 {
     static const int widths[] = { FILE_ROWS_MAX_ROW, FILE_ROWS_MAX_DOCUMENT };
     for (size_t i = 0; i < ARRAY_LEN(widths); i++) {
@@ -144,7 +144,7 @@ int main(void)
         cmocka_unit_test(a_csv_gives_whole_rows_after_its_header),
         cmocka_unit_test(json_lines_stay_as_they_are),
         cmocka_unit_test(a_document_gives_its_curves_and_then_its_scalars),
-        cmocka_unit_test(what_is_too_long_is_passed_over),
+        cmocka_unit_test(overlong_rows_are_skipped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,13 +13,13 @@ static int64_t in_mib(int64_t bytes)
     return bytes == NO ? NO : bytes / MIB;
 }
 
-TEST(what_is_not_a_reading_of_its_own_gpus_is_unknown)
+TEST(only_valid_rows_for_the_workers_gpus_count)
 {
     static const struct {
         const char *report;
         const char *visible;
         int64_t percent, used_mib, total_mib;
-        const char *trouble;
+        const char *problem;
     } cases[] = {
         { TWO, NULL, 31, 400, 3000, "" },
         { TWO, "GPU-bb", 51, 300, 2000, "" },
@@ -41,17 +41,17 @@ TEST(what_is_not_a_reading_of_its_own_gpus_is_unknown)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct usage usage;
-        AUTO(buf_free) struct buf trouble = { 0 };
-        nvidia_smi_read(cases[i].report, cases[i].visible, &usage, &trouble);
-        assert_contains(buf_str(&trouble), cases[i].trouble);
-        assert_int_equal(trouble.len > 0, *cases[i].trouble != '\0');
+        AUTO(buf_free) struct buf problem = { 0 };
+        nvidia_smi_read(cases[i].report, cases[i].visible, &usage, &problem);
+        assert_contains(buf_str(&problem), cases[i].problem);
+        assert_int_equal(problem.len > 0, *cases[i].problem != '\0');
         assert_int_equal(usage.gpu_percent, cases[i].percent);
         assert_int_equal(in_mib(usage.gpu_memory_bytes), cases[i].used_mib);
         assert_int_equal(in_mib(usage.gpu_memory_total_bytes), cases[i].total_mib);
     }
 }
 
-/* It is all that the PATH holds. */
+/* Writes a fake nvidia-smi, and makes it the only program on the PATH. */
 static void put_program(const char *script)
 {
     AUTO_FREE char *text = xasprintf("#!/bin/sh\nPATH=/usr/bin:/bin\n%s\n", script);
@@ -124,7 +124,7 @@ TEST(a_missing_program_is_named)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(what_is_not_a_reading_of_its_own_gpus_is_unknown),
+        cmocka_unit_test(only_valid_rows_for_the_workers_gpus_count),
         SCRATCH_TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time),
         SCRATCH_TEST(a_missing_program_is_named),
     };

@@ -64,7 +64,7 @@ static void assert_sends_all_from(struct spool *spool, int64_t offset)
     assert_int_equal(offset, spool->offsets[STREAM_STDOUT]);
 }
 
-TEST(a_flood_goes_to_the_file_and_loses_nothing)
+TEST(heavy_output_spills_to_the_file_without_loss)
 {
     struct spool spool = spool_new(P_tmpdir);
     while (spool_end(&spool) < 3 * SPOOL_MEMORY_BYTES)
@@ -77,7 +77,7 @@ TEST(a_flood_goes_to_the_file_and_loses_nothing)
     spool_free(&spool);
 }
 
-TEST(a_full_spool_loses_nothing_and_has_room_again_after_a_ack)
+TEST(a_full_spool_loses_nothing_and_has_room_again_after_an_ack)
 {
     static const char *const folders[] = { P_tmpdir, "/nonexistent" };
     struct rlimit usual;
@@ -99,7 +99,7 @@ TEST(a_full_spool_loses_nothing_and_has_room_again_after_a_ack)
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
 }
 
-TEST(without_a_folder_a_flood_loses_its_start_and_never_waits)
+TEST(without_a_folder_the_oldest_output_is_dropped)
 {
     struct spool spool = spool_new(NULL);
     while (spool_end(&spool) < 3 * SPOOL_MEMORY_BYTES) {
@@ -117,9 +117,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_new_connection_gets_all_that_has_no_ack),
-        cmocka_unit_test(a_flood_goes_to_the_file_and_loses_nothing),
-        cmocka_unit_test(a_full_spool_loses_nothing_and_has_room_again_after_a_ack),
-        cmocka_unit_test(without_a_folder_a_flood_loses_its_start_and_never_waits),
+        cmocka_unit_test(heavy_output_spills_to_the_file_without_loss),
+        cmocka_unit_test(a_full_spool_loses_nothing_and_has_room_again_after_an_ack),
+        cmocka_unit_test(without_a_folder_the_oldest_output_is_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,13 +31,13 @@ TEST(only_a_good_status_is_ready_however_it_is_split)
         struct probe probe;
         probe_init(&probe, port_of(listener), "/up", &no_addresses);
         probe.timeout_ms = DEADLINE_MS;
-        while (!probe.asked)
+        while (!probe.request_sent)
             assert_false(probe_advance(&probe));
         int fd = accept_soon(listener);
         char request[512] = "";
         assert_true(recv(fd, request, sizeof(request) - 1, 0) > 0);
         assert_contains(request, "GET /up HTTP/1.1\r\nHost: 127.0.0.1:");
-        for (const char *next = cases[i].answer; *next && !probe.judged; next++) {
+        for (const char *next = cases[i].answer; *next && !probe.has_result; next++) {
             assert_true(fd_write_all(fd, next, 1));
             assert_false(probe_advance(&probe));
         }
@@ -60,7 +60,7 @@ TEST(a_silent_server_times_out)
     probe_free(&probe);
 }
 
-TEST(it_must_listen_where_its_clients_come)
+TEST(a_server_must_listen_where_its_clients_connect)
 {
     static const struct {
         const char *listens;
@@ -115,7 +115,7 @@ TEST(both_ways_of_listing_give_just_the_servers_live_ends)
     bool (*const ways[])(uint16_t, struct connections *) = { connections_list,
                                                              connections_list_from_proc };
     for (size_t way = 0; way < ARRAY_LEN(ways); way++) {
-        /* A listing is no snapshot: other programs' sockets, coming and going, can disturb it. */
+        /* A listing is not atomic, so other programs' sockets can disturb it. */
         AUTO(connections_free) struct connections found = { 0 };
         for (int tries = 0; tries < 100 && found.len != 2; tries++) {
             connections_free(&found);
@@ -133,7 +133,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_a_good_status_is_ready_however_it_is_split),
         cmocka_unit_test(a_silent_server_times_out),
-        cmocka_unit_test(it_must_listen_where_its_clients_come),
+        cmocka_unit_test(a_server_must_listen_where_its_clients_connect),
         cmocka_unit_test(both_ways_of_listing_give_just_the_servers_live_ends),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -7,27 +7,27 @@
 #define A_WHILE_MS 300
 
 struct service {
-    struct rig rig;
+    struct fake_coordinator fake;
     int listener;
     uint16_t port;
 };
 
 static struct service start(struct serving serving)
 {
-    struct service service = { .rig = rig_start(0, 1) };
-    const struct hello *hello = rig_greet(&service.rig);
+    struct service service = { .fake = fake_start(0, 1) };
+    const struct hello *hello = fake_accept(&service.fake);
     assert_int_equal(hello->worker, 0);
     assert_string_equal(hello->handle, "pod");
     assert_ok(socket_listen("127.0.0.1:0", &service.listener, &err));
     serving.port = service.port = port_of(service.listener);
-    rig_assign(&service.rig, 1, SERVER, (struct assignment){ .serving = serving });
+    fake_assign(&service.fake, 1, SERVER, (struct assignment){ .serving = serving });
     wait_for_file("started");
     return service;
 }
 
 static void expect_readiness(struct service *service, const char *why)
 {
-    const struct readiness *readiness = &rig_expect(&service->rig, MESSAGE_READINESS)->readiness;
+    const struct readiness *readiness = &fake_expect(&service->fake, MESSAGE_READINESS)->readiness;
     assert_string_equal(readiness->why, why);
     assert_int_equal(readiness->ready, !*why);
     assert_int_equal(readiness->port, service->port);
@@ -43,14 +43,14 @@ static void answer(struct service *service, const char *text)
 
 static void expect_outcome(struct service *service, enum outcome outcome)
 {
-    const struct ending *ending = &rig_expect(&service->rig, MESSAGE_ENDING)->ending;
+    const struct ending *ending = &fake_expect(&service->fake, MESSAGE_ENDING)->ending;
     assert_int_equal(ending->outcome, outcome);
     assert_false(ending->has_output || ending->committed_at_exit);
 }
 
 static void finish(struct service *service)
 {
-    rig_retire(&service->rig);
+    fake_retire(&service->fake);
     fd_close(&service->listener);
 }
 
@@ -60,7 +60,7 @@ static void assert_not_terminated(void)
     assert_int_equal(access("terminated", F_OK), -1);
 }
 
-TEST(readiness_follows_the_answers_but_not_a_single_miss)
+TEST(readiness_follows_the_probes_but_not_a_single_failure)
 {
     struct service service = start((struct serving){ .ready_path = "/up" });
     answer(&service, "HTTP/1.1 503 Busy\r\n\r\n");
@@ -74,13 +74,13 @@ TEST(readiness_follows_the_answers_but_not_a_single_miss)
     finish(&service);
 }
 
-TEST(it_outlives_its_patience_and_repeats_its_readiness)
+TEST(a_replica_outlives_the_offline_timeout_and_resends_its_readiness)
 {
     struct service service = start((struct serving){ 0 });
     expect_readiness(&service, "");
-    rig_vanish(&service.rig);
+    fake_disconnect(&service.fake);
     clock_sleep_ms(A_WHILE_MS);
-    assert_int_equal(rig_greet(&service.rig)->held_len, 1);
+    assert_int_equal(fake_accept(&service.fake)->held_len, 1);
     expect_readiness(&service, "");
     finish(&service);
 }
@@ -90,7 +90,7 @@ TEST(sigterm_waits_for_the_last_client)
     struct service service = start((struct serving){ .drain_ms = HOUR_MS });
     expect_readiness(&service, "");
     int client = connect_to(service.port);
-    rig_cancel(&service.rig, 1, HOUR_MS, false);
+    fake_cancel(&service.fake, 1, HOUR_MS, false);
     expect_readiness(&service, "it is ending");
     shutdown(client, SHUT_WR);
     assert_not_terminated();
@@ -105,7 +105,7 @@ TEST(the_probes_own_connections_do_not_hold_a_drain_up)
 {
     struct service service = start((struct serving){ .drain_ms = HOUR_MS });
     expect_readiness(&service, "");
-    rig_cancel(&service.rig, 1, HOUR_MS, false);
+    fake_cancel(&service.fake, 1, HOUR_MS, false);
     expect_outcome(&service, OUTCOME_CANCELLED);
     finish(&service);
 }
@@ -116,18 +116,18 @@ TEST(a_drain_has_a_limit)
     expect_readiness(&service, "");
     AUTO_FD int client = connect_to(service.port);
     assert_true(client >= 0);
-    rig_cancel(&service.rig, 1, HOUR_MS, false);
+    fake_cancel(&service.fake, 1, HOUR_MS, false);
     expect_outcome(&service, OUTCOME_CANCELLED);
     finish(&service);
 }
 
-TEST(it_settles_first_unless_there_is_no_grace)
+TEST(a_replica_waits_before_draining_unless_there_is_no_grace)
 {
     struct service service = start((struct serving){ .settle_ms = HOUR_MS });
     expect_readiness(&service, "");
-    rig_cancel(&service.rig, 1, 1, false);
+    fake_cancel(&service.fake, 1, 1, false);
     assert_not_terminated();
-    rig_cancel(&service.rig, 1, 0, false);
+    fake_cancel(&service.fake, 1, 0, false);
     expect_outcome(&service, OUTCOME_CANCELLED);
     finish(&service);
 }
@@ -136,8 +136,8 @@ TEST(an_exit_during_the_drain_is_no_crash)
 {
     struct service service = start((struct serving){ .settle_ms = HOUR_MS });
     expect_readiness(&service, "");
-    kill(service.rig.agent, SIGTERM);
-    rig_expect(&service.rig, MESSAGE_LEAVING);
+    kill(service.fake.agent, SIGTERM);
+    fake_expect(&service.fake, MESSAGE_LEAVING);
     expect_readiness(&service, "it is ending");
     put_file("crash", "");
     expect_outcome(&service, OUTCOME_INTERRUPTED);
@@ -150,25 +150,25 @@ TEST(a_signal_drains_it_without_a_coordinator)
     expect_readiness(&service, "");
     AUTO_FD int client = connect_to(service.port);
     assert_true(client >= 0);
-    rig_vanish(&service.rig);
-    kill(service.rig.agent, SIGTERM);
+    fake_disconnect(&service.fake);
+    kill(service.fake.agent, SIGTERM);
     assert_not_terminated();
     fd_close(&service.listener);
-    rig_finish(&service.rig);
+    fake_finish(&service.fake);
     assert_file("terminated", "");
 }
 
-TEST(a_signal_ends_an_agent_that_is_still_being_hung_up_on)
+TEST(a_signal_ends_an_agent_whose_connections_keep_closing)
 {
-    struct rig rig = rig_start(0, 1);
-    assert_ok(socket_listen(rig.address, &rig.listener, &err));
+    struct fake_coordinator fake = fake_start(0, 1);
+    assert_ok(socket_listen(fake.address, &fake.listener, &err));
     for (int i = 0; i < 3; i++)
-        close(accept_soon(rig.listener));
-    kill(rig.agent, SIGTERM);
-    rig_finish(&rig);
+        close(accept_soon(fake.listener));
+    kill(fake.agent, SIGTERM);
+    fake_finish(&fake);
 }
 
-TEST(a_crash_is_the_coordinators_to_mend_and_no_files_go_with_it)
+TEST(a_crash_is_reported_to_the_coordinator_without_files)
 {
     struct service service = start((struct serving){ 0 });
     expect_readiness(&service, "");
@@ -180,35 +180,35 @@ TEST(a_crash_is_the_coordinators_to_mend_and_no_files_go_with_it)
     finish(&service);
 }
 
-TEST(a_crash_without_a_coordinator_is_mended_by_the_agent)
+TEST(the_agent_restarts_a_crashed_replica_without_a_coordinator)
 {
     struct service service = start((struct serving){ 0 });
     expect_readiness(&service, "");
-    rig_vanish(&service.rig);
+    fake_disconnect(&service.fake);
     fs_discard("started");
     put_file("crash", "");
     wait_for_file("started");
-    assert_int_equal(rig_greet(&service.rig)->held_len, 1);
-    rig_cancel(&service.rig, 1, HOUR_MS, false);
+    assert_int_equal(fake_accept(&service.fake)->held_len, 1);
+    fake_cancel(&service.fake, 1, HOUR_MS, false);
     expect_outcome(&service, OUTCOME_CANCELLED);
-    assert_contains(buf_str(&service.rig.output), "starting it again");
+    assert_contains(buf_str(&service.fake.output), "starting it again");
     finish(&service);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(readiness_follows_the_answers_but_not_a_single_miss),
-        SCRATCH_TEST(it_outlives_its_patience_and_repeats_its_readiness),
+        SCRATCH_TEST(readiness_follows_the_probes_but_not_a_single_failure),
+        SCRATCH_TEST(a_replica_outlives_the_offline_timeout_and_resends_its_readiness),
         SCRATCH_TEST(sigterm_waits_for_the_last_client),
         SCRATCH_TEST(the_probes_own_connections_do_not_hold_a_drain_up),
         SCRATCH_TEST(a_drain_has_a_limit),
-        SCRATCH_TEST(it_settles_first_unless_there_is_no_grace),
+        SCRATCH_TEST(a_replica_waits_before_draining_unless_there_is_no_grace),
         SCRATCH_TEST(an_exit_during_the_drain_is_no_crash),
         SCRATCH_TEST(a_signal_drains_it_without_a_coordinator),
-        SCRATCH_TEST(a_signal_ends_an_agent_that_is_still_being_hung_up_on),
-        SCRATCH_TEST(a_crash_is_the_coordinators_to_mend_and_no_files_go_with_it),
-        SCRATCH_TEST(a_crash_without_a_coordinator_is_mended_by_the_agent),
+        SCRATCH_TEST(a_signal_ends_an_agent_whose_connections_keep_closing),
+        SCRATCH_TEST(a_crash_is_reported_to_the_coordinator_without_files),
+        SCRATCH_TEST(the_agent_restarts_a_crashed_replica_without_a_coordinator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
