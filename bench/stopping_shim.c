@@ -40,8 +40,8 @@ bool replay_report(struct replay *replay, size_t trial, double step, double valu
     AUTO(buf_free) struct buf reason = { 0 };
     struct curve *curve = &replay->curves[trial];
     PUSH(curve->points, curve->len, ((struct point){ step, value }));
-    stopper_tell(replay->stopper, (int64_t)trial + 1, curve, false);
-    return stopper_judge(replay->stopper, (int64_t)trial + 1, &reason);
+    stopper_update(replay->stopper, (int64_t)trial + 1, curve, false);
+    return stopper_should_stop(replay->stopper, (int64_t)trial + 1, &reason);
 }
 
 void replay_close(struct replay *replay)

@@ -49,7 +49,7 @@ static int load_run(struct coordinator *coordinator, struct error *err)
 {
     struct engine *engine = &coordinator->engine;
     AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_STORE);
-    engine->rules = (struct rules){ .default_workers = 1, .max_workers = SPEC_MAX_PARALLEL };
+    engine->rules = (struct engine_rules){ .default_workers = 1, .max_workers = SPEC_MAX_PARALLEL };
     if (corruption_check(coordinator->run_dir, err) < 0)
         return -1;
     if (store_open(path, false, &coordinator->store, err) < 0 ||
@@ -259,7 +259,7 @@ static void pick_up_the_run(struct coordinator *coordinator)
     if (!coordinator->revision)
         return;
     int64_t now_ms = coordinator_now_ms(coordinator);
-    int64_t away_ms = MAX(now_ms - coordinator->engine.run.touched_ms, 0);
+    int64_t away_ms = MAX(now_ms - coordinator->engine.run.accounted_ms, 0);
     while (api_write_unasked(coordinator, steer_recover, NULL, &err) < 0) {
         fprintf(stderr, "drover: %s\n", err.message);
         if (err.kind != ERR_TRANSIENT)

@@ -38,7 +38,7 @@ static void assign(struct coordinator *coordinator, struct peer *peer, const str
 
 static bool lacks_address(const struct engine *engine, const struct worker *worker)
 {
-    return gang_has(engine, worker) && !worker->address;
+    return gang_includes(engine, worker) && !worker->address;
 }
 
 static void locate(struct coordinator *coordinator, struct worker *worker, const char *address)

@@ -55,7 +55,7 @@ static void take_up_backend(struct coordinator *coordinator)
 {
     struct backend *backend = coordinator->backend;
     struct engine *engine = &coordinator->engine;
-    struct rules *rules = &engine->rules;
+    struct engine_rules *rules = &engine->rules;
     storage_limit_set_limit(coordinator->storage, backend->storage_bytes);
     rules->default_workers = backend->capacity.default_workers;
     rules->max_workers = backend->capacity.max_workers;
@@ -153,7 +153,7 @@ static int64_t excuse_stall(struct coordinator *coordinator, int64_t now_ms)
     struct engine *engine = &coordinator->engine;
     if (now_ms - coordinator->stepped_ms > STALL_MS)
         for (size_t i = 0; i < engine->worker_count; i++)
-            engine->workers[i]->heard_ms = now_ms;
+            engine->workers[i]->last_message_ms = now_ms;
     coordinator->stepped_ms = now_ms;
     return now_ms + WIRE_HEARTBEAT_MS;
 }

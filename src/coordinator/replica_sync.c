@@ -50,9 +50,10 @@ void replica_sync_publish(struct coordinator *coordinator)
         xcalloc(engine->worker_count + 1, sizeof(*replica_slots));
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
-        replica_slots[i] = (struct replica_slot){
-            worker->row.id, replica_is_ready(worker) ? (int)worker->row.port : 0, worker->surplus
-        };
+        replica_slots[i] =
+            (struct replica_slot){ worker->row.id,
+                                   replica_is_ready(worker) ? (int)worker->row.port : 0,
+                                   worker->replica.is_surplus };
     }
     bool goes_on = engine_is_active(engine) && !engine_is_halting(engine);
     struct desired_replicas desired_replicas = { goes_on ? engine_parallel(engine) : 0,

@@ -218,7 +218,7 @@ int revision_migrate(struct revision *current, struct revision *next, struct run
         return spec_refuse(to, key_of_kind(MAX(from->kind, to->kind)), err,
                            "an update cannot turn a %s into a %s; start a new run for that",
                            spec_kind_name(from->kind), spec_kind_name(to->kind));
-    bool has_begun = run->last_task > 0 || run->last_serial > 0 || run->in_redis;
+    bool has_begun = run->last_task > 0 || run->batch.last_serial > 0 || run->batch.in_redis;
     if (to->kind == SPEC_QUEUE && has_begun && check_same_queue(from, to, err) < 0)
         return -1;
     if (!text_equal(from->metric.name, to->metric.name) ||
@@ -229,10 +229,10 @@ int revision_migrate(struct revision *current, struct revision *next, struct run
 
     /* A grid is walked again from its start, leaving out the points that exist. */
     if (to->kind != SPEC_QUEUE)
-        run->cursor = is_grid(to) ? 0 : run->last_task;
+        run->batch.cursor = is_grid(to) ? 0 : run->last_task;
     if (run->last_task == 0) {
-        run->listed = 0;
-        run->items_known = UNCOUNTED;
+        run->batch.listed = 0;
+        run->batch.items_known = UNCOUNTED;
     }
     run->revision = next->record.id;
     if (to->has_seed)
@@ -240,9 +240,9 @@ int revision_migrate(struct revision *current, struct revision *next, struct run
     if (from->parallel != to->parallel || to->autoscale.max)
         run->scale = 0;
     if (!node_equal(node_find(from->document, "resources"), node_find(to->document, "resources")))
-        run->tally = (struct usage_totals){ 0 }; /* The advice would be about another request. */
-    run->packing = 0;
+        run->usage = (struct usage_totals){ 0 }; /* The advice would be about another request. */
+    run->tasks_per_gpu = 0;
     if (!same_prepare(from, to) || !same_code(current, next))
-        run->prepared = 0;
+        run->batch.prepared = 0;
     return 0;
 }

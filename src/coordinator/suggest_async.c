@@ -28,12 +28,12 @@ void suggest_async_if_wanted(struct coordinator *coordinator, int64_t now_ms)
 {
     const struct engine *engine = &coordinator->engine;
     struct revision *revision = coordinator->revision;
-    if (coordinator->suggesting || source_is_ready(revision->source, engine->run.cursor) ||
-        schedule_count_openings(engine, now_ms) == 0)
+    if (coordinator->suggesting || source_is_ready(revision->source, engine->run.batch.cursor) ||
+        schedule_count_startable(engine, now_ms) == 0)
         return;
     struct suggesting *suggesting = xmalloc(sizeof(*suggesting));
     *suggesting = (struct suggesting){ coordinator, revision->record.id,
-                                       source_pose(revision->source, engine->run.cursor) };
+                                       source_pose(revision->source, engine->run.batch.cursor) };
     coordinator->suggesting = true;
     thread_pool_run(coordinator->offload, solve_in_thread, on_solved, suggesting);
 }

@@ -24,16 +24,16 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
     row->restored_working_only = start.working_only;
     row->unscored = false;
     task->cancel_grace_ms = NEVER_MS;
-    task->most_crowded = 1;
+    task->peak_colocated = 1;
     reports_begin(engine, task, &start);
     log_capture_begin(task);
     engine_set_task_state(engine, task, TASK_RUNNING);
     engine->run.state = RUN_RUNNING;
-    if (gang_has(engine, worker))
+    if (gang_includes(engine, worker))
         ranks_begin(engine, task);
     else
-        engine_act(engine,
-                   (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
+        engine_add_action(
+            engine, (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
 }
 
 void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
@@ -62,18 +62,18 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
     xstrset(&row->reason, reason);
     if (!task_is_prepare(row))
         engine->run.attempts_ms += now_ms - row->started_ms;
-    engine_record(engine, (struct event_record){
-                              .at_ms = now_ms,
-                              .task = row->id,
-                              .attempt = row->attempts,
-                              .worker = row->worker,
-                              .started_ms = row->started_ms,
-                              .state = state,
-                              .text = reason ? xstrdup(reason) : NULL,
-                          });
+    engine_add_event(engine, (struct event_record){
+                                 .at_ms = now_ms,
+                                 .task = row->id,
+                                 .attempt = row->attempts,
+                                 .worker = row->worker,
+                                 .started_ms = row->started_ms,
+                                 .state = state,
+                                 .text = reason ? xstrdup(reason) : NULL,
+                             });
 }
 
-void attempt_keep_result(struct engine *engine, struct task *task)
+void attempt_record_result(struct engine *engine, struct task *task)
 {
     struct run_record *run = &engine->run;
     struct task_record *row = &task->row;
@@ -81,10 +81,10 @@ void attempt_keep_result(struct engine *engine, struct task *task)
     row->value = row->assessment.score;
     if (row->state == TASK_PRUNED && engine->rules.spec->metric.use_last)
         return; /* It never got to the report that counts. */
-    bool earlier_tie = row->value == run->best_value && row->id < run->best_task;
-    if (value_is_better(row->value, run->best_value, maximize) || earlier_tie) {
-        run->best_task = row->id;
-        run->best_value = row->value;
+    bool earlier_tie = row->value == run->batch.best_value && row->id < run->batch.best_task;
+    if (value_is_better(row->value, run->batch.best_value, maximize) || earlier_tie) {
+        run->batch.best_task = row->id;
+        run->batch.best_value = row->value;
     }
 }
 
@@ -94,5 +94,5 @@ void attempt_charge_late(struct engine *engine, int64_t task)
     if (!culprit || task_is_finished(culprit))
         return;
     culprit->row.failures++;
-    engine_touch(engine, culprit);
+    engine_mark_dirty(engine, culprit);
 }

@@ -18,7 +18,7 @@ void attempt_conclude(struct engine *engine, struct task *task, enum task_state 
                       const char *reason, int64_t now_ms);
 
 /* Gives a task that has succeeded or was pruned its value, and updates the run's best task. */
-void attempt_keep_result(struct engine *engine, struct task *task);
+void attempt_record_result(struct engine *engine, struct task *task);
 
 /* Charges a failure for an ending that was taken for an interruption, but turned out to be the
  * task's own doing. The task may be running again by now, so if this uses up its retries, it fails

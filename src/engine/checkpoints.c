@@ -23,7 +23,7 @@ struct commit checkpoints_on_beginning(struct task *task)
     struct commit start = !row->falling_back           ? row->latest
                           : row->previous.working_only ? none
                                                        : row->previous;
-    row->given_unreported = start.id && !has_report_after(row, &start);
+    row->restored_unreported = start.id && !has_report_after(row, &start);
     return start;
 }
 
@@ -35,7 +35,7 @@ bool checkpoints_made_by_attempt(const struct task *task)
 /* True if the commit's save was followed by no report. */
 static bool is_unreported(const struct task_record *row, const struct commit *commit)
 {
-    return commit->owes_report && !has_report_after(row, commit);
+    return commit->awaits_report && !has_report_after(row, commit);
 }
 
 void checkpoints_announce(struct task *task, const struct commit_notice *notice, int64_t now_ms)
@@ -51,9 +51,10 @@ void checkpoints_announce(struct task *task, const struct commit_notice *notice,
         .same_save = notice->same_save && !notice->working_only,
     };
     if (commit.same_save)
-        commit.owes_report = is_unreported(row, row->falling_back ? &row->previous : &row->latest);
+        commit.awaits_report =
+            is_unreported(row, row->falling_back ? &row->previous : &row->latest);
     else if (!commit.working_only)
-        commit.owes_report = !notice->at_exit || notice->before_stop;
+        commit.awaits_report = !notice->at_exit || notice->before_stop;
     row->announced = commit;
 }
 
@@ -73,7 +74,7 @@ void checkpoints_on_first_report(struct task *task, int64_t now_ms)
         save->id == row->latest.id || !latest_is_a_fallback(row) ? &row->previous : &row->latest;
     bool is_only_save = checkpoint_attempt(before->id) != row->attempts;
     if (checkpoint_attempt(save->id) == row->attempts)
-        row->saves_first = save->owes_report && is_only_save &&
+        row->saves_first = save->awaits_report && is_only_save &&
                            now_ms - save->at_ms < MAX(save->at_ms - row->started_ms, MINUTE_MS);
 }
 
@@ -84,7 +85,7 @@ static bool should_keep_latest(const struct task *task)
     if (row->latest.working_only)
         return row->announced.working_only && !row->falling_back &&
                has_report_after(row, &row->latest);
-    bool may_rewind = row->given_unreported && !row->reported && row->last_report_row > 0;
+    bool may_rewind = row->restored_unreported && !row->reported && row->last_report_row > 0;
     bool needs_previous = row->falling_back || (may_rewind && checkpoints_can_rewind(task));
     return latest_is_a_fallback(row) && !(needs_previous && row->previous.id);
 }
@@ -105,8 +106,8 @@ bool checkpoints_add(struct engine *engine, struct task *task, int64_t id)
     /* A script that chokes on a torn save may still touch the folder, as by writing a log. Until it
      * shows that it got going, its copy is as doubtful as the one it started from, and must not
      * push out the good one before that. One that saves first shows it by saving. */
-    bool doubtful =
-        row->suspect && !row->reported && !row->saves_first && !checkpoints_made_by_attempt(task);
+    bool doubtful = row->latest_is_suspect && !row->reported && !row->saves_first &&
+                    !checkpoints_made_by_attempt(task);
     if (doubtful || !should_keep_latest(task)) {
         discard(engine, task, &row->latest);
     } else {
@@ -116,10 +117,10 @@ bool checkpoints_add(struct engine *engine, struct task *task, int64_t id)
     if (row->previous.working_only && (!row->announced.working_only || row->falling_back))
         discard(engine, task, &row->previous);
     row->latest = row->announced;
-    row->suspect = doubtful;
+    row->latest_is_suspect = doubtful;
     row->falling_back = false;
     row->fallback_attempt = 0;
-    engine_touch(engine, task);
+    engine_mark_dirty(engine, task);
     return true;
 }
 
@@ -136,7 +137,7 @@ static void drop_latest(struct engine *engine, struct task *task)
     struct task_record *row = &task->row;
     discard(engine, task, &row->latest);
     swap(row);
-    row->suspect = row->falling_back = false;
+    row->latest_is_suspect = row->falling_back = false;
     row->fallback_attempt = 0;
 }
 
@@ -173,7 +174,7 @@ static bool crashed_at_start(const struct task *task, const struct ending *endin
     return crashed && !task->row.reported;
 }
 
-bool checkpoints_outlast_crash(const struct task *task, const struct ending *ending)
+bool checkpoints_survive_crash(const struct task *task, const struct ending *ending)
 {
     const struct task_record *row = &task->row;
     return crashed_at_start(task, ending) &&
@@ -197,24 +198,24 @@ bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool 
         row->latest.row = task->journal.end.number; /* One without a notice may be early. */
 
     bool crashed = crashed_at_start(task, ending);
-    if (row->latest.working_only && checkpoints_outlast_crash(task, ending)) {
+    if (row->latest.working_only && checkpoints_survive_crash(task, ending)) {
         static const char *const tripped[] = { "ExistsError", "File exists", "already exists",
                                                "not empty" };
         row->falling_back = !row->falling_back &&
-                            (out_of_retries ||
-                             log_capture_has_said(&row->stderr_tail, tripped, ARRAY_LEN(tripped)));
+                            (out_of_retries || log_capture_tail_contains(&row->stderr_tail, tripped,
+                                                                         ARRAY_LEN(tripped)));
         return row->falling_back;
     }
 
     /* Rank 0 does the saving, and another's exit cuts it short. */
     enum outcome savers = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
-    if (!crashed || (!row->suspect && checkpoints_made_by_attempt(task))) {
+    if (!crashed || (!row->latest_is_suspect && checkpoints_made_by_attempt(task))) {
         if (checkpoints_made_by_attempt(task) || (row->reported && !row->falling_back))
-            row->suspect = checkpoints_made_by_attempt(task) && savers != OUTCOME_EXITED;
+            row->latest_is_suspect = checkpoints_made_by_attempt(task) && savers != OUTCOME_EXITED;
         bool finished = (ending->outcome == OUTCOME_EXITED && ending->code == 0) || row->pruning;
         if (!finished && ended_between_save_and_report(task)) {
             row->falling_back = true;
-            row->suspect = false;
+            row->latest_is_suspect = false;
         }
         return false;
     }
@@ -225,13 +226,13 @@ bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool 
         return false;
     }
     /* Starting over throws away all the work so far, so that is only the last resort. */
-    bool excused = row->suspect;
+    bool excused = row->latest_is_suspect;
     row->falling_back = row->restored && (row->previous.id || (excused && out_of_retries));
-    row->suspect = excused && !row->falling_back;
+    row->latest_is_suspect = excused && !row->falling_back;
     return excused && row->falling_back;
 }
 
-void checkpoints_settle(struct engine *engine, struct task *task)
+void checkpoints_finalize(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
     if (row->falling_back && row->previous.working_only)

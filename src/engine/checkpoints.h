@@ -37,7 +37,7 @@ void checkpoints_drop_attempts(struct engine *engine, struct task *task);
 
 /* True if it crashed before it got going, so that working files from before are still worth having.
  * It is tried without them if it tripped over them, or as the last resort. */
-bool checkpoints_outlast_crash(const struct task *task, const struct ending *ending);
+bool checkpoints_survive_crash(const struct task *task, const struct ending *ending);
 
 /* The task has a result, so only the checkpoint that led to it stays. */
-void checkpoints_settle(struct engine *engine, struct task *task);
+void checkpoints_finalize(struct engine *engine, struct task *task);

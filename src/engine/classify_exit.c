@@ -22,23 +22,24 @@ static bool complains_of_a_full_disk(const struct task *task)
     static const char *const complaints[] = { "No space left on device", "Disk quota exceeded" };
     if (task->row.failures > 0 || (task->row.reason && text_after(task->row.reason, DISK_FULL)))
         return false;
-    return log_capture_has_said(&task->row.stderr_tail, complaints, ARRAY_LEN(complaints));
+    return log_capture_tail_contains(&task->row.stderr_tail, complaints, ARRAY_LEN(complaints));
 }
 
-static enum judgement judge_exit(const struct engine *engine, const struct task *task,
-                                 const struct ending *ending, struct buf *reason)
+static enum exit_class judge_exit(const struct engine *engine, const struct task *task,
+                                  const struct ending *ending, struct buf *reason)
 {
     const struct spec *spec = engine->rules.spec;
     bool scored = engine_scores(engine, &task->row);
     if (task->row.ended_well && metric_choice_is_ambiguous(engine, task)) {
         buf_addf(reason, "%s is on several kinds of line, which disagree", spec->metric.name);
-        return JUDGED_UNSCORED;
+        return EXIT_CLASS_UNSCORED;
     }
     if (scored && task->row.assessment.reports > 0 && !isfinite(task->row.assessment.last_value)) {
         buf_addf(reason, "its last %s was ", spec->metric.name);
         number_add_real(reason, task->row.assessment.last_value);
         /* That is a verdict on a setting. Where none is tried, or in a batch, items are undone. */
-        return task->row.item_count > (spec->space.len > 0) ? JUDGED_FINAL : JUDGED_DIVERGED;
+        return task->row.item_count > (spec->space.len > 0) ? EXIT_CLASS_FATAL
+                                                            : EXIT_CLASS_DIVERGED;
     }
     if (ending->outcome == OUTCOME_TIMED_OUT) {
         buf_adds(reason, "timed out after ");
@@ -53,7 +54,7 @@ static enum judgement judge_exit(const struct engine *engine, const struct task 
     } else if (ending->code != 0 && complains_of_a_full_disk(task)) {
         buf_addf(reason, DISK_FULL "task %" PRId64 " found no room", task->row.id);
         log_capture_add_stderr_tail(task, reason);
-        return JUDGED_BLOCKED;
+        return EXIT_CLASS_BLOCKED;
     } else if (ending->code != 0) {
         buf_addf(reason, "exit status %" PRId64, ending->code);
         shell_explain_status(reason,
@@ -65,11 +66,11 @@ static enum judgement judge_exit(const struct engine *engine, const struct task 
     } else if (scored && task->row.assessment.reports == 0) {
         scoring_explain_missing(engine, task, reason);
         log_capture_add_hints(task, reason);
-        return JUDGED_UNSCORED;
+        return EXIT_CLASS_UNSCORED;
     } else {
-        return JUDGED_SUCCESS;
+        return EXIT_CLASS_SUCCESS;
     }
-    return JUDGED_FAILURE;
+    return EXIT_CLASS_FAILURE;
 }
 
 static void explain_lack_of_memory(const struct spec_resources *resources, int64_t limit,
@@ -87,14 +88,14 @@ static void explain_lack_of_memory(const struct spec_resources *resources, int64
              2 * (limit / MIB) / resources->sharers);
 }
 
-enum judgement verdict_judge(const struct engine *engine, const struct task *task,
-                             const struct ending *ending, struct buf *reason)
+enum exit_class classify_exit(const struct engine *engine, const struct task *task,
+                              const struct ending *ending, struct buf *reason)
 {
     const struct spec *spec = engine->rules.spec;
     bool pruning = task->row.pruning && ending->outcome != OUTCOME_BAD_FOLDER;
     if (pruning && isfinite(task->row.assessment.last_value)) {
         buf_adds(reason, task->row.reason);
-        return JUDGED_PRUNED;
+        return EXIT_CLASS_PRUNED;
     }
     switch (pruning ? OUTCOME_EXITED : ending->outcome) {
     case OUTCOME_EXITED:
@@ -104,33 +105,33 @@ enum judgement verdict_judge(const struct engine *engine, const struct task *tas
     case OUTCOME_BROKEN:
     case OUTCOME_OVERRAN:
         buf_adds(reason, ending->detail);
-        return JUDGED_FAILURE;
+        return EXIT_CLASS_FAILURE;
     case OUTCOME_NO_ITEMS:
         buf_addf(reason, "items: %s", ending->detail);
-        return JUDGED_FINAL;
+        return EXIT_CLASS_FATAL;
     case OUTCOME_NO_MEMORY:
         explain_lack_of_memory(&spec->resources,
                                ending->code ? ending->code : spec->resources.memory_bytes, reason);
-        return JUDGED_FAILURE;
+        return EXIT_CLASS_FAILURE;
     case OUTCOME_NO_SPACE:
         buf_addf(reason, DISK_FULL "%s", ending->detail);
-        return JUDGED_BLOCKED;
+        return EXIT_CLASS_BLOCKED;
     case OUTCOME_NO_FOLDER:
         buf_addf(reason, "the run's folder cannot be entered: %s; %s", ending->detail,
                  spec->on_cluster && spec->cluster.workdir ? "correct `workdir`" : "put it back");
-        return JUDGED_BLOCKED;
+        return EXIT_CLASS_BLOCKED;
     case OUTCOME_BAD_FOLDER:
         buf_adds(reason, ending->detail);
-        return JUDGED_BLOCKED;
+        return EXIT_CLASS_BLOCKED;
     case OUTCOME_CANCELLED:
         buf_adds(reason, "stopped");
-        return JUDGED_SET_ASIDE;
+        return EXIT_CLASS_REQUEUE;
     case OUTCOME_INTERRUPTED:
         buf_adds(reason, "interrupted: its worker was told to end");
-        return JUDGED_INTERRUPTION;
+        return EXIT_CLASS_INTERRUPTION;
     case OUTCOME_LOST:
         buf_addf(reason, "interrupted: %s", ending->detail);
-        return JUDGED_INTERRUPTION;
+        return EXIT_CLASS_INTERRUPTION;
     }
     return judge_exit(engine, task, ending, reason);
 }

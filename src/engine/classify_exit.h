@@ -3,18 +3,18 @@
 
 #include "engine/state.h"
 
-enum judgement {
-    JUDGED_SUCCESS,
-    JUDGED_PRUNED,
-    JUDGED_DIVERGED,
-    JUDGED_FAILURE,      /* the task's own */
-    JUDGED_FINAL,        /* a failure that another try would only repeat */
-    JUDGED_UNSCORED,     /* it did its work, but never gave the metric */
-    JUDGED_INTERRUPTION, /* free, but counted */
-    JUDGED_SET_ASIDE,    /* free */
-    JUDGED_BLOCKED,      /* free, and no other task could do better, so the run stops */
+enum exit_class {
+    EXIT_CLASS_SUCCESS,
+    EXIT_CLASS_PRUNED,
+    EXIT_CLASS_DIVERGED,
+    EXIT_CLASS_FAILURE,      /* the task's own */
+    EXIT_CLASS_FATAL,        /* a failure that another try would only repeat */
+    EXIT_CLASS_UNSCORED,     /* it did its work, but never gave the metric */
+    EXIT_CLASS_INTERRUPTION, /* free, but counted */
+    EXIT_CLASS_REQUEUE,      /* free */
+    EXIT_CLASS_BLOCKED,      /* free, and no other task could do better, so the run stops */
 };
 
 /* Adds the reason, unless it is a success. */
-enum judgement verdict_judge(const struct engine *engine, const struct task *task,
-                             const struct ending *ending, struct buf *reason);
+enum exit_class classify_exit(const struct engine *engine, const struct task *task,
+                              const struct ending *ending, struct buf *reason);

@@ -17,7 +17,7 @@ void log_capture_begin(struct task *task)
 {
     task->row.log_bytes = 0;
     memset(task->row.offsets, 0, sizeof(task->row.offsets));
-    task->unreceipted_bytes = 0;
+    task->unacked_bytes = 0;
     strlist_free(&task->masks);
 }
 
@@ -59,16 +59,16 @@ static void trim_logs(struct engine *engine)
     engine->untrimmed_bytes = 0;
 }
 
-void log_capture_log(struct engine *engine, struct task *task, enum stream stream,
-                     struct bytes data)
+void log_capture_append(struct engine *engine, struct task *task, enum stream stream,
+                        struct bytes data)
 {
     add_to_log(engine, task, stream, data);
-    engine_touch(engine, task);
+    engine_mark_dirty(engine, task);
     if (engine->untrimmed_bytes >= MIB)
         trim_logs(engine);
 }
 
-struct bytes log_capture_take_new(int64_t *offset, const struct output *output)
+struct bytes log_capture_skip_received(int64_t *offset, const struct output *output)
 {
     int64_t end = output->offset + (int64_t)output->data.len;
     size_t len = (size_t)MAX(MIN(end - *offset, (int64_t)output->data.len), 0);
@@ -96,24 +96,24 @@ void log_capture_output(struct engine *engine, struct task *task, const struct o
 {
     int64_t *offset = &task->row.offsets[output->stream];
     int64_t lost = MAX(output->offset - *offset, 0);
-    struct bytes data = log_capture_take_new(offset, output);
+    struct bytes data = log_capture_skip_received(offset, output);
     if (data.len == 0)
         return;
-    task->unreceipted_bytes += (int64_t)data.len;
-    engine_touch(engine, task);
+    task->unacked_bytes += (int64_t)data.len;
+    engine_mark_dirty(engine, task);
 
     if (output->stream != STREAM_METRIC_FILE) {
         AUTO(buf_free) struct buf room = { 0 };
         struct bytes masked = log_capture_mask(&task->masks, data, &room);
         task->row.log_bytes += lost; /* which leaves a gap in the log to show for it */
-        log_capture_log(engine, task, output->stream, masked);
+        log_capture_append(engine, task, output->stream, masked);
         if (output->stream == STREAM_STDERR)
             log_capture_keep_stderr_tail(&task->row.stderr_tail, masked);
     }
     reports_read(engine, task, output->stream, data, lost > 0);
 }
 
-bool log_capture_has_said(const struct buf *words, const char *const *phrases, size_t count)
+bool log_capture_tail_contains(const struct buf *words, const char *const *phrases, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         if (memmem(buf_str(words), words->len, phrases[i], strlen(phrases[i])))
@@ -132,7 +132,8 @@ static size_t length_before_torchrun(const struct buf *words)
     };
     const char *text = buf_str(words);
     size_t len = words->len;
-    for (size_t i = 0; i < ARRAY_LEN(openings) && log_capture_has_said(words, verdict, 1); i++) {
+    for (size_t i = 0; i < ARRAY_LEN(openings) && log_capture_tail_contains(words, verdict, 1);
+         i++) {
         const char *found = memmem(text, len, openings[i], strlen(openings[i]));
         const char *newline = found ? memrchr(text, '\n', (size_t)(found - text)) : NULL;
         if (found)

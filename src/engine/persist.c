@@ -69,7 +69,7 @@ static bool load_running_task(void *context, void *record)
     const struct task *task = engine_add_task(engine, record);
     struct worker *worker = engine_worker(engine, task->row.worker);
     if (worker)
-        engine_recount(engine, worker);
+        engine_recount_worker(engine, worker);
     return true;
 }
 
@@ -86,7 +86,7 @@ int persist_load(struct engine *engine, struct store *store, struct error *err)
     if (store_get(store, QUERY_RUN, 0, &engine->run, err) < 0 ||
         store_query(store, QUERY_WORKERS, none, load_worker, engine, err) < 0 ||
         load_tasks(engine, store, QUERY_RUNNING, 0, load_running_task, engine, err) < 0 ||
-        store_query(store, QUERY_ITEMS_IN_PLAY, none, load_item, engine, err) < 0 ||
+        store_query(store, QUERY_ACTIVE_ITEMS, none, load_item, engine, err) < 0 ||
         (store_get(store, QUERY_LAST_EVENT, 0, &last, err) < 0 && err->kind != ERR_NOT_FOUND))
         return -1;
     engine->last_event = last.id;
@@ -161,7 +161,7 @@ static bool load_holder(void *context, void *record)
     return true;
 }
 
-int persist_load_holders(struct engine *engine, struct store *store, struct error *err)
+int persist_load_redis_tasks(struct engine *engine, struct store *store, struct error *err)
 {
     return load_tasks(engine, store, QUERY_PENDING_AFTER, engine->backlog_cursor, load_holder,
                       engine, err);
@@ -213,9 +213,9 @@ static void put_changes(struct engine *engine, struct store *store)
     for (size_t i = 0; i < engine->task_count; i++)
         if (engine->tasks[i]->dirty)
             put_task(engine, store, engine->tasks[i]);
-    for (size_t i = 0; i < engine->redis_items.len; i++)
-        if (engine->redis_items.items[i].dirty)
-            store_put_item(store, &engine->redis_items.items[i].row);
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++)
+        if (engine->batch.redis_items.items[i].dirty)
+            store_put_item(store, &engine->batch.redis_items.items[i].row);
     for (size_t i = 0; i < engine->worker_count; i++)
         if (engine->workers[i]->dirty)
             store_put_worker(store, &engine->workers[i]->row);
@@ -230,8 +230,8 @@ static void acknowledge_output(struct engine *engine, struct task *task)
     struct action action = { ACTION_ACK, task->row.worker, .ack.id = task_attempt(task) };
     for (int stream = 0; stream < STREAM_COUNT; stream++)
         action.ack.offsets[stream] = task->row.offsets[stream];
-    engine_act(engine, action);
-    task->unreceipted_bytes = 0;
+    engine_add_action(engine, action);
+    task->unacked_bytes = 0;
 }
 
 static void mark_saved(struct engine *engine)
@@ -243,10 +243,10 @@ static void mark_saved(struct engine *engine)
             task->journal.unchanged = task->journal.bytes.len;
         }
         task->dirty = false;
-        if (task->row.state == TASK_RUNNING && task->unreceipted_bytes >= ACK_BYTES)
+        if (task->row.state == TASK_RUNNING && task->unacked_bytes >= ACK_BYTES)
             acknowledge_output(engine, task);
         bool refundable =
-            task->row.state == TASK_FAILED && worker_health_needs(engine, task->row.id);
+            task->row.state == TASK_FAILED && worker_health_may_refund(engine, task->row.id);
         if (task_is_finished(task) && !refundable)
             engine_drop_task(engine, i);
     }
@@ -284,7 +284,7 @@ static bool cancel_if_outdated(void *context, void *record)
     xstrset(&row->reason, "its values are no longer in the file");
     struct task *task = engine_add_task(engine, row);
     engine_set_task_state(engine, task, TASK_CANCELLED);
-    trials_tell(engine, task);
+    trials_update(engine, task);
     fail_fast_restart(engine, engine->run.last_task + 1);
     return true;
 }
@@ -314,7 +314,7 @@ static bool replay_trial(void *context, void *record)
 int persist_replay_trials(struct engine *engine, struct store *store, struct error *err)
 {
     struct query_args after = { { FIRST_TASK - 1 } };
-    return trials_are_heeded(engine)
+    return trials_need_replay(engine)
                ? store_query(store, QUERY_TASKS_AFTER, after, replay_trial, engine, err)
                : 0;
 }
@@ -331,18 +331,18 @@ static bool note_first_task(void *context, void *record)
 int persist_retry_failed(struct engine *engine, struct store *store, struct error *err)
 {
     for (size_t i = 0; i < engine->worker_count; i++)
-        engine->workers[i]->strike_count = 0;
-    int64_t first = engine->run.fail_fast_from;
+        engine->workers[i]->health.failure_count = 0;
+    int64_t first = engine->run.batch.fail_fast_from;
     if (persist_save(engine, store, NULL, err) < 0 ||
         store_query(store, QUERY_FAILED, (struct query_args){ 0 }, note_first_task, &first, err) <
             0)
         return -1;
 
-    xstrset(&engine->run.lines.rivals, NULL);
+    xstrset(&engine->run.batch.lines.ambiguous_lines, NULL);
     struct run_record run = engine->run;
     run.counts[TASK_PENDING] += run.counts[TASK_FAILED];
     run.counts[TASK_FAILED] = 0;
-    run.items_failed = 0;
+    run.batch.items_failed = 0;
     store_begin(store);
     store_move_tasks(store, TASK_FAILED, TASK_PENDING);
     store_reopen_items(store);
@@ -353,6 +353,5 @@ int persist_retry_failed(struct engine *engine, struct store *store, struct erro
     engine->backlog_cursor = 0;
     fail_fast_restart(engine, first);
     redis_items_retry(engine);
-    return store_query(store, QUERY_ITEMS_IN_PLAY, (struct query_args){ 0 }, load_item, engine,
-                       err);
+    return store_query(store, QUERY_ACTIVE_ITEMS, (struct query_args){ 0 }, load_item, engine, err);
 }

@@ -12,7 +12,8 @@ MUST_CHECK int persist_refill(struct engine *engine, struct store *store, int64_
                               struct error *err);
 
 /* Loads every pending task that has an open item from Redis. */
-MUST_CHECK int persist_load_holders(struct engine *engine, struct store *store, struct error *err);
+MUST_CHECK int persist_load_redis_tasks(struct engine *engine, struct store *store,
+                                        struct error *err);
 
 /* Commits what has changed, with `revision` unless that is NULL, and lets finished tasks go. After
  * a failure all but the logs stays in the ledger, for a later call. */

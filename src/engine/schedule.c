@@ -19,13 +19,14 @@ void schedule_cancel_attempts(struct engine *engine)
             task->cancel_grace_ms <= schedule_stop_grace_ms(engine, task))
             continue;
         task->cancel_grace_ms = schedule_stop_grace_ms(engine, task);
-        engine_act(engine, (struct action){ ACTION_CANCEL, task->row.worker,
-                                            .cancel = { task_attempt(task), task->cancel_grace_ms,
-                                                        task->row.pruning } });
+        engine_add_action(engine,
+                          (struct action){ ACTION_CANCEL, task->row.worker,
+                                           .cancel = { task_attempt(task), task->cancel_grace_ms,
+                                                       task->row.pruning } });
     }
 }
 
-bool schedule_is_spent(const struct engine *engine)
+bool schedule_is_complete(const struct engine *engine)
 {
     return engine_workload(engine)->is_complete(engine);
 }
@@ -34,7 +35,7 @@ int64_t schedule_run(struct engine *engine, int64_t now_ms)
 {
     if (!engine_is_active(engine))
         return NEVER_MS;
-    worker_usage_pass_time(engine, now_ms);
+    worker_usage_account_time(engine, now_ms);
     int64_t silence_ms = worker_pool_expire(engine, now_ms);
     int64_t scale_ms = autoscale_run(engine, now_ms);
     int64_t wake_ms = engine_workload(engine)->schedule(engine, now_ms);

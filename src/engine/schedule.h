@@ -9,10 +9,10 @@ int64_t schedule_run(struct engine *engine, int64_t now_ms);
 
 /* Returns how many new tasks schedule_run() would start now, if their items and parameters were
  * ready. */
-int64_t schedule_count_openings(const struct engine *engine, int64_t now_ms);
+int64_t schedule_count_startable(const struct engine *engine, int64_t now_ms);
 
 /* True if no task is unfinished and none is to come. */
-bool schedule_is_spent(const struct engine *engine);
+bool schedule_is_complete(const struct engine *engine);
 
 /* Returns the grace with which a running task is to be stopped, or NEVER_MS if it is to go on. */
 int64_t schedule_stop_grace_ms(const struct engine *engine, const struct task *task);

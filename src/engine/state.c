@@ -7,43 +7,12 @@
 #include "engine/workload_ops.h"
 #include "spec/sweep/sweep_controls.h"
 
-void task_drop_ranks(struct task *task)
-{
-    for (size_t i = 0; i < task->rank_count; i++) {
-        struct rank *rank = &task->ranks[i];
-        free(rank->detail);
-        free(rank->commit_failure);
-        buf_free(&rank->stderr_tail);
-        strlist_free(&rank->masks);
-        for (int stream = 0; stream < STREAM_COUNT; stream++)
-            buf_free(&rank->lines[stream]);
-    }
-    free(STEAL(task->ranks));
-    task->rank_count = 0;
-}
-
-void task_free(struct task *task)
-{
-    if (!task)
-        return;
-    task_drop_ranks(task);
-    for (int stream = 0; stream < STREAM_COUNT; stream++)
-        metric_reader_free(task->readers[stream]);
-    strlist_free(&task->masks);
-    task_record_free(&task->row);
-    journal_free(&task->journal);
-    series_free(&task->series);
-    trial_words_free(&task->words);
-    free(task->unread);
-    free(task);
-}
-
 static void worker_free(struct worker *worker)
 {
     worker_record_free(&worker->row);
     free(worker->waiting);
-    free(worker->gpu_trouble);
-    free(worker->unready);
+    free(worker->gpu_error);
+    free(worker->replica.not_ready_reason);
     free(worker->address);
     free(worker);
 }
@@ -58,8 +27,6 @@ void engine_free(struct engine *engine)
         worker_free(engine->workers[i]);
     for (size_t i = 0; i < engine->event_count; i++)
         event_record_free(&engine->events[i]);
-    for (size_t i = 0; i < engine->redis_items.len; i++)
-        item_record_free(&engine->redis_items.items[i].row);
     engine_drop_logs(engine);
     run_record_free(&engine->run);
     free(engine->tasks);
@@ -68,12 +35,10 @@ void engine_free(struct engine *engine)
     free(engine->events);
     free(engine->logs);
     free(engine->departed);
-    free(engine->redis_items.items);
-    strlist_free(&engine->intake.ready);
-    free(engine->intake.waiting);
-    scaling_memory_free(&engine->autoscaler.memory);
-    free(engine->autoscaler.held);
-    free(engine->gathering.cause);
+    batch_state_free(&engine->batch);
+    scaling_history_free(&engine->autoscaler.history);
+    free(engine->autoscaler.hold_reason);
+    free(engine->gang_backoff.cause);
     *engine = (struct engine){ 0 };
 }
 
@@ -93,12 +58,12 @@ struct worker *engine_worker(const struct engine *engine, int64_t id)
     return NULL;
 }
 
-struct task *engine_current(const struct engine *engine, int64_t worker, struct attempt_id id)
+struct task *engine_current_task(const struct engine *engine, int64_t worker, struct attempt_id id)
 {
     struct task *task = engine_task(engine, id.task);
     const struct worker *holder = engine_worker(engine, worker);
     bool current = task && task->row.state == TASK_RUNNING && task->row.attempts == id.number &&
-                   task->row.worker == worker && holder && holder->row.state != WORKER_DOOMED;
+                   task->row.worker == worker && holder && holder->row.state != WORKER_LOST;
     return current ? task : NULL;
 }
 
@@ -108,14 +73,6 @@ struct task *engine_replica(const struct engine *engine, const struct worker *wo
         if (engine->tasks[i]->row.worker == worker->row.id && !task_is_finished(engine->tasks[i]))
             return engine->tasks[i];
     return NULL;
-}
-
-struct task *task_new(struct task_record *row)
-{
-    struct task *task = xmalloc(sizeof(*task));
-    *task = (struct task){ .row = *row, .cancel_grace_ms = NEVER_MS };
-    *row = (struct task_record){ 0 };
-    return task;
 }
 
 struct task *engine_add_task(struct engine *engine, struct task_record *row)
@@ -153,7 +110,7 @@ struct task *engine_create_task(struct engine *engine, int64_t id, json_t *param
     json_decref(params);
     struct task *task = engine_add_task(engine, &row);
     engine->run.counts[TASK_PENDING] += !task_is_prepare(&task->row);
-    engine_touch(engine, task);
+    engine_mark_dirty(engine, task);
     return task;
 }
 
@@ -185,7 +142,7 @@ void engine_drop_logs(struct engine *engine)
     engine->log_bytes = 0;
 }
 
-void engine_touch(struct engine *engine, struct task *task)
+void engine_mark_dirty(struct engine *engine, struct task *task)
 {
     task->dirty = true;
     engine->dirty = true;
@@ -200,10 +157,10 @@ void engine_set_task_state(struct engine *engine, struct task *task, enum task_s
     engine_workload(engine)->count_task(engine, &task->row, -1);
     task->row.state = state;
     engine_workload(engine)->count_task(engine, &task->row, 1);
-    engine_touch(engine, task);
+    engine_mark_dirty(engine, task);
     for (size_t i = 0; i < engine->worker_count; i++)
         if (worker_leader(engine->workers[i]) == task->row.worker)
-            engine_recount(engine, engine->workers[i]);
+            engine_recount_worker(engine, engine->workers[i]);
 }
 
 static bool runs_on(const struct task *task, const struct worker *worker)
@@ -211,21 +168,22 @@ static bool runs_on(const struct task *task, const struct worker *worker)
     return task->row.state == TASK_RUNNING && task->row.worker == worker_leader(worker);
 }
 
-void engine_recount(struct engine *engine, struct worker *worker)
+void engine_recount_worker(struct engine *engine, struct worker *worker)
 {
     worker->busy = 0;
-    worker->crowd = 0;
+    worker->max_colocated = 0;
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *task = engine->tasks[i];
         if (!runs_on(task, worker))
             continue;
         worker->busy++;
-        if (task->row.crowd && (!worker->crowd || task->row.crowd < worker->crowd))
-            worker->crowd = task->row.crowd;
+        if (task->row.max_colocated &&
+            (!worker->max_colocated || task->row.max_colocated < worker->max_colocated))
+            worker->max_colocated = task->row.max_colocated;
     }
     for (size_t i = 0; i < engine->task_count && worker->busy > 1; i++)
         if (runs_on(engine->tasks[i], worker))
-            engine->tasks[i]->most_crowded = MAX(engine->tasks[i]->most_crowded, worker->busy);
+            engine->tasks[i]->peak_colocated = MAX(engine->tasks[i]->peak_colocated, worker->busy);
 }
 
 void engine_set_worker_state(struct engine *engine, struct worker *worker, enum worker_state state)
@@ -235,7 +193,7 @@ void engine_set_worker_state(struct engine *engine, struct worker *worker, enum 
     engine->dirty = true;
 }
 
-void engine_act(struct engine *engine, struct action action)
+void engine_add_action(struct engine *engine, struct action action)
 {
     PUSH(engine->actions.items, engine->actions.len, action);
 }
@@ -243,10 +201,10 @@ void engine_act(struct engine *engine, struct action action)
 void engine_discard(struct engine *engine, struct folder_id folder)
 {
     if (folder.number)
-        engine_act(engine, (struct action){ .kind = ACTION_DISCARD, .discard = folder });
+        engine_add_action(engine, (struct action){ .kind = ACTION_DISCARD, .discard = folder });
 }
 
-void engine_record(struct engine *engine, struct event_record event)
+void engine_add_event(struct engine *engine, struct event_record event)
 {
     event.id = ++engine->last_event;
     event.revision = engine->run.revision;
@@ -261,8 +219,8 @@ void engine_notice(struct engine *engine, int64_t now_ms, const char *format, ..
     va_start(args, format);
     buf_vaddf(&text, format, args);
     va_end(args);
-    engine_record(engine, (struct event_record){
-                              .at_ms = now_ms, .task = NO_TASK, .text = buf_steal(&text) });
+    engine_add_event(engine, (struct event_record){
+                                 .at_ms = now_ms, .task = NO_TASK, .text = buf_steal(&text) });
 }
 
 void engine_add_disruption(struct engine *engine, int64_t now_ms, const char *text)
@@ -310,18 +268,18 @@ bool engine_is_halting(const struct engine *engine)
 bool engine_reached_target(const struct engine *engine)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    return metric->has_target && engine->run.best_task &&
-           !value_is_better(metric->target, engine->run.best_value, metric->maximize);
+    return metric->has_target && engine->run.batch.best_task &&
+           !value_is_better(metric->target, engine->run.batch.best_value, metric->maximize);
 }
 
 bool engine_needs_listing(const struct engine *engine)
 {
-    return spec_needs_listing(engine->rules.spec) && !engine->run.listed;
+    return spec_needs_listing(engine->rules.spec) && !engine->run.batch.listed;
 }
 
 bool engine_needs_prepare(const struct engine *engine)
 {
-    return (engine->rules.spec->has_prepare && !engine->run.prepared) ||
+    return (engine->rules.spec->has_prepare && !engine->run.batch.prepared) ||
            engine_needs_listing(engine);
 }
 
@@ -331,7 +289,7 @@ bool engine_is_eligible(const struct engine *engine, const struct task *task)
            task_is_prepare(&task->row) == engine_needs_prepare(engine);
 }
 
-const char *engine_spent_budget(const struct engine *engine)
+const char *engine_exhausted_budget(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
     const struct spec_budget used = { run->elapsed_ms, (double)run->gpu_ms / HOUR_MS,
@@ -339,16 +297,16 @@ const char *engine_spent_budget(const struct engine *engine)
     return sweep_controls_spent_budget(&engine->rules.spec->budget, used);
 }
 
-int64_t engine_sharers(const struct engine *engine)
+int64_t engine_tasks_per_gpu(const struct engine *engine)
 {
     const struct spec_resources *resources = &engine->rules.spec->resources;
-    return MAX(resources->gpu_auto ? engine->run.packing : resources->sharers, 1);
+    return MAX(resources->gpu_auto ? engine->run.tasks_per_gpu : resources->sharers, 1);
 }
 
-int64_t engine_autoscaled(const struct engine *engine)
+int64_t engine_autoscaled_workers(const struct engine *engine)
 {
     const struct spec_autoscale *autoscale = &engine->rules.spec->autoscale;
-    return MIN(MAX(engine->run.autoscaled, autoscale->min), autoscale->max);
+    return MIN(MAX(engine->run.autoscaled_workers, autoscale->min), autoscale->max);
 }
 
 int64_t engine_wanted_parallel(const struct engine *engine)
@@ -357,9 +315,9 @@ int64_t engine_wanted_parallel(const struct engine *engine)
     if (spec->chain)
         return 1;
     if (spec->autoscale.max)
-        return engine_autoscaled(engine) * engine_sharers(engine);
+        return engine_autoscaled_workers(engine) * engine_tasks_per_gpu(engine);
     int64_t asked = engine->run.scale ? engine->run.scale : spec->parallel;
-    return asked ? asked : engine->rules.default_workers * engine_sharers(engine);
+    return asked ? asked : engine->rules.default_workers * engine_tasks_per_gpu(engine);
 }
 
 int64_t engine_parallel(const struct engine *engine)
@@ -369,13 +327,14 @@ int64_t engine_parallel(const struct engine *engine)
     int64_t workers = engine->rules.max_workers;
 
     /* Until it is known how many share a GPU, it takes only those that it is sure to need. */
-    if (spec->resources.gpu_auto && !engine->run.packing && (engine->run.scale || spec->parallel))
+    if (spec->resources.gpu_auto && !engine->run.tasks_per_gpu &&
+        (engine->run.scale || spec->parallel))
         workers = MIN(workers, (wanted + SPEC_MAX_SHARERS - 1) / SPEC_MAX_SHARERS);
     int64_t allowed = spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL;
-    return MIN(wanted, MIN(workers * engine_sharers(engine), allowed));
+    return MIN(wanted, MIN(workers * engine_tasks_per_gpu(engine), allowed));
 }
 
-int64_t engine_unmade(const struct engine *engine)
+int64_t engine_count_uncreated(const struct engine *engine)
 {
     return engine_workload(engine)->count_uncreated(engine);
 }
@@ -383,14 +342,4 @@ int64_t engine_unmade(const struct engine *engine)
 bool engine_scores(const struct engine *engine, const struct task_record *task)
 {
     return engine->rules.spec->metric.name && !task_is_prepare(task);
-}
-
-struct attempt_id task_attempt(const struct task *task)
-{
-    return (struct attempt_id){ task->row.id, task->row.attempts };
-}
-
-bool task_is_finished(const struct task *task)
-{
-    return task->row.state != TASK_PENDING && task->row.state != TASK_RUNNING;
 }

@@ -17,7 +17,7 @@ static void explain_shortfall(const struct engine *engine, struct buf *out)
             continue;
         wanted++;
         working += worker->row.state == WORKER_ACTIVE;
-        if (worker->held_up && (!oldest || worker->row.id < oldest->row.id))
+        if (worker->is_stalled && (!oldest || worker->row.id < oldest->row.id))
             oldest = worker;
     }
     if (oldest && working > 0)
@@ -31,18 +31,19 @@ bool wait_reason_workers(const struct engine *engine, int64_t now_ms, struct buf
     explain_shortfall(engine, out);
     for (size_t i = 0; i < engine->worker_count && out->len == 0; i++) {
         const struct worker *worker = engine->workers[i];
-        bool silent = worker->launched && now_ms - worker->heard_ms > 2L * WIRE_HEARTBEAT_MS;
+        bool silent = worker->launched && now_ms - worker->last_message_ms > 2L * WIRE_HEARTBEAT_MS;
         if (worker->waiting && worker->row.state < WORKER_RETIRED) {
             buf_adds(out, worker->waiting);
         } else if (silent && worker->row.state == WORKER_STARTING &&
                    engine->rules.spec->on_cluster) {
-            buf_addf(out, "worker %" PRId64 " runs, but so far " UNHEARD_POD, worker->row.id);
+            buf_addf(out, "worker %" PRId64 " runs, but so far " POD_CANNOT_CONNECT,
+                     worker->row.id);
         } else if (silent) {
             buf_addf(out,
                      "worker %" PRId64 " has gone silent; its tasks are given out again after ",
                      worker->row.id);
             number_add_duration(out, engine->rules.silence_ms);
-        } else if (worker->busy == 0 && worker_health_is_sidelined(engine, worker)) {
+        } else if (worker->busy == 0 && worker_health_is_quarantined(engine, worker)) {
             buf_addf(out,
                      "worker %" PRId64 " failed several tasks in a row, and rests until "
                      "another has tried them",
@@ -68,7 +69,7 @@ bool wait_reason_backoff(const struct engine *engine, int64_t now_ms, struct buf
 void wait_reason_limit(const struct engine *engine, struct buf *out)
 {
     const struct spec *spec = engine->rules.spec;
-    if (spec->resources.gpu_auto && !engine->run.packing) {
+    if (spec->resources.gpu_auto && !engine->run.tasks_per_gpu) {
         buf_adds(out, "the first task has a GPU to itself, to measure how many fit on one");
         return;
     }

@@ -34,7 +34,7 @@ static bool is_held(const struct hello *hello, struct attempt_id id)
  * more work. */
 static void disown(struct engine *engine, struct worker *worker, struct attempt_id id)
 {
-    engine_act(engine, (struct action){ ACTION_CANCEL, worker->row.id, .cancel.id = id });
+    engine_add_action(engine, (struct action){ ACTION_CANCEL, worker->row.id, .cancel.id = id });
     if (worker->row.state == WORKER_ACTIVE)
         engine_set_worker_state(engine, worker, WORKER_DRAINING);
 }
@@ -44,17 +44,17 @@ struct task *worker_events_task(const struct engine *engine, const struct worker
 {
     struct task *task = ranks_task(engine, worker);
     if (!task)
-        return engine_current(engine, worker->row.id, id);
+        return engine_current_task(engine, worker->row.id, id);
     return attempt_id_equal(task_attempt(task), id) ? task : NULL;
 }
 
 /* A task whose agent can hold no more prints nothing until a receipt comes. */
 static void ask_for_ack(struct engine *engine, struct task *task)
 {
-    task->unreceipted_bytes = 0;
+    task->unacked_bytes = 0;
     for (int stream = 0; stream < STREAM_COUNT; stream++)
-        task->unreceipted_bytes += task->row.offsets[stream];
-    engine_touch(engine, task);
+        task->unacked_bytes += task->row.offsets[stream];
+    engine_mark_dirty(engine, task);
 }
 
 /* Whatever was sent on the last connection may have been lost with it. */
@@ -76,7 +76,8 @@ static void brief_again(struct engine *engine, struct worker *worker, const stru
                         &(struct ending){ task_attempt(task), OUTCOME_BROKEN, .detail = RESTARTED },
                         now_ms);
         else if (!engine_is_halting(engine))
-            engine_act(engine, (struct action){ ACTION_ASSIGN, id, .assign = task_attempt(task) });
+            engine_add_action(engine,
+                              (struct action){ ACTION_ASSIGN, id, .assign = task_attempt(task) });
     }
 }
 
@@ -84,11 +85,11 @@ bool worker_events_hello(struct engine *engine, const struct hello *hello, int64
 {
     int64_t id = hello->worker;
     struct worker *worker = engine_worker(engine, id);
-    if (!worker || worker->row.state == WORKER_DOOMED)
+    if (!worker || worker->row.state == WORKER_LOST)
         return false;
     worker->connected = true;
     worker->launched = true;
-    worker->heard_ms = now_ms;
+    worker->last_message_ms = now_ms;
     engine->run.gpu_ms += worker->row.gpus * worker->unwatched_ms;
     worker->unwatched_ms = 0;
     worker_events_worker_waiting(engine, worker, NULL, false);
@@ -97,7 +98,7 @@ bool worker_events_hello(struct engine *engine, const struct hello *hello, int64
         if (gang_is_complete(engine, worker))
             engine->failed_starts = engine->disrupted_starts = 0;
     } else if (worker->row.state == WORKER_RETIRED) {
-        engine_act(engine, (struct action){ .kind = ACTION_RETIRE_WORKER, .worker = id });
+        engine_add_action(engine, (struct action){ .kind = ACTION_RETIRE_WORKER, .worker = id });
     }
 
     for (size_t i = 0; i < hello->held_len; i++)
@@ -124,13 +125,13 @@ static void on_output(struct engine *engine, const struct worker *worker,
 static void on_commit(struct engine *engine, int64_t worker, const struct commit_notice *notice,
                       int64_t now_ms)
 {
-    struct task *task = engine_current(engine, worker, notice->id);
+    struct task *task = engine_current_task(engine, worker, notice->id);
     if (!task)
         return;
     reports_open(engine, task);
     checkpoints_announce(task, notice, now_ms);
     appended_files_on_commit(engine, task, notice);
-    engine_touch(engine, task);
+    engine_mark_dirty(engine, task);
 }
 
 static void on_masks(struct engine *engine, const struct worker *worker, const struct masks *masks)
@@ -164,17 +165,17 @@ static void on_ending(struct engine *engine, struct worker *worker, const struct
     }
     if (task)
         attempt_end(engine, task, ending, now_ms);
-    engine_act(engine, (struct action){ ACTION_ACK, worker->row.id,
-                                        .ack = { .id = ending->id, .ended = true } });
+    engine_add_action(engine, (struct action){ ACTION_ACK, worker->row.id,
+                                               .ack = { .id = ending->id, .ended = true } });
 }
 
 void worker_events_message(struct engine *engine, int64_t worker, const struct message *message,
                            int64_t now_ms)
 {
     struct worker *sender = engine_worker(engine, worker);
-    if (!sender || sender->row.state == WORKER_DOOMED)
+    if (!sender || sender->row.state == WORKER_LOST)
         return;
-    sender->heard_ms = now_ms;
+    sender->last_message_ms = now_ms;
     if (message->type == MESSAGE_OUTPUT) {
         on_output(engine, sender, &message->output);
     } else if (message->type == MESSAGE_ENDING) {
@@ -184,11 +185,11 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
     } else if (message->type == MESSAGE_COMMIT) {
         on_commit(engine, worker, &message->commit, now_ms);
     } else if (message->type == MESSAGE_SAMPLE) {
-        worker_usage_note(engine, sender, &message->sample, now_ms);
+        worker_usage_on_sample(engine, sender, &message->sample, now_ms);
         gpu_packing_measure(engine, sender, now_ms);
     } else if (message->type == MESSAGE_READINESS) {
-        if (engine_current(engine, worker, message->readiness.id))
-            replica_note(engine, sender, &message->readiness, now_ms);
+        if (engine_current_task(engine, worker, message->readiness.id))
+            replica_on_readiness(engine, sender, &message->readiness, now_ms);
     } else if (message->type == MESSAGE_DELAY) {
         worker_events_worker_waiting(engine, sender, *message->delay ? message->delay : NULL,
                                      false);
@@ -207,11 +208,11 @@ void worker_events_disconnected(struct engine *engine, int64_t worker)
 static struct task *find_uploader(const struct engine *engine, const struct transfer *transfer)
 {
     struct attempt_id id = { transfer->folder.task, transfer->attempt };
-    return engine_current(engine, transfer->worker, id);
+    return engine_current_task(engine, transfer->worker, id);
 }
 
-void worker_events_checkpoint_begun(struct engine *engine, const struct transfer *transfer,
-                                    int64_t now_ms)
+void worker_events_checkpoint_started(struct engine *engine, const struct transfer *transfer,
+                                      int64_t now_ms)
 {
     struct commit_notice notice = { { transfer->folder.task, transfer->attempt },
                                     .commit = transfer->folder.number };
@@ -229,14 +230,14 @@ bool worker_events_checkpoint(struct engine *engine, const struct transfer *tran
                               int64_t now_ms)
 {
     struct task *task = find_uploader(engine, transfer);
-    worker_events_checkpoint_begun(engine, transfer, now_ms);
+    worker_events_checkpoint_started(engine, transfer, now_ms);
     return task && checkpoints_add(engine, task, transfer->folder.number);
 }
 
 void worker_events_worker_waiting(struct engine *engine, struct worker *worker, const char *why,
                                   bool held_up)
 {
-    worker->held_up = held_up;
+    worker->is_stalled = held_up;
     if (text_equal(worker->waiting, why))
         return;
     xstrset(&worker->waiting, why);
@@ -250,7 +251,7 @@ void worker_events_worker_running(struct engine *engine, struct worker *worker, 
     if (worker->launched)
         return;
     worker->launched = true;
-    worker->heard_ms = now_ms;
+    worker->last_message_ms = now_ms;
     xstrset(&worker->row.handle, handle);
     engine_set_worker_state(engine, worker, worker->row.state);
 }
@@ -262,7 +263,7 @@ static void count_failed_start(struct engine *engine, const char *why, bool disr
     int64_t in_a_row = engine->failed_starts + engine->disrupted_starts;
     engine->next_start_ms = now_ms + (FIRST_START_PAUSE_MS << MIN(in_a_row, 6));
     engine->disrupted_starts += disrupted;
-    if (disrupted || engine->run.served_revision ||
+    if (disrupted || engine->run.service.served_revision ||
         ++engine->failed_starts < MAX_FAILED_STARTS * engine_parallel(engine))
         return;
     AUTO_FREE char *reason = xasprintf("workers keep failing to start: %s", why);
@@ -273,10 +274,10 @@ static void explain_passing(const struct engine *engine, const struct worker *wo
                             struct worker_exit passing, struct buf *out)
 {
     buf_addf(out, "worker %" PRId64 " ", worker->row.id);
-    if (worker->row.state != WORKER_DOOMED || passing.disrupted || passing.overran) {
+    if (worker->row.state != WORKER_LOST || passing.disrupted || passing.overran) {
         buf_adds(out, passing.how);
-    } else if (worker->unheard && passing.node) {
-        buf_adds(out, "ran, but " UNHEARD_POD);
+    } else if (worker->never_connected && passing.node) {
+        buf_adds(out, "ran, but " POD_CANNOT_CONNECT);
     } else {
         buf_adds(out, "was silent for ");
         number_add_duration(out, engine->rules.silence_ms);
@@ -290,22 +291,23 @@ void worker_events_worker_gone(struct engine *engine, struct worker *worker,
 {
     AUTO(buf_free) struct buf detail = { 0 };
     explain_passing(engine, worker, passing, &detail);
-    bool is_amiss = passing.disrupted || passing.overran || worker->unheard || worker->busy > 0;
-    bool is_replaced = engine->rules.makes_replicas && worker->row.state != WORKER_DOOMED &&
+    bool is_amiss =
+        passing.disrupted || passing.overran || worker->never_connected || worker->busy > 0;
+    bool is_replaced = engine->rules.makes_replicas && worker->row.state != WORKER_LOST &&
                        replica_is_unwanted(engine, worker);
     if (is_amiss && !is_replaced && !engine_is_halting(engine)) {
         engine_add_disruption(engine, now_ms, detail.data);
         if (worker->busy == 0)
             engine_notice(engine, now_ms, "%s", detail.data); /* Otherwise its tasks tell of it. */
     }
-    if (!is_replaced && (worker->row.state == WORKER_STARTING || worker->unheard) &&
+    if (!is_replaced && (worker->row.state == WORKER_STARTING || worker->never_connected) &&
         engine->failed_leader != worker_leader(worker)) {
         engine->failed_leader = worker_leader(worker);
         count_failed_start(engine, buf_str(&detail), passing.disrupted, now_ms);
     }
 
     enum outcome outcome = passing.overran ? OUTCOME_OVERRAN : OUTCOME_LOST;
-    if (passing.out_of_memory && gpu_packing_has_more_room(engine, worker))
+    if (passing.out_of_memory && gpu_packing_can_add_memory(engine, worker))
         outcome = OUTCOME_NO_MEMORY;
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
@@ -333,14 +335,14 @@ struct worker *worker_events_worker_found(struct engine *engine, const char *han
 
 void worker_events_takeover(struct engine *engine, int64_t now_ms)
 {
-    int64_t away_ms = MAX(now_ms - engine->run.touched_ms, 0);
-    engine->run.touched_ms = now_ms;
+    int64_t away_ms = MAX(now_ms - engine->run.accounted_ms, 0);
+    engine->run.accounted_ms = now_ms;
     if (engine->worker_count == 0)
-        engine->run.rollout_ms = now_ms;
+        engine->run.service.rollout_ms = now_ms;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
         worker->launched = true;
-        worker->heard_ms = now_ms;
+        worker->last_message_ms = now_ms;
         worker->unwatched_ms = worker->row.state == WORKER_STARTING ? 0 : away_ms;
     }
     gang_restore(engine);
@@ -355,8 +357,8 @@ void worker_events_backend_swapped(struct engine *engine)
         bool unstarted = worker->row.state == WORKER_STARTING && !worker->row.handle;
         if (unstarted)
             engine_set_worker_state(engine, worker, WORKER_RETIRED);
-        if (unstarted || worker->row.state == WORKER_DOOMED)
-            engine_act(engine,
-                       (struct action){ .kind = ACTION_KILL_WORKER, .worker = worker->row.id });
+        if (unstarted || worker->row.state == WORKER_LOST)
+            engine_add_action(
+                engine, (struct action){ .kind = ACTION_KILL_WORKER, .worker = worker->row.id });
     }
 }

@@ -17,8 +17,8 @@ void worker_events_message(struct engine *engine, int64_t worker, const struct m
 void worker_events_disconnected(struct engine *engine, int64_t worker);
 
 /* The start of an upload stands in for the notice of a worker that sends none. */
-void worker_events_checkpoint_begun(struct engine *engine, const struct transfer *transfer,
-                                    int64_t now_ms);
+void worker_events_checkpoint_started(struct engine *engine, const struct transfer *transfer,
+                                      int64_t now_ms);
 
 /* True while a checkpoint can be neither accepted nor refused: reports that were printed before it
  * may still be on their way. */

@@ -11,56 +11,56 @@
 static size_t find_strike(const struct worker *worker, int64_t task)
 {
     size_t index = 0;
-    while (index < worker->strike_count && worker->strikes[index].task != task)
+    while (index < worker->health.failure_count && worker->health.failures[index].task != task)
         index++;
     return index;
 }
 
-bool worker_health_has_struck(const struct worker *worker, int64_t task)
+bool worker_health_has_failed(const struct worker *worker, int64_t task)
 {
-    return find_strike(worker, task) < worker->strike_count;
+    return find_strike(worker, task) < worker->health.failure_count;
 }
 
 static void forgive(struct worker *worker, int64_t task)
 {
     size_t index = find_strike(worker, task);
-    if (index < worker->strike_count)
-        worker->strikes[index] = worker->strikes[--worker->strike_count];
+    if (index < worker->health.failure_count)
+        worker->health.failures[index] = worker->health.failures[--worker->health.failure_count];
 }
 
-static void refund(struct engine *engine, const struct strike *strike)
+static void refund(struct engine *engine, const struct worker_failure *worker_failure)
 {
-    struct task *task = engine_task(engine, strike->task);
+    struct task *task = engine_task(engine, worker_failure->task);
     if (!task)
         return;
     if (task->row.state == TASK_FAILED) {
         fail_fast_count_failure(engine, task, -1);
         engine_set_task_state(engine, task, TASK_PENDING);
     }
-    task->row.failures = MAX(task->row.failures - strike->charges, 0);
+    task->row.failures = MAX(task->row.failures - worker_failure->charges, 0);
     task->row.not_before_ms = 0;
-    engine_touch(engine, task);
+    engine_mark_dirty(engine, task);
 }
 
 static void convict_if_proven(struct engine *engine, struct worker *worker, int64_t now_ms)
 {
-    bool proven = false;
-    for (size_t i = 0; i < worker->strike_count; i++)
-        proven = proven || worker->strikes[i].proven;
-    if (!proven || worker->strike_count < SUSPECT_STRIKES)
+    bool succeeded_elsewhere = false;
+    for (size_t i = 0; i < worker->health.failure_count; i++)
+        succeeded_elsewhere = succeeded_elsewhere || worker->health.failures[i].succeeded_elsewhere;
+    if (!succeeded_elsewhere || worker->health.failure_count < SUSPECT_STRIKES)
         return;
 
     engine_notice(engine, now_ms,
                   "worker %" PRId64 " is retired: it failed %zu tasks in a row, and others can run "
                   "them. Those failures are not charged",
-                  worker->row.id, worker->strike_count);
-    for (size_t i = 0; i < worker->strike_count; i++)
-        refund(engine, &worker->strikes[i]);
-    worker->strike_count = 0;
+                  worker->row.id, worker->health.failure_count);
+    for (size_t i = 0; i < worker->health.failure_count; i++)
+        refund(engine, &worker->health.failures[i]);
+    worker->health.failure_count = 0;
     for (size_t i = 0; i < engine->worker_count; i++)
-        if (gang_is_shared(engine->workers[i], worker))
-            engine_act(engine, (struct action){ .kind = ACTION_AVOID_WORKER,
-                                                .worker = engine->workers[i]->row.id });
+        if (gang_is_same(engine->workers[i], worker))
+            engine_add_action(engine, (struct action){ .kind = ACTION_AVOID_WORKER,
+                                                       .worker = engine->workers[i]->row.id });
     if (worker->row.state == WORKER_ACTIVE)
         engine_set_worker_state(engine, worker, WORKER_DRAINING);
 }
@@ -74,18 +74,19 @@ void worker_health_on_failure(struct engine *engine, struct worker *worker, cons
     bool failed_elsewhere = false;
     for (size_t i = 0; i < engine->worker_count; i++) {
         if (engine->workers[i] != worker &&
-            worker_health_has_struck(engine->workers[i], task->row.id)) {
+            worker_health_has_failed(engine->workers[i], task->row.id)) {
             forgive(engine->workers[i], task->row.id);
             failed_elsewhere = true;
         }
     }
     size_t index = find_strike(worker, task->row.id);
-    if (index < worker->strike_count) {
-        worker->strikes[index].charges++;
-    } else if (!failed_elsewhere && task->row.failures == 1 && index < MAX_STRIKES) {
-        worker->strikes[worker->strike_count++] = (struct strike){ task->row.id, 1, false };
-        int64_t excess = (int64_t)worker->strike_count - SUSPECT_STRIKES + 1;
-        worker->benched_until_ms = now_ms + MIN(excess * SECOND_MS, LONGEST_BENCH_MS);
+    if (index < worker->health.failure_count) {
+        worker->health.failures[index].charges++;
+    } else if (!failed_elsewhere && task->row.failures == 1 && index < MAX_WORKER_FAILURES) {
+        worker->health.failures[worker->health.failure_count++] =
+            (struct worker_failure){ task->row.id, 1, false };
+        int64_t excess = (int64_t)worker->health.failure_count - SUSPECT_STRIKES + 1;
+        worker->health.paused_until_ms = now_ms + MIN(excess * SECOND_MS, LONGEST_BENCH_MS);
     }
     convict_if_proven(engine, worker, now_ms);
 }
@@ -93,38 +94,39 @@ void worker_health_on_failure(struct engine *engine, struct worker *worker, cons
 void worker_health_on_success(struct engine *engine, struct worker *worker, const struct task *task,
                               int64_t now_ms)
 {
-    worker->strike_count = 0;
-    worker->vouched = worker->vouched || task->row.failures == 0;
+    worker->health.failure_count = 0;
+    worker->health.has_first_try_success =
+        worker->health.has_first_try_success || task->row.failures == 0;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *other = engine->workers[i];
-        if (!worker_health_has_struck(other, task->row.id))
+        if (!worker_health_has_failed(other, task->row.id))
             continue;
         /* Where every task needs a second try, success at the second try proves nothing. */
-        if (worker->vouched)
-            other->strikes[find_strike(other, task->row.id)].proven = true;
+        if (worker->health.has_first_try_success)
+            other->health.failures[find_strike(other, task->row.id)].succeeded_elsewhere = true;
         else
             forgive(other, task->row.id);
         convict_if_proven(engine, other, now_ms);
     }
 }
 
-bool worker_health_is_sidelined(const struct engine *engine, const struct worker *worker)
+bool worker_health_is_quarantined(const struct engine *engine, const struct worker *worker)
 {
-    if (worker->strike_count < SUSPECT_STRIKES)
+    if (worker->health.failure_count < SUSPECT_STRIKES)
         return false;
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *other = engine->workers[i];
-        if (other->row.state == WORKER_ACTIVE && other->strike_count < SUSPECT_STRIKES &&
+        if (other->row.state == WORKER_ACTIVE && other->health.failure_count < SUSPECT_STRIKES &&
             other->rank == 0 && gang_is_complete(engine, other))
             return true;
     }
     return false;
 }
 
-bool worker_health_needs(const struct engine *engine, int64_t task)
+bool worker_health_may_refund(const struct engine *engine, int64_t task)
 {
     for (size_t i = 0; i < engine->worker_count; i++)
-        if (worker_health_has_struck(engine->workers[i], task))
+        if (worker_health_has_failed(engine->workers[i], task))
             return true;
     return false;
 }

@@ -13,10 +13,10 @@ void worker_health_on_failure(struct engine *engine, struct worker *worker, cons
 void worker_health_on_success(struct engine *engine, struct worker *worker, const struct task *task,
                               int64_t now_ms);
 
-bool worker_health_has_struck(const struct worker *worker, int64_t task);
+bool worker_health_has_failed(const struct worker *worker, int64_t task);
 
 /* True if the worker is a suspect and some other can take its place. */
-bool worker_health_is_sidelined(const struct engine *engine, const struct worker *worker);
+bool worker_health_is_quarantined(const struct engine *engine, const struct worker *worker);
 
 /* True if the task may yet get a refund, and so must stay in the ledger. */
-bool worker_health_needs(const struct engine *engine, int64_t task);
+bool worker_health_may_refund(const struct engine *engine, int64_t task);

@@ -7,7 +7,7 @@ static void order(struct engine *engine, struct worker *worker, enum worker_stat
                   enum action_kind kind)
 {
     engine_set_worker_state(engine, worker, state);
-    engine_act(engine, (struct action){ .kind = kind, .worker = worker->row.id });
+    engine_add_action(engine, (struct action){ .kind = kind, .worker = worker->row.id });
 }
 
 int64_t worker_pool_expire(struct engine *engine, int64_t now_ms)
@@ -15,13 +15,13 @@ int64_t worker_pool_expire(struct engine *engine, int64_t now_ms)
     int64_t wake_ms = NEVER_MS;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
-        if (!worker->launched || worker->row.state == WORKER_DOOMED)
+        if (!worker->launched || worker->row.state == WORKER_LOST)
             continue;
-        int64_t deadline_ms = worker->heard_ms + engine->rules.silence_ms;
+        int64_t deadline_ms = worker->last_message_ms + engine->rules.silence_ms;
         bool forced = engine_is_halting(engine) && engine->stop_grace_ms == 0 && !worker->connected;
-        worker->unheard = worker->row.state == WORKER_STARTING && now_ms >= deadline_ms;
+        worker->never_connected = worker->row.state == WORKER_STARTING && now_ms >= deadline_ms;
         if (now_ms >= deadline_ms || forced)
-            order(engine, worker, WORKER_DOOMED, ACTION_KILL_WORKER);
+            order(engine, worker, WORKER_LOST, ACTION_KILL_WORKER);
         else
             wake_ms = MIN(wake_ms, deadline_ms);
     }
@@ -36,7 +36,7 @@ bool worker_pool_is_usable(const struct engine *engine, const struct worker *wor
 
 bool worker_pool_is_staying(const struct engine *engine, const struct worker *worker)
 {
-    return worker_pool_is_usable(engine, worker) && !worker->surplus;
+    return worker_pool_is_usable(engine, worker) && !worker->replica.is_surplus;
 }
 
 int64_t worker_pool_free_slots(const struct engine *engine, const struct worker *worker)
@@ -44,7 +44,8 @@ int64_t worker_pool_free_slots(const struct engine *engine, const struct worker 
     if (!worker->connected || !worker_pool_is_usable(engine, worker))
         return 0;
     int64_t slots = gpu_packing_slots(engine, worker);
-    int64_t spare = (worker->crowd ? MIN(slots, worker->crowd) : slots) - worker->busy;
+    int64_t spare =
+        (worker->max_colocated ? MIN(slots, worker->max_colocated) : slots) - worker->busy;
     return spare > 0 && gang_is_ready(engine, worker) ? spare : 0;
 }
 
@@ -81,8 +82,8 @@ struct worker *worker_pool_start(struct engine *engine)
 static size_t dispensability(const struct engine *engine, const struct worker *worker)
 {
     return worker->row.state == WORKER_STARTING || !gang_is_complete(engine, worker)
-               ? MAX_STRIKES + 1
-               : worker->strike_count;
+               ? MAX_WORKER_FAILURES + 1
+               : worker->health.failure_count;
 }
 
 static struct worker *find_spare(const struct engine *engine, int64_t surplus_slots)
@@ -121,7 +122,7 @@ void worker_pool_release(struct engine *engine)
             worker->busy == 0)
             retire(engine, worker);
     }
-    gang_release_remnants(engine);
+    gang_release_broken(engine);
 }
 
 static void claim_a_slot(struct engine *engine, int64_t memory_bytes, bool may_start)
@@ -175,7 +176,7 @@ int64_t worker_pool_resize(struct engine *engine, int64_t demand, int64_t now_ms
         slots -= gpu_packing_slots(engine, spare);
         retire(engine, spare);
     }
-    gang_release_remnants(engine);
+    gang_release_broken(engine);
 
     if (slots < demand && now_ms < engine->next_start_ms)
         return engine->next_start_ms;

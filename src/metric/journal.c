@@ -23,7 +23,7 @@ static void code_restart(struct codec *codec, struct journal_restart *restart)
     restart->kept_row = number_codec_count(codec, restart->kept_row);
     codec_bool(codec, &restart->from_scratch);
     codec_bool(codec, &restart->may_ignore);
-    codec_bool(codec, &restart->owes_report);
+    codec_bool(codec, &restart->awaits_report);
 }
 
 /* A row's number and time are coded as differences from the previous row. */

@@ -24,10 +24,10 @@ struct journal_row {
 /* Marks the start of an attempt other than the first. */
 struct journal_restart {
     int64_t attempt;
-    int64_t kept_row;  /* the last row that the restored checkpoint accounts for */
-    bool from_scratch; /* nothing was restored, so no earlier row counts */
-    bool may_ignore;   /* only working files were restored, and the script may never read them */
-    bool owes_report;  /* the checkpoint also accounts for the first report after `kept_row` */
+    int64_t kept_row;   /* the last row that the restored checkpoint accounts for */
+    bool from_scratch;  /* nothing was restored, so no earlier row counts */
+    bool may_ignore;    /* only working files were restored, and the script may never read them */
+    bool awaits_report; /* the checkpoint also accounts for the first report after `kept_row` */
 };
 
 enum entry_type {

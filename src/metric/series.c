@@ -18,7 +18,7 @@ static size_t count_up_to(const struct series *series, int64_t row)
 static size_t count_restored(const struct series *series)
 {
     size_t count = count_up_to(series, series->restart.kept_row);
-    return MIN(count + series->restart.owes_report, series->curve.len);
+    return MIN(count + series->restart.awaits_report, series->curve.len);
 }
 
 static void restart(struct series *series, const struct journal_restart *next)
@@ -27,7 +27,7 @@ static void restart(struct series *series, const struct journal_restart *next)
     series->restart = *next;
     if (series->is_resuming && next->kept_row > before.kept_row) {
         series->restart.kept_row = before.kept_row; /* The attempt between added no work. */
-        series->restart.owes_report = before.owes_report;
+        series->restart.awaits_report = before.awaits_report;
     }
     if (next->from_scratch)
         series->curve.len = 0;

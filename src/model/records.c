@@ -26,11 +26,11 @@ void run_record_free(struct run_record *record)
     free(record->name);
     free(record->id);
     free(record->reason);
-    free(record->lines.rivals);
-    free(record->rollout_failure);
-    free(record->omitted_flags);
-    buf_free(&record->lines.for_score);
-    buf_free(&record->lines.for_rungs);
+    free(record->batch.lines.ambiguous_lines);
+    free(record->batch.omitted_flags);
+    free(record->service.rollout_failure);
+    buf_free(&record->batch.lines.for_score);
+    buf_free(&record->batch.lines.for_rungs);
     *record = (struct run_record){ 0 };
 }
 

@@ -94,7 +94,7 @@ static int remove_shelf(const char *shelf, struct error *err)
 
 static int local_remove(struct run_handle *handle, struct error *err)
 {
-    AUTO_FREE char *link = run_paths_path(handle->dir, RUN_PATHS_SHELF);
+    AUTO_FREE char *link = run_paths_path(handle->dir, RUN_PATHS_ARTIFACT_ROOT);
     char shelf[PATH_MAX] = "";
     bool has_shelf = readlink(link, shelf, sizeof(shelf) - 1) > 0 && shelf[0] == '/';
     AUTO_FREE char *work_dir = run_paths_path(handle->dir, RUN_PATHS_WORK);

@@ -158,8 +158,8 @@ static void set_finished(struct stopper *stopper, struct entrant *entrant, bool 
     entrant->has_finished = has_finished;
 }
 
-void stopper_tell(struct stopper *stopper, int64_t task, const struct curve *curve,
-                  bool is_downsampled)
+void stopper_update(struct stopper *stopper, int64_t task, const struct curve *curve,
+                    bool is_downsampled)
 {
     struct entrant *entrant = enter(stopper, task);
     set_finished(stopper, entrant, false);
@@ -280,7 +280,7 @@ static void explain(const struct stopper *stopper, size_t rung, struct bar bar, 
         buf_addf(reason, "not among the best %zu of %zu", bar.places, trials);
 }
 
-bool stopper_judge(struct stopper *stopper, int64_t task, struct buf *reason)
+bool stopper_should_stop(struct stopper *stopper, int64_t task, struct buf *reason)
 {
     const struct spec_stopping *rule = &stopper->spec->stopping;
     const struct entrant *entrant = enter(stopper, task);

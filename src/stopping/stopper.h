@@ -16,15 +16,15 @@ DEFINE_AUTO(struct stopper, stopper_free)
 
 /* Call at each report. It takes the points that are new, and the last one again. If the curve has
  * been cut short by a resume it takes them all, unless some are missing: then its scores stay. */
-void stopper_tell(struct stopper *stopper, int64_t task, const struct curve *curve,
-                  bool is_downsampled);
+void stopper_update(struct stopper *stopper, int64_t task, const struct curve *curve,
+                    bool is_downsampled);
 
 /* The task has run to its end. No trial is stopped at the step of its last report. */
 void stopper_finish(struct stopper *stopper, int64_t task);
 
 /* True if the task should stop now, and then it adds the reason, as in "at epoch 9, its loss of
  * 0.51 was not among the best 3 of 9". */
-bool stopper_judge(struct stopper *stopper, int64_t task, struct buf *reason);
+bool stopper_should_stop(struct stopper *stopper, int64_t task, struct buf *reason);
 
 /* What it knows of a task, for a new stopper of the same rule. The bytes are stored with the run.
  */

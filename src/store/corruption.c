@@ -18,10 +18,10 @@ static bool holds(const char *folder, const char *name)
 
 bool corruption_run_has_begun(const char *run_dir)
 {
-    static const char *const traces[] = { RUN_PATHS_OUTPUTS, RUN_PATHS_CHECKPOINTS,
-                                          RUN_PATHS_SHELF,   RUN_PATHS_SUMMARY,
-                                          RUN_PATHS_RESERVE, RUN_PATHS_READINGS,
-                                          RUN_PATHS_APPLIED, RUN_PATHS_WORK };
+    static const char *const traces[] = { RUN_PATHS_OUTPUTS,       RUN_PATHS_CHECKPOINTS,
+                                          RUN_PATHS_ARTIFACT_ROOT, RUN_PATHS_SUMMARY,
+                                          RUN_PATHS_RESERVE,       RUN_PATHS_USAGE_HISTORY,
+                                          RUN_PATHS_APPLIED,       RUN_PATHS_WORK };
     for (size_t i = 0; i < ARRAY_LEN(traces); i++)
         if (holds(run_dir, traces[i]))
             return true;
@@ -32,7 +32,7 @@ int corruption_report(const char *store_path, const char *flaw, struct error *er
 {
     AUTO_FREE char *copy = xstrdup(store_path);
     const char *root = dirname(copy);
-    AUTO_FREE char *link = run_paths_path(root, RUN_PATHS_SHELF);
+    AUTO_FREE char *link = run_paths_path(root, RUN_PATHS_ARTIFACT_ROOT);
     char shelf[PATH_MAX] = "";
     bool is_shared = readlink(link, shelf, sizeof(shelf) - 1) > 0;
     if (!is_shared && !holds(root, RUN_PATHS_OUTPUTS) && !holds(root, RUN_PATHS_CHECKPOINTS))
@@ -58,11 +58,11 @@ static bool has_log(const char *store_path)
 int corruption_check(const char *run_dir, struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(run_dir, RUN_PATHS_STORE);
-    struct store_header header;
+    struct sqlite_header header;
     if (!corruption_run_has_begun(run_dir))
         return 0;
     bool had_log = has_log(path); /* first, since it goes once the file has grown */
-    if (header_read(path, &header, err) < 0)
+    if (sqlite_header_read(path, &header, err) < 0)
         return err->kind == ERR_NOT_FOUND ? corruption_report(path, "is missing", err) : 0;
     if (header.file_bytes == 0)
         return corruption_report(path, "is empty", err);

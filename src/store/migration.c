@@ -1,6 +1,6 @@
 #include "store/migration.h"
 
-void migration_add(sqlite3 *db, const struct sql_table *table, struct buf *sql)
+void migration_add_sql(sqlite3 *db, const struct sql_table *table, struct buf *sql)
 {
     if (sqlite3_table_column_metadata(db, NULL, table->name, NULL, NULL, NULL, NULL, NULL, NULL) !=
         SQLITE_OK) {

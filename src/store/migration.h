@@ -4,4 +4,4 @@
 #include "store/sql_table.h"
 
 /* Adds the SQL that `table` needs in `db`; nothing if it is up to date. */
-void migration_add(sqlite3 *db, const struct sql_table *table, struct buf *sql);
+void migration_add_sql(sqlite3 *db, const struct sql_table *table, struct buf *sql);

@@ -14,16 +14,17 @@
     "status.json"                   /* the status of a run at rest, so `ls` need wake nothing      \
                                      */
 #define RUN_PATHS_RESERVE "reserve" /* room to record that the disk is full */
-#define RUN_PATHS_READINGS "readings.jsonl" /* what workers used over time; it may be missing */
+#define RUN_PATHS_USAGE_HISTORY                                                                    \
+    "readings.jsonl"                        /* what workers used over time; it may be missing */
 #define RUN_PATHS_INCOMING "incoming"       /* uploads under way */
 #define RUN_PATHS_CHECKPOINTS "checkpoints" /* these two hold folders named TASK-NUMBER */
 #define RUN_PATHS_OUTPUTS "outputs"
-#define RUN_PATHS_SHELF "shelf"          /* links to where a shared volume has those three */
-#define RUN_PATHS_POINTER "cluster.json" /* all that a client keeps of a run on a cluster */
+#define RUN_PATHS_ARTIFACT_ROOT "shelf"     /* links to where a shared volume has those three */
+#define RUN_PATHS_REMOTE_REF "cluster.json" /* all that a client keeps of a run on a cluster */
 #define RUN_PATHS_APPLIED                                                                          \
     "applied" /* the submission last taken from a rendered run's manifests                         \
                */
-#define RUN_PATHS_TOLD_OF_REPETITION                                                               \
+#define RUN_PATHS_REPETITION_WARNED                                                                \
     "told-of-repetition"      /* empty; the user has had that notice                               \
                                */
 #define RUN_PATHS_WORK "work" /* local agents' work folder */

@@ -22,7 +22,7 @@ static int64_t big_endian(const unsigned char *bytes, size_t len)
     return value;
 }
 
-int header_read(const char *path, struct store_header *out, struct error *err)
+int sqlite_header_read(const char *path, struct sqlite_header *out, struct error *err)
 {
     unsigned char bytes[HEADER_BYTES];
     struct stat info;
@@ -30,7 +30,7 @@ int header_read(const char *path, struct store_header *out, struct error *err)
     ssize_t got = fd < 0 ? -1 : read(fd, bytes, sizeof(bytes));
     if (got < 0 || fstat(fd, &info) < 0)
         return error_errno(err, errno, "open %s", path);
-    *out = (struct store_header){ .file_bytes = info.st_size };
+    *out = (struct sqlite_header){ .file_bytes = info.st_size };
     if (got < HEADER_BYTES || memcmp(bytes, MAGIC, sizeof(MAGIC)) != 0)
         return 0;
     out->is_sqlite = true;

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-struct store_header {
+struct sqlite_header {
     int64_t file_bytes;
     bool is_sqlite;       /* otherwise the rest is 0 */
     int64_t stated_bytes; /* more than the file has if it is cut short, or its log has the rest */
@@ -14,4 +14,4 @@ struct store_header {
 };
 
 /* A process that has the store open must not call this, since closing the file drops its locks. */
-MUST_CHECK int header_read(const char *path, struct store_header *out, struct error *err);
+MUST_CHECK int sqlite_header_read(const char *path, struct sqlite_header *out, struct error *err);

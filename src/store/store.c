@@ -51,13 +51,13 @@ static const struct {
     [QUERY_FAILED] = { &task_table, "WHERE " OPEN_TASKS " AND state = 5 ORDER BY id" },
     [QUERY_ITEM] = { &item_table, "WHERE serial = ?" },
     [QUERY_ITEMS_AFTER] = { &item_table, "WHERE serial > ? ORDER BY serial" },
-    [QUERY_ITEMS_IN_PLAY] = { &item_table, "INDEXED BY item_in_play WHERE " ITEMS_IN_PLAY },
+    [QUERY_ACTIVE_ITEMS] = { &item_table, "INDEXED BY item_in_play WHERE " ITEMS_IN_PLAY },
     [QUERY_EVENTS_AFTER] = { &event_table, "WHERE id > ? ORDER BY id" },
     [QUERY_LAST_EVENT] = { &event_table, "ORDER BY id DESC" },
-    [QUERY_DECISIONS_AFTER] = { &event_table,
-                                "INDEXED BY decision WHERE " DECISIONS " AND id > ? ORDER BY id" },
-    [QUERY_LAST_DECISIONS] = { &event_table,
-                               "INDEXED BY decision WHERE " DECISIONS " ORDER BY id DESC" },
+    [QUERY_SCALING_EVENTS_AFTER] = { &event_table, "INDEXED BY decision WHERE " DECISIONS
+                                                   " AND id > ? ORDER BY id" },
+    [QUERY_LAST_SCALING_EVENTS] = { &event_table,
+                                    "INDEXED BY decision WHERE " DECISIONS " ORDER BY id DESC" },
     [QUERY_LOG_FROM] = { &log_table, "WHERE task = ?1 AND (attempt, position) >= (?2, ?3) "
                                      "ORDER BY attempt, position" },
     [QUERY_JOURNAL] = { &journal_table, "WHERE task = ? ORDER BY position" },
@@ -166,7 +166,7 @@ static int migrate(struct store *store, int64_t format, struct error *err)
 {
     AUTO(buf_free) struct buf steps = { 0 };
     for (size_t i = 0; i < TABLE_COUNT; i++)
-        migration_add(store->db, tables[i], &steps);
+        migration_add_sql(store->db, tables[i], &steps);
     if (steps.len == 0 && format == STORE_FORMAT)
         return 0;
     AUTO_FREE char *sql =
@@ -194,8 +194,8 @@ int store_open(const char *path, bool create, struct store **out, struct error *
         return error_set(err, ERR_INVALID,
                          "the path to the run's state is over %d bytes; use a shorter DROVER_HOME",
                          MAX_PATH_BYTES);
-    struct store_header header = { 0 };
-    if ((header_read(path, &header, err) < 0 && !(create && err->kind == ERR_NOT_FOUND)) ||
+    struct sqlite_header header = { 0 };
+    if ((sqlite_header_read(path, &header, err) < 0 && !(create && err->kind == ERR_NOT_FOUND)) ||
         refuse_newer(path, header.format, err) < 0)
         return -1;
     AUTO(store_close) struct store *store = xcalloc(1, sizeof(*store));

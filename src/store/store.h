@@ -58,15 +58,15 @@ enum query {
     QUERY_PENDING_AFTER, /* id */
     QUERY_RUNNING,
     QUERY_FAILED,
-    QUERY_ITEM,          /* serial */
-    QUERY_ITEMS_AFTER,   /* serial */
-    QUERY_ITEMS_IN_PLAY, /* those that are not settled, or are dead and being tried again */
-    QUERY_EVENTS_AFTER,  /* id */
+    QUERY_ITEM,         /* serial */
+    QUERY_ITEMS_AFTER,  /* serial */
+    QUERY_ACTIVE_ITEMS, /* those that are not settled, or are dead and being tried again */
+    QUERY_EVENTS_AFTER, /* id */
     QUERY_LAST_EVENT,
-    QUERY_DECISIONS_AFTER, /* id: the events in which `autoscale` decided */
-    QUERY_LAST_DECISIONS,  /* newest first */
-    QUERY_LOG_FROM,        /* task, attempt, position: from the piece that starts there or next */
-    QUERY_JOURNAL,         /* task */
+    QUERY_SCALING_EVENTS_AFTER, /* id: the events in which `autoscale` decided */
+    QUERY_LAST_SCALING_EVENTS,  /* newest first */
+    QUERY_LOG_FROM, /* task, attempt, position: from the piece that starts there or next */
+    QUERY_JOURNAL,  /* task */
 };
 
 struct query_args {

@@ -102,8 +102,8 @@ static int describe_metric(struct api_metrics *inquiry, json_t *answer, struct e
 {
     const struct engine *engine = &inquiry->coordinator->engine;
     AUTO(series_free) struct series series = { 0 };
-    if (find_series(inquiry, inquiry->task ? inquiry->task : engine->run.best_task, &series, err) <
-        0)
+    if (find_series(inquiry, inquiry->task ? inquiry->task : engine->run.batch.best_task, &series,
+                    err) < 0)
         return -1;
     const char *named = engine->rules.spec->metric.step;
     const char *const units[] = {

@@ -30,7 +30,6 @@ int api_metrics_load(struct api_metrics *inquiry, struct task_record *row, struc
         return -1;
     task_free(inquiry->loaded);
     *out = inquiry->loaded = task_new(row);
-    (*out)->row.ended_well |= (*out)->row.state == TASK_SUCCEEDED;
     journal_writer_open(engine, *out);
     bool needs_log = is_other && (!had_journal || journal_writer_is_imported(*out));
     return needs_log ? rescore_read_log(engine, coordinator->store, *out, err) : 0;
@@ -122,7 +121,7 @@ int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinato
     bool has_own_lines = has_own_name && (!line || !metric->name);
     struct scoring *scoring = &inquiry->scoring;
     *inquiry = (struct api_metrics){ coordinator, .scoring = scoring_of_run(engine),
-                                     .task = engine->run.lines.task };
+                                     .task = engine->run.batch.lines.task };
     scoring->maximize = goal ? json_is_true(goal) : scoring->maximize;
     inquiry->is_own = has_own_lines && scoring->maximize == metric->maximize;
     if (has_own_lines)

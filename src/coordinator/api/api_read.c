@@ -191,7 +191,8 @@ int look_decisions(struct coordinator *coordinator, struct api_call *exchange, s
     struct page page = { .coordinator = coordinator, .entries = json_array() };
     struct query_args after = { { json_get_int(exchange->request, "after") } };
     json_object_set_new(exchange->answer, "decisions", page.entries);
-    return store_query(coordinator->store, QUERY_DECISIONS_AFTER, after, add_decision, &page, err);
+    return store_query(coordinator->store, QUERY_SCALING_EVENTS_AFTER, after, add_decision, &page,
+                       err);
 }
 
 static bool add_log_piece(void *context, void *record)

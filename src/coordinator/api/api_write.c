@@ -79,7 +79,7 @@ static char *explain_lack_of_descriptors(const struct coordinator *coordinator)
     const struct engine *engine = &coordinator->engine;
     if (coordinator->host->is_remote || !engine->run.scale)
         return NULL;
-    int64_t sharers = engine_sharers(engine);
+    int64_t sharers = engine_tasks_per_gpu(engine);
     int64_t workers =
         (engine->run.scale + sharers - 1) / sharers * MAX(engine->rules.spec->nodes, 1);
     return workers > fd_budget_max_workers() ? fd_budget_explain(workers) : NULL;
@@ -109,7 +109,7 @@ static int open_backend(const struct coordinator *coordinator, const char *run_i
         return -1;
     int64_t replica_revision = start->revision && !start->keeps_replicas
                                    ? revision->record.id
-                                   : coordinator->engine.run.replica_revision;
+                                   : coordinator->engine.run.service.replica_revision;
     struct backend_config config = { revision->spec,
                                      revision->submission.folder,
                                      &start->environment,
@@ -129,7 +129,7 @@ static int open_backend(const struct coordinator *coordinator, const char *run_i
         strlist_addf(&warnings,
                      "revision %" PRId64 " was failing, so this goes back to revision %" PRId64
                      ", as revision %" PRId64,
-                     coordinator->engine.run.replica_revision, start->falls_back_to,
+                     coordinator->engine.run.service.replica_revision, start->falls_back_to,
                      revision->record.id);
     json_object_set_new(exchange->answer, "warnings", json_texts(&warnings));
     return 0;
@@ -141,7 +141,7 @@ static int adopt_revision(struct coordinator *coordinator, struct start *start, 
     coordinator->revision = STEAL(start->revision);
     struct engine *engine = &coordinator->engine;
     bool serves = coordinator->revision->spec->kind == SPEC_SERVICE;
-    engine->measurement = (struct measurement){ 0 };
+    engine->gpu_measurement = (struct gpu_measurement){ 0 };
     reports_close_readers(engine);
     if (!start->keeps_replicas)
         rollout_begin(engine, coordinator_now_ms(coordinator));
@@ -187,11 +187,11 @@ int steer_submit(struct coordinator *coordinator, struct api_call *exchange, str
         .halt_as = RUN_RUNNING,
         .revision = start.revision->record.id,
         .seed = spec->has_seed ? spec->seed : random.seed,
-        .best_value = NAN,
-        .first_counter = NAN,
-        .last_counter = NAN,
-        .fail_fast_from = 1,
-        .items_known = UNCOUNTED,
+        .batch.best_value = NAN,
+        .batch.first_counter = NAN,
+        .batch.last_counter = NAN,
+        .batch.fail_fast_from = 1,
+        .batch.items_known = UNCOUNTED,
         .created_ms = coordinator_now_ms(coordinator),
     };
     if (adopt_revision(coordinator, &start, err) < 0)
@@ -214,7 +214,7 @@ static int update(struct coordinator *coordinator, struct start *start, struct e
          prometheus_server_listen(coordinator, start->revision->spec->prometheus_port, err) < 0))
         return -1;
     if (!coordinator->revision->spec->autoscale.max)
-        run.autoscaled = coordinator->backend ? engine_parallel(engine) : 0;
+        run.autoscaled_workers = coordinator->backend ? engine_parallel(engine) : 0;
     engine->run = run;
     if (!serves && revision_changes_scores(coordinator->revision, start->revision))
         metric_choice_reset(&engine->run);
@@ -237,10 +237,10 @@ static int fall_back(const struct coordinator *coordinator, const struct api_cal
     const struct engine *engine = &coordinator->engine;
     AUTO(revision_record_free) struct revision_record served = { 0 };
     if (!json_get_bool(exchange->request, "fall_back") || start->revision ||
-        engine_is_active(engine) || !engine->run.served_revision)
+        engine_is_active(engine) || !engine->run.service.served_revision)
         return 0;
-    if (store_get(coordinator->store, QUERY_REVISION, engine->run.served_revision, &served, err) <
-        0)
+    if (store_get(coordinator->store, QUERY_REVISION, engine->run.service.served_revision, &served,
+                  err) < 0)
         return -1;
     start->falls_back_to = served.id;
     return open_next_revision(coordinator, &served.submission, start, err);
@@ -269,10 +269,10 @@ int steer_resume(struct coordinator *coordinator, struct api_call *exchange, str
         lifecycle_start(coordinator, STEAL(start.backend), &start.environment, err) < 0)
         return -1;
     if (!engine_is_active(engine)) {
-        if (fail_fast_holds(engine))
+        if (fail_fast_is_triggered(engine))
             fail_fast_restart(engine, run->last_task + 1);
         run->state = RUN_STARTING;
-        run->served_revision = 0;
+        run->service.served_revision = 0;
     }
     xstrset(&run->reason, NULL);
     if (json_get_bool(exchange->request, "unscale"))
@@ -296,7 +296,7 @@ static int drive_to_a_halt(struct coordinator *coordinator, const struct start *
                                      NULL,
                                      coordinator->run_dir,
                                      coordinator->engine.run.id,
-                                     coordinator->engine.run.replica_revision,
+                                     coordinator->engine.run.service.replica_revision,
                                      coordinator->host,
                                      NULL };
     AUTO(strlist_free) struct strlist unheeded = { 0 };
@@ -326,7 +326,7 @@ int steer_revise(struct coordinator *coordinator, struct api_call *exchange, str
     struct engine *engine = &coordinator->engine;
     if (read_start(coordinator, exchange, &start, err) < 0 || update(coordinator, &start, err) < 0)
         return -1;
-    if (engine->run.state != RUN_SUCCEEDED || schedule_is_spent(engine))
+    if (engine->run.state != RUN_SUCCEEDED || schedule_is_complete(engine))
         return 0;
     engine->run.state = RUN_STOPPED; /* The revision gives it more to do. */
     return persist_save(engine, coordinator->store, NULL, err);
@@ -355,7 +355,7 @@ int steer_stop(struct coordinator *coordinator, struct api_call *exchange, struc
     bool returns_all = json_get_bool(exchange->request, "return_all");
     if (returns_all && refuse_while_settling(coordinator, err) < 0)
         return -1;
-    bool owes_items = engine->run.in_redis && (returns_all || !engine->run.items_kept);
+    bool owes_items = engine->run.batch.in_redis && (returns_all || !engine->run.batch.items_kept);
     if (owes_items && !coordinator->backend && !engine_is_active(engine))
         engine->run.state = RUN_RUNNING; /* Its last halt left items behind. */
     engine_halt(engine, RUN_STOPPED, NULL, grace_ms);
@@ -363,7 +363,7 @@ int steer_stop(struct coordinator *coordinator, struct api_call *exchange, struc
     if (lifecycle_is_orphaned(coordinator) && drive_to_a_halt(coordinator, &start, err) < 0)
         return -1;
     if (returns_all && coordinator->feed)
-        engine->redis_items.returns_all = true;
+        engine->batch.redis_items.returns_all = true;
     if (grace_ms == 0)
         coordinator->force_at_ms =
             MIN(coordinator->force_at_ms, coordinator_now_ms(coordinator) + OBEY_MS);

@@ -37,7 +37,7 @@ static int64_t count_total(const struct engine *engine)
 {
     int64_t unmade = batching_is_open(engine) || engine->rules.spec->kind == SPEC_SERVICE
                          ? SOURCE_ENDLESS
-                         : engine_unmade(engine);
+                         : engine_count_uncreated(engine);
     return unmade > SOURCE_ENDLESS - engine->run.last_task - 1 ? -1
                                                                : engine->run.last_task + unmade;
 }
@@ -111,9 +111,9 @@ static int describe_best(const struct coordinator *coordinator, json_t *status, 
     const struct run_record *run = &coordinator->engine.run;
     AUTO(task_record_free) struct task_record task = { 0 };
     json_object_set_new(status, "best", json_null());
-    if (!run->best_task)
+    if (!run->batch.best_task)
         return 0;
-    if (store_get(coordinator->store, QUERY_TASK, run->best_task, &task, err) < 0)
+    if (store_get(coordinator->store, QUERY_TASK, run->batch.best_task, &task, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
 
     /* It is repeated with the file that its successful attempt had. */
@@ -136,7 +136,7 @@ static int describe_best(const struct coordinator *coordinator, json_t *status, 
                                 &omitted_flags, &command, &unfit) == 0;
     json_object_set_new(status, "best",
                         json_pack("{sI so so so sb}", "task", (json_int_t)task.id, "value",
-                                  json_finite(run->best_value), "params", params, "command",
+                                  json_finite(run->batch.best_value), "params", params, "command",
                                   json_text(repeatable ? command.data : NULL), "has_output",
                                   task.output != 0));
     api_json_add_first_item(&task, json_object_get(status, "best"));
@@ -166,17 +166,18 @@ static json_t *describe_items(const struct engine *engine)
     if (engine->rules.spec->kind != SPEC_QUEUE)
         return json_null();
     int64_t total;
-    bool known = !batching_is_open(engine) &&
-                 !__builtin_mul_overflow(run->items_known, batching_points(engine), &total);
-    return json_pack("{so? sI sI}", "total",
-                     known ? json_integer(total - run->items_returned) : NULL, "done",
-                     (json_int_t)run->items_done, "failed", (json_int_t)run->items_failed);
+    bool known =
+        !batching_is_open(engine) &&
+        !__builtin_mul_overflow(run->batch.items_known, batching_count_grid_points(engine), &total);
+    return json_pack(
+        "{so? sI sI}", "total", known ? json_integer(total - run->batch.items_returned) : NULL,
+        "done", (json_int_t)run->batch.items_done, "failed", (json_int_t)run->batch.items_failed);
 }
 
 static json_t *describe_metric(const struct engine *engine)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    const char *rivals = engine->run.lines.rivals;
+    const char *rivals = engine->run.batch.lines.ambiguous_lines;
     if (!metric->name)
         return json_null();
     AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
@@ -220,7 +221,7 @@ static json_t *describe_reason(const struct coordinator *coordinator)
     if (engine->run.state == RUN_SUCCEEDED && engine_reached_target(engine))
         return json_string("the target was reached");
     bool has_ended = engine->run.state == RUN_SUCCEEDED || engine->run.state == RUN_FAILED;
-    const char *spent = has_ended ? engine_spent_budget(engine) : NULL;
+    const char *spent = has_ended ? engine_exhausted_budget(engine) : NULL;
     if (!spent)
         return json_text(reason);
     AUTO_FREE char *both =
@@ -269,7 +270,7 @@ int status_describe(struct coordinator *coordinator, json_t **out, struct error 
         { "total", total < 0 ? json_null() : json_integer(total) },
         { "items", describe_items(engine) },
         { "holding", json_text(holding) },
-        { "kept_items", json_integer(run->items_kept) },
+        { "kept_items", json_integer(run->batch.items_kept) },
         { "has_prepare", json_boolean(spec->has_prepare) },
         { "parallel", driving ? json_integer(engine_parallel(engine)) : json_null() },
         { "created", api_json_time(run->created_ms) },

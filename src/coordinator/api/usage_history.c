@@ -38,7 +38,7 @@ static bool append(const char *run_dir, const json_t *reading)
     AUTO(buf_free) struct buf line = { 0 };
     buf_addc(&line, '\n');
     json_add(&line, reading);
-    AUTO_FREE char *path = run_paths_path(run_dir, RUN_PATHS_READINGS);
+    AUTO_FREE char *path = run_paths_path(run_dir, RUN_PATHS_USAGE_HISTORY);
     AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0660);
     return fd >= 0 && fd_write_all(fd, line.data, line.len);
 }
@@ -84,7 +84,7 @@ int readings_look(struct coordinator *coordinator, struct api_call *exchange, st
     (void)err;
     int64_t after = MAX(json_get_int(exchange->request, "after"), 0);
     AUTO(buf_free) struct buf text = { 0 };
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_READINGS);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_USAGE_HISTORY);
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t got = fd < 0 ? -1 : pread(fd, buf_reserve(&text, PAGE_BYTES), PAGE_BYTES, after);
     if (got > 0)

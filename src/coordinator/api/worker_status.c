@@ -53,7 +53,8 @@ static json_t *describe_workers(const struct coordinator *coordinator, int64_t n
                                   serves ? json_boolean(replica_is_ready(worker)) : NULL, "usage",
                                   describe_readings(worker_usage_of(worker, now_ms)));
         json_object_set_new(entry, "rank",
-                            gang_has(engine, worker) ? json_integer(worker->rank) : json_null());
+                            gang_includes(engine, worker) ? json_integer(worker->rank)
+                                                          : json_null());
         backend->ops->describe(backend, worker->row.id, entry);
         json_array_append_new(list, entry);
     }
@@ -62,7 +63,7 @@ static json_t *describe_workers(const struct coordinator *coordinator, int64_t n
 
 static json_t *describe_usage(const struct engine *engine)
 {
-    const struct usage_totals *tally = &engine->run.tally;
+    const struct usage_totals *tally = &engine->run.usage;
     AUTO(strlist_free) struct strlist advice = { 0 };
     rightsizing_list(engine->rules.spec, tally, &advice);
     return json_pack(
@@ -80,13 +81,13 @@ static json_t *describe_service(const struct coordinator *coordinator)
     struct backend *backend = coordinator->backend;
     if (engine->rules.spec->kind != SPEC_SERVICE)
         return json_null();
-    struct replica_counts roll = rollout_call_roll(engine);
+    struct replica_counts roll = rollout_count_replicas(engine);
     json_t *service =
         json_pack("{sn si sI sI sI ss? so}", "address", "port", engine->rules.spec->serve.port,
                   "replicas", (json_int_t)(backend ? engine_parallel(engine) : 0), "ready",
-                  (json_int_t)roll.fresh_ready + roll.old_ready, "updated",
-                  (json_int_t)roll.fresh_ready, "rollout", backend ? rollout_state(engine) : NULL,
-                  "trouble", json_text(engine->run.rollout_failure));
+                  (json_int_t)roll.updated_ready + roll.old_ready, "updated",
+                  (json_int_t)roll.updated_ready, "rollout", backend ? rollout_state(engine) : NULL,
+                  "trouble", json_text(engine->run.service.rollout_failure));
     if (backend)
         backend->ops->describe_service(backend, service);
     return service;
@@ -104,16 +105,16 @@ static json_t *describe_autoscale(const struct coordinator *coordinator)
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     if (!spec->max)
         return json_null();
-    return json_pack("{sI sI sI so s[]}", "min", (json_int_t)spec->min, "max",
-                     (json_int_t)spec->max, "workers", (json_int_t)engine_autoscaled(engine),
-                     "held", json_text(coordinator->backend ? engine->autoscaler.held : NULL),
-                     "decisions");
+    return json_pack(
+        "{sI sI sI so s[]}", "min", (json_int_t)spec->min, "max", (json_int_t)spec->max, "workers",
+        (json_int_t)engine_autoscaled_workers(engine), "held",
+        json_text(coordinator->backend ? engine->autoscaler.hold_reason : NULL), "decisions");
 }
 
 static json_t *describe_sharing(const struct engine *engine)
 {
     const struct spec_resources *asked = &engine->rules.spec->resources;
-    return unless_zero(asked->gpu_auto      ? engine->run.packing
+    return unless_zero(asked->gpu_auto      ? engine->run.tasks_per_gpu
                        : asked->sharers > 1 ? asked->sharers
                                             : 0);
 }
@@ -136,7 +137,7 @@ int worker_status_describe(const struct coordinator *coordinator, json_t *status
     if (json_is_string(trouble) && !json_get_text(status, "waiting"))
         json_object_set(status, "waiting", trouble);
     json_t *decisions = json_at(status, "autoscale.decisions");
-    return decisions ? store_query(coordinator->store, QUERY_LAST_DECISIONS,
+    return decisions ? store_query(coordinator->store, QUERY_LAST_SCALING_EVENTS,
                                    (struct query_args){ 0 }, add_decision, decisions, err)
                      : 0;
 }

@@ -62,7 +62,7 @@ char *artifact_root_path(const struct coordinator *coordinator, struct folder_id
 static int make_folders(const struct coordinator *coordinator, struct error *err)
 {
     AUTO_FREE char *root = artifact_root_root(coordinator, FOLDER_OUTPUT);
-    AUTO_FREE char *link = run_paths_path(coordinator->run_dir, RUN_PATHS_SHELF);
+    AUTO_FREE char *link = run_paths_path(coordinator->run_dir, RUN_PATHS_ARTIFACT_ROOT);
     AUTO_FREE char *incoming = run_paths_path(root, RUN_PATHS_INCOMING);
     if (symlink(root, link) < 0 && errno != EEXIST)
         return error_errno(err, errno, "create %s", link);

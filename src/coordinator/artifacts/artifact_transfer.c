@@ -201,7 +201,7 @@ static void conclude(struct coordinator *coordinator, void *context, const struc
 static bool is_current(const struct coordinator *coordinator, const struct transfer *request)
 {
     struct attempt_id id = { request->folder.task, request->attempt };
-    return engine_current(&coordinator->engine, request->worker, id) != NULL;
+    return engine_current_task(&coordinator->engine, request->worker, id) != NULL;
 }
 
 static bool is_kept(struct coordinator *coordinator, struct folder_id folder)
@@ -215,7 +215,7 @@ static bool is_kept(struct coordinator *coordinator, struct folder_id folder)
         return (folder.number == task.latest.id || folder.number == task.previous.id) &&
                !chain_has_passed(&coordinator->engine, &task);
     if (folder.kind == FOLDER_ITEMS)
-        return folder.number == coordinator->engine.run.listed;
+        return folder.number == coordinator->engine.run.batch.listed;
     return folder.number == task.output ||
            (task.state == TASK_RUNNING && folder.number == task.attempts);
 }
@@ -248,7 +248,7 @@ static void accept_or_refuse(struct transfer_job *transfer_job)
 
 static void tell_of_repetition(struct coordinator *coordinator, const char *text)
 {
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_TOLD_OF_REPETITION);
+    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_REPETITION_WARNED);
     AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd >= 0)
         engine_notice(&coordinator->engine, coordinator_now_ms(coordinator), "%s", text);
@@ -298,8 +298,8 @@ static void plan_upload(struct transfer_job *transfer_job)
     transfer_job->draft =
         xasprintf("%s/" RUN_PATHS_INCOMING "/%" PRId64, root, ++coordinator->last_transfer_job);
     if (request->folder.kind == FOLDER_CHECKPOINT)
-        worker_events_checkpoint_begun(&coordinator->engine, request,
-                                       coordinator_now_ms(coordinator));
+        worker_events_checkpoint_started(&coordinator->engine, request,
+                                         coordinator_now_ms(coordinator));
     const struct task *task = engine_task(&coordinator->engine, request->folder.task);
     transfer_job->is_trial_output = task && task->row.id != PREPARE_TASK &&
                                     request->folder.kind == FOLDER_OUTPUT &&

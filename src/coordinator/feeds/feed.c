@@ -23,12 +23,12 @@ void feed_free(struct feed *feed)
 {
     if (!feed)
         return;
-    strlist_free(&feed->coordinator->engine.intake.ready);
+    strlist_free(&feed->coordinator->engine.batch.item_buffer.ready);
     feed->ops->free(feed);
 }
 
 int64_t feed_lack(const struct feed *feed, int64_t now_ms)
 {
     const struct engine *engine = &feed->coordinator->engine;
-    return batching_lack(engine, schedule_count_openings(engine, now_ms));
+    return batching_count_items_needed(engine, schedule_count_startable(engine, now_ms));
 }

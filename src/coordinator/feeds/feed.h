@@ -1,5 +1,5 @@
 /* Brings a queue's items to the ledger's intake while the coordinator drives, only as slots come
- * free. It keeps `run.items_known` true. */
+ * free. It keeps `run.batch.items_known` true. */
 #pragma once
 
 #include "coordinator/state.h"

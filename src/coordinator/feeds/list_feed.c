@@ -23,7 +23,7 @@ static int open_list(struct list_feed *self, struct error *err)
     struct coordinator *coordinator = self->feed.coordinator;
     struct run_record *run = &coordinator->engine.run;
     AUTO_FREE char *folder = run_paths_folder(
-        coordinator->run_dir, (struct folder_id){ FOLDER_ITEMS, PREPARE_TASK, run->listed });
+        coordinator->run_dir, (struct folder_id){ FOLDER_ITEMS, PREPARE_TASK, run->batch.listed });
     AUTO_FREE char *path = run_paths_path(folder, ITEMS_FILE);
     self->file = fopen(path, "re");
     if (!self->file)
@@ -32,13 +32,13 @@ static int open_list(struct list_feed *self, struct error *err)
     int64_t count = 0;
     off_t next = 0;
     while (read_item(self))
-        if (++count == run->items_used)
+        if (++count == run->batch.items_used)
             next = ftello(self->file);
     if (ferror(self->file) || fseeko(self->file, next, SEEK_SET) < 0)
         return error_errno(err, errno, "read %s", path);
-    if (run->items_known != UNCOUNTED && run->items_known != count)
+    if (run->batch.items_known != UNCOUNTED && run->batch.items_known != count)
         return error_set(err, ERR_SYSTEM, "%s is damaged", path);
-    run->items_known = count;
+    run->batch.items_known = count;
     return 0;
 }
 
@@ -46,14 +46,14 @@ static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
 {
     struct engine *engine = &self->feed.coordinator->engine;
     const struct spec *spec = engine->rules.spec;
-    struct strlist *ready = &engine->intake.ready;
+    struct strlist *ready = &engine->batch.item_buffer.ready;
     if (!spec_needs_listing(spec))
-        engine->run.items_known = (int64_t)spec->items.list.len;
+        engine->run.batch.items_known = (int64_t)spec->items.list.len;
     else if (!self->file && open_list(self, err) < 0)
         return -1;
 
-    int64_t next = engine->run.items_used + (int64_t)ready->len;
-    int64_t end = MIN(next + feed_lack(&self->feed, now_ms), engine->run.items_known);
+    int64_t next = engine->run.batch.items_used + (int64_t)ready->len;
+    int64_t end = MIN(next + feed_lack(&self->feed, now_ms), engine->run.batch.items_known);
     for (; next < end; next++) {
         if (self->file && !read_item(self))
             return error_errno(err, errno, "read the list of items");

@@ -42,7 +42,7 @@ static struct engine *engine_of(const struct redis_feed *self)
 static bool is_winding_up(const struct engine *engine)
 {
     return engine_is_halting(engine) ? engine->run.counts[TASK_RUNNING] == 0
-                                     : schedule_is_spent(engine);
+                                     : schedule_is_complete(engine);
 }
 
 /* Trouble is waited out once Redis has been seen to work, or while there are tasks to lose. */
@@ -53,7 +53,7 @@ static bool is_hopeless(const struct redis_feed *self, enum error_kind kind, int
         return false;
     bool is_early =
         self->feed.coordinator->host->is_remote && now_ms < self->began_ms + CLUSTER_START_MS;
-    bool is_known = self->has_answered || run->last_serial > 0 || run->in_redis;
+    bool is_known = self->has_answered || run->batch.last_serial > 0 || run->batch.in_redis;
     return kind == ERR_DENIED || !(is_known || is_early);
 }
 
@@ -106,12 +106,12 @@ static void count_items(struct redis_feed *self, int64_t now_ms)
     int64_t backlog = self->talk.backlog;
     if (self->trouble && now_ms - self->trouble_since_ms > KEEP_WORKERS_MS)
         backlog = MIN(backlog, 0);
-    int64_t known = backlog == UNCOUNTED
-                        ? UNCOUNTED
-                        : engine->run.items_used + (int64_t)engine->intake.ready.len +
-                              redis_items_count_returning(engine) + backlog;
-    engine->dirty = engine->dirty || known != engine->run.items_known;
-    engine->run.items_known = known;
+    int64_t known = backlog == UNCOUNTED ? UNCOUNTED
+                                         : engine->run.batch.items_used +
+                                               (int64_t)engine->batch.item_buffer.ready.len +
+                                               redis_items_count_returning(engine) + backlog;
+    engine->dirty = engine->dirty || known != engine->run.batch.items_known;
+    engine->run.batch.items_known = known;
 }
 
 /* While Redis is away the items stay with their tasks, since it may hold more that go with them. */
@@ -124,12 +124,12 @@ static void decide(struct redis_feed *self, int64_t now_ms)
     redis_items_decide(engine);
     if (!is_winding_up(engine) || !redis_protocol_knows_all(&self->talk))
         return;
-    if (persist_load_holders(engine, coordinator->store, &err) < 0) {
+    if (persist_load_redis_tasks(engine, coordinator->store, &err) < 0) {
         durability_halt(coordinator, &err);
         return;
     }
-    bool may_resume = !engine->redis_items.returns_all && !schedule_is_spent(engine);
-    self->talk.kept = redis_items_give_back(engine, may_resume);
+    bool may_resume = !engine->batch.redis_items.returns_all && !schedule_is_complete(engine);
+    self->talk.kept = redis_items_return(engine, may_resume);
     count_items(self, now_ms);
 }
 
@@ -137,7 +137,7 @@ static void decide(struct redis_feed *self, int64_t now_ms)
 static void on_synced(struct coordinator *coordinator, void *context, const struct error *failure)
 {
     struct redis_feed *self = context;
-    struct redis_items *redis_items = &coordinator->engine.redis_items;
+    struct redis_items *redis_items = &coordinator->engine.batch.redis_items;
     self->syncing = false;
     if (!failure)
         redis_items->synced_round = redis_items->ended_round;
@@ -148,9 +148,10 @@ static int64_t sync_if_due(struct redis_feed *self, int64_t now_ms)
 {
     struct coordinator *coordinator = self->feed.coordinator;
     struct engine *engine = &coordinator->engine;
-    if (self->syncing || engine->redis_items.changed_round <= engine->redis_items.synced_round)
+    if (self->syncing ||
+        engine->batch.redis_items.changed_round <= engine->batch.redis_items.synced_round)
         return NEVER_MS;
-    bool is_urgent = !engine_is_halting(engine) && schedule_is_spent(engine);
+    bool is_urgent = !engine_is_halting(engine) && schedule_is_complete(engine);
     if (!is_urgent && now_ms < coordinator->synced_ms + SYNC_EVERY_MS)
         return coordinator->synced_ms + SYNC_EVERY_MS;
     self->syncing = true;
@@ -182,7 +183,7 @@ static void give_up(struct redis_feed *self)
 {
     struct run_record *run = &engine_of(self)->run;
     self->gave_up = true;
-    if (!run->in_redis)
+    if (!run->batch.in_redis)
         return;
     AUTO_FREE char *key = redis_queue_hash_key(self->talk.target.key, run->id);
     AUTO(buf_free) struct buf reason = { 0 };
@@ -209,17 +210,18 @@ static int64_t leave_if_done(struct redis_feed *self, int64_t now_ms)
     if (is_hurried && now_ms >= self->give_up_at_ms)
         give_up(self);
 
-    bool was_busy = engine->intake.busy;
-    engine->intake.busy = !has_left && !self->gave_up;
-    if (has_left && was_busy && run->last_serial == 0 && !engine_is_halting(engine))
+    bool was_busy = engine->batch.item_buffer.busy;
+    engine->batch.item_buffer.busy = !has_left && !self->gave_up;
+    if (has_left && was_busy && run->batch.last_serial == 0 && !engine_is_halting(engine))
         engine_notice(engine, now_ms,
                       "the list %s is empty; fill it with RPUSH, or set items.follow to wait",
                       self->talk.target.key);
     int64_t kept = has_left ? self->talk.kept : 0;
-    bool in_redis = run->in_redis && (!has_left || kept > 0);
-    engine->dirty = engine->dirty || in_redis != run->in_redis || kept != run->items_kept;
-    run->in_redis = in_redis;
-    run->items_kept = kept;
+    bool in_redis = run->batch.in_redis && (!has_left || kept > 0);
+    engine->dirty =
+        engine->dirty || in_redis != run->batch.in_redis || kept != run->batch.items_kept;
+    run->batch.in_redis = in_redis;
+    run->batch.items_kept = kept;
     return is_hurried ? self->give_up_at_ms : NEVER_MS;
 }
 
@@ -228,7 +230,7 @@ static void show_waiting(const struct redis_feed *self)
     struct engine *engine = engine_of(self);
     bool is_idle = engine->rules.spec->items.follow && !engine_is_halting(engine) &&
                    !engine_needs_prepare(engine) &&
-                   engine->run.items_known == engine->run.items_used;
+                   engine->run.batch.items_known == engine->run.batch.items_used;
     if (is_idle)
         engine->run.state = RUN_RUNNING;
     AUTO_FREE char *waiting = NULL;
@@ -236,8 +238,8 @@ static void show_waiting(const struct redis_feed *self)
         waiting = xasprintf("%s; drover keeps trying", self->trouble);
     else if (is_idle)
         waiting = xasprintf("the list %s is empty; RPUSH adds to it", self->talk.target.key);
-    engine->dirty = engine->dirty || !text_equal(waiting, engine->intake.waiting);
-    xstrset(&engine->intake.waiting, waiting);
+    engine->dirty = engine->dirty || !text_equal(waiting, engine->batch.item_buffer.waiting);
+    xstrset(&engine->batch.item_buffer.waiting, waiting);
 }
 
 static int64_t redis_feed_tend(struct feed *feed, int64_t now_ms)
@@ -260,8 +262,8 @@ static int64_t redis_feed_tend(struct feed *feed, int64_t now_ms)
 static void redis_feed_free(struct feed *feed)
 {
     struct redis_feed *self = (struct redis_feed *)feed;
-    xstrset(&engine_of(self)->intake.waiting, NULL);
-    engine_of(self)->redis_items.returns_all = false;
+    xstrset(&engine_of(self)->batch.item_buffer.waiting, NULL);
+    engine_of(self)->batch.redis_items.returns_all = false;
     redis_reconnect_free(self->line);
     redis_protocol_free(&self->talk);
     free(self->trouble);
@@ -288,7 +290,7 @@ char *redis_feed_holding(const struct coordinator *coordinator)
 {
     const struct spec *spec = coordinator->revision->spec;
     const struct run_record *run = &coordinator->engine.run;
-    bool may_hold = run->in_redis || (coordinator->backend && spec->kind == SPEC_QUEUE &&
-                                      spec->items.from == ITEMS_REDIS);
+    bool may_hold = run->batch.in_redis || (coordinator->backend && spec->kind == SPEC_QUEUE &&
+                                            spec->items.from == ITEMS_REDIS);
     return may_hold ? redis_queue_hash_key(spec->items.redis.key, run->id) : NULL;
 }

@@ -22,15 +22,15 @@ void redis_protocol_free(struct redis_protocol *talk)
 static void ask_to_open(struct redis_protocol *talk, struct strlist *command)
 {
     struct engine *engine = &talk->coordinator->engine;
-    talk->due_serial = engine->run.last_serial;
+    talk->due_serial = engine->run.batch.last_serial;
     redis_script_restore(&talk->target, talk->due_serial, command);
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        const struct item_record *row = &engine->redis_items.items[i].row;
-        if (!row->settled && row->disposition != DISPOSITION_REFUSED &&
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        const struct item_record *row = &engine->batch.redis_items.items[i].row;
+        if (!row->is_applied && row->disposition != DISPOSITION_REFUSED &&
             row->disposition != DISPOSITION_REVIVED)
             redis_script_add_item(row->serial, row->text, command);
     }
-    engine->run.in_redis = true;
+    engine->run.batch.in_redis = true;
     engine->dirty = true;
     durability_save(talk->coordinator);
 }
@@ -55,7 +55,7 @@ static int ask_to_retake(struct redis_protocol *talk, struct strlist *command, s
 {
     struct coordinator *coordinator = talk->coordinator;
     int64_t after = talk->target.last_serial;
-    talk->due_serial = MIN(after + RETAKE_ITEMS, coordinator->engine.run.last_serial);
+    talk->due_serial = MIN(after + RETAKE_ITEMS, coordinator->engine.run.batch.last_serial);
     redis_script_restore(&talk->target, talk->due_serial, command);
     durability_save(coordinator);
     return store_query(coordinator->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
@@ -84,9 +84,9 @@ static void ask_to_settle(struct redis_protocol *talk, struct strlist *command)
     const struct engine *engine = &talk->coordinator->engine;
     talk->settling_count = 0;
     redis_script_release(&talk->target, command);
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        const struct item_record *row = &engine->redis_items.items[i].row;
-        if (!redis_items_is_due(engine, &engine->redis_items.items[i]))
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        const struct item_record *row = &engine->batch.redis_items.items[i].row;
+        if (!redis_items_is_due(engine, &engine->batch.redis_items.items[i]))
             continue;
         redis_script_add_move(row->serial, move_for(row->disposition), row->text, command);
         PUSH(talk->settling, talk->settling_count, row->serial);
@@ -95,8 +95,8 @@ static void ask_to_settle(struct redis_protocol *talk, struct strlist *command)
 
 static bool has_due_item(const struct engine *engine)
 {
-    for (size_t i = 0; i < engine->redis_items.len; i++)
-        if (redis_items_is_due(engine, &engine->redis_items.items[i]))
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++)
+        if (redis_items_is_due(engine, &engine->batch.redis_items.items[i]))
             return true;
     return false;
 }
@@ -105,7 +105,7 @@ static enum redis_protocol_step choose_step(const struct redis_protocol *talk,
                                             struct redis_protocol_wish wish)
 {
     const struct engine *engine = &talk->coordinator->engine;
-    const struct redis_items *redis_items = &engine->redis_items;
+    const struct redis_items *redis_items = &engine->batch.redis_items;
     if (!talk->surveyed)
         return REDIS_PROTOCOL_SURVEY;
     if (talk->target.last_serial == REDIS_NO_SERIAL)
@@ -115,14 +115,14 @@ static enum redis_protocol_step choose_step(const struct redis_protocol *talk,
         return REDIS_PROTOCOL_SETTLE;
     if (redis_items_count_returning(engine) > 0)
         return REDIS_PROTOCOL_NOTHING; /* They come before whatever is at the head now. */
-    if (talk->target.last_serial < engine->run.last_serial)
+    if (talk->target.last_serial < engine->run.batch.last_serial)
         return REDIS_PROTOCOL_RETAKE;
     if (!wish.leave)
         return (wish.lack > 0 && talk->backlog > 0) || wish.recount ? REDIS_PROTOCOL_TAKE
                                                                     : REDIS_PROTOCOL_NOTHING;
 
     /* With the hash gone, an item that the disk still has as unsettled would be put in again. */
-    bool is_empty = redis_items_count_unsettled(engine) == 0;
+    bool is_empty = redis_items_count_unapplied(engine) == 0;
     return is_empty && redis_items->changed_round <= redis_items->synced_round
                ? REDIS_PROTOCOL_CLOSE
                : REDIS_PROTOCOL_NOTHING;
@@ -137,7 +137,8 @@ int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish w
     case REDIS_PROTOCOL_NOTHING:
         break;
     case REDIS_PROTOCOL_SURVEY:
-        redis_script_list_held(&talk->target, talk->coordinator->engine.run.last_serial, command);
+        redis_script_list_held(&talk->target, talk->coordinator->engine.run.batch.last_serial,
+                               command);
         break;
     case REDIS_PROTOCOL_OPEN:
         ask_to_open(talk, command);
@@ -162,13 +163,13 @@ int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish w
 static int unsettle(struct coordinator *coordinator, int64_t serial, struct error *err)
 {
     struct engine *engine = &coordinator->engine;
-    struct item *item = redis_items_find(engine, serial);
+    struct redis_item *item = redis_items_find(engine, serial);
     struct item_record row = { 0 };
     if (!item && store_get(coordinator->store, QUERY_ITEM, serial, &row, err) < 0)
         return -1;
     item = item ? item : redis_items_add(engine, &row);
-    if (item->row.settled)
-        redis_items_set_settled(engine, item, false);
+    if (item->row.is_applied)
+        redis_items_set_applied(engine, item, false);
     return 0;
 }
 
@@ -178,12 +179,12 @@ static int hear_survey(struct redis_protocol *talk, const struct redis_answer *a
     struct engine *engine = &talk->coordinator->engine;
     for (size_t i = 0; i < answer->entry_count; i++) {
         const struct redis_entry *entry = &answer->entries[i];
-        if (entry->serial > engine->run.last_serial)
+        if (entry->serial > engine->run.batch.last_serial)
             redis_items_admit(engine, entry->serial, &entry->text, now_ms);
         else if (unsettle(talk->coordinator, entry->serial, err) < 0)
             return -1;
     }
-    engine->run.last_serial = MAX(engine->run.last_serial, answer->last_serial);
+    engine->run.batch.last_serial = MAX(engine->run.batch.last_serial, answer->last_serial);
     talk->opened = talk->opened || answer->last_serial != REDIS_NO_SERIAL;
     talk->surveyed = true;
     return 0;
@@ -193,9 +194,9 @@ static void hear_opening(struct redis_protocol *talk, int64_t now_ms)
 {
     struct engine *engine = &talk->coordinator->engine;
     bool held_items = false;
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        const struct item_record *row = &engine->redis_items.items[i].row;
-        held_items = held_items || (!row->settled && row->disposition != DISPOSITION_REVIVED);
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        const struct item_record *row = &engine->batch.redis_items.items[i].row;
+        held_items = held_items || (!row->is_applied && row->disposition != DISPOSITION_REVIVED);
     }
     if (talk->opened || held_items)
         engine_notice(engine, now_ms,
@@ -225,7 +226,7 @@ int redis_protocol_hear(struct redis_protocol *talk, const struct redis_answer *
     for (size_t i = 0; i < answer->entry_count; i++)
         redis_items_admit(engine, answer->entries[i].serial, &answer->entries[i].text, now_ms);
     for (size_t i = 0; i < talk->settling_count && step == REDIS_PROTOCOL_SETTLE; i++)
-        redis_items_set_settled(engine, redis_items_find(engine, talk->settling[i]), true);
+        redis_items_set_applied(engine, redis_items_find(engine, talk->settling[i]), true);
     if (step == REDIS_PROTOCOL_OPEN)
         hear_opening(talk, now_ms);
     return 0;
@@ -245,8 +246,8 @@ bool redis_protocol_knows_all(const struct redis_protocol *talk)
 bool redis_protocol_has_left(const struct redis_protocol *talk)
 {
     const struct engine *engine = &talk->coordinator->engine;
-    int64_t last_serial = talk->kept > 0 ? engine->run.last_serial : REDIS_NO_SERIAL;
+    int64_t last_serial = talk->kept > 0 ? engine->run.batch.last_serial : REDIS_NO_SERIAL;
     return talk->surveyed && talk->step == REDIS_PROTOCOL_NOTHING &&
            talk->target.last_serial == last_serial &&
-           redis_items_count_unsettled(engine) == talk->kept;
+           redis_items_count_unapplied(engine) == talk->kept;
 }

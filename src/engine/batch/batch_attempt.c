@@ -70,29 +70,29 @@ static enum task_state count_interruption(struct task *task, int64_t now_ms, str
 }
 
 static enum task_state next_state(struct engine *engine, struct task *task,
-                                  enum judgement judgement, int64_t now_ms, struct buf *reason)
+                                  enum exit_class exit_class, int64_t now_ms, struct buf *reason)
 {
-    switch (judgement) {
-    case JUDGED_SUCCESS:
+    switch (exit_class) {
+    case EXIT_CLASS_SUCCESS:
         return TASK_SUCCEEDED;
-    case JUDGED_PRUNED:
+    case EXIT_CLASS_PRUNED:
         return TASK_PRUNED;
-    case JUDGED_DIVERGED:
+    case EXIT_CLASS_DIVERGED:
         return TASK_DIVERGED;
-    case JUDGED_FAILURE:
+    case EXIT_CLASS_FAILURE:
         attempt_back_off(task, now_ms);
         return task->row.failures > engine->rules.spec->retries ? TASK_FAILED : TASK_PENDING;
-    case JUDGED_FINAL:
-    case JUDGED_UNSCORED:
+    case EXIT_CLASS_FATAL:
+    case EXIT_CLASS_UNSCORED:
         return TASK_FAILED;
-    case JUDGED_INTERRUPTION:
+    case EXIT_CLASS_INTERRUPTION:
         if (task->row.failures <= engine->rules.spec->retries || !engine->rules.spec->on_cluster)
             return count_interruption(task, now_ms, reason);
         buf_adds(reason, ", and it has used up its retries by outgrowing its workers; raise "
                          "`resources.disk` or `resources.memory`");
         return TASK_FAILED;
-    case JUDGED_SET_ASIDE:
-    case JUDGED_BLOCKED:
+    case EXIT_CLASS_REQUEUE:
+    case EXIT_CLASS_BLOCKED:
         break;
     }
     return TASK_PENDING;
@@ -100,12 +100,12 @@ static enum task_state next_state(struct engine *engine, struct task *task,
 
 /* Halves start from nothing, so a batch that has saved its progress uses its retries first. */
 static bool should_split(const struct engine *engine, const struct task *task,
-                         enum judgement judgement, enum task_state next)
+                         enum exit_class exit_class, enum task_state next)
 {
     bool can_resume =
         task->row.latest.id && !task->row.latest.working_only && !engine->rules.spec->chain;
-    return task->row.item_count > 1 && judgement != JUDGED_UNSCORED &&
-           (next == TASK_FAILED || (judgement == JUDGED_FAILURE && !can_resume));
+    return task->row.item_count > 1 && exit_class != EXIT_CLASS_UNSCORED &&
+           (next == TASK_FAILED || (exit_class == EXIT_CLASS_FAILURE && !can_resume));
 }
 
 static void name_the_rank(const struct task *task, struct buf *reason)
@@ -122,18 +122,18 @@ static bool was_ended_from_outside(const struct ending *ending)
 }
 
 /* The verdict, unless the task lacked room or a whole checkpoint. */
-static enum judgement judge_fairly(struct engine *engine, struct task *task, struct ending ending,
-                                   int64_t now_ms, struct buf *reason)
+static enum exit_class judge_fairly(struct engine *engine, struct task *task, struct ending ending,
+                                    int64_t now_ms, struct buf *reason)
 {
     const struct spec *spec = engine->rules.spec;
-    enum judgement judgement = JUDGED_SET_ASIDE;
-    if (!task->row.pruning && gpu_packing_give_room(engine, task, &ending, now_ms, reason))
+    enum exit_class exit_class = EXIT_CLASS_REQUEUE;
+    if (!task->row.pruning && gpu_packing_on_out_of_memory(engine, task, &ending, now_ms, reason))
         ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
     else
-        judgement = verdict_judge(engine, task, &ending, reason);
-    if (judgement == JUDGED_FAILURE && null_flags_excuse(engine, task, now_ms, reason))
-        judgement = JUDGED_SET_ASIDE;
-    if (judgement == JUDGED_FAILURE && task->rank_count > 1)
+        exit_class = classify_exit(engine, task, &ending, reason);
+    if (exit_class == EXIT_CLASS_FAILURE && null_flags_on_failure(engine, task, now_ms, reason))
+        exit_class = EXIT_CLASS_REQUEUE;
+    if (exit_class == EXIT_CLASS_FAILURE && task->rank_count > 1)
         name_the_rank(task, reason);
     if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)
         buf_addf(reason, "; %s", ending.commit_failure);
@@ -141,18 +141,18 @@ static enum judgement judge_fairly(struct engine *engine, struct task *task, str
     bool excused = !chain_includes(engine, &task->row) &&
                    checkpoints_on_ending(task, &ending, task->row.failures >= spec->retries);
     task->row.may_resume =
-        judgement == JUDGED_INTERRUPTION || judgement == JUDGED_SET_ASIDE ||
-        judgement == JUDGED_BLOCKED ||
+        exit_class == EXIT_CLASS_INTERRUPTION || exit_class == EXIT_CLASS_REQUEUE ||
+        exit_class == EXIT_CLASS_BLOCKED ||
         (task->row.latest.working_only &&
-         (was_ended_from_outside(&ending) || checkpoints_outlast_crash(task, &ending)));
-    if (!excused || judgement != JUDGED_FAILURE)
-        return judgement;
+         (was_ended_from_outside(&ending) || checkpoints_survive_crash(task, &ending)));
+    if (!excused || exit_class != EXIT_CLASS_FAILURE)
+        return exit_class;
     buf_adds(reason,
              task->row.restored_working_only
                  ? "; it could not go on from its earlier files, so it starts again without "
                    "them, and this is not charged"
                  : "; its checkpoint may have been cut short, so this is not charged");
-    return JUDGED_SET_ASIDE;
+    return EXIT_CLASS_REQUEUE;
 }
 
 /* What the attempt made since its last commit cannot be trusted, or else nothing that it made. */
@@ -178,7 +178,7 @@ static void start_earlier(struct engine *engine, struct task *task, int64_t now_
     task->row.may_resume =
         true; /* It may resume from elsewhere, so its reports stay until redone. */
     task->row.ended_well = false;
-    trials_tell(engine, task);
+    trials_update(engine, task);
 }
 
 /* It read a file that also had the lines of an earlier attempt, so nothing that it made counts. */
@@ -192,22 +192,22 @@ static void start_again(struct engine *engine, struct task *task, int64_t now_ms
     checkpoints_drop_attempts(engine, task);
     checkpoints_drop_working_only(engine, task);
     drop_spoiled_work(engine, task, true);
-    trials_tell(engine, task);
+    trials_update(engine, task);
 }
 
 /* What the ending of any task but `prepare` means for the run and for the worker. */
-static void account_for_task(struct engine *engine, struct task *task, enum judgement judgement,
+static void account_for_task(struct engine *engine, struct task *task, enum exit_class exit_class,
                              int64_t now_ms)
 {
     enum task_state state = task->row.state;
     if (state == TASK_SUCCEEDED || state == TASK_PRUNED)
-        engine->measurement.finished = true;
+        engine->gpu_measurement.finished = true;
     if (chain_includes(engine, &task->row))
         chain_on_ending(engine, task, now_ms);
     if (state == TASK_FAILED)
         fail_fast_count_failure(engine, task, 1);
     struct worker *worker = engine_worker(engine, task->row.worker);
-    if (worker && judgement == JUDGED_FAILURE && state != TASK_CANCELLED)
+    if (worker && exit_class == EXIT_CLASS_FAILURE && state != TASK_CANCELLED)
         worker_health_on_failure(engine, worker, task, now_ms);
     else if (worker && (state == TASK_SUCCEEDED || state == TASK_PRUNED || state == TASK_DIVERGED))
         worker_health_on_success(engine, worker, task, now_ms);
@@ -227,9 +227,9 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
     }
 
     AUTO(buf_free) struct buf reason = { 0 };
-    enum judgement judgement = judge_fairly(engine, task, *ending, now_ms, &reason);
-    enum task_state state = next_state(engine, task, judgement, now_ms, &reason);
-    if (should_split(engine, task, judgement, state)) {
+    enum exit_class exit_class = judge_fairly(engine, task, *ending, now_ms, &reason);
+    enum task_state state = next_state(engine, task, exit_class, now_ms, &reason);
+    if (should_split(engine, task, exit_class, state)) {
         batching_split(engine, task, &reason);
         state = TASK_CANCELLED;
     }
@@ -237,24 +237,24 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
 
     bool has_result = state == TASK_SUCCEEDED || state == TASK_PRUNED;
     bool ran_well = has_result || state == TASK_DIVERGED;
-    row->unscored = judgement == JUDGED_UNSCORED;
+    row->unscored = exit_class == EXIT_CLASS_UNSCORED;
     keep_output(engine, task, ending);
     if (ending->outcome == OUTCOME_EXITED && ending->detail && *ending->detail)
         engine_notice(engine, now_ms, "task %" PRId64 ": %s", row->id, ending->detail);
     if (has_result && !task_is_prepare(row))
-        attempt_keep_result(engine, task);
+        attempt_record_result(engine, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)
         drop_spoiled_work(engine, task, ending->code == 1);
-    trials_tell(engine, task);
+    trials_update(engine, task);
     if (ran_well || row->unscored)
-        checkpoints_settle(engine, task);
+        checkpoints_finalize(engine, task);
     bool may_go_on = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
     if (!may_go_on && !chain_includes(engine, &task->row) && ending->outcome != OUTCOME_BAD_FOLDER)
         checkpoints_drop_working_only(engine, task);
     if (task_is_prepare(row))
-        prepare_on_ending(engine, task, judgement);
+        prepare_on_ending(engine, task, exit_class);
     else
-        account_for_task(engine, task, judgement, now_ms);
-    if (judgement == JUDGED_BLOCKED)
+        account_for_task(engine, task, exit_class, now_ms);
+    if (exit_class == EXIT_CLASS_BLOCKED)
         engine_halt(engine, RUN_STOPPED, row->reason, STOP_GRACE_MS);
 }

@@ -25,8 +25,9 @@ static bool may_make_task(const struct engine *engine)
     for (size_t i = 0; i < engine->task_count; i++)
         waiting += engine_is_eligible(engine, engine->tasks[i]);
     return !engine_needs_prepare(engine) && waiting == engine->run.counts[TASK_PENDING] &&
-           waiting < MAX_WAITING_TASKS && engine_unmade(engine) > 0 && !fail_fast_holds(engine) &&
-           !engine->run.lines.rivals && !chain_holds_back(engine, NULL);
+           waiting < MAX_WAITING_TASKS && engine_count_uncreated(engine) > 0 &&
+           !fail_fast_is_triggered(engine) && !engine->run.batch.lines.ambiguous_lines &&
+           !chain_must_wait(engine, NULL);
 }
 
 /* Tasks on the workers that `autoscale` has let go. Those that stay must not idle for them. */
@@ -50,7 +51,7 @@ static int64_t count_room(const struct engine *engine)
     return MIN(free_slots, engine_parallel(engine) - running);
 }
 
-int64_t schedule_count_openings(const struct engine *engine, int64_t now_ms)
+int64_t schedule_count_startable(const struct engine *engine, int64_t now_ms)
 {
     if (engine_is_halting(engine) || !may_make_task(engine))
         return 0;
@@ -58,7 +59,7 @@ int64_t schedule_count_openings(const struct engine *engine, int64_t now_ms)
     for (size_t i = 0; i < engine->task_count; i++)
         room -= engine_is_eligible(engine, engine->tasks[i]) &&
                 engine->tasks[i]->row.not_before_ms <= now_ms;
-    return MAX(MIN(room, engine_unmade(engine)), 0);
+    return MAX(MIN(room, engine_count_uncreated(engine)), 0);
 }
 
 /* NULL if a queue's next items, or a sweep's next parameters, have not come yet. */
@@ -66,10 +67,10 @@ static struct task *make_task(struct engine *engine)
 {
     struct run_record *run = &engine->run;
     if (engine->rules.spec->kind == SPEC_QUEUE)
-        return batching_make_task(engine);
-    if (!source_is_ready(engine->rules.source, run->cursor))
+        return batching_create_task(engine);
+    if (!source_is_ready(engine->rules.source, run->batch.cursor))
         return NULL;
-    json_t *params = source_next(engine->rules.source, &run->cursor);
+    json_t *params = source_next(engine->rules.source, &run->batch.cursor);
     return engine_create_task(engine, ++run->last_task, params);
 }
 
@@ -84,10 +85,10 @@ static struct worker *choose_worker(const struct engine *engine, const struct ta
         if (worker_pool_free_slots(engine, worker) == 0 ||
             !gpu_packing_admits(engine, worker, task))
             continue;
-        bool struck = task && worker_health_has_struck(worker, task->row.id);
-        bool witness = struck && worker->strikes[0].task == task->row.id;
-        if (worker_health_is_sidelined(engine, worker) &&
-            (witness || now_ms < worker->benched_until_ms))
+        bool struck = task && worker_health_has_failed(worker, task->row.id);
+        bool witness = struck && worker->health.failures[0].task == task->row.id;
+        if (worker_health_is_quarantined(engine, worker) &&
+            (witness || now_ms < worker->health.paused_until_ms))
             continue;
         if (!struck)
             return worker;
@@ -100,7 +101,7 @@ static void start_task(struct engine *engine, struct task *task, struct worker *
                        int64_t now_ms)
 {
     attempt_begin(engine, task, worker, now_ms);
-    trials_tell(engine, task);
+    trials_update(engine, task);
 }
 
 static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
@@ -108,14 +109,14 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
     int64_t wake_ms = NEVER_MS;
     for (size_t i = 0; i < engine->worker_count; i++) {
         engine->workers[i]->reserved = false;
-        if (engine->workers[i]->benched_until_ms > now_ms)
-            wake_ms = MIN(wake_ms, engine->workers[i]->benched_until_ms);
+        if (engine->workers[i]->health.paused_until_ms > now_ms)
+            wake_ms = MIN(wake_ms, engine->workers[i]->health.paused_until_ms);
     }
 
     int64_t room = count_room(engine);
     for (size_t i = 0; i < engine->task_count && room > 0; i++) {
         struct task *task = engine->tasks[i];
-        if (!engine_is_eligible(engine, task) || chain_holds_back(engine, task))
+        if (!engine_is_eligible(engine, task) || chain_must_wait(engine, task))
             continue;
         if (task->row.not_before_ms > now_ms) {
             wake_ms = MIN(wake_ms, task->row.not_before_ms);
@@ -125,7 +126,7 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
         if (worker) {
             start_task(engine, task, worker, now_ms);
             room--;
-        } else if (task->row.crowd) {
+        } else if (task->row.max_colocated) {
             gpu_packing_reserve(engine, task);
         }
     }
@@ -145,7 +146,7 @@ static int64_t direct_gangs(struct engine *engine, int64_t now_ms)
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         int64_t due_ms =
-            task->ranks ? ranks_direct(engine, task, schedule_stop_grace_ms(engine, task), now_ms)
+            task->ranks ? ranks_schedule(engine, task, schedule_stop_grace_ms(engine, task), now_ms)
                         : NEVER_MS;
         wake_ms = MIN(wake_ms, due_ms);
     }
@@ -175,7 +176,7 @@ static bool has_more_to_make(const struct engine *engine)
     int64_t cap = engine->rules.spec->run_cap;
     bool has_enough = engine_reached_target(engine) ||
                       (cap && run->last_task - run->counts[TASK_CANCELLED] >= cap);
-    return engine_unmade(engine) > 0 || (batching_is_open(engine) && !has_enough);
+    return engine_count_uncreated(engine) > 0 || (batching_is_open(engine) && !has_enough);
 }
 
 bool batch_is_complete(const struct engine *engine)
@@ -187,9 +188,9 @@ bool batch_is_complete(const struct engine *engine)
 static void halt_if_hopeless(struct engine *engine)
 {
     bool splitting = engine->rules.spec->items.batch > 1 && count_open(engine) > 0 &&
-                     engine->run.fail_fast_failed >= fail_fast_size(engine);
+                     engine->run.batch.fail_fast_failed >= fail_fast_size(engine);
     bool idle = count_open(engine) == 0 && has_more_to_make(engine);
-    if (!(splitting || idle) || !fail_fast_holds(engine))
+    if (!(splitting || idle) || !fail_fast_is_triggered(engine))
         return;
     AUTO_FREE char *reason =
         xasprintf("the first %" PRId64 " tasks all failed, so the rest were not started",
@@ -206,7 +207,7 @@ static char *explain_rivals(const struct engine *engine)
 /* The tasks that are running go on to their end, since any choice of lines can score them. */
 static void halt_if_ambiguous(struct engine *engine)
 {
-    if (!engine->run.lines.rivals || engine->run.counts[TASK_RUNNING] > 0)
+    if (!engine->run.batch.lines.ambiguous_lines || engine->run.counts[TASK_RUNNING] > 0)
         return;
     AUTO_FREE char *reason = explain_rivals(engine);
     engine_halt(engine, RUN_FAILED, reason, STOP_GRACE_MS);
@@ -219,10 +220,11 @@ static int64_t count_demand(const struct engine *engine)
         return 0;
     if (engine_needs_prepare(engine))
         return 1;
-    if (engine->run.lines.rivals)
+    if (engine->run.batch.lines.ambiguous_lines)
         return engine->run.counts[TASK_RUNNING];
     int64_t parallel = engine_parallel(engine);
-    int64_t unmade = fail_fast_holds(engine) ? 0 : MIN(engine_unmade(engine), parallel);
+    int64_t unmade =
+        fail_fast_is_triggered(engine) ? 0 : MIN(engine_count_uncreated(engine), parallel);
     return MIN(count_open(engine) - count_stragglers(engine) + unmade, parallel);
 }
 
@@ -230,9 +232,9 @@ static int64_t count_demand(const struct engine *engine)
 static char *explain_failure(const struct run_record *run)
 {
     int64_t failed = run->counts[TASK_FAILED];
-    int64_t items = run->items_done + run->items_failed;
-    if (run->items_failed > 0)
-        return xasprintf("%" PRId64 " of %" PRId64 " item%s failed", run->items_failed, items,
+    int64_t items = run->batch.items_done + run->batch.items_failed;
+    if (run->batch.items_failed > 0)
+        return xasprintf("%" PRId64 " of %" PRId64 " item%s failed", run->batch.items_failed, items,
                          text_plural(items));
     if (failed > 0)
         return xasprintf("%" PRId64 " of %" PRId64 " task%s failed", failed, run->last_task,
@@ -245,12 +247,12 @@ static char *explain_failure(const struct run_record *run)
 static void finish(struct engine *engine)
 {
     struct run_record *run = &engine->run;
-    if (engine_is_halting(engine) && (!batch_is_complete(engine) || run->in_redis)) {
+    if (engine_is_halting(engine) && (!batch_is_complete(engine) || run->batch.in_redis)) {
         engine_finish(engine, run->halt_as);
         return;
     }
     free(run->reason);
-    run->reason = run->lines.rivals ? explain_rivals(engine) : explain_failure(run);
+    run->reason = run->batch.lines.ambiguous_lines ? explain_rivals(engine) : explain_failure(run);
     engine_finish(engine, run->reason ? RUN_FAILED : RUN_SUCCEEDED);
 }
 
@@ -263,14 +265,14 @@ int64_t batch_schedule(struct engine *engine, int64_t now_ms)
     halt_if_hopeless(engine);
     worker_pool_enlarge(engine, now_ms);
     schedule_cancel_attempts(engine);
-    bool starts_none = engine_is_halting(engine) || engine->run.lines.rivals;
+    bool starts_none = engine_is_halting(engine) || engine->run.batch.lines.ambiguous_lines;
     int64_t retry_ms = starts_none ? NEVER_MS : assign_tasks(engine, now_ms);
     int64_t gangs_ms = direct_gangs(engine, now_ms);
 
     int64_t demand = count_demand(engine);
     int64_t start_ms = worker_pool_resize(engine, demand, now_ms);
     bool awaits_items =
-        engine->intake.busy || (has_more_to_make(engine) && !engine_is_halting(engine));
+        engine->batch.item_buffer.busy || (has_more_to_make(engine) && !engine_is_halting(engine));
     if (demand == 0 && engine->worker_count == 0 && !awaits_items)
         finish(engine);
     return MIN(MIN(retry_ms, gangs_ms), start_ms);

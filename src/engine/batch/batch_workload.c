@@ -15,11 +15,11 @@
 
 static int64_t count_uncreated(const struct engine *engine)
 {
-    if (engine_reached_target(engine) || engine_spent_budget(engine))
+    if (engine_reached_target(engine) || engine_exhausted_budget(engine))
         return 0;
     int64_t left = engine->rules.spec->kind == SPEC_QUEUE
-                       ? batching_unmade(engine)
-                       : source_remaining(engine->rules.source, engine->run.cursor);
+                       ? batching_count_uncreated(engine)
+                       : source_remaining(engine->rules.source, engine->run.batch.cursor);
     int64_t cap = engine->rules.spec->run_cap;
     int64_t used = engine->run.last_task - engine->run.counts[TASK_CANCELLED];
     return cap ? MIN(left, MAX(cap - used, 0)) : left;
@@ -44,9 +44,9 @@ static void count_items(struct engine *engine, const struct task_record *task, i
     struct run_record *run = &engine->run;
     redis_items_count(engine, task, sign);
     if (task->state == TASK_FAILED)
-        run->items_failed += sign * task->item_count;
+        run->batch.items_failed += sign * task->item_count;
     else if (task->state == TASK_SUCCEEDED || task->state == TASK_DIVERGED)
-        run->items_done += sign * task->item_count;
+        run->batch.items_done += sign * task->item_count;
 }
 
 static int64_t stop_grace_ms(const struct engine *engine, const struct task *task)
@@ -84,7 +84,7 @@ static bool explain_crowding(const struct engine *engine, struct buf *out)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *task = engine->tasks[i];
-        if (task->row.crowd && !task_is_finished(task)) {
+        if (task->row.max_colocated && !task_is_finished(task)) {
             buf_addf(out, "task %" PRId64 " ran out of memory, so fewer tasks share its GPU",
                      task->row.id);
             return true;
@@ -100,8 +100,8 @@ static void explain_wait(const struct engine *engine, int64_t now_ms, struct buf
     if (gang_explain(engine, now_ms, out) || wait_reason_workers(engine, now_ms, out) ||
         ranks_explain(engine, now_ms, out))
         return;
-    if (engine->intake.waiting && running < wanted) {
-        buf_adds(out, engine->intake.waiting);
+    if (engine->batch.item_buffer.waiting && running < wanted) {
+        buf_adds(out, engine->batch.item_buffer.waiting);
     } else if (engine_is_halting(engine)) {
         wait_reason_stopping(engine, out);
     } else if (running >= wanted ||
@@ -110,9 +110,9 @@ static void explain_wait(const struct engine *engine, int64_t now_ms, struct buf
     } else if (engine_needs_prepare(engine)) {
         buf_adds(out, engine->rules.spec->has_prepare ? "the tasks start when prepare has finished"
                                                       : "the items are being listed");
-    } else if (engine->run.lines.rivals) {
+    } else if (engine->run.batch.lines.ambiguous_lines) {
         buf_adds(out, "it is not clear which lines give the metric, so no more tasks start");
-    } else if (fail_fast_holds(engine) && count_uncreated(engine) > 0) {
+    } else if (fail_fast_is_triggered(engine) && count_uncreated(engine) > 0) {
         buf_adds(out, "the first tasks have all failed, so no more start until one succeeds");
     } else if (!explain_crowding(engine, out) && running >= engine_parallel(engine) &&
                (count_uncreated(engine) > 0 || engine->run.counts[TASK_PENDING] > 0)) {

@@ -17,32 +17,36 @@ static int64_t divide_up(int64_t count, int64_t size)
 bool batching_is_open(const struct engine *engine)
 {
     const struct spec *spec = engine->rules.spec;
-    return spec->kind == SPEC_QUEUE && (engine->run.items_known == UNCOUNTED || spec->items.follow);
+    return spec->kind == SPEC_QUEUE &&
+           (engine->run.batch.items_known == UNCOUNTED || spec->items.follow);
 }
 
-int64_t batching_points(const struct engine *engine)
+int64_t batching_count_grid_points(const struct engine *engine)
 {
     return source_remaining(engine->rules.source, 0);
 }
 
-int64_t batching_unmade(const struct engine *engine)
+int64_t batching_count_uncreated(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
-    int64_t unbatched = MAX(run->items_known - run->items_used - run->batch_len, 0);
-    int64_t batches = divide_up(unbatched, engine->rules.spec->items.batch) + (run->batch_len > 0);
+    int64_t unbatched =
+        MAX(run->batch.items_known - run->batch.items_used - run->batch.batch_len, 0);
+    int64_t batches =
+        divide_up(unbatched, engine->rules.spec->items.batch) + (run->batch.batch_len > 0);
     int64_t tasks;
-    return __builtin_mul_overflow(batches, batching_points(engine), &tasks) ? SOURCE_ENDLESS
-                                                                            : tasks - run->cursor;
+    return __builtin_mul_overflow(batches, batching_count_grid_points(engine), &tasks)
+               ? SOURCE_ENDLESS
+               : tasks - run->batch.cursor;
 }
 
-int64_t batching_lack(const struct engine *engine, int64_t tasks)
+int64_t batching_count_items_needed(const struct engine *engine, int64_t tasks)
 {
     const struct run_record *run = &engine->run;
     int64_t batch = engine->rules.spec->items.batch;
-    int64_t batches =
-        divide_up(tasks + run->cursor, batching_points(engine)) - (run->batch_len > 0);
-    int64_t needed = run->batch_len + MIN(batches, divide_up(ENOUGH_ITEMS, batch)) * batch;
-    return MAX(needed - (int64_t)engine->intake.ready.len, 0);
+    int64_t batches = divide_up(tasks + run->batch.cursor, batching_count_grid_points(engine)) -
+                      (run->batch.batch_len > 0);
+    int64_t needed = run->batch.batch_len + MIN(batches, divide_up(ENOUGH_ITEMS, batch)) * batch;
+    return MAX(needed - (int64_t)engine->batch.item_buffer.ready.len, 0);
 }
 
 /* Takes `params` and `items`. */
@@ -64,25 +68,25 @@ static int64_t count_fitting(const struct strlist *items, int64_t most)
     return count;
 }
 
-struct task *batching_make_task(struct engine *engine)
+struct task *batching_create_task(struct engine *engine)
 {
     struct run_record *run = &engine->run;
-    struct strlist *ready = &engine->intake.ready;
-    int64_t len = run->batch_len
-                      ? run->batch_len
-                      : MIN(engine->rules.spec->items.batch, run->items_known - run->items_used);
+    struct strlist *ready = &engine->batch.item_buffer.ready;
+    int64_t len = run->batch.batch_len ? run->batch.batch_len
+                                       : MIN(engine->rules.spec->items.batch,
+                                             run->batch.items_known - run->batch.items_used);
     if (len <= 0 || (int64_t)ready->len < len)
         return NULL;
     len = count_fitting(ready, len);
-    struct task *task =
-        create(engine, source_next(engine->rules.source, &run->cursor),
-               json_texts(&(struct strlist){ ready->items, (size_t)len }), run->items_used + 1);
-    run->batch_len = len;
-    if (source_remaining(engine->rules.source, run->cursor) == 0) {
+    struct task *task = create(engine, source_next(engine->rules.source, &run->batch.cursor),
+                               json_texts(&(struct strlist){ ready->items, (size_t)len }),
+                               run->batch.items_used + 1);
+    run->batch.batch_len = len;
+    if (source_remaining(engine->rules.source, run->batch.cursor) == 0) {
         strlist_drop(ready, (size_t)len);
-        run->items_used += len;
-        run->batch_len = 0;
-        run->cursor = 0;
+        run->batch.items_used += len;
+        run->batch.batch_len = 0;
+        run->batch.cursor = 0;
     }
     return task;
 }

@@ -8,7 +8,7 @@ bool chain_includes(const struct engine *engine, const struct task_record *task)
     return engine->rules.spec->chain && !task_is_prepare(task);
 }
 
-bool chain_holds_back(const struct engine *engine, const struct task *task)
+bool chain_must_wait(const struct engine *engine, const struct task *task)
 {
     if (!engine->rules.spec->chain || (task && !chain_includes(engine, &task->row)))
         return false;
@@ -24,7 +24,7 @@ bool chain_holds_back(const struct engine *engine, const struct task *task)
 struct commit chain_on_beginning(struct engine *engine, struct task *task)
 {
     reports_truncate(engine, task, 0, 0); /* The work of its earlier attempts is lost. */
-    return (struct commit){ .id = engine->run.chain_commit };
+    return (struct commit){ .id = engine->run.batch.chain_commit };
 }
 
 void chain_on_ending(struct engine *engine, const struct task *task, int64_t now_ms)
@@ -32,15 +32,15 @@ void chain_on_ending(struct engine *engine, const struct task *task, int64_t now
     struct run_record *run = &engine->run;
     bool succeeded = task->row.state == TASK_SUCCEEDED;
     if (succeeded && checkpoints_made_by_attempt(task)) {
-        engine_discard(engine,
-                       (struct folder_id){ FOLDER_CHECKPOINT, run->chain_task, run->chain_commit });
-        run->chain_task = task->row.id;
-        run->chain_commit = task->row.latest.id;
+        engine_discard(engine, (struct folder_id){ FOLDER_CHECKPOINT, run->batch.chain_task,
+                                                   run->batch.chain_commit });
+        run->batch.chain_task = task->row.id;
+        run->batch.chain_commit = task->row.latest.id;
         return;
     }
     engine_discard(engine,
                    (struct folder_id){ FOLDER_CHECKPOINT, task->row.id, task->row.latest.id });
-    if (succeeded && !run->chain_commit && run->counts[TASK_SUCCEEDED] == 1)
+    if (succeeded && !run->batch.chain_commit && run->counts[TASK_SUCCEEDED] == 1)
         engine_notice(engine, now_ms,
                       "the first item left no checkpoint, so the next starts from nothing; save "
                       "into ${checkpoint_dir}%s",
@@ -59,5 +59,5 @@ bool chain_has_passed(const struct engine *engine, const struct task_record *tas
 {
     bool may_be_next =
         task->state == TASK_RUNNING && checkpoint_attempt(task->latest.id) == task->attempts;
-    return chain_includes(engine, task) && task->id != engine->run.chain_task && !may_be_next;
+    return chain_includes(engine, task) && task->id != engine->run.batch.chain_task && !may_be_next;
 }

@@ -9,7 +9,7 @@ bool chain_includes(const struct engine *engine, const struct task_record *task)
 
 /* True if the task must wait for the task of an earlier item. NULL stands for a task that has yet
  * to be created. Always false outside a chain. */
-bool chain_holds_back(const struct engine *engine, const struct task *task);
+bool chain_must_wait(const struct engine *engine, const struct task *task);
 
 /* For a task in a chain: drops its earlier reports, and returns the commit that it starts from. */
 struct commit chain_on_beginning(struct engine *engine, struct task *task);

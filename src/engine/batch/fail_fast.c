@@ -10,22 +10,22 @@ int64_t fail_fast_size(const struct engine *engine)
 /* The first batches are split rather than failed, so there any task counts. */
 static bool is_among_the_first(const struct engine *engine, const struct task *task)
 {
-    int64_t place = task->row.id - engine->run.fail_fast_from;
+    int64_t place = task->row.id - engine->run.batch.fail_fast_from;
     return place >= 0 && (place < fail_fast_size(engine) || engine->rules.spec->items.batch > 1);
 }
 
 void fail_fast_count_failure(struct engine *engine, const struct task *task, int change)
 {
     if (is_among_the_first(engine, task))
-        engine->run.fail_fast_failed += change;
+        engine->run.batch.fail_fast_failed += change;
 }
 
-bool fail_fast_holds(const struct engine *engine)
+bool fail_fast_is_triggered(const struct engine *engine)
 {
     const int64_t *counts = engine->run.counts;
     if (counts[TASK_SUCCEEDED] + counts[TASK_PRUNED] + counts[TASK_DIVERGED] > 0)
         return false;
-    int64_t failing = engine->run.fail_fast_failed;
+    int64_t failing = engine->run.batch.fail_fast_failed;
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *task = engine->tasks[i];
         failing +=
@@ -36,7 +36,7 @@ bool fail_fast_holds(const struct engine *engine)
 
 void fail_fast_restart(struct engine *engine, int64_t first_task)
 {
-    engine->run.fail_fast_from = first_task;
-    engine->run.fail_fast_failed = 0;
+    engine->run.batch.fail_fast_from = first_task;
+    engine->run.batch.fail_fast_failed = 0;
     engine->dirty = true;
 }

@@ -10,7 +10,7 @@ int64_t fail_fast_size(const struct engine *engine);
 void fail_fast_count_failure(struct engine *engine, const struct task *task, int change);
 
 /* True while each of the first tasks has failed at least once, and none has worked. */
-bool fail_fast_holds(const struct engine *engine);
+bool fail_fast_is_triggered(const struct engine *engine);
 
 /* Gives the run a new probation, which starts at this task. */
 void fail_fast_restart(struct engine *engine, int64_t first_task);

@@ -11,7 +11,7 @@
 static const char *known_flags(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
-    return run->omitted_revision == run->revision ? run->omitted_flags : NULL;
+    return run->batch.omitted_revision == run->revision ? run->batch.omitted_flags : NULL;
 }
 
 void null_flags_begin(const struct engine *engine, struct task *task)
@@ -57,9 +57,9 @@ static void remember(struct engine *engine, const char *flag, int64_t now_ms)
         return;
     strlist_add(&known, flag);
     AUTO_JSON json_t *list = json_texts(&known);
-    free(engine->run.omitted_flags);
-    engine->run.omitted_flags = json_format(list);
-    engine->run.omitted_revision = engine->run.revision;
+    free(engine->run.batch.omitted_flags);
+    engine->run.batch.omitted_flags = json_format(list);
+    engine->run.batch.omitted_revision = engine->run.revision;
     engine->dirty = true;
     engine_notice(engine, now_ms,
                   "the script rejects None for %s, so where that is null it now runs without the "
@@ -67,8 +67,8 @@ static void remember(struct engine *engine, const char *flag, int64_t now_ms)
                   flag);
 }
 
-bool null_flags_excuse(struct engine *engine, const struct task *task, int64_t now_ms,
-                       struct buf *reason)
+bool null_flags_on_failure(struct engine *engine, const struct task *task, int64_t now_ms,
+                           struct buf *reason)
 {
     const struct task_record *row = &task->row;
     AUTO_FREE char *complaint = find_complaint(&row->stderr_tail);

@@ -8,5 +8,5 @@ void null_flags_begin(const struct engine *engine, struct task *task);
 
 /* For an attempt that failed: true if argparse rejected a None that it was passed, so that the next
  * one will do without. It then replaces the reason. */
-bool null_flags_excuse(struct engine *engine, const struct task *task, int64_t now_ms,
-                       struct buf *reason);
+bool null_flags_on_failure(struct engine *engine, const struct task *task, int64_t now_ms,
+                           struct buf *reason);

@@ -7,4 +7,4 @@
 
 /* Called once an attempt of that task has been recorded. A success lets the other tasks start, and
  * a final failure halts the run. */
-void prepare_on_ending(struct engine *engine, const struct task *task, enum judgement judgement);
+void prepare_on_ending(struct engine *engine, const struct task *task, enum exit_class exit_class);

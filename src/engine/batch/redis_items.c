@@ -23,37 +23,37 @@ static size_t find_place(const struct redis_items *redis_items, int64_t serial)
     return low;
 }
 
-struct item *redis_items_find(const struct engine *engine, int64_t serial)
+struct redis_item *redis_items_find(const struct engine *engine, int64_t serial)
 {
-    const struct redis_items *redis_items = &engine->redis_items;
+    const struct redis_items *redis_items = &engine->batch.redis_items;
     size_t place = find_place(redis_items, serial);
     bool found = place < redis_items->len && redis_items->items[place].row.serial == serial;
     return found ? &redis_items->items[place] : NULL;
 }
 
-static void touch(struct engine *engine, struct item *item)
+static void touch(struct engine *engine, struct redis_item *item)
 {
     item->dirty = true;
     engine->dirty = true;
 }
 
-static void await_sync(struct engine *engine, struct item *item)
+static void await_sync(struct engine *engine, struct redis_item *item)
 {
-    item->round = engine->redis_items.ended_round + 1;
-    engine->redis_items.changed_round = item->round;
+    item->round = engine->batch.redis_items.ended_round + 1;
+    engine->batch.redis_items.changed_round = item->round;
 }
 
-struct item *redis_items_add(struct engine *engine, struct item_record *row)
+struct redis_item *redis_items_add(struct engine *engine, struct item_record *row)
 {
-    struct redis_items *redis_items = &engine->redis_items;
-    struct item *item = redis_items_find(engine, row->serial);
+    struct redis_items *redis_items = &engine->batch.redis_items;
+    struct redis_item *item = redis_items_find(engine, row->serial);
     if (item)
         return item;
     size_t place = find_place(redis_items, row->serial);
     redis_items->items = xgrow(redis_items->items, redis_items->len, sizeof(*item));
     item = &redis_items->items[place];
     memmove(item + 1, item, (redis_items->len++ - place) * sizeof(*item));
-    *item = (struct item){ .row = *row };
+    *item = (struct redis_item){ .row = *row };
     *row = (struct item_record){ 0 };
     await_sync(engine, item);
     return item;
@@ -61,10 +61,10 @@ struct item *redis_items_add(struct engine *engine, struct item_record *row)
 
 void redis_items_take_over(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        const struct item_record *row = &engine->redis_items.items[i].row;
-        if (row->disposition == DISPOSITION_OPEN && row->number > engine->run.items_used)
-            strlist_add(&engine->intake.ready, row->text);
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        const struct item_record *row = &engine->batch.redis_items.items[i].row;
+        if (row->disposition == DISPOSITION_OPEN && row->number > engine->run.batch.items_used)
+            strlist_add(&engine->batch.item_buffer.ready, row->text);
     }
 }
 
@@ -82,7 +82,7 @@ static const char *find_flaw(const struct buf *text)
 void redis_items_admit(struct engine *engine, int64_t serial, const struct buf *text,
                        int64_t now_ms)
 {
-    struct strlist *ready = &engine->intake.ready;
+    struct strlist *ready = &engine->batch.item_buffer.ready;
     struct item_record row = { .serial = serial, .disposition = DISPOSITION_REFUSED };
     const char *flaw = find_flaw(text);
     if (flaw) {
@@ -93,15 +93,15 @@ void redis_items_admit(struct engine *engine, int64_t serial, const struct buf *
     } else {
         strlist_add(ready, text->data);
         row.disposition = DISPOSITION_OPEN;
-        row.number = engine->run.items_used + (int64_t)ready->len;
+        row.number = engine->run.batch.items_used + (int64_t)ready->len;
         row.text = xstrdup(text->data);
-        row.open = batching_points(engine);
+        row.open = batching_count_grid_points(engine);
     }
-    engine->run.last_serial = serial;
+    engine->run.batch.last_serial = serial;
     touch(engine, redis_items_add(engine, &row));
 }
 
-static bool belongs_to(const struct item *item, const struct task_record *task)
+static bool belongs_to(const struct redis_item *item, const struct task_record *task)
 {
     return item->row.number >= task->first_item &&
            item->row.number < task->first_item + task->item_count;
@@ -112,8 +112,8 @@ void redis_items_count(struct engine *engine, const struct task_record *task, in
 {
     if (task->state == TASK_PENDING || task->state == TASK_RUNNING || task->state == TASK_CANCELLED)
         return;
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        struct item *item = &engine->redis_items.items[i];
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        struct redis_item *item = &engine->batch.redis_items.items[i];
         if (!belongs_to(item, task))
             continue;
         item->row.open -= sign;
@@ -124,78 +124,78 @@ void redis_items_count(struct engine *engine, const struct task_record *task, in
 
 void redis_items_retry(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        struct item_record *row = &engine->redis_items.items[i].row;
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        struct item_record *row = &engine->batch.redis_items.items[i].row;
         row->open += row->failed;
         row->failed = 0;
     }
 }
 
-static bool may_be_refunded(const struct engine *engine, const struct item *item)
+static bool may_be_refunded(const struct engine *engine, const struct redis_item *item)
 {
     for (size_t i = 0; i < engine->task_count && item->row.failed > 0; i++) {
         const struct task_record *task = &engine->tasks[i]->row;
         if (task->state == TASK_FAILED && belongs_to(item, task) &&
-            worker_health_needs(engine, task->id))
+            worker_health_may_refund(engine, task->id))
             return true;
     }
     return false;
 }
 
-static void set_disposition(struct engine *engine, struct item *item,
+static void set_disposition(struct engine *engine, struct redis_item *item,
                             enum item_disposition disposition)
 {
     item->row.disposition = disposition;
-    redis_items_set_settled(engine, item, false);
+    redis_items_set_applied(engine, item, false);
 }
 
 void redis_items_decide(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        struct item *item = &engine->redis_items.items[i];
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        struct redis_item *item = &engine->batch.redis_items.items[i];
         const struct item_record *row = &item->row;
         if (row->open > 0)
             continue;
         if (row->disposition == DISPOSITION_OPEN && !may_be_refunded(engine, item))
             set_disposition(engine, item, row->failed > 0 ? DISPOSITION_DEAD : DISPOSITION_DONE);
-        else if (row->disposition == DISPOSITION_DEAD && row->settled && row->failed == 0)
+        else if (row->disposition == DISPOSITION_DEAD && row->is_applied && row->failed == 0)
             set_disposition(engine, item, DISPOSITION_REVIVED);
     }
 }
 
 bool redis_items_is_open(const struct engine *engine, const struct task_record *task)
 {
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        const struct item *item = &engine->redis_items.items[i];
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        const struct redis_item *item = &engine->batch.redis_items.items[i];
         if (item->row.disposition == DISPOSITION_OPEN && belongs_to(item, task))
             return true;
     }
     return false;
 }
 
-static bool is_unfinished(const struct item *item)
+static bool is_unfinished(const struct redis_item *item)
 {
     return item->row.disposition == DISPOSITION_OPEN && item->row.open > 0;
 }
 
-static bool has_a_result(const struct engine *engine, const struct item *item)
+static bool has_a_result(const struct engine *engine, const struct redis_item *item)
 {
-    return item->row.open < batching_points(engine);
+    return item->row.open < batching_count_grid_points(engine);
 }
 
-static bool is_kept(const struct engine *engine, const struct item *item)
+static bool is_kept(const struct engine *engine, const struct redis_item *item)
 {
     (void)engine;
     return item->kept;
 }
 
-typedef bool item_test_fn(const struct engine *engine, const struct item *item);
+typedef bool item_test_fn(const struct engine *engine, const struct redis_item *item);
 
 static bool has_open_item_that(const struct engine *engine, const struct task_record *task,
                                item_test_fn *test)
 {
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        const struct item *item = &engine->redis_items.items[i];
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        const struct redis_item *item = &engine->batch.redis_items.items[i];
         if (is_unfinished(item) && belongs_to(item, task) && test(engine, item))
             return true;
     }
@@ -206,8 +206,8 @@ static void keep_if_begun(struct engine *engine, const struct task_record *task)
 {
     if (!has_open_item_that(engine, task, has_a_result))
         return;
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        struct item *item = &engine->redis_items.items[i];
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        struct redis_item *item = &engine->batch.redis_items.items[i];
         item->kept = item->kept || (is_unfinished(item) && belongs_to(item, task));
     }
 }
@@ -215,15 +215,16 @@ static void keep_if_begun(struct engine *engine, const struct task_record *task)
 /* Stands for the tasks that the current batch has yet to get. */
 static struct task_record unmade_tasks(const struct run_record *run)
 {
-    return (struct task_record){ .first_item = run->items_used + 1, .item_count = run->batch_len };
+    return (struct task_record){ .first_item = run->batch.items_used + 1,
+                                 .item_count = run->batch.batch_len };
 }
 
 /* Batches are only ever halved, so of two tasks that share an item, one has all of the other's
  * items. One pass therefore keeps each task's items either all or not at all. */
 static void choose_kept_items(struct engine *engine, bool keep_begun)
 {
-    for (size_t i = 0; i < engine->redis_items.len; i++)
-        engine->redis_items.items[i].kept = false;
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++)
+        engine->batch.redis_items.items[i].kept = false;
     if (!keep_begun)
         return;
     for (size_t i = 0; i < engine->task_count; i++)
@@ -248,85 +249,85 @@ static void cancel_tasks_of_returning_items(struct engine *engine)
     }
 }
 
-int64_t redis_items_give_back(struct engine *engine, bool keep_begun)
+int64_t redis_items_return(struct engine *engine, bool keep_begun)
 {
     struct run_record *run = &engine->run;
-    struct strlist *ready = &engine->intake.ready;
+    struct strlist *ready = &engine->batch.item_buffer.ready;
     choose_kept_items(engine, keep_begun);
     cancel_tasks_of_returning_items(engine);
     struct task_record unmade = unmade_tasks(run);
     if (!has_open_item_that(engine, &unmade, is_kept)) {
-        run->items_used += (int64_t)ready->len;
-        run->batch_len = 0;
-        run->cursor = 0;
+        run->batch.items_used += (int64_t)ready->len;
+        run->batch.batch_len = 0;
+        run->batch.cursor = 0;
     }
     strlist_free(ready);
 
     int64_t kept = 0;
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        struct item *item = &engine->redis_items.items[i];
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        struct redis_item *item = &engine->batch.redis_items.items[i];
         kept += item->kept;
         if (!is_unfinished(item) || item->kept)
             continue;
-        if (item->row.number > run->items_used)
+        if (item->row.number > run->batch.items_used)
             item->row.number = 0; /* It waited behind a kept batch, and its number is used again. */
         else
-            run->items_returned += item->row.open;
+            run->batch.items_returned += item->row.open;
         set_disposition(engine, item, DISPOSITION_RETURNED);
     }
     redis_items_take_over(engine);
     return kept;
 }
 
-bool redis_items_is_due(const struct engine *engine, const struct item *item)
+bool redis_items_is_due(const struct engine *engine, const struct redis_item *item)
 {
-    return item->row.disposition != DISPOSITION_OPEN && !item->row.settled &&
-           item->round <= engine->redis_items.synced_round;
+    return item->row.disposition != DISPOSITION_OPEN && !item->row.is_applied &&
+           item->round <= engine->batch.redis_items.synced_round;
 }
 
-void redis_items_set_settled(struct engine *engine, struct item *item, bool settled)
+void redis_items_set_applied(struct engine *engine, struct redis_item *item, bool settled)
 {
-    item->row.settled = settled;
+    item->row.is_applied = settled;
     touch(engine, item);
     await_sync(engine, item);
 }
 
-int64_t redis_items_count_unsettled(const struct engine *engine)
+int64_t redis_items_count_unapplied(const struct engine *engine)
 {
     int64_t count = 0;
-    for (size_t i = 0; i < engine->redis_items.len; i++)
-        count += !engine->redis_items.items[i].row.settled;
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++)
+        count += !engine->batch.redis_items.items[i].row.is_applied;
     return count;
 }
 
 int64_t redis_items_count_returning(const struct engine *engine)
 {
     int64_t count = 0;
-    for (size_t i = 0; i < engine->redis_items.len; i++) {
-        const struct item_record *row = &engine->redis_items.items[i].row;
-        count += row->disposition == DISPOSITION_RETURNED && !row->settled;
+    for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
+        const struct item_record *row = &engine->batch.redis_items.items[i].row;
+        count += row->disposition == DISPOSITION_RETURNED && !row->is_applied;
     }
     return count;
 }
 
 int64_t redis_items_end_round(struct engine *engine)
 {
-    return ++engine->redis_items.ended_round;
+    return ++engine->batch.redis_items.ended_round;
 }
 
-/* As QUERY_ITEMS_IN_PLAY has it. */
+/* As QUERY_ACTIVE_ITEMS has it. */
 static bool is_in_play(const struct item_record *row)
 {
-    return !row->settled ||
+    return !row->is_applied ||
            (row->disposition == DISPOSITION_DEAD && (row->open > 0 || row->failed == 0));
 }
 
 void redis_items_mark_saved(struct engine *engine)
 {
-    struct redis_items *redis_items = &engine->redis_items;
+    struct redis_items *redis_items = &engine->batch.redis_items;
     size_t kept = 0;
     for (size_t i = 0; i < redis_items->len; i++) {
-        struct item *item = &redis_items->items[i];
+        struct redis_item *item = &redis_items->items[i];
         item->dirty = false;
         if (is_in_play(&item->row) || may_be_refunded(engine, item))
             redis_items->items[kept++] = *item;

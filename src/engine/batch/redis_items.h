@@ -8,10 +8,10 @@
 #include "engine/state.h"
 
 /* NULL if the ledger does not hold it. Any pointer to an item lasts until one is added or saved. */
-struct item *redis_items_find(const struct engine *engine, int64_t serial);
+struct redis_item *redis_items_find(const struct engine *engine, int64_t serial);
 
 /* Takes the record's contents and zeroes it, unless the ledger already holds that item. */
-struct item *redis_items_add(struct engine *engine, struct item_record *row);
+struct redis_item *redis_items_add(struct engine *engine, struct item_record *row);
 
 /* Makes ready the items that an earlier coordinator took and made no tasks of. */
 void redis_items_take_over(struct engine *engine);
@@ -35,15 +35,15 @@ bool redis_items_is_open(const struct engine *engine, const struct task_record *
 /* Returns the open items to the list, and cancels their tasks, which must be pending and in the
  * ledger. With `keep_begun`, an item that has a result at some point of the grid stays open, as do
  * those that share a task with it, since it would be run at that point again. Gives their count. */
-int64_t redis_items_give_back(struct engine *engine, bool keep_begun);
+int64_t redis_items_return(struct engine *engine, bool keep_begun);
 
 /* True if the item's fate is on the disk, and still to be carried out. */
-bool redis_items_is_due(const struct engine *engine, const struct item *item);
+bool redis_items_is_due(const struct engine *engine, const struct redis_item *item);
 
-void redis_items_set_settled(struct engine *engine, struct item *item, bool settled);
+void redis_items_set_applied(struct engine *engine, struct redis_item *item, bool settled);
 
 /* How many items are not settled, and of those how many are to return to the list. */
-int64_t redis_items_count_unsettled(const struct engine *engine);
+int64_t redis_items_count_unapplied(const struct engine *engine);
 int64_t redis_items_count_returning(const struct engine *engine);
 
 /* Ends the round, and returns the number to put in `synced_round` once a sync has covered it. */

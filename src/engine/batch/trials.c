@@ -9,7 +9,7 @@ static bool source_heeds(const struct engine *engine)
     return engine->rules.spec->kind == SPEC_SWEEP && source_needs_trials(engine->rules.source);
 }
 
-bool trials_are_heeded(const struct engine *engine)
+bool trials_need_replay(const struct engine *engine)
 {
     return engine->rules.stopper || source_heeds(engine);
 }
@@ -53,7 +53,7 @@ static void tell(const struct engine *engine, const struct task_record *row)
     source_tell(engine->rules.source, &trial);
 }
 
-void trials_tell(const struct engine *engine, const struct task *task)
+void trials_update(const struct engine *engine, const struct task *task)
 {
     if (!task_is_prepare(&task->row))
         tell(engine, &task->row);
@@ -67,18 +67,18 @@ void trials_replay(const struct engine *engine, const struct task_record *row)
         stopper_restore(stopper, row->id, &row->rungs);
     } else if (stopper) {
         AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
-        stopper_tell(stopper, row->id, &curve, false);
+        stopper_update(stopper, row->id, &curve, false);
     }
     tell(engine, row);
 }
 
-void trials_start_afresh(const struct engine *engine, struct task *task)
+void trials_on_series_replaced(const struct engine *engine, struct task *task)
 {
     buf_free(&task->row.rungs);
     if (!engine->rules.stopper || task_is_prepare(&task->row))
         return;
-    stopper_tell(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
-    stopper_tell(engine->rules.stopper, task->row.id, &task->series.curve, false);
+    stopper_update(engine->rules.stopper, task->row.id, &(struct curve){ 0 }, false);
+    stopper_update(engine->rules.stopper, task->row.id, &task->series.curve, false);
 }
 
 static void tell_of_missing_step(struct engine *engine, const struct task *task,
@@ -86,10 +86,10 @@ static void tell_of_missing_step(struct engine *engine, const struct task *task,
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
     if (!metric->step || !isnan(row->progress.named_step) || task->series.curve.len < 2 ||
-        engine->told_of_missing_step)
+        engine->batch.warned_of_missing_step)
         return;
-    engine->told_of_missing_step = true;
-    engine_notice(engine, engine->run.touched_ms,
+    engine->batch.warned_of_missing_step = true;
+    engine_notice(engine, engine->run.accounted_ms,
                   "%s has come without any %s, so the rungs count reports; check metric.step",
                   metric->name, metric->step);
 }
@@ -116,12 +116,12 @@ void trials_on_report(struct engine *engine, struct task *task, const struct jou
     const struct series *series = &task->series;
     if (!stopper)
         return;
-    stopper_tell(stopper, task->row.id, &series->curve, series->is_downsampled);
+    stopper_update(stopper, task->row.id, &series->curve, series->is_downsampled);
     if (!may_judge || series_may_have_duplicates(series) ||
         metric_choice_is_provisional(engine, task))
         return;
     tell_of_missing_step(engine, task, row);
-    if (says_it_is_the_last(task, row) || !stopper_judge(stopper, task->row.id, &reason))
+    if (says_it_is_the_last(task, row) || !stopper_should_stop(stopper, task->row.id, &reason))
         return;
     task->row.pruning = true;
     xstrset(&task->row.reason, buf_str(&reason));
@@ -131,11 +131,11 @@ void trials_on_report(struct engine *engine, struct task *task, const struct jou
 void trials_on_ending(struct engine *engine, const struct task *task)
 {
     if (!engine->rules.stopper || !task->row.ended_well || task->series.curve.len != 1 ||
-        task->row.assessment.reports < 2 || engine->told_of_missing_step)
+        task->row.assessment.reports < 2 || engine->batch.warned_of_missing_step)
         return;
-    engine->told_of_missing_step = true;
+    engine->batch.warned_of_missing_step = true;
     engine_notice(
-        engine, engine->run.touched_ms,
+        engine, engine->run.accounted_ms,
         "%s is printed only once, so no trial reaches a rung; to count the rows of its file, "
         "set metric.step to their column of epochs",
         engine->rules.spec->metric.name);

@@ -22,20 +22,20 @@ struct census {
     int64_t incomplete;
 };
 
-bool gang_has(const struct engine *engine, const struct worker *worker)
+bool gang_includes(const struct engine *engine, const struct worker *worker)
 {
     return engine->rules.spec->nodes && !worker->row.for_prepare;
 }
 
 void gang_restore(struct engine *engine)
 {
-    engine->gathering.failures = engine->gathering.resume_ms = 0;
+    engine->gang_backoff.failures = engine->gang_backoff.resume_ms = 0;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
-        if (!gang_has(engine, worker))
+        if (!gang_includes(engine, worker))
             continue;
         worker->rank = (worker->row.id - 1) % engine->rules.spec->nodes;
-        engine_recount(engine, worker);
+        engine_recount_worker(engine, worker);
     }
 }
 
@@ -44,13 +44,13 @@ static struct muster take_muster(const struct engine *engine, const struct worke
     struct muster muster = { 0 };
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
-        if (!gang_is_shared(worker, member) || worker->row.state > WORKER_ACTIVE)
+        if (!gang_is_same(worker, member) || worker->row.state > WORKER_ACTIVE)
             continue;
         muster.present++;
         muster.launched += worker->launched;
         muster.active += worker->row.state == WORKER_ACTIVE;
         muster.ready += worker->connected && worker->address;
-        if (worker->row.state == WORKER_STARTING && (!muster.laggard || worker->held_up))
+        if (worker->row.state == WORKER_STARTING && (!muster.laggard || worker->is_stalled))
             muster.laggard = worker;
     }
     return muster;
@@ -58,19 +58,19 @@ static struct muster take_muster(const struct engine *engine, const struct worke
 
 bool gang_is_complete(const struct engine *engine, const struct worker *worker)
 {
-    return !gang_has(engine, worker) ||
+    return !gang_includes(engine, worker) ||
            take_muster(engine, worker).active == engine->rules.spec->nodes;
 }
 
 bool gang_is_ready(const struct engine *engine, const struct worker *worker)
 {
-    return !gang_has(engine, worker) ||
+    return !gang_includes(engine, worker) ||
            take_muster(engine, worker).ready == engine->rules.spec->nodes;
 }
 
 static bool leads(const struct engine *engine, const struct worker *worker)
 {
-    return gang_has(engine, worker) && worker->rank == 0 && worker->row.state <= WORKER_ACTIVE;
+    return gang_includes(engine, worker) && worker->rank == 0 && worker->row.state <= WORKER_ACTIVE;
 }
 
 static struct census take_census(const struct engine *engine)
@@ -88,8 +88,8 @@ static struct census take_census(const struct engine *engine)
 
 static bool is_pausing(const struct engine *engine, int64_t now_ms)
 {
-    return now_ms < engine->gathering.resume_ms &&
-           take_census(engine).complete >= engine->gathering.complete;
+    return now_ms < engine->gang_backoff.resume_ms &&
+           take_census(engine).complete >= engine->gang_backoff.complete;
 }
 
 bool gang_may_start(const struct engine *engine, int64_t now_ms)
@@ -97,7 +97,7 @@ bool gang_may_start(const struct engine *engine, int64_t now_ms)
     struct census census = take_census(engine);
     return !is_pausing(engine, now_ms) &&
            (census.incomplete == 0 ||
-            (census.incomplete < census.complete && !engine->gathering.failures));
+            (census.incomplete < census.complete && !engine->gang_backoff.failures));
 }
 
 struct worker *gang_add(struct engine *engine)
@@ -118,7 +118,7 @@ struct worker *gang_add(struct engine *engine)
 static void release(struct engine *engine, const struct worker *member)
 {
     for (size_t i = 0; i < engine->worker_count; i++)
-        if (gang_is_shared(engine->workers[i], member) &&
+        if (gang_is_same(engine->workers[i], member) &&
             engine->workers[i]->row.state < WORKER_RETIRED)
             worker_pool_drain(engine, engine->workers[i]);
 }
@@ -138,26 +138,26 @@ static int64_t choose_pause_ms(const struct engine *engine)
     for (const char *c = engine->run.id; c && *c; c++)
         mix = (mix ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
     int64_t least_ms = engine->rules.gather_ms / 8
-                       << MIN(engine->gathering.failures, MOST_DOUBLINGS);
+                       << MIN(engine->gang_backoff.failures, MOST_DOUBLINGS);
     return least_ms + (int64_t)((mix >> 16) % (uint64_t)(least_ms + 1));
 }
 
 static void give_up(struct engine *engine, struct worker *leader, const struct muster *muster,
                     int64_t now_ms)
 {
-    struct gathering *gathering = &engine->gathering;
+    struct gang_backoff *gang_backoff = &engine->gang_backoff;
     struct buf cause = { 0 };
     add_shortfall(engine, muster, &cause);
-    free(gathering->cause);
-    gathering->cause = buf_steal(&cause);
+    free(gang_backoff->cause);
+    gang_backoff->cause = buf_steal(&cause);
 
     AUTO(buf_free) struct buf pause = { 0 };
-    gathering->resume_ms = now_ms + choose_pause_ms(engine);
-    gathering->failures++;
-    gathering->complete = take_census(engine).complete;
-    number_add_duration(&pause, gathering->resume_ms - now_ms);
+    gang_backoff->resume_ms = now_ms + choose_pause_ms(engine);
+    gang_backoff->failures++;
+    gang_backoff->complete = take_census(engine).complete;
+    number_add_duration(&pause, gang_backoff->resume_ms - now_ms);
     engine_notice(engine, now_ms, "the workers that came are released, to try again in %s; %s",
-                  pause.data, gathering->cause);
+                  pause.data, gang_backoff->cause);
     release(engine, leader);
 }
 
@@ -171,7 +171,7 @@ int64_t gang_expire(struct engine *engine, int64_t now_ms)
         struct muster muster = take_muster(engine, leader);
         if (!muster.laggard && leader->gathering_ms) {
             leader->gathering_ms = 0;
-            engine->gathering.failures = 0;
+            engine->gang_backoff.failures = 0;
         }
         if (!muster.laggard || muster.launched == 0)
             continue;
@@ -179,22 +179,22 @@ int64_t gang_expire(struct engine *engine, int64_t now_ms)
             leader->gathering_ms = now_ms;
         int64_t deadline_ms =
             leader->gathering_ms +
-            engine->rules.gather_ms * (muster.laggard->held_up ? 1 : SLOW_START_FACTOR);
+            engine->rules.gather_ms * (muster.laggard->is_stalled ? 1 : SLOW_START_FACTOR);
         if (now_ms >= deadline_ms)
             give_up(engine, leader, &muster, now_ms);
         else
             wake_ms = MIN(wake_ms, deadline_ms);
     }
-    return now_ms < engine->gathering.resume_ms ? MIN(wake_ms, engine->gathering.resume_ms)
-                                                : wake_ms;
+    return now_ms < engine->gang_backoff.resume_ms ? MIN(wake_ms, engine->gang_backoff.resume_ms)
+                                                   : wake_ms;
 }
 
-void gang_release_remnants(struct engine *engine)
+void gang_release_broken(struct engine *engine)
 {
     const struct worker *last = NULL;
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
-        if (!gang_has(engine, worker) || (last && gang_is_shared(last, worker)))
+        if (!gang_includes(engine, worker) || (last && gang_is_same(last, worker)))
             continue;
         last = worker;
         if (worker->busy == 0 && take_muster(engine, worker).present < engine->rules.spec->nodes)
@@ -210,15 +210,15 @@ bool gang_explain(const struct engine *engine, int64_t now_ms, struct buf *out)
         if (!leads(engine, engine->workers[i]))
             continue;
         struct muster muster = take_muster(engine, engine->workers[i]);
-        if (muster.laggard && muster.laggard->held_up && engine->rules.spec->nodes > 1) {
+        if (muster.laggard && muster.laggard->is_stalled && engine->rules.spec->nodes > 1) {
             add_shortfall(engine, &muster, out);
             return true;
         }
     }
-    bool has_more = engine->run.counts[TASK_PENDING] > 0 || engine_unmade(engine) > 0;
+    bool has_more = engine->run.counts[TASK_PENDING] > 0 || engine_count_uncreated(engine) > 0;
     if (!has_more || !is_pausing(engine, now_ms))
         return false;
     buf_addf(out, "pausing, so that others can have the room; at the last try %s",
-             engine->gathering.cause);
+             engine->gang_backoff.cause);
     return true;
 }

@@ -7,10 +7,10 @@
 
 #include "engine/state.h"
 
-bool gang_has(const struct engine *engine, const struct worker *worker);
+bool gang_includes(const struct engine *engine, const struct worker *worker);
 
 /* True if the two are one worker, or in one gang. */
-static inline bool gang_is_shared(const struct worker *a, const struct worker *b)
+static inline bool gang_is_same(const struct worker *a, const struct worker *b)
 {
     return worker_leader(a) == worker_leader(b);
 }
@@ -36,7 +36,7 @@ struct worker *gang_add(struct engine *engine);
 int64_t gang_expire(struct engine *engine, int64_t now_ms);
 
 /* Releases what is left of each gang that has lost a worker, once that has no task. */
-void gang_release_remnants(struct engine *engine);
+void gang_release_broken(struct engine *engine);
 
 /* Adds why no gang is at hand. False if there is nothing to say. */
 bool gang_explain(const struct engine *engine, int64_t now_ms, struct buf *out);

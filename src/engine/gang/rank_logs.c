@@ -23,9 +23,9 @@ static void flush_line(struct engine *engine, struct task *task, int64_t rank, e
     buf_addf(&marked, "[rank %" PRId64 "] ", rank);
     buf_add(&marked, text + start, end - start);
     buf_addc(&marked, '\n');
-    log_capture_log(engine, task, stream, (struct bytes){ marked.data, marked.len });
+    log_capture_append(engine, task, stream, (struct bytes){ marked.data, marked.len });
     buf_set_len(line, 0);
-    task->ranks[rank].owed_ack = true;
+    task->ranks[rank].needs_ack = true;
 }
 
 void rank_logs_output(struct engine *engine, struct task *task, int64_t rank,
@@ -35,7 +35,7 @@ void rank_logs_output(struct engine *engine, struct task *task, int64_t rank,
     if (output->stream == STREAM_METRIC_FILE)
         return;
     AUTO(buf_free) struct buf masked = { 0 };
-    struct bytes data = log_capture_take_new(&own->offsets[output->stream], output);
+    struct bytes data = log_capture_skip_received(&own->offsets[output->stream], output);
     data = log_capture_mask(&own->masks, data, &masked);
     if (output->stream == STREAM_STDERR)
         log_capture_keep_stderr_tail(&own->stderr_tail, data);
@@ -65,7 +65,7 @@ int64_t rank_logs_acknowledge(struct engine *engine, struct task *task, int64_t 
     bool is_due = now_ms >= task->next_acks_ms;
     for (size_t i = 1; i < task->rank_count; i++) {
         struct rank *rank = &task->ranks[i];
-        if (!rank->owed_ack)
+        if (!rank->needs_ack)
             continue;
         if (!is_due)
             return task->next_acks_ms;
@@ -74,8 +74,8 @@ int64_t rank_logs_acknowledge(struct engine *engine, struct task *task, int64_t 
         for (int stream = 0; stream < STREAM_COUNT; stream++)
             action.ack.offsets[stream] =
                 rank->lines[stream].len > 0 ? rank->line_offsets[stream] : rank->offsets[stream];
-        engine_act(engine, action);
-        rank->owed_ack = false;
+        engine_add_action(engine, action);
+        rank->needs_ack = false;
         task->next_acks_ms = now_ms + ACK_EVERY_MS;
     }
     return NEVER_MS;

@@ -54,7 +54,7 @@ void ranks_restore(struct engine *engine, int64_t now_ms)
 
 struct task *ranks_task(const struct engine *engine, const struct worker *worker)
 {
-    for (size_t i = 0; i < engine->task_count && gang_has(engine, worker); i++)
+    for (size_t i = 0; i < engine->task_count && gang_includes(engine, worker); i++)
         if (engine->tasks[i]->ranks && engine->tasks[i]->row.worker == worker_leader(worker))
             return engine->tasks[i];
     return NULL;
@@ -63,7 +63,7 @@ struct task *ranks_task(const struct engine *engine, const struct worker *worker
 /* Whatever was sent on the last connection may have been lost with it. */
 void ranks_on_hello(struct task *task, const struct worker *worker, bool holds_attempt)
 {
-    task->ranks[worker->rank].briefed = holds_attempt;
+    task->ranks[worker->rank].is_assigned = holds_attempt;
     task->ranks[worker->rank].cancel_grace_ms = NEVER_MS;
 }
 
@@ -79,8 +79,8 @@ static bool has_lost_touch(const struct task *task, size_t rank)
         "Connection closed by peer", "Connection reset by peer", "Broken pipe",
         "ncclRemoteError",           "DistNetworkError",
     };
-    return log_capture_has_said(rank ? &task->ranks[rank].stderr_tail : &task->row.stderr_tail,
-                                phrases, ARRAY_LEN(phrases));
+    return log_capture_tail_contains(rank ? &task->ranks[rank].stderr_tail : &task->row.stderr_tail,
+                                     phrases, ARRAY_LEN(phrases));
 }
 
 static enum weight weigh(const struct task *task, size_t rank)
@@ -146,8 +146,8 @@ static void conclude(struct engine *engine, struct task *task, int64_t now_ms)
     task->failed_rank = (int64_t)cause;
     attempt_end(engine, task, &ending, now_ms);
     for (size_t rank = 0; rank < task->rank_count; rank++)
-        engine_act(engine, (struct action){ ACTION_ACK, task->row.worker + (int64_t)rank,
-                                            .ack = { .id = ending.id, .ended = true } });
+        engine_add_action(engine, (struct action){ ACTION_ACK, task->row.worker + (int64_t)rank,
+                                                   .ack = { .id = ending.id, .ended = true } });
     task_drop_ranks(task);
 }
 
@@ -177,7 +177,7 @@ static int64_t find_breakup_ms(const struct engine *engine, const struct task *t
     int64_t breakup_ms = head_has_ended(engine, task) ? 0 : NEVER_MS;
     for (size_t i = 0; i < task->rank_count; i++) {
         const struct rank *rank = &task->ranks[i];
-        const struct worker *worker = rank->briefed ? NULL : worker_of(engine, task, i);
+        const struct worker *worker = rank->is_assigned ? NULL : worker_of(engine, task, i);
         bool stranded = worker && worker->connected && !worker_of(engine, task, 0);
         if (rank->ended_ms ? weigh(task, i) == WEIGHT_SUCCESS : !rank->leaving && !stranded)
             continue;
@@ -195,7 +195,7 @@ static bool some_rank_has_failed(const struct task *task)
     return false;
 }
 
-int64_t ranks_direct(struct engine *engine, struct task *task, int64_t grace_ms, int64_t now_ms)
+int64_t ranks_schedule(struct engine *engine, struct task *task, int64_t grace_ms, int64_t now_ms)
 {
     int64_t breakup_ms = find_breakup_ms(engine, task);
     if (now_ms >= breakup_ms)
@@ -211,12 +211,13 @@ int64_t ranks_direct(struct engine *engine, struct task *task, int64_t grace_ms,
         if (grace_ms < rank->cancel_grace_ms) {
             rank->cancel_grace_ms = grace_ms;
             struct cancellation cancel = { task_attempt(task), grace_ms, task->row.pruning };
-            engine_act(engine, (struct action){ ACTION_CANCEL, worker->row.id, .cancel = cancel });
-        } else if (grace_ms == NEVER_MS && !rank->briefed && worker->address && leader &&
+            engine_add_action(engine,
+                              (struct action){ ACTION_CANCEL, worker->row.id, .cancel = cancel });
+        } else if (grace_ms == NEVER_MS && !rank->is_assigned && worker->address && leader &&
                    leader->address) {
-            rank->briefed = true;
-            engine_act(engine, (struct action){ ACTION_ASSIGN, worker->row.id,
-                                                .assign = task_attempt(task) });
+            rank->is_assigned = true;
+            engine_add_action(engine, (struct action){ ACTION_ASSIGN, worker->row.id,
+                                                       .assign = task_attempt(task) });
         }
     }
     int64_t ack_ms = rank_logs_acknowledge(engine, task, now_ms);

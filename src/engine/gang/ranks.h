@@ -24,7 +24,7 @@ void ranks_on_ending(struct engine *engine, struct task *task, int64_t rank,
 
 /* Sends the orders that are due. `grace_ms` is NEVER_MS unless the task is to stop. Returns when it
  * next wants a call. */
-int64_t ranks_direct(struct engine *engine, struct task *task, int64_t grace_ms, int64_t now_ms);
+int64_t ranks_schedule(struct engine *engine, struct task *task, int64_t grace_ms, int64_t now_ms);
 
 /* Adds which rank a task is waiting for. False if none is. */
 bool ranks_explain(const struct engine *engine, int64_t now_ms, struct buf *out);

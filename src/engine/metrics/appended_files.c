@@ -14,6 +14,6 @@ void appended_files_on_commit(struct engine *engine, const struct task *task,
                               const struct commit_notice *notice)
 {
     if (!notice->at_exit && !task->ranks && appended_files_are_stale(task, notice->read_appended))
-        engine_act(engine, (struct action){ ACTION_CANCEL, task->row.worker,
-                                            .cancel.id = task_attempt(task) });
+        engine_add_action(engine, (struct action){ ACTION_CANCEL, task->row.worker,
+                                                   .cancel.id = task_attempt(task) });
 }

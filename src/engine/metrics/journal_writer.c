@@ -114,7 +114,7 @@ bool journal_writer_add(const struct engine *engine, struct task *task, enum str
         collect_trial_words(task);
     struct sourced_line sourced = { line, origin_of(metric, stream, line), &task->words,
                                     metric->name };
-    *out = journal_add_line(&task->journal, &sourced, engine->run.touched_ms);
+    *out = journal_add_line(&task->journal, &sourced, engine->run.accounted_ms);
     return true;
 }
 

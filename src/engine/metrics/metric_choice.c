@@ -22,7 +22,7 @@ struct metric_query metric_choice_query(const struct engine *engine, enum choice
 
 struct line_choice metric_choice_get(const struct engine *engine, enum choice_purpose purpose)
 {
-    const struct run_choice *chosen = &engine->run.lines;
+    const struct line_choice_record *chosen = &engine->run.batch.lines;
     const struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
     struct line_choice choice = { 0 };
     line_choice_code(&(struct codec){ .in = { stored->data, stored->len } }, &choice);
@@ -41,13 +41,13 @@ bool metric_choice_is_clearly_better(const struct line_choice *a, const struct l
            (b->is_provisional || (is_held_out && a->priority.level > b->priority.level));
 }
 
-static bool should_replace(const struct run_choice *chosen, const struct line_choice *current,
-                           const struct line_choice *own, const struct task *task,
-                           bool has_ended_well)
+static bool should_replace(const struct line_choice_record *chosen,
+                           const struct line_choice *current, const struct line_choice *own,
+                           const struct task *task, bool has_ended_well)
 {
     if (!current->name)
         return true;
-    if (chosen->is_settled)
+    if (chosen->is_final)
         return has_ended_well && metric_choice_is_clearly_better(own, current);
     int order = line_priority_compare(own->priority, current->priority);
     bool is_worse = metric_choice_is_clearly_better(current, own) ||
@@ -64,15 +64,15 @@ static void store_ambiguous(struct engine *engine, const struct ambiguous_lines 
                               json_pack("{so so}", "sample", json_text(ambiguous->samples.items[i]),
                                         "setting", json_text(setting)));
     }
-    free(engine->run.lines.rivals);
-    engine->run.lines.rivals = json_format(list);
+    free(engine->run.batch.lines.ambiguous_lines);
+    engine->run.batch.lines.ambiguous_lines = json_format(list);
 }
 
 /* Returns true if the new choice selects other lines than the old one. */
 static bool store_choice(struct engine *engine, enum choice_purpose purpose,
                          struct line_choice *choice)
 {
-    struct run_choice *chosen = &engine->run.lines;
+    struct line_choice_record *chosen = &engine->run.batch.lines;
     struct buf *stored = purpose == FOR_SCORE ? &chosen->for_score : &chosen->for_rungs;
     AUTO(line_choice_free) struct line_choice earlier = metric_choice_get(engine, purpose);
     buf_set_len(stored, 0);
@@ -87,9 +87,9 @@ static bool has_finished_tasks(const struct run_record *run)
 
 bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well)
 {
-    struct run_choice *chosen = &engine->run.lines;
+    struct line_choice_record *chosen = &engine->run.batch.lines;
     if (!engine->rules.spec->metric.name || task->row.id == PREPARE_TASK ||
-        (chosen->is_settled && !has_ended_well))
+        (chosen->is_final && !has_ended_well))
         return false;
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice current = metric_choice_get(engine, FOR_SCORE);
@@ -101,7 +101,7 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
     bool replaces = should_replace(chosen, &current, &own, task, has_ended_well);
     bool is_ambiguous = has_ended_well && ambiguous.samples.len > 0 &&
                         (replaces || current.is_tied || current.is_repeated);
-    if (is_ambiguous && !chosen->rivals)
+    if (is_ambiguous && !chosen->ambiguous_lines)
         store_ambiguous(engine, &ambiguous);
     if (!replaces)
         return false;
@@ -113,7 +113,7 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
     chosen->is_announced = chosen->is_announced && !has_changed;
     has_changed |= store_choice(engine, FOR_RUNGS, differs ? &for_rungs : &own);
     chosen->task = task->row.id;
-    chosen->is_settled = has_ended_well;
+    chosen->is_final = has_ended_well;
     chosen->needs_scoring |= has_changed && has_finished_tasks(&engine->run);
     engine->dirty = true;
     return has_changed;
@@ -124,8 +124,8 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
 bool metric_choice_is_provisional(const struct engine *engine, const struct task *task)
 {
     const struct series *series = &task->series;
-    if (engine->run.lines.is_settled || series->curve.len == 0)
-        return engine->run.lines.rivals != NULL;
+    if (engine->run.batch.lines.is_final || series->curve.len == 0)
+        return engine->run.batch.lines.ambiguous_lines != NULL;
     AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
     double epochs =
         series->reports[series->curve.len - 1].progress.epoch - series->reports[0].progress.epoch;
@@ -141,7 +141,7 @@ bool metric_choice_is_provisional(const struct engine *engine, const struct task
 
 bool metric_choice_is_ambiguous(const struct engine *engine, const struct task *task)
 {
-    if (!engine->run.lines.rivals || task->row.id == PREPARE_TASK)
+    if (!engine->run.batch.lines.ambiguous_lines || task->row.id == PREPARE_TASK)
         return false;
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice unused = { 0 };
@@ -152,8 +152,8 @@ bool metric_choice_is_ambiguous(const struct engine *engine, const struct task *
 
 void metric_choice_announce(struct engine *engine)
 {
-    struct run_choice *chosen = &engine->run.lines;
-    if (chosen->is_announced || chosen->rivals)
+    struct line_choice_record *chosen = &engine->run.batch.lines;
+    if (chosen->is_announced || chosen->ambiguous_lines)
         return;
     AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
     if (!choice.name)
@@ -166,7 +166,7 @@ void metric_choice_announce(struct engine *engine)
         [FROM_FORMAT_1] = "",
     };
     chosen->is_announced = true;
-    engine_notice(engine, engine->run.touched_ms, "%s is %sread from %s%s like: %s",
+    engine_notice(engine, engine->run.accounted_ms, "%s is %sread from %s%s like: %s",
                   engine->rules.spec->metric.name,
                   choice.is_per_fold ? "the mean over the folds, " : "", choice.file,
                   places[choice.origin], choice.sample);
@@ -174,11 +174,11 @@ void metric_choice_announce(struct engine *engine)
 
 void metric_choice_reset(struct run_record *run)
 {
-    buf_free(&run->lines.for_score);
-    buf_free(&run->lines.for_rungs);
-    free(run->lines.rivals);
-    run->lines = (struct run_choice){ .needs_choosing = true, .needs_scoring = true };
-    run->first_counter = run->last_counter = NAN;
+    buf_free(&run->batch.lines.for_score);
+    buf_free(&run->batch.lines.for_rungs);
+    free(run->batch.lines.ambiguous_lines);
+    run->batch.lines = (struct line_choice_record){ .needs_choosing = true, .needs_scoring = true };
+    run->batch.first_counter = run->batch.last_counter = NAN;
 }
 
 json_t *metric_choice_describe(const struct line_choice *choice)

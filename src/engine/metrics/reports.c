@@ -57,8 +57,8 @@ void reports_refresh(struct engine *engine, struct task *task)
 {
     journal_writer_open(engine, task);
     build_series(engine, task);
-    trials_start_afresh(engine, task);
-    engine_touch(engine, task);
+    trials_on_series_replaced(engine, task);
+    engine_mark_dirty(engine, task);
 }
 
 static void refresh_the_others(struct engine *engine, const struct task *task)
@@ -110,12 +110,12 @@ static void on_report(const struct line_context *line_context, const struct jour
     struct engine *engine = line_context->engine;
     struct task *task = line_context->task;
     if (!task->row.reported && !task->series.has_earlier)
-        checkpoints_on_first_report(task, engine->run.touched_ms);
+        checkpoints_on_first_report(task, engine->run.accounted_ms);
     update_last_report(task);
     task->row.reported = true;
     resume_check_on_report(engine, task);
-    bool is_slow = engine->run.touched_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
-    if (is_slow && task->series.curve.len > 1 && !engine->run.lines.is_announced &&
+    bool is_slow = engine->run.accounted_ms - task->row.started_ms >= ANNOUNCE_AFTER_MS;
+    if (is_slow && task->series.curve.len > 1 && !engine->run.batch.lines.is_announced &&
         !metric_choice_is_provisional(engine, task))
         metric_choice_announce(engine);
     trials_on_report(engine, task, row, line_context->may_prune && !task->row.rewinding);
@@ -131,10 +131,11 @@ static void record_unparsed(struct engine *engine, struct task *task,
     secret_masking_add_printable(&task->masks, line->unparsed, &text);
     buf_addf(&text, "\" stands for %s but is no number", engine->rules.spec->metric.name);
     task->unread = buf_steal(&text);
-    if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) || engine->told_of_unread)
+    if ((stream != STREAM_METRIC_FILE && task->series.curve.len == 0) ||
+        engine->batch.warned_of_unparsed)
         return;
-    engine->told_of_unread = true;
-    engine_notice(engine, engine->run.touched_ms, "task %" PRId64 ": %s, so it is left out",
+    engine->batch.warned_of_unparsed = true;
+    engine_notice(engine, engine->run.accounted_ms, "task %" PRId64 ": %s, so it is left out",
                   task->row.id, task->unread);
 }
 
@@ -231,7 +232,7 @@ void reports_end(struct engine *engine, struct task *task, const struct ending *
         resume_check_on_success(engine, task);
     reports_summarize(engine, task);
     trials_on_ending(engine, task);
-    engine->run.lines.needs_scoring |= row->ended_well && journal_writer_is_imported(task);
+    engine->run.batch.lines.needs_scoring |= row->ended_well && journal_writer_is_imported(task);
 }
 
 struct peek {

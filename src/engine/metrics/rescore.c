@@ -117,10 +117,9 @@ struct rescoring {
 static int consider_task(struct rescoring *rescoring, struct task *task, struct error *err)
 {
     struct engine *engine = rescoring->engine;
-    task->row.ended_well |= task->row.state == TASK_SUCCEEDED;
     journal_writer_open(engine, task);
     if (engine->rules.spec->metric.name && needs_log(engine, task)) {
-        engine_touch(engine, task);
+        engine_mark_dirty(engine, task);
         if (rescore_read_log(engine, rescoring->store, task, err) < 0)
             return -1;
     }
@@ -140,11 +139,11 @@ static void classify_again(struct rescoring *rescoring, struct task *task)
     struct engine *engine = rescoring->engine;
     struct task_record *row = &task->row;
     AUTO(buf_free) struct buf reason = { 0 };
-    enum judgement judgement =
-        verdict_judge(engine, task, &(struct ending){ .outcome = OUTCOME_EXITED }, &reason);
-    enum task_state state = judgement == JUDGED_SUCCESS    ? TASK_SUCCEEDED
-                            : judgement == JUDGED_DIVERGED ? TASK_DIVERGED
-                                                           : TASK_FAILED;
+    enum exit_class exit_class =
+        classify_exit(engine, task, &(struct ending){ .outcome = OUTCOME_EXITED }, &reason);
+    enum task_state state = exit_class == EXIT_CLASS_SUCCESS    ? TASK_SUCCEEDED
+                            : exit_class == EXIT_CLASS_DIVERGED ? TASK_DIVERGED
+                                                                : TASK_FAILED;
     fail_fast_count_failure(engine, task, (state == TASK_FAILED) - (row->state == TASK_FAILED));
     rescoring->recovered += row->unscored && state != TASK_FAILED;
     row->unscored = state == TASK_FAILED;
@@ -165,7 +164,6 @@ static int score_task(struct rescoring *rescoring, struct task *task, struct err
 {
     struct engine *engine = rescoring->engine;
     struct task_record *row = &task->row;
-    row->ended_well |= row->state == TASK_SUCCEEDED;
     journal_writer_open(engine, task);
     if (has_unchosen_reports(engine, task) &&
         rescore_read_log(engine, rescoring->store, task, err) < 0)
@@ -176,8 +174,8 @@ static int score_task(struct rescoring *rescoring, struct task *task, struct err
         classify_again(rescoring, task);
     row->value = NAN;
     if (row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED)
-        attempt_keep_result(engine, task);
-    trials_tell(engine, task);
+        attempt_record_result(engine, task);
+    trials_update(engine, task);
     return 0;
 }
 
@@ -230,22 +228,22 @@ int rescore_if_due(struct engine *engine, struct store *store, struct error *err
 {
     struct run_record *run = &engine->run;
     struct rescoring rescoring = { engine, store, .visit = consider_task };
-    if (!run->lines.needs_scoring)
+    if (!run->batch.lines.needs_scoring)
         return 0;
     if (persist_save(engine, store, NULL, err) < 0 ||
-        (run->lines.needs_choosing && visit_all(&rescoring, err) < 0))
+        (run->batch.lines.needs_choosing && visit_all(&rescoring, err) < 0))
         return -1;
-    run->best_task = 0;
-    run->best_value = NAN;
+    run->batch.best_task = 0;
+    run->batch.best_value = NAN;
     rescoring.visit = score_task;
     if (visit_all(&rescoring, err) < 0)
         return -1;
-    run->lines.needs_choosing = run->lines.needs_scoring = false;
+    run->batch.lines.needs_choosing = run->batch.lines.needs_scoring = false;
     engine->dirty = true;
-    if (run->lines.is_settled)
+    if (run->batch.lines.is_final)
         metric_choice_announce(engine);
     if (rescoring.recovered > 0)
-        engine_notice(engine, run->touched_ms, "scored %" PRId64 " task%s without training again",
+        engine_notice(engine, run->accounted_ms, "scored %" PRId64 " task%s without training again",
                       rescoring.recovered, text_plural(rescoring.recovered));
     return 0;
 }
@@ -253,7 +251,8 @@ int rescore_if_due(struct engine *engine, struct store *store, struct error *err
 json_t *rescore_suggest_name(const struct engine *engine, const struct task_record *task)
 {
     const struct spec *spec = engine->rules.spec;
-    if (!task->unscored || !may_change_state(spec, task) || engine->run.lines.for_score.len > 0)
+    if (!task->unscored || !may_change_state(spec, task) ||
+        engine->run.batch.lines.for_score.len > 0)
         return json_null();
     AUTO_JSON json_t *metrics = json_loads(task->metrics, 0, NULL);
     const char *likeliest = json_object_size(metrics) > 1 ? "NAME" : NULL;

@@ -31,7 +31,7 @@ void resume_check_begin(struct engine *engine, struct task *task, const struct c
                      .kept_row = start->row,
                      .from_scratch = !start->id && (!row->may_resume || row->falling_back),
                      .may_ignore = start->working_only,
-                     .owes_report = row->saves_first && start->owes_report },
+                     .awaits_report = row->saves_first && start->awaits_report },
     };
     track_fallback(engine, task);
     if (mark.restart.from_scratch && !row->latest.id)
@@ -87,10 +87,11 @@ static double find_stride(const struct series *series, size_t index)
 static bool skipped_the_first(const struct run_record *run, const struct task *task)
 {
     double counter = counter_of(&task->series, 0);
-    double first = isnan(run->first_counter) ? task->row.epochs.earliest : run->first_counter;
+    double first =
+        isnan(run->batch.first_counter) ? task->row.epochs.earliest : run->batch.first_counter;
     if (isnan(first))
         return counter == 2 || (counter == 1 && !task->row.restored_working_only);
-    return run->first_counter <= 1 ? counter > first : counter == first + fmax(first, 1);
+    return run->batch.first_counter <= 1 ? counter > first : counter == first + fmax(first, 1);
 }
 
 /* Each time uses up a commit, so a script that only seems to skip is not sent back for ever. */
@@ -99,11 +100,11 @@ static void rewind_attempt(struct engine *engine, struct task *task)
     struct task_record *row = &task->row;
     if (!row->restored || row->rewinding || engine->rules.spec->chain)
         return;
-    int64_t spent_ms = row->spent_ms + engine->run.touched_ms - row->started_ms;
+    int64_t spent_ms = row->spent_ms + engine->run.accounted_ms - row->started_ms;
     row->rewinding = checkpoints_can_rewind(task) || spent_ms <= MAX_REDONE_MS;
     if (!row->rewinding)
         engine_notice(
-            engine, engine->run.touched_ms,
+            engine, engine->run.accounted_ms,
             "task %" PRId64
             " seems to have been interrupted between a save and its report, and no earlier "
             "save is left, so one report is missing",
@@ -122,9 +123,9 @@ static bool has_skipped(const struct run_record *run, const struct task *task)
     /* Without counters, the order of this attempt's saves and reports shows that the restored save
      * had a report due. The second report rules out a script that reports only at its end. */
     if (index == 1 && !series->has_earlier && isnan(stride))
-        return task->row.saves_first && task->row.given_unreported;
+        return task->row.saves_first && task->row.restored_unreported;
     if (index == 1 && !series->has_earlier)
-        return isnan(run->first_counter) && stride > 0 && counter_of(series, 0) >= 2 * stride;
+        return isnan(run->batch.first_counter) && stride > 0 && counter_of(series, 0) >= 2 * stride;
     return index == series->resumed_at && stride >= 2 * find_stride(series, index);
 }
 
@@ -133,8 +134,8 @@ void resume_check_on_report(struct engine *engine, struct task *task)
     const struct series *series = &task->series;
     size_t index = series->curve.len - 1;
     if (!task->row.restored && !series->has_earlier && index == 0 &&
-        isnan(engine->run.first_counter))
-        engine->run.first_counter = counter_of(series, 0);
+        isnan(engine->run.batch.first_counter))
+        engine->run.batch.first_counter = counter_of(series, 0);
     if (task->row.attempts > 1 && !series->is_resuming && has_skipped(&engine->run, task))
         rewind_attempt(engine, task);
 }
@@ -146,7 +147,7 @@ static double find_end(const struct run_record *run, const struct series *series
     double first = series->reports[0].progress.epoch;
     bool counts_epochs = counter_of(series, series->curve.len - 1) == last->epoch;
     return counts_epochs && first <= 1 && !isnan(last->epoch_total) ? first + last->epoch_total - 1
-                                                                    : run->last_counter;
+                                                                    : run->batch.last_counter;
 }
 
 void resume_check_on_success(struct engine *engine, struct task *task)
@@ -155,16 +156,16 @@ void resume_check_on_success(struct engine *engine, struct task *task)
     size_t len = series->curve.len;
     double last = len > 0 ? counter_of(series, len - 1) : NAN;
     if (task->row.attempts == 1)
-        engine->run.last_counter = fmax(engine->run.last_counter, last);
+        engine->run.batch.last_counter = fmax(engine->run.batch.last_counter, last);
     bool has_only_a_late_one = len == 1 && !series->has_earlier && last > 1 &&
                                !isnan(series->reports[0].progress.epoch) &&
-                               engine->run.first_counter <= 1;
+                               engine->run.batch.first_counter <= 1;
     if (has_only_a_late_one)
         rewind_attempt(engine, task);
-    if (task->row.reported || !task->row.given_unreported)
+    if (task->row.reported || !task->row.restored_unreported)
         return;
     double end = len > 0 ? find_end(&engine->run, series) : NAN;
     bool may_lack_one = last < end || (!isnan(last) && isnan(end) && checkpoints_can_rewind(task));
-    if (len == 0 ? engine->run.lines.is_settled : may_lack_one)
+    if (len == 0 ? engine->run.batch.lines.is_final : may_lack_one)
         rewind_attempt(engine, task);
 }

@@ -14,13 +14,13 @@ static double percent_of(int64_t part, int64_t whole)
     return part != USAGE_UNKNOWN && whole > 0 ? 100 * (double)part / (double)whole : NAN;
 }
 
-static struct gauge read_gauge(const struct engine *engine, const struct worker *worker,
-                               int64_t now_ms)
+static struct worker_reading read_gauge(const struct engine *engine, const struct worker *worker,
+                                        int64_t now_ms)
 {
     const struct spec *spec = engine->rules.spec;
     struct usage usage = worker_usage_of(worker, now_ms);
     int64_t millicpus = spec->resources.millicpus * spec->resources.sharers;
-    return (struct gauge){
+    return (struct worker_reading){
         .warm = worker->working_ms && now_ms - worker->working_ms >= spec->autoscale.warm_up_ms,
         .values = {
             [SIGNAL_GPU] = percent_of(usage.gpu_percent, 100),
@@ -35,13 +35,13 @@ static struct gauge read_gauge(const struct engine *engine, const struct worker 
 static double load_of(const struct engine *engine, const struct worker *worker, int64_t now_ms)
 {
     const struct spec *spec = engine->rules.spec;
-    struct gauge gauge = read_gauge(engine, worker, now_ms);
+    struct worker_reading reading = read_gauge(engine, worker, now_ms);
     if (worker->row.state == WORKER_STARTING)
         return -2;
     if (!engine_workload(engine)->is_working(worker))
         return -1;
-    return spec->autoscale.max ? scaling_load(&spec->autoscale, &gauge)
-                               : fmin(gauge.values[SIGNAL_CONNECTIONS], INFINITY);
+    return spec->autoscale.max ? scaling_load(&spec->autoscale, &reading)
+                               : fmin(reading.values[SIGNAL_CONNECTIONS], INFINITY);
 }
 
 bool autoscale_is_idler(const struct engine *engine, const struct worker *a, const struct worker *b,
@@ -58,44 +58,46 @@ static int64_t find_ceiling(const struct engine *engine)
     const struct spec *spec = engine->rules.spec;
     int64_t limit = spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL;
     int64_t tasks = engine_workload(engine)->count_work(engine, limit);
-    int64_t sharers = engine_sharers(engine);
+    int64_t sharers = engine_tasks_per_gpu(engine);
     return MIN((tasks + sharers - 1) / sharers, engine->rules.max_workers);
 }
 
 static void scale_to(struct engine *engine, int64_t workers, const char *reason, int64_t now_ms)
 {
-    engine_record(engine, (struct event_record){ .at_ms = now_ms,
-                                                 .task = NO_TASK,
-                                                 .text = xstrdup(reason),
-                                                 .scaled_from = engine_autoscaled(engine),
-                                                 .scaled_to = workers });
-    engine->run.autoscaled = workers;
+    engine_add_event(engine,
+                     (struct event_record){ .at_ms = now_ms,
+                                            .task = NO_TASK,
+                                            .text = xstrdup(reason),
+                                            .scaled_from = engine_autoscaled_workers(engine),
+                                            .scaled_to = workers });
+    engine->run.autoscaled_workers = workers;
     engine_workload(engine)->on_scaled(engine, workers, now_ms);
 }
 
 static void decide(struct engine *engine, int64_t ceiling, int64_t now_ms)
 {
     struct autoscaler *self = &engine->autoscaler;
-    AUTO_FREE struct gauge *gauges = xcalloc(engine->worker_count + 1, sizeof(*gauges));
+    AUTO_FREE struct worker_reading *readings =
+        xcalloc(engine->worker_count + 1, sizeof(*readings));
     struct scaling_input input = {
         .spec = &engine->rules.spec->autoscale,
-        .wanted = MIN(engine_autoscaled(engine), ceiling),
+        .wanted = MIN(engine_autoscaled_workers(engine), ceiling),
         .ceiling = ceiling,
-        .gauges = gauges,
+        .readings = readings,
         .now_ms = now_ms,
     };
 
     /* A rollout has a worker too many, which is the newest. */
-    for (size_t i = 0; i < engine->worker_count && (int64_t)input.gauge_count < input.wanted; i++)
+    for (size_t i = 0; i < engine->worker_count && (int64_t)input.reading_count < input.wanted; i++)
         if (worker_pool_is_staying(engine, engine->workers[i]))
-            gauges[input.gauge_count++] = read_gauge(engine, engine->workers[i], now_ms);
+            readings[input.reading_count++] = read_gauge(engine, engine->workers[i], now_ms);
 
     AUTO(buf_free) struct buf reason = { 0 };
-    int64_t workers = scaling_decide(&self->memory, &input, &reason);
-    bool changes = workers != input.wanted && workers != engine_autoscaled(engine);
+    int64_t workers = scaling_decide(&self->history, &input, &reason);
+    bool changes = workers != input.wanted && workers != engine_autoscaled_workers(engine);
     if (changes)
         scale_to(engine, workers, buf_str(&reason), now_ms);
-    xstrset(&self->held, !changes && reason.len > 0 ? reason.data : NULL);
+    xstrset(&self->hold_reason, !changes && reason.len > 0 ? reason.data : NULL);
 }
 
 int64_t autoscale_run(struct engine *engine, int64_t now_ms)
@@ -110,9 +112,9 @@ int64_t autoscale_run(struct engine *engine, int64_t now_ms)
     int64_t ceiling = find_ceiling(engine);
     if (ceiling == 0) {
         /* The next burst of a queue that waits for more starts small again. */
-        if (engine->rules.spec->items.follow && engine_autoscaled(engine) > spec->min)
+        if (engine->rules.spec->items.follow && engine_autoscaled_workers(engine) > spec->min)
             scale_to(engine, spec->min, "there is no work", now_ms);
-        xstrset(&self->held, NULL);
+        xstrset(&self->hold_reason, NULL);
         return NEVER_MS;
     }
     decide(engine, ceiling, now_ms);

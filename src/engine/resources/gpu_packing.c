@@ -15,8 +15,9 @@
 
 int64_t gpu_packing_slots(const struct engine *engine, const struct worker *worker)
 {
-    return engine->rules.spec->resources.gpu_auto ? MIN(engine_sharers(engine), worker->row.slots)
-                                                  : worker->row.slots;
+    return engine->rules.spec->resources.gpu_auto
+               ? MIN(engine_tasks_per_gpu(engine), worker->row.slots)
+               : worker->row.slots;
 }
 
 /* A local worker has no limit to raise. */
@@ -37,7 +38,8 @@ bool gpu_packing_admits(const struct engine *engine, const struct worker *worker
                         const struct task *task)
 {
     int64_t memory_bytes = task ? gpu_packing_memory_needed(engine, task) : 0;
-    if (worker->reserved || (task && task->row.crowd && worker->busy >= task->row.crowd))
+    if (worker->reserved ||
+        (task && task->row.max_colocated && worker->busy >= task->row.max_colocated))
         return false;
     return memory_bytes ? worker->row.memory_bytes >= memory_bytes
                         : worker_pool_free_slots(engine, worker) > worker->claims;
@@ -63,7 +65,7 @@ static bool shares(const struct engine *engine)
     return asked->gpu_auto || asked->sharers > 1;
 }
 
-bool gpu_packing_has_more_room(const struct engine *engine, const struct worker *worker)
+bool gpu_packing_can_add_memory(const struct engine *engine, const struct worker *worker)
 {
     return worker->row.memory_bytes < most_memory(engine) || (shares(engine) && worker->busy > 1);
 }
@@ -79,28 +81,29 @@ static bool ran_out_of_gpu_memory(const struct task *task, const struct ending *
     };
     bool failed = ending->outcome == OUTCOME_SIGNALLED ||
                   (ending->outcome == OUTCOME_EXITED && ending->code != 0);
-    return failed && log_capture_has_said(&task->row.stderr_tail, phrases, ARRAY_LEN(phrases));
+    return failed && log_capture_tail_contains(&task->row.stderr_tail, phrases, ARRAY_LEN(phrases));
 }
 
 static void thin_out(struct engine *engine, struct task *task, int64_t now_ms, struct buf *reason)
 {
-    int64_t crowd = task->most_crowded;
-    bool is_known_to_be_large = task->row.crowd > 0; /* so it says nothing more of the others */
-    task->row.crowd = crowd / 2;
+    int64_t crowd = task->peak_colocated;
+    bool is_known_to_be_large =
+        task->row.max_colocated > 0; /* so it says nothing more of the others */
+    task->row.max_colocated = crowd / 2;
     buf_addf(reason, " among %" PRId64 " tasks, and is tried again ", crowd);
-    if (task->row.crowd == 1)
+    if (task->row.max_colocated == 1)
         buf_adds(reason, "alone");
     else
-        buf_addf(reason, "among %" PRId64, task->row.crowd);
-    if (engine->run.packing < crowd || is_known_to_be_large)
+        buf_addf(reason, "among %" PRId64, task->row.max_colocated);
+    if (engine->run.tasks_per_gpu < crowd || is_known_to_be_large)
         return;
-    engine->run.packing = crowd - 1;
+    engine->run.tasks_per_gpu = crowd - 1;
     engine_notice(engine, now_ms, "memory ran out, so a GPU now takes %" PRId64 " task%s",
                   crowd - 1, text_plural(crowd - 1));
 }
 
-bool gpu_packing_give_room(struct engine *engine, struct task *task, const struct ending *ending,
-                           int64_t now_ms, struct buf *reason)
+bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
+                                  const struct ending *ending, int64_t now_ms, struct buf *reason)
 {
     const struct worker *worker = engine_worker(engine, task->row.worker);
     bool killed = ending->outcome == OUTCOME_NO_MEMORY;
@@ -110,7 +113,7 @@ bool gpu_packing_give_room(struct engine *engine, struct task *task, const struc
         number_add_bytes(reason, worker->row.memory_bytes);
         buf_adds(reason, ", and is tried again with ");
         number_add_bytes(reason, task->row.memory_bytes);
-    } else if (shares(engine) && task->most_crowded > 1 &&
+    } else if (shares(engine) && task->peak_colocated > 1 &&
                (killed || ran_out_of_gpu_memory(task, ending))) {
         buf_adds(reason, killed ? "ran out of memory (OOM)" : "ran out of GPU memory");
         thin_out(engine, task, now_ms, reason);
@@ -129,9 +132,9 @@ static int64_t count_fitting(int64_t room_bytes, int64_t each_bytes)
 
 static void settle_packing(struct engine *engine, const struct worker *worker, int64_t now_ms)
 {
-    const struct usage *peak = &engine->measurement.peak;
+    const struct usage *peak = &engine->gpu_measurement.peak;
     if (peak->gpu_memory_total_bytes == 0) {
-        engine->run.packing = 1;
+        engine->run.tasks_per_gpu = 1;
         engine_notice(engine, now_ms,
                       "GPU memory cannot be read, so each task gets a whole GPU; a fraction such "
                       "as resources.gpu=0.5 needs no reading");
@@ -148,17 +151,17 @@ static void settle_packing(struct engine *engine, const struct worker *worker, i
     number_add_bytes(&need, short_of_memory ? peak->memory_bytes : peak->gpu_memory_bytes);
     buf_adds(&need, short_of_memory ? " of its worker's " : " of its GPU's ");
     number_add_bytes(&need, short_of_memory ? memory_bytes : peak->gpu_memory_total_bytes);
-    engine->run.packing = packing;
+    engine->run.tasks_per_gpu = packing;
     engine_notice(engine, now_ms, "a task needs %s, so a GPU takes %" PRId64 " task%s", need.data,
                   packing, text_plural(packing));
 }
 
 void gpu_packing_measure(struct engine *engine, const struct worker *worker, int64_t now_ms)
 {
-    struct measurement *seen = &engine->measurement;
+    struct gpu_measurement *seen = &engine->gpu_measurement;
     const struct usage *usage = &worker->usage;
-    if (!engine->rules.spec->resources.gpu_auto || engine->run.packing || worker->row.for_prepare ||
-        worker->busy != 1)
+    if (!engine->rules.spec->resources.gpu_auto || engine->run.tasks_per_gpu ||
+        worker->row.for_prepare || worker->busy != 1)
         return;
     if (seen->samples++ == 0 || usage->gpu_memory_bytes > seen->peak.gpu_memory_bytes / 100 * 102)
         seen->grown_ms = now_ms;

@@ -17,12 +17,12 @@ void gpu_packing_reserve(struct engine *engine, const struct task *task);
 int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task *task);
 
 /* True if the tasks of a worker whose memory ran out can be given more. */
-bool gpu_packing_has_more_room(const struct engine *engine, const struct worker *worker);
+bool gpu_packing_can_add_memory(const struct engine *engine, const struct worker *worker);
 
 /* If the attempt ran out of memory and the next can have more: arranges that, and adds the reason.
  */
-bool gpu_packing_give_room(struct engine *engine, struct task *task, const struct ending *ending,
-                           int64_t now_ms, struct buf *reason);
+bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
+                                  const struct ending *ending, int64_t now_ms, struct buf *reason);
 
 /* The worker has sent a sample, from which `gpu: auto` learns. */
 void gpu_packing_measure(struct engine *engine, const struct worker *worker, int64_t now_ms);

@@ -71,15 +71,15 @@ static struct demand demand_of(const struct scaling_input *input, enum signal_ki
     struct demand demand = { .signal = signal, .workers = input->wanted };
     double sum = 0;
     int64_t warm = 0;
-    for (size_t i = 0; i < input->gauge_count; i++) {
-        const struct gauge *gauge = &input->gauges[i];
-        warm += gauge->warm;
-        if (gauge->warm && isfinite(gauge->values[signal]))
-            sum += gauge->values[signal];
+    for (size_t i = 0; i < input->reading_count; i++) {
+        const struct worker_reading *reading = &input->readings[i];
+        warm += reading->warm;
+        if (reading->warm && isfinite(reading->values[signal]))
+            sum += reading->values[signal];
         else
-            demand.unread += gauge->warm;
+            demand.unread += reading->warm;
     }
-    demand.cold = MAX(input->wanted, (int64_t)input->gauge_count) - warm;
+    demand.cold = MAX(input->wanted, (int64_t)input->reading_count) - warm;
     demand.mean = warm > demand.unread ? sum / (double)(warm - demand.unread) : NAN;
 
     double target = spec->targets[signal];
@@ -112,7 +112,7 @@ static struct demand greatest_demand(const struct scaling_input *input)
     return greatest;
 }
 
-static void remember(struct scaling_memory *memory, const struct scaling_input *input,
+static void remember(struct scaling_history *memory, const struct scaling_input *input,
                      int64_t workers)
 {
     const struct spec_autoscale *spec = input->spec;
@@ -137,7 +137,7 @@ struct window {
     int64_t fewest_wanted;
 };
 
-static struct window window_since(const struct scaling_memory *memory, int64_t since_ms)
+static struct window window_since(const struct scaling_history *memory, int64_t since_ms)
 {
     struct window window = { .lowest = INT64_MAX, .fewest_wanted = INT64_MAX };
     for (size_t i = memory->len; i > 0 && !window.is_whole; i--) {
@@ -150,7 +150,7 @@ static struct window window_since(const struct scaling_memory *memory, int64_t s
     return window;
 }
 
-static int64_t stabilised(const struct scaling_memory *memory, const struct scaling_input *input)
+static int64_t stabilised(const struct scaling_history *memory, const struct scaling_input *input)
 {
     const struct spec_autoscale *spec = input->spec;
     struct window rise = window_since(memory, input->now_ms - spec->up_after_ms + READING_SPAN_MS);
@@ -212,7 +212,7 @@ static void add_bound(struct buf *out, const struct scaling_input *input, int64_
                  text_plural(allowed));
 }
 
-int64_t scaling_decide(struct scaling_memory *memory, const struct scaling_input *input,
+int64_t scaling_decide(struct scaling_history *memory, const struct scaling_input *input,
                        struct buf *reason)
 {
     struct demand demand = greatest_demand(input);
@@ -234,21 +234,21 @@ int64_t scaling_decide(struct scaling_memory *memory, const struct scaling_input
     return workers;
 }
 
-double scaling_load(const struct spec_autoscale *spec, const struct gauge *gauge)
+double scaling_load(const struct spec_autoscale *spec, const struct worker_reading *reading)
 {
     double load = 0;
     for (enum signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
         if (spec->targets[signal] <= 0)
             continue;
-        if (isnan(gauge->values[signal]))
+        if (isnan(reading->values[signal]))
             return INFINITY;
-        load = fmax(load, gauge->values[signal] / spec->targets[signal]);
+        load = fmax(load, reading->values[signal] / spec->targets[signal]);
     }
     return load;
 }
 
-void scaling_memory_free(struct scaling_memory *memory)
+void scaling_history_free(struct scaling_history *memory)
 {
     free(memory->recent);
-    *memory = (struct scaling_memory){ 0 };
+    *memory = (struct scaling_history){ 0 };
 }

@@ -16,12 +16,12 @@
 /* No worker has these, and sums of them cannot overflow. */
 #define MAX_MILLICPUS INT64_C(100000000)
 
-void worker_usage_pass_time(struct engine *engine, int64_t now_ms)
+void worker_usage_account_time(struct engine *engine, int64_t now_ms)
 {
     struct run_record *run = &engine->run;
-    int64_t passed_ms = now_ms - run->touched_ms;
+    int64_t passed_ms = now_ms - run->accounted_ms;
     run->elapsed_ms += passed_ms;
-    run->touched_ms = now_ms;
+    run->accounted_ms = now_ms;
     for (size_t i = 0; i < engine->worker_count; i++)
         if (engine->workers[i]->launched)
             run->gpu_ms += engine->workers[i]->row.gpus * passed_ms;
@@ -58,7 +58,7 @@ static void add_idle_warning(const struct worker *worker, int64_t now_ms, struct
 static void add_trouble_warning(const struct worker *worker, struct buf *out)
 {
     buf_addf(out, "the GPU use of worker %" PRId64 " is unknown: %s", worker->row.id,
-             worker->gpu_trouble);
+             worker->gpu_error);
 }
 
 static void warn(struct engine *engine, struct worker *worker, int64_t now_ms)
@@ -66,38 +66,38 @@ static void warn(struct engine *engine, struct worker *worker, int64_t now_ms)
     int64_t percent = worker->usage.gpu_percent;
     if (percent == USAGE_UNKNOWN || percent > IDLE_PERCENT) {
         worker->gpu_idle_ms = 0;
-        worker->warned = false;
+        worker->warned_of_idle = false;
     } else if (!worker->gpu_idle_ms) {
         worker->gpu_idle_ms = now_ms;
     }
 
     AUTO(buf_free) struct buf text = { 0 };
     if (worker->gpu_idle_ms && now_ms - worker->gpu_idle_ms >= engine->rules.gpu_idle_ms &&
-        !worker->warned) {
-        worker->warned = true;
+        !worker->warned_of_idle) {
+        worker->warned_of_idle = true;
         add_idle_warning(worker, now_ms, &text);
-    } else if (worker->gpu_trouble && !engine->told_of_gpu_trouble) {
-        engine->told_of_gpu_trouble = true;
+    } else if (worker->gpu_error && !engine->warned_of_gpu_error) {
+        engine->warned_of_gpu_error = true;
         add_trouble_warning(worker, &text);
     }
     if (text.len > 0)
         engine_notice(engine, now_ms, "%s", text.data);
 }
 
-void worker_usage_note(struct engine *engine, struct worker *worker, const struct sample *sample,
-                       int64_t now_ms)
+void worker_usage_on_sample(struct engine *engine, struct worker *worker,
+                            const struct sample *sample, int64_t now_ms)
 {
     worker->usage = sample->usage;
     worker->usage.gpu_percent = MIN(sample->usage.gpu_percent, 100);
     worker->usage.millicpus = MIN(sample->usage.millicpus, MAX_MILLICPUS);
     worker->sampled_ms = now_ms;
-    xstrset(&worker->gpu_trouble,
+    xstrset(&worker->gpu_error,
             sample->gpu_trouble && *sample->gpu_trouble ? sample->gpu_trouble : NULL);
     if (!worker->working_ms && engine_workload(engine)->is_working(worker))
         worker->working_ms = now_ms;
     engine->dirty = true;
     if (!worker->row.for_prepare)
-        add_to_tally(&engine->run.tally, worker);
+        add_to_tally(&engine->run.usage, worker);
     warn(engine, worker, now_ms);
 }
 
@@ -115,9 +115,10 @@ void worker_usage_list_warnings(const struct engine *engine, int64_t now_ms, str
     for (size_t i = 0; i < engine->worker_count && out->len < MAX_WARNINGS; i++) {
         const struct worker *worker = engine->workers[i];
         AUTO(buf_free) struct buf text = { 0 };
-        if (worker->warned && worker_usage_of(worker, now_ms).gpu_percent != USAGE_UNKNOWN) {
+        if (worker->warned_of_idle &&
+            worker_usage_of(worker, now_ms).gpu_percent != USAGE_UNKNOWN) {
             add_idle_warning(worker, now_ms, &text);
-        } else if (worker->gpu_trouble && !has_trouble) {
+        } else if (worker->gpu_error && !has_trouble) {
             has_trouble = true;
             add_trouble_warning(worker, &text);
         }

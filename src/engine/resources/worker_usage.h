@@ -4,10 +4,10 @@
 #include "engine/state.h"
 
 /* Counts the time since the last call toward the run, and toward its GPUs. */
-void worker_usage_pass_time(struct engine *engine, int64_t now_ms);
+void worker_usage_account_time(struct engine *engine, int64_t now_ms);
 
-void worker_usage_note(struct engine *engine, struct worker *worker, const struct sample *sample,
-                       int64_t now_ms);
+void worker_usage_on_sample(struct engine *engine, struct worker *worker,
+                            const struct sample *sample, int64_t now_ms);
 
 /* A worker's latest readings. All are unknown if they are old. */
 struct usage worker_usage_of(const struct worker *worker, int64_t now_ms);

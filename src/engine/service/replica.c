@@ -13,7 +13,7 @@ static bool keeps_its_replica(const struct engine *engine, const struct worker *
     return worker && worker->row.state == WORKER_ACTIVE && !engine_is_halting(engine);
 }
 
-int64_t replicas_run(struct engine *engine, int64_t now_ms)
+int64_t replica_start_due(struct engine *engine, int64_t now_ms)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
@@ -46,15 +46,17 @@ static void set_port(struct engine *engine, struct worker *worker, int64_t port,
     engine_set_worker_state(engine, worker, worker->row.state);
 }
 
-void replica_note(struct engine *engine, struct worker *worker, const struct readiness *readiness,
-                  int64_t now_ms)
+void replica_on_readiness(struct engine *engine, struct worker *worker,
+                          const struct readiness *readiness, int64_t now_ms)
 {
     struct run_record *run = &engine->run;
-    if (readiness->ready && !worker->row.port && worker->row.revision == run->replica_revision) {
-        run->rollout_ms = now_ms;
-        xstrset(&run->rollout_failure, NULL);
+    if (readiness->ready && !worker->row.port &&
+        worker->row.revision == run->service.replica_revision) {
+        run->service.rollout_ms = now_ms;
+        xstrset(&run->service.rollout_failure, NULL);
     }
-    xstrset(&worker->unready, readiness->ready || !*readiness->why ? NULL : readiness->why);
+    xstrset(&worker->replica.not_ready_reason,
+            readiness->ready || !*readiness->why ? NULL : readiness->why);
     set_port(engine, worker, readiness->ready ? readiness->port : 0, now_ms);
 }
 
@@ -73,15 +75,15 @@ static enum task_state count_crash(struct engine *engine, struct task *task, con
     struct run_record *run = &engine->run;
     attempt_back_off(task, now_ms);
     if (task->row.failures <= engine->rules.spec->retries ||
-        task->row.attempt_revision != run->replica_revision ||
-        run->served_revision == run->replica_revision)
+        task->row.attempt_revision != run->service.replica_revision ||
+        run->service.served_revision == run->service.replica_revision)
         return TASK_PENDING;
-    free(run->rollout_failure);
-    run->rollout_failure =
+    free(run->service.rollout_failure);
+    run->service.rollout_failure =
         xasprintf("replica %" PRId64 " keeps crashing: %s", task->row.id, reason);
-    if (run->served_revision || any_is_ready(engine))
+    if (run->service.served_revision || any_is_ready(engine))
         return TASK_PENDING;
-    engine_halt(engine, RUN_FAILED, run->rollout_failure, STOP_GRACE_MS);
+    engine_halt(engine, RUN_FAILED, run->service.rollout_failure, STOP_GRACE_MS);
     return TASK_FAILED;
 }
 
@@ -90,16 +92,17 @@ void replica_end(struct engine *engine, struct task *task, const struct ending *
 {
     struct worker *worker = engine_worker(engine, task->row.worker);
     AUTO(buf_free) struct buf reason = { 0 };
-    enum judgement judgement = verdict_judge(engine, task, ending, &reason);
-    bool was_ended = judgement == JUDGED_SET_ASIDE || judgement == JUDGED_INTERRUPTION;
+    enum exit_class exit_class = classify_exit(engine, task, ending, &reason);
+    bool was_ended = exit_class == EXIT_CLASS_REQUEUE || exit_class == EXIT_CLASS_INTERRUPTION;
     if (worker->working_ms && now_ms - worker->working_ms >= HEALTHY_MS)
         task->row.failures = 0;
     set_port(engine, worker, 0, now_ms);
-    xstrset(&worker->unready, NULL);
+    xstrset(&worker->replica.not_ready_reason, NULL);
 
     const char *why = buf_str(&reason);
     if (was_ended && !engine_is_halting(engine) && replica_is_unwanted(engine, worker))
-        why = worker->surplus && worker->row.revision == engine->run.replica_revision
+        why = worker->replica.is_surplus &&
+                      worker->row.revision == engine->run.service.replica_revision
                   ? "no longer needed"
                   : "replaced by a newer revision";
     bool is_over = was_ended || !keeps_its_replica(engine, worker);
@@ -115,5 +118,6 @@ bool replica_is_ready(const struct worker *worker)
 
 bool replica_is_unwanted(const struct engine *engine, const struct worker *worker)
 {
-    return worker->surplus || worker->row.revision != engine->run.replica_revision;
+    return worker->replica.is_surplus ||
+           worker->row.revision != engine->run.service.replica_revision;
 }

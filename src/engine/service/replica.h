@@ -5,11 +5,11 @@
 
 /* Starts those that are due, and ends those that wait for a worker that has gone. Returns when the
  * next is due. */
-int64_t replicas_run(struct engine *engine, int64_t now_ms);
+int64_t replica_start_due(struct engine *engine, int64_t now_ms);
 
 /* The readiness must be that of the worker's running attempt. */
-void replica_note(struct engine *engine, struct worker *worker, const struct readiness *readiness,
-                  int64_t now_ms);
+void replica_on_readiness(struct engine *engine, struct worker *worker,
+                          const struct readiness *readiness, int64_t now_ms);
 
 /* What attempt_end() does for a replica. */
 void replica_end(struct engine *engine, struct task *task, const struct ending *ending,

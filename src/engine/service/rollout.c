@@ -9,10 +9,10 @@
 
 static bool is_fresh(const struct engine *engine, const struct worker *worker)
 {
-    return worker->row.revision == engine->run.replica_revision;
+    return worker->row.revision == engine->run.service.replica_revision;
 }
 
-struct replica_counts rollout_call_roll(const struct engine *engine)
+struct replica_counts rollout_count_replicas(const struct engine *engine)
 {
     struct replica_counts roll = { 0 };
     for (size_t i = 0; i < engine->worker_count; i++) {
@@ -21,9 +21,9 @@ struct replica_counts rollout_call_roll(const struct engine *engine)
             roll.draining = true;
             roll.lingering = roll.lingering || !is_fresh(engine, worker);
         } else if (is_fresh(engine, worker)) {
-            roll.fresh++;
-            roll.fresh_ready += replica_is_ready(worker);
-            roll.held_up = roll.held_up || worker->held_up;
+            roll.updated++;
+            roll.updated_ready += replica_is_ready(worker);
+            roll.is_stalled = roll.is_stalled || worker->is_stalled;
         } else {
             roll.old++;
             roll.old_ready += replica_is_ready(worker);
@@ -34,7 +34,7 @@ struct replica_counts rollout_call_roll(const struct engine *engine)
 
 static void dismiss(struct engine *engine, struct worker *worker)
 {
-    worker->surplus = true;
+    worker->replica.is_surplus = true;
     if (!engine->rules.makes_replicas || engine_is_halting(engine))
         worker_pool_drain(engine, worker);
 }
@@ -60,7 +60,8 @@ static void dismiss_the_abandoned(struct engine *engine)
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
         if (worker_pool_is_staying(engine, worker) && !is_fresh(engine, worker) &&
-            !replica_is_ready(worker) && worker->row.revision != engine->run.served_revision)
+            !replica_is_ready(worker) &&
+            worker->row.revision != engine->run.service.served_revision)
             dismiss(engine, worker);
     }
 }
@@ -68,13 +69,13 @@ static void dismiss_the_abandoned(struct engine *engine)
 /* A backend that makes the replicas may remove others than those marked, or none after all. */
 static void reinstate(struct engine *engine, int64_t wanted)
 {
-    struct replica_counts roll = rollout_call_roll(engine);
-    int64_t lack = wanted - roll.old - roll.fresh_ready;
-    for (size_t i = 0; i < engine->worker_count && lack > 0 && roll.fresh < wanted; i++) {
+    struct replica_counts roll = rollout_count_replicas(engine);
+    int64_t lack = wanted - roll.old - roll.updated_ready;
+    for (size_t i = 0; i < engine->worker_count && lack > 0 && roll.updated < wanted; i++) {
         struct worker *worker = engine->workers[i];
-        if (worker->surplus && worker_pool_is_usable(engine, worker)) {
-            worker->surplus = false;
-            roll.fresh += is_fresh(engine, worker);
+        if (worker->replica.is_surplus && worker_pool_is_usable(engine, worker)) {
+            worker->replica.is_surplus = false;
+            roll.updated += is_fresh(engine, worker);
             lack--;
         }
     }
@@ -84,14 +85,14 @@ static void shed(struct engine *engine, int64_t wanted, int64_t now_ms)
 {
     reinstate(engine, wanted);
     dismiss_the_abandoned(engine);
-    dismiss_the_idlest(engine, true, rollout_call_roll(engine).fresh - wanted, now_ms);
-    struct replica_counts roll = rollout_call_roll(engine);
-    dismiss_the_idlest(engine, false, roll.old + roll.fresh_ready - wanted, now_ms);
+    dismiss_the_idlest(engine, true, rollout_count_replicas(engine).updated - wanted, now_ms);
+    struct replica_counts roll = rollout_count_replicas(engine);
+    dismiss_the_idlest(engine, false, roll.old + roll.updated_ready - wanted, now_ms);
 
     /* With no GPU to spare for a new one, an old one makes way, if that leaves others serving. */
-    if (!engine->rules.makes_replicas && roll.held_up && !roll.draining &&
-        roll.old + roll.fresh_ready == wanted &&
-        roll.old_ready + roll.fresh_ready >= MAX(wanted, 2))
+    if (!engine->rules.makes_replicas && roll.is_stalled && !roll.draining &&
+        roll.old + roll.updated_ready == wanted &&
+        roll.old_ready + roll.updated_ready >= MAX(wanted, 2))
         dismiss_the_idlest(engine, false, 1, now_ms);
 }
 
@@ -106,34 +107,37 @@ static void start(struct engine *engine, int64_t revision, int64_t count)
 static void grow(struct engine *engine, int64_t wanted)
 {
     const struct run_record *run = &engine->run;
-    struct replica_counts roll = rollout_call_roll(engine);
-    bool on_trial = run->served_revision && run->served_revision != run->replica_revision &&
-                    roll.fresh_ready == 0;
-    int64_t fresh = on_trial ? 1 : MIN(MAX(roll.fresh_ready + 1, wanted - roll.old), wanted);
-    start(engine, run->replica_revision, fresh - roll.fresh);
+    struct replica_counts roll = rollout_count_replicas(engine);
+    bool on_trial = run->service.served_revision &&
+                    run->service.served_revision != run->service.replica_revision &&
+                    roll.updated_ready == 0;
+    int64_t fresh = on_trial ? 1 : MIN(MAX(roll.updated_ready + 1, wanted - roll.old), wanted);
+    start(engine, run->service.replica_revision, fresh - roll.updated);
     if (on_trial)
-        start(engine, run->served_revision,
-              MIN(wanted, engine->rules.max_workers - MAX(fresh, roll.fresh)) - roll.old);
+        start(engine, run->service.served_revision,
+              MIN(wanted, engine->rules.max_workers - MAX(fresh, roll.updated)) - roll.old);
 }
 
 static int64_t mark_progress(struct engine *engine, int64_t now_ms)
 {
     struct run_record *run = &engine->run;
-    struct replica_counts roll = rollout_call_roll(engine);
-    if (run->served_revision != run->replica_revision && roll.old == 0 && roll.fresh_ready > 0) {
-        run->served_revision = run->replica_revision;
-        xstrset(&run->rollout_failure, NULL);
+    struct replica_counts roll = rollout_count_replicas(engine);
+    if (run->service.served_revision != run->service.replica_revision && roll.old == 0 &&
+        roll.updated_ready > 0) {
+        run->service.served_revision = run->service.replica_revision;
+        xstrset(&run->service.rollout_failure, NULL);
         engine->dirty = true;
     }
-    if (run->served_revision == run->replica_revision || run->rollout_failure)
+    if (run->service.served_revision == run->service.replica_revision ||
+        run->service.rollout_failure)
         return NEVER_MS;
-    int64_t deadline_ms = run->rollout_ms + engine->rules.rollout_ms;
+    int64_t deadline_ms = run->service.rollout_ms + engine->rules.rollout_ms;
     if (now_ms < deadline_ms)
         return deadline_ms;
     struct buf text = { 0 };
     buf_adds(&text, "no new replica has got ready in ");
     number_add_duration(&text, engine->rules.rollout_ms);
-    run->rollout_failure = buf_steal(&text);
+    run->service.rollout_failure = buf_steal(&text);
     engine->dirty = true;
     return NEVER_MS;
 }
@@ -160,28 +164,29 @@ int64_t rollout_run(struct engine *engine, int64_t now_ms)
 
 void rollout_retry(struct engine *engine, int64_t now_ms)
 {
-    engine->run.rollout_ms = now_ms;
-    xstrset(&engine->run.rollout_failure, NULL);
+    engine->run.service.rollout_ms = now_ms;
+    xstrset(&engine->run.service.rollout_failure, NULL);
     engine->dirty = true;
     for (size_t i = 0; i < engine->task_count; i++) {
         engine->tasks[i]->row.failures = engine->tasks[i]->row.not_before_ms = 0;
-        engine_touch(engine, engine->tasks[i]);
+        engine_mark_dirty(engine, engine->tasks[i]);
     }
 }
 
 void rollout_begin(struct engine *engine, int64_t now_ms)
 {
-    engine->run.replica_revision = engine->run.revision;
+    engine->run.service.replica_revision = engine->run.revision;
     rollout_retry(engine, now_ms);
 }
 
 const char *rollout_state(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
-    if (run->rollout_failure)
+    if (run->service.rollout_failure)
         return "failing";
-    struct replica_counts roll = rollout_call_roll(engine);
-    return run->served_revision == run->replica_revision && roll.old == 0 && !roll.lingering
+    struct replica_counts roll = rollout_count_replicas(engine);
+    return run->service.served_revision == run->service.replica_revision && roll.old == 0 &&
+                   !roll.lingering
                ? "done"
                : "going";
 }
@@ -197,16 +202,17 @@ static void explain_replica(const struct engine *engine, const struct worker *wo
                  task->row.reason);
     else
         buf_addf(out, "replica %" PRId64 " is not ready: %s", task->row.id,
-                 worker->waiting   ? worker->waiting
-                 : worker->unready ? worker->unready
-                                   : "it is starting");
+                 worker->waiting                    ? worker->waiting
+                 : worker->replica.not_ready_reason ? worker->replica.not_ready_reason
+                                                    : "it is starting");
 }
 
 bool rollout_explain(const struct engine *engine, struct buf *out)
 {
-    struct replica_counts roll = rollout_call_roll(engine);
+    struct replica_counts roll = rollout_count_replicas(engine);
     const struct run_record *run = &engine->run;
-    if (roll.held_up && roll.old == 1 && roll.fresh_ready == 0 && engine->rules.max_workers == 1) {
+    if (roll.is_stalled && roll.old == 1 && roll.updated_ready == 0 &&
+        engine->rules.max_workers == 1) {
         buf_addf(out,
                  "the new replica needs the GPU that the old one holds; `drover stop %s` and then "
                  "`drover retry %s` swap them, with a gap",

@@ -5,16 +5,16 @@
 #include "engine/state.h"
 
 struct replica_counts {
-    int64_t fresh; /* usable workers of the latest revision */
-    int64_t fresh_ready;
+    int64_t updated; /* usable workers of the latest revision */
+    int64_t updated_ready;
     int64_t old;
     int64_t old_ready;
-    bool held_up;   /* a fresh one cannot start */
-    bool draining;  /* some worker is on its way out */
-    bool lingering; /* and is of an old revision */
+    bool is_stalled; /* a fresh one cannot start */
+    bool draining;   /* some worker is on its way out */
+    bool lingering;  /* and is of an old revision */
 };
 
-struct replica_counts rollout_call_roll(const struct engine *engine);
+struct replica_counts rollout_count_replicas(const struct engine *engine);
 
 /* Where the backend makes the replicas, this only marks those that are surplus. Returns when it
  * next wants a call. */

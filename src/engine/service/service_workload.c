@@ -10,24 +10,24 @@
 static void finish(struct engine *engine)
 {
     struct run_record *run = &engine->run;
-    if (!run->rollout_failure)
-        run->served_revision = 0;
-    else if (!run->reason && run->served_revision)
+    if (!run->service.rollout_failure)
+        run->service.served_revision = 0;
+    else if (!run->reason && run->service.served_revision)
         run->reason = xasprintf("revision %" PRId64 " was failing, so a resume goes back to "
                                 "revision %" PRId64 "; a retry starts the failing one",
-                                run->replica_revision, run->served_revision);
+                                run->service.replica_revision, run->service.served_revision);
     else if (!run->reason)
         run->reason = xasprintf("revision %" PRId64 " was failing, and is what a resume starts; "
                                 "run a corrected file instead",
-                                run->replica_revision);
-    xstrset(&run->rollout_failure, NULL);
+                                run->service.replica_revision);
+    xstrset(&run->service.rollout_failure, NULL);
     engine_finish(engine, run->halt_as);
 }
 
 static int64_t schedule(struct engine *engine, int64_t now_ms)
 {
     int64_t rollout_ms = rollout_run(engine, now_ms);
-    int64_t restart_ms = replicas_run(engine, now_ms);
+    int64_t restart_ms = replica_start_due(engine, now_ms);
     schedule_cancel_attempts(engine);
     if (engine_is_halting(engine) && engine->worker_count == 0)
         finish(engine);
@@ -68,7 +68,7 @@ static struct commit begin_attempt(struct engine *engine, struct task *task,
     return (struct commit){ 0 };
 }
 
-/* Replicas are counted from their workers, by rollout_call_roll(). */
+/* Replicas are counted from their workers, by rollout_count_replicas(). */
 static void count_task(struct engine *engine, const struct task_record *task, int sign)
 {
     (void)engine, (void)task, (void)sign;

@@ -56,7 +56,7 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
         bool spoiled = cases[i].outcome == OUTCOME_BAD_FOLDER;
         assert_int_equal(row->output, !spoiled);
         assert_int_equal(row->unscored, strstr(cases[i].reason, "never appeared") != NULL);
-        assert_int_equal(rig->engine.run.best_task, succeeded);
+        assert_int_equal(rig->engine.run.batch.best_task, succeeded);
         assert_int_equal(play_has_discarded(rig, (struct folder_id){ FOLDER_OUTPUT, 1, 1 }),
                          spoiled);
         assert_int_equal(engine_is_halting(&rig->engine),
@@ -166,7 +166,7 @@ TEST(a_tie_goes_to_the_earlier_task_whichever_ends_first)
         play_print(rig, order[i], "loss=1\n");
         play_exit(rig, order[i], 0);
     }
-    assert_int_equal(rig->engine.run.best_task, 1);
+    assert_int_equal(rig->engine.run.batch.best_task, 1);
 }
 
 TEST(a_retry_from_the_beginning_forgets_the_earlier_reports)
@@ -210,9 +210,9 @@ TEST(a_batch_that_never_gives_the_metric_is_neither_split_nor_tried_again)
     AUTO(rig_free)
     struct rig *rig =
         rig_from_file("command: train ${items}\nitems: {list: [a, b], batch: 2}\n" LOSS, 1);
-    strlist_add(&rig->engine.intake.ready, "a");
-    strlist_add(&rig->engine.intake.ready, "b");
-    rig->engine.run.items_known = 2;
+    strlist_add(&rig->engine.batch.item_buffer.ready, "a");
+    strlist_add(&rig->engine.batch.item_buffer.ready, "b");
+    rig->engine.run.batch.items_known = 2;
     play_settle(rig);
     assert_int_equal(play_task(rig, 1)->row.item_count, 2);
     play_exit(rig, 1, 0);

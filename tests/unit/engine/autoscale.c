@@ -32,7 +32,7 @@ TEST(it_never_has_more_workers_than_tasks)
 {
     AUTO(rig_free) struct rig *rig = play_start(3, 1, RULE);
     show_load(rig, 100, 0, 100);
-    assert_int_equal(engine_autoscaled(&rig->engine), 3);
+    assert_int_equal(engine_autoscaled_workers(&rig->engine), 3);
 }
 
 TEST(the_idlest_worker_is_drained_and_finishes_its_task)

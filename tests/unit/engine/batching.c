@@ -61,8 +61,8 @@ TEST(a_failed_batch_is_split_until_the_bad_item_stands_alone)
         AUTO(buf_free) struct buf story = { 0 };
         play_out(rig, cases[i].bad, &story);
         assert_string_equal(story.data, cases[i].story);
-        assert_int_equal(rig->engine.run.items_done, cases[i].done);
-        assert_int_equal(rig->engine.run.items_failed, cases[i].failed);
+        assert_int_equal(rig->engine.run.batch.items_done, cases[i].done);
+        assert_int_equal(rig->engine.run.batch.items_failed, cases[i].failed);
         assert_int_equal(rig->engine.run.state, cases[i].failed ? RUN_FAILED : RUN_SUCCEEDED);
     }
 }
@@ -111,11 +111,12 @@ TEST(a_chain_applies_each_item_once_and_in_order_whatever_befalls_it)
         struct rng rng = rng_for(seed, 0, "fate");
         for (struct task *task; (task = find_running(rig)); play_wait(rig, MINUTE_MS)) {
             int64_t id = task->row.id;
-            assert_int_equal(task->row.restored, run->chain_commit);
-            assert_false(play_has_discarded(
-                rig, (struct folder_id){ FOLDER_CHECKPOINT, run->chain_task, run->chain_commit }));
+            assert_int_equal(task->row.restored, run->batch.chain_commit);
+            assert_false(play_has_discarded(rig, (struct folder_id){ FOLDER_CHECKPOINT,
+                                                                     run->batch.chain_task,
+                                                                     run->batch.chain_commit }));
             buf_set_len(&applied[id], 0);
-            buf_adds(&applied[id], buf_str(&applied[run->chain_task]));
+            buf_adds(&applied[id], buf_str(&applied[run->batch.chain_task]));
             add_letters(&applied[id], &task->row);
 
             uint64_t disposition = rng_up_to(&rng, 4);
@@ -129,7 +130,7 @@ TEST(a_chain_applies_each_item_once_and_in_order_whatever_befalls_it)
                 restart_and_reconnect(rig);
         }
         assert_int_equal(run->state, RUN_SUCCEEDED);
-        assert_string_equal(applied[run->chain_task].data, LETTERS);
+        assert_string_equal(applied[run->batch.chain_task].data, LETTERS);
         for (size_t i = 0; i < MOST_TASKS; i++)
             buf_free(&applied[i]);
     }

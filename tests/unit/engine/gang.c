@@ -125,7 +125,7 @@ TEST(a_gang_that_is_only_slow_to_start_gets_longer)
     rig->now_ms += 2 * RIG_PATIENCE_MS;
     rig_schedule(rig);
     assert_int_equal(play_count(rig, ACTION_RETIRE_WORKER), 0);
-    rig->engine.workers[0]->heard_ms = rig->now_ms;
+    rig->engine.workers[0]->last_message_ms = rig->now_ms;
     assert_waiting(rig, "pulling");
 }
 

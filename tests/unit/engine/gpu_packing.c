@@ -73,10 +73,10 @@ TEST(auto_packs_once_memory_has_stopped_growing_and_remembers_that)
     show_gpu_memory(rig, 2 * GIB, 50);
     assert_int_equal(count_on_first_worker(rig), 1);
     show_gpu_memory(rig, 2 * GIB, 15);
-    assert_int_equal(rig->engine.run.packing, 4);
+    assert_int_equal(rig->engine.run.tasks_per_gpu, 4);
     assert_true(play_has_told(rig, "so a GPU takes 4 tasks"));
     rig_restart(rig);
-    assert_int_equal(engine_sharers(&rig->engine), 4);
+    assert_int_equal(engine_tasks_per_gpu(&rig->engine), 4);
 }
 
 TEST(auto_packs_one_fewer_for_each_task_that_ran_out)
@@ -88,18 +88,18 @@ TEST(auto_packs_one_fewer_for_each_task_that_ran_out)
     assert_int_equal(count_on_first_worker(rig), 4);
     assert_int_equal(rig->engine.worker_count, 1);
     run_out_of_gpu_memory(rig, 1);
-    assert_int_equal(rig->engine.run.packing, 3);
+    assert_int_equal(rig->engine.run.tasks_per_gpu, 3);
     for (int64_t task = 5; task <= 6; task++)
         play_exit(rig, task, 0);
     run_out_of_gpu_memory(rig, 1);
-    assert_int_equal(rig->engine.run.packing, 3);
+    assert_int_equal(rig->engine.run.tasks_per_gpu, 3);
 }
 
 TEST(auto_does_not_pack_what_it_cannot_measure)
 {
     AUTO(rig_free) struct rig *rig = play_start(99, 1, AUTO_GPU);
     show_gpu_memory(rig, USAGE_UNKNOWN, 65);
-    assert_int_equal(rig->engine.run.packing, 1);
+    assert_int_equal(rig->engine.run.tasks_per_gpu, 1);
     assert_true(play_has_told(rig, "GPU memory cannot be read"));
 }
 

@@ -11,9 +11,10 @@ static void take(struct rig *rig, const char *letters)
     for (; *letters; letters++) {
         AUTO(buf_free) struct buf text = { 0 };
         buf_addc(&text, *letters);
-        redis_items_admit(engine, engine->run.last_serial + 1, &text, rig->now_ms);
+        redis_items_admit(engine, engine->run.batch.last_serial + 1, &text, rig->now_ms);
     }
-    engine->run.items_known = engine->run.items_used + (int64_t)engine->intake.ready.len;
+    engine->run.batch.items_known =
+        engine->run.batch.items_used + (int64_t)engine->batch.item_buffer.ready.len;
     play_settle(rig);
 }
 
@@ -49,7 +50,7 @@ static void assert_fates(struct rig *rig, const char *expected)
 
 static void settle(struct rig *rig, int64_t serial)
 {
-    redis_items_set_settled(&rig->engine, redis_items_find(&rig->engine, serial), true);
+    redis_items_set_applied(&rig->engine, redis_items_find(&rig->engine, serial), true);
     rig_save(rig);
 }
 
@@ -60,9 +61,9 @@ TEST(a_disposition_is_due_only_after_a_sync_that_began_later)
     int64_t earlier = redis_items_end_round(engine);
     play_exit(rig, 1, 0);
     assert_fates(rig, "+");
-    engine->redis_items.synced_round = earlier;
+    engine->batch.redis_items.synced_round = earlier;
     assert_false(redis_items_is_due(engine, redis_items_find(engine, 1)));
-    engine->redis_items.synced_round = redis_items_end_round(engine);
+    engine->batch.redis_items.synced_round = redis_items_end_round(engine);
     assert_true(redis_items_is_due(engine, redis_items_find(engine, 1)));
 
     rig_restart(rig);
@@ -129,20 +130,20 @@ TEST(what_is_unfinished_goes_back_and_leaves_the_intake)
     struct engine *engine = &rig->engine;
     play_exit(rig, 1, 0);
     play_exit(rig, 2, 0);
-    engine->intake.busy = true;
+    engine->batch.item_buffer.busy = true;
     engine_halt(engine, RUN_STOPPED, NULL, 0);
     play_end(rig, 3, (struct ending){ .outcome = OUTCOME_CANCELLED });
     assert_fates(rig, "+..");
 
     rig_restart(rig);
     redis_items_take_over(engine);
-    assert_int_equal(engine->intake.ready.len, 2);
-    assert_ok(persist_load_holders(engine, rig->store, &err));
-    assert_int_equal(redis_items_give_back(engine, true), 0);
+    assert_int_equal(engine->batch.item_buffer.ready.len, 2);
+    assert_ok(persist_load_redis_tasks(engine, rig->store, &err));
+    assert_int_equal(redis_items_return(engine, true), 0);
     assert_fates(rig, "+<<");
     assert_int_equal(rig_row(rig, 3)->state, TASK_CANCELLED);
-    assert_int_equal(engine->run.items_returned, 4);
-    assert_int_equal(engine_unmade(engine), 0);
+    assert_int_equal(engine->run.batch.items_returned, 4);
+    assert_int_equal(engine_count_uncreated(engine), 0);
 }
 
 TEST(an_item_with_a_result_keeps_its_batch_and_its_place)
@@ -151,18 +152,18 @@ TEST(an_item_with_a_result_keeps_its_batch_and_its_place)
     struct engine *engine = &rig->engine;
     play_exit(rig, 1, 1); /* Its halves are tasks 2 and 3. */
     play_exit(rig, 2, 0);
-    engine->intake.busy = true;
+    engine->batch.item_buffer.busy = true;
     engine_halt(engine, RUN_STOPPED, NULL, 0);
     play_end(rig, 3, (struct ending){ .outcome = OUTCOME_CANCELLED });
     for (int round = 0; round < 2; round++) {
-        assert_int_equal(redis_items_give_back(engine, true), 2);
+        assert_int_equal(redis_items_return(engine, true), 2);
         assert_fates(rig, "..<");
         assert_int_equal(rig_row(rig, 3)->state, TASK_PENDING);
-        assert_int_equal(engine->intake.ready.len, 2);
-        assert_int_equal(engine->run.cursor, 1);
-        assert_int_equal(engine->run.items_returned, 0);
+        assert_int_equal(engine->batch.item_buffer.ready.len, 2);
+        assert_int_equal(engine->run.batch.cursor, 1);
+        assert_int_equal(engine->run.batch.items_returned, 0);
     }
-    assert_int_equal(redis_items_give_back(engine, false), 0);
+    assert_int_equal(redis_items_return(engine, false), 0);
     assert_fates(rig, "<<<");
     assert_int_equal(rig_row(rig, 3)->state, TASK_CANCELLED);
 }

@@ -221,7 +221,7 @@ TEST(an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_
     struct transfer upload = {
         true, { FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }, task->row.worker, 1, .announced = true
     };
-    worker_events_checkpoint_begun(&rig->engine, &upload, rig->now_ms);
+    worker_events_checkpoint_started(&rig->engine, &upload, rig->now_ms);
     act(rig, "1", false);
     assert_true(worker_events_awaits_notice(&rig->engine, &upload));
     worker_events_message(&rig->engine, upload.worker, &notice, rig->now_ms);

@@ -11,7 +11,7 @@
 
 static void set_rules(struct rig *rig)
 {
-    rig->engine.rules = (struct rules){
+    rig->engine.rules = (struct engine_rules){
         .spec = rig->spec,
         .metric = rig->metric,
         .source = rig->source,
@@ -50,12 +50,12 @@ struct rig *rig_from_file(const char *text, int64_t slots)
         .state = RUN_STARTING,
         .halt_as = RUN_RUNNING,
         .revision = 1,
-        .replica_revision = 1,
-        .best_value = NAN,
-        .first_counter = NAN,
-        .last_counter = NAN,
-        .fail_fast_from = 1,
-        .items_known = UNCOUNTED,
+        .service.replica_revision = 1,
+        .batch.best_value = NAN,
+        .batch.first_counter = NAN,
+        .batch.last_counter = NAN,
+        .batch.fail_fast_from = 1,
+        .batch.items_known = UNCOUNTED,
     };
     rig_save(rig);
     rig_restart(rig);
@@ -83,11 +83,12 @@ static void feed_listed_items(struct rig *rig)
 {
     struct engine *engine = &rig->engine;
     const struct strlist *list = &rig->spec->items.list;
-    engine->run.items_known = (int64_t)list->len;
-    int64_t lack = batching_lack(engine, schedule_count_openings(engine, rig->now_ms));
-    for (size_t next = (size_t)engine->run.items_used + engine->intake.ready.len;
+    engine->run.batch.items_known = (int64_t)list->len;
+    int64_t lack =
+        batching_count_items_needed(engine, schedule_count_startable(engine, rig->now_ms));
+    for (size_t next = (size_t)engine->run.batch.items_used + engine->batch.item_buffer.ready.len;
          lack > 0 && next < list->len; next++, lack--)
-        strlist_add(&engine->intake.ready, list->items[next]);
+        strlist_add(&engine->batch.item_buffer.ready, list->items[next]);
 }
 
 int64_t rig_schedule(struct rig *rig)
@@ -117,7 +118,7 @@ void rig_resume(struct rig *rig, bool retry)
     struct engine *engine = &rig->engine;
     if (!engine_is_active(engine)) {
         worker_events_takeover(engine, rig->now_ms);
-        if (fail_fast_holds(engine))
+        if (fail_fast_is_triggered(engine))
             fail_fast_restart(engine, engine->run.last_task + 1);
         engine->run.state = RUN_STARTING;
     }

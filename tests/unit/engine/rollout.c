@@ -45,9 +45,9 @@ static struct rig *start_update(void)
 
 static void assert_ready(const struct rig *rig, int64_t old, int64_t fresh, const char *state)
 {
-    struct replica_counts roll = rollout_call_roll(&rig->engine);
+    struct replica_counts roll = rollout_count_replicas(&rig->engine);
     assert_int_equal(roll.old_ready, old);
-    assert_int_equal(roll.fresh_ready, fresh);
+    assert_int_equal(roll.updated_ready, fresh);
     assert_string_equal(rollout_state(&rig->engine), state);
 }
 

@@ -24,14 +24,14 @@ struct world {
     int rises, falls;
     int64_t changed_at_s;
     unsigned short random[3];
-    struct scaling_memory memory;
+    struct scaling_history memory;
     struct buf reason;      /* the last second's */
     struct buf last_change; /* its reason */
 };
 
 static void world_free(struct world *world)
 {
-    scaling_memory_free(&world->memory);
+    scaling_history_free(&world->memory);
     buf_free(&world->reason);
     buf_free(&world->last_change);
 }
@@ -61,17 +61,17 @@ static double take_reading(struct world *world, double truth)
     return erand48(world->random) < world->dropout ? NAN : reading;
 }
 
-static size_t read_gauges(struct world *world, struct gauge *gauges)
+static size_t read_gauges(struct world *world, struct worker_reading *readings)
 {
     int64_t up = 0;
     while (up < world->wanted && world->now_s >= world->wanted_at_s[up] + world->start_s)
         up++;
     for (int64_t i = 0; i < up; i++) {
         int64_t age_s = world->now_s - world->wanted_at_s[i] - world->start_s;
-        gauges[i] = (struct gauge){ .warm = age_s * 1000 >= world->spec.warm_up_ms };
-        gauges[i].values[SIGNAL_GPU] =
+        readings[i] = (struct worker_reading){ .warm = age_s * 1000 >= world->spec.warm_up_ms };
+        readings[i].values[SIGNAL_GPU] =
             i < world->blind ? NAN : take_reading(world, world->load / (double)up);
-        gauges[i].values[SIGNAL_CPU] = take_reading(world, world->cpu_load / (double)up);
+        readings[i].values[SIGNAL_CPU] = take_reading(world, world->cpu_load / (double)up);
     }
     return (size_t)up;
 }
@@ -79,13 +79,13 @@ static size_t read_gauges(struct world *world, struct gauge *gauges)
 static void pass(struct world *world, int64_t seconds)
 {
     for (; seconds > 0; seconds--) {
-        struct gauge gauges[MOST_WORKERS];
+        struct worker_reading readings[MOST_WORKERS];
         world->now_s++;
         struct scaling_input input = { .spec = &world->spec,
                                        .wanted = world->wanted,
                                        .ceiling = world->ceiling,
-                                       .gauges = gauges,
-                                       .gauge_count = read_gauges(world, gauges),
+                                       .readings = readings,
+                                       .reading_count = read_gauges(world, readings),
                                        .now_ms =
                                            world->now_s * 1000 + nrand48(world->random) % 50 };
         buf_free(&world->reason);
@@ -128,7 +128,7 @@ TEST(a_fresh_memory_waits_in_both_directions)
     pass(&world, 19);
     assert_int_equal(world.wanted, 4);
     world.load = 0;
-    scaling_memory_free(&world.memory);
+    scaling_history_free(&world.memory);
     pass(&world, DOWN_AFTER_S);
     assert_int_equal(world.wanted, 4);
     pass(&world, 2);
@@ -337,10 +337,12 @@ TEST(it_remembers_no_more_than_it_needs_and_survives_a_clock_set_back)
 TEST(load_is_against_the_nearest_target)
 {
     struct spec_autoscale spec = { .targets = { [SIGNAL_GPU] = 80, [SIGNAL_CPU] = 50 } };
-    struct gauge gauge = { true, { [SIGNAL_GPU] = 20, [SIGNAL_CPU] = 25, [SIGNAL_MEMORY] = NAN } };
-    assert_true(scaling_load(&spec, &gauge) == 0.5);
-    gauge.values[SIGNAL_GPU] = NAN;
-    assert_true(isinf(scaling_load(&spec, &gauge)));
+    struct worker_reading reading = {
+        true, { [SIGNAL_GPU] = 20, [SIGNAL_CPU] = 25, [SIGNAL_MEMORY] = NAN }
+    };
+    assert_true(scaling_load(&spec, &reading) == 0.5);
+    reading.values[SIGNAL_GPU] = NAN;
+    assert_true(isinf(scaling_load(&spec, &reading)));
 }
 
 int main(void)

@@ -24,7 +24,7 @@ TEST(the_target_cancels_what_waits_and_lets_what_runs_finish)
     play_print(rig, 3, "loss=0.5\n");
     play_exit(rig, 3, 0);
     assert_int_equal(rig->engine.run.state, RUN_SUCCEEDED);
-    assert_int_equal(rig->engine.run.best_task, 3);
+    assert_int_equal(rig->engine.run.batch.best_task, 3);
 }
 
 TEST(a_run_whose_first_tasks_all_fail_halts_and_a_resume_gives_it_as_many_again)
@@ -81,7 +81,7 @@ TEST(a_failed_prepare_fails_the_run_and_a_resume_tries_it_afresh)
     rig_resume(rig, false);
     play_settle(rig);
     play_exit(rig, PREPARE_TASK, 0);
-    assert_int_equal(rig->engine.run.prepared, 2);
+    assert_int_equal(rig->engine.run.batch.prepared, 2);
 }
 
 TEST(a_stop_cancels_once_and_again_only_to_shorten_the_grace)

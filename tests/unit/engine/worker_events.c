@@ -110,7 +110,7 @@ TEST(pods_that_run_but_are_never_heard_fail_the_run)
     play_settle(rig);
     assert_int_equal(rig->engine.run.state, RUN_FAILED);
     assert_string_equal(rig->engine.run.reason,
-                        "workers keep failing to start: worker 5 ran, but " UNHEARD_POD);
+                        "workers keep failing to start: worker 5 ran, but " POD_CANNOT_CONNECT);
 }
 
 TEST(a_run_with_too_few_workers_says_how_many_it_has_and_why)

@@ -40,7 +40,7 @@ TEST(an_unknown_reading_is_neither_idle_nor_part_of_the_mean)
     show_gpu(rig, 80, 1);
     show_gpu(rig, USAGE_UNKNOWN, 200);
     assert_int_equal(count_warnings(rig), 0);
-    assert_true(worker_usage_mean_gpu_percent(&rig->engine.run.tally) == 80);
+    assert_true(worker_usage_mean_gpu_percent(&rig->engine.run.usage) == 80);
 }
 
 TEST(an_old_reading_is_unknown)

@@ -46,8 +46,8 @@ static bool report(struct sweep *sweep, int64_t task, double step, double value)
     struct curve *curve = &sweep->curves[task];
     cut(curve, step - 0.5);
     PUSH(curve->points, curve->len, ((struct point){ step, value }));
-    stopper_tell(sweep->stopper, task, curve, false);
-    bool stops = stopper_judge(sweep->stopper, task, &sweep->reason);
+    stopper_update(sweep->stopper, task, curve, false);
+    bool stops = stopper_should_stop(sweep->stopper, task, &sweep->reason);
     assert_int_equal(stops, sweep->reason.len > 0);
     return stops;
 }
@@ -186,7 +186,7 @@ TEST(repeats_after_a_resume_count_once)
     assert_int_equal(run(&sweep, 2, 1, 3, 9), 3);
     assert_reason("at epoch 3, its loss of 9 was not the best of 2");
     cut(&sweep.curves[1], 2);
-    stopper_tell(sweep.stopper, 1, &sweep.curves[1], false);
+    stopper_update(sweep.stopper, 1, &sweep.curves[1], false);
     assert_false(report(&sweep, 2, 4, 9));
 }
 
@@ -210,8 +210,8 @@ TEST(thinning_and_a_restart_change_no_decision)
         AUTO(buf_free) struct buf saved = { 0 };
         for (int step = 1; step <= 1000; step++) {
             struct point last_two[] = { { step - 1, step - 1 }, { step, step } };
-            stopper_tell(sweep.stopper, 1,
-                         &(struct curve){ last_two + (step == 1), 1 + (step > 1) }, true);
+            stopper_update(sweep.stopper, 1,
+                           &(struct curve){ last_two + (step == 1), 1 + (step > 1) }, true);
             stopper_save(sweep.stopper, 1, &saved);
             stopper_free(sweep.stopper);
             sweep.stopper = stopper_new(&sweep.spec);
@@ -269,8 +269,8 @@ TEST(a_new_stopper_that_is_told_the_curves_decides_the_same)
             AUTO(stopper_free) struct stopper *heir = stopper_new(&sweep.spec);
             AUTO(buf_free) struct buf reason = { 0 };
             for (int64_t other = ARRAY_LEN(sweep.curves) - 1; other >= 0; other--)
-                stopper_tell(heir, other, &sweep.curves[other], false);
-            stopper_judge(heir, task, &reason);
+                stopper_update(heir, other, &sweep.curves[other], false);
+            stopper_should_stop(heir, task, &reason);
             assert_reason(buf_str(&reason));
         }
         assert_in_range(stops, 200, 900);
@@ -289,9 +289,9 @@ TEST(of_ten_thousand_trials_a_third_pass_each_rung)
         do {
             struct point point = { (double)curve.len + 1, value };
             PUSH(curve.points, curve.len, point);
-            stopper_tell(sweep.stopper, task, &curve, false);
+            stopper_update(sweep.stopper, task, &curve, false);
             reports++;
-        } while (curve.len < 27 && !stopper_judge(sweep.stopper, task, &reason));
+        } while (curve.len < 27 && !stopper_should_stop(sweep.stopper, task, &reason));
         curve_free(&curve);
     }
     assert_in_range(reports, 28000, 32000); /* 10,000 times 1 + 2/3 + 6/9 + 18/27 */

@@ -11,14 +11,14 @@
 
 bool remote_ref_exists(const char *dir)
 {
-    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
+    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_REMOTE_REF);
     return access(path, F_OK) == 0;
 }
 
 int remote_ref_write(const char *dir, const struct kube_target *place, const char *id,
                      struct error *err)
 {
-    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
+    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_REMOTE_REF);
     AUTO_JSON json_t *document =
         json_pack("{si ss so so so so}", "format", POINTER_FORMAT, "id", id, "kubeconfig",
                   json_text(place->files), "context", json_text(place->context), "namespace",
@@ -29,7 +29,7 @@ int remote_ref_write(const char *dir, const struct kube_target *place, const cha
 
 int remote_ref_read(const char *dir, struct remote_ref *pointer, struct error *err)
 {
-    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_POINTER);
+    AUTO_FREE char *path = run_paths_path(dir, RUN_PATHS_REMOTE_REF);
     struct kube_target *place = &pointer->place;
     pointer->document = json_load_file(path, 0, NULL);
     if (json_get_int(pointer->document, "format") > POINTER_FORMAT)

@@ -44,7 +44,7 @@ void check_engine(const struct world *world)
         const struct agent *agent = world->agents[i];
         for (size_t j = 0; !agent->dead && j < agent->held_count; j++) {
             struct attempt_id id = agent->held[j]->ending.id;
-            current[id.task] += engine_current(engine, agent->worker, id) != NULL;
+            current[id.task] += engine_current_task(engine, agent->worker, id) != NULL;
             assert_true(current[id.task] <= 1);
         }
     }
@@ -135,7 +135,7 @@ static void audit_success(struct audit *audit, const struct task_record *row)
     read_rank_0s_log(world->rig, job->ending.id, &log);
     assert_string_equal(buf_str(&log), buf_str(&job->printed));
     if (row->id == PREPARE_TASK) {
-        assert_int_equal(audit->run.prepared, row->attempts);
+        assert_int_equal(audit->run.batch.prepared, row->attempts);
         return;
     }
     for (int64_t rank = 1; rank < world->nodes; rank++) {
@@ -212,7 +212,8 @@ void check_outcome(struct world *world)
     assert_int_equal(run->state,
                      run->counts[TASK_FAILED] || all_diverged ? RUN_FAILED : RUN_SUCCEEDED);
     assert_true(run->last_task == world->tasks || engine_reached_target(&rig->engine));
-    assert_true(run->best_task ? run->best_value == audit.best_value : isnan(audit.best_value));
+    assert_true(run->batch.best_task ? run->batch.best_value == audit.best_value
+                                     : isnan(audit.best_value));
 
     /* A crash may lose an order to discard. */
     assert_true(world->crashes > 0 || world->folder_count == audit.folders);

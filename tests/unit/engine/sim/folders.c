@@ -7,7 +7,7 @@
 static bool is_current(const struct world *world, const struct transfer *request)
 {
     struct attempt_id id = { request->folder.task, request->attempt };
-    return engine_current(&world->rig->engine, request->worker, id) != NULL;
+    return engine_current_task(&world->rig->engine, request->worker, id) != NULL;
 }
 
 enum upload_state folders_upload(struct world *world, const struct job *job)
@@ -64,7 +64,7 @@ static bool is_accepted(struct world *world, const struct transfer *request)
         const struct task_record *row = &engine_task(engine, request->folder.task)->row;
         assert_int_equal(row->attempts, request->attempt);
         assert_int_equal(row->worker, request->worker);
-        assert_int_not_equal(engine_worker(engine, row->worker)->row.state, WORKER_DOOMED);
+        assert_int_not_equal(engine_worker(engine, row->worker)->row.state, WORKER_LOST);
     }
     return accepted;
 }

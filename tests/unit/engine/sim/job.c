@@ -78,12 +78,12 @@ static void report(const struct world *world, struct job *job, double score, con
 
 static void run_epoch(struct world *world, struct job *job, enum script script)
 {
-    if (job->owes_report) {
-        job->owes_report = false;
+    if (job->awaits_report) {
+        job->awaits_report = false;
         report(world, job, (double)-job->epoch, "\n");
     } else if (++job->epoch < EPOCHS) {
-        job->owes_report = script == SCRIPT_SAVES_FIRST;
-        if (!job->owes_report)
+        job->awaits_report = script == SCRIPT_SAVES_FIRST;
+        if (!job->awaits_report)
             report(world, job, (double)-job->epoch, "\n");
         if (script != SCRIPT_SUCCEEDS && script != SCRIPT_FAILS && script != SCRIPT_DIVERGES)
             commit(job, script);

@@ -27,7 +27,7 @@ static bool is_at_rest(const struct world *world)
 static bool has_work_left(const struct engine *engine)
 {
     return engine_needs_prepare(engine) || engine->run.counts[TASK_PENDING] > 0 ||
-           engine_unmade(engine) > 0;
+           engine_count_uncreated(engine) > 0;
 }
 
 /* The user resumes the run for as long as it halts. */

@@ -30,7 +30,7 @@ static void strike_a_worker(struct world *world)
 {
     static const struct {
         const char *name;
-        void (*strike)(struct world *world, struct agent *agent);
+        void (*worker_failure)(struct world *world, struct agent *agent);
     } mishaps[] = {
         { "is killed", agent_die },
         { "gets SIGTERM", get_sigterm },
@@ -48,7 +48,7 @@ static void strike_a_worker(struct world *world)
     if (!agent)
         return;
     world_note(world, "worker %" PRId64 " %s", worker, mishaps[which].name);
-    mishaps[which].strike(world, agent);
+    mishaps[which].worker_failure(world, agent);
 }
 
 static void steer(struct world *world)

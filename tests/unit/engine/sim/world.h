@@ -31,7 +31,7 @@ struct job {
     int64_t rank;         /* NO_RANK if it never began, or its worker's id has gone to another */
     struct ending ending; /* its id is set from the start */
     int64_t epoch;
-    bool owes_report; /* for that epoch */
+    bool awaits_report; /* for that epoch */
     int64_t commits;
     bool exited; /* the command has, but its files may still be on their way */
     bool ended;

@@ -1,0 +1,116 @@
+/* The stored state of a run as a whole. See records.h for what holds for every record. */
+#pragma once
+
+#include "base/buf.h"
+#include "model/task_record.h"
+#include "model/usage.h"
+
+enum run_state {
+    RUN_STARTING = 0,
+    RUN_RUNNING = 1,
+    RUN_STOPPED = 2,
+    RUN_SUCCEEDED = 3,
+    RUN_FAILED = 4,
+};
+
+/* Which lines of output give the metric. See engine/metrics/metric_choice.h. */
+struct line_choice_record {
+    struct buf for_score; /* an encoded struct line_choice, or empty */
+    struct buf for_rungs; /* the same, for early stopping */
+    int64_t task;         /* the task whose lines they were chosen from */
+    bool is_final;
+    bool is_announced;
+    char *ambiguous_lines; /* a JSON array of the lines that the user must choose from, or NULL */
+
+    /* Work that is due on the tasks that have already run. See engine/metrics/rescore.h. */
+    bool needs_choosing;
+    bool needs_scoring;
+};
+
+/* The value of `items_known` before a queue's items have been counted. */
+#define UNCOUNTED (-1)
+
+/* The part of a run's record that belongs to jobs, sweeps and queues. */
+struct batch_record {
+    int64_t cursor;   /* the position in the source of parameters */
+    int64_t prepared; /* the attempt of `prepare` that succeeded, or 0 */
+
+    int64_t best_task; /* or 0 */
+    double best_value;
+    struct line_choice_record lines;
+
+    /* The epoch or step of the first and the last report of a task that was never interrupted. */
+    double first_counter;
+    double last_counter;
+
+    /* See engine/batch/fail_fast.h. */
+    int64_t fail_fast_from;   /* the first of the tasks that halt the run if they all fail */
+    int64_t fail_fast_failed; /* how many of them have failed */
+
+    /* See engine/batch/null_flags.h. */
+    char *omitted_flags;      /* a JSON array of the flags that reject None, or NULL */
+    int64_t omitted_revision; /* the revision whose script rejected them */
+
+    /* A queue's items are numbered from 1, in the order in which they come. `items_done`,
+     * `items_failed` and `items_returned` count an item once for each point of the grid. */
+    int64_t listed;      /* the attempt of PREPARE_TASK whose list of items is used, or 0 */
+    int64_t items_known; /* how many items are known of so far, or UNCOUNTED */
+    int64_t items_used;  /* how many items have had all their tasks created */
+    int64_t batch_len;   /* how many more have had only the tasks before `cursor` created */
+    int64_t items_done;
+    int64_t items_failed;
+
+    /* The checkpoint that the next item of a chain starts from. Both are 0 if there is none. */
+    int64_t chain_task;
+    int64_t chain_commit;
+
+    /* For a queue in Redis. */
+    int64_t last_serial;
+    int64_t items_returned; /* put back on the list */
+    int64_t items_kept;     /* left in the run's hash by a halt that returned all the others */
+    bool in_redis;          /* Redis may still hold a hash for this run */
+};
+
+/* The part of a run's record that belongs to services. */
+struct service_record {
+    /* The last revision that changed more than the number of replicas. */
+    int64_t replica_revision;
+
+    /* The last revision that took over all traffic since the service started, or 0. For a service
+     * at rest, the revision that a failing rollout had left serving. */
+    int64_t served_revision;
+
+    int64_t rollout_ms;    /* when the rollout began, or last made progress */
+    char *rollout_failure; /* why the rollout is failing, or NULL */
+};
+
+struct run_record {
+    char *name;
+    char *id; /* random, to tell this run's processes from those of an earlier run of its name */
+    enum run_state state;
+    enum run_state halt_as; /* the state that it is halting into; RUN_RUNNING if it is not */
+    char *reason;           /* why it halted or failed */
+    int64_t revision;
+    int64_t metric_revision; /* the last revision that changed how the metric is read, or 0 */
+    int64_t seed;
+    int64_t scale; /* `parallel` as `drover scale` set it, or 0 */
+    int64_t last_task;
+    int64_t last_worker;
+    int64_t counts[TASK_STATE_COUNT]; /* of the tasks created so far, without `prepare` */
+
+    int64_t created_ms;
+    int64_t accounted_ms; /* the time up to which `elapsed_ms` and `gpu_ms` are counted */
+    int64_t elapsed_ms;   /* the time spent running */
+    int64_t attempts_ms;  /* the total duration of the attempts that have ended */
+    int64_t gpu_ms;       /* how long GPUs were held, summed over the GPUs */
+    struct usage_totals usage;
+    int64_t tasks_per_gpu;      /* as `gpu: auto` has measured it; 0 while it is measuring */
+    int64_t autoscaled_workers; /* as `autoscale` last decided; 0 if it has not */
+
+    struct batch_record batch;
+    struct service_record service;
+};
+
+const char *run_state_name(enum run_state state);
+
+void run_record_free(struct run_record *record);

@@ -1,0 +1,128 @@
+/* The stored state of one task: a trial, a batch of items, a job's command or a replica. See
+ * records.h for what holds for every record. */
+#pragma once
+
+#include "base/alloc.h"
+#include "base/buf.h"
+#include "model/ids.h"
+#include "model/outcome.h"
+
+enum task_state {
+    TASK_PENDING = 0,
+    TASK_RUNNING = 1,
+    TASK_SUCCEEDED = 2,
+    TASK_PRUNED = 3,
+    TASK_DIVERGED = 4,
+    TASK_FAILED = 5,
+    TASK_CANCELLED = 6,
+};
+#define TASK_STATE_COUNT (TASK_CANCELLED + 1)
+
+/* A checkpoint that an attempt has sent to the coordinator, with its output and working files. */
+struct commit {
+    int64_t id; /* see checkpoint_id(); 0 for no commit */
+    int64_t at_ms;
+    bool working_only;  /* its checkpoint folder is empty */
+    bool same_save;     /* its checkpoint folder is the same as in the previous commit */
+    bool awaits_report; /* no report had followed its save, and no stop had prompted the save */
+    int64_t row;        /* the last row of the journal that belongs to the work that it holds */
+};
+
+/* The epochs that a task has printed. Each is NaN until there is one. */
+struct epochs {
+    double earliest; /* the lowest with which any earlier attempt began */
+    double first;    /* in the current or last attempt */
+    double latest;   /* in the current or last attempt */
+};
+
+/* A summary of a task's reports, made when its last attempt ended. */
+struct assessment {
+    int64_t reports;
+    double score;   /* as `metric.summary` defines it */
+    double reached; /* the best value reported */
+    double best_step;
+    double last_value;
+    double last_step;
+    char *at_best; /* a JSON object of the metrics at `best_step`, or NULL */
+};
+
+struct task_record {
+    int64_t id;
+    enum task_state state;
+    int64_t revision;      /* the revision that created it */
+    char *params;          /* a JSON object */
+    int64_t attempts;      /* the number of the current or last attempt */
+    int64_t failures;      /* charged against `retries` */
+    int64_t interruptions; /* since it last made real progress */
+    int64_t not_before_ms; /* the end of the pause before a retry */
+    int64_t spent_ms;      /* in the attempts that have ended */
+    char *reason;          /* why its last attempt did not succeed */
+    double value;
+    char *metrics;  /* a JSON object of each name's latest value */
+    int64_t output; /* the attempt whose output folder is kept, or 0 */
+    bool unscored;  /* it failed only because it never reported the metric */
+    struct assessment assessment;
+
+    /* For a task of a queue. */
+    char *items;        /* a JSON array of strings; NULL for other tasks */
+    int64_t first_item; /* the number of its first item; the rest follow in order */
+    int64_t item_count;
+
+    /* What it needs after running out of memory. See engine/resources/gpu_packing.h. */
+    int64_t max_colocated; /* the most tasks that may be on its worker; 0 for any number */
+    int64_t memory_bytes;  /* that its worker must have; 0 for what the file asks for */
+
+    /* Its checkpoints. See engine/checkpoints.h. */
+    struct commit latest;
+    struct commit previous;
+    struct commit announced;  /* the last whose notice has arrived, perhaps without its files */
+    bool latest_is_suspect;   /* a process that was killed left it, perhaps in mid-save */
+    bool falling_back;        /* the next attempt starts from `previous`, which may be none */
+    int64_t fallback_attempt; /* the first attempt that fell back, or 0 */
+
+    /* What its reports show across attempts. See engine/metrics/resume_check.h. */
+    struct epochs epochs;
+    bool epochs_go_back;  /* within one attempt, as they do for each fold */
+    bool output_reported; /* the attempt in `output` reported the metric */
+    bool may_resume;      /* its last attempt was ended from outside, or crashed as it resumed */
+    bool saves_first;     /* it was seen to save a checkpoint before it reports */
+
+    /* Its journal; see metric/journal.h. The first `journal_stored` bytes are in journal records,
+     * and the rest is in `journal`. persist_load_journal() joins them. */
+    bool has_journal; /* false in format 1, which kept only `curve` */
+    int64_t journal_stored;
+    struct buf journal;
+    int64_t last_report_row;
+
+    /* For early stopping: the downsampled curve as pairs of little-endian doubles (step, value),
+     * and the bytes from stopper_save(). */
+    struct buf curve;
+    struct buf rungs;
+
+    /* The current or last attempt. */
+    int64_t worker;
+    int64_t attempt_revision;
+    int64_t started_ms;
+    int64_t restored; /* the checkpoint that it was given, or 0 */
+    bool restored_working_only;
+    bool restored_unreported; /* no report had followed that checkpoint */
+    char *omitted_flags;      /* the run's `omitted_flags` when it began */
+    bool reported;            /* it has reported the metric */
+    bool rewinding;  /* it skipped a report, and is to start again from an earlier commit */
+    bool pruning;    /* it has been told to stop early; `reason` says why */
+    bool ended_well; /* it exited by itself with status 0 */
+    int64_t offsets[STREAM_COUNT]; /* how much of each stream has been received */
+    int64_t log_bytes;
+    struct buf stderr_tail; /* kept only while it runs */
+    struct buf readers;     /* the state of the metric readers at `offsets` */
+};
+
+static inline bool task_is_prepare(const struct task_record *task)
+{
+    return task->id == PREPARE_TASK;
+}
+
+const char *task_state_name(enum task_state state);
+
+void task_record_free(struct task_record *record);
+DEFINE_AUTO_STRUCT(struct task_record, task_record_free)
