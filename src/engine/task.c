@@ -51,4 +51,3 @@ void task_drop_ranks(struct task *task)
     free(STEAL(task->ranks));
     task->rank_count = 0;
 }
-

@@ -47,8 +47,8 @@ struct worker {
     /* See engine/resources/worker_usage.h. A time of 0 means never. */
     struct usage usage;
     int64_t sampled_ms;
-    int64_t working_ms;   /* since when it has had tasks, or its replica has been ready */
-    int64_t gpu_idle_ms;  /* since when every sample has shown its GPUs idle */
+    int64_t working_ms;  /* since when it has had tasks, or its replica has been ready */
+    int64_t gpu_idle_ms; /* since when every sample has shown its GPUs idle */
     bool warned_of_idle;
     char *gpu_error;      /* why its GPUs cannot be read, or NULL */
     int64_t unwatched_ms; /* time without a coordinator; added to GPU time once it says hello */
@@ -62,7 +62,8 @@ struct worker {
     struct replica_state replica;
 };
 
-/* Returns the id under which a worker's tasks are recorded: its own, or in a gang that of rank 0. */
+/* Returns the id under which a worker's tasks are recorded: its own, or in a gang that of rank 0.
+ */
 static inline int64_t worker_leader(const struct worker *worker)
 {
     return worker->row.id - worker->rank;
