@@ -77,6 +77,7 @@ subdir('packaging')
 subdir('bench')
 if get_option('tests')
   subdir('tests/kube')
+  subdir('tests/platform')
   subdir('tests/unit')
 endif
 if get_option('fuzz')

@@ -50,5 +50,6 @@ cli_library = static_library(
 )
 cli = declare_dependency(link_with: cli_library, dependencies: cli_needs)
 
-drover = executable('drover', 'main.c', dependencies: cli)
+cli_main = files('main.c')
+drover = executable('drover', cli_main, dependencies: cli)
 write_docs = executable('write-docs', 'write_docs.c', dependencies: cli)

@@ -1,0 +1,1 @@
+executable('drover-sandbox', cli_main, 'sandbox.c', dependencies: cli)
