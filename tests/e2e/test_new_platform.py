@@ -30,7 +30,7 @@ def test_the_program_links_without_kubernetes():
 def test_a_sweep_runs_in_copies_of_the_folder(project):
     project.write("offset", "10")
     script = """
-        echo loss=$(($(cat offset) + ${n}))
+        echo loss=$(($(cat offset) + DROVER_PARAM_N))
         echo "$SANDBOX_WORKER $PWD" >"$DROVER_OUTPUT_DIR/place"
     """
     run = project.finish(sweep(4, script, metric={"name": "loss"}, isolate=False), *ON)
@@ -46,7 +46,7 @@ def test_a_sweep_runs_in_copies_of_the_folder(project):
 
 def test_a_new_coordinator_adopts_its_workers(project):
     done = project.root / "done"
-    run = project.start(sweep(2, f"until [ -e {done} ]; do sleep 0.05; done # ${{n}}"), *ON)
+    run = project.start(sweep(2, f"until [ -e {done} ]; do sleep 0.05; done"), *ON)
     status = run.until(lambda status: status["tasks"]["running"] == 2)
     os.kill(status["coordinator"]["pid"], signal.SIGKILL)
     done.touch()
