@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "base/text.h"
+#include "platform/process_runs.h"
 
 const struct platform *platform_find(const char *profile)
 {
@@ -16,6 +17,14 @@ const struct platform *platform_find(const char *profile)
     }
     assert(fallback);
     return fallback;
+}
+
+const struct run_locator *platform_find_locator(const char *run_dir)
+{
+    for (size_t i = 0; platforms[i]; i++)
+        if (platforms[i]->runs->owns && platforms[i]->runs->owns(run_dir))
+            return platforms[i]->runs;
+    return &process_runs;
 }
 
 const struct coordinator_mode *platform_find_coordinator_mode(char *const *args)

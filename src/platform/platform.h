@@ -6,6 +6,8 @@
 #include "platform/backend.h"
 #include "platform/coordinator_host.h"
 #include "spec/spec.h"
+#include "platform/run_handle.h"
+#include "platform/volume_session.h"
 
 struct setup_request {
     const struct spec *profile;
@@ -31,7 +33,9 @@ struct platform {
     bool is_default;  /* it runs the profiles that are not named after a platform */
     struct capabilities capabilities;
 
-    /* How a coordinator is hosted. */
+    /* Where runs live, as the CLI sees them, and how their coordinators are hosted. A platform that
+     * only starts workers elsewhere takes process_runs and process_host_mode. */
+    const struct run_locator *runs;
     const struct coordinator_mode *coordinator;
 
     /* See backend_check(), which the CLI calls, and backend_open(), which the coordinator calls. */
@@ -50,6 +54,10 @@ struct platform {
     void (*describe_check)(const struct spec *spec, int64_t fits_now, struct buf *out);
     void (*describe_serving)(const struct spec *spec, struct buf *out);
 
+    /* Checks that the session's volume can be reached, starts a volume helper for it, and calls
+     * volume_session_run(). If the profile does not declare the volume, that is a bare `claim`. */
+    int (*serve_volume)(struct volume_session *session, bool is_declared, struct error *err);
+
     /* Does `drover setup`, and prints the outcome. `*is_complete` is false if a part was refused.
      */
     int (*setup)(const struct setup_request *request, bool *is_complete, struct error *err);
@@ -57,13 +65,15 @@ struct platform {
     const struct render_ops *render;
 };
 
-/* Every platform of this program, followed by NULL. The first is SPEC_LOCAL, and exactly one is the
- * default. */
+/* Every platform of this program, followed by NULL. One is named SPEC_LOCAL, and exactly one is the default. */
 extern const struct platform *const platforms[];
 
 /* The platform that runs a profile: the one of that name, or else the default. NULL and "" mean
  * SPEC_LOCAL. */
 NEVER_NULL const struct platform *platform_find(const char *profile);
+
+/* The locator of the run that has this folder under DROVER_HOME. */
+NEVER_NULL const struct run_locator *platform_find_locator(const char *run_dir);
 
 /* The mode that the NULL-terminated arguments of this program ask for, or NULL. */
 const struct coordinator_mode *platform_find_coordinator_mode(char *const *args);

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -12,11 +13,13 @@
 #include "base/self_exe.h"
 #include "base/spawn.h"
 #include "home/home.h"
-#include "platform/local/coordinator_process.h"
 #include "store/corruption.h"
 #include "store/run_paths.h"
 #include "term/terminal.h"
 #include "wire/agent_paths.h"
+#include "base/procfs.h"
+#include "base/text.h"
+#include "platform/process_host.h"
 
 #define START_MS MINUTE_MS
 #define RETRY_MS (20 * SECOND_MS)
@@ -30,7 +33,7 @@ static int need_nothing(struct run_handle *handle, const struct spec *spec, stru
     return 0;
 }
 
-static void local_add_environment(const struct run_handle *handle, struct strlist *environment)
+static void process_add_environment(const struct run_handle *handle, struct strlist *environment)
 {
     (void)handle;
     strlist_add_environ(environment);
@@ -45,7 +48,7 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
     AUTO_FD int log = open(handle->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, "drover");
-    strlist_add(&argv, LOCAL_COORDINATOR_MODE);
+    strlist_add(&argv, process_host_mode.name);
     strlist_add(&argv, handle->dir);
 
     signal(SIGCHLD, SIG_IGN); /* so that a coordinator that dies leaves no zombie */
@@ -58,7 +61,7 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
     return connection_expect(connection, MESSAGE_REPLY, err);
 }
 
-static int local_connect(struct run_handle *handle, struct connection *connection,
+static int process_connect(struct run_handle *handle, struct connection *connection,
                          struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_CONTROL);
@@ -72,7 +75,59 @@ static int local_connect(struct run_handle *handle, struct connection *connectio
     return start_coordinator(handle, connection, err);
 }
 
-static int local_read_summary(struct run_handle *handle, json_t **out, struct error *err)
+/* The folder may be spelt otherwise there, and a loader's arguments may come first. */
+static bool is_coordinator_of(pid_t pid, const struct stat *folder)
+{
+    AUTO(strlist_free) struct strlist words = { 0 };
+    struct stat named;
+    proc_read_arguments(pid, &words);
+    return words.len > 2 && text_equal(words.items[words.len - 2], process_host_mode.name) &&
+           stat(words.items[words.len - 1], &named) == 0 && named.st_dev == folder->st_dev &&
+           named.st_ino == folder->st_ino;
+}
+
+/* There are several while some try for the lock that one holds. */
+static struct proc_table mark_coordinators(const struct run_handle *handle)
+{
+    struct proc_table table = proc_table_read();
+    struct stat folder;
+    bool exists = stat(handle->dir, &folder) == 0;
+    for (size_t i = 0; i < table.len && exists; i++)
+        table.procs[i].marked = is_coordinator_of(table.procs[i].pid, &folder);
+    return table;
+}
+
+static pid_t process_find_coordinator(struct run_handle *handle)
+{
+    AUTO(proc_table_free) struct proc_table table = mark_coordinators(handle);
+    pid_t found = 0;
+    for (size_t i = 0; i < table.len; i++) {
+        pid_t pid = table.procs[i].pid;
+        if (table.procs[i].marked && (!found || proc_read_activity(pid).state == PROC_STOPPED))
+            found = pid;
+    }
+    return found;
+}
+
+static int process_kill_coordinator(struct run_handle *handle, struct error *err)
+{
+    AUTO(proc_table_free) struct proc_table table = mark_coordinators(handle);
+    if (proc_table_signal(&table, SIGKILL) > 0)
+        return 0;
+    return error_set(err, ERR_TRANSIENT,
+                     "its process is another user's, or in another container; kill it there");
+}
+
+static void process_add_replacement_advice(const struct run_handle *handle, pid_t pid, struct buf *out)
+{
+    if (pid)
+        buf_addf(out, "`kill -KILL %d`", (int)pid);
+    else
+        buf_adds(out, "Killing its process");
+    buf_addf(out, " and then `drover attach %s` put a new one in its place", handle->name);
+}
+
+static int process_read_summary(struct run_handle *handle, json_t **out, struct error *err)
 {
     (void)err;
     AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_SUMMARY);
@@ -92,7 +147,7 @@ static int remove_shelf(const char *shelf, struct error *err)
     return fs_remove(shelf, err);
 }
 
-static int local_remove(struct run_handle *handle, struct error *err)
+static int process_remove(struct run_handle *handle, struct error *err)
 {
     AUTO_FREE char *link = run_paths_path(handle->dir, RUN_PATHS_ARTIFACT_ROOT);
     char shelf[PATH_MAX] = "";
@@ -107,39 +162,44 @@ static int local_remove(struct run_handle *handle, struct error *err)
     return 0;
 }
 
-static void local_free(struct run_handle *handle)
+static void process_free(struct run_handle *handle)
 {
     free(handle);
 }
 
-static const struct run_handle_ops local_ops = {
+static const struct run_handle_ops process_ops = {
     .establish = need_nothing,
     .refresh = need_nothing,
-    .add_environment = local_add_environment,
-    .connect = local_connect,
-    .find_coordinator = local_find_coordinator,
-    .kill_coordinator = local_kill_coordinator,
-    .add_replacement_advice = local_add_replacement_advice,
-    .read_summary = local_read_summary,
-    .remove = local_remove,
-    .free = local_free,
+    .add_environment = process_add_environment,
+    .connect = process_connect,
+    .find_coordinator = process_find_coordinator,
+    .kill_coordinator = process_kill_coordinator,
+    .add_replacement_advice = process_add_replacement_advice,
+    .read_summary = process_read_summary,
+    .remove = process_remove,
+    .free = process_free,
 };
 
-struct run_handle *local_site_new(const char *name, const char *dir)
+static int open_run(const char *name, const char *dir, struct run_handle **out, struct error *err)
 {
+    (void)err;
     struct run_handle *handle = xmalloc(sizeof(*handle));
-    *handle = run_handle_new(&local_ops, name, dir);
+    *handle = run_handle_new(&process_ops, name, dir);
     handle->log = run_paths_path(dir, RUN_PATHS_LOG);
     handle->retry_ms = RETRY_MS;
     handle->is_near = true;
-    return handle;
+    *out = handle;
+    return 0;
 }
 
-int local_site_claim(const struct new_run *run, struct run_handle **out, struct error *err)
+static int claim_run(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+                     struct error *err)
 {
+    (void)spec;
     AUTO(claim_free) struct claim claim = { 0 };
     if (run_names_claim(run, &(struct run_names){ 0 }, &claim, err) < 0)
         return -1;
-    *out = local_site_new(claim.name, claim.dir);
-    return 0;
+    return open_run(claim.name, claim.dir, out, err);
 }
+
+const struct run_locator process_runs = { .claim = claim_run, .open = open_run };

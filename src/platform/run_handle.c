@@ -6,25 +6,23 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "home/home.h"
-#include "platform/kubernetes/run_handle.h"
-#include "platform/process_runs.h"
 #include "platform/profiles.h"
 #include "term/terminal.h"
+#include "platform/platform.h"
 
 int run_handle_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,
                      struct error *err)
 {
-    return spec->on_cluster ? cluster_site_claim(spec, run, out, err)
-                            : local_site_claim(run, out, err);
+    return platform_find(spec->profile)->runs->claim(spec, run, out, err);
 }
 
-/* Leaves `*profile` NULL unless `on` names a cluster. */
-static int load_cluster_profile(const char *on, struct spec **profile, struct error *err)
+/* Leaves `*profile` NULL unless `on` names a profile whose runs are kept away from this machine. */
+static int load_remote_profile(const char *on, struct spec **profile, struct error *err)
 {
     AUTO(spec_free) struct spec *spec = NULL;
     if (on && profiles_load(on, &spec, err) < 0)
         return -1;
-    *profile = spec && spec->on_cluster ? STEAL(spec) : NULL;
+    *profile = spec && platform_find(on)->runs->find ? STEAL(spec) : NULL;
     return 0;
 }
 
@@ -34,11 +32,9 @@ static int open_known(const struct run_names_run *run, const char *on, struct ru
     AUTO_FREE char *dir = NULL;
     if (home_run_dir(run->stored_name, &dir, err) < 0)
         return -1;
-    if (run->on_cluster && on)
+    if (run->is_remote && on)
         return error_set(err, ERR_NOT_FOUND, "%s is on a cluster; leave out --on", run->name);
-    if (!run->on_cluster)
-        *out = local_site_new(run->stored_name, dir);
-    else if (cluster_site_recall(run->stored_name, dir, out, err) < 0)
+    if (platform_find_locator(dir)->open(run->stored_name, dir, out, err) < 0)
         return -1;
     xstrset(&(*out)->name, run->name);
     return 0;
@@ -67,10 +63,10 @@ int run_handle_resolve(const struct run_query *query, struct run_handle **out, s
     AUTO(spec_free) struct spec *profile = NULL;
     AUTO(run_names_free) struct run_names catalog = { 0 };
     const struct run_names_run *run;
-    if (load_cluster_profile(query->on, &profile, err) < 0)
+    if (load_remote_profile(query->on, &profile, err) < 0)
         return -1;
     if (profile)
-        return cluster_site_find(profile, query, out, err);
+        return platform_find(query->on)->runs->find(profile, query, out, err);
     if (run_names_read_home(query->name, &catalog, err) < 0 ||
         run_names_choose(&catalog, query, &run, err) < 0)
         return -1;
@@ -95,10 +91,10 @@ int run_handle_each(const char *on, run_handle_visit_fn *visit, void *context, s
 {
     AUTO(spec_free) struct spec *profile = NULL;
     AUTO(run_names_free) struct run_names catalog = { 0 };
-    if (load_cluster_profile(on, &profile, err) < 0)
+    if (load_remote_profile(on, &profile, err) < 0)
         return -1;
     if (profile)
-        return cluster_site_each(profile, visit, context, err);
+        return platform_find(on)->runs->each(profile, visit, context, err);
     if (run_names_read_home(NULL, &catalog, err) < 0)
         return -1;
     for (size_t i = 0; i < catalog.len; i++) {

@@ -8,6 +8,7 @@
 #include "platform/run_names.h"
 #include "spec/spec.h"
 #include "wire/connection.h"
+#include "platform/service_tunnel.h"
 
 /* How long to wait for a coordinator that is not there yet. */
 enum patience {
@@ -16,7 +17,6 @@ enum patience {
     PATIENCE_ENDLESS, /* for one that follows the run; it also waits out a lost network */
 };
 
-struct service_forward;
 struct run_handle;
 
 struct run_handle_ops {
@@ -43,7 +43,7 @@ struct run_handle_ops {
     int (*read_summary)(struct run_handle *handle, json_t **out, struct error *err);
 
     /* Opens a way to a service's replicas. NULL where a service listens on this machine itself. */
-    int (*open_gateway)(struct run_handle *handle, struct service_forward **out, struct error *err);
+    int (*open_tunnel)(struct run_handle *handle, struct service_tunnel **out, struct error *err);
 
     int (*remove)(struct run_handle *handle, struct error *err);
     void (*free)(struct run_handle *handle);
@@ -73,6 +73,31 @@ struct run_handle {
     void *context;
 };
 
+typedef void run_handle_visit_fn(void *context, struct run_handle *handle);
+
+/* How a platform makes handles. */
+struct run_locator {
+    /* See run_handle_claim(). */
+    int (*claim)(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+                 struct error *err);
+
+    /* Opens the run that has the folder `dir` under DROVER_HOME, without using the network. */
+    int (*open)(const char *stored_name, const char *dir, struct run_handle **out,
+                struct error *err);
+
+    /* The other operations are for a platform that keeps the state of its runs away from this
+     * machine. They are all NULL otherwise. */
+
+    /* True if the folder under DROVER_HOME refers to one of this platform's runs. */
+    bool (*owns)(const char *dir);
+
+    /* See run_handle_resolve() and run_handle_each(). They search where the profile says. */
+    int (*find)(const struct spec *profile, const struct run_query *query, struct run_handle **out,
+                struct error *err);
+    int (*each)(const struct spec *profile, run_handle_visit_fn *visit, void *context,
+                struct error *err);
+};
+
 /* Claims a name for a new run. It checks that the run can go, as far as that can be told from here,
  * and prints any warnings. */
 MUST_CHECK int run_handle_claim(const struct spec *spec, const struct new_run *run,
@@ -92,7 +117,6 @@ MUST_CHECK int run_handle_list_names(bool titles, struct strlist *names, struct 
 
 /* Calls `visit` with each run that run_handle_find() would find, which it takes. Runs that cannot
  * be opened draw a warning. */
-typedef void run_handle_visit_fn(void *context, struct run_handle *handle);
 MUST_CHECK int run_handle_each(const char *on, run_handle_visit_fn *visit, void *context,
                                struct error *err);
 

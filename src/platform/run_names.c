@@ -5,9 +5,9 @@
 
 #include "base/fs.h"
 #include "base/text.h"
-#include "platform/kubernetes/provision/remote_ref.h"
 #include "store/run_paths.h"
 #include "term/terminal.h"
+#include "platform/platform.h"
 
 #define MOST_CANDIDATES_LISTED 8
 
@@ -92,7 +92,7 @@ int run_names_read_home(const char *name, struct run_names *catalog, struct erro
         AUTO_FREE char *dir = run_paths_path(runs_dir, names.items[i]);
         struct run_names_run run = { .stored_name = arena_strdup(&catalog->arena, names.items[i]),
                                      .origin = run_origin_read(&catalog->arena, dir),
-                                     .on_cluster = remote_ref_exists(dir) };
+                                     .is_remote = platform_find_locator(dir)->find != NULL };
         PUSH(catalog->runs, catalog->len, run);
     }
     run_names_assign_names(catalog);
@@ -123,7 +123,7 @@ static bool may_be_from(const struct run_names_run *run, const char *folder)
 static bool is_candidate(const struct run_names_run *run, const struct run_query *query,
                          const char *folder)
 {
-    if (text_equal(run->name, query->except) || (query->on && run->on_cluster))
+    if (text_equal(run->name, query->except) || (query->on && run->is_remote))
         return false;
     return query->name ? text_equal(run->origin.title, query->name) : is_from(run, folder);
 }

@@ -13,7 +13,7 @@
 struct run_names_run {
     const char *stored_name; /* of its folder and its objects */
     struct run_origin origin;
-    bool on_cluster;
+    bool is_remote; /* its folder here only refers to state that is kept elsewhere */
 
     /* run_names_assign_names() sets these. */
     const char *name;     /* the fixed one */

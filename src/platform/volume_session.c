@@ -2,20 +2,20 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <string.h>
+#include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/signalfd.h>
 
 #include "base/fs.h"
 #include "base/thread.h"
-#include "platform/kubernetes/names.h"
-#include "platform/kubernetes/provision/helper_pod.h"
 #include "wire/transfer.h"
-#include "wire/volume_helper.h"
+#include "base/clock.h"
+#include "yaml/expect.h"
 
 #define TICK_MS 100
 
 struct effort {
-    const struct volume_session *visit;
+    const struct volume_session *session;
     struct connection *connection;
     int done_fd;
     int result;
@@ -25,32 +25,32 @@ struct effort {
 static void *work_in_thread(void *context)
 {
     struct effort *effort = context;
-    const struct volume_session *visit = effort->visit;
-    struct message volume_op = { .type = MESSAGE_VOLUME_OP, .volume_op = visit->volume_op };
+    const struct volume_session *session = effort->session;
+    struct message volume_op = { .type = MESSAGE_VOLUME_OP, .volume_op = session->volume_op };
     effort->result = connection_send(effort->connection, &volume_op, effort->err) < 0
                          ? -1
-                         : visit->work(visit->context, effort->connection, effort->err);
+                         : session->work(session->context, effort->connection, effort->err);
     eventfd_write(effort->done_fd, 1);
     return NULL;
 }
 
-static int await_work(const struct volume_session *visit, int done_fd, struct error *err)
+static int await_work(const struct volume_session *session, int done_fd, struct error *err)
 {
-    struct pollfd events[] = { { done_fd, POLLIN, 0 }, { visit->interrupt_fd, POLLIN, 0 } };
+    struct pollfd events[] = { { done_fd, POLLIN, 0 }, { session->interrupt_fd, POLLIN, 0 } };
     while (poll(events, ARRAY_LEN(events), TICK_MS) <= 0) {
-        if (clock_steady_ms() > visit->deadline_ms)
+        if (clock_steady_ms() > session->deadline_ms)
             return error_set(err, ERR_SYSTEM, "it takes too long");
-        if (visit->tick)
-            visit->tick(visit->context);
+        if (session->tick)
+            session->tick(session->context);
     }
     return events[0].revents ? 0 : error_set(err, ERR_INTERRUPTED, "interrupted");
 }
 
-static int do_work(const struct volume_session *visit, struct connection *connection,
+int volume_session_run(const struct volume_session *session, struct connection *connection,
                    struct error *err)
 {
     AUTO_FD int done_fd = eventfd(0, EFD_CLOEXEC);
-    struct effort effort = { visit, connection, done_fd, .err = err };
+    struct effort effort = { session, connection, done_fd, .err = err };
     pthread_t thread;
     if (done_fd < 0)
         return error_errno(err, errno, "make a descriptor");
@@ -58,63 +58,37 @@ static int do_work(const struct volume_session *visit, struct connection *connec
     if (thread_start(&thread, work_in_thread, &effort, err) < 0)
         return -1;
     struct error cut;
-    bool is_cut = await_work(visit, done_fd, &cut) < 0;
+    bool is_cut = await_work(session, done_fd, &cut) < 0;
     connection_interrupt(connection);
     pthread_join(thread, NULL);
     return is_cut ? error_set(err, cut.kind, "%s", cut.message) : effort.result;
 }
 
-struct local_volume_helper {
-    struct connection connection;
-    const char *top;
-};
-
-static void *serve_in_thread(void *context)
+int volume_session_refuse_unknown(const struct volume_session *session, const char *detail,
+                          struct error *err)
 {
-    struct local_volume_helper *volume_helper = context;
-    volume_helper_serve(&volume_helper->connection, volume_helper->top);
-    connection_close(&volume_helper->connection);
-    return NULL;
+    const struct spec *profile = session->profile;
+    const char *name = session->volume->name;
+    AUTO(alternatives_free) struct alternatives declared = { .suggestion.typed = name };
+    for (size_t i = 0; i < profile->volume_count; i++)
+        alternatives_offer(&declared, profile->volumes[i].name);
+    return error_set(err, ERR_INVALID, "the profile %s has no volume \"%s\"%s; %s",
+                     profile->profile, name, detail,
+                     profile->volume_count > 0 ? alternatives_remedy(&declared)
+                                               : "add it to its `volumes`, or look elsewhere with "
+                                                 "--on PROFILE");
 }
 
-static int visit_folder(const struct volume_session *visit, struct error *err)
+int volume_session_catch_signals(struct volume_session *session, struct error *err)
 {
-    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
-    int helper_fd;
-    if (connection_open_pair(&connection, &helper_fd, err) < 0)
-        return -1;
-    struct local_volume_helper volume_helper = { connection_of(helper_fd), visit->volume->local };
-    pthread_t thread;
-    if (thread_start(&thread, serve_in_thread, &volume_helper, err) < 0) {
-        connection_close(&volume_helper.connection);
-        return -1;
-    }
-    int result = connection_expect(&connection, MESSAGE_REPLY, err) < 0
-                     ? -1
-                     : do_work(visit, &connection, err);
-    connection_close(&connection);
-    pthread_join(thread, NULL);
-    return result;
-}
-
-/* The porter knows the volume only by where it is mounted. */
-static int name_volume(const struct spec_volume *volume, struct error *err)
-{
-    const struct error told = *err;
-    const char *at = strstr(told.message, POD_VOLUME_DIR "/");
-    if (!at)
-        return -1;
-    return error_set(err, told.kind, "%.*s%s:%s", (int)(at - told.message), told.message,
-                     volume->name, at + strlen(POD_VOLUME_DIR "/"));
-}
-
-int volume_session_run(const struct volume_session *visit, struct error *err)
-{
-    if (!visit->kube)
-        return visit_folder(visit, err);
-    AUTO(helper_pod_remove) struct helper_pod pod = { .visit = visit };
-    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
-    if (helper_pod_start(&pod, &connection, err) < 0)
-        return -1;
-    return do_work(visit, &connection, err) < 0 ? name_volume(visit->volume, err) : 0;
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGINT);
+    sigaddset(&set, SIGTERM);
+    session->interrupt_fd = signalfd(-1, &set, SFD_CLOEXEC);
+    if (session->interrupt_fd < 0)
+        return error_errno(err, errno, "watch for Ctrl-C");
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    signal(SIGXFSZ, SIG_IGN);
+    return 0;
 }

@@ -15,8 +15,8 @@
 #include "cli/view/describe.h"
 #include "client/client.h"
 #include "client/socket_splice.h"
-#include "platform/kubernetes/provision/service_forward.h"
 #include "term/terminal.h"
+#include "platform/service_tunnel.h"
 
 #define LOOPBACK "127.0.0.1"
 
@@ -40,7 +40,7 @@ static const struct option option_table[] = {
 };
 
 struct forwarder {
-    struct service_forward *gateway; /* NULL to relay to `port` on this machine */
+    struct service_tunnel *tunnel; /* NULL to relay to `port` on this machine */
     int port;
     sem_t room;
     pthread_mutex_t lock;
@@ -54,8 +54,8 @@ struct caller {
 
 static int reach_replica(const struct forwarder *forwarder, int *out, struct error *err)
 {
-    if (forwarder->gateway)
-        return service_forward_connect(forwarder->gateway, out, err);
+    if (forwarder->tunnel)
+        return forwarder->tunnel->connect(forwarder->tunnel, out, err);
     AUTO_FREE char *address = xasprintf(LOOPBACK ":%d", forwarder->port);
     return socket_connect(address, out, err);
 }
@@ -79,7 +79,7 @@ static void *attend(void *argument)
     bool failed = reach_replica(forwarder, &server, &err) < 0;
     note_outcome(forwarder, failed ? &err : NULL);
     if (!failed)
-        socket_splice_carry(client, server, !forwarder->gateway);
+        socket_splice_carry(client, server, !forwarder->tunnel);
     sem_post(&forwarder->room);
     return NULL;
 }
@@ -131,10 +131,10 @@ static int listen_on(int *port, int *out, struct error *err)
 static int find_service(struct client *client, struct forwarder *forwarder, struct error *err)
 {
     struct run_handle *handle = client->handle;
-    if (handle->ops->open_gateway) {
-        if (handle->ops->open_gateway(handle, &forwarder->gateway, err) < 0)
+    if (handle->ops->open_tunnel) {
+        if (handle->ops->open_tunnel(handle, &forwarder->tunnel, err) < 0)
             return -1;
-        forwarder->port = service_forward_port(forwarder->gateway);
+        forwarder->port = forwarder->tunnel->port;
         return 0;
     }
     if (client_call(client, "status", NULL, err) < 0)
@@ -172,9 +172,9 @@ static int forward(const struct command_line *line, struct error *err)
         client_open(args.run, options->on, &client, err) < 0 ||
         find_service(client, &forwarder, err) < 0)
         return -1;
-    AUTO(service_forward_close) struct service_forward *gateway = forwarder.gateway;
+    AUTO(service_tunnel_close) struct service_tunnel *tunnel = forwarder.tunnel;
     int port = asked == SERVICE_PORT ? forwarder.port : (int)asked;
-    if (!gateway && port == forwarder.port) {
+    if (!tunnel && port == forwarder.port) {
         print_address(options, port);
         return 0;
     }

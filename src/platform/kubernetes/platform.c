@@ -9,6 +9,8 @@
 #include "platform/kubernetes/render.h"
 #include "platform/kubernetes/setup.h"
 #include "term/terminal.h"
+#include "platform/kubernetes/run_handle.h"
+#include "platform/kubernetes/volume.h"
 
 static void describe_check(const struct spec *spec, int64_t fits_now, struct buf *out)
 {
@@ -35,12 +37,14 @@ const struct platform kubernetes_platform = {
                       .resource_limits = true,
                       .own_network = true,
                       .cluster_keys = true },
+    .runs = &cluster_runs,
     .coordinator = &in_cluster_mode,
     .check = kubernetes_backend_check,
     .open_backend = kubernetes_backend_open,
     .doctor = kubernetes_doctor,
     .describe_check = describe_check,
     .describe_serving = describe_serving,
+    .serve_volume = kubernetes_serve_volume,
     .setup = kubernetes_setup,
     .render = &kubernetes_render_ops,
 };

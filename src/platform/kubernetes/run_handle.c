@@ -109,7 +109,7 @@ static int cluster_read_summary(struct run_handle *handle, json_t **out, struct 
     return 0;
 }
 
-static int cluster_open_gateway(struct run_handle *handle, struct service_forward **out,
+static int cluster_open_tunnel(struct run_handle *handle, struct service_tunnel **out,
                                 struct error *err)
 {
     const struct cluster_handle *cluster = (struct cluster_handle *)handle;
@@ -151,7 +151,7 @@ static const struct run_handle_ops cluster_ops = {
     .kill_coordinator = cluster_kill_coordinator,
     .add_replacement_advice = cluster_add_replacement_advice,
     .read_summary = cluster_read_summary,
-    .open_gateway = cluster_open_gateway,
+    .open_tunnel = cluster_open_tunnel,
     .remove = cluster_remove,
     .free = cluster_free,
 };
@@ -256,7 +256,7 @@ static int read_catalog(struct kube *kube, json_t **roots, struct run_names *cat
     return 0;
 }
 
-int cluster_site_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+static int claim_run(const struct spec *spec, const struct new_run *run, struct run_handle **out,
                        struct error *err)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
@@ -292,7 +292,7 @@ int cluster_site_claim(const struct spec *spec, const struct new_run *run, struc
     return 0;
 }
 
-int cluster_site_recall(const char *name, const char *dir, struct run_handle **out,
+static int open_run(const char *name, const char *dir, struct run_handle **out,
                         struct error *err)
 {
     AUTO(remote_ref_free) struct remote_ref pointer = { 0 };
@@ -343,7 +343,7 @@ static int refuse_unknown(const struct spec *profile, const char *namespace,
                      namespace, remedy);
 }
 
-int cluster_site_find(const struct spec *profile, const struct run_query *query,
+static int find_run(const struct spec *profile, const struct run_query *query,
                       struct run_handle **out, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
@@ -364,7 +364,7 @@ int cluster_site_find(const struct spec *profile, const struct run_query *query,
     return 0;
 }
 
-int cluster_site_each(const struct spec *profile, run_handle_visit_fn *visit, void *context,
+static int visit_runs(const struct spec *profile, run_handle_visit_fn *visit, void *context,
                       struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
@@ -378,3 +378,11 @@ int cluster_site_each(const struct spec *profile, run_handle_visit_fn *visit, vo
               open_listed(kube_share(kube), json_array_get(roots, i), &catalog.runs[i], NULL));
     return 0;
 }
+
+const struct run_locator cluster_runs = {
+    .claim = claim_run,
+    .open = open_run,
+    .owns = remote_ref_exists,
+    .find = find_run,
+    .each = visit_runs,
+};

@@ -18,17 +18,7 @@ struct cluster_handle {
     struct arena arena;
 };
 
-/* As platform/run_handle.h has them. A `profile` is the spec of a profile alone. */
-MUST_CHECK int cluster_site_claim(const struct spec *spec, const struct new_run *run,
-                                  struct run_handle **out, struct error *err);
-MUST_CHECK int cluster_site_find(const struct spec *profile, const struct run_query *query,
-                                 struct run_handle **out, struct error *err);
-MUST_CHECK int cluster_site_each(const struct spec *profile, run_handle_visit_fn *visit,
-                                 void *context, struct error *err);
-
-/* Opens the run that a folder of this machine points to. It sends nothing yet. */
-MUST_CHECK int cluster_site_recall(const char *name, const char *dir, struct run_handle **out,
-                                   struct error *err);
+extern const struct run_locator cluster_runs;
 
 /* ERR_NOT_FOUND if the run has been removed, and ERR_CONFLICT if a newer drover made it. */
 MUST_CHECK int cluster_get_root(const struct cluster_handle *cluster, json_t **out,

@@ -3,6 +3,8 @@
 #include "platform/local/backend.h"
 #include "platform/local/doctor.h"
 #include "platform/process_host.h"
+#include "platform/process_runs.h"
+#include "platform/local/volume.h"
 
 static void describe_serving(const struct spec *spec, struct buf *out)
 {
@@ -12,9 +14,11 @@ static void describe_serving(const struct spec *spec, struct buf *out)
 
 const struct platform local_platform = {
     .name = SPEC_LOCAL,
+    .runs = &process_runs,
     .coordinator = &process_host_mode,
     .check = local_backend_check,
     .open_backend = local_backend_open,
     .doctor = local_doctor,
     .describe_serving = describe_serving,
+    .serve_volume = local_serve_volume,
 };

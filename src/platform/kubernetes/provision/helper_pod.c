@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -19,45 +20,53 @@
 #define QUIET_MS (3 * SECOND_MS)
 #define GREETING_MS (30 * SECOND_MS)
 
-static struct cluster_run run_of(const struct helper_pod *volume_helper)
+struct helper_pod {
+    struct kube *kube;
+    const struct volume_session *session;
+    char *id;
+    json_t *job;
+    char *last_reason; /* the last reason for a wait that was printed */
+};
+
+static struct cluster_run run_of(const struct helper_pod *helper)
 {
-    return (struct cluster_run){ .name = "volume", .id = volume_helper->id };
+    return (struct cluster_run){ .name = "volume", .id = helper->id };
 }
 
-static int create(struct helper_pod *volume_helper, struct error *err)
+static int create(struct helper_pod *helper, struct error *err)
 {
-    const struct volume_session *visit = volume_helper->visit;
+    const struct volume_session *session = helper->session;
     uint64_t random;
     if (getrandom(&random, sizeof(random), 0) != sizeof(random))
         return error_errno(err, errno, "draw a random number");
-    volume_helper->id = xasprintf("%016" PRIx64, random);
+    helper->id = xasprintf("%016" PRIx64, random);
 
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, POD_AGENT_DIR "/" POD_AGENT_FILE);
     strlist_add(&argv, "porter");
     strlist_addf(&argv, "127.0.0.1:%d", POD_CONTROL_PORT);
     strlist_add(&argv, POD_VOLUME_DIR);
-    struct cluster_run run = run_of(volume_helper);
-    struct pod_plan plan = { &run, visit->profile, .argv = &argv,
-                             .volume_helper_of = visit->volume };
+    struct cluster_run run = run_of(helper);
+    struct pod_plan plan = { &run, session->profile, .argv = &argv,
+                             .volume_helper_of = session->volume };
     enum admission admission;
     AUTO(buf_free) struct buf told_later = { 0 };
-    if (admission_check(visit->kube, &plan, &admission, &told_later, err) < 0)
+    if (admission_check(helper->kube, &plan, &admission, &told_later, err) < 0)
         return -1;
 
     AUTO_JSON json_t *job = manifest_volume_helper(&plan);
-    if (kube_create(visit->kube, job, &volume_helper->job, err) < 0)
+    if (kube_create(helper->kube, job, &helper->job, err) < 0)
         return -1;
-    AUTO_JSON json_t *agent = manifest_volume_helper_agent(&run, volume_helper->job, image_bytes());
-    return kube_create(visit->kube, agent, NULL, err);
+    AUTO_JSON json_t *agent = manifest_volume_helper_agent(&run, helper->job, image_bytes());
+    return kube_create(helper->kube, agent, NULL, err);
 }
 
 /* It may not listen yet, though its container runs. */
-static int greet(const struct helper_pod *volume_helper, const json_t *pod,
+static int greet(const struct helper_pod *helper, const json_t *pod,
                  struct connection *connection, struct error *err)
 {
     int fd;
-    if (kube_port_forward(volume_helper->visit->kube, pod_status_text(pod, "metadata.name"),
+    if (kube_port_forward(helper->kube, pod_status_text(pod, "metadata.name"),
                           POD_CONTROL_PORT, &fd, err) < 0)
         return err->kind == ERR_DENIED || err->kind == ERR_SYSTEM ? -1 : 0;
     connection_adopt(connection, fd);
@@ -68,80 +77,101 @@ static int greet(const struct helper_pod *volume_helper, const json_t *pod,
     return 0;
 }
 
-static int explain_wait(struct helper_pod *volume_helper, const json_t *pod, int64_t waited_ms,
+static int explain_wait(struct helper_pod *helper, const json_t *pod, int64_t waited_ms,
                         struct error *err)
 {
     AUTO_JSON json_t *events = json_array();
-    events_add(volume_helper->visit->kube, pod ? pod : volume_helper->job, events);
+    events_add(helper->kube, pod ? pod : helper->job, events);
     struct evidence evidence = {
-        .owner = volume_helper->job, .pod = pod, .events = events, .waited_ms = waited_ms
+        .owner = helper->job, .pod = pod, .events = events, .waited_ms = waited_ms
     };
     AUTO(buf_free) struct buf cause = { 0 };
     enum outlook outlook = diagnose_wait(&evidence, &cause);
     bool has_ended = pod_status_mentions(pod_status_text(pod, "status.phase"), "Failed|Succeeded");
-    bool is_late = clock_steady_ms() > volume_helper->visit->deadline_ms ||
+    bool is_late = clock_steady_ms() > helper->session->deadline_ms ||
                    waited_ms > VOLUME_HELPER_START_S * SECOND_MS;
     if (outlook == OUTLOOK_HOPELESS || has_ended || is_late)
         return error_set(err, outlook == OUTLOOK_HOPELESS ? ERR_INVALID : ERR_SYSTEM,
                          "the volume's porter cannot start: %s", buf_str(&cause));
-    if (!text_equal(volume_helper->said, buf_str(&cause)))
+    if (!text_equal(helper->last_reason, buf_str(&cause)))
         terminal_say(STYLE_PLAIN, "", "waiting: the volume's porter %s: %s",
                      outlook == OUTLOOK_STARTING ? "is starting" : "cannot start", buf_str(&cause));
-    xstrset(&volume_helper->said, buf_str(&cause));
+    xstrset(&helper->last_reason, buf_str(&cause));
     return 0;
 }
 
-static int reach(struct helper_pod *volume_helper, struct connection *connection, struct error *err)
+static int reach(struct helper_pod *helper, struct connection *connection, struct error *err)
 {
-    const struct volume_session *visit = volume_helper->visit;
-    struct cluster_run run = run_of(volume_helper);
+    const struct volume_session *session = helper->session;
+    struct cluster_run run = run_of(helper);
     AUTO_FREE char *selector = names_selector(&run, PART_VOLUME_HELPER);
     for (int64_t began_ms = clock_steady_ms();;) {
         AUTO_JSON json_t *pods = NULL;
-        if (kube_list(visit->kube, &kube_pods, (struct kube_selector){ .labels = selector }, &pods,
+        if (kube_list(helper->kube, &kube_pods, (struct kube_selector){ .labels = selector }, &pods,
                       err) < 0)
             return -1;
         const json_t *pod = json_array_get(pods, 0);
         int greeted = pod_status_condition(pod, "Ready", "True")
-                          ? greet(volume_helper, pod, connection, err)
+                          ? greet(helper, pod, connection, err)
                           : 0;
         if (greeted != 0)
             return greeted < 0 ? -1 : 0;
         int64_t waited_ms = clock_steady_ms() - began_ms;
-        if (waited_ms >= QUIET_MS && explain_wait(volume_helper, pod, waited_ms, err) < 0)
+        if (waited_ms >= QUIET_MS && explain_wait(helper, pod, waited_ms, err) < 0)
             return -1;
         int pause_ms = (int)MIN(FIRST_PAUSE_MS + waited_ms / 16, LONGEST_PAUSE_MS);
-        if (poll(&(struct pollfd){ visit->interrupt_fd, POLLIN, 0 }, 1, pause_ms) > 0)
+        if (poll(&(struct pollfd){ session->interrupt_fd, POLLIN, 0 }, 1, pause_ms) > 0)
             return error_set(err, ERR_INTERRUPTED, "interrupted");
     }
 }
 
 /* From now on the porter ends with its connection, however long the chore takes. */
-static int lift_deadline(const struct helper_pod *volume_helper, struct error *err)
+static int lift_deadline(const struct helper_pod *helper, struct error *err)
 {
     AUTO_JSON json_t *patch = json_pack("{s{sn}}", "spec", "activeDeadlineSeconds");
-    return kube_patch(volume_helper->visit->kube, &kube_jobs,
-                      pod_status_text(volume_helper->job, "metadata.name"), patch, NULL, err);
+    return kube_patch(helper->kube, &kube_jobs,
+                      pod_status_text(helper->job, "metadata.name"), patch, NULL, err);
 }
 
-int helper_pod_start(struct helper_pod *volume_helper, struct connection *connection,
+static int helper_pod_start(struct helper_pod *helper, struct connection *connection,
                      struct error *err)
 {
-    if (create(volume_helper, err) == 0 && reach(volume_helper, connection, err) == 0 &&
-        lift_deadline(volume_helper, err) == 0)
+    if (create(helper, err) == 0 && reach(helper, connection, err) == 0 &&
+        lift_deadline(helper, err) == 0)
         return 0;
     diagnose_refusal(err);
     return -1;
 }
 
-void helper_pod_remove(struct helper_pod *volume_helper)
+static void helper_pod_remove(struct helper_pod *helper)
 {
-    const char *name = json_text_at(volume_helper->job, "metadata.name");
+    const char *name = json_text_at(helper->job, "metadata.name");
     struct error err;
-    if (name && kube_delete(volume_helper->visit->kube, &kube_jobs, name, false, &err) < 0)
+    if (name && kube_delete(helper->kube, &kube_jobs, name, false, &err) < 0)
         terminal_say(STYLE_YELLOW, "warning: ", "the Job %s is left to end by itself: %s", name,
                      err.message);
-    json_decref(volume_helper->job);
-    free(volume_helper->id);
-    free(volume_helper->said);
+    json_decref(helper->job);
+    free(helper->id);
+    free(helper->last_reason);
+}
+DEFINE_AUTO_STRUCT(struct helper_pod, helper_pod_remove)
+
+/* The porter knows the volume only by where it is mounted. */
+static int name_volume(const struct spec_volume *volume, struct error *err)
+{
+    const struct error told = *err;
+    const char *at = strstr(told.message, POD_VOLUME_DIR "/");
+    if (!at)
+        return -1;
+    return error_set(err, told.kind, "%.*s%s:%s", (int)(at - told.message), told.message,
+                     volume->name, at + strlen(POD_VOLUME_DIR "/"));
+}
+
+int helper_pod_run_session(struct kube *kube, const struct volume_session *session, struct error *err)
+{
+    AUTO(helper_pod_remove) struct helper_pod pod = { .kube = kube, .session = session };
+    AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
+    if (helper_pod_start(&pod, &connection, err) < 0)
+        return -1;
+    return volume_session_run(session, &connection, err) < 0 ? name_volume(session->volume, err) : 0;
 }

@@ -1,20 +1,11 @@
-/* A volume's porter in a cluster: a Job that runs the agent. Should this process be killed, the Job
- * ends by itself, and Kubernetes collects it. */
+/* The volume helper on a cluster: a Job that mounts the volume and runs the agent. If this process
+ * is killed, the Job ends by itself and Kubernetes deletes it. */
 #pragma once
 
+#include "platform/kubernetes/api/client.h"
 #include "platform/volume_session.h"
 
-/* Start one with only its visit. */
-struct helper_pod {
-    const struct volume_session *visit;
-    char *id;
-    json_t *job;
-    char *said; /* the last cause of a wait that was told */
-};
-
-/* Gives a connection on which the porter has shown that it listens. */
-MUST_CHECK int helper_pod_start(struct helper_pod *volume_helper, struct connection *connection,
-                                struct error *err);
-
-void helper_pod_remove(struct helper_pod *volume_helper);
-DEFINE_AUTO_STRUCT(struct helper_pod, helper_pod_remove)
+/* Starts the pod, runs the session with it, and deletes it whatever the result. While the pod is
+ * not ready, the reason is printed on stderr. */
+MUST_CHECK int helper_pod_run_session(struct kube *kube, const struct volume_session *session,
+                                      struct error *err);

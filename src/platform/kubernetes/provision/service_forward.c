@@ -15,9 +15,9 @@
 #define LONGEST_PAUSE_MS 250
 
 struct service_forward {
+    struct service_tunnel tunnel;
     struct kube *kube;
     struct kube_watch *watch;
-    int port;
 
     pthread_mutex_t lock; /* for the rest */
     json_t *ready;        /* each pod's port, by its name */
@@ -36,46 +36,90 @@ static int open_port_of(const json_t *pod)
     return (int)json_get_int(pod_merge_find(ports, "name", POD_SERVING_PORT), "containerPort");
 }
 
-static void note(struct service_forward *gateway, const json_t *pod, bool deleted)
+static void note(struct service_forward *self, const json_t *pod, bool deleted)
 {
     const char *name = pod_status_text(pod, "metadata.name");
     int port = deleted ? 0 : open_port_of(pod);
     if (port)
-        json_object_set_new(gateway->ready, name, json_integer(port));
+        json_object_set_new(self->ready, name, json_integer(port));
     else
-        json_object_del(gateway->ready, name);
+        json_object_del(self->ready, name);
 }
 
 static void on_list(void *context, json_t *pods)
 {
-    struct service_forward *gateway = context;
-    pthread_mutex_lock(&gateway->lock);
-    json_object_clear(gateway->ready);
+    struct service_forward *self = context;
+    pthread_mutex_lock(&self->lock);
+    json_object_clear(self->ready);
     for (size_t i = 0; i < json_array_size(pods); i++)
-        note(gateway, json_array_get(pods, i), false);
-    pthread_mutex_unlock(&gateway->lock);
+        note(self, json_array_get(pods, i), false);
+    pthread_mutex_unlock(&self->lock);
 }
 
 static void on_change(void *context, json_t *pod, bool deleted)
 {
-    struct service_forward *gateway = context;
-    pthread_mutex_lock(&gateway->lock);
-    note(gateway, pod, deleted);
-    pthread_mutex_unlock(&gateway->lock);
+    struct service_forward *self = context;
+    pthread_mutex_lock(&self->lock);
+    note(self, pod, deleted);
+    pthread_mutex_unlock(&self->lock);
 }
 
 static void on_trouble(void *context, const struct error *trouble)
 {
-    struct service_forward *gateway = context;
+    struct service_forward *self = context;
     struct error explained = trouble ? *trouble : (struct error){ 0 };
     diagnose_refusal(&explained);
-    pthread_mutex_lock(&gateway->lock);
-    xstrset(&gateway->trouble, trouble ? explained.message : NULL);
-    pthread_mutex_unlock(&gateway->lock);
+    pthread_mutex_lock(&self->lock);
+    xstrset(&self->trouble, trouble ? explained.message : NULL);
+    pthread_mutex_unlock(&self->lock);
+}
+
+static int take_turn(struct service_forward *self, char **pod, int *port, struct error *err)
+{
+    pthread_mutex_lock(&self->lock);
+    size_t count = json_object_size(self->ready);
+    void *entry = json_object_iter(self->ready);
+    for (size_t skip = count ? self->turns++ % count : 0; skip > 0; skip--)
+        entry = json_object_iter_next(self->ready, entry);
+    xstrset(pod, json_object_iter_key(entry));
+    *port = (int)json_integer_value(json_object_iter_value(entry));
+    if (!entry)
+        error_record(err, ERR_TRANSIENT, "%s",
+                     self->trouble ? self->trouble
+                                      : "no replica is ready; `drover status` says why");
+    pthread_mutex_unlock(&self->lock);
+    return entry ? 0 : -1;
+}
+
+static int forward_connect(struct service_tunnel *tunnel, int *out, struct error *err)
+{
+    struct service_forward *self = (struct service_forward *)tunnel;
+    int64_t deadline_ms = clock_steady_ms() + test_override_int("GATEWAY_MS", PATIENCE_MS);
+    for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
+        AUTO_FREE char *pod = NULL;
+        int port;
+        if (take_turn(self, &pod, &port, err) == 0 &&
+            kube_port_forward(self->kube, pod, port, out, err) == 0)
+            return 0;
+        if (err->kind == ERR_DENIED || err->kind == ERR_SYSTEM || clock_steady_ms() > deadline_ms) {
+            diagnose_refusal(err);
+            return -1;
+        }
+        clock_sleep_ms(pause_ms);
+    }
+}
+
+static void forward_close(struct service_tunnel *tunnel)
+{
+    struct service_forward *self = (struct service_forward *)tunnel;
+    kube_watch_stop(self->watch);
+    json_decref(self->ready);
+    free(self->trouble);
+    free(self);
 }
 
 int service_forward_open(struct kube *kube, const struct cluster_run *run,
-                         struct service_forward **out, struct error *err)
+                         struct service_tunnel **out, struct error *err)
 {
     AUTO_JSON json_t *front = NULL;
     if (cluster_service_find(kube, run, &front, err) < 0) {
@@ -87,65 +131,19 @@ int service_forward_open(struct kube *kube, const struct cluster_run *run,
                          "%s has no Service: its file has no `serve`, or the Service was deleted, "
                          "which `drover resume %s` mends",
                          run->name, run->name);
-    AUTO(service_forward_close) struct service_forward *gateway = xmalloc(sizeof(*gateway));
-    *gateway = (struct service_forward){
+    struct service_forward *self = xmalloc(sizeof(*self));
+    *self = (struct service_forward){
         .kube = kube,
-        .port = (int)json_get_int(json_array_get(json_at(front, "spec.ports"), 0), "port"),
+        .tunnel = { (int)json_get_int(json_array_get(json_at(front, "spec.ports"), 0), "port"), forward_connect, forward_close },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ready = json_object(),
     };
+    AUTO(service_tunnel_close) struct service_tunnel *tunnel = &self->tunnel;
     AUTO_FREE char *selector = names_selector(run, PART_REPLICA);
-    struct kube_watcher watcher = { on_list, on_change, on_trouble, gateway };
+    struct kube_watcher watcher = { on_list, on_change, on_trouble, self };
     if (kube_watch_start(kube, &kube_pods, (struct kube_selector){ .labels = selector }, &watcher,
-                         &gateway->watch, err) < 0)
+                         &self->watch, err) < 0)
         return -1;
-    *out = STEAL(gateway);
+    *out = STEAL(tunnel);
     return 0;
-}
-
-int service_forward_port(const struct service_forward *gateway)
-{
-    return gateway->port;
-}
-
-static int take_turn(struct service_forward *gateway, char **pod, int *port, struct error *err)
-{
-    pthread_mutex_lock(&gateway->lock);
-    size_t count = json_object_size(gateway->ready);
-    void *entry = json_object_iter(gateway->ready);
-    for (size_t skip = count ? gateway->turns++ % count : 0; skip > 0; skip--)
-        entry = json_object_iter_next(gateway->ready, entry);
-    xstrset(pod, json_object_iter_key(entry));
-    *port = (int)json_integer_value(json_object_iter_value(entry));
-    if (!entry)
-        error_record(err, ERR_TRANSIENT, "%s",
-                     gateway->trouble ? gateway->trouble
-                                      : "no replica is ready; `drover status` says why");
-    pthread_mutex_unlock(&gateway->lock);
-    return entry ? 0 : -1;
-}
-
-int service_forward_connect(struct service_forward *gateway, int *out, struct error *err)
-{
-    int64_t deadline_ms = clock_steady_ms() + test_override_int("GATEWAY_MS", PATIENCE_MS);
-    for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
-        AUTO_FREE char *pod = NULL;
-        int port;
-        if (take_turn(gateway, &pod, &port, err) == 0 &&
-            kube_port_forward(gateway->kube, pod, port, out, err) == 0)
-            return 0;
-        if (err->kind == ERR_DENIED || err->kind == ERR_SYSTEM || clock_steady_ms() > deadline_ms) {
-            diagnose_refusal(err);
-            return -1;
-        }
-        clock_sleep_ms(pause_ms);
-    }
-}
-
-void service_forward_close(struct service_forward *gateway)
-{
-    kube_watch_stop(gateway->watch);
-    json_decref(gateway->ready);
-    free(gateway->trouble);
-    free(gateway);
 }

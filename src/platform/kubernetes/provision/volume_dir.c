@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/test_override.h"
 #include "platform/kubernetes/platform.h"
-#include "platform/volume_session.h"
 #include "spec/volume.h"
 #include "term/terminal.h"
+#include "platform/kubernetes/provision/helper_pod.h"
 
 #define PATIENCE_MS (2 * MINUTE_MS)
 
@@ -72,17 +72,16 @@ void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
     const char *id = json_text_at(root, "data." ROOT_SHELF_ID);
     AUTO_FREE char *path =
         volume_run_folder(profile, cluster->run.name, cluster_is_id(id) ? id : cluster->run.id);
-    struct volume_session visit = {
+    struct volume_session session = {
         .volume = profile->storage.volume,
-        .kube = cluster->kube,
         .profile = profile,
         .interrupt_fd = cluster->handle.interrupt_fd,
         .deadline_ms = clock_steady_ms() + test_override_int("REMOVAL_MS", PATIENCE_MS),
         .volume_op = { VOLUME_OP_REMOVE, path },
         .work = await_verdict,
     };
-    terminal_say(STYLE_PLAIN, "", "Deleting %s:%s.", visit.volume->name, path);
-    if (volume_session_run(&visit, &err) < 0)
+    terminal_say(STYLE_PLAIN, "", "Deleting %s:%s.", session.volume->name, path);
+    if (helper_pod_run_session(cluster->kube, &session, &err) < 0)
         terminal_say(STYLE_YELLOW, "warning: ", "%s:%s may be left, for you to delete: %s",
-                     visit.volume->name, path, err.message);
+                     session.volume->name, path, err.message);
 }
