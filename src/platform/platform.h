@@ -5,9 +5,9 @@
 
 #include "platform/backend.h"
 #include "platform/coordinator_host.h"
-#include "spec/spec.h"
 #include "platform/run_handle.h"
 #include "platform/volume_session.h"
+#include "spec/spec.h"
 
 struct setup_request {
     const struct spec *profile;
@@ -65,7 +65,8 @@ struct platform {
     const struct render_ops *render;
 };
 
-/* Every platform of this program, followed by NULL. One is named SPEC_LOCAL, and exactly one is the default. */
+/* Every platform of this program, followed by NULL. One is named SPEC_LOCAL, and exactly one is the
+ * default. */
 extern const struct platform *const platforms[];
 
 /* The platform that runs a profile: the one of that name, or else the default. NULL and "" mean

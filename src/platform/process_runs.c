@@ -10,16 +10,16 @@
 
 #include "base/clock.h"
 #include "base/fs.h"
+#include "base/procfs.h"
 #include "base/self_exe.h"
 #include "base/spawn.h"
+#include "base/text.h"
 #include "home/home.h"
+#include "platform/process_host.h"
 #include "store/corruption.h"
 #include "store/run_paths.h"
 #include "term/terminal.h"
 #include "wire/agent_paths.h"
-#include "base/procfs.h"
-#include "base/text.h"
-#include "platform/process_host.h"
 
 #define START_MS MINUTE_MS
 #define RETRY_MS (20 * SECOND_MS)
@@ -62,7 +62,7 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
 }
 
 static int process_connect(struct run_handle *handle, struct connection *connection,
-                         struct error *err)
+                           struct error *err)
 {
     AUTO_FREE char *path = run_paths_path(handle->dir, RUN_PATHS_CONTROL);
     if (connection_connect(connection, path, err) == 0)
@@ -118,7 +118,8 @@ static int process_kill_coordinator(struct run_handle *handle, struct error *err
                      "its process is another user's, or in another container; kill it there");
 }
 
-static void process_add_replacement_advice(const struct run_handle *handle, pid_t pid, struct buf *out)
+static void process_add_replacement_advice(const struct run_handle *handle, pid_t pid,
+                                           struct buf *out)
 {
     if (pid)
         buf_addf(out, "`kill -KILL %d`", (int)pid);

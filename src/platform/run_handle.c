@@ -6,9 +6,9 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "home/home.h"
+#include "platform/platform.h"
 #include "platform/profiles.h"
 #include "term/terminal.h"
-#include "platform/platform.h"
 
 int run_handle_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,
                      struct error *err)

@@ -6,9 +6,9 @@
 
 #include "base/json.h"
 #include "platform/run_names.h"
+#include "platform/service_tunnel.h"
 #include "spec/spec.h"
 #include "wire/connection.h"
-#include "platform/service_tunnel.h"
 
 /* How long to wait for a coordinator that is not there yet. */
 enum patience {

@@ -5,9 +5,9 @@
 
 #include "base/fs.h"
 #include "base/text.h"
+#include "platform/platform.h"
 #include "store/run_paths.h"
 #include "term/terminal.h"
-#include "platform/platform.h"
 
 #define MOST_CANDIDATES_LISTED 8
 

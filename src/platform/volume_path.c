@@ -25,7 +25,8 @@ int volume_path_run(const char *word, const char *on, struct volume_session sess
         return -1;
     const struct platform *platform = platform_find(on);
     if (!platform->serve_volume)
-        return error_set(err, ERR_INVALID, "the volumes of the profile %s cannot be reached from here",
+        return error_set(err, ERR_INVALID,
+                         "the volumes of the profile %s cannot be reached from here",
                          profile->profile);
 
     const struct spec_volume *declared = volume_named(profile, name);

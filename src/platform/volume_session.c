@@ -6,10 +6,10 @@
 #include <sys/eventfd.h>
 #include <sys/signalfd.h>
 
+#include "base/clock.h"
 #include "base/fs.h"
 #include "base/thread.h"
 #include "wire/transfer.h"
-#include "base/clock.h"
 #include "yaml/expect.h"
 
 #define TICK_MS 100
@@ -47,7 +47,7 @@ static int await_work(const struct volume_session *session, int done_fd, struct 
 }
 
 int volume_session_run(const struct volume_session *session, struct connection *connection,
-                   struct error *err)
+                       struct error *err)
 {
     AUTO_FD int done_fd = eventfd(0, EFD_CLOEXEC);
     struct effort effort = { session, connection, done_fd, .err = err };
@@ -65,7 +65,7 @@ int volume_session_run(const struct volume_session *session, struct connection *
 }
 
 int volume_session_refuse_unknown(const struct volume_session *session, const char *detail,
-                          struct error *err)
+                                  struct error *err)
 {
     const struct spec *profile = session->profile;
     const char *name = session->volume->name;

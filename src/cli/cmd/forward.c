@@ -15,8 +15,8 @@
 #include "cli/view/describe.h"
 #include "client/client.h"
 #include "client/socket_splice.h"
-#include "term/terminal.h"
 #include "platform/service_tunnel.h"
+#include "term/terminal.h"
 
 #define LOOPBACK "127.0.0.1"
 

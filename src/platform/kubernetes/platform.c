@@ -7,10 +7,10 @@
 #include "platform/kubernetes/in_cluster.h"
 #include "platform/kubernetes/preflight/doctor.h"
 #include "platform/kubernetes/render.h"
-#include "platform/kubernetes/setup.h"
-#include "term/terminal.h"
 #include "platform/kubernetes/run_handle.h"
+#include "platform/kubernetes/setup.h"
 #include "platform/kubernetes/volume.h"
+#include "term/terminal.h"
 
 static void describe_check(const struct spec *spec, int64_t fits_now, struct buf *out)
 {

@@ -110,7 +110,7 @@ static int cluster_read_summary(struct run_handle *handle, json_t **out, struct 
 }
 
 static int cluster_open_tunnel(struct run_handle *handle, struct service_tunnel **out,
-                                struct error *err)
+                               struct error *err)
 {
     const struct cluster_handle *cluster = (struct cluster_handle *)handle;
     AUTO_JSON json_t *root = NULL;
@@ -257,7 +257,7 @@ static int read_catalog(struct kube *kube, json_t **roots, struct run_names *cat
 }
 
 static int claim_run(const struct spec *spec, const struct new_run *run, struct run_handle **out,
-                       struct error *err)
+                     struct error *err)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(strlist_free) struct strlist warnings = { 0 };
@@ -292,8 +292,7 @@ static int claim_run(const struct spec *spec, const struct new_run *run, struct 
     return 0;
 }
 
-static int open_run(const char *name, const char *dir, struct run_handle **out,
-                        struct error *err)
+static int open_run(const char *name, const char *dir, struct run_handle **out, struct error *err)
 {
     AUTO(remote_ref_free) struct remote_ref pointer = { 0 };
     struct kube *kube;
@@ -344,7 +343,7 @@ static int refuse_unknown(const struct spec *profile, const char *namespace,
 }
 
 static int find_run(const struct spec *profile, const struct run_query *query,
-                      struct run_handle **out, struct error *err)
+                    struct run_handle **out, struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;

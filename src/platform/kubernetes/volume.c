@@ -4,7 +4,8 @@
 #include "platform/kubernetes/diagnose/diagnosis.h"
 #include "platform/kubernetes/provision/helper_pod.h"
 
-static int check_claim(struct kube *kube, const struct volume_session *session, bool is_declared, struct error *err)
+static int check_claim(struct kube *kube, const struct volume_session *session, bool is_declared,
+                       struct error *err)
 {
     const struct spec_volume *volume = session->volume;
     if (!volume->claim || kube_get(kube, &kube_claims, volume->claim, NULL, err) == 0)
@@ -35,7 +36,8 @@ int kubernetes_serve_volume(struct volume_session *session, bool is_declared, st
 {
     AUTO(kube_close) struct kube *kube = NULL;
     if (connect_for_pod(session->profile, &kube, err) < 0 ||
-        check_claim(kube, session, is_declared, err) < 0 || volume_session_catch_signals(session, err) < 0)
+        check_claim(kube, session, is_declared, err) < 0 ||
+        volume_session_catch_signals(session, err) < 0)
         return -1;
     return helper_pod_run_session(kube, session, err);
 }

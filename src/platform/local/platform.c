@@ -2,9 +2,9 @@
 
 #include "platform/local/backend.h"
 #include "platform/local/doctor.h"
+#include "platform/local/volume.h"
 #include "platform/process_host.h"
 #include "platform/process_runs.h"
-#include "platform/local/volume.h"
 
 static void describe_serving(const struct spec *spec, struct buf *out)
 {

@@ -50,7 +50,8 @@ static int check_folder(const struct volume_session *session, bool is_declared, 
 
 int local_serve_volume(struct volume_session *session, bool is_declared, struct error *err)
 {
-    if (check_folder(session, is_declared, err) < 0 || volume_session_catch_signals(session, err) < 0)
+    if (check_folder(session, is_declared, err) < 0 ||
+        volume_session_catch_signals(session, err) < 0)
         return -1;
     return serve_folder(session, err);
 }

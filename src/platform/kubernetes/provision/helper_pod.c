@@ -62,12 +62,12 @@ static int create(struct helper_pod *helper, struct error *err)
 }
 
 /* It may not listen yet, though its container runs. */
-static int greet(const struct helper_pod *helper, const json_t *pod,
-                 struct connection *connection, struct error *err)
+static int greet(const struct helper_pod *helper, const json_t *pod, struct connection *connection,
+                 struct error *err)
 {
     int fd;
-    if (kube_port_forward(helper->kube, pod_status_text(pod, "metadata.name"),
-                          POD_CONTROL_PORT, &fd, err) < 0)
+    if (kube_port_forward(helper->kube, pod_status_text(pod, "metadata.name"), POD_CONTROL_PORT,
+                          &fd, err) < 0)
         return err->kind == ERR_DENIED || err->kind == ERR_SYSTEM ? -1 : 0;
     connection_adopt(connection, fd);
     connection_set_timeout(connection, GREETING_MS);
@@ -111,9 +111,8 @@ static int reach(struct helper_pod *helper, struct connection *connection, struc
                       err) < 0)
             return -1;
         const json_t *pod = json_array_get(pods, 0);
-        int greeted = pod_status_condition(pod, "Ready", "True")
-                          ? greet(helper, pod, connection, err)
-                          : 0;
+        int greeted =
+            pod_status_condition(pod, "Ready", "True") ? greet(helper, pod, connection, err) : 0;
         if (greeted != 0)
             return greeted < 0 ? -1 : 0;
         int64_t waited_ms = clock_steady_ms() - began_ms;
@@ -129,12 +128,12 @@ static int reach(struct helper_pod *helper, struct connection *connection, struc
 static int lift_deadline(const struct helper_pod *helper, struct error *err)
 {
     AUTO_JSON json_t *patch = json_pack("{s{sn}}", "spec", "activeDeadlineSeconds");
-    return kube_patch(helper->kube, &kube_jobs,
-                      pod_status_text(helper->job, "metadata.name"), patch, NULL, err);
+    return kube_patch(helper->kube, &kube_jobs, pod_status_text(helper->job, "metadata.name"),
+                      patch, NULL, err);
 }
 
 static int helper_pod_start(struct helper_pod *helper, struct connection *connection,
-                     struct error *err)
+                            struct error *err)
 {
     if (create(helper, err) == 0 && reach(helper, connection, err) == 0 &&
         lift_deadline(helper, err) == 0)
@@ -167,11 +166,13 @@ static int name_volume(const struct spec_volume *volume, struct error *err)
                      volume->name, at + strlen(POD_VOLUME_DIR "/"));
 }
 
-int helper_pod_run_session(struct kube *kube, const struct volume_session *session, struct error *err)
+int helper_pod_run_session(struct kube *kube, const struct volume_session *session,
+                           struct error *err)
 {
     AUTO(helper_pod_remove) struct helper_pod pod = { .kube = kube, .session = session };
     AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
     if (helper_pod_start(&pod, &connection, err) < 0)
         return -1;
-    return volume_session_run(session, &connection, err) < 0 ? name_volume(session->volume, err) : 0;
+    return volume_session_run(session, &connection, err) < 0 ? name_volume(session->volume, err)
+                                                             : 0;
 }

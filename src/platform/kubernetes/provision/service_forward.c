@@ -86,7 +86,7 @@ static int take_turn(struct service_forward *self, char **pod, int *port, struct
     if (!entry)
         error_record(err, ERR_TRANSIENT, "%s",
                      self->trouble ? self->trouble
-                                      : "no replica is ready; `drover status` says why");
+                                   : "no replica is ready; `drover status` says why");
     pthread_mutex_unlock(&self->lock);
     return entry ? 0 : -1;
 }
@@ -134,7 +134,8 @@ int service_forward_open(struct kube *kube, const struct cluster_run *run,
     struct service_forward *self = xmalloc(sizeof(*self));
     *self = (struct service_forward){
         .kube = kube,
-        .tunnel = { (int)json_get_int(json_array_get(json_at(front, "spec.ports"), 0), "port"), forward_connect, forward_close },
+        .tunnel = { (int)json_get_int(json_array_get(json_at(front, "spec.ports"), 0), "port"),
+                    forward_connect, forward_close },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ready = json_object(),
     };

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/test_override.h"
 #include "platform/kubernetes/platform.h"
+#include "platform/kubernetes/provision/helper_pod.h"
 #include "spec/volume.h"
 #include "term/terminal.h"
-#include "platform/kubernetes/provision/helper_pod.h"
 
 #define PATIENCE_MS (2 * MINUTE_MS)
 
