@@ -109,7 +109,7 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         { BY_STEP | BY_EPOCH, "1c2c3cI 7I 34S", "11 12 33 34" },
         { BY_STEP | BY_EPOCH, "cI 2I cI 2I 12S", "51 52" },
         { BY_STEP | BY_EPOCH, "cI c2S c1c2S", "31 32" },
-        { BY_ANY, "cI c2c3S c1c2c3S", "31 32 33" },
+        { BY_NONE, "cI c2c3S c1c2c3S", "31 32 33" },
         { BY_NONE, "cI c3S", "23" },
         { BY_STEP | BY_EPOCH, "1c2cI S 2c3S", "11 32 33" },
         { BY_ANY, "123I 12S", "21 22" },
