@@ -43,6 +43,7 @@ test: need-build need-example need-package need-test all sanitized
 
 test-slow: need-build need-example need-package need-test all
 	scripts/conda-distributed
+	scripts/build-release 0.1.0
 	$(DEBIAN_FIRST) $(PYTHON) -m pytest -m 'slow and not cluster'
 	$(DEBIAN_FIRST) tests/cluster/run -m 'slow and cluster'
 

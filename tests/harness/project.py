@@ -29,11 +29,15 @@ class Project:
 
     def __init__(self, root):
         self.root = root
+        self.binary = BINARY
         self.folder = root / "project"
         self.folder.mkdir()
         self.home = root / "home"
         self.gates = Gates(root / "gates")
+        self._sanitizer_log = root / "sanitizer"
         self.env = {
+            "ASAN_OPTIONS": f"log_path={self._sanitizer_log}",
+            "UBSAN_OPTIONS": f"log_path={self._sanitizer_log}",
             "PATH": f"{TOOLS}:{BINARY.parent}:{os.environ['PATH']}",
             "HOME": str(root),
             "KUBECONFIG": str(root / "no-kubeconfig"),
@@ -68,7 +72,7 @@ class Project:
             self._hold_logs()
         merged = {"DROVER_HOME": str(self.home)} | self.env | (env or {})
         variables = {name: value for name, value in merged.items() if value is not None}
-        client = kind([str(BINARY), *map(str, args)], self.folder, variables, *more)
+        client = kind([str(self.binary), *map(str, args)], self.folder, variables, *more)
         self._clients.append(client)
         return client
 
@@ -165,6 +169,7 @@ class Project:
             until(self._kill_leftovers, "the test's processes to die")
             texts = [client.err for client in self._clients]
             texts += [log.read() for log in self._logs.values()]
+            texts += [log.read_text() for log in self.root.glob(f"{self._sanitizer_log.name}.*")]
             for item in [*self._clients, *self._logs.values()]:
                 item.close()
             for text in texts:
