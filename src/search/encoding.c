@@ -3,13 +3,13 @@
 #include "search/model/linalg.h"
 #include "search/sample.h"
 
-#define MOST_LEVELS 1024 /* numbers with more are searched as if continuous, and then rounded */
-#define MARGIN 0.1       /* of a range: how far outside it a number may lie and still count */
+#define MAX_LEVELS 1024 /* numbers with more are searched as if continuous, and then rounded */
+#define MARGIN 0.1      /* of a range: how far outside it a number may lie and still count */
 
-struct legend {
+struct dimension_encoding {
     const struct axis *axis;
-    struct ruler ruler; /* unless the values are listed */
-    size_t *ranks;      /* of each listed value among the dimension's levels */
+    struct unit_scale unit_scale; /* unless the values are listed */
+    size_t *ranks;                /* of each listed value among the dimension's levels */
 };
 
 /* A list such as [16, 32, 64] has an order, which a model can use. */
@@ -18,7 +18,7 @@ static bool is_ordered_list(const json_t *listed)
     for (size_t i = 0; i < json_array_size(listed); i++)
         if (!json_is_number(json_array_get(listed, i)))
             return false;
-    return json_array_size(listed) > 2 && json_array_size(listed) <= MOST_LEVELS;
+    return json_array_size(listed) > 2 && json_array_size(listed) <= MAX_LEVELS;
 }
 
 static size_t rank_in(const json_t *listed, size_t index)
@@ -32,109 +32,111 @@ static size_t rank_in(const json_t *listed, size_t index)
     return rank;
 }
 
-static struct dimension chart_list(struct legend *legend)
+static struct dimension encode_list(struct dimension_encoding *encoded)
 {
-    const json_t *listed = legend->axis->listed;
+    const json_t *listed = encoded->axis->listed;
     size_t count = json_array_size(listed);
     struct dimension dimension = { !is_ordered_list(listed), vector_new(count),
                                    .level_count = count };
-    legend->ranks = xcalloc(count, sizeof(*legend->ranks));
+    encoded->ranks = xcalloc(count, sizeof(*encoded->ranks));
     for (size_t i = 0; i < count; i++) {
-        legend->ranks[i] = dimension.is_category ? i : rank_in(listed, i);
+        encoded->ranks[i] = dimension.is_category ? i : rank_in(listed, i);
         dimension.levels[i] = dimension.is_category ? (double)i : ((double)i + 0.5) / (double)count;
     }
     return dimension;
 }
 
-static struct dimension chart_numbers(struct legend *legend)
+static struct dimension encode_range(struct dimension_encoding *encoded)
 {
-    const struct axis *axis = legend->axis;
-    legend->ruler = ruler_make(&axis->parameter->domain);
+    const struct axis *axis = encoded->axis;
+    encoded->unit_scale = unit_scale_make(&axis->parameter->domain);
     struct dimension dimension = { 0 };
-    for (int64_t level = 0; axis->size <= MOST_LEVELS && level < axis->size; level++) {
+    for (int64_t level = 0; axis->size <= MAX_LEVELS && level < axis->size; level++) {
         AUTO_JSON json_t *value = axis_value(axis, level);
-        double place = clamp(ruler_place(&legend->ruler, json_number_value(value)), 0, 1);
-        PUSH(dimension.levels, dimension.level_count, place);
+        double position =
+            clamp(unit_scale_position(&encoded->unit_scale, json_number_value(value)), 0, 1);
+        PUSH(dimension.levels, dimension.level_count, position);
     }
     return dimension;
 }
 
 static double level_coordinate(const struct encoding *encoding, size_t d, int64_t level)
 {
-    const size_t *ranks = encoding->legends[d].ranks;
-    return encoding->shape.dimensions[d].levels[ranks ? ranks[level] : (size_t)level];
+    const size_t *ranks = encoding->dimensions[d].ranks;
+    return encoding->space.dimensions[d].levels[ranks ? ranks[level] : (size_t)level];
 }
 
 /* A parent that cannot vary has no dimension, so its own conditions stand in for it. */
-static void add_gates(const struct encoding *encoding, const struct grid_index *grid_index,
-                      size_t child, struct dimension *dimension)
+static void add_conditions(const struct encoding *encoding, const struct grid_index *grid_index,
+                           size_t child, struct dimension *dimension)
 {
-    for (size_t i = 0; i < grid_index->link_count; i++) {
-        const struct link *link = &grid_index->links[i];
-        const struct axis *parent = &grid_index->axes[link->parent];
-        if (link->child != child)
+    for (size_t i = 0; i < grid_index->dependency_count; i++) {
+        const struct axis_dependency *dependency = &grid_index->dependencies[i];
+        const struct axis *parent = &grid_index->axes[dependency->parent];
+        if (dependency->child != child)
             continue;
-        if (parent->size == 1 && link->len > 0) {
-            add_gates(encoding, grid_index, link->parent, dimension);
+        if (parent->size == 1 && dependency->len > 0) {
+            add_conditions(encoding, grid_index, dependency->parent, dimension);
             continue;
         }
-        struct gate gate = { 0 };
-        for (size_t d = 0; d < encoding->shape.len; d++) {
-            if (encoding->legends[d].axis != parent || !encoding->shape.dimensions[d].levels)
+        struct dimension_condition condition = { 0 };
+        for (size_t d = 0; d < encoding->space.len; d++) {
+            if (encoding->dimensions[d].axis != parent || !encoding->space.dimensions[d].levels)
                 continue;
-            gate.parent = d;
-            for (size_t j = 0; j < link->len; j++)
-                PUSH(gate.open_at, gate.len, level_coordinate(encoding, d, link->levels[j]));
+            condition.parent = d;
+            for (size_t j = 0; j < dependency->len; j++)
+                PUSH(condition.active_at, condition.len,
+                     level_coordinate(encoding, d, dependency->levels[j]));
         }
-        PUSH(dimension->gates, dimension->gate_count, gate);
+        PUSH(dimension->conditions, dimension->condition_count, condition);
     }
 }
 
 struct encoding encoding_make(const struct grid_index *grid_index)
 {
-    struct encoding encoding = { .legends =
-                                     xcalloc(grid_index->len + 1, sizeof(*encoding.legends)) };
+    struct encoding encoding = { .dimensions =
+                                     xcalloc(grid_index->len + 1, sizeof(*encoding.dimensions)) };
     for (size_t i = 0; i < grid_index->len; i++) {
         if (grid_index->axes[i].size == 1)
             continue;
-        struct legend *legend = &encoding.legends[encoding.shape.len];
-        legend->axis = &grid_index->axes[i];
+        struct dimension_encoding *encoded = &encoding.dimensions[encoding.space.len];
+        encoded->axis = &grid_index->axes[i];
         struct dimension dimension =
-            legend->axis->listed ? chart_list(legend) : chart_numbers(legend);
-        add_gates(&encoding, grid_index, i, &dimension);
-        PUSH(encoding.shape.dimensions, encoding.shape.len, dimension);
+            encoded->axis->listed ? encode_list(encoded) : encode_range(encoded);
+        add_conditions(&encoding, grid_index, i, &dimension);
+        PUSH(encoding.space.dimensions, encoding.space.len, dimension);
     }
     return encoding;
 }
 
 void encoding_free(struct encoding *encoding)
 {
-    for (size_t d = 0; d < encoding->shape.len; d++)
-        free(encoding->legends[d].ranks);
-    free(encoding->legends);
-    encoded_space_free(&encoding->shape);
+    for (size_t d = 0; d < encoding->space.len; d++)
+        free(encoding->dimensions[d].ranks);
+    free(encoding->dimensions);
+    encoded_space_free(&encoding->space);
 }
 
-/* NaN for a value that does not fit. */
+/* Returns NaN for a value that does not fit. */
 static double find_coordinate(const struct encoding *encoding, size_t d, const json_t *value)
 {
-    const struct legend *legend = &encoding->legends[d];
-    int64_t level = axis_level(legend->axis, value);
-    if (level != AXIS_NO_LEVEL && encoding->shape.dimensions[d].levels)
+    const struct dimension_encoding *encoded = &encoding->dimensions[d];
+    int64_t level = axis_level(encoded->axis, value);
+    if (level != AXIS_NO_LEVEL && encoding->space.dimensions[d].levels)
         return level_coordinate(encoding, d, level);
-    if (legend->axis->listed || !json_is_number(value))
+    if (encoded->axis->listed || !json_is_number(value))
         return NAN;
-    double place = ruler_place(&legend->ruler, json_number_value(value));
-    bool fits = domain_allows(&legend->axis->parameter->domain, value) ||
-                (place >= -MARGIN && place <= 1 + MARGIN);
-    return fits ? clamp(place, 0, 1) : NAN;
+    double position = unit_scale_position(&encoded->unit_scale, json_number_value(value));
+    bool fits = domain_allows(&encoded->axis->parameter->domain, value) ||
+                (position >= -MARGIN && position <= 1 + MARGIN);
+    return fits ? clamp(position, 0, 1) : NAN;
 }
 
-bool encoding_locate(const struct encoding *encoding, const json_t *params, double *point)
+bool encoding_encode(const struct encoding *encoding, const json_t *params, double *point)
 {
     bool has_any = false;
-    for (size_t d = 0; d < encoding->shape.len; d++) {
-        const struct parameter *parameter = encoding->legends[d].axis->parameter;
+    for (size_t d = 0; d < encoding->space.len; d++) {
+        const struct parameter *parameter = encoding->dimensions[d].axis->parameter;
         const json_t *value = parameter_get(parameter, params);
         point[d] = NAN;
         if (!value || !parameter_is_active(parameter, params))
@@ -147,25 +149,25 @@ bool encoding_locate(const struct encoding *encoding, const json_t *params, doub
     return has_any;
 }
 
-static json_t *read_value(const struct encoding *encoding, size_t d, double coordinate)
+static json_t *decode_value(const struct encoding *encoding, size_t d, double coordinate)
 {
-    const struct legend *legend = &encoding->legends[d];
-    const struct dimension *dimension = &encoding->shape.dimensions[d];
+    const struct dimension_encoding *encoded = &encoding->dimensions[d];
+    const struct dimension *dimension = &encoding->space.dimensions[d];
     if (!dimension->levels)
-        return ruler_value(&legend->ruler, coordinate);
+        return unit_scale_value(&encoded->unit_scale, coordinate);
     size_t rank = dimension_nearest(dimension, coordinate);
-    size_t level = legend->ranks ? 0 : rank;
-    while (legend->ranks && legend->ranks[level] != rank)
+    size_t level = encoded->ranks ? 0 : rank;
+    while (encoded->ranks && encoded->ranks[level] != rank)
         level++;
-    return axis_value(legend->axis, (int64_t)level);
+    return axis_value(encoded->axis, (int64_t)level);
 }
 
-json_t *encoding_read(const struct encoding *encoding, const double *point)
+json_t *encoding_decode(const struct encoding *encoding, const double *point)
 {
     json_t *params = json_object();
-    for (size_t d = 0; d < encoding->shape.len; d++)
+    for (size_t d = 0; d < encoding->space.len; d++)
         if (!isnan(point[d]))
-            parameter_put(encoding->legends[d].axis->parameter, params,
-                          read_value(encoding, d, point[d]));
+            parameter_put(encoding->dimensions[d].axis->parameter, params,
+                          decode_value(encoding, d, point[d]));
     return params;
 }

@@ -1,12 +1,14 @@
-/* Every combination, in order. The cursor goes through the entries of `try_first`, and then through
- * the lattice. It passes over the points that those entries or an earlier revision have run. */
+/* The task source for `grid`. The cursor goes through the entries of `try_first`, and then through
+ * every point of the grid in order. It skips the points that those entries or an earlier revision
+ * have run. */
 #include <assert.h>
 
 #include "search/source_ops.h"
 
 struct grid {
     struct source source;
-    int64_t *skipped; /* the indexes of the taken and the favourites: ascending, and each once */
+    int64_t
+        *skipped; /* the indexes that are seen or in `try_first`: ascending, without duplicates */
     size_t skipped_len;
     bool skipped_is_current;
 };
@@ -19,7 +21,7 @@ static void grid_destroy(struct source *source)
 static void grid_tell(struct source *source, const struct trial *trial)
 {
     if (trial->inherited && trial->id >= 0 &&
-        seen_configs_set(&source->taken, grid_index_key(&source->grid_index, trial->params),
+        seen_configs_set(&source->seen, grid_index_key(&source->grid_index, trial->params),
                          trial->id, trial->state != TRIAL_WITHDRAWN))
         ((struct grid *)source)->skipped_is_current = false;
 }
@@ -35,10 +37,10 @@ static void list_skipped(struct grid *grid)
 {
     const struct source *source = &grid->source;
     size_t len = 0;
-    seen_configs_add_indexes(&source->taken, &grid->skipped, &len);
+    seen_configs_add_indexes(&source->seen, &grid->skipped, &len);
     for (size_t i = 0; i < source->try_first_count; i++)
-        if (source->try_firsts[i].key >= 0)
-            PUSH(grid->skipped, len, source->try_firsts[i].key);
+        if (source->try_first_entries[i].key >= 0)
+            PUSH(grid->skipped, len, source->try_first_entries[i].key);
     if (len > 0)
         qsort(grid->skipped, len, sizeof(*grid->skipped), compare_indexes);
     grid->skipped_len = 0;
@@ -67,34 +69,34 @@ static size_t count_skipped_before(struct grid *grid, int64_t index)
 static int64_t grid_remaining(struct source *source, int64_t cursor)
 {
     struct grid *grid = (struct grid *)source;
-    int64_t try_firsts = (int64_t)source->try_first_count;
-    int64_t index = MAX(cursor - try_firsts, 0);
+    int64_t try_first_count = (int64_t)source->try_first_count;
+    int64_t index = MAX(cursor - try_first_count, 0);
     size_t behind = count_skipped_before(grid, index);
     int64_t left = MAX(source->grid_index.size - index, 0) - (int64_t)(grid->skipped_len - behind);
-    for (; cursor < try_firsts && left < SOURCE_ENDLESS; cursor++)
-        left += !seen_configs_has(&source->taken, source->try_firsts[cursor].key);
+    for (; cursor < try_first_count && left < SOURCE_ENDLESS; cursor++)
+        left += !seen_configs_has(&source->seen, source->try_first_entries[cursor].key);
     return left;
 }
 
 static json_t *grid_next(struct source *source, int64_t *cursor)
 {
     struct grid *grid = (struct grid *)source;
-    int64_t try_firsts = (int64_t)source->try_first_count;
-    while (*cursor < try_firsts) {
-        const struct try_first *try_first = &source->try_firsts[(*cursor)++];
-        if (!seen_configs_has(&source->taken, try_first->key))
+    int64_t try_first_count = (int64_t)source->try_first_count;
+    while (*cursor < try_first_count) {
+        const struct try_first *try_first = &source->try_first_entries[(*cursor)++];
+        if (!seen_configs_has(&source->seen, try_first->key))
             return json_deep_copy(try_first->params);
     }
-    int64_t index = *cursor - try_firsts;
+    int64_t index = *cursor - try_first_count;
     size_t skip = count_skipped_before(grid, index);
     for (; skip < grid->skipped_len && grid->skipped[skip] == index; skip++)
         index++;
     assert(index < source->grid_index.size);
-    *cursor = try_firsts + index + 1;
+    *cursor = try_first_count + index + 1;
     return grid_index_point(&source->grid_index, index);
 }
 
-const struct source_ops grid_source_ops = {
+const struct task_source_ops grid_source_ops = {
     .size = sizeof(struct grid),
     .destroy = grid_destroy,
     .tell = grid_tell,

@@ -1,6 +1,7 @@
-/* A string has a mark for each parameter: whether it is open, which is to say neither given a level
- * yet nor ruled out. Open parameters that no links join are counted apart and multiplied, so twenty
- * switches with a setting each cost twenty sums, not a million. */
+/* Counting works on a string with one mark for each parameter. A parameter is OPEN until it has
+ * been given a level or ruled out. Open parameters that no dependency joins are counted separately
+ * and the counts multiplied, so twenty switches with one dependent parameter each cost twenty sums,
+ * not a million. */
 #include "search/grid_index.h"
 
 #include <string.h>
@@ -9,7 +10,7 @@
 #include "spec/sweep/condition.h"
 
 #define OPEN 'o'
-#define SHUT '-'
+#define CLOSED '-'
 
 static int64_t multiply(int64_t a, int64_t b)
 {
@@ -28,54 +29,57 @@ static char *new_marks(const struct grid_index *grid_index, char mark)
     return memset(xcalloc(grid_index->len + 1, 1), mark, grid_index->len);
 }
 
-static bool link_admits(const struct link *link, int64_t level)
+static bool dependency_admits(const struct axis_dependency *dependency, int64_t level)
 {
-    for (size_t i = 0; i < link->len; i++)
-        if (link->levels[i] == level)
+    for (size_t i = 0; i < dependency->len; i++)
+        if (dependency->levels[i] == level)
             return true;
     return false;
 }
 
-/* Gives a parameter its level, or none, and shuts all that this rules out. */
-static void decide(const struct grid_index *grid_index, char *marks, size_t index, int64_t level)
+/* Gives a parameter a level, or AXIS_NO_LEVEL, and closes every parameter that this rules out. */
+static void assign_level(const struct grid_index *grid_index, char *marks, size_t index,
+                         int64_t level)
 {
-    marks[index] = SHUT;
-    for (size_t i = 0; i < grid_index->link_count; i++) {
-        const struct link *link = &grid_index->links[i];
-        if (link->parent == index && marks[link->child] == OPEN && !link_admits(link, level))
-            decide(grid_index, marks, link->child, AXIS_NO_LEVEL);
+    marks[index] = CLOSED;
+    for (size_t i = 0; i < grid_index->dependency_count; i++) {
+        const struct axis_dependency *dependency = &grid_index->dependencies[i];
+        if (dependency->parent == index && marks[dependency->child] == OPEN &&
+            !dependency_admits(dependency, level))
+            assign_level(grid_index, marks, dependency->child, AXIS_NO_LEVEL);
     }
 }
 
 /* How many levels, from this one on, leave the same parameters open. */
-static int64_t measure_run(const struct grid_index *grid_index, size_t index, int64_t level)
+static int64_t measure_range(const struct grid_index *grid_index, size_t index, int64_t level)
 {
     int64_t end = grid_index->axes[index].size;
-    for (size_t i = 0; i < grid_index->link_count; i++) {
-        const struct link *link = &grid_index->links[i];
-        for (size_t j = 0; link->parent == index && j < link->len; j++)
-            if (link->levels[j] >= level)
-                end = MIN(end, MAX(link->levels[j], level + 1));
+    for (size_t i = 0; i < grid_index->dependency_count; i++) {
+        const struct axis_dependency *dependency = &grid_index->dependencies[i];
+        for (size_t j = 0; dependency->parent == index && j < dependency->len; j++)
+            if (dependency->levels[j] >= level)
+                end = MIN(end, MAX(dependency->levels[j], level + 1));
     }
     return end - level;
 }
 
-/* Moves the open parameters that links join to the first out of `marks`, into new ones. */
+/* Closes `first` and the open parameters connected to it in `marks`, and returns new marks in which
+ * only those are open. */
 static char *split_off(const struct grid_index *grid_index, char *marks, size_t first)
 {
-    char *part = new_marks(grid_index, SHUT);
+    char *part = new_marks(grid_index, CLOSED);
     part[first] = OPEN;
-    marks[first] = SHUT;
+    marks[first] = CLOSED;
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
-        for (size_t i = 0; i < grid_index->link_count; i++) {
-            const struct link *link = &grid_index->links[i];
-            size_t other = part[link->parent] == OPEN  ? link->child
-                           : part[link->child] == OPEN ? link->parent
-                                                       : first;
+        for (size_t i = 0; i < grid_index->dependency_count; i++) {
+            const struct axis_dependency *dependency = &grid_index->dependencies[i];
+            size_t other = part[dependency->parent] == OPEN  ? dependency->child
+                           : part[dependency->child] == OPEN ? dependency->parent
+                                                             : first;
             if (marks[other] == OPEN) {
                 part[other] = OPEN;
-                marks[other] = SHUT;
+                marks[other] = CLOSED;
                 has_grown = true;
             }
         }
@@ -94,15 +98,15 @@ static int64_t count_part(struct grid_index *grid_index, const char *part, size_
     int64_t count = json_get_int(grid_index->counts, part);
     if (count > 0)
         return count;
-    for (int64_t level = 0, run; level < size; level += run) {
-        run = measure_run(grid_index, first, level);
-        count = add(count, multiply(run, count_after(grid_index, part, first, level)));
+    for (int64_t level = 0, range; level < size; level += range) {
+        range = measure_range(grid_index, first, level);
+        count = add(count, multiply(range, count_after(grid_index, part, first, level)));
     }
     json_object_set_new(grid_index->counts, part, json_integer(count));
     return count;
 }
 
-/* The ways to finish a configuration. It uses the marks up. */
+/* Counts the ways to complete a configuration. It overwrites `marks`. */
 static int64_t count_open(struct grid_index *grid_index, char *marks)
 {
     int64_t count = 1;
@@ -119,29 +123,30 @@ static int64_t count_after(struct grid_index *grid_index, const char *marks, siz
                            int64_t level)
 {
     AUTO_FREE char *rest = xstrdup(marks);
-    decide(grid_index, rest, index, level);
+    assign_level(grid_index, rest, index, level);
     return count_open(grid_index, rest);
 }
 
-/* Levels that each begin equally many of the configurations that are left. */
-struct run {
+/* Consecutive levels that each lead to the same number of configurations, `each`. */
+struct level_range {
     int64_t first, len;
     int64_t each;
-    int64_t before; /* the configurations that earlier levels begin */
+    int64_t before; /* the configurations under all earlier levels */
 };
 
-/* The run that holds the level `level`, or else the configuration at `offset`. */
-static struct run find_run(struct grid_index *grid_index, const char *marks, size_t index,
-                           int64_t left, int64_t level, int64_t offset)
+/* Finds the range that contains `level`, or the one that contains the configuration at `offset`.
+ * Pass INT64_MAX for the one that is not used. */
+static struct level_range find_range(struct grid_index *grid_index, const char *marks, size_t index,
+                                     int64_t left, int64_t level, int64_t offset)
 {
-    for (struct run run = { 0 };; run.first += run.len) {
-        run.before += run.len * run.each;
-        run.len = measure_run(grid_index, index, run.first);
-        run.each = run.len == grid_index->axes[index].size
-                       ? left / run.len
-                       : count_after(grid_index, marks, index, run.first);
-        if (level < run.first + run.len || offset < run.before + run.len * run.each)
-            return run;
+    for (struct level_range range = { 0 };; range.first += range.len) {
+        range.before += range.len * range.each;
+        range.len = measure_range(grid_index, index, range.first);
+        range.each = range.len == grid_index->axes[index].size
+                         ? left / range.len
+                         : count_after(grid_index, marks, index, range.first);
+        if (level < range.first + range.len || offset < range.before + range.len * range.each)
+            return range;
     }
 }
 
@@ -153,11 +158,11 @@ json_t *grid_index_point(struct grid_index *grid_index, int64_t index)
     for (size_t i = 0; i < grid_index->len; i++) {
         if (marks[i] != OPEN)
             continue;
-        struct run run = find_run(grid_index, marks, i, left, INT64_MAX, index);
-        int64_t level = run.first + (index - run.before) / run.each;
-        index = (index - run.before) % run.each;
-        left = run.each;
-        decide(grid_index, marks, i, level);
+        struct level_range range = find_range(grid_index, marks, i, left, INT64_MAX, index);
+        int64_t level = range.first + (index - range.before) / range.each;
+        index = (index - range.before) % range.each;
+        left = range.each;
+        assign_level(grid_index, marks, i, level);
         parameter_put(grid_index->axes[i].parameter, params,
                       axis_value(&grid_index->axes[i], level));
     }
@@ -177,10 +182,10 @@ static int64_t find_index(struct grid_index *grid_index, const json_t *params)
         int64_t level = axis_level(axis, parameter_get(axis->parameter, params));
         if (level == AXIS_NO_LEVEL)
             return -1;
-        struct run run = find_run(grid_index, marks, i, left, level, INT64_MAX);
-        index += run.before + (level - run.first) * run.each;
-        left = run.each;
-        decide(grid_index, marks, i, level);
+        struct level_range range = find_range(grid_index, marks, i, left, level, INT64_MAX);
+        index += range.before + (level - range.first) * range.each;
+        left = range.each;
+        assign_level(grid_index, marks, i, level);
         parameter_put(axis->parameter, rebuilt, axis_value(axis, level));
     }
     return json_equal(rebuilt, params) ? index : -1;
@@ -196,11 +201,10 @@ int64_t grid_index_key(struct grid_index *grid_index, const json_t *params)
     return -1 - (int64_t)rng_up_to(&hash, INT64_MAX);
 }
 
-static void link_condition(struct grid_index *grid_index, size_t child,
-                           const struct condition *when)
+static void add_condition(struct grid_index *grid_index, size_t child, const struct condition *when)
 {
-    struct link link = { .parent = when->parameter->index, .child = child };
-    const struct axis *axis = &grid_index->axes[link.parent];
+    struct axis_dependency dependency = { .parent = when->parameter->index, .child = child };
+    const struct axis *axis = &grid_index->axes[dependency.parent];
     /* A condition may name a member of listed values, so all of those are tried. */
     const json_t *candidates = axis->listed ? axis->listed : when->values;
     for (size_t i = 0; i < json_array_size(candidates); i++) {
@@ -210,9 +214,9 @@ static void link_condition(struct grid_index *grid_index, size_t child,
         AUTO_JSON json_t *params = json_object();
         parameter_put(axis->parameter, params, axis_value(axis, level));
         if (condition_holds(when, params))
-            PUSH(link.levels, link.len, level);
+            PUSH(dependency.levels, dependency.len, level);
     }
-    PUSH(grid_index->links, grid_index->link_count, link);
+    PUSH(grid_index->dependencies, grid_index->dependency_count, dependency);
 }
 
 struct grid_index grid_index_make(const struct space *space, bool for_grid)
@@ -222,10 +226,11 @@ struct grid_index grid_index_make(const struct space *space, bool for_grid)
         const struct parameter *parameter = space->parameters[i];
         PUSH(grid_index.axes, grid_index.len, axis_make(parameter, for_grid));
         for (const struct condition *when = parameter->when; when; when = when->next)
-            link_condition(&grid_index, i, when);
+            add_condition(&grid_index, i, when);
         if (parameter->group) {
-            struct link link = { parameter->group->index, i, xcalloc(1, sizeof(int64_t)), 1 };
-            PUSH(grid_index.links, grid_index.link_count, link);
+            struct axis_dependency dependency = { parameter->group->index, i,
+                                                  xcalloc(1, sizeof(int64_t)), 1 };
+            PUSH(grid_index.dependencies, grid_index.dependency_count, dependency);
         }
     }
     AUTO_FREE char *marks = new_marks(&grid_index, OPEN);
@@ -237,9 +242,9 @@ void grid_index_free(struct grid_index *grid_index)
 {
     for (size_t i = 0; i < grid_index->len; i++)
         axis_free(&grid_index->axes[i]);
-    for (size_t i = 0; i < grid_index->link_count; i++)
-        free(grid_index->links[i].levels);
+    for (size_t i = 0; i < grid_index->dependency_count; i++)
+        free(grid_index->dependencies[i].levels);
     free(grid_index->axes);
-    free(grid_index->links);
+    free(grid_index->dependencies);
     json_decref(grid_index->counts);
 }

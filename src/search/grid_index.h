@@ -1,11 +1,12 @@
-/* Counts and numbers the configurations of a space without listing them. They are in the order of
- * the parameters' levels, the last changing fastest. One that is inactive multiplies nothing. */
+/* Counts and numbers the configurations of a search space without listing them. They are ordered by
+ * the parameters' levels, with the last parameter changing fastest. A parameter that a condition
+ * makes inactive adds no configurations. */
 #pragma once
 
 #include "search/param_levels.h"
 
-/* The child is active only if the parent is, and is at one of these levels. */
-struct link {
+/* The child parameter is active only if the parent is active and at one of these levels. */
+struct axis_dependency {
     size_t parent, child;
     int64_t *levels;
     size_t len;
@@ -14,18 +15,22 @@ struct link {
 struct grid_index {
     struct axis *axes; /* one for each parameter */
     size_t len;
-    struct link *links; /* one for each condition, and for each member of a group */
-    size_t link_count;
+    struct axis_dependency
+        *dependencies; /* one for each condition, and for each member of a group */
+    size_t dependency_count;
     int64_t size;   /* or AXIS_ENDLESS */
-    json_t *counts; /* of the parts that have been counted */
+    json_t *counts; /* a cache of the sizes of independent groups of parameters */
 };
 
-/* The space must outlive it. */
+/* The space must outlive the index. `for_grid` chooses a grid's steps, in place of the values that
+ * sampling can give. */
 struct grid_index grid_index_make(const struct space *space, bool for_grid);
 void grid_index_free(struct grid_index *grid_index);
 
-/* Returns new `params`. The index is below the size, which is not endless. */
+/* Returns the configuration at `index` as new `params`. The size must be finite, and `index` below
+ * it. */
 json_t *grid_index_point(struct grid_index *grid_index, int64_t index);
 
-/* The index of a configuration. For one that has none, a hash of it that is below 0. */
+/* Returns the index of a configuration. One that is not on the grid, or whose space is endless,
+ * gets a negative hash instead. */
 int64_t grid_index_key(struct grid_index *grid_index, const json_t *params);

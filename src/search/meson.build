@@ -28,6 +28,7 @@ search_library = static_library(
   'encoding.c',
   'grid.c',
   'grid_index.c',
+  'methods.c',
   'model_sampler.c',
   'param_levels.c',
   'random_config.c',

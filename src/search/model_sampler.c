@@ -3,20 +3,19 @@
 #include <string.h>
 
 #include "search/encoding.h"
-#include "search/model/bayes.h"
+#include "search/methods.h"
 #include "search/model/linalg.h"
-#include "search/model/tpe.h"
 #include "search/suggest_job.h"
 
-/* A trial that there is something to learn from, or to keep away from. */
-struct note {
+/* A trial that the model can learn from, or should keep away from. */
+struct encoded_trial {
     int64_t id;
     struct observation observation;
-    double stop; /* the step of a pruned trial's last report, or NaN */
+    double stop_step; /* the step of a pruned trial's last report, or NaN */
     double point[];
 };
 
-/* A scored trial's reports, by which pruned ones are forecast. */
+/* A scored trial's curve, from which the final losses of pruned trials are extrapolated. */
 struct example {
     int64_t id;
     struct curve curve;
@@ -25,21 +24,21 @@ struct example {
 struct model_sampler {
     const struct spec *spec;
     struct encoding encoding;
-    struct note **notes; /* in order of id, so the order of telling does not matter */
+    struct encoded_trial **trials; /* in order of id, so the order of telling does not matter */
     size_t len;
     size_t with_loss;
     struct example examples[EXTRAPOLATE_MAX_EXAMPLES]; /* the highest ids, descending */
     size_t example_count;
-    int64_t advised; /* the cursor that the advice is for, or -1 */
-    json_t *advice;
+    int64_t suggested_cursor; /* the cursor that the suggestions are for, or -1 */
+    json_t *suggestions;
 };
 
 struct model_sampler *model_sampler_new(const struct spec *spec,
                                         const struct grid_index *grid_index)
 {
     struct model_sampler *sampler = xmalloc(sizeof(*sampler));
-    *sampler = (struct model_sampler){ spec, encoding_make(grid_index), .advised = -1,
-                                       .advice = json_array() };
+    *sampler = (struct model_sampler){ spec, encoding_make(grid_index), .suggested_cursor = -1,
+                                       .suggestions = json_array() };
     return sampler;
 }
 
@@ -48,164 +47,169 @@ void model_sampler_free(struct model_sampler *sampler)
     if (!sampler)
         return;
     for (size_t i = 0; i < sampler->len; i++)
-        free(sampler->notes[i]);
-    free(sampler->notes);
+        free(sampler->trials[i]);
+    free(sampler->trials);
     for (size_t i = 0; i < sampler->example_count; i++)
         curve_free(&sampler->examples[i].curve);
-    json_decref(sampler->advice);
+    json_decref(sampler->suggestions);
     encoding_free(&sampler->encoding);
     free(sampler);
 }
 
-static enum evidence evidence_of(const struct trial *trial)
+static enum observation_kind observation_kind_of(const struct trial *trial)
 {
     switch (trial->state) {
     case TRIAL_SCORED:
-        return isfinite(trial->value) ? EVIDENCE_SCORED : EVIDENCE_FAILED;
+        return isfinite(trial->value) ? OBSERVATION_SCORED : OBSERVATION_FAILED;
     case TRIAL_PRUNED:
-        return isfinite(trial->value) ? EVIDENCE_GUESSED : EVIDENCE_FAILED;
+        return isfinite(trial->value) ? OBSERVATION_PRUNED : OBSERVATION_FAILED;
     case TRIAL_BAD:
-        return EVIDENCE_FAILED;
+        return OBSERVATION_FAILED;
     case TRIAL_OPEN:
     case TRIAL_UNSCORED:
     case TRIAL_WITHDRAWN:
         break;
     }
-    return EVIDENCE_UNKNOWN;
+    return OBSERVATION_NO_RESULT;
 }
 
-/* NULL if the trial is of no use. */
-static struct note *take_note(const struct model_sampler *sampler, const struct trial *trial)
+/* Returns NULL if the trial is of no use to the model. */
+static struct encoded_trial *encode_trial(const struct model_sampler *sampler,
+                                          const struct trial *trial)
 {
-    enum evidence evidence = evidence_of(trial);
-    if (trial->state == TRIAL_WITHDRAWN || (trial->id < 0 && evidence == EVIDENCE_UNKNOWN))
+    enum observation_kind kind = observation_kind_of(trial);
+    if (trial->state == TRIAL_WITHDRAWN || (trial->id < 0 && kind == OBSERVATION_NO_RESULT))
         return NULL;
-    AUTO_FREE struct note *note =
-        xmalloc(sizeof(*note) + sampler->encoding.shape.len * sizeof(double));
+    AUTO_FREE struct encoded_trial *encoded =
+        xmalloc(sizeof(*encoded) + sampler->encoding.space.len * sizeof(double));
     double loss = sampler->spec->metric.maximize ? -trial->value : trial->value;
-    note->id = trial->id;
-    note->observation = (struct observation){ note->point, evidence, loss };
-    note->stop = trial->curve ? curve_last(trial->curve).step : NAN;
-    return encoding_locate(&sampler->encoding, trial->params, note->point) ? STEAL(note) : NULL;
+    encoded->id = trial->id;
+    encoded->observation = (struct observation){ encoded->point, kind, loss };
+    encoded->stop_step = trial->curve ? curve_last(trial->curve).step : NAN;
+    return encoding_encode(&sampler->encoding, trial->params, encoded->point) ? STEAL(encoded)
+                                                                              : NULL;
 }
 
 static size_t count_before(const struct model_sampler *sampler, int64_t id)
 {
-    /* Trials end at about the time that they began, so the search is short from the back. */
-    size_t count = sampler->len > 0 && id < sampler->notes[0]->id ? 0 : sampler->len;
-    while (count > 0 && sampler->notes[count - 1]->id >= id)
+    /* Trials end in roughly the order in which they began, so searching from the back is fast. */
+    size_t count = sampler->len > 0 && id < sampler->trials[0]->id ? 0 : sampler->len;
+    while (count > 0 && sampler->trials[count - 1]->id >= id)
         count--;
     return count;
 }
 
-static void forget(struct model_sampler *sampler, size_t place)
+static void remove_at(struct model_sampler *sampler, size_t index)
 {
-    struct note **slot = sampler->notes + place;
+    struct encoded_trial **slot = sampler->trials + index;
     sampler->with_loss -= observation_has_loss(&(*slot)->observation);
     free(*slot);
-    memmove(slot, slot + 1, (--sampler->len - place) * sizeof(struct note *));
+    memmove(slot, slot + 1, (--sampler->len - index) * sizeof(struct encoded_trial *));
 }
 
-static void insert(struct model_sampler *sampler, size_t place, struct note *note)
+static void insert_at(struct model_sampler *sampler, size_t index, struct encoded_trial *encoded)
 {
-    sampler->notes = xgrow(sampler->notes, sampler->len, sizeof(struct note *));
-    struct note **slot = sampler->notes + place;
-    memmove(slot + 1, slot, (sampler->len++ - place) * sizeof(struct note *));
-    *slot = note;
-    sampler->with_loss += observation_has_loss(&note->observation);
+    sampler->trials = xgrow(sampler->trials, sampler->len, sizeof(struct encoded_trial *));
+    struct encoded_trial **slot = sampler->trials + index;
+    memmove(slot + 1, slot, (sampler->len++ - index) * sizeof(struct encoded_trial *));
+    *slot = encoded;
+    sampler->with_loss += observation_has_loss(&encoded->observation);
 }
 
 static void keep_example(struct model_sampler *sampler, int64_t id, const struct curve *curve)
 {
     struct example *examples = sampler->examples;
-    size_t place = 0;
-    while (place < sampler->example_count && examples[place].id > id)
-        place++;
-    if (place == EXTRAPOLATE_MAX_EXAMPLES ||
-        (place < sampler->example_count && examples[place].id == id))
+    size_t index = 0;
+    while (index < sampler->example_count && examples[index].id > id)
+        index++;
+    if (index == EXTRAPOLATE_MAX_EXAMPLES ||
+        (index < sampler->example_count && examples[index].id == id))
         return;
     if (sampler->example_count == EXTRAPOLATE_MAX_EXAMPLES)
         curve_free(&examples[--sampler->example_count].curve);
-    memmove(examples + place + 1, examples + place,
-            (sampler->example_count++ - place) * sizeof(*examples));
+    memmove(examples + index + 1, examples + index,
+            (sampler->example_count++ - index) * sizeof(*examples));
     size_t size = curve->len * sizeof(*curve->points);
-    examples[place] =
+    examples[index] =
         (struct example){ id, { memcpy(xmalloc(size), curve->points, size), curve->len } };
 }
 
 void model_sampler_tell(struct model_sampler *sampler, const struct trial *trial)
 {
-    size_t place = count_before(sampler, trial->id);
-    if (place < sampler->len && sampler->notes[place]->id == trial->id)
-        forget(sampler, place);
-    struct note *note = take_note(sampler, trial);
-    if (!note)
+    size_t index = count_before(sampler, trial->id);
+    if (index < sampler->len && sampler->trials[index]->id == trial->id)
+        remove_at(sampler, index);
+    struct encoded_trial *encoded = encode_trial(sampler, trial);
+    if (!encoded)
         return;
-    insert(sampler, place, note);
-    if (note->observation.evidence == EVIDENCE_SCORED && trial->curve &&
+    insert_at(sampler, index, encoded);
+    if (encoded->observation.kind == OBSERVATION_SCORED && trial->curve &&
         isfinite(curve_best(trial->curve, false)))
         keep_example(sampler, trial->id, trial->curve);
 }
 
-/* The trials that fill the space before a model takes over. */
-static size_t start_size(const struct model_sampler *sampler)
+/* How many trials are sampled evenly before the model takes over. */
+static size_t startup_trials(const struct model_sampler *sampler)
 {
-    return MIN(5 + sampler->encoding.shape.len, 10);
+    return MIN(5 + sampler->encoding.space.len, 10);
 }
 
-size_t model_sampler_trials_lacking(const struct model_sampler *sampler)
+size_t model_sampler_startup_trials_left(const struct model_sampler *sampler)
 {
-    return start_size(sampler) - MIN(sampler->len, start_size(sampler));
+    return startup_trials(sampler) - MIN(sampler->len, startup_trials(sampler));
 }
 
 bool model_sampler_is_ready(const struct model_sampler *sampler, int64_t cursor)
 {
-    return sampler->advised == cursor || model_sampler_trials_lacking(sampler) > 0 ||
-           2 * sampler->with_loss < start_size(sampler);
+    return sampler->suggested_cursor == cursor || model_sampler_startup_trials_left(sampler) > 0 ||
+           2 * sampler->with_loss < startup_trials(sampler);
 }
 
-struct suggest_job *model_sampler_pose(const struct model_sampler *sampler, int64_t seed,
-                                       int64_t cursor)
+struct suggest_job *model_sampler_start_job(const struct model_sampler *sampler, int64_t seed,
+                                            int64_t cursor)
 {
-    size_t width = sampler->encoding.shape.len;
+    size_t width = sampler->encoding.space.len;
     struct suggest_job *suggest_job = xmalloc(sizeof(*suggest_job));
     *suggest_job = (struct suggest_job){
-        .suggest = sampler->spec->method == METHOD_TPE ? tpe_suggest : bayes_suggest,
+        .suggest = search_methods[sampler->spec->method].suggest,
         .cursor = cursor,
         .rng = rng_for(seed, cursor, "the model"),
-        .shape = encoded_space_copy(&sampler->encoding.shape),
+        .space = encoded_space_copy(&sampler->encoding.space),
         .observations = xcalloc(sampler->len, sizeof(*suggest_job->observations)),
-        .stops = vector_new(sampler->len),
+        .stop_steps = vector_new(sampler->len),
         .points = vector_new(sampler->len * width),
         .len = sampler->len,
-        .answers = top_k_make(width),
+        .candidates = top_k_make(width),
     };
-    bool has_guesses = false;
+    bool has_pruned = false;
     for (size_t i = 0; i < sampler->len; i++) {
-        const struct note *note = sampler->notes[i];
-        suggest_job->observations[i] = note->observation;
+        const struct encoded_trial *encoded = sampler->trials[i];
+        suggest_job->observations[i] = encoded->observation;
         suggest_job->observations[i].point =
-            memcpy(suggest_job->points + i * width, note->point, width * sizeof(double));
-        suggest_job->stops[i] = note->stop;
-        has_guesses |= note->observation.evidence == EVIDENCE_GUESSED;
+            memcpy(suggest_job->points + i * width, encoded->point, width * sizeof(double));
+        suggest_job->stop_steps[i] = encoded->stop_step;
+        has_pruned |= encoded->observation.kind == OBSERVATION_PRUNED;
     }
     const struct spec_metric *metric = &sampler->spec->metric;
-    for (size_t i = 0; has_guesses && i < sampler->example_count; i++)
-        extrapolate_add(&suggest_job->forecast, &sampler->examples[i].curve, metric->maximize,
+    for (size_t i = 0; has_pruned && i < sampler->example_count; i++)
+        extrapolate_add(&suggest_job->extrapolator, &sampler->examples[i].curve, metric->maximize,
                         metric->use_last);
     return suggest_job;
 }
 
-void model_sampler_accept(struct model_sampler *sampler, const struct suggest_job *solved)
+void model_sampler_finish_job(struct model_sampler *sampler, const struct suggest_job *job)
 {
-    sampler->advised = solved->cursor;
-    json_array_clear(sampler->advice);
-    for (size_t i = 0; i < solved->answers.len; i++)
-        json_array_append_new(sampler->advice,
-                              encoding_read(&sampler->encoding, top_k_point(&solved->answers, i)));
+    sampler->suggested_cursor = job->cursor;
+    json_array_clear(sampler->suggestions);
+    for (size_t i = 0; i < job->candidates.len; i++)
+        json_array_append_new(
+            sampler->suggestions,
+            encoding_decode(&sampler->encoding, top_k_point(&job->candidates, i)));
 }
 
-json_t *model_sampler_advice(const struct model_sampler *sampler, int64_t cursor, size_t rank)
+json_t *model_sampler_suggestion(const struct model_sampler *sampler, int64_t cursor, size_t rank)
 {
-    return sampler->advised == cursor ? json_incref(json_array_get(sampler->advice, rank)) : NULL;
+    return sampler->suggested_cursor == cursor
+               ? json_incref(json_array_get(sampler->suggestions, rank))
+               : NULL;
 }

@@ -1,5 +1,6 @@
-/* Keeps the trials for a method that learns from them, poses its puzzles and holds its answers.
- * Functions mean what their namesakes in source.h do. */
+/* The state of a method that learns from results: the trials so far, encoded for the model, and the
+ * model's latest suggestions. The functions have the contracts of their counterparts in
+ * task_source.h. */
 #pragma once
 
 #include "search/grid_index.h"
@@ -7,20 +8,21 @@
 
 struct model_sampler;
 
-/* Both must outlive it. */
+/* The spec and the grid index must outlive the sampler. */
 struct model_sampler *model_sampler_new(const struct spec *spec,
                                         const struct grid_index *grid_index);
 void model_sampler_free(struct model_sampler *sampler);
 
 void model_sampler_tell(struct model_sampler *sampler, const struct trial *trial);
 
-/* How many more must at least be made before it has advice. */
-size_t model_sampler_trials_lacking(const struct model_sampler *sampler);
+/* Returns how many more trials must be made, at least, before the model is used. */
+size_t model_sampler_startup_trials_left(const struct model_sampler *sampler);
 
 bool model_sampler_is_ready(const struct model_sampler *sampler, int64_t cursor);
-struct suggest_job *model_sampler_pose(const struct model_sampler *sampler, int64_t seed,
-                                       int64_t cursor);
-void model_sampler_accept(struct model_sampler *sampler, const struct suggest_job *solved);
+struct suggest_job *model_sampler_start_job(const struct model_sampler *sampler, int64_t seed,
+                                            int64_t cursor);
+void model_sampler_finish_job(struct model_sampler *sampler, const struct suggest_job *job);
 
-/* Returns new `params`, perhaps partial; or NULL if it has no more. Rank 0 is the best. */
-json_t *model_sampler_advice(const struct model_sampler *sampler, int64_t cursor, size_t rank);
+/* Returns the suggestion of this rank for the cursor as a new reference, or NULL if there are no
+ * more. Rank 0 is the best. Parameters that cannot vary are missing from it. */
+json_t *model_sampler_suggestion(const struct model_sampler *sampler, int64_t cursor, size_t rank);

@@ -4,7 +4,7 @@
 
 #include "search/sample.h"
 
-/* Beyond it, neighbouring multiples of q may round to one value. */
+/* Beyond this, neighbouring multiples of q may round to the same value. */
 #define LARGEST_MULTIPLE 0x1p48
 
 static void list_values(struct axis *axis)
@@ -27,9 +27,9 @@ static void list_values(struct axis *axis)
 static void count_multiples(struct axis *axis)
 {
     const struct domain *domain = &axis->parameter->domain;
-    struct ruler ruler = ruler_make(domain);
-    double first = floor(ruler_number(&ruler, 0) / domain->q + 0.5 + 1e-9);
-    double last = ceil(ruler_number(&ruler, 1) / domain->q - 0.5 - 1e-9);
+    struct unit_scale unit_scale = unit_scale_make(domain);
+    double first = floor(unit_scale_number(&unit_scale, 0) / domain->q + 0.5 + 1e-9);
+    double last = ceil(unit_scale_number(&unit_scale, 1) / domain->q - 0.5 - 1e-9);
     axis->first_multiple = first;
     axis->size = fmax(fabs(first), fabs(last)) < LARGEST_MULTIPLE
                      ? (int64_t)fmax(last - first, 0) + 1

@@ -1,4 +1,5 @@
-/* Numbers the distinct values of one parameter. Those numbers are its levels. */
+/* Numbers the distinct values of one parameter from 0. Those numbers are the parameter's levels,
+ * and together they form one axis of the grid. */
 #pragma once
 
 #include "spec/sweep/space.h"
@@ -16,12 +17,13 @@ struct axis {
     double first_multiple;
 };
 
+/* The parameter must outlive the axis. */
 struct axis axis_make(const struct parameter *parameter, bool for_grid);
 void axis_free(struct axis *axis);
 
-/* Returns a new value; an empty object for a group. */
+/* Returns the value at a level as a new reference. For a group it is an empty object. */
 json_t *axis_value(const struct axis *axis, int64_t level);
 
-/* The only level at which the axis can have `value`, or AXIS_NO_LEVEL. Unless the values are
- * listed, the one there may be merely the nearest. */
+/* Returns the level of `value`, or AXIS_NO_LEVEL. Unless the values are listed, this is the nearest
+ * level, whose own value may differ. */
 int64_t axis_level(const struct axis *axis, const json_t *value);

@@ -10,7 +10,7 @@
 #define BEYOND_SIGMAS 0.00135 /* the share of a normal that lies past them on one side */
 
 /* Weighs the two ends, since their difference may overflow. */
-static double between(struct interval ends, double share)
+static double interpolate(struct interval ends, double share)
 {
     return clamp(ends.low * (1 - share) + ends.high * share, ends.low, ends.high);
 }
@@ -51,7 +51,7 @@ static size_t weighted_at(const double *probabilities, size_t count, double shar
     return chosen;
 }
 
-/* The draws of the family, before its scale, that a search covers. */
+/* The interval that a search covers, before the distribution's scale is applied. */
 static struct interval find_ends(const struct domain *domain)
 {
     enum family family = domain->distribution->family;
@@ -89,7 +89,7 @@ static json_t *to_value(const struct domain *domain, double draw)
     return domain->distribution->quantised ? domain_quantise(domain, x) : json_real(x);
 }
 
-json_t *sample(const struct domain *domain, struct rng *rng)
+json_t *sample_draw(const struct domain *domain, struct rng *rng)
 {
     size_t count = json_array_size(domain->values);
     uint64_t int_min = (uint64_t)domain->int_min;
@@ -107,7 +107,7 @@ json_t *sample(const struct domain *domain, struct rng *rng)
         return json_integer(
             (int64_t)(int_min + rng_up_to(rng, (uint64_t)domain->int_max - int_min)));
     case FAMILY_UNIFORM:
-        return to_value(domain, between(find_ends(domain), rng_unit(rng)));
+        return to_value(domain, interpolate(find_ends(domain), rng_unit(rng)));
     case FAMILY_NORMAL:
         return to_value(domain, domain->mu + domain->sigma * rng_normal(rng));
     case FAMILY_BETA:
@@ -118,13 +118,13 @@ json_t *sample(const struct domain *domain, struct rng *rng)
 
 static json_t *integer_at(const struct domain *domain, double share)
 {
-    uint64_t most = (uint64_t)domain->int_max - (uint64_t)domain->int_min;
-    double steps = share * ((double)most + 1);
-    return json_integer(
-        (int64_t)((uint64_t)domain->int_min + (steps < (double)most ? (uint64_t)steps : most)));
+    uint64_t max_steps = (uint64_t)domain->int_max - (uint64_t)domain->int_min;
+    double steps = share * ((double)max_steps + 1);
+    return json_integer((int64_t)((uint64_t)domain->int_min +
+                                  (steps < (double)max_steps ? (uint64_t)steps : max_steps)));
 }
 
-json_t *sample_at(const struct domain *domain, double share)
+json_t *sample_quantile(const struct domain *domain, double share)
 {
     size_t count = json_array_size(domain->values);
     size_t index = 0;
@@ -139,7 +139,7 @@ json_t *sample_at(const struct domain *domain, double share)
     case FAMILY_INTEGER:
         return integer_at(domain, share);
     case FAMILY_UNIFORM:
-        return to_value(domain, between(find_ends(domain), share));
+        return to_value(domain, interpolate(find_ends(domain), share));
     case FAMILY_NORMAL:
         return to_value(domain, domain->mu + domain->sigma * quantile_normal(share));
     case FAMILY_BETA:
@@ -148,35 +148,35 @@ json_t *sample_at(const struct domain *domain, double share)
     return json_deep_copy(json_array_get(domain->values, index));
 }
 
-struct ruler ruler_make(const struct domain *domain)
+struct unit_scale unit_scale_make(const struct domain *domain)
 {
-    return (struct ruler){ domain, find_ends(domain) };
+    return (struct unit_scale){ domain, find_ends(domain) };
 }
 
-double ruler_number(const struct ruler *ruler, double place)
+double unit_scale_number(const struct unit_scale *unit_scale, double position)
 {
-    const struct domain *domain = ruler->domain;
+    const struct domain *domain = unit_scale->domain;
     /* exp(log(x)) is not quite x. */
-    if (domain->distribution->scale == SCALE_LOG_VALUES && (place == 0 || place == 1))
-        return place == 0 ? domain->min : domain->max;
-    return clamp(apply_scale(domain, between(ruler->ends, place)), -DBL_MAX, DBL_MAX);
+    if (domain->distribution->scale == SCALE_LOG_VALUES && (position == 0 || position == 1))
+        return position == 0 ? domain->min : domain->max;
+    return clamp(apply_scale(domain, interpolate(unit_scale->ends, position)), -DBL_MAX, DBL_MAX);
 }
 
-json_t *ruler_value(const struct ruler *ruler, double place)
+json_t *unit_scale_value(const struct unit_scale *unit_scale, double position)
 {
-    const struct domain *domain = ruler->domain;
+    const struct domain *domain = unit_scale->domain;
     if (domain->distribution->family == FAMILY_INTEGER)
-        return integer_at(domain, place);
-    double x = ruler_number(ruler, place);
+        return integer_at(domain, position);
+    double x = unit_scale_number(unit_scale, position);
     return domain->distribution->quantised ? domain_quantise(domain, x) : json_real(x);
 }
 
-double ruler_place(const struct ruler *ruler, double number)
+double unit_scale_position(const struct unit_scale *unit_scale, double number)
 {
-    enum scale scale = ruler->domain->distribution->scale;
+    enum scale scale = unit_scale->domain->distribution->scale;
     double draw = scale == SCALE_LINEAR ? number : log(fmax(number, 0));
     if (scale == SCALE_EXP_NEGATED)
         draw = -draw;
-    double half_length = ruler->ends.high / 2 - ruler->ends.low / 2;
-    return half_length > 0 ? (draw / 2 - ruler->ends.low / 2) / half_length : 0.5;
+    double half_length = unit_scale->ends.high / 2 - unit_scale->ends.low / 2;
+    return half_length > 0 ? (draw / 2 - unit_scale->ends.low / 2) / half_length : 0.5;
 }

@@ -1,17 +1,19 @@
-/* Every method but the grid. The cursor counts the tasks, and the trials show which configurations
- * are taken. A task is the first of these that is not: a favourite, a model's advice, a draw.
- * Only `random` may repeat itself, since it must keep the odds that the file gives. */
+/* The task source for every method but `grid`. The cursor counts the tasks. The next task is the
+ * first unseen configuration among the entries of `try_first`, then the model's suggestions, then
+ * random draws. Only `random` may repeat a configuration, since it must keep the probabilities that
+ * the file gives. */
 #include <assert.h>
 
+#include "search/methods.h"
 #include "search/model/rng.h"
 #include "search/model_sampler.h"
 #include "search/random_config.h"
 #include "search/source_ops.h"
 
 #define REDRAWS 16
-#define FLAT_REDRAWS 1000
+#define UNIFORM_REDRAWS 1000
 
-static void drawn_destroy(struct source *source)
+static void sampled_destroy(struct source *source)
 {
     (void)source;
 }
@@ -19,42 +21,42 @@ static void drawn_destroy(struct source *source)
 static bool is_try_first(const struct source *source, int64_t key)
 {
     for (size_t i = 0; i < source->try_first_count; i++)
-        if (source->try_firsts[i].key == key)
+        if (source->try_first_entries[i].key == key)
             return true;
     return false;
 }
 
-static void drawn_tell(struct source *source, const struct trial *trial)
+static void sampled_tell(struct source *source, const struct trial *trial)
 {
     if (source->sampler)
         model_sampler_tell(source->sampler, trial);
     if (trial->id < 0)
         return;
     int64_t key = grid_index_key(&source->grid_index, trial->params);
-    if (source->shuns_repeats || is_try_first(source, key))
-        seen_configs_set(&source->taken, key, trial->id, trial->state != TRIAL_WITHDRAWN);
+    if (source->avoids_repeats || is_try_first(source, key))
+        seen_configs_set(&source->seen, key, trial->id, trial->state != TRIAL_WITHDRAWN);
 }
 
-static int64_t drawn_remaining(struct source *source, int64_t cursor)
+static int64_t sampled_remaining(struct source *source, int64_t cursor)
 {
     (void)cursor;
     if (source->spec->method == METHOD_RANDOM)
         return SOURCE_ENDLESS;
-    int64_t left = source->grid_index.size - source->taken.index_count;
+    int64_t left = source->grid_index.size - source->seen.index_count;
     for (size_t i = 0; i < source->try_first_count && left < SOURCE_ENDLESS; i++) {
-        int64_t key = source->try_firsts[i].key;
-        left += key < 0 && !seen_configs_has(&source->taken, key);
+        int64_t key = source->try_first_entries[i].key;
+        left += key < 0 && !seen_configs_has(&source->seen, key);
     }
     return left;
 }
 
-static bool is_taken(struct source *source, const json_t *params)
+static bool is_seen(struct source *source, const json_t *params)
 {
-    return source->shuns_repeats &&
-           seen_configs_has(&source->taken, grid_index_key(&source->grid_index, params));
+    return source->avoids_repeats &&
+           seen_configs_has(&source->seen, grid_index_key(&source->grid_index, params));
 }
 
-static json_t *take_advice(struct source *source, int64_t cursor)
+static json_t *take_suggestion(struct source *source, int64_t cursor)
 {
     if (!source_is_ready(source, cursor)) {
         struct suggest_job *suggest_job = source_pose(source, cursor);
@@ -63,57 +65,56 @@ static json_t *take_advice(struct source *source, int64_t cursor)
         suggest_job_free(suggest_job);
     }
     for (size_t rank = 0;; rank++) {
-        AUTO_JSON json_t *advice = model_sampler_advice(source->sampler, cursor, rank);
-        if (!advice)
+        AUTO_JSON json_t *suggestion = model_sampler_suggestion(source->sampler, cursor, rank);
+        if (!suggestion)
             return NULL;
         struct draw rest = { DRAW_RANDOM, source->seed, cursor };
-        AUTO_JSON json_t *params = draw_params(&source->grid_index, rest, advice);
-        if (!is_taken(source, params))
+        AUTO_JSON json_t *params = draw_params(&source->grid_index, rest, suggestion);
+        if (!is_seen(source, params))
             return STEAL(params);
     }
 }
 
-static json_t *pick_untaken(struct source *source, struct rng *rng)
+static json_t *pick_unseen(struct source *source, struct rng *rng)
 {
-    assert(source->taken.index_count < source->grid_index.size);
+    assert(source->seen.index_count < source->grid_index.size);
     int64_t index;
     do
         index = (int64_t)rng_up_to(rng, (uint64_t)source->grid_index.size - 1);
-    while (seen_configs_has(&source->taken, index));
+    while (seen_configs_has(&source->seen, index));
     return grid_index_point(&source->grid_index, index);
 }
 
-/* Once the likely configurations are taken, it gives up the distributions for equal odds. */
-static json_t *draw_untaken(struct source *source, int64_t cursor)
+/* If the distributions keep giving seen configurations, this falls back to equal probabilities. */
+static json_t *draw_unseen(struct source *source, int64_t cursor)
 {
-    enum draw_kind kind = source->spec->method == METHOD_RANDOM ? DRAW_RANDOM : DRAW_SOBOL;
-    struct draw draw = { kind, source->seed, cursor };
+    struct draw draw = { search_methods[source->spec->method].draw, source->seed, cursor };
     struct rng seeds = rng_for(source->seed, cursor, "");
     for (int redraws = 0;; redraws++) {
         AUTO_JSON json_t *params = draw_params(&source->grid_index, draw, NULL);
-        if (!is_taken(source, params) || redraws == REDRAWS + FLAT_REDRAWS)
+        if (!is_seen(source, params) || redraws == REDRAWS + UNIFORM_REDRAWS)
             return STEAL(params);
         if (redraws == REDRAWS && source->grid_index.size != AXIS_ENDLESS)
-            return pick_untaken(source, &seeds);
-        draw.kind = redraws < REDRAWS ? DRAW_RANDOM : DRAW_FLAT;
+            return pick_unseen(source, &seeds);
+        draw.kind = redraws < REDRAWS ? DRAW_RANDOM : DRAW_UNIFORM;
         draw.seed = (int64_t)rng_up_to(&seeds, INT64_MAX);
     }
 }
 
-static json_t *drawn_next(struct source *source, int64_t *cursor)
+static json_t *sampled_next(struct source *source, int64_t *cursor)
 {
     int64_t position = (*cursor)++;
-    const struct try_first *try_first = source_untried_try_first(source);
+    const struct try_first *try_first = task_source_next_try_first(source);
     if (try_first)
         return json_deep_copy(try_first->params);
-    json_t *advice = source->sampler ? take_advice(source, position) : NULL;
-    return advice ? advice : draw_untaken(source, position);
+    json_t *suggestion = source->sampler ? take_suggestion(source, position) : NULL;
+    return suggestion ? suggestion : draw_unseen(source, position);
 }
 
-const struct source_ops drawn_source_ops = {
+const struct task_source_ops sampled_source_ops = {
     .size = sizeof(struct source),
-    .destroy = drawn_destroy,
-    .tell = drawn_tell,
-    .remaining = drawn_remaining,
-    .next = drawn_next,
+    .destroy = sampled_destroy,
+    .tell = sampled_tell,
+    .remaining = sampled_remaining,
+    .next = sampled_next,
 };

@@ -1,77 +1,77 @@
-/* A hash table with linear probing. A claim that is given up keeps its place. */
+/* A hash table with linear probing. A released entry keeps its slot. */
 #include "search/seen_configs.h"
 
 #include "base/alloc.h"
 
-struct claim {
+struct seen_entry {
     int64_t key;
     int64_t trial;
     enum {
-        CLAIM_VACANT,
-        CLAIM_HELD,
-        CLAIM_GIVEN_UP
+        ENTRY_EMPTY,
+        ENTRY_HELD,
+        ENTRY_RELEASED
     } state;
 };
 
-void seen_configs_free(struct seen_configs *taken)
+void seen_configs_free(struct seen_configs *seen)
 {
-    free(taken->claims);
+    free(seen->entries);
 }
 
-static size_t home_of(const struct seen_configs *taken, int64_t key)
+static size_t first_slot(const struct seen_configs *seen, int64_t key)
 {
-    return ((uint64_t)key * UINT64_C(0x9e3779b97f4a7c15) >> 32) % taken->capacity;
+    return ((uint64_t)key * UINT64_C(0x9e3779b97f4a7c15) >> 32) % seen->capacity;
 }
 
-/* The trial's claim on the key, or the vacant place for it. */
-static struct claim *find(const struct seen_configs *taken, int64_t key, int64_t trial)
+/* Returns the trial's entry for the key, or the empty slot where it belongs. */
+static struct seen_entry *find(const struct seen_configs *seen, int64_t key, int64_t trial)
 {
-    for (size_t i = home_of(taken, key);; i = (i + 1) % taken->capacity) {
-        struct claim *claim = &taken->claims[i];
-        if (claim->state == CLAIM_VACANT || (claim->key == key && claim->trial == trial))
-            return claim;
+    for (size_t i = first_slot(seen, key);; i = (i + 1) % seen->capacity) {
+        struct seen_entry *entry = &seen->entries[i];
+        if (entry->state == ENTRY_EMPTY || (entry->key == key && entry->trial == trial))
+            return entry;
     }
 }
 
-static void grow(struct seen_configs *taken)
+static void grow(struct seen_configs *seen)
 {
-    struct seen_configs old = *taken;
-    taken->capacity = 2 * old.capacity + 61;
-    taken->claims = xcalloc(taken->capacity, sizeof(*taken->claims));
+    struct seen_configs old = *seen;
+    seen->capacity = 2 * old.capacity + 61;
+    seen->entries = xcalloc(seen->capacity, sizeof(*seen->entries));
     for (size_t i = 0; i < old.capacity; i++)
-        if (old.claims[i].state != CLAIM_VACANT)
-            *find(taken, old.claims[i].key, old.claims[i].trial) = old.claims[i];
+        if (old.entries[i].state != ENTRY_EMPTY)
+            *find(seen, old.entries[i].key, old.entries[i].trial) = old.entries[i];
     seen_configs_free(&old);
 }
 
-bool seen_configs_set(struct seen_configs *taken, int64_t key, int64_t trial, bool holds)
+bool seen_configs_set(struct seen_configs *seen, int64_t key, int64_t trial, bool holds)
 {
-    if (4 * taken->len >= 3 * taken->capacity)
-        grow(taken);
-    bool was_taken = seen_configs_has(taken, key);
-    struct claim *claim = find(taken, key, trial);
-    taken->len += claim->state == CLAIM_VACANT;
-    *claim = (struct claim){ key, trial, holds ? CLAIM_HELD : CLAIM_GIVEN_UP };
-    bool is_taken = seen_configs_has(taken, key);
+    if (4 * seen->len >= 3 * seen->capacity)
+        grow(seen);
+    bool was_seen = seen_configs_has(seen, key);
+    struct seen_entry *entry = find(seen, key, trial);
+    seen->len += entry->state == ENTRY_EMPTY;
+    *entry = (struct seen_entry){ key, trial, holds ? ENTRY_HELD : ENTRY_RELEASED };
+    bool is_seen = seen_configs_has(seen, key);
     if (key >= 0)
-        taken->index_count += is_taken - was_taken;
-    return is_taken != was_taken;
+        seen->index_count += is_seen - was_seen;
+    return is_seen != was_seen;
 }
 
-bool seen_configs_has(const struct seen_configs *taken, int64_t key)
+bool seen_configs_has(const struct seen_configs *seen, int64_t key)
 {
-    if (taken->len == 0)
+    if (seen->len == 0)
         return false;
-    for (size_t i = home_of(taken, key); taken->claims[i].state != CLAIM_VACANT;
-         i = (i + 1) % taken->capacity)
-        if (taken->claims[i].state == CLAIM_HELD && taken->claims[i].key == key)
+    for (size_t i = first_slot(seen, key); seen->entries[i].state != ENTRY_EMPTY;
+         i = (i + 1) % seen->capacity)
+        if (seen->entries[i].state == ENTRY_HELD && seen->entries[i].key == key)
             return true;
     return false;
 }
 
-void seen_configs_add_indexes(const struct seen_configs *taken, int64_t **indexes, size_t *len)
+void seen_configs_add_indexes(const struct seen_configs *seen, int64_t **indexes, size_t *len)
 {
-    for (size_t i = 0; i < taken->capacity; i++)
-        if (taken->claims[i].state == CLAIM_HELD && taken->claims[i].key >= 0)
-            PUSH(*indexes, *len, taken->claims[i].key);
+    for (size_t i = 0; i < seen->capacity; i++)
+        if (seen->entries[i].state == ENTRY_HELD && seen->entries[i].key >= 0)
+            PUSH(*indexes, *len, seen->entries[i].key);
 }

@@ -1,4 +1,4 @@
-/* Warns of a search that has no end, or that is longer than its space is large. */
+/* Warns of a search that never ends, or that has more trials than its space has configurations. */
 #pragma once
 
 #include "spec/spec.h"

@@ -1,5 +1,6 @@
 #include "search/source.h"
 
+#include "search/methods.h"
 #include "search/model/rng.h"
 #include "search/model_sampler.h"
 #include "search/random_config.h"
@@ -21,9 +22,9 @@ static bool is_always_continuous(const struct space *space)
     return false;
 }
 
-/* What an entry leaves unset is drawn from the entry itself, so that an update which adds or moves
- * entries does not make the others new again. */
-static void complete_try_firsts(struct source *source)
+/* The values that an entry leaves out are seeded by the entry itself. An update that adds or
+ * reorders entries then does not make the others look new. */
+static void complete_try_first_entries(struct source *source)
 {
     const struct spec *spec = source->spec;
     struct seen_configs listed = { 0 };
@@ -31,14 +32,14 @@ static void complete_try_firsts(struct source *source)
         const json_t *entry = json_array_get(spec->try_first, i);
         AUTO_FREE char *identity = domain_value_identity(entry);
         struct rng seeds = rng_for(source->seed, 0, identity);
-        struct draw draw = { spec->method == METHOD_GRID ? DRAW_FLAT : DRAW_RANDOM,
+        struct draw draw = { spec->method == METHOD_GRID ? DRAW_UNIFORM : DRAW_RANDOM,
                              (int64_t)rng_up_to(&seeds, INT64_MAX), 0 };
         AUTO_JSON json_t *params = draw_params(&source->grid_index, draw, entry);
         struct try_first try_first = { .key = grid_index_key(&source->grid_index, params) };
         if (!seen_configs_set(&listed, try_first.key, 0, true))
             continue;
         try_first.params = STEAL(params);
-        PUSH(source->try_firsts, source->try_first_count, try_first);
+        PUSH(source->try_first_entries, source->try_first_count, try_first);
     }
     seen_configs_free(&listed);
 }
@@ -46,14 +47,14 @@ static void complete_try_firsts(struct source *source)
 struct source *source_new(const struct spec *spec, int64_t seed)
 {
     bool is_grid = spec->method == METHOD_GRID;
-    const struct source_ops *ops = is_grid ? &grid_source_ops : &drawn_source_ops;
+    const struct task_source_ops *ops = is_grid ? &grid_source_ops : &sampled_source_ops;
     struct source *source = xcalloc(1, ops->size);
     *source =
         (struct source){ ops, spec, seed, .grid_index = grid_index_make(&spec->space, is_grid) };
-    complete_try_firsts(source);
-    if (spec->method == METHOD_TPE || spec->method == METHOD_BAYES)
+    complete_try_first_entries(source);
+    if (search_methods[spec->method].suggest)
         source->sampler = model_sampler_new(spec, &source->grid_index);
-    source->shuns_repeats =
+    source->avoids_repeats =
         source->sampler || (spec->method != METHOD_RANDOM && !is_always_continuous(&spec->space));
     return source;
 }
@@ -65,9 +66,9 @@ void source_free(struct source *source)
     source->ops->destroy(source);
     model_sampler_free(source->sampler);
     for (size_t i = 0; i < source->try_first_count; i++)
-        json_decref(source->try_firsts[i].params);
-    free(source->try_firsts);
-    seen_configs_free(&source->taken);
+        json_decref(source->try_first_entries[i].params);
+    free(source->try_first_entries);
+    seen_configs_free(&source->seen);
     grid_index_free(&source->grid_index);
     free(source);
 }
@@ -75,7 +76,7 @@ void source_free(struct source *source)
 bool source_needs_trials(const struct source *source)
 {
     return source->spec->kind == SPEC_SWEEP &&
-           (source->shuns_repeats || source->try_first_count > 0);
+           (source->avoids_repeats || source->try_first_count > 0);
 }
 
 void source_tell(struct source *source, const struct trial *trial)
@@ -92,7 +93,8 @@ int64_t source_foreseeable(const struct source *source)
 {
     if (!source->sampler)
         return SOURCE_ENDLESS;
-    return (int64_t)MAX(source->try_first_count, model_sampler_trials_lacking(source->sampler));
+    return (int64_t)MAX(source->try_first_count,
+                        model_sampler_startup_trials_left(source->sampler));
 }
 
 json_t *source_next(struct source *source, int64_t *cursor)
@@ -100,26 +102,26 @@ json_t *source_next(struct source *source, int64_t *cursor)
     return source->ops->next(source, cursor);
 }
 
-const struct try_first *source_untried_try_first(const struct source *source)
+const struct try_first *task_source_next_try_first(const struct source *source)
 {
     for (size_t i = 0; i < source->try_first_count; i++)
-        if (!seen_configs_has(&source->taken, source->try_firsts[i].key))
-            return &source->try_firsts[i];
+        if (!seen_configs_has(&source->seen, source->try_first_entries[i].key))
+            return &source->try_first_entries[i];
     return NULL;
 }
 
 bool source_is_ready(const struct source *source, int64_t cursor)
 {
     return !source->sampler || model_sampler_is_ready(source->sampler, cursor) ||
-           source_untried_try_first(source);
+           task_source_next_try_first(source);
 }
 
 struct suggest_job *source_pose(struct source *source, int64_t cursor)
 {
-    return model_sampler_pose(source->sampler, source->seed, cursor);
+    return model_sampler_start_job(source->sampler, source->seed, cursor);
 }
 
-void source_accept(struct source *source, const struct suggest_job *solved)
+void source_accept(struct source *source, const struct suggest_job *job)
 {
-    model_sampler_accept(source->sampler, solved);
+    model_sampler_finish_job(source->sampler, job);
 }

@@ -1,6 +1,9 @@
-/* Where a run's tasks come from. A source does no I/O. Its position is one cursor that starts at 0,
- * and the same spec, seed, cursor and trials always give the same task, in whatever order and
- * however often it was told of those. `run_cap` is the caller's to apply. */
+/* Chooses the parameters of a run's tasks. This is the entry point of the folder; methods.h says
+ * how to add a search method.
+ *
+ * A source does no I/O. Its position is a cursor that starts at 0 and that the caller stores. The
+ * same spec, seed, cursor and trials always give the same task, in whatever order and however often
+ * the source was told of those trials. The caller applies `run_cap`. */
 #pragma once
 
 #include "base/json.h"
@@ -26,44 +29,48 @@ enum trial_state {
     TRIAL_WITHDRAWN, /* cancelled, so its parameters may come again */
 };
 
+/* The parameters of a trial from an earlier run or revision need not fit the search space. */
 struct trial {
-    int64_t id; /* its task's; below 0 for an earlier run's, whose parameters may not fit */
+    int64_t id; /* the task's id; negative for a trial of an earlier run */
     const json_t *params;
     enum trial_state state;
     double value;              /* NaN unless it is scored or pruned */
-    const struct curve *curve; /* its reports, once it has ended; or NULL */
-    bool inherited;            /* an earlier revision made it, so its parameters may not fit */
+    const struct curve *curve; /* its reports if it has ended, or NULL */
+    bool inherited;            /* made by an earlier revision */
 };
 
-/* If this is false, the source need not be told of any trial. */
+/* If this returns false, the caller need not tell the source of any trial. */
 bool source_needs_trials(const struct source *source);
 
-/* Tells of a trial as it is made, before anything more is asked, and again whenever its state has
- * changed. It copies what it needs. */
+/* Call this as soon as a trial is made, before asking for anything else, and again whenever its
+ * state changes. The source copies what it needs. */
 void source_tell(struct source *source, const struct trial *trial);
 
-/* How many tasks are still to come, or SOURCE_ENDLESS. */
+/* Returns how many tasks are still to come, or SOURCE_ENDLESS. */
 int64_t source_remaining(struct source *source, int64_t cursor);
 
-/* How many of a new run's first tasks are the same whatever the results; SOURCE_ENDLESS if all are.
- * Ask before telling of any but an earlier run's trials. */
+/* Returns how many of a new run's first tasks do not depend on any result, or SOURCE_ENDLESS if
+ * none does. Call it before telling the source of the run's own trials. */
 int64_t source_foreseeable(const struct source *source);
 
-/* Returns the next task's parameters as a new object, and moves the cursor on. Some must remain.
- * It is slow unless the source is ready. */
+/* Returns the next task's parameters as a new object, and advances the cursor. At least one task
+ * must remain. If the source is not ready, this fits the model first, which is slow. */
 json_t *source_next(struct source *source, int64_t *cursor);
 
 bool source_is_ready(const struct source *source, int64_t cursor);
 
-/* The slow part of choosing a task. It refers to nothing else, so any thread may solve it. */
+/* The slow part of choosing a task. A job has its own copy of all that it needs, so any thread may
+ * call suggest_job_solve(). */
 struct suggest_job;
 
-/* For a source that is not ready, and has tasks to come. */
+/* Returns a new job, which the caller frees. The source must not be ready, and must have tasks
+ * left. */
 struct suggest_job *source_pose(struct source *source, int64_t cursor);
 
 void suggest_job_solve(struct suggest_job *suggest_job);
 
-/* Makes the source that posed the puzzle ready, even if trials have ended since. */
-void source_accept(struct source *source, const struct suggest_job *solved);
+/* Takes the result of a solved job. The source is then ready, even if trials have ended since the
+ * job started. */
+void source_accept(struct source *source, const struct suggest_job *job);
 
 void suggest_job_free(struct suggest_job *suggest_job);

@@ -1,19 +1,19 @@
-/* The inside of source.h's puzzle. It owns all that it points to. */
+/* One call of a model, with its own copy of the trials. task_source.h declares the functions. */
 #pragma once
 
+#include "search/methods.h"
 #include "search/model/extrapolate.h"
-#include "search/model/top_k.h"
 #include "search/source.h"
 
 struct suggest_job {
-    void (*suggest)(const struct study *study, struct rng *rng, struct top_k *out);
+    suggest_fn *suggest;
     int64_t cursor;
     struct rng rng;
-    struct encoded_space shape;
-    struct observation *observations; /* a guessed one has its loss when it was stopped */
-    double *stops;                    /* and here, the step at which that was */
+    struct encoded_space space;
+    struct observation *observations; /* a pruned trial's has its loss at the time it was stopped */
+    double *stop_steps;               /* for each observation, the step at which it was stopped */
     double *points;
     size_t len;
-    struct extrapolate forecast;
-    struct top_k answers;
+    struct extrapolator extrapolator;
+    struct top_k candidates;
 };

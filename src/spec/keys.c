@@ -15,15 +15,15 @@
 #define TARGET(signal, most) FIELD(autoscale.targets[signal]), .max = (most)
 #define MOST_ITERATIONS 1000000000000
 
+#define METHOD_CHOICE(id, name, ...) [id] = { .word = (name) },
+
+/* clang-format off */
 static const struct choice methods[] = {
-    [METHOD_GRID] = { "grid", NULL },
-    [METHOD_RANDOM] = { "random", NULL },
-    [METHOD_SOBOL] = { "sobol", NULL },
-    [METHOD_TPE] = { "tpe", NULL },
-    [METHOD_BAYES] = { "bayes", NULL },
+    SEARCH_METHODS(METHOD_CHOICE)
     { "custom", "use one of drover's, as with --set method=bayes" },
     { 0 },
 };
+/* clang-format on */
 static const struct choice stoppers[] = { { .word = "hyperband" }, { .word = "median" }, { 0 } };
 static const struct choice launchers[] = {
     { .word = "ray" },

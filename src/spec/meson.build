@@ -59,6 +59,7 @@ spec_library = static_library(
   'sweep/domain_member.c',
   'sweep/goal.c',
   'sweep/lints.c',
+  'sweep/methods.c',
   'sweep/space.c',
   'sweep/sweep.c',
   'sweep/sweep_controls.c',

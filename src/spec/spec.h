@@ -12,6 +12,7 @@
 #include "base/json.h"
 #include "base/strlist.h"
 #include "spec/capabilities.h"
+#include "spec/sweep/methods.h"
 #include "spec/sweep/space.h"
 
 #define SPEC_MAX_BYTES (1 * MIB)
@@ -49,14 +50,6 @@ enum spec_kind {
     SPEC_SWEEP,
     SPEC_QUEUE, /* with `parameters`, each batch runs at every point of their grid */
     SPEC_SERVICE,
-};
-
-enum spec_method {
-    METHOD_GRID,
-    METHOD_RANDOM,
-    METHOD_SOBOL,
-    METHOD_TPE,
-    METHOD_BAYES,
 };
 
 enum spec_launcher {

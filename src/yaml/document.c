@@ -35,27 +35,27 @@ static int advance(struct loader *loader, struct error *err)
     return syntax_next_event(&loader->parser, loader->input, &loader->event, err);
 }
 
-static struct place here(const struct loader *loader)
+static struct place current_location(const struct loader *loader)
 {
     return syntax_place(loader->input, loader->event.start_mark);
 }
 
 /* Counts a finished node against the limits. */
-static int charge(struct loader *loader, const struct node *node, struct error *err)
+static int count_node(struct loader *loader, const struct node *node, struct error *err)
 {
     loader->values++;
     loader->text_bytes +=
         (node->text ? strlen(node->text) : 0) + (node->key ? strlen(node->key) : 0);
     if (loader->values <= DOCUMENT_MAX_VALUES && loader->text_bytes <= DOCUMENT_MAX_TEXT)
         return 0;
-    node_record_error(err, node, here(loader),
+    node_record_error(err, node, current_location(loader),
                       "with aliases expanded, the file is over the limit of %d values or %ld MiB "
                       "of text; use fewer aliases, or a range in place of a long list",
                       DOCUMENT_MAX_VALUES, DOCUMENT_MAX_TEXT / MIB);
     return -1;
 }
 
-static int check_room(const struct node *parent, int depth, struct error *err)
+static int check_can_add_child(const struct node *parent, int depth, struct error *err)
 {
     if (depth >= DOCUMENT_MAX_DEPTH)
         return node_error(err, parent, "nesting is over the limit of %d levels; flatten it",
@@ -73,7 +73,7 @@ static int copy_value(struct loader *loader, struct node *to, const struct node 
 static int copy_child(struct loader *loader, struct node *parent, const struct node *child,
                       int depth, struct error *err)
 {
-    if (check_room(parent, depth, err) < 0)
+    if (check_can_add_child(parent, depth, err) < 0)
         return -1;
     struct node *copy = node_new(loader->arena, child->kind, child->place);
     copy->key = child->key;
@@ -93,7 +93,7 @@ static int copy_value(struct loader *loader, struct node *to, const struct node 
     for (const struct node *child = from->first; child; child = child->next)
         if (copy_child(loader, to, child, depth, err) < 0)
             return -1;
-    return charge(loader, to, err);
+    return count_node(loader, to, err);
 }
 
 static int load_alias(struct loader *loader, struct node *node, int depth, struct error *err)
@@ -108,8 +108,8 @@ static int load_alias(struct loader *loader, struct node *node, int depth, struc
     return copy_value(loader, node, loader->anchored[json_integer_value(index)], depth, err);
 }
 
-static int take_text(struct loader *loader, const struct node *node, const char **out,
-                     struct error *err)
+static int copy_scalar_text(struct loader *loader, const struct node *node, const char **out,
+                            struct error *err)
 {
     const char *text = (const char *)loader->event.data.scalar.value;
     size_t len = loader->event.data.scalar.length;
@@ -141,7 +141,7 @@ static int apply_tag(struct node *node, const char *tag, struct error *err)
 static int load_scalar(struct loader *loader, struct node *node, struct error *err)
 {
     node->kind = NODE_TEXT;
-    if (take_text(loader, node, &node->text, err) < 0)
+    if (copy_scalar_text(loader, node, &node->text, err) < 0)
         return -1;
     node->plain = loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
                   !loader->event.data.scalar.tag;
@@ -161,9 +161,9 @@ static int load_list(struct loader *loader, struct node *list, int depth, struct
     while (advance(loader, err) == 0) {
         if (loader->event.type == YAML_SEQUENCE_END_EVENT)
             return 0;
-        if (check_room(list, depth, err) < 0)
+        if (check_can_add_child(list, depth, err) < 0)
             return -1;
-        struct node *item = node_new(loader->arena, NODE_NULL, here(loader));
+        struct node *item = node_new(loader->arena, NODE_NULL, current_location(loader));
         node_append(list, item);
         if (load_node(loader, item, depth + 1, err) < 0)
             return -1;
@@ -202,15 +202,15 @@ static int load_merge(struct loader *loader, struct node *map, struct node *valu
 static int load_member(struct loader *loader, struct node *map, int depth, struct error *err)
 {
     if (loader->event.type != YAML_SCALAR_EVENT) {
-        node_record_error(err, map, here(loader),
+        node_record_error(err, map, current_location(loader),
                           "a key must be a word; quote text that starts with {, [ or *");
         return -1;
     }
-    struct node *member = node_new(loader->arena, NODE_NULL, here(loader));
+    struct node *member = node_new(loader->arena, NODE_NULL, current_location(loader));
     member->parent = map;
     bool plain_key = loader->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    if (check_room(map, depth, err) < 0 || take_text(loader, map, &member->key, err) < 0 ||
-        advance(loader, err) < 0)
+    if (check_can_add_child(map, depth, err) < 0 ||
+        copy_scalar_text(loader, map, &member->key, err) < 0 || advance(loader, err) < 0)
         return -1;
     if (plain_key && text_equal(member->key, "<<"))
         return load_merge(loader, map, member, depth, err);
@@ -241,7 +241,7 @@ static int load_map(struct loader *loader, struct node *map, int depth, struct e
     return -1;
 }
 
-static const char *keep(struct loader *loader, const yaml_char_t *text)
+static const char *copy_or_null(struct loader *loader, const yaml_char_t *text)
 {
     return text ? arena_strdup(loader->arena, (const char *)text) : NULL;
 }
@@ -250,7 +250,7 @@ static const char *keep(struct loader *loader, const yaml_char_t *text)
 static int load_node(struct loader *loader, struct node *node, int depth, struct error *err)
 {
     const yaml_event_t *event = &loader->event;
-    node->place = here(loader);
+    node->place = current_location(loader);
     if (event->type == YAML_ALIAS_EVENT)
         return load_alias(loader, node, depth, err);
 
@@ -258,16 +258,16 @@ static int load_node(struct loader *loader, struct node *node, int depth, struct
     const char *tag;
     int result;
     if (event->type == YAML_SCALAR_EVENT) {
-        anchor = keep(loader, event->data.scalar.anchor);
-        tag = keep(loader, event->data.scalar.tag);
+        anchor = copy_or_null(loader, event->data.scalar.anchor);
+        tag = copy_or_null(loader, event->data.scalar.tag);
         result = load_scalar(loader, node, err);
     } else if (event->type == YAML_SEQUENCE_START_EVENT) {
-        anchor = keep(loader, event->data.sequence_start.anchor);
-        tag = keep(loader, event->data.sequence_start.tag);
+        anchor = copy_or_null(loader, event->data.sequence_start.anchor);
+        tag = copy_or_null(loader, event->data.sequence_start.tag);
         result = load_list(loader, node, depth, err);
     } else {
-        anchor = keep(loader, event->data.mapping_start.anchor);
-        tag = keep(loader, event->data.mapping_start.tag);
+        anchor = copy_or_null(loader, event->data.mapping_start.anchor);
+        tag = copy_or_null(loader, event->data.mapping_start.tag);
         result = load_map(loader, node, depth, err);
     }
     if (result < 0 || (tag && apply_tag(node, tag, err) < 0))
@@ -277,7 +277,7 @@ static int load_node(struct loader *loader, struct node *node, int depth, struct
                             json_integer((json_int_t)loader->anchored_len));
         PUSH(loader->anchored, loader->anchored_len, node);
     }
-    return charge(loader, node, err);
+    return count_node(loader, node, err);
 }
 
 /* Empty documents, as a stray `---` makes, do not count. */
@@ -293,7 +293,7 @@ static int load_stream(struct loader *loader, struct node *root, struct error *e
             event->type == YAML_DOCUMENT_START_EVENT || event->type == YAML_DOCUMENT_END_EVENT)
             continue;
         if (loader->values > 0) {
-            node_record_error(err, root, here(loader),
+            node_record_error(err, root, current_location(loader),
                               "a second document starts here; remove the --- before it, or give "
                               "each run its own file");
             return -1;
@@ -314,7 +314,7 @@ int document_parse(struct arena *arena, const struct document_input *input, stru
     if (syntax_start(&loader.parser, buf_str(&text), text.len, input->origin, err) < 0)
         return -1;
 
-    struct node *root = node_new(arena, NODE_NULL, here(&loader));
+    struct node *root = node_new(arena, NODE_NULL, current_location(&loader));
     if (load_stream(&loader, root, err) < 0)
         return -1;
     *out = root;

@@ -11,9 +11,9 @@ static int write_bytes(void *data, unsigned char *bytes, size_t len)
     return emitter->out->len <= emitter->limit;
 }
 
-bool emit_event(struct emitter *emitter, int made)
+bool emit_event(struct emitter *emitter, int initialized)
 {
-    return made && yaml_emitter_emit(&emitter->yaml, &emitter->event);
+    return initialized && yaml_emitter_emit(&emitter->yaml, &emitter->event);
 }
 
 /* Outside double quotes, a tab or one of Unicode's own line breaks may not be read back as it was.

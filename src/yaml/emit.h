@@ -5,10 +5,11 @@
 
 #include "yaml/node.h"
 
-/* False, with part of the text added, if `out` would grow past `limit` bytes. */
+/* Appends the tree to `out`. Returns false, with part of the text appended, if `out` would grow
+ * past `limit` bytes. */
 MUST_CHECK bool emit_yaml(const struct node *node, size_t limit, struct buf *out);
 
-/* The parts of that, for writing another kind of tree. */
+/* The rest of this header is for writing other kinds of tree. */
 
 struct emitter {
     yaml_emitter_t yaml;
@@ -17,12 +18,15 @@ struct emitter {
     size_t limit;
 };
 
-/* Writes one document, whose events `write_root` gives to emit_event(). */
+/* Writes one document as emit_yaml() does. `write_root` passes the document's events to
+ * emit_event(). */
 MUST_CHECK bool emit_document(bool (*write_root)(struct emitter *, const void *), const void *root,
                               size_t limit, struct buf *out);
 
-/* `made` is what the call that filled in the emitter's event returned. */
-MUST_CHECK bool emit_event(struct emitter *emitter, int made);
+/* Writes the emitter's `event`. `initialized` is the result of the libyaml call that filled it in.
+ * Returns false on failure. */
+MUST_CHECK bool emit_event(struct emitter *emitter, int initialized);
 
-/* A style in which the text is read back as it is, and as plain only if `plain`. */
+/* Chooses a style in which the text is read back unchanged. The style is unquoted only if `plain`
+ * is set. */
 yaml_scalar_style_t emit_choose_style(const char *text, bool plain);

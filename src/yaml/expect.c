@@ -5,7 +5,7 @@
 
 #include "yaml/scalar.h"
 
-#define LONGEST_QUOTE 64
+#define MAX_QUOTE_LEN 64
 
 void expect_record_error(struct error *err, const struct node *node, const char *what)
 {
@@ -16,10 +16,10 @@ void expect_record_error(struct error *err, const struct node *node, const char 
         buf_addf(&got, "%s %s", node->len > 0 ? "a" : "an empty",
                  node->kind == NODE_LIST ? "list" : "map");
     else if (node->kind == NODE_TEXT)
-        buf_addf(&got, "\"%.*s%s\"", LONGEST_QUOTE, node->text,
-                 strlen(node->text) > LONGEST_QUOTE ? "..." : "");
+        buf_addf(&got, "\"%.*s%s\"", MAX_QUOTE_LEN, node->text,
+                 strlen(node->text) > MAX_QUOTE_LEN ? "..." : "");
     else
-        buf_addf(&got, "%.*s", LONGEST_QUOTE, node->text);
+        buf_addf(&got, "%.*s", MAX_QUOTE_LEN, node->text);
     if (node->kind == NODE_HUGE)
         buf_adds(&got, ", which is not a finite number that fits in 64 bits");
     char *end = NULL;
@@ -103,7 +103,7 @@ int expect_json(const struct node *node, struct strlist *warnings, json_t **out,
         return node_error(err, node,
                           "%.*s is not a finite number that fits in 64 bits; put it in quotes to "
                           "pass it as text",
-                          LONGEST_QUOTE, node->text);
+                          MAX_QUOTE_LEN, node->text);
     case NODE_TEXT:
         if (node->place.line > 0 && scalar_is_old_bool(node, &meaning))
             node_warn(warnings, node,

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-#define MOST_WARNINGS 50
+#define MAX_WARNINGS 50
 
 struct node *node_new(struct arena *arena, enum node_kind kind, struct place place)
 {
@@ -118,7 +118,7 @@ void node_record_error(struct error *err, const struct node *node, struct place 
 
 void node_warn(struct strlist *warnings, const struct node *node, const char *format, ...)
 {
-    if (warnings->len >= MOST_WARNINGS)
+    if (warnings->len >= MAX_WARNINGS)
         return;
     AUTO(buf_free) struct buf message = { 0 };
     node_add_place(&message, node, node->place);

@@ -1,5 +1,5 @@
-/* A file's contents as a tree. Each node knows where it was written and which key leads to it, so
- * a node is all that a message needs. Nodes live in an arena. */
+/* A parsed YAML document as a tree. Each node records where it was written and which key leads to
+ * it, so an error message needs nothing but the node. Nodes are allocated in an arena. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,7 +22,7 @@ enum node_kind {
     NODE_BOOL,
     NODE_INT,
     NODE_REAL,
-    NODE_HUGE, /* a number that 64 bits or JSON cannot hold: good only as text */
+    NODE_HUGE, /* a number that does not fit 64 bits or JSON; usable only as text */
     NODE_TEXT,
     NODE_LIST,
     NODE_MAP,
@@ -52,33 +52,36 @@ NEVER_NULL struct node *node_new(struct arena *arena, enum node_kind kind, struc
 
 void node_append(struct node *parent, struct node *child);
 
-/* Takes `child` out of its parent, and puts `replacement` there unless it is NULL. */
+/* Removes `child` from its parent, and puts `replacement` in its position unless that is NULL. */
 void node_replace(struct node *child, struct node *replacement);
 
-/* A map's member. NULL if there is none, or if `map` is NULL or no map. */
+/* Returns the member with this key, or NULL if there is none or `map` is NULL or not a map. */
 struct node *node_member(const struct node *map, const char *key);
 
-/* Follows dotted keys, of which only the last may hold dots itself. A null counts as missing. */
+/* Looks up a dotted path such as "resources.gpu". Only the last key may itself contain dots.
+ * Returns NULL if the value is missing or null. */
 const struct node *node_find(const struct node *map, const char *path);
 
-/* True if both are spelled alike, wherever they stand, or both are NULL. */
+/* Compares keys and text as written, and ignores locations. Two NULLs are equal. */
 bool node_equal(const struct node *a, const struct node *b);
 
-/* Adds "label:line:column". */
+/* Appends "label:line:column". */
 void place_add(struct buf *out, struct place place);
 
-/* Adds "label:line:column: dotted.key", for `node` at `place`. */
+/* Appends "label:line:column: dotted.key". */
 void node_add_place(struct buf *out, const struct node *node, struct place place);
 
 PRINTF(4)
 void node_record_error(struct error *err, const struct node *node, struct place place,
                        const char *format, ...);
 
-/* Each yields -1 and an ERR_INVALID that points at a node's value, or at its key. */
+/* These macros record an ERR_INVALID that points at a node's value or at its key, and evaluate to
+ * -1. */
 #define node_error(err, node, ...) (node_record_error(err, node, (node)->place, __VA_ARGS__), -1)
 #define node_key_error(err, node, ...)                                                             \
     (node_record_error(err, node, (node)->key_place, __VA_ARGS__), -1)
 
-/* Adds a message about a node's value, unless `warnings` has it already or is full. */
+/* Adds a warning that points at the node's value, unless it is a duplicate or `warnings` is
+ * full. */
 PRINTF(3)
 void node_warn(struct strlist *warnings, const struct node *node, const char *format, ...);

@@ -36,7 +36,8 @@ static void add_line(struct buf *out, const struct document_input *input, size_t
     }
 }
 
-/* As editors allow in JSON. YAML takes it for text, and stumbles only further on. */
+/* Some editors allow these comments in JSON. YAML reads one as text, and fails only a few lines
+ * later. */
 static bool has_c_comment(const struct document_input *input, size_t last_line)
 {
     for (size_t number = last_line - MIN(last_line, NEARBY_LINES); number <= last_line; number++) {
@@ -69,8 +70,8 @@ static const char *guess_remedy(const yaml_parser_t *parser, const char *line)
     return "check the indentation, and quote text that starts with punctuation";
 }
 
-static void explain(const yaml_parser_t *parser, const struct document_input *input,
-                    struct error *err)
+static void record_parser_error(const yaml_parser_t *parser, const struct document_input *input,
+                                struct error *err)
 {
     if (!parser->problem) {
         error_record(err, ERR_SYSTEM, "%s: the YAML parser ran out of memory", input->origin);
@@ -89,14 +90,14 @@ static void explain(const yaml_parser_t *parser, const struct document_input *in
         if (input->has_lines && parser->context &&
             parser->context_mark.line != parser->problem_mark.line)
             buf_addf(&message, " %s from line %zu", parser->context, parser->context_mark.line + 1);
-        const char *odd_space =
+        const char *no_break_space =
             memmem(input->text, input->len, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
-        size_t odd_line =
-            odd_space ? mark_at(input, (size_t)(odd_space - input->text)).line : SIZE_MAX;
-        if (odd_line <= parser->problem_mark.line)
+        size_t no_break_line =
+            no_break_space ? mark_at(input, (size_t)(no_break_space - input->text)).line : SIZE_MAX;
+        if (no_break_line <= parser->problem_mark.line)
             buf_addf(&message,
                      "; line %zu has a no-break space, which YAML does not take for a space",
-                     odd_line + 1);
+                     no_break_line + 1);
         buf_addf(&message, "; %s",
                  has_c_comment(input, parser->problem_mark.line)
                      ? "start a comment with #, not with // or /*"
@@ -132,7 +133,7 @@ int syntax_next_event(yaml_parser_t *parser, const struct document_input *input,
     yaml_event_delete(event);
     if (yaml_parser_parse(parser, event))
         return 0;
-    explain(parser, input, err);
+    record_parser_error(parser, input, err);
     return -1;
 }
 
@@ -143,7 +144,7 @@ static unsigned long escaped_unit(const char *escape)
     return strtoul(digits, NULL, 16);
 }
 
-/* Adds one escape of a valid JSON string, and returns how many bytes it took. */
+/* Appends one escape sequence of a valid JSON string, and returns its length in the input. */
 static size_t adapt_escape(struct buf *out, const char *escape)
 {
     unsigned long high = escape[1] == 'u' ? escaped_unit(escape) : 0;

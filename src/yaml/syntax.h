@@ -1,4 +1,4 @@
-/* Bridges libyaml's view of a text and the user's. */
+/* Wraps libyaml's parser, so that a syntax error comes with its location and a likely remedy. */
 #pragma once
 
 #include <yaml.h>
@@ -9,14 +9,15 @@
 
 struct place syntax_place(const struct document_input *input, yaml_mark_t mark);
 
-/* Readies a zeroed parser to read `text`, which must outlive it and have a NUL after its end. */
+/* Initializes a zeroed parser to read `text`, which must be NUL-terminated and outlive the
+ * parser. */
 MUST_CHECK int syntax_start(yaml_parser_t *parser, const char *text, size_t len, const char *origin,
                             struct error *err);
 
-/* Replaces `event` with the next. An error says why the parser stopped, with the likely remedy. */
+/* Frees `event` and parses the next one into it. A syntax error is ERR_INVALID. */
 MUST_CHECK int syntax_next_event(yaml_parser_t *parser, const struct document_input *input,
                                  yaml_event_t *event, struct error *err);
 
-/* Adds `text`. If it is JSON, what libyaml would refuse in it is respelled: tabs between tokens,
- * and characters escaped as surrogate pairs. */
+/* Appends `text` to `out`. If it is valid JSON, the two things in it that libyaml would refuse are
+ * rewritten: tabs between tokens, and characters escaped as surrogate pairs. */
 void syntax_adapt_json(struct buf *out, const char *text, size_t len);

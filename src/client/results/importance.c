@@ -203,8 +203,8 @@ static json_t *list_shares(const struct survey *survey)
     AUTO_FREE struct rank *order = xcalloc(survey->len, sizeof(*order));
     double total = 0;
     for (size_t i = 0; i < survey->len; i++) {
-        order[i] = (struct rank){ -survey->features[i].harm, i };
-        total += fmax(survey->features[i].harm, 0);
+        order[i] = (struct rank){ -survey->features[i].importance, i };
+        total += fmax(survey->features[i].importance, 0);
     }
     rank_sort(order, survey->len);
     json_t *shares = json_array();
@@ -236,8 +236,8 @@ json_t *importance_measure(const struct importance *importance)
         return no_answer(importance, json_string("fewer than two parameters vary"));
     if (!rank_scores(importance, targets))
         return no_answer(importance, json_string("every trial did as well as any other"));
-    double explained =
-        forest_weigh(&(struct dataset){ survey.features, survey.len, targets, len }, &rng);
+    double explained = random_forest_measure_importance(
+        &(struct dataset){ survey.features, survey.len, targets, len }, &rng);
     if (explained < least_explained(len))
         return no_answer(importance, json_string("these trials show no pattern that stands out "
                                                  "from chance; more trials may"));

@@ -6,12 +6,12 @@
 #include "search/model/lbfgs.h"
 #include "search/model/linalg.h"
 
-#define SCATTERED 128 /* candidates anywhere */
-#define NEARBY 256    /* and near the leaders */
-#define CLIMBS 2      /* from the best of each kind */
-#define CLIMB_CALLS 30
-#define CLIMB_ROUNDS 3
-#define MOST_CATEGORIES_TRIED 16
+#define GLOBAL_CANDIDATES 128 /* drawn from the whole region */
+#define LOCAL_CANDIDATES 256  /* drawn near the best trials */
+#define RESTARTS 2            /* how many of the best candidates of each kind are refined */
+#define LBFGS_CALLS 30
+#define REFINE_ROUNDS 3
+#define MAX_CATEGORIES_TRIED 16
 #define FAR_TAIL (-20)
 
 static double log_normal_density(double z)
@@ -19,8 +19,8 @@ static double log_normal_density(double z)
     return -z * z / 2 - log(2 * M_PI) / 2;
 }
 
-/* The logarithm of the normal distribution function, and its slope. */
-static double log_normal_share(double z, double *slope)
+/* Returns the logarithm of the normal distribution function, and gives its derivative. */
+static double log_normal_cdf(double z, double *slope)
 {
     double value = z > FAR_TAIL ? log(erfc(-z / M_SQRT2) / 2)
                                 : log_normal_density(z) - log(-z) + log1p(-1 / (z * z));
@@ -40,205 +40,209 @@ double acquisition_log_improvement(double z, double *slope)
     return log(improvement);
 }
 
-/* The logarithm of the expected improvement times the chance of not failing. It adds to `gradient`
- * unless that is NULL. */
+/* Returns the logarithm of the expected improvement times the probability of not failing. Its
+ * gradient is added to `gradient` unless that is NULL. */
 static double score(const struct acquisition *acquisition, const double *point, double *gradient)
 {
     double slope;
-    struct belief loss = gp_predict(acquisition->loss, point);
+    struct prediction loss = gp_predict(acquisition->loss, point);
     double z = (acquisition->incumbent - loss.mean) / loss.deviation;
     double total = log(loss.deviation) + acquisition_log_improvement(z, &slope);
     if (gradient)
         gp_add_gradient(
             acquisition->loss,
-            (struct belief){ -slope / loss.deviation, (1 - slope * z) / loss.deviation }, gradient);
+            (struct prediction){ -slope / loss.deviation, (1 - slope * z) / loss.deviation },
+            gradient);
     if (!acquisition->failure)
         return total;
 
-    struct belief failure = gp_predict(acquisition->failure, point);
+    struct prediction failure = gp_predict(acquisition->failure, point);
     z = (acquisition->failure_above - failure.mean) / failure.deviation;
-    total += log_normal_share(z, &slope);
+    total += log_normal_cdf(z, &slope);
     if (gradient)
         gp_add_gradient(
             acquisition->failure,
-            (struct belief){ -slope / failure.deviation, -slope * z / failure.deviation },
+            (struct prediction){ -slope / failure.deviation, -slope * z / failure.deviation },
             gradient);
     return total;
 }
 
 /* One search for the best point. */
-struct climber {
+struct optimizer {
     const struct acquisition *acquisition;
-    const struct encoded_space *shape;
+    const struct encoded_space *space;
     struct rng *rng;
     struct top_k *out;
     double *point;
-    double *trial; /* room for another */
+    double *scratch; /* space for a second point */
 };
 
-static double offer(const struct climber *climber, double *point, struct top_k *list)
+static double offer(const struct optimizer *optimizer, double *point, struct top_k *list)
 {
-    encoded_space_settle(climber->shape, point, climber->rng);
-    double value = score(climber->acquisition, point, NULL);
-    top_k_offer(list, climber->acquisition->study, point, value);
+    encoded_space_snap(optimizer->space, point, optimizer->rng);
+    double value = score(optimizer->acquisition, point, NULL);
+    top_k_offer(list, optimizer->acquisition->study, point, value);
     return value;
 }
 
 static double cost_of(void *context, const double *x, double *gradient)
 {
-    const struct climber *climber = context;
-    size_t len = climber->shape->len;
+    const struct optimizer *optimizer = context;
+    size_t len = optimizer->space->len;
     for (size_t d = 0; d < len; d++)
-        climber->trial[d] = isnan(climber->point[d]) ? NAN : x[d];
+        optimizer->scratch[d] = isnan(optimizer->point[d]) ? NAN : x[d];
     memset(gradient, 0, len * sizeof(*gradient));
-    double value = score(climber->acquisition, climber->trial, gradient);
+    double value = score(optimizer->acquisition, optimizer->scratch, gradient);
     for (size_t d = 0; d < len; d++)
         gradient[d] = -gradient[d];
     return -value;
 }
 
-/* Follows the gradient, between levels too if `is_loose`. Returns the new score. */
-static double slide(struct climber *climber, bool is_loose)
+/* Runs L-BFGS on the continuous dimensions, and with `ignores_levels` on the discrete numeric ones
+ * too. Returns the new score. */
+static double follow_gradient(struct optimizer *optimizer, bool ignores_levels)
 {
-    size_t len = climber->shape->len;
+    size_t len = optimizer->space->len;
     AUTO_FREE double *x = vector_new(3 * len);
     double *low = x + len;
     double *high = x + 2 * len;
     double span = 0;
     for (size_t d = 0; d < len; d++) {
-        const struct dimension *dimension = &climber->shape->dimensions[d];
-        x[d] = low[d] = high[d] = isnan(climber->point[d]) ? 0 : climber->point[d];
-        if (dimension->is_category || isnan(climber->point[d]) || (dimension->levels && !is_loose))
+        const struct dimension *dimension = &optimizer->space->dimensions[d];
+        x[d] = low[d] = high[d] = isnan(optimizer->point[d]) ? 0 : optimizer->point[d];
+        if (dimension->is_category || isnan(optimizer->point[d]) ||
+            (dimension->levels && !ignores_levels))
             continue;
-        low[d] = fmin(x[d], climber->acquisition->low[d]);
-        high[d] = fmax(x[d], climber->acquisition->high[d]);
+        low[d] = fmin(x[d], optimizer->acquisition->low[d]);
+        high[d] = fmax(x[d], optimizer->acquisition->high[d]);
         span = fmax(span, high[d] - low[d]);
     }
-    struct lbfgs descent = { cost_of,
-                             climber,
-                             len,
-                             low,
-                             high,
-                             .first_step = span * 0.05,
-                             .tolerance = 3e-3,
-                             .max_calls = CLIMB_CALLS };
-    lbfgs_run(&descent, x);
+    struct lbfgs lbfgs = { cost_of,
+                           optimizer,
+                           len,
+                           low,
+                           high,
+                           .first_step = span * 0.05,
+                           .tolerance = 3e-3,
+                           .max_calls = LBFGS_CALLS };
+    lbfgs_minimize(&lbfgs, x);
     for (size_t d = 0; d < len; d++)
-        climber->point[d] = isnan(climber->point[d]) ? NAN : x[d];
-    return offer(climber, climber->point, climber->out);
+        optimizer->point[d] = isnan(optimizer->point[d]) ? NAN : x[d];
+    return offer(optimizer, optimizer->point, optimizer->out);
 }
 
-/* Tries the other categories, or the two neighbouring levels. True if one was better. */
-static bool hop(struct climber *climber, size_t d, double *best)
+/* Tries the other categories, or the two neighbouring levels. Returns true if one was better. */
+static bool try_other_levels(struct optimizer *optimizer, size_t d, double *best)
 {
-    const struct dimension *dimension = &climber->shape->dimensions[d];
-    size_t size = climber->shape->len * sizeof(double);
-    size_t here = dimension_nearest(dimension, climber->point[d]);
+    const struct dimension *dimension = &optimizer->space->dimensions[d];
+    size_t size = optimizer->space->len * sizeof(double);
+    size_t here = dimension_nearest(dimension, optimizer->point[d]);
     size_t count = dimension->level_count;
     size_t first = here - (here > 0);
     size_t tries = MIN(here + 2, count) - first;
     if (dimension->is_category) {
-        first = rng_up_to(climber->rng, count - 1);
-        tries = MIN(count, MOST_CATEGORIES_TRIED);
+        first = rng_up_to(optimizer->rng, count - 1);
+        tries = MIN(count, MAX_CATEGORIES_TRIED);
     }
     bool has_moved = false;
     for (size_t i = 0; i < tries; i++) {
         size_t level = (first + i) % count;
         if (level == here)
             continue;
-        memcpy(climber->trial, climber->point, size);
-        climber->trial[d] = dimension->levels[level];
-        double value = offer(climber, climber->trial, climber->out);
+        memcpy(optimizer->scratch, optimizer->point, size);
+        optimizer->scratch[d] = dimension->levels[level];
+        double value = offer(optimizer, optimizer->scratch, optimizer->out);
         if (value > *best) {
             *best = value;
-            memcpy(climber->point, climber->trial, size);
+            memcpy(optimizer->point, optimizer->scratch, size);
             has_moved = true;
         }
     }
     return has_moved;
 }
 
-static void climb(struct climber *climber, const double *start)
+static void refine(struct optimizer *optimizer, const double *start)
 {
-    memcpy(climber->point, start, climber->shape->len * sizeof(*start));
-    double best = slide(climber, true);
+    memcpy(optimizer->point, start, optimizer->space->len * sizeof(*start));
+    double best = follow_gradient(optimizer, true);
     bool has_moved = true;
-    for (int round = 0; round < CLIMB_ROUNDS && has_moved; round++) {
+    for (int round = 0; round < REFINE_ROUNDS && has_moved; round++) {
         has_moved = false;
         bool was_rounded = false;
-        for (size_t d = 0; d < climber->shape->len; d++) {
-            const struct dimension *dimension = &climber->shape->dimensions[d];
-            if (!dimension->levels || isnan(climber->point[d]))
+        for (size_t d = 0; d < optimizer->space->len; d++) {
+            const struct dimension *dimension = &optimizer->space->dimensions[d];
+            if (!dimension->levels || isnan(optimizer->point[d]))
                 continue;
-            has_moved |= hop(climber, d, &best);
+            has_moved |= try_other_levels(optimizer, d, &best);
             was_rounded |= round == 0 && !dimension->is_category;
         }
         if (has_moved || was_rounded)
-            best = slide(climber, false);
+            best = follow_gradient(optimizer, false);
     }
 }
 
-static double draw_anywhere(const struct climber *climber, size_t d)
+static double draw_anywhere(const struct optimizer *optimizer, size_t d)
 {
-    const struct dimension *dimension = &climber->shape->dimensions[d];
-    double x = dimension_draw(dimension, climber->rng);
-    double low = climber->acquisition->low[d];
-    return dimension->is_category ? x : low + x * (climber->acquisition->high[d] - low);
+    const struct dimension *dimension = &optimizer->space->dimensions[d];
+    double x = dimension_draw(dimension, optimizer->rng);
+    double low = optimizer->acquisition->low[d];
+    return dimension->is_category ? x : low + x * (optimizer->acquisition->high[d] - low);
 }
 
-static void draw_scattered(struct climber *climber)
+static void draw_global(struct optimizer *optimizer)
 {
-    for (size_t d = 0; d < climber->shape->len; d++)
-        climber->point[d] = draw_anywhere(climber, d);
+    for (size_t d = 0; d < optimizer->space->len; d++)
+        optimizer->point[d] = draw_anywhere(optimizer, d);
 }
 
-/* Either nudges all of a leader's coordinates, or draws a few of them afresh. */
-static void draw_nearby(struct climber *climber)
+/* Starts from one of the best trials, and either perturbs all its coordinates or redraws a few. */
+static void draw_local(struct optimizer *optimizer)
 {
-    const struct acquisition *acquisition = climber->acquisition;
-    struct rng *rng = climber->rng;
-    size_t len = climber->shape->len;
-    size_t rank = (size_t)(pow(rng_unit(rng), 3) * (double)acquisition->leader_count);
-    memcpy(climber->point, acquisition->leaders[rank]->point, len * sizeof(double));
+    const struct acquisition *acquisition = optimizer->acquisition;
+    struct rng *rng = optimizer->rng;
+    size_t len = optimizer->space->len;
+    size_t rank = (size_t)(pow(rng_unit(rng), 3) * (double)acquisition->best_count);
+    memcpy(optimizer->point, acquisition->best_trials[rank]->point, len * sizeof(double));
     if (rng_unit(rng) < 0.5) {
         do {
             size_t d = rng_up_to(rng, len - 1);
-            climber->point[d] = draw_anywhere(climber, d);
+            optimizer->point[d] = draw_anywhere(optimizer, d);
         } while (rng_unit(rng) < 0.4);
         return;
     }
-    double reach = 0.3 * pow(0.01, rng_unit(rng));
+    double radius = 0.3 * pow(0.01, rng_unit(rng));
     for (size_t d = 0; d < len; d++) {
         double low = acquisition->low[d];
         double high = acquisition->high[d];
-        if (!climber->shape->dimensions[d].is_category)
-            climber->point[d] =
-                clamp(climber->point[d] + reach * (high - low) * rng_normal(rng), low, high);
+        if (!optimizer->space->dimensions[d].is_category)
+            optimizer->point[d] =
+                clamp(optimizer->point[d] + radius * (high - low) * rng_normal(rng), low, high);
     }
 }
 
-static void climb_from_best(struct climber *climber, void (*draw)(struct climber *), int count)
+static void refine_best_draws(struct optimizer *optimizer, void (*draw)(struct optimizer *),
+                              int count)
 {
-    struct top_k starts = top_k_make(climber->shape->len);
+    struct top_k starts = top_k_make(optimizer->space->len);
     for (int i = 0; i < count; i++) {
-        draw(climber);
-        offer(climber, climber->point, &starts);
+        draw(optimizer);
+        offer(optimizer, optimizer->point, &starts);
     }
     for (size_t i = 0; i < starts.len; i++) {
         const double *start = top_k_point(&starts, i);
-        top_k_offer(climber->out, climber->acquisition->study, start, starts.scores[i]);
-        if (i < CLIMBS)
-            climb(climber, start);
+        top_k_offer(optimizer->out, optimizer->acquisition->study, start, starts.scores[i]);
+        if (i < RESTARTS)
+            refine(optimizer, start);
     }
     top_k_free(&starts);
 }
 
-void acquisition_maximise(const struct acquisition *acquisition, struct rng *rng, struct top_k *out)
+void acquisition_maximize(const struct acquisition *acquisition, struct rng *rng, struct top_k *out)
 {
-    const struct encoded_space *shape = acquisition->study->shape;
-    AUTO_FREE double *points = vector_new(2 * shape->len);
-    struct climber climber = { acquisition, shape, rng, out, points, points + shape->len };
-    climb_from_best(&climber, draw_scattered, SCATTERED);
-    climb_from_best(&climber, draw_nearby, NEARBY);
-    climb(&climber, acquisition->leaders[0]->point);
+    const struct encoded_space *space = acquisition->study->space;
+    AUTO_FREE double *points = vector_new(2 * space->len);
+    struct optimizer optimizer = { acquisition, space, rng, out, points, points + space->len };
+    refine_best_draws(&optimizer, draw_global, GLOBAL_CANDIDATES);
+    refine_best_draws(&optimizer, draw_local, LOCAL_CANDIDATES);
+    refine(&optimizer, acquisition->best_trials[0]->point);
 }

@@ -1,23 +1,24 @@
-/* Looks for the points with the greatest expected improvement. */
+/* Searches for the points with the greatest expected improvement under a Gaussian process. */
 #pragma once
 
 #include "search/model/gp.h"
 #include "search/model/top_k.h"
 
 struct acquisition {
-    const struct study *study; /* none of its points is offered */
+    const struct study *study; /* points that it already has are never suggested */
     struct gp *loss;
-    double incumbent;                   /* the warped loss to improve on */
-    struct gp *failure;                 /* or NULL */
-    double failure_above;               /* the value of that from which a trial fails */
-    const double *low, *high;           /* the bounds of each dimension that is not a category */
-    const struct observation **leaders; /* the best trials, of which there is at least one */
-    size_t leader_count;
+    double incumbent;         /* the warped loss to improve on */
+    struct gp *failure;       /* or NULL */
+    double failure_above;     /* the `failure` prediction above which a trial fails */
+    const double *low, *high; /* the bounds of each dimension that is not a category */
+    const struct observation **best_trials; /* best first; at least one */
+    size_t best_count;
 };
 
-void acquisition_maximise(const struct acquisition *acquisition, struct rng *rng,
+/* Offers the points that it finds to `out`. */
+void acquisition_maximize(const struct acquisition *acquisition, struct rng *rng,
                           struct top_k *out);
 
-/* The logarithm of the mean of max(z + x, 0), where x is a standard normal, and its slope by z. It
- * stays accurate where the mean itself would underflow. */
+/* Returns log E[max(z + x, 0)] for a standard normal x, and gives its derivative by z. It stays
+ * accurate where the expectation itself would underflow. */
 double acquisition_log_improvement(double z, double *slope);

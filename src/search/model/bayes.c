@@ -5,21 +5,21 @@
 #include "search/model/linalg.h"
 #include "search/model/tpe.h"
 
-#define MOST_FOR_WHOLE 300 /* trials that a process over the whole space is fitted to */
-#define MOST_FOR_REGION 64
-#define LEADERS 16
+#define MAX_GLOBAL_TRIALS 300 /* the most that one process over the whole space is fitted to */
+#define MAX_REGION_TRIALS 64
+#define MAX_BEST_TRIALS 16
 #define FIT_CALLS 30
 #define FAILURE_FIT_CALLS 12
-#define FAILURE_DOUBT 0.5
+#define FAILURE_DEVIATION 0.5
 #define BOX_SHARE 0.8
-#define LEAST_SPAN 1e-6
+#define MIN_SPAN 1e-6
 
-/* The trials that a process is given, and the box in which it may suggest. */
+/* A trust region: the trials that a process is fitted to, and the box in which it may suggest. */
 struct region {
     struct observation *observations;
     struct study study;
     double *low, *high;
-    double span; /* typical of its sides */
+    double span; /* the mean length of the box's sides */
 };
 
 static void region_free(struct region *region)
@@ -30,50 +30,52 @@ static void region_free(struct region *region)
 }
 DEFINE_AUTO_STRUCT(struct region, region_free)
 
-static struct region region_make(const struct encoded_space *shape, size_t most)
+static struct region region_make(const struct encoded_space *space, size_t capacity)
 {
-    struct observation *observations = xcalloc(most, sizeof(*observations));
+    struct observation *observations = xcalloc(capacity, sizeof(*observations));
     struct region region = {
-        observations, { shape, observations, 0 }, vector_new(shape->len), vector_new(shape->len), 1
+        observations, { space, observations, 0 }, vector_new(space->len), vector_new(space->len), 1
     };
-    for (size_t d = 0; d < shape->len; d++)
+    for (size_t d = 0; d < space->len; d++)
         region.high[d] = 1;
     return region;
 }
 
-static struct region take_whole(const struct study *study)
+static struct region region_of_all(const struct study *study)
 {
-    struct region region = region_make(study->shape, study->len);
+    struct region region = region_make(study->space, study->len);
     for (size_t i = 0; i < study->len; i++)
         region.observations[region.study.len++] = study->observations[i];
     return region;
 }
 
-static double square_gap(double a, double b)
+static double square_distance(double a, double b)
 {
     double square = (a - b) * (a - b);
     return isnan(square) ? 0 : square < 1 ? square : 1;
 }
 
-/* A dimension on which the leaders disagree probably matters less, so it counts for less. */
-static double *measure_distances(const struct study *study, const struct observation **leaders,
-                                 size_t leader_count)
+/* Returns each trial's distance from the best. A dimension on which the best trials disagree
+ * probably matters less, so it gets less weight. */
+static double *measure_distances(const struct study *study, const struct observation **best_trials,
+                                 size_t best_count)
 {
-    size_t width = study->shape->len;
-    const double *centre = leaders[0]->point;
+    size_t width = study->space->len;
+    const double *centre = best_trials[0]->point;
     AUTO_FREE double *weights = vector_new(width);
     double total = 0;
     for (size_t d = 0; d < width; d++) {
-        for (size_t i = 1; i < leader_count; i++)
-            weights[d] += square_gap(centre[d], leaders[i]->point[d]);
+        for (size_t i = 1; i < best_count; i++)
+            weights[d] += square_distance(centre[d], best_trials[i]->point[d]);
         total += weights[d];
     }
     for (size_t d = 0; d < width; d++)
-        weights[d] = 1 / (weights[d] + 0.1 * total / (double)width + LEAST_SPAN * LEAST_SPAN);
+        weights[d] = 1 / (weights[d] + 0.1 * total / (double)width + MIN_SPAN * MIN_SPAN);
     double *distances = vector_new(study->len);
     for (size_t i = 0; i < study->len; i++)
         for (size_t d = 0; d < width; d++)
-            distances[i] += weights[d] * square_gap(centre[d], study->observations[i].point[d]);
+            distances[i] +=
+                weights[d] * square_distance(centre[d], study->observations[i].point[d]);
     return distances;
 }
 
@@ -84,40 +86,41 @@ static void fit_box(struct region *region, const double *centre)
     AUTO_FREE double *squares = vector_new(study->len);
     double sum = 0;
     double sides = 0;
-    for (size_t d = 0; d < study->shape->len; d++) {
-        if (study->shape->dimensions[d].is_category || isnan(centre[d]))
+    for (size_t d = 0; d < study->space->len; d++) {
+        if (study->space->dimensions[d].is_category || isnan(centre[d]))
             continue;
         for (size_t i = 0; i < study->len; i++)
-            squares[i] = square_gap(centre[d], study->observations[i].point[d]);
-        double reach = fmax(sqrt(vector_quantile(squares, study->len, BOX_SHARE)), LEAST_SPAN);
-        region->low[d] = fmax(centre[d] - reach, 0);
-        region->high[d] = fmin(centre[d] + reach, 1);
-        sum += fmin(2 * reach, 1);
+            squares[i] = square_distance(centre[d], study->observations[i].point[d]);
+        double radius = fmax(sqrt(vector_quantile(squares, study->len, BOX_SHARE)), MIN_SPAN);
+        region->low[d] = fmax(centre[d] - radius, 0);
+        region->high[d] = fmin(centre[d] + radius, 1);
+        sum += fmin(2 * radius, 1);
         sides++;
     }
     region->span = sides > 0 ? sum / sides : 1;
 }
 
-static struct region take_nearest(const struct study *study, const struct observation **leaders,
-                                  size_t leader_count, size_t count)
+static struct region region_near_best(const struct study *study,
+                                      const struct observation **best_trials, size_t best_count,
+                                      size_t count)
 {
-    AUTO_FREE double *distances = measure_distances(study, leaders, leader_count);
+    AUTO_FREE double *distances = measure_distances(study, best_trials, best_count);
     double limit = vector_quantile(distances, study->len, (double)(count - 1) / (double)study->len);
     size_t ties = count;
     for (size_t i = 0; i < study->len; i++)
         ties -= distances[i] < limit;
-    struct region region = region_make(study->shape, count);
+    struct region region = region_make(study->space, count);
     for (size_t i = 0; i < study->len; i++) {
         bool is_tie = distances[i] == limit && ties > 0;
         ties -= is_tie;
         if (distances[i] < limit || is_tie)
             region.observations[region.study.len++] = study->observations[i];
     }
-    fit_box(&region, leaders[0]->point);
+    fit_box(&region, best_trials[0]->point);
     return region;
 }
 
-/* With noise the best loss is partly luck, so this is the best that the process believes in. */
+/* With noise the best loss is partly luck, so the incumbent is the best predicted mean. */
 static double find_incumbent(struct gp *gp, const struct study *fitted)
 {
     double best = INFINITY;
@@ -129,23 +132,25 @@ static double find_incumbent(struct gp *gp, const struct study *fitted)
 /* A failure is taken to be as bad as the worst loss, but loosely, so that it cannot distort what
  * the trials beside it show. A running trial is taken to end as predicted, which leaves nothing to
  * gain by going near it. */
-static void assume_the_rest(struct acquisition *acquisition, const struct study *region,
-                            size_t fitted)
+static void add_failed_and_running(struct acquisition *acquisition, const struct study *region,
+                                   size_t fitted)
 {
     struct gp *gp = acquisition->loss;
     double worst = -INFINITY;
     for (size_t i = 0; i < fitted; i++)
         worst = fmax(worst, gp_value(gp, i));
     for (size_t i = 0; i < region->len; i++)
-        if (region->observations[i].evidence == EVIDENCE_FAILED)
-            gp_assume(gp, region->observations[i].point, (struct belief){ worst, FAILURE_DOUBT });
+        if (region->observations[i].kind == OBSERVATION_FAILED)
+            gp_add_pseudo_observation(gp, region->observations[i].point,
+                                      (struct prediction){ worst, FAILURE_DEVIATION });
     for (size_t i = 0; i < region->len; i++) {
         const double *point = region->observations[i].point;
-        if (region->observations[i].evidence != EVIDENCE_UNKNOWN)
+        if (region->observations[i].kind != OBSERVATION_NO_RESULT)
             continue;
-        struct belief belief = gp_predict(gp, point);
-        gp_assume(gp, point, (struct belief){ belief.mean, belief.deviation / 10 });
-        acquisition->incumbent = fmin(acquisition->incumbent, belief.mean);
+        struct prediction prediction = gp_predict(gp, point);
+        gp_add_pseudo_observation(
+            gp, point, (struct prediction){ prediction.mean, prediction.deviation / 10 });
+        acquisition->incumbent = fmin(acquisition->incumbent, prediction.mean);
     }
 }
 
@@ -165,17 +170,17 @@ static void suggest_in(const struct region *region, struct acquisition acquisiti
 {
     size_t len = region->study.len;
     AUTO_FREE struct observation *losses = xcalloc(len, sizeof(*losses));
-    AUTO_FREE struct observation *verdicts = xcalloc(len, sizeof(*verdicts));
-    struct study fitted = { region->study.shape, losses, 0 };
-    struct study ended = { region->study.shape, verdicts, 0 };
+    AUTO_FREE struct observation *failure_labels = xcalloc(len, sizeof(*failure_labels));
+    struct study fitted = { region->study.space, losses, 0 };
+    struct study ended = { region->study.space, failure_labels, 0 };
     for (size_t i = 0; i < len; i++) {
         const struct observation *observation = &region->observations[i];
         if (observation_has_loss(observation))
             losses[fitted.len++] = *observation;
-        if (observation->evidence != EVIDENCE_UNKNOWN)
-            verdicts[ended.len++] =
-                (struct observation){ observation->point, EVIDENCE_SCORED,
-                                      observation->evidence == EVIDENCE_FAILED };
+        if (observation->kind != OBSERVATION_NO_RESULT)
+            failure_labels[ended.len++] =
+                (struct observation){ observation->point, OBSERVATION_SCORED,
+                                      observation->kind == OBSERVATION_FAILED };
     }
     AUTO(gp_free)
     struct gp *gp =
@@ -186,24 +191,26 @@ static void suggest_in(const struct region *region, struct acquisition acquisiti
     acquisition.incumbent = find_incumbent(gp, &fitted);
     acquisition.low = region->low;
     acquisition.high = region->high;
-    assume_the_rest(&acquisition, &region->study, fitted.len);
+    add_failed_and_running(&acquisition, &region->study, fitted.len);
     fit_failures(&acquisition, &ended, region->span);
-    acquisition_maximise(&acquisition, rng, out);
+    acquisition_maximize(&acquisition, rng, out);
     gp_free(acquisition.failure);
 }
 
 void bayes_suggest(const struct study *study, struct rng *rng, struct top_k *out)
 {
-    const struct observation *leaders[LEADERS];
-    size_t leader_count = study_best(study, leaders, MIN(LEADERS, study->len / 4 + 1));
-    struct acquisition acquisition = { study, .leaders = leaders, .leader_count = leader_count };
-    if (leader_count == 0)
+    const struct observation *best_trials[MAX_BEST_TRIALS];
+    size_t best_count = study_best(study, best_trials, MIN(MAX_BEST_TRIALS, study->len / 4 + 1));
+    struct acquisition acquisition = { study, .best_trials = best_trials,
+                                       .best_count = best_count };
+    if (best_count == 0)
         return;
-    bool is_long = study->len > MOST_FOR_WHOLE;
+    bool is_long = study->len > MAX_GLOBAL_TRIALS;
     if (!is_long || study->len % 2 == 0) {
         AUTO(region_free)
-        struct region region = is_long ? take_nearest(study, leaders, leader_count, MOST_FOR_REGION)
-                                       : take_whole(study);
+        struct region region =
+            is_long ? region_near_best(study, best_trials, best_count, MAX_REGION_TRIALS)
+                    : region_of_all(study);
         suggest_in(&region, acquisition, rng, out);
     }
     if (is_long && out->len == 0)

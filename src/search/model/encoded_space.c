@@ -10,33 +10,34 @@ static void *copy_array(const void *items, size_t count, size_t item_size)
     return count > 0 ? memcpy(xcalloc(count, item_size), items, count * item_size) : NULL;
 }
 
-struct encoded_space encoded_space_copy(const struct encoded_space *shape)
+struct encoded_space encoded_space_copy(const struct encoded_space *space)
 {
     struct encoded_space copy = {
-        copy_array(shape->dimensions, shape->len, sizeof(struct dimension)), shape->len
+        copy_array(space->dimensions, space->len, sizeof(struct dimension)), space->len
     };
     for (size_t i = 0; i < copy.len; i++) {
         struct dimension *dimension = &copy.dimensions[i];
         dimension->levels = copy_array(dimension->levels, dimension->level_count, sizeof(double));
-        dimension->gates = copy_array(dimension->gates, dimension->gate_count, sizeof(struct gate));
-        for (size_t j = 0; j < dimension->gate_count; j++) {
-            struct gate *gate = &dimension->gates[j];
-            gate->open_at = copy_array(gate->open_at, gate->len, sizeof(double));
+        dimension->conditions = copy_array(dimension->conditions, dimension->condition_count,
+                                           sizeof(struct dimension_condition));
+        for (size_t j = 0; j < dimension->condition_count; j++) {
+            struct dimension_condition *condition = &dimension->conditions[j];
+            condition->active_at = copy_array(condition->active_at, condition->len, sizeof(double));
         }
     }
     return copy;
 }
 
-void encoded_space_free(struct encoded_space *shape)
+void encoded_space_free(struct encoded_space *space)
 {
-    for (size_t i = 0; i < shape->len; i++) {
-        struct dimension *dimension = &shape->dimensions[i];
-        for (size_t j = 0; j < dimension->gate_count; j++)
-            free(dimension->gates[j].open_at);
-        free(dimension->gates);
+    for (size_t i = 0; i < space->len; i++) {
+        struct dimension *dimension = &space->dimensions[i];
+        for (size_t j = 0; j < dimension->condition_count; j++)
+            free(dimension->conditions[j].active_at);
+        free(dimension->conditions);
         free(dimension->levels);
     }
-    free(shape->dimensions);
+    free(space->dimensions);
 }
 
 size_t dimension_nearest(const struct dimension *dimension, double coordinate)
@@ -59,27 +60,27 @@ double dimension_draw(const struct dimension *dimension, struct rng *rng)
                                   : rng_unit(rng);
 }
 
-static bool is_open(const struct gate *gate, const double *point)
+static bool is_met(const struct dimension_condition *condition, const double *point)
 {
-    for (size_t i = 0; i < gate->len; i++)
-        if (gate->open_at[i] == point[gate->parent])
+    for (size_t i = 0; i < condition->len; i++)
+        if (condition->active_at[i] == point[condition->parent])
             return true;
     return false;
 }
 
-static bool counts(const struct dimension *dimension, const double *point)
+static bool is_active(const struct dimension *dimension, const double *point)
 {
-    for (size_t i = 0; i < dimension->gate_count; i++)
-        if (!is_open(&dimension->gates[i], point))
+    for (size_t i = 0; i < dimension->condition_count; i++)
+        if (!is_met(&dimension->conditions[i], point))
             return false;
     return true;
 }
 
-void encoded_space_settle(const struct encoded_space *shape, double *point, struct rng *rng)
+void encoded_space_snap(const struct encoded_space *space, double *point, struct rng *rng)
 {
-    for (size_t i = 0; i < shape->len; i++) {
-        const struct dimension *dimension = &shape->dimensions[i];
-        if (!counts(dimension, point)) {
+    for (size_t i = 0; i < space->len; i++) {
+        const struct dimension *dimension = &space->dimensions[i];
+        if (!is_active(dimension, point)) {
             point[i] = NAN;
             continue;
         }

@@ -1,5 +1,6 @@
-/* A space as the models see it. A point has a coordinate for each dimension: the number of a
- * category, or else a place from 0 to 1; and NaN where a condition leaves the dimension out. */
+/* A search space as the models see it. A point has one coordinate for each dimension: the number of
+ * a category, or a position from 0 to 1. The coordinate is NaN if a condition makes the dimension
+ * inactive. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,10 +8,10 @@
 
 #include "search/model/rng.h"
 
-/* A dimension counts only if an earlier one is at one of these coordinates. */
-struct gate {
+/* A dimension is active only if an earlier one, `parent`, is at one of these coordinates. */
+struct dimension_condition {
     size_t parent;
-    double *open_at;
+    double *active_at;
     size_t len;
 };
 
@@ -18,25 +19,25 @@ struct dimension {
     bool is_category;
     double *levels; /* the coordinates that it can take, ascending; NULL if it can take any */
     size_t level_count;
-    struct gate *gates;
-    size_t gate_count;
+    struct dimension_condition *conditions;
+    size_t condition_count;
 };
 
-/* It owns all that it points to. */
+/* Owns everything that it points to. */
 struct encoded_space {
     struct dimension *dimensions;
     size_t len;
 };
 
-struct encoded_space encoded_space_copy(const struct encoded_space *shape);
-void encoded_space_free(struct encoded_space *shape);
+struct encoded_space encoded_space_copy(const struct encoded_space *space);
+void encoded_space_free(struct encoded_space *space);
 
-/* The index of the level nearest to a coordinate. The dimension must have levels. */
+/* Returns the index of the level nearest to a coordinate. The dimension must have levels. */
 size_t dimension_nearest(const struct dimension *dimension, double coordinate);
 
-/* Any coordinate, with equal odds for each category or each stretch of the same length. */
+/* Returns a uniformly random category or position. */
 double dimension_draw(const struct dimension *dimension, struct rng *rng);
 
-/* Makes a point one that can be tried: within bounds, on levels, and with a coordinate for just
- * the dimensions that count. Any that it lacks are drawn. */
-void encoded_space_settle(const struct encoded_space *shape, double *point, struct rng *rng);
+/* Makes a point valid: within bounds, on levels, and with a coordinate for exactly the active
+ * dimensions. Missing coordinates are drawn at random. */
+void encoded_space_snap(const struct encoded_space *space, double *point, struct rng *rng);

@@ -6,11 +6,11 @@
 #include "base/alloc.h"
 #include "search/model/linalg.h"
 
-void extrapolate_add(struct extrapolate *forecast, const struct curve *curve, bool maximize,
+void extrapolate_add(struct extrapolator *extrapolator, const struct curve *curve, bool maximize,
                      bool use_last)
 {
-    assert(forecast->len < EXTRAPOLATE_MAX_EXAMPLES);
-    struct curve *example = &forecast->examples[forecast->len++];
+    assert(extrapolator->len < EXTRAPOLATE_MAX_EXAMPLES);
+    struct curve *example = &extrapolator->examples[extrapolator->len++];
     example->points = xcalloc(curve->len, sizeof(*example->points));
     double loss = INFINITY;
     for (size_t i = 0; i < curve->len; i++) {
@@ -23,7 +23,7 @@ void extrapolate_add(struct extrapolate *forecast, const struct curve *curve, bo
     assert(example->len > 0);
 }
 
-/* That of the last point at or before the step, or else of the first. */
+/* Returns the value of the last point at or before the step, or else of the first point. */
 static double value_at(const struct curve *curve, double step)
 {
     size_t low = 0;
@@ -38,41 +38,42 @@ static double value_at(const struct curve *curve, double step)
     return curve->points[low].value;
 }
 
-void extrapolate_prepare(struct extrapolate *forecast)
+void extrapolate_prepare(struct extrapolator *extrapolator)
 {
-    if (forecast->len == 0)
+    if (extrapolator->len == 0)
         return;
-    const struct curve *examples = forecast->examples;
+    const struct curve *examples = extrapolator->examples;
     const struct curve *longest = examples;
     double finals[EXTRAPOLATE_MAX_EXAMPLES];
-    for (size_t i = 0; i < forecast->len; i++) {
+    for (size_t i = 0; i < extrapolator->len; i++) {
         finals[i] = curve_last(&examples[i]).value;
         if (examples[i].len > longest->len)
             longest = &examples[i];
     }
-    forecast->typical = vector_quantile(finals, forecast->len, 0.5);
-    forecast->gains = (struct curve){ xcalloc(longest->len, sizeof(struct point)), longest->len };
+    extrapolator->median_loss = vector_quantile(finals, extrapolator->len, 0.5);
+    extrapolator->gains =
+        (struct curve){ xcalloc(longest->len, sizeof(struct point)), longest->len };
     for (size_t k = 0; k < longest->len; k++) {
         double step = longest->points[k].step;
         double gains[EXTRAPOLATE_MAX_EXAMPLES];
-        for (size_t i = 0; i < forecast->len; i++)
+        for (size_t i = 0; i < extrapolator->len; i++)
             gains[i] = value_at(&examples[i], step) - finals[i];
-        forecast->gains.points[k] =
-            (struct point){ step, vector_quantile(gains, forecast->len, 0.5) };
+        extrapolator->gains.points[k] =
+            (struct point){ step, vector_quantile(gains, extrapolator->len, 0.5) };
     }
 }
 
-double extrapolate_loss(const struct extrapolate *forecast, struct point stop)
+double extrapolate_loss(const struct extrapolator *extrapolator, struct point stop)
 {
-    if (forecast->len == 0)
+    if (extrapolator->len == 0)
         return stop.value;
-    double gain = isnan(stop.step) ? 0 : value_at(&forecast->gains, stop.step);
-    return clamp(stop.value - gain, forecast->typical, DBL_MAX);
+    double gain = isnan(stop.step) ? 0 : value_at(&extrapolator->gains, stop.step);
+    return clamp(stop.value - gain, extrapolator->median_loss, DBL_MAX);
 }
 
-void extrapolate_free(struct extrapolate *forecast)
+void extrapolate_free(struct extrapolator *extrapolator)
 {
-    for (size_t i = 0; i < forecast->len; i++)
-        curve_free(&forecast->examples[i]);
-    curve_free(&forecast->gains);
+    for (size_t i = 0; i < extrapolator->len; i++)
+        curve_free(&extrapolator->examples[i]);
+    curve_free(&extrapolator->gains);
 }

@@ -10,14 +10,14 @@
 
 #define JITTER 1e-12 /* the least noise, as a share of the kernel's variance */
 
-/* What the fit chooses, as logarithms. The kernel's settings follow. */
+/* The hyperparameters, as logarithms. The kernel's own follow. */
 enum {
-    SETTING_OFFSET, /* of the warp */
-    SETTING_NOISE,
-    SETTING_BAD_NOISE, /* more for the worst trials, so that a cliff need not be followed exactly */
-    SETTING_GUESS_NOISE,
-    SETTING_KERNEL,
-    SETTING_DEPARTURES = SETTING_KERNEL + KERNEL_DEPARTURES,
+    HYPER_WARP_OFFSET,
+    HYPER_NOISE,
+    HYPER_WORST_NOISE, /* extra for the worst trials, so that the fit need not follow a cliff */
+    HYPER_PRUNED_NOISE,
+    HYPER_KERNEL,
+    HYPER_WEIGHT_OFFSETS = HYPER_KERNEL + KERNEL_WEIGHT_OFFSETS,
 };
 
 /* A normal prior, cut off at the bounds. */
@@ -30,37 +30,37 @@ struct prior {
 struct gp {
     const struct study *study;
     struct kernel *kernel;
-    struct prior priors[SETTING_DEPARTURES];
-    size_t len; /* the observations, and then what has been assumed */
+    struct prior priors[HYPER_WEIGHT_OFFSETS];
+    size_t len; /* the observations, followed by the pseudo-observations */
 
     double *gaps;
     double *badness;      /* from 0 for the best to 1 for the worst */
     double *values;       /* the warped gaps */
-    double *value_slopes; /* by SETTING_OFFSET */
+    double *value_slopes; /* by HYPER_WARP_OFFSET */
     double mean;
-    double *factor;   /* Cholesky's, of the covariances with the noise */
+    double *factor;   /* the Cholesky factor of the covariances plus noise */
     double *whitened; /* the values less the mean, times the factor's inverse */
     double *rows;     /* what kernel_fill() gave for each observation */
 
-    struct kernel_row latest; /* its values are times the factor's inverse */
+    struct kernel_row latest; /* of the last prediction, times the factor's inverse */
     double latest_deviation;
-    double *factors; /* room for a row */
+    double *factors; /* scratch space for one row */
 };
 
 static struct kernel_row row_of(const struct gp *gp, size_t index)
 {
-    double *room = gp->rows + 3 * triangle_size(index);
+    double *storage = gp->rows + 3 * triangle_size(index);
     size_t len = index + 1;
-    return (struct kernel_row){ gp->study->observations[index].point, len, room, room + len,
-                                room + 2 * len };
+    return (struct kernel_row){ gp->study->observations[index].point, len, storage, storage + len,
+                                storage + 2 * len };
 }
 
 /* How much of one kind of noise an observation has. */
-static double exposure(const struct gp *gp, size_t index, int setting)
+static double noise_weight(const struct gp *gp, size_t index, int hyperparameter)
 {
-    if (setting == SETTING_GUESS_NOISE)
-        return gp->study->observations[index].evidence == EVIDENCE_GUESSED;
-    return setting == SETTING_BAD_NOISE ? gp->badness[index] : 1;
+    if (hyperparameter == HYPER_PRUNED_NOISE)
+        return gp->study->observations[index].kind == OBSERVATION_PRUNED;
+    return hyperparameter == HYPER_WORST_NOISE ? gp->badness[index] : 1;
 }
 
 static void extend_factor(struct gp *gp, const struct kernel_row *row, double noise)
@@ -75,16 +75,16 @@ static void extend_factor(struct gp *gp, const struct kernel_row *row, double no
 }
 
 /* Conditions the process on the observations, with the likeliest constant mean. */
-static struct stretch condition(struct gp *gp, const double *settings)
+static struct warp_jacobian condition(struct gp *gp, const double *hyperparameters)
 {
-    kernel_tune(gp->kernel, settings + SETTING_KERNEL);
-    struct stretch stretch =
-        warp_apply(gp->gaps, gp->len, settings[SETTING_OFFSET], gp->values, gp->value_slopes);
+    kernel_set_hyperparameters(gp->kernel, hyperparameters + HYPER_KERNEL);
+    struct warp_jacobian jacobian = warp_apply(
+        gp->gaps, gp->len, hyperparameters[HYPER_WARP_OFFSET], gp->values, gp->value_slopes);
     double *ones = gp->factors;
     for (size_t i = 0; i < gp->len; i++) {
         double noise = 0;
-        for (int kind = SETTING_NOISE; kind < SETTING_KERNEL; kind++)
-            noise += exp(settings[kind]) * exposure(gp, i, kind);
+        for (int kind = HYPER_NOISE; kind < HYPER_KERNEL; kind++)
+            noise += exp(hyperparameters[kind]) * noise_weight(gp, i, kind);
         struct kernel_row row = row_of(gp, i);
         extend_factor(gp, &row, noise);
         gp->whitened[i] = gp->values[i];
@@ -94,52 +94,54 @@ static struct stretch condition(struct gp *gp, const double *settings)
     cholesky_forward(gp->factor, gp->len, ones);
     gp->mean = vector_dot(ones, gp->whitened, gp->len) / vector_dot(ones, ones, gp->len);
     vector_add(gp->whitened, -gp->mean, ones, gp->len);
-    return stretch;
+    return jacobian;
 }
 
-/* Minus the logarithm of the prior. The departures have heavy tails (Student's t), so that
- * dimensions are thought alike until one proves to matter far more, or not at all. */
-static double prior_cost(const struct gp *gp, const double *settings, double *gradient)
+/* Returns the negative log prior. The weight offsets have heavy tails (Student's t), so that
+ * dimensions are treated alike until one proves to matter far more, or not at all. */
+static double prior_cost(const struct gp *gp, const double *hyperparameters, double *gradient)
 {
     double cost = 0;
-    for (size_t i = 0; i < SETTING_DEPARTURES; i++) {
+    for (size_t i = 0; i < HYPER_WEIGHT_OFFSETS; i++) {
         const struct prior *prior = &gp->priors[i];
-        double z = (settings[i] - prior->mean) / prior->deviation;
+        double z = (hyperparameters[i] - prior->mean) / prior->deviation;
         cost += z * z / 2;
         gradient[i] = z / prior->deviation;
     }
-    const double breadth = 4;
-    const double heft = 1.5;
-    for (size_t d = 0; d < gp->study->shape->len; d++) {
-        double departure = settings[SETTING_DEPARTURES + d];
-        cost += heft * log1p(departure * departure / breadth);
-        gradient[SETTING_DEPARTURES + d] = 2 * heft * departure / (breadth + departure * departure);
+    const double tail_scale = 4;
+    const double tail_power = 1.5;
+    for (size_t d = 0; d < gp->study->space->len; d++) {
+        double offset = hyperparameters[HYPER_WEIGHT_OFFSETS + d];
+        cost += tail_power * log1p(offset * offset / tail_scale);
+        gradient[HYPER_WEIGHT_OFFSETS + d] =
+            2 * tail_power * offset / (tail_scale + offset * offset);
     }
     return cost;
 }
 
-/* Minus the logarithm of the posterior. It leaves the process unfit for predicting. */
-static double cost_of(void *context, const double *settings, double *gradient)
+/* Returns the negative log posterior. It overwrites the factor, so call condition() before
+ * predicting. */
+static double cost_of(void *context, const double *hyperparameters, double *gradient)
 {
     struct gp *gp = context;
-    struct stretch stretch = condition(gp, settings);
-    double cost = prior_cost(gp, settings, gradient) - stretch.log +
+    struct warp_jacobian jacobian = condition(gp, hyperparameters);
+    double cost = prior_cost(gp, hyperparameters, gradient) - jacobian.log +
                   vector_dot(gp->whitened, gp->whitened, gp->len) / 2;
     for (size_t i = 0; i < gp->len; i++)
         cost += log(triangle_row(gp->factor, i)[i]);
 
-    double *pulls = gp->whitened; /* the cost's slope by each value */
-    cholesky_backward(gp->factor, gp->len, pulls);
-    gradient[SETTING_OFFSET] += vector_dot(pulls, gp->value_slopes, gp->len) - stretch.slope;
+    double *by_value = gp->whitened; /* the cost's slope by each value */
+    cholesky_backward(gp->factor, gp->len, by_value);
+    gradient[HYPER_WARP_OFFSET] += vector_dot(by_value, gp->value_slopes, gp->len) - jacobian.slope;
     cholesky_invert(gp->factor, gp->len);
     for (size_t i = 0; i < gp->len; i++) {
         double *factors = triangle_row(gp->factor, i); /* the cost's slope by each covariance */
-        vector_add(factors, -pulls[i], pulls, i + 1);
+        vector_add(factors, -by_value[i], by_value, i + 1);
         factors[i] /= 2;
         struct kernel_row row = row_of(gp, i);
-        kernel_add_by_settings(gp->kernel, &row, factors, gradient + SETTING_KERNEL);
-        for (int kind = SETTING_NOISE; kind < SETTING_KERNEL; kind++)
-            gradient[kind] += factors[i] * exp(settings[kind]) * exposure(gp, i, kind);
+        kernel_add_hyperparameter_gradient(gp->kernel, &row, factors, gradient + HYPER_KERNEL);
+        for (int kind = HYPER_NOISE; kind < HYPER_KERNEL; kind++)
+            gradient[kind] += factors[i] * exp(hyperparameters[kind]) * noise_weight(gp, i, kind);
     }
     return cost;
 }
@@ -147,38 +149,38 @@ static double cost_of(void *context, const double *settings, double *gradient)
 static void choose_priors(struct gp *gp, double span)
 {
     /* Points lie further apart among more dimensions, so length scales grow to match. */
-    double weight = log(16 / (double)gp->study->shape->len / (span * span));
+    double weight = log(16 / (double)gp->study->space->len / (span * span));
     const struct prior priors[] = {
-        [SETTING_OFFSET] = { 1, 1.5, -5, 7, 1 },
-        [SETTING_NOISE] = { -9, 5, -25, 0, -6 },
-        [SETTING_BAD_NOISE] = { -6, 4, -25, 1, -4 },
-        [SETTING_GUESS_NOISE] = { -3, 1.5, -7, 1, -3 },
-        [SETTING_KERNEL + KERNEL_JOINT] = { 0, 1.5, -8, 10, -0.5 },
-        [SETTING_KERNEL + KERNEL_SEPARATE] = { -1, 2, -9, 10, -1 },
-        [SETTING_KERNEL + KERNEL_SHARPNESS] = { 0.5, 1, -4, 6, 0.5 },
-        [SETTING_KERNEL + KERNEL_WEIGHT] = { weight, 1.5, weight - 8, weight + 8, weight },
+        [HYPER_WARP_OFFSET] = { 1, 1.5, -5, 7, 1 },
+        [HYPER_NOISE] = { -9, 5, -25, 0, -6 },
+        [HYPER_WORST_NOISE] = { -6, 4, -25, 1, -4 },
+        [HYPER_PRUNED_NOISE] = { -3, 1.5, -7, 1, -3 },
+        [HYPER_KERNEL + KERNEL_JOINT] = { 0, 1.5, -8, 10, -0.5 },
+        [HYPER_KERNEL + KERNEL_ADDITIVE] = { -1, 2, -9, 10, -1 },
+        [HYPER_KERNEL + KERNEL_SHARPNESS] = { 0.5, 1, -4, 6, 0.5 },
+        [HYPER_KERNEL + KERNEL_WEIGHT] = { weight, 1.5, weight - 8, weight + 8, weight },
     };
     memcpy(gp->priors, priors, sizeof(priors));
 }
 
 static void fit(struct gp *gp, int max_calls)
 {
-    size_t len = SETTING_DEPARTURES + gp->study->shape->len;
-    AUTO_FREE double *settings = vector_new(len);
+    size_t len = HYPER_WEIGHT_OFFSETS + gp->study->space->len;
+    AUTO_FREE double *hyperparameters = vector_new(len);
     AUTO_FREE double *low = vector_new(len);
     AUTO_FREE double *high = vector_new(len);
     for (size_t i = 0; i < len; i++) {
         struct prior prior =
-            i < SETTING_DEPARTURES ? gp->priors[i] : (struct prior){ .low = -16, .high = 8 };
-        settings[i] = prior.start;
+            i < HYPER_WEIGHT_OFFSETS ? gp->priors[i] : (struct prior){ .low = -16, .high = 8 };
+        hyperparameters[i] = prior.start;
         low[i] = prior.low;
         high[i] = prior.high;
     }
-    struct lbfgs descent = {
+    struct lbfgs lbfgs = {
         cost_of, gp, len, low, high, .first_step = 1.5, .tolerance = 0.03, .max_calls = max_calls
     };
-    lbfgs_run(&descent, settings);
-    condition(gp, settings);
+    lbfgs_minimize(&lbfgs, hyperparameters);
+    condition(gp, hyperparameters);
 }
 
 static void rank_badness(struct gp *gp)
@@ -194,7 +196,7 @@ static void rank_badness(struct gp *gp)
 struct gp *gp_fit(const struct study *study, struct gp_options options)
 {
     size_t len = study->len;
-    size_t capacity = len + options.spare;
+    size_t capacity = len + options.extra_capacity;
     AUTO_FREE double *gaps = vector_new(len);
     for (size_t i = 0; i < len; i++)
         gaps[i] = study->observations[i].loss;
@@ -204,7 +206,7 @@ struct gp *gp_fit(const struct study *study, struct gp_options options)
     struct gp *gp = xmalloc(sizeof(*gp));
     *gp = (struct gp){
         .study = study,
-        .kernel = kernel_new(study->shape, capacity),
+        .kernel = kernel_new(study->space, capacity),
         .len = len,
         .gaps = STEAL(gaps),
         .badness = vector_new(len),
@@ -244,7 +246,7 @@ double gp_value(const struct gp *gp, size_t index)
     return gp->values[index];
 }
 
-struct belief gp_predict(struct gp *gp, const double *point)
+struct prediction gp_predict(struct gp *gp, const double *point)
 {
     gp->latest.point = point;
     gp->latest.len = gp->len;
@@ -254,27 +256,27 @@ struct belief gp_predict(struct gp *gp, const double *point)
     double variance = kernel_variance(gp->kernel);
     gp->latest_deviation =
         sqrt(fmax(variance - vector_dot(whitened, whitened, gp->len), JITTER * variance / 100));
-    return (struct belief){ gp->mean + vector_dot(whitened, gp->whitened, gp->len),
-                            gp->latest_deviation };
+    return (struct prediction){ gp->mean + vector_dot(whitened, gp->whitened, gp->len),
+                                gp->latest_deviation };
 }
 
-void gp_add_gradient(struct gp *gp, struct belief slopes, double *gradient)
+void gp_add_gradient(struct gp *gp, struct prediction slopes, double *gradient)
 {
     for (size_t i = 0; i < gp->len; i++)
         gp->factors[i] = slopes.mean * gp->whitened[i] -
                          slopes.deviation / gp->latest_deviation * gp->latest.values[i];
     cholesky_backward(gp->factor, gp->len, gp->factors);
-    kernel_add_by_point(gp->kernel, &gp->latest, gp->factors, gradient);
+    kernel_add_point_gradient(gp->kernel, &gp->latest, gp->factors, gradient);
 }
 
-void gp_assume(struct gp *gp, const double *point, struct belief belief)
+void gp_add_pseudo_observation(struct gp *gp, const double *point, struct prediction prediction)
 {
     size_t index = gp->len++;
     kernel_add_point(gp->kernel, point);
     gp->latest.point = point;
     gp->latest.len = gp->len;
-    extend_factor(gp, &gp->latest, belief.deviation * belief.deviation);
+    extend_factor(gp, &gp->latest, prediction.deviation * prediction.deviation);
     const double *row = triangle_row(gp->factor, index);
     gp->whitened[index] =
-        (belief.mean - gp->mean - vector_dot(row, gp->whitened, index)) / row[index];
+        (prediction.mean - gp->mean - vector_dot(row, gp->whitened, index)) / row[index];
 }

@@ -1,46 +1,46 @@
-/* How alike the losses at two points are expected to be. It is the sum of a Matérn-5/2 kernel over
- * all dimensions and of a kernel for each dimension alone, since much of a parameter's effect is
- * often the same whatever the others are, and that much can be learnt from far fewer trials. */
+/* The covariance function of the Gaussian process. It is the sum of a joint Matérn-5/2 kernel over
+ * all dimensions and an additive kernel with one term for each dimension. Much of a parameter's
+ * effect is often independent of the others, and the additive part learns that from far fewer
+ * trials. */
 #pragma once
 
 #include "search/model/encoded_space.h"
 
-/* What a fit chooses, as logarithms. They are followed by one for each dimension: how far its
- * weight departs from the common one. A weight is the inverse square of a length scale. */
+/* The hyperparameters, as logarithms. A weight is the inverse square of a length scale. */
 enum {
-    KERNEL_JOINT,     /* the variance of the first part */
-    KERNEL_SEPARATE,  /* and of the second */
-    KERNEL_SHARPNESS, /* of the second part's weights, against the first's */
-    KERNEL_WEIGHT,
-    KERNEL_DEPARTURES,
+    KERNEL_JOINT,          /* the variance of the joint part */
+    KERNEL_ADDITIVE,       /* the variance of the additive part */
+    KERNEL_SHARPNESS,      /* the additive part's weights, relative to the joint part's */
+    KERNEL_WEIGHT,         /* common to all dimensions */
+    KERNEL_WEIGHT_OFFSETS, /* the first of one for each dimension, added to KERNEL_WEIGHT */
 };
 
 struct kernel;
 
-/* It holds at most `capacity` points. The shape must outlive it. */
-struct kernel *kernel_new(const struct encoded_space *shape, size_t capacity);
+/* The kernel can hold `capacity` points. The space must outlive it. */
+struct kernel *kernel_new(const struct encoded_space *space, size_t capacity);
 void kernel_free(struct kernel *kernel);
 
 void kernel_add_point(struct kernel *kernel, const double *point);
-void kernel_tune(struct kernel *kernel, const double *settings);
+void kernel_set_hyperparameters(struct kernel *kernel, const double *hyperparameters);
 
-/* Of any point with itself. */
+/* Returns the covariance of any point with itself. */
 double kernel_variance(const struct kernel *kernel);
 
-/* Covariances between one point and the first few that the kernel holds. */
+/* Covariances between one point and the first `len` points that the kernel holds. */
 struct kernel_row {
     const double *point;
     size_t len;
     double *values;
-    double *joint;  /* the first part of each value */
-    double *slopes; /* of that, by the weighted square of the distance */
+    double *joint;  /* the joint part of each value */
+    double *slopes; /* the derivatives of `joint` by the weighted squared distance */
 };
 
 void kernel_fill(struct kernel *kernel, const struct kernel_row *row);
 
-/* Each adds to `gradient` that of the sum of a filled row's values times `factors`: by the
- * settings, or by the row's point. The second leaves out categories and absent coordinates. */
-void kernel_add_by_settings(struct kernel *kernel, const struct kernel_row *row,
-                            const double *factors, double *gradient);
-void kernel_add_by_point(struct kernel *kernel, const struct kernel_row *row, const double *factors,
-                         double *gradient);
+/* Both functions differentiate the dot product of a filled row's values and `factors`, and add the
+ * result to `gradient`. The gradient by the point leaves out categories and inactive dimensions. */
+void kernel_add_hyperparameter_gradient(struct kernel *kernel, const struct kernel_row *row,
+                                        const double *factors, double *gradient);
+void kernel_add_point_gradient(struct kernel *kernel, const struct kernel_row *row,
+                               const double *factors, double *gradient);

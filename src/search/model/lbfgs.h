@@ -1,5 +1,5 @@
-/* Finds a local minimum within bounds, by projected L-BFGS. liblbfgs takes no bounds, and the best
- * trial often lies on one. */
+/* Finds a local minimum within bounds, by projected L-BFGS. liblbfgs is not used because it takes
+ * no bounds, and the best trial often lies on one. */
 #pragma once
 
 #include <stddef.h>
@@ -10,10 +10,11 @@ struct lbfgs {
     void *context;
     size_t len;
     const double *low, *high;
-    double first_step; /* its length */
-    double tolerance;  /* it ends when a step gains less than this */
+    double first_step; /* the length of the first step */
+    double tolerance;  /* the search ends when steps gain less than this */
     int max_calls;
 };
 
-/* Moves `x`, which starts within the bounds, and returns its value. That is never a worse one. */
-double lbfgs_run(const struct lbfgs *descent, double *x);
+/* Moves `x`, which must start within the bounds, towards a minimum, and returns the value there.
+ * That is never worse than the value at the start. */
+double lbfgs_minimize(const struct lbfgs *lbfgs, double *x);

@@ -46,11 +46,11 @@ double vector_quantile(const double *values, size_t len, double share)
     return sorted[(size_t)(share * (double)(len - 1) + 0.5)];
 }
 
-void cholesky_extend(double *triangle, size_t row, double least)
+void cholesky_extend(double *triangle, size_t row, double min_pivot)
 {
     double *entries = triangle_row(triangle, row);
     cholesky_forward(triangle, row, entries);
-    entries[row] = sqrt(fmax(entries[row] - vector_dot(entries, entries, row), least));
+    entries[row] = sqrt(fmax(entries[row] - vector_dot(entries, entries, row), min_pivot));
 }
 
 void cholesky_forward(double *factor, size_t rows, double *vector)
@@ -82,7 +82,8 @@ void cholesky_invert(double *factor, size_t rows)
         for (size_t j = 0; j < i; j++)
             row[j] = -sum[j] * row[i];
     }
-    /* That was L's inverse. Its transpose times itself needs, for each row, only those below. */
+    /* The factor now holds L's inverse. Each row of its transpose times itself depends only on the
+     * rows below, so the product can be written in place. */
     for (size_t i = 0; i < rows; i++) {
         memset(sum, 0, (i + 1) * sizeof(*sum));
         for (size_t k = i; k < rows; k++) {

@@ -10,7 +10,7 @@ static inline double clamp(double x, double low, double high)
     return x < low ? low : x > high ? high : x;
 }
 
-/* A new array of zeros. */
+/* Returns a new array of zeros, which the caller frees. */
 double *vector_new(size_t len);
 
 double vector_dot(const double *a, const double *b, size_t len);
@@ -18,7 +18,7 @@ double vector_dot(const double *a, const double *b, size_t len);
 /* Adds `factor` times `from` to `to`. */
 void vector_add(double *restrict to, double factor, const double *restrict from, size_t len);
 
-/* The value that this share of the others lie below. `len` is at least 1. */
+/* Returns the value that this share of the values lie below. `len` must be at least 1. */
 double vector_quantile(const double *values, size_t len, double share);
 
 /* A lower triangular matrix is packed row after row, so it can grow. */
@@ -33,8 +33,8 @@ static inline double *triangle_row(double *triangle, size_t row)
 }
 
 /* Turns a row of a symmetric matrix into that of its Cholesky factor L, given the rows before it.
- * Rounding cannot bring the square of the diagonal below `least`. */
-void cholesky_extend(double *triangle, size_t row, double least);
+ * Rounding cannot bring the square of the diagonal below `min_pivot`. */
+void cholesky_extend(double *triangle, size_t row, double min_pivot);
 
 /* Multiply `vector` by the inverse of L, and of its transpose. */
 void cholesky_forward(double *factor, size_t rows, double *vector);

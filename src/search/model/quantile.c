@@ -2,15 +2,15 @@
 
 #include "search/model/linalg.h"
 
-#define HALVINGS 60
-#define MOST_TERMS 1000
+#define BISECTIONS 60
+#define MAX_TERMS 1000
 #define TINY 1e-300
 
 double quantile_normal(double share)
 {
     double x = 0;
     double step = 8;
-    for (int i = 0; i < HALVINGS; i++) {
+    for (int i = 0; i < BISECTIONS; i++) {
         x += erfc(-x / M_SQRT2) / 2 < share ? step : -step;
         step /= 2;
     }
@@ -35,7 +35,7 @@ static double beta_tail(double a, double b, double x)
     double fraction = 1;
     double ahead = 1;
     double behind = 0;
-    for (int term = 1; term < MOST_TERMS; term++) {
+    for (int term = 1; term < MAX_TERMS; term++) {
         double m = floor(term / 2.0);
         double numerator = term % 2 ? -(a + m) * (a + b + m) : m * (b - m);
         numerator *= x / ((a + term - 1) * (a + term));
@@ -54,7 +54,7 @@ double quantile_beta(double a, double b, double share)
     /* Halving the range of the log-odds finds a value near 0 to as many digits as any other. */
     double log_odds = 0;
     double step = 256;
-    for (int i = 0; i < HALVINGS; i++) {
+    for (int i = 0; i < BISECTIONS; i++) {
         double x = 1 / (1 + exp(-log_odds));
         double below = x < (a + 1) / (a + b + 2) ? beta_tail(a, b, x)
                                                  : 1 - beta_tail(b, a, 1 / (1 + exp(log_odds)));

@@ -1,7 +1,8 @@
-/* The value that a share of a distribution lies below. The share is strictly between 0 and 1. */
+/* Quantile functions: each returns the value that `share` of a distribution lies below. The share
+ * must be strictly between 0 and 1. */
 #pragma once
 
-/* Of the standard normal. */
+/* For the standard normal distribution. */
 double quantile_normal(double share);
 
 double quantile_beta(double a, double b, double share);

@@ -4,9 +4,9 @@
 
 #include "base/alloc.h"
 
-#define LEAST_TREES 64
+#define MIN_TREES 64
 #define ROWS_IN_ALL_TREES 50000 /* Few rows need more trees for a steady answer. */
-#define GROWN_ON 0.7            /* the share of the rows */
+#define TRAIN_SHARE 0.7         /* of the rows */
 #define ROWS_PER_LEAF_ROW 300   /* Leaves grow with the data, which keeps the trees small. */
 
 struct tree_node {
@@ -18,11 +18,11 @@ struct tree_node {
     size_t row_count;
 };
 
-struct tree {
+struct decision_tree {
     const struct dataset *data;
-    size_t *rows; /* all of them: those that it is grown on, and then the others */
-    size_t grown_on;
-    size_t least_leaf;
+    size_t *rows; /* the training rows, followed by the held-out rows */
+    size_t train_count;
+    size_t min_leaf_rows;
     struct tree_node *nodes;
     size_t node_count;
 };
@@ -48,7 +48,7 @@ static int compare_means(const void *a, const void *b)
 }
 
 /* Gives the bins that hold rows, in an order in which the best split is a single cut. */
-static size_t fill_bins(const struct tree *tree, const struct tree_node *node,
+static size_t fill_bins(const struct decision_tree *tree, const struct tree_node *node,
                         const struct feature *feature, struct bin bins[FOREST_BINS])
 {
     for (unsigned i = 0; i < FOREST_BINS; i++)
@@ -72,8 +72,8 @@ static uint32_t bins_up_to(unsigned last)
     return (UINT32_C(2) << last) - 1;
 }
 
-static void improve_split(const struct tree *tree, const struct tree_node *node, size_t index,
-                          struct split *best)
+static void improve_split(const struct decision_tree *tree, const struct tree_node *node,
+                          size_t index, struct split *best)
 {
     const struct feature *feature = &tree->data->features[index];
     struct bin bins[FOREST_BINS];
@@ -87,12 +87,12 @@ static void improve_split(const struct tree *tree, const struct tree_node *node,
                                         : left_bins | UINT32_C(1) << bins[i].index;
         size_t right_count = node->row_count - left.count;
         double gain = left.sum * left.sum / (double)(left.count * right_count);
-        if (gain > best->gain && MIN(left.count, right_count) >= tree->least_leaf)
+        if (gain > best->gain && MIN(left.count, right_count) >= tree->min_leaf_rows)
             *best = (struct split){ gain, index, left_bins };
     }
 }
 
-static bool goes_left(const struct tree *tree, const struct tree_node *node, size_t row)
+static bool goes_left(const struct decision_tree *tree, const struct tree_node *node, size_t row)
 {
     return node->left_bins >> tree->data->features[node->feature].bins[row] & 1;
 }
@@ -104,7 +104,7 @@ static void swap_rows(size_t *rows, size_t a, size_t b)
     rows[b] = held;
 }
 
-static void add_node(struct tree *tree, size_t first_row, size_t row_count)
+static void add_node(struct decision_tree *tree, size_t first_row, size_t row_count)
 {
     double sum = 0;
     for (size_t i = 0; i < row_count; i++)
@@ -114,9 +114,9 @@ static void add_node(struct tree *tree, size_t first_row, size_t row_count)
                                                           .row_count = row_count };
 }
 
-static void split_node(struct tree *tree, struct tree_node *node, struct rng *rng)
+static void split_node(struct decision_tree *tree, struct tree_node *node, struct rng *rng)
 {
-    if (node->row_count < 2 * tree->least_leaf)
+    if (node->row_count < 2 * tree->min_leaf_rows)
         return;
     struct split best = { .gain = 1e-15 }; /* Less is only rounding. */
     size_t count = tree->data->feature_count;
@@ -137,18 +137,18 @@ static void split_node(struct tree *tree, struct tree_node *node, struct rng *rn
     add_node(tree, node->first_row + left_count, node->row_count - left_count);
 }
 
-static void grow(struct tree *tree, struct rng *rng)
+static void grow(struct decision_tree *tree, struct rng *rng)
 {
     for (size_t i = tree->data->row_count - 1; i > 0; i--)
         swap_rows(tree->rows, i, rng_up_to(rng, i));
     tree->node_count = 0;
-    add_node(tree, 0, tree->grown_on);
+    add_node(tree, 0, tree->train_count);
     for (size_t i = 0; i < tree->node_count; i++)
         split_node(tree, &tree->nodes[i], rng);
 }
 
 /* Predicts `row`, but with the feature `swapped` taken from `donor`. */
-static double predict(const struct tree *tree, size_t row, size_t swapped, size_t donor)
+static double predict(const struct decision_tree *tree, size_t row, size_t swapped, size_t donor)
 {
     const struct tree_node *node = tree->nodes;
     while (node->left_bins) {
@@ -163,25 +163,27 @@ static double square(double x)
     return x * x;
 }
 
-/* What the trees that have not seen a row say of it. */
+/* The predictions for one row by the trees that were not trained on it. */
 struct votes {
     double sum;
     size_t count;
 };
 
-static void test(const struct tree *tree, double weight, struct votes *votes, struct rng *rng)
+static void score_held_out(const struct decision_tree *tree, double weight, struct votes *votes,
+                           struct rng *rng)
 {
     const struct dataset *data = tree->data;
-    for (size_t i = tree->grown_on; i < data->row_count; i++) {
+    for (size_t i = tree->train_count; i < data->row_count; i++) {
         size_t row = tree->rows[i];
         size_t donor = rng_up_to(rng, data->row_count - 1);
-        double plain = predict(tree, row, 0, row);
-        votes[row].sum += plain;
+        double unshuffled = predict(tree, row, 0, row);
+        votes[row].sum += unshuffled;
         votes[row].count++;
         for (size_t feature = 0; feature < data->feature_count; feature++) {
             double shuffled = predict(tree, row, feature, donor);
-            data->features[feature].harm += weight * (square(shuffled - data->targets[row]) -
-                                                      square(plain - data->targets[row]));
+            data->features[feature].importance +=
+                weight *
+                (square(shuffled - data->targets[row]) - square(unshuffled - data->targets[row]));
         }
     }
 }
@@ -201,7 +203,7 @@ static double explained(const struct dataset *data, const struct votes *votes)
     return 1 - error / spread;
 }
 
-double forest_weigh(const struct dataset *data, struct rng *rng)
+double random_forest_measure_importance(const struct dataset *data, struct rng *rng)
 {
     size_t count = data->row_count;
     assert(count >= 2 && data->feature_count > 0);
@@ -210,15 +212,15 @@ double forest_weigh(const struct dataset *data, struct rng *rng)
     AUTO_FREE struct votes *votes = xcalloc(count, sizeof(*votes));
     for (size_t i = 0; i < count; i++)
         rows[i] = i;
-    struct tree tree = { .data = data,
-                         .rows = rows,
-                         .grown_on = (size_t)(GROWN_ON * (double)count),
-                         .least_leaf = 1 + count / ROWS_PER_LEAF_ROW,
-                         .nodes = nodes };
-    size_t trees = MAX(ROWS_IN_ALL_TREES / count, LEAST_TREES);
+    struct decision_tree tree = { .data = data,
+                                  .rows = rows,
+                                  .train_count = (size_t)(TRAIN_SHARE * (double)count),
+                                  .min_leaf_rows = 1 + count / ROWS_PER_LEAF_ROW,
+                                  .nodes = nodes };
+    size_t trees = MAX(ROWS_IN_ALL_TREES / count, MIN_TREES);
     for (size_t i = 0; i < trees; i++) {
         grow(&tree, rng);
-        test(&tree, 1 / (double)(trees * (count - tree.grown_on)), votes, rng);
+        score_held_out(&tree, 1 / (double)(trees * (count - tree.train_count)), votes, rng);
     }
     return explained(data, votes);
 }

@@ -1,5 +1,5 @@
-/* A random forest that says how much each of its inputs matters: how much worse the trees predict
- * the rows that they were not grown on, once that input is shuffled. */
+/* Permutation importance by a random forest: how much worse the trees predict their held-out rows
+ * once one feature is shuffled. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +13,7 @@
 struct feature {
     uint8_t *bins; /* for each row, and below FOREST_BINS */
     bool is_ordered;
-    double harm; /* set by forest_weigh(): the rise in squared error; about 0 if it is of no use */
+    double importance; /* output: the rise in squared error; about 0 for a useless feature */
 };
 
 struct dataset {
@@ -23,6 +23,7 @@ struct dataset {
     size_t row_count;
 };
 
-/* Returns the share of the targets' variance that the forest explains, in rows that it has not
- * seen: 1 at best, and about 0 or less if the features say nothing. */
-double forest_weigh(const struct dataset *data, struct rng *rng);
+/* Adds to each feature's `importance`, which must start at 0. Returns the share of the targets'
+ * variance that the forest explains in held-out rows: 1 at best, and about 0 or less if the
+ * features predict nothing. The data needs at least two rows and one feature. */
+double random_forest_measure_importance(const struct dataset *data, struct rng *rng);

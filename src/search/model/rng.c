@@ -24,12 +24,12 @@ struct rng rng_for(int64_t seed, int64_t position, const char *name)
     return rng;
 }
 
-uint64_t rng_up_to(struct rng *rng, uint64_t most)
+uint64_t rng_up_to(struct rng *rng, uint64_t max)
 {
-    if (most == UINT64_MAX)
+    if (max == UINT64_MAX)
         return next(rng);
     /* The lowest 2^64 mod count results would favour small numbers, so they are drawn again. */
-    uint64_t count = most + 1;
+    uint64_t count = max + 1;
     uint64_t bits;
     do
         bits = next(rng);

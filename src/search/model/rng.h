@@ -8,14 +8,14 @@ struct rng {
     uint64_t state;
 };
 
-/* A stream of its own for each seed, position and name. */
+/* Returns an independent stream for each seed, position and name. */
 struct rng rng_for(int64_t seed, int64_t position, const char *name);
 
-/* From 0 to `most`, both included, with equal odds. */
-uint64_t rng_up_to(struct rng *rng, uint64_t most);
+/* Returns a uniform integer from 0 to `max`, both included. */
+uint64_t rng_up_to(struct rng *rng, uint64_t max);
 
-/* Strictly between 0 and 1. */
+/* Returns a uniform real strictly between 0 and 1. */
 double rng_unit(struct rng *rng);
 
-/* With mean 0 and deviation 1. */
+/* Returns a draw from the standard normal distribution. */
 double rng_normal(struct rng *rng);

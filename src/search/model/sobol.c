@@ -61,13 +61,13 @@ static uint32_t generate(const struct generator *generator, uint32_t index)
     return bits;
 }
 
-/* Owen's scrambling: each bit is flipped or not by a coin that the bits above it choose. */
-static uint32_t scramble(uint32_t bits, struct rng coins)
+/* Owen scrambling: each bit is flipped at random, seeded by the bits above it. */
+static uint32_t scramble(uint32_t bits, struct rng rng)
 {
     uint32_t flips = 0;
     for (int k = BITS - 1; k >= 0; k--) {
-        flips |= (uint32_t)rng_up_to(&coins, 1) << k;
-        coins.state = rng_up_to(&coins, UINT64_MAX) ^ (bits >> k & 1);
+        flips |= (uint32_t)rng_up_to(&rng, 1) << k;
+        rng.state = rng_up_to(&rng, UINT64_MAX) ^ (bits >> k & 1);
     }
     return bits ^ flips;
 }
@@ -75,10 +75,10 @@ static uint32_t scramble(uint32_t bits, struct rng coins)
 double sobol_coordinate(int64_t seed, int64_t index, size_t dimension)
 {
     /* Further dimensions use the table again, with the points in another order. */
-    size_t lap = dimension / ARRAY_LEN(generators);
-    uint32_t place = (uint32_t)index;
-    if (lap > 0)
-        place = scramble(place, rng_for(seed, (int64_t)lap, "sobol order"));
-    uint32_t bits = generate(&generators[dimension % ARRAY_LEN(generators)], place);
+    size_t pass = dimension / ARRAY_LEN(generators);
+    uint32_t position = (uint32_t)index;
+    if (pass > 0)
+        position = scramble(position, rng_for(seed, (int64_t)pass, "sobol order"));
+    uint32_t bits = generate(&generators[dimension % ARRAY_LEN(generators)], position);
     return (scramble(bits, rng_for(seed, (int64_t)dimension, "sobol")) + 0.5) * 0x1p-32;
 }

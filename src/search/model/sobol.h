@@ -5,5 +5,5 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* One coordinate of one point, strictly between 0 and 1. */
+/* Returns one coordinate of the point at `index`, strictly between 0 and 1. */
 double sobol_coordinate(int64_t seed, int64_t index, size_t dimension);

@@ -44,11 +44,11 @@ void top_k_offer(struct top_k *list, const struct study *study, const double *po
         return;
     list->len += !is_full;
     size_t size = list->width * sizeof(*point);
-    size_t place = list->len - 1;
-    for (; place > 0 && score > list->scores[place - 1]; place--) {
-        list->scores[place] = list->scores[place - 1];
-        memcpy(top_k_point(list, place), top_k_point(list, place - 1), size);
+    size_t rank = list->len - 1;
+    for (; rank > 0 && score > list->scores[rank - 1]; rank--) {
+        list->scores[rank] = list->scores[rank - 1];
+        memcpy(top_k_point(list, rank), top_k_point(list, rank - 1), size);
     }
-    list->scores[place] = score;
-    memcpy(top_k_point(list, place), point, size);
+    list->scores[rank] = score;
+    memcpy(top_k_point(list, rank), point, size);
 }

@@ -1,4 +1,4 @@
-/* The best few of the points that a model has considered, all different. */
+/* The output of a model: the best few distinct points among those that it has scored. */
 #pragma once
 
 #include "search/model/study.h"
@@ -15,10 +15,11 @@ struct top_k {
 struct top_k top_k_make(size_t width);
 void top_k_free(struct top_k *list);
 
-static inline double *top_k_point(const struct top_k *list, size_t place)
+static inline double *top_k_point(const struct top_k *list, size_t rank)
 {
-    return list->points + place * list->width;
+    return list->points + rank * list->width;
 }
 
-/* Keeps a copy if the score is among the highest, unless the study has tried the point. */
+/* Keeps a copy of the point if its score is among the highest, unless the study already has the
+ * point. */
 void top_k_offer(struct top_k *list, const struct study *study, const double *point, double score);

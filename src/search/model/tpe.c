@@ -4,33 +4,34 @@
 #include "search/model/linalg.h"
 
 #define GOOD_SHARE 0.15
-#define MOST_GOOD 25
-#define MOST_OTHERS 1024
+#define MAX_GOOD 25
+#define MAX_OTHERS 1024
 #define CANDIDATES 32
 
-/* A density: a bump for each point, and a flat part as heavy as an average bump. */
+/* A Parzen density: one kernel for each member, plus a uniform prior with the weight of an average
+ * kernel. */
 struct mixture {
-    const struct encoded_space *shape;
+    const struct encoded_space *space;
     const struct observation **members;
     double *weights; /* their mean is 1 */
     size_t len;
     double *widths; /* for each dimension: a deviation, or the chance that a category is redrawn */
 };
 
-static void mixed_revisions_free(struct mixture *mixture)
+static void mixture_free(struct mixture *mixture)
 {
     free(mixture->members);
     free(mixture->weights);
     free(mixture->widths);
 }
-DEFINE_AUTO_STRUCT(struct mixture, mixed_revisions_free)
+DEFINE_AUTO_STRUCT(struct mixture, mixture_free)
 
-static struct mixture mixture_make(const struct encoded_space *shape, size_t most)
+static struct mixture mixture_make(const struct encoded_space *space, size_t capacity)
 {
-    return (struct mixture){ .shape = shape,
-                             .members = xcalloc(most, sizeof(struct observation *)),
-                             .weights = vector_new(most),
-                             .widths = vector_new(shape->len) };
+    return (struct mixture){ .space = space,
+                             .members = xcalloc(capacity, sizeof(struct observation *)),
+                             .weights = vector_new(capacity),
+                             .widths = vector_new(space->len) };
 }
 
 static double measure_spread(const struct mixture *mixture, size_t dimension)
@@ -49,16 +50,17 @@ static double measure_spread(const struct mixture *mixture, size_t dimension)
     return total > 0 ? sqrt(fmax(squares - sum * sum / total, 0) / total) : 1;
 }
 
-/* Bumps narrow as the members agree, but only as fast as the evidence grows. */
+/* Kernels narrow as the members agree, but no faster than the number of trials grows. */
 static void choose_widths(struct mixture *mixture, size_t trials)
 {
-    for (size_t i = 0; i < mixture->shape->len; i++) {
-        const struct dimension *dimension = &mixture->shape->dimensions[i];
-        double least = 3 / (double)(trials + 10);
+    for (size_t i = 0; i < mixture->space->len; i++) {
+        const struct dimension *dimension = &mixture->space->dimensions[i];
+        double min_width = 3 / (double)(trials + 10);
         if (dimension->levels)
-            least = fmax(least, 0.4 / (double)dimension->level_count);
-        mixture->widths[i] = dimension->is_category ? fmax(2 / (double)(mixture->len + 3), 0.1)
-                                                    : fmax(0.6 * measure_spread(mixture, i), least);
+            min_width = fmax(min_width, 0.4 / (double)dimension->level_count);
+        mixture->widths[i] = dimension->is_category
+                                 ? fmax(2 / (double)(mixture->len + 3), 0.1)
+                                 : fmax(0.6 * measure_spread(mixture, i), min_width);
     }
 }
 
@@ -67,9 +69,9 @@ static struct mixture gather_good(const struct study *study)
     size_t with_loss = 0;
     for (size_t i = 0; i < study->len; i++)
         with_loss += observation_has_loss(&study->observations[i]);
-    struct mixture good = mixture_make(study->shape, MOST_GOOD);
+    struct mixture good = mixture_make(study->space, MAX_GOOD);
     good.len = study_best(study, good.members,
-                          MIN((size_t)ceil(GOOD_SHARE * (double)with_loss), MOST_GOOD));
+                          MIN((size_t)ceil(GOOD_SHARE * (double)with_loss), MAX_GOOD));
     for (size_t i = 0; i < good.len; i++)
         good.weights[i] = 2 * (double)(good.len - i) / (double)(good.len + 1);
     choose_widths(&good, with_loss);
@@ -84,18 +86,19 @@ static bool is_member(const struct mixture *mixture, const struct observation *o
     return false;
 }
 
-/* Takes the latest, which include those still running, and ever fewer of the earlier ones. */
+/* Takes the latest trials, which include those still running, and an even sample of the earlier
+ * ones. */
 static struct mixture gather_others(const struct study *study, const struct mixture *good)
 {
-    struct mixture others = mixture_make(study->shape, MOST_OTHERS);
+    struct mixture others = mixture_make(study->space, MAX_OTHERS);
     size_t stride = 1;
-    for (size_t back = 0; back < study->len && others.len < MOST_OTHERS; back += stride) {
+    for (size_t back = 0; back < study->len && others.len < MAX_OTHERS; back += stride) {
         const struct observation *observation = &study->observations[study->len - 1 - back];
         if (is_member(good, observation))
             continue;
         others.weights[others.len] = 1;
         others.members[others.len++] = observation;
-        if (others.len == MOST_OTHERS / 2)
+        if (others.len == MAX_OTHERS / 2)
             stride = (study->len - back) / others.len + 1;
     }
     choose_widths(&others, study->len);
@@ -108,13 +111,13 @@ static double add_logs(double a, double b)
     return fmax(a, b) + (gap < 30 ? log1p(exp(-gap)) : 0);
 }
 
-/* The logarithm of the density, against that of a flat one. A bump is flat in any dimension that
- * its member lacks. */
+/* Returns the log density, relative to a uniform one. A kernel is uniform in any dimension that is
+ * inactive for its member. */
 static double log_density(const struct mixture *mixture, const double *point)
 {
     AUTO_FREE double *logs = vector_new(mixture->len);
-    for (size_t d = 0; d < mixture->shape->len; d++) {
-        const struct dimension *dimension = &mixture->shape->dimensions[d];
+    for (size_t d = 0; d < mixture->space->len; d++) {
+        const struct dimension *dimension = &mixture->space->dimensions[d];
         if (isnan(point[d]))
             continue;
         double width = mixture->widths[d];
@@ -154,18 +157,18 @@ static void draw(const struct mixture *mixture, struct rng *rng, double *point)
     double left = rng_unit(rng) * (double)(mixture->len + 1);
     for (; chosen < mixture->len && left > mixture->weights[chosen]; chosen++)
         left -= mixture->weights[chosen];
-    for (size_t d = 0; d < mixture->shape->len; d++) {
+    for (size_t d = 0; d < mixture->space->len; d++) {
         double centre = chosen < mixture->len ? mixture->members[chosen]->point[d] : NAN;
-        point[d] = draw_near(&mixture->shape->dimensions[d], centre, mixture->widths[d], rng);
+        point[d] = draw_near(&mixture->space->dimensions[d], centre, mixture->widths[d], rng);
     }
-    encoded_space_settle(mixture->shape, point, rng);
+    encoded_space_snap(mixture->space, point, rng);
 }
 
 void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out)
 {
-    AUTO(mixed_revisions_free) struct mixture good = gather_good(study);
-    AUTO(mixed_revisions_free) struct mixture others = gather_others(study, &good);
-    AUTO_FREE double *point = vector_new(study->shape->len);
+    AUTO(mixture_free) struct mixture good = gather_good(study);
+    AUTO(mixture_free) struct mixture others = gather_others(study, &good);
+    AUTO_FREE double *point = vector_new(study->space->len);
     for (int i = 0; i < CANDIDATES && good.len > 0; i++) {
         draw(&good, rng, point);
         top_k_offer(out, study, point, log_density(&good, point) - log_density(&others, point));

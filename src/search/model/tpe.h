@@ -4,5 +4,5 @@
 
 #include "search/model/top_k.h"
 
-/* Offers nothing unless some trial has a loss. */
+/* A suggest_fn (search/methods.h). It suggests nothing unless some trial has a loss. */
 void tpe_suggest(const struct study *study, struct rng *rng, struct top_k *out);

@@ -4,7 +4,7 @@
 #include "search/model/linalg.h"
 
 #define EARLY_TRIALS 16
-#define FENCE 100 /* in typical gaps */
+#define OUTLIER_GAP 100 /* in typical gaps; larger ones are compressed */
 
 bool warp_measure_gaps(double *losses, size_t len)
 {
@@ -20,7 +20,9 @@ bool warp_measure_gaps(double *losses, size_t len)
         return false;
     for (size_t i = 0; i < len; i++) {
         double gap = losses[i] / typical;
-        losses[i] = gap <= FENCE ? gap : FENCE * (1 + log1p(fmin(log(gap / FENCE), 1000)));
+        losses[i] = gap <= OUTLIER_GAP
+                        ? gap
+                        : OUTLIER_GAP * (1 + log1p(fmin(log(gap / OUTLIER_GAP), 1000)));
     }
     return true;
 }
@@ -34,16 +36,16 @@ static void centre(double *values, size_t len)
         values[i] -= sum / (double)len;
 }
 
-struct stretch warp_apply(const double *gaps, size_t len, double log_offset, double *values,
-                          double *slopes)
+struct warp_jacobian warp_apply(const double *gaps, size_t len, double log_offset, double *values,
+                                double *slopes)
 {
     double offset = exp(log_offset);
-    struct stretch stretch = { 0 };
+    struct warp_jacobian jacobian = { 0 };
     for (size_t i = 0; i < len; i++) {
         values[i] = log(offset + gaps[i]);
         slopes[i] = offset / (offset + gaps[i]);
-        stretch.log -= values[i];
-        stretch.slope -= slopes[i];
+        jacobian.log -= values[i];
+        jacobian.slope -= slopes[i];
     }
     centre(values, len);
     centre(slopes, len);
@@ -54,7 +56,7 @@ struct stretch warp_apply(const double *gaps, size_t len, double log_offset, dou
         slopes[i] = (slopes[i] - growth * values[i]) / deviation;
         values[i] /= deviation;
     }
-    stretch.log -= (double)len * log(deviation);
-    stretch.slope -= (double)len * growth;
-    return stretch;
+    jacobian.log -= (double)len * log(deviation);
+    jacobian.slope -= (double)len * growth;
+    return jacobian;
 }

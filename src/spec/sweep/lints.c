@@ -106,7 +106,7 @@ void lints_warn(struct spec *spec)
         warn_of_whole_bounds(spec, spec->space.parameters[i]);
         warn_of_coarse_rounding(spec, spec->space.parameters[i]);
     }
-    if (spec->warm_start && spec->method != METHOD_TPE && spec->method != METHOD_BAYES)
+    if (spec->warm_start && !spec_method_learns(spec->method))
         node_warn(&spec->warnings, node_find(spec->document, "warm_start"),
                   "has no effect, since only tpe and bayes learn from results; use one of them");
     warn_of_shared_metric_file(spec);

@@ -90,7 +90,7 @@ int sweep_settle(struct spec *spec, struct error *err)
         spec->method = space_grid_size(&spec->space) > 0 ? METHOD_GRID : METHOD_RANDOM;
     if (spec->method == METHOD_GRID)
         return settle_grid(spec, err);
-    if ((spec->method == METHOD_TPE || spec->method == METHOD_BAYES) && !spec->metric.name)
+    if (spec_method_learns(spec->method) && !spec->metric.name)
         return spec_refuse(spec, "method", err,
                            "needs a metric to learn from; " SWEEP_CONTROLS_ADD_METRIC
                            ", or use method: sobol");

@@ -9,10 +9,10 @@
 
 #define STEP 1e-5
 
-static void assert_near(double got, double expected, double slack)
+static void assert_near(double got, double expected, double tolerance)
 {
-    if (!(fabs(got - expected) <= slack))
-        fail_msg("%.12g is not within %g of %.12g", got, slack, expected);
+    if (!(fabs(got - expected) <= tolerance))
+        fail_msg("%.12g is not within %g of %.12g", got, tolerance, expected);
 }
 
 TEST(every_sobol_dimension_puts_one_of_64_points_in_each_64th)
@@ -25,7 +25,7 @@ TEST(every_sobol_dimension_puts_one_of_64_points_in_each_64th)
     }
 }
 
-TEST(the_first_two_put_one_in_each_square_of_a_chessboard)
+TEST(the_first_two_sobol_dimensions_fill_an_8_by_8_grid)
 {
     uint64_t cells = 0;
     for (int64_t i = 0; i < 64; i++)
@@ -53,7 +53,7 @@ TEST(log_improvement_has_its_slope_far_into_the_tail)
     }
 }
 
-static double valley(void *context, const double *x, double *gradient)
+static double rosenbrock(void *context, const double *x, double *gradient)
 {
     (void)context;
     double off = x[1] - x[0] * x[0];
@@ -62,62 +62,62 @@ static double valley(void *context, const double *x, double *gradient)
     return (x[0] - 1) * (x[0] - 1) + 100 * off * off;
 }
 
-TEST(descent_follows_a_curved_valley_to_a_bound)
+TEST(lbfgs_minimizes_rosenbrock_on_a_bound)
 {
     double x[] = { -1, 1 };
-    struct lbfgs descent = { valley, NULL,  2,  (double[]){ -2, -2 }, (double[]){ 0.5, 2 },
-                             0.1,    1e-14, 500 };
-    assert_near(lbfgs_run(&descent, x), 0.25, 1e-6);
+    struct lbfgs lbfgs = { rosenbrock,           NULL, 2,     (double[]){ -2, -2 },
+                           (double[]){ 0.5, 2 }, 0.1,  1e-14, 500 };
+    assert_near(lbfgs_minimize(&lbfgs, x), 0.25, 1e-6);
     assert_true(x[0] == 0.5);
 }
 
-TEST(a_process_orders_unseen_points_and_has_its_gradient)
+TEST(a_gaussian_process_ranks_unseen_points_and_has_its_gradient)
 {
-    struct encoded_space shape = { (struct dimension[2]){ { 0 } }, 2 };
+    struct encoded_space space = { (struct dimension[2]){ { 0 } }, 2 };
     double points[30][2];
     struct observation observations[ARRAY_LEN(points)];
     for (size_t i = 0; i < ARRAY_LEN(points); i++) {
         points[i][0] = sobol_coordinate(1, (int64_t)i, 0);
         points[i][1] = sobol_coordinate(1, (int64_t)i, 1);
-        observations[i] = (struct observation){ points[i], EVIDENCE_SCORED,
+        observations[i] = (struct observation){ points[i], OBSERVATION_SCORED,
                                                 sin(9 * points[i][0]) + points[i][1] };
     }
-    struct study study = { &shape, observations, ARRAY_LEN(points) };
+    struct study study = { &space, observations, ARRAY_LEN(points) };
     AUTO(gp_free) struct gp *gp = gp_fit(&study, (struct gp_options){ 0, 1, 30 });
     assert_true(gp_predict(gp, (double[]){ 0.52, 0.5 }).mean <
                 gp_predict(gp, (double[]){ 0.35, 0.5 }).mean);
 
     double gradient[2] = { 0 };
     gp_predict(gp, (double[]){ 0.3, 0.6 });
-    gp_add_gradient(gp, (struct belief){ 1, 2 }, gradient);
-    struct belief after = gp_predict(gp, (double[]){ 0.3 + 1e-3, 0.6 });
-    struct belief before = gp_predict(gp, (double[]){ 0.3 - 1e-3, 0.6 });
+    gp_add_gradient(gp, (struct prediction){ 1, 2 }, gradient);
+    struct prediction after = gp_predict(gp, (double[]){ 0.3 + 1e-3, 0.6 });
+    struct prediction before = gp_predict(gp, (double[]){ 0.3 - 1e-3, 0.6 });
     double rise = after.mean - before.mean + 2 * (after.deviation - before.deviation);
     assert_near(rise / 2e-3, gradient[0], 0.01 * fabs(gradient[0]));
 }
 
-TEST(a_stopped_trial_gains_what_others_did_but_never_beats_them)
+TEST(a_pruned_trial_is_extrapolated_but_never_beats_the_median)
 {
-    struct extrapolate forecast = { 0 };
+    struct extrapolator extrapolator = { 0 };
     struct point reports[] = { { 1, 9 }, { 2, 5 }, { 3, 4 } };
-    extrapolate_add(&forecast, &(struct curve){ reports, ARRAY_LEN(reports) }, false, false);
-    extrapolate_prepare(&forecast);
-    assert_near(extrapolate_loss(&forecast, (struct point){ 1, 12 }), 7, 0);
-    assert_near(extrapolate_loss(&forecast, (struct point){ 2, 12 }), 11, 0);
-    assert_near(extrapolate_loss(&forecast, (struct point){ 1, 8 }), 4, 0);
-    extrapolate_free(&forecast);
+    extrapolate_add(&extrapolator, &(struct curve){ reports, ARRAY_LEN(reports) }, false, false);
+    extrapolate_prepare(&extrapolator);
+    assert_near(extrapolate_loss(&extrapolator, (struct point){ 1, 12 }), 7, 0);
+    assert_near(extrapolate_loss(&extrapolator, (struct point){ 2, 12 }), 11, 0);
+    assert_near(extrapolate_loss(&extrapolator, (struct point){ 1, 8 }), 4, 0);
+    extrapolate_free(&extrapolator);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_sobol_dimension_puts_one_of_64_points_in_each_64th),
-        cmocka_unit_test(the_first_two_put_one_in_each_square_of_a_chessboard),
+        cmocka_unit_test(the_first_two_sobol_dimensions_fill_an_8_by_8_grid),
         cmocka_unit_test(quantiles_match_their_closed_forms),
         cmocka_unit_test(log_improvement_has_its_slope_far_into_the_tail),
-        cmocka_unit_test(descent_follows_a_curved_valley_to_a_bound),
-        cmocka_unit_test(a_process_orders_unseen_points_and_has_its_gradient),
-        cmocka_unit_test(a_stopped_trial_gains_what_others_did_but_never_beats_them),
+        cmocka_unit_test(lbfgs_minimizes_rosenbrock_on_a_bound),
+        cmocka_unit_test(a_gaussian_process_ranks_unseen_points_and_has_its_gradient),
+        cmocka_unit_test(a_pruned_trial_is_extrapolated_but_never_beats_the_median),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,7 +79,7 @@ static double network(const json_t *params)
            (isnan(y) ? 1 : y);
 }
 
-static double bowl_by_a_cliff(const json_t *params)
+static double bowl_with_a_cliff(const json_t *params)
 {
     if (json_get_real(params, "x") > 0.5)
         return NAN;
@@ -92,13 +92,13 @@ static double flat(const json_t *params)
     return 1;
 }
 
-static double hopeless(const json_t *params)
+static double always_failing(const json_t *params)
 {
     (void)params;
     return NAN;
 }
 
-TEST(the_models_get_nearer_than_an_even_spread)
+TEST(the_models_beat_sobol)
 {
     static const double bounds[] = { 0.05, 1e-3, 1e-5 };
     for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
@@ -119,13 +119,13 @@ TEST(bayes_handles_logs_integers_categories_and_conditions)
     }
 }
 
-TEST(bayes_keeps_away_from_failures_and_is_not_ruled_by_a_cliff)
+TEST(bayes_avoids_failures_and_tolerates_outliers)
 {
     AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
-    assert_true(run(&sweep, bowl_by_a_cliff, 50) < 1e-3);
+    assert_true(run(&sweep, bowl_with_a_cliff, 50) < 1e-3);
     int failures = 0;
     for (size_t i = 20; i < json_array_size(sweep.trials); i++)
-        failures += isnan(bowl_by_a_cliff(json_array_get(sweep.trials, i))) != 0;
+        failures += isnan(bowl_with_a_cliff(json_array_get(sweep.trials, i))) != 0;
     assert_true(failures < 8);
 }
 
@@ -133,7 +133,7 @@ TEST(results_that_teach_nothing_still_give_new_trials)
 {
     for (size_t i = 0; i < 2 * ARRAY_LEN(methods); i++) {
         AUTO(sweep_close) struct sweep sweep = open_sweep(methods[i / 2], MIXED, "");
-        run(&sweep, i % 2 ? flat : hopeless, 25);
+        run(&sweep, i % 2 ? flat : always_failing, 25);
         assert_int_equal(json_array_size(sweep.trials), 25);
     }
 }
@@ -150,7 +150,7 @@ TEST(a_finite_space_is_used_up_without_a_repeat)
     }
 }
 
-TEST(running_trials_keep_the_next_away)
+TEST(the_next_trial_keeps_away_from_running_ones)
 {
     AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
     run(&sweep, bowl, 8);
@@ -160,7 +160,7 @@ TEST(running_trials_keep_the_next_away)
                       json_get_real(first, "y") - json_get_real(second, "y")) > 0.01);
 }
 
-TEST(a_new_source_that_is_told_in_any_order_goes_on_alike)
+TEST(the_order_of_telling_does_not_change_the_next_trial)
 {
     for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
         AUTO(sweep_close) struct sweep sweep = open_sweep(methods[i], MIXED, "");
@@ -175,7 +175,7 @@ TEST(a_new_source_that_is_told_in_any_order_goes_on_alike)
     }
 }
 
-TEST(an_earlier_run_spares_the_start)
+TEST(a_warm_start_skips_the_startup_trials)
 {
     AUTO(sweep_close) struct sweep earlier = open_sweep("sobol", PLANE, "");
     AUTO(sweep_close) struct sweep sweep = open_sweep("bayes", PLANE, "");
@@ -187,7 +187,7 @@ TEST(an_earlier_run_spares_the_start)
     assert_true(run(&sweep, bowl, 2) < 1e-3);
 }
 
-TEST(try_firsts_come_first_and_are_completed)
+TEST(try_first_entries_come_first_and_are_completed)
 {
     static const char *const all[] = { "grid", "random", "sobol", "tpe", "bayes" };
     for (size_t i = 0; i < ARRAY_LEN(all); i++) {
@@ -218,15 +218,15 @@ TEST(bayes_goes_on_improving_after_hundreds_of_trials)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_models_get_nearer_than_an_even_spread),
+        cmocka_unit_test(the_models_beat_sobol),
         cmocka_unit_test(bayes_handles_logs_integers_categories_and_conditions),
-        cmocka_unit_test(bayes_keeps_away_from_failures_and_is_not_ruled_by_a_cliff),
+        cmocka_unit_test(bayes_avoids_failures_and_tolerates_outliers),
         cmocka_unit_test(results_that_teach_nothing_still_give_new_trials),
         cmocka_unit_test(a_finite_space_is_used_up_without_a_repeat),
-        cmocka_unit_test(running_trials_keep_the_next_away),
-        cmocka_unit_test(a_new_source_that_is_told_in_any_order_goes_on_alike),
-        cmocka_unit_test(an_earlier_run_spares_the_start),
-        cmocka_unit_test(try_firsts_come_first_and_are_completed),
+        cmocka_unit_test(the_next_trial_keeps_away_from_running_ones),
+        cmocka_unit_test(the_order_of_telling_does_not_change_the_next_trial),
+        cmocka_unit_test(a_warm_start_skips_the_startup_trials),
+        cmocka_unit_test(try_first_entries_come_first_and_are_completed),
         cmocka_unit_test(bayes_goes_on_improving_after_hundreds_of_trials),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
