@@ -12,7 +12,7 @@
 #include <time.h>
 
 #include "base/text.h"
-#include "search/source.h"
+#include "search/task_source.h"
 
 struct driver {
     struct source *source;

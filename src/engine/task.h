@@ -3,7 +3,7 @@
 
 #include "metric/series.h"
 #include "model/task_record.h"
-#include "search/source.h"
+#include "search/task_source.h"
 
 /* One worker's part in an attempt on a gang. See engine/gang/ranks.h. */
 struct rank {

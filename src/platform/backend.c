@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "platform/platform.h"
-#include "search/source.h"
+#include "search/task_source.h"
 #include "spec/launch/launch.h"
 
 int backend_preview_first_task(const struct spec *spec, const struct strlist *environment,

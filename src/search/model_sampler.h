@@ -4,7 +4,7 @@
 #pragma once
 
 #include "search/grid_index.h"
-#include "search/source.h"
+#include "search/task_source.h"
 
 struct model_sampler;
 

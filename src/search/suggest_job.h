@@ -3,7 +3,7 @@
 
 #include "search/methods.h"
 #include "search/model/extrapolate.h"
-#include "search/source.h"
+#include "search/task_source.h"
 
 struct suggest_job {
     suggest_fn *suggest;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "../unit/cluster_profile.h"
-#include "search/source.h"
+#include "search/task_source.h"
 #include "spec/inline_file.h"
 #include "spec/launch/launch.h"
 #include "spec/profile.h"

@@ -12,7 +12,7 @@
 #include "client/submit/snapshot.h"
 #include "coordinator/revision.h"
 #include "platform/backend.h"
-#include "search/source.h"
+#include "search/task_source.h"
 #include "spec/keys.h"
 #include "spec/launch/launch.h"
 

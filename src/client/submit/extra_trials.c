@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/view/describe.h"
-#include "search/source.h"
+#include "search/task_source.h"
 #include "spec/sweep/sweep_controls.h"
 
 static int tell_source(void *source, json_t *task, struct error *err)

@@ -1,6 +1,6 @@
 #include "../spec/fixture.h"
 
-#include "search/source.h"
+#include "search/task_source.h"
 
 #define SWEEP "command: a\nparameters: "
 #define TRILLION INT64_C(1000000000000)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "search/source.h"
+#include "search/task_source.h"
 
 #define SWEEP "command: a\nmethod: random\nparameters: "
 #define DRAWS 4000

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "search/source.h"
+#include "search/task_source.h"
 
 #define PLANE "x: {min: 0.0, max: 1.0}, y: {min: 0.0, max: 1.0}"
 #define MIXED                                                                                      \

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
-#include "search/source.h"
+#include "search/task_source.h"
 #include "spec/launch/launch.h"
 
 #define PARAMS "\nparameters: {lr: {value: 1e-5}, fast: {value: true}, slow: {value: false}}"

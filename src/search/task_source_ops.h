@@ -4,7 +4,7 @@
 
 #include "search/grid_index.h"
 #include "search/seen_configs.h"
-#include "search/source.h"
+#include "search/task_source.h"
 
 /* Every slot is required, and has the contract of the function of the same name in
  * task_source.h. */

@@ -8,7 +8,7 @@
 #include "search/model/rng.h"
 #include "search/model_sampler.h"
 #include "search/random_config.h"
-#include "search/source_ops.h"
+#include "search/task_source_ops.h"
 
 #define REDRAWS 16
 #define UNIFORM_REDRAWS 1000

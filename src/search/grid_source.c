@@ -3,7 +3,7 @@
  * have run. */
 #include <assert.h>
 
-#include "search/source_ops.h"
+#include "search/task_source_ops.h"
 
 struct grid {
     struct source source;

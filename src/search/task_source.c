@@ -1,10 +1,10 @@
-#include "search/source.h"
+#include "search/task_source.h"
 
 #include "search/methods.h"
 #include "search/model/rng.h"
 #include "search/model_sampler.h"
 #include "search/random_config.h"
-#include "search/source_ops.h"
+#include "search/task_source_ops.h"
 
 static bool is_always_active(const struct parameter *parameter)
 {
