@@ -58,7 +58,7 @@ static int offer_values(struct typing typing, const char *form)
     } else if (text_equal(form, "PROFILE")) {
         offer_names(typing, profiles_list);
     } else if (text_equal(form, "METHOD")) {
-        for (const struct choice *choice = keys_find("method")->choices; choice->word; choice++)
+        for (const struct key_choice *choice = keys_find("method")->choices; choice->word; choice++)
             if (!choice->unsupported)
                 offer(typing, choice->word, NULL);
     } else if (*form >= 'a' && *form <= 'z') {

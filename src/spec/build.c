@@ -3,12 +3,12 @@
 #include "wire/image_paths.h"
 #include "yaml/node.h"
 
-int build_settle(struct spec *spec, const char *built_image, struct error *err)
+int build_resolve(struct spec *spec, const char *built_image, struct error *err)
 {
     struct spec_build *build = &spec->build;
     if (build->requirements && build->dockerfile)
         return spec_refuse(spec, "build.requirements", err,
-                           "cannot stand beside `dockerfile`; install them there");
+                           "cannot be used with `dockerfile`; install them there");
     build->wanted = spec->capabilities.containers && node_find(spec->document, "build");
     if (!build->wanted)
         return 0;
@@ -18,7 +18,7 @@ int build_settle(struct spec *spec, const char *built_image, struct error *err)
     return 0;
 }
 
-static void put_last(struct strlist *env, const char *name, const char *folder)
+static void append_to_path(struct strlist *env, const char *name, const char *folder)
 {
     const char *given = strlist_getenv(env, name);
     if (!given)
@@ -31,6 +31,6 @@ void build_extend_env(const struct spec *spec, struct strlist *env)
 {
     if (!spec->build.wanted || !spec->build.requirements)
         return;
-    put_last(env, "PYTHONPATH", IMAGE_PATHS_PACKAGES_DIR);
-    put_last(env, "PATH", IMAGE_PATHS_SCRIPTS_DIR);
+    append_to_path(env, "PYTHONPATH", IMAGE_PATHS_PACKAGES_DIR);
+    append_to_path(env, "PATH", IMAGE_PATHS_SCRIPTS_DIR);
 }

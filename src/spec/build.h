@@ -3,8 +3,10 @@
 
 #include "spec/spec.h"
 
-/* Checks it against the other keys. Once there is a `built_image`, that becomes the spec's. */
-MUST_CHECK int build_settle(struct spec *spec, const char *built_image, struct error *err);
+/* Checks `build` against the other keys. A `built_image` that is not NULL or empty replaces the
+ * spec's `image`. */
+MUST_CHECK int build_resolve(struct spec *spec, const char *built_image, struct error *err);
 
-/* Keeps the requirements in reach of a task whose `env` replaces the image's search paths. */
+/* If `env` replaces the image's PATH or PYTHONPATH, appends the folders of the installed
+ * requirements to it. */
 void build_extend_env(const struct spec *spec, struct strlist *env);

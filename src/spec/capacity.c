@@ -29,15 +29,15 @@ static void read_share(struct spec *spec, const struct node *node)
     spec->resources.sharers = (int64_t)fmin(sharers, SPEC_MAX_SHARERS);
 }
 
-static int read_gpus(const struct reading *reading, struct error *err)
+static int read_gpus(const struct value_input *input, struct error *err)
 {
-    const struct node *node = reading->node;
-    struct spec_resources *resources = &reading->spec->resources;
+    const struct node *node = input->node;
+    struct spec_resources *resources = &input->spec->resources;
     bool is_number = node->kind == NODE_INT || node->kind == NODE_REAL;
     if (is_number && node->real == trunc(node->real))
-        return form_whole.read(reading, err);
+        return type_int.read(input, err);
     if (is_number && node->real > 0 && node->real < 1)
-        read_share(reading->spec, node);
+        read_share(input->spec, node);
     else if (text_equal(node->text, "auto"))
         resources->gpu_auto = true;
     else
@@ -46,16 +46,17 @@ static int read_gpus(const struct reading *reading, struct error *err)
     return 0;
 }
 
-const struct form form_gpus = {
+const struct value_type type_gpus = {
     "number or `auto`", "{\"anyOf\": [{\"type\": [\"number\", \"null\"]}, {\"const\": \"auto\"}]}",
     .read = read_gpus
 };
 
-static int settle_sharing(struct spec *spec, struct error *err)
+static int resolve_gpu_sharing(struct spec *spec, struct error *err)
 {
     struct spec_resources *resources = &spec->resources;
-    bool has_company = spec->kind == SPEC_SWEEP || (spec->kind == SPEC_QUEUE && !spec->chain);
-    if (has_company || (resources->sharers == 1 && !resources->gpu_auto))
+    bool has_parallel_tasks =
+        spec->kind == SPEC_SWEEP || (spec->kind == SPEC_QUEUE && !spec->chain);
+    if (has_parallel_tasks || (resources->sharers == 1 && !resources->gpu_auto))
         return 0;
     resources->sharers = 1;
     resources->gpu_auto = false;
@@ -71,29 +72,30 @@ static int settle_sharing(struct spec *spec, struct error *err)
     return 0;
 }
 
-static int settle_max_memory(struct spec *spec, struct error *err)
+static int resolve_max_memory(struct spec *spec, struct error *err)
 {
     struct spec_resources *resources = &spec->resources;
-    const struct node *most = node_find(spec->document, "resources.max_memory");
+    const struct node *max_memory = node_find(spec->document, "resources.max_memory");
     const struct node *memory = node_find(spec->document, "resources.memory");
     bool fits = memory && resources->memory_bytes <= resources->max_memory_bytes;
-    if (!most || spec->nodes || (fits && spec->kind != SPEC_SERVICE))
+    if (!max_memory || spec->nodes || (fits && spec->kind != SPEC_SERVICE))
         return 0;
     resources->max_memory_bytes = 0;
-    if (layers_is_from_profile(spec, most))
+    if (layers_is_from_profile(spec, max_memory))
         return 0;
     if (spec->kind == SPEC_SERVICE)
         return node_key_error(
-            err, most,
+            err, max_memory,
             "a service's replicas all have the same memory; remove it, and raise resources.memory");
     if (!memory)
-        return node_key_error(err, most, "has nothing to grow from; add resources.memory");
-    return node_error(err, most, "%.64s is below resources.memory, %.64s; raise it, or remove it",
-                      most->text, memory->text);
+        return node_key_error(err, max_memory, "has nothing to grow from; add resources.memory");
+    return node_error(err, max_memory,
+                      "%.64s is below resources.memory, %.64s; raise it, or remove it",
+                      max_memory->text, memory->text);
 }
 
-/* Why the run cannot give this signal, with the remedy; or NULL. */
-static const char *objection(const struct spec *spec, enum signal_kind signal)
+/* Returns why the run cannot scale on this measure, with the remedy, or NULL if it can. */
+static const char *why_not(const struct spec *spec, enum signal_kind signal)
 {
     switch (signal) {
     case SIGNAL_GPU:
@@ -128,11 +130,11 @@ static int check_targets(struct spec *spec, const struct node *section, struct e
         if (!node)
             continue;
         has_target = true;
-        if (objection(spec, signal))
-            return node_key_error(err, node, "%s", objection(spec, signal));
+        if (why_not(spec, signal))
+            return node_key_error(err, node, "%s", why_not(spec, signal));
         if (stops_at_100(spec, signal) && target >= 100)
             node_warn(&spec->warnings, node,
-                      "never adds a worker, since no reading is above 100%%; lower it");
+                      "never adds a worker, since usage is never above 100%%; lower it");
         if (signal != SIGNAL_CONNECTIONS && target < 1)
             node_warn(&spec->warnings, node, "is in percent; did you mean %g?", target * 100);
     }
@@ -149,7 +151,7 @@ static int check_autoscale(struct spec *spec, const struct node *section, struct
     const struct node *parallel = node_find(spec->document, "parallel");
     if (parallel)
         return node_key_error(err, parallel,
-                              "cannot stand beside `autoscale`; remove one of them, and use "
+                              "cannot be used with `autoscale`; remove one of them, and use "
                               "autoscale.min for the number to start with");
     if (spec->kind == SPEC_JOB)
         return node_key_error(err, section,
@@ -167,9 +169,9 @@ static int check_autoscale(struct spec *spec, const struct node *section, struct
     return check_targets(spec, section, err);
 }
 
-int capacity_settle(struct spec *spec, struct error *err)
+int scaling_resolve(struct spec *spec, struct error *err)
 {
-    if (settle_sharing(spec, err) < 0 || settle_max_memory(spec, err) < 0)
+    if (resolve_gpu_sharing(spec, err) < 0 || resolve_max_memory(spec, err) < 0)
         return -1;
     const struct node *autoscale = node_find(spec->document, "autoscale");
     return autoscale ? check_autoscale(spec, autoscale, err) : 0;

@@ -1,9 +1,10 @@
-/* How much a run holds: shares of a GPU, memory that may grow, and `autoscale`. */
+/* The keys that scale a run: GPU sharing, `resources.max_memory` and `autoscale`. */
 #pragma once
 
 #include "spec/value_type.h"
 
-extern const struct form form_gpus; /* int64_t; it sets `sharers` and `gpu_auto` too */
+extern const struct value_type type_gpus; /* int64_t; it sets `sharers` and `gpu_auto` too */
 
-/* Call it once the kind is known. ERR_INVALID if those keys do not go with the rest. */
-MUST_CHECK int capacity_settle(struct spec *spec, struct error *err);
+/* Checks these keys against the rest, once the spec's kind is known. A conflict is ERR_INVALID, but
+ * some keys that only the profile gave are dropped instead. */
+MUST_CHECK int scaling_resolve(struct spec *spec, struct error *err);

@@ -13,7 +13,7 @@ int convert_file(const struct spec_input *input, struct buf *out, bool *translat
     struct node *file;
     if (spec_parse(input, &checked, err) < 0 || document_parse(&arena, &text, &file, err) < 0)
         return -1;
-    *translated = katib_recognises(file);
+    *translated = katib_recognizes(file);
     if (!*translated) {
         buf_add(out, input->text, input->text_len);
         return 0;

@@ -4,24 +4,25 @@
 
 #include "spec/layers.h"
 
-/* What only a profile asks for gives way without a word. */
+/* GPU sharing and `max_memory` are silently dropped if only the profile asks for them. */
 static int check_resources(struct spec *spec, const char *key, struct error *err)
 {
     struct spec_resources *resources = &spec->resources;
     const struct node *gpu = node_find(spec->document, "resources.gpu");
-    const struct node *most = node_find(spec->document, "resources.max_memory");
+    const struct node *max_memory = node_find(spec->document, "resources.max_memory");
     if ((resources->gpu_auto || resources->sharers > 1) && !layers_is_from_profile(spec, gpu))
         return node_error(err, gpu, "tasks with `%s` cannot share a GPU; ask for 1 or more", key);
-    if (most && !layers_is_from_profile(spec, most))
+    if (max_memory && !layers_is_from_profile(spec, max_memory))
         return node_key_error(
-            err, most, "workers do not grow with `%s`; remove it, and raise resources.memory", key);
+            err, max_memory, "workers do not grow with `%s`; remove it, and raise resources.memory",
+            key);
     resources->gpu_auto = false;
     resources->sharers = 1;
     resources->max_memory_bytes = 0;
     return 0;
 }
 
-int gang_settle(struct spec *spec, struct error *err)
+int gang_resolve(struct spec *spec, struct error *err)
 {
     const char *key = spec->nodes ? "nodes" : "launcher";
     if (spec->launcher != LAUNCHER_NONE)
@@ -35,7 +36,7 @@ int gang_settle(struct spec *spec, struct error *err)
             "of replicas with `parallel`");
     if (node_find(spec->document, "autoscale"))
         return spec_refuse(spec, key, err,
-                           "cannot stand beside `autoscale`; use `parallel` in place of that");
+                           "cannot be used with `autoscale`; use `parallel` in place of that");
     if (spec->parallel * spec->nodes > SPEC_MAX_PARALLEL)
         return spec_refuse(spec, "parallel", err,
                            "with `nodes` this takes %" PRId64 " workers, and a run has at most %d; "
@@ -51,35 +52,35 @@ int gang_settle(struct spec *spec, struct error *err)
     return check_resources(spec, key, err);
 }
 
-static void offer(struct strlist *env, const char *name, const char *value)
+static void set_default(struct strlist *env, const char *name, const char *value)
 {
     if (!strlist_getenv(env, name))
         strlist_addf(env, "%s=%s", name, value);
 }
 
-static void offer_number(struct strlist *env, const char *name, int64_t value)
+static void set_default_number(struct strlist *env, const char *name, int64_t value)
 {
     AUTO_FREE char *text = xasprintf("%" PRId64, value);
-    offer(env, name, text);
+    set_default(env, name, text);
 }
 
-/* torchrun reads only those with PET_. Lightning takes LOCAL_RANK for a sign that something else
- * starts a process for each GPU, so that is set only where one process is all there is to start. */
+/* torchrun reads only the PET_ variables. Lightning takes LOCAL_RANK to mean that something else
+ * starts a process for each GPU, so it is set only if a worker has at most one GPU. */
 static void add_torch_variables(const struct spec *spec, const struct launch_rank *rank,
                                 struct strlist *env)
 {
-    offer(env, "MASTER_ADDR", rank->leader_address);
-    offer_number(env, "MASTER_PORT", rank->port);
-    offer_number(env, "WORLD_SIZE", spec->nodes);
-    offer_number(env, "RANK", rank->number);
-    offer_number(env, "NODE_RANK", rank->number);
+    set_default(env, "MASTER_ADDR", rank->leader_address);
+    set_default_number(env, "MASTER_PORT", rank->port);
+    set_default_number(env, "WORLD_SIZE", spec->nodes);
+    set_default_number(env, "RANK", rank->number);
+    set_default_number(env, "NODE_RANK", rank->number);
     if (spec->resources.gpus <= 1)
-        offer_number(env, "LOCAL_RANK", 0);
-    offer(env, "PET_MASTER_ADDR", rank->leader_address);
-    offer_number(env, "PET_MASTER_PORT", rank->port);
-    offer_number(env, "PET_NNODES", spec->nodes);
-    offer_number(env, "PET_NODE_RANK", rank->number);
-    offer_number(env, "PET_NPROC_PER_NODE", MAX(spec->resources.gpus, 1));
+        set_default_number(env, "LOCAL_RANK", 0);
+    set_default(env, "PET_MASTER_ADDR", rank->leader_address);
+    set_default_number(env, "PET_MASTER_PORT", rank->port);
+    set_default_number(env, "PET_NNODES", spec->nodes);
+    set_default_number(env, "PET_NODE_RANK", rank->number);
+    set_default_number(env, "PET_NPROC_PER_NODE", MAX(spec->resources.gpus, 1));
 }
 
 /* The arguments are those of modules/_drover_ray.py. */

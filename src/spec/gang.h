@@ -3,10 +3,10 @@
 
 #include "spec/launch/launch.h"
 
-/* Checks them against the other keys. */
-MUST_CHECK int gang_settle(struct spec *spec, struct error *err);
+/* Checks these keys against the rest. Fails with ERR_INVALID. */
+MUST_CHECK int gang_resolve(struct spec *spec, struct error *err);
 
-/* Adds a rank's variables, but for those that the launch has, and puts any launcher before its
- * command. */
+/* With a launcher, wraps the command in it. Otherwise adds the variables of torch.distributed,
+ * except those that the launch already sets. */
 void gang_extend_launch(const struct spec *spec, const struct launch_rank *rank,
                         struct launch *launch);

@@ -3,17 +3,17 @@
 
 #include "spec/value_type.h"
 
-/* NAME or DOMAIN/NAME, as a resource has. */
-bool identifier_is_qualified(const char *text);
+/* True for NAME or DOMAIN/NAME, the form of a resource's name. */
+bool kubernetes_names_is_qualified(const char *text);
 
-/* The name of a claim, a Secret and the like. */
-MUST_CHECK int identifier_expect_object(const struct node *node, const char **out,
-                                        struct error *err);
+/* Reads the name of an object such as a claim or a Secret. Fails with ERR_INVALID. */
+MUST_CHECK int kubernetes_names_expect_object(const struct node *node, const char **out,
+                                              struct error *err);
 
-extern const struct form form_namespace;     /* const char * */
-extern const struct form form_object_name;   /* const char * */
-extern const struct form form_object_names;  /* struct strlist */
-extern const struct form form_queue_name;    /* const char * */
-extern const struct form form_label_values;  /* struct strlist */
-extern const struct form form_resource_name; /* const char * */
-extern const struct form form_image;         /* const char * */
+extern const struct value_type type_namespace;     /* const char * */
+extern const struct value_type type_object_name;   /* const char * */
+extern const struct value_type type_object_names;  /* struct strlist */
+extern const struct value_type type_queue_name;    /* const char * */
+extern const struct value_type type_label_values;  /* struct strlist */
+extern const struct value_type type_resource_name; /* const char * */
+extern const struct value_type type_image;         /* const char * */

@@ -7,7 +7,7 @@
 #include "spec/launch/placeholder.h"
 #include "yaml/scalar.h"
 
-const struct inline_form inline_forms[] = {
+const struct inline_param_syntax inline_param_syntaxes[] = {
     { "opt=adam,sgd", "each of these values" },
     { "n=1..5", "the whole numbers from 1 to 5" },
     { "x=0.0..1.0", "uniform between the two" },
@@ -19,7 +19,7 @@ const struct inline_form inline_forms[] = {
 static int bad_param(const char *param, const char *problem, struct error *err)
 {
     AUTO(buf_free) struct buf forms = { 0 };
-    for (const struct inline_form *form = inline_forms; form->example; form++)
+    for (const struct inline_param_syntax *form = inline_param_syntaxes; form->example; form++)
         buf_addf(&forms, "%s%s",
                  forms.len == 0    ? ""
                  : form[1].example ? ", "
@@ -46,8 +46,8 @@ static json_t *to_number(const struct node *scalar)
     return scalar->kind == NODE_INT ? json_integer(scalar->integer) : json_real(scalar->real);
 }
 
-/* Each reader fills `parameter` and returns NULL, or returns what is wrong. Listed values stay
- * text until add_parameter() writes them. */
+/* Each read_*() function fills in `parameter` and returns NULL, or returns what is wrong. Listed
+ * values stay text until add_parameter() writes them. */
 
 static const char *read_range(const char *text, bool logarithmic, json_t *parameter)
 {

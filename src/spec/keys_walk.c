@@ -1,4 +1,4 @@
-/* The functions of keys.h that go through a map with the table in hand. */
+/* The functions of keys.h that walk a document and look each key up in the table. */
 #include "spec/keys.h"
 
 #include <string.h>
@@ -7,18 +7,18 @@
 
 enum pass {
     PASS_NAMES,
-    PASS_EARLY,
-    PASS_LATE,
+    PASS_FIRST,
+    PASS_SECOND,
 };
 
 struct walk {
     enum pass pass;
-    enum layer layer;
+    enum spec_layer layer;
     struct spec *spec; /* NULL for PASS_NAMES */
 };
 
-/* Why the key cannot be in this layer, with the remedy; or NULL. */
-static const char *objection(const struct key *key, enum layer layer)
+/* Returns why the key cannot be in this layer, with the remedy, or NULL if it can. */
+static const char *why_not(const struct key *key, enum spec_layer layer)
 {
     bool in_profile = layer == LAYER_LOCAL_PROFILE || layer == LAYER_CLUSTER_PROFILE;
     if (key->scope == SCOPE_RUN && in_profile)
@@ -39,7 +39,7 @@ static const char *last_part(const char *name)
 }
 
 /* `prefix` is "" at the top, and "section." inside one. */
-static int unknown_key(const struct node *member, const char *prefix, enum layer layer,
+static int unknown_key(const struct node *member, const char *prefix, enum spec_layer layer,
                        struct error *err)
 {
     AUTO(alternatives_free) struct alternatives known = { .suggestion.typed = member->key };
@@ -49,7 +49,7 @@ static int unknown_key(const struct node *member, const char *prefix, enum layer
         if (text_after(key->name, prefix) != name) {
             if (text_equal(name, member->key) || text_equal(key->name, member->key))
                 elsewhere = key;
-        } else if (keys_has_effect(key) && !objection(key, layer)) {
+        } else if (keys_has_effect(key) && !why_not(key, layer)) {
             alternatives_offer(&known, name);
         } else {
             suggestion_offer(&known.suggestion, name);
@@ -79,19 +79,19 @@ static int walk_section(struct walk walk, const struct key *key, const struct no
 static int walk_key(struct walk walk, const struct key *key, const struct node *node,
                     struct error *err)
 {
-    const struct form *form = key->form;
-    if (form == &form_section)
+    const struct value_type *type = key->type;
+    if (type == &type_section)
         return walk_section(walk, key, node, err);
-    if (form && form->check_keys && form->check_keys(node, err) < 0)
+    if (type && type->check_keys && type->check_keys(node, err) < 0)
         return -1;
     if (walk.pass == PASS_NAMES)
         return 0;
-    if (!form)
+    if (!type)
         return node_key_error(err, node, "not supported by this version; %s", key->help);
-    if (!form->read || form->is_late != (walk.pass == PASS_LATE))
+    if (!type->read || type->in_second_pass != (walk.pass == PASS_SECOND))
         return 0;
     void *field = key->offset ? (char *)walk.spec + key->offset : NULL;
-    return form->read(&(struct reading){ walk.spec, key, node, field }, err);
+    return type->read(&(struct value_input){ walk.spec, key, node, field }, err);
 }
 
 static int walk_map(struct walk walk, const struct node *map, const char *prefix, struct error *err)
@@ -109,18 +109,18 @@ static int walk_map(struct walk walk, const struct node *map, const char *prefix
     return 0;
 }
 
-int keys_check_scopes(const struct node *map, enum layer layer, struct error *err)
+int keys_check_scopes(const struct node *map, enum spec_layer layer, struct error *err)
 {
     for (const struct node *member = map->first; member; member = member->next) {
         const struct key *key = keys_find(member->key);
-        const char *reason = key ? objection(key, layer) : NULL;
+        const char *reason = key ? why_not(key, layer) : NULL;
         if (reason)
             return node_key_error(err, member, "%s", reason);
     }
     return 0;
 }
 
-int keys_check_names(const struct node *map, enum layer layer, struct error *err)
+int keys_check_names(const struct node *map, enum spec_layer layer, struct error *err)
 {
     if (keys_check_scopes(map, layer, err) < 0)
         return -1;
@@ -129,7 +129,7 @@ int keys_check_names(const struct node *map, enum layer layer, struct error *err
 
 int keys_read(struct spec *spec, struct error *err)
 {
-    if (walk_map((struct walk){ PASS_EARLY, LAYER_FILE, spec }, spec->document, "", err) < 0)
+    if (walk_map((struct walk){ PASS_FIRST, LAYER_FILE, spec }, spec->document, "", err) < 0)
         return -1;
-    return walk_map((struct walk){ PASS_LATE, LAYER_FILE, spec }, spec->document, "", err);
+    return walk_map((struct walk){ PASS_SECOND, LAYER_FILE, spec }, spec->document, "", err);
 }

@@ -35,7 +35,7 @@ bool layers_is_from_profile(const struct spec *spec, const struct node *node)
     for (const struct node *child = node->first; child; child = child->next)
         if (!layers_is_from_profile(spec, child))
             return false;
-    const char *name = text_after(node->place.origin, PROFILE_ORIGIN);
+    const char *name = text_after(node->location.origin, PROFILE_ORIGIN);
     return name && text_equal(name, spec->profile);
 }
 
@@ -98,44 +98,44 @@ static int check_entries(const struct node *entries, struct error *err)
     return 0;
 }
 
-/* `parallel` and `autoscale` answer one question, so the one that a later layer sets wins. This
- * gives the key that yields once a layer has set these; NULL leaves both, to be refused. */
-static const char *yielding_after(const char *yielding, bool sets_parallel, bool sets_autoscale)
+/* `parallel` and `autoscale` exclude each other, so the one that a later layer sets wins. Returns
+ * the key that is overridden after this layer. NULL keeps both, which is an error later. */
+static const char *overridden_after(const char *overridden, bool sets_parallel, bool sets_autoscale)
 {
     if (sets_parallel == sets_autoscale)
-        return sets_parallel ? NULL : yielding;
+        return sets_parallel ? NULL : overridden;
     return sets_parallel ? "autoscale" : "parallel";
 }
 
-static void apply_layer(struct node *root, struct node *layer, const char **yielding)
+static void apply_layer(struct node *root, struct node *layer, const char **overridden)
 {
-    *yielding =
-        yielding_after(*yielding, node_find(layer, "parallel"), node_find(layer, "autoscale"));
+    *overridden =
+        overridden_after(*overridden, node_find(layer, "parallel"), node_find(layer, "autoscale"));
     overlay_apply(root, layer);
 }
 
 static int apply_settings(struct spec *spec, struct node *root, const struct strlist *settings,
-                          const char **yielding, struct error *err)
+                          const char **overridden, struct error *err)
 {
     for (size_t i = 0; settings && i < settings->len; i++) {
         const char *setting = settings->items[i];
-        if (setting_apply(&spec->arena, root, setting, err) < 0)
+        if (set_option_apply(&spec->arena, root, setting, err) < 0)
             return -1;
-        *yielding = yielding_after(*yielding, text_after(setting, "parallel="),
-                                   text_after(setting, "autoscale"));
+        *overridden = overridden_after(*overridden, text_after(setting, "parallel="),
+                                       text_after(setting, "autoscale"));
     }
     return 0;
 }
 
-static void drop_yielding(struct spec *spec, struct node *root, const char *yielding)
+static void drop_overridden(struct spec *spec, struct node *root, const char *overridden)
 {
     const struct node *parallel = node_find(root, "parallel");
-    if (!yielding || !parallel || !node_find(root, "autoscale"))
+    if (!overridden || !parallel || !node_find(root, "autoscale"))
         return;
-    if (text_equal(yielding, "autoscale") && parallel->place.line == 0)
+    if (text_equal(overridden, "autoscale") && parallel->location.line == 0)
         node_warn(&spec->warnings, parallel,
                   "turns `autoscale` off; to bound it instead, use --set autoscale.max=N");
-    node_replace(node_member(root, yielding), NULL);
+    node_replace(node_member(root, overridden), NULL);
 }
 
 int layers_load(struct spec *spec, const struct spec_input *input, struct error *err)
@@ -148,7 +148,7 @@ int layers_load(struct spec *spec, const struct spec_input *input, struct error 
     const struct node *namespace = node_find(root, "namespace");
     const struct katib_input katib = { file, namespace ? namespace->text : NULL, &spec->arena,
                                        &spec->warnings };
-    bool is_katib = katib_recognises(file);
+    bool is_katib = katib_recognizes(file);
     if ((is_katib && katib_translate(&katib, &file, err) < 0) ||
         keys_check_scopes(file, LAYER_FILE, err) < 0)
         return -1;
@@ -158,17 +158,17 @@ int layers_load(struct spec *spec, const struct spec_input *input, struct error 
     if (entries)
         node_replace(entries, NULL);
 
-    root->place = file->place;
-    const char *yielding = NULL;
-    apply_layer(root, file, &yielding);
+    root->location = file->location;
+    const char *overridden = NULL;
+    apply_layer(root, file, &overridden);
     struct node *entry = node_member(entries, spec->profile);
     if (entry)
-        apply_layer(root, entry, &yielding);
-    if (apply_settings(spec, root, input->settings, &yielding, err) < 0)
+        apply_layer(root, entry, &overridden);
+    if (apply_settings(spec, root, input->settings, &overridden, err) < 0)
         return -1;
-    drop_yielding(spec, root, yielding);
+    drop_overridden(spec, root, overridden);
     if (is_katib)
-        katib_warn_of_site(&katib, root, spec->capabilities.containers);
+        katib_warn_of_differences(&katib, root, spec->capabilities.containers);
     spec->document = root;
     return 0;
 }

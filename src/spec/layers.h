@@ -1,13 +1,14 @@
-/* Makes a spec's document from its layers. Each overrides those before it: the profile, the file,
- * the file's entry for that profile, and --set. A Katib file is translated first.
- * Errors are ERR_INVALID. */
+/* Builds a spec's document from its layers. Each overrides those before it: the profile, the file,
+ * the file's `profiles` entry for that profile, and --set. A Katib file is translated first. Errors
+ * are ERR_INVALID. */
 #pragma once
 
 #include "spec/spec.h"
 
+/* Sets the spec's `document`. */
 MUST_CHECK int layers_load(struct spec *spec, const struct spec_input *input, struct error *err);
 
-/* Of the profile alone. `text` may be NULL. */
+/* Sets the spec's `document` from a profile alone. `text` may be NULL. */
 MUST_CHECK int layers_load_profile(struct spec *spec, const char *text, struct error *err);
 
 /* Checks that `map` holds only keys that the spec's profile may hold. */

@@ -1,17 +1,20 @@
-/* Lays one map of keys over another: maps merge, a null removes, and anything else replaces. */
+/* Merges one map of keys into another: maps merge, a null removes a key, and anything else
+ * replaces. */
 #pragma once
 
 #include "yaml/node.h"
 
-/* What the keys of a map are. */
-enum level {
-    LEVEL_TOP,
-    LEVEL_NAMES,     /* names of parameters, which may hold dots */
-    LEVEL_PARAMETER, /* min, values and the like */
-    LEVEL_OTHER,
+/* The kind of map at some depth of a document. */
+enum overlay_level {
+    OVERLAY_TOP,
+    OVERLAY_PARAMETER_NAMES, /* names of parameters, which may hold dots */
+    OVERLAY_PARAMETER,       /* min, values and the like */
+    OVERLAY_OTHER,
 };
 
-enum level overlay_level_below(enum level level, const char *key);
+/* Returns the level of the map under `key`. */
+enum overlay_level overlay_level_below(enum overlay_level level, const char *key);
 
-/* Both are top-level maps. The members of `patch` move, so it is of no use afterwards. */
+/* Both arguments are top-level maps. The members of `patch` are moved, so it cannot be used
+ * afterwards. */
 void overlay_apply(struct node *root, struct node *patch);

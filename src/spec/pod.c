@@ -30,9 +30,9 @@ static bool has_leading_zero(const char *number)
     return number[0] == '0' && isdigit((unsigned char)number[1]);
 }
 
-/* Mends or refuses what YAML reads otherwise than a manifest's author means. `json` came from
- * `node`. */
-static int adapt(const struct node *node, json_t *json, struct error *err)
+/* Corrects or refuses the scalars that YAML 1.2 reads differently from kubectl. `json` is the
+ * conversion of `node`. */
+static int fix_yaml_types(const struct node *node, json_t *json, struct error *err)
 {
     if (node->text && node->kind == NODE_INT && has_leading_zero(node->text))
         return node_error(
@@ -45,29 +45,29 @@ static int adapt(const struct node *node, json_t *json, struct error *err)
             child->key ? json_object_get(json, child->key) : json_array_get(json, index);
         if (child->key && child->text && child->kind != NODE_NULL && pod_is_map_of_text(node->key))
             json_object_set_new(json, child->key, json_text(child->text));
-        else if (adapt(child, value, err) < 0)
+        else if (fix_yaml_types(child, value, err) < 0)
             return -1;
     }
     return 0;
 }
 
-static int read_pod(const struct reading *reading, struct error *err)
+static int read_pod(const struct value_input *input, struct error *err)
 {
-    AUTO(strlist_free) struct strlist about_parameters = { 0 };
+    AUTO(strlist_free) struct strlist ignored_warnings = { 0 };
     AUTO_JSON json_t *pod = NULL;
-    if (expect_json(reading->node, &about_parameters, &pod, err) < 0 ||
-        adapt(reading->node, pod, err) < 0)
+    if (expect_json(input->node, &ignored_warnings, &pod, err) < 0 ||
+        fix_yaml_types(input->node, pod, err) < 0)
         return -1;
-    for (const struct node *part = reading->node->first; part; part = part->next)
+    for (const struct node *part = input->node->first; part; part = part->next)
         if (part->kind == NODE_NULL)
             json_object_del(pod, part->key);
-    *(json_t **)reading->field = STEAL(pod);
+    *(json_t **)input->field = STEAL(pod);
     return 0;
 }
 
 #define ANY_MAP MAP_SCHEMA("true")
 
-const struct form form_pod = {
+const struct value_type type_pod = {
     "map",
     KEYS_SCHEMA("\"metadata\": " ANY_MAP ", \"spec\": " ANY_MAP),
     .read = read_pod,

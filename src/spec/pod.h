@@ -6,4 +6,4 @@
 /* True for the keys of a pod, such as `labels`, whose value maps names to text. */
 bool pod_is_map_of_text(const char *key);
 
-extern const struct form form_pod; /* json_t * */
+extern const struct value_type type_pod; /* json_t * */

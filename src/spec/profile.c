@@ -9,8 +9,9 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
-/* Taken for a profile's name, a key that lost its indentation would silently go missing. */
-static bool is_orphan_key(const char *name)
+/* A key that lost its indentation would otherwise be taken for a profile's name, and silently go
+ * missing. */
+static bool is_misplaced_key(const char *name)
 {
     const struct key *key = keys_find(name);
     return key && keys_has_effect(key);
@@ -26,7 +27,7 @@ static int parse(const struct profile_file *file, struct arena *arena, struct no
     if (root->kind != NODE_MAP && root->kind != NODE_NULL)
         return expected(err, root, "a map of profiles, such as `gpu: {namespace: research}`");
     for (const struct node *member = root->first; member; member = member->next)
-        if (is_orphan_key(member->key))
+        if (is_misplaced_key(member->key))
             return node_key_error(err, member,
                                   "this is a key, where a profile's name should be; indent it "
                                   "under a name, such as `kube:`");
@@ -54,8 +55,8 @@ int profile_list(const struct profile_file *file, struct strlist *names, struct 
     return 0;
 }
 
-/* Whether the profile `name` may need this line, given whether it needed the one before. Only a
- * line that plainly opens another profile, with no anchor, starts a part that can go. */
+/* Returns whether the profile `name` may need this line, given whether it needed the line before.
+ * Lines can be dropped only from one that clearly opens another profile and has no anchor. */
 static bool is_needed(const char *line, const char *name, bool before)
 {
     if (strspn(line, " \t\r\n#") > 0)
@@ -63,13 +64,13 @@ static bool is_needed(const char *line, const char *name, bool before)
     AUTO_FREE char *key = xstrndup(line, strspn(line, NAME_CHARACTERS));
     const char *value = text_after(line + strlen(key), ":");
     bool opens_map = *key && value && strspn(value + strspn(value, " "), "{#\r\n") > 0;
-    return !opens_map || text_equal(key, name) || is_orphan_key(key) ||
+    return !opens_map || text_equal(key, name) || is_misplaced_key(key) ||
            text_after(key, KEYS_IGNORED_PREFIX);
 }
 
 /* Parses the file with the other profiles' lines left blank. */
-static int parse_apart(const struct profile_file *file, const char *name, struct arena *arena,
-                       struct node **out, struct error *err)
+static int parse_without_others(const struct profile_file *file, const char *name,
+                                struct arena *arena, struct node **out, struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
     bool needed = true;
@@ -93,7 +94,7 @@ static int unknown_profile(const struct profile_file *file, const struct node *r
     for (size_t i = 0; i < names.len; i++)
         alternatives_offer(&known, names.items[i]);
     return error_set(err, ERR_INVALID, "there is no profile \"%.64s\" in %s; %s", name,
-                     root->place.origin, alternatives_remedy(&known));
+                     root->location.origin, alternatives_remedy(&known));
 }
 
 /* Gives NULL for a built-in profile that the file lacks. */
@@ -103,7 +104,7 @@ static int find(const struct profile_file *file, const char *name, struct arena 
     struct node *root;
     struct error unused;
     bool whole = parse(file, arena, &root, err) == 0;
-    if (!whole && parse_apart(file, name, arena, &root, &unused) < 0)
+    if (!whole && parse_without_others(file, name, arena, &root, &unused) < 0)
         return -1;
     struct node *profile = text_after(name, KEYS_IGNORED_PREFIX) ? NULL : node_member(root, name);
     if (!profile && !strlist_has(&file->built_in, name))

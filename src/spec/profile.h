@@ -1,4 +1,4 @@
-/* The text of a file of profiles: a map from each name to that profile's keys. Errors are
+/* Parses a file of profiles, which maps each name to that profile's keys. Errors are
  * ERR_INVALID. */
 #pragma once
 
@@ -15,11 +15,11 @@ struct profile_file {
 MUST_CHECK int profile_list(const struct profile_file *file, struct strlist *names,
                             struct error *err);
 
-/* Checks one profile, and gives its text with aliases resolved and with nothing of the others. A
- * mistake in one of those is no obstacle, as long as it is clear where each starts. */
+/* Checks one profile, and gives its own text with aliases resolved, allocated in `arena`. A mistake
+ * in another profile is ignored, as long as it is clear where each profile starts. */
 MUST_CHECK int profile_extract(const struct profile_file *file, const char *name,
                                struct capabilities capabilities, struct arena *arena,
                                struct spec_profile *out, struct error *err);
 
-/* The keys of a profile from profile_extract(), as a new JSON object. */
+/* Gives the keys of a profile from profile_extract() as a new JSON object. */
 MUST_CHECK int profile_to_json(struct spec_profile profile, json_t **out, struct error *err);

@@ -8,10 +8,10 @@
 #include "yaml/expect.h"
 
 /* Leaves room to add an amount to a time, or to multiply it by a count of tasks. */
-#define LARGEST_AMOUNT 0x1p50
+#define MAX_AMOUNT 0x1p50
 
 #define DIGITS "0123456789"
-#define MOST_DIGITS 18
+#define MAX_DIGITS 18
 
 /* A table of these ends with the unit of a bare number, whose suffix is empty. A suffix comes
  * before any shorter one that it starts with. */
@@ -33,7 +33,7 @@ static const struct unit memory_units[] = {
 };
 
 /* Reads one number and its unit, and moves `*text` past them. NaN if there is no number. */
-static double take_amount(const char **text, const struct unit *unit)
+static double scan_amount(const char **text, const struct unit *unit)
 {
     char *end;
     double number = strtod(*text, &end);
@@ -48,13 +48,13 @@ static double take_amount(const char **text, const struct unit *unit)
 static double whole_amount(const struct node *node, const struct unit *units)
 {
     const char *text = node->text ? node->text : "";
-    double amount = take_amount(&text, units);
+    double amount = scan_amount(&text, units);
     return *text == '\0' ? amount : NAN;
 }
 
 static bool in_range(double amount)
 {
-    return amount >= 1 && amount <= LARGEST_AMOUNT;
+    return amount >= 1 && amount <= MAX_AMOUNT;
 }
 
 /* Every part but a lone number needs its unit, since 1h30 could mean minutes or seconds. */
@@ -62,7 +62,7 @@ static double sum_of_parts(const char *text)
 {
     double total = 0;
     while (*text) {
-        total += take_amount(&text, time_units);
+        total += scan_amount(&text, time_units);
         if (isnan(total) || !isalpha((unsigned char)text[-1]))
             return NAN;
         text += *text == ' ';
@@ -146,7 +146,7 @@ int quantity_check(const struct node *node, struct error *err)
     size_t whole = strspn(text, DIGITS);
     bool has_point = text[whole] == '.';
     size_t digits = whole + (has_point ? strspn(text + whole + 1, DIGITS) : 0);
-    if (digits == 0 || digits > MOST_DIGITS || !is_kubernetes_suffix(text + digits + has_point))
+    if (digits == 0 || digits > MAX_DIGITS || !is_kubernetes_suffix(text + digits + has_point))
         return expected(err, node, "an amount as Kubernetes writes it, such as 2, 500m or 1Gi");
     return 0;
 }

@@ -14,9 +14,9 @@
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 #define USE_PASSWORD "name the variable that holds it in items.password"
 
-static int read_list(const struct reading *reading, struct error *err)
+static int read_list(const struct value_input *input, struct error *err)
 {
-    const struct node *list = reading->node;
+    const struct node *list = input->node;
     if (list->kind != NODE_LIST || list->len == 0)
         return expected(err, list, "a list of items, such as [a.csv, b.csv]");
     for (const struct node *item = list->first; item; item = item->next) {
@@ -29,20 +29,20 @@ static int read_list(const struct reading *reading, struct error *err)
             return node_error(err, item,
                               "over the limit of %ld KiB for an item; keep large data in files",
                               ITEM_MAX_BYTES / KIB);
-        strlist_add(reading->field, text);
+        strlist_add(input->field, text);
     }
     return 0;
 }
 
-static int read_path(const struct reading *reading, struct error *err)
+static int read_path(const struct value_input *input, struct error *err)
 {
-    const struct node *node = reading->node;
+    const struct node *node = input->node;
     if (node->text && *node->text == '~')
         return node_error(err, node, "~ is not filled in here; write ${envvar:HOME}");
-    if (form_path.read(reading, err) < 0)
+    if (type_path.read(input, err) < 0)
         return -1;
-    const struct part *first = reading->spec->items_path->parts;
-    for (const struct part *part = first; part; part = part->next) {
+    const struct template_part *first = input->spec->items_path->parts;
+    for (const struct template_part *part = first; part; part = part->next) {
         bool is_prepared = part->placeholder && part->placeholder->uses == USE_PREPARED_DIR;
         if (part->parameter || (part->placeholder && !(is_prepared && part == first)))
             return node_error(err, node,
@@ -52,8 +52,8 @@ static int read_path(const struct reading *reading, struct error *err)
     return 0;
 }
 
-/* Takes `mark` and a number, if `*text` starts with that mark. */
-static bool take_number(const char **text, char mark, int min, int max, int *out)
+/* If `*text` starts with `mark`, reads the number after it. Returns false if that number is bad. */
+static bool scan_number(const char **text, char mark, int min, int max, int *out)
 {
     if (**text != mark)
         return true;
@@ -74,10 +74,10 @@ static bool parse_address(struct arena *arena, const char *text, struct spec_red
     const char *rest = text_after(host + len, brackets ? "]" : "");
     redis->host = arena_strndup(arena, host, len);
     redis->port = REDIS_PORT;
-    if (len == 0 || !rest || !take_number(&rest, ':', 1, UINT16_MAX, &redis->port))
+    if (len == 0 || !rest || !scan_number(&rest, ':', 1, UINT16_MAX, &redis->port))
         return false;
     return text_equal(rest, "/") ||
-           (take_number(&rest, '/', 0, INT32_MAX, &redis->database) && !*rest);
+           (scan_number(&rest, '/', 0, INT32_MAX, &redis->database) && !*rest);
 }
 
 static const char *decode_user(struct arena *arena, const char *text, const char *end)
@@ -94,9 +94,9 @@ static const char *decode_user(struct arena *arena, const char *text, const char
 }
 
 /* No message quotes the URL, since a password may be anywhere in a wrong one. */
-static int read_url(const struct reading *reading, struct error *err)
+static int read_url(const struct value_input *input, struct error *err)
 {
-    const struct node *node = reading->node;
+    const struct node *node = input->node;
     const char *url = node->text ? node->text : "";
     if (text_after(url, "rediss://"))
         return node_error(err, node,
@@ -113,30 +113,30 @@ static int read_url(const struct reading *reading, struct error *err)
             err, node,
             "a password here would be stored with the run; remove it, and " USE_PASSWORD);
 
-    struct spec_redis *redis = reading->field;
-    struct arena *arena = &reading->spec->arena;
+    struct spec_redis *redis = input->field;
+    struct arena *arena = &input->spec->arena;
     if (!rest || !parse_address(arena, at ? at + 1 : rest, redis))
         return node_error(err, node, "expected " REDIS_FORM ", such as redis://redis:6379/0");
     redis->user = at ? decode_user(arena, rest, at) : NULL;
     return 0;
 }
 
-static int read_key(const struct reading *reading, struct error *err)
+static int read_key(const struct value_input *input, struct error *err)
 {
-    if (reading->node->text && strstr(reading->node->text, "${"))
-        return node_error(err, reading->node,
+    if (input->node->text && strstr(input->node->text, "${"))
+        return node_error(err, input->node,
                           "placeholders are not filled in here; use --set items.key=NAME");
-    return form_text.read(reading, err);
+    return type_text.read(input, err);
 }
 
-const struct form form_item_list = {
+const struct value_type type_item_list = {
     "list", "{\"type\": [\"array\", \"null\"], \"minItems\": 1, \"items\": " TEXT_SCHEMA "}",
     .read = read_list
 };
-const struct form form_items_path = { "text", TEXT_SCHEMA, .is_text = true, .is_late = true,
-                                      .read = read_path };
-const struct form form_redis_url = { "URL", TEXT_SCHEMA, .is_text = true, .read = read_url };
-const struct form form_redis_key = { "text", TEXT_SCHEMA, .is_text = true, .read = read_key };
+const struct value_type type_items_path = { "text", TEXT_SCHEMA, .is_text = true,
+                                            .in_second_pass = true, .read = read_path };
+const struct value_type type_redis_url = { "URL", TEXT_SCHEMA, .is_text = true, .read = read_url };
+const struct value_type type_redis_key = { "text", TEXT_SCHEMA, .is_text = true, .read = read_key };
 
 static int choose_source(struct spec *spec, const struct node *items, struct error *err)
 {
@@ -150,7 +150,7 @@ static int choose_source(struct spec *spec, const struct node *items, struct err
         const struct node *node = node_find(items, sources[from]);
         if (node && spec->items.from != ITEMS_NONE)
             return node_key_error(err, node,
-                                  "cannot stand beside `%s`; remove one of them, or set it to null",
+                                  "cannot be used with `%s`; remove one of them, or set it to null",
                                   sources[spec->items.from]);
         if (node)
             spec->items.from = from;
@@ -168,15 +168,15 @@ static int check_redis_keys(const struct spec *spec, const struct node *items, s
         return spec->items.redis.key
                    ? 0
                    : node_key_error(err, node_find(items, "redis"), "names no list; add items.key");
-    const struct node *orphan = node_find(items, "key");
-    if (!orphan)
-        orphan = node_find(items, spec->items.follow ? "follow" : "password");
-    return orphan ? node_key_error(err, orphan,
-                                   "works only with `redis`; remove it, or set it to null")
-                  : 0;
+    const struct node *redis_only = node_find(items, "key");
+    if (!redis_only)
+        redis_only = node_find(items, spec->items.follow ? "follow" : "password");
+    return redis_only ? node_key_error(err, redis_only,
+                                       "works only with `redis`; remove it, or set it to null")
+                      : 0;
 }
 
-static int settle_chain(struct spec *spec, struct error *err)
+static int resolve_chain(struct spec *spec, struct error *err)
 {
     const struct node *chain = node_find(spec->document, "chain");
     const struct node *parallel = node_find(spec->document, "parallel");
@@ -209,7 +209,7 @@ static void warn_of_unused_items(struct spec *spec)
 static void warn_of_items_as_code(struct spec *spec)
 {
     for (const struct template *word = spec->command; word && word->next; word = word->next) {
-        const struct part *part = word->parts;
+        const struct template_part *part = word->parts;
         bool takes_code = part && !part->next && part->kind == PART_TEXT &&
                           (text_equal(part->text, "-c") || text_equal(part->text, "-ec"));
         if (takes_code && (word->next->uses & USE_ITEMS) && word->next->parts->next)
@@ -220,9 +220,9 @@ static void warn_of_items_as_code(struct spec *spec)
     }
 }
 
-int queue_settle(struct spec *spec, struct error *err)
+int queue_resolve(struct spec *spec, struct error *err)
 {
-    if (spec->chain && settle_chain(spec, err) < 0)
+    if (spec->chain && resolve_chain(spec, err) < 0)
         return -1;
     const struct node *items = node_find(spec->document, "items");
     if (!items)

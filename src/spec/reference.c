@@ -6,13 +6,13 @@
 #include "spec/launch/placeholder.h"
 #include "yaml/document.h"
 
-static void add_form(struct buf *out, const struct key *key)
+static void add_type(struct buf *out, const struct key *key)
 {
-    if (key->form->name) {
-        buf_adds(out, key->form->name);
+    if (key->type->name) {
+        buf_adds(out, key->type->name);
         return;
     }
-    for (const struct choice *choice = key->choices; choice->word; choice++)
+    for (const struct key_choice *choice = key->choices; choice->word; choice++)
         if (!choice->unsupported)
             buf_addf(out, "%s`%s`", choice == key->choices ? "" : ", ", choice->word);
 }
@@ -34,10 +34,10 @@ static void add_table(struct buf *out, enum table table)
 {
     buf_adds(out, "| Key | Value | Meaning |\n|---|---|---|\n");
     for (const struct key *key = keys; key->name; key++) {
-        if (!key->form || key->form == &form_section || table_of(key) != table)
+        if (!key->type || key->type == &type_section || table_of(key) != table)
             continue;
         buf_addf(out, "| `%s` | ", key->name);
-        add_form(out, key);
+        add_type(out, key);
         buf_addf(out, " | %s |\n", key->help);
     }
 }
@@ -225,8 +225,8 @@ static void add_command_line(struct buf *out)
                   "\n`drover run --param ... -- COMMAND` needs no file. If the command uses no "
                   "parameter, `${args}` is\nappended.\n\n"
                   "| `--param` | Means |\n|---|---|\n");
-    for (const struct inline_form *form = inline_forms; form->example; form++)
-        buf_addf(out, "| `%s` | %s |\n", form->example, form->meaning);
+    for (const struct inline_param_syntax *type = inline_param_syntaxes; type->example; type++)
+        buf_addf(out, "| `%s` | %s |\n", type->example, type->meaning);
 }
 
 static void add_limits(struct buf *out)
@@ -254,9 +254,9 @@ static void add_unsupported(struct buf *out)
                   "These are refused by name.\n\n"
                   "| Key | Instead |\n|---|---|\n");
     for (const struct key *key = keys; key->name; key++) {
-        if (!key->form)
+        if (!key->type)
             buf_addf(out, "| `%s` | %s |\n", key->name, key->help);
-        for (const struct choice *choice = key->choices; choice && choice->word; choice++)
+        for (const struct key_choice *choice = key->choices; choice && choice->word; choice++)
             if (choice->unsupported)
                 buf_addf(out, "| `%s: %s` | %s |\n", key->name, choice->word, choice->unsupported);
     }

@@ -1,4 +1,4 @@
-/* Descriptions of the file, drawn from the tables that parse it. */
+/* Writes the manual's file.md and file.schema.json from the tables that parse a run's file. */
 #pragma once
 
 #include "base/buf.h"

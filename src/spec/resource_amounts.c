@@ -11,7 +11,7 @@ static bool is_size(const char *name)
     return text_equal(name, "memory") || text_equal(name, "disk");
 }
 
-/* The names that `resources` has too get its stricter rules, and its better messages. */
+/* Names that are also keys of `resources` get its stricter rules and better messages. */
 static int check_amount(const struct node *amount, struct error *err)
 {
     int64_t unused;
@@ -24,20 +24,20 @@ static int check_amount(const struct node *amount, struct error *err)
     return quantity_check(amount, err);
 }
 
-static int read_amounts(const struct reading *reading, const char *example,
+static int read_amounts(const struct value_input *input, const char *example,
                         int (*check_name)(const struct spec *, const struct node *, struct error *),
                         struct error *err)
 {
     AUTO_FREE char *map = xasprintf("a map, such as %s", example);
-    if (reading->node->kind != NODE_MAP)
-        return expected(err, reading->node, map);
-    for (const struct node *amount = reading->node->first; amount; amount = amount->next) {
+    if (input->node->kind != NODE_MAP)
+        return expected(err, input->node, map);
+    for (const struct node *amount = input->node->first; amount; amount = amount->next) {
         /* To YAML, {cpu:1} is a key without a value, and must not pass for a removed one. */
-        if (amount->kind == NODE_NULL && identifier_is_qualified(amount->key))
+        if (amount->kind == NODE_NULL && kubernetes_names_is_qualified(amount->key))
             continue;
-        if (check_name(reading->spec, amount, err) < 0 || check_amount(amount, err) < 0)
+        if (check_name(input->spec, amount, err) < 0 || check_amount(amount, err) < 0)
             return -1;
-        strlist_addf(reading->field, "%s=%s", amount->key, amount->text);
+        strlist_addf(input->field, "%s=%s", amount->key, amount->text);
     }
     return 0;
 }
@@ -59,7 +59,7 @@ static int check_limit_name(const struct spec *spec, const struct node *amount, 
     const char *key = own_key(spec, name);
     if (key)
         return node_key_error(err, amount, "has a key of its own; set resources.%s instead", key);
-    if (!is_full || !identifier_is_qualified(name))
+    if (!is_full || !kubernetes_names_is_qualified(name))
         return node_key_error(err, amount,
                               "not a resource's full name; write it as in {example.com/fpga: 1} or "
                               "{hugepages-2Mi: 1Gi}");
@@ -69,7 +69,7 @@ static int check_limit_name(const struct spec *spec, const struct node *amount, 
 static int check_quota_name(const struct spec *spec, const struct node *amount, struct error *err)
 {
     (void)spec;
-    if (!identifier_is_qualified(amount->key))
+    if (!kubernetes_names_is_qualified(amount->key))
         return node_key_error(err, amount,
                               "not a resource's name; use gpu, cpu, memory, disk, or a name such "
                               "as pods or requests.storage");
@@ -84,23 +84,23 @@ static int check_default_name(const struct spec *spec, const struct node *amount
     return 0;
 }
 
-static int read_limits(const struct reading *reading, struct error *err)
+static int read_limits(const struct value_input *input, struct error *err)
 {
-    return read_amounts(reading, "{example.com/fpga: 1}", check_limit_name, err);
+    return read_amounts(input, "{example.com/fpga: 1}", check_limit_name, err);
 }
 
-static int read_quota(const struct reading *reading, struct error *err)
+static int read_quota(const struct value_input *input, struct error *err)
 {
-    return read_amounts(reading, "{gpu: 8, memory: 256Gi}", check_quota_name, err);
+    return read_amounts(input, "{gpu: 8, memory: 256Gi}", check_quota_name, err);
 }
 
-static int read_default_limits(const struct reading *reading, struct error *err)
+static int read_default_limits(const struct value_input *input, struct error *err)
 {
-    return read_amounts(reading, "{cpu: 1, memory: 4Gi}", check_default_name, err);
+    return read_amounts(input, "{cpu: 1, memory: 4Gi}", check_default_name, err);
 }
 
-const struct form form_limits = { "map", MAP_SCHEMA(AMOUNT_SCHEMA), .is_late = true,
-                                  .read = read_limits };
-const struct form form_quota = { "map", MAP_SCHEMA(AMOUNT_SCHEMA), .read = read_quota };
-const struct form form_default_limits = { "map", MAP_SCHEMA(AMOUNT_SCHEMA),
-                                          .read = read_default_limits };
+const struct value_type type_limits = { "map", MAP_SCHEMA(AMOUNT_SCHEMA), .in_second_pass = true,
+                                        .read = read_limits };
+const struct value_type type_quota = { "map", MAP_SCHEMA(AMOUNT_SCHEMA), .read = read_quota };
+const struct value_type type_default_limits = { "map", MAP_SCHEMA(AMOUNT_SCHEMA),
+                                                .read = read_default_limits };

@@ -1,8 +1,9 @@
-/* Maps from a resource's name to an amount. Each field is a struct strlist of NAME=QUANTITY. */
+/* The keys that map resource names to amounts: `resources.limits`, `quota` and `default_limits`.
+ * Each field is a struct strlist of NAME=QUANTITY. */
 #pragma once
 
 #include "spec/value_type.h"
 
-extern const struct form form_limits;
-extern const struct form form_quota;
-extern const struct form form_default_limits;
+extern const struct value_type type_limits;
+extern const struct value_type type_quota;
+extern const struct value_type type_default_limits;

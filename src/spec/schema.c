@@ -1,5 +1,5 @@
-/* reference_add_json_schema(): catches unknown keys and wrong types as they are typed. The rules
- * that join keys are left to the parser. */
+/* The JSON Schema, with which an editor catches unknown keys and wrong types. The rules between
+ * keys are left to the parser. */
 #include "spec/reference.h"
 
 #include <assert.h>
@@ -7,10 +7,10 @@
 
 #include "spec/keys.h"
 
-static json_t *describe_choices(const struct choice *choices)
+static json_t *describe_choices(const struct key_choice *choices)
 {
     json_t *words = json_array();
-    for (const struct choice *choice = choices; choice->word; choice++)
+    for (const struct key_choice *choice = choices; choice->word; choice++)
         if (!choice->unsupported)
             json_array_append_new(words, json_string(choice->word));
     json_array_append_new(words, json_null());
@@ -19,10 +19,10 @@ static json_t *describe_choices(const struct choice *choices)
 
 static json_t *describe_key(const struct key *key)
 {
-    if (!key->form)
+    if (!key->type)
         return json_pack("{ss ss+}", "type", "null", "description",
                          "not supported by this version; ", key->help);
-    json_t *schema = json_loads(key->form->schema, 0, NULL);
+    json_t *schema = json_loads(key->type->schema, 0, NULL);
     assert(schema);
     json_object_set_new(schema, "description", json_string(key->help));
     if (key->choices)
@@ -51,14 +51,14 @@ static json_t *describe_keys(void)
     return top;
 }
 
-static json_t *describe_option(enum option_form form)
+static json_t *describe_option(enum distribution_option_type type)
 {
-    switch (form) {
-    case OPTION_LIST:
+    switch (type) {
+    case DISTRIBUTION_OPTION_LIST:
         return json_pack("{s[ss] si}", "type", "array", "null", "minItems", 1);
-    case OPTION_NUMBER:
+    case DISTRIBUTION_OPTION_NUMBER:
         return json_pack("{ss}", "$ref", "#/$defs/number");
-    case OPTION_ANY:
+    case DISTRIBUTION_OPTION_ANY:
         break;
     }
     return json_object();
@@ -75,7 +75,7 @@ static json_t *describe_parameter(void)
         json_pack("{s{so} s{ss} s{s[ss]}}", "distribution", "enum", names, "parameters", "$ref",
                   "#/$defs/parameters", "when", "type", "object", "null");
     for (const struct distribution_option *option = distribution_options; option->name; option++)
-        json_object_set_new(properties, option->name, describe_option(option->form));
+        json_object_set_new(properties, option->name, describe_option(option->type));
     return json_pack("{ss si sb so}", "type", "object", "minProperties", 1, "additionalProperties",
                      false, "properties", properties);
 }

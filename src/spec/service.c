@@ -7,46 +7,47 @@
 #include "spec/layers.h"
 #include "yaml/expect.h"
 
-#define LONGEST_PATH 1024
+#define MAX_PATH_LEN 1024
 
-static int read_port(const struct reading *reading, struct error *err)
+static int read_port(const struct value_input *input, struct error *err)
 {
     int64_t port;
-    if (expect_int(reading->node, &port, err) < 0 || port < 1 || port > UINT16_MAX)
-        return expected(err, reading->node, "a port number from 1 to 65535");
-    *(int *)reading->field = (int)port;
+    if (expect_int(input->node, &port, err) < 0 || port < 1 || port > UINT16_MAX)
+        return expected(err, input->node, "a port number from 1 to 65535");
+    *(int *)input->field = (int)port;
     return 0;
 }
 
-/* It goes into a request line as it is. */
+/* The path is put into an HTTP request line without escaping. */
 static bool is_http_path(const char *text)
 {
     for (const char *c = text; *c; c++)
         if (!isgraph((unsigned char)*c))
             return false;
-    return *text == '/' && strlen(text) <= LONGEST_PATH && !strstr(text, "${");
+    return *text == '/' && strlen(text) <= MAX_PATH_LEN && !strstr(text, "${");
 }
 
-static int read_http_path(const struct reading *reading, struct error *err)
+static int read_http_path(const struct value_input *input, struct error *err)
 {
-    const struct node *node = reading->node;
+    const struct node *node = input->node;
     if (!node->text || !is_http_path(node->text))
         return expected(err, node, "an HTTP path with no spaces or placeholders, such as /healthz");
-    *(const char **)reading->field = node->text;
+    *(const char **)input->field = node->text;
     return 0;
 }
 
-const struct form form_port = { "port",
-                                "{\"type\": [\"integer\", \"null\"], \"minimum\": 1, "
-                                "\"maximum\": 65535}",
-                                .read = read_port };
-const struct form form_http_path = { "path", TEXT_SCHEMA, .is_text = true, .read = read_http_path };
+const struct value_type type_port = { "port",
+                                      "{\"type\": [\"integer\", \"null\"], \"minimum\": 1, "
+                                      "\"maximum\": 65535}",
+                                      .read = read_port };
+const struct value_type type_http_path = { "path", TEXT_SCHEMA, .is_text = true,
+                                           .read = read_http_path };
 
-int service_clear_keys(struct spec *spec, struct error *err)
+int service_reject_unusable_keys(struct spec *spec, struct error *err)
 {
     static const struct {
         const char *key;
-        const char *objection;
+        const char *why_not;
     } unusable[] = {
         { "parameters",
           "a service's replicas are all alike; put the values in `command` or `env`" },
@@ -70,8 +71,8 @@ int service_clear_keys(struct spec *spec, struct error *err)
         if (!node || node->kind == NODE_NULL)
             continue;
         if (!layers_is_from_profile(spec, node))
-            return node_key_error(err, node, "cannot stand beside `serve`: %s",
-                                  unusable[i].objection);
+            return node_key_error(err, node, "cannot be used with `serve`: %s",
+                                  unusable[i].why_not);
         node_replace(node, NULL);
     }
     return 0;
@@ -88,7 +89,7 @@ static void warn_of_unused_port(struct spec *spec)
               spec->serve.port, spec->script ? "\"$DROVER_PORT\"" : "${port}");
 }
 
-int service_settle(struct spec *spec, struct error *err)
+int service_resolve(struct spec *spec, struct error *err)
 {
     struct spec_serve *serve = &spec->serve;
     if (spec->kind != SPEC_SERVICE)

@@ -3,12 +3,12 @@
 
 #include "spec/value_type.h"
 
-extern const struct form form_port;      /* int */
-extern const struct form form_http_path; /* const char * */
+extern const struct value_type type_port;      /* int */
+extern const struct value_type type_http_path; /* const char * */
 
-/* Call it before the keys are read. It refuses the keys that a service cannot use, and drops those
- * that only the profile gave. */
-MUST_CHECK int service_clear_keys(struct spec *spec, struct error *err);
+/* Call this before keys_read(). It refuses the keys that a service cannot use, but drops those that
+ * only the profile gave. */
+MUST_CHECK int service_reject_unusable_keys(struct spec *spec, struct error *err);
 
-/* Call it once the command is settled. It fills in defaults and adds warnings. */
-MUST_CHECK int service_settle(struct spec *spec, struct error *err);
+/* Fills in defaults and adds warnings. Call it after command_resolve(). */
+MUST_CHECK int service_resolve(struct spec *spec, struct error *err);

@@ -11,7 +11,7 @@
 
 #define ORIGIN "--set"
 
-static const struct place set_place = { .origin = ORIGIN };
+static const struct location set_location = { .origin = ORIGIN };
 
 /* Only a value that opens with a bracket, brace or quote is parsed. Any other is one scalar, so
  * that ": " and " #" in a command stay text. */
@@ -19,7 +19,7 @@ static int parse_value(struct arena *arena, const char *path, const char *text, 
                        struct error *err)
 {
     const struct key *key = keys_find(path);
-    bool wants_text = (key && key->form && key->form->is_text) || text_after(path, "env.");
+    bool wants_text = (key && key->type && key->type->is_text) || text_after(path, "env.");
     bool quoted = *text == '"' || *text == '\'';
     AUTO_FREE char *origin = xasprintf(ORIGIN " %s", path);
     struct document_input input = { text, strlen(text), arena_strdup(arena, origin), false };
@@ -30,7 +30,7 @@ static int parse_value(struct arena *arena, const char *path, const char *text, 
     struct error not_yaml;
     if (quoted && document_parse(arena, &input, out, &not_yaml) == 0 && (*out)->text)
         return 0;
-    struct node *scalar = node_new(arena, NODE_TEXT, set_place);
+    struct node *scalar = node_new(arena, NODE_TEXT, set_location);
     scalar->text = arena_strdup(arena, text);
     scalar->plain = true;
     if (*text)
@@ -39,16 +39,16 @@ static int parse_value(struct arena *arena, const char *path, const char *text, 
     return 0;
 }
 
-static void move_to_set_place(struct node *node)
+static void move_to_set_location(struct node *node)
 {
-    node->place = node->key_place = set_place;
+    node->location = node->key_location = set_location;
     for (struct node *child = node->first; child; child = child->next)
-        move_to_set_place(child);
+        move_to_set_location(child);
 }
 
 static struct node *wrap(struct arena *arena, const char *key, struct node *value)
 {
-    struct node *map = node_new(arena, NODE_MAP, set_place);
+    struct node *map = node_new(arena, NODE_MAP, set_location);
     value->key = key;
     node_append(map, value);
     return map;
@@ -89,23 +89,25 @@ static bool has_kubernetes_names(const char *key)
 }
 
 /* Makes the maps that lead along `path` to `value`. `existing` is what they will be merged into. */
-static struct node *nest(struct arena *arena, const struct node *existing, enum level level,
+static struct node *nest(struct arena *arena, const struct node *existing, enum overlay_level level,
                          const char *path, struct node *value)
 {
     const struct node *members =
-        level == LEVEL_PARAMETER ? node_member(existing, "parameters") : NULL;
+        level == OVERLAY_PARAMETER ? node_member(existing, "parameters") : NULL;
     AUTO_FREE char *first = xstrndup(path, strcspn(path, "."));
     if (members && !text_equal(first, "parameters") && !text_equal(first, "when"))
-        return wrap(arena, "parameters", nest(arena, members, LEVEL_NAMES, path, value));
+        return wrap(arena, "parameters",
+                    nest(arena, members, OVERLAY_PARAMETER_NAMES, path, value));
 
-    size_t len = level == LEVEL_NAMES ? name_len(existing, path) : strcspn(path, ".");
+    size_t len = level == OVERLAY_PARAMETER_NAMES ? name_len(existing, path) : strcspn(path, ".");
     const char *key = arena_strndup(arena, path, len);
-    if (path[len] && level == LEVEL_OTHER && has_kubernetes_names(key))
+    if (path[len] && level == OVERLAY_OTHER && has_kubernetes_names(key))
         value = wrap(arena, arena_strdup(arena, path + len + 1), value);
     else if (path[len])
         value = nest(arena, node_member(existing, key), overlay_level_below(level, key),
                      path + len + 1, value);
-    else if (level == LEVEL_NAMES && value->kind != NODE_MAP && value->kind != NODE_NULL)
+    else if (level == OVERLAY_PARAMETER_NAMES && value->kind != NODE_MAP &&
+             value->kind != NODE_NULL)
         value = wrap(arena, value->kind == NODE_LIST ? "values" : "value", value);
     return wrap(arena, key, value);
 }
@@ -119,7 +121,7 @@ static bool is_path(const char *path)
     return parts <= DOCUMENT_MAX_DEPTH && !strstr(framed, "..");
 }
 
-int setting_apply(struct arena *arena, struct node *root, const char *setting, struct error *err)
+int set_option_apply(struct arena *arena, struct node *root, const char *setting, struct error *err)
 {
     size_t path_len = strcspn(setting, "=");
     AUTO_FREE char *path = xstrndup(setting, path_len);
@@ -132,8 +134,8 @@ int setting_apply(struct arena *arena, struct node *root, const char *setting, s
     struct node *value;
     if (parse_value(arena, path, setting + path_len + 1, &value, err) < 0)
         return -1;
-    move_to_set_place(value);
-    struct node *patch = nest(arena, root, LEVEL_TOP, path, value);
+    move_to_set_location(value);
+    struct node *patch = nest(arena, root, OVERLAY_TOP, path, value);
     if (keys_check_scopes(patch, LAYER_OVERRIDE, err) < 0)
         return -1;
     overlay_apply(root, patch);

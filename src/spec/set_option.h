@@ -1,9 +1,9 @@
-/* --set KEY=VALUE: changes a document before it is read. */
+/* Applies one --set KEY=VALUE to a document before it is read. */
 #pragma once
 
 #include "yaml/node.h"
 
-/* `root` is a map. ERR_INVALID if the setting is malformed or out of scope; whether its key and
- * value make sense shows when the document is read, with "--set" as their place. */
-MUST_CHECK int setting_apply(struct arena *arena, struct node *root, const char *setting,
-                             struct error *err);
+/* `root` must be a map. Fails with ERR_INVALID if the setting is malformed or out of scope. Its key
+ * and value are checked later with the rest of the document, with "--set" as their location. */
+MUST_CHECK int set_option_apply(struct arena *arena, struct node *root, const char *setting,
+                                struct error *err);

@@ -95,16 +95,16 @@ static void warn_of_unused_gpu_type(struct spec *spec)
 int spec_parse(const struct spec_input *input, struct spec **out, struct error *err)
 {
     AUTO(spec_free) struct spec *spec = spec_new(input->profile.name, input->profile.capabilities);
-    if (layers_load(spec, input, err) < 0 || service_clear_keys(spec, err) < 0)
+    if (layers_load(spec, input, err) < 0 || service_reject_unusable_keys(spec, err) < 0)
         return -1;
     spec->python_spelling = input->python_spelling;
-    typed_values_settle(spec);
+    spelling_record(spec);
     if (keys_read(spec, err) < 0 || derive_fields(spec, input, err) < 0 ||
-        command_settle(spec, err) < 0 || service_settle(spec, err) < 0 ||
-        gang_settle(spec, err) < 0 || capacity_settle(spec, err) < 0 ||
-        queue_settle(spec, err) < 0 || sweep_settle(spec, err) < 0 ||
-        check_workdir(spec, err) < 0 || build_settle(spec, input->built_image, err) < 0 ||
-        config_settle(spec, input->config, err) < 0)
+        command_resolve(spec, err) < 0 || service_resolve(spec, err) < 0 ||
+        gang_resolve(spec, err) < 0 || scaling_resolve(spec, err) < 0 ||
+        queue_resolve(spec, err) < 0 || sweep_resolve(spec, err) < 0 ||
+        check_workdir(spec, err) < 0 || build_resolve(spec, input->built_image, err) < 0 ||
+        config_resolve(spec, input->config, err) < 0)
         return -1;
     lints_warn(spec);
     warn_of_unused_gpu_type(spec);
@@ -130,7 +130,7 @@ int spec_parse_submission(const struct submission *submission, struct capabiliti
 int spec_parse_profile(struct spec_profile profile, struct spec **out, struct error *err)
 {
     AUTO(spec_free) struct spec *spec = spec_new(profile.name, profile.capabilities);
-    spec->lacks_file = true;
+    spec->is_profile_only = true;
     if (layers_load_profile(spec, profile.text, err) < 0 || keys_read(spec, err) < 0)
         return -1;
     *out = STEAL(spec);
@@ -141,7 +141,7 @@ int spec_check_profile(const struct node *profile, struct capabilities capabilit
                        struct error *err)
 {
     AUTO(spec_free) struct spec *spec = spec_new(profile->key, capabilities);
-    spec->lacks_file = true;
+    spec->is_profile_only = true;
     spec->document = profile;
     return layers_check_profile(spec, profile, err) < 0 ? -1 : keys_read(spec, err);
 }
@@ -177,20 +177,20 @@ const char *spec_kind_name(enum spec_kind kind)
     return names[kind];
 }
 
-void spec_add_place(const struct spec *spec, const char *key, struct buf *out)
+void spec_add_location(const struct spec *spec, const char *key, struct buf *out)
 {
     const struct node *node = node_find(spec->document, key);
     if (node)
-        node_add_place(out, node, node->place);
+        node_add_location(out, node, node->location);
     else
-        buf_addf(out, "%s: %s", spec->document->place.origin, key);
+        buf_addf(out, "%s: %s", spec->document->location.origin, key);
 }
 
 __attribute__((format(printf, 3, 0))) static char *
-remark_on(const struct spec *spec, const char *key, const char *format, va_list args)
+format_with_location(const struct spec *spec, const char *key, const char *format, va_list args)
 {
     struct buf message = { 0 };
-    spec_add_place(spec, key, &message);
+    spec_add_location(spec, key, &message);
     buf_adds(&message, ": ");
     buf_vaddf(&message, format, args);
     return buf_steal(&message);
@@ -201,7 +201,7 @@ void spec_record_refusal(const struct spec *spec, const char *key, struct error 
 {
     va_list args;
     va_start(args, format);
-    AUTO_FREE char *message = remark_on(spec, key, format, args);
+    AUTO_FREE char *message = format_with_location(spec, key, format, args);
     va_end(args);
     error_record(err, ERR_INVALID, "%s", message);
 }
@@ -211,6 +211,6 @@ void spec_warn(const struct spec *spec, const char *key, struct strlist *warning
 {
     va_list args;
     va_start(args, format);
-    strlist_push(warnings, remark_on(spec, key, format, args));
+    strlist_push(warnings, format_with_location(spec, key, format, args));
     va_end(args);
 }

@@ -1,5 +1,5 @@
-/* A run's file, parsed and checked. Parsing reads no file, environment or clock, so a stored
- * input gives the same spec wherever it is opened. */
+/* A run's file, parsed and checked. Parsing reads no file, environment or clock, so a stored input
+ * gives the same spec wherever it is parsed again. keys.c has the table of keys. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,7 +32,7 @@ struct spec_profile {
     struct capabilities capabilities;
 };
 
-/* What the user gave. A revision stores exactly this. */
+/* Everything that a spec is parsed from. A revision stores exactly this. */
 struct spec_input {
     const char *label; /* the file's name in messages */
     const char *text;
@@ -40,7 +40,7 @@ struct spec_input {
     const struct strlist *settings; /* KEY=VALUE as --set takes it, in order; may be NULL */
     struct spec_profile profile;
     const char *built_image;  /* what `build` gave, which pods then run; NULL or "" for none */
-    bool in_place_by_default; /* these three are as in a submission */
+    bool in_place_by_default; /* this and the fields below are as in struct submission */
     bool python_spelling;
     const char *config;
 };
@@ -66,12 +66,12 @@ enum stopping_kind {
 /* `early_terminate`. An iteration is a step where `metric.step` is set, and otherwise a report. */
 struct spec_stopping {
     enum stopping_kind kind;
-    int64_t min_iter;   /* 0 if unset, and then hyperband has the next two */
+    int64_t min_iter;   /* 0 if unset; hyperband then uses `max_iter` and `brackets` */
     int64_t max_iter;   /* 0 if unset */
     int64_t brackets;   /* `s`; 0 if unset */
     double eta;         /* has a default */
     bool strict;        /* as W&B means it */
-    int64_t min_trials; /* that the median needs; has a default */
+    int64_t min_trials; /* the fewest that the median rule compares with */
 };
 
 /* No trial starts once one of these is used up. Each is 0 for none. */
@@ -90,7 +90,7 @@ enum signal_kind {
 };
 #define SIGNAL_COUNT (SIGNAL_CONNECTIONS + 1)
 
-/* It counts workers. All but `max` and the targets have defaults. */
+/* `autoscale`, in numbers of workers. All fields but `max` and `targets` have defaults. */
 struct spec_autoscale {
     int64_t min;                  /* at least 1 */
     int64_t max;                  /* 0 if the file has no `autoscale` */
@@ -98,10 +98,10 @@ struct spec_autoscale {
     double tolerance;
     int64_t up_after_ms;
     int64_t down_after_ms;
-    int64_t warm_up_ms; /* a worker's readings count from this long after it began its work */
+    int64_t warm_up_ms; /* a worker's usage is ignored for this long after it starts work */
 };
 
-/* All but `port` and `ready` have defaults. */
+/* `serve`. All fields but `port` and `ready` have defaults. */
 struct spec_serve {
     int port; /* the command's on a cluster, and the balancer's locally */
     int service_port;
@@ -126,7 +126,7 @@ struct spec_metric {
 enum items_from {
     ITEMS_NONE,
     ITEMS_LIST,
-    ITEMS_GLOB, /* launch_add_items_path() gives the path of these two */
+    ITEMS_GLOB, /* for this and ITEMS_LINES, see launch_add_items_path() */
     ITEMS_LINES,
     ITEMS_REDIS,
 };
@@ -160,12 +160,12 @@ struct spec_resources {
     int64_t millicpus;    /* 0 if unset */
     int64_t memory_bytes; /* 0 if unset */
 
-    /* With either of these, `gpus` is 1. A worker holds `sharers` times the cpu, memory and disk.
-     */
+    /* If tasks share a GPU in either of these two ways, `gpus` is 1. A worker then gets the cpu,
+     * memory and disk of all the tasks that share it. */
     int64_t sharers; /* 4 for `gpu: 0.25`; otherwise 1 */
     bool gpu_auto;
 
-    int64_t max_memory_bytes; /* that `memory_bytes` may grow to; 0 if unset */
+    int64_t max_memory_bytes; /* the most that `memory_bytes` may grow to; 0 if unset */
 
     /* These have no effect on a local run. */
     int64_t disk_bytes;       /* 0 if unset */
@@ -190,7 +190,8 @@ struct spec_storage {
     const char *path;                 /* relative, with no ".."; it has a default */
 };
 
-/* Its paths are as written: absolute, or from the file's folder. At most one is not NULL. */
+/* `build`. The paths are as written: absolute, or relative to the file's folder. At most one of
+ * `requirements` and `dockerfile` is set. */
 struct spec_build {
     bool wanted; /* the file has `build`, and is for a cluster */
     const char *requirements;
@@ -221,7 +222,7 @@ struct spec_cluster {
     const char *storage_class;
     json_t *pod; /* an object to merge over every worker's pod, or NULL */
 
-    struct strlist quota; /* these two are NAME=QUANTITY, for `drover setup` */
+    struct strlist quota; /* NAME=QUANTITY, like `default_limits`; for `drover setup` */
     struct strlist default_limits;
 };
 
@@ -240,7 +241,7 @@ struct spec {
     const char *checkpoint_complete; /* the same kind of glob, or NULL */
     struct strlist secrets;          /* variable names */
     int64_t parallel;                /* 0 if unset */
-    int64_t nodes; /* workers to a task; 0 if it has one, and no gang's variables */
+    int64_t nodes; /* workers per task; 0 if unset, which means one and no rank variables */
     enum spec_launcher launcher;
     struct spec_autoscale autoscale;
     struct spec_serve serve; /* for a service */
@@ -270,9 +271,10 @@ struct spec {
     struct spec_stopping stopping;
     struct spec_budget budget;
 
-    struct strlist warnings; /* each with its place, as errors have */
+    struct strlist warnings; /* each starts with its location, as errors do */
 
-    /* The rest is private to this folder. spec/launch/launch.h gives what it means for a task. */
+    /* The remaining fields are private to spec/. Use spec/launch/launch.h to get a task's
+     * command. */
     struct template *command; /* from `script` or `program` too */
     struct template *resume_args;
     struct template *prepare;
@@ -285,11 +287,12 @@ struct spec {
     bool python_spelling;
     json_t *spellings; /* see spec/launch/typed_values.h */
     const struct node *document;
-    bool lacks_file; /* a profile alone, so what a key refers to may be missing */
+    bool is_profile_only; /* parsed without a file, so references between keys may dangle */
     struct arena arena;
 };
 
-/* ERR_INVALID for a bad input, as "label:line:column: key: what is wrong; the remedy". */
+/* Gives a new spec, which copies what it needs from `input`. A bad input is ERR_INVALID, with a
+ * message of the form "label:line:column: key: what is wrong; the remedy". */
 MUST_CHECK int spec_parse(const struct spec_input *input, struct spec **out, struct error *err);
 
 struct submission;
@@ -297,20 +300,21 @@ MUST_CHECK int spec_parse_submission(const struct submission *submission,
                                      struct capabilities capabilities, struct spec **out,
                                      struct error *err);
 
-/* The spec of a profile with no file. It has no command, so spec/launch/launch.h is not for it, and
- * on a cluster it leaves out a volume that has neither a claim nor an export. */
+/* Parses a profile without a file. The spec has no command, so it cannot be passed to
+ * spec/launch/launch.h. On a cluster, a volume that has neither a claim nor an export is left
+ * out. */
 MUST_CHECK int spec_parse_profile(struct spec_profile profile, struct spec **out,
                                   struct error *err);
 
-/* Checks a member of the file of profiles as spec_parse_profile() would, but with that file's
- * lines. */
+/* Checks one entry of the file of profiles as spec_parse_profile() would. Errors have that file's
+ * line numbers. */
 MUST_CHECK int spec_check_profile(const struct node *profile, struct capabilities capabilities,
                                   struct error *err);
 
 void spec_free(struct spec *spec);
 DEFINE_AUTO(struct spec, spec_free)
 
-/* "job", "sweep", "queue" or "service". */
+/* Returns "job", "sweep", "queue" or "service". */
 const char *spec_kind_name(enum spec_kind kind);
 
 /* True if a worker must list the items before there can be tasks. */
@@ -332,17 +336,18 @@ static inline bool spec_needs_snapshot(const struct spec *spec)
     return spec->capabilities.remote_filesystem ? !spec_image_workdir(spec) : spec->isolate;
 }
 
-/* Adds "label:line:column: key" for a dotted key such as "resources.gpu", to start a message about
- * a value that only the machine shows to be wrong. */
-void spec_add_place(const struct spec *spec, const char *key, struct buf *out);
+/* Appends "label:line:column: key" for a dotted key such as "resources.gpu". It starts a message
+ * about a value that turns out to be wrong after parsing. */
+void spec_add_location(const struct spec *spec, const char *key, struct buf *out);
 
-/* Records ERR_INVALID with such a message. spec_refuse() also yields -1. */
+/* Records an ERR_INVALID that starts with the key's location. The macro spec_refuse() also
+ * evaluates to -1. */
 PRINTF(4)
 void spec_record_refusal(const struct spec *spec, const char *key, struct error *err,
                          const char *format, ...);
 #define spec_refuse(...) (spec_record_refusal(__VA_ARGS__), -1)
 
-/* Adds such a message to `warnings`. */
+/* Adds a warning that starts with the key's location. */
 PRINTF(4)
 void spec_warn(const struct spec *spec, const char *key, struct strlist *warnings,
                const char *format, ...);

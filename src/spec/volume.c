@@ -104,7 +104,7 @@ static int read_volume(struct spec *spec, const struct node *node, struct spec_v
     const struct node *nfs = node_find(node, "nfs");
     const struct node *local = node_find(node, "local");
     if ((mount && read_mount(spec, mount, volume, err) < 0) ||
-        (claim && identifier_expect_object(claim, &volume->claim, err) < 0) ||
+        (claim && kubernetes_names_expect_object(claim, &volume->claim, err) < 0) ||
         (nfs && read_export(spec, nfs, volume, err) < 0))
         return -1;
     return local ? expect_path(local, &volume->local, err) : 0;
@@ -119,26 +119,27 @@ static const char *missing_for_mount(const struct spec_volume *volume)
                                                : "`claim` or `nfs`, to say where the data is";
 }
 
-static const char *stand_in_mount(struct spec *spec, const char *name)
+static const char *default_mount(struct spec *spec, const char *name)
 {
     AUTO_FREE char *path = xasprintf("/drover/volumes/%s", name);
     return arena_strdup(&spec->arena, path);
 }
 
-static int read_volumes(const struct reading *reading, struct error *err)
+static int read_volumes(const struct value_input *input, struct error *err)
 {
-    struct spec *spec = reading->spec;
-    spec->volumes = arena_alloc(&spec->arena, reading->node->len * sizeof(*spec->volumes));
-    for (const struct node *node = reading->node->first; node; node = node->next) {
+    struct spec *spec = input->spec;
+    spec->volumes = arena_alloc(&spec->arena, input->node->len * sizeof(*spec->volumes));
+    for (const struct node *node = input->node->first; node; node = node->next) {
         if (node->kind == NODE_NULL)
             continue;
         struct spec_volume volume = { .name = node->key };
         if (read_volume(spec, node, &volume, err) < 0)
             return -1;
-        if (spec->lacks_file && !volume.mount) /* `setup` and `volume` need none */
-            volume.mount = stand_in_mount(spec, volume.name);
+        if (spec->is_profile_only &&
+            !volume.mount) /* `drover setup` and `drover volume` work without one */
+            volume.mount = default_mount(spec, volume.name);
         const char *missing = spec->capabilities.containers ? missing_for_mount(&volume) : NULL;
-        if (missing && !spec->lacks_file)
+        if (missing && !spec->is_profile_only)
             return node_key_error(err, node, "cannot be mounted on a cluster; add %s", missing);
         if (!missing)
             spec->volumes[spec->volume_count++] = volume;
@@ -180,32 +181,32 @@ int volume_find(const struct spec *spec, const struct node *node, const char *na
     return find_usable(spec, node, name, spelling, out, err);
 }
 
-static int read_storage_volume(const struct reading *reading, struct error *err)
+static int read_storage_volume(const struct value_input *input, struct error *err)
 {
-    struct spec *spec = reading->spec;
+    struct spec *spec = input->spec;
     const char *name;
-    if (expect_text(reading->node, &name, err) < 0)
+    if (expect_text(input->node, &name, err) < 0)
         return -1;
     if (!node_find(spec->document, "storage.size"))
         spec->cluster.storage_bytes = STATE_ALONE_BYTES;
     AUTO_FREE char *spelling = xasprintf("\"%.64s\"", name);
-    if (find_usable(spec, reading->node, name, spelling, reading->field, err) < 0)
-        return spec->lacks_file ? 0 : -1;
+    if (find_usable(spec, input->node, name, spelling, input->field, err) < 0)
+        return spec->is_profile_only ? 0 : -1;
     return 0;
 }
 
-static int read_storage_path(const struct reading *reading, struct error *err)
+static int read_storage_path(const struct value_input *input, struct error *err)
 {
-    struct spec *spec = reading->spec;
+    struct spec *spec = input->spec;
     const char *path;
-    if (expect_path(reading->node, &path, err) < 0)
+    if (expect_path(input->node, &path, err) < 0)
         return -1;
     AUTO_FREE char *framed = xasprintf("/%s/", path);
     if (*path == '/' || strstr(framed, "/../"))
-        return expected(err, reading->node,
+        return expected(err, input->node,
                         "a path from the top of the volume with no \"..\", such as team/runs");
-    if (!spec->lacks_file && !node_find(spec->document, "storage.volume"))
-        node_warn(&spec->warnings, reading->node, "has no effect without `storage.volume`");
+    if (!spec->is_profile_only && !node_find(spec->document, "storage.volume"))
+        node_warn(&spec->warnings, input->node, "has no effect without `storage.volume`");
     size_t len = strlen(path);
     spec->storage.path = arena_strndup(&spec->arena, path, len - (path[len - 1] == '/'));
     return 0;
@@ -216,12 +217,13 @@ char *volume_run_folder(const struct spec *spec, const char *run_name, const cha
     return xasprintf("%s/%s-%.8s", spec->storage.path, run_name, run_id);
 }
 
-const struct form form_storage_volume = { "name", TEXT_SCHEMA, .is_text = true, .is_late = true,
-                                          .read = read_storage_volume };
-const struct form form_storage_path = { "path", TEXT_SCHEMA, .is_text = true,
-                                        .read = read_storage_path };
+const struct value_type type_storage_volume = { "name", TEXT_SCHEMA, .is_text = true,
+                                                .in_second_pass = true,
+                                                .read = read_storage_volume };
+const struct value_type type_storage_path = { "path", TEXT_SCHEMA, .is_text = true,
+                                              .read = read_storage_path };
 
-const struct form form_volumes = {
+const struct value_type type_volumes = {
     "map",
     MAP_SCHEMA(KEYS_SCHEMA("\"mount\": " TEXT_SCHEMA ", \"claim\": " TEXT_SCHEMA
                            ", \"nfs\": " TEXT_SCHEMA ", \"local\": " TEXT_SCHEMA)),

@@ -35,9 +35,9 @@ static int advance(struct loader *loader, struct error *err)
     return syntax_next_event(&loader->parser, loader->input, &loader->event, err);
 }
 
-static struct place current_location(const struct loader *loader)
+static struct location current_location(const struct loader *loader)
 {
-    return syntax_place(loader->input, loader->event.start_mark);
+    return syntax_location(loader->input, loader->event.start_mark);
 }
 
 /* Counts a finished node against the limits. */
@@ -75,9 +75,9 @@ static int copy_child(struct loader *loader, struct node *parent, const struct n
 {
     if (check_can_add_child(parent, depth, err) < 0)
         return -1;
-    struct node *copy = node_new(loader->arena, child->kind, child->place);
+    struct node *copy = node_new(loader->arena, child->kind, child->location);
     copy->key = child->key;
-    copy->key_place = child->key_place;
+    copy->key_location = child->key_location;
     node_append(parent, copy);
     return copy_value(loader, copy, child, depth + 1, err);
 }
@@ -218,7 +218,7 @@ static int load_member(struct loader *loader, struct node *map, int depth, struc
     struct node *earlier = node_member(map, member->key);
     if (earlier && !earlier->merged) {
         AUTO(buf_free) struct buf first = { 0 };
-        place_add(&first, earlier->key_place);
+        location_add(&first, earlier->key_location);
         return node_key_error(err, member, "duplicate key, first given at %s; keep one of them",
                               buf_str(&first));
     }
@@ -250,7 +250,7 @@ static const char *copy_or_null(struct loader *loader, const yaml_char_t *text)
 static int load_node(struct loader *loader, struct node *node, int depth, struct error *err)
 {
     const yaml_event_t *event = &loader->event;
-    node->place = current_location(loader);
+    node->location = current_location(loader);
     if (event->type == YAML_ALIAS_EVENT)
         return load_alias(loader, node, depth, err);
 

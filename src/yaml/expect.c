@@ -26,7 +26,7 @@ void expect_record_error(struct error *err, const struct node *node, const char 
     if (node->text && node->kind == NODE_TEXT && strstr(what, "number") &&
         isfinite(strtod(node->text, &end)) && end != node->text && *end == '\0')
         buf_adds(&got, "; write it in decimal, without quotes");
-    node_record_error(err, node, node->place, "expected %s, got %s", what, buf_str(&got));
+    node_record_error(err, node, node->location, "expected %s, got %s", what, buf_str(&got));
 }
 
 int expect_text(const struct node *node, const char **out, struct error *err)
@@ -105,7 +105,7 @@ int expect_json(const struct node *node, struct strlist *warnings, json_t **out,
                           "pass it as text",
                           MAX_QUOTE_LEN, node->text);
     case NODE_TEXT:
-        if (node->place.line > 0 && scalar_is_old_bool(node, &meaning))
+        if (node->location.line > 0 && scalar_is_old_bool(node, &meaning))
             node_warn(warnings, node,
                       "%s is passed as text, though W&B reads a boolean; write %s, or quote it",
                       node->text, meaning ? "true" : "false");

@@ -7,10 +7,10 @@
 
 #define MAX_WARNINGS 50
 
-struct node *node_new(struct arena *arena, enum node_kind kind, struct place place)
+struct node *node_new(struct arena *arena, enum node_kind kind, struct location location)
 {
     struct node *node = arena_alloc(arena, sizeof(*node));
-    *node = (struct node){ .kind = kind, .place = place, .key_place = place };
+    *node = (struct node){ .kind = kind, .location = location, .key_location = location };
     return node;
 }
 
@@ -73,11 +73,11 @@ bool node_equal(const struct node *a, const struct node *b)
     return equal;
 }
 
-void place_add(struct buf *out, struct place place)
+void location_add(struct buf *out, struct location location)
 {
-    buf_adds(out, place.origin);
-    if (place.line > 0)
-        buf_addf(out, ":%d:%d", place.line, place.column);
+    buf_adds(out, location.origin);
+    if (location.line > 0)
+        buf_addf(out, ":%d:%d", location.line, location.column);
 }
 
 static void add_path(struct buf *out, const struct node *node)
@@ -95,19 +95,19 @@ static void add_path(struct buf *out, const struct node *node)
     buf_addf(out, "[%zu]", index);
 }
 
-void node_add_place(struct buf *out, const struct node *node, struct place place)
+void node_add_location(struct buf *out, const struct node *node, struct location location)
 {
-    place_add(out, place);
+    location_add(out, location);
     if (node->parent)
         buf_adds(out, ": ");
     add_path(out, node);
 }
 
-void node_record_error(struct error *err, const struct node *node, struct place place,
+void node_record_error(struct error *err, const struct node *node, struct location location,
                        const char *format, ...)
 {
     AUTO(buf_free) struct buf message = { 0 };
-    node_add_place(&message, node, place);
+    node_add_location(&message, node, location);
     buf_adds(&message, ": ");
     va_list args;
     va_start(args, format);
@@ -121,7 +121,7 @@ void node_warn(struct strlist *warnings, const struct node *node, const char *fo
     if (warnings->len >= MAX_WARNINGS)
         return;
     AUTO(buf_free) struct buf message = { 0 };
-    node_add_place(&message, node, node->place);
+    node_add_location(&message, node, node->location);
     buf_adds(&message, ": ");
     va_list args;
     va_start(args, format);

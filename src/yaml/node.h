@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/strlist.h"
 
-struct place {
+struct location {
     const char *origin; /* a file's label, or "--set" */
     int line;           /* from 1; 0 if the origin has no lines */
     int column;
@@ -32,12 +32,12 @@ struct node {
     enum node_kind kind;
     bool plain;  /* a scalar with neither quotes nor a tag */
     bool merged; /* a member that came from `<<`, and so may be overridden */
-    struct place place;
+    struct location location;
 
     struct node *parent;
     struct node *next;
     const char *key; /* NULL unless the parent is a map */
-    struct place key_place;
+    struct location key_location;
 
     const char *text; /* a scalar as it was spelled, in UTF-8; otherwise NULL */
     int64_t integer;  /* of NODE_INT; 0 or 1 for NODE_BOOL */
@@ -48,7 +48,8 @@ struct node {
     size_t len;
 };
 
-NEVER_NULL struct node *node_new(struct arena *arena, enum node_kind kind, struct place place);
+NEVER_NULL struct node *node_new(struct arena *arena, enum node_kind kind,
+                                 struct location location);
 
 void node_append(struct node *parent, struct node *child);
 
@@ -66,20 +67,20 @@ const struct node *node_find(const struct node *map, const char *path);
 bool node_equal(const struct node *a, const struct node *b);
 
 /* Appends "label:line:column". */
-void place_add(struct buf *out, struct place place);
+void location_add(struct buf *out, struct location location);
 
 /* Appends "label:line:column: dotted.key". */
-void node_add_place(struct buf *out, const struct node *node, struct place place);
+void node_add_location(struct buf *out, const struct node *node, struct location location);
 
 PRINTF(4)
-void node_record_error(struct error *err, const struct node *node, struct place place,
+void node_record_error(struct error *err, const struct node *node, struct location location,
                        const char *format, ...);
 
 /* These macros record an ERR_INVALID that points at a node's value or at its key, and evaluate to
  * -1. */
-#define node_error(err, node, ...) (node_record_error(err, node, (node)->place, __VA_ARGS__), -1)
+#define node_error(err, node, ...) (node_record_error(err, node, (node)->location, __VA_ARGS__), -1)
 #define node_key_error(err, node, ...)                                                             \
-    (node_record_error(err, node, (node)->key_place, __VA_ARGS__), -1)
+    (node_record_error(err, node, (node)->key_location, __VA_ARGS__), -1)
 
 /* Adds a warning that points at the node's value, unless it is a duplicate or `warnings` is
  * full. */

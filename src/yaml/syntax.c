@@ -8,11 +8,11 @@
 #define NEARBY_LINES 3
 #define ESCAPE_LEN ((size_t)6) /* of \ud83d */
 
-struct place syntax_place(const struct document_input *input, yaml_mark_t mark)
+struct location syntax_location(const struct document_input *input, yaml_mark_t mark)
 {
     if (!input->has_lines)
-        return (struct place){ .origin = input->origin };
-    return (struct place){ input->origin, (int)mark.line + 1, (int)mark.column + 1 };
+        return (struct location){ .origin = input->origin };
+    return (struct location){ input->origin, (int)mark.line + 1, (int)mark.column + 1 };
 }
 
 static yaml_mark_t mark_at(const struct document_input *input, size_t offset)
@@ -79,13 +79,13 @@ static void record_parser_error(const yaml_parser_t *parser, const struct docume
     }
     AUTO(buf_free) struct buf message = { 0 };
     if (parser->error == YAML_READER_ERROR) {
-        place_add(&message, syntax_place(input, mark_at(input, parser->problem_offset)));
+        location_add(&message, syntax_location(input, mark_at(input, parser->problem_offset)));
         buf_addf(&message, ": not text: %s; save it as plain UTF-8",
                  parser->problem_value == 0 ? "found a NUL byte" : parser->problem);
     } else {
         AUTO(buf_free) struct buf line = { 0 };
         add_line(&line, input, parser->problem_mark.line);
-        place_add(&message, syntax_place(input, parser->problem_mark));
+        location_add(&message, syntax_location(input, parser->problem_mark));
         buf_addf(&message, ": not valid YAML: %s", parser->problem);
         if (input->has_lines && parser->context &&
             parser->context_mark.line != parser->problem_mark.line)

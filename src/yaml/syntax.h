@@ -7,7 +7,7 @@
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-struct place syntax_place(const struct document_input *input, yaml_mark_t mark);
+struct location syntax_location(const struct document_input *input, yaml_mark_t mark);
 
 /* Initializes a zeroed parser to read `text`, which must be NUL-terminated and outlive the
  * parser. */

@@ -139,7 +139,7 @@ def test_a_gang_that_stays_short_lets_its_gpus_go(project, gates):
         ({"nodes": 2, "resources": {"gpu": 0.5}}, "cannot share a GPU"),
         ({"nodes": 2, "resources": {"gpu": 1}}, "a task needs 2 GPUs, but this machine has 1"),
         ({"nodes": 200, "parallel": 200}, "takes 40000 workers"),
-        ({"launcher": "ray", "autoscale": {"max": 2}}, "launcher: cannot stand beside `autoscale`"),
+        ({"launcher": "ray", "autoscale": {"max": 2}}, "launcher: cannot be used with `autoscale`"),
         ({"launcher": "torchrun"}, "put torchrun in `command`"),
     ],
 )

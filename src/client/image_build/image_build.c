@@ -36,7 +36,7 @@ DEFINE_AUTO_STRUCT(struct build_plan, build_plan_free)
 static int error_at_key(const struct spec *spec, const char *key, struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    spec_add_place(spec, key, &text);
+    spec_add_location(spec, key, &text);
     return error_wrap(err, "%s", text.data);
 }
 

@@ -90,7 +90,7 @@ static int list_glob(struct spec *spec, const char *folder, const char *pattern,
     if (counter->item_count->count == 0)
         return spec_refuse(spec, "items.glob", err, "its matches " NOT_SENT);
     AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(spec, "items.glob", &place);
+    spec_add_location(spec, "items.glob", &place);
     if (counter->unsent > 0 && !spec->has_prepare)
         strlist_addf(&spec->warnings, "%s: %" PRId64 " of its matches " NOT_SENT, place.data,
                      counter->unsent);

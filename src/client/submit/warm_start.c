@@ -83,7 +83,7 @@ int warm_start_fetch(struct spec *spec, const char *own_name, struct buf *out, s
 {
     AUTO(buf_free) struct buf place = { 0 };
     AUTO_JSON json_t *trials = json_array();
-    spec_add_place(spec, KEY, &place);
+    spec_add_location(spec, KEY, &place);
     if (read_trials(spec, own_name, trials, err) < 0) {
         err->kind = err->kind == ERR_NOT_FOUND ? ERR_INVALID : err->kind;
         return error_wrap(err, "%s", place.data);

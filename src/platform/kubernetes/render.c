@@ -94,7 +94,7 @@ static void warn_of_unused(const struct spec *spec, const char *key, const char 
                            const char *instead)
 {
     AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(spec, key, &place);
+    spec_add_location(spec, key, &place);
     if (value)
         terminal_say(STYLE_YELLOW, "warning: ", "%s: not used, since a rendered coordinator %s",
                      place.data, instead);

@@ -25,7 +25,7 @@ static void check_program(const struct backend_config *config, const struct laun
         strstr(first->argv.items[0], "$DROVER_") ||
         fs_has_program(first->argv.items[0], search_path, config->folder))
         return;
-    const struct part *part = config->spec->command->parts;
+    const struct template_part *part = config->spec->command->parts;
     while (part && part->kind != PART_ENVVAR)
         part = part->next;
     if (part)

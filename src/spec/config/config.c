@@ -62,7 +62,7 @@ static int check_value(struct spec *spec, const struct parameter *parameter, con
     return 0;
 }
 
-/* All scalars fit alike, so of them only the first is tried. */
+/* If one scalar can be merged then all can, so only the first is tried. */
 static int check_parameter(struct spec *spec, const struct parameter *parameter, struct error *err)
 {
     const json_t *values = parameter->domain.values;
@@ -86,7 +86,7 @@ static void warn_unless_passed(struct spec *spec)
                   spec->script ? "\"$" CONFIG_FILE_VARIABLE "\"" : "${config_file}");
 }
 
-int config_settle(struct spec *spec, const char *text, struct error *err)
+int config_resolve(struct spec *spec, const char *text, struct error *err)
 {
     if (!spec->config.path)
         return 0;

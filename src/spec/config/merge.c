@@ -4,23 +4,23 @@
 
 #include "base/text.h"
 
-/* A place in the tree, on the way to a parameter's. */
+/* A container on the path to a parameter. */
 struct position {
-    struct config_value *holder; /* a map or a list that is not shared */
-    const char *path;            /* its dotted name and a dot; "" for the root */
+    struct config_value *container; /* a map or a list that is not shared */
+    const char *path;               /* its dotted name and a dot; "" for the root */
 };
 
 static int put(struct config_merge *merge, struct position at, const char *key, const char *rest,
                const json_t *value, struct error *err);
 
 /* Like config_value_find(), but it follows YAML's merge keys. */
-static struct config_value *look_up(const struct config_value *holder, const char *key)
+static struct config_value *look_up(const struct config_value *container, const char *key)
 {
-    const struct config_member *own = config_value_find(holder, key);
+    const struct config_member *own = config_value_find(container, key);
     if (own)
         return own->value;
     struct config_value *found = NULL;
-    for (const struct config_member *member = holder->first; member; member = member->next) {
+    for (const struct config_member *member = container->first; member; member = member->next) {
         if (!member->is_merge)
             continue;
         const struct config_value *merged = member->value;
@@ -61,16 +61,16 @@ static void remove_member(struct config_value *map, const struct config_member *
 }
 
 /* NULL removes the member. */
-static void store(struct config_merge *merge, struct config_value *holder, const char *key,
+static void store(struct config_merge *merge, struct config_value *container, const char *key,
                   struct config_value *value)
 {
-    struct config_member *member = config_value_find(holder, key);
+    struct config_member *member = config_value_find(container, key);
     if (member && value)
         member->value = value;
     else if (member)
-        remove_member(holder, member);
+        remove_member(container, member);
     else if (value)
-        config_value_append(merge->arena, holder,
+        config_value_append(merge->arena, container,
                             (struct config_member){ arena_strdup(merge->arena, key),
                                                     merge->format->new_key(merge->arena, key),
                                                     .value = value });
@@ -89,22 +89,22 @@ static int convert(struct config_merge *merge, const json_t *value, bool is_item
         *out = merge->format->new_scalar(merge->arena, value);
         return 0;
     }
-    struct config_value *holder =
+    struct config_value *container =
         config_value_new(merge->arena, json_is_array(value) ? CONFIG_LIST : CONFIG_MAP);
     struct config_value *child;
     for (size_t i = 0; i < json_array_size(value); i++) {
         if (convert(merge, json_array_get(value, i), true, &child, err) < 0)
             return -1;
-        config_value_append(merge->arena, holder, (struct config_member){ .value = child });
+        config_value_append(merge->arena, container, (struct config_member){ .value = child });
     }
     const char *key;
     json_t *member;
     json_object_foreach ((json_t *)value, key, member) {
         if (convert(merge, member, false, &child, err) < 0)
             return -1;
-        store(merge, holder, key, child);
+        store(merge, container, key, child);
     }
-    *out = holder;
+    *out = container;
     return 0;
 }
 
@@ -120,19 +120,20 @@ static void note_addition(struct config_merge *merge, struct position at, const 
     if (merge->added)
         return;
     struct suggestion suggestion = { .typed = key };
-    for (const struct config_member *member = at.holder->first; member; member = member->next)
+    for (const struct config_member *member = at.container->first; member; member = member->next)
         if (member->name)
             suggestion_offer(&suggestion, member->name);
     merge->added = join(merge->arena, at.path, key, rest);
     merge->similar = suggestion.best ? join(merge->arena, at.path, suggestion.best, rest) : NULL;
 }
 
-/* Takes as much of the name for a key as the holder has, or else its first part. */
+/* The key is the longest prefix of the dotted name that the container has, or else its first
+ * part. */
 static int put_dotted(struct config_merge *merge, struct position at, const char *name,
                       const json_t *value, struct error *err)
 {
     AUTO_FREE char *key = xstrdup(name);
-    for (char *dot; !look_up(at.holder, key) && (dot = strrchr(key, '.'));)
+    for (char *dot; !look_up(at.container, key) && (dot = strrchr(key, '.'));)
         *dot = '\0';
     const char *end = name + strlen(key);
     return put(merge, at, key, *end ? end + 1 : NULL, value, err);
@@ -155,12 +156,12 @@ static int put_within(struct config_merge *merge, struct position at, const char
 static int put(struct config_merge *merge, struct position at, const char *key, const char *rest,
                const json_t *value, struct error *err)
 {
-    struct config_value *old = look_up(at.holder, key);
-    bool in_list = at.holder->kind == CONFIG_LIST;
+    struct config_value *old = look_up(at.container, key);
+    bool in_list = at.container->kind == CONFIG_LIST;
     if (!old && in_list)
         return error_set(err, ERR_INVALID,
                          "%.*s is a list of %zu, with no item %s; number its items from 0",
-                         (int)strlen(at.path) - 1, at.path, at.holder->count, key);
+                         (int)strlen(at.path) - 1, at.path, at.container->count, key);
     if (!old)
         note_addition(merge, at, key, rest);
     bool is_empty = !old || old->is_null;
@@ -183,7 +184,7 @@ static int put(struct config_merge *merge, struct position at, const char *key, 
         if (old && old->kind == CONFIG_LIST && json_is_array(value))
             new->tag = old->tag; /* A tuple stays one. */
     }
-    store(merge, at.holder, key, new);
+    store(merge, at.container, key, new);
     return 0;
 }
 

@@ -8,7 +8,8 @@ struct config_merge {
     const struct config_format *format;
     struct config_value *root; /* each step replaces what it changes with a copy */
 
-    /* Set by a step that adds a name: the dotted name, and a like one that is there, or NULL. */
+    /* Set when a name is added that the file lacks: that dotted name, and a similar existing one or
+     * NULL. */
     const char *added;
     const char *similar;
 };

@@ -64,8 +64,8 @@ struct config_member scanner_take_key(struct scanner *scanner, size_t len)
     return (struct config_member){ .name = name, .key = key };
 }
 
-int scanner_new_holder(const struct scanner *scanner, enum config_kind kind, int depth,
-                       struct config_value **out, struct error *err)
+int scanner_new_container(const struct scanner *scanner, enum config_kind kind, int depth,
+                          struct config_value **out, struct error *err)
 {
     if (depth >= CONFIG_MAX_DEPTH)
         return scanner_error(scanner, "it is nested too deeply; flatten it", err);
@@ -84,12 +84,12 @@ static int read_item(struct scanner *scanner, struct config_value *list, int dep
     return 0;
 }
 
-static int read_holder(struct scanner *scanner, int depth, struct config_value **out,
-                       struct error *err)
+static int read_container(struct scanner *scanner, int depth, struct config_value **out,
+                          struct error *err)
 {
     bool is_map = *scanner->at == '{';
     const char *end = is_map ? "}" : "]";
-    if (scanner_new_holder(scanner, is_map ? CONFIG_MAP : CONFIG_LIST, depth, out, err) < 0)
+    if (scanner_new_container(scanner, is_map ? CONFIG_MAP : CONFIG_LIST, depth, out, err) < 0)
         return -1;
     scanner->at++;
     do {
@@ -109,7 +109,7 @@ int scanner_read_value(struct scanner *scanner, int depth, struct config_value *
                        struct error *err)
 {
     if (*scanner->at == '{' || *scanner->at == '[')
-        return read_holder(scanner, depth, out, err);
+        return read_container(scanner, depth, out, err);
     size_t len = scanner->syntax->scalar_len(scanner->at);
     if (len == 0)
         return scanner_error(scanner, "expected a value; put text between two double quotes", err);

@@ -1,5 +1,5 @@
-/* What JSON and TOML share: blanks, strings, lists and maps in braces. It finds where each scalar
- * ends, and leaves what it holds to the script's parser. Errors are ERR_INVALID. */
+/* The scanning that JSON and TOML share: blanks, strings, lists and maps in braces. It finds where
+ * each scalar ends, and leaves its meaning to the script's own parser. Errors are ERR_INVALID. */
 #pragma once
 
 #include "spec/config/value.h"
@@ -20,14 +20,14 @@ struct scanner {
     const char *at;
 };
 
-/* Records what is wrong at the scanner's place. scanner_error() also yields -1. */
+/* Records an error at the scanner's position. The macro scanner_error() also evaluates to -1. */
 void scanner_record_error(const struct scanner *scanner, const char *problem, struct error *err);
 #define scanner_error(...) (scanner_record_error(__VA_ARGS__), -1)
 
-/* Passes spaces, line ends and comments. */
+/* Skips spaces, line ends and comments. */
 void scanner_skip_blanks(struct scanner *scanner);
 
-/* Passes `text`, if it comes next. */
+/* Skips `text` and returns true, if it comes next. */
 bool scanner_accept(struct scanner *scanner, const char *text);
 
 /* The length of the string on one line that starts `text` with a quote; 0 if it is not closed.
@@ -37,9 +37,9 @@ size_t scanner_string_len(const char *text);
 /* Takes the next `len` bytes as a key, which is bare or in quotes. */
 struct config_member scanner_take_key(struct scanner *scanner, size_t len);
 
-/* A new map or list of the file's. */
-MUST_CHECK int scanner_new_holder(const struct scanner *scanner, enum config_kind kind, int depth,
-                                  struct config_value **out, struct error *err);
+/* Gives a new map or list, and fails if `depth` is over the limit. */
+MUST_CHECK int scanner_new_container(const struct scanner *scanner, enum config_kind kind,
+                                     int depth, struct config_value **out, struct error *err);
 
 MUST_CHECK int scanner_read_value(struct scanner *scanner, int depth, struct config_value **out,
                                   struct error *err);

@@ -1,4 +1,4 @@
-/* TOML's tables and keys. Debian has no library for it in C. */
+/* Reads and writes TOML's tables and keys. Debian has no C library for TOML. */
 #include <string.h>
 
 #include "base/text.h"
@@ -7,8 +7,8 @@
 #define DIGITS "0123456789"
 #define BARE_KEY "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz" DIGITS "_-"
 #define BARE_VALUE BARE_KEY "+.:"
-#define DATE_LEN 10    /* of 2024-01-31 */
-#define MOST_KEYS 8192 /* in one table, since each is compared with all before it */
+#define DATE_LEN 10   /* of 2024-01-31 */
+#define MAX_KEYS 8192 /* in one table, since each is compared with all before it */
 
 /* Where a dotted key leads. */
 struct target {
@@ -58,14 +58,14 @@ static size_t scalar_len(const char *text)
     return strspn(text + (*text == '-' || *text == '+'), DIGITS) ? len : 0;
 }
 
-static int refuse_repeat(const struct scanner *scanner, struct error *err)
+static int duplicate_key_error(const struct scanner *scanner, struct error *err)
 {
     return scanner_error(scanner, "this key already has a value; keep one of them", err);
 }
 
 static int add_member(const struct scanner *scanner, const struct target *target, struct error *err)
 {
-    if (target->table->count >= MOST_KEYS)
+    if (target->table->count >= MAX_KEYS)
         return scanner_error(scanner, "the table has too many keys; keep data in another file",
                              err);
     config_value_append(scanner->source->arena, target->table, target->member);
@@ -79,9 +79,9 @@ static int open_section(const struct scanner *scanner, struct target *target, en
     const struct config_member *found = config_value_find(target->table, target->member.name);
     if (found) {
         *out = found->value;
-        return found->value->is_section ? 0 : refuse_repeat(scanner, err);
+        return found->value->is_section ? 0 : duplicate_key_error(scanner, err);
     }
-    if (scanner_new_holder(scanner, kind, target->depth + 1, out, err) < 0)
+    if (scanner_new_container(scanner, kind, target->depth + 1, out, err) < 0)
         return -1;
     (*out)->is_section = true;
     target->member.value = *out;
@@ -115,7 +115,7 @@ static int read_member(struct scanner *scanner, struct config_value *table, int 
     if (read_key(scanner, &target, err) < 0)
         return -1;
     if (config_value_find(target.table, target.member.name))
-        return refuse_repeat(scanner, err);
+        return duplicate_key_error(scanner, err);
     if (!scanner_accept(scanner, "="))
         return scanner_error(scanner, "expected = after the key", err);
     skip_spaces(scanner);
@@ -134,12 +134,13 @@ static int read_header(struct scanner *scanner, struct target *target, struct er
         open_section(scanner, target, kind, &section, err) < 0)
         return -1;
     if (section->kind != kind || section->has_header)
-        return refuse_repeat(scanner, err);
+        return duplicate_key_error(scanner, err);
     if (!scanner_accept(scanner, is_array ? "]]" : "]"))
         return scanner_error(scanner, "expected the end of the table's header", err);
     target->depth++;
     target->table = section;
-    if (is_array && scanner_new_holder(scanner, CONFIG_MAP, target->depth, &target->table, err) < 0)
+    if (is_array &&
+        scanner_new_container(scanner, CONFIG_MAP, target->depth, &target->table, err) < 0)
         return -1;
     if (is_array)
         config_value_append(scanner->source->arena, section,
@@ -153,7 +154,7 @@ static int read_document(const struct config_source *source, struct config_docum
 {
     static const struct scanner_syntax syntax = { "TOML", skip_comment, scalar_len, read_member };
     struct scanner scanner = { &syntax, source, source->text };
-    if (scanner_new_holder(&scanner, CONFIG_MAP, 0, &out->root, err) < 0)
+    if (scanner_new_container(&scanner, CONFIG_MAP, 0, &out->root, err) < 0)
         return -1;
     struct target current = { .table = out->root };
     for (scanner_skip_blanks(&scanner); *scanner.at; scanner_skip_blanks(&scanner)) {

@@ -28,25 +28,25 @@ struct config_value *config_value_new_literal(struct arena *arena, const json_t 
     return scalar;
 }
 
-void config_value_append(struct arena *arena, struct config_value *holder,
+void config_value_append(struct arena *arena, struct config_value *container,
                          struct config_member member)
 {
     struct config_member *added = arena_alloc(arena, sizeof(*added));
     *added = member;
     added->next = NULL;
-    *(holder->last ? &holder->last->next : &holder->first) = added;
-    holder->last = added;
-    holder->count++;
+    *(container->last ? &container->last->next : &container->first) = added;
+    container->last = added;
+    container->count++;
 }
 
-struct config_member *config_value_find(const struct config_value *holder, const char *name)
+struct config_member *config_value_find(const struct config_value *container, const char *name)
 {
     int64_t index = -1;
-    if (holder->kind == CONFIG_LIST && !number_parse_int(name, &index))
+    if (container->kind == CONFIG_LIST && !number_parse_int(name, &index))
         return NULL;
     struct config_member *found = NULL;
     int64_t position = 0;
-    for (struct config_member *member = holder->first; member; member = member->next)
+    for (struct config_member *member = container->first; member; member = member->next)
         if (position++ == index || text_equal(member->name, name))
             found = member;
     return found;

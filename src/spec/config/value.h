@@ -34,14 +34,14 @@ struct config_value {
     size_t count;
     bool is_shared; /* it was read from the file, so a merge changes only a copy */
 
-    /* Of YAML. */
+    /* Only for YAML. */
     bool is_quoted;
     const char *tag;
     const char *anchor; /* no two values have the same */
-    size_t height;      /* these two count what lies below it, with aliases expanded */
+    size_t height;      /* of the tree below it, with aliases expanded, like `descendants` */
     size_t descendants;
 
-    /* Of TOML. */
+    /* Only for TOML. */
     bool is_section; /* a table, or an array of them, that is written with headers */
     bool has_header;
 };
@@ -62,7 +62,7 @@ struct config_format {
     int (*read)(const struct config_source *source, struct config_document *out, struct error *err);
     /* False if `out` would grow past CONFIG_MAX_WRITTEN_BYTES. */
     bool (*write)(const struct config_document *document, struct buf *out);
-    /* Spell a key, and a value that is neither an array nor an object. */
+    /* These make a key, and a value that is neither an array nor an object. */
     struct config_value *(*new_key)(struct arena *arena, const char *name);
     struct config_value *(*new_scalar)(struct arena *arena, const json_t *value);
     bool has_null;
@@ -79,8 +79,8 @@ NEVER_NULL struct config_value *config_value_new_text(struct arena *arena, const
 /* A scalar as JSON spells it. A real has a point, without which PyYAML takes 1e-05 for text. */
 NEVER_NULL struct config_value *config_value_new_literal(struct arena *arena, const json_t *value);
 
-void config_value_append(struct arena *arena, struct config_value *holder,
+void config_value_append(struct arena *arena, struct config_value *container,
                          struct config_member member);
 
 /* A map's last member of that name, or the item of a list that it numbers; or NULL. */
-struct config_member *config_value_find(const struct config_value *holder, const char *name);
+struct config_member *config_value_find(const struct config_value *container, const char *name);

@@ -9,7 +9,7 @@
 #include "yaml/scalar.h"
 #include "yaml/syntax.h"
 
-#define MOST_VALUES 1000000 /* with aliases expanded */
+#define MAX_VALUES 1000000 /* with aliases expanded */
 #define WORD "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 
 struct reader {
@@ -41,17 +41,18 @@ static int advance(struct reader *reader, struct error *err)
 
 static int refuse(const struct reader *reader, const char *problem, struct error *err)
 {
-    AUTO(buf_free) struct buf place = { 0 };
-    place_add(&place, syntax_place(&reader->input, reader->event.start_mark));
-    return error_set(err, ERR_INVALID, "%s: %s", place.data, problem);
+    AUTO(buf_free) struct buf location = { 0 };
+    location_add(&location, syntax_location(&reader->input, reader->event.start_mark));
+    return error_set(err, ERR_INVALID, "%s: %s", location.data, problem);
 }
 
-static const char *keep(struct reader *reader, const yaml_char_t *text)
+static const char *copy_or_null(struct reader *reader, const yaml_char_t *text)
 {
     return text ? arena_strdup(reader->arena, (const char *)text) : NULL;
 }
 
-/* A value may be written after a later one with the same anchor, so that one's is renamed. */
+/* YAML lets a file reuse an anchor's name, but values may be written in another order, so each
+ * anchor is made unique. */
 static void add_anchor(struct reader *reader, const char *name, struct config_value *value)
 {
     AUTO(buf_free) struct buf unique = { 0 };
@@ -84,26 +85,26 @@ static struct config_value *read_scalar(struct reader *reader)
     struct config_value *value = config_value_new_text(
         reader->arena, (const char *)event->data.scalar.value, event->data.scalar.length);
     value->is_quoted = event->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
-    value->tag = keep(reader, event->data.scalar.tag);
+    value->tag = copy_or_null(reader, event->data.scalar.tag);
     struct node resolved = { .text = value->text };
     scalar_resolve(&resolved);
     value->is_null = !value->is_quoted && !value->tag && resolved.kind == NODE_NULL;
     return value;
 }
 
-static int read_child(struct reader *reader, struct config_value *holder, int depth,
+static int read_child(struct reader *reader, struct config_value *container, int depth,
                       struct config_value **out, struct error *err)
 {
     if (read_value(reader, depth + 1, out, err) < 0)
         return -1;
-    holder->height = MAX(holder->height, (*out)->height + 1);
-    holder->descendants += (*out)->descendants + 1;
-    if (holder->height > CONFIG_MAX_DEPTH || holder->descendants > MOST_VALUES)
+    container->height = MAX(container->height, (*out)->height + 1);
+    container->descendants += (*out)->descendants + 1;
+    if (container->height > CONFIG_MAX_DEPTH || container->descendants > MAX_VALUES)
         return refuse(reader, "with aliases expanded it is too large or too deep; use fewer", err);
     return advance(reader, err);
 }
 
-static int read_members(struct reader *reader, struct config_value *holder, int depth,
+static int read_members(struct reader *reader, struct config_value *container, int depth,
                         struct error *err)
 {
     if (depth >= CONFIG_MAX_DEPTH)
@@ -114,8 +115,9 @@ static int read_members(struct reader *reader, struct config_value *holder, int 
            reader->event.type != YAML_SEQUENCE_END_EVENT) {
         struct config_value *key = NULL;
         struct config_member member = { 0 };
-        if ((holder->kind == CONFIG_MAP && read_child(reader, holder, depth, &key, err) < 0) ||
-            read_child(reader, holder, depth, &member.value, err) < 0)
+        if ((container->kind == CONFIG_MAP &&
+             read_child(reader, container, depth, &key, err) < 0) ||
+            read_child(reader, container, depth, &member.value, err) < 0)
             return -1;
         if (key && key->is_null && key->len == 0) {
             key->text = "null"; /* libyaml would write '', which is text. */
@@ -124,7 +126,7 @@ static int read_members(struct reader *reader, struct config_value *holder, int 
         member.key = key;
         member.is_merge = key && !key->is_quoted && text_equal(key->text, "<<");
         member.name = key && !member.is_merge ? key->text : NULL;
-        config_value_append(reader->arena, holder, member);
+        config_value_append(reader->arena, container, member);
     }
     return 0;
 }
@@ -140,14 +142,14 @@ static int read_value(struct reader *reader, int depth, struct config_value **ou
     const char *anchor;
     if (event->type == YAML_SCALAR_EVENT) {
         value = read_scalar(reader);
-        anchor = keep(reader, event->data.scalar.anchor);
+        anchor = copy_or_null(reader, event->data.scalar.anchor);
     } else {
         bool is_map = event->type == YAML_MAPPING_START_EVENT;
         value = config_value_new(reader->arena, is_map ? CONFIG_MAP : CONFIG_LIST);
-        value->tag =
-            keep(reader, is_map ? event->data.mapping_start.tag : event->data.sequence_start.tag);
-        anchor = keep(reader, is_map ? event->data.mapping_start.anchor
-                                     : event->data.sequence_start.anchor);
+        value->tag = copy_or_null(reader, is_map ? event->data.mapping_start.tag
+                                                 : event->data.sequence_start.tag);
+        anchor = copy_or_null(reader, is_map ? event->data.mapping_start.anchor
+                                             : event->data.sequence_start.anchor);
         if (read_members(reader, value, depth, err) < 0)
             return -1;
     }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* One that has valueFrom, or draws on one that has, is left to Kubernetes. */
+/* A variable that has valueFrom, or refers to one that has, is left to Kubernetes. */
 static int read_variable(struct translation *translation, const struct node *entry,
                          struct error *err)
 {
@@ -78,8 +78,8 @@ static void join(struct translation *translation, struct node *list, const char 
 }
 
 /* Katib joins the words with spaces and hands them to a shell, and experiments rely on it. */
-static int settle_shell(struct translation *translation, const struct words *words,
-                        struct error *err)
+static int wrap_in_shell(struct translation *translation, const struct words *words,
+                         struct error *err)
 {
     const struct node *program = words->list->first;
     const struct node *option = program->next;
@@ -111,5 +111,5 @@ int katib_read_command(struct translation *translation, struct error *err)
     if (read_env(translation, err) < 0 || add_words(translation, command, &words, err) < 0 ||
         add_words(translation, node_find(container, "args"), &words, err) < 0)
         return -1;
-    return settle_shell(translation, &words, err);
+    return wrap_in_shell(translation, &words, err);
 }

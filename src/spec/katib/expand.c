@@ -94,7 +94,7 @@ int katib_read_bindings(struct translation *translation, struct error *err)
 struct expander {
     struct translation *translation;
     const struct node *node;
-    enum usage usage;
+    enum katib_usage usage;
     const char *at;
     struct expansion *out;
 };
@@ -111,7 +111,7 @@ static void add_literal(const struct expander *expander, const char *text, size_
     expander->out->needs_shell |= !katib_is_plain(text, len);
 }
 
-static int take_placeholder(struct expander *expander, struct error *err)
+static int expand_placeholder(struct expander *expander, struct error *err)
 {
     const struct translation *translation = expander->translation;
     const char *start = expander->at + strlen(PLACEHOLDER);
@@ -146,7 +146,7 @@ static bool has_lower_case(const char *text)
 }
 
 /* Kubernetes leaves a $(NAME) that it does not know as it is, and so does this. */
-static bool take_variable(struct expander *expander)
+static bool expand_variable(struct expander *expander)
 {
     const struct translation *translation = expander->translation;
     const char *start = text_after(expander->at, "$(");
@@ -175,7 +175,7 @@ static bool is_in_name(char c)
 }
 
 /* Katib covers the collector's folder with an empty one, so nothing else can be there. */
-static bool take_metrics_dir(struct expander *expander)
+static bool expand_metrics_dir(struct expander *expander)
 {
     struct translation *translation = expander->translation;
     const char *at = expander->at;
@@ -189,7 +189,7 @@ static bool take_metrics_dir(struct expander *expander)
     return true;
 }
 
-int katib_expand(struct translation *translation, const struct node *node, enum usage usage,
+int katib_expand(struct translation *translation, const struct node *node, enum katib_usage usage,
                  struct expansion *out, struct error *err)
 {
     struct expander expander = { translation, node, usage, .out = out };
@@ -197,10 +197,10 @@ int katib_expand(struct translation *translation, const struct node *node, enum 
         return -1;
     while (*expander.at) {
         if (text_after(expander.at, PLACEHOLDER)) {
-            if (take_placeholder(&expander, err) < 0)
+            if (expand_placeholder(&expander, err) < 0)
                 return -1;
         } else if (usage == USAGE_POD ||
-                   !(take_variable(&expander) || take_metrics_dir(&expander))) {
+                   !(expand_variable(&expander) || expand_metrics_dir(&expander))) {
             add_literal(&expander, expander.at, 1);
             expander.at += usage != USAGE_POD && text_after(expander.at, "$$") ? 2 : 1;
         }

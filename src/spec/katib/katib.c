@@ -10,7 +10,7 @@
     "objective algorithm parameters trialTemplate parallelTrialCount maxTrialCount "               \
     "maxFailedTrialCount earlyStopping metricsCollectorSpec resumePolicy nasConfig"
 
-bool katib_recognises(const struct node *file)
+bool katib_recognizes(const struct node *file)
 {
     const struct node *kind = node_find(file, "kind");
     return kind && (text_equal(kind->text, "Experiment") ||
@@ -109,7 +109,7 @@ int katib_translate(const struct katib_input *input, struct node **out, struct e
     struct translation translation = {
         .input = *input,
         .arena = input->arena,
-        .file = node_new(input->arena, NODE_MAP, input->experiment->place),
+        .file = node_new(input->arena, NODE_MAP, input->experiment->location),
     };
     if (check_experiment(&translation, err) < 0 || find_trial(&translation, err) < 0 ||
         katib_read_search(&translation, err) < 0 || katib_read_parameters(&translation, err) < 0 ||
@@ -125,8 +125,8 @@ int katib_translate(const struct katib_input *input, struct node **out, struct e
     return 0;
 }
 
-void katib_warn_of_site(const struct katib_input *input, const struct node *document,
-                        bool uses_containers)
+void katib_warn_of_differences(const struct katib_input *input, const struct node *document,
+                               bool uses_containers)
 {
     const struct node *namespace = node_find(input->experiment, "metadata.namespace");
     const struct node *image = node_find(document, "image");

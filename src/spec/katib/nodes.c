@@ -1,4 +1,4 @@
-/* The functions of translation.h that take nodes apart and make new ones. */
+/* The functions of translation.h that check nodes and make new ones. */
 #include "spec/katib/translation.h"
 
 #include <string.h>
@@ -80,9 +80,9 @@ static struct node *add(struct translation *translation, struct node *parent, co
     struct node *old = key ? node_member(parent, key) : NULL;
     if (old && old->kind == kind && !old->text)
         return old;
-    struct node *node = node_new(translation->arena, kind, from->place);
+    struct node *node = node_new(translation->arena, kind, from->location);
     node->key = key;
-    node->key_place = from->key_place;
+    node->key_location = from->key_location;
     if (old)
         node_replace(old, node);
     else

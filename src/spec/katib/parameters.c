@@ -7,10 +7,10 @@
 #include "base/number.h"
 #include "yaml/scalar.h"
 
-#define MOST_STEPS 10000   /* that one parameter may list */
-#define MOST_VALUES 100000 /* that all of them may */
-#define SLACK 1e-9         /* of a step */
-#define LARGEST_INTEGER 0x1p53
+#define MAX_STEPS 10000   /* that one parameter may list */
+#define MAX_VALUES 100000 /* that all parameters together may list */
+#define SLACK 1e-9        /* of a step */
+#define MAX_INTEGER 0x1p53
 #define SIGMAS_IN_RANGE 6
 
 struct range {
@@ -22,8 +22,8 @@ struct range {
     double step; /* 0 for none */
 };
 
-/* Twelve digits shed the error of a sum such as 0.1 + 0.2. */
-static double tidy(double x)
+/* Removes the rounding error of a sum such as 0.1 + 0.2. */
+static double round_to_12_digits(double x)
 {
     AUTO_FREE char *text = xasprintf("%.12g", x);
     return strtod(text, NULL);
@@ -58,13 +58,13 @@ static void add_bounds(const struct range *range)
 static int add_steps(const struct range *range, struct error *err)
 {
     double last = floor((range->max - range->min) / range->step + SLACK);
-    if (!(last < MOST_STEPS))
-        return node_error(err, range->space, "has over %d steps; use a larger step", MOST_STEPS);
+    if (!(last < MAX_STEPS))
+        return node_error(err, range->space, "has over %d steps; use a larger step", MAX_STEPS);
     struct node *values = katib_add_list(range->translation, range->out, "values", range->space);
     for (int i = 0; i <= (int)last; i++) {
         double x = range->min + i * range->step;
         if (!range->is_int)
-            x = fabs(x) < range->step * SLACK ? 0 : tidy(x);
+            x = fabs(x) < range->step * SLACK ? 0 : round_to_12_digits(x);
         add_number(range, values, NULL, x, range->is_int);
     }
     return 0;
@@ -97,9 +97,9 @@ static int add_uniform(const struct range *range, bool for_grid, struct error *e
 static void add_normal(const struct range *range, const char *name, double low, double high)
 {
     add_distribution(range, name);
-    add_number(range, range->out, "mu", tidy(low / 2 + high / 2), false);
-    add_number(range, range->out, "sigma", tidy(high / SIGMAS_IN_RANGE - low / SIGMAS_IN_RANGE),
-               false);
+    add_number(range, range->out, "mu", round_to_12_digits(low / 2 + high / 2), false);
+    add_number(range, range->out, "sigma",
+               round_to_12_digits(high / SIGMAS_IN_RANGE - low / SIGMAS_IN_RANGE), false);
 }
 
 static int add_range(const struct range *range, struct error *err)
@@ -136,7 +136,7 @@ static int read_number(const struct range *range, const char *key, double *out, 
     scalar_resolve(&number);
     if (number.kind != NODE_INT && number.kind != NODE_REAL)
         return expected(err, &number, "a number");
-    if (range->is_int && (number.real != trunc(number.real) || fabs(number.real) > LARGEST_INTEGER))
+    if (range->is_int && (number.real != trunc(number.real) || fabs(number.real) > MAX_INTEGER))
         return node_error(err, node, "%.64s is not an int; round it, or use parameterType: double",
                           node->text);
     *out = number.real;
@@ -224,9 +224,9 @@ int katib_read_parameters(struct translation *translation, struct error *err)
         if (read_parameter(translation, item, out, err) < 0)
             return -1;
         values += out->first->len;
-        if (values > MOST_VALUES)
+        if (values > MAX_VALUES)
             return node_error(err, item, "the parameters have over %d values; use larger steps",
-                              MOST_VALUES);
+                              MAX_VALUES);
     }
     return 0;
 }

@@ -15,10 +15,10 @@ static int copy(struct translation *translation, struct node *parent, const char
     } else if (from->text && from->kind != NODE_NULL) {
         katib_add_plain(translation, parent, key, from, from->text);
     } else if (!from->text) {
-        struct node *twin = (from->kind == NODE_MAP ? katib_add_map : katib_add_list)(
+        struct node *translated = (from->kind == NODE_MAP ? katib_add_map : katib_add_list)(
             translation, parent, key, from);
         for (const struct node *child = from->first; child; child = child->next)
-            if (copy(translation, twin, child->key, child, err) < 0)
+            if (copy(translation, translated, child->key, child, err) < 0)
                 return -1;
     }
     return 0;
@@ -108,14 +108,14 @@ static int read_resources(struct translation *translation, const struct node *re
 static int read_pod_variables(struct translation *translation, const struct node *env,
                               struct error *err)
 {
-    const struct node *taken = node_member(translation->file, "env");
+    const struct node *file_env = node_member(translation->file, "env");
     bool has_references = false;
     for (const struct node *entry = env->first; entry; entry = entry->next)
         has_references |=
-            node_find(entry, "value") && !node_member(taken, node_find(entry, "name")->text);
+            node_find(entry, "value") && !node_member(file_env, node_find(entry, "name")->text);
     for (const struct node *entry = env->first; entry; entry = entry->next) {
-        const struct node *twin = node_member(taken, node_find(entry, "name")->text);
-        if (twin && (!has_references || strstr(twin->text, "${")))
+        const struct node *translated = node_member(file_env, node_find(entry, "name")->text);
+        if (translated && (!has_references || strstr(translated->text, "${")))
             continue;
         struct node *list =
             katib_add_list(translation, katib_own_container(translation), "env", env);

@@ -14,7 +14,7 @@
 static const struct algorithm {
     const char *name;
     const char *method;  /* NULL if it is refused */
-    const char *caution; /* or the reason for that */
+    const char *message; /* why it is refused, or a warning, or NULL */
 } algorithms[] = {
     { "random", "random", NULL },
     { "grid", "grid", NULL },
@@ -146,9 +146,9 @@ static int read_hyperband(struct translation *translation, const struct node *se
                           struct error *err)
 {
     const struct node *resource = find_setting(section, "resource_name");
-    const struct node *most = find_setting(section, "r_l");
+    const struct node *max_resource = find_setting(section, "r_l");
     const struct node *eta = find_setting(section, "eta");
-    double budget = number_in(most, NAN);
+    double budget = number_in(max_resource, NAN);
     double factor = number_in(eta, DEFAULT_ETA);
     if (!resource || !resource->text || !(budget >= 1 && budget <= 1e9 && factor > 1))
         return node_error(err, section,
@@ -159,7 +159,7 @@ static int read_hyperband(struct translation *translation, const struct node *se
                           resource->text);
     struct node *parameters = katib_add_map(translation, translation->file, "parameters", section);
     katib_add_plain(translation, katib_add_map(translation, parameters, resource->text, resource),
-                    "value", most, most->text);
+                    "value", max_resource, max_resource->text);
 
     double rungs = fmin(floor(log(floor(budget)) / log(factor) + 1e-9), 100);
     if (rungs < 1)
@@ -169,8 +169,8 @@ static int read_hyperband(struct translation *translation, const struct node *se
     struct node *stopping =
         katib_add_map(translation, translation->file, "early_terminate", section);
     katib_add_text(translation, stopping, "type", section, "hyperband");
-    katib_add_plain(translation, stopping, "max_iter", most, max_iter);
-    katib_add_plain(translation, stopping, "s", most, count);
+    katib_add_plain(translation, stopping, "max_iter", max_resource, max_iter);
+    katib_add_plain(translation, stopping, "s", max_resource, count);
     return copy_number(translation, stopping, "eta", eta, err);
 }
 
@@ -188,9 +188,9 @@ static int read_algorithm(struct translation *translation, struct error *err)
     while (algorithm->name && !text_equal(algorithm->name, name->text))
         algorithm++;
     if (!algorithm->method)
-        return node_error(err, name, "%s", algorithm->caution);
-    if (algorithm->caution)
-        node_warn(translation->input.warnings, name, "%.64s: %s", name->text, algorithm->caution);
+        return node_error(err, name, "%s", algorithm->message);
+    if (algorithm->message)
+        node_warn(translation->input.warnings, name, "%.64s: %s", name->text, algorithm->message);
     katib_add_text(translation, translation->file, "method", name, algorithm->method);
 
     bool is_hyperband = text_equal(name->text, "hyperband");

@@ -1,4 +1,4 @@
-/* What the parts of a translation share. Errors are ERR_INVALID. */
+/* The state and helpers that the steps of a Katib translation share. Errors are ERR_INVALID. */
 #pragma once
 
 #include "spec/katib/katib.h"
@@ -7,7 +7,7 @@
 /* A member of `trialParameters`. */
 struct binding {
     const char *name;
-    const char *text; /* what stands in for it, in drover's placeholders */
+    const char *text; /* its replacement, in drover's placeholders */
     bool varies;      /* from one trial to the next */
     bool needs_shell; /* one of its values is more than a plain word */
 };
@@ -19,7 +19,7 @@ struct translation {
     const struct node *job;       /* its trialSpec */
     const struct node *container; /* the primary one */
     struct node *file;            /* the result */
-    struct node *own_container;   /* in it; or NULL */
+    struct node *own_container;   /* drover's container in the result's `pod`, or NULL */
 
     struct binding *bindings;
     size_t binding_count;
@@ -46,7 +46,7 @@ void katib_place_metrics_file(struct translation *translation);
 struct node *katib_own_container(struct translation *translation);
 
 /* Where in the trial's template some text stands. */
-enum usage {
+enum katib_usage {
     USAGE_ARGUMENT,
     USAGE_VARIABLE,
     USAGE_POD, /* it goes to Kubernetes, which knows none of drover's placeholders */
@@ -61,9 +61,10 @@ struct expansion {
 void expansion_free(struct expansion *expansion);
 DEFINE_AUTO_STRUCT(struct expansion, expansion_free)
 
-/* Adds a scalar's text with Katib's placeholders, and Kubernetes' $(NAME), put as drover's. */
+/* Appends a scalar's text, with Katib's placeholders and Kubernetes' $(NAME) rewritten as
+ * drover's. */
 MUST_CHECK int katib_expand(struct translation *translation, const struct node *node,
-                            enum usage usage, struct expansion *out, struct error *err);
+                            enum katib_usage usage, struct expansion *out, struct error *err);
 
 /* True if a shell would take `text` as it is. */
 bool katib_is_plain(const char *text, size_t len);
@@ -71,22 +72,23 @@ bool katib_is_plain(const char *text, size_t len);
 /* The item of a list whose `name` is this. NULL if there is none, or if `list` is NULL. */
 const struct node *katib_find_named(const struct node *list, const char *name);
 
-/* Checks that `node`, unless it is NULL, is a map with no other keys than the words in `names`. */
+/* Checks that `node`, unless it is NULL, is a map whose keys are among the space-separated
+ * `names`. */
 MUST_CHECK int katib_check_map(const struct node *node, const char *names, struct error *err);
 
 /* Checks that `node`, unless it is NULL, is a list of such maps, each with a `name` of its own.
  * With NULL for `names` they may have any keys. */
 MUST_CHECK int katib_check_named(const struct node *node, const char *names, struct error *err);
 
-/* Each finds a member that must be there: any, or a scalar. */
+/* These find a member that must be present. katib_require_text() also checks that it is a
+ * scalar. */
 MUST_CHECK int katib_require(const struct node *map, const char *key, const struct node **out,
                              struct error *err);
 MUST_CHECK int katib_require_text(const struct node *map, const char *key, const struct node **out,
                                   struct error *err);
 
-/* These add to `parent` a node that has the place of `from`, and return it. `key` is NULL in a
- * list. A map or list that is there already is kept. A plain scalar is a number if it looks like
- * one. */
+/* These add a node with the location of `from` to `parent`, and return it. `key` is NULL in a list.
+ * An existing map or list is kept. katib_add_plain() makes a number of text that looks like one. */
 struct node *katib_add_map(struct translation *translation, struct node *parent, const char *key,
                            const struct node *from);
 struct node *katib_add_list(struct translation *translation, struct node *parent, const char *key,

@@ -22,7 +22,7 @@ static int split_program(struct spec *spec, struct template ***end, struct error
     return 0;
 }
 
-/* Adds a word at `*end`, the list's last link, and moves that on. */
+/* Adds a word at `*end`, the list's last link, and advances `*end`. */
 static int append(struct spec *spec, const struct node *node, const char *word, unsigned flags,
                   struct template ***end, struct error *err)
 {
@@ -135,11 +135,11 @@ static void check_script(struct spec *spec, const struct node *node)
                   "the script never reads these; add \"$@\" where they belong");
 }
 
-int command_settle(struct spec *spec, struct error *err)
+int command_resolve(struct spec *spec, struct error *err)
 {
     const struct node *script = node_find(spec->document, "script");
     if (spec->command && script)
-        return node_key_error(err, script, "cannot stand beside `command`; remove one of them");
+        return node_key_error(err, script, "cannot be used with `command`; remove one of them");
     if (spec->command)
         return 0;
     if (script) {

@@ -1,4 +1,5 @@
-/* The three ways to say what a task runs, each as a list of templates. Errors are ERR_INVALID. */
+/* Reads `command`, `script`, `program` and `prepare` into lists of templates. Errors are
+ * ERR_INVALID. */
 #pragma once
 
 #include "spec/launch/template.h"
@@ -12,4 +13,4 @@ MUST_CHECK int command_read(struct spec *spec, const struct node *node, unsigned
 MUST_CHECK int command_read_prepare(struct spec *spec, const struct node *node, struct error *err);
 
 /* Sets the spec's command from whichever of `command`, `script` and `program` it has. */
-MUST_CHECK int command_settle(struct spec *spec, struct error *err);
+MUST_CHECK int command_resolve(struct spec *spec, struct error *err);

@@ -27,7 +27,7 @@ static int check_size(size_t bytes, const struct template *template, struct erro
                                                       : "pass large values in a file");
 }
 
-static int add_envvar(struct filling from, const struct template *template, const char *name,
+static int add_envvar(struct fill_source from, const struct template *template, const char *name,
                       struct buf *out, struct error *err)
 {
     const char *value = placeholder_getenv(from.context, name);
@@ -57,9 +57,9 @@ static void add_volume(const struct filler *filler, const struct spec_volume *vo
 }
 
 static int add_part(const struct filler *filler, const struct template *template,
-                    const struct part *part, struct buf *out, struct error *err)
+                    const struct template_part *part, struct buf *out, struct error *err)
 {
-    struct filling from = filler->from;
+    struct fill_source from = filler->from;
     const json_t *value;
     switch (part->kind) {
     case PART_TEXT:
@@ -74,7 +74,7 @@ static int add_part(const struct filler *filler, const struct template *template
                               "this task was made before the file had the parameter %s; start a "
                               "new run to use it",
                               part->text);
-        typed_values_add(out, from.spec, part->text, value);
+        spelling_add_value(out, from.spec, part->text, value);
         break;
     case PART_PLACEHOLDER:
         assert(part->placeholder);
@@ -90,7 +90,7 @@ static int add_part(const struct filler *filler, const struct template *template
 }
 
 static int add_escaped_part(const struct filler *filler, const struct template *template,
-                            const struct part *part, struct buf *out, struct error *err)
+                            const struct template_part *part, struct buf *out, struct error *err)
 {
     if (!filler->for_glob || part->kind == PART_TEXT)
         return add_part(filler, template, part, out, err);
@@ -106,7 +106,7 @@ int fill_text(struct filler *filler, const struct template *template, struct buf
 {
     size_t start = out->len;
     AUTO(buf_free) struct buf text = { 0 };
-    for (const struct part *part = template->parts; part; part = part->next) {
+    for (const struct template_part *part = template->parts; part; part = part->next) {
         if (filler->for_shell && part->kind == PART_ENVVAR) {
             if (text.len > 0)
                 add_word(filler, out, buf_str(&text));
@@ -145,7 +145,7 @@ static int fill_args(struct filler *filler, const struct template *template, str
 static int fill_word(struct filler *filler, const struct template *template, struct strlist *out,
                      struct error *err)
 {
-    const struct part *first = template->parts;
+    const struct template_part *first = template->parts;
     if (first && first->placeholder && !first->placeholder->add)
         return fill_args(filler, template, out, err);
     AUTO(buf_free) struct buf word = { 0 };
@@ -156,7 +156,7 @@ static int fill_word(struct filler *filler, const struct template *template, str
 }
 
 /* True if `part` ends its template, and is a parameter that `when` leaves out of this task. */
-static bool is_left_out(const struct filler *filler, const struct part *part)
+static bool is_inactive(const struct filler *filler, const struct template_part *part)
 {
     const json_t *params = filler->from.context->params;
     return part && !part->next && part->kind == PART_PARAMETER &&
@@ -164,7 +164,7 @@ static bool is_left_out(const struct filler *filler, const struct part *part)
 }
 
 /* True for the --name= of --name=${name}, or the name= of Hydra. */
-static bool is_assignment(const struct part *part)
+static bool is_assignment(const struct template_part *part)
 {
     return part->kind == PART_TEXT && strcspn(part->text, "= \t\n") == strlen(part->text) - 1 &&
            strchr(part->text, '=');
@@ -175,23 +175,23 @@ static bool is_flag(const char *word)
     return *word == '-' && !strchr(word, '=') && !text_equal(word, "--");
 }
 
-static bool is_option(const struct part *part)
+static bool is_option(const struct template_part *part)
 {
     return part->kind == PART_TEXT && !part->next && is_flag(part->text);
 }
 
 /* True if the word is there only to pass a parameter that is left out. */
-static bool has_no_purpose(const struct filler *filler, const struct template *word)
+static bool only_passes_inactive(const struct filler *filler, const struct template *word)
 {
-    const struct part *first = word->parts;
+    const struct template_part *first = word->parts;
     if (!first)
         return false;
     if (is_option(first))
-        return word->next && is_left_out(filler, word->next->parts);
-    return is_left_out(filler, is_assignment(first) ? first->next : first);
+        return word->next && is_inactive(filler, word->next->parts);
+    return is_inactive(filler, is_assignment(first) ? first->next : first);
 }
 
-/* The flag of --flag=None, or of None after --flag; or else NULL. */
+/* Returns the flag of `--flag=None` or `--flag None` as a new string, or NULL. */
 static char *find_null_flag(const char *before, const char *word)
 {
     size_t len = strcspn(word, "=");
@@ -221,7 +221,7 @@ int fill_words(struct filler *filler, const struct template *list, struct strlis
 {
     for (; list; list = list->next) {
         AUTO(strlist_free) struct strlist words = { 0 };
-        if (!has_no_purpose(filler, list) &&
+        if (!only_passes_inactive(filler, list) &&
             fill_word(filler, list, list->uses & USE_PARAMS ? &words : out, err) < 0)
             return -1;
         for (size_t i = 0; i < words.len; i++)
@@ -236,7 +236,7 @@ int fill_env(struct filler *filler, struct strlist *out, struct error *err)
         if (filler->from.context->prepare &&
             (value->uses & (USE_PARAMS | USE_ITEMS | USE_PREPARED_DIR)))
             continue;
-        if (is_left_out(filler, value->parts))
+        if (is_inactive(filler, value->parts))
             continue;
         AUTO(buf_free) struct buf entry = { 0 };
         buf_addf(&entry, "%s=", value->node->key);
@@ -270,7 +270,7 @@ void fill_variable(const struct filler *filler, const struct placeholder *variab
     add_entry(filler, variable->name, buf_str(&value), out);
 }
 
-/* Files every member of `object`, at any depth, under its variable's name. */
+/* Adds every member of `object`, at any depth, under its variable's name. */
 static void name_members(json_t *variables, struct buf *name, const json_t *object)
 {
     size_t prefix_len = name->len;
@@ -287,12 +287,12 @@ static void name_members(json_t *variables, struct buf *name, const json_t *obje
     }
 }
 
-static void respell_variables(struct filling from, json_t *variables)
+static void apply_spellings(struct fill_source from, json_t *variables)
 {
     for (size_t i = 0; i < from.spec->space.len; i++) {
         const struct parameter *parameter = from.spec->space.parameters[i];
         const json_t *value = json_object_get(variables, parameter->variable);
-        json_t *typed = typed_values_find(from.spec, parameter->name, value);
+        json_t *typed = spelling_find(from.spec, parameter->name, value);
         if (typed)
             json_object_set(variables, parameter->variable, typed);
     }
@@ -304,13 +304,13 @@ void fill_param_variables(const struct filler *filler, struct strlist *out)
     AUTO(buf_free) struct buf prefix = { 0 };
     buf_adds(&prefix, SPACE_VARIABLE_PREFIX);
     name_members(variables, &prefix, filler->from.context->params);
-    respell_variables(filler->from, variables);
+    apply_spellings(filler->from, variables);
 
     const char *name;
     json_t *value;
     json_object_foreach (variables, name, value) {
         AUTO(buf_free) struct buf text = { 0 };
-        python_add_str(&text, value);
+        python_repr_add_str(&text, value);
         add_entry(filler, name, buf_str(&text), out);
     }
 }

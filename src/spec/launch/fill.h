@@ -1,23 +1,24 @@
-/* Fills in templates, for exec() or for a shell. Errors are ERR_INVALID: a parameter or variable
- * without a value, or more than LAUNCH_MAX_BYTES in all. */
+/* Fills in the placeholders of templates, for exec() or for a shell. A function fails with
+ * ERR_INVALID if a parameter or variable has no value, or if the results exceed LAUNCH_MAX_BYTES in
+ * all. */
 #pragma once
 
 #include "spec/launch/template.h"
 
 struct filler {
-    struct filling from;
+    struct fill_source from;
     bool for_shell;             /* results are quoted, and ${envvar:X} is left to the shell */
     bool for_glob;              /* values are escaped, so that they match only themselves */
     size_t bytes;               /* made so far */
-    struct strlist *null_flags; /* if not NULL, gains each flag that the words pass None with */
+    struct strlist *null_flags; /* if not NULL, collects each flag whose value is None */
 };
 
 /* Adds one template's text. */
 MUST_CHECK int fill_text(struct filler *filler, const struct template *template, struct buf *out,
                          struct error *err);
 
-/* Appends the words of a command, but for those that pass a parameter that `when` leaves out,
- * or that pass None with one of the context's `omitted_flags`. */
+/* Appends the words of a command. It leaves out those that pass an inactive parameter, and those
+ * that pass None with one of the context's `omitted_flags`. */
 MUST_CHECK int fill_words(struct filler *filler, const struct template *list, struct strlist *out,
                           struct error *err);
 

@@ -77,6 +77,6 @@ void hydra_add_value(struct buf *out, const json_t *value)
     } else if (json_is_string(value) && !is_plain_word(json_string_value(value))) {
         add_quoted(out, json_string_value(value));
     } else {
-        python_add_str(out, value);
+        python_repr_add_str(out, value);
     }
 }

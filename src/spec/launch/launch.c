@@ -10,7 +10,7 @@
 #include "wire/agent_paths.h"
 #include "wire/secret_mask.h"
 
-static int add_secrets(struct filling from, struct strlist *env, struct error *err)
+static int add_secrets(struct fill_source from, struct strlist *env, struct error *err)
 {
     const struct strlist *names = &from.spec->secrets;
     for (size_t i = 0; i < names->len; i++) {
@@ -25,7 +25,7 @@ static int add_secrets(struct filling from, struct strlist *env, struct error *e
 }
 
 /* Tells the agent what to mask. On a cluster only it has the values of the secrets. */
-static void add_mask_variables(struct filling from, struct strlist *env)
+static void add_mask_variables(struct fill_source from, struct strlist *env)
 {
     const struct spec *spec = from.spec;
     struct buf names = { 0 };
@@ -41,7 +41,7 @@ static void add_mask_variables(struct filling from, struct strlist *env)
 }
 
 /* The submitter's environment reaches a local task, but no pod. */
-static bool is_inherited(struct filling from, const char *name)
+static bool is_inherited(struct fill_source from, const char *name)
 {
     return from.spec->capabilities.stores_secrets ? strlist_has(&from.spec->secrets, name)
                                                   : placeholder_getenv(from.context, name) != NULL;
@@ -80,7 +80,8 @@ static int build_env(struct filler *filler, struct strlist *env, struct error *e
 }
 
 /* Makes the text of the file of items, if the task may read it. */
-static int build_items(struct filling from, unsigned uses, struct launch *launch, struct error *err)
+static int build_items(struct fill_source from, unsigned uses, struct launch *launch,
+                       struct error *err)
 {
     const struct strlist *items = from.context->items;
     const struct node *node = node_member(from.spec->document, "items");
@@ -164,8 +165,8 @@ void launch_list_null_flags(const struct spec *spec, const json_t *params,
     context.prepared_dir = "";
     /* Words for a shell need no variable's value. */
     struct filler filler = { .from = { spec, &context }, .for_shell = true, .null_flags = out };
-    struct error never_started;
-    if (fill_words(&filler, spec->command, &words, &never_started) < 0)
+    struct error ignored;
+    if (fill_words(&filler, spec->command, &words, &ignored) < 0)
         strlist_free(out);
 }
 
@@ -186,14 +187,14 @@ struct launch_context launch_preview(const struct spec *spec, const char *run, i
                                      const json_t *params, const struct strlist *environment)
 {
     static char *const words[] = { (char *)"$DROVER_ITEM", NULL };
-    static const struct strlist stand_in = { (char **)words, 1 };
+    static const struct strlist dummy_item = { (char **)words, 1 };
     return (struct launch_context){
         .run = run,
         .task = task,
         .attempt = 1,
         .port = spec->serve.port,
         .params = params,
-        .items = spec->kind == SPEC_QUEUE ? &stand_in : NULL,
+        .items = spec->kind == SPEC_QUEUE ? &dummy_item : NULL,
         .items_file = "$DROVER_ITEMS_FILE",
         .checkpoint_dir = "$DROVER_CHECKPOINT_DIR",
         .output_dir = "$DROVER_OUTPUT_DIR",
@@ -218,5 +219,5 @@ void launch_free(struct launch *launch)
 
 void launch_add_value(struct buf *out, const json_t *value)
 {
-    python_add_str(out, value);
+    python_repr_add_str(out, value);
 }

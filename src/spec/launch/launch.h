@@ -6,11 +6,11 @@
 
 #define LAUNCH_MAX_BYTES (2 * MIB) /* of the command and `env` together, filled in */
 
-/* One worker's place among those that run a task together. */
+/* One worker's rank among those that run a task together. */
 struct launch_rank {
     int64_t number;
     const char *address;
-    const char *leader_address; /* with `port`, where they meet */
+    const char *leader_address; /* with `port`, the rendezvous address */
     int port;
 };
 
@@ -29,11 +29,11 @@ struct launch_context {
     const char *output_dir;
     const char *prepared_dir;            /* NULL without `prepare`, and for `prepare` itself */
     const char *params_file;             /* the path that ${args_json_file} stands for */
-    const char *config_file;             /* and ${config_file} */
+    const char *config_file;             /* the path that ${config_file} stands for */
     const struct strlist *omitted_flags; /* left out where they would pass None; or NULL */
     const char *folder; /* the file's, to resolve a volume's `local`; NULL leaves that relative */
     const struct strlist *environment; /* the submitter's, as NAME=VALUE */
-    bool for_display; /* secrets are left out, and their ${envvar:NAME} as written */
+    bool for_display;                  /* omit secrets, and leave their ${envvar:NAME} unfilled */
 };
 
 struct launch {
@@ -41,39 +41,41 @@ struct launch {
     struct strlist env; /* NAME=VALUE, to set over the worker's environment */
     char *metric_file;  /* a path or glob, absolute or from the working folder; or NULL */
     char *params_text;  /* what to write to `params_file` first; NULL if nothing reads it */
-    char *items_text;   /* the same for `items_file` */
-    char *config_text;  /* and for `config_file` */
+    char *items_text;   /* what to write to `items_file`, or NULL */
+    char *config_text;  /* what to write to `config_file`, or NULL */
 };
 
-/* `out` starts zeroed. ERR_INVALID if a placeholder names a parameter that `params` lacks, as in a
- * task made under an earlier revision, or if `environment` lacks a secret or an ${envvar:NAME}.
- * Secrets go in `env`, but on a cluster they are neither needed nor given: pods have them. */
+/* Fills in a zeroed launch, which the caller frees. Fails with ERR_INVALID if `environment` lacks a
+ * secret or an ${envvar:NAME}, or if a placeholder names a parameter that `params` lacks, as in a
+ * task made under an earlier revision. Secrets go in `env`, except on a cluster, where the pods
+ * already have them. */
 MUST_CHECK int launch_build(const struct spec *spec, const struct launch_context *context,
                             struct launch *out, struct error *err);
 
-/* Appends the flags with which a task's command passes a parameter as None. `omitted_flags` is a
- * JSON array of those that it left out, or NULL. */
+/* Appends the flags for which a task's command passes None. `omitted_flags` is a JSON array of
+ * flags that are already left out, or NULL. */
 void launch_list_null_flags(const struct spec *spec, const json_t *params,
                             const char *omitted_flags, struct strlist *out);
 
-/* Adds the pattern of `items.glob` or the path of `items.lines`. The context is a task's, with no
- * parameters or items. In a pattern, what a placeholder gave is escaped as wildcard.h does it. */
+/* Appends the pattern of `items.glob` or the path of `items.lines`. The context needs no parameters
+ * or items. In a pattern, the values of placeholders are escaped with wildcard_add_escaped(). */
 MUST_CHECK int launch_add_items_path(const struct spec *spec, const struct launch_context *context,
                                      struct buf *out, struct error *err);
 
-/* True if that pattern or path starts with ${prepared_dir}. */
+/* True if the pattern or path of the items starts with ${prepared_dir}. */
 bool launch_lists_prepared(const struct spec *spec);
 
-/* A context for showing or checking a task that is not being started. It borrows its arguments. In
- * a queue it has a stand-in for an item. */
+/* Returns a context for showing or checking a task without starting it. It borrows the arguments.
+ * For a queue it has a dummy item. */
 struct launch_context launch_preview(const struct spec *spec, const char *run, int64_t task,
                                      const json_t *params, const struct strlist *environment);
 
 void launch_free(struct launch *launch);
 DEFINE_AUTO_STRUCT(struct launch, launch_free)
 
-/* Adds one line of shell that repeats a task by hand from the file's folder. It holds no secret.
- * `items` is NULL unless the run is a queue, and `omitted_flags` is as in a context. */
+/* Appends one line of shell that repeats a task by hand from the file's folder. It contains no
+ * secret. `items` is NULL unless the run is a queue, and `omitted_flags` is as in struct
+ * launch_context. Fails with ERR_INVALID if the task cannot be repeated by hand. */
 MUST_CHECK int launch_add_reproduction(const struct spec *spec, const char *run, int64_t task,
                                        const json_t *params, const struct strlist *items,
                                        const struct strlist *omitted_flags, struct buf *out,

@@ -9,86 +9,86 @@
 #include "spec/launch/typed_values.h"
 #include "wire/agent_paths.h"
 
-static void add_run(struct buf *out, struct filling from)
+static void add_run(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->run);
 }
 
-static void add_task(struct buf *out, struct filling from)
+static void add_task(struct buf *out, struct fill_source from)
 {
     buf_addf(out, "%" PRId64, from.context->task);
 }
 
-static void add_attempt(struct buf *out, struct filling from)
+static void add_attempt(struct buf *out, struct fill_source from)
 {
     buf_addf(out, "%" PRId64, from.context->attempt);
 }
 
-static void add_params(struct buf *out, struct filling from)
+static void add_params(struct buf *out, struct fill_source from)
 {
     json_add(out, from.context->params);
 }
 
-static void add_params_file(struct buf *out, struct filling from)
+static void add_params_file(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->params_file);
 }
 
-static void add_config_file(struct buf *out, struct filling from)
+static void add_config_file(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->config_file);
 }
 
-static void add_checkpoint_dir(struct buf *out, struct filling from)
+static void add_checkpoint_dir(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->checkpoint_dir);
 }
 
-static void add_latest_checkpoint(struct buf *out, struct filling from)
+static void add_latest_checkpoint(struct buf *out, struct fill_source from)
 {
     (void)from;
     buf_adds(out, AGENT_PATHS_LATEST_MARK);
 }
 
-static void add_output_dir(struct buf *out, struct filling from)
+static void add_output_dir(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->output_dir);
 }
 
-static void add_prepared_dir(struct buf *out, struct filling from)
+static void add_prepared_dir(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->prepared_dir);
 }
 
-static void add_item(struct buf *out, struct filling from)
+static void add_item(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->items->items[0]);
 }
 
-static void add_items_file(struct buf *out, struct filling from)
+static void add_items_file(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.context->items_file);
 }
 
-static void add_port(struct buf *out, struct filling from)
+static void add_port(struct buf *out, struct fill_source from)
 {
     buf_addf(out, "%d", from.context->port);
 }
 
-static void add_env(struct buf *out, struct filling from)
+static void add_env(struct buf *out, struct fill_source from)
 {
     (void)from;
     buf_adds(out, "/usr/bin/env");
 }
 
-static void add_interpreter(struct buf *out, struct filling from)
+static void add_interpreter(struct buf *out, struct fill_source from)
 {
     const char *path =
         from.spec->capabilities.containers ? NULL : placeholder_getenv(from.context, "PATH");
     buf_adds(out, fs_has_program("python", path, ".") ? "python" : "python3");
 }
 
-static void add_program(struct buf *out, struct filling from)
+static void add_program(struct buf *out, struct fill_source from)
 {
     buf_adds(out, from.spec->program);
 }
@@ -99,7 +99,7 @@ const struct placeholder placeholders[] = {
     { "checkpoint_dir", "a folder that the task's next attempt gets back", USE_CHECKPOINT_DIR,
       .add = add_checkpoint_dir },
     { "latest_checkpoint",
-      "only in `resume_args`: [the newest whole save](../guides/faults.md#checkpoints) there",
+      "only in `resume_args`: [the newest complete checkpoint](../guides/faults.md#checkpoints)",
       USE_LATEST_CHECKPOINT, .add = add_latest_checkpoint },
     { "output_dir", "a folder that is published if this attempt succeeds", USE_OUTPUT_DIR,
       .add = add_output_dir },
@@ -112,9 +112,9 @@ const struct placeholder placeholders[] = {
     { "args", "`--name=value` for each parameter", USE_ALL_PARAMS, .style = { .prefix = "--" } },
     { "args_no_hyphens", "`name=value` for each", USE_ALL_PARAMS, .style = { .prefix = "" } },
     { "args_no_equals", "`--name value` for each", USE_ALL_PARAMS,
-      .style = { .prefix = "--", .apart = true } },
+      .style = { .prefix = "--", .separate_value = true } },
     { "args_no_boolean_flags", "as `${args}`, but `--name` for true and nothing for false",
-      USE_ALL_PARAMS, .style = { .prefix = "--", .switches = true } },
+      USE_ALL_PARAMS, .style = { .prefix = "--", .boolean_flags = true } },
     { "args_hydra", "`name=value` for each, in [Hydra's grammar](../guides/parameters.md#hydra)",
       USE_ALL_PARAMS, .style = { .prefix = "", .hydra = true } },
     { "args_append_hydra", "the same with `+name=value`", USE_ALL_PARAMS,
@@ -172,7 +172,7 @@ bool placeholder_applies(const struct spec *spec, const struct placeholder *vari
     return !(variable->uses & USE_ITEMS) || (spec->kind == SPEC_QUEUE && (variable->uses & given));
 }
 
-void placeholder_add_args(struct strlist *out, struct args_style style, struct filling from)
+void placeholder_add_args(struct strlist *out, struct args_style style, struct fill_source from)
 {
     bool hydra = style.hydra && !from.spec->python_spelling;
     AUTO_JSON json_t *flat = hydra ? space_flatten(&from.spec->space, from.context->params) : NULL;
@@ -180,19 +180,19 @@ void placeholder_add_args(struct strlist *out, struct args_style style, struct f
     const char *name;
     json_t *value;
     json_object_foreach (params, name, value) {
-        bool is_switch = style.switches && json_is_boolean(value);
+        bool is_switch = style.boolean_flags && json_is_boolean(value);
         if (is_switch && json_is_false(value))
             continue;
         struct buf word = { 0 };
         buf_addf(&word, "%s%s", style.prefix, name);
-        if (style.apart)
+        if (style.separate_value)
             strlist_push(out, buf_steal(&word));
         else if (!is_switch)
             buf_addc(&word, '=');
         if (hydra)
             hydra_add_value(&word, value);
         else if (!is_switch)
-            typed_values_add(&word, from.spec, name, value);
+            spelling_add_value(&word, from.spec, name, value);
         strlist_push(out, buf_steal(&word));
     }
 }

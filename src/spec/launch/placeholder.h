@@ -1,10 +1,10 @@
-/* What drover itself can tell a task: as ${name}, or in a variable. */
+/* The tables of built-in ${name} placeholders and DROVER_ variables. */
 #pragma once
 
 #include "spec/launch/launch.h"
 
-/* What a placeholder draws on. */
-enum use {
+/* What a placeholder depends on. */
+enum placeholder_use {
     USE_SOME_PARAMS = 1 << 0,
     USE_ALL_PARAMS = 1 << 1,
     USE_PARAMS_FILE = 1 << 2,
@@ -16,36 +16,37 @@ enum use {
     USE_ITEM_WORDS = 1 << 8,
     USE_ITEMS_FILE = 1 << 9,
     USE_PORT = 1 << 10,
-    USE_CONFIG_FILE = 1 << 12,
     USE_LATEST_CHECKPOINT = 1 << 11,
+    USE_CONFIG_FILE = 1 << 12,
 };
 #define USE_ITEMS (USE_ITEM | USE_ITEM_WORDS | USE_ITEMS_FILE)
 #define USE_PARAMS (USE_SOME_PARAMS | USE_ALL_PARAMS)
 
 #define CONFIG_FILE_VARIABLE "DROVER_CONFIG_FILE"
 
-struct filling {
+/* Where the values of placeholders come from. */
+struct fill_source {
     const struct spec *spec;
     const struct launch_context *context;
 };
 
-/* How a macro makes words of the parameters. */
+/* How a macro such as ${args} turns the parameters into words. */
 struct args_style {
     const char *prefix;
-    bool apart;    /* the value is a word of its own */
-    bool switches; /* true is the bare name, and false is nothing */
-    bool hydra;    /* values are in Hydra's grammar, and a group's members have a word each */
+    bool separate_value; /* the value is a word of its own */
+    bool boolean_flags;  /* true is the bare name, and false is nothing */
+    bool hydra;          /* values are in Hydra's grammar, and a group's members have a word each */
 };
 
 struct placeholder {
     const char *name;
     const char *help;
     unsigned uses;
-    void (*add)(struct buf *out, struct filling from); /* NULL for a macro that makes words */
+    void (*add)(struct buf *out, struct fill_source from); /* NULL for a macro that makes words */
     struct args_style style;
 };
 
-/* Both end with a row that has no name. */
+/* The ${name} placeholders, and the variables. Each table ends with a row that has no name. */
 extern const struct placeholder placeholders[];
 extern const struct placeholder placeholder_variables[];
 
@@ -55,7 +56,7 @@ const struct placeholder *placeholder_find(const struct placeholder *table, cons
 /* False for a row of placeholder_variables that no task of this spec gets. */
 bool placeholder_applies(const struct spec *spec, const struct placeholder *variable);
 
-void placeholder_add_args(struct strlist *out, struct args_style style, struct filling from);
+void placeholder_add_args(struct strlist *out, struct args_style style, struct fill_source from);
 
-/* A variable of the submitter's, or NULL. */
+/* Returns a variable of the submitter's environment, or NULL. */
 const char *placeholder_getenv(const struct launch_context *context, const char *name);

@@ -8,14 +8,14 @@
 
 static bool is_macro(const struct template *word, const char *name)
 {
-    const struct part *part = word->parts;
+    const struct template_part *part = word->parts;
     return part && !part->next && part->placeholder && text_equal(part->placeholder->name, name);
 }
 
 /* NULL if it depends on the task or the machine. */
 static const char *text_of(const struct spec *spec, const struct template *word)
 {
-    const struct part *part = word->parts;
+    const struct template_part *part = word->parts;
     if (is_macro(word, "program"))
         return spec->program;
     return part && !part->next && part->kind == PART_TEXT ? part->text : NULL;

@@ -1,16 +1,16 @@
-/* The program that a command starts, as far as its words tell without a task. */
+/* Works out which program and script a command starts, without filling in any placeholder. */
 #pragma once
 
 #include "spec/spec.h"
 
-/* Each text is the spec's, or NULL. */
+/* Each text belongs to the spec, and is NULL if it is not known. */
 struct program {
     const char *executable;  /* the first word after any `env`, unless a placeholder gives it */
     bool is_python;          /* that word is Python */
     const char *script;      /* the file that an interpreter is given */
     const char *module;      /* or the one after -m */
-    const struct node *node; /* where the last of those three was written */
+    const struct node *node; /* where the script or module was written, or else the executable */
 };
 
-/* All is NULL for a `script`. */
+/* For a spec with a `script`, every field is NULL. */
 struct program program_of(const struct spec *spec);

@@ -26,7 +26,7 @@ static void add_quoted(struct buf *out, const char *text, size_t len)
     buf_addc(out, quote);
 }
 
-void python_add_str(struct buf *out, const json_t *value)
+void python_repr_add_str(struct buf *out, const json_t *value)
 {
     static const struct json_notation python = { add_quoted, "True", "False", "None",
                                                  number_add_real };

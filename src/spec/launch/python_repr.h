@@ -3,5 +3,6 @@
 
 #include "base/json.h"
 
-/* As str() does: True, None, 1e-05, text without quotes, [1, 'a'], {'a': 1}. */
-void python_add_str(struct buf *out, const json_t *value);
+/* Appends a value as str() prints it: True, None, 1e-05, text without quotes, [1, 'a'], {'a':
+ * 1}. */
+void python_repr_add_str(struct buf *out, const json_t *value);

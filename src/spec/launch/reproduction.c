@@ -37,7 +37,7 @@ static bool needs_variable(const struct spec *spec, const struct placeholder *va
            (variable->uses & (USE_PORT | USE_CONFIG_FILE) & ~passed);
 }
 
-/* Returns what the variables that it appends use. */
+/* Appends the variables that the task needs, and returns their `uses`. */
 static unsigned add_variables(const struct filler *filler, struct strlist *words)
 {
     const struct spec *spec = filler->from.spec;
@@ -59,8 +59,8 @@ static void add_word(struct buf *out, const char *word)
     buf_addc(out, ' ');
 }
 
-static void add_set_up(struct buf *out, const struct launch_context *context, const char *folder,
-                       unsigned uses)
+static void add_setup(struct buf *out, const struct launch_context *context, const char *folder,
+                      unsigned uses)
 {
     if (uses & (USE_CHECKPOINT_DIR | USE_OUTPUT_DIR | USE_PARAMS_FILE | USE_ITEMS_FILE)) {
         buf_adds(out, "mkdir -p ");
@@ -165,8 +165,8 @@ int launch_add_reproduction(const struct spec *spec, const char *run, int64_t ta
         return -1;
     }
 
-    add_set_up(out, &context, folder,
-               uses | template_uses(spec->command) | template_uses(spec->env));
+    add_setup(out, &context, folder,
+              uses | template_uses(spec->command) | template_uses(spec->env));
     for (size_t i = 0; i < words.len; i++)
         buf_addf(out, "%s%s", i > 0 ? " " : "", words.items[i]);
     return 0;

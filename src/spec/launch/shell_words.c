@@ -30,7 +30,7 @@ size_t shell_words_name_len(const char *text)
     return isdigit((unsigned char)*text) ? 0 : len;
 }
 
-static void take(struct splitter *splitter)
+static void consume(struct splitter *splitter)
 {
     buf_addc(&splitter->word, *splitter->at++);
     splitter->in_word = true;
@@ -43,7 +43,7 @@ static void end_word(struct splitter *splitter)
     splitter->in_word = false;
 }
 
-static void take_escaped(struct splitter *splitter)
+static void consume_escaped(struct splitter *splitter)
 {
     splitter->at++;
     if (*splitter->at == '\n') {
@@ -52,7 +52,7 @@ static void take_escaped(struct splitter *splitter)
     }
     if (text_after(splitter->at, "${"))
         buf_addc(&splitter->word, '$');
-    take(splitter);
+    consume(splitter);
 }
 
 /* What follows -c or -lc is a program, in which a $ may well mean something. */
@@ -69,7 +69,7 @@ static void warn_of_variable(const struct splitter *splitter)
                   len, splitter->at + 1, len, splitter->at + 1);
 }
 
-static int take_quoted(struct splitter *splitter, struct error *err)
+static int consume_quoted(struct splitter *splitter, struct error *err)
 {
     char quote = *splitter->at++;
     splitter->in_word = true;
@@ -80,12 +80,12 @@ static int take_quoted(struct splitter *splitter, struct error *err)
                               "a %c is never closed; close it, or put a backslash before it",
                               quote);
         if (quote == '"' && *at == '\\' && at[1] && strchr("\"\\$`\n", at[1])) {
-            take_escaped(splitter);
+            consume_escaped(splitter);
             continue;
         }
         if (quote == '"')
             warn_of_variable(splitter);
-        take(splitter);
+        consume(splitter);
     }
     splitter->at++;
     return 0;
@@ -93,7 +93,7 @@ static int take_quoted(struct splitter *splitter, struct error *err)
 
 /* To a shell a new line is a new command. One that is indented, or starts with a flag or a
  * placeholder, is plainly not meant as one. */
-static int take_newline(struct splitter *splitter, struct error *err)
+static int consume_newline(struct splitter *splitter, struct error *err)
 {
     end_word(splitter);
     const char *line = ++splitter->at;
@@ -106,7 +106,7 @@ static int take_newline(struct splitter *splitter, struct error *err)
                       (int)MIN(strcspn(line, "\n"), 64), line);
 }
 
-static int take_backslash(struct splitter *splitter, struct error *err)
+static int consume_backslash(struct splitter *splitter, struct error *err)
 {
     if (splitter->at[1] == '\0')
         return node_error(err, splitter->node, "ends with a backslash; remove it");
@@ -115,11 +115,11 @@ static int take_backslash(struct splitter *splitter, struct error *err)
         (text_after(splitter->at, "\\ -") || text_after(splitter->at, "\\ ${")))
         splitter->at++;
     else
-        take_escaped(splitter);
+        consume_escaped(splitter);
     return 0;
 }
 
-static int take_unquoted(struct splitter *splitter, struct error *err)
+static int consume_unquoted(struct splitter *splitter, struct error *err)
 {
     const char *at = splitter->at;
     size_t operator_len = text_after(at, "$(") ? 2 : strspn(at, "|&;<>`");
@@ -132,25 +132,25 @@ static int take_unquoted(struct splitter *splitter, struct error *err)
         node_warn(splitter->warnings, splitter->node,
                   "~ is passed as written, since no shell runs this; use ${envvar:HOME}");
     warn_of_variable(splitter);
-    take(splitter);
+    consume(splitter);
     return 0;
 }
 
-static int take_next(struct splitter *splitter, struct error *err)
+static int consume_next(struct splitter *splitter, struct error *err)
 {
     char c = *splitter->at;
     if (c == '\n')
-        return take_newline(splitter, err);
+        return consume_newline(splitter, err);
     if (c == '\\')
-        return take_backslash(splitter, err);
+        return consume_backslash(splitter, err);
     if (c == '\'' || c == '"')
-        return take_quoted(splitter, err);
+        return consume_quoted(splitter, err);
     if (c == '#' && !splitter->in_word) {
         splitter->at += strcspn(splitter->at, "\n");
         return 0;
     }
     if (!strchr(BLANKS, c))
-        return take_unquoted(splitter, err);
+        return consume_unquoted(splitter, err);
     end_word(splitter);
     splitter->at++;
     return 0;
@@ -164,7 +164,7 @@ int shell_words_split(const struct node *node, struct strlist *out, struct strli
         .node = node, .at = node->text, .words = out, .warnings = warnings
     };
     while (*splitter.at)
-        if (take_next(&splitter, err) < 0)
+        if (consume_next(&splitter, err) < 0)
             return -1;
     end_word(&splitter);
     return 0;

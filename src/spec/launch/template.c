@@ -12,13 +12,13 @@
 struct parser {
     struct spec *spec;
     struct template *template;
-    struct part **end;
+    struct template_part **end;
     unsigned flags;
 };
 
-static void add_part(struct parser *parser, struct part part)
+static void add_part(struct parser *parser, struct template_part part)
 {
-    struct part *added = arena_alloc(&parser->spec->arena, sizeof(*added));
+    struct template_part *added = arena_alloc(&parser->spec->arena, sizeof(*added));
     *added = part;
     *parser->end = added;
     parser->end = &added->next;
@@ -27,8 +27,9 @@ static void add_part(struct parser *parser, struct part part)
 static void add_text(struct parser *parser, const char *text, size_t len)
 {
     if (len > 0)
-        add_part(parser, (struct part){ .kind = PART_TEXT,
-                                        .text = arena_strndup(&parser->spec->arena, text, len) });
+        add_part(parser,
+                 (struct template_part){ .kind = PART_TEXT,
+                                         .text = arena_strndup(&parser->spec->arena, text, len) });
 }
 
 static int unknown_placeholder(const struct parser *parser, const char *name, struct error *err)
@@ -80,7 +81,7 @@ static int add_envvar(struct parser *parser, const char *name, struct error *err
     if (spec->variables.len > DOCUMENT_MAX_KEYS)
         return node_error(err, node, "over the limit of %d variables; use fewer",
                           DOCUMENT_MAX_KEYS);
-    add_part(parser, (struct part){ .kind = PART_ENVVAR, .text = name });
+    add_part(parser, (struct template_part){ .kind = PART_ENVVAR, .text = name });
     return 0;
 }
 
@@ -89,7 +90,7 @@ static int add_volume(struct parser *parser, const char *name, struct error *err
     const struct spec_volume *volume;
     if (volume_find(parser->spec, parser->template->node, name, &volume, err) < 0)
         return -1;
-    add_part(parser, (struct part){ .kind = PART_VOLUME, .volume = volume });
+    add_part(parser, (struct template_part){ .kind = PART_VOLUME, .volume = volume });
     return 0;
 }
 
@@ -134,7 +135,8 @@ static int add_builtin(struct parser *parser, const struct placeholder *placehol
     if ((placeholder->uses & USE_PREPARED_DIR) && (parser->flags & TEMPLATE_PREPARE))
         return node_error(err, node, "${%s} does not exist yet; write to ${output_dir}", name);
     parser->template->uses |= placeholder->uses;
-    add_part(parser, (struct part){ .kind = PART_PLACEHOLDER, .placeholder = placeholder });
+    add_part(parser,
+             (struct template_part){ .kind = PART_PLACEHOLDER, .placeholder = placeholder });
     return 0;
 }
 
@@ -153,7 +155,7 @@ static int add_placeholder(struct parser *parser, const char *name, bool alone, 
                       "name; rename the parameter if you need both",
                       name);
         parser->template->uses |= USE_SOME_PARAMS;
-        add_part(parser, (struct part){ PART_PARAMETER, name, .parameter = parameter });
+        add_part(parser, (struct template_part){ PART_PARAMETER, name, .parameter = parameter });
         return 0;
     }
     if (builtin)
@@ -195,7 +197,7 @@ int template_parse(struct spec *spec, const struct node *node, const char *text,
     struct template *template = arena_alloc(&spec->arena, sizeof(*template));
     template->node = node;
     struct parser parser = { spec, template, &template->parts, flags };
-    if ((flags & TEMPLATE_LITERAL) || spec->lacks_file)
+    if ((flags & TEMPLATE_LITERAL) || spec->is_profile_only)
         add_text(&parser, text, strlen(text));
     else if (add_parts(&parser, text, err) < 0)
         return -1;
@@ -217,7 +219,7 @@ unsigned template_uses(const struct template *list)
 bool template_mentions(const struct template *list, const char *text)
 {
     for (; list; list = list->next)
-        for (const struct part *part = list->parts; part; part = part->next)
+        for (const struct template_part *part = list->parts; part; part = part->next)
             if (part->kind == PART_TEXT && strstr(part->text, text))
                 return true;
     return false;
@@ -228,7 +230,7 @@ bool template_passes(const struct template *list, const struct parameter *parame
     for (const struct template *template = list; template; template = template->next) {
         if (template->uses & USE_ALL_PARAMS)
             return true;
-        for (const struct part *part = template->parts; part; part = part->next)
+        for (const struct template_part *part = template->parts; part; part = part->next)
             if (part->parameter == parameter)
                 return true;
     }

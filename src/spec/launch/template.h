@@ -1,4 +1,4 @@
-/* Text with placeholders, taken apart and checked once so that filling it in is cheap. */
+/* Text with placeholders, parsed and checked once so that filling it in is cheap. */
 #pragma once
 
 #include "spec/launch/placeholder.h"
@@ -11,21 +11,22 @@ enum part_kind {
     PART_VOLUME,
 };
 
-struct part {
+struct template_part {
     enum part_kind kind;
     const char *text; /* literal text, or the name of a parameter or variable */
     const struct parameter *parameter;
     const struct placeholder *placeholder;
     const struct spec_volume *volume;
-    struct part *next;
+    struct template_part *next;
 };
 
-/* One word of a command, or one value of `env`. Both are lists of these. */
+/* One word of a command, or one value of `env`. A command and `env` are both linked lists of
+ * templates. */
 struct template
 {
     const struct node *node; /* where it was written; in `env`, its key is the variable */
-    struct part *parts;
-    unsigned uses; /* of enum use */
+    struct template_part *parts;
+    unsigned uses; /* of enum placeholder_use */
     struct template *next;
 };
 
@@ -44,7 +45,7 @@ enum template_flags {
 MUST_CHECK int template_parse(struct spec *spec, const struct node *node, const char *text,
                               unsigned flags, struct template **out, struct error *err);
 
-/* What a list of templates uses, all together. */
+/* Returns the union of the `uses` of a list of templates. */
 unsigned template_uses(const struct template *list);
 
 /* True if the literal text of a template in the list holds `text`. */

@@ -9,15 +9,15 @@
 
 #define DIGITS "0123456789"
 
-/* So 10e6 is a number. */
-#define SHORTEST_HASH 6
+/* Shorter text, such as 10e6, is taken for a number. */
+#define MIN_HASH_LEN 6
 
 /* True for 007, and for a hash such as 1234e5. */
 static bool is_identifier(const char *text)
 {
     size_t whole = strspn(text, DIGITS);
     const char *rest = text + whole;
-    bool is_hash = *rest == 'e' && strspn(rest + 1, DIGITS) > 0 && strlen(text) >= SHORTEST_HASH;
+    bool is_hash = *rest == 'e' && strspn(rest + 1, DIGITS) > 0 && strlen(text) >= MIN_HASH_LEN;
     return whole > 1 && (*text == '0' || is_hash);
 }
 
@@ -54,27 +54,27 @@ static char *make_key(const char *name, const json_t *value)
     return xasprintf("%s=%s", name, text);
 }
 
-/* A --set has the syntax of the file, so there `true` is a word of that syntax. */
+/* --set uses the file's syntax, where `true` is a keyword and has no spelling to keep. */
 static bool has_spelling(const struct node *node)
 {
     return node->kind == NODE_INT || node->kind == NODE_REAL ||
-           (node->kind == NODE_BOOL && text_equal(node->place.origin, INLINE_LABEL));
+           (node->kind == NODE_BOOL && text_equal(node->location.origin, INLINE_LABEL));
 }
 
 /* `name` is NULL for a part of a list or a map, which is printed with the rest of it. `list`
  * holds the node, or is NULL. */
-static void settle_value(struct spec *spec, const char *name, const struct node *list,
+static void record_value(struct spec *spec, const char *name, const struct node *list,
                          struct node *node)
 {
     for (struct node *child = node->first; child; child = child->next)
-        settle_value(spec, NULL, node->kind == NODE_MAP ? NULL : node, child);
+        record_value(spec, NULL, node->kind == NODE_MAP ? NULL : node, child);
     AUTO_JSON json_t *value = NULL;
-    struct error never;
+    struct error ignored;
     if (!has_spelling(node) ||
-        (node->place.line > 0 && !is_identifier(node->text) && !measure_major(node->text)) ||
-        expect_json(node, &spec->warnings, &value, &never) < 0)
+        (node->location.line > 0 && !is_identifier(node->text) && !measure_major(node->text)) ||
+        expect_json(node, &spec->warnings, &value, &ignored) < 0)
         return;
-    if (node->place.line > 0) {
+    if (node->location.line > 0) {
         AUTO_FREE char *number = json_format(value);
         node_warn(&spec->warnings, node,
                   "%.64s is a number, and is passed as %s; write that, or quote it to pass it as "
@@ -91,7 +91,7 @@ static void settle_value(struct spec *spec, const char *name, const struct node 
         json_object_set_new(spec->spellings, key, json_string(node->text));
 }
 
-static void settle_group(struct spec *spec, const char *prefix, const struct node *group)
+static void record_group(struct spec *spec, const char *prefix, const struct node *group)
 {
     const struct node *parameters = node_member(group, "parameters");
     if (!parameters || parameters->kind != NODE_MAP)
@@ -101,22 +101,22 @@ static void settle_group(struct spec *spec, const char *prefix, const struct nod
             xasprintf("%s%s%.*s", prefix, *prefix ? "." : "", SPACE_MAX_NAME, parameter->key);
         const struct node *values = node_member(parameter, "values");
         for (struct node *value = values ? values->first : NULL; value; value = value->next)
-            settle_value(spec, name, values, value);
+            record_value(spec, name, values, value);
         if (node_member(parameter, "value"))
-            settle_value(spec, name, NULL, node_member(parameter, "value"));
-        settle_group(spec, name, parameter);
+            record_value(spec, name, NULL, node_member(parameter, "value"));
+        record_group(spec, name, parameter);
     }
 }
 
-void typed_values_settle(struct spec *spec)
+void spelling_record(struct spec *spec)
 {
     if (spec->python_spelling)
         return;
     spec->spellings = json_object();
-    settle_group(spec, "", spec->document);
+    record_group(spec, "", spec->document);
 }
 
-json_t *typed_values_find(const struct spec *spec, const char *name, const json_t *value)
+json_t *spelling_find(const struct spec *spec, const char *name, const json_t *value)
 {
     if (json_object_size(spec->spellings) == 0)
         return NULL;
@@ -124,9 +124,9 @@ json_t *typed_values_find(const struct spec *spec, const char *name, const json_
     return json_object_get(spec->spellings, key);
 }
 
-void typed_values_add(struct buf *out, const struct spec *spec, const char *name,
-                      const json_t *value)
+void spelling_add_value(struct buf *out, const struct spec *spec, const char *name,
+                        const json_t *value)
 {
-    const json_t *typed = typed_values_find(spec, name, value);
-    python_add_str(out, typed ? typed : value);
+    const json_t *typed = spelling_find(spec, name, value);
+    python_repr_add_str(out, typed ? typed : value);
 }

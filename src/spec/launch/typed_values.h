@@ -1,17 +1,17 @@
-/* Values that were typed on the command line reach the script as they were typed. */
+/* Keeps the spelling of values from the command line, so that they reach the script as they were
+ * typed. */
 #pragma once
 
 #include "spec/spec.h"
 
-/* Before `parameters` is read. It makes text of a typed number whose spelling tells it from others,
- * as that of 007 does, or of 3.10 beside 3.9, and notes how the rest were typed. Such a number in a
- * file draws a warning. */
-void typed_values_settle(struct spec *spec);
+/* Call this before `parameters` is read. A number from the command line whose spelling matters,
+ * such as 007, or 3.10 beside 3.9, becomes text. The spelling of other values is recorded. Such a
+ * number in a file only gets a warning. */
+void spelling_record(struct spec *spec);
 
-/* How this value of the parameter with that dotted name was typed, or NULL. The result is a
- * string, and is borrowed. */
-json_t *typed_values_find(const struct spec *spec, const char *name, const json_t *value);
+/* Returns how this value of the named parameter was typed, as a borrowed JSON string, or NULL. */
+json_t *spelling_find(const struct spec *spec, const char *name, const json_t *value);
 
 /* Adds the value as it was typed, or else as Python's str() prints it. */
-void typed_values_add(struct buf *out, const struct spec *spec, const char *name,
-                      const json_t *value);
+void spelling_add_value(struct buf *out, const struct spec *spec, const char *name,
+                        const json_t *value);

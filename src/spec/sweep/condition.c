@@ -4,7 +4,7 @@
 
 #include "yaml/expect.h"
 
-#define MOST_VALUES 1024
+#define MAX_VALUES 1024
 
 static int read_subject(const struct space *space, struct condition *condition, struct error *err)
 {
@@ -20,7 +20,7 @@ static int read_subject(const struct space *space, struct condition *condition, 
     return 0;
 }
 
-/* What a name inside paired values can be. */
+/* Returns the values that one member takes across a list of maps. */
 static json_t *list_members(const json_t *values, const char *member)
 {
     json_t *members = json_array();
@@ -39,7 +39,7 @@ static int add_value(struct condition *condition, const struct node *node, struc
         domain.values = members;
     json_t *value = NULL;
     if (domain_expect_value(&domain, node, &value, err) < 0)
-        return parameter_was_set(subject) && node->place.line > 0 ? 0 : -1;
+        return parameter_is_overridden(subject) && node->location.line > 0 ? 0 : -1;
     json_array_append_new(condition->values, value);
     return 0;
 }
@@ -49,8 +49,8 @@ static int read_values(struct condition *condition, struct error *err)
     const struct node *node = condition->node;
     if (node->kind != NODE_LIST)
         return add_value(condition, node, err);
-    if (node->len == 0 || node->len > MOST_VALUES)
-        return node_error(err, node, "expected a value, or a list of 1 to %d", MOST_VALUES);
+    if (node->len == 0 || node->len > MAX_VALUES)
+        return node_error(err, node, "expected a value, or a list of 1 to %d", MAX_VALUES);
     for (const struct node *item = node->first; item; item = item->next)
         if (add_value(condition, item, err) < 0)
             return -1;
@@ -75,58 +75,58 @@ static int read_when(const struct space *space, struct parameter *parameter, str
     return 0;
 }
 
-/* The first `placed` parameters are in their final order. */
+/* The first `sorted` parameters are in their final order. */
 struct sorter {
     struct space *space;
-    size_t placed;
+    size_t sorted;
 };
 
-/* The parameters that wait for the one being placed, and the condition that leads on from each. */
-struct waiting {
+/* The chain of parameters that depend on the one being sorted, with the condition that links each
+ * to the next. */
+struct sort_path {
     const struct parameter *parameter;
-    const struct condition *condition; /* NULL if it waits for its group */
-    const struct waiting *outer;
+    const struct condition *condition; /* NULL if the link is to its group */
+    const struct sort_path *outer;
 };
 
-static int refuse_cycle(const struct waiting *waiting, struct error *err)
+static int cycle_error(const struct sort_path *path, struct error *err)
 {
-    while (waiting && !waiting->condition)
-        waiting = waiting->outer;
-    assert(waiting); /* Groups alone make no cycle. */
-    return node_key_error(err, waiting->condition->node,
+    while (path && !path->condition)
+        path = path->outer;
+    assert(path); /* Groups alone make no cycle. */
+    return node_key_error(err, path->condition->node,
                           "makes %s depend on itself; remove a `when` from the cycle",
-                          waiting->parameter->name);
+                          path->parameter->name);
 }
 
-static int place(struct sorter *sorter, const struct parameter *parameter,
-                 const struct waiting *outer, struct error *err)
+static int sort_parameter(struct sorter *sorter, const struct parameter *parameter,
+                          const struct sort_path *outer, struct error *err)
 {
-    if (parameter->index < sorter->placed)
+    if (parameter->index < sorter->sorted)
         return 0;
-    for (const struct waiting *other = outer; other; other = other->outer)
+    for (const struct sort_path *other = outer; other; other = other->outer)
         if (other->parameter == parameter)
-            return refuse_cycle(outer, err);
-    struct waiting waiting = { parameter, NULL, outer };
-    if (parameter->group && place(sorter, parameter->group, &waiting, err) < 0)
+            return cycle_error(outer, err);
+    struct sort_path path = { parameter, NULL, outer };
+    if (parameter->group && sort_parameter(sorter, parameter->group, &path, err) < 0)
         return -1;
-    for (waiting.condition = parameter->when; waiting.condition;
-         waiting.condition = waiting.condition->next)
-        if (place(sorter, waiting.condition->parameter, &waiting, err) < 0)
+    for (path.condition = parameter->when; path.condition; path.condition = path.condition->next)
+        if (sort_parameter(sorter, path.condition->parameter, &path, err) < 0)
             return -1;
 
     struct parameter **all = sorter->space->parameters;
-    for (size_t i = parameter->index; i > sorter->placed; i--) {
+    for (size_t i = parameter->index; i > sorter->sorted; i--) {
         struct parameter *moved = all[i];
         all[i] = all[i - 1];
         all[i]->index = i;
         all[i - 1] = moved;
         moved->index = i - 1;
     }
-    sorter->placed++;
+    sorter->sorted++;
     return 0;
 }
 
-static bool holds(const json_t *values, const json_t *value)
+static bool contains(const json_t *values, const json_t *value)
 {
     for (size_t i = 0; i < json_array_size(values); i++)
         if (domain_values_equal(json_array_get(values, i), value))
@@ -139,14 +139,14 @@ static bool exclude_each_other(const struct condition *a, const struct condition
     if (!text_equal(a->node->key, b->node->key) || json_array_size(a->values) == 0)
         return false;
     for (size_t i = 0; i < json_array_size(b->values); i++)
-        if (holds(a->values, json_array_get(b->values, i)))
+        if (contains(a->values, json_array_get(b->values, i)))
             return false;
     return json_array_size(b->values) > 0;
 }
 
 /* `needed` must be active for `parameter` to be, and so must its groups. */
-static int check_agreement(const struct parameter *parameter, const struct parameter *needed,
-                           struct error *err)
+static int check_compatible(const struct parameter *parameter, const struct parameter *needed,
+                            struct error *err)
 {
     for (; needed; needed = needed->group)
         for (const struct condition *theirs = needed->when; theirs; theirs = theirs->next)
@@ -159,13 +159,13 @@ static int check_agreement(const struct parameter *parameter, const struct param
     return 0;
 }
 
-static int check_agreements(const struct parameter *parameter, struct error *err)
+static int check_all_compatible(const struct parameter *parameter, struct error *err)
 {
     for (const struct condition *condition = parameter->when; condition;
          condition = condition->next)
-        if (check_agreement(parameter, condition->parameter, err) < 0)
+        if (check_compatible(parameter, condition->parameter, err) < 0)
             return -1;
-    return check_agreement(parameter, parameter->group, err);
+    return check_compatible(parameter, parameter->group, err);
 }
 
 int conditions_read(struct space *space, struct arena *arena, struct error *err)
@@ -174,11 +174,11 @@ int conditions_read(struct space *space, struct arena *arena, struct error *err)
         if (read_when(space, space->parameters[i], arena, err) < 0)
             return -1;
     struct sorter sorter = { .space = space };
-    while (sorter.placed < space->len)
-        if (place(&sorter, space->parameters[sorter.placed], NULL, err) < 0)
+    while (sorter.sorted < space->len)
+        if (sort_parameter(&sorter, space->parameters[sorter.sorted], NULL, err) < 0)
             return -1;
     for (size_t i = 0; i < space->len; i++)
-        if (check_agreements(space->parameters[i], err) < 0)
+        if (check_all_compatible(space->parameters[i], err) < 0)
             return -1;
     return 0;
 }
@@ -186,5 +186,5 @@ int conditions_read(struct space *space, struct arena *arena, struct error *err)
 bool condition_holds(const struct condition *condition, const json_t *params)
 {
     const json_t *value = params_lookup(params, condition->node->key);
-    return value && holds(condition->values, value);
+    return value && contains(condition->values, value);
 }

@@ -1,13 +1,13 @@
-/* A parameter's `when`. */
+/* A parameter's `when`, which makes it active only for some values of other parameters. */
 #pragma once
 
 #include "spec/sweep/space.h"
 
-/* One member of a `when`. All in the list must hold. */
+/* One member of a `when`. The parameter is active if all in the list hold. */
 struct condition {
     const struct node *node;           /* its key is the name to look up in a task's `params` */
-    const struct parameter *parameter; /* gives that name its value; it is discrete */
-    json_t *values;                    /* an array, of which any one will do; may be empty */
+    const struct parameter *parameter; /* the discrete parameter that this name belongs to */
+    json_t *values;                    /* an array of the values that satisfy it; may be empty */
     struct condition *next;
 };
 

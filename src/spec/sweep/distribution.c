@@ -6,9 +6,10 @@
 
 const struct distribution distributions[] = {
     { "constant", FAMILY_CONSTANT, SCALE_LINEAR, false, "always `value`" },
-    { "categorical", FAMILY_CHOICE, SCALE_LINEAR, false, "one of `values`, with equal odds" },
+    { "categorical", FAMILY_CHOICE, SCALE_LINEAR, false,
+      "one of `values`, with equal probability" },
     { "categorical_w_probabilities", FAMILY_WEIGHTED, SCALE_LINEAR, false,
-      "one of `values`, with odds that add up to 1" },
+      "one of `values`, with probabilities that add up to 1" },
     { "int_uniform", FAMILY_INTEGER, SCALE_LINEAR, false, "a whole number; both ends count" },
     { "uniform", FAMILY_UNIFORM, SCALE_LINEAR, false, "U(min, max)" },
     { "q_uniform", FAMILY_UNIFORM, SCALE_LINEAR, true, "`uniform`, rounded" },
@@ -32,16 +33,19 @@ const struct distribution distributions[] = {
 };
 
 const struct distribution_option distribution_options[] = {
-    { "value", OPTION_ANY, BIT(FAMILY_CONSTANT), .required = true },
-    { "values", OPTION_LIST, BIT(FAMILY_CHOICE) | BIT(FAMILY_WEIGHTED), .required = true },
-    { "probabilities", OPTION_LIST, BIT(FAMILY_WEIGHTED), .required = true },
-    { "min", OPTION_NUMBER, BIT(FAMILY_INTEGER) | BIT(FAMILY_UNIFORM), .required = true },
-    { "max", OPTION_NUMBER, BIT(FAMILY_INTEGER) | BIT(FAMILY_UNIFORM), .required = true },
-    { "mu", OPTION_NUMBER, BIT(FAMILY_NORMAL), .fallback = 0 },
-    { "sigma", OPTION_NUMBER, BIT(FAMILY_NORMAL), .fallback = 1 },
-    { "a", OPTION_NUMBER, BIT(FAMILY_BETA), .fallback = 1 },
-    { "b", OPTION_NUMBER, BIT(FAMILY_BETA), .fallback = 1 },
-    { "q", OPTION_NUMBER, 0, .fallback = 1 },
+    { "value", DISTRIBUTION_OPTION_ANY, BIT(FAMILY_CONSTANT), .required = true },
+    { "values", DISTRIBUTION_OPTION_LIST, BIT(FAMILY_CHOICE) | BIT(FAMILY_WEIGHTED),
+      .required = true },
+    { "probabilities", DISTRIBUTION_OPTION_LIST, BIT(FAMILY_WEIGHTED), .required = true },
+    { "min", DISTRIBUTION_OPTION_NUMBER, BIT(FAMILY_INTEGER) | BIT(FAMILY_UNIFORM),
+      .required = true },
+    { "max", DISTRIBUTION_OPTION_NUMBER, BIT(FAMILY_INTEGER) | BIT(FAMILY_UNIFORM),
+      .required = true },
+    { "mu", DISTRIBUTION_OPTION_NUMBER, BIT(FAMILY_NORMAL), .fallback = 0 },
+    { "sigma", DISTRIBUTION_OPTION_NUMBER, BIT(FAMILY_NORMAL), .fallback = 1 },
+    { "a", DISTRIBUTION_OPTION_NUMBER, BIT(FAMILY_BETA), .fallback = 1 },
+    { "b", DISTRIBUTION_OPTION_NUMBER, BIT(FAMILY_BETA), .fallback = 1 },
+    { "q", DISTRIBUTION_OPTION_NUMBER, 0, .fallback = 1 },
     { 0 },
 };
 

@@ -35,17 +35,17 @@ extern const struct distribution distributions[];
 /* NULL if there is none. */
 const struct distribution *distribution_find(const char *name);
 
-enum option_form {
-    OPTION_ANY,
-    OPTION_LIST,
-    OPTION_NUMBER,
+enum distribution_option_type {
+    DISTRIBUTION_OPTION_ANY,
+    DISTRIBUTION_OPTION_LIST,
+    DISTRIBUTION_OPTION_NUMBER,
 };
 
 /* A key of a parameter, apart from `distribution`, `parameters` and `when`. */
 struct distribution_option {
     const char *name;
-    enum option_form form;
-    unsigned families; /* a bit for each that takes it; none if it goes with quantising */
+    enum distribution_option_type type;
+    unsigned families; /* a bit for each family that takes it; 0 for the quantized distributions */
     bool required;
     double fallback;
 };

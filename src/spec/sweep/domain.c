@@ -4,7 +4,7 @@
 
 #include "yaml/expect.h"
 
-#define LARGEST_EXPONENT 700   /* exp() overflows a little above this */
+#define MAX_EXPONENT 700       /* exp() overflows a little above this */
 #define SUSPICIOUS_EXPONENT 25 /* exp(25) is 72 billion */
 #define PROBABILITY_SLACK 1e-6
 
@@ -69,16 +69,17 @@ static int choose_distribution(struct domain *domain, const struct node *node, s
                       alternatives_remedy(&known));
 }
 
-/* W&B lets a stray key pass, so it is an error only where it leaves the distribution in doubt. */
+/* W&B ignores a key that the distribution does not take, so that is an error only if it makes the
+ * distribution ambiguous. */
 static int check_options(const struct distribution *distribution, const struct node *node,
                          struct strlist *warnings, struct error *err)
 {
     for (const struct distribution_option *row = distribution_options; row->name; row++) {
         const struct node *given = find_option(node, row->name);
-        bool taken = distribution_takes(distribution, row);
-        if (!given && taken && row->required)
+        bool is_accepted = distribution_takes(distribution, row);
+        if (!given && is_accepted && row->required)
             return node_error(err, node, "%s needs `%s`; add it", distribution->name, row->name);
-        if (!given || taken)
+        if (!given || is_accepted)
             continue;
         if (!node_find(node, "distribution"))
             return node_key_error(err, given,
@@ -170,7 +171,7 @@ static int check_exponents(const struct domain *domain, const struct node *node,
                            struct strlist *warnings, struct error *err)
 {
     const char *name = domain->distribution->name;
-    if (fmax(fabs(domain->min), fabs(domain->max)) > LARGEST_EXPONENT)
+    if (fmax(fabs(domain->min), fabs(domain->max)) > MAX_EXPONENT)
         return node_error(err, node,
                           "the bounds of %s are exponents, and these overflow; use %s_values", name,
                           name);

@@ -20,19 +20,20 @@ struct domain {
     int q_decimals, min_decimals;
 };
 
-/* Reads a map such as {min: 1, max: 5}. `domain` starts zeroed, and needs freeing even after an
- * error, which is ERR_INVALID. */
+/* Reads a map such as {min: 1, max: 5} into a zeroed domain. Fails with ERR_INVALID. The caller
+ * frees the domain whether or not this succeeds. */
 MUST_CHECK int domain_read(struct domain *domain, const struct node *node, struct arena *arena,
                            struct strlist *warnings, struct error *err);
 
 void domain_free(struct domain *domain);
 
-/* New numbers: the multiple of q nearest to `x`, and min + index * q. Both give 0.3 rather than
- * 0.30000000000000004. */
+/* domain_quantise() returns the multiple of q nearest to `x`, and domain_step() returns min + index
+ * * q. Both return new references, and give 0.3 rather than 0.30000000000000004. */
 json_t *domain_quantise(const struct domain *domain, double x);
 json_t *domain_step(const struct domain *domain, int64_t index);
 
-/* How many points a grid takes from the domain, INT64_MAX at most; 0 if it is not for a grid. */
+/* Returns how many points a grid takes from the domain, capped at INT64_MAX, or 0 if a grid cannot
+ * use it. */
 int64_t domain_grid_size(const struct domain *domain);
 
 /* False for a value that is not listed, or lies outside the bounds. */
@@ -43,7 +44,7 @@ bool domain_allows(const struct domain *domain, const json_t *value);
 MUST_CHECK int domain_expect_value(const struct domain *domain, const struct node *node,
                                    json_t **out, struct error *err);
 
-/* False if no one value has a chance of being drawn. */
+/* False for a continuous domain. */
 bool domain_is_discrete(const struct domain *domain);
 
 /* As json_equal(), but 1 equals 1.0. */
@@ -52,5 +53,5 @@ bool domain_values_equal(const json_t *a, const json_t *b);
 /* Removes each of `values` that equals an earlier one, and returns how many there were. */
 size_t domain_drop_repeats(struct domain *domain);
 
-/* A new string that is the same for equal values, whatever the order of their keys. */
+/* Returns a new string that is the same for equal values, whatever the order of their keys. */
 NEVER_NULL char *domain_value_identity(const json_t *value);

@@ -7,7 +7,7 @@
 
 #include "yaml/expect.h"
 
-#define LONGEST_LISTING 200
+#define MAX_LISTING_LEN 200
 
 static bool is_within_bounds(const struct domain *domain, double value)
 {
@@ -62,9 +62,9 @@ static json_t *find_listed(const json_t *values, const json_t *value)
 static int expect_listed(const json_t *values, const struct node *node, json_t **out,
                          struct error *err)
 {
-    AUTO(strlist_free) struct strlist given_already = { 0 };
+    AUTO(strlist_free) struct strlist ignored_warnings = { 0 };
     AUTO_JSON json_t *value = NULL;
-    if (expect_json(node, &given_already, &value, err) < 0)
+    if (expect_json(node, &ignored_warnings, &value, err) < 0)
         return -1;
     json_t *listed = find_listed(values, value);
     if (listed) {
@@ -72,7 +72,7 @@ static int expect_listed(const json_t *values, const struct node *node, json_t *
         return 0;
     }
     AUTO_FREE char *listing = json_format(values);
-    AUTO_FREE char *what = strlen(listing) > LONGEST_LISTING
+    AUTO_FREE char *what = strlen(listing) > MAX_LISTING_LEN
                                ? xstrdup("one of the parameter's `values`")
                                : xasprintf("one of the parameter's values, %s", listing);
     return expected(err, node, what);

@@ -19,11 +19,12 @@ static const char higher_words[] =
     "corr correlation silhouette likelihood sharpe throughput "
     "reward rewards rew return returns success winrate ";
 
-/* These outweigh one of those wherever they stand, as in std_reward. */
+/* These words outweigh `higher_words` wherever they stand, as in std_reward. */
 static const char opposing_words[] =
     "std stddev stdev minus nll gradacc gradientacc timeto stepsto epochsto ";
 
-/* These do so only after it: accuracy_drop is a drop, and drop_f1 an F1. */
+/* These words outweigh only a higher word before them: accuracy_drop is a drop, but drop_f1 is an
+ * F1. */
 static const char lower_words[] =
     "mse rmse mae mape smape wer cer ppl perplexity fid ece brier kl entropy regret cost penalty "
     "gap drop diff distance var time seconds latency code ";

@@ -1,4 +1,4 @@
-/* Which way a metric's name says is better. */
+/* Guesses from a metric's name whether higher or lower is better. */
 #pragma once
 
 #include <stdbool.h>

@@ -14,7 +14,7 @@ static void warn_of_shared_metric_file(struct spec *spec)
         return;
     if (file->uses & (USE_PARAMS | USE_ITEM | USE_CHECKPOINT_DIR | USE_OUTPUT_DIR))
         return;
-    for (const struct part *part = file->parts; part; part = part->next)
+    for (const struct template_part *part = file->parts; part; part = part->next)
         if (part->placeholder && text_equal(part->placeholder->name, "task"))
             return;
     node_warn(&spec->warnings, file->node,
@@ -69,7 +69,8 @@ static bool is_named_like_a_real(const struct parameter *parameter)
     return false;
 }
 
-/* Most whole bounds do mean an integer, so only a tiny range or a telling name draws this. */
+/* Integer bounds usually do mean an integer, so this warns only for a tiny range or a name that
+ * suggests a real. */
 static void warn_of_whole_bounds(struct spec *spec, const struct parameter *parameter)
 {
     const struct node *min = node_find(parameter->node, "min");

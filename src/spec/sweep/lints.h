@@ -3,5 +3,5 @@
 
 #include "spec/spec.h"
 
-/* For a spec that is otherwise settled. */
+/* Adds to the spec's warnings. Call it after all other checks. */
 void lints_warn(struct spec *spec);

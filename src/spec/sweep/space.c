@@ -70,7 +70,7 @@ static int read_parameter(const struct builder *builder, const struct parameter 
     for (const struct node *other = node->first; other; other = other->next)
         if (other != members && !text_equal(other->key, "when"))
             return node_key_error(err, other,
-                                  "cannot stand beside `parameters`; move it inside, or remove it");
+                                  "cannot be used with `parameters`; move it inside, or remove it");
     return read_group(builder, parameter, members, err);
 }
 
@@ -167,10 +167,10 @@ int parameter_expect(const struct space *space, const struct node *node, const c
     return node_key_error(err, node, "unknown parameter; %.500s", alternatives_remedy(&known));
 }
 
-bool parameter_was_set(const struct parameter *parameter)
+bool parameter_is_overridden(const struct parameter *parameter)
 {
     for (const struct node *option = parameter->node->first; option; option = option->next)
-        if (option->place.line == 0)
+        if (option->location.line == 0)
             return true;
     return false;
 }
@@ -199,16 +199,16 @@ void parameter_add_variable_part(struct buf *out, const char *key)
 
 json_t *parameter_get(const struct parameter *parameter, const json_t *params)
 {
-    const json_t *holder = parameter->group ? parameter_get(parameter->group, params) : params;
-    return json_object_get(holder, parameter->node->key);
+    const json_t *container = parameter->group ? parameter_get(parameter->group, params) : params;
+    return json_object_get(container, parameter->node->key);
 }
 
 void parameter_put(const struct parameter *parameter, json_t *params, json_t *value)
 {
     if (parameter->group && !parameter_get(parameter->group, params))
         parameter_put(parameter->group, params, json_object());
-    json_t *holder = parameter->group ? parameter_get(parameter->group, params) : params;
-    json_object_set_new(holder, parameter->node->key, value);
+    json_t *container = parameter->group ? parameter_get(parameter->group, params) : params;
+    json_object_set_new(container, parameter->node->key, value);
 }
 
 static void flatten_group(const struct space *space, const char *prefix, const json_t *members,

@@ -1,4 +1,4 @@
-/* A sweep's parameters, and where each one sits in a task's JSON. */
+/* The search space: a sweep's parameters, and where each one is in a task's `params` JSON. */
 #pragma once
 
 #include "spec/sweep/domain.h"
@@ -18,35 +18,39 @@ struct parameter {
     struct condition *when; /* or NULL; see condition.h */
 };
 
-/* In the order of the file, but each comes after its group and after those that its `when` names.
- * Empty for a job. */
+/* The parameters are in the order of the file, except that each comes after its group and after the
+ * parameters that its `when` names. The space of a job is empty. */
 struct space {
     struct parameter **parameters;
     size_t len;
 };
 
-/* `space` starts zeroed, and needs freeing even after an error, which is ERR_INVALID. */
+/* Reads `parameters` into a zeroed space. Fails with ERR_INVALID. The caller frees the space
+ * whether or not this succeeds. */
 MUST_CHECK int space_read(struct space *space, const struct node *node, struct arena *arena,
                           struct strlist *warnings, struct error *err);
 
 void space_free(struct space *space);
 
-/* The product of domain_grid_size(): 0 if the space is not for a grid, INT64_MAX if too large. */
+/* Returns the product of domain_grid_size(): 0 if a grid cannot use the space, and INT64_MAX if it
+ * is too large. */
 int64_t space_grid_size(const struct space *space);
 
-/* The parameter that gives `name` a value: one of that name, or one whose every value is a map
- * with the rest of the name in it. NULL if there is none. */
+/* Returns the parameter of that name. For "pair.batch" it may also be `pair`, if each of its values
+ * is a map with `batch`. Returns NULL if there is none. */
 const struct parameter *space_find(const struct space *space, const char *name);
 
 /* True if `params` has just the active parameters, each with a value that its domain allows. */
 bool space_allows(const struct space *space, const json_t *params);
 
-/* space_find() for a name that the key of `node` spells. ERR_INVALID if there is none. */
+/* Looks up a name as space_find() does. If there is none, fails with an ERR_INVALID that points at
+ * the key of `node`. */
 MUST_CHECK int parameter_expect(const struct space *space, const struct node *node,
                                 const char *name, const struct parameter **out, struct error *err);
 
-/* True if --set has changed the parameter's values, so the file may name ones that it has lost. */
-bool parameter_was_set(const struct parameter *parameter);
+/* True if --set has changed the parameter's values, so that the file may name values that it no
+ * longer has. */
+bool parameter_is_overridden(const struct parameter *parameter);
 
 bool parameter_name_is_valid(const char *name);
 
@@ -60,11 +64,12 @@ bool parameter_is_active(const struct parameter *parameter, const json_t *params
 /* A parameter's value in a task's `params`; NULL if it has none. */
 json_t *parameter_get(const struct parameter *parameter, const json_t *params);
 
-/* Takes `value`, and makes the groups that are missing. */
+/* Sets a parameter in `params`, and creates any missing groups. It steals the reference to
+ * `value`. */
 void parameter_put(const struct parameter *parameter, json_t *params, json_t *value);
 
-/* A new object with the members of each group under their dotted names. A map that is a parameter's
- * value stays whole. */
+/* Returns a new object with the members of each group under their dotted names. A map that is a
+ * parameter's value stays whole. */
 NEVER_NULL json_t *space_flatten(const struct space *space, const json_t *params);
 
 /* Follows a dotted name, whose keys may hold dots too. NULL if it leads nowhere. */

@@ -22,14 +22,14 @@ static int check_metric(struct spec *spec, struct error *err)
 }
 
 /* W&B knows only `program` and a list as `command`, and has no placeholder for one parameter. */
-static bool is_spelled_as_for_wandb(const struct spec *spec)
+static bool looks_like_wandb_file(const struct spec *spec)
 {
     const struct node *command = node_find(spec->document, "command");
     unsigned uses = template_uses(spec->command) | template_uses(spec->env);
     return spec->program || (command && command->kind == NODE_LIST && !(uses & USE_SOME_PARAMS));
 }
 
-static int settle_grid(struct spec *spec, struct error *err)
+static int resolve_grid(struct spec *spec, struct error *err)
 {
     for (size_t i = 0; i < spec->space.len; i++) {
         struct parameter *parameter = spec->space.parameters[i];
@@ -50,7 +50,7 @@ static int settle_grid(struct spec *spec, struct error *err)
     return 0;
 }
 
-static void settle_job(struct spec *spec)
+static void resolve_job(struct spec *spec)
 {
     static const char *const sweep_keys[] = { "method", "run_cap" };
     spec->method = METHOD_GRID;
@@ -64,32 +64,32 @@ static void settle_job(struct spec *spec)
     }
 }
 
-static int settle_queue(struct spec *spec, struct error *err)
+static int resolve_queue(struct spec *spec, struct error *err)
 {
     if (spec->method != METHOD_GRID && spec->space.len > 0)
         return node_error(
             err, node_find(spec->document, "method"),
             "every item runs at every point, so `items` need a grid; use method: grid");
     spec->method = METHOD_GRID;
-    return settle_grid(spec, err);
+    return resolve_grid(spec, err);
 }
 
-int sweep_settle(struct spec *spec, struct error *err)
+int sweep_resolve(struct spec *spec, struct error *err)
 {
-    if (check_metric(spec, err) < 0 || sweep_controls_settle(spec, err) < 0)
+    if (check_metric(spec, err) < 0 || sweep_controls_resolve(spec, err) < 0)
         return -1;
     if (spec->kind == SPEC_JOB || spec->kind == SPEC_SERVICE) {
-        settle_job(spec);
+        resolve_job(spec);
         return 0;
     }
     if (!node_find(spec->document, "wandb"))
-        spec->wandb = spec->kind == SPEC_SWEEP && is_spelled_as_for_wandb(spec);
+        spec->wandb = spec->kind == SPEC_SWEEP && looks_like_wandb_file(spec);
     if (spec->kind == SPEC_QUEUE)
-        return settle_queue(spec, err);
+        return resolve_queue(spec, err);
     if (!node_find(spec->document, "method"))
         spec->method = space_grid_size(&spec->space) > 0 ? METHOD_GRID : METHOD_RANDOM;
     if (spec->method == METHOD_GRID)
-        return settle_grid(spec, err);
+        return resolve_grid(spec, err);
     if (spec_method_learns(spec->method) && !spec->metric.name)
         return spec_refuse(spec, "method", err,
                            "needs a metric to learn from; " SWEEP_CONTROLS_ADD_METRIC

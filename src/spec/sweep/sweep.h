@@ -3,6 +3,6 @@
 
 #include "spec/spec.h"
 
-/* Call it once the keys are read and the command is settled. It chooses a method if the file has
- * none and adds warnings. ERR_INVALID if the keys do not go together. */
-MUST_CHECK int sweep_settle(struct spec *spec, struct error *err);
+/* Chooses a method if the file has none, and adds warnings. Call it after command_resolve(). Fails
+ * with ERR_INVALID if the keys conflict. */
+MUST_CHECK int sweep_resolve(struct spec *spec, struct error *err);

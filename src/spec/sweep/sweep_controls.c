@@ -9,7 +9,8 @@
 struct entry {
     const struct space *space;
     json_t *params;
-    const struct parameter *overruled; /* one that --set has taken its value from; or NULL */
+    const struct parameter
+        *excluded; /* a parameter whose value here --set has ruled out, or NULL */
 };
 
 static int read_members(struct entry *entry, const struct node *map, const char *prefix,
@@ -30,8 +31,8 @@ static int read_member(struct entry *entry, const struct node *node, const char 
     }
     json_t *value = NULL;
     if (domain_expect_value(&parameter->domain, node, &value, err) < 0) {
-        entry->overruled = parameter;
-        return parameter_was_set(parameter) && node->place.line > 0 ? 0 : -1;
+        entry->excluded = parameter;
+        return parameter_is_overridden(parameter) && node->location.line > 0 ? 0 : -1;
     }
     parameter_put(parameter, entry->params, value);
     return 0;
@@ -72,9 +73,9 @@ static int read_entry(struct spec *spec, const struct node *node, struct error *
     struct entry entry = { .space = &spec->space, .params = params };
     if (read_members(&entry, node, "", err) < 0)
         return -1;
-    if (entry.overruled) {
+    if (entry.excluded) {
         node_warn(&spec->warnings, node, "is skipped, since --set rules out its %s",
-                  entry.overruled->name);
+                  entry.excluded->name);
         return 0;
     }
     if (check_conditions(&entry, node, err) < 0)
@@ -83,23 +84,23 @@ static int read_entry(struct spec *spec, const struct node *node, struct error *
     return 0;
 }
 
-static int read_try_first(const struct reading *reading, struct error *err)
+static int read_try_first(const struct value_input *input, struct error *err)
 {
-    const struct node *list = reading->node;
+    const struct node *list = input->node;
     if (list->kind != NODE_LIST)
         return expected(err, list, "a list of settings, such as [{lr: 0.01}]");
     if (list->len > DOCUMENT_MAX_KEYS)
         return node_error(err, list, "over the limit of %d items; remove some", DOCUMENT_MAX_KEYS);
-    reading->spec->try_first = json_array();
+    input->spec->try_first = json_array();
     for (const struct node *item = list->first; item; item = item->next)
-        if (read_entry(reading->spec, item, err) < 0)
+        if (read_entry(input->spec, item, err) < 0)
             return -1;
     return 0;
 }
 
-const struct form form_try_first = {
+const struct value_type type_try_first = {
     "list of maps", "{\"type\": [\"array\", \"null\"], \"items\": {\"type\": \"object\"}}",
-    .is_late = true, .read = read_try_first
+    .in_second_pass = true, .read = read_try_first
 };
 
 static void warn_if_given(struct spec *spec, const char *key, const char *reason)
@@ -110,7 +111,7 @@ static void warn_if_given(struct spec *spec, const char *key, const char *reason
 }
 
 /* Where a file gives both ways of placing the rungs, W&B goes by max_iter. */
-static int settle_hyperband(struct spec *spec, const struct node *section, struct error *err)
+static int resolve_hyperband(struct spec *spec, const struct node *section, struct error *err)
 {
     struct spec_stopping *stopping = &spec->stopping;
     warn_if_given(spec, "min_trials", "on hyperband");
@@ -132,14 +133,14 @@ static int settle_hyperband(struct spec *spec, const struct node *section, struc
     return 0;
 }
 
-static int settle_stopping(struct spec *spec, const struct node *section, struct error *err)
+static int resolve_stopping(struct spec *spec, const struct node *section, struct error *err)
 {
     static const char *const hyperband_keys[] = { "max_iter", "s", "eta", "strict" };
     switch (spec->stopping.kind) {
     case STOPPING_NONE:
         return node_key_error(err, section, "has no type; add type: hyperband, or type: median");
     case STOPPING_HYPERBAND:
-        return settle_hyperband(spec, section, err);
+        return resolve_hyperband(spec, section, err);
     case STOPPING_MEDIAN:
         break;
     }
@@ -149,7 +150,7 @@ static int settle_stopping(struct spec *spec, const struct node *section, struct
     return 0;
 }
 
-static int settle_budget(struct spec *spec, struct error *err)
+static int resolve_budget(struct spec *spec, struct error *err)
 {
     const struct node *budget = node_find(spec->document, "budget");
     const struct node *gpu_hours = node_find(budget, "gpu_hours");
@@ -181,15 +182,15 @@ static int check_needs(const struct spec *spec, const char *key, const char *use
     return 0;
 }
 
-int sweep_controls_settle(struct spec *spec, struct error *err)
+int sweep_controls_resolve(struct spec *spec, struct error *err)
 {
     if (check_needs(spec, "try_first", NULL, err) < 0 ||
         check_needs(spec, "warm_start", "learn from", err) < 0 ||
         check_needs(spec, "early_terminate", "judge trials by", err) < 0 ||
-        settle_budget(spec, err) < 0)
+        resolve_budget(spec, err) < 0)
         return -1;
     const struct node *stopping = node_find(spec->document, "early_terminate");
-    return stopping ? settle_stopping(spec, stopping, err) : 0;
+    return stopping ? resolve_stopping(spec, stopping, err) : 0;
 }
 
 const char *sweep_controls_spent_budget(const struct spec_budget *budget, struct spec_budget used)

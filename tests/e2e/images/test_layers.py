@@ -134,7 +134,7 @@ def test_a_bad_file_or_call_is_refused_before_any_request(builder, registry, pro
         ({"build": {"requirements": "absent.txt"}}, "build.requirements: open"),
         ({"build": {"requirements": "editable.txt"}}, "local.txt:2: a project's folder"),
         ({"build": {"dockerfile": "Absent"}}, "build.dockerfile: read"),
-        ({"build": {"dockerfile": "a", "requirements": "b"}}, "cannot stand beside"),
+        ({"build": {"dockerfile": "a", "requirements": "b"}}, "cannot be used with"),
     ]:
         assert expected in builder.refuse(**keys)
     builder.words()

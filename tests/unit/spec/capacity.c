@@ -76,7 +76,7 @@ TEST(what_cannot_go_together_is_refused)
         { "autoscale: {max: 2, memory_percent: 50}", "resources.memory, which is not set" },
         { "autoscale: {max: 2, connections: 5}", "only a service" },
         { "autoscale: {max: 2, tolerance: 10}", "0.1 for 10%" },
-        { "autoscale: {max: 2}\nparallel: 2", "f.yaml:4:1: parallel: cannot stand beside" },
+        { "autoscale: {max: 2}\nparallel: 2", "f.yaml:4:1: parallel: cannot be used with" },
     };
     assert_all_refused(SWEEP, examples, ARRAY_LEN(examples));
     assert_refused("command: a\nautoscale: {max: 2}", NULL, "a single job has one task");
@@ -119,7 +119,7 @@ TEST(a_profiles_max_memory_applies_where_it_can)
     assert_int_equal(spec->resources.max_memory_bytes, 0);
 }
 
-TEST(a_target_that_cannot_work_draws_a_warning)
+TEST(a_target_that_cannot_work_gets_a_warning)
 {
     const struct example examples[] = {
         { "autoscale.gpu_percent=100", "never adds a worker" },
@@ -142,7 +142,7 @@ int main(void)
         cmocka_unit_test(what_cannot_go_together_is_refused),
         cmocka_unit_test(the_later_of_parallel_and_autoscale_wins),
         cmocka_unit_test(a_profiles_max_memory_applies_where_it_can),
-        cmocka_unit_test(a_target_that_cannot_work_draws_a_warning),
+        cmocka_unit_test(a_target_that_cannot_work_gets_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

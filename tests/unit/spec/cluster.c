@@ -129,9 +129,9 @@ TEST(a_limit_is_set_removed_and_found_by_a_name_with_dots)
     AUTO(spec_free) struct spec *removed = parse_with(text, "resources.limits.a.b/c=null");
     assert_items(&removed->resources.limits, "d.e/f=2");
 
-    AUTO(buf_free) struct buf place = { 0 };
-    spec_add_place(set, "resources.limits.d.e/f", &place);
-    assert_string_equal(buf_str(&place), "f.yaml:2:39: resources.limits.d.e/f");
+    AUTO(buf_free) struct buf location = { 0 };
+    spec_add_location(set, "resources.limits.d.e/f", &location);
+    assert_string_equal(buf_str(&location), "f.yaml:2:39: resources.limits.d.e/f");
 }
 
 TEST(a_volume_has_a_claim_or_an_export)

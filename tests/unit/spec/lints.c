@@ -3,7 +3,7 @@
 #define TWO "parameters: {a: {values: [1, 2]}, b: {values: [1, 2]}}\n"
 #define ARGS "command: t ${args}\nrun_cap: 2\nparameters: "
 
-TEST(a_trap_draws_one_warning_and_its_near_miss_none)
+TEST(each_lint_warns_once_and_not_for_a_similar_valid_file)
 {
     static const struct example examples[] = {
         { TWO "command: t ${a}", "f.yaml:1:38: parameters.b: never reaches the command" },
@@ -35,7 +35,7 @@ TEST(a_trap_draws_one_warning_and_its_near_miss_none)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_trap_draws_one_warning_and_its_near_miss_none),
+        cmocka_unit_test(each_lint_warns_once_and_not_for_a_similar_valid_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

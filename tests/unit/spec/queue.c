@@ -61,7 +61,7 @@ TEST(keys_that_do_not_go_together_are_refused)
         { "items: {list: []}", "expected a list of items" },
         { "items: {list: [a, '']}", "an item is empty" },
         { "items: {list: [[a]]}", "expected text" },
-        { "items: {list: [a], glob: b}", "cannot stand beside `list`" },
+        { "items: {list: [a], glob: b}", "cannot be used with `list`" },
         { "items: {redis: 'redis://h'}", "add items.key" },
         { "items: {redis: 'redis://h:0', key: k}", "expected redis://" },
         { "items: {glob: a, follow: true}", "items.follow: works only with `redis`" },
@@ -84,7 +84,7 @@ TEST(keys_that_do_not_go_together_are_refused)
     assert_all_refused("command: a\n", examples, ARRAY_LEN(examples));
 }
 
-TEST(a_chain_ignores_its_profile_s_parallel)
+TEST(a_chain_ignores_its_profiles_parallel)
 {
     AUTO(spec_free)
     struct spec *spec =
@@ -92,7 +92,7 @@ TEST(a_chain_ignores_its_profile_s_parallel)
     assert_int_equal(spec->parallel, 1);
 }
 
-TEST(a_task_that_would_not_get_its_items_earns_a_warning)
+TEST(a_command_that_passes_no_items_gets_a_warning)
 {
     static const struct example examples[] = {
         { "command: a\nitems: {glob: a}", "add ${item}" },
@@ -142,8 +142,8 @@ int main(void)
         cmocka_unit_test(a_redis_url_is_taken_apart),
         cmocka_unit_test(a_password_is_never_quoted_back),
         cmocka_unit_test(keys_that_do_not_go_together_are_refused),
-        cmocka_unit_test(a_chain_ignores_its_profile_s_parallel),
-        cmocka_unit_test(a_task_that_would_not_get_its_items_earns_a_warning),
+        cmocka_unit_test(a_chain_ignores_its_profiles_parallel),
+        cmocka_unit_test(a_command_that_passes_no_items_gets_a_warning),
         cmocka_unit_test(tasks_do_not_get_the_password),
         cmocka_unit_test(a_task_is_reproduced_with_its_items),
     };

@@ -9,7 +9,7 @@ TEST(the_page_names_every_key_and_distribution)
     reference_add_markdown(&page);
     for (const struct key *key = keys; key->name; key++) {
         AUTO_FREE char *cell =
-            xasprintf("| `%s%c", key->name, key->form == &form_section ? '.' : '`');
+            xasprintf("| `%s%c", key->name, key->type == &type_section ? '.' : '`');
         assert_contains(buf_str(&page), cell);
     }
     for (const struct distribution *row = distributions; row->name; row++)

@@ -47,7 +47,7 @@ TEST(a_replica_gets_its_own_port)
 TEST(what_a_service_cannot_use_is_refused)
 {
     const struct example examples[] = {
-        { "parameters: {x: {value: 1}}", "f.yaml:3:1: parameters: cannot stand beside `serve`" },
+        { "parameters: {x: {value: 1}}", "f.yaml:3:1: parameters: cannot be used with `serve`" },
         { "items: {list: [a]}", "not items" },
         { "prepare: b", "run it first as a job" },
         { "outputs: [a]", "publishes nothing" },
@@ -79,7 +79,7 @@ TEST(a_bad_service_is_explained)
     assert_all_refused("command: a\n", examples, ARRAY_LEN(examples));
 }
 
-TEST(a_profiles_defaults_for_training_give_way)
+TEST(a_service_drops_a_profiles_training_keys)
 {
     AUTO(spec_free)
     struct spec *spec =
@@ -88,10 +88,10 @@ TEST(a_profiles_defaults_for_training_give_way)
     assert_false(spec->timeout_ms || spec->has_prepare || spec->metric.name);
     assert_int_equal(spec->resources.gpus, 1);
     assert_int_equal(spec->resources.sharers, 1);
-    assert_refused_on(KUBE("metric: {name: a}"), SERVICE, "metric.goal=maximize", "beside `serve`");
+    assert_refused_on(KUBE("metric: {name: a}"), SERVICE, "metric.goal=maximize", "used with `serve`");
 }
 
-TEST(a_server_that_is_not_told_its_port_draws_a_warning_locally)
+TEST(a_server_that_is_not_told_its_port_gets_a_warning_locally)
 {
     const char *deaf = "command: a\nserve: {port: 80}";
     AUTO(spec_free) struct spec *local = parse(deaf);
@@ -111,8 +111,8 @@ int main(void)
         cmocka_unit_test(a_replica_gets_its_own_port),
         cmocka_unit_test(what_a_service_cannot_use_is_refused),
         cmocka_unit_test(a_bad_service_is_explained),
-        cmocka_unit_test(a_profiles_defaults_for_training_give_way),
-        cmocka_unit_test(a_server_that_is_not_told_its_port_draws_a_warning_locally),
+        cmocka_unit_test(a_service_drops_a_profiles_training_keys),
+        cmocka_unit_test(a_server_that_is_not_told_its_port_gets_a_warning_locally),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

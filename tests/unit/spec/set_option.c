@@ -17,7 +17,7 @@ static void assert_settings(const char *before, const struct example *examples, 
             &arena, &(struct document_input){ before, strlen(before), "f", true }, &root, &err));
         assert_ok(document_parse(
             &arena, &(struct document_input){ after, strlen(after), "f", true }, &wanted, &err));
-        assert_ok(setting_apply(&arena, root, examples[i].input, &err));
+        assert_ok(set_option_apply(&arena, root, examples[i].input, &err));
 
         AUTO_JSON json_t *got = NULL;
         AUTO_JSON json_t *wanted_json = NULL;

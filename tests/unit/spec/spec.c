@@ -116,7 +116,7 @@ TEST(a_bad_key_gives_its_place_and_a_remedy)
         { "env: {A-B: 1}", "not a variable's name" },
         { "env: {DROVER_TASK: 1}", "drover sets DROVER_TASK itself" },
         { "env: {A: 1}\nsecrets: [A]", "f.yaml:2:7: env.A: is in `secrets` too" },
-        { "script: b", "cannot stand beside `command`" },
+        { "script: b", "cannot be used with `command`" },
         { "parameters: {}", "got an empty map" },
     };
     assert_all_refused(JOB, examples, ARRAY_LEN(examples));
@@ -165,7 +165,7 @@ TEST(a_bad_parameter_is_explained)
         { "{values: [1, 2], probabilities: [1]}", "has 1 for 2 values" },
         { "{values: [1, 2], probabilities: [0.5, 0.6]}", "add up to 1.1" },
         { "{values: [1, 2], probabilities: [-1, 2]}", "from 0 to 1" },
-        { "{parameters: {y: {value: 1}}, min: 1}", "cannot stand beside `parameters`" },
+        { "{parameters: {y: {value: 1}}, min: 1}", "cannot be used with `parameters`" },
         { "{parameters: {y: {value: 1}}}\n  x.y: {value: 1}", "also named x.y" },
         { "{value: 1}\n  a=b: {value: 1}", "not a parameter's name" },
         { "{min: 0.0, max: 1.0}\nmethod: grid", "a grid cannot step through uniform" },
@@ -221,7 +221,7 @@ TEST(a_likely_mistake_gets_one_warning)
     }
 }
 
-TEST(a_sound_file_gets_no_warning)
+TEST(a_valid_file_gets_no_warning)
 {
     const char *const texts[] = {
         SWEEP "{distribution: log_uniform, min: -9, max: -2}\nmetric: {name: a, target: 1}",
@@ -247,9 +247,9 @@ TEST(a_key_can_be_pointed_at_after_parsing)
         { "resources.cpu", "f.yaml: resources.cpu" },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++) {
-        AUTO(buf_free) struct buf place = { 0 };
-        spec_add_place(spec, examples[i].input, &place);
-        assert_string_equal(buf_str(&place), examples[i].output);
+        AUTO(buf_free) struct buf location = { 0 };
+        spec_add_location(spec, examples[i].input, &location);
+        assert_string_equal(buf_str(&location), examples[i].output);
     }
 }
 
@@ -266,7 +266,7 @@ int main(void)
         cmocka_unit_test(a_bad_parameter_is_explained),
         cmocka_unit_test(the_method_is_grid_if_every_parameter_allows_it),
         cmocka_unit_test(a_likely_mistake_gets_one_warning),
-        cmocka_unit_test(a_sound_file_gets_no_warning),
+        cmocka_unit_test(a_valid_file_gets_no_warning),
         cmocka_unit_test(a_key_can_be_pointed_at_after_parsing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -48,7 +48,7 @@ TEST(a_setting_may_rule_out_one_to_try_first)
     assert_contains(spec->warnings.items[0], "try_first[0]: is skipped");
 }
 
-TEST(what_cannot_guide_a_sweep_is_refused)
+TEST(bad_sweep_controls_are_refused)
 {
     const struct example examples[] = {
         { "try_first: {lr: 1}", "such as [{lr: 0.01}]" },
@@ -119,7 +119,7 @@ int main(void)
         cmocka_unit_test(every_key_reaches_its_field),
         cmocka_unit_test(settings_to_try_first_take_the_shape_and_types_of_a_draw),
         cmocka_unit_test(a_setting_may_rule_out_one_to_try_first),
-        cmocka_unit_test(what_cannot_guide_a_sweep_is_refused),
+        cmocka_unit_test(bad_sweep_controls_are_refused),
         cmocka_unit_test(learning_and_judging_need_a_sweep_with_a_metric),
         cmocka_unit_test(a_profiles_budget_applies_where_it_can),
         cmocka_unit_test(of_two_ways_to_place_rungs_one_is_kept),

@@ -89,7 +89,7 @@ static int find_entry(struct arena *arena, const struct sources *sources, const 
                 if (kubeconfig_get_node(entry, what, NODE_MAP, out, err) < 0)
                     return -1;
                 if (!*out)
-                    *out = node_new(arena, NODE_MAP, entry->place);
+                    *out = node_new(arena, NODE_MAP, entry->location);
                 return 0;
             }
             if (entry_name) {

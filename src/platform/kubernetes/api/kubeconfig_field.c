@@ -71,7 +71,7 @@ int kubeconfig_get_path(struct arena *arena, const struct node *map, const char 
     if (kubeconfig_get_text(map, key, out, err) < 0)
         return -1;
     if (*out && **out != '/') {
-        const char *file = map->place.origin;
+        const char *file = map->location.origin;
         AUTO_FREE char *path = xasprintf("%.*s/%s", (int)(strrchr(file, '/') - file), file, *out);
         *out = arena_strdup(arena, path);
     }
