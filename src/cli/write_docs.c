@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "cli/help.h"
 #include "cli/man_page.h"
-#include "spec/reference.h"
+#include "spec/reference_docs.h"
 
 int main(int argc, char **argv)
 {

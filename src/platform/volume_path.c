@@ -6,7 +6,7 @@
 #include "base/fs.h"
 #include "platform/platform.h"
 #include "platform/profiles.h"
-#include "spec/volume.h"
+#include "spec/keys/volume.h"
 
 bool volume_path_is_on_volume(const char *word)
 {

@@ -1,14 +1,14 @@
 #include "spec/keys.h"
 
 #include "base/text.h"
-#include "spec/capacity.h"
-#include "spec/identifier.h"
-#include "spec/pod.h"
-#include "spec/queue.h"
-#include "spec/resource_amounts.h"
-#include "spec/service.h"
+#include "spec/keys/kubernetes_names.h"
+#include "spec/keys/pod.h"
+#include "spec/keys/queue.h"
+#include "spec/keys/resource_amounts.h"
+#include "spec/keys/scaling.h"
+#include "spec/keys/service.h"
+#include "spec/keys/volume.h"
 #include "spec/sweep/sweep_controls.h"
-#include "spec/volume.h"
 
 #define FIELD(member) .offset = offsetof(struct spec, member)
 #define CLUSTER(member) FIELD(member), .for_cluster = true

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "spec/inline_file.h"
+#include "spec/inline_spec.h"
 #include "spec/katib/katib.h"
 #include "spec/keys.h"
 #include "spec/overlay.h"

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "spec/keys.h"
+#include "spec/keys/pod.h"
 #include "spec/overlay.h"
-#include "spec/pod.h"
 #include "yaml/document.h"
 #include "yaml/scalar.h"
 

@@ -5,7 +5,7 @@
 
 #include "../unit/cluster_profile.h"
 #include "search/task_source.h"
-#include "spec/inline_file.h"
+#include "spec/inline_spec.h"
 #include "spec/launch/launch.h"
 #include "spec/profile.h"
 

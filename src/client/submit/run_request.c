@@ -20,7 +20,7 @@
 #include "platform/profiles.h"
 #include "search/size_warnings.h"
 #include "spec/config/config.h"
-#include "spec/inline_file.h"
+#include "spec/inline_spec.h"
 #include "wire/secret_mask.h"
 
 static void keep_text(struct run_request *run_request, const struct buf *text)

@@ -6,7 +6,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "coordinator/durability.h"
-#include "spec/volume.h"
+#include "spec/keys/volume.h"
 #include "store/run_paths.h"
 
 static bool is_shared(const struct coordinator *coordinator)

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/wildcard.h"
 #include "spec/launch/python_repr.h"
-#include "spec/launch/typed_values.h"
+#include "spec/launch/spelling.h"
 
 static void add_word(const struct filler *filler, struct buf *out, const char *text)
 {

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "spec/build.h"
 #include "spec/config/config.h"
-#include "spec/gang.h"
+#include "spec/keys/build.h"
+#include "spec/keys/gang.h"
 #include "spec/launch/fill.h"
 #include "spec/launch/python_repr.h"
 #include "wire/agent_paths.h"

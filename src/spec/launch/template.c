@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "spec/keys/volume.h"
 #include "spec/launch/shell_words.h"
-#include "spec/volume.h"
 #include "wire/agent_token.h"
 #include "yaml/document.h"
 #include "yaml/expect.h"

@@ -1,8 +1,8 @@
 foreach name : [
   'grid',
+  'methods',
   'numerics',
   'random',
-  'search',
 ]
   unit_tests += {'search_' + name: [files(name + '.c'), search]}
 endforeach

@@ -1,7 +1,7 @@
 #include "fixture.h"
 
 #include "spec/keys.h"
-#include "spec/reference.h"
+#include "spec/reference_docs.h"
 
 TEST(the_page_names_every_key_and_distribution)
 {

@@ -6,7 +6,7 @@
 #include "base/test_override.h"
 #include "platform/kubernetes/platform.h"
 #include "platform/kubernetes/provision/helper_pod.h"
-#include "spec/volume.h"
+#include "spec/keys/volume.h"
 #include "term/terminal.h"
 
 #define PATIENCE_MS (2 * MINUTE_MS)

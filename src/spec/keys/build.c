@@ -1,4 +1,4 @@
-#include "spec/build.h"
+#include "spec/keys/build.h"
 
 #include "wire/image_paths.h"
 #include "yaml/node.h"

@@ -1,4 +1,4 @@
-#include "spec/pod.h"
+#include "spec/keys/pod.h"
 
 #include <ctype.h>
 

@@ -1,6 +1,6 @@
 /* The JSON Schema, with which an editor catches unknown keys and wrong types. The rules between
  * keys are left to the parser. */
-#include "spec/reference.h"
+#include "spec/reference_docs.h"
 
 #include <assert.h>
 #include <string.h>

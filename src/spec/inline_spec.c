@@ -1,4 +1,4 @@
-#include "spec/inline_file.h"
+#include "spec/inline_spec.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "spec/resource_amounts.h"
+#include "spec/keys/resource_amounts.h"
 
 #include <string.h>
 
-#include "spec/identifier.h"
+#include "spec/keys/kubernetes_names.h"
 #include "spec/quantity.h"
 #include "yaml/expect.h"
 

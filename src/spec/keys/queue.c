@@ -1,4 +1,4 @@
-#include "spec/queue.h"
+#include "spec/keys/queue.h"
 
 #include <ctype.h>
 #include <string.h>

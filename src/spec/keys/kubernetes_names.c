@@ -1,4 +1,4 @@
-#include "spec/identifier.h"
+#include "spec/keys/kubernetes_names.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "fixture.h"
 
-#include "spec/inline_file.h"
+#include "spec/inline_spec.h"
 
 /* The command is `a WORD`. */
 static int write_file(const char *word, const char *param, struct buf *out, struct error *err)

@@ -1,9 +1,9 @@
-#include "spec/launch/typed_values.h"
+#include "spec/launch/spelling.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "spec/inline_file.h"
+#include "spec/inline_spec.h"
 #include "spec/launch/python_repr.h"
 #include "yaml/expect.h"
 

@@ -1,4 +1,4 @@
-#include "spec/service.h"
+#include "spec/keys/service.h"
 
 #include <ctype.h>
 #include <string.h>

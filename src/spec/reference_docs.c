@@ -1,7 +1,7 @@
-#include "spec/reference.h"
+#include "spec/reference_docs.h"
 
 #include "base/item_list.h"
-#include "spec/inline_file.h"
+#include "spec/inline_spec.h"
 #include "spec/keys.h"
 #include "spec/launch/placeholder.h"
 #include "yaml/document.h"

@@ -1,4 +1,4 @@
-#include "spec/gang.h"
+#include "spec/keys/gang.h"
 
 #include <inttypes.h>
 

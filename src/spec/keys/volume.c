@@ -1,8 +1,8 @@
-#include "spec/volume.h"
+#include "spec/keys/volume.h"
 
 #include <string.h>
 
-#include "spec/identifier.h"
+#include "spec/keys/kubernetes_names.h"
 #include "yaml/expect.h"
 
 #define LOWER_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"

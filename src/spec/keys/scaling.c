@@ -1,4 +1,4 @@
-#include "spec/capacity.h"
+#include "spec/keys/scaling.h"
 
 #include <inttypes.h>
 #include <math.h>
