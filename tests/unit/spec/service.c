@@ -88,7 +88,8 @@ TEST(a_service_drops_a_profiles_training_keys)
     assert_false(spec->timeout_ms || spec->has_prepare || spec->metric.name);
     assert_int_equal(spec->resources.gpus, 1);
     assert_int_equal(spec->resources.sharers, 1);
-    assert_refused_on(KUBE("metric: {name: a}"), SERVICE, "metric.goal=maximize", "used with `serve`");
+    assert_refused_on(KUBE("metric: {name: a}"), SERVICE, "metric.goal=maximize",
+                      "used with `serve`");
 }
 
 TEST(a_server_that_is_not_told_its_port_gets_a_warning_locally)
