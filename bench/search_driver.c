@@ -15,7 +15,7 @@
 #include "search/task_source.h"
 
 struct driver {
-    struct source *source;
+    struct task_source *source;
     int64_t cursor;
     json_t *trials;
     double seconds;
@@ -33,7 +33,7 @@ static void tell(struct driver *driver, size_t index, enum trial_state state, do
     struct trial trial = { (int64_t)index + 1, json_array_get(driver->trials, index), state,
                            .value = loss };
     if (trial.params)
-        source_tell(driver->source, &trial);
+        task_source_tell(driver->source, &trial);
 }
 
 static json_t *open_trial(struct driver *driver, json_t *params)
@@ -48,16 +48,16 @@ static json_t *serve(struct driver *driver, const json_t *request)
     const char *verb = json_get_text(request, "do");
     if (text_equal(verb, "clock"))
         return json_real(driver->seconds);
-    if (text_equal(verb, "ask") && source_remaining(driver->source, driver->cursor) > 0)
-        return open_trial(driver, source_next(driver->source, &driver->cursor));
+    if (text_equal(verb, "ask") && task_source_remaining(driver->source, driver->cursor) > 0)
+        return open_trial(driver, task_source_next(driver->source, &driver->cursor));
     if (text_equal(verb, "add")) {
         driver->cursor++;
         return open_trial(driver, json_incref(json_object_get(request, "params")));
     }
     if (text_equal(verb, "tell")) {
         double loss = json_get_real(request, "loss");
-        tell(driver, (size_t)json_get_int(request, "trial"), isnan(loss) ? TRIAL_BAD : TRIAL_SCORED,
-             loss);
+        tell(driver, (size_t)json_get_int(request, "trial"),
+             isnan(loss) ? TRIAL_FAILED : TRIAL_SCORED, loss);
     }
     return json_null();
 }
@@ -72,7 +72,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "search-driver: %s\n", err.message);
         return 2;
     }
-    AUTO(source_free) struct source *source = source_new(spec, spec->seed);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
     AUTO_JSON json_t *trials = json_array();
     struct driver driver = { .source = source, .trials = trials };
     for (;;) {

@@ -45,7 +45,7 @@ void revision_free(struct revision *revision)
     if (!revision)
         return;
     stopper_free(revision->stopper);
-    source_free(revision->source);
+    task_source_free(revision->source);
     metric_rules_free(revision->metric);
     spec_free(revision->spec);
     json_decref(revision->provenance);
@@ -83,15 +83,15 @@ static bool is_grid(const struct spec *spec)
     return spec->kind == SPEC_SWEEP && spec->method == METHOD_GRID;
 }
 
-int64_t revision_tell_warm_start(const struct submission *submission, struct source *source)
+int64_t revision_tell_warm_start(const struct submission *submission, struct task_source *source)
 {
     AUTO_JSON json_t *trials = json_loads(submission->warm_start, 0, NULL);
-    for (size_t i = 0; i < json_array_size(trials) && source_needs_trials(source); i++) {
+    for (size_t i = 0; i < json_array_size(trials) && task_source_needs_trials(source); i++) {
         const json_t *entry = json_array_get(trials, i);
         struct trial trial = { -1 - (int64_t)i, json_object_get(entry, "params"), TRIAL_SCORED,
                                .value = json_get_real(entry, "value") };
         if (json_is_object(trial.params) && isfinite(trial.value))
-            source_tell(source, &trial);
+            task_source_tell(source, &trial);
     }
     return (int64_t)json_array_size(trials);
 }
@@ -99,7 +99,7 @@ int64_t revision_tell_warm_start(const struct submission *submission, struct sou
 int revision_apply(struct revision *revision, struct engine *engine, struct store *store,
                    struct error *err)
 {
-    revision->source = source_new(revision->spec, engine->run.seed);
+    revision->source = task_source_new(revision->spec, engine->run.seed);
     revision->stopper = stopper_new(revision->spec);
     engine->rules.spec = revision->spec;
     engine->rules.metric = revision->metric;

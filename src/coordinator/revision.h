@@ -12,7 +12,7 @@ struct revision {
     struct strlist images;        /* the record's, parsed */
     struct spec *spec;
     struct metric_rules *metric;
-    struct source *source; /* these two are NULL until revision_apply() */
+    struct task_source *source; /* these two are NULL until revision_apply() */
     struct stopper *stopper;
 };
 
@@ -41,7 +41,7 @@ const json_t *revision_provenance(struct revision *revision);
 json_t *revision_describe(struct revision *revision);
 
 /* Tells the source of the earlier run's trials, and returns how many there are. */
-int64_t revision_tell_warm_start(const struct submission *submission, struct source *source);
+int64_t revision_tell_warm_start(const struct submission *submission, struct task_source *source);
 
 /* Makes this the revision that the ledger goes by, which it must outlive. */
 MUST_CHECK int revision_apply(struct revision *revision, struct engine *engine, struct store *store,

@@ -19,7 +19,7 @@ static void on_solved(void *context)
     AUTO_FREE struct suggesting *suggesting = context;
     struct coordinator *coordinator = suggesting->coordinator;
     if (suggesting->revision == coordinator->revision->record.id)
-        source_accept(coordinator->revision->source, suggesting->suggest_job);
+        task_source_finish_job(coordinator->revision->source, suggesting->suggest_job);
     suggest_job_free(suggesting->suggest_job);
     coordinator->suggesting = false;
 }
@@ -28,12 +28,14 @@ void suggest_async_if_wanted(struct coordinator *coordinator, int64_t now_ms)
 {
     const struct engine *engine = &coordinator->engine;
     struct revision *revision = coordinator->revision;
-    if (coordinator->suggesting || source_is_ready(revision->source, engine->run.batch.cursor) ||
+    if (coordinator->suggesting ||
+        task_source_is_ready(revision->source, engine->run.batch.cursor) ||
         schedule_count_startable(engine, now_ms) == 0)
         return;
     struct suggesting *suggesting = xmalloc(sizeof(*suggesting));
-    *suggesting = (struct suggesting){ coordinator, revision->record.id,
-                                       source_pose(revision->source, engine->run.batch.cursor) };
+    *suggesting =
+        (struct suggesting){ coordinator, revision->record.id,
+                             task_source_start_job(revision->source, engine->run.batch.cursor) };
     coordinator->suggesting = true;
     thread_pool_run(coordinator->offload, solve_in_thread, on_solved, suggesting);
 }

@@ -85,7 +85,7 @@ static void explain_lack_of_memory(const struct spec_resources *resources, int64
     number_add_bytes(reason, limit);
     buf_addf(reason, "; try --set resources.%s=%" PRId64 "Mi",
              resources->max_memory_bytes ? "max_memory" : "memory",
-             2 * (limit / MIB) / resources->sharers);
+             2 * (limit / MIB) / resources->tasks_per_gpu);
 }
 
 enum exit_class classify_exit(const struct engine *engine, const struct task *task,

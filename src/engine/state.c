@@ -300,7 +300,7 @@ const char *engine_exhausted_budget(const struct engine *engine)
 int64_t engine_tasks_per_gpu(const struct engine *engine)
 {
     const struct spec_resources *resources = &engine->rules.spec->resources;
-    return MAX(resources->gpu_auto ? engine->run.tasks_per_gpu : resources->sharers, 1);
+    return MAX(resources->gpu_auto ? engine->run.tasks_per_gpu : resources->tasks_per_gpu, 1);
 }
 
 int64_t engine_autoscaled_workers(const struct engine *engine)
@@ -329,7 +329,7 @@ int64_t engine_parallel(const struct engine *engine)
     /* Until it is known how many share a GPU, it takes only those that it is sure to need. */
     if (spec->resources.gpu_auto && !engine->run.tasks_per_gpu &&
         (engine->run.scale || spec->parallel))
-        workers = MIN(workers, (wanted + SPEC_MAX_SHARERS - 1) / SPEC_MAX_SHARERS);
+        workers = MIN(workers, (wanted + SPEC_MAX_TASKS_PER_GPU - 1) / SPEC_MAX_TASKS_PER_GPU);
     int64_t allowed = spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL;
     return MIN(wanted, MIN(workers * engine_tasks_per_gpu(engine), allowed));
 }

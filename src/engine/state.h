@@ -34,7 +34,7 @@ struct disruption {
 struct engine_rules {
     const struct spec *spec;
     const struct metric_rules *metric;
-    struct source *source;
+    struct task_source *source;
     struct stopper *stopper; /* or NULL */
     int64_t default_workers; /* a gang counts as one */
     int64_t max_workers;     /* a gang counts as one */
@@ -204,6 +204,6 @@ int64_t engine_wanted_parallel(const struct engine *engine);
 /* Returns how many tasks may run at once, within the limits of the backend and the profile. */
 int64_t engine_parallel(const struct engine *engine);
 
-/* Returns how many tasks are still to be created, or SOURCE_ENDLESS. For a queue it counts only the
- * items that are known so far. */
+/* Returns how many tasks are still to be created, or TASK_SOURCE_ENDLESS. For a queue it counts
+ * only the items that are known so far. */
 int64_t engine_count_uncreated(const struct engine *engine);

@@ -52,17 +52,17 @@ int64_t worker_pool_free_slots(const struct engine *engine, const struct worker 
 struct worker *worker_pool_add(struct engine *engine)
 {
     const struct spec_resources *resources = &engine->rules.spec->resources;
-    int64_t sharers = resources->sharers;
+    int64_t tasks_per_gpu = resources->tasks_per_gpu;
     struct worker_record row = {
         .id = ++engine->run.last_worker,
         .for_prepare = engine_needs_prepare(engine),
         .slots = engine->rules.slots,
         .revision = engine->run.revision,
         .gpus = engine_needs_prepare(engine) ? 0 : MAX(resources->gpus, 0),
-        .memory_bytes = resources->memory_bytes * sharers,
+        .memory_bytes = resources->memory_bytes * tasks_per_gpu,
     };
-    if (resources->gpu_auto || sharers > 1)
-        row.slots = resources->gpu_auto ? SPEC_MAX_SHARERS : sharers;
+    if (resources->gpu_auto || tasks_per_gpu > 1)
+        row.slots = resources->gpu_auto ? SPEC_MAX_TASKS_PER_GPU : tasks_per_gpu;
     struct worker *worker = engine_add_worker(engine, &row);
     engine_set_worker_state(engine, worker, WORKER_STARTING);
     return worker;

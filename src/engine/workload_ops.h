@@ -9,7 +9,7 @@ struct workload_ops {
      * needs a call, or NEVER_MS. */
     int64_t (*schedule)(struct engine *engine, int64_t now_ms);
 
-    /* Returns how many tasks are still to be created, or SOURCE_ENDLESS. */
+    /* Returns how many tasks are still to be created, or TASK_SOURCE_ENDLESS. */
     int64_t (*count_uncreated)(const struct engine *engine);
 
     /* Returns how many tasks there is work for, up to `limit`. */

@@ -21,8 +21,8 @@ int backend_preview_first_task(const struct spec *spec, const struct strlist *en
                            "the variable that this names is not set; export the password in this "
                            "shell, and give only that variable's name here");
     int64_t cursor = 0;
-    AUTO(source_free) struct source *source = source_new(spec, spec->seed);
-    AUTO_JSON json_t *params = source_next(source, &cursor);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
+    AUTO_JSON json_t *params = task_source_next(source, &cursor);
     struct launch_context context = launch_preview(spec, "", 1, params, environment);
     return launch_build(spec, &context, launch, err);
 }

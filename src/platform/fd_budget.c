@@ -71,7 +71,8 @@ char *fd_budget_explain(int64_t workers)
 int fd_budget_check(const struct spec *spec, struct strlist *warnings, struct error *err)
 {
     int64_t nodes = MAX(spec->nodes, 1);
-    int64_t slots = spec->resources.gpu_auto ? SPEC_MAX_SHARERS : spec->resources.sharers;
+    int64_t slots =
+        spec->resources.gpu_auto ? SPEC_MAX_TASKS_PER_GPU : spec->resources.tasks_per_gpu;
     int64_t limit = reachable_limit();
     if (fd_budget_max_workers() < nodes || limit < RESERVED + slots * PER_SLOT)
         return error_set(err, ERR_INVALID,

@@ -6,23 +6,23 @@
 #include "search/task_source_ops.h"
 
 struct grid {
-    struct source source;
+    struct task_source source;
     int64_t
         *skipped; /* the indexes that are seen or in `try_first`: ascending, without duplicates */
     size_t skipped_len;
     bool skipped_is_current;
 };
 
-static void grid_destroy(struct source *source)
+static void grid_destroy(struct task_source *source)
 {
     free(((struct grid *)source)->skipped);
 }
 
-static void grid_tell(struct source *source, const struct trial *trial)
+static void grid_tell(struct task_source *source, const struct trial *trial)
 {
     if (trial->inherited && trial->id >= 0 &&
         seen_configs_set(&source->seen, grid_index_key(&source->grid_index, trial->params),
-                         trial->id, trial->state != TRIAL_WITHDRAWN))
+                         trial->id, trial->state != TRIAL_CANCELLED))
         ((struct grid *)source)->skipped_is_current = false;
 }
 
@@ -35,7 +35,7 @@ static int compare_indexes(const void *a, const void *b)
 
 static void list_skipped(struct grid *grid)
 {
-    const struct source *source = &grid->source;
+    const struct task_source *source = &grid->source;
     size_t len = 0;
     seen_configs_add_indexes(&source->seen, &grid->skipped, &len);
     for (size_t i = 0; i < source->try_first_count; i++)
@@ -66,19 +66,19 @@ static size_t count_skipped_before(struct grid *grid, int64_t index)
     return low;
 }
 
-static int64_t grid_remaining(struct source *source, int64_t cursor)
+static int64_t grid_remaining(struct task_source *source, int64_t cursor)
 {
     struct grid *grid = (struct grid *)source;
     int64_t try_first_count = (int64_t)source->try_first_count;
     int64_t index = MAX(cursor - try_first_count, 0);
     size_t behind = count_skipped_before(grid, index);
     int64_t left = MAX(source->grid_index.size - index, 0) - (int64_t)(grid->skipped_len - behind);
-    for (; cursor < try_first_count && left < SOURCE_ENDLESS; cursor++)
+    for (; cursor < try_first_count && left < TASK_SOURCE_ENDLESS; cursor++)
         left += !seen_configs_has(&source->seen, source->try_first_entries[cursor].key);
     return left;
 }
 
-static json_t *grid_next(struct source *source, int64_t *cursor)
+static json_t *grid_next(struct task_source *source, int64_t *cursor)
 {
     struct grid *grid = (struct grid *)source;
     int64_t try_first_count = (int64_t)source->try_first_count;

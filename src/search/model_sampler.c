@@ -63,11 +63,11 @@ static enum observation_kind observation_kind_of(const struct trial *trial)
         return isfinite(trial->value) ? OBSERVATION_SCORED : OBSERVATION_FAILED;
     case TRIAL_PRUNED:
         return isfinite(trial->value) ? OBSERVATION_PRUNED : OBSERVATION_FAILED;
-    case TRIAL_BAD:
+    case TRIAL_FAILED:
         return OBSERVATION_FAILED;
     case TRIAL_OPEN:
     case TRIAL_UNSCORED:
-    case TRIAL_WITHDRAWN:
+    case TRIAL_CANCELLED:
         break;
     }
     return OBSERVATION_NO_RESULT;
@@ -78,7 +78,7 @@ static struct encoded_trial *encode_trial(const struct model_sampler *sampler,
                                           const struct trial *trial)
 {
     enum observation_kind kind = observation_kind_of(trial);
-    if (trial->state == TRIAL_WITHDRAWN || (trial->id < 0 && kind == OBSERVATION_NO_RESULT))
+    if (trial->state == TRIAL_CANCELLED || (trial->id < 0 && kind == OBSERVATION_NO_RESULT))
         return NULL;
     AUTO_FREE struct encoded_trial *encoded =
         xmalloc(sizeof(*encoded) + sampler->encoding.space.len * sizeof(double));

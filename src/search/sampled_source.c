@@ -13,12 +13,12 @@
 #define REDRAWS 16
 #define UNIFORM_REDRAWS 1000
 
-static void sampled_destroy(struct source *source)
+static void sampled_destroy(struct task_source *source)
 {
     (void)source;
 }
 
-static bool is_try_first(const struct source *source, int64_t key)
+static bool is_try_first(const struct task_source *source, int64_t key)
 {
     for (size_t i = 0; i < source->try_first_count; i++)
         if (source->try_first_entries[i].key == key)
@@ -26,7 +26,7 @@ static bool is_try_first(const struct source *source, int64_t key)
     return false;
 }
 
-static void sampled_tell(struct source *source, const struct trial *trial)
+static void sampled_tell(struct task_source *source, const struct trial *trial)
 {
     if (source->sampler)
         model_sampler_tell(source->sampler, trial);
@@ -34,34 +34,34 @@ static void sampled_tell(struct source *source, const struct trial *trial)
         return;
     int64_t key = grid_index_key(&source->grid_index, trial->params);
     if (source->avoids_repeats || is_try_first(source, key))
-        seen_configs_set(&source->seen, key, trial->id, trial->state != TRIAL_WITHDRAWN);
+        seen_configs_set(&source->seen, key, trial->id, trial->state != TRIAL_CANCELLED);
 }
 
-static int64_t sampled_remaining(struct source *source, int64_t cursor)
+static int64_t sampled_remaining(struct task_source *source, int64_t cursor)
 {
     (void)cursor;
     if (source->spec->method == METHOD_RANDOM)
-        return SOURCE_ENDLESS;
+        return TASK_SOURCE_ENDLESS;
     int64_t left = source->grid_index.size - source->seen.index_count;
-    for (size_t i = 0; i < source->try_first_count && left < SOURCE_ENDLESS; i++) {
+    for (size_t i = 0; i < source->try_first_count && left < TASK_SOURCE_ENDLESS; i++) {
         int64_t key = source->try_first_entries[i].key;
         left += key < 0 && !seen_configs_has(&source->seen, key);
     }
     return left;
 }
 
-static bool is_seen(struct source *source, const json_t *params)
+static bool is_seen(struct task_source *source, const json_t *params)
 {
     return source->avoids_repeats &&
            seen_configs_has(&source->seen, grid_index_key(&source->grid_index, params));
 }
 
-static json_t *take_suggestion(struct source *source, int64_t cursor)
+static json_t *take_suggestion(struct task_source *source, int64_t cursor)
 {
-    if (!source_is_ready(source, cursor)) {
-        struct suggest_job *suggest_job = source_pose(source, cursor);
+    if (!task_source_is_ready(source, cursor)) {
+        struct suggest_job *suggest_job = task_source_start_job(source, cursor);
         suggest_job_solve(suggest_job);
-        source_accept(source, suggest_job);
+        task_source_finish_job(source, suggest_job);
         suggest_job_free(suggest_job);
     }
     for (size_t rank = 0;; rank++) {
@@ -75,7 +75,7 @@ static json_t *take_suggestion(struct source *source, int64_t cursor)
     }
 }
 
-static json_t *pick_unseen(struct source *source, struct rng *rng)
+static json_t *pick_unseen(struct task_source *source, struct rng *rng)
 {
     assert(source->seen.index_count < source->grid_index.size);
     int64_t index;
@@ -86,7 +86,7 @@ static json_t *pick_unseen(struct source *source, struct rng *rng)
 }
 
 /* If the distributions keep giving seen configurations, this falls back to equal probabilities. */
-static json_t *draw_unseen(struct source *source, int64_t cursor)
+static json_t *draw_unseen(struct task_source *source, int64_t cursor)
 {
     struct draw draw = { search_methods[source->spec->method].draw, source->seed, cursor };
     struct rng seeds = rng_for(source->seed, cursor, "");
@@ -101,7 +101,7 @@ static json_t *draw_unseen(struct source *source, int64_t cursor)
     }
 }
 
-static json_t *sampled_next(struct source *source, int64_t *cursor)
+static json_t *sampled_next(struct task_source *source, int64_t *cursor)
 {
     int64_t position = (*cursor)++;
     const struct try_first *try_first = task_source_next_try_first(source);
@@ -112,7 +112,7 @@ static json_t *sampled_next(struct source *source, int64_t *cursor)
 }
 
 const struct task_source_ops sampled_source_ops = {
-    .size = sizeof(struct source),
+    .size = sizeof(struct task_source),
     .destroy = sampled_destroy,
     .tell = sampled_tell,
     .remaining = sampled_remaining,

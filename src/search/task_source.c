@@ -24,7 +24,7 @@ static bool is_always_continuous(const struct space *space)
 
 /* The values that an entry leaves out are seeded by the entry itself. An update that adds or
  * reorders entries then does not make the others look new. */
-static void complete_try_first_entries(struct source *source)
+static void complete_try_first_entries(struct task_source *source)
 {
     const struct spec *spec = source->spec;
     struct seen_configs listed = { 0 };
@@ -44,13 +44,13 @@ static void complete_try_first_entries(struct source *source)
     seen_configs_free(&listed);
 }
 
-struct source *source_new(const struct spec *spec, int64_t seed)
+struct task_source *task_source_new(const struct spec *spec, int64_t seed)
 {
     bool is_grid = spec->method == METHOD_GRID;
     const struct task_source_ops *ops = is_grid ? &grid_source_ops : &sampled_source_ops;
-    struct source *source = xcalloc(1, ops->size);
-    *source =
-        (struct source){ ops, spec, seed, .grid_index = grid_index_make(&spec->space, is_grid) };
+    struct task_source *source = xcalloc(1, ops->size);
+    *source = (struct task_source){ ops, spec, seed,
+                                    .grid_index = grid_index_make(&spec->space, is_grid) };
     complete_try_first_entries(source);
     if (search_methods[spec->method].suggest)
         source->sampler = model_sampler_new(spec, &source->grid_index);
@@ -59,7 +59,7 @@ struct source *source_new(const struct spec *spec, int64_t seed)
     return source;
 }
 
-void source_free(struct source *source)
+void task_source_free(struct task_source *source)
 {
     if (!source)
         return;
@@ -73,36 +73,36 @@ void source_free(struct source *source)
     free(source);
 }
 
-bool source_needs_trials(const struct source *source)
+bool task_source_needs_trials(const struct task_source *source)
 {
     return source->spec->kind == SPEC_SWEEP &&
            (source->avoids_repeats || source->try_first_count > 0);
 }
 
-void source_tell(struct source *source, const struct trial *trial)
+void task_source_tell(struct task_source *source, const struct trial *trial)
 {
     source->ops->tell(source, trial);
 }
 
-int64_t source_remaining(struct source *source, int64_t cursor)
+int64_t task_source_remaining(struct task_source *source, int64_t cursor)
 {
     return source->ops->remaining(source, cursor);
 }
 
-int64_t source_foreseeable(const struct source *source)
+int64_t task_source_count_predictable(const struct task_source *source)
 {
     if (!source->sampler)
-        return SOURCE_ENDLESS;
+        return TASK_SOURCE_ENDLESS;
     return (int64_t)MAX(source->try_first_count,
                         model_sampler_startup_trials_left(source->sampler));
 }
 
-json_t *source_next(struct source *source, int64_t *cursor)
+json_t *task_source_next(struct task_source *source, int64_t *cursor)
 {
     return source->ops->next(source, cursor);
 }
 
-const struct try_first *task_source_next_try_first(const struct source *source)
+const struct try_first *task_source_next_try_first(const struct task_source *source)
 {
     for (size_t i = 0; i < source->try_first_count; i++)
         if (!seen_configs_has(&source->seen, source->try_first_entries[i].key))
@@ -110,18 +110,18 @@ const struct try_first *task_source_next_try_first(const struct source *source)
     return NULL;
 }
 
-bool source_is_ready(const struct source *source, int64_t cursor)
+bool task_source_is_ready(const struct task_source *source, int64_t cursor)
 {
     return !source->sampler || model_sampler_is_ready(source->sampler, cursor) ||
            task_source_next_try_first(source);
 }
 
-struct suggest_job *source_pose(struct source *source, int64_t cursor)
+struct suggest_job *task_source_start_job(struct task_source *source, int64_t cursor)
 {
     return model_sampler_start_job(source->sampler, source->seed, cursor);
 }
 
-void source_accept(struct source *source, const struct suggest_job *job)
+void task_source_finish_job(struct task_source *source, const struct suggest_job *job)
 {
     model_sampler_finish_job(source->sampler, job);
 }

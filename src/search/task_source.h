@@ -10,23 +10,23 @@
 #include "metric/curve.h"
 #include "spec/spec.h"
 
-#define SOURCE_ENDLESS INT64_MAX
+#define TASK_SOURCE_ENDLESS INT64_MAX
 
-struct source;
+struct task_source;
 
 /* The spec must outlive the source. */
-struct source *source_new(const struct spec *spec, int64_t seed);
+struct task_source *task_source_new(const struct spec *spec, int64_t seed);
 
-void source_free(struct source *source);
-DEFINE_AUTO(struct source, source_free)
+void task_source_free(struct task_source *source);
+DEFINE_AUTO(struct task_source, task_source_free)
 
 enum trial_state {
     TRIAL_OPEN, /* pending or running */
     TRIAL_SCORED,
     TRIAL_PRUNED,
-    TRIAL_BAD,       /* it failed or diverged */
+    TRIAL_FAILED,    /* it failed or diverged */
     TRIAL_UNSCORED,  /* it ended, but that says nothing about its parameters */
-    TRIAL_WITHDRAWN, /* cancelled, so its parameters may come again */
+    TRIAL_CANCELLED, /* cancelled, so its parameters may come again */
 };
 
 /* The parameters of a trial from an earlier run or revision need not fit the search space. */
@@ -40,24 +40,24 @@ struct trial {
 };
 
 /* If this returns false, the caller need not tell the source of any trial. */
-bool source_needs_trials(const struct source *source);
+bool task_source_needs_trials(const struct task_source *source);
 
 /* Call this as soon as a trial is made, before asking for anything else, and again whenever its
  * state changes. The source copies what it needs. */
-void source_tell(struct source *source, const struct trial *trial);
+void task_source_tell(struct task_source *source, const struct trial *trial);
 
-/* Returns how many tasks are still to come, or SOURCE_ENDLESS. */
-int64_t source_remaining(struct source *source, int64_t cursor);
+/* Returns how many tasks are still to come, or TASK_SOURCE_ENDLESS. */
+int64_t task_source_remaining(struct task_source *source, int64_t cursor);
 
-/* Returns how many of a new run's first tasks do not depend on any result, or SOURCE_ENDLESS if
- * none does. Call it before telling the source of the run's own trials. */
-int64_t source_foreseeable(const struct source *source);
+/* Returns how many of a new run's first tasks do not depend on any result, or TASK_SOURCE_ENDLESS
+ * if none does. Call it before telling the source of the run's own trials. */
+int64_t task_source_count_predictable(const struct task_source *source);
 
 /* Returns the next task's parameters as a new object, and advances the cursor. At least one task
  * must remain. If the source is not ready, this fits the model first, which is slow. */
-json_t *source_next(struct source *source, int64_t *cursor);
+json_t *task_source_next(struct task_source *source, int64_t *cursor);
 
-bool source_is_ready(const struct source *source, int64_t cursor);
+bool task_source_is_ready(const struct task_source *source, int64_t cursor);
 
 /* The slow part of choosing a task. A job has its own copy of all that it needs, so any thread may
  * call suggest_job_solve(). */
@@ -65,12 +65,12 @@ struct suggest_job;
 
 /* Returns a new job, which the caller frees. The source must not be ready, and must have tasks
  * left. */
-struct suggest_job *source_pose(struct source *source, int64_t cursor);
+struct suggest_job *task_source_start_job(struct task_source *source, int64_t cursor);
 
 void suggest_job_solve(struct suggest_job *suggest_job);
 
 /* Takes the result of a solved job. The source is then ready, even if trials have ended since the
  * job started. */
-void source_accept(struct source *source, const struct suggest_job *job);
+void task_source_finish_job(struct task_source *source, const struct suggest_job *job);
 
 void suggest_job_free(struct suggest_job *suggest_job);

@@ -10,10 +10,10 @@
  * task_source.h. */
 struct task_source_ops {
     size_t size; /* of the implementation's struct, which starts zeroed */
-    void (*destroy)(struct source *source);
-    void (*tell)(struct source *source, const struct trial *trial);
-    int64_t (*remaining)(struct source *source, int64_t cursor);
-    json_t *(*next)(struct source *source, int64_t *cursor);
+    void (*destroy)(struct task_source *source);
+    void (*tell)(struct task_source *source, const struct trial *trial);
+    int64_t (*remaining)(struct task_source *source, int64_t cursor);
+    json_t *(*next)(struct task_source *source, int64_t *cursor);
 };
 
 /* An entry of `try_first`, with the parameters that it leaves out filled in. */
@@ -22,7 +22,7 @@ struct try_first {
     int64_t key;
 };
 
-struct source {
+struct task_source {
     const struct task_source_ops *ops;
     const struct spec *spec;
     int64_t seed;
@@ -38,4 +38,4 @@ extern const struct task_source_ops grid_source_ops;
 extern const struct task_source_ops sampled_source_ops;
 
 /* Returns the first entry that is not in `seen`, or NULL. */
-const struct try_first *task_source_next_try_first(const struct source *source);
+const struct try_first *task_source_next_try_first(const struct task_source *source);

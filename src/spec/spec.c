@@ -37,7 +37,7 @@ static struct spec *spec_new(const char *profile, struct capabilities capabiliti
                        .down_after_ms = 5 * MINUTE_MS,
                        .warm_up_ms = 10 * SECOND_MS },
         .serve = { .type = "ClusterIP", .drain_ms = 30 * SECOND_MS },
-        .resources = { .gpus = -1, .sharers = 1, .gpu_resource = DEFAULT_GPU_RESOURCE },
+        .resources = { .gpus = -1, .tasks_per_gpu = 1, .gpu_resource = DEFAULT_GPU_RESOURCE },
         .stopping = { .eta = 3, .strict = true, .min_trials = 3 },
         .storage.path = DEFAULT_STORAGE_PATH,
         .cluster.storage_bytes = DEFAULT_STORAGE_BYTES,

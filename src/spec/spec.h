@@ -17,7 +17,7 @@
 
 #define SPEC_MAX_BYTES (1 * MIB)
 #define SPEC_MAX_PARALLEL 4096
-#define SPEC_MAX_SHARERS 16
+#define SPEC_MAX_TASKS_PER_GPU 16
 #define SPEC_MAX_NODES 256
 #define SPEC_MAX_BATCH 100000
 #define SPEC_MAX_NAME 63
@@ -81,20 +81,20 @@ struct spec_budget {
     int64_t failures;
 };
 
-enum signal_kind {
-    SIGNAL_GPU,
-    SIGNAL_GPU_MEMORY,
-    SIGNAL_CPU,    /* of a worker's `resources.cpu`, or else of one core */
-    SIGNAL_MEMORY, /* of a worker's `resources.memory`, which is then set */
-    SIGNAL_CONNECTIONS,
+enum autoscale_signal {
+    AUTOSCALE_GPU,
+    AUTOSCALE_GPU_MEMORY,
+    AUTOSCALE_CPU,    /* of a worker's `resources.cpu`, or else of one core */
+    AUTOSCALE_MEMORY, /* of a worker's `resources.memory`, which is then set */
+    AUTOSCALE_CONNECTIONS,
 };
-#define SIGNAL_COUNT (SIGNAL_CONNECTIONS + 1)
+#define AUTOSCALE_SIGNAL_COUNT (AUTOSCALE_CONNECTIONS + 1)
 
 /* `autoscale`, in numbers of workers. All fields but `max` and `targets` have defaults. */
 struct spec_autoscale {
-    int64_t min;                  /* at least 1 */
-    int64_t max;                  /* 0 if the file has no `autoscale` */
-    double targets[SIGNAL_COUNT]; /* for each worker; 0 for a signal that is not used */
+    int64_t min;                            /* at least 1 */
+    int64_t max;                            /* 0 if the file has no `autoscale` */
+    double targets[AUTOSCALE_SIGNAL_COUNT]; /* for each worker; 0 for a signal that is not used */
     double tolerance;
     int64_t up_after_ms;
     int64_t down_after_ms;
@@ -162,7 +162,7 @@ struct spec_resources {
 
     /* If tasks share a GPU in either of these two ways, `gpus` is 1. A worker then gets the cpu,
      * memory and disk of all the tasks that share it. */
-    int64_t sharers; /* 4 for `gpu: 0.25`; otherwise 1 */
+    int64_t tasks_per_gpu; /* 4 for `gpu: 0.25`; otherwise 1 */
     bool gpu_auto;
 
     int64_t max_memory_bytes; /* the most that `memory_bytes` may grow to; 0 if unset */

@@ -58,11 +58,11 @@ static void exercise(const struct spec_input *input)
     if (spec->has_prepare)
         launch(spec, none, true);
 
-    AUTO(source_free) struct source *source = source_new(spec, spec->seed);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, spec->seed);
     int64_t cursor = 0;
-    for (int i = 0; i < TASKS && source_remaining(source, cursor) > 0; i++) {
-        AUTO_JSON json_t *params = source_next(source, &cursor);
-        source_tell(source, &(struct trial){ .params = params, .inherited = true });
+    for (int i = 0; i < TASKS && task_source_remaining(source, cursor) > 0; i++) {
+        AUTO_JSON json_t *params = task_source_next(source, &cursor);
+        task_source_tell(source, &(struct trial){ .params = params, .inherited = true });
         launch(spec, params, false);
     }
 }

@@ -44,8 +44,8 @@ static int64_t count_tasks(const struct spec *spec, const struct item_count *ite
     int64_t batches = (MAX(item_count->count, 1) + spec->items.batch - 1) / spec->items.batch;
     int64_t total;
     if (__builtin_mul_overflow(batches, points, &total))
-        total = SOURCE_ENDLESS;
-    return MIN(total, spec->run_cap ? spec->run_cap : SOURCE_ENDLESS);
+        total = TASK_SOURCE_ENDLESS;
+    return MIN(total, spec->run_cap ? spec->run_cap : TASK_SOURCE_ENDLESS);
 }
 
 static json_t *describe_planned(const struct spec *spec, json_t *params,
@@ -61,13 +61,14 @@ static int add_tasks(const struct run_request *run_request, const struct item_co
                      struct launch_context context, int64_t shown, json_t *plan, struct error *err)
 {
     const struct spec *spec = run_request->spec;
-    AUTO(source_free)
-    struct source *source = source_new(spec, spec->has_seed ? spec->seed : SAMPLE_SEED);
+    AUTO(task_source_free)
+    struct task_source *source = task_source_new(spec, spec->has_seed ? spec->seed : SAMPLE_SEED);
     int64_t earlier = revision_tell_warm_start(&run_request->submission, source);
-    int64_t foreseeable = source_foreseeable(source);
-    int64_t points = source_remaining(source, 0);
+    int64_t foreseeable = task_source_count_predictable(source);
+    int64_t points = task_source_remaining(source, 0);
     int64_t total = count_tasks(spec, item_count, points);
-    bool is_known = total != SOURCE_ENDLESS && (spec->kind != SPEC_QUEUE || item_count->count > 0);
+    bool is_known =
+        total != TASK_SOURCE_ENDLESS && (spec->kind != SPEC_QUEUE || item_count->count > 0);
     json_t *tasks = json_array();
     json_object_set_new(plan, "total", is_known ? json_integer(total) : json_null());
     json_object_set_new(plan, "foreseeable",
@@ -78,11 +79,12 @@ static int add_tasks(const struct run_request *run_request, const struct item_co
     shown = MIN(shown, MIN(total, foreseeable));
     for (int64_t index = 0, cursor = 0; index < shown; index++) {
         cursor = index % points == 0 ? 0 : cursor;
-        if (source_remaining(source, cursor) == 0)
+        if (task_source_remaining(source, cursor) == 0)
             break;
-        AUTO_JSON json_t *params = source_next(source, &cursor);
-        if (source_needs_trials(source))
-            source_tell(source, &(struct trial){ .id = index + 1, .params = params, .value = NAN });
+        AUTO_JSON json_t *params = task_source_next(source, &cursor);
+        if (task_source_needs_trials(source))
+            task_source_tell(source,
+                             &(struct trial){ .id = index + 1, .params = params, .value = NAN });
         struct strlist items = item_count_batch(item_count, spec, index / points);
         struct launch_context own = context;
         own.task = index + 1;
@@ -262,12 +264,12 @@ static int64_t count_parallel(const struct spec *spec, const struct capacity *ca
     const struct spec_resources *resources = &spec->resources;
     if (resources->gpu_auto && !spec->parallel)
         return spec->max_parallel;
-    int64_t sharers = resources->gpu_auto ? SPEC_MAX_SHARERS : resources->sharers;
+    int64_t tasks_per_gpu = resources->gpu_auto ? SPEC_MAX_TASKS_PER_GPU : resources->tasks_per_gpu;
     int64_t workers = spec->kind == SPEC_SERVICE ? 1 : capacity->default_workers;
     if (spec->autoscale.max)
         workers = spec->autoscale.min;
-    int64_t parallel = spec->parallel ? spec->parallel : workers * sharers;
-    parallel = MIN(parallel, MIN(capacity->max_workers, SPEC_MAX_PARALLEL) * sharers);
+    int64_t parallel = spec->parallel ? spec->parallel : workers * tasks_per_gpu;
+    parallel = MIN(parallel, MIN(capacity->max_workers, SPEC_MAX_PARALLEL) * tasks_per_gpu);
     return MIN(parallel, spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL);
 }
 

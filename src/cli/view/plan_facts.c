@@ -101,7 +101,7 @@ static void add_autoscale(struct buf *out, const struct spec_autoscale *autoscal
     if (!autoscale->max)
         return;
     const char *joint = "It scales to keep each worker's ";
-    for (enum signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+    for (enum autoscale_signal signal = 0; signal < AUTOSCALE_SIGNAL_COUNT; signal++) {
         if (autoscale->targets[signal] <= 0)
             continue;
         buf_addf(out, "%s%s near %g", joint, scaling_signal_name(signal),
@@ -119,9 +119,9 @@ static void add_sharing(struct buf *out, const struct spec_resources *resources)
 {
     if (resources->gpu_auto)
         buf_addf(out, "It measures its first tasks, then packs up to %d on each GPU",
-                 SPEC_MAX_SHARERS);
-    else if (resources->sharers > 1)
-        buf_addf(out, "%" PRId64 " tasks share each GPU", resources->sharers);
+                 SPEC_MAX_TASKS_PER_GPU);
+    else if (resources->tasks_per_gpu > 1)
+        buf_addf(out, "%" PRId64 " tasks share each GPU", resources->tasks_per_gpu);
     else
         return;
     buf_adds(out, ", with nothing to isolate them.\n");

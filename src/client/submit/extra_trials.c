@@ -13,11 +13,11 @@ static int tell_source(void *source, json_t *task, struct error *err)
 {
     (void)err;
     bool cancelled = text_equal(json_get_text(task, "state"), "cancelled");
-    source_tell(source, &(struct trial){ .id = json_get_int(task, "task"),
-                                         .params = json_object_get(task, "params"),
-                                         .state = cancelled ? TRIAL_WITHDRAWN : TRIAL_UNSCORED,
-                                         .value = NAN,
-                                         .inherited = true });
+    task_source_tell(source, &(struct trial){ .id = json_get_int(task, "task"),
+                                              .params = json_object_get(task, "params"),
+                                              .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
+                                              .value = NAN,
+                                              .inherited = true });
     return 0;
 }
 
@@ -63,10 +63,11 @@ int extra_trials_check(struct client *client, const json_t *status, const struct
     if (check_other_ends(status, spec, err) < 0)
         return -1;
 
-    AUTO(source_free) struct source *source = source_new(spec, json_get_int(status, "seed"));
+    AUTO(task_source_free)
+    struct task_source *source = task_source_new(spec, json_get_int(status, "seed"));
     if (client_each_task(client, PREPARE_TASK, tell_source, source, err) < 0)
         return -1;
-    if (source_remaining(source, spec->method == METHOD_GRID ? 0 : made) > 0)
+    if (task_source_remaining(source, spec->method == METHOD_GRID ? 0 : made) > 0)
         return 0;
     return error_set(err, ERR_INVALID,
                      "--trials: %s has tried every combination of its parameters; add values to "

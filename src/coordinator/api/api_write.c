@@ -79,9 +79,9 @@ static char *explain_lack_of_descriptors(const struct coordinator *coordinator)
     const struct engine *engine = &coordinator->engine;
     if (coordinator->host->is_remote || !engine->run.scale)
         return NULL;
-    int64_t sharers = engine_tasks_per_gpu(engine);
+    int64_t tasks_per_gpu = engine_tasks_per_gpu(engine);
     int64_t workers =
-        (engine->run.scale + sharers - 1) / sharers * MAX(engine->rules.spec->nodes, 1);
+        (engine->run.scale + tasks_per_gpu - 1) / tasks_per_gpu * MAX(engine->rules.spec->nodes, 1);
     return workers > fd_budget_max_workers() ? fd_budget_explain(workers) : NULL;
 }
 

@@ -36,10 +36,11 @@ static json_t *seconds(int64_t duration_ms)
 static int64_t count_total(const struct engine *engine)
 {
     int64_t unmade = batching_is_open(engine) || engine->rules.spec->kind == SPEC_SERVICE
-                         ? SOURCE_ENDLESS
+                         ? TASK_SOURCE_ENDLESS
                          : engine_count_uncreated(engine);
-    return unmade > SOURCE_ENDLESS - engine->run.last_task - 1 ? -1
-                                                               : engine->run.last_task + unmade;
+    return unmade > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
+               ? -1
+               : engine->run.last_task + unmade;
 }
 
 /* Tasks that have not been made yet count as pending. */

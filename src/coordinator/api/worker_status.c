@@ -114,9 +114,9 @@ static json_t *describe_autoscale(const struct coordinator *coordinator)
 static json_t *describe_sharing(const struct engine *engine)
 {
     const struct spec_resources *asked = &engine->rules.spec->resources;
-    return unless_zero(asked->gpu_auto      ? engine->run.tasks_per_gpu
-                       : asked->sharers > 1 ? asked->sharers
-                                            : 0);
+    return unless_zero(asked->gpu_auto            ? engine->run.tasks_per_gpu
+                       : asked->tasks_per_gpu > 1 ? asked->tasks_per_gpu
+                                                  : 0);
 }
 
 int worker_status_describe(const struct coordinator *coordinator, json_t *status, struct error *err)

@@ -68,9 +68,9 @@ static struct task *make_task(struct engine *engine)
     struct run_record *run = &engine->run;
     if (engine->rules.spec->kind == SPEC_QUEUE)
         return batching_create_task(engine);
-    if (!source_is_ready(engine->rules.source, run->batch.cursor))
+    if (!task_source_is_ready(engine->rules.source, run->batch.cursor))
         return NULL;
-    json_t *params = source_next(engine->rules.source, &run->batch.cursor);
+    json_t *params = task_source_next(engine->rules.source, &run->batch.cursor);
     return engine_create_task(engine, ++run->last_task, params);
 }
 

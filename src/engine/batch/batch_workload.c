@@ -19,7 +19,7 @@ static int64_t count_uncreated(const struct engine *engine)
         return 0;
     int64_t left = engine->rules.spec->kind == SPEC_QUEUE
                        ? batching_count_uncreated(engine)
-                       : source_remaining(engine->rules.source, engine->run.batch.cursor);
+                       : task_source_remaining(engine->rules.source, engine->run.batch.cursor);
     int64_t cap = engine->rules.spec->run_cap;
     int64_t used = engine->run.last_task - engine->run.counts[TASK_CANCELLED];
     return cap ? MIN(left, MAX(cap - used, 0)) : left;

@@ -23,7 +23,7 @@ bool batching_is_open(const struct engine *engine)
 
 int64_t batching_count_grid_points(const struct engine *engine)
 {
-    return source_remaining(engine->rules.source, 0);
+    return task_source_remaining(engine->rules.source, 0);
 }
 
 int64_t batching_count_uncreated(const struct engine *engine)
@@ -35,7 +35,7 @@ int64_t batching_count_uncreated(const struct engine *engine)
         divide_up(unbatched, engine->rules.spec->items.batch) + (run->batch.batch_len > 0);
     int64_t tasks;
     return __builtin_mul_overflow(batches, batching_count_grid_points(engine), &tasks)
-               ? SOURCE_ENDLESS
+               ? TASK_SOURCE_ENDLESS
                : tasks - run->batch.cursor;
 }
 
@@ -78,11 +78,11 @@ struct task *batching_create_task(struct engine *engine)
     if (len <= 0 || (int64_t)ready->len < len)
         return NULL;
     len = count_fitting(ready, len);
-    struct task *task = create(engine, source_next(engine->rules.source, &run->batch.cursor),
+    struct task *task = create(engine, task_source_next(engine->rules.source, &run->batch.cursor),
                                json_texts(&(struct strlist){ ready->items, (size_t)len }),
                                run->batch.items_used + 1);
     run->batch.batch_len = len;
-    if (source_remaining(engine->rules.source, run->batch.cursor) == 0) {
+    if (task_source_remaining(engine->rules.source, run->batch.cursor) == 0) {
         strlist_drop(ready, (size_t)len);
         run->batch.items_used += len;
         run->batch.batch_len = 0;

@@ -6,7 +6,7 @@
 
 static bool source_heeds(const struct engine *engine)
 {
-    return engine->rules.spec->kind == SPEC_SWEEP && source_needs_trials(engine->rules.source);
+    return engine->rules.spec->kind == SPEC_SWEEP && task_source_needs_trials(engine->rules.source);
 }
 
 bool trials_need_replay(const struct engine *engine)
@@ -26,9 +26,9 @@ static enum trial_state trial_state_of(const struct task_record *row)
         return TRIAL_PRUNED;
     case TASK_DIVERGED:
     case TASK_FAILED:
-        return TRIAL_BAD;
+        return TRIAL_FAILED;
     case TASK_CANCELLED:
-        return TRIAL_WITHDRAWN;
+        return TRIAL_CANCELLED;
     }
     return TRIAL_OPEN;
 }
@@ -50,7 +50,7 @@ static void tell(const struct engine *engine, const struct task_record *row)
         .curve = has_ended ? &curve : NULL,
         .inherited = row->revision < engine->run.revision,
     };
-    source_tell(engine->rules.source, &trial);
+    task_source_tell(engine->rules.source, &trial);
 }
 
 void trials_update(const struct engine *engine, const struct task *task)

@@ -19,15 +19,15 @@ static struct worker_reading read_gauge(const struct engine *engine, const struc
 {
     const struct spec *spec = engine->rules.spec;
     struct usage usage = worker_usage_of(worker, now_ms);
-    int64_t millicpus = spec->resources.millicpus * spec->resources.sharers;
+    int64_t millicpus = spec->resources.millicpus * spec->resources.tasks_per_gpu;
     return (struct worker_reading){
         .warm = worker->working_ms && now_ms - worker->working_ms >= spec->autoscale.warm_up_ms,
         .values = {
-            [SIGNAL_GPU] = percent_of(usage.gpu_percent, 100),
-            [SIGNAL_GPU_MEMORY] = percent_of(usage.gpu_memory_bytes, usage.gpu_memory_total_bytes),
-            [SIGNAL_CPU] = percent_of(usage.millicpus, millicpus ? millicpus : 1000),
-            [SIGNAL_MEMORY] = percent_of(usage.memory_bytes, worker->row.memory_bytes),
-            [SIGNAL_CONNECTIONS] = usage.connections == USAGE_UNKNOWN ? NAN : (double)usage.connections,
+            [AUTOSCALE_GPU] = percent_of(usage.gpu_percent, 100),
+            [AUTOSCALE_GPU_MEMORY] = percent_of(usage.gpu_memory_bytes, usage.gpu_memory_total_bytes),
+            [AUTOSCALE_CPU] = percent_of(usage.millicpus, millicpus ? millicpus : 1000),
+            [AUTOSCALE_MEMORY] = percent_of(usage.memory_bytes, worker->row.memory_bytes),
+            [AUTOSCALE_CONNECTIONS] = usage.connections == USAGE_UNKNOWN ? NAN : (double)usage.connections,
         },
     };
 }
@@ -41,7 +41,7 @@ static double load_of(const struct engine *engine, const struct worker *worker, 
     if (!engine_workload(engine)->is_working(worker))
         return -1;
     return spec->autoscale.max ? scaling_load(&spec->autoscale, &reading)
-                               : fmin(reading.values[SIGNAL_CONNECTIONS], INFINITY);
+                               : fmin(reading.values[AUTOSCALE_CONNECTIONS], INFINITY);
 }
 
 bool autoscale_is_idler(const struct engine *engine, const struct worker *a, const struct worker *b,
@@ -58,8 +58,8 @@ static int64_t find_ceiling(const struct engine *engine)
     const struct spec *spec = engine->rules.spec;
     int64_t limit = spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL;
     int64_t tasks = engine_workload(engine)->count_work(engine, limit);
-    int64_t sharers = engine_tasks_per_gpu(engine);
-    return MIN((tasks + sharers - 1) / sharers, engine->rules.max_workers);
+    int64_t tasks_per_gpu = engine_tasks_per_gpu(engine);
+    return MIN((tasks + tasks_per_gpu - 1) / tasks_per_gpu, engine->rules.max_workers);
 }
 
 static void scale_to(struct engine *engine, int64_t workers, const char *reason, int64_t now_ms)

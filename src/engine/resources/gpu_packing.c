@@ -24,14 +24,14 @@ int64_t gpu_packing_slots(const struct engine *engine, const struct worker *work
 static int64_t most_memory(const struct engine *engine)
 {
     const struct spec *spec = engine->rules.spec;
-    return spec->on_cluster ? spec->resources.max_memory_bytes * spec->resources.sharers : 0;
+    return spec->on_cluster ? spec->resources.max_memory_bytes * spec->resources.tasks_per_gpu : 0;
 }
 
 int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task *task)
 {
     const struct spec_resources *asked = &engine->rules.spec->resources;
     int64_t needed = MIN(task->row.memory_bytes, most_memory(engine));
-    return needed > asked->memory_bytes * asked->sharers ? needed : 0;
+    return needed > asked->memory_bytes * asked->tasks_per_gpu ? needed : 0;
 }
 
 bool gpu_packing_admits(const struct engine *engine, const struct worker *worker,
@@ -62,7 +62,7 @@ void gpu_packing_reserve(struct engine *engine, const struct task *task)
 static bool shares(const struct engine *engine)
 {
     const struct spec_resources *asked = &engine->rules.spec->resources;
-    return asked->gpu_auto || asked->sharers > 1;
+    return asked->gpu_auto || asked->tasks_per_gpu > 1;
 }
 
 bool gpu_packing_can_add_memory(const struct engine *engine, const struct worker *worker)
@@ -127,7 +127,7 @@ bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
 static int64_t count_fitting(int64_t room_bytes, int64_t each_bytes)
 {
     return room_bytes > 0 && each_bytes > 0 ? room_bytes / 100 * FILL_PERCENT / each_bytes
-                                            : SPEC_MAX_SHARERS;
+                                            : SPEC_MAX_TASKS_PER_GPU;
 }
 
 static void settle_packing(struct engine *engine, const struct worker *worker, int64_t now_ms)
@@ -144,8 +144,8 @@ static void settle_packing(struct engine *engine, const struct worker *worker, i
         worker->row.memory_bytes ? worker->row.memory_bytes : engine->rules.memory_bytes;
     int64_t by_gpu = count_fitting(peak->gpu_memory_total_bytes, peak->gpu_memory_bytes);
     int64_t by_memory = count_fitting(memory_bytes, peak->memory_bytes);
-    int64_t packing = MAX(MIN(MIN(by_gpu, by_memory), SPEC_MAX_SHARERS), 1);
-    bool short_of_memory = by_memory < MIN(by_gpu, SPEC_MAX_SHARERS);
+    int64_t packing = MAX(MIN(MIN(by_gpu, by_memory), SPEC_MAX_TASKS_PER_GPU), 1);
+    bool short_of_memory = by_memory < MIN(by_gpu, SPEC_MAX_TASKS_PER_GPU);
 
     AUTO(buf_free) struct buf need = { 0 };
     number_add_bytes(&need, short_of_memory ? peak->memory_bytes : peak->gpu_memory_bytes);

@@ -45,7 +45,7 @@ static void advise_on_gpus(const struct spec *spec, const struct usage_totals *t
 static void advise_on_cpus(const struct spec_resources *asked, const struct usage_totals *tally,
                            struct strlist *out)
 {
-    double used = worker_usage_mean_cpus(tally) / (double)asked->sharers;
+    double used = worker_usage_mean_cpus(tally) / (double)asked->tasks_per_gpu;
     double enough = fmax(ceil(2 * used), 1);
     double held = (double)asked->millicpus / 1000;
     if (held >= WASTE_FACTOR * used && held >= 2 * enough)
@@ -56,7 +56,7 @@ static void advise_on_cpus(const struct spec_resources *asked, const struct usag
 static void advise_on_memory(const struct spec_resources *asked, const struct usage_totals *tally,
                              struct strlist *out)
 {
-    int64_t peak = tally->peak_memory_bytes / asked->sharers;
+    int64_t peak = tally->peak_memory_bytes / asked->tasks_per_gpu;
     int64_t enough = (2 * peak / MEMORY_STEP + 1) * MEMORY_STEP;
     if (peak == 0 || asked->memory_bytes < WASTE_FACTOR * peak ||
         asked->memory_bytes - enough < 4 * MEMORY_STEP)

@@ -27,7 +27,7 @@ struct recommendation {
 
 /* What one signal calls for. */
 struct demand {
-    enum signal_kind signal;
+    enum autoscale_signal signal;
     double mean; /* of the warm workers that have a reading; NaN if none has */
     int64_t workers;
     int64_t unread;  /* warm workers with no reading */
@@ -35,12 +35,12 @@ struct demand {
     bool is_blocked; /* by one of those two */
 };
 
-const char *scaling_signal_name(enum signal_kind signal)
+const char *scaling_signal_name(enum autoscale_signal signal)
 {
-    static const char *const names[SIGNAL_COUNT] = {
-        [SIGNAL_GPU] = "gpu_percent",         [SIGNAL_GPU_MEMORY] = "gpu_memory_percent",
-        [SIGNAL_CPU] = "cpu_percent",         [SIGNAL_MEMORY] = "memory_percent",
-        [SIGNAL_CONNECTIONS] = "connections",
+    static const char *const names[AUTOSCALE_SIGNAL_COUNT] = {
+        [AUTOSCALE_GPU] = "gpu_percent",         [AUTOSCALE_GPU_MEMORY] = "gpu_memory_percent",
+        [AUTOSCALE_CPU] = "cpu_percent",         [AUTOSCALE_MEMORY] = "memory_percent",
+        [AUTOSCALE_CONNECTIONS] = "connections",
     };
     return names[signal];
 }
@@ -50,22 +50,22 @@ static int64_t whole_workers(double workers)
     return (int64_t)ceil(fmin(workers, SPEC_MAX_PARALLEL + 1) - ROUNDING_SLACK);
 }
 
-static bool is_above(const struct spec_autoscale *spec, enum signal_kind signal, double mean)
+static bool is_above(const struct spec_autoscale *spec, enum autoscale_signal signal, double mean)
 {
     double target = spec->targets[signal];
-    bool saturated =
-        signal != SIGNAL_CONNECTIONS && mean >= SATURATED_PERCENT && mean > target && target < 100;
+    bool saturated = signal != AUTOSCALE_CONNECTIONS && mean >= SATURATED_PERCENT &&
+                     mean > target && target < 100;
     return saturated || mean / target > 1 + spec->tolerance + ROUNDING_SLACK;
 }
 
-static bool is_below(const struct spec_autoscale *spec, enum signal_kind signal, double mean)
+static bool is_below(const struct spec_autoscale *spec, enum autoscale_signal signal, double mean)
 {
     return mean / spec->targets[signal] < 1 - spec->tolerance - ROUNDING_SLACK;
 }
 
 /* A worker without a reading is taken to be idle on the way up and on target on the way down, so it
  * can only make a change smaller. */
-static struct demand demand_of(const struct scaling_input *input, enum signal_kind signal)
+static struct demand demand_of(const struct scaling_input *input, enum autoscale_signal signal)
 {
     const struct spec_autoscale *spec = input->spec;
     struct demand demand = { .signal = signal, .workers = input->wanted };
@@ -101,7 +101,7 @@ static struct demand demand_of(const struct scaling_input *input, enum signal_ki
 static struct demand greatest_demand(const struct scaling_input *input)
 {
     struct demand greatest = { .workers = -1 };
-    for (enum signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+    for (enum autoscale_signal signal = 0; signal < AUTOSCALE_SIGNAL_COUNT; signal++) {
         if (input->spec->targets[signal] <= 0)
             continue;
         struct demand demand = demand_of(input, signal);
@@ -237,7 +237,7 @@ int64_t scaling_decide(struct scaling_history *memory, const struct scaling_inpu
 double scaling_load(const struct spec_autoscale *spec, const struct worker_reading *reading)
 {
     double load = 0;
-    for (enum signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+    for (enum autoscale_signal signal = 0; signal < AUTOSCALE_SIGNAL_COUNT; signal++) {
         if (spec->targets[signal] <= 0)
             continue;
         if (isnan(reading->values[signal]))

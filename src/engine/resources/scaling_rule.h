@@ -6,8 +6,8 @@
 
 /* One of the workers that are wanted. */
 struct worker_reading {
-    bool warm;                   /* false while it is pending or warming up */
-    double values[SIGNAL_COUNT]; /* in the targets' units; NaN if unknown */
+    bool warm;                             /* false while it is pending or warming up */
+    double values[AUTOSCALE_SIGNAL_COUNT]; /* in the targets' units; NaN if unknown */
 };
 
 /* What the rule remembers of its recent recommendations. A zeroed one remembers nothing, and so
@@ -38,4 +38,4 @@ double scaling_load(const struct spec_autoscale *spec, const struct worker_readi
 void scaling_history_free(struct scaling_history *memory);
 
 /* Its key in `autoscale`. */
-const char *scaling_signal_name(enum signal_kind signal);
+const char *scaling_signal_name(enum autoscale_signal signal);

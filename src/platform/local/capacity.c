@@ -46,7 +46,7 @@ static int find_gpus(const struct spec *spec, const struct strlist *environment,
     if (listed && (int64_t)uuids->len >= wanted)
         return 0;
     AUTO(buf_free) struct buf what = { 0 };
-    if (spec->resources.gpu_auto || spec->resources.sharers > 1)
+    if (spec->resources.gpu_auto || spec->resources.tasks_per_gpu > 1)
         buf_adds(&what, "tasks are to share a GPU, but ");
     else
         buf_addf(&what, "a task needs %" PRId64 " GPU%s, but ", wanted, text_plural(wanted));
@@ -106,7 +106,7 @@ static int fit_cpu_and_memory(const struct spec *spec, int64_t *fits, struct err
 struct capacity machine_capacity(const struct spec_resources *wanted, struct machine_room room)
 {
     int64_t most = wanted->gpus > 0 ? room.gpus / wanted->gpus : SPEC_MAX_PARALLEL;
-    int64_t fit = MAX(room.fits / wanted->sharers, 1);
+    int64_t fit = MAX(room.fits / wanted->tasks_per_gpu, 1);
     bool asks = wanted->gpus > 0 || wanted->millicpus || wanted->memory_bytes;
     return (struct capacity){ asks ? MIN(fit, most) : 1, most, -1 };
 }
@@ -120,7 +120,7 @@ void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
     const char *key = scales ? "autoscale.max" : spec->parallel ? "parallel" : "resources.gpu";
 
     /* `autoscale` counts workers, and `parallel` counts tasks. */
-    int64_t slots = wanted->gpu_auto ? SPEC_MAX_SHARERS : wanted->sharers;
+    int64_t slots = wanted->gpu_auto ? SPEC_MAX_TASKS_PER_GPU : wanted->tasks_per_gpu;
     int64_t most = capacity.max_workers * (scales ? 1 : slots);
     const char *unit = spec->kind == SPEC_SERVICE ? "replica" : "task";
     if ((scales ? spec->autoscale.max : spec->parallel) > most) {
@@ -131,7 +131,8 @@ void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
     }
 
     /* This one is counted as `room.fits` is. */
-    int64_t at_once = (scales ? spec->autoscale.max : capacity.default_workers) * wanted->sharers;
+    int64_t at_once =
+        (scales ? spec->autoscale.max : capacity.default_workers) * wanted->tasks_per_gpu;
     if (spec->parallel)
         at_once = wanted->gpu_auto ? MIN(spec->parallel, capacity.max_workers) : spec->parallel;
     if (at_once > room.fits)

@@ -8,25 +8,25 @@
 
 #define ROUNDING_SLACK 1e-9
 
-static const char *const signal_keys[SIGNAL_COUNT] = {
-    [SIGNAL_GPU] = "autoscale.gpu_percent",
-    [SIGNAL_GPU_MEMORY] = "autoscale.gpu_memory_percent",
-    [SIGNAL_CPU] = "autoscale.cpu_percent",
-    [SIGNAL_MEMORY] = "autoscale.memory_percent",
-    [SIGNAL_CONNECTIONS] = "autoscale.connections",
+static const char *const signal_keys[AUTOSCALE_SIGNAL_COUNT] = {
+    [AUTOSCALE_GPU] = "autoscale.gpu_percent",
+    [AUTOSCALE_GPU_MEMORY] = "autoscale.gpu_memory_percent",
+    [AUTOSCALE_CPU] = "autoscale.cpu_percent",
+    [AUTOSCALE_MEMORY] = "autoscale.memory_percent",
+    [AUTOSCALE_CONNECTIONS] = "autoscale.connections",
 };
 
 static void read_share(struct spec *spec, const struct node *node)
 {
-    double sharers = floor(1 / node->real + ROUNDING_SLACK);
-    if (sharers > SPEC_MAX_SHARERS)
+    double tasks_per_gpu = floor(1 / node->real + ROUNDING_SLACK);
+    if (tasks_per_gpu > SPEC_MAX_TASKS_PER_GPU)
         node_warn(&spec->warnings, node, "at most %d tasks share a GPU, so this means %g",
-                  SPEC_MAX_SHARERS, 1.0 / SPEC_MAX_SHARERS);
-    if (sharers == 1)
+                  SPEC_MAX_TASKS_PER_GPU, 1.0 / SPEC_MAX_TASKS_PER_GPU);
+    if (tasks_per_gpu == 1)
         node_warn(
             &spec->warnings, node,
             "leaves no room for a second task, so this means 1; to share, ask for 0.5 or less");
-    spec->resources.sharers = (int64_t)fmin(sharers, SPEC_MAX_SHARERS);
+    spec->resources.tasks_per_gpu = (int64_t)fmin(tasks_per_gpu, SPEC_MAX_TASKS_PER_GPU);
 }
 
 static int read_gpus(const struct value_input *input, struct error *err)
@@ -56,9 +56,9 @@ static int resolve_gpu_sharing(struct spec *spec, struct error *err)
     struct spec_resources *resources = &spec->resources;
     bool has_parallel_tasks =
         spec->kind == SPEC_SWEEP || (spec->kind == SPEC_QUEUE && !spec->chain);
-    if (has_parallel_tasks || (resources->sharers == 1 && !resources->gpu_auto))
+    if (has_parallel_tasks || (resources->tasks_per_gpu == 1 && !resources->gpu_auto))
         return 0;
-    resources->sharers = 1;
+    resources->tasks_per_gpu = 1;
     resources->gpu_auto = false;
     const struct node *gpu = node_find(spec->document, "resources.gpu");
     if (layers_is_from_profile(spec, gpu))
@@ -95,36 +95,36 @@ static int resolve_max_memory(struct spec *spec, struct error *err)
 }
 
 /* Returns why the run cannot scale on this measure, with the remedy, or NULL if it can. */
-static const char *why_not(const struct spec *spec, enum signal_kind signal)
+static const char *why_not(const struct spec *spec, enum autoscale_signal signal)
 {
     switch (signal) {
-    case SIGNAL_GPU:
-    case SIGNAL_GPU_MEMORY:
+    case AUTOSCALE_GPU:
+    case AUTOSCALE_GPU_MEMORY:
         return spec->resources.gpus > 0 ? NULL : "no GPU is asked for; set resources.gpu";
-    case SIGNAL_MEMORY:
+    case AUTOSCALE_MEMORY:
         return spec->resources.memory_bytes > 0
                    ? NULL
                    : "is a share of resources.memory, which is not set; add it";
-    case SIGNAL_CONNECTIONS:
+    case AUTOSCALE_CONNECTIONS:
         return spec->kind == SPEC_SERVICE
                    ? NULL
                    : "only a service has connections; add `serve`, or use cpu_percent";
-    case SIGNAL_CPU:
+    case AUTOSCALE_CPU:
         break;
     }
     return NULL;
 }
 
-static bool stops_at_100(const struct spec *spec, enum signal_kind signal)
+static bool stops_at_100(const struct spec *spec, enum autoscale_signal signal)
 {
     bool cpu_is_limited = spec->capabilities.resource_limits && spec->resources.millicpus > 0;
-    return signal != SIGNAL_CONNECTIONS && (signal != SIGNAL_CPU || cpu_is_limited);
+    return signal != AUTOSCALE_CONNECTIONS && (signal != AUTOSCALE_CPU || cpu_is_limited);
 }
 
 static int check_targets(struct spec *spec, const struct node *section, struct error *err)
 {
     bool has_target = false;
-    for (enum signal_kind signal = 0; signal < SIGNAL_COUNT; signal++) {
+    for (enum autoscale_signal signal = 0; signal < AUTOSCALE_SIGNAL_COUNT; signal++) {
         const struct node *node = node_find(spec->document, signal_keys[signal]);
         double target = spec->autoscale.targets[signal];
         if (!node)
@@ -135,7 +135,7 @@ static int check_targets(struct spec *spec, const struct node *section, struct e
         if (stops_at_100(spec, signal) && target >= 100)
             node_warn(&spec->warnings, node,
                       "never adds a worker, since usage is never above 100%%; lower it");
-        if (signal != SIGNAL_CONNECTIONS && target < 1)
+        if (signal != AUTOSCALE_CONNECTIONS && target < 1)
             node_warn(&spec->warnings, node, "is in percent; did you mean %g?", target * 100);
     }
     if (!has_target)

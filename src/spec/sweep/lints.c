@@ -9,7 +9,7 @@ static void warn_of_shared_metric_file(struct spec *spec)
 {
     const struct template *file = spec->metric_file;
     bool has_own_pod =
-        spec_image_workdir(spec) && spec->resources.sharers == 1 && !spec->resources.gpu_auto;
+        spec_image_workdir(spec) && spec->resources.tasks_per_gpu == 1 && !spec->resources.gpu_auto;
     if (!file || spec->isolate || spec->parallel == 1 || has_own_pod)
         return;
     if (file->uses & (USE_PARAMS | USE_ITEM | USE_CHECKPOINT_DIR | USE_OUTPUT_DIR))

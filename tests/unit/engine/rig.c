@@ -68,7 +68,7 @@ void rig_free(struct rig *rig)
     engine_free(&rig->engine);
     store_close(rig->store);
     stopper_free(rig->stopper);
-    source_free(rig->source);
+    task_source_free(rig->source);
     metric_rules_free(rig->metric);
     spec_free(rig->spec);
     free(rig);
@@ -104,9 +104,9 @@ void rig_restart(struct rig *rig)
 {
     engine_free(&rig->engine);
     assert_ok(persist_load(&rig->engine, rig->store, &err));
-    source_free(rig->source);
+    task_source_free(rig->source);
     stopper_free(rig->stopper);
-    rig->source = source_new(rig->spec, 0);
+    rig->source = task_source_new(rig->spec, 0);
     rig->stopper = stopper_new(rig->spec);
     set_rules(rig);
     assert_ok(persist_replay_trials(&rig->engine, rig->store, &err));

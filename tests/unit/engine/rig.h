@@ -11,7 +11,7 @@
 struct rig {
     struct spec *spec;
     struct metric_rules *metric;
-    struct source *source;
+    struct task_source *source;
     struct stopper *stopper;
     struct store *store;
     struct engine engine;

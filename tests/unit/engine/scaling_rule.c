@@ -42,7 +42,7 @@ static struct world world_of(int64_t workers, double load)
 {
     return (struct world){ .spec = { .min = 1,
                                      .max = MOST_WORKERS,
-                                     .targets = { [SIGNAL_GPU] = 70 },
+                                     .targets = { [AUTOSCALE_GPU] = 70 },
                                      .tolerance = 0.1,
                                      .up_after_ms = 3000,
                                      .down_after_ms = DOWN_AFTER_S * 1000L,
@@ -69,9 +69,9 @@ static size_t read_gauges(struct world *world, struct worker_reading *readings)
     for (int64_t i = 0; i < up; i++) {
         int64_t age_s = world->now_s - world->wanted_at_s[i] - world->start_s;
         readings[i] = (struct worker_reading){ .warm = age_s * 1000 >= world->spec.warm_up_ms };
-        readings[i].values[SIGNAL_GPU] =
+        readings[i].values[AUTOSCALE_GPU] =
             i < world->blind ? NAN : take_reading(world, world->load / (double)up);
-        readings[i].values[SIGNAL_CPU] = take_reading(world, world->cpu_load / (double)up);
+        readings[i].values[AUTOSCALE_CPU] = take_reading(world, world->cpu_load / (double)up);
     }
     return (size_t)up;
 }
@@ -205,7 +205,7 @@ TEST(noise_and_dropouts_make_it_neither_flap_nor_creep)
 TEST(a_saturated_gpu_scales_out_whatever_the_tolerance)
 {
     WORLD(1, 380);
-    world.spec.targets[SIGNAL_GPU] = 95;
+    world.spec.targets[AUTOSCALE_GPU] = 95;
     pass(&world, 300);
     assert_int_equal(world.wanted, 4);
 }
@@ -247,7 +247,7 @@ TEST(with_no_warm_worker_it_only_says_so)
 TEST(the_step_up_is_limited)
 {
     WORLD(1, 10000);
-    world.spec.targets[SIGNAL_GPU] = 1;
+    world.spec.targets[AUTOSCALE_GPU] = 1;
     world.spec.warm_up_ms = 0;
     const int64_t steps[] = { 5, 10, 20, 40, MOST_WORKERS };
     for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
@@ -286,7 +286,7 @@ TEST(an_unknown_is_never_busy)
 TEST(the_signal_that_wants_most_wins)
 {
     WORLD(4, 0);
-    world.spec.targets[SIGNAL_CPU] = 50;
+    world.spec.targets[AUTOSCALE_CPU] = 50;
     world.blind = MOST_WORKERS;
     pass(&world, 1000);
     assert_int_equal(world.wanted, 4);
@@ -336,12 +336,12 @@ TEST(it_remembers_no_more_than_it_needs_and_survives_a_clock_set_back)
 
 TEST(load_is_against_the_nearest_target)
 {
-    struct spec_autoscale spec = { .targets = { [SIGNAL_GPU] = 80, [SIGNAL_CPU] = 50 } };
+    struct spec_autoscale spec = { .targets = { [AUTOSCALE_GPU] = 80, [AUTOSCALE_CPU] = 50 } };
     struct worker_reading reading = {
-        true, { [SIGNAL_GPU] = 20, [SIGNAL_CPU] = 25, [SIGNAL_MEMORY] = NAN }
+        true, { [AUTOSCALE_GPU] = 20, [AUTOSCALE_CPU] = 25, [AUTOSCALE_MEMORY] = NAN }
     };
     assert_true(scaling_load(&spec, &reading) == 0.5);
-    reading.values[SIGNAL_GPU] = NAN;
+    reading.values[AUTOSCALE_GPU] = NAN;
     assert_true(isinf(scaling_load(&spec, &reading)));
 }
 

@@ -6,13 +6,13 @@
 #define TRILLION INT64_C(1000000000000)
 
 /* Checks the count of what remains at every step too. */
-static void assert_walk(struct source *source, const char *expected)
+static void assert_walk(struct task_source *source, const char *expected)
 {
     AUTO_JSON json_t *points = json_array();
     int64_t cursor = 0;
-    for (int64_t left = source_remaining(source, cursor); left > 0; left--) {
-        json_array_append_new(points, source_next(source, &cursor));
-        assert_int_equal(source_remaining(source, cursor), left - 1);
+    for (int64_t left = task_source_remaining(source, cursor); left > 0; left--) {
+        json_array_append_new(points, task_source_next(source, &cursor));
+        assert_int_equal(task_source_remaining(source, cursor), left - 1);
     }
     AUTO_FREE char *text = json_format(points);
     for (char *quote = text; (quote = strchr(quote, '"'));)
@@ -20,11 +20,11 @@ static void assert_walk(struct source *source, const char *expected)
     assert_string_equal(text, expected);
 }
 
-static void exclude(struct source *source, const char *json)
+static void exclude(struct task_source *source, const char *json)
 {
     AUTO_JSON json_t *params = json_loads(json, 0, NULL);
     assert_non_null(params);
-    source_tell(source, &(struct trial){ .params = params, .inherited = true });
+    task_source_tell(source, &(struct trial){ .params = params, .inherited = true });
 }
 
 TEST(a_grid_gives_every_point_with_the_last_parameter_fastest)
@@ -44,7 +44,7 @@ TEST(a_grid_gives_every_point_with_the_last_parameter_fastest)
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++) {
         AUTO(spec_free) struct spec *spec = parse(examples[i].input);
-        AUTO(source_free) struct source *source = source_new(spec, 0);
+        AUTO(task_source_free) struct task_source *source = task_source_new(spec, 0);
         assert_walk(source, examples[i].output);
     }
 }
@@ -53,13 +53,13 @@ TEST(a_trillion_points_cost_nothing)
 {
     AUTO(spec_free)
     struct spec *spec = parse(SWEEP "{a: {min: 1, max: 1000000}, b: {min: 1, max: 1000000}}");
-    AUTO(source_free) struct source *source = source_new(spec, 0);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, 0);
     exclude(source, "{\"a\": 1000000, \"b\": 999999}");
-    assert_int_equal(source_remaining(source, 0), TRILLION - 1);
+    assert_int_equal(task_source_remaining(source, 0), TRILLION - 1);
     int64_t cursor = TRILLION - 2;
-    AUTO_JSON json_t *last = source_next(source, &cursor);
+    AUTO_JSON json_t *last = task_source_next(source, &cursor);
     assert_json(last, "{\"a\": 1000000, \"b\": 1000000}");
-    assert_int_equal(source_remaining(source, cursor), 0);
+    assert_int_equal(task_source_remaining(source, cursor), 0);
 }
 
 TEST(points_made_before_an_edit_are_left_out)
@@ -68,7 +68,7 @@ TEST(points_made_before_an_edit_are_left_out)
     struct spec *spec = parse(
         SWEEP
         "{m: {parameters: {n: {values: [a, {y: 1, z: 2}]}}}, q: {min: 0.1, max: 0.4, q: 0.1}}");
-    AUTO(source_free) struct source *source = source_new(spec, 0);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, 0);
     exclude(source, "{\"q\": 0.3, \"m\": {\"n\": {\"z\": 2, \"y\": 1}}}");
     exclude(source, "{\"m\": {\"n\": \"a\"}, \"q\": 0.2}");
     exclude(source, "{\"m\": {\"n\": \"a\"}, \"q\": 0.1}");
@@ -85,7 +85,7 @@ TEST(a_task_that_is_not_on_the_grid_leaves_it_whole)
                                   SWEEP "{x: {min: 1, max: 3, q: 1}}" };
     for (size_t i = 0; i < ARRAY_LEN(grids); i++) {
         AUTO(spec_free) struct spec *spec = parse(grids[i]);
-        AUTO(source_free) struct source *source = source_new(spec, 0);
+        AUTO(task_source_free) struct task_source *source = task_source_new(spec, 0);
         for (size_t j = 0; j < ARRAY_LEN(others); j++)
             exclude(source, others[j]);
         assert_walk(source, "[{'x': 1}, {'x': 2}]");
@@ -95,7 +95,7 @@ TEST(a_task_that_is_not_on_the_grid_leaves_it_whole)
 TEST(a_job_is_not_made_twice)
 {
     AUTO(spec_free) struct spec *spec = parse("command: a\nmethod: random");
-    AUTO(source_free) struct source *source = source_new(spec, 0);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, 0);
     exclude(source, "{}");
     assert_walk(source, "[]");
 }

@@ -17,7 +17,7 @@ typedef double loss_fn(const json_t *params);
 
 struct sweep {
     struct spec *spec;
-    struct source *source;
+    struct task_source *source;
     int64_t cursor;
     json_t *trials;
 };
@@ -28,31 +28,33 @@ static struct sweep open_sweep(const char *method, const char *parameters, const
         xasprintf("command: a\nmetric: {name: loss}\nmethod: %s\nparameters: {%s}\n%s", method,
                   parameters, keys);
     struct spec *spec = parse(text);
-    return (struct sweep){ spec, source_new(spec, 1), 0, json_array() };
+    return (struct sweep){ spec, task_source_new(spec, 1), 0, json_array() };
 }
 
 static void sweep_close(struct sweep *sweep)
 {
     json_decref(sweep->trials);
-    source_free(sweep->source);
+    task_source_free(sweep->source);
     spec_free(sweep->spec);
 }
 DEFINE_AUTO_STRUCT(struct sweep, sweep_close)
 
 static const json_t *ask(struct sweep *sweep)
 {
-    json_t *params = source_next(sweep->source, &sweep->cursor);
+    json_t *params = task_source_next(sweep->source, &sweep->cursor);
     for (size_t i = 0; i < json_array_size(sweep->trials); i++)
         assert_false(json_equal(params, json_array_get(sweep->trials, i)));
     json_array_append_new(sweep->trials, params);
-    source_tell(sweep->source, &(struct trial){ sweep->cursor, params, TRIAL_OPEN, .value = NAN });
+    task_source_tell(sweep->source,
+                     &(struct trial){ sweep->cursor, params, TRIAL_OPEN, .value = NAN });
     return params;
 }
 
 static void tell(struct sweep *sweep, int64_t id, const json_t *params, double loss)
 {
-    source_tell(sweep->source, &(struct trial){ id, params, isnan(loss) ? TRIAL_BAD : TRIAL_SCORED,
-                                                .value = loss });
+    task_source_tell(
+        sweep->source,
+        &(struct trial){ id, params, isnan(loss) ? TRIAL_FAILED : TRIAL_SCORED, .value = loss });
 }
 
 /* Returns the best loss. */
@@ -144,9 +146,9 @@ TEST(a_finite_space_is_used_up_without_a_repeat)
                         "z: {values: [a, b], when: {x: 0.5}}";
     for (size_t i = 0; i < ARRAY_LEN(methods); i++) {
         AUTO(sweep_close) struct sweep sweep = open_sweep(methods[i], space, "");
-        assert_int_equal(source_remaining(sweep.source, 0), 20);
+        assert_int_equal(task_source_remaining(sweep.source, 0), 20);
         run(&sweep, bowl, 20);
-        assert_int_equal(source_remaining(sweep.source, sweep.cursor), 0);
+        assert_int_equal(task_source_remaining(sweep.source, sweep.cursor), 0);
     }
 }
 
@@ -194,7 +196,7 @@ TEST(try_first_entries_come_first_and_are_completed)
         AUTO(sweep_close)
         struct sweep sweep = open_sweep(all[i], "x: {min: 1, max: 50}, y: {min: 1, max: 50}",
                                         "try_first: [{x: 7, y: 9}, {x: 3}]");
-        AUTO_JSON json_t *first = source_next(sweep.source, &sweep.cursor);
+        AUTO_JSON json_t *first = task_source_next(sweep.source, &sweep.cursor);
         assert_json(first, "{\"x\": 7, \"y\": 9}");
         tell(&sweep, 1, first, 0);
         const json_t *second = ask(&sweep);

@@ -10,9 +10,9 @@
 static json_t *draw_at(const char *text, int64_t seed, int64_t cursor)
 {
     AUTO(spec_free) struct spec *spec = parse(text);
-    AUTO(source_free) struct source *source = source_new(spec, seed);
-    assert_int_equal(source_remaining(source, cursor), SOURCE_ENDLESS);
-    return source_next(source, &cursor);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, seed);
+    assert_int_equal(task_source_remaining(source, cursor), TASK_SOURCE_ENDLESS);
+    return task_source_next(source, &cursor);
 }
 
 /* Returns an array of DRAWS values of one parameter. */
@@ -20,10 +20,10 @@ static json_t *draw_many(const char *domain)
 {
     AUTO_FREE char *text = xasprintf(SWEEP "{x: {%s}}", domain);
     AUTO(spec_free) struct spec *spec = parse(text);
-    AUTO(source_free) struct source *source = source_new(spec, 1);
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, 1);
     json_t *values = json_array();
     for (int64_t cursor = 0; cursor < DRAWS;) {
-        AUTO_JSON json_t *params = source_next(source, &cursor);
+        AUTO_JSON json_t *params = task_source_next(source, &cursor);
         assert_int_equal(json_array_append(values, json_object_get(params, "x")), 0);
     }
     return values;
@@ -56,13 +56,13 @@ TEST(parameters_and_neighbouring_seeds_are_independent)
 {
     AUTO(spec_free)
     struct spec *spec = parse(SWEEP "{a: {distribution: normal}, b: {distribution: normal}}");
-    AUTO(source_free) struct source *one = source_new(spec, 1);
-    AUTO(source_free) struct source *two = source_new(spec, 2);
+    AUTO(task_source_free) struct task_source *one = task_source_new(spec, 1);
+    AUTO(task_source_free) struct task_source *two = task_source_new(spec, 2);
     double across_names = 0;
     double across_seeds = 0;
     for (int64_t i = 0; i < DRAWS; i++) {
-        AUTO_JSON json_t *first = source_next(one, &(int64_t){ i });
-        AUTO_JSON json_t *second = source_next(two, &(int64_t){ i });
+        AUTO_JSON json_t *first = task_source_next(one, &(int64_t){ i });
+        AUTO_JSON json_t *second = task_source_next(two, &(int64_t){ i });
         across_names += json_get_real(first, "a") * json_get_real(first, "b");
         across_seeds += json_get_real(first, "a") * json_get_real(second, "a");
     }

@@ -10,8 +10,8 @@
 
 static json_t *first_params(const struct spec *spec)
 {
-    AUTO(source_free) struct source *source = source_new(spec, 0);
-    return source_next(source, &(int64_t){ 0 });
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, 0);
+    return task_source_next(source, &(int64_t){ 0 });
 }
 
 /* Launches the first task. `context` holds only what a test wants to differ. */

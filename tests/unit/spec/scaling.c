@@ -9,7 +9,7 @@ TEST(a_share_of_a_gpu_is_rounded_to_whole_tasks)
 {
     const struct {
         const char *setting;
-        int64_t gpus, sharers;
+        int64_t gpus, tasks_per_gpu;
         size_t warnings;
     } cases[] = {
         { "resources.gpu=2", 2, 1, 0 },
@@ -18,13 +18,13 @@ TEST(a_share_of_a_gpu_is_rounded_to_whole_tasks)
         { "resources.gpu=0.3", 1, 3, 0 },
         { "resources.gpu=0.1", 1, 10, 0 },
         { "resources.gpu=0.6", 1, 1, 1 },
-        { "resources.gpu=1e-320", 1, SPEC_MAX_SHARERS, 1 },
+        { "resources.gpu=1e-320", 1, SPEC_MAX_TASKS_PER_GPU, 1 },
         { "resources.gpu=auto", 1, 1, 0 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(spec_free) struct spec *spec = parse_with(SWEEP, cases[i].setting);
         assert_int_equal(spec->resources.gpus, cases[i].gpus);
-        assert_int_equal(spec->resources.sharers, cases[i].sharers);
+        assert_int_equal(spec->resources.tasks_per_gpu, cases[i].tasks_per_gpu);
         assert_int_equal(spec->resources.gpu_auto, strstr(cases[i].setting, "auto") != NULL);
         assert_int_equal(spec->warnings.len, cases[i].warnings);
     }
@@ -33,7 +33,7 @@ TEST(a_share_of_a_gpu_is_rounded_to_whole_tasks)
 TEST(a_lone_task_gets_the_whole_gpu)
 {
     AUTO(spec_free) struct spec *spec = parse("command: a\nresources: {gpu: 0.25}");
-    assert_int_equal(spec->resources.sharers, 1);
+    assert_int_equal(spec->resources.tasks_per_gpu, 1);
     assert_contains(spec->warnings.items[0], "so this means 1");
 }
 
@@ -53,7 +53,7 @@ TEST(autoscale_has_defaults_and_every_key_reaches_its_field)
         "warm_up: 2}");
     const struct spec_autoscale *autoscale = &spec->autoscale;
     assert_true(autoscale->min == 2 && autoscale->max == 3 && autoscale->tolerance == 0);
-    for (int signal = 0; signal < SIGNAL_COUNT; signal++)
+    for (int signal = 0; signal < AUTOSCALE_SIGNAL_COUNT; signal++)
         assert_true(autoscale->targets[signal] == 10 * (signal + 1));
     assert_true(autoscale->up_after_ms == 0 && autoscale->down_after_ms == 1000 &&
                 autoscale->warm_up_ms == 2000);

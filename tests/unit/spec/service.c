@@ -87,7 +87,7 @@ TEST(a_service_drops_a_profiles_training_keys)
                  SERVICE, NULL);
     assert_false(spec->timeout_ms || spec->has_prepare || spec->metric.name);
     assert_int_equal(spec->resources.gpus, 1);
-    assert_int_equal(spec->resources.sharers, 1);
+    assert_int_equal(spec->resources.tasks_per_gpu, 1);
     assert_refused_on(KUBE("metric: {name: a}"), SERVICE, "metric.goal=maximize",
                       "used with `serve`");
 }

@@ -30,26 +30,27 @@ static const struct disruption {
 static enum pod_termination outgrew(const struct evidence *evidence,
                                     enum pod_termination pod_termination, struct buf *out)
 {
-    static const struct spec_resources unknown = { .sharers = 1 };
+    static const struct spec_resources unknown = { .tasks_per_gpu = 1 };
     const struct spec_resources *asked = evidence->spec ? &evidence->spec->resources : &unknown;
     bool is_memory = pod_termination == POD_TERMINATION_OUT_OF_MEMORY;
     const char *what = is_memory ? "memory" : "disk";
     const json_t *limits = json_at(pod_status_container(evidence->pod), "resources.limits");
     double in_force =
         amount_read(pod_status_text(limits, is_memory ? "memory" : "ephemeral-storage"));
-    int64_t limit = in_force > 0 && in_force < LARGEST_LIMIT
-                        ? (int64_t)in_force
-                        : asked->sharers * (is_memory ? asked->memory_bytes : asked->disk_bytes);
+    int64_t limit =
+        in_force > 0 && in_force < LARGEST_LIMIT
+            ? (int64_t)in_force
+            : asked->tasks_per_gpu * (is_memory ? asked->memory_bytes : asked->disk_bytes);
     if (limit == 0) {
         buf_addf(out, "ran out of %s; ask for what a task needs in `resources.%s`", what, what);
         return pod_termination;
     }
     AUTO_FREE char *had = amount_of_bytes(limit);
-    AUTO_FREE char *more = amount_of_bytes(2 * limit / asked->sharers);
+    AUTO_FREE char *more = amount_of_bytes(2 * limit / asked->tasks_per_gpu);
     buf_addf(out, "ran out of %s at its limit of %s", what, had);
     if (!is_memory || !asked->max_memory_bytes)
         buf_addf(out, "; try `resources.%s: %s`", what, more);
-    else if (limit >= asked->sharers * asked->max_memory_bytes)
+    else if (limit >= asked->tasks_per_gpu * asked->max_memory_bytes)
         buf_addf(out, "; try `resources.max_memory: %s`", more);
     return pod_termination;
 }

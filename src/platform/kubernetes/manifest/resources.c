@@ -44,7 +44,7 @@ static json_t *requirements(json_t *requests, json_t *limits)
 static json_t *worker_resources(const struct pod_plan *plan)
 {
     const struct spec_resources *asked = &plan->spec->resources;
-    int64_t shares = plan->for_prepare ? 1 : asked->sharers;
+    int64_t shares = plan->for_prepare ? 1 : asked->tasks_per_gpu;
     int64_t memory_bytes = plan->memory_bytes ? plan->memory_bytes : shares * asked->memory_bytes;
     json_t *limits = amounts_if_required(&plan->pod_policy, "1", "2Gi", "4Gi");
     if (asked->millicpus > 0)

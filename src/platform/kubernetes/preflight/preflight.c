@@ -84,7 +84,8 @@ static int dry_run_pod(struct kube *kube, struct pod_plan *plan, json_t **pod, s
 
 static int64_t workers_for(const struct spec *spec, int64_t tasks)
 {
-    int64_t slots = spec->resources.gpu_auto ? SPEC_MAX_SHARERS : spec->resources.sharers;
+    int64_t slots =
+        spec->resources.gpu_auto ? SPEC_MAX_TASKS_PER_GPU : spec->resources.tasks_per_gpu;
     return (tasks + slots - 1) / slots * MAX(spec->nodes, 1);
 }
 
@@ -129,7 +130,7 @@ static int check_max_memory(struct kube *kube, struct pod_plan plan,
     const struct spec *spec = plan.spec;
     AUTO(buf_free) struct buf temporary_cause = { 0 };
     AUTO_JSON json_t *grown = NULL;
-    plan.memory_bytes = spec->resources.max_memory_bytes * spec->resources.sharers;
+    plan.memory_bytes = spec->resources.max_memory_bytes * spec->resources.tasks_per_gpu;
     int result = dry_run_pod(kube, &plan, &grown, &temporary_cause, err);
     if (result < 0 && err->kind != ERR_INVALID)
         return -1;
