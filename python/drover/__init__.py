@@ -6,7 +6,7 @@
 Inside a task, `params`, `report` and the folders work with nothing installed.
 """
 
-from ._program import Error
+from ._cli import Error
 from ._results import Best, Curves, Point, Result, Results
 from ._run import Failed, Run, get
 from ._start import run, sweep

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ._program import Error, call
+from ._cli import Error, call
 
 KEYS = ("command", "prepare")
 INSTALLED = {"site-packages", "dist-packages"}

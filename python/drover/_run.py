@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import _picture
-from ._program import Answer, Error, call, options, settings
+from . import _notebook
+from ._cli import Answer, Error, call, options, settings
 from ._results import Best, Curves, Results
 
 POLL_SECONDS = 0.5
@@ -34,9 +34,9 @@ class Run:
 
     def _repr_html_(self) -> str:
         try:
-            return _picture.draw(self.status(), self.results())
+            return _notebook.draw(self.status(), self.results())
         except Error as error:
-            return _picture.draw_error(error)
+            return _notebook.draw_error(error)
 
     def status(self) -> dict[str, Any]:
         """Returns what `drover status --json` prints."""

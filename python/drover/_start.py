@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _function
-from ._program import STDIN, Error, call, encode, options, settings
+from ._cli import STDIN, Error, call, encode, options, settings
 from ._run import Run
 from ._task import IMPORTING_VARIABLE, UNGUARDED
 

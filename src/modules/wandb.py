@@ -12,12 +12,12 @@ _real = importlib.machinery.PathFinder.find_spec("wandb", _elsewhere)
 
 # The folder of logs that W&B leaves beside a script looks like a package without an origin.
 if _real and _real.loader and _real.origin:
-    import _drover_tap
+    import _drover_wandb_patch
 
     _package = sys.modules["wandb"] = importlib.util.module_from_spec(_real)
     _real.loader.exec_module(_package)
-    _drover_tap.install(_package)
+    _drover_wandb_patch.install(_package)
 else:
-    import _drover_stand_in
+    import _drover_wandb_stub
 
-    _drover_stand_in.install(sys.modules["wandb"])
+    _drover_wandb_stub.install(sys.modules["wandb"])

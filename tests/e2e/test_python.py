@@ -178,11 +178,11 @@ def test_a_large_run_is_drawn_small(drover):
         }
         for n in range(1, 20001)
     ]
-    drawn = drover._picture.draw(status, results)
+    drawn = drover._notebook.draw(status, results)
     assert len(drawn) < 100_000
     assert "nan" not in drawn
     assert "log scale" not in drawn
-    assert "log scale" in drover._picture.draw(status, results[1::2])
+    assert "log scale" in drover._notebook.draw(status, results[1::2])
     assert "19,990 more" in "".join(ET.fromstring(drawn).itertext())
 
 
