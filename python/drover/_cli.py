@@ -1,4 +1,4 @@
-"""Calls the drover program, and turns what it says into values and exceptions."""
+"""Calls the drover program, and turns its output into values and exceptions."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from typing import IO, Any
 STDIN = "/dev/stdin"
 ERROR_LABEL = "drover: "
 WARNING_LABEL = "warning: "
-WITHDRAW_SECONDS = 60
+CLEANUP_SECONDS = 60
 
 # From PREFIX/lib/pythonX.Y/site-packages/drover up to PREFIX.
 PREFIX_DEPTH = 5
@@ -29,23 +29,23 @@ PREFIX_DEPTH = 5
 # JSON may hold these as they are, but YAML refuses them or takes them for the end of a line.
 UNSAFE_IN_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
-# A line and a column mean nothing to one who passed a dict.
+# A line and a column mean nothing to a caller who passed a dict.
 PLACE_IN_STDIN = re.compile(rf"{STDIN}(:\d+:\d+)?: ")
 
 
 class Error(Exception):
-    """Something that drover refused or could not do, in the words of its command line."""
+    """An operation that drover refused or could not complete, with its error message."""
 
 
 @dataclass(frozen=True)
-class Answer:
+class CommandResult:
     status: int
     out: str
-    complaint: str | None
+    error_message: str | None
 
     def check(self) -> str:
         if self.status != 0:
-            raise Error(self.complaint or f"drover ended with status {self.status}")
+            raise Error(self.error_message or f"drover ended with status {self.status}")
         return self.out
 
     def json(self) -> Any:
@@ -53,7 +53,7 @@ class Answer:
 
 
 def find() -> str:
-    """The program that was installed with this package is the one that matches it."""
+    """Finds the drover program, preferring the one that was installed with this package."""
     beside = [f"{folder}/bin/drover" for folder in Path(__file__).resolve().parents][:PREFIX_DEPTH]
     for candidate in [*beside, "drover"]:
         if found := shutil.which(candidate):
@@ -101,8 +101,8 @@ def call(
     folder: Path | None = None,
     echo: bool = False,
     timeout: float | None = None,
-) -> Answer:
-    """With `echo` its progress goes to sys.stderr, which a notebook shows. Warnings always do."""
+) -> CommandResult:
+    """Runs a drover command. Warnings go to sys.stderr, and with `echo` so does progress."""
     # After `--` no argument is taken for an option. For `run`, a command would start there.
     words = [find(), command, *flags, *([] if command == "run" else ["--"]), *map(str, args)]
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out:
@@ -112,27 +112,27 @@ def call(
             subprocess.Popen(
                 words, cwd=folder, stdin=given, stdout=out, stderr=subprocess.PIPE
             ) as process,
-            _limit(process, timeout),
+            _kill_on_timeout(process, timeout),
         ):
             assert process.stderr
-            complaint = _relay(process.stderr, echo)
+            error_message = _forward_stderr(process.stderr, echo)
             status = process.wait()
         out.seek(0)
-        return Answer(status, out.read().decode(errors="replace"), complaint)
+        return CommandResult(status, out.read().decode(errors="replace"), error_message)
 
 
 @contextlib.contextmanager
-def _limit(process: subprocess.Popen[bytes], timeout: float | None) -> Iterator[None]:
+def _kill_on_timeout(process: subprocess.Popen[bytes], timeout: float | None) -> Iterator[None]:
     timer = threading.Timer(timeout or 0, process.kill)
     if timeout is not None:
         timer.start()
     try:
         yield
     except BaseException:
-        # Interrupted, it takes back a run that it has half made.
+        # On SIGINT, drover removes a run that it has only partly created.
         process.send_signal(signal.SIGINT)
         with contextlib.suppress(subprocess.TimeoutExpired):
-            process.communicate(timeout=WITHDRAW_SECONDS)
+            process.communicate(timeout=CLEANUP_SECONDS)
         process.kill()
         raise
     finally:
@@ -141,8 +141,8 @@ def _limit(process: subprocess.Popen[bytes], timeout: float | None) -> Iterator[
         raise TimeoutError
 
 
-def _relay(stream: IO[bytes], echo: bool) -> str | None:
-    """Returns the last line, if that is the program's complaint. It is raised, not shown."""
+def _forward_stderr(stream: IO[bytes], echo: bool) -> str | None:
+    """Forwards stderr, except a final error message, which it returns to be raised."""
     held = ""
     lines = io.TextIOWrapper(stream, "utf-8", errors="replace", newline="")
     try:

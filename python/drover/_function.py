@@ -1,4 +1,4 @@
-"""Makes a command of a function. Nothing is pickled: a task imports the function's file."""
+"""Turns a function into a command. Nothing is pickled: a task imports the function's file."""
 
 from __future__ import annotations
 

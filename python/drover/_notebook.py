@@ -1,6 +1,7 @@
-"""A run as a notebook shows it: HTML and SVG that fetch nothing and run no script.
+"""Renders a run for a notebook, as HTML and SVG that fetch nothing and run no script.
 
-It takes its text colour from the page, so it suits a light theme and a dark one."""
+The text colour is inherited from the page, so it suits both light and dark themes.
+"""
 
 from __future__ import annotations
 
@@ -18,10 +19,10 @@ STATE_COLOURS = {"succeeded": GREEN, "failed": RED, "diverged": RED, "stopped": 
 WIDTH, HEIGHT = 560, 170
 LEFT, RIGHT, TOP, BOTTOM = 72, WIDTH - 12, 22, HEIGHT - 26
 LOG_RATIO = 50
-MOST_DOTS = 1000
-MOST_ROWS = 10
-MOST_PARAMETERS = 8
-MOST_CHARACTERS = 40
+MAX_DOTS = 1000
+MAX_ROWS = 10
+MAX_PARAMETERS = 8
+MAX_CHARACTERS = 40
 
 Point = tuple[int, float]
 
@@ -45,13 +46,13 @@ def draw_error(error: Exception) -> str:
 
 def _text(value: object) -> str:
     text = "" if value is None else f"{value:.4g}" if isinstance(value, float) else str(value)
-    if len(text) > MOST_CHARACTERS:
-        text = f"{text[: MOST_CHARACTERS - 1]}…"
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS - 1]}…"
     return _escape(text)
 
 
 def _escape(text: str) -> str:
-    """A notebook would typeset what stands between two dollars of one piece of text."""
+    """Escapes HTML, and isolates dollar signs, which a notebook would typeset as math."""
     return html.escape(text).replace("$", "<span>$</span>")
 
 
@@ -75,7 +76,7 @@ def _heading(status: Mapping[str, Any]) -> str:
 
 
 def _chart(metric: str, scores: Sequence[Point], sign: int) -> str:
-    """Each trial's value, and a line for the best so far."""
+    """Plots each trial's value, and a line for the best so far."""
     first, last = scores[0][0], scores[-1][0]
     low, high = min(value for _, value in scores), max(value for _, value in scores)
 
@@ -97,12 +98,14 @@ def _chart(metric: str, scores: Sequence[Point], sign: int) -> str:
             f'<text x="{left}" y="{top}" dy="4" text-anchor="{anchor}">{html.escape(text)}</text>'
         )
 
-    records = [scores[0]]
+    improvements = [scores[0]]
     for score in scores:
-        if sign * score[1] < sign * records[-1][1]:
-            records.append(score)
-    shown = sorted({*_thin(scores), *_thin(records)})
-    steps = "".join(f"H{x(task)}V{y(value)}" for task, value in [*_thin(records), records[-1]])
+        if sign * score[1] < sign * improvements[-1][1]:
+            improvements.append(score)
+    shown = sorted({*_downsample(scores), *_downsample(improvements)})
+    steps = "".join(
+        f"H{x(task)}V{y(value)}" for task, value in [*_downsample(improvements), improvements[-1]]
+    )
     dots = "".join(f'<circle cx="{x(task)}" cy="{y(value)}" r="3"/>' for task, value in shown)
     return (
         f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" width="{WIDTH}" role="img"'
@@ -113,7 +116,7 @@ def _chart(metric: str, scores: Sequence[Point], sign: int) -> str:
         f'<path d="M{LEFT} {y(scores[0][1])}{steps}H{RIGHT}" fill="none" stroke="{GREEN}"'
         ' stroke-width="2"/>'
         '<g fill="currentColor" opacity=".7" font-size="11">'
-        + label(LEFT, 6, "start", f"{metric[:MOST_CHARACTERS]} of each trial, and the best so far")
+        + label(LEFT, 6, "start", f"{metric[:MAX_CHARACTERS]} of each trial, and the best so far")
         + (label(RIGHT, 6, "end", "log scale") if is_log else "")
         + label(LEFT - 8, y(high), "end", f"{high:.4g}")
         + (label(LEFT - 8, y(low), "end", f"{low:.4g}") if low < high else "")
@@ -123,16 +126,16 @@ def _chart(metric: str, scores: Sequence[Point], sign: int) -> str:
     )
 
 
-def _thin(points: Sequence[Point]) -> Sequence[Point]:
-    return points[:: (len(points) - 1) // MOST_DOTS + 1]
+def _downsample(points: Sequence[Point]) -> Sequence[Point]:
+    return points[:: (len(points) - 1) // MAX_DOTS + 1]
 
 
 def _table(metric: str | None, ranked: Sequence[Result]) -> str:
-    shown = ranked[:MOST_ROWS]
-    facts = [_facts(result) for result in shown]
-    names = list(dict.fromkeys(itertools.chain(*facts)))[:MOST_PARAMETERS]
+    shown = ranked[:MAX_ROWS]
+    inputs = [_inputs(result) for result in shown]
+    names = list(dict.fromkeys(itertools.chain(*inputs)))[:MAX_PARAMETERS]
     rows = [_row("th", map(_text, ["task", "state", *([metric] if metric else []), *names]))]
-    for result, known in zip(shown, facts):
+    for result, known in zip(shown, inputs):
         values = [*([result["value"]] if metric else []), *map(known.get, names)]
         rows.append(
             _row("td", [_text(result["task"]), _state(result["state"]), *map(_text, values)])
@@ -143,7 +146,7 @@ def _table(metric: str | None, ranked: Sequence[Result]) -> str:
     return f'<table style="{style}">{"".join(rows)}</table>{rest}'
 
 
-def _facts(result: Result) -> dict[str, Any]:
+def _inputs(result: Result) -> dict[str, Any]:
     return {**({} if result["item"] is None else {"item": result["item"]}), **result["params"]}
 
 

@@ -1,4 +1,4 @@
-"""What a run's tasks came to. docs/reference/json.md describes each field."""
+"""The types of a run's results. docs/reference/json.md describes each field."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A handle on a run. It keeps only the name: each method asks the program afresh."""
+"""A handle on a run. It stores only the name, and each method calls the drover program."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _notebook
-from ._cli import Answer, Error, call, options, settings
+from ._cli import CommandResult, Error, call, options, settings
 from ._results import Best, Curves, Results
 
 POLL_SECONDS = 0.5
@@ -19,11 +19,11 @@ ENDED = ("succeeded", "failed", "stopped")
 
 
 class Failed(Error):
-    """The run that was waited for failed or halted. Its results are there all the same."""
+    """The awaited run failed or halted. Its results are still available."""
 
 
 class Run:
-    """A run goes on by itself, whatever becomes of this object or this process."""
+    """A run, which continues independently of this object and this process."""
 
     def __init__(self, name: str, on: str | None = None) -> None:
         self.name = name
@@ -55,7 +55,7 @@ class Run:
     def ranking(
         self, *, maximize: str | None = None, minimize: str | None = None, line: str | None = None
     ) -> Results:
-        """Returns those of the same results that have a value, best first."""
+        """Like `results`, but returns only the tasks that have a value, best first."""
         results = self.results(maximize=maximize, minimize=minimize, line=line)
         descending = maximize is not None
         if maximize is None and minimize is None:
@@ -103,14 +103,14 @@ class Run:
         return self
 
     def stop(self, *, now: bool = False) -> None:
-        """Stops it so that it can be resumed. With `now`, tasks get no time to save."""
+        """Stops the run so that it can be resumed. With `now`, tasks get no time to save."""
         answer = self._call("stop", options(json=True, now=now))
         if answer.status != 0 and answer.out:
             raise Error(json.loads(answer.out)["reason"])
         answer.check()
 
     def resume(self, *, update: bool = False, **keys: Any) -> Run:
-        """Sets it going again, with these keys changed; `update` reads its file and code again."""
+        """Resumes the run with these keys changed. `update` reads its file and code again."""
         self._call("resume", options(detach=True, update=update) + settings(keys)).check()
         return self
 
@@ -151,7 +151,7 @@ class Run:
         return Path(self._pull(folder, flags)[0]["path"])
 
     def remove(self, *, force: bool = False) -> None:
-        """Ends it and deletes its results, logs, outputs and checkpoints, without asking."""
+        """Ends the run and deletes its results, logs, outputs and checkpoints, without asking."""
         self._call("rm", options(yes=True, force=force)).check()
 
     def _call(
@@ -161,7 +161,7 @@ class Run:
         *args: object,
         echo: bool = False,
         timeout: float | None = None,
-    ) -> Answer:
+    ) -> CommandResult:
         flags = flags + options(on=self._on)
         return call(command, flags, [self.name, *args], echo=echo, timeout=timeout)
 
@@ -173,7 +173,7 @@ class Run:
         try:
             answer = self._call("attach", ["--json"], echo=not quiet, timeout=timeout)
         except TimeoutError:
-            # The time may have been too short even to ask.
+            # The time may have been too short even to connect.
             if (status := self.status())["state"] in ENDED:
                 return status
             raise
@@ -181,11 +181,11 @@ class Run:
 
     def _await_service(self, timeout: float | None, quiet: bool) -> dict[str, Any]:
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-        told = None
+        last_printed = None
         while not _is_settled(status := self.status()):
-            if status["waiting"] not in (None, told) and not quiet:
-                told = status["waiting"]
-                print(f"waiting: {told}", file=sys.stderr, flush=True)
+            if status["waiting"] not in (None, last_printed) and not quiet:
+                last_printed = status["waiting"]
+                print(f"waiting: {last_printed}", file=sys.stderr, flush=True)
             if time.monotonic() >= deadline:
                 raise TimeoutError
             time.sleep(POLL_SECONDS)

@@ -33,7 +33,7 @@ def run(
     text, folder = "", None
     if isinstance(spec, Mapping):
         functions = {key: keys.pop(key) for key in _function.KEYS if callable(keys.get(key))}
-        text, folder = _write({"name": name, **spec, **functions}, keys, on)
+        text, folder = _serialize({"name": name, **spec, **functions}, keys, on)
         path = STDIN
     elif callable(spec):
         raise TypeError('to run a function, pass {"command": function}, or use drover.sweep')
@@ -76,10 +76,10 @@ def _parameter(value: Any) -> Any:
     return {"values" if is_many else "value": value}
 
 
-def _write(
+def _serialize(
     spec: dict[str, Any], keys: Mapping[str, Any], on: str | None
 ) -> tuple[str, Path | None]:
-    """Returns the text of the file that `spec` stands for, and the folder that it would be in."""
+    """Returns the text of a run file for `spec`, and the folder to submit it from."""
     if not spec["name"] and callable(spec.get("command")):
         spec["name"] = getattr(spec["command"], "__name__", None)
     is_service = {**spec, **keys}.get("serve") is not None

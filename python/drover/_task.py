@@ -1,6 +1,6 @@
-"""What a task may call. Each also works in a script that is run by hand.
+"""Helpers for tasks. Each also works in a script that is run by hand.
 
-The agent carries a copy of this file into users' images, so it needs only Python 3.7.
+The agent embeds this file for use in users' images, so it must work on Python 3.7.
 """
 
 from __future__ import annotations
@@ -44,7 +44,7 @@ def output_dir() -> Path:
 
 
 def prepared_dir() -> Path:
-    """Returns the folder that `prepare` put out; by hand, `./output`."""
+    """Returns the folder with the output of `prepare`; by hand, `./output`."""
     if "DROVER_TASK" in os.environ and "DROVER_PREPARED_DIR" not in os.environ:
         raise LookupError("nothing is prepared: this run has no `prepare`, or this is it")
     return _folder("DROVER_PREPARED_DIR", "output")
@@ -71,7 +71,7 @@ def _number(name: str, value: Any) -> Any:
 
 
 def _call() -> None:
-    """Is the whole of a task that runs a function: `MODULE:FUNCTION [KEYWORDS_JSON [METRIC]]`."""
+    """The entry point of a function's task: `MODULE:FUNCTION [KEYWORDS_JSON [METRIC]]`."""
     target, *rest = sys.argv[1:]
     module_name, function = target.rsplit(":", 1)
     del sys.argv[1:]  # The module may parse them as its own.

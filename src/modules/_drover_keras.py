@@ -1,4 +1,4 @@
-"""The stand-in's callbacks for Keras. They log under the names that W&B's own use."""
+"""The wandb stub's callbacks for Keras. They log under the same names as W&B's own."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ wandb: Any = sys.modules["wandb"]
 
 
 def find_callbacks() -> Any:
-    """Keras takes only callbacks of its own classes. tf_keras is there only by choice."""
+    """Finds the callbacks module of the Keras in use, which accepts only its own classes."""
     for name in (
         ("tf_keras", "keras") if "tf_keras" in sys.modules else ("keras", "tensorflow.keras")
     ):
@@ -66,7 +66,7 @@ class WandbCallback(Callback):  # type: ignore[misc]
 
 
 class WandbEvalCallback(Callback):  # type: ignore[misc]
-    """It only fills tables."""
+    """Does nothing, because the real one only fills tables."""
 
     def __init__(self, *_args: Any, **_options: Any) -> None:
         super().__init__()

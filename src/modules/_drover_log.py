@@ -1,4 +1,4 @@
-"""Hands what a script logs to drover, which follows a JSON Lines file."""
+"""Writes what a script logs to a JSON Lines file, which the agent tails."""
 
 from __future__ import annotations
 
@@ -26,12 +26,12 @@ def numbers(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, fl
         elif not isinstance(value, (str, bytes, bool)):
             try:
                 yield f"{prefix}{key}", float(value.item() if hasattr(value, "item") else value)
-            except Exception:  # Images, tables and whole tensors each object in their own way.
+            except Exception:  # Images, tables and whole tensors each raise a different error.
                 continue
 
 
 def write(row: dict[str, float], counters: dict[str, int]) -> None:
-    """A long row takes several lines. The metric is on the first, and `metric.step` on each."""
+    """Appends a row. A long one is split, with the metric first and `metric.step` on each line."""
     names = list(row)
     if len(names) > NAMES_PER_LINE:
         names.sort(key=lambda name: name != METRIC)
@@ -45,7 +45,7 @@ def write(row: dict[str, float], counters: dict[str, int]) -> None:
 
 
 def hint(text: str) -> None:
-    """Call it at exit. If the task fails, drover adds the text to its reason."""
+    """Prints a hint, which drover adds to a failed task's reason. Call it at exit."""
     print(f"drover: hint: {text}", file=sys.stderr)
 
 
@@ -57,11 +57,11 @@ class Log:
         self.step = self.record.next_step
         self.row: dict[str, float] = {}
         self.best = self.record.last.get(METRIC)
-        self.is_step_given = False  # A count of calls says nothing of how far a resumed script is.
+        self.is_step_given = False  # A count of calls is wrong for a resumed script.
         OPEN_LOGS.append(self)
 
     def add(self, data: object, step: int | None = None, commit: bool | None = None) -> None:
-        """Calls for one `step` make one row, which waits only while it lacks drover's own step."""
+        """Merges calls for one `step` into a row, held back only while it lacks `metric.step`."""
         self.is_step_given = self.is_step_given or step is not None
         if step is not None and step != self.step:
             self.flush()
@@ -107,7 +107,7 @@ class Log:
         self.flush()
         self.record.finish(exit_code)
 
-    def leave(self, error: BaseException | None) -> None:
+    def exit_block(self, error: BaseException | None) -> None:
         """Ends the run's `with` block."""
         self.finish(error.code if isinstance(error, SystemExit) else error is not None)
 

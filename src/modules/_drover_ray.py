@@ -1,4 +1,4 @@
-"""What `launcher: ray` runs on each worker: a Ray node, and on the head the task's command."""
+"""Implements `launcher: ray`: starts a Ray node on each worker, and the command on the head."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ POLL_S = 0.2
 JOIN_S = 600
 WANTED_FILES = 65536
 SHOWN_LINES = 20
-# Left to itself, Ray would take a share of the whole machine's memory, outside a container.
+# Outside a container, Ray would by default take a share of the whole machine's memory.
 STORE_SHARE = 0.3
 SMALLEST_STORE = 80 << 20
 LOOPBACK = "127.0.0.1"
 
-# Ray is imported only in other processes, since it exits on the spot when it loses its head.
+# Ray is imported only in other processes, since it exits at once if the head node is lost.
 IMPORT = """
 import sys
 try:
@@ -81,7 +81,7 @@ def unused_port() -> int:
 
 
 class Node:
-    """`ray start`, in a session of its own, so that it outlasts a command that is told to end."""
+    """Runs `ray start` in its own session, so that it outlives a command that gets SIGTERM."""
 
     def __init__(self, args: argparse.Namespace, flags: list[str], log: IO[str]) -> None:
         # Port 0 lets the kernel choose, since several nodes may share a machine.
@@ -125,7 +125,7 @@ def head_listens(args: argparse.Namespace) -> bool:
     return True
 
 
-def await_end(process: subprocess.Popen[bytes], node: Node | None) -> int:
+def await_exit(process: subprocess.Popen[bytes], node: Node | None) -> int:
     while True:
         with contextlib.suppress(subprocess.TimeoutExpired):
             return process.wait(POLL_S)
@@ -137,13 +137,13 @@ def await_nodes(args: argparse.Namespace, count: int, node: Node | None) -> None
     """The head listens before it takes a driver, so the first tries may fail."""
     argv = [sys.executable, "-c", COUNT_NODES, args.address, str(count)]
     silent = subprocess.DEVNULL
-    while not head_listens(args) or await_end(subprocess.Popen(argv, stderr=silent), node):
+    while not head_listens(args) or await_exit(subprocess.Popen(argv, stderr=silent), node):
         if node:
             node.check()
         time.sleep(POLL_S)
 
 
-def lead(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack) -> int:
+def run_head(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack) -> int:
     folder = tempfile.mkdtemp(prefix="ray")
     stack.callback(shutil.rmtree, folder, ignore_errors=True)
     flags = ["--head", f"--port={args.port}", f"--temp-dir={folder}", "--include-dashboard=false"]
@@ -151,11 +151,11 @@ def lead(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack) ->
         flags.append(f"--ray-client-server-port={unused_port()}")
     node = Node(args, flags, log)
     stack.callback(node.kill)
-    complaint = (
+    timeout_message = (
         f"not every node has joined after {args.patience} s; check that each has memory to spare, "
         f"and can reach the head at {os.environ['RAY_ADDRESS']}"
     )
-    signal.signal(signal.SIGALRM, lambda *_: fail(complaint))
+    signal.signal(signal.SIGALRM, lambda *_: fail(timeout_message))
     signal.alarm(args.patience)
     await_nodes(args, args.nodes, node)
     signal.alarm(0)
@@ -163,12 +163,12 @@ def lead(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack) ->
     # The signal reaches the command too, which decides when to end.
     signal.signal(signal.SIGTERM, lambda *_: None)
     try:
-        return await_end(subprocess.Popen(args.command), node)
+        return await_exit(subprocess.Popen(args.command), node)
     except OSError as error:
         fail(f"could not start {args.command[0]}: {error.strerror}")
 
 
-def follow(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack) -> NoReturn:
+def run_worker(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack) -> NoReturn:
     # Nodes that start at once on one machine choose the same names for their sockets.
     if args.address == args.head:
         await_nodes(args, args.rank, None)
@@ -187,7 +187,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     with contextlib.ExitStack() as stack:
         log = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
-        status = follow(args, log, stack) if args.rank else lead(args, log, stack)
+        status = run_worker(args, log, stack) if args.rank else run_head(args, log, stack)
     if status < 0:
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)

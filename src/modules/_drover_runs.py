@@ -1,7 +1,7 @@
-"""Tells a trial's own W&B runs from those of its folds.
+"""Tells a trial's own W&B runs apart from those of its cross-validation folds.
 
-The runs may be in several processes, so each has a file in a folder that the agent deletes after
-the attempt. The agent also reads the file `exit-code` there: see agent/python_path.h.
+The runs may be in several processes, so each is recorded in a file, in a folder that the agent
+deletes after the attempt. The agent also reads `exit-code` there; see agent/python_path.h.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from typing import Any
 
 FOLDER = Path(os.environ["_DROVER_LOG"] + ".runs") if "_DROVER_LOG" in os.environ else None
 FIRST_PROCESS = os.environ.setdefault("_DROVER_FIRST_PROCESS", str(os.getpid()))
-MOST_NAMES = 2000
+MAX_NAMES = 2000
 
 
 def is_first_process() -> bool:
@@ -28,12 +28,12 @@ def is_first_process() -> bool:
     return str(os.getpid()) == FIRST_PROCESS
 
 
-def put(name: str, text: str) -> None:
+def write_file(name: str, text: str) -> None:
     if FOLDER:
         FOLDER.mkdir(exist_ok=True)
-        draft = FOLDER / f"{name}.draft-{os.urandom(4).hex()}"
-        draft.write_text(text)
-        draft.replace(FOLDER / name)
+        temporary = FOLDER / f"{name}.tmp-{os.urandom(4).hex()}"
+        temporary.write_text(text)
+        temporary.replace(FOLDER / name)
 
 
 @contextlib.contextmanager
@@ -78,10 +78,10 @@ class Record:
     has_failed: bool = False
 
     def save(self) -> None:
-        put(f"{hashlib.sha256(self.id.encode()).hexdigest()}.json", json.dumps(vars(self)))
+        write_file(f"{hashlib.sha256(self.id.encode()).hexdigest()}.json", json.dumps(vars(self)))
 
     def encloses(self, other: Record) -> bool:
-        """A run that is numbered is itself a fold, beside others that go at once."""
+        """True if `other` ran inside this run. A run with a number in its label is a fold."""
         is_inside = self.pid == other.parent_pid or (self.pid == other.pid and other.has_ended)
         return self.started < other.started and is_inside and not re.search(r"\d", self.label)
 
@@ -93,14 +93,14 @@ class Record:
         alike = [other for other in others if self.is_like(other) and not self.encloses(other)]
         earlier = [o.repeat for o in alike if names <= o.last.keys() and not o.has_failed]
         if earlier and not self.last:
-            put("repeats", "")
+            write_file("repeats", "")
             return max(earlier) + 1
         return 0 if any(other.repeat > 1 and other not in alike for other in others) else 1
 
     def add(self, row: Mapping[str, float], step: int) -> None:
-        """A fold's process may end with no call to finish(), so its values are saved at once."""
+        """Records a row. A fold's is saved at once, since its process may never call finish()."""
         self.next_step = step + 1
-        is_full = len(self.last) >= MOST_NAMES
+        is_full = len(self.last) >= MAX_NAMES
         kept = {name: value for name, value in row.items() if not is_full or name in self.last}
         if self.is_in_sweep and kept.keys() <= self.last.keys():
             self.last.update(kept)
@@ -115,7 +115,9 @@ class Record:
         self.has_ended, self.has_failed = True, bool(exit_code)
         self.save()
         if self.is_in_sweep:
-            put("exit-code", str(int(exit_code if isinstance(exit_code, int) else self.has_failed)))
+            write_file(
+                "exit-code", str(int(exit_code if isinstance(exit_code, int) else self.has_failed))
+            )
 
 
 def has_repeats() -> bool:
@@ -128,9 +130,12 @@ def read_all() -> list[Record]:
 
 
 def start(run_id: str, options: Mapping[str, Any]) -> Record:
-    """As W&B's own example shows, a script takes a fold's run out of the sweep by unsetting the
-    sweep's variables, and goes back to the trial's run by its id. The ranks of distributed training
-    are no repeats of each other."""
+    """Returns the record of a new or resumed run.
+
+    As in W&B's own example, a script takes a fold's run out of the sweep by unsetting the sweep's
+    variables, and returns to the trial's run by its id. The ranks of distributed training are not
+    repeats of each other.
+    """
     known = {record.id: record for record in read_all()}
     label = f"{options.get('name')} {options.get('job_type')}"
     rank = os.environ.get("RANK") or os.environ.get("LOCAL_RANK") or "0"
@@ -142,7 +147,7 @@ def start(run_id: str, options: Mapping[str, Any]) -> Record:
 
 
 def outside_means() -> dict[str, float]:
-    """For each name that only runs outside the sweep have logged, the mean of their last values."""
+    """Returns the mean last value of each metric that only runs outside the sweep have logged."""
     records = sorted(read_all(), key=lambda record: record.started)
     own = {name for record in records if record.is_in_sweep for name in record.last}
     values: dict[str, list[float]] = {}

@@ -1,4 +1,4 @@
-"""Makes a task look like a run of a W&B sweep, to the real package and to the stand-in."""
+"""Makes a task look like a run of a W&B sweep, to the real package and to the stub."""
 
 from __future__ import annotations
 
@@ -15,23 +15,23 @@ from _drover_log import METRIC, Log, hint
 PARAMS: dict[str, Any] = json.loads(os.environ.get("DROVER_PARAMS", "{}"))
 SWEEP_ID = os.environ.get("DROVER_RUN", "drover")
 SWEEP_KEYS = ("method", "metric", "parameters", "early_terminate", "run_cap")
-LONGEST_QUOTE = 180  # A task's reason is cut short.
+MAX_QUOTE_LENGTH = 180  # A longer failure reason would be truncated.
 
 
 def is_constant(parameter: Any) -> bool:
     return isinstance(parameter, Mapping) and "value" in parameter
 
 
-def refuse(sweep: Mapping[str, Any], count: int | None) -> None:
+def reject_own_sweep(sweep: Mapping[str, Any], count: int | None) -> None:
     keys = {key: sweep[key] for key in SWEEP_KEYS if key in sweep}
     if METRIC:
         keys.pop("metric", None)
     if count:
         keys["run_cap"] = count
-    entries = [f"{key}: {json.dumps(value, default=plain)}" for key, value in keys.items()]
+    entries = [f"{key}: {json.dumps(value, default=to_json)}" for key, value in keys.items()]
     print("\n".join(f"drover: {entry}" for entry in entries), file=sys.stderr)
     quote = " and ".join(f"`{entry}`" for entry in entries)
-    if len(quote) > LONGEST_QUOTE:
+    if len(quote) > MAX_QUOTE_LENGTH:
         quote = "the keys that this task's log shows"
     sys.exit(
         f"drover: the script defines its own sweep, but trials come from the run's file; "
@@ -39,17 +39,17 @@ def refuse(sweep: Mapping[str, Any], count: int | None) -> None:
     )
 
 
-def plain(value: Any) -> Any:
-    """For NumPy's arrays and numbers."""
+def to_json(value: Any) -> Any:
+    """Converts NumPy's arrays and numbers for JSON."""
     return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 class Sweep:
-    """`wandb.sweep` and `wandb.agent`. drover has chosen the parameters, so one trial is run."""
+    """Replaces `wandb.sweep` and `wandb.agent`, to run the one trial that drover has chosen."""
 
-    def __init__(self, offer_parameters: Callable[[], object]) -> None:
+    def __init__(self, publish_parameters: Callable[[], object]) -> None:
         self.definition: Mapping[str, Any] = {}
-        self.offer_parameters = offer_parameters
+        self.publish_parameters = publish_parameters
 
     def define(self, sweep: Any, *_args: Any, **_options: Any) -> str:
         self.definition = sweep() if callable(sweep) else sweep
@@ -68,7 +68,7 @@ class Sweep:
         varied = [name for name, parameter in parameters.items() if not is_constant(parameter)]
         missing = [name for name in varied if name not in PARAMS]
         if varied and missing == varied:
-            refuse(self.definition, count)
+            reject_own_sweep(self.definition, count)
         if not parameters and not PARAMS:
             sys.exit("drover: wandb.agent has no sweep to run; add `parameters` to the run's file")
         if missing:
@@ -76,7 +76,7 @@ class Sweep:
             atexit.register(hint, f"the script's sweep varies {names}, but the run's file does not")
         for name in parameters.keys() - varied:
             PARAMS.setdefault(name, parameters[name]["value"])
-        self.offer_parameters()
+        self.publish_parameters()
         if function:
             function()
 
@@ -106,10 +106,10 @@ def start_log(run_id: str, options: Mapping[str, Any]) -> Log:
     return log
 
 
-def join_sweep(wandb: Any, offer_parameters: Callable[[], object]) -> None:
-    """Scripts look for a sweep's id before they trust the config, and some start its agent."""
+def join_sweep(wandb: Any, publish_parameters: Callable[[], object]) -> None:
+    """Sets the sweep's id, which scripts check before they use the config, and its agent."""
     if runs.is_first_process():  # Its children inherit the id, unless the script has unset it.
         os.environ["WANDB_SWEEP_ID"] = SWEEP_ID
-    sweep = Sweep(offer_parameters)
+    sweep = Sweep(publish_parameters)
     wandb.sweep, wandb.agent = sweep.define, sweep.agent
-    offer_parameters()
+    publish_parameters()

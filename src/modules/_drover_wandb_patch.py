@@ -1,4 +1,4 @@
-"""Makes the real wandb package take its parameters from drover, and copy its log there."""
+"""Patches the real wandb package to take its parameters from drover and to log there too."""
 
 from __future__ import annotations
 
@@ -23,19 +23,19 @@ def has_account() -> bool:
     return False
 
 
-def offer_parameters() -> None:
-    """This is how W&B's own agent passes them, so they win over the script's defaults."""
+def publish_parameters() -> None:
+    """Passes the parameters as W&B's own agent does, so they override the script's defaults."""
     import yaml  # which wandb needs too
 
     path = os.path.join(os.path.dirname(__file__), "config.yaml")
-    draft = f"{path}.{os.getpid()}"  # Each rank of a task comes here.
-    with open(draft, "w") as file:
+    temporary = f"{path}.{os.getpid()}"  # All ranks of a task write this file.
+    with open(temporary, "w") as file:
         yaml.safe_dump({name: {"value": value} for name, value in PARAMS.items()}, file)
-    os.replace(draft, path)
+    os.replace(temporary, path)
     os.environ["WANDB_SWEEP_PARAM_PATH"] = path
 
 
-class Tap:
+class Hooks:
     def __init__(self, wandb: Any) -> None:
         self.wandb = wandb
         self.is_logging = False  # In disabled mode, log() itself updates the summary.
@@ -61,7 +61,7 @@ class Tap:
         return self.watch_run(run, options)
 
     def attach(self, real: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        """This is how a spawned process, such as one of Lightning's, joins its parent's run."""
+        """Called when a spawned process, such as one of Lightning's, joins its parent's run."""
         run = real(*args, **options)
         return run and self.watch_run(run, {})
 
@@ -73,7 +73,7 @@ class Tap:
             run.log = wrap(self.log, run.log, log)
             run.finish = wrap(finish, run.finish, log)
             if hasattr(run, "_finish"):
-                run._finish = wrap(leave, run._finish, log)
+                run._finish = wrap(exit_block, run._finish, log)
         if self.wandb.run is run:
             self.wandb.log = run.log
         return run
@@ -88,7 +88,7 @@ class Tap:
             self.is_logging = False
 
     def watch_summary(self, kind: Any) -> None:
-        """Setting one of its items or attributes comes down to update()."""
+        """Patches update(), which every change of a summary's items or attributes goes through."""
         real = kind.update
 
         def update(summary: Any, d: Any) -> Any:
@@ -105,9 +105,9 @@ def finish(real: Callable[..., Any], log: Log, *args: Any, **options: Any) -> An
     return real(*args, **options)
 
 
-def leave(real: Callable[..., Any], log: Log, *args: Any, **options: Any) -> Any:
-    """A `with` block ends the run without a call to its finish()."""
-    log.leave(sys.exc_info()[1] if options.get("exit_code") else None)
+def exit_block(real: Callable[..., Any], log: Log, *args: Any, **options: Any) -> Any:
+    """Handles the end of a `with` block, which does not call the run's finish()."""
+    log.exit_block(sys.exc_info()[1] if options.get("exit_code") else None)
     return real(*args, **options)
 
 
@@ -118,12 +118,12 @@ def refuse_download(*_args: Any, **_options: Any) -> None:
     )
 
 
-def wrap(tap: Callable[..., Any], real: Callable[..., Any], *more: Any) -> Callable[..., Any]:
-    return functools.update_wrapper(functools.partial(tap, real, *more), real)
+def wrap(hook: Callable[..., Any], real: Callable[..., Any], *more: Any) -> Callable[..., Any]:
+    return functools.update_wrapper(functools.partial(hook, real, *more), real)
 
 
 def outside_sweep(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
-    """W&B's servers know of no such sweep, so the package itself must not see its id."""
+    """Calls `real` with the sweep's id hidden, because W&B's servers do not know that sweep."""
     hidden = os.environ.pop("WANDB_SWEEP_ID", None)
     try:
         return real(*args, **options)
@@ -133,12 +133,12 @@ def outside_sweep(real: Callable[..., Any], *args: Any, **options: Any) -> Any:
 
 
 def install(wandb: Any) -> None:
-    tap = Tap(wandb)
-    join_sweep(wandb, offer_parameters)
+    hooks = Hooks(wandb)
+    join_sweep(wandb, publish_parameters)
     wandb.setup = wrap(outside_sweep, wandb.setup)
-    wandb.login = wrap(outside_sweep, wrap(tap.login, wandb.login))
-    wandb.init = wrap(tap.init, wandb.init)
+    wandb.login = wrap(outside_sweep, wrap(hooks.login, wandb.login))
+    wandb.init = wrap(hooks.init, wandb.init)
     with contextlib.suppress(AttributeError):
-        wandb._attach = wrap(tap.attach, wandb._attach)
+        wandb._attach = wrap(hooks.attach, wandb._attach)
     with contextlib.suppress(AttributeError):
-        tap.watch_summary(wandb.sdk.wandb_summary.Summary)
+        hooks.watch_summary(wandb.sdk.wandb_summary.Summary)

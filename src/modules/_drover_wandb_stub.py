@@ -1,4 +1,4 @@
-"""As much of the wandb package as a sweep needs. The rest can be called, and does nothing."""
+"""A stub of the wandb package with what a sweep needs. Everything else is a no-op."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ KERAS_MODULES = ("wandb.keras", "wandb.integration.keras")
 INTEGRATION = re.compile(r"wandb\.(integration\.\w+|xgboost|lightgbm|catboost|fastai)")
 
 
-def inert(name: str) -> Any:
+def stub_attribute(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
     if name == "generate_id":
         return lambda length=8: uuid.uuid4().hex[:length]
     if name in ("download", "checkout", "use_model", "restore"):
         return refuse_download
-    return Error if name.endswith("Error") else InertType(name, (Inert,), {})
+    return Error if name.endswith("Error") else NoOpType(name, (NoOp,), {})
 
 
 class Error(Exception):
@@ -44,9 +44,9 @@ def refuse_download(*_args: Any, **_options: Any) -> None:
     )
 
 
-class InertType(type):
+class NoOpType(type):
     def __getattr__(cls, name: str) -> Any:
-        return inert(name)
+        return stub_attribute(name)
 
     def __len__(cls) -> int:
         return 0  # so that a flag such as `run.disabled` is false
@@ -55,21 +55,21 @@ class InertType(type):
         return iter(())
 
 
-class Inert(metaclass=InertType):
-    """Each attribute is a class like it, which serves as a function, a base or an annotation."""
+class NoOp(metaclass=NoOpType):
+    """A no-op whose attributes are no-op classes, usable as functions, bases or annotations."""
 
     def __init__(self, *_args: Any, **_options: Any) -> None:
         pass
 
     def __getattr__(self, name: str) -> Any:
-        return inert(name)
+        return stub_attribute(name)
 
     def __iter__(self) -> Iterator[Any]:
         return iter(())
 
 
-class RemoteArtifact(Inert):
-    """A script may name one only to record that it was used."""
+class RemoteArtifact(NoOp):
+    """Fails only on download, since a script may name an artifact just to record its use."""
 
     file = files = get = get_entry = get_path = __getitem__ = refuse_download
 
@@ -86,7 +86,7 @@ class Submodules:
         pass
 
     def exec_module(self, module: types.ModuleType) -> None:
-        vars(module)["__getattr__"] = inert
+        vars(module)["__getattr__"] = stub_attribute
         if module.__name__.startswith(KERAS_MODULES):
             import _drover_keras
 
@@ -118,8 +118,8 @@ def overlay(default: Any, chosen: Any) -> Any:
     return {**default, **{key: overlay(default.get(key), value) for key, value in chosen.items()}}
 
 
-class Record(dict):  # type: ignore[type-arg]
-    """Its items are attributes too, and all changes go through update()."""
+class AttributeDict(dict):  # type: ignore[type-arg]
+    """A dict whose items are also attributes. All changes go through update()."""
 
     def __getattribute__(self, name: str) -> Any:
         if name in self and name not in ("keys", "items", "get", "update"):
@@ -137,7 +137,7 @@ class Record(dict):  # type: ignore[type-arg]
     _as_dict = as_dict
 
 
-class Config(Record):
+class Config(AttributeDict):
     """The sweep's parameters win over whatever the script sets."""
 
     def update(self, d: Any = None, allow_val_change: Any = None) -> None:  # type: ignore[override]
@@ -152,7 +152,7 @@ class Config(Record):
         return self
 
 
-class Summary(Record):
+class Summary(AttributeDict):
     def __init__(self, log: Log) -> None:
         dict.__init__(self, log.record.last)
         vars(self)["_log"] = log
@@ -162,7 +162,7 @@ class Summary(Record):
         self._log.summarise(d)
 
 
-class Run(Inert):
+class Run(NoOp):
     _attach_id = None  # Lightning pickles this.
 
     def __init__(self, options: dict[str, Any]) -> None:
@@ -214,7 +214,7 @@ class Run(Inert):
         return self
 
     def __exit__(self, _kind: Any, error: BaseException | None, _traceback: Any) -> None:
-        self._log.leave(error)
+        self._log.exit_block(error)
         self.finish()
 
 
@@ -226,7 +226,7 @@ def install(wandb: Any) -> None:
         reinit = options.get("reinit")
         current: Run | None = wandb.run
         if current and current._log.record.pid != os.getpid():
-            current = None  # It is the run of the process that forked this one.
+            current = None  # The run belongs to the parent process.
         if current and reinit in (True, "finish_previous"):
             current.finish()
         elif current and reinit != "create_new":
@@ -256,4 +256,4 @@ def install(wandb: Any) -> None:
 def find_attribute(wandb: Any, name: str) -> Any:
     if name == "summary":
         return wandb.init().summary
-    return importlib.import_module("wandb.keras") if name == "keras" else inert(name)
+    return importlib.import_module("wandb.keras") if name == "keras" else stub_attribute(name)

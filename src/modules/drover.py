@@ -1,5 +1,8 @@
-"""What `import drover` finds in a task. It becomes the installed package, if there is one, or else
-offers that package's helpers for tasks. It needs only Python 3.7."""
+"""Provides `import drover` in a task.
+
+It replaces itself with the installed package if there is one, and otherwise offers only the task
+helpers. It must work on Python 3.7.
+"""
 
 import importlib.util
 import os
@@ -12,7 +15,7 @@ __all__ = ["_call", "checkpoint_dir", "output_dir", "params", "prepared_dir", "r
 
 
 class _Absent(Exception):
-    """Stands for the rest of the package, so that a file which names that can be imported."""
+    """A placeholder for the rest of the API, so that a file that uses it can still be imported."""
 
     def __init__(self, *_args: Any, **_options: Any) -> None:
         raise RuntimeError(f"this task has only drover's helpers; install drover, or {UNGUARDED}")
@@ -32,7 +35,7 @@ def _find_installed() -> Any:
         sys.path, sys.modules[__name__] = path, this
 
 
-# A mere folder of that name looks like a package without an origin.
+# A plain folder of that name looks like a package without an origin.
 _installed = _find_installed()
 if _installed and _installed.origin:
     sys.modules["drover"] = importlib.util.module_from_spec(_installed)

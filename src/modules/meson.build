@@ -1,4 +1,5 @@
-# The compiler cannot see what .incbin reads. This header changes with the modules, so it rebuilds.
+# The compiler does not track what .incbin reads. This header has a checksum of the modules, so
+# changing one rebuilds the library.
 modules_dir_header = custom_target(
   'modules_dir.h',
   input: files(

@@ -1,17 +1,18 @@
-/* The Python modules that tasks import with nothing installed. The agent carries them. */
+/* Python modules embedded in the agent, which tasks can import without installing anything. */
 #pragma once
 
 #include "base/strlist.h"
 
 enum module_set {
     MODULES_DROVER,  /* `import drover` and Ray's launcher, for every task */
-    MODULES_WANDB,   /* through which a script's `wandb.config` and `wandb.log` reach drover */
-    MODULES_STARTUP, /* hooks for imports from a private folder, and for the metadata of `wandb` */
+    MODULES_WANDB,   /* connects a script's `wandb.config` and `wandb.log` to drover */
+    MODULES_STARTUP, /* import hooks for the private directory and for `wandb` metadata */
     MODULE_SET_COUNT,
 };
 
-/* Names the JSON Lines file that MODULES_WANDB writes. A task that has it gets those modules. */
+/* The path of the JSON Lines file that MODULES_WANDB writes. Only a task with this variable gets
+ * those modules. */
 #define MODULES_LOG_VARIABLE "_DROVER_LOG"
 
-/* Appends each module's file name and then its text. */
+/* Appends two items for each module of the set: its file name, and then its source text. */
 void modules_add(enum module_set set, struct strlist *out);

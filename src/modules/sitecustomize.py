@@ -1,6 +1,8 @@
-"""Has a task import the project's code from its private folder, also where PYTHONPATH or an
-editable install names the original, and lets it find the metadata of the stand-in for wandb. Python
-runs this as it starts, after the .pth files."""
+"""Import hooks that Python installs at start-up, after the .pth files.
+
+They make a task import the project's code from its private directory, even if PYTHONPATH or an
+editable install names the original. They also provide package metadata for the wandb stub.
+"""
 
 from __future__ import annotations
 
@@ -15,11 +17,11 @@ if TYPE_CHECKING:
 
 ORIGINAL = os.environ.get("_DROVER_ORIGINAL", "")
 PRIVATE = os.environ.get("_DROVER_PRIVATE", "")
-SIBLINGS = os.environ.get("_DROVER_SIBLINGS", "")  # starts the path of every task's copy
+SIBLINGS = os.environ.get("_DROVER_SIBLINGS", "")  # the path prefix of every task's copy
 
 
 def redirect(path: str) -> str | None:
-    """The private copy of `path`. An environment in the project has none: it is a link."""
+    """Returns the private copy of `path`, or None if it has none or is only linked."""
     real = os.path.realpath(path)
     if SIBLINGS and path.startswith(SIBLINGS):
         copy = PRIVATE + "".join(path[len(SIBLINGS) :].partition(os.sep)[1:])
@@ -64,7 +66,7 @@ def install() -> None:
 
 
 class WandbMetadata:
-    """It answers only to that name, so pip does not take the package for installed."""
+    """Provides metadata only when asked for "wandb" by name, so that pip does not list it."""
 
     def find_spec(self, *_args: Any) -> None:
         pass
@@ -72,13 +74,13 @@ class WandbMetadata:
     def find_distributions(self, context: Any = None) -> list[Any]:
         if getattr(context, "name", None) != "wandb":
             return []
-        from _drover_metadata import find_stand_in
+        from _drover_metadata import find_stub
 
-        return find_stand_in(context, self)
+        return find_stub(context, self)
 
 
-def run_the_next() -> None:
-    """This module has taken the name of any that the system or the user has."""
+def import_shadowed() -> None:
+    """Imports the sitecustomize of the system or the user, which this module shadows."""
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [folder for folder in sys.path if os.path.abspath(folder) != here]
     own = sys.modules.pop(__name__)
@@ -95,4 +97,4 @@ if ORIGINAL and PRIVATE:
     install()
 if "_DROVER_LOG" in os.environ:
     sys.meta_path.append(WandbMetadata())
-run_the_next()
+import_shadowed()

@@ -1,5 +1,7 @@
-"""What `import wandb` finds first in a sweep's task. It becomes the real package, tapped, or else
-a stand-in. These modules run in users' images, so they need only Python 3.7."""
+"""Shadows `wandb` in a sweep's task, and replaces itself with the patched package or a stub.
+
+These modules run in users' images, so they must work on Python 3.7.
+"""
 
 import importlib.machinery
 import importlib.util
