@@ -1,6 +1,8 @@
 #include "coordinator/assignment.h"
 
 #include "base/test_override.h"
+#include "engine/attempt.h"
+#include "engine/batch/chain.h"
 #include "modules/modules.h"
 #include "spec/config/config.h"
 #include "wire/agent_paths.h"
@@ -35,11 +37,11 @@ static int64_t sample_every_ms(const struct spec *spec)
 static enum metric_reading choose_metric_reading(const struct spec *spec, const struct task *task,
                                                  const struct worker *worker)
 {
-    if (spec->metric.pattern || worker->rank > 0 || task->row.id == PREPARE_TASK)
+    if (spec->metric.pattern || worker->rank > 0 || task_is_prepare(&task->row))
         return METRIC_READ_TEXT;
     if (spec->metric.from_file)
         return METRIC_READ_ROWS;
-    return spec->metric.name && spec->kind != SPEC_SERVICE ? METRIC_READ_FOUND : METRIC_READ_TEXT;
+    return spec->metric.name ? METRIC_READ_FOUND : METRIC_READ_TEXT;
 }
 
 static int fill_in(const struct coordinator *coordinator, const struct spec *spec,
@@ -70,14 +72,14 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         .attempt = task->attempts,
         .port = (int)placing->serving.port,
         .rank = placing->rank,
-        .prepare = task->id == PREPARE_TASK,
+        .prepare = task_is_prepare(task),
         .restored = task->restored != 0,
         .params = params,
         .items = task->items ? &items : NULL,
         .items_file = paths.items_file,
         .checkpoint_dir = paths.checkpoint,
         .output_dir = paths.output,
-        .prepared_dir = run->batch.prepared && task->id != PREPARE_TASK ? paths.prepared : NULL,
+        .prepared_dir = run->batch.prepared && !task_is_prepare(task) ? paths.prepared : NULL,
         .params_file = paths.params_file,
         .config_file = config_file,
         .omitted_flags = &omitted_flags,
@@ -130,7 +132,7 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
         spec->isolate || spec->capabilities.remote_filesystem ? revision->submission.snapshot : 0;
 
     /* What `prepare` writes reaches other workers only from a private folder. */
-    bool isolate = spec->isolate || (snapshot && task->row.id == PREPARE_TASK && !only_lists);
+    bool isolate = spec->isolate || (snapshot && task_is_prepare(&task->row) && !only_lists);
     /* An agent of format 1 that outlived its coordinator knows of no prefix, and of no rows. */
     bool may_be_old = worker->adopted && revision->submission.in_place_by_default;
     if (isolate && !may_be_old)
@@ -144,8 +146,7 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
         .snapshot = snapshot,
         .isolate = isolate,
         .install = spec->capabilities.containers && !only_lists ? spec->cluster.install : NULL,
-        .prepared = run->batch.prepared,
-        .checkpoint = task->row.restored,
+        .inputs = attempt_list_inputs(&coordinator->engine, task),
         .checkpoint_complete = spec->checkpoint_complete,
         .outputs = spec->outputs,
         .metric_file = worker->rank == 0 ? launch->metric_file : NULL,
@@ -158,8 +159,7 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
         .items_text = launch->items_text,
         .list_path = assignment_info->list_path.data,
         .list_is_glob = spec->items.from == ITEMS_GLOB,
-        .chained = spec->chain && task->row.id != PREPARE_TASK,
-        .chain_task = run->batch.chain_task,
+        .is_chain_item = chain_includes(&coordinator->engine, &task->row),
         .serving = placing.serving,
         .sample_ms = sample_every_ms(spec),
         .sample_gpus = worker->row.gpus > 0,
@@ -168,7 +168,7 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
         .rank_dir = placing.rank_dir,
         .view_prefix = assignment_info->view_prefix,
         .linked = revision->submission.linked,
-        .is_trial = spec->space.len > 0 && task->row.id != PREPARE_TASK,
+        .is_trial = spec->space.len > 0 && !task_is_prepare(&task->row),
     };
     return 0;
 }

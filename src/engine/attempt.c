@@ -36,6 +36,11 @@ void attempt_begin(struct engine *engine, struct task *task, struct worker *work
             engine, (struct action){ ACTION_ASSIGN, row->worker, .assign = task_attempt(task) });
 }
 
+struct attempt_inputs attempt_list_inputs(const struct engine *engine, const struct task *task)
+{
+    return engine_workload(engine)->list_inputs(engine, &task->row);
+}
+
 void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,
                  int64_t now_ms)
 {

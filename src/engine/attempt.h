@@ -2,9 +2,13 @@
 #pragma once
 
 #include "engine/state.h"
+#include "model/inputs.h"
 
 /* Starts the next attempt of a pending task on a worker that has a free slot. */
 void attempt_begin(struct engine *engine, struct task *task, struct worker *worker, int64_t now_ms);
+
+/* Returns the folders that the task's running attempt is given, and their places. */
+struct attempt_inputs attempt_list_inputs(const struct engine *engine, const struct task *task);
 
 /* Ends the task's running attempt, and lets the workload decide what becomes of the task. */
 void attempt_end(struct engine *engine, struct task *task, const struct ending *ending,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/state.h"
+#include "model/inputs.h"
 
 struct workload_ops {
     /* Starts and stops tasks and workers, and ends the run when it is over. Returns when it next
@@ -25,6 +26,10 @@ struct workload_ops {
      * starts from, which has the id 0 if there is none. */
     struct commit (*begin_attempt)(struct engine *engine, struct task *task,
                                    const struct worker *worker);
+
+    /* Returns the folders that the task's running attempt is given. */
+    struct attempt_inputs (*list_inputs)(const struct engine *engine,
+                                         const struct task_record *task);
 
     /* Decides what becomes of a task whose attempt has ended, and records that. */
     void (*end_attempt)(struct engine *engine, struct task *task, const struct ending *ending,

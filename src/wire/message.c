@@ -60,8 +60,23 @@ static void code_hello(struct codec *codec, struct hello *hello)
     codec_text(codec, &hello->handle);
 }
 
+static void decode_inputs(struct codec *codec, struct folder_id checkpoint,
+                          struct folder_id prepared, struct attempt_inputs *inputs)
+{
+    codec->failed = codec->failed || (checkpoint.task && !checkpoint.number);
+    inputs_add(inputs, INPUT_CHECKPOINT_DIR,
+               (struct folder_id){ FOLDER_CHECKPOINT, checkpoint.task, checkpoint.number });
+    inputs_add(inputs, INPUT_PREPARED_DIR,
+               (struct folder_id){ FOLDER_OUTPUT, PREPARE_TASK, prepared.number });
+}
+
+/* An agent of an earlier release can outlive its coordinator, so each place of an input keeps the
+ * fields that it has always had, and a new place takes new last fields. Such an agent reads the
+ * checkpoint's task only for an item of a chain, and otherwise assumes its own. */
 static void code_assignment(struct codec *codec, struct assignment *assign)
 {
+    struct folder_id checkpoint = inputs_folder(&assign->inputs, INPUT_CHECKPOINT_DIR);
+    struct folder_id prepared = inputs_folder(&assign->inputs, INPUT_PREPARED_DIR);
     code_attempt_id(codec, &assign->id);
     codec_texts(codec, &assign->argv);
     codec_texts(codec, &assign->env);
@@ -69,8 +84,8 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     code_count(codec, &assign->snapshot);
     codec_bool(codec, &assign->isolate);
     codec_text(codec, &assign->install);
-    code_count(codec, &assign->prepared);
-    code_count(codec, &assign->checkpoint);
+    code_count(codec, &prepared.number);
+    code_count(codec, &checkpoint.number);
     codec_text(codec, &assign->checkpoint_complete);
     codec_texts(codec, &assign->outputs);
     codec_text(codec, &assign->metric_file);
@@ -79,8 +94,10 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     codec_text(codec, &assign->items_text);
     codec_text(codec, &assign->list_path);
     codec_bool(codec, &assign->list_is_glob);
-    codec_bool(codec, &assign->chained);
-    code_count(codec, &assign->chain_task);
+    codec_bool(codec, &assign->is_chain_item);
+    code_count(codec, &checkpoint.task);
+    if (!codec->out)
+        decode_inputs(codec, checkpoint, prepared, &assign->inputs);
     code_port(codec, &assign->serving.port);
     codec_text(codec, &assign->serving.ready_path);
     code_count(codec, &assign->serving.settle_ms);

@@ -8,6 +8,7 @@
 #include "base/file_tree.h"
 #include "model/folder.h"
 #include "model/ids.h"
+#include "model/inputs.h"
 #include "model/outcome.h"
 #include "model/usage.h"
 #include "wire/codec.h"
@@ -53,8 +54,7 @@ struct assignment {
     int64_t snapshot;    /* the revision of the code to fetch and run in; 0 for none */
     bool isolate;        /* run in a private copy of that */
     const char *install; /* a script to run in the snapshot, once for each work folder */
-    int64_t prepared;    /* the attempt of `prepare` whose output to fetch; 0 for none */
-    int64_t checkpoint;  /* to restore; 0 for none */
+    struct attempt_inputs inputs;
     const char *checkpoint_complete;
     struct strlist outputs;
     const char *metric_file;
@@ -65,9 +65,9 @@ struct assignment {
     const char *list_path; /* where to list items from once the command has succeeded */
     bool list_is_glob;     /* or else a file of lines */
 
-    /* In a chain, `checkpoint` is that task's, and only a success commits one. */
-    bool chained;
-    int64_t chain_task;
+    /* The checkpoint is for the next item of a chain. It is committed whole, without the output and
+     * working files, and only if the command succeeds. */
+    bool is_chain_item;
 
     struct serving serving;
     int64_t sample_ms; /* how often the agent is to send its usage from now on; 0 for never */

@@ -49,7 +49,7 @@ int64_t checkpoint_upload_tick(struct attempt_files *files, struct subprocess *s
 {
     struct checkpoint_watch *checkpoint = &files->checkpoint;
     struct error err;
-    if (files->assignment->chained)
+    if (files->assignment->is_chain_item)
         return NEVER_MS;
     bool is_due =
         clock_steady_ms() >= checkpoint->next_scan_ms && checkpoint_watch_is_due(checkpoint);

@@ -113,10 +113,11 @@ static int make_copy(struct private_dir *dir, const struct assignment *assignmen
 int private_dir_open(struct private_dir *dir, const char *source,
                      const struct assignment *assignment, const char *path, struct error *err)
 {
-    if (!text_equal(dir->source, source) || dir->prepared != assignment->prepared) {
+    if (!text_equal(dir->source, source) ||
+        dir->prepared != inputs_folder(&assignment->inputs, INPUT_PREPARED_DIR).number) {
         private_dir_free(dir);
         dir->source = xstrdup(source);
-        dir->prepared = assignment->prepared;
+        dir->prepared = inputs_folder(&assignment->inputs, INPUT_PREPARED_DIR).number;
     }
     dir->path = xstrdup(path);
     dir->is_for_prepare = assignment->id.task == PREPARE_TASK;

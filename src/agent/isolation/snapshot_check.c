@@ -15,12 +15,13 @@ static bool may_be_leftover(const struct attempt_files *files, const struct tree
         glob_match_name(harmless, ARRAY_LEN(harmless), entry->path))
         return false;
     AUTO_FREE char *path = xasprintf("%s/%s", files->private_dir->path, entry->path);
-    bool is_restored =
-        files->assignment->checkpoint && private_dir_has_rewritten(files->private_dir, entry);
+    bool is_restored = inputs_has(&files->assignment->inputs, INPUT_CHECKPOINT_DIR) &&
+                       private_dir_has_rewritten(files->private_dir, entry);
     if (is_restored || attempt_files_is_metric_file(files, path))
         return false;
     AUTO_FREE char *prepared = xasprintf("%s/%s", files->workspace.prepared_working, entry->path);
-    return !files->assignment->prepared || access(prepared, F_OK) < 0;
+    return !inputs_has(&files->assignment->inputs, INPUT_PREPARED_DIR) ||
+           access(prepared, F_OK) < 0;
 }
 
 /* Links sort first. They stand for large files, and their time of 0 wraps around to the maximum. */

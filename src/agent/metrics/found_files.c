@@ -201,7 +201,7 @@ void found_files_start(struct found_files *found, const struct attempt_files *fi
                                    .began_wall_ms = clock_wall_ms(),
                                    .began_ms = clock_steady_ms() };
     found->next_search_ms = found->began_ms + SEARCH_EVERY_MS;
-    if (files->assignment->checkpoint)
+    if (inputs_has(&files->assignment->inputs, INPUT_CHECKPOINT_DIR))
         search(found, true);
 }
 

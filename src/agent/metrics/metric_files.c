@@ -15,7 +15,8 @@ static void watch_submitted(struct attempt_files *files, enum file_hint hint)
     for (size_t i = 0; private_dir && i < private_dir->baseline.len; i++) {
         const struct tree_entry *entry = &private_dir->baseline.entries[i];
         if (entry->size == 0 || file_classifier_hint(basename(entry->path)) != hint ||
-            (files->assignment->checkpoint && private_dir_has_rewritten(private_dir, entry)))
+            (inputs_has(&files->assignment->inputs, INPUT_CHECKPOINT_DIR) &&
+             private_dir_has_rewritten(private_dir, entry)))
             continue;
         AUTO_FREE char *path = xasprintf("%s/%s", private_dir->path, entry->path);
         preexisting_files_watch(&files->old_files, files->reads, path);
@@ -44,8 +45,9 @@ void metric_files_start(struct attempt_files *files)
     files->metrics.named = (struct named_file){ .pattern = assignment->metric_file,
                                                 .mode = mode,
                                                 .appends = &files->appends };
-    struct metric_tail *old = named_file_start(&files->metrics.named, assignment->checkpoint != 0);
-    if (!old || assignment->checkpoint)
+    struct metric_tail *old = named_file_start(
+        &files->metrics.named, inputs_has(&assignment->inputs, INPUT_CHECKPOINT_DIR));
+    if (!old || inputs_has(&assignment->inputs, INPUT_CHECKPOINT_DIR))
         return;
     preexisting_files_watch(&files->old_files, files->reads, old->path);
     old->old_files = &files->old_files;

@@ -127,7 +127,7 @@ static char *prepared_marker_path(const struct attempt_files *files)
 
 static bool lacks_prepared_code(const struct attempt_files *files)
 {
-    if (!files->assignment->prepared ||
+    if (!inputs_has(&files->assignment->inputs, INPUT_PREPARED_DIR) ||
         !(files->assignment->snapshot || files->assignment->isolate))
         return false;
     AUTO_FREE char *marker = prepared_marker_path(files);
@@ -153,7 +153,8 @@ static int add_prepared_code(const struct attempt_files *files, struct error *er
 
 static bool lacks_prepared(const struct attempt_files *files)
 {
-    return files->assignment->prepared && access(files->workspace.prepared, F_OK) < 0;
+    return inputs_has(&files->assignment->inputs, INPUT_PREPARED_DIR) &&
+           access(files->workspace.prepared, F_OK) < 0;
 }
 
 static bool lacks_snapshot(const struct attempt_files *files)
@@ -164,22 +165,33 @@ static bool lacks_snapshot(const struct attempt_files *files)
 
 bool artifact_client_needs_fetch(const struct attempt_files *files)
 {
-    return files->assignment->checkpoint || lacks_snapshot(files) || lacks_prepared(files) ||
-           lacks_prepared_code(files);
+    return inputs_has(&files->assignment->inputs, INPUT_CHECKPOINT_DIR) || lacks_snapshot(files) ||
+           lacks_prepared(files) || lacks_prepared_code(files);
+}
+
+static int fetch_input(const struct attempt_files *files, struct attempt_input input,
+                       struct error *err)
+{
+    switch (input.place) {
+    case INPUT_CHECKPOINT_DIR:
+        if (download(files, input.folder, files->workspace.checkpoint, err) < 0)
+            return error_wrap(err, "could not restore the checkpoint");
+        break;
+    case INPUT_PREPARED_DIR:
+        if (lacks_prepared(files) &&
+            download_once(files, input.folder, files->workspace.prepared, err) < 0)
+            return error_wrap(err, "could not fetch what prepare put out");
+        break;
+    }
+    return 0;
 }
 
 int artifact_client_fetch(const struct attempt_files *files, struct error *err)
 {
-    const struct assignment *assignment = files->assignment;
-    struct folder_id checkpoint = { FOLDER_CHECKPOINT,
-                                    assignment->chained ? assignment->chain_task
-                                                        : assignment->id.task,
-                                    assignment->checkpoint };
-    struct folder_id prepared = { FOLDER_OUTPUT, PREPARE_TASK, assignment->prepared };
-    if (assignment->checkpoint && download(files, checkpoint, files->workspace.checkpoint, err) < 0)
-        return error_wrap(err, "could not restore the checkpoint");
-    if (lacks_prepared(files) && download_once(files, prepared, files->workspace.prepared, err) < 0)
-        return error_wrap(err, "could not fetch what prepare put out");
+    const struct attempt_inputs *inputs = &files->assignment->inputs;
+    for (size_t i = 0; i < inputs->len; i++)
+        if (fetch_input(files, inputs->items[i], err) < 0)
+            return -1;
     if (lacks_snapshot(files) && artifact_client_fetch_snapshot(files, err) < 0)
         return -1;
     if (lacks_prepared_code(files) && add_prepared_code(files, err) < 0)
@@ -193,7 +205,7 @@ static int commit(const struct attempt_files *files, bool is_running, struct err
     struct transfer request = {
         .upload = true,
         .folder = { FOLDER_CHECKPOINT, files->assignment->id.task, files->next_checkpoint_id },
-        .base = files->assignment->chained ? 0 : checkpoint->committed_id,
+        .base = files->assignment->is_chain_item ? 0 : checkpoint->committed_id,
         .announced = true,
     };
     AUTO(checkpoint_pin_free)
@@ -219,8 +231,9 @@ int artifact_client_upload_output(const struct attempt_files *files, struct erro
     struct attempt_id id = files->assignment->id;
     struct transfer request = { .upload = true,
                                 .folder = { FOLDER_OUTPUT, id.task, id.number },
-                                .base =
-                                    files->assignment->chained ? 0 : files->checkpoint.committed_id,
+                                .base = files->assignment->is_chain_item
+                                            ? 0
+                                            : files->checkpoint.committed_id,
                                 .appended = files->appended };
     AUTO(output_list_free) struct output_list list = { 0 };
     if (outputs_list(files, &list, err) < 0 ||

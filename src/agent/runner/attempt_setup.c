@@ -45,8 +45,9 @@ static int locate_private_dirs(struct runner *runner, struct error *err)
         private_dir_location_choose(files->config, files->assignment, &context->private_dir_prefix,
                                     &context->private_dirs_on_volume, err) < 0)
         return -1;
-    if (!files->assignment->prepared || files->assignment->id.task == PREPARE_TASK ||
-        context->links_prepared || context->private_dirs_on_volume)
+    if (!inputs_has(&files->assignment->inputs, INPUT_PREPARED_DIR) ||
+        files->assignment->id.task == PREPARE_TASK || context->links_prepared ||
+        context->private_dirs_on_volume)
         return 0;
     AUTO_FREE char *snapshot = attempt_files_snapshot_path(files);
     AUTO_FREE char *path = xasprintf("%s%d", context->private_dir_prefix, PREPARE_TASK);
@@ -88,12 +89,14 @@ static int watch_files(struct attempt_files *files, struct error *err)
 {
     const struct assignment *assignment = files->assignment;
     struct commit_source *source = &files->checkpoint.source;
-    if (!assignment->chained && assignment->rank == 0) {
+    if (!assignment->is_chain_item && assignment->rank == 0) {
         source->output = files->workspace.output;
         source->private_dir = files->private_dir;
     }
     source->appends = &files->appends;
-    if (checkpoint_watch_start(&files->checkpoint, assignment->checkpoint, err) < 0)
+    if (checkpoint_watch_start(&files->checkpoint,
+                               inputs_folder(&assignment->inputs, INPUT_CHECKPOINT_DIR).number,
+                               err) < 0)
         return -1;
     checkpoint_restore_watch(files);
     snapshot_check_start(files);
@@ -125,7 +128,7 @@ int attempt_setup_files(struct runner *runner, struct error *err)
     if (((assignment->snapshot || assignment->isolate) && locate_private_dirs(runner, err) < 0) ||
         (assignment->isolate && open_private_dir(runner, err) < 0))
         return -1;
-    if (assignment->checkpoint &&
+    if (inputs_has(&assignment->inputs, INPUT_CHECKPOINT_DIR) &&
         runner_run_subprocess(runner, checkpoint_restore_unpack, &runner->stopping, err) < 0)
         return -1;
     if (config_file_write(files, err) < 0)

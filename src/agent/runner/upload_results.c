@@ -39,9 +39,9 @@ static int commit_at_exit(struct runner *runner, struct error *err)
     struct attempt_files *files = &runner->files;
     struct checkpoint_watch *checkpoint = &files->checkpoint;
     bool dirty = false;
-    if (files->assignment->chained && !runner_has_succeeded(runner))
+    if (files->assignment->is_chain_item && !runner_has_succeeded(runner))
         return 0;
-    if (files->assignment->chained &&
+    if (files->assignment->is_chain_item &&
         chain_checkpoint_check(checkpoint->source.folder, checkpoint->source.complete,
                                &checkpoint->committed, err) < 0)
         return -1;

@@ -30,6 +30,19 @@ struct commit batch_attempt_begin(struct engine *engine, struct task *task,
                                               : checkpoints_on_beginning(task);
 }
 
+struct attempt_inputs batch_attempt_list_inputs(const struct engine *engine,
+                                                const struct task_record *task)
+{
+    const struct batch_record *batch = &engine->run.batch;
+    int64_t owner = chain_includes(engine, task) ? batch->chain_task : task->id;
+    struct attempt_inputs inputs = { 0 };
+    inputs_add(&inputs, INPUT_CHECKPOINT_DIR,
+               (struct folder_id){ FOLDER_CHECKPOINT, owner, task->restored });
+    inputs_add(&inputs, INPUT_PREPARED_DIR,
+               (struct folder_id){ FOLDER_OUTPUT, PREPARE_TASK, batch->prepared });
+    return inputs;
+}
+
 static void set_output(struct engine *engine, struct task *task, int64_t attempt)
 {
     struct task_record *row = &task->row;

@@ -127,6 +127,7 @@ const struct workload_ops batch_workload_ops = {
     .pending_window = pending_window,
     .is_complete = batch_is_complete,
     .begin_attempt = batch_attempt_begin,
+    .list_inputs = batch_attempt_list_inputs,
     .end_attempt = batch_attempt_end,
     .count_task = count_items,
     .stop_grace_ms = stop_grace_ms,

@@ -68,6 +68,13 @@ static struct commit begin_attempt(struct engine *engine, struct task *task,
     return (struct commit){ 0 };
 }
 
+static struct attempt_inputs list_inputs(const struct engine *engine,
+                                         const struct task_record *task)
+{
+    (void)engine, (void)task;
+    return (struct attempt_inputs){ 0 };
+}
+
 /* Replicas are counted from their workers, by rollout_count_replicas(). */
 static void count_task(struct engine *engine, const struct task_record *task, int sign)
 {
@@ -112,6 +119,7 @@ const struct workload_ops service_workload_ops = {
     .pending_window = pending_window,
     .is_complete = is_complete,
     .begin_attempt = begin_attempt,
+    .list_inputs = list_inputs,
     .end_attempt = replica_end,
     .count_task = count_task,
     .stop_grace_ms = stop_grace_ms,

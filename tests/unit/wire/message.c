@@ -25,8 +25,9 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
                                   3,
                                   true,
                                   "pip install x",
-                                  4,
-                                  5,
+                                  { { { { FOLDER_CHECKPOINT, 7, 5 }, INPUT_CHECKPOINT_DIR },
+                                      { { FOLDER_OUTPUT, PREPARE_TASK, 4 }, INPUT_PREPARED_DIR } },
+                                    2 },
                                   "done",
                                   { words, 1 },
                                   "m.csv",
@@ -36,7 +37,6 @@ static const struct message samples[MESSAGE_TYPE_COUNT] = {
                                   "",
                                   true,
                                   true,
-                                  7,
                                   { 8080, "/ready", 8, 9 },
                                   10,
                                   true,
@@ -148,6 +148,26 @@ TEST(first_words_of_another_version_are_refused_as_such)
     }
 }
 
+/* An agent that outlives its coordinator must understand the next release's. */
+TEST(inputs_are_sent_in_the_fields_that_the_first_release_reads)
+{
+    AUTO(buf_free) struct buf frame = { 0 };
+    message_encode(&samples[MESSAGE_ASSIGN], &frame);
+    AUTO(buf_free) struct buf numbers = { 0 };
+    struct codec codec = { .out = &numbers };
+    codec_text(&codec, &(const char *){ "pip install x" });
+    codec_int(&codec, &(int64_t){ 4 });
+    codec_int(&codec, &(int64_t){ 5 });
+    assert_non_null(memmem(frame.data, frame.len, numbers.data, numbers.len));
+
+    AUTO(buf_free) struct buf owner = { 0 };
+    codec = (struct codec){ .out = &owner };
+    codec_bool(&codec, &(bool){ true });
+    codec_int(&codec, &(int64_t){ 7 });
+    codec_int(&codec, &(int64_t){ 8080 });
+    assert_non_null(memmem(frame.data, frame.len, owner.data, owner.len));
+}
+
 TEST(a_submission_keeps_bytes_that_are_not_text)
 {
     AUTO(buf_free) struct buf bytes = { 0 };
@@ -194,6 +214,7 @@ int main(void)
         cmocka_unit_test(a_frame_that_is_cut_or_padded_is_malformed),
         cmocka_unit_test(values_out_of_range_are_malformed),
         cmocka_unit_test(first_words_of_another_version_are_refused_as_such),
+        cmocka_unit_test(inputs_are_sent_in_the_fields_that_the_first_release_reads),
         cmocka_unit_test(a_submission_keeps_bytes_that_are_not_text),
         cmocka_unit_test(log_pieces_follow_one_another),
     };

@@ -79,7 +79,9 @@ static void on_assign(struct world *world, struct agent *agent, const struct ass
     if (find_job(agent, assign->id) < agent->held_count)
         return;
     check_room(agent, assign->id.task);
-    struct job *job = attempt_result_new(world, agent->worker, assign->id, assign->checkpoint);
+    struct job *job =
+        attempt_result_new(world, agent->worker, assign->id,
+                           inputs_folder(&assign->inputs, INPUT_CHECKPOINT_DIR).number);
     job->rank = assign->rank;
     PUSH(agent->held, agent->held_count, job);
     if (agent->leaving)

@@ -4,6 +4,7 @@
 
 #include "agent.h"
 #include "checks.h"
+#include "engine/attempt.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
 #include "folders.h"
@@ -149,12 +150,12 @@ static void assign(struct world *world, struct agent *agent, const struct action
     struct assignment assignment = {
         .id = action->assign,
         .argv = { (char *[]){ "train", NULL }, 1 },
-        .checkpoint = task->row.restored,
+        .inputs = attempt_list_inputs(&world->rig->engine, task),
         .rank = worker->rank,
     };
     world_note(world,
                "attempt %" PRId64 ".%" PRId64 " goes to worker %" PRId64 " with commit %" PRId64,
-               assignment.id.task, assignment.id.number, action->worker, assignment.checkpoint);
+               assignment.id.task, assignment.id.number, action->worker, task->row.restored);
     tell(agent, (struct message){ MESSAGE_ASSIGN, .assign = assignment });
 }
 
