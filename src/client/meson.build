@@ -6,7 +6,7 @@ client_library = static_library(
   'liveness.c',
   'socket_splice.c',
   'stop_run.c',
-  'summary_cache.c',
+  'stored_status.c',
   'image_build/base_image.c',
   'image_build/build_state.c',
   'image_build/docker_context.c',

@@ -1,7 +1,7 @@
 #include "client/stop_run.h"
 
 #include "base/clock.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 
 #define WAIT_MS (5 * SECOND_MS)
 

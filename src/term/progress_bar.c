@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/view/live.h"
+#include "cli/view/live_view.h"
 #include "term/terminal.h"
 
 #define BAR_WIDTH 24

@@ -1,9 +1,9 @@
 #include "ui/query.h"
 
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/results/ranking.h"
-#include "client/summary_cache.h"
+#include "client/stored_status.h"
 #include "ui/log_tail.h"
 
 /* Of a batch, which can be large. */

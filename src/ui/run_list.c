@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 
 #define FRESH_MS SECOND_MS
 

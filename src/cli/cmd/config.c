@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/run_args.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/submit/run_request.h"
 #include "spec/config/config.h"
 #include "term/terminal.h"

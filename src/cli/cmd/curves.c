@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/option_groups.h"
 #include "cli/run_args.h"
-#include "cli/view/curves_print.h"
-#include "cli/view/metric_source.h"
+#include "cli/view/curve_chart.h"
+#include "cli/view/metric_text.h"
 #include "client/results/ranking.h"
 #include "term/line_chart.h"
 

@@ -12,7 +12,7 @@
 #include "base/thread.h"
 #include "cli/command.h"
 #include "cli/run_args.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/client.h"
 #include "client/socket_splice.h"
 #include "platform/service_tunnel.h"

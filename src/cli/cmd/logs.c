@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/run_args.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "cli/view/log_printer.h"
 
 #define WAIT_MS (30 * SECOND_MS)

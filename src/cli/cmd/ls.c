@@ -1,10 +1,10 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/view/describe.h"
-#include "cli/view/service.h"
+#include "cli/view/task_text.h"
+#include "cli/view/service_text.h"
 #include "client/client.h"
-#include "client/summary_cache.h"
+#include "client/stored_status.h"
 #include "platform/run_origin.h"
 
 struct ls_options {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/option_groups.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "cli/view/plan_facts.h"
 #include "client/image_build/image_build.h"
 #include "client/submit/item_count.h"

@@ -2,8 +2,8 @@
 
 #include "cli/command.h"
 #include "cli/option_groups.h"
-#include "cli/view/describe.h"
-#include "cli/view/metric_source.h"
+#include "cli/view/task_text.h"
+#include "cli/view/metric_text.h"
 #include "cli/view/results_csv.h"
 #include "cli/view/results_table.h"
 #include "client/results/ranking.h"

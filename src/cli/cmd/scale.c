@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/client.h"
 #include "spec/spec.h"
 

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/stop_run.h"
 
 struct stop_options {

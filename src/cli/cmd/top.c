@@ -1,11 +1,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/view/describe.h"
-#include "cli/view/live.h"
-#include "cli/view/workers.h"
+#include "cli/view/task_text.h"
+#include "cli/view/live_view.h"
+#include "cli/view/worker_table.h"
 #include "client/client.h"
-#include "client/summary_cache.h"
+#include "client/stored_status.h"
 
 #define REFRESH_MS SECOND_MS
 

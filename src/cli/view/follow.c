@@ -7,11 +7,11 @@
 
 #include "base/text.h"
 #include "cli/exit_status.h"
-#include "cli/view/describe.h"
-#include "cli/view/live.h"
+#include "cli/view/task_text.h"
+#include "cli/view/live_view.h"
 #include "cli/view/log_printer.h"
-#include "cli/view/service.h"
-#include "cli/view/summary.h"
+#include "cli/view/service_text.h"
+#include "cli/view/run_summary.h"
 #include "client/stop_run.h"
 
 #define LIVE_TICK_MS SECOND_MS

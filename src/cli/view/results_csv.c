@@ -1,6 +1,6 @@
 #include "cli/view/results_csv.h"
 
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/results/result_columns.h"
 #include "term/csv_writer.h"
 

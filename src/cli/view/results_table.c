@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/view/describe.h"
-#include "cli/view/metric_source.h"
+#include "cli/view/task_text.h"
+#include "cli/view/metric_text.h"
 #include "client/results/result_columns.h"
 
 /* Only the first so many metrics are considered, and beside a score only a few are shown. */

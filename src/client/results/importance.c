@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/results/sort_rows.h"
 #include "search/model/random_forest.h"
 #include "spec/sweep/domain.h"

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "search/task_source.h"
 #include "spec/sweep/sweep_controls.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "client/image_build/image_build.h"
 #include "client/submit/extra_trials.h"
 #include "client/submit/immutable_keys.h"

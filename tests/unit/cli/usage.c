@@ -1,7 +1,7 @@
 #include "../plain.h"
 
-#include "cli/view/usage.h"
-#include "cli/view/workers.h"
+#include "cli/view/usage_text.h"
+#include "cli/view/worker_table.h"
 
 /* Its quotes are single. */
 static json_t *load(const char *text)

@@ -1,4 +1,4 @@
-#include "client/summary_cache.h"
+#include "client/stored_status.h"
 
 int summary_cache_read_rested(struct summary_cache *summaries, struct run_handle *handle,
                               json_t **out, struct error *err)

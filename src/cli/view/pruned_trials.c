@@ -1,9 +1,9 @@
-#include "cli/view/pruned.h"
+#include "cli/view/pruned_trials.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 
 #define LATEST_TRIALS 200
 

@@ -1,11 +1,11 @@
-#include "cli/view/usage.h"
+#include "cli/view/usage_text.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 
 /* By now a missing reading means that there will be none. */
 #define SURELY_MEASURED_SECONDS 60

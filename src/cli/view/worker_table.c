@@ -1,11 +1,11 @@
-#include "cli/view/workers.h"
+#include "cli/view/worker_table.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/view/describe.h"
-#include "cli/view/usage.h"
+#include "cli/view/task_text.h"
+#include "cli/view/usage_text.h"
 
 #define UNKNOWN "unknown"
 #define NOT_APPLICABLE "-"

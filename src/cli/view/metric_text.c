@@ -1,4 +1,4 @@
-#include "cli/view/metric_source.h"
+#include "cli/view/metric_text.h"
 
 #include "base/text.h"
 #include "term/terminal.h"

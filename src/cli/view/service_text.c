@@ -1,9 +1,9 @@
-#include "cli/view/service.h"
+#include "cli/view/service_text.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "spec/spec.h"
 
 static int64_t figure(const json_t *status, const char *name)

@@ -1,4 +1,4 @@
-#include "cli/view/curves_print.h"
+#include "cli/view/curve_chart.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,8 +6,8 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/view/describe.h"
-#include "cli/view/metric_source.h"
+#include "cli/view/task_text.h"
+#include "cli/view/metric_text.h"
 #include "coordinator/api/api_json.h"
 #include "term/csv_writer.h"
 #include "term/line_chart.h"

@@ -1,14 +1,14 @@
-#include "cli/view/summary.h"
+#include "cli/view/run_summary.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "cli/exit_status.h"
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 #include "cli/view/log_printer.h"
-#include "cli/view/pruned.h"
-#include "cli/view/service.h"
-#include "cli/view/usage.h"
+#include "cli/view/pruned_trials.h"
+#include "cli/view/service_text.h"
+#include "cli/view/usage_text.h"
 
 #define QUOTED_LINES 15
 

@@ -1,4 +1,4 @@
-#include "cli/view/describe.h"
+#include "cli/view/task_text.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/view/metric_source.h"
+#include "cli/view/metric_text.h"
 #include "spec/launch/launch.h"
 #include "wire/message.h"
 

@@ -1,14 +1,14 @@
-#include "cli/view/live.h"
+#include "cli/view/live_view.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/view/describe.h"
-#include "cli/view/pruned.h"
-#include "cli/view/service.h"
-#include "cli/view/usage.h"
-#include "cli/view/workers.h"
+#include "cli/view/task_text.h"
+#include "cli/view/pruned_trials.h"
+#include "cli/view/service_text.h"
+#include "cli/view/usage_text.h"
+#include "cli/view/worker_table.h"
 
 #define WIDEST_BAR 30
 #define NARROWEST_BAR 8
