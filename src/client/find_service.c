@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "home/home.h"
+#include "client/stored_status.h"
 
 struct search {
     const char *stem;
@@ -24,15 +25,14 @@ static bool is_same_file(const struct run_request *a, const struct run_request *
     return *a->submission.path && text_equal(a->submission.path, b->submission.path);
 }
 
-/* Returns 1 if the run is the one. A summary spares another kind of run from being woken. */
-static int examine(struct client *client, const struct run_request *run_request, bool is_named,
+/* Returns 1 if the run is the service to update. The stored status is read first, so that no
+ * coordinator is started for another kind of run. */
+static int check_match(struct client *client, const struct run_request *run_request, bool is_named,
                    struct run_request *current, struct error *err)
 {
-    AUTO_JSON json_t *summary = NULL;
-    if (client->handle->ops->read_summary(client->handle, &summary, err) < 0)
-        return -1;
-    const char *kind = json_get_text(summary, "kind");
-    if (kind && !text_equal(kind, spec_kind_name(SPEC_SERVICE)))
+    AUTO(run_status_free) struct run_status stored = { 0 };
+ if (stored_status_read(client->handle, &stored, err) < 0) return -1;
+ if (stored.kind_name && stored.kind != SPEC_SERVICE)
         return 0;
     if (run_request_recall(client, current, err) < 0)
         return -1;
@@ -49,7 +49,7 @@ static int try_name(const char *name, const struct run_request *run_request, boo
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
     AUTO(client_close) struct client *client = client_new(handle);
     AUTO(run_request_free) struct run_request found = { 0 };
-    int result = examine(client, run_request, is_named, &found, err);
+    int result = check_match(client, run_request, is_named, &found, err);
     if (result < 0 && err->kind != ERR_NOT_FOUND)
         return error_wrap(err, "see whether %s is this service", name);
     if (result > 0) {
@@ -60,7 +60,7 @@ static int try_name(const char *name, const struct run_request *run_request, boo
     return 0;
 }
 
-int namesake_find(const char *name, const struct run_request_options *options,
+int find_service_to_update(const char *name, const struct run_request_options *options,
                   struct run_request *run_request, struct client **out, struct run_request *current,
                   struct error *err)
 {

@@ -3,10 +3,12 @@
 
 #include "client/submit/run_request.h"
 
-/* That is one on the same profile with the name that --name or the file's `name` gives. A name that
- * drover chose, after the file's own or with a suffix, counts only for that very file. Leaves
- * `*out` NULL if there is none, and otherwise fills the empty `current` as run_request_recall()
- * does. */
-MUST_CHECK int namesake_find(const char *name, const struct run_request_options *options,
+/* Looks for a service on the same profile with the name that `name` (from --name) or the file's
+ * `name` key gives. A name that drover chose, from the file's name or with a numeric suffix,
+ * matches only if the service was started from the very same file.
+ *
+ * Sets `*out` to NULL if there is none. Otherwise it gives a new client, and fills the zeroed
+ * `current` as run_request_recall() does. */
+MUST_CHECK int find_service_to_update(const char *name, const struct run_request_options *options,
                              struct run_request *run_request, struct client **out,
                              struct run_request *current, struct error *err);

@@ -2,6 +2,7 @@ client_needs = [coordinator, image]
 client_library = static_library(
   'client',
   'client.c',
+  'client_queries.c',
   'find_service.c',
   'liveness.c',
   'socket_splice.c',
@@ -21,6 +22,7 @@ client_library = static_library(
   'pull/output_merge.c',
   'pull/pull_code.c',
   'pull/pull_record.c',
+  'results/flat_params.c',
   'results/importance.c',
   'results/mixed_revisions.c',
   'results/ranking.c',

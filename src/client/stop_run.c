@@ -1,40 +1,43 @@
 #include "client/stop_run.h"
 
 #include "base/clock.h"
-#include "cli/view/task_text.h"
+#include "client/stored_status.h"
+#include "term/terminal.h"
 
-#define WAIT_MS (5 * SECOND_MS)
+#define WATCH_MS (5 * SECOND_MS)
 
-static int ask_to_stop(struct client *client, bool now, bool return_all, struct error *err)
+static int send_stop(struct client *client, bool now, bool return_all, struct error *err)
 {
     json_t *request = json_pack("{sb sb}", "now", now, "return_all", return_all);
     client->handle->kills_frozen = now;
     return client_call_to_start(client, "stop", request, NULL, err);
 }
 
-int halt_ask(struct client *client, bool now, struct error *err)
+int stop_run_request(struct client *client, bool now, struct error *err)
 {
-    return ask_to_stop(client, now, false, err);
+    return send_stop(client, now, false, err);
 }
 
-static int stop_and_wait(struct client *client, bool now, bool return_all, struct error *err)
+/* If the coordinator dies meanwhile, its successor must be asked again. */
+static int stop_and_wait(struct client *client, bool now, bool return_all,
+                         struct status_reply *reply, struct error *err)
 {
-    int64_t version = 0;
-    for (bool ask = true;; ask = json_get_bool(client->answer, "orphaned")) {
-        if ((ask && ask_to_stop(client, now, return_all, err) < 0) ||
-            client_watch(client, &version, WAIT_MS, -1, err) < 0)
+    for (bool ask = true;; ask = reply->orphaned) {
+        if ((ask && send_stop(client, now, return_all, err) < 0) ||
+            client_watch(client, WATCH_MS, CLIENT_NO_EVENTS, reply, err) < 0)
             return -1;
-        if (!status_is_active(client_status(client)) && !json_get_bool(client->answer, "orphaned"))
+        if (!run_status_is_active(&reply->status) && !reply->orphaned)
             return 0;
     }
 }
 
-int halt_and_wait(struct client *client, bool now, struct error *err)
+int stop_run_and_wait(struct client *client, bool now, struct status_reply *reply,
+                      struct error *err)
 {
-    return stop_and_wait(client, now, false, err);
+    return stop_and_wait(client, now, false, reply, err);
 }
 
-static int offer_to_forget(const struct run_handle *handle, struct error *err)
+static int suggest_forgetting(const struct run_handle *handle, struct error *err)
 {
     struct error cause = *err;
     return error_set(
@@ -43,34 +46,35 @@ static int offer_to_forget(const struct run_handle *handle, struct error *err)
         cause.message, handle->dir);
 }
 
-static int read_holding(struct run_handle *handle, char **key, struct error *err)
+static int read_redis_key(struct run_handle *handle, char **key, struct error *err)
 {
-    AUTO_JSON json_t *summary = NULL;
-    if (handle->ops->read_summary(handle, &summary, err) < 0)
+    AUTO(run_status_free) struct run_status status = { 0 };
+    if (stored_status_read(handle, &status, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
-    xstrset(key, json_get_text(summary, "holding"));
+    xstrset(key, status.holding);
     return 0;
 }
 
-/* Gives the key under which Redis may still hold items, and in `err` why. */
-static int bring_to_rest(struct client *client, char **key, struct error *err)
+/* Sets `key` to the Redis hash that may still hold the run's items, or to NULL. Even on success,
+ * `err` then says why they could not be given back. */
+static int kill_and_return_items(struct client *client, char **key, struct error *err)
 {
-    if (stop_and_wait(client, true, true, err) < 0)
+    AUTO(status_reply_free) struct status_reply reply = { 0 };
+    if (stop_and_wait(client, true, true, &reply, err) < 0)
         return -1;
-    const char *reason = json_get_text(client_status(client), "reason");
-    xstrset(key, json_get_text(client_status(client), "holding"));
+    const char *reason = reply.status.reason;
+    xstrset(key, reply.status.holding);
     error_record(err, ERR_SYSTEM, "%s", reason ? reason : "Redis did not answer");
     return 0;
 }
 
-/* A run whose state is damaged or missing can still be removed, but not one of a newer drover. */
-int halt_and_remove(struct client *client, bool force, struct error *err)
+int stop_run_and_remove(struct client *client, bool force, struct error *err)
 {
     struct run_handle *handle = client->handle;
     AUTO_FREE char *key = NULL;
-    if (read_holding(handle, &key, err) < 0)
-        return err->kind == ERR_CONFLICT || !handle->dir ? -1 : offer_to_forget(handle, err);
-    bool failed = (handle->is_near || key) && bring_to_rest(client, &key, err) < 0;
+    if (read_redis_key(handle, &key, err) < 0)
+        return err->kind == ERR_CONFLICT || !handle->dir ? -1 : suggest_forgetting(handle, err);
+    bool failed = (handle->is_near || key) && kill_and_return_items(client, &key, err) < 0;
     if (key && !force) {
         err->kind = ERR_SYSTEM;
         return error_wrap(

@@ -1,14 +1,17 @@
-/* Stopping a run, and removing one. With `now`, its tasks are killed at once. */
+/* Stops a run, or removes it. With `now`, its tasks and a frozen coordinator are killed at once. */
 #pragma once
 
-#include "client/client.h"
+#include "client/client_queries.h"
 
-/* Only asks the run to stop. */
-MUST_CHECK int halt_ask(struct client *client, bool now, struct error *err);
+/* Asks the run to stop, and returns without waiting. */
+MUST_CHECK int stop_run_request(struct client *client, bool now, struct error *err);
 
-/* Stops the run, and waits until it has stopped. */
-MUST_CHECK int halt_and_wait(struct client *client, bool now, struct error *err);
+/* Stops the run, and waits until it has stopped. Fills the zeroed `reply` with its last status; free
+ * that even after an error. */
+MUST_CHECK int stop_run_and_wait(struct client *client, bool now, struct status_reply *reply,
+                                 struct error *err);
 
-/* Kills whatever still runs, and deletes all of the run. Without `force` it keeps a run that
- * cannot give its items back to Redis. */
-MUST_CHECK int halt_and_remove(struct client *client, bool force, struct error *err);
+/* Kills whatever still runs, and deletes everything that the run stored. Without `force`, it fails
+ * and keeps a run that cannot give its items back to Redis. A run whose state is damaged or missing
+ * can be removed, but one that a newer drover made cannot. */
+MUST_CHECK int stop_run_and_remove(struct client *client, bool force, struct error *err);

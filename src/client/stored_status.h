@@ -1,15 +1,25 @@
-/* Looks over many runs without waking those at rest. A zeroed roll call is ready. */
+/* Reads the status that a run stored when its coordinator last exited, so that listing many runs
+ * starts no coordinator. */
 #pragma once
 
+#include "coordinator/api_types/run_status.h"
 #include "platform/run_handle.h"
 
-struct summary_cache {
-    struct strlist shut_gates; /* each has cost a time-out or a failed login already */
+/* Replaces `status`, which is zeroed or was filled before, with whatever is stored. That may be
+ * nothing, or only `holding` or `damage`. */
+MUST_CHECK int stored_status_read(struct run_handle *handle, struct run_status *status,
+                                  struct error *err);
+
+/* The state of one pass over many runs. A zeroed one is ready. */
+struct stored_status_scan {
+    struct strlist unreachable; /* clusters that have cost a time-out or a failed login already */
 };
 
-/* Gives the status that a run left when it came to rest, or NULL if it must be asked. */
-MUST_CHECK int summary_cache_read_rested(struct summary_cache *summaries, struct run_handle *handle,
-                                         json_t **out, struct error *err);
+/* Returns 1 and replaces `status` if the run has a complete stored status, and 0 if its coordinator
+ * must be asked. Fails with ERR_DAMAGED if the run's state cannot be read, and fails at once if its
+ * cluster was unreachable earlier in the scan. */
+MUST_CHECK int stored_status_scan_read(struct stored_status_scan *scan, struct run_handle *handle,
+                                       struct run_status *status, struct error *err);
 
-void summary_cache_free(struct summary_cache *summaries);
-DEFINE_AUTO_STRUCT(struct summary_cache, summary_cache_free)
+void stored_status_scan_free(struct stored_status_scan *scan);
+DEFINE_AUTO_STRUCT(struct stored_status_scan, stored_status_scan_free)

@@ -12,27 +12,30 @@ static bool looks_like_a_formula(const char *text)
     return *text && strchr("=+-@\t\r", *text) && !is_number;
 }
 
-void csv_add_field(struct buf *out, const json_t *value)
+void csv_add_text(struct buf *out, const char *text)
 {
-    if (!value || json_is_null(value))
-        return;
-    if (json_is_number(value)) {
-        json_add(out, value);
-        return;
-    }
     AUTO(buf_free) struct buf raw = { 0 };
-    AUTO(buf_free) struct buf text = { 0 };
-    if (json_is_string(value))
-        buf_adds(&raw, json_string_value(value));
-    else
-        json_add(&raw, value);
-    ansi_filter_pass(&raw, false, &text);
+    AUTO(buf_free) struct buf safe = { 0 };
+    buf_adds(&raw, text);
+    ansi_filter_pass(&raw, false, &safe);
 
-    const char *field = buf_str(&text);
+    const char *field = buf_str(&safe);
     bool quoted = strpbrk(field, "\",\r\n") != NULL;
     buf_adds(out, quoted ? "\"" : "");
     buf_adds(out, looks_like_a_formula(field) ? "'" : "");
     for (; *field; field++)
         buf_add(out, *field == '"' ? "\"\"" : field, *field == '"' ? 2 : 1);
     buf_adds(out, quoted ? "\"" : "");
+}
+
+void csv_add_field(struct buf *out, const json_t *value)
+{
+    if (json_is_number(value)) {
+        json_add(out, value);
+    } else if (json_is_string(value)) {
+        csv_add_text(out, json_string_value(value));
+    } else if (value && !json_is_null(value)) {
+        AUTO_FREE char *text = json_format(value);
+        csv_add_text(out, text);
+    }
 }

@@ -16,9 +16,9 @@
 #define BRAILLE_COLUMNS 2
 #define BRAILLE_ROWS 4
 
-static const enum style colors[LINE_CHART_MOST_CURVES] = { STYLE_GREEN,  STYLE_CYAN, STYLE_MAGENTA,
+static const enum style colors[LINE_CHART_MAX_CURVES] = { STYLE_GREEN,  STYLE_CYAN, STYLE_MAGENTA,
                                                            STYLE_YELLOW, STYLE_BLUE, STYLE_RED };
-static const char *const markers[LINE_CHART_MOST_CURVES] = { "*", "o", "+", "x", "#", "=" };
+static const char *const markers[LINE_CHART_MAX_CURVES] = { "*", "o", "+", "x", "#", "=" };
 
 /* Braille dots are finer than markers, but only colour tells their curves apart. */
 static bool uses_braille(const struct line_chart *chart)

@@ -4,7 +4,7 @@
 #include "term/terminal.h"
 
 /* So many curves can be told apart. */
-#define LINE_CHART_MOST_CURVES 6
+#define LINE_CHART_MAX_CURVES 6
 
 struct line_chart_point {
     double step;  /* finite */
@@ -18,7 +18,7 @@ struct line_chart_curve {
 
 struct line_chart {
     struct line_chart_curve
-        curves[LINE_CHART_MOST_CURVES]; /* an earlier one is drawn over a later one */
+        curves[LINE_CHART_MAX_CURVES]; /* an earlier one is drawn over a later one */
     size_t len;
     const struct line_chart_point *best; /* a finite one of those points to mark, or NULL */
     const char *title;

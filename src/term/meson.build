@@ -5,6 +5,7 @@ term_library = static_library(
   'csv_writer.c',
   'line_chart.c',
   'progress_bar.c',
+  'redraw.c',
   'terminal.c',
   'text_table.c',
   'yaml_writer.c',

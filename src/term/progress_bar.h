@@ -1,22 +1,28 @@
-/* Shows on stderr how a copy is getting on: a bar on a terminal, and else a line now and then. */
+/* Shows on stderr how far a transfer is: as a bar on a terminal, and elsewhere as a line every few
+ * seconds. */
 #pragma once
 
-#include "wire/dir_sync.h"
+#include <stdint.h>
 
-/* A zeroed one has shown nothing. */
+#include "base/buf.h"
+
+/* Start with only `label` set. */
 struct progress_bar {
-    struct dir_sync_tally tally;
-    const char *label; /* for one thing, such as "uploading"; NULL for a copy of files */
+    const char *label; /* such as "uploading"; NULL for a copy of files, which are then counted */
     int64_t began_ms;
-    int64_t shown_ms;
+    int64_t drawn_ms;
 };
 
-/* Call it often. */
-void progress_bar_show(struct progress_bar *progress_bar);
+/* Redraws the bar. The caller's rate of calls is the rate at which a terminal is redrawn. */
+void progress_bar_show(struct progress_bar *bar, int64_t done_bytes, int64_t total_bytes,
+                       int64_t files);
 
-/* For work that tells of its own progress, however often. What is soon over shows nothing. */
-void progress_bar_advance(struct progress_bar *progress_bar, int64_t done_bytes,
-                          int64_t total_bytes);
+/* For callers that report progress at any rate: redraws only now and then, and shows nothing for
+ * work that is over quickly. */
+void progress_bar_advance(struct progress_bar *bar, int64_t done_bytes, int64_t total_bytes);
 
-/* Takes the bar away. */
-void progress_bar_erase(const struct progress_bar *progress_bar);
+/* Clears the bar's line, if one was drawn. */
+void progress_bar_erase(const struct progress_bar *bar);
+
+/* Adds just a bar of `width` columns, followed by two spaces. */
+void progress_bar_add(struct buf *out, int64_t done, int64_t total, size_t width);

@@ -1,10 +1,12 @@
-/* The page in web/, as one HTML document that needs nothing else. */
+/* Assembles the page in web/ into one self-contained HTML document. */
 #pragma once
 
 #include "base/json.h"
 
-/* With a `report` in it, the page shows that and asks nobody. With NULL it asks its server. */
+/* With a `report` from report_data_gather(), the page shows that data and makes no requests. With
+ * NULL, it queries its server. */
 void page_add(struct buf *out, const json_t *report);
 
-/* Adds the Content-Security-Policy, under which only the page's own script and style count. */
+/* Adds the Content-Security-Policy, which allows only the page's own script and style. With
+ * `is_live`, it also allows requests to the page's server. */
 void page_add_policy(struct buf *out, bool is_live);

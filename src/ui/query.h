@@ -1,15 +1,15 @@
-/* What the page can ask about a run. None of it changes the run. web/source.js is the other side.
- */
+/* The queries that the web page can make about a run. None of them changes the run.
+ * web/script/source.js is the other side. */
 #pragma once
 
 #include "client/client.h"
 
 struct ui_query;
 
-/* NULL if there is none of that name. */
+/* Returns NULL if there is no query of that name. */
 const struct ui_query *ui_query_find(const char *name);
 
-/* Blocks, and gives a new object. That is {"unknown": true} if the run's coordinator is too old for
- * the question. `details` are those of the control call of the same name, and may be NULL. */
-MUST_CHECK int ui_query_ask(const struct ui_query *question, struct client *client,
-                            const json_t *details, json_t **out, struct error *err);
+/* Blocks, and gives a new object. The object is {"unknown": true} if the run's coordinator is too
+ * old for the query. `request` is as for the control call of the same name, and may be NULL. */
+MUST_CHECK int ui_query_ask(const struct ui_query *query, struct client *client,
+                            const json_t *request, json_t **out, struct error *err);

@@ -1,35 +1,35 @@
 #include "ui/report_data.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "client/results/ranking.h"
 #include "ui/query.h"
 
-/* The page shows no more; see web/run.js. */
-#define MOST_ENTRIES 100000
+/* The page shows no more than this; see web/script/run.js. */
+#define MAX_ENTRIES 100000
 
-/* The best tasks' curves are fine, and all the others share a number of points. */
-#define FINE_CURVES 100
-#define FINE_POINTS 200
+/* The best tasks' curves are detailed. All the others share a budget of points. */
+#define DETAILED_CURVES 100
+#define DETAILED_POINTS 200
 #define SHARED_POINTS 200000
-#define LEAST_POINTS 4
+#define MIN_POINTS 4
 #define CURVES_AT_ONCE 200
 
-/* Logs are of the first tasks that had trouble, and of the best of the others. */
-#define TROUBLED_LOGS 50
+/* Logs are kept for the first tasks that failed or diverged, and for the best of the others. */
+#define FAILED_LOGS 50
 #define OTHER_LOGS 150
 #define LOGGED_ATTEMPTS 3
 #define LOG_BYTES (16 * KIB)
 
-/* Takes `details`. */
-static int ask(struct client *client, const char *name, json_t *details, json_t **out,
+/* Takes ownership of `request`. */
+static int ask(struct client *client, const char *name, json_t *request, json_t **out,
                struct error *err)
 {
-    AUTO_JSON json_t *owned = details;
+    AUTO_JSON json_t *owned = request;
     return ui_query_ask(ui_query_find(name), client, owned, out, err);
 }
 
-/* Joins the pages of a list into one answer. `key` is the member by which an entry is known. */
+/* Joins the pages of a list into one answer. `key` is the member that holds an entry's id, or NULL
+ * if the answer has "next". */
 static int gather_list(struct client *client, const char *name, const char *key,
                        json_t *report_data, struct error *err)
 {
@@ -43,7 +43,7 @@ static int gather_list(struct client *client, const char *name, const char *key,
         json_array_extend(all, page);
         after =
             key ? json_get_int(json_array_get(page, len - 1), key) : json_get_int(answer, "next");
-        if (len == 0 || json_array_size(all) >= MOST_ENTRIES) {
+        if (len == 0 || json_array_size(all) >= MAX_ENTRIES) {
             json_object_set(answer, name, all);
             json_object_set(report_data, name, answer);
             return 0;
@@ -51,36 +51,47 @@ static int gather_list(struct client *client, const char *name, const char *key,
     }
 }
 
-/* A new array of the tasks, best first. */
-static json_t *rank_tasks(const json_t *report_data)
+struct ranked_task {
+    int64_t id;
+    int64_t attempts;
+    bool has_failed;
+};
+
+/* Best first. */
+struct ranked_tasks {
+    struct ranked_task *items;
+    size_t len;
+};
+
+/* The caller frees `items`. */
+static struct ranked_tasks rank_tasks(const json_t *tasks, bool maximize)
 {
-    const json_t *tasks = json_at(report_data, "tasks.tasks");
     size_t len = json_array_size(tasks);
-    AUTO_FREE struct rank *ranks = xcalloc(len + 1, sizeof(*ranks));
-    bool maximize = ranking_maximizes(json_at(report_data, "status.status.metric"));
+    AUTO_FREE struct scored_row *order = xcalloc(len + 1, sizeof(*order));
     for (size_t i = 0; i < len; i++)
-        ranks[i] = ranking_place(maximize, json_array_get(tasks, i), i);
-    rank_sort(ranks, len);
-    json_t *ranked = json_array();
-    for (size_t i = 0; i < len; i++)
-        json_array_append(ranked, json_array_get(tasks, ranks[i].row));
+        order[i] = scored_row_of(task_row_decode(json_array_get(tasks, i)).value, maximize, i);
+    sort_rows(order, len);
+    struct ranked_tasks ranked = { xcalloc(len + 1, sizeof(struct ranked_task)), len };
+    for (size_t i = 0; i < len; i++) {
+        struct task_row row = task_row_decode(json_array_get(tasks, order[i].row));
+        ranked.items[i] = (struct ranked_task){ row.task, row.attempts, row.state == TASK_FAILED || row.state == TASK_DIVERGED };
+    }
     return ranked;
 }
 
-static int gather_curves(struct client *client, const json_t *ranked, json_t *report_data,
+static int gather_curves(struct client *client, struct ranked_tasks ranked, json_t *report_data,
                          struct error *err)
 {
-    size_t len =
-        json_is_object(json_at(report_data, "status.status.metric")) ? json_array_size(ranked) : 0;
+    size_t len = ranked.len;
     json_t *all = json_array();
     json_object_set_new(report_data, "curves", json_pack("{so}", "curves", all));
     for (size_t done; (done = json_array_size(all)) < len;) {
-        bool is_fine = done < FINE_CURVES;
+        bool is_detailed = done < DETAILED_CURVES;
         size_t points =
-            is_fine ? FINE_POINTS : MIN(MAX(SHARED_POINTS / len, LEAST_POINTS), FINE_POINTS);
+            is_detailed ? DETAILED_POINTS : MIN(MAX(SHARED_POINTS / len, MIN_POINTS), DETAILED_POINTS);
         json_t *ids = json_array();
-        for (size_t i = done; i < MIN(len, is_fine ? FINE_CURVES : done + CURVES_AT_ONCE); i++)
-            json_array_append(ids, json_object_get(json_array_get(ranked, i), "task"));
+        for (size_t i = done; i < MIN(len, is_detailed ? DETAILED_CURVES : done + CURVES_AT_ONCE); i++)
+            json_array_append_new(ids, json_integer(ranked.items[i].id));
         AUTO_JSON json_t *answer = NULL;
         if (ask(client, "curves", json_pack("{so si}", "tasks", ids, "points", (int)points),
                 &answer, err) < 0)
@@ -95,10 +106,10 @@ static int gather_curves(struct client *client, const json_t *ranked, json_t *re
     return 0;
 }
 
-static int gather_log(struct client *client, const json_t *task, json_t *logs, struct error *err)
+static int gather_log(struct client *client, const struct ranked_task *task, json_t *logs, struct error *err)
 {
-    json_int_t id = json_get_int(task, "task");
-    json_int_t last = json_get_int(task, "attempts");
+    json_int_t id = task->id;
+    json_int_t last = task->attempts;
     for (json_int_t attempt = MAX(last - LOGGED_ATTEMPTS + 1, 1); attempt <= last; attempt++) {
         json_t *log;
         AUTO_JSON json_t *which =
@@ -111,18 +122,16 @@ static int gather_log(struct client *client, const json_t *task, json_t *logs, s
     return 0;
 }
 
-static int gather_logs(struct client *client, const json_t *ranked, json_t *report_data,
+static int gather_logs(struct client *client, struct ranked_tasks ranked, json_t *report_data,
                        struct error *err)
 {
     json_t *logs = json_array();
     json_object_set_new(report_data, "logs", logs);
-    size_t troubled = 0;
+    size_t failures = 0;
     size_t others = 0;
-    for (size_t i = 0; i < json_array_size(ranked); i++) {
-        const json_t *task = json_array_get(ranked, i);
-        const char *state = json_get_text(task, "state");
-        bool had_trouble = text_equal(state, "failed") || text_equal(state, "diverged");
-        bool is_kept = (had_trouble && troubled++ < TROUBLED_LOGS) || others++ < OTHER_LOGS;
+    for (size_t i = 0; i < ranked.len; i++) {
+ const struct ranked_task *task = &ranked.items[i];
+ bool is_kept = (task->has_failed && failures++ < FAILED_LOGS) || others++ < OTHER_LOGS;
         if (is_kept && gather_log(client, task, logs, err) < 0)
             return -1;
     }
@@ -148,9 +157,13 @@ int report_data_gather(struct client *client, json_t **out, struct error *err)
         gather_list(client, "tasks", "task", report_data, err) < 0 ||
         gather_one(client, "importance", report_data, err) < 0)
         return -1;
-    AUTO_JSON json_t *ranked = rank_tasks(report_data);
-    if (gather_curves(client, ranked, report_data, err) < 0 ||
-        gather_logs(client, ranked, report_data, err) < 0)
+    AUTO(status_reply_free) struct status_reply reply = { 0 };
+    status_reply_decode(json_object_get(report_data, "status"), &reply);
+    struct ranked_tasks ranked = rank_tasks(json_at(report_data, "tasks.tasks"), run_status_maximizes(&reply.status));
+    struct ranked_tasks with_curves = { ranked.items, reply.status.metric.present ? ranked.len : 0 };
+    bool failed = gather_curves(client, with_curves, report_data, err) < 0 || gather_logs(client, ranked, report_data, err) < 0;
+    free(ranked.items);
+    if (failed)
         return -1;
     *out = STEAL(report_data);
     return 0;

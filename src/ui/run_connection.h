@@ -1,5 +1,6 @@
-/* A line to one run. Its questions are asked in turn, off the loop, so a run that is slow to answer
- * holds up no other. It keeps no connection for long, since that would keep a coordinator up. */
+/* The web page's connection to one run. Its queries are made one at a time in a thread, so a run
+ * that is slow to answer delays no other. The socket is closed soon after the last query, since an
+ * open one keeps a coordinator from exiting. */
 #pragma once
 
 #include "coordinator/thread_pool.h"
@@ -7,23 +8,24 @@
 
 struct run_connection;
 
-/* Comes once, from the loop. If the question failed, the answer is {"error": why}. */
+/* Called once, from the event loop. If the query failed, the answer is {"error": MESSAGE}. */
 typedef void run_connection_answer_fn(void *context, const json_t *answer);
 
-/* `on` is as for run_handle_find(), and must outlive the line. It takes `site`, which may be NULL.
- */
-NEVER_NULL struct run_connection *run_connection_new(struct thread_pool *offload, const char *name,
+/* `on` is as for run_handle_find(), and must outlive the connection. Takes ownership of `handle`;
+ * if that is NULL, the run is looked up by name at the first query. */
+NEVER_NULL struct run_connection *run_connection_new(struct thread_pool *pool, const char *name,
                                                      const char *on, struct run_handle *handle);
 
-/* False, and no answer comes, if too many questions wait already. `details` may be NULL. */
-MUST_CHECK bool run_connection_ask(struct run_connection *line, const struct ui_query *question,
-                                   const json_t *details, run_connection_answer_fn *answer,
+/* Queues a query. Returns false, and never calls `answer`, if the queue is full. `request` is
+ * copied, and may be NULL. */
+MUST_CHECK bool run_connection_ask(struct run_connection *connection, const struct ui_query *query,
+                                   const json_t *request, run_connection_answer_fn *answer,
                                    void *context);
 
-bool run_connection_is_idle(const struct run_connection *line);
+bool run_connection_is_idle(const struct run_connection *connection);
 
-/* Hangs up if nothing has been asked for a moment. */
-void run_connection_tend(struct run_connection *line, int64_t now_ms);
+/* Closes the socket if no query has been made for a few seconds. The next query opens it again. */
+void run_connection_close_if_idle(struct run_connection *connection, int64_t now_ms);
 
-/* It must be idle. */
-void run_connection_free(struct run_connection *line);
+/* The connection must be idle. */
+void run_connection_free(struct run_connection *connection);

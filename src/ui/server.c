@@ -20,9 +20,9 @@
 #define HTTP_FORBIDDEN 403
 
 struct server {
-    int fd; /* until `http` has it */
+    int fd; /* the listening socket, until `http` takes it */
     struct evhttp *http;
-    struct run_list *directory;
+    struct run_list *run_list;
     char *token;
     char *url;
     struct buf page;
@@ -48,42 +48,43 @@ static void refuse(struct evhttp_request *request, int code, const char *why)
     reply(request, code, "text/plain; charset=utf-8", why);
 }
 
-/* A request whose browser has left lives on until this. */
+/* libevent keeps a request alive until this reply, even if the browser has left. */
 static void reply_json(void *request, const json_t *answer)
 {
     AUTO_FREE char *text = json_format(answer);
     reply(request, HTTP_OK, "application/json", text);
 }
 
-static void serve_question(const struct server *server, struct evhttp_request *request,
-                           const struct evkeyvalq *query)
+static void serve_query(const struct server *server, struct evhttp_request *request,
+                           const struct evkeyvalq *params)
 {
-    const char *name = evhttp_find_header(query, "run");
-    const char *with = evhttp_find_header(query, "with");
-    const struct ui_query *question = ui_query_find(evhttp_find_header(query, "what"));
-    AUTO_JSON json_t *details = with ? json_loads(with, 0, NULL) : json_object();
-    if (!name || !question || !json_is_object(details)) {
+    const char *name = evhttp_find_header(params, "run");
+    const char *with = evhttp_find_header(params, "with");
+    const struct ui_query *query = ui_query_find(evhttp_find_header(params, "what"));
+    AUTO_JSON json_t *with_json = with ? json_loads(with, 0, NULL) : json_object();
+    if (!name || !query || !json_is_object(with_json)) {
         refuse(request, HTTP_BADREQUEST, "There is no such question.\n");
         return;
     }
-    struct run_connection *line = run_list_find(server->directory, name);
-    if (line && run_connection_ask(line, question, details, reply_json, request))
+    struct run_connection *connection = run_list_find(server->run_list, name);
+    if (connection && run_connection_ask(connection, query, with_json, reply_json, request))
         return;
     AUTO_JSON json_t *answer = json_pack(
-        "{ss}", "error", line ? "it has yet to answer earlier questions" : "there is no such run");
+        "{ss}", "error", connection ? "it has yet to answer earlier questions" : "there is no such run");
     reply_json(request, answer);
 }
 
-/* Another site's page could reach this port under a name of its own. The port may be a tunnel's. */
+/* Guards against DNS rebinding, by which another website could reach this port under its own name.
+ * The port is not checked, since it may be a tunnel's. */
 static bool is_addressed_here(struct evhttp_request *request)
 {
     const char *host = evhttp_request_get_host(request);
     return text_equal(host, LOOPBACK) || text_equal(host, "localhost") || text_equal(host, "[::1]");
 }
 
-static bool has_token(const struct server *server, const struct evkeyvalq *query)
+static bool has_token(const struct server *server, const struct evkeyvalq *params)
 {
-    const char *given = evhttp_find_header(query, "token");
+    const char *given = evhttp_find_header(params, "token");
     size_t len = strlen(server->token);
     return given && strlen(given) == len && CRYPTO_memcmp(given, server->token, len) == 0;
 }
@@ -93,22 +94,22 @@ static void on_request(struct evhttp_request *request, void *context)
     const struct server *server = context;
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
     const char *path = evhttp_uri_get_path(uri);
-    AUTO(evhttp_clear_headers) struct evkeyvalq query = { 0 };
-    evhttp_parse_query_str(evhttp_uri_get_query(uri), &query);
+    AUTO(evhttp_clear_headers) struct evkeyvalq params = { 0 };
+    evhttp_parse_query_str(evhttp_uri_get_query(uri), &params);
     evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Security-Policy",
                       server->policy.data);
     if (!is_addressed_here(request)) {
         refuse(request, HTTP_FORBIDDEN, "This page answers only to " LOOPBACK " and localhost.\n");
-    } else if (!has_token(server, &query)) {
+    } else if (!has_token(server, &params)) {
         refuse(request, HTTP_FORBIDDEN,
                "Open the whole address that `drover ui` printed. Its token is new each time.\n");
     } else if (text_equal(path, "/")) {
         reply(request, HTTP_OK, "text/html; charset=utf-8", server->page.data);
     } else if (text_equal(path, "/runs")) {
-        AUTO_JSON json_t *runs = run_list_list(server->directory);
+        AUTO_JSON json_t *runs = run_list_to_json(server->run_list);
         reply_json(request, runs);
     } else if (text_equal(path, "/ask")) {
-        serve_question(server, request, &query);
+        serve_query(server, request, &params);
     } else {
         refuse(request, HTTP_NOTFOUND, "There is no such page.\n");
     }
@@ -139,11 +140,11 @@ int server_open(int port, struct server **out, struct error *err)
     return 0;
 }
 
-void server_start(struct server *server, struct event_base *events, struct run_list *directory)
+void server_start(struct server *server, struct event_base *events, struct run_list *run_list)
 {
     server->http = httpd_new(events, fd_steal(&server->fd));
     evhttp_set_gencb(server->http, on_request, server);
-    server->directory = directory;
+    server->run_list = run_list;
 }
 
 void server_close(struct server *server)

@@ -1,22 +1,22 @@
-/* The live page's HTTP server. Its routes are private to the page:
+/* The HTTP server of `drover ui`. Only its own page uses these routes, so they may change:
  *
  *   /?token=T                                      the page
- *   /runs?token=T                                  run_list_list()
- *   /ask?token=T&run=NAME&what=QUESTION&with=JSON  ui_query_ask() */
+ *   /runs?token=T                                  run_list_to_json()
+ *   /ask?token=T&run=NAME&what=QUERY&with=JSON     ui_query_ask() */
 #pragma once
 
 #include "ui/run_list.h"
 
 struct server;
 
-/* Listens on loopback, at any free port for 0. */
+/* Listens on loopback. With a `port` of 0, it takes any free one. */
 MUST_CHECK int server_open(int port, struct server **out, struct error *err);
 
-/* Answers requests from the loop. */
-void server_start(struct server *server, struct event_base *events, struct run_list *directory);
+/* Starts to answer requests from the event loop. `run_list` must outlive the server. */
+void server_start(struct server *server, struct event_base *events, struct run_list *run_list);
 
 void server_close(struct server *server);
 DEFINE_AUTO(struct server, server_close)
 
-/* The page's address, with the token. */
+/* Returns the page's address, including the token. The server owns the string. */
 const char *server_url(const struct server *server);

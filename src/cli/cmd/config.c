@@ -4,10 +4,10 @@
 
 #include "cli/command.h"
 #include "cli/run_args.h"
-#include "cli/view/task_text.h"
 #include "client/submit/run_request.h"
 #include "spec/config/config.h"
 #include "term/terminal.h"
+#include "client/client_queries.h"
 
 struct config_options {
     bool json;
@@ -24,10 +24,9 @@ static int choose_task(struct client *client, const char *text, int64_t *id, str
 {
     if (text)
         return command_line_parse_number("TASK", text, 1, INT64_MAX, id, err);
-    if (client_call(client, "status", NULL, err) < 0)
-        return -1;
-    const json_t *status = client_status(client);
-    *id = status_is_job(status) ? 1 : json_get_int(json_object_get(status, "best"), "task");
+    AUTO(run_status_free) struct run_status status = { 0 };
+ if (client_get_status(client, &status, err) < 0) return -1;
+ *id = status.kind == SPEC_JOB ? 1 : status.best.task;
     if (*id)
         return 0;
     return error_set(err, ERR_NOT_FOUND, "%s has no best task; give a task's number", client->name);
@@ -52,14 +51,14 @@ static int config(const struct command_line *line, struct error *err)
 {
     const struct config_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
-    AUTO_JSON json_t *task = NULL;
+    AUTO(task_row_free) struct task_row task = { 0 };
     AUTO(run_request_free) struct run_request run_request = { 0 };
     struct run_args args = run_args_split(line, run_args_is_number);
     int64_t id;
     if (client_open(args.run, options->on, &client, err) < 0 ||
         choose_task(client, args.arg, &id, err) < 0 ||
         client_get_task(client, id, &task, err) < 0 ||
-        run_request_recall_revision(client, json_get_int(task, "revision"), &run_request, err) < 0)
+        run_request_recall_revision(client, task.revision, &run_request, err) < 0)
         return -1;
     if (!run_request.spec->config.path)
         return error_set(err, ERR_NOT_FOUND,
@@ -67,7 +66,7 @@ static int config(const struct command_line *line, struct error *err)
                          "has no `config`; `drover results` gives its parameters",
                          id, client->name);
     AUTO_FREE char *text = NULL;
-    if (config_render(run_request.spec, json_object_get(task, "params"), &text, err) < 0)
+    if (config_render(run_request.spec, task.inputs.params, &text, err) < 0)
         return -1;
     if (options->json) {
         AUTO_JSON json_t *result =

@@ -10,6 +10,7 @@
 #include "cli/view/metric_text.h"
 #include "client/results/ranking.h"
 #include "term/line_chart.h"
+#include "cli/view/curve_rows.h"
 
 #define MOST_POINTS 20000
 #define TASKS_AT_ONCE 200
@@ -79,18 +80,15 @@ static int choose_metric(struct client *client, const struct curves_options *opt
 
 struct listing {
     bool maximize;
-    struct rank *ranks; /* each with the task's id as its row */
+    struct scored_row *ranks; /* each with the task's id as its row */
     size_t len;
 };
 
-static int list_task(void *context, json_t *task, struct error *err)
+static void list_task(void *context, const struct task_row *row)
 {
-    (void)err;
     struct listing *listing = context;
-    struct rank rank = ranking_place(listing->maximize, task, (size_t)json_get_int(task, "task"));
-    if (json_get_int(task, "attempts") > 0)
-        PUSH(listing->ranks, listing->len, rank);
-    return 0;
+    if (row->attempts > 0)
+        PUSH(listing->ranks, listing->len, scored_row_of(row->value, listing->maximize, (size_t)row->task));
 }
 
 static int list_all_tasks(struct query *query, bool best_first, struct error *err)
@@ -98,7 +96,7 @@ static int list_all_tasks(struct query *query, bool best_first, struct error *er
     struct listing listing = { .maximize = query->ranking.maximize };
     int result = ranking_each_task(&query->ranking, list_task, &listing, err);
     if (best_first)
-        rank_sort(listing.ranks, listing.len);
+        sort_rows(listing.ranks, listing.len);
     if (best_first && listing.len > 1 && isfinite(listing.ranks[0].score))
         query->best_task = (int64_t)listing.ranks[0].row;
     for (size_t i = 0; i < listing.len; i++)
@@ -112,7 +110,7 @@ static int list_named_tasks(struct query *query, const char *list, struct error 
     AUTO_FREE char *copy = xstrdup(list);
     for (char *rest = copy; rest;) {
         int64_t id;
-        AUTO_JSON json_t *task = NULL;
+        AUTO(task_row_free) struct task_row task = { 0 };
         if (command_line_parse_number("TASK", strsep(&rest, ","), 1, INT64_MAX, &id, err) < 0 ||
             client_get_task(query->ranking.client, id, &task, err) < 0)
             return -1;
@@ -134,8 +132,8 @@ static int explain_refusal(struct client *client, struct error *err)
     return err->kind == ERR_INVALID ? client_fail_too_old(client, "cannot give curves", err) : -1;
 }
 
-/* Gives the answer for the next few tasks, which has at least one curve. */
-static int fetch_next(struct query *query, size_t most, json_t **out, struct error *err)
+/* Replaces `reply` with the curves of the next few tasks, of which there is at least one. */
+static int fetch_next(struct query *query, size_t most, struct curves_reply *reply, struct error *err)
 {
     struct client *client = query->ranking.client;
     json_t *ids = json_array();
@@ -147,11 +145,10 @@ static int fetch_next(struct query *query, size_t most, json_t **out, struct err
         return explain_refusal(client, err);
     if (client_check_metric(client, query->request, err) < 0)
         return -1;
-    size_t count = json_array_size(json_object_get(client->answer, "curves"));
-    if (count == 0)
+    curves_reply_decode(client->answer, reply);
+ if (reply->curves.len == 0)
         return error_set(err, ERR_SYSTEM, "a bad answer arrived: it has no curve");
-    query->done += count;
-    *out = STEAL(client->answer);
+    query->done += reply->curves.len;
     return 0;
 }
 
@@ -160,24 +157,18 @@ static bool has_more(const struct query *query)
     return query->done < json_array_size(query->ids);
 }
 
-static size_t count_points(const json_t *curve)
-{
-    return json_array_size(json_object_get(curve, "values"));
-}
-
 static int print_rows(struct query *query, bool as_json, struct error *err)
 {
     struct curve_rows rows = { .as_json = as_json };
     int64_t thinned = 0;
     while (has_more(query)) {
-        AUTO_JSON json_t *answer = NULL;
-        if (fetch_next(query, TASKS_AT_ONCE, &answer, err) < 0)
+        AUTO(curves_reply_free) struct curves_reply reply = { 0 };
+        if (fetch_next(query, TASKS_AT_ONCE, &reply, err) < 0)
             return -1;
-        const json_t *curves = json_object_get(answer, "curves");
-        for (size_t i = 0; i < json_array_size(curves); i++) {
-            const json_t *curve = json_array_get(curves, i);
-            curve_rows_add(&rows, curve, json_object_get(answer, "source"));
-            thinned += json_get_int(curve, "reports") > (int64_t)count_points(curve);
+        for (size_t i = 0; i < reply.curves.len; i++) {
+            const struct task_curve *curve = &reply.curves.items[i];
+            curve_rows_print(&rows, curve, &reply.source);
+            thinned += curve->reports > (int64_t)task_curve_len(curve);
         }
     }
     curve_rows_end(&rows);
@@ -190,71 +181,58 @@ static int print_rows(struct query *query, bool as_json, struct error *err)
     return 0;
 }
 
-/* Takes the first tasks that have a curve. */
-static int gather(struct query *query, struct drawing *drawing, struct error *err)
+/* Fills the chart with the first tasks that have a curve. */
+static int fill_chart(struct query *query, struct curve_chart *chart, struct error *err)
 {
-    while (has_more(query) && json_array_size(drawing->curves) < LINE_CHART_MOST_CURVES) {
-        size_t most = query->done < LINE_CHART_MOST_CURVES ? LINE_CHART_MOST_CURVES : TASKS_AT_ONCE;
-        json_decref(STEAL(drawing->answer));
-        if (fetch_next(query, most, &drawing->answer, err) < 0)
+    while (has_more(query) && chart->len < LINE_CHART_MAX_CURVES) {
+        size_t most = query->done < LINE_CHART_MAX_CURVES ? LINE_CHART_MAX_CURVES : TASKS_AT_ONCE;
+        if (fetch_next(query, most, &chart->reply, err) < 0)
             return -1;
-        const json_t *curves = json_object_get(drawing->answer, "curves");
-        for (size_t i = 0; i < json_array_size(curves); i++) {
-            json_t *curve = json_array_get(curves, i);
-            if (count_points(curve) == 0)
+        for (size_t i = 0; i < chart->reply.curves.len; i++) {
+            const struct task_curve *curve = &chart->reply.curves.items[i];
+            if (task_curve_len(curve) == 0)
                 continue;
-            if (json_array_size(drawing->curves) == LINE_CHART_MOST_CURVES) {
-                query->done -= json_array_size(curves) - i;
+            if (chart->len == LINE_CHART_MAX_CURVES) {
+                query->done -= chart->reply.curves.len - i;
                 break;
             }
-            json_array_append(drawing->curves, curve);
+            curve_chart_add_curve(chart, curve);
         }
     }
     AUTO_JSON json_t *request = ranking_request(&query->ranking);
-    for (size_t i = 0; i < json_array_size(drawing->curves); i++) {
-        json_t *task;
-        int64_t id = json_get_int(json_array_get(drawing->curves, i), "task");
-        if (client_get_task_by(query->ranking.client, request, id, &task, err) < 0)
+    for (size_t i = 0; i < chart->len; i++) {
+        int64_t id = chart->task_ids[i];
+        if (client_get_task_by(query->ranking.client, request, id, &chart->tasks[i], err) < 0)
             return -1;
-        json_array_append_new(drawing->tasks, task);
-        drawing->best_task = id == query->best_task ? id : drawing->best_task;
+        chart->best_task = id == query->best_task ? id : chart->best_task;
     }
     return 0;
 }
 
-static void drawing_free(struct drawing *drawing)
-{
-    json_decref(drawing->answer);
-    json_decref(drawing->curves);
-    json_decref(drawing->tasks);
-}
-DEFINE_AUTO_STRUCT(struct drawing, drawing_free)
-
 static int draw(struct query *query, const char *named, struct error *err)
 {
     const char *run = query->ranking.client->name;
-    if (named && json_array_size(query->ids) > LINE_CHART_MOST_CURVES)
+    if (named && json_array_size(query->ids) > LINE_CHART_MAX_CURVES)
         return error_set(err, ERR_INVALID,
                          "a chart holds %d tasks at most; --csv and --json hold any number",
-                         LINE_CHART_MOST_CURVES);
+                         LINE_CHART_MAX_CURVES);
     if (named && !query->ranking.is_custom)
-        query->best_task = json_integer_value(json_at(query->ranking.status, "best.task"));
-    AUTO(drawing_free)
-    struct drawing drawing = { &query->ranking, query->metric,
-                               .is_ranked = text_equal(query->metric, query->ranking.name),
-                               .curves = json_array(), .tasks = json_array() };
-    if (gather(query, &drawing, err) < 0)
+        query->best_task = query->ranking.status.best.task;
+    AUTO(curve_chart_free)
+ struct curve_chart chart = { &query->ranking, query->metric,
+                               .is_ranked = text_equal(query->metric, query->ranking.name) };
+    if (fill_chart(query, &chart, err) < 0)
         return -1;
-    if (json_array_size(drawing.curves) == 0 && named)
+    if (chart.len == 0 && named)
         return error_set(err, ERR_NOT_FOUND, "task %s of %s has not reported %s", named, run,
                          query->metric);
-    if (json_array_size(drawing.curves) == 0)
+    if (chart.len == 0)
         return error_set(err, ERR_NOT_FOUND, "no task of %s has reported %s", run, query->metric);
     AUTO(buf_free) struct buf text = { 0 };
-    curves_draw(&drawing, &text);
+    curve_chart_draw(&chart, &text);
     if (has_more(query))
         buf_addf(&text, "These are the %s %d of %zu tasks; `drover curves %s N,N` draws others.\n",
-                 query->best_task ? "best" : "first", LINE_CHART_MOST_CURVES,
+                 query->best_task ? "best" : "first", LINE_CHART_MAX_CURVES,
                  json_array_size(query->ids), run);
     terminal_write(stdout, &text);
     return 0;
@@ -283,7 +261,7 @@ static int curves(const struct command_line *line, struct error *err)
         return -1;
     AUTO(buf_free) struct buf note = { 0 };
     if (!json_object_get(query.request, "metric"))
-        metric_source_add_candidates(&note, query.ranking.status);
+        metric_text_add_candidates(&note, &query.ranking.status);
     terminal_write(stderr, &note);
     return 0;
 }

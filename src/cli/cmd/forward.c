@@ -12,11 +12,10 @@
 #include "base/thread.h"
 #include "cli/command.h"
 #include "cli/run_args.h"
-#include "cli/view/task_text.h"
-#include "client/client.h"
 #include "client/socket_splice.h"
 #include "platform/service_tunnel.h"
 #include "term/terminal.h"
+#include "client/client_queries.h"
 
 #define LOOPBACK "127.0.0.1"
 
@@ -137,14 +136,13 @@ static int find_service(struct client *client, struct forwarder *forwarder, stru
         forwarder->port = forwarder->tunnel->port;
         return 0;
     }
-    if (client_call(client, "status", NULL, err) < 0)
-        return -1;
-    const json_t *status = client_status(client);
-    if (!status_is_service(status))
+    AUTO(run_status_free) struct run_status status = { 0 };
+ if (client_get_status(client, &status, err) < 0) return -1;
+ if (status.kind != SPEC_SERVICE)
         return error_set(err, ERR_INVALID, "%s is no service, since its file has no `serve`",
                          client->name);
-    forwarder->port = (int)json_get_int(json_object_get(status, "service"), "port");
-    if (!forwarder->port || !status_is_active(status))
+    forwarder->port = (int)status.service.port;
+    if (!forwarder->port || !run_status_is_active(&status))
         return error_set(err, ERR_CONFLICT, "%s is not running; `drover resume %s` starts it",
                          client->name, client->name);
     client_hang_up(client);

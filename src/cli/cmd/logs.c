@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/run_args.h"
-#include "cli/view/task_text.h"
 #include "cli/view/log_printer.h"
+#include "client/client_queries.h"
 
 #define WAIT_MS (30 * SECOND_MS)
 
@@ -32,13 +32,11 @@ static void open_logs_free(struct open_logs *logs)
 }
 DEFINE_AUTO_STRUCT(struct open_logs, open_logs_free)
 
-static int open_log(void *context, json_t *task, struct error *err)
+static void open_log(void *context, const struct task_row *row)
 {
-    (void)err;
     struct open_logs *logs = context;
-    logs->last_task = json_get_int(task, "task");
+    logs->last_task = row->task;
     PUSH(logs->cursors, logs->len, (struct log_cursor){ .task = logs->last_task });
-    return 0;
 }
 
 static int drain_all(struct log_printer *printer, struct client *client, struct open_logs *logs,
@@ -56,14 +54,12 @@ static int drain_all(struct log_printer *printer, struct client *client, struct 
 }
 
 /* A task that has not been made yet has an empty log, which can be followed. */
-static int choose_task(struct client *client, const char *text, struct open_logs *logs,
+static int choose_task(struct client *client, const struct run_status *status, const char *text, struct open_logs *logs,
                        struct error *err)
 {
-    const json_t *status = client_status(client);
-    int64_t total =
-        json_is_null(json_object_get(status, "total")) ? INT64_MAX : json_get_int(status, "total");
+    int64_t total = status->total == NULL_INT ? INT64_MAX : status->total;
     int64_t id = PREPARE_TASK;
-    AUTO_JSON json_t *task = NULL;
+    AUTO(task_row_free) struct task_row task = { 0 };
     if ((!text_equal(text, "prepare") &&
          command_line_parse_number("TASK", text, 0, INT64_MAX, &id, err) < 0) ||
         ((id == PREPARE_TASK || id > total) && client_get_task(client, id, &task, err) < 0))
@@ -83,25 +79,24 @@ static int logs(const struct command_line *line, struct error *err)
     AUTO(client_close) struct client *client = NULL;
     AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
     AUTO(log_printer_free) struct log_printer printer = log_printer_new(stdout, NULL);
-    struct run_args args = run_args_split(line, is_task);
+    AUTO(status_reply_free) struct status_reply reply = { 0 };
+ struct run_args args = run_args_split(line, is_task);
     bool all = !args.arg;
     if (client_open(args.run, options->on, &client, err) < 0 ||
-        client_call(client, "status", NULL, err) < 0)
-        return -1;
-    bool active = status_is_active(client_status(client));
-    printer.labelled = all && !status_is_job(client_status(client));
+        client_get_status_reply(client, &reply, err) < 0) return -1;
+    printer.labelled = all && reply.status.kind != SPEC_JOB;
     printer.marks_attempts = true;
     printer.as_json = options->json;
-    if (!all && choose_task(client, args.arg, &open, err) < 0)
+    if (!all && choose_task(client, &reply.status, args.arg, &open, err) < 0)
         return -1;
 
-    for (int64_t version = 0;; active = status_is_active(client_status(client))) {
+    for (;;) {
         if ((all && client_each_task(client, open.last_task, open_log, &open, err) < 0) ||
             drain_all(&printer, client, &open, err) < 0)
             return -1;
-        if (!options->follow || !active || (!all && open.len == 0))
+        if (!options->follow || !run_status_is_active(&reply.status) || (!all && open.len == 0))
             return 0;
-        if (client_watch(client, &version, WAIT_MS, -1, err) < 0)
+        if (client_watch(client, WAIT_MS, CLIENT_NO_EVENTS, &reply, err) < 0)
             return -1;
     }
 }

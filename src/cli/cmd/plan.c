@@ -200,9 +200,11 @@ static void add_heading(struct buf *out, const struct spec *spec,
 
 static void add_command(struct buf *out, const struct spec *spec, const json_t *task)
 {
+    /* A planned task has the members of a task row that describe its inputs. */
+    struct task_inputs inputs = task_row_decode(task).inputs;
     if (spec->script) {
         buf_adds(out, "the script  ");
-        describe_inputs(out, task);
+        task_text_add_inputs(out, &inputs);
         return;
     }
     AUTO(strlist_free) struct strlist argv = { 0 };
@@ -212,18 +214,18 @@ static void add_command(struct buf *out, const struct spec *spec, const json_t *
         buf_adds(&line, word ? " " : "");
         text_add_shell_word(&line, argv.items[word]);
     }
-    if (json_array_size(json_object_get(task, "items")) == 0) {
+    if (json_array_size(inputs.items) == 0) {
         buf_adds(out, buf_str(&line));
         if (spec->config.path && spec->space.len > 0) {
             buf_adds(out, "  (");
-            describe_inputs(out, task);
+            task_text_add_inputs(out, &inputs);
             buf_addc(out, ')');
         }
         return;
     }
     terminal_add_clipped(out, buf_str(&line), WIDEST_BATCH);
     buf_adds(out, "  (");
-    describe_items(out, task);
+    task_text_add_items(out, &inputs);
     buf_addc(out, ')');
 }
 

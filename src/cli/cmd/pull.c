@@ -44,9 +44,9 @@ struct pull {
     const struct pull_options *options;
     struct client *client;
     const char *dir;
-    char *created; /* of the run */
+    struct run_status status;
     struct downloads downloads;
-    json_t *task;     /* that --best or --task chose, or NULL */
+    struct task_row task; /* that --best or --task chose; otherwise zeroed */
     int64_t revision; /* of the code, with --code */
     int64_t left_out; /* tasks that have an output but did not succeed */
     int64_t first_left_out;
@@ -55,9 +55,9 @@ struct pull {
 static void pull_free(struct pull *pull)
 {
     client_close(pull->client);
-    free(pull->created);
+    run_status_free(&pull->status);
     downloads_free(&pull->downloads);
-    json_decref(pull->task);
+    task_row_free(&pull->task);
 }
 DEFINE_AUTO_STRUCT(struct pull, pull_free)
 
@@ -70,38 +70,32 @@ static void add_download(struct pull *pull, struct folder_id folder, char *root)
     PUSH(pull->downloads.items, pull->downloads.len, download);
 }
 
-static bool has_result(const json_t *task)
+static bool has_result(const struct task_row *task)
 {
-    const char *state = json_get_text(task, "state");
-    return text_equal(state, "succeeded") || text_equal(state, "pruned");
+    return task->state == TASK_SUCCEEDED || task->state == TASK_PRUNED;
 }
 
-static int choose_task(void *context, json_t *task, struct error *err)
+static void choose_task(void *context, const struct task_row *task)
 {
-    (void)err;
     struct pull *pull = context;
-    int64_t id = json_get_int(task, "task");
-    struct folder_id output = { FOLDER_OUTPUT, id, json_get_int(task, "output") };
-    struct folder_id checkpoint = { FOLDER_CHECKPOINT, id, json_get_int(task, "checkpoint") };
-    if (output.number && (pull->task || has_result(task)))
+    int64_t id = task->task;
+    struct folder_id output = { FOLDER_OUTPUT, id, task->output };
+    struct folder_id checkpoint = { FOLDER_CHECKPOINT, id, task->checkpoint };
+    if (output.number && (pull->task.json || has_result(task)))
         add_download(pull, output, xasprintf("%" PRId64, id));
     else if (output.number && pull->left_out++ == 0)
         pull->first_left_out = id;
     if (checkpoint.number && pull->options->checkpoints)
         add_download(pull, checkpoint, xasprintf("%" PRId64 "/" CHECKPOINT_NAME, id));
-    return 0;
 }
 
-static int find_best(const struct client *client, int64_t *id, struct error *err)
+static int find_best(const struct pull *pull, int64_t *id, struct error *err)
 {
-    const json_t *status = client_status(client);
-    *id = json_get_int(json_object_get(status, "best"), "task");
+ *id = pull->status.best.task;
     if (*id)
         return 0;
     return error_set(err, ERR_NOT_FOUND, "%s has no best task, since %s; use --task N",
-                     client->name,
-                     json_is_null(json_object_get(status, "metric")) ? "its file names no metric"
-                                                                     : "none has succeeded");
+                     pull->client->name, pull->status.metric.present ? "none has succeeded" : "its file names no metric");
 }
 
 static int choose(struct pull *pull, struct error *err)
@@ -109,22 +103,23 @@ static int choose(struct pull *pull, struct error *err)
     const struct pull_options *options = pull->options;
     struct client *client = pull->client;
     int64_t id = options->task;
-    if (client_call(client, "status", NULL, err) < 0)
-        return -1;
-    xstrset(&pull->created, json_get_text(client_status(client), "created"));
-    if (status_is_service(client_status(client)) && !options->code)
+    if (client_get_status(client, &pull->status, err) < 0) return -1;
+ if (pull->status.kind == SPEC_SERVICE && !options->code)
         return error_set(err, ERR_INVALID,
                          "%s is a service, and replicas publish no files; `drover logs %s` shows "
                          "what they printed",
                          client->name, client->name);
-    if ((options->best && find_best(client, &id, err) < 0) ||
+    if ((options->best && find_best(pull, &id, err) < 0) ||
         (id != ALL_TASKS && client_get_task(client, id, &pull->task, err) < 0))
         return -1;
-    if (!options->code)
-        return pull->task ? choose_task(pull, pull->task, err)
-                          : client_each_task(client, PREPARE_TASK, choose_task, pull, err);
+    const struct task_row *task = pull->task.json ? &pull->task : NULL;
+ if (!options->code && !task) return client_each_task(client, PREPARE_TASK, choose_task, pull, err);
+ if (!options->code) {
+ choose_task(pull, task);
+ return 0;
+ }
     struct folder_id code;
-    if (pull_code_choose(client, pull->task, &pull->revision, &code, err) < 0)
+    if (pull_code_choose(client, task, &pull->revision, &code, err) < 0)
         return -1;
     add_download(pull, code, xstrdup("code"));
     return 0;
@@ -158,7 +153,7 @@ static void keep_checkpoints_apart(struct pull *pull)
 
 static int fetch(struct pull *pull, struct error *err)
 {
-    struct destination destination = { pull->dir, pull->client->name, pull->created,
+    struct destination destination = { pull->dir, pull->client->name, pull->status.created,
                                        pull->options->overwrite };
     AUTO_FD int lock = -1;
     if (fetch_listings(pull->client, &pull->downloads, err) < 0 ||
@@ -180,7 +175,7 @@ static json_t *path_of(const struct pull *pull, const char *root)
 static json_t *describe_pulled(const struct pull *pull)
 {
     if (pull->options->code)
-        return json_pack("[{sO? sI so}]", "task", json_object_get(pull->task, "task"), "revision",
+        return json_pack("[{so? sI so}]", "task", pull->task.json ? json_integer(pull->task.task) : NULL, "revision",
                          (json_int_t)pull->revision, "path",
                          path_of(pull, pull->downloads.items[0].root));
     json_t *pulled = json_array();
@@ -216,16 +211,15 @@ static void print_pulled(const struct pull *pull)
     terminal_write(stdout, &paths);
 }
 
-static void warn_of_no_result(const json_t *task)
+static void warn_of_no_result(const struct task_row *task)
 {
-    const char *state = json_get_text(task, "state");
-    const char *reason = json_get_text(task, "reason");
-    bool is_unfinished = text_equal(state, "pending") || text_equal(state, "running");
+    const char *reason = task->reason;
+    bool is_unfinished = task->state == TASK_PENDING || task->state == TASK_RUNNING;
     terminal_say(STYLE_YELLOW, "warning: ",
                  "these files are from attempt %" PRId64 " of task %" PRId64
                  ", which did not succeed (%s%s)%s%s",
-                 json_get_int(task, "output"), json_get_int(task, "task"),
-                 is_unfinished ? "the task is now " : "", state, reason ? ": " : "",
+                 task->output, task->task,
+                 is_unfinished ? "the task is now " : "", task->state_name, reason ? ": " : "",
                  reason ? reason : "");
 }
 
@@ -233,8 +227,8 @@ static void explain(const struct pull *pull)
 {
     if (pull->options->code)
         pull_code_warn_of_links(&pull->downloads.items[0].tree);
-    else if (json_get_int(pull->task, "output") && !has_result(pull->task))
-        warn_of_no_result(pull->task);
+    else if (pull->task.output && !has_result(&pull->task))
+ warn_of_no_result(&pull->task);
     else if (pull->left_out > 0)
         terminal_say(STYLE_PLAIN, "",
                      "%" PRId64 " task%s that did not succeed %s files, which were left out; "
@@ -251,25 +245,25 @@ static void explain(const struct pull *pull)
 
 static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
 {
-    const json_t *task = pull->task;
-    double best_step = json_get_real(task, "best_step");
-    double last_step = json_get_real(task, "last_step");
+    const struct task_row *task = &pull->task;
+    double best_step = task->best_step;
+    double last_step = task->last_step;
     if (pull->options->code || !has_result(task) || !islessgreater(best_step, last_step))
         return 0;
     AUTO(ranking_free) struct ranking ranking = { 0 };
-    AUTO_JSON json_t *source = NULL;
+    AUTO(curves_reply_free) struct curves_reply metric = { 0 };
     if (ranking_open(pull->client, NULL, &ranking, err) < 0 ||
-        ranking_ask_source(&ranking, &source, err) < 0)
+        ranking_describe_metric(&ranking, &metric, err) < 0)
         return -1;
-    const char *step = metric_source_step_label(metric_source_step(source, ranking.status));
+    const char *step = metric_text_step_label(metric_text_step(&metric, &ranking.status));
     AUTO(buf_free) struct buf best = { 0 };
     AUTO(buf_free) struct buf last = { 0 };
-    describe_score(&best, ranking.status, json_object_get(task, "value"));
-    describe_score(&last, ranking.status, json_object_get(task, "last_value"));
+    task_text_add_score(&best, &ranking.status, task->value);
+    task_text_add_score(&last, &ranking.status, task->last_value);
     terminal_say(STYLE_YELLOW, "warning: ",
                  "task %" PRId64 " was best at %s %.10g (%s), and not at its last, %s %.10g (%s). "
                  "Unless the script keeps its best model, the saved one is the last.",
-                 json_get_int(task, "task"), step, best_step, buf_str(&best), step, last_step,
+                 task->task, step, best_step, buf_str(&best), step, last_step,
                  last.len ? last.data : "not finite");
     return 0;
 }

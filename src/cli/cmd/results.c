@@ -2,11 +2,11 @@
 
 #include "cli/command.h"
 #include "cli/option_groups.h"
-#include "cli/view/task_text.h"
 #include "cli/view/metric_text.h"
 #include "cli/view/results_csv.h"
 #include "cli/view/results_table.h"
 #include "client/results/ranking.h"
+#include "term/text_table.h"
 
 /* The footer names only the parameters that stand out. */
 #define FOOTER_NAMES 5
@@ -30,16 +30,12 @@ static const struct option option_table[] = {
     CLI_END,
 };
 
-static int print_json_task(void *context, json_t *task, struct error *err)
+static void print_json_task(void *context, const struct task_row *row)
 {
-    (void)err;
     const char **separator = context;
-    json_object_del(task, "output");
-    json_object_del(task, "checkpoint");
-    AUTO_FREE char *text = json_format(task);
+    AUTO_FREE char *text = json_format(task_row_make_public(row));
     printf("%s%s", *separator, text);
     *separator = ",\n ";
-    return 0;
 }
 
 static int print_json(struct ranking *ranking, struct error *err)
@@ -51,59 +47,58 @@ static int print_json(struct ranking *ranking, struct error *err)
     return 0;
 }
 
-static void add_shares(struct buf *out, const json_t *measured)
+static void add_shares(struct buf *out, const struct importance_report *report)
 {
-    const json_t *parameters = json_object_get(measured, "parameters");
     AUTO(text_table_free) struct text_table table = { 0 };
     text_table_start_row(&table);
     text_table_add(&table, STYLE_DIM, "parameter");
     text_table_add(&table, STYLE_DIM, "share");
-    for (size_t i = 0; i < json_array_size(parameters); i++) {
-        const json_t *parameter = json_array_get(parameters, i);
+    for (size_t i = 0; i < report->parameters.len; i++) {
+        const struct parameter_share *parameter = &report->parameters.items[i];
         text_table_start_row(&table);
-        text_table_add(&table, STYLE_PLAIN, "%s", json_get_text(parameter, "name"));
-        text_table_add(&table, STYLE_PLAIN, "%4.0f%%", 100 * json_get_real(parameter, "share"));
+        text_table_add(&table, STYLE_PLAIN, "%s", parameter->name);
+        text_table_add(&table, STYLE_PLAIN, "%4.0f%%", 100 * parameter->share);
     }
     text_table_render(&table, 0, 0, out);
     buf_addf(out, "\nTogether they explain %.0f%% of how the %" PRId64 " trials rank.\n",
-             100 * json_get_real(measured, "explained"), json_get_int(measured, "trials"));
+             100 * report->explained, report->trials);
 }
 
 static int print_importance(struct ranking *ranking, bool as_json, struct error *err)
 {
-    AUTO_JSON json_t *measured = NULL;
-    if (ranking_ask_importance(ranking, &measured, err) < 0)
-        return -1;
-    if (!measured)
+    AUTO(importance_report_free) struct importance_report report = { 0 };
+ int applies = ranking_measure_importance(ranking, &report, err);
+ if (applies < 0) return -1;
+ if (!applies)
         return error_set(err, ERR_INVALID,
                          "--importance is for a sweep that has a `metric`, which %s is not",
                          ranking->client->name);
     if (as_json) {
-        terminal_print_json(measured);
+        AUTO_JSON json_t *json = json_fields_encode(&importance_report_fields, &report);
+ terminal_print_json(json);
         return 0;
     }
     AUTO(buf_free) struct buf text = { 0 };
-    const char *reason = json_get_text(measured, "reason");
+    const char *reason = report.reason;
     if (reason)
         buf_addf(&text, "There is no telling which parameters mattered: %s.\n", reason);
     else
-        add_shares(&text, measured);
+        add_shares(&text, &report);
     terminal_write(stdout, &text);
     return 0;
 }
 
 static void print_footer(const struct importance *importance)
 {
-    AUTO_JSON json_t *measured = importance_measure(importance);
+    AUTO(importance_report_free) struct importance_report report = importance_measure(importance);
     AUTO(buf_free) struct buf text = { 0 };
-    const json_t *parameters = json_object_get(measured, "parameters");
-    for (size_t i = 0; i < MIN(json_array_size(parameters), FOOTER_NAMES); i++) {
-        const json_t *parameter = json_array_get(parameters, i);
-        double share = json_get_real(parameter, "share");
+    for (size_t i = 0; i < MIN(report.parameters.len, FOOTER_NAMES); i++) {
+        const struct parameter_share *parameter = &report.parameters.items[i];
+        double share = parameter->share;
         if (share < FOOTER_LEAST_SHARE)
             break;
         buf_adds(&text, i == 0 ? "\nWhat mattered: " : ", ");
-        terminal_add(&text, STYLE_PLAIN, "%s %.0f%%", json_get_text(parameter, "name"),
+        terminal_add(&text, STYLE_PLAIN, "%s %.0f%%", parameter->name,
                      100 * share);
     }
     if (text.len > 0)
@@ -113,8 +108,8 @@ static void print_footer(const struct importance *importance)
 
 static int print_table(struct ranking *ranking, struct error *err)
 {
-    AUTO(importance_free) struct importance *importance = ranking_importance(ranking);
-    if (results_print_table(ranking, importance, err) < 0)
+    AUTO(importance_free) struct importance *importance = ranking_new_importance(ranking);
+    if (results_table_print(ranking, importance, err) < 0)
         return -1;
     if (importance)
         print_footer(importance);
@@ -138,12 +133,12 @@ static int results(const struct command_line *line, struct error *err)
     bool is_table = !options->json && !options->csv;
     AUTO(buf_free) struct buf note = { 0 };
     if ((options->json && print_json(&ranking, err) < 0) ||
-        (options->csv && results_print_csv(&ranking, err) < 0) ||
+        (options->csv && results_csv_print(&ranking, err) < 0) ||
         (is_table && print_table(&ranking, err) < 0) ||
         mixed_revisions_explain(&ranking.mixed, client, &note, err) < 0)
         return -1;
     if (!ranking.is_custom)
-        metric_source_add_candidates(&note, ranking.status);
+        metric_text_add_candidates(&note, &ranking.status);
     if (is_table && note.len > 0)
         putchar('\n');
     fflush(stdout);

@@ -32,7 +32,7 @@ static int remove_run(const char *name, const struct rm_options *options, struct
     if (run_handle_find(name, options->on, &handle, err) < 0)
         return -1;
     AUTO(client_close) struct client *client = client_new(handle);
-    if (halt_and_remove(client, options->force, err) < 0)
+    if (stop_run_and_remove(client, options->force, err) < 0)
         return -1;
     home_note_removed(name);
     return 0;

@@ -42,7 +42,7 @@ static int submit(struct client *client, struct run_request *run_request, struct
 static void withdraw(struct client *client)
 {
     struct error second;
-    if (halt_and_remove(client, true, &second) < 0)
+    if (stop_run_and_remove(client, true, &second) < 0)
         terminal_say(STYLE_YELLOW, "warning: ", "%s is left half made, for `drover rm`: %s",
                      client->name, second.message);
 }
@@ -88,7 +88,7 @@ static int run(const struct command_line *line, struct error *err)
     AUTO(run_request_free) struct run_request current = { 0 };
     AUTO(client_close) struct client *client = NULL;
     if (run_request_read(&options->request, &run_request, err) < 0 ||
-        namesake_find(options->name, &options->request, &run_request, &client, &current, err) < 0)
+        find_service_to_update(options->name, &options->request, &run_request, &client, &current, err) < 0)
         return -1;
     if (!client)
         return start(options, &run_request, err);

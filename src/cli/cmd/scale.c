@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/view/task_text.h"
-#include "client/client.h"
 #include "spec/spec.h"
+#include "client/client_queries.h"
+#include "term/terminal.h"
 
 struct scale_options {
     bool json;
@@ -21,14 +21,14 @@ static int scale(const struct command_line *line, struct error *err)
 {
     const struct scale_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
-    int64_t wanted;
+    AUTO(run_status_free) struct run_status status = { 0 };
+ int64_t wanted;
     const struct strlist *args = &line->args;
     if (command_line_parse_number("scale", args->items[args->len - 1], 1, SPEC_MAX_PARALLEL,
                                   &wanted, err) < 0 ||
         client_open(args->len > 1 ? args->items[0] : NULL, options->on, &client, err) < 0 ||
-        client_call(client, "status", NULL, err) < 0)
+        client_get_status(client, &status, err) < 0)
         return -1;
-    bool is_service = status_is_service(client_status(client));
     if (client_call(client, "scale", json_pack("{sI}", "parallel", (json_int_t)wanted), err) < 0)
         return -1;
     int64_t parallel = json_get_int(client->answer, "parallel");
@@ -39,7 +39,7 @@ static int scale(const struct command_line *line, struct error *err)
         terminal_say(STYLE_YELLOW, "warning: ", "%s", warning);
     if (options->json)
         terminal_print_json(client->answer);
-    else if (is_service)
+    else if (status.kind == SPEC_SERVICE)
         fprintf(stderr, "%s is set to %" PRId64 " replica%s%s.\n", client->name, parallel,
                 text_plural(parallel), limit);
     else

@@ -10,8 +10,11 @@
 #include "cli/view/run_summary.h"
 #include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
-#include "client/client.h"
 #include "client/submit/provenance.h"
+#include "cli/view/run_text.h"
+#include "cli/view/state_style.h"
+#include "cli/view/time_text.h"
+#include "client/client_queries.h"
 
 #define MOST_ROWS 50
 #define MOST_PRUNED 3
@@ -43,105 +46,99 @@ static void add_text_fact(struct text_table *table, const char *label, const cha
     text_table_add_note(table, STYLE_DIM, label, text);
 }
 
-static void add_service_facts(struct text_table *table, const json_t *status)
+static void add_service_facts(struct text_table *table, const struct run_status *status)
 {
     struct buf cell = { 0 };
-    if (!status_is_active(status))
+    if (!run_status_is_active(status))
         return;
-    service_add_address(&cell, status);
+    service_text_add_address(&cell, status);
     add_fact(table, "address", &cell);
-    add_text_fact(table, "outside", json_text_at(status, "service.external"));
-    service_add_readiness(&cell, status);
+    add_text_fact(table, "outside", status->service.external);
+    service_text_add_readiness(&cell, status);
     add_fact(table, "replicas", &cell);
-    service_add_notes(table, status);
+    service_text_add_notes(table, status);
 }
 
-static void add_usage_facts(struct text_table *table, const json_t *status)
+static void add_usage_facts(struct text_table *table, const struct run_status *status)
 {
     struct buf cell = { 0 };
-    usage_add_notes(table, status, SIZE_MAX);
-    usage_add_gpus(&cell, status);
+    usage_text_add_notes(table, status, SIZE_MAX);
+    usage_text_add_gpus(&cell, status);
     add_fact(table, "GPUs", &cell);
-    usage_add_host(&cell, status);
+    usage_text_add_host(&cell, status);
     add_fact(table, "a worker", &cell);
-    const json_t *advice = json_at(status, "usage.advice");
-    for (size_t i = 0; i < json_array_size(advice); i++)
-        add_text_fact(table, "advice", json_string_value(json_array_get(advice, i)));
-    long port = json_get_int(status, "prometheus_port");
-    const char *pod = json_string_value(json_at(status, "coordinator.pod"));
+    for (size_t i = 0; i < status->usage.advice.len; i++)
+ add_text_fact(table, "advice", status->usage.advice.items[i]);
+    long port = status->prometheus_port;
+    const char *pod = status->coordinator.pod;
     AUTO_FREE char *place = pod ? xasprintf("/metrics on port %ld of the pod %s", port, pod)
                                 : xasprintf("http://127.0.0.1:%ld/metrics", port);
     add_text_fact(table, "metrics", port ? place : NULL);
 }
 
-static void add_metric_fact(struct text_table *table, const json_t *metric)
+static void add_metric_fact(struct text_table *table, const struct metric_status *metric)
 {
     struct buf cell = { 0 };
-    if (json_is_object(metric))
-        terminal_add(&cell, STYLE_PLAIN, "%s %s", json_get_text(metric, "goal"),
-                     json_get_text(metric, "name"));
-    if (json_is_object(json_object_get(metric, "source"))) {
+    if (metric->present)
+        terminal_add(&cell, STYLE_PLAIN, "%s %s", metric->goal, metric->name);
+    if (metric->source.present) {
         buf_adds(&cell, ", read from ");
-        metric_source_add(&cell, json_object_get(metric, "source"));
+        metric_text_add_source(&cell, &metric->source);
     }
     add_fact(table, "goal", &cell);
 }
 
-static void add_facts(struct text_table *table, const json_t *status)
+static void add_facts(struct text_table *table, const struct run_status *status)
 {
     struct buf cell = { 0 };
-    add_text_fact(table, "because", json_get_text(status, "reason"));
-    add_text_fact(table, "waiting", json_get_text(status, "waiting"));
-    if (status_is_queue(status))
-        describe_item_counts(&cell, status);
+    add_text_fact(table, "because", status->reason);
+    add_text_fact(table, "waiting", status->waiting);
+    if (status->kind == SPEC_QUEUE)
+        run_text_add_item_counts(&cell, status);
     add_fact(table, "items", &cell);
-    if (status_is_service(status))
+    if (status->kind == SPEC_SERVICE)
         add_service_facts(table, status);
     else
-        describe_counts(&cell, status);
+        run_text_add_task_counts(&cell, status);
     add_fact(table, "tasks", &cell);
-    describe_duration(&cell, json_get_real(status, "elapsed_seconds"));
-    if (!isnan(json_get_real(status, "remaining_seconds"))) {
+    time_text_add_duration(&cell, status->elapsed_seconds);
+    if (!isnan(status->remaining_seconds)) {
         buf_adds(&cell, ", with about ");
-        describe_duration(&cell, ceil(json_get_real(status, "remaining_seconds")));
+        time_text_add_duration(&cell, ceil(status->remaining_seconds));
         buf_adds(&cell, " left");
     }
     add_fact(table, "time", &cell);
-    add_metric_fact(table, json_object_get(status, "metric"));
-    if (json_is_object(json_object_get(status, "best")))
-        describe_best(&cell, status);
+    add_metric_fact(table, &status->metric);
+ task_text_add_best(&cell, status);
     add_fact(table, "best", &cell);
-    add_text_fact(table, "repeat", json_get_text(json_object_get(status, "best"), "command"));
-    if (!text_equal(json_get_text(status, "profile"), SPEC_LOCAL))
-        add_text_fact(table, "on", json_get_text(status, "profile"));
-    add_text_fact(table, "folder", json_get_text(status, "folder"));
-    if (json_text_at(status, "storage.volume"))
-        terminal_add(&cell, STYLE_PLAIN, "%s:%s", json_text_at(status, "storage.volume"),
-                     json_text_at(status, "storage.path"));
+    add_text_fact(table, "repeat", status->best.command);
+    if (!text_equal(status->profile, SPEC_LOCAL))
+        add_text_fact(table, "on", status->profile);
+    add_text_fact(table, "folder", status->folder);
+    if (status->storage.volume)
+        terminal_add(&cell, STYLE_PLAIN, "%s:%s", status->storage.volume,
+                     status->storage.path);
     add_fact(table, "storage", &cell);
-    provenance_add_facts(table, json_object_get(status, "provenance"));
+    provenance_add_facts(table, status->provenance);
 }
 
-static void add_mishaps(struct text_table *table, const json_t *status, const json_t *pruned)
+static void add_problems(struct text_table *table, const struct run_status *status,
+                         const struct strlist *pruned)
 {
     struct buf cell = { 0 };
-    for (size_t i = 0; i < json_array_size(pruned); i++) {
-        pruned_add(&cell, json_array_get(pruned, i));
+    for (size_t i = 0; i < pruned->len; i++) {
+        buf_adds(&cell, pruned->items[i]);
         add_fact(table, "pruned", &cell);
     }
-    const json_t *failures = json_object_get(status, "failures");
-    for (size_t i = 0; i < json_array_size(failures); i++) {
-        describe_task_and_items(&cell, status, json_array_get(failures, i));
-        terminal_add(&cell, STYLE_PLAIN, ": %s",
-                     json_get_text(json_array_get(failures, i), "reason"));
+    for (size_t i = 0; i < status->failures.len; i++) {
+        task_text_add_failed(&cell, status, &status->failures.items[i]);
+        terminal_add(&cell, STYLE_PLAIN, ": %s", status->failures.items[i].reason);
         add_fact(table, "failed", &cell);
     }
-    const json_t *disruptions = json_object_get(status, "setbacks");
-    for (size_t i = 0; i < json_array_size(disruptions); i++) {
-        describe_age(&cell, json_get_text(json_array_get(disruptions, i), "at"));
-        terminal_add(&cell, STYLE_PLAIN, ": %s",
-                     json_get_text(json_array_get(disruptions, i), "text"));
-        add_fact(table, "setback", &cell);
+    for (size_t i = 0; i < status->disruptions.len; i++) {
+        time_text_add_age(&cell, status->disruptions.items[i].at);
+        terminal_add(&cell, STYLE_PLAIN, ": %s", status->disruptions.items[i].text);
+        add_fact(table, "disruption", &cell);
     }
 }
 
@@ -152,36 +149,42 @@ static void add_section(struct buf *out, const char *title, const struct text_ta
     text_table_render(table, 2, 0, out);
 }
 
-static int print_status(struct client *client, const json_t *status, struct error *err)
+static int print_status(struct client *client, const struct run_status *status, struct error *err)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    const char *state = json_get_text(status, "state");
-    terminal_add(&text, STYLE_BOLD, "%s", json_get_text(status, "name"));
-    terminal_add(&text, STYLE_PLAIN, ": %s, revision %" PRId64 ", ", json_get_text(status, "kind"),
-                 json_get_int(status, "revision"));
-    terminal_add(&text, describe_style(state), "%s", state);
+    terminal_add(&text, STYLE_BOLD, "%s", status->name);
+    terminal_add(&text, STYLE_PLAIN, ": %s, revision %" PRId64 ", ", status->kind_name,
+                 status->revision);
+    terminal_add(&text, state_style_of_run(status->state), "%s", status->state_name);
     buf_addc(&text, '\n');
 
     AUTO(text_table_free) struct text_table facts = { 0 };
     AUTO(text_table_free) struct text_table running = { 0 };
     AUTO(text_table_free) struct text_table workers = { 0 };
-    AUTO_JSON json_t *pruned = NULL;
-    if (pruned_fetch_latest(client, status, MOST_PRUNED, &pruned, err) < 0)
+    AUTO(strlist_free) struct strlist pruned = { 0 };
+ if (pruned_trials_describe_latest(client, status, MOST_PRUNED, &pruned, err) < 0)
         return -1;
     add_facts(&facts, status);
     add_usage_facts(&facts, status);
-    add_mishaps(&facts, status, pruned);
+    add_problems(&facts, status, &pruned);
     text_table_render(&facts, 2, 0, &text);
-    workers_add_table(&workers, status, MOST_ROWS, true);
-    add_section(&text, status_is_service(status) ? "Replicas" : "Workers", &workers);
-    if (!status_is_service(status))
-        describe_running(&running, status, MOST_ROWS);
+    worker_table_add(&workers, status, MOST_ROWS, true);
+    add_section(&text, status->kind == SPEC_SERVICE ? "Replicas" : "Workers", &workers);
+    if (status->kind != SPEC_SERVICE)
+        task_text_add_running(&running, status, MOST_ROWS);
     add_section(&text, "Running", &running);
-    if (summary_add_first_failure(client, status, &text, err) < 0)
+    if (run_summary_add_first_failure(client, status, &text, err) < 0)
         return -1;
-    describe_remedy(&text, status);
+    run_text_add_next_steps(&text, status);
     terminal_write(stdout, &text);
     return 0;
+}
+
+static struct autoscale_decision decision_at(const json_t *decisions, size_t index)
+{
+    struct autoscale_decision decision;
+    json_fields_decode(&autoscale_decision_fields, json_array_get(decisions, index), NULL, &decision);
+    return decision;
 }
 
 static int fetch_decisions(struct client *client, json_t *decisions, struct error *err)
@@ -193,7 +196,7 @@ static int fetch_decisions(struct client *client, json_t *decisions, struct erro
         if (json_array_size(page) == 0)
             return 0;
         json_array_extend(decisions, page);
-        after = json_get_int(json_array_get(page, json_array_size(page) - 1), "id");
+        after = decision_at(page, json_array_size(page) - 1).id;
     }
 }
 
@@ -208,8 +211,9 @@ static int print_decisions(struct client *client, bool json, struct error *err)
         return 0;
     }
     for (size_t i = 0; i < json_array_size(decisions); i++) {
-        terminal_add(&text, STYLE_DIM, "%s  ", json_get_text(json_array_get(decisions, i), "at"));
-        usage_add_decision(&text, json_array_get(decisions, i));
+        struct autoscale_decision decision = decision_at(decisions, i);
+ terminal_add(&text, STYLE_DIM, "%s  ", decision.at);
+ usage_text_add_decision(&text, &decision);
         buf_addc(&text, '\n');
     }
     terminal_write(stdout, &text);
@@ -249,7 +253,7 @@ static int print_revisions(struct client *client, bool json, struct error *err)
         AUTO(text_table_free) struct text_table facts = { 0 };
         terminal_add(&text, STYLE_BOLD, "revision %" PRId64 ", ",
                      json_get_int(revision, "revision"));
-        describe_age(&text, json_get_text(revision, "created"));
+        time_text_add_age(&text, json_get_text(revision, "created"));
         buf_addc(&text, '\n');
         provenance_add_facts(&facts, json_object_get(revision, "provenance"));
         text_table_render(&facts, 2, 0, &text);
@@ -268,12 +272,10 @@ static int status(const struct command_line *line, struct error *err)
         return print_revisions(client, options->json, err);
     if (options->decisions)
         return print_decisions(client, options->json, err);
-    if (client_call(client, "status", NULL, err) < 0)
-        return -1;
-    AUTO_JSON json_t *answer = json_incref(client->answer);
-    if (!options->json)
-        return print_status(client, json_object_get(answer, "status"), err);
-    terminal_print_json(json_object_get(answer, "status"));
+    AUTO(run_status_free) struct run_status current = { 0 };
+ if (client_get_status(client, &current, err) < 0) return -1;
+ if (!options->json) return print_status(client, &current, err);
+ terminal_print_json(current.json);
     return 0;
 }
 

@@ -1,7 +1,7 @@
-#include "base/text.h"
 #include "cli/command.h"
-#include "cli/view/task_text.h"
 #include "client/stop_run.h"
+#include "cli/view/run_text.h"
+#include "term/terminal.h"
 
 struct stop_options {
     bool now;
@@ -21,24 +21,23 @@ static int stop(const struct command_line *line, struct error *err)
 {
     const struct stop_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
+ AUTO(status_reply_free) struct status_reply reply = { 0 };
     if (client_open(command_line_arg(line, 0), options->on, &client, err) < 0 ||
-        halt_and_wait(client, options->now, err) < 0)
+        stop_run_and_wait(client, options->now, &reply, err) < 0)
         return -1;
-    const json_t *status = client_status(client);
-    bool left_items = json_get_text(status, "holding") && !json_get_int(status, "kept_items");
+    const struct run_status *status = &reply.status;
+    bool left_items = status->holding && !status->kept_items;
     if (options->json) {
-        terminal_print_json(status);
+        terminal_print_json(status->json);
         return left_items ? EXIT_FAILED : 0;
     }
     AUTO(buf_free) struct buf text = { 0 };
-    const char *state = json_get_text(status, "state");
-    buf_addf(&text, "%s has %s%s.\n", client->name, text_equal(state, "stopped") ? "" : "already ",
-             state);
+    buf_addf(&text, "%s has %s%s.\n", client->name, status->state == RUN_STOPPED ? "" : "already ", status->state_name);
     if (left_items) {
-        terminal_add(&text, STYLE_YELLOW, "%s.", json_get_text(status, "reason"));
+        terminal_add(&text, STYLE_YELLOW, "%s.", status->reason);
         buf_addc(&text, '\n');
     }
-    describe_remedy(&text, status);
+    run_text_add_next_steps(&text, status);
     terminal_write(stderr, &text);
     return left_items ? EXIT_FAILED : 0;
 }

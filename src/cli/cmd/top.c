@@ -1,11 +1,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/view/task_text.h"
-#include "cli/view/live_view.h"
 #include "cli/view/worker_table.h"
-#include "client/client.h"
 #include "client/stored_status.h"
+#include "client/client_queries.h"
+#include "term/redraw.h"
 
 #define REFRESH_MS SECOND_MS
 
@@ -30,8 +29,8 @@ struct board {
     char *only;      /* the fixed name of the one run to show, or NULL */
     struct client **clients;
     size_t count;
-    struct summary_cache summaries;
-    struct strlist troubles; /* since the last scan */
+    struct stored_status_scan stored;
+    struct strlist errors; /* since the last scan */
 };
 
 static void board_free(struct board *board)
@@ -40,8 +39,8 @@ static void board_free(struct board *board)
         client_close(board->clients[i]);
     free(board->clients);
     free(board->only);
-    summary_cache_free(&board->summaries);
-    strlist_free(&board->troubles);
+    stored_status_scan_free(&board->stored);
+    strlist_free(&board->errors);
 }
 DEFINE_AUTO_STRUCT(struct board, board_free)
 
@@ -49,24 +48,25 @@ static void add_if_going(void *context, struct run_handle *handle)
 {
     struct board *board = context;
     AUTO(client_close) struct client *client = client_new(handle);
-    AUTO_JSON json_t *rested = NULL;
+    AUTO(run_status_free) struct run_status stored = { 0 };
     struct error err;
     for (size_t i = 0; i < board->count; i++)
         if (text_equal(board->clients[i]->name, client->name))
             return;
     handle->patience = PATIENCE_NONE;
     handle->lets_rest = true;
-    if (summary_cache_read_rested(&board->summaries, handle, &rested, &err) < 0)
-        strlist_addf(&board->troubles, "%s: %s", client->name, err.message);
-    else if (!rested)
+    int is_stored = stored_status_scan_read(&board->stored, handle, &stored, &err);
+ if (is_stored < 0)
+        strlist_addf(&board->errors, "%s: %s", client->name, err.message);
+    else if (!is_stored)
         PUSH(board->clients, board->count, STEAL(client));
 }
 
 static int scan(struct board *board, struct error *err)
 {
     const struct top_options *options = board->options;
-    summary_cache_free(&board->summaries);
-    strlist_free(&board->troubles);
+    stored_status_scan_free(&board->stored);
+    strlist_free(&board->errors);
     if (!board->run)
         return run_handle_each(options->on, add_if_going, board, err);
     struct run_handle *handle;
@@ -79,81 +79,92 @@ static int scan(struct board *board, struct error *err)
     return 0;
 }
 
-/* Gives a new array of statuses, and lets go of the runs that are no longer going. */
-static json_t *ask_all(struct board *board)
+struct status_list {
+    struct run_status *items;
+    size_t len;
+};
+
+static void status_list_free(struct status_list *statuses)
 {
-    json_t *statuses = json_array();
-    size_t kept = 0;
+    for (size_t i = 0; i < statuses->len; i++)
+        run_status_free(&statuses->items[i]);
+    free(statuses->items);
+}
+DEFINE_AUTO_STRUCT(struct status_list, status_list_free)
+
+/* Returns the statuses of the runs that are going, and closes the clients of all others. */
+static struct status_list ask_all(struct board *board)
+{
+    struct status_list statuses = { 0 };
     for (size_t i = 0; i < board->count; i++) {
         AUTO(client_close) struct client *client = board->clients[i];
+        struct run_status status = { 0 };
         struct error err;
-        if (client_call(client, "status", NULL, &err) < 0) {
-            strlist_addf(&board->troubles, "%s: %s", client->name, err.message);
-        } else if (status_is_active(client_status(client))) {
-            json_array_append(statuses, (json_t *)client_status(client));
-            board->clients[kept++] = STEAL(client);
+        if (client_get_status(client, &status, &err) < 0) {
+            strlist_addf(&board->errors, "%s: %s", client->name, err.message);
+        } else if (run_status_is_active(&status)) {
+            board->clients[statuses.len] = STEAL(client);
+            PUSH(statuses.items, statuses.len, status);
+        } else {
+            run_status_free(&status);
         }
     }
-    board->count = kept;
+    board->count = statuses.len;
     return statuses;
 }
 
-static void print_json(const json_t *statuses)
+static void print_json(const struct status_list *statuses)
 {
     AUTO_JSON json_t *all = json_array();
-    for (size_t i = 0; i < json_array_size(statuses); i++) {
-        const json_t *status = json_array_get(statuses, i);
-        const json_t *workers = json_object_get(status, "workers");
-        for (size_t j = 0; j < json_array_size(workers); j++) {
-            json_t *entry = json_pack("{sO sO}", "run", json_object_get(status, "name"), "profile",
-                                      json_object_get(status, "profile"));
-            json_object_update(entry, json_array_get(workers, j));
+    for (size_t i = 0; i < statuses->len; i++) {
+        const struct run_status *status = &statuses->items[i];
+        for (size_t j = 0; j < status->workers.len; j++) {
+            json_t *entry = json_pack("{so so}", "run", json_text(status->name), "profile", json_text(status->profile));
+            json_object_update(entry, status->workers.items[j].json);
             json_array_append_new(all, entry);
         }
     }
     terminal_print_json(all);
 }
 
-static void add_rows(struct text_table *table, struct worker_columns columns, const json_t *status)
+static void add_rows(struct text_table *table, struct worker_table_columns columns, const struct run_status *status)
 {
-    const json_t *workers = json_object_get(status, "workers");
-    const char *profile = json_get_text(status, "profile");
-    for (size_t i = 0; i < json_array_size(workers); i++) {
+    const char *profile = status->profile;
+    for (size_t i = 0; i < status->workers.len; i++) {
         text_table_start_row(table);
-        text_table_add(table, STYLE_BOLD, "%s", json_get_text(status, "name"));
-        workers_add_cells(table, columns, status, json_array_get(workers, i));
+        text_table_add(table, STYLE_BOLD, "%s", status->name);
+        worker_table_add_cells(table, columns, status, &status->workers.items[i]);
         text_table_add(table, STYLE_PLAIN, "%s", profile);
     }
 }
 
-static void add_notes(struct text_table *table, const json_t *status)
+static void add_notes(struct text_table *table, const struct run_status *status)
 {
-    const char *name = json_get_text(status, "name");
-    const char *waiting = json_get_text(status, "waiting");
-    const json_t *warnings = json_object_get(status, "warnings");
-    if (json_array_size(json_object_get(status, "workers")) == 0)
+    const char *name = status->name;
+    const char *waiting = status->waiting;
+    if (status->workers.len == 0)
         text_table_add_note(table, STYLE_BOLD, name,
                             waiting ? waiting : "it has no workers just now");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
+    for (size_t i = 0; i < status->warnings.len; i++)
         text_table_add_note(table, STYLE_YELLOW, name,
-                            json_string_value(json_array_get(warnings, i)));
+                            status->warnings.items[i]);
 }
 
 /* `width` is as for text_table_render(). */
-static void add_table(struct buf *out, const json_t *statuses, size_t width)
+static void add_table(struct buf *out, const struct status_list *statuses, size_t width)
 {
     AUTO(text_table_free) struct text_table table = { 0 };
     AUTO(text_table_free) struct text_table notes = { 0 };
-    struct worker_columns columns = { 0 };
-    for (size_t i = 0; i < json_array_size(statuses); i++)
-        workers_widen(&columns, json_array_get(statuses, i));
+    struct worker_table_columns columns = { 0 };
+    for (size_t i = 0; i < statuses->len; i++)
+        worker_table_extend_columns(&columns, &statuses->items[i]);
     text_table_start_row(&table);
     text_table_add(&table, STYLE_DIM, "RUN");
-    workers_add_headings(&table, columns);
+    worker_table_add_headings(&table, columns);
     text_table_add(&table, STYLE_DIM, "ON");
-    for (size_t i = 0; i < json_array_size(statuses); i++) {
-        add_rows(&table, columns, json_array_get(statuses, i));
-        add_notes(&notes, json_array_get(statuses, i));
+    for (size_t i = 0; i < statuses->len; i++) {
+        add_rows(&table, columns, &statuses->items[i]);
+        add_notes(&notes, &statuses->items[i]);
     }
     if (table.row_count > 1)
         text_table_render(&table, 0, width, out);
@@ -162,7 +173,7 @@ static void add_table(struct buf *out, const json_t *statuses, size_t width)
 
 static void add_idleness(struct buf *out, const struct board *board)
 {
-    if (board->count > 0 || board->troubles.len > 0)
+    if (board->count > 0 || board->errors.len > 0)
         return;
     terminal_add(out, STYLE_PLAIN, "%s is %sgoing.", board->only ? board->only : "No run",
                  board->only ? "not " : "");
@@ -173,39 +184,39 @@ static int print_once(struct board *board, struct error *err)
 {
     if (scan(board, err) < 0)
         return -1;
-    AUTO_JSON json_t *statuses = ask_all(board);
+    AUTO(status_list_free) struct status_list statuses = ask_all(board);
     AUTO(buf_free) struct buf table = { 0 };
     AUTO(buf_free) struct buf remark = { 0 };
-    terminal_warn_all(&board->troubles);
+    terminal_warn_all(&board->errors);
     if (board->options->json) {
-        print_json(statuses);
+        print_json(&statuses);
     } else {
-        add_table(&table, statuses, 0);
+        add_table(&table, &statuses, 0);
         add_idleness(&remark, board);
     }
     terminal_write(stdout, &table);
     terminal_write(stderr, &remark);
-    return board->summaries.shut_gates.len > 0 ? EXIT_FAILED : 0;
+    return board->stored.unreachable.len > 0 ? EXIT_FAILED : 0;
 }
 
-static void draw(struct board *board, struct live *live)
+static void draw(struct board *board, struct redraw *redraw)
 {
-    AUTO_JSON json_t *statuses = ask_all(board);
+    AUTO(status_list_free) struct status_list statuses = ask_all(board);
     AUTO(buf_free) struct buf block = { 0 };
-    AUTO(text_table_free) struct text_table troubles = { 0 };
+    AUTO(text_table_free) struct text_table errors = { 0 };
     size_t width = terminal_size(stdout).columns - 1;
-    add_table(&block, statuses, width);
+    add_table(&block, &statuses, width);
     add_idleness(&block, board);
-    for (size_t i = 0; i < board->troubles.len; i++)
-        text_table_add_note(&troubles, STYLE_YELLOW, "warning", board->troubles.items[i]);
-    text_table_render(&troubles, 0, width, &block);
-    live_replace(live, stdout, &(struct buf){ 0 }, &block);
+    for (size_t i = 0; i < board->errors.len; i++)
+        text_table_add_note(&errors, STYLE_YELLOW, "warning", board->errors.items[i]);
+    text_table_render(&errors, 0, width, &block);
+    redraw_block(redraw, stdout, &(struct buf){ 0 }, &block);
 }
 
 /* It changes nothing on the terminal or in a run, so Ctrl-C can simply end it. */
 static int refresh_for_ever(struct board *board, struct error *err)
 {
-    struct live live = { 0 };
+    struct redraw redraw = { 0 };
     for (int64_t scan_at_ms = 0;; clock_sleep_ms(REFRESH_MS)) {
         int64_t began_ms = clock_steady_ms();
         if (began_ms >= scan_at_ms) {
@@ -213,7 +224,7 @@ static int refresh_for_ever(struct board *board, struct error *err)
                 return -1;
             scan_at_ms = began_ms + SCAN_SHARE * (clock_steady_ms() - began_ms);
         }
-        draw(board, &live);
+        draw(board, &redraw);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "platform/volume_path.h"
 #include "term/progress_bar.h"
 #include "term/text_table.h"
+#include "wire/dir_sync.h"
 
 struct volume_options {
     const char *on;
@@ -23,24 +24,27 @@ static const struct option option_table[] = {
 struct copy {
     struct dir_sync_source source; /* for one to the volume */
     const char *target;            /* for one from it */
-    struct progress_bar progress_bar;
+    struct dir_sync_tally tally;
+ struct progress_bar progress_bar;
 };
 
 static int put(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
-    return dir_sync_send(connection, &copy->source, &copy->progress_bar.tally, err);
+    return dir_sync_send(connection, &copy->source, &copy->tally, err);
 }
 
 static int get(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
-    return dir_sync_receive(connection, copy->target, &copy->progress_bar.tally, err);
+    return dir_sync_receive(connection, copy->target, &copy->tally, err);
 }
 
 static void show_progress(void *context)
 {
-    progress_bar_show(&((struct copy *)context)->progress_bar);
+    struct copy *copy = context;
+ const struct dir_sync_tally *tally = &copy->tally;
+ if (tally->counted) progress_bar_show(&copy->progress_bar, tally->moved_bytes, tally->bytes, tally->files);
 }
 
 static void report(const struct dir_sync_tally *tally, bool as_json)
@@ -89,8 +93,8 @@ static int cp(const char *from, const char *to, const struct volume_options *opt
     dir_sync_source_free(&copy.source);
     progress_bar_erase(&copy.progress_bar);
     if (result < 0)
-        return copy.progress_bar.tally.counted ? explain_cut(err) : -1;
-    report(&copy.progress_bar.tally, options->json);
+        return copy.tally.counted ? explain_cut(err) : -1;
+    report(&copy.tally, options->json);
     return 0;
 }
 

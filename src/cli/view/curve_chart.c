@@ -5,107 +5,45 @@
 #include <string.h>
 
 #include "base/number.h"
-#include "base/text.h"
-#include "cli/view/task_text.h"
 #include "cli/view/metric_text.h"
-#include "coordinator/api/api_json.h"
-#include "term/csv_writer.h"
-#include "term/line_chart.h"
+#include "cli/view/state_style.h"
+#include "cli/view/task_text.h"
 
-#define CSV_HEADER "task,step,value,time,source"
-
-#define LEAST_ROWS 4
-#define MOST_ROWS 16
-#define MOST_COLUMNS 160
+#define MIN_ROWS 4
+#define MAX_ROWS 16
+#define MAX_COLUMNS 160
 
 /* The title, the row for NaNs, the axis, a last note and the next prompt. */
-#define ROWS_AROUND 7
+#define FIXED_ROWS 7
 
-static size_t curve_len(const json_t *curve)
+void curve_chart_add_curve(struct curve_chart *chart, const struct task_curve *curve)
 {
-    return json_array_size(json_object_get(curve, "values"));
-}
-
-static struct line_chart_point point_at(const json_t *curve, size_t index)
-{
-    const json_t *value = json_array_get(json_object_get(curve, "values"), index);
-    double step = json_number_value(json_array_get(json_object_get(curve, "steps"), index));
-    if (json_is_number(value))
-        return (struct line_chart_point){ step, json_number_value(value) };
-    AUTO_FREE char *key = xasprintf("%zu", index);
-    const char *text = json_get_text(json_object_get(curve, "texts"), key);
-    return (struct line_chart_point){ step, text ? strtod(text, NULL) : NAN };
-}
-
-static json_t *describe_point(const json_t *curve, size_t index, const json_t *source)
-{
-    struct line_chart_point point = point_at(curve, index);
-    int64_t at_ms = json_integer_value(json_array_get(json_object_get(curve, "times_ms"), index));
-    const char *from = json_get_text(source, "from");
-    const char *file = text_equal(from, "file") ? json_get_text(source, "file") : NULL;
-    AUTO(buf_free) struct buf text = { 0 };
-    if (!isfinite(point.value))
-        number_add_real(&text, point.value);
-    return json_pack("{sO so so so? ss? ss*}", "task", json_object_get(curve, "task"), "step",
-                     json_whole_or_finite(point.step), "value", json_finite(point.value), "time",
-                     at_ms > 0 ? api_json_time(at_ms) : NULL, "source", file ? file : from, "text",
-                     text.data);
-}
-
-static void add_csv_row(struct buf *line, const json_t *row)
-{
-    static const char *const fields[] = { "task", "step", "value", "time", "source" };
-    const char *not_finite = json_get_text(row, "text");
-    for (size_t i = 0; i < ARRAY_LEN(fields); i++) {
-        if (not_finite && text_equal(fields[i], "value"))
-            buf_adds(line, not_finite);
-        else
-            csv_add_field(line, json_object_get(row, fields[i]));
-        buf_addc(line, i + 1 < ARRAY_LEN(fields) ? ',' : '\n');
+    struct line_chart_curve *line = &chart->curves[chart->len];
+    chart->task_ids[chart->len++] = curve->task;
+    for (size_t i = 0; i < task_curve_len(curve); i++) {
+        struct task_curve_point point = task_curve_at(curve, i);
+        PUSH(line->points, line->len, ((struct line_chart_point){ point.step, point.value }));
     }
 }
 
-void curve_rows_add(struct curve_rows *rows, const json_t *curve, const json_t *source)
+void curve_chart_free(struct curve_chart *chart)
 {
-    AUTO(buf_free) struct buf text = { 0 };
-    for (size_t i = 0; i < curve_len(curve); i++, rows->count++) {
-        AUTO_JSON json_t *row = describe_point(curve, i, source);
-        if (rows->as_json) {
-            buf_adds(&text, rows->count ? ",\n " : "[");
-            json_add(&text, row);
-        } else {
-            buf_adds(&text, rows->count ? "" : CSV_HEADER "\n");
-            add_csv_row(&text, row);
-        }
+    curves_reply_free(&chart->reply);
+    for (size_t i = 0; i < chart->len; i++) {
+        free(chart->curves[i].points);
+        task_row_free(&chart->tasks[i]);
     }
-    fputs(buf_str(&text), stdout);
-}
-
-void curve_rows_end(const struct curve_rows *rows)
-{
-    if (rows->as_json)
-        puts(rows->count ? "]" : "[]");
-    else if (rows->count == 0)
-        puts(CSV_HEADER);
 }
 
 static void add_value(struct buf *out, double value)
 {
-    AUTO_JSON json_t *number = json_finite(value);
     if (isfinite(value))
-        describe_value(out, number);
+        task_text_add_real(out, value);
     else
         number_add_real(out, value);
 }
 
-static void add_point(struct buf *out, const struct line_chart *chart,
-                      const struct line_chart_point *point)
-{
-    add_value(out, point->value);
-    terminal_add(out, STYLE_PLAIN, " at %s %.10g", chart->step, point->step);
-}
-
-/* The first of the highest or the lowest; NULL if no point is finite. */
+/* Returns the first of the highest or of the lowest points, or NULL if no point is finite. */
 static const struct line_chart_point *find_extreme(const struct line_chart_curve *curve,
                                                    bool highest)
 {
@@ -117,81 +55,79 @@ static const struct line_chart_point *find_extreme(const struct line_chart_curve
     return found;
 }
 
-/* With `summary: last`, the point that scores is not the extreme one. */
+/* With `summary: last`, the point that gives the score is not the extreme one. */
 static const struct line_chart_point *find_score(const struct line_chart_curve *curve,
-                                                 const json_t *task)
+                                                 const struct task_row *task)
 {
-    double step = json_get_real(task, "best_step");
     for (const struct line_chart_point *at = curve->points; at < curve->points + curve->len; at++)
-        if (at->value == json_get_real(task, "value") && (at->step == step || isnan(step)))
+        if (at->value == task->value && (at->step == task->best_step || isnan(task->best_step)))
             return at;
     return NULL;
 }
 
-static void add_extremes(struct text_table *table, const struct drawing *drawing,
-                         const struct line_chart *chart, const struct line_chart_curve *curve)
+static void add_extremes(struct buf *out, const struct curve_chart *chart,
+                         const struct line_chart_curve *curve, const char *step)
 {
-    struct buf cell = { 0 };
     const struct line_chart_point *low = find_extreme(curve, false);
     const struct line_chart_point *high = find_extreme(curve, true);
-    if (low && drawing->is_ranked) {
-        buf_adds(&cell, "best ");
-        add_point(&cell, chart, drawing->ranking->maximize ? high : low);
+    if (low && chart->is_ranked) {
+        const struct line_chart_point *best = chart->ranking->maximize ? high : low;
+        buf_adds(out, "best ");
+        add_value(out, best->value);
+        terminal_add(out, STYLE_PLAIN, " at %s %.10g", step, best->step);
     } else if (low) {
-        buf_adds(&cell, "min ");
-        add_value(&cell, low->value);
-        buf_adds(&cell, ", max ");
-        add_value(&cell, high->value);
+        buf_adds(out, "min ");
+        add_value(out, low->value);
+        buf_adds(out, ", max ");
+        add_value(out, high->value);
     }
-    text_table_take(table, &cell);
 }
 
-static void add_legend_row(struct text_table *table, const struct drawing *drawing,
-                           const struct line_chart *chart, size_t index)
+static void add_legend_row(struct text_table *table, const struct curve_chart *chart,
+                           const struct line_chart *plot, size_t index)
 {
     const struct line_chart_curve *curve = &chart->curves[index];
-    const json_t *task = json_array_get(drawing->tasks, index);
-    const char *state = json_get_text(task, "state");
+    const struct task_row *task = &chart->tasks[index];
     struct buf cell = { 0 };
     text_table_start_row(table);
-    line_chart_add_key(chart, index, &cell);
-    buf_addf(&cell, " task %" PRId64, json_get_int(task, "task"));
-    if (json_get_int(task, "task") == drawing->best_task)
-        terminal_add(&cell, STYLE_BOLD, " %s", line_chart_best_mark(chart));
-    if (!text_equal(state, "succeeded"))
-        terminal_add(&cell, describe_style(state), " %s", state);
+    line_chart_add_key(plot, index, &cell);
+    buf_addf(&cell, " task %" PRId64, task->task);
+    if (task->task == chart->best_task)
+        terminal_add(&cell, STYLE_BOLD, " %s", line_chart_best_mark(plot));
+    if (task->state != TASK_SUCCEEDED)
+        terminal_add(&cell, state_style_of_task(task->state), " %s", task->state_name);
     text_table_take(table, &cell);
-    add_extremes(table, drawing, chart, curve);
+    add_extremes(&cell, chart, curve, plot->step);
+    text_table_take(table, &cell);
     buf_adds(&cell, "last ");
-    add_value(&cell, curve->len ? curve->points[curve->len - 1].value : NAN);
+    add_value(&cell, curve->points[curve->len - 1].value);
     text_table_take(table, &cell);
-    describe_inputs(&cell, task);
+    task_text_add_inputs(&cell, &task->inputs);
     text_table_take(table, &cell);
 }
 
-static void add_legend(const struct drawing *drawing, const struct line_chart *chart,
-                       struct buf *out)
+static void add_legend(struct buf *out, const struct curve_chart *chart,
+                       const struct line_chart *plot)
 {
     AUTO(text_table_free) struct text_table legend = { 0 };
     for (size_t i = 0; i < chart->len; i++)
-        add_legend_row(&legend, drawing, chart, i);
+        add_legend_row(&legend, chart, plot, i);
     text_table_render(&legend, 0, terminal_is_live(stdout) ? terminal_size(stdout).columns : 0,
                       out);
-    if (drawing->best_task) {
+    if (chart->best_task) {
         terminal_add(out, STYLE_PLAIN, "%s Task %" PRId64 " is the best, with the %s %s.",
-                     line_chart_best_mark(chart), drawing->best_task,
-                     drawing->ranking->maximize ? "highest" : "lowest", drawing->ranking->name);
+                     line_chart_best_mark(plot), chart->best_task,
+                     chart->ranking->maximize ? "highest" : "lowest", chart->ranking->name);
         buf_addc(out, '\n');
     }
-    const json_t *source = json_object_get(drawing->answer, "source");
-    if (json_is_object(source)) {
+    if (chart->reply.source.present) {
         buf_adds(out, "Read from ");
-        metric_source_add(out, source);
+        metric_text_add_source(out, &chart->reply.source);
         buf_addc(out, '\n');
     }
 }
 
-/* The rows that lines take once the terminal has wrapped them. */
+/* Counts the rows that the lines take once the terminal has wrapped them. */
 static size_t count_rows(const struct buf *lines, size_t columns)
 {
     AUTO_FREE char *copy = xstrdup(buf_str(lines));
@@ -201,34 +137,26 @@ static size_t count_rows(const struct buf *lines, size_t columns)
     return rows;
 }
 
-void curves_draw(const struct drawing *drawing, struct buf *out)
+void curve_chart_draw(const struct curve_chart *chart, struct buf *out)
 {
     struct terminal_size size = terminal_size(stdout);
-    size_t len = json_array_size(drawing->curves);
-    struct line_chart chart = {
-        .len = len,
-        .title = drawing->metric,
-        .step = metric_source_step(drawing->answer, drawing->ranking->status),
-        .columns = MIN(size.columns, MOST_COLUMNS),
+    struct line_chart plot = {
+        .len = chart->len,
+        .title = chart->metric,
+        .step = metric_text_step(&chart->reply, &chart->ranking->status),
+        .columns = MIN(size.columns, MAX_COLUMNS),
         .has_unicode = terminal_has_unicode(),
         .has_color = terminal_has_color(stdout),
     };
-    for (size_t i = 0; i < len; i++) {
-        const json_t *curve = json_array_get(drawing->curves, i);
-        const json_t *task = json_array_get(drawing->tasks, i);
-        for (size_t at = 0; at < curve_len(curve); at++) {
-            struct line_chart_point point = point_at(curve, at);
-            PUSH(chart.curves[i].points, chart.curves[i].len, point);
-        }
-        if (drawing->is_ranked && json_get_int(task, "task") == drawing->best_task)
-            chart.best = find_score(&chart.curves[i], task);
+    for (size_t i = 0; i < chart->len; i++) {
+        plot.curves[i] = chart->curves[i];
+        if (chart->is_ranked && chart->tasks[i].task == chart->best_task)
+            plot.best = find_score(&chart->curves[i], &chart->tasks[i]);
     }
     AUTO(buf_free) struct buf legend = { 0 };
-    add_legend(drawing, &chart, &legend);
-    size_t taken = ROWS_AROUND + count_rows(&legend, size.columns);
-    chart.rows = MIN(MAX(size.rows, taken + LEAST_ROWS) - taken, MOST_ROWS);
-    line_chart_draw(&chart, out);
+    add_legend(&legend, chart, &plot);
+    size_t taken = FIXED_ROWS + count_rows(&legend, size.columns);
+    plot.rows = MIN(MAX(size.rows, taken + MIN_ROWS) - taken, MAX_ROWS);
+    line_chart_draw(&plot, out);
     buf_adds(out, buf_str(&legend));
-    for (size_t i = 0; i < len; i++)
-        free(chart.curves[i].points);
 }

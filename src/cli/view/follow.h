@@ -1,4 +1,5 @@
-/* Shows a run until it comes to rest, and restarts its coordinator if that dies. */
+/* Follows a run until it stops or ends: shows its progress and events, handles Ctrl-C, and restarts
+ * the coordinator if that dies. */
 #pragma once
 
 #include "client/client.h"
@@ -13,26 +14,27 @@ struct follow_options {
 struct follow {
     bool json;
     bool interrupt_stops;   /* Ctrl-C stops the run; otherwise it only detaches */
-    bool ends_with_rollout; /* a service is followed only until that is done or failing */
-    int64_t after_event;
-    int64_t from_attempt; /* the first whose output a job shows */
+    bool ends_with_rollout; /* follow a service only until its rollout is done or failing */
+    int64_t after_event; /* the id of the last event that is not shown */
+    int64_t from_attempt; /* the first attempt whose output a single job shows */
 };
 
-/* From here on, Ctrl-C waits for follow_run() to act on it. Call this before the run starts. */
+/* Blocks SIGINT, so that Ctrl-C waits until follow_run() can act on it. Call this before the run
+ * starts. */
 MUST_CHECK int follow_catch_interrupts(struct client *client, struct error *err);
 
-/* Sets `follow` to show only what is going on or comes later. */
+/* Initializes `follow` to show only what is under way or comes later. */
 MUST_CHECK int follow_from_now(struct client *client, struct follow *follow, struct error *err);
 
-/* Each returns the exit status. */
+/* Follows the run and prints its summary. Returns the exit status, or -1. */
 MUST_CHECK int follow_run(struct client *client, const struct follow *follow, struct error *err);
 
-/* For a run that was just set going: prints the warnings in the last answer, and then detaches or
- * follows as the options say. */
+/* For a run that was just started or resumed. Prints the warnings in the client's last answer, and
+ * then detaches or follows, as the options say. Returns the exit status, or -1. */
 MUST_CHECK int follow_started(struct client *client, const struct follow_options *options,
                               struct follow follow, struct error *err);
 
-/* Carries out an update, and then follows the run as follow_started() does. Of a service that was
- * serving or is run again, only the rollout is followed. */
+/* Carries out an update, and then acts as follow_started() does. A service that was serving, or
+ * whose file is run again, is followed only through its rollout. */
 MUST_CHECK int follow_update(struct update *update, const struct follow_options *options,
                              struct error *err);

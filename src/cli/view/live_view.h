@@ -1,22 +1,8 @@
-/* The block of lines that shows a run's progress on a terminal, and is drawn over and over. */
+/* The block of lines that shows a run's progress on a terminal, and is redrawn as the run goes. */
 #pragma once
 
-#include <stdio.h>
+#include "coordinator/api_types/run_status.h"
 
-#include "base/json.h"
-
-/* A zeroed view has drawn nothing. */
-struct live {
-    size_t lines;
-    json_t *pruned; /* the event of the latest trial to be pruned, or NULL; the caller's */
-};
-
-/* Replaces the block on stderr, after printing `above`, which stays. A NULL status only erases. */
-void live_draw(struct live *live, const struct buf *above, const json_t *status);
-
-/* The same for any block of lines, of which it draws as many as the terminal holds. */
-void live_replace(struct live *live, FILE *stream, const struct buf *above,
-                  const struct buf *block);
-
-/* Adds a bar of progress, and two spaces. */
-void live_add_bar(struct buf *out, int64_t count, int64_t total, size_t width);
+/* Adds the block, sized for the terminal on stderr. `last_pruned` describes the trial that was
+ * pruned most recently, and may be empty. */
+void live_view_add(struct buf *out, const struct run_status *status, const struct buf *last_pruned);

@@ -1,18 +1,17 @@
-/* Where a metric is read from, in words. */
+/* Text for people about a metric: where it is read from, and what its steps count. */
 #pragma once
 
-#include "base/json.h"
+#include "coordinator/api_types/curves_reply.h"
 
-/* "lines like: epoch 1 val_acc=0.5", "the file logs/metrics.csv", or what the script logs. `source`
- * is as in a status's "metric". */
-void metric_source_add(struct buf *out, const json_t *source);
+/* Adds text such as "lines like: epoch 1 val_acc=0.5" or "the file logs/metrics.csv". */
+void metric_text_add_source(struct buf *out, const struct metric_source *source);
 
-/* What the steps count, such as "epoch" or "report". `answer` is that of "curves". */
-const char *metric_source_step(const json_t *answer, const json_t *status);
+/* Returns what the steps count, such as "epoch" or "report". */
+const char *metric_text_step(const struct curves_reply *reply, const struct run_status *status);
 
-/* The same after "best" or "last", where a count of reports is called a step. */
-const char *metric_source_step_label(const char *step);
+/* Returns the word for `step` that follows "best" or "last", where a report is called a step. */
+const char *metric_text_step_label(const char *step);
 
-/* Adds each kind of line that could be the run's metric, with the command that picks it. Returns
- * false, and adds nothing, unless the run waits for that choice. */
-bool metric_source_add_candidates(struct buf *out, const json_t *status);
+/* If the run waits for the user to choose the lines that give its metric, adds each kind of line
+ * with the command that picks it, and returns true. */
+bool metric_text_add_candidates(struct buf *out, const struct run_status *status);

@@ -2,36 +2,33 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "cli/view/task_text.h"
+#include "term/terminal.h"
 
-#define LATEST_TRIALS 200
+#define TRIALS_TO_SEARCH 200
 
-void pruned_add(struct buf *out, const json_t *task)
+void pruned_trials_add_one(struct buf *out, int64_t task, const char *reason)
 {
-    const char *reason = json_get_text(task, json_object_get(task, "reason") ? "reason" : "text");
-    terminal_add(out, STYLE_PLAIN, "task %" PRId64 "%s%s", json_get_int(task, "task"),
-                 reason ? ": " : "", reason ? reason : "");
+    terminal_add(out, STYLE_PLAIN, "task %" PRId64 "%s%s", task, reason ? ": " : "",
+                 reason ? reason : "");
 }
 
-static int keep_if_pruned(void *pruned, json_t *task, struct error *err)
+static void describe_if_pruned(void *texts, const struct task_row *row)
 {
-    (void)err;
-    if (text_equal(json_get_text(task, "state"), "pruned"))
-        json_array_append(pruned, task);
-    return 0;
+    if (row->state != TASK_PRUNED)
+        return;
+    struct buf text = { 0 };
+    pruned_trials_add_one(&text, row->task, row->reason);
+    strlist_push(texts, buf_steal(&text));
 }
 
-int pruned_fetch_latest(struct client *client, const json_t *status, size_t count, json_t **out,
-                        struct error *err)
+int pruned_trials_describe_latest(struct client *client, const struct run_status *status,
+                                  size_t count, struct strlist *out, struct error *err)
 {
-    AUTO_JSON json_t *pruned = json_array();
-    int64_t after = MAX(status_progress(status).ended - LATEST_TRIALS, PREPARE_TASK);
-    if (status_count(status, "pruned") > 0 &&
-        client_each_task(client, after, keep_if_pruned, pruned, err) < 0)
+    int64_t after = MAX(run_status_progress(status).ended - TRIALS_TO_SEARCH, PREPARE_TASK);
+    if (status->tasks[TASK_PRUNED] > 0 &&
+        client_each_task(client, after, describe_if_pruned, out, err) < 0)
         return -1;
-    while (json_array_size(pruned) > count)
-        json_array_remove(pruned, 0);
-    *out = STEAL(pruned);
+    if (out->len > count)
+        strlist_drop(out, out->len - count);
     return 0;
 }

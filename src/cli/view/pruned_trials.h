@@ -1,11 +1,13 @@
-/* Why trials were stopped early. */
+/* Finds the trials that were most recently stopped early, and says why. */
 #pragma once
 
-#include "client/client.h"
+#include "client/client_queries.h"
 
-/* "task 7: at epoch 9, its loss of 0.51 was not among the best 3 of 9", from a task or an event. */
-void pruned_add(struct buf *out, const json_t *task);
+/* Adds text such as "task 7: at epoch 9, its loss of 0.51 was not among the best 3 of 9". `reason`
+ * may be NULL. */
+void pruned_trials_add_one(struct buf *out, int64_t task, const char *reason);
 
-/* Gives a new array of the last `count` that were pruned. It looks only at the latest trials. */
-MUST_CHECK int pruned_fetch_latest(struct client *client, const json_t *status, size_t count,
-                                   json_t **out, struct error *err);
+/* Fills the empty `out` with that text for the last `count` pruned trials, oldest first. It looks
+ * only at the run's latest trials, so that it is quick for a run of any size. */
+MUST_CHECK int pruned_trials_describe_latest(struct client *client, const struct run_status *status,
+                                             size_t count, struct strlist *out, struct error *err);

@@ -1,44 +1,45 @@
 #include "cli/view/results_csv.h"
 
-#include "cli/view/task_text.h"
+#include "client/results/flat_params.h"
 #include "client/results/result_columns.h"
 #include "term/csv_writer.h"
 
-static const char *const leading_fields[] = { "task", "state", "attempts", "value" };
-static const char *const trailing_fields[] = { "reason", "revision", "reached" };
-static const char *const step_fields[] = { "best_step", "last_step", "last_value" };
-
-static void add_fields(struct result_columns *sheet, const json_t *task, const char *const *names,
-                       size_t count)
+static void add_text(struct result_columns *results, enum task_column column, const char *text)
 {
-    for (size_t i = 0; i < count; i++) {
-        const json_t *value = json_object_get(task, names[i]);
-        result_columns_add(sheet, RESULT_COLUMNS_TASK, names[i],
-                           json_is_null(value) ? NULL : value);
-    }
+    struct buf field = { 0 };
+    if (text)
+        csv_add_text(&field, text);
+    result_columns_take_text(results, column, &field);
 }
 
-static int add_task(void *context, json_t *task, struct error *err)
+static void add_task(void *context, const struct task_row *row)
 {
-    (void)err;
-    struct result_columns *sheet = context;
-    AUTO_JSON json_t *params = params_flatten(json_object_get(task, "params"));
-    const json_t *items = json_object_get(task, json_get_text(task, "item") ? "item" : "items");
-    result_columns_start_row(sheet);
-    add_fields(sheet, task, leading_fields, ARRAY_LEN(leading_fields));
-    add_fields(sheet, task, trailing_fields, ARRAY_LEN(trailing_fields));
-    add_fields(sheet, task, step_fields, ARRAY_LEN(step_fields));
-    result_columns_add(sheet, RESULT_COLUMNS_TASK, "item", json_is_null(items) ? NULL : items);
-    result_columns_add_all(sheet, RESULT_COLUMNS_PARAMS, params);
-    result_columns_add_all(sheet, RESULT_COLUMNS_LAST, json_object_get(task, "metrics"));
-    result_columns_add_all(sheet, RESULT_COLUMNS_AT_BEST, json_object_get(task, "at_best"));
-    return 0;
+    struct result_columns *results = context;
+    AUTO_JSON json_t *params = flat_params_new(row->inputs.params);
+    result_columns_start_row(results);
+    result_columns_add_int(results, COLUMN_TASK, row->task);
+    add_text(results, COLUMN_STATE, row->state_name);
+    result_columns_add_int(results, COLUMN_ATTEMPTS, row->attempts);
+    result_columns_add_real(results, COLUMN_VALUE, row->value);
+    add_text(results, COLUMN_REASON, row->reason);
+    if (row->revision)
+        result_columns_add_int(results, COLUMN_REVISION, row->revision);
+    result_columns_add_real(results, COLUMN_REACHED, row->reached);
+    result_columns_add_step(results, COLUMN_BEST_STEP, row->best_step);
+    result_columns_add_step(results, COLUMN_LAST_STEP, row->last_step);
+    result_columns_add_real(results, COLUMN_LAST_VALUE, row->last_value);
+    AUTO_JSON json_t *items = row->inputs.item ? json_text(row->inputs.item) : json_incref(row->inputs.items);
+    if (items)
+        result_columns_add(results, COLUMN_ITEM, items);
+    result_columns_add_group(results, GROUP_PARAMS, params);
+    result_columns_add_group(results, GROUP_LAST, row->metrics);
+    result_columns_add_group(results, GROUP_AT_BEST, row->at_best);
 }
 
 struct header {
-    const struct result_columns *sheet;
+    const struct result_columns *results;
     struct buf line;
-    json_t *taken;
+    json_t *names; /* the set of those that have been used */
     size_t *columns;
     size_t len;
 };
@@ -46,34 +47,33 @@ struct header {
 static void header_free(struct header *header)
 {
     buf_free(&header->line);
-    json_decref(header->taken);
+    json_decref(header->names);
     free(header->columns);
 }
 DEFINE_AUTO_STRUCT(struct header, header_free)
 
-/* A name that a column before it has too gets the prefix. */
+/* The heading gets the prefix only if an earlier column has the same name. */
 static void add_heading(struct header *header, const char *name, const char *prefix, size_t column)
 {
-    AUTO_JSON json_t *heading =
-        json_sprintf("%s%s", json_object_get(header->taken, name) ? prefix : "", name);
-    json_object_set_new(header->taken, name, json_true());
+    AUTO_FREE char *heading =
+        xasprintf("%s%s", json_object_get(header->names, name) ? prefix : "", name);
+    json_object_set_new(header->names, name, json_true());
     buf_adds(&header->line, header->len ? "," : "");
-    csv_add_field(&header->line, heading);
+    csv_add_text(&header->line, heading);
     PUSH(header->columns, header->len, column);
 }
 
-static void add_field_heading(struct header *header, const char *name)
+static void add_task_heading(struct header *header, const char *name, enum task_column column)
 {
-    add_heading(header, name, "task.",
-                result_columns_column(header->sheet, RESULT_COLUMNS_TASK, name));
+    add_heading(header, name, "task.", column);
 }
 
-static void add_group(struct header *header, enum result_columns_group group, const char *label,
-                      const char *prefix)
+static void add_group_headings(struct header *header, enum column_group group, const char *label,
+                               const char *prefix)
 {
     const char *name;
     json_t *column;
-    json_object_foreach (header->sheet->names[group], name, column) {
+    json_object_foreach (header->results->groups[group], name, column) {
         AUTO_FREE char *labelled = xasprintf("%s%s", label, name);
         add_heading(header, labelled, prefix, (size_t)json_integer_value(column));
     }
@@ -81,39 +81,42 @@ static void add_group(struct header *header, enum result_columns_group group, co
 
 static void add_headings(struct header *header, bool has_metric)
 {
-    json_object_set_new(header->taken, "reason", json_true());
-    for (size_t i = 0; i < ARRAY_LEN(leading_fields); i++)
-        add_field_heading(header, leading_fields[i]);
-    if (result_columns_column(header->sheet, RESULT_COLUMNS_TASK, "item") !=
-        RESULT_COLUMNS_NO_COLUMN)
-        add_field_heading(header, "item");
-    add_group(header, RESULT_COLUMNS_PARAMS, "", "params.");
-    add_group(header, RESULT_COLUMNS_LAST, "", "metrics.");
-    json_object_del(header->taken, "reason");
-    for (size_t i = 0; i < ARRAY_LEN(trailing_fields); i++)
-        add_field_heading(header, trailing_fields[i]);
+    /* The task's own "reason" keeps that heading, though a parameter of that name comes first. */
+    json_object_set_new(header->names, "reason", json_true());
+    add_task_heading(header, "task", COLUMN_TASK);
+    add_task_heading(header, "state", COLUMN_STATE);
+    add_task_heading(header, "attempts", COLUMN_ATTEMPTS);
+    add_task_heading(header, "value", COLUMN_VALUE);
+    if (header->results->is_used[COLUMN_ITEM])
+        add_task_heading(header, "item", COLUMN_ITEM);
+    add_group_headings(header, GROUP_PARAMS, "", "params.");
+    add_group_headings(header, GROUP_LAST, "", "metrics.");
+    json_object_del(header->names, "reason");
+    add_task_heading(header, "reason", COLUMN_REASON);
+    add_task_heading(header, "revision", COLUMN_REVISION);
+    add_task_heading(header, "reached", COLUMN_REACHED);
     if (!has_metric)
         return;
-    add_field_heading(header, "best_step");
-    add_group(header, RESULT_COLUMNS_AT_BEST, "at_best.", "task.");
-    add_field_heading(header, "last_step");
-    add_field_heading(header, "last_value");
-    add_group(header, RESULT_COLUMNS_LAST, "last.", "task.");
+    add_task_heading(header, "best_step", COLUMN_BEST_STEP);
+    add_group_headings(header, GROUP_AT_BEST, "at_best.", "task.");
+    add_task_heading(header, "last_step", COLUMN_LAST_STEP);
+    add_task_heading(header, "last_value", COLUMN_LAST_VALUE);
+    add_group_headings(header, GROUP_LAST, "last.", "task.");
 }
 
-int results_print_csv(struct ranking *ranking, struct error *err)
+int results_csv_print(struct ranking *ranking, struct error *err)
 {
-    AUTO(result_columns_free) struct result_columns sheet = { .format = csv_add_field };
-    if (ranking_each_task(ranking, add_task, &sheet, err) < 0)
+    AUTO(result_columns_free) struct result_columns results = { .format = csv_add_field };
+    if (ranking_each_task(ranking, add_task, &results, err) < 0)
         return -1;
-    AUTO(header_free) struct header header = { &sheet, .taken = json_object() };
+    AUTO(header_free) struct header header = { &results, .names = json_object() };
     add_headings(&header, ranking->name != NULL);
     puts(header.line.data);
-    for (size_t row = 0; row < sheet.row_count; row++) {
+    for (size_t row = 0; row < results.row_count; row++) {
         AUTO(buf_free) struct buf line = { 0 };
-        result_columns_select(&sheet, row);
+        result_columns_select(&results, row);
         for (size_t i = 0; i < header.len; i++) {
-            result_columns_format(&sheet, header.columns[i], &line);
+            result_columns_format(&results, header.columns[i], &line);
             buf_addc(&line, i + 1 < header.len ? ',' : '\n');
         }
         fputs(buf_str(&line), stdout);

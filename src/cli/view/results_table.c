@@ -1,29 +1,33 @@
 #include "cli/view/results_table.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/text.h"
-#include "cli/view/task_text.h"
 #include "cli/view/metric_text.h"
+#include "cli/view/state_style.h"
+#include "cli/view/task_text.h"
+#include "client/results/flat_params.h"
 #include "client/results/result_columns.h"
 
-/* Only the first so many metrics are considered, and beside a score only a few are shown. */
-#define MOST_METRICS 64
-#define MOST_BESIDE_A_SCORE 6
+/* Only this many metrics are considered, and fewer are shown if the tasks have a score. */
+#define MAX_METRICS 64
+#define MAX_METRICS_WITH_SCORE 6
+
+/* Whether the table fits the terminal is judged by this many rows. */
+#define SAMPLE_ROWS 200
 
 struct column {
     char *heading;
     enum style style;
-    size_t source; /* in the sheet */
+    size_t source; /* the column of `results` that it shows */
 };
 
 struct table {
     const struct ranking *ranking;
     struct importance *importance;
-    struct result_columns sheet;
-    struct rank *ranks;
-    size_t rank_count;
+    struct result_columns results;
+    struct scored_row *order;
+    size_t row_count;
     bool has_earlier_best; /* some task's best step is not its last */
     struct column *columns;
     size_t column_count;
@@ -39,111 +43,92 @@ static void table_free(struct table *table)
 {
     drop_columns(table, 0);
     free(table->columns);
-    free(table->ranks);
-    result_columns_free(&table->sheet);
+    free(table->order);
+    result_columns_free(&table->results);
 }
 DEFINE_AUTO_STRUCT(struct table, table_free)
 
-static void add_number(struct result_columns *sheet, enum result_columns_group group,
-                       const char *name, const json_t *value)
+static void add_not_finite(struct result_columns *results, size_t column)
 {
     struct buf text = { 0 };
-    if (json_is_null(value))
-        terminal_add(&text, STYLE_YELLOW, "not finite");
-    else
-        result_columns_add(sheet, group, name, value);
-    result_columns_take_text(sheet, group, name, &text);
+    terminal_add(&text, STYLE_YELLOW, "not finite");
+    result_columns_take_text(results, column, &text);
 }
 
-static void add_numbers(struct result_columns *sheet, enum result_columns_group group,
-                        json_t *values)
+static void add_metrics(struct result_columns *results, enum column_group group, json_t *metrics)
 {
     const char *name;
     json_t *value;
-    json_object_foreach (values, name, value)
-        add_number(sheet, group, name, value);
+    json_object_foreach (metrics, name, value) {
+        size_t column = result_columns_ensure(results, group, name);
+        if (json_is_null(value))
+            add_not_finite(results, column);
+        else
+            result_columns_add(results, column, value);
+    }
 }
 
-static void add_known(struct result_columns *sheet, const json_t *task, const char *field)
+static void add_score(struct table *table, const struct task_row *row)
 {
-    const json_t *value = json_object_get(task, field);
-    result_columns_add(sheet, RESULT_COLUMNS_TASK, field, json_is_number(value) ? value : NULL);
-}
-
-static void add_score(struct table *table, const json_t *task)
-{
-    struct result_columns *sheet = &table->sheet;
-    double best_step = json_get_real(task, "best_step");
-    double last_step = json_get_real(task, "last_step");
-    table->has_earlier_best |= islessgreater(best_step, last_step);
-    add_known(sheet, task, "value");
-    add_known(sheet, task, "best_step");
-    add_known(sheet, task, "last_step");
-    if (!isnan(last_step))
-        add_number(sheet, RESULT_COLUMNS_TASK, "last_value", json_object_get(task, "last_value"));
-    if (!isnan(json_get_real(task, "value")) || isnan(json_get_real(task, "reached")))
+    struct result_columns *results = &table->results;
+    table->has_earlier_best |= islessgreater(row->best_step, row->last_step);
+    result_columns_add_real(results, COLUMN_VALUE, row->value);
+    result_columns_add_step(results, COLUMN_BEST_STEP, row->best_step);
+    result_columns_add_step(results, COLUMN_LAST_STEP, row->last_step);
+    if (!isnan(row->last_step) && isnan(row->last_value))
+        add_not_finite(results, COLUMN_LAST_VALUE);
+    else if (!isnan(row->last_step))
+        result_columns_add_real(results, COLUMN_LAST_VALUE, row->last_value);
+    if (!isnan(row->value) || isnan(row->reached))
         return;
     AUTO(buf_free) struct buf reached = { 0 };
     struct buf cell = { 0 };
-    describe_value(&reached, json_object_get(task, "reached"));
+    task_text_add_real(&reached, row->reached);
     terminal_add(&cell, STYLE_DIM, "(reached %s)", buf_str(&reached));
-    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "value", &cell);
+    result_columns_take_text(results, COLUMN_VALUE, &cell);
 }
 
-static int add_task(void *context, json_t *task, struct error *err)
+static void add_task(void *context, const struct task_row *row)
 {
-    (void)err;
     struct table *table = context;
-    struct result_columns *sheet = &table->sheet;
-    const char *state = json_get_text(task, "state");
-    const char *reason = json_get_text(task, "reason");
-    AUTO_JSON json_t *params = params_flatten(json_object_get(task, "params"));
-    PUSH(table->ranks, table->rank_count,
-         ranking_place(table->ranking->maximize, task, sheet->row_count));
+    struct result_columns *results = &table->results;
+    AUTO_JSON json_t *params = flat_params_new(row->inputs.params);
+    PUSH(table->order, table->row_count,
+         scored_row_of(row->value, table->ranking->maximize, results->row_count));
     if (table->importance)
-        importance_add(table->importance, task);
+        importance_add(table->importance, row);
 
     struct buf cell = { 0 };
-    result_columns_start_row(sheet);
-    add_known(sheet, task, "task");
-    add_known(sheet, task, "revision");
-    add_score(table, task);
-    terminal_add(&cell, describe_style(state), "%s", state);
-    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "state", &cell);
-    describe_items(&cell, task);
-    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "item", &cell);
-    if (reason)
-        terminal_add(&cell, STYLE_DIM, "%s", reason);
-    result_columns_take_text(sheet, RESULT_COLUMNS_TASK, "reason", &cell);
-    result_columns_add_all(sheet, RESULT_COLUMNS_PARAMS, params);
-    add_numbers(sheet, RESULT_COLUMNS_AT_BEST, json_object_get(task, "at_best"));
-    add_numbers(sheet, RESULT_COLUMNS_LAST, json_object_get(task, "metrics"));
-    return 0;
+    result_columns_start_row(results);
+    result_columns_add_int(results, COLUMN_TASK, row->task);
+    if (row->revision)
+        result_columns_add_int(results, COLUMN_REVISION, row->revision);
+    add_score(table, row);
+    terminal_add(&cell, state_style_of_task(row->state), "%s", row->state_name);
+    result_columns_take_text(results, COLUMN_STATE, &cell);
+    task_text_add_items(&cell, &row->inputs);
+    result_columns_take_text(results, COLUMN_ITEM, &cell);
+    if (row->reason)
+        terminal_add(&cell, STYLE_DIM, "%s", row->reason);
+    result_columns_take_text(results, COLUMN_REASON, &cell);
+    result_columns_add_group(results, GROUP_PARAMS, params);
+    add_metrics(results, GROUP_AT_BEST, row->at_best);
+    add_metrics(results, GROUP_LAST, row->metrics);
 }
 
-/* Takes the heading. */
+/* Takes ownership of `heading`. */
 static void add_column(struct table *table, size_t source, char *heading)
 {
     struct column column = { heading, STYLE_DIM, source };
     PUSH(table->columns, table->column_count, column);
 }
 
-static size_t field(const struct table *table, const char *name)
-{
-    return result_columns_column(&table->sheet, RESULT_COLUMNS_TASK, name);
-}
-
-static void add_field_column(struct table *table, const char *name)
-{
-    add_column(table, field(table, name), xstrdup(name));
-}
-
-static void add_group_columns(struct table *table, enum result_columns_group group, size_t most)
+static void add_group_columns(struct table *table, enum column_group group, size_t limit)
 {
     const char *name;
     json_t *source;
-    json_object_foreach (table->sheet.names[group], name, source) {
-        if (most-- == 0)
+    json_object_foreach (table->results.groups[group], name, source) {
+        if (limit-- == 0)
             break;
         add_column(table, (size_t)json_integer_value(source), xstrdup(name));
     }
@@ -152,58 +137,61 @@ static void add_group_columns(struct table *table, enum result_columns_group gro
 /* A metric other than the score. */
 struct metric {
     const char *name;
-    size_t at_best; /* these three are columns of the sheet */
-    size_t last;
-    size_t param;
+    size_t at_best_column;
+    size_t last_column;
+    size_t param_column; /* of a parameter with the same name */
     double first;
-    bool varies;      /* from task to task */
-    bool has_changed; /* in some task, since the best step */
-    bool is_own;      /* it is no echo of the parameter of its name */
+    bool varies;             /* from task to task */
+    bool changed_since_best; /* in some task */
+    bool differs_from_param; /* if not, the script only printed its parameter back */
 };
 
-static void note_values(struct metric *metric, const struct result_columns *sheet)
+static void observe_row(struct metric *metric, const struct result_columns *results)
 {
-    if (!result_columns_has(sheet, metric->last))
+    if (!result_columns_has(results, metric->last_column))
         return;
-    double last = result_columns_real(sheet, metric->last);
+    double last = result_columns_real(results, metric->last_column);
     metric->first = isnan(metric->first) ? last : metric->first;
     metric->varies |= last != metric->first;
-    metric->has_changed |= result_columns_real(sheet, metric->at_best) != last;
+    metric->changed_since_best |= result_columns_real(results, metric->at_best_column) != last;
+    if (metric->differs_from_param)
+        return;
     AUTO(buf_free) struct buf printed = { 0 };
     AUTO(buf_free) struct buf given = { 0 };
-    if (metric->is_own)
-        return;
-    result_columns_format(sheet, metric->last, &printed);
-    result_columns_format(sheet, metric->param, &given);
-    metric->is_own = !text_equal(buf_str(&printed), buf_str(&given));
+    result_columns_format(results, metric->last_column, &printed);
+    result_columns_format(results, metric->param_column, &given);
+    metric->differs_from_param = !text_equal(buf_str(&printed), buf_str(&given));
 }
 
-/* Returns how many it found. Those that tell the tasks apart come first. */
+/* Lists the metrics that are worth a column, and returns how many there are. Those that vary from
+ * task to task come first. */
 static size_t find_metrics(struct table *table, const char *step,
-                           struct metric sorted[static MOST_METRICS])
+                           struct metric sorted[static MAX_METRICS])
 {
-    struct result_columns *sheet = &table->sheet;
-    struct metric metrics[MOST_METRICS];
+    struct result_columns *results = &table->results;
+    struct metric metrics[MAX_METRICS];
     size_t count = 0;
     const char *name;
     json_t *source;
-    json_object_foreach (sheet->names[RESULT_COLUMNS_LAST], name, source)
-        if (count < MOST_METRICS && !text_equal(name, table->ranking->name) &&
+    json_object_foreach (results->groups[GROUP_LAST], name, source)
+        if (count < MAX_METRICS && !text_equal(name, table->ranking->name) &&
             !text_equal(name, step))
-            metrics[count++] =
-                (struct metric){ name, result_columns_column(sheet, RESULT_COLUMNS_AT_BEST, name),
-                                 (size_t)json_integer_value(source),
-                                 result_columns_column(sheet, RESULT_COLUMNS_PARAMS, name),
-                                 .first = NAN };
-    for (size_t row = 0; row < sheet->row_count; row++) {
-        result_columns_select(sheet, row);
+            metrics[count++] = (struct metric){
+                .name = name,
+                .at_best_column = result_columns_find(results, GROUP_AT_BEST, name),
+                .last_column = (size_t)json_integer_value(source),
+                .param_column = result_columns_find(results, GROUP_PARAMS, name),
+                .first = NAN,
+            };
+    for (size_t row = 0; row < results->row_count; row++) {
+        result_columns_select(results, row);
         for (size_t i = 0; i < count; i++)
-            note_values(&metrics[i], sheet);
+            observe_row(&metrics[i], results);
     }
     size_t len = 0;
     for (int varies = 1; varies >= 0; varies--)
         for (size_t i = 0; i < count; i++)
-            if (metrics[i].is_own && metrics[i].varies == varies)
+            if (metrics[i].differs_from_param && metrics[i].varies == varies)
                 sorted[len++] = metrics[i];
     return len;
 }
@@ -211,153 +199,156 @@ static size_t find_metrics(struct table *table, const char *step,
 static void add_score_columns(struct table *table, const char *step)
 {
     const char *name = table->ranking->name;
-    add_column(table, field(table, "value"), xstrdup(name));
+    add_column(table, COLUMN_VALUE, xstrdup(name));
     table->columns[table->column_count - 1].style = STYLE_BOLD;
     if (!table->has_earlier_best) {
-        if (field(table, "best_step") != RESULT_COLUMNS_NO_COLUMN && !text_equal(step, "report"))
-            add_column(table, field(table, "best_step"), xstrdup(step));
+        if (table->results.is_used[COLUMN_BEST_STEP] && !text_equal(step, "report"))
+            add_column(table, COLUMN_BEST_STEP, xstrdup(step));
         return;
     }
-    step = metric_source_step_label(step);
-    add_column(table, field(table, "best_step"), xasprintf("best %s", step));
-    add_column(table, field(table, "last_value"), xasprintf("last %s", name));
-    add_column(table, field(table, "last_step"), xasprintf("last %s", step));
+    step = metric_text_step_label(step);
+    add_column(table, COLUMN_BEST_STEP, xasprintf("best %s", step));
+    add_column(table, COLUMN_LAST_VALUE, xasprintf("last %s", name));
+    add_column(table, COLUMN_LAST_STEP, xasprintf("last %s", step));
 }
 
-/* It was printed outside the epochs, and is the same in every task. */
-static bool is_a_setting(const struct table *table, const struct metric *metric)
+/* True for a number that was printed outside the epochs, and is the same in every task. */
+static bool is_constant(const struct table *table, const struct metric *metric)
 {
-    return metric->at_best == RESULT_COLUMNS_NO_COLUMN && !metric->varies &&
-           table->sheet.row_count > 1;
+    return metric->at_best_column == COLUMN_NONE && !metric->varies && table->row_count > 1;
 }
 
 /* A metric that is the same at the best step as at the last needs one column, and no label. */
 static void add_metric_columns(struct table *table, const struct metric *metrics, size_t count)
 {
+    for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
+        bool needs_label = metric->changed_since_best || table->has_earlier_best;
+        if (metric->at_best_column != COLUMN_NONE)
+            add_column(table, metric->at_best_column,
+                       xasprintf("%s%s", metric->name, needs_label ? " at best" : ""));
+    }
     for (const struct metric *metric = metrics; metric < metrics + count; metric++)
-        if (metric->at_best != RESULT_COLUMNS_NO_COLUMN)
-            add_column(table, metric->at_best,
-                       xasprintf("%s%s", metric->name,
-                                 metric->has_changed || table->has_earlier_best ? " at best" : ""));
-    for (const struct metric *metric = metrics; metric < metrics + count; metric++)
-        if (metric->has_changed && !is_a_setting(table, metric))
-            add_column(table, metric->last, xasprintf("last %s", metric->name));
+        if (metric->changed_since_best && !is_constant(table, metric))
+            add_column(table, metric->last_column, xasprintf("last %s", metric->name));
 }
 
 static void add_input_columns(struct table *table)
 {
-    if (field(table, "item") != RESULT_COLUMNS_NO_COLUMN)
-        add_field_column(table, "item");
-    add_group_columns(table, RESULT_COLUMNS_PARAMS, SIZE_MAX);
+    if (table->results.is_used[COLUMN_ITEM])
+        add_column(table, COLUMN_ITEM, xstrdup("item"));
+    add_group_columns(table, GROUP_PARAMS, SIZE_MAX);
 }
 
 static void add_revision_column(struct table *table)
 {
-    if (json_get_int(table->ranking->status, "revision") > 1)
-        add_field_column(table, "revision");
+    if (table->ranking->status.revision > 1)
+        add_column(table, COLUMN_REVISION, xstrdup("revision"));
 }
 
-static void fill_grid(struct table *table, size_t most_rows, struct text_table *text)
+static void format_rows(struct table *table, size_t max_rows, struct text_table *text)
 {
     text_table_start_row(text);
     for (size_t i = 0; i < table->column_count; i++)
         text_table_add(text, table->columns[i].style, "%s", table->columns[i].heading);
     text_table_add(text, STYLE_PLAIN, "%s", "");
-    for (size_t row = 0; row < MIN(table->rank_count, most_rows); row++) {
+    for (size_t row = 0; row < MIN(table->row_count, max_rows); row++) {
         struct buf cell = { 0 };
-        result_columns_select(&table->sheet, table->ranks[row].row);
+        result_columns_select(&table->results, table->order[row].row);
         text_table_start_row(text);
         for (size_t i = 0; i < table->column_count; i++) {
-            result_columns_format(&table->sheet, table->columns[i].source, &cell);
+            result_columns_format(&table->results, table->columns[i].source, &cell);
             text_table_take(text, &cell);
         }
-        result_columns_format(&table->sheet, field(table, "reason"), &cell);
+        result_columns_format(&table->results, COLUMN_REASON, &cell);
         text_table_take(text, &cell);
     }
 }
 
-/* Judges by the first rows, and leaves out the reasons. */
-static bool fits_the_terminal(struct table *table)
+/* The reasons at the ends of the rows do not count. */
+static bool fits_terminal(struct table *table)
 {
     if (!terminal_is_live(stdout))
         return true;
     AUTO(text_table_free) struct text_table text = { 0 };
-    fill_grid(table, 200, &text);
+    format_rows(table, SAMPLE_ROWS, &text);
     return text_table_width(&text) <= terminal_size(stdout).columns;
 }
 
-/* Returns how many metrics it leaves out. */
+/* Returns how many metrics are left out. */
 static size_t choose_scored_columns(struct table *table, const char *step)
 {
-    struct metric metrics[MOST_METRICS];
+    struct metric metrics[MAX_METRICS];
     size_t count = find_metrics(table, step, metrics);
-    size_t names = json_object_size(table->sheet.names[RESULT_COLUMNS_LAST]);
+    size_t names = json_object_size(table->results.groups[GROUP_LAST]);
     add_score_columns(table, step);
     add_input_columns(table);
     size_t fixed = table->column_count;
-    for (size_t shown = MIN(count, MOST_BESIDE_A_SCORE);; shown--) {
+    for (size_t listed = MIN(count, MAX_METRICS_WITH_SCORE);; listed--) {
         drop_columns(table, fixed);
-        add_metric_columns(table, metrics, shown);
+        add_metric_columns(table, metrics, listed);
         add_revision_column(table);
-        if (shown == 0 || fits_the_terminal(table))
-            return count - shown + (names - MIN(names, MOST_METRICS + 2));
+        if (listed == 0 || fits_terminal(table))
+            return count - listed + (names - MIN(names, MAX_METRICS + 2));
     }
 }
 
+/* Returns how many metrics are left out. */
 static size_t choose_unscored_columns(struct table *table)
 {
-    size_t names = json_object_size(table->sheet.names[RESULT_COLUMNS_LAST]);
-    add_group_columns(table, RESULT_COLUMNS_LAST, MOST_METRICS);
+    size_t names = json_object_size(table->results.groups[GROUP_LAST]);
+    add_group_columns(table, GROUP_LAST, MAX_METRICS);
     add_input_columns(table);
     add_revision_column(table);
-    return names - MIN(names, MOST_METRICS);
+    return names - MIN(names, MAX_METRICS);
 }
 
-static bool compares_tasks(const struct table *table)
+/* Replicas, and tasks that differ only in their items, stay in task order unless the user asks. */
+static bool sorts_by_score(const struct table *table)
 {
-    bool only_items_differ = field(table, "item") != RESULT_COLUMNS_NO_COLUMN &&
-                             !table->sheet.names[RESULT_COLUMNS_PARAMS];
+    bool only_items_differ =
+        table->results.is_used[COLUMN_ITEM] && !table->results.groups[GROUP_PARAMS];
     return table->ranking->is_custom ||
-           (!status_is_service(table->ranking->status) && !only_items_differ);
+           (table->ranking->status.kind != SPEC_SERVICE && !only_items_differ);
 }
 
-static void add_custom_note(struct buf *out, const struct ranking *ranking, const json_t *source)
+static void add_ranking_note(struct buf *out, const struct ranking *ranking,
+                             const struct metric_source *source)
 {
     terminal_add(out, STYLE_PLAIN, "Ranked by %s, %s first", ranking->name,
                  ranking->maximize ? "highest" : "lowest");
-    if (json_is_object(source)) {
+    if (source->present) {
         buf_adds(out, ", read from ");
-        metric_source_add(out, source);
+        metric_text_add_source(out, source);
     }
     buf_addc(out, '\n');
 }
 
-int results_print_table(struct ranking *ranking, struct importance *importance, struct error *err)
+int results_table_print(struct ranking *ranking, struct importance *importance, struct error *err)
 {
     AUTO(table_free)
-    struct table table = { ranking, importance, .sheet = { .format = describe_value } };
-    AUTO_JSON json_t *origin = NULL;
+    struct table table = { ranking, importance, .results = { .format = task_text_add_value } };
+    AUTO(curves_reply_free) struct curves_reply metric = { 0 };
     if (ranking_each_task(ranking, add_task, &table, err) < 0 ||
-        (ranking->name && ranking_ask_source(ranking, &origin, err) < 0))
+        (ranking->name && ranking_describe_metric(ranking, &metric, err) < 0))
         return -1;
-    if (compares_tasks(&table))
-        rank_sort(table.ranks, table.rank_count);
-    add_field_column(&table, "task");
-    add_field_column(&table, "state");
-    size_t unshown =
-        ranking->name ? choose_scored_columns(&table, metric_source_step(origin, ranking->status))
-                      : choose_unscored_columns(&table);
+    if (sorts_by_score(&table))
+        sort_rows(table.order, table.row_count);
+    add_column(&table, COLUMN_TASK, xstrdup("task"));
+    add_column(&table, COLUMN_STATE, xstrdup("state"));
+    size_t omitted = ranking->name
+                         ? choose_scored_columns(&table, metric_text_step(&metric, &ranking->status))
+                         : choose_unscored_columns(&table);
 
     AUTO(text_table_free) struct text_table rows = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
-    fill_grid(&table, SIZE_MAX, &rows);
+    format_rows(&table, SIZE_MAX, &rows);
     text_table_render(&rows, 0, 0, &text);
-    buf_adds(&text, ranking->is_custom || unshown > 0 ? "\n" : "");
+    buf_adds(&text, ranking->is_custom || omitted > 0 ? "\n" : "");
     if (ranking->is_custom)
-        add_custom_note(&text, ranking, json_object_get(origin, "source"));
-    if (unshown > 0)
-        buf_addf(&text, "--json and --csv have %zu more metric%s.\n", unshown,
-                 text_plural((int64_t)unshown));
+        add_ranking_note(&text, ranking, &metric.source);
+    if (omitted > 0)
+        buf_addf(&text, "--json and --csv have %zu more metric%s.\n", omitted,
+                 text_plural((int64_t)omitted));
     terminal_write(stdout, &text);
     return 0;
 }

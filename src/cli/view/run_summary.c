@@ -4,119 +4,115 @@
 
 #include "base/text.h"
 #include "cli/exit_status.h"
-#include "cli/view/task_text.h"
 #include "cli/view/log_printer.h"
 #include "cli/view/pruned_trials.h"
+#include "cli/view/run_text.h"
 #include "cli/view/service_text.h"
+#include "cli/view/state_style.h"
+#include "cli/view/task_text.h"
+#include "cli/view/time_text.h"
 #include "cli/view/usage_text.h"
 
 #define QUOTED_LINES 15
 
-static void add_extent(struct buf *out, const json_t *status)
+static void add_kind_and_size(struct buf *out, const struct run_status *status)
 {
-    bool is_queue = status_is_queue(status);
-    long total = (long)status_progress(status).total;
-    long parallel = (long)json_get_int(status, "parallel");
-    long replicas = (long)json_integer_value(json_at(status, "service.replicas"));
-    const json_t *autoscale = json_object_get(status, "autoscale");
-    if (status_is_service(status))
+    bool is_queue = status->kind == SPEC_QUEUE;
+    bool is_service = status->kind == SPEC_SERVICE;
+    int64_t total = run_status_progress(status).total;
+    if (is_service)
         buf_adds(out, "a service");
     else if (total > 0)
-        buf_addf(out, "a %s of %ld %s%s", json_get_text(status, "kind"), total,
+        buf_addf(out, "a %s of %" PRId64 " %s%s", status->kind_name, total,
                  is_queue ? "item" : "task", text_plural(total));
     else
         buf_adds(out, is_queue ? "a queue" : "a sweep with no set end");
 
-    if (json_is_object(autoscale))
-        buf_addf(out, ", with %" PRId64 " to %" PRId64 " %s", json_get_int(autoscale, "min"),
-                 json_get_int(autoscale, "max"),
-                 status_is_service(status) ? "replicas" : "workers");
-    else if (status_is_service(status))
-        buf_addf(out, ", with %ld replica%s", replicas, text_plural(replicas));
-    else if (parallel > 0)
-        buf_addf(out, ", %ld at a time", parallel);
+    if (status->autoscale.present)
+        buf_addf(out, ", with %" PRId64 " to %" PRId64 " %s", status->autoscale.min,
+                 status->autoscale.max, is_service ? "replicas" : "workers");
+    else if (is_service)
+        buf_addf(out, ", with %" PRId64 " replica%s", status->service.replicas,
+                 text_plural(status->service.replicas));
+    else if (status->parallel > 0)
+        buf_addf(out, ", %" PRId64 " at a time", status->parallel);
 }
 
-void summary_announce(const json_t *status, bool detached)
+void run_summary_announce(const struct run_status *status, bool detached)
 {
-    const char *name = json_get_text(status, "name");
     AUTO(buf_free) struct buf text = { 0 };
-    terminal_add(&text, STYLE_BOLD, "%s", name);
+    terminal_add(&text, STYLE_BOLD, "%s", status->name);
     buf_adds(&text, ": ");
-    if (status_is_job(status))
+    if (status->kind == SPEC_JOB)
         buf_adds(&text, "a single job");
     else
-        add_extent(&text, status);
-    if (json_text_at(status, "metric.name"))
-        terminal_add(&text, STYLE_PLAIN, ", to %s %s", json_text_at(status, "metric.goal"),
-                     json_text_at(status, "metric.name"));
-    if (!text_equal(json_get_text(status, "profile"), SPEC_LOCAL))
-        terminal_add(&text, STYLE_PLAIN, ", on %s", json_get_text(status, "profile"));
+        add_kind_and_size(&text, status);
+    if (status->metric.name)
+        terminal_add(&text, STYLE_PLAIN, ", to %s %s", status->metric.goal, status->metric.name);
+    if (!text_equal(status->profile, SPEC_LOCAL))
+        terminal_add(&text, STYLE_PLAIN, ", on %s", status->profile);
     if (detached)
-        buf_addf(&text, ". `drover attach %s` follows it.", name);
+        buf_addf(&text, ". `drover attach %s` follows it.", status->name);
     buf_addc(&text, '\n');
-    service_add_directions(&text, status);
+    service_text_add_directions(&text, status);
     terminal_write(stderr, &text);
 }
 
-static void add_outcome(struct buf *out, const json_t *status)
+static void add_outcome(struct buf *out, const struct run_status *status)
 {
-    const char *state = json_get_text(status, "state");
-    const char *reason = json_get_text(status, "reason");
-    terminal_add(out, STYLE_BOLD, "%s ", json_get_text(status, "name"));
-    terminal_add(out, describe_style(state), "%s", state);
-    buf_adds(out, text_equal(state, "succeeded") ? " in " : " after ");
-    describe_duration(out, json_get_real(status, "elapsed_seconds"));
-    if (status_is_job(status) && status_count(status, "failed") > 0)
-        reason = json_get_text(json_array_get(json_object_get(status, "failures"), 0), "reason");
+    const char *reason = status->reason;
+    terminal_add(out, STYLE_BOLD, "%s ", status->name);
+    terminal_add(out, state_style_of_run(status->state), "%s", status->state_name);
+    buf_adds(out, status->state == RUN_SUCCEEDED ? " in " : " after ");
+    time_text_add_duration(out, status->elapsed_seconds);
+    if (status->kind == SPEC_JOB && status->tasks[TASK_FAILED] > 0)
+        reason = status->failures.len > 0 ? status->failures.items[0].reason : NULL;
     if (reason)
         terminal_add(out, STYLE_PLAIN, ": %s", reason);
-    if (status_is_queue(status)) {
+    if (status->kind == SPEC_QUEUE) {
         buf_adds(out, "\nItems: ");
-        describe_item_counts(out, status);
-    } else if (!status_is_job(status) && !status_is_service(status)) {
+        run_text_add_item_counts(out, status);
+    } else if (status->kind != SPEC_JOB && status->kind != SPEC_SERVICE) {
         buf_adds(out, "\nTasks: ");
-        describe_counts(out, status);
+        run_text_add_task_counts(out, status);
     }
     buf_addc(out, '\n');
 }
 
-static void add_line(struct buf *out, const char *label, struct buf *text)
+/* Empties `text`, and adds nothing if it was empty. */
+static void take_line(struct buf *out, const char *label, struct buf *text)
 {
     if (text->len > 0)
         buf_addf(out, "%s: %s\n", label, text->data);
     buf_free(text);
 }
 
-static void add_usage(struct buf *out, const json_t *status)
+static void add_usage(struct buf *out, const struct run_status *status)
 {
     struct buf text = { 0 };
-    usage_add_gpus(&text, status);
-    add_line(out, "GPUs", &text);
-    usage_add_host(&text, status);
-    add_line(out, "Each worker", &text);
-    const json_t *advice = json_at(status, "usage.advice");
-    for (size_t i = 0; i < json_array_size(advice); i++) {
-        terminal_add(&text, STYLE_YELLOW, "%s", json_string_value(json_array_get(advice, i)));
-        add_line(out, "Advice", &text);
+    usage_text_add_gpus(&text, status);
+    take_line(out, "GPUs", &text);
+    usage_text_add_host(&text, status);
+    take_line(out, "Each worker", &text);
+    for (size_t i = 0; i < status->usage.advice.len; i++) {
+        terminal_add(&text, STYLE_YELLOW, "%s", status->usage.advice.items[i]);
+        take_line(out, "Advice", &text);
     }
 }
 
-static int add_last_pruned(struct client *client, const json_t *status, struct buf *out,
+static int add_last_pruned(struct client *client, const struct run_status *status, struct buf *out,
                            struct error *err)
 {
-    AUTO_JSON json_t *pruned = NULL;
-    struct buf text = { 0 };
-    if (pruned_fetch_latest(client, status, 1, &pruned, err) < 0)
+    AUTO(strlist_free) struct strlist pruned = { 0 };
+    if (pruned_trials_describe_latest(client, status, 1, &pruned, err) < 0)
         return -1;
-    if (json_array_size(pruned) > 0)
-        pruned_add(&text, json_array_get(pruned, 0));
-    add_line(out, "Last pruned", &text);
+    if (pruned.len > 0)
+        buf_addf(out, "Last pruned: %s\n", pruned.items[0]);
     return 0;
 }
 
-static int add_quotation(struct client *client, struct attempt_id attempt, struct buf *out,
-                         struct error *err)
+static int add_log_excerpt(struct client *client, struct attempt_id attempt, struct buf *out,
+                           struct error *err)
 {
     if (log_printer_add_last_lines(client, attempt, QUOTED_LINES, out, err) < 0)
         return -1;
@@ -125,84 +121,81 @@ static int add_quotation(struct client *client, struct attempt_id attempt, struc
     return 0;
 }
 
-int summary_add_first_failure(struct client *client, const json_t *status, struct buf *out,
-                              struct error *err)
+int run_summary_add_first_failure(struct client *client, const struct run_status *status,
+                                  struct buf *out, struct error *err)
 {
-    AUTO_JSON json_t *task = json_incref(json_array_get(json_object_get(status, "failures"), 0));
-    if (!task)
+    if (status->failures.len == 0)
         return 0;
-    struct attempt_id attempt = { json_get_int(task, "task"), json_get_int(task, "attempts") };
+    const struct failed_task *failure = &status->failures.items[0];
     buf_addc(out, '\n');
-    describe_task_and_items(out, status, task);
+    task_text_add_failed(out, status, failure);
     terminal_add(out, STYLE_RED, " failed");
-    terminal_add(out, STYLE_PLAIN, ": %s", json_get_text(task, "reason"));
+    terminal_add(out, STYLE_PLAIN, ": %s", failure->reason);
     buf_addc(out, '\n');
-    if (attempt.task == PREPARE_TASK && !json_get_bool(status, "has_prepare"))
+    if (failure->task == PREPARE_TASK && !status->has_prepare)
         return 0;
-    return add_quotation(client, attempt, out, err);
+    return add_log_excerpt(client, (struct attempt_id){ failure->task, failure->attempts }, out,
+                           err);
 }
 
-static void add_best(struct buf *out, const json_t *status)
+static void add_best(struct buf *out, const struct run_status *status)
 {
-    const json_t *best = json_object_get(status, "best");
-    const char *command = json_get_text(best, "command");
     terminal_add(out, STYLE_GREEN, "Best: ");
-    describe_best(out, status);
+    task_text_add_best(out, status);
     buf_addc(out, '\n');
-    if (command) {
+    if (status->best.command) {
         AUTO_FREE char *here = realpath(".", NULL);
-        const char *folder = json_get_text(status, "folder"); /* empty for a rendered run */
+        const char *folder = status->folder; /* empty for a run from `drover render` */
         buf_adds(out, "Reproduce it with:\n    ");
         if (folder && *folder && !text_equal(here, folder)) {
             buf_adds(out, "cd ");
             text_add_shell_word(out, folder);
             buf_adds(out, " && ");
         }
-        terminal_add(out, STYLE_PLAIN, "%s", command);
+        terminal_add(out, STYLE_PLAIN, "%s", status->best.command);
         buf_addc(out, '\n');
     }
-    if (json_get_bool(best, "has_output"))
-        buf_addf(out, "Fetch its output with:\n    drover pull %s --best\n",
-                 json_get_text(status, "name"));
+    if (status->best.has_output)
+        buf_addf(out, "Fetch its output with:\n    drover pull %s --best\n", status->name);
 }
 
-int summary_print(struct client *client, const json_t *status, bool json, struct error *err)
+int run_summary_print(struct client *client, const struct run_status *status, bool json,
+                      struct error *err)
 {
-    AUTO(buf_free) struct buf story = { 0 };
-    add_outcome(&story, status);
-    if (add_last_pruned(client, status, &story, err) < 0)
+    AUTO(buf_free) struct buf report = { 0 };
+    add_outcome(&report, status);
+    if (add_last_pruned(client, status, &report, err) < 0)
         return -1;
-    add_usage(&story, status);
-    const char *state = json_get_text(status, "state");
+    add_usage(&report, status);
     /* A job's output has just been shown, so it is not quoted. */
-    if (text_equal(state, "failed") && !status_is_job(status) &&
-        summary_add_first_failure(client, status, &story, err) < 0)
+    if (status->state == RUN_FAILED && status->kind != SPEC_JOB &&
+        run_summary_add_first_failure(client, status, &report, err) < 0)
         return -1;
-    describe_remedy(&story, status);
-    terminal_write(stderr, &story);
+    run_text_add_next_steps(&report, status);
+    terminal_write(stderr, &report);
 
     AUTO(buf_free) struct buf result = { 0 };
     if (json)
-        terminal_print_json(status);
-    else if (json_is_object(json_object_get(status, "best")) && !status_is_job(status))
+        terminal_print_json(status->json);
+    else if (status->best.present && status->kind != SPEC_JOB)
         add_best(&result, status);
     terminal_write(stdout, &result);
 
-    if (text_equal(state, "succeeded"))
+    if (status->state == RUN_SUCCEEDED)
         return 0;
-    bool by_the_user = text_equal(state, "stopped") && !json_get_text(status, "reason");
-    return by_the_user ? EXIT_INTERRUPTED : EXIT_FAILED;
+    bool stopped_by_user = status->state == RUN_STOPPED && !status->reason;
+    return stopped_by_user ? EXIT_INTERRUPTED : EXIT_FAILED;
 }
 
-static int add_failing_rollout(struct client *client, const json_t *status, struct attempt_id crash,
-                               struct buf *out, struct error *err)
+static int add_failing_rollout(struct client *client, const struct run_status *status,
+                               struct attempt_id crash, struct buf *out, struct error *err)
 {
-    const char *why = json_get_text(status, "waiting");
-    int64_t old = service_count_old(status);
+    const char *why = status->waiting;
+    int64_t old = status->service.ready - status->service.updated;
     terminal_add(out, STYLE_RED, "is failing");
     terminal_add(out, STYLE_PLAIN, "%s%s", why ? ": " : ".", why ? why : "");
     buf_addc(out, '\n');
-    if (crash.task && add_quotation(client, crash, out, err) < 0)
+    if (crash.task && add_log_excerpt(client, crash, out, err) < 0)
         return -1;
     if (old > 0)
         buf_addf(out, "The old version still serves, on %" PRId64 " replica%s.\n", old,
@@ -213,23 +206,24 @@ static int add_failing_rollout(struct client *client, const json_t *status, stru
     return 0;
 }
 
-int summary_print_rollout(struct client *client, const json_t *status, struct attempt_id crash,
-                          bool json, struct error *err)
+int run_summary_print_rollout(struct client *client, const struct run_status *status,
+                              struct attempt_id crash, bool json, struct error *err)
 {
-    AUTO(buf_free) struct buf story = { 0 };
-    bool done = service_rollout(status) == ROLLOUT_DONE;
-    terminal_add(&story, STYLE_BOLD, "%s", client->name);
-    buf_addf(&story, ": revision %" PRId64 " ", json_get_int(status, "revision"));
+    AUTO(buf_free) struct buf report = { 0 };
+    bool done = status->service.rollout != ROLLOUT_STATUS_GOING &&
+                status->service.rollout != ROLLOUT_STATUS_FAILING;
+    terminal_add(&report, STYLE_BOLD, "%s", client->name);
+    buf_addf(&report, ": revision %" PRId64 " ", status->revision);
     if (done) {
-        buf_adds(&story, "is serving, ");
-        service_add_readiness(&story, status);
-        buf_adds(&story, ".\n");
-        service_add_directions(&story, status);
-    } else if (add_failing_rollout(client, status, crash, &story, err) < 0) {
+        buf_adds(&report, "is serving, ");
+        service_text_add_readiness(&report, status);
+        buf_adds(&report, ".\n");
+        service_text_add_directions(&report, status);
+    } else if (add_failing_rollout(client, status, crash, &report, err) < 0) {
         return -1;
     }
-    terminal_write(stderr, &story);
+    terminal_write(stderr, &report);
     if (json)
-        terminal_print_json(status);
+        terminal_print_json(status->json);
     return done ? 0 : EXIT_FAILED;
 }

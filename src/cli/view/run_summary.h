@@ -1,20 +1,22 @@
-/* What is said of a run as it starts, and as it ends. */
+/* What is printed when a run starts, and when it or its rollout ends. */
 #pragma once
 
-#include "client/client.h"
+#include "client/client_queries.h"
 
-/* Says on stderr what has just been set going, and for a service how to reach it. */
-void summary_announce(const json_t *status, bool detached);
+/* Prints to stderr what has just been started, and for a service how to reach it. */
+void run_summary_announce(const struct run_status *status, bool detached);
 
-/* Says how a run ended: what went wrong and what to do, on stderr; and on stdout the best trial
- * with the command that repeats it, or with `json` the whole status. Returns the exit status. */
-MUST_CHECK int summary_print(struct client *client, const json_t *status, bool json,
-                             struct error *err);
+/* Prints how a run ended. What went wrong and what to do next go to stderr. The best trial and the
+ * command that repeats it go to stdout, or with `json` the whole status does. Returns the exit
+ * status, or -1. */
+MUST_CHECK int run_summary_print(struct client *client, const struct run_status *status, bool json,
+                                 struct error *err);
 
-/* The same for a rollout that is done or failing. It quotes `crash`, unless its task is 0. */
-MUST_CHECK int summary_print_rollout(struct client *client, const json_t *status,
-                                     struct attempt_id crash, bool json, struct error *err);
+/* Prints whether a service's rollout is done or failing, and with `json` the status. For a failing
+ * one it quotes the log of `crash`, unless that has task 0. Returns the exit status, or -1. */
+MUST_CHECK int run_summary_print_rollout(struct client *client, const struct run_status *status,
+                                         struct attempt_id crash, bool json, struct error *err);
 
-/* Adds why the first failed task failed, with its last lines; nothing if none has. */
-MUST_CHECK int summary_add_first_failure(struct client *client, const json_t *status,
-                                         struct buf *out, struct error *err);
+/* Adds why the first failed task failed, with the end of its log. Adds nothing if none failed. */
+MUST_CHECK int run_summary_add_first_failure(struct client *client, const struct run_status *status,
+                                             struct buf *out, struct error *err);

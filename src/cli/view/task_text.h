@@ -1,66 +1,38 @@
-/* Phrases for people, made from the JSON of a status, a task or an event. */
+/* Text for people about tasks: their names, inputs, values and events. */
 #pragma once
 
+#include "coordinator/api_types/status_reply.h"
 #include "term/text_table.h"
 
-/* The colour for the state of a run or a task. */
-enum style describe_style(const char *state);
+/* Adds "task 7", "replica 7", "prepare" or "listing". */
+void task_text_add_name(struct buf *out, const struct run_status *status, int64_t task);
 
-bool status_is_active(const json_t *status);
-bool status_is_job(const json_t *status);
-bool status_is_queue(const json_t *status);
-bool status_is_service(const json_t *status);
-int64_t status_count(const json_t *status, const char *state);
+/* Adds a failed task's name with its items, as in "task 7 (a.csv)". */
+void task_text_add_failed(struct buf *out, const struct run_status *status,
+                          const struct failed_task *task);
 
-/* Counts a queue's items, since batches split, and any other run's tasks. */
-struct progress {
-    int64_t ended; /* whichever way */
-    int64_t failed;
-    int64_t total; /* -1 if it is unknown */
-};
-struct progress status_progress(const json_t *status);
+/* Adds an item as "a.csv", a batch as "a.csv and 499 more", or nothing if the task has no items. */
+void task_text_add_items(struct buf *out, const struct task_inputs *inputs);
 
-/* A task's item as "a.csv", or its batch as "a.csv and 499 more"; or nothing. */
-void describe_items(struct buf *out, const json_t *task);
+/* Adds the items and then the parameters, as in "a.csv lr=0.01 model.depth=3". */
+void task_text_add_inputs(struct buf *out, const struct task_inputs *inputs);
 
-/* Its items and then its parameters: "a.csv lr=0.01 model.depth=3". */
-void describe_inputs(struct buf *out, const json_t *task);
+/* Adds a finite real, rounded for reading. */
+void task_text_add_real(struct buf *out, double value);
 
-/* "task 7 (a.csv)" */
-void describe_task_and_items(struct buf *out, const json_t *status, const json_t *task);
+/* Adds the value of a parameter or a metric, rounded or clipped for reading. */
+void task_text_add_value(struct buf *out, const json_t *value);
 
-/* A parameter or a metric, rounded or cut for reading. */
-void describe_value(struct buf *out, const json_t *value);
+/* Adds text such as "val_acc=0.97", or nothing if the value is NaN or the run has no metric. */
+void task_text_add_score(struct buf *out, const struct run_status *status, double value);
 
-/* "val_acc=0.97", or nothing for a null. */
-void describe_score(struct buf *out, const json_t *status, const json_t *value);
+/* Adds the run's best task, as in "task 7  val_acc=0.97  lr=0.01", or nothing if it has none. */
+void task_text_add_best(struct buf *out, const struct run_status *status);
 
-/* Nothing for NaN. */
-void describe_duration(struct buf *out, double seconds);
+/* Adds at most `limit` rows for the running tasks. If there are more, the last row counts the
+ * rest. */
+void task_text_add_running(struct text_table *table, const struct run_status *status, size_t limit);
 
-/* "3m ago", for a time as a status gives it. */
-void describe_age(struct buf *out, const char *timestamp);
-
-/* "7/16", or "7" for a run with no set end. */
-void describe_progress(struct buf *out, const json_t *status);
-
-/* "14 succeeded, 2 failed" */
-void describe_counts(struct buf *out, const json_t *status);
-
-/* "998 done, 2 failed, 40 left", of a queue's items. */
-void describe_item_counts(struct buf *out, const json_t *status);
-
-/* "task 7  val_acc=0.97  lr=0.01" */
-void describe_best(struct buf *out, const json_t *status);
-
-/* Adds a row for each running task, up to `limit`, and then one for the rest. */
-void describe_running(struct text_table *table, const json_t *status, size_t limit);
-
-/* One line, without its newline. */
-void describe_event(struct buf *out, const json_t *status, const json_t *event);
-
-/* What the user can do next about a run at rest, as a line; nothing if it succeeded. */
-void describe_remedy(struct buf *out, const json_t *status);
-
-/* Gives a new object with the members of nested ones at the top, under dotted names. */
-json_t *params_flatten(const json_t *params);
+/* Adds one line, without a newline. */
+void task_text_add_event(struct buf *out, const struct run_status *status,
+                         const struct run_event *event);

@@ -5,100 +5,96 @@
 
 #include "base/number.h"
 #include "base/text.h"
-#include "cli/view/task_text.h"
+#include "cli/view/time_text.h"
 
-/* By now a missing reading means that there will be none. */
-#define SURELY_MEASURED_SECONDS 60
+/* A run that has no sample after this long will never have one. */
+#define FIRST_SAMPLE_SECONDS 60
 
-void usage_add_memory(struct buf *out, double bytes, double total_bytes)
+void usage_text_add_memory(struct buf *out, int64_t bytes, int64_t total_bytes)
 {
-    if (isnan(bytes))
+    if (bytes == NULL_INT)
         return;
-    if (isnan(total_bytes))
-        number_add_bytes(out, (int64_t)bytes);
+    if (total_bytes == NULL_INT)
+        number_add_bytes(out, bytes);
     else
-        buf_addf(out, "%.1f/%.*f GiB", bytes / GIB, total_bytes < 10.0 * GIB, total_bytes / GIB);
+        buf_addf(out, "%.1f/%.*f GiB", (double)bytes / GIB, total_bytes < 10 * GIB,
+                 (double)total_bytes / GIB);
 }
 
-static bool is_measured(const json_t *status)
+static void add_peak_memory(struct buf *out, int64_t bytes, int64_t total_bytes)
 {
-    const json_t *usage = json_object_get(status, "usage");
-    return !isnan(json_get_real(usage, "gpu_percent")) || !isnan(json_get_real(usage, "cpu")) ||
-           json_get_real(status, "elapsed_seconds") >= SURELY_MEASURED_SECONDS;
+    buf_adds(out, bytes == NULL_INT ? ", peak memory unknown" : ", peak memory ");
+    usage_text_add_memory(out, bytes, total_bytes);
 }
 
-void usage_add_gpus(struct buf *out, const json_t *status)
+static bool is_measured(const struct run_status *status)
 {
-    const json_t *usage = json_object_get(status, "usage");
-    double hours = json_get_real(usage, "gpu_hours");
-    double percent = json_get_real(usage, "gpu_percent");
-    double peak = json_get_real(usage, "peak_gpu_memory_bytes");
-    if (!is_measured(status) || !(hours > 0))
+    return !isnan(status->usage.gpu_percent) || !isnan(status->usage.cpu) ||
+           status->elapsed_seconds >= FIRST_SAMPLE_SECONDS;
+}
+
+void usage_text_add_gpus(struct buf *out, const struct run_status *status)
+{
+    const struct usage_summary *usage = &status->usage;
+    if (!is_measured(status) || !(usage->gpu_hours > 0))
         return;
-    if (hours < 0.01)
+    if (usage->gpu_hours < 0.01)
         buf_adds(out, "under 0.01");
     else
-        buf_addf(out, "%.*f", hours < 10 ? 2 : 1, hours);
+        buf_addf(out, "%.*f", usage->gpu_hours < 10 ? 2 : 1, usage->gpu_hours);
     buf_adds(out, " GPU-hours held, mean use ");
-    if (isnan(percent))
+    if (isnan(usage->gpu_percent))
         buf_adds(out, "unknown");
     else
-        buf_addf(out, "%.0f%%", percent);
-    buf_adds(out, isnan(peak) ? ", peak memory unknown" : ", peak memory ");
-    usage_add_memory(out, peak, json_get_real(usage, "gpu_memory_total_bytes"));
+        buf_addf(out, "%.0f%%", usage->gpu_percent);
+    add_peak_memory(out, usage->peak_gpu_memory_bytes, usage->gpu_memory_total_bytes);
 }
 
-void usage_add_host(struct buf *out, const json_t *status)
+void usage_text_add_host(struct buf *out, const struct run_status *status)
 {
-    const json_t *usage = json_object_get(status, "usage");
-    double cores = json_get_real(usage, "cpu");
-    double peak = json_get_real(usage, "peak_memory_bytes");
-    if (isnan(cores))
+    if (isnan(status->usage.cpu))
         return;
-    buf_addf(out, "mean CPU %.2f cores", cores);
-    buf_adds(out, isnan(peak) ? ", peak memory unknown" : ", peak memory ");
-    usage_add_memory(out, peak, NAN);
+    buf_addf(out, "mean CPU %.2f cores", status->usage.cpu);
+    add_peak_memory(out, status->usage.peak_memory_bytes, NULL_INT);
 }
 
-static void usage_add_scaling(struct buf *out, const json_t *status)
+static void add_autoscale(struct buf *out, const struct run_status *status)
 {
-    const json_t *autoscale = json_object_get(status, "autoscale");
-    if (!json_is_object(autoscale))
+    const struct autoscale_status *autoscale = &status->autoscale;
+    if (!autoscale->present)
         return;
-    int64_t wanted = status_is_active(status) ? json_get_int(autoscale, "workers") : 0;
-    if (wanted > 0)
-        buf_addf(out, "%" PRId64 " %s%s, ", wanted,
-                 status_is_service(status) ? "replica" : "worker", text_plural(wanted));
-    buf_addf(out, "between %" PRId64 " and %" PRId64, json_get_int(autoscale, "min"),
-             json_get_int(autoscale, "max"));
+    if (run_status_is_active(status) && autoscale->workers > 0)
+        buf_addf(out, "%" PRId64 " %s%s, ", autoscale->workers,
+                 status->kind == SPEC_SERVICE ? "replica" : "worker",
+                 text_plural(autoscale->workers));
+    buf_addf(out, "between %" PRId64 " and %" PRId64, autoscale->min, autoscale->max);
 }
 
-void usage_add_decision(struct buf *out, const json_t *decision)
+void usage_text_add_decision(struct buf *out, const struct autoscale_decision *decision)
 {
-    terminal_add(out, STYLE_PLAIN, "%" PRId64 " -> %" PRId64 ": %s", json_get_int(decision, "from"),
-                 json_get_int(decision, "to"), json_get_text(decision, "reason"));
+    terminal_add(out, STYLE_PLAIN, "%" PRId64 " -> %" PRId64 ": %s", decision->from, decision->to,
+                 decision->reason);
 }
 
-void usage_add_notes(struct text_table *table, const json_t *status, size_t decisions)
+void usage_text_add_notes(struct text_table *table, const struct run_status *status,
+                          size_t max_decisions)
 {
     struct buf cell = { 0 };
-    if (json_get_int(status, "tasks_per_gpu") > 1)
-        buf_addf(&cell, "%" PRId64 " tasks to a GPU", json_get_int(status, "tasks_per_gpu"));
+    if (status->tasks_per_gpu > 1)
+        buf_addf(&cell, "%" PRId64 " tasks to a GPU", status->tasks_per_gpu);
     text_table_take_note(table, STYLE_DIM, "sharing", &cell);
-    usage_add_scaling(&cell, status);
+    add_autoscale(&cell, status);
     text_table_take_note(table, STYLE_DIM, "scaling", &cell);
-    text_table_add_note(table, STYLE_DIM, "held", json_text_at(status, "autoscale.held"));
+    text_table_add_note(table, STYLE_DIM, "held", status->autoscale.held);
 
-    const json_t *made = json_at(status, "autoscale.decisions");
-    size_t count = json_array_size(made);
-    for (size_t i = count - MIN(count, decisions); i < count; i++) {
-        describe_age(&cell, json_get_text(json_array_get(made, i), "at"));
+    size_t count = status->autoscale.decisions.len;
+    for (size_t i = count - MIN(count, max_decisions); i < count; i++) {
+        const struct autoscale_decision *decision = &status->autoscale.decisions.items[i];
+        time_text_add_age(&cell, decision->at);
         buf_adds(&cell, ", ");
-        usage_add_decision(&cell, json_array_get(made, i));
+        usage_text_add_decision(&cell, decision);
         text_table_take_note(table, STYLE_DIM, "scaled", &cell);
     }
-    const json_t *warnings = json_object_get(status, "warnings");
-    for (size_t i = 0; i < json_array_size(warnings); i++)
-        text_table_add_note(table, STYLE_YELLOW, "warning",
-                            json_string_value(json_array_get(warnings, i)));
+    for (size_t i = 0; i < status->warnings.len; i++)
+        text_table_add_note(table, STYLE_YELLOW, "warning", status->warnings.items[i]);
 }

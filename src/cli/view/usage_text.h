@@ -1,19 +1,22 @@
-/* Phrases for what a run uses, and for how it scales. Each adds nothing if it has nothing to say.
- */
+/* Text for people about the resources that a run uses, and about how it scales. */
 #pragma once
 
+#include "coordinator/api_types/run_status.h"
 #include "term/text_table.h"
 
-/* "3.1/16 GiB", or "512 MiB" if the total is NaN. Nothing if `bytes` is. */
-void usage_add_memory(struct buf *out, double bytes, double total_bytes);
+/* Adds "3.1/16 GiB", or "512 MiB" if the total is NULL_INT, or nothing if `bytes` is. */
+void usage_text_add_memory(struct buf *out, int64_t bytes, int64_t total_bytes);
 
-/* Of the whole run, once it has gone long enough to be measured. */
-void usage_add_gpus(struct buf *out, const json_t *status); /* "1.5 GPU-hours held, ..." */
-void usage_add_host(struct buf *out, const json_t *status); /* "0.9 cores ..." */
+/* Adds the run's GPU-hours, mean GPU use and peak GPU memory. It adds nothing if the run held no
+ * GPU, or is too young to have been measured. */
+void usage_text_add_gpus(struct buf *out, const struct run_status *status);
 
-/* "2 -> 3: gpu_percent is 94 against a target of 70" */
-void usage_add_decision(struct buf *out, const json_t *decision);
+/* Adds a worker's mean CPU use and peak memory, or nothing if they were not measured. */
+void usage_text_add_host(struct buf *out, const struct run_status *status);
 
-/* Adds a labelled row for the sharing of GPUs, the scaling, each of its last `decisions`, and each
- * warning. */
-void usage_add_notes(struct text_table *table, const json_t *status, size_t decisions);
+/* Adds text such as "2 -> 3: gpu_percent is 94 against a target of 70". */
+void usage_text_add_decision(struct buf *out, const struct autoscale_decision *decision);
+
+/* Adds labelled rows for GPU sharing, autoscaling, its last `max_decisions`, and each warning. */
+void usage_text_add_notes(struct text_table *table, const struct run_status *status,
+                          size_t max_decisions);

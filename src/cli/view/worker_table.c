@@ -3,41 +3,39 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/text.h"
-#include "cli/view/task_text.h"
 #include "cli/view/usage_text.h"
 
 #define UNKNOWN "unknown"
 #define NOT_APPLICABLE "-"
 
-static double reading(const json_t *worker, const char *name)
+static bool has_gpu(const struct worker_status *worker)
 {
-    return json_get_real(json_object_get(worker, "usage"), name);
+    return worker->gpu_count > 0 || worker->usage.gpu_percent != NULL_INT;
 }
 
-static bool has_gpu(const json_t *worker)
+static bool lists_replicas(struct worker_table_columns columns)
 {
-    return json_get_int(worker, "gpu_count") > 0 || !isnan(reading(worker, "gpu_percent"));
+    return columns.service && !columns.tasks;
 }
 
-void workers_widen(struct worker_columns *columns, const json_t *status)
+void worker_table_extend_columns(struct worker_table_columns *columns,
+                                 const struct run_status *status)
 {
-    const json_t *workers = json_object_get(status, "workers");
-    for (size_t i = 0; i < json_array_size(workers); i++) {
-        const json_t *worker = json_array_get(workers, i);
+    for (size_t i = 0; i < status->workers.len; i++) {
+        const struct worker_status *worker = &status->workers.items[i];
         columns->gpu |= has_gpu(worker);
-        columns->measured |= has_gpu(worker) || !isnan(reading(worker, "memory_bytes"));
-        columns->service |= status_is_service(status);
-        columns->tasks |= !status_is_service(status);
+        columns->measured |= has_gpu(worker) || worker->usage.memory_bytes != NULL_INT;
+        columns->service |= status->kind == SPEC_SERVICE;
+        columns->tasks |= status->kind != SPEC_SERVICE;
     }
 }
 
-void workers_add_headings(struct text_table *table, struct worker_columns columns)
+void worker_table_add_headings(struct text_table *table, struct worker_table_columns columns)
 {
     const char *const headings[] = {
-        columns.service && !columns.tasks ? "REPLICA" : "WORKER",
+        lists_replicas(columns) ? "REPLICA" : "WORKER",
         "STATE",
-        columns.service && !columns.tasks ? "REV" : "TASKS",
+        lists_replicas(columns) ? "REV" : "TASKS",
         columns.gpu ? "GPU" : "",
         columns.gpu ? "GPU MEMORY" : "",
         "CPU",
@@ -48,19 +46,21 @@ void workers_add_headings(struct text_table *table, struct worker_columns column
         text_table_add(table, STYLE_DIM, "%s", headings[i]);
 }
 
-static void add_state(struct text_table *table, const json_t *status, const json_t *worker)
+static void add_state(struct text_table *table, const struct run_status *status,
+                      const struct worker_status *worker)
 {
-    const char *state = json_get_text(worker, "state");
-    if (!status_is_service(status) || !text_equal(state, "active"))
-        text_table_add(table, text_equal(state, "lost") ? STYLE_RED : STYLE_PLAIN, "%s", state);
-    else if (json_get_bool(worker, "ready"))
+    if (status->kind != SPEC_SERVICE || worker->state != WORKER_ACTIVE)
+        text_table_add(table, worker->state == WORKER_LOST ? STYLE_RED : STYLE_PLAIN, "%s",
+                       worker->state_name);
+    else if (worker->ready == OPTIONAL_TRUE)
         text_table_add(table, STYLE_GREEN, "ready");
     else
         text_table_add(table, STYLE_YELLOW, "unready");
 }
 
-/* An empty cell is a reading that is missing. */
-static void take_reading(struct text_table *table, bool has_column, bool applies, struct buf *cell)
+/* Empties `cell`. If it is empty already, the measurement is missing. */
+static void take_measurement(struct text_table *table, bool has_column, bool applies,
+                             struct buf *cell)
 {
     if (has_column && applies && cell->len > 0)
         text_table_take(table, cell);
@@ -72,79 +72,71 @@ static void take_reading(struct text_table *table, bool has_column, bool applies
     buf_free(cell);
 }
 
-static void add_number(struct buf *out, double value, int decimals, const char *unit)
+void worker_table_add_cells(struct text_table *table, struct worker_table_columns columns,
+                            const struct run_status *status, const struct worker_status *worker)
 {
-    if (!isnan(value))
-        buf_addf(out, "%.*f%s", decimals, value, unit);
-}
-
-void workers_add_cells(struct text_table *table, struct worker_columns columns,
-                       const json_t *status, const json_t *worker)
-{
-    struct buf cell = { 0 };
-    bool by_replica = columns.service && !columns.tasks;
-    int64_t id = json_get_int(worker, by_replica ? "task" : "id");
+    int64_t id = lists_replicas(columns) ? worker->task : worker->id;
     if (id > 0)
         text_table_add(table, STYLE_PLAIN, "%" PRId64, id);
     else
         text_table_add(table, STYLE_DIM, NOT_APPLICABLE);
     add_state(table, status, worker);
     text_table_add(table, STYLE_PLAIN, "%" PRId64,
-                   json_get_int(worker, by_replica ? "revision" : "tasks"));
+                   lists_replicas(columns) ? worker->revision : worker->tasks);
 
-    add_number(&cell, reading(worker, "gpu_percent"), 0, "%");
-    take_reading(table, columns.gpu, has_gpu(worker), &cell);
-    usage_add_memory(&cell, reading(worker, "gpu_memory_bytes"),
-                     reading(worker, "gpu_memory_total_bytes"));
-    take_reading(table, columns.gpu, has_gpu(worker), &cell);
-    add_number(&cell, reading(worker, "cpu"), 2, "");
-    take_reading(table, true, true, &cell);
-    usage_add_memory(&cell, reading(worker, "memory_bytes"), NAN);
-    take_reading(table, true, true, &cell);
-    add_number(&cell, reading(worker, "connections"), 0, "");
-    take_reading(table, columns.service, status_is_service(status), &cell);
-}
-
-static void add_place(struct text_table *table, const json_t *worker)
-{
-    AUTO(strlist_free) struct strlist gpus = { 0 };
+    const struct worker_sample *usage = &worker->usage;
     struct buf cell = { 0 };
-    json_get_texts(worker, "gpus", &gpus);
-    if (json_is_integer(json_object_get(worker, "rank")))
-        buf_addf(&cell, "rank %" PRId64 ", ", json_get_int(worker, "rank"));
-    if (json_get_int(worker, "pid"))
-        buf_addf(&cell, "pid %" PRId64, json_get_int(worker, "pid"));
-    if (json_get_text(worker, "pod"))
-        terminal_add(&cell, STYLE_PLAIN, "pod %s", json_get_text(worker, "pod"));
-    if (json_get_text(worker, "node"))
-        terminal_add(&cell, STYLE_PLAIN, " on %s", json_get_text(worker, "node"));
-    for (size_t i = 0; i < gpus.len; i++)
-        terminal_add(&cell, STYLE_PLAIN, ", %s", gpus.items[i]);
-    text_table_take(table, &cell);
+    if (usage->gpu_percent != NULL_INT)
+        buf_addf(&cell, "%" PRId64 "%%", usage->gpu_percent);
+    take_measurement(table, columns.gpu, has_gpu(worker), &cell);
+    usage_text_add_memory(&cell, usage->gpu_memory_bytes, usage->gpu_memory_total_bytes);
+    take_measurement(table, columns.gpu, has_gpu(worker), &cell);
+    if (!isnan(usage->cpu))
+        buf_addf(&cell, "%.2f", usage->cpu);
+    take_measurement(table, true, true, &cell);
+    usage_text_add_memory(&cell, usage->memory_bytes, NULL_INT);
+    take_measurement(table, true, true, &cell);
+    if (usage->connections != NULL_INT)
+        buf_addf(&cell, "%" PRId64, usage->connections);
+    take_measurement(table, columns.service, status->kind == SPEC_SERVICE, &cell);
 }
 
-void workers_add_table(struct text_table *table, const json_t *status, size_t limit, bool places)
+static void add_location(struct buf *out, const struct worker_status *worker)
 {
-    const json_t *workers = json_object_get(status, "workers");
-    size_t count = json_array_size(workers);
-    size_t shown = count < limit ? count : limit - 2;
-    struct worker_columns columns = { 0 };
+    if (worker->rank != NULL_INT)
+        buf_addf(out, "rank %" PRId64 ", ", worker->rank);
+    if (worker->pid)
+        buf_addf(out, "pid %" PRId64, worker->pid);
+    if (worker->pod)
+        terminal_add(out, STYLE_PLAIN, "pod %s", worker->pod);
+    if (worker->node)
+        terminal_add(out, STYLE_PLAIN, " on %s", worker->node);
+    for (size_t i = 0; i < worker->gpus.len; i++)
+        terminal_add(out, STYLE_PLAIN, ", %s", worker->gpus.items[i]);
+}
+
+void worker_table_add(struct text_table *table, const struct run_status *status, size_t max_rows,
+                      bool show_location)
+{
+    size_t count = status->workers.len;
     if (count == 0)
         return;
-    workers_widen(&columns, status);
+    size_t listed = count < max_rows ? count : max_rows - 2;
+    struct worker_table_columns columns = { 0 };
+    worker_table_extend_columns(&columns, status);
     text_table_start_row(table);
-    workers_add_headings(table, columns);
-    text_table_add(table, STYLE_DIM, "%s", places ? "WHERE" : "");
-    for (size_t i = 0; i < shown; i++) {
+    worker_table_add_headings(table, columns);
+    text_table_add(table, STYLE_DIM, "%s", show_location ? "WHERE" : "");
+    for (size_t i = 0; i < listed; i++) {
+        struct buf location = { 0 };
         text_table_start_row(table);
-        workers_add_cells(table, columns, status, json_array_get(workers, i));
-        if (places)
-            add_place(table, json_array_get(workers, i));
-        else
-            text_table_add(table, STYLE_PLAIN, "%s", "");
+        worker_table_add_cells(table, columns, status, &status->workers.items[i]);
+        if (show_location)
+            add_location(&location, &status->workers.items[i]);
+        text_table_take(table, &location);
     }
-    if (shown < count) {
+    if (listed < count) {
         text_table_start_row(table);
-        text_table_add(table, STYLE_DIM, "and %zu more", count - shown);
+        text_table_add(table, STYLE_DIM, "and %zu more", count - listed);
     }
 }

@@ -15,14 +15,14 @@ static int refuse_too_old(const struct client *client, struct error *err)
                      client->name);
 }
 
-int pull_code_choose(struct client *client, const json_t *task, int64_t *revision,
+int pull_code_choose(struct client *client, const struct task_row *task, int64_t *revision,
                      struct folder_id *folder, struct error *err)
 {
-    int64_t wanted = json_get_int(task, "revision");
-    if (task && json_get_int(task, "attempts") == 0)
+    int64_t wanted = task ? task->revision : 0;
+    if (task && task->attempts == 0)
         return error_set(err, ERR_NOT_FOUND,
                          "task %" PRId64 " has not run; --code alone fetches the current code",
-                         json_get_int(task, "task"));
+                         task->task);
     AUTO(run_request_free) struct run_request run_request = { 0 };
     if (run_request_recall_revision(client, wanted, &run_request, err) < 0)
         return -1;

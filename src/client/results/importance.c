@@ -2,16 +2,15 @@
 
 #include <math.h>
 
-#include "base/text.h"
-#include "cli/view/task_text.h"
 #include "client/results/sort_rows.h"
 #include "search/model/random_forest.h"
 #include "spec/sweep/domain.h"
+#include "client/results/flat_params.h"
 
-/* A fair sample of this many gives each share to about a point. */
-#define MOST_TRIALS 2000
+/* A random sample of this many trials gives each share to about one percentage point. */
+#define MAX_TRIALS 2000
 
-struct outcome {
+struct scored_trial {
     json_t *params; /* flattened */
     double score;   /* lower is better */
 };
@@ -20,7 +19,7 @@ struct importance {
     bool maximize;
     struct rng rng;
     size_t seen;
-    struct outcome sample[MOST_TRIALS];
+    struct scored_trial sample[MAX_TRIALS]; /* a reservoir sample of the `seen` trials */
     size_t len;
 };
 
@@ -40,61 +39,59 @@ void importance_free(struct importance *importance)
     free(importance);
 }
 
-/* NaN for a task that says nothing of its parameters. */
-static double score_of(const json_t *task, bool maximize)
+/* Returns NaN for a trial that says nothing about its parameters. */
+static double score_of(const struct task_row *row, bool maximize)
 {
-    const char *state = json_get_text(task, "state");
-    double value = json_get_real(task, "value");
-    bool went_wrong = text_equal(state, "failed") || text_equal(state, "diverged");
-    if (went_wrong && isnan(value))
+    bool went_wrong = row->state == TASK_FAILED || row->state == TASK_DIVERGED;
+    if (went_wrong && isnan(row->value))
         return INFINITY;
-    if (went_wrong || text_equal(state, "succeeded") || text_equal(state, "pruned"))
-        return maximize ? -value : value;
+    if (went_wrong || row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED)
+        return maximize ? -row->value : row->value;
     return NAN;
 }
 
-void importance_add(struct importance *importance, const json_t *task)
+void importance_add(struct importance *importance, const struct task_row *row)
 {
-    double score = score_of(task, importance->maximize);
+ double score = score_of(row, importance->maximize);
     if (isnan(score))
         return;
-    size_t slot = importance->len < MOST_TRIALS ? importance->len++
+    size_t slot = importance->len < MAX_TRIALS ? importance->len++
                                                 : rng_up_to(&importance->rng, importance->seen);
     importance->seen++;
-    if (slot >= MOST_TRIALS)
+    if (slot >= MAX_TRIALS)
         return;
     json_decref(importance->sample[slot].params);
     importance->sample[slot] =
-        (struct outcome){ params_flatten(json_object_get(task, "params")), score };
+        (struct scored_trial){ flat_params_new(row->inputs.params), score };
 }
 
-/* Where a number stands among others. Equal numbers stand together. */
-struct standing {
+/* A number's rank among others. Equal numbers have the same rank. */
+struct rank {
     double quantile; /* above 0 and below 1 */
     size_t level;    /* how many different numbers are lower */
 };
 
 /* Returns how many different numbers there are. */
-static size_t rank(const double *numbers, size_t len, struct standing *standings)
+static size_t rank_numbers(const double *numbers, size_t len, struct rank *ranks)
 {
-    AUTO_FREE struct rank *sorted = xcalloc(len, sizeof(*sorted));
+    AUTO_FREE struct scored_row *sorted = xcalloc(len, sizeof(*sorted));
     for (size_t row = 0; row < len; row++)
-        sorted[row] = (struct rank){ numbers[row], row };
-    rank_sort(sorted, len);
+        sorted[row] = (struct scored_row){ numbers[row], row };
+    sort_rows(sorted, len);
     size_t levels = 0;
     for (size_t first = 0, end = 0; first < len; first = end, levels++) {
         while (end < len && sorted[end].score == sorted[first].score)
             end++;
         for (size_t i = first; i < end; i++)
-            standings[sorted[i].row] =
-                (struct standing){ (double)(first + end) / (double)(2 * len), levels };
+            ranks[sorted[i].row] =
+                (struct rank){ (double)(first + end) / (double)(2 * len), levels };
     }
     return levels;
 }
 
-/* A conditional parameter's absence would tell of the parameter that it depends on, and take that
- * one's credit. So a trial that lacks it borrows the value of another, at random. */
-static void gather(const struct importance *importance, const char *name, const json_t **values,
+/* The absence of a conditional parameter would reveal the parameter that it depends on, and take
+ * credit from that one. So a trial that lacks it borrows the value of a random other trial. */
+static void collect_values(const struct importance *importance, const char *name, const json_t **values,
                    struct rng *rng)
 {
     AUTO_FREE size_t *holders = xcalloc(importance->len, sizeof(*holders));
@@ -123,43 +120,43 @@ static struct feature encode(const struct importance *importance, const char *na
     size_t len = importance->len;
     AUTO_FREE const json_t **values = xcalloc(len, sizeof(const json_t *));
     AUTO_FREE double *numbers = xcalloc(len, sizeof(*numbers));
-    AUTO_FREE struct standing *standings = xcalloc(len, sizeof(*standings));
+    AUTO_FREE struct rank *ranks = xcalloc(len, sizeof(*ranks));
     AUTO_JSON json_t *categories = json_object();
     struct feature feature = { .is_ordered = true };
-    gather(importance, name, values, rng);
+    collect_values(importance, name, values, rng);
     for (size_t row = 0; row < len; row++)
         feature.is_ordered &= json_is_number(values[row]);
     for (size_t row = 0; row < len; row++)
         numbers[row] = feature.is_ordered ? json_number_value(values[row])
                                           : category_number(categories, values[row]);
-    size_t levels = rank(numbers, len, standings);
+    size_t levels = rank_numbers(numbers, len, ranks);
     if (levels < 2)
         return feature;
     feature.bins = xcalloc(len, sizeof(*feature.bins));
     for (size_t row = 0; row < len; row++)
-        feature.bins[row] = (uint8_t)(standings[row].level * FOREST_BINS / levels);
+        feature.bins[row] = (uint8_t)(ranks[row].level * FOREST_BINS / levels);
     return feature;
 }
 
 /* The parameters that vary. */
-struct survey {
+struct feature_set {
     struct strlist names;
     struct feature *features;
     size_t len;
 };
 
-static void cluster_scan_free(struct survey *survey)
+static void feature_set_free(struct feature_set *varying)
 {
-    for (size_t i = 0; i < survey->len; i++)
-        free(survey->features[i].bins);
-    free(survey->features);
-    strlist_free(&survey->names);
+    for (size_t i = 0; i < varying->len; i++)
+        free(varying->features[i].bins);
+    free(varying->features);
+    strlist_free(&varying->names);
 }
-DEFINE_AUTO_STRUCT(struct survey, cluster_scan_free)
+DEFINE_AUTO_STRUCT(struct feature_set, feature_set_free)
 
-static struct survey take_survey(const struct importance *importance, struct rng *rng)
+static struct feature_set encode_varying(const struct importance *importance, struct rng *rng)
 {
-    struct survey survey = { 0 };
+    struct feature_set varying = { 0 };
     AUTO_JSON json_t *names = json_object();
     for (size_t row = 0; row < importance->len; row++)
         json_object_update_missing(names, importance->sample[row].params);
@@ -169,78 +166,96 @@ static struct survey take_survey(const struct importance *importance, struct rng
         struct feature feature = encode(importance, name, rng);
         if (!feature.bins)
             continue;
-        PUSH(survey.features, survey.len, feature);
-        strlist_add(&survey.names, name);
+        PUSH(varying.features, varying.len, feature);
+        strlist_add(&varying.names, name);
     }
-    return survey;
+    return varying;
 }
 
-/* False if every trial scored the same. */
+/* Returns false if every trial scored the same. */
 static bool rank_scores(const struct importance *importance, double *targets)
 {
-    AUTO_FREE struct standing *standings = xcalloc(importance->len, sizeof(*standings));
+    AUTO_FREE struct rank *ranks = xcalloc(importance->len, sizeof(*ranks));
     for (size_t row = 0; row < importance->len; row++)
         targets[row] = importance->sample[row].score;
-    size_t levels = rank(targets, importance->len, standings);
+    size_t levels = rank_numbers(targets, importance->len, ranks);
     for (size_t row = 0; row < importance->len; row++)
-        targets[row] = standings[row].quantile;
+        targets[row] = ranks[row].quantile;
     return levels > 1;
 }
 
 /* Scores that are pure noise seldom seem to be explained this well. */
-static double least_explained(size_t trials)
+static double min_explained(size_t trials)
 {
     return 1.5 / sqrt((double)trials);
 }
 
-static json_t *rounded(double share)
+static double round_share(double share)
 {
-    return json_real(round(share * 1000) / 1000);
+    return round(share * 1000) / 1000;
 }
 
-static json_t *list_shares(const struct survey *survey)
+static void list_shares(const struct feature_set *varying, struct importance_report *report)
 {
-    AUTO_FREE struct rank *order = xcalloc(survey->len, sizeof(*order));
+    AUTO_FREE struct scored_row *order = xcalloc(varying->len, sizeof(*order));
     double total = 0;
-    for (size_t i = 0; i < survey->len; i++) {
-        order[i] = (struct rank){ -survey->features[i].importance, i };
-        total += fmax(survey->features[i].importance, 0);
+    for (size_t i = 0; i < varying->len; i++) {
+        order[i] = (struct scored_row){ -varying->features[i].importance, i };
+        total += fmax(varying->features[i].importance, 0);
     }
-    rank_sort(order, survey->len);
-    json_t *shares = json_array();
-    for (size_t i = 0; i < survey->len; i++) {
-        double harm = -order[i].score;
-        json_array_append_new(shares,
-                              json_pack("{ss so}", "name", survey->names.items[order[i].row],
-                                        "share", rounded(harm > 0 ? harm / total : 0)));
+    sort_rows(order, varying->len);
+    report->parameters.len = varying->len;
+    report->parameters.items =
+        arena_alloc(&report->memory.arena, varying->len * sizeof(struct parameter_share));
+    for (size_t i = 0; i < varying->len; i++) {
+        double weight = -order[i].score;
+        report->parameters.items[i] = (struct parameter_share){
+            field_storage_text(&report->memory, varying->names.items[order[i].row]),
+            round_share(weight > 0 ? weight / total : 0),
+        };
     }
-    return shares;
 }
 
-static json_t *no_answer(const struct importance *importance, json_t *reason)
+static struct importance_report no_answer(const struct importance *importance, const char *reason)
 {
-    return json_pack("{sI sn s[] so}", "trials", (json_int_t)importance->seen, "explained",
-                     "parameters", "reason", reason);
+    struct importance_report report = { .trials = (int64_t)importance->seen, .explained = NAN };
+    report.reason = field_storage_text(&report.memory, reason);
+    return report;
 }
 
-json_t *importance_measure(const struct importance *importance)
+struct importance_report importance_measure(const struct importance *importance)
 {
     size_t len = importance->len;
-    if (len < IMPORTANCE_LEAST_TRIALS)
-        return no_answer(importance, json_sprintf("it takes %d trials that have ended, not %zu",
-                                                  IMPORTANCE_LEAST_TRIALS, len));
+    if (len < IMPORTANCE_MIN_TRIALS) {
+        AUTO_FREE char *reason = xasprintf("it takes %d trials that have ended, not %zu", IMPORTANCE_MIN_TRIALS, len);
+        return no_answer(importance, reason);
+    }
     struct rng rng = importance->rng;
-    AUTO(cluster_scan_free) struct survey survey = take_survey(importance, &rng);
+    AUTO(feature_set_free) struct feature_set varying = encode_varying(importance, &rng);
     AUTO_FREE double *targets = xcalloc(len, sizeof(*targets));
-    if (survey.len < 2)
-        return no_answer(importance, json_string("fewer than two parameters vary"));
+    if (varying.len < 2)
+        return no_answer(importance, "fewer than two parameters vary");
     if (!rank_scores(importance, targets))
-        return no_answer(importance, json_string("every trial did as well as any other"));
-    double explained = random_forest_measure_importance(
-        &(struct dataset){ survey.features, survey.len, targets, len }, &rng);
-    if (explained < least_explained(len))
-        return no_answer(importance, json_string("these trials show no pattern that stands out "
-                                                 "from chance; more trials may"));
-    return json_pack("{sI so so sn}", "trials", (json_int_t)importance->seen, "explained",
-                     rounded(explained), "parameters", list_shares(&survey), "reason");
+        return no_answer(importance, "every trial did as well as any other");
+    double explained =
+        random_forest_measure_importance(&(struct dataset){ varying.features, varying.len, targets, len }, &rng);
+    if (explained < min_explained(len))
+        return no_answer(importance, "these trials show no pattern that stands out "
+                                                 "from chance; more trials may");
+    struct importance_report report = { .trials = (int64_t)importance->seen, .explained = round_share(explained) };
+    list_shares(&varying, &report);
+    return report;
 }
+
+void importance_report_free(struct importance_report *report)
+{
+    field_storage_free(&report->memory);
+}
+
+#define FIELD_OWNER struct parameter_share
+static FIELD_TABLE(parameter_share, FIELD_TEXT(name), FIELD_REAL(share));
+#undef FIELD_OWNER
+
+#define FIELD_OWNER struct importance_report
+FIELD_TABLE(importance_report, FIELD_INT(trials), FIELD_REAL(explained), FIELD_LIST(parameters, parameter_share), FIELD_TEXT(reason));
+#undef FIELD_OWNER

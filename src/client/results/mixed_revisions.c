@@ -8,13 +8,12 @@
 #include "client/submit/spec_diff.h"
 #include "coordinator/interpreter.h"
 
-#define FILES_TO_NAME 5
+#define MAX_FILES_NAMED 5
 
-void mixed_revisions_note(struct mixed_revisions *mixed, const json_t *task)
+void mixed_revisions_add(struct mixed_revisions *mixed, const struct task_row *row)
 {
-    int64_t revision = json_get_int(task, "revision");
-    bool has_result = !isnan(json_get_real(task, "value")) ||
-                      text_equal(json_get_text(task, "state"), "succeeded");
+ int64_t revision = row->revision;
+ bool has_result = !isnan(row->value) || row->state == TASK_SUCCEEDED;
     if (!revision || !has_result)
         return;
     for (size_t i = mixed->len; i-- > 0;)
@@ -45,14 +44,14 @@ static void add_code_changes(struct buf *out, const struct run_request *from,
     const char *path;
     json_t *unused;
     json_object_foreach (paths, path, unused) {
-        const char *disposition = !json_object_get(before, path)  ? " (new)"
+        const char *change = !json_object_get(before, path)  ? " (new)"
                                   : !json_object_get(after, path) ? " (removed)"
                                                                   : "";
-        if (count++ < FILES_TO_NAME)
-            terminal_add(out, STYLE_PLAIN, "%s %s%s", count == 1 ? ":" : ",", path, disposition);
+        if (count++ < MAX_FILES_NAMED)
+            terminal_add(out, STYLE_PLAIN, "%s %s%s", count == 1 ? ":" : ",", path, change);
     }
-    if (count > FILES_TO_NAME)
-        buf_addf(out, " and %zu more", count - FILES_TO_NAME);
+    if (count > MAX_FILES_NAMED)
+        buf_addf(out, " and %zu more", count - MAX_FILES_NAMED);
     buf_addc(out, '\n');
 }
 
@@ -61,7 +60,7 @@ static const char *image_of(const struct run_request *run_request, size_t index)
     return json_string_value(json_array_get(run_request->images, index));
 }
 
-static void add_step(struct buf *out, const struct run_request *from, const struct run_request *to)
+static void add_changes(struct buf *out, const struct run_request *from, const struct run_request *to)
 {
     AUTO(buf_free) struct buf lines = { 0 };
     spec_diff_add_affecting_results(&lines, from->spec, to->spec);
@@ -78,7 +77,7 @@ static void add_step(struct buf *out, const struct run_request *from, const stru
                  lines.data);
 }
 
-static void add_own_images(struct buf *out, const struct run_request *run_request)
+static void add_image_changes_within(struct buf *out, const struct run_request *run_request)
 {
     if (image_of(run_request, 1))
         buf_addf(out, "Within revision %" PRId64 ":\n", run_request->revision);
@@ -100,22 +99,22 @@ int mixed_revisions_explain(struct mixed_revisions *mixed, struct client *client
     if (mixed->len == 0)
         return 0;
     qsort(mixed->revisions, mixed->len, sizeof(*mixed->revisions), compare_revisions);
-    AUTO(buf_free) struct buf steps = { 0 };
+    AUTO(buf_free) struct buf changes = { 0 };
     AUTO(run_request_free) struct run_request earlier = { 0 };
     for (size_t i = 0; i < mixed->len; i++) {
         AUTO(run_request_free) struct run_request later = { 0 };
         if (run_request_recall_revision(client, mixed->revisions[i], &later, err) < 0)
             return -1;
         if (i > 0)
-            add_step(&steps, &earlier, &later);
-        add_own_images(&steps, &later);
-        struct run_request spent = earlier;
+            add_changes(&changes, &earlier, &later);
+        add_image_changes_within(&changes, &later);
+        struct run_request previous = earlier;
         earlier = later;
-        later = spent;
+        later = previous;
     }
-    if (steps.len > 0) {
+    if (changes.len > 0) {
         terminal_add(out, STYLE_YELLOW, "These results mix different code or commands.");
-        buf_addf(out, "\n%s", steps.data);
+        buf_addf(out, "\n%s", changes.data);
     }
     return 0;
 }

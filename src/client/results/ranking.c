@@ -1,15 +1,8 @@
 #include "client/results/ranking.h"
 
-#include <math.h>
-
 #include "base/text.h"
 
-bool ranking_maximizes(const json_t *metric)
-{
-    return text_equal(json_get_text(metric, "goal"), "maximize");
-}
-
-static int choose_metric(struct ranking *ranking, const struct ranking_options *options,
+static int apply_options(struct ranking *ranking, const struct ranking_options *options,
                          struct error *err)
 {
     const char *asked = options->maximize ? options->maximize : options->minimize;
@@ -37,17 +30,16 @@ int ranking_open(struct client *client, const struct ranking_options *options,
                  struct ranking *ranking, struct error *err)
 {
     ranking->client = client;
-    if (client_call(client, "status", NULL, err) < 0)
+    if (client_get_status(client, &ranking->status, err) < 0)
         return -1;
-    ranking->status = json_incref(json_object_get(client->answer, "status"));
-    ranking->name = json_text_at(ranking->status, "metric.name");
-    ranking->maximize = ranking_maximizes(json_object_get(ranking->status, "metric"));
-    return options ? choose_metric(ranking, options, err) : 0;
+    ranking->name = ranking->status.metric.name;
+    ranking->maximize = run_status_maximizes(&ranking->status);
+    return options ? apply_options(ranking, options, err) : 0;
 }
 
 void ranking_free(struct ranking *ranking)
 {
-    json_decref(ranking->status);
+    run_status_free(&ranking->status);
     mixed_revisions_free(&ranking->mixed);
 }
 
@@ -65,18 +57,11 @@ struct visitor {
     void *context;
 };
 
-static int visit_task(void *context, json_t *task, struct error *err)
+static void visit_task(void *context, const struct task_row *row)
 {
     const struct visitor *visitor = context;
-    static const char *const steps[] = { "best_step", "last_step" };
-    for (size_t i = 0; i < ARRAY_LEN(steps); i++)
-        json_object_set_new(task, steps[i], json_whole_or_finite(json_get_real(task, steps[i])));
-    if (!json_object_get(task, "last_value"))
-        json_object_set_new(task, "last_value", json_null());
-    if (!json_is_object(json_object_get(task, "at_best")))
-        json_object_set_new(task, "at_best", json_object());
-    mixed_revisions_note(&visitor->ranking->mixed, task);
-    return visitor->visit(visitor->context, task, err);
+    mixed_revisions_add(&visitor->ranking->mixed, row);
+    visitor->visit(visitor->context, row);
 }
 
 int ranking_each_task(struct ranking *ranking, client_task_fn *visit, void *context,
@@ -87,41 +72,36 @@ int ranking_each_task(struct ranking *ranking, client_task_fn *visit, void *cont
                                &(struct visitor){ ranking, visit, context }, err);
 }
 
-int ranking_ask_source(const struct ranking *ranking, json_t **out, struct error *err)
+int ranking_describe_metric(const struct ranking *ranking, struct curves_reply *out,
+                            struct error *err)
 {
     json_t *request = ranking_request(ranking);
     json_object_set_new(request, "tasks", json_array());
-    bool answered = client_call(ranking->client, "curves", request, err) == 0;
-    if (!answered && err->kind != ERR_INVALID && err->kind != ERR_NOT_FOUND)
-        return -1;
-    *out = answered ? STEAL(ranking->client->answer) : json_object();
+    if (client_call(ranking->client, "curves", request, err) < 0)
+        return err->kind == ERR_INVALID || err->kind == ERR_NOT_FOUND ? 0 : -1;
+    curves_reply_decode(ranking->client->answer, out);
     return 0;
 }
 
-struct rank ranking_place(bool maximize, const json_t *task, size_t row)
+struct importance *ranking_new_importance(const struct ranking *ranking)
 {
-    double value = json_get_real(task, "value");
-    return (struct rank){ isnan(value) ? INFINITY : maximize ? -value : value, row };
-}
-
-struct importance *ranking_importance(const struct ranking *ranking)
-{
-    bool applies = text_equal(json_get_text(ranking->status, "kind"), "sweep") && ranking->name;
+    bool applies = ranking->status.kind == SPEC_SWEEP && ranking->name;
     return applies ? importance_new(ranking->maximize) : NULL;
 }
 
-static int note_trial(void *context, json_t *task, struct error *err)
+static void add_trial(void *importance, const struct task_row *row)
 {
-    (void)err;
-    importance_add(context, task);
-    return 0;
+    importance_add(importance, row);
 }
 
-int ranking_ask_importance(struct ranking *ranking, json_t **out, struct error *err)
+int ranking_measure_importance(struct ranking *ranking, struct importance_report *out,
+                               struct error *err)
 {
-    AUTO(importance_free) struct importance *importance = ranking_importance(ranking);
-    if (importance && ranking_each_task(ranking, note_trial, importance, err) < 0)
+    AUTO(importance_free) struct importance *importance = ranking_new_importance(ranking);
+    if (!importance)
+        return 0;
+    if (ranking_each_task(ranking, add_trial, importance, err) < 0)
         return -1;
-    *out = importance ? importance_measure(importance) : NULL;
-    return 0;
+    *out = importance_measure(importance);
+    return 1;
 }

@@ -1,9 +1,10 @@
 #include "client/results/result_columns.h"
 
+#include <inttypes.h>
 #include <math.h>
 
-/* Most cells are reals, and a table shows few of them, so those are formatted only on demand. */
-struct sheet_cell {
+/* Most cells are reals and a table shows few of them, so reals are formatted only on demand. */
+struct result_cell {
     uint32_t column;
     bool is_real;
     union {
@@ -12,118 +13,147 @@ struct sheet_cell {
     };
 };
 
-void result_columns_start_row(struct result_columns *sheet)
+size_t result_columns_find(const struct result_columns *results, enum column_group group,
+                           const char *name)
 {
-    PUSH(sheet->row_starts, sheet->row_count, sheet->cell_count);
+    return (size_t)json_get_int(results->groups[group], name);
 }
 
-size_t result_columns_column(const struct result_columns *sheet, enum result_columns_group group,
+size_t result_columns_ensure(struct result_columns *results, enum column_group group,
                              const char *name)
 {
-    return name ? (size_t)json_get_int(sheet->names[group], name) : RESULT_COLUMNS_NO_COLUMN;
+    size_t column = result_columns_find(results, group, name);
+    if (column != COLUMN_NONE)
+        return column;
+    column = TASK_COLUMN_COUNT + results->named_count++;
+    if (!results->groups[group])
+        results->groups[group] = json_object();
+    json_object_set_new(results->groups[group], name, json_integer((json_int_t)column));
+    return column;
 }
 
-static struct sheet_cell *add_cell(struct result_columns *sheet, enum result_columns_group group,
-                                   const char *name)
+void result_columns_start_row(struct result_columns *results)
 {
-    size_t column = result_columns_column(sheet, group, name);
-    if (column == RESULT_COLUMNS_NO_COLUMN) {
-        column = ++sheet->column_count;
-        sheet->names[group] = sheet->names[group] ? sheet->names[group] : json_object();
-        json_object_set_new(sheet->names[group], name, json_integer((json_int_t)column));
-    }
-    struct sheet_cell cell = { .column = (uint32_t)column, .text = sheet->texts.len };
-    PUSH(sheet->cells, sheet->cell_count, cell);
-    return &sheet->cells[sheet->cell_count - 1];
+    PUSH(results->row_starts, results->row_count, results->cell_count);
 }
 
-void result_columns_add(struct result_columns *sheet, enum result_columns_group group,
-                        const char *name, const json_t *value)
+/* The cell's text is whatever is added to `texts` next. */
+static struct result_cell *add_cell(struct result_columns *results, size_t column)
 {
-    if (!value)
+    if (column < TASK_COLUMN_COUNT)
+        results->is_used[column] = true;
+    struct result_cell cell = { .column = (uint32_t)column, .text = results->texts.len };
+    PUSH(results->cells, results->cell_count, cell);
+    return &results->cells[results->cell_count - 1];
+}
+
+void result_columns_add_real(struct result_columns *results, size_t column, double value)
+{
+    if (isnan(value))
         return;
-    struct sheet_cell *cell = add_cell(sheet, group, name);
-    cell->is_real = json_is_real(value);
-    if (cell->is_real) {
-        cell->real = json_real_value(value);
+    struct result_cell *cell = add_cell(results, column);
+    cell->is_real = true;
+    cell->real = value;
+}
+
+void result_columns_add_int(struct result_columns *results, size_t column, int64_t value)
+{
+    add_cell(results, column);
+    buf_addf(&results->texts, "%" PRId64, value);
+    buf_addc(&results->texts, '\0');
+}
+
+void result_columns_add_step(struct result_columns *results, size_t column, double step)
+{
+    if (fabs(step) < 0x1p53 && step == floor(step))
+        result_columns_add_int(results, column, (int64_t)step);
+    else
+        result_columns_add_real(results, column, step);
+}
+
+void result_columns_add(struct result_columns *results, size_t column, const json_t *value)
+{
+    if (json_is_real(value)) {
+        result_columns_add_real(results, column, json_real_value(value));
         return;
     }
-    sheet->format(&sheet->texts, value);
-    buf_addc(&sheet->texts, '\0');
+    add_cell(results, column);
+    results->format(&results->texts, value);
+    buf_addc(&results->texts, '\0');
 }
 
-void result_columns_add_all(struct result_columns *sheet, enum result_columns_group group,
-                            json_t *values)
-{
-    const char *name;
-    json_t *value;
-    json_object_foreach (values, name, value)
-        result_columns_add(sheet, group, name, value);
-}
-
-void result_columns_take_text(struct result_columns *sheet, enum result_columns_group group,
-                              const char *name, struct buf *text)
+void result_columns_take_text(struct result_columns *results, size_t column, struct buf *text)
 {
     if (text->len > 0) {
-        add_cell(sheet, group, name);
-        buf_add(&sheet->texts, text->data, text->len + 1);
+        add_cell(results, column);
+        buf_add(&results->texts, text->data, text->len + 1);
     }
     buf_free(text);
 }
 
-static size_t selected_end(const struct result_columns *sheet)
+void result_columns_add_group(struct result_columns *results, enum column_group group,
+                              json_t *object)
 {
-    size_t next = sheet->selected + 1;
-    return next < sheet->row_count ? sheet->row_starts[next] : sheet->cell_count;
+    const char *name;
+    json_t *value;
+    json_object_foreach (object, name, value)
+        result_columns_add(results, result_columns_ensure(results, group, name), value);
 }
 
-void result_columns_select(struct result_columns *sheet, size_t row)
+static size_t selected_end(const struct result_columns *results)
 {
-    if (!sheet->selected_cells) {
-        sheet->selected_cells = xcalloc(sheet->column_count + 1, sizeof(size_t));
-        sheet->real = json_real(0);
+    size_t next = results->selected + 1;
+    return next < results->row_count ? results->row_starts[next] : results->cell_count;
+}
+
+void result_columns_select(struct result_columns *results, size_t row)
+{
+    if (!results->selected_cells) {
+        results->selected_cells = xcalloc(TASK_COLUMN_COUNT + results->named_count, sizeof(size_t));
+        results->scratch_real = json_real(0);
     }
-    sheet->selected = row;
-    for (size_t i = sheet->row_starts[row], end = selected_end(sheet); i < end; i++)
-        sheet->selected_cells[sheet->cells[i].column] = i + 1;
+    results->selected = row;
+    for (size_t i = results->row_starts[row], end = selected_end(results); i < end; i++)
+        results->selected_cells[results->cells[i].column] = i + 1;
 }
 
-static const struct sheet_cell *find_cell(const struct result_columns *sheet, size_t column)
+static const struct result_cell *find_cell(const struct result_columns *results, size_t column)
 {
-    size_t after = sheet->selected_cells[column];
-    bool is_in_row = after > sheet->row_starts[sheet->selected] && after <= selected_end(sheet);
-    return is_in_row ? &sheet->cells[after - 1] : NULL;
+    size_t after = results->selected_cells[column];
+    bool is_in_row =
+        after > results->row_starts[results->selected] && after <= selected_end(results);
+    return is_in_row ? &results->cells[after - 1] : NULL;
 }
 
-bool result_columns_has(const struct result_columns *sheet, size_t column)
+bool result_columns_has(const struct result_columns *results, size_t column)
 {
-    return find_cell(sheet, column) != NULL;
+    return find_cell(results, column) != NULL;
 }
 
-double result_columns_real(const struct result_columns *sheet, size_t column)
+double result_columns_real(const struct result_columns *results, size_t column)
 {
-    const struct sheet_cell *cell = find_cell(sheet, column);
+    const struct result_cell *cell = find_cell(results, column);
     return cell && cell->is_real ? cell->real : NAN;
 }
 
-void result_columns_format(const struct result_columns *sheet, size_t column, struct buf *out)
+void result_columns_format(const struct result_columns *results, size_t column, struct buf *out)
 {
-    const struct sheet_cell *cell = find_cell(sheet, column);
+    const struct result_cell *cell = find_cell(results, column);
     if (cell && cell->is_real) {
-        json_real_set(sheet->real, cell->real);
-        sheet->format(out, sheet->real);
+        json_real_set(results->scratch_real, cell->real);
+        results->format(out, results->scratch_real);
     } else if (cell) {
-        buf_adds(out, sheet->texts.data + cell->text);
+        buf_adds(out, results->texts.data + cell->text);
     }
 }
 
-void result_columns_free(struct result_columns *sheet)
+void result_columns_free(struct result_columns *results)
 {
-    for (size_t group = 0; group < RESULT_COLUMNS_GROUP_COUNT; group++)
-        json_decref(sheet->names[group]);
-    json_decref(sheet->real);
-    free(sheet->cells);
-    free(sheet->row_starts);
-    free(sheet->selected_cells);
-    buf_free(&sheet->texts);
+    for (size_t group = 0; group < COLUMN_GROUP_COUNT; group++)
+        json_decref(results->groups[group]);
+    json_decref(results->scratch_real);
+    free(results->cells);
+    free(results->row_starts);
+    free(results->selected_cells);
+    buf_free(&results->texts);
 }

@@ -1,12 +1,16 @@
-/* Puts the rows of a list in order of a score. */
+/* Orders the rows of a list by a score, without moving the rows themselves. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
-struct rank {
-    double score; /* never NaN */
+struct scored_row {
+    double score; /* lower is better; never NaN */
     size_t row;
 };
 
-/* The lowest score comes first, and of equal ones the lowest row. */
-void rank_sort(struct rank *ranks, size_t len);
+/* Scores a row by a metric's value. A value of NaN sorts last. */
+struct scored_row scored_row_of(double value, bool maximize, size_t row);
+
+/* Puts the lowest score first, and among equal scores the lowest row. */
+void sort_rows(struct scored_row *rows, size_t len);

@@ -5,29 +5,27 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/view/task_text.h"
 #include "search/task_source.h"
 #include "spec/sweep/sweep_controls.h"
+#include "client/client_queries.h"
 
-static int tell_source(void *source, json_t *task, struct error *err)
+static void tell_source(void *source, const struct task_row *row)
 {
-    (void)err;
-    bool cancelled = text_equal(json_get_text(task, "state"), "cancelled");
-    task_source_tell(source, &(struct trial){ .id = json_get_int(task, "task"),
-                                              .params = json_object_get(task, "params"),
-                                              .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
-                                              .value = NAN,
-                                              .inherited = true });
-    return 0;
+ bool cancelled = row->state == TASK_CANCELLED;
+    task_source_tell(source, &(struct trial){ .id = row->task,
+                                         .params = row->inputs.params,
+                                         .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
+                                         .value = NAN,
+                                         .inherited = true });
 }
 
-static int check_other_ends(const json_t *status, const struct spec *spec, struct error *err)
+static int check_other_ends(const struct run_status *status, const struct spec *spec, struct error *err)
 {
-    const char *name = json_get_text(status, "name");
+    const char *name = status->name;
     const struct spec_budget used = {
-        .time_ms = llround(json_get_real(status, "elapsed_seconds") * SECOND_MS),
-        .gpu_hours = json_number_value(json_at(status, "usage.gpu_hours")),
-        .failures = status_count(status, "failed"),
+        .time_ms = llround(status->elapsed_seconds * SECOND_MS),
+        .gpu_hours = status->usage.gpu_hours,
+        .failures = status->tasks[TASK_FAILED],
     };
     const char *spent = sweep_controls_spent_budget(&spec->budget, used);
     if (spent)
@@ -37,7 +35,7 @@ static int check_other_ends(const json_t *status, const struct spec *spec, struc
                          name, spent, spent);
 
     const struct spec_metric *metric = &spec->metric;
-    double best = json_get_real(json_object_get(status, "best"), "value");
+    double best = status->best.value;
     if (metric->has_target && !value_is_better(metric->target, best, metric->maximize))
         return error_set(err, ERR_INVALID,
                          "--trials: %s has reached its metric.target; move that too, or remove it "
@@ -46,13 +44,13 @@ static int check_other_ends(const json_t *status, const struct spec *spec, struc
     return 0;
 }
 
-int extra_trials_check(struct client *client, const json_t *status, const struct spec *spec,
+int extra_trials_check(struct client *client, const struct run_status *status, const struct spec *spec,
                        struct error *err)
 {
-    if (spec->kind != SPEC_SWEEP || status_is_active(status) ||
-        status_count(status, "pending") + status_count(status, "running") > 0)
+    if (spec->kind != SPEC_SWEEP || run_status_is_active(status) ||
+        status->tasks[TASK_PENDING] + status->tasks[TASK_RUNNING] > 0)
         return 0;
-    int64_t made = status_progress(status).ended;
+    int64_t made = run_status_progress(status).ended;
     if (spec->run_cap <= made)
         return error_set(err, ERR_INVALID,
                          "--trials: %s has %" PRId64 " trial%s already, and this is the new total; "
@@ -63,8 +61,7 @@ int extra_trials_check(struct client *client, const json_t *status, const struct
     if (check_other_ends(status, spec, err) < 0)
         return -1;
 
-    AUTO(task_source_free)
-    struct task_source *source = task_source_new(spec, json_get_int(status, "seed"));
+    AUTO(task_source_free) struct task_source *source = task_source_new(spec, status->seed);
     if (client_each_task(client, PREPARE_TASK, tell_source, source, err) < 0)
         return -1;
     if (task_source_remaining(source, spec->method == METHOD_GRID ? 0 : made) > 0)

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "client/client.h"
+#include "coordinator/api_types/run_status.h"
 
 /* `spec` has the new `run_cap`. ERR_INVALID if the sweep has that many trials, or every one that
  * its space holds, or has come to the end of its `budget` or to its target. Any other run passes.
  */
-MUST_CHECK int extra_trials_check(struct client *client, const json_t *status,
+MUST_CHECK int extra_trials_check(struct client *client, const struct run_status *status,
                                   const struct spec *spec, struct error *err);

@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "cli/view/task_text.h"
 #include "client/image_build/image_build.h"
 #include "client/submit/extra_trials.h"
 #include "client/submit/immutable_keys.h"
 #include "client/submit/provenance.h"
 #include "client/submit/spec_diff.h"
 #include "coordinator/interpreter.h"
+#include "client/client_queries.h"
+#include "term/terminal.h"
 
 static bool sets_parallel(const struct run_request_options *options)
 {
@@ -24,11 +25,11 @@ static bool has_same_code(const struct update *update)
 }
 
 /* `scale` outlasts an update, unless that gives `parallel` itself. */
-static void add_unscaling(struct buf *out, const struct update *update, const json_t *status)
+static void add_unscaling(struct buf *out, const struct update *update, const struct run_status *status)
 {
-    int64_t scaled = json_get_int(json_object_get(status, "service"), "replicas");
+    int64_t scaled = status->service.replicas;
     int64_t parallel = update->run_request->spec->parallel;
-    if (!sets_parallel(update->options) || !status_is_active(status) || scaled == parallel ||
+    if (!sets_parallel(update->options) || !run_status_is_active(status) || scaled == parallel ||
         parallel != update->current->spec->parallel)
         return;
     AUTO_FREE char *from = xasprintf("%" PRId64, scaled);
@@ -37,7 +38,7 @@ static void add_unscaling(struct buf *out, const struct update *update, const js
 }
 
 /* True if anything changes. */
-static bool tell_changes(const struct update *update, const json_t *status)
+static bool tell_changes(const struct update *update, const struct run_status *status)
 {
     const struct submission *from = &update->current->submission;
     const struct submission *to = &update->run_request->submission;
@@ -66,7 +67,7 @@ static bool tell_changes(const struct update *update, const json_t *status)
                  buf_str(&keys));
     else
         buf_addf(&text, ": nothing changed%s.\n",
-                 status_is_active(status) ? "" : ", so it is resumed as it was");
+                 run_status_is_active(status) ? "" : ", so it is resumed as it was");
     if (!*to->code_digest && !update->run_request->spec->capabilities.remote_filesystem)
         buf_adds(&text, "  The code is not compared, since `isolate` is off.\n");
     else if (*to->code_digest && changed)
@@ -116,29 +117,27 @@ static int renew_image(const struct update *update, struct error *err)
 int update_check(struct update *update, struct error *err)
 {
     struct client *client = update->client;
-    if (renew_image(update, err) < 0 || client_call(client, "status", NULL, err) < 0)
-        return -1;
-    update->status = json_incref((json_t *)client_status(client));
+    if (renew_image(update, err) < 0 || client_get_status(client, &update->status, err) < 0) return -1;
     if (update->options->trials == 0 || update->cause == UPDATE_RETRY)
         return 0;
-    return extra_trials_check(client, update->status, update->run_request->spec, err);
+    return extra_trials_check(client, &update->status, update->run_request->spec, err);
 }
 
 int update_upload(struct update *update, struct error *err)
 {
     struct client *client = update->client;
-    const json_t *status = update->status;
+    const struct run_status *status = &update->status;
     if (client->handle->ops->refresh(client->handle, update->run_request->spec, err) < 0)
         return -1;
 
     bool retries = update->cause == UPDATE_RETRY;
     bool offered = update->cause == UPDATE_RERUN || run_request_is_wanted(update->options) ||
                    client->handle->changed_secrets.len > 0;
-    bool serving = status_is_service(status) && status_is_active(status);
+    bool serving = status->kind == SPEC_SERVICE && run_status_is_active(status);
     tell_dropped_settings(update->run_request);
-    if (!offered || !status_is_service(status))
+    if (!offered || status->kind != SPEC_SERVICE)
         provenance_tell_interpreter(update->current, update->run_request, client->name);
-    bool changed = offered && (!status_is_service(status) || tell_changes(update, status));
+    bool changed = offered && (status->kind != SPEC_SERVICE || tell_changes(update, status));
     update->is_needless = serving && offered && !changed && !retries;
     update->is_rollout = update->cause == UPDATE_RERUN || (serving && (offered || retries));
     return changed ? hand_in(update, &update->submission, err) : 0;
@@ -158,6 +157,6 @@ int update_start(struct update *update, struct error *err)
 
 void update_free(struct update *update)
 {
-    json_decref(update->status);
+    run_status_free(&update->status);
     buf_free(&update->submission);
 }

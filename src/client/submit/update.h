@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/submit/run_request.h"
+#include "coordinator/api_types/run_status.h"
 
 enum update_cause {
     UPDATE_RESUME,
@@ -17,7 +18,7 @@ struct update {
     struct run_request *run_request;
 
     /* The steps below fill in the rest. */
-    json_t *status;        /* before the update */
+    struct run_status status;        /* before the update */
     struct buf submission; /* encoded; empty if there is no new revision */
     bool is_needless;      /* a running service already is as requested */
     bool is_rollout;       /* a service was serving, or its file is run again */

@@ -1,20 +1,22 @@
 #include "client/submit/warm_start.h"
 
+#include <math.h>
+
 #include "base/text.h"
-#include "client/client.h"
 #include "client/results/sort_rows.h"
+#include "client/client_queries.h"
 
 #define KEY "warm_start"
 
 json_t *warm_start_select(const json_t *trials, bool maximize, size_t limit)
 {
     size_t count = json_array_size(trials);
-    AUTO_FREE struct rank *ranks = xcalloc(count + 1, sizeof(struct rank));
+    AUTO_FREE struct scored_row *ranks = xcalloc(count + 1, sizeof(struct scored_row));
     for (size_t i = 0; i < count; i++) {
         double value = json_get_real(json_array_get(trials, i), "value");
-        ranks[i] = (struct rank){ maximize ? -value : value, i };
+        ranks[i] = scored_row_of(value, maximize, i);
     }
-    rank_sort(ranks, count);
+    sort_rows(ranks, count);
 
     size_t kept = MIN(count, limit);
     size_t best = (kept + 1) / 2;
@@ -38,10 +40,10 @@ static int find_run(const struct spec *spec, const char *own_name, struct run_ha
     return run_handle_resolve(&query, handle, err);
 }
 
-static int check_metric(const struct spec *spec, const json_t *status, struct error *err)
+static int check_metric(const struct spec *spec, const struct run_status *status, struct error *err)
 {
-    const char *name = json_text_at(status, "metric.name");
-    const char *goal = json_text_at(status, "metric.goal");
+    const char *name = status->metric.name;
+    const char *goal = status->metric.goal;
     const char *our_goal = spec->metric.maximize ? "maximize" : "minimize";
     if (!name)
         return error_set(err, ERR_INVALID, "%s has no metric; name a sweep that has one",
@@ -55,15 +57,10 @@ static int check_metric(const struct spec *spec, const json_t *status, struct er
     return 0;
 }
 
-static int keep_if_scored(void *trials, json_t *task, struct error *err)
+static void keep_if_scored(void *trials, const struct task_row *row)
 {
-    (void)err;
-    json_t *params = json_object_get(task, "params");
-    json_t *value = json_object_get(task, "value");
-    if (text_equal(json_get_text(task, "state"), "succeeded") && json_is_number(value) &&
-        json_object_size(params) > 0)
-        json_array_append_new(trials, json_pack("{sO sO}", "params", params, "value", value));
-    return 0;
+    if (row->state == TASK_SUCCEEDED && !isnan(row->value) && json_object_size(row->inputs.params) > 0)
+        json_array_append_new(trials, json_pack("{sO sf}", "params", row->inputs.params, "value", row->value));
 }
 
 static int read_trials(const struct spec *spec, const char *own_name, json_t *trials,
@@ -73,8 +70,8 @@ static int read_trials(const struct spec *spec, const char *own_name, json_t *tr
     if (find_run(spec, own_name, &handle, err) < 0)
         return -1;
     AUTO(client_close) struct client *client = client_new(handle);
-    if (client_call(client, "status", NULL, err) < 0 ||
-        check_metric(spec, client_status(client), err) < 0)
+    AUTO(run_status_free) struct run_status status = { 0 };
+ if (client_get_status(client, &status, err) < 0 || check_metric(spec, &status, err) < 0)
         return -1;
     return client_each_task(client, PREPARE_TASK, keep_if_scored, trials, err);
 }

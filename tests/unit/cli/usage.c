@@ -3,28 +3,30 @@
 #include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
 
-/* Its quotes are single. */
-static json_t *load(const char *text)
+/* The text is JSON with single quotes in place of double ones. */
+static struct run_status load(const char *text)
 {
     AUTO_FREE char *copy = xstrdup(text);
     for (char *quote = copy; (quote = strchr(quote, '\''));)
         *quote = '"';
-    json_t *value = json_loads(copy, 0, NULL);
-    assert_non_null(value);
-    return value;
+    AUTO_JSON json_t *json = json_loads(copy, 0, NULL);
+    assert_non_null(json);
+    struct run_status status = { 0 };
+    run_status_decode(json, &status);
+    return status;
 }
 
 static void assert_table(const char *text, size_t limit, const char *expected)
 {
-    AUTO_JSON json_t *status = load(text);
+    AUTO(run_status_free) struct run_status status = load(text);
     AUTO(text_table_free) struct text_table table = { 0 };
     AUTO(buf_free) struct buf styled = { 0 };
-    workers_add_table(&table, status, limit, false);
+    worker_table_add(&table, &status, limit, false);
     text_table_render(&table, 0, 0, &styled);
     assert_plain(&styled, expected);
 }
 
-TEST(a_missing_reading_is_unknown_and_never_zero)
+TEST(a_missing_measurement_is_unknown_and_never_zero)
 {
     assert_table("{'kind': 'sweep', 'workers': ["
                  "{'id': 1, 'state': 'active', 'tasks': 4, 'gpu_count': 1, 'usage': {"
@@ -40,7 +42,7 @@ TEST(a_missing_reading_is_unknown_and_never_zero)
                  "3       starting  0      -        -           unknown  unknown\n");
 }
 
-TEST(replicas_go_by_their_tasks_and_those_that_do_not_fit_are_counted)
+TEST(replicas_are_listed_by_task_and_the_overflow_is_counted)
 {
     assert_table("{'kind': 'service', 'workers': ["
                  "{'id': 1, 'task': 7, 'state': 'active', 'revision': 2, 'ready': true,"
@@ -51,7 +53,7 @@ TEST(replicas_go_by_their_tasks_and_those_that_do_not_fit_are_counted)
                  "and 2 more\n");
 }
 
-TEST(gpus_are_told_of_once_a_run_has_been_measured)
+TEST(gpu_use_is_shown_once_a_run_has_been_measured)
 {
     static const char *const cases[][2] = {
         { "{'elapsed_seconds': 0.2, 'usage': {'gpu_hours': 0.0001}}", "" },
@@ -63,9 +65,9 @@ TEST(gpus_are_told_of_once_a_run_has_been_measured)
           "12.3 GPU-hours held, mean use 62%, peak memory 1.5/16 GiB" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_JSON json_t *status = load(cases[i][0]);
+        AUTO(run_status_free) struct run_status status = load(cases[i][0]);
         AUTO(buf_free) struct buf text = { 0 };
-        usage_add_gpus(&text, status);
+        usage_text_add_gpus(&text, &status);
         assert_plain(&text, cases[i][1]);
     }
 }
@@ -73,9 +75,9 @@ TEST(gpus_are_told_of_once_a_run_has_been_measured)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_missing_reading_is_unknown_and_never_zero),
-        cmocka_unit_test(replicas_go_by_their_tasks_and_those_that_do_not_fit_are_counted),
-        cmocka_unit_test(gpus_are_told_of_once_a_run_has_been_measured),
+        cmocka_unit_test(a_missing_measurement_is_unknown_and_never_zero),
+        cmocka_unit_test(replicas_are_listed_by_task_and_the_overflow_is_counted),
+        cmocka_unit_test(gpu_use_is_shown_once_a_run_has_been_measured),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

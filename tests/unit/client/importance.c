@@ -6,7 +6,7 @@
 #include "client/results/importance.h"
 #include "search/model/rng.h"
 
-/* Draws one trial, as a new task. */
+/* Draws one trial, and returns it as a new task row. */
 typedef json_t *problem_fn(struct rng *rng);
 
 static json_t *ended(const char *state, double value, json_t *params)
@@ -14,18 +14,21 @@ static json_t *ended(const char *state, double value, json_t *params)
     return json_pack("{ss so so}", "state", state, "value", json_finite(value), "params", params);
 }
 
+/* Returns the report as `results --importance --json` prints it. */
 static json_t *measure(problem_fn *problem, int trials, int seed)
 {
     AUTO(importance_free) struct importance *importance = importance_new(false);
     struct rng rng = rng_for(seed, 0, "trials");
     for (int i = 0; i < trials; i++) {
         AUTO_JSON json_t *task = problem(&rng);
-        importance_add(importance, task);
+        struct task_row row = task_row_decode(task);
+ importance_add(importance, &row);
     }
-    return importance_measure(importance);
+    AUTO(importance_report_free) struct importance_report report = importance_measure(importance);
+ return json_fields_encode(&importance_report_fields, &report);
 }
 
-/* NaN if it is not listed. */
+/* Returns NaN if the parameter is not listed. */
 static double share(const json_t *measured, const char *name)
 {
     const json_t *parameters = json_object_get(measured, "parameters");
@@ -178,7 +181,7 @@ TEST(noise_is_seldom_taken_for_a_pattern)
 {
     int answers = 0;
     for (int seed = 0; seed < 30; seed++) {
-        AUTO_JSON json_t *measured = measure(noise, IMPORTANCE_LEAST_TRIALS + 3 * seed, seed);
+        AUTO_JSON json_t *measured = measure(noise, IMPORTANCE_MIN_TRIALS + 3 * seed, seed);
         answers += !json_get_text(measured, "reason");
     }
     assert_in_range(answers, 0, 1);

@@ -1,0 +1,88 @@
+#include "cli/view/run_text.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "cli/view/metric_text.h"
+#include "cli/view/state_style.h"
+
+void run_text_add_progress(struct buf *out, const struct run_status *status)
+{
+    struct run_progress progress = run_status_progress(status);
+    buf_addf(out, "%" PRId64, progress.ended);
+    if (progress.total != NULL_INT)
+        buf_addf(out, "/%" PRId64, progress.total);
+}
+
+void run_text_add_task_counts(struct buf *out, const struct run_status *status)
+{
+    static const enum task_state states[] = { TASK_SUCCEEDED, TASK_PRUNED,  TASK_DIVERGED,
+                                              TASK_FAILED,    TASK_CANCELLED, TASK_RUNNING,
+                                              TASK_PENDING };
+    const char *separator = "";
+    for (size_t i = 0; i < ARRAY_LEN(states); i++) {
+        int64_t count = status->tasks[states[i]];
+        if (count == 0)
+            continue;
+        buf_adds(out, separator);
+        terminal_add(out, state_style_of_task(states[i]), "%" PRId64 " %s", count,
+                     task_state_name(states[i]));
+        separator = ", ";
+    }
+    buf_adds(out, *separator ? "" : "none");
+}
+
+void run_text_add_item_counts(struct buf *out, const struct run_status *status)
+{
+    struct run_progress items = run_status_progress(status);
+    terminal_add(out, items.ended > items.failed ? STYLE_GREEN : STYLE_PLAIN, "%" PRId64 " done",
+                 items.ended - items.failed);
+    if (items.failed > 0) {
+        buf_adds(out, ", ");
+        terminal_add(out, STYLE_RED, "%" PRId64 " failed", items.failed);
+    }
+    if (items.total > items.ended)
+        buf_addf(out, ", %" PRId64 " left", items.total - items.ended);
+}
+
+static void add_rescore_command(struct buf *out, const char *run, const char *metric)
+{
+    AUTO_FREE char *setting = xasprintf("metric.name=%s", metric);
+    terminal_add(out, STYLE_PLAIN, "`drover resume %s --set ", run);
+    text_add_shell_word(out, setting);
+    buf_adds(out, "` scores what has trained, without training it again.");
+}
+
+void run_text_add_next_steps(struct buf *out, const struct run_status *status)
+{
+    const char *name = status->name;
+    bool failed = status->state == RUN_FAILED;
+    bool stopped = status->state == RUN_STOPPED;
+    bool has_failures = status->failures.len > 0;
+    bool work_remains = status->tasks[TASK_PENDING] > 0 || status->total == NULL_INT;
+    const char *likely_metric = has_failures ? status->failures.items[0].likely_metric : NULL;
+    if (status->kept_items > 0) {
+        terminal_add(out, STYLE_PLAIN,
+                     "The run keeps %" PRId64 " partly done item%s in the Redis hash %s, until it "
+                     "goes on or is removed.",
+                     status->kept_items, text_plural(status->kept_items), status->holding);
+        buf_addc(out, '\n');
+    }
+    if (metric_text_add_candidates(out, status))
+        return;
+    if (status->kind == SPEC_SERVICE && (failed || stopped))
+        terminal_add(out, STYLE_PLAIN, "%s`drover resume %s`%s.",
+                     failed ? "Fix it and run its file again, or try again with " : "", name,
+                     failed ? "" : " starts it again");
+    else if (stopped || (failed && !has_failures && work_remains))
+        terminal_add(out, STYLE_PLAIN, "`drover resume %s` goes on from here.", name);
+    else if (failed && likely_metric)
+        add_rescore_command(out, name, likely_metric);
+    else if (failed && has_failures)
+        terminal_add(out, STYLE_PLAIN,
+                     "`drover retry %s` runs what failed again; add --update if you edit the file.",
+                     name);
+    else
+        return;
+    buf_addc(out, '\n');
+}
