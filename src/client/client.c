@@ -15,8 +15,6 @@
 /* A "watch" that is this late has been lost with its node or the network. */
 #define WATCH_LATE_MS (15 * SECOND_MS)
 
-
-
 struct client *client_new(struct run_handle *handle)
 {
     struct client *client = xmalloc(sizeof(*client));
@@ -85,7 +83,8 @@ static int send_call(struct client *client, const char *text, struct bytes attac
     AUTO_FREE char *prefetched_call = STEAL(client->prefetched);
     if (text_equal(prefetched_call, text))
         return 0;
-    if (prefetched_call && connection_receive(&client->connection, err) < 0 && breaks_connection(err))
+    if (prefetched_call && connection_receive(&client->connection, err) < 0 &&
+        breaks_connection(err))
         return -1;
     struct message call = { .type = MESSAGE_CALL, .call = { text, attachment } };
     return connection_send(&client->connection, &call, err);
@@ -179,8 +178,8 @@ int client_call_to_start(struct client *client, const char *call, json_t *reques
     if (submission)
         buf_add(&attachment, submission->data, submission->len);
 
-    /* A frozen coordinator would carry the call out when it continues, long after the call had failed
-     * here. So it must first answer a harmless one. */
+    /* A frozen coordinator would carry the call out when it continues, long after the call had
+     * failed here. So it must first answer a harmless one. */
     AUTO_JSON json_t *fields = request;
     if (!connection_is_open(&client->connection) && client_call(client, "greet", NULL, err) < 0)
         return -1;

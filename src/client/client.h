@@ -1,5 +1,5 @@
-/* A client's connection to one run's coordinator. It connects on demand, starts a coordinator if the
- * run has none, and repeats a call if the coordinator dies. client_queries.h has the calls that
+/* A client's connection to one run's coordinator. It connects on demand, starts a coordinator if
+ * the run has none, and repeats a call if the coordinator dies. client_queries.h has the calls that
  * read a run. */
 #pragma once
 

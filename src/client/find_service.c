@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "home/home.h"
 #include "client/stored_status.h"
+#include "home/home.h"
 
 struct search {
     const char *stem;
@@ -28,11 +28,12 @@ static bool is_same_file(const struct run_request *a, const struct run_request *
 /* Returns 1 if the run is the service to update. The stored status is read first, so that no
  * coordinator is started for another kind of run. */
 static int check_match(struct client *client, const struct run_request *run_request, bool is_named,
-                   struct run_request *current, struct error *err)
+                       struct run_request *current, struct error *err)
 {
     AUTO(run_status_free) struct run_status stored = { 0 };
- if (stored_status_read(client->handle, &stored, err) < 0) return -1;
- if (stored.kind_name && stored.kind != SPEC_SERVICE)
+    if (stored_status_read(client->handle, &stored, err) < 0)
+        return -1;
+    if (stored.kind_name && stored.kind != SPEC_SERVICE)
         return 0;
     if (run_request_recall(client, current, err) < 0)
         return -1;
@@ -61,8 +62,8 @@ static int try_name(const char *name, const struct run_request *run_request, boo
 }
 
 int find_service_to_update(const char *name, const struct run_request_options *options,
-                  struct run_request *run_request, struct client **out, struct run_request *current,
-                  struct error *err)
+                           struct run_request *run_request, struct client **out,
+                           struct run_request *current, struct error *err)
 {
     *out = NULL;
     if (run_request->spec->kind != SPEC_SERVICE)

@@ -6,8 +6,8 @@
 /* Asks the run to stop, and returns without waiting. */
 MUST_CHECK int stop_run_request(struct client *client, bool now, struct error *err);
 
-/* Stops the run, and waits until it has stopped. Fills the zeroed `reply` with its last status; free
- * that even after an error. */
+/* Stops the run, and waits until it has stopped. Fills the zeroed `reply` with its last status;
+ * free that even after an error. */
 MUST_CHECK int stop_run_and_wait(struct client *client, bool now, struct status_reply *reply,
                                  struct error *err);
 

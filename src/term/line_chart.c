@@ -17,7 +17,7 @@
 #define BRAILLE_ROWS 4
 
 static const enum style colors[LINE_CHART_MAX_CURVES] = { STYLE_GREEN,  STYLE_CYAN, STYLE_MAGENTA,
-                                                           STYLE_YELLOW, STYLE_BLUE, STYLE_RED };
+                                                          STYLE_YELLOW, STYLE_BLUE, STYLE_RED };
 static const char *const markers[LINE_CHART_MAX_CURVES] = { "*", "o", "+", "x", "#", "=" };
 
 /* Braille dots are finer than markers, but only colour tells their curves apart. */

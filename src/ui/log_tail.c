@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "client/client_queries.h"
 #include "term/ansi_filter.h"
 #include "wire/log_chunk.h"
-#include "client/client_queries.h"
 
 /* A page begins with the first chunk that starts at or after the requested position. No chunk is
  * this long, so asking this much earlier loses nothing. */
@@ -55,7 +55,7 @@ int log_tail_read(struct client *client, struct attempt_id id, int64_t bytes, js
     AUTO(tail_free)
     struct tail tail = { id, .max_bytes = MIN(MAX(bytes, 1), LOG_TAIL_MAX_BYTES) };
     struct log_end end;
- if (client_get_log(client, id, 0, &end, err) < 0)
+    if (client_get_log(client, id, 0, &end, err) < 0)
         return -1;
 
     /* The coordinator gives the length only of the last attempt. That attempt may print faster than

@@ -63,8 +63,8 @@ static int ask_tasks(const struct ui_query *query, struct client *client, const 
     const json_t *tasks = json_object_get(*out, "tasks");
     for (size_t i = 0; i < json_array_size(tasks); i++) {
         struct task_row row = task_row_decode(json_array_get(tasks, i));
- stringify_big_integers(row.inputs.params);
- task_row_limit_items(&row, MAX_ITEMS);
+        stringify_big_integers(row.inputs.params);
+        task_row_limit_items(&row, MAX_ITEMS);
     }
     return 0;
 }

@@ -74,7 +74,9 @@ static struct ranked_tasks rank_tasks(const json_t *tasks, bool maximize)
     struct ranked_tasks ranked = { xcalloc(len + 1, sizeof(struct ranked_task)), len };
     for (size_t i = 0; i < len; i++) {
         struct task_row row = task_row_decode(json_array_get(tasks, order[i].row));
-        ranked.items[i] = (struct ranked_task){ row.task, row.attempts, row.state == TASK_FAILED || row.state == TASK_DIVERGED };
+        ranked.items[i] =
+            (struct ranked_task){ row.task, row.attempts,
+                                  row.state == TASK_FAILED || row.state == TASK_DIVERGED };
     }
     return ranked;
 }
@@ -87,10 +89,11 @@ static int gather_curves(struct client *client, struct ranked_tasks ranked, json
     json_object_set_new(report_data, "curves", json_pack("{so}", "curves", all));
     for (size_t done; (done = json_array_size(all)) < len;) {
         bool is_detailed = done < DETAILED_CURVES;
-        size_t points =
-            is_detailed ? DETAILED_POINTS : MIN(MAX(SHARED_POINTS / len, MIN_POINTS), DETAILED_POINTS);
+        size_t points = is_detailed ? DETAILED_POINTS
+                                    : MIN(MAX(SHARED_POINTS / len, MIN_POINTS), DETAILED_POINTS);
         json_t *ids = json_array();
-        for (size_t i = done; i < MIN(len, is_detailed ? DETAILED_CURVES : done + CURVES_AT_ONCE); i++)
+        for (size_t i = done; i < MIN(len, is_detailed ? DETAILED_CURVES : done + CURVES_AT_ONCE);
+             i++)
             json_array_append_new(ids, json_integer(ranked.items[i].id));
         AUTO_JSON json_t *answer = NULL;
         if (ask(client, "curves", json_pack("{so si}", "tasks", ids, "points", (int)points),
@@ -106,7 +109,8 @@ static int gather_curves(struct client *client, struct ranked_tasks ranked, json
     return 0;
 }
 
-static int gather_log(struct client *client, const struct ranked_task *task, json_t *logs, struct error *err)
+static int gather_log(struct client *client, const struct ranked_task *task, json_t *logs,
+                      struct error *err)
 {
     json_int_t id = task->id;
     json_int_t last = task->attempts;
@@ -130,8 +134,8 @@ static int gather_logs(struct client *client, struct ranked_tasks ranked, json_t
     size_t failures = 0;
     size_t others = 0;
     for (size_t i = 0; i < ranked.len; i++) {
- const struct ranked_task *task = &ranked.items[i];
- bool is_kept = (task->has_failed && failures++ < FAILED_LOGS) || others++ < OTHER_LOGS;
+        const struct ranked_task *task = &ranked.items[i];
+        bool is_kept = (task->has_failed && failures++ < FAILED_LOGS) || others++ < OTHER_LOGS;
         if (is_kept && gather_log(client, task, logs, err) < 0)
             return -1;
     }
@@ -159,9 +163,12 @@ int report_data_gather(struct client *client, json_t **out, struct error *err)
         return -1;
     AUTO(status_reply_free) struct status_reply reply = { 0 };
     status_reply_decode(json_object_get(report_data, "status"), &reply);
-    struct ranked_tasks ranked = rank_tasks(json_at(report_data, "tasks.tasks"), run_status_maximizes(&reply.status));
-    struct ranked_tasks with_curves = { ranked.items, reply.status.metric.present ? ranked.len : 0 };
-    bool failed = gather_curves(client, with_curves, report_data, err) < 0 || gather_logs(client, ranked, report_data, err) < 0;
+    struct ranked_tasks ranked =
+        rank_tasks(json_at(report_data, "tasks.tasks"), run_status_maximizes(&reply.status));
+    struct ranked_tasks with_curves = { ranked.items,
+                                        reply.status.metric.present ? ranked.len : 0 };
+    bool failed = gather_curves(client, with_curves, report_data, err) < 0 ||
+                  gather_logs(client, ranked, report_data, err) < 0;
     free(ranked.items);
     if (failed)
         return -1;

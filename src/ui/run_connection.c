@@ -36,7 +36,7 @@ struct run_connection *run_connection_new(struct thread_pool *pool, const char *
 {
     struct run_connection *connection = xmalloc(sizeof(*connection));
     *connection = (struct run_connection){ pool, xstrdup(name), on,
-                                     .client = handle ? client_new(handle) : NULL };
+                                           .client = handle ? client_new(handle) : NULL };
     return connection;
 }
 
@@ -45,10 +45,11 @@ static void ask_in_thread(void *context)
     struct run_connection *connection = context;
     const struct pending_query *pending = &connection->queue[0];
     struct run_handle *handle;
-    if (!connection->client && run_handle_find(connection->name, connection->on, &handle, &connection->failure) == 0)
+    if (!connection->client &&
+        run_handle_find(connection->name, connection->on, &handle, &connection->failure) == 0)
         connection->client = client_new(handle);
-    if (connection->client && ui_query_ask(pending->query, connection->client, pending->request, &connection->answer,
-                                     &connection->failure) < 0)
+    if (connection->client && ui_query_ask(pending->query, connection->client, pending->request,
+                                           &connection->answer, &connection->failure) < 0)
         json_decref(STEAL(connection->answer));
 }
 

@@ -73,8 +73,9 @@ static void on_brief(void *context, const json_t *answer)
     json_decref(entry->brief);
     entry->brief = json_deep_copy(answer);
     AUTO(run_status_free) struct run_status status = { 0 };
- run_status_decode(answer, &status);
- entry->stale_ms = stale_after(entry->asked_ms, run_status_is_active(&status) ? 0 : PAUSE_FACTOR);
+    run_status_decode(answer, &status);
+    entry->stale_ms =
+        stale_after(entry->asked_ms, run_status_is_active(&status) ? 0 : PAUSE_FACTOR);
     if (!json_get_text(answer, "error"))
         entry->failing_since_ms = 0;
     else if (!entry->failing_since_ms)
@@ -110,7 +111,8 @@ static void keep_handle(void *context, struct run_handle *handle)
     PUSH(scan->handles, scan->handle_count, handle);
 }
 
-/* This machine's runs are only named here. Each one's connection opens it, and reports any error. */
+/* This machine's runs are only named here. Each one's connection opens it, and reports any error.
+ */
 static void scan_for_runs(void *context)
 {
     struct scan *scan = &((struct run_list *)context)->scan;
@@ -132,7 +134,7 @@ static void on_scanned(void *context)
             entry = xmalloc(sizeof(*entry));
             *entry = (struct entry){ list, xstrdup(name),
                                      .connection = run_connection_new(list->pool, name, scan->on,
-                                                                STEAL(handle)) };
+                                                                      STEAL(handle)) };
             PUSH(list->entries, list->len, entry);
         }
         entry->is_gone = false;

@@ -56,7 +56,7 @@ static void reply_json(void *request, const json_t *answer)
 }
 
 static void serve_query(const struct server *server, struct evhttp_request *request,
-                           const struct evkeyvalq *params)
+                        const struct evkeyvalq *params)
 {
     const char *name = evhttp_find_header(params, "run");
     const char *with = evhttp_find_header(params, "with");
@@ -69,8 +69,9 @@ static void serve_query(const struct server *server, struct evhttp_request *requ
     struct run_connection *connection = run_list_find(server->run_list, name);
     if (connection && run_connection_ask(connection, query, with_json, reply_json, request))
         return;
-    AUTO_JSON json_t *answer = json_pack(
-        "{ss}", "error", connection ? "it has yet to answer earlier questions" : "there is no such run");
+    AUTO_JSON json_t *answer =
+        json_pack("{ss}", "error",
+                  connection ? "it has yet to answer earlier questions" : "there is no such run");
     reply_json(request, answer);
 }
 

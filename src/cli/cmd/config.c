@@ -4,10 +4,10 @@
 
 #include "cli/command.h"
 #include "cli/run_args.h"
+#include "client/client_queries.h"
 #include "client/submit/run_request.h"
 #include "spec/config/config.h"
 #include "term/terminal.h"
-#include "client/client_queries.h"
 
 struct config_options {
     bool json;
@@ -25,8 +25,9 @@ static int choose_task(struct client *client, const char *text, int64_t *id, str
     if (text)
         return command_line_parse_number("TASK", text, 1, INT64_MAX, id, err);
     AUTO(run_status_free) struct run_status status = { 0 };
- if (client_get_status(client, &status, err) < 0) return -1;
- *id = status.kind == SPEC_JOB ? 1 : status.best.task;
+    if (client_get_status(client, &status, err) < 0)
+        return -1;
+    *id = status.kind == SPEC_JOB ? 1 : status.best.task;
     if (*id)
         return 0;
     return error_set(err, ERR_NOT_FOUND, "%s has no best task; give a task's number", client->name);

@@ -7,10 +7,10 @@
 #include "cli/option_groups.h"
 #include "cli/run_args.h"
 #include "cli/view/curve_chart.h"
+#include "cli/view/curve_rows.h"
 #include "cli/view/metric_text.h"
 #include "client/results/ranking.h"
 #include "term/line_chart.h"
-#include "cli/view/curve_rows.h"
 
 #define MOST_POINTS 20000
 #define TASKS_AT_ONCE 200
@@ -88,7 +88,8 @@ static void list_task(void *context, const struct task_row *row)
 {
     struct listing *listing = context;
     if (row->attempts > 0)
-        PUSH(listing->ranks, listing->len, scored_row_of(row->value, listing->maximize, (size_t)row->task));
+        PUSH(listing->ranks, listing->len,
+             scored_row_of(row->value, listing->maximize, (size_t)row->task));
 }
 
 static int list_all_tasks(struct query *query, bool best_first, struct error *err)
@@ -133,7 +134,8 @@ static int explain_refusal(struct client *client, struct error *err)
 }
 
 /* Replaces `reply` with the curves of the next few tasks, of which there is at least one. */
-static int fetch_next(struct query *query, size_t most, struct curves_reply *reply, struct error *err)
+static int fetch_next(struct query *query, size_t most, struct curves_reply *reply,
+                      struct error *err)
 {
     struct client *client = query->ranking.client;
     json_t *ids = json_array();
@@ -146,7 +148,7 @@ static int fetch_next(struct query *query, size_t most, struct curves_reply *rep
     if (client_check_metric(client, query->request, err) < 0)
         return -1;
     curves_reply_decode(client->answer, reply);
- if (reply->curves.len == 0)
+    if (reply->curves.len == 0)
         return error_set(err, ERR_SYSTEM, "a bad answer arrived: it has no curve");
     query->done += reply->curves.len;
     return 0;
@@ -219,8 +221,8 @@ static int draw(struct query *query, const char *named, struct error *err)
     if (named && !query->ranking.is_custom)
         query->best_task = query->ranking.status.best.task;
     AUTO(curve_chart_free)
- struct curve_chart chart = { &query->ranking, query->metric,
-                               .is_ranked = text_equal(query->metric, query->ranking.name) };
+    struct curve_chart chart = { &query->ranking, query->metric,
+                                 .is_ranked = text_equal(query->metric, query->ranking.name) };
     if (fill_chart(query, &chart, err) < 0)
         return -1;
     if (chart.len == 0 && named)

@@ -12,10 +12,10 @@
 #include "base/thread.h"
 #include "cli/command.h"
 #include "cli/run_args.h"
+#include "client/client_queries.h"
 #include "client/socket_splice.h"
 #include "platform/service_tunnel.h"
 #include "term/terminal.h"
-#include "client/client_queries.h"
 
 #define LOOPBACK "127.0.0.1"
 
@@ -137,8 +137,9 @@ static int find_service(struct client *client, struct forwarder *forwarder, stru
         return 0;
     }
     AUTO(run_status_free) struct run_status status = { 0 };
- if (client_get_status(client, &status, err) < 0) return -1;
- if (status.kind != SPEC_SERVICE)
+    if (client_get_status(client, &status, err) < 0)
+        return -1;
+    if (status.kind != SPEC_SERVICE)
         return error_set(err, ERR_INVALID, "%s is no service, since its file has no `serve`",
                          client->name);
     forwarder->port = (int)status.service.port;

@@ -54,8 +54,8 @@ static int drain_all(struct log_printer *printer, struct client *client, struct 
 }
 
 /* A task that has not been made yet has an empty log, which can be followed. */
-static int choose_task(struct client *client, const struct run_status *status, const char *text, struct open_logs *logs,
-                       struct error *err)
+static int choose_task(struct client *client, const struct run_status *status, const char *text,
+                       struct open_logs *logs, struct error *err)
 {
     int64_t total = status->total == NULL_INT ? INT64_MAX : status->total;
     int64_t id = PREPARE_TASK;
@@ -80,10 +80,11 @@ static int logs(const struct command_line *line, struct error *err)
     AUTO(open_logs_free) struct open_logs open = { .last_task = PREPARE_TASK - 1 };
     AUTO(log_printer_free) struct log_printer printer = log_printer_new(stdout, NULL);
     AUTO(status_reply_free) struct status_reply reply = { 0 };
- struct run_args args = run_args_split(line, is_task);
+    struct run_args args = run_args_split(line, is_task);
     bool all = !args.arg;
     if (client_open(args.run, options->on, &client, err) < 0 ||
-        client_get_status_reply(client, &reply, err) < 0) return -1;
+        client_get_status_reply(client, &reply, err) < 0)
+        return -1;
     printer.labelled = all && reply.status.kind != SPEC_JOB;
     printer.marks_attempts = true;
     printer.as_json = options->json;

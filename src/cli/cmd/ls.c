@@ -1,14 +1,14 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/view/task_text.h"
-#include "cli/view/service_text.h"
-#include "client/stored_status.h"
-#include "platform/run_origin.h"
 #include "cli/view/run_text.h"
+#include "cli/view/service_text.h"
 #include "cli/view/state_style.h"
+#include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
 #include "client/client_queries.h"
+#include "client/stored_status.h"
+#include "platform/run_origin.h"
 
 struct ls_options {
     const char *on;
@@ -23,7 +23,7 @@ static const struct option option_table[] = {
 
 struct listing {
     struct run_status *statuses;
- size_t count;
+    size_t count;
     size_t unread;
     struct stored_status_scan scan;
 };
@@ -51,8 +51,8 @@ static void describe_unreadable(const struct run_handle *handle, const struct er
     AUTO(arena_free) struct arena arena = { 0 };
     const char *created = handle->dir ? run_origin_read(&arena, handle->dir).created : NULL;
     AUTO_JSON json_t *json = json_pack("{ss ss so ss?}", "name", handle->name, "state",
-                     cause->kind == ERR_DAMAGED ? "damaged" : "frozen", "reason",
-                     json_text(cause->message), "created", created);
+                                       cause->kind == ERR_DAMAGED ? "damaged" : "frozen", "reason",
+                                       json_text(cause->message), "created", created);
     run_status_decode(json, status);
 }
 
@@ -61,18 +61,18 @@ static void add_run(void *context, struct run_handle *handle)
     struct listing *listing = context;
     AUTO(client_close) struct client *client = client_new(handle);
     struct run_status status = { 0 };
- struct error err;
+    struct error err;
     handle->patience = PATIENCE_NONE;
     if (read_status(listing, client, &status, &err) >= 0) {
         PUSH(listing->statuses, listing->count, status);
         return;
     }
     if (err.kind == ERR_DAMAGED || err.kind == ERR_UNRESPONSIVE) {
- describe_unreadable(handle, &err, &status);
- PUSH(listing->statuses, listing->count, status);
- } else {
- run_status_free(&status);
- }
+        describe_unreadable(handle, &err, &status);
+        PUSH(listing->statuses, listing->count, status);
+    } else {
+        run_status_free(&status);
+    }
     listing->unread++;
     terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", client->name, err.message);
 }
@@ -110,14 +110,15 @@ static void print_runs(const struct listing *listing)
     for (size_t i = 0; i < ARRAY_LEN(headings); i++)
         text_table_add(&table, STYLE_DIM, "%s", headings[i]);
     for (size_t i = 0; i < listing->count; i++) {
- const struct run_status *run = &listing->statuses[i];
+        const struct run_status *run = &listing->statuses[i];
         const char *profile = run->profile;
         const char *kind = run->kind_name;
         struct buf cell = { 0 };
         text_table_start_row(&table);
         text_table_add(&table, STYLE_BOLD, "%s", run->name);
         text_table_add(&table, STYLE_PLAIN, "%s", kind ? kind : "");
-        text_table_add(&table, kind ? state_style_of_run(run->state) : STYLE_RED, "%s", run->state_name);
+        text_table_add(&table, kind ? state_style_of_run(run->state) : STYLE_RED, "%s",
+                       run->state_name);
         add_progress_cells(&table, run);
         task_text_add_score(&cell, run, run->best.value);
         text_table_take(&table, &cell);
@@ -144,10 +145,13 @@ static int ls(const struct command_line *line, struct error *err)
     AUTO(listing_free) struct listing listing = { 0 };
     if (run_handle_each(options->on, add_run, &listing, err) < 0)
         return -1;
-    if (listing.count > 0) qsort(listing.statuses, listing.count, sizeof(struct run_status), newest_first);
+    if (listing.count > 0)
+        qsort(listing.statuses, listing.count, sizeof(struct run_status), newest_first);
 
- if (options->json) print_json(&listing);
- else if (listing.count > 0) print_runs(&listing);
+    if (options->json)
+        print_json(&listing);
+    else if (listing.count > 0)
+        print_runs(&listing);
     else if (listing.unread == 0)
         fputs("There are no runs yet. `drover run FILE` starts one.\n", stderr);
     return listing.scan.unreachable.len > 0 ? EXIT_FAILED : 0;

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/run_args.h"
-#include "cli/view/task_text.h"
 #include "cli/view/metric_text.h"
+#include "cli/view/task_text.h"
 #include "client/pull/destination.h"
 #include "client/pull/output_merge.h"
 #include "client/pull/pull_code.h"
@@ -47,8 +47,8 @@ struct pull {
     struct run_status status;
     struct downloads downloads;
     struct task_row task; /* that --best or --task chose; otherwise zeroed */
-    int64_t revision; /* of the code, with --code */
-    int64_t left_out; /* tasks that have an output but did not succeed */
+    int64_t revision;     /* of the code, with --code */
+    int64_t left_out;     /* tasks that have an output but did not succeed */
     int64_t first_left_out;
 };
 
@@ -91,11 +91,12 @@ static void choose_task(void *context, const struct task_row *task)
 
 static int find_best(const struct pull *pull, int64_t *id, struct error *err)
 {
- *id = pull->status.best.task;
+    *id = pull->status.best.task;
     if (*id)
         return 0;
-    return error_set(err, ERR_NOT_FOUND, "%s has no best task, since %s; use --task N",
-                     pull->client->name, pull->status.metric.present ? "none has succeeded" : "its file names no metric");
+    return error_set(
+        err, ERR_NOT_FOUND, "%s has no best task, since %s; use --task N", pull->client->name,
+        pull->status.metric.present ? "none has succeeded" : "its file names no metric");
 }
 
 static int choose(struct pull *pull, struct error *err)
@@ -103,8 +104,9 @@ static int choose(struct pull *pull, struct error *err)
     const struct pull_options *options = pull->options;
     struct client *client = pull->client;
     int64_t id = options->task;
-    if (client_get_status(client, &pull->status, err) < 0) return -1;
- if (pull->status.kind == SPEC_SERVICE && !options->code)
+    if (client_get_status(client, &pull->status, err) < 0)
+        return -1;
+    if (pull->status.kind == SPEC_SERVICE && !options->code)
         return error_set(err, ERR_INVALID,
                          "%s is a service, and replicas publish no files; `drover logs %s` shows "
                          "what they printed",
@@ -113,11 +115,12 @@ static int choose(struct pull *pull, struct error *err)
         (id != ALL_TASKS && client_get_task(client, id, &pull->task, err) < 0))
         return -1;
     const struct task_row *task = pull->task.json ? &pull->task : NULL;
- if (!options->code && !task) return client_each_task(client, PREPARE_TASK, choose_task, pull, err);
- if (!options->code) {
- choose_task(pull, task);
- return 0;
- }
+    if (!options->code && !task)
+        return client_each_task(client, PREPARE_TASK, choose_task, pull, err);
+    if (!options->code) {
+        choose_task(pull, task);
+        return 0;
+    }
     struct folder_id code;
     if (pull_code_choose(client, task, &pull->revision, &code, err) < 0)
         return -1;
@@ -175,7 +178,8 @@ static json_t *path_of(const struct pull *pull, const char *root)
 static json_t *describe_pulled(const struct pull *pull)
 {
     if (pull->options->code)
-        return json_pack("[{so? sI so}]", "task", pull->task.json ? json_integer(pull->task.task) : NULL, "revision",
+        return json_pack("[{so? sI so}]", "task",
+                         pull->task.json ? json_integer(pull->task.task) : NULL, "revision",
                          (json_int_t)pull->revision, "path",
                          path_of(pull, pull->downloads.items[0].root));
     json_t *pulled = json_array();
@@ -218,9 +222,8 @@ static void warn_of_no_result(const struct task_row *task)
     terminal_say(STYLE_YELLOW, "warning: ",
                  "these files are from attempt %" PRId64 " of task %" PRId64
                  ", which did not succeed (%s%s)%s%s",
-                 task->output, task->task,
-                 is_unfinished ? "the task is now " : "", task->state_name, reason ? ": " : "",
-                 reason ? reason : "");
+                 task->output, task->task, is_unfinished ? "the task is now " : "",
+                 task->state_name, reason ? ": " : "", reason ? reason : "");
 }
 
 static void explain(const struct pull *pull)
@@ -228,7 +231,7 @@ static void explain(const struct pull *pull)
     if (pull->options->code)
         pull_code_warn_of_links(&pull->downloads.items[0].tree);
     else if (pull->task.output && !has_result(&pull->task))
- warn_of_no_result(&pull->task);
+        warn_of_no_result(&pull->task);
     else if (pull->left_out > 0)
         terminal_say(STYLE_PLAIN, "",
                      "%" PRId64 " task%s that did not succeed %s files, which were left out; "

@@ -67,15 +67,16 @@ static void add_shares(struct buf *out, const struct importance_report *report)
 static int print_importance(struct ranking *ranking, bool as_json, struct error *err)
 {
     AUTO(importance_report_free) struct importance_report report = { 0 };
- int applies = ranking_measure_importance(ranking, &report, err);
- if (applies < 0) return -1;
- if (!applies)
+    int applies = ranking_measure_importance(ranking, &report, err);
+    if (applies < 0)
+        return -1;
+    if (!applies)
         return error_set(err, ERR_INVALID,
                          "--importance is for a sweep that has a `metric`, which %s is not",
                          ranking->client->name);
     if (as_json) {
         AUTO_JSON json_t *json = json_fields_encode(&importance_report_fields, &report);
- terminal_print_json(json);
+        terminal_print_json(json);
         return 0;
     }
     AUTO(buf_free) struct buf text = { 0 };
@@ -98,8 +99,7 @@ static void print_footer(const struct importance *importance)
         if (share < FOOTER_LEAST_SHARE)
             break;
         buf_adds(&text, i == 0 ? "\nWhat mattered: " : ", ");
-        terminal_add(&text, STYLE_PLAIN, "%s %.0f%%", parameter->name,
-                     100 * share);
+        terminal_add(&text, STYLE_PLAIN, "%s %.0f%%", parameter->name, 100 * share);
     }
     if (text.len > 0)
         buf_addc(&text, '\n');

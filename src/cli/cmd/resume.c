@@ -1,10 +1,10 @@
 #include "cli/command.h"
 #include "cli/option_groups.h"
 #include "cli/view/follow.h"
+#include "client/client_queries.h"
 #include "client/submit/provenance.h"
 #include "client/submit/update.h"
 #include "term/terminal.h"
-#include "client/client_queries.h"
 
 struct resume_options {
     struct run_request_options request;
@@ -24,8 +24,9 @@ static const struct option option_table[] = {
 static int say_if_finished(struct client *client, const struct spec *spec, struct error *err)
 {
     AUTO(run_status_free) struct run_status status = { 0 };
- if (client_get_status(client, &status, err) < 0) return -1;
- if (status.state == RUN_SUCCEEDED && spec->items.from != ITEMS_REDIS)
+    if (client_get_status(client, &status, err) < 0)
+        return -1;
+    if (status.state == RUN_SUCCEEDED && spec->items.from != ITEMS_REDIS)
         terminal_say(STYLE_PLAIN, "", "%s has already succeeded, so nothing runs%s.", client->name,
                      spec->kind == SPEC_SWEEP ? "; --trials N or --update can give it more" : "");
     return 0;

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "spec/spec.h"
 #include "client/client_queries.h"
+#include "spec/spec.h"
 #include "term/terminal.h"
 
 struct scale_options {
@@ -22,7 +22,7 @@ static int scale(const struct command_line *line, struct error *err)
     const struct scale_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
     AUTO(run_status_free) struct run_status status = { 0 };
- int64_t wanted;
+    int64_t wanted;
     const struct strlist *args = &line->args;
     if (command_line_parse_number("scale", args->items[args->len - 1], 1, SPEC_MAX_PARALLEL,
                                   &wanted, err) < 0 ||

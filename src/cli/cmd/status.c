@@ -3,18 +3,18 @@
 
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/view/task_text.h"
 #include "cli/view/metric_text.h"
 #include "cli/view/pruned_trials.h"
-#include "cli/view/service_text.h"
 #include "cli/view/run_summary.h"
+#include "cli/view/run_text.h"
+#include "cli/view/service_text.h"
+#include "cli/view/state_style.h"
+#include "cli/view/task_text.h"
+#include "cli/view/time_text.h"
 #include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
-#include "client/submit/provenance.h"
-#include "cli/view/run_text.h"
-#include "cli/view/state_style.h"
-#include "cli/view/time_text.h"
 #include "client/client_queries.h"
+#include "client/submit/provenance.h"
 
 #define MOST_ROWS 50
 #define MOST_PRUNED 3
@@ -68,7 +68,7 @@ static void add_usage_facts(struct text_table *table, const struct run_status *s
     usage_text_add_host(&cell, status);
     add_fact(table, "a worker", &cell);
     for (size_t i = 0; i < status->usage.advice.len; i++)
- add_text_fact(table, "advice", status->usage.advice.items[i]);
+        add_text_fact(table, "advice", status->usage.advice.items[i]);
     long port = status->prometheus_port;
     const char *pod = status->coordinator.pod;
     AUTO_FREE char *place = pod ? xasprintf("/metrics on port %ld of the pod %s", port, pod)
@@ -109,15 +109,14 @@ static void add_facts(struct text_table *table, const struct run_status *status)
     }
     add_fact(table, "time", &cell);
     add_metric_fact(table, &status->metric);
- task_text_add_best(&cell, status);
+    task_text_add_best(&cell, status);
     add_fact(table, "best", &cell);
     add_text_fact(table, "repeat", status->best.command);
     if (!text_equal(status->profile, SPEC_LOCAL))
         add_text_fact(table, "on", status->profile);
     add_text_fact(table, "folder", status->folder);
     if (status->storage.volume)
-        terminal_add(&cell, STYLE_PLAIN, "%s:%s", status->storage.volume,
-                     status->storage.path);
+        terminal_add(&cell, STYLE_PLAIN, "%s:%s", status->storage.volume, status->storage.path);
     add_fact(table, "storage", &cell);
     provenance_add_facts(table, status->provenance);
 }
@@ -162,7 +161,7 @@ static int print_status(struct client *client, const struct run_status *status, 
     AUTO(text_table_free) struct text_table running = { 0 };
     AUTO(text_table_free) struct text_table workers = { 0 };
     AUTO(strlist_free) struct strlist pruned = { 0 };
- if (pruned_trials_describe_latest(client, status, MOST_PRUNED, &pruned, err) < 0)
+    if (pruned_trials_describe_latest(client, status, MOST_PRUNED, &pruned, err) < 0)
         return -1;
     add_facts(&facts, status);
     add_usage_facts(&facts, status);
@@ -183,7 +182,8 @@ static int print_status(struct client *client, const struct run_status *status, 
 static struct autoscale_decision decision_at(const json_t *decisions, size_t index)
 {
     struct autoscale_decision decision;
-    json_fields_decode(&autoscale_decision_fields, json_array_get(decisions, index), NULL, &decision);
+    json_fields_decode(&autoscale_decision_fields, json_array_get(decisions, index), NULL,
+                       &decision);
     return decision;
 }
 
@@ -212,8 +212,8 @@ static int print_decisions(struct client *client, bool json, struct error *err)
     }
     for (size_t i = 0; i < json_array_size(decisions); i++) {
         struct autoscale_decision decision = decision_at(decisions, i);
- terminal_add(&text, STYLE_DIM, "%s  ", decision.at);
- usage_text_add_decision(&text, &decision);
+        terminal_add(&text, STYLE_DIM, "%s  ", decision.at);
+        usage_text_add_decision(&text, &decision);
         buf_addc(&text, '\n');
     }
     terminal_write(stdout, &text);
@@ -273,9 +273,11 @@ static int status(const struct command_line *line, struct error *err)
     if (options->decisions)
         return print_decisions(client, options->json, err);
     AUTO(run_status_free) struct run_status current = { 0 };
- if (client_get_status(client, &current, err) < 0) return -1;
- if (!options->json) return print_status(client, &current, err);
- terminal_print_json(current.json);
+    if (client_get_status(client, &current, err) < 0)
+        return -1;
+    if (!options->json)
+        return print_status(client, &current, err);
+    terminal_print_json(current.json);
     return 0;
 }
 

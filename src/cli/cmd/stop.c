@@ -1,6 +1,6 @@
 #include "cli/command.h"
-#include "client/stop_run.h"
 #include "cli/view/run_text.h"
+#include "client/stop_run.h"
 #include "term/terminal.h"
 
 struct stop_options {
@@ -21,7 +21,7 @@ static int stop(const struct command_line *line, struct error *err)
 {
     const struct stop_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
- AUTO(status_reply_free) struct status_reply reply = { 0 };
+    AUTO(status_reply_free) struct status_reply reply = { 0 };
     if (client_open(command_line_arg(line, 0), options->on, &client, err) < 0 ||
         stop_run_and_wait(client, options->now, &reply, err) < 0)
         return -1;
@@ -32,7 +32,8 @@ static int stop(const struct command_line *line, struct error *err)
         return left_items ? EXIT_FAILED : 0;
     }
     AUTO(buf_free) struct buf text = { 0 };
-    buf_addf(&text, "%s has %s%s.\n", client->name, status->state == RUN_STOPPED ? "" : "already ", status->state_name);
+    buf_addf(&text, "%s has %s%s.\n", client->name, status->state == RUN_STOPPED ? "" : "already ",
+             status->state_name);
     if (left_items) {
         terminal_add(&text, STYLE_YELLOW, "%s.", status->reason);
         buf_addc(&text, '\n');

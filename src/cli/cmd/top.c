@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/view/worker_table.h"
-#include "client/stored_status.h"
 #include "client/client_queries.h"
+#include "client/stored_status.h"
 #include "term/redraw.h"
 
 #define REFRESH_MS SECOND_MS
@@ -56,7 +56,7 @@ static void add_if_going(void *context, struct run_handle *handle)
     handle->patience = PATIENCE_NONE;
     handle->lets_rest = true;
     int is_stored = stored_status_scan_read(&board->stored, handle, &stored, &err);
- if (is_stored < 0)
+    if (is_stored < 0)
         strlist_addf(&board->errors, "%s: %s", client->name, err.message);
     else if (!is_stored)
         PUSH(board->clients, board->count, STEAL(client));
@@ -119,7 +119,8 @@ static void print_json(const struct status_list *statuses)
     for (size_t i = 0; i < statuses->len; i++) {
         const struct run_status *status = &statuses->items[i];
         for (size_t j = 0; j < status->workers.len; j++) {
-            json_t *entry = json_pack("{so so}", "run", json_text(status->name), "profile", json_text(status->profile));
+            json_t *entry = json_pack("{so so}", "run", json_text(status->name), "profile",
+                                      json_text(status->profile));
             json_object_update(entry, status->workers.items[j].json);
             json_array_append_new(all, entry);
         }
@@ -127,7 +128,8 @@ static void print_json(const struct status_list *statuses)
     terminal_print_json(all);
 }
 
-static void add_rows(struct text_table *table, struct worker_table_columns columns, const struct run_status *status)
+static void add_rows(struct text_table *table, struct worker_table_columns columns,
+                     const struct run_status *status)
 {
     const char *profile = status->profile;
     for (size_t i = 0; i < status->workers.len; i++) {
@@ -146,8 +148,7 @@ static void add_notes(struct text_table *table, const struct run_status *status)
         text_table_add_note(table, STYLE_BOLD, name,
                             waiting ? waiting : "it has no workers just now");
     for (size_t i = 0; i < status->warnings.len; i++)
-        text_table_add_note(table, STYLE_YELLOW, name,
-                            status->warnings.items[i]);
+        text_table_add_note(table, STYLE_YELLOW, name, status->warnings.items[i]);
 }
 
 /* `width` is as for text_table_render(). */

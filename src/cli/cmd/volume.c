@@ -25,7 +25,7 @@ struct copy {
     struct dir_sync_source source; /* for one to the volume */
     const char *target;            /* for one from it */
     struct dir_sync_tally tally;
- struct progress_bar progress_bar;
+    struct progress_bar progress_bar;
 };
 
 static int put(void *context, struct connection *connection, struct error *err)
@@ -43,8 +43,9 @@ static int get(void *context, struct connection *connection, struct error *err)
 static void show_progress(void *context)
 {
     struct copy *copy = context;
- const struct dir_sync_tally *tally = &copy->tally;
- if (tally->counted) progress_bar_show(&copy->progress_bar, tally->moved_bytes, tally->bytes, tally->files);
+    const struct dir_sync_tally *tally = &copy->tally;
+    if (tally->counted)
+        progress_bar_show(&copy->progress_bar, tally->moved_bytes, tally->bytes, tally->files);
 }
 
 static void report(const struct dir_sync_tally *tally, bool as_json)

@@ -7,13 +7,13 @@
 
 #include "base/text.h"
 #include "cli/exit_status.h"
-#include "cli/view/task_text.h"
 #include "cli/view/live_view.h"
 #include "cli/view/log_printer.h"
-#include "cli/view/service_text.h"
-#include "cli/view/run_summary.h"
-#include "client/stop_run.h"
 #include "cli/view/pruned_trials.h"
+#include "cli/view/run_summary.h"
+#include "cli/view/service_text.h"
+#include "cli/view/task_text.h"
+#include "client/stop_run.h"
 #include "term/redraw.h"
 
 #define LIVE_TICK_MS SECOND_MS
@@ -191,8 +191,9 @@ static int print_reply(struct session *session, struct error *err)
 
     AUTO(buf_free) struct buf lines = { 0 };
     add_events(session, &lines);
- if (!session->is_live) add_changes(session, &lines);
- print_lines(session, &lines, is_under_way(session));
+    if (!session->is_live)
+        add_changes(session, &lines);
+    print_lines(session, &lines, is_under_way(session));
     session->caught_up = session->after_event >= session->reply.last_event;
     return 0;
 }
@@ -206,7 +207,8 @@ static int restart_coordinator(struct session *session, struct error *err)
     if (session->quick_restarts >= MAX_QUICK_RESTARTS)
         return error_set(err, ERR_SYSTEM, "the coordinator keeps dying; see %s",
                          session->client->handle->log);
-    print_notice(session, "The coordinator died. A new one takes over, with this shell's variables.");
+    print_notice(session,
+                 "The coordinator died. A new one takes over, with this shell's variables.");
     return client_call_to_start(session->client, "recover", NULL, NULL, err);
 }
 
@@ -216,7 +218,7 @@ static int stop_on_interrupt(struct session *session, struct error *err)
     if (terminal_is_live(stderr) && !session->is_live)
         fputc('\n', stderr); /* after the terminal's ^C */
     print_notice(session, again ? "Killing the running tasks."
-                       : "Stopping. Press Ctrl-C again to kill the tasks at once.");
+                                : "Stopping. Press Ctrl-C again to kill the tasks at once.");
     return stop_run_request(session->client, again, err);
 }
 
@@ -225,9 +227,11 @@ static int follow_once(struct session *session, struct error *err)
 {
     struct client *client = session->client;
     int64_t tick_ms = session->is_live ? LIVE_TICK_MS : PLAIN_TICK_MS;
-    int answered = client_watch(client, session->caught_up ? tick_ms : 0, session->after_event, &session->reply, err);
- if (answered < 0) return -1;
- if (!answered) {
+    int answered = client_watch(client, session->caught_up ? tick_ms : 0, session->after_event,
+                                &session->reply, err);
+    if (answered < 0)
+        return -1;
+    if (!answered) {
         struct signalfd_siginfo taken;
         if (read(client->handle->interrupt_fd, &taken, sizeof(taken)) < 0)
             return error_errno(err, errno, "read a signal");
@@ -272,7 +276,8 @@ static int follow_to_the_end(struct client *client, const struct follow *follow,
         return EXIT_INTERRUPTED;
     }
     if (follow->ends_with_rollout && run_status_is_active(&session.reply.status))
-        return run_summary_print_rollout(client, &session.reply.status, session.crash, follow->json, err);
+        return run_summary_print_rollout(client, &session.reply.status, session.crash, follow->json,
+                                         err);
     int status = run_summary_print(client, &session.reply.status, follow->json, err);
     return status > 0 && session.interrupts > 0 ? EXIT_INTERRUPTED : status;
 }
@@ -310,7 +315,7 @@ int follow_started(struct client *client, const struct follow_options *options,
     json_get_texts(client->answer, "warnings", &warnings);
     terminal_warn_all(&warnings);
     AUTO(status_reply_free) struct status_reply reply = { 0 };
- if (ensure_coordinator(client, &reply, err) < 0)
+    if (ensure_coordinator(client, &reply, err) < 0)
         return -1;
     if (options->detach || !follow.ends_with_rollout)
         run_summary_announce(&reply.status, options->detach);

@@ -15,8 +15,8 @@ struct follow {
     bool json;
     bool interrupt_stops;   /* Ctrl-C stops the run; otherwise it only detaches */
     bool ends_with_rollout; /* follow a service only until its rollout is done or failing */
-    int64_t after_event; /* the id of the last event that is not shown */
-    int64_t from_attempt; /* the first attempt whose output a single job shows */
+    int64_t after_event;    /* the id of the last event that is not shown */
+    int64_t from_attempt;   /* the first attempt whose output a single job shows */
 };
 
 /* Blocks SIGINT, so that Ctrl-C waits until follow_run() can act on it. Call this before the run

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "client/client_queries.h"
 #include "term/ansi_filter.h"
 #include "term/terminal.h"
 #include "wire/log_chunk.h"
-#include "client/client_queries.h"
 
 #define LAST_LINES_BYTES ((size_t)(16 * KIB))
 #define MAX_QUOTED_WIDTH 400
@@ -23,7 +23,8 @@ static int read_chunks(struct client *client, struct log_cursor *cursor, chunk_f
     struct log_end end = { .attempt = -1 };
     do {
         struct log_end latest;
-        if (client_get_log(client, (struct attempt_id){ cursor->task, cursor->attempt }, cursor->position, &latest, err) < 0)
+        if (client_get_log(client, (struct attempt_id){ cursor->task, cursor->attempt },
+                           cursor->position, &latest, err) < 0)
             return -1;
         if (end.attempt < 0) {
             end = latest;

@@ -18,14 +18,14 @@ struct log_output {
     FILE *stream;
     bool filtered; /* it is a terminal */
     bool mid_line;
-    int64_t task;    /* the task that wrote last */
+    int64_t task;          /* the task that wrote last */
     struct buf incomplete; /* the start of a character or of an escape sequence */
 };
 
 struct log_printer {
     struct log_output outputs[2]; /* for stdout and stderr; the second may have no stream */
-    bool labelled;            /* each line starts with its task */
-    bool marks_attempts; /* a line on stderr announces each later attempt */
+    bool labelled;                /* each line starts with its task */
+    bool marks_attempts;          /* a line on stderr announces each later attempt */
     bool as_json; /* print one JSON object for each chunk, and ignore the other fields */
 };
 

@@ -28,7 +28,8 @@ static void add_task(void *context, const struct task_row *row)
     result_columns_add_step(results, COLUMN_BEST_STEP, row->best_step);
     result_columns_add_step(results, COLUMN_LAST_STEP, row->last_step);
     result_columns_add_real(results, COLUMN_LAST_VALUE, row->last_value);
-    AUTO_JSON json_t *items = row->inputs.item ? json_text(row->inputs.item) : json_incref(row->inputs.items);
+    AUTO_JSON json_t *items =
+        row->inputs.item ? json_text(row->inputs.item) : json_incref(row->inputs.items);
     if (items)
         result_columns_add(results, COLUMN_ITEM, items);
     result_columns_add_group(results, GROUP_PARAMS, params);

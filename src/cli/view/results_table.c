@@ -335,9 +335,9 @@ int results_table_print(struct ranking *ranking, struct importance *importance, 
         sort_rows(table.order, table.row_count);
     add_column(&table, COLUMN_TASK, xstrdup("task"));
     add_column(&table, COLUMN_STATE, xstrdup("state"));
-    size_t omitted = ranking->name
-                         ? choose_scored_columns(&table, metric_text_step(&metric, &ranking->status))
-                         : choose_unscored_columns(&table);
+    size_t omitted =
+        ranking->name ? choose_scored_columns(&table, metric_text_step(&metric, &ranking->status))
+                      : choose_unscored_columns(&table);
 
     AUTO(text_table_free) struct text_table rows = { 0 };
     AUTO(buf_free) struct buf text = { 0 };

@@ -16,7 +16,7 @@ void run_text_add_progress(struct buf *out, const struct run_status *status)
 
 void run_text_add_task_counts(struct buf *out, const struct run_status *status)
 {
-    static const enum task_state states[] = { TASK_SUCCEEDED, TASK_PRUNED,  TASK_DIVERGED,
+    static const enum task_state states[] = { TASK_SUCCEEDED, TASK_PRUNED,    TASK_DIVERGED,
                                               TASK_FAILED,    TASK_CANCELLED, TASK_RUNNING,
                                               TASK_PENDING };
     const char *separator = "";

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "client/results/flat_params.h"
 #include "client/results/sort_rows.h"
 #include "search/model/random_forest.h"
 #include "spec/sweep/domain.h"
-#include "client/results/flat_params.h"
 
 /* A random sample of this many trials gives each share to about one percentage point. */
 #define MAX_TRIALS 2000
@@ -52,17 +52,16 @@ static double score_of(const struct task_row *row, bool maximize)
 
 void importance_add(struct importance *importance, const struct task_row *row)
 {
- double score = score_of(row, importance->maximize);
+    double score = score_of(row, importance->maximize);
     if (isnan(score))
         return;
     size_t slot = importance->len < MAX_TRIALS ? importance->len++
-                                                : rng_up_to(&importance->rng, importance->seen);
+                                               : rng_up_to(&importance->rng, importance->seen);
     importance->seen++;
     if (slot >= MAX_TRIALS)
         return;
     json_decref(importance->sample[slot].params);
-    importance->sample[slot] =
-        (struct scored_trial){ flat_params_new(row->inputs.params), score };
+    importance->sample[slot] = (struct scored_trial){ flat_params_new(row->inputs.params), score };
 }
 
 /* A number's rank among others. Equal numbers have the same rank. */
@@ -91,8 +90,8 @@ static size_t rank_numbers(const double *numbers, size_t len, struct rank *ranks
 
 /* The absence of a conditional parameter would reveal the parameter that it depends on, and take
  * credit from that one. So a trial that lacks it borrows the value of a random other trial. */
-static void collect_values(const struct importance *importance, const char *name, const json_t **values,
-                   struct rng *rng)
+static void collect_values(const struct importance *importance, const char *name,
+                           const json_t **values, struct rng *rng)
 {
     AUTO_FREE size_t *holders = xcalloc(importance->len, sizeof(*holders));
     size_t holder_count = 0;
@@ -227,7 +226,8 @@ struct importance_report importance_measure(const struct importance *importance)
 {
     size_t len = importance->len;
     if (len < IMPORTANCE_MIN_TRIALS) {
-        AUTO_FREE char *reason = xasprintf("it takes %d trials that have ended, not %zu", IMPORTANCE_MIN_TRIALS, len);
+        AUTO_FREE char *reason =
+            xasprintf("it takes %d trials that have ended, not %zu", IMPORTANCE_MIN_TRIALS, len);
         return no_answer(importance, reason);
     }
     struct rng rng = importance->rng;
@@ -237,12 +237,13 @@ struct importance_report importance_measure(const struct importance *importance)
         return no_answer(importance, "fewer than two parameters vary");
     if (!rank_scores(importance, targets))
         return no_answer(importance, "every trial did as well as any other");
-    double explained =
-        random_forest_measure_importance(&(struct dataset){ varying.features, varying.len, targets, len }, &rng);
+    double explained = random_forest_measure_importance(
+        &(struct dataset){ varying.features, varying.len, targets, len }, &rng);
     if (explained < min_explained(len))
         return no_answer(importance, "these trials show no pattern that stands out "
-                                                 "from chance; more trials may");
-    struct importance_report report = { .trials = (int64_t)importance->seen, .explained = round_share(explained) };
+                                     "from chance; more trials may");
+    struct importance_report report = { .trials = (int64_t)importance->seen,
+                                        .explained = round_share(explained) };
     list_shares(&varying, &report);
     return report;
 }
@@ -257,5 +258,6 @@ static FIELD_TABLE(parameter_share, FIELD_TEXT(name), FIELD_REAL(share));
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct importance_report
-FIELD_TABLE(importance_report, FIELD_INT(trials), FIELD_REAL(explained), FIELD_LIST(parameters, parameter_share), FIELD_TEXT(reason));
+FIELD_TABLE(importance_report, FIELD_INT(trials), FIELD_REAL(explained),
+            FIELD_LIST(parameters, parameter_share), FIELD_TEXT(reason));
 #undef FIELD_OWNER

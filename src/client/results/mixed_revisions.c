@@ -12,8 +12,8 @@
 
 void mixed_revisions_add(struct mixed_revisions *mixed, const struct task_row *row)
 {
- int64_t revision = row->revision;
- bool has_result = !isnan(row->value) || row->state == TASK_SUCCEEDED;
+    int64_t revision = row->revision;
+    bool has_result = !isnan(row->value) || row->state == TASK_SUCCEEDED;
     if (!revision || !has_result)
         return;
     for (size_t i = mixed->len; i-- > 0;)
@@ -45,8 +45,8 @@ static void add_code_changes(struct buf *out, const struct run_request *from,
     json_t *unused;
     json_object_foreach (paths, path, unused) {
         const char *change = !json_object_get(before, path)  ? " (new)"
-                                  : !json_object_get(after, path) ? " (removed)"
-                                                                  : "";
+                             : !json_object_get(after, path) ? " (removed)"
+                                                             : "";
         if (count++ < MAX_FILES_NAMED)
             terminal_add(out, STYLE_PLAIN, "%s %s%s", count == 1 ? ":" : ",", path, change);
     }
@@ -60,7 +60,8 @@ static const char *image_of(const struct run_request *run_request, size_t index)
     return json_string_value(json_array_get(run_request->images, index));
 }
 
-static void add_changes(struct buf *out, const struct run_request *from, const struct run_request *to)
+static void add_changes(struct buf *out, const struct run_request *from,
+                        const struct run_request *to)
 {
     AUTO(buf_free) struct buf lines = { 0 };
     spec_diff_add_affecting_results(&lines, from->spec, to->spec);

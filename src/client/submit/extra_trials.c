@@ -5,21 +5,22 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "client/client_queries.h"
 #include "search/task_source.h"
 #include "spec/sweep/sweep_controls.h"
-#include "client/client_queries.h"
 
 static void tell_source(void *source, const struct task_row *row)
 {
- bool cancelled = row->state == TASK_CANCELLED;
+    bool cancelled = row->state == TASK_CANCELLED;
     task_source_tell(source, &(struct trial){ .id = row->task,
-                                         .params = row->inputs.params,
-                                         .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
-                                         .value = NAN,
-                                         .inherited = true });
+                                              .params = row->inputs.params,
+                                              .state = cancelled ? TRIAL_CANCELLED : TRIAL_UNSCORED,
+                                              .value = NAN,
+                                              .inherited = true });
 }
 
-static int check_other_ends(const struct run_status *status, const struct spec *spec, struct error *err)
+static int check_other_ends(const struct run_status *status, const struct spec *spec,
+                            struct error *err)
 {
     const char *name = status->name;
     const struct spec_budget used = {
@@ -44,8 +45,8 @@ static int check_other_ends(const struct run_status *status, const struct spec *
     return 0;
 }
 
-int extra_trials_check(struct client *client, const struct run_status *status, const struct spec *spec,
-                       struct error *err)
+int extra_trials_check(struct client *client, const struct run_status *status,
+                       const struct spec *spec, struct error *err)
 {
     if (spec->kind != SPEC_SWEEP || run_status_is_active(status) ||
         status->tasks[TASK_PENDING] + status->tasks[TASK_RUNNING] > 0)

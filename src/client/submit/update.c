@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "client/client_queries.h"
 #include "client/image_build/image_build.h"
 #include "client/submit/extra_trials.h"
 #include "client/submit/immutable_keys.h"
 #include "client/submit/provenance.h"
 #include "client/submit/spec_diff.h"
 #include "coordinator/interpreter.h"
-#include "client/client_queries.h"
 #include "term/terminal.h"
 
 static bool sets_parallel(const struct run_request_options *options)
@@ -25,7 +25,8 @@ static bool has_same_code(const struct update *update)
 }
 
 /* `scale` outlasts an update, unless that gives `parallel` itself. */
-static void add_unscaling(struct buf *out, const struct update *update, const struct run_status *status)
+static void add_unscaling(struct buf *out, const struct update *update,
+                          const struct run_status *status)
 {
     int64_t scaled = status->service.replicas;
     int64_t parallel = update->run_request->spec->parallel;
@@ -117,7 +118,8 @@ static int renew_image(const struct update *update, struct error *err)
 int update_check(struct update *update, struct error *err)
 {
     struct client *client = update->client;
-    if (renew_image(update, err) < 0 || client_get_status(client, &update->status, err) < 0) return -1;
+    if (renew_image(update, err) < 0 || client_get_status(client, &update->status, err) < 0)
+        return -1;
     if (update->options->trials == 0 || update->cause == UPDATE_RETRY)
         return 0;
     return extra_trials_check(client, &update->status, update->run_request->spec, err);

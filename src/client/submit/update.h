@@ -18,10 +18,10 @@ struct update {
     struct run_request *run_request;
 
     /* The steps below fill in the rest. */
-    struct run_status status;        /* before the update */
-    struct buf submission; /* encoded; empty if there is no new revision */
-    bool is_needless;      /* a running service already is as requested */
-    bool is_rollout;       /* a service was serving, or its file is run again */
+    struct run_status status; /* before the update */
+    struct buf submission;    /* encoded; empty if there is no new revision */
+    bool is_needless;         /* a running service already is as requested */
+    bool is_rollout;          /* a service was serving, or its file is run again */
 };
 
 /* An update takes these three steps, in order. update_check() builds the image if one is due, and

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "client/results/sort_rows.h"
 #include "client/client_queries.h"
+#include "client/results/sort_rows.h"
 
 #define KEY "warm_start"
 
@@ -59,8 +59,10 @@ static int check_metric(const struct spec *spec, const struct run_status *status
 
 static void keep_if_scored(void *trials, const struct task_row *row)
 {
-    if (row->state == TASK_SUCCEEDED && !isnan(row->value) && json_object_size(row->inputs.params) > 0)
-        json_array_append_new(trials, json_pack("{sO sf}", "params", row->inputs.params, "value", row->value));
+    if (row->state == TASK_SUCCEEDED && !isnan(row->value) &&
+        json_object_size(row->inputs.params) > 0)
+        json_array_append_new(
+            trials, json_pack("{sO sf}", "params", row->inputs.params, "value", row->value));
 }
 
 static int read_trials(const struct spec *spec, const char *own_name, json_t *trials,
@@ -71,7 +73,7 @@ static int read_trials(const struct spec *spec, const char *own_name, json_t *tr
         return -1;
     AUTO(client_close) struct client *client = client_new(handle);
     AUTO(run_status_free) struct run_status status = { 0 };
- if (client_get_status(client, &status, err) < 0 || check_metric(spec, &status, err) < 0)
+    if (client_get_status(client, &status, err) < 0 || check_metric(spec, &status, err) < 0)
         return -1;
     return client_each_task(client, PREPARE_TASK, keep_if_scored, trials, err);
 }

@@ -22,10 +22,10 @@ static json_t *measure(problem_fn *problem, int trials, int seed)
     for (int i = 0; i < trials; i++) {
         AUTO_JSON json_t *task = problem(&rng);
         struct task_row row = task_row_decode(task);
- importance_add(importance, &row);
+        importance_add(importance, &row);
     }
     AUTO(importance_report_free) struct importance_report report = importance_measure(importance);
- return json_fields_encode(&importance_report_fields, &report);
+    return json_fields_encode(&importance_report_fields, &report);
 }
 
 /* Returns NaN if the parameter is not listed. */
