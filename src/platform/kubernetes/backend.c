@@ -9,8 +9,8 @@
 #include "platform/kubernetes/preflight/preflight.h"
 #include "platform/kubernetes/reconcile/deployment_patch.h"
 #include "platform/kubernetes/reconcile/reconciler.h"
-#include "platform/kubernetes/reconcile/replica_status.h"
-#include "platform/kubernetes/reconcile/replicas.h"
+#include "platform/kubernetes/reconcile/service_cache.h"
+#include "platform/kubernetes/reconcile/service_status.h"
 #include "platform/kubernetes/reconcile/spot.h"
 #include "spec/launch/launch.h"
 

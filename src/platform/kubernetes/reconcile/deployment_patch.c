@@ -8,7 +8,7 @@
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/diagnose/scheduling.h"
-#include "platform/kubernetes/reconcile/replicas.h"
+#include "platform/kubernetes/reconcile/service_cache.h"
 
 #define FIRST_PAUSE_MS 500
 #define LONGEST_PAUSE_MS (15 * SECOND_MS)

@@ -1,7 +1,7 @@
 #include "platform/kubernetes/reconcile/informers.h"
 
 #include "platform/kubernetes/api/watch.h"
-#include "platform/kubernetes/reconcile/replicas.h"
+#include "platform/kubernetes/reconcile/service_cache.h"
 
 #define MOST_INFORMERS 5
 

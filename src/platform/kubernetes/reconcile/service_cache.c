@@ -1,4 +1,4 @@
-#include "platform/kubernetes/reconcile/replicas.h"
+#include "platform/kubernetes/reconcile/service_cache.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
-#include "platform/kubernetes/reconcile/replica_status.h"
+#include "platform/kubernetes/reconcile/service_status.h"
 
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/reconcile/deployment_patch.h"
-#include "platform/kubernetes/reconcile/replicas.h"
+#include "platform/kubernetes/reconcile/service_cache.h"
 
 /* True if something keeps a pod from starting, and then `out` has the cause and the remedy. */
 static bool explain_missing_pod(const struct worker_cache *cache, int64_t now_ms, struct buf *out)
