@@ -47,6 +47,7 @@ platform_library = static_library(
   'kubernetes/diagnose/diagnosis.c',
   'kubernetes/diagnose/events.c',
   'kubernetes/diagnose/image_pull.c',
+  'kubernetes/diagnose/kube_message.c',
   'kubernetes/diagnose/pod_status.c',
   'kubernetes/diagnose/pod_termination.c',
   'kubernetes/diagnose/scheduling.c',

@@ -1,5 +1,5 @@
-/* What is read out of a cluster's objects: the words of the scheduler, the kubelet and admission,
- * quantities, labels and rules. */
+/* Fuzzes what is read from a cluster's objects: the messages of the scheduler, the kubelet and
+ * admission, and quantities, labels and RBAC rules. */
 #include "fuzz.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@
 #include "platform/kubernetes/preflight/scan_report.h"
 #include "platform/kubernetes/quantity.h"
 
-static const struct spec *usual_spec(void)
+static const struct spec *sample_spec(void)
 {
     static const char text[] =
         "{command: a, image: a, resources: {gpu: 1, gpu_type: l4, spot: true,"
@@ -28,8 +28,8 @@ static const struct spec *usual_spec(void)
     return spec;
 }
 
-/* Each "$1" in the objects stands for that part, which spares a message the rules of JSON. */
-static void fill_in(json_t *value, const struct parts *parts)
+/* Replaces each string "$N" with part N, so that a fuzzed message need not be valid JSON. */
+static void substitute_parts(json_t *value, const struct parts *parts)
 {
     const char *text = json_string_value(value);
     if (text && text[0] == '$' && text[1] > '0' && text[1] < '0' + MOST_PARTS)
@@ -37,15 +37,15 @@ static void fill_in(json_t *value, const struct parts *parts)
     const char *key;
     json_t *member;
     json_object_foreach (value, key, member)
-        fill_in(member, parts);
+        substitute_parts(member, parts);
     for (size_t i = 0; i < json_array_size(value); i++)
-        fill_in(json_array_get(value, i), parts);
+        substitute_parts(json_array_get(value, i), parts);
 }
 
 static json_t *read_objects(const struct parts *parts)
 {
     json_t *objects = json_loads(parts->at[0].text, 0, NULL);
-    fill_in(objects, parts);
+    substitute_parts(objects, parts);
     return objects;
 }
 
@@ -54,8 +54,8 @@ static void feed_diagnosis(const struct parts *parts)
 {
     AUTO_JSON json_t *seen = read_objects(parts);
     for (int variant = 0; seen && variant < 8; variant++) {
-        const struct evidence evidence = {
-            .spec = variant & 1 ? usual_spec() : NULL,
+        const struct pod_evidence evidence = {
+            .spec = variant & 1 ? sample_spec() : NULL,
             .is_coordinator = variant & 2,
             .waited_ms = variant & 4 ? HOUR_MS : 0,
             .owner = json_at(seen, "owner"),
@@ -64,11 +64,11 @@ static void feed_diagnosis(const struct parts *parts)
             .events = json_at(seen, "events"),
         };
         AUTO(buf_free) struct buf text = { 0 };
-        diagnose_wait(&evidence, &text);
+        diagnose_pending(&evidence, &text);
         assert(text.len > 0);
-        diagnose_end(&evidence, &text);
+        diagnose_termination(&evidence, &text);
         check_harmless(text.data, text.len, "");
-        scheduling_is_crowded_out(&evidence);
+        scheduling_waits_for_capacity(&evidence);
     }
 }
 
@@ -79,7 +79,7 @@ static void feed_refusal(const struct parts *parts)
     AUTO(buf_free) struct buf text = { 0 };
     api_error_explain_quota(api_error_reason(err.message), false, &text);
     check_harmless(text.data, text.len, "");
-    diagnose_refusal(&err);
+    diagnose_denied(&err);
     assert(err.kind == ERR_DENIED);
 }
 
@@ -92,7 +92,7 @@ static void feed_amount(const struct parts *parts)
     }
 }
 
-static void feed_survey(const struct parts *parts)
+static void feed_scan(const struct parts *parts)
 {
     AUTO_JSON json_t *seen = read_objects(parts);
     const struct cluster_scan scan = { json_at(seen, "quotas"), json_at(seen, "limit_ranges"),
@@ -121,7 +121,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         { "diagnosis", feed_diagnosis },
         { "refusal", feed_refusal },
         { "amount", feed_amount },
-        { "survey", feed_survey },
+        { "survey", feed_scan },
     };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);
 }

@@ -165,7 +165,7 @@ static void on_change(void *context, json_t *object, bool deleted)
     assert(json_is_object(object));
 }
 
-static void on_trouble(void *context, const struct error *failure)
+static void on_error(void *context, const struct error *failure)
 {
     (void)context;
     assert(!failure || *failure->message);
@@ -175,7 +175,7 @@ static void on_trouble(void *context, const struct error *failure)
 static void feed_watch(const struct parts *parts)
 {
     AUTO(kube_close) struct kube *kube = open_client(parts);
-    const struct kube_watcher watcher = { on_list, on_change, on_trouble, NULL };
+    const struct kube_watcher watcher = { on_list, on_change, on_error, NULL };
     struct kube_watch *watch;
     struct error err;
     if (kube_watch_start(kube, &kube_pods, (struct kube_selector){ 0 }, &watcher, &watch, &err) < 0)

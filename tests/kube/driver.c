@@ -51,7 +51,7 @@ static void on_change(void *context, json_t *object, bool deleted)
     print(json_pack("{ss sO}", "event", deleted ? "deleted" : "changed", "value", object));
 }
 
-static void on_trouble(void *context, const struct error *failure)
+static void on_error(void *context, const struct error *failure)
 {
     (void)context;
     print(json_pack("{ss so?}", "event", failure ? "trouble" : "recovered", "value",
@@ -130,7 +130,7 @@ static json_t *answer_in_parallel(struct driver *driver, const json_t *calls)
 
 static int perform(struct driver *driver, const json_t *call, json_t **out, struct error *err)
 {
-    static const struct kube_watcher watcher = { on_list, on_change, on_trouble, NULL };
+    static const struct kube_watcher watcher = { on_list, on_change, on_error, NULL };
     const char *verb = json_get_text(call, "verb");
     const struct kube_kind *kind = kube_kind_named(json_get_text(call, "kind"));
     const char *name = json_get_text(call, "name");

@@ -26,7 +26,7 @@ struct kubernetes {
     char *address;
     char *agent_address;
     struct pod_plan model;
-    struct spot_market market;
+    struct spot_fallback fallback;
     struct worker_cache cache;
     struct reconciler *reconciler; /* NULL until every earlier worker has been adopted */
     struct buf text;               /* these three for `struct seen` */
@@ -85,26 +85,26 @@ static void ensure_reconciler(struct kubernetes *self)
     if (self->reconciler || reconciler_start(&self->cache, self->in_cluster->kube, &self->model,
                                              self->agent_address, &self->reconciler, &err) == 0)
         return;
-    WITH_CACHE(&self->cache);
-    xstrset(&self->cache.trouble, err.message);
+    WITH_CACHE_LOCKED(&self->cache);
+    xstrset(&self->cache.watch_error, err.message);
 }
 
 static void enrol(struct backend *backend, const struct worker_record *worker, bool adopted)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    WITH_CACHE(&self->cache);
+    WITH_CACHE_LOCKED(&self->cache);
     if (backend->makes_replicas && !worker->for_prepare) {
-        fleet_adopt(&self->cache, worker->id, worker->handle, clock_steady_ms());
+        service_cache_adopt(&self->cache, worker->id, worker->handle, clock_steady_ms());
         return;
     }
-    struct member *member = worker_cache_add(&self->cache, worker->id, clock_steady_ms());
-    member->for_prepare = worker->for_prepare;
-    member->memory_bytes = worker->memory_bytes;
-    member->requires_spot =
-        !worker->for_prepare && spot_insists(&self->market, self->spec, member->joined_ms);
-    member->adopted = adopted;
-    member->unlisted = adopted;
-    member->wants_job = !adopted;
+    struct cached_worker *cached = worker_cache_add(&self->cache, worker->id, clock_steady_ms());
+    cached->for_prepare = worker->for_prepare;
+    cached->memory_bytes = worker->memory_bytes;
+    cached->requires_spot =
+        !worker->for_prepare && spot_is_required(&self->fallback, self->spec, cached->added_ms);
+    cached->adopted = adopted;
+    cached->awaits_pod_list = adopted;
+    cached->needs_job = !adopted;
 }
 
 static void kubernetes_start(struct backend *backend, const struct worker_record *worker)
@@ -117,9 +117,9 @@ static void kubernetes_adopt(struct backend *backend, const struct worker_record
     enrol(backend, worker, true);
 }
 
-static const char *node_of(const struct member *member)
+static const char *node_of(const struct cached_worker *cached)
 {
-    return member ? json_text_at(member->pod.object, "spec.nodeName") : NULL;
+    return cached ? json_text_at(cached->pod.object, "spec.nodeName") : NULL;
 }
 
 static void avoid_node(struct worker_cache *cache, const char *node)
@@ -138,63 +138,64 @@ static void avoid_node(struct worker_cache *cache, const char *node)
 static void kubernetes_kill(struct backend *backend, int64_t worker)
 {
     struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
-    WITH_CACHE(cache);
-    struct member *member = worker_cache_find(cache, worker);
-    if (!member)
+    WITH_CACHE_LOCKED(cache);
+    struct cached_worker *cached = worker_cache_find(cache, worker);
+    if (!cached)
         return;
-    member->dismissed = true;
-    if (member_stage(member) == MEMBER_RUNNING && !member->replica.name)
-        avoid_node(cache, node_of(member));
+    cached->killed = true;
+    if (cached_worker_phase(cached) == POD_PHASE_RUNNING && !cached->replica.name)
+        avoid_node(cache, node_of(cached));
 }
 
-static void let_go(struct kubernetes *self, struct member *member)
+static void let_go(struct kubernetes *self, struct cached_worker *cached)
 {
-    if (member->replica.name) {
-        fleet_let_go(&self->cache, member);
+    if (cached->replica.name) {
+        service_cache_release(&self->cache, cached);
         return;
     }
     /* The watch may not have shown its Job yet. */
-    AUTO_FREE char *job = names_worker(&self->in_cluster->run, member->worker);
-    if (!member->job.object && !member->wants_job)
+    AUTO_FREE char *job = names_worker(&self->in_cluster->run, cached->id);
+    if (!cached->job.object && !cached->needs_job)
         worker_cache_add_orphan(&self->cache, &kube_jobs, job);
-    worker_cache_drop(&self->cache, member);
+    worker_cache_drop(&self->cache, cached);
 }
 
-static struct seen observe_wait(struct kubernetes *self, struct member *member)
+static struct seen observe_wait(struct kubernetes *self, struct cached_worker *cached)
 {
-    const char *obstacle = member->obstacle ? member->obstacle : self->cache.trouble;
-    struct evidence evidence = member_evidence(member, self->spec, clock_steady_ms());
-    if (member->requires_spot && spot_gives_way(&self->market, &evidence, &member->unplaced_ms,
-                                                clock_steady_ms(), &self->text)) {
-        let_go(self, member);
+    const char *obstacle = cached->create_error ? cached->create_error : self->cache.watch_error;
+    struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
+    if (cached->requires_spot &&
+        spot_should_fall_back(&self->fallback, &evidence, &cached->unschedulable_since_ms,
+                              clock_steady_ms(), &self->text)) {
+        let_go(self, cached);
         return (struct seen){ SEEN_GONE, buf_str(&self->text), .disrupted = true };
     }
 
     AUTO(buf_free) struct buf why = { 0 };
-    enum outlook outlook = obstacle ? OUTLOOK_DELAYED : diagnose_wait(&evidence, &why);
-    bool held_up = outlook != OUTLOOK_STARTING;
-    if (outlook == OUTLOOK_HOPELESS && !member->replica.name)
+    enum start_state start_state = obstacle ? POD_DELAYED : diagnose_pending(&evidence, &why);
+    bool held_up = start_state != POD_STARTING;
+    if (start_state == POD_BLOCKED && !cached->replica.name)
         buf_adds(&why, " (to change a key: `drover stop`, then `drover resume --set`)");
     buf_addf(&self->text, "a worker %s: %s", held_up ? "cannot start" : "is starting",
              obstacle ? obstacle : buf_str(&why));
     return (struct seen){ held_up ? SEEN_WAITING : SEEN_STARTING, .text = buf_str(&self->text) };
 }
 
-static struct seen take_leave(struct kubernetes *self, struct member *member)
+static struct seen take_leave(struct kubernetes *self, struct cached_worker *cached)
 {
-    struct evidence evidence = member_evidence(member, self->spec, clock_steady_ms());
+    struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
     enum pod_termination pod_termination = POD_TERMINATION_ORDINARY;
     bool is_leaving =
-        member->replica.name && json_at(member->pod.object, "metadata.deletionTimestamp");
-    if (member_stage(member) != MEMBER_ENDED && !is_leaving &&
-        !pod_status_node_lost(member->pod.object))
+        cached->replica.name && json_at(cached->pod.object, "metadata.deletionTimestamp");
+    if (cached_worker_phase(cached) != POD_PHASE_ENDED && !is_leaving &&
+        !pod_status_node_lost(cached->pod.object))
         buf_adds(&self->text, "was dismissed");
-    else if (member->pod.object)
-        pod_termination = diagnose_end(&evidence, &self->text);
+    else if (cached->pod.object)
+        pod_termination = diagnose_termination(&evidence, &self->text);
     else
-        buf_adds(&self->text, member->replica.name ? "was deleted" : "lost its Job or its pod");
-    xstrset(&self->node, node_of(member));
-    let_go(self, member);
+        buf_adds(&self->text, cached->replica.name ? "was deleted" : "lost its Job or its pod");
+    xstrset(&self->node, node_of(cached));
+    let_go(self, cached);
     return (struct seen){ SEEN_GONE,
                           buf_str(&self->text),
                           .node = self->node,
@@ -208,48 +209,48 @@ static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     ensure_reconciler(self);
-    WITH_CACHE(&self->cache);
-    struct member *member = worker_cache_find(&self->cache, worker);
+    WITH_CACHE_LOCKED(&self->cache);
+    struct cached_worker *cached = worker_cache_find(&self->cache, worker);
     buf_set_len(&self->text, 0);
-    if (!member)
+    if (!cached)
         return (struct seen){ SEEN_GONE, .text = "never started" };
-    switch (member->dismissed ? MEMBER_ENDED : member_stage(member)) {
-    case MEMBER_COMING:
-        return observe_wait(self, member);
-    case MEMBER_RUNNING:
-        buf_adds(&self->text, json_text_at(member->pod.object, "metadata.name"));
-        xstrset(&self->pod_address, json_text_at(member->pod.object, "status.podIP"));
+    switch (cached->killed ? POD_PHASE_ENDED : cached_worker_phase(cached)) {
+    case POD_PHASE_PENDING:
+        return observe_wait(self, cached);
+    case POD_PHASE_RUNNING:
+        buf_adds(&self->text, json_text_at(cached->pod.object, "metadata.name"));
+        xstrset(&self->pod_address, json_text_at(cached->pod.object, "status.podIP"));
         return (struct seen){ SEEN_RUNNING, self->text.data, .address = self->pod_address };
-    case MEMBER_ENDED:
+    case POD_PHASE_ENDED:
         break;
     }
     /* The run would end with its last worker, and leave a Deployment that makes more. */
-    if (member->replica.name && rollout_owes_stop(&self->cache.fleet))
+    if (cached->replica.name && deployment_needs_stop(&self->cache.service))
         return (struct seen){ SEEN_STARTING, .text = "the replicas' Deployment is being stopped" };
-    return take_leave(self, member);
+    return take_leave(self, cached);
 }
 
 static void kubernetes_avoid(struct backend *backend, int64_t worker)
 {
     struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
-    WITH_CACHE(cache);
+    WITH_CACHE_LOCKED(cache);
     avoid_node(cache, node_of(worker_cache_find(cache, worker)));
 }
 
 static void kubernetes_describe(struct backend *backend, int64_t worker, json_t *entry)
 {
     struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
-    WITH_CACHE(cache);
-    const struct member *member = worker_cache_find(cache, worker);
+    WITH_CACHE_LOCKED(cache);
+    const struct cached_worker *cached = worker_cache_find(cache, worker);
     json_object_set_new(
-        entry, "pod", json_text(member ? json_text_at(member->pod.object, "metadata.name") : NULL));
-    json_object_set_new(entry, "node", json_text(node_of(member)));
+        entry, "pod", json_text(cached ? json_text_at(cached->pod.object, "metadata.name") : NULL));
+    json_object_set_new(entry, "node", json_text(node_of(cached)));
 }
 
 static void kubernetes_add_images(struct backend *backend, struct strlist *images)
 {
     struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
-    WITH_CACHE(cache);
+    WITH_CACHE_LOCKED(cache);
     for (size_t i = 0; i < cache->images.len; i++)
         if (!strlist_has(images, cache->images.items[i]))
             strlist_add(images, cache->images.items[i]);
@@ -260,20 +261,20 @@ static void kubernetes_set_replicas(struct backend *backend,
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     ensure_reconciler(self);
-    WITH_CACHE(&self->cache);
-    fleet_set_replicas(&self->cache, desired_replicas);
+    WITH_CACHE_LOCKED(&self->cache);
+    service_cache_set_replicas(&self->cache, desired_replicas);
 }
 
 static bool kubernetes_discover(struct backend *backend, struct new_replica *new_replica)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    WITH_CACHE(&self->cache);
-    const struct member *member = fleet_find_new_replica(&self->cache);
-    if (!member)
+    WITH_CACHE_LOCKED(&self->cache);
+    const struct cached_worker *cached = service_cache_find_new_replica(&self->cache);
+    if (!cached)
         return false;
     buf_set_len(&self->text, 0);
-    buf_adds(&self->text, member->replica.name);
-    *new_replica = (struct new_replica){ self->text.data, member->replica.revision };
+    buf_adds(&self->text, cached->replica.name);
+    *new_replica = (struct new_replica){ self->text.data, cached->replica.revision };
     return true;
 }
 
@@ -287,9 +288,10 @@ static int kubernetes_choose_port(struct backend *backend)
 static void kubernetes_describe_service(struct backend *backend, json_t *entry)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
-    WITH_CACHE(&self->cache);
-    fleet_report(&self->cache, &self->in_cluster->run,
-                 kube_target(self->in_cluster->kube)->namespace, clock_steady_ms(), entry);
+    WITH_CACHE_LOCKED(&self->cache);
+    service_status_describe(&self->cache, &self->in_cluster->run,
+                            kube_target(self->in_cluster->kube)->namespace, clock_steady_ms(),
+                            entry);
 }
 
 /* The steward deletes whatever no worker owns. */
@@ -337,8 +339,8 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
     struct kubernetes *self = xmalloc(sizeof(*self));
     *self = (struct kubernetes){ .spec = config->spec,
                                  .in_cluster = in_cluster,
-                                 .market.patience_ms =
-                                     test_override_int("SPOT_PATIENCE_MS", SPOT_PATIENCE_MS),
+                                 .fallback.wait_ms =
+                                     test_override_int("SPOT_PATIENCE_MS", SPOT_WAIT_MS),
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
@@ -349,7 +351,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
         strlist_add(&self->cache.images, config->image);
     bool serves = config->spec->kind == SPEC_SERVICE;
     if (serves)
-        fleet_init(&self->cache.fleet, &self->model, self->agent_address);
+        service_cache_init(&self->cache.service, &self->model, self->agent_address);
     self->backend = (struct backend){
         .ops = &kubernetes_ops,
         .work_dir = POD_WORK_DIR,

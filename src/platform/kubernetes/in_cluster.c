@@ -54,7 +54,7 @@ int in_cluster_find_service(struct in_cluster *in_cluster, struct error *err)
     AUTO_FREE char *name = names_base(&in_cluster->run);
     AUTO_JSON json_t *service = NULL;
     if (kube_get(in_cluster->kube, &kube_services, name, &service, err) < 0) {
-        diagnose_refusal(err);
+        diagnose_denied(err);
         return error_wrap(err, "find the run's Service");
     }
     const char *ip = json_text_at(service, "spec.clusterIP");

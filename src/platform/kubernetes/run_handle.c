@@ -36,7 +36,7 @@ int cluster_get_root(const struct cluster_handle *cluster, json_t **out, struct 
     AUTO_FREE char *name = names_base(&cluster->run);
     AUTO_JSON json_t *root = NULL;
     if (kube_get(cluster->kube, &kube_config_maps, name, &root, err) < 0) {
-        diagnose_refusal(err);
+        diagnose_denied(err);
         if (err->kind == ERR_NOT_FOUND)
             error_record(
                 err, ERR_NOT_FOUND,
@@ -194,7 +194,7 @@ static int list_roots(struct kube *kube, json_t **out, struct error *err)
 {
     if (kube_list(kube, &kube_config_maps,
                   (struct kube_selector){ .labels = LABEL_PART "=" PART_ROOT }, out, err) < 0) {
-        diagnose_refusal(err);
+        diagnose_denied(err);
         return -1;
     }
     for (size_t i = json_array_size(*out); i-- > 0;)

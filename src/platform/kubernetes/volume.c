@@ -10,7 +10,7 @@ static int check_claim(struct kube *kube, const struct volume_session *session, 
     const struct spec_volume *volume = session->volume;
     if (!volume->claim || kube_get(kube, &kube_claims, volume->claim, NULL, err) == 0)
         return 0;
-    diagnose_refusal(err);
+    diagnose_denied(err);
     if (err->kind != ERR_NOT_FOUND)
         return -1;
     AUTO_FREE char *absence = xasprintf("the namespace \"%s\" has no claim \"%s\"",

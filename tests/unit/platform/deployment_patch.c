@@ -9,64 +9,64 @@
 
 #define RUNS "'containerStatuses': [{'name': 'drover', 'state': {'running': {}}}]"
 #define READY RUNS ", 'conditions': [{'type': 'Ready', 'status': 'True'}]"
-#define UNPLACED(verdict)                                                                          \
+#define UNSCHEDULABLE(message)                                                                     \
     "'conditions': [{'type': 'PodScheduled', 'status': 'False', 'message': '0/1 nodes are "        \
-    "available: 1 Insufficient nvidia.com/gpu. preemption: 0/1 nodes are available: 1 " verdict    \
+    "available: 1 Insufficient nvidia.com/gpu. preemption: 0/1 nodes are available: 1 " message    \
     ".'}]"
-#define CROWDED_OUT UNPLACED("No preemption victims found for incoming pod")
-#define TOO_LARGE UNPLACED("Preemption is not helpful for scheduling")
+#define NODES_FULL UNSCHEDULABLE("No preemption victims found for incoming pod")
+#define TOO_LARGE UNSCHEDULABLE("Preemption is not helpful for scheduling")
 #define REFUSED(need)                                                                              \
     "'conditions': [{'type': 'ReplicaFailure', 'status': 'True', 'message': 'pods is forbidden: "  \
     "exceeded quota: q, requested: cpu=" need ", used: cpu=2, limited: cpu=2'}]"
 
-struct scene {
+struct fixture {
     struct spec *spec;
     struct worker_cache cache;
     int64_t now_ms;
     int64_t workers;
 };
 
-static void scene_free(struct scene *scene)
+static void fixture_free(struct fixture *fixture)
 {
-    worker_cache_free(&scene->cache);
-    spec_free(scene->spec);
+    worker_cache_free(&fixture->cache);
+    spec_free(fixture->spec);
 }
-DEFINE_AUTO_STRUCT(struct scene, scene_free)
+DEFINE_AUTO_STRUCT(struct fixture, fixture_free)
 
-static struct scene unlisted_scene(void)
+static struct fixture unlisted_fixture(void)
 {
-    struct scene scene = { cluster_spec("serve: {port: 8080, service_port: 80}"), .now_ms = 1 };
-    worker_cache_init(&scene.cache);
-    fleet_init(&scene.cache.fleet, &(struct pod_plan){ .spec = scene.spec, .revision = 2 },
-               "there");
-    return scene;
+    struct fixture fixture = { cluster_spec("serve: {port: 8080, service_port: 80}"), .now_ms = 1 };
+    worker_cache_init(&fixture.cache);
+    service_cache_init(&fixture.cache.service,
+                       &(struct pod_plan){ .spec = fixture.spec, .revision = 2 }, "there");
+    return fixture;
 }
 
-static void list_nothing(struct scene *scene, const struct kube_kind *kind)
+static void list_nothing(struct fixture *fixture, const struct kube_kind *kind)
 {
     AUTO_JSON json_t *none = json_array();
-    fleet_note_all(&scene->cache, kind, none, scene->now_ms);
+    service_cache_replace(&fixture->cache, kind, none, fixture->now_ms);
 }
 
-static struct scene empty_scene(void)
+static struct fixture empty_fixture(void)
 {
-    struct scene scene = unlisted_scene();
-    list_nothing(&scene, &kube_pods);
-    list_nothing(&scene, &kube_deployments);
-    return scene;
+    struct fixture fixture = unlisted_fixture();
+    list_nothing(&fixture, &kube_pods);
+    list_nothing(&fixture, &kube_deployments);
+    return fixture;
 }
 
-static void see(struct scene *scene, const struct kube_kind *kind, char *text, bool deleted)
+static void see(struct fixture *fixture, const struct kube_kind *kind, char *text, bool deleted)
 {
     AUTO_JSON json_t *object = loose_json(text);
     free(text);
-    fleet_note(&scene->cache, kind, object, deleted, scene->now_ms);
+    service_cache_update(&fixture->cache, kind, object, deleted, fixture->now_ms);
 }
 
-static void see_deployment(struct scene *scene, const char *template, int replicas, int unavailable,
-                           const char *status)
+static void see_deployment(struct fixture *fixture, const char *template, int replicas,
+                           int unavailable, const char *status)
 {
-    see(scene, &kube_deployments,
+    see(fixture, &kube_deployments,
         xasprintf("{'spec': {'replicas': %d, 'strategy': {'rollingUpdate': {'maxUnavailable': %d}},"
                   " 'template': {'metadata': {'annotations': {'drover/template': '%s'}}}},"
                   " 'status': {%s}}",
@@ -83,104 +83,107 @@ static char *pod(const char *name, const char *template, const char *metadata, c
 }
 
 /* Its pod is named after its number. */
-static void add_replica(struct scene *scene, const char *template, const char *status)
+static void add_replica(struct fixture *fixture, const char *template, const char *status)
 {
-    AUTO_FREE char *name = xasprintf("p%d", (int)++scene->workers);
-    see(scene, &kube_pods, pod(name, template, "", status), false);
-    fleet_adopt(&scene->cache, scene->workers, name, scene->now_ms);
+    AUTO_FREE char *name = xasprintf("p%d", (int)++fixture->workers);
+    see(fixture, &kube_pods, pod(name, template, "", status), false);
+    service_cache_adopt(&fixture->cache, fixture->workers, name, fixture->now_ms);
 }
 
-static void want(struct scene *scene, int64_t replicas, struct replica_slot replica_slot)
+static void want(struct fixture *fixture, int64_t replicas, struct replica_slot replica_slot)
 {
-    fleet_set_replicas(&scene->cache, &(struct desired_replicas){ replicas, &replica_slot,
-                                                                  replica_slot.worker ? 1 : 0 });
+    service_cache_set_replicas(
+        &fixture->cache,
+        &(struct desired_replicas){ replicas, &replica_slot, replica_slot.worker ? 1 : 0 });
 }
 
 /* Checks the next write, which then succeeds. */
-static void expect(struct scene *scene, enum deployment_patch_kind kind, const char *patch)
+static void expect(struct fixture *fixture, enum deployment_patch_kind kind, const char *patch)
 {
     AUTO(deployment_patch_free)
-    struct deployment_patch next = rollout_decide(&scene->cache, scene->now_ms);
+    struct deployment_patch next = deployment_patch_next(&fixture->cache, fixture->now_ms);
     assert_int_equal(next.kind, kind);
     if (patch)
         assert_json(next.patch, patch);
-    if (kind != AMEND_NOTHING)
-        rollout_note_write(&scene->cache, &next, NULL, scene->now_ms);
+    if (kind != PATCH_NONE)
+        deployment_patch_record(&fixture->cache, &next, NULL, fixture->now_ms);
 }
 
-static void expect_scale(struct scene *scene, int replicas, int unavailable)
+static void expect_scale(struct fixture *fixture, int replicas, int unavailable)
 {
     AUTO_FREE char *patch = xasprintf(
         "{'spec': {'replicas': %d, 'strategy': {'rollingUpdate': {'maxUnavailable': %d}}}}",
         replicas, unavailable);
-    expect(scene, AMEND_SCALE, patch);
+    expect(fixture, PATCH_SCALE, patch);
 }
 
-static void expect_trouble(const struct scene *scene, const char *words)
+static void expect_problem(const struct fixture *fixture, const char *words)
 {
     AUTO_JSON json_t *entry = json_object();
-    fleet_report(&scene->cache, &digits, "ml", scene->now_ms, entry);
-    const char *trouble = json_get_text(entry, "trouble");
-    if (words ? !trouble || !strstr(trouble, words) : trouble != NULL)
-        fail_msg("the trouble is %s", trouble ? trouble : "none");
+    service_status_describe(&fixture->cache, &digits, "ml", fixture->now_ms, entry);
+    const char *problem = json_get_text(entry, "trouble");
+    if (words ? !problem || !strstr(problem, words) : problem != NULL)
+        fail_msg("the problem is %s", problem ? problem : "none");
 }
 
 TEST(nothing_is_written_before_the_desired_replicas_and_both_lists)
 {
-    AUTO(scene_free) struct scene scene = unlisted_scene();
-    expect(&scene, AMEND_NOTHING, NULL);
-    want(&scene, 2, (struct replica_slot){ 0 });
-    list_nothing(&scene, &kube_pods);
-    expect(&scene, AMEND_NOTHING, NULL);
-    list_nothing(&scene, &kube_deployments);
-    expect(&scene, AMEND_TEMPLATE, NULL);
-    expect(&scene, AMEND_NOTHING, NULL);
+    AUTO(fixture_free) struct fixture fixture = unlisted_fixture();
+    expect(&fixture, PATCH_NONE, NULL);
+    want(&fixture, 2, (struct replica_slot){ 0 });
+    list_nothing(&fixture, &kube_pods);
+    expect(&fixture, PATCH_NONE, NULL);
+    list_nothing(&fixture, &kube_deployments);
+    expect(&fixture, PATCH_TEMPLATE, NULL);
+    expect(&fixture, PATCH_NONE, NULL);
 }
 
 TEST(a_deployment_is_written_only_where_it_differs)
 {
-    AUTO(scene_free) struct scene scene = empty_scene();
-    want(&scene, 2, (struct replica_slot){ 0 });
-    see_deployment(&scene, NEW, 2, 0, "");
-    expect(&scene, AMEND_NOTHING, NULL);
-    see_deployment(&scene, NEW, 5, 0, "");
-    expect_scale(&scene, 2, 0);
-    see_deployment(&scene, OLD, 2, 0, "");
-    expect(&scene, AMEND_TEMPLATE, NULL);
-    see(&scene, &kube_deployments, xstrdup("{}"), true);
-    expect(&scene, AMEND_TEMPLATE, NULL);
+    AUTO(fixture_free) struct fixture fixture = empty_fixture();
+    want(&fixture, 2, (struct replica_slot){ 0 });
+    see_deployment(&fixture, NEW, 2, 0, "");
+    expect(&fixture, PATCH_NONE, NULL);
+    see_deployment(&fixture, NEW, 5, 0, "");
+    expect_scale(&fixture, 2, 0);
+    see_deployment(&fixture, OLD, 2, 0, "");
+    expect(&fixture, PATCH_TEMPLATE, NULL);
+    see(&fixture, &kube_deployments, xstrdup("{}"), true);
+    expect(&fixture, PATCH_TEMPLATE, NULL);
 }
 
 TEST(the_surplus_is_marked_just_before_the_count_drops)
 {
-    AUTO(scene_free) struct scene scene = empty_scene();
-    see_deployment(&scene, NEW, 2, 0, "");
-    add_replica(&scene, NEW, READY);
-    add_replica(&scene, NEW, READY);
-    want(&scene, 2, (struct replica_slot){ 2, 8080, true });
-    expect(&scene, AMEND_NOTHING, NULL);
-    want(&scene, 1, (struct replica_slot){ 0 });
-    expect(&scene, AMEND_COST, "{'metadata': {'annotations': {'" ANNOTATION_COST "': '-1'}}}");
-    assert_true(worker_cache_find(&scene.cache, 2)->replica.marked);
-    want(&scene, 1, (struct replica_slot){ 2, 8080, false });
-    expect(&scene, AMEND_COST, "{'metadata': {'annotations': {'" ANNOTATION_COST "': null}}}");
-    expect_scale(&scene, 1, 0);
+    AUTO(fixture_free) struct fixture fixture = empty_fixture();
+    see_deployment(&fixture, NEW, 2, 0, "");
+    add_replica(&fixture, NEW, READY);
+    add_replica(&fixture, NEW, READY);
+    want(&fixture, 2, (struct replica_slot){ 2, 8080, true });
+    expect(&fixture, PATCH_NONE, NULL);
+    want(&fixture, 1, (struct replica_slot){ 0 });
+    expect(&fixture, PATCH_DELETION_COST,
+           "{'metadata': {'annotations': {'" ANNOTATION_DELETION_COST "': '-1'}}}");
+    assert_true(worker_cache_find(&fixture.cache, 2)->replica.marked);
+    want(&fixture, 1, (struct replica_slot){ 2, 8080, false });
+    expect(&fixture, PATCH_DELETION_COST,
+           "{'metadata': {'annotations': {'" ANNOTATION_DELETION_COST "': null}}}");
+    expect_scale(&fixture, 1, 0);
 }
 
-TEST(a_stop_is_owed_until_the_server_has_taken_it)
+TEST(a_stop_is_retried_until_the_server_accepts_it)
 {
-    AUTO(scene_free) struct scene scene = unlisted_scene();
-    want(&scene, 0, (struct replica_slot){ 0 });
+    AUTO(fixture_free) struct fixture fixture = unlisted_fixture();
+    want(&fixture, 0, (struct replica_slot){ 0 });
     AUTO(deployment_patch_free)
-    struct deployment_patch first = rollout_decide(&scene.cache, scene.now_ms);
-    rollout_note_write(&scene.cache, &first, "the server is down", scene.now_ms);
-    assert_true(rollout_owes_stop(&scene.cache.fleet));
-    expect_trouble(&scene, "the server is down");
-    expect(&scene, AMEND_NOTHING, NULL);
-    scene.now_ms += SECOND_MS;
-    expect_scale(&scene, 0, 0);
-    assert_false(rollout_owes_stop(&scene.cache.fleet));
-    expect_trouble(&scene, NULL);
+    struct deployment_patch first = deployment_patch_next(&fixture.cache, fixture.now_ms);
+    deployment_patch_record(&fixture.cache, &first, "the server is down", fixture.now_ms);
+    assert_true(deployment_needs_stop(&fixture.cache.service));
+    expect_problem(&fixture, "the server is down");
+    expect(&fixture, PATCH_NONE, NULL);
+    fixture.now_ms += SECOND_MS;
+    expect_scale(&fixture, 0, 0);
+    assert_false(deployment_needs_stop(&fixture.cache.service));
+    expect_problem(&fixture, NULL);
 }
 
 TEST(an_old_replica_makes_room_only_if_that_helps_and_another_serves)
@@ -192,121 +195,122 @@ TEST(an_old_replica_makes_room_only_if_that_helps_and_another_serves)
         const char *new;
         int unavailable; /* 0 if nothing is to be written */
     } cases[] = {
-        { 4, 4, NULL, CROWDED_OUT, 1 },
-        { 2, 2, NULL, CROWDED_OUT, 1 },
-        { 1, 1, NULL, CROWDED_OUT, 0 },
+        { 4, 4, NULL, NODES_FULL, 1 },
+        { 2, 2, NULL, NODES_FULL, 1 },
+        { 1, 1, NULL, NODES_FULL, 0 },
         { 4, 4, NULL, TOO_LARGE, 0 },
         { 4, 4, NULL, RUNS, 0 },
-        { 4, 2, CROWDED_OUT, CROWDED_OUT, 3 },
-        { 3, 2, RUNS, CROWDED_OUT, 1 },
-        { 1, 0, RUNS, CROWDED_OUT, 1 },
-        { 2, 0, CROWDED_OUT, CROWDED_OUT, 0 },
+        { 4, 2, NODES_FULL, NODES_FULL, 3 },
+        { 3, 2, RUNS, NODES_FULL, 1 },
+        { 1, 0, RUNS, NODES_FULL, 1 },
+        { 2, 0, NODES_FULL, NODES_FULL, 0 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(scene_free) struct scene scene = empty_scene();
-        want(&scene, cases[i].wanted, (struct replica_slot){ 0 });
-        see_deployment(&scene, NEW, cases[i].wanted, 0, "");
+        AUTO(fixture_free) struct fixture fixture = empty_fixture();
+        want(&fixture, cases[i].wanted, (struct replica_slot){ 0 });
+        see_deployment(&fixture, NEW, cases[i].wanted, 0, "");
         for (int j = 0; j < cases[i].ready; j++)
-            add_replica(&scene, OLD, READY);
+            add_replica(&fixture, OLD, READY);
         if (cases[i].other_old)
-            add_replica(&scene, OLD, cases[i].other_old);
-        add_replica(&scene, NEW, cases[i].new);
-        expect(&scene, AMEND_NOTHING, NULL);
-        scene.now_ms += ROLLOUT_PATIENCE_MS;
+            add_replica(&fixture, OLD, cases[i].other_old);
+        add_replica(&fixture, NEW, cases[i].new);
+        expect(&fixture, PATCH_NONE, NULL);
+        fixture.now_ms += ROLLOUT_CAPACITY_WAIT_MS;
         if (cases[i].unavailable)
-            expect_scale(&scene, cases[i].wanted, cases[i].unavailable);
+            expect_scale(&fixture, cases[i].wanted, cases[i].unavailable);
         else
-            expect(&scene, AMEND_NOTHING, NULL);
-        assert_int_equal(rollout_is_cornered(&scene.cache, scene.now_ms), cases[i].ready == 1);
+            expect(&fixture, PATCH_NONE, NULL);
+        assert_int_equal(deployment_update_is_stuck(&fixture.cache, fixture.now_ms),
+                         cases[i].ready == 1);
     }
 }
 
 TEST(room_is_made_once_and_scaling_keeps_the_floor)
 {
-    AUTO(scene_free) struct scene scene = empty_scene();
-    want(&scene, 4, (struct replica_slot){ 0 });
-    see_deployment(&scene, NEW, 4, 1, "");
+    AUTO(fixture_free) struct fixture fixture = empty_fixture();
+    want(&fixture, 4, (struct replica_slot){ 0 });
+    see_deployment(&fixture, NEW, 4, 1, "");
     for (int i = 0; i < 3; i++)
-        add_replica(&scene, OLD, READY);
-    add_replica(&scene, NEW, CROWDED_OUT);
-    expect(&scene, AMEND_NOTHING, NULL);
-    scene.now_ms += ROLLOUT_PATIENCE_MS;
-    expect(&scene, AMEND_NOTHING, NULL);
-    want(&scene, 6, (struct replica_slot){ 0 });
-    expect_scale(&scene, 6, 3);
-    want(&scene, 1, (struct replica_slot){ 0 });
-    expect_scale(&scene, 1, 0);
+        add_replica(&fixture, OLD, READY);
+    add_replica(&fixture, NEW, NODES_FULL);
+    expect(&fixture, PATCH_NONE, NULL);
+    fixture.now_ms += ROLLOUT_CAPACITY_WAIT_MS;
+    expect(&fixture, PATCH_NONE, NULL);
+    want(&fixture, 6, (struct replica_slot){ 0 });
+    expect_scale(&fixture, 6, 3);
+    want(&fixture, 1, (struct replica_slot){ 0 });
+    expect_scale(&fixture, 1, 0);
 }
 
-TEST(a_quota_is_told_of_and_tried_again_once_a_pod_has_gone)
+TEST(a_full_quota_is_reported_and_retried_once_a_pod_has_gone)
 {
-    AUTO(scene_free) struct scene scene = empty_scene();
-    want(&scene, 1, (struct replica_slot){ 0 });
-    add_replica(&scene, OLD, READY);
-    see_deployment(&scene, NEW, 1, 0, REFUSED("3"));
-    expect_trouble(&scene, "a replica cannot start: the namespace's quota \"q\" allows 2 of cpu");
-    see_deployment(&scene, NEW, 1, 0, REFUSED("1"));
-    expect_trouble(&scene, "beside the only replica");
-    expect_trouble(&scene, "(cpu=2) is used up");
+    AUTO(fixture_free) struct fixture fixture = empty_fixture();
+    want(&fixture, 1, (struct replica_slot){ 0 });
+    add_replica(&fixture, OLD, READY);
+    see_deployment(&fixture, NEW, 1, 0, REFUSED("3"));
+    expect_problem(&fixture, "a replica cannot start: the namespace's quota \"q\" allows 2 of cpu");
+    see_deployment(&fixture, NEW, 1, 0, REFUSED("1"));
+    expect_problem(&fixture, "beside the only replica");
+    expect_problem(&fixture, "(cpu=2) is used up");
 
-    expect(&scene, AMEND_NUDGE, NULL);
-    scene.now_ms += SECOND_MS;
-    expect(&scene, AMEND_NOTHING, NULL);
-    see(&scene, &kube_pods, pod("p1", OLD, "", READY), true);
-    scene.now_ms += SECOND_MS;
-    expect(&scene, AMEND_NUDGE, NULL);
+    expect(&fixture, PATCH_RETRY_PODS, NULL);
+    fixture.now_ms += SECOND_MS;
+    expect(&fixture, PATCH_NONE, NULL);
+    see(&fixture, &kube_pods, pod("p1", OLD, "", READY), true);
+    fixture.now_ms += SECOND_MS;
+    expect(&fixture, PATCH_RETRY_PODS, NULL);
 }
 
 TEST(a_pod_is_a_new_replica_once)
 {
-    AUTO(scene_free) struct scene scene = empty_scene();
-    struct worker_cache *cache = &scene.cache;
-    see(&scene, &kube_pods, pod("leaves", OLD, ", 'deletionTimestamp': 'now'", RUNS), false);
-    assert_null(fleet_find_new_replica(cache));
-    see(&scene, &kube_pods, pod("comes", NEW, "", CROWDED_OUT), false);
-    assert_string_equal(fleet_find_new_replica(cache)->replica.name, "comes");
-    assert_int_equal(fleet_find_new_replica(cache)->replica.revision, 2);
-    fleet_adopt(cache, 7, "comes", 0);
-    assert_null(fleet_find_new_replica(cache));
+    AUTO(fixture_free) struct fixture fixture = empty_fixture();
+    struct worker_cache *cache = &fixture.cache;
+    see(&fixture, &kube_pods, pod("leaves", OLD, ", 'deletionTimestamp': 'now'", RUNS), false);
+    assert_null(service_cache_find_new_replica(cache));
+    see(&fixture, &kube_pods, pod("comes", NEW, "", NODES_FULL), false);
+    assert_string_equal(service_cache_find_new_replica(cache)->replica.name, "comes");
+    assert_int_equal(service_cache_find_new_replica(cache)->replica.revision, 2);
+    service_cache_adopt(cache, 7, "comes", 0);
+    assert_null(service_cache_find_new_replica(cache));
 
-    fleet_let_go(cache, worker_cache_find(cache, 7));
-    see(&scene, &kube_pods, pod("comes", NEW, "", RUNS), false);
-    assert_null(fleet_find_new_replica(cache));
+    service_cache_release(cache, worker_cache_find(cache, 7));
+    see(&fixture, &kube_pods, pod("comes", NEW, "", RUNS), false);
+    assert_null(service_cache_find_new_replica(cache));
     assert_string_equal(cache->orphans[0].name, "comes");
-    list_nothing(&scene, &kube_pods);
-    assert_int_equal(cache->member_count, 0);
+    list_nothing(&fixture, &kube_pods);
+    assert_int_equal(cache->worker_count, 0);
 }
 
 TEST(an_adopted_replica_is_gone_only_once_its_own_list_lacks_it)
 {
-    AUTO(scene_free) struct scene scene = unlisted_scene();
+    AUTO(fixture_free) struct fixture fixture = unlisted_fixture();
     AUTO_JSON json_t *none = json_array();
-    fleet_adopt(&scene.cache, 1, "p1", 0);
-    worker_cache_note_all(&scene.cache, &kube_jobs, none);
-    worker_cache_note_all(&scene.cache, &kube_pods, none);
-    assert_int_equal(member_stage(scene.cache.members), MEMBER_COMING);
-    assert_false(scene.cache.members[0].wants_job);
-    list_nothing(&scene, &kube_pods);
-    assert_int_equal(member_stage(scene.cache.members), MEMBER_ENDED);
+    service_cache_adopt(&fixture.cache, 1, "p1", 0);
+    worker_cache_replace(&fixture.cache, &kube_jobs, none);
+    worker_cache_replace(&fixture.cache, &kube_pods, none);
+    assert_int_equal(cached_worker_phase(fixture.cache.workers), POD_PHASE_PENDING);
+    assert_false(fixture.cache.workers[0].needs_job);
+    list_nothing(&fixture, &kube_pods);
+    assert_int_equal(cached_worker_phase(fixture.cache.workers), POD_PHASE_ENDED);
 }
 
 TEST(the_report_says_where_it_is_and_why_it_cannot_be_reached)
 {
-    AUTO(scene_free) struct scene scene = empty_scene();
-    see(&scene, &kube_services,
+    AUTO(fixture_free) struct fixture fixture = empty_fixture();
+    see(&fixture, &kube_services,
         xstrdup("{'spec': {'ports': [{'port': 80, 'nodePort': 30001}]},"
                 " 'status': {'loadBalancer': {'ingress': [{'ip': '192.0.2.1'}]}}}"),
         false);
     AUTO_JSON json_t *entry = json_object();
-    fleet_report(&scene.cache, &digits, "ml", scene.now_ms, entry);
+    service_status_describe(&fixture.cache, &digits, "ml", fixture.now_ms, entry);
     assert_json(entry, "{'address': 'digits.ml.svc', 'port': 80, 'external': '192.0.2.1',"
                        " 'node_port': 30001}");
-    add_replica(&scene, NEW,
+    add_replica(&fixture, NEW,
                 "'containerStatuses': [{'name': 'drover', 'state': {'running': {}},"
                 " 'lastState': {'terminated': {'reason': 'OOMKilled'}}}]");
-    expect_trouble(&scene, "ran out of memory");
-    list_nothing(&scene, &kube_services);
-    expect_trouble(&scene, "`drover resume digits` makes it again");
+    expect_problem(&fixture, "ran out of memory");
+    list_nothing(&fixture, &kube_services);
+    expect_problem(&fixture, "`drover resume digits` makes it again");
 }
 
 int main(void)
@@ -315,10 +319,10 @@ int main(void)
         cmocka_unit_test(nothing_is_written_before_the_desired_replicas_and_both_lists),
         cmocka_unit_test(a_deployment_is_written_only_where_it_differs),
         cmocka_unit_test(the_surplus_is_marked_just_before_the_count_drops),
-        cmocka_unit_test(a_stop_is_owed_until_the_server_has_taken_it),
+        cmocka_unit_test(a_stop_is_retried_until_the_server_accepts_it),
         cmocka_unit_test(an_old_replica_makes_room_only_if_that_helps_and_another_serves),
         cmocka_unit_test(room_is_made_once_and_scaling_keeps_the_floor),
-        cmocka_unit_test(a_quota_is_told_of_and_tried_again_once_a_pod_has_gone),
+        cmocka_unit_test(a_full_quota_is_reported_and_retried_once_a_pod_has_gone),
         cmocka_unit_test(a_pod_is_a_new_replica_once),
         cmocka_unit_test(an_adopted_replica_is_gone_only_once_its_own_list_lacks_it),
         cmocka_unit_test(the_report_says_where_it_is_and_why_it_cannot_be_reached),

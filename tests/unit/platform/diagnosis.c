@@ -12,7 +12,7 @@
     STATUS("'containerStatuses': [{'name': 'drover', 'image': 'x', " members "}]")
 #define PULL_ERROR(text)                                                                           \
     CONTAINER("'state': {'waiting': {'reason': 'ErrImagePull', 'message': '" text "'}}")
-#define VERDICT(text)                                                                              \
+#define UNSCHEDULABLE(text)                                                                        \
     STATUS("'conditions': [{'type': 'PodScheduled', 'status': 'False', 'message': '" text "'}]")
 #define DISRUPTION(reason)                                                                         \
     STATUS("'conditions': [{'type': 'DisruptionTarget', 'status': 'True', 'reason': '" reason "'}" \
@@ -24,26 +24,26 @@
 
 struct example {
     const char *fixture;
-    int verdict;
+    int expected;
     bool is_coordinator;
     bool waited_long;
-    const char *text; /* a part of it */
+    const char *text; /* a part of the message */
     const char *keys;
     const char *change;
 };
 
-static int wait_verdict(const struct evidence *evidence, struct buf *out)
+static int diagnose_pending_as_int(const struct pod_evidence *evidence, struct buf *out)
 {
-    return diagnose_wait(evidence, out);
+    return diagnose_pending(evidence, out);
 }
 
-static int end_verdict(const struct evidence *evidence, struct buf *out)
+static int diagnose_termination_as_int(const struct pod_evidence *evidence, struct buf *out)
 {
-    return diagnose_end(evidence, out);
+    return diagnose_termination(evidence, out);
 }
 
 static void check(const struct example *example,
-                  int (*diagnose)(const struct evidence *, struct buf *))
+                  int (*diagnose)(const struct pod_evidence *, struct buf *))
 {
     AUTO_FREE char *path = xasprintf(TESTS_DIR "/fixtures/pods/%s.json", example->fixture);
     AUTO_JSON json_t *seen = json_load_file(path, 0, NULL);
@@ -52,7 +52,7 @@ static void check(const struct example *example,
     pod_merge(seen, change);
 
     AUTO(spec_free) struct spec *spec = cluster_spec(example->keys);
-    struct evidence evidence = {
+    struct pod_evidence evidence = {
         .spec = spec,
         .is_coordinator = example->is_coordinator,
         .owner = json_at(seen, "owner"),
@@ -62,61 +62,61 @@ static void check(const struct example *example,
         .waited_ms = example->waited_long ? HOUR_MS : 0,
     };
     AUTO(buf_free) struct buf text = { 0 };
-    int verdict = diagnose(&evidence, &text);
+    int result = diagnose(&evidence, &text);
     assert_contains(buf_str(&text), example->text);
-    if (verdict != example->verdict || strchr(buf_str(&text), '\n'))
-        fail_msg("%s: %d, \"%s\"", example->fixture, verdict, buf_str(&text));
+    if (result != example->expected || strchr(buf_str(&text), '\n'))
+        fail_msg("%s: %d, \"%s\"", example->fixture, result, buf_str(&text));
 
     evidence.spec = NULL;
-    assert_int_equal(diagnose(&evidence, &text), verdict);
+    assert_int_equal(diagnose(&evidence, &text), result);
 }
 
 TEST(a_pod_that_is_not_made_is_explained_by_its_owner)
 {
     static const struct example examples[] = {
-        { "suspended", OUTLOOK_DELAYED, .text = "until Kueue admits it" },
-        { "policy", OUTLOOK_HOPELESS, .text = "Pod Security policy" },
-        { "quota-used", OUTLOOK_DELAYED, .text = "quota \"team\" (pods=1) is used up" },
-        { "quota-small", OUTLOOK_HOPELESS,
+        { "suspended", POD_DELAYED, .text = "until Kueue admits it" },
+        { "policy", POD_BLOCKED, .text = "Pod Security policy" },
+        { "quota-used", POD_DELAYED, .text = "quota \"team\" (pods=1) is used up" },
+        { "quota-small", POD_BLOCKED,
           .text = "allows 1 of requests.nvidia.com/gpu, and 2 is needed; lower `resources.gpu`" },
-        { "quota-coordinator", OUTLOOK_DELAYED, .text = "is used up", .is_coordinator = true },
-        { "quota-used", OUTLOOK_STARTING, .text = "creating",
+        { "quota-coordinator", POD_DELAYED, .text = "is used up", .is_coordinator = true },
+        { "quota-used", POD_STARTING, .text = "creating",
           .change = "{'owner': null, 'events': null}" },
-        { "quota-used", OUTLOOK_DELAYED, .text = "failed calling webhook",
+        { "quota-used", POD_DELAYED, .text = "failed calling webhook",
           .change = EVENT("FailedCreate", "Internal error occurred: failed calling webhook") },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
-        check(&examples[i], wait_verdict);
+        check(&examples[i], diagnose_pending_as_int);
 }
 
-TEST(a_busy_cluster_is_told_from_one_that_is_too_small)
+TEST(a_busy_cluster_is_distinguished_from_a_small_one)
 {
     static const struct example examples[] = {
-        { "busy", OUTLOOK_DELAYED, .text = "busy: no node has enough free nvidia.com/gpu;",
+        { "busy", POD_DELAYED, .text = "busy: no node has enough free nvidia.com/gpu;",
           .waited_long = true },
-        { "too-large", OUTLOOK_DELAYED, .text = "can never fit" },
-        { "too-large", OUTLOOK_HOPELESS, .text = "enough memory; lower `resources.memory`",
+        { "too-large", POD_DELAYED, .text = "can never fit" },
+        { "too-large", POD_BLOCKED, .text = "enough memory; lower `resources.memory`",
           .waited_long = true },
-        { "too-many-gpus", OUTLOOK_HOPELESS, .text = "lower `resources.gpu`", .waited_long = true },
-        { "gpu-type", OUTLOOK_HOPELESS, .text = "a GPU of type h100 or b200",
+        { "too-many-gpus", POD_BLOCKED, .text = "lower `resources.gpu`", .waited_long = true },
+        { "gpu-type", POD_BLOCKED, .text = "a GPU of type h100 or b200",
           .keys = "resources: {gpu: 1, gpu_type: [h100, b200]}", .waited_long = true },
-        { "spot", OUTLOOK_DELAYED, .text = "Linux, spot, no taint",
-          .keys = "resources: {spot: true}" },
-        { "preemptor", OUTLOOK_DELAYED, .text = "pods of lower priority", .waited_long = true },
-        { "gated", OUTLOOK_DELAYED, .text = "gate" },
-        { "spot", OUTLOOK_DELAYED, .text = "no node in service", .waited_long = true,
-          .change = VERDICT("0/1 nodes are available: 1 node(s) had untolerated taint "
-                            "{node.kubernetes.io/unreachable: }. preemption: 0/1 nodes are "
-                            "available: 1 Preemption is not helpful for scheduling.") },
-        { "busy", OUTLOOK_DELAYED, .text = "enough free cpu and memory;", .waited_long = true,
-          .change = VERDICT("0/1 nodes are available: 1 Insufficient cpu, 1 Insufficient memory. "
+        { "spot", POD_DELAYED, .text = "Linux, spot, no taint", .keys = "resources: {spot: true}" },
+        { "preemptor", POD_DELAYED, .text = "pods of lower priority", .waited_long = true },
+        { "gated", POD_DELAYED, .text = "gate" },
+        { "spot", POD_DELAYED, .text = "no node in service", .waited_long = true,
+          .change = UNSCHEDULABLE("0/1 nodes are available: 1 node(s) had untolerated taint "
+                                  "{node.kubernetes.io/unreachable: }. preemption: 0/1 nodes are "
+                                  "available: 1 Preemption is not helpful for scheduling.") },
+        { "busy", POD_DELAYED, .text = "enough free cpu and memory;", .waited_long = true,
+          .change =
+              UNSCHEDULABLE("0/1 nodes are available: 1 Insufficient cpu, 1 Insufficient memory. "
                             "preemption: not eligible due to preemptionPolicy=Never.") },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
-        check(&examples[i], wait_verdict);
+        check(&examples[i], diagnose_pending_as_int);
 }
 
-TEST(an_autoscaler_has_the_last_word)
+TEST(autoscaler_events_override_the_scheduler)
 {
     static const char *const cases[][2] = {
         { EVENT("TriggeredScaleUp", "pod triggered scale-up"), "adding a node" },
@@ -130,80 +130,77 @@ TEST(an_autoscaler_has_the_last_word)
           "failed to add" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++)
-        check(&(struct example){ "too-many-gpus", OUTLOOK_DELAYED, .text = cases[i][1],
+        check(&(struct example){ "too-many-gpus", POD_DELAYED, .text = cases[i][1],
                                  .change = cases[i][0], .waited_long = true },
-              wait_verdict);
+              diagnose_pending_as_int);
 }
 
-TEST(only_a_registrys_final_word_is_hopeless)
+TEST(only_a_permanent_pull_error_blocks_a_pod)
 {
     static const struct example examples[] = {
-        { "no-image", OUTLOOK_HOPELESS, .text = "there is no image 10.77.0.1:5000/nope:1" },
-        { "bad-name", OUTLOOK_HOPELESS, .text = "\"Busy/BOX\" is not the name of an image" },
-        { "registry-down", OUTLOOK_DELAYED, .text = "(connection refused)", .waited_long = true },
-        { "no-image", OUTLOOK_HOPELESS, .text = "there is no image",
+        { "no-image", POD_BLOCKED, .text = "there is no image 10.77.0.1:5000/nope:1" },
+        { "bad-name", POD_BLOCKED, .text = "\"Busy/BOX\" is not the name of an image" },
+        { "registry-down", POD_DELAYED, .text = "(connection refused)", .waited_long = true },
+        { "no-image", POD_BLOCKED, .text = "there is no image",
           .change = CONTAINER("'state': {'waiting': {'reason': 'ImagePullBackOff'}}") },
-        { "no-image", OUTLOOK_HOPELESS, .text = "`pull_secrets`",
+        { "no-image", POD_BLOCKED, .text = "`pull_secrets`",
           .change = PULL_ERROR("pull access denied") },
-        { "no-image", OUTLOOK_HOPELESS, .text = "is not built for",
+        { "no-image", POD_BLOCKED, .text = "is not built for",
           .change = PULL_ERROR("no match for platform in manifest: not found") },
-        { "no-image", OUTLOOK_DELAYED, .text = "rationed",
+        { "no-image", POD_DELAYED, .text = "rate-limited",
           .change = PULL_ERROR("429 Too Many Requests") },
-        { "no-image", OUTLOOK_DELAYED, .text = "(i/o timeout)",
+        { "no-image", POD_DELAYED, .text = "(i/o timeout)",
           .change = PULL_ERROR("dial tcp: i/o timeout") },
-        { "no-mount", OUTLOOK_STARTING, .text = "pulling the image",
-          .change = EVENT("Pulling", "") },
+        { "no-mount", POD_STARTING, .text = "pulling the image", .change = EVENT("Pulling", "") },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
-        check(&examples[i], wait_verdict);
+        check(&examples[i], diagnose_pending_as_int);
 }
 
-TEST(trouble_with_a_volume_names_its_key)
+TEST(a_volume_problem_names_its_key)
 {
     static const struct example examples[] = {
-        { "no-claim", OUTLOOK_HOPELESS, .text = "claim \"datasets\"; check `volumes`" },
-        { "no-claim", OUTLOOK_STARTING, .text = "looking for", .is_coordinator = true },
-        { "no-claim", OUTLOOK_HOPELESS, .text = "is gone", .is_coordinator = true,
-          .waited_long = true },
-        { "unbound-claim", OUTLOOK_DELAYED, .text = "`volumes` is not bound" },
-        { "unbound-claim", OUTLOOK_STARTING, .text = "making the run's volume",
+        { "no-claim", POD_BLOCKED, .text = "claim \"datasets\"; check `volumes`" },
+        { "no-claim", POD_STARTING, .text = "looking for", .is_coordinator = true },
+        { "no-claim", POD_BLOCKED, .text = "is gone", .is_coordinator = true, .waited_long = true },
+        { "unbound-claim", POD_DELAYED, .text = "`volumes` is not bound" },
+        { "unbound-claim", POD_STARTING, .text = "making the run's volume",
           .is_coordinator = true },
-        { "no-class", OUTLOOK_HOPELESS, .text = "no storage class \"fast\"",
+        { "no-class", POD_BLOCKED, .text = "no storage class \"fast\"", .is_coordinator = true },
+        { "no-default-class", POD_BLOCKED, .text = "no default storage class",
           .is_coordinator = true },
-        { "no-default-class", OUTLOOK_HOPELESS, .text = "no default storage class",
-          .is_coordinator = true },
-        { "no-mount", OUTLOOK_DELAYED, .text = "configmap \"absent\" not found; check `volumes`" },
-        { "nfs", OUTLOOK_DELAYED, .text = "no NFS client" },
-        { "nfs", OUTLOOK_DELAYED, .text = "mounted: Connection timed out;",
+        { "no-mount", POD_DELAYED, .text = "configmap \"absent\" not found; check `volumes`" },
+        { "nfs", POD_DELAYED, .text = "no NFS client" },
+        { "nfs", POD_DELAYED, .text = "mounted: Connection timed out;",
           .change = EVENT("FailedMount", "MountVolume.SetUp failed\\nMounting arguments: /pods/1"
                                          "\\nOutput: mount.nfs: Connection timed out\\n") },
-        { "nfs", OUTLOOK_DELAYED, .text = "still attached to its last node", .is_coordinator = true,
+        { "nfs", POD_DELAYED, .text = "still attached to its last node", .is_coordinator = true,
           .change = EVENT("FailedAttachVolume", "Multi-Attach error for volume") },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
-        check(&examples[i], wait_verdict);
+        check(&examples[i], diagnose_pending_as_int);
 }
 
 TEST(a_container_that_does_not_run_says_why)
 {
     static const struct example examples[] = {
-        { "running", OUTLOOK_STARTING, .text = "connecting" },
-        { "no-secret", OUTLOOK_HOPELESS, .text = "couldn't find key secret.OTHER" },
-        { "binary-secret", OUTLOOK_HOPELESS, .text = "not UTF-8" },
-        { "root-image", OUTLOOK_HOPELESS, .text = "runAsUser" },
-        { "crash-loop", OUTLOOK_DELAYED, .text = "status 1: drover: the store is damaged;",
+        { "running", POD_STARTING, .text = "connecting" },
+        { "no-secret", POD_BLOCKED, .text = "couldn't find key secret.OTHER" },
+        { "binary-secret", POD_BLOCKED, .text = "not UTF-8" },
+        { "root-image", POD_BLOCKED, .text = "runAsUser" },
+        { "crash-loop", POD_DELAYED, .text = "status 1: drover: the store is damaged;",
           .is_coordinator = true },
-        { "coordinator-arch", OUTLOOK_HOPELESS, .text = "cannot run programs for",
+        { "coordinator-arch", POD_BLOCKED, .text = "cannot run programs for",
           .is_coordinator = true },
-        { "running", OUTLOOK_DELAYED, .text = "stopped answering", .change = NODE_LOST },
-        { "running", OUTLOOK_DELAYED, .text = "\\x1b[2J",
+        { "running", POD_DELAYED, .text = "stopped answering", .change = NODE_LOST },
+        { "running", POD_DELAYED, .text = "\\x1b[2J",
           .change = CONTAINER("'state': {'terminated': {'message': '\\u001b[2J'}}") },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
-        check(&examples[i], wait_verdict);
+        check(&examples[i], diagnose_pending_as_int);
 }
 
-TEST(an_end_is_laid_at_the_right_door)
+TEST(a_termination_is_attributed_to_its_cause)
 {
     static const struct example examples[] = {
         { "exited", POD_TERMINATION_ORDINARY,
@@ -220,7 +217,7 @@ TEST(an_end_is_laid_at_the_right_door)
           .text = "was evicted from node cpu2, which is being drained" },
         { "preempted", POD_TERMINATION_DISRUPTED, .text = "was preempted on node spot" },
         { "deleted", POD_TERMINATION_DISRUPTED, .text = "was deleted" },
-        { "rejected", POD_TERMINATION_DISRUPTED, .text = "was turned away by node cpu (OutOfcpu)" },
+        { "rejected", POD_TERMINATION_DISRUPTED, .text = "was rejected by node cpu (OutOfcpu)" },
         { "suspended", POD_TERMINATION_DISRUPTED, .text = "by Kueue" },
         { "oom", POD_TERMINATION_OUT_OF_MEMORY, .text = "try `resources.memory: 32Gi`",
           .keys = "resources: {memory: 16Gi}",
@@ -238,7 +235,7 @@ TEST(an_end_is_laid_at_the_right_door)
           .change = DISRUPTION("DeletionByPodGC") },
     };
     for (size_t i = 0; i < ARRAY_LEN(examples); i++)
-        check(&examples[i], end_verdict);
+        check(&examples[i], diagnose_termination_as_int);
 }
 
 TEST(a_refusal_gains_a_remedy_once)
@@ -262,10 +259,10 @@ TEST(a_refusal_gains_a_remedy_once)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         struct error err;
         error_record(&err, ERR_DENIED, "%s", cases[i][0]);
-        diagnose_refusal(&err);
+        diagnose_denied(&err);
         assert_contains(err.message, cases[i][1]);
         const struct error once = err;
-        diagnose_refusal(&err);
+        diagnose_denied(&err);
         assert_string_equal(err.message, once.message);
     }
 }
@@ -274,12 +271,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_pod_that_is_not_made_is_explained_by_its_owner),
-        cmocka_unit_test(a_busy_cluster_is_told_from_one_that_is_too_small),
-        cmocka_unit_test(an_autoscaler_has_the_last_word),
-        cmocka_unit_test(only_a_registrys_final_word_is_hopeless),
-        cmocka_unit_test(trouble_with_a_volume_names_its_key),
+        cmocka_unit_test(a_busy_cluster_is_distinguished_from_a_small_one),
+        cmocka_unit_test(autoscaler_events_override_the_scheduler),
+        cmocka_unit_test(only_a_permanent_pull_error_blocks_a_pod),
+        cmocka_unit_test(a_volume_problem_names_its_key),
         cmocka_unit_test(a_container_that_does_not_run_says_why),
-        cmocka_unit_test(an_end_is_laid_at_the_right_door),
+        cmocka_unit_test(a_termination_is_attributed_to_its_cause),
         cmocka_unit_test(a_refusal_gains_a_remedy_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* A file for a cluster, and JSON that is easy to write in C. */
+/* A spec for a cluster run, and JSON that is easy to write in C. */
 #pragma once
 
 #include "../unit.h"

@@ -84,7 +84,7 @@ static int consume(void *context, struct buf *body, struct error *err)
     struct kube_watch *watch = context;
     watch->opened_ms = MIN(watch->opened_ms, clock_steady_ms());
     if (watch->failing)
-        watch->watcher.on_trouble(watch->watcher.context, NULL);
+        watch->watcher.on_error(watch->watcher.context, NULL);
     watch->failing = false;
 
     const char *start = buf_str(body);
@@ -152,7 +152,7 @@ static void *watch_thread(void *argument)
             (watch->version.len == 0 && relist(watch, &err) < 0) || read_stream(watch, &err) < 0;
         if (failed && sleep_unless_stopped(watch, 0)) {
             watch->failing = true;
-            watch->watcher.on_trouble(watch->watcher.context, &err);
+            watch->watcher.on_error(watch->watcher.context, &err);
         }
         bool healthy = watch->opened_ms <= clock_steady_ms() - HEALTHY_MS;
         delay_ms = healthy ? 0 : MIN(MAX(2 * delay_ms, FIRST_BACKOFF_MS), MAX_BACKOFF_MS);

@@ -12,7 +12,7 @@ struct kube_watcher {
     void (*on_change)(void *context, json_t *object, bool deleted);
 
     /* Gets each failure, after which the watch retries with backoff, and NULL when it recovers. */
-    void (*on_trouble)(void *context, const struct error *failure);
+    void (*on_error)(void *context, const struct error *failure);
     void *context;
 };
 

@@ -3,36 +3,36 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/kube_message.h"
 #include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/quantity.h"
 
 const char *api_error_reason(const char *message)
 {
-    static const char *const leads[] = { " is forbidden: ", " is invalid: ",
-                                         "strict decoding error: ",
-                                         " cannot be handled as a Pod: " };
-    for (size_t i = 0; i < ARRAY_LEN(leads); i++) {
-        const char *lead = strstr(message, leads[i]);
-        if (lead)
-            return lead + strlen(leads[i]);
+    static const char *const prefixes[] = { " is forbidden: ", " is invalid: ",
+                                            "strict decoding error: ",
+                                            " cannot be handled as a Pod: " };
+    for (size_t i = 0; i < ARRAY_LEN(prefixes); i++) {
+        const char *prefix = strstr(message, prefixes[i]);
+        if (prefix)
+            return prefix + strlen(prefixes[i]);
     }
     return message;
 }
 
-/* Of a list such as "cpu=2,memory=1Gi" that follows `heading`. */
+/* Appends the entries of a list such as "cpu=2,memory=1Gi" that follows `heading`. */
 static void read_amounts(const char *message, const char *heading, struct strlist *out)
 {
-    AUTO_FREE char *list = pod_status_between(message, heading, " ");
+    AUTO_FREE char *list = kube_message_extract(message, heading, " ");
     char *rest = list;
     for (const char *entry; (entry = strsep(&rest, ","));)
         if (strchr(entry, '='))
             strlist_add(out, entry);
 }
 
-enum outlook api_error_explain_quota(const char *message, bool is_coordinator, struct buf *out)
+enum start_state api_error_explain_quota(const char *message, bool is_coordinator, struct buf *out)
 {
-    AUTO_FREE char *quota = pod_status_between(message, "exceeded quota: ", ",");
+    AUTO_FREE char *quota = kube_message_extract(message, "exceeded quota: ", ",");
     AUTO(strlist_free) struct strlist requested = { 0 };
     AUTO(strlist_free) struct strlist limited = { 0 };
     read_amounts(message, "requested: ", &requested);
@@ -40,35 +40,36 @@ enum outlook api_error_explain_quota(const char *message, bool is_coordinator, s
 
     AUTO(buf_free) struct buf used_up = { 0 };
     for (size_t i = 0; i < limited.len; i++) {
-        AUTO_FREE char *resource = pod_status_between(limited.items[i], "", "=");
+        AUTO_FREE char *resource = kube_message_extract(limited.items[i], "", "=");
         const char *limit = strlist_getenv(&limited, resource);
         const char *need = strlist_getenv(&requested, resource);
         if (need && amount_read(need) > amount_read(limit)) {
             const char *key = is_coordinator ? NULL : resources_key(resource);
             AUTO_FREE char *lower = key ? xasprintf("lower `%s`, or ", key) : xstrdup("");
-            return pod_status_conclude(
-                out, OUTLOOK_HOPELESS,
+            return diagnose_conclude(
+                out, POD_BLOCKED,
                 "the namespace's quota \"%s\" allows %s of %s, and %s is needed; "
                 "%sask an administrator to raise the quota",
                 quota, limit, resource, need, lower);
         }
         buf_addf(&used_up, "%s%s=%s", i > 0 ? ", " : "", resource, limit);
     }
-    return pod_status_conclude(
-        out, OUTLOOK_DELAYED,
+    return diagnose_conclude(
+        out, POD_DELAYED,
         "the namespace's quota \"%s\" (%s) is used up; wait for other work to end, "
         "or ask an administrator to raise the quota",
         quota, buf_str(&used_up));
 }
 
-/* As in: User "ann" cannot list resource "jobs" in API group "batch" in the namespace "ml". */
-static void explain_missing_right(const char *message, struct buf *out)
+/* For a message like: User "ann" cannot list resource "jobs" in API group "batch" in the namespace
+ * "ml". */
+static void explain_missing_permission(const char *message, struct buf *out)
 {
     const char *denial = strstr(message, "\" cannot ");
-    AUTO_FREE char *user = pod_status_between(message, "User \"", "\"");
-    AUTO_FREE char *verb = pod_status_between(denial, "cannot ", " ");
-    AUTO_FREE char *resource = pod_status_between(denial, "resource \"", "\"");
-    AUTO_FREE char *namespace = pod_status_between(denial, "in the namespace \"", "\"");
+    AUTO_FREE char *user = kube_message_extract(message, "User \"", "\"");
+    AUTO_FREE char *verb = kube_message_extract(denial, "cannot ", " ");
+    AUTO_FREE char *resource = kube_message_extract(denial, "resource \"", "\"");
+    AUTO_FREE char *namespace = kube_message_extract(denial, "in the namespace \"", "\"");
     buf_addf(out, "%s may not %s %s ", user, verb, resource);
     if (*namespace)
         buf_addf(out,
@@ -79,14 +80,14 @@ static void explain_missing_right(const char *message, struct buf *out)
         buf_adds(out, "across the cluster; that takes a cluster administrator");
 }
 
-void diagnose_refusal(struct error *err)
+void diagnose_denied(struct error *err)
 {
     if (err->kind != ERR_DENIED)
         return;
     const char *message = err->message;
     AUTO(buf_free) struct buf text = { 0 };
     if (strstr(message, "\" cannot ") && strstr(message, " resource \""))
-        explain_missing_right(message, &text);
+        explain_missing_permission(message, &text);
     else if (strstr(message, "attempting to grant RBAC permissions"))
         buf_adds(&text, "you lack rights that the coordinator needs, so you may not grant them; "
                         "have an administrator run `drover setup`, or set `service_account`");

@@ -1,11 +1,12 @@
-/* Reads the API server's reasons for refusing an object. */
+/* Interprets the API server's messages about objects that it has refused. */
 #pragma once
 
 #include "platform/kubernetes/diagnose/diagnosis.h"
 
-/* What follows `pods "NAME" is forbidden: ` or the like; failing that, all of `message`. */
+/* Returns the part of `message` after `pods "NAME" is forbidden: ` or a similar prefix, or all of
+ * it. */
 const char *api_error_reason(const char *message);
 
-/* For a message that says "exceeded quota". DELAYED if the quota is used up for now, and HOPELESS
- * if it is too small even when unused. */
-enum outlook api_error_explain_quota(const char *message, bool is_coordinator, struct buf *out);
+/* Appends the cause and remedy for a message that says "exceeded quota". Returns POD_DELAYED if
+ * the quota is used up for now, and POD_BLOCKED if it is too small even when unused. */
+enum start_state api_error_explain_quota(const char *message, bool is_coordinator, struct buf *out);

@@ -1,6 +1,6 @@
 #include "platform/kubernetes/diagnose/events.h"
 
-void events_add(struct kube *kube, const json_t *object, json_t *events)
+void events_fetch(struct kube *kube, const json_t *object, json_t *events)
 {
     const char *uid = json_text_at(object, "metadata.uid");
     if (!uid)

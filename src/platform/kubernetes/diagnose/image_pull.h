@@ -1,11 +1,12 @@
-/* Why a node cannot get an image. */
+/* Explains why a node cannot pull an image. */
 #pragma once
 
 #include "platform/kubernetes/diagnose/diagnosis.h"
 
-/* The key of the file that names the pod's image. */
-const char *image_pull_key(const struct evidence *evidence);
+/* Returns the spec key that names the pod's image. */
+const char *image_pull_key(const struct pod_evidence *evidence);
 
-/* `container` is the status of one that waits with ErrImagePull or ImagePullBackOff. */
-enum outlook image_pull_explain(const struct evidence *evidence, const json_t *container,
-                                struct buf *out);
+/* Like diagnose_pending(). `container` is the status of a container that waits with ErrImagePull or
+ * ImagePullBackOff. */
+enum start_state image_pull_explain(const struct pod_evidence *evidence, const json_t *container,
+                                    struct buf *out);

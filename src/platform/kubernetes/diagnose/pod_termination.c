@@ -1,17 +1,18 @@
-/* How a worker's pod came to its end. */
+/* Explains why a worker's pod ended: diagnose_termination() of diagnosis.h. */
 #include <string.h>
 
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
+#include "platform/kubernetes/diagnose/kube_message.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/resources.h"
 #include "platform/kubernetes/quantity.h"
 
-#define KILLED_STATUS 137
+#define SIGKILL_EXIT_CODE 137
 #define LARGEST_LIMIT 0x1p50
 
-/* Each text goes around the node's name. */
+/* The reasons of a DisruptionTarget condition, with the text before and after the node's name. */
 static const struct disruption {
     const char *reason;
     const char *before;
@@ -25,10 +26,11 @@ static const struct disruption {
     { "TerminationByKubelet", "was ended by node", "" },
 };
 
-/* The kubelet reports the limit in force, which may have grown, or be the namespace's default. The
- * file's key is for one of the tasks that share the pod. */
-static enum pod_termination outgrew(const struct evidence *evidence,
-                                    enum pod_termination pod_termination, struct buf *out)
+/* The kubelet reports the limit in force, which may have grown or be the namespace's default. The
+ * suggested value is for one task, of all those that share the pod. */
+static enum pod_termination explain_exceeded_limit(const struct pod_evidence *evidence,
+                                                   enum pod_termination pod_termination,
+                                                   struct buf *out)
 {
     static const struct spec_resources unknown = { .tasks_per_gpu = 1 };
     const struct spec_resources *asked = evidence->spec ? &evidence->spec->resources : &unknown;
@@ -55,26 +57,26 @@ static enum pod_termination outgrew(const struct evidence *evidence,
     return pod_termination;
 }
 
-/* For a pod that its kubelet has failed, with a reason. */
-static enum pod_termination explain_kubelet(const struct evidence *evidence, const char *node,
+/* Explains a pod that its kubelet has failed with a `status.reason`. */
+static enum pod_termination explain_kubelet(const struct pod_evidence *evidence, const char *node,
                                             struct buf *out)
 {
     const char *reason = pod_status_text(evidence->pod, "status.reason");
     const char *message = pod_status_text(evidence->pod, "status.message");
-    AUTO_FREE char *scarce = pod_status_between(message, "low on resource: ", ". ");
-    if (pod_status_mentions(message, "storage usage exceeds|storage limit|Usage of EmptyDir"))
-        return outgrew(evidence, POD_TERMINATION_OUT_OF_DISK, out);
+    AUTO_FREE char *scarce = kube_message_extract(message, "low on resource: ", ". ");
+    if (kube_message_contains_any(message, "storage usage exceeds|storage limit|Usage of EmptyDir"))
+        return explain_exceeded_limit(evidence, POD_TERMINATION_OUT_OF_DISK, out);
     if (*scarce) {
         const char *key = resources_key(scarce);
         buf_addf(out, "was evicted from node %s, which ran low on %s", node, scarce);
         if (key)
             buf_addf(out, "; `%s` reserves what a task needs", key);
-    } else if (pod_status_mentions(reason, "Terminated|Shutdown")) {
+    } else if (kube_message_contains_any(reason, "Terminated|Shutdown")) {
         buf_addf(out, "was ended by the shutdown of node %s, as when a spot node is taken back",
                  node);
     } else {
         buf_addf(out, "was %s by node %s (%s): %.*s",
-                 strstr(message, "was rejected") ? "turned away" : "ended", node, reason,
+                 strstr(message, "was rejected") ? "rejected" : "ended", node, reason,
                  QUOTED(message));
     }
     return POD_TERMINATION_DISRUPTED;
@@ -82,18 +84,18 @@ static enum pod_termination explain_kubelet(const struct evidence *evidence, con
 
 static enum pod_termination explain_exit(const json_t *end, struct buf *out)
 {
-    const char *words = pod_status_last_line(pod_status_text(end, "message"));
-    if (strstr(words, "exec format error"))
+    const char *last_line = kube_message_last_line(pod_status_text(end, "message"));
+    if (strstr(last_line, "exec format error"))
         buf_adds(out, "could not start, since its node cannot run programs for " HOST_ARCHITECTURE);
     else if (pod_status_is(end, "reason", "StartError"))
-        buf_addf(out, "could not start: %.*s", QUOTED(words));
+        buf_addf(out, "could not start: %.*s", QUOTED(last_line));
     else
         buf_addf(out, "exited with status %d%s%.*s", (int)json_get_int(end, "exitCode"),
-                 *words ? ": " : "", QUOTED(words));
+                 *last_line ? ": " : "", QUOTED(last_line));
     return POD_TERMINATION_ORDINARY;
 }
 
-static enum pod_termination explain(const struct evidence *evidence, struct buf *out)
+static enum pod_termination explain(const struct pod_evidence *evidence, struct buf *out)
 {
     const json_t *pod = evidence->pod;
     const json_t *end = json_at(pod_status_container(pod), "state.terminated");
@@ -109,9 +111,11 @@ static enum pod_termination explain(const struct evidence *evidence, struct buf 
         }
     }
 
-    /* On cgroup v1 the kernel kills one process, and the reason sticks though the agent lives. */
-    if (pod_status_is(end, "reason", "OOMKilled") && json_get_int(end, "exitCode") == KILLED_STATUS)
-        return outgrew(evidence, POD_TERMINATION_OUT_OF_MEMORY, out);
+    /* On cgroup v1 the kernel kills a single process, and OOMKilled is set even if the agent
+     * survives. */
+    if (pod_status_is(end, "reason", "OOMKilled") &&
+        json_get_int(end, "exitCode") == SIGKILL_EXIT_CODE)
+        return explain_exceeded_limit(evidence, POD_TERMINATION_OUT_OF_MEMORY, out);
 
     if (node && pod_status_node_lost(pod))
         buf_addf(out, "was lost with node %s, which stopped answering", node);
@@ -124,7 +128,7 @@ static enum pod_termination explain(const struct evidence *evidence, struct buf 
     return POD_TERMINATION_DISRUPTED;
 }
 
-enum pod_termination diagnose_end(const struct evidence *evidence, struct buf *out)
+enum pod_termination diagnose_termination(const struct pod_evidence *evidence, struct buf *out)
 {
     AUTO(buf_free) struct buf text = { 0 };
     enum pod_termination pod_termination = explain(evidence, &text);

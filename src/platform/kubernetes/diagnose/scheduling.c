@@ -2,39 +2,41 @@
 
 #include <string.h>
 
+#include "platform/kubernetes/diagnose/kube_message.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/resources.h"
 
 #define INSUFFICIENT "Insufficient "
-#define NO_USE "Preemption is not helpful for scheduling"
+#define PREEMPTION_NOT_HELPFUL "Preemption is not helpful for scheduling"
 
-/* In turn: the cluster autoscaler's two answers and its failure, then Karpenter's promise. */
+/* The events of the cluster autoscaler (will add, will not add, failed), then Karpenter's (will
+ * add). */
 #define AUTOSCALER_REASONS "TriggeredScaleUp|NotTriggerScaleUp|FailedScaleUp|Nominated"
 
-/* The scheduler goes on to ask, of each node, whether removing pods would make room. When it says
- * of every one that this is no use, the pod would not fit an empty cluster either. Older schedulers
- * say so only of labels and taints, so there a pod that is too large looks as if it had to wait. */
-static bool fits_no_node(const char *verdict)
+/* The scheduler also reports, for each node, whether preempting pods would make room. If that helps
+ * on no node, the pod would not fit an empty cluster either. Older schedulers report this only for
+ * labels and taints, so with them a pod that is too large looks as if it only had to wait. */
+static bool fits_no_node(const char *message)
 {
-    const char *preemption = strstr(verdict, "preemption: ");
+    const char *preemption = strstr(message, "preemption: ");
     if (preemption && strstr(preemption, "nodes are available: "))
-        return strstr(preemption, NO_USE) && !strchr(preemption, ',');
-    return pod_status_mentions(verdict,
-                               "node affinity/selector|untolerated taint|no nodes available") &&
-           !pod_status_mentions(verdict, INSUFFICIENT "|Too many pods");
+        return strstr(preemption, PREEMPTION_NOT_HELPFUL) && !strchr(preemption, ',');
+    return kube_message_contains_any(
+               message, "node affinity/selector|untolerated taint|no nodes available") &&
+           !kube_message_contains_any(message, INSUFFICIENT "|Too many pods");
 }
 
-/* Some node is out of service, as far as the scheduler lets on. */
-static bool node_is_away(const char *verdict)
+/* True if the scheduler's message shows that some node is cordoned or unhealthy. */
+static bool node_is_unavailable(const char *message)
 {
-    return pod_status_mentions(verdict, "were unschedulable|{node.kubernetes.io/");
+    return kube_message_contains_any(message, "were unschedulable|{node.kubernetes.io/");
 }
 
-static void list_shortages(const char *verdict, struct strlist *out)
+static void list_shortages(const char *message, struct strlist *out)
 {
-    for (const char *at = verdict; (at = strstr(at, INSUFFICIENT)); at++) {
-        AUTO_FREE char *word = pod_status_between(at, INSUFFICIENT, ", ");
+    for (const char *at = message; (at = strstr(at, INSUFFICIENT)); at++) {
+        AUTO_FREE char *word = kube_message_extract(at, INSUFFICIENT, ", ");
         AUTO_FREE char *resource = xasprintf("%.*s", QUOTED(word));
         if (!strlist_has(out, resource))
             strlist_add(out, resource);
@@ -47,20 +49,20 @@ static void add_joined(struct buf *out, const struct strlist *words, const char 
         buf_addf(out, "%s%s", i > 0 ? separator : "", words->items[i]);
 }
 
-/* A cause, and the remedy that holds if no autoscaler steps in. */
-struct obstacle {
+/* A cause, and the remedy that applies if no autoscaler adds a node. */
+struct explanation {
     struct buf cause;
     struct buf remedy;
 };
 
-static void obstacle_free(struct obstacle *obstacle)
+static void explanation_free(struct explanation *explanation)
 {
-    buf_free(&obstacle->cause);
-    buf_free(&obstacle->remedy);
+    buf_free(&explanation->cause);
+    buf_free(&explanation->remedy);
 }
-DEFINE_AUTO_STRUCT(struct obstacle, obstacle_free)
+DEFINE_AUTO_STRUCT(struct explanation, explanation_free)
 
-static void describe_crowding(const struct strlist *shortages, struct obstacle *out)
+static void describe_full_nodes(const struct strlist *shortages, struct explanation *out)
 {
     buf_adds(&out->cause, "the cluster is busy: no node has ");
     if (shortages->len > 0) {
@@ -72,8 +74,8 @@ static void describe_crowding(const struct strlist *shortages, struct obstacle *
     buf_adds(&out->remedy, "wait for other work to end");
 }
 
-static void describe_excess(const struct evidence *evidence, const struct strlist *shortages,
-                            struct obstacle *out)
+static void describe_too_large(const struct pod_evidence *evidence, const struct strlist *shortages,
+                               struct explanation *out)
 {
     buf_adds(&out->cause, "it can never fit the present nodes: none that it may use has enough ");
     add_joined(&out->cause, shortages, " and ");
@@ -85,9 +87,10 @@ static void describe_excess(const struct evidence *evidence, const struct strlis
     buf_adds(&out->remedy, "add larger nodes");
 }
 
-/* The scheduler names no label, and newer ones no taint, so this lists all that the pod needs. */
-static void describe_mismatch(const struct evidence *evidence, const char *verdict,
-                              struct obstacle *out)
+/* The scheduler does not say which label is missing, and newer ones do not name the taint, so this
+ * lists all that the pod needs. */
+static void describe_mismatch(const struct pod_evidence *evidence, const char *message,
+                              struct explanation *out)
 {
     buf_adds(&out->cause, "no node in service has all that it needs: " HOST_ARCHITECTURE " Linux");
     if (evidence->is_coordinator || !evidence->spec) {
@@ -97,7 +100,7 @@ static void describe_mismatch(const struct evidence *evidence, const char *verdi
     }
 
     const struct spec_resources *asked = &evidence->spec->resources;
-    bool tainted = strstr(verdict, "taint");
+    bool tainted = strstr(message, "taint");
     buf_adds(&out->remedy, "add such a node, or change ");
     if (asked->gpus > 0 && asked->gpu_types.len > 0) {
         buf_adds(&out->cause, ", a GPU of type ");
@@ -115,67 +118,70 @@ static void describe_mismatch(const struct evidence *evidence, const char *verdi
     buf_adds(&out->remedy, "`pod`");
 }
 
-bool scheduling_autoscaler_declined(const struct evidence *evidence)
+bool scheduling_autoscaler_declined(const struct pod_evidence *evidence)
 {
-    const json_t *answer = pod_status_event(evidence, AUTOSCALER_REASONS, "");
-    return pod_status_is(answer, "reason", "NotTriggerScaleUp") ||
-           pod_status_is(answer, "reason", "FailedScaleUp");
+    const json_t *autoscaler_event =
+        pod_status_find_event(evidence->events, AUTOSCALER_REASONS, "");
+    return pod_status_is(autoscaler_event, "reason", "NotTriggerScaleUp") ||
+           pod_status_is(autoscaler_event, "reason", "FailedScaleUp");
 }
 
-static bool is_promise(const json_t *answer)
+static bool is_scale_up(const json_t *autoscaler_event)
 {
-    return pod_status_is(answer, "reason", "TriggeredScaleUp") ||
-           pod_status_is(answer, "reason", "Nominated");
+    return pod_status_is(autoscaler_event, "reason", "TriggeredScaleUp") ||
+           pod_status_is(autoscaler_event, "reason", "Nominated");
 }
 
-bool scheduling_is_crowded_out(const struct evidence *evidence)
+bool scheduling_waits_for_capacity(const struct pod_evidence *evidence)
 {
-    const char *verdict =
+    const char *message =
         pod_status_text(pod_status_condition(evidence->pod, "PodScheduled", "False"), "message");
-    return pod_status_mentions(verdict, INSUFFICIENT "|Too many pods") && !fits_no_node(verdict) &&
-           !json_text_at(evidence->pod, "status.nominatedNodeName") &&
-           !is_promise(pod_status_event(evidence, AUTOSCALER_REASONS, ""));
+    return kube_message_contains_any(message, INSUFFICIENT "|Too many pods") &&
+           !fits_no_node(message) && !json_text_at(evidence->pod, "status.nominatedNodeName") &&
+           !is_scale_up(pod_status_find_event(evidence->events, AUTOSCALER_REASONS, ""));
 }
 
-enum outlook scheduling_explain(const struct evidence *evidence, const char *verdict,
-                                struct buf *out)
+enum start_state scheduling_explain(const struct pod_evidence *evidence, const char *message,
+                                    struct buf *out)
 {
-    const json_t *answer = pod_status_event(evidence, AUTOSCALER_REASONS, "");
-    if (is_promise(answer))
-        return pod_status_conclude(
-            out, OUTLOOK_DELAYED,
-            "the autoscaler is adding a node for it, which takes a few minutes");
+    const json_t *autoscaler_event =
+        pod_status_find_event(evidence->events, AUTOSCALER_REASONS, "");
+    if (is_scale_up(autoscaler_event))
+        return diagnose_conclude(
+            out, POD_DELAYED, "the autoscaler is adding a node for it, which takes a few minutes");
     if (json_text_at(evidence->pod, "status.nominatedNodeName"))
-        return pod_status_conclude(out, OUTLOOK_DELAYED, "pods of lower priority must leave first");
+        return diagnose_conclude(out, POD_DELAYED, "pods of lower priority must leave first");
 
     AUTO(strlist_free) struct strlist shortages = { 0 };
-    AUTO(obstacle_free) struct obstacle obstacle = { 0 };
-    list_shortages(verdict, &shortages);
-    bool never = fits_no_node(verdict);
+    AUTO(explanation_free) struct explanation explanation = { 0 };
+    list_shortages(message, &shortages);
+    bool never = fits_no_node(message);
     if (never && shortages.len > 0)
-        describe_excess(evidence, &shortages, &obstacle);
+        describe_too_large(evidence, &shortages, &explanation);
     else if (never)
-        describe_mismatch(evidence, verdict, &obstacle);
-    else if (shortages.len > 0 || strstr(verdict, "Too many pods"))
-        describe_crowding(&shortages, &obstacle);
+        describe_mismatch(evidence, message, &explanation);
+    else if (shortages.len > 0 || strstr(message, "Too many pods"))
+        describe_full_nodes(&shortages, &explanation);
     else
-        return pod_status_conclude(out, OUTLOOK_DELAYED, "no node takes it: %.*s", QUOTED(verdict));
+        return diagnose_conclude(out, POD_DELAYED, "no node takes it: %.*s", QUOTED(message));
 
-    const char *cause = buf_str(&obstacle.cause);
-    const char *remedy = buf_str(&obstacle.remedy);
-    const char *answered = pod_status_text(answer, "message");
-    if (pod_status_mentions(answered, "size reached|limit reached|nodes count reached") ||
-        pod_status_event(evidence, "FailedScheduling", "exceed limits|limits have been exhausted"))
-        return pod_status_conclude(
-            out, OUTLOOK_DELAYED,
-            "%s, and the autoscaler is at its limit; wait, or have that raised", cause);
-    if (pod_status_is(answer, "reason", "FailedScaleUp") || strstr(answered, "in backoff"))
-        return pod_status_conclude(
-            out, OUTLOOK_DELAYED,
+    const char *cause = buf_str(&explanation.cause);
+    const char *remedy = buf_str(&explanation.remedy);
+    const char *autoscaler_message = pod_status_text(autoscaler_event, "message");
+    if (kube_message_contains_any(autoscaler_message,
+                                  "size reached|limit reached|nodes count reached") ||
+        pod_status_find_event(evidence->events, "FailedScheduling",
+                              "exceed limits|limits have been exhausted"))
+        return diagnose_conclude(
+            out, POD_DELAYED, "%s, and the autoscaler is at its limit; wait, or have that raised",
+            cause);
+    if (pod_status_is(autoscaler_event, "reason", "FailedScaleUp") ||
+        strstr(autoscaler_message, "in backoff"))
+        return diagnose_conclude(
+            out, POD_DELAYED,
             "%s, and the autoscaler failed to add a node; it will try again, but "
             "check the cloud's quota and stock",
             cause);
-    bool hopeless = never && !node_is_away(verdict) && pod_status_waited_long(evidence);
-    return pod_status_conclude(out, hopeless ? OUTLOOK_HOPELESS : OUTLOOK_DELAYED, "%s; %s", cause,
-                               remedy);
+    bool blocked = never && !node_is_unavailable(message) && diagnose_waited_long(evidence);
+    return diagnose_conclude(out, blocked ? POD_BLOCKED : POD_DELAYED, "%s; %s", cause, remedy);
 }

@@ -1,14 +1,16 @@
-/* Why a pod has no node, from the words of the scheduler and of any autoscaler. */
+/* Explains why a pod has no node, from the messages of the scheduler and of any autoscaler. */
 #pragma once
 
 #include "platform/kubernetes/diagnose/diagnosis.h"
 
-/* `verdict` is the message of the pod's PodScheduled condition. */
-enum outlook scheduling_explain(const struct evidence *evidence, const char *verdict,
-                                struct buf *out);
+/* Like diagnose_pending(), for an unscheduled pod. `message` is that of its PodScheduled condition.
+ */
+enum start_state scheduling_explain(const struct pod_evidence *evidence, const char *message,
+                                    struct buf *out);
 
-/* True if the autoscaler's last word is that it adds no node for the pod. */
-bool scheduling_autoscaler_declined(const struct evidence *evidence);
+/* True if the autoscaler's latest event says that it adds no node for the pod. */
+bool scheduling_autoscaler_declined(const struct pod_evidence *evidence);
 
-/* The pod would fit if others left, and nothing is making room for it. */
-bool scheduling_is_crowded_out(const struct evidence *evidence);
+/* True if the pod would fit once others left, but neither preemption nor an autoscaler makes
+ * room. */
+bool scheduling_waits_for_capacity(const struct pod_evidence *evidence);

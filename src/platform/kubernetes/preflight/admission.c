@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
-#include "platform/kubernetes/diagnose/pod_status.h"
+#include "platform/kubernetes/diagnose/kube_message.h"
 #include "platform/kubernetes/manifest/resources.h"
 
 #define NEW_NAMESPACE_WAIT_MS (10 * SECOND_MS)
@@ -27,7 +27,8 @@ static int dry_run(struct kube *kube, const struct pod_plan *plan, struct error 
     AUTO_JSON json_t *pod = manifest_dry_run_pod(plan);
     int64_t deadline_ms = clock_steady_ms() + NEW_NAMESPACE_WAIT_MS;
     while (kube_create_dry_run(kube, pod, NULL, err) < 0) {
-        if (err->kind != ERR_DENIED || !pod_status_mentions(err->message, NAMESPACE_NOT_READY))
+        if (err->kind != ERR_DENIED ||
+            !kube_message_contains_any(err->message, NAMESPACE_NOT_READY))
             return -1;
         if (clock_steady_ms() >= deadline_ms)
             return error_set(err, ERR_TRANSIENT, "the namespace is not ready for pods yet: %s",
@@ -44,17 +45,18 @@ static bool learn_policy(struct pod_plan *plan, const char *refusal)
     const struct pod_policy before = *pod_policy;
     if (strstr(refusal, "violates PodSecurity \"restricted"))
         pod_policy->restricted = true;
-    if (pod_status_mentions(refusal, "must specify |no limit is specified|No limit is specified|"
-                                     "no request is specified|No request is specified")) {
-        pod_policy->cpu |= pod_status_mentions(refusal, "cpu for: |cpu usage |cpu max ");
+    if (kube_message_contains_any(refusal,
+                                  "must specify |no limit is specified|No limit is specified|"
+                                  "no request is specified|No request is specified")) {
+        pod_policy->cpu |= kube_message_contains_any(refusal, "cpu for: |cpu usage |cpu max ");
         pod_policy->memory |=
-            pod_status_mentions(refusal, "memory for: |memory usage |memory max ");
+            kube_message_contains_any(refusal, "memory for: |memory usage |memory max ");
         pod_policy->disk |=
-            pod_status_mentions(refusal, "storage for: |storage usage |storage max ");
+            kube_message_contains_any(refusal, "storage for: |storage usage |storage max ");
     }
     if (strstr(refusal, "autogke-node-affinity-selector-limitation"))
         pod_policy->gke_labels = true;
-    if (!plan->worker && pod_status_mentions(refusal, OUT_OF_RANGE))
+    if (!plan->worker && kube_message_contains_any(refusal, OUT_OF_RANGE))
         pod_policy->default_size = true;
     return memcmp(&before, pod_policy, sizeof(before)) != 0;
 }
@@ -88,18 +90,18 @@ static char *resource_out_of_range(const char *reason)
     static const char *const prefixes[] = { "maximum ", "minimum ", "or equal to " };
     for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
         if (strstr(reason, prefixes[i]))
-            return pod_status_between(reason, prefixes[i], " ");
-    return pod_status_between(reason + (*reason == '['), "", " ");
+            return kube_message_extract(reason, prefixes[i], " ");
+    return kube_message_extract(reason + (*reason == '['), "", " ");
 }
 
 /* Returns the spec key that a worker's refusal is about, or NULL. */
 static const char *key_of_refusal(const char *reason)
 {
-    if (pod_status_mentions(reason, OUT_OF_RANGE)) {
+    if (kube_message_contains_any(reason, OUT_OF_RANGE)) {
         AUTO_FREE char *resource = resource_out_of_range(reason);
         return resources_key(resource);
     }
-    if (pod_status_mentions(reason, "restricted volume types|spec.volumes|.volumeMounts"))
+    if (kube_message_contains_any(reason, "restricted volume types|spec.volumes|.volumeMounts"))
         return "volumes";
     return strstr(reason, "].resources") ? "resources" : NULL;
 }
@@ -128,7 +130,7 @@ static int explain_refusal(struct kube *kube, const struct pod_plan *plan, struc
                            QUOTED(reason));
 
     const struct error original = *err;
-    diagnose_refusal(err);
+    diagnose_denied(err);
     if (!text_equal(err->message, original.message))
         return -1;
     return error_set(err, err->kind,
@@ -155,7 +157,7 @@ int admission_check(struct kube *kube, struct pod_plan *plan, enum admission *ou
 
     /* Quota is checked last, so the pod has passed everything else. */
     AUTO(buf_free) struct buf text = { 0 };
-    if (api_error_explain_quota(err->message, !plan->worker, &text) == OUTLOOK_HOPELESS)
+    if (api_error_explain_quota(err->message, !plan->worker, &text) == POD_BLOCKED)
         return error_set(err, ERR_INVALID, "%s can never start: %s", subject_of(plan),
                          buf_str(&text));
     buf_adds(why, buf_str(&text));

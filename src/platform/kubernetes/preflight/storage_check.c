@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "platform/kubernetes/diagnose/api_errors.h"
+#include "platform/kubernetes/diagnose/kube_message.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/preflight/cluster_scan.h"
@@ -15,10 +16,10 @@ static int explain_refusal(struct kube *kube, const struct spec *spec, struct er
         return namespace_setup_refuse_namespace(kube, spec, err);
     if (refusal.kind != ERR_DENIED && refusal.kind != ERR_INVALID)
         return -1;
-    diagnose_refusal(err);
+    diagnose_denied(err);
     if (strstr(refusal.message, "exceeded quota: ")) {
         AUTO(buf_free) struct buf why = { 0 };
-        bool used_up = api_error_explain_quota(refusal.message, false, &why) == OUTLOOK_DELAYED;
+        bool used_up = api_error_explain_quota(refusal.message, false, &why) == POD_DELAYED;
         return error_set(err, ERR_DENIED, "there is no room for the run's volume: %s%s",
                          buf_str(&why),
                          used_up ? " (a run keeps its volume until `drover rm`)" : "");

@@ -104,7 +104,7 @@ static int wake(struct search *search, struct error *err)
     return in_cluster_scale(cluster->kube, &cluster->run, 1, err);
 }
 
-static enum outlook diagnose(struct search *search)
+static enum start_state diagnose(struct search *search)
 {
     struct kube *kube = search->cluster->kube;
     AUTO_FREE char *name = names_base(&search->cluster->run);
@@ -113,20 +113,20 @@ static enum outlook diagnose(struct search *search)
     struct error absent; /* The pod's own status tells of that. */
     if (kube_get(kube, &kube_claims, name, &claim, &absent) == 0 &&
         !text_equal(json_text_at(claim, "status.phase"), "Bound"))
-        events_add(kube, claim, events);
-    events_add(kube, search->pod, events);
-    struct evidence evidence = { search->spec,
-                                 true,
-                                 search->deployment,
-                                 search->pod,
-                                 claim,
-                                 events,
-                                 .waited_ms = clock_steady_ms() - search->began_ms };
+        events_fetch(kube, claim, events);
+    events_fetch(kube, search->pod, events);
+    struct pod_evidence evidence = { search->spec,
+                                     true,
+                                     search->deployment,
+                                     search->pod,
+                                     claim,
+                                     events,
+                                     .waited_ms = clock_steady_ms() - search->began_ms };
     AUTO(buf_free) struct buf cause = { 0 };
-    enum outlook outlook = diagnose_wait(&evidence, &cause);
+    enum start_state start_state = diagnose_pending(&evidence, &cause);
     buf_addf(&search->why, "the coordinator %s: %s",
-             outlook == OUTLOOK_STARTING ? "is starting" : "cannot start", buf_str(&cause));
-    return outlook;
+             start_state == POD_STARTING ? "is starting" : "cannot start", buf_str(&cause));
+    return start_state;
 }
 
 static int blame_node(struct search *search)
@@ -161,7 +161,7 @@ static int look(struct search *search, int *fd, struct error *err)
     if (!search->pod && wake(search, err) < 0)
         return -1;
     if ((impatient || clock_steady_ms() - search->began_ms >= QUIET_MS) &&
-        diagnose(search) == OUTLOOK_HOPELESS)
+        diagnose(search) == POD_BLOCKED)
         return error_set(err, ERR_INVALID, "%s", search->why.data);
     return 0;
 }
@@ -220,7 +220,7 @@ int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spe
         }
         search.cut_off = search.cut_off || result < 0;
         if (result < 0 && (err->kind != ERR_TRANSIENT || handle->patience != PATIENCE_ENDLESS)) {
-            diagnose_refusal(err);
+            diagnose_denied(err);
             err->kind = err->kind == ERR_TRANSIENT ? ERR_SYSTEM : err->kind;
             return -1;
         }

@@ -10,7 +10,9 @@
 #include "base/text.h"
 #include "platform/agent_binary.h"
 #include "platform/kubernetes/api/port_forward.h"
+#include "platform/kubernetes/diagnose/diagnosis.h"
 #include "platform/kubernetes/diagnose/events.h"
+#include "platform/kubernetes/diagnose/kube_message.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/preflight/admission.h"
 #include "term/terminal.h"
@@ -81,21 +83,22 @@ static int explain_wait(struct helper_pod *helper, const json_t *pod, int64_t wa
                         struct error *err)
 {
     AUTO_JSON json_t *events = json_array();
-    events_add(helper->kube, pod ? pod : helper->job, events);
-    struct evidence evidence = {
+    events_fetch(helper->kube, pod ? pod : helper->job, events);
+    struct pod_evidence evidence = {
         .owner = helper->job, .pod = pod, .events = events, .waited_ms = waited_ms
     };
     AUTO(buf_free) struct buf cause = { 0 };
-    enum outlook outlook = diagnose_wait(&evidence, &cause);
-    bool has_ended = pod_status_mentions(pod_status_text(pod, "status.phase"), "Failed|Succeeded");
+    enum start_state start_state = diagnose_pending(&evidence, &cause);
+    bool has_ended =
+        kube_message_contains_any(pod_status_text(pod, "status.phase"), "Failed|Succeeded");
     bool is_late = clock_steady_ms() > helper->session->deadline_ms ||
                    waited_ms > VOLUME_HELPER_START_S * SECOND_MS;
-    if (outlook == OUTLOOK_HOPELESS || has_ended || is_late)
-        return error_set(err, outlook == OUTLOOK_HOPELESS ? ERR_INVALID : ERR_SYSTEM,
+    if (start_state == POD_BLOCKED || has_ended || is_late)
+        return error_set(err, start_state == POD_BLOCKED ? ERR_INVALID : ERR_SYSTEM,
                          "the volume's porter cannot start: %s", buf_str(&cause));
     if (!text_equal(helper->last_reason, buf_str(&cause)))
         terminal_say(STYLE_PLAIN, "", "waiting: the volume's porter %s: %s",
-                     outlook == OUTLOOK_STARTING ? "is starting" : "cannot start", buf_str(&cause));
+                     start_state == POD_STARTING ? "is starting" : "cannot start", buf_str(&cause));
     xstrset(&helper->last_reason, buf_str(&cause));
     return 0;
 }
@@ -138,7 +141,7 @@ static int helper_pod_start(struct helper_pod *helper, struct connection *connec
     if (create(helper, err) == 0 && reach(helper, connection, err) == 0 &&
         lift_deadline(helper, err) == 0)
         return 0;
-    diagnose_refusal(err);
+    diagnose_denied(err);
     return -1;
 }
 

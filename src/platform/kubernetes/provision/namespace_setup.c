@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "platform/kubernetes/diagnose/api_errors.h"
+#include "platform/kubernetes/diagnose/kube_message.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
@@ -25,7 +26,7 @@ static json_t *amounts_of(const struct spec *spec, const struct strlist *entries
 {
     json_t *amounts = json_object();
     for (size_t i = 0; i < entries->len; i++) {
-        AUTO_FREE char *key = pod_status_between(entries->items[i], "", "=");
+        AUTO_FREE char *key = kube_message_extract(entries->items[i], "", "=");
         const char *resource = key;
         if (text_equal(key, "gpu"))
             resource = spec->resources.gpu_resource;

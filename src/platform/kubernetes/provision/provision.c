@@ -123,7 +123,7 @@ static int try_upload(struct cluster_handle *cluster, const struct spec *spec, s
 int provision_run(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
     if (create_objects(cluster, spec, err) < 0) {
-        diagnose_refusal(err);
+        diagnose_denied(err);
         return -1;
     }
     for (int count = 1; try_upload(cluster, spec, err) < 0; count++)
@@ -182,6 +182,6 @@ int provision_again(struct cluster_handle *cluster, const struct spec *spec, str
         grow_claim(cluster, spec, err) == 0 && fence_in(cluster, spec, err) == 0 &&
         cluster_service_set_up(cluster->kube, &cluster->run, spec, err) == 0)
         return 0;
-    diagnose_refusal(err);
+    diagnose_denied(err);
     return -1;
 }

@@ -101,6 +101,6 @@ int removal_run(struct kube *kube, const struct cluster_run *run, struct error *
 {
     if (remove_all(kube, run, err) == 0)
         return 0;
-    diagnose_refusal(err);
+    diagnose_denied(err);
     return -1;
 }

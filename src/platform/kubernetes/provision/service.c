@@ -74,7 +74,7 @@ int cluster_service_set_up(struct kube *kube, const struct cluster_run *run,
         return refuse_taken(kube, run->name, err);
     if (err->kind != ERR_DENIED && err->kind != ERR_INVALID)
         return -1;
-    diagnose_refusal(err);
+    diagnose_denied(err);
     const struct error refusal = *err;
     return spec_refuse(spec, "serve", err, "the cluster refuses its Service: %s",
                        api_error_reason(refusal.message));

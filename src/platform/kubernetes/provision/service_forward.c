@@ -6,6 +6,7 @@
 #include "base/test_override.h"
 #include "platform/kubernetes/api/port_forward.h"
 #include "platform/kubernetes/api/watch.h"
+#include "platform/kubernetes/diagnose/diagnosis.h"
 #include "platform/kubernetes/diagnose/pod_status.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/provision/service.h"
@@ -64,11 +65,11 @@ static void on_change(void *context, json_t *pod, bool deleted)
     pthread_mutex_unlock(&self->lock);
 }
 
-static void on_trouble(void *context, const struct error *trouble)
+static void on_error(void *context, const struct error *trouble)
 {
     struct service_forward *self = context;
     struct error explained = trouble ? *trouble : (struct error){ 0 };
-    diagnose_refusal(&explained);
+    diagnose_denied(&explained);
     pthread_mutex_lock(&self->lock);
     xstrset(&self->trouble, trouble ? explained.message : NULL);
     pthread_mutex_unlock(&self->lock);
@@ -102,7 +103,7 @@ static int forward_connect(struct service_tunnel *tunnel, int *out, struct error
             kube_port_forward(self->kube, pod, port, out, err) == 0)
             return 0;
         if (err->kind == ERR_DENIED || err->kind == ERR_SYSTEM || clock_steady_ms() > deadline_ms) {
-            diagnose_refusal(err);
+            diagnose_denied(err);
             return -1;
         }
         clock_sleep_ms(pause_ms);
@@ -123,7 +124,7 @@ int service_forward_open(struct kube *kube, const struct cluster_run *run,
 {
     AUTO_JSON json_t *front = NULL;
     if (cluster_service_find(kube, run, &front, err) < 0) {
-        diagnose_refusal(err);
+        diagnose_denied(err);
         return -1;
     }
     if (!front)
@@ -141,7 +142,7 @@ int service_forward_open(struct kube *kube, const struct cluster_run *run,
     };
     AUTO(service_tunnel_close) struct service_tunnel *tunnel = &self->tunnel;
     AUTO_FREE char *selector = names_selector(run, PART_REPLICA);
-    struct kube_watcher watcher = { on_list, on_change, on_trouble, self };
+    struct kube_watcher watcher = { on_list, on_change, on_error, self };
     if (kube_watch_start(kube, &kube_pods, (struct kube_selector){ .labels = selector }, &watcher,
                          &self->watch, err) < 0)
         return -1;

@@ -3,77 +3,77 @@
 #include "platform/kubernetes/api/watch.h"
 #include "platform/kubernetes/reconcile/service_cache.h"
 
-#define MOST_INFORMERS 5
+#define MAX_INFORMERS 5
 
 struct informer {
     struct worker_cache *cache;
     const struct kube_kind *kind;
-    bool for_fleet;
+    bool for_service;
     struct kube_watch *watch;
 };
 
 struct informers {
-    struct informer all[MOST_INFORMERS];
+    struct informer all[MAX_INFORMERS];
 };
 
 static void on_list(void *context, json_t *objects)
 {
     struct informer *informer = context;
-    WITH_CACHE(informer->cache);
-    if (informer->for_fleet)
-        fleet_note_all(informer->cache, informer->kind, objects, clock_steady_ms());
+    WITH_CACHE_LOCKED(informer->cache);
+    if (informer->for_service)
+        service_cache_replace(informer->cache, informer->kind, objects, clock_steady_ms());
     else
-        worker_cache_note_all(informer->cache, informer->kind, objects);
+        worker_cache_replace(informer->cache, informer->kind, objects);
 }
 
 static void on_change(void *context, json_t *object, bool deleted)
 {
     struct informer *informer = context;
-    WITH_CACHE(informer->cache);
-    if (informer->for_fleet)
-        fleet_note(informer->cache, informer->kind, object, deleted, clock_steady_ms());
+    WITH_CACHE_LOCKED(informer->cache);
+    if (informer->for_service)
+        service_cache_update(informer->cache, informer->kind, object, deleted, clock_steady_ms());
     else
-        worker_cache_note(informer->cache, informer->kind, object, deleted);
+        worker_cache_update(informer->cache, informer->kind, object, deleted);
 }
 
-static void on_trouble(void *context, const struct error *trouble)
+static void on_error(void *context, const struct error *failure)
 {
     struct informer *informer = context;
-    struct error explained = trouble ? *trouble : (struct error){ 0 };
-    diagnose_refusal(&explained);
-    WITH_CACHE(informer->cache);
-    xstrset(&informer->cache->trouble, trouble ? explained.message : NULL);
+    struct error explained = failure ? *failure : (struct error){ 0 };
+    diagnose_denied(&explained);
+    WITH_CACHE_LOCKED(informer->cache);
+    xstrset(&informer->cache->watch_error, failure ? explained.message : NULL);
 }
 
-int informers_post(struct worker_cache *cache, struct kube *kube, const struct cluster_run *run,
-                   struct informers **out, struct error *err)
+int informers_start(struct worker_cache *cache, struct kube *kube, const struct cluster_run *run,
+                    struct informers **out, struct error *err)
 {
     AUTO_FREE char *workers = names_selector(run, PART_WORKER);
     AUTO_FREE char *replicas = names_selector(run, PART_REPLICA);
     AUTO_FREE char *name = names_replicas(run);
 
-    /* The Role lets it watch these two only by name. */
-    AUTO_FREE char *deployment = xasprintf("metadata.name=%s", name);
-    AUTO_FREE char *service = xasprintf("metadata.name=%s", run->name);
+    /* The Role allows watching the Deployment and the Service only by name. */
+    AUTO_FREE char *deployment_field = xasprintf("metadata.name=%s", name);
+    AUTO_FREE char *service_field = xasprintf("metadata.name=%s", run->name);
     const struct {
         const struct kube_kind *kind;
-        struct kube_selector filter;
-        bool for_fleet;
-    } posts[MOST_INFORMERS] = {
+        struct kube_selector selector;
+        bool for_service;
+    } watches[MAX_INFORMERS] = {
         { &kube_jobs, { workers, NULL }, false },
         { &kube_pods, { workers, NULL }, false },
         { &kube_pods, { replicas, NULL }, true },
-        { &kube_deployments, { NULL, deployment }, true },
-        { &kube_services, { replicas, service }, true },
+        { &kube_deployments, { NULL, deployment_field }, true },
+        { &kube_services, { replicas, service_field }, true },
     };
-    AUTO(informers_recall) struct informers *informers = xcalloc(1, sizeof(*informers));
-    for (size_t i = 0; i < MOST_INFORMERS; i++) {
-        if (posts[i].for_fleet && !cache->fleet.spec)
+    AUTO(informers_stop) struct informers *informers = xcalloc(1, sizeof(*informers));
+    for (size_t i = 0; i < MAX_INFORMERS; i++) {
+        if (watches[i].for_service && !cache->service.spec)
             continue;
         struct informer *informer = &informers->all[i];
-        *informer = (struct informer){ cache, posts[i].kind, posts[i].for_fleet, NULL };
-        struct kube_watcher watcher = { on_list, on_change, on_trouble, informer };
-        if (kube_watch_start(kube, informer->kind, posts[i].filter, &watcher, &informer->watch,
+        *informer = (struct informer){ cache, watches[i].kind, watches[i].for_service, NULL };
+        struct kube_watcher watcher = { on_list, on_change, on_error, informer };
+        if (kube_watch_start(kube, informer->kind, watches[i].selector, &watcher, &informer->watch,
                              err) < 0)
             return -1;
     }
@@ -81,9 +81,9 @@ int informers_post(struct worker_cache *cache, struct kube *kube, const struct c
     return 0;
 }
 
-void informers_recall(struct informers *informers)
+void informers_stop(struct informers *informers)
 {
-    for (size_t i = 0; i < MOST_INFORMERS; i++)
+    for (size_t i = 0; i < MAX_INFORMERS; i++)
         kube_watch_stop(informers->all[i].watch);
     free(informers);
 }

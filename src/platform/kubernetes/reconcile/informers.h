@@ -1,4 +1,4 @@
-/* The watches that keep a roster up to date, each in a thread of its own. */
+/* The watches that keep a worker cache up to date, each in its own thread. */
 #pragma once
 
 #include "platform/kubernetes/api/client.h"
@@ -7,11 +7,11 @@
 
 struct informers;
 
-/* Borrows the roster, whose lock must not be held, and the client. */
-MUST_CHECK int informers_post(struct worker_cache *cache, struct kube *kube,
-                              const struct cluster_run *run, struct informers **out,
-                              struct error *err);
+/* Borrows the cache and the client. The caller must not hold the cache's lock. */
+MUST_CHECK int informers_start(struct worker_cache *cache, struct kube *kube,
+                               const struct cluster_run *run, struct informers **out,
+                               struct error *err);
 
-/* Nothing touches the roster afterwards. */
-void informers_recall(struct informers *informers);
-DEFINE_AUTO(struct informers, informers_recall)
+/* Stops and frees the watches. None of them touches the cache after this returns. */
+void informers_stop(struct informers *informers);
+DEFINE_AUTO(struct informers, informers_stop)

@@ -1,7 +1,8 @@
-/* Does the backend's talking to the API server, in threads of its own. It watches the workers' Jobs
- * and pods, creates the Jobs that the roster wants, deletes strays, and fetches the events of
- * workers that are slow to start. For a service it also watches the replicas, and writes what
- * deployment_patch.h decides. So its requests follow the workers, and never the tasks. */
+/* Makes the cluster match the worker cache, in background threads, so that the coordinator's loop
+ * never waits for the API server. It watches the workers' Jobs and pods, creates missing Jobs,
+ * deletes orphans, and fetches the events of workers that are slow to start. For a service it also
+ * writes what deployment_patch.h decides. Its requests grow with the number of workers, never with
+ * the number of tasks. */
 #pragma once
 
 #include "platform/kubernetes/api/client.h"
@@ -10,13 +11,14 @@
 
 struct reconciler;
 
-/* Borrows the roster, and all that `model` points to. Every pod is planned after that, which has
- * the run, the spec, and for a service the revision and the edition. Whatever the roster lacks by
- * now is a stray. */
+/* Borrows the cache, the client, `agent_address` and all that `model` points to. `model` is the
+ * base of every pod's plan, with the run, the spec, and for a service the revision and the version
+ * of its secrets. Add all existing workers to the cache first: any other Job or pod of the run's
+ * workers is deleted as an orphan. */
 MUST_CHECK int reconciler_start(struct worker_cache *cache, struct kube *kube,
                                 const struct pod_plan *model, const char *agent_address,
                                 struct reconciler **out, struct error *err);
 
-/* Waits while it stops a service that is to have no replica, and deletes the last strays, but gives
- * up at the first failure. Takes NULL. */
+/* Stops and frees the reconciler. It first scales down a service that should have no replicas, and
+ * deletes the remaining orphans until one deletion fails. Accepts NULL. */
 void reconciler_stop(struct reconciler *reconciler);

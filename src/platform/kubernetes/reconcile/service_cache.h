@@ -1,45 +1,50 @@
-/* A service's part of the roster: what the engine has lined up, and what the watches show of the
- * Deployment, the Service and the pods. A pod becomes a member when it is first seen, and a worker
- * when the engine adopts it. All of it is pure, and called with the roster's lock held. */
+/* The part of the worker cache for a service: the replicas that the engine wants, and the latest
+ * state of the Deployment, the Service and the pods. A pod is cached when it is first seen, and
+ * gets a worker id when the engine adopts it. Nothing here does I/O. Hold the cache's lock. */
 #pragma once
 
 #include "platform/backend.h"
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/reconcile/worker_cache.h"
 
-/* Holds `template_id`, in the Deployment's template and so in its pods. */
+/* The annotation that holds `template_id`, on the Deployment's template and so on its pods. */
 #define ANNOTATION_TEMPLATE "drover/template"
 
-/* Of its ready pods, a ReplicaSet that has too many deletes those with the lowest. */
-#define ANNOTATION_COST "controller.kubernetes.io/pod-deletion-cost"
+/* When a ReplicaSet scales down, it deletes the ready pods with the lowest cost first. */
+#define ANNOTATION_DELETION_COST "controller.kubernetes.io/pod-deletion-cost"
 #define SURPLUS_COST "-1"
 
-/* `model` is as for reconciler_start(). Its spec must outlive the fleet. */
-void fleet_init(struct fleet *fleet, const struct pod_plan *model, const char *agent_address);
+/* `model` is as for reconciler_start(). Its spec must outlive the cache. */
+void service_cache_init(struct service_cache *service, const struct pod_plan *model,
+                        const char *agent_address);
 
-/* What a watch of the replicas' pods, their Deployment or their Service tells. */
-void fleet_note(struct worker_cache *cache, const struct kube_kind *kind, const json_t *object,
-                bool deleted, int64_t now_ms);
-void fleet_note_all(struct worker_cache *cache, const struct kube_kind *kind, const json_t *objects,
-                    int64_t now_ms);
+/* Applies one change from the watch of the replicas' pods, their Deployment or their Service. */
+void service_cache_update(struct worker_cache *cache, const struct kube_kind *kind,
+                          const json_t *object, bool deleted, int64_t now_ms);
 
-void fleet_set_replicas(struct worker_cache *cache,
-                        const struct desired_replicas *desired_replicas);
+/* Applies a full list from one of those watches. */
+void service_cache_replace(struct worker_cache *cache, const struct kube_kind *kind,
+                           const json_t *objects, int64_t now_ms);
 
-/* A pod that is no worker yet and is not leaving, or NULL. */
-const struct member *fleet_find_new_replica(const struct worker_cache *cache);
+void service_cache_set_replicas(struct worker_cache *cache,
+                                const struct desired_replicas *desired_replicas);
 
-/* The pod need not have been seen yet, or exist any more. */
-void fleet_adopt(struct worker_cache *cache, int64_t worker, const char *pod, int64_t now_ms);
+/* Returns a pod that the engine has not adopted and that is not being deleted, or NULL. */
+const struct cached_worker *service_cache_find_new_replica(const struct worker_cache *cache);
 
-/* The engine is done with it. Its pod is deleted by force, and is never a newcomer again. */
-void fleet_let_go(struct worker_cache *cache, struct member *member);
+/* Gives the pod a worker id. The pod need not have been seen yet, or still exist. */
+void service_cache_adopt(struct worker_cache *cache, int64_t worker, const char *pod,
+                         int64_t now_ms);
 
-/* It is a replica whose pod has been seen, and is neither gone nor on its way out. */
-bool fleet_is_staying(const struct member *member);
+/* Releases a replica that the engine is done with. Its pod is deleted by force, and is never
+ * offered for adoption again. */
+void service_cache_release(struct worker_cache *cache, struct cached_worker *cached);
 
-/* And Kubernetes sends it connections. */
-bool fleet_is_ready(const struct member *member);
+/* True for a replica whose pod has been seen, has not ended, and is not being removed. */
+bool cached_replica_is_active(const struct cached_worker *cached);
 
-/* Whether a pod, or a Deployment's template, is of the template that is wanted. */
-bool fleet_is_current(const struct fleet *fleet, const json_t *template);
+/* True for an active replica whose pod is Ready, and so gets connections. */
+bool cached_replica_is_ready(const struct cached_worker *cached);
+
+/* True if a pod, or a Deployment's pod template, has the current template id. */
+bool service_cache_is_current(const struct service_cache *service, const json_t *template);

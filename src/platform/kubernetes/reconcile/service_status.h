@@ -1,9 +1,9 @@
-/* A service's entry in `status`. It is pure, and called with the roster's lock held. */
+/* Describes a service on a cluster for `drover status`. It does no I/O. Hold the cache's lock. */
 #pragma once
 
 #include "platform/kubernetes/names.h"
 #include "platform/kubernetes/reconcile/worker_cache.h"
 
 /* Sets `address` and `port`, and where they apply `external`, `node_port` and `trouble`. */
-void fleet_report(const struct worker_cache *cache, const struct cluster_run *run,
-                  const char *namespace, int64_t now_ms, json_t *entry);
+void service_status_describe(const struct worker_cache *cache, const struct cluster_run *run,
+                             const char *namespace, int64_t now_ms, json_t *entry);

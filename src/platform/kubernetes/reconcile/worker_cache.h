@@ -1,5 +1,6 @@
-/* What the backend wants of the cluster, and what it has seen there. The coordinator's loop, the
- * watches and the steward share it, so everything here is called with its lock held. */
+/* The workers that the backend wants on the cluster, and the latest state of their Jobs and pods.
+ * The coordinator's loop, the informers and the reconciler share it, so hold its lock for every
+ * access between worker_cache_init() and worker_cache_free(). */
 #pragma once
 
 #include <pthread.h>
@@ -7,77 +8,76 @@
 #include "platform/kubernetes/api/kinds.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
 
-/* One of a worker's objects. */
+/* The last known state of a Kubernetes object. */
 struct cached_object {
-    json_t *object; /* as it was last seen; NULL if it never was */
+    json_t *object; /* NULL if it was never seen */
     bool gone;
 };
 
-/* What only a member has whose pod a service's Deployment made. */
-struct replica {
-    char *name; /* its pod's; NULL for a member that is no replica */
+/* The extra state of a worker whose pod was created by a service's Deployment. */
+struct cached_replica {
+    char *name; /* the pod's name; NULL if the worker is not a replica */
     int64_t revision;
-    bool is_current; /* made from the template that is wanted */
+    bool is_current; /* created from the current template */
     bool surplus;
-    bool marked; /* its pod's annotation says that it is surplus */
+    bool marked; /* the pod has the deletion cost of a surplus replica */
 };
 
-struct member {
-    int64_t worker; /* 0 for a replica that the engine does not know, or has let go */
-    struct replica replica;
+struct cached_worker {
+    int64_t id; /* 0 for a replica that the engine has not adopted, or has released */
+    struct cached_replica replica;
     bool for_prepare;
     int64_t memory_bytes;
     bool requires_spot;
     bool adopted;
-    bool unlisted;  /* adopted, and no list of pods has come since */
-    bool wants_job; /* it is yet to be created */
-    bool dismissed;
+    bool awaits_pod_list; /* adopted, and no list of pods has come since */
+    bool needs_job;       /* its Job has yet to be created */
+    bool killed;          /* the engine has asked for it to end */
     struct cached_object job;
     struct cached_object pod;
 
-    char *obstacle; /* why its Job could not be created */
+    char *create_error; /* why its Job could not be created */
     json_t *events;
-    int64_t joined_ms;
-    int64_t unplaced_ms;     /* since when no node has taken its pod, or NEVER_MS */
-    int64_t next_inquiry_ms; /* when to fetch its events, if its pod has not started by then */
+    int64_t added_ms;
+    int64_t unschedulable_since_ms; /* NEVER_MS until the scheduler finds no node */
+    int64_t next_events_ms;         /* when to fetch its events, if it is still pending then */
 };
 
-/* An object that no member owns any more. */
+/* A Job or a pod that belongs to no worker, and is to be deleted. */
 struct orphan {
     const struct kube_kind *kind;
     char *name;
 };
 
-/* A service as a whole; replicas.h works on it. */
-struct fleet {
+/* The state of a service as a whole. Its functions are in service_cache.h. */
+struct service_cache {
     const struct spec *spec; /* NULL unless the run is a service */
-    char *template_id;       /* changes just when the replicas have to */
-    int64_t wanted;          /* these two are -1 until the first lineup, and the first write */
-    int64_t written;
-    struct cached_object deployment; /* neither there nor gone until it has been listed */
-    struct cached_object service;
+    char *template_id;       /* changes exactly when the replicas must be replaced */
+    int64_t wanted;          /* the replica count from the engine; -1 until it is first set */
+    int64_t written;         /* the count last written; -1 at first and after a failure */
+    struct cached_object deployment; /* neither present nor gone until it has been listed */
+    struct cached_object service_object;
     bool pods_listed;
 
-    char *obstacle;   /* why the last write failed */
-    int64_t pause_ms; /* between writes, while the watch shows nothing come of them */
+    char *write_error;  /* why the last write failed */
+    int64_t backoff_ms; /* between writes, until the watch shows a change */
     int64_t next_write_ms;
-    int64_t next_nudge_ms;
-    int64_t blocked_ms; /* since when an update has found no room, or 0 */
+    int64_t next_pod_retry_ms;
+    int64_t blocked_ms; /* since when an update has lacked capacity, or 0 */
 };
 
 struct worker_cache {
     pthread_mutex_t lock;
-    pthread_cond_t changed; /* for the steward */
-    struct member *members; /* oldest first */
-    size_t member_count;
-    struct fleet fleet;
+    pthread_cond_t changed;        /* wakes the reconciler */
+    struct cached_worker *workers; /* oldest first */
+    size_t worker_count;
+    struct service_cache service;
     struct orphan *orphans;
     size_t orphan_count;
-    struct strlist
-        images; /* by digest, that pods of this revision have run; the first is kept to */
+    struct strlist images; /* digests that this revision's pods ran; new pods use the first */
     struct strlist avoid_nodes;
     int64_t avoid_until_ms;
-    char *trouble; /* why the cluster cannot be watched, or NULL */
+    char *watch_error; /* why the cluster cannot be watched, or NULL */
     bool closing;
 };
 
@@ -85,42 +85,45 @@ void worker_cache_init(struct worker_cache *cache);
 void worker_cache_free(struct worker_cache *cache);
 
 /* Holds the lock until the closing brace. */
-#define WITH_CACHE(shared)                                                                         \
+#define WITH_CACHE_LOCKED(shared)                                                                  \
     AUTO(worker_cache_unlock) struct worker_cache *locked_ = worker_cache_lock(shared)
 struct worker_cache *worker_cache_lock(struct worker_cache *cache);
 void worker_cache_unlock(struct worker_cache *cache);
 DEFINE_AUTO(struct worker_cache, worker_cache_unlock)
 
-/* A pointer to a member lasts until the lock is released or a member is added or dropped. */
-struct member *worker_cache_find(const struct worker_cache *cache, int64_t worker);
-struct member *worker_cache_add(struct worker_cache *cache, int64_t worker, int64_t now_ms);
+/* Returns NULL for an unknown worker. A pointer from this or worker_cache_add() is valid until the
+ * lock is released, or a worker is added or dropped. */
+struct cached_worker *worker_cache_find(const struct worker_cache *cache, int64_t worker);
+struct cached_worker *worker_cache_add(struct worker_cache *cache, int64_t worker, int64_t now_ms);
 
-/* Its objects become strays. */
-void worker_cache_drop(struct worker_cache *cache, struct member *member);
+/* Removes a worker, and makes its Job and pod orphans. */
+void worker_cache_drop(struct worker_cache *cache, struct cached_worker *cached);
 
 void worker_cache_add_orphan(struct worker_cache *cache, const struct kube_kind *kind,
                              const char *name);
 
-/* Keeps what is ever read of a Job or a pod. */
-void worker_cache_sight(struct cached_object *cached_object, const json_t *object, bool deleted);
+/* Stores a copy of the parts of a Job or a pod that drover reads. */
+void cached_object_set(struct cached_object *cached_object, const json_t *object, bool deleted);
 
-/* Adds the image of a pod of this revision to `images`, once it has started. */
-void worker_cache_note_image(struct worker_cache *cache, const json_t *pod);
+/* Adds the image of a pod of this revision to `images`, if the pod has started. */
+void worker_cache_record_image(struct worker_cache *cache, const json_t *pod);
 
-/* What a watch of the workers' Jobs or pods tells. */
-void worker_cache_note(struct worker_cache *cache, const struct kube_kind *kind, json_t *object,
-                       bool deleted);
-void worker_cache_note_all(struct worker_cache *cache, const struct kube_kind *kind,
-                           json_t *objects);
+/* Applies one change from the watch of the workers' Jobs or pods. */
+void worker_cache_update(struct worker_cache *cache, const struct kube_kind *kind, json_t *object,
+                         bool deleted);
 
-enum member_stage {
-    MEMBER_COMING,
-    MEMBER_RUNNING,
-    MEMBER_ENDED,
+/* Applies a full list from the watch of the workers' Jobs or pods. Whatever it lacks is gone. */
+void worker_cache_replace(struct worker_cache *cache, const struct kube_kind *kind,
+                          json_t *objects);
+
+enum pod_phase {
+    POD_PHASE_PENDING,
+    POD_PHASE_RUNNING,
+    POD_PHASE_ENDED,
 };
 
-enum member_stage member_stage(const struct member *member);
+enum pod_phase cached_worker_phase(const struct cached_worker *cached);
 
-/* It borrows from the member. */
-struct evidence member_evidence(const struct member *member, const struct spec *spec,
-                                int64_t now_ms);
+/* The result borrows from `cached`. */
+struct pod_evidence cached_worker_evidence(const struct cached_worker *cached,
+                                           const struct spec *spec, int64_t now_ms);
