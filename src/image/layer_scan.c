@@ -5,6 +5,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
 
 #define BLOCK_BYTES (256 * KIB)
@@ -73,8 +74,7 @@ static void remove_tree(json_t *contents, const char *path)
     void *next;
     json_object_foreach_safe(contents, next, key, value)
     {
-        const char *rest = text_after(key, path);
-        if (rest && (!*rest || *rest == '/'))
+        if (path_within(key, path))
             json_object_del(contents, key);
     }
 }

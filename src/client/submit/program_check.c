@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
+#include "base/path.h"
 #include "base/run_tool.h"
 #include "base/text.h"
 #include "client/submit/item_count.h"
@@ -20,7 +21,7 @@
 
 static bool exists(const char *folder, const char *path)
 {
-    AUTO_FREE char *whole = *path == '/' ? xstrdup(path) : xasprintf("%s/%s", folder, path);
+    AUTO_FREE char *whole = path_resolve(folder, path);
     return access(whole, F_OK) == 0;
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/fs.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "client/submit/default_goal.h"
 #include "client/submit/overrides.h"
@@ -167,8 +168,7 @@ static int read_config(struct run_request *run_request, struct error *err)
     if (!*run_request->submission.folder)
         return spec_refuse(run_request->spec, "config", err,
                            "this run was started from manifests; render and apply it again");
-    AUTO_FREE char *path =
-        *given == '/' ? xstrdup(given) : xasprintf("%s/%s", run_request->submission.folder, given);
+    AUTO_FREE char *path = path_resolve(run_request->submission.folder, given);
     AUTO(buf_free) struct buf text = { 0 };
     if (fs_read(path, SPEC_MAX_BYTES, &text, err) < 0)
         return spec_refuse(run_request->spec, "config", err,

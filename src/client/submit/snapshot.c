@@ -7,6 +7,7 @@
 #include "base/fs.h"
 #include "base/glob.h"
 #include "base/number.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "client/pull/pull_record.h"
 #include "client/submit/credentials.h"
@@ -219,8 +220,7 @@ static int check_size(const char *folder, bool shipped, struct tree *tree, struc
 /* Both what the path leads to and, should it be a link, that link. */
 static void add_place(const struct chooser *chooser, const char *path, struct strlist *places)
 {
-    AUTO_FREE char *absolute =
-        path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", chooser->folder, path);
+    AUTO_FREE char *absolute = path_resolve(chooser->folder, path);
     char *real = realpath(absolute, NULL);
     if (real)
         strlist_push(places, real);
