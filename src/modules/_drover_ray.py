@@ -58,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
         parser.add_argument(f"--{name}")
     for name in ("port", "rank", "nodes", "cpus", "gpus", "memory"):
         parser.add_argument(f"--{name}", type=int)
-    parser.add_argument("--patience", type=int, default=JOIN_S, help="seconds for all to join")
+    parser.add_argument("--join-timeout", type=int, default=JOIN_S, help="seconds for all to join")
     parser.add_argument("command", nargs="*", help="only for the head")
     return parser.parse_args()
 
@@ -152,11 +152,11 @@ def run_head(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack
     node = Node(args, flags, log)
     stack.callback(node.kill)
     timeout_message = (
-        f"not every node has joined after {args.patience} s; check that each has memory to spare, "
+        f"not every node has joined after {args.join_timeout} s; check that each has memory to spare, "
         f"and can reach the head at {os.environ['RAY_ADDRESS']}"
     )
     signal.signal(signal.SIGALRM, lambda *_: fail(timeout_message))
-    signal.alarm(args.patience)
+    signal.alarm(args.join_timeout)
     await_nodes(args, args.nodes, node)
     signal.alarm(0)
 

@@ -159,7 +159,7 @@ def test_a_ray_cluster_that_never_forms_is_given_up(tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         flags = f"--head=127.0.0.1 --address=127.0.0.1 --port={deaf.getsockname()[1]}"
-        flags += " --rank=0 --nodes=2 --patience=1 -- true"
+        flags += " --rank=0 --nodes=2 --join-timeout=1 -- true"
         argv = [sys.executable, REPOSITORY / "src/modules/_drover_ray.py", *flags.split()]
         head = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert head.returncode == 1
