@@ -40,9 +40,9 @@ static const struct key_choice service_types[] = {
 static const struct key_choice kinds[] = { { .word = "sweep" }, { 0 } };
 
 const struct key keys[] = {
-    { "name", &type_text, "what its runs are called, each with a number: digits-1", FIELD(name),
-      .scope = SCOPE_RUN },
-    { "command", &type_command, "what each task runs, without a shell", FIELD(command),
+    { "name", &type_text, "the name of the file's runs, to which a number is added: digits-1",
+      FIELD(name), .scope = SCOPE_RUN },
+    { "command", &type_command, "the command that each task runs, without a shell", FIELD(command),
       .scope = SCOPE_RUN },
     { "script", &type_text,
       "in place of `command`: a [shell script](tasks.md#scripts), which gets values only as "
@@ -61,7 +61,8 @@ const struct key keys[] = {
       "merged in; see [Passing parameters](../guides/parameters.md)",
       FIELD(config.path), .scope = SCOPE_RUN },
     { "resume_args", &type_arguments,
-      "appended when a checkpoint was restored; a script gets them as `\"$@\"`",
+      "arguments that are appended to the command when a checkpoint was restored; a script gets "
+      "them as `\"$@\"`",
       FIELD(resume_args) },
     { "prepare", &type_prepare,
       "a command, or `{script: ...}`, that runs once first, with no GPU; every task gets its "
@@ -82,34 +83,35 @@ const struct key keys[] = {
       FIELD(outputs) },
     { "checkpoint", &type_section, .help = "how checkpoints are judged" },
     { "checkpoint.complete", &type_glob,
-      "marks a finished subfolder, as `checkpoint-*/trainer_state.json` does",
+      "the file that a save writes last, such as `checkpoint-*/trainer_state.json`",
       FIELD(checkpoint_complete) },
     { "parallel", &type_int,
-      "tasks at once, or a service's replicas; by default 1, or as many tasks as `resources` fit",
+      "how many tasks or replicas run at once; by default 1, or as many tasks as `resources` fit",
       FIELD(parallel), .min = 1, .max = SPEC_MAX_PARALLEL },
     { "nodes", &type_int,
-      "workers that run each task together, each with the `resources`; see [Several "
+      "how many workers run each task together, each with the `resources`; see [Several "
       "nodes](../guides/distributed.md)",
       FIELD(nodes), .min = 1, .max = SPEC_MAX_NODES, .scope = SCOPE_RUN },
     { "launcher", &type_choice_enum,
       "makes a task's workers a Ray cluster, and runs the command on its head", FIELD(launcher),
       .min = LAUNCHER_RAY, .choices = launchers, .scope = SCOPE_RUN },
-    { "retries", &type_int, "more tries after a task's own failure; 2 by default", FIELD(retries),
-      .min = 0, .max = 1000000 },
+    { "retries", &type_int, "how often a task is tried again after its own failure; 2 by default",
+      FIELD(retries), .min = 0, .max = 1000000 },
     { "timeout", &type_duration,
       "the time limit of one attempt: seconds, or as in `500ms`, `30s`, `1.5h`, `1h30m`, `2d`",
       FIELD(timeout_ms) },
     { "resources", &type_section, .help = "what one task needs" },
     { "resources.gpu", &type_gpus,
-      "GPUs of its own, and 0 hides them all. `0.25` puts four tasks on one, and `auto` as many as "
+      "the GPUs for each task; 0 hides all GPUs. `0.25` puts four tasks on one GPU, and `auto` as "
+      "many as "
       "fit; see [GPUs](../guides/gpus.md)",
       FIELD(resources.gpus), .min = 0, .max = 1024 },
-    { "resources.cpu", &type_cpu, "CPU cores, as in `4`, `0.5`, `500m`",
+    { "resources.cpu", &type_cpu, "the CPU cores for each task, as in `4`, `0.5`, `500m`",
       FIELD(resources.millicpus) },
-    { "resources.memory", &type_memory, "memory, as in `512Mi`, `16Gi`, `2G`",
+    { "resources.memory", &type_memory, "the memory for each task, as in `512Mi`, `16Gi`, `2G`",
       FIELD(resources.memory_bytes) },
     { "resources.max_memory", &type_memory,
-      "each time a task is killed for lack of `memory`, that doubles, up to this",
+      "the limit up to which `memory` is doubled each time a task runs out of it",
       CLUSTER(resources.max_memory_bytes) },
     { "volumes", &type_volumes,
       "data that tasks reach as `${volume.NAME}`; see [Volumes](#volumes)", FIELD(volumes) },
@@ -125,11 +127,12 @@ const struct key keys[] = {
       "serves `GET /metrics` here: locally on loopback, and on a cluster on the coordinator's pod",
       FIELD(prometheus_port) },
     { "profiles", &type_profiles,
-      "from a profile's name to keys that override the file's on that profile",
+      "for each profile's name, keys that override the rest of the file on that profile",
       .scope = SCOPE_FILE },
 
-    { "parameters", &type_parameters, "what to vary; without it the run is a single job",
-      FIELD(space), .scope = SCOPE_RUN },
+    { "parameters", &type_parameters,
+      "the parameters to vary; without this key the run is a single job", FIELD(space),
+      .scope = SCOPE_RUN },
     { "method", &type_choice_enum,
       "by default `grid` if every parameter allows it, and otherwise `random`; see "
       "[Sweeps](../guides/sweeps.md)",
@@ -168,8 +171,7 @@ const struct key keys[] = {
       "3 by default",
       FIELD(stopping.eta), .min = 1, .max = 1000 },
     { "early_terminate.max_iter", &type_int,
-      "`hyperband`, in place of `min_iter`: the rungs are at this divided by `eta`, again and "
-      "again",
+      "`hyperband`, in place of `min_iter`: the rungs come from dividing this by `eta` repeatedly",
       FIELD(stopping.max_iter), .min = 1, .max = MAX_ITERATIONS },
     { "early_terminate.s", &type_int, "`hyperband`: how many rungs `max_iter` gives",
       FIELD(stopping.brackets), .min = 1, .max = 100 },
@@ -196,10 +198,11 @@ const struct key keys[] = {
     { "metric.line", &type_text,
       "words of the lines to read, where several kinds of line hold the name, such as `student`",
       FIELD(metric.line) },
-    { "metric.pattern", &type_text, "a regular expression, for output in no usual form",
-      FIELD(metric.pattern) },
+    { "metric.pattern", &type_text,
+      "a regular expression, for output that drover cannot read otherwise", FIELD(metric.pattern) },
     { "metric.file", &type_path,
-      "the one [file](../guides/metric-files.md) to read the metric from; with `pattern`, any text",
+      "the one [file](../guides/metric-files.md) to read the metric from; with `pattern`, it may "
+      "be any text file",
       FIELD(metric_file) },
 
     { "items", &type_section, .help = "what a queue works through", .scope = SCOPE_RUN },
@@ -230,7 +233,8 @@ const struct key keys[] = {
       "locally",
       FIELD(serve.port) },
     { "serve.ready", &type_http_path,
-      "answers once a replica is ready; by default it is enough that the port is open",
+      "an HTTP path that answers once a replica is ready; by default it is enough that the port is "
+      "open",
       FIELD(serve.ready) },
     { "serve.drain", &type_delay,
       "how long a replica that is leaving waits for its connections; `30s` by default",
@@ -276,7 +280,8 @@ const struct key keys[] = {
     { "build.requirements", &type_text, "pip's requirements file, to install over `image`",
       CLUSTER(build.requirements) },
     { "build.dockerfile", &type_text,
-      "in place of `image` and `requirements`: docker, podman or buildah makes the base from this",
+      "in place of `image` and `requirements`: docker, podman or buildah builds the base image "
+      "from this file",
       CLUSTER(build.dockerfile) },
     { "install", &type_text, "a shell script that runs once in each worker's pod",
       CLUSTER(cluster.install) },
@@ -293,14 +298,14 @@ const struct key keys[] = {
       "default",
       CLUSTER(resources.gpu_resource) },
     { "resources.spot", &type_spot,
-      "true asks for spot nodes, false keeps off them, and prefer takes others if none comes",
+      "true asks for spot nodes, false avoids them, and prefer takes other nodes if no spot node "
+      "is available",
       CLUSTER(resources.spot) },
     { "resources.limits", &type_limits, "other resources, as in `{example.com/fpga: 1}`",
       CLUSTER(resources.limits) },
     { "storage.size", &type_memory,
-      "disk space for the run's state, checkpoints and outputs; `10Gi` by default, or `2Gi` for "
-      "the "
-      "state alone beside `storage.volume`",
+      "disk space for the run's state, checkpoints and outputs; `10Gi` by default, or `2Gi` if "
+      "`storage.volume` holds the checkpoints and outputs",
       CLUSTER(cluster.storage_bytes) },
     { "storage.class", &type_object_name,
       "the storage class of the run's volume; by default the cluster's",

@@ -44,23 +44,22 @@ static void add_table(struct buf *out, enum table table)
 
 static void add_keys(struct buf *out)
 {
-    buf_adds(out,
-             "\n## Keys\n\n"
-             "`metric.name` is the key `name` inside `metric`. A null is the same as leaving a "
-             "key out, and\nremoves what a profile gave. Of `parallel` and `autoscale`, the one "
-             "that is set later wins, in the\n"
-             "order profile, file, `profiles` entry, command line.\n\n");
+    buf_adds(
+        out,
+        "\n## Keys\n\n"
+        "`metric.name` is the key `name` inside `metric`. Setting a key to null is the same as\n"
+        "leaving it out, and also removes a value that a profile gave. If both `parallel` and\n"
+        "`autoscale` are set, the later source wins. The order is the profile, the file, the\n"
+        "file's `profiles` entry, and the command line.\n\n");
     add_table(out, TABLE_GENERAL);
     buf_adds(out,
              "| `" KEYS_IGNORED_PREFIX "...` | anything | ignored: a place for YAML anchors |\n"
              "\n## Keys for a cluster\n\n"
-             "A local run checks these and then ignores them.\n\n");
+             "A local run checks these keys and then ignores them.\n\n");
     add_table(out, TABLE_CLUSTER);
-    buf_adds(
-        out,
-        "\n## Keys of a profile\n\n"
-        "Only a [profile](../guides/profiles.md) can hold these. It can hold any of the keys above "
-        "too, except\n");
+    buf_adds(out, "\n## Keys of a profile\n\n"
+                  "Only a [profile](../guides/profiles.md) can hold the keys in this table.\n"
+                  "A profile can also hold any of the keys above, except\n");
     const char *separator = "";
     for (const struct key *key = keys; key->name; key++) {
         if (key->scope == SCOPE_RUN || key->scope == SCOPE_FILE) {
@@ -85,9 +84,10 @@ static void add_volumes(struct buf *out)
         "| Key | Meaning |\n|---|---|\n"
         "| `mount` | its absolute path in a pod; not `/`, or within `/dev/shm` or `/drover` |\n"
         "| `claim` | a PersistentVolumeClaim in the namespace |\n"
-        "| `nfs` | an export, as `HOST:/PATH`. Beside `claim`, it is what `drover setup` binds "
-        "that claim to |\n"
-        "| `local` | its path on a local run, which leads to the same data under `isolate` |\n"
+        "| `nfs` | an export, as `HOST:/PATH`. If `claim` is set too, `drover setup` binds the "
+        "claim to this export |\n"
+        "| `local` | its path on a local run, which leads to the same data from a private folder "
+        "|\n"
         "\nOn a cluster every volume needs `mount`, and `claim` or `nfs`. A local run needs "
         "`local` for those\nthat a placeholder names.\n");
 }
@@ -98,7 +98,8 @@ static void add_commands(struct buf *out)
         out,
         "\n## Commands\n\n"
         "A `command` in one string is split into words as a shell would split it. Placeholders "
-        "are then\nfilled in inside each word, so a value never becomes syntax.\n\n"
+        "are then\nfilled in inside each word, so quotes or spaces in a value have no special "
+        "meaning.\n\n"
         "| In the string | Result |\n|---|---|\n"
         "| quotes, backslashes, `# comments` | as in a shell; placeholders work inside quotes |\n"
         "| a new line | continues the command after a backslash, or if it is indented or "
@@ -162,28 +163,31 @@ static void add_conditions(struct buf *out)
         "\n### Conditions\n\n"
         "`when` gives a parameter or a group only to the trials in which every parameter that it "
         "names has\n"
-        "that value, or one of a list of values. Names are dotted in full, and none may be "
-        "continuous.\n"
+        "that value, or one of a list of values. Give each name in its full dotted form.\n"
+        "A condition cannot refer to a continuous parameter.\n"
         "Other trials do not have the parameter at all, so the program's own default applies:\n\n"
         "| Where `momentum` is left out | Result |\n|---|---|\n"
         "| `${args}` and the other macros, `DROVER_PARAMS`, `DROVER_PARAM_MOMENTUM` | it is not "
         "there |\n"
-        "| `--momentum ${momentum}` | both words go; after a word that is no option, only its own "
+        "| `--momentum ${momentum}` | both words are removed; if the first is not an option, it "
+        "stays "
         "|\n"
-        "| `--momentum=${momentum}`, `momentum=${momentum}` | the word goes |\n"
+        "| `--momentum=${momentum}`, `momentum=${momentum}` | the word is removed |\n"
         "| `env: {MOMENTUM: \"${momentum}\"}` | the variable is not set |\n"
         "| within other text, as in `runs/${lr}-${momentum}` | `None` |\n");
 }
 
 static void add_placeholders(struct buf *out)
 {
-    buf_adds(out, "\n## Placeholders\n\n"
-                  "These work in `command`, `resume_args`, `prepare`, `env` and `metric.file`. "
-                  "Values appear as Python\nprints them: `True`, `None`, `1e-05`, `[1, 2]`. A "
-                  "parameter hides a placeholder of the same name,\nexcept `${env}` as a command's "
-                  "first word. One that makes several words must be a word by itself.\n\n"
-                  "| Placeholder | Becomes |\n|---|---|\n"
-                  "| `${NAME}` | the parameter's value |\n");
+    buf_adds(out,
+             "\n## Placeholders\n\n"
+             "Placeholders work in `command`, `resume_args`, `prepare`, `env` and `metric.file`. "
+             "Values appear as Python\nprints them: `True`, `None`, `1e-05`, `[1, 2]`. A "
+             "parameter hides a placeholder of the same name,\nexcept `${env}` as a command's "
+             "first word. A placeholder that expands to several words\n"
+             "must stand alone as a word.\n\n"
+             "| Placeholder | Becomes |\n|---|---|\n"
+             "| `${NAME}` | the parameter's value |\n");
     for (const struct placeholder *row = placeholders; row->name; row++)
         buf_addf(out, "| `${%s}` | %s |\n", row->name, row->help);
     buf_adds(
@@ -202,11 +206,11 @@ static void add_variables(struct buf *out)
     buf_adds(out,
              "| `" SPACE_VARIABLE_PREFIX "_<NAME>` | one parameter; `model.lr` is `MODEL_LR` |\n"
              "| `PYTHONUNBUFFERED` | 1, unless you set it |\n"
-             "| `PYTHONPATH` | gains a last folder, from which [`import "
-             "drover`](../guides/python.md) works, "
-             "and in a [private folder](../guides/folders.md) a first |\n"
-             "| `MASTER_PORT` | a free port, unless `env` sets it, or your shell does for a task "
-             "that works in place |\n");
+             "| `PYTHONPATH` | one more folder at the end, which makes [`import "
+             "drover`](../guides/python.md) work, and in a [private folder](../guides/folders.md) "
+             "one more at the front |\n"
+             "| `MASTER_PORT` | a free port, unless `env` sets it. A task without a private folder "
+             "also keeps your shell's value |\n");
 }
 
 static void add_command_line(struct buf *out)
@@ -216,7 +220,8 @@ static void add_command_line(struct buf *out)
                   "replaces.\n\n"
                   "| `--set` | Does |\n|---|---|\n"
                   "| `resources.gpu=1` | sets a key |\n"
-                  "| `resources.limits.example.com/fpga=1` | sets a name with dots; so too in a "
+                  "| `resources.limits.example.com/fpga=1` | sets a name that contains dots; this "
+                  "also works in a "
                   "`pod`'s `labels`, `annotations` and `nodeSelector` |\n"
                   "| `timeout=null` | removes a key |\n"
                   "| `parameters.lr=0.1` | fixes a parameter, whatever it was |\n"
@@ -251,7 +256,7 @@ static void add_limits(struct buf *out)
 static void add_unsupported(struct buf *out)
 {
     buf_adds(out, "\n## Not in this version\n\n"
-                  "These are refused by name.\n\n"
+                  "drover refuses these keys, with an error that names them.\n\n"
                   "| Key | Instead |\n|---|---|\n");
     for (const struct key *key = keys; key->name; key++) {
         if (!key->type)
@@ -266,10 +271,10 @@ void reference_add_markdown(struct buf *out)
 {
     buf_adds(out,
              "# The file\n\n"
-             "A run is one YAML or JSON file, which needs only `command`. The keys of a W&B "
-             "sweep file mean the\nsame here, and a [Katib "
-             "Experiment](../guides/coming-from.md#katib) is "
-             "translated into them. Relative paths\nstart from the file's folder, or from "
+             "A run is described by one YAML or JSON file, in which only `command` is required.\n"
+             "The keys of a W&B sweep file mean the same here, and a\n"
+             "[Katib Experiment](../guides/coming-from.md#katib) is translated into them.\n"
+             "Relative paths start from the file's folder, or from "
              "`run_from`.\n\n"
              "Scalars follow YAML 1.2: `1e-4` is a number, and `yes`, `no`, `on` and `off` are "
              "text except where\nonly true or false would do. Where text is wanted, a number "
