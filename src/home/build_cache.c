@@ -7,9 +7,9 @@
 
 #include "base/fs.h"
 
-#define NOTES "notes"
+#define ENTRIES "notes"
 #define FILES "files"
-#define MAX_NOTE_BYTES (16 * MIB)
+#define MAX_ENTRY_BYTES (16 * MIB)
 
 char *build_cache_locate(void)
 {
@@ -20,7 +20,7 @@ char *build_cache_locate(void)
     return home && home[0] == '/' ? xasprintf("%s/.cache/drover", home) : NULL;
 }
 
-static int make_part(const struct build_cache *cache, const char *name, struct error *err)
+static int make_subfolder(const struct build_cache *cache, const char *name, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", cache->folder, name);
     return fs_make_dirs(path, 0700, err);
@@ -32,37 +32,37 @@ int build_cache_open(struct build_cache *cache, struct error *err)
     if (!cache->folder)
         return error_set(err, ERR_INVALID,
                          "HOME is not set; set XDG_CACHE_HOME to a folder for layers");
-    if (make_part(cache, NOTES, err) < 0)
+    if (make_subfolder(cache, ENTRIES, err) < 0)
         return error_set(err, err->kind, "%s; set XDG_CACHE_HOME to a folder for layers",
                          err->message);
     AUTO_FREE char *path = xasprintf("%s/lock", cache->folder);
     cache->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (cache->lock < 0 || flock(cache->lock, LOCK_SH) < 0)
         return error_errno(err, errno, "lock %s", path);
-    return make_part(cache, FILES, err);
+    return make_subfolder(cache, FILES, err);
 }
 
-static char *locate_note(const struct build_cache *cache, const struct digest *key)
+static char *entry_path(const struct build_cache *cache, const struct digest *key)
 {
-    return xasprintf("%s/" NOTES "/%s", cache->folder, digest_hex(key));
+    return xasprintf("%s/" ENTRIES "/%s", cache->folder, digest_hex(key));
 }
 
 json_t *build_cache_recall(const struct build_cache *cache, struct digest key)
 {
-    AUTO_FREE char *path = locate_note(cache, &key);
+    AUTO_FREE char *path = entry_path(cache, &key);
     AUTO(buf_free) struct buf text = { 0 };
     struct error absent;
-    return fs_read(path, MAX_NOTE_BYTES, &text, &absent) < 0 ? NULL
-                                                             : json_loads(buf_str(&text), 0, NULL);
+    return fs_read(path, MAX_ENTRY_BYTES, &text, &absent) < 0 ? NULL
+                                                              : json_loads(buf_str(&text), 0, NULL);
 }
 
-void build_cache_remember(const struct build_cache *cache, struct digest key, json_t *note)
+void build_cache_remember(const struct build_cache *cache, struct digest key, json_t *entry)
 {
-    AUTO_FREE char *path = locate_note(cache, &key);
-    AUTO_FREE char *text = json_format(note);
-    struct error harmless;
-    json_decref(note);
-    if (fs_replace(path, text, strlen(text), &harmless) < 0)
+    AUTO_FREE char *path = entry_path(cache, &key);
+    AUTO_FREE char *text = json_format(entry);
+    struct error ignored;
+    json_decref(entry);
+    if (fs_replace(path, text, strlen(text), &ignored) < 0)
         fs_discard(path);
 }
 

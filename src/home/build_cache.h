@@ -1,5 +1,6 @@
-/* What builds remember on this machine. Notes are small and stay. Files, such as layers, stay only
- * until a build succeeds, since the registry has them then. Any of it may be deleted. */
+/* The cache of image builds on this machine. JSON entries are small, and are kept. Files, such as
+ * layers, are kept only until a build succeeds, since the registry then has them. The user may
+ * delete any of it. */
 #pragma once
 
 #include "base/json.h"
@@ -10,29 +11,31 @@ struct build_cache {
     int lock;
 };
 
-/* Where it is or would be, or NULL without a home. The caller frees it. */
+/* Returns the cache's path, which may not exist yet, or NULL without a home. The caller frees it.
+ */
 char *build_cache_locate(void);
 
 MUST_CHECK int build_cache_open(struct build_cache *cache, struct error *err);
 
-/* A new reference, or NULL if there is no such note. */
+/* Returns a new reference, or NULL if there is no such entry. */
 json_t *build_cache_recall(const struct build_cache *cache, struct digest key);
 
-/* Takes the reference. A note that cannot be written costs only time. */
-void build_cache_remember(const struct build_cache *cache, struct digest key, json_t *note);
+/* Takes the reference. A failure to write is ignored, since it only slows the next build. */
+void build_cache_remember(const struct build_cache *cache, struct digest key, json_t *entry);
 
-/* The place for the file of that digest. The caller frees it. */
+/* Returns the path for the file with that digest. The caller frees it. */
 NEVER_NULL char *build_cache_file(const struct build_cache *cache, struct digest digest);
 
-/* Makes a new folder among the files. */
+/* Makes a temporary folder among the cache's files. */
 MUST_CHECK int build_cache_make_scratch(const struct build_cache *cache, char **out,
                                         struct error *err);
 
-/* Removes such a folder, and frees its path. */
+/* Removes a temporary folder, and frees its path. */
 void build_cache_drop_scratch(char *folder);
 DEFINE_AUTO(char, build_cache_drop_scratch)
 
-/* Removes all files, unless another build is going on. Only build_cache_close() may follow. */
+/* Removes all files, unless another build is using the cache. Only build_cache_close() may follow.
+ */
 void build_cache_sweep(struct build_cache *cache);
 
 void build_cache_close(struct build_cache *cache);

@@ -16,10 +16,10 @@
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define NAME_CHARACTERS LETTERS_AND_DIGITS "._-"
-#define SUFFIX_ROOM 8
+#define MAX_SUFFIX_LEN 8
 #define LOCK_WAIT_MS (30 * SECOND_MS)
 
-static const char *variable(const char *name)
+static const char *nonempty_env(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
@@ -28,12 +28,12 @@ static const char *variable(const char *name)
 int home_path(const char *name, char **out, struct error *err)
 {
     AUTO_FREE char *path = NULL;
-    if (variable("DROVER_HOME"))
-        path = xasprintf("%s/%s", variable("DROVER_HOME"), name);
-    else if (variable("XDG_STATE_HOME"))
-        path = xasprintf("%s/drover/%s", variable("XDG_STATE_HOME"), name);
-    else if (variable("HOME"))
-        path = xasprintf("%s/.local/state/drover/%s", variable("HOME"), name);
+    if (nonempty_env("DROVER_HOME"))
+        path = xasprintf("%s/%s", nonempty_env("DROVER_HOME"), name);
+    else if (nonempty_env("XDG_STATE_HOME"))
+        path = xasprintf("%s/drover/%s", nonempty_env("XDG_STATE_HOME"), name);
+    else if (nonempty_env("HOME"))
+        path = xasprintf("%s/.local/state/drover/%s", nonempty_env("HOME"), name);
     else
         return error_set(err, ERR_INVALID,
                          "HOME is not set; set DROVER_HOME to a folder for state");
@@ -82,7 +82,7 @@ char *home_split_number(const char *name, int64_t *number)
 {
     const char *dash = strrchr(name, '-');
     if (dash && dash[1] >= '0' && dash[1] <= '9' && (dash[1] != '0' || !dash[2]) &&
-        strlen(dash) <= SUFFIX_ROOM && number_parse_int(dash + 1, number))
+        strlen(dash) <= MAX_SUFFIX_LEN && number_parse_int(dash + 1, number))
         return xstrndup(name, (size_t)(dash - name));
     *number = 0;
     return xstrdup(name);
@@ -124,7 +124,7 @@ char *home_slug(const char *title)
         buf_add(&slug, title, len);
         title += len + strcspn(title + len, LETTERS_AND_DIGITS);
     }
-    buf_set_len(&slug, MIN(slug.len, SPEC_MAX_NAME - SUFFIX_ROOM));
+    buf_set_len(&slug, MIN(slug.len, SPEC_MAX_NAME - MAX_SUFFIX_LEN));
     buf_adds(&slug, slug.len ? "" : "run");
     return buf_steal(&slug);
 }
@@ -144,13 +144,14 @@ int home_remove(const char *dir, struct error *err)
             return -1;
         clock_sleep_ms(10);
     }
-    /* No run can have this name, and the next removal of its namesake finishes one cut short. */
-    AUTO_FREE char *doomed = xasprintf("%s~", dir);
-    if (fs_remove(doomed, err) < 0)
+    /* No run can have this name. If this is interrupted, the next removal of a run of the same name
+     * finishes it. */
+    AUTO_FREE char *renamed = xasprintf("%s~", dir);
+    if (fs_remove(renamed, err) < 0)
         return -1;
-    bool moved = rename(dir, doomed) == 0;
+    bool moved = rename(dir, renamed) == 0;
     fd_close(&lock);
-    return fs_remove(moved ? doomed : dir, err);
+    return fs_remove(moved ? renamed : dir, err);
 }
 
 int64_t home_highest_removed(const char *stem)
@@ -160,7 +161,7 @@ int64_t home_highest_removed(const char *stem)
     AUTO(buf_free) struct buf text = { 0 };
     struct error none;
     int64_t number;
-    if (home_path(name, &path, &none) < 0 || fs_read(path, SUFFIX_ROOM, &text, &none) < 0 ||
+    if (home_path(name, &path, &none) < 0 || fs_read(path, MAX_SUFFIX_LEN, &text, &none) < 0 ||
         !number_parse_int(buf_str(&text), &number))
         return 0;
     return number;

@@ -1,4 +1,5 @@
-/* The folder that holds every run's state, and the names of runs. */
+/* drover's home folder (DROVER_HOME), which has a folder for each run, and the rules for run names.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -11,11 +12,12 @@
 #define HOME_PULLS "pulls"     /* see client/pull/pull_record.h */
 #define HOME_REMOVED "removed" /* a file for each stem, with the highest number removed */
 
-/* Gives the absolute path of an entry of that folder, which may not exist yet. The caller frees it.
+/* Gives the absolute path of an entry of the home folder, which may not exist yet. The caller frees
+ * it.
  */
 MUST_CHECK int home_path(const char *name, char **out, struct error *err);
 
-/* The same for the folder of runs. */
+/* Gives home_path() of HOME_RUNS. */
 MUST_CHECK int home_runs_dir(char **out, struct error *err);
 
 /* Appends the names of all runs' folders. */
@@ -24,32 +26,34 @@ MUST_CHECK int home_list(struct strlist *names, struct error *err);
 /* Gives the folder that a run of this stored name has or would have. The caller frees it. */
 MUST_CHECK int home_run_dir(const char *name, char **dir, struct error *err);
 
-/* True if a run could be called so. */
+/* True if the text is a valid name for a run. */
 bool home_is_name(const char *text);
 
-/* Splits STEM-N, and returns the stem for the caller to free. Any other name is its own stem, with
- * the number 0. */
+/* Splits STEM-N, and returns the stem for the caller to free. A name without a number is its own
+ * stem, with the number 0. */
 NEVER_NULL char *home_split_number(const char *name, int64_t *number);
 
-/* The name that a run gets after `title`, before any suffix. The caller frees it. */
+/* Makes a valid name from any text, with room for a number after it. The caller frees it. */
 NEVER_NULL char *home_slug(const char *title);
 
+/* The name and the folder of a new run. */
 struct claim {
     char *name;
     char *dir;
 };
 
-/* Makes the folder for a new run. ERR_CONFLICT if it exists. */
+/* Makes the folder for a new run. ERR_CONFLICT if it exists, and ERR_INVALID for a bad name. */
 MUST_CHECK int home_claim(const char *name, struct claim *claim, struct error *err);
 
 void claim_free(struct claim *claim);
 DEFINE_AUTO_STRUCT(struct claim, claim_free)
 
-/* Removes a run's folder, once no coordinator holds it. The name is free at once. */
+/* Waits until no coordinator has the run locked, and removes its folder. The folder is renamed
+ * first, so the name is free even if the removal is interrupted. */
 MUST_CHECK int home_remove(const char *dir, struct error *err);
 
-/* Notes that a user has removed the run STEM-N, so that no later run is given that number. */
+/* Records that a user has removed the run STEM-N, so that no later run is given that number. */
 void home_note_removed(const char *name);
 
-/* The highest number noted for `stem`, or 0. */
+/* The highest number recorded for `stem`, or 0. */
 int64_t home_highest_removed(const char *stem);

@@ -1,4 +1,4 @@
-/* The agent's executable, which is embedded in this one. */
+/* The agent's executable, which is embedded in this program. */
 #pragma once
 
 #include "base/error.h"
@@ -6,5 +6,6 @@
 
 struct bytes image_bytes(void);
 
-/* Gives a descriptor for a copy in memory, which can be run where no folder allows that. */
+/* Gives the descriptor of a copy in memory, which can be executed even if every writable folder is
+ * mounted noexec. The caller closes it. */
 MUST_CHECK int image_open(int *out, struct error *err);

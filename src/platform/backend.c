@@ -27,7 +27,7 @@ int backend_preview_first_task(const struct spec *spec, const struct strlist *en
     return launch_build(spec, &context, launch, err);
 }
 
-static void warn_of_cap(const struct spec *spec, struct strlist *warnings)
+static void warn_if_capped(const struct spec *spec, struct strlist *warnings)
 {
     if (spec->max_parallel && spec->parallel > spec->max_parallel)
         spec_warn(spec, "parallel", warnings,
@@ -39,7 +39,7 @@ int backend_check(const struct backend_config *config, struct capacity *capacity
 {
     if (platform_find(config->spec->profile)->check(config, capacity, warnings, err) < 0)
         return -1;
-    warn_of_cap(config->spec, warnings);
+    warn_if_capped(config->spec, warnings);
     return 0;
 }
 
@@ -48,7 +48,7 @@ int backend_open(const struct backend_config *config, struct strlist *warnings,
 {
     if (platform_find(config->spec->profile)->open_backend(config, warnings, out, err) < 0)
         return -1;
-    warn_of_cap(config->spec, warnings);
+    warn_if_capped(config->spec, warnings);
     return 0;
 }
 

@@ -1,5 +1,6 @@
-/* A backend keeps workers alive, and says why one is waiting or died. Its workers outlive it, and
- * the next coordinator's backend adopts them. No call waits for a worker. */
+/* A backend starts and stops a run's workers for the coordinator, and reports why a worker is
+ * waiting or has ended. Workers outlive the backend, and the next coordinator's backend adopts
+ * them. No operation waits for a worker. */
 #pragma once
 
 #include "base/clock.h"
@@ -8,19 +9,19 @@
 #include "spec/spec.h"
 
 enum seen_state {
-    SEEN_STARTING, /* `text` says how far it has got */
-    SEEN_WAITING,  /* `text` says what holds it up */
-    SEEN_RUNNING,  /* `text` is its handle */
-    SEEN_GONE,     /* with all its processes; `text` says how, as in "was killed by SIGKILL" */
+    SEEN_STARTING, /* `text` says how far the worker has got */
+    SEEN_WAITING,  /* `text` says why it cannot start */
+    SEEN_RUNNING,  /* `text` is its handle, which adopt() later finds in its record */
+    SEEN_GONE,     /* all its processes have ended; `text` is like "was killed by SIGKILL" */
 };
 
+/* What a backend knows of one worker. The strings are valid until the backend's next call. */
 struct seen {
     enum seen_state state;
-    const char *text; /* valid, like the other texts, until the backend's next call */
-    const char
-        *address; /* for one that runs: where others reach it, or NULL if that is not known */
+    const char *text;
+    const char *address; /* where other workers reach a running worker; NULL if unknown */
 
-    /* For one that is gone; see `struct worker_exit`. */
+    /* Set for a worker that is gone; see `struct worker_exit`. */
     const char *node;
     bool disrupted;
     bool overran;
@@ -30,18 +31,18 @@ struct seen {
 /* One of a service's workers. */
 struct replica_slot {
     int64_t worker;
-    int port;     /* its replica's, if that is ready for new connections; otherwise 0 */
-    bool surplus; /* it is the one to go, or among those, when there are too many */
+    int port;     /* the replica's port if it is ready for new connections, and otherwise 0 */
+    bool surplus; /* it should be among the first to go when there are too many */
 };
 
-/* What a service should be now. Its revision is the one that the backend was opened with. */
+/* The desired state of a service, at the revision that the backend was opened with. */
 struct desired_replicas {
-    int64_t replicas; /* 0 once it is stopping */
+    int64_t replicas; /* 0 once the service is stopping */
     const struct replica_slot *replica_slots;
     size_t replica_slot_count;
 };
 
-/* A worker that the backend has made by itself. */
+/* A worker that the backend has created by itself. */
 struct new_replica {
     const char *handle; /* valid until the backend's next call */
     int64_t revision;
@@ -50,66 +51,70 @@ struct new_replica {
 struct backend;
 struct coordinator_host;
 
-/* A worker that the backend does not know is gone, and every call takes it as such. */
+/* Every operation treats a worker that the backend does not know as gone. */
 struct backend_ops {
     void (*start)(struct backend *backend, const struct worker_record *worker);
+
+    /* Takes over a worker that this backend did not start. */
     void (*adopt)(struct backend *backend, const struct worker_record *worker);
 
-    /* Only requests the end; observe() reports when it has come. */
+    /* Only requests the end. observe() reports when the worker is gone. */
     void (*kill)(struct backend *backend, int64_t worker);
 
-    /* Called again and again for each worker whose agent is not connected, or whose address is
-     * wanted. */
+    /* Is polled for each worker whose agent is not connected, or whose address is needed. */
     struct seen (*observe)(struct backend *backend, int64_t worker);
 
-    /* Keeps new workers away from this one's hardware for a while, if there is other hardware. */
+    /* Keeps new workers off this worker's hardware for BACKEND_AVOID_MS, if there is other
+     * hardware. */
     void (*avoid)(struct backend *backend, int64_t worker);
 
-    /* Adds what the backend knows of a worker to its entry in `status`. */
+    /* Adds what the backend knows of a worker to that worker's entry in the status. */
     void (*describe)(struct backend *backend, int64_t worker, json_t *entry);
 
-    /* Appends those that the list lacks of the images, by digest, that workers of its revision have
-     * been seen to run. NULL where workers have no image. */
+    /* Appends the digests of the images that this revision's workers have run, unless the list has
+     * them already. NULL if workers have no image. */
     void (*add_images)(struct backend *backend, struct strlist *images);
 
-    /* For a replica that is about to start, or for a gang to meet at. */
+    /* Gives the port for a replica that is about to start, or for a gang's rendezvous. It may be
+     * NULL on a platform that refuses both services and `nodes`. */
     int (*choose_port)(struct backend *backend);
 
-    /* The next three are called only for a service. This one is called whenever the lineup may have
-     * changed, and after every earlier worker has been adopted. */
-    void (*set_replicas)(struct backend *backend, const struct desired_replicas *desired_replicas);
+    /* For a service only. Is called whenever the desired state may have changed, and never before
+     * all earlier workers have been adopted. */
+    void (*set_replicas)(struct backend *backend, const struct desired_replicas *desired);
 
-    /* Called every so often. True if it has a worker that has not been adopted, as it then is. */
-    bool (*discover)(struct backend *backend, struct new_replica *new_replica);
+    /* For a service only. Is polled, and returns true with a worker that has not been adopted yet.
+     * The caller then adopts it. */
+    bool (*discover)(struct backend *backend, struct new_replica *out);
 
-    /* Adds `address` and the like to the service's entry in `status`, and `trouble` if something
-     * keeps it from making replicas or from being reached. */
+    /* For a service only. Adds `address` and `port` to the service's entry in the status, and
+     * `trouble` if replicas cannot be created or reached. */
     void (*describe_service)(struct backend *backend, json_t *entry);
 
-    /* No worker is left: removes whatever they left behind. */
+    /* Removes whatever workers have left behind. It is called when no worker is left. */
     void (*tidy)(struct backend *backend);
 
     void (*free)(struct backend *backend);
 };
 
-/* How a run fits the place where it runs, in workers. In the first two a gang counts as one. */
+/* How many workers a platform has room for. */
 struct capacity {
-    int64_t default_workers;
-    int64_t max_workers;
-    int64_t fits_now; /* as far as a cluster lets that be seen; otherwise -1 */
+    int64_t default_workers; /* without `parallel`; a gang counts as one */
+    int64_t max_workers;     /* a gang counts as one */
+    int64_t fits_now;        /* how many could start now, or -1 if that is not known */
 };
 
 struct backend {
     const struct backend_ops *ops;
-    const char *work_dir;  /* these two as its agents see them */
+    const char *work_dir;  /* the agents' scratch folder, as they see it */
     const char *folder;    /* where tasks run unless they are isolated; NULL for a snapshot */
-    const char *address;   /* for the coordinator to listen on */
-    const char *token;     /* that its agents show */
+    const char *address;   /* where the coordinator listens for agents */
+    const char *token;     /* with which agents authenticate */
     int64_t slots;         /* in each new worker, unless its tasks share a GPU */
-    bool makes_replicas;   /* it starts, replaces and rolls a service's workers, as lined up */
-    int64_t settle_ms;     /* for how long a replica may get connections after it lost its seat */
-    int64_t gather_ms;     /* how long a gang may wait for room for its last worker */
-    int64_t storage_bytes; /* that the run may keep; 0 for as much as there is */
+    bool makes_replicas;   /* it starts and replaces a service's workers as set_replicas() asks */
+    int64_t settle_ms;     /* how long a replica may still get connections once it is to stop */
+    int64_t gather_ms;     /* how long a gang may wait for its last worker to start */
+    int64_t storage_bytes; /* that the run may use; 0 for no limit */
     int64_t worker_memory_bytes; /* a worker's share of its machine; 0 if that is not known */
     struct capacity capacity;
 };
@@ -118,31 +123,35 @@ struct backend_config {
     const struct spec *spec;
     const char *folder;                /* the submitter's */
     const struct strlist *environment; /* the submitter's; NULL if no worker is to be started */
-    const char *run_dir;               /* backend_check() needs none of these */
+
+    /* backend_check() needs none of the rest. */
+    const char *run_dir;
     const char *run_id;
     int64_t revision;
     struct coordinator_host *host; /* outlives the backend */
     const char *image; /* by digest, that workers of this revision have run before; or NULL */
 };
 
-/* How long an agent goes on without a coordinator. */
+/* How long an agent keeps running without a coordinator. */
 #define BACKEND_PATIENCE_MS (30 * MINUTE_MS)
 
-/* How long avoid() lasts. */
 #define BACKEND_AVOID_MS (30 * MINUTE_MS)
 
-/* Builds the first task's launch for display, which finds any variable that is missing. */
+/* Builds the first task's launch for display. ERR_INVALID, with its place in the file, if
+ * `environment` lacks a secret or a variable. */
 struct launch;
 MUST_CHECK int backend_preview_first_task(const struct spec *spec,
                                           const struct strlist *environment, struct launch *launch,
                                           struct error *err);
 
-/* Says whether the run can go, and appends any warnings. ERR_INVALID, with its place in the file,
- * if a task asks for more than exists, or a secret or a variable is missing. */
+/* Checks that the run can start on its profile's platform, and appends any warnings. ERR_INVALID,
+ * with its place in the file, if a task asks for more than exists, or a secret or a variable is
+ * missing. */
 MUST_CHECK int backend_check(const struct backend_config *config, struct capacity *capacity,
                              struct strlist *warnings, struct error *err);
 
-/* Checks as above, and gives a backend that has started nothing yet. It copies what it needs. */
+/* Gives a backend of the profile's platform, which has started nothing yet. It may fail as
+ * backend_check() does. The config's spec and host must outlive the backend. */
 MUST_CHECK int backend_open(const struct backend_config *config, struct strlist *warnings,
                             struct backend **out, struct error *err);
 

@@ -8,13 +8,14 @@
 static const struct {
     const char *word;
     enum style style;
-} looks[] = {
+} labels[] = {
     [HEALTH_OK] = { "ok", STYLE_GREEN },
     [HEALTH_WARNING] = { "warning", STYLE_YELLOW },
     [HEALTH_PROBLEM] = { "problem", STYLE_RED },
 };
 
-/* Ends `text` after its cause, and returns the remedy or NULL. A cause may quote semicolons. */
+/* Ends `text` after its cause, and returns the remedy or NULL. It cuts at the last semicolon, since
+ * a cause may quote others. */
 static const char *cut_remedy(char *text)
 {
     char *last = NULL;
@@ -37,7 +38,7 @@ void doctor_checks_add(json_t *checks, enum health health, const char *name, con
     AUTO_FREE char *message = buf_steal(&text);
     const char *remedy = health == HEALTH_OK ? NULL : cut_remedy(message);
     json_array_append_new(checks,
-                          json_pack("{ss ss so so}", "name", name, "state", looks[health].word,
+                          json_pack("{ss ss so so}", "name", name, "state", labels[health].word,
                                     "message", json_text(message), "remedy", json_text(remedy)));
 }
 
@@ -55,10 +56,10 @@ bool doctor_checks_is_clean(json_t *checks, const char *name, int result,
     return result < 0 ? doctor_checks_fail(checks, name, err) : warnings->len == 0;
 }
 
-static enum health health_of(const json_t *check)
+static enum health state_of(const json_t *check)
 {
     enum health health = HEALTH_PROBLEM;
-    while (health > HEALTH_OK && !text_equal(looks[health].word, json_get_text(check, "state")))
+    while (health > HEALTH_OK && !text_equal(labels[health].word, json_get_text(check, "state")))
         health--;
     return health;
 }
@@ -67,7 +68,7 @@ size_t doctor_checks_count(const json_t *checks, enum health health)
 {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(checks); i++)
-        count += health_of(json_array_get(checks, i)) == health;
+        count += state_of(json_array_get(checks, i)) == health;
     return count;
 }
 
@@ -76,9 +77,9 @@ void doctor_checks_render(const json_t *checks, struct buf *out)
     AUTO(text_table_free) struct text_table table = { 0 };
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *check = json_array_get(checks, i);
-        enum health health = health_of(check);
+        enum health health = state_of(check);
         text_table_start_row(&table);
-        text_table_add(&table, looks[health].style, "%s", looks[health].word);
+        text_table_add(&table, labels[health].style, "%s", labels[health].word);
         text_table_add(&table, STYLE_BOLD, "%s", json_get_text(check, "name"));
         text_table_add(&table, STYLE_PLAIN, "%s", json_get_text(check, "message"));
         const char *remedy = json_get_text(check, "remedy");

@@ -10,16 +10,17 @@ enum health {
     HEALTH_PROBLEM, /* no run could start */
 };
 
-/* Unless all is well, the text is "cause; remedy", as errors and warnings are. */
+/* For a warning or a problem the text is "cause; remedy", as in an error. */
 PRINTF(4)
 void doctor_checks_add(json_t *checks, enum health health, const char *name, const char *format,
                        ...);
 
-/* Adds a problem. It returns false, for a check that says whether others can follow it. */
+/* Adds the error as a problem. It returns false, so that a check can return its result to stop the
+ * later checks. */
 bool doctor_checks_fail(json_t *checks, const char *name, const struct error *err);
 
-/* Adds the outcome of a call that gave `result`, `warnings` and `err`. True if there was nothing to
- * add, which leaves it to the caller to say what is well. */
+/* Adds the warnings of a call, and its error if `result` is negative. Returns true if there were
+ * none, in which case the caller adds the check that passed. */
 bool doctor_checks_is_clean(json_t *checks, const char *name, int result,
                             const struct strlist *warnings, const struct error *err);
 

@@ -13,7 +13,7 @@
 /* One part in this many is kept for transfers. */
 #define TRANSFER_SHARE 4
 
-/* What an agent polls for each of its slots. */
+/* The descriptors that an agent polls for each of its slots. */
 #define PER_SLOT 5
 
 #define REMEDY "raise it with `ulimit -n %" PRId64 "`, which may take root"
@@ -51,7 +51,7 @@ int64_t fd_budget_max_workers(void)
     return MIN(workers_within(reachable_limit()), SPEC_MAX_PARALLEL);
 }
 
-/* A round number. */
+/* The lowest power of two that is enough. */
 static int64_t limit_for(int64_t workers, int64_t slots)
 {
     int64_t limit = 1024;

@@ -1,5 +1,6 @@
-/* How the coordinator's file descriptors are shared out. Each worker has a link, and each transfer
- * takes a few more. Transfers can wait their turn, so only the links limit a run. */
+/* Divides the coordinator's limit on open files. Each worker needs one connection, and each
+ * transfer a few more descriptors. Transfers can wait, so only the workers' connections limit a
+ * run. */
 #pragma once
 
 #include "spec/spec.h"
@@ -9,13 +10,14 @@
 /* Raises this process's soft limit as far as any run needs, or as the hard limit allows. */
 void fd_budget_raise_limit(void);
 
-/* How many a coordinator under this process's limit has for its agents' links and transfers. */
+/* How many descriptors a coordinator with this process's limit has for agents and transfers. */
 int64_t fd_budget_for_agents(void);
 
 /* How many workers that leaves room for; SPEC_MAX_PARALLEL at most. */
 int64_t fd_budget_max_workers(void);
 
-/* Says that the limit is too low for so many workers, and what to do. The caller frees it. */
+/* Returns a message that the limit is too low for `workers`, with the remedy. The caller frees it.
+ */
 NEVER_NULL char *fd_budget_explain(int64_t workers);
 
 /* ERR_INVALID if not even one task can run. Warns if fewer will than the file asks for. */

@@ -25,7 +25,7 @@
 #define RETRY_MS (20 * SECOND_MS)
 
 /* The coordinator checks the run against this machine, and gets all that it needs in the call. */
-static int need_nothing(struct run_handle *handle, const struct spec *spec, struct error *err)
+static int provision_nothing(struct run_handle *handle, const struct spec *spec, struct error *err)
 {
     (void)handle;
     (void)spec;
@@ -42,8 +42,8 @@ static void process_add_environment(const struct run_handle *handle, struct strl
 static int start_coordinator(const struct run_handle *handle, struct connection *connection,
                              struct error *err)
 {
-    AUTO_FD int theirs = -1;
-    if (connection_open_pair(connection, &theirs, err) < 0)
+    AUTO_FD int coordinator_fd = -1;
+    if (connection_open_pair(connection, &coordinator_fd, err) < 0)
         return -1;
     AUTO_FD int log = open(handle->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     AUTO(strlist_free) struct strlist argv = { 0 };
@@ -53,10 +53,11 @@ static int start_coordinator(const struct run_handle *handle, struct connection 
 
     signal(SIGCHLD, SIG_IGN); /* so that a coordinator that dies leaves no zombie */
     pid_t pid;
-    if (spawn_start(&(struct spawn){ self_command(), &argv, NULL, -1, log, &theirs, .pass_len = 1 },
-                    &pid, err) < 0)
+    if (spawn_start(
+            &(struct spawn){ self_command(), &argv, NULL, -1, log, &coordinator_fd, .pass_len = 1 },
+            &pid, err) < 0)
         return -1;
-    fd_close(&theirs);
+    fd_close(&coordinator_fd);
     connection_set_timeout(connection, START_MS);
     return connection_expect(connection, MESSAGE_REPLY, err);
 }
@@ -75,7 +76,7 @@ static int process_connect(struct run_handle *handle, struct connection *connect
     return start_coordinator(handle, connection, err);
 }
 
-/* The folder may be spelt otherwise there, and a loader's arguments may come first. */
+/* The process may have another path to the same folder, and a loader's arguments may come first. */
 static bool is_coordinator_of(pid_t pid, const struct stat *folder)
 {
     AUTO(strlist_free) struct strlist words = { 0 };
@@ -86,7 +87,7 @@ static bool is_coordinator_of(pid_t pid, const struct stat *folder)
            named.st_ino == folder->st_ino;
 }
 
-/* There are several while some try for the lock that one holds. */
+/* There may be several, since new coordinators start before they try to take the lock. */
 static struct proc_table mark_coordinators(const struct run_handle *handle)
 {
     struct proc_table table = proc_table_read();
@@ -139,27 +140,29 @@ static int process_read_summary(struct run_handle *handle, json_t **out, struct 
     return 0;
 }
 
-/* Its volume may not be mounted just now. */
-static int remove_shelf(const char *shelf, struct error *err)
+/* A missing parent is an error, because it means that the volume is not mounted. */
+static int remove_artifact_dir(const char *artifact_dir, struct error *err)
 {
-    AUTO_FREE char *parent = xstrndup(shelf, (size_t)(strrchr(shelf, '/') - shelf));
+    AUTO_FREE char *parent =
+        xstrndup(artifact_dir, (size_t)(strrchr(artifact_dir, '/') - artifact_dir));
     if (access(parent, F_OK) < 0)
         return error_errno(err, errno, "find %s", parent);
-    return fs_remove(shelf, err);
+    return fs_remove(artifact_dir, err);
 }
 
 static int process_remove(struct run_handle *handle, struct error *err)
 {
     AUTO_FREE char *link = run_paths_path(handle->dir, RUN_PATHS_ARTIFACT_ROOT);
-    char shelf[PATH_MAX] = "";
-    bool has_shelf = readlink(link, shelf, sizeof(shelf) - 1) > 0 && shelf[0] == '/';
+    char artifact_dir[PATH_MAX] = "";
+    bool has_artifact_dir =
+        readlink(link, artifact_dir, sizeof(artifact_dir) - 1) > 0 && artifact_dir[0] == '/';
     AUTO_FREE char *work_dir = run_paths_path(handle->dir, RUN_PATHS_WORK);
     agent_paths_discard(work_dir);
     if (home_remove(handle->dir, err) < 0)
         return -1;
-    if (has_shelf && remove_shelf(shelf, err) < 0)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s may be left, for you to delete: %s", shelf,
-                     err->message);
+    if (has_artifact_dir && remove_artifact_dir(artifact_dir, err) < 0)
+        terminal_say(STYLE_YELLOW, "warning: ", "%s may be left, for you to delete: %s",
+                     artifact_dir, err->message);
     return 0;
 }
 
@@ -169,8 +172,8 @@ static void process_free(struct run_handle *handle)
 }
 
 static const struct run_handle_ops process_ops = {
-    .establish = need_nothing,
-    .refresh = need_nothing,
+    .establish = provision_nothing,
+    .refresh = provision_nothing,
     .add_environment = process_add_environment,
     .connect = process_connect,
     .find_coordinator = process_find_coordinator,

@@ -4,7 +4,7 @@
 #include "platform/platform.h"
 #include "spec/profile.h"
 
-/* NULL if no variable says, not even HOME. */
+/* Returns NULL if none of the variables is set. */
 static char *find_path(void)
 {
     static const struct {

@@ -26,8 +26,8 @@ static int load_remote_profile(const char *on, struct spec **profile, struct err
     return 0;
 }
 
-static int open_known(const struct run_names_run *run, const char *on, struct run_handle **out,
-                      struct error *err)
+static int open_from_home(const struct run_names_run *run, const char *on, struct run_handle **out,
+                          struct error *err)
 {
     AUTO_FREE char *dir = NULL;
     if (home_run_dir(run->stored_name, &dir, err) < 0)
@@ -61,16 +61,16 @@ static int refuse_unknown(const char *name, struct error *err)
 int run_handle_resolve(const struct run_query *query, struct run_handle **out, struct error *err)
 {
     AUTO(spec_free) struct spec *profile = NULL;
-    AUTO(run_names_free) struct run_names catalog = { 0 };
+    AUTO(run_names_free) struct run_names known = { 0 };
     const struct run_names_run *run;
     if (load_remote_profile(query->on, &profile, err) < 0)
         return -1;
     if (profile)
         return platform_find(query->on)->runs->find(profile, query, out, err);
-    if (run_names_read_home(query->name, &catalog, err) < 0 ||
-        run_names_choose(&catalog, query, &run, err) < 0)
+    if (run_names_read_home(query->name, &known, err) < 0 ||
+        run_names_choose(&known, query, &run, err) < 0)
         return -1;
-    return run ? open_known(run, query->on, out, err) : refuse_unknown(query->name, err);
+    return run ? open_from_home(run, query->on, out, err) : refuse_unknown(query->name, err);
 }
 
 int run_handle_find(const char *name, const char *on, struct run_handle **out, struct error *err)
@@ -80,29 +80,29 @@ int run_handle_find(const char *name, const char *on, struct run_handle **out, s
 
 int run_handle_list_names(bool titles, struct strlist *names, struct error *err)
 {
-    AUTO(run_names_free) struct run_names catalog = { 0 };
-    if (run_names_read_home(NULL, &catalog, err) < 0)
+    AUTO(run_names_free) struct run_names known = { 0 };
+    if (run_names_read_home(NULL, &known, err) < 0)
         return -1;
-    run_names_add_names(&catalog, titles, names);
+    run_names_add_names(&known, titles, names);
     return 0;
 }
 
 int run_handle_each(const char *on, run_handle_visit_fn *visit, void *context, struct error *err)
 {
     AUTO(spec_free) struct spec *profile = NULL;
-    AUTO(run_names_free) struct run_names catalog = { 0 };
+    AUTO(run_names_free) struct run_names known = { 0 };
     if (load_remote_profile(on, &profile, err) < 0)
         return -1;
     if (profile)
         return platform_find(on)->runs->each(profile, visit, context, err);
-    if (run_names_read_home(NULL, &catalog, err) < 0)
+    if (run_names_read_home(NULL, &known, err) < 0)
         return -1;
-    for (size_t i = 0; i < catalog.len; i++) {
+    for (size_t i = 0; i < known.len; i++) {
         struct run_handle *handle;
-        if (open_known(&catalog.runs[i], on, &handle, err) == 0)
+        if (open_from_home(&known.runs[i], on, &handle, err) == 0)
             visit(context, handle);
         else if (err->kind != ERR_NOT_FOUND)
-            terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", catalog.runs[i].name, err->message);
+            terminal_say(STYLE_YELLOW, "warning: ", "%s: %s", known.runs[i].name, err->message);
     }
     return 0;
 }
@@ -150,7 +150,7 @@ int run_handle_pause(const struct run_handle *handle, int64_t duration_ms, struc
     return 0;
 }
 
-static void say_on_stderr(void *context, const char *line)
+static void report_on_stderr(void *context, const char *line)
 {
     (void)context;
     terminal_say(STYLE_PLAIN, "", "%s", line);
@@ -160,7 +160,7 @@ struct run_handle run_handle_new(const struct run_handle_ops *ops, const char *n
                                  const char *dir)
 {
     struct run_handle handle = { ops, xstrdup(name), xstrdup(name), .interrupt_fd = -1,
-                                 .say = say_on_stderr };
+                                 .say = report_on_stderr };
     xstrset(&handle.dir, dir);
     return handle;
 }

@@ -1,5 +1,5 @@
-/* Where a run lives, as the CLI sees it: in a folder on this machine, or in a namespace of a
- * cluster. Commands never ask which. */
+/* The CLI's handle on one run, on any platform. Through it, commands create the run, connect to its
+ * coordinator, and remove it. */
 #pragma once
 
 #include <sys/types.h>
@@ -12,37 +12,41 @@
 
 /* How long to wait for a coordinator that is not there yet. */
 enum patience {
-    PATIENCE_SOME, /* for a command that should answer */
+    PATIENCE_SOME, /* a few minutes, for a command that should answer */
     PATIENCE_NONE,
-    PATIENCE_ENDLESS, /* for one that follows the run; it also waits out a lost network */
+    PATIENCE_ENDLESS, /* for a command that follows the run, even through a network outage */
 };
 
 struct run_handle;
 
 struct run_handle_ops {
-    /* Makes what a new run needs before its coordinator can be called. */
+    /* Creates what a new run needs before its coordinator can be called. */
     int (*establish)(struct run_handle *handle, const struct spec *spec, struct error *err);
 
-    /* Brings that up to date for a run that is about to go on, or a service that is to change. */
+    /* Updates those resources before a run is resumed or a service is changed. */
     int (*refresh)(struct run_handle *handle, const struct spec *spec, struct error *err);
 
-    /* Appends the variables that go with a call that sets the run going. */
+    /* Appends the variables to send with a call that starts or resumes the run. */
     void (*add_environment)(const struct run_handle *handle, struct strlist *environment);
 
     /* Connects to the coordinator, starting one if there is none. */
     int (*connect)(struct run_handle *handle, struct connection *connection, struct error *err);
 
-    /* These three are for a coordinator that does not answer. The first gives its process, or 0
-     * unless that is on this machine. The last appends how a user has it replaced. */
+    /* Returns the coordinator's pid, or 0 if it has none on this machine. */
     pid_t (*find_coordinator)(struct run_handle *handle);
+
+    /* Kills a coordinator that does not answer, so that a new one can take over. */
     int (*kill_coordinator)(struct run_handle *handle, struct error *err);
+
+    /* Appends advice on how the user can replace a coordinator that does not answer. */
     void (*add_replacement_advice)(const struct run_handle *handle, pid_t pid, struct buf *out);
 
-    /* Gives the status that a run at rest has left behind, or NULL. It has "damage" too, or only
-     * that, if the run's state is known to be unreadable. */
+    /* Gives the status that was stored when the run became inactive, or NULL. If the run's state is
+     * known to be unreadable, the object has the member "damage", and perhaps no other. */
     int (*read_summary)(struct run_handle *handle, json_t **out, struct error *err);
 
-    /* Opens a way to a service's replicas. NULL where a service listens on this machine itself. */
+    /* Opens a tunnel to a service's replicas. The handle must outlive it. NULL if services listen
+     * on this machine. */
     int (*open_tunnel)(struct run_handle *handle, struct service_tunnel **out, struct error *err);
 
     int (*remove)(struct run_handle *handle, struct error *err);
@@ -51,25 +55,25 @@ struct run_handle_ops {
 
 struct run_handle {
     const struct run_handle_ops *ops;
-    char *name;        /* the fixed one; see run_names.h */
-    char *stored_name; /* as its coordinator has it */
+    char *name;        /* the fixed name; see run_names.h */
+    char *stored_name; /* the name that its coordinator has */
     char *dir;         /* under DROVER_HOME; NULL if this machine keeps nothing of the run */
     char *log;         /* where the coordinator's own errors go, for messages */
-    char *gate;        /* the same for runs that are reached by one login; NULL for a local one */
-    int64_t retry_ms;  /* how long a coordinator that does not answer may yet be replaced */
-    bool is_near; /* the coordinator holds files on this machine, so it must end before they go */
+    char *gate;        /* equal for runs that are reached with the same login; or NULL */
+    int64_t retry_ms;  /* how long to wait for a lost coordinator to be replaced */
+    bool is_near;      /* the coordinator must exit before the run can be removed */
 
     /* The names of a service's `secrets` to which refresh() has given new values. */
     struct strlist changed_secrets;
 
-    bool was_frozen; /* its coordinator, since the caller last cleared this */
+    bool was_frozen; /* the coordinator was found frozen; the caller clears this */
 
     /* The caller sets these. */
     bool kills_frozen; /* a frozen coordinator is killed, for a new one to take over */
     enum patience patience;
-    bool lets_rest;   /* connecting starts no coordinator where there is none, and fails instead */
+    bool lets_rest;   /* connect() fails instead of starting a coordinator */
     int interrupt_fd; /* -1, or a descriptor that cuts a wait short when it is readable; owned */
-    void (*say)(void *context, const char *line); /* tells why it waits */
+    void (*say)(void *context, const char *line); /* reports why a call is waiting */
     void *context;
 };
 
@@ -98,12 +102,12 @@ struct run_locator {
                 struct error *err);
 };
 
-/* Claims a name for a new run. It checks that the run can go, as far as that can be told from here,
- * and prints any warnings. */
+/* Reserves a name for a new run. It checks that the run can start, as far as the CLI can tell, and
+ * prints any warnings. */
 MUST_CHECK int run_handle_claim(const struct spec *spec, const struct new_run *run,
                                 struct run_handle **out, struct error *err);
 
-/* Finds the run that a user means. */
+/* Finds the run that a user means. ERR_NOT_FOUND, with a suggestion, if there is none. */
 MUST_CHECK int run_handle_resolve(const struct run_query *query, struct run_handle **out,
                                   struct error *err);
 
@@ -115,21 +119,22 @@ MUST_CHECK int run_handle_find(const char *name, const char *on, struct run_hand
 /* Appends the fixed names of the runs that this machine knows, and with `titles` their titles. */
 MUST_CHECK int run_handle_list_names(bool titles, struct strlist *names, struct error *err);
 
-/* Calls `visit` with each run that run_handle_find() would find, which it takes. Runs that cannot
- * be opened draw a warning. */
+/* Calls `visit` with each run that run_handle_find() would find. `visit` owns the handle. A warning
+ * is printed for a run that cannot be opened. */
 MUST_CHECK int run_handle_each(const char *on, run_handle_visit_fn *visit, void *context,
                                struct error *err);
 
-/* These put the fixed name where a coordinator has written the stored one: in a status, which may
- * be NULL, and in the commands that an error suggests. */
+/* Both replace the stored name, which the coordinator uses, with the fixed name: in a status, which
+ * may be NULL, and in the commands that an error suggests. */
 void run_handle_rename_in_status(const struct run_handle *handle, json_t *status);
 void run_handle_rename_in_error(const struct run_handle *handle, struct error *err);
 
-/* Waits a while. ERR_INTERRUPTED after Ctrl-C. */
+/* Sleeps. ERR_INTERRUPTED as soon as `interrupt_fd` is readable. */
 MUST_CHECK int run_handle_pause(const struct run_handle *handle, int64_t duration_ms,
                                 struct error *err);
 
-/* For the two kinds of site: the common part, with a copy of each text. `dir` may be NULL. */
+/* For platforms: returns the common part of a handle, with copies of the strings. `dir` may be
+ * NULL. */
 struct run_handle run_handle_new(const struct run_handle_ops *ops, const char *name,
                                  const char *dir);
 

@@ -9,9 +9,9 @@
 #include "store/run_paths.h"
 #include "term/terminal.h"
 
-#define MOST_CANDIDATES_LISTED 8
+#define MAX_CANDIDATES_LISTED 8
 
-/* drover 0.1 counted from 2 and filled gaps, so a higher number than this that follows no other is
+/* drover 0.1 counted from 2 and filled gaps, so a higher number whose predecessor does not exist is
  * part of the name, as in resnet-50. */
 #define HIGHEST_LONE_NUMBER 9
 
@@ -21,65 +21,65 @@ static const char *join_number(struct arena *arena, const char *title, int64_t n
     return arena_strdup(arena, name);
 }
 
-static const struct run_names_run *find_stored(const struct run_names *catalog, const char *name)
+static const struct run_names_run *find_stored(const struct run_names *list, const char *name)
 {
-    for (size_t i = 0; i < catalog->len; i++)
-        if (text_equal(catalog->runs[i].stored_name, name))
-            return &catalog->runs[i];
+    for (size_t i = 0; i < list->len; i++)
+        if (text_equal(list->runs[i].stored_name, name))
+            return &list->runs[i];
     return NULL;
 }
 
-static const struct run_names_run *find_fixed(const struct run_names *catalog, const char *name)
+static const struct run_names_run *find_fixed(const struct run_names *list, const char *name)
 {
-    for (size_t i = 0; i < catalog->len; i++)
-        if (text_equal(catalog->runs[i].name, name) || text_equal(catalog->runs[i].numbered, name))
-            return &catalog->runs[i];
+    for (size_t i = 0; i < list->len; i++)
+        if (text_equal(list->runs[i].name, name) || text_equal(list->runs[i].numbered, name))
+            return &list->runs[i];
     return NULL;
 }
 
-static size_t count_titled(const struct run_names *catalog, const char *title)
+static size_t count_titled(const struct run_names *list, const char *title)
 {
     size_t count = 0;
-    for (size_t i = 0; i < catalog->len; i++)
-        count += text_equal(catalog->runs[i].origin.title, title);
+    for (size_t i = 0; i < list->len; i++)
+        count += text_equal(list->runs[i].origin.title, title);
     return count;
 }
 
-static void infer_title(struct run_names *catalog, struct run_names_run *run)
+static void infer_title(struct run_names *list, struct run_names_run *run)
 {
     AUTO_FREE char *stem = home_split_number(run->stored_name, &run->number);
     bool is_counted =
         run->number > HIGHEST_LONE_NUMBER
-            ? find_stored(catalog, join_number(&catalog->arena, stem, run->number - 1)) != NULL
+            ? find_stored(list, join_number(&list->arena, stem, run->number - 1)) != NULL
             : run->number > 1;
-    run->origin.title = is_counted ? arena_strdup(&catalog->arena, stem) : run->stored_name;
+    run->origin.title = is_counted ? arena_strdup(&list->arena, stem) : run->stored_name;
     if (is_counted)
         return;
     /* TITLE-1 is another run's only if --name gave it that. */
     for (run->number = 1; run->number >= 0 && !run->numbered; run->number--) {
-        const char *name = join_number(&catalog->arena, run->stored_name, run->number);
-        run->numbered = find_stored(catalog, name) ? NULL : name;
+        const char *name = join_number(&list->arena, run->stored_name, run->number);
+        run->numbered = find_stored(list, name) ? NULL : name;
     }
     run->number = 1;
 }
 
-void run_names_assign_names(struct run_names *catalog)
+void run_names_assign_names(struct run_names *list)
 {
-    for (size_t i = 0; i < catalog->len; i++) {
-        struct run_names_run *run = &catalog->runs[i];
+    for (size_t i = 0; i < list->len; i++) {
+        struct run_names_run *run = &list->runs[i];
         if (run->origin.is_legacy)
-            infer_title(catalog, run);
+            infer_title(list, run);
         else
             free(home_split_number(run->stored_name, &run->number));
     }
-    for (size_t i = 0; i < catalog->len; i++) {
-        struct run_names_run *run = &catalog->runs[i];
-        bool has_namesake = run->numbered && count_titled(catalog, run->origin.title) > 1;
-        run->name = has_namesake ? run->numbered : run->stored_name;
+    for (size_t i = 0; i < list->len; i++) {
+        struct run_names_run *run = &list->runs[i];
+        bool shares_title = run->numbered && count_titled(list, run->origin.title) > 1;
+        run->name = shares_title ? run->numbered : run->stored_name;
     }
 }
 
-int run_names_read_home(const char *name, struct run_names *catalog, struct error *err)
+int run_names_read_home(const char *name, struct run_names *list, struct error *err)
 {
     AUTO(strlist_free) struct strlist names = { 0 };
     AUTO_FREE char *runs_dir = NULL;
@@ -90,16 +90,16 @@ int run_names_read_home(const char *name, struct run_names *catalog, struct erro
         if (!text_after(names.items[i], stem))
             continue;
         AUTO_FREE char *dir = run_paths_path(runs_dir, names.items[i]);
-        struct run_names_run run = { .stored_name = arena_strdup(&catalog->arena, names.items[i]),
-                                     .origin = run_origin_read(&catalog->arena, dir),
+        struct run_names_run run = { .stored_name = arena_strdup(&list->arena, names.items[i]),
+                                     .origin = run_origin_read(&list->arena, dir),
                                      .is_remote = platform_find_locator(dir)->find != NULL };
-        PUSH(catalog->runs, catalog->len, run);
+        PUSH(list->runs, list->len, run);
     }
-    run_names_assign_names(catalog);
+    run_names_assign_names(list);
     return 0;
 }
 
-/* Numbers only go up, which clocks need not. Those of legacy runs were used again. */
+/* Numbers are more reliable than clocks, except between legacy runs, whose numbers were reused. */
 static bool is_newer(const struct run_names_run *a, const struct run_names_run *b)
 {
     bool are_counted = a->origin.title && text_equal(a->origin.title, b->origin.title) &&
@@ -114,7 +114,7 @@ static bool is_from(const struct run_names_run *run, const char *folder)
            (text_equal(run->origin.folder, folder) || text_equal(run->origin.started_in, folder));
 }
 
-/* A legacy run that is going, or on a cluster, does not tell its folder. */
+/* The folder of a legacy run is unknown if the run is active or remote. */
 static bool may_be_from(const struct run_names_run *run, const char *folder)
 {
     return is_from(run, folder) || (run->origin.is_legacy && !run->origin.folder);
@@ -128,16 +128,15 @@ static bool is_candidate(const struct run_names_run *run, const struct run_query
     return query->name ? text_equal(run->origin.title, query->name) : is_from(run, folder);
 }
 
-static const struct run_names_run *find_newest(const struct run_names *catalog,
+static const struct run_names_run *find_newest(const struct run_names *list,
                                                const struct run_query *query, const char *folder)
 {
     bool has_own = false;
-    for (size_t i = 0; i < catalog->len; i++)
-        has_own |=
-            is_candidate(&catalog->runs[i], query, folder) && is_from(&catalog->runs[i], folder);
+    for (size_t i = 0; i < list->len; i++)
+        has_own |= is_candidate(&list->runs[i], query, folder) && is_from(&list->runs[i], folder);
     const struct run_names_run *best = NULL;
-    for (size_t i = 0; i < catalog->len; i++) {
-        const struct run_names_run *run = &catalog->runs[i];
+    for (size_t i = 0; i < list->len; i++) {
+        const struct run_names_run *run = &list->runs[i];
         if (is_candidate(run, query, folder) && (!has_own || may_be_from(run, folder)) &&
             (!best || is_newer(run, best)))
             best = run;
@@ -150,14 +149,14 @@ static int compare_newest_first(const void *a, const void *b)
     return is_newer(b, a) - is_newer(a, b);
 }
 
-static int check_certain(const struct run_names *catalog, const struct run_query *query,
-                         struct error *err)
+static int check_unambiguous(const struct run_names *list, const struct run_query *query,
+                             struct error *err)
 {
     AUTO_FREE struct run_names_run *runs = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < catalog->len; i++)
-        if (is_candidate(&catalog->runs[i], query, NULL))
-            PUSH(runs, count, catalog->runs[i]);
+    for (size_t i = 0; i < list->len; i++)
+        if (is_candidate(&list->runs[i], query, NULL))
+            PUSH(runs, count, list->runs[i]);
     /* A legacy run's title is a guess: gpt-2 may be the first run of gpt-2.yaml. */
     if (count == 1 && runs->origin.is_legacy && !text_equal(runs->stored_name, query->name))
         return error_set(err, ERR_NOT_FOUND, "there is no run \"%s\"; did you mean %s?",
@@ -165,19 +164,19 @@ static int check_certain(const struct run_names *catalog, const struct run_query
     if (count < 2)
         return 0;
     qsort(runs, count, sizeof(*runs), compare_newest_first);
-    AUTO(buf_free) struct buf list = { 0 };
-    for (size_t i = 0; i < MIN(count, MOST_CANDIDATES_LISTED); i++) {
-        buf_addf(&list, "%s%s", i ? ", " : "", runs[i].name);
+    AUTO(buf_free) struct buf text = { 0 };
+    for (size_t i = 0; i < MIN(count, MAX_CANDIDATES_LISTED); i++) {
+        buf_addf(&text, "%s%s", i ? ", " : "", runs[i].name);
         if (runs[i].origin.folder)
-            buf_addf(&list, " (from %s)", runs[i].origin.folder);
+            buf_addf(&text, " (from %s)", runs[i].origin.folder);
     }
     return error_set(err, ERR_CONFLICT,
                      "%zu runs are called %s, so name the ones that you mean. Newest first: %s%s",
-                     count, query->name, list.data,
-                     count > MOST_CANDIDATES_LISTED ? ", and more in `drover ls`" : "");
+                     count, query->name, text.data,
+                     count > MAX_CANDIDATES_LISTED ? ", and more in `drover ls`" : "");
 }
 
-static void say_choice(const struct run_names_run *run, const char *name, const char *folder)
+static void print_choice(const struct run_names_run *run, const char *name, const char *folder)
 {
     if (!name)
         terminal_say(STYLE_PLAIN, "", "Using %s, this folder's latest run.", run->name);
@@ -190,21 +189,21 @@ static void say_choice(const struct run_names_run *run, const char *name, const 
                      run->origin.folder ? run->origin.folder : "");
 }
 
-int run_names_choose(const struct run_names *catalog, const struct run_query *query,
+int run_names_choose(const struct run_names *list, const struct run_query *query,
                      const struct run_names_run **out, struct error *err)
 {
-    const struct run_names_run *fixed = query->name ? find_fixed(catalog, query->name) : NULL;
+    const struct run_names_run *fixed = query->name ? find_fixed(list, query->name) : NULL;
     if (query->match == MATCH_EXACT) {
-        *out = fixed ? fixed : find_stored(catalog, query->name);
+        *out = fixed ? fixed : find_stored(list, query->name);
         return 0;
     }
-    if (!fixed && query->match == MATCH_CERTAIN && check_certain(catalog, query, err) < 0)
+    if (!fixed && query->match == MATCH_CERTAIN && check_unambiguous(list, query, err) < 0)
         return -1;
     AUTO(arena_free) struct arena arena = { 0 };
     const char *folder = run_origin_current_folder(&arena);
-    const struct run_names_run *newest = find_newest(catalog, query, folder);
+    const struct run_names_run *newest = find_newest(list, query, folder);
     if (!fixed && newest && query->match == MATCH_NEWEST)
-        say_choice(newest, query->name, folder);
+        print_choice(newest, query->name, folder);
     else if (fixed && newest && newest != fixed && is_from(newest, folder))
         terminal_say(STYLE_YELLOW,
                      "warning: ", "using the run whose fixed name is %s; for this folder's, say %s",
@@ -213,39 +212,39 @@ int run_names_choose(const struct run_names *catalog, const struct run_query *qu
     return 0;
 }
 
-void run_names_add_names(const struct run_names *catalog, bool titles, struct strlist *names)
+void run_names_add_names(const struct run_names *list, bool titles, struct strlist *names)
 {
-    for (size_t i = 0; i < catalog->len; i++)
-        strlist_add(names, catalog->runs[i].name);
-    for (size_t i = 0; i < catalog->len && titles; i++) {
-        const char *title = catalog->runs[i].origin.title;
+    for (size_t i = 0; i < list->len; i++)
+        strlist_add(names, list->runs[i].name);
+    for (size_t i = 0; i < list->len && titles; i++) {
+        const char *title = list->runs[i].origin.title;
         if (title && !strlist_has(names, title))
             strlist_add(names, title);
     }
 }
 
-const char *run_names_suggest(const struct run_names *catalog, const char *name)
+const char *run_names_suggest(const struct run_names *list, const char *name)
 {
     struct suggestion suggestion = { .typed = name };
-    for (size_t i = 0; i < catalog->len; i++) {
-        const char *title = catalog->runs[i].origin.title;
+    for (size_t i = 0; i < list->len; i++) {
+        const char *title = list->runs[i].origin.title;
         if (title && !text_equal(title, name))
             suggestion_offer(&suggestion, title);
-        suggestion_offer(&suggestion, catalog->runs[i].name);
+        suggestion_offer(&suggestion, list->runs[i].name);
     }
     return suggestion.best;
 }
 
-/* The run that a new one would take `name` from, or NULL. An inferred title is no claim to it. */
-static const struct run_names_run *find_holder(const struct run_names *catalog, const char *name)
+/* The run that `name` already means, or NULL. An inferred title does not count. */
+static const struct run_names_run *find_name_owner(const struct run_names *list, const char *name)
 {
-    const struct run_names_run *holder = find_fixed(catalog, name);
-    for (size_t i = catalog->len; i-- > 0 && !holder;) {
-        const struct run_names_run *run = &catalog->runs[i];
+    const struct run_names_run *owner = find_fixed(list, name);
+    for (size_t i = list->len; i-- > 0 && !owner;) {
+        const struct run_names_run *run = &list->runs[i];
         if (text_equal(run->origin.is_legacy ? run->stored_name : run->origin.title, name))
-            holder = run;
+            owner = run;
     }
-    return holder;
+    return owner;
 }
 
 int run_names_claim_exactly(const char *name, struct claim *claim, struct error *err)
@@ -253,18 +252,18 @@ int run_names_claim_exactly(const char *name, struct claim *claim, struct error 
     AUTO(run_names_free) struct run_names local = { 0 };
     if (run_names_read_home(name, &local, err) < 0)
         return -1;
-    const struct run_names_run *holder = find_holder(&local, name);
-    if (holder && !(text_equal(holder->name, name) && text_equal(holder->stored_name, name)))
+    const struct run_names_run *owner = find_name_owner(&local, name);
+    if (owner && !(text_equal(owner->name, name) && text_equal(owner->stored_name, name)))
         return error_set(err, ERR_CONFLICT,
                          "a run named %s already exists, as %s; choose another name", name,
-                         holder->name);
+                         owner->name);
     return home_claim(name, claim, err);
 }
 
-static int claim_if_free(const char *name, const struct run_names *remote, struct claim *claim,
-                         struct error *err)
+static int reserve_if_free(const char *name, const struct run_names *remote, struct claim *claim,
+                           struct error *err)
 {
-    if (find_holder(remote, name))
+    if (find_name_owner(remote, name))
         return error_set(err, ERR_CONFLICT,
                          "a run named %s already exists in that namespace; choose another name, or "
                          "see `drover ls --on PROFILE`",
@@ -272,11 +271,11 @@ static int claim_if_free(const char *name, const struct run_names *remote, struc
     return run_names_claim_exactly(name, claim, err);
 }
 
-static int64_t highest_number(const struct run_names *catalog, const char *title)
+static int64_t highest_number(const struct run_names *list, const char *title)
 {
     int64_t highest = 0;
-    for (size_t i = 0; i < catalog->len; i++) {
-        const struct run_names_run *run = &catalog->runs[i];
+    for (size_t i = 0; i < list->len; i++) {
+        const struct run_names_run *run = &list->runs[i];
         if (text_equal(run->origin.title, title))
             highest = MAX(highest, run->number);
         else if (text_equal(run->stored_name, title))
@@ -285,15 +284,15 @@ static int64_t highest_number(const struct run_names *catalog, const char *title
     return highest;
 }
 
-static int claim_next_number(const char *title, const struct run_names *remote, struct claim *claim,
-                             struct error *err)
+static int reserve_next_number(const char *title, const struct run_names *remote,
+                               struct claim *claim, struct error *err)
 {
     AUTO(run_names_free) struct run_names local = { 0 };
     if (run_names_read_home(title, &local, err) < 0)
         return -1;
     int64_t number = MAX(highest_number(&local, title), highest_number(remote, title));
     number = MAX(number, home_highest_removed(title));
-    while (claim_if_free(join_number(&local.arena, title, ++number), remote, claim, err) < 0)
+    while (reserve_if_free(join_number(&local.arena, title, ++number), remote, claim, err) < 0)
         if (err->kind != ERR_CONFLICT)
             return -1;
     const struct run_names_run *fixed = find_fixed(&local, title);
@@ -311,8 +310,8 @@ int run_names_claim(const struct new_run *run, const struct run_names *remote, s
     AUTO(arena_free) struct arena arena = { 0 };
     AUTO_FREE char *title = home_slug(run->title);
     bool is_exact = (run->name || run->is_service) &&
-                    claim_if_free(run->name ? run->name : title, remote, claim, err) == 0;
-    if (!is_exact && (run->name || claim_next_number(title, remote, claim, err) < 0))
+                    reserve_if_free(run->name ? run->name : title, remote, claim, err) == 0;
+    if (!is_exact && (run->name || reserve_next_number(title, remote, claim, err) < 0))
         return -1;
     struct run_origin origin = run_origin_new(&arena, is_exact ? NULL : title, run->folder);
     if (run_origin_write(claim->dir, &origin, err) == 0)
@@ -321,8 +320,8 @@ int run_names_claim(const struct new_run *run, const struct run_names *remote, s
     return -1;
 }
 
-void run_names_free(struct run_names *catalog)
+void run_names_free(struct run_names *list)
 {
-    free(catalog->runs);
-    arena_free(&catalog->arena);
+    free(list->runs);
+    arena_free(&list->arena);
 }

@@ -1,9 +1,9 @@
-/* The runs of this machine or of one namespace, and which of them a name means.
+/* Lists the runs of this machine or of one namespace, and resolves names among them.
  *
  * Each run has a fixed name. One that is named after a title is TITLE-N, and the title alone means
  * the newest of those. --name and the first service of a title take a name without a number, which
- * means that run only. drover 0.1 stored the first run of a title under the title itself: that one
- * answers to TITLE-1, and is called so once it has a namesake. */
+ * means that run only. drover 0.1 stored the first run of a title under the title itself: that run
+ * also answers to TITLE-1, and takes that as its fixed name once another run has the title. */
 #pragma once
 
 #include "base/strlist.h"
@@ -15,25 +15,25 @@ struct run_names_run {
     struct run_origin origin;
     bool is_remote; /* its folder here only refers to state that is kept elsewhere */
 
-    /* run_names_assign_names() sets these. */
-    const char *name;     /* the fixed one */
+    /* run_names_assign() sets the rest. */
+    const char *name;     /* the fixed name */
     const char *numbered; /* TITLE-1, for a legacy run that is stored under its title; or NULL */
     int64_t number;       /* among the runs of its title */
 };
 
-/* A zeroed catalog is empty. */
+/* A zeroed struct is empty. */
 struct run_names {
     struct run_names_run *runs;
     size_t len;
     struct arena arena; /* for the runs' text */
 };
 
-/* Fills an empty catalog with this machine's runs: all for a NULL `name`, and otherwise at least
- * those that bear on that name. */
-MUST_CHECK int run_names_read_home(const char *name, struct run_names *catalog, struct error *err);
+/* Fills an empty list with this machine's runs: all of them for a NULL `name`, and otherwise at
+ * least those that are needed to resolve that name. */
+MUST_CHECK int run_names_read_home(const char *name, struct run_names *list, struct error *err);
 
-/* Call it once, after the last run has been added. */
-void run_names_assign_names(struct run_names *catalog);
+/* Gives each run its fixed name. Call it once, after the last run has been added. */
+void run_names_assign_names(struct run_names *list);
 
 enum name_match {
     MATCH_NEWEST,  /* a title means its newest run, and no name the current folder's latest */
@@ -48,22 +48,22 @@ struct run_query {
     const char *except; /* the fixed name of a run that a title must not mean, or NULL */
 };
 
-/* Gives the run that is meant, or NULL, and says on stderr if its name is another than the one
- * asked for. ERR_CONFLICT lists the candidates for a name that is not certain. */
-MUST_CHECK int run_names_choose(const struct run_names *catalog, const struct run_query *query,
+/* Gives the run that the query means, or NULL. If its name differs from the query's, that is
+ * printed on stderr. ERR_CONFLICT lists the candidates if a MATCH_CERTAIN name is ambiguous. */
+MUST_CHECK int run_names_choose(const struct run_names *list, const struct run_query *query,
                                 const struct run_names_run **out, struct error *err);
 
 /* Appends every run's fixed name, and with `titles` each title once. */
-void run_names_add_names(const struct run_names *catalog, bool titles, struct strlist *names);
+void run_names_add_names(const struct run_names *list, bool titles, struct strlist *names);
 
 /* The name or title that `name` may be a misspelling of, or NULL. */
-const char *run_names_suggest(const struct run_names *catalog, const char *name);
+const char *run_names_suggest(const struct run_names *list, const char *name);
 
 struct new_run {
-    const char *name;   /* exactly; or NULL */
-    const char *title;  /* any text to name it after otherwise */
+    const char *name;   /* the exact name, or NULL */
+    const char *title;  /* any text, from which a name is made otherwise */
     const char *folder; /* of its file */
-    bool is_service;    /* it is reached by its name, so that has a number only if need be */
+    bool is_service;    /* a service is reached by name, so it gets a number only if it must */
 };
 
 /* Makes the folder of a new run on this machine, with its origin. `remote` has the runs of the
@@ -71,8 +71,9 @@ struct new_run {
 MUST_CHECK int run_names_claim(const struct new_run *run, const struct run_names *remote,
                                struct claim *claim, struct error *err);
 
-/* Makes the folder of a run that has its name already. ERR_CONFLICT if that means another here. */
+/* Makes the folder of a run that already has a name. ERR_CONFLICT if the name means another run on
+ * this machine. */
 MUST_CHECK int run_names_claim_exactly(const char *name, struct claim *claim, struct error *err);
 
-void run_names_free(struct run_names *catalog);
+void run_names_free(struct run_names *list);
 DEFINE_AUTO_STRUCT(struct run_names, run_names_free)

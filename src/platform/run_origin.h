@@ -1,5 +1,5 @@
-/* Where and when a run was started, and after what it was named. It lies beside the run's state, so
- * that a name can be looked up without asking any coordinator. */
+/* Where and when a run was started, and its title. It is a file in the run's folder, so that a name
+ * can be looked up without asking any coordinator. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,8 +9,8 @@
 
 /* Text that is not known is NULL. */
 struct run_origin {
-    const char *title;  /* the name that it shares with other runs; NULL if it got an exact one */
-    const char *folder; /* of its file */
+    const char *title;      /* shared with other runs; NULL if the run was given an exact name */
+    const char *folder;     /* of its file */
     const char *started_in; /* the current folder of `drover run` */
     const char *created;    /* in RFC 3339, so that it sorts as text */
     bool is_legacy;         /* from drover 0.1, which recorded no title */
@@ -19,11 +19,11 @@ struct run_origin {
 /* The origin of a run that starts now, from a file in `folder`. */
 struct run_origin run_origin_new(struct arena *arena, const char *title, const char *folder);
 
-/* The current folder as an origin spells it, or NULL if it has been deleted. */
+/* The current folder in the form that an origin stores, or NULL if it has been deleted. */
 const char *run_origin_current_folder(struct arena *arena);
 
 MUST_CHECK int run_origin_write(const char *run_dir, const struct run_origin *origin,
                                 struct error *err);
 
-/* Where none was written, it gives a legacy one with what the run's other files tell. */
+/* If the run has no origin file, this returns a legacy origin made from its other files. */
 struct run_origin run_origin_read(struct arena *arena, const char *run_dir);

@@ -14,7 +14,7 @@
 
 #define TICK_MS 100
 
-struct effort {
+struct session_thread {
     const struct volume_session *session;
     struct connection *connection;
     int done_fd;
@@ -24,13 +24,13 @@ struct effort {
 
 static void *work_in_thread(void *context)
 {
-    struct effort *effort = context;
-    const struct volume_session *session = effort->session;
+    struct session_thread *self = context;
+    const struct volume_session *session = self->session;
     struct message volume_op = { .type = MESSAGE_VOLUME_OP, .volume_op = session->volume_op };
-    effort->result = connection_send(effort->connection, &volume_op, effort->err) < 0
-                         ? -1
-                         : session->work(session->context, effort->connection, effort->err);
-    eventfd_write(effort->done_fd, 1);
+    self->result = connection_send(self->connection, &volume_op, self->err) < 0
+                       ? -1
+                       : session->work(session->context, self->connection, self->err);
+    eventfd_write(self->done_fd, 1);
     return NULL;
 }
 
@@ -50,18 +50,19 @@ int volume_session_run(const struct volume_session *session, struct connection *
                        struct error *err)
 {
     AUTO_FD int done_fd = eventfd(0, EFD_CLOEXEC);
-    struct effort effort = { session, connection, done_fd, .err = err };
+    struct session_thread self = { session, connection, done_fd, .err = err };
     pthread_t thread;
     if (done_fd < 0)
         return error_errno(err, errno, "make a descriptor");
     connection_set_timeout(connection, TRANSFER_TIMEOUT_MS);
-    if (thread_start(&thread, work_in_thread, &effort, err) < 0)
+    if (thread_start(&thread, work_in_thread, &self, err) < 0)
         return -1;
-    struct error cut;
-    bool is_cut = await_work(session, done_fd, &cut) < 0;
+    struct error interruption;
+    bool was_interrupted = await_work(session, done_fd, &interruption) < 0;
     connection_interrupt(connection);
     pthread_join(thread, NULL);
-    return is_cut ? error_set(err, cut.kind, "%s", cut.message) : effort.result;
+    return was_interrupted ? error_set(err, interruption.kind, "%s", interruption.message)
+                           : self.result;
 }
 
 int volume_session_refuse_unknown(const struct volume_session *session, const char *detail,
@@ -69,12 +70,12 @@ int volume_session_refuse_unknown(const struct volume_session *session, const ch
 {
     const struct spec *profile = session->profile;
     const char *name = session->volume->name;
-    AUTO(alternatives_free) struct alternatives declared = { .suggestion.typed = name };
+    AUTO(alternatives_free) struct alternatives known = { .suggestion.typed = name };
     for (size_t i = 0; i < profile->volume_count; i++)
-        alternatives_offer(&declared, profile->volumes[i].name);
+        alternatives_offer(&known, profile->volumes[i].name);
     return error_set(err, ERR_INVALID, "the profile %s has no volume \"%s\"%s; %s",
                      profile->profile, name, detail,
-                     profile->volume_count > 0 ? alternatives_remedy(&declared)
+                     profile->volume_count > 0 ? alternatives_remedy(&known)
                                                : "add it to its `volumes`, or look elsewhere with "
                                                  "--on PROFILE");
 }

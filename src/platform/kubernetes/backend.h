@@ -1,10 +1,11 @@
-/* Workers as Jobs, one pod each, and a service's replicas as the pods of a Deployment. */
+/* The backend that runs each worker as a Job with one pod, and a service's replicas as a
+ * Deployment. */
 #pragma once
 
 #include "platform/backend.h"
 #include "platform/kubernetes/api/client.h"
 
-/* A client for the context and namespace that the spec's profile names. */
+/* Opens a client for the context and namespace that the spec's profile names. */
 MUST_CHECK int kubernetes_connect(const struct spec *spec, struct kube **out, struct error *err);
 
 /* ERR_INVALID, with its place in the file, if `environment` lacks a secret or a variable, or has a

@@ -17,9 +17,9 @@
 #define IN_CLUSTER_RENDERED "rendered"
 #define RUN_DIR POD_STATE_DIR "/run"
 
-/* A tool may apply a run's objects in any order, and a new Role takes a moment to count. */
-#define ARRIVAL_MS (30 * SECOND_MS)
-#define ARRIVAL_PAUSE_MS 500
+/* A tool may apply a run's objects in any order, and a new Role takes a moment to take effect. */
+#define BOOTSTRAP_TIMEOUT_MS (30 * SECOND_MS)
+#define BOOTSTRAP_RETRY_MS 500
 
 /* If the pod has not been deleted by then, a client has scaled it up again, and it restarts. */
 #define DELETION_WAIT_MS (3 * SECOND_MS)
@@ -48,7 +48,7 @@ void in_cluster_add_rendered_command(const struct cluster_run *run, struct strli
     strlist_add(argv, IN_CLUSTER_RENDERED);
 }
 
-/* Agents are given the number, so that they depend on no image's or cluster's name service. */
+/* Agents get the IP address, so that they do not depend on DNS in the image or the cluster. */
 int in_cluster_find_service(struct in_cluster *in_cluster, struct error *err)
 {
     AUTO_FREE char *name = names_base(&in_cluster->run);
@@ -77,16 +77,16 @@ static int read_secret(struct in_cluster *in_cluster, struct error *err)
     return 0;
 }
 
-static int arrive(struct in_cluster *in_cluster, struct error *err)
+static int bootstrap_with_retries(struct in_cluster *in_cluster, struct error *err)
 {
-    int64_t deadline_ms = clock_steady_ms() + ARRIVAL_MS;
-    for (;; clock_sleep_ms(ARRIVAL_PAUSE_MS)) {
-        bool has_settled = bootstrap_settle(in_cluster, err) == 0;
+    int64_t deadline_ms = clock_steady_ms() + BOOTSTRAP_TIMEOUT_MS;
+    for (;; clock_sleep_ms(BOOTSTRAP_RETRY_MS)) {
+        bool succeeded = bootstrap_settle(in_cluster, err) == 0;
         bool is_late = clock_steady_ms() >= deadline_ms;
-        if (has_settled && (is_late || rendered_is_for_this_pod(in_cluster->papers)))
+        if (succeeded && (is_late || rendered_is_for_this_pod(in_cluster->submission_map)))
             return 0;
-        if (!has_settled && (is_late || err->kind == ERR_INVALID))
-            return error_wrap(err, "take up the run's manifests");
+        if (!succeeded && (is_late || err->kind == ERR_INVALID))
+            return error_wrap(err, "load the run's manifests");
     }
 }
 
@@ -123,19 +123,19 @@ static int host_publish_damage(const struct coordinator_host *host, const char *
 static int host_read_manifests(const struct coordinator_host *host, struct submission *out,
                                struct error *err)
 {
-    const json_t *papers = ((const struct in_cluster *)host)->papers;
-    if (!rendered_is_for_this_pod(papers))
+    const json_t *submission_map = ((const struct in_cluster *)host)->submission_map;
+    if (!rendered_is_for_this_pod(submission_map))
         return error_set(err, ERR_INVALID,
                          "the run's ConfigMap and its Deployment are from different renderings; "
                          "apply all of the manifests again");
-    return rendered_read_submission(papers, out, err);
+    return rendered_read_submission(submission_map, out, err);
 }
 
 static int host_record_volume_dir(const struct coordinator_host *host, const char *run_id,
                                   struct error *err)
 {
-    const json_t *papers = ((const struct in_cluster *)host)->papers;
-    const char *profile = json_get_text(json_object_get(papers, "data"), ROOT_SHELF);
+    const json_t *submission_map = ((const struct in_cluster *)host)->submission_map;
+    const char *profile = json_get_text(json_object_get(submission_map, "data"), ROOT_SHELF);
     return patch_root(host, json_pack("{ss ss*}", ROOT_SHELF_ID, run_id, ROOT_SHELF, profile), err);
 }
 
@@ -162,7 +162,7 @@ static void host_free(struct coordinator_host *host)
     struct in_cluster *in_cluster = (struct in_cluster *)host;
     kube_close(in_cluster->kube);
     json_decref(in_cluster->root);
-    json_decref(in_cluster->papers);
+    json_decref(in_cluster->submission_map);
     free(in_cluster->token);
     free(in_cluster->pod);
     free(in_cluster->location);
@@ -223,7 +223,7 @@ static int open_host(char **args, struct coordinator_host **out, struct error *e
     AUTO(coordinator_host_free) struct coordinator_host *host = &in_cluster->host;
     if ((!host->has_manifests && read_secret(in_cluster, err) < 0) ||
         kube_open_in_cluster(&in_cluster->kube, err) < 0 ||
-        (host->has_manifests && arrive(in_cluster, err) < 0) ||
+        (host->has_manifests && bootstrap_with_retries(in_cluster, err) < 0) ||
         fs_make_dirs(RUN_DIR, 0770, err) < 0)
         return -1;
     *out = STEAL(host);

@@ -16,7 +16,7 @@ struct in_cluster {
 
     /* The ConfigMaps of a rendered run, as they were when the pod started. NULL for other runs. */
     json_t *root;
-    json_t *papers;
+    json_t *submission_map;
 
     char *token;
     char *pod;

@@ -7,14 +7,14 @@
 #include "base/buf.h"
 #include "base/number.h"
 
-/* This leaves a Job's name room for a worker's number within 63 characters. */
-#define LONGEST_SLUG 28
+/* This leaves room for a worker's number in a Job's name, which has at most 63 characters. */
+#define MAX_SLUG_LEN 28
 
 char *names_base(const struct cluster_run *run)
 {
     struct buf base = { 0 };
     buf_adds(&base, "drover-");
-    for (size_t i = 0; run->name[i] && i < LONGEST_SLUG; i++)
+    for (size_t i = 0; run->name[i] && i < MAX_SLUG_LEN; i++)
         buf_addc(&base, isalnum((unsigned char)run->name[i]) ? (char)tolower(run->name[i]) : '-');
     buf_addf(&base, "-%.8s", run->id);
     return buf_steal(&base);
@@ -49,17 +49,17 @@ char *names_given(const struct cluster_run *run)
     return xasprintf("%s" GIVEN_SUFFIX, run->name);
 }
 
-char *names_secret_key(int64_t edition, const char *variable)
+char *names_secret_key(int64_t version, const char *variable)
 {
-    return edition ? xasprintf(SECRET_PREFIX "%" PRId64 ".%s", edition, variable)
+    return version ? xasprintf(SECRET_PREFIX "%" PRId64 ".%s", version, variable)
                    : xasprintf(SECRET_PREFIX "%s", variable);
 }
 
 int64_t names_edition(const struct strlist *variables)
 {
     const char *text = strlist_getenv(variables, EDITION_VARIABLE);
-    int64_t edition;
-    return text && number_parse_int(text, &edition) && edition < INT32_MAX ? MAX(edition, 0) : 0;
+    int64_t version;
+    return text && number_parse_int(text, &version) && version < INT32_MAX ? MAX(version, 0) : 0;
 }
 
 char *names_label(const char *run_name)

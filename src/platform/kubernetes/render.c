@@ -33,7 +33,8 @@ static int check_name(const char *name, struct error *err)
         name);
 }
 
-/* A plain service brings its Namespace: the profile's, the context's, or one of its own name. */
+/* A plain service's manifests include a Namespace: the profile's, the context's, or one of its own
+ * name. */
 static char *choose_namespace(const struct spec *spec, const char *name)
 {
     AUTO(kube_close) struct kube *kube = NULL;
@@ -46,7 +47,7 @@ static char *choose_namespace(const struct spec *spec, const char *name)
         kubernetes_connect(spec, &kube, &no_kubeconfig) == 0 ? kube_target(kube)->namespace : name);
 }
 
-/* Nothing in them may depend on where the file lies. */
+/* The objects must not depend on the file's location. */
 static int render_run(const struct cluster_run *run, const struct spec *spec,
                       const struct submission *original, json_t **out, struct error *err)
 {
@@ -64,17 +65,19 @@ static int render_run(const struct cluster_run *run, const struct spec *spec,
     struct digest digest = sha256_of(encoded.data, encoded.len);
     AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
     *out = rendered_objects(run, spec, &submission, stamp);
-    AUTO_FREE char *shelf = spec->storage.volume ? volume_dir_note(spec) : NULL;
-    if (shelf)
-        json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_SHELF, json_text(shelf));
+    AUTO_FREE char *volume_profile = spec->storage.volume ? volume_dir_note(spec) : NULL;
+    if (volume_profile)
+        json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_SHELF,
+                            json_text(volume_profile));
 
-    /* `kubectl delete -f` goes in order, and fails on whatever the root has taken with it. */
+    /* `kubectl delete -f` goes in order, and fails on objects that were deleted with the root, so
+     * the root goes last. */
     json_array_append(*out, json_array_get(*out, 0));
     json_array_remove(*out, 0);
     return 0;
 }
 
-static void place_in(const char *namespace, const struct spec *spec, json_t *objects)
+static void set_namespace(const char *namespace, const struct spec *spec, json_t *objects)
 {
     for (size_t i = 0; i < json_array_size(objects); i++) {
         json_t *object = json_array_get(objects, i);
@@ -90,7 +93,7 @@ static void place_in(const char *namespace, const struct spec *spec, json_t *obj
                                         namespace));
 }
 
-static void warn_of_unused(const struct spec *spec, const char *key, const char *value,
+static void warn_if_unused(const struct spec *spec, const char *key, const char *value,
                            const char *instead)
 {
     AUTO(buf_free) struct buf place = { 0 };
@@ -100,7 +103,8 @@ static void warn_of_unused(const struct spec *spec, const char *key, const char 
                      place.data, instead);
 }
 
-static void advise(const struct cluster_run *run, const struct spec *spec, const char *namespace)
+static void print_advice(const struct cluster_run *run, const struct spec *spec,
+                         const char *namespace)
 {
     AUTO(strlist_free) struct strlist keys = { 0 };
     AUTO(buf_free) struct buf command = { 0 };
@@ -120,9 +124,9 @@ static void advise(const struct cluster_run *run, const struct spec *spec, const
                      command.data);
     if (rendered_is_plain(spec))
         return;
-    warn_of_unused(spec, "coordinator_image", spec->cluster.coordinator_image,
+    warn_if_unused(spec, "coordinator_image", spec->cluster.coordinator_image,
                    "runs the built image");
-    warn_of_unused(spec, "service_account", spec->cluster.service_account, "has its own account");
+    warn_if_unused(spec, "service_account", spec->cluster.service_account, "has its own account");
     terminal_say(STYLE_PLAIN, "", "Once this is applied: drover status %s --on %s", run->name,
                  spec->profile);
 }
@@ -140,9 +144,9 @@ static int print(const char *name, const struct spec *spec, const struct submiss
         return -1;
     AUTO_FREE char *namespace = choose_namespace(spec, name);
     if (namespace)
-        place_in(namespace, spec, objects);
+        set_namespace(namespace, spec, objects);
     yaml_writer_print_objects(objects, as_json);
-    advise(&run, spec, namespace);
+    print_advice(&run, spec, namespace);
     return 0;
 }
 

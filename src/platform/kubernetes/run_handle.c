@@ -50,7 +50,7 @@ int cluster_get_root(const struct cluster_handle *cluster, json_t **out, struct 
     return 0;
 }
 
-static int cluster_establish(struct run_handle *handle, const struct spec *spec, struct error *err)
+static int cluster_provision(struct run_handle *handle, const struct spec *spec, struct error *err)
 {
     return provision_run((struct cluster_handle *)handle, spec, err);
 }
@@ -77,8 +77,8 @@ static pid_t cluster_find_coordinator(struct run_handle *handle)
     return 0;
 }
 
-/* Its node has just taken a connection, so it will kill the process. The next one waits for the
- * run's lock until then. */
+/* The pod's node has just accepted a connection, so it is alive and will kill the process. The next
+ * coordinator waits for the run's lock until then. */
 static int cluster_kill_coordinator(struct run_handle *handle, struct error *err)
 {
     const struct cluster_handle *cluster = (struct cluster_handle *)handle;
@@ -143,7 +143,7 @@ static void cluster_free(struct run_handle *handle)
 }
 
 static const struct run_handle_ops cluster_ops = {
-    .establish = cluster_establish,
+    .establish = cluster_provision,
     .refresh = cluster_refresh,
     .add_environment = cluster_add_environment,
     .connect = cluster_connect,
@@ -156,7 +156,7 @@ static const struct run_handle_ops cluster_ops = {
     .free = cluster_free,
 };
 
-/* Takes the client. */
+/* Takes ownership of the client. */
 static struct cluster_handle *cluster_new(struct kube *kube, const char *name, const char *id,
                                           const char *dir)
 {
@@ -165,10 +165,10 @@ static struct cluster_handle *cluster_new(struct kube *kube, const char *name, c
     cluster->run = (struct cluster_run){ cluster->handle.stored_name,
                                          arena_strdup(&cluster->arena, id), NULL };
     AUTO_FREE char *base = names_base(&cluster->run);
-    const struct kube_target *place = kube_target(kube);
+    const struct kube_target *target = kube_target(kube);
     cluster->handle.log =
-        xasprintf("the log of deployment/%s in the namespace %s", base, place->namespace);
-    cluster->handle.gate = xasprintf("%s %s %s", place->server, place->files, place->context);
+        xasprintf("the log of deployment/%s in the namespace %s", base, target->namespace);
+    cluster->handle.gate = xasprintf("%s %s %s", target->server, target->files, target->context);
     cluster->handle.retry_ms = RETRY_MS;
     return cluster;
 }
@@ -184,7 +184,8 @@ bool cluster_is_id(const char *text)
            strspn(text, "0123456789abcdef") == RUN_ID_DIGITS;
 }
 
-/* Anyone in the namespace can label a ConfigMap, and its id goes into selectors. */
+/* The id is validated because it goes into selectors, and anyone in the namespace can label a
+ * ConfigMap. */
 static bool is_root(const json_t *object)
 {
     return name_of(object) && cluster_is_id(json_text_at(object, "data." ROOT_ID));
@@ -208,8 +209,8 @@ static const char *id_of(const json_t *root)
     return json_text_at(root, "data." ROOT_ID);
 }
 
-/* The folder of this machine that points to the run, or NULL. */
-static char *find_pointer(const json_t *root)
+/* The folder under DROVER_HOME that refers to the run, or NULL. */
+static char *find_local_dir(const json_t *root)
 {
     AUTO(remote_ref_free) struct remote_ref known = { 0 };
     AUTO_FREE char *dir = NULL;
@@ -220,7 +221,8 @@ static char *find_pointer(const json_t *root)
     return STEAL(dir);
 }
 
-/* Its id is a digest of its name, and its root has no title since that must never change. */
+/* A rendered run's id is a digest of its name. Its root has no title, since it must never change.
+ */
 static bool is_rendered(const json_t *root)
 {
     struct digest digest = sha256_of(name_of(root), strlen(name_of(root)));
@@ -230,7 +232,7 @@ static bool is_rendered(const json_t *root)
 /* Only the machine that started a run knows its folder. */
 static struct run_origin origin_of(struct arena *arena, const json_t *root)
 {
-    AUTO_FREE char *dir = find_pointer(root);
+    AUTO_FREE char *dir = find_local_dir(root);
     struct run_origin origin = dir ? run_origin_read(arena, dir) : (struct run_origin){ 0 };
     const char *title = json_text_at(root, "data." ROOT_TITLE);
     const char *created = json_text_at(root, "metadata.creationTimestamp");
@@ -241,28 +243,27 @@ static struct run_origin origin_of(struct arena *arena, const json_t *root)
     return origin;
 }
 
-/* The catalog has the roots' order, and points into them. */
-static int read_catalog(struct kube *kube, json_t **roots, struct run_names *catalog,
-                        struct error *err)
+/* `names` is in the order of `roots`, and borrows from them. */
+static int read_names(struct kube *kube, json_t **roots, struct run_names *names, struct error *err)
 {
     if (list_roots(kube, roots, err) < 0)
         return -1;
     for (size_t i = 0; i < json_array_size(*roots); i++) {
         const json_t *root = json_array_get(*roots, i);
-        struct run_names_run run = { name_of(root), .origin = origin_of(&catalog->arena, root) };
-        PUSH(catalog->runs, catalog->len, run);
+        struct run_names_run run = { name_of(root), .origin = origin_of(&names->arena, root) };
+        PUSH(names->runs, names->len, run);
     }
-    run_names_assign_names(catalog);
+    run_names_assign_names(names);
     return 0;
 }
 
-static int claim_run(const struct spec *spec, const struct new_run *run, struct run_handle **out,
-                     struct error *err)
+static int reserve_run(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+                       struct error *err)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO(strlist_free) struct strlist warnings = { 0 };
     AUTO_JSON json_t *roots = NULL;
-    AUTO(run_names_free) struct run_names catalog = { 0 };
+    AUTO(run_names_free) struct run_names names = { 0 };
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO(claim_free) struct claim claim = { 0 };
     struct preflight preflight = { 0 };
@@ -273,8 +274,7 @@ static int claim_run(const struct spec *spec, const struct new_run *run, struct 
     if (kubernetes_check_environment(spec, &environment, err) < 0 ||
         kubernetes_connect(spec, &kube, err) < 0 ||
         preflight_check(kube, spec, &preflight, &warnings, err) < 0 ||
-        read_catalog(kube, &roots, &catalog, err) < 0 ||
-        run_names_claim(run, &catalog, &claim, err) < 0)
+        read_names(kube, &roots, &names, err) < 0 || run_names_claim(run, &names, &claim, err) < 0)
         return -1;
 
     AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
@@ -294,19 +294,21 @@ static int claim_run(const struct spec *spec, const struct new_run *run, struct 
 
 static int open_run(const char *name, const char *dir, struct run_handle **out, struct error *err)
 {
-    AUTO(remote_ref_free) struct remote_ref pointer = { 0 };
+    AUTO(remote_ref_free) struct remote_ref ref = { 0 };
     struct kube *kube;
-    if (remote_ref_read(dir, &pointer, err) < 0 || remote_ref_follow(&pointer, &kube, err) < 0)
+    if (remote_ref_read(dir, &ref, err) < 0 || remote_ref_follow(&ref, &kube, err) < 0)
         return -1;
-    *out = &cluster_new(kube, name, pointer.id, dir)->handle;
+    *out = &cluster_new(kube, name, ref.id, dir)->handle;
     return 0;
 }
 
-/* Gives the folder that points to the run from now on, or NULL if its name means another run here.
+/* Returns the folder that refers to the run from now on, or NULL if its name means another run on
+ * this machine.
  */
-static char *remember(const struct kube *kube, const json_t *root, const struct run_origin *origin)
+static char *save_remote_ref(const struct kube *kube, const json_t *root,
+                             const struct run_origin *origin)
 {
-    AUTO(claim_free) struct claim claim = { .dir = find_pointer(root) };
+    AUTO(claim_free) struct claim claim = { .dir = find_local_dir(root) };
     struct error err;
     bool is_new = !claim.dir;
     if (is_new && run_names_claim_exactly(name_of(root), &claim, &err) < 0)
@@ -319,7 +321,7 @@ static char *remember(const struct kube *kube, const json_t *root, const struct 
     return NULL;
 }
 
-/* Takes the client. */
+/* Takes ownership of the client. */
 static struct run_handle *open_listed(struct kube *kube, const json_t *root,
                                       const struct run_names_run *run, const char *dir)
 {
@@ -329,9 +331,9 @@ static struct run_handle *open_listed(struct kube *kube, const json_t *root,
 }
 
 static int refuse_unknown(const struct spec *profile, const char *namespace,
-                          const struct run_names *catalog, const char *name, struct error *err)
+                          const struct run_names *names, const char *name, struct error *err)
 {
-    const char *guess = name ? run_names_suggest(catalog, name) : NULL;
+    const char *guess = name ? run_names_suggest(names, name) : NULL;
     AUTO_FREE char *remedy = guess ? xasprintf("did you mean %s?", guess)
                                    : xasprintf("`drover ls --on %s` lists them", profile->profile);
     if (!name)
@@ -347,18 +349,17 @@ static int find_run(const struct spec *profile, const struct run_query *query,
 {
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;
-    AUTO(run_names_free) struct run_names catalog = { 0 };
+    AUTO(run_names_free) struct run_names names = { 0 };
     const struct run_names_run *run;
-    if (kubernetes_connect(profile, &kube, err) < 0 ||
-        read_catalog(kube, &roots, &catalog, err) < 0 ||
-        run_names_choose(&catalog, query, &run, err) < 0)
+    if (kubernetes_connect(profile, &kube, err) < 0 || read_names(kube, &roots, &names, err) < 0 ||
+        run_names_choose(&names, query, &run, err) < 0)
         return -1;
     if (!run)
-        return refuse_unknown(profile, kube_target(kube)->namespace, &catalog, query->name, err);
-    const json_t *root = json_array_get(roots, (size_t)(run - catalog.runs));
+        return refuse_unknown(profile, kube_target(kube)->namespace, &names, query->name, err);
+    const json_t *root = json_array_get(roots, (size_t)(run - names.runs));
     if (check_format(root, err) < 0)
         return -1;
-    AUTO_FREE char *dir = remember(kube, root, &run->origin);
+    AUTO_FREE char *dir = save_remote_ref(kube, root, &run->origin);
     *out = open_listed(STEAL(kube), root, run, dir);
     return 0;
 }
@@ -368,18 +369,17 @@ static int visit_runs(const struct spec *profile, run_handle_visit_fn *visit, vo
 {
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;
-    AUTO(run_names_free) struct run_names catalog = { 0 };
-    if (kubernetes_connect(profile, &kube, err) < 0 ||
-        read_catalog(kube, &roots, &catalog, err) < 0)
+    AUTO(run_names_free) struct run_names names = { 0 };
+    if (kubernetes_connect(profile, &kube, err) < 0 || read_names(kube, &roots, &names, err) < 0)
         return -1;
-    for (size_t i = 0; i < catalog.len; i++)
+    for (size_t i = 0; i < names.len; i++)
         visit(context,
-              open_listed(kube_share(kube), json_array_get(roots, i), &catalog.runs[i], NULL));
+              open_listed(kube_share(kube), json_array_get(roots, i), &names.runs[i], NULL));
     return 0;
 }
 
 const struct run_locator cluster_runs = {
-    .claim = claim_run,
+    .claim = reserve_run,
     .open = open_run,
     .owns = remote_ref_exists,
     .find = find_run,

@@ -26,8 +26,9 @@ static void add_outcome(json_t *outcomes, const json_t *object, const char *resu
                                               result, "reason", json_text(reason)));
 }
 
-/* A refusal concerns one object, and so is only its outcome. */
-static int lay_object(struct kube *kube, const json_t *object, json_t *outcomes, struct error *err)
+/* A refusal concerns only one object, so it is recorded and the other objects are still applied. */
+static int apply_object(struct kube *kube, const json_t *object, json_t *outcomes,
+                        struct error *err)
 {
     static const char *const words[] = {
         [LAID_CREATED] = "created",
@@ -46,7 +47,7 @@ static int lay_object(struct kube *kube, const json_t *object, json_t *outcomes,
     return 0;
 }
 
-static void print_outcomes(const struct kube_target *place, const json_t *outcomes)
+static void print_outcomes(const struct kube_target *target, const json_t *outcomes)
 {
     AUTO(text_table_free) struct text_table table = { 0 };
     for (size_t i = 0; i < json_array_size(outcomes); i++) {
@@ -59,45 +60,48 @@ static void print_outcomes(const struct kube_target *place, const json_t *outcom
                        json_get_text(outcome, "name"), reason ? ": " : "", reason ? reason : "");
     }
     AUTO(buf_free) struct buf text = { 0 };
-    terminal_add(&text, STYLE_PLAIN, "In the namespace %s at %s:", place->namespace, place->server);
+    terminal_add(&text, STYLE_PLAIN, "In the namespace %s at %s:", target->namespace,
+                 target->server);
     buf_addc(&text, '\n');
     text_table_render(&table, 2, 0, &text);
     terminal_write(stdout, &text);
 }
 
-static int lay_objects(const struct spec *spec, bool as_json, bool *is_complete, struct error *err)
+static int apply_objects(const struct spec *spec, bool as_json, bool *is_complete,
+                         struct error *err)
 {
     AUTO(kube_close) struct kube *kube = NULL;
     if (kubernetes_connect(spec, &kube, err) < 0)
         return -1;
-    const struct kube_target *place = kube_target(kube);
-    AUTO_JSON json_t *objects = namespace_setup_objects(spec, place->namespace);
+    const struct kube_target *target = kube_target(kube);
+    AUTO_JSON json_t *objects = namespace_setup_objects(spec, target->namespace);
     AUTO_JSON json_t *outcomes = json_array();
-    size_t undone = 0;
+    size_t failed = 0;
     for (size_t i = 0; i < json_array_size(objects); i++) {
-        if (lay_object(kube, json_array_get(objects, i), outcomes, err) < 0)
+        if (apply_object(kube, json_array_get(objects, i), outcomes, err) < 0)
             return -1;
-        undone += json_get_text(json_array_get(outcomes, i), "reason") != NULL;
+        failed += json_get_text(json_array_get(outcomes, i), "reason") != NULL;
     }
     AUTO_JSON json_t *report =
-        json_pack("{so sO}", "namespace", json_text(place->namespace), "objects", outcomes);
+        json_pack("{so sO}", "namespace", json_text(target->namespace), "objects", outcomes);
     if (as_json)
         terminal_print_json(report);
     else
-        print_outcomes(place, outcomes);
-    *is_complete = undone == 0;
+        print_outcomes(target, outcomes);
+    *is_complete = failed == 0;
     if (*is_complete)
         return 0;
     terminal_say(STYLE_RED, "drover: ",
                  "%zu of %zu objects could not be set up; have an administrator `kubectl apply` "
                  "what `drover setup --on %s --print` gives",
-                 undone, json_array_size(objects), spec->profile);
+                 failed, json_array_size(objects), spec->profile);
     return 0;
 }
 
 int kubernetes_setup(const struct setup_request *request, bool *is_complete, struct error *err)
 {
     *is_complete = true;
-    return request->print_only ? print_objects(request->profile, request->as_json, err)
-                               : lay_objects(request->profile, request->as_json, is_complete, err);
+    return request->print_only
+               ? print_objects(request->profile, request->as_json, err)
+               : apply_objects(request->profile, request->as_json, is_complete, err);
 }

@@ -13,12 +13,12 @@ static int check_claim(struct kube *kube, const struct volume_session *session, 
     diagnose_denied(err);
     if (err->kind != ERR_NOT_FOUND)
         return -1;
-    AUTO_FREE char *absence = xasprintf("the namespace \"%s\" has no claim \"%s\"",
-                                        kube_target(kube)->namespace, volume->claim);
+    AUTO_FREE char *cause = xasprintf("the namespace \"%s\" has no claim \"%s\"",
+                                      kube_target(kube)->namespace, volume->claim);
     if (is_declared)
-        return error_set(err, ERR_INVALID, "%s; %s", absence,
+        return error_set(err, ERR_INVALID, "%s; %s", cause,
                          volume->nfs_server ? "`drover setup` makes it" : "create it");
-    AUTO_FREE char *detail = xasprintf(", and %s", absence);
+    AUTO_FREE char *detail = xasprintf(", and %s", cause);
     return volume_session_refuse_unknown(session, detail, err);
 }
 

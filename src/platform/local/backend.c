@@ -26,13 +26,13 @@
 
 struct process {
     int64_t worker;
-    char *marker;      /* a variable that the agent and all below it inherit */
+    char *marker;      /* a variable that the agent and its descendants inherit */
     int64_t gpu_count; /* -1 leaves the GPUs as the environment has them */
     char *gpus;        /* their UUIDs, with commas */
     pid_t pid;         /* 0 until it starts */
-    bool foreign;      /* an earlier coordinator started it, so it is no child of ours */
-    char *ending;      /* how the agent ended, once it has */
-    bool clean;        /* it ended everything below it first */
+    bool is_adopted;   /* an earlier coordinator started it, so it is not a child of this process */
+    char *exit_text;   /* how the agent ended, once it has */
+    bool exited_cleanly; /* so it ended all its descendants first */
 };
 
 struct local {
@@ -42,18 +42,18 @@ struct local {
     char *folder;
     char *run_id;
     struct strlist environment;
-    int image_fd;
-    bool names_gpus; /* the file does, if only to ask for none */
+    int agent_fd;
+    bool sets_gpus; /* the file sets `resources.gpu`, even if to 0 */
     struct gpu_pool gpus;
-    struct service *service; /* NULL unless the run is one */
+    struct local_service *service; /* NULL unless the run is a service */
     struct ports ports;
     int service_port;
     struct process *processes;
     size_t process_count;
-    struct buf text; /* for `struct seen` */
+    struct buf text; /* holds the text that local_observe() returns */
 };
 
-static struct process *find(struct local *local, int64_t worker)
+static struct process *find_process(struct local *local, int64_t worker)
 {
     for (size_t i = 0; i < local->process_count; i++)
         if (local->processes[i].worker == worker)
@@ -61,34 +61,34 @@ static struct process *find(struct local *local, int64_t worker)
     return NULL;
 }
 
-static struct process *add(struct local *local, const struct worker_record *worker)
+static struct process *add_process(struct local *local, const struct worker_record *worker)
 {
     struct process process = {
         .worker = worker->id,
         .marker = xasprintf("_DROVER_WORKER=%s/%" PRId64, local->run_id, worker->id),
-        .gpu_count = worker->gpus || worker->for_prepare || local->names_gpus ? worker->gpus : -1,
+        .gpu_count = worker->gpus || worker->for_prepare || local->sets_gpus ? worker->gpus : -1,
     };
     PUSH(local->processes, local->process_count, process);
     return &local->processes[local->process_count - 1];
 }
 
-static void forget(struct local *local, struct process *process)
+static void remove_process(struct local *local, struct process *process)
 {
     free(process->marker);
     free(process->gpus);
-    free(process->ending);
+    free(process->exit_text);
     *process = local->processes[--local->process_count];
 }
 
-static int spawn_agent(struct local *local, struct process *process,
-                       const struct gpu_claims *claims, struct error *err)
+static int spawn_agent(struct local *local, struct process *process, const struct gpu_claims *locks,
+                       struct error *err)
 {
     AUTO(strlist_free) struct strlist env = { 0 };
     strlist_add_all(&env, &local->environment);
     strlist_putenv(&env, process->marker);
     AUTO_FREE char *token = xasprintf(AGENT_TOKEN_VARIABLE "=%s", local->run_id);
     strlist_putenv(&env, token);
-    AUTO_FREE char *visible = xasprintf("CUDA_VISIBLE_DEVICES=%s", buf_str(&claims->uuids));
+    AUTO_FREE char *visible = xasprintf("CUDA_VISIBLE_DEVICES=%s", buf_str(&locks->uuids));
     if (process->gpu_count >= 0)
         strlist_putenv(&env, visible);
 
@@ -100,12 +100,12 @@ static int spawn_agent(struct local *local, struct process *process,
     strlist_addf(&argv, "%" PRId64, process->worker);
     strlist_addf(&argv, "%" PRId64, test_override_int("PATIENCE_MS", BACKEND_PATIENCE_MS));
 
-    /* The agent and its tasks inherit the claims, which so last until all of them have ended. */
+    /* The agent and its tasks inherit the GPU locks, so those last until all of them have ended. */
     AUTO_FREE int *fds = NULL;
     size_t fd_count = 0;
-    PUSH(fds, fd_count, local->image_fd);
-    for (size_t i = 0; i < claims->len; i++)
-        PUSH(fds, fd_count, claims->fds[i]);
+    PUSH(fds, fd_count, local->agent_fd);
+    for (size_t i = 0; i < locks->len; i++)
+        PUSH(fds, fd_count, locks->fds[i]);
     AUTO_FREE char *program = xasprintf("/proc/self/fd/%d", SPAWN_FIRST_FD);
     struct spawn spawn = { program, &argv, &env, -1, STDERR_FILENO, fds, .pass_len = fd_count };
     return spawn_start(&spawn, &process->pid, err);
@@ -113,30 +113,30 @@ static int spawn_agent(struct local *local, struct process *process,
 
 static void try_to_launch(struct local *local, struct process *process)
 {
-    AUTO(gpu_claims_free) struct gpu_claims claims = { 0 };
+    AUTO(gpu_claims_free) struct gpu_claims locks = { 0 };
     struct error err;
-    if (!gpu_pool_claim(&local->gpus, process->gpu_count, &claims))
+    if (!gpu_pool_claim(&local->gpus, process->gpu_count, &locks))
         return;
-    xstrset(&process->gpus, buf_str(&claims.uuids));
-    if (spawn_agent(local, process, &claims, &err) < 0)
-        process->ending = xasprintf("could not %s", err.message);
+    xstrset(&process->gpus, buf_str(&locks.uuids));
+    if (spawn_agent(local, process, &locks, &err) < 0)
+        process->exit_text = xasprintf("could not %s", err.message);
 }
 
 static void check_for_exit(struct process *process)
 {
     int status;
-    if (process->foreign) {
+    if (process->is_adopted) {
         if (!proc_has_variable(process->pid, process->marker))
-            process->ending = xstrdup("ended");
+            process->exit_text = xstrdup("ended");
     } else if (waitpid(process->pid, &status, WNOHANG) == process->pid) {
-        process->clean = status == 0;
-        process->ending = WIFEXITED(status)
-                              ? xasprintf("exited with status %d", WEXITSTATUS(status))
+        process->exited_cleanly = status == 0;
+        process->exit_text =
+            WIFEXITED(status) ? xasprintf("exited with status %d", WEXITSTATUS(status))
                               : xasprintf("was killed by %s", proc_signal_name(WTERMSIG(status)));
     }
 }
 
-/* Kills all that carries the worker's marker, and all below that. Returns how many there were. */
+/* Kills each process that has the worker's marker, and its descendants. Returns their number. */
 static size_t kill_marked(const struct process *process)
 {
     AUTO(proc_table_free) struct proc_table table = proc_table_read();
@@ -148,10 +148,10 @@ static size_t kill_marked(const struct process *process)
 
 static void local_start(struct backend *backend, const struct worker_record *worker)
 {
-    add((struct local *)backend, worker);
+    add_process((struct local *)backend, worker);
 }
 
-/* An update replaces the backend within one coordinator. */
+/* An adopted agent is still a child if an update replaced the backend within one coordinator. */
 static bool is_child(pid_t pid)
 {
     siginfo_t info;
@@ -161,25 +161,25 @@ static bool is_child(pid_t pid)
 /* A handle is the agent's pid, a space, and its GPUs. */
 static void local_adopt(struct backend *backend, const struct worker_record *worker)
 {
-    struct process *process = add((struct local *)backend, worker);
+    struct process *process = add_process((struct local *)backend, worker);
     char *gpus = NULL;
     process->pid = (pid_t)strtol(worker->handle ? worker->handle : "", &gpus, 10);
-    process->foreign = !is_child(process->pid);
+    process->is_adopted = !is_child(process->pid);
     process->gpus = xstrdup(gpus + (*gpus == ' '));
 }
 
 static void local_kill(struct backend *backend, int64_t worker)
 {
-    struct process *process = find((struct local *)backend, worker);
-    if (!process || process->ending)
+    struct process *process = find_process((struct local *)backend, worker);
+    if (!process || process->exit_text)
         return;
-    if (!process->foreign && !process->pid) {
-        process->ending = xstrdup("was not needed");
+    if (!process->is_adopted && !process->pid) {
+        process->exit_text = xstrdup("was not needed");
         return;
     }
     kill_marked(process);
-    if (!process->foreign)
-        kill(process->pid, SIGKILL); /* An agent shows no marker until its exec is through. */
+    if (!process->is_adopted)
+        kill(process->pid, SIGKILL); /* An agent has no marker until it has called exec. */
 }
 
 static const char *explain_wait(const struct local *local, const struct process *waiting)
@@ -198,42 +198,43 @@ static const char *explain_wait(const struct local *local, const struct process 
 static struct seen local_observe(struct backend *backend, int64_t worker)
 {
     struct local *local = (struct local *)backend;
-    struct process *process = find(local, worker);
+    struct process *process = find_process(local, worker);
     if (!process)
         return (struct seen){ SEEN_GONE, .text = "never started" };
-    if (!process->ending && !process->pid && !process->foreign)
+    if (!process->exit_text && !process->pid && !process->is_adopted)
         try_to_launch(local, process);
-    else if (!process->ending)
+    else if (!process->exit_text)
         check_for_exit(process);
 
     struct buf *text = &local->text;
     buf_set_len(text, 0);
-    if (!process->ending && process->pid) {
+    if (!process->exit_text && process->pid) {
         buf_addf(text, "%d %s", (int)process->pid, process->gpus);
         return (struct seen){ SEEN_RUNNING, text->data, .address = "127.0.0.1" };
     }
-    if (!process->ending)
+    if (!process->exit_text)
         return (struct seen){ SEEN_WAITING, .text = explain_wait(local, process) };
-    if (!process->clean && (process->pid || process->foreign) && kill_marked(process) > 0) {
+    if (!process->exited_cleanly && (process->pid || process->is_adopted) &&
+        kill_marked(process) > 0) {
         buf_addf(text, "the processes of worker %" PRId64 " are being killed", worker);
         return (struct seen){ SEEN_WAITING, .text = text->data };
     }
-    buf_adds(text, process->ending);
-    forget(local, process);
+    buf_adds(text, process->exit_text);
+    remove_process(local, process);
     return (struct seen){ SEEN_GONE, .text = text->data };
 }
 
 static void local_avoid(struct backend *backend, int64_t worker)
 {
     struct local *local = (struct local *)backend;
-    const struct process *process = find(local, worker);
+    const struct process *process = find_process(local, worker);
     if (process && process->gpus)
         gpu_pool_avoid(&local->gpus, process->gpus);
 }
 
 static void local_describe(struct backend *backend, int64_t worker, json_t *entry)
 {
-    const struct process *process = find((struct local *)backend, worker);
+    const struct process *process = find_process((struct local *)backend, worker);
     json_t *gpus = json_array();
     for (const char *uuid = process ? process->gpus : NULL; uuid && *uuid;) {
         size_t len = strcspn(uuid, ",");
@@ -245,22 +246,21 @@ static void local_describe(struct backend *backend, int64_t worker, json_t *entr
     json_object_set_new(entry, "gpus", gpus);
 }
 
-static struct service *service_of(struct backend *backend)
+static struct local_service *service_of(struct backend *backend)
 {
     return ((struct local *)backend)->service;
 }
 
-static void local_set_replicas(struct backend *backend,
-                               const struct desired_replicas *desired_replicas)
+static void local_set_replicas(struct backend *backend, const struct desired_replicas *desired)
 {
-    service_set_replicas(service_of(backend), desired_replicas);
+    local_service_set_replicas(service_of(backend), desired);
 }
 
-/* The engine starts every worker here. The call serves to look after the balancer. */
+/* The engine starts every local worker, so this only uses the poll to supervise the balancer. */
 static bool local_discover(struct backend *backend, struct new_replica *new_replica)
 {
     (void)new_replica;
-    service_tend(service_of(backend));
+    local_service_supervise(service_of(backend));
     return false;
 }
 
@@ -273,13 +273,13 @@ static int local_choose_port(struct backend *backend)
 
 static void local_describe_service(struct backend *backend, json_t *entry)
 {
-    service_describe(service_of(backend), entry);
+    local_service_describe(service_of(backend), entry);
 }
 
-static void local_tidy(struct backend *backend)
+static void local_clean_up(struct backend *backend)
 {
     if (service_of(backend))
-        service_tidy(service_of(backend));
+        local_service_clean_up(service_of(backend));
     agent_paths_discard(backend->work_dir);
 }
 
@@ -287,7 +287,7 @@ static void local_free(struct backend *backend)
 {
     struct local *local = (struct local *)backend;
     while (local->process_count > 0)
-        forget(local, &local->processes[0]);
+        remove_process(local, &local->processes[0]);
     free(local->processes);
     free(local->address);
     free(local->work_dir);
@@ -295,10 +295,10 @@ static void local_free(struct backend *backend)
     free(local->run_id);
     strlist_free(&local->environment);
     gpu_pool_free(&local->gpus);
-    service_free(local->service);
+    local_service_free(local->service);
     ports_free(&local->ports);
     buf_free(&local->text);
-    fd_close(&local->image_fd);
+    fd_close(&local->agent_fd);
     free(local);
 }
 
@@ -326,15 +326,15 @@ static const struct backend_ops local_ops = {
     .discover = local_discover,
     .choose_port = local_choose_port,
     .describe_service = local_describe_service,
-    .tidy = local_tidy,
+    .tidy = local_clean_up,
     .free = local_free,
 };
 
 static int local_backend_new(const struct backend_config *config, const struct machine *machine,
                              struct backend **out, struct error *err)
 {
-    int image_fd;
-    if (image_open(&image_fd, err) < 0)
+    int agent_fd;
+    if (image_open(&agent_fd, err) < 0)
         return -1;
     int port = (int)test_override_int("PORT", 0);
     struct local *local = xmalloc(sizeof(*local));
@@ -344,10 +344,10 @@ static int local_backend_new(const struct backend_config *config, const struct m
         .work_dir = run_paths_path(config->run_dir, RUN_PATHS_WORK),
         .folder = xstrdup(config->folder),
         .run_id = xstrdup(config->run_id),
-        .image_fd = image_fd,
-        .names_gpus = config->spec->resources.gpus >= 0,
+        .agent_fd = agent_fd,
+        .sets_gpus = config->spec->resources.gpus >= 0,
         .gpus = gpu_pool_new(&machine->gpus),
-        .service = config->spec->kind == SPEC_SERVICE ? service_new(config) : NULL,
+        .service = config->spec->kind == SPEC_SERVICE ? local_service_new(config) : NULL,
         .ports = ports_new(),
         .service_port = config->spec->serve.port,
     };

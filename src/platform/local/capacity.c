@@ -14,8 +14,8 @@
 #include "platform/local/service.h"
 #include "spec/launch/template.h"
 
-/* A missing program is only a warning, since `prepare` or the user may yet make it. One that
- * is named by an item is not known yet. */
+/* A missing program is only a warning, since `prepare` or the user may yet make it. A program that
+ * an item names is not known yet. */
 static void check_program(const struct backend_config *config, const struct launch *first,
                           struct strlist *warnings)
 {
@@ -72,24 +72,24 @@ int64_t machine_memory_bytes(void)
     return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
-/* Lowers `*fits` to the number of times that the file's processors and memory go into the
- * machine's. Those are a task's, or with `gpu: auto` a worker's. */
+/* Lowers `*fits` to the number of times that the file's CPUs and memory fit into the machine. The
+ * file gives them for a task, or with `gpu: auto` for a worker. */
 static int fit_cpu_and_memory(const struct spec *spec, int64_t *fits, struct error *err)
 {
     const struct spec_resources *wanted = &spec->resources;
     int64_t millicpus = machine_millicpus();
     int64_t memory_bytes = machine_memory_bytes();
-    const char *who = wanted->gpu_auto ? "worker" : "task";
+    const char *unit = wanted->gpu_auto ? "worker" : "task";
     AUTO(buf_free) struct buf what = { 0 };
     if (wanted->millicpus > millicpus) {
         buf_addf(&what,
                  "a %s needs %g CPUs, but this machine has %" PRId64
                  "; try --set resources.cpu=%" PRId64,
-                 who, (double)wanted->millicpus / 1000, millicpus / 1000, millicpus / 1000);
+                 unit, (double)wanted->millicpus / 1000, millicpus / 1000, millicpus / 1000);
         return spec_refuse(spec, "resources.cpu", err, "%s", what.data);
     }
     if (wanted->memory_bytes > memory_bytes) {
-        buf_addf(&what, "a %s needs ", who);
+        buf_addf(&what, "a %s needs ", unit);
         number_add_bytes(&what, wanted->memory_bytes);
         buf_adds(&what, " of memory, but this machine has ");
         number_add_bytes(&what, memory_bytes);
@@ -103,19 +103,19 @@ static int fit_cpu_and_memory(const struct spec *spec, int64_t *fits, struct err
     return 0;
 }
 
-struct capacity machine_capacity(const struct spec_resources *wanted, struct machine_room room)
+struct capacity machine_capacity(const struct spec_resources *wanted, struct machine_room available)
 {
-    int64_t most = wanted->gpus > 0 ? room.gpus / wanted->gpus : SPEC_MAX_PARALLEL;
-    int64_t fit = MAX(room.fits / wanted->tasks_per_gpu, 1);
+    int64_t most = wanted->gpus > 0 ? available.gpus / wanted->gpus : SPEC_MAX_PARALLEL;
+    int64_t fit = MAX(available.fits / wanted->tasks_per_gpu, 1);
     bool asks = wanted->gpus > 0 || wanted->millicpus || wanted->memory_bytes;
     return (struct capacity){ asks ? MIN(fit, most) : 1, most, -1 };
 }
 
-void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
+void machine_warn_of_crowding(const struct spec *spec, struct machine_room available,
                               struct strlist *warnings)
 {
     const struct spec_resources *wanted = &spec->resources;
-    struct capacity capacity = machine_capacity(wanted, room);
+    struct capacity capacity = machine_capacity(wanted, available);
     bool scales = spec->autoscale.max > 0;
     const char *key = scales ? "autoscale.max" : spec->parallel ? "parallel" : "resources.gpu";
 
@@ -130,26 +130,27 @@ void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
         return;
     }
 
-    /* This one is counted as `room.fits` is. */
+    /* This is in the same unit as `available.fits`. */
     int64_t at_once =
         (scales ? spec->autoscale.max : capacity.default_workers) * wanted->tasks_per_gpu;
     if (spec->parallel)
         at_once = wanted->gpu_auto ? MIN(spec->parallel, capacity.max_workers) : spec->parallel;
-    if (at_once > room.fits)
+    if (at_once > available.fits)
         spec_warn(spec, key, warnings,
                   "%" PRId64 " %ss will share CPUs and memory that are enough for %" PRId64,
-                  at_once, wanted->gpu_auto ? "worker" : unit, room.fits);
+                  at_once, wanted->gpu_auto ? "worker" : unit, available.fits);
 }
 
-/* From here on a gang counts as one worker. */
-static void fit_gangs(const struct spec *spec, struct machine_room *room, struct strlist *warnings)
+/* Rescales `available` so that a gang counts as one worker. */
+static void fit_gangs(const struct spec *spec, struct machine_room *available,
+                      struct strlist *warnings)
 {
-    if (room->fits < spec->nodes)
+    if (available->fits < spec->nodes)
         spec_warn(spec, "nodes", warnings,
                   "%" PRId64 " workers will share CPUs and memory that are enough for %" PRId64,
-                  spec->nodes, room->fits);
-    room->fits = MAX(room->fits / spec->nodes, 1);
-    room->gpus /= spec->nodes;
+                  spec->nodes, available->fits);
+    available->fits = MAX(available->fits / spec->nodes, 1);
+    available->gpus /= spec->nodes;
 }
 
 int machine_check(const struct backend_config *config, const struct launch *first,
@@ -157,24 +158,25 @@ int machine_check(const struct backend_config *config, const struct launch *firs
 {
     const struct spec *spec = config->spec;
     const struct spec_resources *wanted = &spec->resources;
-    struct machine_room room = { .fits = INT64_MAX };
+    struct machine_room available = { .fits = INT64_MAX };
     if (!spec->isolate && access(config->folder, X_OK) < 0)
         return error_set(err, ERR_INVALID,
                          "the run's folder cannot be entered: %s: %s; put it back", config->folder,
                          strerror(errno));
-    if (fit_cpu_and_memory(spec, &room.fits, err) < 0 || fd_budget_check(spec, warnings, err) < 0 ||
-        (spec->kind == SPEC_SERVICE && service_check_port(config, warnings, err) < 0))
+    if (fit_cpu_and_memory(spec, &available.fits, err) < 0 ||
+        fd_budget_check(spec, warnings, err) < 0 ||
+        (spec->kind == SPEC_SERVICE && local_service_check_port(config, warnings, err) < 0))
         return -1;
     check_program(config, first, warnings);
     if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)
         return -1;
-    room.gpus = (int64_t)machine->gpus.len;
+    available.gpus = (int64_t)machine->gpus.len;
     if (spec->nodes)
-        fit_gangs(spec, &room, warnings);
-    machine->capacity = machine_capacity(wanted, room);
+        fit_gangs(spec, &available, warnings);
+    machine->capacity = machine_capacity(wanted, available);
     machine->capacity.max_workers =
         MIN(machine->capacity.max_workers, fd_budget_max_workers() / MAX(spec->nodes, 1));
-    machine_warn_of_crowding(spec, room, warnings);
+    machine_warn_of_crowding(spec, available, warnings);
     return 0;
 }
 

@@ -1,4 +1,4 @@
-/* Whether a run fits this machine. */
+/* Checks a run against this machine's CPUs, memory and GPUs. */
 #pragma once
 
 #include "platform/backend.h"
@@ -9,22 +9,24 @@ struct machine {
     struct strlist gpus; /* the UUIDs that the run may use; empty if it asks for none */
 };
 
-/* The processors that this process may use, and all the memory. */
+/* The CPUs that this process may use, and the machine's total memory. */
 int64_t machine_millicpus(void);
 int64_t machine_memory_bytes(void);
 
-/* What a machine has for a run. */
+/* The resources that a machine has for a run. */
 struct machine_room {
     int64_t gpus;
-    int64_t fits; /* how many times the file's `cpu` and `memory` go into it */
+    int64_t fits; /* how many times the file's `cpu` and `memory` fit into the machine */
 };
 
-/* The two halves of machine_check() that need no machine. */
-struct capacity machine_capacity(const struct spec_resources *wanted, struct machine_room room);
-void machine_warn_of_crowding(const struct spec *spec, struct machine_room room,
+/* The parts of machine_check() that do no I/O. */
+struct capacity machine_capacity(const struct spec_resources *wanted,
+                                 struct machine_room available);
+void machine_warn_of_crowding(const struct spec *spec, struct machine_room available,
                               struct strlist *warnings);
 
-/* This machine's part of backend_check(), given the first task's launch. */
+/* Fills a zeroed `machine`, and fails as backend_check() does. `first` is the first task's launch.
+ */
 MUST_CHECK int machine_check(const struct backend_config *config, const struct launch *first,
                              struct machine *machine, struct strlist *warnings, struct error *err);
 

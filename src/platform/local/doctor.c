@@ -14,10 +14,10 @@
 #include "platform/local/capacity.h"
 #include "platform/local/gpu_discovery.h"
 
-#define LITTLE_ROOM_BYTES GIB
+#define LOW_DISK_BYTES GIB
 #define MOVE_HOME "set DROVER_HOME to another folder"
 
-/* The folder, or else the one in which it would be made. The caller frees it. */
+/* Returns the folder, or else its nearest ancestor that exists. The caller frees it. */
 static char *nearest_existing(const char *absolute)
 {
     char *path = xstrdup(absolute);
@@ -28,7 +28,7 @@ static char *nearest_existing(const char *absolute)
     return path;
 }
 
-static void examine_state(json_t *checks)
+static void check_state_folder(json_t *checks)
 {
     struct error err;
     AUTO_FREE char *runs = NULL;
@@ -44,14 +44,14 @@ static void examine_state(json_t *checks)
         return;
     }
     int64_t free_bytes = (int64_t)(disk.f_bavail * disk.f_frsize);
-    AUTO(buf_free) struct buf room = { 0 };
-    number_add_bytes(&room, free_bytes);
-    if (free_bytes >= LITTLE_ROOM_BYTES)
-        doctor_checks_add(checks, HEALTH_OK, "state", "%s, with %s free", runs, room.data);
+    AUTO(buf_free) struct buf free_space = { 0 };
+    number_add_bytes(&free_space, free_bytes);
+    if (free_bytes >= LOW_DISK_BYTES)
+        doctor_checks_add(checks, HEALTH_OK, "state", "%s, with %s free", runs, free_space.data);
     else
         doctor_checks_add(checks, fs_is_full(folder) ? HEALTH_PROBLEM : HEALTH_WARNING, "state",
                           "%s has only %s free; `drover rm` old runs, or " MOVE_HOME, runs,
-                          room.data);
+                          free_space.data);
 }
 
 static void add_amount(json_t *checks, const char *name, bool is_enough, const char *amount)
@@ -64,7 +64,7 @@ static void add_amount(json_t *checks, const char *name, bool is_enough, const c
                           name);
 }
 
-static void examine_cpu_and_memory(const struct spec_resources *asked, json_t *checks)
+static void check_cpu_and_memory(const struct spec_resources *asked, json_t *checks)
 {
     int64_t cores = machine_millicpus() / 1000;
     AUTO_FREE char *cpu = xasprintf("%" PRId64 " core%s", cores, text_plural(cores));
@@ -75,7 +75,7 @@ static void examine_cpu_and_memory(const struct spec_resources *asked, json_t *c
     add_amount(checks, "memory", asked->memory_bytes <= machine_memory_bytes(), memory.data);
 }
 
-static void examine_gpus(const struct spec_resources *asked, json_t *checks)
+static void check_gpus(const struct spec_resources *asked, json_t *checks)
 {
     struct error err;
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
@@ -97,7 +97,7 @@ static void examine_gpus(const struct spec_resources *asked, json_t *checks)
 
 void local_doctor(const struct spec *spec, json_t *checks)
 {
-    examine_state(checks);
-    examine_cpu_and_memory(&spec->resources, checks);
-    examine_gpus(&spec->resources, checks);
+    check_state_folder(checks);
+    check_cpu_and_memory(&spec->resources, checks);
+    check_gpus(&spec->resources, checks);
 }

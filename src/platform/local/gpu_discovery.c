@@ -46,7 +46,8 @@ static void read_listing(const char *listing, struct devices *devices)
     }
 }
 
-/* An index, or enough of a UUID to tell. A MIG instance is not listed, so it is taken on trust. */
+/* An entry is an index or a unique prefix of a UUID. MIG instances are not listed, so they are
+ * accepted unchecked. */
 static const char *resolve(const struct devices *devices, const char *entry)
 {
     if (text_after(entry, "MIG-"))

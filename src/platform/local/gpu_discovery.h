@@ -1,4 +1,4 @@
-/* This machine's GPUs, by UUID. */
+/* Finds the UUIDs of this machine's GPUs. */
 #pragma once
 
 #include "base/error.h"
@@ -8,5 +8,6 @@
  * NULL, allows. As for CUDA, an entry that names no GPU ends the list. */
 void gpus_select(const char *listing, const char *visible, struct strlist *uuids);
 
-/* Runs nvidia-smi, for 20 s at most, and then gpus_select(). */
+/* Runs nvidia-smi, for 20 s at most, and then gpu_discovery_select(). ERR_NOT_FOUND if it is not
+ * installed. */
 MUST_CHECK int gpus_find(const char *visible, struct strlist *uuids, struct error *err);

@@ -13,18 +13,18 @@ struct gpu_pool gpu_pool_new(const struct strlist *uuids)
     return pool;
 }
 
-bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claims *claims)
+bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claims *locks)
 {
-    bool choosy = (int64_t)pool->uuids.len - gpu_pool_count_avoided(pool) >= count;
-    for (size_t i = 0; i < pool->uuids.len && (int64_t)claims->len < count; i++) {
-        bool avoided = choosy && pool->avoid_until_ms[i] > clock_steady_ms();
+    bool can_avoid = (int64_t)pool->uuids.len - gpu_pool_count_avoided(pool) >= count;
+    for (size_t i = 0; i < pool->uuids.len && (int64_t)locks->len < count; i++) {
+        bool avoided = can_avoid && pool->avoid_until_ms[i] > clock_steady_ms();
         int fd = avoided ? -1 : host_lock_acquire(pool->uuids.items[i]);
         if (fd < 0)
             continue;
-        buf_addf(&claims->uuids, "%s%s", claims->len ? "," : "", pool->uuids.items[i]);
-        PUSH(claims->fds, claims->len, fd);
+        buf_addf(&locks->uuids, "%s%s", locks->len ? "," : "", pool->uuids.items[i]);
+        PUSH(locks->fds, locks->len, fd);
     }
-    return (int64_t)claims->len >= count;
+    return (int64_t)locks->len >= count;
 }
 
 void gpu_pool_avoid(struct gpu_pool *pool, const char *uuids)
@@ -48,10 +48,10 @@ void gpu_pool_free(struct gpu_pool *pool)
     free(pool->avoid_until_ms);
 }
 
-void gpu_claims_free(struct gpu_claims *claims)
+void gpu_claims_free(struct gpu_claims *locks)
 {
-    for (size_t i = 0; i < claims->len; i++)
-        close(claims->fds[i]);
-    free(claims->fds);
-    buf_free(&claims->uuids);
+    for (size_t i = 0; i < locks->len; i++)
+        close(locks->fds[i]);
+    free(locks->fds);
+    buf_free(&locks->uuids);
 }

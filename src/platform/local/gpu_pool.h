@@ -8,27 +8,29 @@
 
 struct gpu_pool {
     struct strlist uuids;
-    int64_t *avoid_until_ms; /* for each */
+    int64_t *avoid_until_ms; /* for each UUID */
 };
 
-/* Some GPUs that no other worker on this machine has; see claim.h. */
+/* GPUs that are locked against every other worker on this machine; see base/host_lock.h. */
 struct gpu_claims {
     int *fds;
     size_t len;
-    struct buf uuids; /* with commas */
+    struct buf uuids; /* separated by commas */
 };
 
 struct gpu_pool gpu_pool_new(const struct strlist *uuids);
 
-/* False if too few are free. Then free `claims` at once, so that two runs never hold a part each.
+/* Locks `count` GPUs, or returns false if too few are free. The caller must then free `locks` at
+ * once, so that two runs never wait for each other.
  */
-bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claims *claims);
+bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claims *locks);
 
-/* Leaves these out for BACKEND_AVOID_MS, for as long as the others are enough for a worker. */
+/* Skips these comma-separated GPUs for BACKEND_AVOID_MS, provided that the rest are enough for a
+ * worker. */
 void gpu_pool_avoid(struct gpu_pool *pool, const char *uuids);
 int64_t gpu_pool_count_avoided(const struct gpu_pool *pool);
 
 void gpu_pool_free(struct gpu_pool *pool);
 
-void gpu_claims_free(struct gpu_claims *claims);
+void gpu_claims_free(struct gpu_claims *locks);
 DEFINE_AUTO_STRUCT(struct gpu_claims, gpu_claims_free)

@@ -6,14 +6,14 @@
 #include "balancer/loopback.h"
 #include "balancer/supervisor.h"
 
-struct service {
+struct local_service {
     int port;
     struct supervisor *supervisor;
 };
 
 /* `plan` has no run, and so cannot tell whether the service that has the port is this one. */
-int service_check_port(const struct backend_config *config, struct strlist *warnings,
-                       struct error *err)
+int local_service_check_port(const struct backend_config *config, struct strlist *warnings,
+                             struct error *err)
 {
     const struct spec *spec = config->spec;
     int port = spec->serve.port;
@@ -37,49 +37,51 @@ int service_check_port(const struct backend_config *config, struct strlist *warn
     return 0;
 }
 
-struct service *service_new(const struct backend_config *config)
+struct local_service *local_service_new(const struct backend_config *config)
 {
     int port = config->spec->serve.port;
-    struct service *service = xmalloc(sizeof(*service));
-    *service = (struct service){ port, supervisor_new(config->run_dir, config->run_id, port) };
+    struct local_service *service = xmalloc(sizeof(*service));
+    *service =
+        (struct local_service){ port, supervisor_new(config->run_dir, config->run_id, port) };
     return service;
 }
 
-void service_set_replicas(struct service *service, const struct desired_replicas *desired_replicas)
+void local_service_set_replicas(struct local_service *service,
+                                const struct desired_replicas *desired)
 {
     AUTO_FREE int *ready = NULL;
     size_t ready_count = 0;
-    for (size_t i = 0; i < desired_replicas->replica_slot_count; i++) {
-        int port = desired_replicas->replica_slots[i].port;
+    for (size_t i = 0; i < desired->replica_slot_count; i++) {
+        int port = desired->replica_slots[i].port;
         if (port)
             PUSH(ready, ready_count, port);
     }
-    if (desired_replicas->replicas > 0)
+    if (desired->replicas > 0)
         supervisor_serve(service->supervisor, ready, ready_count);
     else
         supervisor_close(service->supervisor);
 }
 
-void service_describe(const struct service *service, json_t *entry)
+void local_service_describe(const struct local_service *service, json_t *entry)
 {
-    const char *trouble = supervisor_error(service->supervisor);
+    const char *problem = supervisor_error(service->supervisor);
     json_object_set_new(entry, "address", json_string("127.0.0.1"));
     json_object_set_new(entry, "port", json_integer(service->port));
-    if (trouble)
-        json_object_set_new(entry, "trouble", json_text(trouble));
+    if (problem)
+        json_object_set_new(entry, "trouble", json_text(problem));
 }
 
-void service_tidy(struct service *service)
+void local_service_clean_up(struct local_service *service)
 {
     supervisor_kill(service->supervisor);
 }
 
-void service_tend(struct service *service)
+void local_service_supervise(struct local_service *service)
 {
     supervisor_check(service->supervisor);
 }
 
-void service_free(struct service *service)
+void local_service_free(struct local_service *service)
 {
     if (!service)
         return;

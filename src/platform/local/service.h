@@ -1,27 +1,28 @@
-/* What a service has on this machine beside its workers: a balancer, and its replicas' ports. */
+/* The load balancer of a service on this machine. */
 #pragma once
 
 #include "platform/backend.h"
 
-/* The balancer learns of a lineup at once, but on a busy machine it may not run at once. */
+/* The balancer is told of a change at once, but on a busy machine it may not run at once. */
 #define SERVICE_SETTLE_MS 300
 
-struct service;
+struct local_service;
 
-/* Whether the balancer can have `serve.port`; see backend_check(). */
-MUST_CHECK int service_check_port(const struct backend_config *config, struct strlist *warnings,
-                                  struct error *err);
+/* ERR_INVALID if the balancer cannot listen on `serve.port`. */
+MUST_CHECK int local_service_check_port(const struct backend_config *config,
+                                        struct strlist *warnings, struct error *err);
 
 /* Starts nothing yet. */
-NEVER_NULL struct service *service_new(const struct backend_config *config);
+NEVER_NULL struct local_service *local_service_new(const struct backend_config *config);
 
-/* These are the backend's calls of the same names. */
-void service_set_replicas(struct service *service, const struct desired_replicas *desired_replicas);
-void service_describe(const struct service *service, json_t *entry);
-void service_tidy(struct service *service);
+/* See the operations of the same names in `struct backend_ops`. */
+void local_service_set_replicas(struct local_service *service,
+                                const struct desired_replicas *desired);
+void local_service_describe(const struct local_service *service, json_t *entry);
+void local_service_clean_up(struct local_service *service);
 
 /* Replaces the balancer if it has died. */
-void service_tend(struct service *service);
+void local_service_supervise(struct local_service *service);
 
-/* Disturbs no traffic. */
-void service_free(struct service *service);
+/* Leaves the balancer running. */
+void local_service_free(struct local_service *service);

@@ -5,14 +5,14 @@
 
 struct local_volume_helper {
     struct connection connection;
-    const char *top;
+    const char *root;
 };
 
 static void *serve_in_thread(void *context)
 {
-    struct local_volume_helper *volume_helper = context;
-    volume_helper_serve(&volume_helper->connection, volume_helper->top);
-    connection_close(&volume_helper->connection);
+    struct local_volume_helper *helper = context;
+    volume_helper_serve(&helper->connection, helper->root);
+    connection_close(&helper->connection);
     return NULL;
 }
 
@@ -22,10 +22,10 @@ static int serve_folder(const struct volume_session *session, struct error *err)
     int helper_fd;
     if (connection_open_pair(&connection, &helper_fd, err) < 0)
         return -1;
-    struct local_volume_helper volume_helper = { connection_of(helper_fd), session->volume->local };
+    struct local_volume_helper helper = { connection_of(helper_fd), session->volume->local };
     pthread_t thread;
-    if (thread_start(&thread, serve_in_thread, &volume_helper, err) < 0) {
-        connection_close(&volume_helper.connection);
+    if (thread_start(&thread, serve_in_thread, &helper, err) < 0) {
+        connection_close(&helper.connection);
         return -1;
     }
     int result = connection_expect(&connection, MESSAGE_REPLY, err) < 0

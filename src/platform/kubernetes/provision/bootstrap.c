@@ -9,50 +9,50 @@
 #include "platform/kubernetes/manifest/secret_data.h"
 #include "platform/platform.h"
 
-static void list_given(struct strlist *environment)
+static void list_user_secrets(struct strlist *environment)
 {
     for (char **entry = environ; *entry; entry++)
         if (text_after(*entry, GIVEN_PREFIX))
             strlist_add(environment, text_after(*entry, GIVEN_PREFIX));
 }
 
-/* What it holds already stays, since pods of an earlier revision may still ask for that. */
-static int keep_secret(struct in_cluster *in_cluster, const struct spec *spec, struct error *err)
+/* Existing keys stay, since pods of an earlier revision may still refer to them. */
+static int apply_secret(struct in_cluster *in_cluster, const struct spec *spec, struct error *err)
 {
     AUTO_FREE char *name = names_base(&in_cluster->run);
     AUTO_JSON json_t *found = NULL;
-    AUTO_JSON json_t *kept = NULL;
-    AUTO(strlist_free) struct strlist given = { 0 };
+    AUTO_JSON json_t *applied = NULL;
+    AUTO(strlist_free) struct strlist user_secrets = { 0 };
     AUTO(strlist_free) struct strlist data = { 0 };
     if (kube_get(in_cluster->kube, &kube_secrets, name, &found, err) < 0 &&
         (err->kind != ERR_NOT_FOUND || secret_data_add_token(&data, err) < 0))
         return -1;
-    list_given(&given);
+    list_user_secrets(&user_secrets);
     strlist_free(&in_cluster->variables);
     secret_data_read_variables(json_object_get(found, "data"), &in_cluster->variables);
-    secret_data_add_values(spec, &given, &in_cluster->variables, &data);
+    secret_data_add_values(spec, &user_secrets, &in_cluster->variables, &data);
     AUTO_JSON json_t *secret = manifest_secret(&in_cluster->run, &data);
-    if (found ? kube_patch(in_cluster->kube, &kube_secrets, name, secret, &kept, err) < 0
-              : kube_apply(in_cluster->kube, secret, &kept, err) < 0)
+    if (found ? kube_patch(in_cluster->kube, &kube_secrets, name, secret, &applied, err) < 0
+              : kube_apply(in_cluster->kube, secret, &applied, err) < 0)
         return -1;
 
     AUTO(buf_free) struct buf token = { 0 };
-    if (!secret_data_read(json_object_get(kept, "data"), SECRET_TOKEN, &token) || token.len == 0)
+    if (!secret_data_read(json_object_get(applied, "data"), SECRET_TOKEN, &token) || token.len == 0)
         return error_set(err, ERR_INVALID, "the Secret %s has no token; delete it", name);
     xstrset(&in_cluster->token, token.data);
     return 0;
 }
 
-/* A later image may bring another. */
-static int keep_agent(const struct in_cluster *in_cluster, struct error *err)
+/* The ConfigMap is mutable, since a later image may bring another agent. */
+static int apply_agent(const struct in_cluster *in_cluster, struct error *err)
 {
     AUTO_JSON json_t *agent = manifest_agent(&in_cluster->run, image_bytes());
     json_object_del(agent, "immutable");
     return kube_apply(in_cluster->kube, agent, NULL, err);
 }
 
-static int adopt(const struct in_cluster *in_cluster, const struct spec *spec,
-                 const struct submission *submission, struct error *err)
+static int set_owners(const struct in_cluster *in_cluster, const struct spec *spec,
+                      const struct submission *submission, struct error *err)
 {
     AUTO_JSON json_t *objects = rendered_objects(&in_cluster->run, spec, submission, "");
     AUTO_JSON json_t *patch = manifest_owner_patch(&in_cluster->run);
@@ -68,18 +68,19 @@ static int adopt(const struct in_cluster *in_cluster, const struct spec *spec,
 int bootstrap_settle(struct in_cluster *in_cluster, struct error *err)
 {
     AUTO_FREE char *name = names_base(&in_cluster->run);
-    AUTO_FREE char *papers = names_papers(&in_cluster->run);
+    AUTO_FREE char *submission_name = names_papers(&in_cluster->run);
     AUTO(submission_free) struct submission submission = { 0 };
     AUTO(spec_free) struct spec *spec = NULL;
     json_decref(STEAL(in_cluster->root));
-    json_decref(STEAL(in_cluster->papers));
+    json_decref(STEAL(in_cluster->submission_map));
     if (kube_get(in_cluster->kube, &kube_config_maps, name, &in_cluster->root, err) < 0 ||
-        kube_get(in_cluster->kube, &kube_config_maps, papers, &in_cluster->papers, err) < 0 ||
-        rendered_read_submission(in_cluster->papers, &submission, err) < 0 ||
+        kube_get(in_cluster->kube, &kube_config_maps, submission_name, &in_cluster->submission_map,
+                 err) < 0 ||
+        rendered_read_submission(in_cluster->submission_map, &submission, err) < 0 ||
         platform_parse_submission(&submission, &spec, err) < 0)
         return -1;
     in_cluster->run.root_uid = json_text_at(in_cluster->root, "metadata.uid");
-    if (keep_secret(in_cluster, spec, err) < 0 || keep_agent(in_cluster, err) < 0)
+    if (apply_secret(in_cluster, spec, err) < 0 || apply_agent(in_cluster, err) < 0)
         return -1;
-    return adopt(in_cluster, spec, &submission, err);
+    return set_owners(in_cluster, spec, &submission, err);
 }

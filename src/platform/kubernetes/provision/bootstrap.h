@@ -1,10 +1,9 @@
-/* What a rendered run's coordinator does for itself, where for any other run the CLI has done it.
- */
+/* The setup that a rendered run's coordinator does for itself. For other runs the CLI does it. */
 #pragma once
 
 #include "platform/kubernetes/in_cluster.h"
 
-/* Reads the papers, makes the token if there is none, stores the agent and the user's secrets where
- * workers find them, and has the root own all that was applied. It sets the residence's `root`,
- * `papers`, `token`, `variables` and root uid, and may be repeated. */
+/* Reads the submission, creates the token if there is none, stores the agent and the user's secrets
+ * where workers find them, and makes the root ConfigMap the owner of all applied objects. It sets
+ * `root`, `submission_map`, `token`, `variables` and `run.root_uid`. It may be called again. */
 MUST_CHECK int bootstrap_settle(struct in_cluster *in_cluster, struct error *err);

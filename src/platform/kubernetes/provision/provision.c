@@ -15,15 +15,15 @@
 #include "term/terminal.h"
 #include "wire/transfer.h"
 
-#define MOST_UPLOADS 20
+#define MAX_UPLOAD_TRIES 20
 #define UPLOAD_PAUSE_MS 200
 
-/* Two users may claim one name at the same moment. Whoever then sees the other gives way. */
+/* Two users may claim one name at the same moment. A user who then sees the other's root fails. */
 static int create_root(struct cluster_handle *cluster, struct error *err)
 {
     AUTO_JSON json_t *wanted = manifest_root(&cluster->run);
     AUTO_JSON json_t *root = NULL;
-    AUTO_JSON json_t *alike = NULL;
+    AUTO_JSON json_t *same_name = NULL;
     AUTO_FREE char *label = names_label(cluster->run.name);
     AUTO_FREE char *others = xasprintf(
         LABEL_PART "=" PART_ROOT "," LABEL_RUN "=%s," LABEL_ID "!=%s", label, cluster->run.id);
@@ -31,10 +31,10 @@ static int create_root(struct cluster_handle *cluster, struct error *err)
                         json_string(cluster->title ? cluster->title : ""));
     if (kube_create(cluster->kube, wanted, &root, err) < 0 ||
         kube_list(cluster->kube, &kube_config_maps, (struct kube_selector){ .labels = others },
-                  &alike, err) < 0)
+                  &same_name, err) < 0)
         return -1;
-    for (size_t i = 0; i < json_array_size(alike); i++)
-        if (text_equal(json_text_at(json_array_get(alike, i), "data." ROOT_NAME),
+    for (size_t i = 0; i < json_array_size(same_name); i++)
+        if (text_equal(json_text_at(json_array_get(same_name, i), "data." ROOT_NAME),
                        cluster->run.name))
             return error_set(err, ERR_CONFLICT,
                              "somebody has just started another run named %s; try again",
@@ -46,8 +46,8 @@ static int create_root(struct cluster_handle *cluster, struct error *err)
     return 0;
 }
 
-static json_t *plan_coordinator(const struct cluster_handle *cluster, const struct spec *spec,
-                                json_t *(*manifest)(const struct pod_plan *))
+static json_t *coordinator_manifest(const struct cluster_handle *cluster, const struct spec *spec,
+                                    json_t *(*manifest)(const struct pod_plan *))
 {
     AUTO_FREE char *own_account = names_base(&cluster->run);
     AUTO(strlist_free) struct strlist argv = { 0 };
@@ -61,12 +61,12 @@ static json_t *plan_coordinator(const struct cluster_handle *cluster, const stru
     });
 }
 
-static int fence_in(const struct cluster_handle *cluster, const struct spec *spec,
-                    struct error *err)
+static int create_network_policy(const struct cluster_handle *cluster, const struct spec *spec,
+                                 struct error *err)
 {
-    AUTO_JSON json_t *fence =
+    AUTO_JSON json_t *policy =
         spec->launcher == LAUNCHER_RAY ? manifest_network_policy(&cluster->run) : NULL;
-    if (!fence || kube_create(cluster->kube, fence, NULL, err) == 0 || err->kind == ERR_CONFLICT)
+    if (!policy || kube_create(cluster->kube, policy, NULL, err) == 0 || err->kind == ERR_CONFLICT)
         return 0;
     if (err->kind != ERR_DENIED)
         return -1;
@@ -84,9 +84,10 @@ static int create_objects(struct cluster_handle *cluster, const struct spec *spe
     const struct cluster_run *run = &cluster->run;
     if (create_root(cluster, err) < 0 ||
         cluster_service_set_up(cluster->kube, run, spec, err) < 0 ||
-        fence_in(cluster, spec, err) < 0 || run_secret_create(cluster, spec, err) < 0)
+        create_network_policy(cluster, spec, err) < 0 || run_secret_create(cluster, spec, err) < 0)
         return -1;
-    AUTO_JSON json_t *deployment = plan_coordinator(cluster, spec, manifest_coordinator_deployment);
+    AUTO_JSON json_t *deployment =
+        coordinator_manifest(cluster, spec, manifest_coordinator_deployment);
     AUTO_JSON json_t *objects =
         json_pack("[o o o]", manifest_claim(run, spec), manifest_agent(run, image_bytes()),
                   manifest_coordinator_service(run));
@@ -94,9 +95,9 @@ static int create_objects(struct cluster_handle *cluster, const struct spec *spe
                                     ? json_array()
                                     : manifest_account(run, spec->kind == SPEC_SERVICE);
     json_array_extend(objects, account);
-    json_array_append_new(objects, spec->storage.volume
-                                       ? plan_coordinator(cluster, spec, manifest_claim_init_pod)
-                                       : json_incref(deployment));
+    json_array_append_new(
+        objects, spec->storage.volume ? coordinator_manifest(cluster, spec, manifest_claim_init_pod)
+                                      : json_incref(deployment));
     for (size_t i = 0; i < json_array_size(objects); i++)
         if (kube_create(cluster->kube, json_array_get(objects, i), NULL, err) < 0)
             return -1;
@@ -114,7 +115,7 @@ static int try_upload(struct cluster_handle *cluster, const struct spec *spec, s
     if (cluster_connect_coordinator(cluster, spec, &connection, err) < 0)
         return -1;
     if (transfer_open(&connection, &request, err) < 0)
-        return err->kind == ERR_CONFLICT ? 0 : -1; /* An earlier try got through. */
+        return err->kind == ERR_CONFLICT ? 0 : -1; /* An earlier try succeeded. */
     if (self_bundle_send(&connection, err) < 0 || transfer_commit(&connection, err) < 0)
         return error_wrap(err, "send drover to the coordinator's pod");
     return 0;
@@ -127,7 +128,7 @@ int provision_run(struct cluster_handle *cluster, const struct spec *spec, struc
         return -1;
     }
     for (int count = 1; try_upload(cluster, spec, err) < 0; count++)
-        if (err->kind != ERR_TRANSIENT || count == MOST_UPLOADS ||
+        if (err->kind != ERR_TRANSIENT || count == MAX_UPLOAD_TRIES ||
             run_handle_pause(&cluster->handle, UPLOAD_PAUSE_MS, err) < 0)
             return -1;
     return spec->storage.volume ? volume_dir_move_in(cluster, spec, err) : 0;
@@ -155,7 +156,7 @@ static int grow_claim(const struct cluster_handle *cluster, const struct spec *s
     return 0;
 }
 
-/* A clean-up may have removed it. */
+/* Another tool may have deleted the coordinator's Service. */
 static int restore_service(const struct cluster_handle *cluster, struct error *err)
 {
     AUTO_FREE char *selector = xasprintf(LABEL_ID "=%s,!" LABEL_PART, cluster->run.id);
@@ -179,7 +180,7 @@ int provision_again(struct cluster_handle *cluster, const struct spec *spec, str
     cluster->run.root_uid = arena_strdup(&cluster->arena, pod_status_text(root, "metadata.uid"));
     terminal_warn_all(&warnings);
     if (restore_service(cluster, err) == 0 && run_secret_update(cluster, spec, err) == 0 &&
-        grow_claim(cluster, spec, err) == 0 && fence_in(cluster, spec, err) == 0 &&
+        grow_claim(cluster, spec, err) == 0 && create_network_policy(cluster, spec, err) == 0 &&
         cluster_service_set_up(cluster->kube, &cluster->run, spec, err) == 0)
         return 0;
     diagnose_denied(err);

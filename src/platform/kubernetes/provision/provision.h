@@ -1,10 +1,10 @@
-/* Sets a run up on its cluster. */
+/* Creates and updates a run's objects on its cluster, from the CLI. */
 #pragma once
 
 #include "platform/kubernetes/run_handle.h"
 
-/* Creates its objects, waits for the coordinator's pod, and sends that this program. The caller
- * removes what a failure leaves. */
+/* Creates the objects, waits for the coordinator's pod, and uploads this program to it. After a
+ * failure the caller must remove the run. */
 MUST_CHECK int provision_run(struct cluster_handle *cluster, const struct spec *spec,
                              struct error *err);
 

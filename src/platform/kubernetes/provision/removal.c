@@ -4,16 +4,17 @@
 #include "base/test_override.h"
 #include "platform/kubernetes/diagnose/diagnosis.h"
 
-#define PATIENCE_MS MINUTE_MS
+#define TIMEOUT_MS MINUTE_MS
 #define PAUSE_MS 150
-#define MOST_NAMED 5
+#define MAX_NAMED 5
 
-/* What would make pods again goes before them, and they before what they use. A pod that followed
- * its Job would hold its GPU for its whole grace period, even if it were then deleted by force. */
+/* Controllers that would recreate pods go before the pods, and pods go before what they use. A pod
+ * that was deleted through its Job would hold its GPU for its whole grace period, even if it were
+ * then deleted by force. */
 static const struct {
     const struct kube_kind *kind;
-    bool may_be_denied; /* to a user who cannot have made one either */
-} order[] = {
+    bool may_be_denied; /* to a user who then cannot have created one either */
+} deletion_order[] = {
     { &kube_deployments, false },
     { &kube_replica_sets, false },
     { &kube_role_bindings, true },
@@ -36,17 +37,17 @@ static bool needs_deleting(const struct kube_kind *kind, const json_t *object)
     return !json_at(object, "metadata.deletionTimestamp");
 }
 
-/* Deletes all but the root, and appends what there was to `found`. */
-static int sweep(struct kube *kube, const struct cluster_run *run, struct strlist *found,
-                 struct error *err)
+/* Deletes all but the root, and appends the name of each to `found`. */
+static int delete_objects(struct kube *kube, const struct cluster_run *run, struct strlist *found,
+                          struct error *err)
 {
     AUTO_FREE char *selector = xasprintf(LABEL_ID "=%s," LABEL_PART "!=" PART_ROOT, run->id);
-    for (size_t i = 0; i < ARRAY_LEN(order); i++) {
-        const struct kube_kind *kind = order[i].kind;
+    for (size_t i = 0; i < ARRAY_LEN(deletion_order); i++) {
+        const struct kube_kind *kind = deletion_order[i].kind;
         AUTO_JSON json_t *objects = NULL;
         if (kube_list(kube, kind, (struct kube_selector){ .labels = selector }, &objects, err) <
                 0 &&
-            !(err->kind == ERR_DENIED && order[i].may_be_denied))
+            !(err->kind == ERR_DENIED && deletion_order[i].may_be_denied))
             return -1;
         for (size_t j = 0; j < json_array_size(objects); j++) {
             const json_t *object = json_array_get(objects, j);
@@ -64,10 +65,10 @@ static int report_leftovers(const struct cluster_run *run, const struct strlist 
                             struct error *err)
 {
     AUTO(buf_free) struct buf names = { 0 };
-    for (size_t i = 0; i < MIN(left->len, MOST_NAMED); i++)
+    for (size_t i = 0; i < MIN(left->len, MAX_NAMED); i++)
         buf_addf(&names, "%s%s", i ? ", " : "", left->items[i]);
-    if (left->len > MOST_NAMED)
-        buf_addf(&names, " and %zu more", left->len - MOST_NAMED);
+    if (left->len > MAX_NAMED)
+        buf_addf(&names, " and %zu more", left->len - MAX_NAMED);
     return error_set(err, ERR_SYSTEM,
                      "these were deleted but are still there, held by a finalizer or in use by "
                      "another pod: %s; run `drover rm %s` again later",
@@ -86,12 +87,12 @@ static int remove_all(struct kube *kube, const struct cluster_run *run, struct e
     int64_t deadline_ms = NEVER_MS;
     for (;; clock_sleep_ms(PAUSE_MS)) {
         AUTO(strlist_free) struct strlist found = { 0 };
-        if (sweep(kube, run, &found, err) < 0)
+        if (delete_objects(kube, run, &found, err) < 0)
             return -1;
         if (found.len == 0)
             return kube_delete(kube, &kube_config_maps, root, false, err);
         deadline_ms =
-            MIN(deadline_ms, clock_steady_ms() + test_override_int("REMOVAL_MS", PATIENCE_MS));
+            MIN(deadline_ms, clock_steady_ms() + test_override_int("REMOVAL_MS", TIMEOUT_MS));
         if (clock_steady_ms() > deadline_ms)
             return report_leftovers(run, &found, err);
     }

@@ -27,10 +27,10 @@ int run_secret_create(struct cluster_handle *cluster, const struct spec *spec, s
     return kube_create(cluster->kube, secret, NULL, err);
 }
 
-/* Gives NAME=VALUE for each of an edition's secrets. */
-static void read_secrets(json_t *stored, int64_t edition, struct strlist *secrets)
+/* Gives NAME=VALUE for each secret of one version. */
+static void read_secrets(json_t *stored, int64_t version, struct strlist *secrets)
 {
-    AUTO_FREE char *prefix = names_secret_key(edition, "");
+    AUTO_FREE char *prefix = names_secret_key(version, "");
     const char *key;
     json_t *value;
     json_object_foreach (stored, key, value) {
@@ -54,20 +54,20 @@ static void find_changes(const struct spec *spec, const struct strlist *secrets,
     }
 }
 
-/* It starts as a copy of the last. */
-static void begin_edition(struct cluster_handle *cluster, const struct strlist *secrets,
+/* The new version starts as a copy of the previous one. */
+static void begin_version(struct cluster_handle *cluster, const struct strlist *secrets,
                           struct strlist *data)
 {
-    int64_t edition = names_edition(&cluster->variables) + 1;
-    AUTO_FREE char *variable = xasprintf(EDITION_VARIABLE "=%" PRId64, edition);
+    int64_t version = names_edition(&cluster->variables) + 1;
+    AUTO_FREE char *variable = xasprintf(EDITION_VARIABLE "=%" PRId64, version);
     strlist_putenv(&cluster->variables, variable);
     for (size_t i = 0; i < secrets->len; i++)
-        strlist_push(data, names_secret_key(edition, secrets->items[i]));
+        strlist_push(data, names_secret_key(version, secrets->items[i]));
 }
 
-/* Has the patch remove the editions before `last` that no replica can ask for any more. */
-static int drop_editions(const struct cluster_handle *cluster, json_t *stored, int64_t last,
-                         json_t *patch, struct error *err)
+/* Makes the patch remove the versions before `last` that no ReplicaSet refers to any more. */
+static int drop_old_versions(const struct cluster_handle *cluster, json_t *stored, int64_t last,
+                             json_t *patch, struct error *err)
 {
     AUTO_FREE char *selector = names_selector(&cluster->run, PART_REPLICA);
     AUTO_JSON json_t *sets = NULL;
@@ -77,8 +77,8 @@ static int drop_editions(const struct cluster_handle *cluster, json_t *stored, i
     AUTO_FREE char *in_use = json_format(sets);
     AUTO_FREE char *prefix = names_secret_key(last, "");
     const char *key;
-    json_t *unread;
-    json_object_foreach (stored, key, unread) {
+    json_t *unused;
+    json_object_foreach (stored, key, unused) {
         AUTO_FREE char *quoted = xasprintf("\"%s\"", key);
         if (text_after(key, SECRET_PREFIX) && !text_after(key, prefix) && !strstr(in_use, quoted))
             json_object_set_new(patch, key, json_null());
@@ -95,10 +95,10 @@ int run_secret_update(struct cluster_handle *cluster, const struct spec *spec, s
     json_t *stored = json_object_get(found, "data");
     strlist_free(&cluster->variables);
     secret_data_read_variables(stored, &cluster->variables);
-    int64_t edition = names_edition(&cluster->variables);
+    int64_t version = names_edition(&cluster->variables);
     AUTO(strlist_free) struct strlist secrets = { 0 };
     AUTO(strlist_free) struct strlist known = { 0 };
-    read_secrets(stored, edition, &secrets);
+    read_secrets(stored, version, &secrets);
     strlist_add_environ(&known);
     strlist_add_all(&known, &secrets);
     strlist_add_all(&known, &cluster->variables);
@@ -109,11 +109,11 @@ int run_secret_update(struct cluster_handle *cluster, const struct spec *spec, s
     if (spec->kind == SPEC_SERVICE)
         find_changes(spec, &secrets, &cluster->handle.changed_secrets);
     if (cluster->handle.changed_secrets.len > 0)
-        begin_edition(cluster, &secrets, &data);
+        begin_version(cluster, &secrets, &data);
     add_entries(cluster, spec, &data);
     AUTO_JSON json_t *secret = manifest_secret(&cluster->run, &data);
     json_t *entries = json_object_get(secret, "data");
-    if (edition > 0 && drop_editions(cluster, stored, edition, entries, err) < 0)
+    if (version > 0 && drop_old_versions(cluster, stored, version, entries, err) < 0)
         return -1;
     AUTO_JSON json_t *patch = json_pack("{sO}", "data", entries);
     return kube_patch(cluster->kube, &kube_secrets, name, patch, NULL, err);

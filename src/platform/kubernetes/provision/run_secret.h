@@ -4,13 +4,14 @@
 
 #include "platform/kubernetes/run_handle.h"
 
-/* Both take the values from this shell, and set `cluster->variables`. */
+/* Both functions take the values from this process's environment, and set `cluster->variables`. */
 
 MUST_CHECK int run_secret_create(struct cluster_handle *cluster, const struct spec *spec,
                                  struct error *err);
 
-/* What this shell lacks keeps its value. ERR_INVALID if the file needs one that neither has. A
- * service gets a new edition if a value has changed, and its site's `changed_secrets` says which.
+/* A variable that is not in the environment keeps its stored value. ERR_INVALID if the file needs
+ * one that is in neither. If a service's secret has changed, the secrets get a new version, and the
+ * handle's `changed_secrets` names it.
  */
 MUST_CHECK int run_secret_update(struct cluster_handle *cluster, const struct spec *spec,
                                  struct error *err);

@@ -6,12 +6,12 @@
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/manifest/manifest.h"
 
-#define LONGEST_NAME 63
+#define MAX_NAME_LEN 63
 
 bool cluster_service_is_dns_label(const char *name)
 {
     size_t len = strlen(name);
-    return islower((unsigned char)name[0]) && len <= LONGEST_NAME && name[len - 1] != '-' &&
+    return islower((unsigned char)name[0]) && len <= MAX_NAME_LEN && name[len - 1] != '-' &&
            strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789-") == len;
 }
 

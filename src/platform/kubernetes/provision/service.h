@@ -9,16 +9,16 @@
 /* True if a Service can have this name. */
 bool cluster_service_is_dns_label(const char *name);
 
-/* These two do nothing unless the spec is a service's. */
-
-/* ERR_INVALID if no Service can have the name, and ERR_CONFLICT if one has. */
+/* ERR_INVALID if no Service can have the name, and ERR_CONFLICT if one has it already. It does
+ * nothing unless the spec is a service's. */
 MUST_CHECK int cluster_service_check_name(struct kube *kube, const struct spec *spec,
                                           const char *name, struct error *err);
 
-/* Creates it, or brings its type and port up to date. It keeps its IP address. */
+/* Creates the Service, or updates its type and port and keeps its IP address. It does nothing
+ * unless the spec is a service's. */
 MUST_CHECK int cluster_service_set_up(struct kube *kube, const struct cluster_run *run,
                                       const struct spec *spec, struct error *err);
 
-/* Gives a new reference to it, or NULL if the run has none. */
+/* Gives a new reference to the Service, or NULL if the run has none. */
 MUST_CHECK int cluster_service_find(struct kube *kube, const struct cluster_run *run, json_t **out,
                                     struct error *err);

@@ -9,7 +9,7 @@
 #include "spec/keys/volume.h"
 #include "term/terminal.h"
 
-#define PATIENCE_MS (2 * MINUTE_MS)
+#define TIMEOUT_MS (2 * MINUTE_MS)
 
 static json_t *describe_source(const struct spec_volume *volume)
 {
@@ -20,7 +20,7 @@ static json_t *describe_source(const struct spec_volume *volume)
                      ":", volume->nfs_path);
 }
 
-/* A profile that has all that a porter needs, so that `rm` works from any machine. */
+/* The profile has all that a helper pod needs, so that `rm` works from any machine. */
 static json_t *describe_profile(const struct spec *spec)
 {
     const struct spec_cluster *cluster = &spec->cluster;
@@ -49,7 +49,7 @@ int volume_dir_move_in(const struct cluster_handle *cluster, const struct spec *
     return kube_delete(cluster->kube, &kube_pods, name, false, err);
 }
 
-static int await_verdict(void *context, struct connection *connection, struct error *err)
+static int await_reply(void *context, struct connection *connection, struct error *err)
 {
     (void)context;
     return connection_expect(connection, MESSAGE_REPLY, err);
@@ -65,8 +65,9 @@ void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
     struct spec_profile stored = { kubernetes_platform.name, text,
                                    kubernetes_platform.capabilities };
     if (spec_parse_profile(stored, &profile, &err) < 0 || !profile->storage.volume) {
-        terminal_say(STYLE_YELLOW, "warning: ",
-                     "the run's note of its shared volume is damaged, so its folder there is left");
+        terminal_say(
+            STYLE_YELLOW, "warning: ",
+            "the run's record of its shared volume is damaged, so its folder there is left");
         return;
     }
     const char *id = json_text_at(root, "data." ROOT_SHELF_ID);
@@ -76,9 +77,9 @@ void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
         .volume = profile->storage.volume,
         .profile = profile,
         .interrupt_fd = cluster->handle.interrupt_fd,
-        .deadline_ms = clock_steady_ms() + test_override_int("REMOVAL_MS", PATIENCE_MS),
+        .deadline_ms = clock_steady_ms() + test_override_int("REMOVAL_MS", TIMEOUT_MS),
         .volume_op = { VOLUME_OP_REMOVE, path },
-        .work = await_verdict,
+        .work = await_reply,
     };
     terminal_say(STYLE_PLAIN, "", "Deleting %s:%s.", session.volume->name, path);
     if (helper_pod_run_session(cluster->kube, &session, &err) < 0)
