@@ -2,8 +2,8 @@
  * are discovered. */
 #pragma once
 
-#include "agent/metrics/found_files.h"
-#include "agent/metrics/named_file.h"
+#include "agent/metrics/configured_file.h"
+#include "agent/metrics/discovered_files.h"
 
 /* A zeroed struct tails nothing. */
 struct metric_files {

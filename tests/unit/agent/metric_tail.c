@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "agent/metrics/named_file.h"
+#include "agent/metrics/configured_file.h"
 
 struct fixture {
     struct named_file file;

@@ -1,4 +1,4 @@
-#include "agent/metrics/named_file.h"
+#include "agent/metrics/configured_file.h"
 
 #include <glob.h>
 

@@ -1,4 +1,4 @@
-#include "agent/metrics/found_files.h"
+#include "agent/metrics/discovered_files.h"
 
 #include <stdio.h>
 
