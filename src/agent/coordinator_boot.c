@@ -46,8 +46,8 @@ static void serve_one(int listener, const char *program_dir)
     struct error failure;
     struct error client_left;
     bool failed = receive_program(&connection, program_dir, &failure) < 0;
-    struct message verdict = message_reply(failed ? &failure : NULL);
-    if (connection_send(&connection, &verdict, &client_left) < 0)
+    struct message reply = message_reply(failed ? &failure : NULL);
+    if (connection_send(&connection, &reply, &client_left) < 0)
         return;
 }
 

@@ -152,8 +152,8 @@ def run_head(args: argparse.Namespace, log: IO[str], stack: contextlib.ExitStack
     node = Node(args, flags, log)
     stack.callback(node.kill)
     timeout_message = (
-        f"not every node has joined after {args.join_timeout} s; check that each has memory to spare, "
-        f"and can reach the head at {os.environ['RAY_ADDRESS']}"
+        f"not every node has joined after {args.join_timeout} s; check that each has memory "
+        f"to spare, and can reach the head at {os.environ['RAY_ADDRESS']}"
     )
     signal.signal(signal.SIGALRM, lambda *_: fail(timeout_message))
     signal.alarm(args.join_timeout)

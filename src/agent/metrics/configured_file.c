@@ -38,7 +38,7 @@ static bool are_of_one_run(const char *a, const char *b)
 }
 
 /* Appends the files to read now, with the newest last. */
-static void choose_files(const struct named_file *file, struct strlist *paths)
+static void choose_files(const struct configured_file *file, struct strlist *paths)
 {
     struct timespec time;
     glob_t matches;
@@ -63,7 +63,7 @@ static void choose_files(const struct named_file *file, struct strlist *paths)
     globfree(&matches);
 }
 
-static void remove_tail(struct named_file *file, size_t index)
+static void remove_tail(struct configured_file *file, size_t index)
 {
     file->count--;
     for (size_t i = index; i < file->count; i++)
@@ -71,7 +71,7 @@ static void remove_tail(struct named_file *file, size_t index)
 }
 
 /* Finds or creates the file's tail, and moves it to the end of the list. */
-static struct metric_tail *use_tail(struct named_file *file, const char *path)
+static struct metric_tail *use_tail(struct configured_file *file, const char *path)
 {
     size_t index = 0;
     while (index < file->count && !text_equal(file->tails[index]->path, path))
@@ -103,7 +103,7 @@ static void poll_one(struct metric_tail *tail, enum tail_phase time, struct row_
                      (struct line_sink){ send_row, &(struct row_target){ tail, stream } });
 }
 
-struct metric_tail *named_file_start(struct named_file *file, bool is_restored)
+struct metric_tail *configured_file_start(struct configured_file *file, bool is_restored)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
     choose_files(file, &paths);
@@ -115,7 +115,8 @@ struct metric_tail *named_file_start(struct named_file *file, bool is_restored)
     return newest;
 }
 
-void named_file_poll(struct named_file *file, enum tail_phase time, struct row_stream *stream)
+void configured_file_poll(struct configured_file *file, enum tail_phase time,
+                          struct row_stream *stream)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
     if (file->pattern)
@@ -130,10 +131,10 @@ void named_file_poll(struct named_file *file, enum tail_phase time, struct row_s
         poll_one(use_tail(file, paths.items[i]), time, stream);
 }
 
-void named_file_free(struct named_file *file)
+void configured_file_free(struct configured_file *file)
 {
     for (size_t i = 0; i < file->count; i++)
         metric_tail_free(file->tails[i]);
     free((void *)file->tails);
-    *file = (struct named_file){ 0 };
+    *file = (struct configured_file){ 0 };
 }

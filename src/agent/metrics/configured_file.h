@@ -7,7 +7,7 @@
 #include "agent/metrics/row_stream.h"
 
 /* The caller sets `pattern`, `mode` and `appends`. A zeroed struct tails nothing. */
-struct named_file {
+struct configured_file {
     const char *pattern;
     enum tail_mode mode;
     const struct append_watch *appends;
@@ -19,8 +19,9 @@ struct named_file {
 
 /* Call this before the task starts, to skip rows that are already there. Returns the borrowed
  * tail of the existing file, or NULL if there is none. */
-struct metric_tail *named_file_start(struct named_file *file, bool is_restored);
+struct metric_tail *configured_file_start(struct configured_file *file, bool is_restored);
 
-void named_file_poll(struct named_file *file, enum tail_phase time, struct row_stream *stream);
+void configured_file_poll(struct configured_file *file, enum tail_phase time,
+                          struct row_stream *stream);
 
-void named_file_free(struct named_file *file);
+void configured_file_free(struct configured_file *file);

@@ -19,7 +19,7 @@
 #define MAX_KNOWN 8192
 #define CLOCK_SLACK_MS (2 * SECOND_MS)
 
-struct found_file {
+struct discovered_file {
     char *path;
     struct stat classified;
     /* NULL unless the file is tailed; `label` and `relevance` are valid only then */
@@ -35,22 +35,22 @@ struct folder {
 };
 
 struct row_target {
-    struct found_files *found;
-    const struct found_file *file;
+    struct discovered_files *discovered;
+    const struct discovered_file *file;
     struct row_stream *stream;
     bool has_metric;
 };
 
-static void warn_of_limit(struct found_files *found, const char *path)
+static void warn_of_limit(struct discovered_files *discovered, const char *path)
 {
     AUTO(buf_free) struct buf name = { 0 };
     text_add_printable(&name, path, strlen(path));
-    if (!found->has_warned)
-        dprintf(found->files->stderr_fd,
+    if (!discovered->has_warned)
+        dprintf(discovered->files->stderr_fd,
                 "drover: the task writes more files of metrics than are read, such as %s; to read "
                 "that one, set metric.file\n",
                 buf_str(&name));
-    found->has_warned = true;
+    discovered->has_warned = true;
 }
 
 static int64_t milliseconds(struct timespec time)
@@ -61,10 +61,10 @@ static int64_t milliseconds(struct timespec time)
 /* True for a file that was moved, unpacked or copied here with an old modification time. Only
  * the difference of its two times is used, because the file system's clock may not be this
  * machine's. */
-static bool is_from_before(const struct found_files *found, const struct stat *info)
+static bool is_from_before(const struct discovered_files *discovered, const struct stat *info)
 {
     return milliseconds(info->st_ctim) - milliseconds(info->st_mtim) >
-           clock_wall_ms() - found->began_wall_ms + CLOCK_SLACK_MS;
+           clock_wall_ms() - discovered->began_wall_ms + CLOCK_SLACK_MS;
 }
 
 /* A submitted file must not be opened until the task has written it. Otherwise `files->reads`
@@ -86,72 +86,76 @@ static bool is_unwritten(const struct attempt_files *files, const struct tree_en
 }
 
 /* Returns NULL if the table is full. */
-static struct found_file *find_or_add(struct found_files *found, const char *path)
+static struct discovered_file *find_or_add(struct discovered_files *discovered, const char *path)
 {
-    for (size_t i = 0; i < found->known_count; i++)
-        if (text_equal(found->known[i].path, path))
-            return &found->known[i];
-    if (found->known_count == MAX_KNOWN)
+    for (size_t i = 0; i < discovered->known_count; i++)
+        if (text_equal(discovered->known[i].path, path))
+            return &discovered->known[i];
+    if (discovered->known_count == MAX_KNOWN)
         return NULL;
-    PUSH(found->known, found->known_count, (struct found_file){ .path = xstrdup(path) });
-    return &found->known[found->known_count - 1];
+    PUSH(discovered->known, discovered->known_count,
+         (struct discovered_file){ .path = xstrdup(path) });
+    return &discovered->known[discovered->known_count - 1];
 }
 
 /* Counts a file against its limit. Returns false if the limit has been reached. */
-static bool reserve_place(struct found_files *found, enum file_relevance relevance)
+static bool reserve_place(struct discovered_files *discovered, enum file_relevance relevance)
 {
-    size_t *count = relevance == RELEVANCE_METRIC ? &found->metric_file_count : &found->other_count;
-    if (*count == (relevance == RELEVANCE_METRIC ? FOUND_MAX_FILES : FOUND_MAX_OTHERS))
+    size_t *count =
+        relevance == RELEVANCE_METRIC ? &discovered->metric_file_count : &discovered->other_count;
+    if (*count == (relevance == RELEVANCE_METRIC ? DISCOVERED_MAX_FILES : DISCOVERED_MAX_OTHERS))
         return false;
     ++*count;
     return true;
 }
 
-static void consider_file(struct found_files *found, const struct folder *folder, const char *path,
-                          bool is_restored)
+static void consider_file(struct discovered_files *discovered, const struct folder *folder,
+                          const char *path, bool is_restored)
 {
     const struct tree_entry *original =
         folder->private_dir ? tree_find(&folder->private_dir->baseline, path) : NULL;
     AUTO_FREE char *full_path = xasprintf("%s/%s", folder->path, path);
     struct stat info;
-    if (lstat(full_path, &info) < 0 || (original && is_unwritten(found->files, original, &info)) ||
-        (!is_restored && is_from_before(found, &info)))
+    if (lstat(full_path, &info) < 0 ||
+        (original && is_unwritten(discovered->files, original, &info)) ||
+        (!is_restored && is_from_before(discovered, &info)))
         return;
-    struct found_file *file = find_or_add(found, full_path);
+    struct discovered_file *file = find_or_add(discovered, full_path);
     if (!file || file->tail || metric_tail_is_unchanged(&file->classified, &info))
         return;
     file->classified = info;
-    file->relevance = file_classifier_relevance(full_path, found->files->assignment->metric_name,
-                                                &found->files->appends);
-    if (file->relevance == RELEVANCE_NONE || !reserve_place(found, file->relevance)) {
+    file->relevance = file_classifier_relevance(
+        full_path, discovered->files->assignment->metric_name, &discovered->files->appends);
+    if (file->relevance == RELEVANCE_NONE || !reserve_place(discovered, file->relevance)) {
         if (file->relevance == RELEVANCE_METRIC)
-            warn_of_limit(found, path);
+            warn_of_limit(discovered, path);
         return;
     }
     file->label = xasprintf("%s%s", folder->label, path);
-    file->tail = metric_tail_new(full_path, TAIL_ROWS, &found->files->appends);
+    file->tail = metric_tail_new(full_path, TAIL_ROWS, &discovered->files->appends);
     if (is_restored) {
         metric_tail_skip(file->tail, true);
     } else if (original && original->kind == TREE_FILE) {
         AUTO_FREE char *submitted = xasprintf("%s/%s", folder->private_dir->source, path);
         metric_tail_skip_copy(file->tail, submitted, original->inode);
-        file->tail->old_files = &found->files->old_files;
+        file->tail->old_files = &discovered->files->old_files;
     }
 }
 
-static void search_folder(struct found_files *found, const struct folder *folder, bool is_restored)
+static void search_folder(struct discovered_files *discovered, const struct folder *folder,
+                          bool is_restored)
 {
     AUTO(strlist_free) struct strlist paths = { 0 };
     if (folder->private_dir ? !folder->private_dir->is_untouched : !dir_pool_is_empty(folder->path))
         file_scan_list(folder->path, &paths);
     for (size_t i = 0; i < paths.len; i++)
         if (!folder->private_dir || !text_equal(folder->private_dir->config_file, paths.items[i]))
-            consider_file(found, folder, paths.items[i], is_restored);
+            consider_file(discovered, folder, paths.items[i], is_restored);
 }
 
-static void search(struct found_files *found, bool is_restored)
+static void search(struct discovered_files *discovered, bool is_restored)
 {
-    const struct attempt_files *files = found->files;
+    const struct attempt_files *files = discovered->files;
     const struct folder folders[] = {
         { files->private_dir ? files->private_dir->path : NULL, "", files->private_dir },
         { files->workspace.output, "${output_dir}/", NULL },
@@ -160,12 +164,12 @@ static void search(struct found_files *found, bool is_restored)
     int64_t began_ms = clock_steady_ms();
     for (size_t i = 0; i < ARRAY_LEN(folders); i++)
         if (folders[i].path)
-            search_folder(found, &folders[i], is_restored);
+            search_folder(discovered, &folders[i], is_restored);
 
     /* Most files appear early, so the pause grows with the attempt's age. */
     int64_t now_ms = clock_steady_ms();
-    int64_t pause_ms = MIN((now_ms - found->began_ms) / 16, SEARCH_AT_LEAST_EVERY_MS);
-    found->next_search_ms =
+    int64_t pause_ms = MIN((now_ms - discovered->began_ms) / 16, SEARCH_AT_LEAST_EVERY_MS);
+    discovered->next_search_ms =
         now_ms + MAX(MAX(pause_ms, SEARCH_EVERY_MS), (now_ms - began_ms) * SEARCH_COST_SHARE);
 }
 
@@ -173,57 +177,59 @@ static void check_cell_for_metric(void *context, struct span name, struct span v
 {
     struct row_target *row_target = context;
     if (span_len(value) > 0 &&
-        name_hints_contains(name, row_target->found->files->assignment->metric_name))
+        name_hints_contains(name, row_target->discovered->files->assignment->metric_name))
         row_target->has_metric = true;
 }
 
 static void send_row(void *context, struct span row)
 {
     struct row_target *row_target = context;
-    struct found_files *found = row_target->found;
-    const struct found_file *file = row_target->file;
+    struct discovered_files *discovered = row_target->discovered;
+    const struct discovered_file *file = row_target->file;
     const struct file_rows *rows = &file->tail->rows;
     if (file->relevance == RELEVANCE_OTHER &&
-        (found->other_bytes += (int64_t)span_len(row)) > FOUND_MAX_OTHER_BYTES) {
+        (discovered->other_bytes += (int64_t)span_len(row)) > DISCOVERED_MAX_OTHER_BYTES) {
         row_target->has_metric = false;
         file_rows_split(rows, row, (struct cell_sink){ check_cell_for_metric, row_target });
         if (!row_target->has_metric) {
-            warn_of_limit(found, file->label);
+            warn_of_limit(discovered, file->label);
             return;
         }
     }
     row_stream_add(row_target->stream, file->label, span_of_buf(&rows->header), row);
 }
 
-void found_files_start(struct found_files *found, const struct attempt_files *files)
+void discovered_files_start(struct discovered_files *discovered, const struct attempt_files *files)
 {
-    *found = (struct found_files){ .files = files,
-                                   .began_wall_ms = clock_wall_ms(),
-                                   .began_ms = clock_steady_ms() };
-    found->next_search_ms = found->began_ms + SEARCH_EVERY_MS;
+    *discovered = (struct discovered_files){ .files = files,
+                                             .began_wall_ms = clock_wall_ms(),
+                                             .began_ms = clock_steady_ms() };
+    discovered->next_search_ms = discovered->began_ms + SEARCH_EVERY_MS;
     if (inputs_has(&files->assignment->inputs, INPUT_CHECKPOINT_DIR))
-        search(found, true);
+        search(discovered, true);
 }
 
-void found_files_poll(struct found_files *found, enum tail_phase time, struct row_stream *stream)
+void discovered_files_poll(struct discovered_files *discovered, enum tail_phase time,
+                           struct row_stream *stream)
 {
-    if (found->files && (time != TAIL_RUNNING || clock_steady_ms() >= found->next_search_ms))
-        search(found, false);
-    for (size_t i = 0; i < found->known_count; i++) {
-        const struct found_file *file = &found->known[i];
-        struct row_target row_target = { .found = found, .file = file, .stream = stream };
+    if (discovered->files &&
+        (time != TAIL_RUNNING || clock_steady_ms() >= discovered->next_search_ms))
+        search(discovered, false);
+    for (size_t i = 0; i < discovered->known_count; i++) {
+        const struct discovered_file *file = &discovered->known[i];
+        struct row_target row_target = { .discovered = discovered, .file = file, .stream = stream };
         if (file->tail)
             metric_tail_poll(file->tail, time, (struct line_sink){ send_row, &row_target });
     }
 }
 
-void found_files_free(struct found_files *found)
+void discovered_files_free(struct discovered_files *discovered)
 {
-    for (size_t i = 0; i < found->known_count; i++) {
-        free(found->known[i].path);
-        free(found->known[i].label);
-        metric_tail_free(found->known[i].tail);
+    for (size_t i = 0; i < discovered->known_count; i++) {
+        free(discovered->known[i].path);
+        free(discovered->known[i].label);
+        metric_tail_free(discovered->known[i].tail);
     }
-    free(found->known);
-    *found = (struct found_files){ 0 };
+    free(discovered->known);
+    *discovered = (struct discovered_files){ 0 };
 }

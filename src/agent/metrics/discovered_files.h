@@ -6,21 +6,21 @@
 
 /* The limits on files that hold the run's metric (event files count as such), and on other
  * metric files. */
-#define FOUND_MAX_FILES 1000
-#define FOUND_MAX_OTHERS 16
+#define DISCOVERED_MAX_FILES 1000
+#define DISCOVERED_MAX_OTHERS 16
 
 /* Once the other files have sent this much, only their rows with the run's metric are sent. */
-#define FOUND_MAX_OTHER_BYTES (16 * MIB)
+#define DISCOVERED_MAX_OTHER_BYTES (16 * MIB)
 
 struct attempt_files;
 
 /* A zeroed struct tails nothing. */
-struct found_files {
+struct discovered_files {
     const struct attempt_files *files;
     int64_t began_wall_ms;
     int64_t began_ms;
     int64_t next_search_ms;
-    struct found_file *known;
+    struct discovered_file *known;
     size_t known_count;
     size_t metric_file_count;
     size_t other_count;
@@ -29,10 +29,11 @@ struct found_files {
 };
 
 /* Call this once the attempt's folders are ready, and before `files->reads` watches them. */
-void found_files_start(struct found_files *found, const struct attempt_files *files);
+void discovered_files_start(struct discovered_files *discovered, const struct attempt_files *files);
 
 /* Sends new rows to the stream. It searches for new files at intervals while the attempt runs,
  * and on every call in any other phase. */
-void found_files_poll(struct found_files *found, enum tail_phase time, struct row_stream *stream);
+void discovered_files_poll(struct discovered_files *discovered, enum tail_phase time,
+                           struct row_stream *stream);
 
-void found_files_free(struct found_files *found);
+void discovered_files_free(struct discovered_files *discovered);

@@ -28,7 +28,7 @@ void metric_files_prepare(struct attempt_files *files, int stream_fd)
     files->metrics.stream.fd = stream_fd;
     if (files->assignment->metric_reading != METRIC_READ_FOUND)
         return;
-    found_files_start(&files->metrics.found, files);
+    discovered_files_start(&files->metrics.discovered, files);
     watch_submitted(files, HINT_NAME);
     watch_submitted(files, HINT_FORMAT);
 }
@@ -42,11 +42,11 @@ void metric_files_start(struct attempt_files *files)
                               ? TAIL_LINES
                           : assignment->metric_reading == METRIC_READ_TEXT ? TAIL_BYTES
                                                                            : TAIL_ROWS;
-    files->metrics.named = (struct named_file){ .pattern = assignment->metric_file,
-                                                .mode = mode,
-                                                .appends = &files->appends };
-    struct metric_tail *old = named_file_start(
-        &files->metrics.named, inputs_has(&assignment->inputs, INPUT_CHECKPOINT_DIR));
+    files->metrics.configured = (struct configured_file){ .pattern = assignment->metric_file,
+                                                          .mode = mode,
+                                                          .appends = &files->appends };
+    struct metric_tail *old = configured_file_start(
+        &files->metrics.configured, inputs_has(&assignment->inputs, INPUT_CHECKPOINT_DIR));
     if (!old || inputs_has(&assignment->inputs, INPUT_CHECKPOINT_DIR))
         return;
     preexisting_files_watch(&files->old_files, files->reads, old->path);
@@ -55,10 +55,10 @@ void metric_files_start(struct attempt_files *files)
 
 int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase time)
 {
-    if (!metrics->named.pattern && !metrics->found.files)
+    if (!metrics->configured.pattern && !metrics->discovered.files)
         return NEVER_MS;
-    named_file_poll(&metrics->named, time, &metrics->stream);
-    found_files_poll(&metrics->found, time, &metrics->stream);
+    configured_file_poll(&metrics->configured, time, &metrics->stream);
+    discovered_files_poll(&metrics->discovered, time, &metrics->stream);
     row_stream_flush(&metrics->stream);
     if (time >= TAIL_KILLED)
         metric_files_free(metrics);
@@ -67,7 +67,7 @@ int64_t metric_files_poll(struct metric_files *metrics, enum tail_phase time)
 
 void metric_files_free(struct metric_files *metrics)
 {
-    named_file_free(&metrics->named);
-    found_files_free(&metrics->found);
+    configured_file_free(&metrics->configured);
+    discovered_files_free(&metrics->discovered);
     row_stream_free(&metrics->stream);
 }

@@ -7,8 +7,8 @@
 
 /* A zeroed struct tails nothing. */
 struct metric_files {
-    struct named_file named;
-    struct found_files found;
+    struct configured_file configured;
+    struct discovered_files discovered;
     struct row_stream stream;
 };
 

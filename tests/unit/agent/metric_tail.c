@@ -6,7 +6,7 @@
 #include "agent/metrics/configured_file.h"
 
 struct fixture {
-    struct named_file file;
+    struct configured_file file;
     struct row_stream stream;
     time_t seconds;
 };
@@ -32,20 +32,20 @@ static void apply(struct fixture *fixture, const char *change)
 static void start(struct fixture *fixture, enum tail_mode mode, bool is_restored)
 {
     fixture->stream.fd = open("sent", O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    fixture->file = (struct named_file){ .pattern = "*.out*", .mode = mode };
-    named_file_start(&fixture->file, is_restored);
+    fixture->file = (struct configured_file){ .pattern = "*.out*", .mode = mode };
+    configured_file_start(&fixture->file, is_restored);
 }
 
 static void poll_at(struct fixture *fixture, enum tail_phase time)
 {
-    named_file_poll(&fixture->file, time, &fixture->stream);
+    configured_file_poll(&fixture->file, time, &fixture->stream);
     row_stream_flush(&fixture->stream);
 }
 
 static void finish(struct fixture *fixture)
 {
     close(fixture->stream.fd);
-    named_file_free(&fixture->file);
+    configured_file_free(&fixture->file);
     row_stream_free(&fixture->stream);
     fs_discard("a.out");
     fs_discard("b.out");
