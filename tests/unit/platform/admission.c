@@ -22,9 +22,9 @@ int kube_create_dry_run(struct kube *kube, const json_t *object, json_t **out, s
 
 const struct kube_target *kube_target(const struct kube *kube)
 {
-    static const struct kube_target place = { .namespace = "ml" };
+    static const struct kube_target target = { .namespace = "ml" };
     (void)kube;
-    return &place;
+    return &target;
 }
 
 static struct pod_plan plan_for(const struct spec *spec, int64_t worker)

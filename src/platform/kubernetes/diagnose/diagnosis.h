@@ -51,7 +51,7 @@ void diagnose_denied(struct error *err);
 /* True once an autoscaler or a volume provisioner has had time to react to the pod. */
 bool diagnose_waited_long(const struct pod_evidence *evidence);
 
-/* Appends the formatted cause and remedy with control characters escaped, and returns `outlook`. */
+/* Appends the formatted cause and remedy with control characters escaped. Returns `start_state`. */
 PRINTF(3)
 enum start_state diagnose_conclude(struct buf *out, enum start_state start_state,
                                    const char *format, ...);
