@@ -47,7 +47,7 @@ static void mark(bool *hidden, const char *line, const char *secret)
             memset(hidden + (at - line), true, strlen(part));
 }
 
-void redact_add_line(struct buf *out, const struct strlist *names, const char *line)
+static void add_redacted(struct buf *out, const struct strlist *names, const char *line)
 {
     AUTO(strlist_free) struct strlist encodings = { 0 };
     AUTO_FREE bool *hidden = xcalloc(strlen(line) + 1, sizeof(bool));
@@ -66,6 +66,6 @@ void redact_add_line(struct buf *out, const struct strlist *names, const char *l
 void redact_print_line(void *spec, const char *line)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    redact_add_line(&text, &((const struct spec *)spec)->secrets, line);
+    add_redacted(&text, &((const struct spec *)spec)->secrets, line);
     terminal_say(STYLE_DIM, "  | ", "%s", buf_str(&text));
 }

@@ -14,5 +14,6 @@ void redact_list_secrets(const struct spec *spec, struct strlist *out);
  * are. */
 void redact_add_line(struct buf *out, const struct strlist *names, const char *line);
 
-/* Prints the redacted line on stderr. It is an `on_line` callback whose context is the spec. */
+/* Prints a line on stderr, with **** for each secret however short it is. It is an `on_line`
+ * callback whose context is the spec. */
 void redact_print_line(void *spec, const char *line);
