@@ -2,10 +2,11 @@
 
 #include "model/records.h"
 
-/* These lists are the stored format, so a column keeps its name when its field is renamed. A store
- * that lacks a column gains it when it is opened, and its rows read as zero, NULL or NaN there. Any
- * change to a released format takes a new STORE_FORMAT, and one other than a new column takes a
- * step in migration.c too.
+/* These lists are the stored format, so a column keeps its name when its field is renamed. Columns
+ * are in the order of the fields, which lets a test see that no field lacks one. A store that lacks
+ * a column gains it when it is opened, and its rows read as zero, NULL or NaN there. Any change to
+ * a released format takes a new STORE_FORMAT, and one other than a new column takes a step in
+ * migration.c too.
  *
  * In format 1 the `*_step` columns of a commit held a step, which the engine turns into a row of
  * the journal when it loads the task. */
@@ -30,7 +31,6 @@ static const struct column run_columns[] = {
     COLUMN("metric_revision", metric_revision),
     COLUMN("seed", seed),
     COLUMN("scale", scale),
-    COLUMN("cursor", batch.cursor),
     COLUMN("last_task", last_task),
     COLUMN("last_worker", last_worker),
     COLUMN("pending", counts[TASK_PENDING]),
@@ -40,6 +40,21 @@ static const struct column run_columns[] = {
     COLUMN("diverged", counts[TASK_DIVERGED]),
     COLUMN("failed", counts[TASK_FAILED]),
     COLUMN("cancelled", counts[TASK_CANCELLED]),
+    COLUMN("created_ms", created_ms),
+    COLUMN("touched_ms", accounted_ms),
+    COLUMN("elapsed_ms", elapsed_ms),
+    COLUMN("attempts_ms", attempts_ms),
+    COLUMN("gpu_ms", gpu_ms),
+    COLUMN("gpu_percent_sum", usage.gpu_percent_sum),
+    COLUMN("gpu_samples", usage.gpu_samples),
+    COLUMN("millicpus_sum", usage.millicpus_sum),
+    COLUMN("cpu_samples", usage.cpu_samples),
+    COLUMN("peak_gpu_memory_bytes", usage.peak_gpu_memory_bytes),
+    COLUMN("gpu_memory_total_bytes", usage.gpu_memory_total_bytes),
+    COLUMN("peak_memory_bytes", usage.peak_memory_bytes),
+    COLUMN("packing", tasks_per_gpu),
+    COLUMN("autoscaled", autoscaled_workers),
+    COLUMN("cursor", batch.cursor),
     COLUMN("prepared", batch.prepared),
     COLUMN("best_task", batch.best_task),
     COLUMN("best_value", batch.best_value),
@@ -55,10 +70,8 @@ static const struct column run_columns[] = {
     COLUMN("last_counter", batch.last_counter),
     COLUMN("probation_from", batch.fail_fast_from),
     COLUMN("probation_failed", batch.fail_fast_failed),
-    COLUMN("created_ms", created_ms),
-    COLUMN("elapsed_ms", elapsed_ms),
-    COLUMN("touched_ms", accounted_ms),
-    COLUMN("attempts_ms", attempts_ms),
+    COLUMN("omitted_flags", batch.omitted_flags),
+    COLUMN("omitted_revision", batch.omitted_revision),
     COLUMN("listed", batch.listed),
     COLUMN("items_known", batch.items_known),
     COLUMN("items_used", batch.items_used),
@@ -71,22 +84,10 @@ static const struct column run_columns[] = {
     COLUMN("items_returned", batch.items_returned),
     COLUMN("items_kept", batch.items_kept),
     COLUMN("in_redis", batch.in_redis),
-    COLUMN("gpu_ms", gpu_ms),
-    COLUMN("gpu_percent_sum", usage.gpu_percent_sum),
-    COLUMN("gpu_samples", usage.gpu_samples),
-    COLUMN("millicpus_sum", usage.millicpus_sum),
-    COLUMN("cpu_samples", usage.cpu_samples),
-    COLUMN("peak_gpu_memory_bytes", usage.peak_gpu_memory_bytes),
-    COLUMN("gpu_memory_total_bytes", usage.gpu_memory_total_bytes),
-    COLUMN("peak_memory_bytes", usage.peak_memory_bytes),
-    COLUMN("packing", tasks_per_gpu),
-    COLUMN("autoscaled", autoscaled_workers),
     COLUMN("replica_revision", service.replica_revision),
     COLUMN("served_revision", service.served_revision),
     COLUMN("rollout_ms", service.rollout_ms),
     COLUMN("rollout_failure", service.rollout_failure),
-    COLUMN("omitted_flags", batch.omitted_flags),
-    COLUMN("omitted_revision", batch.omitted_revision),
 };
 const struct sql_table run_table = TABLE("run", NULL, run_columns);
 #undef RECORD
@@ -101,6 +102,7 @@ static const struct column task_columns[] = {
     COLUMN("failures", failures),
     COLUMN("interruptions", interruptions),
     COLUMN("not_before_ms", not_before_ms),
+    COLUMN("spent_ms", spent_ms),
     COLUMN("reason", reason),
     COLUMN("value", value),
     COLUMN("metrics", metrics),
@@ -113,6 +115,11 @@ static const struct column task_columns[] = {
     COLUMN("last_report", assessment.last_value),
     COLUMN("last_step", assessment.last_step),
     COLUMN("at_best", assessment.at_best),
+    COLUMN("items", items),
+    COLUMN("first_item", first_item),
+    COLUMN("item_count", item_count),
+    COLUMN("crowd", max_colocated),
+    COLUMN("memory_bytes", memory_bytes),
     COLUMN("latest_id", latest.id),
     COLUMN("latest_at_ms", latest.at_ms),
     COLUMN("latest_working_only", latest.working_only),
@@ -141,7 +148,6 @@ static const struct column task_columns[] = {
     COLUMN("output_reported", output_reported),
     COLUMN("may_resume", may_resume),
     COLUMN("saves_first", saves_first),
-    COLUMN("spent_ms", spent_ms),
     COLUMN("has_journal", has_journal),
     COLUMN("journal_stored", journal_stored),
     COLUMN("journal", journal),
@@ -154,8 +160,10 @@ static const struct column task_columns[] = {
     COLUMN("restored", restored),
     COLUMN("restored_working_only", restored_working_only),
     COLUMN("given_unreported", restored_unreported),
+    COLUMN("omitted_flags", omitted_flags),
     COLUMN("reported", reported),
     COLUMN("rewinding", rewinding),
+    COLUMN("pruning", pruning),
     COLUMN("ended_well", ended_well),
     COLUMN("stdout_offset", offsets[STREAM_STDOUT]),
     COLUMN("stderr_offset", offsets[STREAM_STDERR]),
@@ -163,13 +171,6 @@ static const struct column task_columns[] = {
     COLUMN("log_bytes", log_bytes),
     COLUMN("last_words", stderr_tail),
     COLUMN("readers", readers),
-    COLUMN("items", items),
-    COLUMN("first_item", first_item),
-    COLUMN("item_count", item_count),
-    COLUMN("pruning", pruning),
-    COLUMN("crowd", max_colocated),
-    COLUMN("memory_bytes", memory_bytes),
-    COLUMN("omitted_flags", omitted_flags),
 };
 const struct sql_table task_table = TABLE("task", "id", task_columns);
 #undef RECORD
