@@ -1,4 +1,4 @@
-#include "play.h"
+#include "fake_workers.h"
 
 #define RULE "resources: {gpu: 1}\nautoscale: {max: 8, gpu_percent: 50, down_after: 1m}"
 

@@ -1,4 +1,4 @@
-#include "play.h"
+#include "fake_workers.h"
 
 #define AUTO_GPU "parallel: 16\nresources: {gpu: auto}"
 

@@ -1,18 +1,18 @@
-rig_library = static_library('rig', 'play.c', 'rig.c', dependencies: [cmocka, engine])
-rig = declare_dependency(link_with: rig_library, dependencies: engine)
+fixture_library = static_library('engine_fixture', 'fake_workers.c', 'fixture.c', dependencies: [cmocka, engine])
+fixture = declare_dependency(link_with: fixture_library, dependencies: engine)
 
 simulation = files(
   'sim/agent.c',
-  'sim/checks.c',
+  'sim/command.c',
   'sim/coordinator.c',
+  'sim/faults.c',
   'sim/folders.c',
-  'sim/job.c',
+  'sim/invariants.c',
   'sim/main.c',
-  'sim/mishaps.c',
   'sim/world.c',
 )
 
-unit_tests += {'engine_simulation': [simulation, rig]}
+unit_tests += {'engine_simulation': [simulation, fixture]}
 
 foreach name : [
   'attempt',
@@ -31,5 +31,5 @@ foreach name : [
   'worker_health',
   'worker_usage',
 ]
-  unit_tests += {'engine_' + name: [files(name + '.c'), rig]}
+  unit_tests += {'engine_' + name: [files(name + '.c'), fixture]}
 endforeach

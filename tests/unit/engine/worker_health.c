@@ -1,4 +1,4 @@
-#include "play.h"
+#include "fake_workers.h"
 
 /* Worker 1 fails tasks 1, 3 and 4, while worker 2 is busy with task 2. */
 static struct rig *start_with_a_suspect(void)

@@ -1,4 +1,4 @@
-#include "play.h"
+#include "fake_workers.h"
 
 #include "engine/resources/rightsizing.h"
 #include "engine/resources/worker_usage.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/worker_events.h"
-#include "job.h"
+#include "command.h"
 
 #define LONGEST_CHUNK 40
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "agent.h"
-#include "checks.h"
+#include "invariants.h"
 #include "engine/attempt.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"

@@ -4,9 +4,9 @@
 
 #include "agent.h"
 #include "base/number.h"
-#include "checks.h"
+#include "invariants.h"
 #include "coordinator.h"
-#include "mishaps.h"
+#include "faults.h"
 
 #define PATIENCE_MS (30 * MINUTE_MS)
 

@@ -2,7 +2,7 @@
  * follows from one seed. */
 #pragma once
 
-#include "../rig.h"
+#include "../fixture.h"
 
 #include "search/model/rng.h"
 

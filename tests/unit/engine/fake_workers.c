@@ -1,4 +1,4 @@
-#include "play.h"
+#include "fake_workers.h"
 
 #include "engine/worker_events.h"
 

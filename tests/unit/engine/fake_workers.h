@@ -1,7 +1,7 @@
 /* Plays the part of agents and a backend that answer at once, to a script that the test gives. */
 #pragma once
 
-#include "rig.h"
+#include "fixture.h"
 
 #define LOSS "metric: {name: loss, goal: minimize}\n"
 

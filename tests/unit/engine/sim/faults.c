@@ -1,4 +1,4 @@
-#include "mishaps.h"
+#include "faults.h"
 
 #include <inttypes.h>
 

@@ -1,4 +1,4 @@
-#include "checks.h"
+#include "invariants.h"
 
 #include <math.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "engine/attempt.h"
 #include "engine/batch/batch_attempt.h"
 #include "folders.h"
-#include "job.h"
+#include "command.h"
 
 static bool has_worker(const struct engine *engine, const struct task_record *row)
 {

@@ -1,4 +1,4 @@
-#include "rig.h"
+#include "fixture.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "job.h"
+#include "command.h"
 
 #include <inttypes.h>
 #include <math.h>
