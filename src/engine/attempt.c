@@ -95,9 +95,9 @@ void attempt_record_result(struct engine *engine, struct task *task)
 
 void attempt_charge_late(struct engine *engine, int64_t task)
 {
-    struct task *culprit = engine_task(engine, task);
-    if (!culprit || task_is_finished(culprit))
+    struct task *charged = engine_task(engine, task);
+    if (!charged || task_is_finished(charged))
         return;
-    culprit->row.failures++;
-    engine_mark_dirty(engine, culprit);
+    charged->row.failures++;
+    engine_mark_dirty(engine, charged);
 }

@@ -15,7 +15,8 @@ static bool has_report_after(const struct task_record *row, const struct commit 
     return row->last_report_row > commit->row;
 }
 
-/* Earlier working files serve only to make up for a skipped report. */
+/* A previous commit of working files alone is used only to redo a skipped report, never as a
+ * fallback. */
 struct commit checkpoints_on_beginning(struct task *task)
 {
     struct task_record *row = &task->row;
@@ -64,8 +65,8 @@ static bool latest_is_a_fallback(const struct task_record *row)
     return row->latest.id && !row->latest.working_only && !row->announced.same_save;
 }
 
-/* Such a script has saved just once by its first report. One that only puts its settings there as
- * it starts is told apart by the long wait that follows. */
+/* A script that saves first has saved exactly once by its first report. One that only writes its
+ * settings to the checkpoint folder at start-up is told apart by the long wait that follows. */
 void checkpoints_on_first_report(struct task *task, int64_t now_ms)
 {
     struct task_record *row = &task->row;
@@ -96,19 +97,21 @@ bool checkpoints_add(struct engine *engine, struct task *task, int64_t id)
     if (checkpoint_attempt(id) != row->attempts || id <= row->latest.id)
         return id == row->latest.id;
     if (id != row->announced.id || row->rewinding)
-        return false; /* The runner has given it up for a later one. */
+        return false; /* The runner has abandoned it for a later one. */
 
-    /* One that is tried without its working files must get going before it replaces them. */
+    /* An attempt that runs without its working files must make progress before it may replace them.
+     */
     if (row->falling_back && row->latest.working_only && row->announced.working_only &&
         !row->reported && row->announced.at_ms - row->started_ms < MINUTE_MS)
         return false;
 
-    /* A script that chokes on a torn save may still touch the folder, as by writing a log. Until it
-     * shows that it got going, its copy is as doubtful as the one it started from, and must not
-     * push out the good one before that. One that saves first shows it by saving. */
-    bool doubtful = row->latest_is_suspect && !row->reported && !row->saves_first &&
-                    !checkpoints_made_by_attempt(task);
-    if (doubtful || !should_keep_latest(task)) {
+    /* A script that crashes on a partial save may still change the folder, as by writing a log.
+     * Until it has made progress, its commit is as suspect as the one that it started from, and
+     * must not push out the good one before that. A script that saves first shows progress by
+     * saving. */
+    bool is_suspect = row->latest_is_suspect && !row->reported && !row->saves_first &&
+                      !checkpoints_made_by_attempt(task);
+    if (is_suspect || !should_keep_latest(task)) {
         discard(engine, task, &row->latest);
     } else {
         discard(engine, task, &row->previous);
@@ -117,14 +120,14 @@ bool checkpoints_add(struct engine *engine, struct task *task, int64_t id)
     if (row->previous.working_only && (!row->announced.working_only || row->falling_back))
         discard(engine, task, &row->previous);
     row->latest = row->announced;
-    row->latest_is_suspect = doubtful;
+    row->latest_is_suspect = is_suspect;
     row->falling_back = false;
     row->fallback_attempt = 0;
     engine_mark_dirty(engine, task);
     return true;
 }
 
-static void swap(struct task_record *row)
+static void swap_commits(struct task_record *row)
 {
     struct commit latest = row->latest;
     row->latest = row->previous;
@@ -136,7 +139,7 @@ static void drop_latest(struct engine *engine, struct task *task)
 {
     struct task_record *row = &task->row;
     discard(engine, task, &row->latest);
-    swap(row);
+    swap_commits(row);
     row->latest_is_suspect = row->falling_back = false;
     row->fallback_attempt = 0;
 }
@@ -195,23 +198,26 @@ bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool 
 {
     struct task_record *row = &task->row;
     if (ending->committed_at_exit && checkpoints_made_by_attempt(task))
-        row->latest.row = task->journal.end.number; /* One without a notice may be early. */
+        row->latest.row =
+            task->journal.end.number; /* Without a notice, it may have been recorded too early. */
 
     bool crashed = crashed_at_start(task, ending);
     if (row->latest.working_only && checkpoints_survive_crash(task, ending)) {
-        static const char *const tripped[] = { "ExistsError", "File exists", "already exists",
-                                               "not empty" };
-        row->falling_back = !row->falling_back &&
-                            (out_of_retries || log_capture_tail_contains(&row->stderr_tail, tripped,
-                                                                         ARRAY_LEN(tripped)));
+        static const char *const file_exists_errors[] = { "ExistsError", "File exists",
+                                                          "already exists", "not empty" };
+        row->falling_back =
+            !row->falling_back &&
+            (out_of_retries || log_capture_tail_contains(&row->stderr_tail, file_exists_errors,
+                                                         ARRAY_LEN(file_exists_errors)));
         return row->falling_back;
     }
 
-    /* Rank 0 does the saving, and another's exit cuts it short. */
-    enum outcome savers = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
+    /* Rank 0 does the saving, and the exit of another rank can cut its save short. */
+    enum outcome saver_outcome = task->ranks ? task->ranks[0].ending.outcome : ending->outcome;
     if (!crashed || (!row->latest_is_suspect && checkpoints_made_by_attempt(task))) {
         if (checkpoints_made_by_attempt(task) || (row->reported && !row->falling_back))
-            row->latest_is_suspect = checkpoints_made_by_attempt(task) && savers != OUTCOME_EXITED;
+            row->latest_is_suspect =
+                checkpoints_made_by_attempt(task) && saver_outcome != OUTCOME_EXITED;
         bool finished = (ending->outcome == OUTCOME_EXITED && ending->code == 0) || row->pruning;
         if (!finished && ended_between_save_and_report(task)) {
             row->falling_back = true;
@@ -220,7 +226,8 @@ bool checkpoints_on_ending(struct task *task, const struct ending *ending, bool 
         return false;
     }
     if (row->falling_back) {
-        /* It fails from both, so the newer is not the cause; unless that was never tried. */
+        /* It fails from both commits, so the latest is not the cause, unless the latest was never
+         * tried. */
         row->falling_back = row->saves_first && row->previous.id && !out_of_retries &&
                             is_unreported(row, &row->latest);
         return false;
@@ -238,7 +245,7 @@ void checkpoints_finalize(struct engine *engine, struct task *task)
     if (row->falling_back && row->previous.working_only)
         discard(engine, task, &row->previous);
     if (row->falling_back)
-        swap(row);
+        swap_commits(row);
     row->falling_back = false;
     row->fallback_attempt = 0;
     discard(engine, task, &row->previous);

@@ -15,18 +15,19 @@
 
 #define DISK_FULL "the disk is full: "
 
-/* A script that removes its partial file leaves no full disk to be seen. One that says so again
- * right after a resume is charged, or it could hold up its sweep for good. */
-static bool complains_of_a_full_disk(const struct task *task)
+/* A script that removes its partial file leaves no full disk to be seen, so its stderr is the only
+ * sign. If it reports that again right after a resume it is charged, since it could otherwise block
+ * its sweep forever. */
+static bool reports_full_disk(const struct task *task)
 {
-    static const char *const complaints[] = { "No space left on device", "Disk quota exceeded" };
+    static const char *const phrases[] = { "No space left on device", "Disk quota exceeded" };
     if (task->row.failures > 0 || (task->row.reason && text_after(task->row.reason, DISK_FULL)))
         return false;
-    return log_capture_tail_contains(&task->row.stderr_tail, complaints, ARRAY_LEN(complaints));
+    return log_capture_tail_contains(&task->row.stderr_tail, phrases, ARRAY_LEN(phrases));
 }
 
-static enum exit_class judge_exit(const struct engine *engine, const struct task *task,
-                                  const struct ending *ending, struct buf *reason)
+static enum exit_class classify_command_exit(const struct engine *engine, const struct task *task,
+                                             const struct ending *ending, struct buf *reason)
 {
     const struct spec *spec = engine->rules.spec;
     bool scored = engine_scores(engine, &task->row);
@@ -37,7 +38,8 @@ static enum exit_class judge_exit(const struct engine *engine, const struct task
     if (scored && task->row.assessment.reports > 0 && !isfinite(task->row.assessment.last_value)) {
         buf_addf(reason, "its last %s was ", spec->metric.name);
         number_add_real(reason, task->row.assessment.last_value);
-        /* That is a verdict on a setting. Where none is tried, or in a batch, items are undone. */
+        /* Divergence is a result for a set of parameters. If there are none, or the task has a
+         * batch of items, it only means that the items were not done. */
         return task->row.item_count > (spec->space.len > 0) ? EXIT_CLASS_FATAL
                                                             : EXIT_CLASS_DIVERGED;
     }
@@ -51,7 +53,7 @@ static enum exit_class judge_exit(const struct engine *engine, const struct task
             buf_adds(reason, ", which often means that memory ran out");
         else
             log_capture_add_stderr_tail(task, reason);
-    } else if (ending->code != 0 && complains_of_a_full_disk(task)) {
+    } else if (ending->code != 0 && reports_full_disk(task)) {
         buf_addf(reason, DISK_FULL "task %" PRId64 " found no room", task->row.id);
         log_capture_add_stderr_tail(task, reason);
         return EXIT_CLASS_BLOCKED;
@@ -73,8 +75,8 @@ static enum exit_class judge_exit(const struct engine *engine, const struct task
     return EXIT_CLASS_FAILURE;
 }
 
-static void explain_lack_of_memory(const struct spec_resources *resources, int64_t limit,
-                                   struct buf *reason)
+static void explain_out_of_memory(const struct spec_resources *resources, int64_t limit,
+                                  struct buf *reason)
 {
     if (limit <= 0) {
         buf_adds(reason,
@@ -110,8 +112,8 @@ enum exit_class classify_exit(const struct engine *engine, const struct task *ta
         buf_addf(reason, "items: %s", ending->detail);
         return EXIT_CLASS_FATAL;
     case OUTCOME_NO_MEMORY:
-        explain_lack_of_memory(&spec->resources,
-                               ending->code ? ending->code : spec->resources.memory_bytes, reason);
+        explain_out_of_memory(&spec->resources,
+                              ending->code ? ending->code : spec->resources.memory_bytes, reason);
         return EXIT_CLASS_FAILURE;
     case OUTCOME_NO_SPACE:
         buf_addf(reason, DISK_FULL "%s", ending->detail);
@@ -133,5 +135,5 @@ enum exit_class classify_exit(const struct engine *engine, const struct task *ta
         buf_addf(reason, "interrupted: %s", ending->detail);
         return EXIT_CLASS_INTERRUPTION;
     }
-    return judge_exit(engine, task, ending, reason);
+    return classify_command_exit(engine, task, ending, reason);
 }

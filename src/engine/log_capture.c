@@ -40,7 +40,8 @@ static void add_to_log(struct engine *engine, struct task *task, enum stream str
     task->row.log_bytes += (int64_t)data.len;
 }
 
-/* Most of a flood thus never reaches the disk. */
+/* Drops the middle of long logs before they are saved, so most of a flood never reaches the disk.
+ */
 static void trim_logs(struct engine *engine)
 {
     size_t kept = 0;
@@ -77,19 +78,19 @@ struct bytes log_capture_skip_received(int64_t *offset, const struct output *out
     return (struct bytes){ output->data.data + output->data.len - len, len };
 }
 
-struct bytes log_capture_mask(const struct strlist *masks, struct bytes data, struct buf *room)
+struct bytes log_capture_mask(const struct strlist *masks, struct bytes data, struct buf *storage)
 {
     if (masks->len == 0)
         return data;
-    mask_apply(masks, data.data, data.len, room);
-    return (struct bytes){ buf_str(room), room->len };
+    mask_apply(masks, data.data, data.len, storage);
+    return (struct bytes){ buf_str(storage), storage->len };
 }
 
-void log_capture_keep_stderr_tail(struct buf *words, struct bytes data)
+void log_capture_keep_stderr_tail(struct buf *tail, struct bytes data)
 {
     size_t len = MIN(data.len, STDERR_TAIL_BYTES);
-    buf_add(words, data.data + data.len - len, len);
-    buf_drop(words, words->len - MIN(words->len, STDERR_TAIL_BYTES));
+    buf_add(tail, data.data + data.len - len, len);
+    buf_drop(tail, tail->len - MIN(tail->len, STDERR_TAIL_BYTES));
 }
 
 void log_capture_output(struct engine *engine, struct task *task, const struct output *output)
@@ -103,9 +104,9 @@ void log_capture_output(struct engine *engine, struct task *task, const struct o
     engine_mark_dirty(engine, task);
 
     if (output->stream != STREAM_METRIC_FILE) {
-        AUTO(buf_free) struct buf room = { 0 };
-        struct bytes masked = log_capture_mask(&task->masks, data, &room);
-        task->row.log_bytes += lost; /* which leaves a gap in the log to show for it */
+        AUTO(buf_free) struct buf storage = { 0 };
+        struct bytes masked = log_capture_mask(&task->masks, data, &storage);
+        task->row.log_bytes += lost; /* The gap in the log shows that output was lost. */
         log_capture_append(engine, task, output->stream, masked);
         if (output->stream == STREAM_STDERR)
             log_capture_keep_stderr_tail(&task->row.stderr_tail, masked);
@@ -113,27 +114,27 @@ void log_capture_output(struct engine *engine, struct task *task, const struct o
     reports_read(engine, task, output->stream, data, lost > 0);
 }
 
-bool log_capture_tail_contains(const struct buf *words, const char *const *phrases, size_t count)
+bool log_capture_tail_contains(const struct buf *tail, const char *const *phrases, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (memmem(buf_str(words), words->len, phrases[i], strlen(phrases[i])))
+        if (memmem(buf_str(tail), tail->len, phrases[i], strlen(phrases[i])))
             return true;
     return false;
 }
 
-/* torchrun follows a script's error with a page of its own, which starts with one of these. */
-static size_t length_before_torchrun(const struct buf *words)
+/* torchrun follows a script's error with a page of its own, which would hide that error. */
+static size_t length_before_torchrun(const struct buf *tail)
 {
-    static const char *const verdict[] = { "ChildFailedError" };
+    static const char *const torchrun_error[] = { "ChildFailedError" };
     static const char *const openings[] = {
         "elastic/multiprocessing/api.py:",
         "elastic.multiprocessing.api",
         "destroy_process_group() was not called",
     };
-    const char *text = buf_str(words);
-    size_t len = words->len;
-    for (size_t i = 0; i < ARRAY_LEN(openings) && log_capture_tail_contains(words, verdict, 1);
-         i++) {
+    const char *text = buf_str(tail);
+    size_t len = tail->len;
+    for (size_t i = 0;
+         i < ARRAY_LEN(openings) && log_capture_tail_contains(tail, torchrun_error, 1); i++) {
         const char *found = memmem(text, len, openings[i], strlen(openings[i]));
         const char *newline = found ? memrchr(text, '\n', (size_t)(found - text)) : NULL;
         if (found)

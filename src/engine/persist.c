@@ -7,7 +7,7 @@
 #include "engine/worker_health.h"
 #include "engine/workload_ops.h"
 
-#define READY_TASKS 64
+#define MIN_REFILL_TASKS 64
 
 /* An agent is told that it may forget output once there is this much of it. */
 #define ACK_BYTES (64 * KIB)
@@ -48,7 +48,7 @@ static int load_journals(struct engine *engine, size_t first, struct store *stor
     return 0;
 }
 
-/* For a query whose visitor adds tasks to the ledger. */
+/* Runs a query whose visitor adds tasks to the engine, and completes their journals. */
 static int load_tasks(struct engine *engine, struct store *store, enum query query, int64_t after,
                       store_visit_fn *visit, void *context, struct error *err)
 {
@@ -95,7 +95,8 @@ int persist_load(struct engine *engine, struct store *store, struct error *err)
     return 0;
 }
 
-/* A `prepare` that has ended starts afresh: it failed before a resume, or an update changed it. */
+/* A `prepare` that has ended runs again with all its retries: either it failed before a resume, or
+ * an update changed it. */
 static int load_prepare(struct engine *engine, struct store *store, struct error *err)
 {
     struct task_record row = { 0 };
@@ -147,12 +148,12 @@ int persist_refill(struct engine *engine, struct store *store, int64_t now_ms, s
     int64_t enough = engine_workload(engine)->pending_window(engine);
     if (pending >= engine->run.counts[TASK_PENDING] || ready >= enough)
         return 0;
-    struct refill refill = { engine, MAX(enough, READY_TASKS) };
+    struct refill refill = { engine, MAX(enough, MIN_REFILL_TASKS) };
     return load_tasks(engine, store, QUERY_PENDING_AFTER, engine->backlog_cursor, load_pending_task,
                       &refill, err);
 }
 
-static bool load_holder(void *context, void *record)
+static bool load_if_item_is_open(void *context, void *record)
 {
     struct engine *engine = context;
     struct task_record *row = record;
@@ -163,11 +164,11 @@ static bool load_holder(void *context, void *record)
 
 int persist_load_redis_tasks(struct engine *engine, struct store *store, struct error *err)
 {
-    return load_tasks(engine, store, QUERY_PENDING_AFTER, engine->backlog_cursor, load_holder,
-                      engine, err);
+    return load_tasks(engine, store, QUERY_PENDING_AFTER, engine->backlog_cursor,
+                      load_if_item_is_open, engine, err);
 }
 
-static struct buf borrow_from(const struct buf *bytes, size_t start)
+static struct buf borrow_suffix(const struct buf *bytes, size_t start)
 {
     return bytes->len > start ? (struct buf){ bytes->data + start, .len = bytes->len - start }
                               : (struct buf){ 0 };
@@ -178,7 +179,8 @@ static const struct buf *journal_of(const struct task *task)
     return task->is_open ? &task->journal.bytes : &task->row.journal;
 }
 
-/* How much of the journal is in pieces: before a save, as far as those still hold, and after it. */
+/* Returns how many bytes of the journal are in stored pieces: before a save those that are still
+ * valid, and after it the new ones too. */
 static size_t count_stored(const struct task *task, bool after_save)
 {
     size_t stored = (size_t)task->row.journal_stored;
@@ -195,10 +197,11 @@ static void put_task(const struct engine *engine, struct store *store, struct ta
     if (stored < (size_t)row.journal_stored)
         store_delete_journal(store, row.id);
     row.journal_stored = (int64_t)count_stored(task, true);
-    row.journal = borrow_from(journal_of(task), (size_t)row.journal_stored);
+    row.journal = borrow_suffix(journal_of(task), (size_t)row.journal_stored);
     if ((size_t)row.journal_stored > stored)
-        store_put_journal(store, &(struct journal_record){ row.id, (int64_t)stored,
-                                                           borrow_from(journal_of(task), stored) });
+        store_put_journal(store,
+                          &(struct journal_record){ row.id, (int64_t)stored,
+                                                    borrow_suffix(journal_of(task), stored) });
     store_put_task(store, &row);
     int64_t tail_from = task->row.log_bytes - LOG_TAIL_BYTES;
     if (tail_from > LOG_HEAD_BYTES)
@@ -306,7 +309,8 @@ static bool replay_trial(void *context, void *record)
     const struct task_record *row = record;
     trials_replay(engine, row);
 
-    /* A plain grid's cursor stands for the tasks of its own revision, which come last. */
+    /* A plain grid needs no tasks of the current revision, since its cursor accounts for them, and
+     * they come last. */
     return row->revision < engine->run.revision || spec->method != METHOD_GRID || spec->try_first ||
            engine->rules.stopper;
 }
@@ -319,7 +323,7 @@ int persist_replay_trials(struct engine *engine, struct store *store, struct err
                : 0;
 }
 
-static bool note_first_task(void *context, void *record)
+static bool find_first_task(void *context, void *record)
 {
     const struct task_record *row = record;
     if (task_is_prepare(row))
@@ -334,7 +338,7 @@ int persist_retry_failed(struct engine *engine, struct store *store, struct erro
         engine->workers[i]->health.failure_count = 0;
     int64_t first = engine->run.batch.fail_fast_from;
     if (persist_save(engine, store, NULL, err) < 0 ||
-        store_query(store, QUERY_FAILED, (struct query_args){ 0 }, note_first_task, &first, err) <
+        store_query(store, QUERY_FAILED, (struct query_args){ 0 }, find_first_task, &first, err) <
             0)
         return -1;
 

@@ -5,8 +5,9 @@
 #include "base/text.h"
 #include "wire/secret_mask.h"
 
-/* A reference is this, the mask's index, a colon, how many of the value's bytes the one before it
- * has given, and a bell. To a reader of output, it is an escape sequence that draws nothing. */
+/* A saved secret is this prefix, the mask's index, a colon, how many of the secret's bytes overlap
+ * the previous one, and a bell. A metric reader takes that for an escape sequence that draws
+ * nothing. */
 #define REFERENCE "\x1b]drover:"
 
 static bool is_part_of(const char *secret, const struct metric_value *metric)
@@ -31,8 +32,8 @@ static bool is_secret(const struct strlist *masks, const struct metric_value *va
     return false;
 }
 
-/* The copy is as long as the text, so places in that are places in the copy. */
-static struct span blot_out(const struct strlist *masks, struct span text, struct arena *arena)
+/* The copy is as long as the text, so an offset means the same in both. */
+static struct span copy_masked(const struct strlist *masks, struct span text, struct arena *arena)
 {
     size_t len = span_len(text);
     char *copy = arena_alloc(arena, len + 1);
@@ -44,7 +45,7 @@ static struct span blot_out(const struct strlist *masks, struct span text, struc
     return (struct span){ copy, copy + len };
 }
 
-static struct span same_place(struct span part, struct span text, struct span copy)
+static struct span same_span_in_copy(struct span part, struct span text, struct span copy)
 {
     if (span_len(part) == 0)
         return span_of("");
@@ -60,9 +61,9 @@ struct masked_line *secret_masking_mask_line(const struct strlist *masks,
     struct masked_line *masked = xmalloc(sizeof(*masked));
     masked->arena = (struct arena){ 0 };
     masked->line = (struct metric_line){
-        .text = blot_out(masks, line->text, &masked->arena),
-        .heading = blot_out(masks, line->heading, &masked->arena),
-        .file = blot_out(masks, line->file, &masked->arena),
+        .text = copy_masked(masks, line->text, &masked->arena),
+        .heading = copy_masked(masks, line->heading, &masked->arena),
+        .file = copy_masked(masks, line->file, &masked->arena),
         .values = masked->values,
     };
     for (size_t i = 0; i < line->count; i++) {
@@ -70,15 +71,15 @@ struct masked_line *secret_masking_mask_line(const struct strlist *masks,
         AUTO(buf_free) struct buf name = { 0 };
         bool is_wanted =
             text_equal(value.name, metric->name) || text_equal(value.name, metric->step);
-        bool is_inside =
-            span_len(value.text) > 0 &&
-            same_place(value.text, line->text, masked->line.text).end[-1] != value.text.end[-1];
+        bool is_inside = span_len(value.text) > 0 &&
+                         same_span_in_copy(value.text, line->text, masked->line.text).end[-1] !=
+                             value.text.end[-1];
         if (!is_wanted && (is_secret(masks, &value) || (is_inside && (value.form & VALUE_LOOSE))))
             continue;
         mask_apply(masks, value.name, strlen(value.name), &name);
         value.name = is_wanted ? value.name : arena_strdup(&masked->arena, buf_str(&name));
-        value.text = same_place(value.text, line->text, masked->line.text);
-        value.head = same_place(value.head, line->text, masked->line.text);
+        value.text = same_span_in_copy(value.text, line->text, masked->line.text);
+        value.head = same_span_in_copy(value.head, line->text, masked->line.text);
         masked->values[masked->line.count++] = value;
     }
     return masked;
@@ -113,8 +114,9 @@ void secret_masking_save_reader(const struct strlist *masks, const struct metric
     buf_add(out, buf_str(&state) + done, state.len - done);
 }
 
-/* `reference` is followed by a NUL, at the latest. Returns its end. */
-static const char *add_referred(const struct strlist *masks, const char *reference, struct buf *out)
+/* `reference` must be in a string that ends with a NUL. Returns the end of the reference. */
+static const char *add_referenced_secret(const struct strlist *masks, const char *reference,
+                                         struct buf *out)
 {
     char *end;
     size_t index = strtoul(reference + strlen(REFERENCE), &end, 10);
@@ -134,7 +136,7 @@ void secret_masking_restore_reader(const struct strlist *masks, struct metric_re
     const char *end = at + text.len;
     for (const char *next; (next = memmem(at, (size_t)(end - at), REFERENCE, strlen(REFERENCE)));) {
         buf_add(&state, at, (size_t)(next - at));
-        at = add_referred(masks, next, &state);
+        at = add_referenced_secret(masks, next, &state);
     }
     buf_add(&state, at, (size_t)(end - at));
     metric_reader_restore(reader, state.data, state.len);

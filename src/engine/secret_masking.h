@@ -1,5 +1,6 @@
-/* Keeps the values that an attempt has printed out of its metrics and its readers' stored state.
- * Its agent lists them, as masks, before the output that holds them and on each connection. */
+/* Keeps the secrets that an attempt has printed out of its metrics, and out of the stored state of
+ * its metric readers. The agent sends the list of masks before the output that needs them, and
+ * again on each new connection. */
 #pragma once
 
 #include "base/arena.h"
@@ -13,8 +14,9 @@ struct masked_line {
     struct arena arena;
 };
 
-/* NULL if there are no masks. Otherwise a copy of the line with no secret in its texts or names,
- * and without the values that are no more than a part of one, as with pin=12345678. */
+/* Returns NULL if there are no masks. Otherwise returns a copy of the line, for the caller to free,
+ * with no secret in its texts or names. Values that are only part of a secret, as in pin=12345678,
+ * are left out. */
 struct masked_line *secret_masking_mask_line(const struct strlist *masks,
                                              const struct spec_metric *metric,
                                              const struct metric_line *line);
@@ -22,10 +24,11 @@ struct masked_line *secret_masking_mask_line(const struct strlist *masks,
 void masked_line_free(struct masked_line *masked);
 DEFINE_AUTO(struct masked_line, masked_line_free)
 
+/* Adds the start of `text`, masked and made printable. */
 void secret_masking_add_printable(const struct strlist *masks, struct span text, struct buf *out);
 
-/* As metric_reader_save() and metric_reader_restore(), with each value saved as its place in the
- * list. A reader that is restored with the same list, or a longer one, is as it was. */
+/* Like metric_reader_save() and metric_reader_restore(), but each secret is saved as its index in
+ * the list of masks. Restoring with the same list, or a longer one, gives back the same reader. */
 void secret_masking_save_reader(const struct strlist *masks, const struct metric_reader *reader,
                                 struct buf *out);
 void secret_masking_restore_reader(const struct strlist *masks, struct metric_reader *reader,

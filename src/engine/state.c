@@ -61,9 +61,9 @@ struct worker *engine_worker(const struct engine *engine, int64_t id)
 struct task *engine_current_task(const struct engine *engine, int64_t worker, struct attempt_id id)
 {
     struct task *task = engine_task(engine, id.task);
-    const struct worker *holder = engine_worker(engine, worker);
+    const struct worker *owner = engine_worker(engine, worker);
     bool current = task && task->row.state == TASK_RUNNING && task->row.attempts == id.number &&
-                   task->row.worker == worker && holder && holder->row.state != WORKER_LOST;
+                   task->row.worker == worker && owner && owner->row.state != WORKER_LOST;
     return current ? task : NULL;
 }
 

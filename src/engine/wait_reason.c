@@ -6,7 +6,7 @@
 #include "engine/worker_health.h"
 #include "engine/workload_ops.h"
 
-static void explain_shortfall(const struct engine *engine, struct buf *out)
+static void explain_stalled_worker(const struct engine *engine, struct buf *out)
 {
     const struct worker *oldest = NULL;
     size_t working = 0;
@@ -28,7 +28,7 @@ static void explain_shortfall(const struct engine *engine, struct buf *out)
 
 bool wait_reason_workers(const struct engine *engine, int64_t now_ms, struct buf *out)
 {
-    explain_shortfall(engine, out);
+    explain_stalled_worker(engine, out);
     for (size_t i = 0; i < engine->worker_count && out->len == 0; i++) {
         const struct worker *worker = engine->workers[i];
         bool silent = worker->launched && now_ms - worker->last_message_ms > 2L * WIRE_HEARTBEAT_MS;

@@ -32,7 +32,8 @@ static bool is_held(const struct hello *hello, struct attempt_id id)
 /* An assignment does not wait for the disk, so a loss of power can undo it, and its number is then
  * given out again. An agent that holds the first would take the second for a repeat, so it gets no
  * more work. */
-static void disown(struct engine *engine, struct worker *worker, struct attempt_id id)
+static void cancel_unknown_attempt(struct engine *engine, struct worker *worker,
+                                   struct attempt_id id)
 {
     engine_add_action(engine, (struct action){ ACTION_CANCEL, worker->row.id, .cancel.id = id });
     if (worker->row.state == WORKER_ACTIVE)
@@ -48,8 +49,8 @@ struct task *worker_events_task(const struct engine *engine, const struct worker
     return attempt_id_equal(task_attempt(task), id) ? task : NULL;
 }
 
-/* A task whose agent can hold no more prints nothing until a receipt comes. */
-static void ask_for_ack(struct engine *engine, struct task *task)
+/* A task blocks once its agent has buffered all the output that it can, until an ack comes. */
+static void request_ack(struct engine *engine, struct task *task)
 {
     task->unacked_bytes = 0;
     for (int stream = 0; stream < STREAM_COUNT; stream++)
@@ -58,8 +59,8 @@ static void ask_for_ack(struct engine *engine, struct task *task)
 }
 
 /* Whatever was sent on the last connection may have been lost with it. */
-static void brief_again(struct engine *engine, struct worker *worker, const struct hello *hello,
-                        int64_t now_ms)
+static void resend_assignments(struct engine *engine, struct worker *worker,
+                               const struct hello *hello, int64_t now_ms)
 {
     int64_t id = worker->row.id;
     for (size_t i = 0; i < engine->task_count; i++) {
@@ -68,7 +69,7 @@ static void brief_again(struct engine *engine, struct worker *worker, const stru
             continue;
         task->cancel_grace_ms = NEVER_MS;
         if (is_held(hello, task_attempt(task))) {
-            ask_for_ack(engine, task);
+            request_ack(engine, task);
             continue;
         }
         if (engine->rules.makes_replicas && (task->row.log_bytes > 0 || worker->row.port))
@@ -103,12 +104,12 @@ bool worker_events_hello(struct engine *engine, const struct hello *hello, int64
 
     for (size_t i = 0; i < hello->held_len; i++)
         if (!worker_events_task(engine, worker, hello->held[i]))
-            disown(engine, worker, hello->held[i]);
-    struct task *shared = ranks_task(engine, worker);
-    if (shared)
-        ranks_on_hello(shared, worker, is_held(hello, task_attempt(shared)));
+            cancel_unknown_attempt(engine, worker, hello->held[i]);
+    struct task *gang_task = ranks_task(engine, worker);
+    if (gang_task)
+        ranks_on_hello(gang_task, worker, is_held(hello, task_attempt(gang_task)));
     else
-        brief_again(engine, worker, hello, now_ms);
+        resend_assignments(engine, worker, hello, now_ms);
     return true;
 }
 
@@ -146,9 +147,9 @@ static void on_masks(struct engine *engine, const struct worker *worker, const s
 
 static void on_leaving(struct engine *engine, struct worker *worker)
 {
-    struct task *shared = ranks_task(engine, worker);
-    if (shared)
-        ranks_on_leaving(shared, worker);
+    struct task *gang_task = ranks_task(engine, worker);
+    if (gang_task)
+        ranks_on_leaving(gang_task, worker);
     if (worker->row.state == WORKER_ACTIVE)
         engine_set_worker_state(engine, worker, WORKER_DRAINING);
 }
@@ -235,9 +236,9 @@ bool worker_events_checkpoint(struct engine *engine, const struct transfer *tran
 }
 
 void worker_events_worker_waiting(struct engine *engine, struct worker *worker, const char *why,
-                                  bool held_up)
+                                  bool is_stalled)
 {
-    worker->is_stalled = held_up;
+    worker->is_stalled = is_stalled;
     if (text_equal(worker->waiting, why))
         return;
     xstrset(&worker->waiting, why);
@@ -256,7 +257,8 @@ void worker_events_worker_running(struct engine *engine, struct worker *worker, 
     engine_set_worker_state(engine, worker, worker->row.state);
 }
 
-/* Disruptions slow the next start down, but never end the run. Nothing ends one that serves. */
+/* A disruption delays the next start but never ends the run, and nothing ends a service that has
+ * served. */
 static void count_failed_start(struct engine *engine, const char *why, bool disrupted,
                                int64_t now_ms)
 {
@@ -270,44 +272,46 @@ static void count_failed_start(struct engine *engine, const char *why, bool disr
     engine_halt(engine, RUN_FAILED, reason, STOP_GRACE_MS);
 }
 
-static void explain_passing(const struct engine *engine, const struct worker *worker,
-                            struct worker_exit passing, struct buf *out)
+static void explain_exit(const struct engine *engine, const struct worker *worker,
+                         struct worker_exit exit_info, struct buf *out)
 {
     buf_addf(out, "worker %" PRId64 " ", worker->row.id);
-    if (worker->row.state != WORKER_LOST || passing.disrupted || passing.overran) {
-        buf_adds(out, passing.how);
-    } else if (worker->never_connected && passing.node) {
+    if (worker->row.state != WORKER_LOST || exit_info.disrupted || exit_info.overran) {
+        buf_adds(out, exit_info.how);
+    } else if (worker->never_connected && exit_info.node) {
         buf_adds(out, "ran, but " POD_CANNOT_CONNECT);
     } else {
         buf_adds(out, "was silent for ");
         number_add_duration(out, engine->rules.silence_ms);
-        if (passing.node)
-            buf_addf(out, ", so its node %s may be lost", passing.node);
+        if (exit_info.node)
+            buf_addf(out, ", so its node %s may be lost", exit_info.node);
     }
 }
 
 void worker_events_worker_gone(struct engine *engine, struct worker *worker,
-                               struct worker_exit passing, int64_t now_ms)
+                               struct worker_exit exit_info, int64_t now_ms)
 {
     AUTO(buf_free) struct buf detail = { 0 };
-    explain_passing(engine, worker, passing, &detail);
-    bool is_amiss =
-        passing.disrupted || passing.overran || worker->never_connected || worker->busy > 0;
+    explain_exit(engine, worker, exit_info, &detail);
+    bool is_disruption =
+        exit_info.disrupted || exit_info.overran || worker->never_connected || worker->busy > 0;
     bool is_replaced = engine->rules.makes_replicas && worker->row.state != WORKER_LOST &&
                        replica_is_unwanted(engine, worker);
-    if (is_amiss && !is_replaced && !engine_is_halting(engine)) {
+    if (is_disruption && !is_replaced && !engine_is_halting(engine)) {
         engine_add_disruption(engine, now_ms, detail.data);
+
+        /* If it had tasks, their endings report it. */
         if (worker->busy == 0)
-            engine_notice(engine, now_ms, "%s", detail.data); /* Otherwise its tasks tell of it. */
+            engine_notice(engine, now_ms, "%s", detail.data);
     }
     if (!is_replaced && (worker->row.state == WORKER_STARTING || worker->never_connected) &&
         engine->failed_leader != worker_leader(worker)) {
         engine->failed_leader = worker_leader(worker);
-        count_failed_start(engine, buf_str(&detail), passing.disrupted, now_ms);
+        count_failed_start(engine, buf_str(&detail), exit_info.disrupted, now_ms);
     }
 
-    enum outcome outcome = passing.overran ? OUTCOME_OVERRAN : OUTCOME_LOST;
-    if (passing.out_of_memory && gpu_packing_can_add_memory(engine, worker))
+    enum outcome outcome = exit_info.overran ? OUTCOME_OVERRAN : OUTCOME_LOST;
+    if (exit_info.out_of_memory && gpu_packing_can_add_memory(engine, worker))
         outcome = OUTCOME_NO_MEMORY;
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
@@ -319,7 +323,7 @@ void worker_events_worker_gone(struct engine *engine, struct worker *worker,
         else
             attempt_end(engine, task, &ending, now_ms);
     }
-    if (passing.overran && worker->interrupted_task)
+    if (exit_info.overran && worker->interrupted_task)
         attempt_charge_late(engine, worker->interrupted_task);
     engine_drop_worker(engine, worker);
 }

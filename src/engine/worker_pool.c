@@ -3,8 +3,8 @@
 #include "engine/gang/gang.h"
 #include "engine/resources/gpu_packing.h"
 
-static void order(struct engine *engine, struct worker *worker, enum worker_state state,
-                  enum action_kind kind)
+static void set_state_and_act(struct engine *engine, struct worker *worker, enum worker_state state,
+                              enum action_kind kind)
 {
     engine_set_worker_state(engine, worker, state);
     engine_add_action(engine, (struct action){ .kind = kind, .worker = worker->row.id });
@@ -21,7 +21,7 @@ int64_t worker_pool_expire(struct engine *engine, int64_t now_ms)
         bool forced = engine_is_halting(engine) && engine->stop_grace_ms == 0 && !worker->connected;
         worker->never_connected = worker->row.state == WORKER_STARTING && now_ms >= deadline_ms;
         if (now_ms >= deadline_ms || forced)
-            order(engine, worker, WORKER_LOST, ACTION_KILL_WORKER);
+            set_state_and_act(engine, worker, WORKER_LOST, ACTION_KILL_WORKER);
         else
             wake_ms = MIN(wake_ms, deadline_ms);
     }
@@ -44,9 +44,9 @@ int64_t worker_pool_free_slots(const struct engine *engine, const struct worker 
     if (!worker->connected || !worker_pool_is_usable(engine, worker))
         return 0;
     int64_t slots = gpu_packing_slots(engine, worker);
-    int64_t spare =
+    int64_t free_slots =
         (worker->max_colocated ? MIN(slots, worker->max_colocated) : slots) - worker->busy;
-    return spare > 0 && gang_is_ready(engine, worker) ? spare : 0;
+    return free_slots > 0 && gang_is_ready(engine, worker) ? free_slots : 0;
 }
 
 struct worker *worker_pool_add(struct engine *engine)
@@ -74,36 +74,38 @@ struct worker *worker_pool_start(struct engine *engine)
     bool is_gang = engine->rules.spec->nodes && !engine_needs_prepare(engine);
     struct worker *worker = is_gang ? gang_add(engine) : worker_pool_add(engine);
     for (size_t i = first; i < engine->worker_count; i++)
-        order(engine, engine->workers[i], WORKER_STARTING, ACTION_START_WORKER);
+        set_state_and_act(engine, engine->workers[i], WORKER_STARTING, ACTION_START_WORKER);
     return worker;
 }
 
-/* One that has not started goes first, and then the one with the worst record. */
-static size_t dispensability(const struct engine *engine, const struct worker *worker)
+/* A worker that has not started goes first, and then the one with the most failures. */
+static size_t removal_priority(const struct engine *engine, const struct worker *worker)
 {
     return worker->row.state == WORKER_STARTING || !gang_is_complete(engine, worker)
                ? MAX_WORKER_FAILURES + 1
                : worker->health.failure_count;
 }
 
-static struct worker *find_spare(const struct engine *engine, int64_t surplus_slots)
+static struct worker *find_idle_worker(const struct engine *engine, int64_t surplus_slots)
 {
-    struct worker *spare = NULL;
+    struct worker *idle = NULL;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
         if (worker_pool_is_usable(engine, worker) && worker->busy == 0 && worker->claims == 0 &&
             worker->rank == 0 && gpu_packing_slots(engine, worker) <= surplus_slots &&
-            (!spare || dispensability(engine, worker) >= dispensability(engine, spare)))
-            spare = worker;
+            (!idle || removal_priority(engine, worker) >= removal_priority(engine, idle)))
+            idle = worker;
     }
-    return spare;
+    return idle;
 }
 
-/* An agent that a backend would only restart has to be removed from outside. */
+/* A backend that makes replicas would restart an agent that exits, so it must remove the worker
+ * itself. */
 static void retire(struct engine *engine, struct worker *worker)
 {
-    bool obeys = worker->row.state != WORKER_STARTING && !engine->rules.makes_replicas;
-    order(engine, worker, WORKER_RETIRED, obeys ? ACTION_RETIRE_WORKER : ACTION_KILL_WORKER);
+    bool exits_on_request = worker->row.state != WORKER_STARTING && !engine->rules.makes_replicas;
+    set_state_and_act(engine, worker, WORKER_RETIRED,
+                      exits_on_request ? ACTION_RETIRE_WORKER : ACTION_KILL_WORKER);
 }
 
 void worker_pool_drain(struct engine *engine, struct worker *worker)
@@ -125,7 +127,7 @@ void worker_pool_release(struct engine *engine)
     gang_release_broken(engine);
 }
 
-static void claim_a_slot(struct engine *engine, int64_t memory_bytes, bool may_start)
+static void claim_slot(struct engine *engine, int64_t memory_bytes, bool may_start)
 {
     struct worker *too_small = NULL;
     bool some_fit = false;
@@ -160,8 +162,8 @@ void worker_pool_enlarge(struct engine *engine, int64_t now_ms)
     for (size_t i = 0; i < engine->task_count && !engine_is_halting(engine); i++) {
         const struct task *task = engine->tasks[i];
         if (engine_is_eligible(engine, task) && gpu_packing_memory_needed(engine, task))
-            claim_a_slot(engine, gpu_packing_memory_needed(engine, task),
-                         now_ms >= engine->next_start_ms);
+            claim_slot(engine, gpu_packing_memory_needed(engine, task),
+                       now_ms >= engine->next_start_ms);
     }
 }
 
@@ -172,9 +174,10 @@ int64_t worker_pool_resize(struct engine *engine, int64_t demand, int64_t now_ms
     for (size_t i = 0; i < engine->worker_count; i++)
         if (worker_pool_is_usable(engine, engine->workers[i]))
             slots += gpu_packing_slots(engine, engine->workers[i]);
-    for (struct worker *spare; slots > demand && (spare = find_spare(engine, slots - demand));) {
-        slots -= gpu_packing_slots(engine, spare);
-        retire(engine, spare);
+    for (struct worker *idle;
+         slots > demand && (idle = find_idle_worker(engine, slots - demand));) {
+        slots -= gpu_packing_slots(engine, idle);
+        retire(engine, idle);
     }
     gang_release_broken(engine);
 

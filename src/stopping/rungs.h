@@ -10,11 +10,11 @@ struct rungs {
     size_t len;
 };
 
-/* Empty if there is no early stopping. */
+/* Returns no rungs if there is no early stopping. */
 struct rungs rungs_of(const struct spec_stopping *stopping);
 
 /* True if the rungs go on for longer than any trial would. */
 bool rungs_are_endless(const struct spec_stopping *stopping);
 
-/* What the rungs count: the name in `metric.step`, or "report". */
+/* Returns what the rungs count: the name in `metric.step`, or "report". */
 const char *rungs_unit(const struct spec_metric *metric);

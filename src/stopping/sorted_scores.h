@@ -1,4 +1,4 @@
-/* Scores in rising order, repeats included. None is NaN. */
+/* A sorted list of scores, which may repeat. None may be NaN. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,14 +10,15 @@ struct sorted_scores {
     size_t len;
 };
 
-void sorted_scores_add(struct sorted_scores *standings, double score);
+void sorted_scores_add(struct sorted_scores *sorted, double score);
 
-/* Removes one such score, which must be there. */
-void sorted_scores_remove(struct sorted_scores *standings, double score);
+/* Removes one copy of the score, which must be in the list. */
+void sorted_scores_remove(struct sorted_scores *sorted, double score);
 
-bool sorted_scores_has(const struct sorted_scores *standings, double score);
+bool sorted_scores_has(const struct sorted_scores *sorted, double score);
 
-/* The median of the others, leaving out one such score. Both it and another must be there. */
-double sorted_scores_median_without(const struct sorted_scores *standings, double score);
+/* Returns the median without one copy of the score. That score and at least one other must be in
+ * the list. */
+double sorted_scores_median_without(const struct sorted_scores *sorted, double score);
 
-void sorted_scores_free(struct sorted_scores *standings);
+void sorted_scores_free(struct sorted_scores *sorted);

@@ -35,13 +35,14 @@ const char *sql_table_sql_type(enum column_type type);
 
 void sql_table_add_create(const struct sql_table *table, struct buf *sql);
 
-/* The start of a query for sql_table_read(), up to its clauses. */
+/* Adds the start of a query for sql_table_read(), up to its WHERE clause. */
 void sql_table_add_select(const struct sql_table *table, struct buf *sql);
 
-/* A statement that writes a whole row, for sql_table_bind(). */
+/* Adds a statement that writes a whole row, for sql_table_bind(). */
 void sql_table_add_put(const struct sql_table *table, struct buf *sql);
 
-/* The record must stay as it is until the statement has been reset. */
+/* Binds the fields without copying them, so the record must not change until the statement is
+ * reset. */
 void sql_table_bind(const struct sql_table *table, sqlite3_stmt *statement, const void *record);
 
 /* Fills a zeroed record from a row. False if a value is out of range. */

@@ -1,4 +1,5 @@
-/* The start of a SQLite file, read without SQLite, which makes files beside whatever it opens. */
+/* Reads the header of a SQLite file without SQLite, which creates files beside whatever it opens.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -8,8 +9,9 @@
 
 struct sqlite_header {
     int64_t file_bytes;
-    bool is_sqlite;       /* otherwise the rest is 0 */
-    int64_t stated_bytes; /* more than the file has if it is cut short, or its log has the rest */
+    bool is_sqlite; /* if not, the fields below are 0 */
+    int64_t
+        stated_bytes; /* more than `file_bytes` if the file is truncated, or its log has the rest */
     int64_t format;
 };
 

@@ -12,13 +12,13 @@
 #include "store/sqlite_header.h"
 #include "store/tables.h"
 
-/* SQLite's 512, less the suffix of its journal. */
+/* SQLite's limit of 512 bytes, less the suffix of its journal file. */
 #define MAX_PATH_BYTES 504
 
 /* Only the few tasks that are pending, running or failed are indexed. */
 #define OPEN_TASKS "state IN (0, 1, 5)"
-#define DECISIONS "scaled_to > 0"
-#define ITEMS_IN_PLAY "settled = 0 OR (fate = 2 AND (open > 0 OR failed = 0))"
+#define SCALING_EVENTS "scaled_to > 0"
+#define ACTIVE_ITEMS "settled = 0 OR (fate = 2 AND (open > 0 OR failed = 0))"
 
 enum table_index {
     RUNS,
@@ -51,13 +51,13 @@ static const struct {
     [QUERY_FAILED] = { &task_table, "WHERE " OPEN_TASKS " AND state = 5 ORDER BY id" },
     [QUERY_ITEM] = { &item_table, "WHERE serial = ?" },
     [QUERY_ITEMS_AFTER] = { &item_table, "WHERE serial > ? ORDER BY serial" },
-    [QUERY_ACTIVE_ITEMS] = { &item_table, "INDEXED BY item_in_play WHERE " ITEMS_IN_PLAY },
+    [QUERY_ACTIVE_ITEMS] = { &item_table, "INDEXED BY item_in_play WHERE " ACTIVE_ITEMS },
     [QUERY_EVENTS_AFTER] = { &event_table, "WHERE id > ? ORDER BY id" },
     [QUERY_LAST_EVENT] = { &event_table, "ORDER BY id DESC" },
-    [QUERY_SCALING_EVENTS_AFTER] = { &event_table, "INDEXED BY decision WHERE " DECISIONS
+    [QUERY_SCALING_EVENTS_AFTER] = { &event_table, "INDEXED BY decision WHERE " SCALING_EVENTS
                                                    " AND id > ? ORDER BY id" },
-    [QUERY_LAST_SCALING_EVENTS] = { &event_table,
-                                    "INDEXED BY decision WHERE " DECISIONS " ORDER BY id DESC" },
+    [QUERY_LAST_SCALING_EVENTS] = { &event_table, "INDEXED BY decision WHERE " SCALING_EVENTS
+                                                  " ORDER BY id DESC" },
     [QUERY_LOG_FROM] = { &log_table, "WHERE task = ?1 AND (attempt, position) >= (?2, ?3) "
                                      "ORDER BY attempt, position" },
     [QUERY_JOURNAL] = { &journal_table, "WHERE task = ? ORDER BY position" },
@@ -101,7 +101,7 @@ struct store {
     struct error failure;
 };
 
-static int report(const struct store *store, const char *doing, struct error *err)
+static int report_sqlite_error(const struct store *store, const char *doing, struct error *err)
 {
     int cause =
         sqlite3_errcode(store->db) == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(store->db);
@@ -136,15 +136,16 @@ static int read_format(struct store *store, int64_t *format, struct error *err)
     if (prepare(store, &statement, "PRAGMA user_version") && sqlite3_step(statement) == SQLITE_ROW)
         *format = sqlite3_column_int64(statement, 0);
     else
-        result = report(store, "read", err);
+        result = report_sqlite_error(store, "read", err);
     sqlite3_finalize(statement);
     return result;
 }
 
 static int execute(struct store *store, const char *sql, struct error *err)
 {
-    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0
-                                                                       : report(store, "open", err);
+    return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK
+               ? 0
+               : report_sqlite_error(store, "open", err);
 }
 
 static int create_schema(struct store *store, struct error *err)
@@ -155,8 +156,8 @@ static int create_schema(struct store *store, struct error *err)
         sql_table_add_create(tables[i], &sql);
     buf_addf(&sql,
              "CREATE INDEX open_task ON task (state) WHERE " OPEN_TASKS ";"
-             "CREATE INDEX item_in_play ON item (serial) WHERE " ITEMS_IN_PLAY ";"
-             "CREATE INDEX decision ON event (id) WHERE " DECISIONS ";"
+             "CREATE INDEX item_in_play ON item (serial) WHERE " ACTIVE_ITEMS ";"
+             "CREATE INDEX decision ON event (id) WHERE " SCALING_EVENTS ";"
              "PRAGMA user_version = %d; COMMIT;",
              STORE_FORMAT);
     return execute(store, buf_str(&sql), err);
@@ -174,14 +175,15 @@ static int migrate(struct store *store, int64_t format, struct error *err)
     return execute(store, sql, err);
 }
 
-/* For a short file, whose log may or may not have the missing pages. */
+/* A file that is shorter than its header says is still whole if its write-ahead log has the missing
+ * pages. */
 static int check_pages(struct store *store, struct error *err)
 {
     sqlite3_stmt *statement = NULL;
     int result = 0;
     if (!prepare(store, &statement, "PRAGMA quick_check(1)") ||
         sqlite3_step(statement) != SQLITE_ROW)
-        result = report(store, "read", err);
+        result = report_sqlite_error(store, "read", err);
     else if (!text_equal((const char *)sqlite3_column_text(statement, 0), "ok"))
         result = corruption_report(store->path, "is cut short", err);
     sqlite3_finalize(statement);
@@ -202,7 +204,7 @@ int store_open(const char *path, bool create, struct store **out, struct error *
     store->path = xstrdup(path);
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
     if (sqlite3_open_v2(path, &store->db, flags, NULL) != SQLITE_OK)
-        return report(store, "open", err);
+        return report_sqlite_error(store, "open", err);
 
     /* A newer format may show only in the write-ahead log, which must then stay as it is. Exclusive
      * locking needs no shared memory, so it works on a network disk and on a full one. */
@@ -261,11 +263,11 @@ int store_sync(struct store *store, struct error *err)
     return store->folder_synced ? 0 : -1;
 }
 
-static void write_with(struct store *store, sqlite3_stmt *statement)
+static void execute_write(struct store *store, sqlite3_stmt *statement)
 {
     if (!store->failed && (!statement || sqlite3_step(statement) != SQLITE_DONE)) {
         store->failed = true;
-        report(store, "write", &store->failure);
+        report_sqlite_error(store, "write", &store->failure);
     }
     sqlite3_reset(statement);
 }
@@ -280,7 +282,7 @@ static void change(struct store *store, enum change which, const int64_t values[
 {
     sqlite3_stmt *statement = prepare(store, &store->changes[which], changes[which]);
     bind_ints(statement, values);
-    write_with(store, statement);
+    execute_write(store, statement);
 }
 
 static void put(struct store *store, enum table_index which, const void *record)
@@ -292,7 +294,7 @@ static void put(struct store *store, enum table_index which, const void *record)
     }
     if (store->puts[which])
         sql_table_bind(tables[which], store->puts[which], record);
-    write_with(store, store->puts[which]);
+    execute_write(store, store->puts[which]);
 }
 
 void store_begin(struct store *store)
@@ -388,7 +390,7 @@ int store_query(struct store *store, enum query query, struct query_args args,
     }
     sqlite3_stmt *statement = store->queries[query];
     if (!statement)
-        return report(store, "read", err);
+        return report_sqlite_error(store, "read", err);
     bind_ints(statement, args.values);
 
     AUTO_FREE void *record = xcalloc(1, table->record_size);
@@ -396,7 +398,7 @@ int store_query(struct store *store, enum query query, struct query_args args,
     for (bool more = true; more;) {
         int step = sqlite3_step(statement);
         if (step != SQLITE_ROW && step != SQLITE_DONE)
-            result = report(store, "read", err);
+            result = report_sqlite_error(store, "read", err);
         else if (step == SQLITE_ROW && !sql_table_read(table, statement, record))
             result = error_set(err, ERR_SYSTEM, "%s is damaged", store->path);
         more = result == 0 && step == SQLITE_ROW && visit(context, record);

@@ -1,8 +1,8 @@
-/* A run's SQLite file, which one process at a time has open.
+/* A run's SQLite database, which one process at a time has open.
  *
- * A commit survives this process's death at once, and the machine's after the next store_sync().
- * Writes go between store_begin() and store_commit(). They return nothing: the first failure is
- * kept, and the commit reports it and undoes them all. */
+ * A commit survives the death of this process at once, and a loss of power after the next
+ * store_sync(). Writes go between store_begin() and store_commit(). They return nothing: the first
+ * failure is kept, and the commit reports it and undoes them all. */
 #pragma once
 
 #include "base/error.h"
@@ -19,7 +19,7 @@ MUST_CHECK int store_open(const char *path, bool create, struct store **out, str
 void store_close(struct store *store);
 DEFINE_AUTO(struct store, store_close)
 
-/* ERR_DAMAGED if the file has been deleted or cut short while it was open. */
+/* Fails with ERR_DAMAGED if the file has been deleted or truncated while it was open. */
 MUST_CHECK int store_check_file(struct store *store, struct error *err);
 
 /* Waits until every commit so far is on the disk. This alone may be called from another thread. */
@@ -42,7 +42,8 @@ void store_delete_journal(struct store *store, int64_t task);
 /* Deletes the pieces of an attempt's log that start at `from` or later, and before `to`. */
 void store_trim_log(struct store *store, struct attempt_id id, int64_t from, int64_t to);
 
-/* Puts every task in the state `from`, but `prepare`, into the state `to` with a clean slate. */
+/* Moves every task in the state `from`, except `prepare`, to the state `to`, and resets its
+ * failures and interruptions. */
 void store_move_tasks(struct store *store, enum task_state from, enum task_state to);
 
 /* Counts every item as open again wherever it has failed. */
@@ -60,7 +61,7 @@ enum query {
     QUERY_FAILED,
     QUERY_ITEM,         /* serial */
     QUERY_ITEMS_AFTER,  /* serial */
-    QUERY_ACTIVE_ITEMS, /* those that are not settled, or are dead and being tried again */
+    QUERY_ACTIVE_ITEMS, /* those that are not applied, or are dead and being retried */
     QUERY_EVENTS_AFTER, /* id */
     QUERY_LAST_EVENT,
     QUERY_SCALING_EVENTS_AFTER, /* id: the events in which `autoscale` decided */
@@ -73,8 +74,8 @@ struct query_args {
     int64_t values[3];
 };
 
-/* Gets each record in turn, and returns whether to go on. The record is freed afterwards: to keep
- * it, copy it and zero the original. It may run other queries, but not the same one. */
+/* Is called with each record in turn, and returns whether to go on. The record is freed afterwards,
+ * so to keep it, copy it and zero the original. It may run other queries, but not the same one. */
 typedef bool store_visit_fn(void *context, void *record);
 
 MUST_CHECK int store_query(struct store *store, enum query query, struct query_args args,

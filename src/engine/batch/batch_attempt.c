@@ -50,15 +50,15 @@ static void set_output(struct engine *engine, struct task *task, int64_t attempt
     row->output = attempt;
 }
 
-/* What an attempt trained stays until a later one has something to put in its place. */
+/* An attempt's output is kept until a later attempt has a better one to replace it with. */
 static void keep_output(struct engine *engine, struct task *task, const struct ending *ending)
 {
     struct task_record *row = &task->row;
     bool has_result = row->state == TASK_SUCCEEDED || row->state == TASK_PRUNED;
-    bool is_void = row->state == TASK_CANCELLED || ending->outcome == OUTCOME_BAD_FOLDER;
+    bool is_invalid = row->state == TASK_CANCELLED || ending->outcome == OUTCOME_BAD_FOLDER;
     bool is_final = has_result || row->unscored;
-    bool is_poorer = row->output && row->output_reported && !row->reported && !is_final;
-    if (ending->has_output && !is_void && !is_poorer) {
+    bool is_worse = row->output && row->output_reported && !row->reported && !is_final;
+    if (ending->has_output && !is_invalid && !is_worse) {
         set_output(engine, task, row->attempts);
         row->output_reported = row->reported;
     } else if (is_final || row->state == TASK_CANCELLED) {
@@ -111,7 +111,8 @@ static enum task_state next_state(struct engine *engine, struct task *task,
     return TASK_PENDING;
 }
 
-/* Halves start from nothing, so a batch that has saved its progress uses its retries first. */
+/* The halves of a split start from nothing, so a batch that has a checkpoint uses its retries
+ * first. */
 static bool should_split(const struct engine *engine, const struct task *task,
                          enum exit_class exit_class, enum task_state next)
 {
@@ -121,7 +122,7 @@ static bool should_split(const struct engine *engine, const struct task *task,
            (next == TASK_FAILED || (exit_class == EXIT_CLASS_FAILURE && !can_resume));
 }
 
-static void name_the_rank(const struct task *task, struct buf *reason)
+static void prefix_rank(const struct task *task, struct buf *reason)
 {
     AUTO_FREE char *cause = buf_steal(reason);
     buf_addf(reason, "rank %" PRId64 ": %s", task->failed_rank, cause);
@@ -134,20 +135,21 @@ static bool was_ended_from_outside(const struct ending *ending)
             (ending->code == SIGKILL || ending->code == SIGTERM));
 }
 
-/* The verdict, unless the task lacked room or a whole checkpoint. */
-static enum exit_class judge_fairly(struct engine *engine, struct task *task, struct ending ending,
-                                    int64_t now_ms, struct buf *reason)
+/* Like classify_exit(), but does not charge a failure that came from too little memory, a rejected
+ * None or a damaged checkpoint. */
+static enum exit_class classify_for_retry(struct engine *engine, struct task *task,
+                                          struct ending ending, int64_t now_ms, struct buf *reason)
 {
     const struct spec *spec = engine->rules.spec;
     enum exit_class exit_class = EXIT_CLASS_REQUEUE;
     if (!task->row.pruning && gpu_packing_on_out_of_memory(engine, task, &ending, now_ms, reason))
-        ending.outcome = OUTCOME_NO_MEMORY; /* which does not tell against its checkpoint */
+        ending.outcome = OUTCOME_NO_MEMORY; /* so that its checkpoint is not blamed */
     else
         exit_class = classify_exit(engine, task, &ending, reason);
     if (exit_class == EXIT_CLASS_FAILURE && null_flags_on_failure(engine, task, now_ms, reason))
         exit_class = EXIT_CLASS_REQUEUE;
     if (exit_class == EXIT_CLASS_FAILURE && task->rank_count > 1)
-        name_the_rank(task, reason);
+        prefix_rank(task, reason);
     if (reason->len > 0 && ending.commit_failure && *ending.commit_failure)
         buf_addf(reason, "; %s", ending.commit_failure);
 
@@ -168,7 +170,8 @@ static enum exit_class judge_fairly(struct engine *engine, struct task *task, st
     return EXIT_CLASS_REQUEUE;
 }
 
-/* What the attempt made since its last commit cannot be trusted, or else nothing that it made. */
+/* Drops what the attempt reported since its last commit, or with `from_its_start` all that it
+ * reported and committed. */
 static void drop_spoiled_work(struct engine *engine, struct task *task, bool from_its_start)
 {
     struct task_record *row = &task->row;
@@ -180,7 +183,7 @@ static void drop_spoiled_work(struct engine *engine, struct task *task, bool fro
                          INT64_MAX);
 }
 
-static void start_earlier(struct engine *engine, struct task *task, int64_t now_ms)
+static void requeue_from_earlier_commit(struct engine *engine, struct task *task, int64_t now_ms)
 {
     attempt_conclude(engine, task, TASK_PENDING,
                      "it seems to have been interrupted between a save and its report, so it "
@@ -188,14 +191,15 @@ static void start_earlier(struct engine *engine, struct task *task, int64_t now_
                      now_ms);
     keep_output(engine, task, &(struct ending){ 0 });
     checkpoints_rewind(engine, task);
-    task->row.may_resume =
-        true; /* It may resume from elsewhere, so its reports stay until redone. */
+
+    /* It may resume from files of its own, so its reports stay until it repeats them. */
+    task->row.may_resume = true;
     task->row.ended_well = false;
     trials_update(engine, task);
 }
 
-/* It read a file that also had the lines of an earlier attempt, so nothing that it made counts. */
-static void start_again(struct engine *engine, struct task *task, int64_t now_ms)
+/* The attempt read a file that still had an earlier attempt's lines, so none of its work counts. */
+static void requeue_without_working_files(struct engine *engine, struct task *task, int64_t now_ms)
 {
     attempt_conclude(engine, task, TASK_PENDING,
                      "it began anew, but appended to a file of its last attempt and read that; it "
@@ -231,16 +235,16 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
 {
     struct task_record *row = &task->row;
     if (appended_files_are_stale(task, ending->read_appended)) {
-        start_again(engine, task, now_ms);
+        requeue_without_working_files(engine, task, now_ms);
         return;
     }
     if (row->rewinding) {
-        start_earlier(engine, task, now_ms);
+        requeue_from_earlier_commit(engine, task, now_ms);
         return;
     }
 
     AUTO(buf_free) struct buf reason = { 0 };
-    enum exit_class exit_class = judge_fairly(engine, task, *ending, now_ms, &reason);
+    enum exit_class exit_class = classify_for_retry(engine, task, *ending, now_ms, &reason);
     enum task_state state = next_state(engine, task, exit_class, now_ms, &reason);
     if (should_split(engine, task, exit_class, state)) {
         batching_split(engine, task, &reason);
@@ -261,8 +265,9 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
     trials_update(engine, task);
     if (ran_well || row->unscored)
         checkpoints_finalize(engine, task);
-    bool may_go_on = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
-    if (!may_go_on && !chain_includes(engine, &task->row) && ending->outcome != OUTCOME_BAD_FOLDER)
+    bool keeps_working_files = row->may_resume && (state == TASK_PENDING || state == TASK_FAILED);
+    if (!keeps_working_files && !chain_includes(engine, &task->row) &&
+        ending->outcome != OUTCOME_BAD_FOLDER)
         checkpoints_drop_working_only(engine, task);
     if (task_is_prepare(row))
         prepare_on_ending(engine, task, exit_class);

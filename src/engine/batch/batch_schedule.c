@@ -15,11 +15,11 @@
 #include "engine/worker_health.h"
 #include "engine/worker_pool.h"
 
-/* With this many tasks waiting to be tried again, no new one is made. */
+/* No new task is created while this many are waiting for a retry. */
 #define MAX_WAITING_TASKS 1024
 
 /* Tasks that exist come before new ones, even those that are still only in the store. */
-static bool may_make_task(const struct engine *engine)
+static bool may_create_task(const struct engine *engine)
 {
     int64_t waiting = 0;
     for (size_t i = 0; i < engine->task_count; i++)
@@ -30,8 +30,9 @@ static bool may_make_task(const struct engine *engine)
            !chain_must_wait(engine, NULL);
 }
 
-/* Tasks on the workers that `autoscale` has let go. Those that stay must not idle for them. */
-static int64_t count_stragglers(const struct engine *engine)
+/* Counts the tasks on workers that `autoscale` is draining. They do not count against `parallel`,
+ * or the remaining workers would sit idle until they finish. */
+static int64_t count_draining_tasks(const struct engine *engine)
 {
     int64_t count = 0;
     for (size_t i = 0; i < engine->worker_count && engine->rules.spec->autoscale.max; i++)
@@ -42,28 +43,28 @@ static int64_t count_stragglers(const struct engine *engine)
 }
 
 /* How many more tasks can start now. */
-static int64_t count_room(const struct engine *engine)
+static int64_t count_free_capacity(const struct engine *engine)
 {
     int64_t free_slots = 0;
     for (size_t i = 0; i < engine->worker_count; i++)
         free_slots += worker_pool_free_slots(engine, engine->workers[i]);
-    int64_t running = engine->run.counts[TASK_RUNNING] - count_stragglers(engine);
+    int64_t running = engine->run.counts[TASK_RUNNING] - count_draining_tasks(engine);
     return MIN(free_slots, engine_parallel(engine) - running);
 }
 
 int64_t schedule_count_startable(const struct engine *engine, int64_t now_ms)
 {
-    if (engine_is_halting(engine) || !may_make_task(engine))
+    if (engine_is_halting(engine) || !may_create_task(engine))
         return 0;
-    int64_t room = count_room(engine);
+    int64_t room = count_free_capacity(engine);
     for (size_t i = 0; i < engine->task_count; i++)
         room -= engine_is_eligible(engine, engine->tasks[i]) &&
                 engine->tasks[i]->row.not_before_ms <= now_ms;
     return MAX(MIN(room, engine_count_uncreated(engine)), 0);
 }
 
-/* NULL if a queue's next items, or a sweep's next parameters, have not come yet. */
-static struct task *make_task(struct engine *engine)
+/* Returns NULL if a queue's next items, or a sweep's next parameters, are not ready yet. */
+static struct task *create_task(struct engine *engine)
 {
     struct run_record *run = &engine->run;
     if (engine->rules.spec->kind == SPEC_QUEUE)
@@ -74,27 +75,27 @@ static struct task *make_task(struct engine *engine)
     return engine_create_task(engine, ++run->last_task, params);
 }
 
-/* For a task that exists, prefers a worker on which it has not failed. `task` is NULL for a new
- * one. */
+/* Prefers a worker on which the task has not failed. `task` is NULL for a new one. A quarantined
+ * worker leaves the first task that it failed to another worker, to show which is at fault. */
 static struct worker *choose_worker(const struct engine *engine, const struct task *task,
                                     int64_t now_ms)
 {
-    struct worker *second_best = NULL;
+    struct worker *fallback = NULL;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
         if (worker_pool_free_slots(engine, worker) == 0 ||
             !gpu_packing_admits(engine, worker, task))
             continue;
-        bool struck = task && worker_health_has_failed(worker, task->row.id);
-        bool witness = struck && worker->health.failures[0].task == task->row.id;
+        bool has_failed = task && worker_health_has_failed(worker, task->row.id);
+        bool is_control_task = has_failed && worker->health.failures[0].task == task->row.id;
         if (worker_health_is_quarantined(engine, worker) &&
-            (witness || now_ms < worker->health.paused_until_ms))
+            (is_control_task || now_ms < worker->health.paused_until_ms))
             continue;
-        if (!struck)
+        if (!has_failed)
             return worker;
-        second_best = worker;
+        fallback = worker;
     }
-    return second_best;
+    return fallback;
 }
 
 static void start_task(struct engine *engine, struct task *task, struct worker *worker,
@@ -113,7 +114,7 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
             wake_ms = MIN(wake_ms, engine->workers[i]->health.paused_until_ms);
     }
 
-    int64_t room = count_room(engine);
+    int64_t room = count_free_capacity(engine);
     for (size_t i = 0; i < engine->task_count && room > 0; i++) {
         struct task *task = engine->tasks[i];
         if (!engine_is_eligible(engine, task) || chain_must_wait(engine, task))
@@ -130,9 +131,9 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
             gpu_packing_reserve(engine, task);
         }
     }
-    for (; room > 0 && may_make_task(engine); room--) {
+    for (; room > 0 && may_create_task(engine); room--) {
         struct worker *worker = choose_worker(engine, NULL, now_ms);
-        struct task *task = worker ? make_task(engine) : NULL;
+        struct task *task = worker ? create_task(engine) : NULL;
         if (!task)
             break;
         start_task(engine, task, worker, now_ms);
@@ -140,7 +141,7 @@ static int64_t assign_tasks(struct engine *engine, int64_t now_ms)
     return wake_ms;
 }
 
-static int64_t direct_gangs(struct engine *engine, int64_t now_ms)
+static int64_t schedule_gangs(struct engine *engine, int64_t now_ms)
 {
     int64_t wake_ms = gang_expire(engine, now_ms);
     for (size_t i = 0; i < engine->task_count; i++) {
@@ -164,13 +165,13 @@ static void cancel_pending_tasks(struct engine *engine)
     }
 }
 
-static int64_t count_open(const struct engine *engine)
+static int64_t count_unfinished(const struct engine *engine)
 {
     return engine->run.counts[TASK_PENDING] + engine->run.counts[TASK_RUNNING];
 }
 
-/* True if tasks are still to be made, now or once their items come. */
-static bool has_more_to_make(const struct engine *engine)
+/* True if tasks are still to be created, now or once their items come. */
+static bool has_more_to_create(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
     int64_t cap = engine->rules.spec->run_cap;
@@ -181,15 +182,16 @@ static bool has_more_to_make(const struct engine *engine)
 
 bool batch_is_complete(const struct engine *engine)
 {
-    return !engine_needs_prepare(engine) && count_open(engine) == 0 && !has_more_to_make(engine);
+    return !engine_needs_prepare(engine) && count_unfinished(engine) == 0 &&
+           !has_more_to_create(engine);
 }
 
-/* Batches would go on splitting, down to every last item, so they are not waited for. */
-static void halt_if_hopeless(struct engine *engine)
+/* It does not wait for failing batches, which would go on splitting down to single items. */
+static void halt_if_first_tasks_failed(struct engine *engine)
 {
-    bool splitting = engine->rules.spec->items.batch > 1 && count_open(engine) > 0 &&
+    bool splitting = engine->rules.spec->items.batch > 1 && count_unfinished(engine) > 0 &&
                      engine->run.batch.fail_fast_failed >= fail_fast_size(engine);
-    bool idle = count_open(engine) == 0 && has_more_to_make(engine);
+    bool idle = count_unfinished(engine) == 0 && has_more_to_create(engine);
     if (!(splitting || idle) || !fail_fast_is_triggered(engine))
         return;
     AUTO_FREE char *reason =
@@ -198,18 +200,18 @@ static void halt_if_hopeless(struct engine *engine)
     engine_halt(engine, RUN_FAILED, reason, STOP_GRACE_MS);
 }
 
-static char *explain_rivals(const struct engine *engine)
+static char *explain_ambiguity(const struct engine *engine)
 {
     return xasprintf("%s is on several kinds of line, and it is not clear which is meant",
                      engine->rules.spec->metric.name);
 }
 
-/* The tasks that are running go on to their end, since any choice of lines can score them. */
+/* It waits for the running tasks to finish, since any choice of lines can score them later. */
 static void halt_if_ambiguous(struct engine *engine)
 {
     if (!engine->run.batch.lines.ambiguous_lines || engine->run.counts[TASK_RUNNING] > 0)
         return;
-    AUTO_FREE char *reason = explain_rivals(engine);
+    AUTO_FREE char *reason = explain_ambiguity(engine);
     engine_halt(engine, RUN_FAILED, reason, STOP_GRACE_MS);
 }
 
@@ -223,12 +225,12 @@ static int64_t count_demand(const struct engine *engine)
     if (engine->run.batch.lines.ambiguous_lines)
         return engine->run.counts[TASK_RUNNING];
     int64_t parallel = engine_parallel(engine);
-    int64_t unmade =
+    int64_t uncreated =
         fail_fast_is_triggered(engine) ? 0 : MIN(engine_count_uncreated(engine), parallel);
-    return MIN(count_open(engine) - count_stragglers(engine) + unmade, parallel);
+    return MIN(count_unfinished(engine) - count_draining_tasks(engine) + uncreated, parallel);
 }
 
-/* NULL if the run has succeeded. */
+/* Returns why the run has failed, or NULL if it has succeeded. */
 static char *explain_failure(const struct run_record *run)
 {
     int64_t failed = run->counts[TASK_FAILED];
@@ -252,7 +254,8 @@ static void finish(struct engine *engine)
         return;
     }
     free(run->reason);
-    run->reason = run->batch.lines.ambiguous_lines ? explain_rivals(engine) : explain_failure(run);
+    run->reason =
+        run->batch.lines.ambiguous_lines ? explain_ambiguity(engine) : explain_failure(run);
     engine_finish(engine, run->reason ? RUN_FAILED : RUN_SUCCEEDED);
 }
 
@@ -262,17 +265,17 @@ int64_t batch_schedule(struct engine *engine, int64_t now_ms)
         cancel_pending_tasks(engine);
     chain_halt_if_broken(engine);
     halt_if_ambiguous(engine);
-    halt_if_hopeless(engine);
+    halt_if_first_tasks_failed(engine);
     worker_pool_enlarge(engine, now_ms);
     schedule_cancel_attempts(engine);
     bool starts_none = engine_is_halting(engine) || engine->run.batch.lines.ambiguous_lines;
     int64_t retry_ms = starts_none ? NEVER_MS : assign_tasks(engine, now_ms);
-    int64_t gangs_ms = direct_gangs(engine, now_ms);
+    int64_t gangs_ms = schedule_gangs(engine, now_ms);
 
     int64_t demand = count_demand(engine);
     int64_t start_ms = worker_pool_resize(engine, demand, now_ms);
-    bool awaits_items =
-        engine->batch.item_buffer.busy || (has_more_to_make(engine) && !engine_is_halting(engine));
+    bool awaits_items = engine->batch.item_buffer.busy ||
+                        (has_more_to_create(engine) && !engine_is_halting(engine));
     if (demand == 0 && engine->worker_count == 0 && !awaits_items)
         finish(engine);
     return MIN(MIN(retry_ms, gangs_ms), start_ms);

@@ -62,7 +62,7 @@ static bool is_working(const struct worker *worker)
     return worker->busy > 0;
 }
 
-static void drain_the_idlest(struct engine *engine, int64_t keep, int64_t now_ms)
+static void drain_idlest_workers(struct engine *engine, int64_t keep, int64_t now_ms)
 {
     for (;;) {
         struct worker *idlest = NULL;
@@ -80,7 +80,7 @@ static void drain_the_idlest(struct engine *engine, int64_t keep, int64_t now_ms
     }
 }
 
-static bool explain_crowding(const struct engine *engine, struct buf *out)
+static bool explain_reduced_packing(const struct engine *engine, struct buf *out)
 {
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task *task = engine->tasks[i];
@@ -114,7 +114,7 @@ static void explain_wait(const struct engine *engine, int64_t now_ms, struct buf
         buf_adds(out, "it is not clear which lines give the metric, so no more tasks start");
     } else if (fail_fast_is_triggered(engine) && count_uncreated(engine) > 0) {
         buf_adds(out, "the first tasks have all failed, so no more start until one succeeds");
-    } else if (!explain_crowding(engine, out) && running >= engine_parallel(engine) &&
+    } else if (!explain_reduced_packing(engine, out) && running >= engine_parallel(engine) &&
                (count_uncreated(engine) > 0 || engine->run.counts[TASK_PENDING] > 0)) {
         wait_reason_limit(engine, out);
     }
@@ -132,6 +132,6 @@ const struct workload_ops batch_workload_ops = {
     .count_task = count_items,
     .stop_grace_ms = stop_grace_ms,
     .is_working = is_working,
-    .on_scaled = drain_the_idlest,
+    .on_scaled = drain_idlest_workers,
     .explain_wait = explain_wait,
 };

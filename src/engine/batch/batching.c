@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The feed is asked again at once, so this bounds only its memory. */
-#define ENOUGH_ITEMS 4096
+/* The feed is asked again at once, so this limit only bounds the memory of the item buffer. */
+#define MAX_ITEMS_PER_REFILL 4096
 
 /* A batch ends early at this size, so that it fits one message even as JSON. */
 #define BATCH_BYTES MIB
@@ -45,11 +45,12 @@ int64_t batching_count_items_needed(const struct engine *engine, int64_t tasks)
     int64_t batch = engine->rules.spec->items.batch;
     int64_t batches = divide_up(tasks + run->batch.cursor, batching_count_grid_points(engine)) -
                       (run->batch.batch_len > 0);
-    int64_t needed = run->batch.batch_len + MIN(batches, divide_up(ENOUGH_ITEMS, batch)) * batch;
+    int64_t needed =
+        run->batch.batch_len + MIN(batches, divide_up(MAX_ITEMS_PER_REFILL, batch)) * batch;
     return MAX(needed - (int64_t)engine->batch.item_buffer.ready.len, 0);
 }
 
-/* Takes `params` and `items`. */
+/* Takes the references to `params` and `items`. */
 static struct task *create(struct engine *engine, json_t *params, json_t *items, int64_t first_item)
 {
     struct task *task = engine_create_task(engine, ++engine->run.last_task, params);
@@ -60,10 +61,10 @@ static struct task *create(struct engine *engine, json_t *params, json_t *items,
     return task;
 }
 
-static int64_t count_fitting(const struct strlist *items, int64_t most)
+static int64_t count_fitting(const struct strlist *items, int64_t limit)
 {
     int64_t count = 0;
-    for (size_t bytes = 0; count < most && bytes < BATCH_BYTES; count++)
+    for (size_t bytes = 0; count < limit && bytes < BATCH_BYTES; count++)
         bytes += strlen(items->items[count]);
     return count;
 }

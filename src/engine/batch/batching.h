@@ -1,24 +1,24 @@
-/* Makes a queue's items into tasks: a batch at a time, and of each batch one task for every point
- * of the grid. A file with no parameters has one point. */
+/* Turns a queue's items into tasks. Items are taken a batch at a time, and each batch becomes one
+ * task for every point of the grid. A file with no parameters has one point. */
 #pragma once
 
 #include "engine/state.h"
 
-/* True if more items may come than are known of. */
+/* True if the run is a queue, and more items may come than are known so far. */
 bool batching_is_open(const struct engine *engine);
 
-/* How many tasks each batch makes. */
+/* Returns how many tasks each batch becomes. */
 int64_t batching_count_grid_points(const struct engine *engine);
 
-/* How many more tasks the known items make. */
+/* Returns how many more tasks the known items will become. */
 int64_t batching_count_uncreated(const struct engine *engine);
 
-/* How many items the feed should add to `ready`, for so many new tasks to be made. */
+/* Returns how many items the feed must add to the item buffer for `tasks` new tasks. */
 int64_t batching_count_items_needed(const struct engine *engine, int64_t tasks);
 
-/* Makes the next task, or returns NULL if its items are not all ready. */
+/* Creates the next task, or returns NULL if its items are not all in the buffer. */
 struct task *batching_create_task(struct engine *engine);
 
-/* Makes a task of each half of a batch that has failed, ahead of all others, so that a bad item
- * soon stands alone. Adds their numbers to `reason`. */
+/* Creates a task for each half of a failed batch, and puts them ahead of all other tasks so that a
+ * bad item is isolated quickly. Adds their ids to `reason`. */
 void batching_split(struct engine *engine, const struct task *task, struct buf *reason);

@@ -1,17 +1,17 @@
 #include "engine/batch/fail_fast.h"
 
-#define FEWEST_TASKS 5
+#define MIN_TASKS 5
 
 int64_t fail_fast_size(const struct engine *engine)
 {
-    return MAX(FEWEST_TASKS, engine_parallel(engine));
+    return MAX(MIN_TASKS, engine_parallel(engine));
 }
 
-/* The first batches are split rather than failed, so there any task counts. */
+/* A batch that fails is split into new tasks, so with batches every later task counts. */
 static bool is_among_the_first(const struct engine *engine, const struct task *task)
 {
-    int64_t place = task->row.id - engine->run.batch.fail_fast_from;
-    return place >= 0 && (place < fail_fast_size(engine) || engine->rules.spec->items.batch > 1);
+    int64_t index = task->row.id - engine->run.batch.fail_fast_from;
+    return index >= 0 && (index < fail_fast_size(engine) || engine->rules.spec->items.batch > 1);
 }
 
 void fail_fast_count_failure(struct engine *engine, const struct task *task, int change)

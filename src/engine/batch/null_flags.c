@@ -7,7 +7,7 @@
 
 #define ARGPARSE_ERROR "error: argument "
 
-/* Another revision's script may take None. */
+/* Another revision's script may accept None, so the list holds only for its own. */
 static const char *known_flags(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
@@ -21,34 +21,34 @@ void null_flags_begin(const struct engine *engine, struct task *task)
 
 /* What follows the last "error: argument " on its line, as in "-c/--clip: invalid float value:
  * 'None'"; or NULL. */
-static char *find_complaint(const struct buf *words)
+static char *find_argparse_error(const struct buf *stderr_tail)
 {
-    const char *end = buf_str(words) + words->len;
+    const char *end = buf_str(stderr_tail) + stderr_tail->len;
     const char *last = NULL;
-    for (const char *at = buf_str(words);
+    for (const char *at = buf_str(stderr_tail);
          (at = memmem(at, (size_t)(end - at), ARGPARSE_ERROR, strlen(ARGPARSE_ERROR)));)
         last = at += strlen(ARGPARSE_ERROR);
     return last ? xstrndup(last, strcspn(last, "\n")) : NULL;
 }
 
-/* argparse names an option in full, though it was given by a prefix. */
-static const char *find_flag(const char *complaint, const struct strlist *passed)
+/* argparse names an option in full, even if it was abbreviated on the command line. */
+static const char *find_flag(const char *message, const struct strlist *passed)
 {
-    AUTO_FREE char *names = xstrndup(complaint, strcspn(complaint, ":"));
+    AUTO_FREE char *names = xstrndup(message, strcspn(message, ":"));
     const char *abbreviated = NULL;
     char *rest = names;
     for (const char *name; (name = strsep(&rest, "/"));) {
         for (size_t i = 0; i < passed->len; i++) {
             if (text_equal(name, passed->items[i]))
                 return passed->items[i];
-            if (text_after(name, passed->items[i]) && strstr(complaint, "'None'"))
+            if (text_after(name, passed->items[i]) && strstr(message, "'None'"))
                 abbreviated = passed->items[i];
         }
     }
     return abbreviated;
 }
 
-static void remember(struct engine *engine, const char *flag, int64_t now_ms)
+static void omit_flag(struct engine *engine, const char *flag, int64_t now_ms)
 {
     AUTO(strlist_free) struct strlist known = { 0 };
     if (known_flags(engine))
@@ -71,16 +71,16 @@ bool null_flags_on_failure(struct engine *engine, const struct task *task, int64
                            struct buf *reason)
 {
     const struct task_record *row = &task->row;
-    AUTO_FREE char *complaint = find_complaint(&row->stderr_tail);
-    if (!complaint)
+    AUTO_FREE char *message = find_argparse_error(&row->stderr_tail);
+    if (!message)
         return false;
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
     AUTO(strlist_free) struct strlist passed = { 0 };
     launch_list_null_flags(engine->rules.spec, params, row->omitted_flags, &passed);
-    const char *flag = find_flag(complaint, &passed);
+    const char *flag = find_flag(message, &passed);
     if (!flag)
         return false;
-    remember(engine, flag, now_ms);
+    omit_flag(engine, flag, now_ms);
     buf_free(reason);
     buf_addf(reason, "None was rejected for %s, which is not charged", flag);
     return true;

@@ -1,12 +1,13 @@
-/* Null is passed as None. Where argparse rejects that, the flag is left out from then on. */
+/* A parameter that is null is passed to the command as None. If argparse rejects that, the run
+ * leaves the flag out from then on, so that the script's own default applies. */
 #pragma once
 
 #include "engine/state.h"
 
-/* Gives a task's new attempt the flags that are known to be rejected. */
+/* Gives the task's next attempt the flags that are known to be rejected. */
 void null_flags_begin(const struct engine *engine, struct task *task);
 
-/* For an attempt that failed: true if argparse rejected a None that it was passed, so that the next
- * one will do without. It then replaces the reason. */
+/* Call for an attempt that failed. If argparse rejected a None that it was passed, this records the
+ * flag, replaces the reason and returns true. */
 bool null_flags_on_failure(struct engine *engine, const struct task *task, int64_t now_ms,
                            struct buf *reason);

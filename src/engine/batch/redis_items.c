@@ -10,7 +10,7 @@
 
 #define QUOTED_BYTES 60
 
-static size_t find_place(const struct redis_items *redis_items, int64_t serial)
+static size_t lower_bound(const struct redis_items *redis_items, int64_t serial)
 {
     size_t low = 0;
     for (size_t high = redis_items->len; low < high;) {
@@ -26,12 +26,12 @@ static size_t find_place(const struct redis_items *redis_items, int64_t serial)
 struct redis_item *redis_items_find(const struct engine *engine, int64_t serial)
 {
     const struct redis_items *redis_items = &engine->batch.redis_items;
-    size_t place = find_place(redis_items, serial);
-    bool found = place < redis_items->len && redis_items->items[place].row.serial == serial;
-    return found ? &redis_items->items[place] : NULL;
+    size_t index = lower_bound(redis_items, serial);
+    bool found = index < redis_items->len && redis_items->items[index].row.serial == serial;
+    return found ? &redis_items->items[index] : NULL;
 }
 
-static void touch(struct engine *engine, struct redis_item *item)
+static void mark_dirty(struct engine *engine, struct redis_item *item)
 {
     item->dirty = true;
     engine->dirty = true;
@@ -49,10 +49,10 @@ struct redis_item *redis_items_add(struct engine *engine, struct item_record *ro
     struct redis_item *item = redis_items_find(engine, row->serial);
     if (item)
         return item;
-    size_t place = find_place(redis_items, row->serial);
+    size_t index = lower_bound(redis_items, row->serial);
     redis_items->items = xgrow(redis_items->items, redis_items->len, sizeof(*item));
-    item = &redis_items->items[place];
-    memmove(item + 1, item, (redis_items->len++ - place) * sizeof(*item));
+    item = &redis_items->items[index];
+    memmove(item + 1, item, (redis_items->len++ - index) * sizeof(*item));
     *item = (struct redis_item){ .row = *row };
     *row = (struct item_record){ 0 };
     await_sync(engine, item);
@@ -68,7 +68,7 @@ void redis_items_take_over(struct engine *engine)
     }
 }
 
-static const char *find_flaw(const struct buf *text)
+static const char *explain_invalid(const struct buf *text)
 {
     if (text->len == 0)
         return "is empty";
@@ -84,12 +84,12 @@ void redis_items_admit(struct engine *engine, int64_t serial, const struct buf *
 {
     struct strlist *ready = &engine->batch.item_buffer.ready;
     struct item_record row = { .serial = serial, .disposition = DISPOSITION_REFUSED };
-    const char *flaw = find_flaw(text);
-    if (flaw) {
+    const char *problem = explain_invalid(text);
+    if (problem) {
         AUTO(buf_free) struct buf quoted = { 0 };
         text_add_printable(&quoted, buf_str(text), MIN(text->len, QUOTED_BYTES));
         engine_notice(engine, now_ms, "the entry \"%s%s\" %s, so it goes to the dead-letter list",
-                      buf_str(&quoted), text->len > QUOTED_BYTES ? "..." : "", flaw);
+                      buf_str(&quoted), text->len > QUOTED_BYTES ? "..." : "", problem);
     } else {
         strlist_add(ready, text->data);
         row.disposition = DISPOSITION_OPEN;
@@ -98,7 +98,7 @@ void redis_items_admit(struct engine *engine, int64_t serial, const struct buf *
         row.open = batching_count_grid_points(engine);
     }
     engine->run.batch.last_serial = serial;
-    touch(engine, redis_items_add(engine, &row));
+    mark_dirty(engine, redis_items_add(engine, &row));
 }
 
 static bool belongs_to(const struct redis_item *item, const struct task_record *task)
@@ -118,7 +118,7 @@ void redis_items_count(struct engine *engine, const struct task_record *task, in
             continue;
         item->row.open -= sign;
         item->row.failed += task->state == TASK_FAILED ? sign : 0;
-        touch(engine, item);
+        mark_dirty(engine, item);
     }
 }
 
@@ -212,8 +212,8 @@ static void keep_if_begun(struct engine *engine, const struct task_record *task)
     }
 }
 
-/* Stands for the tasks that the current batch has yet to get. */
-static struct task_record unmade_tasks(const struct run_record *run)
+/* Returns a stand-in for the tasks of the current batch that have yet to be created. */
+static struct task_record uncreated_tasks(const struct run_record *run)
 {
     return (struct task_record){ .first_item = run->batch.items_used + 1,
                                  .item_count = run->batch.batch_len };
@@ -230,8 +230,8 @@ static void choose_kept_items(struct engine *engine, bool keep_begun)
     for (size_t i = 0; i < engine->task_count; i++)
         if (engine->tasks[i]->row.state == TASK_PENDING)
             keep_if_begun(engine, &engine->tasks[i]->row);
-    struct task_record unmade = unmade_tasks(&engine->run);
-    keep_if_begun(engine, &unmade);
+    struct task_record uncreated = uncreated_tasks(&engine->run);
+    keep_if_begun(engine, &uncreated);
 }
 
 static void cancel_tasks_of_returning_items(struct engine *engine)
@@ -255,8 +255,8 @@ int64_t redis_items_return(struct engine *engine, bool keep_begun)
     struct strlist *ready = &engine->batch.item_buffer.ready;
     choose_kept_items(engine, keep_begun);
     cancel_tasks_of_returning_items(engine);
-    struct task_record unmade = unmade_tasks(run);
-    if (!has_open_item_that(engine, &unmade, is_kept)) {
+    struct task_record uncreated = uncreated_tasks(run);
+    if (!has_open_item_that(engine, &uncreated, is_kept)) {
         run->batch.items_used += (int64_t)ready->len;
         run->batch.batch_len = 0;
         run->batch.cursor = 0;
@@ -285,10 +285,10 @@ bool redis_items_is_due(const struct engine *engine, const struct redis_item *it
            item->round <= engine->batch.redis_items.synced_round;
 }
 
-void redis_items_set_applied(struct engine *engine, struct redis_item *item, bool settled)
+void redis_items_set_applied(struct engine *engine, struct redis_item *item, bool is_applied)
 {
-    item->row.is_applied = settled;
-    touch(engine, item);
+    item->row.is_applied = is_applied;
+    mark_dirty(engine, item);
     await_sync(engine, item);
 }
 
@@ -315,8 +315,8 @@ int64_t redis_items_end_round(struct engine *engine)
     return ++engine->batch.redis_items.ended_round;
 }
 
-/* As QUERY_ACTIVE_ITEMS has it. */
-static bool is_in_play(const struct item_record *row)
+/* This must agree with QUERY_ACTIVE_ITEMS. */
+static bool is_active(const struct item_record *row)
 {
     return !row->is_applied ||
            (row->disposition == DISPOSITION_DEAD && (row->open > 0 || row->failed == 0));
@@ -329,7 +329,7 @@ void redis_items_mark_saved(struct engine *engine)
     for (size_t i = 0; i < redis_items->len; i++) {
         struct redis_item *item = &redis_items->items[i];
         item->dirty = false;
-        if (is_in_play(&item->row) || may_be_refunded(engine, item))
+        if (is_active(&item->row) || may_be_refunded(engine, item))
             redis_items->items[kept++] = *item;
         else
             item_record_free(&item->row);

@@ -4,14 +4,14 @@
 
 #include "engine/metrics/metric_choice.h"
 
-static bool source_heeds(const struct engine *engine)
+static bool search_needs_trials(const struct engine *engine)
 {
     return engine->rules.spec->kind == SPEC_SWEEP && task_source_needs_trials(engine->rules.source);
 }
 
 bool trials_need_replay(const struct engine *engine)
 {
-    return engine->rules.stopper || source_heeds(engine);
+    return engine->rules.stopper || search_needs_trials(engine);
 }
 
 static enum trial_state trial_state_of(const struct task_record *row)
@@ -33,11 +33,11 @@ static enum trial_state trial_state_of(const struct task_record *row)
     return TRIAL_OPEN;
 }
 
-static void tell(const struct engine *engine, const struct task_record *row)
+static void update(const struct engine *engine, const struct task_record *row)
 {
     if (engine->rules.stopper && row->state == TASK_SUCCEEDED)
         stopper_finish(engine->rules.stopper, row->id);
-    if (!source_heeds(engine))
+    if (!search_needs_trials(engine))
         return;
     bool has_ended = row->state != TASK_PENDING && row->state != TASK_RUNNING;
     AUTO_JSON json_t *params = json_loads(row->params, 0, NULL);
@@ -56,10 +56,10 @@ static void tell(const struct engine *engine, const struct task_record *row)
 void trials_update(const struct engine *engine, const struct task *task)
 {
     if (!task_is_prepare(&task->row))
-        tell(engine, &task->row);
+        update(engine, &task->row);
 }
 
-/* Format 1 kept only the curve. */
+/* Format 1 stored only the curve, and not the stopper's state. */
 void trials_replay(const struct engine *engine, const struct task_record *row)
 {
     struct stopper *stopper = engine->rules.stopper;
@@ -69,7 +69,7 @@ void trials_replay(const struct engine *engine, const struct task_record *row)
         AUTO(curve_free) struct curve curve = curve_decode(&row->curve);
         stopper_update(stopper, row->id, &curve, false);
     }
-    tell(engine, row);
+    update(engine, row);
 }
 
 void trials_on_series_replaced(const struct engine *engine, struct task *task)
@@ -81,7 +81,7 @@ void trials_on_series_replaced(const struct engine *engine, struct task *task)
     stopper_update(engine->rules.stopper, task->row.id, &task->series.curve, false);
 }
 
-static void tell_of_missing_step(struct engine *engine, const struct task *task,
+static void warn_of_missing_step(struct engine *engine, const struct task *task,
                                  const struct journal_row *row)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
@@ -94,8 +94,8 @@ static void tell_of_missing_step(struct engine *engine, const struct task *task,
                   metric->name, metric->step);
 }
 
-/* As in "Epoch 10/10", "Epoch 9/10" where the first was 0, and "step 500/500". */
-static bool says_it_is_the_last(const struct task *task, const struct journal_row *row)
+/* Recognises "Epoch 10/10", "Epoch 9/10" if the first epoch was 0, and "step 500/500". */
+static bool is_final_report(const struct task *task, const struct journal_row *row)
 {
     const struct series *series = &task->series;
     const struct script_progress *progress = &row->progress;
@@ -109,7 +109,7 @@ static bool says_it_is_the_last(const struct task *task, const struct journal_ro
 }
 
 void trials_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
-                      bool may_judge)
+                      bool may_stop)
 {
     AUTO(buf_free) struct buf reason = { 0 };
     struct stopper *stopper = engine->rules.stopper;
@@ -117,15 +117,15 @@ void trials_on_report(struct engine *engine, struct task *task, const struct jou
     if (!stopper)
         return;
     stopper_update(stopper, task->row.id, &series->curve, series->is_downsampled);
-    if (!may_judge || series_may_have_duplicates(series) ||
+    if (!may_stop || series_may_have_duplicates(series) ||
         metric_choice_is_provisional(engine, task))
         return;
-    tell_of_missing_step(engine, task, row);
-    if (says_it_is_the_last(task, row) || !stopper_should_stop(stopper, task->row.id, &reason))
+    warn_of_missing_step(engine, task, row);
+    if (is_final_report(task, row) || !stopper_should_stop(stopper, task->row.id, &reason))
         return;
     task->row.pruning = true;
     xstrset(&task->row.reason, buf_str(&reason));
-    task->cancel_grace_ms = NEVER_MS; /* A cancellation so far did not ask for its output. */
+    task->cancel_grace_ms = NEVER_MS; /* An earlier cancellation did not ask for the output. */
 }
 
 void trials_on_ending(struct engine *engine, const struct task *task)

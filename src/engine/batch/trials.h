@@ -1,23 +1,24 @@
-/* Keeps a sweep's source and its stopper abreast of its tasks. */
+/* Keeps a sweep's search and its early stopping up to date with the sweep's tasks. */
 #pragma once
 
 #include "engine/state.h"
 
-/* False if neither has any use for earlier tasks. */
+/* True if the search or early stopping needs to know of earlier tasks. */
 bool trials_need_replay(const struct engine *engine);
 
-/* To be called whenever a task's state has changed. It need not be in the ledger. */
+/* Call whenever a task's state has changed. The task need not belong to the engine. */
 void trials_update(const struct engine *engine, const struct task *task);
 
-/* The same for a task as it is stored, to a source and a stopper that are new. */
+/* Tells a new search and a new stopper of a stored task. */
 void trials_replay(const struct engine *engine, const struct task_record *row);
 
-/* The task's series has been replaced. */
+/* Call when the task's series has been rebuilt, so that its scores at the rungs are too. */
 void trials_on_series_replaced(const struct engine *engine, struct task *task);
 
-/* A running task has reported the metric, in this row. This may mark it for pruning. */
+/* Call when a running task has reported the metric in `row`. With `may_stop`, this may mark the
+ * task for pruning. */
 void trials_on_report(struct engine *engine, struct task *task, const struct journal_row *row,
-                      bool may_judge);
+                      bool may_stop);
 
-/* Tells the user, once, if the rungs saw only a last figure while a file had the curve. */
+/* Warns the user, once, if early stopping saw only a final value while a file had the curve. */
 void trials_on_ending(struct engine *engine, const struct task *task);

@@ -7,17 +7,18 @@
 
 /* Workers that are only slow, as with a large image to pull, get this many times as long. */
 #define SLOW_START_FACTOR 6
-#define MOST_DOUBLINGS 3
+#define MAX_DOUBLINGS 3
 
-struct muster {
-    int64_t present; /* of these, none is on its way out */
+struct member_counts {
+    int64_t present; /* members that are starting or active */
     int64_t launched;
     int64_t active;
     int64_t ready;
-    const struct worker *laggard; /* that has not said hello; one that is held up, if any is */
+    const struct worker
+        *pending_worker; /* one that has not said hello, by preference a stalled one; or NULL */
 };
 
-struct census {
+struct gang_counts {
     int64_t complete;
     int64_t incomplete;
 };
@@ -39,65 +40,65 @@ void gang_restore(struct engine *engine)
     }
 }
 
-static struct muster take_muster(const struct engine *engine, const struct worker *member)
+static struct member_counts count_members(const struct engine *engine, const struct worker *member)
 {
-    struct muster muster = { 0 };
+    struct member_counts members = { 0 };
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
         if (!gang_is_same(worker, member) || worker->row.state > WORKER_ACTIVE)
             continue;
-        muster.present++;
-        muster.launched += worker->launched;
-        muster.active += worker->row.state == WORKER_ACTIVE;
-        muster.ready += worker->connected && worker->address;
-        if (worker->row.state == WORKER_STARTING && (!muster.laggard || worker->is_stalled))
-            muster.laggard = worker;
+        members.present++;
+        members.launched += worker->launched;
+        members.active += worker->row.state == WORKER_ACTIVE;
+        members.ready += worker->connected && worker->address;
+        if (worker->row.state == WORKER_STARTING && (!members.pending_worker || worker->is_stalled))
+            members.pending_worker = worker;
     }
-    return muster;
+    return members;
 }
 
 bool gang_is_complete(const struct engine *engine, const struct worker *worker)
 {
     return !gang_includes(engine, worker) ||
-           take_muster(engine, worker).active == engine->rules.spec->nodes;
+           count_members(engine, worker).active == engine->rules.spec->nodes;
 }
 
 bool gang_is_ready(const struct engine *engine, const struct worker *worker)
 {
     return !gang_includes(engine, worker) ||
-           take_muster(engine, worker).ready == engine->rules.spec->nodes;
+           count_members(engine, worker).ready == engine->rules.spec->nodes;
 }
 
-static bool leads(const struct engine *engine, const struct worker *worker)
+static bool is_leader(const struct engine *engine, const struct worker *worker)
 {
     return gang_includes(engine, worker) && worker->rank == 0 && worker->row.state <= WORKER_ACTIVE;
 }
 
-static struct census take_census(const struct engine *engine)
+static struct gang_counts count_gangs(const struct engine *engine)
 {
-    struct census census = { 0 };
+    struct gang_counts gangs = { 0 };
     for (size_t i = 0; i < engine->worker_count; i++) {
-        if (!leads(engine, engine->workers[i]))
+        if (!is_leader(engine, engine->workers[i]))
             continue;
-        bool gathers = take_muster(engine, engine->workers[i]).laggard != NULL;
-        census.incomplete += gathers;
-        census.complete += !gathers;
+        bool is_incomplete = count_members(engine, engine->workers[i]).pending_worker != NULL;
+        gangs.incomplete += is_incomplete;
+        gangs.complete += !is_incomplete;
     }
-    return census;
+    return gangs;
 }
 
 static bool is_pausing(const struct engine *engine, int64_t now_ms)
 {
     return now_ms < engine->gang_backoff.resume_ms &&
-           take_census(engine).complete >= engine->gang_backoff.complete;
+           count_gangs(engine).complete >= engine->gang_backoff.complete;
 }
 
 bool gang_may_start(const struct engine *engine, int64_t now_ms)
 {
-    struct census census = take_census(engine);
+    struct gang_counts gangs = count_gangs(engine);
     return !is_pausing(engine, now_ms) &&
-           (census.incomplete == 0 ||
-            (census.incomplete < census.complete && !engine->gang_backoff.failures));
+           (gangs.incomplete == 0 ||
+            (gangs.incomplete < gangs.complete && !engine->gang_backoff.failures));
 }
 
 struct worker *gang_add(struct engine *engine)
@@ -123,41 +124,42 @@ static void release(struct engine *engine, const struct worker *member)
             worker_pool_drain(engine, engine->workers[i]);
 }
 
-static void add_shortfall(const struct engine *engine, const struct muster *muster, struct buf *out)
+static void add_shortfall(const struct engine *engine, const struct member_counts *members,
+                          struct buf *out)
 {
     buf_addf(out, "a task needs %" PRId64 " workers at once, and has %" PRId64,
-             engine->rules.spec->nodes, muster->active);
-    if (muster->laggard->waiting)
-        buf_addf(out, ": %s", muster->laggard->waiting);
+             engine->rules.spec->nodes, members->active);
+    if (members->pending_worker->waiting)
+        buf_addf(out, ": %s", members->pending_worker->waiting);
 }
 
-/* Two runs that gave up at the same moment must not come back at the same moment too. */
+/* The pause has jitter, so that two runs that gave up together do not retry together. */
 static int64_t choose_pause_ms(const struct engine *engine)
 {
     uint64_t mix = (uint64_t)engine->run.last_worker;
     for (const char *c = engine->run.id; c && *c; c++)
         mix = (mix ^ (unsigned char)*c) * UINT64_C(0x100000001b3);
     int64_t least_ms = engine->rules.gather_ms / 8
-                       << MIN(engine->gang_backoff.failures, MOST_DOUBLINGS);
+                       << MIN(engine->gang_backoff.failures, MAX_DOUBLINGS);
     return least_ms + (int64_t)((mix >> 16) % (uint64_t)(least_ms + 1));
 }
 
-static void give_up(struct engine *engine, struct worker *leader, const struct muster *muster,
-                    int64_t now_ms)
+static void release_and_pause(struct engine *engine, struct worker *leader,
+                              const struct member_counts *members, int64_t now_ms)
 {
-    struct gang_backoff *gang_backoff = &engine->gang_backoff;
+    struct gang_backoff *backoff = &engine->gang_backoff;
     struct buf cause = { 0 };
-    add_shortfall(engine, muster, &cause);
-    free(gang_backoff->cause);
-    gang_backoff->cause = buf_steal(&cause);
+    add_shortfall(engine, members, &cause);
+    free(backoff->cause);
+    backoff->cause = buf_steal(&cause);
 
     AUTO(buf_free) struct buf pause = { 0 };
-    gang_backoff->resume_ms = now_ms + choose_pause_ms(engine);
-    gang_backoff->failures++;
-    gang_backoff->complete = take_census(engine).complete;
-    number_add_duration(&pause, gang_backoff->resume_ms - now_ms);
+    backoff->resume_ms = now_ms + choose_pause_ms(engine);
+    backoff->failures++;
+    backoff->complete = count_gangs(engine).complete;
+    number_add_duration(&pause, backoff->resume_ms - now_ms);
     engine_notice(engine, now_ms, "the workers that came are released, to try again in %s; %s",
-                  pause.data, gang_backoff->cause);
+                  pause.data, backoff->cause);
     release(engine, leader);
 }
 
@@ -166,22 +168,22 @@ int64_t gang_expire(struct engine *engine, int64_t now_ms)
     int64_t wake_ms = NEVER_MS;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *leader = engine->workers[i];
-        if (!leads(engine, leader))
+        if (!is_leader(engine, leader))
             continue;
-        struct muster muster = take_muster(engine, leader);
-        if (!muster.laggard && leader->gathering_ms) {
+        struct member_counts members = count_members(engine, leader);
+        if (!members.pending_worker && leader->gathering_ms) {
             leader->gathering_ms = 0;
             engine->gang_backoff.failures = 0;
         }
-        if (!muster.laggard || muster.launched == 0)
+        if (!members.pending_worker || members.launched == 0)
             continue;
         if (!leader->gathering_ms)
             leader->gathering_ms = now_ms;
         int64_t deadline_ms =
             leader->gathering_ms +
-            engine->rules.gather_ms * (muster.laggard->is_stalled ? 1 : SLOW_START_FACTOR);
+            engine->rules.gather_ms * (members.pending_worker->is_stalled ? 1 : SLOW_START_FACTOR);
         if (now_ms >= deadline_ms)
-            give_up(engine, leader, &muster, now_ms);
+            release_and_pause(engine, leader, &members, now_ms);
         else
             wake_ms = MIN(wake_ms, deadline_ms);
     }
@@ -197,7 +199,7 @@ void gang_release_broken(struct engine *engine)
         if (!gang_includes(engine, worker) || (last && gang_is_same(last, worker)))
             continue;
         last = worker;
-        if (worker->busy == 0 && take_muster(engine, worker).present < engine->rules.spec->nodes)
+        if (worker->busy == 0 && count_members(engine, worker).present < engine->rules.spec->nodes)
             release(engine, worker);
     }
 }
@@ -207,11 +209,12 @@ bool gang_explain(const struct engine *engine, int64_t now_ms, struct buf *out)
     if (engine_is_halting(engine))
         return false;
     for (size_t i = 0; i < engine->worker_count; i++) {
-        if (!leads(engine, engine->workers[i]))
+        if (!is_leader(engine, engine->workers[i]))
             continue;
-        struct muster muster = take_muster(engine, engine->workers[i]);
-        if (muster.laggard && muster.laggard->is_stalled && engine->rules.spec->nodes > 1) {
-            add_shortfall(engine, &muster, out);
+        struct member_counts members = count_members(engine, engine->workers[i]);
+        if (members.pending_worker && members.pending_worker->is_stalled &&
+            engine->rules.spec->nodes > 1) {
+            add_shortfall(engine, &members, out);
             return true;
         }
     }

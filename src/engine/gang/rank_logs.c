@@ -8,7 +8,7 @@
 #define LONGEST_LINE_BYTES (16 * KIB)
 #define ACK_EVERY_MS (2 * SECOND_MS)
 
-/* Of a progress bar, only the last drawing is kept. */
+/* Only the last drawing of a progress bar is kept. */
 static void flush_line(struct engine *engine, struct task *task, int64_t rank, enum stream stream)
 {
     struct buf *line = &task->ranks[rank].lines[stream];

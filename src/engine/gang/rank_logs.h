@@ -1,16 +1,16 @@
-/* What the ranks after the first print. It joins the attempt's log in whole lines, each marked with
- * its rank, and is never read for metrics. */
+/* The output of every rank but rank 0. It is added to the attempt's log in whole lines, each marked
+ * with its rank, and is never read for metrics. */
 #pragma once
 
 #include "engine/state.h"
 
-/* Takes output of the task's current attempt. A part that came before is ignored. */
+/* Takes output of the task's current attempt. Any part that was received before is ignored. */
 void rank_logs_output(struct engine *engine, struct task *task, int64_t rank,
                       const struct output *output);
 
-/* The rank has ended, so a last line needs no newline. */
+/* Call when the rank has ended, to log a last line that has no newline. */
 void rank_logs_end(struct engine *engine, struct task *task, int64_t rank);
 
-/* How far each rank has got is not stored, so a new coordinator logs again whatever had no receipt.
- * This sends those every few seconds, and returns when it next wants a call. */
+/* Acknowledges the ranks' output every few seconds, and returns when it next needs a call. Their
+ * offsets are not stored, so a new coordinator logs again whatever was not acknowledged. */
 int64_t rank_logs_acknowledge(struct engine *engine, struct task *task, int64_t now_ms);

@@ -7,20 +7,21 @@
 #include "engine/gang/rank_logs.h"
 #include "engine/log_capture.h"
 
-/* A rank that has only lost touch with another leaves that one this long to tell its own tale. */
-#define ECHO_PATIENCE_MS (3 * SECOND_MS)
+/* After a rank has only lost its connection to a peer, the peer gets this long to report its own
+ * error. */
+#define PEER_ERROR_WAIT_MS (3 * SECOND_MS)
 
 /* Ranks never end at quite the same moment. */
 #define USUAL_LAG_MS (5 * SECOND_MS)
 
-/* How well an ending explains an attempt's, from worst to best. */
-enum weight {
-    WEIGHT_SUCCESS,
-    WEIGHT_CANCELLED,
-    WEIGHT_ECHO, /* of another rank's end */
-    WEIGHT_FAILURE,
-    WEIGHT_STOPPED, /* by an order, which may reach some ranks too late to spare them a crash */
-    WEIGHT_WORKER,  /* what befalls a worker makes the other ranks fail */
+/* How well a rank's ending explains the attempt's, from worst to best. */
+enum cause_priority {
+    CAUSE_NONE,
+    CAUSE_CANCELLED,
+    CAUSE_PEER_ERROR, /* it crashed because another rank had ended */
+    CAUSE_FAILURE,
+    CAUSE_STOPPED, /* the stop may reach some ranks too late to keep them from crashing */
+    CAUSE_WORKER,  /* a problem with one worker makes the other ranks fail */
 };
 
 void ranks_begin(struct engine *engine, struct task *task)
@@ -72,8 +73,8 @@ void ranks_on_leaving(struct task *task, const struct worker *worker)
     task->ranks[worker->rank].leaving = true;
 }
 
-/* As gloo, NCCL and PyTorch's store say it. */
-static bool has_lost_touch(const struct task *task, size_t rank)
+/* These are the messages of gloo, NCCL and PyTorch's store. */
+static bool has_lost_a_peer(const struct task *task, size_t rank)
 {
     static const char *const phrases[] = {
         "Connection closed by peer", "Connection reset by peer", "Broken pipe",
@@ -83,23 +84,23 @@ static bool has_lost_touch(const struct task *task, size_t rank)
                                      phrases, ARRAY_LEN(phrases));
 }
 
-static enum weight weigh(const struct task *task, size_t rank)
+static enum cause_priority priority_of(const struct task *task, size_t rank)
 {
     const struct ending *ending = &task->ranks[rank].ending;
     switch (ending->outcome) {
     case OUTCOME_CANCELLED:
-        return task->stopped_first ? WEIGHT_STOPPED : WEIGHT_CANCELLED;
+        return task->stopped_first ? CAUSE_STOPPED : CAUSE_CANCELLED;
     case OUTCOME_EXITED:
     case OUTCOME_SIGNALLED:
         if (ending->code == 0)
-            return WEIGHT_SUCCESS;
-        return has_lost_touch(task, rank) ? WEIGHT_ECHO : WEIGHT_FAILURE;
+            return CAUSE_NONE;
+        return has_lost_a_peer(task, rank) ? CAUSE_PEER_ERROR : CAUSE_FAILURE;
     case OUTCOME_TIMED_OUT:
     case OUTCOME_BROKEN:
     case OUTCOME_NO_FOLDER:
     case OUTCOME_BAD_FOLDER:
     case OUTCOME_NO_ITEMS:
-        return WEIGHT_FAILURE;
+        return CAUSE_FAILURE;
     case OUTCOME_NO_SPACE:
     case OUTCOME_INTERRUPTED:
     case OUTCOME_LOST:
@@ -107,7 +108,7 @@ static enum weight weigh(const struct task *task, size_t rank)
     case OUTCOME_OVERRAN:
         break;
     }
-    return WEIGHT_WORKER;
+    return CAUSE_WORKER;
 }
 
 /* Ray's other nodes only serve the program on its head, and end when they are told to. */
@@ -116,15 +117,16 @@ static bool head_has_ended(const struct engine *engine, const struct task *task)
     return engine->rules.spec->launcher == LAUNCHER_RAY && task->ranks[0].ended_ms;
 }
 
-/* The rank whose ending stands for the attempt's. */
+/* Returns the rank whose ending stands for the attempt's. */
 static size_t find_cause(const struct engine *engine, const struct task *task)
 {
     size_t cause = 0;
-    if (head_has_ended(engine, task) && weigh(task, 0) == WEIGHT_SUCCESS)
+    if (head_has_ended(engine, task) && priority_of(task, 0) == CAUSE_NONE)
         return 0;
     for (size_t rank = 1; rank < task->rank_count; rank++)
-        if (weigh(task, rank) > weigh(task, cause) ||
-            (weigh(task, rank) == weigh(task, cause) && weigh(task, rank) != WEIGHT_SUCCESS &&
+        if (priority_of(task, rank) > priority_of(task, cause) ||
+            (priority_of(task, rank) == priority_of(task, cause) &&
+             priority_of(task, rank) != CAUSE_NONE &&
              task->ranks[rank].ended_ms < task->ranks[cause].ended_ms))
             cause = rank;
     return cause;
@@ -171,34 +173,34 @@ void ranks_on_ending(struct engine *engine, struct task *task, int64_t rank,
     conclude(engine, task, now_ms);
 }
 
-/* From when the ranks that still run are to be stopped; NEVER_MS while all is well. */
-static int64_t find_breakup_ms(const struct engine *engine, const struct task *task)
+/* Returns when the ranks that still run are to be stopped, or NEVER_MS while all is well. */
+static int64_t find_stop_ms(const struct engine *engine, const struct task *task)
 {
-    int64_t breakup_ms = head_has_ended(engine, task) ? 0 : NEVER_MS;
+    int64_t stop_ms = head_has_ended(engine, task) ? 0 : NEVER_MS;
     for (size_t i = 0; i < task->rank_count; i++) {
         const struct rank *rank = &task->ranks[i];
         const struct worker *worker = rank->is_assigned ? NULL : worker_of(engine, task, i);
-        bool stranded = worker && worker->connected && !worker_of(engine, task, 0);
-        if (rank->ended_ms ? weigh(task, i) == WEIGHT_SUCCESS : !rank->leaving && !stranded)
+        bool has_no_leader = worker && worker->connected && !worker_of(engine, task, 0);
+        if (rank->ended_ms ? priority_of(task, i) == CAUSE_NONE : !rank->leaving && !has_no_leader)
             continue;
-        bool echoes = rank->ended_ms && weigh(task, i) == WEIGHT_ECHO;
-        breakup_ms = MIN(breakup_ms, echoes ? rank->ended_ms + ECHO_PATIENCE_MS : 0);
+        bool is_peer_error = rank->ended_ms && priority_of(task, i) == CAUSE_PEER_ERROR;
+        stop_ms = MIN(stop_ms, is_peer_error ? rank->ended_ms + PEER_ERROR_WAIT_MS : 0);
     }
-    return breakup_ms;
+    return stop_ms;
 }
 
 static bool some_rank_has_failed(const struct task *task)
 {
     for (size_t i = 0; i < task->rank_count; i++)
-        if (weigh(task, i) == WEIGHT_ECHO || weigh(task, i) == WEIGHT_FAILURE)
+        if (priority_of(task, i) == CAUSE_PEER_ERROR || priority_of(task, i) == CAUSE_FAILURE)
             return true;
     return false;
 }
 
 int64_t ranks_schedule(struct engine *engine, struct task *task, int64_t grace_ms, int64_t now_ms)
 {
-    int64_t breakup_ms = find_breakup_ms(engine, task);
-    if (now_ms >= breakup_ms)
+    int64_t stop_ms = find_stop_ms(engine, task);
+    if (now_ms >= stop_ms)
         grace_ms = MIN(grace_ms, STOP_GRACE_MS);
     if (grace_ms != NEVER_MS && !some_rank_has_failed(task))
         task->stopped_first = true;
@@ -221,7 +223,7 @@ int64_t ranks_schedule(struct engine *engine, struct task *task, int64_t grace_m
         }
     }
     int64_t ack_ms = rank_logs_acknowledge(engine, task, now_ms);
-    return MIN(ack_ms, now_ms < breakup_ms ? breakup_ms : NEVER_MS);
+    return MIN(ack_ms, now_ms < stop_ms ? stop_ms : NEVER_MS);
 }
 
 bool ranks_explain(const struct engine *engine, int64_t now_ms, struct buf *out)
@@ -230,7 +232,7 @@ bool ranks_explain(const struct engine *engine, int64_t now_ms, struct buf *out)
         const struct task *task = engine->tasks[i];
         if (!task->ranks || !task->ranks[0].ended_ms || head_has_ended(engine, task) ||
             now_ms < task->ranks[0].ended_ms + USUAL_LAG_MS ||
-            find_breakup_ms(engine, task) != NEVER_MS)
+            find_stop_ms(engine, task) != NEVER_MS)
             continue;
         size_t running = 1;
         while (task->ranks[running].ended_ms)

@@ -14,8 +14,8 @@ static double percent_of(int64_t part, int64_t whole)
     return part != USAGE_UNKNOWN && whole > 0 ? 100 * (double)part / (double)whole : NAN;
 }
 
-static struct worker_reading read_gauge(const struct engine *engine, const struct worker *worker,
-                                        int64_t now_ms)
+static struct worker_reading read_worker(const struct engine *engine, const struct worker *worker,
+                                         int64_t now_ms)
 {
     const struct spec *spec = engine->rules.spec;
     struct usage usage = worker_usage_of(worker, now_ms);
@@ -35,7 +35,7 @@ static struct worker_reading read_gauge(const struct engine *engine, const struc
 static double load_of(const struct engine *engine, const struct worker *worker, int64_t now_ms)
 {
     const struct spec *spec = engine->rules.spec;
-    struct worker_reading reading = read_gauge(engine, worker, now_ms);
+    struct worker_reading reading = read_worker(engine, worker, now_ms);
     if (worker->row.state == WORKER_STARTING)
         return -2;
     if (!engine_workload(engine)->is_working(worker))
@@ -52,8 +52,8 @@ bool autoscale_is_idler(const struct engine *engine, const struct worker *a, con
     return first != second ? first < second : a->row.id > b->row.id;
 }
 
-/* How many workers there is both work and room for. */
-static int64_t find_ceiling(const struct engine *engine)
+/* Returns for how many workers there is both work and capacity. */
+static int64_t count_useful_workers(const struct engine *engine)
 {
     const struct spec *spec = engine->rules.spec;
     int64_t limit = spec->max_parallel ? spec->max_parallel : SPEC_MAX_PARALLEL;
@@ -76,7 +76,7 @@ static void scale_to(struct engine *engine, int64_t workers, const char *reason,
 
 static void decide(struct engine *engine, int64_t ceiling, int64_t now_ms)
 {
-    struct autoscaler *self = &engine->autoscaler;
+    struct autoscaler *autoscaler = &engine->autoscaler;
     AUTO_FREE struct worker_reading *readings =
         xcalloc(engine->worker_count + 1, sizeof(*readings));
     struct scaling_input input = {
@@ -87,37 +87,37 @@ static void decide(struct engine *engine, int64_t ceiling, int64_t now_ms)
         .now_ms = now_ms,
     };
 
-    /* A rollout has a worker too many, which is the newest. */
+    /* A rollout has one extra worker. It is the newest, and is left out. */
     for (size_t i = 0; i < engine->worker_count && (int64_t)input.reading_count < input.wanted; i++)
         if (worker_pool_is_staying(engine, engine->workers[i]))
-            readings[input.reading_count++] = read_gauge(engine, engine->workers[i], now_ms);
+            readings[input.reading_count++] = read_worker(engine, engine->workers[i], now_ms);
 
     AUTO(buf_free) struct buf reason = { 0 };
-    int64_t workers = scaling_decide(&self->history, &input, &reason);
+    int64_t workers = scaling_decide(&autoscaler->history, &input, &reason);
     bool changes = workers != input.wanted && workers != engine_autoscaled_workers(engine);
     if (changes)
         scale_to(engine, workers, buf_str(&reason), now_ms);
-    xstrset(&self->hold_reason, !changes && reason.len > 0 ? reason.data : NULL);
+    xstrset(&autoscaler->hold_reason, !changes && reason.len > 0 ? reason.data : NULL);
 }
 
 int64_t autoscale_run(struct engine *engine, int64_t now_ms)
 {
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
-    struct autoscaler *self = &engine->autoscaler;
+    struct autoscaler *autoscaler = &engine->autoscaler;
     if (!spec->max || engine_is_halting(engine) || engine_needs_prepare(engine))
         return NEVER_MS;
-    if (now_ms < self->next_ms)
-        return self->next_ms;
+    if (now_ms < autoscaler->next_ms)
+        return autoscaler->next_ms;
 
-    int64_t ceiling = find_ceiling(engine);
+    int64_t ceiling = count_useful_workers(engine);
     if (ceiling == 0) {
         /* The next burst of a queue that waits for more starts small again. */
         if (engine->rules.spec->items.follow && engine_autoscaled_workers(engine) > spec->min)
             scale_to(engine, spec->min, "there is no work", now_ms);
-        xstrset(&self->hold_reason, NULL);
+        xstrset(&autoscaler->hold_reason, NULL);
         return NEVER_MS;
     }
     decide(engine, ceiling, now_ms);
-    self->next_ms = now_ms + DECIDE_EVERY_MS;
-    return self->next_ms;
+    autoscaler->next_ms = now_ms + DECIDE_EVERY_MS;
+    return autoscaler->next_ms;
 }

@@ -7,11 +7,11 @@
 #include "engine/log_capture.h"
 #include "engine/worker_pool.h"
 
-#define FEWEST_SAMPLES 3
+#define MIN_SAMPLES 3
 #define FILL_PERCENT 90
 
-/* A CUDA context alone takes more, so a task below this has yet to touch its GPU. */
-#define TOUCHED_BYTES (64 * MIB)
+/* A CUDA context alone takes more, so a task below this has not used its GPU yet. */
+#define GPU_IN_USE_BYTES (64 * MIB)
 
 int64_t gpu_packing_slots(const struct engine *engine, const struct worker *worker)
 {
@@ -21,7 +21,7 @@ int64_t gpu_packing_slots(const struct engine *engine, const struct worker *work
 }
 
 /* A local worker has no limit to raise. */
-static int64_t most_memory(const struct engine *engine)
+static int64_t max_worker_memory(const struct engine *engine)
 {
     const struct spec *spec = engine->rules.spec;
     return spec->on_cluster ? spec->resources.max_memory_bytes * spec->resources.tasks_per_gpu : 0;
@@ -30,7 +30,7 @@ static int64_t most_memory(const struct engine *engine)
 int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task *task)
 {
     const struct spec_resources *asked = &engine->rules.spec->resources;
-    int64_t needed = MIN(task->row.memory_bytes, most_memory(engine));
+    int64_t needed = MIN(task->row.memory_bytes, max_worker_memory(engine));
     return needed > asked->memory_bytes * asked->tasks_per_gpu ? needed : 0;
 }
 
@@ -59,7 +59,7 @@ void gpu_packing_reserve(struct engine *engine, const struct task *task)
         emptiest->reserved = true;
 }
 
-static bool shares(const struct engine *engine)
+static bool shares_gpus(const struct engine *engine)
 {
     const struct spec_resources *asked = &engine->rules.spec->resources;
     return asked->gpu_auto || asked->tasks_per_gpu > 1;
@@ -67,10 +67,11 @@ static bool shares(const struct engine *engine)
 
 bool gpu_packing_can_add_memory(const struct engine *engine, const struct worker *worker)
 {
-    return worker->row.memory_bytes < most_memory(engine) || (shares(engine) && worker->busy > 1);
+    return worker->row.memory_bytes < max_worker_memory(engine) ||
+           (shares_gpus(engine) && worker->busy > 1);
 }
 
-/* As PyTorch, TensorFlow, JAX, CuPy and the libraries below them say it. */
+/* These are the messages of PyTorch, TensorFlow, JAX, CuPy and the libraries below them. */
 static bool ran_out_of_gpu_memory(const struct task *task, const struct ending *ending)
 {
     static const char *const phrases[] = {
@@ -84,22 +85,24 @@ static bool ran_out_of_gpu_memory(const struct task *task, const struct ending *
     return failed && log_capture_tail_contains(&task->row.stderr_tail, phrases, ARRAY_LEN(phrases));
 }
 
-static void thin_out(struct engine *engine, struct task *task, int64_t now_ms, struct buf *reason)
+static void reduce_packing(struct engine *engine, struct task *task, int64_t now_ms,
+                           struct buf *reason)
 {
-    int64_t crowd = task->peak_colocated;
-    bool is_known_to_be_large =
-        task->row.max_colocated > 0; /* so it says nothing more of the others */
-    task->row.max_colocated = crowd / 2;
-    buf_addf(reason, " among %" PRId64 " tasks, and is tried again ", crowd);
+    int64_t colocated = task->peak_colocated;
+    bool is_known_to_be_large = task->row.max_colocated > 0;
+    task->row.max_colocated = colocated / 2;
+    buf_addf(reason, " among %" PRId64 " tasks, and is tried again ", colocated);
     if (task->row.max_colocated == 1)
         buf_adds(reason, "alone");
     else
         buf_addf(reason, "among %" PRId64, task->row.max_colocated);
-    if (engine->run.tasks_per_gpu < crowd || is_known_to_be_large)
+
+    /* A task that is already known to be large says nothing about the others. */
+    if (engine->run.tasks_per_gpu < colocated || is_known_to_be_large)
         return;
-    engine->run.tasks_per_gpu = crowd - 1;
+    engine->run.tasks_per_gpu = colocated - 1;
     engine_notice(engine, now_ms, "memory ran out, so a GPU now takes %" PRId64 " task%s",
-                  crowd - 1, text_plural(crowd - 1));
+                  colocated - 1, text_plural(colocated - 1));
 }
 
 bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
@@ -107,16 +110,16 @@ bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
 {
     const struct worker *worker = engine_worker(engine, task->row.worker);
     bool killed = ending->outcome == OUTCOME_NO_MEMORY;
-    if (killed && worker && worker->row.memory_bytes < most_memory(engine)) {
-        task->row.memory_bytes = MIN(2 * worker->row.memory_bytes, most_memory(engine));
+    if (killed && worker && worker->row.memory_bytes < max_worker_memory(engine)) {
+        task->row.memory_bytes = MIN(2 * worker->row.memory_bytes, max_worker_memory(engine));
         buf_adds(reason, "ran out of memory (OOM) at ");
         number_add_bytes(reason, worker->row.memory_bytes);
         buf_adds(reason, ", and is tried again with ");
         number_add_bytes(reason, task->row.memory_bytes);
-    } else if (shares(engine) && task->peak_colocated > 1 &&
+    } else if (shares_gpus(engine) && task->peak_colocated > 1 &&
                (killed || ran_out_of_gpu_memory(task, ending))) {
         buf_adds(reason, killed ? "ran out of memory (OOM)" : "ran out of GPU memory");
-        thin_out(engine, task, now_ms, reason);
+        reduce_packing(engine, task, now_ms, reason);
     } else {
         return false;
     }
@@ -124,13 +127,13 @@ bool gpu_packing_on_out_of_memory(struct engine *engine, struct task *task,
     return true;
 }
 
-static int64_t count_fitting(int64_t room_bytes, int64_t each_bytes)
+static int64_t count_fitting(int64_t total_bytes, int64_t each_bytes)
 {
-    return room_bytes > 0 && each_bytes > 0 ? room_bytes / 100 * FILL_PERCENT / each_bytes
-                                            : SPEC_MAX_TASKS_PER_GPU;
+    return total_bytes > 0 && each_bytes > 0 ? total_bytes / 100 * FILL_PERCENT / each_bytes
+                                             : SPEC_MAX_TASKS_PER_GPU;
 }
 
-static void settle_packing(struct engine *engine, const struct worker *worker, int64_t now_ms)
+static void decide_packing(struct engine *engine, const struct worker *worker, int64_t now_ms)
 {
     const struct usage *peak = &engine->gpu_measurement.peak;
     if (peak->gpu_memory_total_bytes == 0) {
@@ -172,8 +175,8 @@ void gpu_packing_measure(struct engine *engine, const struct worker *worker, int
     seen->peak.memory_bytes = MAX(seen->peak.memory_bytes, usage->memory_bytes);
 
     bool is_loading =
-        seen->peak.gpu_memory_total_bytes > 0 && seen->peak.gpu_memory_bytes < TOUCHED_BYTES;
+        seen->peak.gpu_memory_total_bytes > 0 && seen->peak.gpu_memory_bytes < GPU_IN_USE_BYTES;
     bool is_steady = !is_loading && now_ms - seen->grown_ms >= engine->rules.measure_ms;
-    if (seen->samples >= FEWEST_SAMPLES && (seen->finished || is_steady))
-        settle_packing(engine, worker, now_ms);
+    if (seen->samples >= MIN_SAMPLES && (seen->finished || is_steady))
+        decide_packing(engine, worker, now_ms);
 }

@@ -1,4 +1,4 @@
-/* Says where a run asked for far more than it used. */
+/* Advises a smaller request where a run asked for far more than it used. */
 #pragma once
 
 #include "base/strlist.h"
@@ -6,5 +6,5 @@
 #include "spec/spec.h"
 
 /* Appends one sentence for each such resource, with what to ask for instead. */
-void rightsizing_list(const struct spec *spec, const struct usage_totals *tally,
+void rightsizing_list(const struct spec *spec, const struct usage_totals *totals,
                       struct strlist *out);

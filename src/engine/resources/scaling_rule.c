@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-/* A reading tells of the second before it. The rest allows for a timer that fires early. */
+/* A reading covers the second before it. The rest allows for a timer that fires early. */
 #define READING_SPAN_MS 1100
 
 /* Within this period the workers may double or grow by this many, whichever is more. */
@@ -32,7 +32,7 @@ struct demand {
     int64_t workers;
     int64_t unread;  /* warm workers with no reading */
     int64_t cold;    /* pending or warming workers */
-    bool is_blocked; /* by one of those two */
+    bool is_blocked; /* unread or cold workers prevent a change */
 };
 
 const char *scaling_signal_name(enum autoscale_signal signal)
@@ -112,36 +112,36 @@ static struct demand greatest_demand(const struct scaling_input *input)
     return greatest;
 }
 
-static void remember(struct scaling_history *memory, const struct scaling_input *input,
-                     int64_t workers)
+static void add_to_history(struct scaling_history *history, const struct scaling_input *input,
+                           int64_t workers)
 {
     const struct spec_autoscale *spec = input->spec;
     int64_t span_ms = MAX(MAX(spec->up_after_ms, spec->down_after_ms), STEP_PERIOD_MS);
-    if (memory->len > 0 && memory->recent[memory->len - 1].at_ms > input->now_ms)
-        memory->len = 0; /* The clock was set back. */
-    PUSH(memory->recent, memory->len,
+    if (history->len > 0 && history->recent[history->len - 1].at_ms > input->now_ms)
+        history->len = 0; /* The clock was set back. */
+    PUSH(history->recent, history->len,
          ((struct recommendation){ input->now_ms, workers, input->wanted }));
     size_t stale = 0;
-    while (memory->recent[stale].at_ms < input->now_ms - span_ms &&
-           memory->recent[stale + 1].at_ms <= input->now_ms - span_ms)
+    while (history->recent[stale].at_ms < input->now_ms - span_ms &&
+           history->recent[stale + 1].at_ms <= input->now_ms - span_ms)
         stale++;
-    memory->len -= stale;
-    memmove(memory->recent, memory->recent + stale, memory->len * sizeof(*memory->recent));
+    history->len -= stale;
+    memmove(history->recent, history->recent + stale, history->len * sizeof(*history->recent));
 }
 
-/* The recommendations since a time, with the one that stood then. */
+/* The recommendations since some time, including the one that was current at that time. */
 struct window {
-    bool is_whole; /* the memory goes back that far */
+    bool is_whole; /* the history goes back that far */
     int64_t lowest;
     int64_t highest;
     int64_t fewest_wanted;
 };
 
-static struct window window_since(const struct scaling_history *memory, int64_t since_ms)
+static struct window window_since(const struct scaling_history *history, int64_t since_ms)
 {
     struct window window = { .lowest = INT64_MAX, .fewest_wanted = INT64_MAX };
-    for (size_t i = memory->len; i > 0 && !window.is_whole; i--) {
-        const struct recommendation *past = &memory->recent[i - 1];
+    for (size_t i = history->len; i > 0 && !window.is_whole; i--) {
+        const struct recommendation *past = &history->recent[i - 1];
         window.lowest = MIN(window.lowest, past->workers);
         window.highest = MAX(window.highest, past->workers);
         window.fewest_wanted = MIN(window.fewest_wanted, past->wanted);
@@ -150,16 +150,16 @@ static struct window window_since(const struct scaling_history *memory, int64_t 
     return window;
 }
 
-static int64_t stabilised(const struct scaling_history *memory, const struct scaling_input *input)
+static int64_t stabilised(const struct scaling_history *history, const struct scaling_input *input)
 {
     const struct spec_autoscale *spec = input->spec;
-    struct window rise = window_since(memory, input->now_ms - spec->up_after_ms + READING_SPAN_MS);
+    struct window rise = window_since(history, input->now_ms - spec->up_after_ms + READING_SPAN_MS);
     if (rise.is_whole && rise.lowest > input->wanted) {
-        int64_t base = window_since(memory, input->now_ms - STEP_PERIOD_MS).fewest_wanted;
+        int64_t base = window_since(history, input->now_ms - STEP_PERIOD_MS).fewest_wanted;
         int64_t limit = MAX(base * 2, base + STEP_WORKERS);
         return MAX(MIN(rise.lowest, limit), input->wanted);
     }
-    struct window fall = window_since(memory, input->now_ms - spec->down_after_ms);
+    struct window fall = window_since(history, input->now_ms - spec->down_after_ms);
     return fall.is_whole ? MIN(fall.highest, input->wanted) : input->wanted;
 }
 
@@ -171,8 +171,8 @@ static void add_reading(struct buf *out, const struct spec_autoscale *spec,
              round(demand->mean * scale) / scale, spec->targets[demand->signal]);
 }
 
-static void add_obstacle(struct buf *out, const struct spec_autoscale *spec,
-                         const struct demand *demand)
+static void add_blocker(struct buf *out, const struct spec_autoscale *spec,
+                        const struct demand *demand)
 {
     if (!isnan(demand->mean)) {
         add_reading(out, spec, demand);
@@ -195,11 +195,11 @@ static int64_t bounded(const struct scaling_input *input, int64_t workers)
 
 static bool is_held_by_bound(const struct scaling_input *input, int64_t workers)
 {
-    bool has_a_say = workers > input->wanted || input->wanted == input->spec->min;
-    return has_a_say && workers != input->wanted && bounded(input, workers) == input->wanted;
+    bool is_at_limit = workers > input->wanted || input->wanted == input->spec->min;
+    return is_at_limit && workers != input->wanted && bounded(input, workers) == input->wanted;
 }
 
-/* For a number of workers that is out of bounds. */
+/* Adds the bound that `workers` exceeds. */
 static void add_bound(struct buf *out, const struct scaling_input *input, int64_t workers)
 {
     int64_t allowed = bounded(input, workers);
@@ -212,20 +212,20 @@ static void add_bound(struct buf *out, const struct scaling_input *input, int64_
                  text_plural(allowed));
 }
 
-int64_t scaling_decide(struct scaling_history *memory, const struct scaling_input *input,
+int64_t scaling_decide(struct scaling_history *history, const struct scaling_input *input,
                        struct buf *reason)
 {
     struct demand demand = greatest_demand(input);
-    remember(memory, input, demand.workers);
+    add_to_history(history, input, demand.workers);
     if (bounded(input, input->wanted) != input->wanted) {
         add_bound(reason, input, input->wanted);
         return bounded(input, input->wanted);
     }
-    int64_t workers = bounded(input, stabilised(memory, input));
+    int64_t workers = bounded(input, stabilised(history, input));
     if (workers != input->wanted) {
         add_reading(reason, input->spec, &demand);
     } else if (demand.is_blocked) {
-        add_obstacle(reason, input->spec, &demand);
+        add_blocker(reason, input->spec, &demand);
     } else if (is_held_by_bound(input, demand.workers)) {
         add_reading(reason, input->spec, &demand);
         buf_adds(reason, ", but ");
@@ -247,8 +247,8 @@ double scaling_load(const struct spec_autoscale *spec, const struct worker_readi
     return load;
 }
 
-void scaling_history_free(struct scaling_history *memory)
+void scaling_history_free(struct scaling_history *history)
 {
-    free(memory->recent);
-    *memory = (struct scaling_history){ 0 };
+    free(history->recent);
+    *history = (struct scaling_history){ 0 };
 }

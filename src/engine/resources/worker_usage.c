@@ -13,7 +13,7 @@
 /* A display or a monitor can keep a GPU a little above 0. */
 #define IDLE_PERCENT 2
 
-/* No worker has these, and sums of them cannot overflow. */
+/* No worker has this many, and a sum of such samples cannot overflow. */
 #define MAX_MILLICPUS INT64_C(100000000)
 
 void worker_usage_account_time(struct engine *engine, int64_t now_ms)
@@ -27,23 +27,23 @@ void worker_usage_account_time(struct engine *engine, int64_t now_ms)
             run->gpu_ms += engine->workers[i]->row.gpus * passed_ms;
 }
 
-static void add_to_tally(struct usage_totals *tally, const struct worker *worker)
+static void add_to_totals(struct usage_totals *totals, const struct worker *worker)
 {
     const struct usage *usage = &worker->usage;
     if (usage->gpu_percent != USAGE_UNKNOWN) {
-        tally->gpu_percent_sum += usage->gpu_percent;
-        tally->gpu_samples++;
+        totals->gpu_percent_sum += usage->gpu_percent;
+        totals->gpu_samples++;
     }
     if (usage->millicpus != USAGE_UNKNOWN && worker->busy > 0) {
-        tally->millicpus_sum += usage->millicpus;
-        tally->cpu_samples++;
+        totals->millicpus_sum += usage->millicpus;
+        totals->cpu_samples++;
     }
-    if (usage->gpu_memory_bytes >= tally->peak_gpu_memory_bytes &&
+    if (usage->gpu_memory_bytes >= totals->peak_gpu_memory_bytes &&
         usage->gpu_memory_total_bytes > 0) {
-        tally->peak_gpu_memory_bytes = usage->gpu_memory_bytes;
-        tally->gpu_memory_total_bytes = usage->gpu_memory_total_bytes;
+        totals->peak_gpu_memory_bytes = usage->gpu_memory_bytes;
+        totals->gpu_memory_total_bytes = usage->gpu_memory_total_bytes;
     }
-    tally->peak_memory_bytes = MAX(tally->peak_memory_bytes, usage->memory_bytes);
+    totals->peak_memory_bytes = MAX(totals->peak_memory_bytes, usage->memory_bytes);
 }
 
 static void add_idle_warning(const struct worker *worker, int64_t now_ms, struct buf *out)
@@ -55,7 +55,7 @@ static void add_idle_warning(const struct worker *worker, int64_t now_ms, struct
                   "--set resources.gpu=0");
 }
 
-static void add_trouble_warning(const struct worker *worker, struct buf *out)
+static void add_error_warning(const struct worker *worker, struct buf *out)
 {
     buf_addf(out, "the GPU use of worker %" PRId64 " is unknown: %s", worker->row.id,
              worker->gpu_error);
@@ -78,7 +78,7 @@ static void warn(struct engine *engine, struct worker *worker, int64_t now_ms)
         add_idle_warning(worker, now_ms, &text);
     } else if (worker->gpu_error && !engine->warned_of_gpu_error) {
         engine->warned_of_gpu_error = true;
-        add_trouble_warning(worker, &text);
+        add_error_warning(worker, &text);
     }
     if (text.len > 0)
         engine_notice(engine, now_ms, "%s", text.data);
@@ -97,7 +97,7 @@ void worker_usage_on_sample(struct engine *engine, struct worker *worker,
         worker->working_ms = now_ms;
     engine->dirty = true;
     if (!worker->row.for_prepare)
-        add_to_tally(&engine->run.usage, worker);
+        add_to_totals(&engine->run.usage, worker);
     warn(engine, worker, now_ms);
 }
 
@@ -111,29 +111,30 @@ struct usage worker_usage_of(const struct worker *worker, int64_t now_ms)
 
 void worker_usage_list_warnings(const struct engine *engine, int64_t now_ms, struct strlist *out)
 {
-    bool has_trouble = false;
+    bool has_error = false;
     for (size_t i = 0; i < engine->worker_count && out->len < MAX_WARNINGS; i++) {
         const struct worker *worker = engine->workers[i];
         AUTO(buf_free) struct buf text = { 0 };
         if (worker->warned_of_idle &&
             worker_usage_of(worker, now_ms).gpu_percent != USAGE_UNKNOWN) {
             add_idle_warning(worker, now_ms, &text);
-        } else if (worker->gpu_error && !has_trouble) {
-            has_trouble = true;
-            add_trouble_warning(worker, &text);
+        } else if (worker->gpu_error && !has_error) {
+            has_error = true;
+            add_error_warning(worker, &text);
         }
         if (text.len > 0)
             strlist_add(out, text.data);
     }
 }
 
-double worker_usage_mean_gpu_percent(const struct usage_totals *tally)
+double worker_usage_mean_gpu_percent(const struct usage_totals *totals)
 {
-    return tally->gpu_samples ? (double)tally->gpu_percent_sum / (double)tally->gpu_samples : NAN;
+    return totals->gpu_samples ? (double)totals->gpu_percent_sum / (double)totals->gpu_samples
+                               : NAN;
 }
 
-double worker_usage_mean_cpus(const struct usage_totals *tally)
+double worker_usage_mean_cpus(const struct usage_totals *totals)
 {
-    return tally->cpu_samples ? (double)tally->millicpus_sum / 1000 / (double)tally->cpu_samples
-                              : NAN;
+    return totals->cpu_samples ? (double)totals->millicpus_sum / 1000 / (double)totals->cpu_samples
+                               : NAN;
 }

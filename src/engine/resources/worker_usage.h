@@ -1,20 +1,20 @@
-/* What workers hold, and how much of it they use. */
+/* Accounts for the GPUs that workers hold and for how much they use, and warns of idle GPUs. */
 #pragma once
 
 #include "engine/state.h"
 
-/* Counts the time since the last call toward the run, and toward its GPUs. */
+/* Adds the time since the last call to the run's elapsed time and to its GPU time. */
 void worker_usage_account_time(struct engine *engine, int64_t now_ms);
 
 void worker_usage_on_sample(struct engine *engine, struct worker *worker,
                             const struct sample *sample, int64_t now_ms);
 
-/* A worker's latest readings. All are unknown if they are old. */
+/* Returns a worker's latest sample. If that is stale, every field is USAGE_UNKNOWN. */
 struct usage worker_usage_of(const struct worker *worker, int64_t now_ms);
 
-/* Appends what is wrong with the workers' GPUs now. */
+/* Appends warnings about GPUs that are idle or cannot be read now. */
 void worker_usage_list_warnings(const struct engine *engine, int64_t now_ms, struct strlist *out);
 
-/* Over the whole run; NaN if there was no reading. */
-double worker_usage_mean_gpu_percent(const struct usage_totals *tally);
-double worker_usage_mean_cpus(const struct usage_totals *tally);
+/* Each returns the mean over the whole run, or NaN if there was no sample. */
+double worker_usage_mean_gpu_percent(const struct usage_totals *totals);
+double worker_usage_mean_cpus(const struct usage_totals *totals);

@@ -68,7 +68,8 @@ static bool any_is_ready(const struct engine *engine)
     return false;
 }
 
-/* A revision that has served is tried for ever. So is one that has not, while another serves. */
+/* A revision that has served is restarted without limit. So is one that has not, while another
+ * revision serves. */
 static enum task_state count_crash(struct engine *engine, struct task *task, const char *reason,
                                    int64_t now_ms)
 {

@@ -7,93 +7,93 @@
 #include "engine/service/replica.h"
 #include "engine/worker_pool.h"
 
-static bool is_fresh(const struct engine *engine, const struct worker *worker)
+static bool is_updated(const struct engine *engine, const struct worker *worker)
 {
     return worker->row.revision == engine->run.service.replica_revision;
 }
 
 struct replica_counts rollout_count_replicas(const struct engine *engine)
 {
-    struct replica_counts roll = { 0 };
+    struct replica_counts counts = { 0 };
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
         if (!worker_pool_is_staying(engine, worker)) {
-            roll.draining = true;
-            roll.lingering = roll.lingering || !is_fresh(engine, worker);
-        } else if (is_fresh(engine, worker)) {
-            roll.updated++;
-            roll.updated_ready += replica_is_ready(worker);
-            roll.is_stalled = roll.is_stalled || worker->is_stalled;
+            counts.draining = true;
+            counts.old_draining = counts.old_draining || !is_updated(engine, worker);
+        } else if (is_updated(engine, worker)) {
+            counts.updated++;
+            counts.updated_ready += replica_is_ready(worker);
+            counts.is_stalled = counts.is_stalled || worker->is_stalled;
         } else {
-            roll.old++;
-            roll.old_ready += replica_is_ready(worker);
+            counts.old++;
+            counts.old_ready += replica_is_ready(worker);
         }
     }
-    return roll;
+    return counts;
 }
 
-static void dismiss(struct engine *engine, struct worker *worker)
+static void mark_surplus(struct engine *engine, struct worker *worker)
 {
     worker->replica.is_surplus = true;
     if (!engine->rules.makes_replicas || engine_is_halting(engine))
         worker_pool_drain(engine, worker);
 }
 
-static void dismiss_the_idlest(struct engine *engine, bool fresh, int64_t count, int64_t now_ms)
+static void remove_idlest(struct engine *engine, bool updated, int64_t count, int64_t now_ms)
 {
     for (; count > 0; count--) {
         struct worker *idlest = NULL;
         for (size_t i = 0; i < engine->worker_count; i++) {
             struct worker *worker = engine->workers[i];
-            if (worker_pool_is_staying(engine, worker) && is_fresh(engine, worker) == fresh &&
+            if (worker_pool_is_staying(engine, worker) && is_updated(engine, worker) == updated &&
                 (!idlest || autoscale_is_idler(engine, worker, idlest, now_ms)))
                 idlest = worker;
         }
         if (idlest)
-            dismiss(engine, idlest);
+            mark_surplus(engine, idlest);
     }
 }
 
-/* Those of a revision that was given up before it served. */
-static void dismiss_the_abandoned(struct engine *engine)
+/* Removes the workers of a revision that was replaced before it ever served. */
+static void remove_abandoned(struct engine *engine)
 {
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
-        if (worker_pool_is_staying(engine, worker) && !is_fresh(engine, worker) &&
+        if (worker_pool_is_staying(engine, worker) && !is_updated(engine, worker) &&
             !replica_is_ready(worker) &&
             worker->row.revision != engine->run.service.served_revision)
-            dismiss(engine, worker);
+            mark_surplus(engine, worker);
     }
 }
 
-/* A backend that makes the replicas may remove others than those marked, or none after all. */
-static void reinstate(struct engine *engine, int64_t wanted)
+/* A backend that makes the replicas may remove other workers than the marked ones, or none. */
+static void unmark_surplus(struct engine *engine, int64_t wanted)
 {
-    struct replica_counts roll = rollout_count_replicas(engine);
-    int64_t lack = wanted - roll.old - roll.updated_ready;
-    for (size_t i = 0; i < engine->worker_count && lack > 0 && roll.updated < wanted; i++) {
+    struct replica_counts counts = rollout_count_replicas(engine);
+    int64_t shortfall = wanted - counts.old - counts.updated_ready;
+    for (size_t i = 0; i < engine->worker_count && shortfall > 0 && counts.updated < wanted; i++) {
         struct worker *worker = engine->workers[i];
         if (worker->replica.is_surplus && worker_pool_is_usable(engine, worker)) {
             worker->replica.is_surplus = false;
-            roll.updated += is_fresh(engine, worker);
-            lack--;
+            counts.updated += is_updated(engine, worker);
+            shortfall--;
         }
     }
 }
 
-static void shed(struct engine *engine, int64_t wanted, int64_t now_ms)
+static void scale_down(struct engine *engine, int64_t wanted, int64_t now_ms)
 {
-    reinstate(engine, wanted);
-    dismiss_the_abandoned(engine);
-    dismiss_the_idlest(engine, true, rollout_count_replicas(engine).updated - wanted, now_ms);
-    struct replica_counts roll = rollout_count_replicas(engine);
-    dismiss_the_idlest(engine, false, roll.old + roll.updated_ready - wanted, now_ms);
+    unmark_surplus(engine, wanted);
+    remove_abandoned(engine);
+    remove_idlest(engine, true, rollout_count_replicas(engine).updated - wanted, now_ms);
+    struct replica_counts counts = rollout_count_replicas(engine);
+    remove_idlest(engine, false, counts.old + counts.updated_ready - wanted, now_ms);
 
     /* With no GPU to spare for a new one, an old one makes way, if that leaves others serving. */
-    if (!engine->rules.makes_replicas && roll.is_stalled && !roll.draining &&
-        roll.old + roll.updated_ready == wanted &&
-        roll.old_ready + roll.updated_ready >= MAX(wanted, 2))
-        dismiss_the_idlest(engine, false, 1, now_ms);
+    if (!engine->rules.makes_replicas && counts.is_stalled && !counts.draining &&
+        counts.old + counts.updated_ready == wanted &&
+        counts.old_ready + counts.updated_ready >= MAX(wanted, 2))
+        remove_idlest(engine, false, 1, now_ms);
 }
 
 static void start(struct engine *engine, int64_t revision, int64_t count)
@@ -102,28 +102,29 @@ static void start(struct engine *engine, int64_t revision, int64_t count)
         worker_pool_start(engine)->row.revision = revision;
 }
 
-/* Until the latest revision has shown that it works, it gets one worker, and the one that has
- * served makes up any lack. */
-static void grow(struct engine *engine, int64_t wanted)
+/* Until the latest revision has a ready replica, it gets only one worker, and the revision that has
+ * served provides the rest. */
+static void scale_up(struct engine *engine, int64_t wanted)
 {
     const struct run_record *run = &engine->run;
-    struct replica_counts roll = rollout_count_replicas(engine);
-    bool on_trial = run->service.served_revision &&
-                    run->service.served_revision != run->service.replica_revision &&
-                    roll.updated_ready == 0;
-    int64_t fresh = on_trial ? 1 : MIN(MAX(roll.updated_ready + 1, wanted - roll.old), wanted);
-    start(engine, run->service.replica_revision, fresh - roll.updated);
-    if (on_trial)
+    struct replica_counts counts = rollout_count_replicas(engine);
+    bool is_canary = run->service.served_revision &&
+                     run->service.served_revision != run->service.replica_revision &&
+                     counts.updated_ready == 0;
+    int64_t updated =
+        is_canary ? 1 : MIN(MAX(counts.updated_ready + 1, wanted - counts.old), wanted);
+    start(engine, run->service.replica_revision, updated - counts.updated);
+    if (is_canary)
         start(engine, run->service.served_revision,
-              MIN(wanted, engine->rules.max_workers - MAX(fresh, roll.updated)) - roll.old);
+              MIN(wanted, engine->rules.max_workers - MAX(updated, counts.updated)) - counts.old);
 }
 
-static int64_t mark_progress(struct engine *engine, int64_t now_ms)
+static int64_t check_progress(struct engine *engine, int64_t now_ms)
 {
     struct run_record *run = &engine->run;
-    struct replica_counts roll = rollout_count_replicas(engine);
-    if (run->service.served_revision != run->service.replica_revision && roll.old == 0 &&
-        roll.updated_ready > 0) {
+    struct replica_counts counts = rollout_count_replicas(engine);
+    if (run->service.served_revision != run->service.replica_revision && counts.old == 0 &&
+        counts.updated_ready > 0) {
         run->service.served_revision = run->service.replica_revision;
         xstrset(&run->service.rollout_failure, NULL);
         engine->dirty = true;
@@ -148,17 +149,17 @@ int64_t rollout_run(struct engine *engine, int64_t now_ms)
     if (engine_is_halting(engine)) {
         for (size_t i = 0; i < engine->worker_count; i++)
             if (worker_pool_is_usable(engine, engine->workers[i]))
-                dismiss(engine, engine->workers[i]);
+                mark_surplus(engine, engine->workers[i]);
         return NEVER_MS;
     }
     int64_t wanted = engine_parallel(engine);
-    shed(engine, wanted, now_ms);
-    int64_t deadline_ms = mark_progress(engine, now_ms);
+    scale_down(engine, wanted, now_ms);
+    int64_t deadline_ms = check_progress(engine, now_ms);
     if (engine->rules.makes_replicas)
         return deadline_ms;
     if (now_ms < engine->next_start_ms)
         return MIN(deadline_ms, engine->next_start_ms);
-    grow(engine, wanted);
+    scale_up(engine, wanted);
     return deadline_ms;
 }
 
@@ -184,9 +185,9 @@ const char *rollout_state(const struct engine *engine)
     const struct run_record *run = &engine->run;
     if (run->service.rollout_failure)
         return "failing";
-    struct replica_counts roll = rollout_count_replicas(engine);
-    return run->service.served_revision == run->service.replica_revision && roll.old == 0 &&
-                   !roll.lingering
+    struct replica_counts counts = rollout_count_replicas(engine);
+    return run->service.served_revision == run->service.replica_revision && counts.old == 0 &&
+                   !counts.old_draining
                ? "done"
                : "going";
 }
@@ -209,9 +210,9 @@ static void explain_replica(const struct engine *engine, const struct worker *wo
 
 bool rollout_explain(const struct engine *engine, struct buf *out)
 {
-    struct replica_counts roll = rollout_count_replicas(engine);
+    struct replica_counts counts = rollout_count_replicas(engine);
     const struct run_record *run = &engine->run;
-    if (roll.is_stalled && roll.old == 1 && roll.updated_ready == 0 &&
+    if (counts.is_stalled && counts.old == 1 && counts.updated_ready == 0 &&
         engine->rules.max_workers == 1) {
         buf_addf(out,
                  "the new replica needs the GPU that the old one holds; `drover stop %s` and then "

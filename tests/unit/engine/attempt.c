@@ -41,13 +41,14 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
         { "loss=nan\n", OUTCOME_LOST, 0, TASK_PENDING, 0, 1, "interrupted: why" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS "retries: 0\ntimeout: 2h");
-        play_print(rig, 1, cases[i].printed);
-        play_end(
-            rig, 1,
+        AUTO(fixture_free)
+        struct fixture *fixture = fake_start(1, 1, LOSS "retries: 0\ntimeout: 2h");
+        fake_print(fixture, 1, cases[i].printed);
+        fake_end(
+            fixture, 1,
             (struct ending){ { 0 }, cases[i].outcome, cases[i].code, "why", .has_output = true });
-        rig_save(rig);
-        const struct task_record *row = rig_row(rig, 1);
+        fixture_save(fixture);
+        const struct task_record *row = fixture_row(fixture, 1);
         bool succeeded = cases[i].state == TASK_SUCCEEDED;
         assert_string_equal(row->reason ? row->reason : "", cases[i].reason);
         assert_int_equal(row->state, cases[i].state);
@@ -56,10 +57,10 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
         bool spoiled = cases[i].outcome == OUTCOME_BAD_FOLDER;
         assert_int_equal(row->output, !spoiled);
         assert_int_equal(row->unscored, strstr(cases[i].reason, "never appeared") != NULL);
-        assert_int_equal(rig->engine.run.batch.best_task, succeeded);
-        assert_int_equal(play_has_discarded(rig, (struct folder_id){ FOLDER_OUTPUT, 1, 1 }),
+        assert_int_equal(fixture->engine.run.batch.best_task, succeeded);
+        assert_int_equal(fake_has_discarded(fixture, (struct folder_id){ FOLDER_OUTPUT, 1, 1 }),
                          spoiled);
-        assert_int_equal(engine_is_halting(&rig->engine),
+        assert_int_equal(engine_is_halting(&fixture->engine),
                          spoiled || cases[i].outcome == OUTCOME_NO_SPACE ||
                              cases[i].outcome == OUTCOME_NO_FOLDER);
     }
@@ -68,13 +69,13 @@ TEST(each_outcome_gets_its_state_charge_and_reason)
 TEST(a_failure_quotes_the_last_line_of_stderr_even_after_a_restart)
 {
     for (int restarts = 0; restarts < 2; restarts++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, "retries: 0");
-        play_output(rig, 1, STREAM_STDERR, 0, "Traceback\n  KeyError: \x1b'lr'\n\n");
-        rig_save(rig);
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "retries: 0");
+        fake_output(fixture, 1, STREAM_STDERR, 0, "Traceback\n  KeyError: \x1b'lr'\n\n");
+        fixture_save(fixture);
         if (restarts)
-            rig_restart(rig);
-        play_exit(rig, 1, 1);
-        assert_string_equal(rig_row(rig, 1)->reason, "exit status 1: KeyError: \\x1b'lr'");
+            fixture_restart(fixture);
+        fake_exit(fixture, 1, 1);
+        assert_string_equal(fixture_row(fixture, 1)->reason, "exit status 1: KeyError: \\x1b'lr'");
     }
 }
 
@@ -88,28 +89,28 @@ TEST(a_missing_metric_shows_the_names_that_did_appear)
                      "loss=0.5, or set metric.pattern" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS "retries: 0");
-        play_print(rig, 1, cases[i][0]);
-        play_exit(rig, 1, 0);
-        assert_string_equal(rig_row(rig, 1)->reason, cases[i][1]);
-        assert_int_equal(rig->engine.run.state, RUN_FAILED);
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS "retries: 0");
+        fake_print(fixture, 1, cases[i][0]);
+        fake_exit(fixture, 1, 0);
+        assert_string_equal(fixture_row(fixture, 1)->reason, cases[i][1]);
+        assert_int_equal(fixture->engine.run.state, RUN_FAILED);
     }
 }
 
 TEST(the_pause_before_a_retry_doubles_up_to_a_minute)
 {
     static const int64_t seconds[] = { 1, 2, 4, 8, 16, 32, 60, 60 };
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, "retries: 8");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "retries: 8");
     for (size_t i = 0; i < ARRAY_LEN(seconds); i++) {
-        play_exit(rig, 1, 1);
-        play_wait(rig, seconds[i] * SECOND_MS - 1);
-        assert_int_equal(rig_row(rig, 1)->state, TASK_PENDING);
-        assert_int_equal(rig_schedule(rig), rig->now_ms + 1);
-        play_wait(rig, 1);
+        fake_exit(fixture, 1, 1);
+        fake_wait(fixture, seconds[i] * SECOND_MS - 1);
+        assert_int_equal(fixture_row(fixture, 1)->state, TASK_PENDING);
+        assert_int_equal(fixture_schedule(fixture), fixture->now_ms + 1);
+        fake_wait(fixture, 1);
     }
-    play_exit(rig, 1, 1);
-    assert_int_equal(rig_row(rig, 1)->state, TASK_FAILED);
-    assert_string_equal(rig->engine.run.reason, "1 of 1 task failed");
+    fake_exit(fixture, 1, 1);
+    assert_int_equal(fixture_row(fixture, 1)->state, TASK_FAILED);
+    assert_string_equal(fixture->engine.run.reason, "1 of 1 task failed");
 }
 
 TEST(only_a_long_attempt_that_commits_escapes_the_cap_on_interruptions)
@@ -124,15 +125,15 @@ TEST(only_a_long_attempt_that_commits_escapes_the_cap_on_interruptions)
         { HOUR_MS, true, TASK_RUNNING },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, "retries: 0");
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "retries: 0");
         for (int count = 0; count < MAX_INTERRUPTIONS; count++) {
-            play_wait(rig, cases[i].lasts_ms);
+            fake_wait(fixture, cases[i].lasts_ms);
             if (cases[i].commits)
-                assert_true(play_commit(rig, 1, 1));
-            play_end(rig, 1, lost);
-            play_settle(rig);
+                assert_true(fake_commit(fixture, 1, 1));
+            fake_end(fixture, 1, lost);
+            fake_run_until_idle(fixture);
         }
-        const struct task_record *row = rig_row(rig, 1);
+        const struct task_record *row = fixture_row(fixture, 1);
         assert_int_equal(row->state, cases[i].state);
         assert_int_equal(row->failures, 0);
         if (row->state == TASK_FAILED)
@@ -151,34 +152,34 @@ TEST(a_value_is_the_best_report_or_the_last)
         { "metric: {name: loss, goal: minimize, summary: last}", 2 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, cases[i].keys);
-        play_print(rig, 1, "loss=3\nloss=1\nloss=2\n");
-        play_exit(rig, 1, 0);
-        assert_true(rig_row(rig, 1)->value == cases[i].value);
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, cases[i].keys);
+        fake_print(fixture, 1, "loss=3\nloss=1\nloss=2\n");
+        fake_exit(fixture, 1, 0);
+        assert_true(fixture_row(fixture, 1)->value == cases[i].value);
     }
 }
 
 TEST(a_tie_goes_to_the_earlier_task_whichever_ends_first)
 {
-    AUTO(rig_free) struct rig *rig = play_start(3, 3, LOSS "parallel: 3");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(3, 3, LOSS "parallel: 3");
     static const int64_t order[] = { 2, 1, 3 };
     for (size_t i = 0; i < ARRAY_LEN(order); i++) {
-        play_print(rig, order[i], "loss=1\n");
-        play_exit(rig, order[i], 0);
+        fake_print(fixture, order[i], "loss=1\n");
+        fake_exit(fixture, order[i], 0);
     }
-    assert_int_equal(rig->engine.run.batch.best_task, 1);
+    assert_int_equal(fixture->engine.run.batch.best_task, 1);
 }
 
 TEST(a_retry_from_the_beginning_forgets_the_earlier_reports)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    play_print(rig, 1, "loss=1 old=1\n");
-    play_exit(rig, 1, 1);
-    play_wait(rig, MINUTE_MS);
-    play_print(rig, 1, "loss=5\n");
-    play_exit(rig, 1, 0);
-    assert_true(rig_row(rig, 1)->value == 5);
-    assert_string_equal(rig_row(rig, 1)->metrics, "{\"loss\": 5.0}");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    fake_print(fixture, 1, "loss=1 old=1\n");
+    fake_exit(fixture, 1, 1);
+    fake_wait(fixture, MINUTE_MS);
+    fake_print(fixture, 1, "loss=5\n");
+    fake_exit(fixture, 1, 0);
+    assert_true(fixture_row(fixture, 1)->value == 5);
+    assert_string_equal(fixture_row(fixture, 1)->metrics, "{\"loss\": 5.0}");
 }
 
 TEST(an_output_stays_until_a_later_attempt_replaces_it_or_succeeds)
@@ -193,33 +194,33 @@ TEST(an_output_stays_until_a_later_attempt_replaces_it_or_succeeds)
         { { .outcome = OUTCOME_EXITED, .code = 1 }, 3 },
         { { .outcome = OUTCOME_EXITED }, 0 },
     };
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, "retries: 3");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "retries: 3");
     for (int64_t i = 0; i < (int64_t)ARRAY_LEN(attempts); i++) {
-        play_end(rig, 1, attempts[i].ending);
-        play_wait(rig, MINUTE_MS);
-        assert_int_equal(rig_row(rig, 1)->output, attempts[i].output);
+        fake_end(fixture, 1, attempts[i].ending);
+        fake_wait(fixture, MINUTE_MS);
+        assert_int_equal(fixture_row(fixture, 1)->output, attempts[i].output);
         for (int64_t attempt = 1; attempt <= MIN(i + 1, 4); attempt++)
             assert_int_equal(
-                play_has_discarded(rig, (struct folder_id){ FOLDER_OUTPUT, 1, attempt }),
+                fake_has_discarded(fixture, (struct folder_id){ FOLDER_OUTPUT, 1, attempt }),
                 attempt != attempts[i].output);
     }
 }
 
 TEST(a_batch_that_never_gives_the_metric_is_neither_split_nor_tried_again)
 {
-    AUTO(rig_free)
-    struct rig *rig =
-        rig_from_file("command: train ${items}\nitems: {list: [a, b], batch: 2}\n" LOSS, 1);
-    strlist_add(&rig->engine.batch.item_buffer.ready, "a");
-    strlist_add(&rig->engine.batch.item_buffer.ready, "b");
-    rig->engine.run.batch.items_known = 2;
-    play_settle(rig);
-    assert_int_equal(play_task(rig, 1)->row.item_count, 2);
-    play_exit(rig, 1, 0);
-    play_wait(rig, MINUTE_MS);
-    assert_true(rig_row(rig, 1)->unscored);
-    assert_int_equal(rig_row(rig, 1)->attempts, 1);
-    assert_int_equal(rig->engine.run.last_task, 1);
+    AUTO(fixture_free)
+    struct fixture *fixture =
+        fixture_from_file("command: train ${items}\nitems: {list: [a, b], batch: 2}\n" LOSS, 1);
+    strlist_add(&fixture->engine.batch.item_buffer.ready, "a");
+    strlist_add(&fixture->engine.batch.item_buffer.ready, "b");
+    fixture->engine.run.batch.items_known = 2;
+    fake_run_until_idle(fixture);
+    assert_int_equal(fake_running_task(fixture, 1)->row.item_count, 2);
+    fake_exit(fixture, 1, 0);
+    fake_wait(fixture, MINUTE_MS);
+    assert_true(fixture_row(fixture, 1)->unscored);
+    assert_int_equal(fixture_row(fixture, 1)->attempts, 1);
+    assert_int_equal(fixture->engine.run.last_task, 1);
 }
 
 int main(void)

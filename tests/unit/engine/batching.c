@@ -8,12 +8,12 @@
 #define LETTERS "abcdefghijk"
 #define LIST "list: [a, b, c, d, e, f, g, h, i, j, k]"
 
-static struct rig *start(const char *items, const char *keys)
+static struct fixture *start(const char *items, const char *keys)
 {
     AUTO_FREE char *text = xasprintf("script: work\nitems: {%s}\n%s\n", items, keys);
-    struct rig *rig = rig_from_file(text, 1);
-    play_settle(rig);
-    return rig;
+    struct fixture *fixture = fixture_from_file(text, 1);
+    fake_run_until_idle(fixture);
+    return fixture;
 }
 
 /* Each item is one letter. */
@@ -24,28 +24,28 @@ static void add_letters(struct buf *out, const struct task_record *task)
             buf_addc(out, *c);
 }
 
-static struct task *find_running(const struct rig *rig)
+static struct task *find_running(const struct fixture *fixture)
 {
-    for (size_t i = 0; i < rig->engine.task_count; i++)
-        if (rig->engine.tasks[i]->row.state == TASK_RUNNING)
-            return rig->engine.tasks[i];
+    for (size_t i = 0; i < fixture->engine.task_count; i++)
+        if (fixture->engine.tasks[i]->row.state == TASK_RUNNING)
+            return fixture->engine.tasks[i];
     return NULL;
 }
 
-/* Fails each task that holds one of the `bad` items, and notes every attempt. */
-static void play_out(struct rig *rig, const char *bad, struct buf *story)
+/* Fails each task that holds one of the `bad` items, and records every attempt. */
+static void run_to_end(struct fixture *fixture, const char *bad, struct buf *history)
 {
-    for (struct task *task; (task = find_running(rig)); play_wait(rig, MINUTE_MS)) {
-        buf_adds(story, story->len ? " " : "");
-        add_letters(story, &task->row);
-        play_exit(rig, task->row.id, strpbrk(task->row.items, bad) != NULL);
+    for (struct task *task; (task = find_running(fixture)); fake_wait(fixture, MINUTE_MS)) {
+        buf_adds(history, history->len ? " " : "");
+        add_letters(history, &task->row);
+        fake_exit(fixture, task->row.id, strpbrk(task->row.items, bad) != NULL);
     }
 }
 
 TEST(a_failed_batch_is_split_until_the_bad_item_stands_alone)
 {
     static const struct {
-        const char *items, *keys, *bad, *story;
+        const char *items, *keys, *bad, *history;
         int64_t done, failed;
     } cases[] = {
         { LIST ", batch: 4", "", "", "abcd efgh ijk", 11, 0 },
@@ -57,77 +57,80 @@ TEST(a_failed_batch_is_split_until_the_bad_item_stands_alone)
         { LIST ", batch: 4", "chain: true\nretries: 1", "f", "abcd efgh ef e f f", 5, 1 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(rig_free) struct rig *rig = start(cases[i].items, cases[i].keys);
-        AUTO(buf_free) struct buf story = { 0 };
-        play_out(rig, cases[i].bad, &story);
-        assert_string_equal(story.data, cases[i].story);
-        assert_int_equal(rig->engine.run.batch.items_done, cases[i].done);
-        assert_int_equal(rig->engine.run.batch.items_failed, cases[i].failed);
-        assert_int_equal(rig->engine.run.state, cases[i].failed ? RUN_FAILED : RUN_SUCCEEDED);
+        AUTO(fixture_free) struct fixture *fixture = start(cases[i].items, cases[i].keys);
+        AUTO(buf_free) struct buf history = { 0 };
+        run_to_end(fixture, cases[i].bad, &history);
+        assert_string_equal(history.data, cases[i].history);
+        assert_int_equal(fixture->engine.run.batch.items_done, cases[i].done);
+        assert_int_equal(fixture->engine.run.batch.items_failed, cases[i].failed);
+        assert_int_equal(fixture->engine.run.state, cases[i].failed ? RUN_FAILED : RUN_SUCCEEDED);
     }
 }
 
 TEST(a_batch_that_has_saved_its_progress_is_retried_before_it_is_split)
 {
-    AUTO(rig_free) struct rig *rig = start("list: [a, b], batch: 2", "retries: 1");
-    AUTO(buf_free) struct buf story = { 0 };
-    assert_true(play_commit(rig, 1, 1));
-    play_out(rig, "b", &story);
-    assert_string_equal(story.data, "ab ab a b b");
+    AUTO(fixture_free) struct fixture *fixture = start("list: [a, b], batch: 2", "retries: 1");
+    AUTO(buf_free) struct buf history = { 0 };
+    assert_true(fake_commit(fixture, 1, 1));
+    run_to_end(fixture, "b", &history);
+    assert_string_equal(history.data, "ab ab a b b");
 }
 
 TEST(a_broken_chain_stays_halted_until_its_item_is_retried)
 {
-    AUTO(rig_free) struct rig *rig = start(LIST ", batch: 4", "chain: true\nretries: 0");
-    AUTO(buf_free) struct buf story = { 0 };
-    play_out(rig, "a", &story);
+    AUTO(fixture_free)
+    struct fixture *fixture = start(LIST ", batch: 4", "chain: true\nretries: 0");
+    AUTO(buf_free) struct buf history = { 0 };
+    run_to_end(fixture, "a", &history);
     for (int retry = 0; retry <= 1; retry++) {
-        buf_adds(&story, " |");
-        rig_resume(rig, retry);
-        play_settle(rig);
-        play_out(rig, "", &story);
+        buf_adds(&history, " |");
+        fixture_resume(fixture, retry);
+        fake_run_until_idle(fixture);
+        run_to_end(fixture, "", &history);
     }
-    assert_string_equal(story.data, "abcd ab a | | a b cd efgh ijk");
+    assert_string_equal(history.data, "abcd ab a | | a b cd efgh ijk");
 }
 
-static void restart_and_reconnect(struct rig *rig)
+static void restart_and_reconnect(struct fixture *fixture)
 {
-    rig_restart(rig);
-    for (size_t i = 0; i < rig->engine.worker_count; i++)
-        worker_events_hello(
-            &rig->engine, &(struct hello){ .worker = rig->engine.workers[i]->row.id }, rig->now_ms);
+    fixture_restart(fixture);
+    for (size_t i = 0; i < fixture->engine.worker_count; i++)
+        worker_events_hello(&fixture->engine,
+                            &(struct hello){ .worker = fixture->engine.workers[i]->row.id },
+                            fixture->now_ms);
 }
 
 /* Each commit stands for the items that were applied to make it. */
-TEST(a_chain_applies_each_item_once_and_in_order_whatever_befalls_it)
+TEST(a_chain_applies_each_item_once_and_in_order_despite_faults)
 {
     enum {
         MOST_TASKS = 32
     };
     for (int64_t seed = 0; seed < 200; seed++) {
-        AUTO(rig_free) struct rig *rig = start(LIST ", batch: 3", "chain: true\nretries: 100");
-        const struct run_record *run = &rig->engine.run;
+        AUTO(fixture_free)
+        struct fixture *fixture = start(LIST ", batch: 3", "chain: true\nretries: 100");
+        const struct run_record *run = &fixture->engine.run;
         struct buf applied[MOST_TASKS] = { 0 };
         struct rng rng = rng_for(seed, 0, "fate");
-        for (struct task *task; (task = find_running(rig)); play_wait(rig, MINUTE_MS)) {
+        for (struct task *task; (task = find_running(fixture)); fake_wait(fixture, MINUTE_MS)) {
             int64_t id = task->row.id;
             assert_int_equal(task->row.restored, run->batch.chain_commit);
-            assert_false(play_has_discarded(rig, (struct folder_id){ FOLDER_CHECKPOINT,
-                                                                     run->batch.chain_task,
-                                                                     run->batch.chain_commit }));
+            assert_false(fake_has_discarded(
+                fixture, (struct folder_id){ FOLDER_CHECKPOINT, run->batch.chain_task,
+                                             run->batch.chain_commit }));
             buf_set_len(&applied[id], 0);
             buf_adds(&applied[id], buf_str(&applied[run->batch.chain_task]));
             add_letters(&applied[id], &task->row);
 
             uint64_t disposition = rng_up_to(&rng, 4);
-            assert_true(disposition == 0 || play_commit(rig, id, 1));
-            play_end(rig, id,
+            assert_true(disposition == 0 || fake_commit(fixture, id, 1));
+            fake_end(fixture, id,
                      (struct ending){ .outcome = disposition == 1 ? OUTCOME_LOST : OUTCOME_EXITED,
                                       .code = disposition == 0 });
             if (disposition != 2)
-                rig_save(rig);
+                fixture_save(fixture);
             if (disposition == 2 || disposition == 3)
-                restart_and_reconnect(rig);
+                restart_and_reconnect(fixture);
         }
         assert_int_equal(run->state, RUN_SUCCEEDED);
         assert_string_equal(applied[run->batch.chain_task].data, LETTERS);
@@ -142,7 +145,7 @@ int main(void)
         cmocka_unit_test(a_failed_batch_is_split_until_the_bad_item_stands_alone),
         cmocka_unit_test(a_batch_that_has_saved_its_progress_is_retried_before_it_is_split),
         cmocka_unit_test(a_broken_chain_stays_halted_until_its_item_is_retried),
-        cmocka_unit_test(a_chain_applies_each_item_once_and_in_order_whatever_befalls_it),
+        cmocka_unit_test(a_chain_applies_each_item_once_and_in_order_despite_faults),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 /* One letter for each thing that an attempt does: c commits, r reports, and the rest end it. */
-static void act(struct rig *rig, const char *script)
+static void act(struct fixture *fixture, const char *script)
 {
     static const struct {
         char letter;
@@ -16,35 +16,35 @@ static void act(struct rig *rig, const char *script)
     };
     for (int64_t commits = 0; *script; script++) {
         if (*script == 'c')
-            assert_true(play_commit(rig, 1, ++commits));
+            assert_true(fake_commit(fixture, 1, ++commits));
         if (*script == 'r')
-            play_print(rig, 1, "loss=1\n");
+            fake_print(fixture, 1, "loss=1\n");
         for (size_t i = 0; i < ARRAY_LEN(endings); i++) {
             if (endings[i].letter != *script)
                 continue;
-            play_end(rig, 1, endings[i].ending);
-            play_wait(rig, MINUTE_MS);
+            fake_end(fixture, 1, endings[i].ending);
+            fake_wait(fixture, MINUTE_MS);
             commits = 0;
         }
     }
 }
 
 /* The second commit of the first attempt is 12. */
-static int64_t in_short(int64_t id)
+static int64_t short_id(int64_t id)
 {
     return 10 * checkpoint_attempt(id) + id - checkpoint_id(checkpoint_attempt(id), 0);
 }
 
-static void assert_only_the_rest_is_discarded(struct rig *rig, const char *script)
+static void assert_only_the_rest_is_discarded(struct fixture *fixture, const char *script)
 {
-    const struct task_record *row = rig_row(rig, 1);
+    const struct task_record *row = fixture_row(fixture, 1);
     for (int64_t attempt = 1, commits = 0; *script; script++) {
         if (*script == ' ') {
             attempt++;
             commits = 0;
         } else if (*script == 'c') {
             struct folder_id folder = { FOLDER_CHECKPOINT, 1, checkpoint_id(attempt, ++commits) };
-            assert_int_equal(play_has_discarded(rig, folder),
+            assert_int_equal(fake_has_discarded(fixture, folder),
                              folder.number != row->latest.id && folder.number != row->previous.id);
         }
     }
@@ -80,17 +80,17 @@ TEST(an_attempt_starts_from_the_newest_checkpoint_that_may_work)
         { "rcI F F F rS", 0, 0, 0, 2 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS "retries: 2");
-        act(rig, cases[i].script);
-        const struct task_record *row = rig_row(rig, 1);
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS "retries: 2");
+        act(fixture, cases[i].script);
+        const struct task_record *row = fixture_row(fixture, 1);
         const char *script = cases[i].script;
-        AUTO_FREE char *got = xasprintf("%s: %d %d %d %d", script, (int)in_short(row->restored),
-                                        (int)in_short(row->latest.id),
-                                        (int)in_short(row->previous.id), (int)row->failures);
+        AUTO_FREE char *got = xasprintf("%s: %d %d %d %d", script, (int)short_id(row->restored),
+                                        (int)short_id(row->latest.id),
+                                        (int)short_id(row->previous.id), (int)row->failures);
         AUTO_FREE char *wanted = xasprintf("%s: %d %d %d %d", script, cases[i].restored,
                                            cases[i].latest, cases[i].previous, cases[i].failures);
         assert_string_equal(got, wanted);
-        assert_only_the_rest_is_discarded(rig, script);
+        assert_only_the_rest_is_discarded(fixture, script);
     }
 }
 
@@ -98,50 +98,50 @@ TEST(a_task_that_never_resumes_still_runs_out_of_retries)
 {
     static const char *const rounds[] = { "F", "cF", "ccF" };
     for (size_t i = 0; i < ARRAY_LEN(rounds); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS "retries: 2");
-        act(rig, "rcrcI");
-        for (int round = 0; round < 6 && engine_is_active(&rig->engine); round++)
-            act(rig, rounds[i]);
-        assert_int_equal(rig_row(rig, 1)->state, TASK_FAILED);
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS "retries: 2");
+        act(fixture, "rcrcI");
+        for (int round = 0; round < 6 && engine_is_active(&fixture->engine); round++)
+            act(fixture, rounds[i]);
+        assert_int_equal(fixture_row(fixture, 1)->state, TASK_FAILED);
     }
 }
 
 TEST(a_repeated_commit_is_kept_and_an_older_one_refused)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, "");
-    assert_true(play_commit(rig, 1, 2));
-    assert_true(play_commit(rig, 1, 2));
-    assert_false(play_commit(rig, 1, 1));
-    assert_int_equal(play_task(rig, 1)->row.previous.id, 0);
-    assert_int_equal(play_count(rig, ACTION_DISCARD), 0);
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "");
+    assert_true(fake_commit(fixture, 1, 2));
+    assert_true(fake_commit(fixture, 1, 2));
+    assert_false(fake_commit(fixture, 1, 1));
+    assert_int_equal(fake_running_task(fixture, 1)->row.previous.id, 0);
+    assert_int_equal(fake_count_actions(fixture, ACTION_DISCARD), 0);
 }
 
 TEST(reports_after_the_last_commit_are_dropped_unless_it_was_made_at_exit)
 {
     for (int at_exit = 0; at_exit < 2; at_exit++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-        play_print(rig, 1, "loss=2\n");
-        assert_true(play_commit(rig, 1, 1));
-        play_print(rig, 1, "loss=1\n");
-        play_end(rig, 1,
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+        fake_print(fixture, 1, "loss=2\n");
+        assert_true(fake_commit(fixture, 1, 1));
+        fake_print(fixture, 1, "loss=1\n");
+        fake_end(fixture, 1,
                  (struct ending){ .outcome = OUTCOME_INTERRUPTED, .committed_at_exit = at_exit });
-        play_settle(rig);
-        play_print(rig, 1, "loss=3\n");
-        play_exit(rig, 1, 0);
-        assert_true(rig_row(rig, 1)->value == (at_exit ? 1 : 2));
+        fake_run_until_idle(fixture);
+        fake_print(fixture, 1, "loss=3\n");
+        fake_exit(fixture, 1, 0);
+        assert_true(fixture_row(fixture, 1)->value == (at_exit ? 1 : 2));
     }
 }
 
-TEST(a_fruitless_fall_back_loses_no_report)
+TEST(a_failed_fallback_loses_no_report)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    play_print(rig, 1, "loss=2\n");
-    assert_true(play_commit(rig, 1, 1));
-    play_print(rig, 1, "loss=0.5\n");
-    assert_true(play_commit(rig, 1, 2));
-    act(rig, "I F F rS");
-    assert_int_equal(in_short(rig_row(rig, 1)->restored), 12);
-    assert_true(rig_row(rig, 1)->value == 0.5);
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    fake_print(fixture, 1, "loss=2\n");
+    assert_true(fake_commit(fixture, 1, 1));
+    fake_print(fixture, 1, "loss=0.5\n");
+    assert_true(fake_commit(fixture, 1, 2));
+    act(fixture, "I F F rS");
+    assert_int_equal(short_id(fixture_row(fixture, 1)->restored), 12);
+    assert_true(fixture_row(fixture, 1)->value == 0.5);
 }
 
 int main(void)
@@ -151,7 +151,7 @@ int main(void)
         cmocka_unit_test(a_task_that_never_resumes_still_runs_out_of_retries),
         cmocka_unit_test(a_repeated_commit_is_kept_and_an_older_one_refused),
         cmocka_unit_test(reports_after_the_last_commit_are_dropped_unless_it_was_made_at_exit),
-        cmocka_unit_test(a_fruitless_fall_back_loses_no_report),
+        cmocka_unit_test(a_failed_fallback_loses_no_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,58 +2,58 @@
 
 #include "engine/worker_events.h"
 
-bool play_greet(struct rig *rig, int64_t worker, struct attempt_id *held)
+bool fake_hello(struct fixture *fixture, int64_t worker, struct attempt_id *held)
 {
     struct hello hello = { .worker = worker, .held = held, .held_len = held != NULL };
-    xstrset(&engine_worker(&rig->engine, worker)->address, "127.0.0.1");
-    return worker_events_hello(&rig->engine, &hello, rig->now_ms);
+    xstrset(&engine_worker(&fixture->engine, worker)->address, "127.0.0.1");
+    return worker_events_hello(&fixture->engine, &hello, fixture->now_ms);
 }
 
-static bool move_workers(struct rig *rig)
+static bool move_workers(struct fixture *fixture)
 {
-    struct engine *engine = &rig->engine;
+    struct engine *engine = &fixture->engine;
     for (size_t i = 0; i < engine->worker_count; i++) {
         struct worker *worker = engine->workers[i];
         if (worker->row.state >= WORKER_RETIRED) {
             worker_events_worker_gone(engine, worker, (struct worker_exit){ .how = "has ended" },
-                                      rig->now_ms);
+                                      fixture->now_ms);
             return true;
         }
     }
     bool moved = false;
     for (size_t i = 0; i < engine->worker_count; i++)
         if (engine->workers[i]->row.state == WORKER_STARTING)
-            moved = play_greet(rig, engine->workers[i]->row.id, NULL);
+            moved = fake_hello(fixture, engine->workers[i]->row.id, NULL);
     return moved;
 }
 
-void play_settle(struct rig *rig)
+void fake_run_until_idle(struct fixture *fixture)
 {
     do {
-        rig_schedule(rig);
-        rig_save(rig);
-    } while (move_workers(rig));
+        fixture_schedule(fixture);
+        fixture_save(fixture);
+    } while (move_workers(fixture));
 }
 
-struct rig *play_start(int64_t tasks, int64_t slots, const char *keys)
+struct fixture *fake_start(int64_t tasks, int64_t slots, const char *keys)
 {
-    struct rig *rig = rig_new(tasks, slots, keys);
-    play_settle(rig);
-    return rig;
+    struct fixture *fixture = fixture_new(tasks, slots, keys);
+    fake_run_until_idle(fixture);
+    return fixture;
 }
 
-void play_wait(struct rig *rig, int64_t duration_ms)
+void fake_wait(struct fixture *fixture, int64_t duration_ms)
 {
-    rig->now_ms += duration_ms;
-    for (size_t i = 0; i < rig->engine.worker_count; i++)
-        worker_events_message(&rig->engine, rig->engine.workers[i]->row.id,
-                              &(struct message){ .type = MESSAGE_HEARTBEAT }, rig->now_ms);
-    play_settle(rig);
+    fixture->now_ms += duration_ms;
+    for (size_t i = 0; i < fixture->engine.worker_count; i++)
+        worker_events_message(&fixture->engine, fixture->engine.workers[i]->row.id,
+                              &(struct message){ .type = MESSAGE_HEARTBEAT }, fixture->now_ms);
+    fake_run_until_idle(fixture);
 }
 
-struct task *play_task(struct rig *rig, int64_t task)
+struct task *fake_running_task(struct fixture *fixture, int64_t task)
 {
-    struct task *found = engine_task(&rig->engine, task);
+    struct task *found = engine_task(&fixture->engine, task);
     if (!found || found->row.state != TASK_RUNNING) {
         fail_msg("task %d is not running", (int)task);
         abort();
@@ -61,54 +61,55 @@ struct task *play_task(struct rig *rig, int64_t task)
     return found;
 }
 
-void play_output(struct rig *rig, int64_t task, enum stream stream, int64_t offset,
+void fake_output(struct fixture *fixture, int64_t task, enum stream stream, int64_t offset,
                  const char *text)
 {
-    const struct task *running = play_task(rig, task);
+    const struct task *running = fake_running_task(fixture, task);
     struct output output = { task_attempt(running), stream, offset, { text, strlen(text) } };
-    worker_events_message(&rig->engine, running->row.worker,
-                          &(struct message){ MESSAGE_OUTPUT, .output = output }, rig->now_ms);
+    worker_events_message(&fixture->engine, running->row.worker,
+                          &(struct message){ MESSAGE_OUTPUT, .output = output }, fixture->now_ms);
 }
 
-void play_print(struct rig *rig, int64_t task, const char *text)
+void fake_print(struct fixture *fixture, int64_t task, const char *text)
 {
-    play_output(rig, task, STREAM_STDOUT, play_task(rig, task)->row.offsets[STREAM_STDOUT], text);
+    fake_output(fixture, task, STREAM_STDOUT,
+                fake_running_task(fixture, task)->row.offsets[STREAM_STDOUT], text);
 }
 
-void play_end(struct rig *rig, int64_t task, struct ending ending)
+void fake_end(struct fixture *fixture, int64_t task, struct ending ending)
 {
-    const struct task *running = play_task(rig, task);
+    const struct task *running = fake_running_task(fixture, task);
     ending.id = task_attempt(running);
-    worker_events_message(&rig->engine, running->row.worker,
-                          &(struct message){ MESSAGE_ENDING, .ending = ending }, rig->now_ms);
+    worker_events_message(&fixture->engine, running->row.worker,
+                          &(struct message){ MESSAGE_ENDING, .ending = ending }, fixture->now_ms);
 }
 
-void play_sample(struct rig *rig, int64_t worker, struct usage usage)
+void fake_sample(struct fixture *fixture, int64_t worker, struct usage usage)
 {
-    worker_events_message(&rig->engine, worker,
+    worker_events_message(&fixture->engine, worker,
                           &(struct message){ MESSAGE_SAMPLE, .sample = { usage, "" } },
-                          rig->now_ms);
+                          fixture->now_ms);
 }
 
-bool play_commit(struct rig *rig, int64_t task, int64_t count)
+bool fake_commit(struct fixture *fixture, int64_t task, int64_t count)
 {
-    const struct task_record *row = &play_task(rig, task)->row;
+    const struct task_record *row = &fake_running_task(fixture, task)->row;
     struct folder_id folder = { FOLDER_CHECKPOINT, task, checkpoint_id(row->attempts, count) };
     struct transfer transfer = { true, folder, row->worker, row->attempts, .token = "" };
-    return worker_events_checkpoint(&rig->engine, &transfer, rig->now_ms);
+    return worker_events_checkpoint(&fixture->engine, &transfer, fixture->now_ms);
 }
 
-void play_exit(struct rig *rig, int64_t task, int64_t code)
+void fake_exit(struct fixture *fixture, int64_t task, int64_t code)
 {
-    play_end(rig, task, (struct ending){ .outcome = OUTCOME_EXITED, .code = code });
-    play_settle(rig);
+    fake_end(fixture, task, (struct ending){ .outcome = OUTCOME_EXITED, .code = code });
+    fake_run_until_idle(fixture);
 }
 
-size_t play_count(const struct rig *rig, enum action_kind kind)
+size_t fake_count_actions(const struct fixture *fixture, enum action_kind kind)
 {
     size_t count = 0;
-    for (size_t i = 0; i < rig->engine.actions.len; i++)
-        count += rig->engine.actions.items[i].kind == kind;
+    for (size_t i = 0; i < fixture->engine.actions.len; i++)
+        count += fixture->engine.actions.items[i].kind == kind;
     return count;
 }
 
@@ -119,18 +120,18 @@ static bool add_text(void *out, void *record)
     return true;
 }
 
-bool play_has_told(struct rig *rig, const char *part)
+bool fake_has_event(struct fixture *fixture, const char *part)
 {
-    AUTO(buf_free) struct buf told = { 0 };
-    rig_save(rig);
-    rig_query(rig, QUERY_EVENTS_AFTER, 0, add_text, &told);
-    return strstr(buf_str(&told), part);
+    AUTO(buf_free) struct buf events = { 0 };
+    fixture_save(fixture);
+    fixture_query(fixture, QUERY_EVENTS_AFTER, 0, add_text, &events);
+    return strstr(buf_str(&events), part);
 }
 
-bool play_has_discarded(const struct rig *rig, struct folder_id folder)
+bool fake_has_discarded(const struct fixture *fixture, struct folder_id folder)
 {
-    for (size_t i = 0; i < rig->engine.actions.len; i++) {
-        const struct action *action = &rig->engine.actions.items[i];
+    for (size_t i = 0; i < fixture->engine.actions.len; i++) {
+        const struct action *action = &fixture->engine.actions.items[i];
         if (action->kind == ACTION_DISCARD && action->discard.kind == folder.kind &&
             action->discard.task == folder.task && action->discard.number == folder.number)
             return true;

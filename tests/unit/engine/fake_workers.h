@@ -1,45 +1,46 @@
-/* Plays the part of agents and a backend that answer at once, to a script that the test gives. */
+/* Fake agents and a fake backend that answer at once, and do what the test tells them to. */
 #pragma once
 
 #include "fixture.h"
 
 #define LOSS "metric: {name: loss, goal: minimize}\n"
 
-/* Decides and saves until nothing more happens: workers start, and retired ones go. The ledger's
- * actions pile up, for play_count(). */
-void play_settle(struct rig *rig);
+/* Schedules and saves until nothing more happens: workers start, and retired ones exit. The
+ * engine's actions accumulate, for fake_count_actions(). */
+void fake_run_until_idle(struct fixture *fixture);
 
-/* The worker is located, and says hello. `held` is its one attempt, or NULL. */
-bool play_greet(struct rig *rig, int64_t worker, struct attempt_id *held);
+/* Gives the worker an address, and sends its hello. `held` is the one attempt that it holds, or
+ * NULL. */
+bool fake_hello(struct fixture *fixture, int64_t worker, struct attempt_id *held);
 
-/* rig_new() and play_settle(). */
-struct rig *play_start(int64_t tasks, int64_t slots, const char *keys);
+/* Calls fixture_new() and then fake_run_until_idle(). */
+struct fixture *fake_start(int64_t tasks, int64_t slots, const char *keys);
 
-/* Lets time pass, with heartbeats, and settles. */
-void play_wait(struct rig *rig, int64_t duration_ms);
+/* Advances the clock, sends heartbeats, and runs until idle. */
+void fake_wait(struct fixture *fixture, int64_t duration_ms);
 
-/* The task, which must be running. */
-struct task *play_task(struct rig *rig, int64_t task);
+/* Returns the task, and fails the test unless it is running. */
+struct task *fake_running_task(struct fixture *fixture, int64_t task);
 
-/* These speak for the task's current attempt, and do not settle. */
-void play_output(struct rig *rig, int64_t task, enum stream stream, int64_t offset,
+/* Each sends a message for the task's current attempt, without scheduling. */
+void fake_output(struct fixture *fixture, int64_t task, enum stream stream, int64_t offset,
                  const char *text);
-void play_print(struct rig *rig, int64_t task, const char *text);
-void play_end(struct rig *rig, int64_t task, struct ending ending);
+void fake_print(struct fixture *fixture, int64_t task, const char *text);
+void fake_end(struct fixture *fixture, int64_t task, struct ending ending);
 
 /* Sends a worker's readings. */
-void play_sample(struct rig *rig, int64_t worker, struct usage usage);
+void fake_sample(struct fixture *fixture, int64_t worker, struct usage usage);
 
 /* Delivers the attempt's `count`th checkpoint. False if it is refused. */
-bool play_commit(struct rig *rig, int64_t task, int64_t count);
+bool fake_commit(struct fixture *fixture, int64_t task, int64_t count);
 
-/* Ends the attempt with this exit status, and settles. */
-void play_exit(struct rig *rig, int64_t task, int64_t code);
+/* Ends the attempt with this exit status, and runs until idle. */
+void fake_exit(struct fixture *fixture, int64_t task, int64_t code);
 
-/* How many such actions there have been. */
-size_t play_count(const struct rig *rig, enum action_kind kind);
+/* Returns how many actions of this kind there have been. */
+size_t fake_count_actions(const struct fixture *fixture, enum action_kind kind);
 
-/* True if the user has been told something that has `part` in it. */
-bool play_has_told(struct rig *rig, const char *part);
+/* True if the text of some stored event contains `part`. */
+bool fake_has_event(struct fixture *fixture, const char *part);
 
-bool play_has_discarded(const struct rig *rig, struct folder_id folder);
+bool fake_has_discarded(const struct fixture *fixture, struct folder_id folder);

@@ -1,14 +1,14 @@
-/* The engine with a store in memory and a clock that only the test moves. */
+/* The engine, with a store in memory and a clock that only the test moves. */
 #pragma once
 
 #include "../unit.h"
 
 #include "engine/persist.h"
 
-#define RIG_SILENCE_MS (30 * SECOND_MS)
-#define RIG_PATIENCE_MS MINUTE_MS
+#define FIXTURE_SILENCE_MS (30 * SECOND_MS)
+#define FIXTURE_TIMEOUT_MS MINUTE_MS
 
-struct rig {
+struct fixture {
     struct spec *spec;
     struct metric_rules *metric;
     struct task_source *source;
@@ -18,34 +18,34 @@ struct rig {
     int64_t slots; /* in each new worker */
     bool makes_replicas;
     int64_t now_ms;
-    struct task_record row; /* the last that rig_row() gave */
+    struct task_record row; /* the last that fixture_row() gave */
 };
 
-/* A new sweep of `tasks` tasks, with more of its file in `keys`. */
-struct rig *rig_new(int64_t tasks, int64_t slots, const char *keys);
+/* Creates a sweep of `tasks` tasks. `keys` is appended to its file. */
+struct fixture *fixture_new(int64_t tasks, int64_t slots, const char *keys);
 
-/* A new run of a whole file. */
-struct rig *rig_from_file(const char *text, int64_t slots);
+/* Creates a run from a whole file. */
+struct fixture *fixture_from_file(const char *text, int64_t slots);
 
-void rig_free(struct rig *rig);
-DEFINE_AUTO(struct rig, rig_free)
+void fixture_free(struct fixture *fixture);
+DEFINE_AUTO(struct fixture, fixture_free)
 
-void rig_save(struct rig *rig);
+void fixture_save(struct fixture *fixture);
 
-/* Loads pending tasks and decides. Returns when the engine next wants a call. */
-int64_t rig_schedule(struct rig *rig);
+/* Loads pending tasks and schedules. Returns when the engine next needs a call. */
+int64_t fixture_schedule(struct fixture *fixture);
 
 /* Forgets all that is not saved, and takes the run over as a new coordinator does. */
-void rig_restart(struct rig *rig);
+void fixture_restart(struct fixture *fixture);
 
-/* As `drover resume` does, or with `retry` as `drover retry` does. */
-void rig_resume(struct rig *rig, bool retry);
+/* Does what `drover resume` does, or with `retry` what `drover retry` does. */
+void fixture_resume(struct fixture *fixture, bool retry);
 
-/* The task as it is stored, valid until the next call. */
-const struct task_record *rig_row(struct rig *rig, int64_t task);
+/* Returns the stored record of a task, which is valid until the next call. */
+const struct task_record *fixture_row(struct fixture *fixture, int64_t task);
 
-void rig_query(struct rig *rig, enum query query, int64_t after, store_visit_fn *visit,
-               void *context);
+void fixture_query(struct fixture *fixture, enum query query, int64_t after, store_visit_fn *visit,
+                   void *context);
 
 /* Appends what is stored of an attempt's log, without its gaps. */
-void rig_read_log(struct rig *rig, struct attempt_id id, struct buf *out);
+void fixture_read_log(struct fixture *fixture, struct attempt_id id, struct buf *out);

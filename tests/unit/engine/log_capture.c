@@ -4,104 +4,104 @@
 #include "metric/downsample.h"
 #include "metric/summary.h"
 
-static void assert_log(struct rig *rig, const char *expected)
+static void assert_log(struct fixture *fixture, const char *expected)
 {
     AUTO(buf_free) struct buf log = { 0 };
-    rig_save(rig);
-    rig_read_log(rig, (struct attempt_id){ 1, 1 }, &log);
+    fixture_save(fixture);
+    fixture_read_log(fixture, (struct attempt_id){ 1, 1 }, &log);
     assert_string_equal(buf_str(&log), expected);
 }
 
-static double best_so_far(struct rig *rig)
+static double best_so_far(struct fixture *fixture)
 {
-    return curve_best(&play_task(rig, 1)->series.curve, false);
+    return curve_best(&fake_running_task(fixture, 1)->series.curve, false);
 }
 
 TEST(output_that_came_before_counts_once)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    play_output(rig, 1, STREAM_STDOUT, 0, "loss=3\nlo");
-    play_output(rig, 1, STREAM_STDOUT, 0, "loss=3\n");
-    play_output(rig, 1, STREAM_STDOUT, 7, "loss=2\n");
-    assert_int_equal(play_task(rig, 1)->series.curve.len, 2);
-    assert_log(rig, "loss=3\nloss=2\n");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    fake_output(fixture, 1, STREAM_STDOUT, 0, "loss=3\nlo");
+    fake_output(fixture, 1, STREAM_STDOUT, 0, "loss=3\n");
+    fake_output(fixture, 1, STREAM_STDOUT, 7, "loss=2\n");
+    assert_int_equal(fake_running_task(fixture, 1)->series.curve.len, 2);
+    assert_log(fixture, "loss=3\nloss=2\n");
 }
 
 TEST(a_gap_joins_no_two_lines_and_shows_in_the_log)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    play_output(rig, 1, STREAM_STDOUT, 0, "loss=0.");
-    play_output(rig, 1, STREAM_STDOUT, 100, "01\nloss=4\n");
-    play_exit(rig, 1, 0);
-    assert_true(rig_row(rig, 1)->value == 4);
-    assert_int_equal(rig_row(rig, 1)->log_bytes, 110);
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    fake_output(fixture, 1, STREAM_STDOUT, 0, "loss=0.");
+    fake_output(fixture, 1, STREAM_STDOUT, 100, "01\nloss=4\n");
+    fake_exit(fixture, 1, 0);
+    assert_true(fixture_row(fixture, 1)->value == 4);
+    assert_int_equal(fixture_row(fixture, 1)->log_bytes, 110);
 }
 
 TEST(a_restart_at_any_byte_changes_nothing)
 {
     const char *text = "loss=3 acc=2\n 50%\rloss=0.25 acc=1\n";
     for (size_t cut = 0; cut <= strlen(text); cut++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
         AUTO_FREE char *start = xstrndup(text, cut);
-        play_print(rig, 1, start);
-        rig_save(rig);
-        rig_restart(rig);
-        play_output(rig, 1, STREAM_STDOUT, 0, text);
-        play_exit(rig, 1, 0);
-        assert_string_equal(rig_row(rig, 1)->metrics, "{\"loss\": 0.25, \"acc\": 1.0}");
-        assert_log(rig, text);
+        fake_print(fixture, 1, start);
+        fixture_save(fixture);
+        fixture_restart(fixture);
+        fake_output(fixture, 1, STREAM_STDOUT, 0, text);
+        fake_exit(fixture, 1, 0);
+        assert_string_equal(fixture_row(fixture, 1)->metrics, "{\"loss\": 0.25, \"acc\": 1.0}");
+        assert_log(fixture, text);
     }
 }
 
 TEST(each_stream_has_lines_of_its_own)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    play_print(rig, 1, "loss=1");
-    play_output(rig, 1, STREAM_STDERR, 0, "9 warnings\n");
-    play_print(rig, 1, "5\n");
-    assert_true(best_so_far(rig) == 15);
-    assert_log(rig, "loss=19 warnings\n5\n");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    fake_print(fixture, 1, "loss=1");
+    fake_output(fixture, 1, STREAM_STDERR, 0, "9 warnings\n");
+    fake_print(fixture, 1, "5\n");
+    assert_true(best_so_far(fixture) == 15);
+    assert_log(fixture, "loss=19 warnings\n5\n");
 }
 
 TEST(a_metric_file_is_the_only_source_and_stays_out_of_the_log)
 {
-    AUTO(rig_free)
-    struct rig *rig = play_start(1, 1, "metric: {name: loss, goal: minimize, file: m.csv}");
-    play_print(rig, 1, "loss=1\n");
-    play_output(rig, 1, STREAM_METRIC_FILE, 0, "epoch,loss\n1,7\n");
-    play_exit(rig, 1, 0);
-    assert_true(rig_row(rig, 1)->value == 7);
-    assert_log(rig, "loss=1\n");
+    AUTO(fixture_free)
+    struct fixture *fixture = fake_start(1, 1, "metric: {name: loss, goal: minimize, file: m.csv}");
+    fake_print(fixture, 1, "loss=1\n");
+    fake_output(fixture, 1, STREAM_METRIC_FILE, 0, "epoch,loss\n1,7\n");
+    fake_exit(fixture, 1, 0);
+    assert_true(fixture_row(fixture, 1)->value == 7);
+    assert_log(fixture, "loss=1\n");
 }
 
 TEST(a_step_keeps_only_its_last_report)
 {
-    AUTO(rig_free)
-    struct rig *rig = play_start(1, 1, "metric: {name: loss, goal: minimize, step: epoch}");
-    play_print(rig, 1, "epoch=1\nloss=1\nloss=5\nepoch=2\nloss=4\n");
-    assert_int_equal(play_task(rig, 1)->series.curve.len, 2);
-    assert_true(best_so_far(rig) == 4);
+    AUTO(fixture_free)
+    struct fixture *fixture = fake_start(1, 1, "metric: {name: loss, goal: minimize, step: epoch}");
+    fake_print(fixture, 1, "epoch=1\nloss=1\nloss=5\nepoch=2\nloss=4\n");
+    assert_int_equal(fake_running_task(fixture, 1)->series.curve.len, 2);
+    assert_true(best_so_far(fixture) == 4);
 }
 
 TEST(a_line_being_drawn_is_shown_but_is_no_report)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    play_print(rig, 1, "loss=3\nloss=1 acc=2\r");
-    assert_true(reports_latest(&rig->engine, play_task(rig, 1)) == 1);
-    assert_true(best_so_far(rig) == 3);
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    fake_print(fixture, 1, "loss=3\nloss=1 acc=2\r");
+    assert_true(reports_latest(&fixture->engine, fake_running_task(fixture, 1)) == 1);
+    assert_true(best_so_far(fixture) == 3);
 }
 
-TEST(a_flood_of_names_does_not_crowd_out_the_metric)
+TEST(too_many_names_do_not_displace_the_metric)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
     for (int i = 0; i < 3 * DOWNSAMPLE_MAX_KINDS; i++) {
         AUTO_FREE char *line = xasprintf("name%d=1\n", i);
-        play_print(rig, 1, i == 5 ? "loss=2\n" : line);
+        fake_print(fixture, 1, i == 5 ? "loss=2\n" : line);
     }
-    assert_true(play_task(rig, 1)->journal.kind_count <= DOWNSAMPLE_MAX_KINDS);
-    play_print(rig, 1, "acc=3\n");
-    play_exit(rig, 1, 0);
-    AUTO_JSON json_t *metrics = json_loads(rig_row(rig, 1)->metrics, 0, NULL);
+    assert_true(fake_running_task(fixture, 1)->journal.kind_count <= DOWNSAMPLE_MAX_KINDS);
+    fake_print(fixture, 1, "acc=3\n");
+    fake_exit(fixture, 1, 0);
+    AUTO_JSON json_t *metrics = json_loads(fixture_row(fixture, 1)->metrics, 0, NULL);
     assert_in_range(json_object_size(metrics), SUMMARY_MAX_NAMES, SUMMARY_MAX_NAMES + 1);
     assert_true(json_get_real(metrics, "loss") == 2 && json_get_real(metrics, "acc") == 3);
 }
@@ -110,17 +110,17 @@ TEST(a_long_log_keeps_its_head_and_its_tail)
 {
     const int64_t block_bytes = 64 * KIB;
     const int blocks = 200;
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, "");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "");
     AUTO_FREE char *block = xcalloc(block_bytes + 1, 1);
     for (int i = 1; i <= blocks; i++) {
-        play_print(rig, 1, memset(block, i, block_bytes));
+        fake_print(fixture, 1, memset(block, i, block_bytes));
         if (i % 8 == 0)
-            rig_save(rig);
+            fixture_save(fixture);
     }
-    assert_int_equal(play_count(rig, ACTION_ACK), blocks / 8);
+    assert_int_equal(fake_count_actions(fixture, ACTION_ACK), blocks / 8);
 
     AUTO(buf_free) struct buf log = { 0 };
-    rig_read_log(rig, (struct attempt_id){ 1, 1 }, &log);
+    fixture_read_log(fixture, (struct attempt_id){ 1, 1 }, &log);
     assert_int_equal(log.len, LOG_HEAD_BYTES + LOG_TAIL_BYTES);
     const unsigned char *bytes = (const unsigned char *)buf_str(&log);
     assert_int_equal(bytes[LOG_HEAD_BYTES - 1], LOG_HEAD_BYTES / block_bytes);
@@ -130,15 +130,15 @@ TEST(a_long_log_keeps_its_head_and_its_tail)
 TEST(a_flood_between_saves_takes_bounded_memory)
 {
     const size_t block_bytes = 64 * KIB;
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, "");
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "");
     AUTO_FREE char *block = xcalloc(block_bytes + 1, 1);
     for (int i = 0; i < 400; i++) {
-        play_print(rig, 1, memset(block, 'x', block_bytes));
-        assert_true(rig->engine.log_bytes <= LOG_HEAD_BYTES + LOG_TAIL_BYTES + MIB);
+        fake_print(fixture, 1, memset(block, 'x', block_bytes));
+        assert_true(fixture->engine.log_bytes <= LOG_HEAD_BYTES + LOG_TAIL_BYTES + MIB);
     }
-    rig_save(rig);
+    fixture_save(fixture);
     AUTO(buf_free) struct buf log = { 0 };
-    rig_read_log(rig, (struct attempt_id){ 1, 1 }, &log);
+    fixture_read_log(fixture, (struct attempt_id){ 1, 1 }, &log);
     assert_int_equal(log.len, LOG_HEAD_BYTES + LOG_TAIL_BYTES);
 }
 
@@ -152,7 +152,7 @@ int main(void)
         cmocka_unit_test(a_metric_file_is_the_only_source_and_stays_out_of_the_log),
         cmocka_unit_test(a_step_keeps_only_its_last_report),
         cmocka_unit_test(a_line_being_drawn_is_shown_but_is_no_report),
-        cmocka_unit_test(a_flood_of_names_does_not_crowd_out_the_metric),
+        cmocka_unit_test(too_many_names_do_not_displace_the_metric),
         cmocka_unit_test(a_long_log_keeps_its_head_and_its_tail),
         cmocka_unit_test(a_flood_between_saves_takes_bounded_memory),
     };

@@ -6,9 +6,9 @@
 
 #define STEP "metric: {name: loss, step: epoch}\n"
 
-static void commit(struct rig *rig, char letter, int64_t count)
+static void commit(struct fixture *fixture, char letter, int64_t count)
 {
-    const struct task *task = play_task(rig, 1);
+    const struct task *task = fake_running_task(fixture, 1);
     struct commit_notice notice = {
         .id = task_attempt(task),
         .commit = checkpoint_id(task->row.attempts, count),
@@ -17,16 +17,16 @@ static void commit(struct rig *rig, char letter, int64_t count)
         .same_save = letter == 'o',
         .before_stop = letter == 'x',
     };
-    worker_events_message(&rig->engine, task->row.worker,
-                          &(struct message){ MESSAGE_COMMIT, .commit = notice }, rig->now_ms);
-    assert_true(play_commit(rig, 1, count));
+    worker_events_message(&fixture->engine, task->row.worker,
+                          &(struct message){ MESSAGE_COMMIT, .commit = notice }, fixture->now_ms);
+    assert_true(fake_commit(fixture, 1, count));
 }
 
 /* A digit is that epoch's report, whose loss is the attempt's number and then the epoch's, and r is
  * a report outside the loop. These commit: c a save, o other files beside the same save, w working
  * files alone, t a save that answers a stop, and x an earlier one at exit. R restarts the
  * coordinator, m lets two minutes pass, and the other capitals end the attempt. */
-static void act(struct rig *rig, const char *script, bool prints_epoch)
+static void act(struct fixture *fixture, const char *script, bool prints_epoch)
 {
     static const struct ending endings[] = {
         ['S'] = { .outcome = OUTCOME_EXITED },
@@ -44,27 +44,27 @@ static void act(struct rig *rig, const char *script, bool prints_epoch)
             int epoch = *script == 'r' ? 0 : *script - '0';
             AUTO_FREE char *line =
                 xasprintf("%s=%d loss=%d%d\n", epoch && prints_epoch ? "epoch" : "n", epoch,
-                          (int)play_task(rig, 1)->row.attempts, epoch);
-            play_print(rig, 1, line);
+                          (int)fake_running_task(fixture, 1)->row.attempts, epoch);
+            fake_print(fixture, 1, line);
         } else if (*script == 'm') {
-            play_wait(rig, 2 * MINUTE_MS);
+            fake_wait(fixture, 2 * MINUTE_MS);
         } else if (islower(*script)) {
-            commit(rig, *script, ++commits);
+            commit(fixture, *script, ++commits);
         } else if (*script == 'R') {
-            struct attempt_id held = task_attempt(play_task(rig, 1));
-            rig_save(rig);
-            rig_restart(rig);
-            play_greet(rig, play_task(rig, 1)->row.worker, &held);
+            struct attempt_id held = task_attempt(fake_running_task(fixture, 1));
+            fixture_save(fixture);
+            fixture_restart(fixture);
+            fake_hello(fixture, fake_running_task(fixture, 1)->row.worker, &held);
         } else if (*script != ' ') {
-            play_end(rig, 1, endings[(int)*script]);
-            play_wait(rig, MINUTE_MS);
+            fake_end(fixture, 1, endings[(int)*script]);
+            fake_wait(fixture, MINUTE_MS);
             if (*script == 'B' || *script == 'L')
-                rig_resume(rig, false);
-            play_settle(rig);
+                fixture_resume(fixture, false);
+            fake_run_until_idle(fixture);
             commits = 0;
         }
     }
-    rig_save(rig);
+    fixture_save(fixture);
 }
 
 enum evidence {
@@ -139,12 +139,13 @@ TEST(a_resumed_task_keeps_just_the_reports_that_it_does_not_make_again)
         for (int by = BY_STEP; by <= BY_NONE; by *= 2) {
             if (!(cases[i].evidence & by))
                 continue;
-            AUTO(rig_free) struct rig *rig = play_start(1, 1, by == BY_STEP ? STEP : LOSS);
-            act(rig, cases[i].script, by != BY_NONE);
+            AUTO(fixture_free)
+            struct fixture *fixture = fake_start(1, 1, by == BY_STEP ? STEP : LOSS);
+            act(fixture, cases[i].script, by != BY_NONE);
             AUTO(buf_free) struct buf got = { 0 };
             buf_addf(&got, "%s by %d: ", cases[i].script, by);
             AUTO_FREE char *wanted = xasprintf("%s%s", got.data, cases[i].losses);
-            add_losses(rig_row(rig, 1), &got);
+            add_losses(fixture_row(fixture, 1), &got);
             assert_string_equal(got.data, wanted);
         }
     }
@@ -188,10 +189,10 @@ TEST(an_attempt_starts_from_a_commit_that_loses_no_report_and_may_be_used)
         { "1wI 2B", 1, 0 },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, STEP "retries: 2");
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, STEP "retries: 2");
         const char *script = cases[i].script;
-        act(rig, script, true);
-        const struct task_record *row = &play_task(rig, 1)->row;
+        act(fixture, script, true);
+        const struct task_record *row = &fake_running_task(fixture, 1)->row;
         int64_t restored = row->restored ? row->restored - checkpoint_id(1, 0) : 0;
         AUTO_FREE char *got = xasprintf("%s: %d %d", script, (int)restored, (int)row->failures);
         AUTO_FREE char *wanted =
@@ -204,57 +205,57 @@ TEST(working_files_are_discarded_once_the_task_is_finished)
 {
     static const char *const scripts[] = { "1wS", "1wF", "wS" };
     for (size_t i = 0; i < ARRAY_LEN(scripts); i++) {
-        AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS "retries: 0");
-        act(rig, scripts[i], true);
-        assert_int_equal(rig_row(rig, 1)->latest.id, 0);
-        assert_true(play_has_discarded(
-            rig, (struct folder_id){ FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }));
+        AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS "retries: 0");
+        act(fixture, scripts[i], true);
+        assert_int_equal(fixture_row(fixture, 1)->latest.id, 0);
+        assert_true(fake_has_discarded(
+            fixture, (struct folder_id){ FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }));
     }
 }
 
 TEST(an_announced_commit_waits_for_its_notice_and_holds_only_the_reports_before_that)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, LOSS);
-    const struct task *task = play_task(rig, 1);
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, LOSS);
+    const struct task *task = fake_running_task(fixture, 1);
     struct message notice = { MESSAGE_COMMIT,
                               .commit = { task_attempt(task), .commit = checkpoint_id(1, 1) } };
     struct transfer upload = {
         true, { FOLDER_CHECKPOINT, 1, checkpoint_id(1, 1) }, task->row.worker, 1, .announced = true
     };
-    worker_events_checkpoint_started(&rig->engine, &upload, rig->now_ms);
-    act(rig, "1", false);
-    assert_true(worker_events_awaits_notice(&rig->engine, &upload));
-    worker_events_message(&rig->engine, upload.worker, &notice, rig->now_ms);
-    act(rig, "2R", false);
-    worker_events_message(&rig->engine, upload.worker, &notice, rig->now_ms);
-    assert_false(worker_events_awaits_notice(&rig->engine, &upload));
-    assert_true(worker_events_checkpoint(&rig->engine, &upload, rig->now_ms));
-    assert_true(play_task(rig, 1)->row.latest.row == 1);
+    worker_events_checkpoint_started(&fixture->engine, &upload, fixture->now_ms);
+    act(fixture, "1", false);
+    assert_true(worker_events_awaits_notice(&fixture->engine, &upload));
+    worker_events_message(&fixture->engine, upload.worker, &notice, fixture->now_ms);
+    act(fixture, "2R", false);
+    worker_events_message(&fixture->engine, upload.worker, &notice, fixture->now_ms);
+    assert_false(worker_events_awaits_notice(&fixture->engine, &upload));
+    assert_true(worker_events_checkpoint(&fixture->engine, &upload, fixture->now_ms));
+    assert_true(fake_running_task(fixture, 1)->row.latest.row == 1);
 }
 
 TEST(what_a_resumed_task_prints_does_not_displace_what_it_logged)
 {
-    AUTO(rig_free) struct rig *rig = play_start(1, 1, STEP "wandb: true");
-    play_output(rig, 1, STREAM_METRIC_FILE, 0, "{\"epoch\": 1, \"loss\": 7}\n");
-    act(rig, "cI 1", true);
-    play_output(rig, 1, STREAM_METRIC_FILE, 0, "{\"epoch\": 2, \"loss\": 8}\n");
-    act(rig, "S", true);
+    AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, STEP "wandb: true");
+    fake_output(fixture, 1, STREAM_METRIC_FILE, 0, "{\"epoch\": 1, \"loss\": 7}\n");
+    act(fixture, "cI 1", true);
+    fake_output(fixture, 1, STREAM_METRIC_FILE, 0, "{\"epoch\": 2, \"loss\": 8}\n");
+    act(fixture, "S", true);
     AUTO(buf_free) struct buf losses = { 0 };
-    add_losses(rig_row(rig, 1), &losses);
+    add_losses(fixture_row(fixture, 1), &losses);
     assert_string_equal(buf_str(&losses), "7 8");
 }
 
 TEST(a_trial_that_may_have_started_over_is_not_stopped_at_a_rung_it_has_not_reached)
 {
     for (int prints_epoch = 0; prints_epoch < 2; prints_epoch++) {
-        AUTO(rig_free)
-        struct rig *rig = play_start(
+        AUTO(fixture_free)
+        struct fixture *fixture = fake_start(
             2, 2, LOSS "parallel: 2\nearly_terminate: {type: hyperband, min_iter: 3, eta: 3}");
-        play_print(rig, 2, "loss=1\nloss=1\nloss=1\n");
-        act(rig, "12wI 1", prints_epoch);
-        assert_false(play_task(rig, 1)->row.pruning);
-        act(rig, "23", prints_epoch);
-        assert_int_equal(play_task(rig, 1)->row.pruning, prints_epoch);
+        fake_print(fixture, 2, "loss=1\nloss=1\nloss=1\n");
+        act(fixture, "12wI 1", prints_epoch);
+        assert_false(fake_running_task(fixture, 1)->row.pruning);
+        act(fixture, "23", prints_epoch);
+        assert_int_equal(fake_running_task(fixture, 1)->row.pruning, prints_epoch);
     }
 }
 

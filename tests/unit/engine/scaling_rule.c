@@ -5,7 +5,7 @@
 
 #include "engine/resources/scaling_rule.h"
 
-#define MOST_WORKERS 64
+#define MAX_WORKERS 64
 #define DOWN_AFTER_S 300
 
 struct world {
@@ -20,7 +20,7 @@ struct world {
 
     int64_t now_s;
     int64_t wanted;
-    int64_t wanted_at_s[MOST_WORKERS];
+    int64_t wanted_at_s[MAX_WORKERS];
     int rises, falls;
     int64_t changed_at_s;
     unsigned short random[3];
@@ -41,7 +41,7 @@ DEFINE_AUTO_STRUCT(struct world, world_free)
 static struct world world_of(int64_t workers, double load)
 {
     return (struct world){ .spec = { .min = 1,
-                                     .max = MOST_WORKERS,
+                                     .max = MAX_WORKERS,
                                      .targets = { [AUTOSCALE_GPU] = 70 },
                                      .tolerance = 0.1,
                                      .up_after_ms = 3000,
@@ -61,7 +61,7 @@ static double take_reading(struct world *world, double truth)
     return erand48(world->random) < world->dropout ? NAN : reading;
 }
 
-static size_t read_gauges(struct world *world, struct worker_reading *readings)
+static size_t take_readings(struct world *world, struct worker_reading *readings)
 {
     int64_t up = 0;
     while (up < world->wanted && world->now_s >= world->wanted_at_s[up] + world->start_s)
@@ -79,13 +79,13 @@ static size_t read_gauges(struct world *world, struct worker_reading *readings)
 static void pass(struct world *world, int64_t seconds)
 {
     for (; seconds > 0; seconds--) {
-        struct worker_reading readings[MOST_WORKERS];
+        struct worker_reading readings[MAX_WORKERS];
         world->now_s++;
         struct scaling_input input = { .spec = &world->spec,
                                        .wanted = world->wanted,
                                        .ceiling = world->ceiling,
                                        .readings = readings,
-                                       .reading_count = read_gauges(world, readings),
+                                       .reading_count = take_readings(world, readings),
                                        .now_ms =
                                            world->now_s * 1000 + nrand48(world->random) % 50 };
         buf_free(&world->reason);
@@ -121,7 +121,7 @@ TEST(a_rise_is_answered_at_its_third_reading)
     assert_int_equal(world.rises + world.falls, 1);
 }
 
-TEST(a_fresh_memory_waits_in_both_directions)
+TEST(an_empty_history_waits_in_both_directions)
 {
     WORLD(4, 400);
     world.spec.up_after_ms = 20000;
@@ -249,7 +249,7 @@ TEST(the_step_up_is_limited)
     WORLD(1, 10000);
     world.spec.targets[AUTOSCALE_GPU] = 1;
     world.spec.warm_up_ms = 0;
-    const int64_t steps[] = { 5, 10, 20, 40, MOST_WORKERS };
+    const int64_t steps[] = { 5, 10, 20, 40, MAX_WORKERS };
     for (size_t i = 0; i < ARRAY_LEN(steps); i++) {
         pass(&world, i == 0 ? 10 : 17);
         assert_int_equal(world.wanted, steps[i]);
@@ -287,7 +287,7 @@ TEST(the_signal_that_wants_most_wins)
 {
     WORLD(4, 0);
     world.spec.targets[AUTOSCALE_CPU] = 50;
-    world.blind = MOST_WORKERS;
+    world.blind = MAX_WORKERS;
     pass(&world, 1000);
     assert_int_equal(world.wanted, 4);
     world.cpu_load = 300;
@@ -349,7 +349,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rise_is_answered_at_its_third_reading),
-        cmocka_unit_test(a_fresh_memory_waits_in_both_directions),
+        cmocka_unit_test(an_empty_history_waits_in_both_directions),
         cmocka_unit_test(nothing_changes_within_the_tolerance),
         cmocka_unit_test(spikes_and_dips_change_nothing),
         cmocka_unit_test(it_falls_to_the_highest_recent_recommendation),

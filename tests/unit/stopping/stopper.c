@@ -202,7 +202,7 @@ TEST(a_step_with_many_reports_is_judged_by_its_last)
     assert_int_equal(run(&sweep, 3, 1, 9, 99), 4);
 }
 
-TEST(thinning_and_a_restart_change_no_decision)
+TEST(downsampling_and_a_restart_change_no_decision)
 {
     const struct spec_stopping rules[] = { HYPERBAND(.min_iter = 729), MEDIAN(.min_iter = 729) };
     for (size_t i = 0; i < ARRAY_LEN(rules); i++) {
@@ -313,7 +313,7 @@ int main(void)
         cmocka_unit_test(a_step_that_skips_a_rung_stands_for_it),
         cmocka_unit_test(repeats_after_a_resume_count_once),
         cmocka_unit_test(a_step_with_many_reports_is_judged_by_its_last),
-        cmocka_unit_test(thinning_and_a_restart_change_no_decision),
+        cmocka_unit_test(downsampling_and_a_restart_change_no_decision),
         cmocka_unit_test(a_trial_is_not_stopped_where_trials_end),
         cmocka_unit_test(the_median_rule_waits_for_enough_others),
         cmocka_unit_test(the_median_is_of_the_others_means),

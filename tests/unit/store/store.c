@@ -17,7 +17,7 @@ static struct store *open_store(bool create)
 }
 
 /* With `in_log`, the change is left in the write-ahead log, as by a process that was killed. */
-static void tamper(const char *sql, bool in_log)
+static void execute_sql(const char *sql, bool in_log)
 {
     sqlite3 *db;
     assert_int_equal(sqlite3_open("state.db", &db), SQLITE_OK);
@@ -152,7 +152,7 @@ TEST(what_is_unknown_or_infinite_stays_so)
     assert_int_equal(task.curve.len, 0);
 }
 
-TEST(moving_tasks_wipes_their_slate_and_spares_prepare)
+TEST(moving_tasks_resets_their_failures_and_skips_prepare)
 {
     AUTO(store_close) struct store *store = open_store(true);
     store_begin(store);
@@ -172,7 +172,7 @@ TEST(a_newer_format_is_refused_with_every_file_untouched)
         bool in_log = i & 1;
         bool create = i & 2;
         store_close(open_store(true));
-        tamper("PRAGMA user_version = 1000", in_log);
+        execute_sql("PRAGMA user_version = 1000", in_log);
         utimes("state.db", (struct timeval[2]){ 0 });
         utimes("state.db-wal", (struct timeval[2]){ 0 });
         AUTO(tree_free) struct tree before = { 0 };
@@ -215,7 +215,7 @@ TEST(a_file_of_another_kind_is_named_and_left_alone)
 TEST(a_state_that_does_not_exist_is_damage)
 {
     store_close(open_store(true));
-    tamper("INSERT INTO task (id, state) VALUES (1, 99)", false);
+    execute_sql("INSERT INTO task (id, state) VALUES (1, 99)", false);
     AUTO(store_close) struct store *store = open_store(false);
     struct task_record task = { 0 };
     assert_fails(store_get(store, QUERY_TASK, 1, &task, &err), ERR_SYSTEM, "is damaged");
@@ -224,8 +224,9 @@ TEST(a_state_that_does_not_exist_is_damage)
 TEST(a_failed_commit_leaves_nothing_and_the_next_one_works)
 {
     store_close(open_store(true));
-    tamper("CREATE TRIGGER refuse BEFORE INSERT ON event BEGIN SELECT RAISE(FAIL, 'no room'); END",
-           false);
+    execute_sql(
+        "CREATE TRIGGER refuse BEFORE INSERT ON event BEGIN SELECT RAISE(FAIL, 'no room'); END",
+        false);
     AUTO(store_close) struct store *store = open_store(false);
     AUTO(task_record_free) struct task_record task = { 0 };
     store_begin(store);
@@ -258,7 +259,7 @@ int main(void)
         SCRATCH_TEST(every_field_of_a_record_has_a_column),
         SCRATCH_TEST(every_field_outlasts_the_process),
         SCRATCH_TEST(what_is_unknown_or_infinite_stays_so),
-        SCRATCH_TEST(moving_tasks_wipes_their_slate_and_spares_prepare),
+        SCRATCH_TEST(moving_tasks_resets_their_failures_and_skips_prepare),
         SCRATCH_TEST(a_newer_format_is_refused_with_every_file_untouched),
         SCRATCH_TEST(a_missing_or_empty_file_holds_no_run),
         SCRATCH_TEST(a_file_of_another_kind_is_named_and_left_alone),

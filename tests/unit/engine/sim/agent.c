@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "engine/worker_events.h"
 #include "command.h"
+#include "engine/worker_events.h"
 
 #define LONGEST_CHUNK 40
 
@@ -11,15 +11,15 @@ void agent_start(struct world *world, const struct worker_record *worker)
 {
     if (world_agent(world, worker->id))
         return;
-    for (size_t i = 0; i < world->job_count; i++)
-        if (world->jobs[i]->worker == worker->id)
-            world->jobs[i]->rank = NO_RANK;
+    for (size_t i = 0; i < world->command_count; i++)
+        if (world->commands[i]->worker == worker->id)
+            world->commands[i]->rank = NO_RANK;
     struct agent *agent = xmalloc(sizeof(*agent));
     *agent = (struct agent){
         .worker = worker->id,
         .slots = MAX(worker->slots, 1),
         .bad = worker->id == world->bad_worker,
-        .starts_ms = world->rig->now_ms + world_pick(world, 2 * SECOND_MS),
+        .starts_ms = world->fixture->now_ms + world_pick(world, 2 * SECOND_MS),
         .dies_ms = NEVER_MS,
     };
     PUSH(world->agents, world->agent_count, agent);
@@ -33,29 +33,29 @@ void agent_read_frame(const struct buf *frames, size_t *at, struct message *mess
     *at += frame.len;
 }
 
-static void say(struct agent *agent, struct message message)
+static void send_message(struct agent *agent, struct message message)
 {
     if (agent->connected)
-        message_encode(&message, &agent->up);
+        message_encode(&message, &agent->to_coordinator);
 }
 
-static void say_hello(struct agent *agent)
+static void send_hello(struct agent *agent)
 {
     struct hello hello = { .worker = agent->worker };
     for (size_t i = 0; i < agent->held_count; i++) {
-        struct job *job = agent->held[i];
-        job->sent = job->released;
-        job->notice_sent = job->ending_sent = false;
-        PUSH(hello.held, hello.held_len, job->ending.id);
+        struct command *command = agent->held[i];
+        command->sent = command->released;
+        command->notice_sent = command->ending_sent = false;
+        PUSH(hello.held, hello.held_len, command->ending.id);
     }
     agent->connected = true;
-    say(agent, (struct message){ MESSAGE_HELLO, .hello = hello });
+    send_message(agent, (struct message){ MESSAGE_HELLO, .hello = hello });
     free(hello.held);
     if (agent->leaving)
-        say(agent, (struct message){ .type = MESSAGE_LEAVING });
+        send_message(agent, (struct message){ .type = MESSAGE_LEAVING });
 }
 
-static size_t find_job(const struct agent *agent, struct attempt_id id)
+static size_t find_command(const struct agent *agent, struct attempt_id id)
 {
     size_t index = 0;
     while (index < agent->held_count && !attempt_id_equal(agent->held[index]->ending.id, id))
@@ -64,7 +64,7 @@ static size_t find_job(const struct agent *agent, struct attempt_id id)
 }
 
 /* Two attempts of one task would also share their folders. */
-static void check_room(const struct agent *agent, int64_t task)
+static void check_free_slot(const struct agent *agent, int64_t task)
 {
     int64_t running = 0;
     for (size_t i = 0; i < agent->held_count; i++) {
@@ -76,46 +76,45 @@ static void check_room(const struct agent *agent, int64_t task)
 
 static void on_assign(struct world *world, struct agent *agent, const struct assignment *assign)
 {
-    if (find_job(agent, assign->id) < agent->held_count)
+    if (find_command(agent, assign->id) < agent->held_count)
         return;
-    check_room(agent, assign->id.task);
-    struct job *job =
-        attempt_result_new(world, agent->worker, assign->id,
-                           inputs_folder(&assign->inputs, INPUT_CHECKPOINT_DIR).number);
-    job->rank = assign->rank;
-    PUSH(agent->held, agent->held_count, job);
+    check_free_slot(agent, assign->id.task);
+    struct command *command =
+        command_new(world, agent->worker, assign->id,
+                    inputs_folder(&assign->inputs, INPUT_CHECKPOINT_DIR).number);
+    command->rank = assign->rank;
+    PUSH(agent->held, agent->held_count, command);
     if (agent->leaving)
-        job_stop(job, OUTCOME_CANCELLED, 0);
+        command_stop(command, OUTCOME_CANCELLED, 0);
 }
 
 static void on_cancel(struct world *world, struct agent *agent, const struct cancellation *cancel)
 {
-    size_t index = find_job(agent, cancel->id);
+    size_t index = find_command(agent, cancel->id);
     bool known = index < agent->held_count;
     if (!known)
-        PUSH(agent->held, agent->held_count,
-             attempt_result_new(world, agent->worker, cancel->id, 0));
-    job_stop(agent->held[index], OUTCOME_CANCELLED, known ? cancel->grace_ms : 0);
+        PUSH(agent->held, agent->held_count, command_new(world, agent->worker, cancel->id, 0));
+    command_stop(agent->held[index], OUTCOME_CANCELLED, known ? cancel->grace_ms : 0);
 }
 
 static void on_ack(struct agent *agent, const struct ack *ack)
 {
-    size_t index = find_job(agent, ack->id);
+    size_t index = find_command(agent, ack->id);
     if (index == agent->held_count)
         return;
-    struct job *job = agent->held[index];
-    if (!job->ended)
-        job->released = MAX(job->released, (size_t)ack->offsets[STREAM_STDOUT]);
+    struct command *command = agent->held[index];
+    if (!command->ended)
+        command->released = MAX(command->released, (size_t)ack->offsets[STREAM_STDOUT]);
     else if (ack->ended)
         agent->held[index] = agent->held[--agent->held_count];
 }
 
-static void take_orders(struct world *world, struct agent *agent)
+static void receive_messages(struct world *world, struct agent *agent)
 {
     size_t at = 0;
-    while (at < agent->down.len && !world_one_in(world, 5)) {
+    while (at < agent->from_coordinator.len && !world_one_in(world, 5)) {
         AUTO(message_free) struct message message = { 0 };
-        agent_read_frame(&agent->down, &at, &message);
+        agent_read_frame(&agent->from_coordinator, &at, &message);
         if (message.type == MESSAGE_ASSIGN)
             on_assign(world, agent, &message.assign);
         else if (message.type == MESSAGE_CANCEL)
@@ -123,96 +122,98 @@ static void take_orders(struct world *world, struct agent *agent)
         else if (message.type == MESSAGE_ACK)
             on_ack(agent, &message.ack);
         else
-            agent->dies_ms = world->rig->now_ms;
+            agent->dies_ms = world->fixture->now_ms;
     }
-    buf_drop(&agent->down, at);
+    buf_drop(&agent->from_coordinator, at);
 }
 
-static void send_output(struct world *world, struct agent *agent, struct job *job, size_t end)
+static void send_output(struct world *world, struct agent *agent, struct command *command,
+                        size_t end)
 {
-    while (job->sent < end) {
+    while (command->sent < end) {
         size_t most = 1 + (size_t)world_pick(world, LONGEST_CHUNK);
-        struct bytes data = { job->printed.data + job->sent, MIN(most, end - job->sent) };
-        struct output output = { job->ending.id, STREAM_STDOUT, (int64_t)job->sent, data };
-        say(agent, (struct message){ MESSAGE_OUTPUT, .output = output });
-        job->sent += data.len;
+        struct bytes data = { command->printed.data + command->sent,
+                              MIN(most, end - command->sent) };
+        struct output output = { command->ending.id, STREAM_STDOUT, (int64_t)command->sent, data };
+        send_message(agent, (struct message){ MESSAGE_OUTPUT, .output = output });
+        command->sent += data.len;
     }
 }
 
-static void send_news(struct world *world, struct agent *agent, struct job *job)
+static void send_updates(struct world *world, struct agent *agent, struct command *command)
 {
-    send_output(world, agent, job, job->notice_at);
-    if (job->notice.commit && !job->notice_sent)
-        say(agent, (struct message){ MESSAGE_COMMIT, .commit = job->notice });
-    job->notice_sent = true;
-    send_output(world, agent, job, job->printed.len);
-    if (job->ended && !job->ending_sent)
-        say(agent, (struct message){ MESSAGE_ENDING, .ending = job->ending });
-    job->ending_sent = job->ended;
+    send_output(world, agent, command, command->notice_at);
+    if (command->notice.commit && !command->notice_sent)
+        send_message(agent, (struct message){ MESSAGE_COMMIT, .commit = command->notice });
+    command->notice_sent = true;
+    send_output(world, agent, command, command->printed.len);
+    if (command->ended && !command->ending_sent)
+        send_message(agent, (struct message){ MESSAGE_ENDING, .ending = command->ending });
+    command->ending_sent = command->ended;
 }
 
-static bool find_room(const struct world *world, struct agent *agent)
+static bool find_capacity(const struct world *world, struct agent *agent)
 {
     int64_t taken = 0;
     for (size_t i = 0; i < world->agent_count && !agent->placed; i++)
         taken += world->agents[i]->placed && !world->agents[i]->dead;
-    agent->placed = taken < world->room;
+    agent->placed = taken < world->capacity;
     return agent->placed;
 }
 
 void agent_tick(struct world *world, struct agent *agent)
 {
-    int64_t now_ms = world->rig->now_ms;
+    int64_t now_ms = world->fixture->now_ms;
     if (now_ms >= agent->dies_ms || (agent->leaving && agent->held_count == 0))
         agent_die(world, agent);
-    if (agent->dead || !find_room(world, agent) || now_ms < agent->starts_ms ||
+    if (agent->dead || !find_capacity(world, agent) || now_ms < agent->starts_ms ||
         now_ms < agent->silent_until_ms)
         return;
     if (!agent->connected && !world->down)
-        say_hello(agent);
-    take_orders(world, agent);
+        send_hello(agent);
+    receive_messages(world, agent);
     for (size_t i = 0; i < agent->held_count; i++) {
         if (!agent->held[i]->ended)
-            job_tick(world, agent->held[i], agent->bad);
-        send_news(world, agent, agent->held[i]);
+            command_tick(world, agent->held[i], agent->bad);
+        send_updates(world, agent, agent->held[i]);
     }
     if (now_ms >= agent->heartbeat_ms) {
         agent->heartbeat_ms = now_ms + WIRE_HEARTBEAT_MS;
-        say(agent, (struct message){ .type = MESSAGE_HEARTBEAT });
+        send_message(agent, (struct message){ .type = MESSAGE_HEARTBEAT });
     }
 }
 
 void agent_interrupt(struct agent *agent)
 {
     agent->leaving = true;
-    say(agent, (struct message){ .type = MESSAGE_LEAVING });
+    send_message(agent, (struct message){ .type = MESSAGE_LEAVING });
     for (size_t i = 0; i < agent->held_count; i++)
-        job_stop(agent->held[i], OUTCOME_INTERRUPTED, STOP_GRACE_MS);
+        command_stop(agent->held[i], OUTCOME_INTERRUPTED, STOP_GRACE_MS);
 }
 
 void agent_die(struct world *world, struct agent *agent)
 {
     if (agent->dead)
         return;
-    world_note(world, "worker %" PRId64 " is dead", agent->worker);
-    agent_hang_up(world, agent);
+    world_log(world, "worker %" PRId64 " is dead", agent->worker);
+    agent_disconnect(world, agent);
     agent->dead = true;
 }
 
-void agent_hang_up(struct world *world, struct agent *agent)
+void agent_disconnect(struct world *world, struct agent *agent)
 {
-    if (agent->greeted)
-        worker_events_disconnected(&world->rig->engine, agent->worker);
-    agent->connected = agent->greeted = false;
-    buf_free(&agent->up);
-    buf_free(&agent->down);
+    if (agent->is_accepted)
+        worker_events_disconnected(&world->fixture->engine, agent->worker);
+    agent->connected = agent->is_accepted = false;
+    buf_free(&agent->to_coordinator);
+    buf_free(&agent->from_coordinator);
 }
 
 void agent_free(struct agent *agent)
 {
-    buf_free(&agent->up);
-    buf_free(&agent->down);
-    buf_free(&agent->said);
+    buf_free(&agent->to_coordinator);
+    buf_free(&agent->from_coordinator);
+    buf_free(&agent->delivered);
     free(agent->held);
     free(agent);
 }

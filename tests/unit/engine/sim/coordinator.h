@@ -6,9 +6,9 @@
 void coordinator_tick(struct world *world);
 
 /* Takes a message that the agent has sent on its connection. */
-void coordinator_hear(struct world *world, struct agent *agent, const struct message *message);
+void coordinator_receive(struct world *world, struct agent *agent, const struct message *message);
 
-/* A new one takes over some ticks later. */
+/* Kills the coordinator. A new one takes over some ticks later. */
 void coordinator_crash(struct world *world);
 
 /* From now on no commit reaches the disk, and the next crash is a loss of power. */

@@ -7,7 +7,7 @@
 
 static void fall_silent(struct world *world, struct agent *agent)
 {
-    agent->silent_until_ms = world->rig->now_ms + world_pick(world, 3 * RIG_SILENCE_MS / 2);
+    agent->silent_until_ms = world->fixture->now_ms + world_pick(world, 3 * FIXTURE_SILENCE_MS / 2);
 }
 
 static void get_sigterm(struct world *world, struct agent *agent)
@@ -18,68 +18,68 @@ static void get_sigterm(struct world *world, struct agent *agent)
 
 static void repeat_old_messages(struct world *world, struct agent *agent)
 {
-    for (size_t at = 0; at < agent->said.len && agent->greeted;) {
+    for (size_t at = 0; at < agent->delivered.len && agent->is_accepted;) {
         AUTO(message_free) struct message message = { 0 };
-        agent_read_frame(&agent->said, &at, &message);
+        agent_read_frame(&agent->delivered, &at, &message);
         if (world_one_in(world, message.type == MESSAGE_HELLO ? 10 : 2))
-            coordinator_hear(world, agent, &message);
+            coordinator_receive(world, agent, &message);
     }
 }
 
-static void strike_a_worker(struct world *world)
+static void inject_worker_fault(struct world *world)
 {
     static const struct {
         const char *name;
-        void (*worker_failure)(struct world *world, struct agent *agent);
-    } mishaps[] = {
+        void (*inject)(struct world *world, struct agent *agent);
+    } faults[] = {
         { "is killed", agent_die },
         { "gets SIGTERM", get_sigterm },
         { "falls silent", fall_silent },
-        { "loses its connection", agent_hang_up },
+        { "loses its connection", agent_disconnect },
         { "repeats itself", repeat_old_messages },
         { "repeats itself", repeat_old_messages },
     };
-    const struct engine *engine = &world->rig->engine;
+    const struct engine *engine = &world->fixture->engine;
     if (engine->worker_count == 0)
         return;
     int64_t worker = engine->workers[world_pick(world, (int64_t)engine->worker_count)]->row.id;
     struct agent *agent = world_agent(world, worker);
-    int64_t which = world_pick(world, ARRAY_LEN(mishaps));
+    int64_t which = world_pick(world, ARRAY_LEN(faults));
     if (!agent)
         return;
-    world_note(world, "worker %" PRId64 " %s", worker, mishaps[which].name);
-    mishaps[which].worker_failure(world, agent);
+    world_log(world, "worker %" PRId64 " %s", worker, faults[which].name);
+    faults[which].inject(world, agent);
 }
 
-static void steer(struct world *world)
+static void inject_user_command(struct world *world)
 {
-    struct engine *engine = &world->rig->engine;
+    struct engine *engine = &world->fixture->engine;
     int64_t which = world_pick(world, 3);
-    world->has_news = true;
+    world->has_events = true;
     if (which == 0) {
-        world_note(world, "stop");
+        world_log(world, "stop");
         engine_halt(engine, RUN_STOPPED, NULL, world_one_in(world, 2) ? 0 : STOP_GRACE_MS);
     } else if (which == 1) {
         engine->run.scale = 1 + world_pick(world, 7);
         engine->dirty = true;
-        world_note(world, "scale %" PRId64, engine->run.scale);
+        world_log(world, "scale %" PRId64, engine->run.scale);
     } else if (!engine_is_halting(engine)) {
-        world_note(world, "retry");
-        rig_resume(world->rig, true);
+        world_log(world, "retry");
+        fixture_resume(world->fixture, true);
     }
 }
 
-void mishaps_tick(struct world *world)
+void faults_tick(struct world *world)
 {
     if (world->disk && world_one_in(world, 6))
         coordinator_crash(world);
-    if (!world_is_stormy(world) || !world_one_in(world, world->mishap_odds))
+    if (!world_has_faults(world) || !world_one_in(world, world->fault_odds))
         return;
     int64_t which = world_pick(world, 10);
     if (which < 6 || world->down)
-        strike_a_worker(world);
+        inject_worker_fault(world);
     else if (which < 8)
         coordinator_stall_disk(world);
     else
-        steer(world);
+        inject_user_command(world);
 }

@@ -1,6 +1,6 @@
-/* What machines, networks and users do to a run. */
+/* Injects random faults of workers, connections and disks, and commands from the user. */
 #pragma once
 
 #include "world.h"
 
-void mishaps_tick(struct world *world);
+void faults_tick(struct world *world);

@@ -7,25 +7,28 @@
 static bool is_current(const struct world *world, const struct transfer *request)
 {
     struct attempt_id id = { request->folder.task, request->attempt };
-    return engine_current_task(&world->rig->engine, request->worker, id) != NULL;
+    return engine_current_task(&world->fixture->engine, request->worker, id) != NULL;
 }
 
-enum upload_state folders_upload(struct world *world, const struct job *job)
+enum upload_state folders_upload(struct world *world, const struct command *command)
 {
     for (size_t i = 0; i < world->upload_count; i++) {
         const struct upload *upload = &world->uploads[i];
-        if (upload->job == job && upload->request.folder.number == job->upload.number)
+        if (upload->command == command && upload->request.folder.number == command->upload.number)
             return upload->state;
     }
     if (world->down)
         return UPLOAD_MOVING;
-    struct transfer request = { true,        job->upload,
-                                job->worker, job->ending.id.number,
-                                .token = "", .announced = job->upload.kind == FOLDER_CHECKPOINT };
+    struct transfer request = { true,
+                                command->upload,
+                                command->worker,
+                                command->ending.id.number,
+                                .token = "",
+                                .announced = command->upload.kind == FOLDER_CHECKPOINT };
     if (!is_current(world, &request))
         return UPLOAD_REFUSED;
     PUSH(world->uploads, world->upload_count,
-         ((struct upload){ job, job->epoch, request, UPLOAD_MOVING }));
+         ((struct upload){ command, command->epoch, request, UPLOAD_MOVING }));
     return UPLOAD_MOVING;
 }
 
@@ -41,12 +44,12 @@ struct folder *folders_find(const struct world *world, struct folder_id id)
 
 static bool is_kept(struct world *world, struct folder_id id)
 {
-    const struct task_record *row = rig_row(world->rig, id.task);
+    const struct task_record *row = fixture_row(world->fixture, id.task);
     return id.kind == FOLDER_OUTPUT ? id.number == row->output
                                     : id.number == row->latest.id || id.number == row->previous.id;
 }
 
-void artifact_transfer_discard(struct world *world, struct folder_id id)
+void folders_discard(struct world *world, struct folder_id id)
 {
     assert_false(is_kept(world, id));
     struct folder *folder = folders_find(world, id);
@@ -56,9 +59,9 @@ void artifact_transfer_discard(struct world *world, struct folder_id id)
 
 static bool is_accepted(struct world *world, const struct transfer *request)
 {
-    struct engine *engine = &world->rig->engine;
+    struct engine *engine = &world->fixture->engine;
     bool accepted = request->folder.kind == FOLDER_CHECKPOINT
-                        ? worker_events_checkpoint(engine, request, world->rig->now_ms)
+                        ? worker_events_checkpoint(engine, request, world->fixture->now_ms)
                         : is_current(world, request);
     if (accepted) {
         const struct task_record *row = &engine_task(engine, request->folder.task)->row;
@@ -71,30 +74,30 @@ static bool is_accepted(struct world *world, const struct transfer *request)
 
 static void arrive(struct world *world, struct upload *upload)
 {
-    struct folder arrived = { upload->request.folder, upload->job->serial, upload->epoch };
+    struct folder arrived = { upload->request.folder, upload->command->serial, upload->epoch };
     struct folder *earlier = folders_find(world, arrived.id);
     if (earlier)
         *earlier = arrived;
     else
         PUSH(world->folders, world->folder_count, arrived);
 
-    world->has_news = true;
+    world->has_events = true;
     upload->state = is_accepted(world, &upload->request) ? UPLOAD_SYNCING : UPLOAD_REFUSED;
     if (arrived.id.kind == FOLDER_CHECKPOINT)
-        world_note(world, "commit %" PRId64 " of task %" PRId64 " holds epoch %" PRId64,
-                   arrived.id.number, arrived.id.task, arrived.epoch);
+        world_log(world, "commit %" PRId64 " of task %" PRId64 " holds epoch %" PRId64,
+                  arrived.id.number, arrived.id.task, arrived.epoch);
     if (upload->state == UPLOAD_SYNCING)
         return;
-    rig_save(world->rig);
+    fixture_save(world->fixture);
     if (!is_kept(world, arrived.id))
-        artifact_transfer_discard(world, arrived.id);
+        folders_discard(world, arrived.id);
 }
 
 void folders_tick(struct world *world)
 {
     for (size_t i = 0; i < world->upload_count; i++)
         if (world->uploads[i].state == UPLOAD_MOVING && !world_one_in(world, 3) &&
-            !worker_events_awaits_notice(&world->rig->engine, &world->uploads[i].request))
+            !worker_events_awaits_notice(&world->fixture->engine, &world->uploads[i].request))
             arrive(world, &world->uploads[i]);
 }
 

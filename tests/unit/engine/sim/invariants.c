@@ -3,10 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "command.h"
 #include "engine/attempt.h"
 #include "engine/batch/batch_attempt.h"
 #include "folders.h"
-#include "command.h"
 
 static bool has_worker(const struct engine *engine, const struct task_record *row)
 {
@@ -18,7 +18,7 @@ static bool has_worker(const struct engine *engine, const struct task_record *ro
 
 void check_engine(const struct world *world)
 {
-    const struct engine *engine = &world->rig->engine;
+    const struct engine *engine = &world->fixture->engine;
     int64_t running = 0;
     for (size_t i = 0; i < engine->task_count; i++) {
         const struct task_record *row = &engine->tasks[i]->row;
@@ -57,7 +57,7 @@ static void check_checkpoint_exists(const struct world *world, int64_t task, int
 
 void check_assignment(const struct world *world, const struct task *task)
 {
-    const struct engine *engine = &world->rig->engine;
+    const struct engine *engine = &world->fixture->engine;
     const struct task_record *row = &task->row;
     assert_int_equal(row->id == PREPARE_TASK, engine_needs_prepare(engine));
     assert_int_equal(row->id == PREPARE_TASK, engine_worker(engine, row->worker)->row.for_prepare);
@@ -93,24 +93,24 @@ static bool audit_event(void *context, void *record)
     return true;
 }
 
-static void read_rank_0s_log(struct rig *rig, struct attempt_id id, struct buf *out)
+static void read_rank_0s_log(struct fixture *fixture, struct attempt_id id, struct buf *out)
 {
     AUTO(buf_free) struct buf log = { 0 };
-    rig_read_log(rig, id, &log);
+    fixture_read_log(fixture, id, &log);
     const char *rest = buf_str(&log);
     for (const char *mark; (mark = strstr(rest, "[rank ")); rest = strchr(mark, '\n') + 1)
         buf_add(out, rest, (size_t)(mark - rest));
     buf_adds(out, rest);
 }
 
-/* The curve is that of an undisturbed task. A script that saves first can lose reports only while
- * none has come to show that. */
+/* The curve must be that of an undisturbed task. A script that saves first may lose reports only
+ * until a report has shown that it does. */
 static void audit_curve(struct world *world, const struct task_record *row)
 {
     struct curve curve = curve_decode(&row->curve);
     for (size_t i = 0; i < curve.len; i++)
-        world_note(world, "task %d has %g at step %g", (int)row->id, curve.points[i].value,
-                   curve.points[i].step);
+        world_log(world, "task %d has %g at step %g", (int)row->id, curve.points[i].value,
+                  curve.points[i].step);
     size_t lost = world->scripts[row->id] == SCRIPT_SAVES_FIRST ? EPOCHS - curve.len : 0;
     assert_int_equal(curve.len + lost, EPOCHS);
     for (size_t i = 0; i + 1 < curve.len; i++) {
@@ -120,29 +120,30 @@ static void audit_curve(struct world *world, const struct task_record *row)
     curve_free(&curve);
 }
 
-/* The output folder names the job, and all the rest must be that job's too. */
+/* The output folder identifies the command that made it, and the log and score must be that
+ * command's too. */
 static void audit_success(struct audit *audit, const struct task_record *row)
 {
     const struct world *world = audit->world;
     struct folder_id output = { FOLDER_OUTPUT, row->id, row->output };
     assert_non_null(folders_find(world, output));
-    const struct job *job = world->jobs[folders_find(world, output)->serial];
-    assert_true(job_has_succeeded(job));
-    assert_int_equal(job->ending.id.number, row->attempts);
-    assert_int_equal(job->worker, row->worker);
+    const struct command *command = world->commands[folders_find(world, output)->serial];
+    assert_true(command_has_succeeded(command));
+    assert_int_equal(command->ending.id.number, row->attempts);
+    assert_int_equal(command->worker, row->worker);
 
     AUTO(buf_free) struct buf log = { 0 };
-    read_rank_0s_log(world->rig, job->ending.id, &log);
-    assert_string_equal(buf_str(&log), buf_str(&job->printed));
+    read_rank_0s_log(world->fixture, command->ending.id, &log);
+    assert_string_equal(buf_str(&log), buf_str(&command->printed));
     if (row->id == PREPARE_TASK) {
         assert_int_equal(audit->run.batch.prepared, row->attempts);
         return;
     }
     for (int64_t rank = 1; rank < world->nodes; rank++) {
-        const struct job *peer = job_of_rank(world, job, rank);
-        assert_true(peer && job_has_succeeded(peer));
+        const struct command *peer = command_of_rank(world, command, rank);
+        assert_true(peer && command_has_succeeded(peer));
     }
-    assert_true(row->value == (double)job->serial);
+    assert_true(row->value == (double)command->serial);
     audit_curve(audit->world, row);
     audit->best_value = fmax(audit->best_value, row->value);
 }
@@ -150,10 +151,10 @@ static void audit_success(struct audit *audit, const struct task_record *row)
 static void audit_charges(const struct world *world, const struct task_record *row)
 {
     int64_t own_failures = 0;
-    for (size_t i = 0; i < world->job_count; i++)
-        own_failures +=
-            world->jobs[i]->ending.id.task == row->id && job_failed_by_itself(world->jobs[i]);
-    int64_t retries = world->rig->spec->retries;
+    for (size_t i = 0; i < world->command_count; i++)
+        own_failures += world->commands[i]->ending.id.task == row->id &&
+                        command_failed_by_itself(world->commands[i]);
+    int64_t retries = world->fixture->spec->retries;
     assert_true(row->failures <= own_failures);
     assert_int_equal(row->state == TASK_FAILED,
                      row->failures > retries || row->interruptions >= MAX_INTERRUPTIONS);
@@ -189,7 +190,7 @@ static bool audit_task(void *context, void *record)
     return true;
 }
 
-static bool refuse_worker(void *context, void *record)
+static bool fail_on_worker(void *context, void *record)
 {
     (void)context;
     fail_msg("worker %d is still stored", (int)((struct worker_record *)record)->id);
@@ -198,20 +199,20 @@ static bool refuse_worker(void *context, void *record)
 
 void check_outcome(struct world *world)
 {
-    struct rig *rig = world->rig;
+    struct fixture *fixture = world->fixture;
     struct audit audit = { .world = world, .best_value = NAN };
     struct run_record *run = &audit.run;
-    assert_ok(store_get(rig->store, QUERY_RUN, 0, run, &err));
-    rig_query(rig, QUERY_WORKERS, 0, refuse_worker, NULL);
-    rig_query(rig, QUERY_EVENTS_AFTER, 0, audit_event, &audit);
-    rig_query(rig, QUERY_TASKS_AFTER, NO_TASK, audit_task, &audit);
+    assert_ok(store_get(fixture->store, QUERY_RUN, 0, run, &err));
+    fixture_query(fixture, QUERY_WORKERS, 0, fail_on_worker, NULL);
+    fixture_query(fixture, QUERY_EVENTS_AFTER, 0, audit_event, &audit);
+    fixture_query(fixture, QUERY_TASKS_AFTER, NO_TASK, audit_task, &audit);
 
     assert_memory_equal(audit.counts, run->counts, sizeof(run->counts));
     assert_int_equal(run->counts[TASK_PENDING] + run->counts[TASK_RUNNING], 0);
     bool all_diverged = run->counts[TASK_DIVERGED] > 0 && run->counts[TASK_SUCCEEDED] == 0;
     assert_int_equal(run->state,
                      run->counts[TASK_FAILED] || all_diverged ? RUN_FAILED : RUN_SUCCEEDED);
-    assert_true(run->last_task == world->tasks || engine_reached_target(&rig->engine));
+    assert_true(run->last_task == world->tasks || engine_reached_target(&fixture->engine));
     assert_true(run->batch.best_task ? run->batch.best_value == audit.best_value
                                      : isnan(audit.best_value));
 

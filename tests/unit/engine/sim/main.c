@@ -4,11 +4,11 @@
 
 #include "agent.h"
 #include "base/number.h"
-#include "invariants.h"
 #include "coordinator.h"
 #include "faults.h"
+#include "invariants.h"
 
-#define PATIENCE_MS (30 * MINUTE_MS)
+#define MAX_RECOVERY_MS (30 * MINUTE_MS)
 
 struct scenario {
     int64_t first_seed;
@@ -19,7 +19,7 @@ struct scenario {
 
 static bool is_at_rest(const struct world *world)
 {
-    const struct engine *engine = &world->rig->engine;
+    const struct engine *engine = &world->fixture->engine;
     return !world->down && !world->disk && !engine_is_active(engine) && !engine->dirty &&
            world->unsynced.len == 0;
 }
@@ -33,16 +33,16 @@ static bool has_work_left(const struct engine *engine)
 /* The user resumes the run for as long as it halts. */
 static void run_to_the_end(struct world *world)
 {
-    struct rig *rig = world->rig;
-    while (!is_at_rest(world) || has_work_left(&rig->engine)) {
+    struct fixture *fixture = world->fixture;
+    while (!is_at_rest(world) || has_work_left(&fixture->engine)) {
         if (is_at_rest(world)) {
-            world_note(world, "resume");
-            rig_resume(rig, world_is_stormy(world) && world_one_in(world, 2));
-            world->has_news = true;
+            world_log(world, "resume");
+            fixture_resume(fixture, world_has_faults(world) && world_one_in(world, 2));
+            world->has_events = true;
         }
-        rig->now_ms += TICK_MS;
-        assert_true(rig->now_ms < world->calm_from_ms + PATIENCE_MS);
-        mishaps_tick(world);
+        fixture->now_ms += TICK_MS;
+        assert_true(fixture->now_ms < world->faults_end_ms + MAX_RECOVERY_MS);
+        faults_tick(world);
         for (size_t i = 0; i < world->agent_count; i++)
             agent_tick(world, world->agents[i]);
         coordinator_tick(world);
@@ -55,7 +55,7 @@ static void check_no_worker_is_left(const struct world *world)
 {
     for (size_t i = 0; i < world->agent_count; i++) {
         const struct agent *agent = world->agents[i];
-        assert_true(agent->dead || (world->crashes > 0 && !agent->greeted));
+        assert_true(agent->dead || (world->crashes > 0 && !agent->is_accepted));
     }
 }
 

@@ -14,7 +14,7 @@ bool world_one_in(struct world *world, int64_t odds)
     return world_pick(world, odds) == 0;
 }
 
-static struct rig *draw_rig(struct world *world)
+static struct fixture *draw_fixture(struct world *world)
 {
     AUTO(buf_free) struct buf keys = { 0 };
     buf_addf(&keys, "parallel: %" PRId64 "\n", 1 + world_pick(world, 6));
@@ -27,11 +27,11 @@ static struct rig *draw_rig(struct world *world)
         buf_adds(&keys, "prepare: clean\n");
     if (world->nodes)
         buf_addf(&keys, "nodes: %" PRId64 " # with room for %" PRId64 "\n", world->nodes,
-                 world->room);
+                 world->capacity);
     int64_t slots = 1 + world_pick(world, 3);
     buf_addf(&world->history, "%" PRId64 " tasks, %" PRId64 " slots\n%s", world->tasks, slots,
              buf_str(&keys));
-    return rig_new(world->tasks, slots, buf_str(&keys));
+    return fixture_new(world->tasks, slots, buf_str(&keys));
 }
 
 struct world *world_new(int64_t seed, bool in_gangs)
@@ -44,16 +44,16 @@ struct world *world_new(int64_t seed, bool in_gangs)
     struct world *world = xcalloc(1, sizeof(*world));
     world->rng = rng_for(seed, 0, "world");
     world->tasks = 1 + world_pick(world, MAX_TASKS);
-    bool hopeless = world_one_in(world, 20);
+    bool all_fail = world_one_in(world, 20);
     world->scripts[PREPARE_TASK] = world_one_in(world, 3) ? SCRIPT_IS_FLAKY : SCRIPT_SUCCEEDS;
     for (int64_t task = 1; task <= world->tasks; task++)
-        world->scripts[task] = hopeless ? SCRIPT_FAILS : mix[world_pick(world, ARRAY_LEN(mix))];
+        world->scripts[task] = all_fail ? SCRIPT_FAILS : mix[world_pick(world, ARRAY_LEN(mix))];
     world->bad_worker = world_one_in(world, 4) ? 1 + world_pick(world, 3) : 0;
     world->nodes = in_gangs ? 1 + world_pick(world, 3) : 0;
-    world->room = in_gangs ? world->nodes + world_pick(world, 10) : INT64_MAX;
-    world->rig = draw_rig(world);
-    world->calm_from_ms = world->rig->now_ms + world_pick(world, 2 * MINUTE_MS);
-    world->mishap_odds = 2 + world_pick(world, 10);
+    world->capacity = in_gangs ? world->nodes + world_pick(world, 10) : INT64_MAX;
+    world->fixture = draw_fixture(world);
+    world->faults_end_ms = world->fixture->now_ms + world_pick(world, 2 * MINUTE_MS);
+    world->fault_odds = 2 + world_pick(world, 10);
     return world;
 }
 
@@ -61,31 +61,31 @@ void world_free(struct world *world)
 {
     for (size_t i = 0; i < world->agent_count; i++)
         agent_free(world->agents[i]);
-    for (size_t i = 0; i < world->job_count; i++) {
-        buf_free(&world->jobs[i]->printed);
-        free(world->jobs[i]);
+    for (size_t i = 0; i < world->command_count; i++) {
+        buf_free(&world->commands[i]->printed);
+        free(world->commands[i]);
     }
     free(world->agents);
-    free(world->jobs);
+    free(world->commands);
     free(world->folders);
     free(world->uploads);
     free(world->unsynced.items);
     buf_free(&world->history);
     store_close(world->disk);
-    rig_free(world->rig);
+    fixture_free(world->fixture);
     free(world);
 }
 
-bool world_is_stormy(const struct world *world)
+bool world_has_faults(const struct world *world)
 {
-    return world->rig->now_ms < world->calm_from_ms;
+    return world->fixture->now_ms < world->faults_end_ms;
 }
 
-void world_note(struct world *world, const char *format, ...)
+void world_log(struct world *world, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    buf_addf(&world->history, "%" PRId64 " ", world->rig->now_ms - DAY_MS);
+    buf_addf(&world->history, "%" PRId64 " ", world->fixture->now_ms - DAY_MS);
     buf_vaddf(&world->history, format, args);
     buf_addc(&world->history, '\n');
     va_end(args);

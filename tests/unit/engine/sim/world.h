@@ -1,4 +1,4 @@
-/* A simulated run: the real engine and store, among made-up agents, folders and mishaps. All of it
+/* A simulated run: the real engine and store, with simulated agents, folders and faults. All of it
  * follows from one seed. */
 #pragma once
 
@@ -11,7 +11,7 @@
 #define NO_RANK (-1)
 #define EPOCHS 4
 
-/* What a task's command does, on a worker that is sound. */
+/* What a task's command does on a healthy worker. */
 enum script {
     SCRIPT_SUCCEEDS,
     SCRIPT_CHECKPOINTS,    /* after each report, and when it is stopped */
@@ -23,21 +23,21 @@ enum script {
     SCRIPT_DIVERGES,
 };
 
-/* One start of a command: the truth, against which the store is checked. An attempt's number can be
- * given out twice if the power fails, but a serial never is. */
-struct job {
+/* One execution of a command, against which the store is checked. An attempt's number can be given
+ * out twice if the power fails, but a serial never is. */
+struct command {
     int64_t serial; /* its last report and its folders carry this */
     int64_t worker;
     int64_t rank;         /* NO_RANK if it never began, or its worker's id has gone to another */
     struct ending ending; /* its id is set from the start */
     int64_t epoch;
-    bool awaits_report; /* for that epoch */
+    bool has_pending_report; /* for `epoch` */
     int64_t commits;
-    bool exited; /* the command has, but its files may still be on their way */
+    bool exited; /* its files may still be on their way */
     bool ended;
     bool stopping;
-    bool echoes;   /* it crashed because another rank had gone */
-    bool orphaned; /* a coordinator has died since it began */
+    bool has_peer_error; /* it crashed because another rank had gone */
+    bool orphaned;       /* a coordinator has died since it began */
     bool uploading;
     struct folder_id upload;
 
@@ -55,21 +55,21 @@ struct agent {
     int64_t worker;
     int64_t slots;
     bool bad;    /* every command fails on it */
-    bool placed; /* it has found room */
+    bool placed; /* it has been scheduled onto a node */
     bool dead;
     bool leaving;
     int64_t starts_ms;
     int64_t silent_until_ms;
     int64_t dies_ms;
     int64_t heartbeat_ms;
-    struct job **held;
+    struct command **held;
     size_t held_count;
 
     bool connected;
-    bool greeted;    /* the coordinator has taken its hello */
-    struct buf up;   /* frames on their way to the coordinator */
-    struct buf down; /* and from it */
-    struct buf said; /* those that this coordinator has had from it */
+    bool is_accepted;          /* the coordinator has taken its hello */
+    struct buf to_coordinator; /* frames in transit */
+    struct buf from_coordinator;
+    struct buf delivered; /* the frames that this coordinator has received from it */
 };
 
 struct folder {
@@ -86,7 +86,7 @@ enum upload_state {
 };
 
 struct upload {
-    const struct job *job;
+    const struct command *command;
     int64_t epoch;
     struct transfer request;
     enum upload_state state;
@@ -94,28 +94,28 @@ struct upload {
 
 struct world {
     struct rng rng;
-    struct rig *rig;
+    struct fixture *fixture;
     int64_t tasks;
     enum script scripts[MAX_TASKS + 1];
     bool prints_epoch;
     int64_t nodes;      /* or 0 */
-    int64_t room;       /* for this many workers at once */
+    int64_t capacity;   /* how many workers can run at once */
     int64_t bad_worker; /* or 0 */
-    int64_t calm_from_ms;
-    int64_t mishap_odds; /* one tick in this many has one, until then */
+    int64_t faults_end_ms;
+    int64_t fault_odds; /* until then, one tick in this many has a fault */
     struct buf history;
 
-    struct agent **agents; /* the dead too */
+    struct agent **agents; /* including dead ones */
     size_t agent_count;
-    struct job **jobs; /* by serial */
-    size_t job_count;
+    struct command **commands; /* by serial */
+    size_t command_count;
     struct folder *folders;
     size_t folder_count;
     struct upload *uploads;
     size_t upload_count;
 
     bool down; /* there is no coordinator */
-    bool has_news;
+    bool has_events;
     int64_t wake_ms;
     int64_t crashes;
     struct action_list unsynced;
@@ -126,15 +126,15 @@ struct world *world_new(int64_t seed, bool in_gangs);
 void world_free(struct world *world);
 DEFINE_AUTO(struct world, world_free)
 
-/* From 0 to `count` - 1. */
+/* Returns a random number from 0 to `count` - 1. */
 int64_t world_pick(struct world *world, int64_t count);
 bool world_one_in(struct world *world, int64_t odds);
 
-/* True until the mishaps end, after which the run must too. */
-bool world_is_stormy(const struct world *world);
+/* True until the faults end, after which the run must finish. */
+bool world_has_faults(const struct world *world);
 
 /* Adds a line to the history. */
-PRINTF(2) void world_note(struct world *world, const char *format, ...);
+PRINTF(2) void world_log(struct world *world, const char *format, ...);
 
-/* The worker's process, or NULL if none is alive. */
+/* Returns the worker's process, or NULL if none is alive. */
 struct agent *world_agent(const struct world *world, int64_t worker);
