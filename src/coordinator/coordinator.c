@@ -270,7 +270,8 @@ static void pick_up_the_run(struct coordinator *coordinator)
         status_file_leave(coordinator);
         return;
     }
-    coordinator->engine.run.elapsed_ms += MIN(away_ms, BACKEND_PATIENCE_MS); /* Tasks went on. */
+    coordinator->engine.run.elapsed_ms +=
+        MIN(away_ms, AGENT_RECONNECT_TIMEOUT_MS); /* Tasks went on. */
     engine_add_disruption(&coordinator->engine, now_ms, TAKEOVER);
     engine_notice(&coordinator->engine, now_ms, TAKEOVER);
 }

@@ -47,7 +47,7 @@ static char *entry_path(const struct build_cache *cache, const struct digest *ke
     return xasprintf("%s/" ENTRIES "/%s", cache->folder, digest_hex(key));
 }
 
-json_t *build_cache_recall(const struct build_cache *cache, struct digest key)
+json_t *build_cache_get(const struct build_cache *cache, struct digest key)
 {
     AUTO_FREE char *path = entry_path(cache, &key);
     AUTO(buf_free) struct buf text = { 0 };
@@ -56,7 +56,7 @@ json_t *build_cache_recall(const struct build_cache *cache, struct digest key)
                                                               : json_loads(buf_str(&text), 0, NULL);
 }
 
-void build_cache_remember(const struct build_cache *cache, struct digest key, json_t *entry)
+void build_cache_put(const struct build_cache *cache, struct digest key, json_t *entry)
 {
     AUTO_FREE char *path = entry_path(cache, &key);
     AUTO_FREE char *text = json_format(entry);
@@ -71,7 +71,7 @@ char *build_cache_file(const struct build_cache *cache, struct digest digest)
     return xasprintf("%s/" FILES "/%s", cache->folder, digest_hex(&digest));
 }
 
-int build_cache_make_scratch(const struct build_cache *cache, char **out, struct error *err)
+int build_cache_make_temp_dir(const struct build_cache *cache, char **out, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/" FILES "/work-XXXXXX", cache->folder);
     if (!mkdtemp(path))
@@ -80,13 +80,13 @@ int build_cache_make_scratch(const struct build_cache *cache, char **out, struct
     return 0;
 }
 
-void build_cache_drop_scratch(char *folder)
+void build_cache_remove_temp_dir(char *folder)
 {
     fs_discard(folder);
     free(folder);
 }
 
-void build_cache_sweep(struct build_cache *cache)
+void build_cache_prune(struct build_cache *cache)
 {
     AUTO_FREE char *path = xasprintf("%s/" FILES, cache->folder);
     if (flock(cache->lock, LOCK_EX | LOCK_NB) == 0)

@@ -18,24 +18,24 @@ char *build_cache_locate(void);
 MUST_CHECK int build_cache_open(struct build_cache *cache, struct error *err);
 
 /* Returns a new reference, or NULL if there is no such entry. */
-json_t *build_cache_recall(const struct build_cache *cache, struct digest key);
+json_t *build_cache_get(const struct build_cache *cache, struct digest key);
 
 /* Takes the reference. A failure to write is ignored, since it only slows the next build. */
-void build_cache_remember(const struct build_cache *cache, struct digest key, json_t *entry);
+void build_cache_put(const struct build_cache *cache, struct digest key, json_t *entry);
 
 /* Returns the path for the file with that digest. The caller frees it. */
 NEVER_NULL char *build_cache_file(const struct build_cache *cache, struct digest digest);
 
 /* Makes a temporary folder among the cache's files. */
-MUST_CHECK int build_cache_make_scratch(const struct build_cache *cache, char **out,
-                                        struct error *err);
+MUST_CHECK int build_cache_make_temp_dir(const struct build_cache *cache, char **out,
+                                         struct error *err);
 
 /* Removes a temporary folder, and frees its path. */
-void build_cache_drop_scratch(char *folder);
-DEFINE_AUTO(char, build_cache_drop_scratch)
+void build_cache_remove_temp_dir(char *folder);
+DEFINE_AUTO(char, build_cache_remove_temp_dir)
 
 /* Removes all files, unless another build is using the cache. Only build_cache_close() may follow.
  */
-void build_cache_sweep(struct build_cache *cache);
+void build_cache_prune(struct build_cache *cache);
 
 void build_cache_close(struct build_cache *cache);

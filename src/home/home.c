@@ -88,7 +88,7 @@ char *home_split_number(const char *name, int64_t *number)
     return xstrdup(name);
 }
 
-int home_claim(const char *name, struct claim *claim, struct error *err)
+int home_reserve(const char *name, struct reserved_run *reserved, struct error *err)
 {
     if (!home_is_name(name))
         return error_set(err, ERR_INVALID,
@@ -100,7 +100,7 @@ int home_claim(const char *name, struct claim *claim, struct error *err)
         return -1;
     AUTO_FREE char *path = run_paths_path(runs, name);
     if (mkdir(path, 0700) == 0) {
-        *claim = (struct claim){ xstrdup(name), STEAL(path) };
+        *reserved = (struct reserved_run){ xstrdup(name), STEAL(path) };
         return 0;
     }
     if (errno != EEXIST)
@@ -129,10 +129,10 @@ char *home_slug(const char *title)
     return buf_steal(&slug);
 }
 
-void claim_free(struct claim *claim)
+void reserved_run_free(struct reserved_run *reserved)
 {
-    free(claim->name);
-    free(claim->dir);
+    free(reserved->name);
+    free(reserved->dir);
 }
 
 int home_remove(const char *dir, struct error *err)

@@ -37,16 +37,16 @@ NEVER_NULL char *home_split_number(const char *name, int64_t *number);
 NEVER_NULL char *home_slug(const char *title);
 
 /* The name and the folder of a new run. */
-struct claim {
+struct reserved_run {
     char *name;
     char *dir;
 };
 
 /* Makes the folder for a new run. ERR_CONFLICT if it exists, and ERR_INVALID for a bad name. */
-MUST_CHECK int home_claim(const char *name, struct claim *claim, struct error *err);
+MUST_CHECK int home_reserve(const char *name, struct reserved_run *reserved, struct error *err);
 
-void claim_free(struct claim *claim);
-DEFINE_AUTO_STRUCT(struct claim, claim_free)
+void reserved_run_free(struct reserved_run *reserved);
+DEFINE_AUTO_STRUCT(struct reserved_run, reserved_run_free)
 
 /* Waits until no coordinator has the run locked, and removes its folder. The folder is renamed
  * first, so the name is free even if the removal is interrupted. */

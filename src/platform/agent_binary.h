@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "wire/codec.h"
 
-struct bytes image_bytes(void);
+struct bytes agent_binary_bytes(void);
 
 /* Gives the descriptor of a copy in memory, which can be executed even if every writable folder is
  * mounted noexec. The caller closes it. */
-MUST_CHECK int image_open(int *out, struct error *err);
+MUST_CHECK int agent_binary_open(int *out, struct error *err);

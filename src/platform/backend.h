@@ -133,7 +133,7 @@ struct backend_config {
 };
 
 /* How long an agent keeps running without a coordinator. */
-#define BACKEND_PATIENCE_MS (30 * MINUTE_MS)
+#define AGENT_RECONNECT_TIMEOUT_MS (30 * MINUTE_MS)
 
 #define BACKEND_AVOID_MS (30 * MINUTE_MS)
 

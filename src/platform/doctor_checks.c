@@ -9,9 +9,9 @@ static const struct {
     const char *word;
     enum style style;
 } labels[] = {
-    [HEALTH_OK] = { "ok", STYLE_GREEN },
-    [HEALTH_WARNING] = { "warning", STYLE_YELLOW },
-    [HEALTH_PROBLEM] = { "problem", STYLE_RED },
+    [DOCTOR_OK] = { "ok", STYLE_GREEN },
+    [DOCTOR_WARNING] = { "warning", STYLE_YELLOW },
+    [DOCTOR_PROBLEM] = { "problem", STYLE_RED },
 };
 
 /* Ends `text` after its cause, and returns the remedy or NULL. It cuts at the last semicolon, since
@@ -27,8 +27,8 @@ static const char *cut_remedy(char *text)
     return last + strlen("; ");
 }
 
-void doctor_checks_add(json_t *checks, enum health health, const char *name, const char *format,
-                       ...)
+void doctor_checks_add(json_t *checks, enum doctor_state state, const char *name,
+                       const char *format, ...)
 {
     AUTO(buf_free) struct buf text = { 0 };
     va_list args;
@@ -36,39 +36,39 @@ void doctor_checks_add(json_t *checks, enum health health, const char *name, con
     buf_vaddf(&text, format, args);
     va_end(args);
     AUTO_FREE char *message = buf_steal(&text);
-    const char *remedy = health == HEALTH_OK ? NULL : cut_remedy(message);
+    const char *remedy = state == DOCTOR_OK ? NULL : cut_remedy(message);
     json_array_append_new(checks,
-                          json_pack("{ss ss so so}", "name", name, "state", labels[health].word,
+                          json_pack("{ss ss so so}", "name", name, "state", labels[state].word,
                                     "message", json_text(message), "remedy", json_text(remedy)));
 }
 
 bool doctor_checks_fail(json_t *checks, const char *name, const struct error *err)
 {
-    doctor_checks_add(checks, HEALTH_PROBLEM, name, "%s", err->message);
+    doctor_checks_add(checks, DOCTOR_PROBLEM, name, "%s", err->message);
     return false;
 }
 
-bool doctor_checks_is_clean(json_t *checks, const char *name, int result,
-                            const struct strlist *warnings, const struct error *err)
+bool doctor_checks_add_result(json_t *checks, const char *name, int result,
+                              const struct strlist *warnings, const struct error *err)
 {
     for (size_t i = 0; i < warnings->len; i++)
-        doctor_checks_add(checks, HEALTH_WARNING, name, "%s", warnings->items[i]);
+        doctor_checks_add(checks, DOCTOR_WARNING, name, "%s", warnings->items[i]);
     return result < 0 ? doctor_checks_fail(checks, name, err) : warnings->len == 0;
 }
 
-static enum health state_of(const json_t *check)
+static enum doctor_state state_of(const json_t *check)
 {
-    enum health health = HEALTH_PROBLEM;
-    while (health > HEALTH_OK && !text_equal(labels[health].word, json_get_text(check, "state")))
-        health--;
-    return health;
+    enum doctor_state state = DOCTOR_PROBLEM;
+    while (state > DOCTOR_OK && !text_equal(labels[state].word, json_get_text(check, "state")))
+        state--;
+    return state;
 }
 
-size_t doctor_checks_count(const json_t *checks, enum health health)
+size_t doctor_checks_count(const json_t *checks, enum doctor_state state)
 {
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(checks); i++)
-        count += state_of(json_array_get(checks, i)) == health;
+        count += state_of(json_array_get(checks, i)) == state;
     return count;
 }
 
@@ -77,9 +77,9 @@ void doctor_checks_render(const json_t *checks, struct buf *out)
     AUTO(text_table_free) struct text_table table = { 0 };
     for (size_t i = 0; i < json_array_size(checks); i++) {
         const json_t *check = json_array_get(checks, i);
-        enum health health = state_of(check);
+        enum doctor_state state = state_of(check);
         text_table_start_row(&table);
-        text_table_add(&table, labels[health].style, "%s", labels[health].word);
+        text_table_add(&table, labels[state].style, "%s", labels[state].word);
         text_table_add(&table, STYLE_BOLD, "%s", json_get_text(check, "name"));
         text_table_add(&table, STYLE_PLAIN, "%s", json_get_text(check, "message"));
         const char *remedy = json_get_text(check, "remedy");

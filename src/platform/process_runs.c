@@ -196,14 +196,14 @@ static int open_run(const char *name, const char *dir, struct run_handle **out, 
     return 0;
 }
 
-static int claim_run(const struct spec *spec, const struct new_run *run, struct run_handle **out,
-                     struct error *err)
+static int reserve_run(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+                       struct error *err)
 {
     (void)spec;
-    AUTO(claim_free) struct claim claim = { 0 };
-    if (run_names_claim(run, &(struct run_names){ 0 }, &claim, err) < 0)
+    AUTO(reserved_run_free) struct reserved_run reserved = { 0 };
+    if (run_names_reserve(run, &(struct run_names){ 0 }, &reserved, err) < 0)
         return -1;
-    return open_run(claim.name, claim.dir, out, err);
+    return open_run(reserved.name, reserved.dir, out, err);
 }
 
-const struct run_locator process_runs = { .claim = claim_run, .open = open_run };
+const struct run_locator process_runs = { .reserve = reserve_run, .open = open_run };

@@ -13,7 +13,7 @@
 int run_handle_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,
                      struct error *err)
 {
-    return platform_find(spec->profile)->runs->claim(spec, run, out, err);
+    return platform_find(spec->profile)->runs->reserve(spec, run, out, err);
 }
 
 /* Leaves `*profile` NULL unless `on` names a profile whose runs are kept away from this machine. */
@@ -26,7 +26,7 @@ static int load_remote_profile(const char *on, struct spec **profile, struct err
     return 0;
 }
 
-static int open_from_home(const struct run_names_run *run, const char *on, struct run_handle **out,
+static int open_from_home(const struct named_run *run, const char *on, struct run_handle **out,
                           struct error *err)
 {
     AUTO_FREE char *dir = NULL;
@@ -62,7 +62,7 @@ int run_handle_resolve(const struct run_query *query, struct run_handle **out, s
 {
     AUTO(spec_free) struct spec *profile = NULL;
     AUTO(run_names_free) struct run_names known = { 0 };
-    const struct run_names_run *run;
+    const struct named_run *run;
     if (load_remote_profile(query->on, &profile, err) < 0)
         return -1;
     if (profile)
@@ -83,7 +83,7 @@ int run_handle_list_names(bool titles, struct strlist *names, struct error *err)
     AUTO(run_names_free) struct run_names known = { 0 };
     if (run_names_read_home(NULL, &known, err) < 0)
         return -1;
-    run_names_add_names(&known, titles, names);
+    run_names_list(&known, titles, names);
     return 0;
 }
 

@@ -82,8 +82,8 @@ typedef void run_handle_visit_fn(void *context, struct run_handle *handle);
 /* How a platform makes handles. */
 struct run_locator {
     /* See run_handle_claim(). */
-    int (*claim)(const struct spec *spec, const struct new_run *run, struct run_handle **out,
-                 struct error *err);
+    int (*reserve)(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+                   struct error *err);
 
     /* Opens the run that has the folder `dir` under DROVER_HOME, without using the network. */
     int (*open)(const char *stored_name, const char *dir, struct run_handle **out,

@@ -21,7 +21,7 @@ static const char *join_number(struct arena *arena, const char *title, int64_t n
     return arena_strdup(arena, name);
 }
 
-static const struct run_names_run *find_stored(const struct run_names *list, const char *name)
+static const struct named_run *find_stored(const struct run_names *list, const char *name)
 {
     for (size_t i = 0; i < list->len; i++)
         if (text_equal(list->runs[i].stored_name, name))
@@ -29,7 +29,7 @@ static const struct run_names_run *find_stored(const struct run_names *list, con
     return NULL;
 }
 
-static const struct run_names_run *find_fixed(const struct run_names *list, const char *name)
+static const struct named_run *find_fixed(const struct run_names *list, const char *name)
 {
     for (size_t i = 0; i < list->len; i++)
         if (text_equal(list->runs[i].name, name) || text_equal(list->runs[i].numbered, name))
@@ -45,7 +45,7 @@ static size_t count_titled(const struct run_names *list, const char *title)
     return count;
 }
 
-static void infer_title(struct run_names *list, struct run_names_run *run)
+static void infer_title(struct run_names *list, struct named_run *run)
 {
     AUTO_FREE char *stem = home_split_number(run->stored_name, &run->number);
     bool is_counted =
@@ -63,17 +63,17 @@ static void infer_title(struct run_names *list, struct run_names_run *run)
     run->number = 1;
 }
 
-void run_names_assign_names(struct run_names *list)
+void run_names_assign(struct run_names *list)
 {
     for (size_t i = 0; i < list->len; i++) {
-        struct run_names_run *run = &list->runs[i];
+        struct named_run *run = &list->runs[i];
         if (run->origin.is_legacy)
             infer_title(list, run);
         else
             free(home_split_number(run->stored_name, &run->number));
     }
     for (size_t i = 0; i < list->len; i++) {
-        struct run_names_run *run = &list->runs[i];
+        struct named_run *run = &list->runs[i];
         bool shares_title = run->numbered && count_titled(list, run->origin.title) > 1;
         run->name = shares_title ? run->numbered : run->stored_name;
     }
@@ -90,17 +90,17 @@ int run_names_read_home(const char *name, struct run_names *list, struct error *
         if (!text_after(names.items[i], stem))
             continue;
         AUTO_FREE char *dir = run_paths_path(runs_dir, names.items[i]);
-        struct run_names_run run = { .stored_name = arena_strdup(&list->arena, names.items[i]),
-                                     .origin = run_origin_read(&list->arena, dir),
-                                     .is_remote = platform_find_locator(dir)->find != NULL };
+        struct named_run run = { .stored_name = arena_strdup(&list->arena, names.items[i]),
+                                 .origin = run_origin_read(&list->arena, dir),
+                                 .is_remote = platform_find_locator(dir)->find != NULL };
         PUSH(list->runs, list->len, run);
     }
-    run_names_assign_names(list);
+    run_names_assign(list);
     return 0;
 }
 
 /* Numbers are more reliable than clocks, except between legacy runs, whose numbers were reused. */
-static bool is_newer(const struct run_names_run *a, const struct run_names_run *b)
+static bool is_newer(const struct named_run *a, const struct named_run *b)
 {
     bool are_counted = a->origin.title && text_equal(a->origin.title, b->origin.title) &&
                        !(a->origin.is_legacy && b->origin.is_legacy);
@@ -108,19 +108,19 @@ static bool is_newer(const struct run_names_run *a, const struct run_names_run *
     return order ? order > 0 : a->number > b->number;
 }
 
-static bool is_from(const struct run_names_run *run, const char *folder)
+static bool is_from(const struct named_run *run, const char *folder)
 {
     return folder &&
            (text_equal(run->origin.folder, folder) || text_equal(run->origin.started_in, folder));
 }
 
 /* The folder of a legacy run is unknown if the run is active or remote. */
-static bool may_be_from(const struct run_names_run *run, const char *folder)
+static bool may_be_from(const struct named_run *run, const char *folder)
 {
     return is_from(run, folder) || (run->origin.is_legacy && !run->origin.folder);
 }
 
-static bool is_candidate(const struct run_names_run *run, const struct run_query *query,
+static bool is_candidate(const struct named_run *run, const struct run_query *query,
                          const char *folder)
 {
     if (text_equal(run->name, query->except) || (query->on && run->is_remote))
@@ -128,15 +128,15 @@ static bool is_candidate(const struct run_names_run *run, const struct run_query
     return query->name ? text_equal(run->origin.title, query->name) : is_from(run, folder);
 }
 
-static const struct run_names_run *find_newest(const struct run_names *list,
-                                               const struct run_query *query, const char *folder)
+static const struct named_run *find_newest(const struct run_names *list,
+                                           const struct run_query *query, const char *folder)
 {
     bool has_own = false;
     for (size_t i = 0; i < list->len; i++)
         has_own |= is_candidate(&list->runs[i], query, folder) && is_from(&list->runs[i], folder);
-    const struct run_names_run *best = NULL;
+    const struct named_run *best = NULL;
     for (size_t i = 0; i < list->len; i++) {
-        const struct run_names_run *run = &list->runs[i];
+        const struct named_run *run = &list->runs[i];
         if (is_candidate(run, query, folder) && (!has_own || may_be_from(run, folder)) &&
             (!best || is_newer(run, best)))
             best = run;
@@ -152,7 +152,7 @@ static int compare_newest_first(const void *a, const void *b)
 static int check_unambiguous(const struct run_names *list, const struct run_query *query,
                              struct error *err)
 {
-    AUTO_FREE struct run_names_run *runs = NULL;
+    AUTO_FREE struct named_run *runs = NULL;
     size_t count = 0;
     for (size_t i = 0; i < list->len; i++)
         if (is_candidate(&list->runs[i], query, NULL))
@@ -176,7 +176,7 @@ static int check_unambiguous(const struct run_names *list, const struct run_quer
                      count > MAX_CANDIDATES_LISTED ? ", and more in `drover ls`" : "");
 }
 
-static void print_choice(const struct run_names_run *run, const char *name, const char *folder)
+static void print_choice(const struct named_run *run, const char *name, const char *folder)
 {
     if (!name)
         terminal_say(STYLE_PLAIN, "", "Using %s, this folder's latest run.", run->name);
@@ -190,9 +190,9 @@ static void print_choice(const struct run_names_run *run, const char *name, cons
 }
 
 int run_names_choose(const struct run_names *list, const struct run_query *query,
-                     const struct run_names_run **out, struct error *err)
+                     const struct named_run **out, struct error *err)
 {
-    const struct run_names_run *fixed = query->name ? find_fixed(list, query->name) : NULL;
+    const struct named_run *fixed = query->name ? find_fixed(list, query->name) : NULL;
     if (query->match == MATCH_EXACT) {
         *out = fixed ? fixed : find_stored(list, query->name);
         return 0;
@@ -201,7 +201,7 @@ int run_names_choose(const struct run_names *list, const struct run_query *query
         return -1;
     AUTO(arena_free) struct arena arena = { 0 };
     const char *folder = run_origin_current_folder(&arena);
-    const struct run_names_run *newest = find_newest(list, query, folder);
+    const struct named_run *newest = find_newest(list, query, folder);
     if (!fixed && newest && query->match == MATCH_NEWEST)
         print_choice(newest, query->name, folder);
     else if (fixed && newest && newest != fixed && is_from(newest, folder))
@@ -212,7 +212,7 @@ int run_names_choose(const struct run_names *list, const struct run_query *query
     return 0;
 }
 
-void run_names_add_names(const struct run_names *list, bool titles, struct strlist *names)
+void run_names_list(const struct run_names *list, bool titles, struct strlist *names)
 {
     for (size_t i = 0; i < list->len; i++)
         strlist_add(names, list->runs[i].name);
@@ -236,46 +236,46 @@ const char *run_names_suggest(const struct run_names *list, const char *name)
 }
 
 /* The run that `name` already means, or NULL. An inferred title does not count. */
-static const struct run_names_run *find_name_owner(const struct run_names *list, const char *name)
+static const struct named_run *find_name_owner(const struct run_names *list, const char *name)
 {
-    const struct run_names_run *owner = find_fixed(list, name);
+    const struct named_run *owner = find_fixed(list, name);
     for (size_t i = list->len; i-- > 0 && !owner;) {
-        const struct run_names_run *run = &list->runs[i];
+        const struct named_run *run = &list->runs[i];
         if (text_equal(run->origin.is_legacy ? run->stored_name : run->origin.title, name))
             owner = run;
     }
     return owner;
 }
 
-int run_names_claim_exactly(const char *name, struct claim *claim, struct error *err)
+int run_names_reserve_exactly(const char *name, struct reserved_run *reserved, struct error *err)
 {
     AUTO(run_names_free) struct run_names local = { 0 };
     if (run_names_read_home(name, &local, err) < 0)
         return -1;
-    const struct run_names_run *owner = find_name_owner(&local, name);
+    const struct named_run *owner = find_name_owner(&local, name);
     if (owner && !(text_equal(owner->name, name) && text_equal(owner->stored_name, name)))
         return error_set(err, ERR_CONFLICT,
                          "a run named %s already exists, as %s; choose another name", name,
                          owner->name);
-    return home_claim(name, claim, err);
+    return home_reserve(name, reserved, err);
 }
 
-static int reserve_if_free(const char *name, const struct run_names *remote, struct claim *claim,
-                           struct error *err)
+static int reserve_if_free(const char *name, const struct run_names *remote,
+                           struct reserved_run *reserved, struct error *err)
 {
     if (find_name_owner(remote, name))
         return error_set(err, ERR_CONFLICT,
                          "a run named %s already exists in that namespace; choose another name, or "
                          "see `drover ls --on PROFILE`",
                          name);
-    return run_names_claim_exactly(name, claim, err);
+    return run_names_reserve_exactly(name, reserved, err);
 }
 
 static int64_t highest_number(const struct run_names *list, const char *title)
 {
     int64_t highest = 0;
     for (size_t i = 0; i < list->len; i++) {
-        const struct run_names_run *run = &list->runs[i];
+        const struct named_run *run = &list->runs[i];
         if (text_equal(run->origin.title, title))
             highest = MAX(highest, run->number);
         else if (text_equal(run->stored_name, title))
@@ -285,38 +285,38 @@ static int64_t highest_number(const struct run_names *list, const char *title)
 }
 
 static int reserve_next_number(const char *title, const struct run_names *remote,
-                               struct claim *claim, struct error *err)
+                               struct reserved_run *reserved, struct error *err)
 {
     AUTO(run_names_free) struct run_names local = { 0 };
     if (run_names_read_home(title, &local, err) < 0)
         return -1;
     int64_t number = MAX(highest_number(&local, title), highest_number(remote, title));
     number = MAX(number, home_highest_removed(title));
-    while (reserve_if_free(join_number(&local.arena, title, ++number), remote, claim, err) < 0)
+    while (reserve_if_free(join_number(&local.arena, title, ++number), remote, reserved, err) < 0)
         if (err->kind != ERR_CONFLICT)
             return -1;
-    const struct run_names_run *fixed = find_fixed(&local, title);
+    const struct named_run *fixed = find_fixed(&local, title);
     fixed = fixed ? fixed : find_fixed(remote, title);
     if (fixed && !text_equal(fixed->origin.title, title))
         terminal_say(STYLE_YELLOW, "warning: ",
                      "%s is the fixed name of another run, so this one answers only to %s", title,
-                     claim->name);
+                     reserved->name);
     return 0;
 }
 
-int run_names_claim(const struct new_run *run, const struct run_names *remote, struct claim *claim,
-                    struct error *err)
+int run_names_reserve(const struct new_run *run, const struct run_names *remote,
+                      struct reserved_run *reserved, struct error *err)
 {
     AUTO(arena_free) struct arena arena = { 0 };
     AUTO_FREE char *title = home_slug(run->title);
     bool is_exact = (run->name || run->is_service) &&
-                    reserve_if_free(run->name ? run->name : title, remote, claim, err) == 0;
-    if (!is_exact && (run->name || reserve_next_number(title, remote, claim, err) < 0))
+                    reserve_if_free(run->name ? run->name : title, remote, reserved, err) == 0;
+    if (!is_exact && (run->name || reserve_next_number(title, remote, reserved, err) < 0))
         return -1;
     struct run_origin origin = run_origin_new(&arena, is_exact ? NULL : title, run->folder);
-    if (run_origin_write(claim->dir, &origin, err) == 0)
+    if (run_origin_write(reserved->dir, &origin, err) == 0)
         return 0;
-    fs_discard(claim->dir);
+    fs_discard(reserved->dir);
     return -1;
 }
 

@@ -10,7 +10,7 @@
 #include "home/home.h"
 #include "platform/run_origin.h"
 
-struct run_names_run {
+struct named_run {
     const char *stored_name; /* of its folder and its objects */
     struct run_origin origin;
     bool is_remote; /* its folder here only refers to state that is kept elsewhere */
@@ -23,7 +23,7 @@ struct run_names_run {
 
 /* A zeroed struct is empty. */
 struct run_names {
-    struct run_names_run *runs;
+    struct named_run *runs;
     size_t len;
     struct arena arena; /* for the runs' text */
 };
@@ -33,7 +33,7 @@ struct run_names {
 MUST_CHECK int run_names_read_home(const char *name, struct run_names *list, struct error *err);
 
 /* Gives each run its fixed name. Call it once, after the last run has been added. */
-void run_names_assign_names(struct run_names *list);
+void run_names_assign(struct run_names *list);
 
 enum name_match {
     MATCH_NEWEST,  /* a title means its newest run, and no name the current folder's latest */
@@ -51,10 +51,10 @@ struct run_query {
 /* Gives the run that the query means, or NULL. If its name differs from the query's, that is
  * printed on stderr. ERR_CONFLICT lists the candidates if a MATCH_CERTAIN name is ambiguous. */
 MUST_CHECK int run_names_choose(const struct run_names *list, const struct run_query *query,
-                                const struct run_names_run **out, struct error *err);
+                                const struct named_run **out, struct error *err);
 
 /* Appends every run's fixed name, and with `titles` each title once. */
-void run_names_add_names(const struct run_names *list, bool titles, struct strlist *names);
+void run_names_list(const struct run_names *list, bool titles, struct strlist *names);
 
 /* The name or title that `name` may be a misspelling of, or NULL. */
 const char *run_names_suggest(const struct run_names *list, const char *name);
@@ -68,12 +68,13 @@ struct new_run {
 
 /* Makes the folder of a new run on this machine, with its origin. `remote` has the runs of the
  * namespace that it goes to, and is empty for a local one. */
-MUST_CHECK int run_names_claim(const struct new_run *run, const struct run_names *remote,
-                               struct claim *claim, struct error *err);
+MUST_CHECK int run_names_reserve(const struct new_run *run, const struct run_names *remote,
+                                 struct reserved_run *reserved, struct error *err);
 
 /* Makes the folder of a run that already has a name. ERR_CONFLICT if the name means another run on
  * this machine. */
-MUST_CHECK int run_names_claim_exactly(const char *name, struct claim *claim, struct error *err);
+MUST_CHECK int run_names_reserve_exactly(const char *name, struct reserved_run *reserved,
+                                         struct error *err);
 
 void run_names_free(struct run_names *list);
 DEFINE_AUTO_STRUCT(struct run_names, run_names_free)

@@ -85,10 +85,10 @@ static void feed_refusal(const struct parts *parts)
 
 static void feed_amount(const struct parts *parts)
 {
-    double amount = amount_read(parts->at[0].text);
+    double amount = quantity_parse(parts->at[0].text);
     if (amount >= 1 && amount <= 0x1p50) {
-        AUTO_FREE char *spelled = amount_of_bytes((int64_t)amount);
-        assert(amount_read(spelled) == floor(amount));
+        AUTO_FREE char *spelled = quantity_from_bytes((int64_t)amount);
+        assert(quantity_parse(spelled) == floor(amount));
     }
 }
 

@@ -114,7 +114,7 @@ static void feed_gpus(const struct parts *parts)
     check_harmless(problem.data, problem.len, "");
 
     AUTO(strlist_free) struct strlist uuids = { 0 };
-    gpus_select(parts->at[0].text, visible, &uuids);
+    gpu_discovery_select(parts->at[0].text, visible, &uuids);
     for (size_t i = 0; i < uuids.len; i++)
         assert(!strpbrk(uuids.items[i], ",\n"));
 }

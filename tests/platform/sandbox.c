@@ -72,7 +72,7 @@ static void sandbox_start(struct backend *backend, const struct worker_record *w
     strlist_add(&argv, backend->address);
     strlist_add(&argv, backend->work_dir);
     strlist_addf(&argv, "%" PRId64, worker->id);
-    strlist_addf(&argv, "%" PRId64, (int64_t)BACKEND_PATIENCE_MS);
+    strlist_addf(&argv, "%" PRId64, (int64_t)AGENT_RECONNECT_TIMEOUT_MS);
     strlist_putenv(&self->environment, process->variable);
 
     AUTO_FREE char *program = xasprintf("/proc/self/fd/%d", SPAWN_FIRST_FD);
@@ -183,7 +183,8 @@ static int sandbox_open(const struct backend_config *config, struct strlist *war
 {
     struct capacity capacity;
     int agent_fd;
-    if (sandbox_check(config, &capacity, warnings, err) < 0 || image_open(&agent_fd, err) < 0)
+    if (sandbox_check(config, &capacity, warnings, err) < 0 ||
+        agent_binary_open(&agent_fd, err) < 0)
         return -1;
     struct sandbox *self = xmalloc(sizeof(*self));
     *self = (struct sandbox){ .agent_fd = agent_fd };
@@ -206,7 +207,7 @@ static int sandbox_open(const struct backend_config *config, struct strlist *war
 static void sandbox_doctor(const struct spec *profile, json_t *checks)
 {
     (void)profile;
-    doctor_checks_add(checks, HEALTH_OK, "sandbox", "room for %d workers", MAX_WORKERS);
+    doctor_checks_add(checks, DOCTOR_OK, "sandbox", "room for %d workers", MAX_WORKERS);
 }
 
 static const struct platform sandbox_platform = {

@@ -20,8 +20,8 @@ static void print_report(const struct doctor_options *options, const json_t *che
 {
     AUTO(buf_free) struct buf text = { 0 };
     doctor_checks_render(checks, &text);
-    size_t problems = doctor_checks_count(checks, HEALTH_PROBLEM);
-    size_t warnings = doctor_checks_count(checks, HEALTH_WARNING);
+    size_t problems = doctor_checks_count(checks, DOCTOR_PROBLEM);
+    size_t warnings = doctor_checks_count(checks, DOCTOR_WARNING);
     if (problems > 0)
         buf_addf(&text, "\nNot ready: %zu problem%s.", problems, text_plural((int64_t)problems));
     else if (warnings > 0)
@@ -45,7 +45,7 @@ static int doctor(const struct command_line *line, struct error *err)
     if (platform->doctor)
         platform->doctor(spec, checks);
 
-    bool ready = doctor_checks_count(checks, HEALTH_PROBLEM) == 0;
+    bool ready = doctor_checks_count(checks, DOCTOR_PROBLEM) == 0;
     AUTO_JSON json_t *report = json_pack("{so sb sO}", "profile", json_text(spec->profile), "ready",
                                          ready, "checks", checks);
     if (options->json)

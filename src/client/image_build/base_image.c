@@ -69,7 +69,7 @@ int base_image_scan(struct build_state *build, bool libc_is_enough, json_t **out
     AUTO_FREE char *subject = xasprintf("contents " DROVER_VERSION " %d %s", libc_is_enough,
                                         build->image.config_blob.digest.text);
     struct digest key = sha256_of(subject, strlen(subject));
-    *out = build_cache_recall(&build->cache, key);
+    *out = build_cache_get(&build->cache, key);
     if (*out)
         return 0;
 
@@ -82,7 +82,7 @@ int base_image_scan(struct build_state *build, bool libc_is_enough, json_t **out
         if (libc_is_enough && layer_scan_libc(contents).minor > 0)
             break;
     }
-    build_cache_remember(&build->cache, key, json_incref(contents));
+    build_cache_put(&build->cache, key, json_incref(contents));
     *out = STEAL(contents);
     return 0;
 }

@@ -43,8 +43,8 @@ static struct digest location_key(const struct build_state *build, struct oci_bl
 static void record_transfer(struct build_state *build, const char *part, struct oci_blob blob,
                             const char *transfer)
 {
-    build_cache_remember(&build->cache, location_key(build, blob),
-                         json_pack("{ss}", "repository", build->target.name.repository));
+    build_cache_put(&build->cache, location_key(build, blob),
+                    json_pack("{ss}", "repository", build->target.name.repository));
     json_object_set_new(build->transfers, blob.digest.text,
                         json_pack("{ss ss sI ss}", "part", part, "digest", blob.digest.text,
                                   "bytes", (json_int_t)blob.size, "transfer", transfer));
@@ -67,7 +67,7 @@ int build_state_find_or_mount(struct build_state *build, const char *part, struc
             record_transfer(build, part, blob, "none");
         return 0;
     }
-    AUTO_JSON json_t *location = build_cache_recall(&build->cache, location_key(build, blob));
+    AUTO_JSON json_t *location = build_cache_get(&build->cache, location_key(build, blob));
     const char *sources[] = { from, json_get_text(location, "repository") };
     for (size_t i = 0; i < ARRAY_LEN(sources) && !*present; i++)
         if (sources[i] && !text_equal(sources[i], target->name.repository) &&
@@ -99,7 +99,7 @@ int build_state_upload(struct build_state *build, const char *part, struct oci_b
 
 static bool recall_layer(const struct build_cache *cache, struct digest key, struct layer *out)
 {
-    AUTO_JSON json_t *note = build_cache_recall(cache, key);
+    AUTO_JSON json_t *note = build_cache_get(cache, key);
     out->blob.size = json_get_int(note, "size");
     return digest_parse(json_get_text(note, "digest"), &out->blob.digest) &&
            digest_parse(json_get_text(note, "diff_id"), &out->diff_id);
@@ -124,8 +124,8 @@ int build_state_reuse_layer(struct build_state *build, const char *part, struct 
 static int pack(struct build_state *build, const struct layer_source *source, struct layer *out,
                 struct error *err)
 {
-    AUTO(build_cache_drop_scratch) char *scratch = NULL;
-    if (build_cache_make_scratch(&build->cache, &scratch, err) < 0)
+    AUTO(build_cache_remove_temp_dir) char *scratch = NULL;
+    if (build_cache_make_temp_dir(&build->cache, &scratch, err) < 0)
         return -1;
     AUTO_FREE char *partial = xasprintf("%s/layer", scratch);
     AUTO_FD int fd = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -143,9 +143,9 @@ int build_state_make_layer(struct build_state *build, const char *part, struct d
 {
     if (pack(build, source, out, err) < 0)
         return -1;
-    build_cache_remember(&build->cache, *key.text ? key : out->diff_id,
-                         json_pack("{ss sI ss}", "digest", out->blob.digest.text, "size",
-                                   (json_int_t)out->blob.size, "diff_id", out->diff_id.text));
+    build_cache_put(&build->cache, *key.text ? key : out->diff_id,
+                    json_pack("{ss sI ss}", "digest", out->blob.digest.text, "size",
+                              (json_int_t)out->blob.size, "diff_id", out->diff_id.text));
     bool present;
     if (build_state_find_or_mount(build, part, out->blob, NULL, &present, err) < 0)
         return -1;

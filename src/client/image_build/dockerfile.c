@@ -179,8 +179,8 @@ static int push(const struct build_state *build, const char *builder, const stru
 int dockerfile_build(struct build_state *build, const struct dockerfile *dockerfile, char **tag,
                      struct error *err)
 {
-    AUTO(build_cache_drop_scratch) char *scratch = NULL;
-    if (build_cache_make_scratch(&build->cache, &scratch, err) < 0)
+    AUTO(build_cache_remove_temp_dir) char *scratch = NULL;
+    if (build_cache_make_temp_dir(&build->cache, &scratch, err) < 0)
         return -1;
     AUTO_FREE char *id_path = xasprintf("%s/id", scratch);
     struct digest id;

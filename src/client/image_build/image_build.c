@@ -105,7 +105,7 @@ static int fill_program(void *context, struct layer_writer *writer, struct error
     (void)context;
     AUTO_FD int agent = -1;
     if (layer_add_folder(writer, IMAGE_PATHS_PROGRAM_DIR, err) < 0 ||
-        self_bundle_each(add_program_file, writer, err) < 0 || image_open(&agent, err) < 0)
+        self_bundle_each(add_program_file, writer, err) < 0 || agent_binary_open(&agent, err) < 0)
         return -1;
     return layer_add_program(writer, IMAGE_PATHS_AGENT, agent, err);
 }
@@ -197,7 +197,7 @@ int image_build_and_report(struct run_request *run_request, json_t **out, struct
     struct digest digest;
     if (run_build(&build, run_request, &plan, &digest, err) < 0)
         return -1;
-    build_cache_sweep(&build.cache);
+    build_cache_prune(&build.cache);
     terminal_say(STYLE_PLAIN, "", "Pushed %s:%.*s", plan.repository, IMAGE_TAG_DIGITS,
                  digest_hex(&digest));
     AUTO_FREE char *pinned = xasprintf("%s@%s", plan.repository, digest.text);

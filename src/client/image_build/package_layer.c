@@ -114,8 +114,8 @@ static int fill(void *context, struct layer_writer *writer, struct error *err)
 static int install(struct build_state *build, const struct pip_target *target,
                    const json_t *contents, struct digest key, struct layer *out, struct error *err)
 {
-    AUTO(build_cache_drop_scratch) char *scratch = NULL;
-    if (build_cache_make_scratch(&build->cache, &scratch, err) < 0)
+    AUTO(build_cache_remove_temp_dir) char *scratch = NULL;
+    if (build_cache_make_temp_dir(&build->cache, &scratch, err) < 0)
         return -1;
     terminal_say(STYLE_PLAIN, "  ", "Installing %s for Python %s.", build->spec->build.requirements,
                  target->version);

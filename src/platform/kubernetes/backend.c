@@ -344,8 +344,9 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
-    self->model = (struct pod_plan){ &in_cluster->run, config->spec, .revision = config->revision,
-                                     .edition = names_edition(&in_cluster->variables) };
+    self->model =
+        (struct pod_plan){ &in_cluster->run, config->spec, .revision = config->revision,
+                           .secrets_version = names_secrets_version(&in_cluster->variables) };
     worker_cache_init(&self->cache);
     if (config->image)
         strlist_add(&self->cache.images, config->image);

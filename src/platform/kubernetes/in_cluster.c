@@ -81,7 +81,7 @@ static int bootstrap_with_retries(struct in_cluster *in_cluster, struct error *e
 {
     int64_t deadline_ms = clock_steady_ms() + BOOTSTRAP_TIMEOUT_MS;
     for (;; clock_sleep_ms(BOOTSTRAP_RETRY_MS)) {
-        bool succeeded = bootstrap_settle(in_cluster, err) == 0;
+        bool succeeded = bootstrap_rendered_run(in_cluster, err) == 0;
         bool is_late = clock_steady_ms() >= deadline_ms;
         if (succeeded && (is_late || rendered_is_for_this_pod(in_cluster->submission_map)))
             return 0;
@@ -135,8 +135,10 @@ static int host_record_volume_dir(const struct coordinator_host *host, const cha
                                   struct error *err)
 {
     const json_t *submission_map = ((const struct in_cluster *)host)->submission_map;
-    const char *profile = json_get_text(json_object_get(submission_map, "data"), ROOT_SHELF);
-    return patch_root(host, json_pack("{ss ss*}", ROOT_SHELF_ID, run_id, ROOT_SHELF, profile), err);
+    const char *profile =
+        json_get_text(json_object_get(submission_map, "data"), ROOT_VOLUME_PROFILE);
+    return patch_root(
+        host, json_pack("{ss ss*}", ROOT_VOLUME_DIR_ID, run_id, ROOT_VOLUME_PROFILE, profile), err);
 }
 
 int in_cluster_scale(struct kube *kube, const struct cluster_run *run, int replicas,

@@ -26,7 +26,7 @@ char *names_agent(const struct cluster_run *run)
     return xasprintf("%s-agent", base);
 }
 
-char *names_papers(const struct cluster_run *run)
+char *names_submission(const struct cluster_run *run)
 {
     AUTO_FREE char *base = names_base(run);
     return xasprintf("%s-file", base);
@@ -44,9 +44,9 @@ char *names_replicas(const struct cluster_run *run)
     return xasprintf("%s-serve", base);
 }
 
-char *names_given(const struct cluster_run *run)
+char *names_user_secret(const struct cluster_run *run)
 {
-    return xasprintf("%s" GIVEN_SUFFIX, run->name);
+    return xasprintf("%s" USER_SECRET_SUFFIX, run->name);
 }
 
 char *names_secret_key(int64_t version, const char *variable)
@@ -55,9 +55,9 @@ char *names_secret_key(int64_t version, const char *variable)
                    : xasprintf(SECRET_PREFIX "%s", variable);
 }
 
-int64_t names_edition(const struct strlist *variables)
+int64_t names_secrets_version(const struct strlist *variables)
 {
-    const char *text = strlist_getenv(variables, EDITION_VARIABLE);
+    const char *text = strlist_getenv(variables, SECRETS_VERSION_VARIABLE);
     int64_t version;
     return text && number_parse_int(text, &version) && version < INT32_MAX ? MAX(version, 0) : 0;
 }

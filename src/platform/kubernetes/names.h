@@ -29,23 +29,24 @@
 #define ROOT_DEPLOYMENT "deployment.json" /* to recreate it if something deletes it */
 #define ROOT_SUMMARY "status.json"        /* only while the run is inactive */
 #define ROOT_DAMAGE "damage"              /* why its state cannot be read, if so */
-#define ROOT_SHELF "shelf.json"           /* to reach its `storage.volume` */
-#define ROOT_SHELF_ID "shelf-id"          /* names its folder there, instead of ROOT_ID */
+#define ROOT_VOLUME_PROFILE "shelf.json"  /* to reach its `storage.volume` */
+#define ROOT_VOLUME_DIR_ID "shelf-id"     /* names its folder there, instead of ROOT_ID */
 
 /* The keys of the ConfigMap that holds a rendered run's submission in readable form, and any
- * ROOT_SHELF. It is separate from the root because Pulumi deletes a ConfigMap to change it, and
- * deleting the root deletes the run. */
-#define PAPERS_FILE "file"
-#define PAPERS_FILE_NAME "file-name"
-#define PAPERS_SETTINGS "settings.json"
-#define PAPERS_PROFILE "profile"
-#define PAPERS_PROFILE_NAME "profile-name"
-#define PAPERS_IMAGE "image"
-#define PAPERS_CONFIG "config"
-#define PAPERS_WARM_START "warm-start.json"
-#define PAPERS_STAMP "stamp" /* a digest of the rest */
+ * ROOT_VOLUME_PROFILE. It is separate from the root because Pulumi deletes a ConfigMap to change
+ * it, and deleting the root deletes the run. */
+#define SUBMISSION_FILE "file"
+#define SUBMISSION_FILE_NAME "file-name"
+#define SUBMISSION_SETTINGS "settings.json"
+#define SUBMISSION_PROFILE "profile"
+#define SUBMISSION_PROFILE_NAME "profile-name"
+#define SUBMISSION_IMAGE "image"
+#define SUBMISSION_CONFIG "config"
+#define SUBMISSION_WARM_START "warm-start.json"
+#define SUBMISSION_STAMP "stamp" /* a digest of the rest */
 
-/* In a rendered coordinator's pod, this variable has the PAPERS_STAMP that matches its image. */
+/* In a rendered coordinator's pod, this variable has the SUBMISSION_STAMP that matches its image.
+ */
 #define STAMP_VARIABLE "DROVER_STAMP"
 
 /* The Secret's keys. */
@@ -56,7 +57,7 @@
 /* A service's `secrets` get new keys whenever a value changes, so that an old replica that restarts
  * finds its old values. This entry of SECRET_VARIABLES is the number of the latest version, unless
  * that is 0. */
-#define EDITION_VARIABLE "DROVER_SECRETS_EDITION"
+#define SECRETS_VERSION_VARIABLE "DROVER_SECRETS_EDITION"
 
 /* The coordinator's pod gets SECRET_VARIABLES in this variable. Every pod gets the token in
  * AGENT_TOKEN_VARIABLE. */
@@ -64,8 +65,8 @@
 
 /* A rendered coordinator gets each value of the user's own Secret in a variable with this prefix.
  */
-#define GIVEN_PREFIX "DROVER_GIVEN_"
-#define GIVEN_SUFFIX "-secrets" /* that Secret is named RUN-secrets */
+#define USER_SECRET_PREFIX "DROVER_GIVEN_"
+#define USER_SECRET_SUFFIX "-secrets" /* that Secret is named RUN-secrets */
 
 #define POD_CONTAINER "drover"
 #define POD_AGENT_DIR "/drover/agent" /* the agent's ConfigMap */
@@ -97,14 +98,14 @@ struct cluster_run {
  * the run's only one of its kind. */
 NEVER_NULL char *names_base(const struct cluster_run *run);
 NEVER_NULL char *names_agent(const struct cluster_run *run);
-NEVER_NULL char *names_papers(const struct cluster_run *run);
+NEVER_NULL char *names_submission(const struct cluster_run *run);
 NEVER_NULL char *names_worker(const struct cluster_run *run, int64_t worker);
 
 /* A service's Deployment. Its Service has the run's own name. */
 NEVER_NULL char *names_replicas(const struct cluster_run *run);
 
 /* The Secret that the user makes for a rendered run. */
-NEVER_NULL char *names_given(const struct cluster_run *run);
+NEVER_NULL char *names_user_secret(const struct cluster_run *run);
 
 /* The Secret's key for one of the file's `secrets`. */
 NEVER_NULL char *names_secret_key(int64_t version, const char *variable);
@@ -115,5 +116,5 @@ NEVER_NULL char *names_label(const char *run_name);
 /* A label selector for one part of the run, or for NULL all of its objects. */
 NEVER_NULL char *names_selector(const struct cluster_run *run, const char *part);
 
-/* The value of EDITION_VARIABLE in a list of NAME=VALUE, or 0. */
-int64_t names_edition(const struct strlist *variables);
+/* The value of SECRETS_VERSION_VARIABLE in a list of NAME=VALUE, or 0. */
+int64_t names_secrets_version(const struct strlist *variables);

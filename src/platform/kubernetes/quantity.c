@@ -16,7 +16,7 @@ static const struct unit units[] = {
     { "M", 1e6 },     { "k", 1e3 },     { "m", 1e-3 },    { "u", 1e-6 },    { "n", 1e-9 },
 };
 
-double amount_read(const char *text)
+double quantity_parse(const char *text)
 {
     char *end;
     double number = strtod(text, &end);
@@ -28,7 +28,7 @@ double amount_read(const char *text)
     return number;
 }
 
-char *amount_of_bytes(int64_t bytes)
+char *quantity_from_bytes(int64_t bytes)
 {
     const struct unit *best = &(struct unit){ "", 1 };
     for (size_t i = 0; i < ARRAY_LEN(units); i++)
@@ -37,7 +37,7 @@ char *amount_of_bytes(int64_t bytes)
     return xasprintf("%" PRId64 "%s", bytes / (int64_t)best->size, best->suffix);
 }
 
-char *amount_of_millicpus(int64_t millicpus)
+char *quantity_from_millicpus(int64_t millicpus)
 {
     if (millicpus % 1000 == 0)
         return xasprintf("%" PRId64, millicpus / 1000);

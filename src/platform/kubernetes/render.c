@@ -12,7 +12,7 @@
 #include "term/yaml_writer.h"
 
 /* `kubectl apply` keeps a copy of each object in an annotation, and those hold 256 KiB. */
-#define LARGEST_PAPERS_BYTES (200 * KIB)
+#define MAX_SUBMISSION_BYTES (200 * KIB)
 
 #define STAMP_DIGITS 16
 
@@ -56,18 +56,18 @@ static int render_run(const struct cluster_run *run, const struct spec *spec,
     submission.path = submission.folder = "";
     AUTO(buf_free) struct buf encoded = { 0 };
     submission_code(&(struct codec){ .out = &encoded }, &submission);
-    if (encoded.len > LARGEST_PAPERS_BYTES)
+    if (encoded.len > MAX_SUBMISSION_BYTES)
         return error_set(
             err, ERR_INVALID,
             "%s, its profile and any `config` or `warm_start` are over %ld KiB, which a manifest "
             "cannot hold; move a long list of items to a file, with `items.lines`",
-            original->label, LARGEST_PAPERS_BYTES / KIB);
+            original->label, MAX_SUBMISSION_BYTES / KIB);
     struct digest digest = sha256_of(encoded.data, encoded.len);
     AUTO_FREE char *stamp = xstrndup(digest_hex(&digest), STAMP_DIGITS);
     *out = rendered_objects(run, spec, &submission, stamp);
-    AUTO_FREE char *volume_profile = spec->storage.volume ? volume_dir_note(spec) : NULL;
+    AUTO_FREE char *volume_profile = spec->storage.volume ? volume_dir_profile(spec) : NULL;
     if (volume_profile)
-        json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_SHELF,
+        json_object_set_new(json_at(json_array_get(*out, 1), "data"), ROOT_VOLUME_PROFILE,
                             json_text(volume_profile));
 
     /* `kubectl delete -f` goes in order, and fails on objects that were deleted with the root, so
@@ -108,7 +108,7 @@ static void print_advice(const struct cluster_run *run, const struct spec *spec,
 {
     AUTO(strlist_free) struct strlist keys = { 0 };
     AUTO(buf_free) struct buf command = { 0 };
-    AUTO_FREE char *secret = names_given(run);
+    AUTO_FREE char *secret = names_user_secret(run);
     terminal_warn_all(&spec->warnings);
     if (!spec->build.wanted && spec_needs_snapshot(spec))
         terminal_say(

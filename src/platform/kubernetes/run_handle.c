@@ -57,7 +57,7 @@ static int cluster_provision(struct run_handle *handle, const struct spec *spec,
 
 static int cluster_refresh(struct run_handle *handle, const struct spec *spec, struct error *err)
 {
-    return provision_again((struct cluster_handle *)handle, spec, err);
+    return provision_update((struct cluster_handle *)handle, spec, err);
 }
 
 static void cluster_add_environment(const struct run_handle *handle, struct strlist *environment)
@@ -125,9 +125,9 @@ static int cluster_remove(struct run_handle *handle, struct error *err)
     AUTO_JSON json_t *root = NULL;
     if (cluster_get_root(cluster, &root, err) < 0 && err->kind != ERR_NOT_FOUND)
         return -1;
-    if (removal_run(cluster->kube, &cluster->run, err) < 0)
+    if (removal_delete_run(cluster->kube, &cluster->run, err) < 0)
         return -1;
-    volume_dir_clear(cluster, root);
+    volume_dir_remove(cluster, root);
     return handle->dir ? home_remove(handle->dir, err) : 0;
 }
 
@@ -136,7 +136,7 @@ static void cluster_free(struct run_handle *handle)
     struct cluster_handle *cluster = (struct cluster_handle *)handle;
     kube_close(cluster->kube);
     strlist_free(&cluster->variables);
-    free(cluster->said);
+    free(cluster->last_reason);
     free(cluster->pod);
     arena_free(&cluster->arena);
     free(cluster);
@@ -178,7 +178,7 @@ static const char *name_of(const json_t *root)
     return json_text_at(root, "data." ROOT_NAME);
 }
 
-bool cluster_is_id(const char *text)
+bool cluster_is_run_id(const char *text)
 {
     return text && strlen(text) == RUN_ID_DIGITS &&
            strspn(text, "0123456789abcdef") == RUN_ID_DIGITS;
@@ -188,7 +188,7 @@ bool cluster_is_id(const char *text)
  * ConfigMap. */
 static bool is_root(const json_t *object)
 {
-    return name_of(object) && cluster_is_id(json_text_at(object, "data." ROOT_ID));
+    return name_of(object) && cluster_is_run_id(json_text_at(object, "data." ROOT_ID));
 }
 
 static int list_roots(struct kube *kube, json_t **out, struct error *err)
@@ -250,10 +250,10 @@ static int read_names(struct kube *kube, json_t **roots, struct run_names *names
         return -1;
     for (size_t i = 0; i < json_array_size(*roots); i++) {
         const json_t *root = json_array_get(*roots, i);
-        struct run_names_run run = { name_of(root), .origin = origin_of(&names->arena, root) };
+        struct named_run run = { name_of(root), .origin = origin_of(&names->arena, root) };
         PUSH(names->runs, names->len, run);
     }
-    run_names_assign_names(names);
+    run_names_assign(names);
     return 0;
 }
 
@@ -265,7 +265,7 @@ static int reserve_run(const struct spec *spec, const struct new_run *run, struc
     AUTO_JSON json_t *roots = NULL;
     AUTO(run_names_free) struct run_names names = { 0 };
     AUTO(kube_close) struct kube *kube = NULL;
-    AUTO(claim_free) struct claim claim = { 0 };
+    AUTO(reserved_run_free) struct reserved_run reserved = { 0 };
     struct preflight preflight = { 0 };
     uint64_t random;
     if (getrandom(&random, sizeof(random), 0) != sizeof(random))
@@ -274,19 +274,20 @@ static int reserve_run(const struct spec *spec, const struct new_run *run, struc
     if (kubernetes_check_environment(spec, &environment, err) < 0 ||
         kubernetes_connect(spec, &kube, err) < 0 ||
         preflight_check(kube, spec, &preflight, &warnings, err) < 0 ||
-        read_names(kube, &roots, &names, err) < 0 || run_names_claim(run, &names, &claim, err) < 0)
+        read_names(kube, &roots, &names, err) < 0 ||
+        run_names_reserve(run, &names, &reserved, err) < 0)
         return -1;
 
     AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
-    if (cluster_service_check_name(kube, spec, claim.name, err) < 0 ||
-        remote_ref_write(claim.dir, kube_target(kube), id, err) < 0) {
-        fs_discard(claim.dir);
+    if (cluster_service_check_name(kube, spec, reserved.name, err) < 0 ||
+        remote_ref_write(reserved.dir, kube_target(kube), id, err) < 0) {
+        fs_discard(reserved.dir);
         return -1;
     }
     terminal_warn_all(&warnings);
-    struct cluster_handle *cluster = cluster_new(STEAL(kube), claim.name, id, claim.dir);
+    struct cluster_handle *cluster = cluster_new(STEAL(kube), reserved.name, id, reserved.dir);
     cluster->preflight = preflight;
-    cluster->title = run_origin_read(&cluster->arena, claim.dir).title;
+    cluster->title = run_origin_read(&cluster->arena, reserved.dir).title;
     cluster->is_new = true;
     *out = &cluster->handle;
     return 0;
@@ -296,7 +297,7 @@ static int open_run(const char *name, const char *dir, struct run_handle **out, 
 {
     AUTO(remote_ref_free) struct remote_ref ref = { 0 };
     struct kube *kube;
-    if (remote_ref_read(dir, &ref, err) < 0 || remote_ref_follow(&ref, &kube, err) < 0)
+    if (remote_ref_read(dir, &ref, err) < 0 || remote_ref_connect(&ref, &kube, err) < 0)
         return -1;
     *out = &cluster_new(kube, name, ref.id, dir)->handle;
     return 0;
@@ -308,22 +309,22 @@ static int open_run(const char *name, const char *dir, struct run_handle **out, 
 static char *save_remote_ref(const struct kube *kube, const json_t *root,
                              const struct run_origin *origin)
 {
-    AUTO(claim_free) struct claim claim = { .dir = find_local_dir(root) };
+    AUTO(reserved_run_free) struct reserved_run reserved = { .dir = find_local_dir(root) };
     struct error err;
-    bool is_new = !claim.dir;
-    if (is_new && run_names_claim_exactly(name_of(root), &claim, &err) < 0)
+    bool is_new = !reserved.dir;
+    if (is_new && run_names_reserve_exactly(name_of(root), &reserved, &err) < 0)
         return NULL;
-    bool is_written = (!is_new || run_origin_write(claim.dir, origin, &err) == 0) &&
-                      remote_ref_write(claim.dir, kube_target(kube), id_of(root), &err) == 0;
+    bool is_written = (!is_new || run_origin_write(reserved.dir, origin, &err) == 0) &&
+                      remote_ref_write(reserved.dir, kube_target(kube), id_of(root), &err) == 0;
     if (is_written || !is_new)
-        return STEAL(claim.dir);
-    fs_discard(claim.dir);
+        return STEAL(reserved.dir);
+    fs_discard(reserved.dir);
     return NULL;
 }
 
 /* Takes ownership of the client. */
 static struct run_handle *open_listed(struct kube *kube, const json_t *root,
-                                      const struct run_names_run *run, const char *dir)
+                                      const struct named_run *run, const char *dir)
 {
     struct run_handle *handle = &cluster_new(kube, run->stored_name, id_of(root), dir)->handle;
     xstrset(&handle->name, run->name);
@@ -350,7 +351,7 @@ static int find_run(const struct spec *profile, const struct run_query *query,
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO_JSON json_t *roots = NULL;
     AUTO(run_names_free) struct run_names names = { 0 };
-    const struct run_names_run *run;
+    const struct named_run *run;
     if (kubernetes_connect(profile, &kube, err) < 0 || read_names(kube, &roots, &names, err) < 0 ||
         run_names_choose(&names, query, &run, err) < 0)
         return -1;
@@ -379,7 +380,7 @@ static int visit_runs(const struct spec *profile, run_handle_visit_fn *visit, vo
 }
 
 const struct run_locator cluster_runs = {
-    .claim = reserve_run,
+    .reserve = reserve_run,
     .open = open_run,
     .owns = remote_ref_exists,
     .find = find_run,

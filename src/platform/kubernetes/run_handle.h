@@ -14,7 +14,7 @@ struct cluster_handle {
     bool is_new;       /* the coordinator of a new run has not been reached yet */
     struct preflight preflight;
     struct strlist variables; /* for ${envvar:NAME}, once the Secret has them */
-    char *said;               /* the last reason for a wait that was reported */
+    char *last_reason;        /* the last reason for a wait that was reported */
     char *pod;                /* the coordinator's, as last connected to */
     struct arena arena;
 };
@@ -27,4 +27,4 @@ MUST_CHECK int cluster_get_root(const struct cluster_handle *cluster, json_t **o
                                 struct error *err);
 
 /* True if the text has the form of a run's id. */
-bool cluster_is_id(const char *text);
+bool cluster_is_run_id(const char *text);

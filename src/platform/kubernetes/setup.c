@@ -31,15 +31,15 @@ static int apply_object(struct kube *kube, const json_t *object, json_t *outcome
                         struct error *err)
 {
     static const char *const words[] = {
-        [LAID_CREATED] = "created",
-        [LAID_UPDATED] = "updated",
-        [LAID_UNCHANGED] = "unchanged",
+        [APPLY_CREATED] = "created",
+        [APPLY_UPDATED] = "updated",
+        [APPLY_UNCHANGED] = "unchanged",
     };
-    enum laid laid;
+    enum apply_result result;
     if (json_get_text(pod_merge_find(outcomes, "kind", kube_role_bindings.name), "reason"))
         add_outcome(outcomes, object, "skipped", "it is of no use without its RoleBinding");
-    else if (namespace_setup_lay(kube, object, &laid, err) == 0)
-        add_outcome(outcomes, object, words[laid], NULL);
+    else if (namespace_setup_apply(kube, object, &result, err) == 0)
+        add_outcome(outcomes, object, words[result], NULL);
     else if (err->kind != ERR_TRANSIENT && err->kind != ERR_SYSTEM)
         add_outcome(outcomes, object, "refused", err->message);
     else

@@ -80,7 +80,7 @@ static void remove_process(struct local *local, struct process *process)
     *process = local->processes[--local->process_count];
 }
 
-static int spawn_agent(struct local *local, struct process *process, const struct gpu_claims *locks,
+static int spawn_agent(struct local *local, struct process *process, const struct gpu_locks *locks,
                        struct error *err)
 {
     AUTO(strlist_free) struct strlist env = { 0 };
@@ -98,7 +98,7 @@ static int spawn_agent(struct local *local, struct process *process, const struc
     strlist_add(&argv, local->address);
     strlist_add(&argv, local->work_dir);
     strlist_addf(&argv, "%" PRId64, process->worker);
-    strlist_addf(&argv, "%" PRId64, test_override_int("PATIENCE_MS", BACKEND_PATIENCE_MS));
+    strlist_addf(&argv, "%" PRId64, test_override_int("PATIENCE_MS", AGENT_RECONNECT_TIMEOUT_MS));
 
     /* The agent and its tasks inherit the GPU locks, so those last until all of them have ended. */
     AUTO_FREE int *fds = NULL;
@@ -113,9 +113,9 @@ static int spawn_agent(struct local *local, struct process *process, const struc
 
 static void try_to_launch(struct local *local, struct process *process)
 {
-    AUTO(gpu_claims_free) struct gpu_claims locks = { 0 };
+    AUTO(gpu_locks_free) struct gpu_locks locks = { 0 };
     struct error err;
-    if (!gpu_pool_claim(&local->gpus, process->gpu_count, &locks))
+    if (!gpu_pool_lock(&local->gpus, process->gpu_count, &locks))
         return;
     xstrset(&process->gpus, buf_str(&locks.uuids));
     if (spawn_agent(local, process, &locks, &err) < 0)
@@ -334,7 +334,7 @@ static int local_backend_new(const struct backend_config *config, const struct m
                              struct backend **out, struct error *err)
 {
     int agent_fd;
-    if (image_open(&agent_fd, err) < 0)
+    if (agent_binary_open(&agent_fd, err) < 0)
         return -1;
     int port = (int)test_override_int("PORT", 0);
     struct local *local = xmalloc(sizeof(*local));

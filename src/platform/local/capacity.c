@@ -42,7 +42,7 @@ static int find_gpus(const struct spec *spec, const struct strlist *environment,
     int64_t nodes = MAX(spec->nodes, 1);
     int64_t wanted = spec->resources.gpus * nodes;
     const char *visible = strlist_getenv(environment, "CUDA_VISIBLE_DEVICES");
-    bool listed = gpus_find(visible, uuids, err) == 0;
+    bool listed = gpu_discovery_find(visible, uuids, err) == 0;
     if (listed && (int64_t)uuids->len >= wanted)
         return 0;
     AUTO(buf_free) struct buf what = { 0 };
@@ -103,7 +103,8 @@ static int fit_cpu_and_memory(const struct spec *spec, int64_t *fits, struct err
     return 0;
 }
 
-struct capacity machine_capacity(const struct spec_resources *wanted, struct machine_room available)
+struct capacity machine_capacity(const struct spec_resources *wanted,
+                                 struct machine_resources available)
 {
     int64_t most = wanted->gpus > 0 ? available.gpus / wanted->gpus : SPEC_MAX_PARALLEL;
     int64_t fit = MAX(available.fits / wanted->tasks_per_gpu, 1);
@@ -111,8 +112,8 @@ struct capacity machine_capacity(const struct spec_resources *wanted, struct mac
     return (struct capacity){ asks ? MIN(fit, most) : 1, most, -1 };
 }
 
-void machine_warn_of_crowding(const struct spec *spec, struct machine_room available,
-                              struct strlist *warnings)
+void machine_warn_if_oversubscribed(const struct spec *spec, struct machine_resources available,
+                                    struct strlist *warnings)
 {
     const struct spec_resources *wanted = &spec->resources;
     struct capacity capacity = machine_capacity(wanted, available);
@@ -142,7 +143,7 @@ void machine_warn_of_crowding(const struct spec *spec, struct machine_room avail
 }
 
 /* Rescales `available` so that a gang counts as one worker. */
-static void fit_gangs(const struct spec *spec, struct machine_room *available,
+static void fit_gangs(const struct spec *spec, struct machine_resources *available,
                       struct strlist *warnings)
 {
     if (available->fits < spec->nodes)
@@ -158,7 +159,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
 {
     const struct spec *spec = config->spec;
     const struct spec_resources *wanted = &spec->resources;
-    struct machine_room available = { .fits = INT64_MAX };
+    struct machine_resources available = { .fits = INT64_MAX };
     if (!spec->isolate && access(config->folder, X_OK) < 0)
         return error_set(err, ERR_INVALID,
                          "the run's folder cannot be entered: %s: %s; put it back", config->folder,
@@ -176,7 +177,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
     machine->capacity = machine_capacity(wanted, available);
     machine->capacity.max_workers =
         MIN(machine->capacity.max_workers, fd_budget_max_workers() / MAX(spec->nodes, 1));
-    machine_warn_of_crowding(spec, available, warnings);
+    machine_warn_if_oversubscribed(spec, available, warnings);
     return 0;
 }
 

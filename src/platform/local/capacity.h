@@ -14,16 +14,16 @@ int64_t machine_millicpus(void);
 int64_t machine_memory_bytes(void);
 
 /* The resources that a machine has for a run. */
-struct machine_room {
+struct machine_resources {
     int64_t gpus;
     int64_t fits; /* how many times the file's `cpu` and `memory` fit into the machine */
 };
 
 /* The parts of machine_check() that do no I/O. */
 struct capacity machine_capacity(const struct spec_resources *wanted,
-                                 struct machine_room available);
-void machine_warn_of_crowding(const struct spec *spec, struct machine_room available,
-                              struct strlist *warnings);
+                                 struct machine_resources available);
+void machine_warn_if_oversubscribed(const struct spec *spec, struct machine_resources available,
+                                    struct strlist *warnings);
 
 /* Fills a zeroed `machine`, and fails as backend_check() does. `first` is the first task's launch.
  */

@@ -39,7 +39,7 @@ static void check_state_folder(json_t *checks)
     AUTO_FREE char *folder = nearest_existing(runs);
     struct statvfs disk;
     if (access(folder, W_OK | X_OK) < 0 || statvfs(folder, &disk) < 0) {
-        doctor_checks_add(checks, HEALTH_PROBLEM, "state", "%s cannot be written: %s; " MOVE_HOME,
+        doctor_checks_add(checks, DOCTOR_PROBLEM, "state", "%s cannot be written: %s; " MOVE_HOME,
                           runs, strerror(errno));
         return;
     }
@@ -47,9 +47,9 @@ static void check_state_folder(json_t *checks)
     AUTO(buf_free) struct buf free_space = { 0 };
     number_add_bytes(&free_space, free_bytes);
     if (free_bytes >= LOW_DISK_BYTES)
-        doctor_checks_add(checks, HEALTH_OK, "state", "%s, with %s free", runs, free_space.data);
+        doctor_checks_add(checks, DOCTOR_OK, "state", "%s, with %s free", runs, free_space.data);
     else
-        doctor_checks_add(checks, fs_is_full(folder) ? HEALTH_PROBLEM : HEALTH_WARNING, "state",
+        doctor_checks_add(checks, fs_is_full(folder) ? DOCTOR_PROBLEM : DOCTOR_WARNING, "state",
                           "%s has only %s free; `drover rm` old runs, or " MOVE_HOME, runs,
                           free_space.data);
 }
@@ -57,9 +57,9 @@ static void check_state_folder(json_t *checks)
 static void add_amount(json_t *checks, const char *name, bool is_enough, const char *amount)
 {
     if (is_enough)
-        doctor_checks_add(checks, HEALTH_OK, name, "%s", amount);
+        doctor_checks_add(checks, DOCTOR_OK, name, "%s", amount);
     else
-        doctor_checks_add(checks, HEALTH_PROBLEM, name,
+        doctor_checks_add(checks, DOCTOR_PROBLEM, name,
                           "%s, and the profile asks for more; lower its `resources.%s`", amount,
                           name);
 }
@@ -81,14 +81,14 @@ static void check_gpus(const struct spec_resources *asked, json_t *checks)
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     AUTO(strlist_free) struct strlist uuids = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
-    if (gpus_find(visible, &uuids, &err) == 0) {
+    if (gpu_discovery_find(visible, &uuids, &err) == 0) {
         buf_addf(&text, "%zu GPU%s", uuids.len, text_plural((int64_t)uuids.len));
         if (visible)
             buf_addf(&text, " under CUDA_VISIBLE_DEVICES=%s", visible);
     } else if (err.kind == ERR_NOT_FOUND) {
         buf_addf(&text, "none (%s)", err.message);
     } else {
-        doctor_checks_add(checks, asked->gpus > 0 ? HEALTH_PROBLEM : HEALTH_WARNING, "gpu",
+        doctor_checks_add(checks, asked->gpus > 0 ? DOCTOR_PROBLEM : DOCTOR_WARNING, "gpu",
                           "%s; check NVIDIA's driver", err.message);
         return;
     }

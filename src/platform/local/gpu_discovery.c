@@ -65,7 +65,7 @@ static const char *resolve(const struct devices *devices, const char *entry)
     return found;
 }
 
-void gpus_select(const char *listing, const char *visible, struct strlist *uuids)
+void gpu_discovery_select(const char *listing, const char *visible, struct strlist *uuids)
 {
     struct devices devices = { 0 };
     read_listing(listing, &devices);
@@ -97,7 +97,7 @@ static bool read_answer(int fd, struct buf *out)
     return false;
 }
 
-int gpus_find(const char *visible, struct strlist *uuids, struct error *err)
+int gpu_discovery_find(const char *visible, struct strlist *uuids, struct error *err)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -127,6 +127,6 @@ int gpus_find(const char *visible, struct strlist *uuids, struct error *err)
     if (status != 0)
         return error_set(err, ERR_SYSTEM, "nvidia-smi failed: %.*s", (int)strcspn(text, "\n"),
                          text);
-    gpus_select(text, visible, uuids);
+    gpu_discovery_select(text, visible, uuids);
     return 0;
 }

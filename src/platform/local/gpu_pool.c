@@ -13,7 +13,7 @@ struct gpu_pool gpu_pool_new(const struct strlist *uuids)
     return pool;
 }
 
-bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claims *locks)
+bool gpu_pool_lock(const struct gpu_pool *pool, int64_t count, struct gpu_locks *locks)
 {
     bool can_avoid = (int64_t)pool->uuids.len - gpu_pool_count_avoided(pool) >= count;
     for (size_t i = 0; i < pool->uuids.len && (int64_t)locks->len < count; i++) {
@@ -48,7 +48,7 @@ void gpu_pool_free(struct gpu_pool *pool)
     free(pool->avoid_until_ms);
 }
 
-void gpu_claims_free(struct gpu_claims *locks)
+void gpu_locks_free(struct gpu_locks *locks)
 {
     for (size_t i = 0; i < locks->len; i++)
         close(locks->fds[i]);

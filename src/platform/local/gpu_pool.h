@@ -12,7 +12,7 @@ struct gpu_pool {
 };
 
 /* GPUs that are locked against every other worker on this machine; see base/host_lock.h. */
-struct gpu_claims {
+struct gpu_locks {
     int *fds;
     size_t len;
     struct buf uuids; /* separated by commas */
@@ -23,7 +23,7 @@ struct gpu_pool gpu_pool_new(const struct strlist *uuids);
 /* Locks `count` GPUs, or returns false if too few are free. The caller must then free `locks` at
  * once, so that two runs never wait for each other.
  */
-bool gpu_pool_claim(const struct gpu_pool *pool, int64_t count, struct gpu_claims *locks);
+bool gpu_pool_lock(const struct gpu_pool *pool, int64_t count, struct gpu_locks *locks);
 
 /* Skips these comma-separated GPUs for BACKEND_AVOID_MS, provided that the rest are enough for a
  * worker. */
@@ -32,5 +32,5 @@ int64_t gpu_pool_count_avoided(const struct gpu_pool *pool);
 
 void gpu_pool_free(struct gpu_pool *pool);
 
-void gpu_claims_free(struct gpu_claims *locks);
-DEFINE_AUTO_STRUCT(struct gpu_claims, gpu_claims_free)
+void gpu_locks_free(struct gpu_locks *locks);
+DEFINE_AUTO_STRUCT(struct gpu_locks, gpu_locks_free)

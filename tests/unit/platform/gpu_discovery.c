@@ -26,7 +26,7 @@ TEST(visible_devices_are_read_as_cuda_reads_them)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(strlist_free) struct strlist uuids = { 0 };
         AUTO(buf_free) struct buf joined = { 0 };
-        gpus_select(listing, cases[i][0], &uuids);
+        gpu_discovery_select(listing, cases[i][0], &uuids);
         for (size_t j = 0; j < uuids.len; j++)
             buf_addf(&joined, "%s ", uuids.items[j]);
         assert_string_equal(buf_str(&joined), cases[i][1]);

@@ -12,7 +12,7 @@ TEST(capacity_counts_workers_and_warnings_count_what_the_file_does)
 {
     const struct {
         const char *file;
-        struct machine_room room;
+        struct machine_resources room;
         int64_t default_workers;
         int64_t max_workers;
         const char *warning;
@@ -40,7 +40,7 @@ TEST(capacity_counts_workers_and_warnings_count_what_the_file_does)
         assert_int_equal(capacity.default_workers, cases[i].default_workers);
         assert_int_equal(capacity.max_workers, cases[i].max_workers);
         AUTO(strlist_free) struct strlist warnings = { 0 };
-        machine_warn_of_crowding(spec, cases[i].room, &warnings);
+        machine_warn_if_oversubscribed(spec, cases[i].room, &warnings);
         assert_int_equal(warnings.len, cases[i].warning != NULL);
         if (cases[i].warning)
             assert_contains(warnings.items[0], cases[i].warning);

@@ -217,7 +217,7 @@ TEST(a_worker_holds_a_share_for_each_of_its_tasks)
 
 TEST(a_replica_is_probed_and_has_time_to_drain)
 {
-    const struct pod_plan replica = { .worker = PLAN_REPLICA, .revision = 4, .edition = 2 };
+    const struct pod_plan replica = { .worker = PLAN_REPLICA, .revision = 4, .secrets_version = 2 };
     AUTO_JSON json_t *pod = build(manifest_dry_run_pod, replica,
                                   "serve: {port: 81, ready: /up, drain: 1500ms}\nsecrets: [KEY]\n"
                                   "pod: {spec: {containers: [{ports: [{containerPort: 9}]}]}}");
@@ -339,11 +339,11 @@ TEST(sizes_are_written_exactly_and_read_back)
         { 1000001, "1000001" },
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        AUTO_FREE char *text = amount_of_bytes(cases[i].bytes);
+        AUTO_FREE char *text = quantity_from_bytes(cases[i].bytes);
         assert_string_equal(text, cases[i].text);
-        assert_true(amount_read(text) == (double)cases[i].bytes);
+        assert_true(quantity_parse(text) == (double)cases[i].bytes);
     }
-    assert_true(amount_read("1500m") == 1.5 && amount_read("2e3") == 2000);
+    assert_true(quantity_parse("1500m") == 1.5 && quantity_parse("2e3") == 2000);
 }
 
 int main(void)

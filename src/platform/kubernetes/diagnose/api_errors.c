@@ -43,7 +43,7 @@ enum start_state api_error_explain_quota(const char *message, bool is_coordinato
         AUTO_FREE char *resource = kube_message_extract(limited.items[i], "", "=");
         const char *limit = strlist_getenv(&limited, resource);
         const char *need = strlist_getenv(&requested, resource);
-        if (need && amount_read(need) > amount_read(limit)) {
+        if (need && quantity_parse(need) > quantity_parse(limit)) {
             const char *key = is_coordinator ? NULL : resources_key(resource);
             AUTO_FREE char *lower = key ? xasprintf("lower `%s`, or ", key) : xstrdup("");
             return diagnose_conclude(

@@ -165,7 +165,7 @@ static enum start_state explain_bad_config(const char *message, bool is_coordina
                                  "it may not run as the image's user; set "
                                  "`pod.spec.securityContext.runAsUser`");
     bool final = kube_message_contains_any(message, "not found|couldn't find key");
-    bool is_user_secret = final && is_coordinator && strstr(message, GIVEN_SUFFIX);
+    bool is_user_secret = final && is_coordinator && strstr(message, USER_SECRET_SUFFIX);
     return diagnose_conclude(out, final ? POD_BLOCKED : POD_DELAYED,
                              "its container cannot be set up: %.*s; %s", QUOTED(message),
                              is_user_secret ? "`drover render` prints the command that makes it"

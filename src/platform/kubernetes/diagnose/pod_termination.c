@@ -38,7 +38,7 @@ static enum pod_termination explain_exceeded_limit(const struct pod_evidence *ev
     const char *what = is_memory ? "memory" : "disk";
     const json_t *limits = json_at(pod_status_container(evidence->pod), "resources.limits");
     double in_force =
-        amount_read(pod_status_text(limits, is_memory ? "memory" : "ephemeral-storage"));
+        quantity_parse(pod_status_text(limits, is_memory ? "memory" : "ephemeral-storage"));
     int64_t limit =
         in_force > 0 && in_force < LARGEST_LIMIT
             ? (int64_t)in_force
@@ -47,8 +47,8 @@ static enum pod_termination explain_exceeded_limit(const struct pod_evidence *ev
         buf_addf(out, "ran out of %s; ask for what a task needs in `resources.%s`", what, what);
         return pod_termination;
     }
-    AUTO_FREE char *had = amount_of_bytes(limit);
-    AUTO_FREE char *more = amount_of_bytes(2 * limit / asked->tasks_per_gpu);
+    AUTO_FREE char *had = quantity_from_bytes(limit);
+    AUTO_FREE char *more = quantity_from_bytes(2 * limit / asked->tasks_per_gpu);
     buf_addf(out, "ran out of %s at its limit of %s", what, had);
     if (!is_memory || !asked->max_memory_bytes)
         buf_addf(out, "; try `resources.%s: %s`", what, more);

@@ -98,7 +98,7 @@ json_t *manifest_agent(const struct cluster_run *run, struct bytes program)
 
 json_t *manifest_submission(const struct cluster_run *run, json_t *data)
 {
-    AUTO_FREE char *name = names_papers(run);
+    AUTO_FREE char *name = names_submission(run);
     return owned(run, &kube_config_maps, name, run_labels(run, NULL),
                  json_pack("{s:o}", "data", data));
 }
@@ -117,7 +117,7 @@ json_t *manifest_secret(const struct cluster_run *run, const struct strlist *dat
 
 json_t *manifest_claim(const struct cluster_run *run, const struct spec *spec)
 {
-    AUTO_FREE char *size = amount_of_bytes(spec->cluster.storage_bytes);
+    AUTO_FREE char *size = quantity_from_bytes(spec->cluster.storage_bytes);
     return singleton(run, &kube_claims,
                      json_pack("{s:{s:[s], s:{s:{s:s}}, s:s*}}", "spec", "accessModes",
                                "ReadWriteOnce", "resources", "requests", "storage", size,

@@ -69,7 +69,7 @@ static void add_secret_variable(const struct parts *pod, const struct cluster_ru
 
 static void add_rendered_variables(const struct parts *pod, const struct pod_plan *plan)
 {
-    AUTO_FREE char *secret = names_given(plan->run);
+    AUTO_FREE char *secret = names_user_secret(plan->run);
     for (size_t i = 0; i < plan->env->len; i++) {
         const char *entry = plan->env->items[i];
         size_t len = strcspn(entry, "=");
@@ -78,7 +78,7 @@ static void add_rendered_variables(const struct parts *pod, const struct pod_pla
     }
     for (size_t i = 0; i < plan->user_secret_keys->len; i++) {
         const char *key = plan->user_secret_keys->items[i];
-        AUTO_FREE char *name = xasprintf("%s%s", plan->worker ? "" : GIVEN_PREFIX, key);
+        AUTO_FREE char *name = xasprintf("%s%s", plan->worker ? "" : USER_SECRET_PREFIX, key);
         add_variable_from(pod, secret, name, key);
     }
 }
@@ -239,7 +239,7 @@ static void make_worker(const struct parts *pod, const struct pod_plan *plan)
                json_pack("{s:{s:s}}", "emptyDir", "medium", "Memory"));
     add_file_volumes(pod, spec);
     for (size_t i = 0; i < spec->secrets.len && !plan->user_secret_keys; i++) {
-        AUTO_FREE char *key = names_secret_key(plan->edition, spec->secrets.items[i]);
+        AUTO_FREE char *key = names_secret_key(plan->secrets_version, spec->secrets.items[i]);
         add_secret_variable(pod, plan->run, spec->secrets.items[i], key);
     }
     json_object_set_new(pod->annotations, SAFE_TO_EVICT, json_string("false"));

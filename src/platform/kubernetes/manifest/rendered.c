@@ -71,36 +71,36 @@ static json_t *submission_config_map(const struct cluster_run *run,
     AUTO_FREE char *file = xstrndup(submission->text.data, submission->text.len);
     AUTO_JSON json_t *list = json_texts(&submission->settings);
     AUTO_FREE char *settings = submission->settings.len ? json_format(list) : NULL;
-    put_unless_empty(data, PAPERS_IMAGE, submission->image);
-    put_unless_empty(data, PAPERS_FILE_NAME, submission->label);
-    put_unless_empty(data, PAPERS_FILE, file);
-    put_unless_empty(data, PAPERS_SETTINGS, settings);
-    put_unless_empty(data, PAPERS_PROFILE_NAME, submission->profile);
-    put_unless_empty(data, PAPERS_PROFILE, submission->profile_text);
-    put_unless_empty(data, PAPERS_WARM_START, submission->warm_start);
-    put_unless_empty(data, PAPERS_CONFIG, submission->config);
-    put_unless_empty(data, PAPERS_STAMP, stamp);
+    put_unless_empty(data, SUBMISSION_IMAGE, submission->image);
+    put_unless_empty(data, SUBMISSION_FILE_NAME, submission->label);
+    put_unless_empty(data, SUBMISSION_FILE, file);
+    put_unless_empty(data, SUBMISSION_SETTINGS, settings);
+    put_unless_empty(data, SUBMISSION_PROFILE_NAME, submission->profile);
+    put_unless_empty(data, SUBMISSION_PROFILE, submission->profile_text);
+    put_unless_empty(data, SUBMISSION_WARM_START, submission->warm_start);
+    put_unless_empty(data, SUBMISSION_CONFIG, submission->config);
+    put_unless_empty(data, SUBMISSION_STAMP, stamp);
     return manifest_submission(run, data);
 }
 
 bool rendered_is_for_this_pod(const json_t *config_map)
 {
-    return text_equal(json_text_at(config_map, "data." PAPERS_STAMP), getenv(STAMP_VARIABLE));
+    return text_equal(json_text_at(config_map, "data." SUBMISSION_STAMP), getenv(STAMP_VARIABLE));
 }
 
 int rendered_read_submission(const json_t *config_map, struct submission *out, struct error *err)
 {
     const json_t *data = json_object_get(config_map, "data");
-    const char *file = json_get_text(data, PAPERS_FILE);
-    const char *settings = json_get_text(data, PAPERS_SETTINGS);
+    const char *file = json_get_text(data, SUBMISSION_FILE);
+    const char *settings = json_get_text(data, SUBMISSION_SETTINGS);
     *out = (struct submission){
-        .label = json_get_text(data, PAPERS_FILE_NAME),
+        .label = json_get_text(data, SUBMISSION_FILE_NAME),
         .text = { file, file ? strlen(file) : 0 },
-        .profile = json_get_text(data, PAPERS_PROFILE_NAME),
-        .profile_text = json_get_text(data, PAPERS_PROFILE),
-        .warm_start = json_get_text(data, PAPERS_WARM_START),
-        .image = json_get_text(data, PAPERS_IMAGE),
-        .config = json_get_text(data, PAPERS_CONFIG),
+        .profile = json_get_text(data, SUBMISSION_PROFILE_NAME),
+        .profile_text = json_get_text(data, SUBMISSION_PROFILE),
+        .warm_start = json_get_text(data, SUBMISSION_WARM_START),
+        .image = json_get_text(data, SUBMISSION_IMAGE),
+        .config = json_get_text(data, SUBMISSION_CONFIG),
     };
     if (!file || !out->label || !out->profile || !out->image)
         return error_set(err, ERR_INVALID, "the run's ConfigMap lacks a key; render it again");
@@ -144,7 +144,7 @@ static void extend_role(const struct cluster_run *run, json_t *objects)
 {
     json_t *rules = json_object_get(pod_merge_find(objects, "kind", kube_roles.name), "rules");
     AUTO_FREE char *base = names_base(run);
-    AUTO_FREE char *config_map = names_papers(run);
+    AUTO_FREE char *config_map = names_submission(run);
     AUTO_FREE char *agent = names_agent(run);
     json_array_append_new(rules,
                           manifest_rule(&kube_config_maps, base, (const char *[3]){ "get" }));

@@ -48,11 +48,11 @@ static json_t *worker_resources(const struct pod_plan *plan)
     int64_t memory_bytes = plan->memory_bytes ? plan->memory_bytes : shares * asked->memory_bytes;
     json_t *limits = amounts_if_required(&plan->pod_policy, "1", "2Gi", "4Gi");
     if (asked->millicpus > 0)
-        set_amount(limits, "cpu", amount_of_millicpus(shares * asked->millicpus));
+        set_amount(limits, "cpu", quantity_from_millicpus(shares * asked->millicpus));
     if (memory_bytes > 0)
-        set_amount(limits, "memory", amount_of_bytes(memory_bytes));
+        set_amount(limits, "memory", quantity_from_bytes(memory_bytes));
     if (asked->disk_bytes > 0)
-        set_amount(limits, DISK, amount_of_bytes(shares * asked->disk_bytes));
+        set_amount(limits, DISK, quantity_from_bytes(shares * asked->disk_bytes));
     if (asked->gpus > 0 && !plan->for_prepare)
         set_amount(limits, asked->gpu_resource, xasprintf("%" PRId64, asked->gpus));
 
@@ -60,7 +60,7 @@ static json_t *worker_resources(const struct pod_plan *plan)
         const char *entry = asked->limits.items[i];
         AUTO_FREE char *resource = xstrndup(entry, strcspn(entry, "="));
         const char *amount = entry + strlen(resource) + 1;
-        if (amount_read(amount) > 0 && !(plan->for_prepare && is_gpu(plan, resource)))
+        if (quantity_parse(amount) > 0 && !(plan->for_prepare && is_gpu(plan, resource)))
             json_object_set_new(limits, resource, json_text(amount));
     }
     return requirements(json_copy(limits), limits);

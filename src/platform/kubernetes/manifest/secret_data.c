@@ -33,7 +33,8 @@ void secret_data_add_values(const struct spec *spec, const struct strlist *envir
 {
     for (size_t i = 0; i < spec->secrets.len; i++) {
         const char *value = strlist_getenv(environment, spec->secrets.items[i]);
-        AUTO_FREE char *key = names_secret_key(names_edition(variables), spec->secrets.items[i]);
+        AUTO_FREE char *key =
+            names_secret_key(names_secrets_version(variables), spec->secrets.items[i]);
         if (value)
             strlist_addf(data, "%s=%s", key, value);
     }

@@ -14,8 +14,8 @@
 double cluster_capacity_amount(const json_t *amounts, const char *resource)
 {
     const json_t *amount = json_object_get(amounts, resource);
-    double value =
-        json_is_string(amount) ? amount_read(json_string_value(amount)) : json_number_value(amount);
+    double value = json_is_string(amount) ? quantity_parse(json_string_value(amount))
+                                          : json_number_value(amount);
     return isfinite(value) ? value : 0;
 }
 

@@ -30,10 +30,10 @@ static void check_kubeconfig(const struct cluster_doctor *doctor)
 {
     const struct kube_target *target = kube_target(doctor->kube);
     if (*target->context)
-        doctor_checks_add(doctor->checks, HEALTH_OK, "kubeconfig", "the context \"%s\" in %s",
+        doctor_checks_add(doctor->checks, DOCTOR_OK, "kubeconfig", "the context \"%s\" in %s",
                           target->context, target->files);
     else
-        doctor_checks_add(doctor->checks, HEALTH_OK, "kubeconfig",
+        doctor_checks_add(doctor->checks, DOCTOR_OK, "kubeconfig",
                           "none, so this pod's own account");
 }
 
@@ -48,11 +48,11 @@ static bool check_server(const struct cluster_doctor *doctor)
                                       kube_target(doctor->kube)->server);
     long minor = strtol(pod_status_text(version, "minor"), NULL, 10); /* a cloud's may be "30+" */
     if (pod_status_is(version, "major", "1") && minor < OLDEST_MINOR)
-        doctor_checks_add(doctor->checks, HEALTH_WARNING, "server",
+        doctor_checks_add(doctor->checks, DOCTOR_WARNING, "server",
                           "%s is older than drover is made for; use a cluster of 1.%d or later",
                           found, OLDEST_MINOR);
     else
-        doctor_checks_add(doctor->checks, HEALTH_OK, "server", "%s", found);
+        doctor_checks_add(doctor->checks, DOCTOR_OK, "server", "%s", found);
     return true;
 }
 
@@ -73,7 +73,7 @@ static bool check_login(const struct cluster_doctor *doctor)
     if (!answer)
         return doctor_checks_fail(doctor->checks, "login", &err);
     const char *user = json_text_at(answer, "status.userInfo.username");
-    doctor_checks_add(doctor->checks, HEALTH_OK, "login", "%s", user ? user : "accepted");
+    doctor_checks_add(doctor->checks, DOCTOR_OK, "login", "%s", user ? user : "accepted");
     return true;
 }
 
@@ -90,13 +90,13 @@ static bool check_namespace(const struct cluster_doctor *doctor)
         return err.kind == ERR_DENIED || doctor_checks_fail(doctor->checks, "namespace", &err);
     }
     if (pod_status_is(namespace, "status.phase", "Terminating")) {
-        doctor_checks_add(doctor->checks, HEALTH_PROBLEM, "namespace",
+        doctor_checks_add(doctor->checks, DOCTOR_PROBLEM, "namespace",
                           "\"%s\" is being deleted; set `namespace` to another", name);
         return false;
     }
     const char *level = json_get_text(json_at(namespace, "metadata.labels"), ENFORCED_LEVEL);
-    doctor_checks_add(doctor->checks, HEALTH_OK, "namespace", "%s", name);
-    doctor_checks_add(doctor->checks, HEALTH_OK, "security", "%s%s",
+    doctor_checks_add(doctor->checks, DOCTOR_OK, "namespace", "%s", name);
+    doctor_checks_add(doctor->checks, DOCTOR_OK, "security", "%s%s",
                       level ? "the Pod Security level is "
                             : "the namespace sets no Pod Security level",
                       level ? level : "");
@@ -109,12 +109,12 @@ static void check_account(const struct cluster_doctor *doctor, const struct rbac
     const char *account = NULL;
     AUTO(strlist_free) struct strlist warnings = { 0 };
     int result = rbac_choose_account(rbac, doctor->spec, &account, &warnings, &err);
-    if (!doctor_checks_is_clean(doctor->checks, "account", result, &warnings, &err))
+    if (!doctor_checks_add_result(doctor->checks, "account", result, &warnings, &err))
         return;
     if (account)
-        doctor_checks_add(doctor->checks, HEALTH_OK, "account", "coordinators use \"%s\"", account);
+        doctor_checks_add(doctor->checks, DOCTOR_OK, "account", "coordinators use \"%s\"", account);
     else
-        doctor_checks_add(doctor->checks, HEALTH_OK, "account",
+        doctor_checks_add(doctor->checks, DOCTOR_OK, "account",
                           "each run's coordinator gets its own");
 }
 
@@ -124,10 +124,10 @@ static bool check_permissions(const struct cluster_doctor *doctor)
     AUTO(rbac_free) struct rbac rbac = { 0 };
     if (rbac_load(doctor->kube, &rbac, &err) < 0 || rbac_check(&rbac, &err) < 0)
         return doctor_checks_fail(doctor->checks, "rights", &err);
-    doctor_checks_add(doctor->checks, HEALTH_OK, "rights", "all that a run needs");
+    doctor_checks_add(doctor->checks, DOCTOR_OK, "rights", "all that a run needs");
     AUTO(strlist_free) struct strlist warnings = { 0 };
     int result = rbac_check_extras(&rbac, &warnings, &err);
-    doctor_checks_is_clean(doctor->checks, "rights", result, &warnings, &err);
+    doctor_checks_add_result(doctor->checks, "rights", result, &warnings, &err);
     check_account(doctor, &rbac);
     return true;
 }
@@ -161,14 +161,14 @@ static void check_storage(const struct cluster_doctor *doctor)
     if (result == 0)
         result = storage_check_volumes(doctor->kube, doctor->spec, &err);
     warn_of_unbound_claims(doctor, &warnings);
-    if (!doctor_checks_is_clean(doctor->checks, "storage", result, &warnings, &err))
+    if (!doctor_checks_add_result(doctor->checks, "storage", result, &warnings, &err))
         return;
     AUTO(buf_free) struct buf text = { 0 };
     number_add_bytes(&text, doctor->spec->cluster.storage_bytes);
     buf_adds(&text, " for each run");
     if (class.len)
         buf_addf(&text, ", of the class \"%s\"", class.data);
-    doctor_checks_add(doctor->checks, HEALTH_OK, "storage", "%s", text.data);
+    doctor_checks_add(doctor->checks, DOCTOR_OK, "storage", "%s", text.data);
 }
 
 static void check_image(const struct cluster_doctor *doctor)
@@ -179,8 +179,8 @@ static void check_image(const struct cluster_doctor *doctor)
     if (!image)
         strlist_add(&warnings, "the profile names none; set `image` in it, or in each file");
     int result = preflight_check_pull_secrets(doctor->kube, doctor->spec, &warnings, &err);
-    if (doctor_checks_is_clean(doctor->checks, "image", result, &warnings, &err))
-        doctor_checks_add(doctor->checks, HEALTH_OK, "image", "%s (not pulled to check)", image);
+    if (doctor_checks_add_result(doctor->checks, "image", result, &warnings, &err))
+        doctor_checks_add(doctor->checks, DOCTOR_OK, "image", "%s (not pulled to check)", image);
 }
 
 static void add_inventory(const struct cluster_doctor *doctor, const char *name,
@@ -190,7 +190,7 @@ static void add_inventory(const struct cluster_doctor *doctor, const char *name,
     AUTO(strlist_free) struct strlist lines = { 0 };
     describe(scan, &lines);
     for (size_t i = 0; i < lines.len; i++)
-        doctor_checks_add(doctor->checks, HEALTH_OK, name, "%s", lines.items[i]);
+        doctor_checks_add(doctor->checks, DOCTOR_OK, name, "%s", lines.items[i]);
 }
 
 static void check_pods(const struct cluster_doctor *doctor, const struct cluster_scan *scan)
@@ -201,7 +201,7 @@ static void check_pods(const struct cluster_doctor *doctor, const struct cluster
     struct preflight found = { 0 };
     AUTO(strlist_free) struct strlist warnings = { 0 };
     int result = preflight_check_pods(doctor->kube, &spec, scan, &found, &warnings, &err);
-    if (!doctor_checks_is_clean(doctor->checks, "pods", result, &warnings, &err))
+    if (!doctor_checks_add_result(doctor->checks, "pods", result, &warnings, &err))
         return;
     AUTO(buf_free) struct buf text = { 0 };
     buf_adds(&text, "they pass a dry run");
@@ -210,7 +210,7 @@ static void check_pods(const struct cluster_doctor *doctor, const struct cluster
     if (found.workers_fit >= 0)
         buf_addf(&text, ", and there is room for %" PRId64 " worker%s now", found.workers_fit,
                  text_plural(found.workers_fit));
-    doctor_checks_add(doctor->checks, HEALTH_OK, "pods", "%s", text.data);
+    doctor_checks_add(doctor->checks, DOCTOR_OK, "pods", "%s", text.data);
 }
 
 static void check_capacity(const struct cluster_doctor *doctor)

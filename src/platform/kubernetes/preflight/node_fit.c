@@ -28,9 +28,9 @@ static bool meets(const json_t *requirement, const char *value)
     if (!value)
         return false;
     if (text_equal(relation, "Gt"))
-        return values.len > 0 && amount_read(value) > amount_read(values.items[0]);
+        return values.len > 0 && quantity_parse(value) > quantity_parse(values.items[0]);
     if (text_equal(relation, "Lt"))
-        return values.len > 0 && amount_read(value) < amount_read(values.items[0]);
+        return values.len > 0 && quantity_parse(value) < quantity_parse(values.items[0]);
     return text_equal(relation, "Exists") || strlist_has(&values, value);
 }
 

@@ -12,8 +12,8 @@
 static void list_user_secrets(struct strlist *environment)
 {
     for (char **entry = environ; *entry; entry++)
-        if (text_after(*entry, GIVEN_PREFIX))
-            strlist_add(environment, text_after(*entry, GIVEN_PREFIX));
+        if (text_after(*entry, USER_SECRET_PREFIX))
+            strlist_add(environment, text_after(*entry, USER_SECRET_PREFIX));
 }
 
 /* Existing keys stay, since pods of an earlier revision may still refer to them. */
@@ -46,7 +46,7 @@ static int apply_secret(struct in_cluster *in_cluster, const struct spec *spec, 
 /* The ConfigMap is mutable, since a later image may bring another agent. */
 static int apply_agent(const struct in_cluster *in_cluster, struct error *err)
 {
-    AUTO_JSON json_t *agent = manifest_agent(&in_cluster->run, image_bytes());
+    AUTO_JSON json_t *agent = manifest_agent(&in_cluster->run, agent_binary_bytes());
     json_object_del(agent, "immutable");
     return kube_apply(in_cluster->kube, agent, NULL, err);
 }
@@ -65,10 +65,10 @@ static int set_owners(const struct in_cluster *in_cluster, const struct spec *sp
     return 0;
 }
 
-int bootstrap_settle(struct in_cluster *in_cluster, struct error *err)
+int bootstrap_rendered_run(struct in_cluster *in_cluster, struct error *err)
 {
     AUTO_FREE char *name = names_base(&in_cluster->run);
-    AUTO_FREE char *submission_name = names_papers(&in_cluster->run);
+    AUTO_FREE char *submission_name = names_submission(&in_cluster->run);
     AUTO(submission_free) struct submission submission = { 0 };
     AUTO(spec_free) struct spec *spec = NULL;
     json_decref(STEAL(in_cluster->root));

@@ -168,9 +168,9 @@ static int look(struct search *search, int *fd, struct error *err)
 
 static void tell(struct cluster_handle *cluster, const char *why)
 {
-    if (text_equal(cluster->said, why))
+    if (text_equal(cluster->last_reason, why))
         return;
-    xstrset(&cluster->said, why);
+    xstrset(&cluster->last_reason, why);
     AUTO_FREE char *line =
         xasprintf("waiting: %s%s", why,
                   cluster->is_new ? " (the run is not handed in yet, so stay connected)" : "");
@@ -180,9 +180,9 @@ static void tell(struct cluster_handle *cluster, const char *why)
 static void end_wait(const struct search *search)
 {
     struct cluster_handle *cluster = search->cluster;
-    if (cluster->said && search->cut_off)
+    if (cluster->last_reason && search->cut_off)
         cluster->handle.say(cluster->handle.context, "the coordinator answers again");
-    xstrset(&cluster->said, NULL);
+    xstrset(&cluster->last_reason, NULL);
     cluster->is_new = false;
 }
 

@@ -59,7 +59,7 @@ static int create(struct helper_pod *helper, struct error *err)
     AUTO_JSON json_t *job = manifest_volume_helper(&plan);
     if (kube_create(helper->kube, job, &helper->job, err) < 0)
         return -1;
-    AUTO_JSON json_t *agent = manifest_volume_helper_agent(&run, helper->job, image_bytes());
+    AUTO_JSON json_t *agent = manifest_volume_helper_agent(&run, helper->job, agent_binary_bytes());
     return kube_create(helper->kube, agent, NULL, err);
 }
 

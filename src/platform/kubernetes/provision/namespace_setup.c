@@ -113,7 +113,7 @@ static bool has_all_of(const json_t *found, const json_t *wanted)
         if (!has_all_of(json_array_get(found, i), json_array_get(wanted, i)))
             return false;
     return !json_is_string(wanted) || json_equal(found, wanted) ||
-           amount_read(json_string_value(found)) == amount_read(json_string_value(wanted));
+           quantity_parse(json_string_value(found)) == quantity_parse(json_string_value(wanted));
 }
 
 /* Others change the metadata and the status at any time. */
@@ -144,7 +144,8 @@ static int free_if_released(struct kube *kube, const json_t *object, struct erro
                       err);
 }
 
-int namespace_setup_lay(struct kube *kube, const json_t *object, enum laid *out, struct error *err)
+int namespace_setup_apply(struct kube *kube, const json_t *object, enum apply_result *out,
+                          struct error *err)
 {
     AUTO_JSON json_t *before = NULL;
     AUTO_JSON json_t *after = NULL;
@@ -158,11 +159,11 @@ int namespace_setup_lay(struct kube *kube, const json_t *object, enum laid *out,
         (err->kind != ERR_DENIED || !has_all_of(before, object)))
         return explain(err);
     if (!before)
-        *out = LAID_CREATED;
+        *out = APPLY_CREATED;
     else if (after && !json_equal(contents_of(before), contents_of(after)))
-        *out = LAID_UPDATED;
+        *out = APPLY_UPDATED;
     else
-        *out = LAID_UNCHANGED;
+        *out = APPLY_UNCHANGED;
     return 0;
 }
 

@@ -9,15 +9,15 @@
  * has its rights. */
 json_t *namespace_setup_objects(const struct spec *spec, const char *namespace);
 
-enum laid {
-    LAID_CREATED,
-    LAID_UPDATED,
-    LAID_UNCHANGED,
+enum apply_result {
+    APPLY_CREATED,
+    APPLY_UPDATED,
+    APPLY_UNCHANGED,
 };
 
 /* Applies one object. If it already exists as described, the right to read it is enough. */
-MUST_CHECK int namespace_setup_lay(struct kube *kube, const json_t *object, enum laid *out,
-                                   struct error *err);
+MUST_CHECK int namespace_setup_apply(struct kube *kube, const json_t *object,
+                                     enum apply_result *out, struct error *err);
 
 /* Returns -1 with the ERR_INVALID for a namespace that does not exist. */
 int namespace_setup_refuse_namespace(const struct kube *kube, const struct spec *spec,

@@ -82,14 +82,13 @@ static int create_objects(struct cluster_handle *cluster, const struct spec *spe
                           struct error *err)
 {
     const struct cluster_run *run = &cluster->run;
-    if (create_root(cluster, err) < 0 ||
-        cluster_service_set_up(cluster->kube, run, spec, err) < 0 ||
+    if (create_root(cluster, err) < 0 || cluster_service_apply(cluster->kube, run, spec, err) < 0 ||
         create_network_policy(cluster, spec, err) < 0 || run_secret_create(cluster, spec, err) < 0)
         return -1;
     AUTO_JSON json_t *deployment =
         coordinator_manifest(cluster, spec, manifest_coordinator_deployment);
     AUTO_JSON json_t *objects =
-        json_pack("[o o o]", manifest_claim(run, spec), manifest_agent(run, image_bytes()),
+        json_pack("[o o o]", manifest_claim(run, spec), manifest_agent(run, agent_binary_bytes()),
                   manifest_coordinator_service(run));
     AUTO_JSON json_t *account = cluster->preflight.account
                                     ? json_array()
@@ -131,7 +130,7 @@ int provision_run(struct cluster_handle *cluster, const struct spec *spec, struc
         if (err->kind != ERR_TRANSIENT || count == MAX_UPLOAD_TRIES ||
             run_handle_pause(&cluster->handle, UPLOAD_PAUSE_MS, err) < 0)
             return -1;
-    return spec->storage.volume ? volume_dir_move_in(cluster, spec, err) : 0;
+    return spec->storage.volume ? volume_dir_record(cluster, spec, err) : 0;
 }
 
 /* Provisioners that enforce no size cannot change one either, so a refusal is only a warning. */
@@ -143,7 +142,7 @@ static int grow_claim(const struct cluster_handle *cluster, const struct spec *s
     if (kube_get(cluster->kube, &kube_claims, name, &claim, err) < 0)
         return -1;
     const char *size = pod_status_text(claim, "spec.resources.requests.storage");
-    if (amount_read(size) >= (double)spec->cluster.storage_bytes)
+    if (quantity_parse(size) >= (double)spec->cluster.storage_bytes)
         return 0;
     AUTO_JSON json_t *wanted = manifest_claim(&cluster->run, spec);
     AUTO_JSON json_t *patch =
@@ -170,7 +169,7 @@ static int restore_service(const struct cluster_handle *cluster, struct error *e
     return kube_create(cluster->kube, service, NULL, err);
 }
 
-int provision_again(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
+int provision_update(struct cluster_handle *cluster, const struct spec *spec, struct error *err)
 {
     AUTO(strlist_free) struct strlist warnings = { 0 };
     AUTO_JSON json_t *root = NULL;
@@ -181,7 +180,7 @@ int provision_again(struct cluster_handle *cluster, const struct spec *spec, str
     terminal_warn_all(&warnings);
     if (restore_service(cluster, err) == 0 && run_secret_update(cluster, spec, err) == 0 &&
         grow_claim(cluster, spec, err) == 0 && create_network_policy(cluster, spec, err) == 0 &&
-        cluster_service_set_up(cluster->kube, &cluster->run, spec, err) == 0)
+        cluster_service_apply(cluster->kube, &cluster->run, spec, err) == 0)
         return 0;
     diagnose_denied(err);
     return -1;

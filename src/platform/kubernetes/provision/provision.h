@@ -10,5 +10,5 @@ MUST_CHECK int provision_run(struct cluster_handle *cluster, const struct spec *
 
 /* Checks the spec again, and brings the Secret, the Services and the size of the claim up to date.
  */
-MUST_CHECK int provision_again(struct cluster_handle *cluster, const struct spec *spec,
-                               struct error *err);
+MUST_CHECK int provision_update(struct cluster_handle *cluster, const struct spec *spec,
+                                struct error *err);

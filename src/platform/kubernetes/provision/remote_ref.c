@@ -60,7 +60,7 @@ static int open_from(const char *files, const struct kube_target *recorded, stru
     return 0;
 }
 
-int remote_ref_follow(const struct remote_ref *ref, struct kube **out, struct error *err)
+int remote_ref_connect(const struct remote_ref *ref, struct kube **out, struct error *err)
 {
     if (open_from(NULL, &ref->target, out, err) == 0)
         return 0;

@@ -19,8 +19,8 @@ MUST_CHECK int remote_ref_read(const char *dir, struct remote_ref *ref, struct e
 
 /* Opens the run's context from the current kubeconfig, or else from the files that were in use when
  * the reference was written. ERR_CONFLICT if the context now leads to another server. */
-MUST_CHECK int remote_ref_follow(const struct remote_ref *ref, struct kube **out,
-                                 struct error *err);
+MUST_CHECK int remote_ref_connect(const struct remote_ref *ref, struct kube **out,
+                                  struct error *err);
 
 void remote_ref_free(struct remote_ref *ref);
 DEFINE_AUTO_STRUCT(struct remote_ref, remote_ref_free)

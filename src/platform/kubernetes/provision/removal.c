@@ -98,7 +98,7 @@ static int remove_all(struct kube *kube, const struct cluster_run *run, struct e
     }
 }
 
-int removal_run(struct kube *kube, const struct cluster_run *run, struct error *err)
+int removal_delete_run(struct kube *kube, const struct cluster_run *run, struct error *err)
 {
     if (remove_all(kube, run, err) == 0)
         return 0;

@@ -58,8 +58,8 @@ static void find_changes(const struct spec *spec, const struct strlist *secrets,
 static void begin_version(struct cluster_handle *cluster, const struct strlist *secrets,
                           struct strlist *data)
 {
-    int64_t version = names_edition(&cluster->variables) + 1;
-    AUTO_FREE char *variable = xasprintf(EDITION_VARIABLE "=%" PRId64, version);
+    int64_t version = names_secrets_version(&cluster->variables) + 1;
+    AUTO_FREE char *variable = xasprintf(SECRETS_VERSION_VARIABLE "=%" PRId64, version);
     strlist_putenv(&cluster->variables, variable);
     for (size_t i = 0; i < secrets->len; i++)
         strlist_push(data, names_secret_key(version, secrets->items[i]));
@@ -95,7 +95,7 @@ int run_secret_update(struct cluster_handle *cluster, const struct spec *spec, s
     json_t *stored = json_object_get(found, "data");
     strlist_free(&cluster->variables);
     secret_data_read_variables(stored, &cluster->variables);
-    int64_t version = names_edition(&cluster->variables);
+    int64_t version = names_secrets_version(&cluster->variables);
     AUTO(strlist_free) struct strlist secrets = { 0 };
     AUTO(strlist_free) struct strlist known = { 0 };
     read_secrets(stored, version, &secrets);

@@ -57,8 +57,8 @@ int cluster_service_find(struct kube *kube, const struct cluster_run *run, json_
     return find_one(kube, (struct kube_selector){ .labels = selector }, out, err);
 }
 
-int cluster_service_set_up(struct kube *kube, const struct cluster_run *run,
-                           const struct spec *spec, struct error *err)
+int cluster_service_apply(struct kube *kube, const struct cluster_run *run, const struct spec *spec,
+                          struct error *err)
 {
     AUTO_JSON json_t *found = NULL;
     if (spec->kind != SPEC_SERVICE)

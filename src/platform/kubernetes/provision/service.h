@@ -16,8 +16,8 @@ MUST_CHECK int cluster_service_check_name(struct kube *kube, const struct spec *
 
 /* Creates the Service, or updates its type and port and keeps its IP address. It does nothing
  * unless the spec is a service's. */
-MUST_CHECK int cluster_service_set_up(struct kube *kube, const struct cluster_run *run,
-                                      const struct spec *spec, struct error *err);
+MUST_CHECK int cluster_service_apply(struct kube *kube, const struct cluster_run *run,
+                                     const struct spec *spec, struct error *err);
 
 /* Gives a new reference to the Service, or NULL if the run has none. */
 MUST_CHECK int cluster_service_find(struct kube *kube, const struct cluster_run *run, json_t **out,

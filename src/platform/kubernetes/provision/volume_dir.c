@@ -32,18 +32,18 @@ static json_t *describe_profile(const struct spec *spec)
                      spec->storage.path);
 }
 
-char *volume_dir_note(const struct spec *spec)
+char *volume_dir_profile(const struct spec *spec)
 {
     AUTO_JSON json_t *profile = describe_profile(spec);
     return json_format(profile);
 }
 
-int volume_dir_move_in(const struct cluster_handle *cluster, const struct spec *spec,
-                       struct error *err)
+int volume_dir_record(const struct cluster_handle *cluster, const struct spec *spec,
+                      struct error *err)
 {
     AUTO_FREE char *name = names_base(&cluster->run);
-    AUTO_FREE char *text = volume_dir_note(spec);
-    AUTO_JSON json_t *patch = json_pack("{s{ss}}", "data", ROOT_SHELF, text);
+    AUTO_FREE char *text = volume_dir_profile(spec);
+    AUTO_JSON json_t *patch = json_pack("{s{ss}}", "data", ROOT_VOLUME_PROFILE, text);
     if (kube_patch(cluster->kube, &kube_config_maps, name, patch, NULL, err) < 0)
         return -1;
     return kube_delete(cluster->kube, &kube_pods, name, false, err);
@@ -55,9 +55,9 @@ static int await_reply(void *context, struct connection *connection, struct erro
     return connection_expect(connection, MESSAGE_REPLY, err);
 }
 
-void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
+void volume_dir_remove(const struct cluster_handle *cluster, const json_t *root)
 {
-    const char *text = json_get_text(json_object_get(root, "data"), ROOT_SHELF);
+    const char *text = json_get_text(json_object_get(root, "data"), ROOT_VOLUME_PROFILE);
     AUTO(spec_free) struct spec *profile = NULL;
     struct error err;
     if (!text)
@@ -70,9 +70,9 @@ void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root)
             "the run's record of its shared volume is damaged, so its folder there is left");
         return;
     }
-    const char *id = json_text_at(root, "data." ROOT_SHELF_ID);
+    const char *id = json_text_at(root, "data." ROOT_VOLUME_DIR_ID);
     AUTO_FREE char *path =
-        volume_run_folder(profile, cluster->run.name, cluster_is_id(id) ? id : cluster->run.id);
+        volume_run_folder(profile, cluster->run.name, cluster_is_run_id(id) ? id : cluster->run.id);
     struct volume_session session = {
         .volume = profile->storage.volume,
         .profile = profile,

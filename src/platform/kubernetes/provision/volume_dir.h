@@ -3,16 +3,16 @@
 
 #include "platform/kubernetes/run_handle.h"
 
-/* Returns the value for ROOT_SHELF: a profile that is enough to reach the volume. The caller frees
- * it. */
-NEVER_NULL char *volume_dir_note(const struct spec *spec);
+/* Returns the value for ROOT_VOLUME_PROFILE: a profile that is enough to reach the volume. The
+ * caller frees it. */
+NEVER_NULL char *volume_dir_profile(const struct spec *spec);
 
 /* For a new run, once the pod of manifest_claim_init_pod() has received the program. Records the
  * profile in the root ConfigMap, and deletes that pod. The next connection starts the coordinator.
  */
-MUST_CHECK int volume_dir_move_in(const struct cluster_handle *cluster, const struct spec *spec,
-                                  struct error *err);
+MUST_CHECK int volume_dir_record(const struct cluster_handle *cluster, const struct spec *spec,
+                                 struct error *err);
 
 /* Deletes the folder that the root ConfigMap records, if any. `root` may be NULL. If that fails or
  * takes more than two minutes, it prints a warning. */
-void volume_dir_clear(const struct cluster_handle *cluster, const json_t *root);
+void volume_dir_remove(const struct cluster_handle *cluster, const json_t *root);

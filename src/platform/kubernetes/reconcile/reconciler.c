@@ -53,7 +53,7 @@ static void add_command(const struct reconciler *reconciler, int64_t worker, str
     strlist_add(argv, reconciler->agent_address);
     strlist_add(argv, POD_WORK_DIR);
     strlist_addf(argv, "%" PRId64, worker);
-    strlist_addf(argv, "%" PRId64, test_override_int("PATIENCE_MS", BACKEND_PATIENCE_MS));
+    strlist_addf(argv, "%" PRId64, test_override_int("PATIENCE_MS", AGENT_RECONNECT_TIMEOUT_MS));
 }
 
 /* A quota that is used up is not an error, since the Job or the Deployment waits for it. */

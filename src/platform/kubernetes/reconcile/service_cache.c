@@ -14,7 +14,7 @@ void service_cache_init(struct service_cache *service, const struct pod_plan *mo
 {
     service->spec = model->spec;
     service->template_id = xasprintf("revision %" PRId64 ", secrets %" PRId64 ", coordinator %s",
-                                     model->revision, model->edition, agent_address);
+                                     model->revision, model->secrets_version, agent_address);
 }
 
 static const char *annotation(const json_t *object, const char *key)
