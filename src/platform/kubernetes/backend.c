@@ -14,10 +14,10 @@
 #include "platform/kubernetes/reconcile/spot.h"
 #include "spec/launch/launch.h"
 
-/* An autoscaler adds a node within this, and keeps those that a gang has released for longer. */
-#define GATHER_MS (5 * MINUTE_MS)
+/* A cluster autoscaler adds a node within this time, and keeps idle nodes for longer than it. */
+#define GANG_START_TIMEOUT_MS (5 * MINUTE_MS)
 
-#define MEETING_PORT 29500
+#define RENDEZVOUS_PORT 29500
 
 struct kubernetes {
     struct backend backend;
@@ -25,20 +25,20 @@ struct kubernetes {
     const struct in_cluster *in_cluster;
     char *address;
     char *agent_address;
-    struct pod_plan model;
+    struct pod_plan plan;
     struct spot_fallback fallback;
     struct worker_cache cache;
     struct reconciler *reconciler; /* NULL until every earlier worker has been adopted */
-    struct buf text;               /* these three for `struct seen` */
+    struct buf text; /* this and the next two hold the strings that observe() returns */
     char *node;
     char *pod_address;
 };
 
 int kubernetes_connect(const struct spec *spec, struct kube **out, struct error *err)
 {
-    struct kube_target place = { .context = spec->cluster.context,
-                                 .namespace = spec->cluster.namespace };
-    return kube_open(&place, out, err);
+    struct kube_target target = { .context = spec->cluster.context,
+                                  .namespace = spec->cluster.namespace };
+    return kube_open(&target, out, err);
 }
 
 /* Kubernetes starts no container with a value that is not UTF-8, and JSON would alter it. */
@@ -82,14 +82,14 @@ int kubernetes_backend_check(const struct backend_config *config, struct capacit
 static void ensure_reconciler(struct kubernetes *self)
 {
     struct error err;
-    if (self->reconciler || reconciler_start(&self->cache, self->in_cluster->kube, &self->model,
+    if (self->reconciler || reconciler_start(&self->cache, self->in_cluster->kube, &self->plan,
                                              self->agent_address, &self->reconciler, &err) == 0)
         return;
     WITH_CACHE_LOCKED(&self->cache);
     xstrset(&self->cache.watch_error, err.message);
 }
 
-static void enrol(struct backend *backend, const struct worker_record *worker, bool adopted)
+static void add_worker(struct backend *backend, const struct worker_record *worker, bool adopted)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     WITH_CACHE_LOCKED(&self->cache);
@@ -109,12 +109,12 @@ static void enrol(struct backend *backend, const struct worker_record *worker, b
 
 static void kubernetes_start(struct backend *backend, const struct worker_record *worker)
 {
-    enrol(backend, worker, false);
+    add_worker(backend, worker, false);
 }
 
 static void kubernetes_adopt(struct backend *backend, const struct worker_record *worker)
 {
-    enrol(backend, worker, true);
+    add_worker(backend, worker, true);
 }
 
 static const char *node_of(const struct cached_worker *cached)
@@ -132,9 +132,8 @@ static void avoid_node(struct worker_cache *cache, const char *node)
     cache->avoid_until_ms = now_ms + BACKEND_AVOID_MS;
 }
 
-/* Its pod is deleted by force, and its agent is turned away, so there is nothing to wait for. If it
- * has gone silent, the scheduler may not know yet that its node is dead, and would find room there
- * for the next. */
+/* The pod is deleted by force and the coordinator rejects its agent, so there is nothing to wait
+ * for. The node is avoided because it may be dead without the scheduler knowing that yet. */
 static void kubernetes_kill(struct backend *backend, int64_t worker)
 {
     struct worker_cache *cache = &((struct kubernetes *)backend)->cache;
@@ -147,7 +146,7 @@ static void kubernetes_kill(struct backend *backend, int64_t worker)
         avoid_node(cache, node_of(cached));
 }
 
-static void let_go(struct kubernetes *self, struct cached_worker *cached)
+static void release_worker(struct kubernetes *self, struct cached_worker *cached)
 {
     if (cached->replica.name) {
         service_cache_release(&self->cache, cached);
@@ -160,34 +159,34 @@ static void let_go(struct kubernetes *self, struct cached_worker *cached)
     worker_cache_drop(&self->cache, cached);
 }
 
-static struct seen observe_wait(struct kubernetes *self, struct cached_worker *cached)
+static struct seen observe_pending(struct kubernetes *self, struct cached_worker *cached)
 {
-    const char *obstacle = cached->create_error ? cached->create_error : self->cache.watch_error;
+    const char *api_error = cached->create_error ? cached->create_error : self->cache.watch_error;
     struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
     if (cached->requires_spot &&
         spot_should_fall_back(&self->fallback, &evidence, &cached->unschedulable_since_ms,
                               clock_steady_ms(), &self->text)) {
-        let_go(self, cached);
+        release_worker(self, cached);
         return (struct seen){ SEEN_GONE, buf_str(&self->text), .disrupted = true };
     }
 
     AUTO(buf_free) struct buf why = { 0 };
-    enum start_state start_state = obstacle ? POD_DELAYED : diagnose_pending(&evidence, &why);
-    bool held_up = start_state != POD_STARTING;
+    enum start_state start_state = api_error ? POD_DELAYED : diagnose_pending(&evidence, &why);
+    bool is_delayed = start_state != POD_STARTING;
     if (start_state == POD_BLOCKED && !cached->replica.name)
         buf_adds(&why, " (to change a key: `drover stop`, then `drover resume --set`)");
-    buf_addf(&self->text, "a worker %s: %s", held_up ? "cannot start" : "is starting",
-             obstacle ? obstacle : buf_str(&why));
-    return (struct seen){ held_up ? SEEN_WAITING : SEEN_STARTING, .text = buf_str(&self->text) };
+    buf_addf(&self->text, "a worker %s: %s", is_delayed ? "cannot start" : "is starting",
+             api_error ? api_error : buf_str(&why));
+    return (struct seen){ is_delayed ? SEEN_WAITING : SEEN_STARTING, .text = buf_str(&self->text) };
 }
 
-static struct seen take_leave(struct kubernetes *self, struct cached_worker *cached)
+static struct seen observe_gone(struct kubernetes *self, struct cached_worker *cached)
 {
     struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
     enum pod_termination pod_termination = POD_TERMINATION_ORDINARY;
-    bool is_leaving =
+    bool is_terminating =
         cached->replica.name && json_at(cached->pod.object, "metadata.deletionTimestamp");
-    if (cached_worker_phase(cached) != POD_PHASE_ENDED && !is_leaving &&
+    if (cached_worker_phase(cached) != POD_PHASE_ENDED && !is_terminating &&
         !pod_status_node_lost(cached->pod.object))
         buf_adds(&self->text, "was dismissed");
     else if (cached->pod.object)
@@ -195,7 +194,7 @@ static struct seen take_leave(struct kubernetes *self, struct cached_worker *cac
     else
         buf_adds(&self->text, cached->replica.name ? "was deleted" : "lost its Job or its pod");
     xstrset(&self->node, node_of(cached));
-    let_go(self, cached);
+    release_worker(self, cached);
     return (struct seen){ SEEN_GONE,
                           buf_str(&self->text),
                           .node = self->node,
@@ -216,7 +215,7 @@ static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
         return (struct seen){ SEEN_GONE, .text = "never started" };
     switch (cached->killed ? POD_PHASE_ENDED : cached_worker_phase(cached)) {
     case POD_PHASE_PENDING:
-        return observe_wait(self, cached);
+        return observe_pending(self, cached);
     case POD_PHASE_RUNNING:
         buf_adds(&self->text, json_text_at(cached->pod.object, "metadata.name"));
         xstrset(&self->pod_address, json_text_at(cached->pod.object, "status.podIP"));
@@ -227,7 +226,7 @@ static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
     /* The run would end with its last worker, and leave a Deployment that makes more. */
     if (cached->replica.name && deployment_needs_stop(&self->cache.service))
         return (struct seen){ SEEN_STARTING, .text = "the replicas' Deployment is being stopped" };
-    return take_leave(self, cached);
+    return observe_gone(self, cached);
 }
 
 static void kubernetes_avoid(struct backend *backend, int64_t worker)
@@ -278,11 +277,11 @@ static bool kubernetes_discover(struct backend *backend, struct new_replica *new
     return true;
 }
 
-/* An old replica's is in its own revision's file. */
+/* The caller takes an old replica's port from the file of that replica's revision. */
 static int kubernetes_choose_port(struct backend *backend)
 {
     const struct spec *spec = ((struct kubernetes *)backend)->spec;
-    return spec->nodes ? MEETING_PORT : spec->serve.port;
+    return spec->nodes ? RENDEZVOUS_PORT : spec->serve.port;
 }
 
 static void kubernetes_describe_service(struct backend *backend, json_t *entry)
@@ -294,8 +293,8 @@ static void kubernetes_describe_service(struct backend *backend, json_t *entry)
                             entry);
 }
 
-/* The steward deletes whatever no worker owns. */
-static void kubernetes_tidy(struct backend *backend)
+/* The reconciler deletes every Job and pod that belongs to no worker. */
+static void kubernetes_clean_up(struct backend *backend)
 {
     ensure_reconciler((struct kubernetes *)backend);
 }
@@ -325,7 +324,7 @@ static const struct backend_ops kubernetes_ops = {
     .discover = kubernetes_discover,
     .choose_port = kubernetes_choose_port,
     .describe_service = kubernetes_describe_service,
-    .tidy = kubernetes_tidy,
+    .tidy = kubernetes_clean_up,
     .free = kubernetes_free,
 };
 
@@ -344,24 +343,24 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
                                  .address = xasprintf(":%d", POD_AGENT_PORT) };
     const char *agent_address = in_cluster->agent_address;
     self->agent_address = xstrdup(agent_address ? agent_address : "");
-    self->model =
+    self->plan =
         (struct pod_plan){ &in_cluster->run, config->spec, .revision = config->revision,
                            .secrets_version = names_secrets_version(&in_cluster->variables) };
     worker_cache_init(&self->cache);
     if (config->image)
         strlist_add(&self->cache.images, config->image);
-    bool serves = config->spec->kind == SPEC_SERVICE;
-    if (serves)
-        service_cache_init(&self->cache.service, &self->model, self->agent_address);
+    bool is_service = config->spec->kind == SPEC_SERVICE;
+    if (is_service)
+        service_cache_init(&self->cache.service, &self->plan, self->agent_address);
     self->backend = (struct backend){
         .ops = &kubernetes_ops,
         .work_dir = POD_WORK_DIR,
         .address = self->address,
         .token = in_cluster->token,
         .slots = test_override_int("SLOTS", 1),
-        .makes_replicas = serves,
+        .makes_replicas = is_service,
         .settle_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS),
-        .gather_ms = GATHER_MS,
+        .gather_ms = GANG_START_TIMEOUT_MS,
         .storage_bytes = config->spec->cluster.storage_bytes,
         .capacity = { 1, SPEC_MAX_PARALLEL, -1 },
     };

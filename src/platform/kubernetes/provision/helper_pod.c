@@ -18,9 +18,9 @@
 #include "term/terminal.h"
 
 #define FIRST_PAUSE_MS 100
-#define LONGEST_PAUSE_MS (3 * SECOND_MS)
-#define QUIET_MS (3 * SECOND_MS)
-#define GREETING_MS (30 * SECOND_MS)
+#define MAX_PAUSE_MS (3 * SECOND_MS)
+#define REPORT_AFTER_MS (3 * SECOND_MS)
+#define HANDSHAKE_TIMEOUT_MS (30 * SECOND_MS)
 
 struct helper_pod {
     struct kube *kube;
@@ -35,7 +35,7 @@ static struct cluster_run run_of(const struct helper_pod *helper)
     return (struct cluster_run){ .name = "volume", .id = helper->id };
 }
 
-static int create(struct helper_pod *helper, struct error *err)
+static int create_job(struct helper_pod *helper, struct error *err)
 {
     const struct volume_session *session = helper->session;
     uint64_t random;
@@ -52,8 +52,8 @@ static int create(struct helper_pod *helper, struct error *err)
     struct pod_plan plan = { &run, session->profile, .argv = &argv,
                              .volume_helper_of = session->volume };
     enum admission admission;
-    AUTO(buf_free) struct buf told_later = { 0 };
-    if (admission_check(helper->kube, &plan, &admission, &told_later, err) < 0)
+    AUTO(buf_free) struct buf ignored_reason = { 0 };
+    if (admission_check(helper->kube, &plan, &admission, &ignored_reason, err) < 0)
         return -1;
 
     AUTO_JSON json_t *job = manifest_volume_helper(&plan);
@@ -63,16 +63,16 @@ static int create(struct helper_pod *helper, struct error *err)
     return kube_create(helper->kube, agent, NULL, err);
 }
 
-/* It may not listen yet, though its container runs. */
-static int greet(const struct helper_pod *helper, const json_t *pod, struct connection *connection,
-                 struct error *err)
+/* Returns 1 once connected, or 0 to try again: the helper may not listen yet although it runs. */
+static int try_connect(const struct helper_pod *helper, const json_t *pod,
+                       struct connection *connection, struct error *err)
 {
     int fd;
     if (kube_port_forward(helper->kube, pod_status_text(pod, "metadata.name"), POD_CONTROL_PORT,
                           &fd, err) < 0)
         return err->kind == ERR_DENIED || err->kind == ERR_SYSTEM ? -1 : 0;
     connection_adopt(connection, fd);
-    connection_set_timeout(connection, GREETING_MS);
+    connection_set_timeout(connection, HANDSHAKE_TIMEOUT_MS);
     if (connection_expect(connection, MESSAGE_REPLY, err) == 0)
         return 1;
     connection_close(connection);
@@ -95,15 +95,16 @@ static int explain_wait(struct helper_pod *helper, const json_t *pod, int64_t wa
                    waited_ms > VOLUME_HELPER_START_S * SECOND_MS;
     if (start_state == POD_BLOCKED || has_ended || is_late)
         return error_set(err, start_state == POD_BLOCKED ? ERR_INVALID : ERR_SYSTEM,
-                         "the volume's porter cannot start: %s", buf_str(&cause));
+                         "the volume's helper pod cannot start: %s", buf_str(&cause));
     if (!text_equal(helper->last_reason, buf_str(&cause)))
-        terminal_say(STYLE_PLAIN, "", "waiting: the volume's porter %s: %s",
+        terminal_say(STYLE_PLAIN, "", "waiting: the volume's helper pod %s: %s",
                      start_state == POD_STARTING ? "is starting" : "cannot start", buf_str(&cause));
     xstrset(&helper->last_reason, buf_str(&cause));
     return 0;
 }
 
-static int reach(struct helper_pod *helper, struct connection *connection, struct error *err)
+static int wait_and_connect(struct helper_pod *helper, struct connection *connection,
+                            struct error *err)
 {
     const struct volume_session *session = helper->session;
     struct cluster_run run = run_of(helper);
@@ -114,21 +115,22 @@ static int reach(struct helper_pod *helper, struct connection *connection, struc
                       err) < 0)
             return -1;
         const json_t *pod = json_array_get(pods, 0);
-        int greeted =
-            pod_status_condition(pod, "Ready", "True") ? greet(helper, pod, connection, err) : 0;
-        if (greeted != 0)
-            return greeted < 0 ? -1 : 0;
+        int connected = pod_status_condition(pod, "Ready", "True")
+                            ? try_connect(helper, pod, connection, err)
+                            : 0;
+        if (connected != 0)
+            return connected < 0 ? -1 : 0;
         int64_t waited_ms = clock_steady_ms() - began_ms;
-        if (waited_ms >= QUIET_MS && explain_wait(helper, pod, waited_ms, err) < 0)
+        if (waited_ms >= REPORT_AFTER_MS && explain_wait(helper, pod, waited_ms, err) < 0)
             return -1;
-        int pause_ms = (int)MIN(FIRST_PAUSE_MS + waited_ms / 16, LONGEST_PAUSE_MS);
+        int pause_ms = (int)MIN(FIRST_PAUSE_MS + waited_ms / 16, MAX_PAUSE_MS);
         if (poll(&(struct pollfd){ session->interrupt_fd, POLLIN, 0 }, 1, pause_ms) > 0)
             return error_set(err, ERR_INTERRUPTED, "interrupted");
     }
 }
 
-/* From now on the porter ends with its connection, however long the chore takes. */
-static int lift_deadline(const struct helper_pod *helper, struct error *err)
+/* From now on the pod ends when its connection closes, however long the operation takes. */
+static int remove_deadline(const struct helper_pod *helper, struct error *err)
 {
     AUTO_JSON json_t *patch = json_pack("{s{sn}}", "spec", "activeDeadlineSeconds");
     return kube_patch(helper->kube, &kube_jobs, pod_status_text(helper->job, "metadata.name"),
@@ -138,8 +140,8 @@ static int lift_deadline(const struct helper_pod *helper, struct error *err)
 static int helper_pod_start(struct helper_pod *helper, struct connection *connection,
                             struct error *err)
 {
-    if (create(helper, err) == 0 && reach(helper, connection, err) == 0 &&
-        lift_deadline(helper, err) == 0)
+    if (create_job(helper, err) == 0 && wait_and_connect(helper, connection, err) == 0 &&
+        remove_deadline(helper, err) == 0)
         return 0;
     diagnose_denied(err);
     return -1;
@@ -158,15 +160,15 @@ static void helper_pod_remove(struct helper_pod *helper)
 }
 DEFINE_AUTO_STRUCT(struct helper_pod, helper_pod_remove)
 
-/* The porter knows the volume only by where it is mounted. */
-static int name_volume(const struct spec_volume *volume, struct error *err)
+/* The helper knows only the mount point, so this puts VOLUME: in its place. */
+static int rewrite_path_in_error(const struct spec_volume *volume, struct error *err)
 {
-    const struct error told = *err;
-    const char *at = strstr(told.message, POD_VOLUME_DIR "/");
+    const struct error original = *err;
+    const char *at = strstr(original.message, POD_VOLUME_DIR "/");
     if (!at)
         return -1;
-    return error_set(err, told.kind, "%.*s%s:%s", (int)(at - told.message), told.message,
-                     volume->name, at + strlen(POD_VOLUME_DIR "/"));
+    return error_set(err, original.kind, "%.*s%s:%s", (int)(at - original.message),
+                     original.message, volume->name, at + strlen(POD_VOLUME_DIR "/"));
 }
 
 int helper_pod_run_session(struct kube *kube, const struct volume_session *session,
@@ -176,6 +178,7 @@ int helper_pod_run_session(struct kube *kube, const struct volume_session *sessi
     AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
     if (helper_pod_start(&pod, &connection, err) < 0)
         return -1;
-    return volume_session_run(session, &connection, err) < 0 ? name_volume(session->volume, err)
-                                                             : 0;
+    return volume_session_run(session, &connection, err) < 0
+               ? rewrite_path_in_error(session->volume, err)
+               : 0;
 }

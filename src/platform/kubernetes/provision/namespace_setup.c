@@ -11,20 +11,20 @@
 #include "platform/kubernetes/preflight/cluster_scan.h"
 #include "platform/kubernetes/quantity.h"
 
-/* Kubernetes demands a size, and an export ignores it. A small one spares the quota. */
+/* Kubernetes requires a size, which NFS ignores. A small size uses little of the quota. */
 #define NOMINAL_SIZE "1Gi"
 
-/* Of a name such as nvidia.com/gpu, a quota counts only the requests, and only if it says so. */
+/* A quota limits an extended resource such as nvidia.com/gpu only with the prefix "requests.". */
 static bool is_extended(const char *name)
 {
     return strchr(name, '/') && !text_after(name, "requests.") && !text_after(name, "count/") &&
            !strstr(name, ".storage.k8s.io/");
 }
 
-/* From a profile's list of NAME=QUANTITY. */
-static json_t *amounts_of(const struct spec *spec, const struct strlist *entries, bool for_quota)
+/* Converts a profile's list of NAME=QUANTITY to a ResourceList. */
+static json_t *quantities_of(const struct spec *spec, const struct strlist *entries, bool for_quota)
 {
-    json_t *amounts = json_object();
+    json_t *quantities = json_object();
     for (size_t i = 0; i < entries->len; i++) {
         AUTO_FREE char *key = kube_message_extract(entries->items[i], "", "=");
         const char *resource = key;
@@ -36,9 +36,9 @@ static json_t *amounts_of(const struct spec *spec, const struct strlist *entries
                             text_equal(key, "memory") || is_extended(key);
         AUTO_FREE char *name =
             xasprintf("%s%s", for_quota && is_requested ? "requests." : "", resource);
-        json_object_set_new(amounts, name, json_text(strlist_getenv(entries, key)));
+        json_object_set_new(quantities, name, json_text(strlist_getenv(entries, key)));
     }
-    return amounts;
+    return quantities;
 }
 
 /* Consumes `spec`, which may be NULL. */
@@ -48,8 +48,9 @@ static json_t *core_object(const struct kube_kind *kind, const char *name, json_
                      "metadata", "name", json_text(name), "spec", spec);
 }
 
-/* Each names the other, and the empty class keeps the default provisioner out of it. */
-static void add_export(json_t *objects, const struct spec_volume *volume, const char *namespace)
+/* Adds a PersistentVolume and a claim that name each other. Their empty storage class keeps the
+ * default provisioner from acting. */
+static void add_nfs_volume(json_t *objects, const struct spec_volume *volume, const char *namespace)
 {
     AUTO_FREE char *name = xasprintf("drover.%s.%s", namespace, volume->claim);
     if (cluster_scan_find(objects, name))
@@ -71,17 +72,17 @@ json_t *namespace_setup_objects(const struct spec *spec, const char *namespace)
     const struct spec_cluster *cluster = &spec->cluster;
     json_t *objects = json_array();
     if (cluster->quota.len > 0) {
-        json_t *quota = json_pack("{s:o}", "hard", amounts_of(spec, &cluster->quota, true));
+        json_t *quota = json_pack("{s:o}", "hard", quantities_of(spec, &cluster->quota, true));
         json_array_append_new(objects, core_object(&kube_quotas, SHARED_ACCOUNT, quota));
     }
     if (cluster->default_limits.len > 0) {
         json_t *range = json_pack("{s:[{s:s, s:o}]}", "limits", "type", "Container", "default",
-                                  amounts_of(spec, &cluster->default_limits, false));
+                                  quantities_of(spec, &cluster->default_limits, false));
         json_array_append_new(objects, core_object(&kube_limit_ranges, SHARED_ACCOUNT, range));
     }
     for (size_t i = 0; i < spec->volume_count; i++)
         if (spec->volumes[i].claim && spec->volumes[i].nfs_server)
-            add_export(objects, &spec->volumes[i], namespace);
+            add_nfs_volume(objects, &spec->volumes[i], namespace);
     AUTO_JSON json_t *account = manifest_account(NULL, true);
     const struct kube_kind *const order[] = { &kube_roles, &kube_role_bindings,
                                               &kube_service_accounts };
@@ -97,7 +98,7 @@ json_t *namespace_setup_objects(const struct spec *spec, const char *namespace)
     return objects;
 }
 
-/* The server adds members of its own, and respells quantities. */
+/* The server adds members of its own, and reformats quantities. */
 static bool has_all_of(const json_t *found, const json_t *wanted)
 {
     if (!found || json_typeof(found) != json_typeof(wanted) ||
@@ -116,7 +117,7 @@ static bool has_all_of(const json_t *found, const json_t *wanted)
            quantity_parse(json_string_value(found)) == quantity_parse(json_string_value(wanted));
 }
 
-/* Others change the metadata and the status at any time. */
+/* Controllers change the metadata and the status at any time. */
 static json_t *contents_of(json_t *object)
 {
     json_object_del(object, "metadata");
@@ -124,7 +125,7 @@ static json_t *contents_of(json_t *object)
     return object;
 }
 
-static int explain(struct error *err)
+static int explain_refusal(struct error *err)
 {
     if (err->kind == ERR_DENIED && strstr(err->message, "\" cannot "))
         return error_set(err, ERR_DENIED, "you may not create or change it");
@@ -133,7 +134,8 @@ static int explain(struct error *err)
     return error_set(err, err->kind, "%s", api_error_reason(err->message));
 }
 
-/* A volume whose claim was deleted takes no other, even of that name, until it forgets the uid. */
+/* A volume whose claim was deleted binds to no new claim, even of the same name, until the uid in
+ * its claimRef is removed. */
 static int free_if_released(struct kube *kube, const json_t *object, struct error *err)
 {
     if (!pod_status_is(object, "status.phase", "Released"))
@@ -154,10 +156,10 @@ int namespace_setup_apply(struct kube *kube, const json_t *object, enum apply_re
         err->kind != ERR_NOT_FOUND && err->kind != ERR_DENIED)
         return -1;
     if (free_if_released(kube, before, err) < 0)
-        return explain(err);
+        return explain_refusal(err);
     if (kube_apply(kube, object, &after, err) < 0 &&
         (err->kind != ERR_DENIED || !has_all_of(before, object)))
-        return explain(err);
+        return explain_refusal(err);
     if (!before)
         *out = APPLY_CREATED;
     else if (after && !json_equal(contents_of(before), contents_of(after)))

@@ -11,24 +11,24 @@
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "platform/kubernetes/provision/service.h"
 
-#define PATIENCE_MS (30 * SECOND_MS)
+#define CONNECT_TIMEOUT_MS (30 * SECOND_MS)
 #define FIRST_PAUSE_MS 10
-#define LONGEST_PAUSE_MS 250
+#define MAX_PAUSE_MS 250
 
 struct service_forward {
     struct service_tunnel tunnel;
     struct kube *kube;
     struct kube_watch *watch;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the fields below */
     json_t *ready;        /* each pod's port, by its name */
-    size_t turns;
-    char *trouble; /* why the pods cannot be watched, or NULL */
+    size_t next_index;
+    char *watch_error; /* why the pods cannot be watched, or NULL */
 };
 
-/* 0 unless the Service would send it connections. One that is being deleted listens on for some
- * seconds, which covers the time that the news takes to get here. */
-static int open_port_of(const json_t *pod)
+/* Returns 0 unless the Service would send the pod connections. A terminating pod keeps listening
+ * for some seconds, which covers the delay of the watch. */
+static int ready_port_of(const json_t *pod)
 {
     if (json_at(pod, "metadata.deletionTimestamp") || !pod_status_condition(pod, "Ready", "True"))
         return 0;
@@ -37,10 +37,10 @@ static int open_port_of(const json_t *pod)
     return (int)json_get_int(pod_merge_find(ports, "name", POD_SERVING_PORT), "containerPort");
 }
 
-static void note(struct service_forward *self, const json_t *pod, bool deleted)
+static void update_pod(struct service_forward *self, const json_t *pod, bool deleted)
 {
     const char *name = pod_status_text(pod, "metadata.name");
-    int port = deleted ? 0 : open_port_of(pod);
+    int port = deleted ? 0 : ready_port_of(pod);
     if (port)
         json_object_set_new(self->ready, name, json_integer(port));
     else
@@ -53,7 +53,7 @@ static void on_list(void *context, json_t *pods)
     pthread_mutex_lock(&self->lock);
     json_object_clear(self->ready);
     for (size_t i = 0; i < json_array_size(pods); i++)
-        note(self, json_array_get(pods, i), false);
+        update_pod(self, json_array_get(pods, i), false);
     pthread_mutex_unlock(&self->lock);
 }
 
@@ -61,33 +61,33 @@ static void on_change(void *context, json_t *pod, bool deleted)
 {
     struct service_forward *self = context;
     pthread_mutex_lock(&self->lock);
-    note(self, pod, deleted);
+    update_pod(self, pod, deleted);
     pthread_mutex_unlock(&self->lock);
 }
 
-static void on_error(void *context, const struct error *trouble)
+static void on_error(void *context, const struct error *watch_error)
 {
     struct service_forward *self = context;
-    struct error explained = trouble ? *trouble : (struct error){ 0 };
+    struct error explained = watch_error ? *watch_error : (struct error){ 0 };
     diagnose_denied(&explained);
     pthread_mutex_lock(&self->lock);
-    xstrset(&self->trouble, trouble ? explained.message : NULL);
+    xstrset(&self->watch_error, watch_error ? explained.message : NULL);
     pthread_mutex_unlock(&self->lock);
 }
 
-static int take_turn(struct service_forward *self, char **pod, int *port, struct error *err)
+static int next_replica(struct service_forward *self, char **pod, int *port, struct error *err)
 {
     pthread_mutex_lock(&self->lock);
     size_t count = json_object_size(self->ready);
     void *entry = json_object_iter(self->ready);
-    for (size_t skip = count ? self->turns++ % count : 0; skip > 0; skip--)
+    for (size_t skip = count ? self->next_index++ % count : 0; skip > 0; skip--)
         entry = json_object_iter_next(self->ready, entry);
     xstrset(pod, json_object_iter_key(entry));
     *port = (int)json_integer_value(json_object_iter_value(entry));
     if (!entry)
         error_record(err, ERR_TRANSIENT, "%s",
-                     self->trouble ? self->trouble
-                                   : "no replica is ready; `drover status` says why");
+                     self->watch_error ? self->watch_error
+                                       : "no replica is ready; `drover status` says why");
     pthread_mutex_unlock(&self->lock);
     return entry ? 0 : -1;
 }
@@ -95,11 +95,11 @@ static int take_turn(struct service_forward *self, char **pod, int *port, struct
 static int forward_connect(struct service_tunnel *tunnel, int *out, struct error *err)
 {
     struct service_forward *self = (struct service_forward *)tunnel;
-    int64_t deadline_ms = clock_steady_ms() + test_override_int("GATEWAY_MS", PATIENCE_MS);
-    for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
+    int64_t deadline_ms = clock_steady_ms() + test_override_int("GATEWAY_MS", CONNECT_TIMEOUT_MS);
+    for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, MAX_PAUSE_MS)) {
         AUTO_FREE char *pod = NULL;
         int port;
-        if (take_turn(self, &pod, &port, err) == 0 &&
+        if (next_replica(self, &pod, &port, err) == 0 &&
             kube_port_forward(self->kube, pod, port, out, err) == 0)
             return 0;
         if (err->kind == ERR_DENIED || err->kind == ERR_SYSTEM || clock_steady_ms() > deadline_ms) {
@@ -115,27 +115,27 @@ static void forward_close(struct service_tunnel *tunnel)
     struct service_forward *self = (struct service_forward *)tunnel;
     kube_watch_stop(self->watch);
     json_decref(self->ready);
-    free(self->trouble);
+    free(self->watch_error);
     free(self);
 }
 
 int service_forward_open(struct kube *kube, const struct cluster_run *run,
                          struct service_tunnel **out, struct error *err)
 {
-    AUTO_JSON json_t *front = NULL;
-    if (cluster_service_find(kube, run, &front, err) < 0) {
+    AUTO_JSON json_t *service = NULL;
+    if (cluster_service_find(kube, run, &service, err) < 0) {
         diagnose_denied(err);
         return -1;
     }
-    if (!front)
+    if (!service)
         return error_set(err, ERR_INVALID,
                          "%s has no Service: its file has no `serve`, or the Service was deleted, "
-                         "which `drover resume %s` mends",
+                         "which `drover resume %s` recreates",
                          run->name, run->name);
     struct service_forward *self = xmalloc(sizeof(*self));
     *self = (struct service_forward){
         .kube = kube,
-        .tunnel = { (int)json_get_int(json_array_get(json_at(front, "spec.ports"), 0), "port"),
+        .tunnel = { (int)json_get_int(json_array_get(json_at(service, "spec.ports"), 0), "port"),
                     forward_connect, forward_close },
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .ready = json_object(),
