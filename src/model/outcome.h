@@ -25,9 +25,15 @@ enum outcome {
     OUTCOME_NO_MEMORY,   /* the kernel killed one of its processes; `code` is the limit, or 0 */
     OUTCOME_OVERRAN,     /* it exceeded its worker's limits, which took the worker down */
     OUTCOME_NO_ITEMS,    /* the queue's items could not be listed */
-    OUTCOME_BAD_FOLDER,  /* the submitted folder made it unusable; `code` is 1 if from its start */
+    OUTCOME_BAD_FOLDER,  /* the submitted folder made it unusable; `code` is a bad_folder_cause */
 };
 #define OUTCOME_COUNT (OUTCOME_BAD_FOLDER + 1)
+
+/* The code of OUTCOME_BAD_FOLDER. These values are sent between processes. */
+enum bad_folder_cause {
+    BAD_FOLDER_CHANGED = 0,  /* a linked file changed during the attempt */
+    BAD_FOLDER_LEFTOVER = 1, /* the attempt began from a file that an earlier run left */
+};
 
 /* Whether an attempt that ignored its restored working files has appended to one of them. */
 enum appended {

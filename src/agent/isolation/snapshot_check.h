@@ -5,12 +5,6 @@
 
 #include "agent/runner/attempt_files.h"
 
-/* The code of OUTCOME_BAD_FOLDER. These values are sent between processes. */
-enum bad_folder_cause {
-    BAD_FOLDER_CHANGED = 0,  /* a linked file changed during the attempt */
-    BAD_FOLDER_LEFTOVER = 1, /* the attempt resumed from an earlier run's file, from its start */
-};
-
 /* Starts to watch the files that could be leftovers. */
 void snapshot_check_start(struct attempt_files *files);
 

@@ -261,7 +261,7 @@ void batch_attempt_end(struct engine *engine, struct task *task, const struct en
     if (has_result && !task_is_prepare(row))
         attempt_record_result(engine, task);
     if (ending->outcome == OUTCOME_BAD_FOLDER)
-        drop_spoiled_work(engine, task, ending->code == 1);
+        drop_spoiled_work(engine, task, ending->code == BAD_FOLDER_LEFTOVER);
     trials_update(engine, task);
     if (ran_well || row->unscored)
         checkpoints_finalize(engine, task);
