@@ -1,5 +1,4 @@
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -9,11 +8,10 @@
 #include "cli/view/curve_chart.h"
 #include "cli/view/curve_rows.h"
 #include "cli/view/metric_text.h"
-#include "client/results/ranking.h"
+#include "client/results/curve_query.h"
 #include "term/line_chart.h"
 
-#define MOST_POINTS 20000
-#define TASKS_AT_ONCE 200
+#define TASKS_PER_CALL 200
 
 struct curves_options {
     const char *metric;
@@ -33,80 +31,7 @@ static const struct option option_table[] = {
     CLI_END,
 };
 
-struct query {
-    struct ranking ranking;
-    const char *metric;
-    json_t *request;   /* the fields of "curves" that name the metric */
-    json_t *ids;       /* of the tasks, in the order in which they are shown */
-    size_t done;       /* how many of those have been fetched */
-    int64_t best_task; /* or 0 */
-};
-
-static void query_free(struct query *query)
-{
-    ranking_free(&query->ranking);
-    json_decref(query->request);
-    json_decref(query->ids);
-}
-DEFINE_AUTO_STRUCT(struct query, query_free)
-
-/* A --metric that is not the ranking's leaves the order of the tasks as it is. */
-static int choose_metric(struct client *client, const struct curves_options *options,
-                         struct query *query, struct error *err)
-{
-    struct ranking_options ranked = options->ranking;
-    ranked.line = options->metric ? NULL : options->ranking.line;
-    if (options->metric && !*options->metric)
-        return error_set(err, ERR_INVALID, "--metric needs the name of a metric");
-    if (ranking_open(client, &ranked, &query->ranking, err) < 0)
-        return -1;
-    struct ranking *ranking = &query->ranking;
-    query->metric = options->metric ? options->metric : ranking->name;
-    if (!query->metric)
-        return error_set(err, ERR_INVALID,
-                         "%s has no metric of its own, so give --metric NAME; `drover results %s` "
-                         "shows the names",
-                         client->name, client->name);
-    if (text_equal(query->metric, ranking->name)) {
-        ranking->line = options->ranking.line;
-        ranking->is_custom |= options->ranking.line != NULL;
-        query->request = ranking_request(ranking);
-    } else {
-        query->request = json_pack("{so so*}", "metric", json_text(query->metric), "line",
-                                   options->ranking.line ? json_text(options->ranking.line) : NULL);
-    }
-    return 0;
-}
-
-struct listing {
-    bool maximize;
-    struct scored_row *ranks; /* each with the task's id as its row */
-    size_t len;
-};
-
-static void list_task(void *context, const struct task_row *row)
-{
-    struct listing *listing = context;
-    if (row->attempts > 0)
-        PUSH(listing->ranks, listing->len,
-             scored_row_of(row->value, listing->maximize, (size_t)row->task));
-}
-
-static int list_all_tasks(struct query *query, bool best_first, struct error *err)
-{
-    struct listing listing = { .maximize = query->ranking.maximize };
-    int result = ranking_each_task(&query->ranking, list_task, &listing, err);
-    if (best_first)
-        sort_rows(listing.ranks, listing.len);
-    if (best_first && listing.len > 1 && isfinite(listing.ranks[0].score))
-        query->best_task = (int64_t)listing.ranks[0].row;
-    for (size_t i = 0; i < listing.len; i++)
-        json_array_append_new(query->ids, json_integer((json_int_t)listing.ranks[i].row));
-    free(listing.ranks);
-    return result;
-}
-
-static int list_named_tasks(struct query *query, const char *list, struct error *err)
+static int add_named_tasks(struct curve_query *query, const char *list, struct error *err)
 {
     AUTO_FREE char *copy = xstrdup(list);
     for (char *rest = copy; rest;) {
@@ -120,52 +45,13 @@ static int list_named_tasks(struct query *query, const char *list, struct error 
     return 0;
 }
 
-/* A coordinator that knows "events" knows "curves" too, so its refusal was of the request. */
-static int explain_refusal(struct client *client, struct error *err)
-{
-    struct error refusal = *err;
-    if (err->kind != ERR_INVALID ||
-        client_call(client, "events", json_pack("{sI}", "after", (json_int_t)INT64_MAX), err) ==
-            0) {
-        *err = refusal;
-        return -1;
-    }
-    return err->kind == ERR_INVALID ? client_fail_too_old(client, "cannot give curves", err) : -1;
-}
-
-/* Replaces `reply` with the curves of the next few tasks, of which there is at least one. */
-static int fetch_next(struct query *query, size_t most, struct curves_reply *reply,
-                      struct error *err)
-{
-    struct client *client = query->ranking.client;
-    json_t *ids = json_array();
-    for (size_t i = query->done; i < MIN(query->done + most, json_array_size(query->ids)); i++)
-        json_array_append(ids, json_array_get(query->ids, i));
-    json_t *request = json_pack("{so si sb}", "tasks", ids, "points", MOST_POINTS, "detail", true);
-    json_object_update(request, query->request);
-    if (client_call(client, "curves", request, err) < 0)
-        return explain_refusal(client, err);
-    if (client_check_metric(client, query->request, err) < 0)
-        return -1;
-    curves_reply_decode(client->answer, reply);
-    if (reply->curves.len == 0)
-        return error_set(err, ERR_SYSTEM, "a bad answer arrived: it has no curve");
-    query->done += reply->curves.len;
-    return 0;
-}
-
-static bool has_more(const struct query *query)
-{
-    return query->done < json_array_size(query->ids);
-}
-
-static int print_rows(struct query *query, bool as_json, struct error *err)
+static int print_rows(struct curve_query *query, bool as_json, struct error *err)
 {
     struct curve_rows rows = { .as_json = as_json };
     int64_t thinned = 0;
-    while (has_more(query)) {
+    while (curve_query_has_more(query)) {
         AUTO(curves_reply_free) struct curves_reply reply = { 0 };
-        if (fetch_next(query, TASKS_AT_ONCE, &reply, err) < 0)
+        if (curve_query_fetch(query, TASKS_PER_CALL, &reply, err) < 0)
             return -1;
         for (size_t i = 0; i < reply.curves.len; i++) {
             const struct task_curve *curve = &reply.curves.items[i];
@@ -184,11 +70,12 @@ static int print_rows(struct query *query, bool as_json, struct error *err)
 }
 
 /* Fills the chart with the first tasks that have a curve. */
-static int fill_chart(struct query *query, struct curve_chart *chart, struct error *err)
+static int fill_chart(struct curve_query *query, struct curve_chart *chart, struct error *err)
 {
-    while (has_more(query) && chart->len < LINE_CHART_MAX_CURVES) {
-        size_t most = query->done < LINE_CHART_MAX_CURVES ? LINE_CHART_MAX_CURVES : TASKS_AT_ONCE;
-        if (fetch_next(query, most, &chart->reply, err) < 0)
+    while (curve_query_has_more(query) && chart->len < LINE_CHART_MAX_CURVES) {
+        size_t max_tasks =
+            query->done < LINE_CHART_MAX_CURVES ? LINE_CHART_MAX_CURVES : TASKS_PER_CALL;
+        if (curve_query_fetch(query, max_tasks, &chart->reply, err) < 0)
             return -1;
         for (size_t i = 0; i < chart->reply.curves.len; i++) {
             const struct task_curve *curve = &chart->reply.curves.items[i];
@@ -211,7 +98,7 @@ static int fill_chart(struct query *query, struct curve_chart *chart, struct err
     return 0;
 }
 
-static int draw(struct query *query, const char *named, struct error *err)
+static int draw(struct curve_query *query, const char *named, struct error *err)
 {
     const char *run = query->ranking.client->name;
     if (named && json_array_size(query->ids) > LINE_CHART_MAX_CURVES)
@@ -232,7 +119,7 @@ static int draw(struct query *query, const char *named, struct error *err)
         return error_set(err, ERR_NOT_FOUND, "no task of %s has reported %s", run, query->metric);
     AUTO(buf_free) struct buf text = { 0 };
     curve_chart_draw(&chart, &text);
-    if (has_more(query))
+    if (curve_query_has_more(query))
         buf_addf(&text, "These are the %s %d of %zu tasks; `drover curves %s N,N` draws others.\n",
                  query->best_task ? "best" : "first", LINE_CHART_MAX_CURVES,
                  json_array_size(query->ids), run);
@@ -249,15 +136,15 @@ static int curves(const struct command_line *line, struct error *err)
 {
     const struct curves_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
-    AUTO(query_free) struct query query = { .ids = json_array() };
+    AUTO(curve_query_free) struct curve_query query = { 0 };
     struct run_args args = run_args_split(line, is_task_list);
     bool as_rows = options->json || options->csv;
     if (options->json && options->csv)
         return error_set(err, ERR_INVALID, "give either --json or --csv, not both");
     if (client_open(args.run, options->on, &client, err) < 0 ||
-        choose_metric(client, options, &query, err) < 0 ||
-        (args.arg ? list_named_tasks(&query, args.arg, err)
-                  : list_all_tasks(&query, !as_rows, err)) < 0)
+        curve_query_open(client, options->metric, &options->ranking, &query, err) < 0 ||
+        (args.arg ? add_named_tasks(&query, args.arg, err)
+                  : curve_query_add_all_tasks(&query, !as_rows, err)) < 0)
         return -1;
     if ((as_rows ? print_rows(&query, options->json, err) : draw(&query, args.arg, err)) < 0)
         return -1;

@@ -1,172 +1,36 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/fs.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/run_args.h"
 #include "cli/view/metric_text.h"
 #include "cli/view/task_text.h"
-#include "client/pull/destination.h"
-#include "client/pull/output_merge.h"
+#include "client/pull/pull.h"
 #include "client/pull/pull_code.h"
 #include "client/results/ranking.h"
 #include "term/terminal.h"
 
-#define CHECKPOINT_NAME "checkpoint"
-#define ALL_TASKS (-1)
-
 struct pull_options {
-    bool best;
-    int64_t task;
-    bool checkpoints;
-    bool code;
-    bool merge;
-    bool overwrite;
+    struct pull_request request;
     bool json;
     const char *on;
 };
 
 static const struct option option_table[] = {
-    CLI_FLAG(0, "best", pull_options, best, "only the best task"),
-    CLI_NUMBER("task", 0, INT64_MAX, ALL_TASKS, pull_options, task, "only this task; 0 is prepare"),
-    CLI_FLAG(0, "checkpoints", pull_options, checkpoints,
+    CLI_FLAG(0, "best", pull_options, request.best, "only the best task"),
+    CLI_NUMBER("task", 0, INT64_MAX, PULL_ALL_TASKS, pull_options, request.task,
+               "only this task; 0 is prepare"),
+    CLI_FLAG(0, "checkpoints", pull_options, request.checkpoints,
              "also the last checkpoint, into DIR/TASK/checkpoint/"),
-    CLI_FLAG(0, "code", pull_options, code, "the stored code, into DIR/code/"),
-    CLI_FLAG(0, "merge", pull_options, merge, "make one tree of all the outputs"),
-    CLI_FLAG(0, "overwrite", pull_options, overwrite, "delete the files that are in the way"),
+    CLI_FLAG(0, "code", pull_options, request.code, "the stored code, into DIR/code/"),
+    CLI_FLAG(0, "merge", pull_options, request.merge, "make one tree of all the outputs"),
+    CLI_FLAG(0, "overwrite", pull_options, request.overwrite,
+             "delete the files that are in the way"),
     CLI_JSON(pull_options),
     CLI_ON(pull_options),
     CLI_END,
 };
-
-struct pull {
-    const struct pull_options *options;
-    struct client *client;
-    const char *dir;
-    struct run_status status;
-    struct downloads downloads;
-    struct task_row task; /* that --best or --task chose; otherwise zeroed */
-    int64_t revision;     /* of the code, with --code */
-    int64_t left_out;     /* tasks that have an output but did not succeed */
-    int64_t first_left_out;
-};
-
-static void pull_free(struct pull *pull)
-{
-    client_close(pull->client);
-    run_status_free(&pull->status);
-    downloads_free(&pull->downloads);
-    task_row_free(&pull->task);
-}
-DEFINE_AUTO_STRUCT(struct pull, pull_free)
-
-/* Takes `root`. */
-static void add_download(struct pull *pull, struct folder_id folder, char *root)
-{
-    if (pull->options->merge)
-        *root = '\0';
-    struct download download = { folder, .root = root };
-    PUSH(pull->downloads.items, pull->downloads.len, download);
-}
-
-static bool has_result(const struct task_row *task)
-{
-    return task->state == TASK_SUCCEEDED || task->state == TASK_PRUNED;
-}
-
-static void choose_task(void *context, const struct task_row *task)
-{
-    struct pull *pull = context;
-    int64_t id = task->task;
-    struct folder_id output = { FOLDER_OUTPUT, id, task->output };
-    struct folder_id checkpoint = { FOLDER_CHECKPOINT, id, task->checkpoint };
-    if (output.number && (pull->task.json || has_result(task)))
-        add_download(pull, output, xasprintf("%" PRId64, id));
-    else if (output.number && pull->left_out++ == 0)
-        pull->first_left_out = id;
-    if (checkpoint.number && pull->options->checkpoints)
-        add_download(pull, checkpoint, xasprintf("%" PRId64 "/" CHECKPOINT_NAME, id));
-}
-
-static int find_best(const struct pull *pull, int64_t *id, struct error *err)
-{
-    *id = pull->status.best.task;
-    if (*id)
-        return 0;
-    return error_set(
-        err, ERR_NOT_FOUND, "%s has no best task, since %s; use --task N", pull->client->name,
-        pull->status.metric.present ? "none has succeeded" : "its file names no metric");
-}
-
-static int choose(struct pull *pull, struct error *err)
-{
-    const struct pull_options *options = pull->options;
-    struct client *client = pull->client;
-    int64_t id = options->task;
-    if (client_get_status(client, &pull->status, err) < 0)
-        return -1;
-    if (pull->status.kind == SPEC_SERVICE && !options->code)
-        return error_set(err, ERR_INVALID,
-                         "%s is a service, and replicas publish no files; `drover logs %s` shows "
-                         "what they printed",
-                         client->name, client->name);
-    if ((options->best && find_best(pull, &id, err) < 0) ||
-        (id != ALL_TASKS && client_get_task(client, id, &pull->task, err) < 0))
-        return -1;
-    const struct task_row *task = pull->task.json ? &pull->task : NULL;
-    if (!options->code && !task)
-        return client_each_task(client, PREPARE_TASK, choose_task, pull, err);
-    if (!options->code) {
-        choose_task(pull, task);
-        return 0;
-    }
-    struct folder_id code;
-    if (pull_code_choose(client, task, &pull->revision, &code, err) < 0)
-        return -1;
-    add_download(pull, code, xstrdup("code"));
-    return 0;
-}
-
-/* A task's checkpoint follows its output in the list. */
-static void keep_checkpoints_apart(struct pull *pull)
-{
-    AUTO_FREE char *example = NULL;
-    for (size_t i = 1; i < pull->downloads.len; i++) {
-        const struct download *output = &pull->downloads.items[i - 1];
-        struct download *checkpoint = &pull->downloads.items[i];
-        if (output->folder.task != checkpoint->folder.task ||
-            !tree_find(&output->tree, CHECKPOINT_NAME))
-            continue;
-        AUTO_FREE char *name = NULL;
-        for (int number = 2; !name || tree_find(&output->tree, name); number++) {
-            free(name);
-            name = xasprintf(CHECKPOINT_NAME ".%d", number);
-        }
-        free(checkpoint->root);
-        checkpoint->root = download_path(output, name);
-        example = example ? example : xasprintf("%s/%s", pull->dir, checkpoint->root);
-    }
-    if (example)
-        terminal_say(STYLE_PLAIN, "",
-                     "Where an output has its own " CHECKPOINT_NAME
-                     ", the task's last checkpoint is beside it: %s",
-                     example);
-}
-
-static int fetch(struct pull *pull, struct error *err)
-{
-    struct destination destination = { pull->dir, pull->client->name, pull->status.created,
-                                       pull->options->overwrite };
-    AUTO_FD int lock = -1;
-    if (fetch_listings(pull->client, &pull->downloads, err) < 0 ||
-        (pull->options->merge && output_merge_check(&pull->downloads, err) < 0))
-        return -1;
-    keep_checkpoints_apart(pull);
-    if (destination_prepare(&destination, &pull->downloads, &lock, err) < 0)
-        return -1;
-    return fetch_files(pull->client, &pull->downloads, pull->dir, err);
-}
 
 static json_t *path_of(const struct pull *pull, const char *root)
 {
@@ -174,10 +38,10 @@ static json_t *path_of(const struct pull *pull, const char *root)
     return json_text(path);
 }
 
-/* One entry for each task, or one for the code. */
+/* Returns the array that --json prints: one entry for each task, or one for the code. */
 static json_t *describe_pulled(const struct pull *pull)
 {
-    if (pull->options->code)
+    if (pull->request->code)
         return json_pack("[{so? sI so}]", "task",
                          pull->task.json ? json_integer(pull->task.task) : NULL, "revision",
                          (json_int_t)pull->revision, "path",
@@ -190,7 +54,7 @@ static json_t *describe_pulled(const struct pull *pull)
         if (!entry || json_get_int(entry, "task") != task) {
             AUTO_FREE char *root = xasprintf("%" PRId64, task);
             entry = json_pack("{sI so}", "task", (json_int_t)task, "path",
-                              path_of(pull, pull->options->merge ? "" : root));
+                              path_of(pull, pull->request->merge ? "" : root));
             json_array_append_new(pulled, entry);
         }
         if (download->folder.kind == FOLDER_CHECKPOINT)
@@ -199,16 +63,16 @@ static json_t *describe_pulled(const struct pull *pull)
     return pulled;
 }
 
-static void print_pulled(const struct pull *pull)
+static void print_pulled(const struct pull *pull, bool as_json)
 {
     AUTO_JSON json_t *pulled = describe_pulled(pull);
-    if (pull->options->json) {
+    if (as_json) {
         terminal_print_json(pulled);
         return;
     }
     size_t count = json_array_size(pulled);
     AUTO(buf_free) struct buf paths = { 0 };
-    for (size_t i = 0; i < (pull->options->merge ? MIN(count, 1) : count); i++) {
+    for (size_t i = 0; i < (pull->request->merge ? MIN(count, 1) : count); i++) {
         terminal_add(&paths, STYLE_PLAIN, "%s", json_get_text(json_array_get(pulled, i), "path"));
         buf_addc(&paths, '\n');
     }
@@ -226,11 +90,11 @@ static void warn_of_no_result(const struct task_row *task)
                  task->state_name, reason ? ": " : "", reason ? reason : "");
 }
 
-static void explain(const struct pull *pull)
+static void print_notes(const struct pull *pull, bool as_json)
 {
-    if (pull->options->code)
+    if (pull->request->code)
         pull_code_warn_of_links(&pull->downloads.items[0].tree);
-    else if (pull->task.output && !has_result(&pull->task))
+    else if (pull->task.output && !pull_task_has_result(&pull->task))
         warn_of_no_result(&pull->task);
     else if (pull->left_out > 0)
         terminal_say(STYLE_PLAIN, "",
@@ -239,7 +103,7 @@ static void explain(const struct pull *pull)
                      pull->left_out, text_plural(pull->left_out),
                      pull->left_out == 1 ? "has" : "have", pull->client->name, pull->first_left_out,
                      pull->left_out == 1 ? "them" : "the first one's");
-    else if (pull->downloads.len == 0 && !pull->options->json)
+    else if (pull->downloads.len == 0 && !as_json)
         fputs("There is nothing to pull. Once a task has ended, its output is what it wrote to\n"
               "${output_dir}, what a trial wrote in its working folder, and what matches "
               "`outputs`.\n",
@@ -251,7 +115,7 @@ static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
     const struct task_row *task = &pull->task;
     double best_step = task->best_step;
     double last_step = task->last_step;
-    if (pull->options->code || !has_result(task) || !islessgreater(best_step, last_step))
+    if (pull->request->code || !pull_task_has_result(task) || !islessgreater(best_step, last_step))
         return 0;
     AUTO(ranking_free) struct ranking ranking = { 0 };
     AUTO(curves_reply_free) struct curves_reply metric = { 0 };
@@ -271,9 +135,9 @@ static int warn_of_an_earlier_best(const struct pull *pull, struct error *err)
     return 0;
 }
 
-static int check_options(const struct pull_options *options, const char *dir, struct error *err)
+static int check_options(const struct pull_request *options, const char *dir, struct error *err)
 {
-    if (options->best && options->task != ALL_TASKS)
+    if (options->best && options->task != PULL_ALL_TASKS)
         return error_set(err, ERR_INVALID, "give either --best or --task, not both");
     if (options->merge && options->checkpoints)
         return error_set(err, ERR_INVALID, "--merge is for outputs; pull --checkpoints without it");
@@ -288,16 +152,19 @@ static int check_options(const struct pull_options *options, const char *dir, st
 static int pull(const struct command_line *line, struct error *err)
 {
     const struct pull_options *options = line->options;
-    AUTO(pull_free) struct pull pull = { .options = options };
+    AUTO(client_close) struct client *client = NULL;
     struct run_args args = run_args_split(line, run_args_is_path);
-    if (check_options(options, args.arg, err) < 0 ||
-        client_open(args.run, options->on, &pull.client, err) < 0)
+    if (check_options(&options->request, args.arg, err) < 0 ||
+        client_open(args.run, options->on, &client, err) < 0)
         return -1;
-    pull.dir = args.arg ? args.arg : pull.client->name;
-    if (choose(&pull, err) < 0 || (pull.downloads.len > 0 && fetch(&pull, err) < 0))
+    AUTO(pull_free)
+    struct pull pull = { .request = &options->request,
+                         .client = client,
+                         .dir = args.arg ? args.arg : client->name };
+    if (pull_run(&pull, err) < 0)
         return -1;
-    print_pulled(&pull);
-    explain(&pull);
+    print_pulled(&pull, options->json);
+    print_notes(&pull, options->json);
     return warn_of_an_earlier_best(&pull, err);
 }
 

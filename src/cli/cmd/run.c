@@ -1,13 +1,8 @@
-#include <signal.h>
-
 #include "cli/command.h"
 #include "cli/option_groups.h"
 #include "cli/view/follow.h"
 #include "client/find_service.h"
-#include "client/image_build/image_build.h"
-#include "client/stop_run.h"
-#include "client/submit/item_count.h"
-#include "client/submit/run_request.h"
+#include "client/submit/create_run.h"
 #include "client/submit/update.h"
 #include "term/terminal.h"
 
@@ -25,56 +20,16 @@ static const struct option option_table[] = {
     CLI_END,
 };
 
-static int submit(struct client *client, struct run_request *run_request, struct error *err)
-{
-    struct run_handle *handle = client->handle;
-    AUTO(buf_free) struct buf submission = { 0 };
-    handle->patience = PATIENCE_ENDLESS;
-    if (follow_catch_interrupts(client, err) < 0 ||
-        handle->ops->establish(handle, run_request->spec, err) < 0 ||
-        run_request_hand_in(run_request, client, 1, &submission, err) < 0)
-        return -1;
-    return client_call_to_start(client, "submit", json_pack("{ss}", "name", client->name),
-                                &submission, err);
-}
-
-/* A run that could not start leaves nothing behind. The first error is the one to report. */
-static void withdraw(struct client *client)
-{
-    struct error second;
-    if (stop_run_and_remove(client, true, &second) < 0)
-        terminal_say(STYLE_YELLOW, "warning: ", "%s is left half made, for `drover rm`: %s",
-                     client->name, second.message);
-}
-
-/* A terminal that closes while a run is being handed in must not leave it half made. */
-static void mask_hang_up(int how)
-{
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGHUP);
-    sigprocmask(how, &set, NULL);
-}
-
 static int start(const struct run_options *options, struct run_request *run_request,
                  struct error *err)
 {
-    AUTO(item_count_free) struct item_count item_count = { 0 };
-    struct new_run run = { options->name, run_request_title(&options->request, run_request),
-                           run_request->submission.folder,
-                           run_request->spec->kind == SPEC_SERVICE };
-    struct run_handle *handle;
-    if (item_count_take(run_request, 0, &item_count, err) < 0 ||
-        image_build_if_wanted(run_request, err) < 0 ||
-        run_handle_claim(run_request->spec, &run, &handle, err) < 0)
+    AUTO(client_close) struct client *client = NULL;
+    struct create_run creation = { .run_request = run_request,
+                                   .name = options->name,
+                                   .title = run_request_title(&options->request, run_request),
+                                   .prepare_client = follow_catch_interrupts };
+    if (create_run(&creation, &client, err) < 0)
         return -1;
-    AUTO(client_close) struct client *client = client_new(handle);
-    mask_hang_up(SIG_BLOCK);
-    if (submit(client, run_request, err) < 0) {
-        withdraw(client);
-        return -1;
-    }
-    mask_hang_up(SIG_UNBLOCK);
     terminal_warn_all(&run_request->spec->warnings);
     return follow_started(client, &options->follow, (struct follow){ 0 }, err);
 }

@@ -4,46 +4,10 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "client/submit/plan.h"
 #include "engine/resources/scaling_rule.h"
 #include "platform/platform.h"
-#include "stopping/rungs.h"
 #include "term/terminal.h"
-
-/* Of rungs that have no end. */
-#define RUNGS_SHOWN 6
-
-static struct rungs rungs_to_show(const struct spec_stopping *stopping)
-{
-    struct rungs rungs = rungs_of(stopping);
-    if (rungs_are_endless(stopping))
-        rungs.len = MIN(rungs.len, RUNGS_SHOWN);
-    return rungs;
-}
-
-static json_t *describe_stopping(const struct spec *spec)
-{
-    const struct spec_stopping *stopping = &spec->stopping;
-    if (stopping->kind == STOPPING_NONE)
-        return json_null();
-    struct rungs rungs = rungs_to_show(stopping);
-    json_t *list = json_array();
-    for (size_t i = 0; i < rungs.len; i++)
-        json_array_append_new(list, json_integer(rungs.at[i]));
-    return json_pack(
-        "{ss so so sb}", "type", stopping->kind == STOPPING_MEDIAN ? "median" : "hyperband", "step",
-        json_text(spec->metric.step), "rungs", list, "more_rungs", rungs_are_endless(stopping));
-}
-
-void plan_facts_put(const struct spec *spec, json_t *plan)
-{
-    const struct spec_autoscale *autoscale = &spec->autoscale;
-    json_object_set_new(plan, "nodes", json_integer(MAX(spec->nodes, 1)));
-    json_object_set_new(plan, "early_terminate", describe_stopping(spec));
-    json_object_set_new(plan, "autoscale",
-                        autoscale->max ? json_pack("{sI sI}", "min", (json_int_t)autoscale->min,
-                                                   "max", (json_int_t)autoscale->max)
-                                       : json_null());
-}
 
 static void add_rungs(struct buf *out, const struct spec *spec, const struct rungs *rungs)
 {
@@ -61,7 +25,7 @@ static void add_stopping(struct buf *out, const struct spec *spec)
     const struct spec_stopping *stopping = &spec->stopping;
     if (stopping->kind == STOPPING_NONE)
         return;
-    struct rungs rungs = rungs_to_show(stopping);
+    struct rungs rungs = plan_rungs(stopping);
     if (rungs.len == 0) {
         buf_adds(out, "Its early_terminate leaves no rung, so no trial is stopped early.\n");
         return;

@@ -1,10 +1,7 @@
-/* What `plan` says of a file's rules, beyond its tasks. */
+/* The sentences in which `drover plan` describes a run's settings. */
 #pragma once
 
 #include "spec/spec.h"
-
-/* Adds the members of the plan that come from these rules. */
-void plan_facts_put(const struct spec *spec, json_t *plan);
 
 /* Adds a line for each rule that the file uses. */
 void plan_facts_add(struct buf *out, const struct spec *spec);

@@ -10,6 +10,7 @@
 #include "client/submit/snapshot.h"
 #include "client/submit/spec_diff.h"
 #include "coordinator/interpreter.h"
+#include "term/terminal.h"
 
 /* Past this, a revision has only the digest of all its files together. */
 #define MAX_LISTED_FILES 5000
@@ -202,23 +203,4 @@ void provenance_tell_of_edits(const struct run_request *current, const char *run
                      "The folder has changed, but %s keeps it as it was submitted; --update takes "
                      "the changes.",
                      run);
-}
-
-void provenance_add_facts(struct text_table *table, const json_t *shown)
-{
-    struct buf cell = { 0 };
-    const char *code = json_get_text(shown, "code");
-    const char *commit = json_text_at(shown, "git.commit");
-    if (code)
-        terminal_add(&cell, STYLE_PLAIN, "%.*s", PROVENANCE_DIGITS, code);
-    text_table_take_note(table, STYLE_DIM, "code", &cell);
-    if (commit)
-        terminal_add(&cell, STYLE_PLAIN, "%.*s%s", PROVENANCE_DIGITS, commit,
-                     json_is_true(json_at(shown, "git.dirty")) ? ", dirty" : "");
-    text_table_take_note(table, STYLE_DIM, "commit", &cell);
-    text_table_add_note(table, STYLE_DIM, "interpreter", json_get_text(shown, "interpreter"));
-    const json_t *images = json_object_get(shown, "images");
-    for (size_t i = 0; i < json_array_size(images); i++)
-        text_table_add_note(table, STYLE_DIM, "image",
-                            json_string_value(json_array_get(images, i)));
 }

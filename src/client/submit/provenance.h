@@ -3,7 +3,6 @@
 #pragma once
 
 #include "client/submit/run_request.h"
-#include "term/text_table.h"
 
 /* How much of a digest or a commit is shown. */
 #define PROVENANCE_DIGITS 12
@@ -19,6 +18,3 @@ void provenance_tell_interpreter(const struct run_request *current,
 
 /* Says so if the code in the run's folder is no longer that which its tasks get. */
 void provenance_tell_of_edits(const struct run_request *current, const char *run);
-
-/* Adds rows for "provenance" as a status has it, which may be NULL. */
-void provenance_add_facts(struct text_table *table, const json_t *shown);

@@ -1,0 +1,182 @@
+#include "cli/view/status_printer.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/text.h"
+#include "cli/view/metric_text.h"
+#include "cli/view/pruned_trials.h"
+#include "cli/view/run_summary.h"
+#include "cli/view/run_text.h"
+#include "cli/view/service_text.h"
+#include "cli/view/state_style.h"
+#include "cli/view/task_text.h"
+#include "cli/view/time_text.h"
+#include "cli/view/usage_text.h"
+#include "cli/view/worker_table.h"
+#include "client/submit/provenance.h"
+
+#define MAX_ROWS 50
+#define MAX_PRUNED 3
+
+void status_printer_add_provenance(struct text_table *table, const json_t *provenance)
+{
+    struct buf cell = { 0 };
+    const char *code = json_get_text(provenance, "code");
+    const char *commit = json_text_at(provenance, "git.commit");
+    if (code)
+        terminal_add(&cell, STYLE_PLAIN, "%.*s", PROVENANCE_DIGITS, code);
+    text_table_take_note(table, STYLE_DIM, "code", &cell);
+    if (commit)
+        terminal_add(&cell, STYLE_PLAIN, "%.*s%s", PROVENANCE_DIGITS, commit,
+                     json_is_true(json_at(provenance, "git.dirty")) ? ", dirty" : "");
+    text_table_take_note(table, STYLE_DIM, "commit", &cell);
+    text_table_add_note(table, STYLE_DIM, "interpreter", json_get_text(provenance, "interpreter"));
+    const json_t *images = json_object_get(provenance, "images");
+    for (size_t i = 0; i < json_array_size(images); i++)
+        text_table_add_note(table, STYLE_DIM, "image",
+                            json_string_value(json_array_get(images, i)));
+}
+
+static void add_fact(struct text_table *table, const char *label, struct buf *text)
+{
+    text_table_take_note(table, STYLE_DIM, label, text);
+}
+
+static void add_text_fact(struct text_table *table, const char *label, const char *text)
+{
+    text_table_add_note(table, STYLE_DIM, label, text);
+}
+
+static void add_service_facts(struct text_table *table, const struct run_status *status)
+{
+    struct buf cell = { 0 };
+    if (!run_status_is_active(status))
+        return;
+    service_text_add_address(&cell, status);
+    add_fact(table, "address", &cell);
+    add_text_fact(table, "outside", status->service.external);
+    service_text_add_readiness(&cell, status);
+    add_fact(table, "replicas", &cell);
+    service_text_add_notes(table, status);
+}
+
+static void add_usage_facts(struct text_table *table, const struct run_status *status)
+{
+    struct buf cell = { 0 };
+    usage_text_add_notes(table, status, SIZE_MAX);
+    usage_text_add_gpus(&cell, status);
+    add_fact(table, "GPUs", &cell);
+    usage_text_add_host(&cell, status);
+    add_fact(table, "a worker", &cell);
+    for (size_t i = 0; i < status->usage.advice.len; i++)
+        add_text_fact(table, "advice", status->usage.advice.items[i]);
+    long port = status->prometheus_port;
+    const char *pod = status->coordinator.pod;
+    AUTO_FREE char *address = pod ? xasprintf("/metrics on port %ld of the pod %s", port, pod)
+                                  : xasprintf("http://127.0.0.1:%ld/metrics", port);
+    add_text_fact(table, "metrics", port ? address : NULL);
+}
+
+static void add_metric_fact(struct text_table *table, const struct metric_status *metric)
+{
+    struct buf cell = { 0 };
+    if (metric->present)
+        terminal_add(&cell, STYLE_PLAIN, "%s %s", metric->goal, metric->name);
+    if (metric->source.present) {
+        buf_adds(&cell, ", read from ");
+        metric_text_add_source(&cell, &metric->source);
+    }
+    add_fact(table, "goal", &cell);
+}
+
+static void add_facts(struct text_table *table, const struct run_status *status)
+{
+    struct buf cell = { 0 };
+    add_text_fact(table, "because", status->reason);
+    add_text_fact(table, "waiting", status->waiting);
+    if (status->kind == SPEC_QUEUE)
+        run_text_add_item_counts(&cell, status);
+    add_fact(table, "items", &cell);
+    if (status->kind == SPEC_SERVICE)
+        add_service_facts(table, status);
+    else
+        run_text_add_task_counts(&cell, status);
+    add_fact(table, "tasks", &cell);
+    time_text_add_duration(&cell, status->elapsed_seconds);
+    if (!isnan(status->remaining_seconds)) {
+        buf_adds(&cell, ", with about ");
+        time_text_add_duration(&cell, ceil(status->remaining_seconds));
+        buf_adds(&cell, " left");
+    }
+    add_fact(table, "time", &cell);
+    add_metric_fact(table, &status->metric);
+    task_text_add_best(&cell, status);
+    add_fact(table, "best", &cell);
+    add_text_fact(table, "repeat", status->best.command);
+    if (!text_equal(status->profile, SPEC_LOCAL))
+        add_text_fact(table, "on", status->profile);
+    add_text_fact(table, "folder", status->folder);
+    if (status->storage.volume)
+        terminal_add(&cell, STYLE_PLAIN, "%s:%s", status->storage.volume, status->storage.path);
+    add_fact(table, "storage", &cell);
+    status_printer_add_provenance(table, status->provenance);
+}
+
+static void add_problems(struct text_table *table, const struct run_status *status,
+                         const struct strlist *pruned)
+{
+    struct buf cell = { 0 };
+    for (size_t i = 0; i < pruned->len; i++) {
+        buf_adds(&cell, pruned->items[i]);
+        add_fact(table, "pruned", &cell);
+    }
+    for (size_t i = 0; i < status->failures.len; i++) {
+        task_text_add_failed(&cell, status, &status->failures.items[i]);
+        terminal_add(&cell, STYLE_PLAIN, ": %s", status->failures.items[i].reason);
+        add_fact(table, "failed", &cell);
+    }
+    for (size_t i = 0; i < status->disruptions.len; i++) {
+        time_text_add_age(&cell, status->disruptions.items[i].at);
+        terminal_add(&cell, STYLE_PLAIN, ": %s", status->disruptions.items[i].text);
+        add_fact(table, "disruption", &cell);
+    }
+}
+
+static void add_section(struct buf *out, const char *title, const struct text_table *table)
+{
+    if (table->row_count > 0)
+        buf_addf(out, "%s:\n", title);
+    text_table_render(table, 2, 0, out);
+}
+
+int status_printer_print(struct client *client, const struct run_status *status, struct error *err)
+{
+    AUTO(buf_free) struct buf text = { 0 };
+    terminal_add(&text, STYLE_BOLD, "%s", status->name);
+    terminal_add(&text, STYLE_PLAIN, ": %s, revision %" PRId64 ", ", status->kind_name,
+                 status->revision);
+    terminal_add(&text, state_style_of_run(status->state), "%s", status->state_name);
+    buf_addc(&text, '\n');
+
+    AUTO(text_table_free) struct text_table facts = { 0 };
+    AUTO(text_table_free) struct text_table running = { 0 };
+    AUTO(text_table_free) struct text_table workers = { 0 };
+    AUTO(strlist_free) struct strlist pruned = { 0 };
+    if (pruned_trials_describe_latest(client, status, MAX_PRUNED, &pruned, err) < 0)
+        return -1;
+    add_facts(&facts, status);
+    add_usage_facts(&facts, status);
+    add_problems(&facts, status, &pruned);
+    text_table_render(&facts, 2, 0, &text);
+    worker_table_add(&workers, status, MAX_ROWS, true);
+    add_section(&text, status->kind == SPEC_SERVICE ? "Replicas" : "Workers", &workers);
+    if (status->kind != SPEC_SERVICE)
+        task_text_add_running(&running, status, MAX_ROWS);
+    add_section(&text, "Running", &running);
+    if (run_summary_add_first_failure(client, status, &text, err) < 0)
+        return -1;
+    run_text_add_next_steps(&text, status);
+    terminal_write(stdout, &text);
+    return 0;
+}
