@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "client/stored_status.h"
 #include "home/home.h"
+#include "spec/workload.h"
 
 struct search {
     const char *stem;
@@ -33,11 +34,11 @@ static int check_match(struct client *client, const struct run_request *run_requ
     AUTO(run_status_free) struct run_status stored = { 0 };
     if (stored_status_read(client->handle, &stored, err) < 0)
         return -1;
-    if (stored.kind_name && stored.kind != SPEC_SERVICE)
+    if (stored.kind_name && !workload_of(stored.kind)->has_rolling_updates)
         return 0;
     if (run_request_recall(client, current, err) < 0)
         return -1;
-    return current->spec->kind == SPEC_SERVICE &&
+    return workload_of(current->spec->kind)->has_rolling_updates &&
            text_equal(current->spec->profile, run_request->spec->profile) &&
            (is_named || is_same_file(current, run_request));
 }
@@ -66,7 +67,7 @@ int find_service_to_update(const char *name, const struct run_request_options *o
                            struct run_request *current, struct error *err)
 {
     *out = NULL;
-    if (run_request->spec->kind != SPEC_SERVICE)
+    if (!workload_of(run_request->spec->kind)->has_rolling_updates)
         return 0;
     if (name)
         return try_name(name, run_request, true, out, current, err);

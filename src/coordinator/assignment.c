@@ -6,6 +6,7 @@
 #include "modules/modules.h"
 #include "spec/config/config.h"
 #include "wire/agent_paths.h"
+#include "spec/workload.h"
 
 #define SAMPLE_MS (2 * SECOND_MS)
 
@@ -18,7 +19,7 @@ struct placing {
 
 static struct serving describe_serving(struct backend *backend, const struct spec *spec)
 {
-    if (spec->kind != SPEC_SERVICE)
+    if (!workload_of(spec->kind)->serves_traffic)
         return (struct serving){ 0 };
     return (struct serving){ backend->makes_replicas ? spec->serve.port
                                                      : backend->ops->choose_port(backend),
@@ -29,7 +30,7 @@ static struct serving describe_serving(struct backend *backend, const struct spe
 static int64_t sample_every_ms(const struct spec *spec)
 {
     return test_override_int("SAMPLE_MS", spec->autoscale.max || spec->resources.gpu_auto ||
-                                                  spec->kind == SPEC_SERVICE
+                                                  workload_of(spec->kind)->serves_traffic
                                               ? SAMPLE_MS / 2
                                               : SAMPLE_MS);
 }

@@ -1,6 +1,7 @@
 #include "coordinator/image_digests.h"
 
 #include "base/text.h"
+#include "spec/workload.h"
 
 static char *format_images(const struct strlist *images)
 {
@@ -27,7 +28,7 @@ int image_digests_record(struct coordinator *coordinator, struct error *err)
 /* A service's pods are made from the tag, so it learns its image from them alone. */
 void image_digests_inherit(const struct revision *current, struct revision *next)
 {
-    if (current->images.len == 0 || next->spec->kind == SPEC_SERVICE ||
+    if (current->images.len == 0 || workload_of(next->spec->kind)->has_rolling_updates ||
         !json_get_bool(revision_provenance(next), "keeps_image") ||
         !text_equal(current->spec->cluster.image, next->spec->cluster.image))
         return;

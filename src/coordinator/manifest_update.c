@@ -13,6 +13,7 @@
 #include "coordinator/status_file.h"
 #include "store/run_paths.h"
 #include "wire/image_paths.h"
+#include "spec/workload.h"
 
 /* As a run's reason, it also tells a later coordinator that the run is to go on. */
 #define CHANGING "its manifests have changed, so it is about to go on under a new revision"
@@ -106,7 +107,7 @@ static int change(struct coordinator *coordinator, const struct offer *offer, st
     if (artifact_root_check_update(engine->rules.spec, offer->revision->spec, err) < 0 ||
         revision_migrate(coordinator->revision, offer->revision, &trial, err) < 0)
         return -1;
-    if (engine->rules.spec->kind == SPEC_SERVICE && coordinator->backend &&
+    if (workload_of(engine->rules.spec->kind)->has_rolling_updates && coordinator->backend &&
         !engine_is_halting(engine))
         return take(coordinator, offer, steer_resume, err);
     engine_halt(engine, RUN_STOPPED, CHANGING, STOP_GRACE_MS);

@@ -4,6 +4,7 @@
 #include "coordinator/dispatch.h"
 #include "engine/service/replica.h"
 #include "engine/worker_events.h"
+#include "spec/workload.h"
 
 #define DISCOVER_EVERY_MS 500
 
@@ -20,7 +21,7 @@ static void take_in_newcomers(struct coordinator *coordinator)
 
 int64_t replica_sync_discover(struct coordinator *coordinator, int64_t now_ms)
 {
-    if (coordinator->revision->spec->kind != SPEC_SERVICE)
+    if (!workload_of(coordinator->revision->spec->kind)->serves_traffic)
         return NEVER_MS;
     if (now_ms >= coordinator->discover_at_ms) {
         take_in_newcomers(coordinator);
@@ -32,7 +33,7 @@ int64_t replica_sync_discover(struct coordinator *coordinator, int64_t now_ms)
 int64_t replica_sync_identify(struct coordinator *coordinator, const char *handle)
 {
     const struct engine *engine = &coordinator->engine;
-    if (coordinator->revision->spec->kind != SPEC_SERVICE || coordinator->settling)
+    if (!workload_of(coordinator->revision->spec->kind)->serves_traffic || coordinator->settling)
         return 0;
     take_in_newcomers(coordinator);
     for (size_t i = 0; i < engine->worker_count; i++)
@@ -44,7 +45,7 @@ int64_t replica_sync_identify(struct coordinator *coordinator, const char *handl
 void replica_sync_publish(struct coordinator *coordinator)
 {
     const struct engine *engine = &coordinator->engine;
-    if (coordinator->revision->spec->kind != SPEC_SERVICE)
+    if (!workload_of(coordinator->revision->spec->kind)->serves_traffic)
         return;
     AUTO_FREE struct replica_slot *replica_slots =
         xcalloc(engine->worker_count + 1, sizeof(*replica_slots));

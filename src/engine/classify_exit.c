@@ -63,7 +63,7 @@ static enum exit_class classify_command_exit(const struct engine *engine, const 
                              task_is_prepare(&task->row) ? spec->prepare_script : spec->script,
                              (int)ending->code);
         log_capture_add_stderr_tail(task, reason);
-    } else if (!spec_workload(spec)->runs_to_completion) {
+    } else if (!workload_of(spec->kind)->runs_to_completion) {
         buf_adds(reason, "exited with status 0, but a service's command must keep running");
     } else if (scored && task->row.assessment.reports == 0) {
         scoring_explain_missing(engine, task, reason);

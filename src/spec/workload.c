@@ -1,7 +1,5 @@
 #include "spec/workload.h"
 
-#include "spec/spec.h"
-
 static const struct workload batch = {
     .task_noun = "task",
     .worker_noun = "worker",
@@ -15,7 +13,7 @@ static const struct workload service = {
     .has_rolling_updates = true,
 };
 
-const struct workload *spec_workload(const struct spec *spec)
+const struct workload *workload_of(enum spec_kind kind)
 {
-    return spec->kind == SPEC_SERVICE ? &service : &batch;
+    return kind == SPEC_SERVICE ? &service : &batch;
 }

@@ -3,9 +3,7 @@
  * The engine's decisions for each are in engine/workload_ops.h. */
 #pragma once
 
-#include <stdbool.h>
-
-struct spec;
+#include "spec/spec.h"
 
 struct workload {
     /* What messages call a task and a worker. */
@@ -24,4 +22,4 @@ struct workload {
     bool has_rolling_updates;
 };
 
-const struct workload *spec_workload(const struct spec *spec);
+const struct workload *workload_of(enum spec_kind kind);

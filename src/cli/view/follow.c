@@ -15,6 +15,7 @@
 #include "cli/view/task_text.h"
 #include "client/stop_run.h"
 #include "term/redraw.h"
+#include "spec/workload.h"
 
 #define LIVE_TICK_MS SECOND_MS
 #define PLAIN_TICK_MS (5 * SECOND_MS)
@@ -115,7 +116,7 @@ static bool needs_line(const struct session *session, const struct run_event *ev
         return false;
     if (kind == SPEC_JOB)
         return event->state != TASK_SUCCEEDED && event->state != TASK_FAILED;
-    if (kind == SPEC_SERVICE && event->state == TASK_CANCELLED)
+    if (workload_of(kind)->serves_traffic && event->state == TASK_CANCELLED)
         return false;
     return !session->is_live || (event->state != TASK_SUCCEEDED && event->state != TASK_PRUNED);
 }
@@ -150,7 +151,7 @@ static void add_changes(struct session *session, struct buf *lines)
         terminal_add(&waiting, STYLE_PLAIN, "%s", status->waiting);
     if (status->service.problem)
         terminal_add(&problem, STYLE_PLAIN, "%s", status->service.problem);
-    if (status->kind == SPEC_SERVICE && run_status_is_active(status)) {
+    if (workload_of(status->kind)->serves_traffic && run_status_is_active(status)) {
         AUTO(buf_free) struct buf rollout = { 0 };
         service_text_add_rollout(&rollout, status);
         service_text_add_readiness(&readiness, status);
@@ -301,7 +302,7 @@ static int ensure_coordinator(struct client *client, struct status_reply *reply,
 {
     if (client_get_status_reply(client, reply, err) < 0)
         return -1;
-    if (!reply->orphaned || reply->status.kind != SPEC_SERVICE)
+    if (!reply->orphaned || !workload_of(reply->status.kind)->serves_traffic)
         return 0;
     if (client_call_to_start(client, "recover", NULL, NULL, err) < 0)
         return -1;

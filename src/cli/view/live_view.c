@@ -11,6 +11,7 @@
 #include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
 #include "term/progress_bar.h"
+#include "spec/workload.h"
 
 #define MIN_BAR_WIDTH 8
 #define MAX_BAR_WIDTH 30
@@ -66,7 +67,7 @@ static void add_headline(struct buf *out, const struct run_status *status, size_
 {
     AUTO(buf_free) struct buf line = { 0 };
     terminal_add(&line, STYLE_BOLD, "%s  ", status->name);
-    if (status->kind == SPEC_SERVICE)
+    if (workload_of(status->kind)->serves_traffic)
         add_service_headline(&line, status);
     else
         add_batch_headline(&line, status, columns);
@@ -93,7 +94,7 @@ static size_t count_worker_rows(const struct run_status *status, size_t rows)
     struct worker_table_columns columns = { 0 };
     worker_table_extend_columns(&columns, status);
     size_t available =
-        status->kind == SPEC_SERVICE ? rows : MAX(rows / 2, rows - MIN(status->running.len, rows));
+        workload_of(status->kind)->serves_traffic ? rows : MAX(rows / 2, rows - MIN(status->running.len, rows));
     return columns.measured || columns.service ? MIN(available, MAX_WORKER_ROWS) : 0;
 }
 
@@ -110,7 +111,7 @@ void live_view_add(struct buf *out, const struct run_status *status, const struc
     size_t worker_rows = count_worker_rows(status, rows);
     if (worker_rows >= MIN_WORKER_ROWS)
         worker_table_add(&workers, status, worker_rows, false);
-    if (status->kind != SPEC_SERVICE)
+    if (workload_of(status->kind)->runs_to_completion)
         task_text_add_running(&tasks, status, MIN(MAX(rows - workers.row_count, 1), MAX_TASK_ROWS));
 
     add_headline(out, status, columns);

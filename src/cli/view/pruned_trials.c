@@ -24,7 +24,7 @@ static void describe_if_pruned(void *texts, const struct task_row *row)
 int pruned_trials_describe_latest(struct client *client, const struct run_status *status,
                                   size_t count, struct strlist *out, struct error *err)
 {
-    int64_t after = MAX(run_status_progress(status).ended - TRIALS_TO_SEARCH, PREPARE_TASK);
+    int64_t after = MAX(run_status_progress(status).ended - TRIALS_TO_SEARCH, FIRST_TASK - 1);
     if (status->tasks[TASK_PRUNED] > 0 &&
         client_each_task(client, after, describe_if_pruned, out, err) < 0)
         return -1;

@@ -8,6 +8,7 @@
 #include "cli/view/task_text.h"
 #include "client/results/flat_params.h"
 #include "client/results/result_columns.h"
+#include "spec/workload.h"
 
 /* Only this many metrics are considered, and fewer are shown if the tasks have a score. */
 #define MAX_METRICS 64
@@ -308,7 +309,7 @@ static bool sorts_by_score(const struct table *table)
     bool only_items_differ =
         table->results.is_used[COLUMN_ITEM] && !table->results.groups[GROUP_PARAMS];
     return table->ranking->is_custom ||
-           (table->ranking->status.kind != SPEC_SERVICE && !only_items_differ);
+           (workload_of(table->ranking->status.kind)->runs_to_completion && !only_items_differ);
 }
 
 static void add_ranking_note(struct buf *out, const struct ranking *ranking,

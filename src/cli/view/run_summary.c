@@ -12,13 +12,14 @@
 #include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
 #include "cli/view/usage_text.h"
+#include "spec/workload.h"
 
 #define QUOTED_LINES 15
 
 static void add_kind_and_size(struct buf *out, const struct run_status *status)
 {
     bool is_queue = status->kind == SPEC_QUEUE;
-    bool is_service = status->kind == SPEC_SERVICE;
+    bool is_service = !workload_of(status->kind)->runs_to_completion;
     int64_t total = run_status_progress(status).total;
     if (is_service)
         buf_adds(out, "a service");
@@ -72,7 +73,7 @@ static void add_outcome(struct buf *out, const struct run_status *status)
     if (status->kind == SPEC_QUEUE) {
         buf_adds(out, "\nItems: ");
         run_text_add_item_counts(out, status);
-    } else if (status->kind != SPEC_JOB && status->kind != SPEC_SERVICE) {
+    } else if (status->kind != SPEC_JOB && workload_of(status->kind)->runs_to_completion) {
         buf_adds(out, "\nTasks: ");
         run_text_add_task_counts(out, status);
     }

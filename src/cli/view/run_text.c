@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/view/metric_text.h"
 #include "cli/view/state_style.h"
+#include "spec/workload.h"
 
 void run_text_add_progress(struct buf *out, const struct run_status *status)
 {
@@ -70,7 +71,7 @@ void run_text_add_next_steps(struct buf *out, const struct run_status *status)
     }
     if (metric_text_add_candidates(out, status))
         return;
-    if (status->kind == SPEC_SERVICE && (failed || stopped))
+    if (!workload_of(status->kind)->runs_to_completion && (failed || stopped))
         terminal_add(out, STYLE_PLAIN, "%s`drover resume %s`%s.",
                      failed ? "Fix it and run its file again, or try again with " : "", name,
                      failed ? "" : " starts it again");

@@ -10,6 +10,7 @@
 #include "cli/view/time_text.h"
 #include "client/results/flat_params.h"
 #include "spec/launch/launch.h"
+#include "spec/workload.h"
 
 #define MAX_VALUE_WIDTH 100
 
@@ -18,7 +19,7 @@ void task_text_add_name(struct buf *out, const struct run_status *status, int64_
     if (task == PREPARE_TASK)
         buf_adds(out, status->has_prepare ? "prepare" : "listing");
     else
-        buf_addf(out, "%s %" PRId64, status->kind == SPEC_SERVICE ? "replica" : "task", task);
+        buf_addf(out, "%s %" PRId64, workload_of(status->kind)->task_noun, task);
 }
 
 void task_text_add_real(struct buf *out, double value)

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "cli/view/time_text.h"
+#include "spec/workload.h"
 
 /* A run that has no sample after this long will never have one. */
 #define FIRST_SAMPLE_SECONDS 60
@@ -65,7 +66,7 @@ static void add_autoscale(struct buf *out, const struct run_status *status)
         return;
     if (run_status_is_active(status) && autoscale->workers > 0)
         buf_addf(out, "%" PRId64 " %s%s, ", autoscale->workers,
-                 status->kind == SPEC_SERVICE ? "replica" : "worker",
+                 workload_of(status->kind)->worker_noun,
                  text_plural(autoscale->workers));
     buf_addf(out, "between %" PRId64 " and %" PRId64, autoscale->min, autoscale->max);
 }

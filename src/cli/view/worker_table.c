@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "cli/view/usage_text.h"
+#include "spec/workload.h"
 
 #define UNKNOWN "unknown"
 #define NOT_APPLICABLE "-"
@@ -25,8 +26,8 @@ void worker_table_extend_columns(struct worker_table_columns *columns,
         const struct worker_status *worker = &status->workers.items[i];
         columns->gpu |= has_gpu(worker);
         columns->measured |= has_gpu(worker) || worker->usage.memory_bytes != NULL_INT;
-        columns->service |= status->kind == SPEC_SERVICE;
-        columns->tasks |= status->kind != SPEC_SERVICE;
+        columns->service |= workload_of(status->kind)->serves_traffic;
+        columns->tasks |= workload_of(status->kind)->runs_to_completion;
     }
 }
 
@@ -49,7 +50,7 @@ void worker_table_add_headings(struct text_table *table, struct worker_table_col
 static void add_state(struct text_table *table, const struct run_status *status,
                       const struct worker_status *worker)
 {
-    if (status->kind != SPEC_SERVICE || worker->state != WORKER_ACTIVE)
+    if (!workload_of(status->kind)->serves_traffic || worker->state != WORKER_ACTIVE)
         text_table_add(table, worker->state == WORKER_LOST ? STYLE_RED : STYLE_PLAIN, "%s",
                        worker->state_name);
     else if (worker->ready == OPTIONAL_TRUE)
@@ -98,7 +99,7 @@ void worker_table_add_cells(struct text_table *table, struct worker_table_column
     take_measurement(table, true, true, &cell);
     if (usage->connections != NULL_INT)
         buf_addf(&cell, "%" PRId64, usage->connections);
-    take_measurement(table, columns.service, status->kind == SPEC_SERVICE, &cell);
+    take_measurement(table, columns.service, workload_of(status->kind)->serves_traffic, &cell);
 }
 
 static void add_location(struct buf *out, const struct worker_status *worker)

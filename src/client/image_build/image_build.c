@@ -18,6 +18,7 @@
 #include "platform/self_bundle.h"
 #include "term/terminal.h"
 #include "wire/image_paths.h"
+#include "spec/workload.h"
 
 struct build_plan {
     struct image_name target;
@@ -116,7 +117,7 @@ static int fill_code(void *context, struct layer_writer *writer, struct error *e
 {
     const struct run_request *run_request = context;
     const char *excluded =
-        run_request->spec->kind == SPEC_SERVICE ? run_request_file_name(run_request) : NULL;
+        workload_of(run_request->spec->kind)->has_rolling_updates ? run_request_file_name(run_request) : NULL;
     return layer_add_tree(writer, IMAGE_PATHS_CODE_DIR, run_request->submission.folder,
                           &run_request->snapshot, excluded, err);
 }

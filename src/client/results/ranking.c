@@ -68,7 +68,7 @@ int ranking_each_task(struct ranking *ranking, client_task_fn *visit, void *cont
                       struct error *err)
 {
     AUTO_JSON json_t *request = ranking_request(ranking);
-    return client_each_task_by(ranking->client, request, PREPARE_TASK, visit_task,
+    return client_each_task_by(ranking->client, request, FIRST_TASK - 1, visit_task,
                                &(struct visitor){ ranking, visit, context }, err);
 }
 

@@ -133,7 +133,7 @@ int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinato
         scoring->query =
             (struct metric_query){ name, line, .wants_curve = scoring->query.wants_curve };
     struct search search = { .inquiry = inquiry, .err = err };
-    struct query_args all = { { PREPARE_TASK } };
+    struct query_args all = { { FIRST_TASK - 1 } };
     bool failed =
         store_query(coordinator->store, QUERY_TASKS_AFTER, all, consider, &search, err) < 0 ||
         search.result < 0 || explain(&search, err) < 0;

@@ -19,6 +19,7 @@
 #include "engine/service/rollout.h"
 #include "platform/fd_budget.h"
 #include "store/run_paths.h"
+#include "spec/workload.h"
 
 /* How long a worker gets to kill its tasks before it is killed itself. */
 #define OBEY_MS (3 * SECOND_MS)
@@ -140,13 +141,13 @@ static int adopt_revision(struct coordinator *coordinator, struct start *start, 
     AUTO(revision_free) struct revision *earlier = coordinator->revision;
     coordinator->revision = STEAL(start->revision);
     struct engine *engine = &coordinator->engine;
-    bool serves = coordinator->revision->spec->kind == SPEC_SERVICE;
+    bool has_rolling_updates = workload_of(coordinator->revision->spec->kind)->has_rolling_updates;
     engine->gpu_measurement = (struct gpu_measurement){ 0 };
     reports_close_readers(engine);
     if (!start->keeps_replicas)
         rollout_begin(engine, coordinator_now_ms(coordinator));
     if (revision_apply(coordinator->revision, engine, coordinator->store, err) == 0 &&
-        (serves || persist_cancel_outdated(engine, coordinator->store, err) == 0) &&
+        (has_rolling_updates || persist_cancel_outdated(engine, coordinator->store, err) == 0) &&
         persist_save(engine, coordinator->store, &coordinator->revision->record, err) == 0 &&
         rescore_if_due(engine, coordinator->store, err) == 0 &&
         persist_save(engine, coordinator->store, NULL, err) == 0)
@@ -202,8 +203,8 @@ int steer_submit(struct coordinator *coordinator, struct api_call *exchange, str
 static int update(struct coordinator *coordinator, struct start *start, struct error *err)
 {
     struct engine *engine = &coordinator->engine;
-    bool serves = coordinator->revision->spec->kind == SPEC_SERVICE;
-    if (!serves && (coordinator->backend || engine->worker_count > 0))
+    bool has_rolling_updates = workload_of(coordinator->revision->spec->kind)->has_rolling_updates;
+    if (!has_rolling_updates && (coordinator->backend || engine->worker_count > 0))
         return error_set(err, ERR_CONFLICT,
                          "%s still has workers, so its file cannot change; `drover stop %s` first",
                          engine->run.name, engine->run.name);
@@ -216,7 +217,7 @@ static int update(struct coordinator *coordinator, struct start *start, struct e
     if (!coordinator->revision->spec->autoscale.max)
         run.autoscaled_workers = coordinator->backend ? engine_parallel(engine) : 0;
     engine->run = run;
-    if (!serves && revision_changes_scores(coordinator->revision, start->revision))
+    if (!has_rolling_updates && revision_changes_scores(coordinator->revision, start->revision))
         metric_choice_reset(&engine->run);
 
     /* The old backend borrows the old spec. */
@@ -251,7 +252,7 @@ int steer_resume(struct coordinator *coordinator, struct api_call *exchange, str
     struct engine *engine = &coordinator->engine;
     struct run_record *run = &engine->run;
     AUTO(start_free) struct start start = { 0 };
-    bool serves = engine->rules.spec->kind == SPEC_SERVICE;
+    bool has_rolling_updates = workload_of(engine->rules.spec->kind)->has_rolling_updates;
     if (refuse_while_settling(coordinator, err) < 0 ||
         read_start(coordinator, exchange, &start, err) < 0 ||
         fall_back(coordinator, exchange, &start, err) < 0)
@@ -259,7 +260,7 @@ int steer_resume(struct coordinator *coordinator, struct api_call *exchange, str
     if (coordinator->backend && engine_is_halting(engine))
         return error_set(err, ERR_CONFLICT, "%s is still stopping; try again when it has stopped",
                          run->name);
-    bool needs_backend = !coordinator->backend || (serves && start.revision);
+    bool needs_backend = !coordinator->backend || (has_rolling_updates && start.revision);
     if ((needs_backend && open_backend(coordinator, run->id, exchange, &start, err) < 0) ||
         (start.revision && update(coordinator, &start, err) < 0))
         return -1;
@@ -280,7 +281,7 @@ int steer_resume(struct coordinator *coordinator, struct api_call *exchange, str
     engine->dirty = true;
     if (!json_get_bool(exchange->request, "retry"))
         return 0;
-    if (!serves)
+    if (!has_rolling_updates)
         return persist_retry_failed(engine, coordinator->store, err);
     rollout_retry(engine, coordinator_now_ms(coordinator));
     return 0;

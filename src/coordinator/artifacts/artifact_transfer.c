@@ -301,7 +301,7 @@ static void plan_upload(struct transfer_job *transfer_job)
         worker_events_checkpoint_started(&coordinator->engine, request,
                                          coordinator_now_ms(coordinator));
     const struct task *task = engine_task(&coordinator->engine, request->folder.task);
-    transfer_job->is_trial_output = task && task->row.id != PREPARE_TASK &&
+    transfer_job->is_trial_output = task && !task_is_prepare(&task->row) &&
                                     request->folder.kind == FOLDER_OUTPUT &&
                                     coordinator->revision->spec->isolate;
     transfer_job->redid_all =

@@ -14,8 +14,9 @@ struct member_counts {
     int64_t launched;
     int64_t active;
     int64_t ready;
-    const struct worker
-        *pending_worker; /* one that has not said hello, by preference a stalled one; or NULL */
+
+    /* One that has not said hello, by preference a stalled one; or NULL. */
+    const struct worker *pending_worker;
 };
 
 struct gang_counts {

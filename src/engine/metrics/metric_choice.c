@@ -88,7 +88,7 @@ static bool has_finished_tasks(const struct run_record *run)
 bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well)
 {
     struct line_choice_record *chosen = &engine->run.batch.lines;
-    if (!engine->rules.spec->metric.name || task->row.id == PREPARE_TASK ||
+    if (!engine_scores(engine, &task->row) ||
         (chosen->is_final && !has_ended_well))
         return false;
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
@@ -141,7 +141,7 @@ bool metric_choice_is_provisional(const struct engine *engine, const struct task
 
 bool metric_choice_is_ambiguous(const struct engine *engine, const struct task *task)
 {
-    if (!engine->run.batch.lines.ambiguous_lines || task->row.id == PREPARE_TASK)
+    if (!engine->run.batch.lines.ambiguous_lines || task_is_prepare(&task->row))
         return false;
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice unused = { 0 };

@@ -23,11 +23,6 @@ struct line_context {
     bool may_prune;
 };
 
-static bool is_scored(const struct engine *engine, const struct task *task)
-{
-    return engine->rules.spec->metric.name && task->row.id != PREPARE_TASK;
-}
-
 static void update_last_report(struct task *task)
 {
     size_t len = task->series.curve.len;
@@ -36,7 +31,7 @@ static void update_last_report(struct task *task)
 
 static void build_series(const struct engine *engine, struct task *task)
 {
-    if (!is_scored(engine, task))
+    if (!engine_scores(engine, &task->row))
         return;
     struct metric_query query = metric_choice_query(engine, FOR_RUNGS);
     AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_RUNGS);
@@ -152,7 +147,7 @@ static void on_line(void *context, const struct metric_line *line)
     if (!journal_writer_add(engine, task, line_context->stream, line, &entry))
         return;
     resume_check_track_epoch(task, &entry.row);
-    if (is_scored(engine, task)) {
+    if (engine_scores(engine, &task->row)) {
         bool is_rebuilt =
             may_change_the_choice(engine, task, entry.row.kind) && reconsider(engine, task, false);
         if (is_rebuilt ? task->row.last_report_row == entry.row.number
@@ -198,7 +193,7 @@ void reports_read(struct engine *engine, struct task *task, enum stream stream, 
 
 void reports_summarize(const struct engine *engine, struct task *task)
 {
-    bool has_score = is_scored(engine, task) && !metric_choice_is_ambiguous(engine, task);
+    bool has_score = engine_scores(engine, &task->row) && !metric_choice_is_ambiguous(engine, task);
     AUTO(scoring_free)
     struct scoring scoring = has_score ? scoring_of_run(engine) : (struct scoring){ 0 };
     scoring_assess(&scoring, task, &task->row.assessment, &task->row.metrics);
@@ -224,7 +219,7 @@ void reports_end(struct engine *engine, struct task *task, const struct ending *
         journal_add_mark(&task->journal, (struct journal_entry){ .type = ENTRY_STARTED_OVER });
         reports_refresh(engine, task);
     }
-    if (row->ended_well && is_scored(engine, task)) {
+    if (row->ended_well && engine_scores(engine, &task->row)) {
         reconsider(engine, task, true);
         metric_choice_announce(engine);
     }

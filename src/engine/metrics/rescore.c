@@ -209,7 +209,7 @@ static int visit_all(struct rescoring *rescoring, struct error *err)
 {
     struct engine *engine = rescoring->engine;
     AUTO_FREE struct task_page *task_page = xmalloc(sizeof(*task_page));
-    rescoring->after = PREPARE_TASK;
+    rescoring->after = FIRST_TASK - 1;
     int result = 0;
     do {
         task_page->len = 0;

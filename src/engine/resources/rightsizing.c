@@ -37,7 +37,7 @@ static void advise_on_gpus(const struct spec *spec, const struct usage_totals *t
         remedy = "--set resources.gpu=auto puts more tasks on each";
     else if (has_spare_memory)
         remedy = "a smaller GPU would do";
-    else if (spec_workload(spec)->serves_traffic)
+    else if (workload_of(spec->kind)->serves_traffic)
         remedy = "fewer replicas may do";
     strlist_addf(out, "GPUs were only %.0f%% busy; %s", percent, remedy);
 }

@@ -20,6 +20,7 @@
 #include "store/run_paths.h"
 #include "wire/agent_paths.h"
 #include "wire/agent_token.h"
+#include "spec/workload.h"
 
 /* A worker here starts at once, if it can at all. */
 #define GATHER_MS (30 * SECOND_MS)
@@ -347,7 +348,7 @@ static int local_backend_new(const struct backend_config *config, const struct m
         .agent_fd = agent_fd,
         .sets_gpus = config->spec->resources.gpus >= 0,
         .gpus = gpu_pool_new(&machine->gpus),
-        .service = config->spec->kind == SPEC_SERVICE ? local_service_new(config) : NULL,
+        .service = workload_of(config->spec->kind)->serves_traffic ? local_service_new(config) : NULL,
         .ports = ports_new(),
         .service_port = config->spec->serve.port,
     };

@@ -13,6 +13,7 @@
 #include "platform/local/gpu_discovery.h"
 #include "platform/local/service.h"
 #include "spec/launch/template.h"
+#include "spec/workload.h"
 
 /* A missing program is only a warning, since `prepare` or the user may yet make it. A program that
  * an item names is not known yet. */
@@ -123,7 +124,7 @@ void machine_warn_if_oversubscribed(const struct spec *spec, struct machine_reso
     /* `autoscale` counts workers, and `parallel` counts tasks. */
     int64_t slots = wanted->gpu_auto ? SPEC_MAX_TASKS_PER_GPU : wanted->tasks_per_gpu;
     int64_t most = capacity.max_workers * (scales ? 1 : slots);
-    const char *unit = spec->kind == SPEC_SERVICE ? "replica" : "task";
+    const char *unit = workload_of(spec->kind)->task_noun;
     if ((scales ? spec->autoscale.max : spec->parallel) > most) {
         spec_warn(spec, key, warnings,
                   "there are GPUs for only %" PRId64 " %s%s at once, so no more will run", most,
@@ -166,7 +167,7 @@ int machine_check(const struct backend_config *config, const struct launch *firs
                          strerror(errno));
     if (fit_cpu_and_memory(spec, &available.fits, err) < 0 ||
         fd_budget_check(spec, warnings, err) < 0 ||
-        (spec->kind == SPEC_SERVICE && local_service_check_port(config, warnings, err) < 0))
+        (workload_of(spec->kind)->serves_traffic && local_service_check_port(config, warnings, err) < 0))
         return -1;
     check_program(config, first, warnings);
     if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)

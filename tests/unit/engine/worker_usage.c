@@ -88,12 +88,12 @@ TEST(advice_comes_only_where_the_request_was_far_too_large)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *keys = xasprintf("resources: {%s}", cases[i].resources);
         AUTO(fixture_free) struct fixture *fixture = fixture_new(1, 1, keys);
-        struct usage_totals tally = {
+        struct usage_totals totals = {
             10 * cases[i].gpu_percent, 10,       10 * cases[i].millicpus, 10,
             cases[i].gpu_bytes,        10 * GIB, cases[i].bytes
         };
         AUTO(strlist_free) struct strlist advice = { 0 };
-        rightsizing_list(fixture->spec, &tally, &advice);
+        rightsizing_list(fixture->spec, &totals, &advice);
         assert_int_equal(advice.len, cases[i].advice != NULL);
         if (cases[i].advice)
             assert_contains(advice.items[0], cases[i].advice);

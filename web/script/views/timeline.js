@@ -77,10 +77,10 @@ class TimelineView {
 
   showHappenings() {
     const { run } = this.page;
-    const setbacks = run.ended.filter(({ outcome }) => outcome === "interrupted")
+    const disruptions = run.ended.filter(({ outcome }) => outcome === "interrupted")
       .map(({ end, task, text }) => [end, "interrupted", `${run.label(task)} was ${text}`]);
     const notices = run.notices.map((n) => [n.at, n.to ? "scaled" : "notice", describeNotice(n)]);
-    const latest = [...setbacks, ...notices].sort(([a], [b]) => b - a).slice(0, MOST_HAPPENINGS);
+    const latest = [...disruptions, ...notices].sort(([a], [b]) => b - a).slice(0, MOST_HAPPENINGS);
     refill(this.happenings, latest.map(([at, kind, text]) =>
       el("li", { "data-state": kind }, el("time", {}, formatDuration(at)), el("i"), text)));
   }

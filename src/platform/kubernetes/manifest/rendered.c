@@ -8,11 +8,12 @@
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
 #include "spec/launch/launch.h"
+#include "spec/workload.h"
 
 bool rendered_is_plain(const struct spec *spec)
 {
     const char *workdir = spec->cluster.workdir;
-    return spec->kind == SPEC_SERVICE && !spec->autoscale.max && !spec->has_prepare &&
+    return workload_of(spec->kind)->serves_traffic && !spec->autoscale.max && !spec->has_prepare &&
            !spec->cluster.install && !spec->prometheus_port && spec->variables.len == 0 &&
            !spec->config.path &&
            (!workdir || (!spec->isolate && (*workdir == '/' || text_equal(workdir, "."))));
@@ -168,9 +169,9 @@ json_t *rendered_objects(const struct cluster_run *run, const struct spec *spec,
     json_t *objects =
         json_pack("[o, o, o, o]", manifest_root(run), submission_config_map(run, submission, stamp),
                   manifest_claim(run, spec), manifest_coordinator_service(run));
-    AUTO_JSON json_t *account = manifest_account(run, spec->kind == SPEC_SERVICE);
+    AUTO_JSON json_t *account = manifest_account(run, workload_of(spec->kind)->serves_traffic);
     json_array_extend(objects, account);
-    if (spec->kind == SPEC_SERVICE)
+    if (workload_of(spec->kind)->serves_traffic)
         json_array_append_new(objects, manifest_replica_service(run, spec));
     if (spec->launcher == LAUNCHER_RAY)
         json_array_append_new(objects, manifest_network_policy(run));

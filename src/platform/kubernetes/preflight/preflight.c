@@ -8,6 +8,7 @@
 #include "platform/kubernetes/preflight/node_fit.h"
 #include "platform/kubernetes/preflight/rbac.h"
 #include "platform/kubernetes/preflight/storage_check.h"
+#include "spec/workload.h"
 
 const struct cluster_run preflight_run = { .name = "check", .id = "0000000000000000" };
 
@@ -151,7 +152,7 @@ static int check_workers(struct kube *kube, const struct spec *spec,
                          const struct cluster_scan *scan, const json_t *coordinator,
                          struct preflight *out, struct strlist *warnings, struct error *err)
 {
-    bool serves = spec->kind == SPEC_SERVICE;
+    bool serves = workload_of(spec->kind)->serves_traffic;
     struct pod_plan plan = { .spec = spec,
                              .pod_policy = out->pod_policy,
                              .worker = serves ? PLAN_REPLICA : 1 };

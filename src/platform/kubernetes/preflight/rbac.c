@@ -4,6 +4,7 @@
 
 #include "platform/kubernetes/manifest/manifest.h"
 #include "platform/kubernetes/manifest/pod_merge.h"
+#include "spec/workload.h"
 
 #define RBAC "rbac.authorization.k8s.io"
 #define REVIEW_VERSION "authorization.k8s.io/v1"
@@ -215,7 +216,7 @@ int rbac_choose_account(const struct rbac *rbac, const struct spec *spec, const 
 {
     const char *named = spec->cluster.service_account;
     bool own = false;
-    if (!named && may_make_account(rbac, spec->kind == SPEC_SERVICE, &own, err) < 0)
+    if (!named && may_make_account(rbac, workload_of(spec->kind)->serves_traffic, &own, err) < 0)
         return -1;
     const char *existing = named ? named : SHARED_ACCOUNT;
     *out = own ? NULL : existing;
