@@ -5,8 +5,8 @@
 #include "engine/batch/chain.h"
 #include "modules/modules.h"
 #include "spec/config/config.h"
-#include "wire/agent_paths.h"
 #include "spec/workload.h"
+#include "wire/agent_paths.h"
 
 #define SAMPLE_MS (2 * SECOND_MS)
 

@@ -21,8 +21,8 @@
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
-#include "store/run_paths.h"
 #include "spec/workload.h"
+#include "store/run_paths.h"
 
 #define SILENCE_MS (30 * SECOND_MS)
 #define GPU_IDLE_MS (10 * MINUTE_MS)
@@ -62,7 +62,8 @@ static void take_up_backend(struct coordinator *coordinator)
     rules->max_workers = backend->capacity.max_workers;
     rules->slots = backend->slots;
     rules->memory_bytes = backend->worker_memory_bytes;
-    rules->makes_replicas = backend->makes_replicas && workload_of(rules->spec->kind)->serves_traffic;
+    rules->makes_replicas =
+        backend->makes_replicas && workload_of(rules->spec->kind)->serves_traffic;
     rules->silence_ms = test_override_int("SILENCE_MS", SILENCE_MS);
     rules->gpu_idle_ms = test_override_int("GPU_IDLE_MS", GPU_IDLE_MS);
     rules->measure_ms = test_override_int("MEASURE_MS", MEASURE_MS);

@@ -11,9 +11,9 @@
 #include "coordinator/api/api_write.h"
 #include "coordinator/artifacts/artifact_root.h"
 #include "coordinator/status_file.h"
+#include "spec/workload.h"
 #include "store/run_paths.h"
 #include "wire/image_paths.h"
-#include "spec/workload.h"
 
 /* As a run's reason, it also tells a later coordinator that the run is to go on. */
 #define CHANGING "its manifests have changed, so it is about to go on under a new revision"

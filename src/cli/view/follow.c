@@ -14,8 +14,8 @@
 #include "cli/view/service_text.h"
 #include "cli/view/task_text.h"
 #include "client/stop_run.h"
-#include "term/redraw.h"
 #include "spec/workload.h"
+#include "term/redraw.h"
 
 #define LIVE_TICK_MS SECOND_MS
 #define PLAIN_TICK_MS (5 * SECOND_MS)

@@ -10,8 +10,8 @@
 #include "cli/view/time_text.h"
 #include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
-#include "term/progress_bar.h"
 #include "spec/workload.h"
+#include "term/progress_bar.h"
 
 #define MIN_BAR_WIDTH 8
 #define MAX_BAR_WIDTH 30
@@ -93,8 +93,9 @@ static size_t count_worker_rows(const struct run_status *status, size_t rows)
 {
     struct worker_table_columns columns = { 0 };
     worker_table_extend_columns(&columns, status);
-    size_t available =
-        workload_of(status->kind)->serves_traffic ? rows : MAX(rows / 2, rows - MIN(status->running.len, rows));
+    size_t available = workload_of(status->kind)->serves_traffic
+                           ? rows
+                           : MAX(rows / 2, rows - MIN(status->running.len, rows));
     return columns.measured || columns.service ? MIN(available, MAX_WORKER_ROWS) : 0;
 }
 

@@ -66,8 +66,7 @@ static void add_autoscale(struct buf *out, const struct run_status *status)
         return;
     if (run_status_is_active(status) && autoscale->workers > 0)
         buf_addf(out, "%" PRId64 " %s%s, ", autoscale->workers,
-                 workload_of(status->kind)->worker_noun,
-                 text_plural(autoscale->workers));
+                 workload_of(status->kind)->worker_noun, text_plural(autoscale->workers));
     buf_addf(out, "between %" PRId64 " and %" PRId64, autoscale->min, autoscale->max);
 }
 

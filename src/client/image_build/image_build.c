@@ -16,9 +16,9 @@
 #include "image/registry_manifests.h"
 #include "platform/agent_binary.h"
 #include "platform/self_bundle.h"
+#include "spec/workload.h"
 #include "term/terminal.h"
 #include "wire/image_paths.h"
-#include "spec/workload.h"
 
 struct build_plan {
     struct image_name target;
@@ -116,8 +116,9 @@ static int fill_program(void *context, struct layer_writer *writer, struct error
 static int fill_code(void *context, struct layer_writer *writer, struct error *err)
 {
     const struct run_request *run_request = context;
-    const char *excluded =
-        workload_of(run_request->spec->kind)->has_rolling_updates ? run_request_file_name(run_request) : NULL;
+    const char *excluded = workload_of(run_request->spec->kind)->has_rolling_updates
+                               ? run_request_file_name(run_request)
+                               : NULL;
     return layer_add_tree(writer, IMAGE_PATHS_CODE_DIR, run_request->submission.folder,
                           &run_request->snapshot, excluded, err);
 }

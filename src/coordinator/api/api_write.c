@@ -18,8 +18,8 @@
 #include "engine/schedule.h"
 #include "engine/service/rollout.h"
 #include "platform/fd_budget.h"
-#include "store/run_paths.h"
 #include "spec/workload.h"
+#include "store/run_paths.h"
 
 /* How long a worker gets to kill its tasks before it is killed itself. */
 #define OBEY_MS (3 * SECOND_MS)

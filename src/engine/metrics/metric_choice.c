@@ -88,8 +88,7 @@ static bool has_finished_tasks(const struct run_record *run)
 bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well)
 {
     struct line_choice_record *chosen = &engine->run.batch.lines;
-    if (!engine_scores(engine, &task->row) ||
-        (chosen->is_final && !has_ended_well))
+    if (!engine_scores(engine, &task->row) || (chosen->is_final && !has_ended_well))
         return false;
     struct metric_query query = metric_choice_query(engine, FOR_SCORE);
     AUTO(line_choice_free) struct line_choice current = metric_choice_get(engine, FOR_SCORE);

@@ -13,6 +13,7 @@
 #include "platform/kubernetes/reconcile/service_status.h"
 #include "platform/kubernetes/reconcile/spot.h"
 #include "spec/launch/launch.h"
+#include "spec/workload.h"
 
 /* A cluster autoscaler adds a node within this time, and keeps idle nodes for longer than it. */
 #define GANG_START_TIMEOUT_MS (5 * MINUTE_MS)
@@ -349,7 +350,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
     worker_cache_init(&self->cache);
     if (config->image)
         strlist_add(&self->cache.images, config->image);
-    bool is_service = config->spec->kind == SPEC_SERVICE;
+    bool is_service = workload_of(config->spec->kind)->serves_traffic;
     if (is_service)
         service_cache_init(&self->cache.service, &self->plan, self->agent_address);
     self->backend = (struct backend){

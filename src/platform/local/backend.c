@@ -17,10 +17,10 @@
 #include "platform/local/capacity.h"
 #include "platform/local/gpu_pool.h"
 #include "platform/local/service.h"
+#include "spec/workload.h"
 #include "store/run_paths.h"
 #include "wire/agent_paths.h"
 #include "wire/agent_token.h"
-#include "spec/workload.h"
 
 /* A worker here starts at once, if it can at all. */
 #define GATHER_MS (30 * SECOND_MS)
@@ -348,7 +348,8 @@ static int local_backend_new(const struct backend_config *config, const struct m
         .agent_fd = agent_fd,
         .sets_gpus = config->spec->resources.gpus >= 0,
         .gpus = gpu_pool_new(&machine->gpus),
-        .service = workload_of(config->spec->kind)->serves_traffic ? local_service_new(config) : NULL,
+        .service =
+            workload_of(config->spec->kind)->serves_traffic ? local_service_new(config) : NULL,
         .ports = ports_new(),
         .service_port = config->spec->serve.port,
     };

@@ -167,7 +167,8 @@ int machine_check(const struct backend_config *config, const struct launch *firs
                          strerror(errno));
     if (fit_cpu_and_memory(spec, &available.fits, err) < 0 ||
         fd_budget_check(spec, warnings, err) < 0 ||
-        (workload_of(spec->kind)->serves_traffic && local_service_check_port(config, warnings, err) < 0))
+        (workload_of(spec->kind)->serves_traffic &&
+         local_service_check_port(config, warnings, err) < 0))
         return -1;
     check_program(config, first, warnings);
     if (wanted->gpus > 0 && find_gpus(spec, config->environment, &machine->gpus, err) < 0)

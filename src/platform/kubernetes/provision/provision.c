@@ -14,6 +14,7 @@
 #include "platform/self_bundle.h"
 #include "term/terminal.h"
 #include "wire/transfer.h"
+#include "spec/workload.h"
 
 #define MAX_UPLOAD_TRIES 20
 #define UPLOAD_PAUSE_MS 200
@@ -92,7 +93,7 @@ static int create_objects(struct cluster_handle *cluster, const struct spec *spe
                   manifest_coordinator_service(run));
     AUTO_JSON json_t *account = cluster->preflight.account
                                     ? json_array()
-                                    : manifest_account(run, spec->kind == SPEC_SERVICE);
+                                    : manifest_account(run, workload_of(spec->kind)->serves_traffic);
     json_array_extend(objects, account);
     json_array_append_new(
         objects, spec->storage.volume ? coordinator_manifest(cluster, spec, manifest_claim_init_pod)

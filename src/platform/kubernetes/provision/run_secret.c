@@ -8,6 +8,7 @@
 #include "platform/backend.h"
 #include "platform/kubernetes/backend.h"
 #include "platform/kubernetes/manifest/secret_data.h"
+#include "spec/workload.h"
 
 static void add_entries(struct cluster_handle *cluster, const struct spec *spec,
                         struct strlist *data)
@@ -106,7 +107,7 @@ int run_secret_update(struct cluster_handle *cluster, const struct spec *spec, s
         return -1;
 
     AUTO(strlist_free) struct strlist data = { 0 };
-    if (spec->kind == SPEC_SERVICE)
+    if (workload_of(spec->kind)->has_rolling_updates)
         find_changes(spec, &secrets, &cluster->handle.changed_secrets);
     if (cluster->handle.changed_secrets.len > 0)
         begin_version(cluster, &secrets, &data);

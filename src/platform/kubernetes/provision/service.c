@@ -5,6 +5,7 @@
 
 #include "platform/kubernetes/diagnose/api_errors.h"
 #include "platform/kubernetes/manifest/manifest.h"
+#include "spec/workload.h"
 
 #define MAX_NAME_LEN 63
 
@@ -35,7 +36,7 @@ static int find_one(struct kube *kube, struct kube_selector filter, json_t **out
 int cluster_service_check_name(struct kube *kube, const struct spec *spec, const char *name,
                                struct error *err)
 {
-    if (spec->kind != SPEC_SERVICE)
+    if (!workload_of(spec->kind)->serves_traffic)
         return 0;
     if (!cluster_service_is_dns_label(name))
         return error_set(err, ERR_INVALID,
@@ -61,7 +62,7 @@ int cluster_service_apply(struct kube *kube, const struct cluster_run *run, cons
                           struct error *err)
 {
     AUTO_JSON json_t *found = NULL;
-    if (spec->kind != SPEC_SERVICE)
+    if (!workload_of(spec->kind)->serves_traffic)
         return 0;
     if (cluster_service_find(kube, run, &found, err) < 0)
         return -1;
