@@ -12,9 +12,9 @@
 #include "platform/kubernetes/provision/volume_dir.h"
 #include "platform/kubernetes/quantity.h"
 #include "platform/self_bundle.h"
+#include "spec/workload.h"
 #include "term/terminal.h"
 #include "wire/transfer.h"
-#include "spec/workload.h"
 
 #define MAX_UPLOAD_TRIES 20
 #define UPLOAD_PAUSE_MS 200
@@ -91,9 +91,9 @@ static int create_objects(struct cluster_handle *cluster, const struct spec *spe
     AUTO_JSON json_t *objects =
         json_pack("[o o o]", manifest_claim(run, spec), manifest_agent(run, agent_binary_bytes()),
                   manifest_coordinator_service(run));
-    AUTO_JSON json_t *account = cluster->preflight.account
-                                    ? json_array()
-                                    : manifest_account(run, workload_of(spec->kind)->serves_traffic);
+    AUTO_JSON json_t *account =
+        cluster->preflight.account ? json_array()
+                                   : manifest_account(run, workload_of(spec->kind)->serves_traffic);
     json_array_extend(objects, account);
     json_array_append_new(
         objects, spec->storage.volume ? coordinator_manifest(cluster, spec, manifest_claim_init_pod)
