@@ -10,10 +10,6 @@
  * it, plain or percent-encoded, of at least REDACT_MIN_BYTES. */
 void redact_list_secrets(const struct spec *spec, struct strlist *out);
 
-/* Appends the line, with **** for the values of the variables in `names`, however short they
- * are. */
-void redact_add_line(struct buf *out, const struct strlist *names, const char *line);
-
 /* Prints a line on stderr, with **** for each secret however short it is. It is an `on_line`
  * callback whose context is the spec. */
 void redact_print_line(void *spec, const char *line);
