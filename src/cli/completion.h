@@ -1,13 +1,13 @@
-/* What a shell offers at Tab. The scripts in packaging/ only pass the words in and show the answer,
- * so every command and option of the tables is known to them. */
+/* Shell completion. The scripts in packaging/ only pass the words in and show the answer, so they
+ * need no change for a new command or option. */
 #pragma once
 
 #define COMPLETION_MODE "--complete"
 
-/* The exit status that leaves the word to the shell, which offers files. */
+/* The exit status that tells the shell to complete a file name. */
 #define COMPLETION_FILES 3
 
-/* `words` follow "drover", and the last is the one being typed. Prints a line for each word that it
- * could become, with a tab and a description if there is one. It contacts nothing. Returns 0 or
- * COMPLETION_FILES. */
+/* `words` are those after "drover", and the last is the one being typed. Prints one line for each
+ * completion, with a tab and a description if there is one. It contacts no cluster or coordinator.
+ * Returns 0 or COMPLETION_FILES. */
 int completion_print(char **words);

@@ -1,3 +1,5 @@
+/* The entry point of drover. Besides the commands, the same executable runs as a coordinator, as a
+ * local service's balancer, and for shell completion. */
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -51,8 +53,8 @@ static int dispatch(char **argv, struct error *err)
     if (text_equal(argv[0], "help") || text_equal(argv[0], "--help") || text_equal(argv[0], "-h"))
         return argv[1] && commands_find(argv[1], &command, err) < 0 ? -1 : print_help(command);
 
-    /* Each page of an answer is many small objects, which are freed together. Merging them back out
-     * of the fast bins would take a tenth of a long listing's time. */
+    /* A coordinator's answer is parsed into many small objects, which are freed together.
+     * Consolidating them from malloc's fast bins would take a tenth of a long listing's time. */
     mallopt(M_MXFAST, 0);
     AUTO(command_line_free) struct command_line line = { 0 };
     if (commands_find(argv[0], &command, err) < 0 ||

@@ -39,7 +39,7 @@ static const char tail[] =
 /* Adds one line of the help's text, in which backticks enclose what is bold. */
 static void add_line(struct buf *out, const char *line, size_t len, bool *is_bold)
 {
-    buf_adds(out, "\\&"); /* so that a leading dot is no request */
+    buf_adds(out, "\\&"); /* so that troff does not take a leading dot for a request */
     for (size_t i = 0; i < len; i++) {
         if (line[i] == '`') {
             *is_bold = !*is_bold;

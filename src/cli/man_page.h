@@ -1,6 +1,7 @@
+/* Writes the man page from the commands' tables. */
 #pragma once
 
 #include "base/buf.h"
 
-/* Adds drover(1), as the tables of commands give it. */
+/* Appends drover(1) as troff source. */
 void man_page_add(struct buf *out);

@@ -49,6 +49,7 @@ client_library = static_library(
   'submit/run_from.c',
   'submit/run_request.c',
   'submit/snapshot.c',
+  'submit/snapshot_paths.c',
   'submit/spec_diff.c',
   'submit/update.c',
   'submit/warm_start.c',

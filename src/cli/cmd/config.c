@@ -33,19 +33,19 @@ static int choose_task(struct client *client, const char *text, int64_t *id, str
     return error_set(err, ERR_NOT_FOUND, "%s has no best task; give a task's number", client->name);
 }
 
-/* A terminal gets no control character that the file holds. */
+/* Control characters in the file are escaped if stdout is a terminal. */
 static void print_file(char *text)
 {
     if (!isatty(STDOUT_FILENO)) {
         fputs(text, stdout);
         return;
     }
-    AUTO(buf_free) struct buf shown = { 0 };
+    AUTO(buf_free) struct buf escaped = { 0 };
     for (const char *line; (line = strsep(&text, "\n"));) {
-        terminal_add(&shown, STYLE_PLAIN, "%s", line);
-        buf_adds(&shown, text ? "\n" : "");
+        terminal_add(&escaped, STYLE_PLAIN, "%s", line);
+        buf_adds(&escaped, text ? "\n" : "");
     }
-    terminal_write(stdout, &shown);
+    terminal_write(stdout, &escaped);
 }
 
 static int config(const struct command_line *line, struct error *err)

@@ -60,11 +60,11 @@ const struct command doctor_command = {
     .args = "",
     .summary = "check that this machine or a cluster is ready for runs",
     .details = "Examines where a profile's runs would go, and gives a remedy for whatever is\n"
-               "amiss. It creates nothing. The exit status is 1 if there is a problem, which is\n"
+               "wrong. It creates nothing. The exit status is 1 if there is a problem, which is\n"
                "something that would keep a run from starting.\n"
                "\n"
                "On this machine it checks the state folder, CPUs, memory and GPUs. On a cluster\n"
-               "it checks the kubeconfig, the server, your login and rights, the namespace,\n"
+               "it checks the kubeconfig, the server, your login and permissions, the namespace,\n"
                "storage, GPUs and quota, and makes a dry run of the profile's pods. It stops at a\n"
                "problem that later checks would only repeat.\n",
     .options = option_table,

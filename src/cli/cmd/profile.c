@@ -83,7 +83,7 @@ static int list(const struct profile_options *options, struct error *err)
     return 0;
 }
 
-/* As YAML that could be pasted into the file. */
+/* Prints YAML that can be pasted into the file of profiles. */
 static void print_profile(struct spec_profile profile)
 {
     AUTO(buf_free) struct buf text = { 0 };

@@ -175,11 +175,11 @@ const struct command pull_command = {
     .summary = "fetch the tasks' outputs, or the code",
     .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`, and\n"
                "prints those paths. --task also fetches what a failed task left. DIR is the\n"
-               "run's fixed name unless given; without RUN, write it as a path: ./out.\n"
+               "run's full name unless given; without RUN, write it as a path: ./out.\n"
                "With --best or --task, it warns if the task's best step was not its last, since\n"
                "the saved model may be the last one.\n"
                "\n"
-               "A pull that is cut off leaves only whole files, and goes on when it is repeated.\n"
+               "An interrupted pull leaves only whole files, and continues when it is repeated.\n"
                "It changes nothing if DIR holds files of another run, attempt or checkpoint, or\n"
                "if it would replace a file. --overwrite deletes just those files first.\n"
                "\n"

@@ -21,9 +21,9 @@ static const struct option option_table[] = {
     CLI_END,
 };
 
-/* A file that does not say how to build is given the plainest build, wherever it needs one. */
-static int read_draft(const struct render_options *options, struct run_request *run_request,
-                      struct error *err)
+/* A file that needs a build but has no `build` key gets `build: {}`. */
+static int read_request(const struct render_options *options, struct run_request *run_request,
+                        struct error *err)
 {
     if (run_request_read(&options->request, run_request, err) < 0)
         return -1;
@@ -51,7 +51,7 @@ static int render(const struct command_line *line, struct error *err)
     struct render_options *options = line->options;
     options->request.file = command_line_arg(line, 0);
     AUTO(run_request_free) struct run_request run_request = { 0 };
-    if (read_draft(options, &run_request, err) < 0)
+    if (read_request(options, &run_request, err) < 0)
         return -1;
     const struct render_ops *ops = platform_find(run_request.spec->profile)->render;
     AUTO_FREE char *name = options->name

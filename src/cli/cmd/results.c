@@ -10,7 +10,7 @@
 
 /* The footer names only the parameters that stand out. */
 #define FOOTER_NAMES 5
-#define FOOTER_LEAST_SHARE 0.05
+#define FOOTER_MIN_SHARE 0.05
 
 struct results_options {
     struct ranking_options ranking;
@@ -96,7 +96,7 @@ static void print_footer(const struct importance *importance)
     for (size_t i = 0; i < MIN(report.parameters.len, FOOTER_NAMES); i++) {
         const struct parameter_share *parameter = &report.parameters.items[i];
         double share = parameter->share;
-        if (share < FOOTER_LEAST_SHARE)
+        if (share < FOOTER_MIN_SHARE)
             break;
         buf_adds(&text, i == 0 ? "\nWhat mattered: " : ", ");
         terminal_add(&text, STYLE_PLAIN, "%s %.0f%%", parameter->name, 100 * share);

@@ -20,8 +20,8 @@ static const struct option option_table[] = {
     CLI_END,
 };
 
-/* Otherwise its summary would read as if it had run again. */
-static int say_if_finished(struct client *client, const struct spec *spec, struct error *err)
+/* Without this note, the summary would read as if the run had run again. */
+static int note_if_succeeded(struct client *client, const struct spec *spec, struct error *err)
 {
     AUTO(run_status_free) struct run_status status = { 0 };
     if (client_get_status(client, &status, err) < 0)
@@ -32,7 +32,7 @@ static int say_if_finished(struct client *client, const struct spec *spec, struc
     return 0;
 }
 
-static int go_on(const struct command_line *line, enum update_cause cause, struct error *err)
+static int restart(const struct command_line *line, enum update_cause cause, struct error *err)
 {
     const struct resume_options *options = line->options;
     AUTO(client_close) struct client *client = NULL;
@@ -42,7 +42,7 @@ static int go_on(const struct command_line *line, enum update_cause cause, struc
         run_request_recall(client, &current, err) < 0 ||
         run_request_revise(&options->request, &current, &run_request, err) < 0 ||
         (!run_request_is_wanted(&options->request) &&
-         say_if_finished(client, current.spec, err) < 0))
+         note_if_succeeded(client, current.spec, err) < 0))
         return -1;
     if (!options->request.reread)
         provenance_tell_of_edits(&current, client->name);
@@ -57,20 +57,20 @@ static int go_on(const struct command_line *line, enum update_cause cause, struc
 
 static int resume(const struct command_line *line, struct error *err)
 {
-    return go_on(line, UPDATE_RESUME, err);
+    return restart(line, UPDATE_RESUME, err);
 }
 
 static int retry(const struct command_line *line, struct error *err)
 {
-    return go_on(line, UPDATE_RETRY, err);
+    return restart(line, UPDATE_RETRY, err);
 }
 
 const struct command resume_command = {
     .name = "resume",
     .args = "[RUN]",
     .max_args = 1,
-    .summary = "go on with a stopped run, or extend a finished one",
-    .details = "Goes on with a run that was stopped, halted, or lost its coordinator. Unfinished\n"
+    .summary = "continue a stopped run, or extend a finished one",
+    .details = "Continues a run that was stopped, halted, or lost its coordinator. Unfinished\n"
                "tasks start from their checkpoints, with this shell's variables and secrets, but\n"
                "with the run's own interpreter and PATH. `--update` takes this shell's.\n"
                "\n"
@@ -91,7 +91,7 @@ const struct command retry_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "run the failed tasks again",
-    .details = "Gives every failed task its retries back, and then goes on as `resume` does.\n"
+    .details = "Gives every failed task its retries back, and then continues as `resume` does.\n"
                "For a service whose rollout is failing, it tries the new revision afresh.\n",
     .options = option_table,
     .options_size = sizeof(struct resume_options),

@@ -57,7 +57,7 @@ const struct command setup_command = {
         "again at any time. A run needs none of this if you have the `admin` role in a\n"
         "namespace.\n"
         "\n"
-        "It takes a cluster administrator. With fewer rights it does what it may, names the\n"
+        "It needs a cluster administrator. For anyone else it does what it can, names the\n"
         "rest, and exits with 1. --print gives the objects to hand to an administrator, and\n"
         "contacts no cluster:\n"
         "\n"

@@ -11,7 +11,7 @@ struct stop_options {
 
 static const struct option option_table[] = {
     CLI_FLAG(0, "now", stop_options, now,
-             "kill the tasks, and a frozen coordinator; keep the last commits"),
+             "kill the tasks, and a frozen coordinator; keep the last checkpoints"),
     CLI_JSON(stop_options),
     CLI_ON(stop_options),
     CLI_END,

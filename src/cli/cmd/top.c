@@ -152,8 +152,8 @@ const struct command top_command = {
     .max_args = 1,
     .summary = "show what each worker is using",
     .details = "Shows the GPU use, GPU memory, CPU (in cores) and memory of every worker of every\n"
-               "run that is going, here and on clusters. On a terminal it refreshes until Ctrl-C;\n"
-               "otherwise it prints once. It wakes no run that is at rest.\n",
+               "active run, here and on clusters. On a terminal it refreshes until Ctrl-C;\n"
+               "otherwise it prints once. It starts no coordinator for a run that has ended.\n",
     .options = option_table,
     .options_size = sizeof(struct top_options),
     .run = top,

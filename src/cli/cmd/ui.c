@@ -18,22 +18,22 @@ static const struct option option_table[] = {
 
 DEFINE_AUTO(struct event_base, event_base_free)
 
-/* It changes nothing, so Ctrl-C can simply end it. */
+/* The server changes nothing, so Ctrl-C needs no handler. */
 static int ui(const struct command_line *line, struct error *err)
 {
     const struct ui_options *options = line->options;
     AUTO(client_close) struct client *chosen = NULL;
     AUTO(event_base_free) struct event_base *events = event_base_new();
     AUTO(server_close) struct server *server = NULL;
-    struct run_list *directory;
+    struct run_list *runs;
     if (!events)
         return error_set(err, ERR_SYSTEM, "could not make an event loop");
     if ((line->args.len > 0 &&
          client_open(command_line_arg(line, 0), options->on, &chosen, err) < 0) ||
         server_open((int)options->port, &server, err) < 0 ||
-        run_list_open(events, options->on, &directory, err) < 0)
+        run_list_open(events, options->on, &runs, err) < 0)
         return -1;
-    server_start(server, events, directory);
+    server_start(server, events, runs);
     signal(SIGPIPE, SIG_IGN);
     printf("%s%s%s\n", server_url(server), chosen ? "#" : "", chosen ? chosen->name : "");
     fflush(stdout);

@@ -22,19 +22,19 @@ static const struct option option_table[] = {
 };
 
 struct copy {
-    struct dir_sync_source source; /* for one to the volume */
-    const char *target;            /* for one from it */
+    struct dir_sync_source source; /* for an upload */
+    const char *target;            /* for a download */
     struct dir_sync_tally tally;
     struct progress_bar progress_bar;
 };
 
-static int put(void *context, struct connection *connection, struct error *err)
+static int upload(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
     return dir_sync_send(connection, &copy->source, &copy->tally, err);
 }
 
-static int get(void *context, struct connection *connection, struct error *err)
+static int download(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
     return dir_sync_receive(connection, copy->target, &copy->tally, err);
@@ -48,15 +48,15 @@ static void show_progress(void *context)
         progress_bar_show(&copy->progress_bar, tally->moved_bytes, tally->bytes, tally->files);
 }
 
-static void report(const struct dir_sync_tally *tally, bool as_json)
+static void print_totals(const struct dir_sync_tally *tally, bool as_json)
 {
     int64_t files = tally->files;
     int64_t skipped = tally->skipped;
     if (as_json) {
-        AUTO_JSON json_t *figures =
+        AUTO_JSON json_t *totals =
             json_pack("{sI sI sI}", "files", (json_int_t)files, "bytes", (json_int_t)tally->bytes,
                       "skipped", (json_int_t)skipped);
-        terminal_print_json(figures);
+        terminal_print_json(totals);
         return;
     }
     AUTO(buf_free) struct buf text = { 0 };
@@ -67,7 +67,7 @@ static void report(const struct dir_sync_tally *tally, bool as_json)
     terminal_say(STYLE_PLAIN, "", "%s.", text.data);
 }
 
-static int explain_cut(struct error *err)
+static int explain_interruption(struct error *err)
 {
     if (err->kind != ERR_INTERRUPTED && err->kind != ERR_TRANSIENT && err->kind != ERR_NO_SPACE)
         return error_set(err, ERR_SYSTEM, "%s", err->message);
@@ -78,24 +78,24 @@ static int explain_cut(struct error *err)
 static int cp(const char *from, const char *to, const struct volume_options *options,
               struct error *err)
 {
-    bool upward = volume_path_is_on_volume(to);
-    if (upward == volume_path_is_on_volume(from) || !*from || !*to)
+    bool is_upload = volume_path_is_on_volume(to);
+    if (is_upload == volume_path_is_on_volume(from) || !*from || !*to)
         return error_set(err, ERR_INVALID,
                          "one side must be VOLUME:PATH, and the other a path on this machine; "
                          "start that with ./ if it has a colon");
     struct copy copy = { .target = to };
-    struct volume_session visit = { .volume_op.kind = upward ? VOLUME_OP_PUT : VOLUME_OP_GET,
-                                    .work = upward ? put : get,
-                                    .tick = show_progress,
-                                    .context = &copy };
-    int result = upward && dir_sync_scan(from, true, &copy.source, err) < 0
+    struct volume_session session = { .volume_op.kind = is_upload ? VOLUME_OP_PUT : VOLUME_OP_GET,
+                                      .work = is_upload ? upload : download,
+                                      .tick = show_progress,
+                                      .context = &copy };
+    int result = is_upload && dir_sync_scan(from, true, &copy.source, err) < 0
                      ? -1
-                     : volume_path_run(upward ? to : from, options->on, visit, err);
+                     : volume_path_run(is_upload ? to : from, options->on, session, err);
     dir_sync_source_free(&copy.source);
     progress_bar_erase(&copy.progress_bar);
     if (result < 0)
-        return copy.tally.counted ? explain_cut(err) : -1;
-    report(&copy.tally, options->json);
+        return copy.tally.counted ? explain_interruption(err) : -1;
+    print_totals(&copy.tally, options->json);
     return 0;
 }
 
@@ -105,7 +105,7 @@ static int fetch_listing(void *tree, struct connection *connection, struct error
     return dir_sync_receive_listing(connection, tree, &is_folder, err);
 }
 
-/* Only a file has a time. */
+/* Only files have a modification time in the listing. */
 static json_t *describe_time(const struct tree_entry *entry)
 {
     time_t time = entry->modified_ns / SECOND_NS;
@@ -157,13 +157,13 @@ static void print_listing(const struct tree *tree)
     terminal_write(stdout, &text);
 }
 
-static int ls(const char *place, const struct volume_options *options, struct error *err)
+static int ls(const char *volume_path, const struct volume_options *options, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
-    struct volume_session visit = { .volume_op.kind = VOLUME_OP_LIST,
-                                    .work = fetch_listing,
-                                    .context = &tree };
-    if (volume_path_run(place, options->on, visit, err) < 0)
+    struct volume_session session = { .volume_op.kind = VOLUME_OP_LIST,
+                                      .work = fetch_listing,
+                                      .context = &tree };
+    if (volume_path_run(volume_path, options->on, session, err) < 0)
         return -1;
     if (options->json)
         print_json_listing(&tree);
@@ -192,7 +192,7 @@ const struct command volume_command = {
     .details =
         "`cp SRC DST` copies a file, or a folder's contents, where one side is VOLUME:PATH.\n"
         "It skips files that are there with the same size and time, so a copy that was\n"
-        "cut short goes on when it is repeated. `ls VOLUME[:PATH]` lists one folder.\n"
+        "interrupted continues when it is repeated. `ls VOLUME[:PATH]` lists one folder.\n"
         "\n"
         "    drover volume cp ./shards data:shards --on gpu\n"
         "    drover volume ls data:shards --on gpu\n"

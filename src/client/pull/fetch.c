@@ -52,11 +52,12 @@ static int receive(const struct fetch *fetch, struct download *download,
     return transfer_receive(connection, &target, err);
 }
 
-static int ask_ahead(const struct fetch *fetch, struct connection *connection, size_t current,
-                     size_t *asked, struct error *err)
+static int send_requests_ahead(const struct fetch *fetch, struct connection *connection,
+                               size_t current, size_t *requested, struct error *err)
 {
-    for (; *asked < MIN(fetch->count, current + REQUESTS_AHEAD); ++*asked) {
-        struct message next = { .type = MESSAGE_TRANSFER, .transfer = request_for(fetch, *asked) };
+    for (; *requested < MIN(fetch->count, current + REQUESTS_AHEAD); ++*requested) {
+        struct message next = { .type = MESSAGE_TRANSFER,
+                                .transfer = request_for(fetch, *requested) };
         if (connection_send(connection, &next, err) < 0)
             return -1;
     }
@@ -66,10 +67,10 @@ static int ask_ahead(const struct fetch *fetch, struct connection *connection, s
 static int fetch_all(struct client *client, const struct fetch *fetch, struct error *err)
 {
     AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;
-    for (size_t i = 0, asked = 1; i < fetch->count; i++) {
+    for (size_t i = 0, requested = 1; i < fetch->count; i++) {
         struct download *download = fetch->downloads[i];
         if ((i == 0 && client_transfer(client, request_for(fetch, 0), &connection, err) < 0) ||
-            ask_ahead(fetch, &connection, i, &asked, err) < 0 ||
+            send_requests_ahead(fetch, &connection, i, &requested, err) < 0 ||
             (i > 0 && connection_expect(&connection, MESSAGE_TRANSFER, err) < 0) ||
             receive(fetch, download, &connection, err) < 0) {
             err->kind = ERR_SYSTEM;
@@ -81,11 +82,11 @@ static int fetch_all(struct client *client, const struct fetch *fetch, struct er
     return 0;
 }
 
-static int fetch_lacking(struct client *client, struct downloads *downloads, struct fetch fetch,
-                         struct error *err)
+static int fetch_incomplete(struct client *client, struct downloads *downloads, struct fetch fetch,
+                            struct error *err)
 {
     for (size_t i = 0; i < downloads->len; i++)
-        if (!downloads->items[i].is_whole)
+        if (!downloads->items[i].is_complete)
             PUSH(fetch.downloads, fetch.count, &downloads->items[i]);
     int result = fetch_all(client, &fetch, err);
     free((void *)fetch.downloads);
@@ -94,13 +95,13 @@ static int fetch_lacking(struct client *client, struct downloads *downloads, str
 
 int fetch_listings(struct client *client, struct downloads *downloads, struct error *err)
 {
-    return fetch_lacking(client, downloads, (struct fetch){ 0 }, err);
+    return fetch_incomplete(client, downloads, (struct fetch){ 0 }, err);
 }
 
 int fetch_files(struct client *client, struct downloads *downloads, const char *dir,
                 struct error *err)
 {
-    return fetch_lacking(client, downloads, (struct fetch){ .dir = dir }, err);
+    return fetch_incomplete(client, downloads, (struct fetch){ .dir = dir }, err);
 }
 
 char *download_path(const struct download *download, const char *entry)

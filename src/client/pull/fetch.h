@@ -5,12 +5,12 @@
 
 struct download {
     struct folder_id folder;
-    char *root;       /* its place within the destination; "" for the destination itself */
+    char *root;       /* its path within the destination; "" for the destination itself */
     struct tree tree; /* its listing */
 
-    /* What the destination has already. */
-    bool is_whole;
-    size_t present; /* how many of the first entries */
+    /* What the destination has already. destination_prepare() fills these in. */
+    bool is_complete;
+    size_t present; /* how many leading entries of `tree` are there */
 };
 
 /* A zeroed list is empty. */
@@ -19,15 +19,15 @@ struct downloads {
     size_t len;
 };
 
-/* Fills in each one's listing. No path in it leads out of its folder by name. */
+/* Fills in each download's listing. Fails if a listed path would lead out of its folder. */
 MUST_CHECK int fetch_listings(struct client *client, struct downloads *downloads,
                               struct error *err);
 
-/* Fetches what `dir` lacks. Each file takes its name only once it is whole. */
+/* Fetches the files that `dir` lacks. Each file gets its final name only once it is complete. */
 MUST_CHECK int fetch_files(struct client *client, struct downloads *downloads, const char *dir,
                            struct error *err);
 
-/* The path of one of its entries within the destination, for the caller to free. */
+/* Returns the path of an entry within the destination. The caller frees it. */
 NEVER_NULL char *download_path(const struct download *download, const char *entry);
 
 void download_free(struct download *download);

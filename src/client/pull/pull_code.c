@@ -5,7 +5,7 @@
 #include "client/submit/run_request.h"
 #include "term/terminal.h"
 
-#define MOST_LINKS_NAMED 5
+#define MAX_LINKS_NAMED 5
 
 static int refuse_too_old(const struct client *client, struct error *err)
 {
@@ -47,11 +47,11 @@ void pull_code_warn_of_links(const struct tree *code)
     size_t count = 0;
     for (size_t i = 0; i < code->len; i++) {
         const struct tree_entry *entry = &code->entries[i];
-        if (entry->target && *entry->target == '/' && count++ < MOST_LINKS_NAMED)
+        if (entry->target && *entry->target == '/' && count++ < MAX_LINKS_NAMED)
             buf_addf(&names, "%s%s", names.len ? ", " : "", entry->path);
     }
-    if (count > MOST_LINKS_NAMED)
-        buf_addf(&names, " and %zu more", count - MOST_LINKS_NAMED);
+    if (count > MAX_LINKS_NAMED)
+        buf_addf(&names, " and %zu more", count - MAX_LINKS_NAMED);
     if (count > 0)
         terminal_say(STYLE_YELLOW, "warning: ",
                      "these were not stored, and are links to the originals as they are now: %s",

@@ -12,7 +12,7 @@
 
 /* Each record is named by a digest of its folder's path, beside a link to that folder. */
 #define LINK_SUFFIX ".folder"
-#define MOST_RECORD_BYTES GIB
+#define MAX_RECORD_BYTES GIB
 
 static void code_string(struct codec *codec, char **text)
 {
@@ -63,7 +63,7 @@ void pull_record_read(const char *dir, struct pull_record *record)
     if (!real_dir || home_path(HOME_PULLS, &records, &none) < 0)
         return;
     AUTO_FREE char *path = record_path(records, real_dir);
-    if (fs_read(path, MOST_RECORD_BYTES, &stored, &none) < 0)
+    if (fs_read(path, MAX_RECORD_BYTES, &stored, &none) < 0)
         return;
     struct codec codec = { .in = { stored.data, stored.len } };
     struct downloads *downloads = &record->downloads;

@@ -48,8 +48,8 @@ static int hash_entry(const char *path, const struct tree_entry *entry, const st
     return 0;
 }
 
-int digest_add_tree(struct buf *out, const char *root, const struct tree *tree, const json_t *but,
-                    json_t *files, struct error *err)
+int digest_add_tree(struct buf *out, const char *root, const struct tree *tree,
+                    const json_t *excluded, json_t *files, struct error *err)
 {
     AUTO(sha256_free) struct sha256 hash = { 0 };
     AUTO(gitignore_free) struct gitignore ignore = { 0 };
@@ -57,7 +57,7 @@ int digest_add_tree(struct buf *out, const char *root, const struct tree *tree, 
     gitignore_read_repository(&ignore, root);
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
-        if (json_object_get(but, entry->path) || (skipped && text_after(entry->path, skipped)))
+        if (json_object_get(excluded, entry->path) || (skipped && text_after(entry->path, skipped)))
             continue;
         AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
         struct stat linked = { 0 };

@@ -1,17 +1,17 @@
-/* Tells one version of a run's code from another. */
+/* Computes a digest of a run's code, to tell whether it has changed. */
 #pragma once
 
 #include "base/file_tree.h"
 #include "base/json.h"
 
-/* Adds a SHA-256, in hex, of the names, modes, contents and link targets that `tree` lists under
- * `root`. A file that is listed as a link to itself is not read: its size and time stand for it.
- * Other times make no difference, nor do folders, ignored files, Python's caches and the entries
- * whose paths are keys of `but`, which may be NULL. Unless `files` is NULL, that object gets a
- * short digest under each path. */
+/* Appends the hex SHA-256 of the names, modes, contents and link targets that `tree` lists under
+ * `root`. A file that is listed as a link to itself is not read, and its size and time are hashed
+ * instead. Left out are other times, folders, ignored files, Python's caches, and the paths that
+ * are keys of `excluded`, which may be NULL. Unless `files` is NULL, that object gets a short
+ * digest for each path. */
 MUST_CHECK int digest_add_tree(struct buf *out, const char *root, const struct tree *tree,
-                               const json_t *but, json_t *files, struct error *err);
+                               const json_t *excluded, json_t *files, struct error *err);
 
-/* The same of only the scripts under `root`, for a folder that tasks write to as well. It looks at
- * a bounded number of entries. */
+/* Appends a digest of only the scripts under `root`, for a folder that tasks also write to. It
+ * looks at a bounded number of entries. */
 MUST_CHECK int digest_add_scripts(struct buf *out, const char *root, struct error *err);

@@ -29,7 +29,8 @@
 #define KEY_FILES "*.pem *.key *.p8 *.asc *.priv id_* *.bak *.old *.orig *~ "
 #define SETTINGS_FILES "*.yaml *.yml *.conf *.config *.ini *.cfg "
 #define DATA_FILES "*.json *.txt *.csv "
-#define TELLING_NAMES "*key* *cred* *secret* *token* *account* *auth* *kube* *gcp* *aws* sa[-_.]* "
+#define SUSPICIOUS_NAMES                                                                           \
+    "*key* *cred* *secret* *token* *account* *auth* *kube* *gcp* *aws* sa[-_.]* "
 
 static bool matches_any(const char *patterns, const char *path)
 {
@@ -56,13 +57,13 @@ static bool is_worth_reading(const char *path, int64_t size)
         return true;
     if (size >= KEY_JSON_MIN_BYTES && size <= KEY_JSON_MAX_BYTES && matches_any("*.json ", path))
         return true;
-    return matches_any(DATA_FILES, path) && matches_any(TELLING_NAMES, path);
+    return matches_any(DATA_FILES, path) && matches_any(SUSPICIOUS_NAMES, path);
 }
 
 static bool holds_credential(const char *path)
 {
     /* A credential has both texts of a row. A newline is put before its first line. */
-    static const char *const signs[][2] = {
+    static const char *const markers[][2] = {
         { "\n-----BEGIN ", "PRIVATE KEY" },
         { "\"private_key\"", "PRIVATE KEY-----" },
         { "\"client_secret\"", "\"client_id\"" },
@@ -79,8 +80,8 @@ static bool holds_credential(const char *path)
     buf_addc(&text, '\n');
     if (fs_read(path, MAX_READ_BYTES + 1, &text, &unreadable) < 0 || text_after(text.data, "\n#!"))
         return false;
-    for (size_t i = 0; i < ARRAY_LEN(signs); i++)
-        if (strstr(text.data, signs[i][0]) && strstr(text.data, signs[i][1]))
+    for (size_t i = 0; i < ARRAY_LEN(markers); i++)
+        if (strstr(text.data, markers[i][0]) && strstr(text.data, markers[i][1]))
             return true;
     return false;
 }
@@ -102,12 +103,12 @@ static bool is_credential(const char *path, const struct tree_entry *entry)
 }
 
 /* Code may hold a value such as "postgres" by chance. */
-static bool is_no_word(const char *value)
+static bool is_distinctive(const char *value)
 {
     return strlen(value) >= (strpbrk(value, "0123456789") ? MASK_MIN_BYTES : 2 * MASK_MIN_BYTES);
 }
 
-/* Such as a script that exports them. */
+/* True if the file contains the value of a secret, as a script that exports it does. */
 static bool holds_secret(const struct strlist *names, const char *path,
                          const struct tree_entry *entry)
 {
@@ -118,13 +119,15 @@ static bool holds_secret(const struct strlist *names, const char *path,
         return false;
     for (size_t i = 0; i < names->len; i++) {
         const char *value = getenv(names->items[i]);
-        if (value && is_no_word(value) && memmem(buf_str(&text), text.len, value, strlen(value)))
+        if (value && is_distinctive(value) &&
+            memmem(buf_str(&text), text.len, value, strlen(value)))
             return true;
     }
     return false;
 }
 
-/* A line such as `!*.json` is about other files, so only one that spells out a name counts. */
+/* A line such as `!*.json` is meant for other files, so only a line that spells out a name
+ * counts. */
 static void add_inclusions(struct gitignore *rules, const char *base)
 {
     AUTO_FREE char *path = xasprintf("%s.droverignore", base);

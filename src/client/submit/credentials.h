@@ -1,5 +1,6 @@
-/* Recognises the credentials among a project's files: .env files, private keys, kubeconfigs and the
- * logins of clouds and other tools. They are not sent to a cluster, put in an image or stored. */
+/* Recognizes the credentials among a project's files: .env files, private keys, kubeconfigs, and
+ * the logins of clouds and other tools. They are never sent to a cluster, put in an image or
+ * stored. */
 #pragma once
 
 #include "base/file_tree.h"
@@ -13,13 +14,13 @@ struct credentials {
     char *included; /* the latest credentials folder that the user included, with a slash */
 };
 
-/* True, and noted in `excluded`, if the entry is a credential that no `!NAME` line of a
- * .droverignore includes. Entries come in a tree's order, with none from inside an excluded folder.
- * Only small files are read, and without secrets only those with plausible names. */
+/* Returns true, and adds the path to `excluded`, if the entry is a credential that no `!NAME` line
+ * of a .droverignore includes. Pass entries in a tree's order, and none from inside an excluded
+ * folder. Only small files are read, and without `secrets` only those with plausible names. */
 bool credentials_exclude(struct credentials *credentials, const struct tree_entry *entry);
 
-/* Adds one line that names those excluded and says how to include one, in place of any earlier
- * such line; nothing if there are none. `what` ends the words "credentials are left out of ". */
+/* If any file was excluded, adds a warning that names them and says how to include one. It replaces
+ * any earlier such warning. `what` completes the words "credentials are left out of ". */
 void credentials_warn(const struct credentials *credentials, const char *what,
                       struct strlist *warnings);
 

@@ -5,7 +5,7 @@
 #include "spec/sweep/goal.h"
 #include "yaml/node.h"
 
-/* It is stored with runs. Its YAML comment tells it from a setting that the user gave. */
+/* This text is stored with runs. Its YAML comment distinguishes it from a user's setting. */
 #define SETTING "metric.goal=\"maximize\" # by its name"
 
 void default_goal_remove(struct run_request *run_request)

@@ -11,17 +11,18 @@ struct gitignore {
     size_t len;
 };
 
-/* Adds the rules of one file, which outrank those before. `base` is the path of its folder, with a
- * closing slash; "" for the top. */
+/* Adds the rules of one file, which override earlier ones. `base` is the path of the file's folder
+ * with a trailing slash, or "" for the top. */
 void gitignore_add(struct gitignore *ignore, const char *base, const char *text);
 
-/* Adds the .gitignore and .droverignore of a folder, whose path is then their base. */
+/* Adds the rules of a folder's .gitignore and .droverignore. */
 void gitignore_read_folder(struct gitignore *ignore, const char *folder);
 
-/* The same for the folder, after those above it in its repository. */
+/* Adds the rules of every folder from the top of the git repository down to `folder`. */
 void gitignore_read_repository(struct gitignore *ignore, const char *folder);
 
-/* Judges the path alone: as in git, the caller does not look inside an ignored folder. */
+/* Checks only the path itself, not its parents. As in git, the caller must not descend into an
+ * ignored folder. */
 bool gitignore_matches(const struct gitignore *ignore, const char *path, bool is_folder);
 
 void gitignore_free(struct gitignore *ignore);

@@ -1,7 +1,7 @@
-/* The keys that count only when a run on a cluster is made. */
+/* The keys that take effect only when a run is created. */
 #pragma once
 
 #include "spec/spec.h"
 
-/* Adds to the warnings of `to` for each that an update would change. */
+/* Adds a warning to `to` for each such key that an update would change. */
 void immutable_keys_warn(const struct spec *from, struct spec *to);

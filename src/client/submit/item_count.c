@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/glob.h"
 #include "base/item_list.h"
 #include "base/text.h"
+#include "client/submit/snapshot_paths.h"
 #include "spec/launch/launch.h"
 
 #define AFTER_PREPARE "Its items are listed after prepare."
@@ -31,55 +31,13 @@ static int count_item(void *context, const char *item, struct error *err)
     return 0;
 }
 
-/* Spells a relative path or pattern as a tree does, with no "." or ".." within it. */
-static char *tidy(const char *path)
-{
-    struct buf out = { 0 };
-    for (size_t len; (len = strcspn(path, "/")) > 0; path += len + strspn(path + len, "/")) {
-        const char *slash = strrchr(buf_str(&out), '/');
-        const char *last = slash ? slash + 1 : buf_str(&out);
-        if (len == 2 && text_after(path, "..") && *last && !text_equal(last, ".."))
-            buf_set_len(&out, slash ? (size_t)(slash - out.data) : 0);
-        else if (len != 1 || *path != '.')
-            buf_addf(&out, "%s%.*s", out.len > 0 ? "/" : "", (int)len, path);
-    }
-    return buf_steal(&out);
-}
-
-/* What lies beyond a link is given the benefit of the doubt. */
-bool item_count_is_sent(const struct tree *snapshot, const char *path)
-{
-    AUTO_FREE char *own = tidy(path);
-    if (tree_find(snapshot, own))
-        return true;
-    for (char *slash; (slash = strrchr(own, '/'));) {
-        *slash = '\0';
-        const struct tree_entry *above = tree_find(snapshot, own);
-        if (above)
-            return above->kind == TREE_LINK;
-    }
-    return false;
-}
-
 static int count_match(void *context, const char *path, struct error *err)
 {
     struct counter *counter = context;
-    if (!counter->snapshot || item_count_is_sent(counter->snapshot, path))
+    if (!counter->snapshot || snapshot_paths_contains(counter->snapshot, path))
         return count_item(context, path, err);
     counter->unsent++;
     return 0;
-}
-
-/* A link that is sent may lead to something else there, such as a volume. */
-static bool is_beyond_sight(const struct tree *snapshot, const char *path)
-{
-    AUTO_FREE char *pattern = tidy(path);
-    for (size_t i = 0; i < snapshot->len; i++) {
-        const struct tree_entry *entry = &snapshot->entries[i];
-        if (entry->target && *entry->target == '/' && glob_leads_through(pattern, entry->path))
-            return true;
-    }
-    return *path == '/';
 }
 
 static int list_glob(struct spec *spec, const char *folder, const char *pattern,
@@ -102,7 +60,7 @@ static int list_lines(const struct spec *spec, const char *folder, const char *p
 {
     if (item_list_lines(folder, path, count_item, counter, err) < 0)
         return spec_refuse(spec, "items.lines", err, "%s", err->message);
-    if (counter->snapshot && !item_count_is_sent(counter->snapshot, path))
+    if (counter->snapshot && !snapshot_paths_contains(counter->snapshot, path))
         return spec_refuse(spec, "items.lines", err, "%s " NOT_SENT, path);
     return 0;
 }
@@ -121,8 +79,9 @@ static int list_files(const struct run_request *run_request, struct counter *cou
     context.for_display = false;
     if (launch_add_items_path(spec, &context, &path, err) < 0)
         return -1;
-    if (launch_lists_prepared(spec) || (spec->capabilities.remote_filesystem &&
-                                        is_beyond_sight(&run_request->snapshot, buf_str(&path)))) {
+    if (launch_lists_prepared(spec) ||
+        (spec->capabilities.remote_filesystem &&
+         snapshot_paths_leads_outside(&run_request->snapshot, buf_str(&path)))) {
         item_count->note = launch_lists_prepared(spec) ? AFTER_PREPARE : ON_THE_CLUSTER;
         return 0;
     }

@@ -7,8 +7,8 @@
 #include "platform/platform.h"
 #include "spec/layers.h"
 
-/* The keys of a file under one setting or none. NULL if the two do not go together. The file need
- * not be whole, since other settings may complete it. */
+/* Returns the flattened keys of a file with one setting or none applied, or NULL if they conflict.
+ * The file need not be complete, since other settings may complete it. */
 static json_t *flatten(const struct run_request *run_request, struct bytes text,
                        const char *setting)
 {
@@ -27,7 +27,8 @@ static json_t *flatten(const struct run_request *run_request, struct bytes text,
                                                           : spec_diff_flatten(spec->document);
 }
 
-/* The paths, as keys, at which the edit shows under the setting. NULL if that cannot be told. */
+/* Returns an object whose keys are the edited paths that the setting does not hide, or NULL if that
+ * cannot be determined. */
 static json_t *find_edits(const struct run_request *run_request, const struct run_request *current,
                           const char *setting)
 {

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/run_tool.h"
 #include "base/text.h"
-#include "client/submit/item_count.h"
+#include "client/submit/snapshot_paths.h"
 #include "platform/backend.h"
 #include "spec/launch/launch.h"
 #include "yaml/node.h"
@@ -71,7 +71,7 @@ static void add_remedy(struct buf *out, const struct run_request *run_request,
     buf_adds(out, "correct the name, or set `run_from` to the folder that has it");
 }
 
-static void warn_of_absence(struct run_request *run_request, const struct program *program)
+static void warn_of_missing(struct run_request *run_request, const struct program *program)
 {
     const char *folder = run_request->submission.folder;
     const char *path = given_path(program);
@@ -123,7 +123,7 @@ static bool is_not_installed(const struct run_request *run_request, const struct
            status == NOT_FOUND_STATUS;
 }
 
-static void check_here(struct run_request *run_request, const struct program *program)
+static void check_on_this_machine(struct run_request *run_request, const struct program *program)
 {
     const char *folder = run_request->submission.folder;
     AUTO(strlist_free) struct strlist environment = { 0 };
@@ -147,11 +147,11 @@ static void check_here(struct run_request *run_request, const struct program *pr
     else if (!file && (program->module ? has_own_package(program, folder) ||
                                              is_not_installed(run_request, program, &environment)
                                        : given_path(program) != NULL))
-        warn_of_absence(run_request, program);
+        warn_of_missing(run_request, program);
 }
 
-/* An absolute path and a module from outside the folder are the image's. */
-static void check_sent(struct run_request *run_request, const struct program *program)
+/* An absolute path, or a module from outside the folder, is assumed to be in the image. */
+static void check_in_snapshot(struct run_request *run_request, const struct program *program)
 {
     const char *folder = run_request->submission.folder;
     const char *given = given_path(program);
@@ -159,8 +159,8 @@ static void check_sent(struct run_request *run_request, const struct program *pr
     if (given && *given == '/')
         return;
     if (!file && (given || (program->module && has_own_package(program, folder))))
-        warn_of_absence(run_request, program);
-    else if (file && !item_count_is_sent(&run_request->snapshot, file))
+        warn_of_missing(run_request, program);
+    else if (file && !snapshot_paths_contains(&run_request->snapshot, file))
         node_warn(&run_request->spec->warnings, program->node, "%s is not sent to the cluster; %s",
                   file,
                   text_after(file, "../")
@@ -175,7 +175,7 @@ void program_check_warn(struct run_request *run_request)
     if (spec->has_prepare || !program.node)
         return;
     if (!spec->capabilities.remote_filesystem)
-        check_here(run_request, &program);
+        check_on_this_machine(run_request, &program);
     else if (spec_needs_snapshot(spec) && !spec->cluster.install)
-        check_sent(run_request, &program);
+        check_in_snapshot(run_request, &program);
 }

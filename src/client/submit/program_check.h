@@ -1,4 +1,4 @@
-/* Looks for the program that a command starts, before any task does. */
+/* Checks that the program which a command starts exists, before any task runs. */
 #pragma once
 
 #include "client/submit/run_request.h"
@@ -7,6 +7,6 @@
 /* True if the command names its program by a path or a module that lies inside the folder. */
 bool program_check_folder(const struct program *program, const char *folder);
 
-/* Adds a warning to the spec's if tasks will not find their program. It says nothing where
- * `prepare`, `install` or the image may supply it. */
+/* Adds a warning to the spec if tasks will not find their program. It stays silent if `prepare`,
+ * `install` or the image may supply the program. */
 void program_check_warn(struct run_request *run_request);

@@ -25,8 +25,8 @@ static void on_git_line(void *context, const char *line)
         json_object_set_new(git, "dirty", json_true());
 }
 
-/* Null without git, a repository or a commit. */
-static json_t *ask_git(const char *folder)
+/* Returns JSON null if there is no git, no repository or no commit. */
+static json_t *read_git_status(const char *folder)
 {
     const char *const words[] = { "git",    "--no-optional-locks", "-C",      folder,
                                   "status", "--porcelain=v2",      "--branch" };
@@ -41,20 +41,19 @@ static json_t *ask_git(const char *folder)
     return is_known && json_get_text(git, "commit") ? STEAL(git) : json_null();
 }
 
-/* The run's own file is compared key by key, so an edit to `parallel` is no other code. Nor are
- * pulled results, but to a service, which gets a new copy of the folder only if this digest
- * changes. */
+/* The run's file is left out, since it is compared key by key. So are pulled results, except for a
+ * service, which gets a new copy of the folder only if this digest changes. */
 static int digest_code(const struct run_request *run_request, const struct tree *tree,
                        struct buf *out, json_t *files, struct error *err)
 {
     const char *folder = run_request->submission.folder;
-    AUTO_JSON json_t *but = json_object();
+    AUTO_JSON json_t *excluded = json_object();
     if (run_request_file_name(run_request))
-        json_object_set_new_nocheck(but, run_request_file_name(run_request), json_true());
+        json_object_set_new_nocheck(excluded, run_request_file_name(run_request), json_true());
     for (size_t i = 0; i < tree->len && run_request->spec->kind != SPEC_SERVICE; i++)
         if (tree->entries[i].kind == TREE_FOLDER && !strchr(tree->entries[i].path, '/'))
-            pull_record_list_default(folder, tree->entries[i].path, but);
-    return digest_add_tree(out, folder, tree, but, files, err);
+            pull_record_list_default(folder, tree->entries[i].path, excluded);
+    return digest_add_tree(out, folder, tree, excluded, files, err);
 }
 
 static int record_code(struct run_request *run_request, struct error *err)
@@ -76,7 +75,7 @@ static int record_code(struct run_request *run_request, struct error *err)
                            json_pack("{sO? ss? so?}", "files", is_listed ? files : NULL, "scripts",
                                      scripts.data, "git",
                                      is_copied || !spec->capabilities.remote_filesystem
-                                         ? ask_git(submission->folder)
+                                         ? read_git_status(submission->folder)
                                          : NULL));
     return 0;
 }
@@ -106,7 +105,7 @@ static void resolve_shim(json_t *record, const char *folder, const struct strlis
     if (tool_run(&tool, &status, &broken) < 0 || status != 0 || !path)
         return;
 
-    /* So that a later `pyenv global` does not reach the run. */
+    /* Pin the version, so that a later `pyenv global` does not affect the run. */
     AUTO_FREE char *versions =
         xasprintf("%.*s/versions/", (int)(strstr(shim, "/shims/python") - shim), shim);
     const char *version = text_after(path, versions);
@@ -118,7 +117,7 @@ static void resolve_shim(json_t *record, const char *folder, const struct strlis
     json_object_set_new(record, "path", json_text(path));
 }
 
-/* With this shell's variables, but for those that `kept` has. */
+/* Looks with this shell's variables, overridden by those that `kept` recorded. */
 static json_t *find_interpreter(const struct run_request *run_request, const json_t *kept)
 {
     AUTO(strlist_free) struct strlist environment = { 0 };
@@ -135,12 +134,12 @@ static const json_t *interpreter_of(const struct run_request *run_request)
     return json_object_get(run_request->provenance, "interpreter");
 }
 
-/* Without --update, one that is gone must not give way to the next on the PATH. */
-static void record_interpreter(struct run_request *run_request, bool takes_shell)
+/* Without --update, a missing interpreter must not be replaced by the next one on the PATH. */
+static void record_interpreter(struct run_request *run_request, bool uses_shell_environment)
 {
     const json_t *kept = interpreter_of(run_request);
     struct error gone;
-    json_t *found = takes_shell ? find_interpreter(run_request, NULL) : NULL;
+    json_t *found = uses_shell_environment ? find_interpreter(run_request, NULL) : NULL;
     if (!found && interpreter_check(kept, "", &gone) < 0)
         return;
     found = found ? found : find_interpreter(run_request, kept);

@@ -1,5 +1,5 @@
-/* What a revision records of where its code came from and what runs it; coordinator/revision.h
- * lists the fields. */
+/* Records where a revision's code came from and what runs it. coordinator/revision.h lists the
+ * fields. */
 #pragma once
 
 #include "client/submit/run_request.h"
@@ -7,14 +7,14 @@
 /* How much of a digest or a commit is shown. */
 #define PROVENANCE_DIGITS 12
 
-/* Fills in the draft's `code_digest` and `provenance`. `current` is the draft that it revises, or
- * NULL. What the options do not read again stays as that has it. */
+/* Fills in the request's `code_digest` and `provenance`. `current` is the revision that it
+ * replaces, or NULL. Whatever the options do not read again is kept from `current`. */
 MUST_CHECK int provenance_record(struct run_request *run_request, const struct run_request *current,
                                  const struct run_request_options *options, struct error *err);
 
-/* Says so if a run goes on with another interpreter than it had, or than this shell has. */
+/* Prints a note if the run will use another interpreter than before, or than this shell would. */
 void provenance_tell_interpreter(const struct run_request *current,
                                  const struct run_request *run_request, const char *run);
 
-/* Says so if the code in the run's folder is no longer that which its tasks get. */
+/* Prints a note if the code in the run's folder has changed since it was submitted. */
 void provenance_tell_of_edits(const struct run_request *current, const char *run);

@@ -218,9 +218,10 @@ static int gather_config(struct run_request *run_request, const struct run_reque
     return config_load(run_request->spec, run_request->submission.config, err);
 }
 
-/* `current` is the draft that this one revises, or NULL. */
-static int finish(struct run_request *run_request, const struct run_request_options *options,
-                  const struct run_request *current, struct error *err)
+/* `current` is the revision that this request replaces, or NULL. */
+static int parse_and_check(struct run_request *run_request,
+                           const struct run_request_options *options,
+                           const struct run_request *current, struct error *err)
 {
     bool reads_all = !current || options->reread;
     size_t earlier_settings = run_request->submission.settings.len;
@@ -260,10 +261,10 @@ int run_request_read(const struct run_request_options *options, struct run_reque
                          "--set parameters.NAME.values=[...]");
     int result = options->file ? read_file(run_request, options->file, err)
                                : read_command(run_request, options, err);
-    return result < 0 ? -1 : finish(run_request, options, NULL, err);
+    return result < 0 ? -1 : parse_and_check(run_request, options, NULL, err);
 }
 
-/* A machine that does not describe the run's profile leaves it as it was. */
+/* If this machine does not define the run's profile, the stored one is kept. */
 static int reread_profile(struct run_request *run_request, struct error *err)
 {
     struct submission *submission = &run_request->submission;
@@ -331,7 +332,7 @@ int run_request_revise(const struct run_request_options *options, const struct r
             return -1;
         overrides_drop_outdated(run_request, current);
     }
-    return finish(run_request, options, current, err);
+    return parse_and_check(run_request, options, current, err);
 }
 
 bool run_request_is_wanted(const struct run_request_options *options)

@@ -1,4 +1,4 @@
-/* A file, or a command line that stands for one, read and checked but not yet handed in. */
+/* A run's file, or a command line that stands for one, read and checked but not yet submitted. */
 #pragma once
 
 #include "client/client.h"
@@ -23,34 +23,36 @@ struct run_request_options {
     bool reread; /* read an existing run's file and code again */
 };
 
-/* A zeroed draft is empty. */
+/* A zeroed request is empty. The functions that fill one in leave it for the caller to free,
+ * whether or not they succeed. */
 struct run_request {
     struct submission submission;
     struct spec *spec;
-    const char *run;  /* the fixed name of the run that it was recalled from or revises, or NULL */
-    int64_t revision; /* that it is already, if it was recalled */
+    const char *run;    /* the full name of the existing run that it belongs to, or NULL */
+    int64_t revision;   /* its number, if it was fetched from a run */
     json_t *provenance; /* the submission's, parsed; an object */
-    json_t *images;     /* of one that was recalled: an array of those that its pods ran, or NULL */
-    struct strlist dropped_settings; /* earlier ones that gave way to an edit of the file */
+    json_t *images;     /* if it was fetched: an array of the images that its pods ran, or NULL */
+    struct strlist dropped_settings; /* earlier --set options that an edit overrides */
     bool needs_snapshot;
     struct tree snapshot;
     struct arena arena;
 };
 
-/* From the file or the command that the options give. It fetches what `warm_start` names. */
+/* Reads the file or the command that the options give. It also fetches the trials that `warm_start`
+ * names. */
 MUST_CHECK int run_request_read(const struct run_request_options *options,
                                 struct run_request *run_request, struct error *err);
 
-/* From a run's current revision, as it is. */
+/* Fetches a run's current revision, unchanged. */
 MUST_CHECK int run_request_recall(struct client *client, struct run_request *run_request,
                                   struct error *err);
 
-/* The same from any of its revisions. */
+/* Fetches the revision with this number. 0 means the current one. */
 MUST_CHECK int run_request_recall_revision(struct client *client, int64_t revision,
                                            struct run_request *run_request, struct error *err);
 
-/* From a recalled draft, which must outlive this one, changed as the options say. With --update its
- * file and code are read again. */
+/* Makes the next revision from the fetched `current`, which must outlive it, changed as the options
+ * say. With `reread` the file and the code are read again. */
 MUST_CHECK int run_request_revise(const struct run_request_options *options,
                                   const struct run_request *current,
                                   struct run_request *run_request, struct error *err);
@@ -58,17 +60,18 @@ MUST_CHECK int run_request_revise(const struct run_request_options *options,
 /* True if the options change anything. */
 bool run_request_is_wanted(const struct run_request_options *options);
 
-/* The text that a run is named after when it is given no --name. */
+/* Returns the text that a run is named after if there is no --name. It belongs to the request. */
 const char *run_request_title(const struct run_request_options *options,
                               struct run_request *run_request);
 
-/* The same without the options, so "" for a command or a pipe that has no `name`. */
+/* Returns the file's `name`, or else its file name without the extension. For a command or a pipe
+ * without a `name` that is "". */
 const char *run_request_file_title(struct run_request *run_request);
 
 /* The file's path within the run's folder; NULL if there is no file, or it lies outside. */
 const char *run_request_file_name(const struct run_request *run_request);
 
-/* Sends the snapshot, if one is needed, and encodes the submission for `revision`. */
+/* Sends the snapshot if one is needed, and appends the submission for `revision` to `encoded`. */
 MUST_CHECK int run_request_hand_in(struct run_request *run_request, struct client *client,
                                    int64_t revision, struct buf *encoded, struct error *err);
 

@@ -19,17 +19,14 @@
 
 #define FILES_TO_NAME 3
 
-/* Of data, this much is copied on this machine: little enough to start at once. */
-
-/* Their list goes to the worker with every task. */
+/* The list of linked files is sent to the worker with every task. */
 #define MAX_LINKED_FILES 20000
 
-struct chooser {
+struct snapshot_filter {
     const char *folder;
     struct spec *spec;
-    struct strlist
-        left_out; /* absolute: drover's own state, and on a cluster what a volume stands for */
-    struct strlist volumes; /* absolute: the `local` folders of a local run's volumes */
+    struct strlist left_out; /* absolute: drover's state, and volumes if it is sent */
+    struct strlist volumes;  /* absolute: the `local` folders of a local run's volumes */
     struct gitignore ignore;
     struct credentials credentials;
     char *ignored; /* the latest ignored folder, with a slash */
@@ -76,7 +73,7 @@ static void warn_of_links(const struct tree *tree, struct strlist *warnings)
 }
 
 /* Makes the user's links into the folder relative, and names those that lead out of it. */
-static void sort_out_links(const char *folder, struct tree *tree, struct strlist *outside)
+static void make_links_relative(const char *folder, struct tree *tree, struct strlist *outside)
 {
     for (size_t i = 0; i < tree->len; i++) {
         struct tree_entry *entry = &tree->entries[i];
@@ -89,7 +86,7 @@ static void sort_out_links(const char *folder, struct tree *tree, struct strlist
     }
 }
 
-static void tell_of_shared(const struct copy_plan *plan, struct strlist *warnings)
+static void warn_of_linked(const struct copy_plan *plan, struct strlist *warnings)
 {
     AUTO(strlist_free) struct strlist files = { 0 };
     AUTO(buf_free) struct buf names = { 0 };
@@ -110,24 +107,25 @@ static void tell_of_shared(const struct copy_plan *plan, struct strlist *warning
                      names.data);
 }
 
-static bool is_ignored(struct chooser *chooser, const struct tree_entry *entry, const char *path)
+static bool is_ignored(struct snapshot_filter *filter, const struct tree_entry *entry,
+                       const char *path)
 {
-    if (chooser->ignored && text_after(entry->path, chooser->ignored))
+    if (filter->ignored && text_after(entry->path, filter->ignored))
         return true;
-    if (!gitignore_matches(&chooser->ignore, path, entry->kind == TREE_FOLDER))
+    if (!gitignore_matches(&filter->ignore, path, entry->kind == TREE_FOLDER))
         return false;
     if (entry->kind == TREE_FOLDER) {
-        free(chooser->ignored);
-        chooser->ignored = xasprintf("%s/", entry->path);
+        free(filter->ignored);
+        filter->ignored = xasprintf("%s/", entry->path);
     }
     return true;
 }
 
-static enum tree_choice choose_to_ship(struct chooser *chooser, const struct tree_entry *entry,
-                                       const char *path)
+static enum tree_choice choose_for_upload(struct snapshot_filter *filter,
+                                          const struct tree_entry *entry, const char *path)
 {
-    bool unwanted = text_equal(strrchr(path, '/'), "/.git") || is_ignored(chooser, entry, path) ||
-                    credentials_exclude(&chooser->credentials, entry);
+    bool unwanted = text_equal(strrchr(path, '/'), "/.git") || is_ignored(filter, entry, path) ||
+                    credentials_exclude(&filter->credentials, entry);
     return unwanted ? TREE_SKIP : TREE_KEEP;
 }
 
@@ -139,7 +137,7 @@ static bool is_output(const struct spec *spec, const struct tree_entry *entry)
     return false;
 }
 
-/* The folder that `pull` makes without a DIR. Results are no code, and come and go. */
+/* True for a folder that `pull` made without a DIR. Pulled results are not code. */
 static bool was_pulled(const struct tree_entry *entry, const char *path)
 {
     AUTO(pull_record_free) struct pull_record record = { 0 };
@@ -149,32 +147,32 @@ static bool was_pulled(const struct tree_entry *entry, const char *path)
 }
 
 /* A replica publishes nothing, so what it writes to an ignored path must reach the real one. */
-static enum tree_choice choose_to_isolate(struct chooser *chooser, const struct tree_entry *entry,
-                                          const char *path)
+static enum tree_choice choose_to_isolate(struct snapshot_filter *filter,
+                                          const struct tree_entry *entry, const char *path)
 {
     const char *name = strrchr(path, '/') + 1;
-    bool ignored = is_ignored(chooser, entry, path);
-    if (text_equal(name, "__pycache__") || (ignored && is_output(chooser->spec, entry)))
+    bool ignored = is_ignored(filter, entry, path);
+    if (text_equal(name, "__pycache__") || (ignored && is_output(filter->spec, entry)))
         return TREE_SKIP;
-    bool shared = text_equal(name, ".git") || strlist_has(&chooser->volumes, path) ||
-                  (chooser->spec->kind == SPEC_SERVICE ? ignored : was_pulled(entry, path));
-    if (!shared && credentials_exclude(&chooser->credentials, entry))
+    bool shared = text_equal(name, ".git") || strlist_has(&filter->volumes, path) ||
+                  (filter->spec->kind == SPEC_SERVICE ? ignored : was_pulled(entry, path));
+    if (!shared && credentials_exclude(&filter->credentials, entry))
         return TREE_SKIP;
     return shared ? TREE_AS_LINK : TREE_KEEP;
 }
 
 static enum tree_choice choose(void *context, const struct tree_entry *entry)
 {
-    struct chooser *chooser = context;
-    AUTO_FREE char *path = xasprintf("%s/%s", chooser->folder, entry->path);
-    if (strlist_has(&chooser->left_out, path) ||
+    struct snapshot_filter *filter = context;
+    AUTO_FREE char *path = xasprintf("%s/%s", filter->folder, entry->path);
+    if (strlist_has(&filter->left_out, path) ||
         text_after(strrchr(path, '/') + 1, AGENT_PATHS_VIEW_PREFIX))
         return TREE_SKIP;
-    enum tree_choice choice = chooser->spec->capabilities.remote_filesystem
-                                  ? choose_to_ship(chooser, entry, path)
-                                  : choose_to_isolate(chooser, entry, path);
+    enum tree_choice choice = filter->spec->capabilities.remote_filesystem
+                                  ? choose_for_upload(filter, entry, path)
+                                  : choose_to_isolate(filter, entry, path);
     if (choice == TREE_KEEP && entry->kind == TREE_FOLDER)
-        gitignore_read_folder(&chooser->ignore, path);
+        gitignore_read_folder(&filter->ignore, path);
     return choice;
 }
 
@@ -193,13 +191,13 @@ int64_t snapshot_bytes(const struct tree *tree)
     return total;
 }
 
-static int check_size(const char *folder, bool shipped, struct tree *tree, struct error *err)
+static int check_size(const char *folder, bool is_uploaded, struct tree *tree, struct error *err)
 {
     int64_t total = snapshot_bytes(tree);
     if (total <= SNAPSHOT_MAX_BYTES)
         return 0;
     AUTO(buf_free) struct buf text = { 0 };
-    if (shipped)
+    if (is_uploaded)
         buf_addf(&text, "%s is sent to the cluster, but it holds ", folder);
     else
         buf_addf(&text, "each replica gets a copy of %s, but it holds ", folder);
@@ -207,7 +205,7 @@ static int check_size(const char *folder, bool shipped, struct tree *tree, struc
     buf_adds(&text, " and the limit is ");
     number_add_bytes(&text, SNAPSHOT_MAX_BYTES);
     buf_addf(&text, "; name data in .droverignore%s. The largest:",
-             shipped ? ", and put it on one of the `volumes`" : " to have it linked instead");
+             is_uploaded ? ", and put it on one of the `volumes`" : " to have it linked instead");
     qsort(tree->entries, tree->len, sizeof(struct tree_entry), compare_sizes);
     for (size_t i = 0; i < MIN(tree->len, FILES_TO_NAME); i++) {
         buf_addf(&text, "%s %s (", i ? "," : "", tree->entries[i].path);
@@ -217,17 +215,18 @@ static int check_size(const char *folder, bool shipped, struct tree *tree, struc
     return error_set(err, ERR_INVALID, "%s", text.data);
 }
 
-/* Both what the path leads to and, should it be a link, that link. */
-static void add_place(const struct chooser *chooser, const char *path, struct strlist *places)
+/* Adds the path's real path and, in case it is a link, the path of the link itself. */
+static void add_real_paths(const struct snapshot_filter *filter, const char *path,
+                           struct strlist *paths)
 {
-    AUTO_FREE char *absolute = path_resolve(chooser->folder, path);
+    AUTO_FREE char *absolute = path_resolve(filter->folder, path);
     char *real = realpath(absolute, NULL);
     if (real)
-        strlist_push(places, real);
+        strlist_push(paths, real);
     AUTO_FREE char *copy = xstrdup(absolute);
     AUTO_FREE char *parent = realpath(dirname(copy), NULL);
     if (parent)
-        strlist_addf(places, "%s/%s", parent, basename(absolute));
+        strlist_addf(paths, "%s/%s", parent, basename(absolute));
 }
 
 /* Others in the namespace can read what is sent, and a home folder holds keys. */
@@ -244,57 +243,57 @@ static int refuse_home(const char *folder, struct error *err)
                      folder);
 }
 
-static int start_chooser(struct chooser *chooser, struct error *err)
+static int snapshot_filter_init(struct snapshot_filter *filter, struct error *err)
 {
-    const struct spec *spec = chooser->spec;
+    const struct spec *spec = filter->spec;
     static const char *const own[] = { HOME_RUNS, HOME_PULLS, HOME_REMOVED };
     for (size_t i = 0; i < ARRAY_LEN(own); i++) {
         AUTO_FREE char *path = NULL;
         if (home_path(own[i], &path, err) < 0)
             return -1;
-        add_place(chooser, path, &chooser->left_out);
+        add_real_paths(filter, path, &filter->left_out);
     }
     AUTO_FREE char *cache = build_cache_locate();
     if (cache)
-        add_place(chooser, cache, &chooser->left_out);
+        add_real_paths(filter, cache, &filter->left_out);
     for (size_t i = 0; i < spec->volume_count; i++)
         if (spec->volumes[i].local)
-            add_place(chooser, spec->volumes[i].local,
-                      spec->capabilities.remote_filesystem ? &chooser->left_out
-                                                           : &chooser->volumes);
+            add_real_paths(filter, spec->volumes[i].local,
+                           spec->capabilities.remote_filesystem ? &filter->left_out
+                                                                : &filter->volumes);
     if (spec->storage.volume && !spec->capabilities.remote_filesystem) {
         AUTO_FREE char *stored =
             xasprintf("%s/%s", spec->storage.volume->local, spec->storage.path);
-        add_place(chooser, stored, &chooser->left_out);
+        add_real_paths(filter, stored, &filter->left_out);
     }
-    gitignore_read_repository(&chooser->ignore, chooser->folder);
+    gitignore_read_repository(&filter->ignore, filter->folder);
     return 0;
 }
 
-static void chooser_free(struct chooser *chooser)
+static void snapshot_filter_free(struct snapshot_filter *filter)
 {
-    gitignore_free(&chooser->ignore);
-    credentials_free(&chooser->credentials);
-    strlist_free(&chooser->left_out);
-    strlist_free(&chooser->volumes);
-    free(chooser->ignored);
+    gitignore_free(&filter->ignore);
+    credentials_free(&filter->credentials);
+    strlist_free(&filter->left_out);
+    strlist_free(&filter->volumes);
+    free(filter->ignored);
 }
-DEFINE_AUTO_STRUCT(struct chooser, chooser_free)
+DEFINE_AUTO_STRUCT(struct snapshot_filter, snapshot_filter_free)
 
-static int list_with_links(struct chooser *chooser, struct tree *tree, struct strlist *linked,
-                           struct error *err)
+static int list_with_links(struct snapshot_filter *filter, struct tree *tree,
+                           struct strlist *linked, struct error *err)
 {
     AUTO(copy_plan_free) struct copy_plan plan = { 0 };
-    if (copy_plan_make(chooser->folder, (struct tree_filter){ choose, chooser },
+    if (copy_plan_make(filter->folder, (struct tree_filter){ choose, filter },
                        (struct copy_limits){ COPY_PLAN_COPIED_BYTES, true }, &plan, err) < 0)
         return -1;
     if (plan.files.len > MAX_LINKED_FILES)
         return error_set(
             err, ERR_INVALID,
             "%s holds over %d large files; move the data into a subfolder, or set isolate: false",
-            chooser->folder, MAX_LINKED_FILES);
-    sort_out_links(chooser->folder, &plan.tree, &plan.folders);
-    tell_of_shared(&plan, &chooser->spec->warnings);
+            filter->folder, MAX_LINKED_FILES);
+    make_links_relative(filter->folder, &plan.tree, &plan.folders);
+    warn_of_linked(&plan, &filter->spec->warnings);
     tree_move(tree, &plan.tree);
     strlist_add_all(linked, &plan.files);
     return 0;
@@ -303,24 +302,25 @@ static int list_with_links(struct chooser *chooser, struct tree *tree, struct st
 int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, struct strlist *linked,
                   struct error *err)
 {
-    AUTO(chooser_free)
-    struct chooser chooser = { folder, spec, .credentials = { folder, .secrets = &spec->secrets } };
+    AUTO(snapshot_filter_free)
+    struct snapshot_filter filter = { folder, spec,
+                                      .credentials = { folder, .secrets = &spec->secrets } };
     strlist_free(linked);
     if ((spec->capabilities.remote_filesystem && refuse_home(folder, err) < 0) ||
-        start_chooser(&chooser, err) < 0)
+        snapshot_filter_init(&filter, err) < 0)
         return -1;
     bool copies_all = spec->capabilities.remote_filesystem || spec->kind == SPEC_SERVICE;
-    if ((copies_all ? tree_scan(folder, (struct tree_filter){ choose, &chooser }, tree, err)
-                    : list_with_links(&chooser, tree, linked, err)) < 0)
+    if ((copies_all ? tree_scan(folder, (struct tree_filter){ choose, &filter }, tree, err)
+                    : list_with_links(&filter, tree, linked, err)) < 0)
         return error_wrap(err, "copy the code");
-    credentials_warn(&chooser.credentials,
+    credentials_warn(&filter.credentials,
                      spec->build.wanted                     ? "the image"
                      : spec->capabilities.remote_filesystem ? "what is sent to the cluster"
                                                             : "the stored code",
                      &spec->warnings);
-    for (size_t i = 0;
-         i < chooser.credentials.excluded.len && !spec->capabilities.remote_filesystem; i++)
-        strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", chooser.credentials.excluded.items[i]);
+    for (size_t i = 0; i < filter.credentials.excluded.len && !spec->capabilities.remote_filesystem;
+         i++)
+        strlist_addf(linked, COPY_PLAN_MAY_CHANGE "%s", filter.credentials.excluded.items[i]);
     if (spec->capabilities.remote_filesystem) {
         tree_make_links_relative(tree, folder);
         warn_of_links(tree, &spec->warnings);

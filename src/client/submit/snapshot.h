@@ -1,5 +1,5 @@
-/* The copy of the working folder that goes to a cluster, and from which `isolate` gives each
- * attempt its own. */
+/* Chooses the files of the snapshot: the copy of the run's folder that is sent to a cluster, and
+ * from which `isolate` gives each attempt a private copy. */
 #pragma once
 
 #include "base/file_tree.h"
@@ -7,11 +7,13 @@
 
 #define SNAPSHOT_MAX_BYTES (256 * MIB)
 
-/* Lists what to copy, which is never credentials. On a cluster it leaves out what .gitignore or
- * .droverignore names, .git, and a volume's `local` folder. Locally the last two are links to the
- * originals, and so is what wire/copy_plan.h finds too large. `linked` is replaced by that plan's
- * `files`, and the credentials for a worker to link to. ERR_INVALID, naming the largest files, past
- * the limit, and for sending a whole home folder. Warnings go to the spec's. */
+/* Lists the files to copy, which never include credentials. For a cluster it leaves out .git, a
+ * volume's `local` folder, and what .gitignore or .droverignore names. For a local run, .git and
+ * volumes become links to the originals, and so do files that base/copy_plan.h finds too large.
+ * `linked` is replaced by that plan's `files`, plus the credentials that a worker should link to.
+ *
+ * Fails with ERR_INVALID if the files exceed the limit, or if a whole home folder would be sent. It
+ * adds to the spec's warnings. */
 MUST_CHECK int snapshot_list(const char *folder, struct spec *spec, struct tree *tree,
                              struct strlist *linked, struct error *err);
 

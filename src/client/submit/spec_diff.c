@@ -8,8 +8,8 @@
 #include "yaml/scalar.h"
 
 #define LINE_COLUMNS 79
-#define WIDEST_VALUE 300
-#define LEAD_IN 40
+#define MAX_VALUE_COLUMNS 300
+#define CONTEXT_BYTES 40
 
 static void add_quoted(struct buf *out, const char *text)
 {
@@ -24,15 +24,15 @@ static bool reads_as_text(const char *text)
     return bare.kind == NODE_TEXT && !strchr("[{\"", text[0]);
 }
 
-/* Values that differ are spelled differently. */
-static void spell(struct buf *out, const struct node *node, bool nested)
+/* Different values always get different text. */
+static void add_value(struct buf *out, const struct node *node, bool nested)
 {
     if (node->kind == NODE_LIST || node->kind == NODE_MAP) {
         buf_addc(out, node->kind == NODE_LIST ? '[' : '{');
         for (const struct node *child = node->first; child; child = child->next) {
             if (child->key)
                 buf_addf(out, "%s: ", child->key);
-            spell(out, child, true);
+            add_value(out, child, true);
             buf_adds(out, child->next ? ", " : "");
         }
         buf_addc(out, node->kind == NODE_LIST ? ']' : '}');
@@ -46,8 +46,8 @@ static void spell(struct buf *out, const struct node *node, bool nested)
     }
 }
 
-/* A run keeps its name, and only in `pod` does a null say more than a missing key. */
-static bool counts(const char *path, const struct node *node)
+/* An update cannot rename a run. Only in `pod` does a null differ from a missing key. */
+static bool is_significant(const char *path, const struct node *node)
 {
     const struct key *key = keys_find(path);
     if (text_equal(path, "name") || text_after(path, KEYS_IGNORED_PREFIX))
@@ -60,12 +60,12 @@ static void flatten_into(json_t *values, const char *prefix, const struct node *
     for (const struct node *node = map->first; node; node = node->next) {
         AUTO_FREE char *path = xasprintf("%s%s%s", prefix, *prefix ? "." : "", node->key);
         AUTO(buf_free) struct buf text = { 0 };
-        if (!counts(path, node))
+        if (!is_significant(path, node))
             continue;
         if (node->kind == NODE_MAP && (node->len > 0 || keys_find(path))) {
             flatten_into(values, path, node);
         } else {
-            spell(&text, node, false);
+            add_value(&text, node, false);
             json_object_set_new(values, path, json_text(buf_str(&text)));
         }
     }
@@ -82,40 +82,40 @@ static bool holds_secret(const struct spec *spec, const char *key, const char *v
     return false;
 }
 
-static const char *conceal(const struct spec *from, const struct spec *to, const char *key,
-                           const char *value)
+static const char *mask_secret(const struct spec *from, const struct spec *to, const char *key,
+                               const char *value)
 {
     return value && (holds_secret(from, key, value) || holds_secret(to, key, value)) ? "(secret)"
                                                                                      : value;
 }
 
 /* How much of two long values to leave out, so that their first difference shows. */
-static size_t skippable(const char *from, const char *to)
+static size_t common_prefix_to_skip(const char *from, const char *to)
 {
     size_t same = 0;
     while (from && to && from[same] && from[same] == to[same])
         same++;
-    size_t skipped = same > WIDEST_VALUE / 2 ? same - LEAD_IN : 0;
+    size_t skipped = same > MAX_VALUE_COLUMNS / 2 ? same - CONTEXT_BYTES : 0;
     while (skipped > 0 && (from[skipped] & 0xc0) == 0x80)
         skipped--;
     return skipped;
 }
 
-static char *show(const char *value, size_t skipped, enum style style)
+static char *format_value(const char *value, size_t skipped, enum style style)
 {
     AUTO(buf_free) struct buf whole = { 0 };
     struct buf clipped = { 0 };
     terminal_add(&whole, value ? style : STYLE_DIM, "%s%s", skipped ? "..." : "",
                  value ? value + skipped : "(unset)");
-    terminal_add_clipped(&clipped, whole.data, WIDEST_VALUE);
+    terminal_add_clipped(&clipped, whole.data, MAX_VALUE_COLUMNS);
     return buf_steal(&clipped);
 }
 
 void spec_diff_add_one(struct buf *out, const char *key, const char *from, const char *to)
 {
-    size_t skipped = skippable(from, to);
-    AUTO_FREE char *old = show(from, skipped, STYLE_RED);
-    AUTO_FREE char *new = show(to, skipped, STYLE_GREEN);
+    size_t skipped = common_prefix_to_skip(from, to);
+    AUTO_FREE char *old = format_value(from, skipped, STYLE_RED);
+    AUTO_FREE char *new = format_value(to, skipped, STYLE_GREEN);
     AUTO_FREE char *both = xasprintf(" %s -> %s", old, new);
     size_t start = out->len;
     terminal_add(out, STYLE_PLAIN, "  %s:", key);
@@ -168,8 +168,8 @@ static void add_changes(struct buf *out, const struct spec *from, const struct s
     json_t *unused;
     json_object_foreach (paths, key, unused)
         if (all || affects_results(key))
-            spec_diff_add_one(out, key, conceal(from, to, key, json_get_text(before, key)),
-                              conceal(from, to, key, json_get_text(after, key)));
+            spec_diff_add_one(out, key, mask_secret(from, to, key, json_get_text(before, key)),
+                              mask_secret(from, to, key, json_get_text(after, key)));
     if (to->config.path && text_equal(from->config.path, to->config.path) &&
         !text_equal(from->config.text, to->config.text)) {
         terminal_add(out, STYLE_PLAIN, "  %s changed.", to->config.path);

@@ -1,4 +1,4 @@
-/* What differs between two files once their profiles and settings are applied. */
+/* Shows the differences between two specs, after their profiles and settings are applied. */
 #pragma once
 
 #include "spec/spec.h"
@@ -7,14 +7,15 @@
  * do nothing make no difference, and a value that holds one of the `secrets` is not shown. */
 void spec_diff_add(struct buf *out, const struct spec *from, const struct spec *to);
 
-/* The same for only the keys that change what a task computes from its parameters. */
+/* Appends as spec_diff_add() does, but only for the keys that change what a task computes from its
+ * parameters. */
 void spec_diff_add_affecting_results(struct buf *out, const struct spec *from,
                                      const struct spec *to);
 
-/* A new object, with each value that counts in a document as text under its dotted path. */
+/* Returns a new object that maps the dotted path of each significant value to its text. */
 json_t *spec_diff_flatten(const struct node *document);
 
-/* A new object whose keys are those at which two objects differ. */
+/* Returns a new object whose keys are those at which the two objects differ. */
 json_t *spec_diff_find(json_t *before, json_t *after);
 
 /* Adds the lines for one difference. NULL is a value that is unset. */

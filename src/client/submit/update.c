@@ -24,9 +24,9 @@ static bool has_same_code(const struct update *update)
                       update->run_request->submission.code_digest);
 }
 
-/* `scale` outlasts an update, unless that gives `parallel` itself. */
-static void add_unscaling(struct buf *out, const struct update *update,
-                          const struct run_status *status)
+/* What `drover scale` set outlasts an update, unless the update sets `parallel` itself. */
+static void add_scale_reset(struct buf *out, const struct update *update,
+                            const struct run_status *status)
 {
     int64_t scaled = status->service.replicas;
     int64_t parallel = update->run_request->spec->parallel;
@@ -38,14 +38,14 @@ static void add_unscaling(struct buf *out, const struct update *update,
     spec_diff_add_one(out, "parallel", from, to);
 }
 
-/* True if anything changes. */
-static bool tell_changes(const struct update *update, const struct run_status *status)
+/* Returns true if anything changes. */
+static bool print_changes(const struct update *update, const struct run_status *status)
 {
     const struct submission *from = &update->current->submission;
     const struct submission *to = &update->run_request->submission;
     AUTO(buf_free) struct buf keys = { 0 };
     spec_diff_add(&keys, update->current->spec, update->run_request->spec);
-    add_unscaling(&keys, update, status);
+    add_scale_reset(&keys, update, status);
     const struct strlist *secrets = &update->client->handle->changed_secrets;
     for (size_t i = 0; i < secrets->len; i++) {
         terminal_add(&keys, STYLE_PLAIN, "  The secret %s has a new value.", secrets->items[i]);
@@ -77,7 +77,7 @@ static bool tell_changes(const struct update *update, const struct run_status *s
     return changed;
 }
 
-static int hand_in(const struct update *update, struct buf *submission, struct error *err)
+static int upload_revision(const struct update *update, struct buf *submission, struct error *err)
 {
     struct run_request *run_request = update->run_request;
     immutable_keys_warn(update->current->spec, run_request->spec);
@@ -94,7 +94,7 @@ static int hand_in(const struct update *update, struct buf *submission, struct e
 }
 
 /* A value may be long or private, so only keys are shown. */
-static void tell_dropped_settings(const struct run_request *run_request)
+static void print_dropped_settings(const struct run_request *run_request)
 {
     AUTO(strlist_free) struct strlist told = { 0 };
     for (size_t i = 0; i < run_request->dropped_settings.len; i++) {
@@ -133,16 +133,16 @@ int update_upload(struct update *update, struct error *err)
         return -1;
 
     bool retries = update->cause == UPDATE_RETRY;
-    bool offered = update->cause == UPDATE_RERUN || run_request_is_wanted(update->options) ||
-                   client->handle->changed_secrets.len > 0;
+    bool may_change = update->cause == UPDATE_RERUN || run_request_is_wanted(update->options) ||
+                      client->handle->changed_secrets.len > 0;
     bool serving = status->kind == SPEC_SERVICE && run_status_is_active(status);
-    tell_dropped_settings(update->run_request);
-    if (!offered || status->kind != SPEC_SERVICE)
+    print_dropped_settings(update->run_request);
+    if (!may_change || status->kind != SPEC_SERVICE)
         provenance_tell_interpreter(update->current, update->run_request, client->name);
-    bool changed = offered && (status->kind != SPEC_SERVICE || tell_changes(update, status));
-    update->is_needless = serving && offered && !changed && !retries;
-    update->is_rollout = update->cause == UPDATE_RERUN || (serving && (offered || retries));
-    return changed ? hand_in(update, &update->submission, err) : 0;
+    bool changed = may_change && (status->kind != SPEC_SERVICE || print_changes(update, status));
+    update->is_needless = serving && may_change && !changed && !retries;
+    update->is_rollout = update->cause == UPDATE_RERUN || (serving && (may_change || retries));
+    return changed ? upload_revision(update, &update->submission, err) : 0;
 }
 
 int update_start(struct update *update, struct error *err)

@@ -1,4 +1,4 @@
-/* Sets an existing run going again, with a new revision if its file or code has changed. */
+/* Restarts an existing run, with a new revision if its file or code has changed. */
 #pragma once
 
 #include "client/submit/run_request.h"

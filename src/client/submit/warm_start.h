@@ -1,4 +1,4 @@
-/* The trials of an earlier run, from which a sweep's search starts. */
+/* Fetches the trials of an earlier run, from which a sweep's search starts. */
 #pragma once
 
 #include "spec/spec.h"
@@ -6,10 +6,10 @@
 #define WARM_START_MAX_TRIALS 1000
 #define WARM_START_MAX_BYTES (1 * MIB)
 
-/* Adds a JSON array of `params` and `value`, from the run that the spec's `warm_start` names: one
- * that this machine knows, or else one on the spec's profile. ERR_INVALID, with the key's place, if
- * there is none or it was scored otherwise. Warnings go to the spec's. A title never means
- * the run `own_name`, which is NULL for one that does not exist yet. */
+/* Appends a JSON array of `params` and `value`, from the run that the spec's `warm_start` names.
+ * That run is looked for on this machine, and then on the spec's profile. Fails with ERR_INVALID if
+ * there is none, or if it has another metric or goal. It adds to the spec's warnings. The run
+ * `own_name`, which may be NULL, is never chosen unless it is named in full. */
 MUST_CHECK int warm_start_fetch(struct spec *spec, const char *own_name, struct buf *out,
                                 struct error *err);
 

@@ -83,7 +83,7 @@ static void only_a_name_in_droverignore_includes_one(void **state)
     assert_excluded(*state, "");
 }
 
-TEST(one_line_names_them_and_the_remedy)
+TEST(one_warning_names_the_credentials_and_the_remedy)
 {
     AUTO(credentials_free) struct credentials credentials = { .folder = "/" };
     AUTO(strlist_free) struct strlist warnings = { 0 };
@@ -104,7 +104,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(credentials_are_known_by_name_or_content),
         SCRATCH_TEST(only_a_name_in_droverignore_includes_one),
-        cmocka_unit_test(one_line_names_them_and_the_remedy),
+        cmocka_unit_test(one_warning_names_the_credentials_and_the_remedy),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,7 @@ static struct spec *parse(const char *text, const char *profile)
     return spec;
 }
 
-static void assert_told(const char *from, const char *to, const char *to_profile,
+static void assert_diff(const char *from, const char *to, const char *to_profile,
                         const char *expected)
 {
     AUTO(spec_free) struct spec *before = parse(from, NULL);
@@ -24,7 +24,7 @@ static void assert_told(const char *from, const char *to, const char *to_profile
     assert_plain(&told, expected);
 }
 
-TEST(each_key_that_differs_is_told_with_both_values)
+TEST(each_key_that_differs_is_shown_with_both_values)
 {
     static const char *const cases[][3] = {
         { "parallel: 2", "parallel: 3", "  parallel: 2 -> 3\n" },
@@ -40,19 +40,19 @@ TEST(each_key_that_differs_is_told_with_both_values)
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO_FREE char *from = xasprintf(SERVICE "%s", cases[i][0]);
         AUTO_FREE char *to = xasprintf(SERVICE "%s", cases[i][1]);
-        assert_told(from, to, NULL, cases[i][2]);
+        assert_diff(from, to, NULL, cases[i][2]);
     }
 }
 
 TEST(a_change_in_the_profile_counts)
 {
-    assert_told(SERVICE, SERVICE, "resources: {cpu: 2}", "  resources.cpu: (unset) -> 2\n");
+    assert_diff(SERVICE, SERVICE, "resources: {cpu: 2}", "  resources.cpu: (unset) -> 2\n");
 }
 
 TEST(a_secret_is_never_shown)
 {
     setenv("TOKEN", "hunter2", 1);
-    assert_told(SERVICE "env: {TOKEN: old}",
+    assert_diff(SERVICE "env: {TOKEN: old}",
                 SERVICE "secrets: [TOKEN]\nenv: {URL: 'http://me:hunter2@db'}", NULL,
                 "  secrets: (unset) -> [TOKEN]\n"
                 "  env.URL: (unset) -> (secret)\n"
@@ -64,13 +64,13 @@ TEST(long_values_are_cut_to_where_they_differ)
     AUTO_FREE char *from = xasprintf(SERVICE "env: {A: x%0900dold}", 0);
     AUTO_FREE char *to = xasprintf(SERVICE "env: {A: x%0900dnew}", 0);
     AUTO_FREE char *expected = xasprintf("  env.A:\n    - ...%040dold\n    + ...%040dnew\n", 0, 0);
-    assert_told(from, to, NULL, expected);
+    assert_diff(from, to, NULL, expected);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_key_that_differs_is_told_with_both_values),
+        cmocka_unit_test(each_key_that_differs_is_shown_with_both_values),
         cmocka_unit_test(a_change_in_the_profile_counts),
         cmocka_unit_test(a_secret_is_never_shown),
         cmocka_unit_test(long_values_are_cut_to_where_they_differ),
