@@ -120,7 +120,7 @@ enum exit_class classify_exit(const struct engine *engine, const struct task *ta
         return EXIT_CLASS_BLOCKED;
     case OUTCOME_NO_FOLDER:
         buf_addf(reason, "the run's folder cannot be entered: %s; %s", ending->detail,
-                 spec->on_cluster && spec->cluster.workdir ? "correct `workdir`" : "put it back");
+                 spec_image_workdir(spec) ? "correct `workdir`" : "put it back");
         return EXIT_CLASS_BLOCKED;
     case OUTCOME_BAD_FOLDER:
         buf_adds(reason, ending->detail);

@@ -35,7 +35,7 @@ bool wait_reason_workers(const struct engine *engine, int64_t now_ms, struct buf
         if (worker->waiting && worker->row.state < WORKER_RETIRED) {
             buf_adds(out, worker->waiting);
         } else if (silent && worker->row.state == WORKER_STARTING &&
-                   engine->rules.spec->on_cluster) {
+                   engine->rules.spec->capabilities.own_network) {
             buf_addf(out, "worker %" PRId64 " runs, but so far " POD_CANNOT_CONNECT,
                      worker->row.id);
         } else if (silent) {

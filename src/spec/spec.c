@@ -43,7 +43,6 @@ static struct spec *spec_new(const char *profile, struct capabilities capabiliti
         .cluster.storage_bytes = DEFAULT_STORAGE_BYTES,
     };
     spec->profile = profile && *profile ? arena_strdup(&spec->arena, profile) : SPEC_LOCAL;
-    spec->on_cluster = capabilities.containers;
     return spec;
 }
 

@@ -229,7 +229,6 @@ struct spec_cluster {
 struct spec {
     const char *profile; /* its name; never NULL */
     struct capabilities capabilities;
-    bool on_cluster;
     enum spec_kind kind;
     const char *name;     /* as written, so any text; or NULL */
     const char *run_from; /* as written: absolute, or from the file's folder; or NULL */

@@ -141,7 +141,7 @@ TEST(a_run_with_too_few_workers_says_how_many_it_has_and_why)
 TEST(an_interruption_that_proves_to_be_an_overrun_is_charged)
 {
     AUTO(fixture_free) struct fixture *fixture = fake_start(1, 1, "retries: 0");
-    fixture->spec->on_cluster = true;
+    fixture->spec->capabilities.resource_limits = true;
     fake_end(fixture, 1, (struct ending){ .outcome = OUTCOME_INTERRUPTED });
     lose(fixture, 1, (struct worker_exit){ "ran out of disk", .overran = true });
     assert_string_equal(last_disruption(fixture), "worker 1 ran out of disk");
