@@ -99,7 +99,8 @@ static enum task_state next_state(struct engine *engine, struct task *task,
     case EXIT_CLASS_UNSCORED:
         return TASK_FAILED;
     case EXIT_CLASS_INTERRUPTION:
-        if (task->row.failures <= engine->rules.spec->retries || !engine->rules.spec->capabilities.resource_limits)
+        if (task->row.failures <= engine->rules.spec->retries ||
+            !engine->rules.spec->capabilities.resource_limits)
             return count_interruption(task, now_ms, reason);
         buf_adds(reason, ", and it has used up its retries by outgrowing its workers; raise "
                          "`resources.disk` or `resources.memory`");

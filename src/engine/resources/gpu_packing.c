@@ -24,7 +24,9 @@ int64_t gpu_packing_slots(const struct engine *engine, const struct worker *work
 static int64_t max_worker_memory(const struct engine *engine)
 {
     const struct spec *spec = engine->rules.spec;
-    return spec->capabilities.resource_limits ? spec->resources.max_memory_bytes * spec->resources.tasks_per_gpu : 0;
+    return spec->capabilities.resource_limits
+               ? spec->resources.max_memory_bytes * spec->resources.tasks_per_gpu
+               : 0;
 }
 
 int64_t gpu_packing_memory_needed(const struct engine *engine, const struct task *task)
