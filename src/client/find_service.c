@@ -36,7 +36,7 @@ static int check_match(struct client *client, const struct run_request *run_requ
         return -1;
     if (stored.kind_name && !workload_of(stored.kind)->has_rolling_updates)
         return 0;
-    if (run_request_recall(client, current, err) < 0)
+    if (run_request_fetch(client, current, err) < 0)
         return -1;
     return workload_of(current->spec->kind)->has_rolling_updates &&
            text_equal(current->spec->profile, run_request->spec->profile) &&

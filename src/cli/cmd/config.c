@@ -59,7 +59,7 @@ static int config(const struct command_line *line, struct error *err)
     if (client_open(args.run, options->on, &client, err) < 0 ||
         choose_task(client, args.arg, &id, err) < 0 ||
         client_get_task(client, id, &task, err) < 0 ||
-        run_request_recall_revision(client, task.revision, &run_request, err) < 0)
+        run_request_fetch_revision(client, task.revision, &run_request, err) < 0)
         return -1;
     if (!run_request.spec->config.path)
         return error_set(err, ERR_NOT_FOUND,

@@ -39,13 +39,13 @@ static int restart(const struct command_line *line, enum update_cause cause, str
     AUTO(run_request_free) struct run_request current = { 0 };
     AUTO(run_request_free) struct run_request run_request = { 0 };
     if (client_open(command_line_arg(line, 0), options->on, &client, err) < 0 ||
-        run_request_recall(client, &current, err) < 0 ||
+        run_request_fetch(client, &current, err) < 0 ||
         run_request_revise(&options->request, &current, &run_request, err) < 0 ||
-        (!run_request_is_wanted(&options->request) &&
+        (!run_request_has_changes(&options->request) &&
          note_if_succeeded(client, current.spec, err) < 0))
         return -1;
     if (!options->request.reread)
-        provenance_tell_of_edits(&current, client->name);
+        provenance_print_code_change(&current, client->name);
     AUTO(update_free)
     struct update update = { .cause = cause,
                              .options = &options->request,

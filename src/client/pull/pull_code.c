@@ -24,7 +24,7 @@ int pull_code_choose(struct client *client, const struct task_row *task, int64_t
                          "task %" PRId64 " has not run; --code alone fetches the current code",
                          task->task);
     AUTO(run_request_free) struct run_request run_request = { 0 };
-    if (run_request_recall_revision(client, wanted, &run_request, err) < 0)
+    if (run_request_fetch_revision(client, wanted, &run_request, err) < 0)
         return -1;
     *revision = run_request.revision;
     if (task && *revision != MAX(wanted, 1))

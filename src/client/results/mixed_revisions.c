@@ -105,7 +105,7 @@ int mixed_revisions_explain(struct mixed_revisions *mixed, struct client *client
     AUTO(run_request_free) struct run_request earlier = { 0 };
     for (size_t i = 0; i < mixed->len; i++) {
         AUTO(run_request_free) struct run_request later = { 0 };
-        if (run_request_recall_revision(client, mixed->revisions[i], &later, err) < 0)
+        if (run_request_fetch_revision(client, mixed->revisions[i], &later, err) < 0)
             return -1;
         if (i > 0)
             add_changes(&changes, &earlier, &later);

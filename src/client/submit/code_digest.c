@@ -48,8 +48,8 @@ static int hash_entry(const char *path, const struct tree_entry *entry, const st
     return 0;
 }
 
-int digest_add_tree(struct buf *out, const char *root, const struct tree *tree,
-                    const json_t *excluded, json_t *files, struct error *err)
+int code_digest_add_tree(struct buf *out, const char *root, const struct tree *tree,
+                         const json_t *excluded, json_t *files, struct error *err)
 {
     AUTO(sha256_free) struct sha256 hash = { 0 };
     AUTO(gitignore_free) struct gitignore ignore = { 0 };
@@ -124,12 +124,12 @@ static enum tree_choice choose_script(void *context, const struct tree_entry *en
                : TREE_SKIP;
 }
 
-int digest_add_scripts(struct buf *out, const char *root, struct error *err)
+int code_digest_add_scripts(struct buf *out, const char *root, struct error *err)
 {
     struct script_search search = { .root = root };
     AUTO(tree_free) struct tree tree = { 0 };
     gitignore_read_repository(&search.ignore, root);
     int result = tree_scan(root, (struct tree_filter){ choose_script, &search }, &tree, err);
     gitignore_free(&search.ignore);
-    return result < 0 ? -1 : digest_add_tree(out, root, &tree, NULL, NULL, err);
+    return result < 0 ? -1 : code_digest_add_tree(out, root, &tree, NULL, NULL, err);
 }

@@ -9,9 +9,9 @@
  * instead. Left out are other times, folders, ignored files, Python's caches, and the paths that
  * are keys of `excluded`, which may be NULL. Unless `files` is NULL, that object gets a short
  * digest for each path. */
-MUST_CHECK int digest_add_tree(struct buf *out, const char *root, const struct tree *tree,
-                               const json_t *excluded, json_t *files, struct error *err);
+MUST_CHECK int code_digest_add_tree(struct buf *out, const char *root, const struct tree *tree,
+                                    const json_t *excluded, json_t *files, struct error *err);
 
 /* Appends a digest of only the scripts under `root`, for a folder that tasks also write to. It
  * looks at a bounded number of entries. */
-MUST_CHECK int digest_add_scripts(struct buf *out, const char *root, struct error *err);
+MUST_CHECK int code_digest_add_scripts(struct buf *out, const char *root, struct error *err);

@@ -15,7 +15,7 @@ static int submit(struct client *client, const struct create_run *creation, stru
     handle->patience = PATIENCE_ENDLESS;
     if (creation->prepare_client(client, err) < 0 ||
         handle->ops->establish(handle, run_request->spec, err) < 0 ||
-        run_request_hand_in(run_request, client, 1, &submission, err) < 0)
+        run_request_upload(run_request, client, 1, &submission, err) < 0)
         return -1;
     return client_call_to_start(client, "submit", json_pack("{ss}", "name", client->name),
                                 &submission, err);
@@ -46,7 +46,7 @@ int create_run(const struct create_run *creation, struct client **out, struct er
     struct new_run run = { creation->name, creation->title, run_request->submission.folder,
                            run_request->spec->kind == SPEC_SERVICE };
     struct run_handle *handle;
-    if (item_count_take(run_request, 0, &item_count, err) < 0 ||
+    if (item_count_make(run_request, 0, &item_count, err) < 0 ||
         image_build_if_wanted(run_request, err) < 0 ||
         run_handle_claim(run_request->spec, &run, &handle, err) < 0)
         return -1;

@@ -99,7 +99,7 @@ static int list_files(const struct run_request *run_request, struct counter *cou
     return 0;
 }
 
-int item_count_take(const struct run_request *run_request, int64_t batches,
+int item_count_make(const struct run_request *run_request, int64_t batches,
                     struct item_count *item_count, struct error *err)
 {
     const struct spec_items *items = &run_request->spec->items;

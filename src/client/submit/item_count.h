@@ -12,7 +12,7 @@ struct item_count {
 
 /* Counts the items, and keeps those of the first `batches` batches. Fails with ERR_INVALID if the
  * run is sure to find no item or a bad one. It may add to the spec's warnings. */
-MUST_CHECK int item_count_take(const struct run_request *run_request, int64_t batches,
+MUST_CHECK int item_count_make(const struct run_request *run_request, int64_t batches,
                                struct item_count *item_count, struct error *err);
 
 /* Returns the items of a batch, counted from 0. The list borrows from `item_count`, so do not free

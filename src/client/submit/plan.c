@@ -150,7 +150,7 @@ int plan_make(struct run_request *run_request, const char *title, int64_t shown,
     AUTO(strlist_free) struct strlist environment = { 0 };
     AUTO_JSON json_t *build = NULL;
     strlist_add_environ(&environment);
-    if (item_count_take(run_request, shown, &plan->items, err) < 0 ||
+    if (item_count_make(run_request, shown, &plan->items, err) < 0 ||
         image_build_plan(run_request, &build, err) < 0)
         return -1;
     struct spec *spec = run_request->spec;

@@ -47,7 +47,7 @@ static char *find_file(const struct program *program, const char *folder)
     return exists(folder, file) ? STEAL(file) : exists(folder, package) ? STEAL(package) : NULL;
 }
 
-bool program_check_folder(const struct program *program, const char *folder)
+bool program_check_is_in_folder(const struct program *program, const char *folder)
 {
     AUTO_FREE char *path = find_file(program, folder);
     return path && *path != '/' && !text_after(path, "../");
@@ -62,7 +62,7 @@ static void add_remedy(struct buf *out, const struct run_request *run_request,
     for (int level = 0; *path && level <= LEVELS_SEARCHED; level++) {
         const char *from = level == 0 ? "." : buf_str(&relative);
         AUTO_FREE char *folder = xasprintf("%.*s/%s", (int)(strrchr(path, '/') - path), path, from);
-        if (program_check_folder(program, folder)) {
+        if (program_check_is_in_folder(program, folder)) {
             buf_addf(out, "set `run_from: %s` to run from the folder that has it", from);
             return;
         }

@@ -5,7 +5,7 @@
 #include "spec/launch/program.h"
 
 /* True if the command names its program by a path or a module that lies inside the folder. */
-bool program_check_folder(const struct program *program, const char *folder);
+bool program_check_is_in_folder(const struct program *program, const char *folder);
 
 /* Adds a warning to the spec if tasks will not find their program. It stays silent if `prepare`,
  * `install` or the image may supply the program. */

@@ -53,7 +53,7 @@ static int digest_code(const struct run_request *run_request, const struct tree 
     for (size_t i = 0; i < tree->len && run_request->spec->kind != SPEC_SERVICE; i++)
         if (tree->entries[i].kind == TREE_FOLDER && !strchr(tree->entries[i].path, '/'))
             pull_record_list_default(folder, tree->entries[i].path, excluded);
-    return digest_add_tree(out, folder, tree, excluded, files, err);
+    return code_digest_add_tree(out, folder, tree, excluded, files, err);
 }
 
 static int record_code(struct run_request *run_request, struct error *err)
@@ -67,7 +67,7 @@ static int record_code(struct run_request *run_request, struct error *err)
     if (is_copied && digest_code(run_request, &run_request->snapshot, &digest, files, err) < 0)
         return -1;
     if (!is_copied && !spec->capabilities.remote_filesystem && spec->has_prepare &&
-        digest_add_scripts(&scripts, submission->folder, err) < 0)
+        code_digest_add_scripts(&scripts, submission->folder, err) < 0)
         return -1;
     submission->code_digest = arena_strdup(&run_request->arena, buf_str(&digest));
     bool is_listed = is_copied && json_object_size(files) <= MAX_LISTED_FILES;
@@ -152,7 +152,7 @@ int provenance_record(struct run_request *run_request, const struct run_request 
                       const struct run_request_options *options, struct error *err)
 {
     bool reads_all = !current || options->reread;
-    if (!reads_all && !run_request_is_wanted(options))
+    if (!reads_all && !run_request_has_changes(options))
         return 0;
     bool works_in_place = !run_request->spec->capabilities.remote_filesystem &&
                           !spec_needs_snapshot(run_request->spec);
@@ -169,8 +169,8 @@ int provenance_record(struct run_request *run_request, const struct run_request 
     return 0;
 }
 
-void provenance_tell_interpreter(const struct run_request *current,
-                                 const struct run_request *run_request, const char *run)
+void provenance_print_interpreter_change(const struct run_request *current,
+                                         const struct run_request *run_request, const char *run)
 {
     const json_t *next = interpreter_of(run_request);
     struct error gone;
@@ -187,7 +187,7 @@ void provenance_tell_interpreter(const struct run_request *current,
     terminal_write(stderr, &lines);
 }
 
-void provenance_tell_of_edits(const struct run_request *current, const char *run)
+void provenance_print_code_change(const struct run_request *current, const char *run)
 {
     const struct submission *submission = &current->submission;
     AUTO(tree_free) struct tree tree = { 0 };

@@ -13,8 +13,8 @@ MUST_CHECK int provenance_record(struct run_request *run_request, const struct r
                                  const struct run_request_options *options, struct error *err);
 
 /* Prints a note if the run will use another interpreter than before, or than this shell would. */
-void provenance_tell_interpreter(const struct run_request *current,
-                                 const struct run_request *run_request, const char *run);
+void provenance_print_interpreter_change(const struct run_request *current,
+                                         const struct run_request *run_request, const char *run);
 
 /* Prints a note if the code in the run's folder has changed since it was submitted. */
-void provenance_tell_of_edits(const struct run_request *current, const char *run);
+void provenance_print_code_change(const struct run_request *current, const char *run);

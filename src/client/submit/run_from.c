@@ -29,9 +29,9 @@ static void follow_wandb_agent(struct run_request *run_request)
     struct program program = program_of(spec);
     const char *own = run_request->submission.folder;
     AUTO_FREE char *current = realpath(".", NULL);
-    if (!current || text_equal(current, own) || !program_check_folder(&program, current))
+    if (!current || text_equal(current, own) || !program_check_is_in_folder(&program, current))
         return;
-    if (!program_check_folder(&program, own))
+    if (!program_check_is_in_folder(&program, own))
         run_request->submission.folder = arena_strdup(&run_request->arena, current);
     else
         node_warn(&spec->warnings, program.node,

@@ -280,13 +280,13 @@ static int reread_profile(struct run_request *run_request, struct error *err)
     return 0;
 }
 
-int run_request_recall(struct client *client, struct run_request *run_request, struct error *err)
+int run_request_fetch(struct client *client, struct run_request *run_request, struct error *err)
 {
-    return run_request_recall_revision(client, 0, run_request, err);
+    return run_request_fetch_revision(client, 0, run_request, err);
 }
 
-int run_request_recall_revision(struct client *client, int64_t revision,
-                                struct run_request *run_request, struct error *err)
+int run_request_fetch_revision(struct client *client, int64_t revision,
+                               struct run_request *run_request, struct error *err)
 {
     json_t *request = json_pack("{sI}", "revision", (json_int_t)revision);
     if (client_call(client, "revision", request, err) < 0)
@@ -335,7 +335,7 @@ int run_request_revise(const struct run_request_options *options, const struct r
     return parse_and_check(run_request, options, current, err);
 }
 
-bool run_request_is_wanted(const struct run_request_options *options)
+bool run_request_has_changes(const struct run_request_options *options)
 {
     return options->reread || options->settings.len > 0 || options->parallel > 0 ||
            options->trials > 0;
@@ -368,8 +368,8 @@ const char *run_request_title(const struct run_request_options *options,
     return stem_of(&run_request->arena, words[has_script]);
 }
 
-int run_request_hand_in(struct run_request *run_request, struct client *client, int64_t revision,
-                        struct buf *encoded, struct error *err)
+int run_request_upload(struct run_request *run_request, struct client *client, int64_t revision,
+                       struct buf *encoded, struct error *err)
 {
     if (run_request->needs_snapshot) {
         AUTO(connection_close) struct connection connection = CONNECTION_CLOSED;

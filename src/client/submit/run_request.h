@@ -44,12 +44,12 @@ MUST_CHECK int run_request_read(const struct run_request_options *options,
                                 struct run_request *run_request, struct error *err);
 
 /* Fetches a run's current revision, unchanged. */
-MUST_CHECK int run_request_recall(struct client *client, struct run_request *run_request,
-                                  struct error *err);
+MUST_CHECK int run_request_fetch(struct client *client, struct run_request *run_request,
+                                 struct error *err);
 
 /* Fetches the revision with this number. 0 means the current one. */
-MUST_CHECK int run_request_recall_revision(struct client *client, int64_t revision,
-                                           struct run_request *run_request, struct error *err);
+MUST_CHECK int run_request_fetch_revision(struct client *client, int64_t revision,
+                                          struct run_request *run_request, struct error *err);
 
 /* Makes the next revision from the fetched `current`, which must outlive it, changed as the options
  * say. With `reread` the file and the code are read again. */
@@ -58,7 +58,7 @@ MUST_CHECK int run_request_revise(const struct run_request_options *options,
                                   struct run_request *run_request, struct error *err);
 
 /* True if the options change anything. */
-bool run_request_is_wanted(const struct run_request_options *options);
+bool run_request_has_changes(const struct run_request_options *options);
 
 /* Returns the text that a run is named after if there is no --name. It belongs to the request. */
 const char *run_request_title(const struct run_request_options *options,
@@ -72,8 +72,8 @@ const char *run_request_file_title(struct run_request *run_request);
 const char *run_request_file_name(const struct run_request *run_request);
 
 /* Sends the snapshot if one is needed, and appends the submission for `revision` to `encoded`. */
-MUST_CHECK int run_request_hand_in(struct run_request *run_request, struct client *client,
-                                   int64_t revision, struct buf *encoded, struct error *err);
+MUST_CHECK int run_request_upload(struct run_request *run_request, struct client *client,
+                                  int64_t revision, struct buf *encoded, struct error *err);
 
 void run_request_free(struct run_request *run_request);
 DEFINE_AUTO_STRUCT(struct run_request, run_request_free)

@@ -89,8 +89,8 @@ static int upload_revision(const struct update *update, struct buf *submission, 
         run_request->submission.snapshot = update->current->submission.snapshot;
         run_request->needs_snapshot = false;
     }
-    return run_request_hand_in(run_request, update->client, update->current->revision + 1,
-                               submission, err);
+    return run_request_upload(run_request, update->client, update->current->revision + 1,
+                              submission, err);
 }
 
 /* A value may be long or private, so only keys are shown. */
@@ -133,12 +133,12 @@ int update_upload(struct update *update, struct error *err)
         return -1;
 
     bool retries = update->cause == UPDATE_RETRY;
-    bool may_change = update->cause == UPDATE_RERUN || run_request_is_wanted(update->options) ||
+    bool may_change = update->cause == UPDATE_RERUN || run_request_has_changes(update->options) ||
                       client->handle->changed_secrets.len > 0;
     bool serving = status->kind == SPEC_SERVICE && run_status_is_active(status);
     print_dropped_settings(update->run_request);
     if (!may_change || status->kind != SPEC_SERVICE)
-        provenance_tell_interpreter(update->current, update->run_request, client->name);
+        provenance_print_interpreter_change(update->current, update->run_request, client->name);
     bool changed = may_change && (status->kind != SPEC_SERVICE || print_changes(update, status));
     update->is_needless = serving && may_change && !changed && !retries;
     update->is_rollout = update->cause == UPDATE_RERUN || (serving && (may_change || retries));
@@ -152,7 +152,7 @@ int update_start(struct update *update, struct error *err)
         return 0;
     json_t *request = json_pack(
         "{sb sb sb sb}", "retry", update->cause == UPDATE_RETRY, "fall_back",
-        update->cause == UPDATE_RESUME && !run_request_is_wanted(update->options), "unscale",
+        update->cause == UPDATE_RESUME && !run_request_has_changes(update->options), "unscale",
         sets_parallel(update->options), "replace", client->handle->changed_secrets.len > 0);
     return client_call_to_start(client, "resume", request, &update->submission, err);
 }

@@ -14,7 +14,7 @@ struct update {
     enum update_cause cause;
     const struct run_request_options *options;
     struct client *client;
-    const struct run_request *current; /* as run_request_recall() gives it */
+    const struct run_request *current; /* as run_request_fetch() gives it */
     struct run_request *run_request;
 
     /* The steps below fill in the rest. */

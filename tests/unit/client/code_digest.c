@@ -12,7 +12,7 @@ static char *digest(void)
     struct buf text = { 0 };
     assert_ok(tree_scan(".", (struct tree_filter){ 0 }, &tree, &err));
     AUTO_JSON json_t *but = json_pack("{sb}", "web.yaml", true);
-    assert_ok(digest_add_tree(&text, ".", &tree, but, NULL, &err));
+    assert_ok(code_digest_add_tree(&text, ".", &tree, but, NULL, &err));
     return buf_steal(&text);
 }
 
