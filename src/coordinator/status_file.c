@@ -30,25 +30,25 @@ static void set(struct coordinator *coordinator, const char *text)
 }
 
 /* Reasons quote what tasks printed, and more people may read a ConfigMap than a Secret. */
-static void drop_quotations(json_t *status)
+static void drop_quotations(struct run_status *status)
 {
-    json_t *failures = json_object_get(status, "failures");
-    json_object_set_new(status, "reason", json_null());
-    json_object_set_new(status, "setbacks", json_array());
-    json_object_set_new(json_object_get(status, "service"), "trouble", json_null());
-    for (size_t i = 0; i < json_array_size(failures); i++)
-        json_object_set_new(json_array_get(failures, i), "reason", json_null());
+    status->reason = NULL;
+    status->disruptions.len = 0;
+    status->service.problem = NULL;
+    for (size_t i = 0; i < status->failures.len; i++)
+        status->failures.items[i].reason = NULL;
 }
 
 void status_file_leave(struct coordinator *coordinator)
 {
     struct error err;
-    AUTO_JSON json_t *status = NULL;
+    AUTO(run_status_free) struct run_status status = { 0 };
     if (status_describe(coordinator, &status, &err) < 0)
         return;
     if (coordinator->host->ops->publish_status && coordinator->revision->spec->secrets.len > 0)
-        drop_quotations(status);
-    AUTO_FREE char *text = json_format(status);
+        drop_quotations(&status);
+    AUTO_JSON json_t *json = json_fields_encode(&run_status_fields, &status);
+    AUTO_FREE char *text = json_format(json);
     set(coordinator, text);
 }
 

@@ -183,8 +183,10 @@ static void feed_value(const struct parts *parts)
     assert(*buf_str(&text) != '=' && *buf_str(&text) != '@');
 
     buf_set_len(&text, 0);
-    if (json_get_text(value, "name"))
-        prometheus_text_add(&text, value);
+    AUTO(run_status_free) struct run_status status = { 0 };
+    run_status_decode(value, &status);
+    if (status.name)
+        prometheus_text_add(&text, &status);
     for (const char *line = buf_str(&text); *line; line = strchr(line, '\n') + 1)
         assert(text_after(line, "# ") || text_after(line, "drover_"));
 }

@@ -1,33 +1,23 @@
 #include "coordinator/api/api_json.h"
 
+#include <string.h>
 #include <time.h>
 
-#include <string.h>
+#include "base/clock.h"
 
-#include "engine/state.h"
-
-static json_t *load_items(const struct task_record *task)
-{
-    return task->items ? json_loads(task->items, 0, NULL) : NULL;
-}
-
-void api_json_add_items(const struct engine *engine, const struct task_record *task, json_t *entry)
-{
-    AUTO_JSON json_t *items = load_items(task);
-    bool batched = engine->rules.spec->items.batch > 1 || task->item_count > 1;
-    json_object_update_new(entry, json_pack("{sO? sO?}", "item",
-                                            task->item_count == 1 ? json_array_get(items, 0) : NULL,
-                                            "items", batched ? items : NULL));
-}
-
-/* A batch can be large, and this is asked for often. */
-void api_json_add_first_item(const struct task_record *task, json_t *entry)
+/* A batch can be large and this is called often, so only the start of the array is parsed. */
+struct task_inputs api_json_first_item(struct field_storage *memory, const struct task_record *task)
 {
     json_t *first = task->items ? json_loads(task->items + strlen("["),
                                              JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL)
                                 : NULL;
-    json_object_update_new(
-        entry, json_pack("{so? sI}", "item", first, "item_count", (json_int_t)task->item_count));
+    return (struct task_inputs){ .item = json_string_value(field_storage_keep(memory, first)),
+                                 .item_count = task->item_count };
+}
+
+json_t *api_json_load(struct field_storage *memory, const char *text)
+{
+    return text ? field_storage_keep(memory, json_loads(text, 0, NULL)) : NULL;
 }
 
 json_t *api_json_time(int64_t wall_ms)
@@ -39,9 +29,19 @@ json_t *api_json_time(int64_t wall_ms)
     return json_sprintf("%.*s.%03dZ", (int)len, text, (int)(wall_ms % SECOND_MS));
 }
 
-json_t *api_json_decision(const struct event_record *event)
+const char *api_json_time_text(struct field_storage *memory, int64_t wall_ms)
 {
-    return json_pack("{sI so sI sI so}", "id", (json_int_t)event->id, "at",
-                     api_json_time(event->at_ms), "from", (json_int_t)event->scaled_from, "to",
-                     (json_int_t)event->scaled_to, "reason", json_text(event->text));
+    return json_string_value(field_storage_keep(memory, api_json_time(wall_ms)));
+}
+
+struct autoscale_decision api_json_decision(struct field_storage *memory,
+                                            const struct event_record *event)
+{
+    return (struct autoscale_decision){
+        .id = event->id,
+        .at = api_json_time_text(memory, event->at_ms),
+        .from = event->scaled_from,
+        .to = event->scaled_to,
+        .reason = field_storage_text(memory, event->text),
+    };
 }

@@ -1,18 +1,20 @@
-/* How records appear in answers. */
+/* Converts stored records into the parts that several replies share. Whatever a result points to is
+ * kept in `memory`. */
 #pragma once
 
-#include "base/json.h"
-#include "model/records.h"
+#include "coordinator/api_types/run_status.h"
 
-struct engine;
+/* Returns a task's first item and its number of items, without its parameters. */
+struct task_inputs api_json_first_item(struct field_storage *memory,
+                                       const struct task_record *task);
 
-/* Sets "item" if it has just one, and "items" if it is a batch, even of one; else each is null. */
-void api_json_add_items(const struct engine *engine, const struct task_record *task, json_t *entry);
+/* Parses stored JSON. Returns NULL for NULL. */
+json_t *api_json_load(struct field_storage *memory, const char *text);
 
-/* Sets "item" to the task's first, and "item_count". */
-void api_json_add_first_item(const struct task_record *task, json_t *entry);
-
-/* UTC, in RFC 3339. */
+/* Returns a new string with the time in UTC, in RFC 3339. */
 json_t *api_json_time(int64_t wall_ms);
 
-json_t *api_json_decision(const struct event_record *event);
+const char *api_json_time_text(struct field_storage *memory, int64_t wall_ms);
+
+struct autoscale_decision api_json_decision(struct field_storage *memory,
+                                            const struct event_record *event);

@@ -8,6 +8,7 @@
 #include "coordinator/api/api_json.h"
 #include "coordinator/api/api_metrics.h"
 #include "coordinator/api/status.h"
+#include "coordinator/api_types/status_reply.h"
 #include "coordinator/lifecycle.h"
 #include "engine/batch/chain.h"
 #include "wire/log_chunk.h"
@@ -52,31 +53,41 @@ static bool add_event(void *context, void *record)
     AUTO(task_record_free) struct task_record task = { 0 };
     struct error notice;
     AUTO_FREE char *scaled = event->scaled_to ? describe_scaling(page->coordinator, event) : NULL;
-    json_t *entry = json_pack("{sI so}", "id", (json_int_t)event->id, "text",
-                              json_text(scaled ? scaled : event->text));
-    bool has_value = event->state == TASK_SUCCEEDED || event->state == TASK_PRUNED;
-    if (store_get(page->coordinator->store, QUERY_TASK, event->task, &task, &notice) == 0)
-        json_object_update_new(entry, json_pack("{sI sI ss sI so so}", "task", (json_int_t)task.id,
-                                                "attempt", (json_int_t)event->attempt, "state",
-                                                task_state_name(event->state), "duration_ms",
-                                                (json_int_t)(event->at_ms - event->started_ms),
-                                                "params", json_loads(task.params, 0, NULL), "value",
-                                                json_finite(has_value ? task.value : NAN)));
-    api_json_add_first_item(&task, entry);
-    return add_to_page(page, entry, &task);
+    AUTO(field_storage_free) struct field_storage memory = { 0 };
+    struct run_event described = {
+        .id = event->id,
+        .text = scaled ? scaled : event->text,
+        .task = NULL_INT,
+        .state = TASK_STATE_COUNT,
+        .duration_ms = NULL_INT,
+        .value = NAN,
+    };
+    if (store_get(page->coordinator->store, QUERY_TASK, event->task, &task, &notice) == 0) {
+        bool has_value = event->state == TASK_SUCCEEDED || event->state == TASK_PRUNED;
+        described.task = task.id;
+        described.attempt = event->attempt;
+        described.state = event->state;
+        described.duration_ms = event->at_ms - event->started_ms;
+        described.inputs = api_json_first_item(&memory, &task);
+        described.inputs.params = api_json_load(&memory, task.params);
+        described.value = has_value ? task.value : NAN;
+    }
+    return add_to_page(page, json_fields_encode(&run_event_fields, &described), &task);
 }
 
 int look_status(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
 {
-    json_t *status;
+    const struct engine *engine = &coordinator->engine;
+    AUTO(run_status_free) struct run_status status = { 0 };
     if (status_describe(coordinator, &status, err) < 0)
         return -1;
-    const struct engine *engine = &coordinator->engine;
-    json_int_t last_saved = engine->last_event - (int64_t)engine->event_count;
-    json_object_update_new(exchange->answer,
-                           json_pack("{so sI sI sb}", "status", status, "version",
-                                     (json_int_t)coordinator->version, "last_event", last_saved,
-                                     "orphaned", lifecycle_is_orphaned(coordinator)));
+    struct status_reply reply = {
+        .status = status,
+        .version = coordinator->version,
+        .last_event = engine->last_event - (int64_t)engine->event_count,
+        .orphaned = lifecycle_is_orphaned(coordinator),
+    };
+    json_object_update_new(exchange->answer, json_fields_encode(&status_reply_fields, &reply));
     if (!json_object_get(exchange->request, "after_event"))
         return 0;
     struct page page = { .coordinator = coordinator, .entries = json_array() };
@@ -119,22 +130,29 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
     bool has_checkpoint = !task->latest.working_only && !chain_has_passed(engine, task);
     bool has_no_score =
         isnan(value) && (task->state == TASK_FAILED || task->state == TASK_DIVERGED);
-    json_t *entry = json_pack(
-        "{sI ss sI so sn so so so sI sI}", "task", (json_int_t)task->id, "state",
-        task_state_name(task->state), "attempts", (json_int_t)task->attempts, "params",
-        json_loads(task->params, 0, NULL), "item", "value", json_finite(value), "metrics",
-        json_loads(task->metrics, 0, NULL), "reason", json_text(task->reason), "output",
-        (json_int_t)task->output, "checkpoint", (json_int_t)(has_checkpoint ? task->latest.id : 0));
-    json_object_update_new(
-        entry, json_pack("{so? so so so so so?}", "revision",
-                         task->attempt_revision ? json_integer(task->attempt_revision) : NULL,
-                         "reached", json_finite(has_no_score ? assessment->reached : NAN),
-                         "best_step", json_whole_or_finite(assessment->best_step), "last_step",
-                         json_whole_or_finite(assessment->last_step), "last_value",
-                         json_finite(assessment->last_value), "at_best",
-                         assessment->at_best ? json_loads(assessment->at_best, 0, NULL) : NULL));
-    api_json_add_items(engine, task, entry);
-    return entry;
+    bool is_batch = engine->rules.spec->items.batch > 1 || task->item_count > 1;
+    AUTO(field_storage_free) struct field_storage memory = { 0 };
+    json_t *items = api_json_load(&memory, task->items);
+    struct task_row row = {
+        .task = task->id,
+        .state = task->state,
+        .attempts = task->attempts,
+        .inputs.params = api_json_load(&memory, task->params),
+        .inputs.item = task->item_count == 1 ? json_string_value(json_array_get(items, 0)) : NULL,
+        .inputs.items = is_batch ? items : NULL,
+        .value = value,
+        .metrics = api_json_load(&memory, task->metrics),
+        .reason = task->reason,
+        .output = task->output,
+        .checkpoint = has_checkpoint ? task->latest.id : 0,
+        .revision = task->attempt_revision,
+        .reached = has_no_score ? assessment->reached : NAN,
+        .best_step = assessment->best_step,
+        .last_step = assessment->last_step,
+        .last_value = assessment->last_value,
+        .at_best = api_json_load(&memory, assessment->at_best),
+    };
+    return json_fields_encode(&task_row_fields, &row);
 }
 
 /* The stored assessment serves unless the task is running, or the question is another. Format 1 has
@@ -183,7 +201,10 @@ int look_tasks(struct coordinator *coordinator, struct api_call *exchange, struc
 
 static bool add_decision(void *context, void *record)
 {
-    return add_to_page(context, api_json_decision(record), &(struct task_record){ 0 });
+    AUTO(field_storage_free) struct field_storage memory = { 0 };
+    struct autoscale_decision decision = api_json_decision(&memory, record);
+    return add_to_page(context, json_fields_encode(&autoscale_decision_fields, &decision),
+                       &(struct task_record){ 0 });
 }
 
 int look_decisions(struct coordinator *coordinator, struct api_call *exchange, struct error *err)

@@ -15,14 +15,14 @@ struct prometheus {
 
 static void on_scrape(struct evhttp_request *request, void *coordinator)
 {
-    AUTO_JSON json_t *status = NULL;
+    AUTO(run_status_free) struct run_status status = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
     struct error err;
     if (status_describe(coordinator, &status, &err) < 0) {
         evhttp_send_error(request, HTTP_INTERNAL, NULL);
         return;
     }
-    prometheus_text_add(&text, status);
+    prometheus_text_add(&text, &status);
     evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
                       "text/plain; version=0.0.4; charset=utf-8");
     evbuffer_add(evhttp_request_get_output_buffer(request), text.data, text.len);
@@ -65,7 +65,7 @@ void prometheus_server_close(struct coordinator *coordinator)
     free(STEAL(coordinator->prometheus));
 }
 
-json_t *prometheus_server_describe(const struct coordinator *coordinator)
+int prometheus_server_port(const struct coordinator *coordinator)
 {
-    return coordinator->prometheus ? json_integer(coordinator->prometheus->port) : json_null();
+    return coordinator->prometheus ? coordinator->prometheus->port : 0;
 }

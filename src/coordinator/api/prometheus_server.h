@@ -9,5 +9,5 @@ MUST_CHECK int prometheus_server_listen(struct coordinator *coordinator, int por
 
 void prometheus_server_close(struct coordinator *coordinator);
 
-/* The port, or null. */
-json_t *prometheus_server_describe(const struct coordinator *coordinator);
+/* Returns 0 unless it is serving. */
+int prometheus_server_port(const struct coordinator *coordinator);

@@ -1,7 +1,7 @@
 /* A run's status in Prometheus' text format. */
 #pragma once
 
-#include "base/json.h"
+#include "coordinator/api_types/run_status.h"
 
-/* Adds the metrics of a status as `status --json` prints it. What is unknown is left out. */
-void prometheus_text_add(struct buf *out, const json_t *status);
+/* Adds the run's metrics. A value that is unknown is left out. */
+void prometheus_text_add(struct buf *out, const struct run_status *status);

@@ -27,103 +27,105 @@
 /* Parameters can be large, so a status stops listing them at this size. */
 #define MAX_PARAMS_BYTES (2 * MIB)
 
-static json_t *seconds(int64_t duration_ms)
+static double seconds(int64_t duration_ms)
 {
-    return json_real((double)MAX(duration_ms, 0) / SECOND_MS);
+    return (double)MAX(duration_ms, 0) / SECOND_MS;
 }
 
-/* -1 for a run with no set end. */
+/* Returns NULL_INT for a run with no set end. */
 static int64_t count_total(const struct engine *engine)
 {
     int64_t unmade = batching_is_open(engine) || engine->rules.spec->kind == SPEC_SERVICE
                          ? TASK_SOURCE_ENDLESS
                          : engine_count_uncreated(engine);
     return unmade > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
-               ? -1
+               ? NULL_INT
                : engine->run.last_task + unmade;
 }
 
-/* Tasks that have not been made yet count as pending. */
-static json_t *describe_counts(const struct engine *engine)
+/* Tasks that have not been created yet count as pending. */
+static void count_tasks(const struct engine *engine, struct run_status *status)
 {
-    json_t *counts = json_object();
-    int64_t total = count_total(engine);
-    for (enum task_state state = 0; state < TASK_STATE_COUNT; state++) {
-        int64_t unmade = state == TASK_PENDING && total >= 0 ? total - engine->run.last_task : 0;
-        json_object_set_new(counts, task_state_name(state),
-                            json_integer(engine->run.counts[state] + unmade));
-    }
-    return counts;
+    status->total = count_total(engine);
+    memcpy(status->tasks, engine->run.counts, sizeof(status->tasks));
+    if (status->total != NULL_INT)
+        status->tasks[TASK_PENDING] += status->total - engine->run.last_task;
 }
 
-static json_t *estimate_time_left(const struct coordinator *coordinator, int64_t now_ms)
+static double estimate_seconds_left(const struct coordinator *coordinator, int64_t now_ms)
 {
     const struct engine *engine = &coordinator->engine;
     const struct run_record *run = &engine->run;
     int64_t done = run->last_task - run->counts[TASK_PENDING] - run->counts[TASK_RUNNING];
     int64_t left = count_total(engine) - done;
     if (!coordinator->backend || engine_is_halting(engine) || done == 0 || left <= 0)
-        return json_null();
+        return NAN;
     double each_ms = (double)run->attempts_ms / (double)done;
     double work_ms = each_ms * (double)left;
     for (size_t i = 0; i < engine->task_count; i++)
         if (engine->tasks[i]->row.state == TASK_RUNNING)
             work_ms -= fmin((double)(now_ms - engine->tasks[i]->row.started_ms), each_ms);
-    return json_real(round(fmax(work_ms, 0) / (double)MIN(engine_parallel(engine), left)) /
-                     SECOND_MS);
+    return round(fmax(work_ms, 0) / (double)MIN(engine_parallel(engine), left)) / SECOND_MS;
 }
 
-static json_t *describe_running(const struct engine *engine, int64_t now_ms)
+static void describe_running(const struct engine *engine, int64_t now_ms, struct run_status *status)
 {
-    json_t *list = json_array();
+    struct field_storage *memory = &status->memory;
+    size_t count = 0;
+    for (size_t i = 0; i < engine->task_count; i++)
+        count += engine->tasks[i]->row.state == TASK_RUNNING;
+    LIST_RESERVE(memory, status->running, count);
     size_t params_bytes = 0;
     for (size_t i = 0; i < engine->task_count; i++) {
         struct task *task = engine->tasks[i];
         const struct task_record *row = &task->row;
         if (row->state != TASK_RUNNING)
             continue;
+        struct running_task *running = &status->running.items[status->running.len++];
+        *running = (struct running_task){
+            .task = row->id,
+            .attempt = row->attempts,
+            .worker = row->worker,
+            .inputs = api_json_first_item(memory, row),
+            .latest = reports_latest(engine, task),
+            .step = reports_step(engine, task),
+            .elapsed_seconds = seconds(now_ms - row->started_ms),
+            .checkpoint_age_seconds = row->latest.id ? seconds(now_ms - row->latest.at_ms) : NAN,
+        };
         params_bytes += strlen(row->params);
-        json_array_append_new(
-            list,
-            json_pack("{sI sI sI so? so so so so?}", "task", (json_int_t)row->id, "attempt",
-                      (json_int_t)row->attempts, "worker", (json_int_t)row->worker, "params",
-                      params_bytes < MAX_PARAMS_BYTES ? json_loads(row->params, 0, NULL) : NULL,
-                      "latest", json_finite(reports_latest(engine, task)), "step",
-                      json_finite(reports_step(engine, task)), "elapsed_seconds",
-                      seconds(now_ms - row->started_ms), "checkpoint_age_seconds",
-                      row->latest.id ? seconds(now_ms - row->latest.at_ms) : NULL));
-        api_json_add_first_item(row, json_array_get(list, json_array_size(list) - 1));
+        if (params_bytes < MAX_PARAMS_BYTES)
+            running->inputs.params = api_json_load(memory, row->params);
     }
-    return list;
 }
 
-static json_t *describe_disruptions(const struct engine *engine)
+static void describe_disruptions(const struct engine *engine, struct run_status *status)
 {
-    json_t *list = json_array();
+    LIST_RESERVE(&status->memory, status->disruptions, engine->disruption_count);
     for (size_t i = 0; i < engine->disruption_count; i++)
-        json_array_append_new(list, json_pack("{so so}", "at",
-                                              api_json_time(engine->disruptions[i].at_ms), "text",
-                                              json_text(engine->disruptions[i].text)));
-    return list;
+        status->disruptions.items[status->disruptions.len++] = (struct disruption_status){
+            api_json_time_text(&status->memory, engine->disruptions[i].at_ms),
+            engine->disruptions[i].text,
+        };
 }
 
-static int describe_best(const struct coordinator *coordinator, json_t *status, struct error *err)
+static int describe_best(const struct coordinator *coordinator, struct run_status *status,
+                         struct error *err)
 {
     const struct run_record *run = &coordinator->engine.run;
     AUTO(task_record_free) struct task_record task = { 0 };
-    json_object_set_new(status, "best", json_null());
+    status->best.value = NAN;
     if (!run->batch.best_task)
         return 0;
     if (store_get(coordinator->store, QUERY_TASK, run->batch.best_task, &task, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
 
-    /* It is repeated with the file that its successful attempt had. */
+    /* The command comes from the revision that the successful attempt ran. */
     AUTO(revision_free) struct revision *earlier = NULL;
     if (task.attempt_revision && task.attempt_revision != run->revision &&
         revision_load(coordinator->store, task.attempt_revision, &earlier, err) < 0)
         return -1;
     const struct spec *spec = (earlier ? earlier : coordinator->revision)->spec;
-    json_t *params = json_loads(task.params, 0, NULL);
+    json_t *params = api_json_load(&status->memory, task.params);
     AUTO(buf_free) struct buf command = { 0 };
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task.items && task.item_count <= MAX_REPEATED_ITEMS)
@@ -135,60 +137,80 @@ static int describe_best(const struct coordinator *coordinator, json_t *status, 
     bool repeatable =
         launch_add_reproduction(spec, run->name, task.id, params, items.len ? &items : NULL,
                                 &omitted_flags, &command, &unfit) == 0;
-    json_object_set_new(status, "best",
-                        json_pack("{sI so so so sb}", "task", (json_int_t)task.id, "value",
-                                  json_finite(run->batch.best_value), "params", params, "command",
-                                  json_text(repeatable ? command.data : NULL), "has_output",
-                                  task.output != 0));
-    api_json_add_first_item(&task, json_object_get(status, "best"));
+    status->best = (struct best_task){
+        .present = true,
+        .task = task.id,
+        .value = run->batch.best_value,
+        .inputs = api_json_first_item(&status->memory, &task),
+        .command = field_storage_text(&status->memory, repeatable ? command.data : NULL),
+        .has_output = task.output != 0,
+    };
+    status->best.inputs.params = params;
     return 0;
 }
 
 struct failures {
     const struct engine *engine;
-    json_t *list;
+    struct run_status *status;
 };
 
 static bool add_failure(void *context, void *record)
 {
     const struct failures *failures = context;
     const struct task_record *task = record;
-    json_t *entry = json_pack("{sI sI so so}", "task", (json_int_t)task->id, "attempts",
-                              (json_int_t)task->attempts, "reason", json_text(task->reason),
-                              "likely_metric", rescore_suggest_name(failures->engine, task));
-    api_json_add_first_item(task, entry);
-    json_array_append_new(failures->list, entry);
-    return json_array_size(failures->list) < MAX_FAILURES;
+    struct run_status *status = failures->status;
+    struct field_storage *memory = &status->memory;
+    json_t *likely_metric =
+        field_storage_keep(memory, rescore_suggest_name(failures->engine, task));
+    status->failures.items[status->failures.len++] = (struct failed_task){
+        .task = task->id,
+        .attempts = task->attempts,
+        .reason = field_storage_text(memory, task->reason),
+        .likely_metric = json_string_value(likely_metric),
+        .inputs = api_json_first_item(memory, task),
+    };
+    return status->failures.len < MAX_FAILURES;
 }
 
-static json_t *describe_items(const struct engine *engine)
+static struct item_counts count_items(const struct engine *engine)
 {
     const struct run_record *run = &engine->run;
     if (engine->rules.spec->kind != SPEC_QUEUE)
-        return json_null();
+        return (struct item_counts){ .total = NULL_INT };
     int64_t total;
     bool known =
         !batching_is_open(engine) &&
         !__builtin_mul_overflow(run->batch.items_known, batching_count_grid_points(engine), &total);
-    return json_pack(
-        "{so? sI sI}", "total", known ? json_integer(total - run->batch.items_returned) : NULL,
-        "done", (json_int_t)run->batch.items_done, "failed", (json_int_t)run->batch.items_failed);
+    return (struct item_counts){
+        .present = true,
+        .total = known ? total - run->batch.items_returned : NULL_INT,
+        .done = run->batch.items_done,
+        .failed = run->batch.items_failed,
+    };
 }
 
-static json_t *describe_metric(const struct engine *engine)
+static struct metric_status describe_metric(const struct engine *engine,
+                                            struct field_storage *memory)
 {
     const struct spec_metric *metric = &engine->rules.spec->metric;
-    const char *rivals = engine->run.batch.lines.ambiguous_lines;
     if (!metric->name)
-        return json_null();
+        return (struct metric_status){ 0 };
+    struct metric_status described = {
+        .present = true,
+        .name = metric->name,
+        .goal = metric->maximize ? "maximize" : "minimize",
+        .step = metric->step,
+        .candidates = api_json_load(memory, engine->run.batch.lines.ambiguous_lines),
+    };
+    if (described.candidates)
+        return described;
     AUTO(line_choice_free) struct line_choice choice = metric_choice_get(engine, FOR_SCORE);
-    return json_pack("{ss ss ss? so so?}", "name", metric->name, "goal",
-                     metric->maximize ? "maximize" : "minimize", "step", metric->step, "source",
-                     rivals ? json_null() : metric_choice_describe(&choice), "candidates",
-                     rivals ? json_loads(rivals, 0, NULL) : NULL);
+    json_t *source = field_storage_keep(memory, metric_choice_describe(&choice));
+    json_fields_decode(&metric_source_fields, source, NULL, &described.source);
+    return described;
 }
 
-static json_t *describe_self(const struct coordinator *coordinator)
+static json_t *describe_location(const struct coordinator *coordinator)
 {
     bool driving = coordinator->backend != NULL;
     if (coordinator->host->pod)
@@ -204,102 +226,91 @@ static bool serves_unattended(const struct coordinator *coordinator)
            supervisor_finds_balancer(coordinator->run_dir, spec->serve.port);
 }
 
-static json_t *describe_orphan(const struct coordinator *coordinator)
+static const char *explain_orphan(const struct coordinator *coordinator)
 {
     if (fs_is_full(coordinator->run_dir))
-        return json_string("the disk is full");
-    return json_string(coordinator->engine.rules.spec->kind == SPEC_SERVICE
-                           ? "its coordinator died"
-                           : "its coordinator died; running tasks outlive one by up to 30 minutes");
+        return "the disk is full";
+    return coordinator->engine.rules.spec->kind == SPEC_SERVICE
+               ? "its coordinator died"
+               : "its coordinator died; running tasks outlive one by up to 30 minutes";
 }
 
-static json_t *describe_reason(const struct coordinator *coordinator)
+static const char *describe_reason(const struct coordinator *coordinator,
+                                   struct field_storage *memory)
 {
     const struct engine *engine = &coordinator->engine;
     const char *reason = engine->run.reason;
     if (lifecycle_is_orphaned(coordinator) && !reason)
-        return describe_orphan(coordinator);
+        return explain_orphan(coordinator);
     if (engine->run.state == RUN_SUCCEEDED && engine_reached_target(engine))
-        return json_string("the target was reached");
+        return "the target was reached";
     bool has_ended = engine->run.state == RUN_SUCCEEDED || engine->run.state == RUN_FAILED;
     const char *spent = has_ended ? engine_exhausted_budget(engine) : NULL;
     if (!spent)
-        return json_text(reason);
+        return reason;
     AUTO_FREE char *both =
         xasprintf("%s%sbudget.%s was used up", reason ? reason : "", reason ? ", and " : "", spent);
-    return json_text(both);
+    return field_storage_text(memory, both);
 }
 
-/* Its replicas are as the last coordinator left them. */
-static void describe_unattended(const struct coordinator *coordinator, json_t *status)
+/* The replicas are as the last coordinator left them. */
+static void describe_unattended(struct run_status *status)
 {
-    json_t *service = json_object_get(status, "service");
-    json_object_set_new(status, "state", json_string(run_state_name(RUN_RUNNING)));
-    json_object_set_new(service, "address", json_string("127.0.0.1"));
-    json_object_set(service, "replicas", json_object_get(service, "ready"));
-    json_object_set_new(service, "trouble",
-                        json_sprintf("its coordinator died, so nothing scales or replaces its "
-                                     "replicas; `drover resume %s` starts another",
-                                     coordinator->engine.run.name));
-    json_object_set_new(status, "reason", json_null());
+    AUTO_FREE char *problem = xasprintf("its coordinator died, so nothing scales or replaces its "
+                                        "replicas; `drover resume %s` starts another",
+                                        status->name);
+    status->state = RUN_RUNNING;
+    status->reason = NULL;
+    status->service.address = "127.0.0.1";
+    status->service.replicas = status->service.ready;
+    status->service.problem = field_storage_text(&status->memory, problem);
 }
 
-int status_describe(struct coordinator *coordinator, json_t **out, struct error *err)
+int status_describe(struct coordinator *coordinator, struct run_status *status, struct error *err)
 {
     const struct engine *engine = &coordinator->engine;
     const struct run_record *run = &engine->run;
     const struct spec *spec = coordinator->revision->spec;
+    struct field_storage *memory = &status->memory;
     int64_t now_ms = coordinator_now_ms(coordinator);
-    int64_t total = count_total(engine);
     bool driving = coordinator->backend != NULL;
     AUTO_FREE char *holding = redis_feed_holding(coordinator);
     AUTO(buf_free) struct buf waiting = { 0 };
     if (driving)
         wait_reason_explain(engine, now_ms, &waiting);
 
-    const struct {
-        const char *key;
-        json_t *value;
-    } fields[] = {
-        { "name", json_text(run->name) },
-        { "kind", json_string(spec_kind_name(spec->kind)) },
-        { "state", json_string(run_state_name(lifecycle_is_orphaned(coordinator) ? RUN_STOPPED
-                                                                                 : run->state)) },
-        { "reason", describe_reason(coordinator) },
-        { "waiting", json_text(waiting.data) },
-        { "tasks", describe_counts(engine) },
-        { "total", total < 0 ? json_null() : json_integer(total) },
-        { "items", describe_items(engine) },
-        { "holding", json_text(holding) },
-        { "kept_items", json_integer(run->batch.items_kept) },
-        { "has_prepare", json_boolean(spec->has_prepare) },
-        { "parallel", driving ? json_integer(engine_parallel(engine)) : json_null() },
-        { "created", api_json_time(run->created_ms) },
-        { "elapsed_seconds", seconds(run->elapsed_ms) },
-        { "remaining_seconds", estimate_time_left(coordinator, now_ms) },
-        { "revision", json_integer(run->revision) },
-        { "provenance", revision_describe(coordinator->revision) },
-        { "seed", json_integer(run->seed) },
-        { "profile", json_text(spec->profile) },
-        { "folder", json_text(coordinator->revision->submission.folder) },
-        { "storage", artifact_root_describe(coordinator) },
-        { "metric", describe_metric(engine) },
-        { "running", describe_running(engine, now_ms) },
-        { "failures", json_array() },
-        { "setbacks", describe_disruptions(engine) },
-        { "prometheus_port", prometheus_server_describe(coordinator) },
-        { "coordinator", describe_self(coordinator) },
-    };
-    AUTO_JSON json_t *status = json_object();
-    for (size_t i = 0; i < ARRAY_LEN(fields); i++)
-        json_object_set_new(status, fields[i].key, fields[i].value);
+    status->name = run->name;
+    status->kind = spec->kind;
+    status->state = lifecycle_is_orphaned(coordinator) ? RUN_STOPPED : run->state;
+    status->reason = describe_reason(coordinator, memory);
+    status->waiting = field_storage_text(memory, waiting.data);
+    status->items = count_items(engine);
+    status->holding = field_storage_text(memory, holding);
+    status->kept_items = run->batch.items_kept;
+    status->has_prepare = spec->has_prepare;
+    status->parallel = driving ? engine_parallel(engine) : NULL_INT;
+    status->created = api_json_time_text(memory, run->created_ms);
+    status->elapsed_seconds = seconds(run->elapsed_ms);
+    status->remaining_seconds = estimate_seconds_left(coordinator, now_ms);
+    status->revision = run->revision;
+    status->provenance = field_storage_keep(memory, revision_describe(coordinator->revision));
+    status->seed = run->seed;
+    status->profile = spec->profile;
+    status->folder = coordinator->revision->submission.folder;
+    status->storage = artifact_root_describe(coordinator, memory);
+    status->metric = describe_metric(engine, memory);
+    status->prometheus_port = prometheus_server_port(coordinator);
+    status->coordinator.location = field_storage_keep(memory, describe_location(coordinator));
+    count_tasks(engine, status);
+    describe_running(engine, now_ms, status);
+    describe_disruptions(engine, status);
+    LIST_RESERVE(memory, status->failures, MAX_FAILURES);
     if (worker_status_describe(coordinator, status, err) < 0 ||
         describe_best(coordinator, status, err) < 0 ||
         store_query(coordinator->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
-                    &(struct failures){ engine, json_object_get(status, "failures") }, err) < 0)
+                    &(struct failures){ engine, status }, err) < 0)
         return -1;
     if (serves_unattended(coordinator))
-        describe_unattended(coordinator, status);
-    *out = STEAL(status);
+        describe_unattended(status);
     return 0;
 }

@@ -1,6 +1,10 @@
+/* Builds the run's status from the coordinator's state. */
 #pragma once
 
+#include "coordinator/api_types/run_status.h"
 #include "coordinator/state.h"
 
-/* A new object with all that `drover status --json` prints. Its fields are a promise to users. */
-MUST_CHECK int status_describe(struct coordinator *coordinator, json_t **out, struct error *err);
+/* Fills a zeroed status, which must be freed even after an error. It borrows strings from the
+ * engine and the revision, so encode it before either changes. */
+MUST_CHECK int status_describe(struct coordinator *coordinator, struct run_status *status,
+                               struct error *err);

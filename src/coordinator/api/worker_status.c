@@ -1,6 +1,7 @@
 #include "coordinator/api/worker_status.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "coordinator/api/api_json.h"
 #include "engine/gang/gang.h"
@@ -11,133 +12,155 @@
 
 #define MAX_DECISIONS 5
 
-static json_t *reading(int64_t value)
+_Static_assert(USAGE_UNKNOWN == NULL_INT, "a sample is copied as it is");
+
+static int64_t null_if_zero(int64_t value)
 {
-    return value == USAGE_UNKNOWN ? json_null() : json_integer(value);
+    return value ? value : NULL_INT;
 }
 
-static json_t *unless_zero(int64_t value)
+static double rounded(double value, double steps)
 {
-    return value ? json_integer(value) : json_null();
+    return round(value * steps) / steps;
 }
 
-static json_t *rounded(double value, double steps)
+static struct worker_sample describe_sample(struct usage usage)
 {
-    return json_finite(round(value * steps) / steps);
+    return (struct worker_sample){
+        .gpu_percent = usage.gpu_percent,
+        .gpu_memory_bytes = usage.gpu_memory_bytes,
+        .gpu_memory_total_bytes = usage.gpu_memory_total_bytes,
+        .cpu = usage.millicpus == USAGE_UNKNOWN ? NAN : (double)usage.millicpus / 1000,
+        .memory_bytes = usage.memory_bytes,
+        .connections = usage.connections,
+    };
 }
 
-static json_t *describe_readings(struct usage usage)
-{
-    return json_pack(
-        "{so so so so so so}", "gpu_percent", reading(usage.gpu_percent), "gpu_memory_bytes",
-        reading(usage.gpu_memory_bytes), "gpu_memory_total_bytes",
-        reading(usage.gpu_memory_total_bytes), "cpu",
-        json_finite(usage.millicpus == USAGE_UNKNOWN ? NAN : (double)usage.millicpus / 1000),
-        "memory_bytes", reading(usage.memory_bytes), "connections", reading(usage.connections));
-}
-
-static json_t *describe_workers(const struct coordinator *coordinator, int64_t now_ms)
+static void describe_workers(const struct coordinator *coordinator, int64_t now_ms,
+                             struct run_status *status)
 {
     const struct engine *engine = &coordinator->engine;
     struct backend *backend = coordinator->backend;
     bool serves = engine->rules.spec->kind == SPEC_SERVICE;
-    json_t *list = json_array();
+    LIST_RESERVE(&status->memory, status->workers, engine->worker_count);
     for (size_t i = 0; backend && i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
         const struct task *replica = serves ? engine_replica(engine, worker) : NULL;
-        json_t *entry = json_pack("{sI ss sI sI sI so? so? so}", "id", (json_int_t)worker->row.id,
-                                  "state", worker_state_name(worker->row.state), "revision",
-                                  (json_int_t)worker->row.revision, "gpu_count",
-                                  (json_int_t)worker->row.gpus, "tasks", (json_int_t)worker->busy,
-                                  "task", replica ? json_integer(replica->row.id) : NULL, "ready",
-                                  serves ? json_boolean(replica_is_ready(worker)) : NULL, "usage",
-                                  describe_readings(worker_usage_of(worker, now_ms)));
-        json_object_set_new(entry, "rank",
-                            gang_includes(engine, worker) ? json_integer(worker->rank)
-                                                          : json_null());
-        backend->ops->describe(backend, worker->row.id, entry);
-        json_array_append_new(list, entry);
+        json_t *location = field_storage_keep(&status->memory, json_object());
+        backend->ops->describe(backend, worker->row.id, location);
+        status->workers.items[status->workers.len++] = (struct worker_status){
+            .id = worker->row.id,
+            .state = worker->row.state,
+            .revision = worker->row.revision,
+            .gpu_count = worker->row.gpus,
+            .tasks = (int64_t)worker->busy,
+            .task = replica ? replica->row.id : 0,
+            .ready = !serves                    ? OPTIONAL_NULL
+                     : replica_is_ready(worker) ? OPTIONAL_TRUE
+                                                : OPTIONAL_FALSE,
+            .usage = describe_sample(worker_usage_of(worker, now_ms)),
+            .rank = gang_includes(engine, worker) ? worker->rank : NULL_INT,
+            .location = location,
+        };
     }
-    return list;
 }
 
-static json_t *describe_usage(const struct engine *engine)
+static struct usage_summary describe_usage(const struct engine *engine,
+                                           struct field_storage *memory)
 {
-    const struct usage_totals *tally = &engine->run.usage;
+    const struct usage_totals *totals = &engine->run.usage;
     AUTO(strlist_free) struct strlist advice = { 0 };
-    rightsizing_list(engine->rules.spec, tally, &advice);
-    return json_pack(
-        "{so so so so so so so}", "gpu_hours", rounded((double)engine->run.gpu_ms / HOUR_MS, 1e6),
-        "gpu_percent", rounded(worker_usage_mean_gpu_percent(tally), 10), "peak_gpu_memory_bytes",
-        reading(tally->gpu_memory_total_bytes ? tally->peak_gpu_memory_bytes : USAGE_UNKNOWN),
-        "gpu_memory_total_bytes", unless_zero(tally->gpu_memory_total_bytes), "cpu",
-        rounded(worker_usage_mean_cpus(tally), 1000), "peak_memory_bytes",
-        unless_zero(tally->peak_memory_bytes), "advice", json_texts(&advice));
+    rightsizing_list(engine->rules.spec, totals, &advice);
+    return (struct usage_summary){
+        .gpu_hours = rounded((double)engine->run.gpu_ms / HOUR_MS, 1e6),
+        .gpu_percent = rounded(worker_usage_mean_gpu_percent(totals), 10),
+        .peak_gpu_memory_bytes =
+            totals->gpu_memory_total_bytes ? totals->peak_gpu_memory_bytes : NULL_INT,
+        .gpu_memory_total_bytes = null_if_zero(totals->gpu_memory_total_bytes),
+        .cpu = rounded(worker_usage_mean_cpus(totals), 1000),
+        .peak_memory_bytes = null_if_zero(totals->peak_memory_bytes),
+        .advice = field_storage_texts(memory, &advice),
+    };
 }
 
-static json_t *describe_service(const struct coordinator *coordinator)
+static struct service_status describe_service(const struct coordinator *coordinator,
+                                              struct field_storage *memory)
 {
     const struct engine *engine = &coordinator->engine;
     struct backend *backend = coordinator->backend;
     if (engine->rules.spec->kind != SPEC_SERVICE)
-        return json_null();
-    struct replica_counts roll = rollout_count_replicas(engine);
-    json_t *service =
-        json_pack("{sn si sI sI sI ss? so}", "address", "port", engine->rules.spec->serve.port,
-                  "replicas", (json_int_t)(backend ? engine_parallel(engine) : 0), "ready",
-                  (json_int_t)roll.updated_ready + roll.old_ready, "updated",
-                  (json_int_t)roll.updated_ready, "rollout", backend ? rollout_state(engine) : NULL,
-                  "trouble", json_text(engine->run.service.rollout_failure));
-    if (backend)
-        backend->ops->describe_service(backend, service);
+        return (struct service_status){ .rollout = ROLLOUT_STATUS_NONE };
+    struct replica_counts counts = rollout_count_replicas(engine);
+    struct service_status service = {
+        .present = true,
+        .port = engine->rules.spec->serve.port,
+        .replicas = backend ? engine_parallel(engine) : 0,
+        .ready = counts.updated_ready + counts.old_ready,
+        .updated = counts.updated_ready,
+        .rollout = backend ? rollout_status_from_name(rollout_state(engine)) : ROLLOUT_STATUS_NONE,
+        .problem = engine->run.service.rollout_failure,
+    };
+    if (backend) {
+        json_t *overrides = field_storage_keep(memory, json_object());
+        backend->ops->describe_service(backend, overrides);
+        json_fields_update(&service_status_fields, overrides, NULL, &service);
+    }
     return service;
 }
 
-static bool add_decision(void *list, void *record)
+/* The query gives the newest decision first. */
+static bool prepend_decision(void *context, void *record)
 {
-    json_array_insert_new(list, 0, api_json_decision(record));
-    return json_array_size(list) < MAX_DECISIONS;
+    struct run_status *status = context;
+    struct autoscale_decision *decisions = status->autoscale.decisions.items;
+    memmove(decisions + 1, decisions, status->autoscale.decisions.len++ * sizeof(*decisions));
+    decisions[0] = api_json_decision(&status->memory, record);
+    return status->autoscale.decisions.len < MAX_DECISIONS;
 }
 
-static json_t *describe_autoscale(const struct coordinator *coordinator)
+static int describe_autoscale(const struct coordinator *coordinator, struct run_status *status,
+                              struct error *err)
 {
     const struct engine *engine = &coordinator->engine;
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     if (!spec->max)
-        return json_null();
-    return json_pack(
-        "{sI sI sI so s[]}", "min", (json_int_t)spec->min, "max", (json_int_t)spec->max, "workers",
-        (json_int_t)engine_autoscaled_workers(engine), "held",
-        json_text(coordinator->backend ? engine->autoscaler.hold_reason : NULL), "decisions");
+        return 0;
+    status->autoscale = (struct autoscale_status){
+        .present = true,
+        .min = spec->min,
+        .max = spec->max,
+        .workers = engine_autoscaled_workers(engine),
+        .held = coordinator->backend ? engine->autoscaler.hold_reason : NULL,
+    };
+    LIST_RESERVE(&status->memory, status->autoscale.decisions, MAX_DECISIONS);
+    return store_query(coordinator->store, QUERY_LAST_SCALING_EVENTS, (struct query_args){ 0 },
+                       prepend_decision, status, err);
 }
 
-static json_t *describe_sharing(const struct engine *engine)
+/* Returns 0 unless tasks share GPUs. */
+static int64_t count_tasks_per_gpu(const struct engine *engine)
 {
     const struct spec_resources *asked = &engine->rules.spec->resources;
-    return unless_zero(asked->gpu_auto            ? engine->run.tasks_per_gpu
-                       : asked->tasks_per_gpu > 1 ? asked->tasks_per_gpu
-                                                  : 0);
+    return asked->gpu_auto            ? engine->run.tasks_per_gpu
+           : asked->tasks_per_gpu > 1 ? asked->tasks_per_gpu
+                                      : 0;
 }
 
-int worker_status_describe(const struct coordinator *coordinator, json_t *status, struct error *err)
+int worker_status_describe(const struct coordinator *coordinator, struct run_status *status,
+                           struct error *err)
 {
     const struct engine *engine = &coordinator->engine;
     int64_t now_ms = coordinator_now_ms(coordinator);
     AUTO(strlist_free) struct strlist warnings = { 0 };
     worker_usage_list_warnings(engine, now_ms, &warnings);
-    json_object_set_new(status, "workers", describe_workers(coordinator, now_ms));
-    json_object_set_new(status, "usage", describe_usage(engine));
-    json_object_set_new(status, "warnings", json_texts(&warnings));
-    json_object_set_new(status, "tasks_per_gpu", describe_sharing(engine));
-    json_object_set_new(status, "autoscale", describe_autoscale(coordinator));
-    json_object_set_new(status, "service", describe_service(coordinator));
+    describe_workers(coordinator, now_ms, status);
+    status->usage = describe_usage(engine, &status->memory);
+    status->warnings = field_storage_texts(&status->memory, &warnings);
+    status->tasks_per_gpu = count_tasks_per_gpu(engine);
+    status->service = describe_service(coordinator, &status->memory);
 
-    /* What keeps a backend from making a replica shows on no worker. */
-    json_t *trouble = json_at(status, "service.trouble");
-    if (json_is_string(trouble) && !json_get_text(status, "waiting"))
-        json_object_set(status, "waiting", trouble);
-    json_t *decisions = json_at(status, "autoscale.decisions");
-    return decisions ? store_query(coordinator->store, QUERY_LAST_SCALING_EVENTS,
-                                   (struct query_args){ 0 }, add_decision, decisions, err)
-                     : 0;
+    /* Whatever keeps a backend from creating a replica shows on no worker. */
+    if (!status->waiting)
+        status->waiting = status->service.problem;
+    return describe_autoscale(coordinator, status, err);
 }

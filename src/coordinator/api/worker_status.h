@@ -1,8 +1,9 @@
-/* The part of a status that is about workers: what they use, how they scale, and what they serve.
- */
+/* Builds the part of a status that is about workers: their resource use, autoscaling, and the
+ * service that they run. */
 #pragma once
 
+#include "coordinator/api_types/run_status.h"
 #include "coordinator/state.h"
 
-MUST_CHECK int worker_status_describe(const struct coordinator *coordinator, json_t *status,
-                                      struct error *err);
+MUST_CHECK int worker_status_describe(const struct coordinator *coordinator,
+                                      struct run_status *status, struct error *err);

@@ -42,6 +42,10 @@ json_t *field_storage_keep(struct field_storage *storage, json_t *value);
 /* Copies a string, or returns NULL for NULL. */
 const char *field_storage_text(struct field_storage *storage, const char *text);
 
+/* Gives an empty LIST_OF zeroed room for `count` items. */
+#define LIST_RESERVE(storage, list, count)                                                         \
+    ((list).items = arena_alloc(&(storage)->arena, (count) * sizeof(*(list).items)))
+
 struct text_list field_storage_texts(struct field_storage *storage, const struct strlist *texts);
 
 void field_storage_free(struct field_storage *storage);
@@ -98,9 +102,9 @@ struct field_table {
 #define FIELD_TEXT_AS(key, member, ...) FIELD_ROW(key, FIELD_TYPE_TEXT, const char *, member, __VA_ARGS__)
 #define FIELD_INT_AS(key, member, ...) FIELD_ROW(key, FIELD_TYPE_INT, int64_t, member, __VA_ARGS__)
 #define FIELD_JSON_AS(key, member, ...) FIELD_ROW(key, FIELD_TYPE_JSON, json_t *, member, __VA_ARGS__)
-#define FIELD_LIST_AS(key_, member, name) \
+#define FIELD_LIST_AS(key_, member, name, ...) \
     { .key = key_, .type = FIELD_TYPE_LIST, .table = &name##_fields, \
-      .offset = _Generic(FIELD_MEMBER(member).items, struct name *: offsetof(FIELD_OWNER, member)) }
+      .offset = _Generic(FIELD_MEMBER(member).items, struct name *: offsetof(FIELD_OWNER, member)), __VA_ARGS__ }
 #define FIELD_TEXT(member, ...) FIELD_TEXT_AS(#member, member, __VA_ARGS__)
 #define FIELD_TEXTS(member, ...) FIELD_ROW(#member, FIELD_TYPE_TEXTS, struct text_list, member, __VA_ARGS__)
 #define FIELD_BOOL(member) FIELD_ROW(#member, FIELD_TYPE_BOOL, bool, member, )
@@ -116,7 +120,7 @@ struct field_table {
 #define FIELD_COUNTS(member, name_of_, count) \
     FIELD_ROW(#member, FIELD_TYPE_COUNTS, __typeof__(int64_t[count]), member, .name_of = name_of_, .value_count = count)
 #define FIELD_OBJECT(member, name) FIELD_ROW(#member, FIELD_TYPE_OBJECT, struct name, member, .table = &name##_fields)
-#define FIELD_LIST(member, name) FIELD_LIST_AS(#member, member, name)
+#define FIELD_LIST(member, name, ...) FIELD_LIST_AS(#member, member, name, __VA_ARGS__)
 #define FIELD_PRESENT(member) FIELD_ROW(NULL, FIELD_TYPE_PRESENT, bool, member, )
 #define FIELD_SOURCE(member) FIELD_ROW(NULL, FIELD_TYPE_SOURCE, json_t *, member, )
 #define FIELD_EXTRA(member) FIELD_ROW(NULL, FIELD_TYPE_EXTRA, json_t *, member, )

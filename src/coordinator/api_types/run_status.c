@@ -25,6 +25,14 @@ static const char *name_rollout(int rollout)
     return names[rollout];
 }
 
+enum rollout_status rollout_status_from_name(const char *name)
+{
+    enum rollout_status rollout = 0;
+    while (rollout < ROLLOUT_STATUS_NONE && !text_equal(name_rollout((int)rollout), name))
+        rollout++;
+    return rollout;
+}
+
 /* clang-format off */
 #define FIELD_OWNER struct item_counts
 static FIELD_TABLE(item_counts,
@@ -35,7 +43,7 @@ static FIELD_TABLE(item_counts,
 #undef FIELD_OWNER
 
 #define FIELD_OWNER struct storage_status
-FIELD_TABLE(storage_status,
+static FIELD_TABLE(storage_status,
     FIELD_PRESENT(present),
     FIELD_TEXT(volume),
     FIELD_TEXT(path));

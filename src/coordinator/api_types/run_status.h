@@ -153,6 +153,9 @@ enum rollout_status {
     ROLLOUT_STATUS_NONE, /* no coordinator is driving the service */
 };
 
+/* Returns ROLLOUT_STATUS_NONE for an unknown name. */
+enum rollout_status rollout_status_from_name(const char *name);
+
 struct service_status {
     bool present;
     const char *address;
@@ -211,7 +214,6 @@ struct run_status {
 };
 
 extern const struct field_table run_status_fields;
-extern const struct field_table storage_status_fields;
 extern const struct field_table metric_source_fields;
 extern const struct field_table metric_candidate_fields;
 extern const struct field_table autoscale_decision_fields;

@@ -22,7 +22,7 @@ FIELD_TABLE(status_reply,
     FIELD_INT(version),
     FIELD_INT(last_event),
     FIELD_BOOL(orphaned),
-    FIELD_LIST(events, run_event));
+    FIELD_LIST(events, run_event, .decode_only = true));
 #undef FIELD_OWNER
 /* clang-format on */
 

@@ -23,7 +23,9 @@ struct status_reply {
     int64_t version;    /* changes whenever the status does */
     int64_t last_event; /* the id of the newest stored event */
     bool orphaned;      /* the run should be going, but the coordinator that drove it died */
-    LIST_OF(struct run_event) events; /* one page, if the request had "after_event" */
+
+    /* One page, if the request had "after_event". The coordinator encodes them one at a time. */
+    LIST_OF(struct run_event) events;
 };
 
 extern const struct field_table run_event_fields;

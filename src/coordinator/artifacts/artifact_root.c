@@ -112,12 +112,14 @@ void artifact_root_halt(struct coordinator *coordinator, enum folder_kind kind,
     engine_halt(&coordinator->engine, RUN_STOPPED, reason, STOP_GRACE_MS);
 }
 
-json_t *artifact_root_describe(const struct coordinator *coordinator)
+struct storage_status artifact_root_describe(const struct coordinator *coordinator,
+                                             struct field_storage *memory)
 {
     if (!is_shared(coordinator))
-        return json_null();
+        return (struct storage_status){ 0 };
     AUTO_FREE char *place = place_on_volume(coordinator);
-    return json_pack("{ss so}", "volume", volume_of(coordinator)->name, "path", json_text(place));
+    return (struct storage_status){ true, volume_of(coordinator)->name,
+                                    field_storage_text(memory, place) };
 }
 
 static bool is_same_volume(const struct spec_volume *a, const struct spec_volume *b,

@@ -3,6 +3,7 @@
  * appended to, so it may be NFS. */
 #pragma once
 
+#include "coordinator/api_types/run_status.h"
 #include "coordinator/state.h"
 
 /* The folder under which those of this kind are kept, and the path of one. The caller frees them.
@@ -23,8 +24,9 @@ MUST_CHECK int artifact_root_prepare(const struct coordinator *coordinator, stru
 void artifact_root_halt(struct coordinator *coordinator, enum folder_kind kind,
                         const struct error *cause);
 
-/* For a status: a new object that says where a shared one is, or null. */
-json_t *artifact_root_describe(const struct coordinator *coordinator);
+/* Says where the artifacts are if they are on a shared volume. The path is kept in `memory`. */
+struct storage_status artifact_root_describe(const struct coordinator *coordinator,
+                                             struct field_storage *memory);
 
 /* ERR_INVALID if an update would move it. */
 MUST_CHECK int artifact_root_check_update(const struct spec *from, const struct spec *to,
