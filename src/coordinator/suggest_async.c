@@ -1,7 +1,7 @@
 #include "coordinator/suggest_async.h"
 
 #include "coordinator/thread_pool.h"
-#include "engine/schedule.h"
+#include "engine/batch/batch_schedule.h"
 
 struct suggesting {
     struct coordinator *coordinator; /* not for the thread */
@@ -30,7 +30,7 @@ void suggest_async_if_wanted(struct coordinator *coordinator, int64_t now_ms)
     struct revision *revision = coordinator->revision;
     if (coordinator->suggesting ||
         task_source_is_ready(revision->source, engine->run.batch.cursor) ||
-        schedule_count_startable(engine, now_ms) == 0)
+        batch_count_startable(engine, now_ms) == 0)
         return;
     struct suggesting *suggesting = xmalloc(sizeof(*suggesting));
     *suggesting =

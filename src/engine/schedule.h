@@ -7,10 +7,6 @@
  * call if no event comes first, or NEVER_MS. */
 int64_t schedule_run(struct engine *engine, int64_t now_ms);
 
-/* Returns how many new tasks schedule_run() would start now, if their items and parameters were
- * ready. */
-int64_t schedule_count_startable(const struct engine *engine, int64_t now_ms);
-
 /* True if no task is unfinished and none is to come. */
 bool schedule_is_complete(const struct engine *engine);
 

@@ -3,7 +3,7 @@
 #include "coordinator/feeds/list_feed.h"
 #include "coordinator/feeds/redis_feed.h"
 #include "engine/batch/batching.h"
-#include "engine/schedule.h"
+#include "engine/batch/batch_schedule.h"
 
 struct feed *feed_new(struct coordinator *coordinator)
 {
@@ -30,5 +30,5 @@ void feed_free(struct feed *feed)
 int64_t feed_lack(const struct feed *feed, int64_t now_ms)
 {
     const struct engine *engine = &feed->coordinator->engine;
-    return batching_count_items_needed(engine, schedule_count_startable(engine, now_ms));
+    return batching_count_items_needed(engine, batch_count_startable(engine, now_ms));
 }

@@ -52,7 +52,7 @@ static int64_t count_free_capacity(const struct engine *engine)
     return MIN(free_slots, engine_parallel(engine) - running);
 }
 
-int64_t schedule_count_startable(const struct engine *engine, int64_t now_ms)
+int64_t batch_count_startable(const struct engine *engine, int64_t now_ms)
 {
     if (engine_is_halting(engine) || !may_create_task(engine))
         return 0;

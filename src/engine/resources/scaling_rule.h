@@ -20,8 +20,7 @@ struct scaling_history {
 struct scaling_input {
     const struct spec_autoscale *spec;
     int64_t wanted;  /* as last decided; workers that have no reading count as pending */
-    int64_t ceiling; /* the most that are useful and fit; it overrides `min`, but counts as at least
-                        1 */
+    int64_t ceiling; /* the most of use; it overrides `min`, but counts as at least 1 */
     const struct worker_reading *readings;
     size_t reading_count;
     int64_t now_ms;
