@@ -2,8 +2,8 @@
 
 #include "coordinator/feeds/list_feed.h"
 #include "coordinator/feeds/redis_feed.h"
-#include "engine/batch/batching.h"
 #include "engine/batch/batch_schedule.h"
+#include "engine/batch/batching.h"
 
 struct feed *feed_new(struct coordinator *coordinator)
 {

@@ -11,4 +11,3 @@ bool batch_is_complete(const struct engine *engine);
 /* Returns how many new tasks schedule_run() would start now, if their items and parameters were
  * ready. */
 int64_t batch_count_startable(const struct engine *engine, int64_t now_ms);
-

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "engine/batch/batch_schedule.h"
 #include "engine/batch/batching.h"
 #include "engine/batch/fail_fast.h"
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
-#include "engine/batch/batch_schedule.h"
 
 static void set_rules(struct fixture *fixture)
 {
