@@ -15,6 +15,7 @@
 #include "client/client_queries.h"
 #include "client/socket_splice.h"
 #include "term/terminal.h"
+#include "spec/workload.h"
 
 /* A connection takes up to four descriptors, of the usual 1024. Further clients wait. */
 #define MAX_CONNECTIONS 200
@@ -123,7 +124,7 @@ int forward_server_find_target(struct client *client, struct forward_target *tar
     AUTO(run_status_free) struct run_status status = { 0 };
     if (client_get_status(client, &status, err) < 0)
         return -1;
-    if (status.kind != SPEC_SERVICE)
+    if (!workload_of(status.kind)->serves_traffic)
         return error_set(err, ERR_INVALID, "%s is no service, since its file has no `serve`",
                          client->name);
     target->port = (int)status.service.port;

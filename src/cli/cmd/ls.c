@@ -5,6 +5,7 @@
 #include "cli/view/task_text.h"
 #include "cli/view/time_text.h"
 #include "client/run_listing.h"
+#include "spec/workload.h"
 
 struct ls_options {
     const char *on;
@@ -20,7 +21,7 @@ static const struct option option_table[] = {
 static void add_progress_cells(struct text_table *table, const struct run_status *run)
 {
     struct buf cell = { 0 };
-    bool counts_tasks = run->kind_name && run->kind != SPEC_SERVICE;
+    bool counts_tasks = run->kind_name && workload_of(run->kind)->runs_to_completion;
     if (counts_tasks)
         run_text_add_progress(&cell, run);
     else if (run_status_is_active(run))

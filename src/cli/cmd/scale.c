@@ -5,6 +5,7 @@
 #include "client/client_queries.h"
 #include "spec/spec.h"
 #include "term/terminal.h"
+#include "spec/workload.h"
 
 struct scale_options {
     bool json;
@@ -39,7 +40,7 @@ static int scale(const struct command_line *line, struct error *err)
         terminal_say(STYLE_YELLOW, "warning: ", "%s", warning);
     if (options->json)
         terminal_print_json(client->answer);
-    else if (status.kind == SPEC_SERVICE)
+    else if (workload_of(status.kind)->serves_traffic)
         fprintf(stderr, "%s is set to %" PRId64 " replica%s%s.\n", client->name, parallel,
                 text_plural(parallel), limit);
     else

@@ -8,6 +8,7 @@
 #include "engine/resources/scaling_rule.h"
 #include "platform/platform.h"
 #include "term/terminal.h"
+#include "spec/workload.h"
 
 static void add_rungs(struct buf *out, const struct spec *spec, const struct rungs *rungs)
 {
@@ -94,7 +95,7 @@ static void add_sharing(struct buf *out, const struct spec_resources *resources)
 static void add_serving(struct buf *out, const struct spec *spec)
 {
     const struct spec_serve *serve = &spec->serve;
-    if (spec->kind != SPEC_SERVICE)
+    if (!workload_of(spec->kind)->serves_traffic)
         return;
     const struct platform *platform = platform_find(spec->profile);
     if (platform->describe_serving)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/view/plan_facts.h"
 #include "cli/view/task_text.h"
+#include "spec/workload.h"
 
 #define MAX_BATCH_COLUMNS 200
 
@@ -36,7 +37,7 @@ static void add_kind(struct buf *out, const struct spec *spec, int64_t items, in
 
 static void add_parallelism(struct buf *out, const struct spec *spec, const json_t *plan)
 {
-    bool is_service = spec->kind == SPEC_SERVICE;
+    bool is_service = workload_of(spec->kind)->serves_traffic;
     int64_t parallel = json_get_int(plan, "parallel");
     if (spec->autoscale.max)
         buf_addf(out, "%s %" PRId64 " to %" PRId64 " %s", is_service ? " of" : ", on",

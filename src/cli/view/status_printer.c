@@ -15,6 +15,7 @@
 #include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
 #include "client/submit/provenance.h"
+#include "spec/workload.h"
 
 #define MAX_ROWS 50
 #define MAX_PRUNED 3
@@ -98,7 +99,7 @@ static void add_facts(struct text_table *table, const struct run_status *status)
     if (status->kind == SPEC_QUEUE)
         run_text_add_item_counts(&cell, status);
     add_fact(table, "items", &cell);
-    if (status->kind == SPEC_SERVICE)
+    if (workload_of(status->kind)->serves_traffic)
         add_service_facts(table, status);
     else
         run_text_add_task_counts(&cell, status);
@@ -170,8 +171,8 @@ int status_printer_print(struct client *client, const struct run_status *status,
     add_problems(&facts, status, &pruned);
     text_table_render(&facts, 2, 0, &text);
     worker_table_add(&workers, status, MAX_ROWS, true);
-    add_section(&text, status->kind == SPEC_SERVICE ? "Replicas" : "Workers", &workers);
-    if (status->kind != SPEC_SERVICE)
+    add_section(&text, workload_of(status->kind)->serves_traffic ? "Replicas" : "Workers", &workers);
+    if (workload_of(status->kind)->runs_to_completion)
         task_text_add_running(&running, status, MAX_ROWS);
     add_section(&text, "Running", &running);
     if (run_summary_add_first_failure(client, status, &text, err) < 0)

@@ -7,6 +7,7 @@
 #include "client/pull/output_merge.h"
 #include "client/pull/pull_code.h"
 #include "term/terminal.h"
+#include "spec/workload.h"
 
 #define CHECKPOINT_NAME "checkpoint"
 
@@ -55,7 +56,7 @@ static int choose_downloads(struct pull *pull, struct error *err)
     int64_t id = request->task;
     if (client_get_status(client, &pull->status, err) < 0)
         return -1;
-    if (pull->status.kind == SPEC_SERVICE && !request->code)
+    if (!workload_of(pull->status.kind)->runs_to_completion && !request->code)
         return error_set(err, ERR_INVALID,
                          "%s is a service, and replicas publish no files; `drover logs %s` shows "
                          "what they printed",
@@ -65,7 +66,7 @@ static int choose_downloads(struct pull *pull, struct error *err)
         return -1;
     const struct task_row *task = pull->task.json ? &pull->task : NULL;
     if (!request->code && !task)
-        return client_each_task(client, PREPARE_TASK, choose_task, pull, err);
+        return client_each_task(client, FIRST_TASK - 1, choose_task, pull, err);
     if (!request->code) {
         choose_task(pull, task);
         return 0;

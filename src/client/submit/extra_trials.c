@@ -63,7 +63,7 @@ int extra_trials_check(struct client *client, const struct run_status *status,
         return -1;
 
     AUTO(task_source_free) struct task_source *source = task_source_new(spec, status->seed);
-    if (client_each_task(client, PREPARE_TASK, tell_source, source, err) < 0)
+    if (client_each_task(client, FIRST_TASK - 1, tell_source, source, err) < 0)
         return -1;
     if (task_source_remaining(source, spec->method == METHOD_GRID ? 0 : made) > 0)
         return 0;

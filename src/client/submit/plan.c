@@ -10,6 +10,7 @@
 #include "platform/backend.h"
 #include "search/task_source.h"
 #include "spec/launch/launch.h"
+#include "spec/workload.h"
 
 /* Any seed gives a fair sample, and a fixed one keeps the plan steady between edits. */
 #define SAMPLE_SEED 0
@@ -127,7 +128,7 @@ static int64_t count_parallel(const struct spec *spec, const struct capacity *ca
     if (resources->gpu_auto && !spec->parallel)
         return spec->max_parallel;
     int64_t tasks_per_gpu = resources->gpu_auto ? SPEC_MAX_TASKS_PER_GPU : resources->tasks_per_gpu;
-    int64_t workers = spec->kind == SPEC_SERVICE ? 1 : capacity->default_workers;
+    int64_t workers = workload_of(spec->kind)->serves_traffic ? 1 : capacity->default_workers;
     if (spec->autoscale.max)
         workers = spec->autoscale.min;
     int64_t parallel = spec->parallel ? spec->parallel : workers * tasks_per_gpu;

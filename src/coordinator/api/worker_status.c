@@ -9,6 +9,7 @@
 #include "engine/resources/worker_usage.h"
 #include "engine/service/replica.h"
 #include "engine/service/rollout.h"
+#include "spec/workload.h"
 
 #define MAX_DECISIONS 5
 
@@ -41,7 +42,7 @@ static void describe_workers(const struct coordinator *coordinator, int64_t now_
 {
     const struct engine *engine = &coordinator->engine;
     struct backend *backend = coordinator->backend;
-    bool serves = engine->rules.spec->kind == SPEC_SERVICE;
+    bool serves = workload_of(engine->rules.spec->kind)->serves_traffic;
     LIST_RESERVE(&status->memory, status->workers, engine->worker_count);
     for (size_t i = 0; backend && i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
@@ -88,7 +89,7 @@ static struct service_status describe_service(const struct coordinator *coordina
 {
     const struct engine *engine = &coordinator->engine;
     struct backend *backend = coordinator->backend;
-    if (engine->rules.spec->kind != SPEC_SERVICE)
+    if (!workload_of(engine->rules.spec->kind)->serves_traffic)
         return (struct service_status){ .rollout = ROLLOUT_STATUS_NONE };
     struct replica_counts counts = rollout_count_replicas(engine);
     struct service_status service = {
