@@ -14,8 +14,8 @@
 #include "base/thread.h"
 #include "client/client_queries.h"
 #include "client/socket_splice.h"
-#include "term/terminal.h"
 #include "spec/workload.h"
+#include "term/terminal.h"
 
 /* A connection takes up to four descriptors, of the usual 1024. Further clients wait. */
 #define MAX_CONNECTIONS 200

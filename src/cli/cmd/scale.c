@@ -4,8 +4,8 @@
 #include "cli/command.h"
 #include "client/client_queries.h"
 #include "spec/spec.h"
-#include "term/terminal.h"
 #include "spec/workload.h"
+#include "term/terminal.h"
 
 struct scale_options {
     bool json;

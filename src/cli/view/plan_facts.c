@@ -7,8 +7,8 @@
 #include "client/submit/plan.h"
 #include "engine/resources/scaling_rule.h"
 #include "platform/platform.h"
-#include "term/terminal.h"
 #include "spec/workload.h"
+#include "term/terminal.h"
 
 static void add_rungs(struct buf *out, const struct spec *spec, const struct rungs *rungs)
 {

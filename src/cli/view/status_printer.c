@@ -171,7 +171,8 @@ int status_printer_print(struct client *client, const struct run_status *status,
     add_problems(&facts, status, &pruned);
     text_table_render(&facts, 2, 0, &text);
     worker_table_add(&workers, status, MAX_ROWS, true);
-    add_section(&text, workload_of(status->kind)->serves_traffic ? "Replicas" : "Workers", &workers);
+    add_section(&text, workload_of(status->kind)->serves_traffic ? "Replicas" : "Workers",
+                &workers);
     if (workload_of(status->kind)->runs_to_completion)
         task_text_add_running(&running, status, MAX_ROWS);
     add_section(&text, "Running", &running);

@@ -6,8 +6,8 @@
 #include "client/pull/destination.h"
 #include "client/pull/output_merge.h"
 #include "client/pull/pull_code.h"
-#include "term/terminal.h"
 #include "spec/workload.h"
+#include "term/terminal.h"
 
 #define CHECKPOINT_NAME "checkpoint"
 

@@ -10,8 +10,8 @@
 #include "client/submit/snapshot.h"
 #include "client/submit/spec_diff.h"
 #include "coordinator/interpreter.h"
-#include "term/terminal.h"
 #include "spec/workload.h"
+#include "term/terminal.h"
 
 /* Past this, a revision has only the digest of all its files together. */
 #define MAX_LISTED_FILES 5000
@@ -51,7 +51,8 @@ static int digest_code(const struct run_request *run_request, const struct tree 
     AUTO_JSON json_t *excluded = json_object();
     if (run_request_file_name(run_request))
         json_object_set_new_nocheck(excluded, run_request_file_name(run_request), json_true());
-    for (size_t i = 0; i < tree->len && workload_of(run_request->spec->kind)->runs_to_completion; i++)
+    for (size_t i = 0; i < tree->len && workload_of(run_request->spec->kind)->runs_to_completion;
+         i++)
         if (tree->entries[i].kind == TREE_FOLDER && !strchr(tree->entries[i].path, '/'))
             pull_record_list_default(folder, tree->entries[i].path, excluded);
     return code_digest_add_tree(out, folder, tree, excluded, files, err);

@@ -14,9 +14,9 @@
 #include "client/submit/gitignore.h"
 #include "home/build_cache.h"
 #include "home/home.h"
+#include "spec/workload.h"
 #include "wire/agent_paths.h"
 #include "wire/copy_plan.h"
-#include "spec/workload.h"
 
 #define FILES_TO_NAME 3
 
@@ -155,8 +155,9 @@ static enum tree_choice choose_to_isolate(struct snapshot_filter *filter,
     bool ignored = is_ignored(filter, entry, path);
     if (text_equal(name, "__pycache__") || (ignored && is_output(filter->spec, entry)))
         return TREE_SKIP;
-    bool shared = text_equal(name, ".git") || strlist_has(&filter->volumes, path) ||
-                  (workload_of(filter->spec->kind)->has_rolling_updates ? ignored : was_pulled(entry, path));
+    bool shared =
+        text_equal(name, ".git") || strlist_has(&filter->volumes, path) ||
+        (workload_of(filter->spec->kind)->has_rolling_updates ? ignored : was_pulled(entry, path));
     if (!shared && credentials_exclude(&filter->credentials, entry))
         return TREE_SKIP;
     return shared ? TREE_AS_LINK : TREE_KEEP;
@@ -310,7 +311,8 @@ int snapshot_list(const char *folder, struct spec *spec, struct tree *tree, stru
     if ((spec->capabilities.remote_filesystem && refuse_home(folder, err) < 0) ||
         snapshot_filter_init(&filter, err) < 0)
         return -1;
-    bool copies_all = spec->capabilities.remote_filesystem || workload_of(spec->kind)->has_rolling_updates;
+    bool copies_all =
+        spec->capabilities.remote_filesystem || workload_of(spec->kind)->has_rolling_updates;
     if ((copies_all ? tree_scan(folder, (struct tree_filter){ choose, &filter }, tree, err)
                     : list_with_links(&filter, tree, linked, err)) < 0)
         return error_wrap(err, "copy the code");

@@ -11,8 +11,8 @@
 #include "client/submit/provenance.h"
 #include "client/submit/spec_diff.h"
 #include "coordinator/interpreter.h"
-#include "term/terminal.h"
 #include "spec/workload.h"
+#include "term/terminal.h"
 
 static bool sets_parallel(const struct run_request_options *options)
 {
@@ -85,8 +85,8 @@ static int upload_revision(const struct update *update, struct buf *submission, 
     terminal_warn_all(&run_request->spec->warnings);
 
     /* Ignored files are not compared, so only a service keeps its copy of them. */
-    if (workload_of(run_request->spec->kind)->has_rolling_updates && *run_request->submission.code_digest &&
-        has_same_code(update)) {
+    if (workload_of(run_request->spec->kind)->has_rolling_updates &&
+        *run_request->submission.code_digest && has_same_code(update)) {
         run_request->submission.snapshot = update->current->submission.snapshot;
         run_request->needs_snapshot = false;
     }
@@ -140,7 +140,8 @@ int update_upload(struct update *update, struct error *err)
     print_dropped_settings(update->run_request);
     if (!may_change || !workload_of(status->kind)->has_rolling_updates)
         provenance_print_interpreter_change(update->current, update->run_request, client->name);
-    bool changed = may_change && (!workload_of(status->kind)->has_rolling_updates || print_changes(update, status));
+    bool changed = may_change && (!workload_of(status->kind)->has_rolling_updates ||
+                                  print_changes(update, status));
     update->is_needless = serving && may_change && !changed && !retries;
     update->is_rollout = update->cause == UPDATE_RERUN || (serving && (may_change || retries));
     return changed ? upload_revision(update, &update->submission, err) : 0;
