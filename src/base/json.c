@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -210,4 +212,13 @@ void json_read_texts(const char *text, struct strlist *out)
 {
     AUTO_JSON json_t *holder = json_pack("{so?}", "list", json_loads(text, 0, NULL));
     json_get_texts(holder, "list", out);
+}
+
+json_t *json_time(int64_t wall_ms)
+{
+    time_t time = wall_ms / SECOND_MS;
+    struct tm parts;
+    char text[64];
+    size_t len = strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&time, &parts));
+    return json_sprintf("%.*s.%03dZ", (int)len, text, (int)(wall_ms % SECOND_MS));
 }

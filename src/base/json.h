@@ -36,6 +36,9 @@ NEVER_NULL char *json_format_for_yaml(const json_t *value);
 /* Returns a new string with U+FFFD in place of each invalid byte, or JSON null for NULL. */
 json_t *json_text(const char *text);
 
+/* Returns a new string with the time in UTC, in RFC 3339. */
+json_t *json_time(int64_t wall_ms);
+
 /* Returns a new real, or JSON null for NaN and the infinities. */
 json_t *json_finite(double value);
 

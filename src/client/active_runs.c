@@ -21,8 +21,8 @@ static void add_if_active(void *context, struct run_handle *handle)
     for (size_t i = 0; i < runs->count; i++)
         if (text_equal(runs->clients[i]->name, client->name))
             return;
-    handle->patience = PATIENCE_NONE;
-    handle->lets_rest = true;
+    handle->connect_wait = CONNECT_WAIT_NONE;
+    handle->never_starts_coordinator = true;
     int is_stored = stored_status_scan_read(&runs->stored, handle, &stored, &err);
     if (is_stored < 0)
         strlist_addf(&runs->errors, "%s: %s", client->name, err.message);

@@ -127,7 +127,7 @@ static int try_call(struct client *client, const json_t *fields, struct bytes at
 static bool is_out_of_time(const struct run_handle *handle, int64_t spent_ms)
 {
     return spent_ms >= handle->retry_ms ||
-           (handle->patience == PATIENCE_NONE && spent_ms >= HANDOVER_MS);
+           (handle->connect_wait == CONNECT_WAIT_NONE && spent_ms >= HANDOVER_MS);
 }
 
 static int call_with(struct client *client, const char *name, json_t *request,
@@ -205,12 +205,12 @@ int client_transfer(struct client *client, struct transfer request, struct conne
 
 void client_hang_up(struct client *client)
 {
-    enum patience patience = client->handle->patience;
-    client->handle->patience = PATIENCE_NONE;
-    if (connection_is_open(&client->connection) && client->handle->is_near &&
+    enum connect_wait connect_wait = client->handle->connect_wait;
+    client->handle->connect_wait = CONNECT_WAIT_NONE;
+    if (connection_is_open(&client->connection) && client->handle->holds_local_files &&
         connection_end_sending(&client->connection))
         connection_await_close(&client->connection);
-    client->handle->patience = patience;
+    client->handle->connect_wait = connect_wait;
     connection_close(&client->connection);
 }
 

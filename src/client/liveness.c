@@ -45,13 +45,13 @@ static void send_probe(struct monitor *monitor)
     struct message greeting = { .type = MESSAGE_CALL, .call.json = "{\"call\": \"greet\"}" };
     struct error absent; /* The wait's own limit deals with that. */
     connection_close(&monitor->probe);
-    handle->patience = PATIENCE_NONE;
-    handle->lets_rest = true;
+    handle->connect_wait = CONNECT_WAIT_NONE;
+    handle->never_starts_coordinator = true;
     if (handle->ops->connect(handle, &monitor->probe, &absent) < 0 ||
         connection_send(&monitor->probe, &greeting, &absent) < 0)
         connection_close(&monitor->probe);
-    handle->patience = before.patience;
-    handle->lets_rest = before.lets_rest;
+    handle->connect_wait = before.connect_wait;
+    handle->never_starts_coordinator = before.never_starts_coordinator;
     monitor->pid = handle->ops->find_coordinator(handle);
     monitor->probe_at_ms = monitor->late_ms + UNSEEN_MS;
 }
@@ -129,15 +129,16 @@ static int deal_with_frozen(struct monitor *monitor, struct error *err)
         if (handle->ops->kill_coordinator(handle, err) < 0)
             return error_wrap(err, "kill the frozen coordinator of %s", handle->name);
         handle->was_frozen = true;
-        handle->say(handle->context, "The coordinator was frozen, so it has been killed.");
+        handle->report(handle->report_context,
+                       "The coordinator was frozen, so it has been killed.");
         return error_set(err, ERR_TRANSIENT, "it was frozen");
     }
     describe_frozen(monitor, err);
-    if (handle->patience != PATIENCE_ENDLESS)
+    if (handle->connect_wait != CONNECT_WAIT_FOREVER)
         return -1;
     AUTO_FREE char *line = xasprintf("waiting: %s", err->message);
     if (!monitor->has_told)
-        handle->say(handle->context, line);
+        handle->report(handle->report_context, line);
     monitor->has_told = handle->was_frozen = true;
     return 0;
 }
@@ -161,7 +162,7 @@ int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
             return run_handle_pause(handle, 0, err);
         if (fds[1].revents) {
             if (monitor.has_told)
-                handle->say(handle->context, "the coordinator is no longer frozen");
+                handle->report(handle->report_context, "the coordinator is no longer frozen");
             return 0;
         }
         if (fds[2].revents)

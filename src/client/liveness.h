@@ -15,7 +15,7 @@ struct liveness_wait {
 
 /* Returns once `fd` is ready for the poll() `events`. A frozen coordinator is ERR_UNRESPONSIVE,
  * with a remedy. But with the site's `kills_frozen` it is killed, which is ERR_TRANSIENT, and with
- * PATIENCE_ENDLESS the user is told and the wait goes on. */
+ * CONNECT_WAIT_FOREVER the user is told and the wait goes on. */
 MUST_CHECK int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
                               short events, struct error *err);
 

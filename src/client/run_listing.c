@@ -39,7 +39,7 @@ static void add_run(void *context, struct run_handle *handle)
     AUTO(client_close) struct client *client = client_new(handle);
     struct run_status status = { 0 };
     struct error err;
-    handle->patience = PATIENCE_NONE;
+    handle->connect_wait = CONNECT_WAIT_NONE;
     if (read_status(listing, client, &status, &err) >= 0) {
         PUSH(listing->statuses, listing->count, status);
         return;

@@ -74,14 +74,15 @@ int stop_run_and_remove(struct client *client, bool force, struct error *err)
     AUTO_FREE char *key = NULL;
     if (read_redis_key(handle, &key, err) < 0)
         return err->kind == ERR_CONFLICT || !handle->dir ? -1 : suggest_forgetting(handle, err);
-    bool failed = (handle->is_near || key) && kill_and_return_items(client, &key, err) < 0;
+    bool failed =
+        (handle->holds_local_files || key) && kill_and_return_items(client, &key, err) < 0;
     if (key && !force) {
         err->kind = ERR_SYSTEM;
         return error_wrap(
             err, "%s is kept, since it could not give its items back (--force removes it anyway)",
             client->name);
     }
-    if (handle->is_near && (failed || client_call(client, "quit", NULL, err) < 0) &&
+    if (handle->holds_local_files && (failed || client_call(client, "quit", NULL, err) < 0) &&
         (err->kind == ERR_CONFLICT || err->kind == ERR_TRANSIENT))
         return -1;
     if (key)

@@ -13,11 +13,11 @@ int stored_status_read(struct run_handle *handle, struct run_status *status, str
 int stored_status_scan_read(struct stored_status_scan *scan, struct run_handle *handle,
                             struct run_status *status, struct error *err)
 {
-    if (handle->gate && strlist_has(&scan->unreachable, handle->gate))
+    if (handle->login_key && strlist_has(&scan->unreachable, handle->login_key))
         return error_set(err, ERR_SYSTEM, "its cluster could not be asked, as above");
     if (stored_status_read(handle, status, err) < 0) {
-        if (handle->gate && (err->kind == ERR_TRANSIENT || err->kind == ERR_SYSTEM))
-            strlist_add(&scan->unreachable, handle->gate);
+        if (handle->login_key && (err->kind == ERR_TRANSIENT || err->kind == ERR_SYSTEM))
+            strlist_add(&scan->unreachable, handle->login_key);
         return -1;
     }
     if (status->damage)

@@ -70,7 +70,7 @@ static int process_connect(struct run_handle *handle, struct connection *connect
         return 0;
     if (access(handle->dir, F_OK) < 0)
         return error_set(err, ERR_NOT_FOUND, "%s has been removed", handle->name);
-    if (handle->lets_rest)
+    if (handle->never_starts_coordinator)
         return error_set(err, ERR_SYSTEM, "its coordinator is not running; see `drover status %s`",
                          handle->name);
     return start_coordinator(handle, connection, err);
@@ -172,7 +172,7 @@ static void process_free(struct run_handle *handle)
 }
 
 static const struct run_handle_ops process_ops = {
-    .establish = provision_nothing,
+    .provision = provision_nothing,
     .refresh = provision_nothing,
     .add_environment = process_add_environment,
     .connect = process_connect,
@@ -191,7 +191,7 @@ static int open_run(const char *name, const char *dir, struct run_handle **out, 
     *handle = run_handle_new(&process_ops, name, dir);
     handle->log = run_paths_path(dir, RUN_PATHS_LOG);
     handle->retry_ms = RETRY_MS;
-    handle->is_near = true;
+    handle->holds_local_files = true;
     *out = handle;
     return 0;
 }

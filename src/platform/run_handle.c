@@ -10,8 +10,8 @@
 #include "platform/profiles.h"
 #include "term/terminal.h"
 
-int run_handle_claim(const struct spec *spec, const struct new_run *run, struct run_handle **out,
-                     struct error *err)
+int run_handle_reserve(const struct spec *spec, const struct new_run *run, struct run_handle **out,
+                       struct error *err)
 {
     return platform_find(spec->profile)->runs->reserve(spec, run, out, err);
 }
@@ -160,7 +160,7 @@ struct run_handle run_handle_new(const struct run_handle_ops *ops, const char *n
                                  const char *dir)
 {
     struct run_handle handle = { ops, xstrdup(name), xstrdup(name), .interrupt_fd = -1,
-                                 .say = report_on_stderr };
+                                 .report = report_on_stderr };
     xstrset(&handle.dir, dir);
     return handle;
 }
@@ -174,7 +174,7 @@ void run_handle_free(struct run_handle *handle)
     free(handle->stored_name);
     free(handle->dir);
     free(handle->log);
-    free(handle->gate);
+    free(handle->login_key);
     strlist_free(&handle->changed_secrets);
     handle->ops->free(handle);
 }

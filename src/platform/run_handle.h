@@ -11,17 +11,17 @@
 #include "wire/connection.h"
 
 /* How long to wait for a coordinator that is not there yet. */
-enum patience {
-    PATIENCE_SOME, /* a few minutes, for a command that should answer */
-    PATIENCE_NONE,
-    PATIENCE_ENDLESS, /* for a command that follows the run, even through a network outage */
+enum connect_wait {
+    CONNECT_WAIT_LIMITED, /* a few minutes, for a command that should answer */
+    CONNECT_WAIT_NONE,
+    CONNECT_WAIT_FOREVER, /* for a command that follows the run, even through a network outage */
 };
 
 struct run_handle;
 
 struct run_handle_ops {
     /* Creates what a new run needs before its coordinator can be called. */
-    int (*establish)(struct run_handle *handle, const struct spec *spec, struct error *err);
+    int (*provision)(struct run_handle *handle, const struct spec *spec, struct error *err);
 
     /* Updates those resources before a run is resumed or a service is changed. */
     int (*refresh)(struct run_handle *handle, const struct spec *spec, struct error *err);
@@ -55,13 +55,13 @@ struct run_handle_ops {
 
 struct run_handle {
     const struct run_handle_ops *ops;
-    char *name;        /* the fixed name; see run_names.h */
-    char *stored_name; /* the name that its coordinator has */
-    char *dir;         /* under DROVER_HOME; NULL if this machine keeps nothing of the run */
-    char *log;         /* where the coordinator's own errors go, for messages */
-    char *gate;        /* equal for runs that are reached with the same login; or NULL */
-    int64_t retry_ms;  /* how long to wait for a lost coordinator to be replaced */
-    bool is_near;      /* the coordinator must exit before the run can be removed */
+    char *name;             /* the fixed name; see run_names.h */
+    char *stored_name;      /* the name that its coordinator has */
+    char *dir;              /* under DROVER_HOME; NULL if this machine keeps nothing of the run */
+    char *log;              /* where the coordinator's own errors go, for messages */
+    char *login_key;        /* equal for runs that are reached with the same login; or NULL */
+    int64_t retry_ms;       /* how long to wait for a lost coordinator to be replaced */
+    bool holds_local_files; /* the coordinator must exit before the run can be removed */
 
     /* The names of a service's `secrets` to which refresh() has given new values. */
     struct strlist changed_secrets;
@@ -70,18 +70,18 @@ struct run_handle {
 
     /* The caller sets these. */
     bool kills_frozen; /* a frozen coordinator is killed, for a new one to take over */
-    enum patience patience;
-    bool lets_rest;   /* connect() fails instead of starting a coordinator */
+    enum connect_wait connect_wait;
+    bool never_starts_coordinator; /* connect() fails instead of starting a coordinator */
     int interrupt_fd; /* -1, or a descriptor that cuts a wait short when it is readable; owned */
-    void (*say)(void *context, const char *line); /* reports why a call is waiting */
-    void *context;
+    void (*report)(void *context, const char *line); /* reports why a call is waiting */
+    void *report_context;
 };
 
 typedef void run_handle_visit_fn(void *context, struct run_handle *handle);
 
 /* How a platform makes handles. */
 struct run_locator {
-    /* See run_handle_claim(). */
+    /* See run_handle_reserve(). */
     int (*reserve)(const struct spec *spec, const struct new_run *run, struct run_handle **out,
                    struct error *err);
 
@@ -104,8 +104,8 @@ struct run_locator {
 
 /* Reserves a name for a new run. It checks that the run can start, as far as the CLI can tell, and
  * prints any warnings. */
-MUST_CHECK int run_handle_claim(const struct spec *spec, const struct new_run *run,
-                                struct run_handle **out, struct error *err);
+MUST_CHECK int run_handle_reserve(const struct spec *spec, const struct new_run *run,
+                                  struct run_handle **out, struct error *err);
 
 /* Finds the run that a user means. ERR_NOT_FOUND, with a suggestion, if there is none. */
 MUST_CHECK int run_handle_resolve(const struct run_query *query, struct run_handle **out,

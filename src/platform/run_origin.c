@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "base/fs.h"
 #include "base/json.h"
-#include "coordinator/api/api_json.h"
 #include "store/run_paths.h"
 
 #define ORIGIN_FILE "origin.json"
@@ -20,7 +19,7 @@ static const char *copy_text(struct arena *arena, const json_t *value)
 
 static const char *format_time(struct arena *arena, int64_t wall_ms)
 {
-    AUTO_JSON json_t *text = api_json_time(wall_ms);
+    AUTO_JSON json_t *text = json_time(wall_ms);
     return copy_text(arena, text);
 }
 

@@ -132,7 +132,7 @@ const struct ui_query *ui_query_find(const char *name)
 int ui_query_ask(const struct ui_query *query, struct client *client, const json_t *request,
                  json_t **out, struct error *err)
 {
-    client->handle->lets_rest = query->is_passive;
-    client->handle->patience = query->is_passive ? PATIENCE_NONE : PATIENCE_SOME;
+    client->handle->never_starts_coordinator = query->is_passive;
+    client->handle->connect_wait = query->is_passive ? CONNECT_WAIT_NONE : CONNECT_WAIT_LIMITED;
     return query->ask(query, client, request, out, err);
 }

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "coordinator/api/api_json.h"
 #include "term/csv_writer.h"
 
 #define CSV_HEADER "task,step,value,time,source"
@@ -18,7 +18,7 @@ static json_t *encode_point(const struct task_curve *curve, size_t index, const 
         number_add_real(&text, point.value);
     return json_pack("{sI so so so? ss? ss*}", "task", (json_int_t)curve->task, "step",
                      json_whole_or_finite(point.step), "value", json_finite(point.value), "time",
-                     point.at_ms > 0 ? api_json_time(point.at_ms) : NULL, "source", source, "text",
+                     point.at_ms > 0 ? json_time(point.at_ms) : NULL, "source", source, "text",
                      text.data);
 }
 

@@ -261,11 +261,11 @@ static int follow_to_the_end(struct client *client, const struct follow *follow,
     };
     /* The first answer shows that the cluster can be reached, so a later outage is waited out. */
     struct run_handle before = *client->handle;
-    client->handle->say = print_notice;
-    client->handle->context = &session;
+    client->handle->report = print_notice;
+    client->handle->report_context = &session;
     int result;
     while ((result = follow_once(&session, err)) > 0)
-        client->handle->patience = PATIENCE_ENDLESS;
+        client->handle->connect_wait = CONNECT_WAIT_FOREVER;
     *client->handle = before;
     log_printer_pause(&session.printer);
     if (result < 0)

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "platform/platform.h"
 
 void service_text_add_readiness(struct buf *out, const struct run_status *status)
 {
@@ -49,7 +49,7 @@ void service_text_add_directions(struct buf *out, const struct run_status *statu
         return;
     buf_adds(out, "Reach it at ");
     service_text_add_address(out, status);
-    if (text_equal(status->profile, SPEC_LOCAL)) {
+    if (!platform_find(status->profile)->capabilities.own_network) {
         buf_adds(out, ".\n");
         return;
     }

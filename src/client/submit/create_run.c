@@ -12,9 +12,9 @@ static int submit(struct client *client, const struct create_run *creation, stru
     struct run_request *run_request = creation->run_request;
     struct run_handle *handle = client->handle;
     AUTO(buf_free) struct buf submission = { 0 };
-    handle->patience = PATIENCE_ENDLESS;
+    handle->connect_wait = CONNECT_WAIT_FOREVER;
     if (creation->prepare_client(client, err) < 0 ||
-        handle->ops->establish(handle, run_request->spec, err) < 0 ||
+        handle->ops->provision(handle, run_request->spec, err) < 0 ||
         run_request_upload(run_request, client, 1, &submission, err) < 0)
         return -1;
     return client_call_to_start(client, "submit", json_pack("{ss}", "name", client->name),
@@ -48,7 +48,7 @@ int create_run(const struct create_run *creation, struct client **out, struct er
     struct run_handle *handle;
     if (item_count_make(run_request, 0, &item_count, err) < 0 ||
         image_build_if_wanted(run_request, err) < 0 ||
-        run_handle_claim(run_request->spec, &run, &handle, err) < 0)
+        run_handle_reserve(run_request->spec, &run, &handle, err) < 0)
         return -1;
     AUTO(client_close) struct client *client = client_new(handle);
     mask_sighup(SIG_BLOCK);

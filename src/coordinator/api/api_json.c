@@ -1,9 +1,6 @@
 #include "coordinator/api/api_json.h"
 
 #include <string.h>
-#include <time.h>
-
-#include "base/clock.h"
 
 /* A batch can be large and this is called often, so only the start of the array is parsed. */
 struct task_inputs api_json_first_item(struct field_storage *memory, const struct task_record *task)
@@ -20,18 +17,9 @@ json_t *api_json_load(struct field_storage *memory, const char *text)
     return text ? field_storage_keep(memory, json_loads(text, 0, NULL)) : NULL;
 }
 
-json_t *api_json_time(int64_t wall_ms)
-{
-    time_t time = wall_ms / SECOND_MS;
-    struct tm parts;
-    char text[64];
-    size_t len = strftime(text, sizeof(text), "%Y-%m-%dT%H:%M:%S", gmtime_r(&time, &parts));
-    return json_sprintf("%.*s.%03dZ", (int)len, text, (int)(wall_ms % SECOND_MS));
-}
-
 const char *api_json_time_text(struct field_storage *memory, int64_t wall_ms)
 {
-    return json_string_value(field_storage_keep(memory, api_json_time(wall_ms)));
+    return json_string_value(field_storage_keep(memory, json_time(wall_ms)));
 }
 
 struct autoscale_decision api_json_decision(struct field_storage *memory,

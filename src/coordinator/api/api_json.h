@@ -11,9 +11,6 @@ struct task_inputs api_json_first_item(struct field_storage *memory,
 /* Parses stored JSON. Returns NULL for NULL. */
 json_t *api_json_load(struct field_storage *memory, const char *text);
 
-/* Returns a new string with the time in UTC, in RFC 3339. */
-json_t *api_json_time(int64_t wall_ms);
-
 const char *api_json_time_text(struct field_storage *memory, int64_t wall_ms);
 
 struct autoscale_decision api_json_decision(struct field_storage *memory,

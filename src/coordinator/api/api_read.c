@@ -255,7 +255,7 @@ int look_revision(struct coordinator *coordinator, struct api_call *exchange, st
     const struct revision_record *record = &revision->record;
     json_object_update_new(exchange->answer,
                            json_pack("{sI so so}", "revision", (json_int_t)record->id, "created",
-                                     api_json_time(record->created_ms), "provenance",
+                                     json_time(record->created_ms), "provenance",
                                      revision_describe(revision)));
     buf_add(&exchange->answer_attachment, record->submission.data, record->submission.len);
     return 0;

@@ -1,14 +1,25 @@
 #include "platform/kubernetes/names.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/random.h>
 
 #include "base/buf.h"
 #include "base/number.h"
 
 /* This leaves room for a worker's number in a Job's name, which has at most 63 characters. */
 #define MAX_SLUG_LEN 28
+
+int names_random_id(char **out, struct error *err)
+{
+    uint64_t random;
+    if (getrandom(&random, sizeof(random), 0) != sizeof(random))
+        return error_errno(err, errno, "draw a random number");
+    *out = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
+    return 0;
+}
 
 char *names_base(const struct cluster_run *run)
 {

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/alloc.h"
+#include "base/error.h"
 #include "base/strlist.h"
 
 #define CLUSTER_FORMAT "1"
@@ -91,6 +92,9 @@ struct cluster_run {
     const char *id;       /* in hexadecimal */
     const char *root_uid; /* owns every other object; NULL while there is none */
 };
+
+/* Gives an id for a new run, which the caller frees. */
+MUST_CHECK int names_random_id(char **out, struct error *err);
 
 /* The caller frees each string that the functions below return. */
 

@@ -1,9 +1,6 @@
 #include "platform/kubernetes/run_handle.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "base/fs.h"
 #include "base/sha256.h"
@@ -143,7 +140,7 @@ static void cluster_free(struct run_handle *handle)
 }
 
 static const struct run_handle_ops cluster_ops = {
-    .establish = cluster_provision,
+    .provision = cluster_provision,
     .refresh = cluster_refresh,
     .add_environment = cluster_add_environment,
     .connect = cluster_connect,
@@ -168,7 +165,8 @@ static struct cluster_handle *cluster_new(struct kube *kube, const char *name, c
     const struct kube_target *target = kube_target(kube);
     cluster->handle.log =
         xasprintf("the log of deployment/%s in the namespace %s", base, target->namespace);
-    cluster->handle.gate = xasprintf("%s %s %s", target->server, target->files, target->context);
+    cluster->handle.login_key =
+        xasprintf("%s %s %s", target->server, target->files, target->context);
     cluster->handle.retry_ms = RETRY_MS;
     return cluster;
 }
@@ -267,9 +265,9 @@ static int reserve_run(const struct spec *spec, const struct new_run *run, struc
     AUTO(kube_close) struct kube *kube = NULL;
     AUTO(reserved_run_free) struct reserved_run reserved = { 0 };
     struct preflight preflight = { 0 };
-    uint64_t random;
-    if (getrandom(&random, sizeof(random), 0) != sizeof(random))
-        return error_errno(err, errno, "draw a random number");
+    AUTO_FREE char *id = NULL;
+    if (names_random_id(&id, err) < 0)
+        return -1;
     strlist_add_environ(&environment);
     if (kubernetes_check_environment(spec, &environment, err) < 0 ||
         kubernetes_connect(spec, &kube, err) < 0 ||
@@ -278,7 +276,6 @@ static int reserve_run(const struct spec *spec, const struct new_run *run, struc
         run_names_reserve(run, &names, &reserved, err) < 0)
         return -1;
 
-    AUTO_FREE char *id = xasprintf("%0*" PRIx64, RUN_ID_DIGITS, random);
     if (cluster_service_check_name(kube, spec, reserved.name, err) < 0 ||
         remote_ref_write(reserved.dir, kube_target(kube), id, err) < 0) {
         fs_discard(reserved.dir);

@@ -155,7 +155,7 @@ static int try_connect(struct connect_state *state, int *fd, struct error *err)
     }
     if (pod_status_node_lost(state->pod))
         return explain_lost_node(state);
-    bool never_waits = cluster->handle.patience == PATIENCE_NONE;
+    bool never_waits = cluster->handle.connect_wait == CONNECT_WAIT_NONE;
     if (!state->pod && never_waits)
         return 0;
     if (!state->pod && scale_up(state, err) < 0)
@@ -174,14 +174,14 @@ static void report_reason(struct cluster_handle *cluster, const char *why)
     AUTO_FREE char *line =
         xasprintf("waiting: %s%s", why,
                   cluster->is_new ? " (the run is not submitted yet, so stay connected)" : "");
-    cluster->handle.say(cluster->handle.context, line);
+    cluster->handle.report(cluster->handle.report_context, line);
 }
 
 static void end_wait(const struct connect_state *state)
 {
     struct cluster_handle *cluster = state->cluster;
     if (cluster->last_reason && state->was_unreachable)
-        cluster->handle.say(cluster->handle.context, "the coordinator answers again");
+        cluster->handle.report(cluster->handle.report_context, "the coordinator answers again");
     xstrset(&cluster->last_reason, NULL);
     cluster->is_new = false;
 }
@@ -195,10 +195,10 @@ static int fail_with_reason(const struct connect_state *state, struct error *err
                      state->cluster->run.name);
 }
 
-static bool has_timed_out(enum patience patience, int64_t waited_ms)
+static bool has_timed_out(enum connect_wait connect_wait, int64_t waited_ms)
 {
-    return patience == PATIENCE_NONE ||
-           (patience == PATIENCE_SOME &&
+    return connect_wait == CONNECT_WAIT_NONE ||
+           (connect_wait == CONNECT_WAIT_LIMITED &&
             waited_ms > test_override_int("REACH_MS", LIMITED_WAIT_MS));
 }
 
@@ -220,7 +220,8 @@ int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spe
             return 0;
         }
         state.was_unreachable = state.was_unreachable || result < 0;
-        if (result < 0 && (err->kind != ERR_TRANSIENT || handle->patience != PATIENCE_ENDLESS)) {
+        if (result < 0 &&
+            (err->kind != ERR_TRANSIENT || handle->connect_wait != CONNECT_WAIT_FOREVER)) {
             diagnose_denied(err);
             err->kind = err->kind == ERR_TRANSIENT ? ERR_SYSTEM : err->kind;
             return -1;
@@ -231,7 +232,7 @@ int cluster_connect_coordinator(struct cluster_handle *cluster, const struct spe
                 "the cluster is out of reach from here, which does not stop the run; trying again");
 
         int64_t waited_ms = clock_steady_ms() - state.began_ms;
-        if (has_timed_out(handle->patience, waited_ms))
+        if (has_timed_out(handle->connect_wait, waited_ms))
             return fail_with_reason(&state, err);
         if (state.why.len > 0 && waited_ms >= REPORT_AFTER_MS)
             report_reason(cluster, state.why.data);

@@ -1,10 +1,7 @@
 #include "platform/kubernetes/provision/helper_pod.h"
 
-#include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -38,10 +35,8 @@ static struct cluster_run run_of(const struct helper_pod *helper)
 static int create_job(struct helper_pod *helper, struct error *err)
 {
     const struct volume_session *session = helper->session;
-    uint64_t random;
-    if (getrandom(&random, sizeof(random), 0) != sizeof(random))
-        return error_errno(err, errno, "draw a random number");
-    helper->id = xasprintf("%016" PRIx64, random);
+    if (names_random_id(&helper->id, err) < 0)
+        return -1;
 
     AUTO(strlist_free) struct strlist argv = { 0 };
     strlist_add(&argv, POD_AGENT_DIR "/" POD_AGENT_FILE);
