@@ -6,6 +6,7 @@
 #include "client/stop_run.h"
 #include "client/submit/item_count.h"
 #include "term/terminal.h"
+#include "spec/workload.h"
 
 static int submit(struct client *client, const struct create_run *creation, struct error *err)
 {
@@ -44,7 +45,7 @@ int create_run(const struct create_run *creation, struct client **out, struct er
     struct run_request *run_request = creation->run_request;
     AUTO(item_count_free) struct item_count item_count = { 0 };
     struct new_run run = { creation->name, creation->title, run_request->submission.folder,
-                           run_request->spec->kind == SPEC_SERVICE };
+                           workload_of(run_request->spec->kind)->serves_traffic };
     struct run_handle *handle;
     if (item_count_make(run_request, 0, &item_count, err) < 0 ||
         image_build_if_wanted(run_request, err) < 0 ||

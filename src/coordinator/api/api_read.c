@@ -12,6 +12,7 @@
 #include "coordinator/lifecycle.h"
 #include "engine/batch/chain.h"
 #include "wire/log_chunk.h"
+#include "spec/workload.h"
 
 /* What an entry takes beyond its texts. */
 #define ENTRY_BYTES 200
@@ -42,7 +43,7 @@ static char *describe_scaling(const struct coordinator *coordinator,
 {
     return xasprintf("scaling from %" PRId64 " to %" PRId64 " %s%s: %s", event->scaled_from,
                      event->scaled_to,
-                     coordinator->revision->spec->kind == SPEC_SERVICE ? "replica" : "worker",
+                     workload_of(coordinator->revision->spec->kind)->worker_noun,
                      text_plural(event->scaled_to), event->text);
 }
 

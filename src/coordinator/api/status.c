@@ -18,6 +18,7 @@
 #include "engine/metrics/rescore.h"
 #include "engine/wait_reason.h"
 #include "spec/launch/launch.h"
+#include "spec/workload.h"
 
 #define MAX_FAILURES 5
 
@@ -35,7 +36,7 @@ static double seconds(int64_t duration_ms)
 /* Returns NULL_INT for a run with no set end. */
 static int64_t count_total(const struct engine *engine)
 {
-    int64_t unmade = batching_is_open(engine) || engine->rules.spec->kind == SPEC_SERVICE
+    int64_t unmade = batching_is_open(engine) || !workload_of(engine->rules.spec->kind)->runs_to_completion
                          ? TASK_SOURCE_ENDLESS
                          : engine_count_uncreated(engine);
     return unmade > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
@@ -222,7 +223,7 @@ static json_t *describe_location(const struct coordinator *coordinator)
 static bool serves_unattended(const struct coordinator *coordinator)
 {
     const struct spec *spec = coordinator->engine.rules.spec;
-    return spec->kind == SPEC_SERVICE && lifecycle_is_orphaned(coordinator) &&
+    return workload_of(spec->kind)->serves_traffic && lifecycle_is_orphaned(coordinator) &&
            supervisor_finds_balancer(coordinator->run_dir, spec->serve.port);
 }
 
@@ -230,7 +231,7 @@ static const char *explain_orphan(const struct coordinator *coordinator)
 {
     if (fs_is_full(coordinator->run_dir))
         return "the disk is full";
-    return coordinator->engine.rules.spec->kind == SPEC_SERVICE
+    return workload_of(coordinator->engine.rules.spec->kind)->serves_traffic
                ? "its coordinator died"
                : "its coordinator died; running tasks outlive one by up to 30 minutes";
 }
