@@ -5,8 +5,8 @@
 #include "client/image_build/image_build.h"
 #include "client/stop_run.h"
 #include "client/submit/item_count.h"
-#include "term/terminal.h"
 #include "spec/workload.h"
+#include "term/terminal.h"
 
 static int submit(struct client *client, const struct create_run *creation, struct error *err)
 {

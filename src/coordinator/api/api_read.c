@@ -11,8 +11,8 @@
 #include "coordinator/api_types/status_reply.h"
 #include "coordinator/lifecycle.h"
 #include "engine/batch/chain.h"
-#include "wire/log_chunk.h"
 #include "spec/workload.h"
+#include "wire/log_chunk.h"
 
 /* What an entry takes beyond its texts. */
 #define ENTRY_BYTES 200
@@ -42,8 +42,7 @@ static char *describe_scaling(const struct coordinator *coordinator,
                               const struct event_record *event)
 {
     return xasprintf("scaling from %" PRId64 " to %" PRId64 " %s%s: %s", event->scaled_from,
-                     event->scaled_to,
-                     workload_of(coordinator->revision->spec->kind)->worker_noun,
+                     event->scaled_to, workload_of(coordinator->revision->spec->kind)->worker_noun,
                      text_plural(event->scaled_to), event->text);
 }
 

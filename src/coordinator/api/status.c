@@ -36,9 +36,10 @@ static double seconds(int64_t duration_ms)
 /* Returns NULL_INT for a run with no set end. */
 static int64_t count_total(const struct engine *engine)
 {
-    int64_t unmade = batching_is_open(engine) || !workload_of(engine->rules.spec->kind)->runs_to_completion
-                         ? TASK_SOURCE_ENDLESS
-                         : engine_count_uncreated(engine);
+    int64_t unmade =
+        batching_is_open(engine) || !workload_of(engine->rules.spec->kind)->runs_to_completion
+            ? TASK_SOURCE_ENDLESS
+            : engine_count_uncreated(engine);
     return unmade > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
                ? NULL_INT
                : engine->run.last_task + unmade;
