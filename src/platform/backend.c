@@ -46,7 +46,12 @@ int backend_check(const struct backend_config *config, struct capacity *capacity
 int backend_open(const struct backend_config *config, struct strlist *warnings,
                  struct backend **out, struct error *err)
 {
-    if (platform_find(config->spec->profile)->open_backend(config, warnings, out, err) < 0)
+    /* The state of a remote run may have been copied to this machine, where its own backend cannot
+     * work. It can still be stopped and removed there. */
+    const struct platform *platform = platform_find(config->spec->profile);
+    if (platform->coordinator != config->host->mode)
+        platform = platform_find(SPEC_LOCAL);
+    if (platform->open_backend(config, warnings, out, err) < 0)
         return -1;
     warn_if_capped(config->spec, warnings);
     return 0;

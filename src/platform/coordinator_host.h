@@ -7,6 +7,7 @@
 #include "wire/submission.h"
 
 struct coordinator_host;
+struct coordinator_mode;
 
 /* Every operation but free() may be NULL. Those that can fail may wait for the network. */
 struct coordinator_host_ops {
@@ -42,6 +43,7 @@ struct coordinator_host_ops {
 /* The host owns the strings. */
 struct coordinator_host {
     const struct coordinator_host_ops *ops;
+    const struct coordinator_mode *mode; /* that opened it */
     const char *run_dir;
     const char *control_address; /* where the coordinator listens for clients */
     int client_fd; /* a connection to the client that started the coordinator, or -1 */

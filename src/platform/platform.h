@@ -38,7 +38,8 @@ struct platform {
     const struct run_locator *runs;
     const struct coordinator_mode *coordinator;
 
-    /* See backend_check(), which the CLI calls, and backend_open(), which the coordinator calls. */
+    /* See backend_check(), which the CLI calls, and backend_open(), which the coordinator calls.
+     * The config's host is one that this platform's `coordinator` opened. */
     int (*check)(const struct backend_config *config, struct capacity *capacity,
                  struct strlist *warnings, struct error *err);
     int (*open_backend)(const struct backend_config *config, struct strlist *warnings,
@@ -46,8 +47,7 @@ struct platform {
 
     /* The rest is optional. */
 
-    /* Appends the checks of `drover doctor` for a profile; see doctor_checks.h. It changes nothing.
-     */
+    /* Appends the checks of `drover doctor` (see doctor_checks.h), and changes nothing. */
     void (*doctor)(const struct spec *profile, json_t *checks);
 
     /* Each appends lines for `drover plan`: what check() found, and how a service is reached. */
@@ -58,8 +58,7 @@ struct platform {
      * volume_session_run(). If the profile does not declare the volume, that is a bare `claim`. */
     int (*serve_volume)(struct volume_session *session, bool is_declared, struct error *err);
 
-    /* Does `drover setup`, and prints the outcome. `*is_complete` is false if a part was refused.
-     */
+    /* Does `drover setup` and prints the outcome. `*is_complete` is false after a refusal. */
     int (*setup)(const struct setup_request *request, bool *is_complete, struct error *err);
 
     const struct render_ops *render;

@@ -26,6 +26,7 @@ static int process_host_open(char **args, struct coordinator_host **out, struct 
     struct process_host *self = xmalloc(sizeof(*self));
     self->control_address = run_paths_path(args[0], RUN_PATHS_CONTROL);
     self->host = (struct coordinator_host){ .ops = &process_host_ops,
+                                            .mode = &process_host_mode,
                                             .run_dir = args[0],
                                             .control_address = self->control_address,
                                             .client_fd = SPAWN_FIRST_FD };

@@ -199,6 +199,7 @@ static struct in_cluster *in_cluster_new(struct cluster_run run)
     };
     in_cluster->host = (struct coordinator_host){
         .ops = &host_ops,
+        .mode = &in_cluster_mode,
         .run_dir = RUN_DIR,
         .control_address = in_cluster->control_address,
         .client_fd = -1,

@@ -1,6 +1,5 @@
 /* The names, labels, keys and paths of a run's objects and pods. Later versions of drover find
- * existing runs by these values, so they must not change.
- */
+ * existing runs by these values, so they must not change. */
 #pragma once
 
 #include <stdint.h>
@@ -13,7 +12,7 @@
 
 #define LABEL_RUN "drover/run" /* the run's name, as far as a label can hold it */
 #define LABEL_ID "drover/id"
-#define LABEL_PART "drover/part" /* on the root, and on what makes pods and those pods */
+#define LABEL_PART "drover/part" /* on the root, on pods, and on their controllers */
 #define LABEL_WORKER "drover/worker"
 #define LABEL_REVISION "drover/revision" /* on a replica */
 #define PART_ROOT "root"
@@ -46,8 +45,7 @@
 #define SUBMISSION_WARM_START "warm-start.json"
 #define SUBMISSION_STAMP "stamp" /* a digest of the rest */
 
-/* In a rendered coordinator's pod, this variable has the SUBMISSION_STAMP that matches its image.
- */
+/* In a rendered coordinator's pod, this is the SUBMISSION_STAMP that matches its image. */
 #define STAMP_VARIABLE "DROVER_STAMP"
 
 /* The Secret's keys. */
@@ -64,8 +62,7 @@
  * AGENT_TOKEN_VARIABLE. */
 #define VARIABLES_VARIABLE "DROVER_VARIABLES"
 
-/* A rendered coordinator gets each value of the user's own Secret in a variable with this prefix.
- */
+/* A rendered coordinator gets each value of the user's Secret in a variable with this prefix. */
 #define USER_SECRET_PREFIX "DROVER_GIVEN_"
 #define USER_SECRET_SUFFIX "-secrets" /* that Secret is named RUN-secrets */
 
