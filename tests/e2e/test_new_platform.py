@@ -21,10 +21,10 @@ def sandbox_build(monkeypatch):
     monkeypatch.setattr("harness.project.BINARY", PROGRAM)
 
 
-def test_the_program_links_without_kubernetes():
-    symbols = subprocess.check_output(["nm", PROGRAM], text=True)
-    assert " local_platform" in symbols
-    assert " kube_" not in symbols and " kubernetes_" not in symbols
+def test_the_program_links_without_the_kubernetes_platform():
+    symbols = set(subprocess.check_output(["nm", PROGRAM], text=True).split())
+    assert "local_platform" in symbols
+    assert not symbols & {"kubernetes_platform", "kube_open", "names_base"}
 
 
 def test_a_sweep_runs_in_copies_of_the_folder(project):

@@ -221,6 +221,6 @@ static const struct platform sandbox_platform = {
     .doctor = sandbox_doctor,
 };
 
-/* This takes the place of src/platform/platforms.c, so the program has no Kubernetes code at all.
+/* This takes the place of src/platform/platforms.c, so nothing of platform/kubernetes is linked.
  */
 const struct platform *const platforms[] = { &local_platform, &sandbox_platform, NULL };
