@@ -3,10 +3,13 @@
 import re
 from collections import Counter
 
+import pytest
 from harness import REPOSITORY
 
 SOURCE = REPOSITORY / "src"
-AGENT_FOLDERS = {"agent", "modules", "wire", "base"}
+AGENT_FOLDERS = {"agent", "modules", "wire", "model", "base"}
+PLATFORMS = ["local", "kubernetes"]
+MAX_FILES_IN_A_FOLDER = 30
 
 
 def sources(folder=SOURCE):
@@ -35,10 +38,19 @@ def test_the_agent_and_the_engine_keep_to_their_own_folders():
         assert not re.search(r"\bclock_(steady|wall|sleep)_ms\(", text), path
 
 
-def test_neither_backend_uses_the_other():
-    for own, other in [("local", "kubernetes"), ("kubernetes", "local")]:
-        for path, text in sources(SOURCE / "backend" / own).items():
-            assert f'#include "backend/{other}/' not in text, path
+@pytest.mark.parametrize("name", PLATFORMS)
+def test_only_the_list_of_platforms_includes_a_platforms_headers(name):
+    users = {
+        str(path)
+        for path, text in sources().items()
+        if f'#include "platform/{name}/' in text and not path.is_relative_to(f"platform/{name}")
+    }
+    assert users == {"platform/platforms.c"}
+
+
+def test_no_folder_is_crowded():
+    counts = Counter(path.parent for path in sources() if path.suffix == ".c")
+    assert [folder for folder, count in counts.items() if count > MAX_FILES_IN_A_FOLDER] == []
 
 
 def test_every_function_is_called():
