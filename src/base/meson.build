@@ -35,7 +35,8 @@ base_library = static_library(
   'spawn.c',
   'test_override.c',
   'thread.c',
-  dependencies: [headers, jansson, libcrypto, threads],
+  'thread_pool.c',
+  dependencies: [headers, jansson, libcrypto, libevent, threads],
   implicit_include_directories: false, # or these headers would hide libc's of the same names
 )
-base = declare_dependency(link_with: base_library, dependencies: [headers, jansson, libcrypto, libm, threads])
+base = declare_dependency(link_with: base_library, dependencies: [headers, jansson, libcrypto, libevent, libm, threads])

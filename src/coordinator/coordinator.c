@@ -17,7 +17,7 @@
 #include "coordinator/lifecycle.h"
 #include "coordinator/manifest_update.h"
 #include "coordinator/status_file.h"
-#include "coordinator/thread_pool.h"
+#include "base/thread_pool.h"
 #include "engine/metrics/rescore.h"
 #include "platform/fd_budget.h"
 #include "store/corruption.h"

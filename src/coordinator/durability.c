@@ -2,7 +2,7 @@
 
 #include "base/fs.h"
 #include "coordinator/dispatch.h"
-#include "coordinator/thread_pool.h"
+#include "base/thread_pool.h"
 #include "store/run_paths.h"
 
 /* Changes that nothing waits for, such as output, are gathered this long. A flood of output is

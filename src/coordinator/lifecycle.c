@@ -6,9 +6,9 @@
 
 #include "base/fs.h"
 #include "base/test_override.h"
-#include "coordinator/agent_messages.h"
+#include "coordinator/agent_server.h"
 #include "coordinator/api/prometheus_server.h"
-#include "coordinator/artifacts/artifact_root.h"
+#include "coordinator/artifacts/artifact_store.h"
 #include "coordinator/artifacts/artifact_transfer.h"
 #include "coordinator/artifacts/storage_limit.h"
 #include "coordinator/dispatch.h"

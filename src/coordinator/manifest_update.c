@@ -9,7 +9,7 @@
 #include "base/fs.h"
 #include "base/text.h"
 #include "coordinator/api/api_write.h"
-#include "coordinator/artifacts/artifact_root.h"
+#include "coordinator/artifacts/artifact_store.h"
 #include "coordinator/status_file.h"
 #include "spec/workload.h"
 #include "store/run_paths.h"

@@ -1,7 +1,7 @@
 coordinator_needs = [engine, platform, redis, modules, http]
 coordinator_library = static_library(
   'coordinator',
-  'agent_messages.c',
+  'agent_server.c',
   'assignment.c',
   'coordinator.c',
   'dispatch.c',
@@ -16,7 +16,6 @@ coordinator_library = static_library(
   'revision.c',
   'status_file.c',
   'suggest_async.c',
-  'thread_pool.c',
   'api/api_history.c',
   'api/api_json.c',
   'api/api_metrics.c',
@@ -33,7 +32,7 @@ coordinator_library = static_library(
   'api_types/run_status.c',
   'api_types/status_reply.c',
   'api_types/task_row.c',
-  'artifacts/artifact_root.c',
+  'artifacts/artifact_store.c',
   'artifacts/artifact_transfer.c',
   'artifacts/output_dedup.c',
   'artifacts/storage_limit.c',

@@ -5,7 +5,7 @@
 #include "base/fs.h"
 #include "coordinator/api/status.h"
 #include "coordinator/feeds/redis_feed.h"
-#include "coordinator/thread_pool.h"
+#include "base/thread_pool.h"
 #include "store/run_paths.h"
 
 #define RETRY_MS (5 * SECOND_MS)

@@ -1,6 +1,6 @@
 #include "coordinator/suggest_async.h"
 
-#include "coordinator/thread_pool.h"
+#include "base/thread_pool.h"
 #include "engine/batch/batch_schedule.h"
 
 struct suggesting {

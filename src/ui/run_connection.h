@@ -3,7 +3,7 @@
  * open one keeps a coordinator from exiting. */
 #pragma once
 
-#include "coordinator/thread_pool.h"
+#include "base/thread_pool.h"
 #include "ui/query.h"
 
 struct run_connection;

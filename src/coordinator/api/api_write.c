@@ -6,7 +6,7 @@
 #include <sys/random.h>
 
 #include "coordinator/api/prometheus_server.h"
-#include "coordinator/artifacts/artifact_root.h"
+#include "coordinator/artifacts/artifact_store.h"
 #include "coordinator/image_digests.h"
 #include "coordinator/interpreter.h"
 #include "coordinator/lifecycle.h"

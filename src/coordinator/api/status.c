@@ -9,7 +9,7 @@
 #include "coordinator/api/api_json.h"
 #include "coordinator/api/prometheus_server.h"
 #include "coordinator/api/worker_status.h"
-#include "coordinator/artifacts/artifact_root.h"
+#include "coordinator/artifacts/artifact_store.h"
 #include "coordinator/feeds/redis_feed.h"
 #include "coordinator/lifecycle.h"
 #include "engine/batch/batching.h"

@@ -1,7 +1,7 @@
 #include "coordinator/feeds/redis_reconnect.h"
 
 #include "base/test_override.h"
-#include "coordinator/thread_pool.h"
+#include "base/thread_pool.h"
 #include "redis/errors.h"
 
 #define PATIENCE_MS (10 * SECOND_MS)

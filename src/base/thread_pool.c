@@ -1,4 +1,4 @@
-#include "coordinator/thread_pool.h"
+#include "base/thread_pool.h"
 
 #include <assert.h>
 #include <errno.h>

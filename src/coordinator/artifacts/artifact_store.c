@@ -1,4 +1,4 @@
-#include "coordinator/artifacts/artifact_root.h"
+#include "coordinator/artifacts/artifact_store.h"
 
 #include <errno.h>
 #include <unistd.h>

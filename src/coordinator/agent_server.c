@@ -1,4 +1,4 @@
-#include "coordinator/agent_messages.h"
+#include "coordinator/agent_server.h"
 
 #include <openssl/crypto.h>
 #include <string.h>
