@@ -3,74 +3,137 @@
 #include <openssl/crypto.h>
 #include <string.h>
 
-#include "coordinator/artifacts/artifact_transfer.h"
-#include "coordinator/dispatch.h"
+#include "coordinator/listener.h"
 #include "coordinator/replica_sync.h"
 #include "engine/worker_events.h"
+#include "platform/fd_budget.h"
 
-static void on_hello(struct peer *peer, struct hello hello)
+struct agent_server {
+    struct peer_set *agents;
+    struct loaded_run *run;
+    struct dispatcher *dispatcher;
+    struct artifact_transfers *transfers;
+    struct listener *listener;
+};
+
+static void on_hello(struct agent_server *server, struct peer *peer, struct hello hello)
 {
-    struct coordinator *coordinator = peer->coordinator;
-    if (!hello.worker && coordinator->backend->makes_replicas) {
-        hello.worker = replica_sync_identify(coordinator, hello.handle);
+    struct loaded_run *run = server->run;
+    if (!hello.worker && run->backend->makes_replicas) {
+        hello.worker = replica_sync_identify(run, server->dispatcher, hello.handle);
         if (!hello.worker) {
             peer_close(peer); /* It dials again, and by then the backend may have seen its pod. */
             return;
         }
     }
-    struct peer *earlier = hello.worker ? peer_by_worker(coordinator, hello.worker) : NULL;
+    struct peer *earlier = hello.worker ? peer_set_find_worker(server->agents, hello.worker) : NULL;
     if (earlier)
         peer_close(earlier);
-    if (worker_events_hello(&coordinator->engine, &hello, coordinator_now_ms(coordinator))) {
+    if (worker_events_hello(&run->engine, &hello, event_loop_now_ms(server->agents->loop))) {
         peer->worker = hello.worker;
-        connection_queue(&peer->connection, &(struct message){ .type = MESSAGE_HEARTBEAT });
+        peer_send(peer, &(struct message){ .type = MESSAGE_HEARTBEAT });
     } else {
-        connection_queue(&peer->connection, &(struct message){ .type = MESSAGE_RETIRE });
+        peer_send(peer, &(struct message){ .type = MESSAGE_RETIRE });
         peer_close(peer);
     }
 }
 
-/* Takes as long wherever they differ. */
-static bool is_token(const char *shown, const char *token)
+/* The time that this takes does not reveal where the two differ. */
+static bool tokens_equal(const char *given, const char *token)
 {
     size_t len = strlen(token);
-    return strlen(shown) == len && CRYPTO_memcmp(shown, token, len) == 0;
+    return strlen(given) == len && CRYPTO_memcmp(given, token, len) == 0;
 }
 
 /* Only a hello or a transfer can open a connection. */
-static bool is_from_this_run(const struct coordinator *coordinator, const struct message *first)
+static bool has_token(const struct message *first, const char *token)
 {
-    const char *token = coordinator->backend->token;
-    return (first->type == MESSAGE_HELLO && is_token(first->hello.token, token)) ||
-           (first->type == MESSAGE_TRANSFER && is_token(first->transfer.token, token));
+    return (first->type == MESSAGE_HELLO && tokens_equal(first->hello.token, token)) ||
+           (first->type == MESSAGE_TRANSFER && tokens_equal(first->transfer.token, token));
 }
 
-static void on_message(struct peer *peer, const struct message *message)
+static void on_message(void *context, struct peer *peer, const struct message *message)
 {
-    struct coordinator *coordinator = peer->coordinator;
+    struct agent_server *server = context;
     if (peer->worker) {
-        worker_events_message(&coordinator->engine, peer->worker, message,
-                              coordinator_now_ms(coordinator));
+        worker_events_message(&server->run->engine, peer->worker, message,
+                              event_loop_now_ms(server->agents->loop));
         if (message->type == MESSAGE_HEARTBEAT)
-            connection_queue(&peer->connection, message);
-    } else if (!is_from_this_run(coordinator, message)) {
+            peer_send(peer, message);
+    } else if (!has_token(message, server->run->backend->token)) {
         struct error err;
         error_record(&err, ERR_DENIED, "the agent lacks this run's token");
         peer_send_reply(peer, &err);
         peer_close(peer);
     } else if (message->type == MESSAGE_HELLO) {
-        on_hello(peer, message->hello);
+        on_hello(server, peer, message->hello);
     } else {
-        artifact_transfer_serve(peer, &message->transfer);
+        artifact_transfers_serve(server->transfers, peer, &message->transfer);
     }
 }
 
-static void on_close(struct peer *peer)
+static void on_close(void *context, struct peer *peer)
 {
+    struct agent_server *server = context;
     if (!peer->worker)
         return;
-    worker_events_disconnected(&peer->coordinator->engine, peer->worker);
-    dispatch_observe_soon(peer->coordinator);
+    worker_events_disconnected(&server->run->engine, peer->worker);
+    dispatcher_observe_soon(server->dispatcher);
 }
 
-const struct peer_handler agent_handler = { on_message, on_close, .is_public = true };
+static const struct peer_handler handler = { on_message, on_close, .is_public = true };
+
+/* A connection that has yet to say hello may turn out to be a transfer. */
+static bool has_room(void *context)
+{
+    const struct agent_server *server = context;
+    int64_t needed =
+        (int64_t)(artifact_transfers_count(server->transfers) + 1) * FD_BUDGET_PER_TRANSFER;
+    for (size_t i = 0; i < server->agents->count; i++) {
+        const struct peer *peer = server->agents->peers[i];
+        if (!peer->is_closed)
+            needed += peer->worker ? 1 : FD_BUDGET_PER_TRANSFER;
+    }
+    return needed <= MAX(fd_budget_for_agents(), FD_BUDGET_PER_TRANSFER);
+}
+
+static void on_exhausted(void *context, const struct error *cause)
+{
+    struct agent_server *server = context;
+    engine_halt(&server->run->engine, RUN_STOPPED, cause->message, STOP_GRACE_MS);
+}
+
+struct agent_server *agent_server_new(struct peer_set *agents, struct loaded_run *run,
+                                      struct dispatcher *dispatcher,
+                                      struct artifact_transfers *transfers)
+{
+    struct agent_server *server = xmalloc(sizeof(*server));
+    *server = (struct agent_server){ agents, run, dispatcher, .transfers = transfers };
+    agents->handler = &handler;
+    agents->context = server;
+    return server;
+}
+
+int agent_server_listen(struct agent_server *server, struct error *err)
+{
+    struct listener_config config = { server->run->backend->address, server->agents, has_room,
+                                      on_exhausted };
+    return listener_new(config, &server->listener, err);
+}
+
+void agent_server_disconnect_all(struct agent_server *server)
+{
+    for (size_t i = 0; i < server->agents->count; i++)
+        peer_close(server->agents->peers[i]);
+}
+
+void agent_server_stop(struct agent_server *server)
+{
+    agent_server_disconnect_all(server);
+    listener_free(STEAL(server->listener));
+}
+
+void agent_server_free(struct agent_server *server)
+{
+    free(server);
+}

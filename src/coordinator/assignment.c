@@ -45,14 +45,13 @@ static enum metric_reading choose_metric_reading(const struct spec *spec, const 
     return spec->metric.name ? METRIC_READ_FOUND : METRIC_READ_TEXT;
 }
 
-static int fill_in(const struct coordinator *coordinator, const struct spec *spec,
+static int fill_in(const struct loaded_run *run, const struct spec *spec,
                    const struct task_record *task, const struct placing *placing,
                    struct assignment_info *assignment_info, struct error *err)
 {
-    const struct run_record *run = &coordinator->engine.run;
+    const struct run_record *record = &run->engine.run;
     AUTO(agent_paths_free)
-    struct agent_paths paths =
-        agent_paths_of(coordinator->backend->work_dir, task->id, placing->rank_dir);
+    struct agent_paths paths = agent_paths_of(run->backend->work_dir, task->id, placing->rank_dir);
     AUTO_JSON json_t *params = json_loads(task->params, 0, NULL);
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task->items)
@@ -62,13 +61,12 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         json_read_texts(task->omitted_flags, &omitted_flags);
     AUTO_FREE char *config_file = NULL;
     if (spec->config.path) {
-        AUTO_FREE char *label = xasprintf("drover-%.8s-%s", run->id, paths.name);
+        AUTO_FREE char *label = xasprintf("drover-%.8s-%s", record->id, paths.name);
         assignment_info->config_path = config_name_copy(spec, label);
-        config_file =
-            agent_paths_config_file(coordinator->backend->work_dir, assignment_info->config_path);
+        config_file = agent_paths_config_file(run->backend->work_dir, assignment_info->config_path);
     }
     struct launch_context context = {
-        .run = run->name,
+        .run = record->name,
         .task = task->id,
         .attempt = task->attempts,
         .port = (int)placing->serving.port,
@@ -80,12 +78,12 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         .items_file = paths.items_file,
         .checkpoint_dir = paths.checkpoint,
         .output_dir = paths.output,
-        .prepared_dir = run->batch.prepared && !task_is_prepare(task) ? paths.prepared : NULL,
+        .prepared_dir = record->batch.prepared && !task_is_prepare(task) ? paths.prepared : NULL,
         .params_file = paths.params_file,
         .config_file = config_file,
         .omitted_flags = &omitted_flags,
-        .folder = coordinator->backend->folder,
-        .environment = &coordinator->environment,
+        .folder = run->backend->folder,
+        .environment = &run->environment,
     };
     if ((!context.prepare || spec->has_prepare) &&
         launch_build(spec, &context, &assignment_info->launch, err) < 0)
@@ -95,35 +93,33 @@ static int fill_in(const struct coordinator *coordinator, const struct spec *spe
         if (!assignment_info->launch.metric_file)
             assignment_info->launch.metric_file = xstrdup(paths.module_log);
     }
-    if (!context.prepare || !engine_needs_listing(&coordinator->engine))
+    if (!context.prepare || !engine_needs_listing(&run->engine))
         return 0;
     context.prepare = false;
     context.prepared_dir = spec->has_prepare ? paths.prepared : NULL;
     return launch_add_items_path(spec, &context, &assignment_info->list_path, err);
 }
 
-int assignment_build(const struct coordinator *coordinator, const struct task *task,
+int assignment_build(const struct loaded_run *run, const struct task *task,
                      const struct worker *worker, struct assignment_info *assignment_info,
                      struct error *err)
 {
-    const struct run_record *run = &coordinator->engine.run;
-    if (task->row.attempt_revision != run->revision &&
-        revision_load(coordinator->store, task->row.attempt_revision, &assignment_info->earlier,
-                      err) < 0)
+    const struct run_record *record = &run->engine.run;
+    if (task->row.attempt_revision != record->revision &&
+        revision_load(run->store, task->row.attempt_revision, &assignment_info->earlier, err) < 0)
         return -1;
     const struct revision *revision =
-        assignment_info->earlier ? assignment_info->earlier : coordinator->revision;
+        assignment_info->earlier ? assignment_info->earlier : run->revision;
     const struct spec *spec = revision->spec;
     const struct launch *launch = &assignment_info->launch;
-    const struct worker *leader = engine_worker(&coordinator->engine, task->row.worker);
+    const struct worker *leader = engine_worker(&run->engine, task->row.worker);
     if (!leader)
         return error_set(err, ERR_NOT_FOUND, "the worker of rank 0 is gone");
     struct launch_rank rank = { worker->rank, worker->address, leader->address,
                                 (int)leader->row.port };
-    struct placing placing = { describe_serving(coordinator->backend, spec),
-                               task->ranks ? &rank : NULL,
+    struct placing placing = { describe_serving(run->backend, spec), task->ranks ? &rank : NULL,
                                spec->capabilities.containers ? 0 : worker->rank };
-    if (fill_in(coordinator, spec, &task->row, &placing, assignment_info, err) < 0)
+    if (fill_in(run, spec, &task->row, &placing, assignment_info, err) < 0)
         return -1;
     /* Its agent may be of a release that does not carry them. */
     if (worker->adopted && strlist_getenv(&launch->env, MODULES_LOG_VARIABLE))
@@ -137,17 +133,16 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
     /* An agent of format 1 that outlived its coordinator knows of no prefix, and of no rows. */
     bool may_be_old = worker->adopted && revision->submission.in_place_by_default;
     if (isolate && !may_be_old)
-        assignment_info->view_prefix = xasprintf(AGENT_PATHS_VIEW_PREFIX "%.8s-", run->id);
+        assignment_info->view_prefix = xasprintf(AGENT_PATHS_VIEW_PREFIX "%.8s-", record->id);
     assignment_info->assignment = (struct assignment){
         .id = task_attempt(task),
         .argv = launch->argv,
         .env = launch->env,
-        .folder =
-            spec->capabilities.containers ? spec->cluster.workdir : coordinator->backend->folder,
+        .folder = spec->capabilities.containers ? spec->cluster.workdir : run->backend->folder,
         .snapshot = snapshot,
         .isolate = isolate,
         .install = spec->capabilities.containers && !only_lists ? spec->cluster.install : NULL,
-        .inputs = attempt_list_inputs(&coordinator->engine, task),
+        .inputs = attempt_list_inputs(&run->engine, task),
         .checkpoint_complete = spec->checkpoint_complete,
         .outputs = spec->outputs,
         .metric_file = worker->rank == 0 ? launch->metric_file : NULL,
@@ -160,7 +155,7 @@ int assignment_build(const struct coordinator *coordinator, const struct task *t
         .items_text = launch->items_text,
         .list_path = assignment_info->list_path.data,
         .list_is_glob = spec->items.from == ITEMS_GLOB,
-        .is_chain_item = chain_includes(&coordinator->engine, &task->row),
+        .is_chain_item = chain_includes(&run->engine, &task->row),
         .serving = placing.serving,
         .sample_ms = sample_every_ms(spec),
         .sample_gpus = worker->row.gpus > 0,

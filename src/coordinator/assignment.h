@@ -1,7 +1,7 @@
 /* All that an agent is told about an attempt. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/loaded_run.h"
 #include "spec/launch/launch.h"
 
 /* A zeroed one is empty. The assignment points into the rest, and into the coordinator. */
@@ -16,7 +16,7 @@ struct assignment_info {
 };
 
 /* For the task's current attempt. */
-MUST_CHECK int assignment_build(const struct coordinator *coordinator, const struct task *task,
+MUST_CHECK int assignment_build(const struct loaded_run *run, const struct task *task,
                                 const struct worker *worker,
                                 struct assignment_info *assignment_info, struct error *err);
 

@@ -11,27 +11,40 @@
 #include "coordinator/api/api_write.h"
 #include "coordinator/api/control_api.h"
 #include "coordinator/api/usage_history.h"
-#include "coordinator/artifacts/artifact_transfer.h"
-#include "coordinator/artifacts/storage_limit.h"
-#include "coordinator/durability.h"
-#include "coordinator/lifecycle.h"
 #include "coordinator/manifest_update.h"
-#include "coordinator/status_file.h"
-#include "base/thread_pool.h"
-#include "engine/metrics/rescore.h"
 #include "platform/fd_budget.h"
-#include "store/corruption.h"
 #include "store/run_paths.h"
 
 #define LOCK_RETRY_MS 100
 
-/* How long a supervised coordinator stays for the next question. */
+/* How long a supervised coordinator stays for the next client. */
 #define IDLE_MS (5 * MINUTE_MS)
 
-/* The client that has woken a coordinator finds it within this. */
-#define WAKER_MS MINUTE_MS
+/* The client that had a supervised coordinator started connects within this time. */
+#define FIRST_CLIENT_MS MINUTE_MS
 
 #define TAKEOVER "the coordinator was lost, and a new one has taken over"
+
+/* Owns the parts. Each part borrows only from those above it. */
+struct coordinator {
+    struct event_loop loop;
+    struct loaded_run run;
+    struct peer_set agents;
+    struct artifact_store *artifacts;
+    struct status_file *status_file;
+    struct dispatcher *dispatcher;
+    struct durability *durability;
+    struct artifact_transfers *transfers;
+    struct agent_server *agent_server;
+    struct lifecycle *lifecycle;
+    struct control_api *api;
+    struct manifest_update manifest_update;
+    struct usage_history usage_history;
+
+    int lock_fd;
+    bool was_in_use;   /* at the last step, it drove the run or had a client */
+    int64_t in_use_ms; /* when that was last so */
+};
 
 static void prepare_process(void)
 {
@@ -44,35 +57,50 @@ static void prepare_process(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
-/* A folder without a run in it is no error: one is about to be submitted. */
-static int load_run(struct coordinator *coordinator, struct error *err)
+static void create_parts(struct coordinator *self, struct coordinator_host *host)
 {
-    struct engine *engine = &coordinator->engine;
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_STORE);
-    engine->rules = (struct engine_rules){ .default_workers = 1, .max_workers = SPEC_MAX_PARALLEL };
-    if (corruption_check(coordinator->run_dir, err) < 0)
-        return -1;
-    if (store_open(path, false, &coordinator->store, err) < 0 ||
-        persist_load(engine, coordinator->store, err) < 0) {
-        if (err->kind != ERR_NOT_FOUND)
-            return -1;
-        return corruption_run_has_begun(coordinator->run_dir)
-                   ? corruption_report(path, "holds no run", err)
-                   : 0;
-    }
-    if (revision_load(coordinator->store, engine->run.revision, &coordinator->revision, err) < 0)
-        return -1;
-    if (revision_apply(coordinator->revision, engine, coordinator->store, err) < 0)
-        return -1;
-    return rescore_if_due(engine, coordinator->store, err);
+    struct event_loop *loop = &self->loop;
+    struct loaded_run *run = &self->run;
+    loaded_run_init(run, host);
+    self->agents.loop = loop;
+    self->artifacts = artifact_store_new(loop, run);
+    self->status_file = status_file_new(loop, run);
+    self->dispatcher = dispatcher_new(loop, run, &self->agents, self->artifacts);
+    self->durability = durability_new(loop, run, self->dispatcher);
+    self->transfers = artifact_transfers_new(loop, run, self->artifacts, self->durability);
+    self->agent_server = agent_server_new(&self->agents, run, self->dispatcher, self->transfers);
+    self->lifecycle = lifecycle_new(
+        (struct lifecycle_parts){ loop, run, self->artifacts, self->transfers, self->dispatcher,
+                                  self->durability, self->agent_server, self->status_file });
+    self->api = control_api_new(loop, run, self->lifecycle, self->durability, self->transfers);
+    self->manifest_update = (struct manifest_update){ loop, run, self->lifecycle, self->artifacts,
+                                                      .status_file = self->status_file };
+}
+
+/* Clients are disconnected last, so that they find the run's files closed. */
+static void free_parts(struct coordinator *self)
+{
+    control_api_stop_listening(self->api);
+    loaded_run_close(&self->run);
+    fd_close(&self->lock_fd);
+    control_api_free(self->api);
+    lifecycle_free(self->lifecycle);
+    agent_server_free(self->agent_server);
+    artifact_transfers_free(self->transfers);
+    durability_free(self->durability);
+    dispatcher_free(self->dispatcher);
+    status_file_free(self->status_file);
+    artifact_store_free(self->artifacts);
+    peer_set_free(&self->agents);
+    event_loop_close(&self->loop);
 }
 
 /* A supervised coordinator's predecessor may hold the lock for a while yet. Otherwise the lock's
  * holder serves the client. */
-static int take_lock(struct coordinator *coordinator, struct error *err)
+static int take_lock(struct coordinator *self, struct error *err)
 {
-    while (run_paths_lock(coordinator->run_dir, &coordinator->lock_fd, err) < 0) {
-        if (!coordinator->host->is_supervised || err->kind != ERR_TRANSIENT)
+    while (run_paths_lock(self->run.dir, &self->lock_fd, err) < 0) {
+        if (!self->run.host->is_supervised || err->kind != ERR_TRANSIENT)
             return -1;
         clock_sleep_ms(LOCK_RETRY_MS);
     }
@@ -81,214 +109,160 @@ static int take_lock(struct coordinator *coordinator, struct error *err)
 
 /* A supervised coordinator stays up, to tell its clients of the damage and so that its files can be
  * copied. */
-static int stay_if_damaged(struct coordinator *coordinator, struct error *err)
+static int stay_if_damaged(struct coordinator *self, struct error *err)
 {
+    const struct coordinator_host *host = self->run.host;
     if (err->kind != ERR_DAMAGED)
         return -1;
-    if (!coordinator->host->is_supervised) {
-        status_file_withdraw_unloaded(coordinator);
+    if (!host->is_supervised) {
+        status_file_clear_damaged(self->status_file);
         return -1;
     }
-    const struct coordinator_host *host = coordinator->host;
-    coordinator->damage = xasprintf("in %s, %s", host->location, err->message);
-    fprintf(stderr, "drover: %s\n", coordinator->damage);
-    if (host->ops->publish_damage(host, coordinator->damage, err) < 0)
+    self->run.damage = xasprintf("in %s, %s", host->location, err->message);
+    fprintf(stderr, "drover: %s\n", self->run.damage);
+    if (host->ops->publish_damage(host, self->run.damage, err) < 0)
         fprintf(stderr, "drover: %s\n", err->message);
     return 0;
 }
 
-static int open_run(struct coordinator *coordinator, struct error *err)
+static int open_run(struct coordinator *self, struct error *err)
 {
-    if (take_lock(coordinator, err) < 0 ||
-        (load_run(coordinator, err) < 0 && stay_if_damaged(coordinator, err) < 0) ||
-        thread_pool_new(coordinator->events, &coordinator->offload, err) < 0)
+    if (take_lock(self, err) < 0 ||
+        (loaded_run_load(&self->run, err) < 0 && stay_if_damaged(self, err) < 0))
         return -1;
-    AUTO_FREE char *incoming = run_paths_path(coordinator->run_dir, RUN_PATHS_INCOMING);
-    fs_discard(incoming);
-    return listener_new(coordinator, coordinator->host->control_address, &control_api_handler,
-                        &coordinator->control_listener, err);
+    return control_api_listen(self->api, self->run.host->control_address, err);
 }
 
-static void on_timer(evutil_socket_t fd, short what, void *argument)
+/* Event handlers only change the engine's state. All that follows from a batch of events happens
+ * here, once. Returns when it next needs a call. */
+static int64_t step(struct coordinator *self)
 {
-    (void)fd;
-    (void)what;
-    (void)argument;
-}
+    int64_t now_ms = event_loop_now_ms(&self->loop);
+    manifest_update_step(&self->manifest_update);
+    lifecycle_step(self->lifecycle, now_ms);
+    artifact_transfers_step(self->transfers);
+    int64_t durability_ms = durability_step(self->durability, now_ms);
+    int64_t api_ms = control_api_step(self->api, now_ms);
+    int64_t status_file_ms = status_file_step(self->status_file, now_ms);
+    usage_history_step(&self->usage_history, &self->run, now_ms);
+    peer_set_flush(&self->agents);
 
-static void wait_for_events(struct coordinator *coordinator, struct event *timer, int64_t wake_ms)
-{
-    int64_t left_ms = MIN(MAX(wake_ms - coordinator_now_ms(coordinator), 0), HOUR_MS);
-    evtimer_add(timer, (&(struct timeval){ left_ms / SECOND_MS, left_ms % SECOND_MS * 1000 }));
-    event_base_loop(coordinator->events, EVLOOP_ONCE);
-}
-
-/* Handlers only change the ledger. All that follows from a batch of them happens here, once. */
-static int64_t step(struct coordinator *coordinator)
-{
-    int64_t now_ms = coordinator_now_ms(coordinator);
-    manifest_update_tend(coordinator);
-    int64_t drive_ms = lifecycle_step(coordinator, now_ms);
-    artifact_transfer_tend(coordinator);
-    int64_t durable_ms = durability_tend(coordinator, now_ms);
-    int64_t control_ms = control_api_tend(coordinator, now_ms);
-    int64_t summary_ms = status_file_tend(coordinator, now_ms);
-    usage_history_tend(coordinator, now_ms);
-    peers_flush(coordinator);
-
-    /* Carrying out an action can itself bring news. */
-    if (coordinator->backend && !coordinator->settling)
-        drive_ms = MIN(drive_ms, coordinator->observe_at_ms);
-    if (coordinator->engine.actions.len > 0)
+    /* Carrying out an action can lead to further actions. */
+    if (self->run.engine.actions.len > 0)
         return now_ms;
-    return MIN(MIN(drive_ms, durable_ms), MIN(control_ms, summary_ms));
+    return MIN(MIN(lifecycle_wake_ms(self->lifecycle), durability_ms), MIN(api_ms, status_file_ms));
 }
 
-static bool is_busy(const struct coordinator *coordinator)
+static bool is_busy(const struct coordinator *self)
 {
-    return !thread_pool_is_idle(coordinator->offload) || !durability_is_idle(coordinator) ||
-           coordinator->publish_at_ms != NEVER_MS;
+    return !thread_pool_is_idle(self->loop.threads) || !durability_is_idle(self->durability) ||
+           !status_file_is_published(self->status_file);
 }
 
-/* No command can reach a run whose folder was deleted by hand, so nothing else would stop it. It
- * exits on the spot because tidying goes by path, and the path may be a new run's by now. */
-static void exit_if_deleted(struct coordinator *coordinator)
+/* No command can reach a run whose folder was deleted by hand, so nothing else would stop it. The
+ * process exits at once, because cleaning up goes by path and the path may be a new run's by now.
+ */
+static void exit_if_deleted(const struct coordinator *self)
 {
+    const struct engine *engine = &self->run.engine;
+    struct backend *backend = self->run.backend;
     struct stat lock;
-    if (!coordinator->backend || fstat(coordinator->lock_fd, &lock) < 0 || lock.st_nlink > 0)
+    if (!backend || fstat(self->lock_fd, &lock) < 0 || lock.st_nlink > 0)
         return;
-    for (size_t i = 0; i < coordinator->engine.worker_count; i++)
-        coordinator->backend->ops->kill(coordinator->backend,
-                                        coordinator->engine.workers[i]->row.id);
+    for (size_t i = 0; i < engine->worker_count; i++)
+        backend->ops->kill(backend, engine->workers[i]->row.id);
     _exit(1);
 }
 
-/* When a coordinator that is at rest leaves, unless it is asked something first. */
-static int64_t leave_at_ms(const struct coordinator *coordinator)
+static void note_use(struct coordinator *self)
 {
-    if (coordinator->quitting)
-        return 0;
-    if (coordinator->peer_count > 0)
+    bool is_in_use = self->run.backend || control_api_has_clients(self->api);
+    if (is_in_use || self->was_in_use)
+        self->in_use_ms = event_loop_now_ms(&self->loop);
+    self->was_in_use = is_in_use;
+}
+
+/* When the coordinator exits, unless a client comes first. */
+static int64_t exit_at_ms(const struct coordinator *self)
+{
+    if (self->run.backend)
         return NEVER_MS;
-    if (!coordinator->host->is_supervised)
+    if (self->run.must_close)
         return 0;
-    return coordinator->transfer_job_count > 0
+    if (control_api_has_clients(self->api))
+        return NEVER_MS;
+    if (!self->run.host->is_supervised)
+        return 0;
+    return artifact_transfers_count(self->transfers) > 0
                ? NEVER_MS
-               : coordinator->wanted_ms + test_override_int("IDLE_MS", IDLE_MS);
+               : self->in_use_ms + test_override_int("IDLE_MS", IDLE_MS);
 }
 
-static void serve(struct coordinator *coordinator)
+static void serve(struct coordinator *self)
 {
-    struct event *timer = evtimer_new(coordinator->events, on_timer, NULL);
     for (;;) {
-        exit_if_deleted(coordinator);
-        int64_t wake_ms = step(coordinator);
-        int64_t leave_ms = coordinator->backend ? NEVER_MS : leave_at_ms(coordinator);
-        bool wanted = coordinator_now_ms(coordinator) < leave_ms;
-        if (!wanted && !is_busy(coordinator))
+        exit_if_deleted(self);
+        int64_t wake_ms = step(self);
+        note_use(self);
+        int64_t exit_ms = exit_at_ms(self);
+        bool stays = event_loop_now_ms(&self->loop) < exit_ms;
+        if (!stays && !is_busy(self))
             break;
-        if (!wanted)
-            artifact_transfer_abort(coordinator);
-        if (coordinator->peer_count > 0)
-            connection_close(&coordinator->farewell);
-        wait_for_events(coordinator, timer, wanted ? MIN(wake_ms, leave_ms) : wake_ms);
+        if (!stays)
+            artifact_transfers_interrupt(self->transfers);
+        event_loop_run_once(&self->loop, stays ? MIN(wake_ms, exit_ms) : wake_ms);
     }
-    event_free(timer);
 }
 
-static int set_up(struct coordinator *coordinator, struct coordinator_host *host, struct error *err)
+static int run_on_demand(struct coordinator *self, struct error *err)
 {
-    prepare_process();
-    struct event_base *events = event_base_new();
-    if (!events)
-        return error_set(err, ERR_SYSTEM, "could not make an event loop");
-    *coordinator = (struct coordinator){
-        .run_dir = host->run_dir,
-        .host = host,
-        .storage = storage_limit_new(host->run_dir),
-        .lock_fd = -1,
-        .events = events,
-        .clock_offset_ms = clock_wall_ms() - clock_steady_ms(),
-        .version = clock_wall_ms(),
-        .wanted_ms = clock_wall_ms(),
-        .publish_at_ms = NEVER_MS,
-        .farewell = CONNECTION_CLOSED,
-    };
-    return 0;
-}
-
-/* Clients are let go last, so that they find the run's files closed. */
-static void take_down(struct coordinator *coordinator)
-{
-    listener_free(coordinator->control_listener);
-    store_close(coordinator->store);
-    thread_pool_free(coordinator->offload);
-    engine_free(&coordinator->engine);
-    revision_free(coordinator->revision);
-    storage_limit_free(coordinator->storage);
-    free(coordinator->shipments);
-    free(coordinator->summary);
-    free(coordinator->damage);
-
-    fd_close(&coordinator->lock_fd);
-    for (size_t i = 0; i < coordinator->peer_count; i++) {
-        struct connection client = peer_detach(coordinator->peers[i]);
-        connection_close(&client);
-    }
-    peers_flush(coordinator);
-    connection_close(&coordinator->farewell);
-    free(coordinator->peers);
-    event_base_free(coordinator->events);
-}
-
-static int run_on_demand(struct coordinator *coordinator, struct error *err)
-{
-    int result = open_run(coordinator, err);
-    peer_send_reply(peer_new(coordinator, &control_api_handler, coordinator->host->client_fd),
-                    result < 0 ? err : NULL);
+    int result = open_run(self, err);
+    control_api_add_first_client(self->api, self->run.host->client_fd, result < 0 ? err : NULL);
     if (result == 0)
-        serve(coordinator);
-    take_down(coordinator);
+        serve(self);
+    free_parts(self);
     return 0;
 }
 
-/* A run that cannot be taken over stays at rest, and tells why to the first client that tries. */
-static void pick_up_the_run(struct coordinator *coordinator)
+/* A run that cannot be taken over stays undriven. The first client that tries is told why. */
+static void take_over_run(struct coordinator *self)
 {
+    struct loaded_run *run = &self->run;
     struct error err;
-    if (!coordinator->revision)
+    if (!run->revision)
         return;
-    int64_t now_ms = coordinator_now_ms(coordinator);
-    int64_t away_ms = MAX(now_ms - coordinator->engine.run.accounted_ms, 0);
-    while (api_write_unasked(coordinator, steer_recover, NULL, &err) < 0) {
+    int64_t now_ms = event_loop_now_ms(&self->loop);
+    int64_t away_ms = MAX(now_ms - run->engine.run.accounted_ms, 0);
+    while (api_write_call_self(run, self->lifecycle, api_write_recover, NULL,
+                               event_loop_now_ms(&self->loop), &err) < 0) {
         fprintf(stderr, "drover: %s\n", err.message);
         if (err.kind != ERR_TRANSIENT)
             break;
         clock_sleep_ms(SECOND_MS);
     }
-    if (!coordinator->backend) {
-        status_file_leave(coordinator);
+    if (!run->backend) {
+        status_file_write(self->status_file);
         return;
     }
-    coordinator->engine.run.elapsed_ms +=
-        MIN(away_ms, AGENT_RECONNECT_TIMEOUT_MS); /* Tasks went on. */
-    engine_add_disruption(&coordinator->engine, now_ms, TAKEOVER);
-    engine_notice(&coordinator->engine, now_ms, TAKEOVER);
+    /* The tasks went on while there was no coordinator. */
+    run->engine.run.elapsed_ms += MIN(away_ms, AGENT_RECONNECT_TIMEOUT_MS);
+    engine_add_disruption(&run->engine, now_ms, TAKEOVER);
+    engine_notice(&run->engine, now_ms, TAKEOVER);
 }
 
-static int run_supervised(struct coordinator *coordinator, struct error *err)
+static int run_supervised(struct coordinator *self, struct error *err)
 {
-    const struct coordinator_host *host = coordinator->host;
-    coordinator->wanted_ms += WAKER_MS;
-    int result = open_run(coordinator, err);
-    if (result == 0 && !coordinator->damage) {
-        pick_up_the_run(coordinator);
-        result = manifest_update_take_up(coordinator, err);
+    const struct coordinator_host *host = self->run.host;
+    self->in_use_ms = event_loop_now_ms(&self->loop) + FIRST_CLIENT_MS;
+    int result = open_run(self, err);
+    if (result == 0 && !self->run.damage) {
+        take_over_run(self);
+        result = manifest_update_start(&self->manifest_update, err);
     }
     if (result == 0)
-        serve(coordinator);
-    bool wants_restart = coordinator->quitting;
-    take_down(coordinator);
+        serve(self);
+    bool wants_restart = self->run.must_close;
+    free_parts(self);
     if (result < 0 || wants_restart || !host->ops->scale_to_zero)
         return result;
 
@@ -299,9 +273,14 @@ static int run_supervised(struct coordinator *coordinator, struct error *err)
 int coordinator_run(const struct coordinator_mode *mode, char **args, struct error *err)
 {
     AUTO(coordinator_host_free) struct coordinator_host *host = NULL;
-    struct coordinator coordinator;
-    if (mode->open_host(args, &host, err) < 0 || set_up(&coordinator, host, err) < 0)
+    struct coordinator self = { .lock_fd = -1 };
+    if (mode->open_host(args, &host, err) < 0)
         return -1;
-    return host->is_supervised ? run_supervised(&coordinator, err)
-                               : run_on_demand(&coordinator, err);
+    prepare_process();
+    if (event_loop_open(&self.loop, err) < 0) {
+        event_loop_close(&self.loop);
+        return -1;
+    }
+    create_parts(&self, host);
+    return host->is_supervised ? run_supervised(&self, err) : run_on_demand(&self, err);
 }

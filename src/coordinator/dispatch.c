@@ -1,8 +1,6 @@
 #include "coordinator/dispatch.h"
 
-#include "coordinator/artifacts/artifact_transfer.h"
 #include "coordinator/assignment.h"
-#include "coordinator/peer.h"
 #include "engine/gang/gang.h"
 #include "engine/worker_events.h"
 
@@ -11,11 +9,33 @@
 /* More than the kernel lets a program be given. */
 #define MAX_ASSIGNMENT_BYTES (WIRE_MAX_FRAME_BYTES / 2)
 
-static int send_assignment(struct peer *peer, const struct task *task, const struct worker *worker,
-                           struct error *err)
+struct dispatcher {
+    struct event_loop *loop;
+    struct loaded_run *run;
+    struct peer_set *agents;
+    struct artifact_store *artifacts;
+    int64_t observe_at_ms;
+    int64_t observe_pause_ms;
+};
+
+struct dispatcher *dispatcher_new(struct event_loop *loop, struct loaded_run *run,
+                                  struct peer_set *agents, struct artifact_store *artifacts)
+{
+    struct dispatcher *dispatcher = xmalloc(sizeof(*dispatcher));
+    *dispatcher = (struct dispatcher){ loop, run, agents, .artifacts = artifacts };
+    return dispatcher;
+}
+
+void dispatcher_free(struct dispatcher *dispatcher)
+{
+    free(dispatcher);
+}
+
+static int send_assignment(const struct loaded_run *run, struct peer *peer, const struct task *task,
+                           const struct worker *worker, struct error *err)
 {
     AUTO(assignment_free) struct assignment_info assignment_info = { 0 };
-    if (assignment_build(peer->coordinator, task, worker, &assignment_info, err) < 0)
+    if (assignment_build(run, task, worker, &assignment_info, err) < 0)
         return -1;
     struct message message = { .type = MESSAGE_ASSIGN, .assign = assignment_info.assignment };
     if (connection_queue_within(&peer->connection, &message, MAX_ASSIGNMENT_BYTES))
@@ -23,17 +43,17 @@ static int send_assignment(struct peer *peer, const struct task *task, const str
     return error_set(err, ERR_INVALID, "its arguments and variables are too long");
 }
 
-static void assign(struct coordinator *coordinator, struct peer *peer, const struct worker *worker,
+static void assign(struct dispatcher *dispatcher, struct peer *peer, const struct worker *worker,
                    struct attempt_id id)
 {
-    const struct task *task = worker_events_task(&coordinator->engine, worker, id);
+    struct loaded_run *run = dispatcher->run;
+    const struct task *task = worker_events_task(&run->engine, worker, id);
     struct error err;
-    if (!task || send_assignment(peer, task, worker, &err) == 0)
+    if (!task || send_assignment(run, peer, task, worker, &err) == 0)
         return;
     struct message broken = { .type = MESSAGE_ENDING,
                               .ending = { id, OUTCOME_BROKEN, .detail = err.message } };
-    worker_events_message(&coordinator->engine, peer->worker, &broken,
-                          coordinator_now_ms(coordinator));
+    worker_events_message(&run->engine, peer->worker, &broken, event_loop_now_ms(dispatcher->loop));
 }
 
 static bool lacks_address(const struct engine *engine, const struct worker *worker)
@@ -41,21 +61,20 @@ static bool lacks_address(const struct engine *engine, const struct worker *work
     return gang_includes(engine, worker) && !worker->address;
 }
 
-static void locate(struct coordinator *coordinator, struct worker *worker, const char *address)
+static void record_address(struct loaded_run *run, struct worker *worker, const char *address)
 {
-    struct backend *backend = coordinator->backend;
+    struct backend *backend = run->backend;
     worker->address = xstrdup(address);
     if (worker->rank > 0 || worker->row.port)
         return;
     worker->row.port = backend->ops->choose_port(backend);
-    engine_set_worker_state(&coordinator->engine, worker, worker->row.state);
+    engine_set_worker_state(&run->engine, worker, worker->row.state);
 }
 
-static void observe(struct coordinator *coordinator, struct worker *worker)
+static void observe(struct loaded_run *run, struct worker *worker, int64_t now_ms)
 {
-    struct engine *engine = &coordinator->engine;
-    int64_t now_ms = coordinator_now_ms(coordinator);
-    struct seen seen = coordinator->backend->ops->observe(coordinator->backend, worker->row.id);
+    struct engine *engine = &run->engine;
+    struct seen seen = run->backend->ops->observe(run->backend, worker->row.id);
     switch (seen.state) {
     case SEEN_STARTING:
     case SEEN_WAITING:
@@ -66,7 +85,7 @@ static void observe(struct coordinator *coordinator, struct worker *worker)
     case SEEN_RUNNING:
         worker_events_worker_running(engine, worker, seen.text, now_ms);
         if (seen.address && lacks_address(engine, worker))
-            locate(coordinator, worker, seen.address);
+            record_address(run, worker, seen.address);
         break;
     case SEEN_GONE:
         worker_events_worker_gone(engine, worker,
@@ -80,33 +99,34 @@ static void observe(struct coordinator *coordinator, struct worker *worker)
 static void send_to(struct peer *peer, const struct message *message)
 {
     if (peer)
-        connection_queue(&peer->connection, message);
+        peer_send(peer, message);
 }
 
-void dispatch_action(struct coordinator *coordinator, const struct action *action)
+void dispatcher_act(struct dispatcher *dispatcher, const struct action *action)
 {
-    struct backend *backend = coordinator->backend;
-    struct worker *worker = engine_worker(&coordinator->engine, action->worker);
-    struct peer *peer = worker ? peer_by_worker(coordinator, action->worker) : NULL;
+    struct loaded_run *run = dispatcher->run;
+    struct backend *backend = run->backend;
+    struct worker *worker = engine_worker(&run->engine, action->worker);
+    struct peer *peer = worker ? peer_set_find_worker(dispatcher->agents, action->worker) : NULL;
     if (!worker && action->kind != ACTION_DISCARD)
         return;
     switch (action->kind) {
     case ACTION_START_WORKER:
         backend->ops->start(backend, &worker->row);
-        dispatch_observe_soon(coordinator);
+        dispatcher_observe_soon(dispatcher);
         break;
     case ACTION_KILL_WORKER:
         if (peer)
             peer_close(peer);
         backend->ops->kill(backend, action->worker);
-        dispatch_observe_soon(coordinator);
+        dispatcher_observe_soon(dispatcher);
         break;
     case ACTION_AVOID_WORKER:
         backend->ops->avoid(backend, action->worker);
         break;
     case ACTION_ASSIGN:
         if (peer)
-            assign(coordinator, peer, worker, action->assign);
+            assign(dispatcher, peer, worker, action->assign);
         break;
     case ACTION_CANCEL:
         send_to(peer, &(struct message){ .type = MESSAGE_CANCEL, .cancel = action->cancel });
@@ -118,32 +138,35 @@ void dispatch_action(struct coordinator *coordinator, const struct action *actio
         send_to(peer, &(struct message){ .type = MESSAGE_RETIRE });
         break;
     case ACTION_DISCARD:
-        artifact_transfer_discard(coordinator, action->discard);
+        artifact_store_discard(dispatcher->artifacts, action->discard);
         break;
     }
 }
 
-void dispatch_observe_soon(struct coordinator *coordinator)
+void dispatcher_observe_soon(struct dispatcher *dispatcher)
 {
-    coordinator->observe_at_ms = 0;
-    coordinator->observe_pause_ms = 1;
+    dispatcher->observe_at_ms = 0;
+    dispatcher->observe_pause_ms = 1;
 }
 
-int64_t dispatch_observe(struct coordinator *coordinator, int64_t now_ms)
+void dispatcher_observe(struct dispatcher *dispatcher, int64_t now_ms)
 {
-    struct engine *engine = &coordinator->engine;
-    if (now_ms < coordinator->observe_at_ms)
-        return coordinator->observe_at_ms;
-    coordinator->observe_at_ms = NEVER_MS;
+    struct engine *engine = &dispatcher->run->engine;
+    if (now_ms < dispatcher->observe_at_ms)
+        return;
+    dispatcher->observe_at_ms = NEVER_MS;
     for (size_t i = 0; i < engine->worker_count;) {
         size_t count = engine->worker_count;
         if (!engine->workers[i]->connected || lacks_address(engine, engine->workers[i])) {
-            coordinator->observe_at_ms = now_ms + coordinator->observe_pause_ms;
-            observe(coordinator, engine->workers[i]);
+            dispatcher->observe_at_ms = now_ms + dispatcher->observe_pause_ms;
+            observe(dispatcher->run, engine->workers[i], event_loop_now_ms(dispatcher->loop));
         }
         i += engine->worker_count == count;
     }
-    coordinator->observe_pause_ms =
-        MIN(2 * coordinator->observe_pause_ms, LONGEST_OBSERVE_PAUSE_MS);
-    return coordinator->observe_at_ms;
+    dispatcher->observe_pause_ms = MIN(2 * dispatcher->observe_pause_ms, LONGEST_OBSERVE_PAUSE_MS);
+}
+
+int64_t dispatcher_wake_ms(const struct dispatcher *dispatcher)
+{
+    return dispatcher->observe_at_ms;
 }

@@ -1,26 +1,37 @@
-/* Commits the ledger and carries out its actions, in that order.
+/* Saves the engine's state, and only then has its actions carried out.
  *
- * A commit is a write to the page cache, which outlives this process. That is enough before acting.
- * Forgetting is another matter: whatever deletes the only other copy of something waits for a sync,
- * which runs off the loop and covers many commits at once. */
+ * A save is a commit to the page cache, which outlives this process, and that is enough for most
+ * actions. An action that deletes the only other copy of something also waits for a sync, which
+ * runs in a thread and covers many commits at once. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/dispatch.h"
 
-/* A sync that can wait for company comes this long after the last. */
-#define SYNC_EVERY_MS 50
+struct durability;
+
+/* `failure` is NULL if the state is on the disk. */
+typedef void durability_synced_fn(void *context, const struct error *failure);
+
+/* Borrows its arguments. */
+NEVER_NULL struct durability *durability_new(struct event_loop *loop, struct loaded_run *run,
+                                             struct dispatcher *dispatcher);
+
+/* It must be idle. */
+void durability_free(struct durability *durability);
 
 /* Does nothing if nothing has changed. A failure halts the run, and needs no more handling. */
-void durability_save(struct coordinator *coordinator);
+void durability_save(struct durability *durability);
 
-/* Calls `done` exactly once, from the loop, when the ledger as it is now is on the disk, or cannot
- * be. */
-void durability_after(struct coordinator *coordinator, durable_fn *done, void *context);
+/* Starts a sync as soon as possible. It calls `done` exactly once, from the loop, when the present
+ * state is on the disk or cannot be put there. */
+void durability_after_sync(struct durability *durability, durability_synced_fn *done,
+                           void *context);
+
+/* The time at which a sync that is not urgent is due. Waiting until then lets it cover more. */
+int64_t durability_batched_sync_ms(const struct durability *durability);
 
 /* Saves and syncs where that is due. Returns when it next needs a call. */
-int64_t durability_tend(struct coordinator *coordinator, int64_t now_ms);
+int64_t durability_step(struct durability *durability, int64_t now_ms);
 
-bool durability_is_idle(const struct coordinator *coordinator);
-
-/* Stops the run, resumably, because its state cannot be read or written. */
-void durability_halt(struct coordinator *coordinator, const struct error *cause);
+/* True if no sync is under way or waiting to start. */
+bool durability_is_idle(const struct durability *durability);

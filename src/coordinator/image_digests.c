@@ -9,20 +9,20 @@ static char *format_images(const struct strlist *images)
     return json_format(list);
 }
 
-int image_digests_record(struct coordinator *coordinator, struct error *err)
+int image_digests_record(struct loaded_run *run, struct error *err)
 {
-    struct revision *revision = coordinator->revision;
+    struct revision *revision = run->revision;
     size_t known = revision->images.len;
-    if (coordinator->backend->ops->add_images)
-        coordinator->backend->ops->add_images(coordinator->backend, &revision->images);
+    if (run->backend->ops->add_images)
+        run->backend->ops->add_images(run->backend, &revision->images);
     if (revision->images.len == known)
         return 0;
     free(revision->record.images);
     revision->record.images = format_images(&revision->images);
-    coordinator->version++;
-    store_begin(coordinator->store);
-    store_put_revision(coordinator->store, &revision->record);
-    return store_commit(coordinator->store, err);
+    run->version++;
+    store_begin(run->store);
+    store_put_revision(run->store, &revision->record);
+    return store_commit(run->store, err);
 }
 
 /* A service's pods are made from the tag, so it learns its image from them alone. */

@@ -1,63 +1,65 @@
 #include "coordinator/lifecycle.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <unistd.h>
-
-#include "base/fs.h"
 #include "base/test_override.h"
-#include "coordinator/agent_server.h"
 #include "coordinator/api/prometheus_server.h"
-#include "coordinator/artifacts/artifact_store.h"
-#include "coordinator/artifacts/artifact_transfer.h"
-#include "coordinator/artifacts/storage_limit.h"
-#include "coordinator/dispatch.h"
-#include "coordinator/durability.h"
 #include "coordinator/feeds/feed.h"
 #include "coordinator/image_digests.h"
 #include "coordinator/replica_sync.h"
-#include "coordinator/status_file.h"
 #include "coordinator/suggest_async.h"
 #include "engine/metrics/rescore.h"
 #include "engine/schedule.h"
 #include "engine/worker_events.h"
 #include "spec/workload.h"
-#include "store/run_paths.h"
 
 #define SILENCE_MS (30 * SECOND_MS)
 #define GPU_IDLE_MS (10 * MINUTE_MS)
 #define MEASURE_MS (30 * SECOND_MS)
 #define ROLLOUT_MS (10 * MINUTE_MS)
 #define STALL_MS (WIRE_HEARTBEAT_MS + SECOND_MS)
-#define RESERVE_BYTES (512 * KIB)
 
-static void discard(const struct coordinator *coordinator, const char *name)
+struct lifecycle {
+    struct lifecycle_parts parts;
+    struct suggest_async suggester;
+    struct feed *feed;                    /* NULL unless it drives a queue */
+    struct prometheus_server *prometheus; /* or NULL */
+    int64_t stepped_ms;
+    int64_t wake_ms;
+    int64_t force_stop_ms;
+    int64_t discover_ms;
+};
+
+struct lifecycle *lifecycle_new(struct lifecycle_parts parts)
 {
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, name);
-    fs_discard(path);
+    struct lifecycle *lifecycle = xmalloc(sizeof(*lifecycle));
+    *lifecycle = (struct lifecycle){ parts, .suggester = { .loop = parts.loop, .run = parts.run } };
+    return lifecycle;
 }
 
-/* A run that is only winding down goes without, as do file systems that cannot set room aside. */
-static int make_reserve(const struct coordinator *coordinator, struct error *err)
+void lifecycle_free(struct lifecycle *lifecycle)
 {
-    if (engine_is_halting(&coordinator->engine))
-        return 0;
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_RESERVE);
-    AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if ((fd >= 0 && fallocate(fd, 0, 0, RESERVE_BYTES) == 0) ||
-        (errno != ENOSPC && errno != EDQUOT))
-        return 0;
-    unlink(path);
-    return error_set(err, ERR_NO_SPACE, "the disk that holds %s is full; make room, then try again",
-                     coordinator->run_dir);
+    free(lifecycle);
 }
 
-static void take_up_backend(struct coordinator *coordinator)
+int lifecycle_serve_metrics(struct lifecycle *lifecycle, int port, struct error *err)
 {
-    struct backend *backend = coordinator->backend;
-    struct engine *engine = &coordinator->engine;
+    struct loaded_run *run = lifecycle->parts.run;
+    struct prometheus_server *server = NULL;
+    if (port == run->prometheus_port)
+        return 0;
+    if (port && prometheus_server_new(lifecycle->parts.loop, run, port, &server, err) < 0)
+        return -1;
+    prometheus_server_free(lifecycle->prometheus);
+    lifecycle->prometheus = server;
+    run->prometheus_port = port;
+    return 0;
+}
+
+static void apply_backend(struct lifecycle *lifecycle)
+{
+    struct backend *backend = lifecycle->parts.run->backend;
+    struct engine *engine = &lifecycle->parts.run->engine;
     struct engine_rules *rules = &engine->rules;
-    storage_limit_set_limit(coordinator->storage, backend->storage_bytes);
+    artifact_store_set_limit(lifecycle->parts.artifacts, backend->storage_bytes);
     rules->default_workers = backend->capacity.default_workers;
     rules->max_workers = backend->capacity.max_workers;
     rules->slots = backend->slots;
@@ -75,124 +77,144 @@ static void take_up_backend(struct coordinator *coordinator)
         engine->workers[i]->adopted = true;
         backend->ops->adopt(backend, &engine->workers[i]->row);
     }
-    dispatch_observe_soon(coordinator);
+    dispatcher_observe_soon(lifecycle->parts.dispatcher);
 }
 
-int lifecycle_start(struct coordinator *coordinator, struct backend *backend,
+/* Any workers go on by themselves. */
+static void stop_driving(struct lifecycle *lifecycle)
+{
+    struct loaded_run *run = lifecycle->parts.run;
+    agent_server_stop(lifecycle->parts.agent_server);
+    prometheus_server_free(STEAL(lifecycle->prometheus));
+    run->prometheus_port = 0;
+    feed_free(STEAL(lifecycle->feed));
+    strlist_free(&run->environment);
+    backend_free(STEAL(run->backend));
+    run->version++;
+}
+
+/* A run must be able to stop whatever the state of its volume or its metrics port. */
+static int acquire_resources(struct lifecycle *lifecycle, struct error *err)
+{
+    const struct lifecycle_parts *parts = &lifecycle->parts;
+    const struct engine *engine = &parts->run->engine;
+    if ((artifact_store_prepare(parts->artifacts, err) < 0 && !engine_is_halting(engine)) ||
+        artifact_transfers_remove_unrecorded(parts->transfers, err) < 0 ||
+        loaded_run_reserve_space(parts->run, err) < 0 ||
+        (!engine_is_halting(engine) &&
+         lifecycle_serve_metrics(lifecycle, engine->rules.spec->prometheus_port, err) < 0))
+        return -1;
+    return agent_server_listen(parts->agent_server, err);
+}
+
+int lifecycle_start(struct lifecycle *lifecycle, struct backend *backend,
                     const struct strlist *environment, struct error *err)
 {
-    struct engine *engine = &coordinator->engine;
-    coordinator->backend = backend;
-    if (artifact_root_prepare(coordinator, err) < 0 ||
-        artifact_transfer_drop_leftovers(coordinator, err) < 0 ||
-        make_reserve(coordinator, err) < 0 ||
-        (!engine_is_halting(engine) &&
-         prometheus_server_listen(coordinator, engine->rules.spec->prometheus_port, err) < 0) ||
-        listener_new(coordinator, backend->address, &agent_handler, &coordinator->agent_listener,
-                     err) < 0) {
-        lifecycle_release(coordinator);
+    const struct lifecycle_parts *parts = &lifecycle->parts;
+    struct loaded_run *run = parts->run;
+    run->backend = backend;
+    if (acquire_resources(lifecycle, err) < 0) {
+        stop_driving(lifecycle);
         return -1;
     }
-    status_file_withdraw(coordinator);
-    strlist_add_all(&coordinator->environment, environment);
-    take_up_backend(coordinator);
-    coordinator->stepped_ms = coordinator_now_ms(coordinator);
-    coordinator->force_at_ms = NEVER_MS;
-    coordinator->feed = feed_new(coordinator);
-    worker_events_takeover(engine, coordinator->stepped_ms);
+    status_file_clear(parts->status_file);
+    strlist_add_all(&run->environment, environment);
+    apply_backend(lifecycle);
+    lifecycle->stepped_ms = event_loop_now_ms(parts->loop);
+    lifecycle->force_stop_ms = NEVER_MS;
+    lifecycle->feed = feed_new((struct feed_config){ parts->loop, run, parts->artifacts,
+                                                     parts->durability, parts->status_file });
+    worker_events_takeover(&run->engine, lifecycle->stepped_ms);
     return 0;
 }
 
-void lifecycle_swap(struct coordinator *coordinator, struct backend *backend,
-                    const struct strlist *environment)
+void lifecycle_replace_backend(struct lifecycle *lifecycle, struct backend *backend,
+                               const struct strlist *environment)
 {
-    backend_free(coordinator->backend);
-    coordinator->backend = backend;
-    for (size_t i = 0; i < environment->len;
-         i++) /* Old replicas may need what the new one lacks. */
-        strlist_putenv(&coordinator->environment, environment->items[i]);
-    take_up_backend(coordinator);
-    worker_events_backend_swapped(&coordinator->engine);
+    struct loaded_run *run = lifecycle->parts.run;
+    backend_free(run->backend);
+    run->backend = backend;
+    /* Old replicas may need variables that the new environment lacks. */
+    for (size_t i = 0; i < environment->len; i++)
+        strlist_putenv(&run->environment, environment->items[i]);
+    apply_backend(lifecycle);
+    worker_events_backend_swapped(&run->engine);
 }
 
-static void hang_up_on_agents(struct coordinator *coordinator)
+static void on_end_synced(void *context, const struct error *failure)
 {
-    for (size_t i = 0; i < coordinator->peer_count; i++)
-        if (coordinator->peers[i]->handler == &agent_handler)
-            peer_close(coordinator->peers[i]);
-}
-
-void lifecycle_release(struct coordinator *coordinator)
-{
-    hang_up_on_agents(coordinator);
-    listener_free(STEAL(coordinator->agent_listener));
-    prometheus_server_close(coordinator);
-    feed_free(STEAL(coordinator->feed));
-    strlist_free(&coordinator->environment);
-    backend_free(STEAL(coordinator->backend));
-    coordinator->wanted_ms = coordinator_now_ms(coordinator);
-    coordinator->version++;
-}
-
-bool lifecycle_is_orphaned(const struct coordinator *coordinator)
-{
-    return !coordinator->backend && engine_is_active(&coordinator->engine);
-}
-
-static void on_settled(struct coordinator *coordinator, void *context, const struct error *failure)
-{
-    (void)context;
-    coordinator->settling = false;
-    lifecycle_release(coordinator);
+    struct lifecycle *lifecycle = context;
+    lifecycle->parts.run->is_ending = false;
+    stop_driving(lifecycle);
     if (!failure)
-        status_file_leave(coordinator);
+        status_file_write(lifecycle->parts.status_file);
 }
 
 /* Steps come at least once a heartbeat. A longer gap means that this process was frozen or held up,
- * and the silence of that time is not the workers' own. */
-static int64_t excuse_stall(struct coordinator *coordinator, int64_t now_ms)
+ * so the workers are not to blame for being silent in that time. */
+static int64_t allow_for_own_stall(struct lifecycle *lifecycle, int64_t now_ms)
 {
-    struct engine *engine = &coordinator->engine;
-    if (now_ms - coordinator->stepped_ms > STALL_MS)
+    struct engine *engine = &lifecycle->parts.run->engine;
+    if (now_ms - lifecycle->stepped_ms > STALL_MS)
         for (size_t i = 0; i < engine->worker_count; i++)
             engine->workers[i]->last_message_ms = now_ms;
-    coordinator->stepped_ms = now_ms;
+    lifecycle->stepped_ms = now_ms;
     return now_ms + WIRE_HEARTBEAT_MS;
 }
 
-/* A stop with no grace kills every worker that is not connected. */
-static int64_t enforce_stop(struct coordinator *coordinator, int64_t now_ms)
+void lifecycle_force_stop_at(struct lifecycle *lifecycle, int64_t deadline_ms)
 {
-    if (now_ms >= coordinator->force_at_ms) {
-        hang_up_on_agents(coordinator);
-        coordinator->force_at_ms = NEVER_MS;
-    }
-    return coordinator->force_at_ms;
+    lifecycle->force_stop_ms = MIN(lifecycle->force_stop_ms, deadline_ms);
 }
 
-int64_t lifecycle_step(struct coordinator *coordinator, int64_t now_ms)
+/* In a stop without a grace period, the engine kills every worker that is not connected. */
+static int64_t force_stop_if_due(struct lifecycle *lifecycle, int64_t now_ms)
 {
-    struct engine *engine = &coordinator->engine;
-    if (!coordinator->backend || coordinator->settling)
-        return NEVER_MS;
-    struct error err;
-    int64_t stall_ms = excuse_stall(coordinator, now_ms);
-    int64_t force_ms = enforce_stop(coordinator, now_ms);
-    int64_t discover_ms = replica_sync_discover(coordinator, now_ms);
-    int64_t observe_ms = MIN(dispatch_observe(coordinator, now_ms), discover_ms);
-    if (image_digests_record(coordinator, &err) < 0 ||
-        rescore_if_due(engine, coordinator->store, &err) < 0 ||
-        persist_refill(engine, coordinator->store, now_ms, &err) < 0)
-        durability_halt(coordinator, &err);
-    int64_t feed_ms = feed_tend(coordinator->feed, now_ms);
-    int64_t schedule_ms = schedule_run(engine, now_ms);
-    replica_sync_publish(coordinator);
-    suggest_async_if_wanted(coordinator, now_ms);
-    if (!engine_is_active(engine)) {
-        coordinator->backend->ops->tidy(coordinator->backend);
-        discard(coordinator, RUN_PATHS_RESERVE);
-        coordinator->settling = true;
-        durability_after(coordinator, on_settled, NULL);
+    if (now_ms >= lifecycle->force_stop_ms) {
+        agent_server_disconnect_all(lifecycle->parts.agent_server);
+        lifecycle->force_stop_ms = NEVER_MS;
     }
-    return MIN(MIN(stall_ms, force_ms), MIN(observe_ms, MIN(feed_ms, schedule_ms)));
+    return lifecycle->force_stop_ms;
+}
+
+static bool is_stepping(const struct loaded_run *run)
+{
+    return run->backend && !run->is_ending;
+}
+
+void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms)
+{
+    const struct lifecycle_parts *parts = &lifecycle->parts;
+    struct loaded_run *run = parts->run;
+    struct engine *engine = &run->engine;
+    if (!is_stepping(run))
+        return;
+    struct error err;
+    int64_t stall_ms = allow_for_own_stall(lifecycle, now_ms);
+    int64_t force_ms = force_stop_if_due(lifecycle, now_ms);
+    lifecycle->discover_ms =
+        replica_sync_discover(run, parts->dispatcher, lifecycle->discover_ms, now_ms);
+    dispatcher_observe(parts->dispatcher, now_ms);
+    if (image_digests_record(run, &err) < 0 || rescore_if_due(engine, run->store, &err) < 0 ||
+        persist_refill(engine, run->store, now_ms, &err) < 0)
+        loaded_run_halt(run, &err);
+    int64_t feed_ms = feed_step(lifecycle->feed, now_ms);
+    int64_t schedule_ms = schedule_run(engine, now_ms);
+    replica_sync_publish(run);
+    suggest_async_step(&lifecycle->suggester, now_ms);
+    if (!engine_is_active(engine)) {
+        run->backend->ops->tidy(run->backend);
+        loaded_run_release_space(run);
+        run->is_ending = true;
+        durability_after_sync(parts->durability, on_end_synced, lifecycle);
+    }
+    lifecycle->wake_ms =
+        MIN(MIN(stall_ms, force_ms), MIN(lifecycle->discover_ms, MIN(feed_ms, schedule_ms)));
+}
+
+int64_t lifecycle_wake_ms(const struct lifecycle *lifecycle)
+{
+    return is_stepping(lifecycle->parts.run)
+               ? MIN(lifecycle->wake_ms, dispatcher_wake_ms(lifecycle->parts.dispatcher))
+               : NEVER_MS;
 }

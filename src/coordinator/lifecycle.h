@@ -1,21 +1,47 @@
-/* A coordinator drives its run from a client's word until the run has ended. */
+/* Drives a run. A coordinator starts by only answering questions. From lifecycle_start() until the
+ * run has ended it also holds a backend, serves agents and lets the engine decide. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/agent_server.h"
+#include "coordinator/status_file.h"
 
-/* Starts to drive, adopting the workers that an earlier coordinator left. Takes the backend. */
-MUST_CHECK int lifecycle_start(struct coordinator *coordinator, struct backend *backend,
+struct lifecycle;
+
+/* The lifecycle borrows all of these. */
+struct lifecycle_parts {
+    struct event_loop *loop;
+    struct loaded_run *run;
+    struct artifact_store *artifacts;
+    struct artifact_transfers *transfers;
+    struct dispatcher *dispatcher;
+    struct durability *durability;
+    struct agent_server *agent_server;
+    struct status_file *status_file;
+};
+
+NEVER_NULL struct lifecycle *lifecycle_new(struct lifecycle_parts parts);
+
+/* The run must not be driven. */
+void lifecycle_free(struct lifecycle *lifecycle);
+
+/* Starts to drive the run, which must be writable, and adopts the workers that an earlier
+ * coordinator left. Takes the backend, even if it fails. */
+MUST_CHECK int lifecycle_start(struct lifecycle *lifecycle, struct backend *backend,
                                const struct strlist *environment, struct error *err);
 
-/* Observes and decides. Returns when it next needs a call. */
-int64_t lifecycle_step(struct coordinator *coordinator, int64_t now_ms);
+/* Takes the backend of a running service's new revision, and frees the old one. */
+void lifecycle_replace_backend(struct lifecycle *lifecycle, struct backend *backend,
+                               const struct strlist *environment);
 
-/* Lets go of the run as it stands. Any workers go on by themselves. */
-void lifecycle_release(struct coordinator *coordinator);
+/* Serves Prometheus metrics at this port from now on, or with 0 stops serving them. After a failure
+ * the earlier port is still served. */
+MUST_CHECK int lifecycle_serve_metrics(struct lifecycle *lifecycle, int port, struct error *err);
 
-/* True if the run should be going, but the coordinator that drove it has died. */
-bool lifecycle_is_orphaned(const struct coordinator *coordinator);
+/* For a stop without a grace period: kills the workers that have not exited by `deadline_ms`. */
+void lifecycle_force_stop_at(struct lifecycle *lifecycle, int64_t deadline_ms);
 
-/* Takes the backend of a running service's new revision, in place of the one that it has. */
-void lifecycle_swap(struct coordinator *coordinator, struct backend *backend,
-                    const struct strlist *environment);
+/* Observes the workers and lets the engine decide. It stops driving once the run has ended. */
+void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms);
+
+/* When lifecycle_step() next needs a call. Carrying out an action can bring that forward. */
+int64_t lifecycle_wake_ms(const struct lifecycle *lifecycle);

@@ -1,162 +1,159 @@
 #include "coordinator/manifest_update.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/fs.h"
 #include "base/text.h"
 #include "coordinator/api/api_write.h"
-#include "coordinator/artifacts/artifact_store.h"
-#include "coordinator/status_file.h"
 #include "spec/workload.h"
 #include "store/run_paths.h"
 #include "wire/image_paths.h"
 
-/* As a run's reason, it also tells a later coordinator that the run is to go on. */
+/* This is stored as the run's reason, where it also tells a later coordinator to resume the run. */
 #define CHANGING "its manifests have changed, so it is about to go on under a new revision"
 
 /* The submission in the manifests, as the next revision. */
-struct offer {
-    struct buf mark; /* encoded without a snapshot's number, to compare with the last one taken */
+struct manifests {
+    struct buf identity; /* encoded without a snapshot's number, to compare with the last applied */
     struct buf encoded;
     struct revision *revision;
 };
 
-static void offer_free(struct offer *offer)
+static void manifests_free(struct manifests *manifests)
 {
-    buf_free(&offer->mark);
-    buf_free(&offer->encoded);
-    revision_free(offer->revision);
+    buf_free(&manifests->identity);
+    buf_free(&manifests->encoded);
+    revision_free(manifests->revision);
 }
-DEFINE_AUTO_STRUCT(struct offer, offer_free)
+DEFINE_AUTO_STRUCT(struct manifests, manifests_free)
 
-static int read_offer(const struct coordinator *coordinator, struct offer *offer, struct error *err)
+static int read_manifests(const struct loaded_run *run, struct manifests *manifests,
+                          struct error *err)
 {
     AUTO(submission_free) struct submission submission = { 0 };
-    struct revision_record record = { .id = coordinator->engine.run.revision + 1 };
-    if (coordinator->host->ops->read_manifests(coordinator->host, &submission, err) < 0)
+    struct revision_record record = { .id = run->engine.run.revision + 1 };
+    if (run->host->ops->read_manifests(run->host, &submission, err) < 0)
         return -1;
-    submission_code(&(struct codec){ .out = &offer->mark }, &submission);
-    buf_add(&record.submission, offer->mark.data, offer->mark.len);
-    if (revision_open(&record, &offer->revision, err) < 0)
+    submission_code(&(struct codec){ .out = &manifests->identity }, &submission);
+    buf_add(&record.submission, manifests->identity.data, manifests->identity.len);
+    if (revision_open(&record, &manifests->revision, err) < 0)
         return -1;
-    if (spec_needs_snapshot(offer->revision->spec))
-        submission.snapshot = offer->revision->record.id;
-    submission_code(&(struct codec){ .out = &offer->encoded }, &submission);
+    if (spec_needs_snapshot(manifests->revision->spec))
+        submission.snapshot = manifests->revision->record.id;
+    submission_code(&(struct codec){ .out = &manifests->encoded }, &submission);
     return 0;
 }
 
 /* A revision that the CLI has made since then is no reason to take the same manifests again. */
-static bool is_new(const struct coordinator *coordinator, const struct offer *offer)
+static bool is_new(const struct loaded_run *run, const struct manifests *manifests)
 {
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_APPLIED);
+    AUTO_FREE char *path = run_paths_path(run->dir, RUN_PATHS_APPLIED);
     AUTO(buf_free) struct buf last = { 0 };
     struct error absent;
-    return !coordinator->revision || fs_read(path, offer->mark.len, &last, &absent) < 0 ||
-           last.len != offer->mark.len || memcmp(last.data, offer->mark.data, last.len) != 0;
+    return !run->revision || fs_read(path, manifests->identity.len, &last, &absent) < 0 ||
+           last.len != manifests->identity.len ||
+           memcmp(last.data, manifests->identity.data, last.len) != 0;
 }
 
-static int import_code(const struct coordinator *coordinator, int64_t revision, struct error *err)
+static int call_api(struct manifest_update *update, api_write_fn *handler,
+                    const struct buf *submission, struct error *err)
 {
-    AUTO_FREE char *folder =
-        run_paths_folder(coordinator->run_dir, (struct folder_id){ FOLDER_SNAPSHOT, 0, revision });
-    AUTO(tree_free) struct tree tree = { 0 };
-    if (tree_scan(IMAGE_PATHS_CODE_DIR, (struct tree_filter){ 0 }, &tree, err) < 0 ||
-        fs_remove(folder, err) < 0 || fs_make_dirs(folder, 0777, err) < 0)
-        return -1;
-    for (size_t i = 0; i < tree.len; i++)
-        if (tree_copy(IMAGE_PATHS_CODE_DIR, folder, &tree.entries[i], err) < 0)
-            return -1;
-    AUTO_FD int fd = open(folder, O_RDONLY | O_CLOEXEC);
-    return fd < 0 || syncfs(fd) < 0 ? error_errno(err, errno, "write %s to the disk", folder) : 0;
+    return api_write_call_self(update->run, update->lifecycle, handler, submission,
+                               event_loop_now_ms(update->loop), err);
 }
 
-static int take(struct coordinator *coordinator, const struct offer *offer, call_fn *call,
-                struct error *err)
+static int apply(struct manifest_update *update, const struct manifests *manifests,
+                 api_write_fn *handler, struct error *err)
 {
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_APPLIED);
-    if (spec_needs_snapshot(offer->revision->spec) &&
-        import_code(coordinator, offer->revision->record.id, err) < 0)
+    struct loaded_run *run = update->run;
+    AUTO_FREE char *path = run_paths_path(run->dir, RUN_PATHS_APPLIED);
+    if (spec_needs_snapshot(manifests->revision->spec) &&
+        artifact_store_import_snapshot(update->artifacts, IMAGE_PATHS_CODE_DIR,
+                                       manifests->revision->record.id, err) < 0)
         return error_wrap(err, "copy the code from the image");
-    if (api_write_unasked(coordinator, call, &offer->encoded, err) < 0 ||
-        store_sync(coordinator->store, err) < 0)
+    if (call_api(update, handler, &manifests->encoded, err) < 0 || store_sync(run->store, err) < 0)
         return -1;
-    return fs_replace(path, offer->mark.data, offer->mark.len, err);
+    return fs_replace(path, manifests->identity.data, manifests->identity.len, err);
 }
 
-static void refuse(struct coordinator *coordinator, const struct error *err)
+static void refuse(struct manifest_update *update, const struct error *err)
 {
+    struct loaded_run *run = update->run;
     AUTO_FREE char *text = xasprintf("the changed manifests were not taken: %s", err->message);
     fprintf(stderr, "drover: %s\n", text);
-    engine_add_disruption(&coordinator->engine, coordinator_now_ms(coordinator), text);
-    engine_notice(&coordinator->engine, coordinator_now_ms(coordinator), "%s", text);
+    engine_add_disruption(&run->engine, event_loop_now_ms(update->loop), text);
+    engine_notice(&run->engine, event_loop_now_ms(update->loop), "%s", text);
 }
 
-static bool is_changing(const struct coordinator *coordinator)
+static bool is_changing(const struct engine *engine)
 {
-    return text_equal(coordinator->engine.run.reason, CHANGING);
+    return text_equal(engine->run.reason, CHANGING);
 }
 
-static int change(struct coordinator *coordinator, const struct offer *offer, struct error *err)
+static int begin_change(struct manifest_update *update, const struct manifests *manifests,
+                        struct error *err)
 {
-    struct engine *engine = &coordinator->engine;
-    struct run_record trial = engine->run;
-    if (artifact_root_check_update(engine->rules.spec, offer->revision->spec, err) < 0 ||
-        revision_migrate(coordinator->revision, offer->revision, &trial, err) < 0)
+    struct loaded_run *run = update->run;
+    struct engine *engine = &run->engine;
+    struct run_record copy = engine->run;
+    if (artifact_store_check_update(engine->rules.spec, manifests->revision->spec, err) < 0 ||
+        revision_migrate(run->revision, manifests->revision, &copy, err) < 0)
         return -1;
-    if (workload_of(engine->rules.spec->kind)->has_rolling_updates && coordinator->backend &&
+    if (workload_of(engine->rules.spec->kind)->has_rolling_updates && run->backend &&
         !engine_is_halting(engine))
-        return take(coordinator, offer, steer_resume, err);
+        return apply(update, manifests, api_write_resume, err);
     engine_halt(engine, RUN_STOPPED, CHANGING, STOP_GRACE_MS);
-    coordinator->awaits_rest = true;
+    update->awaits_stop = true;
     return 0;
 }
 
-int manifest_update_take_up(struct coordinator *coordinator, struct error *err)
+int manifest_update_start(struct manifest_update *update, struct error *err)
 {
-    AUTO(offer_free) struct offer offer = { 0 };
-    if (!coordinator->host->has_manifests)
+    struct loaded_run *run = update->run;
+    AUTO(manifests_free) struct manifests manifests = { 0 };
+    if (!run->host->has_manifests)
         return 0;
-    bool has_offer = read_offer(coordinator, &offer, err) == 0;
-    if (!coordinator->revision && (!has_offer || take(coordinator, &offer, steer_submit, err) < 0))
+    /* Even a refusal of the manifests is recorded in the store. */
+    if (loaded_run_make_writable(run, err) < 0)
         return -1;
-    if (!has_offer || (is_new(coordinator, &offer) && change(coordinator, &offer, err) < 0))
-        refuse(coordinator, err);
-    coordinator->awaits_rest = coordinator->awaits_rest || is_changing(coordinator);
-    if (coordinator->revision->spec->storage.volume &&
-        coordinator->host->ops->record_volume_dir(coordinator->host, coordinator->engine.run.id,
-                                                  err) < 0)
+    bool is_readable = read_manifests(run, &manifests, err) == 0;
+    if (!run->revision && (!is_readable || apply(update, &manifests, api_write_submit, err) < 0))
+        return -1;
+    if (!is_readable || (is_new(run, &manifests) && begin_change(update, &manifests, err) < 0))
+        refuse(update, err);
+    update->awaits_stop = update->awaits_stop || is_changing(&run->engine);
+    if (run->revision->spec->storage.volume &&
+        run->host->ops->record_volume_dir(run->host, run->engine.run.id, err) < 0)
         fprintf(stderr, "drover: %s\n", err->message);
     return 0;
 }
 
-void manifest_update_tend(struct coordinator *coordinator)
+void manifest_update_step(struct manifest_update *update)
 {
-    if (!coordinator->awaits_rest || coordinator->backend)
+    struct loaded_run *run = update->run;
+    if (!update->awaits_stop || run->backend)
         return;
-    coordinator->awaits_rest = false;
-    AUTO(offer_free) struct offer offer = { 0 };
+    update->awaits_stop = false;
+    AUTO(manifests_free) struct manifests manifests = { 0 };
     struct error err;
-    call_fn *call = is_changing(coordinator) ? steer_resume : steer_revise;
-    if (read_offer(coordinator, &offer, &err) < 0 ||
-        (is_new(coordinator, &offer) && take(coordinator, &offer, call, &err) < 0))
-        refuse(coordinator, &err);
+    api_write_fn *handler = is_changing(&run->engine) ? api_write_resume : api_write_revise;
+    if (read_manifests(run, &manifests, &err) < 0 ||
+        (is_new(run, &manifests) && apply(update, &manifests, handler, &err) < 0))
+        refuse(update, &err);
 
-    /* The change that it stopped for has been withdrawn or refused. */
-    if (is_changing(coordinator) && !coordinator->quitting &&
-        api_write_unasked(coordinator, steer_resume, NULL, &err) < 0)
+    /* The change that the run was stopped for has been withdrawn or refused. */
+    if (is_changing(&run->engine) && !run->must_close &&
+        call_api(update, api_write_resume, NULL, &err) < 0)
         fprintf(stderr, "drover: %s\n", err.message);
-    if (!coordinator->backend)
-        status_file_leave(coordinator);
+    if (!run->backend)
+        status_file_write(update->status_file);
 }
 
-void manifest_update_stay_stopped(struct coordinator *coordinator)
+void manifest_update_stay_stopped(struct engine *engine)
 {
-    if (!is_changing(coordinator))
+    if (!is_changing(engine))
         return;
-    xstrset(&coordinator->engine.run.reason, NULL);
-    coordinator->engine.dirty = true;
+    xstrset(&engine->run.reason, NULL);
+    engine->dirty = true;
 }

@@ -1,16 +1,12 @@
 #include "coordinator/peer.h"
 
-#include <unistd.h>
-
-#include "base/fs.h"
-
 /* Room for a hello that lists WIRE_MAX_HELD attempts. */
-#define STRANGER_BYTES ((size_t)(128 * KIB))
-#define STRANGER_MS (30 * SECOND_MS)
+#define UNIDENTIFIED_BYTES ((size_t)(128 * KIB))
+#define UNIDENTIFIED_MS (30 * SECOND_MS)
 
-static bool is_stranger(const struct peer *peer)
+static bool is_unidentified(const struct peer *peer)
 {
-    return peer->handler->is_public && !peer->worker;
+    return peer->set->handler->is_public && !peer->worker;
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *argument)
@@ -22,7 +18,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
         peer_close(peer);
         return;
     }
-    while (!peer->closed) {
+    while (!peer->is_closed) {
         struct error err;
         struct message message;
         int found = connection_next(&peer->connection, &message, &err);
@@ -30,12 +26,12 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
             peer_send_reply(peer, &err);
             peer_close(peer);
         }
-        if (found == 0 && is_stranger(peer) &&
-            connection_unread_bytes(&peer->connection) > STRANGER_BYTES)
+        if (found == 0 && is_unidentified(peer) &&
+            connection_unread_bytes(&peer->connection) > UNIDENTIFIED_BYTES)
             peer_close(peer);
         if (found <= 0)
             return;
-        peer->handler->on_message(peer, &message);
+        peer->set->handler->on_message(peer->set->context, peer, &message);
         message_free(&message);
     }
 }
@@ -47,43 +43,85 @@ static void on_writable(evutil_socket_t fd, short what, void *argument)
     connection_flush(&((struct peer *)argument)->connection);
 }
 
-struct peer *peer_new(struct coordinator *coordinator, const struct peer_handler *handler, int fd)
+struct peer *peer_set_add(struct peer_set *set, int fd)
 {
     struct peer *peer = xmalloc(sizeof(*peer));
     *peer = (struct peer){
-        .coordinator = coordinator,
-        .handler = handler,
-        .id = ++coordinator->last_peer,
+        .set = set,
+        .id = ++set->last_id,
         .connection = connection_of(fd),
-        .opened_ms = coordinator_now_ms(coordinator),
-        .readable = event_new(coordinator->events, fd, EV_READ | EV_PERSIST, on_readable, peer),
-        .writable = event_new(coordinator->events, fd, EV_WRITE, on_writable, peer),
+        .opened_ms = event_loop_now_ms(set->loop),
+        .readable = event_new(set->loop->events, fd, EV_READ | EV_PERSIST, on_readable, peer),
+        .writable = event_new(set->loop->events, fd, EV_WRITE, on_writable, peer),
+        .state = set->handler->state_size ? xcalloc(1, set->handler->state_size) : NULL,
     };
     event_add(peer->readable, NULL);
-    PUSH(coordinator->peers, coordinator->peer_count, peer);
+    PUSH(set->peers, set->count, peer);
     return peer;
 }
 
-struct peer *peer_by_id(const struct coordinator *coordinator, int64_t id)
+struct peer *peer_set_find_id(const struct peer_set *set, int64_t id)
 {
-    for (size_t i = 0; i < coordinator->peer_count; i++)
-        if (coordinator->peers[i]->id == id && !coordinator->peers[i]->closed)
-            return coordinator->peers[i];
+    for (size_t i = 0; i < set->count; i++)
+        if (set->peers[i]->id == id && !set->peers[i]->is_closed)
+            return set->peers[i];
     return NULL;
 }
 
-struct peer *peer_by_worker(const struct coordinator *coordinator, int64_t worker)
+struct peer *peer_set_find_worker(const struct peer_set *set, int64_t worker)
 {
-    for (size_t i = 0; i < coordinator->peer_count; i++)
-        if (coordinator->peers[i]->worker == worker && !coordinator->peers[i]->closed)
-            return coordinator->peers[i];
+    for (size_t i = 0; i < set->count; i++)
+        if (set->peers[i]->worker == worker && !set->peers[i]->is_closed)
+            return set->peers[i];
     return NULL;
+}
+
+static void peer_free(struct peer *peer)
+{
+    event_free(peer->readable);
+    event_free(peer->writable);
+    connection_close(&peer->connection);
+    free(peer->state);
+    free(peer);
+}
+
+void peer_set_flush(struct peer_set *set)
+{
+    int64_t now_ms = event_loop_now_ms(set->loop);
+    for (size_t i = set->count; i-- > 0;) {
+        struct peer *peer = set->peers[i];
+        if (is_unidentified(peer) && now_ms - peer->opened_ms > UNIDENTIFIED_MS)
+            peer_close(peer);
+        if (peer->is_closed) {
+            set->peers[i] = set->peers[--set->count];
+            peer_free(peer);
+            continue;
+        }
+        connection_flush(&peer->connection);
+        if (connection_queued_bytes(&peer->connection) > 0)
+            event_add(peer->writable, NULL);
+    }
+}
+
+void peer_set_free(struct peer_set *set)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        connection_flush(&set->peers[i]->connection);
+        peer_free(set->peers[i]);
+    }
+    free(STEAL(set->peers));
+    set->count = 0;
+}
+
+void peer_send(struct peer *peer, const struct message *message)
+{
+    connection_queue(&peer->connection, message);
 }
 
 void peer_send_reply(struct peer *peer, const struct error *failure)
 {
-    struct message verdict = message_reply(failure);
-    connection_queue(&peer->connection, &verdict);
+    struct message reply = message_reply(failure);
+    peer_send(peer, &reply);
 }
 
 struct connection peer_detach(struct peer *peer)
@@ -91,38 +129,17 @@ struct connection peer_detach(struct peer *peer)
     connection_flush(&peer->connection);
     event_del(peer->readable);
     event_del(peer->writable);
-    peer->closed = true;
+    peer->is_closed = true;
     return connection_hand_over(&peer->connection);
 }
 
 void peer_close(struct peer *peer)
 {
-    if (peer->closed)
+    if (peer->is_closed)
         return;
-    peer->handler->on_close(peer);
-    if (peer->closed)
+    peer->set->handler->on_close(peer->set->context, peer);
+    if (peer->is_closed)
         return;
     struct connection connection = peer_detach(peer);
     connection_close(&connection);
-}
-
-void peers_flush(struct coordinator *coordinator)
-{
-    int64_t now_ms = coordinator_now_ms(coordinator);
-    for (size_t i = coordinator->peer_count; i-- > 0;) {
-        struct peer *peer = coordinator->peers[i];
-        if (is_stranger(peer) && now_ms - peer->opened_ms > STRANGER_MS)
-            peer_close(peer);
-        if (peer->closed) {
-            coordinator->peers[i] = coordinator->peers[--coordinator->peer_count];
-            event_free(peer->readable);
-            event_free(peer->writable);
-            connection_close(&peer->connection);
-            free(peer);
-            continue;
-        }
-        connection_flush(&peer->connection);
-        if (connection_queued_bytes(&peer->connection) > 0)
-            event_add(peer->writable, NULL);
-    }
 }

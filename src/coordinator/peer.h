@@ -1,66 +1,69 @@
-/* The coordinator's connections, to agents and to clients. */
+/* A set of connections on the event loop, whose messages all go to one handler. The coordinator has
+ * one set for agents and one for clients. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/event_loop.h"
 #include "wire/connection.h"
 
 struct peer;
 
 struct peer_handler {
-    /* May call peer_close(), after which nothing more is delivered. */
-    void (*on_message)(struct peer *peer, const struct message *message);
-    void (*on_close)(struct peer *peer);
+    /* The message is valid only during the call. Nothing is delivered after peer_close(). */
+    void (*on_message)(void *context, struct peer *peer, const struct message *message);
 
-    /* Anyone may dial, so a peer gets little time and room until it is known as a worker. */
+    /* May call peer_detach() to keep the connection open. */
+    void (*on_close)(void *context, struct peer *peer);
+
+    size_t state_size; /* of each peer's `state` */
+
+    /* Anyone may connect, so a peer gets little time and memory until its `worker` is set. */
     bool is_public;
 };
 
-/* A client's request to hear of the next change. */
-struct watch {
-    bool active;
-    int64_t version;
-    int64_t after_event;
-    int64_t earliest_ms;
-    int64_t latest_ms;
+/* Start one zeroed, with its first three fields set. */
+struct peer_set {
+    struct event_loop *loop;
+    const struct peer_handler *handler;
+    void *context;
+
+    struct peer **peers; /* including closed ones, until peer_set_flush() */
+    size_t count;
+    int64_t last_id;
 };
 
 struct peer {
-    struct coordinator *coordinator;
-    const struct peer_handler *handler;
+    struct peer_set *set;
     int64_t id;
     struct connection connection;
     struct event *readable;
     struct event *writable;
     int64_t opened_ms;
-    bool closed;
+    bool is_closed;
     int64_t worker; /* of an agent that has said hello; otherwise 0 */
-    struct watch watch;
+    void *state;    /* for the handler; it starts zeroed and is freed with the peer */
 };
 
-/* Takes the socket. */
-struct peer *peer_new(struct coordinator *coordinator, const struct peer_handler *handler, int fd);
+/* Adds a peer, which takes the socket. The set owns the peer. */
+struct peer *peer_set_add(struct peer_set *set, int fd);
 
 /* Each returns NULL if there is no such open connection. */
-struct peer *peer_by_id(const struct coordinator *coordinator, int64_t id);
-struct peer *peer_by_worker(const struct coordinator *coordinator, int64_t worker);
+struct peer *peer_set_find_id(const struct peer_set *set, int64_t id);
+struct peer *peer_set_find_worker(const struct peer_set *set, int64_t worker);
 
-/* Sends a verdict: of success for NULL. */
+/* Writes what is queued for each peer, and frees the peers that have been closed. */
+void peer_set_flush(struct peer_set *set);
+
+/* Closes every connection without calling the handler. */
+void peer_set_free(struct peer_set *set);
+
+/* Queues a message, which peer_set_flush() writes. */
+void peer_send(struct peer *peer, const struct message *message);
+
+/* Queues a reply, of success if `failure` is NULL. */
 void peer_send_reply(struct peer *peer, const struct error *failure);
 
-/* Closes the connection, after one try at writing what is queued. peers_flush() frees the peer. */
+/* Tells the handler, tries once to write what is queued, and closes the connection. */
 void peer_close(struct peer *peer);
 
-/* As peer_close(), but hands the connection to the caller. */
+/* Like peer_close(), but does not tell the handler, and gives the open connection to the caller. */
 struct connection peer_detach(struct peer *peer);
-
-/* Writes what is queued for each peer. */
-void peers_flush(struct coordinator *coordinator);
-
-/* Makes a peer of each connection to an address. */
-struct listener;
-MUST_CHECK int listener_new(struct coordinator *coordinator, const char *address,
-                            const struct peer_handler *handler, struct listener **out,
-                            struct error *err);
-
-/* Removes any socket file too. */
-void listener_free(struct listener *listener);

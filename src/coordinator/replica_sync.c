@@ -1,51 +1,51 @@
 #include "coordinator/replica_sync.h"
 
 #include "base/text.h"
-#include "coordinator/dispatch.h"
 #include "engine/service/replica.h"
 #include "engine/worker_events.h"
 #include "spec/workload.h"
 
 #define DISCOVER_EVERY_MS 500
 
-static void take_in_newcomers(struct coordinator *coordinator)
+static void adopt_new_replicas(struct loaded_run *run, struct dispatcher *dispatcher)
 {
-    struct backend *backend = coordinator->backend;
+    struct backend *backend = run->backend;
     for (struct new_replica new_replica; backend->ops->discover(backend, &new_replica);) {
-        struct worker *worker = worker_events_worker_found(&coordinator->engine, new_replica.handle,
-                                                           new_replica.revision);
+        struct worker *worker =
+            worker_events_worker_found(&run->engine, new_replica.handle, new_replica.revision);
         backend->ops->adopt(backend, &worker->row);
-        dispatch_observe_soon(coordinator);
+        dispatcher_observe_soon(dispatcher);
     }
 }
 
-int64_t replica_sync_discover(struct coordinator *coordinator, int64_t now_ms)
+int64_t replica_sync_discover(struct loaded_run *run, struct dispatcher *dispatcher, int64_t due_ms,
+                              int64_t now_ms)
 {
-    if (!workload_of(coordinator->revision->spec->kind)->serves_traffic)
+    if (!workload_of(run->revision->spec->kind)->serves_traffic)
         return NEVER_MS;
-    if (now_ms >= coordinator->discover_at_ms) {
-        take_in_newcomers(coordinator);
-        coordinator->discover_at_ms = now_ms + DISCOVER_EVERY_MS;
-    }
-    return coordinator->discover_at_ms;
+    if (now_ms < due_ms)
+        return due_ms;
+    adopt_new_replicas(run, dispatcher);
+    return now_ms + DISCOVER_EVERY_MS;
 }
 
-int64_t replica_sync_identify(struct coordinator *coordinator, const char *handle)
+int64_t replica_sync_identify(struct loaded_run *run, struct dispatcher *dispatcher,
+                              const char *handle)
 {
-    const struct engine *engine = &coordinator->engine;
-    if (!workload_of(coordinator->revision->spec->kind)->serves_traffic || coordinator->settling)
+    const struct engine *engine = &run->engine;
+    if (!workload_of(run->revision->spec->kind)->serves_traffic || run->is_ending)
         return 0;
-    take_in_newcomers(coordinator);
+    adopt_new_replicas(run, dispatcher);
     for (size_t i = 0; i < engine->worker_count; i++)
         if (text_equal(engine->workers[i]->row.handle, handle))
             return engine->workers[i]->row.id;
     return 0;
 }
 
-void replica_sync_publish(struct coordinator *coordinator)
+void replica_sync_publish(struct loaded_run *run)
 {
-    const struct engine *engine = &coordinator->engine;
-    if (!workload_of(coordinator->revision->spec->kind)->serves_traffic)
+    const struct engine *engine = &run->engine;
+    if (!workload_of(run->revision->spec->kind)->serves_traffic)
         return;
     AUTO_FREE struct replica_slot *replica_slots =
         xcalloc(engine->worker_count + 1, sizeof(*replica_slots));
@@ -59,5 +59,5 @@ void replica_sync_publish(struct coordinator *coordinator)
     bool goes_on = engine_is_active(engine) && !engine_is_halting(engine);
     struct desired_replicas desired_replicas = { goes_on ? engine_parallel(engine) : 0,
                                                  replica_slots, engine->worker_count };
-    coordinator->backend->ops->set_replicas(coordinator->backend, &desired_replicas);
+    run->backend->ops->set_replicas(run->backend, &desired_replicas);
 }

@@ -1,14 +1,17 @@
-/* Keeps the engine and the backend agreed on a service's workers. For any other run these do
- * nothing. */
+/* Keeps the engine and the backend agreed on a service's workers. For any other run these functions
+ * do nothing. The run must be driven. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/dispatch.h"
 
-/* Takes in the workers that the backend has made. Returns when it next wants a call. */
-int64_t replica_sync_discover(struct coordinator *coordinator, int64_t now_ms);
+/* Adopts the workers that the backend has made by itself, if `due_ms` has come. Returns the time at
+ * which that is next due. */
+int64_t replica_sync_discover(struct loaded_run *run, struct dispatcher *dispatcher, int64_t due_ms,
+                              int64_t now_ms);
 
-/* The id of the worker with this handle, or 0. */
-int64_t replica_sync_identify(struct coordinator *coordinator, const char *handle);
+/* Returns the id of the worker with this handle, or 0 if the backend has not seen it. */
+int64_t replica_sync_identify(struct loaded_run *run, struct dispatcher *dispatcher,
+                              const char *handle);
 
-/* Tells the backend how many replicas are wanted, and which take traffic. */
-void replica_sync_publish(struct coordinator *coordinator);
+/* Tells the backend how many replicas are wanted, and which of them take traffic. */
+void replica_sync_publish(struct loaded_run *run);

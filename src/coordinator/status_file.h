@@ -1,20 +1,29 @@
-/* The status of a run at rest, left where `ls` can read it without waking a coordinator: in the
- * run's folder, or on a cluster in its root. It is only a cache, so failing to leave it is no
- * error. */
+/* Leaves the status of an inactive run where `ls` can read it without starting a coordinator: in
+ * the run's folder, or wherever the host publishes it. It is only a cache, so failing to write it
+ * is no error. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/event_loop.h"
+#include "coordinator/loaded_run.h"
 
-void status_file_leave(struct coordinator *coordinator);
+struct status_file;
 
-/* Of a run that takes items from Redis this leaves "holding", for `rm`. */
-void status_file_withdraw(struct coordinator *coordinator);
+/* Borrows its arguments. */
+NEVER_NULL struct status_file *status_file_new(struct event_loop *loop, struct loaded_run *run);
+void status_file_free(struct status_file *file);
 
-/* The same for a local run whose store cannot be read. */
-void status_file_withdraw_unloaded(struct coordinator *coordinator);
+/* Writes the run's present status. */
+void status_file_write(struct status_file *file);
 
-/* True unless the cluster's copy has yet to be brought up to date. */
-bool status_file_is_out(const struct coordinator *coordinator);
+/* Removes the status, because the run is active. For a run that takes items from Redis it leaves
+ * the "holding" field, which `rm` reads. */
+void status_file_clear(struct status_file *file);
 
-/* Brings the cluster's copy up to date, off the loop. Returns when it next needs a call. */
-int64_t status_file_tend(struct coordinator *coordinator, int64_t now_ms);
+/* Like status_file_clear(), for a run whose store cannot be read and whose status is a file. */
+void status_file_clear_damaged(struct status_file *file);
+
+/* False while the host has yet to publish the last change. */
+bool status_file_is_published(const struct status_file *file);
+
+/* Has the host publish any change, in a thread. Returns when it next needs a call. */
+int64_t status_file_step(struct status_file *file, int64_t now_ms);

@@ -1,8 +1,18 @@
-/* Works out a sweep's next parameters in a thread, so that fitting a model never holds up the loop.
+/* Works out a sweep's next parameters in a thread, so that fitting a model never blocks the loop.
  */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/event_loop.h"
+#include "coordinator/loaded_run.h"
 
-/* It starts only once a slot is free, so the choice has every result that it could have. */
-void suggest_async_if_wanted(struct coordinator *coordinator, int64_t now_ms);
+/* Start one zeroed, with `loop` and `run` set. It must outlive the loop's threads. */
+struct suggest_async {
+    struct event_loop *loop;
+    struct loaded_run *run;
+    struct suggest_job *job; /* the one under way, or NULL */
+    int64_t revision;        /* that the job is for */
+};
+
+/* Starts a job if the source needs one and a slot is free. Waiting for the slot lets the model see
+ * as many results as possible. */
+void suggest_async_step(struct suggest_async *suggester, int64_t now_ms);

@@ -66,6 +66,8 @@ static const struct {
 enum change {
     BEGIN,
     COMMIT,
+    BEGIN_NESTED,
+    COMMIT_NESTED,
     DELETE_WORKER,
     TRIM_LOG,
     DELETE_JOURNAL,
@@ -76,6 +78,8 @@ enum change {
 static const char *const changes[CHANGE_COUNT] = {
     [BEGIN] = "BEGIN",
     [COMMIT] = "COMMIT",
+    [BEGIN_NESTED] = "SAVEPOINT nested",
+    [COMMIT_NESTED] = "RELEASE nested",
     [DELETE_WORKER] = "DELETE FROM worker WHERE id = ?",
     [TRIM_LOG] =
         "DELETE FROM log WHERE task = ? AND attempt = ? AND position >= ? AND position < ?",
@@ -89,6 +93,7 @@ static const char *const changes[CHANGE_COUNT] = {
 struct store {
     sqlite3 *db;
     char *path;
+    bool is_read_only;
     int64_t file_bytes; /* at the last store_check_file() */
     bool folder_synced; /* only store_sync() touches this */
 
@@ -165,14 +170,41 @@ static int create_schema(struct store *store, struct error *err)
 
 static int migrate(struct store *store, int64_t format, struct error *err)
 {
-    AUTO(buf_free) struct buf steps = { 0 };
+    AUTO(buf_free) struct buf sql = { 0 };
     for (size_t i = 0; i < TABLE_COUNT; i++)
-        migration_add_sql(store->db, tables[i], &steps);
-    if (steps.len == 0 && format == STORE_FORMAT)
+        migration_add_sql(store->db, tables[i], &sql);
+    if (sql.len == 0 && format == STORE_FORMAT)
         return 0;
-    AUTO_FREE char *sql =
-        xasprintf("BEGIN; %s PRAGMA user_version = %d; COMMIT;", buf_str(&steps), STORE_FORMAT);
-    return execute(store, sql, err);
+    buf_addf(&sql, "PRAGMA user_version = %d", STORE_FORMAT);
+    return execute(store, buf_str(&sql), err);
+}
+
+/* Everything happens within one transaction, whose pages SQLite is told to keep in memory. Closing
+ * the store rolls it back. */
+static int begin_read_only(struct store *store, int64_t format, struct error *err)
+{
+    store->is_read_only = true;
+    if (execute(store, "PRAGMA cache_spill = OFF; BEGIN", err) < 0)
+        return -1;
+    return migrate(store, format, err);
+}
+
+int store_make_writable(struct store *store, struct error *err)
+{
+    if (!store->is_read_only)
+        return 0;
+    if (execute(store, "COMMIT; PRAGMA cache_spill = ON", err) < 0)
+        return -1;
+    store->is_read_only = false;
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+    return 0;
+}
+
+static bool has_log(const char *path)
+{
+    AUTO_FREE char *log = xasprintf("%s-wal", path);
+    struct stat info;
+    return stat(log, &info) == 0 && info.st_size > 0;
 }
 
 /* A file that is shorter than its header says is still whole if its write-ahead log has the missing
@@ -217,10 +249,14 @@ int store_open(const char *path, bool create, struct store **out, struct error *
         read_format(store, &format, err) < 0 || refuse_newer(path, format, err) < 0 ||
         (header.file_bytes < header.stated_bytes && check_pages(store, err) < 0))
         return -1;
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
+
+    /* A log that a crash has left is not moved into the file just because the run is read. */
+    sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, format != 0 && has_log(path),
+                      NULL);
     if (format == 0 && !create)
         return error_set(err, ERR_NOT_FOUND, "%s holds no run", path);
-    if ((format == 0 ? create_schema(store, err) : migrate(store, format, err)) < 0)
+    if ((format == 0 ? create_schema(store, err) : begin_read_only(store, format, err)) < 0 ||
+        (create && store_make_writable(store, err) < 0))
         return -1;
     *out = STEAL(store);
     return 0;
@@ -300,15 +336,16 @@ static void put(struct store *store, enum table_index which, const void *record)
 void store_begin(struct store *store)
 {
     store->failed = false;
-    change(store, BEGIN, (int64_t[4]){ 0 });
+    change(store, store->is_read_only ? BEGIN_NESTED : BEGIN, (int64_t[4]){ 0 });
 }
 
 int store_commit(struct store *store, struct error *err)
 {
-    change(store, COMMIT, (int64_t[4]){ 0 });
+    change(store, store->is_read_only ? COMMIT_NESTED : COMMIT, (int64_t[4]){ 0 });
     if (!store->failed)
         return 0;
-    sqlite3_exec(store->db, "ROLLBACK", NULL, NULL, NULL);
+    sqlite3_exec(store->db, store->is_read_only ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK",
+                 NULL, NULL, NULL);
     *err = store->failure;
     return -1;
 }

@@ -12,9 +12,16 @@
 
 struct store;
 
-/* ERR_NOT_FOUND if there is no such file, unless `create`. ERR_CONFLICT, with the file untouched,
- * if a newer drover wrote it. */
+/* With `create`, the file is made if it is missing and the store is writable. Otherwise a missing
+ * file is ERR_NOT_FOUND and the store is read-only: it looks as if it had the current format and it
+ * takes commits, but none of that reaches the file before store_make_writable().
+ *
+ * ERR_CONFLICT, with the file untouched, if a newer drover wrote it. */
 MUST_CHECK int store_open(const char *path, bool create, struct store **out, struct error *err);
+
+/* Writes any migration and the commits so far to the file, and lets later commits reach it. After a
+ * failure the store must be closed. */
+MUST_CHECK int store_make_writable(struct store *store, struct error *err);
 
 void store_close(struct store *store);
 DEFINE_AUTO(struct store, store_close)

@@ -36,14 +36,13 @@ static bool add_event(void *context, void *record)
     return json_array_size(page->events) < PAGE_EVENTS && page->text_bytes < CALL_PAGE_BYTES;
 }
 
-int history_events(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_history_events(struct loaded_run *run, struct api_call *call, struct error *err)
 {
     struct page page = { json_array(), 0 };
-    struct query_args after = { { json_get_int(exchange->request, "after") } };
-    json_object_update_new(exchange->answer, json_pack("{sI so}", "now_ms",
-                                                       (json_int_t)coordinator_now_ms(coordinator),
-                                                       "events", page.events));
-    return store_query(coordinator->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
+    struct query_args after = { { json_get_int(call->request, "after") } };
+    json_object_update_new(call->answer, json_pack("{sI so}", "now_ms", (json_int_t)call->now_ms,
+                                                   "events", page.events));
+    return store_query(run->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
 }
 
 static void add_detail(const struct series *series, size_t index, json_t *curve)
@@ -89,7 +88,7 @@ static int find_series(struct api_metrics *inquiry, int64_t id, struct series *o
 {
     AUTO(task_record_free) struct task_record row = { 0 };
     struct task *task;
-    if (store_get(inquiry->coordinator->store, QUERY_TASK, id, &row, err) < 0)
+    if (store_get(inquiry->run->store, QUERY_TASK, id, &row, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
     if (api_metrics_load(inquiry, &row, &task, err) < 0)
         return -1;
@@ -100,7 +99,7 @@ static int find_series(struct api_metrics *inquiry, int64_t id, struct series *o
 /* The task that the lines were chosen from shows what the steps count. */
 static int describe_metric(struct api_metrics *inquiry, json_t *answer, struct error *err)
 {
-    const struct engine *engine = &inquiry->coordinator->engine;
+    const struct engine *engine = &inquiry->run->engine;
     AUTO(series_free) struct series series = { 0 };
     if (find_series(inquiry, inquiry->task ? inquiry->task : engine->run.batch.best_task, &series,
                     err) < 0)
@@ -119,14 +118,14 @@ static int describe_metric(struct api_metrics *inquiry, json_t *answer, struct e
     return 0;
 }
 
-int history_curves(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_history_curves(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    const json_t *ids = json_object_get(exchange->request, "tasks");
+    const json_t *ids = json_object_get(call->request, "tasks");
     AUTO(api_metrics_free) struct api_metrics inquiry = { 0 };
     json_t *curves = json_array();
-    json_object_set_new(exchange->answer, "curves", curves);
-    if (api_metrics_open(&inquiry, coordinator, exchange->request, err) < 0 ||
-        describe_metric(&inquiry, exchange->answer, err) < 0)
+    json_object_set_new(call->answer, "curves", curves);
+    if (api_metrics_open(&inquiry, run, call->request, err) < 0 ||
+        describe_metric(&inquiry, call->answer, err) < 0)
         return -1;
     size_t given = 0;
     for (size_t i = 0; i < MIN(json_array_size(ids), PAGE_CURVES) && given < PAGE_POINTS; i++) {
@@ -134,7 +133,7 @@ int history_curves(struct coordinator *coordinator, struct api_call *exchange, s
         int64_t id = json_integer_value(json_array_get(ids, i));
         if (find_series(&inquiry, id, &series, err) < 0)
             return -1;
-        json_t *curve = describe_curve(id, &series, exchange->request);
+        json_t *curve = describe_curve(id, &series, call->request);
         given += json_array_size(json_object_get(curve, "steps"));
         json_array_append_new(curves, curve);
     }

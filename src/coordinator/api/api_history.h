@@ -7,7 +7,7 @@
 /* {"after"}, an id: answers {"now_ms", "events"}. Each event has "id", "at_ms" and "text". The end
  * of an attempt adds "task", "attempt", "worker", "started_ms" and "state", and a decision of
  * `autoscale` adds "from" and "to". */
-call_fn history_events;
+api_read_fn api_history_events;
 
 /* {"tasks", "points"}, and the fields of api_metrics_open(): answers {"metric", "step", "source"}
  * and
@@ -15,4 +15,4 @@ call_fn history_events;
  * order. A curve is thinned to about `points`, by curve_downsample(). A value that is not finite is
  * null. With {"detail"}, a curve also has "times_ms", "reports", which counts its points before
  * that thinning, and "texts", which spells each such value by its index. */
-call_fn history_curves;
+api_read_fn api_history_curves;

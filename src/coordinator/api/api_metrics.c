@@ -16,8 +16,8 @@
 int api_metrics_load(struct api_metrics *inquiry, struct task_record *row, struct task **out,
                      struct error *err)
 {
-    struct coordinator *coordinator = inquiry->coordinator;
-    const struct engine *engine = &coordinator->engine;
+    struct loaded_run *run = inquiry->run;
+    const struct engine *engine = &run->engine;
     bool is_other = inquiry->scoring.query.line != engine->rules.spec->metric.line ||
                     !text_equal(inquiry->scoring.query.name, engine->rules.spec->metric.name);
     bool had_journal = row->has_journal;
@@ -26,13 +26,13 @@ int api_metrics_load(struct api_metrics *inquiry, struct task_record *row, struc
         reports_open(engine, *out);
         return 0;
     }
-    if (persist_load_journal(coordinator->store, row, err) < 0)
+    if (persist_load_journal(run->store, row, err) < 0)
         return -1;
     task_free(inquiry->loaded);
     *out = inquiry->loaded = task_new(row);
     journal_writer_open(engine, *out);
     bool needs_log = is_other && (!had_journal || journal_writer_is_imported(*out));
-    return needs_log ? rescore_read_log(engine, coordinator->store, *out, err) : 0;
+    return needs_log ? rescore_read_log(engine, run->store, *out, err) : 0;
 }
 
 struct search {
@@ -109,10 +109,10 @@ static int explain(const struct search *search, struct error *err)
                                      query->name, text.data);
 }
 
-int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinator,
-                     const json_t *request, struct error *err)
+int api_metrics_open(struct api_metrics *inquiry, struct loaded_run *run, const json_t *request,
+                     struct error *err)
 {
-    const struct engine *engine = &coordinator->engine;
+    const struct engine *engine = &run->engine;
     const struct spec_metric *metric = &engine->rules.spec->metric;
     const char *name = json_get_text(request, "metric");
     const char *line = json_get_text(request, "line");
@@ -120,7 +120,7 @@ int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinato
     bool has_own_name = !name || text_equal(name, metric->name);
     bool has_own_lines = has_own_name && (!line || !metric->name);
     struct scoring *scoring = &inquiry->scoring;
-    *inquiry = (struct api_metrics){ coordinator, .scoring = scoring_of_run(engine),
+    *inquiry = (struct api_metrics){ run, .scoring = scoring_of_run(engine),
                                      .task = engine->run.batch.lines.task };
     scoring->maximize = goal ? json_is_true(goal) : scoring->maximize;
     inquiry->is_own = has_own_lines && scoring->maximize == metric->maximize;
@@ -134,9 +134,8 @@ int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinato
             (struct metric_query){ name, line, .wants_curve = scoring->query.wants_curve };
     struct search search = { .inquiry = inquiry, .err = err };
     struct query_args all = { { FIRST_TASK - 1 } };
-    bool failed =
-        store_query(coordinator->store, QUERY_TASKS_AFTER, all, consider, &search, err) < 0 ||
-        search.result < 0 || explain(&search, err) < 0;
+    bool failed = store_query(run->store, QUERY_TASKS_AFTER, all, consider, &search, err) < 0 ||
+                  search.result < 0 || explain(&search, err) < 0;
     ambiguous_lines_free(&search.rivals);
     buf_free(&search.nearest);
     return failed ? -1 : 0;

@@ -5,7 +5,7 @@
 #include "engine/metrics/scoring.h"
 
 struct api_metrics {
-    struct coordinator *coordinator;
+    struct loaded_run *run;
     struct scoring scoring;
     bool is_own;  /* the metric and its goal are the run's, so stored assessments hold */
     int64_t task; /* whose lines were chosen; or 0 */
@@ -14,7 +14,7 @@ struct api_metrics {
 
 /* Takes "metric", "line" and "maximize" from the request, which must outlive it. ERR_NOT_FOUND if
  * no task has that name, and ERR_INVALID if a person could not tell which lines are meant. */
-MUST_CHECK int api_metrics_open(struct api_metrics *inquiry, struct coordinator *coordinator,
+MUST_CHECK int api_metrics_open(struct api_metrics *inquiry, struct loaded_run *run,
                                 const json_t *request, struct error *err);
 
 /* Gives the task with its journal open, valid until the next call. It may take the row's contents.

@@ -9,7 +9,6 @@
 #include "coordinator/api/api_metrics.h"
 #include "coordinator/api/status.h"
 #include "coordinator/api_types/status_reply.h"
-#include "coordinator/lifecycle.h"
 #include "engine/batch/chain.h"
 #include "spec/workload.h"
 #include "wire/log_chunk.h"
@@ -18,7 +17,7 @@
 #define ENTRY_BYTES 200
 
 struct page {
-    struct coordinator *coordinator;
+    struct loaded_run *run;
     json_t *entries;
     size_t bytes;
     size_t limit; /* of entries; 0 for none */
@@ -38,11 +37,10 @@ static bool add_to_page(struct page *page, json_t *entry, const struct task_reco
     return page->bytes < CALL_PAGE_BYTES && json_array_size(page->entries) != page->limit;
 }
 
-static char *describe_scaling(const struct coordinator *coordinator,
-                              const struct event_record *event)
+static char *describe_scaling(const struct loaded_run *run, const struct event_record *event)
 {
     return xasprintf("scaling from %" PRId64 " to %" PRId64 " %s%s: %s", event->scaled_from,
-                     event->scaled_to, workload_of(coordinator->revision->spec->kind)->worker_noun,
+                     event->scaled_to, workload_of(run->revision->spec->kind)->worker_noun,
                      text_plural(event->scaled_to), event->text);
 }
 
@@ -52,7 +50,7 @@ static bool add_event(void *context, void *record)
     const struct event_record *event = record;
     AUTO(task_record_free) struct task_record task = { 0 };
     struct error notice;
-    AUTO_FREE char *scaled = event->scaled_to ? describe_scaling(page->coordinator, event) : NULL;
+    AUTO_FREE char *scaled = event->scaled_to ? describe_scaling(page->run, event) : NULL;
     AUTO(field_storage_free) struct field_storage memory = { 0 };
     struct run_event described = {
         .id = event->id,
@@ -62,7 +60,7 @@ static bool add_event(void *context, void *record)
         .duration_ms = NULL_INT,
         .value = NAN,
     };
-    if (store_get(page->coordinator->store, QUERY_TASK, event->task, &task, &notice) == 0) {
+    if (store_get(page->run->store, QUERY_TASK, event->task, &task, &notice) == 0) {
         bool has_value = event->state == TASK_SUCCEEDED || event->state == TASK_PRUNED;
         described.task = task.id;
         described.attempt = event->attempt;
@@ -75,25 +73,25 @@ static bool add_event(void *context, void *record)
     return add_to_page(page, json_fields_encode(&run_event_fields, &described), &task);
 }
 
-int look_status(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_read_status(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    const struct engine *engine = &coordinator->engine;
+    const struct engine *engine = &run->engine;
     AUTO(run_status_free) struct run_status status = { 0 };
-    if (status_describe(coordinator, &status, err) < 0)
+    if (status_describe(run, call->now_ms, &status, err) < 0)
         return -1;
     struct status_reply reply = {
         .status = status,
-        .version = coordinator->version,
+        .version = run->version,
         .last_event = engine->last_event - (int64_t)engine->event_count,
-        .orphaned = lifecycle_is_orphaned(coordinator),
+        .orphaned = loaded_run_is_orphaned(run),
     };
-    json_object_update_new(exchange->answer, json_fields_encode(&status_reply_fields, &reply));
-    if (!json_object_get(exchange->request, "after_event"))
+    json_object_update_new(call->answer, json_fields_encode(&status_reply_fields, &reply));
+    if (!json_object_get(call->request, "after_event"))
         return 0;
-    struct page page = { .coordinator = coordinator, .entries = json_array() };
-    struct query_args after = { { json_get_int(exchange->request, "after_event") } };
-    json_object_set_new(exchange->answer, "events", page.entries);
-    return store_query(coordinator->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
+    struct page page = { .run = run, .entries = json_array() };
+    struct query_args after = { { json_get_int(call->request, "after_event") } };
+    json_object_set_new(call->answer, "events", page.entries);
+    return store_query(run->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
 }
 
 struct listing {
@@ -178,23 +176,22 @@ static bool add_task(void *context, void *record)
         shown.metrics = has_journal ? metrics : shown.metrics;
     }
     double value = is_stored ? shown.value : value_of(&shown, inquiry->is_own);
-    json_t *entry = describe_task(&inquiry->coordinator->engine, &shown, value);
+    json_t *entry = describe_task(&inquiry->run->engine, &shown, value);
     return add_to_page(&listing->page, entry, &shown);
 }
 
-int look_tasks(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_read_tasks(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    const json_t *request = exchange->request;
+    const json_t *request = call->request;
     struct listing listing = {
-        .page = { coordinator, json_array(), 0, (size_t)json_get_int(request, "limit") },
+        .page = { run, json_array(), 0, (size_t)json_get_int(request, "limit") },
         .err = err,
     };
     struct query_args after = { { json_get_int(request, "after") } };
-    json_object_set_new(exchange->answer, "tasks", listing.page.entries);
-    json_object_set(exchange->answer, "metric", json_object_get(request, "metric"));
-    bool failed =
-        api_metrics_open(&listing.inquiry, coordinator, request, err) < 0 ||
-        store_query(coordinator->store, QUERY_TASKS_AFTER, after, add_task, &listing, err) < 0;
+    json_object_set_new(call->answer, "tasks", listing.page.entries);
+    json_object_set(call->answer, "metric", json_object_get(request, "metric"));
+    bool failed = api_metrics_open(&listing.inquiry, run, request, err) < 0 ||
+                  store_query(run->store, QUERY_TASKS_AFTER, after, add_task, &listing, err) < 0;
     api_metrics_free(&listing.inquiry);
     return failed ? -1 : listing.result;
 }
@@ -207,13 +204,12 @@ static bool add_decision(void *context, void *record)
                        &(struct task_record){ 0 });
 }
 
-int look_decisions(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_read_decisions(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    struct page page = { .coordinator = coordinator, .entries = json_array() };
-    struct query_args after = { { json_get_int(exchange->request, "after") } };
-    json_object_set_new(exchange->answer, "decisions", page.entries);
-    return store_query(coordinator->store, QUERY_SCALING_EVENTS_AFTER, after, add_decision, &page,
-                       err);
+    struct page page = { .run = run, .entries = json_array() };
+    struct query_args after = { { json_get_int(call->request, "after") } };
+    json_object_set_new(call->answer, "decisions", page.entries);
+    return store_query(run->store, QUERY_SCALING_EVENTS_AFTER, after, add_decision, &page, err);
 }
 
 static bool add_log_piece(void *context, void *record)
@@ -227,44 +223,42 @@ static bool add_log_piece(void *context, void *record)
     return out->len < CALL_PAGE_BYTES;
 }
 
-int look_log(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_read_log(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    const json_t *request = exchange->request;
+    const json_t *request = call->request;
     struct query_args from = { { json_get_int(request, "task"), json_get_int(request, "attempt"),
                                  json_get_int(request, "position") } };
     AUTO(task_record_free) struct task_record task = { 0 };
-    if (store_get(coordinator->store, QUERY_TASK, from.values[0], &task, err) < 0 &&
+    if (store_get(run->store, QUERY_TASK, from.values[0], &task, err) < 0 &&
         err->kind != ERR_NOT_FOUND)
         return -1;
     bool finished = task.state != TASK_PENDING && task.state != TASK_RUNNING;
-    json_object_update_new(exchange->answer, json_pack("{sb sI sI}", "finished", finished,
-                                                       "attempt", (json_int_t)task.attempts,
-                                                       "position", (json_int_t)task.log_bytes));
-    return store_query(coordinator->store, QUERY_LOG_FROM, from, add_log_piece,
-                       &exchange->answer_attachment, err);
+    json_object_update_new(call->answer, json_pack("{sb sI sI}", "finished", finished, "attempt",
+                                                   (json_int_t)task.attempts, "position",
+                                                   (json_int_t)task.log_bytes));
+    return store_query(run->store, QUERY_LOG_FROM, from, add_log_piece, &call->answer_attachment,
+                       err);
 }
 
-int look_revision(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_read_revision(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    int64_t id = json_get_int(exchange->request, "revision");
+    int64_t id = json_get_int(call->request, "revision");
     AUTO(revision_free) struct revision *earlier = NULL;
-    if (id && id != coordinator->revision->record.id &&
-        revision_load(coordinator->store, id, &earlier, err) < 0)
+    if (id && id != run->revision->record.id && revision_load(run->store, id, &earlier, err) < 0)
         return -1;
-    struct revision *revision = earlier ? earlier : coordinator->revision;
+    struct revision *revision = earlier ? earlier : run->revision;
     const struct revision_record *record = &revision->record;
-    json_object_update_new(exchange->answer,
-                           json_pack("{sI so so}", "revision", (json_int_t)record->id, "created",
-                                     json_time(record->created_ms), "provenance",
-                                     revision_describe(revision)));
-    buf_add(&exchange->answer_attachment, record->submission.data, record->submission.len);
+    json_object_update_new(call->answer, json_pack("{sI so so}", "revision", (json_int_t)record->id,
+                                                   "created", json_time(record->created_ms),
+                                                   "provenance", revision_describe(revision)));
+    buf_add(&call->answer_attachment, record->submission.data, record->submission.len);
     return 0;
 }
 
-int look_greet(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int api_read_greet(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    (void)coordinator;
-    (void)exchange;
+    (void)run;
+    (void)call;
     (void)err;
     return 0;
 }

@@ -5,23 +5,23 @@
 
 /* Answers {"status", "version", "last_event", "orphaned"}. Given {"after_event"}, also "events":
  * a page of those that came later. */
-call_fn look_status;
+api_read_fn api_read_status;
 
 /* {"after", "limit"}: answers {"tasks"}, a page of those with greater ids. Each is as `results
  * --json` shows it, with the numbers of its "output" and "checkpoint" folders. With the fields of
  * api_metrics_open() the values are by that metric, whose name the answer has as "metric". */
-call_fn look_tasks;
+api_read_fn api_read_tasks;
 
 /* {"task", "attempt", "position"}: attaches a page of the log from that point on, as pieces for
  * log_chunk_code(). Answers {"finished"}, and the {"attempt", "position"} where the log ends. */
-call_fn look_log;
+api_read_fn api_read_log;
 
 /* {"revision"}, by default the current one: answers {"revision", "created", "provenance"}, and
  * attaches its submission. A coordinator of format 1 always gives the current one. */
-call_fn look_revision;
+api_read_fn api_read_revision;
 
 /* Answers {}, even before there is a run. */
-call_fn look_greet;
+api_read_fn api_read_greet;
 
 /* Takes `after`, an id, and gives a page of what `autoscale` decided since, as `decisions`. */
-call_fn look_decisions;
+api_read_fn api_read_decisions;

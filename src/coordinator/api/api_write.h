@@ -1,36 +1,40 @@
-/* The control calls that change a run. */
+/* The control calls that change a run. Each makes the run writable before it changes anything.
+ *
+ * The attachment of "submit", "resume" and "recover" is the submitter's environment, followed by
+ * any submission. In a pod, an empty environment stands for the pod's own. Those three calls answer
+ * {"warnings": [...]}. */
 #pragma once
 
 #include "coordinator/api/call.h"
 
-/* The attachment of these three is the submitter's environment, and then any submission. In a pod,
- * an empty environment stands for the pod's own. Each answers {"warnings": [...]}. */
-
 /* {"name"}: stores a new run and starts it. */
-call_fn steer_submit;
+api_write_fn api_write_submit;
 
 /* {"retry", "unscale", "fall_back"}: goes on with a run, under a new revision if one is attached.
  * "unscale" forgets what "scale" set. With "fall_back", a service that was stopped in a failing
- * rollout goes back to what served. */
-call_fn steer_resume;
+ * rollout goes back to the revision that last served. */
+api_write_fn api_write_resume;
 
 /* Takes over a run whose coordinator died, and otherwise does nothing. */
-call_fn steer_recover;
+api_write_fn api_write_recover;
 
-/* Gives a run at rest the attached revision, and starts nothing. No client can call this. */
-call_fn steer_revise;
+/* Gives an inactive run the attached revision, and starts nothing. No client can call this. */
+api_write_fn api_write_revise;
 
-/* Makes one of those calls for a coordinator in a pod, which needs nothing from a client.
+/* {"now", "return_all"}: starts to stop the run. "now" kills its tasks without a grace period, and
+ * "return_all" gives every unfinished item back to Redis. The attachment is the caller's
+ * environment. */
+api_write_fn api_write_stop;
+
+/* {"parallel"}: sets how many tasks or replicas run at once. Answers {"parallel"}, and may add a
+ * "warning". */
+api_write_fn api_write_scale;
+
+/* Makes the coordinator exit. ERR_CONFLICT if it drives the run. */
+api_write_fn api_write_quit;
+
+/* Makes a call on behalf of a supervised coordinator, which needs nothing from a client.
  * `submission` may be NULL. */
-MUST_CHECK int api_write_unasked(struct coordinator *coordinator, call_fn *call,
-                                 const struct buf *submission, struct error *err);
-
-/* {"now": bool}: starts to stop the run; `now` kills its tasks without a grace. The attachment is
- * the caller's environment. */
-call_fn steer_stop;
-
-/* {"parallel"} */
-call_fn steer_scale;
-
-/* Makes the coordinator exit. */
-call_fn steer_quit;
+MUST_CHECK int api_write_call_self(struct loaded_run *run, struct lifecycle *lifecycle,
+                                   api_write_fn *handler, const struct buf *submission,
+                                   int64_t now_ms, struct error *err);

@@ -1,14 +1,34 @@
-/* The control API: one call at a time on each connection. api_write.h, api_read.h, api_history.h
- * and usage_history.h have the calls.
+/* Serves clients: their control calls, one at a time on each connection, and their transfers.
+ * api_read.h, api_write.h, api_history.h and usage_history.h describe the calls.
  *
- * There is one more, {"call": "watch", "version", "wait_ms", "after_event"}. It is "status", held
- * back until the version differs, the wait is over, or the run has come to rest. An `after_event`
- * of -1 asks for no events. */
+ * One more call is handled here: {"call": "watch", "version", "wait_ms", "after_event"}. It is a
+ * "status" call whose answer waits until the version differs, the time is up, or the run is no
+ * longer driven. An `after_event` of -1 asks for no events. */
 #pragma once
 
-#include "coordinator/peer.h"
+#include "coordinator/lifecycle.h"
 
-extern const struct peer_handler control_api_handler;
+struct control_api;
 
-/* Answers the watches that are due. Returns when it next needs a call. */
-int64_t control_api_tend(struct coordinator *coordinator, int64_t now_ms);
+/* Borrows its arguments. It does not listen yet. */
+NEVER_NULL struct control_api *control_api_new(struct event_loop *loop, struct loaded_run *run,
+                                               struct lifecycle *lifecycle,
+                                               struct durability *durability,
+                                               struct artifact_transfers *transfers);
+
+MUST_CHECK int control_api_listen(struct control_api *api, const char *address, struct error *err);
+void control_api_stop_listening(struct control_api *api);
+
+/* Takes the socket of the client that started this process, and tells it whether that worked.
+ * `failure` is NULL if it did. */
+void control_api_add_first_client(struct control_api *api, int fd, const struct error *failure);
+
+/* Answers the watches that are due, and writes what is queued. Returns when it next needs a call.
+ */
+int64_t control_api_step(struct control_api *api, int64_t now_ms);
+
+bool control_api_has_clients(const struct control_api *api);
+
+/* Closes every connection. Call this after the run's files are closed, since the last client takes
+ * the end of its connection to mean that. */
+void control_api_free(struct control_api *api);

@@ -8,17 +8,19 @@
 #include "coordinator/api/status.h"
 #include "http/server.h"
 
-struct prometheus {
+struct prometheus_server {
+    struct event_loop *loop;
+    struct loaded_run *run;
     struct evhttp *http;
-    int port;
 };
 
-static void on_scrape(struct evhttp_request *request, void *coordinator)
+static void on_scrape(struct evhttp_request *request, void *context)
 {
+    struct prometheus_server *server = context;
     AUTO(run_status_free) struct run_status status = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
     struct error err;
-    if (status_describe(coordinator, &status, &err) < 0) {
+    if (status_describe(server->run, event_loop_now_ms(server->loop), &status, &err) < 0) {
         evhttp_send_error(request, HTTP_INTERNAL, NULL);
         return;
     }
@@ -29,43 +31,23 @@ static void on_scrape(struct evhttp_request *request, void *coordinator)
     evhttp_send_reply(request, HTTP_OK, "OK", NULL);
 }
 
-static int open_server(struct coordinator *coordinator, int port, struct evhttp **out,
-                       struct error *err)
+int prometheus_server_new(struct event_loop *loop, struct loaded_run *run, int port,
+                          struct prometheus_server **out, struct error *err)
 {
-    AUTO_FREE char *address =
-        xasprintf("%s:%d", coordinator->host->is_remote ? "" : "127.0.0.1", port);
+    AUTO_FREE char *address = xasprintf("%s:%d", run->host->is_remote ? "" : "127.0.0.1", port);
     int fd;
     if (socket_listen(address, &fd, err) < 0)
         return error_wrap(err, "serve `prometheus`");
-    struct evhttp *http = httpd_new(coordinator->events, fd);
-    evhttp_set_cb(http, "/metrics", on_scrape, coordinator);
-    *out = http;
+    struct prometheus_server *server = xmalloc(sizeof(*server));
+    *server = (struct prometheus_server){ loop, run, httpd_new(loop->events, fd) };
+    evhttp_set_cb(server->http, "/metrics", on_scrape, server);
+    *out = server;
     return 0;
 }
 
-int prometheus_server_listen(struct coordinator *coordinator, int port, struct error *err)
+void prometheus_server_free(struct prometheus_server *server)
 {
-    struct evhttp *http = NULL;
-    if (coordinator->prometheus && coordinator->prometheus->port == port)
-        return 0;
-    if (port && open_server(coordinator, port, &http, err) < 0)
-        return -1;
-    prometheus_server_close(coordinator);
-    if (http) {
-        coordinator->prometheus = xmalloc(sizeof(struct prometheus));
-        *coordinator->prometheus = (struct prometheus){ http, port };
-    }
-    return 0;
-}
-
-void prometheus_server_close(struct coordinator *coordinator)
-{
-    if (coordinator->prometheus)
-        evhttp_free(coordinator->prometheus->http);
-    free(STEAL(coordinator->prometheus));
-}
-
-int prometheus_server_port(const struct coordinator *coordinator)
-{
-    return coordinator->prometheus ? coordinator->prometheus->port : 0;
+    if (server)
+        evhttp_free(server->http);
+    free(server);
 }

@@ -1,13 +1,13 @@
-/* Serves GET /metrics while the run goes: on loopback, or in a pod on every interface. */
+/* Serves GET /metrics: on loopback, or on every interface if the coordinator is remote. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/event_loop.h"
+#include "coordinator/loaded_run.h"
 
-/* Moves to this port, or with 0 stops. After a failure the earlier port is still served. */
-MUST_CHECK int prometheus_server_listen(struct coordinator *coordinator, int port,
-                                        struct error *err);
+struct prometheus_server;
 
-void prometheus_server_close(struct coordinator *coordinator);
+/* Borrows the loop and the run. */
+MUST_CHECK int prometheus_server_new(struct event_loop *loop, struct loaded_run *run, int port,
+                                     struct prometheus_server **out, struct error *err);
 
-/* Returns 0 unless it is serving. */
-int prometheus_server_port(const struct coordinator *coordinator);
+void prometheus_server_free(struct prometheus_server *server);

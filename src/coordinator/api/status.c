@@ -7,11 +7,8 @@
 #include "balancer/supervisor.h"
 #include "base/fs.h"
 #include "coordinator/api/api_json.h"
-#include "coordinator/api/prometheus_server.h"
 #include "coordinator/api/worker_status.h"
 #include "coordinator/artifacts/artifact_store.h"
-#include "coordinator/feeds/redis_feed.h"
-#include "coordinator/lifecycle.h"
 #include "engine/batch/batching.h"
 #include "engine/metrics/metric_choice.h"
 #include "engine/metrics/reports.h"
@@ -54,15 +51,15 @@ static void count_tasks(const struct engine *engine, struct run_status *status)
         status->tasks[TASK_PENDING] += status->total - engine->run.last_task;
 }
 
-static double estimate_seconds_left(const struct coordinator *coordinator, int64_t now_ms)
+static double estimate_seconds_left(const struct loaded_run *run, int64_t now_ms)
 {
-    const struct engine *engine = &coordinator->engine;
-    const struct run_record *run = &engine->run;
-    int64_t done = run->last_task - run->counts[TASK_PENDING] - run->counts[TASK_RUNNING];
+    const struct engine *engine = &run->engine;
+    const struct run_record *record = &engine->run;
+    int64_t done = record->last_task - record->counts[TASK_PENDING] - record->counts[TASK_RUNNING];
     int64_t left = count_total(engine) - done;
-    if (!coordinator->backend || engine_is_halting(engine) || done == 0 || left <= 0)
+    if (!run->backend || engine_is_halting(engine) || done == 0 || left <= 0)
         return NAN;
-    double each_ms = (double)run->attempts_ms / (double)done;
+    double each_ms = (double)record->attempts_ms / (double)done;
     double work_ms = each_ms * (double)left;
     for (size_t i = 0; i < engine->task_count; i++)
         if (engine->tasks[i]->row.state == TASK_RUNNING)
@@ -110,23 +107,22 @@ static void describe_disruptions(const struct engine *engine, struct run_status 
         };
 }
 
-static int describe_best(const struct coordinator *coordinator, struct run_status *status,
-                         struct error *err)
+static int describe_best(const struct loaded_run *run, struct run_status *status, struct error *err)
 {
-    const struct run_record *run = &coordinator->engine.run;
+    const struct run_record *record = &run->engine.run;
     AUTO(task_record_free) struct task_record task = { 0 };
     status->best.value = NAN;
-    if (!run->batch.best_task)
+    if (!record->batch.best_task)
         return 0;
-    if (store_get(coordinator->store, QUERY_TASK, run->batch.best_task, &task, err) < 0)
+    if (store_get(run->store, QUERY_TASK, record->batch.best_task, &task, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
 
     /* The command comes from the revision that the successful attempt ran. */
     AUTO(revision_free) struct revision *earlier = NULL;
-    if (task.attempt_revision && task.attempt_revision != run->revision &&
-        revision_load(coordinator->store, task.attempt_revision, &earlier, err) < 0)
+    if (task.attempt_revision && task.attempt_revision != record->revision &&
+        revision_load(run->store, task.attempt_revision, &earlier, err) < 0)
         return -1;
-    const struct spec *spec = (earlier ? earlier : coordinator->revision)->spec;
+    const struct spec *spec = (earlier ? earlier : run->revision)->spec;
     json_t *params = api_json_load(&status->memory, task.params);
     AUTO(buf_free) struct buf command = { 0 };
     AUTO(strlist_free) struct strlist items = { 0 };
@@ -137,12 +133,12 @@ static int describe_best(const struct coordinator *coordinator, struct run_statu
         json_read_texts(task.omitted_flags, &omitted_flags);
     struct error unfit;
     bool repeatable =
-        launch_add_reproduction(spec, run->name, task.id, params, items.len ? &items : NULL,
+        launch_add_reproduction(spec, record->name, task.id, params, items.len ? &items : NULL,
                                 &omitted_flags, &command, &unfit) == 0;
     status->best = (struct best_task){
         .present = true,
         .task = task.id,
-        .value = run->batch.best_value,
+        .value = record->batch.best_value,
         .inputs = api_json_first_item(&status->memory, &task),
         .command = field_storage_text(&status->memory, repeatable ? command.data : NULL),
         .has_output = task.output != 0,
@@ -176,18 +172,18 @@ static bool add_failure(void *context, void *record)
 
 static struct item_counts count_items(const struct engine *engine)
 {
-    const struct run_record *run = &engine->run;
+    const struct run_record *record = &engine->run;
     if (engine->rules.spec->kind != SPEC_QUEUE)
         return (struct item_counts){ .total = NULL_INT };
     int64_t total;
-    bool known =
-        !batching_is_open(engine) &&
-        !__builtin_mul_overflow(run->batch.items_known, batching_count_grid_points(engine), &total);
+    bool known = !batching_is_open(engine) &&
+                 !__builtin_mul_overflow(record->batch.items_known,
+                                         batching_count_grid_points(engine), &total);
     return (struct item_counts){
         .present = true,
-        .total = known ? total - run->batch.items_returned : NULL_INT,
-        .done = run->batch.items_done,
-        .failed = run->batch.items_failed,
+        .total = known ? total - record->batch.items_returned : NULL_INT,
+        .done = record->batch.items_done,
+        .failed = record->batch.items_failed,
     };
 }
 
@@ -212,38 +208,47 @@ static struct metric_status describe_metric(const struct engine *engine,
     return described;
 }
 
-static json_t *describe_location(const struct coordinator *coordinator)
+static struct storage_status describe_storage(const struct loaded_run *run,
+                                              struct field_storage *memory)
 {
-    bool driving = coordinator->backend != NULL;
-    if (coordinator->host->pod)
-        return json_pack("{ss?}", "pod", driving ? coordinator->host->pod : NULL);
+    AUTO_FREE char *path = artifact_store_path_on_volume(run);
+    if (!path)
+        return (struct storage_status){ 0 };
+    return (struct storage_status){ true, run->revision->spec->storage.volume->name,
+                                    field_storage_text(memory, path) };
+}
+
+static json_t *describe_location(const struct loaded_run *run)
+{
+    bool driving = run->backend != NULL;
+    if (run->host->pod)
+        return json_pack("{ss?}", "pod", driving ? run->host->pod : NULL);
     return json_pack("{so?}", "pid", driving ? json_integer(getpid()) : NULL);
 }
 
 /* A service outlives its coordinator, though not its machine. */
-static bool serves_unattended(const struct coordinator *coordinator)
+static bool serves_unattended(const struct loaded_run *run)
 {
-    const struct spec *spec = coordinator->engine.rules.spec;
-    return workload_of(spec->kind)->serves_traffic && lifecycle_is_orphaned(coordinator) &&
-           supervisor_finds_balancer(coordinator->run_dir, spec->serve.port);
+    const struct spec *spec = run->engine.rules.spec;
+    return workload_of(spec->kind)->serves_traffic && loaded_run_is_orphaned(run) &&
+           supervisor_finds_balancer(run->dir, spec->serve.port);
 }
 
-static const char *explain_orphan(const struct coordinator *coordinator)
+static const char *explain_orphan(const struct loaded_run *run)
 {
-    if (fs_is_full(coordinator->run_dir))
+    if (fs_is_full(run->dir))
         return "the disk is full";
-    return workload_of(coordinator->engine.rules.spec->kind)->serves_traffic
+    return workload_of(run->engine.rules.spec->kind)->serves_traffic
                ? "its coordinator died"
                : "its coordinator died; running tasks outlive one by up to 30 minutes";
 }
 
-static const char *describe_reason(const struct coordinator *coordinator,
-                                   struct field_storage *memory)
+static const char *describe_reason(const struct loaded_run *run, struct field_storage *memory)
 {
-    const struct engine *engine = &coordinator->engine;
+    const struct engine *engine = &run->engine;
     const char *reason = engine->run.reason;
-    if (lifecycle_is_orphaned(coordinator) && !reason)
-        return explain_orphan(coordinator);
+    if (loaded_run_is_orphaned(run) && !reason)
+        return explain_orphan(run);
     if (engine->run.state == RUN_SUCCEEDED && engine_reached_target(engine))
         return "the target was reached";
     bool has_ended = engine->run.state == RUN_SUCCEEDED || engine->run.state == RUN_FAILED;
@@ -268,51 +273,51 @@ static void describe_unattended(struct run_status *status)
     status->service.problem = field_storage_text(&status->memory, problem);
 }
 
-int status_describe(struct coordinator *coordinator, struct run_status *status, struct error *err)
+int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *status,
+                    struct error *err)
 {
-    const struct engine *engine = &coordinator->engine;
-    const struct run_record *run = &engine->run;
-    const struct spec *spec = coordinator->revision->spec;
+    const struct engine *engine = &run->engine;
+    const struct run_record *record = &engine->run;
+    const struct spec *spec = run->revision->spec;
     struct field_storage *memory = &status->memory;
-    int64_t now_ms = coordinator_now_ms(coordinator);
-    bool driving = coordinator->backend != NULL;
-    AUTO_FREE char *holding = redis_feed_holding(coordinator);
+    bool driving = run->backend != NULL;
+    AUTO_FREE char *holding = loaded_run_redis_key(run);
     AUTO(buf_free) struct buf waiting = { 0 };
     if (driving)
         wait_reason_explain(engine, now_ms, &waiting);
 
-    status->name = run->name;
+    status->name = record->name;
     status->kind = spec->kind;
-    status->state = lifecycle_is_orphaned(coordinator) ? RUN_STOPPED : run->state;
-    status->reason = describe_reason(coordinator, memory);
+    status->state = loaded_run_is_orphaned(run) ? RUN_STOPPED : record->state;
+    status->reason = describe_reason(run, memory);
     status->waiting = field_storage_text(memory, waiting.data);
     status->items = count_items(engine);
     status->holding = field_storage_text(memory, holding);
-    status->kept_items = run->batch.items_kept;
+    status->kept_items = record->batch.items_kept;
     status->has_prepare = spec->has_prepare;
     status->parallel = driving ? engine_parallel(engine) : NULL_INT;
-    status->created = api_json_time_text(memory, run->created_ms);
-    status->elapsed_seconds = seconds(run->elapsed_ms);
-    status->remaining_seconds = estimate_seconds_left(coordinator, now_ms);
-    status->revision = run->revision;
-    status->provenance = field_storage_keep(memory, revision_describe(coordinator->revision));
-    status->seed = run->seed;
+    status->created = api_json_time_text(memory, record->created_ms);
+    status->elapsed_seconds = seconds(record->elapsed_ms);
+    status->remaining_seconds = estimate_seconds_left(run, now_ms);
+    status->revision = record->revision;
+    status->provenance = field_storage_keep(memory, revision_describe(run->revision));
+    status->seed = record->seed;
     status->profile = spec->profile;
-    status->folder = coordinator->revision->submission.folder;
-    status->storage = artifact_root_describe(coordinator, memory);
+    status->folder = run->revision->submission.folder;
+    status->storage = describe_storage(run, memory);
     status->metric = describe_metric(engine, memory);
-    status->prometheus_port = prometheus_server_port(coordinator);
-    status->coordinator.location = field_storage_keep(memory, describe_location(coordinator));
+    status->prometheus_port = run->prometheus_port;
+    status->coordinator.location = field_storage_keep(memory, describe_location(run));
     count_tasks(engine, status);
     describe_running(engine, now_ms, status);
     describe_disruptions(engine, status);
     LIST_RESERVE(memory, status->failures, MAX_FAILURES);
-    if (worker_status_describe(coordinator, status, err) < 0 ||
-        describe_best(coordinator, status, err) < 0 ||
-        store_query(coordinator->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
+    if (worker_status_describe(run, now_ms, status, err) < 0 ||
+        describe_best(run, status, err) < 0 ||
+        store_query(run->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
                     &(struct failures){ engine, status }, err) < 0)
         return -1;
-    if (serves_unattended(coordinator))
+    if (serves_unattended(run))
         describe_unattended(status);
     return 0;
 }

@@ -43,22 +43,22 @@ static bool append(const char *run_dir, const json_t *reading)
     return fd >= 0 && fd_write_all(fd, line.data, line.len);
 }
 
-void usage_history_tend(struct coordinator *coordinator, int64_t now_ms)
+void usage_history_step(struct usage_history *history, const struct loaded_run *run, int64_t now_ms)
 {
-    const struct engine *engine = &coordinator->engine;
-    if (!coordinator->backend || now_ms < coordinator->next_reading_ms)
+    const struct engine *engine = &run->engine;
+    if (!run->backend || now_ms < history->next_sample_ms)
         return;
     int64_t every_ms = MAX(test_override_int("SAMPLE_MS", LEAST_PAUSE_MS),
                            engine->run.elapsed_ms / READINGS_IN_SIGHT) *
                        (1 + (int64_t)engine->worker_count / WORKERS_AT_FULL_RATE);
     AUTO_JSON json_t *workers = list_workers(engine, now_ms);
-    coordinator->next_reading_ms = now_ms + every_ms / 8;
+    history->next_sample_ms = now_ms + every_ms / 8;
     if (json_array_size(workers) == 0)
         return;
     AUTO_JSON json_t *reading = json_pack("{sI sI sO}", "at_ms", (json_int_t)now_ms, "every_ms",
                                           (json_int_t)every_ms, "workers", workers);
-    if (append(coordinator->run_dir, reading))
-        coordinator->next_reading_ms = now_ms + every_ms;
+    if (append(run->dir, reading))
+        history->next_sample_ms = now_ms + every_ms;
 }
 
 /* Returns how much of the text it has used. */
@@ -79,19 +79,19 @@ static size_t parse_lines(const struct buf *text, bool is_cut, json_t *readings)
     return used;
 }
 
-int readings_look(struct coordinator *coordinator, struct api_call *exchange, struct error *err)
+int usage_history_read(struct loaded_run *run, struct api_call *call, struct error *err)
 {
     (void)err;
-    int64_t after = MAX(json_get_int(exchange->request, "after"), 0);
+    int64_t after = MAX(json_get_int(call->request, "after"), 0);
     AUTO(buf_free) struct buf text = { 0 };
-    AUTO_FREE char *path = run_paths_path(coordinator->run_dir, RUN_PATHS_USAGE_HISTORY);
+    AUTO_FREE char *path = run_paths_path(run->dir, RUN_PATHS_USAGE_HISTORY);
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
     ssize_t got = fd < 0 ? -1 : pread(fd, buf_reserve(&text, PAGE_BYTES), PAGE_BYTES, after);
     if (got > 0)
         buf_set_len(&text, (size_t)got);
     json_t *readings = json_array();
     after += (int64_t)parse_lines(&text, text.len == PAGE_BYTES, readings);
-    json_object_update_new(exchange->answer,
+    json_object_update_new(call->answer,
                            json_pack("{so sI}", "readings", readings, "next", (json_int_t)after));
     return 0;
 }

@@ -4,9 +4,15 @@
 
 #include "coordinator/api/call.h"
 
-/* Notes each worker's latest sample, if that is due. */
-void usage_history_tend(struct coordinator *coordinator, int64_t now_ms);
+/* Start one zeroed. */
+struct usage_history {
+    int64_t next_sample_ms;
+};
+
+/* Appends each worker's latest usage to the file, if that is due. */
+void usage_history_step(struct usage_history *history, const struct loaded_run *run,
+                        int64_t now_ms);
 
 /* {"after"}, which is 0 at first: answers {"readings", "next"}, a page and the `after` that follows
  * it. Each has "at_ms", "every_ms" and "workers", a list of [id, GPU percent, cores]. */
-call_fn readings_look;
+api_read_fn usage_history_read;

@@ -37,11 +37,11 @@ static struct worker_sample describe_sample(struct usage usage)
     };
 }
 
-static void describe_workers(const struct coordinator *coordinator, int64_t now_ms,
+static void describe_workers(const struct loaded_run *run, int64_t now_ms,
                              struct run_status *status)
 {
-    const struct engine *engine = &coordinator->engine;
-    struct backend *backend = coordinator->backend;
+    const struct engine *engine = &run->engine;
+    struct backend *backend = run->backend;
     bool serves = workload_of(engine->rules.spec->kind)->serves_traffic;
     LIST_RESERVE(&status->memory, status->workers, engine->worker_count);
     for (size_t i = 0; backend && i < engine->worker_count; i++) {
@@ -84,11 +84,11 @@ static struct usage_summary describe_usage(const struct engine *engine,
     };
 }
 
-static struct service_status describe_service(const struct coordinator *coordinator,
+static struct service_status describe_service(const struct loaded_run *run,
                                               struct field_storage *memory)
 {
-    const struct engine *engine = &coordinator->engine;
-    struct backend *backend = coordinator->backend;
+    const struct engine *engine = &run->engine;
+    struct backend *backend = run->backend;
     if (!workload_of(engine->rules.spec->kind)->serves_traffic)
         return (struct service_status){ .rollout = ROLLOUT_STATUS_NONE };
     struct replica_counts counts = rollout_count_replicas(engine);
@@ -119,10 +119,10 @@ static bool prepend_decision(void *context, void *record)
     return status->autoscale.decisions.len < MAX_DECISIONS;
 }
 
-static int describe_autoscale(const struct coordinator *coordinator, struct run_status *status,
+static int describe_autoscale(const struct loaded_run *run, struct run_status *status,
                               struct error *err)
 {
-    const struct engine *engine = &coordinator->engine;
+    const struct engine *engine = &run->engine;
     const struct spec_autoscale *spec = &engine->rules.spec->autoscale;
     if (!spec->max)
         return 0;
@@ -131,10 +131,10 @@ static int describe_autoscale(const struct coordinator *coordinator, struct run_
         .min = spec->min,
         .max = spec->max,
         .workers = engine_autoscaled_workers(engine),
-        .held = coordinator->backend ? engine->autoscaler.hold_reason : NULL,
+        .held = run->backend ? engine->autoscaler.hold_reason : NULL,
     };
     LIST_RESERVE(&status->memory, status->autoscale.decisions, MAX_DECISIONS);
-    return store_query(coordinator->store, QUERY_LAST_SCALING_EVENTS, (struct query_args){ 0 },
+    return store_query(run->store, QUERY_LAST_SCALING_EVENTS, (struct query_args){ 0 },
                        prepend_decision, status, err);
 }
 
@@ -147,21 +147,20 @@ static int64_t count_tasks_per_gpu(const struct engine *engine)
                                       : 0;
 }
 
-int worker_status_describe(const struct coordinator *coordinator, struct run_status *status,
+int worker_status_describe(const struct loaded_run *run, int64_t now_ms, struct run_status *status,
                            struct error *err)
 {
-    const struct engine *engine = &coordinator->engine;
-    int64_t now_ms = coordinator_now_ms(coordinator);
+    const struct engine *engine = &run->engine;
     AUTO(strlist_free) struct strlist warnings = { 0 };
     worker_usage_list_warnings(engine, now_ms, &warnings);
-    describe_workers(coordinator, now_ms, status);
+    describe_workers(run, now_ms, status);
     status->usage = describe_usage(engine, &status->memory);
     status->warnings = field_storage_texts(&status->memory, &warnings);
     status->tasks_per_gpu = count_tasks_per_gpu(engine);
-    status->service = describe_service(coordinator, &status->memory);
+    status->service = describe_service(run, &status->memory);
 
     /* Whatever keeps a backend from creating a replica shows on no worker. */
     if (!status->waiting)
         status->waiting = status->service.problem;
-    return describe_autoscale(coordinator, status, err);
+    return describe_autoscale(run, status, err);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coordinator/api_types/run_status.h"
-#include "coordinator/state.h"
+#include "coordinator/loaded_run.h"
 
-MUST_CHECK int worker_status_describe(const struct coordinator *coordinator,
+MUST_CHECK int worker_status_describe(const struct loaded_run *run, int64_t now_ms,
                                       struct run_status *status, struct error *err);

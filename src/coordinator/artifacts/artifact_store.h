@@ -1,33 +1,92 @@
-/* The shelf is the folder that holds a run's checkpoints and outputs, and their drafts. It is the
- * run's own folder, unless `storage.volume` puts it on a shared volume. Nothing there is locked or
- * appended to, so it may be NFS. */
+/* Where a run's checkpoints, outputs, code snapshots and item lists are kept. Nothing else in the
+ * coordinator knows their paths or touches their files.
+ *
+ * They are folders in the run's own folder, except that `storage.volume` puts checkpoints and
+ * outputs on a shared volume. Nothing there is locked or appended to, so it may be NFS. */
 #pragma once
 
-#include "coordinator/api_types/run_status.h"
-#include "coordinator/state.h"
+#include <stdio.h>
 
-/* The folder under which those of this kind are kept, and the path of one. The caller frees them.
+#include "coordinator/event_loop.h"
+#include "coordinator/loaded_run.h"
+#include "wire/connection.h"
+
+struct artifact_store;
+
+/* Borrows its arguments. It touches no file yet. */
+NEVER_NULL struct artifact_store *artifact_store_new(struct event_loop *loop,
+                                                     const struct loaded_run *run);
+void artifact_store_free(struct artifact_store *store);
+
+/* Readies the store for attempts' uploads, of which none may be under way. ERR_INVALID or
+ * ERR_NO_SPACE, with a remedy, if a shared volume cannot be used. */
+MUST_CHECK int artifact_store_prepare(struct artifact_store *store, struct error *err);
+
+/* Limits what the run's own folder may hold; 0 is no limit. */
+void artifact_store_set_limit(struct artifact_store *store, int64_t limit_bytes);
+
+/* Returns the name of the shared volume that keeps this kind, or NULL for the run's own folder. */
+const char *artifact_store_volume_name(const struct artifact_store *store, enum folder_kind kind);
+
+/* Removes an artifact in the background, if it exists. */
+void artifact_store_discard(struct artifact_store *store, struct folder_id id);
+
+/* Removes an artifact, and waits for that. */
+MUST_CHECK int artifact_store_remove(struct artifact_store *store, struct folder_id id,
+                                     struct error *err);
+
+/* Lists the run's checkpoints or its outputs, in an array that the caller frees. */
+MUST_CHECK int artifact_store_list(const struct artifact_store *store, enum folder_kind kind,
+                                   struct folder_id **ids, size_t *count, struct error *err);
+
+/* Opens the list of items that this attempt of task 0 made. The caller closes the file and frees
+ * `*label`, which names it in messages. */
+MUST_CHECK int artifact_store_open_items(const struct artifact_store *store, int64_t attempt,
+                                         FILE **file, char **label, struct error *err);
+
+/* Copies a folder of this machine in as a revision's snapshot, and waits until it is on the disk.
  */
-NEVER_NULL char *artifact_root_root(const struct coordinator *coordinator, enum folder_kind kind);
-NEVER_NULL char *artifact_root_path(const struct coordinator *coordinator, struct folder_id folder);
+MUST_CHECK int artifact_store_import_snapshot(struct artifact_store *store, const char *source,
+                                              int64_t revision, struct error *err);
 
-/* True for the kinds that belong on it. The others are always in the run's own folder. */
-bool artifact_root_takes(enum folder_kind kind);
+/* Returns the path of the run's artifacts within its shared volume, for the caller to free, or NULL
+ * if it has no such volume. */
+char *artifact_store_path_on_volume(const struct loaded_run *run);
 
-/* True if folders of this kind are on a shared volume. */
-bool artifact_root_shares(const struct coordinator *coordinator, enum folder_kind kind);
+/* ERR_INVALID if an update would move the run's checkpoints and outputs. */
+MUST_CHECK int artifact_store_check_update(const struct spec *from, const struct spec *to,
+                                           struct error *err);
 
-/* Makes a shared one ready for uploads, of which none may be under way. */
-MUST_CHECK int artifact_root_prepare(const struct coordinator *coordinator, struct error *err);
+/* A handle through which one thread reads and writes artifacts while the loop goes on. */
+struct artifact_session;
 
-/* Stops the run, since an upload of this kind has found no room. */
-void artifact_root_halt(struct coordinator *coordinator, enum folder_kind kind,
-                        const struct error *cause);
+/* Call this on the loop. `will_upload` allows one artifact_session_receive(). */
+NEVER_NULL struct artifact_session *artifact_session_new(struct artifact_store *store,
+                                                         bool will_upload);
+void artifact_session_free(struct artifact_session *session);
 
-/* Says where the artifacts are if they are on a shared volume. The path is kept in `memory`. */
-struct storage_status artifact_root_describe(const struct coordinator *coordinator,
-                                             struct field_storage *memory);
+struct artifact_download {
+    struct folder_id id;
+    bool is_for_user;     /* leave out what only a resumed task needs */
+    bool names_only;      /* send the entries without their data */
+    int64_t skip_entries; /* leave out the files among the first so many entries */
+};
 
-/* ERR_INVALID if an update would move it. */
-MUST_CHECK int artifact_root_check_update(const struct spec *from, const struct spec *to,
-                                          struct error *err);
+/* Sends an artifact's entries as wire/transfer.h describes, but not the final reply. It blocks. */
+MUST_CHECK int artifact_session_send(struct artifact_session *session,
+                                     struct connection *connection,
+                                     struct artifact_download download, struct error *err);
+
+struct artifact_upload {
+    struct folder_id id;
+    int64_t base_checkpoint; /* of the same task, whose files the sender may reuse; or 0 */
+    bool drops_set_aside;    /* do not keep the output's OUTPUT_SET_ASIDE */
+    bool deduplicates;       /* share files with other tasks' outputs where they are the same */
+};
+
+/* Receives an artifact, which appears only once it is whole and on the disk. It blocks. It may set
+ * `*advice`, which the caller frees, to a sentence for the user about duplicated data. */
+MUST_CHECK int artifact_session_receive(struct artifact_session *session,
+                                        struct connection *connection,
+                                        struct artifact_upload upload, char **advice,
+                                        struct error *err);

@@ -1,21 +1,33 @@
-/* The coordinator's side of moving folders: checkpoints, outputs and snapshots of the code. An
- * upload lands under a name of its own, and takes its real one only once it is whole. */
+/* Serves the connections on which agents and clients upload and download artifacts. It decides
+ * which uploads count and tells the engine of them. Each transfer runs in a thread. */
 #pragma once
 
-#include "coordinator/peer.h"
+#include "coordinator/durability.h"
 
-/* Takes over the connection of a peer that has asked for a transfer, or refuses it. */
-void artifact_transfer_serve(struct peer *peer, const struct transfer *request);
+struct artifact_transfers;
 
-/* Answers the commits that were held for their notices, once those have come or never will. */
-void artifact_transfer_tend(struct coordinator *coordinator);
+/* Borrows its arguments. */
+NEVER_NULL struct artifact_transfers *artifact_transfers_new(struct event_loop *loop,
+                                                             struct loaded_run *run,
+                                                             struct artifact_store *artifacts,
+                                                             struct durability *durability);
+void artifact_transfers_free(struct artifact_transfers *transfers);
 
-/* Removes a folder in the background, if it exists. */
-void artifact_transfer_discard(struct coordinator *coordinator, struct folder_id folder);
+/* Takes over the connection of a peer that has asked for a transfer, or refuses the request. */
+void artifact_transfers_serve(struct artifact_transfers *transfers, struct peer *peer,
+                              const struct transfer *request);
 
-/* For a takeover: removes the folders that no task has on record. A crash leaves them, and after a
- * power cut they bear the numbers of attempts and commits that are yet to come. */
-MUST_CHECK int artifact_transfer_drop_leftovers(struct coordinator *coordinator, struct error *err);
+/* Answers the checkpoint uploads that waited for their notices, once those have come or never
+ * will. */
+void artifact_transfers_step(struct artifact_transfers *transfers);
 
-/* Breaks off every transfer that is under way. */
-void artifact_transfer_abort(struct coordinator *coordinator);
+/* How many are under way. */
+size_t artifact_transfers_count(const struct artifact_transfers *transfers);
+
+/* Makes every transfer that is under way fail. */
+void artifact_transfers_interrupt(struct artifact_transfers *transfers);
+
+/* Removes the checkpoints and outputs that no task has on record. A crash leaves them, and after a
+ * power cut they bear the numbers of attempts and checkpoints that are yet to come. */
+MUST_CHECK int artifact_transfers_remove_unrecorded(struct artifact_transfers *transfers,
+                                                    struct error *err);

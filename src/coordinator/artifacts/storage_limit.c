@@ -23,7 +23,7 @@ struct storage_limit *storage_limit_new(const char *run_dir)
     return storage;
 }
 
-void storage_limit_set_limit(struct storage_limit *storage, int64_t limit_bytes)
+void storage_limit_set(struct storage_limit *storage, int64_t limit_bytes)
 {
     storage->limit_bytes = limit_bytes;
 }

@@ -13,7 +13,7 @@ struct storage_limit;
 NEVER_NULL struct storage_limit *storage_limit_new(const char *run_dir);
 
 /* 0 is none. */
-void storage_limit_set_limit(struct storage_limit *storage, int64_t limit_bytes);
+void storage_limit_set(struct storage_limit *storage, int64_t limit_bytes);
 
 /* Counts in bytes that are about to be written, or fails with ERR_NO_SPACE. */
 MUST_CHECK int storage_limit_admit(struct storage_limit *storage, int64_t bytes, struct error *err);

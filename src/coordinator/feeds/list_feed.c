@@ -3,12 +3,10 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "coordinator/durability.h"
-#include "store/run_paths.h"
-
 struct list_feed {
     struct feed feed;
-    FILE *file; /* at the item after the intake's last; NULL until there is a list */
+    const struct artifact_store *artifacts;
+    FILE *file; /* at the next item to give the engine; NULL until there is a list */
     char *item;
     size_t item_cap;
 };
@@ -20,31 +18,28 @@ static bool read_item(struct list_feed *self)
 
 static int open_list(struct list_feed *self, struct error *err)
 {
-    struct coordinator *coordinator = self->feed.coordinator;
-    struct run_record *run = &coordinator->engine.run;
-    AUTO_FREE char *folder = run_paths_folder(
-        coordinator->run_dir, (struct folder_id){ FOLDER_ITEMS, PREPARE_TASK, run->batch.listed });
-    AUTO_FREE char *path = run_paths_path(folder, ITEMS_FILE);
-    self->file = fopen(path, "re");
-    if (!self->file)
-        return error_errno(err, errno, "open %s", path);
+    struct run_record *record = &self->feed.run->engine.run;
+    AUTO_FREE char *path = NULL;
+    if (artifact_store_open_items(self->artifacts, record->batch.listed, &self->file, &path, err) <
+        0)
+        return -1;
 
     int64_t count = 0;
     off_t next = 0;
     while (read_item(self))
-        if (++count == run->batch.items_used)
+        if (++count == record->batch.items_used)
             next = ftello(self->file);
     if (ferror(self->file) || fseeko(self->file, next, SEEK_SET) < 0)
         return error_errno(err, errno, "read %s", path);
-    if (run->batch.items_known != UNCOUNTED && run->batch.items_known != count)
+    if (record->batch.items_known != UNCOUNTED && record->batch.items_known != count)
         return error_set(err, ERR_SYSTEM, "%s is damaged", path);
-    run->batch.items_known = count;
+    record->batch.items_known = count;
     return 0;
 }
 
 static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
 {
-    struct engine *engine = &self->feed.coordinator->engine;
+    struct engine *engine = &self->feed.run->engine;
     const struct spec *spec = engine->rules.spec;
     struct strlist *ready = &engine->batch.item_buffer.ready;
     if (!spec_needs_listing(spec))
@@ -53,7 +48,7 @@ static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
         return -1;
 
     int64_t next = engine->run.batch.items_used + (int64_t)ready->len;
-    int64_t end = MIN(next + feed_lack(&self->feed, now_ms), engine->run.batch.items_known);
+    int64_t end = MIN(next + feed_count_needed(&self->feed, now_ms), engine->run.batch.items_known);
     for (; next < end; next++) {
         if (self->file && !read_item(self))
             return error_errno(err, errno, "read the list of items");
@@ -62,13 +57,13 @@ static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
     return 0;
 }
 
-static int64_t list_feed_tend(struct feed *feed, int64_t now_ms)
+static int64_t list_feed_step(struct feed *feed, int64_t now_ms)
 {
-    const struct engine *engine = &feed->coordinator->engine;
+    const struct engine *engine = &feed->run->engine;
     struct error err;
     if (!engine_needs_listing(engine) && !engine_is_halting(engine) &&
         top_up((struct list_feed *)feed, now_ms, &err) < 0)
-        durability_halt(feed->coordinator, &err);
+        loaded_run_halt(feed->run, &err);
     return NEVER_MS;
 }
 
@@ -81,11 +76,12 @@ static void list_feed_free(struct feed *feed)
     free(self);
 }
 
-static const struct feed_ops list_feed_ops = { .tend = list_feed_tend, .free = list_feed_free };
+static const struct feed_ops list_feed_ops = { .step = list_feed_step, .free = list_feed_free };
 
-struct feed *list_feed_new(struct coordinator *coordinator)
+struct feed *list_feed_new(struct feed_config config)
 {
     struct list_feed *self = xmalloc(sizeof(*self));
-    *self = (struct list_feed){ .feed = { &list_feed_ops, coordinator } };
+    *self =
+        (struct list_feed){ .feed = { &list_feed_ops, config.run }, .artifacts = config.artifacts };
     return &self->feed;
 }

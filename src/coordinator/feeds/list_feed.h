@@ -4,4 +4,4 @@
 
 #include "coordinator/feeds/feed.h"
 
-NEVER_NULL struct feed *list_feed_new(struct coordinator *coordinator);
+NEVER_NULL struct feed *list_feed_new(struct feed_config config);

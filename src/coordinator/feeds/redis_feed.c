@@ -3,10 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "coordinator/durability.h"
 #include "coordinator/feeds/redis_protocol.h"
 #include "coordinator/feeds/redis_reconnect.h"
-#include "coordinator/status_file.h"
 #include "engine/batch/redis_items.h"
 #include "engine/schedule.h"
 
@@ -20,6 +18,8 @@
 
 struct redis_feed {
     struct feed feed;
+    struct durability *durability;
+    struct status_file *status_file;
     struct redis_reconnect *line;
     struct redis_protocol talk;
     int64_t began_ms;
@@ -36,7 +36,7 @@ struct redis_feed {
 
 static struct engine *engine_of(const struct redis_feed *self)
 {
-    return &self->feed.coordinator->engine;
+    return &self->feed.run->engine;
 }
 
 static bool is_winding_up(const struct engine *engine)
@@ -48,12 +48,11 @@ static bool is_winding_up(const struct engine *engine)
 /* Trouble is waited out once Redis has been seen to work, or while there are tasks to lose. */
 static bool is_hopeless(const struct redis_feed *self, enum error_kind kind, int64_t now_ms)
 {
-    const struct run_record *run = &engine_of(self)->run;
-    if (self->has_worked || run->counts[TASK_RUNNING] > 0 || kind == ERR_TRANSIENT)
+    const struct run_record *record = &engine_of(self)->run;
+    if (self->has_worked || record->counts[TASK_RUNNING] > 0 || kind == ERR_TRANSIENT)
         return false;
-    bool is_early =
-        self->feed.coordinator->host->is_remote && now_ms < self->began_ms + CLUSTER_START_MS;
-    bool is_known = self->has_answered || run->batch.last_serial > 0 || run->batch.in_redis;
+    bool is_early = self->feed.run->host->is_remote && now_ms < self->began_ms + CLUSTER_START_MS;
+    bool is_known = self->has_answered || record->batch.last_serial > 0 || record->batch.in_redis;
     return kind == ERR_DENIED || !(is_known || is_early);
 }
 
@@ -70,7 +69,7 @@ static void note_trouble(struct redis_feed *self, const struct error *cause, int
                               is_ipv6 ? "]" : "", server->port, cause->message);
     if (!is_hopeless(self, cause->kind, now_ms))
         return;
-    const char *remedy = self->feed.coordinator->host->is_remote
+    const char *remedy = self->feed.run->host->is_remote
                              ? "; items.redis must be an address that the run's pods can reach"
                              : "; start it, or correct items.redis";
     AUTO_FREE char *reason =
@@ -97,7 +96,7 @@ static void hear(struct redis_feed *self, int64_t now_ms)
         xstrset(&self->trouble, NULL);
     }
     if (redis_protocol_hear(&self->talk, &answer, now_ms, &err) < 0)
-        durability_halt(self->feed.coordinator, &err);
+        loaded_run_halt(self->feed.run, &err);
 }
 
 static void count_items(struct redis_feed *self, int64_t now_ms)
@@ -117,15 +116,15 @@ static void count_items(struct redis_feed *self, int64_t now_ms)
 /* While Redis is away the items stay with their tasks, since it may hold more that go with them. */
 static void decide(struct redis_feed *self, int64_t now_ms)
 {
-    struct coordinator *coordinator = self->feed.coordinator;
-    struct engine *engine = &coordinator->engine;
+    struct loaded_run *run = self->feed.run;
+    struct engine *engine = &run->engine;
     struct error err;
     count_items(self, now_ms);
     redis_items_decide(engine);
     if (!is_winding_up(engine) || !redis_protocol_knows_all(&self->talk))
         return;
-    if (persist_load_redis_tasks(engine, coordinator->store, &err) < 0) {
-        durability_halt(coordinator, &err);
+    if (persist_load_redis_tasks(engine, run->store, &err) < 0) {
+        loaded_run_halt(run, &err);
         return;
     }
     bool may_resume = !engine->batch.redis_items.returns_all && !schedule_is_complete(engine);
@@ -134,10 +133,10 @@ static void decide(struct redis_feed *self, int64_t now_ms)
 }
 
 /* The feed is freed only after a later sync than this. */
-static void on_synced(struct coordinator *coordinator, void *context, const struct error *failure)
+static void on_synced(void *context, const struct error *failure)
 {
     struct redis_feed *self = context;
-    struct redis_items *redis_items = &coordinator->engine.batch.redis_items;
+    struct redis_items *redis_items = &engine_of(self)->batch.redis_items;
     self->syncing = false;
     if (!failure)
         redis_items->synced_round = redis_items->ended_round;
@@ -146,34 +145,35 @@ static void on_synced(struct coordinator *coordinator, void *context, const stru
 /* It shares the syncs that agents' receipts wait for, unless nothing else is left to do. */
 static int64_t sync_if_due(struct redis_feed *self, int64_t now_ms)
 {
-    struct coordinator *coordinator = self->feed.coordinator;
-    struct engine *engine = &coordinator->engine;
+    struct loaded_run *run = self->feed.run;
+    struct engine *engine = &run->engine;
     if (self->syncing ||
         engine->batch.redis_items.changed_round <= engine->batch.redis_items.synced_round)
         return NEVER_MS;
     bool is_urgent = !engine_is_halting(engine) && schedule_is_complete(engine);
-    if (!is_urgent && now_ms < coordinator->synced_ms + SYNC_EVERY_MS)
-        return coordinator->synced_ms + SYNC_EVERY_MS;
+    if (!is_urgent && now_ms < durability_batched_sync_ms(self->durability))
+        return durability_batched_sync_ms(self->durability);
     self->syncing = true;
     redis_items_end_round(engine);
-    durability_after(coordinator, on_synced, self);
+    durability_after_sync(self->durability, on_synced, self);
     return NEVER_MS;
 }
 
 /* `rm` learns from the summary that Redis may hold items, so that goes out first. */
 static void ask(struct redis_feed *self, int64_t now_ms)
 {
-    struct coordinator *coordinator = self->feed.coordinator;
-    const struct engine *engine = &coordinator->engine;
-    if (!redis_reconnect_is_free(self->line, now_ms) || !status_file_is_out(coordinator))
+    struct loaded_run *run = self->feed.run;
+    const struct engine *engine = &run->engine;
+    if (!redis_reconnect_is_free(self->line, now_ms) ||
+        !status_file_is_published(self->status_file))
         return;
-    struct redis_protocol_wish wish = { feed_lack(&self->feed, now_ms),
+    struct redis_protocol_wish wish = { feed_count_needed(&self->feed, now_ms),
                                         now_ms >= self->recount_at_ms, is_winding_up(engine) };
     AUTO(strlist_free) struct strlist command = { 0 };
     struct error err;
     if (redis_protocol_ask(&self->talk, wish, &command, &err) < 0) {
         redis_protocol_break_off(&self->talk);
-        durability_halt(coordinator, &err);
+        loaded_run_halt(run, &err);
     } else if (command.len > 0) {
         redis_reconnect_send(self->line, &command, now_ms);
     }
@@ -181,28 +181,28 @@ static void ask(struct redis_feed *self, int64_t now_ms)
 
 static void give_up(struct redis_feed *self)
 {
-    struct run_record *run = &engine_of(self)->run;
+    struct run_record *record = &engine_of(self)->run;
     self->gave_up = true;
-    if (!run->batch.in_redis)
+    if (!record->batch.in_redis)
         return;
-    AUTO_FREE char *key = redis_queue_hash_key(self->talk.target.key, run->id);
+    AUTO_FREE char *key = redis_queue_hash_key(self->talk.target.key, record->id);
     AUTO(buf_free) struct buf reason = { 0 };
-    if (run->reason)
-        buf_addf(&reason, "%s. ", run->reason);
+    if (record->reason)
+        buf_addf(&reason, "%s. ", record->reason);
     if (self->trouble && !strstr(buf_str(&reason), self->trouble))
         buf_addf(&reason, "%s. ", self->trouble);
     buf_addf(&reason,
              "Unfinished items stay in Redis, in the hash %s, until a `stop` gives them back or a "
              "`resume` runs them",
              key);
-    xstrset(&run->reason, reason.data);
+    xstrset(&record->reason, reason.data);
 }
 
 /* Only a run that is halting waits no longer than a while. */
 static int64_t leave_if_done(struct redis_feed *self, int64_t now_ms)
 {
     struct engine *engine = engine_of(self);
-    struct run_record *run = &engine->run;
+    struct run_record *record = &engine->run;
     bool has_left = is_winding_up(engine) && redis_protocol_has_left(&self->talk);
     bool is_hurried = !has_left && is_winding_up(engine) && engine_is_halting(engine);
     if (is_hurried)
@@ -212,16 +212,16 @@ static int64_t leave_if_done(struct redis_feed *self, int64_t now_ms)
 
     bool was_busy = engine->batch.item_buffer.busy;
     engine->batch.item_buffer.busy = !has_left && !self->gave_up;
-    if (has_left && was_busy && run->batch.last_serial == 0 && !engine_is_halting(engine))
+    if (has_left && was_busy && record->batch.last_serial == 0 && !engine_is_halting(engine))
         engine_notice(engine, now_ms,
                       "the list %s is empty; fill it with RPUSH, or set items.follow to wait",
                       self->talk.target.key);
     int64_t kept = has_left ? self->talk.kept : 0;
-    bool in_redis = run->batch.in_redis && (!has_left || kept > 0);
+    bool in_redis = record->batch.in_redis && (!has_left || kept > 0);
     engine->dirty =
-        engine->dirty || in_redis != run->batch.in_redis || kept != run->batch.items_kept;
-    run->batch.in_redis = in_redis;
-    run->batch.items_kept = kept;
+        engine->dirty || in_redis != record->batch.in_redis || kept != record->batch.items_kept;
+    record->batch.in_redis = in_redis;
+    record->batch.items_kept = kept;
     return is_hurried ? self->give_up_at_ms : NEVER_MS;
 }
 
@@ -242,7 +242,7 @@ static void show_waiting(const struct redis_feed *self)
     xstrset(&engine->batch.item_buffer.waiting, waiting);
 }
 
-static int64_t redis_feed_tend(struct feed *feed, int64_t now_ms)
+static int64_t redis_feed_step(struct feed *feed, int64_t now_ms)
 {
     struct redis_feed *self = (struct redis_feed *)feed;
     if (self->gave_up)
@@ -270,27 +270,23 @@ static void redis_feed_free(struct feed *feed)
     free(self);
 }
 
-static const struct feed_ops redis_feed_ops = { .tend = redis_feed_tend, .free = redis_feed_free };
+static const struct feed_ops redis_feed_ops = { .step = redis_feed_step, .free = redis_feed_free };
 
-struct feed *redis_feed_new(struct coordinator *coordinator)
+struct feed *redis_feed_new(struct feed_config config)
 {
+    const struct spec_redis *server = &config.run->revision->spec->items.redis;
+    const char *password =
+        server->password ? strlist_getenv(&config.run->environment, server->password) : NULL;
     struct redis_feed *self = xmalloc(sizeof(*self));
     *self = (struct redis_feed){
-        .feed = { &redis_feed_ops, coordinator },
-        .line = redis_reconnect_new(coordinator),
-        .talk = redis_protocol_new(coordinator),
-        .began_ms = coordinator_now_ms(coordinator),
+        .feed = { &redis_feed_ops, config.run },
+        .durability = config.durability,
+        .status_file = config.status_file,
+        .line = redis_reconnect_new(config.loop, server, password),
+        .talk = redis_protocol_new(&config.run->engine, config.run->store, config.durability),
+        .began_ms = event_loop_now_ms(config.loop),
         .give_up_at_ms = NEVER_MS,
     };
-    redis_items_take_over(&coordinator->engine);
+    redis_items_take_over(&config.run->engine);
     return &self->feed;
-}
-
-char *redis_feed_holding(const struct coordinator *coordinator)
-{
-    const struct spec *spec = coordinator->revision->spec;
-    const struct run_record *run = &coordinator->engine.run;
-    bool may_hold = run->batch.in_redis || (coordinator->backend && spec->kind == SPEC_QUEUE &&
-                                            spec->items.from == ITEMS_REDIS);
-    return may_hold ? redis_queue_hash_key(spec->items.redis.key, run->id) : NULL;
 }

@@ -4,8 +4,4 @@
 
 #include "coordinator/feeds/feed.h"
 
-struct feed *redis_feed_new(struct coordinator *coordinator);
-
-/* The key under which Redis may hold items for the run, or NULL if it holds none and cannot come to
- * before the run is next set going. The caller frees it. */
-char *redis_feed_holding(const struct coordinator *coordinator);
+struct feed *redis_feed_new(struct feed_config config);

@@ -1,16 +1,16 @@
 #include "coordinator/feeds/redis_protocol.h"
 
-#include "coordinator/durability.h"
 #include "engine/batch/redis_items.h"
 
 #define RETAKE_ITEMS 256
 
-struct redis_protocol redis_protocol_new(struct coordinator *coordinator)
+struct redis_protocol redis_protocol_new(struct engine *engine, struct store *store,
+                                         struct durability *durability)
 {
-    const char *key = coordinator->revision->spec->items.redis.key;
-    return (struct redis_protocol){ coordinator,
-                                    { key, coordinator->engine.run.id, REDIS_NO_SERIAL },
-                                    .backlog = UNCOUNTED };
+    const char *key = engine->rules.spec->items.redis.key;
+    return (struct redis_protocol){
+        engine, store, durability, { key, engine->run.id, REDIS_NO_SERIAL }, .backlog = UNCOUNTED
+    };
 }
 
 void redis_protocol_free(struct redis_protocol *talk)
@@ -21,7 +21,7 @@ void redis_protocol_free(struct redis_protocol *talk)
 /* The hash has items from the start only if Redis has lost an earlier one. */
 static void ask_to_open(struct redis_protocol *talk, struct strlist *command)
 {
-    struct engine *engine = &talk->coordinator->engine;
+    struct engine *engine = talk->engine;
     talk->due_serial = engine->run.batch.last_serial;
     redis_script_restore(&talk->target, talk->due_serial, command);
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
@@ -32,7 +32,7 @@ static void ask_to_open(struct redis_protocol *talk, struct strlist *command)
     }
     engine->run.batch.in_redis = true;
     engine->dirty = true;
-    durability_save(talk->coordinator);
+    durability_save(talk->durability);
 }
 
 struct retaking {
@@ -53,12 +53,11 @@ static bool add_forgotten_item(void *context, void *record)
 
 static int ask_to_retake(struct redis_protocol *talk, struct strlist *command, struct error *err)
 {
-    struct coordinator *coordinator = talk->coordinator;
     int64_t after = talk->target.last_serial;
-    talk->due_serial = MIN(after + RETAKE_ITEMS, coordinator->engine.run.batch.last_serial);
+    talk->due_serial = MIN(after + RETAKE_ITEMS, talk->engine->run.batch.last_serial);
     redis_script_restore(&talk->target, talk->due_serial, command);
-    durability_save(coordinator);
-    return store_query(coordinator->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
+    durability_save(talk->durability);
+    return store_query(talk->store, QUERY_ITEMS_AFTER, (struct query_args){ { after } },
                        add_forgotten_item, &(struct retaking){ talk->due_serial, command }, err);
 }
 
@@ -81,7 +80,7 @@ static enum redis_move move_for(enum item_disposition disposition)
 
 static void ask_to_settle(struct redis_protocol *talk, struct strlist *command)
 {
-    const struct engine *engine = &talk->coordinator->engine;
+    const struct engine *engine = talk->engine;
     talk->settling_count = 0;
     redis_script_release(&talk->target, command);
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
@@ -104,7 +103,7 @@ static bool has_due_item(const struct engine *engine)
 static enum redis_protocol_step choose_step(const struct redis_protocol *talk,
                                             struct redis_protocol_wish wish)
 {
-    const struct engine *engine = &talk->coordinator->engine;
+    const struct engine *engine = talk->engine;
     const struct redis_items *redis_items = &engine->batch.redis_items;
     if (!talk->surveyed)
         return REDIS_PROTOCOL_SURVEY;
@@ -137,8 +136,7 @@ int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish w
     case REDIS_PROTOCOL_NOTHING:
         break;
     case REDIS_PROTOCOL_SURVEY:
-        redis_script_list_held(&talk->target, talk->coordinator->engine.run.batch.last_serial,
-                               command);
+        redis_script_list_held(&talk->target, talk->engine->run.batch.last_serial, command);
         break;
     case REDIS_PROTOCOL_OPEN:
         ask_to_open(talk, command);
@@ -160,12 +158,12 @@ int redis_protocol_ask(struct redis_protocol *talk, struct redis_protocol_wish w
     return 0;
 }
 
-static int unsettle(struct coordinator *coordinator, int64_t serial, struct error *err)
+static int unsettle(struct redis_protocol *talk, int64_t serial, struct error *err)
 {
-    struct engine *engine = &coordinator->engine;
+    struct engine *engine = talk->engine;
     struct redis_item *item = redis_items_find(engine, serial);
     struct item_record row = { 0 };
-    if (!item && store_get(coordinator->store, QUERY_ITEM, serial, &row, err) < 0)
+    if (!item && store_get(talk->store, QUERY_ITEM, serial, &row, err) < 0)
         return -1;
     item = item ? item : redis_items_add(engine, &row);
     if (item->row.is_applied)
@@ -176,12 +174,12 @@ static int unsettle(struct coordinator *coordinator, int64_t serial, struct erro
 static int hear_survey(struct redis_protocol *talk, const struct redis_answer *answer,
                        int64_t now_ms, struct error *err)
 {
-    struct engine *engine = &talk->coordinator->engine;
+    struct engine *engine = talk->engine;
     for (size_t i = 0; i < answer->entry_count; i++) {
         const struct redis_entry *entry = &answer->entries[i];
         if (entry->serial > engine->run.batch.last_serial)
             redis_items_admit(engine, entry->serial, &entry->text, now_ms);
-        else if (unsettle(talk->coordinator, entry->serial, err) < 0)
+        else if (unsettle(talk, entry->serial, err) < 0)
             return -1;
     }
     engine->run.batch.last_serial = MAX(engine->run.batch.last_serial, answer->last_serial);
@@ -192,7 +190,7 @@ static int hear_survey(struct redis_protocol *talk, const struct redis_answer *a
 
 static void hear_opening(struct redis_protocol *talk, int64_t now_ms)
 {
-    struct engine *engine = &talk->coordinator->engine;
+    struct engine *engine = talk->engine;
     bool held_items = false;
     for (size_t i = 0; i < engine->batch.redis_items.len; i++) {
         const struct item_record *row = &engine->batch.redis_items.items[i].row;
@@ -210,7 +208,7 @@ static void hear_opening(struct redis_protocol *talk, int64_t now_ms)
 int redis_protocol_hear(struct redis_protocol *talk, const struct redis_answer *answer,
                         int64_t now_ms, struct error *err)
 {
-    struct engine *engine = &talk->coordinator->engine;
+    struct engine *engine = talk->engine;
     enum redis_protocol_step step = talk->step;
     talk->step = REDIS_PROTOCOL_NOTHING;
     talk->backlog = answer->backlog;
@@ -245,7 +243,7 @@ bool redis_protocol_knows_all(const struct redis_protocol *talk)
 
 bool redis_protocol_has_left(const struct redis_protocol *talk)
 {
-    const struct engine *engine = &talk->coordinator->engine;
+    const struct engine *engine = talk->engine;
     int64_t last_serial = talk->kept > 0 ? engine->run.batch.last_serial : REDIS_NO_SERIAL;
     return talk->surveyed && talk->step == REDIS_PROTOCOL_NOTHING &&
            talk->target.last_serial == last_serial &&

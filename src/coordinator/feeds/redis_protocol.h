@@ -5,7 +5,7 @@
  * settles again those that it had settled, and takes again those whose taking Redis has lost. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/durability.h"
 #include "redis/queue_scripts.h"
 
 enum redis_protocol_step {
@@ -19,7 +19,9 @@ enum redis_protocol_step {
 };
 
 struct redis_protocol {
-    struct coordinator *coordinator;
+    struct engine *engine;
+    struct store *store;
+    struct durability *durability;
     struct redis_queue target;
     bool surveyed;
     bool opened;     /* the run's hash has been seen, so its absence is a loss */
@@ -39,7 +41,8 @@ struct redis_protocol_wish {
     bool leave;   /* take nothing, and delete the run's hash once it holds no item */
 };
 
-struct redis_protocol redis_protocol_new(struct coordinator *coordinator);
+struct redis_protocol redis_protocol_new(struct engine *engine, struct store *store,
+                                         struct durability *durability);
 void redis_protocol_free(struct redis_protocol *talk);
 
 /* Leaves the command empty if there is nothing to say now. */

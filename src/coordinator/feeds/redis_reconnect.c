@@ -1,7 +1,6 @@
 #include "coordinator/feeds/redis_reconnect.h"
 
 #include "base/test_override.h"
-#include "base/thread_pool.h"
 #include "redis/errors.h"
 
 #define PATIENCE_MS (10 * SECOND_MS)
@@ -21,7 +20,9 @@ struct lookup {
 };
 
 struct redis_reconnect {
-    struct coordinator *coordinator;
+    struct event_loop *loop;
+    const struct spec_redis *server;
+    const char *password;
     struct lookup *lookup;
     struct strlist untried; /* addresses */
     struct redis *redis;
@@ -36,11 +37,6 @@ struct redis_reconnect {
 int64_t redis_reconnect_patience_ms(void)
 {
     return test_override_int("REDIS_PATIENCE_MS", PATIENCE_MS);
-}
-
-static const struct spec_redis *server_of(const struct redis_reconnect *line)
-{
-    return &line->coordinator->revision->spec->items.redis;
 }
 
 static void lookup_free(struct lookup *lookup)
@@ -65,10 +61,12 @@ static void on_looked_up(void *context)
         lookup_free(lookup);
 }
 
-struct redis_reconnect *redis_reconnect_new(struct coordinator *coordinator)
+struct redis_reconnect *redis_reconnect_new(struct event_loop *loop,
+                                            const struct spec_redis *server, const char *password)
 {
     struct redis_reconnect *line = xmalloc(sizeof(*line));
-    *line = (struct redis_reconnect){ coordinator, .patience_ms = redis_reconnect_patience_ms() };
+    *line = (struct redis_reconnect){ loop, server, password,
+                                      .patience_ms = redis_reconnect_patience_ms() };
     return line;
 }
 
@@ -92,12 +90,9 @@ static void transmit(struct redis_reconnect *line, int64_t now_ms)
 
 static void dial_next(struct redis_reconnect *line, int64_t now_ms)
 {
-    const struct spec_redis *server = server_of(line);
-    const struct strlist *environment = &line->coordinator->environment;
     redis_free(line->redis);
     line->redis =
-        redis_connect(line->coordinator->events, line->untried.items[0], server,
-                      server->password ? strlist_getenv(environment, server->password) : NULL);
+        redis_connect(line->loop->events, line->untried.items[0], line->server, line->password);
     strlist_drop(&line->untried, 1);
     transmit(line, now_ms);
 }
@@ -162,8 +157,8 @@ void redis_reconnect_send(struct redis_reconnect *line, struct strlist *command,
         return;
     }
     line->lookup = xcalloc(1, sizeof(*line->lookup));
-    line->lookup->host = xstrdup(server_of(line)->host);
-    thread_pool_run(line->coordinator->offload, look_up_in_thread, on_looked_up, line->lookup);
+    line->lookup->host = xstrdup(line->server->host);
+    thread_pool_run(line->loop->threads, look_up_in_thread, on_looked_up, line->lookup);
 }
 
 int64_t redis_reconnect_wake_ms(const struct redis_reconnect *line, int64_t now_ms)

@@ -2,12 +2,14 @@
  * one that falls silent, and dials again after a pause. */
 #pragma once
 
-#include "coordinator/state.h"
+#include "coordinator/event_loop.h"
 #include "redis/connection.h"
 
 struct redis_reconnect;
 
-struct redis_reconnect *redis_reconnect_new(struct coordinator *coordinator);
+/* Borrows its arguments. `password` may be NULL. */
+struct redis_reconnect *redis_reconnect_new(struct event_loop *loop,
+                                            const struct spec_redis *server, const char *password);
 void redis_reconnect_free(struct redis_reconnect *line);
 
 /* Returns 1 with the answer to the last command, and 0 if there is no news. After -1 that command

@@ -7,7 +7,7 @@ DEFINE_AUTO(struct storage_limit, storage_limit_free)
 static struct storage_limit *limited_to(int64_t bytes)
 {
     struct storage_limit *storage = storage_limit_new("run");
-    storage_limit_set_limit(storage, bytes);
+    storage_limit_set(storage, bytes);
     return storage;
 }
 
@@ -46,7 +46,7 @@ TEST(a_larger_limit_makes_room)
     put_file("run/model", "123456");
     AUTO(storage_limit_free) struct storage_limit *storage = limited_to(4);
     assert_fails(storage_limit_admit(storage, 1, &err), ERR_NO_SPACE, "no room");
-    storage_limit_set_limit(storage, 7);
+    storage_limit_set(storage, 7);
     assert_ok(storage_limit_admit(storage, 1, &err));
 }
 

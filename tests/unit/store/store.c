@@ -269,3 +269,33 @@ int main(void)
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+
+static void put_task(struct store *store, int64_t id)
+{
+    store_begin(store);
+    store_put_task(store, &(struct task_record){ .id = id });
+    assert_ok(store_commit(store, &err));
+}
+
+TEST(commits_reach_the_file_only_once_the_store_is_writable)
+{
+    AUTO(task_record_free) struct task_record task = { 0 };
+    store_close(open_store(true));
+    struct store *store = open_store(false);
+    put_task(store, 1);
+    store_close(store);
+
+    store = open_store(false);
+    assert_fails(store_get(store, QUERY_TASK, 1, &task, &err), ERR_NOT_FOUND, "task");
+    put_task(store, 2);
+    assert_ok(store_make_writable(store, &err));
+    put_task(store, 3);
+    store_close(store);
+
+    store = open_store(false);
+    for (int64_t id = 2; id <= 3; id++) {
+        AUTO(task_record_free) struct task_record kept = { 0 };
+        assert_ok(store_get(store, QUERY_TASK, id, &kept, &err));
+    }
+    store_close(store);
+}
