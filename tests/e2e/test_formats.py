@@ -1,12 +1,17 @@
 """Runs that an earlier release stored can be opened by every later release."""
 
+import hashlib
+import json
 import shutil
+import signal
 import sqlite3
 import struct
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from harness.browser import fetch, listed
+from harness.project import sweep
 
 pytestmark = pytest.mark.local_only
 
@@ -25,7 +30,7 @@ def stored_format(run):
         return database.execute("PRAGMA user_version").fetchone()[0]
 
 
-def restore(project, name, state="stopped", edit=(b"", b"")):
+def unpack(project, name, edit=(b"", b"")):
     """If the run comes with its project's folder, the test's own takes that one's place.
     `edit` is a text of the stored file, and another of the same length to put in its place."""
     run = project.run(name)
@@ -43,6 +48,11 @@ def restore(project, name, state="stopped", edit=(b"", b"")):
     with closing(sqlite3.connect(run.folder / "state.db")) as database:
         database.executescript(dump)
     assert stored_format(run) == 1
+    return run
+
+
+def restore(project, name, state="stopped", **options):
+    run = unpack(project, name, **options)
     assert project.names() == [name]
     assert run.status()["state"] == state
     return run
@@ -140,3 +150,80 @@ def test_an_isolated_run_of_format_1_keeps_its_code_links_and_outputs(project):
     assert run.pull() == {f"{n}/ckpt/best.pt": f"{n} from samples\n" for n in (1, 2, 3)}
     assert not (project.folder / "ckpt").exists()
     assert stored_format(run) == 2
+
+
+def digests(run):
+    """The lock and the coordinator's log hold nothing of the run, and a socket is no file."""
+    return {
+        str(path.relative_to(run.folder)): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in run.folder.rglob("*")
+        if path.is_file() and path.name not in ("lock", "drover.log")
+    }
+
+
+def look_through_the_page(run):
+    server = run.project.spawn("ui")
+    server.expect("\n")
+    url = server.out.strip()
+    assert run.name in listed(url)
+    for what in ("status", "tasks"):
+        assert fetch(url, "ask", run=run.name, what=what, **{"with": json.dumps({})})
+    server.signal(signal.SIGINT)
+    server.wait(None)
+
+
+def assert_looking_changes_nothing(run, has_metric):
+    project = run.project
+    looks = {
+        "ls": lambda: project.drover("ls"),
+        "status": lambda: run.do("status"),
+        "results": lambda: run.do("results"),
+        "curves": lambda: run.do("curves", code=0 if has_metric else None),
+        "logs": lambda: run.do("logs", "1"),
+        "top": lambda: run.do("top"),
+        "pull": lambda: run.do("pull", str(project.root / "pulled"), "--checkpoints", code=None),
+        "report": lambda: run.do("report", str(project.root / "report.html")),
+        "ui": lambda: look_through_the_page(run),
+    }
+    before = digests(run)
+    for command, look in looks.items():
+        look()
+        project.wait_until_idle()
+        assert digests(run) == before, f"`{command}` changed the run's files"
+
+
+def assert_resumes_and_is_removed(run):
+    run.do("resume", code=None)
+    assert run.status()["tasks"]["pending"] == 0
+    assert run.status()["state"] in ("succeeded", "failed")
+    run.project.wait_until_idle()
+    assert stored_format(run) == 2
+    run.do("rm", "--yes")
+    assert not run.folder.exists()
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in FIXTURES.glob("*/state.sql")))
+def test_looking_at_a_run_of_format_1_does_not_migrate_it(project, name):
+    run = unpack(project, name)
+    assert_looking_changes_nothing(run, has_metric=name != "chain")
+    assert stored_format(run) == 1
+    assert_resumes_and_is_removed(run)
+
+
+@pytest.mark.parametrize("ending", ["stopped", "killed"])
+def test_looking_at_a_run_of_the_current_format_does_not_rewrite_it(project, ending):
+    script = 'echo "loss=0.$DROVER_TASK"; [ "$DROVER_TASK" = 1 ] || hold last'
+    run = project.start(sweep(2, script, metric={"name": "loss"}, parallel=1))
+    project.gates.wait("last")
+    if ending == "stopped":
+        run.do("stop", "--now")
+    else:
+        run.kill("coordinator", "agent", task=2)
+        assert (run.folder / "state.db-wal").stat().st_size > 0
+    project.wait_until_idle()
+    (run.folder / "incoming/1").mkdir(parents=True, exist_ok=True)
+    (run.folder / "incoming/1/part").write_text("of an upload that was cut short")
+
+    assert_looking_changes_nothing(run, has_metric=True)
+    project.gates.open("last")
+    assert_resumes_and_is_removed(run)

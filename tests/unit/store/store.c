@@ -243,33 +243,6 @@ TEST(a_failed_commit_leaves_nothing_and_the_next_one_works)
     assert_int_equal(task.id, 3);
 }
 
-TEST(one_coordinator_at_a_time_holds_the_lock)
-{
-    AUTO_FD int first = -1;
-    AUTO_FD int second = -1;
-    assert_ok(run_paths_lock(".", &first, &err));
-    assert_fails(run_paths_lock(".", &second, &err), ERR_TRANSIENT, "another coordinator");
-    fd_close(&first);
-    assert_ok(run_paths_lock(".", &second, &err));
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        SCRATCH_TEST(every_field_of_a_record_has_a_column),
-        SCRATCH_TEST(every_field_outlasts_the_process),
-        SCRATCH_TEST(what_is_unknown_or_infinite_stays_so),
-        SCRATCH_TEST(moving_tasks_resets_their_failures_and_skips_prepare),
-        SCRATCH_TEST(a_newer_format_is_refused_with_every_file_untouched),
-        SCRATCH_TEST(a_missing_or_empty_file_holds_no_run),
-        SCRATCH_TEST(a_file_of_another_kind_is_named_and_left_alone),
-        SCRATCH_TEST(a_state_that_does_not_exist_is_damage),
-        SCRATCH_TEST(a_failed_commit_leaves_nothing_and_the_next_one_works),
-        SCRATCH_TEST(one_coordinator_at_a_time_holds_the_lock),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
 static void put_task(struct store *store, int64_t id)
 {
     store_begin(store);
@@ -298,4 +271,32 @@ TEST(commits_reach_the_file_only_once_the_store_is_writable)
         assert_ok(store_get(store, QUERY_TASK, id, &kept, &err));
     }
     store_close(store);
+}
+
+TEST(one_coordinator_at_a_time_holds_the_lock)
+{
+    AUTO_FD int first = -1;
+    AUTO_FD int second = -1;
+    assert_ok(run_paths_lock(".", &first, &err));
+    assert_fails(run_paths_lock(".", &second, &err), ERR_TRANSIENT, "another coordinator");
+    fd_close(&first);
+    assert_ok(run_paths_lock(".", &second, &err));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(every_field_of_a_record_has_a_column),
+        SCRATCH_TEST(every_field_outlasts_the_process),
+        SCRATCH_TEST(what_is_unknown_or_infinite_stays_so),
+        SCRATCH_TEST(moving_tasks_resets_their_failures_and_skips_prepare),
+        SCRATCH_TEST(a_newer_format_is_refused_with_every_file_untouched),
+        SCRATCH_TEST(a_missing_or_empty_file_holds_no_run),
+        SCRATCH_TEST(a_file_of_another_kind_is_named_and_left_alone),
+        SCRATCH_TEST(a_state_that_does_not_exist_is_damage),
+        SCRATCH_TEST(a_failed_commit_leaves_nothing_and_the_next_one_works),
+        SCRATCH_TEST(commits_reach_the_file_only_once_the_store_is_writable),
+        SCRATCH_TEST(one_coordinator_at_a_time_holds_the_lock),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
