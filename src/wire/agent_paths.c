@@ -9,8 +9,9 @@
 #include "base/fs.h"
 #include "base/text.h"
 
-/* Holds a link for each runner, to the start of its private folders' paths. */
-#define VIEWS "views"
+/* A folder with a link for each runner, whose target is the prefix of its private folders' paths.
+ */
+#define PRIVATE_DIR_LINKS "views"
 
 struct agent_paths agent_paths_of(const char *work_dir, int64_t task, int64_t rank_dir)
 {
@@ -28,16 +29,16 @@ struct agent_paths agent_paths_of(const char *work_dir, int64_t task, int64_t ra
     };
 }
 
-void agent_paths_free(struct agent_paths *workspace)
+void agent_paths_free(struct agent_paths *paths)
 {
-    free(workspace->checkpoint);
-    free(workspace->output);
-    free(workspace->params_file);
-    free(workspace->items_file);
-    free(workspace->module_log);
-    free(workspace->prepared);
-    free(workspace->prepared_working);
-    free(workspace->name);
+    free(paths->checkpoint);
+    free(paths->output);
+    free(paths->params_file);
+    free(paths->items_file);
+    free(paths->module_log);
+    free(paths->prepared);
+    free(paths->prepared_working);
+    free(paths->name);
 }
 
 char *agent_paths_config_file(const char *work_dir, const char *config_path)
@@ -48,7 +49,7 @@ char *agent_paths_config_file(const char *work_dir, const char *config_path)
 int agent_paths_note_views(const char *work_dir, const char *folder, const char *prefix,
                            struct error *err)
 {
-    AUTO_FREE char *links = xasprintf("%s/" VIEWS, work_dir);
+    AUTO_FREE char *links = xasprintf("%s/" PRIVATE_DIR_LINKS, work_dir);
     AUTO_FREE char *link = xasprintf("%s/%d", links, (int)getpid());
     AUTO_FREE char *target = xasprintf("%s%s", folder, prefix);
     if (fs_make_dirs(links, 0700, err) < 0)
@@ -57,37 +58,37 @@ int agent_paths_note_views(const char *work_dir, const char *folder, const char 
                                                         : 0;
 }
 
-static void discard_views(const char *start)
+static void discard_private_dirs(const char *prefix)
 {
-    const char *slash = strrchr(start, '/');
+    const char *slash = strrchr(prefix, '/');
     if (!slash || !text_after(slash + 1, AGENT_PATHS_VIEW_PREFIX))
         return;
-    AUTO_FREE char *folder = xstrndup(start, (size_t)(slash - start) + 1);
+    AUTO_FREE char *folder = xstrndup(prefix, (size_t)(slash - prefix) + 1);
     AUTO(strlist_free) struct strlist names = { 0 };
     struct error gone;
     if (fs_list(folder, &names, &gone) < 0)
         return;
     for (size_t i = 0; i < names.len; i++) {
         AUTO_FREE char *path = xasprintf("%s%s", folder, names.items[i]);
-        if (text_after(path, start))
+        if (text_after(path, prefix))
             fs_discard(path);
     }
 }
 
 void agent_paths_discard(const char *work_dir)
 {
-    AUTO_FREE char *folder = xasprintf("%s/" VIEWS, work_dir);
+    AUTO_FREE char *folder = xasprintf("%s/" PRIVATE_DIR_LINKS, work_dir);
     AUTO(tree_free) struct tree links = { 0 };
     AUTO(strlist_free) struct strlist done = { 0 };
     struct error none;
     if (tree_scan(folder, (struct tree_filter){ 0 }, &links, &none) < 0)
         tree_free(&links);
     for (size_t i = 0; i < links.len; i++) {
-        const char *start = links.entries[i].target;
-        if (!start || strlist_has(&done, start))
+        const char *prefix = links.entries[i].target;
+        if (!prefix || strlist_has(&done, prefix))
             continue;
-        discard_views(start);
-        strlist_add(&done, start);
+        discard_private_dirs(prefix);
+        strlist_add(&done, prefix);
     }
     fs_discard(work_dir);
 }

@@ -20,8 +20,8 @@ struct codec {
     bool failed;
 };
 
-/* For fields that may be left out at the end: whether to code them. They are encoded if `wanted`.
- */
+/* Tells whether to code optional fields at the end. When encoding that is `wanted`, and when
+ * decoding it is whether any input is left. */
 static inline bool codec_has_more(const struct codec *codec, bool wanted)
 {
     return codec->out ? wanted : codec->in.len > 0;
@@ -31,10 +31,12 @@ void codec_int(struct codec *codec, int64_t *value);
 void codec_real(struct codec *codec, double *value);
 void codec_bool(struct codec *codec, bool *value);
 
-/* One byte, below `count`. Takes the value to encode and returns the one decoded, to suit enums. */
+/* Codes an enum value below `count` as one byte. It takes the value to encode, and returns the
+ * value that was decoded. */
 MUST_CHECK int codec_choice(struct codec *codec, int value, int count);
 
-/* Decoded bytes and text point into the input. Text is never NULL: that encodes as "". */
+/* Decoded bytes and text point into the input. Decoded text is never NULL, and NULL encodes as "".
+ */
 void codec_bytes(struct codec *codec, struct bytes *value);
 void codec_text(struct codec *codec, const char **value);
 

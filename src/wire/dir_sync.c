@@ -10,9 +10,9 @@
 #include "base/text.h"
 
 #define MICROSECOND_NS 1000
-#define MOST_LISTING_BYTES (512 * MIB)
+#define MAX_LISTING_BYTES (512 * MIB)
 
-static const char *last_name(const char *path)
+static const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -38,7 +38,7 @@ int dir_sync_scan(const char *path, bool deep, struct dir_sync_source *source, s
         return tree_scan(source->root, (struct tree_filter){ choose, &deep }, &source->tree, err);
     if (!S_ISREG(info.st_mode))
         return error_set(err, ERR_INVALID, "%s is neither a file nor a folder", path);
-    source->name = xstrdup(last_name(path));
+    source->name = xstrdup(base_name(path));
     char *slash = strrchr(source->root, '/');
     *slash = '\0';
     return tree_scan_one(source->root, slash + 1, &source->tree, err);
@@ -65,14 +65,14 @@ int dir_sync_send_listing(struct connection *connection, const struct dir_sync_s
     return transfer_send_listing(connection, &source->tree, err);
 }
 
-/* The first of them has been received already. */
+/* The first entry is already in `connection->message`. */
 static int read_entries(struct connection *connection, struct tree *tree, size_t most,
                         struct error *err)
 {
     const struct entry_header *header = &connection->message.entry;
     for (size_t total = 0; connection->message.type != MESSAGE_REPLY;) {
         total += connection_message_bytes(connection);
-        if (connection->message.type != MESSAGE_ENTRY || total > MOST_LISTING_BYTES ||
+        if (connection->message.type != MESSAGE_ENTRY || total > MAX_LISTING_BYTES ||
             tree->len == most)
             return error_set(err, ERR_INVALID, "a malformed listing arrived");
         struct tree_entry entry = {
@@ -106,22 +106,22 @@ int dir_sync_receive_listing(struct connection *connection, struct tree *tree, b
                       : read_entries(connection, tree, 1, err);
 }
 
-static void count(struct connection *connection, const struct tree *tree, const char *wanted,
-                  struct dir_sync_tally *tally)
+static void count_wanted(struct connection *connection, const struct tree *tree, const char *wanted,
+                         struct dir_sync_tally *progress)
 {
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
         if (entry->kind != TREE_FOLDER)
-            ++*(wanted[i] ? &tally->files : &tally->skipped);
+            ++*(wanted[i] ? &progress->files : &progress->skipped);
         if (wanted[i])
-            tally->bytes += MIN(entry->size, INT64_MAX / TREE_MAX_ENTRIES);
+            progress->bytes += MIN(entry->size, INT64_MAX / TREE_MAX_ENTRIES);
     }
-    connection->data_bytes = &tally->moved_bytes;
-    tally->counted = true;
+    connection->data_bytes = &progress->moved_bytes;
+    progress->counted = true;
 }
 
 int dir_sync_send(struct connection *connection, const struct dir_sync_source *source,
-                  struct dir_sync_tally *tally, struct error *err)
+                  struct dir_sync_tally *progress, struct error *err)
 {
     const struct tree *tree = &source->tree;
     const struct bytes *wanted = &connection->message.data;
@@ -130,7 +130,7 @@ int dir_sync_send(struct connection *connection, const struct dir_sync_source *s
         return -1;
     if (wanted->len != tree->len)
         return error_set(err, ERR_INVALID, "a malformed answer arrived");
-    count(connection, tree, wanted->data, tally);
+    count_wanted(connection, tree, wanted->data, progress);
     /* Before the end, the receiver sends nothing but the reason why it has failed. */
     for (size_t i = 0; i < tree->len && !connection_is_readable(connection, 0); i++) {
         const struct tree one = { &tree->entries[i], .len = 1 };
@@ -154,7 +154,7 @@ bool dir_sync_is_copy(const struct tree_entry *kept, const struct tree_entry *en
            text_equal(kept->target, entry->target);
 }
 
-static bool has_already(const char *root, const char *path, const struct tree_entry *entry)
+static bool has_copy(const char *root, const char *path, const struct tree_entry *entry)
 {
     AUTO(tree_free) struct tree found = { 0 };
     struct error absent;
@@ -162,17 +162,17 @@ static bool has_already(const char *root, const char *path, const struct tree_en
            dir_sync_is_copy(found.entries, entry);
 }
 
-/* Every folder is wanted, since an entry is taken only after those above it. One that is not there
- * holds nothing, whatever a link in its place may lead to. */
-static void add_wishes(const struct transfer_target *target, const struct tree *tree,
-                       struct buf *wanted)
+/* Every folder is wanted, since an entry is accepted only after the folders above it. A folder that
+ * is missing counts as empty, even if a link in its place leads to files. */
+static void mark_wanted(const struct transfer_target *target, const struct tree *tree,
+                        struct buf *wanted)
 {
     AUTO_FREE char *missing = NULL;
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
         const char *path = target->sole_name ? target->sole_name : entry->path;
         bool under_missing = missing && text_after(path, missing);
-        bool is_there = !under_missing && has_already(target->root, path, entry);
+        bool is_there = !under_missing && has_copy(target->root, path, entry);
         if (entry->kind == TREE_FOLDER && !is_there && !under_missing) {
             free(missing);
             missing = xasprintf("%s/", path);
@@ -181,8 +181,8 @@ static void add_wishes(const struct transfer_target *target, const struct tree *
     }
 }
 
-int dir_sync_receive(struct connection *connection, const char *path, struct dir_sync_tally *tally,
-                     struct error *err)
+int dir_sync_receive(struct connection *connection, const char *path,
+                     struct dir_sync_tally *progress, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     bool is_folder;
@@ -195,7 +195,7 @@ int dir_sync_receive(struct connection *connection, const char *path, struct dir
     if (is_folder && exists && !S_ISDIR(info.st_mode))
         return error_set(err, ERR_INVALID, "%s is a file, so a folder cannot be copied to it",
                          path);
-    const char *name = last_name(path);
+    const char *name = base_name(path);
     AUTO_FREE char *parent = xasprintf("%.*s.", (int)(name - path), path);
     struct transfer_target target = { path, .durable = true, .by_drafts = true,
                                       .gives_up_early = true };
@@ -207,10 +207,10 @@ int dir_sync_receive(struct connection *connection, const char *path, struct dir
     }
 
     AUTO(buf_free) struct buf wanted = { 0 };
-    add_wishes(&target, &tree, &wanted);
-    struct message wishes = { .type = MESSAGE_DATA, .data = { buf_str(&wanted), wanted.len } };
-    if (fs_make_dirs(target.root, 0777, err) < 0 || connection_send(connection, &wishes, err) < 0)
+    mark_wanted(&target, &tree, &wanted);
+    struct message answer = { .type = MESSAGE_DATA, .data = { buf_str(&wanted), wanted.len } };
+    if (fs_make_dirs(target.root, 0777, err) < 0 || connection_send(connection, &answer, err) < 0)
         return -1;
-    count(connection, &tree, buf_str(&wanted), tally);
+    count_wanted(connection, &tree, buf_str(&wanted), progress);
     return transfer_receive(connection, &target, err);
 }

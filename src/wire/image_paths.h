@@ -1,8 +1,8 @@
 /* Where an image that drover has built keeps what was added to its base. */
 #pragma once
 
-/* PROGRAM_MAIN, PROGRAM_LOADER and the libraries, as FOLDER_PROGRAM has them, and
- * IMAGE_PATHS_AGENT. */
+/* Holds the agent, and the same files as FOLDER_PROGRAM: PROGRAM_MAIN, PROGRAM_LOADER and the
+ * libraries. */
 #define IMAGE_PATHS_PROGRAM_DIR "/drover/program"
 #define IMAGE_PATHS_AGENT IMAGE_PATHS_PROGRAM_DIR "/drover-agent"
 

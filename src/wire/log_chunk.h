@@ -1,8 +1,9 @@
+/* The encoding of an attempt's log in the answer to a "log" call. */
 #pragma once
 
 #include "wire/message.h"
 
-/* A piece of an attempt's log. One that starts past the end of the last marks a part not kept. */
+/* If a chunk starts past the end of the previous one, the part between them was not kept. */
 struct log_chunk {
     int64_t attempt;
     int64_t position;
@@ -10,4 +11,4 @@ struct log_chunk {
     struct bytes data;
 };
 
-void log_chunk_code(struct codec *codec, struct log_chunk *piece);
+void log_chunk_code(struct codec *codec, struct log_chunk *chunk);

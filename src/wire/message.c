@@ -17,7 +17,7 @@ static void code_port(struct codec *codec, int64_t *port)
     codec->failed = codec->failed || *port > UINT16_MAX;
 }
 
-/* A last field, which is there only if it is true. */
+/* Codes an optional last field, which is present only if it is true. */
 static void code_last_flag(struct codec *codec, bool *flag)
 {
     if (!codec_has_more(codec, *flag))
@@ -26,7 +26,7 @@ static void code_last_flag(struct codec *codec, bool *flag)
     codec->failed = codec->failed || !*flag;
 }
 
-/* Two last fields, each left out as far as both are empty. */
+/* Codes two optional last fields. The flag is always present if `appended` is. */
 static void code_flag_and_appended(struct codec *codec, bool *flag, enum appended *appended)
 {
     if (codec->out ? *appended == APPENDED_NONE : codec->in.len <= 1) {
@@ -302,8 +302,8 @@ static void code_fields(struct codec *codec, struct message *message)
     }
 }
 
-/* Whatever can open a connection states its version first. A verdict never changes its form, so
- * the refusal is understood. */
+/* A message that can open a connection states its version first. A reply never changes its layout,
+ * so a peer of any version understands the refusal. */
 static int code_head(struct codec *codec, struct message *message)
 {
     message->type = codec_choice(codec, message->type, MESSAGE_TYPE_COUNT);

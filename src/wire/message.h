@@ -1,7 +1,8 @@
-/* Everything that the CLI, the coordinator and the agent say to each other. A frame is four bytes
- * of length, a byte of type, and the fields. Any change to a message or an enum here, other than a
- * new last value or last fields that no earlier release can be sent, takes a new WIRE_VERSION. Text
- * fields are "" where there is nothing to say. */
+/* The messages between the CLI, the coordinator and the agent. A frame is four bytes of length, a
+ * byte of type, and the fields. Text fields are "" where they do not apply.
+ *
+ * Any change to a message or to an enum in one takes a new WIRE_VERSION, except for a new last
+ * value or new last fields that are never sent to an earlier release. */
 #pragma once
 
 #include "base/error.h"
@@ -19,10 +20,10 @@
 #define WIRE_MAX_HELD 4096
 #define WIRE_HEARTBEAT_MS 5000
 
-/* An agent's first words on each connection. */
+/* An agent's first message on each connection. */
 struct hello {
     int64_t worker;
-    struct attempt_id *held; /* every attempt that it has not been told to forget */
+    struct attempt_id *held; /* every attempt whose ending has not been acknowledged */
     size_t held_len;
     const char *token;  /* see agent_token.h */
     const char *handle; /* its pod's name, where a Deployment made it and so `worker` is 0 */
@@ -31,10 +32,11 @@ struct hello {
 /* How to run a service's replica. It commits no checkpoint and delivers no output. */
 struct serving {
     int64_t port;           /* 0 unless the task is a replica */
-    const char *ready_path; /* to GET; "" if it is enough that the port takes connections */
+    const char *ready_path; /* an HTTP path to GET; "" if accepting connections is enough */
 
-    /* When it is to end, SIGTERM waits for the first of these, in which the last connections may
-     * still be sent its way, and then until it has none, but for no longer than the second. */
+    /* When the replica is to end, SIGTERM first waits `settle_ms`, during which new connections may
+     * still reach it. It then waits until the replica has no connections, for `drain_ms` at most.
+     */
     int64_t settle_ms;
     int64_t drain_ms;
 };
@@ -43,16 +45,17 @@ struct serving {
 enum metric_reading {
     METRIC_READ_TEXT,  /* `metric_file` as it is */
     METRIC_READ_ROWS,  /* the rows of `metric_file` */
-    METRIC_READ_FOUND, /* those of the files that it finds in the attempt's own folders */
+    METRIC_READ_FOUND, /* the rows of the files found in the attempt's own folders */
 };
 
+/* All that an agent needs in order to run one attempt. */
 struct assignment {
     struct attempt_id id;
     struct strlist argv; /* empty if there are only items to list */
     struct strlist env;  /* set over the agent's own */
     const char *folder;  /* to run in, unless there is a `snapshot`; it may be relative */
     int64_t snapshot;    /* the revision of the code to fetch and run in; 0 for none */
-    bool isolate;        /* run in a private copy of that */
+    bool isolate;        /* run in a private copy of the snapshot */
     const char *install; /* a script to run in the snapshot, once for each work folder */
     struct attempt_inputs inputs;
     const char *checkpoint_complete;
@@ -73,50 +76,54 @@ struct assignment {
     int64_t sample_ms; /* how often the agent is to send its usage from now on; 0 for never */
     bool sample_gpus;
 
-    struct strlist modules; /* for an agent that carries none: a file's name, its text, and so on */
+    struct strlist modules; /* names and texts in turn, for an agent that has none built in */
 
-    /* The rest is left out of a frame as far as it is empty. */
+    /* The fields from here on are optional: a frame leaves out those at its end that are empty. */
 
-    int64_t rank;     /* in a gang, one after the first hands back no files */
+    int64_t rank;     /* in a gang, only rank 0 uploads files */
     int64_t rank_dir; /* see agent_paths.h */
 
-    /* With `isolate`. Locally `folder` is the one that the snapshot was taken of. */
-    const char *view_prefix; /* starts the names of the run's private copies */
+    /* These apply with `isolate`. Locally, `folder` is then the folder that the snapshot was taken
+     * of. */
+    const char *view_prefix; /* of the names of the run's private copies */
     struct strlist linked;   /* as in the submission */
     bool is_trial; /* it has parameters, so it must not go on from an earlier run's files */
 
-    const char *config_path; /* for the next; absolute, or from the working folder */
+    const char
+        *config_path; /* where to write `config_text`; absolute, or from the working folder */
     const char *config_text;
 
     enum metric_reading metric_reading;
     const char *metric_name; /* to look for, with METRIC_READ_FOUND */
 };
 
-/* SIGTERM now, and SIGKILL after the grace. A repeat can only shorten it. A replica drains first,
- * unless there is no grace. */
+/* Ends an attempt with SIGTERM now and SIGKILL after the grace period, which a repeat can only
+ * shorten. A replica drains first, unless the grace period is 0. */
 struct cancellation {
     struct attempt_id id;
     int64_t grace_ms;
     bool keep_output; /* it is being pruned, so its output is delivered however it exits */
 };
 
-/* Sent at each change, and again after each hello. */
+/* Whether a replica is ready. It is sent at each change, and again after each hello. */
 struct readiness {
     struct attempt_id id;
     int64_t port;
     bool ready;
-    const char *why; /* it is not, as in "GET /healthz gave 503" */
+    const char *why; /* why it is not ready, as in "GET /healthz gave 503" */
 };
 
+/* A worker's use of resources, which its agent sends every `sample_ms`. */
 struct sample {
     struct usage usage;
     const char *gpu_trouble; /* why a GPU's reading is unknown, as in "nvidia-smi hangs" */
 };
 
+/* A piece of what an attempt has written to one of its streams. */
 struct output {
     struct attempt_id id;
     enum stream stream;
-    int64_t offset; /* in that stream: shows both repeats and gaps */
+    int64_t offset; /* within that stream, so that repeats and gaps show */
     struct bytes data;
 };
 
@@ -127,19 +134,19 @@ struct masks {
     struct strlist list;
 };
 
-/* Announces a commit. A runner sends it once it has listed the files, and its agent passes it on
- * after all the output that was printed until then. */
+/* Announces a checkpoint commit. A runner sends it once it has listed the files, and its agent
+ * passes it on after all the output that was printed until then. */
 struct commit_notice {
     struct attempt_id id;
     int64_t commit;
     bool working_only; /* the checkpoint folder is empty */
     bool at_exit;
-    bool same_save;   /* it is as in the last commit, or as restored: only other files are new */
-    bool before_stop; /* with `at_exit`: it has not changed since the task was told to end */
+    bool same_save;   /* the checkpoint folder is unchanged since the last commit or the restore */
+    bool before_stop; /* with `at_exit`: unchanged since the task was told to end */
     enum appended read_appended; /* as in an ending */
 };
 
-/* The coordinator has this much on its disk, so the agent may forget it. */
+/* Acknowledges what is on the coordinator's disk, so that the agent may forget it. */
 struct ack {
     struct attempt_id id;
     int64_t offsets[STREAM_COUNT];
@@ -152,15 +159,17 @@ struct transfer {
     struct folder_id folder;
     int64_t worker; /* with `attempt`, who uploads; 0 for the CLI */
     int64_t attempt;
-    int64_t base; /* a checkpoint whose files an upload may reuse, or how many of the first entries
-                     a download can skip; 0 for none */
-    const char *token;      /* from an agent, as in its hello */
-    bool names_only;        /* of a download: entries come without their data */
-    bool more;              /* another download follows on this connection */
-    bool announced;         /* a commit_notice tells of this upload, and may yet be on its way */
-    enum appended appended; /* of an output; the answer keeps it if the earlier lines are to go */
+    int64_t base; /* for an upload, a checkpoint whose files it may reuse; for a download, how many
+                     of the first entries to skip; 0 for none */
+    const char *token; /* from an agent, as in its hello */
+    bool names_only;   /* of a download: entries come without their data */
+    bool more;         /* another download follows on this connection */
+    bool announced;    /* a commit_notice tells of this upload, and may yet be on its way */
+    enum appended
+        appended; /* of an output; the answer repeats it if the earlier lines are to be dropped */
 };
 
+/* One file, folder or link in a transfer. A file's contents follow as DATA messages. */
 struct entry_header {
     const char *path;
     const char *target;
@@ -171,6 +180,7 @@ struct entry_header {
     bool in_base; /* no data follows: the base has this file, at `target` unless that is "" */
 };
 
+/* The result of a step: success, or an error. */
 struct reply {
     bool ok;
     enum error_kind kind;
@@ -191,7 +201,7 @@ enum volume_op_kind {
 };
 #define VOLUME_OP_KIND_COUNT (VOLUME_OP_REMOVE + 1)
 
-/* What the CLI asks of a volume's porter; see volume_helper.h. */
+/* What the CLI asks of a volume helper; see volume_helper.h. */
 struct volume_op {
     enum volume_op_kind kind;
     const char *path; /* from the top of the volume */
@@ -211,7 +221,7 @@ enum message_type {
     MESSAGE_ENTRY,
     MESSAGE_DATA,
     MESSAGE_REPLY,
-    MESSAGE_CALL,  /* between the CLI and the coordinator; a failure is a verdict */
+    MESSAGE_CALL,  /* between the CLI and the coordinator; a failure is a REPLY */
     MESSAGE_DELAY, /* agent to coordinator: what keeps a task from starting, or "" once it can */
     MESSAGE_VOLUME_OP,
     MESSAGE_SAMPLE, /* agent to coordinator */
@@ -247,15 +257,16 @@ struct message {
 /* Appends one frame. */
 void message_encode(const struct message *message, struct buf *out);
 
-/* Given the first WIRE_HEADER_BYTES of a frame, its whole size. */
+/* Reads a frame's whole size from its first WIRE_HEADER_BYTES. ERR_INVALID if that is too large. */
 MUST_CHECK int message_frame_size(const char *header, size_t *size, struct error *err);
 
-/* Decodes one whole frame, into which the message points. Free it whatever the result. */
+/* Decodes one whole frame, into which the message points. Free the message whatever the result.
+ * ERR_CONFLICT if the frame is of another WIRE_VERSION, and ERR_INVALID if it is malformed. */
 MUST_CHECK int message_decode(struct bytes frame, struct message *message, struct error *err);
 
-/* Only for a message that was decoded, or is zeroed. */
+/* The message must have been decoded, or be zeroed. */
 void message_free(struct message *message);
 DEFINE_AUTO_STRUCT(struct message, message_free)
 
-/* A verdict of success for NULL, or else one that points into `failure`. */
+/* Returns a reply of success for NULL, or else one that points into `failure`. */
 struct message message_reply(const struct error *failure);

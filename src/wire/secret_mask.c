@@ -110,7 +110,7 @@ void mask_add_from_env(struct strlist *masks, const struct strlist *env)
             add_variable(masks, text_after(env->items[i], MASK_ENVVAR_PREFIX));
 }
 
-/* Of those that start together, the longest comes first. */
+/* Of the matches that start at the same place, the longest comes first. */
 static int compare_matches(const void *first, const void *second)
 {
     const struct mask_match *a = first;

@@ -10,16 +10,18 @@
 /* A shorter value may well be an ordinary word or number. */
 #define MASK_MIN_BYTES 8
 
-/* In a task's variables: the names of its secrets, with spaces between them; and the start of the
- * name of one variable for each ${envvar:NAME}. */
+/* A task's environment names its secrets in the first variable, separated by spaces. It has one
+ * variable with the prefix for each ${envvar:NAME}. */
 #define MASK_SECRETS_VARIABLE "_DROVER_SECRETS"
 #define MASK_ENVVAR_PREFIX "_DROVER_ENVVAR_"
 
-/* Adds a value without the blanks around it, and the forms in which programs print it: escaped as
- * in JSON, Python or a URL, line by line, and a URL's password alone. None is under the minimum. */
+/* Adds masks for a value without the blanks around it, and for the forms in which programs print
+ * it: escaped as in JSON, Python or a URL, line by line, and a URL's password alone. Forms shorter
+ * than MASK_MIN_BYTES are left out. */
 void mask_add_secret(struct strlist *masks, const char *value);
 
-/* Adds the masks for a task with these variables. A secret that they lack is this process's own. */
+/* Adds the masks for a task with these variables. A secret that is not among them is looked up in
+ * this process's environment. */
 void mask_add_from_env(struct strlist *masks, const struct strlist *env);
 
 /* Appends the password of each https://USER:PASSWORD@HOST, and the token of https://TOKEN@HOST. */
@@ -33,13 +35,14 @@ struct mask_match {
     size_t index; /* of the mask */
 };
 
-/* Every occurrence that is not within another, in order; they may overlap. The caller frees the
- * array, which is NULL if there is none. */
+/* Returns, in order, every occurrence that is not within another. They may overlap. The caller
+ * frees the array, which is NULL if there is none. */
 struct mask_match *mask_find(const struct strlist *masks, const char *text, size_t len,
                              size_t *count);
 
-/* Adds the text with every occurrence replaced. */
+/* Appends the text with every occurrence replaced. */
 void mask_apply(const struct strlist *masks, const char *text, size_t len, struct buf *out);
 
-/* The length of the longest end of the text that more text could make into an occurrence. */
+/* Returns the length of the longest suffix of the text that more text could turn into an
+ * occurrence. */
 size_t mask_undecided(const struct strlist *masks, const char *text, size_t len);

@@ -1,5 +1,5 @@
-/* What a user hands in: a file, and where it stands. It travels as a call's attachment, since none
- * of it need be UTF-8. */
+/* What a user submits: a file, with its settings, profile and origin. It travels as a call's
+ * attachment, since none of it has to be UTF-8. */
 #pragma once
 
 #include "wire/codec.h"
@@ -11,18 +11,18 @@ struct submission {
     struct bytes text;
     struct strlist settings; /* as --set takes them */
     int64_t snapshot;        /* the revision whose copy of the code it uses; 0 for none */
-    const char *profile;     /* its name and its text; NULL or "" for none */
+    const char *profile;     /* the profile's name; NULL or "" for none */
     const char *profile_text;
     const char *code_digest; /* of a service's snapshot, to tell whether an update changes it */
     const char *warm_start;  /* a JSON array of an earlier run's `params` and `value`, or "" */
-    const char *image;       /* that its `build` gave, by digest; NULL or "" for none */
+    const char *image;       /* the result of its `build`, by digest; NULL or "" for none */
 
-    /* A sweep of format 1 works in place unless its file says otherwise, and goes on that way. */
+    /* Set for a sweep of store format 1, which works in place unless its file says otherwise. */
     bool in_place_by_default;
     struct strlist linked;  /* files for private folders to link to, as wire/copy_plan.h has them */
     const char *provenance; /* a JSON object that says what made its results; NULL or "" for none */
 
-    /* An older run goes on passing every value as Python prints it, to Hydra too. */
+    /* Set for an older run, which passes every value as Python prints it, even to Hydra. */
     bool python_spelling;
     const char *config; /* the text of the file that `config` names; NULL until it has been read */
 };
@@ -31,6 +31,6 @@ struct submission {
  * end. A decoded submission points into the input, but for its lists, which the caller frees. */
 void submission_code(struct codec *codec, struct submission *submission);
 
-/* It owns only its lists. */
+/* Frees the lists, which are all that a submission owns. */
 void submission_free(struct submission *submission);
 DEFINE_AUTO_STRUCT(struct submission, submission_free)

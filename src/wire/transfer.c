@@ -12,7 +12,7 @@
 
 #define DATA_BYTES (128 * KIB)
 
-/* One long sync would have the sender's kernel take the connection for dead. */
+/* During one long sync, the sender's kernel would take the connection for dead. */
 #define SYNC_EVERY_BYTES (64 * MIB)
 
 int transfer_open(struct connection *connection, struct transfer *request, struct error *err)
@@ -78,8 +78,8 @@ int transfer_send_listing(struct connection *connection, const struct tree *tree
     for (size_t i = 0; i < tree->len; i++)
         if (transfer_send_entry(connection, &tree->entries[i], -1, err) < 0)
             return -1;
-    struct message whole = message_reply(NULL);
-    return connection_send(connection, &whole, err);
+    struct message done = message_reply(NULL);
+    return connection_send(connection, &done, err);
 }
 
 int transfer_send_file(struct connection *connection, const char *path,
@@ -121,8 +121,8 @@ int transfer_send_program(struct connection *connection, const char *path, const
 
 int transfer_commit(struct connection *connection, struct error *err)
 {
-    struct message whole = message_reply(NULL);
-    if (connection_send(connection, &whole, err) < 0)
+    struct message done = message_reply(NULL);
+    if (connection_send(connection, &done, err) < 0)
         return -1;
     return connection_expect(connection, MESSAGE_REPLY, err);
 }
@@ -144,7 +144,7 @@ static int receive_next(struct receiver *receiver, struct error *err)
 
 /* An entry may lie only in the root, in the latest folder, or in one above that. Those are real
  * folders made by this transfer, so no path leads out through a link. */
-static bool lies_inside(const struct receiver *receiver, const char *path)
+static bool is_inside_root(const struct receiver *receiver, const char *path)
 {
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
@@ -178,8 +178,8 @@ static int receive_contents(struct receiver *receiver, int fd, const struct tree
     return 0;
 }
 
-/* Waiting for many small files together takes a quarter of the time that it does one by one. NFS
- * tells of a full disk at the close. */
+/* Syncing many small files together takes a quarter of the time of syncing them one by one. The
+ * close is checked because NFS reports a full disk there. */
 static int begin_sync(struct receiver *receiver, int *fd, const char *path, struct error *err)
 {
     sync_file_range(*fd, 0, 0, SYNC_FILE_RANGE_WRITE);
@@ -189,8 +189,8 @@ static int begin_sync(struct receiver *receiver, int *fd, const char *path, stru
                : 0;
 }
 
-/* False if the path is none within the base, or leads through a link. */
-static bool lies_in_base(const char *base, const char *path)
+/* False if the path is not within the base, or leads through a link. */
+static bool is_inside_base(const char *base, const char *path)
 {
     AUTO_FREE char *root = realpath(base, NULL);
     AUTO_FREE char *plain = root ? xasprintf("%s/%s", root, path) : NULL;
@@ -206,7 +206,7 @@ static int take_from_base(const struct transfer_target *target, const struct tre
     struct stat info;
     AUTO_FREE char *source =
         xasprintf("%s/%s", target->base, *entry->target ? entry->target : entry->path);
-    if (*entry->target && !lies_in_base(target->base, entry->target))
+    if (*entry->target && !is_inside_base(target->base, entry->target))
         return error_set(err, ERR_INVALID, "%s lies outside its folder", entry->target);
     if (tree_link_or_copy(source, target->root, entry, err) < 0)
         return -1;
@@ -214,7 +214,7 @@ static int take_from_base(const struct transfer_target *target, const struct tre
     return target->durable && !is_linked ? fs_sync(path, err) : 0;
 }
 
-/* False if another transfer of the same file has put its own draft there. */
+/* False if another transfer of the same file has replaced this partial file with its own. */
 static bool still_has_name(int fd, const char *path)
 {
     struct stat ours;
@@ -222,35 +222,36 @@ static bool still_has_name(int fd, const char *path)
     return fstat(fd, &ours) == 0 && lstat(path, &named) == 0 && ours.st_ino == named.st_ino;
 }
 
-/* The draft's name is always the same, so a repeat clears away one that a kill has left. */
-static int receive_by_draft(struct receiver *receiver, const struct tree_entry *entry,
-                            struct error *err)
+/* The partial file always has the same name, so a repeat replaces one that a killed transfer left.
+ */
+static int receive_atomically(struct receiver *receiver, const struct tree_entry *entry,
+                              struct error *err)
 {
     const char *root = receiver->target->root;
     const char *slash = strrchr(entry->path, '/');
     int folder_len = slash ? (int)(slash + 1 - entry->path) : 0;
     AUTO_FREE char *name = xasprintf("%.*s.%.200s" TRANSFER_DRAFT_SUFFIX, folder_len, entry->path,
                                      entry->path + folder_len);
-    AUTO_FREE char *draft_path = xasprintf("%s/%s", root, name);
+    AUTO_FREE char *partial_path = xasprintf("%s/%s", root, name);
     AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
-    struct tree_entry draft = *entry;
-    draft.path = name;
+    struct tree_entry partial = *entry;
+    partial.path = name;
     AUTO_FD int fd = -1;
-    if (tree_create(root, &draft, &fd, err) < 0)
+    if (tree_create(root, &partial, &fd, err) < 0)
         return -1;
     int result = receive_contents(receiver, fd, entry, err);
     if (result == 0 && receiver->target->durable && fsync(fd) < 0)
         result = error_errno(err, errno, "write %s", path);
-    if (!still_has_name(fd, draft_path))
+    if (!still_has_name(fd, partial_path))
         return error_set(err, ERR_CONFLICT, "another copy is writing %s too", path);
-    if (result == 0 && rename(draft_path, path) < 0)
+    if (result == 0 && rename(partial_path, path) < 0)
         result = error_errno(err, errno, "create %s", path);
     if (result < 0)
-        unlink(draft_path);
+        unlink(partial_path);
     return result;
 }
 
-/* Among a user's own files, a folder takes the place of nothing else. */
+/* Among a user's own files, a folder must not replace a file or a link. */
 static int check_not_in_the_way(const char *root, const struct tree_entry *entry, struct error *err)
 {
     AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
@@ -270,7 +271,7 @@ static int receive_entry(struct receiver *receiver, struct error *err)
     if (receiver->connection->message.type != MESSAGE_ENTRY || (header->in_base && !target->base))
         return error_set(err, ERR_INVALID, "a message arrived out of turn");
     AUTO_FREE char *path = xstrdup(target->sole_name ? target->sole_name : header->path);
-    if (!lies_inside(receiver, path))
+    if (!is_inside_root(receiver, path))
         return error_set(err, ERR_INVALID, "%s lies outside its folder", path);
 
     AUTO_FREE char *link_target = xstrdup(header->target);
@@ -285,7 +286,7 @@ static int receive_entry(struct receiver *receiver, struct error *err)
     if (entry.kind == TREE_FILE && header->in_base)
         return take_from_base(target, &entry, err);
     if (entry.kind == TREE_FILE && target->by_drafts)
-        return receive_by_draft(receiver, &entry, err);
+        return receive_atomically(receiver, &entry, err);
     AUTO_FD int fd = -1;
     if ((target->by_drafts && check_not_in_the_way(target->root, &entry, err) < 0) ||
         (target->admit && target->admit(target->context, entry.size, err) < 0) ||
@@ -325,7 +326,8 @@ int transfer_receive(struct connection *connection, const struct transfer_target
     strlist_free(&receiver.folders);
     strlist_free(&receiver.unsynced);
 
-    /* A sender listens only once it has finished, so hear it out before it is told why. */
+    /* A sender reads only once it has finished, so it must get to the end before it can be told
+     * why. */
     struct error ignored;
     while (!receiver.sender_done && !target->gives_up_early)
         receive_next(&receiver, &ignored);

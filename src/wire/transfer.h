@@ -1,12 +1,12 @@
 /* Moves a folder over a connection of its own, in bounded memory.
  *
  *   client       TRANSFER
- *   coordinator  TRANSFER, with `base` cleared if it lacks that; or a verdict of failure
- *   sender       each ENTRY with its DATA, then a verdict: was that the whole folder?
- *   coordinator  after an upload, a verdict: is it kept?
+ *   coordinator  TRANSFER, with `base` cleared if it lacks that checkpoint; or a REPLY of failure
+ *   sender       each ENTRY with its DATA, then a REPLY that says whether that was the whole folder
+ *   coordinator  after an upload, a REPLY that says whether the folder is kept
  *
- * A download with `more` is followed by another, which can be asked for once the first is answered.
- */
+ * A download with `more` is followed by another, which the client may request as soon as the first
+ * request has been answered. */
 #pragma once
 
 #include "base/clock.h"
@@ -15,31 +15,34 @@
 /* For each read or write. A receiver may need minutes to get a large file onto its disk. */
 #define TRANSFER_TIMEOUT_MS (10 * MINUTE_MS)
 
-/* Ends the name of a file that a target `by_drafts` has not finished. */
+/* The suffix of a file that a target with `atomic_files` has not finished. */
 #define TRANSFER_DRAFT_SUFFIX ".drover-part"
 
-/* Opens the exchange on a new connection, and takes the coordinator's `base` and `appended` into
- * `request`. */
+/* Sends the request on a new connection, and copies the coordinator's `base` and `appended` into
+ * it. */
 MUST_CHECK int transfer_open(struct connection *connection, struct transfer *request,
                              struct error *err);
 
-/* Sends the entries, but not the verdict. Files that `base` lists unchanged go without their data.
+/* Sends the entries, but not the reply. Files that `base` lists unchanged go without their data.
  * ERR_CONFLICT if a file has shrunk or gone. To learn of other changes, list the folder again. */
 MUST_CHECK int transfer_send(struct connection *connection, const char *root,
                              const struct tree *tree, const struct tree *base, struct error *err);
 
-/* For a sender that opens the files itself: sends one entry, with its data from `fd`. That is -1
- * just if the entry needs no data. The second takes the data from the file at `path`. */
+/* Sends one entry with its data from `fd`, which is -1 exactly if the entry needs no data. */
 MUST_CHECK int transfer_send_entry(struct connection *connection, const struct tree_entry *entry,
                                    int fd, struct error *err);
+
+/* Sends one entry with its data from the file at `path`. */
 MUST_CHECK int transfer_send_file(struct connection *connection, const char *path,
                                   const struct tree_entry *entry, struct error *err);
+
+/* False for an empty entry, and for one that `base`, which may be NULL, lists unchanged. */
 bool transfer_needs_data(const struct tree_entry *entry, const struct tree *base);
 
 /* Fails with the ERR_CONFLICT for a file that is no longer as it was listed. */
 MUST_CHECK int transfer_refuse_change(const struct tree_entry *entry, struct error *err);
 
-/* Sends the entries without their data, and then a verdict. */
+/* Sends the entries without their data, and then a reply. */
 MUST_CHECK int transfer_send_listing(struct connection *connection, const struct tree *tree,
                                      struct error *err);
 
@@ -55,16 +58,17 @@ struct transfer_target {
     const char *base; /* the folder that holds the base's files, or NULL */
     bool durable;     /* wait until all is on the disk */
 
-    /* Is asked before each entry's data is written, unless it is NULL. */
+    /* If set, it is called before each entry's data is written, and may refuse it. */
     int (*admit)(void *context, int64_t bytes, struct error *err);
     void *context;
 
     bool by_drafts;        /* each file takes its name only once it is whole */
-    bool gives_up_early;   /* for a sender that listens while it sends */
+    bool gives_up_early;   /* after a failure, do not read the rest; for a sender that checks for
+                              replies */
     const char *sole_name; /* for a single file: the name that it takes; or NULL */
 };
 
-/* Takes the entries and the sender's verdict. Nothing is written outside the root, whatever is
- * sent. After a failure the root holds a part, which is the caller's to remove. */
+/* Receives the entries and the sender's reply. Nothing is written outside the root, whatever is
+ * sent. After a failure the root holds a part of the folder, which the caller must remove. */
 MUST_CHECK int transfer_receive(struct connection *connection, const struct transfer_target *target,
                                 struct error *err);

@@ -1,17 +1,16 @@
-/* A porter does one chore on a volume for the CLI: as the agent in a short-lived pod, or locally as
- * a thread.
+/* A volume helper does one operation on a volume for the CLI. It is the agent in a short-lived pod,
+ * or locally a thread.
  *
- *   porter  a verdict, to show that it listens
- *   CLI     CHORE
+ *   helper  a REPLY, to show that it is listening
+ *   CLI     VOLUME_OP
  *   both    for a listing or a copy, what dir_sync.h describes
- *   porter  a last verdict
- */
+ *   helper  a last REPLY */
 #pragma once
 
 #include "wire/connection.h"
 
-/* Serves the connection to its end. It touches nothing outside `top`, and tells its client of
- * whatever goes wrong. */
+/* Serves the connection until the client closes it. It touches nothing outside the folder `top`,
+ * and reports any failure to the client. */
 void volume_helper_serve(struct connection *connection, const char *top);
 
 /* Listens at `address` and serves one client. It fails if none comes for a while. */

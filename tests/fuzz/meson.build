@@ -22,7 +22,7 @@ fuzz_targets = {
   'rows': [agent, []],
   'spec': [search, []],
   'text': [cli, []],
-  'transfer': [wire, ['tree_create', 'tree_share_file']],
+  'transfer': [wire, ['tree_create', 'tree_link_or_copy']],
   'wire': [wire, []],
 }
 

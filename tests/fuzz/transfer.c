@@ -15,7 +15,7 @@
 static char *own_root;
 
 STAND_IN(tree_create), __real_tree_create;
-STAND_IN(tree_link_or_copy), __real_tree_share_file;
+STAND_IN(tree_link_or_copy), __real_tree_link_or_copy;
 
 static void check_inside(const char *root, const struct tree_entry *entry)
 {
@@ -32,11 +32,11 @@ int __wrap_tree_create(const char *root, const struct tree_entry *entry, int *fd
     return __real_tree_create(root, entry, fd, err);
 }
 
-int __wrap_tree_share_file(const char *from, const char *to, const struct tree_entry *entry,
-                           struct error *err)
+int __wrap_tree_link_or_copy(const char *from, const char *to, const struct tree_entry *entry,
+                             struct error *err)
 {
     check_inside(to, entry);
-    return __real_tree_share_file(from, to, entry, err);
+    return __real_tree_link_or_copy(from, to, entry, err);
 }
 
 /* d: a folder. l: a link that leads out. b: a file of the base, and o: one outside it. s: a file
@@ -67,15 +67,15 @@ static void receive(const struct parts *parts, const struct transfer_target *tar
     for (size_t i = 0; i < parts->count; i++)
         if (*parts->at[i].text && parts->at[i].len <= LONGEST_PART)
             send_part(&sender, parts->at[i].text);
-    struct message whole = message_reply(NULL);
+    struct message done = message_reply(NULL);
     struct error err;
-    if (connection_send(&sender, &whole, &err) < 0)
+    if (connection_send(&sender, &done, &err) < 0)
         abort();
     connection_close(&sender);
     assert(transfer_receive(&receiver, target, &err) == 0 || err.kind != ERR_TRANSIENT);
 }
 
-/* The second time, the first's entries are in the way. */
+/* In the second transfer, the entries of the first are in the way. */
 static void receive_twice(const struct parts *parts, struct transfer_target target)
 {
     const char *parent = getenv("TMPDIR");
@@ -105,7 +105,7 @@ static void feed_plain(const struct parts *parts)
     receive_twice(parts, (struct transfer_target){ 0 });
 }
 
-static void feed_drafts(const struct parts *parts)
+static void feed_atomic(const struct parts *parts)
 {
     receive_twice(parts, (struct transfer_target){ .by_drafts = true });
 }
@@ -119,7 +119,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct parser parsers[] = {
         { "plain", feed_plain },
-        { "drafts", feed_drafts },
+        { "drafts", feed_atomic },
         { "sole", feed_sole },
     };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);

@@ -1,4 +1,4 @@
-/* The input is read as a run of frames, as a submission, and as a run of log pieces. Whatever is
+/* The input is read as a run of frames, as a submission, and as a run of log chunks. Whatever is
  * accepted must encode to the very same bytes. */
 #include <assert.h>
 #include <string.h>
@@ -45,15 +45,15 @@ static void read_submission(struct bytes input)
     submission_free(&submission);
 }
 
-static void read_log_pieces(struct bytes input)
+static void read_log_chunks(struct bytes input)
 {
     struct codec codec = { .in = input };
     while (codec.in.len > 0 && !codec.failed) {
         struct bytes before = codec.in;
-        struct log_chunk piece = { 0 };
+        struct log_chunk chunk = { 0 };
         AUTO(buf_free) struct buf encoded = { 0 };
-        log_chunk_code(&codec, &piece);
-        log_chunk_code(&(struct codec){ .out = &encoded }, &piece);
+        log_chunk_code(&codec, &chunk);
+        log_chunk_code(&(struct codec){ .out = &encoded }, &chunk);
         if (!codec.failed)
             check_same(&encoded, before.data, before.len - codec.in.len);
     }
@@ -64,6 +64,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bytes input = { (const char *)data, size };
     read_frames(input);
     read_submission(input);
-    read_log_pieces(input);
+    read_log_chunks(input);
     return 0;
 }

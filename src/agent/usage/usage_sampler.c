@@ -64,7 +64,8 @@ static void send_sample(struct usage_sampler *sampler, struct coordinator_link *
 {
     struct message message = { .type = MESSAGE_SAMPLE, .sample.usage = sampler->usage };
     gpu_sampler_fill(&sampler->gpu_sampler, &message.sample);
-    if (coordinator_link->answered && coordinator_link->connection.out.len < WIRE_MAX_FRAME_BYTES)
+    if (coordinator_link->answered &&
+        connection_queued_bytes(&coordinator_link->connection) < WIRE_MAX_FRAME_BYTES)
         connection_queue(&coordinator_link->connection, &message);
     sampler->unsent = false;
 }

@@ -1,4 +1,5 @@
 foreach name : [
+  'connection',
   'message',
   'transfer',
 ]

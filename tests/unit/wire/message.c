@@ -137,7 +137,7 @@ TEST(values_out_of_range_are_malformed)
     assert_fails(message_frame_size("\xff\xff\xff\xff", &size, &err), ERR_INVALID, "too large");
 }
 
-TEST(first_words_of_another_version_are_refused_as_such)
+TEST(an_opening_message_of_another_version_is_refused_as_such)
 {
     static const enum message_type openers[] = { MESSAGE_HELLO, MESSAGE_TRANSFER, MESSAGE_CALL };
     for (size_t i = 0; i < ARRAY_LEN(openers); i++) {
@@ -190,7 +190,7 @@ TEST(a_submission_keeps_bytes_that_are_not_text)
     strlist_free(&got.settings);
 }
 
-TEST(log_pieces_follow_one_another)
+TEST(log_chunks_follow_one_another)
 {
     AUTO(buf_free) struct buf bytes = { 0 };
     for (int64_t i = 0; i < 2; i++)
@@ -213,10 +213,10 @@ int main(void)
         cmocka_unit_test(each_message_has_the_size_of_this_version),
         cmocka_unit_test(a_frame_that_is_cut_or_padded_is_malformed),
         cmocka_unit_test(values_out_of_range_are_malformed),
-        cmocka_unit_test(first_words_of_another_version_are_refused_as_such),
+        cmocka_unit_test(an_opening_message_of_another_version_is_refused_as_such),
         cmocka_unit_test(inputs_are_sent_in_the_fields_that_the_first_release_reads),
         cmocka_unit_test(a_submission_keeps_bytes_that_are_not_text),
-        cmocka_unit_test(log_pieces_follow_one_another),
+        cmocka_unit_test(log_chunks_follow_one_another),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,8 +7,8 @@
 
 #include "wire/transfer.h"
 
-/* A receiver in a thread of its own, and the channel that leads to it. */
-struct trip {
+/* A receiver in a thread of its own, and the connection that leads to it. */
+struct rig {
     struct connection sender;
     struct connection receiver;
     struct transfer_target target;
@@ -19,34 +19,34 @@ struct trip {
 
 static void *receive(void *context)
 {
-    struct trip *trip = context;
-    trip->result = transfer_receive(&trip->receiver, &trip->target, &trip->failure);
+    struct rig *rig = context;
+    rig->result = transfer_receive(&rig->receiver, &rig->target, &rig->failure);
     return NULL;
 }
 
-static void trip_start(struct trip *trip, const char *root, const char *base)
+static void rig_start(struct rig *rig, const char *root, const char *base)
 {
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
-    *trip = (struct trip){ .sender = connection_of(ends[0]),
-                           .receiver = connection_of(ends[1]),
-                           .target = { root, base, true } };
-    assert_int_equal(pthread_create(&trip->thread, NULL, receive, trip), 0);
+    *rig = (struct rig){ .sender = connection_of(ends[0]),
+                         .receiver = connection_of(ends[1]),
+                         .target = { root, base, true } };
+    assert_int_equal(pthread_create(&rig->thread, NULL, receive, rig), 0);
 }
 
-static void trip_send(struct trip *trip, struct message message)
+static void rig_send(struct rig *rig, struct message message)
 {
-    assert_ok(connection_send(&trip->sender, &message, &err));
+    assert_ok(connection_send(&rig->sender, &message, &err));
 }
 
-/* Returns what the receiver did. */
-static int trip_finish(struct trip *trip, struct error *err)
+/* Returns the receiver's result. */
+static int rig_finish(struct rig *rig, struct error *err)
 {
-    connection_close(&trip->sender);
-    pthread_join(trip->thread, NULL);
-    connection_close(&trip->receiver);
-    *err = trip->failure;
-    return trip->result;
+    connection_close(&rig->sender);
+    pthread_join(rig->thread, NULL);
+    connection_close(&rig->receiver);
+    *err = rig->failure;
+    return rig->result;
 }
 
 static struct tree scan(const char *root)
@@ -59,11 +59,11 @@ static struct tree scan(const char *root)
 static void copy(const struct tree *tree, const struct tree *base, const char *to,
                  const char *base_folder)
 {
-    struct trip trip;
-    trip_start(&trip, to, base_folder);
-    assert_ok(transfer_send(&trip.sender, "from", tree, base, &err));
-    trip_send(&trip, message_reply(NULL));
-    assert_ok(trip_finish(&trip, &err));
+    struct rig rig;
+    rig_start(&rig, to, base_folder);
+    assert_ok(transfer_send(&rig.sender, "from", tree, base, &err));
+    rig_send(&rig, message_reply(NULL));
+    assert_ok(rig_finish(&rig, &err));
 }
 
 TEST(a_folder_arrives_as_it_was)
@@ -142,15 +142,15 @@ TEST(no_entry_leaves_the_root)
     };
     assert_int_equal(mkdir("outside", 0700), 0);
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
-        struct trip trip;
+        struct rig rig;
         struct error failure;
-        trip_start(&trip, "to", NULL);
-        trip_send(&trip, (struct message){ MESSAGE_ENTRY, .entry = cases[i].first });
-        trip_send(&trip, (struct message){ MESSAGE_ENTRY, .entry = cases[i].second });
-        trip_send(&trip,
-                  (struct message){ MESSAGE_ENTRY, .entry = { cases[i].path, .kind = TREE_FILE } });
-        trip_send(&trip, message_reply(NULL));
-        assert_int_equal(trip_finish(&trip, &failure), -1);
+        rig_start(&rig, "to", NULL);
+        rig_send(&rig, (struct message){ MESSAGE_ENTRY, .entry = cases[i].first });
+        rig_send(&rig, (struct message){ MESSAGE_ENTRY, .entry = cases[i].second });
+        rig_send(&rig,
+                 (struct message){ MESSAGE_ENTRY, .entry = { cases[i].path, .kind = TREE_FILE } });
+        rig_send(&rig, message_reply(NULL));
+        assert_int_equal(rig_finish(&rig, &failure), -1);
         assert_int_equal(access("outside/x", F_OK), -1);
         fs_discard("to");
     }
@@ -179,11 +179,11 @@ TEST(a_file_that_shrank_or_went_since_it_was_listed_fails_both_ends)
             put_file("from/file", replacements[i]);
         else
             fs_discard("from/file");
-        struct trip trip;
-        trip_start(&trip, "to", NULL);
-        assert_fails(transfer_send(&trip.sender, "from", &tree, NULL, &err), ERR_CONFLICT,
+        struct rig rig;
+        rig_start(&rig, "to", NULL);
+        assert_fails(transfer_send(&rig.sender, "from", &tree, NULL, &err), ERR_CONFLICT,
                      "changed");
-        assert_fails(trip_finish(&trip, &err), ERR_TRANSIENT, "was lost");
+        assert_fails(rig_finish(&rig, &err), ERR_TRANSIENT, "was lost");
     }
 }
 
@@ -196,22 +196,22 @@ TEST(a_file_that_grew_since_it_was_listed_arrives_at_its_listed_size)
     assert_file("to/log", "one");
 }
 
-TEST(the_senders_verdict_of_failure_is_the_receivers_error)
+TEST(the_senders_reply_of_failure_is_the_receivers_error)
 {
-    struct trip trip;
-    trip_start(&trip, "to", NULL);
-    trip_send(&trip, message_reply(&(struct error){ ERR_NO_SPACE, "no room" }));
-    assert_fails(trip_finish(&trip, &err), ERR_NO_SPACE, "no room");
+    struct rig rig;
+    rig_start(&rig, "to", NULL);
+    rig_send(&rig, message_reply(&(struct error){ ERR_NO_SPACE, "no room" }));
+    assert_fails(rig_finish(&rig, &err), ERR_NO_SPACE, "no room");
 }
 
 TEST(more_data_than_was_announced_is_refused)
 {
-    struct trip trip;
-    trip_start(&trip, "to", NULL);
-    trip_send(&trip,
-              (struct message){ MESSAGE_ENTRY, .entry = { "f", .kind = TREE_FILE, .size = 1 } });
-    trip_send(&trip, (struct message){ MESSAGE_DATA, .data = { "ab", 2 } });
-    assert_fails(trip_finish(&trip, &err), ERR_INVALID, "wrong size");
+    struct rig rig;
+    rig_start(&rig, "to", NULL);
+    rig_send(&rig,
+             (struct message){ MESSAGE_ENTRY, .entry = { "f", .kind = TREE_FILE, .size = 1 } });
+    rig_send(&rig, (struct message){ MESSAGE_DATA, .data = { "ab", 2 } });
+    assert_fails(rig_finish(&rig, &err), ERR_INVALID, "wrong size");
 }
 
 int main(void)
@@ -224,7 +224,7 @@ int main(void)
         SCRATCH_TEST(a_link_in_the_way_is_replaced_and_not_followed),
         SCRATCH_TEST(a_file_that_shrank_or_went_since_it_was_listed_fails_both_ends),
         SCRATCH_TEST(a_file_that_grew_since_it_was_listed_arrives_at_its_listed_size),
-        SCRATCH_TEST(the_senders_verdict_of_failure_is_the_receivers_error),
+        SCRATCH_TEST(the_senders_reply_of_failure_is_the_receivers_error),
         SCRATCH_TEST(more_data_than_was_announced_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
