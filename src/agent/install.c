@@ -59,8 +59,8 @@ static void copy_log_tail(const struct attempt_files *files, int log, struct buf
     const char *whole = tail + (start > 0 ? strcspn(tail, "\r\n") : 0);
     AUTO(strlist_free) struct strlist masks = { 0 };
     AUTO(buf_free) struct buf text = { 0 };
-    mask_add_from_env(&masks, &files->assignment->env);
-    mask_apply(&masks, whole, strlen(whole), &text);
+    secret_mask_add_from_env(&masks, &files->assignment->env);
+    secret_mask_apply(&masks, whole, strlen(whole), &text);
     char *rest = text.data;
     for (const char *line; (line = strsep(&rest, "\r\n"));) {
         if (!*line)

@@ -25,7 +25,7 @@ struct secret_masker {
 struct secret_masker *secret_masker_new(const struct strlist *env)
 {
     struct strlist masks = { 0 };
-    mask_add_from_env(&masks, env);
+    secret_mask_add_from_env(&masks, env);
     if (masks.len == 0)
         return NULL;
     struct secret_masker *masker = xmalloc(sizeof(*masker));
@@ -63,8 +63,8 @@ static size_t record_secrets(struct secret_masker *masker, const struct tail *ta
 {
     size_t count;
     size_t last = 0;
-    AUTO_FREE struct mask_match *matches =
-        mask_find(&masker->masks, tail->text.data, tail->text.len, &count);
+    AUTO_FREE struct secret_match *matches =
+        secret_mask_find(&masker->masks, tail->text.data, tail->text.len, &count);
     for (size_t i = 0; i < count && matches[i].start < MAX(end, last); i++) {
         if (matches[i].start < tail->released)
             record_partial_secret(masker, tail, matches[i].end);
@@ -99,7 +99,8 @@ struct bytes secret_masker_feed(struct secret_masker *masker, enum stream stream
     struct tail *tail = &masker->tails[stream];
     buf_add(&tail->text, data.data, data.len);
     tail->since_ms = now_ms;
-    size_t end = tail->text.len - mask_undecided(&masker->masks, tail->text.data, tail->text.len);
+    size_t end =
+        tail->text.len - secret_mask_partial_len(&masker->masks, tail->text.data, tail->text.len);
     size_t last = record_secrets(masker, tail, end);
     return take(masker, tail, MAX(end, last));
 }
@@ -134,6 +135,6 @@ const struct strlist *secret_masker_printed(const struct secret_masker *masker)
 char *secret_masker_copy(const struct secret_masker *masker, const char *text)
 {
     struct buf copy = { 0 };
-    mask_apply(masker ? &masker->masks : &(struct strlist){ 0 }, text, strlen(text), &copy);
+    secret_mask_apply(masker ? &masker->masks : &(struct strlist){ 0 }, text, strlen(text), &copy);
     return buf_steal(&copy);
 }

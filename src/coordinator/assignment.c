@@ -133,7 +133,8 @@ int assignment_build(const struct loaded_run *run, const struct task *task,
     /* An agent of format 1 that outlived its coordinator knows of no prefix, and of no rows. */
     bool may_be_old = worker->adopted && revision->submission.in_place_by_default;
     if (isolate && !may_be_old)
-        assignment_info->view_prefix = xasprintf(AGENT_PATHS_VIEW_PREFIX "%.8s-", record->id);
+        assignment_info->private_dir_prefix =
+            xasprintf(AGENT_PATHS_PRIVATE_DIR_PREFIX "%.8s-", record->id);
     assignment_info->assignment = (struct assignment){
         .id = task_attempt(task),
         .argv = launch->argv,
@@ -162,7 +163,7 @@ int assignment_build(const struct loaded_run *run, const struct task *task,
         .modules = assignment_info->modules,
         .rank = worker->rank,
         .rank_dir = placing.rank_dir,
-        .view_prefix = assignment_info->view_prefix,
+        .private_dir_prefix = assignment_info->private_dir_prefix,
         .linked = revision->submission.linked,
         .is_trial = spec->space.len > 0 && !task_is_prepare(&task->row),
     };
@@ -174,7 +175,7 @@ void assignment_free(struct assignment_info *assignment_info)
     launch_free(&assignment_info->launch);
     buf_free(&assignment_info->list_path);
     strlist_free(&assignment_info->modules);
-    free(assignment_info->view_prefix);
+    free(assignment_info->private_dir_prefix);
     free(assignment_info->config_path);
     revision_free(assignment_info->earlier);
 }

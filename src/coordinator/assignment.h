@@ -11,7 +11,7 @@ struct assignment_info {
     struct launch launch;
     struct buf list_path;
     struct strlist modules;
-    char *view_prefix;
+    char *private_dir_prefix;
     char *config_path;
 };
 

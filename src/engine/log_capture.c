@@ -82,7 +82,7 @@ struct bytes log_capture_mask(const struct strlist *masks, struct bytes data, st
 {
     if (masks->len == 0)
         return data;
-    mask_apply(masks, data.data, data.len, storage);
+    secret_mask_apply(masks, data.data, data.len, storage);
     return (struct bytes){ buf_str(storage), storage->len };
 }
 

@@ -27,7 +27,7 @@ static bool is_part_of(const char *secret, const struct metric_value *metric)
 static bool is_secret(const struct strlist *masks, const struct metric_value *value)
 {
     for (size_t i = 0; i < masks->len; i++)
-        if (is_part_of(mask_value(masks->items[i]), value))
+        if (is_part_of(secret_mask_value(masks->items[i]), value))
             return true;
     return false;
 }
@@ -38,8 +38,8 @@ static struct span copy_masked(const struct strlist *masks, struct span text, st
     size_t len = span_len(text);
     char *copy = arena_alloc(arena, len + 1);
     size_t count = 0;
-    AUTO_FREE struct mask_match *matches =
-        len > 0 ? mask_find(masks, memcpy(copy, text.at, len), len, &count) : NULL;
+    AUTO_FREE struct secret_match *matches =
+        len > 0 ? secret_mask_find(masks, memcpy(copy, text.at, len), len, &count) : NULL;
     for (size_t i = 0; i < count; i++)
         memset(copy + matches[i].start, '*', matches[i].end - matches[i].start);
     return (struct span){ copy, copy + len };
@@ -76,7 +76,7 @@ struct masked_line *secret_masking_mask_line(const struct strlist *masks,
                              value.text.end[-1];
         if (!is_wanted && (is_secret(masks, &value) || (is_inside && (value.form & VALUE_LOOSE))))
             continue;
-        mask_apply(masks, value.name, strlen(value.name), &name);
+        secret_mask_apply(masks, value.name, strlen(value.name), &name);
         value.name = is_wanted ? value.name : arena_strdup(&masked->arena, buf_str(&name));
         value.text = same_span_in_copy(value.text, line->text, masked->line.text);
         value.head = same_span_in_copy(value.head, line->text, masked->line.text);
@@ -94,7 +94,7 @@ void masked_line_free(struct masked_line *masked)
 void secret_masking_add_printable(const struct strlist *masks, struct span text, struct buf *out)
 {
     AUTO(buf_free) struct buf masked = { 0 };
-    mask_apply(masks, text.at, span_len(text), &masked);
+    secret_mask_apply(masks, text.at, span_len(text), &masked);
     text_add_printable(out, buf_str(&masked), MIN(masked.len, METRIC_MAX_NAME));
 }
 
@@ -104,7 +104,7 @@ void secret_masking_save_reader(const struct strlist *masks, const struct metric
     AUTO(buf_free) struct buf state = { 0 };
     metric_reader_save(reader, &state);
     size_t count;
-    AUTO_FREE struct mask_match *matches = mask_find(masks, state.data, state.len, &count);
+    AUTO_FREE struct secret_match *matches = secret_mask_find(masks, state.data, state.len, &count);
     size_t done = 0;
     for (size_t i = 0; i < count; done = matches[i++].end) {
         size_t start = MAX(matches[i].start, done);
@@ -121,7 +121,7 @@ static const char *add_referenced_secret(const struct strlist *masks, const char
     char *end;
     size_t index = strtoul(reference + strlen(REFERENCE), &end, 10);
     size_t given = *end == ':' ? strtoul(end + 1, &end, 10) : 0;
-    const char *value = index < masks->len ? mask_value(masks->items[index]) : MASK_TEXT;
+    const char *value = index < masks->len ? secret_mask_value(masks->items[index]) : MASK_TEXT;
     buf_adds(out, value + MIN(given, strlen(value)));
     return end + (*end == '\a');
 }

@@ -46,8 +46,8 @@ char *agent_paths_config_file(const char *work_dir, const char *config_path)
     return xasprintf("%s/%s", work_dir, basename(config_path));
 }
 
-int agent_paths_note_views(const char *work_dir, const char *folder, const char *prefix,
-                           struct error *err)
+int agent_paths_record_private_dirs(const char *work_dir, const char *folder, const char *prefix,
+                                    struct error *err)
 {
     AUTO_FREE char *links = xasprintf("%s/" PRIVATE_DIR_LINKS, work_dir);
     AUTO_FREE char *link = xasprintf("%s/%d", links, (int)getpid());
@@ -61,7 +61,7 @@ int agent_paths_note_views(const char *work_dir, const char *folder, const char 
 static void discard_private_dirs(const char *prefix)
 {
     const char *slash = strrchr(prefix, '/');
-    if (!slash || !text_after(slash + 1, AGENT_PATHS_VIEW_PREFIX))
+    if (!slash || !text_after(slash + 1, AGENT_PATHS_PRIVATE_DIR_PREFIX))
         return;
     AUTO_FREE char *folder = xstrndup(prefix, (size_t)(slash - prefix) + 1);
     AUTO(strlist_free) struct strlist names = { 0 };

@@ -9,7 +9,7 @@
 #include "base/error.h"
 
 /* The prefix of every private working folder that is made among the user's own folders. */
-#define AGENT_PATHS_VIEW_PREFIX ".drover-task-"
+#define AGENT_PATHS_PRIVATE_DIR_PREFIX ".drover-task-"
 
 /* The coordinator leaves this placeholder in a command, and the agent replaces it. The variable
  * holds the index in the command at which `resume_args` start. */
@@ -39,8 +39,8 @@ NEVER_NULL char *agent_paths_config_file(const char *work_dir, const char *confi
 
 /* Records that this process makes private working folders in `folder`, which ends in a slash, under
  * names that start with `prefix`. */
-MUST_CHECK int agent_paths_note_views(const char *work_dir, const char *folder, const char *prefix,
-                                      struct error *err);
+MUST_CHECK int agent_paths_record_private_dirs(const char *work_dir, const char *folder,
+                                               const char *prefix, struct error *err);
 
 /* Deletes a work folder that no agent uses, and the private working folders that are recorded in
  * it. */

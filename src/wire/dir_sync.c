@@ -22,7 +22,7 @@ static const char *base_name(const char *path)
 static enum tree_choice choose(void *deep, const struct tree_entry *entry)
 {
     const char *suffix = strrchr(entry->path, '.');
-    if (text_equal(suffix, TRANSFER_DRAFT_SUFFIX) || text_equal(entry->path, "lost+found"))
+    if (text_equal(suffix, TRANSFER_PARTIAL_SUFFIX) || text_equal(entry->path, "lost+found"))
         return TREE_SKIP;
     return *(bool *)deep ? TREE_KEEP : TREE_NO_DESCEND;
 }
@@ -107,7 +107,7 @@ int dir_sync_receive_listing(struct connection *connection, struct tree *tree, b
 }
 
 static void count_wanted(struct connection *connection, const struct tree *tree, const char *wanted,
-                         struct dir_sync_tally *progress)
+                         struct dir_sync_progress *progress)
 {
     for (size_t i = 0; i < tree->len; i++) {
         const struct tree_entry *entry = &tree->entries[i];
@@ -121,7 +121,7 @@ static void count_wanted(struct connection *connection, const struct tree *tree,
 }
 
 int dir_sync_send(struct connection *connection, const struct dir_sync_source *source,
-                  struct dir_sync_tally *progress, struct error *err)
+                  struct dir_sync_progress *progress, struct error *err)
 {
     const struct tree *tree = &source->tree;
     const struct bytes *wanted = &connection->message.data;
@@ -182,7 +182,7 @@ static void mark_wanted(const struct transfer_target *target, const struct tree 
 }
 
 int dir_sync_receive(struct connection *connection, const char *path,
-                     struct dir_sync_tally *progress, struct error *err)
+                     struct dir_sync_progress *progress, struct error *err)
 {
     AUTO(tree_free) struct tree tree = { 0 };
     bool is_folder;
@@ -197,8 +197,8 @@ int dir_sync_receive(struct connection *connection, const char *path,
                          path);
     const char *name = base_name(path);
     AUTO_FREE char *parent = xasprintf("%.*s.", (int)(name - path), path);
-    struct transfer_target target = { path, .durable = true, .by_drafts = true,
-                                      .gives_up_early = true };
+    struct transfer_target target = { path, .durable = true, .atomic_files = true,
+                                      .fails_at_once = true };
     if (!is_folder && (!*name || (exists && S_ISDIR(info.st_mode)))) {
         target.sole_name = tree.entries[0].path;
     } else if (!is_folder) {

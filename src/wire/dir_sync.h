@@ -14,7 +14,7 @@
 #include "wire/transfer.h"
 
 /* The progress of a copy. Another thread may read it at any time. */
-struct dir_sync_tally {
+struct dir_sync_progress {
     _Atomic bool counted;  /* `files`, `skipped` and `bytes` are final */
     _Atomic int64_t files; /* files and links to copy */
     _Atomic int64_t skipped;
@@ -53,10 +53,10 @@ MUST_CHECK int dir_sync_receive_entries(struct connection *connection, struct tr
 bool dir_sync_is_copy(const struct tree_entry *kept, const struct tree_entry *entry);
 
 MUST_CHECK int dir_sync_send(struct connection *connection, const struct dir_sync_source *source,
-                             struct dir_sync_tally *progress, struct error *err);
+                             struct dir_sync_progress *progress, struct error *err);
 
 /* Receives a copy. A folder's contents go into `path`. A file becomes `path`, or goes into it if
  * that is a folder or ends in a slash. Whatever is sent, nothing else is written except missing
  * parents. */
 MUST_CHECK int dir_sync_receive(struct connection *connection, const char *path,
-                                struct dir_sync_tally *progress, struct error *err);
+                                struct dir_sync_progress *progress, struct error *err);

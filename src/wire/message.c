@@ -107,20 +107,20 @@ static void code_assignment(struct codec *codec, struct assignment *assign)
     codec_texts(codec, &assign->modules);
     bool has_last =
         (assign->config_text && *assign->config_text) || assign->metric_reading != METRIC_READ_TEXT;
-    bool has_view = assign->view_prefix && *assign->view_prefix;
+    bool has_view = assign->private_dir_prefix && *assign->private_dir_prefix;
     if (codec_has_more(codec, assign->rank > 0 || has_view || has_last)) {
         code_count(codec, &assign->rank);
         code_count(codec, &assign->rank_dir);
         codec->failed = codec->failed || (!codec->out && assign->rank == 0 && codec->in.len == 0);
     }
     if (codec_has_more(codec, has_view || has_last)) {
-        codec_text(codec, &assign->view_prefix);
+        codec_text(codec, &assign->private_dir_prefix);
         codec_texts(codec, &assign->linked);
         codec_bool(codec, &assign->is_trial);
         codec->failed =
-            codec->failed || (!codec->out && !*assign->view_prefix && codec->in.len == 0);
+            codec->failed || (!codec->out && !*assign->private_dir_prefix && codec->in.len == 0);
     } else {
-        assign->view_prefix = "";
+        assign->private_dir_prefix = "";
     }
     if (codec_has_more(codec, has_last)) {
         codec_text(codec, &assign->config_path);
@@ -202,7 +202,7 @@ static void code_sample(struct codec *codec, struct sample *sample)
         if (*readings[i] < USAGE_UNKNOWN || *readings[i] > INT64_MAX / 8)
             codec->failed = true;
     }
-    codec_text(codec, &sample->gpu_trouble);
+    codec_text(codec, &sample->gpu_error);
 }
 
 static void code_readiness(struct codec *codec, struct readiness *readiness)

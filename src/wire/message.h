@@ -85,8 +85,8 @@ struct assignment {
 
     /* These apply with `isolate`. Locally, `folder` is then the folder that the snapshot was taken
      * of. */
-    const char *view_prefix; /* of the names of the run's private copies */
-    struct strlist linked;   /* as in the submission */
+    const char *private_dir_prefix; /* of the names of the run's private copies */
+    struct strlist linked;          /* as in the submission */
     bool is_trial; /* it has parameters, so it must not go on from an earlier run's files */
 
     const char
@@ -116,7 +116,7 @@ struct readiness {
 /* A worker's use of resources, which its agent sends every `sample_ms`. */
 struct sample {
     struct usage usage;
-    const char *gpu_trouble; /* why a GPU's reading is unknown, as in "nvidia-smi hangs" */
+    const char *gpu_error; /* why a GPU's reading is unknown, as in "nvidia-smi hangs" */
 };
 
 /* A piece of what an attempt has written to one of its streams. */

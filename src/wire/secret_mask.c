@@ -8,7 +8,7 @@
 
 #define BLANKS " \t\r\n"
 
-const char *mask_value(const char *mask)
+const char *secret_mask_value(const char *mask)
 {
     return strchr(mask, '=') + 1;
 }
@@ -47,7 +47,7 @@ static void add_percent_encoded(struct strlist *masks, const char *value)
     add(masks, "", buf_str(&text));
 }
 
-void mask_list_passwords(struct strlist *out, const char *value)
+void secret_mask_list_passwords(struct strlist *out, const char *value)
 {
     for (const char *at = value; (at = strstr(at, "://"));) {
         at += strlen("://");
@@ -59,19 +59,19 @@ void mask_list_passwords(struct strlist *out, const char *value)
     }
 }
 
-void mask_add_secret(struct strlist *masks, const char *value)
+void secret_mask_add(struct strlist *masks, const char *value)
 {
     AUTO(strlist_free) struct strlist parts = { 0 };
     add(&parts, "", value);
     if (parts.len == 0)
         return;
-    AUTO_FREE char *whole = xstrdup(mask_value(parts.items[0]));
+    AUTO_FREE char *whole = xstrdup(secret_mask_value(parts.items[0]));
     add(masks, "", whole);
     add_quoted(masks, whole, '"');
     add_quoted(masks, whole, '\'');
     add_percent_encoded(masks, whole);
     strlist_free(&parts);
-    mask_list_passwords(&parts, whole);
+    secret_mask_list_passwords(&parts, whole);
     for (size_t i = 0; i < parts.len; i++)
         add(masks, "", parts.items[i]);
     char *rest = whole;
@@ -87,7 +87,7 @@ static void add_secrets(struct strlist *masks, const struct strlist *env, const 
         const char *value = strlist_getenv(env, name);
         value = value ? value : getenv(name);
         if (value)
-            mask_add_secret(masks, value);
+            secret_mask_add(masks, value);
     }
 }
 
@@ -100,7 +100,7 @@ static void add_variable(struct strlist *masks, const char *entry)
         add(masks, name, value + 1);
 }
 
-void mask_add_from_env(struct strlist *masks, const struct strlist *env)
+void secret_mask_add_from_env(struct strlist *masks, const struct strlist *env)
 {
     const char *names = strlist_getenv(env, MASK_SECRETS_VARIABLE);
     if (names)
@@ -113,8 +113,8 @@ void mask_add_from_env(struct strlist *masks, const struct strlist *env)
 /* Of the matches that start at the same place, the longest comes first. */
 static int compare_matches(const void *first, const void *second)
 {
-    const struct mask_match *a = first;
-    const struct mask_match *b = second;
+    const struct secret_match *a = first;
+    const struct secret_match *b = second;
     if (a->start != b->start)
         return a->start < b->start ? -1 : 1;
     if (a->end != b->end)
@@ -122,17 +122,17 @@ static int compare_matches(const void *first, const void *second)
     return (a->index > b->index) - (a->index < b->index);
 }
 
-struct mask_match *mask_find(const struct strlist *masks, const char *text, size_t len,
-                             size_t *count)
+struct secret_match *secret_mask_find(const struct strlist *masks, const char *text, size_t len,
+                                      size_t *count)
 {
-    struct mask_match *matches = NULL;
+    struct secret_match *matches = NULL;
     size_t found = 0;
     for (size_t i = 0; i < masks->len && len > 0; i++) {
-        const char *value = mask_value(masks->items[i]);
+        const char *value = secret_mask_value(masks->items[i]);
         size_t size = strlen(value);
         for (const char *at = text; (at = memmem(at, len - (size_t)(at - text), value, size));
              at++) {
-            struct mask_match match = { (size_t)(at - text), (size_t)(at - text) + size, i };
+            struct secret_match match = { (size_t)(at - text), (size_t)(at - text) + size, i };
             PUSH(matches, found, match);
         }
     }
@@ -145,10 +145,10 @@ struct mask_match *mask_find(const struct strlist *masks, const char *text, size
     return matches;
 }
 
-void mask_apply(const struct strlist *masks, const char *text, size_t len, struct buf *out)
+void secret_mask_apply(const struct strlist *masks, const char *text, size_t len, struct buf *out)
 {
     size_t count;
-    AUTO_FREE struct mask_match *matches = mask_find(masks, text, len, &count);
+    AUTO_FREE struct secret_match *matches = secret_mask_find(masks, text, len, &count);
     size_t done = 0;
     for (size_t i = 0; i < count; done = matches[i++].end) {
         const char *mask = masks->items[matches[i].index];
@@ -163,11 +163,11 @@ void mask_apply(const struct strlist *masks, const char *text, size_t len, struc
     buf_add(out, text + done, len - done);
 }
 
-size_t mask_undecided(const struct strlist *masks, const char *text, size_t len)
+size_t secret_mask_partial_len(const struct strlist *masks, const char *text, size_t len)
 {
     size_t longest = 0;
     for (size_t i = 0; i < masks->len; i++) {
-        const char *value = mask_value(masks->items[i]);
+        const char *value = secret_mask_value(masks->items[i]);
         for (size_t size = MIN(strlen(value) - 1, len); size > longest; size--)
             if (text[len - size] == *value && memcmp(text + len - size, value, size) == 0)
                 longest = size;

@@ -18,18 +18,18 @@
 /* Adds masks for a value without the blanks around it, and for the forms in which programs print
  * it: escaped as in JSON, Python or a URL, line by line, and a URL's password alone. Forms shorter
  * than MASK_MIN_BYTES are left out. */
-void mask_add_secret(struct strlist *masks, const char *value);
+void secret_mask_add(struct strlist *masks, const char *value);
 
 /* Adds the masks for a task with these variables. A secret that is not among them is looked up in
  * this process's environment. */
-void mask_add_from_env(struct strlist *masks, const struct strlist *env);
+void secret_mask_add_from_env(struct strlist *masks, const struct strlist *env);
 
 /* Appends the password of each https://USER:PASSWORD@HOST, and the token of https://TOKEN@HOST. */
-void mask_list_passwords(struct strlist *out, const char *value);
+void secret_mask_list_passwords(struct strlist *out, const char *value);
 
-const char *mask_value(const char *mask);
+const char *secret_mask_value(const char *mask);
 
-struct mask_match {
+struct secret_match {
     size_t start;
     size_t end;
     size_t index; /* of the mask */
@@ -37,12 +37,12 @@ struct mask_match {
 
 /* Returns, in order, every occurrence that is not within another. They may overlap. The caller
  * frees the array, which is NULL if there is none. */
-struct mask_match *mask_find(const struct strlist *masks, const char *text, size_t len,
-                             size_t *count);
+struct secret_match *secret_mask_find(const struct strlist *masks, const char *text, size_t len,
+                                      size_t *count);
 
 /* Appends the text with every occurrence replaced. */
-void mask_apply(const struct strlist *masks, const char *text, size_t len, struct buf *out);
+void secret_mask_apply(const struct strlist *masks, const char *text, size_t len, struct buf *out);
 
 /* Returns the length of the longest suffix of the text that more text could turn into an
  * occurrence. */
-size_t mask_undecided(const struct strlist *masks, const char *text, size_t len);
+size_t secret_mask_partial_len(const struct strlist *masks, const char *text, size_t len);

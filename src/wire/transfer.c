@@ -32,7 +32,7 @@ bool transfer_needs_data(const struct tree_entry *entry, const struct tree *base
     return entry->size > 0 && !(base && tree_has_same(base, entry));
 }
 
-int transfer_refuse_change(const struct tree_entry *entry, struct error *err)
+int transfer_fail_changed(const struct tree_entry *entry, struct error *err)
 {
     return error_set(err, ERR_CONFLICT, "%s changed while it was being copied", entry->path);
 }
@@ -46,7 +46,7 @@ static int send_contents(struct connection *connection, const struct tree_entry 
         if (got < 0)
             return error_errno(err, errno, "read %s", entry->path);
         if (got == 0)
-            return transfer_refuse_change(entry, err);
+            return transfer_fail_changed(entry, err);
         struct message data = { .type = MESSAGE_DATA, .data = { block, (size_t)got } };
         if (connection_send(connection, &data, err) < 0)
             return -1;
@@ -87,7 +87,7 @@ int transfer_send_file(struct connection *connection, const char *path,
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0 && errno == ENOENT)
-        return transfer_refuse_change(entry, err);
+        return transfer_fail_changed(entry, err);
     if (fd < 0)
         return error_errno(err, errno, "read %s", path);
     return transfer_send_entry(connection, entry, fd, err);
@@ -230,7 +230,7 @@ static int receive_atomically(struct receiver *receiver, const struct tree_entry
     const char *root = receiver->target->root;
     const char *slash = strrchr(entry->path, '/');
     int folder_len = slash ? (int)(slash + 1 - entry->path) : 0;
-    AUTO_FREE char *name = xasprintf("%.*s.%.200s" TRANSFER_DRAFT_SUFFIX, folder_len, entry->path,
+    AUTO_FREE char *name = xasprintf("%.*s.%.200s" TRANSFER_PARTIAL_SUFFIX, folder_len, entry->path,
                                      entry->path + folder_len);
     AUTO_FREE char *partial_path = xasprintf("%s/%s", root, name);
     AUTO_FREE char *path = xasprintf("%s/%s", root, entry->path);
@@ -285,10 +285,10 @@ static int receive_entry(struct receiver *receiver, struct error *err)
     };
     if (entry.kind == TREE_FILE && header->in_base)
         return take_from_base(target, &entry, err);
-    if (entry.kind == TREE_FILE && target->by_drafts)
+    if (entry.kind == TREE_FILE && target->atomic_files)
         return receive_atomically(receiver, &entry, err);
     AUTO_FD int fd = -1;
-    if ((target->by_drafts && check_not_in_the_way(target->root, &entry, err) < 0) ||
+    if ((target->atomic_files && check_not_in_the_way(target->root, &entry, err) < 0) ||
         (target->admit && target->admit(target->context, entry.size, err) < 0) ||
         tree_create(target->root, &entry, &fd, err) < 0)
         return -1;
@@ -329,7 +329,7 @@ int transfer_receive(struct connection *connection, const struct transfer_target
     /* A sender reads only once it has finished, so it must get to the end before it can be told
      * why. */
     struct error ignored;
-    while (!receiver.sender_done && !target->gives_up_early)
+    while (!receiver.sender_done && !target->fails_at_once)
         receive_next(&receiver, &ignored);
     return result;
 }

@@ -16,7 +16,7 @@
 #define TRANSFER_TIMEOUT_MS (10 * MINUTE_MS)
 
 /* The suffix of a file that a target with `atomic_files` has not finished. */
-#define TRANSFER_DRAFT_SUFFIX ".drover-part"
+#define TRANSFER_PARTIAL_SUFFIX ".drover-part"
 
 /* Sends the request on a new connection, and copies the coordinator's `base` and `appended` into
  * it. */
@@ -40,7 +40,7 @@ MUST_CHECK int transfer_send_file(struct connection *connection, const char *pat
 bool transfer_needs_data(const struct tree_entry *entry, const struct tree *base);
 
 /* Fails with the ERR_CONFLICT for a file that is no longer as it was listed. */
-MUST_CHECK int transfer_refuse_change(const struct tree_entry *entry, struct error *err);
+MUST_CHECK int transfer_fail_changed(const struct tree_entry *entry, struct error *err);
 
 /* Sends the entries without their data, and then a reply. */
 MUST_CHECK int transfer_send_listing(struct connection *connection, const struct tree *tree,
@@ -62,9 +62,9 @@ struct transfer_target {
     int (*admit)(void *context, int64_t bytes, struct error *err);
     void *context;
 
-    bool by_drafts;        /* each file takes its name only once it is whole */
-    bool gives_up_early;   /* after a failure, do not read the rest; for a sender that checks for
-                              replies */
+    bool atomic_files;     /* each file takes its name only once it is whole */
+    bool fails_at_once;    /* after a failure, do not read the rest; for a sender that checks for
+                               replies */
     const char *sole_name; /* for a single file: the name that it takes; or NULL */
 };
 

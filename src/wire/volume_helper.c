@@ -38,8 +38,8 @@ static int resolve_path(const char *top, const struct volume_op *op, char **out,
     return 0;
 }
 
-static int serve_op(struct connection *connection, const char *top, struct dir_sync_tally *progress,
-                    struct error *err)
+static int serve_op(struct connection *connection, const char *top,
+                    struct dir_sync_progress *progress, struct error *err)
 {
     AUTO(dir_sync_source_free) struct dir_sync_source source = { 0 };
     AUTO_FREE char *path = NULL;
@@ -67,7 +67,7 @@ static int serve_op(struct connection *connection, const char *top, struct dir_s
 
 void volume_helper_serve(struct connection *connection, const char *top)
 {
-    struct dir_sync_tally progress = { 0 };
+    struct dir_sync_progress progress = { 0 };
     struct error failure;
     struct error client_left;
     bool failed = serve_op(connection, top, &progress, &failure) < 0;

@@ -107,12 +107,12 @@ static void feed_plain(const struct parts *parts)
 
 static void feed_atomic(const struct parts *parts)
 {
-    receive_twice(parts, (struct transfer_target){ .by_drafts = true });
+    receive_twice(parts, (struct transfer_target){ .atomic_files = true });
 }
 
 static void feed_sole(const struct parts *parts)
 {
-    receive_twice(parts, (struct transfer_target){ .by_drafts = true, .sole_name = "file" });
+    receive_twice(parts, (struct transfer_target){ .atomic_files = true, .sole_name = "file" });
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

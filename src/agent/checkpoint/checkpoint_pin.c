@@ -48,7 +48,7 @@ static int open_listed(const struct checkpoint_pin *pin, const struct tree_entry
     if (fd < 0 && errno != ENOENT)
         return error_errno(err, errno, "read %s", path);
     if (!can_be_pinned(pin, entry, fd))
-        return transfer_refuse_change(entry, err);
+        return transfer_fail_changed(entry, err);
     *out = fd_steal(&fd);
     return 0;
 }
@@ -118,7 +118,7 @@ int checkpoint_pin_take(struct checkpoint_pin *pin, const struct checkpoint_watc
             continue;
         AUTO_FD int copy = make_copy(file->fd, entry->size, work_dir);
         if (!can_be_pinned(pin, entry, file->fd))
-            return transfer_refuse_change(entry, err);
+            return transfer_fail_changed(entry, err);
         if (copy >= 0) {
             fd_close(&file->fd);
             *file = (struct pinned_file){ fd_steal(&copy), .is_copy = true };
@@ -137,7 +137,7 @@ static int send_file(const struct checkpoint_pin *pin, const struct tree_entry *
     if (transfer_send_entry(connection, entry, fd, err) < 0)
         return -1;
     if (!file.is_copy && !is_intact(pin, entry, fd))
-        return transfer_refuse_change(entry, err);
+        return transfer_fail_changed(entry, err);
     return 0;
 }
 

@@ -59,7 +59,7 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
 {
     const char *root = context;
     const char *name = basename(entry->path);
-    if (text_after(name, AGENT_PATHS_VIEW_PREFIX) || text_equal(name, "__pycache__"))
+    if (text_after(name, AGENT_PATHS_PRIVATE_DIR_PREFIX) || text_equal(name, "__pycache__"))
         return TREE_SKIP;
     if (entry->kind != TREE_FOLDER)
         return TREE_KEEP;

@@ -41,7 +41,7 @@ static int find_writable_dir(const struct agent_config *config, const char *fold
 {
     if (may_write && access(folder, W_OK | X_OK) == 0) {
         *place = xstrdup(folder);
-        return agent_paths_note_views(config->work_dir, folder, name, err);
+        return agent_paths_record_private_dirs(config->work_dir, folder, name, err);
     }
     AUTO_FREE char *parent = parent_of(folder);
     AUTO_FREE char *above = text_equal(folder, "/") ? xasprintf("%s/", config->work_dir) : NULL;
@@ -55,17 +55,17 @@ int private_dir_location_choose(const struct agent_config *config,
                                 const struct assignment *assignment, char **prefix, bool *on_volume,
                                 struct error *err)
 {
-    if ((config->in_container && assignment->snapshot) || !*assignment->view_prefix) {
+    if ((config->in_container && assignment->snapshot) || !*assignment->private_dir_prefix) {
         *prefix = xasprintf("%s/code-", config->work_dir);
         return 0;
     }
     AUTO_FREE char *folder = xasprintf("%s/", assignment->folder);
     AUTO_FREE char *parent = parent_of(folder);
     AUTO_FREE char *place = NULL;
-    if (find_writable_dir(config, parent, assignment->view_prefix, true, &place, err) < 0)
+    if (find_writable_dir(config, parent, assignment->private_dir_prefix, true, &place, err) < 0)
         return error_wrap(err, "could not make a private folder");
     *on_volume =
         config->in_container && text_equal(place, parent) && !container_is_same_mount(place, "/");
-    *prefix = xasprintf("%s%s", place, assignment->view_prefix);
+    *prefix = xasprintf("%s%s", place, assignment->private_dir_prefix);
     return 0;
 }

@@ -151,7 +151,7 @@ void gpu_sampler_fill(const struct gpu_sampler *sampler, struct sample *sample)
     sample->usage.gpu_percent = sampler->usage.gpu_percent;
     sample->usage.gpu_memory_bytes = sampler->usage.gpu_memory_bytes;
     sample->usage.gpu_memory_total_bytes = sampler->usage.gpu_memory_total_bytes;
-    sample->gpu_trouble = buf_str(&sampler->problem);
+    sample->gpu_error = buf_str(&sampler->problem);
 }
 
 void gpu_sampler_free(struct gpu_sampler *sampler)

@@ -24,7 +24,7 @@ static const struct option option_table[] = {
 struct copy {
     struct dir_sync_source source; /* for an upload */
     const char *target;            /* for a download */
-    struct dir_sync_tally tally;
+    struct dir_sync_progress tally;
     struct progress_bar progress_bar;
 };
 
@@ -43,12 +43,12 @@ static int download(void *context, struct connection *connection, struct error *
 static void show_progress(void *context)
 {
     struct copy *copy = context;
-    const struct dir_sync_tally *tally = &copy->tally;
+    const struct dir_sync_progress *tally = &copy->tally;
     if (tally->counted)
         progress_bar_show(&copy->progress_bar, tally->moved_bytes, tally->bytes, tally->files);
 }
 
-static void print_totals(const struct dir_sync_tally *tally, bool as_json)
+static void print_totals(const struct dir_sync_progress *tally, bool as_json)
 {
     int64_t files = tally->files;
     int64_t skipped = tally->skipped;

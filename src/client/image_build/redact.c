@@ -14,7 +14,7 @@ static void add_encodings(struct strlist *out, const char *name)
         return;
     AUTO(strlist_free) struct strlist parts = { 0 };
     strlist_add(&parts, value);
-    mask_list_passwords(&parts, value);
+    secret_mask_list_passwords(&parts, value);
     for (size_t i = 0; i < parts.len; i++) {
         struct buf escaped = { 0 };
         url_add_escaped(&escaped, parts.items[i]);

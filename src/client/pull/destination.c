@@ -214,7 +214,7 @@ static int find_unknown(struct comparison *comparison, const struct download *do
     for (size_t i = 0; i < tree.len; i++) {
         AUTO_FREE char *path = download_path(download, tree.entries[i].path);
         if (tree.entries[i].kind == TREE_FOLDER || json_object_get(comparison->listed, path) ||
-            text_equal(strrchr(path, '.'), TRANSFER_DRAFT_SUFFIX))
+            text_equal(strrchr(path, '.'), TRANSFER_PARTIAL_SUFFIX))
             continue;
         strlist_add(&comparison->unknown, path);
         comparison->has_unknown_copies |= tree.entries[i].modified_ns < tree.entries[i].changed_ns;

@@ -47,8 +47,8 @@ static int receive(const struct fetch *fetch, struct download *download,
     if (!fetch->dir)
         return receive_listing(download, connection, err);
     AUTO_FREE char *root = xasprintf("%s/%s", fetch->dir, download->root);
-    struct transfer_target target = { root, .durable = true, .by_drafts = true,
-                                      .gives_up_early = true };
+    struct transfer_target target = { root, .durable = true, .atomic_files = true,
+                                      .fails_at_once = true };
     return transfer_receive(connection, &target, err);
 }
 

@@ -137,7 +137,7 @@ static void warn_of_short_secrets(struct spec *spec)
         AUTO(strlist_free) struct strlist masks = { 0 };
         if (!value || !*value)
             continue;
-        mask_add_secret(&masks, value);
+        secret_mask_add(&masks, value);
         if (masks.len == 0)
             spec_warn(spec, "secrets", &spec->warnings,
                       "%s has under %d bytes, so it is not masked if a task prints it; use a "
@@ -188,9 +188,10 @@ static int refuse_secrets_in_config(const struct spec *spec, const char *text, s
         const char *name = spec->secrets.items[i];
         const char *value = getenv(name);
         AUTO(strlist_free) struct strlist masks = { 0 };
-        mask_add_secret(&masks, value ? value : "");
+        secret_mask_add(&masks, value ? value : "");
         size_t count;
-        AUTO_FREE struct mask_match *matches = mask_find(&masks, text, strlen(text), &count);
+        AUTO_FREE struct secret_match *matches =
+            secret_mask_find(&masks, text, strlen(text), &count);
         if (matches)
             return spec_refuse(
                 spec, "config", err,

@@ -168,7 +168,7 @@ static enum tree_choice choose(void *context, const struct tree_entry *entry)
     struct snapshot_filter *filter = context;
     AUTO_FREE char *path = xasprintf("%s/%s", filter->folder, entry->path);
     if (strlist_has(&filter->left_out, path) ||
-        text_after(strrchr(path, '/') + 1, AGENT_PATHS_VIEW_PREFIX))
+        text_after(strrchr(path, '/') + 1, AGENT_PATHS_PRIVATE_DIR_PREFIX))
         return TREE_SKIP;
     enum tree_choice choice = filter->spec->capabilities.remote_filesystem
                                   ? choose_for_upload(filter, entry, path)

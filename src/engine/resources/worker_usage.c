@@ -91,8 +91,7 @@ void worker_usage_on_sample(struct engine *engine, struct worker *worker,
     worker->usage.gpu_percent = MIN(sample->usage.gpu_percent, 100);
     worker->usage.millicpus = MIN(sample->usage.millicpus, MAX_MILLICPUS);
     worker->sampled_ms = now_ms;
-    xstrset(&worker->gpu_error,
-            sample->gpu_trouble && *sample->gpu_trouble ? sample->gpu_trouble : NULL);
+    xstrset(&worker->gpu_error, sample->gpu_error && *sample->gpu_error ? sample->gpu_error : NULL);
     if (!worker->working_ms && engine_workload(engine)->is_working(worker))
         worker->working_ms = now_ms;
     engine->dirty = true;

@@ -82,9 +82,9 @@ TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time)
     struct gpu_sampler gpu_sampler;
     gpu_sampler_init(&gpu_sampler);
     put_program("exec yes");
-    assert_string_equal(take_reading(&gpu_sampler).gpu_trouble, "nvidia-smi prints without end");
+    assert_string_equal(take_reading(&gpu_sampler).gpu_error, "nvidia-smi prints without end");
     chmod("nvidia-smi", 0600);
-    assert_string_equal(take_reading(&gpu_sampler).gpu_trouble,
+    assert_string_equal(take_reading(&gpu_sampler).gpu_error,
                         "nvidia-smi cannot be run: Permission denied");
     put_program("echo '0, GPU-aa, L4, 1000, 100, 10'; exit 15");
     assert_int_equal(take_reading(&gpu_sampler).usage.gpu_percent, 10);
@@ -99,12 +99,12 @@ TEST(it_recovers_from_every_fault_and_runs_one_program_at_a_time)
     assert_false(
         gpu_sampler_start(&gpu_sampler)); /* It is killed, but might be stuck in the driver. */
     struct sample sample = finish_reading(&gpu_sampler);
-    assert_string_equal(sample.gpu_trouble, "nvidia-smi hangs");
+    assert_string_equal(sample.gpu_error, "nvidia-smi hangs");
     assert_int_equal(sample.usage.gpu_percent, NO);
 
     put_program("echo '0, GPU-aa, L4, 1000, 100, 20'");
     sample = take_reading(&gpu_sampler);
-    assert_string_equal(sample.gpu_trouble, "");
+    assert_string_equal(sample.gpu_error, "");
     assert_int_equal(sample.usage.gpu_percent, 20);
     gpu_sampler_free(&gpu_sampler);
 }
@@ -116,7 +116,7 @@ TEST(a_missing_program_is_named)
     struct gpu_sampler gpu_sampler;
     gpu_sampler_init(&gpu_sampler);
     setenv("PATH", ".", true);
-    assert_string_equal(take_reading(&gpu_sampler).gpu_trouble,
+    assert_string_equal(take_reading(&gpu_sampler).gpu_error,
                         "nvidia-smi cannot be run: it is not on the PATH");
     gpu_sampler_free(&gpu_sampler);
 }

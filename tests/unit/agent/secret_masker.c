@@ -36,7 +36,7 @@ static void log_piece(struct fixture *f, struct bytes piece)
 {
     buf_add(&f->printed, piece.data, piece.len);
     if (piece.len > 0)
-        mask_apply(secret_masker_printed(f->masker), piece.data, piece.len, &f->log);
+        secret_mask_apply(secret_masker_printed(f->masker), piece.data, piece.len, &f->log);
 }
 
 static void feed(struct fixture *f, const char *text, size_t len)

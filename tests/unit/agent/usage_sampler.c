@@ -106,7 +106,7 @@ TEST(samples_follow_the_work_and_go_on_when_it_has_ended)
     await_sample(&fake, sample->usage.millicpus > 0 && sample->usage.memory_bytes > 0 &&
                             sample->usage.gpu_percent > 0 &&
                             sample->usage.gpu_memory_total_bytes == GIB &&
-                            sample->usage.connections == USAGE_UNKNOWN && !*sample->gpu_trouble);
+                            sample->usage.connections == USAGE_UNKNOWN && !*sample->gpu_error);
     fake_cancel(&fake, 1, 0, false);
     fake_expect(&fake, MESSAGE_ENDING);
     await_sample(&fake, sample->usage.millicpus == 0 && sample->usage.gpu_percent == 0 &&
@@ -139,7 +139,7 @@ TEST(only_clients_count_as_connections)
     AUTO_FD int probe = accept_soon(listener);
     AUTO_FD int client = connect_to(port_of(listener));
     assert_true(probe >= 0 && client >= 0);
-    await_sample(&fake, sample->usage.connections == 1 && !*sample->gpu_trouble);
+    await_sample(&fake, sample->usage.connections == 1 && !*sample->gpu_error);
     fd_close(&client);
     await_sample(&fake, sample->usage.connections == 0);
     fake_retire(&fake);
