@@ -113,7 +113,7 @@ def test_changed_manifests_become_a_revision_of_a_sweep(project, gates):
     run.until(lambda status: status["state"] == "succeeded")
     assert run.column("value") == [2, 2]
 
-    apply(project, spec | {"metric": {"name": "other"}})
+    apply(project, {"script": "sh score.sh"})  # a sweep cannot become a job
     until(lambda: any("were not taken" in text for text in run.disruptions()), "the refusal")
 
     apply(project, sweep(3, "sh score.sh", metric={"name": "loss"}))
