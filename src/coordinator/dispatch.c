@@ -74,23 +74,25 @@ static void record_address(struct loaded_run *run, struct worker *worker, const 
 static void observe(struct loaded_run *run, struct worker *worker, int64_t now_ms)
 {
     struct engine *engine = &run->engine;
-    struct seen seen = run->backend->ops->observe(run->backend, worker->row.id);
-    switch (seen.state) {
-    case SEEN_STARTING:
-    case SEEN_WAITING:
+    struct observation observed = run->backend->ops->observe(run->backend, worker->row.id);
+    switch (observed.state) {
+    case OBSERVED_STARTING:
+    case OBSERVED_WAITING:
         /* A short task can be over before its pod is seen to run. */
         if (worker->row.state == WORKER_STARTING)
-            worker_events_worker_waiting(engine, worker, seen.text, seen.state == SEEN_WAITING);
+            worker_events_worker_waiting(engine, worker, observed.text,
+                                         observed.state == OBSERVED_WAITING);
         break;
-    case SEEN_RUNNING:
-        worker_events_worker_running(engine, worker, seen.text, now_ms);
-        if (seen.address && lacks_address(engine, worker))
-            record_address(run, worker, seen.address);
+    case OBSERVED_RUNNING:
+        worker_events_worker_running(engine, worker, observed.text, now_ms);
+        if (observed.address && lacks_address(engine, worker))
+            record_address(run, worker, observed.address);
         break;
-    case SEEN_GONE:
+    case OBSERVED_GONE:
         worker_events_worker_gone(engine, worker,
-                                  (struct worker_exit){ seen.text, seen.node, seen.disrupted,
-                                                        seen.overran, seen.out_of_memory },
+                                  (struct worker_exit){ observed.text, observed.node,
+                                                        observed.disrupted, observed.overran,
+                                                        observed.out_of_memory },
                                   now_ms);
         break;
     }

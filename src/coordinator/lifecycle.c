@@ -70,9 +70,9 @@ static void apply_backend(struct lifecycle *lifecycle)
     rules->gpu_idle_ms = test_override_int("GPU_IDLE_MS", GPU_IDLE_MS);
     rules->measure_ms = test_override_int("MEASURE_MS", MEASURE_MS);
     rules->rollout_ms = test_override_int("ROLLOUT_MS", ROLLOUT_MS);
-    rules->gather_ms = test_override_int("GATHER_MS", backend->gather_ms);
+    rules->gather_ms = test_override_int("GATHER_MS", backend->gang_start_timeout_ms);
     if (engine->worker_count == 0)
-        backend->ops->tidy(backend);
+        backend->ops->clean_up(backend);
     for (size_t i = 0; i < engine->worker_count; i++) {
         engine->workers[i]->adopted = true;
         backend->ops->adopt(backend, &engine->workers[i]->row);
@@ -203,7 +203,7 @@ void lifecycle_step(struct lifecycle *lifecycle, int64_t now_ms)
     replica_sync_publish(run);
     suggest_async_step(&lifecycle->suggester, now_ms);
     if (!engine_is_active(engine)) {
-        run->backend->ops->tidy(run->backend);
+        run->backend->ops->clean_up(run->backend);
         loaded_run_release_space(run);
         run->is_ending = true;
         durability_after_sync(parts->durability, on_end_synced, lifecycle);

@@ -47,17 +47,15 @@ void replica_sync_publish(struct loaded_run *run)
     const struct engine *engine = &run->engine;
     if (!workload_of(run->revision->spec->kind)->serves_traffic)
         return;
-    AUTO_FREE struct replica_slot *replica_slots =
-        xcalloc(engine->worker_count + 1, sizeof(*replica_slots));
+    AUTO_FREE struct replica_info *workers = xcalloc(engine->worker_count + 1, sizeof(*workers));
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
-        replica_slots[i] =
-            (struct replica_slot){ worker->row.id,
-                                   replica_is_ready(worker) ? (int)worker->row.port : 0,
-                                   worker->replica.is_surplus };
+        workers[i] = (struct replica_info){ worker->row.id,
+                                            replica_is_ready(worker) ? (int)worker->row.port : 0,
+                                            worker->replica.is_surplus };
     }
     bool goes_on = engine_is_active(engine) && !engine_is_halting(engine);
-    struct desired_replicas desired_replicas = { goes_on ? engine_parallel(engine) : 0,
-                                                 replica_slots, engine->worker_count };
+    struct desired_replicas desired_replicas = { goes_on ? engine_parallel(engine) : 0, workers,
+                                                 engine->worker_count };
     run->backend->ops->set_replicas(run->backend, &desired_replicas);
 }

@@ -8,16 +8,16 @@
 #include "model/records.h"
 #include "spec/spec.h"
 
-enum seen_state {
-    SEEN_STARTING, /* `text` says how far the worker has got */
-    SEEN_WAITING,  /* `text` says why it cannot start */
-    SEEN_RUNNING,  /* `text` is its handle, which adopt() later finds in its record */
-    SEEN_GONE,     /* all its processes have ended; `text` is like "was killed by SIGKILL" */
+enum observed_state {
+    OBSERVED_STARTING, /* `text` says how far the worker has got */
+    OBSERVED_WAITING,  /* `text` says why it cannot start */
+    OBSERVED_RUNNING,  /* `text` is its handle, which adopt() later finds in its record */
+    OBSERVED_GONE,     /* all its processes have ended; `text` is like "was killed by SIGKILL" */
 };
 
 /* What a backend knows of one worker. The strings are valid until the backend's next call. */
-struct seen {
-    enum seen_state state;
+struct observation {
+    enum observed_state state;
     const char *text;
     const char *address; /* where other workers reach a running worker; NULL if unknown */
 
@@ -29,7 +29,7 @@ struct seen {
 };
 
 /* One of a service's workers. */
-struct replica_slot {
+struct replica_info {
     int64_t worker;
     int port;     /* the replica's port if it is ready for new connections, and otherwise 0 */
     bool surplus; /* it should be among the first to go when there are too many */
@@ -38,8 +38,8 @@ struct replica_slot {
 /* The desired state of a service, at the revision that the backend was opened with. */
 struct desired_replicas {
     int64_t replicas; /* 0 once the service is stopping */
-    const struct replica_slot *replica_slots;
-    size_t replica_slot_count;
+    const struct replica_info *workers;
+    size_t worker_count;
 };
 
 /* A worker that the backend has created by itself. */
@@ -62,7 +62,7 @@ struct backend_ops {
     void (*kill)(struct backend *backend, int64_t worker);
 
     /* Is polled for each worker whose agent is not connected, or whose address is needed. */
-    struct seen (*observe)(struct backend *backend, int64_t worker);
+    struct observation (*observe)(struct backend *backend, int64_t worker);
 
     /* Keeps new workers off this worker's hardware for BACKEND_AVOID_MS, if there is other
      * hardware. */
@@ -92,7 +92,7 @@ struct backend_ops {
     void (*describe_service)(struct backend *backend, json_t *entry);
 
     /* Removes whatever workers have left behind. It is called when no worker is left. */
-    void (*tidy)(struct backend *backend);
+    void (*clean_up)(struct backend *backend);
 
     void (*free)(struct backend *backend);
 };
@@ -106,16 +106,16 @@ struct capacity {
 
 struct backend {
     const struct backend_ops *ops;
-    const char *work_dir;  /* the agents' scratch folder, as they see it */
-    const char *folder;    /* where tasks run unless they are isolated; NULL for a snapshot */
-    const char *address;   /* where the coordinator listens for agents */
-    const char *token;     /* with which agents authenticate */
-    int64_t slots;         /* in each new worker, unless its tasks share a GPU */
-    bool makes_replicas;   /* it starts and replaces a service's workers as set_replicas() asks */
-    int64_t settle_ms;     /* how long a replica may still get connections once it is to stop */
-    int64_t gather_ms;     /* how long a gang may wait for its last worker to start */
-    int64_t storage_bytes; /* that the run may use; 0 for no limit */
-    int64_t worker_memory_bytes; /* a worker's share of its machine; 0 if that is not known */
+    const char *work_dir; /* the agents' scratch folder, as they see it */
+    const char *folder;   /* where tasks run unless they are isolated; NULL for a snapshot */
+    const char *address;  /* where the coordinator listens for agents */
+    const char *token;    /* with which agents authenticate */
+    int64_t slots;        /* in each new worker, unless its tasks share a GPU */
+    bool makes_replicas;  /* it starts and replaces a service's workers as set_replicas() asks */
+    int64_t settle_ms;    /* how long a replica may still get connections once it is to stop */
+    int64_t gang_start_timeout_ms; /* how long a gang may wait for its last worker to start */
+    int64_t storage_bytes;         /* that the run may use; 0 for no limit */
+    int64_t worker_memory_bytes;   /* a worker's share of its machine; 0 if that is not known */
     struct capacity capacity;
 };
 

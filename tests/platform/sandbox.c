@@ -102,15 +102,15 @@ static void sandbox_kill(struct backend *backend, int64_t worker)
         kill(process->pid, SIGKILL);
 }
 
-static struct seen sandbox_observe(struct backend *backend, int64_t worker)
+static struct observation sandbox_observe(struct backend *backend, int64_t worker)
 {
     struct sandbox *self = (struct sandbox *)backend;
     const struct worker_process *process = find_running(self, worker);
     if (!process)
-        return (struct seen){ SEEN_GONE, .text = "ended" };
+        return (struct observation){ OBSERVED_GONE, .text = "ended" };
     buf_set_len(&self->handle, 0);
     buf_addf(&self->handle, "%d", (int)process->pid);
-    return (struct seen){ SEEN_RUNNING, .text = self->handle.data };
+    return (struct observation){ OBSERVED_RUNNING, .text = self->handle.data };
 }
 
 /* There is no other hardware to move to. */
@@ -152,7 +152,7 @@ static const struct backend_ops sandbox_ops = {
     .observe = sandbox_observe,
     .avoid = sandbox_avoid,
     .describe = sandbox_describe,
-    .tidy = sandbox_clean_up,
+    .clean_up = sandbox_clean_up,
     .free = sandbox_free,
 };
 

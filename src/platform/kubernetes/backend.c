@@ -160,7 +160,7 @@ static void release_worker(struct kubernetes *self, struct cached_worker *cached
     worker_cache_drop(&self->cache, cached);
 }
 
-static struct seen observe_pending(struct kubernetes *self, struct cached_worker *cached)
+static struct observation observe_pending(struct kubernetes *self, struct cached_worker *cached)
 {
     const char *api_error = cached->create_error ? cached->create_error : self->cache.watch_error;
     struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
@@ -168,7 +168,7 @@ static struct seen observe_pending(struct kubernetes *self, struct cached_worker
         spot_should_fall_back(&self->fallback, &evidence, &cached->unschedulable_since_ms,
                               clock_steady_ms(), &self->text)) {
         release_worker(self, cached);
-        return (struct seen){ SEEN_GONE, buf_str(&self->text), .disrupted = true };
+        return (struct observation){ OBSERVED_GONE, buf_str(&self->text), .disrupted = true };
     }
 
     AUTO(buf_free) struct buf why = { 0 };
@@ -178,10 +178,11 @@ static struct seen observe_pending(struct kubernetes *self, struct cached_worker
         buf_adds(&why, " (to change a key: `drover stop`, then `drover resume --set`)");
     buf_addf(&self->text, "a worker %s: %s", is_delayed ? "cannot start" : "is starting",
              api_error ? api_error : buf_str(&why));
-    return (struct seen){ is_delayed ? SEEN_WAITING : SEEN_STARTING, .text = buf_str(&self->text) };
+    return (struct observation){ is_delayed ? OBSERVED_WAITING : OBSERVED_STARTING,
+                                 .text = buf_str(&self->text) };
 }
 
-static struct seen observe_gone(struct kubernetes *self, struct cached_worker *cached)
+static struct observation observe_gone(struct kubernetes *self, struct cached_worker *cached)
 {
     struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
     enum pod_termination pod_termination = POD_TERMINATION_ORDINARY;
@@ -196,16 +197,17 @@ static struct seen observe_gone(struct kubernetes *self, struct cached_worker *c
         buf_adds(&self->text, cached->replica.name ? "was deleted" : "lost its Job or its pod");
     xstrset(&self->node, node_of(cached));
     release_worker(self, cached);
-    return (struct seen){ SEEN_GONE,
-                          buf_str(&self->text),
-                          .node = self->node,
-                          .disrupted = pod_termination == POD_TERMINATION_DISRUPTED,
-                          .overran = pod_termination == POD_TERMINATION_OUT_OF_MEMORY ||
-                                     pod_termination == POD_TERMINATION_OUT_OF_DISK,
-                          .out_of_memory = pod_termination == POD_TERMINATION_OUT_OF_MEMORY };
+    return (struct observation){ OBSERVED_GONE,
+                                 buf_str(&self->text),
+                                 .node = self->node,
+                                 .disrupted = pod_termination == POD_TERMINATION_DISRUPTED,
+                                 .overran = pod_termination == POD_TERMINATION_OUT_OF_MEMORY ||
+                                            pod_termination == POD_TERMINATION_OUT_OF_DISK,
+                                 .out_of_memory =
+                                     pod_termination == POD_TERMINATION_OUT_OF_MEMORY };
 }
 
-static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
+static struct observation kubernetes_observe(struct backend *backend, int64_t worker)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     ensure_reconciler(self);
@@ -213,20 +215,22 @@ static struct seen kubernetes_observe(struct backend *backend, int64_t worker)
     struct cached_worker *cached = worker_cache_find(&self->cache, worker);
     buf_set_len(&self->text, 0);
     if (!cached)
-        return (struct seen){ SEEN_GONE, .text = "never started" };
+        return (struct observation){ OBSERVED_GONE, .text = "never started" };
     switch (cached->killed ? POD_PHASE_ENDED : cached_worker_phase(cached)) {
     case POD_PHASE_PENDING:
         return observe_pending(self, cached);
     case POD_PHASE_RUNNING:
         buf_adds(&self->text, json_text_at(cached->pod.object, "metadata.name"));
         xstrset(&self->pod_address, json_text_at(cached->pod.object, "status.podIP"));
-        return (struct seen){ SEEN_RUNNING, self->text.data, .address = self->pod_address };
+        return (struct observation){ OBSERVED_RUNNING, self->text.data,
+                                     .address = self->pod_address };
     case POD_PHASE_ENDED:
         break;
     }
     /* The run would end with its last worker, and leave a Deployment that makes more. */
     if (cached->replica.name && deployment_needs_stop(&self->cache.service))
-        return (struct seen){ SEEN_STARTING, .text = "the replicas' Deployment is being stopped" };
+        return (struct observation){ OBSERVED_STARTING,
+                                     .text = "the replicas' Deployment is being stopped" };
     return observe_gone(self, cached);
 }
 
@@ -325,7 +329,7 @@ static const struct backend_ops kubernetes_ops = {
     .discover = kubernetes_discover,
     .choose_port = kubernetes_choose_port,
     .describe_service = kubernetes_describe_service,
-    .tidy = kubernetes_clean_up,
+    .clean_up = kubernetes_clean_up,
     .free = kubernetes_free,
 };
 
@@ -361,7 +365,7 @@ int kubernetes_backend_open(const struct backend_config *config, struct strlist 
         .slots = test_override_int("SLOTS", 1),
         .makes_replicas = is_service,
         .settle_ms = test_override_int("SETTLE_MS", REPLICA_SETTLE_MS),
-        .gather_ms = GANG_START_TIMEOUT_MS,
+        .gang_start_timeout_ms = GANG_START_TIMEOUT_MS,
         .storage_bytes = config->spec->cluster.storage_bytes,
         .capacity = { 1, SPEC_MAX_PARALLEL, -1 },
     };

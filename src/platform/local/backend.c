@@ -23,7 +23,7 @@
 #include "wire/agent_token.h"
 
 /* A worker here starts at once, if it can at all. */
-#define GATHER_MS (30 * SECOND_MS)
+#define GANG_START_TIMEOUT_MS (30 * SECOND_MS)
 
 struct process {
     int64_t worker;
@@ -196,12 +196,12 @@ static const char *explain_wait(const struct local *local, const struct process 
                : "no GPU is free: another drover run holds what this one lacks; see `drover ls`";
 }
 
-static struct seen local_observe(struct backend *backend, int64_t worker)
+static struct observation local_observe(struct backend *backend, int64_t worker)
 {
     struct local *local = (struct local *)backend;
     struct process *process = find_process(local, worker);
     if (!process)
-        return (struct seen){ SEEN_GONE, .text = "never started" };
+        return (struct observation){ OBSERVED_GONE, .text = "never started" };
     if (!process->exit_text && !process->pid && !process->is_adopted)
         try_to_launch(local, process);
     else if (!process->exit_text)
@@ -211,18 +211,18 @@ static struct seen local_observe(struct backend *backend, int64_t worker)
     buf_set_len(text, 0);
     if (!process->exit_text && process->pid) {
         buf_addf(text, "%d %s", (int)process->pid, process->gpus);
-        return (struct seen){ SEEN_RUNNING, text->data, .address = "127.0.0.1" };
+        return (struct observation){ OBSERVED_RUNNING, text->data, .address = "127.0.0.1" };
     }
     if (!process->exit_text)
-        return (struct seen){ SEEN_WAITING, .text = explain_wait(local, process) };
+        return (struct observation){ OBSERVED_WAITING, .text = explain_wait(local, process) };
     if (!process->exited_cleanly && (process->pid || process->is_adopted) &&
         kill_marked(process) > 0) {
         buf_addf(text, "the processes of worker %" PRId64 " are being killed", worker);
-        return (struct seen){ SEEN_WAITING, .text = text->data };
+        return (struct observation){ OBSERVED_WAITING, .text = text->data };
     }
     buf_adds(text, process->exit_text);
     remove_process(local, process);
-    return (struct seen){ SEEN_GONE, .text = text->data };
+    return (struct observation){ OBSERVED_GONE, .text = text->data };
 }
 
 static void local_avoid(struct backend *backend, int64_t worker)
@@ -327,7 +327,7 @@ static const struct backend_ops local_ops = {
     .discover = local_discover,
     .choose_port = local_choose_port,
     .describe_service = local_describe_service,
-    .tidy = local_clean_up,
+    .clean_up = local_clean_up,
     .free = local_free,
 };
 
@@ -363,7 +363,7 @@ static int local_backend_new(const struct backend_config *config, const struct m
         .token = local->run_id,
         .slots = test_override_int("SLOTS", 1),
         .settle_ms = SERVICE_SETTLE_MS,
-        .gather_ms = GATHER_MS,
+        .gang_start_timeout_ms = GANG_START_TIMEOUT_MS,
         .worker_memory_bytes = machine_memory_bytes() / machine->capacity.max_workers,
         .capacity = machine->capacity,
     };

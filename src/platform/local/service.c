@@ -51,8 +51,8 @@ void local_service_set_replicas(struct local_service *service,
 {
     AUTO_FREE int *ready = NULL;
     size_t ready_count = 0;
-    for (size_t i = 0; i < desired->replica_slot_count; i++) {
-        int port = desired->replica_slots[i].port;
+    for (size_t i = 0; i < desired->worker_count; i++) {
+        int port = desired->workers[i].port;
         if (port)
             PUSH(ready, ready_count, port);
     }

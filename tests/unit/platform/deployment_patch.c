@@ -90,11 +90,10 @@ static void add_replica(struct fixture *fixture, const char *template, const cha
     service_cache_adopt(&fixture->cache, fixture->workers, name, fixture->now_ms);
 }
 
-static void want(struct fixture *fixture, int64_t replicas, struct replica_slot replica_slot)
+static void want(struct fixture *fixture, int64_t replicas, struct replica_info replica)
 {
     service_cache_set_replicas(
-        &fixture->cache,
-        &(struct desired_replicas){ replicas, &replica_slot, replica_slot.worker ? 1 : 0 });
+        &fixture->cache, &(struct desired_replicas){ replicas, &replica, replica.worker ? 1 : 0 });
 }
 
 /* Checks the next write, which then succeeds. */
@@ -130,7 +129,7 @@ TEST(nothing_is_written_before_the_desired_replicas_and_both_lists)
 {
     AUTO(fixture_free) struct fixture fixture = unlisted_fixture();
     expect(&fixture, PATCH_NONE, NULL);
-    want(&fixture, 2, (struct replica_slot){ 0 });
+    want(&fixture, 2, (struct replica_info){ 0 });
     list_nothing(&fixture, &kube_pods);
     expect(&fixture, PATCH_NONE, NULL);
     list_nothing(&fixture, &kube_deployments);
@@ -141,7 +140,7 @@ TEST(nothing_is_written_before_the_desired_replicas_and_both_lists)
 TEST(a_deployment_is_written_only_where_it_differs)
 {
     AUTO(fixture_free) struct fixture fixture = empty_fixture();
-    want(&fixture, 2, (struct replica_slot){ 0 });
+    want(&fixture, 2, (struct replica_info){ 0 });
     see_deployment(&fixture, NEW, 2, 0, "");
     expect(&fixture, PATCH_NONE, NULL);
     see_deployment(&fixture, NEW, 5, 0, "");
@@ -158,13 +157,13 @@ TEST(the_surplus_is_marked_just_before_the_count_drops)
     see_deployment(&fixture, NEW, 2, 0, "");
     add_replica(&fixture, NEW, READY);
     add_replica(&fixture, NEW, READY);
-    want(&fixture, 2, (struct replica_slot){ 2, 8080, true });
+    want(&fixture, 2, (struct replica_info){ 2, 8080, true });
     expect(&fixture, PATCH_NONE, NULL);
-    want(&fixture, 1, (struct replica_slot){ 0 });
+    want(&fixture, 1, (struct replica_info){ 0 });
     expect(&fixture, PATCH_DELETION_COST,
            "{'metadata': {'annotations': {'" ANNOTATION_DELETION_COST "': '-1'}}}");
     assert_true(worker_cache_find(&fixture.cache, 2)->replica.marked);
-    want(&fixture, 1, (struct replica_slot){ 2, 8080, false });
+    want(&fixture, 1, (struct replica_info){ 2, 8080, false });
     expect(&fixture, PATCH_DELETION_COST,
            "{'metadata': {'annotations': {'" ANNOTATION_DELETION_COST "': null}}}");
     expect_scale(&fixture, 1, 0);
@@ -173,7 +172,7 @@ TEST(the_surplus_is_marked_just_before_the_count_drops)
 TEST(a_stop_is_retried_until_the_server_accepts_it)
 {
     AUTO(fixture_free) struct fixture fixture = unlisted_fixture();
-    want(&fixture, 0, (struct replica_slot){ 0 });
+    want(&fixture, 0, (struct replica_info){ 0 });
     AUTO(deployment_patch_free)
     struct deployment_patch first = deployment_patch_next(&fixture.cache, fixture.now_ms);
     deployment_patch_record(&fixture.cache, &first, "the server is down", fixture.now_ms);
@@ -207,7 +206,7 @@ TEST(an_old_replica_makes_room_only_if_that_helps_and_another_serves)
     };
     for (size_t i = 0; i < ARRAY_LEN(cases); i++) {
         AUTO(fixture_free) struct fixture fixture = empty_fixture();
-        want(&fixture, cases[i].wanted, (struct replica_slot){ 0 });
+        want(&fixture, cases[i].wanted, (struct replica_info){ 0 });
         see_deployment(&fixture, NEW, cases[i].wanted, 0, "");
         for (int j = 0; j < cases[i].ready; j++)
             add_replica(&fixture, OLD, READY);
@@ -228,7 +227,7 @@ TEST(an_old_replica_makes_room_only_if_that_helps_and_another_serves)
 TEST(room_is_made_once_and_scaling_keeps_the_floor)
 {
     AUTO(fixture_free) struct fixture fixture = empty_fixture();
-    want(&fixture, 4, (struct replica_slot){ 0 });
+    want(&fixture, 4, (struct replica_info){ 0 });
     see_deployment(&fixture, NEW, 4, 1, "");
     for (int i = 0; i < 3; i++)
         add_replica(&fixture, OLD, READY);
@@ -236,16 +235,16 @@ TEST(room_is_made_once_and_scaling_keeps_the_floor)
     expect(&fixture, PATCH_NONE, NULL);
     fixture.now_ms += ROLLOUT_CAPACITY_WAIT_MS;
     expect(&fixture, PATCH_NONE, NULL);
-    want(&fixture, 6, (struct replica_slot){ 0 });
+    want(&fixture, 6, (struct replica_info){ 0 });
     expect_scale(&fixture, 6, 3);
-    want(&fixture, 1, (struct replica_slot){ 0 });
+    want(&fixture, 1, (struct replica_info){ 0 });
     expect_scale(&fixture, 1, 0);
 }
 
 TEST(a_full_quota_is_reported_and_retried_once_a_pod_has_gone)
 {
     AUTO(fixture_free) struct fixture fixture = empty_fixture();
-    want(&fixture, 1, (struct replica_slot){ 0 });
+    want(&fixture, 1, (struct replica_info){ 0 });
     add_replica(&fixture, OLD, READY);
     see_deployment(&fixture, NEW, 1, 0, REFUSED("3"));
     expect_problem(&fixture, "a replica cannot start: the namespace's quota \"q\" allows 2 of cpu");

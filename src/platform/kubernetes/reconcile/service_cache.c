@@ -136,11 +136,11 @@ void service_cache_replace(struct worker_cache *cache, const struct kube_kind *k
 
 void service_cache_set_replicas(struct worker_cache *cache, const struct desired_replicas *desired)
 {
-    for (size_t i = 0; i < desired->replica_slot_count; i++) {
-        const struct replica_slot *slot = &desired->replica_slots[i];
-        struct cached_worker *cached = worker_cache_find(cache, slot->worker);
+    for (size_t i = 0; i < desired->worker_count; i++) {
+        const struct replica_info *state = &desired->workers[i];
+        struct cached_worker *cached = worker_cache_find(cache, state->worker);
         if (cached)
-            cached->replica.surplus = slot->surplus;
+            cached->replica.surplus = state->surplus;
     }
     if (cache->service.wanted == desired->replicas)
         return;
