@@ -67,7 +67,7 @@ def test_an_idle_gpu_draws_a_warning(project):
     assert "idle" in run.status()["warnings"][0]
 
 
-@pytest.mark.parametrize("fault", ["unknown", "hanging", "flooding", "failing"])
+@pytest.mark.parametrize("fault", ["garbled", "hanging", "flooding", "failing"])
 def test_a_bad_reading_is_unknown_and_harms_no_task(project, gates, fault):
     project.override(gpu_idle_ms=1)
     run = project.follow(
