@@ -7,10 +7,10 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-#define FIRST_ANSWER_MS (30 * SECOND_MS)
-#define MORE_ANSWER_MS SECOND_MS
+#define FIRST_BYTE_TIMEOUT_MS (30 * SECOND_MS)
+#define NEXT_BYTE_TIMEOUT_MS SECOND_MS
 
-/* One direction. It reads only when it has nothing left to write. */
+/* One direction of the copy. It reads only when it has nothing left to write. */
 struct flow {
     int from;
     int to;
@@ -20,28 +20,28 @@ struct flow {
     char data[32 * KIB];
 };
 
-static bool is_loaded(const struct flow *flow)
+static bool has_data(const struct flow *flow)
 {
     return flow->start < flow->end;
 }
 
-static struct pollfd wait_of(const struct flow *flow)
+static struct pollfd pollfd_of(const struct flow *flow)
 {
-    if (is_loaded(flow))
+    if (has_data(flow))
         return (struct pollfd){ flow->to, POLLOUT, 0 };
     return (struct pollfd){ flow->ended ? -1 : flow->from, POLLIN, 0 };
 }
 
-/* A failure ends the flow, and drops what it held. */
+/* A failure ends the flow, and drops its buffered data. */
 static void advance(struct flow *flow)
 {
-    if (!is_loaded(flow)) {
+    if (!has_data(flow)) {
         ssize_t got = recv(flow->from, flow->data, sizeof(flow->data), MSG_DONTWAIT);
         flow->ended = got == 0 || (got < 0 && errno != EAGAIN);
         flow->start = 0;
         flow->end = (size_t)MAX(got, 0);
     }
-    if (!is_loaded(flow))
+    if (!has_data(flow))
         return;
     ssize_t sent = send(flow->to, flow->data + flow->start, flow->end - flow->start,
                         MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -53,22 +53,22 @@ void socket_splice_carry(int client, int server, bool half_closes)
 {
     struct flow up = { .from = client, .to = server };
     struct flow down = { .from = server, .to = client };
-    bool owes_answer = false;
+    bool awaits_answer = false;
     while (!down.ended) {
-        struct pollfd waits[] = { wait_of(&up), wait_of(&down) };
-        int64_t patience_ms = owes_answer ? FIRST_ANSWER_MS : MORE_ANSWER_MS;
-        bool lingers = up.ended && !half_closes && !is_loaded(&down);
-        if (poll(waits, ARRAY_LEN(waits), lingers ? (int)patience_ms : -1) == 0)
+        struct pollfd waits[] = { pollfd_of(&up), pollfd_of(&down) };
+        int64_t silence_ms = awaits_answer ? FIRST_BYTE_TIMEOUT_MS : NEXT_BYTE_TIMEOUT_MS;
+        bool may_time_out = up.ended && !half_closes && !has_data(&down);
+        if (poll(waits, ARRAY_LEN(waits), may_time_out ? (int)silence_ms : -1) == 0)
             return;
         if (waits[0].revents) {
             advance(&up);
-            owes_answer |= !up.ended;
+            awaits_answer |= !up.ended;
             if (up.ended && half_closes)
                 shutdown(server, SHUT_WR);
         }
         if (waits[1].revents) {
             advance(&down);
-            owes_answer = false;
+            awaits_answer = false;
         }
     }
 }

@@ -1,11 +1,12 @@
-/* Makes a task's output safe for a terminal. */
+/* Filters escape sequences and control characters out of a task's output, so that it is safe to
+ * print on a terminal. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/buf.h"
 
-/* Moves the bytes of `held` to `out`, but for a character or sequence that is not whole yet. Text,
- * line ends and tabs pass. With `drawing`, so do colours, and the few cursor moves that progress
- * bars use. Other sequences are dropped, and other bytes show as "?". */
-void ansi_filter_pass(struct buf *held, bool drawing, struct buf *out);
+/* Moves the bytes of `input` to `out`, and leaves in `input` only a character or a sequence that is
+ * incomplete. Text, line ends and tabs pass. With `keep_styles`, so do colours and the few cursor
+ * moves that progress bars use. Other sequences are dropped, and other bytes become "?". */
+void ansi_filter_pass(struct buf *input, bool keep_styles, struct buf *out);

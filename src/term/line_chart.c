@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-#define LEAST_WIDTH 8
+#define MIN_WIDTH 8
 #define ROWS_PER_LABEL 3
 #define COLUMNS_PER_TICK 12
 
@@ -48,8 +48,8 @@ static double transform(const struct scale *scale, double value)
     return scale->is_log ? log(value) : value / 2;
 }
 
-/* From 0 to `count` - 1. */
-static size_t scale_place(const struct scale *scale, double value, size_t count)
+/* Maps a value to an index from 0 to `count` - 1. */
+static size_t scale_index(const struct scale *scale, double value, size_t count)
 {
     double low = transform(scale, scale->low);
     double span = transform(scale, scale->high) - low;
@@ -67,7 +67,7 @@ static double scale_value(const struct scale *scale, double share)
 struct cell {
     uint8_t dots;
     uint8_t curve;
-    const char *symbol; /* in place of the dots */
+    const char *symbol; /* drawn instead of the dots, unless it is NULL */
 };
 
 struct plot {
@@ -78,7 +78,8 @@ struct plot {
     bool has_gaps;
     size_t width;
     size_t height;
-    struct cell *cells; /* by rows from the bottom, and then a row for what is not finite */
+    struct cell
+        *cells; /* by rows from the bottom, and then one row for values that are not finite */
 };
 
 static void measure(struct plot *plot)
@@ -114,48 +115,50 @@ static bool suits_a_log_scale(const struct plot *plot)
     return plot->values.low > 0 && small > large;
 }
 
-/* In dots, from the bottom left. A marker is a single dot. */
-struct place {
+/* A position in dots from the bottom left. Without braille, a cell is a single dot. */
+struct position {
     size_t x;
     size_t y;
 };
 
-static struct place dots_per_cell(const struct plot *plot)
+static struct position dots_per_cell(const struct plot *plot)
 {
-    return uses_braille(plot->chart) ? (struct place){ BRAILLE_COLUMNS, BRAILLE_ROWS }
-                                     : (struct place){ 1, 1 };
+    return uses_braille(plot->chart) ? (struct position){ BRAILLE_COLUMNS, BRAILLE_ROWS }
+                                     : (struct position){ 1, 1 };
 }
 
-static size_t place_step(const struct plot *plot, double step)
+static size_t x_of_step(const struct plot *plot, double step)
 {
-    return scale_place(&plot->steps, step, plot->width * dots_per_cell(plot).x);
+    return scale_index(&plot->steps, step, plot->width * dots_per_cell(plot).x);
 }
 
-static struct place place_point(const struct plot *plot, const struct line_chart_point *point)
+static struct position position_of(const struct plot *plot, const struct line_chart_point *point)
 {
     size_t height = plot->height * dots_per_cell(plot).y;
-    return (struct place){ place_step(plot, point->step),
-                           isfinite(point->value) ? scale_place(&plot->values, point->value, height)
-                                                  : height };
+    return (struct position){ x_of_step(plot, point->step),
+                              isfinite(point->value)
+                                  ? scale_index(&plot->values, point->value, height)
+                                  : height };
 }
 
-static struct cell *cell_at(const struct plot *plot, struct place place)
+static struct cell *cell_at(const struct plot *plot, struct position position)
 {
-    struct place size = dots_per_cell(plot);
-    return &plot->cells[place.y / size.y * plot->width + place.x / size.x];
+    struct position size = dots_per_cell(plot);
+    return &plot->cells[position.y / size.y * plot->width + position.x / size.x];
 }
 
-static void draw_dot(const struct plot *plot, size_t curve, struct place place)
+static void draw_dot(const struct plot *plot, size_t curve, struct position position)
 {
     static const uint8_t bits[BRAILLE_ROWS][BRAILLE_COLUMNS] = {
         { 0x40, 0x80 }, { 0x04, 0x20 }, { 0x02, 0x10 }, { 0x01, 0x08 }
     };
-    struct cell *cell = cell_at(plot, place);
-    cell->dots |= bits[place.y % BRAILLE_ROWS][place.x % BRAILLE_COLUMNS];
+    struct cell *cell = cell_at(plot, position);
+    cell->dots |= bits[position.y % BRAILLE_ROWS][position.x % BRAILLE_COLUMNS];
     cell->curve = (uint8_t)curve;
 }
 
-static void draw_line(const struct plot *plot, size_t curve, struct place from, struct place to)
+static void draw_line(const struct plot *plot, size_t curve, struct position from,
+                      struct position to)
 {
     double across = (double)to.x - (double)from.x;
     double up = (double)to.y - (double)from.y;
@@ -163,8 +166,8 @@ static void draw_line(const struct plot *plot, size_t curve, struct place from, 
     for (size_t i = 0; i <= count; i++) {
         double share = count ? (double)i / (double)count : 0;
         draw_dot(plot, curve,
-                 (struct place){ (size_t)lround((double)from.x + share * across),
-                                 (size_t)lround((double)from.y + share * up) });
+                 (struct position){ (size_t)lround((double)from.x + share * across),
+                                    (size_t)lround((double)from.y + share * up) });
     }
 }
 
@@ -178,8 +181,8 @@ static void draw_lines(const struct plot *plot, size_t index)
     const struct line_chart_curve *curve = &plot->chart->curves[index];
     for (size_t i = 1; i < curve->len; i++)
         if (is_finite_at(curve, i - 1) && is_finite_at(curve, i))
-            draw_line(plot, index, place_point(plot, &curve->points[i - 1]),
-                      place_point(plot, &curve->points[i]));
+            draw_line(plot, index, position_of(plot, &curve->points[i - 1]),
+                      position_of(plot, &curve->points[i]));
 }
 
 /* Among braille lines, only a point that no line touches needs a marker. */
@@ -194,7 +197,7 @@ static void draw_markers(const struct plot *plot, size_t index)
                              : is_joined                ? NULL
                                                         : "•";
         if (symbol)
-            *cell_at(plot, place_point(plot, &curve->points[i])) =
+            *cell_at(plot, position_of(plot, &curve->points[i])) =
                 (struct cell){ .curve = (uint8_t)index, .symbol = symbol };
     }
 }
@@ -207,7 +210,7 @@ static void draw_curves(const struct plot *plot)
     for (size_t i = chart->len; i-- > 0;)
         draw_markers(plot, i);
     if (chart->best)
-        cell_at(plot, place_point(plot, chart->best))->symbol = line_chart_best_mark(chart);
+        cell_at(plot, position_of(plot, chart->best))->symbol = line_chart_best_mark(chart);
 }
 
 static void add_cells(const struct plot *plot, size_t row, struct buf *out)
@@ -229,7 +232,7 @@ static void add_cells(const struct plot *plot, size_t row, struct buf *out)
     buf_addc(out, '\n');
 }
 
-/* Enough of them to tell apart values that are `gap` apart. */
+/* Returns enough significant digits to tell apart values that are `gap` apart. */
 static int digits_for(double value, double gap)
 {
     double digits = ceil(log10(fabs(value) / gap)) + 1;
@@ -237,7 +240,7 @@ static int digits_for(double value, double gap)
     return gap > 0 ? (int)fmin(fmax(fmax(digits, whole), 3), 17) : 6;
 }
 
-/* One for each row, from the bottom. Most are empty. */
+/* Makes a label for each row, from the bottom. Most are empty. */
 static void label_rows(const struct plot *plot, struct strlist *labels)
 {
     const struct scale *scale = &plot->values;
@@ -255,16 +258,16 @@ static void label_rows(const struct plot *plot, struct strlist *labels)
     strlist_add(labels, plot->has_gaps ? "nan/inf" : "");
 }
 
-/* 1, 2 or 5 times a power of ten. */
+/* Returns 1, 2 or 5 times a power of ten. */
 static double tick_interval(const struct plot *plot)
 {
     double count = fmax((double)plot->width / COLUMNS_PER_TICK, 2);
-    double least = plot->steps.high / count - plot->steps.low / count;
-    double power = pow(10, floor(log10(least)));
-    double interval = power * (least <= power       ? 1
-                               : least <= 2 * power ? 2
-                               : least <= 5 * power ? 5
-                                                    : 10);
+    double min_interval = plot->steps.high / count - plot->steps.low / count;
+    double power = pow(10, floor(log10(min_interval)));
+    double interval = power * (min_interval <= power       ? 1
+                               : min_interval <= 2 * power ? 2
+                               : min_interval <= 5 * power ? 5
+                                                           : 10);
     return plot->has_whole_steps ? fmax(interval, 1) : interval;
 }
 
@@ -273,7 +276,7 @@ static void put_tick(const struct plot *plot, double step, char *labels, bool *t
 {
     AUTO_FREE char *label = xasprintf("%.10g", step + 0.0);
     size_t len = strlen(label);
-    size_t column = place_step(plot, step) / dots_per_cell(plot).x;
+    size_t column = x_of_step(plot, step) / dots_per_cell(plot).x;
     if (len > plot->width)
         return;
     size_t start = MIN(column - MIN(column, len / 2), plot->width - len);
@@ -336,7 +339,7 @@ void line_chart_draw(const struct line_chart *chart, struct buf *out)
     size_t margin = 0;
     for (size_t i = 0; i < labels.len; i++)
         margin = MAX(margin, strlen(labels.items[i]));
-    plot.width = MAX(chart->columns, margin + 2 + LEAST_WIDTH) - margin - 2;
+    plot.width = MAX(chart->columns, margin + 2 + MIN_WIDTH) - margin - 2;
     AUTO_FREE struct cell *cells = xcalloc((plot.height + 1) * plot.width, sizeof(*cells));
     plot.cells = cells;
     draw_curves(&plot);

@@ -31,7 +31,7 @@ void terminal_add(struct buf *out, enum style style, const char *format, ...)
     va_end(args);
 }
 
-/* The length of the style that starts `text`, or 0. */
+/* Returns the length of the style sequence that starts `text`, or 0. */
 static size_t style_length(const char *text)
 {
     if (text[0] != '\x1b' || text[1] != '[')

@@ -1,6 +1,7 @@
-/* Writing for people. Text is built with styles in it, and those are dropped on the way out unless
- * the stream is a terminal and NO_COLOR is unset. Users' text goes in through terminal_add() or
- * text_add_printable(), so every escape in a buffer is our own. */
+/* Styled text for people. Text is built in a buffer with its styles, which are dropped on output
+ * unless the stream is a terminal and NO_COLOR is unset. Text from users must go in through
+ * terminal_add() or text_add_printable(), so that every escape sequence in a buffer is drover's
+ * own. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,11 +24,13 @@ enum style {
 /* Adds the formatted text, made printable, in a style. */
 PRINTF(3) void terminal_add(struct buf *out, enum style style, const char *format, ...);
 
+/* Writes and flushes built text, without its styles unless terminal_has_color(). */
 void terminal_write(FILE *stream, const struct buf *text);
 
 /* Prints one line to stderr: a label in a style, then the formatted text, made printable. */
 PRINTF(3) void terminal_say(enum style style, const char *label, const char *format, ...);
 
+/* Prints each to stderr, labelled as a warning. */
 void terminal_warn_all(const struct strlist *warnings);
 
 /* Prints a value on one line of stdout. */
@@ -44,11 +47,11 @@ struct terminal_size {
     size_t rows;
 };
 
-/* 80 by 24 if it cannot be told. */
+/* Returns 80 by 24 if the size is unknown. */
 struct terminal_size terminal_size(FILE *stream);
 
-/* The columns that one line of built text takes. */
+/* Returns how many columns one line of built text takes. */
 size_t terminal_width(const char *line);
 
-/* Adds as much of a line as fits, and shows where it was cut. */
+/* Adds as much of a line as fits in `columns`, with an ellipsis if it was cut. */
 void terminal_add_clipped(struct buf *out, const char *line, size_t columns);

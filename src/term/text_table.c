@@ -30,26 +30,26 @@ void text_table_add(struct text_table *table, enum style style, const char *form
 }
 
 void text_table_take_note(struct text_table *table, enum style style, const char *label,
-                          struct buf *remark)
+                          struct buf *note)
 {
-    if (remark->len > 0) {
+    if (note->len > 0) {
         text_table_start_row(table);
         text_table_add(table, style, "%s", label);
-        text_table_take(table, remark);
+        text_table_take(table, note);
     }
-    buf_free(remark);
+    buf_free(note);
 }
 
 void text_table_add_note(struct text_table *table, enum style style, const char *label,
-                         const char *remark)
+                         const char *note)
 {
     struct buf cell = { 0 };
-    if (remark)
-        terminal_add(&cell, STYLE_PLAIN, "%s", remark);
+    if (note)
+        terminal_add(&cell, STYLE_PLAIN, "%s", note);
     text_table_take_note(table, style, label, &cell);
 }
 
-/* A row's last cell widens nothing, so one long remark does not push the other rows apart. */
+/* A row's last cell widens no column, so one long note does not push the other rows apart. */
 static size_t *measure_columns(const struct text_table *table)
 {
     size_t count = 0;

@@ -1,4 +1,4 @@
-/* Text in aligned columns. A zeroed grid is empty and ready. */
+/* Lays out text in aligned columns. A zeroed table is empty and ready. */
 #pragma once
 
 #include "term/terminal.h"
@@ -13,16 +13,17 @@ void text_table_start_row(struct text_table *table);
 /* Adds a cell of built text to the last row, and empties the buffer. */
 void text_table_take(struct text_table *table, struct buf *cell);
 
-/* Adds a cell of text that is made printable. */
+/* Adds a cell to the last row. The text is made printable. */
 PRINTF(3) void text_table_add(struct text_table *table, enum style style, const char *format, ...);
 
-/* Each adds a row of a label and a remark, unless the remark is empty or NULL. */
+/* These add a row with a label and a note, unless the note is empty or NULL. The first takes built
+ * text and empties the buffer, and the second makes the text printable. */
 void text_table_take_note(struct text_table *table, enum style style, const char *label,
-                          struct buf *remark);
+                          struct buf *note);
 void text_table_add_note(struct text_table *table, enum style style, const char *label,
-                         const char *remark);
+                         const char *note);
 
-/* The columns that its rows take up to their last cells, which are left out. */
+/* Returns the table's width in columns, not counting each row's last cell. */
 size_t text_table_width(const struct text_table *table);
 
 /* Adds one line for each row, indented, and cut at `columns` unless that is 0. */

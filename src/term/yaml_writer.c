@@ -6,7 +6,7 @@
 #include "term/terminal.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define STEP 2
+#define INDENT 2
 
 static bool needs_no_quotes(const char *text, size_t len)
 {
@@ -18,15 +18,14 @@ static bool needs_no_quotes(const char *text, size_t len)
     return strspn(text, LETTERS "/") > 0 && strspn(text, LETTERS "0123456789/._-") == len;
 }
 
-/* To YAML 1.1, 1e-05 is text and 1.0e-05 a number. */
+/* YAML 1.1 reads 1e-05 as text, and 1.0e-05 as a number. */
 static void add_real(struct buf *out, const json_t *value)
 {
-    AUTO_FREE char *text = json_format(value);
-    int digits = (int)strcspn(text, ".e");
-    buf_addf(out, "%.*s%s%s", digits, text, text[digits] == 'e' ? ".0" : "", text + digits);
+    AUTO_FREE char *text = json_format_for_yaml(value);
+    buf_adds(out, text);
 }
 
-/* Also for an empty array or object. */
+/* An empty array or object is written as a scalar too. */
 static void add_scalar(struct buf *out, const json_t *value)
 {
     const char *text = json_string_value(value);
@@ -43,7 +42,7 @@ static void start_line(struct buf *out, int indent)
     buf_addf(out, "\n%*s", indent, "");
 }
 
-/* True for whole lines of plain ASCII, which a block needs no indicator or escape to hold. */
+/* True for whole lines of plain ASCII, which a block scalar holds without indicators or escapes. */
 static bool fits_a_block(const char *text, size_t len)
 {
     for (size_t i = 0; i < len; i++)
@@ -71,10 +70,10 @@ static void add_member(struct buf *out, const char *key, const json_t *value, in
     add_scalar(out, name);
     buf_addc(out, ':');
     if (fits_a_block(json_string_value(value), json_string_length(value))) {
-        add_block(out, json_string_value(value), indent + STEP);
+        add_block(out, json_string_value(value), indent + INDENT);
         return;
     }
-    int inner = json_is_object(value) ? indent + STEP : indent;
+    int inner = json_is_object(value) ? indent + INDENT : indent;
     if (json_object_size(value) > 0 || json_array_size(value) > 0)
         start_line(out, inner);
     else
@@ -82,7 +81,7 @@ static void add_member(struct buf *out, const char *key, const json_t *value, in
     add_value(out, value, inner);
 }
 
-/* The first line has been started, and the last is left open. */
+/* The caller has started the first line, and ends the last one. */
 static void add_value(struct buf *out, const json_t *value, int indent)
 {
     size_t count = 0;
@@ -97,7 +96,7 @@ static void add_value(struct buf *out, const json_t *value, int indent)
         if (count++ > 0)
             start_line(out, indent);
         buf_adds(out, "- ");
-        add_value(out, json_array_get(value, i), indent + STEP);
+        add_value(out, json_array_get(value, i), indent + INDENT);
     }
     if (count == 0)
         add_scalar(out, value);

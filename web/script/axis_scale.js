@@ -1,7 +1,7 @@
-// Where values go along an axis, and which of them get a label.
+// Maps values to positions along an axis, and chooses the ticks.
 
-// A parameter with at most so many values has them evenly spaced.
-const MOST_LEVELS = 8;
+// A parameter with at most this many distinct values has them evenly spaced.
+const MAX_LEVELS = 8;
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 
@@ -14,7 +14,7 @@ function extent(numbers) {
   return { min, max };
 }
 
-// True if most of the numbers would crowd into the first tenth of an even scale.
+// True if many of the numbers would crowd into the first tenth of a linear scale.
 function wantsLogScale(numbers) {
   const { min, max } = extent(numbers);
   const low = numbers.filter((number) => number < min + (max - min) / 10);
@@ -50,15 +50,16 @@ function durationTicks(min, max, count) {
   return multiples(min, max, step ?? 86400 * Math.ceil(least / 86400));
 }
 
-// Both kinds of scale have `place`, from a value to between 0 and 1, and `ticks`, which are pairs
-// of a place and a label. `between` turns two places into a brush: a set of values that keeps its
-// meaning as the scale grows. `span` turns one back.
+// Both kinds of scale have the same interface. position() maps a value to between 0 and 1. `ticks`
+// are pairs of a position and a label. between() turns two positions into a brush, which is a set
+// of values that keeps its meaning as the scale grows, and span() turns a brush back into two
+// positions.
 function scaleFor(values) {
   const isNumeric = values.every((value) => typeof value === "number");
   const distinct = new Map();
   for (const value of values) {
     distinct.set(isNumeric ? value : formatExactly(value), value);
-    if (isNumeric && distinct.size > MOST_LEVELS) return new RangeScale(values);
+    if (isNumeric && distinct.size > MAX_LEVELS) return new RangeScale(values);
   }
   return new LevelScale([...distinct.values()], isNumeric);
 }
@@ -68,30 +69,30 @@ class RangeScale {
     const { min, max } = extent(numbers);
     const isLog = wantsLogScale(numbers);
     this.isConstant = min === max;
-    [this.warp, this.unwarp] = isLog ? [Math.log, Math.exp] : [Number, Number];
+    [this.transform, this.invert] = isLog ? [Math.log, Math.exp] : [Number, Number];
 
-    // The axis stretches a little to take in a round number just beyond either end.
-    const reach = (this.warp(max) - this.warp(min)) * 0.06;
-    const ends = [this.warp(min) - reach, this.warp(max) + reach].map(this.unwarp);
+    // The axis is extended a little to include a round number just beyond either end.
+    const reach = (this.transform(max) - this.transform(min)) * 0.06;
+    const ends = [this.transform(min) - reach, this.transform(max) + reach].map(this.invert);
     const ticks = this.isConstant ? [min] : (isLog ? logTicks : linearTicks)(...ends, 8);
-    this.from = this.warp(Math.min(min, ...ticks));
-    this.length = this.warp(Math.max(max, ...ticks)) - this.from;
-    this.ticks = ticks.map((tick) => [this.place(tick), formatNumber(tick, 6)]);
+    this.from = this.transform(Math.min(min, ...ticks));
+    this.length = this.transform(Math.max(max, ...ticks)) - this.from;
+    this.ticks = ticks.map((tick) => [this.position(tick), formatNumber(tick, 6)]);
   }
 
-  place(value) {
-    return this.isConstant ? 0.5 : (this.warp(value) - this.from) / this.length;
+  position(value) {
+    return this.isConstant ? 0.5 : (this.transform(value) - this.from) / this.length;
   }
 
-  // A brush that reaches an end takes in whatever comes beyond it later.
+  // A brush that reaches an end also includes values that appear beyond that end later.
   between(low, high) {
-    const least = low <= 0 ? -Infinity : this.unwarp(this.from + low * this.length);
-    const most = high >= 1 ? Infinity : this.unwarp(this.from + high * this.length);
+    const least = low <= 0 ? -Infinity : this.invert(this.from + low * this.length);
+    const most = high >= 1 ? Infinity : this.invert(this.from + high * this.length);
     return { least, most, has: (value) => value >= least && value <= most };
   }
 
   span({ least = -Infinity, most = Infinity }) {
-    return [least, most].map((end) => clamp(Number.isFinite(end) ? this.place(end) : end, 0, 1));
+    return [least, most].map((end) => clamp(Number.isFinite(end) ? this.position(end) : end, 0, 1));
   }
 }
 
@@ -100,25 +101,25 @@ class LevelScale {
     const byName = (a, b) => textOrder(formatExactly(a), formatExactly(b));
     this.levels = levels.sort(isNumeric ? (a, b) => a - b : byName);
     this.isConstant = levels.length < 2;
-    this.places = new Map(levels.map((v, i) => [formatExactly(v), (i + 0.5) / levels.length]));
+    this.positions = new Map(levels.map((v, i) => [formatExactly(v), (i + 0.5) / levels.length]));
     const stride = Math.ceil(levels.length / 12);
     const labelled = levels.filter((_, i) => i % stride === 0);
-    this.ticks = labelled.map((level) => [this.place(level), formatValue(level)]);
+    this.ticks = labelled.map((level) => [this.position(level), formatValue(level)]);
   }
 
-  place(value) {
-    return this.places.get(formatExactly(value));
+  position(value) {
+    return this.positions.get(formatExactly(value));
   }
 
   between(low, high) {
-    const chosen = this.levels.filter((v) => this.place(v) >= low && this.place(v) <= high);
+    const chosen = this.levels.filter((v) => this.position(v) >= low && this.position(v) <= high);
     const names = new Set(chosen.map(formatExactly));
     const [least, most] = [chosen[0], chosen.at(-1)];
     return { least, most, low, high, has: (value) => names.has(formatExactly(value)) };
   }
 
   span(brush) {
-    const { min, max } = extent(this.levels.filter(brush.has).map((level) => this.place(level)));
+    const { min, max } = extent(this.levels.filter(brush.has).map((level) => this.position(level)));
     const margin = 0.3 / this.levels.length;
     return min <= max ? [min - margin, max + margin] : [brush.low ?? 0, brush.high ?? 0];
   }

@@ -1,6 +1,6 @@
-// Where answers come from. src/ui/query.h has the questions.
+// The two sources of a page's data. src/ui/query.c defines the queries.
 
-// The server of `drover ui`.
+// Queries the server of `drover ui`.
 class LiveSource {
   isLive = true;
 
@@ -23,18 +23,18 @@ class LiveSource {
   }
 }
 
-// What `drover report` has put into the page; see src/ui/report_data.c.
+// Answers from the data that `drover report` embedded in the page; see src/ui/report_data.c.
 class ReportSource {
   isLive = false;
 
-  constructor(dossier) {
-    this.dossier = dossier;
-    this.name = dossier.status.status.name;
-    this.curves = new Map(dossier.curves.curves?.map((curve) => [curve.task, curve]));
+  constructor(data) {
+    this.data = data;
+    this.name = data.status.status.name;
+    this.curves = new Map(data.curves.curves?.map((curve) => [curve.task, curve]));
   }
 
   async ask(run, what, details) {
-    const whole = this.dossier[what];
+    const whole = this.data[what];
     if (whole?.unknown) return whole;
     switch (what) {
       case "tasks":
@@ -55,7 +55,7 @@ class ReportSource {
   }
 
   log(run, { task, attempt }) {
-    const log = this.dossier.logs.find((each) => each.task === task && each.attempt === attempt);
+    const log = this.data.logs.find((each) => each.task === task && each.attempt === attempt);
     if (!log) throw new Error(`This report lacks that log; \`drover logs ${run} ${task}\` has it.`);
     return log;
   }

@@ -1,8 +1,9 @@
-// Every element is made here. Text goes in only as text nodes, and the page's policy forbids
-// anything else.
+// Helpers that build the DOM. Text is inserted only as text nodes, and the page's
+// Content-Security-Policy forbids any other way.
 
-// `tag` may have classes, as in "div.card.wide". A property that starts with "aria-" or "data-" is
-// an attribute. Children may be nested arrays, and those that are null or false are left out.
+// Creates an element. `tag` may have classes, as in "div.card.wide". A property with a hyphen, such
+// as "aria-label", becomes an attribute. Children may be nested arrays, and those that are null or
+// false are left out.
 function el(tag, properties = {}, ...children) {
   const [name, ...classes] = tag.split(".");
   const element = document.createElement(name);
@@ -21,8 +22,8 @@ function fill(element, ...children) {
   return element;
 }
 
-// As fill(), but it leaves alone what has not changed, so a live page keeps the text that the
-// user has marked and the button that is being pressed.
+// Like fill(), but changes nothing if the content is the same. A live page thus keeps the text that
+// the user has selected and the button that is being pressed.
 function refill(element, ...children) {
   const fresh = fill(element.cloneNode(false), children);
   if (!fresh.isEqualNode(element)) element.replaceChildren(...fresh.childNodes);
@@ -39,7 +40,7 @@ function icon(path) {
 
 const stateLabel = (state) => el("span.state", { "data-state": state }, state);
 
-// A titled panel. Its note stands in for its body while it has nothing to show.
+// A panel with a title. showNote() replaces its body with a message, until it is called with none.
 class Card {
   constructor(id, title, ...body) {
     this.title = el("h2", {}, title);
@@ -51,7 +52,7 @@ class Card {
     this.element = el("section.card", { id }, heading, this.body, this.note);
   }
 
-  explain(note) {
+  showNote(note) {
     refill(this.note, note);
     this.note.hidden = !note;
     this.body.hidden = this.tools.hidden = this.hint.hidden = Boolean(note);
@@ -83,11 +84,11 @@ function factList(facts) {
 
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-// Calls `look` again and again until the signal aborts. It returns how long to wait after it.
-// A page that is out of sight asks nothing.
-async function poll(signal, look) {
+// Calls `refresh` repeatedly until the signal aborts. `refresh` returns how many milliseconds to
+// wait before the next call. Polling pauses while the tab is hidden.
+async function poll(signal, refresh) {
   while (!signal.aborted) {
-    await pause(await look());
+    await pause(await refresh());
     while (document.hidden && !signal.aborted) await pause(200);
   }
 }

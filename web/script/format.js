@@ -1,4 +1,4 @@
-// Values as people read them.
+// Formats numbers, durations and other values for people.
 
 function formatNumber(value, digits = 4) {
   if (!Number.isFinite(value)) return "–";
@@ -8,7 +8,7 @@ function formatNumber(value, digits = 4) {
   return size < 1e-4 || size >= 1e6 ? rounded.toExponential() : String(rounded);
 }
 
-// A parameter or a metric, with every digit.
+// Formats a parameter or a metric with every digit.
 const formatExactly = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 function formatValue(value) {
@@ -18,7 +18,7 @@ function formatValue(value) {
 
 const countFormat = new Intl.NumberFormat("en");
 const formatCount = (count) => countFormat.format(count);
-const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+const countOf = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function formatDuration(seconds) {
   if (!Number.isFinite(seconds)) return "";
@@ -48,5 +48,5 @@ function formatBytes(bytes) {
 }
 
 const clip = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
-const dotted = (parts) => parts.filter(Boolean).join(" · ");
+const joinWithDots = (parts) => parts.filter(Boolean).join(" · ");
 const capitalised = (text) => text[0].toUpperCase() + text.slice(1);

@@ -1,4 +1,5 @@
-// The frame around the pages. After the # comes the name of a run, or nothing for the list.
+// The entry point: the navigation bar, and routing. The URL's fragment is the name of a run, or
+// empty for the list of runs.
 
 const LOGO = "M4 6l6 6-6 6M13 6l6 6-6 6";
 const MOON = "M20.5 14.5A9 9 0 1 1 9.5 3.5a8 8 0 0 0 11 11z";
@@ -7,13 +8,13 @@ const app = {
   start() {
     const report = document.getElementById("report");
     this.source = report ? new ReportSource(JSON.parse(report.textContent)) : new LiveSource();
-    this.place = el("span.place");
+    this.breadcrumb = el("span.breadcrumb");
     this.slot = el("div");
     const home = el(report ? "span.brand" : "a.brand", report ? {} : { href: "#" },
       icon(LOGO), "drover");
-    const mode = report && `Report of ${formatTime(this.source.dossier.made_ms)}`;
+    const mode = report && `Report of ${formatTime(this.source.data.made_ms)}`;
     const toggle = { id: "theme", title: "Light or dark", "aria-label": "Light or dark" };
-    const bar = el("nav", {}, home, this.place, el("span.hint", {}, mode),
+    const bar = el("nav", {}, home, this.breadcrumb, el("span.hint", {}, mode),
       el("button.icon", { ...toggle, onclick: () => theme.toggle() }, icon(MOON)));
     document.body.append(bar, this.slot, tooltip.element);
     document.head.append(el("link", { rel: "icon", href: favicon() }));
@@ -24,17 +25,17 @@ const app = {
     this.open();
   },
 
-  // Leaving a page drops its requests, so that a run that never answers ties nothing up.
+  // Leaving a page aborts its requests, so that a run that never answers holds no connection.
   open() {
-    this.leaving?.abort();
-    this.leaving = new AbortController();
-    const { signal } = this.leaving;
+    this.pageAbort?.abort();
+    this.pageAbort = new AbortController();
+    const { signal } = this.pageAbort;
     const name = this.source.name ?? location.hash.slice(1);
     this.page = name ? new RunPage(this.source, name, signal, () => this.open())
-      : new RunsPage(this.source, signal);
+      : new RunListPage(this.source, signal);
     document.title = name ? `${name} · drover` : "drover";
     const back = this.source.isLive && el("a", { href: "#" }, "Runs");
-    fill(this.place, name && [back, el("b", {}, name)]);
+    fill(this.breadcrumb, name && [back, el("b", {}, name)]);
     fill(this.slot, this.page.element);
     tooltip.hide();
   },

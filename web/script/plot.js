@@ -1,8 +1,8 @@
-// A chart in the page's manner. Chart.js does the axes and the lines. What comes in thousands is
-// painted straight onto its canvas, since Chart.js keeps an object for each point.
+// A chart in the page's style. Chart.js draws the axes and the lines. Marks that come in thousands
+// are painted straight onto its canvas, since Chart.js keeps an object for each point.
 
 class Plot {
-  // `paint` gets the canvas's context and the two scales, and comes before the lines.
+  // `paint` is called with the canvas's context and the two scales, before the lines are drawn.
   constructor({ signal }, description, paint = () => {}) {
     this.canvas = el("canvas", { role: "img", "aria-label": description });
     this.element = el("div.plot", {}, this.canvas);
@@ -10,7 +10,7 @@ class Plot {
     signal.addEventListener("abort", () => this.chart?.destroy());
   }
 
-  // Each axis is {min, max}, and perhaps more of what axisOptions() takes.
+  // Each axis has `min` and `max`, and may have the other options of axisOptions().
   show(x, y, datasets) {
     this.chart ??= this.makeChart();
     this.chart.options.scales = { x: axisOptions(x, false), y: axisOptions(y, true) };
@@ -49,7 +49,7 @@ class Plot {
     });
   }
 
-  // The one of `marks` that is closest to the pointer, if any is near. `at` gives a mark's {x, y}.
+  // Returns the mark closest to the pointer, or null if none is near. `at` gives a mark's {x, y}.
   nearest(event, marks, at) {
     const { x, y } = this.chart.scales;
     let [best, least] = [null, 20];
@@ -64,7 +64,7 @@ class Plot {
   }
 }
 
-function axisOptions({ min, max, isLog, title, ticks, label, width, isBare }, isUpright) {
+function axisOptions({ min, max, isLog, title, ticks, label, width, hidesGrid }, isVertical) {
   const color = theme.get("muted");
   const choose = ticks ?? (isLog ? logTicks : linearTicks);
   return {
@@ -72,7 +72,7 @@ function axisOptions({ min, max, isLog, title, ticks, label, width, isBare }, is
     min,
     max,
     title: { display: Boolean(title), text: title, color, padding: 0 },
-    grid: { display: !isBare, color: theme.get("grid"), drawBorder: false, drawTicks: false },
+    grid: { display: !hidesGrid, color: theme.get("grid"), drawBorder: false, drawTicks: false },
     ticks: {
       color,
       padding: 8,
@@ -81,17 +81,17 @@ function axisOptions({ min, max, isLog, title, ticks, label, width, isBare }, is
       callback: label ?? ((value) => formatNumber(value, 6)),
     },
     afterBuildTicks(scale) {
-      const count = isUpright ? scale.chart.height / 36 : scale.chart.width / 70;
+      const count = isVertical ? scale.chart.height / 36 : scale.chart.width / 70;
       scale.ticks = choose(min, max, Math.max(count, 2)).map((value) => ({ value }));
     },
     afterFit(scale) {
       if (width) scale.width = width;
-      if (!isUpright) scale.paddingLeft = scale.paddingRight = 0;
+      if (!isVertical) scale.paddingLeft = scale.paddingRight = 0;
     },
   };
 }
 
-// An axis with a little room around the numbers.
+// Returns an axis that covers the numbers with a small margin.
 function axisAround(numbers, isLog) {
   const { min, max } = extent(numbers);
   if (isLog && min > 0) {
@@ -104,8 +104,8 @@ function axisAround(numbers, isLog) {
 
 const wholeTicks = (min, max, count) => linearTicks(min, max, count).filter(Number.isInteger);
 
-// The buttons that shape a metric's axis. It is logarithmic where the numbers want that, until the
-// user says otherwise.
+// The "zoom" and "log" buttons of a metric's axis. The axis is logarithmic if that suits the
+// numbers, until the user chooses.
 class AxisSwitches {
   choices = {};
 
@@ -135,8 +135,8 @@ class AxisSwitches {
   }
 }
 
-// Gathers shapes by colour, since a canvas is slow to change it.
-class Palette {
+// Groups shapes by colour, since changing a canvas's colour is slow.
+class ShapesByColour {
   groups = new Map();
 
   add(colour, shape) {
@@ -152,4 +152,4 @@ class Palette {
   }
 }
 
-const colourOf = (task) => (task.hasValue ? theme.ramp(task.merit) : theme.get("faint"));
+const colourOf = (task) => (task.hasValue ? theme.ramp(task.percentile) : theme.get("faint"));

@@ -1,7 +1,7 @@
-// All that is known of one run. After the first sync(), it asks only for what has changed.
+// The page's copy of one run's data. After the first sync(), it fetches only what has changed.
 
-// Of tasks, and of events. src/ui/report_data.c stops there too.
-const MOST_ENTRIES = 100000;
+// The limit on tasks, and on events. src/ui/report_data.c has the same one.
+const MAX_ENTRIES = 100000;
 
 // A coordinator does nothing else while it answers, so pages are small.
 const PAGE_TASKS = 1000;
@@ -21,16 +21,16 @@ class Run {
   atBestNames = new Set();
   stepName = "report"; // what the steps of the run's metric count
   lastEvent = 0;
-  ended = []; // attempts, with their times in seconds since the run was made
+  ended = []; // attempts, with their times in seconds since the run was created
   running = [];
   attemptsByTask = new Map();
-  notices = []; // and the decisions of `autoscale`
+  notices = []; // notices about the run, and the decisions of `autoscale`
   readings = [];
   nextReading = 0;
-  curves = new Map(); // of one metric
-  curvesOf = {}; // its `metric`, which is undefined for the run's own, and its `step`
+  curves = new Map(); // by task id, for one metric at a time
+  curvesOf = {}; // that `metric`, which is undefined for the run's own, and its `step`
   importance = null;
-  unknown = new Set(); // questions that its coordinator is too old for
+  unknown = new Set(); // queries that the run's coordinator is too old to answer
 
   constructor(source, name, signal) {
     this.name = name;
@@ -50,7 +50,7 @@ class Run {
     return this.status.metric?.goal === "maximize";
   }
 
-  // Several kinds of line could be its metric, so there is no telling which curves are meant.
+  // Several kinds of line could give the metric, so the curves are unknown until the user chooses.
   get needsChoice() {
     return this.status.metric?.candidates?.length > 0;
   }
@@ -59,13 +59,13 @@ class Run {
     return this.stepName === "report" ? "step" : this.stepName;
   }
 
-  // It has come to rest without a single value, so charts of its metric would stay empty.
-  get isBarren() {
-    return !isGoing(this.status) && this.ranked.length === 0;
+  // The run has ended without a single value, so charts of its metric would stay empty.
+  get endedWithoutValues() {
+    return !isActive(this.status) && this.ranked.length === 0;
   }
 
-  get isCut() {
-    return this.byId.size >= MOST_ENTRIES || this.lastEvent >= MOST_ENTRIES;
+  get isTruncated() {
+    return this.byId.size >= MAX_ENTRIES || this.lastEvent >= MAX_ENTRIES;
   }
 
   label(id) {
@@ -88,40 +88,40 @@ class Run {
     return attempts.length ? attempts.reduce((sum, a) => sum + a.end - a.start, 0) : undefined;
   }
 
-  // The page goes on drawing meanwhile, so nothing is changed until all the answers are in.
-  // Returns false if the name has become another run's.
+  // The page keeps drawing meanwhile, so nothing is changed until all answers have arrived. Returns
+  // false if the name now belongs to another run.
   async sync() {
     const { status, orphaned } = await this.ask("status");
     if (this.status && this.status.created !== status.created) return false;
     const history = this.fetchEvents();
-    const news = this.status ? (await history).events : []; // At first, every task is new.
+    const newEvents = this.status ? (await history).events : []; // At first, every task is new.
     const [{ events, now }, { readings, next }, entries, stepName] = await Promise.all([
       history,
       this.fetchReadings(),
-      this.fetchChangedTasks(status, news),
+      this.fetchChangedTasks(status, newEvents),
       this.fetchStepName(status),
     ]);
-    if (this.isScoredAnew(status)) this.importance = null;
+    if (this.hasNewScoring(status)) this.importance = null;
     this.status = status;
     this.stepName = stepName;
     this.isOrphaned = orphaned; // its coordinator has died
     events.forEach((event) => this.addEvent(event));
     readings.forEach((reading) => this.addReading(reading));
     this.nextReading = next;
-    this.noteRunning(this.since(now ?? Date.now()));
+    this.updateRunning(this.since(now ?? Date.now()));
     this.addTasks(entries);
     return true;
   }
 
-  // Another metric or choice of lines changes the value of every task, with no event for any.
-  isScoredAnew({ metric }) {
+  // A new metric or choice of lines changes the value of every task, without an event.
+  hasNewScoring({ metric }) {
     const scoring = (of) =>
       JSON.stringify([of?.name, of?.goal, of?.step, { ...of?.source, sample: 0 }]);
     return !this.status || scoring(metric) !== scoring(this.status.metric);
   }
 
   async fetchStepName(status) {
-    if (!status.metric || !this.isScoredAnew(status)) return this.stepName;
+    if (!status.metric || !this.hasNewScoring(status)) return this.stepName;
     const { step } = await this.ask("curves", { tasks: [] });
     return step ?? status.metric.step ?? "report";
   }
@@ -130,7 +130,7 @@ class Run {
     const events = [];
     for (let after = this.lastEvent; ; after = events.at(-1).id) {
       const page = await this.ask("events", { after });
-      if (!page.events?.length || after >= MOST_ENTRIES) return { events, now: page.now_ms };
+      if (!page.events?.length || after >= MAX_ENTRIES) return { events, now: page.now_ms };
       for (const event of page.events) events.push(event);
     }
   }
@@ -146,7 +146,7 @@ class Run {
   }
 
   async fetchTasks(after, last, entries) {
-    while (after < Math.min(last, MOST_ENTRIES)) {
+    while (after < Math.min(last, MAX_ENTRIES)) {
       const limit = Math.min(PAGE_TASKS, last - after);
       const { tasks } = await this.ask("tasks", { after, limit });
       if (tasks.length === 0) return;
@@ -166,15 +166,15 @@ class Run {
     }
     await this.fetchTasks(this.lastTask, Infinity, entries);
     const isStale =
-      this.status && (this.isScoredAnew(status) || this.hasMissedChange(status, entries));
+      this.status && (this.hasNewScoring(status) || this.hasMissedChange(status, entries));
     if (isStale) await this.fetchTasks(-1, Infinity, entries);
     return entries;
   }
 
-  // A retry, an update or a target moves tasks without an event, which shows only in the counts.
-  // The tasks are read after the status, so more of them may have ended than it says.
+  // A retry, an update or a reached target changes tasks without an event, which shows only in the
+  // counts. The tasks are read after the status, so more of them may have ended than it says.
   hasMissedChange(status, entries) {
-    if (this.isCut) return false;
+    if (this.isTruncated) return false;
     const counts = Object.fromEntries(TASK_STATES.map((state) => [state, 0]));
     for (const { id, state } of this.tasks) if (id > 0 && !entries.has(id)) counts[state]++;
     const reopened = TASK_STATES.some((s) => hasEnded(s) && counts[s] > status.tasks[s]);
@@ -201,7 +201,7 @@ class Run {
     this.readings.push({ at: this.since(at_ms), every: every_ms / 1000, usage });
   }
 
-  noteRunning(now) {
+  updateRunning(now) {
     const isOpen = ({ task, attempt }) => this.attemptsByTask.get(task)?.at(-1).attempt !== attempt;
     this.running = this.status.running.filter(isOpen).map(({ task, attempt, worker, ...rest }) => (
       { task, attempt, worker, start: now - rest.elapsed_seconds, end: now, outcome: "running" }
@@ -223,13 +223,13 @@ class Run {
     this.ranked = this.tasks.filter((t) => t.hasValue).sort((a, b) => sign * (a.value - b.value));
     this.ranked.forEach((task, i, all) => {
       const isTie = task.value === all[i - 1]?.value;
-      task.merit = isTie ? all[i - 1].merit : 1 - i / Math.max(all.length - 1, 1);
+      task.percentile = isTie ? all[i - 1].percentile : 1 - i / Math.max(all.length - 1, 1);
     });
   }
 
-  // A task is made anew whenever it may have changed, and then so is its curve.
-  // This fetches one page of those, and returns whether there was any. Without `metric`, they are
-  // of the run's own.
+  // Fetches one page of the curves that are missing or stale, and returns whether there was any. A
+  // Task object is replaced whenever it may have changed, which makes its curve stale. Without
+  // `metric`, the curves are of the run's own metric.
   async fetchCurves(tasks, metric) {
     if (metric !== this.curvesOf.metric) {
       this.curves.clear();
@@ -247,12 +247,12 @@ class Run {
     return curves.length > 0;
   }
 
-  // It takes every task to measure, so that waits until a tenth more have ended.
-  // Returns whether it was fetched.
+  // Measuring reads every task, so while the run goes on it is repeated only once a tenth more have
+  // ended. Returns whether it fetched anything.
   async fetchImportance() {
     const { kind, metric } = this.status;
     const { done } = progressOf(this.status);
-    const growth = isGoing(this.status) ? 1.1 : 1;
+    const growth = isActive(this.status) ? 1.1 : 1;
     const isFresh = this.importance && done >= this.measuredAt && done <= this.measuredAt * growth;
     if (kind !== "sweep" || !metric || isFresh) return false;
     this.importance = await this.ask("importance");
@@ -261,7 +261,8 @@ class Run {
   }
 }
 
-// An event holds the state that its task went on in. Only the reason tells why one is to run again.
+// An event has the state that its task entered. For a task that will run again that is "pending",
+// and only the reason says how the attempt ended.
 function outcomeOf(state, reason) {
   if (reason?.startsWith("interrupted")) return "interrupted";
   if (reason === "stopped") return "stopped";

@@ -1,21 +1,21 @@
-// The list of runs, newest first. The server answers from what it knows, and wakes none of them.
+// The list of runs, newest first. The server answers from its cache, and starts no coordinator.
 
-class RunsPage {
+class RunListPage {
   constructor(source, signal) {
-    this.trouble = el("div.alerts", { id: "trouble" });
+    this.errors = el("div.alerts", { id: "errors" });
     this.list = el("div.list");
     this.card = new Card("runs", "", this.list);
     this.card.element.hidden = true;
-    this.element = el("main", {}, el("div.run-heading", {}, el("h1", {}, "Runs")), this.trouble,
+    this.element = el("main", {}, el("div.run-heading", {}, el("h1", {}, "Runs")), this.errors,
       this.card.element);
-    let looks = 0;
+    let refreshes = 0;
     poll(signal, async () => {
       try {
         this.show(await source.runs(signal));
       } catch (error) {
-        refill(this.trouble, alertBox("error", error.message));
+        refill(this.errors, alertBox("error", error.message));
       }
-      return Math.min(100 * ++looks, GOING_PAUSE_MS);
+      return Math.min(100 * ++refreshes, ACTIVE_PAUSE_MS);
     });
   }
 
@@ -23,9 +23,9 @@ class RunsPage {
 
   show({ runs, error }) {
     runs.sort((a, b) => textOrder(b.created ?? "", a.created ?? "") || textOrder(a.name, b.name));
-    refill(this.trouble, error && alertBox("error", error));
+    refill(this.errors, error && alertBox("error", error));
     this.card.element.hidden = false;
-    this.card.explain(runs.length === 0 &&
+    this.card.showNote(runs.length === 0 &&
       withCode("There are no runs yet. `drover run FILE` starts one."));
     const names = ["Run", "State", "Progress", "Best", "Elapsed", "Started"];
     const rows = [el("div.row.head", {}, names.map((n) => el("div", {}, n))), ...runs.map(runRow)];

@@ -1,10 +1,10 @@
-// Which tasks the user has picked out. The table and every chart share it.
+// The user's filters, and the hovered and the open task. The table and every chart share them.
 
 class Selection {
   states = new Set();
   text = "";
   brushes = new Map(); // by an axis's key: {read, brush}
-  isDragging = false; // a brush is being drawn, so views do only what is quick
+  isDragging = false; // a brush is being dragged, so views skip slow work
   opened = null; // the id of the task whose details are shown
   hovered = null;
 
@@ -17,7 +17,7 @@ class Selection {
     return this.states.size > 0 || this.text.trim() !== "" || this.brushes.size > 0;
   }
 
-  // Sets `isChosen` on every task, and `count`.
+  // Sets `isChosen` on every task, and `count` to the number that match the filters.
   mark(tasks) {
     const words = this.text.toLowerCase().split(/\s+/).filter(Boolean);
     const brushes = [...this.brushes.values()];
@@ -41,7 +41,7 @@ class Selection {
     this.onChange("filter");
   }
 
-  // A null brush takes the axis's away.
+  // A null brush removes the axis's brush.
   brush({ key, read }, brush, isDragging) {
     if (brush) this.brushes.set(key, { read, brush });
     else this.brushes.delete(key);
@@ -71,15 +71,17 @@ class Selection {
   }
 }
 
-// At most `count` of the tasks, evenly spread, and mostly the same ones as more arrive.
+// Returns at most `count` of the tasks, evenly spread. The sample changes little as tasks are
+// added.
 function sampleOf(tasks, count) {
   if (tasks.length <= count) return tasks;
   const golden = (Math.sqrt(5) - 1) / 2;
   return tasks.filter((task) => (task.id * golden) % 1 < count / tasks.length).slice(0, count);
 }
 
-// Lets the pointer show, mark and open tasks. `pick` gives {task, heading, facts} or nothing for
-// the place of an event, and may leave out the task, or the other two.
+// Adds tooltips, hovering and click-to-open to a chart. `pick` returns what lies under a pointer
+// event, as {task, heading, facts}, or nothing. It may leave out either `task`, or `heading` and
+// `facts`.
 function makePickable(element, { run, selection }, pick) {
   const point = (event, found) => {
     element.classList.toggle("pointing", Boolean(found?.task));
@@ -101,7 +103,7 @@ function makePickable(element, { run, selection }, pick) {
 
 const isDrag = (from, to) => Math.hypot(to.clientX - from.clientX, to.clientY - from.clientY) > 3;
 
-// Follows the pointer that `press` put down. `onEnd` is told whether it was moved.
+// Tracks the drag that the `press` event starts. `onEnd` is told whether the pointer moved.
 function followDrag(press, onMove, onEnd) {
   const watching = new AbortController();
   const listen = (type, listener) =>

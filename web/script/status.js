@@ -1,10 +1,10 @@
-// What a run's status says; docs/reference/json.md has its fields.
+// Helpers that read a run's status. docs/reference/json.md describes its fields.
 
 const TASK_STATES =
   ["succeeded", "pruned", "diverged", "failed", "cancelled", "running", "pending"];
 const TASK_NOUNS = { sweep: "trial", service: "replica", queue: "task", job: "task" };
 
-const isGoing = (status) => status.state === "running" || status.state === "starting";
+const isActive = (status) => status.state === "running" || status.state === "starting";
 const hasEnded = (state) => state !== "running" && state !== "pending";
 
 // A queue counts its items, since batches split, and a service the replicas that are ready.
@@ -33,6 +33,6 @@ function progressBar({ total, parts }) {
   return el("div.bar", {}, parts.map(segment));
 }
 
-// This changes whenever a run at rest has been set going again, or made anew.
+// The signature changes whenever a run that had ended is resumed, or is replaced by a new one.
 const signatureOf = (status) =>
   JSON.stringify([status.created, status.state, status.revision, status.elapsed_seconds]);

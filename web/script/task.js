@@ -1,4 +1,5 @@
-// One task, as the coordinator lists it. Names are keys of maps, since they may be any text.
+// One task, from a row of the coordinator's "tasks" call. Parameters and metrics are kept in Maps,
+// since their names may be any text.
 
 function flatten(params, prefix = "", flat = new Map()) {
   for (const [key, value] of Object.entries(params ?? {})) {
@@ -10,7 +11,7 @@ function flatten(params, prefix = "", flat = new Map()) {
 }
 
 class Task {
-  merit = NaN; // from 0 for the worst value in the run to 1 for the best
+  percentile = NaN; // from 0 for the worst value in the run to 1 for the best
 
   constructor(entry, hasMetric) {
     this.id = entry.task;

@@ -1,4 +1,5 @@
-// Light or dark: as the system has it, until the user chooses. style/theme.css has the colours.
+// The light and dark themes. The page follows the system's setting until the user chooses.
+// style/theme.css has the colours.
 
 const theme = {
   onChange: () => {},
@@ -6,13 +7,13 @@ const theme = {
 
   start() {
     const dark = matchMedia("(prefers-color-scheme: dark)");
-    const follow = () => this.apply(this.remembered() ?? (dark.matches ? "dark" : "light"));
+    const follow = () => this.apply(this.storedChoice() ?? (dark.matches ? "dark" : "light"));
     dark.addEventListener("change", follow);
     follow();
   },
 
   // A page in a sandboxed frame may not use storage.
-  remembered(choice) {
+  storedChoice(choice) {
     try {
       if (choice) localStorage.setItem("drover-theme", choice);
       return localStorage.getItem("drover-theme");
@@ -23,7 +24,7 @@ const theme = {
 
   toggle() {
     const other = document.documentElement.dataset.theme === "dark" ? "light" : "dark";
-    this.remembered(other);
+    this.storedChoice(other);
     this.apply(other);
   },
 
@@ -33,7 +34,7 @@ const theme = {
     this.onChange();
   },
 
-  // A canvas cannot use a CSS variable by itself.
+  // Returns the value of a CSS variable, which a canvas cannot use directly.
   get(name) {
     if (!this.colours.has(name)) {
       const style = getComputedStyle(document.documentElement);
@@ -42,8 +43,9 @@ const theme = {
     return this.colours.get(name);
   },
 
-  // From 0 for the worst task to 1 for the best, in a few steps so that they can be drawn in bulk.
-  ramp(merit) {
+  // Returns the colour for a percentile, from 0 for the worst task to 1 for the best. There are
+  // only a few distinct colours, so that shapes can be drawn in bulk.
+  ramp(percentile) {
     if (!this.colours.has("ramp steps")) {
       const stops = this.get("ramp").split(/,\s*/).map((stop) => Chart.helpers.color(stop));
       const steps = stops.slice(1).flatMap((stop, i) =>
@@ -51,6 +53,6 @@ const theme = {
       this.colours.set("ramp steps", steps);
     }
     const steps = this.colours.get("ramp steps");
-    return steps[Math.round(merit * (steps.length - 1))];
+    return steps[Math.round(percentile * (steps.length - 1))];
   },
 };

@@ -1,8 +1,8 @@
-// Each task's value in the order of their making, under a line of the best so far.
+// A scatter plot of each task's value in task order, with a line for the best value so far.
 
-// Beyond so many, dots are small squares, which are much quicker to draw.
-const MOST_ROUND_DOTS = 1000;
-const MOST_DIMMED_DOTS = 2000;
+// With more dots than this, they are small squares, which are much quicker to draw.
+const MAX_ROUND_DOTS = 1000;
+const MAX_DIMMED_DOTS = 2000;
 
 class BestView {
   constructor(page) {
@@ -22,26 +22,27 @@ class BestView {
   render({ data }) {
     const { run } = this.page;
     const { kind, metric } = run.status;
-    this.element.hidden = !metric || kind === "job" || kind === "service" || run.isBarren;
+    this.element.hidden = !metric || kind === "job" || kind === "service" || run.endedWithoutValues;
     if (this.element.hidden) return;
-    this.card.explain(run.ranked.length === 0 && `No ${run.noun} has reported ${metric.name}.`);
+    this.card.showNote(run.ranked.length === 0 && `No ${run.noun} has reported ${metric.name}.`);
     if (run.ranked.length === 0) return;
     if (!data) return this.plot.repaint();
 
     refill(this.card.hint, `${metric.name} of each ${run.noun}`);
-    const x = { min: 0, max: run.lastTask + 1, title: run.noun, ticks: wholeTicks, isBare: true };
+    const max = run.lastTask + 1;
+    const x = { min: 0, max, title: run.noun, ticks: wholeTicks, hidesGrid: true };
     const y = this.switches.axisFor(run.ranked.map((task) => task.value));
-    const borderColor = run.ranked.length > MOST_ROUND_DOTS ? theme.get("text") : theme.ramp(1);
+    const borderColor = run.ranked.length > MAX_ROUND_DOTS ? theme.get("text") : theme.ramp(1);
     this.plot.show(x, y, [{ data: this.records(), stepped: true, borderWidth: 1.5, borderColor }]);
   }
 
   records() {
     const { run } = this.page;
     const records = [];
-    let merit = -1;
+    let percentile = -1;
     for (const task of run.tasks) {
-      if (!hasEnded(task.state) || !(task.merit > merit)) continue;
-      merit = task.merit;
+      if (!hasEnded(task.state) || !(task.percentile > percentile)) continue;
+      percentile = task.percentile;
       records.push({ x: task.id, y: task.value });
     }
     return records.length ? [...records, { x: run.lastTask, y: records.at(-1).y }] : [];
@@ -49,18 +50,18 @@ class BestView {
 
   paint(context, x, y) {
     const { run, selection } = this.page;
-    const isCrowded = run.ranked.length > MOST_ROUND_DOTS;
+    const isCrowded = run.ranked.length > MAX_ROUND_DOTS;
     const radius = run.ranked.length > 150 ? 2.5 : 4;
     const at = (task) => [x.getPixelForValue(task.id), y.getPixelForValue(task.value)];
     const circle = (task, size) => {
       context.beginPath();
       context.arc(...at(task), size, 0, 2 * Math.PI);
     };
-    const [others, chosen] = [new Palette(), new Palette()];
-    const inSight = run.ranked.filter(({ value }) => value >= y.min && value <= y.max);
-    const dimmed = inSight.filter((task) => !task.isChosen);
-    for (const task of sampleOf(dimmed, MOST_DIMMED_DOTS)) others.add(theme.get("dimmed"), task);
-    for (const task of inSight) if (task.isChosen) chosen.add(colourOf(task), task);
+    const [others, chosen] = [new ShapesByColour(), new ShapesByColour()];
+    const visible = run.ranked.filter(({ value }) => value >= y.min && value <= y.max);
+    const dimmed = visible.filter((task) => !task.isChosen);
+    for (const task of sampleOf(dimmed, MAX_DIMMED_DOTS)) others.add(theme.get("dimmed"), task);
+    for (const task of visible) if (task.isChosen) chosen.add(colourOf(task), task);
     for (const palette of [others, chosen]) {
       palette.paint(context, (task) => {
         if (!isCrowded) {

@@ -1,9 +1,10 @@
-// Learning curves: the running and the best of the chosen tasks in colour, over some of the rest.
+// Learning curves. Of the tasks that match the filters, the running and the best ones are in
+// colour, over a grey sample of the rest.
 
 const SERIES_COLOURS = 8;
-const MOST_RUNNING_CURVES = 4;
-const MOST_BACKGROUND_CURVES = 40;
-const MOST_OFFERED_METRICS = 500;
+const MAX_RUNNING_CURVES = 4;
+const MAX_BACKGROUND_CURVES = 40;
+const MAX_OFFERED_METRICS = 500;
 
 class CurvesView {
   colours = new Map(); // by task, so that a curve keeps its colour while it stays in view
@@ -25,7 +26,7 @@ class CurvesView {
   render({ data, filter }) {
     const { run, selection } = this.page;
     const hasMetric = run.status.metric && !run.needsChoice;
-    this.element.hidden = !hasMetric || (run.isBarren && !this.hasShown);
+    this.element.hidden = !hasMetric || (run.endedWithoutValues && !this.hasShown);
     if (!hasMetric || selection.isDragging) return;
     if (data || filter || selection.opened !== this.opened) {
       this.opened = selection.opened;
@@ -37,22 +38,22 @@ class CurvesView {
     }
   }
 
-  // A report holds no curves of other metrics, and nor does an earlier drover's coordinator, whose
-  // status has no `source`.
+  // A report has no curves of other metrics. Neither has an earlier release's coordinator, whose
+  // status lacks `source`.
   offerMetrics() {
     const { run } = this.page;
     const { name, source } = run.status.metric;
     const others = run.isLive && source !== undefined ? [...run.metricNames] : [];
     const isOther = (each) => each !== name && each !== run.stepName;
     const picked = this.picker.value;
-    const names = others.filter(isOther).slice(0, MOST_OFFERED_METRICS);
+    const names = others.filter(isOther).slice(0, MAX_OFFERED_METRICS);
     refill(this.picker, el("option", { value: "" }, name),
       names.map((each) => el("option", { value: each }, each)));
     this.picker.value = names.includes(picked) ? picked : "";
     this.picker.hidden = names.length === 0;
   }
 
-  // Of the curves that have been fetched.
+  // The metric and the step of the curves that have been fetched.
   get names() {
     const { run } = this.page;
     const { metric, step } = run.curvesOf;
@@ -62,16 +63,17 @@ class CurvesView {
   choose() {
     const { run, selection } = this.page;
     const chosen = run.tasks.filter((task) => task.isChosen && task.attempts > 0 && task.id > 0);
-    const running = chosen.filter((task) => task.state === "running").slice(0, MOST_RUNNING_CURVES);
+    const running = chosen.filter((task) => task.state === "running").slice(0, MAX_RUNNING_CURVES);
     const best = run.ranked.filter((task) => task.isChosen).slice(0, SERIES_COLOURS);
     const opened = run.byId.get(selection.opened);
     const first = [best[0], opened, ...running, ...best, ...chosen.slice(0, SERIES_COLOURS)];
     this.leading = [...new Set(first.filter(Boolean))].slice(0, SERIES_COLOURS);
-    this.wanted = [...new Set([...this.leading, ...sampleOf(chosen, MOST_BACKGROUND_CURVES)])];
+    this.wanted = [...new Set([...this.leading, ...sampleOf(chosen, MAX_BACKGROUND_CURVES)])];
     this.total = chosen.length;
   }
 
-  // One fetch at a time, after which the choice may have changed.
+  // Only one fetch is under way at a time. The loop repeats because the wanted tasks may have
+  // changed meanwhile.
   async load() {
     if (this.isLoading) return;
     this.isLoading = true;
@@ -79,7 +81,7 @@ class CurvesView {
       while (await this.page.run.fetchCurves(this.wanted, this.picker.value || undefined));
       if (!this.page.signal.aborted) this.draw();
     } catch (error) {
-      this.card.explain(withCode(error.message));
+      this.card.showNote(withCode(error.message));
     } finally {
       this.isLoading = false;
     }
@@ -94,7 +96,7 @@ class CurvesView {
     const { name, step } = this.names;
     this.shown = this.wanted.filter((task) => this.pointsOf(task).some(({ y }) => !isNaN(y)));
     const none = this.page.selection.isFiltered ? "No chosen" : "No";
-    this.card.explain(run.unknown.has("curves") ? TOO_OLD
+    this.card.showNote(run.unknown.has("curves") ? TOO_OLD
       : this.shown.length === 0 && `${none} ${run.noun} has reported ${name}.`);
     if (this.card.body.hidden) return;
 
@@ -103,7 +105,7 @@ class CurvesView {
     this.legend.hidden = run.status.kind === "job";
     this.assignColours();
     const share = this.wanted.length < this.total &&
-      `${this.shown.length} of ${counted(this.total, run.noun)}`;
+      `${this.shown.length} of ${countOf(this.total, run.noun)}`;
     refill(this.card.hint, [this.picker.hidden && name, share].filter(Boolean).join(", "));
     this.switches.zoom.hidden = run.curvesOf.metric !== undefined; // Its goal is unknown.
     refill(this.legend, this.leading.filter((t) => this.shown.includes(t)).map(this.key, this));
@@ -112,7 +114,7 @@ class CurvesView {
     const x = steps.min < steps.max ? steps : { min: steps.min - 1, max: steps.max + 1 };
     const ticks = points.every((point) => Number.isInteger(point.x)) ? wholeTicks : linearTicks;
     const y = this.switches.axisFor(points.map((point) => point.y).filter(Number.isFinite));
-    this.plot.show({ ...x, ticks, title: step, isBare: true }, y, this.lines());
+    this.plot.show({ ...x, ticks, title: step, hidesGrid: true }, y, this.lines());
   }
 
   assignColours() {

@@ -1,4 +1,4 @@
-// The bar that narrows the whole page down by state and by text, and tells how much is chosen.
+// The bar that filters the whole page by state and by text, and shows how many tasks match.
 
 class FiltersView {
   constructor(page) {
@@ -31,7 +31,7 @@ class FiltersView {
         el("button.chip", properties, stateLabel(state), el("b", {}, formatCount(count)));
     };
     refill(this.chips, [...counts].map(chip));
-    refill(this.count, `${formatCount(selection.count)} of ${counted(run.tasks.length, run.noun)}`);
+    refill(this.count, `${formatCount(selection.count)} of ${countOf(run.tasks.length, run.noun)}`);
     this.count.hidden = this.clear.hidden = !selection.isFiltered;
   }
 }

@@ -8,18 +8,18 @@ class ImportanceView {
   }
 
   render() {
-    const { status, importance, isBarren } = this.page.run;
-    this.element.hidden = status.kind !== "sweep" || !status.metric || isBarren;
+    const { status, importance, endedWithoutValues } = this.page.run;
+    this.element.hidden = status.kind !== "sweep" || !status.metric || endedWithoutValues;
     if (importance === this.shown) return;
     this.shown = importance;
-    if (!importance) return this.card.explain("Measuring…");
+    if (!importance) return this.card.showNote("Measuring…");
     const { reason, parameters, explained, trials } = importance;
-    this.card.explain(reason && `There is no telling which parameters mattered: ${reason}.`);
+    this.card.showNote(reason && `There is no telling which parameters mattered: ${reason}.`);
     const percent = (share) => `${Math.round(100 * share)}%`;
     const row = ({ name, share }) =>
       el("li", {}, el("span", { title: name }, name), el("b", {}, percent(share)),
         el("div.bar", {}, el("i", { style: { width: percent(share) } })));
     fill(this.card.body, el("ol.shares", {}, parameters.map(row)), el("p.hint", {},
-      `Together they explain ${percent(explained)} of how the ${counted(trials, "trial")} rank.`));
+      `Together they explain ${percent(explained)} of how the ${countOf(trials, "trial")} rank.`));
   }
 }

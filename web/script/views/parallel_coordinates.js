@@ -1,15 +1,16 @@
 // Parallel coordinates: an axis for each parameter that varies, and a line for each task. Dragging
-// along an axis brushes it. A brush chooses among all tasks, however few of them are drawn.
+// along an axis makes a brush, which filters all tasks, including those that are not drawn.
 
-const MOST_AXES = 24;
-const LEAST_AXIS_GAP = 80;
-const AXIS_REACH = 16;
+const MAX_AXES = 24;
+const MIN_AXIS_GAP = 80;
+const AXIS_HIT_RADIUS = 16;
 const PARALLEL_MARGIN = { top: 40, right: 64, bottom: 14, left: 64 };
 
-// More lines than these would be a smear, and slow. The best tenth of them are the very best.
-const MOST_LINES = { chosen: 1000, dragging: 200, dimmed: 150 };
+// More lines than this would be unreadable and slow. A tenth of the lines go to the best tasks, and
+// the rest to a sample.
+const MAX_LINES = { chosen: 1000, dragging: 200, dimmed: 150 };
 
-// Where a task goes that lacks a value, below the axis.
+// The position, below the axis, of a task that lacks a value.
 const MISSING = -0.09;
 
 class ParallelView {
@@ -37,11 +38,12 @@ class ParallelView {
   render(changes) {
     const { run } = this.page;
     if (changes.data) this.axes = this.makeAxes();
-    this.element.hidden = run.paramNames.size === 0 || (this.axes.length < 2 && run.isBarren);
-    this.card.explain(this.axes.length < 2 && "Too few parameters vary so far.");
+    this.element.hidden =
+      run.paramNames.size === 0 || (this.axes.length < 2 && run.endedWithoutValues);
+    this.card.showNote(this.axes.length < 2 && "Too few parameters vary so far.");
     this.card.tools.hidden ||= run.ranked.length === 0;
     const { left, right } = PARALLEL_MARGIN;
-    this.stack.style.minWidth = `${left + (this.axes.length - 1) * LEAST_AXIS_GAP + right}px`;
+    this.stack.style.minWidth = `${left + (this.axes.length - 1) * MIN_AXIS_GAP + right}px`;
     if (this.axes.length > 1) this.draw(changes);
   }
 
@@ -54,7 +56,7 @@ class ParallelView {
     };
     const axes = [];
     for (const name of run.paramNames) {
-      if (axes.length === MOST_AXES) break;
+      if (axes.length === MAX_AXES) break;
       const axis = make(`param ${name}`, name, (task) => task.params.get(name), scaleFor);
       if (!axis.scale.isConstant || axis.hasGaps) axes.push(axis);
     }
@@ -63,7 +65,7 @@ class ParallelView {
     return [...axes, make("value", run.status.metric.name, read, (all) => new RangeScale(all))];
   }
 
-  layOut() {
+  layout() {
     const { top, right, bottom, left } = PARALLEL_MARGIN;
     [this.width, this.height] = [this.stack.clientWidth, this.stack.clientHeight];
     this.gap = (this.width - left - right) / (this.axes.length - 1);
@@ -72,21 +74,21 @@ class ParallelView {
     this.length = (this.height - top - bottom) / (1 - lowest);
   }
 
-  yOf(place) {
-    return PARALLEL_MARGIN.top + (1 - place) * this.length;
+  yOf(position) {
+    return PARALLEL_MARGIN.top + (1 - position) * this.length;
   }
 
-  placeAt(y) {
+  positionAt(y) {
     return clamp(1 - (y - PARALLEL_MARGIN.top) / this.length, 0, 1);
   }
 
   lineOf(task) {
     const yOn = ({ read, scale }) =>
-      this.yOf(read(task) === undefined ? MISSING : scale.place(read(task)));
+      this.yOf(read(task) === undefined ? MISSING : scale.position(read(task)));
     return { task, ys: this.axes.map(yOn) };
   }
 
-  wipe(canvas) {
+  clearCanvas(canvas) {
     const size = [this.width, this.height].map((side) => Math.round(side * devicePixelRatio));
     if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
     const context = canvas.getContext("2d");
@@ -108,37 +110,37 @@ class ParallelView {
 
   draw({ data, filter }) {
     const { isFiltered } = this.page.selection;
-    if (data) this.layOut();
+    if (data) this.layout();
     if (data || isFiltered !== this.wasFiltered) this.drawDimmed(isFiltered);
     this.wasFiltered = isFiltered;
     if (data || filter) this.drawChosen();
-    const context = this.wipe(this.front);
+    const context = this.clearCanvas(this.front);
     this.drawFocused(context);
     for (const axis of this.axes) this.drawAxis(context, axis);
   }
 
   drawDimmed(isFiltered) {
-    const context = this.wipe(this.back);
+    const context = this.clearCanvas(this.back);
     const tasks = isFiltered ? this.page.run.tasks.filter((task) => task.id > 0) : [];
     context.globalAlpha = 0.6;
-    for (const task of sampleOf(tasks, MOST_LINES.dimmed)) {
+    for (const task of sampleOf(tasks, MAX_LINES.dimmed)) {
       this.stroke(context, this.lineOf(task), theme.get("dimmed"));
     }
   }
 
   drawChosen() {
     const { run, selection } = this.page;
-    const most = selection.isDragging ? MOST_LINES.dragging : MOST_LINES.chosen;
+    const most = selection.isDragging ? MAX_LINES.dragging : MAX_LINES.chosen;
     const unvalued = run.tasks.filter((task) => task.id > 0 && !task.hasValue);
     const chosen = [...run.ranked, ...unvalued].filter((task) => task.isChosen);
     const drawn = [...chosen.slice(0, most / 10), ...sampleOf(chosen.slice(most / 10), most * 0.9)];
     this.lines = drawn.reverse().map((task) => this.lineOf(task));
 
-    const context = this.wipe(this.middle);
+    const context = this.clearCanvas(this.middle);
     const alpha = clamp(6 / Math.sqrt(drawn.length), 0.2, 0.9);
     context.lineWidth = drawn.length > 60 ? 1 / devicePixelRatio : 1.5;
     for (const line of this.lines) {
-      context.globalAlpha = alpha * (line.task.merit > 0.9 ? 1.5 : 0.85);
+      context.globalAlpha = alpha * (line.task.percentile > 0.9 ? 1.5 : 0.85);
       const isPlain = run.ranked.length === 0;
       this.stroke(context, line, isPlain ? theme.get(line.task.state) : colourOf(line.task));
     }
@@ -171,8 +173,9 @@ class ParallelView {
     paintLabel(context, clip(axis.name, Math.floor(room / 7.5)), x, 14, 0);
     context.font = `11px ${theme.get("font")}`;
     const letters = isOuter ? 8 : Math.floor(Math.min(this.gap / 8, 24));
-    for (const [place, label] of [...scale.ticks, ...(axis.hasGaps ? [[MISSING, "none"]] : [])]) {
-      const y = Math.round(this.yOf(place));
+    const ticks = [...scale.ticks, ...(axis.hasGaps ? [[MISSING, "none"]] : [])];
+    for (const [position, label] of ticks) {
+      const y = Math.round(this.yOf(position));
       context.fillStyle = theme.get("faint");
       context.fillRect(x - 3, y, 6, 1);
       paintLabel(context, clip(label, letters), x, y, isLast ? 1 : -1);
@@ -197,20 +200,20 @@ class ParallelView {
   }
 
   axisNear(event) {
-    return this.axes.find((axis) => Math.abs(axis.x - event.offsetX) <= AXIS_REACH);
+    return this.axes.find((axis) => Math.abs(axis.x - event.offsetX) <= AXIS_HIT_RADIUS);
   }
 
-  // A drag that starts on a brush moves it, and a click takes it away.
+  // A drag that starts on a brush moves it, and a click removes it.
   startBrush(press) {
     const axis = this.axisNear(press);
     if (!axis || press.button !== 0) return;
     const { selection } = this.page;
-    const from = this.placeAt(press.offsetY);
+    const from = this.positionAt(press.offsetY);
     const old = this.spanOf(axis);
     const isMove = old && from > old[0] && from < old[1];
     let brush = null;
     const onMove = (event) => {
-      const to = this.placeAt(event.offsetY);
+      const to = this.positionAt(event.offsetY);
       const span = isMove ? old.map((end) => end + clamp(to - from, -old[0], 1 - old[1]))
         : [Math.min(from, to), Math.max(from, to)];
       this.dragged = { key: axis.key, span };
@@ -237,19 +240,21 @@ class ParallelView {
   }
 }
 
-// It goes on a plate, to be read over the lines. `side` is -1 for left of `x`, 0 or 1.
+// The label gets a background, so that it can be read over the lines. `side` is -1 for left of `x`,
+// 0 for centred, and 1 for right.
 function paintLabel(context, text, x, y, side) {
   const width = context.measureText(text).width + 6;
   const middle = x + side * (width / 2 + 7);
   context.beginPath();
   context.roundRect(middle - width / 2, y - 7, width, 15, 4);
-  context.fillStyle = theme.get("plate");
+  context.fillStyle = theme.get("label-background");
   context.fill();
   context.fillStyle = theme.get("text");
   context.fillText(text, middle, y + 1);
 }
 
-// How much of its rise a line has made, that far from one axis to the next.
+// Returns the share of its rise that a line has made at a share of the way from one axis to the
+// next. It inverts the Bézier curve of stroke() by bisection.
 function riseAt(across) {
   let [low, high] = [0, 1];
   while (high - low > 1e-3) {

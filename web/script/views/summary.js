@@ -1,4 +1,4 @@
-// A run's name, what is wrong with it, and its few main figures.
+// The top of a run's page: its name, its alerts, and its main figures.
 
 class SummaryView {
   constructor(page) {
@@ -22,7 +22,7 @@ class SummaryView {
       status.revision > 1 && `revision ${status.revision}`,
     ];
     refill(this.heading, el("h1", {}, status.name), stateLabel(status.state),
-      el("p", { title: status.folder }, dotted(about)));
+      el("p", { title: status.folder }, joinWithDots(about)));
     refill(this.alerts, this.listAlerts(status).map(([kind, text]) => alertBox(kind, text)));
     const tiles = [this.progress, this.best, this.service, this.time, this.workers, this.usage];
     refill(this.tiles, tiles.map((make) => make.call(this, status)));
@@ -63,8 +63,8 @@ class SummaryView {
       ["warning", [![waiting, reason].includes(service?.trouble) && service?.trouble]],
       ...warnings.map((warning) => ["warning", [capitalised(warning)]]),
       ...(usage?.advice ?? []).map((advice) => ["info", [capitalised(advice)]]),
-      ["info", [this.page.run.isCut &&
-        `This page holds only the first ${formatCount(MOST_ENTRIES)} tasks and attempts.`]],
+      ["info", [this.page.run.isTruncated &&
+        `This page holds only the first ${formatCount(MAX_ENTRIES)} tasks and attempts.`]],
     ].map(([kind, texts]) => [kind, texts.filter(Boolean).join("\n")]).filter(([, text]) => text);
   }
 
@@ -85,7 +85,7 @@ class SummaryView {
   service({ service }) {
     if (!service) return null;
     const rollout = service.rollout && `rollout ${service.rollout}`;
-    return tile("Port", String(service.port), dotted([service.address, rollout]));
+    return tile("Port", String(service.port), joinWithDots([service.address, rollout]));
   }
 
   time({ elapsed_seconds, remaining_seconds, service }) {
@@ -99,15 +99,15 @@ class SummaryView {
   workers(status) {
     const { ended, noun } = this.page.run;
     const { autoscale, workers } = status;
-    const count = isGoing(status) ? workers.length : new Set(ended.map((a) => a.worker)).size;
+    const count = isActive(status) ? workers.length : new Set(ended.map((a) => a.worker)).size;
     const interruptions = ended.filter((attempt) => attempt.outcome === "interrupted").length;
     const notes = [
       autoscale && `scales from ${autoscale.min} to ${autoscale.max}`,
-      interruptions > 0 && counted(interruptions, "interruption"),
-      !autoscale && isGoing(status) && `${counted(status.running.length, noun)} running`,
+      interruptions > 0 && countOf(interruptions, "interruption"),
+      !autoscale && isActive(status) && `${countOf(status.running.length, noun)} running`,
     ];
-    if (!count && !isGoing(status)) return null;
-    return tile("Workers", formatCount(count), dotted(notes));
+    if (!count && !isActive(status)) return null;
+    return tile("Workers", formatCount(count), joinWithDots(notes));
   }
 
   usage({ usage }) {
@@ -115,7 +115,7 @@ class SummaryView {
     if (usage?.gpu_hours > 0) {
       const percent = usage.gpu_percent === null ? "–" : `${Math.round(usage.gpu_percent)}%`;
       const held = `held for ${formatDuration(usage.gpu_hours * 3600)}`;
-      return tile("Mean GPU use", percent, dotted([held, peak(usage.peak_gpu_memory_bytes)]));
+      return tile("Mean GPU use", percent, joinWithDots([held, peak(usage.peak_gpu_memory_bytes)]));
     }
     if (usage?.cpu == null) return null;
     return tile("Cores per worker", usage.cpu.toFixed(2), peak(usage.peak_memory_bytes));

@@ -1,7 +1,7 @@
-// All about one task, with the end of its log. It is a drawer, except for a job's only task.
+// The details of one task, with the end of its log. They open in a drawer, except on a job's page.
 
 const LOG_BYTES = 128 * 1024;
-const MOST_ATTEMPT_ROWS = 20;
+const MAX_ATTEMPT_ROWS = 20;
 
 class DetailView {
   constructor(page) {
@@ -49,7 +49,8 @@ class DetailView {
       task.reason && alertBox(task.state === "failed" ? "error" : "info", task.reason),
       task.hasValue && part(metric.name, el("strong", {}, formatExactly(task.value))),
       task.reached !== undefined &&
-        part(`Best ${metric.name} before it ${task.state}`, el("p", {}, formatExactly(task.reached))),
+        part(`Best ${metric.name} before it ${task.state}`,
+          el("p", {}, formatExactly(task.reached))),
       task.params.size > 0 && part("Parameters", factList(exactly(task.params))),
       task.itemCount > 0 && part(task.itemCount > 1 ? "Items" : "Item", el("pre", {},
         task.items.join("\n"), unlisted > 0 && `\nand ${formatCount(unlisted)} more`)),
@@ -71,7 +72,7 @@ class DetailView {
   attemptRows() {
     const { task } = this;
     const known = new Map(this.page.run.attemptsOf(task.id).map((each) => [each.attempt, each]));
-    const count = Math.min(task.attempts, MOST_ATTEMPT_ROWS);
+    const count = Math.min(task.attempts, MAX_ATTEMPT_ROWS);
     return Array.from({ length: count }, (_, i) => task.attempts - count + i + 1).map((number) => {
       const { outcome, worker, start, end, text } = known.get(number) ?? {};
       const onclick = () => {
@@ -83,7 +84,7 @@ class DetailView {
       return el("button", { "aria-pressed": isShown, title: text ?? "", onclick },
         el("b", {}, String(number)),
         outcome && [stateLabel(outcome), el("span.hint", {},
-          dotted([`worker ${worker}`, formatDuration(end - start), text]))]);
+          joinWithDots([`worker ${worker}`, formatDuration(end - start), text]))]);
     });
   }
 

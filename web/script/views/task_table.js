@@ -1,11 +1,11 @@
-// The tasks, sorted by any column. Only the rows in sight exist.
+// The table of tasks, sortable by any column. Only the visible rows are in the DOM.
 
 const ROW_HEIGHT = 32;
-const ROWS_IN_SIGHT = 12;
-const SPARE_ROWS = 4;
+const VISIBLE_ROWS = 12;
+const OVERSCAN_ROWS = 4;
 
-// Of parameters, and of metrics. A task's details have them all.
-const MOST_COLUMNS = 30;
+// The limit on columns of parameters, and on those of metrics. A task's details show them all.
+const MAX_COLUMNS = 30;
 
 class TableView {
   columns = [];
@@ -18,7 +18,7 @@ class TableView {
     this.head = el("div.row.head", { role: "row" });
     this.space = el("div.rows", { role: "rowgroup" });
     this.scroller = el("div.scroller", { role: "table" }, this.head, this.space);
-    this.scroller.style.maxHeight = `${(ROWS_IN_SIGHT + 1.5) * ROW_HEIGHT}px`;
+    this.scroller.style.maxHeight = `${(VISIBLE_ROWS + 1.5) * ROW_HEIGHT}px`;
     this.scroller.onscroll = () => this.showRows();
     this.none = el("p.note", {}, "Nothing matches the filters.");
     this.scroller.onpointerleave = () => page.selection.hover(null);
@@ -30,7 +30,7 @@ class TableView {
     const { run } = this.page;
     this.element.hidden = run.status.kind === "job" && run.tasks.length < 2;
     refill(this.card.title, `${capitalised(run.noun)}s`);
-    this.card.explain(run.tasks.length === 0 && `No ${run.noun} has been made.`);
+    this.card.showNote(run.tasks.length === 0 && `No ${run.noun} has been made.`);
     if (data) {
       this.makeColumns();
       this.sort();
@@ -44,7 +44,7 @@ class TableView {
     const { run } = this.page;
     const { kind, metric } = run.status;
     const any = (test) => run.tasks.some(test);
-    const some = (names) => [...names].slice(0, MOST_COLUMNS);
+    const some = (names) => [...names].slice(0, MAX_COLUMNS);
     const showId = (id) => (id === 0 ? run.label(0).toLowerCase() : String(id));
     this.columns = [
       { key: "task", name: "#", read: (task) => task.id, show: showId, width: 76 },
@@ -55,7 +55,7 @@ class TableView {
       ...some(run.paramNames).map((name) =>
         ({ key: `param ${name}`, name, read: (task) => task.params.get(name) })),
       ...this.metricColumns(),
-      ...(kind === "service" && isGoing(run.status) ? this.replicaColumns() : []),
+      ...(kind === "service" && isActive(run.status) ? this.replicaColumns() : []),
       !run.unknown.has("events") &&
         { key: "time", name: "time", read: (task) => run.secondsOf(task.id), show: formatDuration },
       any((task) => task.attempts > 1) &&
@@ -87,7 +87,7 @@ class TableView {
     const { status, tasks, metricNames, atBestNames, stepName } = this.page.run;
     const hasSteps = tasks.some((task) => task.hasEarlierBest);
     const isShown = (name) => name === status.metric?.name || (hasSteps && name === stepName);
-    const names = [...metricNames].slice(0, MOST_COLUMNS).filter((name) => !isShown(name));
+    const names = [...metricNames].slice(0, MAX_COLUMNS).filter((name) => !isShown(name));
     const hasChanged = (name) => tasks.some((t) => t.atBest.get(name) !== t.metrics.get(name));
     const atBest = names.filter((name) => hasSteps && atBestNames.has(name));
     const last = names.filter((name) => !atBest.includes(name) || hasChanged(name));
@@ -168,8 +168,8 @@ class TableView {
   }
 
   showRows(areStale) {
-    const count = ROWS_IN_SIGHT + 2 * SPARE_ROWS;
-    const top = Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - SPARE_ROWS;
+    const count = VISIBLE_ROWS + 2 * OVERSCAN_ROWS;
+    const top = Math.floor(this.scroller.scrollTop / ROW_HEIGHT) - OVERSCAN_ROWS;
     const first = clamp(top, 0, Math.max(this.chosen.length - count, 0));
     const tasks = this.chosen.slice(first, first + count);
     for (const [id, row] of this.rows) {

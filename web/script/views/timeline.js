@@ -1,7 +1,8 @@
-// What the workers did and used over time, and what befell them. Dragging across it zooms in.
+// The timeline of the workers' attempts, resource use, interruptions and scaling. Dragging across
+// it zooms in.
 
 const TIMELINE_LABEL_WIDTH = 76;
-const MOST_HAPPENINGS = 200;
+const MAX_LISTED_EVENTS = 200;
 
 class TimelineView {
   zoom = null; // {min, max}, in seconds
@@ -14,10 +15,10 @@ class TimelineView {
     this.band = el("div.band", { hidden: true });
     this.plot.element.append(this.band);
     this.legend = el("div.legend");
-    this.happenings = el("ol.happenings");
+    this.eventList = el("ol.event-list");
     this.reset = el("button.chip", { onclick: () => this.zoomTo(null) }, "Reset zoom");
     this.card = new Card("timeline", "Workers", this.usage.element, this.plot.element, this.legend,
-      this.happenings);
+      this.eventList);
     this.card.hint.append("Drag across to zoom.");
     this.card.tools.append(this.reset);
     this.element = this.card.element;
@@ -31,7 +32,7 @@ class TimelineView {
     if (!data) return selection.isDragging || this.card.body.hidden || this.plot.repaint();
     this.lanes = new Lanes(run);
     const attempts = [...run.ended, ...run.running];
-    this.card.explain(run.unknown.has("events") ? TOO_OLD
+    this.card.showNote(run.unknown.has("events") ? TOO_OLD
       : attempts.length === 0 && `No ${run.noun} has started.`);
     if (this.card.body.hidden) return;
 
@@ -43,10 +44,10 @@ class TimelineView {
     this.plot.show(x, { ...this.lanes.axis(), width: TIMELINE_LABEL_WIDTH }, []);
     this.showUsage(x);
     this.showLegend(new Set(attempts.map(({ outcome }) => outcome)));
-    this.showHappenings();
+    this.showEventList();
   }
 
-  // The mean of the GPUs, or else the sum of the cores.
+  // Shows the mean GPU use, or without GPUs the sum of the cores in use.
   showUsage(x) {
     const { hasGpus } = this.lanes;
     const read = ({ gpu, cores }) => (hasGpus ? gpu : cores);
@@ -59,7 +60,7 @@ class TimelineView {
     this.usage.element.hidden = this.points.length < 2;
     if (this.usage.element.hidden) return;
     const max = hasGpus ? 100 : Math.ceil(extent([1, ...this.points.map(({ y }) => y)]).max);
-    const label = (value) => (hasGpus ? `GPU ${value}%` : counted(value, "core"));
+    const label = (value) => (hasGpus ? `GPU ${value}%` : countOf(value, "core"));
     const y = { min: 0, max, label, ticks: () => [0, max], width: TIMELINE_LABEL_WIDTH };
     const colour = theme.get("gpu");
     const backgroundColor = Chart.helpers.color(colour).alpha(0.15).rgbString();
@@ -75,13 +76,14 @@ class TimelineView {
       this.page.run.notices.some(({ to }) => to) && key("scaled", "scaling"));
   }
 
-  showHappenings() {
+  showEventList() {
     const { run } = this.page;
     const disruptions = run.ended.filter(({ outcome }) => outcome === "interrupted")
       .map(({ end, task, text }) => [end, "interrupted", `${run.label(task)} was ${text}`]);
     const notices = run.notices.map((n) => [n.at, n.to ? "scaled" : "notice", describeNotice(n)]);
-    const latest = [...disruptions, ...notices].sort(([a], [b]) => b - a).slice(0, MOST_HAPPENINGS);
-    refill(this.happenings, latest.map(([at, kind, text]) =>
+    const latest = [...disruptions, ...notices].sort(([a], [b]) => b - a)
+      .slice(0, MAX_LISTED_EVENTS);
+    refill(this.eventList, latest.map(([at, kind, text]) =>
       el("li", { "data-state": kind }, el("time", {}, formatDuration(at)), el("i"), text)));
   }
 

@@ -1,6 +1,7 @@
-// The timeline's workers: a lane for each, with its attempts above a strip of its GPU use.
+// The lower part of the timeline: a lane for each worker, with its attempts above a strip of its
+// GPU use.
 
-// In rows. A worker has as many rows as it ever ran tasks at once.
+// These are measured in rows. A worker has as many rows as it ever ran tasks at once.
 const STRIP_HEIGHT = 0.7;
 const LANE_GAP = 0.3;
 
@@ -22,7 +23,7 @@ class Lanes {
     });
   }
 
-  // It runs from the top down, so its values are negative.
+  // The axis runs from the top down, so its values are negative.
   axis() {
     const named = ({ top, rows, worker }) => [-top - rows.length / 2, `worker ${worker}`];
     const names = new Map(this.lanes.map(named));
@@ -30,13 +31,13 @@ class Lanes {
       const stride = Math.ceil(names.size / (2 * count));
       return [...names.keys()].filter((_, i) => i % stride === 0).reverse();
     };
-    return { min: -this.height, max: 0, ticks, label: (at) => names.get(at), isBare: true };
+    return { min: -this.height, max: 0, ticks, label: (at) => names.get(at), hidesGrid: true };
   }
 
   paint(context, x, y, selection) {
     const rowHeight = y.height / this.height;
     const inset = rowHeight > 6 ? 1 : 0;
-    const [bars, marks] = [new Palette(), []];
+    const [bars, marks] = [new ShapesByColour(), []];
     for (const lane of this.lanes) {
       if (this.hasGpus) this.paintStrip(context, x, y, lane);
       lane.rows.forEach((row, i) => {
@@ -54,7 +55,7 @@ class Lanes {
         }
       });
     }
-    // What is rare comes last, so that it shows even where thousands of bars share a pixel.
+    // Rare colours are painted last, so that they show even where thousands of bars share a pixel.
     bars.groups = new Map([...bars.groups].sort(([, a], [, b]) => b.length - a.length));
     bars.paint(context, (bar) => {
       if (bar[2] < 6) return context.fillRect(Math.round(bar[0]), ...bar.slice(1));
@@ -70,15 +71,15 @@ class Lanes {
     return theme.get(this.run.byId.get(task)?.isChosen === false ? "dimmed" : outcome);
   }
 
-  // A reading tells of the time up to it.
+  // A reading covers the time since the one before it.
   paintStrip(context, x, y, { worker, top, rows }) {
     const floor = y.getPixelForValue(-top - rows.length - STRIP_HEIGHT);
     const height = (STRIP_HEIGHT * y.height) / this.height - 1;
-    const born = rows[0][0]?.start ?? 0;
+    const firstStart = rows[0][0]?.start ?? 0;
     let last = -Infinity;
     for (const { at, every, usage } of this.run.readings) {
       const percent = usage.get(worker)?.gpu ?? null;
-      const from = Math.max(at - last < 3 * every ? last : at - every, Math.min(born, at));
+      const from = Math.max(at - last < 3 * every ? last : at - every, Math.min(firstStart, at));
       const left = Math.round(x.getPixelForValue(from));
       const width = Math.round(x.getPixelForValue(at)) - left;
       last = at;
@@ -90,7 +91,7 @@ class Lanes {
     }
   }
 
-  // `slack` is how many seconds off the pointer may be.
+  // `slack` is by how many seconds the pointer may miss an attempt.
   find(time, depth, slack) {
     const lane = this.lanes.findLast(({ top }) => top <= depth);
     const row = lane?.rows[Math.floor(depth - lane.top)] ?? [];
@@ -99,7 +100,7 @@ class Lanes {
   }
 }
 
-// The attempts come in order of their starts. A running one's start is known only roughly.
+// The attempts must be sorted by their starts. A running one's start is known only roughly.
 function packRows(attempts) {
   const rows = [[]];
   for (const attempt of attempts) {
