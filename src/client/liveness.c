@@ -11,12 +11,11 @@
 #define TICK_MS 250
 #define PROBE_EVERY_MS SECOND_MS
 
-/* How long a greeting may go unanswered: by a process that is stopped, by one that cannot be seen,
- * by one that is seen to wait for something, and by any. */
-#define STOPPED_MS (2 * SECOND_MS)
-#define UNSEEN_MS (8 * SECOND_MS)
-#define WAITING_MS (15 * SECOND_MS)
-#define BUSY_MS MINUTE_MS
+/* A coordinator counts as frozen once a probe has gone unanswered for this long. */
+#define STOPPED_MS (2 * SECOND_MS)  /* if a signal has stopped its process */
+#define REMOTE_MS (8 * SECOND_MS)   /* if its process is on another machine */
+#define BLOCKED_MS (15 * SECOND_MS) /* if its process has not run in that time */
+#define BUSY_MS MINUTE_MS           /* in any case */
 
 /* Time is counted in ticks, so that none passes while this process is itself suspended. */
 struct monitor {
@@ -26,10 +25,10 @@ struct monitor {
     int64_t probe_at_ms;
     struct connection probe;
     int64_t unanswered_ms;
-    pid_t pid; /* 0 if it is not on this machine */
+    pid_t pid; /* of the coordinator while a probe is out; 0 if it is not on this machine */
     struct proc_activity activity;
     int64_t idle_ms; /* for how long that process has not run */
-    bool has_told;
+    bool user_was_told;
 };
 
 static void monitor_free(struct monitor *monitor)
@@ -42,21 +41,21 @@ static void send_probe(struct monitor *monitor)
 {
     struct run_handle *handle = monitor->handle;
     struct run_handle before = *handle;
-    struct message greeting = { .type = MESSAGE_CALL, .call.json = "{\"call\": \"greet\"}" };
-    struct error absent; /* The wait's own limit deals with that. */
+    struct message probe = { .type = MESSAGE_CALL, .call.json = "{\"call\": \"greet\"}" };
+    struct error ignored; /* The wait's own time limit covers a failure to connect. */
     connection_close(&monitor->probe);
     handle->connect_wait = CONNECT_WAIT_NONE;
     handle->never_starts_coordinator = true;
-    if (handle->ops->connect(handle, &monitor->probe, &absent) < 0 ||
-        connection_send(&monitor->probe, &greeting, &absent) < 0)
+    if (handle->ops->connect(handle, &monitor->probe, &ignored) < 0 ||
+        connection_send(&monitor->probe, &probe, &ignored) < 0)
         connection_close(&monitor->probe);
     handle->connect_wait = before.connect_wait;
     handle->never_starts_coordinator = before.never_starts_coordinator;
     monitor->pid = handle->ops->find_coordinator(handle);
-    monitor->probe_at_ms = monitor->late_ms + UNSEEN_MS;
+    monitor->probe_at_ms = monitor->late_ms + REMOTE_MS;
 }
 
-static void hear_probe(struct monitor *monitor)
+static void on_probe_answered(struct monitor *monitor)
 {
     connection_close(&monitor->probe);
     monitor->pid = 0;
@@ -64,7 +63,7 @@ static void hear_probe(struct monitor *monitor)
     monitor->probe_at_ms = monitor->late_ms + MAX(PROBE_EVERY_MS, monitor->late_ms / 4);
 }
 
-/* A process that is starting or exiting takes no connection. */
+/* A process that is starting or exiting accepts no connection, so a known pid counts too. */
 static bool awaits_probe(const struct monitor *monitor)
 {
     return connection_is_open(&monitor->probe) || monitor->pid;
@@ -99,8 +98,8 @@ static bool is_frozen(const struct monitor *monitor)
         return true;
     if (monitor->wait.may_block)
         return false;
-    return monitor->pid ? monitor->idle_ms >= test_override_int("STUCK_MS", WAITING_MS)
-                        : monitor->unanswered_ms >= test_override_int("FROZEN_MS", UNSEEN_MS);
+    return monitor->pid ? monitor->idle_ms >= test_override_int("STUCK_MS", BLOCKED_MS)
+                        : monitor->unanswered_ms >= test_override_int("FROZEN_MS", REMOTE_MS);
 }
 
 static int describe_frozen(const struct monitor *monitor, struct error *err)
@@ -122,7 +121,7 @@ static int describe_frozen(const struct monitor *monitor, struct error *err)
 }
 
 /* Returns 0 to go on waiting. */
-static int deal_with_frozen(struct monitor *monitor, struct error *err)
+static int handle_frozen(struct monitor *monitor, struct error *err)
 {
     struct run_handle *handle = monitor->handle;
     if (handle->kills_frozen) {
@@ -137,9 +136,9 @@ static int deal_with_frozen(struct monitor *monitor, struct error *err)
     if (handle->connect_wait != CONNECT_WAIT_FOREVER)
         return -1;
     AUTO_FREE char *line = xasprintf("waiting: %s", err->message);
-    if (!monitor->has_told)
+    if (!monitor->user_was_told)
         handle->report(handle->report_context, line);
-    monitor->has_told = handle->was_frozen = true;
+    monitor->user_was_told = handle->was_frozen = true;
     return 0;
 }
 
@@ -151,7 +150,7 @@ int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
                                .probe = CONNECTION_CLOSED };
     for (;;) {
         struct pollfd fds[] = {
-            { wait.interruptible || monitor.has_told ? handle->interrupt_fd : -1, POLLIN, 0 },
+            { wait.interruptible || monitor.user_was_told ? handle->interrupt_fd : -1, POLLIN, 0 },
             { fd, events, 0 },
             connection_pollfd(&monitor.probe),
         };
@@ -161,19 +160,19 @@ int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
         if (fds[0].revents)
             return run_handle_pause(handle, 0, err);
         if (fds[1].revents) {
-            if (monitor.has_told)
+            if (monitor.user_was_told)
                 handle->report(handle->report_context, "the coordinator is no longer frozen");
             return 0;
         }
         if (fds[2].revents)
-            hear_probe(&monitor);
+            on_probe_answered(&monitor);
         if (ready != 0)
             continue;
         bool was_answered = !awaits_probe(&monitor);
         if (was_answered && monitor.late_ms >= wait.limit_ms)
             return error_set(err, ERR_TRANSIENT, "the connection timed out");
         tick(&monitor);
-        if (is_frozen(&monitor) && deal_with_frozen(&monitor, err) < 0)
+        if (is_frozen(&monitor) && handle_frozen(&monitor, err) < 0)
             return -1;
     }
 }

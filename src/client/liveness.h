@@ -1,24 +1,26 @@
-/* Waits for a coordinator, and tells one that is slow from one that is frozen.
+/* Waits for a coordinator's answer, and tells a slow coordinator from a frozen one.
  *
- * When an answer is late, a greeting goes out on a second connection. A coordinator that answers it
- * is alive, and so is one on this machine whose process is seen to run. */
+ * When an answer is late, a probe (the "greet" call) is sent on a second connection. A coordinator
+ * is alive if it answers the probe, or if it is on this machine and its process is seen to run. */
 #pragma once
 
 #include "platform/run_handle.h"
 
 struct liveness_wait {
-    int64_t due_ms;     /* an answer is not late before this, as in a "watch" */
-    int64_t limit_ms;   /* once it is this late the connection is lost, which is ERR_TRANSIENT */
-    bool may_block;     /* the call can keep the coordinator's loop waiting for a while */
-    bool interruptible; /* by the site's `interrupt_fd`; a wait for a frozen one always is */
+    int64_t due_ms;     /* the answer is not late before this, as for a "watch" */
+    int64_t limit_ms;   /* an answer this late means a lost connection: ERR_TRANSIENT */
+    bool may_block;     /* the call may block the coordinator's loop for a while */
+    bool interruptible; /* the handle's `interrupt_fd` ends the wait */
 };
 
-/* Returns once `fd` is ready for the poll() `events`. A frozen coordinator is ERR_UNRESPONSIVE,
- * with a remedy. But with the site's `kills_frozen` it is killed, which is ERR_TRANSIENT, and with
- * CONNECT_WAIT_FOREVER the user is told and the wait goes on. */
+/* Returns once `fd` is ready for the poll() `events`. If the coordinator is frozen, it fails with
+ * ERR_UNRESPONSIVE and a message that says what to do. There are two exceptions. If the handle has
+ * `kills_frozen`, the coordinator is killed and the error is ERR_TRANSIENT. If the handle has
+ * CONNECT_WAIT_FOREVER, the user is told, and the wait goes on and becomes interruptible. */
 MUST_CHECK int liveness_await(struct run_handle *handle, struct liveness_wait wait, int fd,
                               short events, struct error *err);
 
-/* For a coordinator that has taken no connection for a while: it may be frozen as it starts or
- * exits, and hold the run's lock. Fails with ERR_UNRESPONSIVE if so, or kills it as above. */
+/* Checks a coordinator that has accepted no connection for a while. It may have been frozen while
+ * starting or exiting, and still hold the run's lock. If so, this fails with ERR_UNRESPONSIVE, or
+ * kills it if the handle has `kills_frozen`. */
 MUST_CHECK int liveness_check_absent(struct run_handle *handle, struct error *err);

@@ -25,10 +25,11 @@ int run_history_fetch_revisions(struct client *client, json_t *revisions, struct
 {
     if (client_call(client, "revision", NULL, err) < 0)
         return -1;
-    for (json_int_t id = 1, last = json_get_int(client->answer, "revision"); id <= last; id++) {
+    for (json_int_t id = 1, last = revision_reply_decode(client->answer).revision; id <= last;
+         id++) {
         if (client_call(client, "revision", json_pack("{sI}", "revision", id), err) < 0)
             return -1;
-        if (!json_object_get(client->answer, "provenance"))
+        if (!revision_reply_decode(client->answer).provenance)
             return error_set(err, ERR_INVALID,
                              "%s was started by an earlier drover, which kept no such record",
                              client->name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/client_queries.h"
+#include "coordinator/api_types/revision_reply.h"
 
 /* Appends every decision to the array, oldest first. */
 MUST_CHECK int run_history_fetch_decisions(struct client *client, json_t *decisions,

@@ -32,6 +32,7 @@ coordinator_library = static_library(
   'api/worker_status.c',
   'api_types/curves_reply.c',
   'api_types/json_fields.c',
+  'api_types/revision_reply.c',
   'api_types/run_status.c',
   'api_types/status_reply.c',
   'api_types/task_row.c',

@@ -14,6 +14,7 @@ enum worker_state {
     WORKER_RETIRED = 3,  /* it was told to exit */
     WORKER_LOST = 4,     /* it is being killed, and its messages are ignored */
 };
+#define WORKER_STATE_COUNT (WORKER_LOST + 1)
 
 struct worker_record {
     int64_t id;

@@ -12,6 +12,7 @@ enum run_state {
     RUN_SUCCEEDED = 3,
     RUN_FAILED = 4,
 };
+#define RUN_STATE_COUNT (RUN_FAILED + 1)
 
 /* Which lines of output give the metric. See engine/metrics/metric_choice.h. */
 struct line_choice_record {

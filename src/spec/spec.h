@@ -51,6 +51,7 @@ enum spec_kind {
     SPEC_QUEUE, /* with `parameters`, each batch runs at every point of their grid */
     SPEC_SERVICE,
 };
+#define SPEC_KIND_COUNT (SPEC_SERVICE + 1)
 
 enum spec_launcher {
     LAUNCHER_NONE,

@@ -1,5 +1,5 @@
 /* The queries that the web page can make about a run. None of them changes the run.
- * web/script/source.js is the other side. */
+ * web/script/data_source.js is the other side. */
 #pragma once
 
 #include "client/client.h"

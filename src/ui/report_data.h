@@ -1,5 +1,5 @@
 /* Gathers the answers to every query that the page would make about a run, for `drover report`.
- * web/script/source.js reads them. */
+ * web/script/data_source.js reads them. */
 #pragma once
 
 #include "client/client.h"

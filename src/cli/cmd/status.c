@@ -56,13 +56,12 @@ static int print_revisions(struct client *client, bool json, struct error *err)
         return 0;
     }
     for (size_t i = 0; i < json_array_size(revisions); i++) {
-        const json_t *revision = json_array_get(revisions, i);
+        struct revision_reply revision = revision_reply_decode(json_array_get(revisions, i));
         AUTO(text_table_free) struct text_table facts = { 0 };
-        terminal_add(&text, STYLE_BOLD, "revision %" PRId64 ", ",
-                     json_get_int(revision, "revision"));
-        time_text_add_age(&text, json_get_text(revision, "created"));
+        terminal_add(&text, STYLE_BOLD, "revision %" PRId64 ", ", revision.revision);
+        time_text_add_age(&text, revision.created);
         buf_addc(&text, '\n');
-        status_printer_add_provenance(&facts, json_object_get(revision, "provenance"));
+        status_printer_add_provenance(&facts, revision.provenance);
         text_table_render(&facts, 2, 0, &text);
     }
     terminal_write(stdout, &text);

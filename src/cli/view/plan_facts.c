@@ -15,8 +15,8 @@ static void add_rungs(struct buf *out, const struct spec *spec, const struct run
     bool endless = rungs_are_endless(&spec->stopping);
     terminal_add(out, STYLE_PLAIN, "%s ", rungs_unit(&spec->metric));
     for (size_t i = 0; i < rungs->len; i++) {
-        const char *joint = i + 1 == rungs->len && !endless ? " and " : ", ";
-        buf_addf(out, "%s%" PRId64, i ? joint : "", rungs->at[i]);
+        const char *separator = i + 1 == rungs->len && !endless ? " and " : ", ";
+        buf_addf(out, "%s%" PRId64, i ? separator : "", rungs->at[i]);
     }
     buf_adds(out, endless ? " and so on" : "");
 }
@@ -42,36 +42,36 @@ static void add_stopping(struct buf *out, const struct spec *spec)
 static void add_budget(struct buf *out, const struct spec_budget *budget)
 {
     const char *const lead = "No trial starts after ";
-    const char *joint = lead;
+    const char *separator = lead;
     if (budget->time_ms) {
-        buf_adds(out, joint);
+        buf_adds(out, separator);
         number_add_duration(out, budget->time_ms);
-        joint = " or ";
+        separator = " or ";
     }
     if (budget->gpu_hours > 0) {
-        buf_addf(out, "%s%g GPU-hour%s", joint, budget->gpu_hours,
+        buf_addf(out, "%s%g GPU-hour%s", separator, budget->gpu_hours,
                  budget->gpu_hours == 1 ? "" : "s");
-        joint = " or ";
+        separator = " or ";
     }
     if (budget->failures) {
-        buf_addf(out, "%s%" PRId64 " failure%s", joint, budget->failures,
+        buf_addf(out, "%s%" PRId64 " failure%s", separator, budget->failures,
                  text_plural(budget->failures));
-        joint = " or ";
+        separator = " or ";
     }
-    buf_adds(out, joint == lead ? "" : ".\n");
+    buf_adds(out, separator == lead ? "" : ".\n");
 }
 
 static void add_autoscale(struct buf *out, const struct spec_autoscale *autoscale)
 {
     if (!autoscale->max)
         return;
-    const char *joint = "It scales to keep each worker's ";
+    const char *separator = "It scales to keep each worker's ";
     for (enum autoscale_signal signal = 0; signal < AUTOSCALE_SIGNAL_COUNT; signal++) {
         if (autoscale->targets[signal] <= 0)
             continue;
-        buf_addf(out, "%s%s near %g", joint, scaling_signal_name(signal),
+        buf_addf(out, "%s%s near %g", separator, scaling_signal_name(signal),
                  autoscale->targets[signal]);
-        joint = " or ";
+        separator = " or ";
     }
     buf_adds(out, ": up after ");
     number_add_duration(out, autoscale->up_after_ms);
@@ -80,7 +80,7 @@ static void add_autoscale(struct buf *out, const struct spec_autoscale *autoscal
     buf_adds(out, ".\n");
 }
 
-static void add_sharing(struct buf *out, const struct spec_resources *resources)
+static void add_gpu_sharing(struct buf *out, const struct spec_resources *resources)
 {
     if (resources->gpu_auto)
         buf_addf(out, "It measures its first tasks, then packs up to %d on each GPU",
@@ -121,7 +121,7 @@ void plan_facts_add(struct buf *out, const struct spec *spec)
     add_gang(out, spec);
     add_serving(out, spec);
     add_autoscale(out, &spec->autoscale);
-    add_sharing(out, &spec->resources);
+    add_gpu_sharing(out, &spec->resources);
     add_stopping(out, spec);
     add_budget(out, &spec->budget);
 }

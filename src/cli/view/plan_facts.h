@@ -3,8 +3,8 @@
 
 #include "spec/spec.h"
 
-/* Adds a line for each rule that the file uses. */
+/* Adds a line for each feature that the file uses, such as autoscaling or early stopping. */
 void plan_facts_add(struct buf *out, const struct spec *spec);
 
-/* Adds the lines on what is built and sent, and on what the platform's check found. */
+/* Adds lines about what is built and sent, and about what the platform's check found. */
 void plan_facts_add_platform(struct buf *out, const struct spec *spec, const json_t *plan);

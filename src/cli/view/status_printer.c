@@ -15,28 +15,27 @@
 #include "cli/view/usage_text.h"
 #include "cli/view/worker_table.h"
 #include "client/submit/provenance.h"
+#include "coordinator/api_types/revision_reply.h"
 #include "spec/workload.h"
 
 #define MAX_ROWS 50
 #define MAX_PRUNED 3
 
-void status_printer_add_provenance(struct text_table *table, const json_t *provenance)
+void status_printer_add_provenance(struct text_table *table, const json_t *json)
 {
+    AUTO(arena_free) struct arena arena = { 0 };
+    struct provenance_summary provenance = provenance_summary_decode(json, &arena);
     struct buf cell = { 0 };
-    const char *code = json_get_text(provenance, "code");
-    const char *commit = json_text_at(provenance, "git.commit");
-    if (code)
-        terminal_add(&cell, STYLE_PLAIN, "%.*s", PROVENANCE_DIGITS, code);
+    if (provenance.code)
+        terminal_add(&cell, STYLE_PLAIN, "%.*s", PROVENANCE_DIGITS, provenance.code);
     text_table_take_note(table, STYLE_DIM, "code", &cell);
-    if (commit)
-        terminal_add(&cell, STYLE_PLAIN, "%.*s%s", PROVENANCE_DIGITS, commit,
-                     json_is_true(json_at(provenance, "git.dirty")) ? ", dirty" : "");
+    if (provenance.git.commit)
+        terminal_add(&cell, STYLE_PLAIN, "%.*s%s", PROVENANCE_DIGITS, provenance.git.commit,
+                     provenance.git.dirty ? ", dirty" : "");
     text_table_take_note(table, STYLE_DIM, "commit", &cell);
-    text_table_add_note(table, STYLE_DIM, "interpreter", json_get_text(provenance, "interpreter"));
-    const json_t *images = json_object_get(provenance, "images");
-    for (size_t i = 0; i < json_array_size(images); i++)
-        text_table_add_note(table, STYLE_DIM, "image",
-                            json_string_value(json_array_get(images, i)));
+    text_table_add_note(table, STYLE_DIM, "interpreter", provenance.interpreter);
+    for (size_t i = 0; i < provenance.images.len; i++)
+        text_table_add_note(table, STYLE_DIM, "image", provenance.images.items[i]);
 }
 
 static void add_fact(struct text_table *table, const char *label, struct buf *text)

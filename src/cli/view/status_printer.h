@@ -8,5 +8,6 @@
 MUST_CHECK int status_printer_print(struct client *client, const struct run_status *status,
                                     struct error *err);
 
-/* Adds rows for a revision's code, commit, interpreter and images. `provenance` may be NULL. */
-void status_printer_add_provenance(struct text_table *table, const json_t *provenance);
+/* Adds rows for a revision's code, commit, interpreter and images. `json` is a provenance, and may
+ * be NULL. */
+void status_printer_add_provenance(struct text_table *table, const json_t *json);

@@ -192,7 +192,7 @@ struct run_status {
     double elapsed_seconds;
     double remaining_seconds;
     int64_t revision;
-    json_t *provenance;
+    json_t *provenance; /* for provenance_summary_decode() */
     int64_t seed;
     const char *profile;
     const char *folder;

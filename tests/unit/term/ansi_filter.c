@@ -4,11 +4,11 @@
 
 static void assert_passes_as(const char *text, size_t step, const char *expected)
 {
-    AUTO(buf_free) struct buf held = { 0 };
+    AUTO(buf_free) struct buf input = { 0 };
     AUTO(buf_free) struct buf out = { 0 };
     for (size_t at = 0, len = strlen(text); at < len; at += step) {
-        buf_add(&held, text + at, MIN(step, len - at));
-        ansi_filter_pass(&held, true, &out);
+        buf_add(&input, text + at, MIN(step, len - at));
+        ansi_filter_pass(&input, true, &out);
     }
     assert_string_equal(buf_str(&out), expected);
 }
