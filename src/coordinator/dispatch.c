@@ -74,7 +74,7 @@ static void record_address(struct loaded_run *run, struct worker *worker, const 
 static void observe(struct loaded_run *run, struct worker *worker, int64_t now_ms)
 {
     struct engine *engine = &run->engine;
-    struct observation observed = run->backend->ops->observe(run->backend, worker->row.id);
+    struct worker_observation observed = run->backend->ops->observe(run->backend, worker->row.id);
     switch (observed.state) {
     case OBSERVED_STARTING:
     case OBSERVED_WAITING:

@@ -16,7 +16,7 @@ enum observed_state {
 };
 
 /* What a backend knows of one worker. The strings are valid until the backend's next call. */
-struct observation {
+struct worker_observation {
     enum observed_state state;
     const char *text;
     const char *address; /* where other workers reach a running worker; NULL if unknown */
@@ -62,7 +62,7 @@ struct backend_ops {
     void (*kill)(struct backend *backend, int64_t worker);
 
     /* Is polled for each worker whose agent is not connected, or whose address is needed. */
-    struct observation (*observe)(struct backend *backend, int64_t worker);
+    struct worker_observation (*observe)(struct backend *backend, int64_t worker);
 
     /* Keeps new workers off this worker's hardware for BACKEND_AVOID_MS, if there is other
      * hardware. */

@@ -102,15 +102,15 @@ static void sandbox_kill(struct backend *backend, int64_t worker)
         kill(process->pid, SIGKILL);
 }
 
-static struct observation sandbox_observe(struct backend *backend, int64_t worker)
+static struct worker_observation sandbox_observe(struct backend *backend, int64_t worker)
 {
     struct sandbox *self = (struct sandbox *)backend;
     const struct worker_process *process = find_running(self, worker);
     if (!process)
-        return (struct observation){ OBSERVED_GONE, .text = "ended" };
+        return (struct worker_observation){ OBSERVED_GONE, .text = "ended" };
     buf_set_len(&self->handle, 0);
     buf_addf(&self->handle, "%d", (int)process->pid);
-    return (struct observation){ OBSERVED_RUNNING, .text = self->handle.data };
+    return (struct worker_observation){ OBSERVED_RUNNING, .text = self->handle.data };
 }
 
 /* There is no other hardware to move to. */

@@ -160,7 +160,8 @@ static void release_worker(struct kubernetes *self, struct cached_worker *cached
     worker_cache_drop(&self->cache, cached);
 }
 
-static struct observation observe_pending(struct kubernetes *self, struct cached_worker *cached)
+static struct worker_observation observe_pending(struct kubernetes *self,
+                                                 struct cached_worker *cached)
 {
     const char *api_error = cached->create_error ? cached->create_error : self->cache.watch_error;
     struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
@@ -168,7 +169,8 @@ static struct observation observe_pending(struct kubernetes *self, struct cached
         spot_should_fall_back(&self->fallback, &evidence, &cached->unschedulable_since_ms,
                               clock_steady_ms(), &self->text)) {
         release_worker(self, cached);
-        return (struct observation){ OBSERVED_GONE, buf_str(&self->text), .disrupted = true };
+        return (struct worker_observation){ OBSERVED_GONE, buf_str(&self->text),
+                                            .disrupted = true };
     }
 
     AUTO(buf_free) struct buf why = { 0 };
@@ -178,11 +180,11 @@ static struct observation observe_pending(struct kubernetes *self, struct cached
         buf_adds(&why, " (to change a key: `drover stop`, then `drover resume --set`)");
     buf_addf(&self->text, "a worker %s: %s", is_delayed ? "cannot start" : "is starting",
              api_error ? api_error : buf_str(&why));
-    return (struct observation){ is_delayed ? OBSERVED_WAITING : OBSERVED_STARTING,
-                                 .text = buf_str(&self->text) };
+    return (struct worker_observation){ is_delayed ? OBSERVED_WAITING : OBSERVED_STARTING,
+                                        .text = buf_str(&self->text) };
 }
 
-static struct observation observe_gone(struct kubernetes *self, struct cached_worker *cached)
+static struct worker_observation observe_gone(struct kubernetes *self, struct cached_worker *cached)
 {
     struct pod_evidence evidence = cached_worker_evidence(cached, self->spec, clock_steady_ms());
     enum pod_termination pod_termination = POD_TERMINATION_ORDINARY;
@@ -197,17 +199,18 @@ static struct observation observe_gone(struct kubernetes *self, struct cached_wo
         buf_adds(&self->text, cached->replica.name ? "was deleted" : "lost its Job or its pod");
     xstrset(&self->node, node_of(cached));
     release_worker(self, cached);
-    return (struct observation){ OBSERVED_GONE,
-                                 buf_str(&self->text),
-                                 .node = self->node,
-                                 .disrupted = pod_termination == POD_TERMINATION_DISRUPTED,
-                                 .overran = pod_termination == POD_TERMINATION_OUT_OF_MEMORY ||
+    return (struct worker_observation){ OBSERVED_GONE,
+                                        buf_str(&self->text),
+                                        .node = self->node,
+                                        .disrupted = pod_termination == POD_TERMINATION_DISRUPTED,
+                                        .overran =
+                                            pod_termination == POD_TERMINATION_OUT_OF_MEMORY ||
                                             pod_termination == POD_TERMINATION_OUT_OF_DISK,
-                                 .out_of_memory =
-                                     pod_termination == POD_TERMINATION_OUT_OF_MEMORY };
+                                        .out_of_memory =
+                                            pod_termination == POD_TERMINATION_OUT_OF_MEMORY };
 }
 
-static struct observation kubernetes_observe(struct backend *backend, int64_t worker)
+static struct worker_observation kubernetes_observe(struct backend *backend, int64_t worker)
 {
     struct kubernetes *self = (struct kubernetes *)backend;
     ensure_reconciler(self);
@@ -215,22 +218,22 @@ static struct observation kubernetes_observe(struct backend *backend, int64_t wo
     struct cached_worker *cached = worker_cache_find(&self->cache, worker);
     buf_set_len(&self->text, 0);
     if (!cached)
-        return (struct observation){ OBSERVED_GONE, .text = "never started" };
+        return (struct worker_observation){ OBSERVED_GONE, .text = "never started" };
     switch (cached->killed ? POD_PHASE_ENDED : cached_worker_phase(cached)) {
     case POD_PHASE_PENDING:
         return observe_pending(self, cached);
     case POD_PHASE_RUNNING:
         buf_adds(&self->text, json_text_at(cached->pod.object, "metadata.name"));
         xstrset(&self->pod_address, json_text_at(cached->pod.object, "status.podIP"));
-        return (struct observation){ OBSERVED_RUNNING, self->text.data,
-                                     .address = self->pod_address };
+        return (struct worker_observation){ OBSERVED_RUNNING, self->text.data,
+                                            .address = self->pod_address };
     case POD_PHASE_ENDED:
         break;
     }
     /* The run would end with its last worker, and leave a Deployment that makes more. */
     if (cached->replica.name && deployment_needs_stop(&self->cache.service))
-        return (struct observation){ OBSERVED_STARTING,
-                                     .text = "the replicas' Deployment is being stopped" };
+        return (struct worker_observation){ OBSERVED_STARTING,
+                                            .text = "the replicas' Deployment is being stopped" };
     return observe_gone(self, cached);
 }
 

@@ -196,12 +196,12 @@ static const char *explain_wait(const struct local *local, const struct process 
                : "no GPU is free: another drover run holds what this one lacks; see `drover ls`";
 }
 
-static struct observation local_observe(struct backend *backend, int64_t worker)
+static struct worker_observation local_observe(struct backend *backend, int64_t worker)
 {
     struct local *local = (struct local *)backend;
     struct process *process = find_process(local, worker);
     if (!process)
-        return (struct observation){ OBSERVED_GONE, .text = "never started" };
+        return (struct worker_observation){ OBSERVED_GONE, .text = "never started" };
     if (!process->exit_text && !process->pid && !process->is_adopted)
         try_to_launch(local, process);
     else if (!process->exit_text)
@@ -211,18 +211,19 @@ static struct observation local_observe(struct backend *backend, int64_t worker)
     buf_set_len(text, 0);
     if (!process->exit_text && process->pid) {
         buf_addf(text, "%d %s", (int)process->pid, process->gpus);
-        return (struct observation){ OBSERVED_RUNNING, text->data, .address = "127.0.0.1" };
+        return (struct worker_observation){ OBSERVED_RUNNING, text->data, .address = "127.0.0.1" };
     }
     if (!process->exit_text)
-        return (struct observation){ OBSERVED_WAITING, .text = explain_wait(local, process) };
+        return (struct worker_observation){ OBSERVED_WAITING,
+                                            .text = explain_wait(local, process) };
     if (!process->exited_cleanly && (process->pid || process->is_adopted) &&
         kill_marked(process) > 0) {
         buf_addf(text, "the processes of worker %" PRId64 " are being killed", worker);
-        return (struct observation){ OBSERVED_WAITING, .text = text->data };
+        return (struct worker_observation){ OBSERVED_WAITING, .text = text->data };
     }
     buf_adds(text, process->exit_text);
     remove_process(local, process);
-    return (struct observation){ OBSERVED_GONE, .text = text->data };
+    return (struct worker_observation){ OBSERVED_GONE, .text = text->data };
 }
 
 static void local_avoid(struct backend *backend, int64_t worker)
