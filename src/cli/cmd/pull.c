@@ -175,7 +175,7 @@ const struct command pull_command = {
     .summary = "fetch the tasks' outputs, or the code",
     .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`, and\n"
                "prints those paths. --task also fetches what a failed task left. DIR is the\n"
-               "run's full name unless given; without RUN, write it as a path: ./out.\n"
+               "run's fixed name unless given; without RUN, write it as a path: ./out.\n"
                "With --best or --task, it warns if the task's best step was not its last, since\n"
                "the saved model may be the last one.\n"
                "\n"

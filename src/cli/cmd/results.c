@@ -155,7 +155,7 @@ const struct command results_command = {
                "metrics at that step, and the last values. The table has a few of the metrics,\n"
                "as far as they fit. A task that failed or diverged shows the best value that it\n"
                "reached, which never ranks. Under a sweep's table comes which parameters\n"
-               "mattered, once its trials tell.\n"
+               "mattered, once there are enough trials.\n"
                "\n"
                "--maximize and --minimize rank by any metric that the tasks gave, even those that\n"
                "failed for lack of the run's own. They change nothing in the run.\n"

@@ -84,8 +84,8 @@ const struct command run_command = {
         "Running a service's file again, under the same name and profile, updates it. That\n"
         "shows each key that changes and whether the code does, and follows the rollout:\n"
         "the exit status is 0 once it is done and 1 if it is failing, and Ctrl-C only\n"
-        "detaches. If nothing changed it does nothing, but to resume a stopped service.\n"
-        "Ignored files and your variables are not compared, nor local runs' secrets.\n",
+        "detaches. If nothing changed, it only resumes the service if that is stopped.\n"
+        "Ignored files, your variables and a local run's secrets are not compared.\n",
     .options = option_table,
     .options_size = sizeof(struct run_options),
     .run = run,

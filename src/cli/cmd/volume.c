@@ -199,7 +199,7 @@ const struct command volume_command = {
         "    drover volume cp data:models/best.pt . --on gpu\n"
         "\n"
         "VOLUME is one of the profile's `volumes`, or else the name of a claim. On a\n"
-        "cluster a short-lived pod serves it; locally it is the volume's `local` folder.\n",
+        "cluster a helper pod serves it; locally it is the volume's `local` folder.\n",
     .options = option_table,
     .options_size = sizeof(struct volume_options),
     .run = volume,
