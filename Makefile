@@ -39,6 +39,8 @@ test: need-build need-example need-package need-test all sanitized
 	KUBECONFIG=/dev/null meson test -C $(BUILD)/sanitized --print-errorlogs
 	-scripts/conda wandb=0.25
 	$(DEBIAN_FIRST) $(PYTHON) -m pytest -m 'not cluster and not slow'
+	DROVER=$(BUILD)/sanitized/src/cli/drover $(DEBIAN_FIRST) $(PYTHON) -m pytest \
+		-m 'not cluster and not slow' tests/e2e
 	$(DEBIAN_FIRST) tests/cluster/run
 
 test-slow: need-build need-example need-package need-test all

@@ -36,8 +36,8 @@ class Project:
         self.gates = Gates(root / "gates")
         self._sanitizer_log = root / "sanitizer"
         self.env = {
-            "ASAN_OPTIONS": f"log_path={self._sanitizer_log}",
-            "UBSAN_OPTIONS": f"log_path={self._sanitizer_log}",
+            "ASAN_OPTIONS": f"log_path='{self._sanitizer_log}'",
+            "UBSAN_OPTIONS": f"log_path='{self._sanitizer_log}'",
             "PATH": f"{TOOLS}:{BINARY.parent}:{os.environ['PATH']}",
             "HOME": str(root),
             "KUBECONFIG": str(root / "no-kubeconfig"),
