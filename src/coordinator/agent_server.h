@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/artifacts/artifact_transfer.h"
-#include "coordinator/dispatch.h"
+#include "coordinator/dispatcher.h"
 
 struct agent_server;
 

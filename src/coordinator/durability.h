@@ -5,7 +5,7 @@
  * runs in a thread and covers many commits at once. */
 #pragma once
 
-#include "coordinator/dispatch.h"
+#include "coordinator/dispatcher.h"
 
 struct durability;
 

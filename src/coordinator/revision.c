@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "coordinator/interpreter.h"
 #include "engine/persist.h"
+#include "platform/interpreter.h"
 #include "platform/platform.h"
 #include "spec/launch/launch.h"
 #include "yaml/node.h"

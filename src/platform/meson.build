@@ -19,6 +19,7 @@ platform_library = static_library(
   'process_host.c',
   'process_runs.c',
   'profiles.c',
+  'interpreter.c',
   'run_handle.c',
   'run_names.c',
   'run_origin.c',

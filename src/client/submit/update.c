@@ -10,7 +10,7 @@
 #include "client/submit/immutable_keys.h"
 #include "client/submit/provenance.h"
 #include "client/submit/spec_diff.h"
-#include "coordinator/interpreter.h"
+#include "platform/interpreter.h"
 #include "spec/workload.h"
 #include "term/terminal.h"
 

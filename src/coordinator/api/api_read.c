@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "coordinator/api/api_json.h"
-#include "coordinator/api/api_metrics.h"
+#include "coordinator/api/api_records.h"
+#include "coordinator/api/requested_metric.h"
 #include "coordinator/api/status.h"
 #include "coordinator/api_types/status_reply.h"
 #include "engine/batch/chain.h"

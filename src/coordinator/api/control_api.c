@@ -1,7 +1,7 @@
 #include "coordinator/api/control_api.h"
 
 #include "base/text.h"
-#include "coordinator/api/api_history.h"
+#include "coordinator/api/api_charts.h"
 #include "coordinator/api/api_read.h"
 #include "coordinator/api/api_write.h"
 #include "coordinator/api/usage_history.h"

@@ -1,5 +1,5 @@
 /* Serves clients: their control calls, one at a time on each connection, and their transfers.
- * api_read.h, api_write.h, api_history.h and usage_history.h describe the calls.
+ * api_read.h, api_write.h, api_charts.h and usage_history.h describe the calls.
  *
  * One more call is handled here: {"call": "watch", "version", "wait_ms", "after_event"}. It is a
  * "status" call whose answer waits until the version differs, the time is up, or the run is no

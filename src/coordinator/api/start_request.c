@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "coordinator/image_digests.h"
-#include "coordinator/interpreter.h"
 #include "platform/fd_budget.h"
+#include "platform/interpreter.h"
 
 void start_request_free(struct start_request *start)
 {

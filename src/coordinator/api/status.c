@@ -6,7 +6,7 @@
 
 #include "balancer/supervisor.h"
 #include "base/fs.h"
-#include "coordinator/api/api_json.h"
+#include "coordinator/api/api_records.h"
 #include "coordinator/api/worker_status.h"
 #include "coordinator/artifacts/artifact_store.h"
 #include "engine/batch/batching.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "coordinator/api/api_json.h"
+#include "coordinator/api/api_records.h"
 #include "engine/gang/gang.h"
 #include "engine/resources/rightsizing.h"
 #include "engine/resources/worker_usage.h"

@@ -1,4 +1,4 @@
-#include "coordinator/api/api_metrics.h"
+#include "coordinator/api/requested_metric.h"
 
 #include "base/text.h"
 #include "engine/metrics/journal_writer.h"

@@ -1,4 +1,4 @@
-#include "coordinator/dispatch.h"
+#include "coordinator/dispatcher.h"
 
 #include "coordinator/assignment.h"
 #include "engine/gang/gang.h"

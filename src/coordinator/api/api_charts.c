@@ -1,9 +1,9 @@
-#include "coordinator/api/api_history.h"
+#include "coordinator/api/api_charts.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "coordinator/api/api_metrics.h"
+#include "coordinator/api/requested_metric.h"
 #include "engine/metrics/metric_choice.h"
 
 #define PAGE_EVENTS 1000

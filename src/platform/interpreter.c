@@ -1,4 +1,4 @@
-#include "coordinator/interpreter.h"
+#include "platform/interpreter.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
