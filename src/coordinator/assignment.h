@@ -1,12 +1,13 @@
-/* All that an agent is told about an attempt. */
+/* Builds the assignment that an agent is sent for an attempt. */
 #pragma once
 
 #include "coordinator/loaded_run.h"
 #include "spec/launch/launch.h"
 
-/* A zeroed one is empty. The assignment points into the rest, and into the coordinator. */
-struct assignment_info {
-    struct revision *earlier; /* a replica's, if that is not the current one */
+/* An assignment with the memory that it points into. It also borrows from the run. A zeroed one is
+ * empty. */
+struct owned_assignment {
+    struct revision *earlier; /* the attempt's revision, if that is not the current one */
     struct assignment assignment;
     struct launch launch;
     struct buf list_path;
@@ -15,10 +16,11 @@ struct assignment_info {
     char *config_path;
 };
 
-/* For the task's current attempt. */
-MUST_CHECK int assignment_build(const struct loaded_run *run, const struct task *task,
-                                const struct worker *worker,
-                                struct assignment_info *assignment_info, struct error *err);
+/* Fills a zeroed `owned` for the task's current attempt on this worker. Free it whatever the
+ * result. */
+MUST_CHECK int owned_assignment_build(const struct loaded_run *run, const struct task *task,
+                                      const struct worker *worker, struct owned_assignment *owned,
+                                      struct error *err);
 
-void assignment_free(struct assignment_info *assignment_info);
-DEFINE_AUTO_STRUCT(struct assignment_info, assignment_free)
+void owned_assignment_free(struct owned_assignment *owned);
+DEFINE_AUTO_STRUCT(struct owned_assignment, owned_assignment_free)

@@ -6,7 +6,7 @@
 
 #define LONGEST_OBSERVE_PAUSE_MS 250
 
-/* More than the kernel lets a program be given. */
+/* This is more than the kernel accepts as a program's arguments and variables. */
 #define MAX_ASSIGNMENT_BYTES (WIRE_MAX_FRAME_BYTES / 2)
 
 struct dispatcher {
@@ -34,10 +34,10 @@ void dispatcher_free(struct dispatcher *dispatcher)
 static int send_assignment(const struct loaded_run *run, struct peer *peer, const struct task *task,
                            const struct worker *worker, struct error *err)
 {
-    AUTO(assignment_free) struct assignment_info assignment_info = { 0 };
-    if (assignment_build(run, task, worker, &assignment_info, err) < 0)
+    AUTO(owned_assignment_free) struct owned_assignment owned = { 0 };
+    if (owned_assignment_build(run, task, worker, &owned, err) < 0)
         return -1;
-    struct message message = { .type = MESSAGE_ASSIGN, .assign = assignment_info.assignment };
+    struct message message = { .type = MESSAGE_ASSIGN, .assign = owned.assignment };
     if (connection_queue_within(&peer->connection, &message, MAX_ASSIGNMENT_BYTES))
         return 0;
     return error_set(err, ERR_INVALID, "its arguments and variables are too long");

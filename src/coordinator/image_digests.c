@@ -25,7 +25,7 @@ int image_digests_record(struct loaded_run *run, struct error *err)
     return store_commit(run->store, err);
 }
 
-/* A service's pods are made from the tag, so it learns its image from them alone. */
+/* A service's pods are created from the tag, so its image is learned only from them. */
 void image_digests_inherit(const struct revision *current, struct revision *next)
 {
     if (current->images.len == 0 || workload_of(next->spec->kind)->has_rolling_updates ||

@@ -1,10 +1,11 @@
-/* Stores the images that a revision's pods are seen to run. */
+/* Records, by digest, the images that a revision's workers are seen to run. */
 #pragma once
 
 #include "coordinator/loaded_run.h"
 
-/* Adds to the current revision those that the backend has seen since. */
+/* Stores any new images that the backend has seen in the current revision. */
 MUST_CHECK int image_digests_record(struct loaded_run *run, struct error *err);
 
-/* Has `next` start with the image of `current`, unless it reads the file again or names another. */
+/* Pins `next` to the image of `current`, unless `next` came from reading the file again or names
+ * another image. */
 void image_digests_inherit(const struct revision *current, struct revision *next);

@@ -98,7 +98,7 @@ static int begin_change(struct manifest_update *update, const struct manifests *
     struct engine *engine = &run->engine;
     struct run_record copy = engine->run;
     if (artifact_store_check_update(engine->rules.spec, manifests->revision->spec, err) < 0 ||
-        revision_migrate(run->revision, manifests->revision, &copy, err) < 0)
+        revision_carry_over(run->revision, manifests->revision, &copy, err) < 0)
         return -1;
     if (workload_of(engine->rules.spec->kind)->has_rolling_updates && run->backend &&
         !engine_is_halting(engine))

@@ -10,9 +10,9 @@
 static void adopt_new_replicas(struct loaded_run *run, struct dispatcher *dispatcher)
 {
     struct backend *backend = run->backend;
-    for (struct new_replica new_replica; backend->ops->discover(backend, &new_replica);) {
+    for (struct new_replica found; backend->ops->discover(backend, &found);) {
         struct worker *worker =
-            worker_events_worker_found(&run->engine, new_replica.handle, new_replica.revision);
+            worker_events_worker_found(&run->engine, found.handle, found.revision);
         backend->ops->adopt(backend, &worker->row);
         dispatcher_observe_soon(dispatcher);
     }
@@ -51,11 +51,11 @@ void replica_sync_publish(struct loaded_run *run)
     for (size_t i = 0; i < engine->worker_count; i++) {
         const struct worker *worker = engine->workers[i];
         workers[i] = (struct replica_info){ worker->row.id,
-                                            replica_is_ready(worker) ? (int)worker->row.port : 0,
-                                            worker->replica.is_surplus };
+                                          replica_is_ready(worker) ? (int)worker->row.port : 0,
+                                          worker->replica.is_surplus };
     }
-    bool goes_on = engine_is_active(engine) && !engine_is_halting(engine);
-    struct desired_replicas desired_replicas = { goes_on ? engine_parallel(engine) : 0, workers,
-                                                 engine->worker_count };
-    run->backend->ops->set_replicas(run->backend, &desired_replicas);
+    bool is_serving = engine_is_active(engine) && !engine_is_halting(engine);
+    struct desired_replicas desired = { is_serving ? engine_parallel(engine) : 0, workers,
+                                        engine->worker_count };
+    run->backend->ops->set_replicas(run->backend, &desired);
 }

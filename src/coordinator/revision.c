@@ -109,15 +109,15 @@ int revision_apply(struct revision *revision, struct engine *engine, struct stor
     return persist_replay_trials(engine, store, err);
 }
 
-static bool has_all_keys_of(const struct spec *spec, const struct spec *other)
+static bool matches_keys_of(const struct spec *spec, const struct spec *other)
 {
-    static const char *const harmless[] = { "parallel", "autoscale",  "max_parallel",
-                                            "retries",  "prometheus", "name",
-                                            "run_cap",  "method",     "description" };
+    static const char *const ignored_keys[] = { "parallel", "autoscale",  "max_parallel",
+                                                "retries",  "prometheus", "name",
+                                                "run_cap",  "method",     "description" };
     for (const struct node *member = other->document->first; member; member = member->next) {
         bool matters = true;
-        for (size_t i = 0; i < ARRAY_LEN(harmless); i++)
-            matters = matters && !text_equal(member->key, harmless[i]);
+        for (size_t i = 0; i < ARRAY_LEN(ignored_keys); i++)
+            matters = matters && !text_equal(member->key, ignored_keys[i]);
         if (matters && !node_equal(member, node_member(spec->document, member->key)))
             return false;
     }
@@ -133,8 +133,8 @@ bool revision_changes_replicas(struct revision *current, struct revision *next)
            interpreter_differs(json_object_get(revision_provenance(current), "interpreter"),
                                json_object_get(revision_provenance(next), "interpreter"), NULL,
                                NULL) ||
-           !has_all_keys_of(current->spec, next->spec) ||
-           !has_all_keys_of(next->spec, current->spec);
+           !matches_keys_of(current->spec, next->spec) ||
+           !matches_keys_of(next->spec, current->spec);
 }
 
 bool revision_changes_scores(const struct revision *current, const struct revision *next)
@@ -152,8 +152,8 @@ bool revision_changes_scores(const struct revision *current, const struct revisi
                        node_find(to->document, "early_terminate"));
 }
 
-/* No value matters to a comparison of two commands, but each must be set. */
-static void add_stand_ins(const struct spec *spec, struct strlist *environment)
+/* To compare two commands, every secret and variable must be set, though to no particular value. */
+static void add_dummy_values(const struct spec *spec, struct strlist *environment)
 {
     for (size_t i = 0; i < spec->secrets.len; i++)
         strlist_addf(environment, "%s=$%s", spec->secrets.items[i], spec->secrets.items[i]);
@@ -165,8 +165,8 @@ static bool same_prepare(const struct spec *a, const struct spec *b)
 {
     AUTO_JSON json_t *params = json_object();
     AUTO(strlist_free) struct strlist environment = { 0 };
-    add_stand_ins(a, &environment);
-    add_stand_ins(b, &environment);
+    add_dummy_values(a, &environment);
+    add_dummy_values(b, &environment);
     struct launch_context context = launch_preview(a, "", PREPARE_TASK, params, &environment);
     context.prepare = true;
     AUTO(launch_free) struct launch first = { 0 };
@@ -189,7 +189,8 @@ static bool same_code(struct revision *a, struct revision *b)
            (!first || !second || text_equal(first, second));
 }
 
-/* A queue's place is a count of items and of points, which would mean something else. */
+/* A queue's progress is stored as counts of items and of grid points, which a change would
+ * invalidate. */
 static int check_same_queue(const struct spec *from, const struct spec *to, struct error *err)
 {
     static const char *const fixed[] = { "items.list", "items.glob", "items.lines", "items.key",
@@ -209,8 +210,8 @@ static const char *key_of_kind(enum spec_kind kind)
     return kind == SPEC_SERVICE ? "serve" : kind == SPEC_QUEUE ? "items" : "parameters";
 }
 
-int revision_migrate(struct revision *current, struct revision *next, struct run_record *run,
-                     struct error *err)
+int revision_carry_over(struct revision *current, struct revision *next, struct run_record *run,
+                        struct error *err)
 {
     const struct spec *from = current->spec;
     const struct spec *to = next->spec;

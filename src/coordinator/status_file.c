@@ -75,8 +75,8 @@ void status_file_write(struct status_file *file)
 void status_file_clear(struct status_file *file)
 {
     AUTO_FREE char *key = loaded_run_redis_key(file->run);
-    AUTO_JSON json_t *mark = json_pack("{ss?}", "holding", key);
-    AUTO_FREE char *text = key ? json_format(mark) : NULL;
+    AUTO_JSON json_t *remainder = json_pack("{ss?}", "holding", key);
+    AUTO_FREE char *text = key ? json_format(remainder) : NULL;
     set_text(file, text);
 }
 
@@ -85,8 +85,8 @@ void status_file_clear_damaged(struct status_file *file)
 {
     AUTO_FREE char *path = run_paths_path(file->run->dir, RUN_PATHS_SUMMARY);
     AUTO_JSON json_t *old = json_load_file(path, 0, NULL);
-    AUTO_JSON json_t *mark = json_pack("{ss?}", "holding", json_get_text(old, "holding"));
-    AUTO_FREE char *text = json_format(mark);
+    AUTO_JSON json_t *remainder = json_pack("{ss?}", "holding", json_get_text(old, "holding"));
+    AUTO_FREE char *text = json_format(remainder);
     set_text(file, text);
 }
 

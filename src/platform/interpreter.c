@@ -46,8 +46,9 @@ static char *find_program(const struct search *search, const char *name)
     return found;
 }
 
-/* What runs the program: the one in its #! line, as for torchrun, or else itself. */
-static char *find_runner(const struct search *search, const char *name)
+/* Returns the program in the named program's #! line, as for torchrun, or else the named program
+ * itself. */
+static char *find_executable(const struct search *search, const char *name)
 {
     AUTO_FREE char *program = find_program(search, name);
     AUTO_FD int fd = program ? open(program, O_RDONLY | O_CLOEXEC) : -1;
@@ -60,10 +61,11 @@ static char *find_runner(const struct search *search, const char *name)
     while (word && (text_equal(strrchr(word, '/'), "/env") || *word == '-' || strchr(word, '=')))
         word = strtok_r(NULL, " \t", &rest);
 
-    /* A wrapper in shell, such as pyenv's `python`, says more than the shell does. */
+    /* A shell script that wraps Python, such as pyenv's `python`, identifies it better than the
+     * shell does. */
     bool is_shell = word && fnmatch("*sh", word, 0) == 0;
-    char *runner = word && !is_shell ? find_program(search, word) : NULL;
-    return runner ? runner : STEAL(program);
+    char *executable = word && !is_shell ? find_program(search, word) : NULL;
+    return executable ? executable : STEAL(program);
 }
 
 static bool starts_python(const char *word)
@@ -85,7 +87,7 @@ static char *find_python(const struct search *search, const char *text)
     char *rest;
     for (const char *word = strtok_r(copy, separators, &rest); word;
          word = strtok_r(NULL, separators, &rest)) {
-        char *found = starts_python(word) ? find_runner(search, word) : NULL;
+        char *found = starts_python(word) ? find_executable(search, word) : NULL;
         if (found)
             return found;
     }
@@ -99,7 +101,7 @@ static char *find_interpreter(const struct search *search, const struct strlist 
         if (found)
             return found;
     }
-    return find_runner(search, argv->items[0]);
+    return find_executable(search, argv->items[0]);
 }
 
 static json_t *record_variables(const struct spec *spec, const struct strlist *environment)
@@ -118,8 +120,8 @@ json_t *interpreter_find(const struct spec *spec, const char *folder,
                          const struct strlist *environment)
 {
     AUTO(launch_free) struct launch first = { 0 };
-    struct error refused_later;
-    if (backend_preview_first_task(spec, environment, &first, &refused_later) < 0)
+    struct error reported_later;
+    if (backend_preview_first_task(spec, environment, &first, &reported_later) < 0)
         return NULL;
     AUTO_JSON json_t *needs = json_array();
     const char *own_path = strlist_getenv(&first.env, "PATH");
@@ -171,21 +173,22 @@ int interpreter_check(const json_t *record, const char *run, struct error *err)
     return 0;
 }
 
-static bool tell_if_different(const char *what, const char *from, const char *to,
-                              interpreter_tell_fn *tell, struct buf *out)
+static bool describe_if_different(const char *what, const char *from, const char *to,
+                                  interpreter_diff_fn *describe, struct buf *out)
 {
     if (text_equal(from ? from : "", to ? to : ""))
         return false;
-    if (tell)
-        tell(out, what, from, to);
+    if (describe)
+        describe(out, what, from, to);
     return true;
 }
 
-bool interpreter_differs(const json_t *from, const json_t *to, interpreter_tell_fn *tell,
+bool interpreter_differs(const json_t *from, const json_t *to, interpreter_diff_fn *describe,
                          struct buf *out)
 {
     const char *paths[] = { json_get_text(from, "path"), json_get_text(to, "path") };
-    if (paths[0] && paths[1] && tell_if_different("the interpreter", paths[0], paths[1], tell, out))
+    if (paths[0] && paths[1] &&
+        describe_if_different("the interpreter", paths[0], paths[1], describe, out))
         return true;
     bool differs = false;
     const char *name;
@@ -193,8 +196,8 @@ bool interpreter_differs(const json_t *from, const json_t *to, interpreter_tell_
     json_object_foreach (json_object_get(from, "variables"), name, value) {
         const json_t *other = json_object_get(json_object_get(to, "variables"), name);
         if (other && !text_equal(name, "PATH"))
-            differs |= tell_if_different(name, json_string_value(value), json_string_value(other),
-                                         tell, out);
+            differs |= describe_if_different(name, json_string_value(value),
+                                             json_string_value(other), describe, out);
     }
     return differs;
 }

@@ -8,21 +8,24 @@
 #include "base/json.h"
 #include "spec/spec.h"
 
-/* A new record; NULL if the command's program is not on the PATH. It holds none of the `secrets`.
- */
+/* Returns a new record, or NULL if the command's program is not on the PATH. The record holds none
+ * of the spec's `secrets`. */
 json_t *interpreter_find(const struct spec *spec, const char *folder,
                          const struct strlist *environment);
 
-/* Sets and unsets the recorded variables, but for the spec's `secrets`. `record` may be NULL. */
+/* Sets and unsets the recorded variables in `environment`, except the spec's `secrets`. `record`
+ * may be NULL. */
 void interpreter_restore(const json_t *record, const struct spec *spec,
                          struct strlist *environment);
 
-/* ERR_INVALID, with a remedy for the run called `run`, if something that it needs is gone. */
+/* ERR_INVALID, with a remedy for the run called `run`, if a path that the record needs is gone. */
 MUST_CHECK int interpreter_check(const json_t *record, const char *run, struct error *err);
 
-/* Calls `tell`, unless that is NULL, for the path and for each variable that differs, with NULL for
- * one that is unset. True if any does. The PATH does not count, nor does a record that is NULL. */
-typedef void interpreter_tell_fn(struct buf *out, const char *what, const char *from,
+/* Describes one difference. `from` or `to` is NULL for a variable that is unset. */
+typedef void interpreter_diff_fn(struct buf *out, const char *what, const char *from,
                                  const char *to);
-bool interpreter_differs(const json_t *from, const json_t *to, interpreter_tell_fn *tell,
+
+/* True if the path or any variable other than PATH differs. A NULL record differs from nothing.
+ * Each difference is passed to `describe`, unless that is NULL. */
+bool interpreter_differs(const json_t *from, const json_t *to, interpreter_diff_fn *describe,
                          struct buf *out);

@@ -9,16 +9,16 @@
 #define PAGE_EVENTS 1000
 #define PAGE_CURVES 200
 #define PAGE_POINTS 2000
-#define MOST_POINTS 20000
+#define MAX_POINTS 20000
 
-struct page {
+struct event_page {
     json_t *events;
     size_t text_bytes;
 };
 
 static bool add_event(void *context, void *record)
 {
-    struct page *page = context;
+    struct event_page *page = context;
     const struct event_record *event = record;
     json_t *entry = json_pack("{sI sI so}", "id", (json_int_t)event->id, "at_ms",
                               (json_int_t)event->at_ms, "text", json_text(event->text));
@@ -36,9 +36,9 @@ static bool add_event(void *context, void *record)
     return json_array_size(page->events) < PAGE_EVENTS && page->text_bytes < CALL_PAGE_BYTES;
 }
 
-int api_history_events(struct loaded_run *run, struct api_call *call, struct error *err)
+int api_charts_events(struct loaded_run *run, struct api_call *call, struct error *err)
 {
-    struct page page = { json_array(), 0 };
+    struct event_page page = { json_array(), 0 };
     struct query_args after = { { json_get_int(call->request, "after") } };
     json_object_update_new(call->answer, json_pack("{sI so}", "now_ms", (json_int_t)call->now_ms,
                                                    "events", page.events));
@@ -49,9 +49,9 @@ static void add_detail(const struct series *series, size_t index, json_t *curve)
 {
     json_t *times = json_object_get(curve, "times_ms");
     double value = series->curve.points[index].value;
-    AUTO_FREE char *place = isfinite(value) ? NULL : xasprintf("%zu", json_array_size(times));
-    if (place)
-        json_object_set_new(json_object_get(curve, "texts"), place,
+    AUTO_FREE char *key = isfinite(value) ? NULL : xasprintf("%zu", json_array_size(times));
+    if (key)
+        json_object_set_new(json_object_get(curve, "texts"), key,
                             json_string(isnan(value) ? "nan"
                                         : value > 0  ? "inf"
                                                      : "-inf"));
@@ -60,8 +60,8 @@ static void add_detail(const struct series *series, size_t index, json_t *curve)
 
 static json_t *describe_curve(int64_t task, const struct series *series, const json_t *request)
 {
-    size_t most = (size_t)MIN(MAX(json_get_int(request, "points"), 1), MOST_POINTS);
-    AUTO_FREE bool *stays = curve_downsample(&series->curve, most);
+    size_t max_points = (size_t)MIN(MAX(json_get_int(request, "points"), 1), MAX_POINTS);
+    AUTO_FREE bool *is_kept = curve_downsample(&series->curve, max_points);
     enum step_unit unit = series_unit(series);
     bool has_detail = json_get_bool(request, "detail");
     json_t *steps = json_array();
@@ -72,7 +72,7 @@ static json_t *describe_curve(int64_t task, const struct series *series, const j
         json_object_update_new(curve, json_pack("{s[] s{} sI}", "times_ms", "texts", "reports",
                                                 (json_int_t)series->curve.len));
     for (size_t i = 0; i < series->curve.len; i++) {
-        if (!stays[i])
+        if (!is_kept[i])
             continue;
         json_array_append_new(steps, json_finite(series_step(series, i, unit)));
         json_array_append_new(values, json_finite(series->curve.points[i].value));
@@ -82,27 +82,27 @@ static json_t *describe_curve(int64_t task, const struct series *series, const j
     return curve;
 }
 
-/* A task that has not been made yet has an empty series. */
-static int find_series(struct api_metrics *inquiry, int64_t id, struct series *out,
+/* A task that has not been created yet has an empty series. */
+static int find_series(struct requested_metric *requested, int64_t id, struct series *out,
                        struct error *err)
 {
     AUTO(task_record_free) struct task_record row = { 0 };
     struct task *task;
-    if (store_get(inquiry->run->store, QUERY_TASK, id, &row, err) < 0)
+    if (store_get(requested->run->store, QUERY_TASK, id, &row, err) < 0)
         return err->kind == ERR_NOT_FOUND ? 0 : -1;
-    if (api_metrics_load(inquiry, &row, &task, err) < 0)
+    if (requested_metric_load_task(requested, &row, &task, err) < 0)
         return -1;
-    scoring_find_series(&inquiry->scoring, task, out);
+    scoring_find_series(&requested->scoring, task, out);
     return 0;
 }
 
 /* The task that the lines were chosen from shows what the steps count. */
-static int describe_metric(struct api_metrics *inquiry, json_t *answer, struct error *err)
+static int describe_metric(struct requested_metric *requested, json_t *answer, struct error *err)
 {
-    const struct engine *engine = &inquiry->run->engine;
+    const struct engine *engine = &requested->run->engine;
     AUTO(series_free) struct series series = { 0 };
-    if (find_series(inquiry, inquiry->task ? inquiry->task : engine->run.batch.best_task, &series,
-                    err) < 0)
+    if (find_series(requested, requested->task ? requested->task : engine->run.batch.best_task,
+                    &series, err) < 0)
         return -1;
     const char *named = engine->rules.spec->metric.step;
     const char *const units[] = {
@@ -111,30 +111,31 @@ static int describe_metric(struct api_metrics *inquiry, json_t *answer, struct e
         [UNIT_EPOCH] = "epoch",
         [UNIT_STEP] = "step",
     };
-    json_object_update_new(answer,
-                           json_pack("{so so so}", "metric", json_text(inquiry->scoring.query.name),
-                                     "step", json_text(units[series_unit(&series)]), "source",
-                                     metric_choice_describe(&inquiry->scoring.choice)));
+    json_object_update_new(answer, json_pack("{so so so}", "metric",
+                                             json_text(requested->scoring.query.name), "step",
+                                             json_text(units[series_unit(&series)]), "source",
+                                             metric_choice_describe(&requested->scoring.choice)));
     return 0;
 }
 
-int api_history_curves(struct loaded_run *run, struct api_call *call, struct error *err)
+int api_charts_curves(struct loaded_run *run, struct api_call *call, struct error *err)
 {
     const json_t *ids = json_object_get(call->request, "tasks");
-    AUTO(api_metrics_free) struct api_metrics inquiry = { 0 };
+    AUTO(requested_metric_free) struct requested_metric requested = { 0 };
     json_t *curves = json_array();
     json_object_set_new(call->answer, "curves", curves);
-    if (api_metrics_open(&inquiry, run, call->request, err) < 0 ||
-        describe_metric(&inquiry, call->answer, err) < 0)
+    if (requested_metric_open(&requested, run, call->request, err) < 0 ||
+        describe_metric(&requested, call->answer, err) < 0)
         return -1;
-    size_t given = 0;
-    for (size_t i = 0; i < MIN(json_array_size(ids), PAGE_CURVES) && given < PAGE_POINTS; i++) {
+    size_t point_count = 0;
+    for (size_t i = 0; i < MIN(json_array_size(ids), PAGE_CURVES) && point_count < PAGE_POINTS;
+         i++) {
         AUTO(series_free) struct series series = { 0 };
         int64_t id = json_integer_value(json_array_get(ids, i));
-        if (find_series(&inquiry, id, &series, err) < 0)
+        if (find_series(&requested, id, &series, err) < 0)
             return -1;
         json_t *curve = describe_curve(id, &series, call->request);
-        given += json_array_size(json_object_get(curve, "steps"));
+        point_count += json_array_size(json_object_get(curve, "steps"));
         json_array_append_new(curves, curve);
     }
     return 0;

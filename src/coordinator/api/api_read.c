@@ -13,7 +13,7 @@
 #include "spec/workload.h"
 #include "wire/log_chunk.h"
 
-/* What an entry takes beyond its texts. */
+/* The size of an entry apart from its texts. */
 #define ENTRY_BYTES 200
 
 struct page {
@@ -49,7 +49,7 @@ static bool add_event(void *context, void *record)
     struct page *page = context;
     const struct event_record *event = record;
     AUTO(task_record_free) struct task_record task = { 0 };
-    struct error notice;
+    struct error no_task;
     AUTO_FREE char *scaled = event->scaled_to ? describe_scaling(page->run, event) : NULL;
     AUTO(field_storage_free) struct field_storage memory = { 0 };
     struct run_event described = {
@@ -60,14 +60,14 @@ static bool add_event(void *context, void *record)
         .duration_ms = NULL_INT,
         .value = NAN,
     };
-    if (store_get(page->run->store, QUERY_TASK, event->task, &task, &notice) == 0) {
+    if (store_get(page->run->store, QUERY_TASK, event->task, &task, &no_task) == 0) {
         bool has_value = event->state == TASK_SUCCEEDED || event->state == TASK_PRUNED;
         described.task = task.id;
         described.attempt = event->attempt;
         described.state = event->state;
         described.duration_ms = event->at_ms - event->started_ms;
-        described.inputs = api_json_first_item(&memory, &task);
-        described.inputs.params = api_json_load(&memory, task.params);
+        described.inputs = api_records_first_item(&memory, &task);
+        described.inputs.params = api_records_parse_json(&memory, task.params);
         described.value = has_value ? task.value : NAN;
     }
     return add_to_page(page, json_fields_encode(&run_event_fields, &described), &task);
@@ -94,15 +94,16 @@ int api_read_status(struct loaded_run *run, struct api_call *call, struct error 
     return store_query(run->store, QUERY_EVENTS_AFTER, after, add_event, &page, err);
 }
 
-struct listing {
+struct task_listing {
     struct page page;
-    struct api_metrics inquiry;
+    struct requested_metric requested;
     struct error *err;
     int result;
 };
 
-/* A task that is going on has its value so far, and one that failed only its best report. */
-static double value_of(const struct task_record *task, bool is_own)
+/* A running task has its value so far. A task that failed only for lack of the run's metric still
+ * has a value for another metric. */
+static double value_of(const struct task_record *task, bool is_runs_own)
 {
     switch (task->state) {
     case TASK_RUNNING:
@@ -110,7 +111,7 @@ static double value_of(const struct task_record *task, bool is_own)
     case TASK_PRUNED:
         return task->assessment.score;
     case TASK_FAILED:
-        return task->unscored && !is_own && isfinite(task->assessment.last_value)
+        return task->unscored && !is_runs_own && isfinite(task->assessment.last_value)
                    ? task->assessment.score
                    : NAN;
     case TASK_PENDING:
@@ -130,16 +131,16 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
         isnan(value) && (task->state == TASK_FAILED || task->state == TASK_DIVERGED);
     bool is_batch = engine->rules.spec->items.batch > 1 || task->item_count > 1;
     AUTO(field_storage_free) struct field_storage memory = { 0 };
-    json_t *items = api_json_load(&memory, task->items);
+    json_t *items = api_records_parse_json(&memory, task->items);
     struct task_row row = {
         .task = task->id,
         .state = task->state,
         .attempts = task->attempts,
-        .inputs.params = api_json_load(&memory, task->params),
+        .inputs.params = api_records_parse_json(&memory, task->params),
         .inputs.item = task->item_count == 1 ? json_string_value(json_array_get(items, 0)) : NULL,
         .inputs.items = is_batch ? items : NULL,
         .value = value,
-        .metrics = api_json_load(&memory, task->metrics),
+        .metrics = api_records_parse_json(&memory, task->metrics),
         .reason = task->reason,
         .output = task->output,
         .checkpoint = has_checkpoint ? task->latest.id : 0,
@@ -148,58 +149,58 @@ static json_t *describe_task(const struct engine *engine, const struct task_reco
         .best_step = assessment->best_step,
         .last_step = assessment->last_step,
         .last_value = assessment->last_value,
-        .at_best = api_json_load(&memory, assessment->at_best),
+        .at_best = api_records_parse_json(&memory, assessment->at_best),
     };
     return json_fields_encode(&task_row_fields, &row);
 }
 
-/* The stored assessment serves unless the task is running, or the question is another. Format 1 has
- * none, but it has the last values of all names. */
+/* The stored scores are used unless the task is running or another metric is asked for. Store
+ * format 1 has no stored scores, but it has the last value of each metric. */
 static bool add_task(void *context, void *record)
 {
-    struct listing *listing = context;
-    struct api_metrics *inquiry = &listing->inquiry;
-    struct task_record shown = *(const struct task_record *)record;
-    bool is_stored = inquiry->is_own && shown.state != TASK_RUNNING;
-    bool has_journal = shown.has_journal;
+    struct task_listing *listing = context;
+    struct requested_metric *requested = &listing->requested;
+    struct task_record row = *(const struct task_record *)record;
+    bool is_stored = requested->is_runs_own && row.state != TASK_RUNNING;
+    bool has_journal = row.has_journal;
     AUTO_FREE char *metrics = NULL;
     AUTO_FREE char *at_best = NULL;
     if (!is_stored || !has_journal) {
         struct task *task;
-        listing->result = api_metrics_load(inquiry, record, &task, listing->err);
+        listing->result = requested_metric_load_task(requested, record, &task, listing->err);
         if (listing->result < 0)
             return false;
-        shown = task->row;
-        shown.assessment = (struct assessment){ 0 };
-        scoring_assess(&inquiry->scoring, task, &shown.assessment, &metrics);
-        at_best = shown.assessment.at_best;
-        shown.metrics = has_journal ? metrics : shown.metrics;
+        row = task->row;
+        row.assessment = (struct assessment){ 0 };
+        scoring_assess(&requested->scoring, task, &row.assessment, &metrics);
+        at_best = row.assessment.at_best;
+        row.metrics = has_journal ? metrics : row.metrics;
     }
-    double value = is_stored ? shown.value : value_of(&shown, inquiry->is_own);
-    json_t *entry = describe_task(&inquiry->run->engine, &shown, value);
-    return add_to_page(&listing->page, entry, &shown);
+    double value = is_stored ? row.value : value_of(&row, requested->is_runs_own);
+    json_t *entry = describe_task(&requested->run->engine, &row, value);
+    return add_to_page(&listing->page, entry, &row);
 }
 
 int api_read_tasks(struct loaded_run *run, struct api_call *call, struct error *err)
 {
     const json_t *request = call->request;
-    struct listing listing = {
+    struct task_listing listing = {
         .page = { run, json_array(), 0, (size_t)json_get_int(request, "limit") },
         .err = err,
     };
     struct query_args after = { { json_get_int(request, "after") } };
     json_object_set_new(call->answer, "tasks", listing.page.entries);
     json_object_set(call->answer, "metric", json_object_get(request, "metric"));
-    bool failed = api_metrics_open(&listing.inquiry, run, request, err) < 0 ||
+    bool failed = requested_metric_open(&listing.requested, run, request, err) < 0 ||
                   store_query(run->store, QUERY_TASKS_AFTER, after, add_task, &listing, err) < 0;
-    api_metrics_free(&listing.inquiry);
+    requested_metric_free(&listing.requested);
     return failed ? -1 : listing.result;
 }
 
 static bool add_decision(void *context, void *record)
 {
     AUTO(field_storage_free) struct field_storage memory = { 0 };
-    struct autoscale_decision decision = api_json_decision(&memory, record);
+    struct autoscale_decision decision = api_records_decision(&memory, record);
     return add_to_page(context, json_fields_encode(&autoscale_decision_fields, &decision),
                        &(struct task_record){ 0 });
 }
@@ -212,14 +213,14 @@ int api_read_decisions(struct loaded_run *run, struct api_call *call, struct err
     return store_query(run->store, QUERY_SCALING_EVENTS_AFTER, after, add_decision, &page, err);
 }
 
-static bool add_log_piece(void *context, void *record)
+static bool add_log_chunk(void *context, void *record)
 {
     struct buf *out = context;
     const struct log_record *log = record;
-    struct log_chunk piece = {
+    struct log_chunk chunk = {
         log->attempt, log->position, log->stream, { log->data.data, log->data.len }
     };
-    log_chunk_code(&(struct codec){ .out = out }, &piece);
+    log_chunk_code(&(struct codec){ .out = out }, &chunk);
     return out->len < CALL_PAGE_BYTES;
 }
 
@@ -236,7 +237,7 @@ int api_read_log(struct loaded_run *run, struct api_call *call, struct error *er
     json_object_update_new(call->answer, json_pack("{sb sI sI}", "finished", finished, "attempt",
                                                    (json_int_t)task.attempts, "position",
                                                    (json_int_t)task.log_bytes));
-    return store_query(run->store, QUERY_LOG_FROM, from, add_log_piece, &call->answer_attachment,
+    return store_query(run->store, QUERY_LOG_FROM, from, add_log_chunk, &call->answer_attachment,
                        err);
 }
 

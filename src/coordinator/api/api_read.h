@@ -1,18 +1,18 @@
-/* The control calls that only read. */
+/* The control calls that only read. None of them changes the run's files. */
 #pragma once
 
 #include "coordinator/api/call.h"
 
-/* Answers {"status", "version", "last_event", "orphaned"}. Given {"after_event"}, also "events":
- * a page of those that came later. */
+/* Answers {"status", "version", "last_event", "orphaned"}. Given {"after_event"}, it also answers
+ * "events", a page of the events with greater ids. */
 api_read_fn api_read_status;
 
-/* {"after", "limit"}: answers {"tasks"}, a page of those with greater ids. Each is as `results
- * --json` shows it, with the numbers of its "output" and "checkpoint" folders. With the fields of
- * api_metrics_open() the values are by that metric, whose name the answer has as "metric". */
+/* {"after", "limit"}: answers {"tasks"}, a page of the tasks with greater ids, as
+ * api_types/task_row.h describes them. With the fields of requested_metric_open() the values are of
+ * that metric, and the answer repeats its name as "metric". */
 api_read_fn api_read_tasks;
 
-/* {"task", "attempt", "position"}: attaches a page of the log from that point on, as pieces for
+/* {"task", "attempt", "position"}: attaches a page of the log from that point on, encoded by
  * log_chunk_code(). Answers {"finished"}, and the {"attempt", "position"} where the log ends. */
 api_read_fn api_read_log;
 
@@ -23,5 +23,5 @@ api_read_fn api_read_revision;
 /* Answers {}, even before there is a run. */
 api_read_fn api_read_greet;
 
-/* Takes `after`, an id, and gives a page of what `autoscale` decided since, as `decisions`. */
+/* {"after"}: answers {"decisions"}, a page of the decisions of `autoscale` with greater ids. */
 api_read_fn api_read_decisions;

@@ -5,13 +5,13 @@
 #include "coordinator/api_types/run_status.h"
 
 /* Returns a task's first item and its number of items, without its parameters. */
-struct task_inputs api_json_first_item(struct field_storage *memory,
-                                       const struct task_record *task);
+struct task_inputs api_records_first_item(struct field_storage *memory,
+                                          const struct task_record *task);
 
 /* Parses stored JSON. Returns NULL for NULL. */
-json_t *api_json_load(struct field_storage *memory, const char *text);
+json_t *api_records_parse_json(struct field_storage *memory, const char *text);
 
-const char *api_json_time_text(struct field_storage *memory, int64_t wall_ms);
+const char *api_records_time(struct field_storage *memory, int64_t wall_ms);
 
-struct autoscale_decision api_json_decision(struct field_storage *memory,
-                                            const struct event_record *event);
+struct autoscale_decision api_records_decision(struct field_storage *memory,
+                                               const struct event_record *event);

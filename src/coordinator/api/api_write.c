@@ -95,7 +95,7 @@ static int apply_update(struct loaded_run *run, struct lifecycle *lifecycle,
                          engine->run.name, engine->run.name);
     struct run_record record = engine->run;
     if (artifact_store_check_update(run->revision->spec, start->revision->spec, err) < 0 ||
-        revision_migrate(run->revision, start->revision, &record, err) < 0 ||
+        revision_carry_over(run->revision, start->revision, &record, err) < 0 ||
         (run->backend &&
          lifecycle_serve_metrics(lifecycle, start->revision->spec->prometheus_port, err) < 0))
         return -1;
@@ -190,7 +190,7 @@ int api_write_revise(struct loaded_run *run, struct lifecycle *lifecycle, struct
         return -1;
     if (engine->run.state != RUN_SUCCEEDED || schedule_is_complete(engine))
         return 0;
-    engine->run.state = RUN_STOPPED; /* The revision gives it more to do. */
+    engine->run.state = RUN_STOPPED; /* The new revision gives the run more to do. */
     return persist_save(engine, run->store, NULL, err);
 }
 
@@ -223,7 +223,7 @@ int api_write_stop(struct loaded_run *run, struct lifecycle *lifecycle, struct a
     bool must_return_items =
         engine->run.batch.in_redis && (returns_all || !engine->run.batch.items_kept);
     if (must_return_items && !run->backend && !engine_is_active(engine))
-        engine->run.state = RUN_RUNNING; /* Its last halt left items behind. */
+        engine->run.state = RUN_RUNNING; /* The last stop left items in Redis. */
     engine_halt(engine, RUN_STOPPED, NULL, grace_ms);
     manifest_update_stay_stopped(engine);
     if (loaded_run_is_orphaned(run) && start_stopping(run, lifecycle, &start, err) < 0)

@@ -49,8 +49,8 @@ static const struct route {
     { "log", .read = api_read_log },
     { "revision", .read = api_read_revision },
     { "decisions", .read = api_read_decisions },
-    { "events", .read = api_history_events },
-    { "curves", .read = api_history_curves },
+    { "events", .read = api_charts_events },
+    { "curves", .read = api_charts_curves },
     { "readings", .read = usage_history_read },
 };
 

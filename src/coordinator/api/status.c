@@ -33,13 +33,13 @@ static double seconds(int64_t duration_ms)
 /* Returns NULL_INT for a run with no set end. */
 static int64_t count_total(const struct engine *engine)
 {
-    int64_t unmade =
+    int64_t uncreated =
         batching_is_open(engine) || !workload_of(engine->rules.spec->kind)->runs_to_completion
             ? TASK_SOURCE_ENDLESS
             : engine_count_uncreated(engine);
-    return unmade > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
+    return uncreated > TASK_SOURCE_ENDLESS - engine->run.last_task - 1
                ? NULL_INT
-               : engine->run.last_task + unmade;
+               : engine->run.last_task + uncreated;
 }
 
 /* Tasks that have not been created yet count as pending. */
@@ -85,7 +85,7 @@ static void describe_running(const struct engine *engine, int64_t now_ms, struct
             .task = row->id,
             .attempt = row->attempts,
             .worker = row->worker,
-            .inputs = api_json_first_item(memory, row),
+            .inputs = api_records_first_item(memory, row),
             .latest = reports_latest(engine, task),
             .step = reports_step(engine, task),
             .elapsed_seconds = seconds(now_ms - row->started_ms),
@@ -93,7 +93,7 @@ static void describe_running(const struct engine *engine, int64_t now_ms, struct
         };
         params_bytes += strlen(row->params);
         if (params_bytes < MAX_PARAMS_BYTES)
-            running->inputs.params = api_json_load(memory, row->params);
+            running->inputs.params = api_records_parse_json(memory, row->params);
     }
 }
 
@@ -102,7 +102,7 @@ static void describe_disruptions(const struct engine *engine, struct run_status 
     LIST_RESERVE(&status->memory, status->disruptions, engine->disruption_count);
     for (size_t i = 0; i < engine->disruption_count; i++)
         status->disruptions.items[status->disruptions.len++] = (struct disruption_status){
-            api_json_time_text(&status->memory, engine->disruptions[i].at_ms),
+            api_records_time(&status->memory, engine->disruptions[i].at_ms),
             engine->disruptions[i].text,
         };
 }
@@ -123,7 +123,7 @@ static int describe_best(const struct loaded_run *run, struct run_status *status
         revision_load(run->store, task.attempt_revision, &earlier, err) < 0)
         return -1;
     const struct spec *spec = (earlier ? earlier : run->revision)->spec;
-    json_t *params = api_json_load(&status->memory, task.params);
+    json_t *params = api_records_parse_json(&status->memory, task.params);
     AUTO(buf_free) struct buf command = { 0 };
     AUTO(strlist_free) struct strlist items = { 0 };
     if (task.items && task.item_count <= MAX_REPEATED_ITEMS)
@@ -131,15 +131,15 @@ static int describe_best(const struct loaded_run *run, struct run_status *status
     AUTO(strlist_free) struct strlist omitted_flags = { 0 };
     if (task.omitted_flags)
         json_read_texts(task.omitted_flags, &omitted_flags);
-    struct error unfit;
+    struct error not_repeatable;
     bool repeatable =
         launch_add_reproduction(spec, record->name, task.id, params, items.len ? &items : NULL,
-                                &omitted_flags, &command, &unfit) == 0;
+                                &omitted_flags, &command, &not_repeatable) == 0;
     status->best = (struct best_task){
         .present = true,
         .task = task.id,
         .value = record->batch.best_value,
-        .inputs = api_json_first_item(&status->memory, &task),
+        .inputs = api_records_first_item(&status->memory, &task),
         .command = field_storage_text(&status->memory, repeatable ? command.data : NULL),
         .has_output = task.output != 0,
     };
@@ -165,7 +165,7 @@ static bool add_failure(void *context, void *record)
         .attempts = task->attempts,
         .reason = field_storage_text(memory, task->reason),
         .likely_metric = json_string_value(likely_metric),
-        .inputs = api_json_first_item(memory, task),
+        .inputs = api_records_first_item(memory, task),
     };
     return status->failures.len < MAX_FAILURES;
 }
@@ -198,7 +198,7 @@ static struct metric_status describe_metric(const struct engine *engine,
         .name = metric->name,
         .goal = metric->maximize ? "maximize" : "minimize",
         .step = metric->step,
-        .candidates = api_json_load(memory, engine->run.batch.lines.ambiguous_lines),
+        .candidates = api_records_parse_json(memory, engine->run.batch.lines.ambiguous_lines),
     };
     if (described.candidates)
         return described;
@@ -227,7 +227,7 @@ static json_t *describe_location(const struct loaded_run *run)
 }
 
 /* A service outlives its coordinator, though not its machine. */
-static bool serves_unattended(const struct loaded_run *run)
+static bool serves_without_coordinator(const struct loaded_run *run)
 {
     const struct spec *spec = run->engine.rules.spec;
     return workload_of(spec->kind)->serves_traffic && loaded_run_is_orphaned(run) &&
@@ -252,16 +252,16 @@ static const char *describe_reason(const struct loaded_run *run, struct field_st
     if (engine->run.state == RUN_SUCCEEDED && engine_reached_target(engine))
         return "the target was reached";
     bool has_ended = engine->run.state == RUN_SUCCEEDED || engine->run.state == RUN_FAILED;
-    const char *spent = has_ended ? engine_exhausted_budget(engine) : NULL;
-    if (!spent)
+    const char *exhausted = has_ended ? engine_exhausted_budget(engine) : NULL;
+    if (!exhausted)
         return reason;
-    AUTO_FREE char *both =
-        xasprintf("%s%sbudget.%s was used up", reason ? reason : "", reason ? ", and " : "", spent);
+    AUTO_FREE char *both = xasprintf("%s%sbudget.%s was used up", reason ? reason : "",
+                                     reason ? ", and " : "", exhausted);
     return field_storage_text(memory, both);
 }
 
 /* The replicas are as the last coordinator left them. */
-static void describe_unattended(struct run_status *status)
+static void describe_orphaned_service(struct run_status *status)
 {
     AUTO_FREE char *problem = xasprintf("its coordinator died, so nothing scales or replaces its "
                                         "replicas; `drover resume %s` starts another",
@@ -296,7 +296,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
     status->kept_items = record->batch.items_kept;
     status->has_prepare = spec->has_prepare;
     status->parallel = driving ? engine_parallel(engine) : NULL_INT;
-    status->created = api_json_time_text(memory, record->created_ms);
+    status->created = api_records_time(memory, record->created_ms);
     status->elapsed_seconds = seconds(record->elapsed_ms);
     status->remaining_seconds = estimate_seconds_left(run, now_ms);
     status->revision = record->revision;
@@ -317,7 +317,7 @@ int status_describe(struct loaded_run *run, int64_t now_ms, struct run_status *s
         store_query(run->store, QUERY_FAILED, (struct query_args){ 0 }, add_failure,
                     &(struct failures){ engine, status }, err) < 0)
         return -1;
-    if (serves_unattended(run))
-        describe_unattended(status);
+    if (serves_without_coordinator(run))
+        describe_orphaned_service(status);
     return 0;
 }

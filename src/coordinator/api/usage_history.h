@@ -1,5 +1,5 @@
-/* What the workers used over time, for pictures. It is no part of the store: the lines go to a file
- * of their own, nothing is decided by them, and a run that lacks them lacks only the picture. */
+/* What the workers used over time, for charts. The samples go to a file of their own and not to the
+ * store. Nothing is decided by them, so a run that lacks the file lacks only the chart. */
 #pragma once
 
 #include "coordinator/api/call.h"
@@ -13,6 +13,7 @@ struct usage_history {
 void usage_history_step(struct usage_history *history, const struct loaded_run *run,
                         int64_t now_ms);
 
-/* {"after"}, which is 0 at first: answers {"readings", "next"}, a page and the `after` that follows
- * it. Each has "at_ms", "every_ms" and "workers", a list of [id, GPU percent, cores]. */
+/* {"after"}, which is 0 at first: answers {"readings", "next"}, a page of samples and the "after"
+ * for the next page. Each sample has "at_ms", "every_ms" and "workers", a list of [id, GPU percent,
+ * cores]. */
 api_read_fn usage_history_read;

@@ -115,7 +115,7 @@ static bool prepend_decision(void *context, void *record)
     struct run_status *status = context;
     struct autoscale_decision *decisions = status->autoscale.decisions.items;
     memmove(decisions + 1, decisions, status->autoscale.decisions.len++ * sizeof(*decisions));
-    decisions[0] = api_json_decision(&status->memory, record);
+    decisions[0] = api_records_decision(&status->memory, record);
     return status->autoscale.decisions.len < MAX_DECISIONS;
 }
 

@@ -26,21 +26,21 @@ static bool have_same_bytes(int first, int second)
 }
 
 /* True if the file is the same in both, whether or not the volume allows hard links. */
-static bool share_file(const char *draft, const char *other, const struct tree_entry *entry)
+static bool share_file(const char *partial, const char *other, const struct tree_entry *entry)
 {
-    AUTO_FREE char *ours = xasprintf("%s/%s", draft, entry->path);
+    AUTO_FREE char *ours = xasprintf("%s/%s", partial, entry->path);
     AUTO_FREE char *theirs = xasprintf("%s/%s", other, entry->path);
     AUTO_FD int first = open(ours, O_RDONLY | O_CLOEXEC);
     AUTO_FD int second = open(theirs, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
     if (!have_same_bytes(first, second))
         return false;
-    AUTO_FREE char *link_path = xasprintf("%s.link", draft);
+    AUTO_FREE char *link_path = xasprintf("%s.link", partial);
     if (link(theirs, link_path) == 0 && rename(link_path, ours) < 0)
         unlink(link_path);
     return true;
 }
 
-static char *share_with(const char *draft, const struct tree *ours, const char *other)
+static char *share_with(const char *partial, const struct tree *ours, const char *other)
 {
     AUTO(tree_free) struct tree theirs = { 0 };
     struct error gone;
@@ -50,9 +50,9 @@ static char *share_with(const char *draft, const struct tree *ours, const char *
         return NULL;
     for (size_t i = 0; i < ours->len; i++) {
         const struct tree_entry *entry = &ours->entries[i];
-        const struct tree_entry *twin = tree_find(&theirs, entry->path);
-        if (entry->size == 0 || !twin || twin->size != entry->size || twin->mode != entry->mode ||
-            !share_file(draft, other, entry))
+        const struct tree_entry *match = tree_find(&theirs, entry->path);
+        if (entry->size == 0 || !match || match->size != entry->size ||
+            match->mode != entry->mode || !share_file(partial, other, entry))
             continue;
         bytes += entry->size;
         largest = largest && largest->size >= entry->size ? largest : entry;
@@ -69,12 +69,12 @@ static char *share_with(const char *draft, const struct tree *ours, const char *
     return buf_steal(&text);
 }
 
-char *output_dedup_share(const char *draft, const char *outputs, int64_t task)
+char *output_dedup_share(const char *partial, const char *outputs, int64_t task)
 {
     AUTO(tree_free) struct tree ours = { 0 };
     struct error unreadable;
     int64_t bytes = 0;
-    if (tree_scan(draft, (struct tree_filter){ 0 }, &ours, &unreadable) < 0)
+    if (tree_scan(partial, (struct tree_filter){ 0 }, &ours, &unreadable) < 0)
         return NULL;
     for (size_t i = 0; i < ours.len; i++)
         bytes += ours.entries[i].size;
@@ -86,7 +86,7 @@ char *output_dedup_share(const char *draft, const char *outputs, int64_t task)
         if (other_task == 0 || other_task == task)
             continue;
         AUTO_FREE char *other = xasprintf("%s/%s", outputs, entry->d_name);
-        text = share_with(draft, &ours, other);
+        text = share_with(partial, &ours, other);
         tried++;
     }
     return text;

@@ -13,22 +13,22 @@ struct storage_limit {
     const char *run_dir;
     _Atomic int64_t limit_bytes;
     pthread_mutex_t lock;
-    int64_t used_bytes; /* it never hears of what is deleted, so it is measured before a refusal */
+    int64_t used_bytes; /* deletions are not counted, so this is measured again before a refusal */
 };
 
 struct storage_limit *storage_limit_new(const char *run_dir)
 {
-    struct storage_limit *storage = xmalloc(sizeof(*storage));
-    *storage = (struct storage_limit){ run_dir, 0, PTHREAD_MUTEX_INITIALIZER, UNMEASURED };
-    return storage;
+    struct storage_limit *limit = xmalloc(sizeof(*limit));
+    *limit = (struct storage_limit){ run_dir, 0, PTHREAD_MUTEX_INITIALIZER, UNMEASURED };
+    return limit;
 }
 
-void storage_limit_set(struct storage_limit *storage, int64_t limit_bytes)
+void storage_limit_set(struct storage_limit *limit, int64_t limit_bytes)
 {
-    storage->limit_bytes = limit_bytes;
+    limit->limit_bytes = limit_bytes;
 }
 
-/* Commits share their unchanged files by hard links. */
+/* Checkpoints share their unchanged files by hard links, and each such file counts once. */
 static int64_t measure(const char *run_dir)
 {
     AUTO_FREE char *root = xstrdup(run_dir);
@@ -43,17 +43,17 @@ static int64_t measure(const char *run_dir)
     return total;
 }
 
-int storage_limit_admit(struct storage_limit *storage, int64_t bytes, struct error *err)
+int storage_limit_admit(struct storage_limit *limit, int64_t bytes, struct error *err)
 {
-    int64_t limit_bytes = storage->limit_bytes;
+    int64_t limit_bytes = limit->limit_bytes;
     if (!limit_bytes || !bytes)
         return 0;
-    pthread_mutex_lock(&storage->lock);
-    if (storage->used_bytes == UNMEASURED || bytes > limit_bytes - storage->used_bytes)
-        storage->used_bytes = measure(storage->run_dir);
-    bool fits = bytes <= limit_bytes - storage->used_bytes;
-    storage->used_bytes += fits ? bytes : 0;
-    pthread_mutex_unlock(&storage->lock);
+    pthread_mutex_lock(&limit->lock);
+    if (limit->used_bytes == UNMEASURED || bytes > limit_bytes - limit->used_bytes)
+        limit->used_bytes = measure(limit->run_dir);
+    bool fits = bytes <= limit_bytes - limit->used_bytes;
+    limit->used_bytes += fits ? bytes : 0;
+    pthread_mutex_unlock(&limit->lock);
     if (fits)
         return 0;
 
@@ -65,7 +65,7 @@ int storage_limit_admit(struct storage_limit *storage, int64_t bytes, struct err
     return error_set(err, ERR_NO_SPACE, "%s", text.data);
 }
 
-void storage_limit_free(struct storage_limit *storage)
+void storage_limit_free(struct storage_limit *limit)
 {
-    free(storage);
+    free(limit);
 }

@@ -1,5 +1,5 @@
 /* Keeps a run's folder within its `storage.size`, which many provisioners do not enforce. Any
- * thread may call these. */
+ * thread may call these functions. */
 #pragma once
 
 #include <stdint.h>
@@ -12,10 +12,10 @@ struct storage_limit;
 /* Borrows the path. It starts with no limit. */
 NEVER_NULL struct storage_limit *storage_limit_new(const char *run_dir);
 
-/* 0 is none. */
-void storage_limit_set(struct storage_limit *storage, int64_t limit_bytes);
+/* A limit of 0 is no limit. */
+void storage_limit_set(struct storage_limit *limit, int64_t limit_bytes);
 
-/* Counts in bytes that are about to be written, or fails with ERR_NO_SPACE. */
-MUST_CHECK int storage_limit_admit(struct storage_limit *storage, int64_t bytes, struct error *err);
+/* Counts bytes that are about to be written, or fails with ERR_NO_SPACE if they do not fit. */
+MUST_CHECK int storage_limit_admit(struct storage_limit *limit, int64_t bytes, struct error *err);
 
-void storage_limit_free(struct storage_limit *storage);
+void storage_limit_free(struct storage_limit *limit);

@@ -37,7 +37,7 @@ static int open_list(struct list_feed *self, struct error *err)
     return 0;
 }
 
-static int top_up(struct list_feed *self, int64_t now_ms, struct error *err)
+static int add_items(struct list_feed *self, int64_t now_ms, struct error *err)
 {
     struct engine *engine = &self->feed.run->engine;
     const struct spec *spec = engine->rules.spec;
@@ -62,7 +62,7 @@ static int64_t list_feed_step(struct feed *feed, int64_t now_ms)
     const struct engine *engine = &feed->run->engine;
     struct error err;
     if (!engine_needs_listing(engine) && !engine_is_halting(engine) &&
-        top_up((struct list_feed *)feed, now_ms, &err) < 0)
+        add_items((struct list_feed *)feed, now_ms, &err) < 0)
         loaded_run_halt(feed->run, &err);
     return NEVER_MS;
 }

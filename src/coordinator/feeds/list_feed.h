@@ -1,5 +1,5 @@
-/* Items that are all known at the start: those in the file itself, or in the list that task 0 made,
- * which is never held in memory. */
+/* The feed of a queue whose items are all known at the start. They are in the run's file, or in the
+ * list that task 0 made, which is never held in memory. */
 #pragma once
 
 #include "coordinator/feeds/feed.h"

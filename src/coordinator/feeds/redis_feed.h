@@ -4,4 +4,4 @@
 
 #include "coordinator/feeds/feed.h"
 
-struct feed *redis_feed_new(struct feed_config config);
+NEVER_NULL struct feed *redis_feed_new(struct feed_config config);

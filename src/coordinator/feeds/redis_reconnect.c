@@ -3,11 +3,11 @@
 #include "base/test_override.h"
 #include "redis/errors.h"
 
-#define PATIENCE_MS (10 * SECOND_MS)
+#define TIMEOUT_MS (10 * SECOND_MS)
 #define FIRST_PAUSE_MS 50
 #define LONGEST_PAUSE_MS SECOND_MS
 
-/* It outlives a line that is freed meanwhile. */
+/* A lookup in a thread. It frees itself if its client has been freed meanwhile. */
 struct lookup {
     char *host;
     struct strlist addresses;
@@ -28,15 +28,15 @@ struct redis_reconnect {
     struct redis *redis;
     struct strlist command; /* the one that awaits its answer */
     int64_t deadline_ms;
-    int64_t patience_ms;
+    int64_t timeout_ms;
     int64_t answers; /* on this connection */
     int64_t pause_ms;
-    int64_t free_at_ms;
+    int64_t retry_at_ms;
 };
 
-int64_t redis_reconnect_patience_ms(void)
+int64_t redis_reconnect_timeout_ms(void)
 {
-    return test_override_int("REDIS_PATIENCE_MS", PATIENCE_MS);
+    return test_override_int("REDIS_PATIENCE_MS", TIMEOUT_MS);
 }
 
 static void lookup_free(struct lookup *lookup)
@@ -64,106 +64,108 @@ static void on_looked_up(void *context)
 struct redis_reconnect *redis_reconnect_new(struct event_loop *loop,
                                             const struct spec_redis *server, const char *password)
 {
-    struct redis_reconnect *line = xmalloc(sizeof(*line));
-    *line = (struct redis_reconnect){ loop, server, password,
-                                      .patience_ms = redis_reconnect_patience_ms() };
-    return line;
+    struct redis_reconnect *client = xmalloc(sizeof(*client));
+    *client = (struct redis_reconnect){ loop, server, password,
+                                        .timeout_ms = redis_reconnect_timeout_ms() };
+    return client;
 }
 
-void redis_reconnect_free(struct redis_reconnect *line)
+void redis_reconnect_free(struct redis_reconnect *client)
 {
-    if (line->lookup && line->lookup->finished)
-        lookup_free(line->lookup);
-    else if (line->lookup)
-        line->lookup->abandoned = true;
-    redis_free(line->redis);
-    strlist_free(&line->untried);
-    strlist_free(&line->command);
-    free(line);
+    if (client->lookup && client->lookup->finished)
+        lookup_free(client->lookup);
+    else if (client->lookup)
+        client->lookup->abandoned = true;
+    redis_free(client->redis);
+    strlist_free(&client->untried);
+    strlist_free(&client->command);
+    free(client);
 }
 
-static void transmit(struct redis_reconnect *line, int64_t now_ms)
+static void transmit(struct redis_reconnect *client, int64_t now_ms)
 {
-    redis_send(line->redis, &line->command);
-    line->deadline_ms = now_ms + line->patience_ms;
+    redis_send(client->redis, &client->command);
+    client->deadline_ms = now_ms + client->timeout_ms;
 }
 
-static void dial_next(struct redis_reconnect *line, int64_t now_ms)
+static void dial_next(struct redis_reconnect *client, int64_t now_ms)
 {
-    redis_free(line->redis);
-    line->redis =
-        redis_connect(line->loop->events, line->untried.items[0], line->server, line->password);
-    strlist_drop(&line->untried, 1);
-    transmit(line, now_ms);
+    redis_free(client->redis);
+    client->redis = redis_connect(client->loop->events, client->untried.items[0], client->server,
+                                  client->password);
+    strlist_drop(&client->untried, 1);
+    transmit(client, now_ms);
 }
 
-static int finish_lookup(struct redis_reconnect *line, int64_t now_ms, struct error *err)
+static int finish_lookup(struct redis_reconnect *client, int64_t now_ms, struct error *err)
 {
-    AUTO(lookup_free) struct lookup *lookup = STEAL(line->lookup);
+    AUTO(lookup_free) struct lookup *lookup = STEAL(client->lookup);
     if (lookup->result < 0) {
         *err = lookup->failure;
         return -1;
     }
-    strlist_add_all(&line->untried, &lookup->addresses);
-    dial_next(line, now_ms);
+    strlist_add_all(&client->untried, &lookup->addresses);
+    dial_next(client, now_ms);
     return 0;
 }
 
-static int listen_for_answer(struct redis_reconnect *line, int64_t now_ms,
-                             struct redis_answer *answer, struct error *err)
+static int poll_answer(struct redis_reconnect *client, int64_t now_ms, struct redis_answer *answer,
+                       struct error *err)
 {
-    for (;; dial_next(line, now_ms)) {
-        int result = redis_poll(line->redis, answer, err);
-        if (result == 0 && line->command.len > 0 && now_ms >= line->deadline_ms)
+    for (;; dial_next(client, now_ms)) {
+        int result = redis_poll(client->redis, answer, err);
+        if (result == 0 && client->command.len > 0 && now_ms >= client->deadline_ms)
             result = redis_error_unreachable("it does not answer", err);
-        if (result >= 0 || err->kind != ERR_NOT_FOUND || line->untried.len == 0)
+        if (result >= 0 || err->kind != ERR_NOT_FOUND || client->untried.len == 0)
             return result;
     }
 }
 
-int redis_reconnect_poll(struct redis_reconnect *line, int64_t now_ms, struct redis_answer *answer,
-                         struct error *err)
+int redis_reconnect_poll(struct redis_reconnect *client, int64_t now_ms,
+                         struct redis_answer *answer, struct error *err)
 {
-    int result = line->lookup && line->lookup->finished ? finish_lookup(line, now_ms, err) : 0;
-    if (line->redis)
-        result = listen_for_answer(line, now_ms, answer, err);
+    int result =
+        client->lookup && client->lookup->finished ? finish_lookup(client, now_ms, err) : 0;
+    if (client->redis)
+        result = poll_answer(client, now_ms, answer, err);
     if (result == 0)
         return 0;
-    strlist_free(&line->command);
-    strlist_free(&line->untried);
+    strlist_free(&client->command);
+    strlist_free(&client->untried);
     if (result > 0) {
-        /* A server that takes no writes still gives the first answer. */
-        line->pause_ms = ++line->answers > 1 ? 0 : line->pause_ms;
+        /* A server that refuses writes still answers the first command, so only a second answer
+         * shows that it works. */
+        client->pause_ms = ++client->answers > 1 ? 0 : client->pause_ms;
         return 1;
     }
-    redis_free(STEAL(line->redis));
-    line->answers = 0;
-    line->pause_ms = MIN(MAX(2 * line->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
-    line->free_at_ms = now_ms + line->pause_ms;
+    redis_free(STEAL(client->redis));
+    client->answers = 0;
+    client->pause_ms = MIN(MAX(2 * client->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+    client->retry_at_ms = now_ms + client->pause_ms;
     return -1;
 }
 
-bool redis_reconnect_is_free(const struct redis_reconnect *line, int64_t now_ms)
+bool redis_reconnect_can_send(const struct redis_reconnect *client, int64_t now_ms)
 {
-    return line->command.len == 0 && now_ms >= line->free_at_ms;
+    return client->command.len == 0 && now_ms >= client->retry_at_ms;
 }
 
-void redis_reconnect_send(struct redis_reconnect *line, struct strlist *command, int64_t now_ms)
+void redis_reconnect_send(struct redis_reconnect *client, struct strlist *command, int64_t now_ms)
 {
-    line->command = *command;
+    client->command = *command;
     *command = (struct strlist){ 0 };
-    if (line->redis) {
-        transmit(line, now_ms);
+    if (client->redis) {
+        transmit(client, now_ms);
         return;
     }
-    line->lookup = xcalloc(1, sizeof(*line->lookup));
-    line->lookup->host = xstrdup(line->server->host);
-    thread_pool_run(line->loop->threads, look_up_in_thread, on_looked_up, line->lookup);
+    client->lookup = xcalloc(1, sizeof(*client->lookup));
+    client->lookup->host = xstrdup(client->server->host);
+    thread_pool_run(client->loop->threads, look_up_in_thread, on_looked_up, client->lookup);
 }
 
-int64_t redis_reconnect_wake_ms(const struct redis_reconnect *line, int64_t now_ms)
+int64_t redis_reconnect_wake_ms(const struct redis_reconnect *client, int64_t now_ms)
 {
-    if (line->command.len > 0)
-        return line->redis ? line->deadline_ms : NEVER_MS;
-    return now_ms < line->free_at_ms ? line->free_at_ms : NEVER_MS;
+    if (client->command.len > 0)
+        return client->redis ? client->deadline_ms : NEVER_MS;
+    return now_ms < client->retry_at_ms ? client->retry_at_ms : NEVER_MS;
 }

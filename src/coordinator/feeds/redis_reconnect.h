@@ -1,5 +1,5 @@
-/* Keeps a connection to the run's Redis: finds its addresses off the loop, tries each, gives up on
- * one that falls silent, and dials again after a pause. */
+/* Keeps a connection to the run's Redis. It resolves the host in a thread, tries each address,
+ * gives up on one that does not answer, and connects again after a pause. */
 #pragma once
 
 #include "coordinator/event_loop.h"
@@ -10,22 +10,22 @@ struct redis_reconnect;
 /* Borrows its arguments. `password` may be NULL. */
 struct redis_reconnect *redis_reconnect_new(struct event_loop *loop,
                                             const struct spec_redis *server, const char *password);
-void redis_reconnect_free(struct redis_reconnect *line);
+void redis_reconnect_free(struct redis_reconnect *client);
 
-/* Returns 1 with the answer to the last command, and 0 if there is no news. After -1 that command
+/* Returns 1 with the answer to the last command, or 0 if there is none yet. After -1 that command
  * may or may not have been carried out, and the next goes over a new connection. */
-MUST_CHECK int redis_reconnect_poll(struct redis_reconnect *line, int64_t now_ms,
+MUST_CHECK int redis_reconnect_poll(struct redis_reconnect *client, int64_t now_ms,
                                     struct redis_answer *answer, struct error *err);
 
 /* True if a command can be sent now. */
-bool redis_reconnect_is_free(const struct redis_reconnect *line, int64_t now_ms);
+bool redis_reconnect_can_send(const struct redis_reconnect *client, int64_t now_ms);
 
-/* Takes the command's words. The first on a connection must change nothing: it is sent before the
- * login is known to have worked. */
-void redis_reconnect_send(struct redis_reconnect *line, struct strlist *command, int64_t now_ms);
+/* Takes the command's words. The first command on a connection must change nothing, because it is
+ * sent before the login is known to have worked. */
+void redis_reconnect_send(struct redis_reconnect *client, struct strlist *command, int64_t now_ms);
 
-/* When it next needs a poll, or will be free. */
-int64_t redis_reconnect_wake_ms(const struct redis_reconnect *line, int64_t now_ms);
+/* When it next needs a poll, or will be able to send. */
+int64_t redis_reconnect_wake_ms(const struct redis_reconnect *client, int64_t now_ms);
 
-/* How long Redis may be silent before it counts as away. */
-int64_t redis_reconnect_patience_ms(void);
+/* How long Redis may take to answer before it counts as unreachable. */
+int64_t redis_reconnect_timeout_ms(void);

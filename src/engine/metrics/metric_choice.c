@@ -29,7 +29,9 @@ struct line_choice metric_choice_get(const struct engine *engine, enum choice_pu
     return choice;
 }
 
-bool metric_choice_is_clearly_better(const struct line_choice *a, const struct line_choice *b)
+/* Validation lines are clearly better, for example, than those of a short trial that never
+ * validated. */
+static bool is_clearly_better(const struct line_choice *a, const struct line_choice *b)
 {
     bool is_held_out = (a->roles & WORD_EVALUATION) && !(b->roles & WORD_EVALUATION) &&
                        !(a->roles & WORD_BEST) && a->origin == b->origin;
@@ -41,6 +43,14 @@ bool metric_choice_is_clearly_better(const struct line_choice *a, const struct l
            (b->is_provisional || (is_held_out && a->priority.level > b->priority.level));
 }
 
+/* A choice from a task that exited with 0 yields only to clearly better lines of another such task.
+ */
+static bool replaces_final(const struct line_choice *current, const struct line_choice *own,
+                           bool has_ended_well)
+{
+    return has_ended_well && is_clearly_better(own, current);
+}
+
 static bool should_replace(const struct line_choice_record *chosen,
                            const struct line_choice *current, const struct line_choice *own,
                            const struct task *task, bool has_ended_well)
@@ -48,10 +58,10 @@ static bool should_replace(const struct line_choice_record *chosen,
     if (!current->name)
         return true;
     if (chosen->is_final)
-        return has_ended_well && metric_choice_is_clearly_better(own, current);
+        return replaces_final(current, own, has_ended_well);
     int order = line_priority_compare(own->priority, current->priority);
-    bool is_worse = metric_choice_is_clearly_better(current, own) ||
-                    (current->origin == FROM_LOGGER && order < 0);
+    bool is_worse =
+        is_clearly_better(current, own) || (current->origin == FROM_LOGGER && order < 0);
     return chosen->task == task->row.id || (has_ended_well ? !is_worse : order > 0);
 }
 
@@ -80,6 +90,15 @@ static bool store_choice(struct engine *engine, enum choice_purpose purpose,
     return !line_choice_equal(&earlier, choice);
 }
 
+/* Returns true if early stopping needs other lines than `for_score`, and the task has some. */
+static bool choose_for_rungs(const struct task *task, struct metric_query query,
+                             const struct line_choice *for_score, struct line_choice *out)
+{
+    query.is_for_rungs = true;
+    return for_score->origin == FROM_FOUND_FILE &&
+           line_choice_make(&task->journal, &query, out, NULL);
+}
+
 static bool has_finished_tasks(const struct run_record *run)
 {
     return run->last_task > run->counts[TASK_RUNNING] + run->counts[TASK_PENDING];
@@ -105,9 +124,7 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
     if (!replaces)
         return false;
 
-    query = metric_choice_query(engine, FOR_RUNGS);
-    bool differs =
-        own.origin == FROM_FOUND_FILE && line_choice_make(&task->journal, &query, &for_rungs, NULL);
+    bool differs = choose_for_rungs(task, query, &own, &for_rungs);
     bool has_changed = store_choice(engine, FOR_SCORE, &own);
     chosen->is_announced = chosen->is_announced && !has_changed;
     has_changed |= store_choice(engine, FOR_RUNGS, differs ? &for_rungs : &own);
@@ -116,6 +133,30 @@ bool metric_choice_consider(struct engine *engine, const struct task *task, bool
     chosen->needs_scoring |= has_changed && has_finished_tasks(&engine->run);
     engine->dirty = true;
     return has_changed;
+}
+
+bool metric_choice_search_add(struct metric_choice_search *search, struct scoring *scoring,
+                              const struct task *task)
+{
+    AUTO(line_choice_free) struct line_choice own = { 0 };
+    AUTO(ambiguous_lines_free) struct ambiguous_lines ambiguous = { 0 };
+    if (!line_choice_make(&task->journal, &scoring->query, &own, &ambiguous))
+        return false;
+    const struct line_choice *current = &scoring->choice;
+    bool has_ended_well = task->row.ended_well;
+    bool replaces =
+        !current->name || (search->is_final ? replaces_final(current, &own, has_ended_well)
+                                            : has_ended_well || is_clearly_better(&own, current));
+    if (!replaces && !(current->is_tied && ambiguous.samples.len > 0))
+        return true;
+    scoring_free(scoring);
+    ambiguous_lines_free(&search->ambiguous);
+    choose_for_rungs(task, scoring->query, &own, &scoring->fallback);
+    scoring->choice = own;
+    *search = (struct metric_choice_search){ task->row.id, has_ended_well, ambiguous };
+    own = (struct line_choice){ 0 };
+    ambiguous = (struct ambiguous_lines){ 0 };
+    return true;
 }
 
 /* Lines for whole epochs would have appeared by the third epoch, but validation may start at any

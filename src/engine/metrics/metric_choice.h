@@ -3,7 +3,7 @@
  * Every change causes the finished tasks to be scored again. */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/metrics/scoring.h"
 
 /* A run has two choices, because a found file may give the score but never changes what early
  * stopping counts. */
@@ -18,12 +18,21 @@ struct metric_query metric_choice_query(const struct engine *engine, enum choice
 /* Returns a copy of the run's choice, which the caller frees. */
 struct line_choice metric_choice_get(const struct engine *engine, enum choice_purpose purpose);
 
-/* True if `a` should replace a settled choice `b`. Validation lines do, for example, if `b` came
- * from a short trial that never validated. */
-bool metric_choice_is_clearly_better(const struct line_choice *a, const struct line_choice *b);
-
 /* Compares the task's best lines with the run's choice. Returns true if that changed the choice. */
 bool metric_choice_consider(struct engine *engine, const struct task *task, bool has_ended_well);
+
+/* Chooses the lines for a metric other than the run's, from one task after another, without
+ * changing the run. Start one zeroed, and free `ambiguous` at the end. */
+struct metric_choice_search {
+    int64_t task;                     /* that the choice is from, or 0 */
+    bool is_final;                    /* that task exited with 0 */
+    struct ambiguous_lines ambiguous; /* in that task */
+};
+
+/* Replaces the choices in `scoring` if the task has better lines for its query. Returns false if
+ * the task has no such lines at all. */
+bool metric_choice_search_add(struct metric_choice_search *search, struct scoring *scoring,
+                              const struct task *task);
 
 /* True if better lines than those chosen for the rungs may be about to appear. */
 bool metric_choice_is_provisional(const struct engine *engine, const struct task *task);
