@@ -34,7 +34,7 @@ static const char tail[] =
     ".TP\n.B NO_COLOR\nIf set, nothing is printed in colour.\n"
     ".SH SEE ALSO\n"
     "The manual, in share/doc/drover under the prefix that drover is installed in. Its\n"
-    "\\fIdocs/file.md\\fR has every key of a run's file.\n";
+    "\\fIdocs/reference/file.md\\fR has every key of a run's file.\n";
 
 /* Adds one line of the help's text, in which backticks enclose what is bold. */
 static void add_line(struct buf *out, const char *line, size_t len, bool *is_bold)
