@@ -171,7 +171,7 @@ int agent_run(const struct agent_config *config, struct error *err)
     connection_close(&agent.coordinator_link.connection);
     AUTO_FREE char *rejection = agent.rejection;
     if (rejection)
-        return error_set(err, ERR_DENIED, "turned away: %s", rejection);
+        return error_set(err, ERR_DENIED, "rejected: %s", rejection);
     if (agent.lacks_descriptors)
         return error_errno(err, EMFILE, "watch its tasks");
     /* Kubernetes records no reason for a pod that succeeds. */

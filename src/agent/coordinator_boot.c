@@ -23,7 +23,7 @@ static int receive_program(struct connection *connection, const char *program_di
     if (request->type != MESSAGE_TRANSFER || request->transfer.folder.kind != FOLDER_PROGRAM)
         return error_set(
             err, ERR_NOT_FOUND,
-            "the run is still being handed in; if that was cut short, `drover rm` clears it away");
+            "the run is still being submitted; if that was interrupted, `drover rm` removes it");
 
     AUTO_FREE char *temporary = xasprintf("%s.part", program_dir);
     AUTO_FREE char *parent = xasprintf("%s/..", program_dir);

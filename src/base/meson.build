@@ -27,7 +27,6 @@ base_library = static_library(
   'base',
   base_libc_sources,
   'base64.c',
-  'ca_bundle.c',
   'json.c',
   'run_tool.c',
   'self_exe.c',

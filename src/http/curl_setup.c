@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/buf.h"
-#include "base/ca_bundle.h"
+#include "http/ca_bundle.h"
 
 static void init_libraries(void)
 {

@@ -1,6 +1,7 @@
 http_needs = [base, libcurl, libevent, libevent_http, wslay]
 http_library = static_library(
   'http',
+  'ca_bundle.c',
   'curl_setup.c',
   'message.c',
   'proxy.c',

@@ -138,7 +138,7 @@ def test_only_the_runs_own_agents_have_its_token(project, gates):
     spec["containers"][0]["env"] = [{"name": "DROVER_TOKEN", "value": "wrong"}]
     user.create(manifest("v1", "Pod", "stranger", spec=spec))
     until(lambda: user("get", "pod/stranger")["status"]["phase"] == "Failed", "the stranger's end")
-    assert "turned away: the agent lacks this run's token" in user.text("logs", "stranger")
+    assert "rejected: the agent lacks this run's token" in user.text("logs", "stranger")
     user.text("delete", "pod/stranger")
 
     gates.open("all")

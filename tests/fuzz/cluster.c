@@ -121,7 +121,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         { "diagnosis", feed_diagnosis },
         { "refusal", feed_refusal },
         { "amount", feed_amount },
-        { "survey", feed_scan },
+        { "scan", feed_scan },
     };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);
 }

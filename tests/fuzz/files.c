@@ -67,19 +67,19 @@ static void feed_requirements(const struct parts *parts)
     assert(text_equal(first.text, second.text));
 }
 
-static void feed_keychain(const struct parts *parts)
+static void feed_credentials(const struct parts *parts)
 {
     AUTO(arena_free) struct arena arena = { 0 };
-    struct identity identity;
+    struct docker_credential credential;
     struct error err;
     given = parts;
     reads = 0;
     setenv("DOCKER_CONFIG", "/nowhere", true);
-    if (docker_credentials_find(&arena, parts->at[0].text, &identity, &err) == 0)
-        assert(!identity.user == !identity.password);
+    if (docker_credentials_find(&arena, parts->at[0].text, &credential, &err) == 0)
+        assert(!credential.user == !credential.password);
 }
 
-static void feed_veil(const struct parts *parts)
+static void feed_redact(const struct parts *parts)
 {
     const char *secret = parts->at[0].text;
     AUTO(strlist_free) struct strlist names = { 0 };
@@ -95,8 +95,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct parser parsers[] = {
         { "requirements", feed_requirements },
-        { "keychain", feed_keychain },
-        { "veil", feed_veil },
+        { "credentials", feed_credentials },
+        { "redact", feed_redact },
     };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);
 }

@@ -119,7 +119,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct parser parsers[] = {
         { "plain", feed_plain },
-        { "drafts", feed_atomic },
+        { "atomic", feed_atomic },
         { "sole", feed_sole },
     };
     return feed_parser(parsers, ARRAY_LEN(parsers), data, size);

@@ -24,44 +24,44 @@ static const struct option option_table[] = {
 struct copy {
     struct dir_sync_source source; /* for an upload */
     const char *target;            /* for a download */
-    struct dir_sync_progress tally;
+    struct dir_sync_progress progress;
     struct progress_bar progress_bar;
 };
 
 static int upload(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
-    return dir_sync_send(connection, &copy->source, &copy->tally, err);
+    return dir_sync_send(connection, &copy->source, &copy->progress, err);
 }
 
 static int download(void *context, struct connection *connection, struct error *err)
 {
     struct copy *copy = context;
-    return dir_sync_receive(connection, copy->target, &copy->tally, err);
+    return dir_sync_receive(connection, copy->target, &copy->progress, err);
 }
 
 static void show_progress(void *context)
 {
     struct copy *copy = context;
-    const struct dir_sync_progress *tally = &copy->tally;
-    if (tally->counted)
-        progress_bar_show(&copy->progress_bar, tally->moved_bytes, tally->bytes, tally->files);
+    const struct dir_sync_progress *progress = &copy->progress;
+    if (progress->counted)
+        progress_bar_show(&copy->progress_bar, progress->moved_bytes, progress->bytes, progress->files);
 }
 
-static void print_totals(const struct dir_sync_progress *tally, bool as_json)
+static void print_totals(const struct dir_sync_progress *progress, bool as_json)
 {
-    int64_t files = tally->files;
-    int64_t skipped = tally->skipped;
+    int64_t files = progress->files;
+    int64_t skipped = progress->skipped;
     if (as_json) {
         AUTO_JSON json_t *totals =
-            json_pack("{sI sI sI}", "files", (json_int_t)files, "bytes", (json_int_t)tally->bytes,
+            json_pack("{sI sI sI}", "files", (json_int_t)files, "bytes", (json_int_t)progress->bytes,
                       "skipped", (json_int_t)skipped);
         terminal_print_json(totals);
         return;
     }
     AUTO(buf_free) struct buf text = { 0 };
     buf_addf(&text, "Copied %" PRId64 " file%s, ", files, text_plural(files));
-    number_add_bytes(&text, tally->bytes);
+    number_add_bytes(&text, progress->bytes);
     if (skipped > 0)
         buf_addf(&text, "; %" PRId64 " %s there already", skipped, skipped == 1 ? "was" : "were");
     terminal_say(STYLE_PLAIN, "", "%s.", text.data);
@@ -94,8 +94,8 @@ static int cp(const char *from, const char *to, const struct volume_options *opt
     dir_sync_source_free(&copy.source);
     progress_bar_erase(&copy.progress_bar);
     if (result < 0)
-        return copy.tally.counted ? explain_interruption(err) : -1;
-    print_totals(&copy.tally, options->json);
+        return copy.progress.counted ? explain_interruption(err) : -1;
+    print_totals(&copy.progress, options->json);
     return 0;
 }
 

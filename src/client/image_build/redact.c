@@ -47,7 +47,7 @@ static void mark(bool *hidden, const char *line, const char *secret)
             memset(hidden + (at - line), true, strlen(part));
 }
 
-static void add_redacted(struct buf *out, const struct strlist *names, const char *line)
+void redact_add(struct buf *out, const struct strlist *names, const char *line)
 {
     AUTO(strlist_free) struct strlist encodings = { 0 };
     AUTO_FREE bool *hidden = xcalloc(strlen(line) + 1, sizeof(bool));
@@ -66,6 +66,6 @@ static void add_redacted(struct buf *out, const struct strlist *names, const cha
 void redact_print_line(void *spec, const char *line)
 {
     AUTO(buf_free) struct buf text = { 0 };
-    add_redacted(&text, &((const struct spec *)spec)->secrets, line);
+    redact_add(&text, &((const struct spec *)spec)->secrets, line);
     terminal_say(STYLE_DIM, "  | ", "%s", buf_str(&text));
 }

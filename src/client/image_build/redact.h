@@ -10,6 +10,9 @@
  * it, plain or percent-encoded, of at least REDACT_MIN_BYTES. */
 void redact_list_secrets(const struct spec *spec, struct strlist *out);
 
-/* Prints a line on stderr, with **** for each secret however short it is. It is an `on_line`
+/* Appends the line with **** for the value of each named variable, however short it is. */
+void redact_add(struct buf *out, const struct strlist *names, const char *line);
+
+/* Prints a redacted line on stderr. It is an `on_line`
  * callback whose context is the spec. */
 void redact_print_line(void *spec, const char *line);

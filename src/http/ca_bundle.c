@@ -1,4 +1,4 @@
-#include "base/ca_bundle.h"
+#include "http/ca_bundle.h"
 
 #include <stdlib.h>
 #include <unistd.h>
