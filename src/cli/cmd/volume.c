@@ -45,7 +45,8 @@ static void show_progress(void *context)
     struct copy *copy = context;
     const struct dir_sync_progress *progress = &copy->progress;
     if (progress->counted)
-        progress_bar_show(&copy->progress_bar, progress->moved_bytes, progress->bytes, progress->files);
+        progress_bar_show(&copy->progress_bar, progress->moved_bytes, progress->bytes,
+                          progress->files);
 }
 
 static void print_totals(const struct dir_sync_progress *progress, bool as_json)
@@ -54,8 +55,8 @@ static void print_totals(const struct dir_sync_progress *progress, bool as_json)
     int64_t skipped = progress->skipped;
     if (as_json) {
         AUTO_JSON json_t *totals =
-            json_pack("{sI sI sI}", "files", (json_int_t)files, "bytes", (json_int_t)progress->bytes,
-                      "skipped", (json_int_t)skipped);
+            json_pack("{sI sI sI}", "files", (json_int_t)files, "bytes",
+                      (json_int_t)progress->bytes, "skipped", (json_int_t)skipped);
         terminal_print_json(totals);
         return;
     }
