@@ -63,3 +63,10 @@ def test_every_function_is_called():
     uses = Counter(re.findall(r"\w+", "\n".join([bodies, *inlined])))
     assert len(defined) > 500
     assert [name for name in defined if uses[name] < 2 and name != "main"] == []
+
+
+def test_the_architecture_page_names_only_files_that_exist():
+    page = (REPOSITORY / "docs/architecture.md").read_text()
+    paths = re.findall(r"`(\w+/[\w/]+\.[ch])`", page)
+    assert len(paths) > 50
+    assert [p for p in paths if not (SOURCE / p).exists() and not (REPOSITORY / p).exists()] == []
