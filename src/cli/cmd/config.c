@@ -85,8 +85,9 @@ const struct command config_command = {
     .max_args = 2,
     .summary = "print a task's configuration file",
     .details =
-        "Prints what ${config_file} held for a task, by default the best one: the file that\n"
-        "`config` names, as it was then, with the task's parameters merged in.\n",
+        "Prints the configuration file that a task got as ${config_file}. That is the\n"
+        "file named by `config`, as it was at the time, with the task's parameters merged\n"
+        "in. Without TASK, it prints the best task's file.\n",
     .options = option_table,
     .options_size = sizeof(struct config_options),
     .run = config,

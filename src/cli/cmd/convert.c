@@ -36,11 +36,12 @@ const struct command convert_command = {
     .min_args = 1,
     .max_args = 1,
     .summary = "print a Katib Experiment as a drover file",
-    .details = "Prints the file that drover makes of a Katib Experiment, so that you can add\n"
-               "what Katib has no keys for. `drover run` takes the Experiment as it is, too.\n"
-               "A W&B sweep file is a drover file already, and is printed unchanged.\n"
-               "\n"
-               "    drover convert experiment.yaml > sweep.yaml\n",
+    .details =
+        "Translates a Katib Experiment into a drover file and prints it, so that you can\n"
+        "add keys that Katib lacks. You need not convert an Experiment to run it. A W&B\n"
+        "sweep file is already a drover file, and is printed unchanged.\n"
+        "\n"
+        "    drover convert experiment.yaml > sweep.yaml\n",
     .options = option_table,
     .run = convert,
 };

@@ -23,7 +23,7 @@ struct curves_options {
 
 static const struct option option_table[] = {
     CLI_TEXT("metric", "NAME", curves_options, metric,
-             "the metric to draw (default: the one that ranks the tasks)"),
+             "draw this metric (default: the one that ranks the tasks)"),
     CLI_RANKING(curves_options),
     CLI_JSON(curves_options),
     CLI_FLAG(0, "csv", curves_options, csv, "print CSV"),
@@ -160,14 +160,16 @@ const struct command curves_command = {
     .args = "[RUN] [TASK]",
     .max_args = 2,
     .summary = "draw a metric at each step",
-    .details = "Draws the run's metric, or any other that its tasks gave, for the six best tasks.\n"
-               "TASK is one task instead, or several, as in 3,7,12. A NaN or an infinity breaks\n"
-               "the line, and is marked below it. The scale is logarithmic where a few large\n"
-               "values would flatten the rest.\n"
-               "\n"
-               "--json and --csv give a row for each point of every task: task, step, value,\n"
-               "time and source. A very long curve is thinned evenly, and keeps its first, last,\n"
-               "best and extreme points and its NaNs.\n",
+    .details =
+        "Draws the learning curves of the six best tasks, for the run's metric or any\n"
+        "other that they reported. To choose the tasks yourself, give TASK as one number\n"
+        "or a list such as 3,7,12. A NaN or an infinity leaves a gap in the line and is\n"
+        "marked below it. The scale is logarithmic if a few large values would otherwise\n"
+        "flatten the rest.\n"
+        "\n"
+        "--json and --csv print one row for each point of every task, with the fields\n"
+        "task, step, value, time and source. A very long curve is thinned evenly, but\n"
+        "keeps its first, last, best and extreme points and its NaNs.\n",
     .options = option_table,
     .options_size = sizeof(struct curves_options),
     .run = curves,

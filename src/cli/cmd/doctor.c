@@ -11,7 +11,7 @@ struct doctor_options {
 };
 
 static const struct option option_table[] = {
-    CLI_TEXT("on", "PROFILE", doctor_options, on, "what to examine; local unless given"),
+    CLI_TEXT("on", "PROFILE", doctor_options, on, "check this profile (default: local)"),
     CLI_JSON(doctor_options),
     CLI_END,
 };
@@ -59,14 +59,15 @@ const struct command doctor_command = {
     .name = "doctor",
     .args = "",
     .summary = "check that this machine or a cluster is ready for runs",
-    .details = "Examines where a profile's runs would go, and gives a remedy for whatever is\n"
-               "wrong. It creates nothing. The exit status is 1 if there is a problem, which is\n"
-               "something that would keep a run from starting.\n"
-               "\n"
-               "On this machine it checks the state folder, CPUs, memory and GPUs. On a cluster\n"
-               "it checks the kubeconfig, the server, your login and permissions, the namespace,\n"
-               "storage, GPUs and quota, and makes a dry run of the profile's pods. It stops at a\n"
-               "problem that later checks would only repeat.\n",
+    .details =
+        "Checks the machine or cluster that a profile's runs would use, and suggests a\n"
+        "remedy for each fault. It creates nothing. It exits with 1 if it finds a problem\n"
+        "that would keep a run from starting.\n"
+        "\n"
+        "On this machine it checks the state folder, CPUs, memory and GPUs. On a cluster\n"
+        "it checks the kubeconfig, the server, your login and permissions, the namespace,\n"
+        "storage, GPUs and quota, and submits the profile's pods as a dry run. It stops\n"
+        "early if the remaining checks would only repeat a problem.\n",
     .options = option_table,
     .options_size = sizeof(struct doctor_options),
     .run = doctor,

@@ -107,9 +107,11 @@ const struct command logs_command = {
     .args = "[RUN] [TASK]",
     .max_args = 2,
     .summary = "print what tasks printed",
-    .details = "Prints the stdout and stderr of every attempt of one task, or of all tasks with\n"
-               "their numbers before each line. `prepare` is task 0, and a service's tasks are\n"
-               "its replicas. Of each attempt, the first 2 MiB and the last 8 MiB are kept.\n",
+    .details =
+        "Prints the stdout and stderr of every attempt of TASK. Without TASK it prints\n"
+        "the output of all tasks, with the task's number before each line. `prepare` is\n"
+        "task 0, and the tasks of a service are its replicas. drover keeps the first\n"
+        "2 MiB and the last 8 MiB of each attempt's output.\n",
     .options = option_table,
     .options_size = sizeof(struct logs_options),
     .run = logs,

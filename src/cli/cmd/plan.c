@@ -14,7 +14,7 @@ struct plan_options {
 
 static const struct option option_table[] = {
     CLI_NUMBER("show", 0, MAX_SHOWN, DEFAULT_SHOWN, plan_options, show,
-               "show this many tasks; 10 unless given"),
+               "show this many tasks (default: 10)"),
     CLI_NEW_RUN(plan_options),
     CLI_JSON(plan_options),
     CLI_END,
@@ -47,10 +47,11 @@ const struct command plan_command = {
     .max_args = 1,
     .takes_command = true,
     .summary = "check a file and show its first tasks",
-    .details = "Checks all that `run` would check, and shows the first tasks. It starts nothing.\n"
-               "On a cluster that includes a dry run of its pods, and how many workers fit.\n"
-               "The folders that each attempt gets are shown by their variables' names.\n"
-               "A queue's items are listed if this machine can read them.\n",
+    .details =
+        "Makes all the checks that `run` makes and shows the first tasks, without\n"
+        "starting anything. On a cluster, it also submits the pods as a dry run and says\n"
+        "how many workers fit. A queue's items are listed if this machine can read them.\n"
+        "The folders of an attempt do not exist yet, so they are shown as variable names.\n",
     .options = option_table,
     .options_size = sizeof(struct plan_options),
     .run = plan,

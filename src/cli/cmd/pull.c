@@ -18,15 +18,15 @@ struct pull_options {
 };
 
 static const struct option option_table[] = {
-    CLI_FLAG(0, "best", pull_options, request.best, "only the best task"),
+    CLI_FLAG(0, "best", pull_options, request.best, "fetch only the best task"),
     CLI_NUMBER("task", 0, INT64_MAX, PULL_ALL_TASKS, pull_options, request.task,
-               "only this task; 0 is prepare"),
+               "fetch only this task; `prepare` is task 0"),
     CLI_FLAG(0, "checkpoints", pull_options, request.checkpoints,
-             "also the last checkpoint, into DIR/TASK/checkpoint/"),
-    CLI_FLAG(0, "code", pull_options, request.code, "the stored code, into DIR/code/"),
-    CLI_FLAG(0, "merge", pull_options, request.merge, "make one tree of all the outputs"),
+             "also fetch the last checkpoint, into DIR/TASK/checkpoint/"),
+    CLI_FLAG(0, "code", pull_options, request.code, "fetch the stored code, into DIR/code/"),
+    CLI_FLAG(0, "merge", pull_options, request.merge, "put all outputs directly into DIR"),
     CLI_FLAG(0, "overwrite", pull_options, request.overwrite,
-             "delete the files that are in the way"),
+             "delete conflicting files first"),
     CLI_JSON(pull_options),
     CLI_ON(pull_options),
     CLI_END,
@@ -173,23 +173,28 @@ const struct command pull_command = {
     .args = "[RUN] [DIR]",
     .max_args = 2,
     .summary = "fetch the tasks' outputs, or the code",
-    .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`, and\n"
-               "prints those paths. --task also fetches what a failed task left. DIR is the\n"
-               "run's fixed name unless given; without RUN, write it as a path: ./out.\n"
-               "With --best or --task, it warns if the task's best step was not its last, since\n"
-               "the saved model may be the last one.\n"
-               "\n"
-               "An interrupted pull leaves only whole files, and continues when it is repeated.\n"
-               "It changes nothing if DIR holds files of another run, attempt or checkpoint, or\n"
-               "if it would replace a file. --overwrite deletes just those files first.\n"
-               "\n"
-               "With --merge, all outputs go into DIR itself. If two tasks have the same path,\n"
-               "other than as a folder, it names them and changes nothing.\n"
-               "\n"
-               "If an output has its own `checkpoint`, --checkpoints uses `checkpoint.2`.\n"
-               "\n"
-               "--code fetches the current revision's code instead, or with --best or --task the\n"
-               "code that this task ran. What a local run only linked to comes as a link.\n",
+    .details =
+        "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`,\n"
+        "and prints those paths. --task can also fetch the files of a failed task. By\n"
+        "default, DIR is named after the run, as in digits-1. If you give DIR without\n"
+        "RUN, write it as a path, such as ./out.\n"
+        "\n"
+        "With --best or --task, it warns if the task's best step was not its last,\n"
+        "because the saved model may come from the last step.\n"
+        "\n"
+        "An interrupted pull leaves only complete files, and continues when you repeat\n"
+        "it. `pull` changes nothing if it would replace a file, or if DIR holds files of\n"
+        "another run, attempt or checkpoint. --overwrite deletes only those files first.\n"
+        "\n"
+        "With --merge, all outputs go directly into DIR. If two tasks have a path in\n"
+        "common that is not a folder, `pull` names both tasks and changes nothing.\n"
+        "\n"
+        "If an output already contains `checkpoint`, --checkpoints writes to\n"
+        "`checkpoint.2` instead.\n"
+        "\n"
+        "--code fetches the code of the current revision instead of outputs. With --best\n"
+        "or --task, it fetches the code that the task ran. Files that a local run linked\n"
+        "rather than copied are fetched as links.\n",
     .options = option_table,
     .options_size = sizeof(struct pull_options),
     .run = pull,

@@ -13,7 +13,7 @@ struct render_options {
 
 static const struct option option_table[] = {
     CLI_TEXT("on", "PROFILE", render_options, request.profile,
-             "the cluster's profile, which has the `registry`"),
+             "render for this profile, and push to its `registry`"),
     CLI_TEXT("name", "NAME", render_options, name,
              "name the run; applying the same name again updates it"),
     CLI_OVERRIDES(render_options),
@@ -67,12 +67,13 @@ const struct command render_command = {
     .args = "FILE",
     .min_args = 1,
     .max_args = 1,
-    .summary = "print manifests that start a run without this command",
+    .summary = "print a run as Kubernetes manifests",
     .details =
-        "Builds and pushes the file's image, and prints the run as Kubernetes objects, for\n"
-        "kubectl, Argo CD or Pulumi to apply. It contacts no cluster, prints no secret, and\n"
-        "gives the same text for the same file and code. A service with a fixed number of\n"
-        "replicas becomes just a Namespace, a Deployment and a Service.\n"
+        "Builds and pushes the file's image, and prints the run as Kubernetes manifests\n"
+        "for kubectl, Argo CD or Pulumi to apply. It does not contact the cluster or\n"
+        "print any secret, and the same file and code always give the same manifests. A\n"
+        "service with a fixed number of replicas becomes only a Namespace, a Deployment\n"
+        "and a Service.\n"
         "\n"
         "    drover render sweep.yaml --on gpu | kubectl apply -f -\n"
         "    drover status sweep --on gpu\n",

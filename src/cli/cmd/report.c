@@ -61,9 +61,11 @@ const struct command report_command = {
     .args = "[RUN] [FILE]",
     .max_args = 2,
     .summary = "write a run's page as one HTML file",
-    .details = "Writes what `ui` shows of a run into FILE, by default RUN.html, and prints that\n"
-               "path. A FILE of - is stdout. The page needs no server and no network. It holds\n"
-               "the ends of up to 200 tasks' logs, so look at those before you pass it on.\n",
+    .details =
+        "Saves the page that `ui` shows for a run as FILE, by default RUN.html, and\n"
+        "prints that path. If FILE is -, it writes to stdout. The page needs no server or\n"
+        "network. It includes the end of the log of up to 200 tasks, so read those logs\n"
+        "before you share it.\n",
     .options = option_table,
     .options_size = sizeof(struct report_options),
     .run = report,

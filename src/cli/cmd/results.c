@@ -151,21 +151,23 @@ const struct command results_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "list each task's parameters and value",
-    .details = "Lists every task that has been made, best first, with its best step, the other\n"
-               "metrics at that step, and the last values. The table has a few of the metrics,\n"
-               "as far as they fit. A task that failed or diverged shows the best value that it\n"
-               "reached, which never ranks. Under a sweep's table comes which parameters\n"
-               "mattered, once there are enough trials.\n"
-               "\n"
-               "--maximize and --minimize rank by any metric that the tasks gave, even those that\n"
-               "failed for lack of the run's own. They change nothing in the run.\n"
-               "\n"
-               "JSON and CSV are in task order, and keep every metric and every digit. In CSV,\n"
-               "text that a spreadsheet would take for a formula gets an apostrophe in front,\n"
-               "and a batch's items are a JSON array.\n"
-               "\n"
-               "Once a run has been updated, each row shows its revision, and a note says what\n"
-               "differs if the results come from different code or commands.\n",
+    .details =
+        "Lists the tasks that have been created, best first. Each row has the best step,\n"
+        "other metrics at that step, and the last values, as far as they fit in the\n"
+        "table. A task that failed or diverged shows the best value that it reached, but\n"
+        "is not ranked. Once a sweep has enough trials, the table is followed by how much\n"
+        "each parameter mattered.\n"
+        "\n"
+        "--maximize and --minimize rank the tasks by any metric that they reported,\n"
+        "without changing the run. This includes tasks that failed only because they\n"
+        "never reported the run's own metric.\n"
+        "\n"
+        "JSON and CSV list the tasks in order, with every metric in full precision. In\n"
+        "CSV, a batch's items are a JSON array, and text that a spreadsheet would read as\n"
+        "a formula starts with an apostrophe.\n"
+        "\n"
+        "If the run has been updated, each row shows its revision. If the results come\n"
+        "from different code or commands, a note says what differs.\n",
     .options = option_table,
     .options_size = sizeof(struct results_options),
     .run = results,

@@ -70,17 +70,19 @@ const struct command resume_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "continue a stopped run, or extend a finished one",
-    .details = "Continues a run that was stopped, halted, or lost its coordinator. Unfinished\n"
-               "tasks start from their checkpoints, with this shell's variables and secrets, but\n"
-               "with the run's own interpreter and PATH. `--update` takes this shell's.\n"
-               "\n"
-               "Any change makes a new revision, and needs the run to be stopped. Results are\n"
-               "kept, an edited grid runs only the points that are new, and unfinished or failed\n"
-               "tasks whose values are no longer in the file are cancelled. Earlier `--set`\n"
-               "options still apply, unless `--update` finds their key edited in the file.\n"
-               "`--trials N` extends a finished sweep to N trials in all.\n"
-               "\n"
-               "A service can change while it runs: it is then updated as `run` does it.\n",
+    .details =
+        "Continues a run that was stopped or halted, or that lost its coordinator.\n"
+        "Unfinished tasks start from their checkpoints. They get this shell's variables\n"
+        "and secrets, but keep the run's interpreter and PATH unless you give `--update`.\n"
+        "\n"
+        "Any change creates a new revision, and the run must not be active. Results are\n"
+        "kept, and an edited grid runs only its new points. Unfinished or failed tasks\n"
+        "are cancelled if their values are no longer in the file. An earlier `--set`\n"
+        "still applies, unless you have edited that key in the file and give `--update`.\n"
+        "`--trials N` extends a finished sweep to N trials in total.\n"
+        "\n"
+        "A service can be changed while it runs. It is then updated as `run` would update\n"
+        "it.\n",
     .options = option_table,
     .options_size = sizeof(struct resume_options),
     .run = resume,
@@ -91,8 +93,9 @@ const struct command retry_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "run the failed tasks again",
-    .details = "Gives every failed task its retries back, and then continues as `resume` does.\n"
-               "For a service whose rollout is failing, it tries the new revision afresh.\n",
+    .details =
+        "Gives every failed task its retries back, and then continues the run as `resume`\n"
+        "does. If a service's rollout is failing, it tries the new revision again.\n",
     .options = option_table,
     .options_size = sizeof(struct resume_options),
     .run = retry,

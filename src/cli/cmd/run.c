@@ -14,7 +14,7 @@ struct run_options {
 
 static const struct option option_table[] = {
     CLI_TEXT("name", "NAME", run_options, name,
-             "name the run; if taken, an error or a service's update"),
+             "name the run; reusing a name is an error, except to update a service"),
     CLI_NEW_RUN(run_options),
     CLI_FOLLOW(run_options),
     CLI_END,
@@ -65,27 +65,28 @@ const struct command run_command = {
     .takes_command = true,
     .summary = "start a run and follow it",
     .details =
-        "Starts a run and follows it. A file with `parameters` is a sweep, one with\n"
-        "`items` a queue, one with `serve` a service, and any other a single job, which\n"
-        "shows its own output. Ctrl-C stops the run so that it can be resumed; closing\n"
-        "the terminal leaves it going.\n"
+        "Starts a run and shows its progress. A file with `parameters` is a sweep, a file\n"
+        "with `items` is a queue, and a file with `serve` is a service. Any other file is\n"
+        "a single job, whose output is shown directly. Ctrl-C stops the run so that you\n"
+        "can resume it. If you close the terminal, the run continues.\n"
         "\n"
         "    drover run sweep.yaml --parallel 4\n"
         "    drover run sweep.yaml --on kube --set image=python:3.12\n"
         "    drover run --param lr=log:1e-5..1e-1 --param layers=1..3 --param opt=adam,sgd \\\n"
         "        --trials 20 --minimize loss -- python3 train.py --lr '${lr}' ...\n"
         "\n"
-        "A command that names no parameter gets each one as `--NAME=VALUE`.\n"
+        "If COMMAND uses no parameter, each one is appended as `--NAME=VALUE`.\n"
         "\n"
-        "Runs of digits.yaml are named digits-1, digits-2 and so on. To other commands\n"
-        "`digits` means the newest of them, this folder's first, and no RUN at all means\n"
-        "this folder's latest run.\n"
+        "Runs of digits.yaml are named digits-1, digits-2 and so on. In other commands,\n"
+        "`digits` means the newest of these, preferring runs of the current folder. If\n"
+        "you leave out RUN, a command uses the current folder's latest run.\n"
         "\n"
-        "Running a service's file again, under the same name and profile, updates it. That\n"
-        "shows each key that changes and whether the code does, and follows the rollout:\n"
-        "the exit status is 0 once it is done and 1 if it is failing, and Ctrl-C only\n"
-        "detaches. If nothing changed, it only resumes the service if that is stopped.\n"
-        "Ignored files, your variables and a local run's secrets are not compared.\n",
+        "To update a service, run its file again with the same name and profile. drover\n"
+        "shows which keys changed and whether the code did, and follows the rollout. It\n"
+        "exits with 0 when the rollout is done and with 1 if it is failing, and Ctrl-C\n"
+        "only detaches. If nothing changed, drover only resumes the service if it was\n"
+        "stopped. Ignored files, your environment variables and a local run's secrets are\n"
+        "not compared.\n",
     .options = option_table,
     .options_size = sizeof(struct run_options),
     .run = run,

@@ -54,9 +54,11 @@ const struct command scale_command = {
     .min_args = 1,
     .max_args = 2,
     .summary = "change how many tasks or replicas run at once",
-    .details = "Sets how many tasks or replicas run at once, from now on and after a resume.\n"
-               "Scaling down lets running tasks finish, and replicas their connections. A run\n"
-               "with `autoscale` refuses: change its `min` and `max` instead.\n",
+    .details =
+        "Sets how many tasks or replicas run at once. The number also applies after a\n"
+        "resume. When you scale down, running tasks finish first, and replicas finish\n"
+        "their connections. You cannot scale a run that has `autoscale`. Change its `min`\n"
+        "and `max` instead.\n",
     .options = option_table,
     .options_size = sizeof(struct scale_options),
     .run = scale,

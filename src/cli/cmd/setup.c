@@ -9,7 +9,7 @@ struct setup_options {
 };
 
 static const struct option option_table[] = {
-    CLI_TEXT("on", "PROFILE", setup_options, on, "the profile, in place of the argument"),
+    CLI_TEXT("on", "PROFILE", setup_options, on, "name the profile here instead of as an argument"),
     CLI_FLAG(0, "print", setup_options, print, "print the objects as YAML, and create nothing"),
     CLI_JSON(setup_options),
     CLI_END,
@@ -49,17 +49,19 @@ const struct command setup_command = {
     .max_args = 1,
     .summary = "prepare a cluster's namespace as a profile describes it",
     .details =
-        "Creates or updates the profile's namespace, a ResourceQuota from its `quota`, a\n"
-        "LimitRange from its `default_limits`, and an account for coordinators, with which\n"
-        "users who have only the `edit` role can run. All but the namespace are named\n"
-        "drover. For each of its `volumes` that has both `claim` and `nfs`, it makes that\n"
-        "claim and a PersistentVolume for the export. It deletes nothing, and may be run\n"
-        "again at any time. A run needs none of this if you have the `admin` role in a\n"
-        "namespace.\n"
+        "Creates or updates the profile's namespace, a ResourceQuota from its `quota`,\n"
+        "and a LimitRange from its `default_limits`. It also creates a service account\n"
+        "for coordinators, so that users with only the `edit` role can start runs. The\n"
+        "quota, the limits and the account are all named drover. For each volume that has\n"
+        "both `claim` and `nfs`, it creates the claim and a PersistentVolume for the\n"
+        "export.\n"
         "\n"
-        "It needs a cluster administrator. For anyone else it does what it can, names the\n"
-        "rest, and exits with 1. --print gives the objects to hand to an administrator, and\n"
-        "contacts no cluster:\n"
+        "It deletes nothing, and you can repeat it at any time. You do not need it to\n"
+        "start runs if you have the `admin` role in a namespace.\n"
+        "\n"
+        "Only a cluster administrator can create all of these objects. For other users,\n"
+        "it creates those that it can, names the rest, and exits with 1. --print prints\n"
+        "the objects for an administrator to apply, without contacting the cluster:\n"
         "\n"
         "    drover setup --on gpu --print >setup.yaml\n"
         "    kubectl apply -f setup.yaml\n",

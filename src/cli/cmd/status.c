@@ -15,9 +15,9 @@ struct status_options {
 
 static const struct option option_table[] = {
     CLI_FLAG(0, "decisions", status_options, decisions,
-             "only list every decision of `autoscale`, with its reason"),
+             "list only the decisions of `autoscale`, with their reasons"),
     CLI_FLAG(0, "revisions", status_options, revisions,
-             "only list each revision's code, commit, interpreter and image"),
+             "list only each revision's code, commit, interpreter and image"),
     CLI_JSON(status_options),
     CLI_ON(status_options),
     CLI_END,
@@ -92,10 +92,12 @@ const struct command status_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "show how a run is doing, and why it waits",
-    .details = "Shows a run's state, why it waits or failed, where its metric is read, its best\n"
-               "trial, how it scales, what its workers use (CPU in cores), and each running task\n"
-               "with the age of its last checkpoint. For a service it shows the address and the\n"
-               "rollout. It changes nothing.\n",
+    .details =
+        "Shows a run's state, and the reason if it is waiting or has failed. It also\n"
+        "shows where the metric is read, the best trial, the scaling decisions, what the\n"
+        "workers use (CPU in cores), and each running task with the age of its last\n"
+        "checkpoint. For a service, it shows the address and the state of the rollout. It\n"
+        "does not change the run.\n",
     .options = option_table,
     .options_size = sizeof(struct status_options),
     .run = status,

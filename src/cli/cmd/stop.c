@@ -11,7 +11,7 @@ struct stop_options {
 
 static const struct option option_table[] = {
     CLI_FLAG(0, "now", stop_options, now,
-             "kill the tasks, and a frozen coordinator; keep the last checkpoints"),
+             "kill the tasks and any frozen coordinator, keeping the last checkpoints"),
     CLI_JSON(stop_options),
     CLI_ON(stop_options),
     CLI_END,
@@ -48,11 +48,15 @@ const struct command stop_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "stop a run so that it can be resumed",
-    .details = "Sends running tasks SIGTERM, gives them 30 s to save, commits their checkpoints,\n"
-               "and returns when every worker is gone. No retry is charged. Unfinished items from\n"
-               "Redis go back to their list; if they cannot, the exit status is 1. One that has a\n"
-               "result at some point of a grid stays with the run, for `resume` to finish.\n"
-               "A service's replicas first finish their connections, within `serve.drain`.\n",
+    .details =
+        "Sends SIGTERM to the running tasks, gives them 30 s to save, and commits their\n"
+        "checkpoints. It returns when all workers have exited. Stopping does not count\n"
+        "against `retries`. The replicas of a service first get up to `serve.drain` to\n"
+        "finish their connections.\n"
+        "\n"
+        "Unfinished items from Redis are returned to their list, and the exit status is 1\n"
+        "if that fails. An item that already has a result at some point of a grid stays\n"
+        "with the run, so that `resume` can finish it.\n",
     .options = option_table,
     .options_size = sizeof(struct stop_options),
     .run = stop,

@@ -16,7 +16,7 @@ struct volume_options {
 };
 
 static const struct option option_table[] = {
-    CLI_TEXT("on", "PROFILE", volume_options, on, "where the volume is; local by default"),
+    CLI_TEXT("on", "PROFILE", volume_options, on, "use this profile's volume (default: local)"),
     CLI_JSON(volume_options),
     CLI_END,
 };
@@ -191,16 +191,18 @@ const struct command volume_command = {
     .max_args = SIZE_MAX,
     .summary = "copy files to or from a shared volume, or list it",
     .details =
-        "`cp SRC DST` copies a file, or a folder's contents, where one side is VOLUME:PATH.\n"
-        "It skips files that are there with the same size and time, so a copy that was\n"
-        "interrupted continues when it is repeated. `ls VOLUME[:PATH]` lists one folder.\n"
+        "`cp SRC DST` copies a file or the contents of a folder. Either SRC or DST has\n"
+        "the form VOLUME:PATH. Files that already exist with the same size and\n"
+        "modification time are skipped, so an interrupted copy continues when you repeat\n"
+        "it. `ls VOLUME[:PATH]` lists one folder.\n"
         "\n"
         "    drover volume cp ./shards data:shards --on gpu\n"
         "    drover volume ls data:shards --on gpu\n"
         "    drover volume cp data:models/best.pt . --on gpu\n"
         "\n"
         "VOLUME is one of the profile's `volumes`, or else the name of a claim. On a\n"
-        "cluster a helper pod serves it; locally it is the volume's `local` folder.\n",
+        "cluster, drover reaches it through a helper pod. Locally, it uses the volume's\n"
+        "`local` folder.\n",
     .options = option_table,
     .options_size = sizeof(struct volume_options),
     .run = volume,
