@@ -29,10 +29,9 @@ const struct command attach_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "follow a run until it ends",
-    .details =
-        "Shows a run's progress as `run` does, and exits with the same status. If the\n"
-        "run's coordinator has died, it starts a new one. Ctrl-C only detaches, and the\n"
-        "run continues.\n",
+    .details = "Shows a run's progress as `run` does, and exits with the same status. If the\n"
+               "run's coordinator has died, it starts a new one. Ctrl-C only detaches, and the\n"
+               "run continues.\n",
     .options = option_table,
     .options_size = sizeof(struct attach_options),
     .run = attach,

@@ -84,10 +84,9 @@ const struct command config_command = {
     .args = "[RUN] [TASK]",
     .max_args = 2,
     .summary = "print a task's configuration file",
-    .details =
-        "Prints the configuration file that a task got as ${config_file}. That is the\n"
-        "file named by `config`, as it was at the time, with the task's parameters merged\n"
-        "in. Without TASK, it prints the best task's file.\n",
+    .details = "Prints the configuration file that a task got as ${config_file}. That is the\n"
+               "file named by `config`, as it was at the time, with the task's parameters merged\n"
+               "in. Without TASK, it prints the best task's file.\n",
     .options = option_table,
     .options_size = sizeof(struct config_options),
     .run = config,

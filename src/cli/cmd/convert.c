@@ -36,12 +36,11 @@ const struct command convert_command = {
     .min_args = 1,
     .max_args = 1,
     .summary = "print a Katib Experiment as a drover file",
-    .details =
-        "Translates a Katib Experiment into a drover file and prints it, so that you can\n"
-        "add keys that Katib lacks. You need not convert an Experiment to run it. A W&B\n"
-        "sweep file is already a drover file, and is printed unchanged.\n"
-        "\n"
-        "    drover convert experiment.yaml > sweep.yaml\n",
+    .details = "Translates a Katib Experiment into a drover file and prints it, so that you can\n"
+               "add keys that Katib lacks. You need not convert an Experiment to run it. A W&B\n"
+               "sweep file is already a drover file, and is printed unchanged.\n"
+               "\n"
+               "    drover convert experiment.yaml > sweep.yaml\n",
     .options = option_table,
     .run = convert,
 };

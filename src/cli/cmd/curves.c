@@ -160,16 +160,15 @@ const struct command curves_command = {
     .args = "[RUN] [TASK]",
     .max_args = 2,
     .summary = "draw a metric at each step",
-    .details =
-        "Draws the learning curves of the six best tasks, for the run's metric or any\n"
-        "other that they reported. To choose the tasks yourself, give TASK as one number\n"
-        "or a list such as 3,7,12. A NaN or an infinity leaves a gap in the line and is\n"
-        "marked below it. The scale is logarithmic if a few large values would otherwise\n"
-        "flatten the rest.\n"
-        "\n"
-        "--json and --csv print one row for each point of every task, with the fields\n"
-        "task, step, value, time and source. A very long curve is thinned evenly, but\n"
-        "keeps its first, last, best and extreme points and its NaNs.\n",
+    .details = "Draws the learning curves of the six best tasks, for the run's metric or any\n"
+               "other that they reported. To choose the tasks yourself, give TASK as one number\n"
+               "or a list such as 3,7,12. A NaN or an infinity leaves a gap in the line and is\n"
+               "marked below it. The scale is logarithmic if a few large values would otherwise\n"
+               "flatten the rest.\n"
+               "\n"
+               "--json and --csv print one row for each point of every task, with the fields\n"
+               "task, step, value, time and source. A very long curve is thinned evenly, but\n"
+               "keeps its first, last, best and extreme points and its NaNs.\n",
     .options = option_table,
     .options_size = sizeof(struct curves_options),
     .run = curves,

@@ -59,15 +59,14 @@ const struct command doctor_command = {
     .name = "doctor",
     .args = "",
     .summary = "check that this machine or a cluster is ready for runs",
-    .details =
-        "Checks the machine or cluster that a profile's runs would use, and suggests a\n"
-        "remedy for each fault. It creates nothing. It exits with 1 if it finds a problem\n"
-        "that would keep a run from starting.\n"
-        "\n"
-        "On this machine it checks the state folder, CPUs, memory and GPUs. On a cluster\n"
-        "it checks the kubeconfig, the server, your login and permissions, the namespace,\n"
-        "storage, GPUs and quota, and submits the profile's pods as a dry run. It stops\n"
-        "early if the remaining checks would only repeat a problem.\n",
+    .details = "Checks the machine or cluster that a profile's runs would use, and suggests a\n"
+               "remedy for each fault. It creates nothing. It exits with 1 if it finds a problem\n"
+               "that would keep a run from starting.\n"
+               "\n"
+               "On this machine it checks the state folder, CPUs, memory and GPUs. On a cluster\n"
+               "it checks the kubeconfig, the server, your login and permissions, the namespace,\n"
+               "storage, GPUs and quota, and submits the profile's pods as a dry run. It stops\n"
+               "early if the remaining checks would only repeat a problem.\n",
     .options = option_table,
     .options_size = sizeof(struct doctor_options),
     .run = doctor,

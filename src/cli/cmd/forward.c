@@ -62,14 +62,13 @@ const struct command forward_command = {
     .args = "[RUN] [PORT]",
     .max_args = 2,
     .summary = "reach a service from this machine",
-    .details =
-        "Listens on 127.0.0.1, prints the address, and spreads connections over the\n"
-        "service's ready replicas until you press Ctrl-C. It keeps working through\n"
-        "scaling and updates. Without PORT, it uses the service's port if that is\n"
-        "available, and otherwise any free port. A PORT of 0 also means any free port.\n"
-        "\n"
-        "A local service already listens on this machine, so `forward` only prints its\n"
-        "address, unless you give a different PORT.\n",
+    .details = "Listens on 127.0.0.1, prints the address, and spreads connections over the\n"
+               "service's ready replicas until you press Ctrl-C. It keeps working through\n"
+               "scaling and updates. Without PORT, it uses the service's port if that is\n"
+               "available, and otherwise any free port. A PORT of 0 also means any free port.\n"
+               "\n"
+               "A local service already listens on this machine, so `forward` only prints its\n"
+               "address, unless you give a different PORT.\n",
     .options = option_table,
     .options_size = sizeof(struct forward_options),
     .run = forward,

@@ -9,8 +9,7 @@ struct image_options {
 };
 
 static const struct option option_table[] = {
-    CLI_TEXT("on", "PROFILE", image_options, request.profile,
-             "push to this profile's `registry`"),
+    CLI_TEXT("on", "PROFILE", image_options, request.profile, "push to this profile's `registry`"),
     CLI_LIST("set", "KEY=VALUE", image_options, request.settings,
              "override a key of the file, as in image=python"),
     CLI_JSON(image_options),
@@ -55,13 +54,12 @@ const struct command image_command = {
     .args = "build FILE",
     .max_args = SIZE_MAX,
     .summary = "build a file's image and push it",
-    .details =
-        "Builds an image by adding `build.requirements`, the run's folder and drover to\n"
-        "the file's `image`. It pushes the result to the profile's `registry`, and prints\n"
-        "the image's name and digest. It needs neither Docker nor root. `run` builds the\n"
-        "same image if the file has `build`.\n"
-        "\n"
-        "    drover image build sweep.yaml --on gpu\n",
+    .details = "Builds an image by adding `build.requirements`, the run's folder and drover to\n"
+               "the file's `image`. It pushes the result to the profile's `registry`, and prints\n"
+               "the image's name and digest. It needs neither Docker nor root. `run` builds the\n"
+               "same image if the file has `build`.\n"
+               "\n"
+               "    drover image build sweep.yaml --on gpu\n",
     .options = option_table,
     .options_size = sizeof(struct image_options),
     .run = image,

@@ -107,11 +107,10 @@ const struct command logs_command = {
     .args = "[RUN] [TASK]",
     .max_args = 2,
     .summary = "print what tasks printed",
-    .details =
-        "Prints the stdout and stderr of every attempt of TASK. Without TASK it prints\n"
-        "the output of all tasks, with the task's number before each line. `prepare` is\n"
-        "task 0, and the tasks of a service are its replicas. drover keeps the first\n"
-        "2 MiB and the last 8 MiB of each attempt's output.\n",
+    .details = "Prints the stdout and stderr of every attempt of TASK. Without TASK it prints\n"
+               "the output of all tasks, with the task's number before each line. `prepare` is\n"
+               "task 0, and the tasks of a service are its replicas. drover keeps the first\n"
+               "2 MiB and the last 8 MiB of each attempt's output.\n",
     .options = option_table,
     .options_size = sizeof(struct logs_options),
     .run = logs,

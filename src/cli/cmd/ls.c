@@ -13,7 +13,8 @@ struct ls_options {
 };
 
 static const struct option option_table[] = {
-    CLI_TEXT("on", "PROFILE", ls_options, on, "list all runs on this profile, whoever started them"),
+    CLI_TEXT("on", "PROFILE", ls_options, on,
+             "list all runs on this profile, whoever started them"),
     CLI_JSON(ls_options),
     CLI_END,
 };
@@ -89,11 +90,10 @@ const struct command ls_command = {
     .name = "ls",
     .args = "",
     .summary = "list the runs, newest first",
-    .details =
-        "Lists the runs that this machine knows about, newest first. With --json, each\n"
-        "run has the same fields as in `status`. A run is listed as `frozen` if its\n"
-        "coordinator does not answer, and as `damaged` if its state cannot be read. Both\n"
-        "cause a warning.\n",
+    .details = "Lists the runs that this machine knows about, newest first. With --json, each\n"
+               "run has the same fields as in `status`. A run is listed as `frozen` if its\n"
+               "coordinator does not answer, and as `damaged` if its state cannot be read. Both\n"
+               "cause a warning.\n",
     .options = option_table,
     .options_size = sizeof(struct ls_options),
     .run = ls,

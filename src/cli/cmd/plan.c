@@ -47,11 +47,10 @@ const struct command plan_command = {
     .max_args = 1,
     .takes_command = true,
     .summary = "check a file and show its first tasks",
-    .details =
-        "Makes all the checks that `run` makes and shows the first tasks, without\n"
-        "starting anything. On a cluster, it also submits the pods as a dry run and says\n"
-        "how many workers fit. A queue's items are listed if this machine can read them.\n"
-        "The folders of an attempt do not exist yet, so they are shown as variable names.\n",
+    .details = "Makes all the checks that `run` makes and shows the first tasks, without\n"
+               "starting anything. On a cluster, it also submits the pods as a dry run and says\n"
+               "how many workers fit. A queue's items are listed if this machine can read them.\n"
+               "The folders of an attempt do not exist yet, so they are shown as variable names.\n",
     .options = option_table,
     .options_size = sizeof(struct plan_options),
     .run = plan,

@@ -129,21 +129,20 @@ const struct command profile_command = {
     .args = "[show NAME]",
     .max_args = 2,
     .summary = "list the profiles, or show one",
-    .details =
-        "Lists the profiles, as `drover profile ls` also does, or shows one of them. It\n"
-        "does not contact a cluster. A profile says where `--on NAME` sends a run, and\n"
-        "supplies defaults that the run's file can override.\n"
-        "\n"
-        "Two profiles always exist: `local` is this machine, and `kube` is the current\n"
-        "context of your kubeconfig. Define others in the file that $DROVER_PROFILES\n"
-        "names, by default $XDG_CONFIG_HOME/drover/profiles.yaml or else\n"
-        "~/.config/drover/profiles.yaml:\n"
-        "\n"
-        "    gpu:\n"
-        "      context: my-cluster\n"
-        "      namespace: research\n"
-        "      image: pytorch/pytorch\n"
-        "      resources: {gpu: 1, memory: 15Gi}\n",
+    .details = "Lists the profiles, as `drover profile ls` also does, or shows one of them. It\n"
+               "does not contact a cluster. A profile says where `--on NAME` sends a run, and\n"
+               "supplies defaults that the run's file can override.\n"
+               "\n"
+               "Two profiles always exist: `local` is this machine, and `kube` is the current\n"
+               "context of your kubeconfig. Define others in the file that $DROVER_PROFILES\n"
+               "names, by default $XDG_CONFIG_HOME/drover/profiles.yaml or else\n"
+               "~/.config/drover/profiles.yaml:\n"
+               "\n"
+               "    gpu:\n"
+               "      context: my-cluster\n"
+               "      namespace: research\n"
+               "      image: pytorch/pytorch\n"
+               "      resources: {gpu: 1, memory: 15Gi}\n",
     .options = option_table,
     .options_size = sizeof(struct profile_options),
     .run = profile,

@@ -25,8 +25,7 @@ static const struct option option_table[] = {
              "also fetch the last checkpoint, into DIR/TASK/checkpoint/"),
     CLI_FLAG(0, "code", pull_options, request.code, "fetch the stored code, into DIR/code/"),
     CLI_FLAG(0, "merge", pull_options, request.merge, "put all outputs directly into DIR"),
-    CLI_FLAG(0, "overwrite", pull_options, request.overwrite,
-             "delete conflicting files first"),
+    CLI_FLAG(0, "overwrite", pull_options, request.overwrite, "delete conflicting files first"),
     CLI_JSON(pull_options),
     CLI_ON(pull_options),
     CLI_END,
@@ -173,28 +172,27 @@ const struct command pull_command = {
     .args = "[RUN] [DIR]",
     .max_args = 2,
     .summary = "fetch the tasks' outputs, or the code",
-    .details =
-        "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`,\n"
-        "and prints those paths. --task can also fetch the files of a failed task. By\n"
-        "default, DIR is named after the run, as in digits-1. If you give DIR without\n"
-        "RUN, write it as a path, such as ./out.\n"
-        "\n"
-        "With --best or --task, it warns if the task's best step was not its last,\n"
-        "because the saved model may come from the last step.\n"
-        "\n"
-        "An interrupted pull leaves only complete files, and continues when you repeat\n"
-        "it. `pull` changes nothing if it would replace a file, or if DIR holds files of\n"
-        "another run, attempt or checkpoint. --overwrite deletes only those files first.\n"
-        "\n"
-        "With --merge, all outputs go directly into DIR. If two tasks have a path in\n"
-        "common that is not a folder, `pull` names both tasks and changes nothing.\n"
-        "\n"
-        "If an output already contains `checkpoint`, --checkpoints writes to\n"
-        "`checkpoint.2` instead.\n"
-        "\n"
-        "--code fetches the code of the current revision instead of outputs. With --best\n"
-        "or --task, it fetches the code that the task ran. Files that a local run linked\n"
-        "rather than copied are fetched as links.\n",
+    .details = "Copies the output of each task that succeeded or was pruned into `DIR/TASK/`,\n"
+               "and prints those paths. --task can also fetch the files of a failed task. By\n"
+               "default, DIR is named after the run, as in digits-1. If you give DIR without\n"
+               "RUN, write it as a path, such as ./out.\n"
+               "\n"
+               "With --best or --task, it warns if the task's best step was not its last,\n"
+               "because the saved model may come from the last step.\n"
+               "\n"
+               "An interrupted pull leaves only complete files, and continues when you repeat\n"
+               "it. `pull` changes nothing if it would replace a file, or if DIR holds files of\n"
+               "another run, attempt or checkpoint. --overwrite deletes only those files first.\n"
+               "\n"
+               "With --merge, all outputs go directly into DIR. If two tasks have a path in\n"
+               "common that is not a folder, `pull` names both tasks and changes nothing.\n"
+               "\n"
+               "If an output already contains `checkpoint`, --checkpoints writes to\n"
+               "`checkpoint.2` instead.\n"
+               "\n"
+               "--code fetches the code of the current revision instead of outputs. With --best\n"
+               "or --task, it fetches the code that the task ran. Files that a local run linked\n"
+               "rather than copied are fetched as links.\n",
     .options = option_table,
     .options_size = sizeof(struct pull_options),
     .run = pull,

@@ -68,15 +68,14 @@ const struct command render_command = {
     .min_args = 1,
     .max_args = 1,
     .summary = "print a run as Kubernetes manifests",
-    .details =
-        "Builds and pushes the file's image, and prints the run as Kubernetes manifests\n"
-        "for kubectl, Argo CD or Pulumi to apply. It does not contact the cluster or\n"
-        "print any secret, and the same file and code always give the same manifests. A\n"
-        "service with a fixed number of replicas becomes only a Namespace, a Deployment\n"
-        "and a Service.\n"
-        "\n"
-        "    drover render sweep.yaml --on gpu | kubectl apply -f -\n"
-        "    drover status sweep --on gpu\n",
+    .details = "Builds and pushes the file's image, and prints the run as Kubernetes manifests\n"
+               "for kubectl, Argo CD or Pulumi to apply. It does not contact the cluster or\n"
+               "print any secret, and the same file and code always give the same manifests. A\n"
+               "service with a fixed number of replicas becomes only a Namespace, a Deployment\n"
+               "and a Service.\n"
+               "\n"
+               "    drover render sweep.yaml --on gpu | kubectl apply -f -\n"
+               "    drover status sweep --on gpu\n",
     .options = option_table,
     .options_size = sizeof(struct render_options),
     .run = render,

@@ -61,11 +61,10 @@ const struct command report_command = {
     .args = "[RUN] [FILE]",
     .max_args = 2,
     .summary = "write a run's page as one HTML file",
-    .details =
-        "Saves the page that `ui` shows for a run as FILE, by default RUN.html, and\n"
-        "prints that path. If FILE is -, it writes to stdout. The page needs no server or\n"
-        "network. It includes the end of the log of up to 200 tasks, so read those logs\n"
-        "before you share it.\n",
+    .details = "Saves the page that `ui` shows for a run as FILE, by default RUN.html, and\n"
+               "prints that path. If FILE is -, it writes to stdout. The page needs no server or\n"
+               "network. It includes the end of the log of up to 200 tasks, so read those logs\n"
+               "before you share it.\n",
     .options = option_table,
     .options_size = sizeof(struct report_options),
     .run = report,

@@ -151,23 +151,22 @@ const struct command results_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "list each task's parameters and value",
-    .details =
-        "Lists the tasks that have been created, best first. Each row has the best step,\n"
-        "other metrics at that step, and the last values, as far as they fit in the\n"
-        "table. A task that failed or diverged shows the best value that it reached, but\n"
-        "is not ranked. Once a sweep has enough trials, the table is followed by how much\n"
-        "each parameter mattered.\n"
-        "\n"
-        "--maximize and --minimize rank the tasks by any metric that they reported,\n"
-        "without changing the run. This includes tasks that failed only because they\n"
-        "never reported the run's own metric.\n"
-        "\n"
-        "JSON and CSV list the tasks in order, with every metric in full precision. In\n"
-        "CSV, a batch's items are a JSON array, and text that a spreadsheet would read as\n"
-        "a formula starts with an apostrophe.\n"
-        "\n"
-        "If the run has been updated, each row shows its revision. If the results come\n"
-        "from different code or commands, a note says what differs.\n",
+    .details = "Lists the tasks that have been created, best first. Each row has the best step,\n"
+               "other metrics at that step, and the last values, as far as they fit in the\n"
+               "table. A task that failed or diverged shows the best value that it reached, but\n"
+               "is not ranked. Once a sweep has enough trials, the table is followed by how much\n"
+               "each parameter mattered.\n"
+               "\n"
+               "--maximize and --minimize rank the tasks by any metric that they reported,\n"
+               "without changing the run. This includes tasks that failed only because they\n"
+               "never reported the run's own metric.\n"
+               "\n"
+               "JSON and CSV list the tasks in order, with every metric in full precision. In\n"
+               "CSV, a batch's items are a JSON array, and text that a spreadsheet would read as\n"
+               "a formula starts with an apostrophe.\n"
+               "\n"
+               "If the run has been updated, each row shows its revision. If the results come\n"
+               "from different code or commands, a note says what differs.\n",
     .options = option_table,
     .options_size = sizeof(struct results_options),
     .run = results,

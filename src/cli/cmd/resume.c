@@ -70,19 +70,18 @@ const struct command resume_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "continue a stopped run, or extend a finished one",
-    .details =
-        "Continues a run that was stopped or halted, or that lost its coordinator.\n"
-        "Unfinished tasks start from their checkpoints. They get this shell's variables\n"
-        "and secrets, but keep the run's interpreter and PATH unless you give `--update`.\n"
-        "\n"
-        "Any change creates a new revision, and the run must not be active. Results are\n"
-        "kept, and an edited grid runs only its new points. Unfinished or failed tasks\n"
-        "are cancelled if their values are no longer in the file. An earlier `--set`\n"
-        "still applies, unless you have edited that key in the file and give `--update`.\n"
-        "`--trials N` extends a finished sweep to N trials in total.\n"
-        "\n"
-        "A service can be changed while it runs. It is then updated as `run` would update\n"
-        "it.\n",
+    .details = "Continues a run that was stopped or halted, or that lost its coordinator.\n"
+               "Unfinished tasks start from their checkpoints. They get this shell's variables\n"
+               "and secrets, but keep the run's interpreter and PATH unless you give `--update`.\n"
+               "\n"
+               "Any change creates a new revision, and the run must not be active. Results are\n"
+               "kept, and an edited grid runs only its new points. Unfinished or failed tasks\n"
+               "are cancelled if their values are no longer in the file. An earlier `--set`\n"
+               "still applies, unless you have edited that key in the file and give `--update`.\n"
+               "`--trials N` extends a finished sweep to N trials in total.\n"
+               "\n"
+               "A service can be changed while it runs. It is then updated as `run` would update\n"
+               "it.\n",
     .options = option_table,
     .options_size = sizeof(struct resume_options),
     .run = resume,
@@ -93,9 +92,8 @@ const struct command retry_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "run the failed tasks again",
-    .details =
-        "Gives every failed task its retries back, and then continues the run as `resume`\n"
-        "does. If a service's rollout is failing, it tries the new revision again.\n",
+    .details = "Gives every failed task its retries back, and then continues the run as `resume`\n"
+               "does. If a service's rollout is failing, it tries the new revision again.\n",
     .options = option_table,
     .options_size = sizeof(struct resume_options),
     .run = retry,

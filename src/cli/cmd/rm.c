@@ -13,7 +13,8 @@ struct rm_options {
 
 static const struct option option_table[] = {
     CLI_FLAG('y', "yes", rm_options, yes, "do not ask for confirmation"),
-    CLI_FLAG(0, "force", rm_options, force, "remove the run even if its items cannot be returned to Redis"),
+    CLI_FLAG(0, "force", rm_options, force,
+             "remove the run even if its items cannot be returned to Redis"),
     CLI_ON(rm_options),
     CLI_END,
 };
@@ -70,14 +71,13 @@ const struct command rm_command = {
     .min_args = 1,
     .max_args = SIZE_MAX,
     .summary = "delete a run and all that it stored",
-    .details =
-        "Kills any tasks that are still running, and deletes the run's results, logs,\n"
-        "outputs and checkpoints. It asks for confirmation, so without a terminal you\n"
-        "must give `--yes`. Unfinished items from Redis are returned to their list first.\n"
-        "It works even if the run's coordinator is frozen or its state is damaged.\n"
-        "\n"
-        "If several runs share the name, as digits-1 and digits-2 share `digits`, it\n"
-        "removes nothing and lists them so that you can choose.\n",
+    .details = "Kills any tasks that are still running, and deletes the run's results, logs,\n"
+               "outputs and checkpoints. It asks for confirmation, so without a terminal you\n"
+               "must give `--yes`. Unfinished items from Redis are returned to their list first.\n"
+               "It works even if the run's coordinator is frozen or its state is damaged.\n"
+               "\n"
+               "If several runs share the name, as digits-1 and digits-2 share `digits`, it\n"
+               "removes nothing and lists them so that you can choose.\n",
     .options = option_table,
     .options_size = sizeof(struct rm_options),
     .run = rm,

@@ -54,11 +54,10 @@ const struct command scale_command = {
     .min_args = 1,
     .max_args = 2,
     .summary = "change how many tasks or replicas run at once",
-    .details =
-        "Sets how many tasks or replicas run at once. The number also applies after a\n"
-        "resume. When you scale down, running tasks finish first, and replicas finish\n"
-        "their connections. You cannot scale a run that has `autoscale`. Change its `min`\n"
-        "and `max` instead.\n",
+    .details = "Sets how many tasks or replicas run at once. The number also applies after a\n"
+               "resume. When you scale down, running tasks finish first, and replicas finish\n"
+               "their connections. You cannot scale a run that has `autoscale`. Change its `min`\n"
+               "and `max` instead.\n",
     .options = option_table,
     .options_size = sizeof(struct scale_options),
     .run = scale,

@@ -48,23 +48,22 @@ const struct command setup_command = {
     .args = "[PROFILE]",
     .max_args = 1,
     .summary = "prepare a cluster's namespace as a profile describes it",
-    .details =
-        "Creates or updates the profile's namespace, a ResourceQuota from its `quota`,\n"
-        "and a LimitRange from its `default_limits`. It also creates a service account\n"
-        "for coordinators, so that users with only the `edit` role can start runs. The\n"
-        "quota, the limits and the account are all named drover. For each volume that has\n"
-        "both `claim` and `nfs`, it creates the claim and a PersistentVolume for the\n"
-        "export.\n"
-        "\n"
-        "It deletes nothing, and you can repeat it at any time. You do not need it to\n"
-        "start runs if you have the `admin` role in a namespace.\n"
-        "\n"
-        "Only a cluster administrator can create all of these objects. For other users,\n"
-        "it creates those that it can, names the rest, and exits with 1. --print prints\n"
-        "the objects for an administrator to apply, without contacting the cluster:\n"
-        "\n"
-        "    drover setup --on gpu --print >setup.yaml\n"
-        "    kubectl apply -f setup.yaml\n",
+    .details = "Creates or updates the profile's namespace, a ResourceQuota from its `quota`,\n"
+               "and a LimitRange from its `default_limits`. It also creates a service account\n"
+               "for coordinators, so that users with only the `edit` role can start runs. The\n"
+               "quota, the limits and the account are all named drover. For each volume that has\n"
+               "both `claim` and `nfs`, it creates the claim and a PersistentVolume for the\n"
+               "export.\n"
+               "\n"
+               "It deletes nothing, and you can repeat it at any time. You do not need it to\n"
+               "start runs if you have the `admin` role in a namespace.\n"
+               "\n"
+               "Only a cluster administrator can create all of these objects. For other users,\n"
+               "it creates those that it can, names the rest, and exits with 1. --print prints\n"
+               "the objects for an administrator to apply, without contacting the cluster:\n"
+               "\n"
+               "    drover setup --on gpu --print >setup.yaml\n"
+               "    kubectl apply -f setup.yaml\n",
     .options = option_table,
     .options_size = sizeof(struct setup_options),
     .run = setup,

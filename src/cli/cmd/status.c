@@ -92,12 +92,11 @@ const struct command status_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "show how a run is doing, and why it waits",
-    .details =
-        "Shows a run's state, and the reason if it is waiting or has failed. It also\n"
-        "shows where the metric is read, the best trial, the scaling decisions, what the\n"
-        "workers use (CPU in cores), and each running task with the age of its last\n"
-        "checkpoint. For a service, it shows the address and the state of the rollout. It\n"
-        "does not change the run.\n",
+    .details = "Shows a run's state, and the reason if it is waiting or has failed. It also\n"
+               "shows where the metric is read, the best trial, the scaling decisions, what the\n"
+               "workers use (CPU in cores), and each running task with the age of its last\n"
+               "checkpoint. For a service, it shows the address and the state of the rollout. It\n"
+               "does not change the run.\n",
     .options = option_table,
     .options_size = sizeof(struct status_options),
     .run = status,

@@ -48,15 +48,14 @@ const struct command stop_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "stop a run so that it can be resumed",
-    .details =
-        "Sends SIGTERM to the running tasks, gives them 30 s to save, and commits their\n"
-        "checkpoints. It returns when all workers have exited. Stopping does not count\n"
-        "against `retries`. The replicas of a service first get up to `serve.drain` to\n"
-        "finish their connections.\n"
-        "\n"
-        "Unfinished items from Redis are returned to their list, and the exit status is 1\n"
-        "if that fails. An item that already has a result at some point of a grid stays\n"
-        "with the run, so that `resume` can finish it.\n",
+    .details = "Sends SIGTERM to the running tasks, gives them 30 s to save, and commits their\n"
+               "checkpoints. It returns when all workers have exited. Stopping does not count\n"
+               "against `retries`. The replicas of a service first get up to `serve.drain` to\n"
+               "finish their connections.\n"
+               "\n"
+               "Unfinished items from Redis are returned to their list, and the exit status is 1\n"
+               "if that fails. An item that already has a result at some point of a grid stays\n"
+               "with the run, so that `resume` can finish it.\n",
     .options = option_table,
     .options_size = sizeof(struct stop_options),
     .run = stop,

@@ -15,7 +15,8 @@ struct top_options {
 };
 
 static const struct option option_table[] = {
-    CLI_TEXT("on", "PROFILE", top_options, on, "show all runs on this profile, whoever started them"),
+    CLI_TEXT("on", "PROFILE", top_options, on,
+             "show all runs on this profile, whoever started them"),
     CLI_JSON(top_options),
     CLI_END,
 };
@@ -151,11 +152,10 @@ const struct command top_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "show what each worker is using",
-    .details =
-        "Shows the GPU use, GPU memory, CPU use (in cores) and memory of each worker in\n"
-        "all active runs, on this machine and on clusters. On a terminal it refreshes\n"
-        "until you press Ctrl-C, and otherwise it prints once. It does not start the\n"
-        "coordinator of a run that has ended.\n",
+    .details = "Shows the GPU use, GPU memory, CPU use (in cores) and memory of each worker in\n"
+               "all active runs, on this machine and on clusters. On a terminal it refreshes\n"
+               "until you press Ctrl-C, and otherwise it prints once. It does not start the\n"
+               "coordinator of a run that has ended.\n",
     .options = option_table,
     .options_size = sizeof(struct top_options),
     .run = top,

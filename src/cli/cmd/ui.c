@@ -12,7 +12,8 @@ struct ui_options {
 static const struct option option_table[] = {
     CLI_NUMBER("port", 0, UINT16_MAX, 0, ui_options, port,
                "listen on this port (default: any free port)"),
-    CLI_TEXT("on", "PROFILE", ui_options, on, "show all runs on this profile, whoever started them"),
+    CLI_TEXT("on", "PROFILE", ui_options, on,
+             "show all runs on this profile, whoever started them"),
     CLI_END,
 };
 
@@ -47,11 +48,10 @@ const struct command ui_command = {
     .args = "[RUN]",
     .max_args = 1,
     .summary = "serve a live page of the runs",
-    .details =
-        "Serves a live web page of the runs that this machine knows about, until you\n"
-        "press Ctrl-C. It prints the page's address, which opens RUN if you give one. The\n"
-        "page cannot change a run. The server listens only on 127.0.0.1, and requires the\n"
-        "token that is part of the address.\n",
+    .details = "Serves a live web page of the runs that this machine knows about, until you\n"
+               "press Ctrl-C. It prints the page's address, which opens RUN if you give one. The\n"
+               "page cannot change a run. The server listens only on 127.0.0.1, and requires the\n"
+               "token that is part of the address.\n",
     .options = option_table,
     .options_size = sizeof(struct ui_options),
     .run = ui,

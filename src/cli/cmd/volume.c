@@ -190,19 +190,18 @@ const struct command volume_command = {
     .args = "cp|ls ...",
     .max_args = SIZE_MAX,
     .summary = "copy files to or from a shared volume, or list it",
-    .details =
-        "`cp SRC DST` copies a file or the contents of a folder. Either SRC or DST has\n"
-        "the form VOLUME:PATH. Files that already exist with the same size and\n"
-        "modification time are skipped, so an interrupted copy continues when you repeat\n"
-        "it. `ls VOLUME[:PATH]` lists one folder.\n"
-        "\n"
-        "    drover volume cp ./shards data:shards --on gpu\n"
-        "    drover volume ls data:shards --on gpu\n"
-        "    drover volume cp data:models/best.pt . --on gpu\n"
-        "\n"
-        "VOLUME is one of the profile's `volumes`, or else the name of a claim. On a\n"
-        "cluster, drover reaches it through a helper pod. Locally, it uses the volume's\n"
-        "`local` folder.\n",
+    .details = "`cp SRC DST` copies a file or the contents of a folder. Either SRC or DST has\n"
+               "the form VOLUME:PATH. Files that already exist with the same size and\n"
+               "modification time are skipped, so an interrupted copy continues when you repeat\n"
+               "it. `ls VOLUME[:PATH]` lists one folder.\n"
+               "\n"
+               "    drover volume cp ./shards data:shards --on gpu\n"
+               "    drover volume ls data:shards --on gpu\n"
+               "    drover volume cp data:models/best.pt . --on gpu\n"
+               "\n"
+               "VOLUME is one of the profile's `volumes`, or else the name of a claim. On a\n"
+               "cluster, drover reaches it through a helper pod. Locally, it uses the volume's\n"
+               "`local` folder.\n",
     .options = option_table,
     .options_size = sizeof(struct volume_options),
     .run = volume,
