@@ -38,7 +38,7 @@ agent_sources = files(
   'metrics/file_rows.c',
   'metrics/file_scan.c',
   'metrics/json_document.c',
-  'metrics/json_text.c',
+  'metrics/json_scan.c',
   'metrics/metric_files.c',
   'metrics/metric_tail.c',
   'metrics/name_hints.c',

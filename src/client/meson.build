@@ -36,7 +36,7 @@ client_library = static_library(
   'results/sort_rows.c',
   'submit/code_digest.c',
   'submit/create_run.c',
-  'submit/credentials.c',
+  'submit/credential_files.c',
   'submit/default_goal.c',
   'submit/extra_trials.c',
   'submit/gitignore.c',

@@ -42,7 +42,7 @@ coordinator_library = static_library(
   'feeds/feed.c',
   'feeds/list_feed.c',
   'feeds/redis_feed.c',
-  'feeds/redis_protocol.c',
+  'feeds/redis_sync.c',
   'feeds/redis_reconnect.c',
   dependencies: coordinator_needs,
 )

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "agent/metrics/file_rows.h"
-#include "agent/metrics/json_text.h"
+#include "agent/metrics/json_scan.h"
 #include "agent/metrics/name_hints.h"
 #include "agent/metrics/seen_rows.h"
 #include "base/fs.h"

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "agent/metrics/json_document.h"
-#include "agent/metrics/json_text.h"
+#include "agent/metrics/json_scan.h"
 #include "base/csv.h"
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 #include "agent/metrics/json_document.h"
 
-#include "agent/metrics/json_text.h"
+#include "agent/metrics/json_scan.h"
 #include "agent/metrics/name_hints.h"
 #include "base/strlist.h"
 

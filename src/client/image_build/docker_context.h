@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "client/submit/credentials.h"
+#include "client/submit/credential_files.h"
 
 /* Returns the path of the ignore file that the builder would read, or NULL. The caller frees it. */
 char *docker_context_find_rules(const char *folder, const char *dockerfile, bool for_docker);

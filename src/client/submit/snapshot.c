@@ -10,7 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "client/pull/pull_record.h"
-#include "client/submit/credentials.h"
+#include "client/submit/credential_files.h"
 #include "client/submit/gitignore.h"
 #include "home/build_cache.h"
 #include "home/home.h"

@@ -1,6 +1,6 @@
 foreach name : [
   'code_digest',
-  'credentials',
+  'credential_files',
   'gitignore',
   'importance',
   'spec_diff',

@@ -1,6 +1,6 @@
 #include "../scratch.h"
 
-#include "client/submit/credentials.h"
+#include "client/submit/credential_files.h"
 
 /* In two parts, so that no scanner takes this file for a key. */
 #define KEY                                                                                        \

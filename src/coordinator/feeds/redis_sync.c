@@ -1,4 +1,4 @@
-#include "coordinator/feeds/redis_protocol.h"
+#include "coordinator/feeds/redis_sync.h"
 
 #include "engine/batch/redis_items.h"
 

@@ -1,4 +1,4 @@
-#include "client/submit/credentials.h"
+#include "client/submit/credential_files.h"
 
 #include <fnmatch.h>
 #include <string.h>

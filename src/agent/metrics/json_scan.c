@@ -1,4 +1,4 @@
-#include "agent/metrics/json_text.h"
+#include "agent/metrics/json_scan.h"
 
 #define MAX_DEPTH 32
 
